@@ -1,0 +1,63 @@
+import js from '@eslint/js'
+import { builtinModules } from 'node:module'
+import ts from 'typescript-eslint'
+
+const impure = 'This layer is pure: take time, randomness and I/O as arguments.'
+
+/** Rules for a layer that may use only the named packages and may not reach the layers above it. */
+const pureLayer = (folder, above) => ({
+  files: [`${folder}/**/*.ts`],
+  rules: {
+    'no-restricted-imports': [
+      'error',
+      {
+        paths: [{ name: 'node:crypto', allowImportNames: ['hash'], message: impure }],
+        patterns: [
+          { regex: `(^|/)(${above.join('|')})(/|$)`, message: 'Imports go infrastructure → projections → domain.' },
+          { regex: '^(?!\\.|(fp-ts|io-ts|jsonata|ipaddr\\.js|node:crypto)(/|$))', message: impure },
+          { regex: '^fp-ts/lib/(Console|Date|IO\\w*|Random|Task\\w*)\\.js$', message: impure },
+        ],
+      },
+    ],
+    'no-restricted-globals': [
+      'error',
+      ...['console', 'crypto', 'fetch', 'global', 'globalThis', 'performance', 'process', 'queueMicrotask']
+        .concat(['setImmediate', 'setInterval', 'setTimeout', 'Promise', 'WebSocket'])
+        .map((name) => ({ name, message: impure })),
+    ],
+    'no-restricted-properties': [
+      'error',
+      { object: 'Date', property: 'now', message: impure },
+      { object: 'Math', property: 'random', message: impure },
+    ],
+    'no-restricted-syntax': [
+      'error',
+      ...['NewExpression[callee.name="Date"][arguments.length=0]', 'CallExpression[callee.name="Date"]']
+        .concat(['ImportExpression', ':function[async=true]'])
+        .map((selector) => ({ selector, message: impure })),
+    ],
+  },
+})
+
+export default ts.config(
+  { ignores: ['dist', 'coverage'] },
+  js.configs.recommended,
+  ts.configs.recommended,
+  {
+    rules: {
+      'no-undef': 'off',
+      'no-restricted-imports': ['error', ...builtinModules.map((name) => ({ name, message: `Write node:${name}.` }))],
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
+    },
+  },
+  {
+    files: ['{domain,projections,infrastructure}/**/*.ts'],
+    extends: [ts.configs.recommendedTypeCheckedOnly],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+  pureLayer('domain', ['projections', 'infrastructure']),
+  pureLayer('projections', ['infrastructure']),
+)
