@@ -1,0 +1,47 @@
+import { text } from './shape.js'
+
+/** The account and region that a resource lives in, or that a call is made in. */
+export interface Home {
+  readonly account: string
+  readonly region: string
+}
+
+export interface Arn extends Home {
+  readonly partition: string
+  readonly service: string
+  readonly resource: string
+}
+
+export const PARTITION = 'aws(-[a-z0-9]+)*'
+export const REGION = '[a-z][a-z0-9]*(-[a-z0-9]+)*'
+export const NAME = '[A-Za-z0-9][A-Za-z0-9._-]*'
+
+export const partitionOf = (region: string): string => {
+  if (region.startsWith('cn-')) return 'aws-cn'
+  return region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws'
+}
+
+export type ResourceKind = 'event-busv2' | 'subscriber' | 'connection' | 'api-destination'
+
+export const resourceArn = ({ account, region }: Home, kind: ResourceKind, name: string, id: string): string =>
+  `arn:${partitionOf(region)}:events:${region}:${account}:${kind}/${name}/${id}`
+
+/** Missing parts read as empty. */
+export const parseArn = (arn: string): Arn => {
+  const [, partition = '', service = '', region = '', account = '', ...resource] = arn.split(':')
+  return { partition, service, region, account, resource: resource.join(':') }
+}
+
+/** Takes apart what `resourceArn` put together. */
+export const parseResourceArn = (arn: string): Arn & { kind: string; name: string; id: string } => {
+  const parts = parseArn(arn)
+  const [kind = '', name = '', id = ''] = parts.resource.split('/')
+  return { ...parts, kind, name, id }
+}
+
+/** The ARN of a Custom Event Bus resource, where `kinds` is a pattern for what stands before the name. */
+export const arnShape = (kinds: string) =>
+  text({ min: 1, max: 1011, pattern: `arn:${PARTITION}:events:${REGION}:[0-9]{12}:${kinds}/${NAME}/[a-z0-9]{25}` })
+
+export const BusArn = arnShape('event-busv2')
+export const SubscriberArn = arnShape('subscriber')

@@ -1,0 +1,162 @@
+// The vocabulary of AWS's service models, as io-ts codecs. A failure's message is the rule that was broken.
+import * as E from 'fp-ts/lib/Either.js'
+import * as t from 'io-ts'
+
+export type Shape<A> = t.Type<A, A, unknown>
+
+/** Carried by a violation in place of a value that no message may quote. */
+export const WITHHELD = Symbol('withheld')
+
+const shape = <A>(name: string, validate: t.Validate<unknown, A>): Shape<A> =>
+  new t.Type<A>(name, (value): value is A => E.isRight(validate(value, [])), validate, t.identity)
+
+const broken = (value: unknown, context: t.Context, rules: readonly string[]): t.Errors =>
+  rules.map((message) => ({ value, context, message }))
+
+const checked = <A>(value: A, context: t.Context, rules: readonly string[]): t.Validation<A> =>
+  rules.length === 0 ? t.success(value) : t.failures(broken(value, context, rules))
+
+interface Bounds {
+  readonly min?: number
+  readonly max?: number
+}
+
+const outside = ({ min = -Infinity, max = Infinity }: Bounds, measure: 'length' | 'value', size: number): string[] => {
+  if (size < min) return [`have ${measure} greater than or equal to ${min}`]
+  return size > max ? [`have ${measure} less than or equal to ${max}`] : []
+}
+
+const SURROGATE_PAIR = /[\uD800-\uDBFF][\uDC00-\uDFFF]/g
+
+interface TextRules extends Bounds {
+  /** Matched against the whole text, and quoted as written when broken. */
+  readonly pattern?: string
+  /** Stands in for a pattern that would backtrack, or that JavaScript cannot run. */
+  readonly test?: (value: string) => boolean
+}
+
+/** Text, with its length counted in code points as AWS counts it. */
+export const text = (rules: TextRules = {}): Shape<string> => {
+  const { pattern, max = Infinity } = rules
+  const whole = pattern === undefined || rules.test ? undefined : new RegExp(`^(?:${pattern})$`)
+  const fits = rules.test ?? ((value: string) => whole?.test(value) ?? true)
+  return shape('text', (value, context) => {
+    if (typeof value !== 'string') return t.failure(value, context, 'be a string')
+    const mayFit = value.length > max && value.length <= 2 * max
+    const length = mayFit ? value.replace(SURROGATE_PAIR, '.').length : value.length
+    const failed = outside(rules, 'length', length)
+    // Far past its limit, text is not worth a pattern's time.
+    if (length <= 4 * max && !fits(value)) failed.push(`satisfy regular expression pattern: ${pattern}`)
+    return checked(value, context, failed)
+  })
+}
+
+export const integer = (bounds: Bounds = {}): Shape<number> =>
+  shape('integer', (value, context) =>
+    typeof value === 'number' && Number.isSafeInteger(value)
+      ? checked(value, context, outside(bounds, 'value', value))
+      : t.failure(value, context, 'be an integer'),
+  )
+
+const instance = <A>(rule: string, is: (value: unknown) => value is A): Shape<A> =>
+  shape(rule, (value, context) => (is(value) ? t.success(value) : t.failure(value, context, `be ${rule}`)))
+
+export const flag = instance('a boolean', (value) => typeof value === 'boolean')
+
+export const blob = instance('a byte string', (value): value is Uint8Array => value instanceof Uint8Array)
+
+const YEAR_10000_MS = 253_402_300_800_000
+
+export const timestamp = instance(
+  'a timestamp before the year 10000',
+  (value): value is Date => value instanceof Date && Math.abs(value.getTime()) < YEAR_10000_MS,
+)
+
+export const oneOf = <const Values extends readonly string[]>(...values: Values): Shape<Values[number]> =>
+  shape('enum', (value, context) =>
+    typeof value === 'string' && values.includes(value)
+      ? t.success(value)
+      : t.failure(value, context, `satisfy enum value set: [${values.join(', ')}]`),
+  )
+
+/** Keeps a secret or a payload out of error messages. */
+export const sensitive = <A>(inner: Shape<A>): Shape<A> =>
+  shape(inner.name, (value, context) => {
+    const result = inner.validate(value, context)
+    return E.isRight(result) ? result : t.failures(result.left.map((error) => ({ ...error, value: WITHHELD })))
+  })
+
+const isMap = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' &&
+  value !== null &&
+  !(Array.isArray(value) || value instanceof Uint8Array || value instanceof Date)
+
+/** Validates one part, adding its violations to `errors`. The result means nothing once there are any. */
+const part = <A>(of: Shape<A>, value: unknown, parent: t.Context, key: string, errors: t.Errors): A => {
+  const context = t.appendContext(parent, key, of)
+  const result =
+    value === undefined || value === null ? t.failure<A>(null, context, 'not be null') : of.validate(value, context)
+  if (E.isRight(result)) return result.right
+  errors.push(...result.left)
+  return value as A
+}
+
+const unless = <A>(errors: t.Errors, value: A): t.Validation<A> =>
+  errors.length > 0 ? t.failures(errors) : t.success(value)
+
+export const list = <A>(item: Shape<A>, bounds: Bounds & { max: number }): Shape<readonly A[]> =>
+  shape<readonly A[]>('list', (value, context) => {
+    if (!Array.isArray(value)) return t.failure(value, context, 'be a list')
+    const errors = broken(value, context, outside(bounds, 'length', value.length))
+    if (errors.length > 0) return t.failures(errors)
+    const items = value.map((each, index) => part(item, each, context, `${index + 1}.member`, errors))
+    return unless(errors, items)
+  })
+
+export const map = <A>(
+  key: Shape<string>,
+  item: Shape<A>,
+  bounds: Bounds & { max: number },
+): Shape<Readonly<Record<string, A>>> =>
+  shape('map', (value, context) => {
+    if (!isMap(value)) return t.failure(value, context, 'be a map')
+    const given = Object.entries(value)
+    const errors = broken(value, context, outside(bounds, 'length', given.length))
+    if (errors.length > 0) return t.failures(errors)
+    const entries = given.map(([name, each]): [string, A] => [
+      part(key, name, context, 'key', errors),
+      part(item, each, context, `${name.slice(0, 128)}.member`, errors),
+    ])
+    return unless(errors, Object.fromEntries(entries))
+  })
+
+// io-ts codecs are invariant in their type, so only `any` admits them all.
+// eslint-disable-next-line @typescript-eslint/no-explicit-any
+export type Members = Readonly<Record<string, Shape<any>>>
+
+type Structure<Required extends Members, Optional extends Members> = {
+  readonly [Name in keyof Required]: t.TypeOf<Required[Name]>
+} & { readonly [Name in keyof Optional]?: t.TypeOf<Optional[Name]> }
+
+/** Unknown members are dropped, and a null member is an absent one. */
+export const structure = <Required extends Members, Optional extends Members = Record<never, never>>(
+  required: Required,
+  optional?: Optional,
+): Shape<Structure<Required, Optional>> => {
+  const members = Object.entries<Shape<unknown>>({ ...required, ...optional }).map(([name, of]) => ({
+    name,
+    of,
+    path: name.charAt(0).toLowerCase() + name.slice(1),
+    isRequired: name in required,
+  }))
+  return shape('structure', (value, context) => {
+    if (!isMap(value)) return t.failure(value, context, 'be a structure')
+    const errors: t.Errors = []
+    const decoded: Record<string, unknown> = {}
+    for (const { name, of, path, isRequired } of members) {
+      const member = value[name] ?? null
+      if (isRequired || member !== null) decoded[name] = part(of, member, context, path, errors)
+    }
+    return unless(errors, decoded as Structure<Required, Optional>)
+  })
+}

@@ -1,0 +1,44 @@
+import * as t from 'io-ts'
+
+export const ErrorCode = t.keyof({
+  ACCESS_DENIED: null,
+  CUSTOMER_VALIDATION: null,
+  EXECUTION_TIMEOUT: null,
+  INPUT_TRANSFORMATION_FAILURE: null,
+  INTERNAL_SERVER_ERROR: null,
+  INVOCATION_DEPENDENCY_INTERNAL: null,
+  REQUEST_TOO_LARGE: null,
+  RESOURCE_CONFLICT: null,
+  RESOURCE_NOT_FOUND: null,
+  THROTTLING: null,
+})
+export type ErrorCode = t.TypeOf<typeof ErrorCode>
+
+const Pairs = t.readonlyArray(t.readonly(t.tuple([t.string, t.string])))
+
+/** An HTTP request as it was sent, with secrets masked and without its body or the body's length. */
+export const SentRequest = t.readonly(
+  t.intersection([t.type({ method: t.string, url: t.string, headers: Pairs }), t.partial({ bodyParameters: Pairs })]),
+)
+export type SentRequest = t.TypeOf<typeof SentRequest>
+
+export interface Failure {
+  readonly code: ErrorCode
+  /** Masked, and at most 1,024 characters. */
+  readonly message: string
+  /** Trying again is ruled out, whatever the retry policy allows. */
+  readonly final?: boolean
+  /** The least time that the target asked to be left alone. */
+  readonly retryAfterMs?: number
+}
+
+/** What came of one attempt. It succeeded if it has no failure. */
+export interface AttemptResult {
+  readonly failure?: Failure
+  /** Absent when the target was not called. */
+  readonly request?: SentRequest
+  readonly status?: number
+  /** The start of the response's body, masked, and at most 1,024 characters. Absent when it was empty. */
+  readonly response?: string
+  readonly targetRequestId?: string
+}

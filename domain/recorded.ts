@@ -1,0 +1,48 @@
+import * as t from 'io-ts'
+
+export const Caller = t.readonly(
+  t.type({ account: t.string, region: t.string, keyLabel: t.string, verified: t.boolean, requestId: t.string }),
+)
+export type Caller = t.TypeOf<typeof Caller>
+
+/** Why a domain event happened: the API operation or the part of the server that decided it, and for whom. */
+export const Origin = t.readonly(t.intersection([t.type({ cause: t.string }), t.partial({ caller: Caller })]))
+export type Origin = t.TypeOf<typeof Origin>
+
+/** A domain event as the ledger holds it. */
+export interface Recorded<Event> extends Origin {
+  readonly stream: string
+  /** Counts the stream's records from 0. */
+  readonly revision: number
+  /** Orders the whole ledger. */
+  readonly position: bigint
+  readonly timeMs: number
+  readonly hash: string
+  readonly event: Event
+  /** False when more domain events of the same decision follow. */
+  readonly endsAppend: boolean
+}
+
+/** The codec of one type of domain event. Stored format: add members or types, never reinterpret old ones. */
+export const domainEvent = <
+  Type extends string,
+  Required extends t.Props,
+  Optional extends t.Props = Record<never, never>,
+>(
+  type: Type,
+  required: Required,
+  optional: Optional = {} as Optional,
+) => t.readonly(t.intersection([t.type({ type: t.literal(type), ...required }), t.partial(optional)]), type)
+
+/**
+ * Users' bytes. A domain event that has any lists them in a member named `payloads`, which the ledger keeps
+ * apart from the rest, untouched and each under a hash of its own.
+ */
+export const Payloads = t.readonlyArray(
+  new t.Type<Uint8Array>(
+    'Payload',
+    (value) => value instanceof Uint8Array,
+    (value, context) => (value instanceof Uint8Array ? t.success(value) : t.failure(value, context)),
+    t.identity,
+  ),
+)

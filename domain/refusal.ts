@@ -1,0 +1,32 @@
+import * as E from 'fp-ts/lib/Either.js'
+
+/** AWS's exception names, less the `Exception` suffix. */
+export type RefusalCode =
+  | 'AccessDenied'
+  | 'ConcurrentModification'
+  | 'IdempotentParameterMismatch'
+  | 'Internal'
+  | 'InvalidEventPattern'
+  | 'InvalidInput'
+  | 'InvalidState'
+  | 'LimitExceeded'
+  | 'ResourceAlreadyExists'
+  | 'ResourceInUse'
+  | 'ResourceNotFound'
+  | 'Serialization'
+  | 'Throttling'
+  | 'UnknownOperation'
+  | 'Validation'
+
+/** Why a call changed nothing. The ledger keeps the message, so it never quotes a secret or a payload. */
+export interface Refusal {
+  readonly code: RefusalCode
+  readonly message: string
+}
+
+export type Refusable<A> = E.Either<Refusal, A>
+
+/** What a decider answers: a refusal, or the domain events to append together. */
+export type Decision<Event> = Refusable<readonly Event[]>
+
+export const refuse = (code: RefusalCode, message: string): Refusable<never> => E.left({ code, message })

@@ -1,0 +1,25 @@
+import type { Home } from './api/arn.js'
+
+// The text before the first hyphen is the stream's category.
+const named =
+  (category: string) =>
+  ({ account, region }: Home, name: string): string =>
+    `${category}-${account}:${region}:${name}`
+
+/** The name of every stream in the ledger. Streams named after a resource's name make that name unique. */
+export const streams = {
+  bus: named('bus'),
+  connection: named('connection'),
+  apiDestination: named('destination'),
+  subscriber: (subscriberId: string): string => `subscriber-${subscriberId}`,
+  busEvents: (busId: string): string => `events-${busId}`,
+  deliveries: (busId: string): string => `deliveries-${busId}`,
+  refusals: 'refusals',
+  retention: 'retention',
+  server: 'server',
+} as const
+
+export const categoryOf = (stream: string): string => stream.split('-', 1)[0] ?? stream
+
+/** The id in the name of a subscriber's stream, or of a bus's events or deliveries. */
+export const idOf = (stream: string): string => stream.slice(stream.indexOf('-') + 1)

@@ -1,0 +1,34 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type { Shape } from '../../domain/api/shape.js'
+import { decodeRequest } from '../../domain/api/violations.js'
+import type { Caller } from '../../domain/recorded.js'
+import type { Refusable } from '../../domain/refusal.js'
+
+/** One call of an operation. It is also the origin of the domain events that the call records. */
+export interface Call {
+  /** The operation's name. */
+  readonly cause: string
+  readonly caller: Caller
+}
+
+/** An API operation, apart from any wire protocol. Times are `Date`s, and undefined members are left out. */
+export type Operation = (input: unknown, call: Call) => Promise<Refusable<object>>
+
+/** By name. */
+export type Operations = Readonly<Record<string, Operation>>
+
+type Handler<Request> = (request: Request, call: Call) => Refusable<object> | Promise<Refusable<object>>
+
+const refusingWith =
+  (code: 'InvalidInput' | 'Validation') =>
+  <Request>(shape: Shape<Request>, handle: Handler<Request>): Operation =>
+  async (input, call) => {
+    const request = decodeRequest(shape, input, code)
+    return E.isLeft(request) ? request : handle(request.right, call)
+  }
+
+/** An operation of the Custom Event Bus API. */
+export const operation = refusingWith('InvalidInput')
+
+/** An operation of the classic API, which has another name for a broken constraint. */
+export const classicOperation = refusingWith('Validation')

@@ -1,0 +1,30 @@
+import type { DomainEvent } from '../../domain/catalogue.js'
+import type { Origin, Recorded } from '../../domain/recorded.js'
+import type { Decision, Refusable } from '../../domain/refusal.js'
+import type { Projections } from '../../projections/projections.js'
+import type { Chance } from './chance.js'
+import type { Clock } from './clock.js'
+import type { Log } from './log.js'
+import type { Settings } from './settings.js'
+
+/** What every part of the running bus works with. */
+export interface Context {
+  readonly clock: Clock
+  readonly chance: Chance
+  readonly log: Log
+  readonly settings: Settings
+  readonly projections: Projections
+  /**
+   * Runs one decision on one stream. `decide` reads the projections, which hold the whole stream when it is
+   * called, and is called again if another writer got in first. Resolves, with the time that `decide` was given
+   * and the domain events bear, once they are synced and projected. Rejects if the ledger cannot be written.
+   */
+  transact(stream: string, origin: Origin, decide: (nowMs: number) => Decision<DomainEvent>): Promise<Refusable<number>>
+  /** Calls `listener` with each new domain event, once its whole append is projected. */
+  onRecorded(listener: (recorded: Recorded<DomainEvent>) => void): void
+  /**
+   * Runs work that no caller waits for, logging a failure and trying again after a pause.
+   * Shutting down waits for a try in progress and starts no other.
+   */
+  inBackground(what: string, work: () => Promise<unknown>): void
+}

@@ -1,0 +1,32 @@
+/** A table's keys are all integers or all ASCII text, so that every store orders them alike. */
+export type Key = number | string
+
+export interface Range<K extends Key> {
+  /** Inclusive. */
+  readonly from?: K
+  /** Exclusive. */
+  readonly below?: K
+  readonly limit?: number
+}
+
+/** An ordered map. Values are plain JSON and are never changed once set. */
+export interface Table<K extends Key, Value> {
+  get(key: K): Value | undefined
+  set(key: K, value: Value): void
+  delete(key: K): void
+  /** In ascending order of key. */
+  scan(range?: Range<K>): [K, Value][]
+}
+
+/** Where projections keep all their state. A table that was never written is empty. */
+export interface Tables {
+  /** For state that grows with configuration. It stays on the heap, and `get` returns the object that was set. */
+  resident<K extends Key, Value>(name: string): Table<K, Value>
+  /** For state that grows with bus events. The heap holds a bounded part of it. */
+  paged<K extends Key, Value>(name: string): Table<K, Value>
+}
+
+export const startingWith = (prefix: string): Range<string> => ({ from: prefix, below: `${prefix}\x7f` })
+
+export const valuesOf = <K extends Key, Value>(table: Table<K, Value>, range?: Range<K>): Value[] =>
+  table.scan(range).map(([, value]) => value)
