@@ -1,0 +1,35 @@
+import type { Key, Range, Table } from '../../projections/tables.js'
+import { createSortedMap } from '../sorted-map.js'
+
+/** A table held wholly on the heap. */
+export class HeapTable<K extends Key = Key, Value = unknown> implements Table<K, Value> {
+  protected readonly entries = createSortedMap<K, Value>()
+
+  get size(): number {
+    return this.entries.size
+  }
+
+  get(key: K): Value | undefined {
+    return this.entries.get(key)
+  }
+
+  set(key: K, value: Value): void {
+    this.entries.set(key, value)
+  }
+
+  delete(key: K): void {
+    this.entries.delete(key)
+  }
+
+  scan({ from, below, limit = Infinity }: Range<K> = {}): [K, Value][] {
+    const low = from ?? this.entries.minKey()
+    const high = below ?? this.entries.maxKey()
+    if (low === undefined || high === undefined || limit < 1) return []
+    // `getRange` stops only once it has passed its maximum.
+    return this.entries.getRange(low, high, below === undefined, limit - 1)
+  }
+
+  clear(): void {
+    this.entries.clear()
+  }
+}
