@@ -14,7 +14,7 @@ const pureLayer = (folder, above) => ({
         paths: [{ name: 'node:crypto', allowImportNames: ['hash'], message: impure }],
         patterns: [
           { regex: `(^|/)(${above.join('|')})(/|$)`, message: 'Imports go infrastructure → projections → domain.' },
-          { regex: '^(?!\\.|(fp-ts|io-ts|jsonata|ipaddr\\.js|node:crypto)(/|$))', message: impure },
+          { regex: '^(?!\\.|(fp-ts|io-ts|jsonata|re2js|ipaddr\\.js|node:crypto)(/|$))', message: impure },
           { regex: '^fp-ts/lib/(Console|Date|IO\\w*|Random|Task\\w*)\\.js$', message: impure },
         ],
       },

@@ -9,3 +9,5 @@ export interface Evaluator {
   evaluate(evaluation: Evaluation): Promise<readonly ExpressionResult[]>
   close(): Promise<void>
 }
+
+export const evaluatorClosed = (): Error => new Error('The evaluator is closed')

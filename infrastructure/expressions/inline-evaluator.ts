@@ -1,0 +1,58 @@
+import { performance } from 'node:perf_hooks'
+import { describeFailure, type Evaluation, type ExpressionResult } from '../../domain/transform/expression.js'
+import { boundedCache } from './bounded-cache.js'
+import { compile } from './compile.js'
+import { evaluatorClosed, type Evaluator } from './evaluator.js'
+import { BYTES_MAX, TIME_LIMIT_MS, type EvaluatorOptions } from './limits.js'
+import { parseData, toResult } from './values.js'
+
+const CACHED_CHARACTERS_MAX = 1024 * 1024
+
+/**
+ * Evaluates on the caller's thread. The limits are checked between steps, so one slow or greedy built-in function
+ * runs to its end: expressions from strangers belong in the isolated evaluator.
+ */
+export const createInlineEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: EvaluatorOptions = {}): Evaluator => {
+  const compiled = boundedCache(CACHED_CHARACTERS_MAX, compile)
+  let latest: Promise<unknown> = Promise.resolve()
+  let closed = false
+
+  const run = async ({ expressions, input, nowMs, seed }: Evaluation): Promise<ExpressionResult[]> => {
+    const deadlineMs = performance.now() + timeLimitMs
+    const results: ExpressionResult[] = []
+    let bytesLeft = BYTES_MAX
+    for (const text of expressions) {
+      try {
+        // JSONata sometimes writes to its input, so expressions do not share one.
+        const events = text.includes('$events') ? parseData(input) : undefined
+        const value = await compiled(text)({
+          events,
+          nowMs,
+          seed: `${results.length}/${seed}`,
+          timeLimitMs,
+          deadlineMs,
+        })
+        const result = toResult(value, bytesLeft)
+        if (result.kind !== 'nothing') bytesLeft -= Buffer.byteLength(result.text)
+        results.push(result)
+      } catch (failure) {
+        results.push({ kind: 'error', message: describeFailure(failure) })
+      }
+    }
+    return results
+  }
+
+  return {
+    evaluate(evaluation) {
+      if (closed) return Promise.reject(evaluatorClosed())
+      // One at a time, so that none is charged for another's time.
+      const results = latest.then(() => run(evaluation))
+      latest = results
+      return results
+    },
+    async close() {
+      closed = true
+      await latest
+    },
+  }
+}
