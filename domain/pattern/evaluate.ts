@@ -1,0 +1,92 @@
+import { combinations, countCombinations } from './combinations.js'
+import type { EventReader } from './event-reader.js'
+import { type EventObject, flatten, isLeaf, isList, Repeated } from './event-value.js'
+import type { Condition, Field } from './field.js'
+import { anyAccepts } from './matcher.js'
+
+/**
+ * `vacuous` means that the conditions hold only because their leaves are missing. Arrays need the distinction: one
+ * element that is `met` speaks for the array, but a leaf is missing from an array only if every element lacks it.
+ */
+type Verdict = 'failed' | 'vacuous' | 'met'
+
+/**
+ * When an event repeats a path with an array each time, choosing an element from each to satisfy a pattern is as hard
+ * as SAT. Past this many combinations, fields may be satisfied from different elements.
+ */
+const ELEMENT_COMBINATIONS_MAX = 1000
+
+/** The verdict on what the reader shows now. It stands only if the reader then has nothing to correct. */
+export function satisfiesAny(alternatives: readonly Field[], reader: EventReader): boolean {
+  for (const tree of alternatives) {
+    if (judge(tree, reader.root, reader, ELEMENT_COMBINATIONS_MAX) !== 'failed') return true
+  }
+  return false
+}
+
+export function satisfiesExactly(alternatives: readonly Field[], reader: EventReader): boolean {
+  const verdict = satisfiesAny(alternatives, reader)
+  return reader.correct() ? satisfiesAny(alternatives, reader) : verdict
+}
+
+function judge(field: Field, value: unknown, reader: EventReader, allowance: number): Verdict {
+  if (value instanceof Repeated) return judgeRepeated(field, value, reader, allowance)
+  if (isList(value)) return judgeElements(field, flatten(value), reader, allowance)
+  return judgeTogether(field, [value], reader, allowance)
+}
+
+/** All the conditions under an array must be satisfied from one element. */
+function judgeElements(field: Field, elements: readonly unknown[], reader: EventReader, allowance: number): Verdict {
+  if (elements.length === 0) return judgeTogether(field, [], reader, allowance)
+  let verdict: Verdict = 'vacuous'
+  for (const element of elements) {
+    const own = judge(field, element, reader, allowance)
+    if (own === 'met') return own
+    if (own === 'failed') verdict = own
+  }
+  return verdict
+}
+
+function judgeRepeated(field: Field, repeated: Repeated, reader: EventReader, allowance: number): Verdict {
+  const choices = repeated.values.map(flatten).filter((options) => options.length > 0)
+  const count = countCombinations(choices)
+  // A lone condition has no other to share an element with.
+  if (count === 1 || count > allowance || field.conditionCount === 1) {
+    return judgeTogether(field, choices.flat(), reader, allowance)
+  }
+  const selections = combinations(choices).map((values) => new Repeated(values))
+  return judgeElements(field, selections, reader, allowance / count)
+}
+
+/** Judges the leaves and objects that stand at the field's path at once. Ordinarily there is one. */
+function judgeTogether(field: Field, values: readonly unknown[], reader: EventReader, allowance: number): Verdict {
+  let verdict = field.condition ? judgeLeaves(field.condition, values, reader) : 'vacuous'
+  for (let i = 0; i < field.fields.length && verdict !== 'failed'; i++) {
+    const inner = field.fields[i]!
+    const own = judge(inner, memberOfAll(values, inner.key, reader), reader, allowance)
+    if (own !== 'vacuous') verdict = own
+  }
+  return verdict
+}
+
+function judgeLeaves(condition: Condition, values: readonly unknown[], reader: EventReader): Verdict {
+  let verdict: Verdict = condition.allowsAbsence ? 'vacuous' : 'failed'
+  for (const value of values) {
+    if (!isLeaf(value)) continue
+    if (anyAccepts(condition.matchers, reader.leaf(value))) return 'met'
+    verdict = 'failed'
+  }
+  return verdict
+}
+
+function memberOfAll(values: readonly unknown[], key: string, reader: EventReader): unknown {
+  if (values.length === 1) return memberOf(values[0], key, reader)
+  const members = values.flatMap((value) => {
+    const member = memberOf(value, key, reader)
+    return member instanceof Repeated ? member.values : member === undefined ? [] : [member]
+  })
+  return members.length > 1 ? new Repeated(members) : members[0]
+}
+
+const memberOf = (value: unknown, key: string, reader: EventReader): unknown =>
+  value === undefined || isLeaf(value) ? undefined : reader.member(value as EventObject, key)

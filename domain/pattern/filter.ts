@@ -1,0 +1,43 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { pipe } from 'fp-ts/lib/function.js'
+import { satisfiesExactly } from './evaluate.js'
+import type { Field } from './field.js'
+import { expandPattern } from './grammar.js'
+import { type FilterScope, type FilterSubject, openScope } from './subject.js'
+import { isListSyntax, ObjectSyntax, readSyntax, type Syntax } from './syntax.js'
+
+export { canonicalPattern } from './canonical.js'
+export type { FilterScope, FilterSubject }
+
+export interface CompiledFilter {
+  readonly scope: FilterScope
+  /** The scope must satisfy one of these. */
+  readonly alternatives: readonly Field[]
+}
+
+/** Compiles one of a subscriber's filters, which allow less than the whole language. A `Left` says why it is refused. */
+export function compileFilter(filter: { Scope: FilterScope; Pattern: string }): E.Either<string, CompiledFilter> {
+  const scope = filter.Scope
+  if (filter.Pattern.trim() === '') return E.left('Filter pattern must not be empty')
+  return pipe(
+    readSyntax(filter.Pattern),
+    E.filterOrElse(
+      (syntax) => scope !== 'METADATA' || hasOnlyExactValues(syntax),
+      () => 'METADATA filter pattern must map each key to an array of exact values',
+    ),
+    E.flatMap((syntax) => expandPattern(syntax, { wildcards: false, rootList: scope === 'DATA' })),
+    E.map(({ alternatives }) => ({ scope, alternatives })),
+  )
+}
+
+export function matchesFilters(filters: readonly CompiledFilter[], subject: FilterSubject): boolean {
+  for (const { scope, alternatives } of filters) {
+    const reader = openScope(subject, scope)
+    if (reader === undefined || !satisfiesExactly(alternatives, reader)) return false
+  }
+  return true
+}
+
+const hasOnlyExactValues = (syntax: Syntax): boolean =>
+  syntax instanceof ObjectSyntax &&
+  syntax.members.every(([, list]) => isListSyntax(list) && !list.some((value) => value instanceof ObjectSyntax))

@@ -1,0 +1,55 @@
+import { breadthOf, type Clue, clueOf } from './clue.js'
+import { combinations, countCombinations } from './combinations.js'
+import { type Condition, conditionsOf } from './field.js'
+import type { CompiledFilter } from './filter.js'
+import type { FilterScope } from './subject.js'
+
+/** Bound the room that one subscriber takes in an index. What a route leaves out is still checked, only later. */
+const ROUTES_MAX = 1000
+const GATES_MAX = 2000
+
+/** A condition as an index sees it. An event passes if one of the clues is true of some leaf on the path. */
+export interface Gate {
+  readonly scope: FilterScope
+  readonly path: readonly string[]
+  readonly clues: readonly Clue[]
+  readonly breadth: number
+  /** Equal for equal gates, so that subscribers share them. */
+  readonly name: string
+}
+
+export type Route = readonly Gate[]
+
+/** An event that matches the filters passes every gate of at least one of these routes. */
+export function routesOf(filters: readonly CompiledFilter[]): Route[] {
+  const choices: Route[][] = []
+  for (const filter of filters) {
+    if (countCombinations(choices) * filter.alternatives.length <= ROUTES_MAX) choices.push(routesOfFilter(filter))
+  }
+  const lengthMax = Math.floor(GATES_MAX / countCombinations(choices))
+  return combinations(choices).map((parts) => parts.flat().sort(narrowestFirst).slice(0, lengthMax))
+}
+
+function routesOfFilter({ scope, alternatives }: CompiledFilter): Route[] {
+  const shared = new Map<Condition, Gate>()
+  return alternatives.map((tree) =>
+    conditionsOf(tree)
+      // A missing leaf cannot be looked up.
+      .filter((condition) => !condition.allowsAbsence)
+      .map((condition) => {
+        if (!shared.has(condition)) shared.set(condition, gateOf(scope, condition))
+        return shared.get(condition)!
+      }),
+  )
+}
+
+function gateOf(scope: FilterScope, { path, matchers }: Condition): Gate {
+  const byName = new Map(matchers.map(clueOf).map((clue) => [JSON.stringify(clue), clue]))
+  const clues = [...byName.values()]
+  const breadth = clues.reduce((sum, clue) => sum + breadthOf(clue), 0)
+  return { scope, path, clues, breadth, name: `${scope}${JSON.stringify(path)}${[...byName.keys()].sort().join()}` }
+}
+
+// Shallow fields, such as a source, tend to be common to many subscribers: put first, they are looked up once for all.
+const narrowestFirst = (a: Gate, b: Gate): number =>
+  a.breadth - b.breadth || a.path.length - b.path.length || (a.name < b.name ? -1 : a.name > b.name ? 1 : 0)

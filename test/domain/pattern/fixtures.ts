@@ -1,0 +1,36 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { expect } from 'vitest'
+import { readDocument } from '../../../domain/pattern/document.js'
+import { FilterIndex } from '../../../domain/pattern/filter-index.js'
+import { compileFilter, type FilterScope, type FilterSubject, matchesFilters } from '../../../domain/pattern/filter.js'
+import { compilePattern } from '../../../domain/pattern/pattern.js'
+
+export interface Scopes {
+  data?: string
+  metadata?: Record<string, string>
+  systemMetadata?: Record<string, string>
+}
+
+function valid<A>(compiled: E.Either<string, A>): A {
+  if (E.isLeft(compiled)) throw new Error(compiled.left)
+  return compiled.right
+}
+
+export const matches = (pattern: string, event: string) => valid(compilePattern(pattern)).matches(event)
+
+export const filterOf = (Scope: FilterScope, Pattern: string) => valid(compileFilter({ Scope, Pattern }))
+
+export function subjectOf({ data, metadata, systemMetadata = {} }: Scopes): FilterSubject {
+  const document = data === undefined ? undefined : readDocument(data)
+  return { data: () => document, metadata: () => metadata, systemMetadata: () => systemMetadata }
+}
+
+/** The filter's verdict, after checking that an index gives the same one. */
+export function filterVerdict(scope: FilterScope, pattern: string, scopes: Scopes): boolean {
+  const filters = [filterOf(scope, pattern)]
+  const verdict = matchesFilters(filters, subjectOf(scopes))
+  const index = new FilterIndex<string>()
+  index.set('only', filters)
+  expect(index.matching(subjectOf(scopes))).toEqual(verdict ? ['only'] : [])
+  return verdict
+}
