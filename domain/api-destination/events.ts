@@ -1,0 +1,24 @@
+import * as t from 'io-ts'
+import { domainEvent } from '../recorded.js'
+
+const arn = t.string
+
+const HttpMethod = t.keyof({ HEAD: null, POST: null, PATCH: null, DELETE: null, PUT: null, GET: null, OPTIONS: null })
+export type HttpMethod = t.TypeOf<typeof HttpMethod>
+
+export const ApiDestinationChange = t.union([
+  domainEvent(
+    'ApiDestinationCreated',
+    { arn, connectionArn: t.string, endpoint: t.string, method: HttpMethod, ratePerSecond: t.number },
+    { description: t.string },
+  ),
+  // Opens every update, with the members that the caller supplied. What changed follows.
+  domainEvent('ApiDestinationUpdateAccepted', { arn, supplied: t.readonlyArray(t.string) }),
+  domainEvent('ApiDestinationDescriptionChanged', { arn, description: t.string }),
+  domainEvent('ApiDestinationConnectionChanged', { arn, connectionArn: t.string }),
+  domainEvent('ApiDestinationEndpointChanged', { arn, endpoint: t.string }),
+  domainEvent('ApiDestinationMethodChanged', { arn, method: HttpMethod }),
+  domainEvent('ApiDestinationRateChanged', { arn, ratePerSecond: t.number }),
+  domainEvent('ApiDestinationDeleted', { arn }),
+])
+export type ApiDestinationChange = t.TypeOf<typeof ApiDestinationChange>

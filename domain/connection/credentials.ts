@@ -1,0 +1,36 @@
+// What a connection knows, less its secrets: each of those is a `secretRef` into the secret store.
+import * as t from 'io-ts'
+
+/** One with neither `value` nor `secretRef` is sent empty. */
+const Parameter = t.readonly(
+  t.intersection([t.type({ key: t.string }), t.partial({ value: t.string, secretRef: t.string })]),
+)
+export type Parameter = t.TypeOf<typeof Parameter>
+
+const Parameters = t.readonlyArray(Parameter)
+
+export const HttpParameters = t.readonly(t.partial({ headers: Parameters, query: Parameters, body: Parameters }))
+export type HttpParameters = t.TypeOf<typeof HttpParameters>
+
+const Basic = t.readonly(t.type({ type: t.literal('BASIC'), username: t.string, secretRef: t.string }))
+
+const ApiKey = t.readonly(t.type({ type: t.literal('API_KEY'), header: t.string, secretRef: t.string }))
+
+const OAuth = t.readonly(
+  t.intersection([
+    t.type({
+      type: t.literal('OAUTH_CLIENT_CREDENTIALS'),
+      endpoint: t.string,
+      method: t.keyof({ GET: null, POST: null, PUT: null }),
+      clientId: t.string,
+      secretRef: t.string,
+    }),
+    t.partial({ parameters: HttpParameters }),
+  ]),
+)
+export type OAuthCredentials = t.TypeOf<typeof OAuth>
+
+export const Credentials = t.union([Basic, ApiKey, OAuth])
+export type Credentials = t.TypeOf<typeof Credentials>
+
+export type AuthorizationType = Credentials['type']
