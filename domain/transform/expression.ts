@@ -94,8 +94,8 @@ const checkRegexes = (tree: jsonata.ExprNode): void => {
 }
 
 const DEFAULT_OPERATOR = /\?\?|(?<!\()\?:/g
-const STAND_IN_VALUE = 7e77
-const STAND_IN = '?7e77:'
+const STAND_IN_VALUE = 7707707
+const STAND_IN = `?${STAND_IN_VALUE}:`
 const COPIED_PARTS_MAX = 100_000
 const CHARACTERS_PER_PART = 64
 

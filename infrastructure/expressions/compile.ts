@@ -25,12 +25,15 @@ interface Frame extends jsonata.Environment {
 
 const ON_NEW_FRAME = Symbol.for('jsonata.__createFrame_push')
 
-const OPTIONS = { RegexEngine: LinearRegex as unknown as RegExpConstructor, sequence: ARRAY_LENGTH_MAX }
+// Reading the clock costs a good part of what a step does.
+const STEPS_PER_CLOCK_READING = 16
 
 /** Makes an expression ready to be run any number of times, one run after another. */
 export const compile = (text: string): ((run: Run) => Promise<unknown>) => {
-  const expression = parseExpression(text, OPTIONS)
+  const options: jsonata.JsonataOptions = { RegexEngine: LinearRegex as unknown as RegExpConstructor }
+  const expression = parseExpression(text, options)
   const supervised = needsSupervision(partsOf(expression.ast()))
+  if (supervised) options.sequence = ARRAY_LENGTH_MAX
   for (const [name, definition] of FUNCTIONS) {
     if (text.includes(`$${name}`)) expression.registerFunction(name, ...definition)
   }
@@ -41,8 +44,12 @@ export const compile = (text: string): ((run: Run) => Promise<unknown>) => {
     let outermost: Frame | undefined
     // When one member of an object or array fails, JSONata leaves the others running.
     let ended = false
-    const guardrails = (): void => {
+    let steps = 0
+    const checkTime = (): void => {
       if (ended || performance.now() > deadlineMs) throw tooSlow(timeLimitMs)
+    }
+    const guardrails = (): void => {
+      if (++steps % STEPS_PER_CLOCK_READING === 0) checkTime()
     }
 
     assign(ON_NEW_FRAME, (_enclosing: Frame, frame: Frame) => {
@@ -54,12 +61,12 @@ export const compile = (text: string): ((run: Run) => Promise<unknown>) => {
       if (supervised) supervise(frame)
     })
     try {
-      guardrails()
+      checkTime()
       const pending = expression.evaluate(undefined)
       // Not in the hook: `evaluate` overwrites these just after making the frame.
       Object.assign(outermost ?? {}, { timestamp, guardrails })
       const value: unknown = await settled(pending)
-      guardrails()
+      checkTime()
       return value
     } finally {
       ended = true

@@ -3,7 +3,7 @@ import { evaluatorClosed, type Evaluator } from './evaluator.js'
 import { TIME_LIMIT_MS, tooLarge, tooSlow, type EvaluatorOptions } from './limits.js'
 import { createSandbox, TURN_MS, type Breach, type Reply, type Sandbox } from './sandbox.js'
 
-const BATCH_CALLS_MAX = 256
+const BATCH_CALLS_MAX = 512
 const BATCH_CHARACTERS_MAX = 1024 * 1024
 /** An evaluation that uses this share of its time limit marks its expressions as slow. */
 const SLOW_SHARE = 0.1

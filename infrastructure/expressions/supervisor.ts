@@ -2,9 +2,12 @@ import type jsonata from 'jsonata'
 import type { SyntaxPart } from '../../domain/transform/expression.js'
 import { BYTES_MAX, DEPTH_MAX, tooDeep, tooLarge } from './limits.js'
 
-/** Only with these can an expression recurse, or feed a value back into itself. Others skip the cost of supervision. */
+const GROWING_TYPES: readonly unknown[] = ['lambda', 'transform', 'bind']
+const GROWING_NAMES: readonly unknown[] = ['..', 'range', 'pad']
+
+/** Only with these can an expression recurse or easily grow a value. Others are spared the cost of supervision. */
 export const needsSupervision = (parts: readonly SyntaxPart[]): boolean =>
-  parts.some(({ type }) => type === 'lambda' || type === 'transform' || type === 'bind')
+  parts.some(({ type, value }) => GROWING_TYPES.includes(type) || GROWING_NAMES.includes(value))
 
 const isCall = ({ type }: SyntaxPart): boolean => type === 'function' || type === 'apply'
 
