@@ -1,0 +1,24 @@
+import type * as t from 'io-ts'
+import { BusArn } from '../api/arn.js'
+import { Description, LIST_MEMBERS, Name } from '../api/members.js'
+import { integer, structure, text } from '../api/shape.js'
+import { ClientToken } from '../client-token.js'
+import { Tags } from '../tags.js'
+
+const CONFIGURATION_MEMBERS = {
+  Description,
+  EncryptionConfiguration: structure({}, { KmsKeyIdentifier: text({ max: 2048, pattern: '[A-Za-z0-9_/:-]*' }) }),
+  StorageConfiguration: structure({}, { RetentionPeriodInDays: integer({ min: 1, max: 365 }) }),
+}
+
+export const CreateBusRequest = structure({ Name }, { ...CONFIGURATION_MEMBERS, Tags, ClientToken })
+export type CreateBusRequest = t.TypeOf<typeof CreateBusRequest>
+
+export const UpdateBusRequest = structure({ EventBusArn: BusArn }, CONFIGURATION_MEMBERS)
+export type UpdateBusRequest = t.TypeOf<typeof UpdateBusRequest>
+
+/** DescribeEventBus and DeleteEventBus. */
+export const BusRequest = structure({ EventBusArn: BusArn })
+
+export const ListBusesRequest = structure({}, { ...LIST_MEMBERS, EventBusAccountId: text({ pattern: '[0-9]{12}' }) })
+export type ListBusesRequest = t.TypeOf<typeof ListBusesRequest>

@@ -1,0 +1,106 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { parseResourceArn } from '../api/arn.js'
+import type { TokenUse } from '../client-token.js'
+import { refuse, type Refusable } from '../refusal.js'
+import { withoutKeys, type Tags } from '../tags.js'
+import type { BusChange, ClaimPurpose } from './events.js'
+
+export type BusState =
+  'CREATING' | 'ACTIVE' | 'UPDATING' | 'DELETING' | 'CREATE_FAILED' | 'UPDATE_FAILED' | 'DELETE_FAILED'
+
+export interface BusConfiguration {
+  readonly description?: string
+  readonly retentionDays: number
+  /** Stored and echoed, never used. */
+  readonly kmsKey?: string
+}
+
+/** The one subscriber that is being created or deleted on a bus. */
+export interface Claim {
+  readonly subscriberId: string
+  readonly purpose: ClaimPurpose
+  readonly sinceMs: number
+}
+
+export interface Bus extends BusConfiguration {
+  readonly id: string
+  readonly arn: string
+  readonly name: string
+  readonly state: BusState
+  readonly stateSinceMs: number
+  /** Only in a failed state. */
+  readonly stateReason?: string
+  readonly tags: Tags
+  readonly claim?: Claim
+  readonly clientToken?: TokenUse
+  readonly createdMs: number
+  readonly modifiedMs: number
+}
+
+/** Undefined while no bus has the stream's name. */
+export const evolve = (bus: Bus | undefined, event: BusChange, timeMs: number): Bus | undefined => {
+  if (event.type === 'BusCreated') {
+    const { type, ...created } = event
+    return { ...created, state: 'CREATING', stateSinceMs: timeMs, createdMs: timeMs, modifiedMs: timeMs }
+  }
+  if (bus === undefined) throw new Error(`${event.type} was recorded for bus ${event.id}, which does not exist`)
+  const entering = (state: BusState, stateReason?: string): Bus => ({
+    ...bus,
+    state,
+    stateReason,
+    stateSinceMs: timeMs,
+  })
+  switch (event.type) {
+    case 'BusActivated':
+      return entering('ACTIVE')
+    case 'BusUpdateAccepted':
+      return { ...bus, modifiedMs: timeMs }
+    case 'BusDescriptionChanged':
+      return { ...bus, description: event.description }
+    case 'BusRetentionChanged':
+      return { ...bus, retentionDays: event.retentionDays }
+    case 'BusEncryptionChanged':
+      return { ...entering('UPDATING'), kmsKey: event.kmsKey }
+    case 'BusTagged':
+      return { ...bus, tags: { ...bus.tags, ...event.tags } }
+    case 'BusUntagged':
+      return { ...bus, tags: withoutKeys(bus.tags, event.keys) }
+    case 'BusClaimed':
+      return { ...bus, claim: { subscriberId: event.subscriberId, purpose: event.purpose, sinceMs: timeMs } }
+    case 'BusClaimSettled':
+      return { ...bus, claim: undefined }
+    case 'BusDeletionStarted':
+      return entering('DELETING')
+    case 'BusDeletionFailed':
+      return entering('DELETE_FAILED', event.reason)
+    case 'BusDeleted':
+      return undefined
+  }
+}
+
+const IN_SERVICE = ['ACTIVE', 'UPDATING', 'UPDATE_FAILED'] as const
+
+/** The states in which each operation is allowed, under the name that AWS's message gives it. */
+const ALLOWED_STATES = {
+  PutEventsPutRawEvents: IN_SERVICE,
+  CreateSubscriber: IN_SERVICE,
+  UpdateSubscriber: IN_SERVICE,
+  UpdateEventBus: ['ACTIVE', 'UPDATE_FAILED'],
+  DeleteEventBus: ['ACTIVE', 'CREATE_FAILED', 'UPDATE_FAILED', 'DELETE_FAILED'],
+} as const
+
+export const accepts = (bus: Bus, operation: keyof typeof ALLOWED_STATES): Refusable<Bus> => {
+  const states: readonly BusState[] = ALLOWED_STATES[operation]
+  return states.includes(bus.state)
+    ? E.right(bus)
+    : refuse('InvalidState', `EventBus is in invalid state for ${operation}. Must be in one of [${states.join(', ')}]`)
+}
+
+export const acceptsPublishing = (bus: Bus): Refusable<Bus> => accepts(bus, 'PutEventsPutRawEvents')
+
+/** When the bus leaves a passing state by itself, if it is in one. */
+export const transitionDueMs = ({ state, stateSinceMs }: Bus, transitionMs: number): number | undefined =>
+  state === 'CREATING' || state === 'UPDATING' || state === 'DELETING' ? stateSinceMs + transitionMs : undefined
+
+export const busNotFound = (arn: string): Refusable<never> =>
+  refuse('ResourceNotFound', `Event bus not found: ${parseResourceArn(arn).name}`)

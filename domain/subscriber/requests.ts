@@ -1,0 +1,92 @@
+// What a request must look like. What it must mean is decided afterwards, against the subscriber and its bus.
+import type * as t from 'io-ts'
+import { arnShape, BusArn, PARTITION, REGION, SubscriberArn } from '../api/arn.js'
+import { Description, EVENT_SOURCE_KINDS, LIST_MEMBERS, Name } from '../api/members.js'
+import { integer, list, oneOf, sensitive, structure, text, timestamp } from '../api/shape.js'
+import { ClientToken } from '../client-token.js'
+import { Tags } from '../tags.js'
+import { PARAMETER_BLOCKS } from './parameter-blocks.js'
+
+export const Ordering = oneOf('FIFO', 'UNORDERED')
+export const RunState = oneOf('RUNNING', 'STOPPED')
+export const ResumePosition = oneOf('LAST_PROCESSED', 'LATEST')
+export const FilterScope = oneOf('DATA', 'METADATA', 'SYSTEM_METADATA')
+export const TransformerType = oneOf('RAW', 'WITH_METADATA', 'JSONATA')
+
+export const LogConfiguration = structure(
+  {},
+  { Level: oneOf('OFF', 'ERROR', 'INFO'), IncludePayload: oneOf('FULL', 'ON_ERROR_ONLY') },
+)
+export type LogConfiguration = t.TypeOf<typeof LogConfiguration>
+
+const RoleArn = text({ max: 1600, pattern: `arn:${PARTITION}:iam::[0-9]{12}:role/[\\w+=,.@/-]+` })
+const TargetArn = text({ max: 1600, pattern: `arn:${PARTITION}:\\S+` })
+const QueueArn = text({
+  max: 1600,
+  pattern: `arn:${PARTITION}:sqs:${REGION}:[0-9]{12}:([A-Za-z0-9_-]{1,80}|[A-Za-z0-9_-]{1,75}\\.fifo)`,
+})
+
+/** What a create may set and an update may replace, beside `InvokeConfiguration`. */
+const REPLACEABLE_MEMBERS = {
+  Description,
+  State: RunState,
+  FilterConfiguration: structure(
+    {},
+    {
+      Language: oneOf('EVENT_BRIDGE_PATTERN'),
+      Filters: list(structure({ Scope: FilterScope, Pattern: text({ max: 4096 }) }), { max: 50 }),
+    },
+  ),
+  Transformer: structure(
+    {},
+    { Type: TransformerType, JsonataConfiguration: structure({ Expression: sensitive(text({ min: 1, max: 8192 })) }) },
+  ),
+  RetryPolicy: structure(
+    {},
+    {
+      MaxRetryAttempts: integer({ min: 0, max: 185 }),
+      MaxEventAgeInSeconds: integer({ min: 60, max: 86_400 }),
+      RetryStrategy: oneOf('ALL'),
+    },
+  ),
+  BatchConfiguration: structure(
+    {},
+    { MaxBatchSize: integer({ min: 1, max: 500 }), MaxBatchWindowInSeconds: integer({ min: 0, max: 300 }) },
+  ),
+  OnFailureConfiguration: structure({}, { Arn: QueueArn }),
+  LogConfiguration,
+}
+
+export const CreateSubscriberRequest = structure(
+  { Name, EventBusArn: BusArn, InvokeConfiguration: structure({ RoleArn, TargetArn }, PARAMETER_BLOCKS) },
+  {
+    ...REPLACEABLE_MEMBERS,
+    Type: Ordering,
+    StartingPosition: oneOf('LATEST', 'POINT_IN_TIME'),
+    PointInTimeConfiguration: structure(
+      { PointType: oneOf('HORIZON', 'TIMESTAMP') },
+      { StartingPoint: timestamp, EndPoint: timestamp },
+    ),
+    Tags,
+    ClientToken,
+  },
+)
+export type CreateSubscriberRequest = t.TypeOf<typeof CreateSubscriberRequest>
+
+/** It has no member for the name, bus, target, ordering, starting position or tags, so it cannot change them. */
+export const UpdateSubscriberRequest = structure(
+  { SubscriberArn },
+  { InvokeConfiguration: structure({ RoleArn }, PARAMETER_BLOCKS), ...REPLACEABLE_MEMBERS, ResumePosition },
+)
+export type UpdateSubscriberRequest = t.TypeOf<typeof UpdateSubscriberRequest>
+
+/** The members that a create and an update have in common. */
+export type Blocks = Omit<UpdateSubscriberRequest, 'SubscriberArn' | 'ResumePosition'>
+
+/** DescribeSubscriber and DeleteSubscriber. */
+export const SubscriberRequest = structure({ SubscriberArn })
+
+export const ListSubscribersRequest = structure({}, { ...LIST_MEMBERS, EventBusArn: BusArn })
+export type ListSubscribersRequest = t.TypeOf<typeof ListSubscribersRequest>
+
+export const RevokeResourceRequest = structure({ Arn: arnShape(`(subscriber|${EVENT_SOURCE_KINDS})`) })

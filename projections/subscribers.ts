@@ -1,0 +1,93 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { parseArn, parseResourceArn, type Home } from '../domain/api/arn.js'
+import type { Recorded } from '../domain/recorded.js'
+import type { Refusable } from '../domain/refusal.js'
+import { idOf } from '../domain/streams.js'
+import type { SubscriberChange } from '../domain/subscriber/events.js'
+import type { ListSubscribersRequest } from '../domain/subscriber/requests.js'
+import { evolve, subscriberNotFound, type Subscriber } from '../domain/subscriber/state.js'
+import { createClientTokens } from './client-tokens.js'
+import { page, type Page } from './page.js'
+import { startingWith, valuesOf, type Tables } from './tables.js'
+import { createTally } from './tally.js'
+
+// Each subscriber is listed twice: under its owner and under its bus.
+const ownerListing = ({ account, region }: Home): string => `owner/${account}:${region}/`
+const busListing = (busId: string): string => `bus/${busId}/`
+
+/** A space sorts before every character of a name, so keys are in order of name and then of id. */
+const listingKeys = ({ arn, busId, name, id }: Subscriber): string[] =>
+  [ownerListing(parseArn(arn)), busListing(busId)].map((listing) => `${listing}${name} ${id}`)
+
+/** The subscribers that exist now, revoked ones included. */
+export const createSubscribers = (tables: Tables) => {
+  const subscribers = tables.resident<string, Subscriber>('subscribers')
+  const listings = tables.resident<string, string>('subscriberListings')
+  const onBus = createTally(tables.resident('subscriberCounts'))
+  const unrevokedOnBus = createTally(tables.resident('unrevokedSubscriberCounts'))
+  const tokens = createClientTokens<Subscriber>(tables.resident('subscriberTokens'))
+
+  const enter = (subscriber: Subscriber): void => {
+    for (const key of listingKeys(subscriber)) listings.set(key, subscriber.id)
+    onBus.add(subscriber.busId, 1)
+    unrevokedOnBus.add(subscriber.busId, 1)
+    tokens.remember(subscriber)
+  }
+
+  const leave = (subscriber: Subscriber): void => {
+    subscribers.delete(subscriber.id)
+    for (const key of listingKeys(subscriber)) listings.delete(key)
+    onBus.add(subscriber.busId, -1)
+    if (!subscriber.revoked) unrevokedOnBus.add(subscriber.busId, -1)
+    tokens.forget(subscriber)
+  }
+
+  const list = (listing: string, request: ListSubscribersRequest): Refusable<Page<Subscriber>> => {
+    const { NamePrefix = '', NextToken: token, MaxResults: size } = request
+    const prefix = listing + NamePrefix
+    return page(listings, { prefix, query: [], token, size, badToken: 'InvalidInput' }, (id) => subscribers.get(id))
+  }
+
+  return {
+    /** Returns the subscriber as the domain event leaves it, even one that is now gone. */
+    apply({ stream, event, timeMs }: Recorded<SubscriberChange>): Subscriber {
+      const subscriber = evolve(subscribers.get(idOf(stream)), event, timeMs)
+      subscribers.set(subscriber.id, subscriber)
+      if (event.type === 'SubscriberCreated') enter(subscriber)
+      if (event.type === 'SubscriberRevoked') unrevokedOnBus.add(subscriber.busId, -1)
+      if (event.type === 'SubscriberDeleted') leave(subscriber)
+      return subscriber
+    },
+
+    byId: (id: string): Subscriber | undefined => subscribers.get(id),
+
+    /** A subscriber in another account or region is not found. */
+    byArn(arn: string, caller: Home): Refusable<Subscriber> {
+      const { id, account, region } = parseResourceArn(arn)
+      const subscriber = subscribers.get(id)
+      return subscriber?.arn === arn && account === caller.account && region === caller.region
+        ? E.right(subscriber)
+        : subscriberNotFound(arn)
+    },
+
+    /** Each account has its own names on each bus. */
+    byName: (busId: string, account: string, name: string): Subscriber | undefined =>
+      valuesOf(listings, startingWith(`${busListing(busId)}${name} `))
+        .map((id) => subscribers.get(id))
+        .find((subscriber) => subscriber && parseArn(subscriber.arn).account === account),
+
+    createdWith: tokens.createdWith,
+
+    countOn: onBus.of,
+
+    unrevokedCountOn: unrevokedOnBus.of,
+
+    all: (): Subscriber[] => valuesOf(subscribers),
+
+    listOwnedBy: (owner: Home, request: ListSubscribersRequest) => list(ownerListing(owner), request),
+
+    listOn: (busId: string, request: ListSubscribersRequest) => list(busListing(busId), request),
+  }
+}
+
+export type Subscribers = ReturnType<typeof createSubscribers>
