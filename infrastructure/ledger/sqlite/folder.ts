@@ -1,0 +1,98 @@
+import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, statSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import Database from 'better-sqlite3'
+import { OperatorError } from '../../operator-error.js'
+import { causeOf, filesOf, hasCode, isDamage, layOut, openPrivately, stampOf } from '../../sqlite.js'
+import { FORMAT } from './format.js'
+import { prepareRecords } from './records.js'
+
+export const ledgerFileIn = (folder: string): string => join(folder, 'ledger.db')
+export const logFileIn = (folder: string): string => `${ledgerFileIn(folder)}-wal`
+
+/** Puts what SQLite or the file system said in words that name the ledger. */
+export const explain = (error: unknown, folder: string, action: 'open' | 'read' | 'write to'): OperatorError => {
+  if (error instanceof OperatorError) return error
+  const message = isDamage(error)
+    ? `${ledgerFileIn(folder)} is damaged or is not a ledger: ${causeOf(error)}. Restore it from a backup.`
+    : `Cannot ${action} the ledger in ${folder}: ${causeOf(error)}.`
+  return new OperatorError(message, { cause: error })
+}
+
+/** Makes the names in a folder durable. Windows has no call for it. */
+export const syncFolder = (folder: string): void => {
+  if (process.platform === 'win32') return
+  const descriptor = openSync(folder, 'r')
+  try {
+    fsyncSync(descriptor)
+  } finally {
+    closeSync(descriptor)
+  }
+}
+
+export const makeFolder = (folder: string): void => {
+  const outermost = mkdirSync(folder, { recursive: true, mode: 0o700 })
+  if (outermost === undefined) return
+  for (let made = folder; made.length >= outermost.length; made = dirname(made)) syncFolder(dirname(made))
+}
+
+/** Claims the folder until the returned function is called, or until the process dies, however it dies. */
+export const lockFolder = (folder: string): (() => void) => {
+  const file = join(folder, 'ledger.lock')
+  const lock = openPrivately(file, { timeout: 0 })
+  try {
+    // IMMEDIATE admits exactly one of two rivals, where EXCLUSIVE could refuse both.
+    lock.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE')
+    return () => void lock.close()
+  } catch (error) {
+    lock.close()
+    if (isDamage(error)) throw new OperatorError(`${file} should be empty, and is not. Remove it.`)
+    if (!hasCode(error, 'SQLITE_BUSY')) throw error
+    throw new OperatorError(`The ledger in ${folder} is in use by another ledgerbus. Stop it, or use another folder.`)
+  }
+}
+
+const sizeOf = (file: string) => statSync(file, { throwIfNoEntry: false })?.size ?? 0
+
+/** Builds the file under another name, so that a ledger is either whole or absent, and an empty file is damage. */
+export const createLedgerIfAbsent = (folder: string): void => {
+  const file = ledgerFileIn(folder)
+  if (existsSync(file)) return
+  if (sizeOf(logFileIn(folder)) > 0) {
+    throw new OperatorError(`${file} is missing, but its log is there. Put it back, or remove ${logFileIn(folder)}.`)
+  }
+  const draft = `${file}.new`
+  for (const leftover of filesOf(draft)) rmSync(leftover, { force: true })
+  const db = openPrivately(draft)
+  try {
+    layOut(db, FORMAT)
+  } finally {
+    db.close()
+  }
+  renameSync(draft, file)
+}
+
+/** Connects without the power to change anything, and refuses all but a ledger that this release understands. */
+export const connectToRead = (folder: string): Database.Database => {
+  const file = ledgerFileIn(folder)
+  if (!existsSync(file)) throw new OperatorError(`There is no ledger in ${folder}.`)
+  if (sizeOf(file) === 0) throw new OperatorError(`${file} is damaged: it is empty. Restore it from a backup.`)
+  const db = new Database(file, { readonly: true })
+  try {
+    const { applicationId, version } = stampOf(db)
+    if (applicationId !== FORMAT.applicationId) {
+      throw new OperatorError(`${file} is not a ledger: it is another program's SQLite database.`)
+    }
+    if (version !== FORMAT.version) {
+      const advice = version > FORMAT.version ? ' Upgrade ledgerbus.' : ''
+      throw new OperatorError(
+        `${file} has format ${version}, and this release reads format ${FORMAT.version}.${advice}`,
+      )
+    }
+    // Checking every page would make start-up as long as history. Damage further in is reported when it is met.
+    prepareRecords(db).lastPosition()
+    return db
+  } catch (error) {
+    db.close()
+    throw error
+  }
+}

@@ -1,0 +1,25 @@
+const LENGTH_BYTES = 4
+
+/** Joins a record's payloads in one blob, each after its length as a big-endian 32-bit integer. */
+export const frame = (payloads: readonly Uint8Array[]): Buffer => {
+  const blob = Buffer.allocUnsafe(payloads.reduce((bytes, payload) => bytes + LENGTH_BYTES + payload.length, 0))
+  let offset = 0
+  for (const payload of payloads) {
+    offset = blob.writeUInt32BE(payload.length, offset)
+    blob.set(payload, offset)
+    offset += payload.length
+  }
+  return blob
+}
+
+/** The payloads, as views of the blob, or nothing if their lengths do not add up to it. */
+export const unframe = (blob: Buffer): Uint8Array[] | undefined => {
+  const payloads: Uint8Array[] = []
+  let offset = 0
+  while (offset + LENGTH_BYTES <= blob.length) {
+    const start = offset + LENGTH_BYTES
+    offset = start + blob.readUInt32BE(offset)
+    payloads.push(blob.subarray(start, offset))
+  }
+  return offset === blob.length ? payloads : undefined
+}

@@ -1,0 +1,94 @@
+import { closeSync, fdatasyncSync, openSync } from 'node:fs'
+import Database from 'better-sqlite3'
+import { OperatorError } from '../../operator-error.js'
+import { causeOf, hasCode, returnSpace, syncAtCheckpoints } from '../../sqlite.js'
+import type { Access } from './access.js'
+import * as Folder from './folder.js'
+import { createGroupCommit } from './group-commit.js'
+import { prepareRecords } from './records.js'
+
+/** Makes durable all that has been written to a file. */
+export type Sync = (descriptor: number) => Promise<void>
+
+/** A checkpoint holds the thread while it copies and syncs this much. */
+const LOG_BYTES = 4 * 1024 * 1024
+
+/** Takes the lock and opens the files, or gives back whatever it had taken. */
+const acquire = (folder: string) => {
+  const held: (() => void)[] = []
+  const release = () => held.splice(0).forEach((letGo) => letGo())
+  try {
+    Folder.makeFolder(folder)
+    held.unshift(Folder.lockFolder(folder))
+    Folder.createLedgerIfAbsent(folder)
+    // A connection that may write folds the log into the file as it closes, even a file that it went on to refuse.
+    Folder.connectToRead(folder).close()
+
+    const db = new Database(Folder.ledgerFileIn(folder), { fileMustExist: true })
+    held.unshift(() => db.close())
+    syncAtCheckpoints(db, LOG_BYTES)
+    const records = prepareRecords(db)
+
+    // The log stays the same file while this connection is open, and bears no lock that closing it could release.
+    const log = openSync(Folder.logFileIn(folder), 'r+')
+    held.unshift(() => closeSync(log))
+    // A killed writer may have left records that it never synced, and they are about to be read.
+    fdatasyncSync(log)
+    Folder.syncFolder(folder)
+    return { db, records, log, release, lastPosition: records.lastPosition() }
+  } catch (error) {
+    release()
+    throw error
+  }
+}
+
+/**
+ * With a write-ahead log, all that SQLite's `synchronous = FULL` adds to `NORMAL` is a sync of the log after each
+ * commit. The writer makes that sync itself, off the event loop, and keeps the commit from view until it returns.
+ */
+export const openWriter = (folder: string, sync: Sync, onChange: () => void): Access => {
+  const { db, records, log, release, lastPosition } = acquire(folder)
+  let durablePosition = lastPosition
+  let failure: OperatorError | undefined
+
+  // The kernel may discard what it failed to write, so a later sync that succeeds would prove nothing.
+  const giveUp = (cause: unknown) =>
+    (failure ??= new OperatorError(
+      `The ledger in ${folder} could not be synced (${causeOf(cause)}). Check the disk, then restart ledgerbus.`,
+      { cause },
+    ))
+
+  /** Any other error, such as a full disk, rolls its transaction back and leaves the ledger usable. */
+  const whileSound = <A>(work: () => A): A => {
+    if (failure) throw failure
+    try {
+      return work()
+    } catch (error) {
+      throw hasCode(error, 'SQLITE_IOERR_FSYNC', 'SQLITE_IOERR_DIR_FSYNC') ? giveUp(error) : error
+    }
+  }
+
+  const transaction = db.transaction((writes: readonly (() => unknown)[]) => ({
+    results: writes.map((write) => write()),
+    position: records.lastPosition(),
+  }))
+
+  const groups = createGroupCommit(async (writes) => {
+    try {
+      const { results, position } = whileSound(() => transaction.immediate(writes))
+      await sync(log).catch(giveUp)
+      if (failure) throw failure
+      durablePosition = position
+      return results
+    } finally {
+      onChange()
+    }
+  })
+
+  return {
+    read: (query) => whileSound(() => query(records, durablePosition)),
+    write: (change) => groups.submit(() => change(records)),
+    returnSpace: () => whileSound(() => returnSpace(db)),
+    close: () => groups.drained().then(release),
+  }
+}

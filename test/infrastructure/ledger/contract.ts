@@ -1,0 +1,212 @@
+import { hash } from 'node:crypto'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { NO_STREAM } from '../../../infrastructure/ledger/ledger-store.js'
+import type { LedgerStore, NewRecord, StoredRecord } from '../../../infrastructure/ledger/ledger-store.js'
+
+export const record = (label: string | number, payloads: Uint8Array[] = []): NewRecord => ({
+  type: 'Noted',
+  body: JSON.stringify(label),
+  payloads,
+  hash: hash('sha256', String(label)),
+})
+
+export const records = (count: number, payloadBytes = 0) =>
+  Array.from({ length: count }, (_, index) => record(index, payloadBytes ? [Buffer.alloc(payloadBytes, index)] : []))
+
+export const labels = (page: StoredRecord[]) => page.map(({ body }) => JSON.parse(body))
+
+const pagesOf = async (next: (last?: StoredRecord) => Promise<StoredRecord[]>) => {
+  const pages: StoredRecord[][] = []
+  for (let page = await next(); page.length > 0; page = await next(page.at(-1))) pages.push(page)
+  return pages
+}
+const pagesOfAll = (ledger: LedgerStore) => pagesOf((last) => ledger.readAll(last?.position ?? 0n))
+const pagesOfStream = (ledger: LedgerStore, stream: string) =>
+  pagesOf((last) => ledger.read(stream, (last?.revision ?? NO_STREAM) + 1, 1_000_000))
+
+export const everything = async (ledger: LedgerStore) => (await pagesOfAll(ledger)).flat()
+
+export const follower = (ledger: LedgerStore, afterPosition = 0n, signal = new AbortController().signal) =>
+  ledger.follow(afterPosition, signal)[Symbol.asyncIterator]()
+
+/** What every store must do. `openEmpty` gives a new ledger each time. */
+export const describeLedgerContract = (name: string, openEmpty: () => LedgerStore | Promise<LedgerStore>) => {
+  const open = async () => {
+    const ledger = await openEmpty()
+    onTestFinished(() => ledger.close())
+    return ledger
+  }
+
+  describe(`${name}: appending`, () => {
+    test('a record comes back exactly as it was given', async () => {
+      const ledger = await open()
+      const payloads = [[0, 255, 0], [], [0xc3, 0x28], []]
+      const given = {
+        ...record(
+          '',
+          payloads.map((bytes) => Uint8Array.from([9, ...bytes, 9]).subarray(1, -1)),
+        ),
+        body: '{ "b":9007199254740993, "a":"😀\\u0000" }',
+      }
+      const result = await ledger.append('a', NO_STREAM, [given])
+
+      for (const [stored] of [await ledger.read('a', 0, 1), await ledger.readAll(0n)]) {
+        expect(result).toEqual({ kind: 'appended', position: stored.position })
+        expect(stored).toMatchObject({ stream: 'a', revision: 0, type: given.type, body: given.body, hash: given.hash })
+        expect(stored.payloads.map((payload) => [...payload])).toEqual(payloads)
+      }
+    })
+
+    test('each stream counts its own revisions, and positions rise across streams', async () => {
+      const ledger = await open()
+      await ledger.append('a', NO_STREAM, records(2))
+      await ledger.append('A', NO_STREAM, records(1))
+      const result = await ledger.append('a', 1, records(2))
+
+      const all = await everything(ledger)
+      expect(all.map(({ stream, revision }) => stream + revision)).toEqual(['a0', 'a1', 'A0', 'a2', 'a3'])
+      all.forEach(({ position }, index) => expect(position).toBeGreaterThan(all[index - 1]?.position ?? 0n))
+      expect(result).toEqual({ kind: 'appended', position: all[4].position })
+    })
+
+    test.each([NO_STREAM, 0, 2])('expecting revision %i of a stream at 1 conflicts', async (expected) => {
+      const ledger = await open()
+      await ledger.append('a', NO_STREAM, records(2))
+      expect(await ledger.append('a', expected, records(3))).toEqual({ kind: 'conflict', actualRevision: 1 })
+      expect(await everything(ledger)).toHaveLength(2)
+    })
+
+    test('expecting a revision of a stream that never had one conflicts', async () => {
+      const ledger = await open()
+      expect(await ledger.append('a', 0, records(1))).toEqual({ kind: 'conflict', actualRevision: NO_STREAM })
+    })
+
+    test('of rival appends one wins, and each loser can read it at once', async () => {
+      const ledger = await open()
+      const outcomes = await Promise.all(
+        records(5).map(async (each) => {
+          const { kind } = await ledger.append('a', NO_STREAM, [each])
+          return { kind, seen: labels(await ledger.read('a', 0, 10)) }
+        }),
+      )
+      const winner = outcomes.findIndex(({ kind }) => kind === 'appended')
+      expect(outcomes.filter(({ kind }) => kind === 'conflict')).toHaveLength(4)
+      expect(outcomes.map(({ seen }) => seen)).toEqual(Array(5).fill([winner]))
+    })
+
+    test('concurrent appends stay in one piece, and a conflict among them fails no other', async () => {
+      const ledger = await open()
+      const results = await Promise.all([
+        ledger.append('a', NO_STREAM, records(3)),
+        ledger.append('b', 7, records(3)),
+        ledger.append('c', NO_STREAM, records(3)),
+      ])
+      expect(results.map(({ kind }) => kind)).toEqual(['appended', 'conflict', 'appended'])
+      expect((await everything(ledger)).map(({ stream }) => stream).join('')).toMatch(/^(aaaccc|cccaaa)$/)
+    })
+
+    test('closing finishes the appends in progress and refuses later ones', async () => {
+      const ledger = await open()
+      const appending = ledger.append('a', NO_STREAM, records(1))
+      await ledger.close()
+      expect(await appending).toMatchObject({ kind: 'appended' })
+      await expect(ledger.append('a', 0, records(1))).rejects.toThrow('closed')
+    })
+  })
+
+  describe(`${name}: reading`, () => {
+    test('a stream is read from a revision, up to a limit', async () => {
+      const ledger = await open()
+      await ledger.append('a', NO_STREAM, records(5))
+      expect(await ledger.read('a', 0, 0)).toEqual([])
+      expect(labels(await ledger.read('a', 1, 2))).toEqual([1, 2])
+      expect(labels(await ledger.read('a', 3, 10))).toEqual([3, 4])
+      expect(await ledger.read('a', 5, 10)).toEqual([])
+      expect(await ledger.read('b', 0, 10)).toEqual([])
+    })
+
+    test('pages are bounded in bytes, and together miss nothing', async () => {
+      const ledger = await open()
+      for (const [revision, each] of records(20, 500_000).entries()) await ledger.append('a', revision - 1, [each])
+
+      for (const pages of [await pagesOfAll(ledger), await pagesOfStream(ledger, 'a')]) {
+        expect(labels(pages.flat())).toEqual([...Array(20).keys()])
+        expect(Math.max(...pages.map((page) => page.length))).toBeLessThanOrEqual(10)
+      }
+    })
+  })
+
+  describe(`${name}: following`, () => {
+    test('a follower catches up from its position, then waits for more', async () => {
+      const ledger = await open()
+      await ledger.append('a', NO_STREAM, [record('seen'), record('old')])
+      const [seen] = await ledger.readAll(0n)
+      const pages = follower(ledger, seen.position)
+      expect(labels((await pages.next()).value)).toEqual(['old'])
+
+      const waiting = pages.next()
+      await ledger.append('b', NO_STREAM, [record('new')])
+      expect(labels((await waiting).value)).toEqual(['new'])
+    })
+
+    test('followers see every record once and in order while writers race', async () => {
+      const ledger = await open()
+      const follow = async () => {
+        const seen: StoredRecord[] = []
+        for await (const page of ledger.follow(0n, new AbortController().signal)) if (seen.push(...page) >= 60) break
+        return seen
+      }
+      const write = async (stream: string) => {
+        for (const [revision, each] of records(20).entries()) await ledger.append(stream, revision - 1, [each])
+      }
+      const [first, second] = await Promise.all([follow(), follow(), write('a'), write('b'), write('c')])
+      expect(first).toEqual(await everything(ledger))
+      expect(second).toEqual(first)
+    })
+
+    test('a waiting follower ends when its signal aborts, and the rest when the ledger closes', async () => {
+      const ledger = await open()
+      const controller = new AbortController()
+      const aborted = follower(ledger, 0n, controller.signal).next()
+      const other = follower(ledger).next()
+      await ledger.readAll(0n)
+      await ledger.readAll(0n)
+
+      controller.abort()
+      expect(await aborted).toMatchObject({ done: true })
+      await ledger.close()
+      expect(await other).toMatchObject({ done: true })
+    })
+  })
+
+  describe(`${name}: dropping`, () => {
+    test('only that prefix of that stream goes, however often it is dropped', async () => {
+      const ledger = await open()
+      await ledger.append('b', NO_STREAM, [record('other')])
+      await ledger.append('a', NO_STREAM, records(1202))
+      for (const beforeRevision of [1200, 1200, 3]) {
+        await ledger.dropPrefix('a', beforeRevision)
+        expect((await ledger.read('a', 0, 10)).map(({ revision }) => revision)).toEqual([1200, 1201])
+        expect(labels(await everything(ledger))).toEqual(['other', 1200, 1201])
+      }
+    })
+
+    test('revisions and positions carry on after everything is dropped', async () => {
+      const ledger = await open()
+      await ledger.append('a', NO_STREAM, records(3))
+      const { position } = (await everything(ledger))[2]
+      await ledger.dropPrefix('a', 100)
+      expect(await everything(ledger)).toEqual([])
+
+      expect(await ledger.append('a', NO_STREAM, records(1))).toEqual({ kind: 'conflict', actualRevision: 2 })
+      await ledger.append('a', 2, records(1))
+      expect(await ledger.readAll(position)).toMatchObject([{ stream: 'a', revision: 3 }])
+    })
+
+    test('dropping from a stream that never had a record does not start it', async () => {
+      const ledger = await open()
+      await ledger.dropPrefix('a', 5)
+      expect(await ledger.append('a', NO_STREAM, records(1))).toMatchObject({ kind: 'appended' })
+    })
+  })
+}
