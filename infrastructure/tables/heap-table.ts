@@ -3,7 +3,7 @@ import { createSortedMap } from '../sorted-map.js'
 
 /** A table held wholly on the heap. */
 export class HeapTable<K extends Key = Key, Value = unknown> implements Table<K, Value> {
-  protected readonly entries = createSortedMap<K, Value>()
+  private readonly entries = createSortedMap<K, Value>()
 
   get size(): number {
     return this.entries.size
@@ -13,12 +13,14 @@ export class HeapTable<K extends Key = Key, Value = unknown> implements Table<K,
     return this.entries.get(key)
   }
 
-  set(key: K, value: Value): void {
-    this.entries.set(key, value)
+  /** True if the key is new. */
+  set(key: K, value: Value): boolean {
+    return this.entries.set(key, value)
   }
 
-  delete(key: K): void {
-    this.entries.delete(key)
+  /** True if the key was there. */
+  delete(key: K): boolean {
+    return this.entries.delete(key)
   }
 
   scan({ from, below, limit = Infinity }: Range<K> = {}): [K, Value][] {

@@ -1,0 +1,62 @@
+import type { Key, Table } from '../../projections/tables.js'
+import type { BufferedTable, Unsaved } from './sqlite/buffered-table.js'
+import { PagedTable } from './sqlite/paged-table.js'
+import { ResidentTable } from './sqlite/resident-table.js'
+import { SavedTable } from './sqlite/saved-table.js'
+import { openTableFile } from './sqlite/table-file.js'
+import type { TableStore } from './table-store.js'
+
+/**
+ * Tables in a SQLite file. One that is missing, damaged or of another layout is replaced by an empty one.
+ * After any failure, every call but `close` throws: reopen the file to carry on from an earlier commit.
+ */
+export const openSqliteTables = (path: string, layoutVersion: number): TableStore => {
+  const file = openTableFile(path, layoutVersion)
+  const tables = new Map<string, BufferedTable>()
+  const unsaved: Unsaved = { entries: 0, tables: new Set() }
+
+  const tablesOfKind =
+    (Kind: typeof PagedTable | typeof ResidentTable) =>
+    <K extends Key, Value>(name: string) => {
+      file.assertUsable()
+      let table = tables.get(name)
+      if (!table) tables.set(name, (table = new Kind(file, name, unsaved)))
+      if (!(table instanceof Kind)) throw new Error(`The table ${name} cannot be both resident and paged.`)
+      return table as unknown as Table<K, Value>
+    }
+
+  const resetUnsaved = () => {
+    unsaved.entries = 0
+    unsaved.tables.clear()
+  }
+
+  return {
+    resident: tablesOfKind(ResidentTable),
+    paged: tablesOfKind(PagedTable),
+
+    get uncommitted() {
+      return unsaved.entries
+    },
+
+    commit() {
+      file.commit(() => unsaved.tables.forEach((table) => table.save()))
+      resetUnsaved()
+    },
+
+    clear() {
+      file.use((sql) => [sql.clearEntries.run(), sql.clearNames.run()])
+      tables.forEach((table) => table.forget())
+      resetUnsaved()
+    },
+
+    dump() {
+      const names = new Set([...file.use((sql) => sql.names.all()), ...tables.keys()])
+      const contents = [...names].map(
+        (name) => [name, (tables.get(name) ?? new SavedTable(file, name)).scan()] as const,
+      )
+      return Object.fromEntries(contents.filter(([, entries]) => entries.length > 0))
+    },
+
+    close: () => file.close(),
+  }
+}

@@ -1,0 +1,75 @@
+import type { Key, Range, Table } from '../../../projections/tables.js'
+import type { TableFile } from './table-file.js'
+
+/** Numbers are bound as 8-byte floats unless they come as bigints. */
+const compact = (key: Key) => (Number.isSafeInteger(key) ? BigInt(key) : key)
+
+/** The part of a table that is in the file. It knows where it ends, so it needs no SQL for keys beyond that. */
+export class SavedTable implements Table<Key, unknown> {
+  /** Absent while the table is empty. */
+  private extent: { readonly id: number; highestKey: Key } | undefined
+
+  constructor(
+    private readonly file: TableFile,
+    private readonly name: string,
+  ) {
+    const id = file.use((sql) => sql.idOf.get(name))
+    if (id !== undefined) this.measure(id)
+  }
+
+  /** Whether the key is no higher than the highest that is saved. */
+  reaches(key: Key): boolean {
+    return this.idIfReaching(key) !== undefined
+  }
+
+  get(key: Key): unknown {
+    const id = this.idIfReaching(key)
+    if (id === undefined) return undefined
+    return this.file.use((sql): unknown => {
+      const json = sql.get.get(id, key)
+      return json === undefined ? undefined : JSON.parse(json)
+    })
+  }
+
+  set(key: Key, value: unknown): void {
+    this.file.use((sql) => {
+      this.extent ??= { id: Number(sql.addName.run(this.name).lastInsertRowid), highestKey: key }
+      sql.set.run(this.extent.id, compact(key), JSON.stringify(value))
+      if (key > this.extent.highestKey) this.extent.highestKey = key
+    })
+  }
+
+  delete(key: Key): void {
+    const id = this.idIfReaching(key)
+    if (id === undefined) return
+    this.file.use((sql) => sql.delete.run(id, key))
+    if (key === this.extent?.highestKey) this.measure(id)
+  }
+
+  scan({ from, below, limit = Infinity }: Range<Key> = {}): [Key, unknown][] {
+    const id = from === undefined ? this.extent?.id : this.idIfReaching(from)
+    if (id === undefined || limit < 1) return []
+    return this.file.use((sql) =>
+      sql.scan
+        .all(id, from, below, Math.min(limit, Number.MAX_SAFE_INTEGER))
+        .map(([key, json]): [Key, unknown] => [key, JSON.parse(json)]),
+    )
+  }
+
+  /** For when the whole file has been emptied. */
+  forget(): void {
+    this.extent = undefined
+  }
+
+  private idIfReaching(key: Key): number | undefined {
+    return this.extent && key <= this.extent.highestKey ? this.extent.id : undefined
+  }
+
+  private measure(id: number): void {
+    this.file.use((sql) => {
+      const highestKey = sql.highestKey.get(id)
+      if (highestKey === undefined) sql.deleteName.run(id)
+      this.extent = highestKey === undefined ? undefined : { id, highestKey }
+    })
+  }
+}

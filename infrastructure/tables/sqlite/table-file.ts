@@ -1,0 +1,100 @@
+import { mkdirSync, rmSync } from 'node:fs'
+import { dirname } from 'node:path'
+import type { Database } from 'better-sqlite3'
+import { OperatorError } from '../../operator-error.js'
+import * as Sqlite from '../../sqlite.js'
+import { prepareStatements, SCHEMA, type Statements } from './statements.js'
+
+const APPLICATION_ID = 0x4c_42_54_31 // "LBT1". A change to the schema takes a new one, which discards older files.
+const PAGE_BYTES = 4096
+const LOG_BYTES = 4 * 1024 * 1024
+/** Returning space costs syncs, which a file this small is not worth. */
+const TRIFLING_PAGES = 64
+
+const discard = (file: string) => Sqlite.filesOf(file).forEach((each) => rmSync(each, { force: true }))
+
+/** Damage further in than the header and the schema is found on use: looking for it would slow every start. */
+const isUsable = (db: Database, version: number): boolean => {
+  try {
+    const stamp = Sqlite.stampOf(db)
+    if (stamp.applicationId !== APPLICATION_ID || stamp.version !== version) return false
+    prepareStatements(db)
+    return true
+  } catch (error) {
+    if (Sqlite.isDamage(error) || Sqlite.hasCode(error, 'SQLITE_ERROR')) return false
+    throw error
+  }
+}
+
+const openOrReplace = (file: string, version: number): Database => {
+  let db: Database | undefined
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+    db = Sqlite.openPrivately(file)
+    if (!isUsable(db, version)) {
+      db.close()
+      discard(file)
+      db = Sqlite.openPrivately(file)
+      Sqlite.layOut(db, { applicationId: APPLICATION_ID, version, pageBytes: PAGE_BYTES, schema: SCHEMA })
+    }
+    Sqlite.syncAtCheckpoints(db, LOG_BYTES)
+    return db
+  } catch (cause) {
+    db?.close()
+    throw new OperatorError(`Cannot open the projections in ${file}: ${Sqlite.causeOf(cause)}.`, { cause })
+  }
+}
+
+/** The file behind the tables, always inside a transaction that lasts until the next commit. */
+export const openTableFile = (file: string, layoutVersion: number) => {
+  const db = openOrReplace(file, layoutVersion)
+  const statements = prepareStatements(db)
+  const pageCount = () => db.pragma('page_count', { simple: true }) as number
+  let mostPages = pageCount()
+  let refusal: Error | undefined
+  db.exec('BEGIN')
+
+  const assertUsable = () => {
+    if (refusal) throw refusal
+  }
+
+  const close = (reason = new Error('The tables are closed.')) => {
+    refusal ??= reason
+    db.close()
+  }
+
+  /** SQLite may answer an error by rolling back, after which file and heap disagree. So any error is final. */
+  const use = <A>(work: (statements: Statements) => A): A => {
+    assertUsable()
+    try {
+      return work(statements)
+    } catch (cause) {
+      assertUsable()
+      const damaged = Sqlite.isDamage(cause) || cause instanceof SyntaxError
+      const advice = damaged ? 'Restart ledgerbus, and it will rebuild them.' : 'Fix that, then restart ledgerbus.'
+      const error = new OperatorError(`The projections in ${file} failed: ${Sqlite.causeOf(cause)}. ${advice}`, {
+        cause,
+      })
+      close(error)
+      if (damaged) discard(file)
+      throw error
+    }
+  }
+
+  const commit = (saveChanges: () => void) =>
+    use(() => {
+      saveChanges()
+      db.exec('COMMIT')
+      const pages = pageCount()
+      mostPages = Math.max(mostPages, pages)
+      if (mostPages > 2 * pages + TRIFLING_PAGES) {
+        Sqlite.returnSpace(db)
+        mostPages = pages
+      }
+      db.exec('BEGIN')
+    })
+
+  return { assertUsable, use, commit, close }
+}
+
+export type TableFile = ReturnType<typeof openTableFile>
