@@ -3,7 +3,11 @@ import type { Clue, TextForm, TextPart } from './clue.js'
 import type { Leaf, Scalar } from './event-value.js'
 import { foldCase } from './ignore-case.js'
 import { IncomparableNumber } from './numbers.js'
-import { RangeTable } from './range-table.js'
+import { type Collector, RangeTable } from './range-table.js'
+
+// 32-bit FNV-1a.
+const HASH_SEED = 0x811c9dc5 | 0
+const HASH_PRIME = 0x01000193
 
 /** Finds the items filed under any clue that is true of a leaf. Each item is added under a clue at most once. */
 export class ClueTable<Item> {
@@ -13,6 +17,7 @@ export class ClueTable<Item> {
   private texts: TextTable<Item>[] | undefined
   private ranges: RangeTable<Item> | undefined
   private any: Set<Item> | undefined
+  private none: Set<Item> | undefined
 
   add(clue: Clue, item: Item): void {
     this.size++
@@ -24,7 +29,8 @@ export class ClueTable<Item> {
       case 'range':
         return (this.ranges ??= new RangeTable()).add(clue.low, clue.high, item)
       case 'any':
-        ;(this.any ??= new Set()).add(item)
+      case 'none':
+        this[clue.type] = (this[clue.type] ?? new Set()).add(item)
     }
   }
 
@@ -38,15 +44,20 @@ export class ClueTable<Item> {
       case 'range':
         return this.ranges?.remove(clue.low, clue.high, item)
       case 'any':
-        this.any?.delete(item)
+      case 'none':
+        this[clue.type]?.delete(item)
     }
   }
 
-  collect(leaf: Leaf, found: Set<Item>): void {
+  collect(leaf: Leaf, found: Collector<Item>): void {
     this.values?.collect(leaf instanceof IncomparableNumber ? leaf.text : leaf, found)
     if (typeof leaf === 'number') this.ranges?.collect(leaf, found)
     if (typeof leaf === 'string' && this.texts) for (const table of this.texts) table.collect(leaf, found)
     if (this.any) for (const item of this.any) found.add(item)
+  }
+
+  collectWithoutLeaf(found: Collector<Item>): void {
+    if (this.none) for (const item of this.none) found.add(item)
   }
 
   private textTable(form: TextForm, part: TextPart): TextTable<Item> {
@@ -57,10 +68,13 @@ export class ClueTable<Item> {
   }
 }
 
-/** Looks up a string's start or end once for each length in use, however many texts have that length. */
+/**
+ * Files texts by a hash that grows a character at a time, so one pass over a string finds every prefix or suffix
+ * without cutting any out. A collision only adds a candidate.
+ */
 class TextTable<Item> {
-  private readonly shelf = new Shelf<string, Item>()
-  private readonly countByLength = new Map<number, number>()
+  private readonly shelf = new Shelf<number, Item>()
+  private readonly countByLength: number[] = []
 
   constructor(
     readonly form: TextForm,
@@ -68,25 +82,37 @@ class TextTable<Item> {
   ) {}
 
   add(text: string, item: Item): void {
-    this.shelf.add(text, item)
-    this.countByLength.set(text.length, (this.countByLength.get(text.length) ?? 0) + 1)
+    this.shelf.add(this.hashOf(text), item)
+    while (this.countByLength.length <= text.length) this.countByLength.push(0)
+    this.countByLength[text.length]!++
   }
 
   remove(text: string, item: Item): void {
-    this.shelf.remove(text, item)
-    const count = this.countByLength.get(text.length)! - 1
-    if (count > 0) this.countByLength.set(text.length, count)
-    else this.countByLength.delete(text.length)
+    this.shelf.remove(this.hashOf(text), item)
+    this.countByLength[text.length]!--
+    while (this.countByLength.at(-1) === 0) this.countByLength.pop()
   }
 
-  collect(leaf: string, found: Set<Item>): void {
+  collect(leaf: string, found: Collector<Item>): void {
     const text = this.form === 'plain' ? leaf : this.form === 'folded' ? foldCase(leaf) : addressBits(leaf)
     if (text === undefined) return
-    if (this.part === 'whole') return this.shelf.collect(text, found)
-    for (const length of this.countByLength.keys()) {
-      if (length > text.length) continue
-      this.shelf.collect(this.part === 'start' ? text.slice(0, length) : text.slice(text.length - length), found)
+    for (let length = 0, hash = HASH_SEED; length < this.countByLength.length; length++) {
+      const isWhole = length === text.length
+      if (this.countByLength[length]! > 0 && (isWhole || this.part !== 'whole')) this.shelf.collect(hash, found)
+      if (isWhole) return
+      hash = this.extend(hash, text, length)
     }
+  }
+
+  private hashOf(text: string): number {
+    let hash = HASH_SEED
+    for (let length = 0; length < text.length; length++) hash = this.extend(hash, text, length)
+    return hash
+  }
+
+  private extend(hash: number, text: string, length: number): number {
+    const code = text.charCodeAt(this.part === 'end' ? text.length - 1 - length : length)
+    return Math.imul(hash ^ code, HASH_PRIME)
   }
 }
 
@@ -106,7 +132,7 @@ class Shelf<Label, Item> {
     else items.splice(items.indexOf(item), 1)
   }
 
-  collect(label: Label, found: Set<Item>): void {
+  collect(label: Label, found: Collector<Item>): void {
     const items = this.items.get(label)
     if (items) for (const item of items) found.add(item)
   }

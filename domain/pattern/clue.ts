@@ -12,6 +12,8 @@ export type Clue =
   | { readonly type: 'text'; readonly form: TextForm; readonly part: TextPart; readonly text: string }
   | { readonly type: 'range'; readonly low: number; readonly high: number }
   | { readonly type: 'any' }
+  /** The exception: it is about a path that has no leaf. */
+  | { readonly type: 'none' }
 
 export function clueOf(matcher: Matcher): Clue {
   switch (matcher.type) {
@@ -36,8 +38,9 @@ export function clueOf(matcher: Matcher): Clue {
     case 'wildcard':
     case 'anything-but':
     case 'exists':
-    case 'absent':
       return { type: 'any' }
+    case 'absent':
+      return { type: 'none' }
   }
 }
 
@@ -55,6 +58,7 @@ export function breadthOf(clue: Clue): number {
     case 'range':
       return Number.isFinite(clue.high - clue.low) ? 1e3 : 1e6
     case 'any':
+    case 'none':
       return 1e9
   }
 }

@@ -32,12 +32,12 @@ export function satisfiesExactly(alternatives: readonly Field[], reader: EventRe
 function judge(field: Field, value: unknown, reader: EventReader, allowance: number): Verdict {
   if (value instanceof Repeated) return judgeRepeated(field, value, reader, allowance)
   if (isList(value)) return judgeElements(field, flatten(value), reader, allowance)
-  return judgeTogether(field, [value], reader, allowance)
+  return judgeTogether(field, value, reader, allowance)
 }
 
 /** All the conditions under an array must be satisfied from one element. */
 function judgeElements(field: Field, elements: readonly unknown[], reader: EventReader, allowance: number): Verdict {
-  if (elements.length === 0) return judgeTogether(field, [], reader, allowance)
+  if (elements.length === 0) return judgeTogether(field, undefined, reader, allowance)
   let verdict: Verdict = 'vacuous'
   for (const element of elements) {
     const own = judge(field, element, reader, allowance)
@@ -52,41 +52,36 @@ function judgeRepeated(field: Field, repeated: Repeated, reader: EventReader, al
   const count = countCombinations(choices)
   // A lone condition has no other to share an element with.
   if (count === 1 || count > allowance || field.conditionCount === 1) {
-    return judgeTogether(field, choices.flat(), reader, allowance)
+    return judgeTogether(field, new Repeated(choices.flat()), reader, allowance)
   }
   const selections = combinations(choices).map((values) => new Repeated(values))
   return judgeElements(field, selections, reader, allowance / count)
 }
 
-/** Judges the leaves and objects that stand at the field's path at once. Ordinarily there is one. */
-function judgeTogether(field: Field, values: readonly unknown[], reader: EventReader, allowance: number): Verdict {
-  let verdict = field.condition ? judgeLeaves(field.condition, values, reader) : 'vacuous'
+/** Judges a value that holds no choice of elements: nothing, a leaf, an object, or repeated leaves and objects. */
+function judgeTogether(field: Field, value: unknown, reader: EventReader, allowance: number): Verdict {
+  let verdict = field.condition ? judgeLeaves(field.condition, value, reader) : 'vacuous'
   for (let i = 0; i < field.fields.length && verdict !== 'failed'; i++) {
     const inner = field.fields[i]!
-    const own = judge(inner, memberOfAll(values, inner.key, reader), reader, allowance)
+    const own = judge(inner, memberOf(value, inner.key, reader), reader, allowance)
     if (own !== 'vacuous') verdict = own
   }
   return verdict
 }
 
-function judgeLeaves(condition: Condition, values: readonly unknown[], reader: EventReader): Verdict {
-  let verdict: Verdict = condition.allowsAbsence ? 'vacuous' : 'failed'
-  for (const value of values) {
-    if (!isLeaf(value)) continue
-    if (anyAccepts(condition.matchers, reader.leaf(value))) return 'met'
-    verdict = 'failed'
-  }
-  return verdict
+function judgeLeaves(condition: Condition, value: unknown, reader: EventReader): Verdict {
+  if (isLeaf(value)) return anyAccepts(condition.matchers, reader.leaf(value)) ? 'met' : 'failed'
+  const leaves = value instanceof Repeated ? value.values.filter(isLeaf) : []
+  if (leaves.length === 0) return condition.allowsAbsence ? 'vacuous' : 'failed'
+  return leaves.some((leaf) => judgeLeaves(condition, leaf, reader) === 'met') ? 'met' : 'failed'
 }
 
-function memberOfAll(values: readonly unknown[], key: string, reader: EventReader): unknown {
-  if (values.length === 1) return memberOf(values[0], key, reader)
-  const members = values.flatMap((value) => {
-    const member = memberOf(value, key, reader)
+function memberOf(value: unknown, key: string, reader: EventReader): unknown {
+  if (value === undefined || isLeaf(value)) return undefined
+  if (!(value instanceof Repeated)) return reader.member(value as EventObject, key)
+  const members = value.values.flatMap((one) => {
+    const member = memberOf(one, key, reader)
     return member instanceof Repeated ? member.values : member === undefined ? [] : [member]
   })
   return members.length > 1 ? new Repeated(members) : members[0]
 }
-
-const memberOf = (value: unknown, key: string, reader: EventReader): unknown =>
-  value === undefined || isLeaf(value) ? undefined : reader.member(value as EventObject, key)

@@ -1,6 +1,6 @@
 import type { JsonDocument } from './document.js'
 import { type EventObject, exactObject, exactValue, type Leaf } from './event-value.js'
-import { ParseLoss } from './parse-loss.js'
+import { isExtreme, isWrittenOnceAtMost, type KeyCensus, roundedSizes, takeKeyCensus } from './parse-loss.js'
 
 /** How matching looks at an event. Every key and leaf goes through here, so the reader knows what was relied on. */
 export interface EventReader {
@@ -11,41 +11,75 @@ export interface EventReader {
   correct(): boolean
 }
 
-const ownMember = (object: EventObject, key: string): unknown => (Object.hasOwn(object, key) ? object[key] : undefined)
+/** Searching the text for more keys than this costs more than one census of all its keys. */
+const KEY_SEARCHES_MAX = 2
+
+function ownMember(object: EventObject, key: string): unknown {
+  // Quicker than `hasOwn` for every key: all else that a plain object inherits is a function, which JSON never is.
+  if (key === '__proto__' && !Object.hasOwn(object, key)) return undefined
+  const member = object[key]
+  return typeof member === 'function' ? undefined : member
+}
 
 /** Whichever reader first needs a document's exact value parses it for all the others. */
 const exactValues = new WeakMap<JsonDocument, unknown>()
 
-/** Reads the parsed value on trust, and afterwards checks just the keys and numbers that were looked at. */
+/** Reads the parsed value, checking just the keys and numbers that are looked at for what parsing may have lost. */
 export class DocumentReader implements EventReader {
   root: unknown
-  private isExact: boolean
-  private readonly keys = new Set<string>()
-  private readonly numbers: number[] = []
+  private state: 'trusted' | 'doubted' | 'exact'
+  /** Keys whose check is put off until it is known whether there are enough of them to pay for a census. */
+  private readonly uncheckedKeys: string[] = []
+  private census: KeyCensus | undefined
+  private rounded: ReadonlySet<number> | undefined
+  private roundedExtremes: ReadonlySet<number> | undefined
 
   constructor(private readonly document: JsonDocument) {
-    this.isExact = exactValues.has(document)
-    this.root = this.isExact ? exactValues.get(document) : document.value
+    const exact = exactValues.get(document)
+    this.root = exact ?? document.value
+    this.state = exact === undefined ? 'trusted' : 'exact'
   }
 
   member(object: EventObject, key: string): unknown {
-    this.keys.add(key)
+    if (this.state === 'trusted') {
+      if (this.census) this.checkByCensus(key)
+      else this.checkLater(key)
+    }
     return ownMember(object, key)
   }
 
   leaf(value: Leaf): Leaf {
-    if (typeof value === 'number') this.numbers.push(value)
+    if (typeof value === 'number' && this.state === 'trusted') {
+      const rounded = isExtreme(value)
+        ? (this.roundedExtremes ??= roundedSizes(this.document.text, true))
+        : (this.rounded ??= roundedSizes(this.document.text, false))
+      if (rounded.size > 0 && rounded.has(Math.abs(value))) this.state = 'doubted'
+    }
     return value
   }
 
   correct(): boolean {
-    if (this.isExact) return false
-    const loss = new ParseLoss(this.document)
-    if (!loss.affectsKeys(this.keys) && !this.numbers.some((value) => loss.affectsNumber(value))) return false
+    if (this.state === 'trusted') {
+      for (const key of this.uncheckedKeys) {
+        if (this.census || !isWrittenOnceAtMost(key, this.document.text)) this.checkByCensus(key)
+      }
+    }
+    if (this.state !== 'doubted') return false
     this.root = exactValue(this.document.text)
-    this.isExact = true
+    this.state = 'exact'
     exactValues.set(this.document, this.root)
     return true
+  }
+
+  private checkLater(key: string): void {
+    if (this.uncheckedKeys.includes(key)) return
+    if (this.uncheckedKeys.length < KEY_SEARCHES_MAX) this.uncheckedKeys.push(key)
+    else this.checkByCensus(key)
+  }
+
+  private checkByCensus(key: string): void {
+    this.census ??= takeKeyCensus(this.document)
+    if (this.census.mayRepeatKeys || this.census.dottedSteps?.has(key)) this.state = 'doubted'
   }
 }
 

@@ -19,7 +19,8 @@ export const isLeaf = (value: unknown): value is Leaf =>
 export const isList = (value: unknown): value is readonly unknown[] => Array.isArray(value)
 
 /** The leaves and objects that a value holds, through any depth of arrays and repeats. */
-export function flatten(value: unknown): unknown[] {
+export function flatten(value: unknown): readonly unknown[] {
+  if (isList(value) && !value.some(isList)) return value
   const found: unknown[] = []
   const pending = [value]
   while (pending.length > 0) {

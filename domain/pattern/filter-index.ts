@@ -11,10 +11,12 @@ interface Entry<Key> {
   readonly serial: number
   /** Where its routes end. */
   readonly ends: Set<Junction<Key>>
+  lastSearch: number
 }
 
 /** A place in the tree of routes. An event gets here by passing every gate from the root. */
 class Junction<Key> {
+  lastSearch = 0
   entries: Set<Entry<Key>> | undefined
   /** The junctions one gate further, by what an event must hold to pass. */
   onward: { readonly scope: FilterScope; readonly table: PathTable<Junction<Key>> }[] = []
@@ -28,7 +30,7 @@ class Junction<Key> {
     if (next === undefined) {
       next = new Junction({ junction: this, gate })
       this.byGate.set(gate.name, next)
-      this.tableFor(gate.scope).add(gate.path, gate.clues, next)
+      for (const clue of gate.clues) this.tableFor(gate.scope).add(gate.path, clue, next)
     }
     return next
   }
@@ -38,7 +40,7 @@ class Junction<Key> {
     if (this.origin === undefined || this.entries?.size || this.byGate?.size) return undefined
     const { junction, gate } = this.origin
     junction.byGate?.delete(gate.name)
-    junction.tableFor(gate.scope).remove(gate.path, gate.clues, this)
+    for (const clue of gate.clues) junction.tableFor(gate.scope).remove(gate.path, clue, this)
     junction.onward = junction.onward.filter(({ table }) => !table.isEmpty)
     return junction
   }
@@ -59,12 +61,13 @@ export class FilterIndex<Key> {
   private readonly root = new Junction<Key>()
   private readonly entries = new Map<Key, Entry<Key>>()
   private nextSerial = 0
+  private searchCount = 0
 
   /** Adds the key or replaces its filters. An empty list matches every event. */
   set(key: Key, filters: readonly CompiledFilter[]): void {
     const serial = this.entries.get(key)?.serial ?? this.nextSerial++
     this.delete(key)
-    const entry: Entry<Key> = { key, filters, serial, ends: new Set() }
+    const entry: Entry<Key> = { key, filters, serial, ends: new Set(), lastSearch: 0 }
     this.entries.set(key, entry)
     for (const route of routesOf(filters)) {
       const end = route.reduce((junction, gate) => junction.through(gate), this.root)
@@ -90,29 +93,51 @@ export class FilterIndex<Key> {
     const readers = new Readers(subject)
     let matched = this.search(readers)
     if (readers.correct()) matched = this.search(readers)
-    return matched.sort(inKeyOrder).map(({ key }) => key)
+    if (matched.length > 1) matched.sort(inKeyOrder)
+    return matched.map(({ key }) => key)
   }
 
   private search(readers: Readers): Entry<Key>[] {
     const matched: Entry<Key>[] = []
-    let judged: Set<Entry<Key>> | undefined
-    const reached = new Set<Junction<Key>>().add(this.root)
-    // Iterating a set also visits what is added on the way.
-    for (const junction of reached) {
+    const reached = new Frontier(this.root, ++this.searchCount)
+    for (let junction = reached.take(); junction; junction = reached.take()) {
       for (const { scope, table } of junction.onward) {
         const reader = readers.of(scope)
         if (reader) table.collect(reader.root, reader, reached)
       }
       if (junction.entries === undefined) continue
       for (const entry of junction.entries) {
-        if (entry.ends.size > 1) {
-          if (judged?.has(entry)) continue
-          judged = (judged ?? new Set()).add(entry)
-        }
+        if (!reached.isFirstVisit(entry)) continue
         if (satisfiesAll(entry.filters, readers)) matched.push(entry)
       }
     }
     return matched
+  }
+}
+
+/** The junctions that one search has still to visit. Marking places with its number is cheaper than keeping a set. */
+class Frontier<Key> {
+  private readonly pending: Junction<Key>[]
+
+  constructor(
+    root: Junction<Key>,
+    private readonly search: number,
+  ) {
+    this.pending = [root]
+  }
+
+  add(junction: Junction<Key>): void {
+    if (this.isFirstVisit(junction)) this.pending.push(junction)
+  }
+
+  take(): Junction<Key> | undefined {
+    return this.pending.pop()
+  }
+
+  isFirstVisit(place: { lastSearch: number }): boolean {
+    if (place.lastSearch === this.search) return false
+    place.lastSearch = this.search
+    return true
   }
 }
 

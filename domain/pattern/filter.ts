@@ -21,11 +21,15 @@ export function compileFilter(filter: { Scope: FilterScope; Pattern: string }): 
   if (filter.Pattern.trim() === '') return E.left('Filter pattern must not be empty')
   return pipe(
     readSyntax(filter.Pattern),
-    E.filterOrElse(
-      (syntax) => scope !== 'METADATA' || hasOnlyExactValues(syntax),
-      () => 'METADATA filter pattern must map each key to an array of exact values',
+    E.flatMap((syntax) =>
+      pipe(
+        expandPattern(syntax, { wildcards: false, rootList: scope === 'DATA' }),
+        E.filterOrElse(
+          () => scope !== 'METADATA' || hasOnlyExactValues(syntax),
+          () => 'METADATA filter pattern must map each key to an array of exact values',
+        ),
+      ),
     ),
-    E.flatMap((syntax) => expandPattern(syntax, { wildcards: false, rootList: scope === 'DATA' })),
     E.map(({ alternatives }) => ({ scope, alternatives })),
   )
 }

@@ -3,108 +3,104 @@ import { type EventObject, firstStep, isList } from './event-value.js'
 import { isEscaped } from './json-text.js'
 import { isNumberCharacter, readNumber } from './numbers.js'
 
-/** Searching the text for more keys than this costs more than one census of all its keys. */
-const KEY_SEARCHES_MAX = 2
+// Cheap tests of whether a parsed value could mislead. Each may raise a false alarm, but none misses a loss.
 
-/** A binary64 keeps any 15 digits, except at the ends of its range, where `1e400` is already lost. */
-const LOST_NUMBER_LENGTH_MIN = 16
-const LOST_EXTREME_LENGTH_MIN = 5
-const NORMAL_NUMBER_MIN = 2 ** -1022
-
-const QUOTE = 0x22
 const SPACE = 0x20
+const QUOTE = 0x22
 const DOT = 0x2e
+const COLON = 0x3a
+const BACKSLASH = 0x5c
 
-interface Census {
-  readonly repeatsKeys: boolean
-  /** The first steps of the dotted keys. */
-  readonly dottedSteps: readonly string[]
-}
+/** A census recurses, so it gives up on anything deeper. */
+const CENSUS_DEPTH_MAX = 200
 
-/** Cheap tests of whether a document's parsed value could mislead. They may raise a false alarm, but miss nothing. */
-export class ParseLoss {
-  private census: Census | undefined
-  private rounded: ReadonlySet<number> | undefined
-  private roundedExtremes: ReadonlySet<number> | undefined
-
-  constructor(private readonly document: JsonDocument) {}
-
-  /** Whether one of these keys may be repeated in an object, or begin a dotted key. */
-  affectsKeys(keys: ReadonlySet<string>): boolean {
-    if (this.census === undefined && areWrittenOnce(keys, this.document.text)) return false
-    this.census ??= takeCensus(this.document)
-    return this.census.repeatsKeys || this.census.dottedSteps.some((step) => keys.has(step))
-  }
-
-  /** Whether this number may be what an incomparable one was rounded to. */
-  affectsNumber(value: number): boolean {
-    const size = Math.abs(value)
-    const rounded =
-      size > NORMAL_NUMBER_MIN && size < Infinity
-        ? (this.rounded ??= roundedSizes(this.document.text, LOST_NUMBER_LENGTH_MIN))
-        : (this.roundedExtremes ??= roundedSizes(this.document.text, LOST_EXTREME_LENGTH_MIN))
-    return rounded.has(size)
-  }
-}
-
-function areWrittenOnce(keys: ReadonlySet<string>, text: string): boolean {
-  // An escape could spell a key in a way that no search would find.
-  if (keys.size > KEY_SEARCHES_MAX || keys.has('') || text.includes('\\')) return false
-  for (const key of keys) {
-    let seen = false
-    for (let at = text.indexOf(key); at >= 0; at = text.indexOf(key, at + key.length)) {
-      if (text.charCodeAt(at - 1) !== QUOTE) continue
-      const after = text.charCodeAt(at + key.length)
-      if (after === DOT || (after === QUOTE && seen)) return false
-      seen ||= after === QUOTE
-    }
+/** Whether the text certainly neither repeats this key nor has a dotted key that begins with it. */
+export function isWrittenOnceAtMost(key: string, text: string): boolean {
+  // An escape could spell the key in a way that no search would find.
+  if (key === '' || text.includes('\\')) return false
+  let seen = false
+  for (let at = text.indexOf(key); at >= 0; at = text.indexOf(key, at + key.length)) {
+    if (text.charCodeAt(at - 1) !== QUOTE) continue
+    const after = text.charCodeAt(at + key.length)
+    if (after === DOT || (after === QUOTE && seen)) return false
+    seen ||= after === QUOTE
   }
   return true
 }
 
-/** A key was repeated only if the text has more keys than the value. */
-function takeCensus({ text, value }: JsonDocument): Census {
-  const dottedSteps: string[] = []
-  let keysKept = 0
-  const pending = [value]
-  while (pending.length > 0) {
-    const next = pending.pop()
-    if (isList(next)) {
-      for (const element of next) if (typeof element === 'object') pending.push(element)
-    } else if (typeof next === 'object') {
-      for (const key in next) {
-        keysKept++
-        if (key.includes('.')) dottedSteps.push(firstStep(key))
-        const member = (next as EventObject)[key]
-        if (typeof member === 'object') pending.push(member)
-      }
-    }
-  }
-  return { repeatsKeys: countKeys(text) !== keysKept, dottedSteps }
+export interface KeyCensus {
+  readonly mayRepeatKeys: boolean
+  /** The first steps of the dotted keys. */
+  readonly dottedSteps: ReadonlySet<string> | undefined
 }
 
-/** Counts the colons that follow a quote. Only a string that begins with a colon is counted wrongly, as one more. */
-function countKeys(text: string): number {
+/** A key was repeated only if the text has more keys than the value. */
+export function takeKeyCensus({ text, value }: JsonDocument): KeyCensus {
+  const dottedSteps = mayHaveDottedKeys(text) ? new Set<string>() : undefined
+  return { mayRepeatKeys: countKeysKept(value, 0, dottedSteps) !== countKeysWritten(text), dottedSteps }
+}
+
+function countKeysKept(value: unknown, depth: number, dottedSteps: Set<string> | undefined): number {
+  if (depth > CENSUS_DEPTH_MAX) return NaN
   let count = 0
-  for (let colon = text.indexOf(':'); colon >= 0; colon = text.indexOf(':', colon + 1)) {
-    let before = colon - 1
-    while (text.charCodeAt(before) <= SPACE) before--
-    if (text.charCodeAt(before) === QUOTE && !isEscaped(text, before)) count++
+  if (isList(value)) {
+    for (const element of value) {
+      if (typeof element === 'object') count += countKeysKept(element, depth + 1, dottedSteps)
+    }
+  } else if (typeof value === 'object') {
+    for (const key in value) {
+      if (dottedSteps && key.includes('.')) dottedSteps.add(firstStep(key))
+      const member = (value as EventObject)[key]
+      count += typeof member === 'object' ? 1 + countKeysKept(member, depth + 1, dottedSteps) : 1
+    }
   }
   return count
 }
 
-/** What the incomparable numbers round to, unsigned. One of `lengthMin` characters cannot lie between two strides. */
-function roundedSizes(text: string, lengthMin: number): ReadonlySet<number> {
-  const sizes = new Set<number>()
-  for (let at = lengthMin - 1; at < text.length; at += lengthMin) {
-    if (!isNumberCharacter(text.charCodeAt(at))) continue
+/** Counts the colons that follow a quote. Only a string that begins with a colon is counted wrongly, as one more. */
+function countKeysWritten(text: string): number {
+  const hasEscapes = text.includes('\\')
+  let count = 0
+  for (let colon = text.indexOf(':'); colon >= 0; colon = text.indexOf(':', colon + 1)) {
+    let before = colon - 1
+    let code = text.charCodeAt(before)
+    while (code <= SPACE) code = text.charCodeAt(--before)
+    if (code === QUOTE && !(hasEscapes && isEscaped(text, before))) count++
+  }
+  return count
+}
+
+/** Dots are rarer than keys, so it is quicker to ask whether any dot is in a key than whether any key has a dot. */
+function mayHaveDottedKeys(text: string): boolean {
+  for (let at = text.indexOf('.'); at >= 0; at = text.indexOf('.', at)) {
+    at = text.indexOf('"', at)
+    if (at < 0) break
+    const after = text.charCodeAt(at + 1)
+    if (after === COLON || after <= SPACE || text.charCodeAt(at - 1) === BACKSLASH) return true
+  }
+  return text.includes('\\u002')
+}
+
+/** A binary64 keeps any 15 digits, except near zero and infinity, which take an exponent of three digits to reach. */
+export const isExtreme = (value: number): boolean => Math.abs(value) < 1e-290 || !Number.isFinite(value)
+
+const LONG_EXPONENT = /\d[eE][+-]?\d\d\d/
+const NONE: ReadonlySet<number> = new Set()
+
+/** The unsigned values that incomparable numbers were rounded to. Finding the extreme ones takes a closer look. */
+export function roundedSizes(text: string, extremesToo: boolean): ReadonlySet<number> {
+  const digits = extremesToo && LONG_EXPONENT.test(text) ? 3 : 16
+  let sizes: Set<number> | undefined
+  // No run of that many digits, with or without a decimal point, fits between two strides.
+  for (let at = digits - 1; at < text.length; at += digits) {
+    const code = text.charCodeAt(at)
+    if (code > 0x39 || code < DOT) continue
     let start = at
     while (start > 0 && isNumberCharacter(text.charCodeAt(start - 1))) start--
     while (at < text.length && isNumberCharacter(text.charCodeAt(at))) at++
-    if (at - start < lengthMin) continue
+    if (at - start < digits) continue
     const written = text.slice(start, at)
-    if (typeof readNumber(written) !== 'number') sizes.add(Math.abs(Number(written)))
+    if (typeof readNumber(written) !== 'number') (sizes ??= new Set()).add(Math.abs(Number(written)))
   }
-  return sizes
+  return sizes ?? NONE
 }

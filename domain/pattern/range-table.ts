@@ -1,3 +1,8 @@
+/** Takes what a search finds, perhaps more than once. */
+export interface Collector<Item> {
+  add(item: Item): void
+}
+
 interface Range<Item> {
   readonly low: number
   readonly high: number
@@ -23,7 +28,7 @@ export class RangeTable<Item> {
     this.reach = undefined
   }
 
-  collect(value: number, found: Set<Item>): void {
+  collect(value: number, found: Collector<Item>): void {
     if (this.reach === undefined) {
       this.reach = new Float64Array(this.ranges.length)
       this.measure(this.reach, 0, this.ranges.length)
@@ -49,7 +54,7 @@ export class RangeTable<Item> {
     return (reach[middle] = Math.max(below, this.ranges[middle]!.high))
   }
 
-  private search(reach: Float64Array, start: number, end: number, value: number, found: Set<Item>): void {
+  private search(reach: Float64Array, start: number, end: number, value: number, found: Collector<Item>): void {
     const middle = (start + end) >>> 1
     if (start === end || reach[middle]! < value) return
     this.search(reach, start, middle, value, found)

@@ -7,8 +7,9 @@ import type { FilterScope } from './subject.js'
 /** Bound the room that one subscriber takes in an index. What a route leaves out is still checked, only later. */
 const ROUTES_MAX = 1000
 const GATES_MAX = 2000
+const FORKS_MAX = 16
 
-/** A condition as an index sees it. An event passes if one of the clues is true of some leaf on the path. */
+/** A condition as an index sees it. An event passes if one of the clues is true of what it has at the path. */
 export interface Gate {
   readonly scope: FilterScope
   readonly path: readonly string[]
@@ -26,25 +27,40 @@ export function routesOf(filters: readonly CompiledFilter[]): Route[] {
   for (const filter of filters) {
     if (countCombinations(choices) * filter.alternatives.length <= ROUTES_MAX) choices.push(routesOfFilter(filter))
   }
-  const lengthMax = Math.floor(GATES_MAX / countCombinations(choices))
-  return combinations(choices).map((parts) => parts.flat().sort(narrowestFirst).slice(0, lengthMax))
+  const count = countCombinations(choices)
+  return combinations(choices).flatMap((parts) =>
+    forksOf(parts.flat().sort(narrowestFirst), FORKS_MAX / count).map((route) =>
+      route.slice(0, GATES_MAX / Math.max(count, FORKS_MAX)),
+    ),
+  )
+}
+
+/**
+ * Gives the values of a short list a route each. Otherwise `["all", "mine"]` would be a different gate for every
+ * subscriber, and an event for `"all"` would go through each of them to try what comes next.
+ */
+function forksOf(route: Route, forksMax: number): Route[] {
+  let forks = 1
+  const choices = route.map((gate, place) => {
+    if (place === route.length - 1 || gate.clues.length === 1 || forks * gate.clues.length > forksMax) return [gate]
+    forks *= gate.clues.length
+    return gate.clues.map((clue) => gateOf(gate.scope, gate.path, [clue]))
+  })
+  return combinations(choices)
 }
 
 function routesOfFilter({ scope, alternatives }: CompiledFilter): Route[] {
   const shared = new Map<Condition, Gate>()
   return alternatives.map((tree) =>
-    conditionsOf(tree)
-      // A missing leaf cannot be looked up.
-      .filter((condition) => !condition.allowsAbsence)
-      .map((condition) => {
-        if (!shared.has(condition)) shared.set(condition, gateOf(scope, condition))
-        return shared.get(condition)!
-      }),
+    conditionsOf(tree).map((condition) => {
+      if (!shared.has(condition)) shared.set(condition, gateOf(scope, condition.path, condition.matchers.map(clueOf)))
+      return shared.get(condition)!
+    }),
   )
 }
 
-function gateOf(scope: FilterScope, { path, matchers }: Condition): Gate {
-  const byName = new Map(matchers.map(clueOf).map((clue) => [JSON.stringify(clue), clue]))
+function gateOf(scope: FilterScope, path: readonly string[], allClues: readonly Clue[]): Gate {
+  const byName = new Map(allClues.map((clue) => [JSON.stringify(clue), clue]))
   const clues = [...byName.values()]
   const breadth = clues.reduce((sum, clue) => sum + breadthOf(clue), 0)
   return { scope, path, clues, breadth, name: `${scope}${JSON.stringify(path)}${[...byName.keys()].sort().join()}` }

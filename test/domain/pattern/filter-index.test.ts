@@ -1,0 +1,128 @@
+import fc from 'fast-check'
+import { expect, test, vi } from 'vitest'
+import { FilterIndex } from '../../../domain/pattern/filter-index.js'
+import { type CompiledFilter, matchesFilters } from '../../../domain/pattern/filter.js'
+import { eventStyle, eventTree, patternTree, printEvent, printPattern } from './arbitraries.js'
+import { filterOf, subjectOf } from './fixtures.js'
+
+const dataFilter = (pattern: unknown) => filterOf('DATA', JSON.stringify(pattern))
+const dataSubject = (event: unknown) => subjectOf({ data: JSON.stringify(event) })
+
+test('an empty filter list matches everything, and keys come in order whatever the history', () => {
+  const index = new FilterIndex<string>()
+  index.set('c', [])
+  index.set('a', [dataFilter({ a: [1] })])
+  index.set('b', [])
+  expect(index.matching(dataSubject({ a: 1 }))).toEqual(['a', 'b', 'c'])
+  expect(index.matching(subjectOf({}))).toEqual(['b', 'c'])
+})
+
+test('keys that have no order of their own come in the order first set', () => {
+  const [first, second] = [{ name: 'z' }, { name: 'a' }]
+  const index = new FilterIndex<object>()
+  index.set(first, [])
+  index.set(second, [])
+  index.set(first, [dataFilter({ a: [1] })])
+  expect(index.matching(dataSubject({ a: 1 }))).toEqual([first, second])
+})
+
+test('a scope is no longer asked for once its last filter has gone', () => {
+  const index = new FilterIndex<string>()
+  index.set('data', [dataFilter({ a: { b: [1, 2, { exists: false }] }, c: [{ prefix: 'x' }] })])
+  index.set('metadata', [filterOf('METADATA', '{"m":["x"]}')])
+  index.delete('data')
+  const subject = { ...subjectOf({ metadata: { m: 'x' } }), data: vi.fn() }
+  expect(index.matching(subject)).toEqual(['metadata'])
+  expect(subject.data).not.toHaveBeenCalled()
+})
+
+test('two filters of 1,000 combinations each are both honoured', () => {
+  const or = { $or: Array.from({ length: 10 }, (_, value) => ({ k: [`${value}`] })) }
+  const pattern = JSON.stringify({ a: or, b: or, c: or })
+  const index = new FilterIndex<string>()
+  index.set('wide', [filterOf('DATA', pattern), filterOf('SYSTEM_METADATA', pattern)])
+  const fields = { 'a.k': '1', 'b.k': '2', 'c.k': '9' }
+  const data = JSON.stringify(fields)
+  expect(index.matching(subjectOf({ data, systemMetadata: fields }))).toEqual(['wide'])
+  expect(index.matching(subjectOf({ data }))).toEqual([])
+})
+
+test.each<[string, (i: number) => unknown, unknown]>([
+  ['a value beside a common one', (i) => ({ source: ['s'], d: { id: [i] } }), { source: 's', d: { id: 777 } }],
+  ['a pair of values', (i) => ({ x: [i % 100], y: [Math.floor(i / 100)] }), { x: 77, y: 7 }],
+  ['a prefix after a list', (i) => ({ s: ['all', `s${i}`], f: [{ prefix: `${i}/` }] }), { s: 'all', f: '777/a' }],
+  ['a suffix in any case', (i) => ({ f: [{ suffix: { 'equals-ignore-case': `.x${i}` } }] }), { f: 'a.X777' }],
+  ['a range', (i) => ({ n: [{ numeric: ['>', i, '<', i + 1] }] }), { n: 777.5 }],
+  ['a block', (i) => ({ ip: [{ cidr: `10.${i >> 8}.${i & 255}.0/24` }] }), { ip: '10.3.9.1' }],
+  ['a key', (i) => ({ [`k${i}`]: { v: [{ exists: true }] } }), { 'k777.v': 0 }],
+  ['a value that may be absent', (i) => ({ id: [i, { exists: false }] }), { id: 777 }],
+  ['either of two values', (i) => ({ $or: [{ from: [i] }, { to: [i] }] }), { from: 777, to: 777 }],
+])('of many subscribers told apart by %s, only the one that matches is evaluated', (_, patternOf, event) => {
+  const index = new FilterIndex<number>()
+  const evaluated = new Set<number>()
+  for (let i = 0; i < 1000; i++) {
+    const { scope, alternatives } = dataFilter(patternOf(i))
+    const watched = {
+      scope,
+      get alternatives() {
+        evaluated.add(i)
+        return alternatives
+      },
+    }
+    index.set(i, [watched])
+  }
+  evaluated.clear()
+  expect(index.matching(dataSubject(event))).toEqual([777])
+  expect([...evaluated]).toEqual([777])
+})
+
+/** Applies the changes one by one, and after each compares the index with a loop over its entries. */
+function agreesWithALoop(changes: [number, CompiledFilter[] | undefined][], scopes: Parameters<typeof subjectOf>[0][]) {
+  const index = new FilterIndex<number>()
+  const entries = new Map<number, CompiledFilter[]>()
+  for (const [key, filters] of changes) {
+    if (filters) {
+      index.set(key, filters)
+      entries.set(key, filters)
+    } else {
+      index.delete(key)
+      entries.delete(key)
+    }
+    for (const scope of scopes) {
+      const expected = [...entries].filter(([, all]) => matchesFilters(all, subjectOf(scope))).map(([one]) => one)
+      expect(index.matching(subjectOf(scope))).toEqual(expected.sort((a, b) => a - b))
+    }
+  }
+}
+
+const changesOf = (filters: fc.Arbitrary<CompiledFilter[]>) =>
+  fc.array(fc.tuple(fc.nat(11), fc.option(filters, { nil: undefined, freq: 4 })), { maxLength: 30, size: 'max' })
+
+test('the index agrees with a loop through any sets and deletes', () => {
+  const filters = fc
+    .tuple(
+      patternTree.map((tree) => filterOf('DATA', printPattern(tree))),
+      fc.constantFrom('{"a":["x"]}', '{"a":["x","xy"],"b":["x"]}').map((text) => filterOf('METADATA', text)),
+      patternTree.map((tree) => filterOf('SYSTEM_METADATA', printPattern(tree))),
+    )
+    .chain((all) => fc.oneof(fc.constant(all.slice(0, 1)), fc.subarray(all)))
+  const record = fc.dictionary(fc.constantFrom('a', 'b', 'a.b'), fc.constantFrom('x', 'xy'))
+  const data = fc.tuple(eventTree, eventStyle).map(([tree, style]) => printEvent(tree, style))
+  const scopes = fc.record({ data, metadata: record, systemMetadata: record }, { requiredKeys: [] })
+  fc.assert(fc.property(changesOf(filters), fc.array(scopes, { minLength: 4, maxLength: 4 }), agreesWithALoop), {
+    numRuns: 100,
+  })
+})
+
+test('the index agrees with a loop on overlapping ranges and affixes', () => {
+  const text = fc.string({ unit: fc.constantFrom('a', 'b'), maxLength: 3 })
+  const matcher = fc.oneof(
+    fc.tuple(fc.nat(9), fc.nat(5)).map(([low, width]) => ({ numeric: ['>=', low, '<=', low + width + 1] })),
+    fc.tuple(fc.constantFrom('<', '>', '='), fc.nat(9)).map((numeric) => ({ numeric })),
+    text.map((prefix) => ({ prefix })),
+    text.map((suffix) => ({ suffix })),
+  )
+  const filters = fc.array(matcher, { minLength: 1, maxLength: 2 }).map((a) => [dataFilter({ a })])
+  const scopes = fc.oneof(fc.nat(15), text).map((a) => ({ data: JSON.stringify({ a }) }))
+  fc.assert(fc.property(changesOf(filters), fc.array(scopes, { minLength: 4, maxLength: 4 }), agreesWithALoop))
+})
