@@ -1,0 +1,50 @@
+// Works on the payload's text: parsing and writing it again would round big integers and reorder keys.
+
+const STRING_OR_PUNCTUATION = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],]/g
+
+const strictUtf8 = new TextDecoder('utf-8', { fatal: true })
+
+const parseObject = (payload: Uint8Array): { text: string; keys: string[] } | undefined => {
+  try {
+    const text = strictUtf8.decode(payload)
+    return text.trimStart().startsWith('{') ? { text, keys: Object.keys(JSON.parse(text) as object) } : undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** The text of each of a valid JSON object's own members, less those whose key is in `dropped`. */
+const membersExcept = (text: string, dropped: ReadonlyMap<string, string>): string[] => {
+  const members: string[] = []
+  let start = text.indexOf('{') + 1
+  let key: string | undefined
+  let depth = 0
+  for (const { 0: token, index } of text.matchAll(STRING_OR_PUNCTUATION)) {
+    if (token === '{' || token === '[') depth++
+    else if (token === '}' || token === ']') depth--
+    else if (token !== ',') key ??= JSON.parse(token) as string
+    if (key !== undefined && depth === (token === ',' ? 1 : 0)) {
+      if (!dropped.has(key)) members.push(text.slice(start, index))
+      start = index + 1
+      key = undefined
+    }
+  }
+  return members
+}
+
+/**
+ * Adds parameters to the end of a JSON object as string members, in place of any with the same keys.
+ * The function that it returns gives undefined for a payload that is not a JSON object.
+ */
+export const withBodyParameters = (parameters: Iterable<readonly [string, string]>) => {
+  const values = new Map(parameters)
+  const added = [...values].map(([key, value]) => `${JSON.stringify(key)}:${JSON.stringify(value)}`)
+  return (payload: Uint8Array): Uint8Array | undefined => {
+    const object = parseObject(payload)
+    if (object === undefined) return undefined
+    const { text, keys } = object
+    const keepsAll = keys.length > 0 && !keys.some((key) => values.has(key))
+    const kept = keepsAll ? [text.slice(text.indexOf('{') + 1, text.lastIndexOf('}'))] : membersExcept(text, values)
+    return Buffer.from(`{${[...kept, ...added].join(',')}}`)
+  }
+}

@@ -1,0 +1,35 @@
+// An HTTP exchange as data: what the rules in this folder ask for, and what they are told came of it.
+
+export interface HttpRequest {
+  readonly method: string
+  /** Scheme, host and port. */
+  readonly origin: string
+  /** With the query, and already percent-encoded. */
+  readonly path: string
+  /** All but `Host`, `Connection` and `Content-Length`, which belong to the transport. */
+  readonly headers: Readonly<Record<string, string>>
+}
+
+export interface HttpResponse {
+  readonly kind: 'response'
+  readonly status: number
+  /** By lower-case name. */
+  readonly headers: Readonly<Record<string, string | string[] | undefined>>
+  /** Decompressed. */
+  readonly body: Uint8Array
+  /** The body stops short: it was too long, too slow or broken. */
+  readonly isCut?: boolean
+}
+
+export type HttpOutcome =
+  | HttpResponse
+  | { readonly kind: 'timeout' }
+  | { readonly kind: 'network-error'; readonly cause: string }
+  /** The address guard allowed no connection. */
+  | { readonly kind: 'forbidden'; readonly cause: string }
+
+export const DEADLINE_MS = 5000
+
+export const RESPONSE_BYTES_MAX = 1024 * 1024
+
+export const isSuccess = (status: number): boolean => status >= 200 && status < 300

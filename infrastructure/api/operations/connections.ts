@@ -1,0 +1,108 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { pipe } from 'fp-ts/lib/function.js'
+import { ByName, oneFilter, type Verb } from '../../../domain/connection/classic-api.js'
+import { decide, failedTo, noSuchConnection, type ConnectionCommand } from '../../../domain/connection/decide.js'
+import {
+  CreateConnectionRequest,
+  ListConnectionsRequest,
+  UpdateConnectionRequest,
+} from '../../../domain/connection/requests.js'
+import { seal, type SealedRequest } from '../../../domain/connection/seal.js'
+import { evolve, secretRefs, type Connection } from '../../../domain/connection/state.js'
+import type { Refusable } from '../../../domain/refusal.js'
+import { streams } from '../../../domain/streams.js'
+import { connectionReceipt, describeConnection, summarizeConnection } from '../../../projections/connections.js'
+import type { Context } from '../../runtime/context.js'
+import { createTurns } from '../../runtime/turns.js'
+import type { SecretStore } from '../../secrets/secret-store.js'
+import { classicOperation, type Call, type Operations } from '../operation.js'
+
+export const connectionOperations = (context: Context, secrets: SecretStore): Operations => {
+  const { chance, projections, settings } = context
+  const { allowLocalTargets, quotas } = settings
+  // The quota spans streams, so no expected revision can guard it.
+  const inTurn = createTurns()
+
+  /** The call has taken effect by now, so a failure to erase is ours to retry and not the caller's. */
+  const erase = (refs: readonly string[]): Promise<void> =>
+    secrets.erase(refs).catch(() => context.inBackground('erasing secrets', () => secrets.erase(refs)))
+
+  /**
+   * Runs a command, erases the secrets that it leaves unused, and gives the connection as the command left it, or
+   * found it if it deleted it. If the append's fate is unknown, nothing is erased until the sweep at start-up.
+   */
+  const run = async (call: Call, name: string, command: ConnectionCommand, stored: Iterable<string> = []) => {
+    let before: Connection | undefined
+    let after: Connection | undefined
+    const result = await context.transact(streams.connection(call.caller, name), call, (nowMs) => {
+      after = before = projections.connections.byName(call.caller, name)
+      const decision = decide(command, before)
+      if (E.isRight(decision)) for (const event of decision.right) after = evolve(after, event, nowMs)
+      return decision
+    })
+    const inUse = new Set(secretRefs(after))
+    await erase([...stored, ...secretRefs(before)].filter((ref) => !inUse.has(ref)))
+    const connection = after ?? before
+    if (E.isLeft(result)) return result
+    return connection ? E.right(connectionReceipt(connection)) : noSuchConnection(name)
+  }
+
+  /** Secrets are stored first, so that no domain event ever refers to one that a crash lost. */
+  const runWithSecrets = async (
+    call: Call,
+    verb: Verb,
+    request: UpdateConnectionRequest,
+    commandFor: (request: SealedRequest) => ConnectionCommand,
+  ): Promise<Refusable<object>> => {
+    const sealed = failedTo(verb)(seal(request, chance.uuid()))
+    if (E.isLeft(sealed)) return sealed
+    await secrets.put(sealed.right.secrets)
+    return run(call, request.Name, commandFor(sealed.right.request), sealed.right.secrets.keys())
+  }
+
+  /** AWS answers with a passing state. Here the change is complete by the time of the answer. */
+  const ending = (type: 'DeauthorizeConnection' | 'DeleteConnection', ConnectionState: string) =>
+    classicOperation(ByName, async ({ Name }, call) => {
+      const receipt = await run(call, Name, { type, name: Name })
+      return E.isLeft(receipt) ? receipt : E.right({ ...receipt.right, ConnectionState })
+    })
+
+  return {
+    CreateConnection: classicOperation(CreateConnectionRequest, (given, call) =>
+      inTurn(streams.connection(call.caller, ''), () =>
+        runWithSecrets(call, 'create', given, (request) => ({
+          type: 'CreateConnection',
+          request,
+          home: call.caller,
+          id: chance.uuid(),
+          secretId: chance.uuid(),
+          existing: projections.connections.count(call.caller),
+          allowLocalTargets,
+          quotas,
+        })),
+      ),
+    ),
+
+    UpdateConnection: classicOperation(UpdateConnectionRequest, (given, call) =>
+      runWithSecrets(call, 'update', given, (request) => ({ type: 'UpdateConnection', request, allowLocalTargets })),
+    ),
+
+    DeauthorizeConnection: ending('DeauthorizeConnection', 'DEAUTHORIZING'),
+
+    DeleteConnection: ending('DeleteConnection', 'DELETING'),
+
+    DescribeConnection: classicOperation(ByName, ({ Name }, { caller }) => {
+      const connection = projections.connections.byName(caller, Name)
+      return connection ? E.right(describeConnection(connection)) : failedTo('describe')(noSuchConnection(Name))
+    }),
+
+    ListConnections: classicOperation(ListConnectionsRequest, (request, { caller }) =>
+      pipe(
+        oneFilter(request, 'ConnectionState'),
+        E.flatMap((filter) => projections.connections.list(caller, request, filter, ({ status }) => status)),
+        E.map(({ rows, nextToken }) => ({ Connections: rows.map(summarizeConnection), NextToken: nextToken })),
+        failedTo('list'),
+      ),
+    ),
+  }
+}

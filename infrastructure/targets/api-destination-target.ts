@@ -1,0 +1,122 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type { Access } from '../../domain/api-destination/access.js'
+import { noConnection, noDestination, notAuthorized } from '../../domain/api-destination/failures.js'
+import {
+  planInvocation,
+  type Invocation,
+  type ResolvedHttpParameters,
+} from '../../domain/api-destination/invocation.js'
+import { judge, refusesCredentials } from '../../domain/api-destination/response.js'
+import type { ApiDestination } from '../../domain/api-destination/state.js'
+import { ConnectionChange } from '../../domain/connection/events.js'
+import { secretRefs } from '../../domain/connection/state.js'
+import type { AttemptResult, Failure } from '../../domain/delivery/attempt.js'
+import type { Context } from '../runtime/context.js'
+import type { SecretStore } from '../secrets/secret-store.js'
+import { createAuthorizer } from './authorizer.js'
+import type { HttpTransport } from './http-transport.js'
+
+export type { ResolvedHttpParameters }
+
+export interface ApiDestinationTarget {
+  /** Erases the secrets that a crash orphaned and resumes authorizations. Await it before taking calls. */
+  start(): Promise<void>
+  /** Makes one attempt. Rejects only for a fault of ours, such as a secret store that cannot be read. */
+  send(targetArn: string, parameters: ResolvedHttpParameters | undefined, body: Uint8Array): Promise<AttemptResult>
+}
+
+const NO_PARAMETERS: ResolvedHttpParameters = {}
+
+const CHANGES_OF_STATE: readonly ConnectionChange['type'][] = [
+  'ConnectionCreated',
+  'ConnectionCredentialsReplaced',
+  'ConnectionAuthorized',
+  'ConnectionAuthorizationFailed',
+  'ConnectionDeauthorized',
+  'ConnectionDeleted',
+]
+
+const remembered = <Key extends object, Value>(memory: WeakMap<Key, Value>, key: Key, make: () => Value): Value => {
+  let value = memory.get(key)
+  if (value === undefined) memory.set(key, (value = make()))
+  return value
+}
+
+type Plans = WeakMap<ResolvedHttpParameters, E.Either<Failure, Invocation>>
+
+export const createApiDestinationTarget = (
+  context: Context,
+  secrets: SecretStore,
+  transport: HttpTransport,
+): ApiDestinationTarget => {
+  const { clock, log, projections, settings } = context
+  const authorizer = createAuthorizer(context, secrets, transport)
+
+  // Any change makes a new object of one of the three keys, so nothing here is ever stale or needs evicting.
+  const plans = new WeakMap<Access, WeakMap<ApiDestination, Plans>>()
+  const planFor = (destination: ApiDestination, access: Access, parameters: ResolvedHttpParameters) => {
+    const byDestination = remembered(plans, access, () => new WeakMap<ApiDestination, Plans>())
+    const byParameters = remembered(byDestination, destination, (): Plans => new WeakMap())
+    return remembered(byParameters, parameters, () =>
+      planInvocation(destination, access, parameters, settings.keepAlive),
+    )
+  }
+
+  const send: ApiDestinationTarget['send'] = async (targetArn, parameters = NO_PARAMETERS, payload) => {
+    const destination = projections.apiDestinations.byArn(targetArn)
+    if (destination === undefined) return { failure: noDestination(targetArn) }
+    const connection = projections.connections.byArn(destination.connectionArn)
+    if (connection === undefined) return { failure: noConnection(destination.connectionArn) }
+    if (connection.status !== 'AUTHORIZED') return { failure: notAuthorized(connection) }
+
+    let access = authorizer.ready(connection)
+    if (access === undefined) {
+      const opened = await authorizer.open(connection)
+      if (opened === undefined || projections.apiDestinations.byArn(targetArn) !== destination)
+        return send(targetArn, parameters, payload)
+      if (E.isLeft(opened)) return { failure: opened.left }
+      access = opened.right
+    }
+
+    const invocation = planFor(destination, access, parameters)
+    if (E.isLeft(invocation)) return { failure: invocation.left }
+    const body = invocation.right.bodyFor(payload)
+    if (E.isLeft(body)) return { failure: body.left }
+
+    const outcome = await transport.exchange(invocation.right.request, body.right)
+    const { retryEveryStatus } = settings
+    const result = judge(outcome, invocation.right, { mask: access.mask, nowMs: clock.nowMs(), retryEveryStatus })
+    if (refusesCredentials(result.status)) {
+      const reason = `The API destination '${destination.name}' refused the credentials with HTTP status ${result.status}.`
+      await authorizer.refused(connection, access, reason)
+    }
+    return result
+  }
+
+  const authorizeInBackground = (arn: string): void =>
+    context.inBackground(`authorizing ${arn}`, () => authorizer.authorize(arn))
+
+  const react = ({ type, arn }: ConnectionChange): void => {
+    if (!CHANGES_OF_STATE.includes(type)) return
+    const { status = 'DELETED', reason } = projections.connections.byArn(arn) ?? {}
+    if (type !== 'ConnectionAuthorized') authorizer.forget(arn)
+    if (status === 'AUTHORIZING') authorizeInBackground(arn)
+    if (status === 'DEAUTHORIZED')
+      log.warn({ connectionArn: arn, reason }, 'Connection deauthorized: its API destinations are sent nothing')
+    else log.info({ connectionArn: arn }, `Connection ${status.toLowerCase()}`)
+  }
+
+  const start = async (): Promise<void> => {
+    const held = await secrets.refs()
+    const inUse = new Set(projections.connections.all().flatMap(secretRefs))
+    await secrets.erase(held.filter((ref) => !inUse.has(ref)))
+
+    context.onRecorded(({ event }) => {
+      if (ConnectionChange.is(event)) react(event)
+    })
+    for (const { arn, status } of projections.connections.all())
+      if (status === 'AUTHORIZING') authorizeInBackground(arn)
+  }
+
+  return { start, send }
+}

@@ -1,0 +1,24 @@
+import { finished } from 'node:stream/promises'
+import { createInflateRaw, createUnzip } from 'node:zlib'
+import { RESPONSE_BYTES_MAX, type HttpResponse } from '../../domain/api-destination/http.js'
+
+export const isCompressed = ({ headers, body }: HttpResponse): boolean =>
+  body.length > 0 && /^(x-gzip|gzip|deflate)$/i.test(String(headers['content-encoding'] ?? ''))
+
+/** Some servers send `deflate` without the zlib header that it should have. */
+const hasHeader = ([first = 0]: Uint8Array): boolean => first === 0x1f || (first & 0x0f) === 0x08
+
+/** Stops inflating at the size limit, and keeps what a broken body gave before it broke. */
+export const decompress = async (response: HttpResponse): Promise<HttpResponse> => {
+  const inflater = hasHeader(response.body) ? createUnzip() : createInflateRaw()
+  const chunks: Buffer[] = []
+  let size = 0
+  let isCut = false
+  inflater.on('data', (chunk: Buffer) => {
+    chunks.push(chunk)
+    size += chunk.length
+    if (size > RESPONSE_BYTES_MAX) inflater.destroy()
+  })
+  await finished(inflater.end(response.body)).catch(() => (isCut = true))
+  return { ...response, body: Buffer.concat(chunks, Math.min(size, RESPONSE_BYTES_MAX)), isCut }
+}
