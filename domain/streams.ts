@@ -19,7 +19,8 @@ export const streams = {
   server: 'server',
 } as const
 
-export const categoryOf = (stream: string): string => stream.split('-', 1)[0] ?? stream
+export const categoryOf = (stream: string): string =>
+  stream.includes('-') ? stream.slice(0, stream.indexOf('-')) : stream
 
 /** The id in the name of a subscriber's stream, or of a bus's events or deliveries. */
 export const idOf = (stream: string): string => stream.slice(stream.indexOf('-') + 1)

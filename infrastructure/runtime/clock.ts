@@ -8,8 +8,8 @@ export interface Clock {
   soon(action: () => void): void
   /** Keeps the time at or after one that the ledger already holds. */
   notBefore(timeMs: number): void
-  /** Reports a leap forward that no time was spent on, before `nowMs` first returns a time after it. */
-  onLeap(listener: (fromMs: number, toMs: number) => void): void
+  /** Asks before leaping over time that was never spent. The clock leaps once `record` has resolved. */
+  onLeap(record: (fromMs: number, toMs: number) => Promise<unknown>): void
 }
 
 export const waitUntil = (clock: Clock, timeMs: number): Promise<void> =>

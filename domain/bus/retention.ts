@@ -1,0 +1,24 @@
+import { reachBack, type Timeline } from '../server/timeline.js'
+
+const DAY_MS = 86_400_000
+
+export interface Retention {
+  readonly periodMs: number
+  /** Nothing older is retained, whatever the period. */
+  readonly floorMs: number
+}
+
+/** Bus events ingested before this have expired. */
+export const windowStartMs = ({ periodMs, floorMs }: Retention, timeline: Timeline, nowMs: number): number =>
+  Math.max(floorMs, reachBack(timeline, nowMs, periodMs))
+
+/** A shorter period expires bus events at once, and a longer one revives none. */
+export const retainFor = (
+  days: number,
+  previous: Retention | undefined,
+  timeline: Timeline,
+  nowMs: number,
+): Retention => ({
+  periodMs: days * DAY_MS,
+  floorMs: previous ? windowStartMs(previous, timeline, nowMs) : nowMs,
+})

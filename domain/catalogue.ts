@@ -1,0 +1,39 @@
+import type * as t from 'io-ts'
+import { ApiDestinationChange } from './api-destination/events.js'
+import { BusChange } from './bus/events.js'
+import { ConnectionChange } from './connection/events.js'
+import { StreamCut } from './cut.js'
+import { DeliveryEvent } from './delivery/events.js'
+import { PublishingEvent } from './publishing/events.js'
+import type { Recorded } from './recorded.js'
+import { CallRefused, ServerEvent } from './server/events.js'
+import { categoryOf } from './streams.js'
+import { SubscriberChange } from './subscriber/events.js'
+
+/** The domain events that each category of stream holds. */
+export const CATALOGUE = {
+  bus: BusChange,
+  subscriber: SubscriberChange,
+  connection: ConnectionChange,
+  destination: ApiDestinationChange,
+  events: PublishingEvent,
+  deliveries: DeliveryEvent,
+  refusals: CallRefused,
+  retention: StreamCut,
+  server: ServerEvent,
+}
+
+export type Category = keyof typeof CATALOGUE
+export type EventOf<C extends Category> = t.TypeOf<(typeof CATALOGUE)[C]>
+export type DomainEvent = EventOf<Category>
+
+export const isIn = <C extends Category>(
+  category: C,
+  recorded: Recorded<DomainEvent>,
+): recorded is Recorded<EventOf<C>> => categoryOf(recorded.stream) === category
+
+/** Absent for a stream that is not ours. */
+export const codecOf = (stream: string): t.Decoder<unknown, DomainEvent> | undefined => {
+  const category = categoryOf(stream)
+  return Object.hasOwn(CATALOGUE, category) ? CATALOGUE[category as Category] : undefined
+}

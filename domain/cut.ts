@@ -1,0 +1,17 @@
+import * as t from 'io-ts'
+import { Progress } from './delivery/progress.js'
+import { domainEvent } from './recorded.js'
+
+/**
+ * A stream's records before this revision are given up. The cut is kept for ever, and says all that the rest of the
+ * stream depends on: the last dropped record's hash and time, and what the dropped records added up to.
+ */
+export const StreamCut = domainEvent(
+  'StreamCut',
+  { stream: t.string, beforeRevision: t.number, lastHash: t.string, lastTimeMs: t.number },
+  {
+    /** For a deliveries stream. It lists only the subscribers that the dropped records mention. */
+    carried: t.type({ matchedBeforeSequence: t.number, progress: t.readonlyArray(t.tuple([t.string, Progress])) }),
+  },
+)
+export type StreamCut = t.TypeOf<typeof StreamCut>

@@ -1,0 +1,39 @@
+import type { Attempt } from './dispatcher.js'
+import type { DeliveryEvent } from './events.js'
+
+/** Append these to the bus's deliveries stream. The process manager sees them when they are recorded. */
+export interface RecordEvents {
+  readonly type: 'record'
+  readonly busId: string
+  readonly events: readonly DeliveryEvent[]
+}
+
+/** Fetch the first few records in this range of the bus's events, and hand them to `busEventsRead`. */
+export interface ReadBusEvents {
+  readonly type: 'read'
+  readonly busId: string
+  readonly fromSequence: number
+  readonly beforeSequence: number
+  /** Set for a replay, which passes over what is older than `notBeforeMs`. */
+  readonly history?: { readonly subscriberId: string; readonly notBeforeMs: number }
+}
+
+/** Prepare the request, ask `clearToSend`, send it, and report to `attemptFinished` or `attemptWithdrawn`. */
+export interface MakeAttempt {
+  readonly type: 'attempt'
+  readonly attempt: Attempt
+}
+
+/** A part of the process manager that waits for a time. */
+export interface Sleeper {
+  readonly kind: 'bus' | 'subscriber' | 'target'
+  readonly id: string
+}
+
+/** Call `wake` at that time, in place of any time that this sleeper asked for before. */
+export interface SetAlarm extends Sleeper {
+  readonly type: 'alarm'
+  readonly atMs: number
+}
+
+export type Effect = RecordEvents | ReadBusEvents | MakeAttempt | SetAlarm

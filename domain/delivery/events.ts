@@ -1,0 +1,111 @@
+import * as t from 'io-ts'
+import { domainEvent, Payloads } from '../recorded.js'
+import { ErrorCode, SentRequest } from './attempt.js'
+
+const Sequences = t.readonlyArray(t.number)
+
+/** From this sequence number on, matching and delivery use that revision of the subscriber's stream. */
+const SubscriberRevisionApplied = domainEvent(
+  'SubscriberRevisionApplied',
+  {
+    subscriberId: t.string,
+    revision: t.number,
+    fromSequence: t.number,
+    state: t.keyof({ running: null, stopped: null, withdrawn: null }),
+  },
+  {
+    /** The subscriber is new, and starts with the bus events before `fromSequence`. */
+    replays: t.literal(true),
+    /** It was resumed at LATEST, which gives up what was published before this. */
+    skipsBeforeSequence: t.number,
+  },
+)
+export type SubscriberRevisionApplied = t.TypeOf<typeof SubscriberRevisionApplied>
+
+/** The bus events of one publish request that one subscriber's filters let through. Each opens a delivery. */
+const Match = t.readonly(
+  t.intersection([
+    t.type({ subscriberId: t.string, filterVersion: t.number, ingestedMs: t.number, sequences: Sequences }),
+    /** For a FIFO subscriber: the group of each. */
+    t.partial({ groups: t.readonlyArray(t.union([t.string, t.null])) }),
+  ]),
+)
+export type Match = t.TypeOf<typeof Match>
+
+/** Every bus event before this sequence number has been matched. What is not listed was a miss. */
+const BusEventsMatched = domainEvent('BusEventsMatched', { beforeSequence: t.number, matches: t.readonlyArray(Match) })
+
+/** The same for one subscriber's replay of what came before it. */
+const HistoryMatched = domainEvent('HistoryMatched', {
+  subscriberId: t.string,
+  revision: t.number,
+  beforeSequence: t.number,
+  matches: t.readonlyArray(Match),
+})
+
+const madeAttempt = {
+  sequence: t.number,
+  number: t.number,
+  revision: t.number,
+  startedMs: t.number,
+  durationMs: t.number,
+}
+
+const exchange = {
+  /** A place in the record's `requests`. Absent when the target was not called. */
+  request: t.number,
+  /** A place in the record's `payloads`. Absent when the body follows from the bus event. */
+  body: t.number,
+  status: t.number,
+  response: t.string,
+  targetRequestId: t.string,
+}
+
+const attempts = <Attempt extends t.Mixed>(attempt: Attempt) => ({
+  subscriberId: t.string,
+  attempts: t.readonlyArray(attempt),
+  requests: t.readonlyArray(SentRequest),
+  payloads: Payloads,
+})
+
+const SucceededAttempt = t.intersection([t.type(madeAttempt), t.partial(exchange)])
+export type SucceededAttempt = t.TypeOf<typeof SucceededAttempt>
+
+/** Each of these ends its delivery as delivered. */
+const DeliveryAttemptsSucceeded = domainEvent('DeliveryAttemptsSucceeded', attempts(SucceededAttempt))
+
+/** One with no `retryAtMs` is followed, in the same append, by the end of its delivery. */
+const FailedAttempt = t.intersection([
+  t.type({ ...madeAttempt, code: ErrorCode, message: t.string, ageMs: t.number }),
+  t.partial({ ...exchange, retryAtMs: t.number }),
+])
+export type FailedAttempt = t.TypeOf<typeof FailedAttempt>
+
+const DeliveryAttemptsFailed = domainEvent('DeliveryAttemptsFailed', attempts(FailedAttempt))
+
+const Exhausted = t.keyof({ MaximumRetryAttempts: null, MaximumEventAgeInSeconds: null })
+export type Exhausted = t.TypeOf<typeof Exhausted>
+
+/** Every end but delivery. */
+const DeliveriesEnded = domainEvent(
+  'DeliveriesEnded',
+  {
+    subscriberId: t.string,
+    sequences: Sequences,
+    end: t.keyof({ 'dead-lettered': null, dropped: null, skipped: null, expired: null, abandoned: null }),
+  },
+  { code: ErrorCode, exhausted: Exhausted, queueArn: t.string },
+)
+export type DeliveriesEnded = t.TypeOf<typeof DeliveriesEnded>
+export type Ending = Omit<DeliveriesEnded, 'type' | 'subscriberId' | 'sequences'>
+export type End = Ending['end'] | 'delivered'
+
+export const DeliveryEvent = t.union([
+  SubscriberRevisionApplied,
+  BusEventsMatched,
+  HistoryMatched,
+  DeliveryAttemptsSucceeded,
+  DeliveryAttemptsFailed,
+  DeliveriesEnded,
+])
+export type DeliveryEvent = t.TypeOf<typeof DeliveryEvent>

@@ -1,0 +1,124 @@
+// This fold reads nothing but the deliveries stream, so a cut can carry its result past the records it drops.
+import * as t from 'io-ts'
+import { witnessedMs, type Timeline } from '../server/timeline.js'
+import type { DeliveryEvent, End, Match, SubscriberRevisionApplied } from './events.js'
+
+/** How far delivery to one subscriber has got. */
+export const Progress = t.readonly(
+  t.type({
+    /** The revision of the subscriber's stream that is in force. */
+    revision: t.number,
+    state: t.keyof({ running: null, stopped: null, withdrawn: null }),
+    /** Earlier bus events predate the subscriber, and reach it only as a replay. */
+    liveFromSequence: t.number,
+    /** How far the replay has been matched. It is done at `liveFromSequence`. */
+    replayedBeforeSequence: t.number,
+    /** Earlier bus events were waiting at the last resume, or are history. */
+    backlogBeforeSequence: t.number,
+    skipsBeforeSequence: t.number,
+    /** The witnessed time of the last change of state, and the time spent running before it. */
+    sinceMs: t.number,
+    ranMs: t.number,
+    open: t.number,
+    openReplays: t.number,
+    failedAttempts: t.number,
+    ends: t.partial({
+      delivered: t.number,
+      'dead-lettered': t.number,
+      dropped: t.number,
+      skipped: t.number,
+      expired: t.number,
+      abandoned: t.number,
+    }),
+  }),
+)
+export type Progress = t.TypeOf<typeof Progress>
+
+/** The reading of a clock that runs only while the subscriber and the server both do. Ages are measured on it. */
+export const runningMs = ({ state, sinceMs, ranMs }: Progress, timeline: Timeline, timeMs: number): number =>
+  state === 'running' ? ranMs + witnessedMs(timeline, timeMs) - sinceMs : ranMs
+
+export const isMatchingHistory = (progress: Progress): boolean =>
+  progress.state !== 'withdrawn' && progress.replayedBeforeSequence < progress.liveFromSequence
+
+const applied = (
+  previous: Progress | undefined,
+  { revision, state, fromSequence, replays, skipsBeforeSequence }: SubscriberRevisionApplied,
+  timeline: Timeline,
+  timeMs: number,
+): Progress => {
+  const sinceMs = witnessedMs(timeline, timeMs)
+  const progress = previous ?? {
+    revision,
+    state,
+    liveFromSequence: fromSequence,
+    replayedBeforeSequence: replays ? 0 : fromSequence,
+    backlogBeforeSequence: fromSequence,
+    skipsBeforeSequence: 0,
+    sinceMs,
+    ranMs: 0,
+    open: 0,
+    openReplays: 0,
+    failedAttempts: 0,
+    ends: {},
+  }
+  if (state === progress.state) return { ...progress, revision }
+  return {
+    ...progress,
+    revision,
+    state,
+    sinceMs,
+    ranMs: runningMs(progress, timeline, timeMs),
+    backlogBeforeSequence: fromSequence,
+    skipsBeforeSequence: skipsBeforeSequence ?? progress.skipsBeforeSequence,
+  }
+}
+
+const countOf = (matches: readonly Match[]): number => matches.reduce((sum, match) => sum + match.sequences.length, 0)
+
+const ended = (progress: Progress, end: End, sequences: readonly number[]): Progress => ({
+  ...progress,
+  open: progress.open - sequences.length,
+  openReplays: progress.openReplays - sequences.filter((sequence) => sequence < progress.liveFromSequence).length,
+  ends: { ...progress.ends, [end]: (progress.ends[end] ?? 0) + sequences.length },
+})
+
+/** The progress of a bus's subscribers, by id. */
+export interface ProgressBook {
+  get(subscriberId: string): Progress | undefined
+  set(subscriberId: string, progress: Progress): void
+}
+
+export const evolveProgress = (book: ProgressBook, event: DeliveryEvent, timeline: Timeline, timeMs: number): void => {
+  const update = (subscriberId: string, change: (progress: Progress) => Progress): void => {
+    const progress = book.get(subscriberId)
+    if (!progress) throw new Error(`${event.type} names subscriber ${subscriberId} before any revision of it applied`)
+    book.set(subscriberId, change(progress))
+  }
+  switch (event.type) {
+    case 'SubscriberRevisionApplied':
+      return book.set(event.subscriberId, applied(book.get(event.subscriberId), event, timeline, timeMs))
+    case 'BusEventsMatched':
+      for (const { subscriberId, sequences } of event.matches)
+        update(subscriberId, (progress) => ({ ...progress, open: progress.open + sequences.length }))
+      return
+    case 'HistoryMatched':
+      return update(event.subscriberId, (progress) => ({
+        ...progress,
+        replayedBeforeSequence: event.beforeSequence,
+        open: progress.open + countOf(event.matches),
+        openReplays: progress.openReplays + countOf(event.matches),
+      }))
+    case 'DeliveryAttemptsSucceeded': {
+      const sequences = event.attempts.map(({ sequence }) => sequence)
+      return update(event.subscriberId, (progress) => ended(progress, 'delivered', sequences))
+    }
+    case 'DeliveryAttemptsFailed':
+      return update(event.subscriberId, (progress) => ({
+        ...progress,
+        failedAttempts: progress.failedAttempts + event.attempts.length,
+      }))
+    case 'DeliveriesEnded':
+      return update(event.subscriberId, (progress) => ended(progress, event.end, event.sequences))
+  }
+}

@@ -1,0 +1,79 @@
+// What the process manager may know: the fold of the ledger, and nothing that is not yet recorded.
+import type { Retention } from '../bus/retention.js'
+import type { Timeline } from '../server/timeline.js'
+import type { Subscriber } from '../subscriber/state.js'
+import type { Pinned } from '../transform/rendering.js'
+import type { ErrorCode } from './attempt.js'
+import type { Progress } from './progress.js'
+
+/** One matched bus event on its way to one subscriber. */
+export interface Delivery {
+  readonly sequence: number
+  readonly filterVersion: number
+  readonly ingestedMs: number
+  /** Set when it must keep its place among others. */
+  readonly group?: string
+  /** When the previous delivery of its group ended. */
+  readonly releasedMs?: number
+  readonly retry?: Retry
+}
+
+export interface Retry {
+  readonly attemptsMade: number
+  readonly dueMs: number
+  readonly lastCode: ErrorCode
+  /** The subscriber's running time when the delivery's age was zero. */
+  readonly bornMs: number
+}
+
+/** One subscriber's open deliveries. */
+export interface Backlog {
+  /** Those that may have their first attempt, oldest first. */
+  ready(beforeSequence: number, limit: number): Delivery[]
+  /** Those whose retry is due, longest due first. */
+  retriesDue(nowMs: number, limit: number): Delivery[]
+  /** When the first retry after that time falls due, or Infinity. */
+  nextRetryMs(afterMs: number): number
+  /** All of them, whatever they wait for, oldest first. */
+  oldest(limit: number): Delivery[]
+}
+
+/** One accepted call on a subscriber, which delivery has yet to take up. */
+export interface Change {
+  /** As the call left it. */
+  readonly subscriber: Subscriber
+  readonly revision: number
+  readonly timeMs: number
+  /** Its place in the ledger: the sequence number of the first bus event after it. */
+  readonly atSequence: number
+  readonly creates: boolean
+  readonly resumesAtLatest: boolean
+  /** False only between the domain events of the call. */
+  readonly isWhole: boolean
+}
+
+export const isWithdrawn = ({ deleted, revoked }: Subscriber): boolean => deleted || revoked
+
+/** Only updates take time to propagate. */
+export const changeDueMs = (change: Change, propagationDelayMs: number): number =>
+  propagationDelayMs === 0 || change.creates || isWithdrawn(change.subscriber) ? 0 : change.timeMs + propagationDelayMs
+
+export interface DeliveryView {
+  timeline(): Timeline
+  /** Every subscriber that is in force or has a change waiting. */
+  subscriberIds(): string[]
+  retentionOf(busId: string): Retention
+  /** Every bus event so far has a lower sequence number. */
+  publishedBeforeSequence(busId: string): number
+  matchedBeforeSequence(busId: string): number
+  /** Oldest first. */
+  changesOf(subscriberId: string): readonly Change[]
+  /** The subscriber as delivery knows it. Absent before its first change applies, and once it is withdrawn and settled. */
+  inForce(subscriberId: string): Subscriber | undefined
+  pinnedBy(subscriberId: string, filterVersion: number): Pinned
+  /** Of a subscriber that is or was in force. */
+  progressOf(subscriberId: string): Progress
+  backlogOf(subscriberId: string): Backlog
+  /** Absent for a target with no limit. */
+  ratePerSecondOf(targetArn: string): number | undefined
+}

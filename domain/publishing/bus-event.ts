@@ -1,0 +1,69 @@
+import { hash } from 'node:crypto'
+import type { JsonDocument } from '../pattern/document.js'
+import type { FilterSubject } from '../pattern/filter.js'
+import { BINARY_CONTENT, ENVELOPE_CONTENT, type BusEventsPublished, type Entry } from './events.js'
+import { formatSequence, sequenceAt } from './sequence.js'
+import { readJson } from './submission.js'
+
+export type DeliveryType = 'LIVE' | 'REPLAY'
+
+/** What a publisher sent, as the bus stored it. */
+export interface BusEvent {
+  readonly sequence: number
+  readonly ingestedMs: number
+  readonly account: string
+  readonly entry: Entry
+  readonly payload: Uint8Array
+}
+
+/** The bus events of one record. A record of suppressed duplicates has none. */
+export interface Batch {
+  readonly revision: number
+  readonly ingestedMs: number
+  readonly busEvents: readonly BusEvent[]
+  /** Their data, if publishing has just parsed it. */
+  readonly documents?: readonly (JsonDocument | undefined)[]
+}
+
+export const busEventsOf = (published: BusEventsPublished, revision: number, ingestedMs: number): BusEvent[] =>
+  published.entries.map((entry, index) => {
+    const payload = published.payloads[index]
+    if (!payload) throw new Error(`Bus event ${entry.id} has no payload`)
+    return { sequence: sequenceAt(revision, index), ingestedMs, account: published.account, entry, payload }
+  })
+
+/** The same id from two accounts is two groups. An event published with none is a group of its own. */
+export const groupOf = ({ account, entry }: BusEvent): string | null =>
+  entry.groupId === undefined ? null : `${account}/${entry.groupId}`
+
+/** Shown where the publisher gave no group or deduplication id. Deriving it saves storing it. */
+const generatedId = (eventId: string): string =>
+  hash('sha256', eventId).replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5')
+
+export const systemMetadataOf = (busEvent: BusEvent, deliveryType: DeliveryType): Record<string, string> => {
+  const { id, contentType, groupId, deduplicationId, source, detailType } = busEvent.entry
+  const generated = groupId === undefined || deduplicationId === undefined ? generatedId(id) : ''
+  const fields: Record<string, string> = {
+    ContentType: contentType,
+    EventGroupId: groupId ?? generated,
+    DeduplicationId: deduplicationId ?? generated,
+    'aws:EventId': id,
+    'aws:IngestionTime': new Date(busEvent.ingestedMs).toISOString(),
+    'aws:SequenceNumber': formatSequence(busEvent.sequence),
+    'aws:DeliveryType': deliveryType,
+  }
+  if (source !== undefined) fields['aws:Source'] = source
+  if (detailType !== undefined) fields['aws:DetailType'] = detailType
+  return fields
+}
+
+/** A bus event as filters see it. Each part is worked out once, and only if a filter asks. */
+export const subjectOf = (busEvent: BusEvent, deliveryType: DeliveryType, parsed?: JsonDocument): FilterSubject => {
+  const { contentType, metadata = {} } = busEvent.entry
+  let systemMetadata: Record<string, string> | undefined
+  return {
+    data: () => (contentType === BINARY_CONTENT ? undefined : (parsed ??= readJson(busEvent.payload))),
+    metadata: () => (contentType === ENVELOPE_CONTENT ? undefined : metadata),
+    systemMetadata: () => (systemMetadata ??= systemMetadataOf(busEvent, deliveryType)),
+  }
+}

@@ -1,0 +1,39 @@
+import * as t from 'io-ts'
+import { domainEvent, Payloads } from '../recorded.js'
+
+export const JSON_CONTENT = 'application/json'
+export const BINARY_CONTENT = 'application/octet-stream'
+export const ENVELOPE_CONTENT = 'application/eventbridge+json'
+
+/** All that is known of a bus event apart from its data. */
+const Entry = t.readonly(
+  t.intersection([
+    t.type({ id: t.string, contentType: t.string }),
+    t.partial({
+      groupId: t.string,
+      deduplicationId: t.string,
+      deduplicationKey: t.string,
+      source: t.string,
+      detailType: t.string,
+      metadata: t.readonly(t.record(t.string, t.string)),
+    }),
+  ]),
+)
+export type Entry = t.TypeOf<typeof Entry>
+
+/** The accepted entries of one request, each with its data at the same place in `payloads`. */
+const BusEventsPublished = domainEvent('BusEventsPublished', {
+  account: t.string,
+  entries: t.readonlyArray(Entry),
+  payloads: Payloads,
+})
+export type BusEventsPublished = t.TypeOf<typeof BusEventsPublished>
+
+const DuplicatesSuppressed = domainEvent('DuplicatesSuppressed', {
+  duplicates: t.readonlyArray(
+    t.intersection([t.type({ eventId: t.string, sequence: t.number }), t.partial({ deduplicationId: t.string })]),
+  ),
+})
+
+export const PublishingEvent = t.union([BusEventsPublished, DuplicatesSuppressed])
+export type PublishingEvent = t.TypeOf<typeof PublishingEvent>

@@ -1,0 +1,12 @@
+// A bus event's sequence number is its address: the revision of the record that holds it, then its place there.
+
+export const ENTRIES_MAX = 100
+
+export const sequenceAt = (revision: number, index = 0): number => revision * ENTRIES_MAX + index
+
+export const revisionOf = (sequence: number): number => Math.floor(sequence / ENTRIES_MAX)
+
+export const indexOf = (sequence: number): number => sequence % ENTRIES_MAX
+
+/** As AWS shows it: 20 digits, so that text order is numeric order. */
+export const formatSequence = (sequence: number): string => `1${String(sequence).padStart(19, '0')}`

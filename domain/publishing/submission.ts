@@ -1,0 +1,170 @@
+// Turns the entries of either publish operation into one form, so that everything after this treats them alike.
+import * as E from 'fp-ts/lib/Either.js'
+import { hash } from 'node:crypto'
+import type { Home } from '../api/arn.js'
+import { readDocument, type JsonDocument } from '../pattern/document.js'
+import { refuse, type Refusable } from '../refusal.js'
+import { BINARY_CONTENT, ENVELOPE_CONTENT, JSON_CONTENT, type Entry } from './events.js'
+import type { PutEventsEntry, PutEventsRequest, PutRawEventsEntry, PutRawEventsRequest } from './requests.js'
+
+export const REQUEST_BYTES_MAX = 1_048_576
+
+/** An entry that may be published. Its document is kept so that matching need not parse it again. */
+export interface Submission {
+  readonly entry: Omit<Entry, 'id'>
+  readonly payload: Uint8Array
+  readonly document: JsonDocument | undefined
+}
+
+/** Why one entry failed, as the response words it. */
+export interface Rejection {
+  readonly ErrorCode: string
+  readonly ErrorMessage: string
+}
+
+export type Submitted = E.Either<Rejection, Submission>
+
+export const reject = (ErrorMessage: string, ErrorCode = 'ValidationError'): Submitted =>
+  E.left({ ErrorCode, ErrorMessage })
+
+const textBytes = (texts: readonly string[]): number => texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0)
+
+const withinSize = <Item>(entries: readonly Item[], bytesOf: (entry: Item) => number): Refusable<readonly Item[]> => {
+  const bytes = entries.reduce((sum, entry) => sum + bytesOf(entry), 0)
+  return bytes <= REQUEST_BYTES_MAX
+    ? E.right(entries)
+    : refuse('InvalidInput', `Entries total ${bytes} bytes, which exceeds the maximum of ${REQUEST_BYTES_MAX} bytes`)
+}
+
+interface Grouping {
+  readonly EventGroupId?: string
+  readonly DeduplicationId?: string
+}
+
+/** Keys are scoped to the publisher and the group. An id wins over the content, and the two never collide. */
+const deduplicationKey = (
+  account: string,
+  { EventGroupId, DeduplicationId }: Grouping,
+  content: false | (() => unknown[]),
+): string | undefined => {
+  const identity = DeduplicationId ?? (content ? content() : undefined)
+  return identity && hash('sha256', JSON.stringify([account, EventGroupId ?? null, identity]), 'base64url')
+}
+
+const TIME_BYTES = 14
+
+export interface Receipt extends Home {
+  readonly nowMs: number
+  readonly uuid: () => string
+}
+
+export const submitEvents = (request: PutEventsRequest, receipt: Receipt): Refusable<Submitted[]> => {
+  const entries = withinSize(
+    request.Entries,
+    ({ Source, DetailType, Detail = '', Resources = [], Time }) =>
+      textBytes([Source, DetailType, Detail, ...Resources]) + (Time ? TIME_BYTES : 0),
+  )
+  if (E.isLeft(entries)) return entries
+  const byContent = request.DeduplicationConfiguration !== undefined
+  return E.right(entries.right.map((entry) => submitEvent(entry, byContent, receipt)))
+}
+
+const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt): Submitted => {
+  const { Source, DetailType, Detail = '{}', Resources = [], Time, SystemMetadata = {} } = sent
+  if (Source.startsWith('aws.')) return reject('Source must not start with the reserved prefix aws.')
+  const detail = readDocument(Detail)?.value
+  if (detail === undefined) return reject('Detail is not valid JSON', 'MalformedDetail')
+  if (typeof detail !== 'object' || detail === null || Array.isArray(detail))
+    return reject('Detail is not a JSON object', 'MalformedDetail')
+
+  const envelope = {
+    version: '0',
+    id: receipt.uuid(),
+    'detail-type': DetailType,
+    source: Source,
+    account: receipt.account,
+    time: (Time ?? new Date(receipt.nowMs)).toISOString().replace(/\.\d+Z$/, 'Z'),
+    region: receipt.region,
+    resources: Resources,
+  }
+  // The detail goes in as text, so that large integers and key order survive.
+  const text = `${JSON.stringify(envelope).slice(0, -1)},"detail":${Detail}}`
+  const content = () => [ENVELOPE_CONTENT, Source, DetailType, Detail, Resources, Time?.getTime()]
+  return E.right({
+    entry: {
+      contentType: ENVELOPE_CONTENT,
+      source: Source,
+      detailType: DetailType,
+      groupId: SystemMetadata.EventGroupId,
+      deduplicationId: SystemMetadata.DeduplicationId,
+      deduplicationKey: deduplicationKey(receipt.account, SystemMetadata, byContent && content),
+    },
+    payload: Buffer.from(text),
+    document: { text, value: { ...envelope, detail } },
+  })
+}
+
+export const submitRawEvents = (request: PutRawEventsRequest, { account }: Home): Refusable<Submitted[]> => {
+  for (const [index, { Metadata = {} }] of request.Entries.entries()) {
+    const twin = caseTwin(Object.keys(Metadata))
+    if (twin !== undefined)
+      return refuse('InvalidInput', `Metadata keys of entry ${index + 1} differ only in case: ${twin}`)
+  }
+  const entries = withinSize(
+    request.Entries,
+    ({ Data, Metadata }) => Data.length + (Metadata ? textBytes(Object.entries(Metadata).flat()) : 0),
+  )
+  if (E.isLeft(entries)) return entries
+  return E.right(entries.right.map((entry) => submitRawEvent(entry, request, account)))
+}
+
+const caseTwin = (keys: readonly string[]): string | undefined => {
+  if (keys.length < 2) return undefined
+  const seen = new Set<string>()
+  return keys.find((key) => seen.size === seen.add(key.toLowerCase()).size)
+}
+
+const submitRawEvent = (sent: PutRawEventsEntry, request: PutRawEventsRequest, account: string): Submitted => {
+  const { Data, Metadata, SystemMetadata } = sent
+  const contentType = SystemMetadata.ContentType
+  if (contentType !== JSON_CONTENT && contentType !== BINARY_CONTENT) return reject(unsupported(contentType, request))
+  const document = contentType === JSON_CONTENT ? readJson(Data) : undefined
+  if (contentType === JSON_CONTENT && !document)
+    return reject('Data is not valid JSON but contentType is application/json')
+
+  const content = () => [contentType, hash('sha256', Data), Object.entries(Metadata ?? {}).sort(byKey)]
+  return E.right({
+    entry: {
+      contentType,
+      metadata: Metadata,
+      groupId: SystemMetadata.EventGroupId,
+      deduplicationId: SystemMetadata.DeduplicationId,
+      deduplicationKey: deduplicationKey(account, SystemMetadata, !!request.DeduplicationConfiguration && content),
+    },
+    payload: Data,
+    document,
+  })
+}
+
+const byKey = ([a]: [string, string], [b]: [string, string]): number => (a < b ? -1 : 1)
+
+const unsupported = (contentType: string, { SchemaRegistryConfiguration }: PutRawEventsRequest): string => {
+  const advice = `ContentType ${contentType} is not supported: use ${JSON_CONTENT} or ${BINARY_CONTENT}`
+  const needsSchema = contentType === 'application/avro' || contentType === 'application/protobuf'
+  if (!needsSchema) return advice
+  const reason = `Avro and Protobuf are not supported by ledgerbus. ${advice}`
+  return SchemaRegistryConfiguration
+    ? reason
+    : `SchemaRegistryConfiguration is required for open-format events. ${reason}`
+}
+
+// The bytes are delivered as they came, so what is not strictly UTF-8 JSON must not pass for it.
+const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
+
+export const readJson = (bytes: Uint8Array): JsonDocument | undefined => {
+  try {
+    return readDocument(utf8.decode(bytes))
+  } catch {
+    return undefined
+  }
+}

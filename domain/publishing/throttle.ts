@@ -1,0 +1,40 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type { Quotas } from '../quotas.js'
+import { RateLimits } from '../rate-limit.js'
+import { refuse, type Refusable } from '../refusal.js'
+import { reject, type Submitted } from './submission.js'
+
+/** Applies the publishing rates that the operator has turned on. */
+export class PublishThrottle {
+  readonly #limits = new RateLimits()
+
+  constructor(private readonly quotas: Quotas) {}
+
+  /** An account or a bus over its rate fails the request; a group over its rate fails only its own entries. */
+  admit(
+    account: string,
+    busId: string,
+    submitted: readonly Submitted[],
+    nowMs: number,
+  ): Refusable<readonly Submitted[]> {
+    const { accountEventsPerSecond, busEventsPerSecond, groupUnitsPerSecond } = this.quotas
+    if (!this.#limits.admit(account, accountEventsPerSecond, submitted.length, nowMs))
+      return refuse('Throttling', `Rate exceeded: the account may publish ${accountEventsPerSecond} events a second`)
+    if (!this.#limits.admit(busId, busEventsPerSecond, submitted.length, nowMs))
+      return refuse('Throttling', `Rate exceeded: the event bus takes ${busEventsPerSecond} events a second`)
+    if (groupUnitsPerSecond === undefined) return E.right(submitted)
+
+    const admitted = submitted.map((each) => {
+      if (E.isLeft(each) || each.right.entry.groupId === undefined) return each
+      const group = `${busId}/${account}/${each.right.entry.groupId}`
+      const units = 1 + each.right.payload.length / 1024
+      return this.#limits.admit(group, groupUnitsPerSecond, units, nowMs)
+        ? each
+        : reject(
+            `Rate exceeded: a group's events plus their KB may total ${groupUnitsPerSecond} a second`,
+            'THROTTLING',
+          )
+    })
+    return E.right(admitted)
+  }
+}

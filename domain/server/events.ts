@@ -1,0 +1,33 @@
+import * as t from 'io-ts'
+import { domainEvent } from '../recorded.js'
+
+/**
+ * Nobody watched the time since `lastSeenMs`. After a crash, any delivery still open at this place in the ledger
+ * may already have been sent.
+ */
+const ServerStarted = domainEvent(
+  'ServerStarted',
+  { after: t.keyof({ nothing: null, shutdown: null, crash: null }) },
+  { lastSeenMs: t.number },
+)
+
+/** Every attempt that was made is recorded. */
+const ServerStopped = domainEvent('ServerStopped', {})
+
+const ClockLeapt = domainEvent('ClockLeapt', { fromMs: t.number, toMs: t.number })
+
+export const ServerEvent = t.union([ServerStarted, ServerStopped, ClockLeapt])
+export type ServerEvent = t.TypeOf<typeof ServerEvent>
+
+export const CallRefused = domainEvent(
+  'CallRefused',
+  { code: t.string, message: t.string },
+  {
+    resource: t.string,
+    /** Set when a publish was accepted but this many of its entries were not. The reason is the first one's. */
+    entries: t.number,
+    /** Refusals since the previous record that came too fast to be kept. */
+    unrecorded: t.number,
+  },
+)
+export type CallRefused = t.TypeOf<typeof CallRefused>

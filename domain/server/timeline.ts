@@ -1,0 +1,42 @@
+// A clock that has leapt a year and a server that was off for a year look alike from the ledger.
+// So neither ages anything: ages and retention count only the time that a running server witnessed.
+import type { ServerEvent } from './events.js'
+
+interface Gap {
+  readonly fromMs: number
+  readonly toMs: number
+  /** The length of this gap and all earlier ones. */
+  readonly totalMs: number
+}
+
+/** The stretches of time that nobody witnessed, oldest first. */
+export type Timeline = readonly Gap[]
+
+const withGap = (timeline: Timeline, sinceMs: number, toMs: number): Timeline => {
+  const last = timeline.at(-1)
+  const fromMs = Math.max(sinceMs, last?.toMs ?? 0)
+  return toMs > fromMs ? [...timeline, { fromMs, toMs, totalMs: (last?.totalMs ?? 0) + toMs - fromMs }] : timeline
+}
+
+export const evolveTimeline = (timeline: Timeline, event: ServerEvent, timeMs: number): Timeline => {
+  switch (event.type) {
+    case 'ServerStarted':
+      return withGap(timeline, event.lastSeenMs ?? timeMs, timeMs)
+    case 'ClockLeapt':
+      return withGap(timeline, event.fromMs, event.toMs)
+    case 'ServerStopped':
+      return timeline
+  }
+}
+
+/** The reading, at `timeMs`, of a clock that stood still in every gap. */
+export const witnessedMs = (timeline: Timeline, timeMs: number): number => {
+  const gap = timeline.findLast(({ fromMs }) => fromMs < timeMs)
+  return gap ? Math.max(timeMs, gap.toMs) - gap.totalMs : timeMs
+}
+
+/** The time from which `spanMs` had been witnessed by `timeMs`. */
+export const reachBack = (timeline: Timeline, timeMs: number, spanMs: number): number => {
+  const reading = witnessedMs(timeline, timeMs) - spanMs
+  return reading + (timeline.findLast(({ toMs, totalMs }) => toMs - totalMs < reading)?.totalMs ?? 0)
+}

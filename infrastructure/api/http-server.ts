@@ -1,0 +1,98 @@
+import { once } from 'node:events'
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { refuse } from '../../domain/refusal.js'
+import { OperatorError } from '../operator-error.js'
+import type { Runtime } from '../runtime/runtime.js'
+import { exchange, respond, type WireResponse } from './exchange.js'
+import { isLoopback } from './loopback.js'
+
+/** Well above the 1 MiB that a publish may hold. */
+const BODY_BYTES_MAX = 4 * 2 ** 20
+/** Longer than the SDKs keep an idle connection, so that none is closed under a request. */
+const KEEP_ALIVE_MS = 65_000
+/** How long a request that is still arriving may hold up a shutdown. */
+const SHUTDOWN_GRACE_MS = 5000
+
+export interface Address {
+  readonly host: string
+  readonly port: number
+}
+
+export interface HttpServer {
+  readonly endpoint: string
+  /** Answers the requests in progress first. */
+  close(): Promise<void>
+}
+
+/** Any credentials are accepted, so the only boundary is the machine. */
+export const checkAddress = ({ host }: Address): void => {
+  if (!isLoopback(host))
+    throw new OperatorError(
+      `Refusing to listen on ${host || 'every address'}: ledgerbus accepts any credentials, so it serves only loopback addresses such as 127.0.0.1.`,
+    )
+}
+
+/** A web page can reach a loopback port too, by a name of its own that it points there. */
+const isFromAnotherSite = ({ headers }: IncomingMessage): boolean =>
+  headers.origin !== undefined && !isLoopback(URL.parse(headers.origin)?.hostname ?? '')
+
+/** Resolves with nothing if the body is too large, having read it to the end so that the client hears why. */
+const readBody = (incoming: IncomingMessage): Promise<Buffer | undefined> =>
+  new Promise((resolve, reject) => {
+    const chunks: Buffer[] = []
+    let bytes = 0
+    incoming
+      .on('data', (chunk: Buffer) => (bytes += chunk.length) <= BODY_BYTES_MAX && chunks.push(chunk))
+      .on('end', () => resolve(bytes <= BODY_BYTES_MAX ? Buffer.concat(chunks, bytes) : undefined))
+      .on('error', reject)
+  })
+
+export const listen = async ({ service, context }: Runtime, address: Address): Promise<HttpServer> => {
+  checkAddress(address)
+
+  const answer = async (incoming: IncomingMessage): Promise<WireResponse> => {
+    const request = { method: incoming.method ?? '', path: incoming.url ?? '', headers: incoming.headers }
+    const requestId = context.chance.uuid()
+    if (request.path === '/health')
+      return { status: 200, headers: { 'content-type': 'text/plain' }, body: Buffer.from('ok\n') }
+    if (isFromAnotherSite(incoming))
+      return respond(request, refuse('AccessDenied', 'Pages of other sites may not call ledgerbus'), requestId)
+    const body = await readBody(incoming)
+    if (!body)
+      return respond(
+        request,
+        refuse('InvalidInput', `The request body exceeds the maximum of ${BODY_BYTES_MAX} bytes`),
+        requestId,
+      )
+    return exchange(service, request, body, requestId)
+  }
+
+  const handle = async (incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
+    try {
+      const { status, headers, body } = await answer(incoming)
+      response.writeHead(status, server.listening ? headers : { ...headers, connection: 'close' }).end(body)
+    } catch (err) {
+      if (incoming.complete) context.log.error({ err }, 'A response could not be written')
+      response.destroy()
+    }
+  }
+
+  const server = createServer(
+    { keepAliveTimeout: KEEP_ALIVE_MS },
+    (incoming, response) => void handle(incoming, response),
+  )
+  await once(server.listen(address.port, address.host), 'listening').catch((error: NodeJS.ErrnoException) => {
+    const cause = error.code === 'EADDRINUSE' ? 'the port is in use. Choose another with --port' : error.message
+    throw new OperatorError(`Cannot listen on ${address.host}:${address.port}: ${cause}.`)
+  })
+  const { port } = server.address() as AddressInfo
+  return {
+    endpoint: `http://${address.host.includes(':') ? `[${address.host}]` : address.host}:${port}`,
+    async close() {
+      const impatience = setTimeout(() => server.closeAllConnections(), SHUTDOWN_GRACE_MS)
+      await once(server.close(), 'close')
+      clearTimeout(impatience)
+    },
+  }
+}

@@ -1,0 +1,18 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { sensitive, structure, text } from '../../../domain/api/shape.js'
+import { readDocument } from '../../../domain/pattern/document.js'
+import { compilePattern } from '../../../domain/pattern/pattern.js'
+import { refuse } from '../../../domain/refusal.js'
+import { classicOperation, type Operations } from '../operation.js'
+
+const TestEventPatternRequest = structure({ EventPattern: text({ max: 4096 }), Event: sensitive(text()) })
+
+export const patternOperations: Operations = {
+  // AWS also wants the envelope's members. Raw events have none, and their filters deserve testing too.
+  TestEventPattern: classicOperation(TestEventPatternRequest, ({ EventPattern, Event }) => {
+    const pattern = compilePattern(EventPattern)
+    if (E.isLeft(pattern)) return refuse('InvalidEventPattern', `Event pattern is not valid. Reason: ${pattern.left}`)
+    if (!readDocument(Event)) return refuse('Validation', 'Parameter Event is not valid. Reason: It is not JSON.')
+    return E.right({ Result: pattern.right.matches(Event) })
+  }),
+}

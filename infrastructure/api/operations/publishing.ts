@@ -1,0 +1,47 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { acceptsPublishing } from '../../../domain/bus/state.js'
+import { PutEventsRequest, PutRawEventsRequest } from '../../../domain/publishing/requests.js'
+import { submitEvents, submitRawEvents, type Submitted } from '../../../domain/publishing/submission.js'
+import { PublishThrottle } from '../../../domain/publishing/throttle.js'
+import type { Refusable } from '../../../domain/refusal.js'
+import type { Context } from '../../runtime/context.js'
+import type { Publisher } from '../../runtime/publisher.js'
+import { operation, type Call, type Operations } from '../operation.js'
+import type { RefusalLog } from '../refusal-log.js'
+
+export const publishingOperations = (context: Context, publisher: Publisher, logRefusal: RefusalLog): Operations => {
+  const { clock, chance, projections, settings } = context
+  const throttle = new PublishThrottle(settings.quotas)
+
+  const put = async (busArn: string, submitted: Refusable<Submitted[]>, call: Call): Promise<Refusable<object>> => {
+    const { account, region } = call.caller
+    if (E.isLeft(submitted)) return submitted
+    const bus = E.flatMap(projections.buses.byArn(busArn, call.caller), acceptsPublishing)
+    if (E.isLeft(bus)) return bus
+    const admitted = throttle.admit(`${account}/${region}`, bus.right.id, submitted.right, clock.nowMs())
+    if (E.isLeft(admitted)) return admitted
+    const results = await publisher.publish(bus.right.id, { origin: call, account, submitted: admitted.right })
+    if (E.isLeft(results)) return results
+
+    const failed = results.right.filter((result) => 'ErrorCode' in result)
+    const [first] = failed
+    if (first)
+      await logRefusal(call, {
+        code: first.ErrorCode,
+        message: first.ErrorMessage,
+        resource: busArn,
+        entries: failed.length,
+      })
+    return E.right({ FailedEntryCount: failed.length, Entries: results.right })
+  }
+
+  return {
+    PutEvents: operation(PutEventsRequest, (request, call) => {
+      const receipt = { ...call.caller, nowMs: clock.nowMs(), uuid: () => chance.uuid() }
+      return put(request.EventBusArn, submitEvents(request, receipt), call)
+    }),
+    PutRawEvents: operation(PutRawEventsRequest, (request, call) =>
+      put(request.EventBusArn, submitRawEvents(request, call.caller), call),
+    ),
+  }
+}

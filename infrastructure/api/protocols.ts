@@ -1,0 +1,118 @@
+// The two AWS wire protocols, each reduced to: which operation, with what input, and how to write the answer.
+import { cbor, dateToTag, tagSymbol } from '@smithy/core/cbor'
+import * as E from 'fp-ts/lib/Either.js'
+import { refuse, type Refusable, type Refusal, type RefusalCode } from '../../domain/refusal.js'
+import type { Api } from './routes.js'
+
+export interface WireRequest {
+  readonly method: string
+  readonly path: string
+  readonly headers: Readonly<Record<string, string | string[] | undefined>>
+}
+
+export interface Protocol {
+  readonly api: Api
+  readonly headers: Readonly<Record<string, string>>
+  operationOf(request: WireRequest): Refusable<string>
+  /** Throws for a body that is not in the protocol's format. */
+  decode(body: Buffer): unknown
+  encode(output: object): Uint8Array
+  error(refusal: Refusal): { status: number; output: object }
+}
+
+const NESTING_MAX = 16
+const TIMESTAMP_TAG = 1
+
+const isStructure = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !(value instanceof Uint8Array)
+
+/** Turns CBOR's tagged timestamps into dates, in place. No member of the API nests deeply enough to be missed. */
+const withDates = (value: unknown, depth = 0): unknown => {
+  if (!isStructure(value) || depth > NESTING_MAX) return value
+  if (tagSymbol in value && value.tag === TIMESTAMP_TAG && typeof value.value === 'number')
+    return new Date(Math.round(value.value * 1000))
+  for (const key in value) if (isStructure(value[key])) value[key] = withDates(value[key], depth + 1)
+  return value
+}
+
+/** The encoder writes a date as an empty map, and throws on a member that is undefined. */
+const withTags = (value: unknown): unknown => {
+  if (value instanceof Date) return dateToTag(value)
+  if (Array.isArray(value)) return value.map(withTags)
+  if (!isStructure(value)) return value
+  if (Object.values(value).every((member) => typeof member === 'string')) return value
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, member]) => (member === undefined ? [] : [[key, withTags(member)]])),
+  )
+}
+
+const STATUSES: Partial<Record<RefusalCode, number>> = {
+  AccessDenied: 403,
+  ResourceNotFound: 404,
+  UnknownOperation: 404,
+  ConcurrentModification: 409,
+  IdempotentParameterMismatch: 409,
+  InvalidState: 409,
+  ResourceAlreadyExists: 409,
+  ResourceInUse: 409,
+  Throttling: 429,
+  Internal: 500,
+}
+
+const OPERATION_PATH = /\/service\/AWSEventsV2\/operation\/([^/?]+)(\?|$)/
+
+const noSuchPath = ({ method, path }: WireRequest) =>
+  refuse(
+    'UnknownOperation',
+    `ledgerbus has no operation at ${method} ${path.slice(0, 256)}. It serves the EventBridge SDK clients, and has no pipes.`,
+  )
+
+/** Smithy RPC v2 CBOR, which the Custom Event Bus client speaks. */
+export const rpcV2Cbor: Protocol = {
+  api: 'v2',
+  headers: { 'content-type': 'application/cbor', 'smithy-protocol': 'rpc-v2-cbor' },
+  operationOf(request) {
+    const operation = request.method === 'POST' ? OPERATION_PATH.exec(request.path)?.[1] : undefined
+    if (operation === undefined) return noSuchPath(request)
+    return request.headers['smithy-protocol'] === 'rpc-v2-cbor'
+      ? E.right(operation)
+      : refuse('Serialization', 'The smithy-protocol header must be rpc-v2-cbor')
+  },
+  decode: (body) => withDates(cbor.deserialize(body)),
+  encode: (output) => cbor.serialize(withTags(output)),
+  error: ({ code, message }) => ({
+    status: STATUSES[code] ?? 400,
+    output: { __type: `com.amazonaws.eventbridgev2#${code}Exception`, Message: message },
+  }),
+}
+
+function datesAsSeconds(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const member = this[key]
+  return member instanceof Date ? member.getTime() / 1000 : value
+}
+
+/** AWS JSON 1.1, which the classic client speaks. */
+export const awsJson: Protocol = {
+  api: 'classic',
+  headers: { 'content-type': 'application/x-amz-json-1.1' },
+  operationOf(request) {
+    const target = request.method === 'POST' ? request.headers['x-amz-target'] : undefined
+    if (typeof target !== 'string') return noSuchPath(request)
+    return target.startsWith('AWSEvents.')
+      ? E.right(target.slice('AWSEvents.'.length))
+      : refuse(
+          'UnknownOperation',
+          `ledgerbus has no operation ${target.slice(0, 128)} in JSON. Buses and subscribers use CBOR.`,
+        )
+  },
+  decode: (body): unknown => JSON.parse(body.toString()),
+  encode: (output) => Buffer.from(JSON.stringify(output, datesAsSeconds)),
+  error: ({ code, message }) => ({
+    status: code === 'Internal' ? 500 : 400,
+    output: { __type: `${code}Exception`, message },
+  }),
+}
+
+/** What is neither is answered in JSON, which a person or another AWS client can read. */
+export const protocolOf = ({ path, headers }: WireRequest): Protocol =>
+  'smithy-protocol' in headers || path.includes('/service/') ? rpcV2Cbor : awsJson

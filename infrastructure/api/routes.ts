@@ -1,0 +1,18 @@
+import { refuse, type Refusable } from '../../domain/refusal.js'
+
+/** The Custom Event Bus API, or the classic one, which manages connections and API destinations. */
+export type Api = 'v2' | 'classic'
+
+/** The API that has, or would have, an operation of this name. Where both do, it is the Custom Event Bus's. */
+export const apiOf = (operation: string): Api =>
+  /Connection|ApiDestination|Rule|Target|Archive|Replay|^TestEventPattern$/.test(operation) ? 'classic' : 'v2'
+
+const SUPPORTED: Record<Api, string> = {
+  v2: 'Of the Custom Event Bus API it has buses, subscribers, PutEvents, PutRawEvents, tags and RevokeResource.',
+  classic:
+    'Of the classic API it has only connections, API destinations and TestEventPattern: no classic buses, rules or ' +
+    'pipes. For buses, subscribers and publishing, use the EventBridgeV2 client.',
+}
+
+export const unknownOperation = (api: Api, name: string): Refusable<never> =>
+  refuse('UnknownOperation', `ledgerbus has no operation ${name.slice(0, 128)}. ${SUPPORTED[api]}`)

@@ -1,0 +1,74 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { RateLimits } from '../../domain/rate-limit.js'
+import type { Caller } from '../../domain/recorded.js'
+import { refuse, type Refusable } from '../../domain/refusal.js'
+import type { Context } from '../runtime/context.js'
+import type { Publisher } from '../runtime/publisher.js'
+import type { SecretStore } from '../secrets/secret-store.js'
+import type { Call, Operation } from './operation.js'
+import { apiDestinationOperations } from './operations/api-destinations.js'
+import { busOperations } from './operations/buses.js'
+import { connectionOperations } from './operations/connections.js'
+import { patternOperations } from './operations/patterns.js'
+import { publishingOperations } from './operations/publishing.js'
+import { subscriberOperations } from './operations/subscribers.js'
+import { tagOperations } from './operations/tags.js'
+import { createRefusalLog } from './refusal-log.js'
+import { unknownOperation, type Api } from './routes.js'
+
+/** Answers any operation of either API. It never rejects: a fault of ours is an `Internal` refusal. */
+export type Service = (api: Api, name: string, input: unknown, caller: Caller) => Promise<Refusable<object>>
+
+export interface ServiceParts {
+  readonly publisher: Publisher
+  readonly secrets: SecretStore
+  readonly mayResume: ((subscriberArn: string) => boolean) | undefined
+}
+
+const IS_READ = /^(Describe|List|Test)/
+const RESOURCE_MEMBERS = ['SubscriberArn', 'ResourceArn', 'Arn', 'Name', 'EventBusArn']
+const RESOURCE_LENGTH_MAX = 1024
+
+const resourceOf = (input: unknown): string | undefined =>
+  RESOURCE_MEMBERS.map((member) => (input as Record<string, unknown> | null)?.[member])
+    .find((value) => typeof value === 'string')
+    ?.slice(0, RESOURCE_LENGTH_MAX)
+
+export const createService = (context: Context, { publisher, secrets, mayResume }: ServiceParts): Service => {
+  const logRefusal = createRefusalLog(context)
+  const byName = (...groups: Readonly<Record<string, Operation>>[]) =>
+    new Map(groups.flatMap((group) => Object.entries(group)))
+  const apis = {
+    v2: byName(
+      busOperations(context),
+      subscriberOperations(context, mayResume),
+      tagOperations(context),
+      publishingOperations(context, publisher, logRefusal),
+    ),
+    classic: byName(connectionOperations(context, secrets), apiDestinationOperations(context), patternOperations),
+  }
+  const limits = new RateLimits()
+
+  const run = async (operation: Operation, input: unknown, call: Call): Promise<Refusable<object>> => {
+    const { account, region, requestId } = call.caller
+    const isBudgeted = call.cause === 'CreateSubscriber' || call.cause === 'DeleteSubscriber'
+    const perSecond = isBudgeted ? context.settings.quotas.subscriberChangesPerSecond : undefined
+    if (!limits.admit(`${account}/${region}`, perSecond, 1, context.clock.nowMs()))
+      return refuse('Throttling', `Rate exceeded: ${perSecond} subscribers may be created or deleted in a second`)
+    try {
+      return await operation(input, call)
+    } catch (err) {
+      context.log.error({ err, operation: call.cause, requestId }, 'A call failed')
+      return refuse('Internal', `The call failed inside ledgerbus. Its log has the cause, under request ${requestId}.`)
+    }
+  }
+
+  return async (api, name, input, caller) => {
+    const operation = apis[api].get(name)
+    if (!operation) return unknownOperation(api, name)
+    const call = { cause: name, caller }
+    const result = await run(operation, input, call)
+    if (E.isLeft(result) && !IS_READ.test(name)) await logRefusal(call, { ...result.left, resource: resourceOf(input) })
+    return result
+  }
+}

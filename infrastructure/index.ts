@@ -1,0 +1,5 @@
+export { AWS_QUOTAS, type Quotas } from '../domain/quotas.js'
+export { OperatorError } from './operator-error.js'
+export type { Log } from './runtime/log.js'
+export type { Settings } from './runtime/settings.js'
+export { startServer, type Server, type ServerOptions } from './server.js'

@@ -1,0 +1,57 @@
+// How a domain event is written as a record, whatever the store.
+import * as E from 'fp-ts/lib/Either.js'
+import * as t from 'io-ts'
+import { hash } from 'node:crypto'
+import { codecOf, type DomainEvent } from '../../domain/catalogue.js'
+import { Origin, type Recorded } from '../../domain/recorded.js'
+import { OperatorError } from '../operator-error.js'
+import type { NewRecord, StoredRecord } from './ledger-store.js'
+
+/** Every type of domain event is at its first schema. */
+const SCHEMA_VERSION = 1
+
+const Body = t.intersection([
+  Origin,
+  t.type({ version: t.literal(SCHEMA_VERSION), timeMs: t.number, data: t.UnknownRecord }),
+  t.partial({ continued: t.literal(true) }),
+])
+
+/** A domain event whose place in its stream is decided, but not yet its position in the ledger. */
+export type Placed = Omit<Recorded<DomainEvent>, 'position' | 'hash'>
+
+/** A payload enters through a hash of its own, so that one can be erased and the chain still be checked. */
+export const hashOf = (record: Omit<StoredRecord, 'position' | 'hash'>, previousHash: string): string => {
+  const { stream, revision, type, body, payloads } = record
+  const lines = [previousHash, stream, revision, type, body, ...payloads.map((payload) => hash('sha256', payload))]
+  return hash('sha256', lines.join('\n'))
+}
+
+export const toRecord = (placed: Placed, previousHash: string): NewRecord => {
+  const { stream, revision, timeMs, cause, caller, endsAppend } = placed
+  const { type, ...members } = placed.event
+  const payloads = 'payloads' in members ? members.payloads : []
+  const data = 'payloads' in members ? { ...members, payloads: payloads.length } : members
+  const continued = endsAppend ? undefined : true
+  const body = JSON.stringify({ version: SCHEMA_VERSION, timeMs, cause, caller, continued, data })
+  return { type, body, payloads, hash: hashOf({ stream, revision, type, body, payloads }, previousHash) }
+}
+
+export const damaged = (
+  { stream, revision }: Pick<StoredRecord, 'stream' | 'revision'>,
+  problem: string,
+): OperatorError => new OperatorError(`Record ${revision} of the ledger's stream ${stream} ${problem}.`)
+
+export const fromRecord = (record: StoredRecord): Recorded<DomainEvent> => {
+  const { stream, revision, position, hash, type, payloads } = record
+  const body = E.flatMap(
+    E.tryCatch((): unknown => JSON.parse(record.body), String),
+    Body.decode,
+  )
+  if (E.isRight(body)) {
+    const { timeMs, cause, caller, continued, data } = body.right
+    const event = codecOf(stream)?.decode({ type, ...data, ...('payloads' in data && { payloads }) })
+    if (event && E.isRight(event))
+      return { stream, revision, position, timeMs, cause, caller, hash, event: event.right, endsAppend: !continued }
+  }
+  throw damaged(record, `is not a ${type} that this release can read: it is damaged, or from a newer ledgerbus`)
+}

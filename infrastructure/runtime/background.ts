@@ -1,0 +1,107 @@
+import type { Clock } from './clock.js'
+import type { Log } from './log.js'
+
+const FIRST_PAUSE_MS = 250
+const PAUSE_MAX_MS = 10_000
+
+/** Keeps count of all work and timers, so that shutting down can wait for the first and cancel the second. */
+export class Background {
+  /** The given clock, with timers that `close` cancels. */
+  readonly clock: Clock
+  readonly #timers = new Set<() => void>()
+  #working = 0
+  #idlers: (() => void)[] = []
+  #isClosing = false
+  #unfinished = 0
+
+  constructor(
+    clock: Clock,
+    private readonly log: Log,
+    /** Told of a broken invariant, after which nothing can be trusted. */
+    private readonly fail: (error: unknown) => void,
+  ) {
+    const guarded = (action: () => void) => {
+      try {
+        action()
+      } catch (error) {
+        fail(error)
+      }
+    }
+    this.clock = {
+      nowMs: () => clock.nowMs(),
+      notBefore: (timeMs) => clock.notBefore(timeMs),
+      onLeap: (record) => clock.onLeap(record),
+      soon: (action) => {
+        this.#working++
+        clock.soon(() => {
+          guarded(action)
+          this.#done()
+        })
+      },
+      at: (timeMs, action) => {
+        if (this.#isClosing) return () => undefined
+        const cancel = clock.at(timeMs, () => this.#timers.delete(cancel) && guarded(action))
+        this.#timers.add(cancel)
+        return () => this.#timers.delete(cancel) && cancel()
+      },
+    }
+  }
+
+  /** Counts work whose outcome the caller sees to. */
+  async track<A>(work: Promise<A>): Promise<A> {
+    this.#working++
+    try {
+      return await work
+    } finally {
+      this.#done()
+    }
+  }
+
+  /** Counts work that handles its own expected failures. */
+  watch(work: Promise<unknown>): void {
+    this.#working++
+    work.then(this.#done, (error) => {
+      this.fail(error)
+      this.#done()
+    })
+  }
+
+  /** Keeps trying, with growing pauses, until `work` resolves or the runtime closes. */
+  persist(what: string, work: () => Promise<unknown>): void {
+    this.#unfinished++
+    const attempt = async (pauseMs: number) => {
+      try {
+        await work()
+        this.#unfinished--
+      } catch (err) {
+        this.log.error(
+          { err, what },
+          this.#isClosing ? 'Background work failed' : 'Background work failed and will be tried again',
+        )
+        this.clock.at(this.clock.nowMs() + pauseMs, () => this.watch(attempt(Math.min(2 * pauseMs, PAUSE_MAX_MS))))
+      }
+    }
+    this.watch(attempt(FIRST_PAUSE_MS))
+  }
+
+  /** Whether closing cut off work that had failed and was to be tried again. */
+  get hasGivenUp(): boolean {
+    return this.#isClosing && this.#unfinished > 0
+  }
+
+  /** Resolves when nothing is left but to wait for a timer or a caller. */
+  async idle(): Promise<void> {
+    while (this.#working > 0) await new Promise<void>((resolve) => this.#idlers.push(resolve))
+  }
+
+  close(): Promise<void> {
+    this.#isClosing = true
+    for (const cancel of this.#timers) cancel()
+    this.#timers.clear()
+    return this.idle()
+  }
+
+  readonly #done = (): void => {
+    if (--this.#working === 0) for (const resolve of this.#idlers.splice(0)) resolve()
+  }
+}

@@ -1,0 +1,78 @@
+import { LRUCache } from 'lru-cache'
+import { busEventsOf, type Batch, type BusEvent } from '../../domain/publishing/bus-event.js'
+import { indexOf, revisionOf } from '../../domain/publishing/sequence.js'
+import type { ReadBusEvents } from '../../domain/delivery/effects.js'
+import { streams } from '../../domain/streams.js'
+import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
+import { revisionAtTime } from '../ledger/reading.js'
+import { fromRecord } from '../ledger/record-format.js'
+
+const CACHED_BYTES_MAX = 32 * 2 ** 20
+const BYTES_PER_ENTRY = 400
+const RECORDS_PER_READ = 64
+
+/** Payloads are often views, each of which keeps a whole request or record alive. */
+const bytesOf = ({ busEvents }: Batch): number => {
+  const own = busEvents.reduce((sum, { payload }) => sum + payload.length, 0)
+  return Math.max(own, busEvents[0]?.payload.buffer.byteLength ?? 1) + busEvents.length * BYTES_PER_ENTRY
+}
+
+const batchOf = (record: StoredRecord): Batch => {
+  const { event, revision, timeMs } = fromRecord(record)
+  const busEvents = event.type === 'BusEventsPublished' ? busEventsOf(event, revision, timeMs) : []
+  return { revision, ingestedMs: timeMs, busEvents }
+}
+
+/** Reads bus events, keeping recent ones so that what was just published is neither read back nor parsed again. */
+export class BusEventLog {
+  readonly #recent = new LRUCache<string, Batch>({ maxSize: CACHED_BYTES_MAX, sizeCalculation: bytesOf })
+  readonly #loading = new Map<string, Promise<Batch | undefined>>()
+
+  constructor(private readonly store: LedgerStore) {}
+
+  remember(busId: string, batch: Batch): void {
+    this.#recent.set(`${busId}/${batch.revision}`, batch)
+  }
+
+  async read({ busId, fromSequence, beforeSequence, history }: ReadBusEvents): Promise<Batch[]> {
+    const stream = streams.busEvents(busId)
+    const below = revisionOf(beforeSequence)
+    let from = revisionOf(fromSequence)
+    if (history) from = await revisionAtTime(this.store, stream, { from, below }, history.notBeforeMs)
+    const limit = Math.min(RECORDS_PER_READ, below - from)
+
+    const batches: Batch[] = []
+    while (batches.length < limit) {
+      const batch = this.#recent.get(`${busId}/${from + batches.length}`)
+      if (!batch) break
+      batches.push(batch)
+      // Parsed data is several times the size of its text, and only matching wants it.
+      if (batch.documents) this.remember(busId, { ...batch, documents: undefined })
+    }
+    if (batches.length > 0 || limit === 0) return batches
+    const records = await this.store.read(stream, from, limit)
+    return records.filter(({ revision }) => revision < below).map(batchOf)
+  }
+
+  cached(busId: string, sequence: number): BusEvent | undefined {
+    return this.#recent.get(`${busId}/${revisionOf(sequence)}`)?.busEvents[indexOf(sequence)]
+  }
+
+  async load(busId: string, sequence: number): Promise<BusEvent> {
+    const key = `${busId}/${revisionOf(sequence)}`
+    let loading = this.#loading.get(key)
+    if (!loading) {
+      loading = this.#loadBatch(busId, revisionOf(sequence)).finally(() => this.#loading.delete(key))
+      this.#loading.set(key, loading)
+    }
+    const busEvent = (await loading)?.busEvents[indexOf(sequence)]
+    if (busEvent?.sequence !== sequence) throw new Error(`Bus ${busId} has no event with sequence number ${sequence}`)
+    return busEvent
+  }
+
+  async #loadBatch(busId: string, revision: number): Promise<Batch | undefined> {
+    const [batch] = (await this.store.read(streams.busEvents(busId), revision, 1)).map(batchOf)
+    if (batch) this.remember(busId, batch)
+    return batch
+  }
+}

@@ -1,0 +1,122 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type { DomainEvent } from '../../domain/catalogue.js'
+import type { Origin } from '../../domain/recorded.js'
+import { refuse, type Decision, type Refusable } from '../../domain/refusal.js'
+import { categoryOf } from '../../domain/streams.js'
+import type { Head } from '../../projections/streams.js'
+import type { LedgerStore, NewRecord } from '../ledger/ledger-store.js'
+import { fromRecord, toRecord, type Placed } from '../ledger/record-format.js'
+import type { Clock } from './clock.js'
+import type { Projector } from './projector.js'
+import { createTurns } from './turns.js'
+
+const TRIES_MAX = 8
+const BUSY_CATEGORIES = new Set(['events', 'deliveries'])
+
+/** The domain events of one decision. */
+export interface Decided {
+  readonly origin: Origin
+  readonly events: readonly DomainEvent[]
+}
+
+/** The shell around every decider: it decides on projected state, appends, and retries a conflict. */
+export class Journal {
+  readonly #inTurn = createTurns()
+  readonly #stop = new AbortController()
+  readonly #waiters = new Set<{ isMet: () => boolean; resolve: () => void; reject: (error: Error) => void }>()
+  #end: Error | undefined
+
+  constructor(
+    private readonly store: LedgerStore,
+    private readonly projector: Projector,
+    private readonly clock: Clock,
+  ) {}
+
+  /** Keeps the projections up with the ledger until `stop`. Rejects if it cannot, and so does every write after. */
+  async follow(): Promise<void> {
+    try {
+      for await (const page of this.store.follow(this.projector.position, this.#stop.signal)) {
+        this.projector.project(page)
+        this.clock.notBefore(this.projector.latestMs)
+        for (const waiter of this.#waiters) if (waiter.isMet() && this.#waiters.delete(waiter)) waiter.resolve()
+      }
+    } finally {
+      this.#end = new Error('The ledger is no longer being read')
+      for (const { reject } of this.#waiters) reject(this.#end)
+    }
+  }
+
+  stop(): void {
+    this.#stop.abort()
+  }
+
+  transact(
+    stream: string,
+    origin: Origin,
+    decide: (nowMs: number) => Decision<DomainEvent>,
+  ): Promise<Refusable<number>> {
+    return this.transactMany(stream, (nowMs) =>
+      E.map((events: readonly DomainEvent[]) => [{ origin, events }])(decide(nowMs)),
+    )
+  }
+
+  /** Several callers' decisions in one append. Resolves with their time, once they are synced and projected. */
+  transactMany(
+    stream: string,
+    decide: (nowMs: number, head: Head) => Refusable<readonly Decided[]>,
+  ): Promise<Refusable<number>> {
+    const headNow = () => this.projector.projections.streams.headOf(stream)
+    return this.#inTurn(stream, async () => {
+      for (let tries = 0; tries < TRIES_MAX; tries++) {
+        if (this.#end) throw this.#end
+        const head = headNow()
+        const timeMs = Math.max(this.clock.nowMs(), head.timeMs)
+        const decisions = decide(timeMs, head)
+        if (E.isLeft(decisions)) return decisions
+        const records = this.#chain(stream, head, timeMs, decisions.right)
+        if (records.length === 0) return E.right(timeMs)
+        try {
+          const result = await this.store.append(stream, head.revision, records)
+          const revision = result.kind === 'appended' ? head.revision + records.length : result.actualRevision
+          await this.#until(() => headNow().revision >= revision)
+          if (result.kind === 'appended') return E.right(timeMs)
+        } finally {
+          for (const { hash } of records) this.projector.expected.delete(hash)
+        }
+      }
+      return refuse('ConcurrentModification', 'Other changes to this resource kept getting in first. Try again.')
+    })
+  }
+
+  #chain(stream: string, head: Head, timeMs: number, decisions: readonly Decided[]): NewRecord[] {
+    const records: NewRecord[] = []
+    for (const { origin, events } of decisions) {
+      events.forEach((event, index) => {
+        const revision = head.revision + 1 + records.length
+        const endsAppend = index === events.length - 1
+        const placed: Placed = {
+          stream,
+          revision,
+          timeMs,
+          cause: origin.cause,
+          caller: origin.caller,
+          event,
+          endsAppend,
+        }
+        const record = toRecord(placed, records.at(-1)?.hash ?? head.hash)
+        if (BUSY_CATEGORIES.has(categoryOf(stream))) this.projector.expected.set(record.hash, placed)
+        // Configuration is kept for ever, so it must be shown to read back before it is written.
+        else fromRecord({ ...record, stream, revision, position: 0n })
+        records.push(record)
+      })
+    }
+    return records
+  }
+
+  #until(isMet: () => boolean): Promise<void> | undefined {
+    if (isMet()) return undefined
+    return this.#end
+      ? Promise.reject(this.#end)
+      : new Promise((resolve, reject) => this.#waiters.add({ isMet, resolve, reject }))
+  }
+}

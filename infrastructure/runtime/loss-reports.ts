@@ -1,0 +1,23 @@
+import { formatSequence } from '../../domain/publishing/sequence.js'
+import type { Context } from './context.js'
+
+const SEQUENCES_SHOWN = 10
+
+const MESSAGES = {
+  dropped: 'Events were dropped: they cannot be retried, and the subscriber has no on-failure destination',
+  'dead-lettered': 'Events were dead-lettered: the ledger has the record, but nothing is written to the queue',
+  expired: 'Events left the retention period before they could be delivered',
+}
+
+/** Logs every delivery that ended against its subscriber's wishes, whatever its log configuration says. */
+export const reportLosses = (context: Context): void =>
+  context.onRecorded(({ event, stream }) => {
+    if (event.type !== 'DeliveriesEnded' || event.end === 'skipped' || event.end === 'abandoned') return
+    const { subscriberId, sequences, end, code, exhausted } = event
+    const subscriberArn = context.projections.subscribers.byId(subscriberId)?.arn
+    const sequenceNumbers = sequences.slice(0, SEQUENCES_SHOWN).map(formatSequence)
+    context.log.warn(
+      { subscriberArn, count: sequences.length, code, exhausted, sequenceNumbers, stream },
+      MESSAGES[end],
+    )
+  })

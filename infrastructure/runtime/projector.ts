@@ -1,0 +1,122 @@
+import { isIn, type DomainEvent } from '../../domain/catalogue.js'
+import type { Recorded } from '../../domain/recorded.js'
+import { streams } from '../../domain/streams.js'
+import { createProjections, type Projections } from '../../projections/projections.js'
+import type { Table } from '../../projections/tables.js'
+import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
+import { readOne, readStream } from '../ledger/reading.js'
+import { damaged, fromRecord, hashOf, type Placed } from '../ledger/record-format.js'
+import type { TableStore } from '../tables/table-store.js'
+
+const UNCOMMITTED_MAX = 100_000
+
+/** The last record that the saved tables cover. */
+interface Checkpoint {
+  readonly position: string
+  readonly stream: string
+  readonly revision: number
+  readonly hash: string
+  readonly latestMs: number
+}
+
+type Listener = (recorded: Recorded<DomainEvent>) => void
+
+/** Feeds the ledger to the projections, a whole append at a time, and saves them with a checkpoint. */
+export class Projector {
+  readonly projections: Projections
+  /** Of the last record projected. */
+  position = 0n
+  /** The latest time that any record bears. */
+  latestMs = 0
+  /** What this process is appending, by hash, which need not be decoded and checked on its way back. */
+  readonly expected = new Map<string, Placed>()
+  readonly #checkpoints: Table<string, Checkpoint>
+  readonly #listeners: Listener[] = []
+  #last: Recorded<DomainEvent> | undefined
+  #append: Recorded<DomainEvent>[] = []
+
+  constructor(
+    private readonly store: LedgerStore,
+    private readonly tables: TableStore,
+  ) {
+    this.projections = createProjections(tables)
+    this.#checkpoints = tables.resident('checkpoint')
+  }
+
+  onRecorded(listener: Listener): void {
+    this.#listeners.push(listener)
+  }
+
+  /** Projects all that the ledger holds: from the checkpoint if that belongs to this ledger, otherwise from nothing. */
+  async catchUp(): Promise<void> {
+    const checkpoint = this.#checkpoints.get('ledger')
+    if (checkpoint && (await this.#canResumeFrom(checkpoint))) {
+      this.position = BigInt(checkpoint.position)
+      this.latestMs = checkpoint.latestMs
+    } else {
+      this.tables.clear()
+      for await (const cut of readStream(this.store, streams.retention))
+        if (isIn('retention', cut)) this.projections.startFrom(cut.event)
+    }
+    for (let after = this.position; ;) {
+      const page = await this.store.readAll(after)
+      const last = page.at(-1)
+      if (!last) return this.checkpoint()
+      this.project(page)
+      after = last.position
+    }
+  }
+
+  async #canResumeFrom({ stream, revision, hash, position }: Checkpoint): Promise<boolean> {
+    const [record] = await this.store.read(stream, revision, 1)
+    // A cut that the tables have not seen may have dropped records that they have not seen either.
+    const unseenCut = await readOne(
+      this.store,
+      streams.retention,
+      this.projections.streams.headOf(streams.retention).revision + 1,
+    )
+    return record?.hash === hash && String(record.position) === position && !unseenCut
+  }
+
+  project(page: readonly StoredRecord[]): void {
+    for (const record of page) {
+      if (record.revision < this.projections.streams.cutOf(record.stream).beforeRevision) continue
+      const recorded = this.#check(record)
+      this.#append.push(recorded)
+      if (!recorded.endsAppend) continue
+      const append = this.#append
+      this.#append = []
+      for (const each of append) this.projections.apply(each)
+      this.#last = recorded
+      this.position = recorded.position
+      this.latestMs = Math.max(this.latestMs, recorded.timeMs)
+      for (const each of append) for (const listener of this.#listeners) listener(each)
+      if (this.tables.uncommitted > UNCOMMITTED_MAX) this.checkpoint()
+    }
+  }
+
+  #check(record: StoredRecord): Recorded<DomainEvent> {
+    const own = this.expected.get(record.hash)
+    if (own) return { ...own, position: record.position, hash: record.hash }
+    const previous = this.#append.at(-1) ?? this.projections.streams.headOf(record.stream)
+    if (record.revision !== previous.revision + 1)
+      throw damaged(record, `follows record ${previous.revision}: some are missing`)
+    if (record.hash !== hashOf(record, previous.hash))
+      throw damaged(record, 'does not match its hash: it was changed or damaged')
+    return fromRecord(record)
+  }
+
+  checkpoint(): void {
+    if (!this.#last) return
+    const { stream, revision, hash } = this.#last
+    this.#checkpoints.set('ledger', {
+      position: String(this.position),
+      stream,
+      revision,
+      hash,
+      latestMs: this.latestMs,
+    })
+    this.tables.commit()
+    this.#last = undefined
+  }
+}

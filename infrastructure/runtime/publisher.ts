@@ -1,0 +1,108 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { busEventsOf, type Batch } from '../../domain/publishing/bus-event.js'
+import { publish, type EntryResult, type Original, type Publication } from '../../domain/publishing/publish.js'
+import type { Submitted } from '../../domain/publishing/submission.js'
+import type { Origin } from '../../domain/recorded.js'
+import { refuse, type Refusable } from '../../domain/refusal.js'
+import { streams } from '../../domain/streams.js'
+import type { BusEventLog } from './bus-event-log.js'
+import type { Context } from './context.js'
+import type { Journal } from './journal.js'
+
+const WAITING_BYTES_MAX = 64 * 2 ** 20
+const BYTES_PER_ENTRY = 400
+
+interface Request {
+  readonly origin: Origin
+  readonly account: string
+  readonly submitted: readonly Submitted[]
+}
+
+interface Published extends Publication {
+  readonly origin: Origin
+  /** Of its first record. */
+  readonly revision: number
+}
+
+/** The requests that will share one append. */
+interface Round {
+  readonly requests: Request[]
+  readonly published: Promise<Refusable<Published[]>>
+}
+
+/** Appends to each bus's events. Requests that arrive while one append is under way share the next. */
+export class Publisher {
+  readonly #gathering = new Map<string, Round>()
+  #waitingBytes = 0
+
+  constructor(
+    private readonly context: Context,
+    private readonly journal: Journal,
+    private readonly busEvents: BusEventLog,
+  ) {}
+
+  async publish(busId: string, request: Request): Promise<Refusable<readonly EntryResult[]>> {
+    if (this.#waitingBytes > WAITING_BYTES_MAX)
+      return refuse('Throttling', 'Events are arriving faster than the ledger can store them. Try again shortly.')
+    const bytes = request.submitted.reduce(
+      (sum, each) => sum + BYTES_PER_ENTRY + (E.isRight(each) ? each.right.payload.length : 0),
+      0,
+    )
+    this.#waitingBytes += bytes
+    try {
+      const round = this.#gathering.get(busId) ?? this.#startRound(busId)
+      const place = round.requests.push(request) - 1
+      const published = await round.published
+      return E.isLeft(published) ? published : E.right(published.right[place]?.results ?? [])
+    } finally {
+      this.#waitingBytes -= bytes
+    }
+  }
+
+  #startRound(busId: string): Round {
+    const requests: Request[] = []
+    const close = () => this.#gathering.get(busId)?.requests === requests && this.#gathering.delete(busId)
+    const run = async (): Promise<Refusable<Published[]>> => {
+      let published: Published[] = []
+      const time = await this.journal.transactMany(streams.busEvents(busId), (nowMs, head) => {
+        close()
+        published = this.#decide(busId, requests, head.revision + 1, nowMs)
+        return E.right(published)
+      })
+      if (E.isLeft(time)) return time
+      for (const each of published)
+        for (const batch of batchesOf(each, time.right)) this.busEvents.remember(busId, batch)
+      return E.right(published)
+    }
+    const round = { requests, published: Promise.resolve().then(run).finally(close) }
+    this.#gathering.set(busId, round)
+    return round
+  }
+
+  #decide(busId: string, requests: readonly Request[], firstRevision: number, nowMs: number): Published[] {
+    const { chance, projections } = this.context
+    const uuid = () => chance.uuid()
+    const taken = new Map<string, Original>()
+    const originalOf = (key: string) => taken.get(key) ?? projections.deduplication.originalOf(busId, key)
+    let nextRevision = firstRevision
+    return requests.map(({ origin, account, submitted }) => {
+      const revision = nextRevision
+      const publication = publish({ account, submitted, nowMs, uuid }, { nextRevision, originalOf })
+      nextRevision += publication.events.length
+      for (const [key, original] of publication.originals) taken.set(key, original)
+      return { ...publication, origin, revision }
+    })
+  }
+}
+
+const batchesOf = ({ events, accepted, revision }: Published, ingestedMs: number): Batch[] =>
+  events.map((event, offset) =>
+    event.type === 'BusEventsPublished'
+      ? {
+          revision,
+          ingestedMs,
+          busEvents: busEventsOf(event, revision, ingestedMs),
+          documents: accepted.map(({ document }) => document),
+        }
+      : { revision: revision + offset, ingestedMs, busEvents: [] },
+  )

@@ -1,0 +1,122 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { isIn } from '../../domain/catalogue.js'
+import type { StreamCut } from '../../domain/cut.js'
+import { evolveProgress, type Progress } from '../../domain/delivery/progress.js'
+import { revisionOf } from '../../domain/publishing/sequence.js'
+import { reachBack } from '../../domain/server/timeline.js'
+import { streams } from '../../domain/streams.js'
+import { SWEEP_INTERVAL_MS } from '../../domain/delivery/dispatcher.js'
+import type { LedgerStore } from '../ledger/ledger-store.js'
+import { readOne, readStream, revisionAtTime } from '../ledger/reading.js'
+import type { Context } from './context.js'
+import { createTurns } from './turns.js'
+
+/** Cuts are kept for ever, so they are not made often. Delivery observes the period to the millisecond regardless. */
+const INTERVAL_MS = 3_600_000
+const REFUSALS_KEPT_MS = 30 * 86_400_000
+
+/** Frees the disk of what has aged out: it records a cut, saves the projections, and only then drops records. */
+export class Retention {
+  readonly #inTurn = createTurns()
+  readonly #droppedBefore = new Map<string, number>()
+  #cancelNextPass: (() => void) | undefined
+
+  constructor(
+    private readonly context: Context,
+    private readonly store: LedgerStore,
+    private readonly checkpoint: () => void,
+  ) {}
+
+  start(): void {
+    this.context.onRecorded(({ event }) => event.type === 'BusRetentionChanged' && this.#passAfter(0))
+    this.#passAfter(0)
+  }
+
+  #passAfter(delayMs: number): void {
+    const { clock } = this.context
+    this.#cancelNextPass?.()
+    this.#cancelNextPass = clock.at(clock.nowMs() + delayMs, () => {
+      this.#cancelNextPass = undefined
+      this.context.inBackground('applying retention', () => this.#inTurn('pass', () => this.#pass()))
+    })
+  }
+
+  async #pass(): Promise<void> {
+    const { clock, projections } = this.context
+    let isHeldUp = false
+    for (const busId of projections.busIds()) {
+      const startMs = projections.retentionWindowStartMs(busId, clock.nowMs())
+      const stream = streams.busEvents(busId)
+      const expiredBefore = await this.#revisionAt(stream, startMs)
+      // The end of every delivery is recorded before its bus event goes.
+      const neededFrom =
+        expiredBefore > this.#firstRevision(stream)
+          ? revisionOf(projections.deliveries.neededFromSequence(busId))
+          : Infinity
+      isHeldUp ||= neededFrom < expiredBefore
+      await this.#cut(stream, Math.min(expiredBefore, neededFrom))
+      await this.#cutDeliveries(
+        busId,
+        reachBack(projections.server().timeline, startMs, projections.deliveryView.retentionOf(busId).periodMs),
+      )
+    }
+    const refusedSinceMs = reachBack(projections.server().timeline, clock.nowMs(), REFUSALS_KEPT_MS)
+    await this.#cut(streams.refusals, await this.#revisionAt(streams.refusals, refusedSinceMs))
+    if (!this.#cancelNextPass) this.#passAfter(isHeldUp ? SWEEP_INTERVAL_MS : INTERVAL_MS)
+  }
+
+  /** Folds the records that are to go, for the cut to carry. */
+  async #cutDeliveries(busId: string, keptFromMs: number): Promise<void> {
+    const { projections } = this.context
+    const stream = streams.deliveries(busId)
+    const agedBefore = await this.#revisionAt(stream, keptFromMs)
+    const retainedFrom = this.#firstRevision(streams.busEvents(busId))
+    const changed = new Map<string, Progress>()
+    const book = {
+      get: (id: string) => changed.get(id) ?? projections.streams.carriedProgressOf(id),
+      set: (id: string, progress: Progress) => changed.set(id, progress),
+    }
+    let { beforeRevision, matchedBeforeSequence } = projections.streams.cutOf(stream)
+    for await (const recorded of agedBefore > beforeRevision ? readStream(this.store, stream, beforeRevision) : []) {
+      if (recorded.revision >= agedBefore || !isIn('deliveries', recorded)) break
+      const { event, timeMs } = recorded
+      // A delivery may be open for as long as its bus event is retained, and a rebuild needs its match.
+      if ('matches' in event && event.matches.some(({ sequences: [first = 0] }) => revisionOf(first) >= retainedFrom))
+        break
+      evolveProgress(book, event, projections.server().timeline, timeMs)
+      if (event.type === 'BusEventsMatched') matchedBeforeSequence = event.beforeSequence
+      beforeRevision = recorded.revision + 1
+    }
+    await this.#cut(stream, beforeRevision, { matchedBeforeSequence, progress: [...changed] })
+  }
+
+  async #cut(stream: string, beforeRevision: number, carried?: StreamCut['carried']): Promise<void> {
+    const last = beforeRevision > this.#firstRevision(stream) && (await readOne(this.store, stream, beforeRevision - 1))
+    if (last) {
+      const cut = {
+        type: 'StreamCut',
+        stream,
+        beforeRevision,
+        lastHash: last.hash,
+        lastTimeMs: last.timeMs,
+        carried,
+      } as const
+      await this.context.transact(streams.retention, { cause: 'retention' }, () => E.right([cut]))
+      this.checkpoint()
+    }
+    // Also finishes a drop that a crash interrupted.
+    const cutBefore = this.#firstRevision(stream)
+    if (cutBefore === (this.#droppedBefore.get(stream) ?? 0)) return
+    await this.store.dropPrefix(stream, cutBefore)
+    this.#droppedBefore.set(stream, cutBefore)
+  }
+
+  #firstRevision(stream: string): number {
+    return this.context.projections.streams.cutOf(stream).beforeRevision
+  }
+
+  #revisionAt(stream: string, timeMs: number): Promise<number> {
+    const below = this.context.projections.streams.headOf(stream).revision + 1
+    return revisionAtTime(this.store, stream, { from: this.#firstRevision(stream), below }, timeMs)
+  }
+}

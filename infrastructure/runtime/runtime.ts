@@ -1,0 +1,144 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type { ServerEvent } from '../../domain/server/events.js'
+import { streams } from '../../domain/streams.js'
+import { finishInterruptedChanges } from '../api/operations/interrupted-changes.js'
+import { createService, type Service } from '../api/service.js'
+import type { Evaluator } from '../expressions/evaluator.js'
+import type { LedgerStore } from '../ledger/ledger-store.js'
+import type { SecretStore } from '../secrets/secret-store.js'
+import type { TableStore } from '../tables/table-store.js'
+import { createApiDestinationTarget } from '../targets/api-destination-target.js'
+import type { HttpTransport } from '../targets/http-transport.js'
+import { Background } from './background.js'
+import { BusEventLog } from './bus-event-log.js'
+import type { Chance } from './chance.js'
+import type { Clock } from './clock.js'
+import type { Context } from './context.js'
+import { Courier } from './courier.js'
+import { Delivery } from './delivery.js'
+import { Journal } from './journal.js'
+import type { Log } from './log.js'
+import { reportLosses } from './loss-reports.js'
+import { Projector } from './projector.js'
+import { Publisher } from './publisher.js'
+import { Retention } from './retention.js'
+import type { Settings } from './settings.js'
+
+/** The most history that a start after a crash has to project. */
+const CHECKPOINT_INTERVAL_MS = 5000
+
+/** Everything that the bus needs from the world. Whoever opens these also closes them. */
+export interface Ports {
+  readonly ledger: LedgerStore
+  readonly tables: TableStore
+  readonly secrets: SecretStore
+  readonly transport: HttpTransport
+  readonly evaluator: Evaluator
+  readonly clock: Clock
+  readonly chance: Chance
+  readonly log: Log
+  /** The step of a resume that can fail on AWS. Absent, it always succeeds. */
+  readonly mayResume?: (subscriberArn: string) => boolean
+}
+
+export interface Runtime {
+  readonly context: Context
+  readonly service: Service
+  /** For reading. Writes go through the context. */
+  readonly ledger: LedgerStore
+  /** Resolves with the cause if the bus can no longer work. It should then be closed. */
+  readonly failure: Promise<unknown>
+  /** Resolves when nothing is left but to wait for a timer or a caller. */
+  idle(): Promise<void>
+  /** Finishes the calls and attempts in flight, and records them. */
+  close(): Promise<void>
+}
+
+const AFTER = { new: 'nothing', stopped: 'shutdown', running: 'crash' } as const
+
+/** Starts a bus on whatever its ledger holds. */
+export const startRuntime = async (ports: Ports, settings: Settings): Promise<Runtime> => {
+  const { ledger, tables, secrets, transport, evaluator, chance, log, mayResume } = ports
+  const projector = new Projector(ledger, tables)
+  await projector.catchUp()
+  const { projections, latestMs } = projector
+  if (latestMs > ports.clock.nowMs())
+    log.warn({ ledgerTime: new Date(latestMs) }, "The machine's clock is behind the ledger, whose time carries on")
+  ports.clock.notBefore(latestMs)
+
+  let hasFailed = false
+  let announceFailure: (error: unknown) => void
+  const failure = new Promise((resolve) => (announceFailure = resolve))
+  const fail = (error: unknown): void => {
+    hasFailed = true
+    announceFailure(error)
+  }
+  const background = new Background(ports.clock, log, fail)
+  const { clock } = background
+  const journal = new Journal(ledger, projector, clock)
+  const following = journal.follow().catch(fail)
+  const context: Context = {
+    clock,
+    chance,
+    log,
+    settings,
+    projections,
+    transact: (stream, origin, decide) => background.track(journal.transact(stream, origin, decide)),
+    onRecorded: (listener) => projector.onRecorded(listener),
+    inBackground: (what, work) => background.persist(what, work),
+  }
+  const record = (event: ServerEvent) => context.transact(streams.server, { cause: 'server' }, () => E.right([event]))
+
+  let isCheckpointDue = false
+  projector.onRecorded(() => {
+    if (isCheckpointDue) return
+    isCheckpointDue = true
+    clock.at(clock.nowMs() + CHECKPOINT_INTERVAL_MS, () => {
+      isCheckpointDue = false
+      projector.checkpoint()
+    })
+  })
+
+  const busEvents = new BusEventLog(ledger)
+  const apiDestinations = createApiDestinationTarget(context, secrets, transport)
+  const service = createService(context, { publisher: new Publisher(context, journal, busEvents), secrets, mayResume })
+  try {
+    await record({ type: 'ServerStarted', after: AFTER[projections.server().state], lastSeenMs: latestMs || undefined })
+    clock.onLeap((fromMs, toMs) => record({ type: 'ClockLeapt', fromMs, toMs }))
+    await finishInterruptedChanges(context)
+    await apiDestinations.start()
+  } catch (error) {
+    await background.close()
+    journal.stop()
+    throw error
+  }
+  const delivery = new Delivery(
+    context,
+    background,
+    busEvents,
+    new Courier(busEvents, evaluator, apiDestinations, chance),
+  )
+  reportLosses(context)
+  new Retention(context, ledger, () => projector.checkpoint()).start()
+
+  return {
+    context,
+    service: (...call) => background.track(service(...call)),
+    ledger,
+    failure,
+    idle: () => background.idle(),
+    async close() {
+      delivery.drain()
+      await background.close()
+      try {
+        if (hasFailed) return
+        // Without this record the next start assumes a crash, and says that open deliveries may have been sent.
+        if (!background.hasGivenUp) await record({ type: 'ServerStopped' })
+        projector.checkpoint()
+      } finally {
+        journal.stop()
+        await following
+      }
+    },
+  }
+}

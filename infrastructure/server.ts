@@ -1,0 +1,63 @@
+import { checkAddress, listen } from './api/http-server.js'
+import { createIsolatedEvaluator } from './expressions/isolated-evaluator.js'
+import { systemChance } from './runtime/chance.js'
+import { silentLog, type Log } from './runtime/log.js'
+import { startRuntime } from './runtime/runtime.js'
+import { DEFAULT_SETTINGS, type Settings } from './runtime/settings.js'
+import { createSystemClock } from './runtime/system-clock.js'
+import { closeStorage, DEFAULT_LEDGER, openStorage } from './storage.js'
+import { createUndiciTransport } from './targets/undici-transport.js'
+
+export interface ServerOptions extends Partial<Settings> {
+  /** A folder for SQLite, or `memory:`. */
+  readonly ledger?: string
+  readonly host?: string
+  /** 0 picks a free one. */
+  readonly port?: number
+  /** Encrypts secrets: 32 bytes in Base64. The default is `LEDGERBUS_SECRETS_KEY`, or else a key in the folder. */
+  readonly secretsKey?: string
+  readonly log?: Log
+}
+
+export interface Server {
+  /** What to give an SDK client as its `endpoint`. */
+  readonly endpoint: string
+  /** Resolves with the cause if the bus can no longer work. It should then be closed. */
+  readonly failure: Promise<unknown>
+  /** Finishes the calls and attempts in flight, records them, and lets go of the ledger. */
+  close(): Promise<void>
+}
+
+/** Starts a bus in this process, serving both AWS protocols on one port. */
+export const startServer = async (options: ServerOptions = {}): Promise<Server> => {
+  const { ledger = DEFAULT_LEDGER, host = '127.0.0.1', port = 4710, log = silentLog, ...rest } = options
+  const { secretsKey = process.env.LEDGERBUS_SECRETS_KEY, ...chosen } = rest
+  const given = Object.entries(chosen).filter(([, value]) => value !== undefined)
+  const settings: Settings = { ...DEFAULT_SETTINGS, ...Object.fromEntries(given) }
+  checkAddress({ host, port })
+
+  const closers: (() => Promise<void>)[] = []
+  const opened = <Part extends { close(): Promise<void> }>(part: Part): Part => {
+    closers.push(() => part.close())
+    return part
+  }
+  const closeAll = async (): Promise<void> => {
+    const close = closers.pop()
+    await close?.().finally(closeAll)
+  }
+
+  try {
+    const storage = await openStorage(ledger, secretsKey)
+    closers.push(() => closeStorage(storage))
+    const transport = opened(createUndiciTransport(settings))
+    const evaluator = opened(createIsolatedEvaluator())
+    const ports = { ...storage, transport, evaluator, clock: createSystemClock(), chance: systemChance, log }
+    const runtime = opened(await startRuntime(ports, settings))
+    const { endpoint } = opened(await listen(runtime, { host, port }))
+    let closing: Promise<void> | undefined
+    return { endpoint, failure: runtime.failure, close: () => (closing ??= closeAll()) }
+  } catch (error) {
+    await closeAll()
+    throw error
+  }
+}

@@ -1,0 +1,152 @@
+import type { StreamCut } from '../domain/cut.js'
+import type { DeliveryEvent } from '../domain/delivery/events.js'
+import { evolveProgress, isMatchingHistory, runningMs, type Progress } from '../domain/delivery/progress.js'
+import type { Change } from '../domain/delivery/view.js'
+import type { Recorded } from '../domain/recorded.js'
+import type { Timeline } from '../domain/server/timeline.js'
+import { idOf } from '../domain/streams.js'
+import type { SubscriberChange } from '../domain/subscriber/events.js'
+import type { Subscriber } from '../domain/subscriber/state.js'
+import type { Pinned } from '../domain/transform/rendering.js'
+import { createBacklog } from './backlog.js'
+import { valuesOf, type Tables } from './tables.js'
+
+const NO_CHANGES: readonly Change[] = []
+
+/** Where delivery stands: which configuration of each subscriber is in force, and what is still to be sent. */
+export const createDeliveries = (tables: Tables) => {
+  const changes = tables.resident<string, readonly Change[]>('subscriber-changes')
+  const inForce = tables.resident<string, Subscriber>('subscribers-in-force')
+  const progress = tables.resident<string, Progress>('progress')
+  const matchedBefore = tables.resident<string, number>('matched-before')
+  /** The bus of each subscriber whose history is not all settled. */
+  const replays = tables.resident<string, string>('replays')
+  const pins = (subscriberId: string) => tables.paged<number, Pinned>(`pins/${subscriberId}`)
+
+  const backlogs = new Map<string, ReturnType<typeof createBacklog>>()
+  const backlogOf = (subscriberId: string) => {
+    let backlog = backlogs.get(subscriberId)
+    if (!backlog) backlogs.set(subscriberId, (backlog = createBacklog(tables, subscriberId)))
+    return backlog
+  }
+
+  const changesOf = (subscriberId: string) => changes.get(subscriberId) ?? NO_CHANGES
+
+  const progressOf = (subscriberId: string): Progress => {
+    const found = progress.get(subscriberId)
+    if (!found) throw new Error(`No revision of subscriber ${subscriberId} has applied`)
+    return found
+  }
+
+  /** Puts in force the changes that the deliveries stream says have applied. */
+  const install = (subscriberId: string): void => {
+    const applied = progress.get(subscriberId)?.revision ?? -1
+    for (const { subscriber, revision } of changesOf(subscriberId)) {
+      if (revision > applied) break
+      const old = inForce.get(subscriberId)
+      if (old && old.filterVersion !== subscriber.filterVersion)
+        pins(subscriberId).set(old.filterVersion, { transformer: old.transformer, parameters: old.parameters })
+      inForce.set(subscriberId, subscriber)
+    }
+    const waiting = changesOf(subscriberId).filter(({ revision }) => revision > applied)
+    if (waiting.length > 0) changes.set(subscriberId, waiting)
+    else changes.delete(subscriberId)
+  }
+
+  /** Forgets what a finished replay or a withdrawn subscriber no longer needs. */
+  const tidy = (subscriberId: string): void => {
+    const now = progress.get(subscriberId)
+    if (!now) return
+    if (now.openReplays === 0 && !isMatchingHistory(now)) replays.delete(subscriberId)
+    if (now.state !== 'withdrawn' || now.open > 0) return
+    inForce.delete(subscriberId)
+    for (const [version] of pins(subscriberId).scan()) pins(subscriberId).delete(version)
+    backlogs.delete(subscriberId)
+  }
+
+  return {
+    /** `subscriber` is as this domain event left it, and `atSequence` that of its bus's next event. */
+    noteChange(
+      { event, revision, timeMs, endsAppend }: Recorded<SubscriberChange>,
+      subscriber: Subscriber,
+      atSequence: number,
+    ): void {
+      const earlier = changesOf(subscriber.id)
+      // The domain events of one call make one change, so that no bus event sees half of it.
+      const begun = earlier.at(-1)?.isWhole === false ? earlier.at(-1) : undefined
+      const change: Change = {
+        subscriber,
+        revision,
+        timeMs,
+        atSequence,
+        creates: event.type === 'SubscriberCreated' || begun?.creates === true,
+        resumesAtLatest:
+          (event.type === 'SubscriberResumed' && event.position === 'LATEST') || begun?.resumesAtLatest === true,
+        isWhole: endsAppend,
+      }
+      changes.set(subscriber.id, [...(begun ? earlier.slice(0, -1) : earlier), change])
+      if (change.creates && subscriber.replay) replays.set(subscriber.id, subscriber.busId)
+      if (!endsAppend) return
+      // In a rebuild, a cut may already have said that it applied.
+      install(subscriber.id)
+      tidy(subscriber.id)
+    },
+
+    apply({ event, stream, timeMs }: Recorded<DeliveryEvent>, timeline: Timeline): void {
+      evolveProgress(progress, event, timeline, timeMs)
+      switch (event.type) {
+        case 'BusEventsMatched':
+          for (const match of event.matches) backlogOf(match.subscriberId).open(match)
+          return matchedBefore.set(idOf(stream), event.beforeSequence)
+        case 'SubscriberRevisionApplied':
+          install(event.subscriberId)
+          break
+        case 'HistoryMatched':
+          for (const match of event.matches) backlogOf(event.subscriberId).open(match)
+          break
+        case 'DeliveryAttemptsSucceeded':
+          for (const { sequence } of event.attempts) backlogOf(event.subscriberId).end(sequence, timeMs)
+          break
+        case 'DeliveryAttemptsFailed':
+          for (const attempt of event.attempts) {
+            const ranMs = runningMs(progressOf(event.subscriberId), timeline, attempt.startedMs + attempt.durationMs)
+            backlogOf(event.subscriberId).postpone(attempt, ranMs)
+          }
+          break
+        case 'DeliveriesEnded':
+          for (const sequence of event.sequences) backlogOf(event.subscriberId).end(sequence, timeMs)
+          break
+      }
+      tidy(event.subscriberId)
+    },
+
+    /** Starts a rebuild from where a cut of a deliveries stream left off. */
+    startFrom({ stream, carried }: StreamCut): void {
+      if (!carried) return
+      matchedBefore.set(idOf(stream), carried.matchedBeforeSequence)
+      for (const [subscriberId, carriedProgress] of carried.progress) progress.set(subscriberId, carriedProgress)
+    },
+
+    backlogOf,
+    changesOf,
+    progressOf,
+    inForce: (subscriberId: string) => inForce.get(subscriberId),
+    matchedBeforeSequence: (busId: string) => matchedBefore.get(busId) ?? 0,
+    subscriberIds: () => [...new Set([...inForce.scan(), ...changes.scan()].map(([id]) => id))],
+    isReplaying: (subscriberId: string) => replays.get(subscriberId) !== undefined,
+    replayCount: (busId: string) => valuesOf(replays).filter((each) => each === busId).length,
+
+    pinnedBy(subscriberId: string, filterVersion: number): Pinned {
+      const pinned = pins(subscriberId).get(filterVersion)
+      if (!pinned) throw new Error(`Subscriber ${subscriberId} has no superseded filter version ${filterVersion}`)
+      return pinned
+    },
+
+    /** The first bus event that matching or an open delivery still needs. */
+    neededFromSequence: (busId: string): number =>
+      valuesOf(inForce)
+        .filter((subscriber) => subscriber.busId === busId && progressOf(subscriber.id).open > 0)
+        .flatMap(({ id }) => backlogOf(id).oldest(1))
+        .reduce((first, { sequence }) => Math.min(first, sequence), matchedBefore.get(busId) ?? 0),
+  }
+}

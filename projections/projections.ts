@@ -1,0 +1,113 @@
+import { retainFor, windowStartMs, type Retention } from '../domain/bus/retention.js'
+import { isIn, type DomainEvent } from '../domain/catalogue.js'
+import type { StreamCut } from '../domain/cut.js'
+import type { DeliveryView } from '../domain/delivery/view.js'
+import { sequenceAt } from '../domain/publishing/sequence.js'
+import type { Recorded } from '../domain/recorded.js'
+import { evolveTimeline, type Timeline } from '../domain/server/timeline.js'
+import { categoryOf, idOf, streams as streamNames } from '../domain/streams.js'
+import { createApiDestinations } from './api-destinations.js'
+import { createBuses } from './buses.js'
+import { createConnections } from './connections.js'
+import { createDeduplication } from './deduplication.js'
+import { createDeliveries } from './deliveries.js'
+import { createStreams } from './streams.js'
+import { createSubscribers } from './subscribers.js'
+import type { Tables } from './tables.js'
+
+/** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
+export const LAYOUT_VERSION = 1
+
+export interface Server {
+  readonly timeline: Timeline
+  readonly state: 'new' | 'running' | 'stopped'
+}
+
+/** Every projection, as one fold over the whole ledger. */
+export const createProjections = (tables: Tables) => {
+  const streams = createStreams(tables)
+  const buses = createBuses(tables)
+  const subscribers = createSubscribers(tables)
+  const connections = createConnections(tables)
+  const apiDestinations = createApiDestinations(tables)
+  const deduplication = createDeduplication(tables)
+  const deliveries = createDeliveries(tables)
+  /** Deleted buses stay here, because their streams have yet to age out. */
+  const retentions = tables.resident<string, Retention>('retentions')
+  const servers = tables.resident<string, Server>('servers')
+
+  const server = (): Server => servers.get(streamNames.server) ?? { timeline: [], state: 'new' }
+  const timeline = (): Timeline => server().timeline
+
+  const retentionOf = (busId: string): Retention => {
+    const retention = retentions.get(busId)
+    if (!retention) throw new Error(`There has never been a bus ${busId}`)
+    return retention
+  }
+
+  const publishedBeforeSequence = (busId: string): number =>
+    sequenceAt(streams.headOf(streamNames.busEvents(busId)).revision + 1)
+
+  const cut = (event: StreamCut): void => {
+    streams.cut(event)
+    if (categoryOf(event.stream) === 'events') deduplication.cut(idOf(event.stream), event.beforeRevision)
+  }
+
+  const apply = (recorded: Recorded<DomainEvent>): void => {
+    const { stream, revision, timeMs } = recorded
+    streams.advance(recorded)
+    if (isIn('deliveries', recorded)) deliveries.apply(recorded, timeline())
+    else if (isIn('events', recorded)) {
+      if (recorded.event.type === 'BusEventsPublished')
+        deduplication.apply(idOf(stream), recorded.event, revision, timeMs)
+    } else if (isIn('subscriber', recorded)) {
+      const subscriber = subscribers.apply(recorded)
+      deliveries.noteChange(recorded, subscriber, publishedBeforeSequence(subscriber.busId))
+    } else if (isIn('bus', recorded)) {
+      buses.apply(recorded)
+      const { event } = recorded
+      if (event.type === 'BusCreated' || event.type === 'BusRetentionChanged')
+        retentions.set(event.id, retainFor(event.retentionDays, retentions.get(event.id), timeline(), timeMs))
+    } else if (isIn('connection', recorded)) connections.apply(recorded)
+    else if (isIn('destination', recorded)) apiDestinations.apply(recorded)
+    else if (isIn('retention', recorded)) cut(recorded.event)
+    else if (isIn('server', recorded)) {
+      const state = recorded.event.type === 'ServerStopped' ? 'stopped' : 'running'
+      servers.set(stream, { state, timeline: evolveTimeline(timeline(), recorded.event, timeMs) })
+    }
+  }
+
+  const deliveryView: DeliveryView = {
+    ...deliveries,
+    timeline,
+    retentionOf,
+    publishedBeforeSequence,
+    ratePerSecondOf: (targetArn) => apiDestinations.byArn(targetArn)?.ratePerSecond,
+  }
+
+  return {
+    apply,
+
+    /** A rebuild begins with every cut, which stand in for the records that retention has dropped. */
+    startFrom(event: StreamCut): void {
+      cut(event)
+      streams.startFrom(event)
+      deliveries.startFrom(event)
+    },
+
+    streams,
+    buses,
+    subscribers,
+    connections,
+    apiDestinations,
+    deduplication,
+    deliveries,
+    deliveryView,
+    server,
+    /** Of every bus there has been. */
+    busIds: () => retentions.scan().map(([busId]) => busId),
+    retentionWindowStartMs: (busId: string, nowMs: number) => windowStartMs(retentionOf(busId), timeline(), nowMs),
+  }
+}
+
+export type Projections = ReturnType<typeof createProjections>

@@ -1,0 +1,46 @@
+import type { StreamCut } from '../domain/cut.js'
+import type { Progress } from '../domain/delivery/progress.js'
+import type { Recorded } from '../domain/recorded.js'
+import type { Tables } from './tables.js'
+
+/** A stream's last record, which the next one chains to. */
+export interface Head {
+  readonly revision: number
+  readonly hash: string
+  readonly timeMs: number
+}
+
+export const EMPTY_STREAM: Head = { revision: -1, hash: '', timeMs: 0 }
+
+export interface Cut {
+  readonly beforeRevision: number
+  readonly matchedBeforeSequence: number
+}
+
+/** Where each stream begins and ends. */
+export const createStreams = (tables: Tables) => {
+  const heads = tables.resident<string, Head>('heads')
+  const cuts = tables.resident<string, Cut>('cuts')
+  const carriedProgress = tables.paged<string, Progress>('carried-progress')
+
+  const cutOf = (stream: string): Cut => cuts.get(stream) ?? { beforeRevision: 0, matchedBeforeSequence: 0 }
+
+  return {
+    advance: ({ stream, revision, hash, timeMs }: Recorded<unknown>) => heads.set(stream, { revision, hash, timeMs }),
+
+    cut({ stream, beforeRevision, carried }: StreamCut): void {
+      // A rebuild reads the cuts first, and then meets them again.
+      if (beforeRevision <= cutOf(stream).beforeRevision) return
+      cuts.set(stream, { beforeRevision, matchedBeforeSequence: carried?.matchedBeforeSequence ?? 0 })
+      for (const [subscriberId, progress] of carried?.progress ?? []) carriedProgress.set(subscriberId, progress)
+    },
+
+    startFrom: ({ stream, beforeRevision, lastHash, lastTimeMs }: StreamCut) =>
+      heads.set(stream, { revision: beforeRevision - 1, hash: lastHash, timeMs: lastTimeMs }),
+
+    headOf: (stream: string): Head => heads.get(stream) ?? EMPTY_STREAM,
+    cutOf,
+    /** As it stood at the last cut of the subscriber's deliveries stream. */
+    carriedProgressOf: (subscriberId: string) => carriedProgress.get(subscriberId),
+  }
+}
