@@ -32,13 +32,20 @@ describe('syncing', () => {
   /** A ledger whose syncs return only when the test says so. */
   const withHeldSyncs = () => {
     const held: { finish: () => void; fail: (error: Error) => void }[] = []
+    let taken = 0
     const sync = vi.fn((_descriptor: number) => new Promise<void>((finish, fail) => held.push({ finish, fail })))
     const nextSync = async () => {
-      while (held.length === 0) await nextTurn()
-      return held.shift()!
+      while (held.length === taken) await nextTurn()
+      return held[taken++]
     }
     const folder = temporaryFolder()
-    return { folder, ledger: open(folder, { sync }), sync, nextSync }
+    const ledger = open(folder, { sync })
+    // Otherwise a test that fails midway would leave closing to wait for ever.
+    onTestFinished(() => {
+      sync.mockResolvedValue()
+      held.forEach(({ finish }) => finish())
+    })
+    return { folder, ledger, sync, nextSync }
   }
 
   test('nothing is acknowledged, read, followed or conflicted with until the log is synced', async () => {
