@@ -1,8 +1,9 @@
 import * as E from 'fp-ts/lib/Either.js'
+import { pipe } from 'fp-ts/lib/function.js'
 import type * as t from 'io-ts'
 import { ResourceArn } from './api/members.js'
 import { list, map, structure, text } from './api/shape.js'
-import { refuse, type Refusable } from './refusal.js'
+import { refuse, type Decision, type Refusable } from './refusal.js'
 
 const TAGS_PER_RESOURCE_MAX = 50
 const TAGS_PER_REQUEST_MAX = 200
@@ -38,35 +39,43 @@ const keyProblem = (member: string, key: string): string | undefined =>
     ? `${member}: the key '${key}' starts with the reserved prefix aws:`
     : textProblem(`${member}: the key '${key}'`, key)
 
-export const tagsProblem = (tags: Tags): string | undefined =>
-  Object.entries(tags)
+/** Those of the supplied tags that are new or have a new value. */
+const tagsToSet = (stored: Tags, supplied: Tags): Refusable<Tags> => {
+  const problem = Object.entries(supplied)
     .map(([key, value]) => keyProblem('Tags', key) ?? textProblem(`Tags: the value of '${key}'`, value))
     .find(Boolean)
-
-export const withinTagLimit = (tags: Tags): Refusable<Tags> => {
-  const count = Object.keys(tags).length
-  return count > TAGS_PER_RESOURCE_MAX
-    ? refuse('LimitExceeded', `Tags: a resource can have at most ${TAGS_PER_RESOURCE_MAX} tags, not ${count}`)
-    : E.right(tags)
-}
-
-/** Those of the supplied tags that are new or have a new value, or undefined if there are none. */
-export const tagsToSet = (stored: Tags, supplied: Tags): Refusable<Tags | undefined> => {
-  const problem = tagsProblem(supplied)
   if (problem) return refuse('InvalidInput', problem)
-  const allowed = withinTagLimit({ ...stored, ...supplied })
-  if (E.isLeft(allowed)) return allowed
-  const changed = Object.entries(supplied).filter(([key, value]) => stored[key] !== value)
-  return E.right(changed.length > 0 ? Object.fromEntries(changed) : undefined)
+  const count = Object.keys({ ...stored, ...supplied }).length
+  if (count > TAGS_PER_RESOURCE_MAX)
+    return refuse('LimitExceeded', `Tags: a resource can have at most ${TAGS_PER_RESOURCE_MAX} tags, not ${count}`)
+  return E.right(Object.fromEntries(Object.entries(supplied).filter(([key, value]) => stored[key] !== value)))
 }
 
-/** Those of the supplied keys that are there to remove, or undefined if there are none. */
-export const keysToRemove = (stored: Tags, supplied: readonly string[]): Refusable<readonly string[] | undefined> => {
+/** Those of the supplied keys that are there to remove. */
+const keysToRemove = (stored: Tags, supplied: readonly string[]): Refusable<readonly string[]> => {
   const problem = supplied.map((key) => keyProblem('TagKeys', key)).find(Boolean)
-  if (problem) return refuse('InvalidInput', problem)
-  const present = Object.keys(stored).filter((key) => supplied.includes(key))
-  return E.right(present.length > 0 ? present : undefined)
+  return problem
+    ? refuse('InvalidInput', problem)
+    : E.right(Object.keys(stored).filter((key) => supplied.includes(key)))
 }
+
+export const initialTags = (supplied: Tags = {}): Refusable<Tags> => tagsToSet({}, supplied)
+
+/** The rules are the same for every kind of resource. Each brings its own domain events. */
+export const decideTags = <Event>(
+  command: TagCommand,
+  stored: Tags,
+  { tagged, untagged }: { tagged: (tags: Tags) => Event; untagged: (keys: readonly string[]) => Event },
+): Decision<Event> =>
+  command.type === 'Tag'
+    ? pipe(
+        tagsToSet(stored, command.tags),
+        E.map((tags) => (Object.keys(tags).length > 0 ? [tagged(tags)] : [])),
+      )
+    : pipe(
+        keysToRemove(stored, command.keys),
+        E.map((keys) => (keys.length > 0 ? [untagged(keys)] : [])),
+      )
 
 export const withoutKeys = (tags: Tags, keys: readonly string[]): Tags =>
   Object.fromEntries(Object.entries(tags).filter(([key]) => !keys.includes(key)))

@@ -8,7 +8,6 @@ const value = text({ max: 8192 })
 const InvocationType = oneOf('EVENT', 'REQUEST_RESPONSE')
 
 const Attributes = map(value, structure({}, { DataType: value, StringValue: text(), BinaryValue: text() }), { max: 50 })
-export type Attributes = t.TypeOf<typeof Attributes>
 
 export const PARAMETER_BLOCKS = {
   SqsParameters: structure(

@@ -1,3 +1,4 @@
+import * as E from 'fp-ts/lib/Either.js'
 import type { TokenUse } from '../client-token.js'
 import { refuse, type Refusable } from '../refusal.js'
 import { withoutKeys, type Tags } from '../tags.js'
@@ -102,3 +103,7 @@ export const evolve = (subscriber: Subscriber | undefined, event: SubscriberChan
 
 export const subscriberNotFound = (arn: string): Refusable<never> =>
   refuse('ResourceNotFound', `Subscriber not found: ${arn}`)
+
+/** All that can still be done to a revoked subscriber is to delete it. */
+export const unrevoked = (subscriber: Subscriber, attempted: string): Refusable<Subscriber> =>
+  subscriber.revoked ? refuse('InvalidState', `Subscriber is revoked and cannot be ${attempted}`) : E.right(subscriber)

@@ -59,12 +59,11 @@ export const targetOf = (arn: string): Refusable<Target> => {
     : E.right({ ...TARGETS[type], type, arn })
 }
 
-/** Why a subscriber in `home`, on the bus `busArn`, cannot have this target. */
-export const targetProblem = (target: Target, home: Omit<Arn, 'service' | 'resource'>, busArn: string) => {
+/** Why the subscriber with this ARN, on that bus, cannot have the target. */
+export const targetProblem = (target: Target, subscriberArn: string, busArn: string): string | undefined => {
   if (target.arn === busArn) return "InvokeConfiguration.TargetArn must not reference the subscriber's own event bus"
   const arn = parseArn(target.arn)
-  const problem = formProblem(target, arn) ?? placeProblem(target, arn, home)
-  return problem && `InvokeConfiguration.TargetArn: ${problem}`
+  return formProblem(target, arn) ?? placeProblem(target, arn, parseArn(subscriberArn))
 }
 
 /** A placeholder stands for one element, except that a path is all the rest. */
@@ -74,13 +73,14 @@ const patternOf = (form: string): RegExp => {
 }
 
 const formProblem = ({ type, form }: Target, { resource }: Arn): string | undefined => {
-  if (!patternOf(form).test(resource)) return `TargetArn resource must be of the form ${form}`
+  if (!patternOf(form).test(resource))
+    return `InvokeConfiguration.TargetArn: TargetArn resource must be of the form ${form}`
   return type === 'universal' ? actionProblem(resource) : undefined
 }
 
 const ANY_HOME = new RegExp(`^${REGION}:[0-9]{12}$`)
 
-const placeProblem = (target: Target, arn: Arn, home: Omit<Arn, 'service' | 'resource'>): string | undefined => {
+const placeProblem = (target: Target, arn: Arn, home: Arn): string | undefined => {
   if (arn.partition !== home.partition) return `TargetArn must be in partition ${home.partition}`
   if (target.type === 'universal')
     return arn.region || arn.account ? 'TargetArn of a universal target must have no region or account' : undefined

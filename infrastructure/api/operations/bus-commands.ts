@@ -1,0 +1,45 @@
+// The shell around the bus's decider, and the commands that the server gives by itself.
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import { decide, type BusCommand } from '../../../domain/bus/decide.js'
+import type { BusChange } from '../../../domain/bus/events.js'
+import { evolve, transitionDueMs, type Bus } from '../../../domain/bus/state.js'
+import type { Origin } from '../../../domain/recorded.js'
+import type { Refusable } from '../../../domain/refusal.js'
+import { streams } from '../../../domain/streams.js'
+import type { Context } from '../../runtime/context.js'
+import { execute } from './execute.js'
+import { runWhenDue } from './when-due.js'
+
+export const busStream = (arn: string): string => {
+  const { name, ...home } = parseResourceArn(arn)
+  return streams.bus(home, name)
+}
+
+/** Runs a command on an existing bus. With no caller, the server acts in the bus's own account and region. */
+export const commandBus = (
+  context: Context,
+  origin: Origin,
+  arn: string,
+  commandAt: (nowMs: number) => BusCommand,
+): Promise<Refusable<Bus>> =>
+  execute<Bus, BusChange>(context, origin, {
+    stream: busStream(arn),
+    load: () => context.projections.buses.byArn(arn, origin.caller ?? parseResourceArn(arn)),
+    decide: (bus, nowMs) => decide(commandAt(nowMs), bus),
+    evolve,
+  })
+
+/** Sees a bus out of CREATING, UPDATING or DELETING, if it is in one of them. */
+export const finishTransition = async (context: Context, bus: Bus | undefined): Promise<void> => {
+  const transitionMs = context.settings.busTransitionMs
+  const dueMs = bus && transitionDueMs(bus, transitionMs)
+  if (bus === undefined || dueMs === undefined) return
+  await runWhenDue(context, dueMs, `finishing a change to ${bus.arn}`, () =>
+    commandBus(context, { cause: 'BusTransition' }, bus.arn, (nowMs) => ({
+      type: 'FinishTransition',
+      nowMs,
+      transitionMs,
+      unrevokedSubscribers: context.projections.subscribers.unrevokedCountOn(bus.id),
+    })),
+  )
+}

@@ -1,0 +1,82 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { pipe } from 'fp-ts/lib/function.js'
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import { decide } from '../../../domain/bus/decide.js'
+import type { BusChange } from '../../../domain/bus/events.js'
+import { BusRequest, CreateBusRequest, ListBusesRequest, UpdateBusRequest } from '../../../domain/bus/requests.js'
+import { evolve, type Bus } from '../../../domain/bus/state.js'
+import type { Refusable } from '../../../domain/refusal.js'
+import { streams } from '../../../domain/streams.js'
+import { busSummary, createdBus, describeBus, updatedBus } from '../../../projections/bus-views.js'
+import { resourceId } from '../../runtime/chance.js'
+import type { Context } from '../../runtime/context.js'
+import { operation, type Call, type Operations } from '../operation.js'
+import { commandBus, finishTransition } from './bus-commands.js'
+import { execute } from './execute.js'
+import { createTokenTurns } from './token-turns.js'
+
+export const busOperations = (context: Context): Operations => {
+  const { projections, clock } = context
+  const inTokenTurn = createTokenTurns()
+  const windowStartMs = (bus: Bus): number => projections.retentionWindowStartMs(bus.id, clock.nowMs())
+
+  /** Whatever the answer: a caller may be retrying a change that was recorded without our hearing so. */
+  const thenFinishTransition = <A>({ caller }: Call, name: string, change: Promise<A>): Promise<A> =>
+    change.finally(() => finishTransition(context, projections.buses.byName(caller, name)))
+
+  return {
+    CreateEventBus: operation(CreateBusRequest, (request, call) =>
+      inTokenTurn(call.caller, request.ClientToken, () =>
+        thenFinishTransition(call, request.Name, createBus(context, request, call)),
+      ).then(E.map(createdBus)),
+    ),
+
+    DescribeEventBus: operation(BusRequest, ({ EventBusArn }, { caller }) =>
+      pipe(
+        projections.buses.byArn(EventBusArn, caller),
+        E.map((bus) => describeBus(bus, windowStartMs(bus))),
+      ),
+    ),
+
+    UpdateEventBus: operation(UpdateBusRequest, (request, call) => {
+      const update = commandBus(context, call, request.EventBusArn, () => ({ type: 'Update', request }))
+      const answer = update.then(E.map((bus) => updatedBus(bus, windowStartMs(bus))))
+      return thenFinishTransition(call, parseResourceArn(request.EventBusArn).name, answer)
+    }),
+
+    DeleteEventBus: operation(BusRequest, ({ EventBusArn }, call) => {
+      const { id, name } = parseResourceArn(EventBusArn)
+      const deletion = commandBus(context, call, EventBusArn, (nowMs) => ({
+        type: 'Delete',
+        nowMs,
+        unrevokedSubscribers: projections.subscribers.unrevokedCountOn(id),
+      }))
+      return thenFinishTransition(call, name, deletion.then(E.map(() => ({}))))
+    }),
+
+    ListEventBuses: operation(ListBusesRequest, (request, { caller }) =>
+      pipe(
+        projections.buses.list(request, caller),
+        E.map(({ rows, nextToken }) => ({ EventBuses: rows.map(busSummary), NextToken: nextToken })),
+      ),
+    ),
+  }
+}
+
+/** Resolves with the bus as it was when created, by this call or by the one that this repeats. */
+const createBus = (context: Context, request: CreateBusRequest, call: Call): Promise<Refusable<Bus>> => {
+  const { buses } = context.projections
+  const { quotas } = context.settings
+  const home = call.caller
+  const id = resourceId(context.chance)
+  return execute<Bus, BusChange>(context, call, {
+    stream: streams.bus(home, request.Name),
+    load: () => E.right(buses.createdWith(home, request.ClientToken)),
+    decide: (createdWithToken, nowMs) =>
+      decide(
+        { type: 'Create', request, id, home, nowMs, quotas, createdWithToken, busesOwned: buses.countIn(home) },
+        buses.byName(home, request.Name),
+      ),
+    evolve,
+  })
+}

@@ -1,0 +1,70 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { pipe } from 'fp-ts/lib/function.js'
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import { holdsClaim } from '../../../domain/bus/claim.js'
+import { decide } from '../../../domain/bus/decide.js'
+import type { ClaimPurpose } from '../../../domain/bus/events.js'
+import type { Bus } from '../../../domain/bus/state.js'
+import type { Origin } from '../../../domain/recorded.js'
+import type { Refusable } from '../../../domain/refusal.js'
+import type { SubscriberChange } from '../../../domain/subscriber/events.js'
+import type { Context } from '../../runtime/context.js'
+import { busStream, commandBus } from './bus-commands.js'
+import { execute } from './execute.js'
+import type { SubscriberExecution } from './subscriber-commands.js'
+import { runOrKeepTrying } from './when-due.js'
+
+interface Claim {
+  readonly busArn: string
+  readonly subscriberId: string
+  readonly purpose: ClaimPurpose
+}
+
+/** Three appends: the claim to the bus's stream, the change to the subscriber's, and the claim's settlement. */
+export const executeUnderClaim = async (
+  context: Context,
+  origin: Origin,
+  { busArn, subscriberId, purpose }: Claim,
+  execution: SubscriberExecution,
+) => {
+  /** There is nothing to guard if nothing changes, or if the subscriber was revoked and has outlived its bus. */
+  const busToGuard = (changes: readonly SubscriberChange[]): Bus | undefined =>
+    changes.length === 0 ? undefined : context.projections.buses.byId(parseResourceArn(busArn).id)
+
+  // The command is tried first without being recorded, so that a refused request never holds up another.
+  const claimIfAccepted = (nowMs: number) =>
+    pipe(
+      execution.load(),
+      E.flatMap((subscriber) => execution.decide(subscriber, nowMs)),
+      E.map(busToGuard),
+      E.flatMap((bus) => (bus ? decide({ type: 'Claim', subscriberId, purpose, nowMs }, bus) : E.right([]))),
+    )
+
+  const stillClaimed = (changes: readonly SubscriberChange[]): Refusable<unknown> => {
+    const bus = busToGuard(changes)
+    return bus ? holdsClaim(bus, subscriberId) : E.right(undefined)
+  }
+
+  const settle = () => settleClaim(context, busArn, subscriberId)
+
+  const claimed = await context.transact(busStream(busArn), origin, claimIfAccepted).catch(async (failure: unknown) => {
+    // An append that failed may have been written all the same.
+    await settle()
+    throw failure
+  })
+  if (E.isLeft(claimed)) return claimed
+  return execute(context, origin, {
+    ...execution,
+    decide: (subscriber, nowMs) => pipe(execution.decide(subscriber, nowMs), E.tap(stillClaimed)),
+  }).finally(settle)
+}
+
+/** Whether the claimed change happened is read from the subscriber's own stream, so anyone can settle a claim. */
+export const settleClaim = (context: Context, busArn: string, subscriberId: string): Promise<void> =>
+  runOrKeepTrying(context, `settling a claim on ${busArn}`, () =>
+    commandBus(context, { cause: 'ClaimSettlement' }, busArn, () => ({
+      type: 'SettleClaim',
+      subscriberId,
+      subscriberExists: context.projections.subscribers.byId(subscriberId) !== undefined,
+    })),
+  )

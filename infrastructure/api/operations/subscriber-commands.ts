@@ -1,0 +1,42 @@
+// The shell around the subscriber's decider, and the one command that the server gives by itself.
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import type { Origin } from '../../../domain/recorded.js'
+import type { Refusable } from '../../../domain/refusal.js'
+import { streams } from '../../../domain/streams.js'
+import { decide, type SubscriberCommand } from '../../../domain/subscriber/decide.js'
+import type { SubscriberChange } from '../../../domain/subscriber/events.js'
+import { evolve, type Subscriber } from '../../../domain/subscriber/state.js'
+import type { Context } from '../../runtime/context.js'
+import { execute, type Execution } from './execute.js'
+import { runWhenDue } from './when-due.js'
+
+export type SubscriberExecution = Execution<Subscriber, SubscriberChange>
+
+/** All of an execution on an existing subscriber but the decision. With no caller, the server acts as its owner. */
+export const onSubscriber = (context: Context, origin: Origin, arn: string): Omit<SubscriberExecution, 'decide'> => ({
+  stream: streams.subscriber(parseResourceArn(arn).id),
+  load: () => context.projections.subscribers.byArn(arn, origin.caller ?? parseResourceArn(arn)),
+  evolve,
+})
+
+export const commandSubscriber = (
+  context: Context,
+  origin: Origin,
+  arn: string,
+  command: SubscriberCommand,
+): Promise<Refusable<Subscriber>> =>
+  execute(context, origin, {
+    ...onSubscriber(context, origin, arn),
+    decide: (subscriber) => decide(command, subscriber),
+  })
+
+/** There is no network to set up, so private connectivity to MSK takes as long as a bus's transitions do. */
+export const finishProvisioning = async (context: Context, subscriber: Subscriber): Promise<void> => {
+  if (!subscriber.provisioning) return
+  await runWhenDue(
+    context,
+    subscriber.createdMs + context.settings.busTransitionMs,
+    `provisioning ${subscriber.arn}`,
+    () => commandSubscriber(context, { cause: 'Provisioning' }, subscriber.arn, { type: 'FinishProvisioning' }),
+  )
+}

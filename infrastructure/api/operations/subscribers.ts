@@ -1,0 +1,140 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { pipe } from 'fp-ts/lib/function.js'
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import type { Bus } from '../../../domain/bus/state.js'
+import type { Refusable } from '../../../domain/refusal.js'
+import { streams } from '../../../domain/streams.js'
+import { decide } from '../../../domain/subscriber/decide.js'
+import {
+  CreateSubscriberRequest,
+  ListSubscribersRequest,
+  RevokeResourceRequest,
+  SubscriberRequest,
+  UpdateSubscriberRequest,
+} from '../../../domain/subscriber/requests.js'
+import { evolve, subscriberNotFound, type Subscriber } from '../../../domain/subscriber/state.js'
+import {
+  createdSubscriber,
+  describeSubscriber,
+  subscriberSummary,
+  updatedSubscriber,
+} from '../../../projections/subscriber-views.js'
+import { resourceId } from '../../runtime/chance.js'
+import type { Context } from '../../runtime/context.js'
+import { operation, type Call, type Operations } from '../operation.js'
+import { executeUnderClaim } from './claims.js'
+import { execute } from './execute.js'
+import { finishProvisioning, onSubscriber } from './subscriber-commands.js'
+import { createTokenTurns } from './token-turns.js'
+
+/** The step that makes a subscriber's delivery endpoint discoverable again. Only a test makes it fail. */
+export type MayResume = (subscriberArn: string) => boolean
+
+type Outcome = Promise<Refusable<Subscriber>>
+
+export const subscriberOperations = (context: Context, mayResume: MayResume = () => true): Operations => {
+  const { buses, subscribers } = context.projections
+  const inTokenTurn = createTokenTurns()
+
+  return {
+    CreateSubscriber: operation(CreateSubscriberRequest, (request, call) =>
+      inTokenTurn(call.caller, request.ClientToken, () => create(context, request, call)).then(
+        E.map(createdSubscriber),
+      ),
+    ),
+
+    DescribeSubscriber: operation(SubscriberRequest, ({ SubscriberArn }, { caller }) =>
+      pipe(subscribers.byArn(SubscriberArn, caller), E.map(describeSubscriber)),
+    ),
+
+    UpdateSubscriber: operation(UpdateSubscriberRequest, (request, call) =>
+      update(context, request, call, mayResume).then(E.map(updatedSubscriber)),
+    ),
+
+    DeleteSubscriber: operation(SubscriberRequest, ({ SubscriberArn }, call) =>
+      remove(context, SubscriberArn, call).then(E.map(() => ({}))),
+    ),
+
+    RevokeResource: operation(RevokeResourceRequest, ({ Arn }, call) =>
+      revoke(context, Arn, call).then(E.map(() => ({ Arn }))),
+    ),
+
+    ListSubscribers: operation(ListSubscribersRequest, (request, { caller }) =>
+      pipe(
+        request.EventBusArn === undefined
+          ? subscribers.listOwnedBy(caller, request)
+          : E.flatMap(buses.byArn(request.EventBusArn, caller), (bus) => subscribers.listOn(bus.id, request)),
+        E.map(({ rows, nextToken }) => ({ Subscribers: rows.map(subscriberSummary), NextToken: nextToken })),
+      ),
+    ),
+  }
+}
+
+/** Resolves with the subscriber as it was when created, by this call or by the one that this repeats. */
+const create = async (context: Context, request: CreateSubscriberRequest, call: Call): Outcome => {
+  const { buses, subscribers, deliveries, retentionWindowStartMs } = context.projections
+  const { quotas } = context.settings
+  const home = call.caller
+  const id = resourceId(context.chance)
+  const factsOf = (bus: Bus, nowMs: number) => ({
+    bus,
+    windowStartMs: retentionWindowStartMs(bus.id, nowMs),
+    nameIsTaken: subscribers.byName(bus.id, home.account, request.Name) !== undefined,
+    subscribersOnBus: subscribers.countOn(bus.id),
+    replaysOnBus: deliveries.replayCount(bus.id),
+  })
+
+  const claim = { busArn: request.EventBusArn, subscriberId: id, purpose: 'create' } as const
+  const created = await executeUnderClaim(context, call, claim, {
+    stream: streams.subscriber(id),
+    load: () => E.right(subscribers.createdWith(home, request.ClientToken)),
+    decide: (createdWithToken, nowMs) =>
+      E.flatMap(buses.byArn(request.EventBusArn, home), (bus) =>
+        decide(
+          { type: 'Create', request, id, home, nowMs, quotas, createdWithToken, ...factsOf(bus, nowMs) },
+          undefined,
+        ),
+      ),
+    evolve,
+  })
+  if (E.isRight(created)) await finishProvisioning(context, created.right)
+  return created
+}
+
+const update = (context: Context, request: UpdateSubscriberRequest, call: Call, mayResume: MayResume): Outcome => {
+  const { buses, deliveries } = context.projections
+  const { id } = parseResourceArn(request.SubscriberArn)
+  return execute(context, call, {
+    ...onSubscriber(context, call, request.SubscriberArn),
+    decide: (subscriber, nowMs) => {
+      const facts = { nowMs, bus: subscriber && buses.byId(subscriber.busId), isReplaying: deliveries.isReplaying(id) }
+      const given = (resumeStepFails: boolean) =>
+        decide({ type: 'Update', request, ...facts, resumeStepFails }, subscriber)
+      // The step is taken only for a resume that nothing else refuses.
+      const decision = given(false)
+      const resumes = E.isRight(decision) && decision.right.some(({ type }) => type === 'SubscriberResumed')
+      return resumes && !mayResume(request.SubscriberArn) ? given(true) : decision
+    },
+  })
+}
+
+const remove = async (context: Context, arn: string, call: Call): Outcome => {
+  const found = context.projections.subscribers.byArn(arn, call.caller)
+  if (E.isLeft(found)) return found
+  const claim = { busArn: found.right.busArn, subscriberId: found.right.id, purpose: 'delete' } as const
+  return executeUnderClaim(context, call, claim, {
+    ...onSubscriber(context, call, arn),
+    decide: (subscriber) => decide({ type: 'Delete' }, subscriber),
+  })
+}
+
+/** It is the bus's owner who revokes, so the subscriber is looked for in its own account and not the caller's. */
+const revoke = async (context: Context, arn: string, call: Call): Outcome => {
+  const home = parseResourceArn(arn)
+  if (home.region !== call.caller.region) return subscriberNotFound(arn)
+  return execute(context, call, {
+    ...onSubscriber(context, call, arn),
+    load: () => E.orElseW(() => E.right(undefined))(context.projections.subscribers.byArn(arn, home)),
+    decide: (subscriber) => decide({ type: 'Revoke', callerAccount: call.caller.account }, subscriber),
+  })
+}

@@ -1,0 +1,64 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { pipe } from 'fp-ts/lib/function.js'
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import { refuse, type Refusable } from '../../../domain/refusal.js'
+import {
+  ListTagsForResourceRequest,
+  TagResourceRequest,
+  UntagResourceRequest,
+  type TagCommand,
+  type Tags,
+} from '../../../domain/tags.js'
+import type { Context } from '../../runtime/context.js'
+import { operation, type Call, type Operations } from '../operation.js'
+import { commandBus } from './bus-commands.js'
+import { commandSubscriber } from './subscriber-commands.js'
+
+interface Taggable {
+  find(): Refusable<{ readonly tags: Tags }>
+  change(command: TagCommand): Promise<Refusable<unknown>>
+}
+
+const taggable = (context: Context, arn: string, call: Call): Taggable => {
+  switch (parseResourceArn(arn).kind) {
+    case 'event-busv2':
+      return {
+        find: () => context.projections.buses.byArn(arn, call.caller),
+        change: (command) => commandBus(context, call, arn, () => command),
+      }
+    case 'subscriber':
+      return {
+        find: () => context.projections.subscribers.byArn(arn, call.caller),
+        change: (command) => commandSubscriber(context, call, arn, command),
+      }
+    default: {
+      const notFound = refuse('ResourceNotFound', `EventSource not found: ${arn}`)
+      return { find: () => notFound, change: () => Promise.resolve(notFound) }
+    }
+  }
+}
+
+export const tagOperations = (context: Context): Operations => {
+  const change = async (arn: string, call: Call, command: TagCommand) =>
+    pipe(
+      await taggable(context, arn, call).change(command),
+      E.map(() => ({})),
+    )
+
+  return {
+    TagResource: operation(TagResourceRequest, ({ ResourceArn, Tags: tags }, call) =>
+      change(ResourceArn, call, { type: 'Tag', tags }),
+    ),
+
+    UntagResource: operation(UntagResourceRequest, ({ ResourceArn, TagKeys: keys }, call) =>
+      change(ResourceArn, call, { type: 'Untag', keys }),
+    ),
+
+    ListTagsForResource: operation(ListTagsForResourceRequest, ({ ResourceArn }, call) =>
+      pipe(
+        taggable(context, ResourceArn, call).find(),
+        E.map(({ tags }) => ({ Tags: tags })),
+      ),
+    ),
+  }
+}
