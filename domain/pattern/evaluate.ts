@@ -12,14 +12,14 @@ type Verdict = 'failed' | 'vacuous' | 'met'
 
 /**
  * When an event repeats a path with an array each time, choosing an element from each to satisfy a pattern is as hard
- * as SAT. Past this many combinations, fields may be satisfied from different elements.
+ * as SAT. Past this many elements tried in combination, fields may be satisfied from different elements.
  */
-const ELEMENT_COMBINATIONS_MAX = 1000
+const COMBINED_ELEMENTS_MAX = 1000
 
 /** The verdict on what the reader shows now. It stands only if the reader then has nothing to correct. */
 export function satisfiesAny(alternatives: readonly Field[], reader: EventReader): boolean {
   for (const tree of alternatives) {
-    if (judge(tree, reader.root, reader, ELEMENT_COMBINATIONS_MAX) !== 'failed') return true
+    if (judge(tree, reader.root, reader, COMBINED_ELEMENTS_MAX) !== 'failed') return true
   }
   return false
 }
@@ -48,15 +48,23 @@ function judgeElements(field: Field, elements: readonly unknown[], reader: Event
 }
 
 function judgeRepeated(field: Field, repeated: Repeated, reader: EventReader, allowance: number): Verdict {
-  const choices = repeated.values.map(flatten).filter((options) => options.length > 0)
+  const choices = repeated.values
+    .map(flatten)
+    .filter((options) => options.some((option) => concerns(field, option, reader)))
+  if (choices.length === 1) return judgeElements(field, choices[0]!, reader, allowance)
   const count = countCombinations(choices)
   // A lone condition has no other to share an element with.
-  if (count === 1 || count > allowance || field.conditionCount === 1) {
+  if (count === 1 || field.conditionCount === 1 || count * choices.length > allowance) {
     return judgeTogether(field, new Repeated(choices.flat()), reader, allowance)
   }
   const selections = combinations(choices).map((values) => new Repeated(values))
   return judgeElements(field, selections, reader, allowance / count)
 }
+
+const concerns = (field: Field, value: unknown, reader: EventReader): boolean =>
+  isLeaf(value)
+    ? field.condition !== undefined
+    : field.fields.some(({ key }) => memberOf(value, key, reader) !== undefined)
 
 /** Judges a value that holds no choice of elements: nothing, a leaf, an object, or repeated leaves and objects. */
 function judgeTogether(field: Field, value: unknown, reader: EventReader, allowance: number): Verdict {

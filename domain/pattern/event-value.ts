@@ -38,8 +38,9 @@ export function firstStep(key: string): string {
   return dot < 0 ? key : key.slice(0, dot)
 }
 
-// Without a prototype, `__proto__` is a key like any other.
-const emptyObject = () => Object.create(null) as Record<string, unknown>
+// With nothing to inherit, `__proto__` is a key like any other. V8 would make `Object.create(null)` a slow dictionary.
+const NOTHING = Object.create(null) as object
+const emptyObject = () => Object.create(NOTHING) as Record<string, unknown>
 
 export function exactObject(members: readonly (readonly [string, unknown])[]): EventObject {
   const object = emptyObject()

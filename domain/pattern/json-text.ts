@@ -1,5 +1,7 @@
 import { isNumberCharacter } from './numbers.js'
 
+const BACKSLASH = 0x5c
+
 /** What a caller makes of the two things that `JSON.parse` does not report faithfully. */
 export interface JsonBuilder {
   number(text: string): unknown
@@ -55,7 +57,7 @@ export function parseJsonText(text: string, build: JsonBuilder): unknown {
 
 export function isEscaped(text: string, at: number): boolean {
   let start = at
-  while (text[start - 1] === '\\') start--
+  while (text.charCodeAt(start - 1) === BACKSLASH) start--
   return (at - start) % 2 === 1
 }
 

@@ -9,7 +9,6 @@ const SPACE = 0x20
 const QUOTE = 0x22
 const DOT = 0x2e
 const COLON = 0x3a
-const BACKSLASH = 0x5c
 
 /** A census recurses, so it gives up on anything deeper. */
 const CENSUS_DEPTH_MAX = 200
@@ -59,13 +58,12 @@ function countKeysKept(value: unknown, depth: number, dottedSteps: Set<string> |
 
 /** Counts the colons that follow a quote. Only a string that begins with a colon is counted wrongly, as one more. */
 function countKeysWritten(text: string): number {
-  const hasEscapes = text.includes('\\')
   let count = 0
   for (let colon = text.indexOf(':'); colon >= 0; colon = text.indexOf(':', colon + 1)) {
     let before = colon - 1
     let code = text.charCodeAt(before)
     while (code <= SPACE) code = text.charCodeAt(--before)
-    if (code === QUOTE && !(hasEscapes && isEscaped(text, before))) count++
+    if (code === QUOTE && !isEscaped(text, before)) count++
   }
   return count
 }
@@ -76,7 +74,7 @@ function mayHaveDottedKeys(text: string): boolean {
     at = text.indexOf('"', at)
     if (at < 0) break
     const after = text.charCodeAt(at + 1)
-    if (after === COLON || after <= SPACE || text.charCodeAt(at - 1) === BACKSLASH) return true
+    if (after === COLON || after <= SPACE || isEscaped(text, at)) return true
   }
   return text.includes('\\u002')
 }
