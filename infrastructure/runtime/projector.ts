@@ -8,7 +8,7 @@ import { readOne, readStream } from '../ledger/reading.js'
 import { damaged, fromRecord, hashOf, type Placed } from '../ledger/record-format.js'
 import type { TableStore } from '../tables/table-store.js'
 
-const UNCOMMITTED_MAX = 100_000
+const UNCOMMITTED_MAX = 40_000
 
 /** The last record that the saved tables cover. */
 interface Checkpoint {

@@ -1,0 +1,123 @@
+import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { expect, onTestFinished, test } from 'vitest'
+import { openSqliteLedger } from '../../infrastructure/ledger/sqlite-ledger.js'
+import { DAY, HOUR, MINUTE, numbers, rawEntry, startScene } from '../support/scene.js'
+
+const HORIZON = { StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration: { PointType: 'HORIZON' } }
+const retained = async (scene) => (await scene.eventsOf('BusEventsPublished')).length
+const retain = (scene, RetentionPeriodInDays) =>
+  scene.v2.updateEventBus({ EventBusArn: scene.EventBusArn, StorageConfiguration: { RetentionPeriodInDays } })
+
+test('an event is kept for the period, delivered or not, and its deliveries for one period more', async () => {
+  const scene = await startScene()
+  const subscriber = await scene.subscribe()
+  await scene.publish(1)
+  await scene.clock.advance(DAY)
+  expect(await retained(scene)).toBe(1)
+  await scene.clock.advance(DAY)
+  expect(await retained(scene)).toBe(0)
+  expect(await scene.eventsOf('DeliveryAttemptsSucceeded')).toHaveLength(1)
+  await scene.clock.advance(HOUR)
+  expect(await scene.eventsOf('DeliveryAttemptsSucceeded')).toEqual([])
+
+  await scene.restart()
+  await scene.publish(2)
+  expect(scene.bodies()).toEqual(['1', '2'])
+  expect(subscriber.progress().ends).toEqual({ delivered: 2 })
+})
+
+test('what expires while a subscriber is stopped ends as expired before it is dropped, and frees its group', async () => {
+  const scene = await startScene()
+  const subscriber = await scene.subscribe({ State: 'STOPPED', Type: 'FIFO' })
+  const inGroup = (n) => rawEntry(n, { EventGroupId: 'g' })
+  await scene.publish(inGroup(1), inGroup(2))
+  await scene.clock.advance(12 * HOUR)
+  await scene.publish(inGroup(3))
+  await scene.clock.advance(14 * HOUR)
+  const types = (await scene.recorded()).map(({ event }) => event.type)
+  expect(types.filter((type) => /Ended|Cut/.test(type))).toEqual(['DeliveriesEnded', 'StreamCut'])
+  await subscriber.update({ State: 'RUNNING' })
+  await scene.settle()
+  expect(scene.bodies()).toEqual(['3'])
+  expect(subscriber.progress().ends).toEqual({ expired: 2, delivered: 1 })
+})
+
+test('an event one millisecond past the period is not delivered, though it is still on disk', async () => {
+  const scene = await startScene()
+  const subscriber = await scene.subscribe({ State: 'STOPPED' })
+  await scene.publish(1)
+  await scene.clock.advance(1)
+  await scene.publish(2)
+  await scene.clock.advance(DAY)
+  await subscriber.update({ State: 'RUNNING' })
+  await scene.settle()
+  expect(await retained(scene)).toBe(2)
+  expect(scene.bodies()).toEqual(['2'])
+})
+
+test('a shorter period expires events at once, and a longer one revives none', async () => {
+  const scene = await startScene({ retentionDays: 7 })
+  await scene.publish(1)
+  await scene.clock.advance(2 * DAY)
+  await scene.publish(2)
+  await retain(scene, 1)
+  const { StorageConfiguration } = await retain(scene, 7)
+  expect(StorageConfiguration.RetentionWindowStartTime).toEqual(new Date(scene.clock.nowMs() - DAY))
+  await scene.subscribe(HORIZON)
+  await scene.clock.advance(MINUTE)
+  expect(scene.bodies()).toEqual(['2'])
+  expect(await retained(scene)).toBe(1)
+})
+
+test('a clock set a year ahead deletes nothing early, and retention then goes on', async () => {
+  const scene = await startScene()
+  await scene.publish(1)
+  await scene.clock.leap(365 * DAY)
+  await scene.clock.advance(23 * HOUR)
+  expect(await retained(scene)).toBe(1)
+  await scene.clock.advance(3 * HOUR)
+  expect(await retained(scene)).toBe(0)
+})
+
+test('deleting a bus drops nothing: its events age out', async () => {
+  const scene = await startScene()
+  await scene.publish(1)
+  await scene.v2.deleteEventBus({ EventBusArn: scene.EventBusArn })
+  await scene.clock.advance(23 * HOUR)
+  expect(await retained(scene)).toBe(1)
+  await scene.clock.advance(3 * HOUR)
+  expect(await retained(scene)).toBe(0)
+})
+
+test('sequence numbers keep rising after everything has expired and the projections are rebuilt', async () => {
+  const scene = await startScene()
+  const [before] = await scene.publish(1)
+  await scene.clock.advance(3 * DAY)
+  await scene.restart()
+  const [after] = await scene.publish(2)
+  expect(after.SequenceNumber > before.SequenceNumber).toBe(true)
+})
+
+test('refusals are kept for thirty days', async () => {
+  const scene = await startScene()
+  await expect(scene.v2.createEventBus({ Name: 'orders' })).rejects.toThrow()
+  await scene.clock.advance(30 * DAY)
+  expect(await scene.eventsOf('CallRefused')).toHaveLength(1)
+  await scene.clock.advance(HOUR)
+  expect(await scene.eventsOf('CallRefused')).toEqual([])
+})
+
+test('the folder really shrinks', async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'ledgerbus-'))
+  const ledger = openSqliteLedger(folder)
+  onTestFinished(() => ledger.close().then(() => rmSync(folder, { recursive: true })))
+  const megabytes = () =>
+    readdirSync(folder).reduce((sum, file) => sum + statSync(join(folder, file)).size, 0) / 2 ** 20
+  const scene = await startScene({ ledger })
+  for (const n of numbers(20)) await scene.publish({ n, filler: 'x'.repeat(1_000_000) })
+  expect(megabytes()).toBeGreaterThan(19)
+  await scene.clock.advance(DAY + 2 * HOUR)
+  expect(megabytes()).toBeLessThan(1)
+})

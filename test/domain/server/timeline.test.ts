@@ -1,0 +1,35 @@
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { evolveTimeline, reachBack, witnessedMs } from '../../../domain/server/timeline.js'
+
+const leaps = fc.array(fc.tuple(fc.nat(20), fc.nat(20)), { maxLength: 5 })
+
+const build = (lengths) => {
+  const gaps = []
+  let timeline = []
+  for (const [seen, unseen] of lengths) {
+    const fromMs = (gaps.at(-1)?.toMs ?? 0) + seen
+    gaps.push({ fromMs, toMs: fromMs + unseen })
+    timeline = evolveTimeline(timeline, { type: 'ClockLeapt', ...gaps.at(-1) }, fromMs)
+  }
+  return { gaps, timeline }
+}
+
+test('witnessed time is the count of milliseconds outside every gap', () =>
+  fc.assert(
+    fc.property(leaps, fc.nat(250), (lengths, timeMs) => {
+      const { gaps, timeline } = build(lengths)
+      const seen = [...Array(timeMs).keys()].filter((ms) => !gaps.some(({ fromMs, toMs }) => ms >= fromMs && ms < toMs))
+      expect(witnessedMs(timeline, timeMs)).toBe(seen.length)
+    }),
+  ))
+
+test('reaching back gives the earliest time from which the span was witnessed', () =>
+  fc.assert(
+    fc.property(leaps, fc.nat(250), fc.nat(100), (lengths, timeMs, spanMs) => {
+      const { timeline } = build(lengths)
+      const since = (thenMs) => witnessedMs(timeline, timeMs) - witnessedMs(timeline, thenMs)
+      const startMs = reachBack(timeline, timeMs, spanMs)
+      expect([since(startMs), since(startMs - 1)]).toEqual([spanMs, spanMs + 1])
+    }),
+  ))
