@@ -1,4 +1,3 @@
-import { ApiDestinationChange } from '../domain/api-destination/events.js'
 import { evolve, type ApiDestination } from '../domain/api-destination/state.js'
 import type { Connection } from '../domain/connection/state.js'
 import { streams } from '../domain/streams.js'
@@ -9,7 +8,6 @@ export const createApiDestinations = (tables: Tables) =>
   createNamedResources(tables, {
     table: 'apiDestinations',
     streamOf: streams.apiDestination,
-    owns: ApiDestinationChange.is,
     evolve,
   })
 

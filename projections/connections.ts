@@ -1,5 +1,4 @@
 import type { Credentials, HttpParameters, Parameter } from '../domain/connection/credentials.js'
-import { ConnectionChange } from '../domain/connection/events.js'
 import { evolve, type Connection } from '../domain/connection/state.js'
 import { streams } from '../domain/streams.js'
 import { createNamedResources } from './named-resources.js'
@@ -9,7 +8,6 @@ export const createConnections = (tables: Tables) =>
   createNamedResources(tables, {
     table: 'connections',
     streamOf: streams.connection,
-    owns: ConnectionChange.is,
     evolve,
   })
 

@@ -7,7 +7,6 @@ import { startingWith, valuesOf, type Tables } from './tables.js'
 interface Kind<State, Event> {
   readonly table: string
   readonly streamOf: (home: Home, name: string) => string
-  readonly owns: (event: unknown) => event is Event
   readonly evolve: (state: State | undefined, event: Event, timeMs: number) => State | undefined
 }
 
@@ -20,15 +19,14 @@ interface ListRequest {
 /** The current state of one kind of resource of the classic API: callers know it by name, deliveries by ARN. */
 export const createNamedResources = <State, Event extends { readonly arn: string }>(
   tables: Tables,
-  { table, streamOf, owns, evolve }: Kind<State, Event>,
+  { table, streamOf, evolve }: Kind<State, Event>,
 ) => {
   const states = tables.resident<string, State>(table)
   // A stream's name ends in the resource's, so this table is in order of name within each account and region.
   const arnsByStream = tables.resident<string, string>(`${table}ByName`)
 
   return {
-    apply({ stream, event, timeMs }: Recorded<unknown>): void {
-      if (!owns(event)) return
+    apply({ stream, event, timeMs }: Recorded<Event>): void {
       const state = evolve(states.get(event.arn), event, timeMs)
       if (state === undefined) {
         states.delete(event.arn)

@@ -1,6 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { resourceArn, type Home } from '../api/arn.js'
-import { failingTo, present, suppliedPaths } from '../connection/classic-api.js'
+import { memberPaths } from '../api/members.js'
+import { failingTo, present } from '../connection/classic-api.js'
 import { noSuchConnection } from '../connection/decide.js'
 import { checkEndpoint } from '../connection/endpoint.js'
 import type { Quotas } from '../quotas.js'
@@ -96,9 +97,7 @@ const differs = <A>(given: A | undefined, current: A | undefined): given is A =>
 const update = (request: UpdateApiDestinationRequest, state: ApiDestination): Decision<ApiDestinationChange> => {
   const { arn } = state
   const { Name, ...given } = request
-  const changes: ApiDestinationChange[] = [
-    { type: 'ApiDestinationUpdateAccepted', arn, supplied: suppliedPaths(given) },
-  ]
+  const changes: ApiDestinationChange[] = [{ type: 'ApiDestinationUpdateAccepted', arn, supplied: memberPaths(given) }]
   if (differs(given.Description, state.description))
     changes.push({ type: 'ApiDestinationDescriptionChanged', arn, description: given.Description })
   if (differs(given.ConnectionArn, state.connectionArn))

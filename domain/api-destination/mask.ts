@@ -15,11 +15,11 @@ const JSON_CONTROLS: Readonly<Record<string, string>> = { b: '\b', f: '\f', n: '
 
 const utf8 = new TextDecoder('utf-8', { ignoreBOM: true })
 
-/** Encoders differ in what they escape, so we undo escapes instead of guessing them. One that is cut off reads as nothing. */
+/** Encoders differ in what they escape, so escapes are undone, not guessed. One that is cut off reads as nothing. */
 const ESCAPES = [
   {
     pattern: /\\u[0-9a-fA-F]{4}|\\(?:u[0-9a-fA-F]{0,3})?$|\\[^u]/g,
-    decode(escape: string): string {
+    decode: (escape: string): string => {
       if (escape.length === 6) return String.fromCharCode(parseInt(escape.slice(2), 16))
       const letter = escape.charAt(1)
       return letter === 'u' ? '' : (JSON_CONTROLS[letter] ?? letter)

@@ -40,13 +40,6 @@ export const oneFilter = <Member extends string>(
       )
     : E.right(request[member])
 
-/** The paths of the members that an update supplied, such as `AuthParameters.BasicAuthParameters.Password`. */
-export const suppliedPaths = (members: object): string[] =>
-  Object.entries(members).flatMap(([name, value]: [string, unknown]) => {
-    const inner = typeof value === 'object' && value !== null && !Array.isArray(value) ? suppliedPaths(value) : []
-    return inner.length === 0 ? [name] : inner.map((path) => `${name}.${path}`)
-  })
-
 /** Leaves out the undefined members, so that the result can be spread over what they would otherwise erase. */
 export const present = <Members extends object>(members: Members): Partial<Members> =>
   Object.fromEntries(Object.entries(members).filter(([, value]) => value !== undefined)) as Partial<Members>

@@ -124,7 +124,7 @@ const newCredentials = (
   const type = request.authorizationType ?? state.authorizationType
   const draft = request.drafts.find((each) => each.type === type)
   const kept = state.credentials?.type === type ? state.credentials : undefined
-  if (draft) return complete(type, { ...kept, ...draft } as CredentialsDraft, allowLocalTargets)
+  if (draft) return complete(type, { ...kept, ...draft }, allowLocalTargets)
   const needsCredentials = type !== state.authorizationType || (request.parameters && !kept)
   return needsCredentials ? complete(type, undefined, allowLocalTargets) : E.right(undefined)
 }

@@ -10,7 +10,7 @@ const NO_CONTROL_CHARACTERS = '[^\\x00-\\x1F\\x7F]*'
 
 const Credential = text({ min: 1, max: 512, pattern: NO_CONTROL_CHARACTERS })
 const Secret = sensitive(Credential)
-// Basic authentication ends the user name at the first colon.
+// Basic authentication ends the user name at the first colon. One that has a colon may be `user:password`.
 const Username = sensitive(text({ min: 1, max: 512, pattern: '[^\\x00-\\x1F\\x7F:]*' }))
 
 const parameters = (Key: Shape<string>, value: Shape<string>) =>

@@ -1,7 +1,8 @@
 // Takes the secrets out of a request before any decision sees it, so that none can reach a domain event.
 import * as E from 'fp-ts/lib/Either.js'
+import { memberPaths } from '../api/members.js'
 import type { Refusable } from '../refusal.js'
-import { invalidParameter, present, suppliedPaths } from './classic-api.js'
+import { invalidParameter, present } from './classic-api.js'
 import type { AuthorizationType, Credentials, HttpParameters, Parameter } from './credentials.js'
 import type { HttpParametersRequest, UpdateConnectionRequest } from './requests.js'
 
@@ -96,7 +97,7 @@ export const seal = (given: UpdateConnectionRequest, uniqueId: string): Refusabl
   const { Name, ...members } = given
   const request: SealedRequest = {
     name: Name,
-    supplied: suppliedPaths(members),
+    supplied: memberPaths(members),
     description: given.Description,
     kmsKeyIdentifier: given.KmsKeyIdentifier,
     authorizationType: given.AuthorizationType,

@@ -40,8 +40,12 @@ const ownKeyText = async (folder: string, files: PrivateFolder): Promise<string>
   return made
 }
 
-/** `keyText` is the operator's key. Without one, the folder makes a key and keeps it beside the secrets. */
-export const openFileSecretStore = async (folder: string, keyText: string | undefined): Promise<SecretStore> => {
+/**
+ * Keeps its files in `secrets` under `parent`. `keyText` is the operator's key. Without one, the store makes a key
+ * and keeps it with the secrets.
+ */
+export const openFileSecretStore = async (parent: string, keyText: string | undefined): Promise<SecretStore> => {
+  const folder = join(parent, 'secrets')
   const source = keyText === undefined ? join(folder, KEY_FILE) : KEY_VARIABLE
   const givenKey = keyText === undefined ? undefined : parseKey(keyText, source)
   const files = await openPrivateFolder(folder)

@@ -8,7 +8,8 @@ import {
 } from '../../domain/api-destination/invocation.js'
 import { judge, refusesCredentials } from '../../domain/api-destination/response.js'
 import type { ApiDestination } from '../../domain/api-destination/state.js'
-import { ConnectionChange } from '../../domain/connection/events.js'
+import { isIn } from '../../domain/catalogue.js'
+import type { ConnectionChange } from '../../domain/connection/events.js'
 import { secretRefs } from '../../domain/connection/state.js'
 import type { AttemptResult, Failure } from '../../domain/delivery/attempt.js'
 import type { Context } from '../runtime/context.js'
@@ -111,8 +112,8 @@ export const createApiDestinationTarget = (
     const inUse = new Set(projections.connections.all().flatMap(secretRefs))
     await secrets.erase(held.filter((ref) => !inUse.has(ref)))
 
-    context.onRecorded(({ event }) => {
-      if (ConnectionChange.is(event)) react(event)
+    context.onRecorded((recorded) => {
+      if (isIn('connection', recorded)) react(recorded.event)
     })
     for (const { arn, status } of projections.connections.all())
       if (status === 'AUTHORIZING') authorizeInBackground(arn)

@@ -1,6 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { accessThrough, type Access } from '../../domain/api-destination/access.js'
-import { notAuthorized } from '../../domain/api-destination/failures.js'
 import type { Reveal } from '../../domain/api-destination/fields.js'
 import { createMask } from '../../domain/api-destination/mask.js'
 import { readToken, tokenRequest, type Token } from '../../domain/api-destination/oauth.js'
@@ -21,11 +20,11 @@ interface Session {
   token?: Token
   /** For the connection exactly as it was when the access was made. */
   ready?: { readonly connection: Connection; readonly access: Access }
-  opening?: Promise<Opened>
+  opening?: Promise<UnlessChanged<Access>>
 }
 
 /** Undefined when the connection changed meanwhile, so that the caller must look again. */
-type Opened = E.Either<Failure, Access> | undefined
+type UnlessChanged<A> = E.Either<Failure, A> | undefined
 
 /** Turns connections into access to destinations, and records what endpoints say of their credentials. */
 export const createAuthorizer = (context: Context, secrets: SecretStore, transport: HttpTransport) => {
@@ -66,7 +65,7 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
     connection: Connection,
     credentials: OAuthCredentials,
     reveal: Reveal,
-  ): Promise<E.Either<Failure, Token>> => {
+  ): Promise<UnlessChanged<Token>> => {
     const mask = createMask(secretRefs(connection).map(reveal))
     const requestedMs = clock.nowMs()
     const token = readToken(await transport.exchange(...tokenRequest(credentials, reveal)), requestedMs, mask)
@@ -75,16 +74,16 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
     // Credentials that have never worked get no benefit of the doubt.
     if (passing && connection.status === 'AUTHORIZED') return E.left(passing)
     await record(connection, { type: 'FailAuthorization', tried: connection, reason })
-    return E.left(notAuthorized({ ...connection, status: 'DEAUTHORIZED', reason }))
+    return undefined
   }
 
-  const openSession = async (connection: Connection, session: Session): Promise<Opened> => {
+  const openSession = async (connection: Connection, session: Session): Promise<UnlessChanged<Access>> => {
     const { credentials } = connection
     const reveal = await readSecrets(connection)
     if (reveal === undefined) return undefined
     if (credentials?.type === 'OAUTH_CLIENT_CREDENTIALS' && !isFresh(session.token)) {
       const token = await fetchToken(connection, credentials, reveal)
-      if (E.isLeft(token)) return token
+      if (token === undefined || E.isLeft(token)) return token
       session.token = token.right
     }
     if (!isCurrent(connection)) return undefined
@@ -93,7 +92,7 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
   }
 
   /** Reads the secrets, and fetches a token if one is due. Everyone who asks meanwhile shares the result. */
-  const open = (connection: Connection): Promise<Opened> => {
+  const open = (connection: Connection): Promise<UnlessChanged<Access>> => {
     const session = sessionOf(connection)
     return (session.opening ??= openSession(connection, session).finally(() => (session.opening = undefined)))
   }

@@ -1,0 +1,52 @@
+import { expect, test } from 'vitest'
+import { accessThrough } from '../../../domain/api-destination/access.js'
+import { createMask } from '../../../domain/api-destination/mask.js'
+
+const secret = 'Zq/"é +😀\\%41<end'
+const mask = createMask([secret, ''])
+
+const inJson = (text) => JSON.stringify(text).slice(1, -1)
+const SPELLINGS = Object.entries({
+  plain: secret,
+  JSON: inJson(secret),
+  'JSON with escaped slashes': inJson(secret).replaceAll('/', '\\/'),
+  'JSON in ASCII': secret.replace(/\W/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`),
+  'JSON in JSON': inJson(inJson(secret)),
+  URL: encodeURIComponent(secret),
+  'URL in lower case': encodeURIComponent(secret).replace(/%../g, (escape) => escape.toLowerCase()),
+  'URL in JSON': inJson(encodeURI(secret)).replaceAll('/', '\\/'),
+  form: new URLSearchParams({ k: secret }).toString().slice(2),
+})
+
+test.each(SPELLINGS)('a secret is masked when spelled as %s', (_, spelling) => {
+  expect(mask(`a\\n%20 ${spelling}, again ${spelling}.`)).toBe('a\\n%20 ***, again ***.')
+})
+
+test.each(SPELLINGS)('a secret spelled as %s is masked wherever the excerpt cuts it', (_, spelling) => {
+  for (let kept = 1; kept <= spelling.length; kept++) {
+    const filler = '.'.repeat(1024 - kept)
+    expect(mask(`${filler}${spelling}...`).slice(filler.length), `${kept} kept`).toMatch(/^\*{1,3}$/)
+  }
+})
+
+test('a secret that the target itself shortened is masked', () => {
+  expect(createMask(['sk_live_0123456789'])('Bad key sk_live_0123...')).toBe('Bad key ***...')
+})
+
+test('overlapping secrets leave nothing of either', () => {
+  expect(createMask(['abcd', 'cdef'])('<abcdef>')).toBe('<***>')
+})
+
+test('a key is masked without the scheme that it was given with', () => {
+  expect(createMask(['Bearer t0k3n'])('t0k3n has expired')).toBe('*** has expired')
+})
+
+test('other text is left as it is, even if it ends as a secret begins', () => {
+  expect(mask('100% "fine" \\u00e9 Zq')).toBe('100% "fine" \\u00e9 Zq')
+})
+
+test("a connection's mask covers Basic's Base64 and secret parameters, and not the user name", () => {
+  const credentials = { type: 'BASIC', username: 'ann', secretRef: 'hunter2' }
+  const access = accessThrough({ credentials, parameters: { query: [{ key: 'k', secretRef: '4711' }] } }, (ref) => ref)
+  expect(access.mask(`ann hunter2 4711 Basic ${btoa('ann:hunter2')}`)).toBe('ann *** *** Basic ***')
+})
