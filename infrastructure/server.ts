@@ -43,7 +43,11 @@ export const startServer = async (options: ServerOptions = {}): Promise<Server> 
   }
   const closeAll = async (): Promise<void> => {
     const close = closers.pop()
-    await close?.().finally(closeAll)
+    try {
+      await close?.()
+    } finally {
+      if (close) await closeAll()
+    }
   }
 
   try {

@@ -123,7 +123,7 @@ export const createDeliveries = (tables: Tables) => {
     /** Starts a rebuild from where a cut of a deliveries stream left off. */
     startFrom({ stream, carried }: StreamCut): void {
       if (!carried) return
-      matchedBefore.set(idOf(stream), carried.matchedBeforeSequence)
+      if (carried.matchedBeforeSequence > 0) matchedBefore.set(idOf(stream), carried.matchedBeforeSequence)
       for (const [subscriberId, carriedProgress] of carried.progress) progress.set(subscriberId, carriedProgress)
     },
 

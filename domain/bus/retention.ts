@@ -6,11 +6,20 @@ export interface Retention {
   readonly periodMs: number
   /** Nothing older is retained, whatever the period. */
   readonly floorMs: number
+  /** When the period was set. */
+  readonly sinceMs: number
 }
 
 /** Bus events ingested before this have expired. */
 export const windowStartMs = ({ periodMs, floorMs }: Retention, timeline: Timeline, nowMs: number): number =>
   Math.max(floorMs, reachBack(timeline, nowMs, periodMs))
+
+/**
+ * Records of deliveries from before this may go. They outlive their bus events by one period, also when it has just
+ * been shortened, so that the end of an expired event can still be explained.
+ */
+export const deliveriesKeptFromMs = ({ periodMs, sinceMs }: Retention, timeline: Timeline, nowMs: number): number =>
+  reachBack(timeline, nowMs, periodMs) > sinceMs ? reachBack(timeline, nowMs, 2 * periodMs) : 0
 
 /** A shorter period expires bus events at once, and a longer one revives none. */
 export const retainFor = (
@@ -21,4 +30,5 @@ export const retainFor = (
 ): Retention => ({
   periodMs: days * DAY_MS,
   floorMs: previous ? windowStartMs(previous, timeline, nowMs) : nowMs,
+  sinceMs: nowMs,
 })

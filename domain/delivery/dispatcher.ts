@@ -116,7 +116,8 @@ export class Dispatcher {
     if (nowMs < this.#sweepAtMs || this.#window.takenCount >= UNRECORDED_MAX) return
     const [oldest] = this.#backlog.oldest(1)
     if (!oldest || !this.#doomOf(oldest, nowMs)) {
-      const leftMs = (oldest?.ingestedMs ?? nowMs) - this.#windowStartMs(nowMs)
+      const leftMs =
+        this.view.retentionOf(this.busId).periodMs - this.#witnessedSince(oldest?.ingestedMs ?? nowMs, nowMs)
       this.#sweepAtMs = nowMs + (Math.floor(leftMs / SWEEP_INTERVAL_MS) + 1) * SWEEP_INTERVAL_MS
       return
     }

@@ -45,7 +45,7 @@ export const fromRecord = (record: StoredRecord): Recorded<DomainEvent> => {
   const { stream, revision, position, hash, type, payloads } = record
   const body = E.flatMap(
     E.tryCatch((): unknown => JSON.parse(record.body), String),
-    Body.decode,
+    (parsed) => Body.decode(parsed),
   )
   if (E.isRight(body)) {
     const { timeMs, cause, caller, continued, data } = body.right

@@ -1,4 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
+import { deliveriesKeptFromMs } from '../../domain/bus/retention.js'
 import { isIn } from '../../domain/catalogue.js'
 import type { StreamCut } from '../../domain/cut.js'
 import { evolveProgress, type Progress } from '../../domain/delivery/progress.js'
@@ -55,10 +56,8 @@ export class Retention {
           : Infinity
       isHeldUp ||= neededFrom < expiredBefore
       await this.#cut(stream, Math.min(expiredBefore, neededFrom))
-      await this.#cutDeliveries(
-        busId,
-        reachBack(projections.server().timeline, startMs, projections.deliveryView.retentionOf(busId).periodMs),
-      )
+      const retention = projections.deliveryView.retentionOf(busId)
+      await this.#cutDeliveries(busId, deliveriesKeptFromMs(retention, projections.server().timeline, clock.nowMs()))
     }
     const refusedSinceMs = reachBack(projections.server().timeline, clock.nowMs(), REFUSALS_KEPT_MS)
     await this.#cut(streams.refusals, await this.#revisionAt(streams.refusals, refusedSinceMs))

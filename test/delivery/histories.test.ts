@@ -30,6 +30,7 @@ const step = fc.oneof(
   { weight: 3, arbitrary: fc.record({ waitMs: fc.constantFrom(0, SECOND, MINUTE, 13 * HOUR, 2 * DAY) }) },
   { weight: 2, arbitrary: fc.record({ status: fc.constantFrom(200, 503, 400) }) },
   fc.record({ which, withdraw: fc.constantFrom('delete', 'revoke') }),
+  fc.record({ days: fc.constantFrom(1, 3) }),
   fc.record({ downMs: fc.constantFrom(0, DAY) }),
 )
 const history = fc.record({
@@ -72,6 +73,11 @@ const play = async ({ steps, propagationDelayMs, rate }) => {
         each.withdraw === 'delete' ? scene.v2.deleteSubscriber(subscriber) : scene.v2.revokeResource({ Arn }),
       )
     } else if (each.status) scene.answer = () => each.status
+    else if (each.days)
+      await scene.v2.updateEventBus({
+        EventBusArn: scene.EventBusArn,
+        StorageConfiguration: { RetentionPeriodInDays: each.days },
+      })
     else if ('waitMs' in each) await scene.clock.advance(each.waitMs)
     else await scene.restart(each)
   }

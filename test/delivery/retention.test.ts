@@ -44,6 +44,16 @@ test('what expires while a subscriber is stopped ends as expired before it is dr
   expect(subscriber.progress().ends).toEqual({ expired: 2, delivered: 1 })
 })
 
+test('an earlier outage does not put off the recording of an expiry', async () => {
+  const scene = await startScene()
+  const subscriber = await scene.subscribe({ State: 'STOPPED' })
+  await scene.restart({ downMs: 5 * DAY })
+  await subscriber.update({ Description: 'still stopped' })
+  await scene.publish(1)
+  await scene.clock.advance(DAY + MINUTE)
+  expect(subscriber.progress().ends).toEqual({ expired: 1 })
+})
+
 test('an event one millisecond past the period is not delivered, though it is still on disk', async () => {
   const scene = await startScene()
   const subscriber = await scene.subscribe({ State: 'STOPPED' })
