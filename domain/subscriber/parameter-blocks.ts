@@ -1,4 +1,4 @@
-// The parameter block of each type of target. The ledger holds these too, so a limit may be loosened but never tightened.
+// The parameter block of each type of target. The ledger holds these too, so a limit must never be tightened.
 import type * as t from 'io-ts'
 import { list, map, oneOf, sensitive, structure, text } from '../api/shape.js'
 

@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { parseResourceArn } from '../../../domain/api/arn.js'
+import { parseResourceArn, type Home } from '../../../domain/api/arn.js'
 import type { Bus } from '../../../domain/bus/state.js'
 import type { Refusable } from '../../../domain/refusal.js'
 import { streams } from '../../../domain/streams.js'
@@ -21,11 +21,11 @@ import {
 } from '../../../projections/subscriber-views.js'
 import { resourceId } from '../../runtime/chance.js'
 import type { Context } from '../../runtime/context.js'
+import { createTurns } from '../../runtime/turns.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import { executeUnderClaim } from './claims.js'
 import { execute } from './execute.js'
 import { finishProvisioning, onSubscriber } from './subscriber-commands.js'
-import { createTokenTurns } from './token-turns.js'
 
 /** The step that makes a subscriber's delivery endpoint discoverable again. Only a test makes it fail. */
 export type MayResume = (subscriberArn: string) => boolean
@@ -34,7 +34,11 @@ type Outcome = Promise<Refusable<Subscriber>>
 
 export const subscriberOperations = (context: Context, mayResume: MayResume = () => true): Operations => {
   const { buses, subscribers } = context.projections
-  const inTokenTurn = createTokenTurns()
+  const inTurn = createTurns()
+
+  /** A retry that overlaps its original waits for it, even if the two name different buses. */
+  const inTokenTurn = ({ account, region }: Home, token: string | undefined, work: () => Outcome): Outcome =>
+    token === undefined ? work() : inTurn(`${account}:${region}:${token}`, work)
 
   return {
     CreateSubscriber: operation(CreateSubscriberRequest, (request, call) =>
@@ -134,7 +138,10 @@ const revoke = async (context: Context, arn: string, call: Call): Outcome => {
   if (home.region !== call.caller.region) return subscriberNotFound(arn)
   return execute(context, call, {
     ...onSubscriber(context, call, arn),
-    load: () => E.orElseW(() => E.right(undefined))(context.projections.subscribers.byArn(arn, home)),
+    load: () => {
+      const found = context.projections.subscribers.byArn(arn, home)
+      return E.isRight(found) ? found : E.right(undefined)
+    },
     decide: (subscriber) => decide({ type: 'Revoke', callerAccount: call.caller.account }, subscriber),
   })
 }
