@@ -10,7 +10,7 @@ interface Kind<State, Event> {
   readonly evolve: (state: State | undefined, event: Event, timeMs: number) => State | undefined
 }
 
-interface ListRequest {
+export interface ListRequest {
   readonly NamePrefix?: string
   readonly NextToken?: string
   readonly Limit?: number

@@ -49,7 +49,7 @@ const membersOf = (body: Uint8Array): Record<string, unknown> => {
   }
 }
 
-/** A denial quotes only the standard error members: the rest of an answer could hold a token that we cannot recognise. */
+/** A denial quotes only the standard error members: the rest could hold a token that we cannot recognise. */
 export const readToken = (outcome: HttpOutcome, requestedMs: number, mask: Mask): E.Either<TokenDenial, Token> => {
   const denied = (what: string, mayPass: boolean) => {
     const reason = `The authorization endpoint ${what}`

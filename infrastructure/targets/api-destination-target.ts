@@ -88,7 +88,7 @@ export const createApiDestinationTarget = (
     const { retryEveryStatus } = settings
     const result = judge(outcome, invocation.right, { mask: access.mask, nowMs: clock.nowMs(), retryEveryStatus })
     if (refusesCredentials(result.status)) {
-      const reason = `The API destination '${destination.name}' refused the credentials with HTTP status ${result.status}.`
+      const reason = `Destination '${destination.name}' refused the credentials with HTTP status ${result.status}.`
       await authorizer.refused(connection, access, reason)
     }
     return result

@@ -29,11 +29,8 @@ class Exchange implements Dispatcher.DispatchHandler {
   private size = 0
   private isOver = false
 
-  constructor(
-    private readonly resolve: (outcome: HttpOutcome | Promise<HttpOutcome>) => void,
-    deadlineMs: number,
-  ) {
-    this.deadline = setTimeout(() => this.stop({ kind: 'timeout' }), deadlineMs)
+  constructor(private readonly resolve: (outcome: HttpOutcome | Promise<HttpOutcome>) => void) {
+    this.deadline = setTimeout(() => this.stop({ kind: 'timeout' }), DEADLINE_MS)
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
@@ -83,7 +80,6 @@ class Exchange implements Dispatcher.DispatchHandler {
 
 /** What a test may put in place of the real thing. */
 interface Surroundings {
-  readonly deadlineMs?: number
   readonly resolve?: Resolve
   /** Trusted in place of the system's certificate authorities. */
   readonly ca?: string
@@ -91,10 +87,10 @@ interface Surroundings {
 
 export const createUndiciTransport = (
   { allowLocalTargets, keepAlive }: Pick<Settings, 'allowLocalTargets' | 'keepAlive'>,
-  { deadlineMs = DEADLINE_MS, resolve = lookup, ca }: Surroundings = {},
+  { resolve = lookup, ca }: Surroundings = {},
 ): HttpTransport => {
   // Our deadline is the only one that a caller sees. This one just frees a socket that is still connecting.
-  const connect = createGuardedConnector({ allowLocalTargets, resolve, ca, timeoutMs: 2 * deadlineMs })
+  const connect = createGuardedConnector({ allowLocalTargets, resolve, ca, timeoutMs: 2 * DEADLINE_MS })
 
   // An Agent would discard an origin's pool whenever its last connection closed, which by default is all the time.
   const pools = new Map<string, Pool>()
@@ -109,10 +105,7 @@ export const createUndiciTransport = (
   return {
     exchange: ({ origin, path, method, headers }, body) =>
       new Promise((done) => {
-        poolFor(origin).dispatch(
-          { origin, path, method, headers, body, reset: !keepAlive },
-          new Exchange(done, deadlineMs),
-        )
+        poolFor(origin).dispatch({ origin, path, method, headers, body, reset: !keepAlive }, new Exchange(done))
       }),
     async close() {
       await Promise.all([...pools.values()].map((pool) => pool.destroy()))

@@ -40,7 +40,8 @@ export const connectionOperations = (context: Context, secrets: SecretStore): Op
       if (E.isRight(decision)) for (const event of decision.right) after = evolve(after, event, nowMs)
       return decision
     })
-    const inUse = new Set(secretRefs(after))
+    // A decision that was made can still lose to other writers.
+    const inUse = new Set(secretRefs(E.isRight(result) ? after : before))
     await erase([...stored, ...secretRefs(before)].filter((ref) => !inUse.has(ref)))
     const connection = after ?? before
     if (E.isLeft(result)) return result

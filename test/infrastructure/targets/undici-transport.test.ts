@@ -1,3 +1,4 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { createServer as createTlsServer } from 'node:https'
@@ -107,6 +108,19 @@ describe('the deadline', () => {
     await vi.advanceTimersByTimeAsync(1)
     expect(settled).toHaveBeenCalledWith({ kind: 'timeout' })
     await closed
+  })
+
+  test('leaves a status standing when the body is slow', async () => {
+    const { call } = await setUp((response) => response.write('par'))
+    const received = new Promise((resolve) => {
+      subscribe('undici:request:headers', resolve)
+      onTestFinished(() => void unsubscribe('undici:request:headers', resolve))
+    })
+    fakeTimeouts()
+    const outcome = call()
+    await received
+    await vi.advanceTimersByTimeAsync(5000)
+    expect(await outcome).toMatchObject({ status: 200, isCut: true })
   })
 
   test('covers connecting, and nothing is sent after it', async () => {
