@@ -39,7 +39,11 @@ const isPastEnd = ({ replay }: Subscriber, { ingestedMs }: Batch): boolean => in
 
 const appliedAt = (fromSequence: number, change: Change): SubscriberRevisionApplied => {
   const { subscriber, revision } = change
-  const state = isWithdrawn(subscriber) ? 'withdrawn' : subscriber.state === 'RUNNING' ? 'running' : 'stopped'
+  const state = isWithdrawn(subscriber)
+    ? 'withdrawn'
+    : subscriber.state === 'RUNNING' && !subscriber.provisioning
+      ? 'running'
+      : 'stopped'
   return {
     type: 'SubscriberRevisionApplied',
     subscriberId: subscriber.id,
@@ -64,7 +68,7 @@ export class Matcher {
 
   /** Puts a revision of a subscriber in force. */
   adopt(subscriber: Subscriber, revision: number): void {
-    if (isWithdrawn(subscriber)) {
+    if (isWithdrawn(subscriber) || subscriber.provisioning) {
       this.#listeners.delete(subscriber.id)
       return this.#index.delete(subscriber.id)
     }

@@ -2,11 +2,12 @@ import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
 import { type Condition, conditionsOf } from './field.js'
 import { expandPattern, type Expansion } from './grammar.js'
+import { readNumber } from './numbers.js'
 import { isListSyntax, NumberSyntax, ObjectSyntax, readSyntax, type Syntax } from './syntax.js'
 
 /**
- * Text to compare patterns by: the same when they differ only in whitespace, escapes, and key order that does not
- * change their meaning. It is not always JSON. An invalid pattern is returned as it is.
+ * Text to compare patterns by: the same when they differ only in whitespace, escapes, the spelling of numbers, and
+ * key order that does not change their meaning. It is not always JSON. An invalid pattern is returned as it is.
  */
 export function canonicalPattern(text: string): string {
   const syntax = readSyntax(text)
@@ -16,8 +17,13 @@ export function canonicalPattern(text: string): string {
   return printSorted(syntax.right) + survivors(expansion.right)
 }
 
+function printNumber(text: string): string {
+  const value = readNumber(text)
+  return typeof value === 'number' ? String(value) : text
+}
+
 function printSorted(syntax: Syntax): string {
-  if (syntax instanceof NumberSyntax) return syntax.text
+  if (syntax instanceof NumberSyntax) return printNumber(syntax.text)
   if (isListSyntax(syntax)) return `[${syntax.map(printSorted).join()}]`
   if (!(syntax instanceof ObjectSyntax)) return JSON.stringify(syntax)
   const members = syntax.members.map(([key, value]) => `${JSON.stringify(key)}:${printSorted(value)}`)

@@ -60,8 +60,5 @@ const NOT_THE_BUS_OWNER: Refusable<never> = refuse(
 
 const revoke = (callerAccount: string, subscriber: Subscriber): Decision<SubscriberChange> => {
   if (callerAccount !== parseArn(subscriber.busArn).account) return NOT_THE_BUS_OWNER
-  return pipe(
-    unrevoked(subscriber, 'revoked again'),
-    E.map(() => [{ type: 'SubscriberRevoked' }]),
-  )
+  return E.right(subscriber.revoked ? [] : [{ type: 'SubscriberRevoked' }])
 }

@@ -128,6 +128,20 @@ test.each([
   expect(subscriber.progress()).toMatchObject({ open: 0, ends: { abandoned: 5001 } })
 })
 
+test('a subscriber that waits for private connectivity matches nothing until it has it', async () => {
+  const scene = await startScene({ settings: { busTransitionMs: MINUTE } })
+  const MskParameters = { TopicName: 'orders', Connectivity: 'PRIVATE' }
+  const TargetArn = 'arn:aws:kafka:us-east-1:000000000000:cluster/main/0f5c1d2e-3a4b-4c5d-8e6f-7a8b9c0d1e2f-2'
+  const subscriber = await scene.subscribe({
+    State: 'STOPPED',
+    InvokeConfiguration: { TargetArn, RoleArn: ROLE, MskParameters },
+  })
+  await scene.publish(1, 2)
+  await scene.clock.advance(MINUTE)
+  await scene.publish(3)
+  expect(subscriber.progress().open).toBe(1)
+})
+
 describe('with a propagation delay', () => {
   const start = () => startScene({ settings: { propagationDelayMs: 10 * SECOND } })
 

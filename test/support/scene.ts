@@ -37,6 +37,7 @@ export const openScene = async ({ rate = 1_000_000, retentionDays = 1, ...option
   const bus = await startTestBus({ transport, ...options })
   const StorageConfiguration = { RetentionPeriodInDays: retentionDays }
   const { EventBusArn } = await bus.v2.createEventBus({ Name: 'orders', StorageConfiguration })
+  await bus.clock.advance(options.settings?.busTransitionMs ?? 0)
   const { ConnectionArn } = await bus.classic.createConnection({
     Name: 'partner',
     AuthorizationType: 'API_KEY',

@@ -81,6 +81,7 @@ describe('comparing patterns', () => {
   test.each([
     ['whitespace', '{"a":[1, 2]}', ' {\n"a" : [1,2] }'],
     ['key order', '{"a":{"x":[1],"y":[2]},"b":[3]}', '{"b":[3],"a":{"y":[2],"x":[1]}}'],
+    ['the spelling of numbers', '{"a":[300,0]}', '{"a":[3.0e2,-0.0]}'],
     ['escapes', '{"a/":["é"]}', String.raw`{"\u0061\/":["\u00E9"]}`],
     ['the order of repeated parents', '{"a":{"b":[1]},"a":{"c":[2]}}', '{"a":{"c":[2]},"a":{"b":[1]}}'],
     ['the place of an unrelated key', '{"a":[1],"a":[2],"b":[3]}', '{"a":[1],"b":[3],"a":[2]}'],

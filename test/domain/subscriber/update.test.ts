@@ -233,8 +233,12 @@ describe('revoking and deleting', () => {
     expect(revoked.whenUpdated({}, { bus: undefined })).toEqual(
       refused('InvalidState', 'Subscriber is revoked and cannot be updated'),
     )
-    for (const command of [{ type: 'Tag', tags: { a: '1' } }, { type: 'Untag', keys: ['a'] }, revoke()])
+    for (const command of [
+      { type: 'Tag', tags: { a: '1' } },
+      { type: 'Untag', keys: ['a'] },
+    ])
       expect(revoked.when(command)).toEqual(refused('InvalidState'))
+    expect(revoked.when(revoke())).toEqual(accepted())
     expect(revoked.when({ type: 'Delete' })).toEqual(accepted({ type: 'SubscriberDeleted' }))
   })
 
