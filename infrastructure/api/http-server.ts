@@ -2,10 +2,12 @@ import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { refuse } from '../../domain/refusal.js'
+import { createInspector } from '../inspection/inspector.js'
 import { OperatorError } from '../operator-error.js'
 import type { Runtime } from '../runtime/runtime.js'
 import { exchange, respond, type WireResponse } from './exchange.js'
 import { isLoopback } from './loopback.js'
+import { answerQuery, isQuery } from './queries.js'
 
 /** Well above the 1 MiB that a publish may hold. */
 const BODY_BYTES_MAX = 4 * 2 ** 20
@@ -48,8 +50,10 @@ const readBody = (incoming: IncomingMessage): Promise<Buffer | undefined> =>
       .on('error', reject)
   })
 
-export const listen = async ({ service, context }: Runtime, address: Address): Promise<HttpServer> => {
+export const listen = async ({ service, context, ledger }: Runtime, address: Address): Promise<HttpServer> => {
   checkAddress(address)
+  const inspector = createInspector(ledger, () => context.projections)
+  const queries = new Set<ServerResponse>()
 
   const answer = async (incoming: IncomingMessage): Promise<WireResponse> => {
     const request = { method: incoming.method ?? '', path: incoming.url ?? '', headers: incoming.headers }
@@ -70,6 +74,10 @@ export const listen = async ({ service, context }: Runtime, address: Address): P
 
   const handle = async (incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
     try {
+      if (isQuery(incoming) && !isFromAnotherSite(incoming)) {
+        queries.add(response)
+        return await answerQuery(inspector, incoming, response).finally(() => queries.delete(response))
+      }
       const { status, headers, body } = await answer(incoming)
       response.writeHead(status, server.listening ? headers : { ...headers, connection: 'close' }).end(body)
     } catch (err) {
@@ -91,6 +99,8 @@ export const listen = async ({ service, context }: Runtime, address: Address): P
     endpoint: `http://${address.host.includes(':') ? `[${address.host}]` : address.host}:${port}`,
     async close() {
       const impatience = setTimeout(() => server.closeAllConnections(), SHUTDOWN_GRACE_MS)
+      // A query changes nothing, and one that follows the ledger would never end.
+      for (const response of queries) response.destroy()
       await once(server.close(), 'close')
       clearTimeout(impatience)
     },

@@ -1,0 +1,95 @@
+// Every resource that exists, in every region, under the names that people use for them.
+import { parseArn, parseResourceArn } from '../domain/api/arn.js'
+import type { Progress } from '../domain/delivery/progress.js'
+import { streams } from '../domain/streams.js'
+import type { Filters } from '../domain/subscriber/events.js'
+import { apiDestinationReceipt } from './api-destinations.js'
+import type { Projections } from './projections.js'
+
+interface Details {
+  bus: { retentionDays: number }
+  connection: { authorizationType: string }
+  'api-destination': { method: string; endpoint: string; connectionArn: string }
+  subscriber: {
+    busArn: string
+    targetArn: string
+    filters: Filters
+    filterVersion: number
+    /** Deliveries that are matched and have not ended. */
+    waiting: number
+    ends: Progress['ends']
+  }
+}
+
+export type Kind = keyof Details
+
+interface Identity {
+  readonly name: string
+  readonly arn: string
+  readonly region: string
+  readonly state: string
+  /** Where the ledger keeps its configuration history. */
+  readonly stream: string
+}
+
+export type Resource<K extends Kind = Kind> = { [Each in K]: { readonly kind: Each } & Identity & Details[Each] }[K]
+
+/** A subscriber's name is unique only on its bus, so in full it is `BUS/NAME`. */
+export const fullNameOf = (resource: Resource): string =>
+  resource.kind === 'subscriber' ? `${parseResourceArn(resource.busArn).name}/${resource.name}` : resource.name
+
+export const answersTo = (resource: Resource, given: string): boolean =>
+  given === resource.name || given === resource.arn || given === fullNameOf(resource)
+
+const identity = ({ name, arn }: { name: string; arn: string }) => ({ name, arn, region: parseArn(arn).region })
+
+const inOrder = (resources: Resource[]): Resource[] =>
+  resources
+    .map((resource) => ({ resource, key: `${resource.region} ${fullNameOf(resource)}` }))
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .map(({ resource }) => resource)
+
+/** In order of kind, then region, then full name. */
+export const listResources = ({ buses, subscribers, apiDestinations, connections, deliveries }: Projections) =>
+  [
+    buses.all().map((bus): Resource => ({
+      kind: 'bus',
+      ...identity(bus),
+      state: bus.state,
+      stream: streams.bus(parseArn(bus.arn), bus.name),
+      retentionDays: bus.retentionDays,
+    })),
+    subscribers.all().map((subscriber): Resource => {
+      const { id, revoked, state, busArn, targetArn, filters, filterVersion } = subscriber
+      const hasYetToApply = deliveries.changesOf(id).some(({ creates }) => creates)
+      const progress = hasYetToApply ? undefined : deliveries.progressOf(id)
+      return {
+        kind: 'subscriber',
+        ...identity(subscriber),
+        state: revoked ? 'REVOKED' : state,
+        stream: streams.subscriber(id),
+        busArn,
+        targetArn,
+        filters,
+        filterVersion,
+        waiting: progress?.open ?? 0,
+        ends: progress?.ends ?? {},
+      }
+    }),
+    apiDestinations.all().map((destination): Resource => ({
+      kind: 'api-destination',
+      ...identity(destination),
+      state: apiDestinationReceipt(destination, connections.byArn(destination.connectionArn)).ApiDestinationState,
+      stream: streams.apiDestination(parseArn(destination.arn), destination.name),
+      method: destination.method,
+      endpoint: destination.endpoint,
+      connectionArn: destination.connectionArn,
+    })),
+    connections.all().map((connection): Resource => ({
+      kind: 'connection',
+      ...identity(connection),
+      state: connection.status,
+      stream: streams.connection(parseArn(connection.arn), connection.name),
+      authorizationType: connection.authorizationType,
+    })),
+  ].flatMap(inOrder)
