@@ -1,0 +1,67 @@
+// Calls the two AWS APIs over the wire, as an SDK would.
+import * as E from 'fp-ts/lib/Either.js'
+import { buffer } from 'node:stream/consumers'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { REGION } from '../../domain/api/arn.js'
+import { DEFAULT_REGION } from '../api/exchange.js'
+import { awsJson, rpcV2Cbor } from '../api/protocols.js'
+import { apiOf } from '../api/routes.js'
+import { OperatorError } from '../operator-error.js'
+import { lostContact, notLedgerbus, send } from './connection.js'
+import { Refused } from './failures.js'
+
+export interface ClientOptions {
+  readonly endpoint: string
+  readonly region?: string
+}
+
+/** Rejects with `Refused` for an error of the API. The output is trusted to have the type that is asked for. */
+export type Client = <Output = object>(operation: string, input: object) => Promise<Output>
+
+/** These change nothing and soon pass. The pauses add up to more than the second that a rate limit spans. */
+const PASSING_REFUSALS = ['ConcurrentModificationException', 'ThrottlingException']
+const RETRY_PAUSES_MS = [25, 100, 400, 1000]
+
+export const regionOf = ({ region }: ClientOptions): string =>
+  region ?? (process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || DEFAULT_REGION)
+
+/** The server learns the caller and the region from a signature's scope, and checks nothing else of it. */
+const authorizationFor = (region: string): string => {
+  if (!new RegExp(`^${REGION}$`).test(region)) throw new OperatorError(`'${region}' is not the name of a region.`)
+  const date = new Date().toISOString().slice(0, 10).replaceAll('-', '')
+  return `AWS4-HMAC-SHA256 Credential=ledgerbus-cli/${date}/${region}/events/aws4_request`
+}
+
+const routeOf = (operation: string) =>
+  apiOf(operation) === 'v2'
+    ? { protocol: rpcV2Cbor, path: `/service/AWSEventsV2/operation/${operation}`, naming: {} }
+    : { protocol: awsJson, path: '/', naming: { 'x-amz-target': `AWSEvents.${operation}` } }
+
+export const createClient = (endpoint: string, region: string): Client => {
+  const authorization = authorizationFor(region)
+
+  const callOnce = async (operation: string, input: object): Promise<object> => {
+    const { protocol, path, naming } = routeOf(operation)
+    const headers = { ...protocol.headers, ...naming, authorization }
+    const response = await send(endpoint, { method: 'POST', path, headers, body: protocol.encode(input) })
+    const body = await buffer(response).catch((error: Error) => Promise.reject(lostContact(endpoint, error)))
+    const output = E.tryCatch(() => protocol.decode(body) as Record<string, string | undefined>, String)
+    if (response.headers['content-type'] !== protocol.headers['content-type'] || E.isLeft(output))
+      throw notLedgerbus(endpoint, response)
+    if (response.statusCode === 200) return output.right
+    const { __type = '', Message, message } = output.right
+    throw new Refused(__type.replace(/.*#/, ''), Message ?? message ?? '')
+  }
+
+  return async <Output>(operation: string, input: object) => {
+    for (const pauseMs of RETRY_PAUSES_MS) {
+      try {
+        return (await callOnce(operation, input)) as Output
+      } catch (error) {
+        if (!(error instanceof Refused && PASSING_REFUSALS.includes(error.code))) throw error
+        await sleep(pauseMs)
+      }
+    }
+    return (await callOnce(operation, input)) as Output
+  }
+}

@@ -1,0 +1,18 @@
+import { parseArn } from '../../../domain/api/arn.js'
+import { requestFromJson, responseToJson } from '../api-json.js'
+import { createClient, regionOf, type ClientOptions } from '../client.js'
+import { parseObject, readObject, type JsonObject } from '../json-input.js'
+import { print, type OutputOptions } from '../terminal.js'
+
+/** A resource can be reached only from its own region, so an ARN in the request says which is meant. */
+const regionNamedIn = (request: JsonObject): string | undefined =>
+  Object.entries(request)
+    .map(([name, value]) => (name.endsWith('Arn') && typeof value === 'string' ? parseArn(value).region : ''))
+    .find(Boolean)
+
+export const call = async (operation: string, input: string, options: ClientOptions & OutputOptions): Promise<void> => {
+  const json = input.startsWith('@') ? await readObject(input.slice(1)) : parseObject(input, 'The input')
+  const client = createClient(options.endpoint, options.region ?? regionNamedIn(json) ?? regionOf(options))
+  const response = await client(operation, requestFromJson(json))
+  print(...responseToJson(response, options.json ? 0 : 2).split('\n'))
+}

@@ -1,0 +1,53 @@
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import { fullNameOf, type Resource } from '../../../projections/resources.js'
+import { inspect, type ReadOptions } from '../inspect.js'
+import { counted, print, printEach, type OutputOptions } from '../terminal.js'
+
+export interface ListOptions extends ReadOptions, OutputOptions {
+  readonly region?: string
+}
+
+const targetNameOf = (arn: string): string => {
+  const { kind, name } = parseResourceArn(arn)
+  return kind === 'api-destination' ? name : arn
+}
+
+const detailsOf = (resource: Resource): string => {
+  switch (resource.kind) {
+    case 'bus':
+      return `keeps events for ${counted(resource.retentionDays, 'day')}`
+    case 'subscriber': {
+      const { targetArn, filterVersion, waiting, ends } = resource
+      const counts = Object.entries({ waiting, ...ends }).map(([what, count]) => `${count} ${what}`)
+      return `to ${targetNameOf(targetArn)}; filter version ${filterVersion}; ${counts.join(', ')}`
+    }
+    case 'api-destination':
+      return `${resource.method} ${resource.endpoint}`
+    case 'connection':
+      return resource.authorizationType
+  }
+}
+
+const HEADINGS = ['KIND', 'NAME', 'REGION', 'STATE', 'DETAILS']
+
+const tableOf = (resources: readonly Resource[]): string[] => {
+  const rows = [
+    HEADINGS,
+    ...resources.map((each) => [each.kind, fullNameOf(each), each.region, each.state, detailsOf(each)]),
+  ]
+  const widths = HEADINGS.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0))
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  )
+}
+
+export const list = async (options: ListOptions): Promise<void> => {
+  const all = await inspect(options, (inspector) => inspector.resources())
+  const resources = all.filter(({ region }) => region === (options.region ?? region))
+  if (options.json) await printEach(resources, (resource) => [JSON.stringify(resource)])
+  else if (resources.length > 0) await printEach(tableOf(resources), (row) => [row])
+  else print(`There is nothing ${options.region ? `in ${options.region}` : 'yet'}. Try "ledgerbus subscribe BUS URL".`)
+}

@@ -1,0 +1,29 @@
+import type { LogQuery } from '../../inspection/inspector.js'
+import type { LogEntry } from '../../inspection/log-entry.js'
+import { inspect, type ReadOptions } from '../inspect.js'
+import { printEach, warn, type OutputOptions } from '../terminal.js'
+
+export interface LogOptions extends ReadOptions, OutputOptions, LogQuery {}
+
+const INDENT = ' '.repeat(8)
+
+const inWords = ({ position, time, type, stream, revision, cause, caller, data, payloads = [] }: LogEntry) => [
+  `${position.padStart(6)}  ${time}  ${type}  ${stream} #${revision}  (${cause}${caller ? ` by ${caller.keyLabel}` : ''})`,
+  ...(Object.keys(data).length > 0 ? [INDENT + JSON.stringify(data)] : []),
+  ...payloads.map(
+    (payload, index) =>
+      `${INDENT}payload ${index}${'text' in payload ? `: ${payload.text}` : ` in Base64: ${payload.base64}`}`,
+  ),
+]
+
+export const log = async (options: LogOptions): Promise<void> => {
+  let isEmpty = true
+  await inspect(options, (inspector) =>
+    printEach(inspector.log(options), (entry) => {
+      isEmpty = false
+      return options.json ? [JSON.stringify(entry)] : inWords(entry)
+    }),
+  )
+  if (isEmpty && options.stream !== undefined && !options.json)
+    warn(`Nothing was found in a stream '${options.stream}'. "ledgerbus list --json" gives each resource's stream.`)
+}

@@ -1,0 +1,80 @@
+import { createReadStream, statSync } from 'node:fs'
+import type { EntryResult } from '../../../domain/publishing/publish.js'
+import { batchesOf } from '../batches.js'
+import { createClient, type Client, type ClientOptions } from '../client.js'
+import { checked, formOf, type EntryForm, type FormOptions } from '../entry-form.js'
+import { isFault, readEvents, type Fault, type InputEvent } from '../event-input.js'
+import { EXIT } from '../failures.js'
+import { catchInterruption } from '../interruption.js'
+import { unreadable } from '../json-input.js'
+import { find } from '../naming.js'
+import { PublishTally } from '../publish-tally.js'
+import { report, warn, type OutputOptions } from '../terminal.js'
+
+export type PublishOptions = ClientOptions & OutputOptions & FormOptions
+
+type Put = (batch: readonly InputEvent[]) => Promise<readonly EntryResult[]>
+
+const openInput = (file: string | undefined) => (file === undefined ? process.stdin : createReadStream(file))
+
+/** Counts every fault in a file, so that one with any is not half published. */
+const check = async (file: string, form: EntryForm, tally: PublishTally): Promise<void> => {
+  for await (const each of readEvents(openInput(file))) {
+    const event = checked(each, form)
+    if (isFault(event)) tally.fail(event)
+  }
+}
+
+/** Sends one request at a time, to keep order, and stops at the first failure, so that it is clear where to go on. */
+const send = async (file: string | undefined, form: EntryForm, put: Put, tally: PublishTally): Promise<void> => {
+  const input = openInput(file)
+  const interruption = catchInterruption()
+  let fault: Fault | undefined
+
+  async function* untilFault() {
+    for await (const each of readEvents(input, interruption)) {
+      const event = checked(each, form)
+      if (isFault(event)) return void (fault = event)
+      yield event
+    }
+  }
+
+  try {
+    for await (const batch of batchesOf(untilFault(), ({ text }) => form.bytesOf(text))) {
+      await put(batch).then(
+        (results) => tally.answered(batch, results),
+        (error) => tally.unanswered(batch, error),
+      )
+      if (!tally.isClean) return
+    }
+    if (interruption.aborted) tally.stop('Interrupted.')
+    else if (fault) tally.fail(fault)
+  } finally {
+    input.destroy()
+  }
+}
+
+const putTo =
+  (client: Client, EventBusArn: string, form: EntryForm): Put =>
+  async (batch) => {
+    const Entries = batch.map(({ text }) => form.entryOf(text))
+    return (await client<{ Entries: EntryResult[] }>(form.operation, { EventBusArn, Entries })).Entries
+  }
+
+export const publish = async (given: string, path: string | undefined, options: PublishOptions): Promise<void> => {
+  const file = path === '-' ? undefined : path
+  const form = formOf(options)
+  const bus = await find('bus', given, options)
+  const tally = new PublishTally()
+  try {
+    // A pipe can be read only once.
+    if (file !== undefined && statSync(file).isFile()) await check(file, form, tally)
+    if (tally.isClean) await send(file, form, putTo(createClient(options.endpoint, bus.region), bus.arn, form), tally)
+  } catch (error) {
+    if (!(error instanceof Error && 'syscall' in error)) throw error
+    tally.stop(unreadable(file ?? 'standard input', error).message)
+  }
+  if (!tally.isClean) process.exitCode = EXIT.failure
+  if (!tally.isClean && !options.json) warn(tally.problems().join('\n'))
+  report(options, { eventBusArn: bus.arn, ...tally.result }, tally.summary(bus.name))
+}

@@ -1,0 +1,34 @@
+import { once } from 'node:events'
+import { pino } from 'pino'
+import { OperatorError } from '../../operator-error.js'
+import { startServer, type ServerOptions } from '../../server.js'
+import { EXIT } from '../failures.js'
+import { catchInterruption } from '../interruption.js'
+import { report, warn, type OutputOptions } from '../terminal.js'
+
+export interface ServeOptions
+  extends
+    OutputOptions,
+    Pick<ServerOptions, 'ledger' | 'host' | 'port' | 'allowLocalTargets' | 'keepAlive' | 'retryEveryStatus'> {
+  readonly config?: string
+}
+
+export const serve = async ({ config, json, ...flags }: ServeOptions): Promise<void> => {
+  const configured = config === undefined ? {} : await (await import('../config.js')).readConfig(config)
+  const log = pino({ timestamp: pino.stdTimeFunctions.isoTime }, { write: warn })
+  const interruption = catchInterruption()
+  const interrupted = once(interruption, 'abort')
+
+  const server = await startServer({ ...configured, ...flags, log })
+  const { endpoint } = server
+  const message = `listening on ${endpoint}`
+  report({ json }, { endpoint, message }, `ledgerbus is ${message}`)
+
+  const failed = server.failure.then((err) => {
+    process.exitCode = EXIT.failure
+    log.error(err instanceof OperatorError ? { cause: err.message } : { err }, 'The bus has failed, and is stopping')
+  })
+  await Promise.race([interrupted, failed])
+  if (interruption.aborted) log.info({ signal: String(interruption.reason) }, 'Stopping after the work in flight')
+  await server.close()
+}

@@ -1,0 +1,70 @@
+// The story says what it is about to do. What came of it is told only from the ledger and the receiver.
+import type { LogEntry } from '../../inspection/log-entry.js'
+import { OperatorError } from '../../operator-error.js'
+import { counted } from '../terminal.js'
+import type { Receiver } from './receiver.js'
+
+const wordsFor = (entry: LogEntry): string | undefined => {
+  switch (entry.type) {
+    case 'SubscriberCreated':
+      return `${entry.data.name}, with the filter ${entry.data.filters[0]?.Pattern}`
+    case 'BusEventsPublished':
+      return entry.payloads?.map((payload) => ('text' in payload ? payload.text : payload.base64)).join(' ')
+    case 'BusEventsMatched': {
+      const [match] = entry.data.matches
+      return match ? `a match, under filter version ${match.filterVersion}` : 'no match'
+    }
+    case 'DeliveryAttemptsSucceeded':
+      return entry.data.attempts.map(({ number, status }) => `attempt ${number} got ${status}`).join(', ')
+    case 'DeliveryAttemptsFailed':
+      return entry.data.attempts
+        .map(({ number, status, retryAtMs }) => {
+          const next =
+            retryAtMs === undefined
+              ? 'no retry'
+              : `retry in ${((retryAtMs - Date.parse(entry.time)) / 1000).toFixed(1)} s`
+          return `attempt ${number} got ${status ?? 'no answer'}; ${next}`
+        })
+        .join(', ')
+    case 'SubscriberFiltersChanged':
+      return `version ${entry.data.version} is ${entry.data.filters[0]?.Pattern}`
+    case 'SubscriberStopped':
+      return `by ${entry.caller?.keyLabel}`
+    case 'SubscriberResumed':
+      return `from ${entry.data.position}`
+    case 'DeliveriesEnded':
+      return `${counted(entry.data.sequences.length, 'event')} ${entry.data.end}`
+    default:
+      return undefined
+  }
+}
+
+export const createNarrator = (entries: AsyncIterator<LogEntry>, receiver: Receiver, say: (line: string) => void) => {
+  let chapters = 0
+  let receiptsTold = 0
+  const tell = (witness: string, words: string): void => say(`   ${witness.padEnd(9)} ${words}`)
+
+  return {
+    tell,
+
+    chapter(title: string): void {
+      say('')
+      say(`${++chapters}. ${title}`)
+    },
+
+    /** Tells what is recorded, up to the next domain event of this type. */
+    async until(type: LogEntry['type']): Promise<void> {
+      for (let step = await entries.next(); !step.done; step = await entries.next()) {
+        const entry = step.value
+        const receipt = entry.type.startsWith('DeliveryAttempts') ? receiver.receipts[receiptsTold++] : undefined
+        if (receipt) tell('receiver', `got ${receipt.body} and answered ${receipt.status}`)
+        const words = wordsFor(entry)
+        if (words !== undefined) tell('ledger', `${entry.type}: ${words}`)
+        if (entry.type === type) return
+      }
+      throw new OperatorError(`The demo waited in vain for ${type}.`)
+    },
+  }
+}
+
+export type Narrator = ReturnType<typeof createNarrator>

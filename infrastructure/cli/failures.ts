@@ -1,0 +1,16 @@
+import { OperatorError } from '../operator-error.js'
+
+export const EXIT = { success: 0, failure: 1, wrongUsage: 2 } as const
+
+/** The server answered with an error. `code` is the exception's name, as an SDK would give it. */
+export class Refused extends OperatorError {
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
+    super(message)
+  }
+}
+
+/** A request went out and no whole answer came back, so it may or may not have taken effect. */
+export class Unanswered extends OperatorError {}

@@ -1,0 +1,62 @@
+// JSON as people hand it over, with errors that say where to look and never quote what may be a secret.
+import * as E from 'fp-ts/lib/Either.js'
+import { readFile } from 'node:fs/promises'
+import { printParseErrorCode, visit } from 'jsonc-parser'
+import { readDocument } from '../../domain/pattern/document.js'
+import { OperatorError } from '../operator-error.js'
+
+const utf8 = new TextDecoder('utf-8', { fatal: true })
+
+export const NOT_TEXT = 'not UTF-8 text: save the file as UTF-8'
+
+/** Drops a byte order mark. Undefined for bytes that are not UTF-8. */
+export const textOf = (bytes: Uint8Array): string | undefined => {
+  try {
+    return utf8.decode(bytes)
+  } catch {
+    return undefined
+  }
+}
+
+export interface SyntaxFault {
+  /** Counts from 1. */
+  readonly line: number
+  readonly problem: string
+}
+
+/** For text that is not JSON. `JSON.parse` does not always say where it stopped. */
+export const syntaxFaultIn = (text: string): SyntaxFault => {
+  let first: SyntaxFault | undefined
+  const onError = (code: number, _offset: number, _length: number, line: number, column: number) => {
+    const words = printParseErrorCode(code).replace(/\B[A-Z]/g, ' $&')
+    first ??= { line: line + 1, problem: `not valid JSON: ${words.toLowerCase()} at column ${column + 1}` }
+  }
+  // It recurses, so text that nests very deeply goes without a place.
+  E.tryCatch(() => void visit(text, { onError }, { disallowComments: true }), String)
+  return first ?? { line: 1, problem: 'not valid JSON' }
+}
+
+export type JsonObject = Record<string, unknown>
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === 'object' && value !== null && !Array.isArray(value)
+
+/** `source` names the text in messages. */
+export const parseObject = (text: string, source: string): JsonObject => {
+  const document = readDocument(text)
+  if (!document) {
+    const { line, problem } = syntaxFaultIn(text)
+    throw new OperatorError(`${source}, line ${line}: ${problem}.`)
+  }
+  if (!isObject(document.value)) throw new OperatorError(`${source} must be a JSON object.`)
+  return document.value
+}
+
+export const unreadable = (file: string, cause: Error): OperatorError =>
+  new OperatorError(`Cannot read ${file}: ${cause.message}.`, { cause })
+
+export const readObject = async (file: string): Promise<JsonObject> => {
+  const text = textOf(await readFile(file).catch((error: Error) => Promise.reject(unreadable(file, error))))
+  if (text === undefined) throw new OperatorError(`${file} is ${NOT_TEXT}.`)
+  return parseObject(text, file)
+}

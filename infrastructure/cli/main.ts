@@ -1,0 +1,23 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander'
+import { OperatorError } from '../operator-error.js'
+import { EXIT, Refused } from './failures.js'
+import { createProgram } from './program.js'
+import { outliveReaders, warn } from './terminal.js'
+
+outliveReaders()
+
+let isJson = false
+const program = createProgram().hook('preAction', (_, command) => void (isJson = command.opts().json === true))
+
+try {
+  await program.parseAsync()
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.wrongUsage
+  else if (error instanceof OperatorError) {
+    const { message } = error
+    const code = error instanceof Refused ? error.code : undefined
+    warn(isJson ? JSON.stringify({ error: { code, message } }) : [code, message].filter(Boolean).join(': '))
+    process.exitCode = EXIT.failure
+  } else throw error
+}

@@ -1,0 +1,34 @@
+import { fullNameOf, type Kind, type Resource } from '../../projections/resources.js'
+import { OperatorError } from '../operator-error.js'
+import { regionOf, type ClientOptions } from './client.js'
+import { createRemoteInspector } from './remote-inspector.js'
+
+/**
+ * The resource that a name, `BUS/NAME` or an ARN stands for. `--region` confines the search for a name. Otherwise
+ * the usual region comes first, and then the others, since a program may well have used another.
+ */
+export const lookUp = async <K extends Kind>(
+  kind: K,
+  given: string,
+  options: ClientOptions,
+): Promise<Resource<K> | undefined> => {
+  const everywhere = (await createRemoteInspector(options.endpoint).resources(given)).filter(
+    (resource) => resource.kind === kind,
+  )
+  const nearby = everywhere.filter(({ region, arn }) => region === regionOf(options) || arn === given)
+  const candidates = nearby.length > 0 || options.region !== undefined ? nearby : everywhere
+  if (candidates.length <= 1) return candidates[0] as Resource<K> | undefined
+  const lines = candidates.map((candidate) => `  ${fullNameOf(candidate)}  ${candidate.arn}`)
+  throw new OperatorError([`'${given}' could be more than one ${kind}. Give one of these:`, ...lines].join('\n'))
+}
+
+export const noSuch = (kind: Kind, given: string, { region }: ClientOptions): OperatorError =>
+  new OperatorError(
+    `There is no ${kind} '${given}'${region ? ` in ${region}` : ''}. "ledgerbus list" shows what exists.`,
+  )
+
+export const find = async <K extends Kind>(kind: K, given: string, options: ClientOptions): Promise<Resource<K>> => {
+  const resource = await lookUp(kind, given, options)
+  if (!resource) throw noSuch(kind, given, options)
+  return resource
+}

@@ -1,0 +1,45 @@
+// All that the commands print goes through here, because payloads and responses are other people's text.
+import { pipeline } from 'node:stream/promises'
+
+/** What a terminal would obey, or would let reorder the text around it. */
+const CONTROL = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
+
+const SHORT_ESCAPES: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' }
+
+/** The escapes are JSON's, so a line of JSON keeps its meaning. */
+export const legible = (line: string): string =>
+  line.replace(CONTROL, (found) => SHORT_ESCAPES[found] ?? `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`)
+
+const textOf = (lines: readonly string[]): string => lines.map((line) => `${legible(line)}\n`).join('')
+
+export const print = (...lines: string[]): void => void process.stdout.write(textOf(lines))
+
+export const warn = (message: string): void => void process.stderr.write(textOf(message.trimEnd().split('\n')))
+
+export interface OutputOptions {
+  readonly json?: boolean
+}
+
+/** Prints a command's result: as one line of JSON, or in words. */
+export const report = ({ json }: OutputOptions, result: object, ...words: string[]): void =>
+  print(...(json ? [JSON.stringify(result)] : words))
+
+/** Prints no faster than the reader reads, and ends quietly when the reader has had enough. */
+export const printEach = async <Row>(
+  rows: Iterable<Row> | AsyncIterable<Row>,
+  linesOf: (row: Row) => readonly string[],
+): Promise<void> => {
+  async function* texts() {
+    for await (const row of rows) yield textOf(linesOf(row))
+  }
+  await pipeline(texts, process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error
+  })
+}
+
+/** Work must not stop half done because nobody is reading about it any more. */
+export const outliveReaders = (): void => {
+  for (const output of [process.stdout, process.stderr]) output.on('error', () => undefined)
+}
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
