@@ -43,7 +43,9 @@ export const createClient = (endpoint: string, region: string): Client => {
   const callOnce = async (operation: string, input: object): Promise<object> => {
     const { protocol, path, naming } = routeOf(operation)
     const headers = { ...protocol.headers, ...naming, authorization }
-    const response = await send(endpoint, { method: 'POST', path, headers, body: protocol.encode(input) })
+    const encoded = E.tryCatch(() => protocol.encode(input), String)
+    if (E.isLeft(encoded)) throw new OperatorError(`The request cannot be encoded: ${encoded.left}.`)
+    const response = await send(endpoint, { method: 'POST', path, headers, body: encoded.right })
     const body = await buffer(response).catch((error: Error) => Promise.reject(lostContact(endpoint, error)))
     const output = E.tryCatch(() => protocol.decode(body) as Record<string, string | undefined>, String)
     if (response.headers['content-type'] !== protocol.headers['content-type'] || E.isLeft(output))

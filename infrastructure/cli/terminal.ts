@@ -1,5 +1,6 @@
 // All that the commands print goes through here, because payloads and responses are other people's text.
 import { pipeline } from 'node:stream/promises'
+import { EXIT } from './failures.js'
 
 /** What a terminal would obey, or would let reorder the text around it. */
 const CONTROL = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
@@ -33,13 +34,19 @@ export const printEach = async <Row>(
     for await (const row of rows) yield textOf(linesOf(row))
   }
   await pipeline(texts, process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error
+    // `outliveReaders` deals with a failure to write.
+    if (error.syscall !== 'write') throw error
   })
 }
 
 /** Work must not stop half done because nobody is reading about it any more. */
 export const outliveReaders = (): void => {
-  for (const output of [process.stdout, process.stderr]) output.on('error', () => undefined)
+  process.stderr.on('error', () => undefined)
+  process.stdout.on('error', ({ code, message }: NodeJS.ErrnoException) => {
+    if (code === 'EPIPE') return
+    warn(`Cannot write the output: ${message}.`)
+    process.exitCode = EXIT.failure
+  })
 }
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
