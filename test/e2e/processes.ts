@@ -1,0 +1,62 @@
+// The built command, as real processes. Whatever a test starts is ended with it.
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { EventBridge } from '@aws-sdk/client-eventbridge'
+import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
+import { onTestFinished } from 'vitest'
+import { clientConfig } from '../support/test-bus.js'
+
+const MAIN = fileURLToPath(new URL('../../dist/infrastructure/cli/main.js', import.meta.url))
+
+export const scratchFolder = () => {
+  const folder = mkdtempSync(join(tmpdir(), 'ledgerbus-e2e-'))
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
+  return folder
+}
+
+export const jsonLines = (text) =>
+  text
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line))
+
+export const start = (args, { env = {}, cwd = tmpdir() } = {}) => {
+  const { AWS_REGION, AWS_DEFAULT_REGION, LEDGERBUS_SECRETS_KEY, ...inherited } = process.env
+  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: { ...inherited, ...env } })
+  const output = { stdout: '', stderr: '' }
+  for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (output[name] += text))
+  // A command may rightly finish without reading all of its input.
+  child.stdin.on('error', () => undefined)
+  const exited = once(child, 'close').then(([status, signal]) => ({ status, signal, ...output }))
+  const stop = (signal = 'SIGTERM') => (child.kill(signal), exited)
+  onTestFinished(async () => void (await stop('SIGKILL')))
+
+  /** Resolves with the match once the process has printed it. */
+  const printed = async (pattern, name = 'stdout') => {
+    while (!pattern.test(output[name])) {
+      const end = await Promise.race([once(child[name], 'data').then(() => undefined), exited])
+      if (end && !pattern.test(output[name])) throw new Error(`It ended without printing ${pattern}: ${end.stderr}`)
+    }
+    return pattern.exec(output[name])
+  }
+  return { child, exited, stop, printed }
+}
+
+export const run = (args, { input = '', ...options } = {}) => {
+  const { child, exited } = start(args, options)
+  child.stdin.end(input)
+  return exited
+}
+
+export const serve = async (ledger, flags = [], options = {}) => {
+  const server = start(['serve', '--ledger', ledger, '--port', '0', ...flags], options)
+  const [, endpoint] = await server.printed(/listening on (http:\/\/\S+)\n/)
+  const v2 = new EventBridgeV2(clientConfig(endpoint))
+  const classic = new EventBridge(clientConfig(endpoint))
+  onTestFinished(() => [v2, classic].forEach((client) => client.destroy()))
+  return { ...server, endpoint, v2, classic }
+}

@@ -1,0 +1,43 @@
+import { expect, test } from 'vitest'
+import { Refused, Unanswered } from '../../../infrastructure/cli/failures.js'
+import { PublishTally } from '../../../infrastructure/cli/publish-tally.js'
+
+const lines = (...numbers) => numbers.map((line) => ({ line }))
+const ACCEPTED = { EventId: 'id' }
+
+const afterTwoLines = () => {
+  const tally = new PublishTally()
+  tally.answered(lines(1, 2), [ACCEPTED, ACCEPTED])
+  return tally
+}
+
+test('an entry that the server rejects is named as a gap', () => {
+  const tally = afterTwoLines()
+  tally.answered(lines(3, 4), [{ ErrorCode: 'THROTTLING', ErrorMessage: 'Rate exceeded' }, ACCEPTED])
+  expect(tally.problems()).toEqual(['line 3: THROTTLING: Rate exceeded'])
+  expect(tally.summary('shop')).toMatch(
+    /^Published 3 events to shop: all up to and including line 4, but for those named\./,
+  )
+})
+
+test('a refused request failed', () => {
+  const tally = afterTwoLines()
+  tally.unanswered(lines(3, 4), new Refused('InvalidStateException', 'Not now'))
+  expect(tally.result).toEqual({ published: 2, failed: 2, failures: [], through: { line: 2 }, error: 'Not now' })
+})
+
+test.each([new Unanswered('Lost'), new Refused('InternalException', 'Oops')])(
+  'after %s a request is in doubt',
+  (error) => {
+    const tally = afterTwoLines()
+    tally.unanswered(lines(3, 4), error)
+    expect(tally.result).toMatchObject({ published: 2, failed: 0, unconfirmed: { count: 2 } })
+    expect(tally.summary('shop')).toContain('line 3 to line 4, which may or may not have been published')
+  },
+)
+
+test('a file of bad lines is counted whole, but not listed whole', () => {
+  const tally = new PublishTally()
+  for (let line = 1; line <= 150; line++) tally.fail({ line, problem: 'bad' })
+  expect(tally.problems().slice(99)).toEqual(['line 100: bad', 'and 50 more'])
+})

@@ -1,0 +1,27 @@
+import { EventEmitter, once } from 'node:events'
+import { Writable } from 'node:stream'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { expect, test } from 'vitest'
+import { answerQuery } from '../../../infrastructure/api/queries.js'
+
+test('a follower that reads nothing is not buffered for, and is let go when its response closes', async () => {
+  const progress = new EventEmitter()
+  let entriesRead = 0
+  let isReleased = false
+  async function* log() {
+    try {
+      while (++entriesRead < 1000) yield { payload: 'a'.repeat(100_000) }
+    } finally {
+      isReleased = true
+    }
+  }
+  const stalled = new Writable({ write: () => progress.emit('write') })
+  const response = Object.assign(stalled, { writeHead: () => response, flushHeaders() {} })
+  const answering = answerQuery({ log }, { url: '/api/log?follow=true', headers: { host: 'localhost' } }, response)
+  await once(progress, 'write')
+  await nextTurn()
+  expect(entriesRead).toBeLessThan(3)
+  response.destroy()
+  await answering
+  expect(isReleased).toBe(true)
+})
