@@ -1,9 +1,12 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { pino } from 'pino'
 import { checkAddress, listen } from './api/http-server.js'
 import { createIsolatedEvaluator } from './expressions/isolated-evaluator.js'
+import { OperatorError } from './operator-error.js'
 import { systemChance } from './runtime/chance.js'
-import { silentLog, type Log } from './runtime/log.js'
+import type { Log } from './runtime/log.js'
 import { startRuntime } from './runtime/runtime.js'
-import { DEFAULT_SETTINGS, type Settings } from './runtime/settings.js'
+import { checkSettings, DEFAULT_SETTINGS, type Settings } from './runtime/settings.js'
 import { createSystemClock } from './runtime/system-clock.js'
 import { closeStorage, DEFAULT_LEDGER, openStorage } from './storage.js'
 import { createUndiciTransport } from './targets/undici-transport.js'
@@ -16,6 +19,7 @@ export interface ServerOptions extends Partial<Settings> {
   readonly port?: number
   /** Encrypts secrets: 32 bytes in Base64. The default is `LEDGERBUS_SECRETS_KEY`, or else a key in the folder. */
   readonly secretsKey?: string
+  /** The default writes warnings and errors, such as dropped events, to standard error. */
   readonly log?: Log
 }
 
@@ -28,12 +32,15 @@ export interface Server {
   close(): Promise<void>
 }
 
+const warningsOnly = (): Log => pino({ level: 'warn', timestamp: pino.stdTimeFunctions.isoTime }, process.stderr)
+
 /** Starts a bus in this process, serving both AWS protocols on one port. */
 export const startServer = async (options: ServerOptions = {}): Promise<Server> => {
-  const { ledger = DEFAULT_LEDGER, host = '127.0.0.1', port = 4710, log = silentLog, ...rest } = options
+  const { ledger = DEFAULT_LEDGER, host = '127.0.0.1', port = 4710, log = warningsOnly(), ...rest } = options
   const { secretsKey = process.env.LEDGERBUS_SECRETS_KEY, ...chosen } = rest
-  const given = Object.entries(chosen).filter(([, value]) => value !== undefined)
-  const settings: Settings = { ...DEFAULT_SETTINGS, ...Object.fromEntries(given) }
+  const given = checkSettings(chosen)
+  if (E.isLeft(given)) throw new OperatorError(`${given.left.join('. ')}.`)
+  const settings = { ...DEFAULT_SETTINGS, ...given.right }
   checkAddress({ host, port })
 
   const closers: (() => Promise<void>)[] = []

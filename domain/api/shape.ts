@@ -86,7 +86,7 @@ export const sensitive = <A>(inner: Shape<A>): Shape<A> =>
     return E.isRight(result) ? result : t.failures(result.left.map((error) => ({ ...error, value: WITHHELD })))
   })
 
-const isMap = (value: unknown): value is Record<string, unknown> =>
+export const isMap = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' &&
   value !== null &&
   !(Array.isArray(value) || value instanceof Uint8Array || value instanceof Date)

@@ -46,3 +46,5 @@ const answer = async (batch: readonly Evaluation[]): Promise<void> => {
 process.on('message', (batch: readonly Evaluation[]) => void answer(batch))
 // An expression can make `$string` call a function of its own, as `toJSON`, and nothing awaits that.
 process.on('unhandledRejection', () => undefined)
+// A service manager signals every process of the service, and the server still has attempts to finish.
+process.on('SIGTERM', () => undefined)

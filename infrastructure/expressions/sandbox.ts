@@ -44,6 +44,7 @@ export const createSandbox = (timeLimitMs: number): Sandbox => {
       execArgv: [`--max-old-space-size=${HEAP_MIB}`, '--disallow-code-generation-from-strings'],
       env: {}, // The server's environment holds secrets.
       serialization: 'advanced',
+      detached: process.platform !== 'win32', // A terminal's Ctrl-C is for the server, which finishes its work first.
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     })
     let stderr = ''

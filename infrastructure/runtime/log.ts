@@ -1,6 +1,2 @@
 /** The server's own log. A pino logger is one. */
 export type Log = Readonly<Record<'info' | 'warn' | 'error', (details: object, message: string) => void>>
-
-const ignore = (): void => undefined
-
-export const silentLog: Log = { info: ignore, warn: ignore, error: ignore }

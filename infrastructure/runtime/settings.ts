@@ -1,4 +1,6 @@
-import type { Quotas } from '../../domain/quotas.js'
+import * as E from 'fp-ts/lib/Either.js'
+import { flag, integer, isMap, structure } from '../../domain/api/shape.js'
+import { AWS_QUOTAS, QUOTA_MEMBERS, Quotas } from '../../domain/quotas.js'
 
 /** What the operator chooses. */
 export interface Settings {
@@ -22,4 +24,35 @@ export const DEFAULT_SETTINGS: Settings = {
   allowLocalTargets: false,
   keepAlive: false,
   retryEveryStatus: false,
+}
+
+const DAY_MS = 86_400_000
+
+const MEMBERS = {
+  propagationDelayMs: integer({ min: 0, max: DAY_MS }),
+  busTransitionMs: integer({ min: 0, max: DAY_MS }),
+  quotas: Quotas,
+  allowLocalTargets: flag,
+  keepAlive: flag,
+  retryEveryStatus: flag,
+} satisfies Record<keyof Settings, unknown>
+
+/** A request may have members that nobody knows. Here one is a slip that would otherwise go unnoticed. */
+const unknownMembers = (given: object, known: object, path = ''): string[] =>
+  Object.keys(given)
+    .filter((name) => !Object.hasOwn(known, name))
+    .map((name) => `${path}${name} is not a setting. There are: ${Object.keys(known).join(', ')}`)
+
+/** The settings that were given, or all that is wrong with them. */
+export const checkSettings = (given: Readonly<Record<string, unknown>>): E.Either<string[], Partial<Settings>> => {
+  const quotas = given.quotas === 'aws' ? AWS_QUOTAS : (given.quotas ?? {})
+  const settings = structure({}, MEMBERS).decode({ ...given, quotas: isMap(quotas) ? quotas : undefined })
+  const problems = [
+    ...unknownMembers(given, MEMBERS),
+    ...(isMap(quotas) ? unknownMembers(quotas, QUOTA_MEMBERS, 'quotas.') : ['quotas must be an object, or "aws"']),
+    ...(E.isLeft(settings) ? settings.left : []).map(
+      ({ context, message }) => `${context.flatMap(({ key }) => key || []).join('.')} must ${message}`,
+    ),
+  ]
+  return E.isRight(settings) && problems.length === 0 ? settings : E.left(problems)
 }

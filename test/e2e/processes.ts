@@ -24,9 +24,9 @@ export const jsonLines = (text) =>
     .filter(Boolean)
     .map((line) => JSON.parse(line))
 
-export const start = (args, { env = {}, cwd = tmpdir() } = {}) => {
+export const start = (args, { env = {}, cwd = tmpdir(), program = [MAIN], detached = false } = {}) => {
   const { AWS_REGION, AWS_DEFAULT_REGION, LEDGERBUS_SECRETS_KEY, ...inherited } = process.env
-  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: { ...inherited, ...env } })
+  const child = spawn(process.execPath, [...program, ...args], { cwd, detached, env: { ...inherited, ...env } })
   const output = { stdout: '', stderr: '' }
   for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (output[name] += text))
   // A command may rightly finish without reading all of its input.

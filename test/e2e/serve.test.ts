@@ -11,10 +11,10 @@ const filter = (pattern) => ({ Filters: [{ Scope: 'DATA', Pattern: JSON.stringif
 const withoutMetadata = ({ $metadata, ...response }) => response
 
 /** A server on a new folder with one subscriber, which delivers over TLS. */
-const startShop = async (subscriber = {}, flags = []) => {
+const startShop = async (subscriber = {}, flags = [], options = {}) => {
   const folder = scratchFolder()
   const receiver = await startTlsReceiver()
-  const serveFolder = () => serve(folder, ['--allow-local-targets', ...flags], { env: receiver.trust })
+  const serveFolder = () => serve(folder, ['--allow-local-targets', ...flags], { env: receiver.trust, ...options })
   let server = await serveFolder()
   const { EventBusArn } = await server.v2.createEventBus({ Name: 'orders' })
   const { ConnectionArn } = await server.classic.createConnection({
@@ -149,6 +149,18 @@ test.each(['SIGTERM', 'SIGINT'])('%s lets an attempt in flight finish, and it is
   await shop.publish({ id: 2 })
   expect(await receiver.received(2)).toEqual(['{"id":1}', '{"id":2}'])
   await shop.recorded(({ type, data }) => type === 'ServerStarted' && data.after === 'shutdown')
+})
+
+test('Ctrl-C, which reaches the whole process group, lets transformers finish too', async () => {
+  const Expression = '{% $count([1..20000].($ + 1)) %}'
+  const shop = await startShop({ Transformer: { Type: 'JSONATA', JsonataConfiguration: { Expression } } }, [], {
+    detached: true,
+  })
+  await shop.publish(...Array.from({ length: 30 }, (_, id) => ({ id })))
+  await shop.receiver.received(1)
+  process.kill(-shop.server().child.pid, 'SIGINT')
+  expect((await shop.server().exited).status).toBe(0)
+  expect(shop.receiver.requests).toHaveLength(30)
 })
 
 test('an endpoint whose certificate is not trusted is sent nothing', async () => {

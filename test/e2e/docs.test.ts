@@ -1,0 +1,64 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { expect, test } from 'vitest'
+import { CATALOGUE } from '../../domain/catalogue.js'
+import { run, serve } from './processes.js'
+import { startTlsReceiver } from './tls-receiver.js'
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url))
+const read = (page) => readFileSync(join(ROOT, page), 'utf8')
+const PAGES = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs')).flatMap((file) => (file.endsWith('.md') ? `docs/${file}` : [])),
+]
+
+test.each(PAGES)('every link in %s leads somewhere', (page) => {
+  const anchorsOf = (text) =>
+    [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    )
+  const broken = [...read(page).matchAll(/\]\(([^)#:]*)(?:#([^)]*))?\)/g)].filter(([, path, anchor]) => {
+    const target = path ? join(dirname(page), path) : page
+    return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(read(target)).includes(anchor))
+  })
+  expect(broken.map(([link]) => link)).toEqual([])
+})
+
+test('the storage page lists exactly the domain events of each category of stream', () => {
+  const rows = [...read('docs/storage.md').matchAll(/^\| `([a-z]+)[^|]*\|[^|]*\| (`[A-Z].*)/gm)]
+  const listed = rows.map(([, category, types]) => [category, types.match(/\w+/g).sort()])
+  const actual = Object.entries(CATALOGUE).map(([category, codec]) => [
+    category,
+    (codec.types ?? [codec]).map(({ name }) => name).sort(),
+  ])
+  expect(Object.fromEntries(listed)).toEqual(Object.fromEntries(actual))
+})
+
+test('the example program delivers what it says', async () => {
+  const receiver = await startTlsReceiver()
+  const { endpoint } = await serve('memory:', ['--allow-local-targets'], { env: receiver.trust })
+  const { status } = await run([receiver.url, endpoint], { program: [join(ROOT, 'docs/examples/first-subscriber.js')] })
+  expect(status).toBe(0)
+  expect(await receiver.received(1)).toEqual(['{"order":"A-2"}'])
+})
+
+const runModule = (code) => run([], { program: ['--input-type=module', '-e', code], cwd: ROOT })
+
+test("the library page's examples run against the package's entry points", async () => {
+  const examples = [...read('docs/library.md').matchAll(/```js\n(.*?)```/gs)]
+  expect(await Promise.all(examples.map(([, code]) => runModule(code)))).toMatchObject([
+    { status: 0, stdout: expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+\n$/) },
+    { status: 0, stdout: expect.stringContaining('true') },
+  ])
+})
+
+test('the library refuses a setting that it does not have', async () => {
+  const { stderr } = await runModule(
+    "(await import('ledgerbus')).startServer({ ledger: 'memory:', port: 0, keepalive: true })",
+  )
+  expect(stderr).toContain('keepalive is not a setting')
+})
