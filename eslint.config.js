@@ -5,7 +5,7 @@ import ts from 'typescript-eslint'
 const impure = 'This layer is pure: take time, randomness and I/O as arguments.'
 
 /** Rules for a layer that may use only the named packages and may not reach the layers above it. */
-const pureLayer = (folder, above) => ({
+const pureLayer = (folder, above, { mayAwait = false } = {}) => ({
   files: [`${folder}/**/*.ts`],
   rules: {
     'no-restricted-imports': [
@@ -14,7 +14,10 @@ const pureLayer = (folder, above) => ({
         paths: [{ name: 'node:crypto', allowImportNames: ['hash'], message: impure }],
         patterns: [
           { regex: `(^|/)(${above.join('|')})(/|$)`, message: 'Imports go infrastructure → projections → domain.' },
-          { regex: '^(?!\\.|(fp-ts|io-ts|jsonata|re2js|ipaddr\\.js|node:crypto)(/|$))', message: impure },
+          {
+            regex: '^(?!\\.|(fp-ts|io-ts|fastest-levenshtein|jsonata|re2js|ipaddr\\.js|node:buffer|node:crypto)(/|$))',
+            message: impure,
+          },
           { regex: '^fp-ts/lib/(Console|Date|IO\\w*|Random|Task\\w*)\\.js$', message: impure },
         ],
       },
@@ -22,7 +25,7 @@ const pureLayer = (folder, above) => ({
     'no-restricted-globals': [
       'error',
       ...['console', 'crypto', 'fetch', 'global', 'globalThis', 'performance', 'process', 'queueMicrotask']
-        .concat(['setImmediate', 'setInterval', 'setTimeout', 'Promise', 'WebSocket'])
+        .concat(['setImmediate', 'setInterval', 'setTimeout', 'WebSocket'], mayAwait ? [] : ['Promise'])
         .map((name) => ({ name, message: impure })),
     ],
     'no-restricted-properties': [
@@ -33,7 +36,7 @@ const pureLayer = (folder, above) => ({
     'no-restricted-syntax': [
       'error',
       ...['NewExpression[callee.name="Date"][arguments.length=0]', 'CallExpression[callee.name="Date"]']
-        .concat(['ImportExpression', ':function[async=true]'])
+        .concat(['ImportExpression'], mayAwait ? [] : [':function[async=true]'])
         .map((selector) => ({ selector, message: impure })),
     ],
   },
@@ -60,4 +63,6 @@ export default ts.config(
   },
   pureLayer('domain', ['projections', 'infrastructure']),
   pureLayer('projections', ['infrastructure']),
+  // An investigation reads the ledger, but only through the port that it is handed.
+  pureLayer('projections/investigations', ['infrastructure'], { mayAwait: true }),
 )

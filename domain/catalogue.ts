@@ -4,6 +4,7 @@ import { BusChange } from './bus/events.js'
 import { ConnectionChange } from './connection/events.js'
 import { StreamCut } from './cut.js'
 import { DeliveryEvent } from './delivery/events.js'
+import { CaptureEvent, CustodyEvent, SubscriberObserved } from './evidence/events.js'
 import { PublishingEvent } from './publishing/events.js'
 import type { Recorded } from './recorded.js'
 import { CallRefused, ServerEvent } from './server/events.js'
@@ -21,6 +22,9 @@ export const CATALOGUE = {
   refusals: CallRefused,
   retention: StreamCut,
   server: ServerEvent,
+  captured: CaptureEvent,
+  observed: SubscriberObserved,
+  custody: CustodyEvent,
 }
 
 export type Category = keyof typeof CATALOGUE

@@ -11,7 +11,12 @@ export const StreamCut = domainEvent(
   { stream: t.string, beforeRevision: t.number, lastHash: t.string, lastTimeMs: t.number },
   {
     /** For a deliveries stream. It lists only the subscribers that the dropped records mention. */
-    carried: t.type({ matchedBeforeSequence: t.number, progress: t.readonlyArray(t.tuple([t.string, Progress])) }),
+    carried: t.type({
+      /** By this time, every delivery that the dropped records opened had ended. */
+      settledMs: t.number,
+      matchedBeforeSequence: t.number,
+      progress: t.readonlyArray(t.tuple([t.string, Progress])),
+    }),
   },
 )
 export type StreamCut = t.TypeOf<typeof StreamCut>

@@ -1,7 +1,10 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pino } from 'pino'
+import { DEFAULT_REGION } from '../domain/api/arn.js'
+import { LOCAL_ACCOUNT } from './api/exchange.js'
 import { checkAddress, listen } from './api/http-server.js'
 import { createIsolatedEvaluator } from './expressions/isolated-evaluator.js'
+import { createInspector, type Inspector } from './inspection/inspector.js'
 import { OperatorError } from './operator-error.js'
 import { systemChance } from './runtime/chance.js'
 import type { Log } from './runtime/log.js'
@@ -26,6 +29,8 @@ export interface ServerOptions extends Partial<Settings> {
 export interface Server {
   /** What to give an SDK client as its `endpoint`. */
   readonly endpoint: string
+  /** The investigations, on this server's ledger. */
+  readonly inspector: Inspector
   /** Resolves with the cause if the bus can no longer work. It should then be closed. */
   readonly failure: Promise<unknown>
   /** Finishes the calls and attempts in flight, records them, and lets go of the ledger. */
@@ -66,7 +71,15 @@ export const startServer = async (options: ServerOptions = {}): Promise<Server> 
     const runtime = opened(await startRuntime(ports, settings))
     const { endpoint } = opened(await listen(runtime, { host, port }))
     let closing: Promise<void> | undefined
-    return { endpoint, failure: runtime.failure, close: () => (closing ??= closeAll()) }
+    const caller = {
+      account: LOCAL_ACCOUNT,
+      region: DEFAULT_REGION,
+      keyLabel: 'library',
+      verified: false,
+      requestId: systemChance.uuid(),
+    }
+    const inspector = createInspector(runtime.sourcesFor(caller))
+    return { endpoint, inspector, failure: runtime.failure, close: () => (closing ??= closeAll()) }
   } catch (error) {
     await closeAll()
     throw error

@@ -1,16 +1,12 @@
-import { hash } from 'node:crypto'
 import type { FailedAttempt, Match } from '../domain/delivery/events.js'
 import type { Backlog, Delivery } from '../domain/delivery/view.js'
-import { startingWith, valuesOf, type Tables } from './tables.js'
-
-const digits = (value: number): string => String(value).padStart(16, '0')
+import { digits, startingWith, textKey, valuesOf, type Tables } from './tables.js'
 
 const dueKey = (dueMs: number, sequence: number): string => `${digits(dueMs)}/${digits(sequence)}`
 
-const lineKey = (group: string, sequence: number): string => `${group}/${digits(sequence)}`
+const lineOf = (group: string): string => `${textKey(group)}/`
 
-/** A group's name can be any text, and a key cannot. */
-const groupKey = (group: string): string => hash('sha256', group, 'base64url').slice(0, 22)
+const placeOf = ({ sequence, redrive }: Delivery): string => `${redrive?.place ?? ''}${digits(sequence)}`
 
 /** One subscriber's open deliveries. Each is in one of three tables, according to what it waits for. */
 export const createBacklog = (tables: Tables, subscriberId: string) => {
@@ -22,22 +18,23 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
   /** Indexes all three by group. The first of each line is the one that is not `behind`. */
   const lines = tables.paged<string, number>(`lines/${subscriberId}`)
 
-  const firstOf = (group: string): number | undefined => lines.scan({ ...startingWith(`${group}/`), limit: 1 })[0]?.[1]
+  const firstIn = (line: string) => lines.scan({ ...startingWith(line), limit: 1 })[0]
 
-  const join = (delivery: Delivery, group: string): void => {
-    const first = firstOf(group)
-    lines.set(lineKey(group, delivery.sequence), delivery.sequence)
-    if (first !== undefined && first < delivery.sequence) return behind.set(delivery.sequence, delivery)
+  const join = (delivery: Delivery, line: string): void => {
+    const key = line + placeOf(delivery)
+    const first = firstIn(line)
+    lines.set(key, delivery.sequence)
+    if (first && first[0] < key) return behind.set(delivery.sequence, delivery)
     ready.set(delivery.sequence, delivery)
     // History is matched after the live bus events that it goes in front of. None of those has been tried yet.
-    const overtaken = first === undefined ? undefined : take(first)
+    const overtaken = first && take(first[1])
     if (overtaken) behind.set(overtaken.sequence, overtaken)
   }
 
-  const leave = (sequence: number, group: string, timeMs: number): void => {
-    lines.delete(lineKey(group, sequence))
-    const first = firstOf(group)
-    const next = first === undefined ? undefined : behind.get(first)
+  const leave = (delivery: Delivery, line: string, timeMs: number): void => {
+    lines.delete(line + placeOf(delivery))
+    const first = firstIn(line)
+    const next = first && behind.get(first[1])
     if (!next) return
     behind.delete(next.sequence)
     ready.set(next.sequence, { ...next, releasedMs: timeMs })
@@ -73,12 +70,20 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
   return {
     ...queries,
 
-    open({ sequences, groups, filterVersion, ingestedMs }: Match): void {
+    /** The open delivery of that bus event, and the one at the head of its group if it waits behind that. */
+    find(sequence: number): { delivery: Delivery; behindSequence?: number } | undefined {
+      const delivery = ready.get(sequence) ?? retrying.get(sequence)
+      if (delivery) return { delivery }
+      const waiting = behind.get(sequence)
+      return waiting && { delivery: waiting, behindSequence: firstIn(lineOf(waiting.group ?? ''))?.[1] }
+    },
+
+    open({ sequences, groups, filterVersion, ingestedMs }: Match, redrive?: Delivery['redrive']): void {
       sequences.forEach((sequence, index) => {
-        const name = groups?.[index] ?? undefined
-        if (name === undefined) return ready.set(sequence, { sequence, filterVersion, ingestedMs })
-        const group = groupKey(name)
-        join({ sequence, filterVersion, ingestedMs, group }, group)
+        const group = groups?.[index] ?? undefined
+        const delivery = { sequence, filterVersion, ingestedMs, group, redrive }
+        if (group === undefined) ready.set(sequence, delivery)
+        else join(delivery, lineOf(group))
       })
     },
 
@@ -92,9 +97,10 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
       due.set(dueKey(retryAtMs, sequence), sequence)
     },
 
-    end(sequence: number, timeMs: number): void {
-      const group = take(sequence)?.group
-      if (group !== undefined) leave(sequence, group, timeMs)
+    end(sequence: number, timeMs: number): Delivery | undefined {
+      const delivery = take(sequence)
+      if (delivery?.group !== undefined) leave(delivery, lineOf(delivery.group), timeMs)
+      return delivery
     },
   }
 }

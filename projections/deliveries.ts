@@ -9,12 +9,13 @@ import type { SubscriberChange } from '../domain/subscriber/events.js'
 import type { Subscriber } from '../domain/subscriber/state.js'
 import type { Pinned } from '../domain/transform/rendering.js'
 import { createBacklog } from './backlog.js'
-import { valuesOf, type Tables } from './tables.js'
+import type { BadEnds } from './bad-ends.js'
+import { deleteOldest, digits, valuesOf, type Tables } from './tables.js'
 
 const NO_CHANGES: readonly Change[] = []
 
 /** Where delivery stands: which configuration of each subscriber is in force, and what is still to be sent. */
-export const createDeliveries = (tables: Tables) => {
+export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
   const changes = tables.resident<string, readonly Change[]>('subscriber-changes')
   const inForce = tables.resident<string, Subscriber>('subscribers-in-force')
   const progress = tables.resident<string, Progress>('progress')
@@ -60,7 +61,7 @@ export const createDeliveries = (tables: Tables) => {
     if (now.openReplays === 0 && !isMatchingHistory(now)) replays.delete(subscriberId)
     if (now.state !== 'withdrawn' || now.open > 0) return
     inForce.delete(subscriberId)
-    for (const [version] of pins(subscriberId).scan()) pins(subscriberId).delete(version)
+    deleteOldest(pins(subscriberId), {})
     backlogs.delete(subscriberId)
   }
 
@@ -92,7 +93,7 @@ export const createDeliveries = (tables: Tables) => {
       tidy(subscriber.id)
     },
 
-    apply({ event, stream, timeMs }: Recorded<DeliveryEvent>, timeline: Timeline): void {
+    apply({ event, stream, revision, timeMs }: Recorded<DeliveryEvent>, timeline: Timeline): void {
       evolveProgress(progress, event, timeline, timeMs)
       switch (event.type) {
         case 'BusEventsMatched':
@@ -104,6 +105,17 @@ export const createDeliveries = (tables: Tables) => {
         case 'HistoryMatched':
           for (const match of event.matches) backlogOf(event.subscriberId).open(match)
           break
+        case 'DeliveriesRedriven': {
+          const now = progressOf(event.subscriberId)
+          const nextSequence = isMatchingHistory(now)
+            ? now.replayedBeforeSequence
+            : (matchedBefore.get(idOf(stream)) ?? 0)
+          const place = `${digits(Math.max(0, nextSequence - 1))}+${digits(revision)}+`
+          for (const match of event.matches)
+            backlogOf(event.subscriberId).open(match, { revision: event.revision, place })
+          badEnds.reopen(event)
+          break
+        }
         case 'DeliveryAttemptsSucceeded':
           for (const { sequence } of event.attempts) backlogOf(event.subscriberId).end(sequence, timeMs)
           break
@@ -114,7 +126,10 @@ export const createDeliveries = (tables: Tables) => {
           }
           break
         case 'DeliveriesEnded':
-          for (const sequence of event.sequences) backlogOf(event.subscriberId).end(sequence, timeMs)
+          for (const sequence of event.sequences) {
+            const delivery = backlogOf(event.subscriberId).end(sequence, timeMs)
+            if (delivery) badEnds.note(idOf(stream), delivery, event, timeMs)
+          }
           break
       }
       tidy(event.subscriberId)
@@ -130,6 +145,8 @@ export const createDeliveries = (tables: Tables) => {
     backlogOf,
     changesOf,
     progressOf,
+    /** Absent until the subscriber's creation has applied. */
+    progressIfAny: (subscriberId: string) => progress.get(subscriberId),
     inForce: (subscriberId: string) => inForce.get(subscriberId),
     matchedBeforeSequence: (busId: string) => matchedBefore.get(busId) ?? 0,
     subscriberIds: () => [...new Set([...inForce.scan(), ...changes.scan()].map(([id]) => id))],
@@ -150,3 +167,5 @@ export const createDeliveries = (tables: Tables) => {
         .reduce((first, { sequence }) => Math.min(first, sequence), matchedBefore.get(busId) ?? 0),
   }
 }
+
+export type Deliveries = ReturnType<typeof createDeliveries>

@@ -7,16 +7,20 @@ import type { Recorded } from '../domain/recorded.js'
 import { evolveTimeline, type Timeline } from '../domain/server/timeline.js'
 import { categoryOf, idOf, streams as streamNames } from '../domain/streams.js'
 import { createApiDestinations } from './api-destinations.js'
+import { createBadEnds } from './bad-ends.js'
 import { createBuses } from './buses.js'
 import { createConnections } from './connections.js'
 import { createDeduplication } from './deduplication.js'
 import { createDeliveries } from './deliveries.js'
+import { createDirectory } from './directory.js'
 import { createStreams } from './streams.js'
 import { createSubscribers } from './subscribers.js'
 import type { Tables } from './tables.js'
+import { createTallies } from './tallies.js'
+import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 1
+export const LAYOUT_VERSION = 2
 
 export interface Server {
   readonly timeline: Timeline
@@ -31,7 +35,12 @@ export const createProjections = (tables: Tables) => {
   const connections = createConnections(tables)
   const apiDestinations = createApiDestinations(tables)
   const deduplication = createDeduplication(tables)
-  const deliveries = createDeliveries(tables)
+  const directory = createDirectory(tables)
+  const badEnds = createBadEnds(tables, streams)
+  const deliveries = createDeliveries(tables, badEnds)
+  const trail = createTrail(tables, streams)
+  const tallies = createTallies(tables, streams, deliveries)
+  const custody = tables.resident<string, true>('custody')
   /** Deleted buses stay here, because their streams have yet to age out. */
   const retentions = tables.resident<string, Retention>('retentions')
   const servers = tables.resident<string, Server>('servers')
@@ -50,14 +59,27 @@ export const createProjections = (tables: Tables) => {
 
   const cut = (event: StreamCut): void => {
     streams.cut(event)
-    if (categoryOf(event.stream) === 'events') deduplication.cut(idOf(event.stream), event.beforeRevision)
+    const busId = idOf(event.stream)
+    const subscriberIds = directory.subscribersOf(busId).map(({ id }) => id)
+    if (categoryOf(event.stream) === 'events') {
+      deduplication.cut(busId, event.beforeRevision)
+      trail.cutBusEvents(busId, event.beforeRevision)
+      for (const id of subscriberIds) badEnds.cut(id, event.beforeRevision)
+    }
+    for (const [id] of event.carried?.progress ?? []) trail.cutDeliveries(id, event.beforeRevision)
+    for (const id of event.carried ? subscriberIds : []) tallies.cut(busId, id)
   }
 
   const apply = (recorded: Recorded<DomainEvent>): void => {
     const { stream, revision, timeMs } = recorded
     streams.advance(recorded)
-    if (isIn('deliveries', recorded)) deliveries.apply(recorded, timeline())
-    else if (isIn('events', recorded)) {
+    directory.apply(recorded)
+    if (isIn('deliveries', recorded)) {
+      tallies.noteBefore(recorded)
+      deliveries.apply(recorded, timeline())
+      trail.applyDelivery(recorded)
+    } else if (isIn('events', recorded)) {
+      trail.applyPublishing(recorded)
       if (recorded.event.type === 'BusEventsPublished')
         deduplication.apply(idOf(stream), recorded.event, revision, timeMs)
     } else if (isIn('subscriber', recorded)) {
@@ -71,6 +93,9 @@ export const createProjections = (tables: Tables) => {
     } else if (isIn('connection', recorded)) connections.apply(recorded)
     else if (isIn('destination', recorded)) apiDestinations.apply(recorded)
     else if (isIn('retention', recorded)) cut(recorded.event)
+    else if (isIn('captured', recorded)) trail.applyCapture(recorded)
+    else if (recorded.event.type === 'LedgerImported') custody.set('held', true)
+    else if (recorded.event.type === 'LedgerReleased') custody.delete('held')
     else if (isIn('server', recorded)) {
       const state = recorded.event.type === 'ServerStopped' ? 'stopped' : 'running'
       servers.set(stream, { state, timeline: evolveTimeline(timeline(), recorded.event, timeMs) })
@@ -103,6 +128,12 @@ export const createProjections = (tables: Tables) => {
     deduplication,
     deliveries,
     deliveryView,
+    directory,
+    badEnds,
+    trail,
+    tallies,
+    /** Whether this is an imported copy that may not send anything yet. */
+    isHeld: () => custody.get('held') === true,
     server,
     /** Of every bus there has been. */
     busIds: () => retentions.scan().map(([busId]) => busId),

@@ -15,6 +15,7 @@ export const EMPTY_STREAM: Head = { revision: -1, hash: '', timeMs: 0 }
 export interface Cut {
   readonly beforeRevision: number
   readonly matchedBeforeSequence: number
+  readonly settledMs: number
 }
 
 /** Where each stream begins and ends. */
@@ -23,7 +24,8 @@ export const createStreams = (tables: Tables) => {
   const cuts = tables.resident<string, Cut>('cuts')
   const carriedProgress = tables.paged<string, Progress>('carried-progress')
 
-  const cutOf = (stream: string): Cut => cuts.get(stream) ?? { beforeRevision: 0, matchedBeforeSequence: 0 }
+  const cutOf = (stream: string): Cut =>
+    cuts.get(stream) ?? { beforeRevision: 0, matchedBeforeSequence: 0, settledMs: 0 }
 
   return {
     advance: ({ stream, revision, hash, timeMs }: Recorded<unknown>) => heads.set(stream, { revision, hash, timeMs }),
@@ -31,7 +33,8 @@ export const createStreams = (tables: Tables) => {
     cut({ stream, beforeRevision, carried }: StreamCut): void {
       // A rebuild reads the cuts first, and then meets them again.
       if (beforeRevision <= cutOf(stream).beforeRevision) return
-      cuts.set(stream, { beforeRevision, matchedBeforeSequence: carried?.matchedBeforeSequence ?? 0 })
+      const { matchedBeforeSequence = 0, settledMs = 0 } = carried ?? {}
+      cuts.set(stream, { beforeRevision, matchedBeforeSequence, settledMs })
       for (const [subscriberId, progress] of carried?.progress ?? []) carriedProgress.set(subscriberId, progress)
     },
 
@@ -40,7 +43,11 @@ export const createStreams = (tables: Tables) => {
 
     headOf: (stream: string): Head => heads.get(stream) ?? EMPTY_STREAM,
     cutOf,
+    /** Every stream there has been, by name. */
+    all: () => heads.scan(),
     /** As it stood at the last cut of the subscriber's deliveries stream. */
     carriedProgressOf: (subscriberId: string) => carriedProgress.get(subscriberId),
   }
 }
+
+export type Streams = ReturnType<typeof createStreams>

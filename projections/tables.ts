@@ -30,3 +30,27 @@ export const startingWith = (prefix: string): Range<string> => ({ from: prefix, 
 
 export const valuesOf = <K extends Key, Value>(table: Table<K, Value>, range?: Range<K>): Value[] =>
   table.scan(range).map(([, value]) => value)
+
+/** A number as part of a key, so that text order is numeric order. */
+export const digits = (value: number): string => String(value).padStart(16, '0')
+
+/** Any text as part of a key. */
+export const textKey = (text: string): string => Buffer.from(text).toString('base64url')
+
+const DELETED_AT_ONCE = 10_000
+
+/** Deletes the first entries of a range for as long as they are `isOld`, without holding them all at once. */
+export const deleteOldest = <K extends Key, Value>(
+  table: Table<K, Value>,
+  range: Range<K>,
+  isOld: (value: Value) => boolean = () => true,
+): void => {
+  for (let isFull = true; isFull;) {
+    const entries = table.scan({ ...range, limit: DELETED_AT_ONCE })
+    for (const [key, value] of entries) {
+      if (!isOld(value)) return
+      table.delete(key)
+    }
+    isFull = entries.length === DELETED_AT_ONCE
+  }
+}

@@ -14,6 +14,7 @@ export interface Arn extends Home {
 
 export const PARTITION = 'aws(-[a-z0-9]+)*'
 export const REGION = '[a-z][a-z0-9]*(-[a-z0-9]+)*'
+export const DEFAULT_REGION = 'us-east-1'
 export const NAME = '[A-Za-z0-9][A-Za-z0-9._-]*'
 
 export const partitionOf = (region: string): string => {

@@ -76,6 +76,7 @@ export class Dispatcher {
         this.#subscriber = this.view.inForce(this.subscriberId) ?? this.#subscriber
         return this.reconsider()
       case 'HistoryMatched':
+      case 'DeliveriesRedriven':
         return this.reconsider()
       case 'BusEventsMatched':
         return this.#window.expectReady()
@@ -156,7 +157,7 @@ export class Dispatcher {
   start(delivery: Delivery, nowMs: number): Attempt {
     const progress = this.#progress
     const bornMs = this.#runningMs(nowMs) - this.#ageMs(delivery, nowMs)
-    if (!delivery.retry && delivery.sequence < progress.backlogBeforeSequence) this.#backlogTriedMs = nowMs
+    if (!delivery.retry && this.#isBacklog(delivery)) this.#backlogTriedMs = nowMs
     this.#window.take(delivery)
     this.inFlight++
     this.preparing++
@@ -165,7 +166,7 @@ export class Dispatcher {
       revision: progress.revision,
       pinned: this.#pinnedBy(delivery.filterVersion),
       delivery,
-      deliveryType: delivery.sequence < progress.liveFromSequence ? 'REPLAY' : 'LIVE',
+      deliveryType: delivery.redrive || delivery.sequence < progress.liveFromSequence ? 'REPLAY' : 'LIVE',
       number: (delivery.retry?.attemptsMade ?? 0) + 1,
       startedMs: nowMs,
       bornMs,
@@ -220,10 +221,10 @@ export class Dispatcher {
     return Math.min(...times.filter((timeMs) => timeMs > nowMs))
   }
 
-  #doomOf({ sequence, ingestedMs }: Delivery, nowMs: number): Ending | undefined {
-    const { state, skipsBeforeSequence } = this.#progress
+  #doomOf({ sequence, ingestedMs, redrive }: Delivery, nowMs: number): Ending | undefined {
+    const { state, skipsBeforeSequence, skipsBeforeRevision } = this.#progress
     if (state === 'withdrawn') return { end: 'abandoned' }
-    if (sequence < skipsBeforeSequence) return { end: 'skipped' }
+    if (redrive ? redrive.revision < skipsBeforeRevision : sequence < skipsBeforeSequence) return { end: 'skipped' }
     return ingestedMs < this.#windowStartMs(nowMs) ? { end: 'expired' } : undefined
   }
 
@@ -241,14 +242,20 @@ export class Dispatcher {
   }
 
   /** A backlog or a replay ages only from its first attempt, and waiting behind one ages nothing. */
-  #ageMs({ sequence, ingestedMs, releasedMs = 0, retry }: Delivery, nowMs: number): number {
+  #ageMs(delivery: Delivery, nowMs: number): number {
+    const { ingestedMs, releasedMs = 0, retry } = delivery
     if (retry) return this.#runningMs(nowMs) - retry.bornMs
-    if (sequence < this.#progress.backlogBeforeSequence) return 0
+    if (this.#isBacklog(delivery)) return 0
     return this.#witnessedSince(Math.max(ingestedMs, releasedMs, this.#backlogTriedMs), nowMs)
   }
 
+  #isBacklog({ sequence, redrive }: Delivery): boolean {
+    return redrive !== undefined || sequence < this.#progress.backlogBeforeSequence
+  }
+
   #pinnedBy(version: number): Pinned {
-    if (version === this.#subscriber.filterVersion) return this.#subscriber
+    // A redrive may name a version that has yet to propagate.
+    if (version >= this.#subscriber.filterVersion) return this.#subscriber
     if (this.#superseded?.version !== version)
       this.#superseded = { version, pinned: this.view.pinnedBy(this.subscriberId, version) }
     return this.#superseded.pinned

@@ -43,6 +43,14 @@ const HistoryMatched = domainEvent('HistoryMatched', {
   matches: t.readonlyArray(Match),
 })
 
+/** Opens deliveries anew that had ended badly, under that revision of the subscriber. Their filters are not tried again. */
+const DeliveriesRedriven = domainEvent('DeliveriesRedriven', {
+  subscriberId: t.string,
+  revision: t.number,
+  matches: t.readonlyArray(Match),
+})
+export type DeliveriesRedriven = t.TypeOf<typeof DeliveriesRedriven>
+
 const madeAttempt = {
   sequence: t.number,
   number: t.number,
@@ -104,8 +112,20 @@ export const DeliveryEvent = t.union([
   SubscriberRevisionApplied,
   BusEventsMatched,
   HistoryMatched,
+  DeliveriesRedriven,
   DeliveryAttemptsSucceeded,
   DeliveryAttemptsFailed,
   DeliveriesEnded,
 ])
 export type DeliveryEvent = t.TypeOf<typeof DeliveryEvent>
+
+/** The subscribers that a domain event is about. One may come more than once. */
+export const subscribersIn = (event: DeliveryEvent): readonly { readonly subscriberId: string }[] =>
+  event.type === 'BusEventsMatched' ? event.matches : [event]
+
+/** The bus events that a domain event is about. */
+export const sequencesIn = (event: DeliveryEvent): readonly number[] => {
+  if ('matches' in event) return event.matches.flatMap(({ sequences }) => sequences)
+  if ('attempts' in event) return event.attempts.map(({ sequence }) => sequence)
+  return 'sequences' in event ? event.sequences : []
+}

@@ -34,7 +34,8 @@ export class Intake {
     if (event.type === 'HistoryMatched') this.#history = 'idle'
     if (event.type === 'SubscriberRevisionApplied' || event.type === 'HistoryMatched')
       this.replaying.add(event.subscriberId)
-    if (endsAppend) this.#isAppending = false
+    // A redrive is the one thing in the stream that somebody else appends.
+    if (endsAppend && event.type !== 'DeliveriesRedriven') this.#isAppending = false
   }
 
   busEventsRead({ history, beforeSequence }: ReadBusEvents, batches: readonly Batch[]): void {

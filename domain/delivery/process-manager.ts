@@ -2,7 +2,7 @@ import type { Batch } from '../publishing/bus-event.js'
 import type { Recorded } from '../recorded.js'
 import { Dispatcher, type Attempt, type Finished } from './dispatcher.js'
 import type { Effect, ReadBusEvents, Sleeper } from './effects.js'
-import type { DeliveryEvent } from './events.js'
+import { subscribersIn, type DeliveryEvent } from './events.js'
 import { Intake } from './intake.js'
 import { Pace } from './pace.js'
 import type { DeliveryView } from './view.js'
@@ -69,7 +69,7 @@ export class ProcessManager {
   /** Takes one of its own domain events back from the ledger. */
   recorded(busId: string, { event, endsAppend }: Recorded<DeliveryEvent>): void {
     this.#intake(busId).observe(event, endsAppend)
-    for (const { subscriberId } of event.type === 'BusEventsMatched' ? event.matches : [event]) {
+    for (const { subscriberId } of subscribersIn(event)) {
       const dispatcher = this.#dispatcher(subscriberId)
       dispatcher?.observe(event)
       if (dispatcher && !this.view.inForce(subscriberId)) this.#dispatchers.delete(subscriberId)

@@ -15,13 +15,16 @@ export const Progress = t.readonly(
     replayedBeforeSequence: t.number,
     /** Earlier bus events were waiting at the last resume, or are history. */
     backlogBeforeSequence: t.number,
+    /** The last resume at LATEST: its place among bus events, and the subscriber's revision. */
     skipsBeforeSequence: t.number,
+    skipsBeforeRevision: t.number,
     /** The witnessed time of the last change of state, and the time spent running before it. */
     sinceMs: t.number,
     ranMs: t.number,
     open: t.number,
     openReplays: t.number,
     failedAttempts: t.number,
+    redriven: t.number,
     ends: t.partial({
       delivered: t.number,
       'dead-lettered': t.number,
@@ -55,11 +58,13 @@ const applied = (
     replayedBeforeSequence: replays ? 0 : fromSequence,
     backlogBeforeSequence: fromSequence,
     skipsBeforeSequence: 0,
+    skipsBeforeRevision: 0,
     sinceMs,
     ranMs: 0,
     open: 0,
     openReplays: 0,
     failedAttempts: 0,
+    redriven: 0,
     ends: {},
   }
   if (state === progress.state) return { ...progress, revision }
@@ -71,15 +76,23 @@ const applied = (
     ranMs: runningMs(progress, timeline, timeMs),
     backlogBeforeSequence: fromSequence,
     skipsBeforeSequence: skipsBeforeSequence ?? progress.skipsBeforeSequence,
+    skipsBeforeRevision: skipsBeforeSequence === undefined ? progress.skipsBeforeRevision : revision,
   }
 }
 
-const countOf = (matches: readonly Match[]): number => matches.reduce((sum, match) => sum + match.sequences.length, 0)
+const replaysAmong = ({ liveFromSequence }: Progress, sequences: readonly number[]): number =>
+  sequences.reduce((count, sequence) => count + Number(sequence < liveFromSequence), 0)
+
+const opened = (progress: Progress, { sequences }: Match): Progress => ({
+  ...progress,
+  open: progress.open + sequences.length,
+  openReplays: progress.openReplays + replaysAmong(progress, sequences),
+})
 
 const ended = (progress: Progress, end: End, sequences: readonly number[]): Progress => ({
   ...progress,
   open: progress.open - sequences.length,
-  openReplays: progress.openReplays - sequences.filter((sequence) => sequence < progress.liveFromSequence).length,
+  openReplays: progress.openReplays - replaysAmong(progress, sequences),
   ends: { ...progress.ends, [end]: (progress.ends[end] ?? 0) + sequences.length },
 })
 
@@ -99,16 +112,18 @@ export const evolveProgress = (book: ProgressBook, event: DeliveryEvent, timelin
     case 'SubscriberRevisionApplied':
       return book.set(event.subscriberId, applied(book.get(event.subscriberId), event, timeline, timeMs))
     case 'BusEventsMatched':
-      for (const { subscriberId, sequences } of event.matches)
-        update(subscriberId, (progress) => ({ ...progress, open: progress.open + sequences.length }))
+      for (const match of event.matches) update(match.subscriberId, (progress) => opened(progress, match))
       return
     case 'HistoryMatched':
       return update(event.subscriberId, (progress) => ({
-        ...progress,
+        ...event.matches.reduce(opened, progress),
         replayedBeforeSequence: event.beforeSequence,
-        open: progress.open + countOf(event.matches),
-        openReplays: progress.openReplays + countOf(event.matches),
       }))
+    case 'DeliveriesRedriven':
+      return update(event.subscriberId, (progress) => {
+        const next = event.matches.reduce(opened, progress)
+        return { ...next, redriven: progress.redriven + next.open - progress.open }
+      })
     case 'DeliveryAttemptsSucceeded': {
       const sequences = event.attempts.map(({ sequence }) => sequence)
       return update(event.subscriberId, (progress) => ended(progress, 'delivered', sequences))

@@ -16,6 +16,8 @@ export interface Delivery {
   /** When the previous delivery of its group ended. */
   readonly releasedMs?: number
   readonly retry?: Retry
+  /** Set when a redrive opened it: the subscriber's revision then, and its place at the back of its group. */
+  readonly redrive?: { readonly revision: number; readonly place: string }
 }
 
 export interface Retry {

@@ -25,10 +25,15 @@ export interface Batch {
   readonly documents?: readonly (JsonDocument | undefined)[]
 }
 
-export const busEventsOf = (published: BusEventsPublished, revision: number, ingestedMs: number): BusEvent[] =>
+export const busEventsOf = (
+  published: Omit<BusEventsPublished, 'type'>,
+  revision: number,
+  recordedMs: number,
+): BusEvent[] =>
   published.entries.map((entry, index) => {
     const payload = published.payloads[index]
     if (!payload) throw new Error(`Bus event ${entry.id} has no payload`)
+    const ingestedMs = entry.seen?.ingestedMs ?? recordedMs
     return { sequence: sequenceAt(revision, index), ingestedMs, account: published.account, entry, payload }
   })
 
@@ -41,7 +46,8 @@ const generatedId = (eventId: string): string =>
   hash('sha256', eventId).replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5')
 
 export const systemMetadataOf = (busEvent: BusEvent, deliveryType: DeliveryType): Record<string, string> => {
-  const { id, contentType, groupId, deduplicationId, source, detailType } = busEvent.entry
+  const { id, contentType, groupId, deduplicationId, source, detailType, seen } = busEvent.entry
+  if (seen) return { ...seen.systemMetadata, 'aws:DeliveryType': deliveryType }
   const generated = groupId === undefined || deduplicationId === undefined ? generatedId(id) : ''
   const fields: Record<string, string> = {
     ContentType: contentType,

@@ -6,7 +6,7 @@ export const BINARY_CONTENT = 'application/octet-stream'
 export const ENVELOPE_CONTENT = 'application/eventbridge+json'
 
 /** All that is known of a bus event apart from its data. */
-const Entry = t.readonly(
+export const Entry = t.readonly(
   t.intersection([
     t.type({ id: t.string, contentType: t.string }),
     t.partial({
@@ -16,6 +16,8 @@ const Entry = t.readonly(
       source: t.string,
       detailType: t.string,
       metadata: t.readonly(t.record(t.string, t.string)),
+      /** Set only on a bus event that was captured on AWS. */
+      seen: t.type({ ingestedMs: t.number, systemMetadata: t.record(t.string, t.string) }),
     }),
   ]),
 )

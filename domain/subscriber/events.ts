@@ -29,29 +29,31 @@ export type Batching = t.TypeOf<typeof Batching>
 export const Replay = t.readonly(t.partial({ startMs: t.number, endMs: t.number }))
 export type Replay = t.TypeOf<typeof Replay>
 
+export const SubscriberCreated = domainEvent(
+  'SubscriberCreated',
+  {
+    id: t.string,
+    arn: t.string,
+    name: t.string,
+    busId: t.string,
+    busArn: t.string,
+    targetArn: t.string,
+    ordering: Ordering,
+    state: RunState,
+    provisioning: t.boolean,
+    roleArn: t.string,
+    parameters: TargetParameters,
+    filters: Filters,
+    transformer: Transformer,
+    retryPolicy: RetryPolicy,
+    batching: Batching,
+    tags: Tags,
+  },
+  { replay: Replay, description: t.string, onFailureArn: t.string, logging: LogConfiguration, clientToken: TokenUse },
+)
+
 export const SubscriberChange = t.union([
-  domainEvent(
-    'SubscriberCreated',
-    {
-      id: t.string,
-      arn: t.string,
-      name: t.string,
-      busId: t.string,
-      busArn: t.string,
-      targetArn: t.string,
-      ordering: Ordering,
-      state: RunState,
-      provisioning: t.boolean,
-      roleArn: t.string,
-      parameters: TargetParameters,
-      filters: Filters,
-      transformer: Transformer,
-      retryPolicy: RetryPolicy,
-      batching: Batching,
-      tags: Tags,
-    },
-    { replay: Replay, description: t.string, onFailureArn: t.string, logging: LogConfiguration, clientToken: TokenUse },
-  ),
+  SubscriberCreated,
   /** Private connectivity to an MSK cluster became active. */
   domainEvent('SubscriberProvisioned', {}),
 

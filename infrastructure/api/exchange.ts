@@ -1,5 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { REGION } from '../../domain/api/arn.js'
+import { DEFAULT_REGION, REGION } from '../../domain/api/arn.js'
 import type { Caller } from '../../domain/recorded.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import { protocolOf, type Protocol, type WireRequest } from './protocols.js'
@@ -7,7 +7,6 @@ import type { Service } from './service.js'
 
 /** Until there are access keys, everyone is this account. */
 export const LOCAL_ACCOUNT = '000000000000'
-export const DEFAULT_REGION = 'us-east-1'
 
 export interface WireResponse {
   readonly status: number
@@ -19,7 +18,7 @@ const CREDENTIAL = /Credential=([^,\s]{0,128}?)\/\d{8}\/([^/,\s]{0,64})\//
 const IS_REGION = new RegExp(`^${REGION}$`)
 
 /** The signature's scope is the only statement of who is calling and in which region. It is not verified. */
-const callerOf = ({ headers }: WireRequest, requestId: string): Refusable<Caller> => {
+export const callerOf = ({ headers }: WireRequest, requestId: string): Refusable<Caller> => {
   const [, keyLabel = 'anonymous', region = DEFAULT_REGION] = CREDENTIAL.exec(String(headers.authorization)) ?? []
   return IS_REGION.test(region)
     ? E.right({ account: LOCAL_ACCOUNT, region, keyLabel, verified: false, requestId })

@@ -1,16 +1,17 @@
+import * as E from 'fp-ts/lib/Either.js'
 import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { refuse } from '../../domain/refusal.js'
-import { createInspector } from '../inspection/inspector.js'
 import { OperatorError } from '../operator-error.js'
 import type { Runtime } from '../runtime/runtime.js'
-import { exchange, respond, type WireResponse } from './exchange.js'
+import { callerOf, exchange, respond, type WireResponse } from './exchange.js'
 import { isLoopback } from './loopback.js'
 import { answerQuery, isQuery } from './queries.js'
 
 /** Well above the 1 MiB that a publish may hold. */
 const BODY_BYTES_MAX = 4 * 2 ** 20
+const TOO_LARGE = refuse('InvalidInput', `The request body exceeds the maximum of ${BODY_BYTES_MAX} bytes`)
 /** Longer than the SDKs keep an idle connection, so that none is closed under a request. */
 const KEEP_ALIVE_MS = 65_000
 /** How long a request that is still arriving may hold up a shutdown. */
@@ -50,12 +51,12 @@ const readBody = (incoming: IncomingMessage): Promise<Buffer | undefined> =>
       .on('error', reject)
   })
 
-export const listen = async ({ service, context, ledger }: Runtime, address: Address): Promise<HttpServer> => {
+export const listen = async ({ service, context, sourcesFor }: Runtime, address: Address): Promise<HttpServer> => {
   checkAddress(address)
-  const inspector = createInspector(ledger, () => context.projections)
   const queries = new Set<ServerResponse>()
 
-  const answer = async (incoming: IncomingMessage): Promise<WireResponse> => {
+  /** Resolves with nothing for a query, which writes its own response as it goes. */
+  const answer = async (incoming: IncomingMessage, response: ServerResponse): Promise<WireResponse | void> => {
     const request = { method: incoming.method ?? '', path: incoming.url ?? '', headers: incoming.headers }
     const requestId = context.chance.uuid()
     if (request.path === '/health')
@@ -63,22 +64,19 @@ export const listen = async ({ service, context, ledger }: Runtime, address: Add
     if (isFromAnotherSite(incoming))
       return respond(request, refuse('AccessDenied', 'Pages of other sites may not call ledgerbus'), requestId)
     const body = await readBody(incoming)
-    if (!body)
-      return respond(
-        request,
-        refuse('InvalidInput', `The request body exceeds the maximum of ${BODY_BYTES_MAX} bytes`),
-        requestId,
-      )
-    return exchange(service, request, body, requestId)
+    if (!body) return respond(request, TOO_LARGE, requestId)
+    if (!isQuery(incoming)) return exchange(service, request, body, requestId)
+    const caller = callerOf(request, requestId)
+    if (E.isLeft(caller)) return respond(request, caller, requestId)
+    queries.add(response)
+    return answerQuery(sourcesFor(caller.right), incoming, body, response).finally(() => queries.delete(response))
   }
 
   const handle = async (incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
     try {
-      if (isQuery(incoming) && !isFromAnotherSite(incoming)) {
-        queries.add(response)
-        return await answerQuery(inspector, incoming, response).finally(() => queries.delete(response))
-      }
-      const { status, headers, body } = await answer(incoming)
+      const answered = await answer(incoming, response)
+      if (!answered) return
+      const { status, headers, body } = answered
       response.writeHead(status, server.listening ? headers : { ...headers, connection: 'close' }).end(body)
     } catch (err) {
       if (incoming.complete) context.log.error({ err }, 'A response could not be written')
@@ -99,7 +97,7 @@ export const listen = async ({ service, context, ledger }: Runtime, address: Add
     endpoint: `http://${address.host.includes(':') ? `[${address.host}]` : address.host}:${port}`,
     async close() {
       const impatience = setTimeout(() => server.closeAllConnections(), SHUTDOWN_GRACE_MS)
-      // A query changes nothing, and one that follows the ledger would never end.
+      // A query can be asked again, and one that follows the ledger would never end.
       for (const response of queries) response.destroy()
       await once(server.close(), 'close')
       clearTimeout(impatience)

@@ -1,41 +1,23 @@
-// The inspector's questions as GET endpoints. Each answers in JSON Lines, so that no answer has to fit in memory.
+// The investigations as endpoints. Each answers in JSON Lines, so that no answer has to fit in memory.
 import * as E from 'fp-ts/lib/Either.js'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream/promises'
-import { refuse, type Refusable, type Refusal, type RefusalCode } from '../../domain/refusal.js'
-import type { Inspector } from '../inspection/inspector.js'
+import { readDocument } from '../../domain/pattern/document.js'
+import { refuse, type Refusable, type RefusalCode } from '../../domain/refusal.js'
+import { INQUIRY_NAMES, pathOf } from '../inspection/inquiries.js'
+import { inquire, type Rows } from '../inspection/inspector.js'
+import type { Sources, Watch } from '../inspection/sources.js'
 import { OperatorError } from '../operator-error.js'
 import { isLoopback } from './loopback.js'
+import { QUERY_CONTENT, type QueryError, type QueryProgress } from './query-lines.js'
 
-export const QUERY_PREFIX = '/api/'
-export const QUERY_CONTENT = 'application/x-ndjson'
-
-/** The body of a refusal, and the last line of an answer that could not be finished. */
-export interface QueryError {
-  readonly error: Refusal
+const STATUSES: Partial<Record<RefusalCode, number>> = {
+  AccessDenied: 403,
+  ResourceNotFound: 404,
+  UnknownOperation: 404,
+  InvalidState: 409,
+  Internal: 500,
 }
-
-type Rows = Iterable<object> | AsyncIterable<object>
-
-type Query = (
-  inspector: Inspector,
-  parameters: Readonly<Record<string, string | undefined>>,
-  signal: AbortSignal,
-) => Refusable<Rows> | Promise<Refusable<Rows>>
-
-const QUERIES = new Map<string, Query>([
-  ['resources', async (inspector, { named }) => E.right(await inspector.resources(named))],
-  [
-    'log',
-    (inspector, { stream, after = '0', follow = 'false' }, signal) => {
-      if (!/^\d{1,18}$/.test(after)) return refuse('InvalidInput', 'after must be a position in the ledger')
-      if (follow !== 'true' && follow !== 'false') return refuse('InvalidInput', 'follow must be true or false')
-      return E.right(inspector.log({ stream, after: BigInt(after), follow: follow === 'true' }, signal))
-    },
-  ],
-])
-
-const STATUSES: Partial<Record<RefusalCode, number>> = { AccessDenied: 403, UnknownOperation: 404 }
 
 const HEADERS = {
   'content-type': QUERY_CONTENT,
@@ -43,46 +25,72 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 }
 
-export const isQuery = ({ method, url = '' }: IncomingMessage): boolean =>
-  method === 'GET' && url.startsWith(QUERY_PREFIX)
+const PROGRESS_INTERVAL_MS = 100
 
-const ask = async (inspector: Inspector, { url = '', headers }: IncomingMessage, signal: AbortSignal) => {
+export const isQuery = ({ url = '', headers }: IncomingMessage): boolean =>
+  url.startsWith('/api/') && !('smithy-protocol' in headers) && !('x-amz-target' in headers)
+
+const lineOf = (row: object): string => `${JSON.stringify(row)}\n`
+
+const failureOf = (error: unknown): Refusable<never> => {
+  if (error instanceof OperatorError) return refuse('Internal', error.message)
+  throw error
+}
+
+/** The request is a GET's query or a POST's JSON. Only a POST may write, since a link or an image can make a GET. */
+const ask = async (
+  sources: Sources,
+  incoming: IncomingMessage,
+  body: Buffer,
+  watch: Watch,
+): Promise<Refusable<Rows>> => {
+  const { method, url = '', headers } = incoming
   // A page that has pointed its own name at this machine sends no Origin with a GET, but Host gives it away.
   if (!isLoopback(URL.parse(`http://${headers.host}`)?.hostname ?? ''))
     return refuse('AccessDenied', 'The Host header must name a loopback address')
   const { pathname, searchParams } = new URL(url, 'http://localhost')
-  const query = QUERIES.get(pathname.slice(QUERY_PREFIX.length))
-  return query
-    ? query(inspector, Object.fromEntries(searchParams), signal)
-    : refuse('UnknownOperation', `Under ${QUERY_PREFIX} there are only: ${[...QUERIES.keys()].join(', ')}`)
+  const name = INQUIRY_NAMES.find((each) => pathOf(each) === pathname)
+  if (!name) return refuse('UnknownOperation', `The endpoints are ${INQUIRY_NAMES.map(pathOf).join(', ')}`)
+  const input = body.length === 0 ? Object.fromEntries(searchParams) : readDocument(body.toString())?.value
+  if (input === undefined) return refuse('InvalidInput', 'The request body is not valid JSON')
+  const records = {
+    sources: method === 'POST' ? sources : { ...sources, record: undefined },
+    watch: searchParams.get('progress') === 'true' ? watch : { signal: watch.signal },
+  }
+  return inquire(records, name, input).catch(failureOf)
 }
 
-const lineOf = (row: object): string => `${JSON.stringify(row)}\n`
-
-async function* linesOf(rows: Rows): AsyncGenerator<string> {
+async function* linesOf(rows: Refusable<Rows>): AsyncGenerator<string> {
   try {
-    for await (const row of rows) yield lineOf(row)
+    if (E.isLeft(rows)) yield lineOf({ error: rows.left } satisfies QueryError)
+    else for await (const row of rows.right) yield lineOf(row)
   } catch (error) {
-    if (!(error instanceof OperatorError)) throw error
-    yield lineOf({ error: { code: 'Internal', message: error.message } } satisfies QueryError)
+    yield* linesOf(failureOf(error))
   }
 }
 
 /** Reads the ledger no faster than the client reads the answer, and stops when the response is closed. */
 export const answerQuery = async (
-  inspector: Inspector,
+  sources: Sources,
   incoming: IncomingMessage,
+  body: Buffer,
   response: ServerResponse,
 ): Promise<void> => {
   const closed = new AbortController()
   response.once('close', () => closed.abort())
-  const rows = await ask(inspector, incoming, closed.signal)
-  if (E.isLeft(rows)) {
-    response.writeHead(STATUSES[rows.left.code] ?? 400, HEADERS).end(lineOf({ error: rows.left } satisfies QueryError))
-    return
+  const begin = (status: number) => response.headersSent || response.writeHead(status, HEADERS).flushHeaders()
+  let reportedMs = performance.now()
+  const onProgress = (done: number, total: number): void => {
+    if (performance.now() - reportedMs < PROGRESS_INTERVAL_MS) return
+    reportedMs = performance.now()
+    begin(200)
+    response.write(lineOf({ progress: { done, total } } satisfies QueryProgress))
   }
-  response.writeHead(200, HEADERS).flushHeaders()
-  await pipeline(linesOf(rows.right), response).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== 'ERR_STREAM_PREMATURE_CLOSE') throw error
-  })
+  try {
+    const rows = await ask(sources, incoming, body, { signal: closed.signal, onProgress })
+    begin(E.isLeft(rows) ? (STATUSES[rows.left.code] ?? 400) : 200)
+    await pipeline(linesOf(rows), response)
+  } catch (error) {
+    if (!closed.signal.aborted && (error as NodeJS.ErrnoException).code !== 'ERR_STREAM_PREMATURE_CLOSE') throw error
+  }
 }

@@ -2,12 +2,11 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { buffer } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { REGION } from '../../domain/api/arn.js'
-import { DEFAULT_REGION } from '../api/exchange.js'
+import { DEFAULT_REGION } from '../../domain/api/arn.js'
 import { awsJson, rpcV2Cbor } from '../api/protocols.js'
 import { apiOf } from '../api/routes.js'
 import { OperatorError } from '../operator-error.js'
-import { lostContact, notLedgerbus, send } from './connection.js'
+import { authorizationFor, lostContact, notLedgerbus, send } from '../remote/connection.js'
 import { Refused } from './failures.js'
 
 export interface ClientOptions {
@@ -24,13 +23,6 @@ const RETRY_PAUSES_MS = [25, 100, 400, 1000]
 
 export const regionOf = ({ region }: ClientOptions): string =>
   region ?? (process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || DEFAULT_REGION)
-
-/** The server learns the caller and the region from a signature's scope, and checks nothing else of it. */
-const authorizationFor = (region: string): string => {
-  if (!new RegExp(`^${REGION}$`).test(region)) throw new OperatorError(`'${region}' is not the name of a region.`)
-  const date = new Date().toISOString().slice(0, 10).replaceAll('-', '')
-  return `AWS4-HMAC-SHA256 Credential=ledgerbus-cli/${date}/${region}/events/aws4_request`
-}
 
 const routeOf = (operation: string) =>
   apiOf(operation) === 'v2'

@@ -11,6 +11,3 @@ export class Refused extends OperatorError {
     super(message)
   }
 }
-
-/** A request went out and no whole answer came back, so it may or may not have taken effect. */
-export class Unanswered extends OperatorError {}

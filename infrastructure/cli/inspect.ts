@@ -1,12 +1,20 @@
 import type { Inspector } from '../inspection/inspector.js'
+import type { Watch } from '../inspection/sources.js'
+import { withProgressBar } from './progress-bar.js'
 
 export interface ReadOptions {
   readonly endpoint: string
   readonly ledger?: string
 }
 
-/** Gives a command that only reads the ledger that it was pointed at, or else the server. */
-export const inspect = async <A>({ ledger, endpoint }: ReadOptions, ask: (inspector: Inspector) => Promise<A>) =>
-  ledger === undefined
-    ? ask((await import('./remote-inspector.js')).createRemoteInspector(endpoint))
-    : (await import('../inspection/folder-inspector.js')).inspectFolder(ledger, ask)
+/** Gives a command the ledger that it was pointed at, or else the server, and a watch that shows long work. */
+export const inspect = <A>(
+  { ledger, endpoint }: ReadOptions,
+  ask: (inspector: Inspector, watch: Watch) => Promise<A>,
+): Promise<A> =>
+  withProgressBar(async (watch) => {
+    if (ledger === undefined)
+      return ask((await import('../remote/remote-inspector.js')).createRemoteInspector(endpoint), watch)
+    const opened = await (await import('../inspection/folder-inspector.js')).inspectLedger(ledger)
+    return ask(opened, watch).finally(() => opened.close())
+  })

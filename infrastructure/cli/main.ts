@@ -16,8 +16,10 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.wrongUsage
   else if (error instanceof OperatorError) {
     const { message } = error
-    const code = error instanceof Refused ? error.code : undefined
-    warn(isJson ? JSON.stringify({ error: { code, message } }) : [code, message].filter(Boolean).join(': '))
+    const code = 'code' in error ? error.code : undefined
+    // An investigation's refusal is a sentence, which its code would only clutter.
+    const words = error instanceof Refused ? `${error.code}: ${message}` : message
+    warn(isJson ? JSON.stringify({ error: { code, message } }) : words)
     process.exitCode = EXIT.failure
   } else throw error
 }

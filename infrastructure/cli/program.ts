@@ -1,5 +1,5 @@
 // The command line's grammar. A command's own module is loaded only when it runs, which keeps `--help` quick.
-import { Command, InvalidArgumentError, Option } from 'commander'
+import { Command } from 'commander'
 import type { ClientOptions } from './client.js'
 import type { ListOptions } from './commands/list.js'
 import type { LogOptions } from './commands/log.js'
@@ -7,22 +7,22 @@ import type { ResumeOptions } from './commands/pause-resume.js'
 import type { PublishOptions } from './commands/publish.js'
 import type { ServeOptions } from './commands/serve.js'
 import type { SubscribeOptions } from './commands/subscribe.js'
+import { checked, grammarOf, RESOURCE } from './grammar/common.js'
+import { addEvents } from './grammar/events.js'
+import { addExplain } from './grammar/explain.js'
+import { addHistory } from './grammar/history.js'
+import { addRedrive } from './grammar/redrive.js'
+import { addTransfer } from './grammar/transfer.js'
+import { addVerify } from './grammar/verify.js'
+import { addWhatIf } from './grammar/what-if.js'
 import { warn, type OutputOptions } from './terminal.js'
 
 type CallOptions = ClientOptions & OutputOptions
 
-const checked = (isValid: (text: string) => boolean, expected: string) => (text: string) => {
-  if (!isValid(text)) throw new InvalidArgumentError(`Give ${expected}.`)
-  return text
-}
-
 const asPort = (text: string) =>
   Number(checked((port) => /^\d+$/.test(port) && Number(port) < 2 ** 16, 'a number from 0 to 65535')(text))
-const asPosition = (text: string) => BigInt(checked((each) => /^\d{1,18}$/.test(each), 'a position from the log')(text))
-const asEndpoint = checked((url) => /^https?:\/\//.test(url) && URL.canParse(url), 'an http:// or https:// URL')
+const asPosition = checked((each) => /^\d{1,18}$/.test(each), 'a position from the log')
 const asOperation = checked((name) => /^[A-Z][A-Za-z]*$/.test(name), "an operation's name, such as ListEventBuses")
-
-const SUBSCRIBER = 'a name, BUS/NAME or an ARN'
 
 export const createProgram = (): Command => {
   const program = new Command('ledgerbus')
@@ -30,16 +30,8 @@ export const createProgram = (): Command => {
     .exitOverride()
     .configureOutput({ writeErr: warn })
 
-  const command = (name: string, description: string) =>
-    program.command(name).description(description).option('--json', 'print JSON')
-  const connecting = (name: string, description: string) =>
-    command(name, description).option('--endpoint <url>', 'the server', asEndpoint, 'http://127.0.0.1:4710')
-  const writing = (name: string, description: string) =>
-    connecting(name, description).option('--region <region>', 'default: AWS_REGION, AWS_DEFAULT_REGION or us-east-1')
-  const reading = (name: string, description: string) =>
-    connecting(name, description).addOption(
-      new Option('--ledger <folder>', 'read this ledger, with or without a server').conflicts('endpoint'),
-    )
+  const grammar = grammarOf(program)
+  const { command, writing, reading } = grammar
 
   command('serve', 'run the bus')
     .option('--ledger <location>', 'a folder, or memory: (default: .ledgerbus)')
@@ -49,6 +41,7 @@ export const createProgram = (): Command => {
     .option('--allow-local-targets', 'deliver over plain HTTP, and to loopback and private addresses')
     .option('--keep-alive', 'reuse connections to API destinations')
     .option('--retry-every-status', 'retry the statuses that AWS treats as permanent failures')
+    .option('--release-imported', 'let an imported ledger deliver, from now on')
     .action(async (options: ServeOptions) => (await import('./commands/serve.js')).serve(options))
 
   command('demo', 'run a short story on a real server, and leave its ledger to explore').action(
@@ -77,13 +70,13 @@ export const createProgram = (): Command => {
     })
 
   writing('pause', 'stop delivering to a subscriber, and keep its events waiting')
-    .argument('<subscriber>', SUBSCRIBER)
+    .argument('<subscriber>', RESOURCE)
     .action(async (subscriber: string, options: CallOptions) =>
       (await import('./commands/pause-resume.js')).pause(subscriber, options),
     )
 
   writing('resume', 'deliver to a paused subscriber again')
-    .argument('<subscriber>', SUBSCRIBER)
+    .argument('<subscriber>', RESOURCE)
     .option('--latest', 'skip the events that are waiting')
     .action(async (subscriber: string, options: ResumeOptions) =>
       (await import('./commands/pause-resume.js')).resume(subscriber, options),
@@ -105,6 +98,8 @@ export const createProgram = (): Command => {
     .option('--after <position>', 'start after this position', asPosition)
     .option('--follow', 'wait at the end for more')
     .action(async (options: LogOptions) => (await import('./commands/log.js')).log(options))
+
+  for (const add of [addEvents, addExplain, addHistory, addWhatIf, addRedrive, addVerify, addTransfer]) add(grammar)
 
   return program
 }

@@ -1,7 +1,8 @@
 import type { EntryResult } from '../../domain/publishing/publish.js'
 import { OperatorError } from '../operator-error.js'
 import type { Fault, Place } from './event-input.js'
-import { Refused, Unanswered } from './failures.js'
+import { Unanswered } from '../remote/connection.js'
+import { Refused } from './failures.js'
 import { counted } from './terminal.js'
 
 /** As many as one request can have, so that of what was sent, every failure is named. */

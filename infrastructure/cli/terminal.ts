@@ -1,5 +1,6 @@
 // All that the commands print goes through here, because payloads and responses are other people's text.
 import { pipeline } from 'node:stream/promises'
+import { styleText } from 'node:util'
 import { EXIT } from './failures.js'
 
 /** What a terminal would obey, or would let reorder the text around it. */
@@ -11,24 +12,50 @@ const SHORT_ESCAPES: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\
 export const legible = (line: string): string =>
   line.replace(CONTROL, (found) => SHORT_ESCAPES[found] ?? `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`)
 
-const textOf = (lines: readonly string[]): string => lines.map((line) => `${legible(line)}\n`).join('')
+type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan'
 
-export const print = (...lines: string[]): void => void process.stdout.write(textOf(lines))
+export interface Styled {
+  readonly style: Style
+  readonly text: string
+}
 
-export const warn = (message: string): void => void process.stderr.write(textOf(message.trimEnd().split('\n')))
+export const styled = (style: Style, text: string): Styled => ({ style, text })
+
+/** Styles are added after the text has been made harmless, and only for a terminal. */
+export type Line = string | readonly (string | Styled)[]
+
+const textOf = (lines: readonly Line[], stream: NodeJS.WriteStream = process.stdout): string => {
+  const hasColour = stream.isTTY && stream.hasColors()
+  const partOf = (part: string | Styled): string =>
+    typeof part === 'string'
+      ? legible(part)
+      : hasColour
+        ? styleText(part.style, legible(part.text))
+        : legible(part.text)
+  for (const clear of beforeOutput) clear()
+  return lines.map((line) => `${[line].flat().map(partOf).join('')}\n`).join('')
+}
+
+/** Whatever is drawn on the terminal and must make way for output. */
+export const beforeOutput = new Set<() => void>()
+
+export const print = (...lines: Line[]): void => void process.stdout.write(textOf(lines))
+
+export const warn = (message: string): void =>
+  void process.stderr.write(textOf(message.trimEnd().split('\n'), process.stderr))
 
 export interface OutputOptions {
   readonly json?: boolean
 }
 
 /** Prints a command's result: as one line of JSON, or in words. */
-export const report = ({ json }: OutputOptions, result: object, ...words: string[]): void =>
+export const report = ({ json }: OutputOptions, result: object, ...words: Line[]): void =>
   print(...(json ? [JSON.stringify(result)] : words))
 
 /** Prints no faster than the reader reads, and ends quietly when the reader has had enough. */
 export const printEach = async <Row>(
   rows: Iterable<Row> | AsyncIterable<Row>,
-  linesOf: (row: Row) => readonly string[],
+  linesOf: (row: Row) => readonly Line[],
 ): Promise<void> => {
   async function* texts() {
     for await (const row of rows) yield textOf(linesOf(row))

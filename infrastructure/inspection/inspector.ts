@@ -1,55 +1,68 @@
-import { setImmediate as nextTurn } from 'node:timers/promises'
-import { CATALOGUE } from '../../domain/catalogue.js'
-import { categoryOf } from '../../domain/streams.js'
-import type { Projections } from '../../projections/projections.js'
-import { answersTo, listResources, type Resource } from '../../projections/resources.js'
-import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
-import { readStream } from '../ledger/reading.js'
-import { fromRecord } from '../ledger/record-format.js'
-import { logEntryOf, type LogEntry } from './log-entry.js'
+import * as E from 'fp-ts/lib/Either.js'
+import { decodeRequest } from '../../domain/api/violations.js'
+import type { Refusable, RefusalCode } from '../../domain/refusal.js'
+import type { Question } from '../../projections/investigations/evidence.js'
+import { OperatorError } from '../operator-error.js'
+import { INQUIRIES, INQUIRY_NAMES, type Inquiry, type InquiryName, type Records } from './inquiries.js'
+import type { Sources, Watch } from './sources.js'
 
-export interface LogQuery {
-  /** The name of one stream, or a category such as `deliveries`. */
-  readonly stream?: string
-  /** A position. */
-  readonly after?: bigint
-  /** Waits at the end for more. */
-  readonly follow?: boolean
+/** The question has no answer: it names nothing that exists, say. */
+export class Unanswerable extends OperatorError {
+  constructor(
+    readonly code: RefusalCode,
+    message: string,
+  ) {
+    super(message)
+  }
 }
 
-/** The questions that can be put to a ledger, whether it is opened directly or reached through its server. */
-export interface Inspector {
-  /** All of them, or those that answer to a name, `BUS/NAME` or an ARN. */
-  resources(named?: string): Promise<Resource[]>
-  log(query: LogQuery, signal?: AbortSignal): AsyncIterable<LogEntry>
+type RowOf<Answer> = Answer extends AsyncIterable<infer Row> ? Row : never
+
+type Method<Asked> =
+  Asked extends Inquiry<infer Form, infer Request, infer Answer>
+    ? (request: Request, watch?: Watch) => Form extends 'answer' ? Promise<Answer> : AsyncIterable<RowOf<Answer>>
+    : never
+
+/** The investigations, whether the ledger is opened directly or reached through its server. */
+export type Inspector = { readonly [Name in InquiryName]: Method<(typeof INQUIRIES)[Name]> }
+
+export type RequestOf<Name extends InquiryName> = Parameters<Inspector[Name]>[0]
+
+export type Rows = Iterable<object> | AsyncIterable<object>
+
+/** Puts one question. A single answer comes as one row. */
+export const inquire = async (records: Records, name: InquiryName, input: unknown): Promise<Refusable<Rows>> => {
+  const inquiry = INQUIRIES[name]
+  const question = (await inquiry.load()) as unknown as Question<unknown, object, Records>
+  const request = decodeRequest(question.request, input, 'InvalidInput')
+  const answer = E.isLeft(request) ? request : await question.ask(records, request.right)
+  return E.isLeft(answer) ? answer : E.right(inquiry.form === 'rows' ? (answer.right as Rows) : [answer.right])
 }
 
-async function* pagesAfter(ledger: LedgerStore, position: bigint): AsyncGenerator<StoredRecord[]> {
-  for (let page = await ledger.readAll(position); page.length > 0; page = await ledger.readAll(page.at(-1)!.position))
-    yield page
-}
-
-/** `projected` is called only for a question that needs projections, because making them may take a while. */
-export const createInspector = (
-  ledger: LedgerStore,
-  projected: () => Projections | Promise<Projections>,
-): Inspector => ({
-  resources: async (named) =>
-    listResources(await projected()).filter((resource) => named === undefined || answersTo(resource, named)),
-
-  async *log({ stream, after = 0n, follow = false }, signal = new AbortController().signal) {
-    const isOneStream = stream !== undefined && !Object.hasOwn(CATALOGUE, stream)
-    if (isOneStream && !follow && after === 0n) {
-      for await (const recorded of readStream(ledger, stream)) yield logEntryOf(recorded)
-      return
+/** Gives each question its own method. */
+export const inspectorOver = (
+  rowsOf: (name: InquiryName, request: object, watch: Watch) => AsyncIterable<object>,
+): Inspector => {
+  const methods = INQUIRY_NAMES.map((name) => {
+    const rows = (request = {}, watch: Watch = {}) => rowsOf(name, request, watch)
+    const answer = async (request?: object, watch?: Watch) => {
+      for await (const row of rows(request, watch)) return row
+      throw new Error(`${name} was not answered`)
     }
-    for await (const page of follow ? ledger.follow(after, signal) : pagesAfter(ledger, after)) {
-      for (const record of page)
-        if (stream === undefined || stream === record.stream || stream === categoryOf(record.stream))
-          yield logEntryOf(fromRecord(record))
-      // A store may answer without ever waiting, and a long search would then starve the bus.
-      await nextTurn()
-      if (signal.aborted) return
-    }
-  },
-})
+    return [name, INQUIRIES[name].form === 'rows' ? rows : answer]
+  })
+  return Object.fromEntries(methods) as Inspector
+}
+
+export const createInspector = (sources: Sources): Inspector =>
+  inspectorOver(async function* (name, request, watch) {
+    const rows = await inquire({ sources, watch }, name, request)
+    if (E.isLeft(rows)) throw new Unanswerable(rows.left.code, rows.left.message)
+    yield* rows.right
+  })
+
+export const collect = async <Row>(rows: AsyncIterable<Row>): Promise<Row[]> => {
+  const all: Row[] = []
+  for await (const row of rows) all.push(row)
+  return all
+}

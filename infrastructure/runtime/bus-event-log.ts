@@ -3,8 +3,9 @@ import { busEventsOf, type Batch, type BusEvent } from '../../domain/publishing/
 import { indexOf, revisionOf } from '../../domain/publishing/sequence.js'
 import type { ReadBusEvents } from '../../domain/delivery/effects.js'
 import { streams } from '../../domain/streams.js'
+import { revisionAtTime } from '../../projections/investigations/reading.js'
 import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
-import { revisionAtTime } from '../ledger/reading.js'
+import { readerOf } from '../ledger/reading.js'
 import { fromRecord } from '../ledger/record-format.js'
 
 const CACHED_BYTES_MAX = 32 * 2 ** 20
@@ -38,7 +39,7 @@ export class BusEventLog {
     const stream = streams.busEvents(busId)
     const below = revisionOf(beforeSequence)
     let from = revisionOf(fromSequence)
-    if (history) from = await revisionAtTime(this.store, stream, { from, below }, history.notBeforeMs)
+    if (history) from = await revisionAtTime(readerOf(this.store), stream, { from, below }, history.notBeforeMs)
     const limit = Math.min(RECORDS_PER_READ, below - from)
 
     const batches: Batch[] = []

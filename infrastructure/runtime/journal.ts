@@ -38,12 +38,28 @@ export class Journal {
       for await (const page of this.store.follow(this.projector.position, this.#stop.signal)) {
         this.projector.project(page)
         this.clock.notBefore(this.projector.latestMs)
-        for (const waiter of this.#waiters) if (waiter.isMet() && this.#waiters.delete(waiter)) waiter.resolve()
+        this.#wakeWaiters()
       }
     } finally {
       this.#end = new Error('The ledger is no longer being read')
       for (const { reject } of this.#waiters) reject(this.#end)
     }
+  }
+
+  /** Resolves once that revision of the stream is projected. */
+  async waitFor(stream: string, revision: number, signal?: AbortSignal): Promise<void> {
+    const wake = () => this.#wakeWaiters()
+    signal?.addEventListener('abort', wake)
+    try {
+      await this.#until(() => signal?.aborted || this.projector.projections.streams.headOf(stream).revision >= revision)
+    } finally {
+      signal?.removeEventListener('abort', wake)
+    }
+    signal?.throwIfAborted()
+  }
+
+  #wakeWaiters(): void {
+    for (const waiter of this.#waiters) if (waiter.isMet() && this.#waiters.delete(waiter)) waiter.resolve()
   }
 
   stop(): void {

@@ -1,10 +1,11 @@
 import { isIn, type DomainEvent } from '../../domain/catalogue.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
+import { readOne, readStream } from '../../projections/investigations/reading.js'
 import { createProjections, type Projections } from '../../projections/projections.js'
 import type { Table } from '../../projections/tables.js'
 import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
-import { readOne, readStream } from '../ledger/reading.js'
+import { pagesAfter, readerOf } from '../ledger/reading.js'
 import { damaged, fromRecord, hashOf, type Placed } from '../ledger/record-format.js'
 import type { TableStore } from '../tables/table-store.js'
 
@@ -48,30 +49,30 @@ export class Projector {
   }
 
   /** Projects all that the ledger holds: from the checkpoint if that belongs to this ledger, otherwise from nothing. */
-  async catchUp(): Promise<void> {
+  async catchUp(onPage?: (position: bigint) => unknown): Promise<void> {
+    this.#append = []
     const checkpoint = this.#checkpoints.get('ledger')
     if (checkpoint && (await this.#canResumeFrom(checkpoint))) {
       this.position = BigInt(checkpoint.position)
       this.latestMs = checkpoint.latestMs
     } else {
       this.tables.clear()
-      for await (const cut of readStream(this.store, streams.retention))
+      this.position = 0n
+      for await (const cut of readStream(readerOf(this.store), streams.retention))
         if (isIn('retention', cut)) this.projections.startFrom(cut.event)
     }
-    for (let after = this.position; ;) {
-      const page = await this.store.readAll(after)
-      const last = page.at(-1)
-      if (!last) return this.checkpoint()
+    for await (const page of pagesAfter(this.store, this.position)) {
       this.project(page)
-      after = last.position
+      await onPage?.(this.position)
     }
+    this.checkpoint()
   }
 
   async #canResumeFrom({ stream, revision, hash, position }: Checkpoint): Promise<boolean> {
     const [record] = await this.store.read(stream, revision, 1)
     // A cut that the tables have not seen may have dropped records that they have not seen either.
     const unseenCut = await readOne(
-      this.store,
+      readerOf(this.store),
       streams.retention,
       this.projections.streams.headOf(streams.retention).revision + 1,
     )

@@ -7,8 +7,9 @@ import { revisionOf } from '../../domain/publishing/sequence.js'
 import { reachBack } from '../../domain/server/timeline.js'
 import { streams } from '../../domain/streams.js'
 import { SWEEP_INTERVAL_MS } from '../../domain/delivery/dispatcher.js'
+import { readOne, readStream, revisionAtTime } from '../../projections/investigations/reading.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
-import { readOne, readStream, revisionAtTime } from '../ledger/reading.js'
+import { readerOf } from '../ledger/reading.js'
 import type { Context } from './context.js'
 import { createTurns } from './turns.js'
 
@@ -76,8 +77,11 @@ export class Retention {
       set: (id: string, progress: Progress) => changed.set(id, progress),
     }
     let { beforeRevision, matchedBeforeSequence } = projections.streams.cutOf(stream)
-    for await (const recorded of agedBefore > beforeRevision ? readStream(this.store, stream, beforeRevision) : []) {
-      if (recorded.revision >= agedBefore || !isIn('deliveries', recorded)) break
+    for await (const recorded of readStream(readerOf(this.store), stream, {
+      from: beforeRevision,
+      below: agedBefore,
+    })) {
+      if (!isIn('deliveries', recorded)) break
       const { event, timeMs } = recorded
       // A delivery may be open for as long as its bus event is retained, and a rebuild needs its match.
       if ('matches' in event && event.matches.some(({ sequences: [first = 0] }) => revisionOf(first) >= retainedFrom))
@@ -86,11 +90,13 @@ export class Retention {
       if (event.type === 'BusEventsMatched') matchedBeforeSequence = event.beforeSequence
       beforeRevision = recorded.revision + 1
     }
-    await this.#cut(stream, beforeRevision, { matchedBeforeSequence, progress: [...changed] })
+    const settledMs = projections.retentionWindowStartMs(busId, this.context.clock.nowMs()) + 2 * SWEEP_INTERVAL_MS
+    await this.#cut(stream, beforeRevision, { settledMs, matchedBeforeSequence, progress: [...changed] })
   }
 
   async #cut(stream: string, beforeRevision: number, carried?: StreamCut['carried']): Promise<void> {
-    const last = beforeRevision > this.#firstRevision(stream) && (await readOne(this.store, stream, beforeRevision - 1))
+    const last =
+      beforeRevision > this.#firstRevision(stream) && (await readOne(readerOf(this.store), stream, beforeRevision - 1))
     if (last) {
       const cut = {
         type: 'StreamCut',
@@ -116,6 +122,6 @@ export class Retention {
 
   #revisionAt(stream: string, timeMs: number): Promise<number> {
     const below = this.context.projections.streams.headOf(stream).revision + 1
-    return revisionAtTime(this.store, stream, { from: this.#firstRevision(stream), below }, timeMs)
+    return revisionAtTime(readerOf(this.store), stream, { from: this.#firstRevision(stream), below }, timeMs)
   }
 }

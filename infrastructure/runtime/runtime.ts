@@ -1,9 +1,11 @@
 import * as E from 'fp-ts/lib/Either.js'
+import type { Caller } from '../../domain/recorded.js'
 import type { ServerEvent } from '../../domain/server/events.js'
 import { streams } from '../../domain/streams.js'
 import { finishInterruptedChanges } from '../api/operations/interrupted-changes.js'
 import { createService, type Service } from '../api/service.js'
 import type { Evaluator } from '../expressions/evaluator.js'
+import type { Sources } from '../inspection/sources.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import type { SecretStore } from '../secrets/secret-store.js'
 import type { TableStore } from '../tables/table-store.js'
@@ -44,8 +46,8 @@ export interface Ports {
 export interface Runtime {
   readonly context: Context
   readonly service: Service
-  /** For reading. Writes go through the context. */
-  readonly ledger: LedgerStore
+  /** What the investigations work on. A redrive is recorded as that caller's. */
+  readonly sourcesFor: (caller: Caller) => Sources
   /** Resolves with the cause if the bus can no longer work. It should then be closed. */
   readonly failure: Promise<unknown>
   /** Resolves when nothing is left but to wait for a timer or a caller. */
@@ -53,6 +55,9 @@ export interface Runtime {
   /** Finishes the calls and attempts in flight, and records them. */
   close(): Promise<void>
 }
+
+const HELD =
+  'This ledger was imported, so nothing is sent and nothing ages out. To deliver, start with --release-imported.'
 
 const AFTER = { new: 'nothing', stopped: 'shutdown', running: 'crash' } as const
 
@@ -106,29 +111,38 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     await record({ type: 'ServerStarted', after: AFTER[projections.server().state], lastSeenMs: latestMs || undefined })
     clock.onLeap((fromMs, toMs) => record({ type: 'ClockLeapt', fromMs, toMs }))
     await finishInterruptedChanges(context)
-    await apiDestinations.start()
+    if (projections.isHeld() && settings.releaseImported)
+      await context.transact(streams.custody, { cause: 'server' }, () => E.right([{ type: 'LedgerReleased' }]))
+    if (!projections.isHeld()) await apiDestinations.start()
   } catch (error) {
     await background.close()
     journal.stop()
     throw error
   }
-  const delivery = new Delivery(
-    context,
-    background,
-    busEvents,
-    new Courier(busEvents, evaluator, apiDestinations, chance),
-  )
-  reportLosses(context)
-  new Retention(context, ledger, () => projector.checkpoint()).start()
+  let delivery: Delivery | undefined
+  if (projections.isHeld()) log.warn({}, HELD)
+  else {
+    delivery = new Delivery(context, background, busEvents, new Courier(busEvents, evaluator, apiDestinations, chance))
+    reportLosses(context)
+    new Retention(context, ledger, () => projector.checkpoint()).start()
+  }
 
   return {
     context,
     service: (...call) => background.track(service(...call)),
-    ledger,
+    sourcesFor: (caller) => ({
+      ledger,
+      evaluate: (evaluation) => evaluator.evaluate(evaluation),
+      nowMs: () => clock.nowMs(),
+      projections: () => projections,
+      savedTables: () => (projector.checkpoint(), tables),
+      waitFor: (stream, revision, { signal }) => journal.waitFor(stream, revision, signal),
+      record: (stream, decide) => context.transact(stream, { cause: 'Redrive', caller }, decide),
+    }),
     failure,
     idle: () => background.idle(),
     async close() {
-      delivery.drain()
+      delivery?.drain()
       await background.close()
       try {
         if (hasFailed) return

@@ -15,6 +15,8 @@ export interface Settings {
   readonly keepAlive: boolean
   /** Retries the statuses that AWS treats as permanent failures. */
   readonly retryEveryStatus: boolean
+  /** Lets an imported ledger deliver, from now on. */
+  readonly releaseImported: boolean
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -24,6 +26,7 @@ export const DEFAULT_SETTINGS: Settings = {
   allowLocalTargets: false,
   keepAlive: false,
   retryEveryStatus: false,
+  releaseImported: false,
 }
 
 const DAY_MS = 86_400_000
@@ -35,6 +38,7 @@ const MEMBERS = {
   allowLocalTargets: flag,
   keepAlive: flag,
   retryEveryStatus: flag,
+  releaseImported: flag,
 } satisfies Record<keyof Settings, unknown>
 
 /** A request may have members that nobody knows. Here one is a slip that would otherwise go unnoticed. */

@@ -30,6 +30,7 @@ const step = fc.oneof(
   { weight: 3, arbitrary: fc.record({ waitMs: fc.constantFrom(0, SECOND, MINUTE, 13 * HOUR, 2 * DAY) }) },
   { weight: 2, arbitrary: fc.record({ status: fc.constantFrom(200, 503, 400) }) },
   fc.record({ which, withdraw: fc.constantFrom('delete', 'revoke') }),
+  { weight: 2, arbitrary: fc.record({ which, redrive: fc.constant(true) }) },
   fc.record({ days: fc.constantFrom(1, 3) }),
   fc.record({ downMs: fc.constantFrom(0, DAY) }),
 )
@@ -52,10 +53,12 @@ const play = async ({ steps, propagationDelayMs, rate }) => {
       const created = await scene.subscribe({
         Type: fifo ? 'FIFO' : 'UNORDERED',
         State: stopped ? 'STOPPED' : 'RUNNING',
-        Transformer: jsonata(`$merge([$events.Data, {"to": ${subscribers.length}}])`),
+        Transformer: jsonata(
+          `$merge([$events.Data, {"to": ${subscribers.length}, "again": ${!replay} and $events.SystemMetadata."aws:DeliveryType" = "REPLAY"}])`,
+        ),
         ...(replay && { StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration: { PointType: 'HORIZON' } }),
       })
-      subscribers.push({ ...created, fifo })
+      subscribers.push({ ...created, fifo, replay })
     } else if (each.publish) {
       const entryOf = ({ kind, group, key }) =>
         rawEntry({ n: count++, kind, group }, { EventGroupId: group, DeduplicationId: key })
@@ -73,7 +76,10 @@ const play = async ({ steps, propagationDelayMs, rate }) => {
         each.withdraw === 'delete' ? scene.v2.deleteSubscriber(subscriber) : scene.v2.revokeResource({ Arn }),
       )
     } else if (each.status) scene.answer = () => each.status
-    else if (each.days)
+    else if (each.redrive) {
+      const redrive = scene.inspector.redrive({ subscriber: subscriber.SubscriberArn })
+      await redrive.catch(({ code }) => expect(code).toBe('InvalidState'))
+    } else if (each.days)
       await scene.v2.updateEventBus({
         EventBusArn: scene.EventBusArn,
         StorageConfiguration: { RetentionPeriodInDays: each.days },
@@ -107,7 +113,7 @@ test(
           scene.answer = () => 200
           for (const subscriber of subscribers) await refusalsAreFine(subscriber.update({ State: 'RUNNING' }))
           await scene.clock.advance(HOUR)
-          for (const [to, { progress, fifo }] of subscribers.entries()) {
+          for (const [to, { progress, fifo, replay }] of subscribers.entries()) {
             const requests = scene.requests
               .map(({ body, status }) => ({ ...JSON.parse(body), status }))
               .filter((each) => each.to === to)
@@ -115,8 +121,9 @@ test(
             expect(progress().open).toBe(0)
             expect(new Set(delivered).size).toBe(delivered.length)
             expect(progress().ends.delivered ?? 0).toBe(delivered.length)
-            for (const group of fifo ? ['g', 'h'] : []) {
-              const order = requests.filter((each) => each.group === group).map(({ n }) => n)
+            for (const group of fifo && !(replay && progress().redriven > 0) ? ['g', 'h'] : []) {
+              // A redrive goes to the back of its group, so it is first arrivals that keep publish order.
+              const order = requests.filter((each) => each.group === group && !each.again).map(({ n }) => n)
               expect(order).toEqual(order.toSorted((a, b) => a - b))
             }
           }

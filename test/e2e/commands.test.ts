@@ -3,7 +3,8 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { createRemoteInspector } from '../../infrastructure/cli/remote-inspector.js'
+import { collect } from '../../infrastructure/inspection/inspector.js'
+import { createRemoteInspector } from '../../infrastructure/remote/remote-inspector.js'
 import { startServer } from '../../infrastructure/server.js'
 import { createClient } from '../../infrastructure/cli/client.js'
 import { jsonLines, run, scratchFolder, serve, start } from './processes.js'
@@ -88,7 +89,7 @@ describe('subscribe', () => {
       subscriberArn,
       filterChanged: true,
     })
-    expect(await inspector.resources(subscriberArn)).toMatchObject([{ filterVersion: 2 }])
+    expect(await collect(inspector.resources({ named: subscriberArn }))).toMatchObject([{ filterVersion: 2 }])
     expect((await subscribe(`${HOOK}/a/b`)).created).toEqual(['connection', 'api-destination', 'subscriber'])
   })
 
@@ -103,7 +104,7 @@ describe('subscribe', () => {
       status: 1,
       stderr: expect.stringMatching(message),
     })
-    expect(await inspector.resources()).toEqual([])
+    expect(await collect(inspector.resources())).toEqual([])
   })
 })
 

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import Database from 'better-sqlite3'
 import { expect, test } from 'vitest'
-import { createRemoteInspector } from '../../infrastructure/cli/remote-inspector.js'
+import { createRemoteInspector } from '../../infrastructure/remote/remote-inspector.js'
 import { jsonLines, run, scratchFolder, serve, start } from './processes.js'
 import { startTlsReceiver } from './tls-receiver.js'
 

@@ -4,6 +4,7 @@ import { listen } from '../../infrastructure/api/http-server.js'
 import { createInlineEvaluator } from '../../infrastructure/expressions/inline-evaluator.js'
 import { createMemoryLedger } from '../../infrastructure/ledger/memory-ledger.js'
 import { fromRecord } from '../../infrastructure/ledger/record-format.js'
+import { createRemoteInspector } from '../../infrastructure/remote/remote-inspector.js'
 import { systemChance } from '../../infrastructure/runtime/chance.js'
 import { startRuntime } from '../../infrastructure/runtime/runtime.js'
 import { DEFAULT_SETTINGS } from '../../infrastructure/runtime/settings.js'
@@ -47,6 +48,7 @@ export const startTestBus = async ({ settings: chosen = {}, ...given } = {}) => 
     bus.runtime.failure.then((error) => (failure = error))
     server = await listen(bus.runtime, { host: '127.0.0.1', port: 0 })
     bus.endpoint = server.endpoint
+    bus.inspector = createRemoteInspector(server.endpoint)
     bus.v2 = new EventBridgeV2(clientConfig(server.endpoint))
     bus.classic = new EventBridge(clientConfig(server.endpoint))
   }

@@ -5,7 +5,7 @@ import { startServer } from '../../server.js'
 import { createNarrator } from '../demo/narrator.js'
 import { startReceiver } from '../demo/receiver.js'
 import { tellStory } from '../demo/story.js'
-import { createRemoteInspector } from '../remote-inspector.js'
+import { createRemoteInspector } from '../../remote/remote-inspector.js'
 import { print, report, type OutputOptions } from '../terminal.js'
 
 const DEMO_FOLDER = '.ledgerbus-demo'
@@ -30,7 +30,7 @@ export const demo = async (options: OutputOptions): Promise<void> => {
   const ledger = makeLedgerFolder()
   const server = await startServer({ ledger, port: 0, allowLocalTargets: true })
   const receiver = await startReceiver()
-  const log = createRemoteInspector(server.endpoint).log({ follow: true }, AbortSignal.timeout(PATIENCE_MS))
+  const log = createRemoteInspector(server.endpoint).log({ follow: true }, { signal: AbortSignal.timeout(PATIENCE_MS) })
   const entries = log[Symbol.asyncIterator]()
   try {
     say(`A real server is at ${server.endpoint}, and delivers to a real receiver at ${receiver.url.href}.`)

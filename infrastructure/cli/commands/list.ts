@@ -1,5 +1,7 @@
 import { parseResourceArn } from '../../../domain/api/arn.js'
-import { fullNameOf, type Resource } from '../../../projections/resources.js'
+import { fullNameOf } from '../../../projections/investigations/naming.js'
+import type { Resource } from '../../../projections/investigations/resources.js'
+import { collect } from '../../inspection/inspector.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { counted, print, printEach, type OutputOptions } from '../terminal.js'
 
@@ -45,7 +47,7 @@ const tableOf = (resources: readonly Resource[]): string[] => {
 }
 
 export const list = async (options: ListOptions): Promise<void> => {
-  const all = await inspect(options, (inspector) => inspector.resources())
+  const all = await inspect(options, (inspector, watch) => collect(inspector.resources({}, watch)))
   const resources = all.filter(({ region }) => region === (options.region ?? region))
   if (options.json) await printEach(resources, (resource) => [JSON.stringify(resource)])
   else if (resources.length > 0) await printEach(tableOf(resources), (row) => [row])

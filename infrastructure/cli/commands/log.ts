@@ -1,9 +1,8 @@
-import type { LogQuery } from '../../inspection/inspector.js'
-import type { LogEntry } from '../../inspection/log-entry.js'
+import type { LogEntry, LogRequest } from '../../inspection/log.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { printEach, warn, type OutputOptions } from '../terminal.js'
 
-export interface LogOptions extends ReadOptions, OutputOptions, LogQuery {}
+export interface LogOptions extends ReadOptions, OutputOptions, LogRequest {}
 
 const INDENT = ' '.repeat(8)
 
@@ -17,9 +16,10 @@ const inWords = ({ position, time, type, stream, revision, cause, caller, data, 
 ]
 
 export const log = async (options: LogOptions): Promise<void> => {
+  const { stream, after, follow } = options
   let isEmpty = true
   await inspect(options, (inspector) =>
-    printEach(inspector.log(options), (entry) => {
+    printEach(inspector.log({ stream, after, follow }), (entry) => {
       isEmpty = false
       return options.json ? [JSON.stringify(entry)] : inWords(entry)
     }),

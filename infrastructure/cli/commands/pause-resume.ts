@@ -1,4 +1,4 @@
-import { fullNameOf } from '../../../projections/resources.js'
+import { fullNameOf } from '../../../projections/investigations/naming.js'
 import { createClient, type ClientOptions } from '../client.js'
 import { find } from '../naming.js'
 import { counted, report, type OutputOptions } from '../terminal.js'

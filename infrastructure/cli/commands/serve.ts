@@ -9,7 +9,10 @@ import { report, warn, type OutputOptions } from '../terminal.js'
 export interface ServeOptions
   extends
     OutputOptions,
-    Pick<ServerOptions, 'ledger' | 'host' | 'port' | 'allowLocalTargets' | 'keepAlive' | 'retryEveryStatus'> {
+    Pick<
+      ServerOptions,
+      'ledger' | 'host' | 'port' | 'allowLocalTargets' | 'keepAlive' | 'retryEveryStatus' | 'releaseImported'
+    > {
   readonly config?: string
 }
 

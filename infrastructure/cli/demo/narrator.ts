@@ -1,5 +1,5 @@
 // The story says what it is about to do. What came of it is told only from the ledger and the receiver.
-import type { LogEntry } from '../../inspection/log-entry.js'
+import type { LogEntry } from '../../inspection/log.js'
 import { OperatorError } from '../../operator-error.js'
 import { counted } from '../terminal.js'
 import type { Receiver } from './receiver.js'

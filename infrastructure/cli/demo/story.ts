@@ -1,6 +1,7 @@
 import { JSON_CONTENT } from '../../../domain/publishing/events.js'
 import type { Filters } from '../../../domain/subscriber/events.js'
-import { DEFAULT_REGION } from '../../api/exchange.js'
+import { DEFAULT_REGION } from '../../../domain/api/arn.js'
+import {} from '../../api/exchange.js'
 import { find } from '../naming.js'
 import { Provisioner } from '../provisioner.js'
 import { counted } from '../terminal.js'

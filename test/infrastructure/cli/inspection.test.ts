@@ -7,8 +7,8 @@ import { json } from 'node:stream/consumers'
 import Database from 'better-sqlite3'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { createClient } from '../../../infrastructure/cli/client.js'
-import { createRemoteInspector } from '../../../infrastructure/cli/remote-inspector.js'
-import { inspectFolder } from '../../../infrastructure/inspection/folder-inspector.js'
+import { createRemoteInspector } from '../../../infrastructure/remote/remote-inspector.js'
+import { inspectLedger } from '../../../infrastructure/inspection/folder-inspector.js'
 import { startServer } from '../../../infrastructure/server.js'
 import { scratchFolder } from '../../e2e/processes.js'
 
@@ -34,7 +34,11 @@ const damageFirstBus = (folder) => {
 const all = (entries) => Readable.from(entries).toArray()
 
 describe('a folder', () => {
-  const namesIn = async (folder) => (await inspectFolder(folder, (each) => each.resources())).map(({ name }) => name)
+  const namesIn = async (folder) => {
+    const ledger = await inspectLedger(folder)
+    onTestFinished(ledger.close)
+    return (await all(ledger.resources())).map(({ name }) => name)
+  }
 
   test('is read only from its checkpoint on, and its projections are left as they are', async () => {
     const folder = await folderWith('old')
@@ -65,7 +69,7 @@ describe('the endpoints', () => {
   test('give the log of a stream, of a category, or after a position', async () => {
     const inspector = createRemoteInspector((await serveBuses('memory:', 'a', 'b')).endpoint)
     const whole = await all(inspector.log({}))
-    const [{ stream }] = await inspector.resources('b')
+    const [{ stream }] = await all(inspector.resources({ named: 'b' }))
     expect(whole.map(({ type }) => type)).toEqual([
       'ServerStarted',
       'BusCreated',
@@ -75,7 +79,7 @@ describe('the endpoints', () => {
     ])
     expect(await all(inspector.log({ stream }))).toEqual(whole.slice(3))
     expect(await all(inspector.log({ stream: 'bus' }))).toEqual(whole.slice(1))
-    expect(await all(inspector.log({ stream, after: BigInt(whole[3].position) }))).toEqual(whole.slice(4))
+    expect(await all(inspector.log({ stream, after: whole[3].position }))).toEqual(whole.slice(4))
   })
 
   test.each([

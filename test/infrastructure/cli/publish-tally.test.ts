@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
-import { Refused, Unanswered } from '../../../infrastructure/cli/failures.js'
+import { Refused } from '../../../infrastructure/cli/failures.js'
+import { Unanswered } from '../../../infrastructure/remote/connection.js'
 import { PublishTally } from '../../../infrastructure/cli/publish-tally.js'
 
 const lines = (...numbers) => numbers.map((line) => ({ line }))

@@ -8,16 +8,27 @@ test('a follower that reads nothing is not buffered for, and is let go when its 
   const progress = new EventEmitter()
   let entriesRead = 0
   let isReleased = false
-  async function* log() {
+  const body = JSON.stringify({
+    version: 1,
+    timeMs: 0,
+    cause: 'test',
+    data: { code: 'c', message: 'a'.repeat(100_000) },
+  })
+  async function* follow() {
     try {
-      while (++entriesRead < 1000) yield { payload: 'a'.repeat(100_000) }
+      while (++entriesRead < 1000) yield [{ stream: 'refusals', type: 'CallRefused', body }]
     } finally {
       isReleased = true
     }
   }
   const stalled = new Writable({ write: () => progress.emit('write') })
   const response = Object.assign(stalled, { writeHead: () => response, flushHeaders() {} })
-  const answering = answerQuery({ log }, { url: '/api/log?follow=true', headers: { host: 'localhost' } }, response)
+  const answering = answerQuery(
+    { ledger: { follow } },
+    { url: '/api/log?follow=true', headers: { host: 'localhost' } },
+    Buffer.alloc(0),
+    response,
+  )
   await once(progress, 'write')
   await nextTurn()
   expect(entriesRead).toBeLessThan(3)

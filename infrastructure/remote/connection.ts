@@ -1,7 +1,18 @@
 import { request as requestHttp, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http'
 import { request as requestHttps } from 'node:https'
+import { DEFAULT_REGION, REGION } from '../../domain/api/arn.js'
 import { OperatorError } from '../operator-error.js'
-import { Unanswered } from './failures.js'
+
+/** A request went out and no whole answer came back, so it may or may not have taken effect. */
+export class Unanswered extends OperatorError {}
+
+/** The server learns the caller and the region from a signature's scope, and checks nothing else of it. */
+export const authorizationFor = (region = DEFAULT_REGION): string => {
+  if (!new RegExp(`^${REGION}$`).test(region)) throw new OperatorError(`'${region}' is not the name of a region.`)
+  const date = new Date().toISOString().slice(0, 10).replaceAll('-', '')
+  const keyId = /^[\w.@+-]{1,128}$/.exec(process.env.AWS_ACCESS_KEY_ID ?? '')?.[0] ?? 'ledgerbus-cli'
+  return `AWS4-HMAC-SHA256 Credential=${keyId}/${date}/${region}/events/aws4_request`
+}
 
 interface Request {
   readonly method: 'GET' | 'POST'

@@ -1,10 +1,16 @@
 // Every resource that exists, in every region, under the names that people use for them.
-import { parseArn, parseResourceArn } from '../domain/api/arn.js'
-import type { Progress } from '../domain/delivery/progress.js'
-import { streams } from '../domain/streams.js'
-import type { Filters } from '../domain/subscriber/events.js'
-import { apiDestinationReceipt } from './api-destinations.js'
-import type { Projections } from './projections.js'
+import * as E from 'fp-ts/lib/Either.js'
+import { parseArn } from '../../domain/api/arn.js'
+import { structure } from '../../domain/api/shape.js'
+import type { Progress } from '../../domain/delivery/progress.js'
+import { streams } from '../../domain/streams.js'
+import type { Filters } from '../../domain/subscriber/events.js'
+import { apiDestinationReceipt } from '../api-destinations.js'
+import type { Kind } from '../directory.js'
+import type { Projections } from '../projections.js'
+import type { Search } from './evidence.js'
+import { fullNameOf } from './naming.js'
+import { resourceName } from './parameters.js'
 
 interface Details {
   bus: { retentionDays: number }
@@ -21,8 +27,6 @@ interface Details {
   }
 }
 
-export type Kind = keyof Details
-
 interface Identity {
   readonly name: string
   readonly arn: string
@@ -34,11 +38,7 @@ interface Identity {
 
 export type Resource<K extends Kind = Kind> = { [Each in K]: { readonly kind: Each } & Identity & Details[Each] }[K]
 
-/** A subscriber's name is unique only on its bus, so in full it is `BUS/NAME`. */
-export const fullNameOf = (resource: Resource): string =>
-  resource.kind === 'subscriber' ? `${parseResourceArn(resource.busArn).name}/${resource.name}` : resource.name
-
-export const answersTo = (resource: Resource, given: string): boolean =>
+const answersTo = (resource: Resource, given: string): boolean =>
   given === resource.name || given === resource.arn || given === fullNameOf(resource)
 
 const identity = ({ name, arn }: { name: string; arn: string }) => ({ name, arn, region: parseArn(arn).region })
@@ -50,7 +50,7 @@ const inOrder = (resources: Resource[]): Resource[] =>
     .map(({ resource }) => resource)
 
 /** In order of kind, then region, then full name. */
-export const listResources = ({ buses, subscribers, apiDestinations, connections, deliveries }: Projections) =>
+const listResources = ({ buses, subscribers, apiDestinations, connections, deliveries }: Projections) =>
   [
     buses.all().map((bus): Resource => ({
       kind: 'bus',
@@ -61,8 +61,7 @@ export const listResources = ({ buses, subscribers, apiDestinations, connections
     })),
     subscribers.all().map((subscriber): Resource => {
       const { id, revoked, state, busArn, targetArn, filters, filterVersion } = subscriber
-      const hasYetToApply = deliveries.changesOf(id).some(({ creates }) => creates)
-      const progress = hasYetToApply ? undefined : deliveries.progressOf(id)
+      const progress = deliveries.progressIfAny(id)
       return {
         kind: 'subscriber',
         ...identity(subscriber),
@@ -93,3 +92,12 @@ export const listResources = ({ buses, subscribers, apiDestinations, connections
       authorizationType: connection.authorizationType,
     })),
   ].flatMap(inOrder)
+
+/** All of them, or those that answer to a name. */
+export const resources: Search<{ readonly named?: string }, Resource> = {
+  request: structure({}, { named: resourceName }),
+  ask: ({ projections }, { named }) =>
+    Promise.resolve(
+      E.right(listResources(projections).filter((resource) => named === undefined || answersTo(resource, named))),
+    ),
+}

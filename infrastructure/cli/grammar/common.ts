@@ -1,0 +1,39 @@
+import { InvalidArgumentError, Option, type Command } from 'commander'
+import { timeOf } from '../../../projections/investigations/time.js'
+
+export const checked = (isValid: (text: string) => boolean, expected: string) => (text: string) => {
+  if (!isValid(text)) throw new InvalidArgumentError(`Give ${expected}.`)
+  return text
+}
+
+const asEndpoint = checked((url) => /^https?:\/\//.test(url) && URL.canParse(url), 'an http:// or https:// URL')
+
+export const asTime = checked(
+  (time) => !Number.isNaN(timeOf(time, 0)),
+  'an ISO 8601 time, a date, or an age such as 2h',
+)
+
+export const asCount = (text: string): number =>
+  Number(checked((each) => /^\d{1,9}$/.test(each), 'a whole number')(text))
+
+/** For an option that may be repeated, or given a list with commas. */
+export const asList = (text: string, earlier: string[] = []): string[] => [...earlier, ...text.split(',')]
+
+export const RESOURCE = 'a name, BUS/NAME or an ARN'
+
+/** Starts a command of each kind, with the options that all of that kind share. */
+export const grammarOf = (program: Command) => {
+  const command = (name: string, description: string) =>
+    program.command(name).description(description).option('--json', 'print JSON')
+  const connecting = (name: string, description: string) =>
+    command(name, description).option('--endpoint <url>', 'the server', asEndpoint, 'http://127.0.0.1:4710')
+  const writing = (name: string, description: string) =>
+    connecting(name, description).option('--region <region>', 'default: AWS_REGION, AWS_DEFAULT_REGION or us-east-1')
+  const reading = (name: string, description: string) =>
+    connecting(name, description).addOption(
+      new Option('--ledger <folder>', 'read this ledger, with or without a server').conflicts('endpoint'),
+    )
+  return { command, writing, reading }
+}
+
+export type Grammar = ReturnType<typeof grammarOf>

@@ -1,0 +1,3 @@
+import type { Grammar } from './common.js'
+
+export const addWhatIf = (_: Grammar): void => undefined

@@ -1,0 +1,59 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import type { Recorder } from '../../projections/investigations/redrive.js'
+import type { Projections } from '../../projections/projections.js'
+import type { Evaluator } from '../expressions/evaluator.js'
+import type { LedgerStore } from '../ledger/ledger-store.js'
+import { readerOf } from '../ledger/reading.js'
+import { fromRecord } from '../ledger/record-format.js'
+import type { TableStore } from '../tables/table-store.js'
+
+/** How a question is kept an eye on. */
+export interface Watch {
+  readonly signal?: AbortSignal
+  /** Called during long work. The units differ from one stage of it to the next. */
+  readonly onProgress?: (done: number, total: number) => void
+}
+
+/** A ledger to put questions to: a running server's, or one in a folder. */
+export interface Sources {
+  readonly ledger: LedgerStore
+  readonly evaluate: Evaluator['evaluate']
+  nowMs(): number
+  /** Up to date. In a folder with none saved, making them takes a while. */
+  projections(watch: Watch): Projections | Promise<Projections>
+  /** The tables as a server has saved them, with their checkpoint. */
+  savedTables(): TableStore
+  waitFor(stream: string, revision: number, watch: Watch): Promise<void>
+  readonly record?: Recorder['record']
+}
+
+/** How long a question may keep the bus, which shares its thread, waiting. */
+const TURN_MS = 5
+
+/** A store may answer without ever waiting, and a long search would then starve the bus. */
+export const createPause = ({ signal }: Watch): (() => Promise<void>) => {
+  let turnStartedMs = performance.now()
+  return async () => {
+    signal?.throwIfAborted()
+    if (performance.now() - turnStartedMs < TURN_MS) return
+    await nextTurn()
+    turnStartedMs = performance.now()
+  }
+}
+
+export const evidenceOf = async (sources: Sources, watch: Watch): Promise<Recorder> => {
+  const { ledger, evaluate, record } = sources
+  const reader = readerOf(ledger)
+  const pause = createPause(watch)
+  return {
+    projections: await sources.projections(watch),
+    nowMs: sources.nowMs(),
+    read: (...range) => pause().then(() => reader.read(...range)),
+    readAll: (afterPosition) => pause().then(async () => (await ledger.readAll(afterPosition)).map(fromRecord)),
+    waitFor: (stream, revision) => sources.waitFor(stream, revision, watch),
+    progress: watch.onProgress ?? (() => undefined),
+    pause,
+    evaluate,
+    record,
+  }
+}

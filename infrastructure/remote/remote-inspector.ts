@@ -1,0 +1,34 @@
+import { createInterface } from 'node:readline'
+import { readDocument } from '../../domain/pattern/document.js'
+import { QUERY_CONTENT, type QueryError, type QueryProgress } from '../api/query-lines.js'
+import { pathOf } from '../inspection/inquiries.js'
+import { inspectorOver, Unanswerable, type Inspector } from '../inspection/inspector.js'
+import { OperatorError } from '../operator-error.js'
+import { authorizationFor, lostContact, notLedgerbus, send } from './connection.js'
+
+/** Puts the investigations to a running server. */
+export const createRemoteInspector = (endpoint: string): Inspector =>
+  inspectorOver(async function* (name, request, { signal, onProgress }) {
+    const response = await send(endpoint, {
+      method: 'POST',
+      path: pathOf(name) + (onProgress ? '?progress=true' : ''),
+      headers: { authorization: authorizationFor(), 'content-type': 'application/json' },
+      body: Buffer.from(JSON.stringify(request)),
+      signal,
+    })
+    try {
+      if (response.headers['content-type'] !== QUERY_CONTENT) throw notLedgerbus(endpoint, response)
+      for await (const line of createInterface(response)) {
+        const row = readDocument(line)?.value as (Partial<QueryError & QueryProgress> & object) | undefined
+        if (!row) throw notLedgerbus(endpoint, response)
+        if (row.error) throw new Unanswerable(row.error.code, row.error.message)
+        if (row.progress) onProgress?.(row.progress.done, row.progress.total)
+        else yield row
+      }
+    } catch (error) {
+      signal?.throwIfAborted()
+      throw error instanceof OperatorError ? error : lostContact(endpoint, error as Error)
+    } finally {
+      response.destroy()
+    }
+  })

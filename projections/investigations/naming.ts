@@ -1,0 +1,83 @@
+import { distance } from 'fastest-levenshtein'
+import * as E from 'fp-ts/lib/Either.js'
+import { parseArn, parseResourceArn } from '../../domain/api/arn.js'
+import { refuse, type Refusable } from '../../domain/refusal.js'
+import type { Kind, Known } from '../directory.js'
+import type { Projections } from '../projections.js'
+import { iso } from './time.js'
+
+const KINDS: readonly Kind[] = ['subscriber', 'bus', 'api-destination', 'connection']
+const SUGGESTIONS_MAX = 3
+const CANDIDATES_MAX = 20
+
+/** A subscriber's name is unique only on its bus, so in full it is `BUS/NAME`. */
+export const fullNameOf = ({ name, busArn }: { readonly name: string; readonly busArn?: string }): string =>
+  busArn === undefined ? name : `${parseResourceArn(busArn).name}/${name}`
+
+export const busIdOf = (known: Known): string =>
+  known.busArn === undefined ? known.id : parseResourceArn(known.busArn).id
+
+/** The candidates that a slip of the keyboard, or half a name, might have meant. */
+export const nearNames = (given: string, names: readonly string[]): string[] => {
+  const typed = given.toLowerCase()
+  const slipsFrom = (name: string): number => {
+    const known = name.toLowerCase()
+    const slips = Math.min(distance(typed, known), distance(typed, known.slice(known.indexOf('/') + 1)))
+    return typed.length > 2 && known.includes(typed) ? Math.min(slips, 2) : slips
+  }
+  return [...new Set(names)]
+    .map((name) => ({ name, slips: slipsFrom(name) }))
+    .filter(({ slips }) => slips <= Math.max(2, typed.length / 4))
+    .sort((a, b) => a.slips - b.slips)
+    .slice(0, SUGGESTIONS_MAX)
+    .map(({ name }) => name)
+}
+
+export const didYouMean = (given: string, names: readonly string[]): string => {
+  const near = nearNames(given, names)
+  return near.length > 0 ? ` Did you mean ${near.join(', or ')}?` : ''
+}
+
+interface Wanted {
+  /** Every kind, if absent. */
+  readonly kinds?: readonly Kind[]
+  /** Prefers what had the name at that time to what has it now. */
+  readonly atMs?: number
+  /** Narrows the candidates further. */
+  readonly where?: (known: Known) => boolean
+}
+
+/** The resource that a name, `BUS/NAME` or an ARN stands for. A name that was reused means its last holder. */
+export const resolve = ({ directory }: Projections, given: string, wanted: Wanted = {}): Refusable<Known> => {
+  const { kinds = KINDS, atMs, where = () => true } = wanted
+  const isWanted = (known: Known) => kinds.includes(known.kind) && where(known)
+  const name = given.startsWith('arn:') ? parseResourceArn(given).name : given.slice(given.indexOf('/') + 1)
+  const named = directory
+    .named(name)
+    .filter((known) => isWanted(known) && [known.arn, known.name, fullNameOf(known)].includes(given))
+  const existedAt = ({ createdMs, deletedMs = Infinity }: Known, timeMs: number) =>
+    createdMs <= timeMs && timeMs < deletedMs
+  const preferred = [
+    named.filter((known) => atMs !== undefined && existedAt(known, atMs)),
+    named.filter(({ deletedMs }) => deletedMs === undefined),
+    named,
+  ].find(({ length }) => length > 0)
+  const placeOf = (known: Known) =>
+    `${known.kind} ${parseArn(known.arn).account} ${parseArn(known.arn).region} ${known.imported && known.id} ${fullNameOf(known)}`
+  const candidates = [...new Map(preferred?.map((known) => [placeOf(known), known])).values()]
+
+  const [only] = candidates
+  if (only && candidates.length === 1) return E.right(only)
+  const what = kinds === KINDS ? 'resource' : kinds.join(' or ')
+  if (!only) {
+    const names = directory.all().filter(isWanted).map(fullNameOf)
+    return refuse('ResourceNotFound', `There has never been a ${what} '${given}'.${didYouMean(given, names)}`)
+  }
+  const lines = candidates
+    .slice(0, CANDIDATES_MAX)
+    .map(
+      (known) =>
+        `  ${known.kind} ${fullNameOf(known)}  ${known.arn}${known.deletedMs ? `  (deleted ${iso(known.deletedMs)})` : ''}`,
+    )
+  return refuse('InvalidInput', [`'${given}' could be more than one ${what}. Give one of these:`, ...lines].join('\n'))
+}

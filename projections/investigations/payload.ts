@@ -1,0 +1,7 @@
+import { isUtf8 } from 'node:buffer'
+
+/** Never parsed, so that large integers and the order of keys survive. */
+export type ShownPayload = { readonly text: string } | { readonly base64: string }
+
+export const shown = (payload: Uint8Array): ShownPayload =>
+  isUtf8(payload) ? { text: Buffer.from(payload).toString() } : { base64: Buffer.from(payload).toString('base64') }

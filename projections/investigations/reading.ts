@@ -1,0 +1,53 @@
+import type { DomainEvent } from '../../domain/catalogue.js'
+import type { Recorded } from '../../domain/recorded.js'
+
+const PAGE_RECORDS = 500
+
+export interface StreamReader {
+  /** In order. It may return fewer than `limit`, but returns none only when there are none. */
+  read(stream: string, fromRevision: number, limit: number): Promise<Recorded<DomainEvent>[]>
+}
+
+export interface Revisions {
+  readonly from: number
+  readonly below: number
+}
+
+export async function* readStream(
+  reader: StreamReader,
+  stream: string,
+  { from = 0, below = Infinity }: Partial<Revisions> = {},
+): AsyncGenerator<Recorded<DomainEvent>> {
+  for (let next = from; next < below;) {
+    const page = await reader.read(stream, next, Math.min(PAGE_RECORDS, below - next))
+    if (page.length === 0) return
+    for (const recorded of page) {
+      next = recorded.revision + 1
+      if (next <= below) yield recorded
+    }
+  }
+}
+
+/** The first retained record at or after that revision. */
+export const readOne = async (
+  reader: StreamReader,
+  stream: string,
+  revision: number,
+): Promise<Recorded<DomainEvent> | undefined> => (await reader.read(stream, revision, 1))[0]
+
+/** The first revision in the range whose time is at least `timeMs`, or its end. Time never falls within a stream. */
+export const revisionAtTime = async (
+  reader: StreamReader,
+  stream: string,
+  range: Revisions,
+  timeMs: number,
+): Promise<number> => {
+  let { from: low, below: high } = range
+  // The answer is most often the very first.
+  for (let probe = low; low < high; probe = Math.floor((low + high) / 2)) {
+    const recorded = await readOne(reader, stream, probe)
+    if (recorded && recorded.timeMs < timeMs) low = Math.min(high, recorded.revision + 1)
+    else high = probe
+  }
+  return low
+}

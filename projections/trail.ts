@@ -1,0 +1,112 @@
+// Where in the ledger to look. It holds a row for each record, not for each bus event, and no fact of its own.
+import { sequencesIn, type DeliveryEvent } from '../domain/delivery/events.js'
+import type { Progress } from '../domain/delivery/progress.js'
+import type { CaptureEvent } from '../domain/evidence/events.js'
+import type { PublishingEvent } from '../domain/publishing/events.js'
+import { revisionOf, sequenceAt } from '../domain/publishing/sequence.js'
+import type { Recorded } from '../domain/recorded.js'
+import { idOf, streams as streamNames } from '../domain/streams.js'
+import type { Streams } from './streams.js'
+import { deleteOldest, digits, startingWith, textKey, valuesOf, type Tables } from './tables.js'
+
+/** A revision of a subscriber, and where the deliveries stream says what it was used for. */
+export interface Use {
+  readonly revision: number
+  readonly timeMs: number
+  readonly recordRevision: number
+}
+
+export interface Applied extends Use {
+  readonly fromSequence: number
+  readonly state: Progress['state']
+}
+
+export type Replayed = Use
+
+/** A record's revision, and the first and last bus events of one publish that it mentions. */
+type Mention = readonly [revision: number, first: number, last: number]
+
+export const createTrail = (tables: Tables, streams: Streams) => {
+  const mentions = (busId: string) => tables.paged<string, Mention>(`mentions/${busId}`)
+  const duplicates = (busId: string) => tables.paged<string, Mention>(`duplicates/${busId}`)
+  const applied = (subscriberId: string) => tables.paged<number, Applied>(`applied/${subscriberId}`)
+  /** By the sequence number that each step of the replay stopped before. */
+  const replayed = (subscriberId: string) => tables.paged<number, Replayed>(`replayed/${subscriberId}`)
+  /** AWS's ids say nothing of where their bus events are. */
+  const capturedIds = tables.paged<string, { busId: string; sequence: number }>('captured-ids')
+
+  const mention = (
+    tableOf: typeof mentions,
+    { stream, revision }: Recorded<unknown>,
+    sequences: readonly number[],
+  ): void => {
+    const spans = new Map<number, [number, number, number]>()
+    for (const sequence of sequences) {
+      const span = spans.get(revisionOf(sequence))
+      if (!span) spans.set(revisionOf(sequence), [revision, sequence, sequence])
+      else if (sequence < span[1]) span[1] = sequence
+      else if (sequence > span[2]) span[2] = sequence
+    }
+    const retainedFrom = streams.cutOf(streamNames.busEvents(idOf(stream))).beforeRevision
+    for (const [published, span] of spans)
+      if (published >= retainedFrom) tableOf(idOf(stream)).set(`${digits(published)}/${digits(revision)}`, span)
+  }
+
+  const mentioning =
+    (tableOf: typeof mentions) =>
+    (busId: string, first: number, last = first): number[] =>
+      valuesOf(tableOf(busId), { from: digits(revisionOf(first)), below: startingWith(digits(revisionOf(last))).below })
+        .filter((span) => span[1] <= last && first <= span[2])
+        .map(([revision]) => revision)
+        .sort((a, b) => a - b)
+        .filter((revision, index, all) => revision !== all[index - 1])
+
+  return {
+    applyDelivery(recorded: Recorded<DeliveryEvent>): void {
+      const { event, timeMs, revision: recordRevision } = recorded
+      mention(mentions, recorded, sequencesIn(event))
+      if (event.type === 'SubscriberRevisionApplied') {
+        const { revision, fromSequence, state } = event
+        applied(event.subscriberId).set(revision, { revision, timeMs, recordRevision, fromSequence, state })
+      } else if (event.type === 'HistoryMatched')
+        replayed(event.subscriberId).set(event.beforeSequence, { revision: event.revision, timeMs, recordRevision })
+    },
+
+    applyPublishing(recorded: Recorded<PublishingEvent>): void {
+      if (recorded.event.type === 'DuplicatesSuppressed')
+        mention(
+          duplicates,
+          recorded,
+          recorded.event.duplicates.map(({ sequence }) => sequence),
+        )
+    },
+
+    applyCapture({ event, stream, revision }: Recorded<CaptureEvent>): void {
+      if (event.type !== 'BusEventsCaptured') return
+      event.entries.forEach(({ id }, index) =>
+        capturedIds.set(textKey(id), { busId: idOf(stream), sequence: sequenceAt(revision, index) }),
+      )
+    },
+
+    cutBusEvents(busId: string, beforeRevision: number): void {
+      for (const tableOf of [mentions, duplicates]) deleteOldest(tableOf(busId), { below: digits(beforeRevision) })
+    },
+
+    cutDeliveries(subscriberId: string, beforeRevision: number): void {
+      const isDropped = ({ recordRevision }: Use) => recordRevision < beforeRevision
+      deleteOldest(applied(subscriberId), {}, isDropped)
+      deleteOldest(replayed(subscriberId), {}, isDropped)
+    },
+
+    /** The revisions, in order, of the deliveries records that may mention a bus event, or any in a range of them. */
+    deliveriesMentioning: mentioning(mentions),
+    /** The same for the records of suppressed duplicates, in the bus's events stream. */
+    duplicatesOf: mentioning(duplicates),
+    /** Oldest first. What applied before these is the subscriber's carried progress. */
+    appliedTo: (subscriberId: string) => valuesOf(applied(subscriberId)),
+    /** The step of the subscriber's replay that reached that bus event, if one has. */
+    replayedAt: (subscriberId: string, sequence: number) =>
+      valuesOf(replayed(subscriberId), { from: sequence + 1, limit: 1 })[0],
+    captured: (eventId: string) => capturedIds.get(textKey(eventId)),
+  }
+}
