@@ -34,10 +34,14 @@ export interface LedgerStore {
   read(stream: string, fromRevision: number, limit: number): Promise<StoredRecord[]>
   /** The next page of all streams, in order of position. Empty at the end. */
   readAll(afterPosition: bigint): Promise<StoredRecord[]>
+  /** Of the last record that readers can see, even if it has been dropped. 0 if there has never been one. */
+  lastPosition(): Promise<bigint>
   /** Like `readAll`, but waits at the end for more, until the signal aborts or the store closes. */
   follow(afterPosition: bigint, signal: AbortSignal): AsyncIterable<StoredRecord[]>
   /** Forgets the stream's records before that revision and frees their space. Its revisions carry on. */
   dropPrefix(stream: string, beforeRevision: number): Promise<void>
+  /** Has a new stream begin at that revision, as if those before it were dropped. Leaves any other stream alone. */
+  startAt(stream: string, revision: number): Promise<void>
   /** Finishes the appends in progress first. */
   close(): Promise<void>
 }

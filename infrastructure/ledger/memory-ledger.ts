@@ -40,6 +40,7 @@ export const createMemoryLedger = (): LedgerStore => {
       Promise.resolve(takePage(streams.get(name)?.byRevision.values(fromRevision) ?? [], limit)),
 
     readAll,
+    lastPosition: () => Promise.resolve(position),
     follow: followers.follow,
 
     dropPrefix: (name, beforeRevision) =>
@@ -48,6 +49,12 @@ export const createMemoryLedger = (): LedgerStore => {
           byPosition.delete(record.position)
           return { delete: true }
         })
+      }),
+
+    startAt: (name, revision) =>
+      whileOpen(() => {
+        if (revision > 0 && !streams.has(name))
+          streams.set(name, { revision: revision - 1, byRevision: createSortedMap() })
       }),
 
     close() {

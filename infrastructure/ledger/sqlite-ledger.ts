@@ -53,6 +53,7 @@ export const openSqliteLedger = (
       attempt('read', () => access.read((records, through) => records.read(stream, fromRevision, limit, through))),
 
     readAll,
+    lastPosition: () => attempt('read', () => access.read((_, through) => through)),
     follow: followers.follow,
 
     async dropPrefix(stream, beforeRevision) {
@@ -62,6 +63,9 @@ export const openSqliteLedger = (
       while (await step()) dropped = true
       if (dropped) await attempt('write to', () => access.returnSpace())
     },
+
+    startAt: (stream, revision) =>
+      attempt('write to', () => access.write((records) => records.startAt(stream, revision))),
 
     close() {
       followers.end()

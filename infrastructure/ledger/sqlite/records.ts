@@ -74,6 +74,10 @@ export const prepareRecords = (db: Database) => {
       return { kind: 'appended', position }
     },
 
+    startAt(stream: string, revision: number): void {
+      if (revision > 0 && selectRevision.get({ stream }) === null) noteDropped.run(stream, revision - 1, 0)
+    },
+
     /** Drops a bounded part of the prefix, oldest first. False when there was nothing left of it. */
     dropSome(stream: string, beforeRevision: number): boolean {
       let last

@@ -125,6 +125,15 @@ export const describeLedgerContract = (name: string, openEmpty: () => LedgerStor
       expect(await ledger.read('b', 0, 10)).toEqual([])
     })
 
+    test('the last position follows appends, and outlasts the record that had it', async () => {
+      const ledger = await open()
+      expect(await ledger.lastPosition()).toBe(0n)
+      const { position } = await ledger.append('a', NO_STREAM, records(3))
+      expect(await ledger.lastPosition()).toBe(position)
+      await ledger.dropPrefix('a', 3)
+      expect(await ledger.lastPosition()).toBe(position)
+    })
+
     test('pages are bounded in bytes, and together miss nothing', async () => {
       const ledger = await open()
       for (const [revision, each] of records(20, 500_000).entries()) await ledger.append('a', revision - 1, [each])
@@ -201,6 +210,21 @@ export const describeLedgerContract = (name: string, openEmpty: () => LedgerStor
       expect(await ledger.append('a', NO_STREAM, records(1))).toEqual({ kind: 'conflict', actualRevision: 2 })
       await ledger.append('a', 2, records(1))
       expect(await ledger.readAll(position)).toMatchObject([{ stream: 'a', revision: 3 }])
+    })
+
+    test('a new stream can start past 0, and no other stream is moved', async () => {
+      const ledger = await open()
+      await ledger.append('old', NO_STREAM, records(1))
+      for (const revision of [5, 9]) for (const stream of ['old', 'new']) await ledger.startAt(stream, revision)
+
+      expect(await ledger.append('new', NO_STREAM, records(1))).toEqual({ kind: 'conflict', actualRevision: 4 })
+      await ledger.append('new', 4, records(1))
+      await ledger.append('old', 0, records(1))
+      expect((await everything(ledger)).map(({ stream, revision }) => stream + revision)).toEqual([
+        'old0',
+        'new5',
+        'old1',
+      ])
     })
 
     test('dropping from a stream that never had a record does not start it', async () => {
