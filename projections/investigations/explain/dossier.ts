@@ -1,0 +1,59 @@
+import type { Progress } from '../../../domain/delivery/progress.js'
+import type { Subscriber } from '../../../domain/subscriber/state.js'
+import type { Known } from '../../directory.js'
+import type { Applied } from '../../trail.js'
+import type { Evidence } from '../evidence.js'
+import { editionsOf, type Edition } from '../subscriber-history.js'
+
+/** A revision that delivery used. One that applied before the last cut has no record left, and so no time. */
+export type InForce = Pick<Applied, 'revision' | 'state' | 'fromSequence' | 'recordRevision'> & { timeMs?: number }
+
+/** What the ledger says of one subscriber, apart from its deliveries. */
+export interface Dossier {
+  readonly known: Known
+  /** Oldest first, like `inForce`. */
+  readonly editions: readonly Edition[]
+  readonly latest: Edition
+  readonly inForce: readonly InForce[]
+  /** Absent until its creation has applied, and for one that runs on AWS. */
+  readonly progress?: Progress
+  /** The first bus event that was published after its creation. */
+  readonly liveFromSequence: number
+}
+
+export const dossierOf = async (evidence: Evidence, known: Known): Promise<Dossier> => {
+  const { deliveries, streams, trail } = evidence.projections
+  // These are taken first, so that the editions reach at least as far.
+  const progress = deliveries.progressIfAny(known.id)
+  const liveFromSequence = progress?.liveFromSequence ?? deliveries.changesOf(known.id)[0]?.atSequence ?? 0
+  const carried = streams.carriedProgressOf(known.id)
+  const inForce: InForce[] = trail.appliedTo(known.id)
+  if (carried)
+    inForce.unshift({ revision: carried.revision, state: carried.state, fromSequence: 0, recordRevision: -1 })
+
+  const editions: Edition[] = []
+  for await (const edition of editionsOf(evidence, known)) editions.push(edition)
+  const latest = editions.at(-1)
+  if (!latest) throw new Error(`The stream ${known.stream} is empty`)
+  return { known, editions, latest, inForce, progress, liveFromSequence }
+}
+
+export const isOutdated = ({ projections }: Evidence, { known, latest, progress }: Dossier): boolean =>
+  projections.streams.headOf(known.stream).revision !== latest.last.revision ||
+  projections.deliveries.progressIfAny(known.id)?.revision !== progress?.revision
+
+export const editionAt = ({ editions, known }: Dossier, revision: number): Edition => {
+  const edition = editions.findLast(({ last }) => last.revision <= revision)
+  if (!edition) throw new Error(`The stream ${known.stream} has no revision ${revision}`)
+  return edition
+}
+
+/** The call that gave the subscriber the value that `aspect` has in that edition. */
+export const originOf = (
+  { editions }: Dossier,
+  edition: Edition,
+  aspect: (subscriber: Subscriber) => unknown,
+): Edition => {
+  const upTo = editions.slice(0, editions.indexOf(edition) + 1)
+  return upTo[upTo.findLastIndex(({ subscriber }) => aspect(subscriber) !== aspect(edition.subscriber)) + 1] ?? edition
+}
