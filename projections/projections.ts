@@ -20,7 +20,7 @@ import { createTallies } from './tallies.js'
 import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 2
+export const LAYOUT_VERSION = 3
 
 export interface Server {
   readonly timeline: Timeline

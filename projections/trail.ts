@@ -32,6 +32,7 @@ export const createTrail = (tables: Tables, streams: Streams) => {
   const applied = (subscriberId: string) => tables.paged<number, Applied>(`applied/${subscriberId}`)
   /** By the sequence number that each step of the replay stopped before. */
   const replayed = (subscriberId: string) => tables.paged<number, Replayed>(`replayed/${subscriberId}`)
+  const redrives = (subscriberId: string) => tables.paged<number, Use>(`redrives/${subscriberId}`)
   /** AWS's ids say nothing of where their bus events are. */
   const capturedIds = tables.paged<string, { busId: string; sequence: number }>('captured-ids')
 
@@ -70,6 +71,8 @@ export const createTrail = (tables: Tables, streams: Streams) => {
         applied(event.subscriberId).set(revision, { revision, timeMs, recordRevision, fromSequence, state })
       } else if (event.type === 'HistoryMatched')
         replayed(event.subscriberId).set(event.beforeSequence, { revision: event.revision, timeMs, recordRevision })
+      else if (event.type === 'DeliveriesRedriven')
+        redrives(event.subscriberId).set(recordRevision, { revision: event.revision, timeMs, recordRevision })
     },
 
     applyPublishing(recorded: Recorded<PublishingEvent>): void {
@@ -96,6 +99,7 @@ export const createTrail = (tables: Tables, streams: Streams) => {
       const isDropped = ({ recordRevision }: Use) => recordRevision < beforeRevision
       deleteOldest(applied(subscriberId), {}, isDropped)
       deleteOldest(replayed(subscriberId), {}, isDropped)
+      deleteOldest(redrives(subscriberId), {}, isDropped)
     },
 
     /** The revisions, in order, of the deliveries records that may mention a bus event, or any in a range of them. */
@@ -107,6 +111,11 @@ export const createTrail = (tables: Tables, streams: Streams) => {
     /** The step of the subscriber's replay that reached that bus event, if one has. */
     replayedAt: (subscriberId: string, sequence: number) =>
       valuesOf(replayed(subscriberId), { from: sequence + 1, limit: 1 })[0],
+    /** The revisions, in order, of the deliveries records that redrove something to the subscriber. */
+    redrivesOf: (subscriberId: string) =>
+      redrives(subscriberId)
+        .scan()
+        .map(([revision]) => revision),
     captured: (eventId: string) => capturedIds.get(textKey(eventId)),
   }
 }

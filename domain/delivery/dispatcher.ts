@@ -1,32 +1,39 @@
-import { windowStartMs } from '../bus/retention.js'
 import type { DeliveryType } from '../publishing/bus-event.js'
-import { witnessedMs } from '../server/timeline.js'
 import type { Subscriber } from '../subscriber/state.js'
 import type { Pinned } from '../transform/rendering.js'
 import type { AttemptResult } from './attempt.js'
-import type { DeliveryEvent, Ending } from './events.js'
-import { Outcomes } from './outcomes.js'
-import { isMatchingHistory, runningMs, type Progress } from './progress.js'
-import { afterFailure, giveUp, limitReached } from './retry.js'
-import { changeDueMs, type Backlog, type Delivery, type DeliveryView } from './view.js'
+import { sequencesIn, type DeliveryEvent, type Ending } from './events.js'
+import { bytesOf, Outcomes } from './outcomes.js'
+import { isMatchingHistory } from './progress.js'
+import { afterFailure } from './retry.js'
+import { Standing } from './standing.js'
+import type { Backlog, Delivery, DeliveryView } from './view.js'
 import { Window } from './window.js'
 
-/** If the ledger stalls, delivery stops rather than piling up outcomes. */
+// If the ledger stalls, delivery stops rather than piling up outcomes.
 const UNRECORDED_MAX = 4096
+const UNRECORDED_BYTES_MAX = 32 * 2 ** 20
+
 const SWEEP_SIZE = 2048
 /** What expires while it waits is recorded in batches, this far apart. */
 export const SWEEP_INTERVAL_MS = 60_000
+/** The slowest rate has a turn every second, so a longer gap means that something else set the pace. */
+const THROTTLE_GAP_MS = 2000
 
-/** One try at one delivery. */
-export interface Attempt {
+/** One try at one delivery, from when it is picked until its request is ready. */
+export interface Draft {
   readonly subscriber: Subscriber
   /** Of the subscriber. */
   readonly revision: number
   readonly pinned: Pinned
   readonly delivery: Delivery
   readonly deliveryType: DeliveryType
-  /** From 1. */
-  readonly number: number
+}
+
+/** The same once it may go. `Prepared` is whatever the shell made of the draft. */
+export interface Attempt<Prepared> {
+  readonly draft: Draft
+  readonly prepared: Prepared
   readonly startedMs: number
   /** The subscriber's running time when the delivery's age was zero. */
   readonly bornMs: number
@@ -40,40 +47,41 @@ export interface Finished {
   readonly jitter: number
 }
 
-/** Decides, for one subscriber, which delivery is tried next and how each ends. */
-export class Dispatcher {
+/** Takes one subscriber's deliveries through being picked, prepared, sent and ended. */
+export class Dispatcher<Prepared = unknown> {
+  /** Picked, and not yet sent. */
+  unsent = 0
+  /** Sent, and not yet answered. */
   inFlight = 0
-  /** In flight, but not yet sent. */
-  preparing = 0
-  readonly busId: string
-  readonly targetArn: string
-  readonly subscriberId: string
+  readonly #standing: Standing
   readonly #backlog: Backlog
   readonly #window: Window
-  #subscriber: Subscriber
+  #prepared: { draft: Draft; prepared: Prepared }[] = []
   #superseded: { version: number; pinned: Pinned } | undefined
   #outcomes: Outcomes | undefined
+  #unrecordedBytes = 0
   #sweepAtMs = 0
-  #throttledSinceMs: number | undefined
-  #backlogTriedMs = 0
+  #throttled = { sinceMs: 0, lastMs: 0 }
 
   constructor(
     subscriber: Subscriber,
     private readonly view: DeliveryView,
-    private readonly propagationDelayMs: number,
+    propagationDelayMs: number,
   ) {
-    this.#subscriber = subscriber
-    this.subscriberId = subscriber.id
-    this.busId = subscriber.busId
-    this.targetArn = subscriber.targetArn
+    this.#standing = new Standing(subscriber, view, propagationDelayMs)
     this.#backlog = view.backlogOf(subscriber.id)
     this.#window = new Window(this.#backlog)
+  }
+
+  get subscriber(): Subscriber {
+    return this.#standing.subscriber
   }
 
   observe(event: DeliveryEvent): void {
     switch (event.type) {
       case 'SubscriberRevisionApplied':
-        this.#subscriber = this.view.inForce(this.subscriberId) ?? this.#subscriber
+        this.#standing.subscriber = this.view.inForce(event.subscriberId) ?? this.subscriber
+        for (const { draft } of this.#prepared.splice(0)) this.discard(draft)
         return this.reconsider()
       case 'HistoryMatched':
       case 'DeliveriesRedriven':
@@ -81,21 +89,20 @@ export class Dispatcher {
       case 'BusEventsMatched':
         return this.#window.expectReady()
       case 'DeliveryAttemptsFailed':
-        for (const { sequence, retryAtMs } of event.attempts) {
+        this.#unrecordedBytes -= bytesOf(event.payloads)
+        for (const { sequence, revision, retryAtMs } of event.attempts) {
           this.#window.release(sequence)
           this.#window.expectRetry(retryAtMs ?? Infinity)
+          // A sweep for the change that came meanwhile had to leave this one alone.
+          if (revision !== this.#standing.progress.revision) this.#sweepAtMs = 0
         }
         return
       case 'DeliveryAttemptsSucceeded':
-        return this.#ended(event.attempts.map(({ sequence }) => sequence))
       case 'DeliveriesEnded':
-        return this.#ended(event.sequences)
+        if ('payloads' in event) this.#unrecordedBytes -= bytesOf(event.payloads)
+        for (const sequence of sequencesIn(event)) this.#window.release(sequence)
+        if (this.subscriber.ordering === 'FIFO') this.#window.expectReady()
     }
-  }
-
-  #ended(sequences: readonly number[]): void {
-    for (const sequence of sequences) this.#window.release(sequence)
-    if (this.#subscriber.ordering === 'FIFO') this.#window.expectReady()
   }
 
   /** Drops what was worked out from the old configuration. */
@@ -104,104 +111,98 @@ export class Dispatcher {
     this.#sweepAtMs = 0
   }
 
-  /** False from the moment a change is due until it is in force, so that nothing is sent after a stop returns. */
-  maySend(nowMs: number): boolean {
-    const changeIsDue = this.view
-      .changesOf(this.subscriberId)
-      .some((change) => changeDueMs(change, this.propagationDelayMs) <= nowMs)
-    return !changeIsDue && this.#progress.state === 'running'
-  }
-
   /** Ends the oldest deliveries, wherever they wait, if they can no longer be sent. */
   sweep(nowMs: number): void {
-    if (nowMs < this.#sweepAtMs || this.#window.takenCount >= UNRECORDED_MAX) return
+    if (nowMs < this.#sweepAtMs || !this.#hasRoom) return
+    const doomOf = (delivery: Delivery) => this.#standing.doomOf(delivery, nowMs)
     const [oldest] = this.#backlog.oldest(1)
-    if (!oldest || !this.#doomOf(oldest, nowMs)) {
-      const leftMs =
-        this.view.retentionOf(this.busId).periodMs - this.#witnessedSince(oldest?.ingestedMs ?? nowMs, nowMs)
-      this.#sweepAtMs = nowMs + (Math.floor(leftMs / SWEEP_INTERVAL_MS) + 1) * SWEEP_INTERVAL_MS
-      return
-    }
-    // Each recorded outcome brings another sweep, until one finds nothing.
-    const doomed = this.#backlog
-      .oldest(this.#window.takenCount + SWEEP_SIZE)
-      .filter((each) => this.#doomOf(each, nowMs))
-    for (const delivery of this.#window.takeOutOfTurn(doomed)) {
-      const ending = this.#doomOf(delivery, nowMs)
-      if (ending) this.#pending.end(delivery.sequence, ending)
-    }
+    const limit = this.#window.takenCount + SWEEP_SIZE
+    const doomed = oldest && doomOf(oldest) ? this.#backlog.oldest(limit).filter(doomOf) : []
+    for (const delivery of this.#window.takeOutOfTurn(doomed)) this.#end(delivery, doomOf(delivery))
+    // After a full page, recording it brings the next sweep.
+    if (doomed.length === limit) return
+    const leftMs = doomed.length > 0 ? 0 : this.#standing.retainedForMs(oldest?.ingestedMs ?? nowMs, nowMs)
+    this.#sweepAtMs = nowMs + (Math.floor(leftMs / SWEEP_INTERVAL_MS) + 1) * SWEEP_INTERVAL_MS
   }
 
-  /** The delivery to try next, if there is room for one. Those found unfit on the way are ended. */
-  peek(inFlightMax: number, nowMs: number): Delivery | undefined {
-    while (this.inFlight < inFlightMax && this.#window.takenCount < UNRECORDED_MAX && this.maySend(nowMs)) {
-      const progress = this.#progress
+  /** The delivery to prepare next. Those found unfit on the way are ended. */
+  pick(nowMs: number): Draft | undefined {
+    while (this.#hasRoom && this.#standing.maySend(nowMs)) {
+      const { progress } = this.#standing
       // Live bus events wait until it is known what history comes before them.
-      const delivery = this.#window.peek(isMatchingHistory(progress) ? progress.liveFromSequence : Infinity, nowMs)
+      const delivery = this.#window.take(isMatchingHistory(progress) ? progress.liveFromSequence : Infinity, nowMs)
       if (!delivery) break
-      const ending = this.#doomOf(delivery, nowMs) ?? this.#exhaustionOf(delivery, nowMs)
-      if (!ending) return delivery
-      this.#window.take(delivery)
-      this.#pending.end(delivery.sequence, ending)
+      if (this.#end(delivery, this.#unfitnessOf(delivery, nowMs))) continue
+      this.unsent++
+      const deliveryType = delivery.redrive || delivery.sequence < progress.liveFromSequence ? 'REPLAY' : 'LIVE'
+      const pinned = this.#pinnedBy(delivery.filterVersion)
+      return { subscriber: this.subscriber, revision: progress.revision, pinned, delivery, deliveryType }
     }
-    if (this.#window.takenCount < UNRECORDED_MAX) this.#throttledSinceMs = undefined
     return undefined
   }
 
-  /** Notes that only the target's rate limit keeps the next delivery waiting. */
+  hold(draft: Draft, prepared: Prepared): void {
+    if (draft.revision === this.#standing.progress.revision) this.#prepared.push({ draft, prepared })
+    else this.discard(draft)
+  }
+
+  get hasPrepared(): boolean {
+    return this.#prepared.length > 0
+  }
+
+  /** Notes that only the target's rate limit keeps a prepared request waiting. */
   throttle(nowMs: number): void {
-    this.#throttledSinceMs ??= nowMs
+    if (nowMs - this.#throttled.lastMs > THROTTLE_GAP_MS) this.#throttled.sinceMs = nowMs
+    this.#throttled.lastMs = nowMs
   }
 
-  /** Starts an attempt at what `peek` last gave. */
-  start(delivery: Delivery, nowMs: number): Attempt {
-    const progress = this.#progress
-    const bornMs = this.#runningMs(nowMs) - this.#ageMs(delivery, nowMs)
-    if (!delivery.retry && this.#isBacklog(delivery)) this.#backlogTriedMs = nowMs
-    this.#window.take(delivery)
-    this.inFlight++
-    this.preparing++
-    return {
-      subscriber: this.#subscriber,
-      revision: progress.revision,
-      pinned: this.#pinnedBy(delivery.filterVersion),
-      delivery,
-      deliveryType: delivery.redrive || delivery.sequence < progress.liveFromSequence ? 'REPLAY' : 'LIVE',
-      number: (delivery.retry?.attemptsMade ?? 0) + 1,
-      startedMs: nowMs,
-      bornMs,
+  /** The next prepared request that is still wanted. */
+  launch(nowMs: number): Attempt<Prepared> | undefined {
+    for (let next; (next = this.#prepared.shift());) {
+      const { draft, prepared } = next
+      if (!this.#standing.maySend(nowMs)) {
+        this.discard(draft)
+        continue
+      }
+      this.unsent--
+      if (this.#end(draft.delivery, this.#unfitnessOf(draft.delivery, nowMs))) continue
+      this.inFlight++
+      const bornMs = this.#standing.runningMs(nowMs) - this.#standing.ageMs(draft.delivery, nowMs)
+      return { draft, prepared, startedMs: nowMs, bornMs }
     }
+    return undefined
   }
 
-  /** Whether an attempt that has been prepared may still go out. */
-  stillWants(attempt: Attempt, nowMs: number): boolean {
-    return this.maySend(nowMs) && !this.#doomOf(attempt.delivery, nowMs)
-  }
-
-  /** Takes back an attempt as though it had never started. */
-  withdraw({ delivery }: Attempt): void {
-    this.inFlight--
+  /** Puts a delivery back as though it had never been picked. */
+  discard({ delivery }: Draft): void {
+    this.unsent--
     this.#window.release(delivery.sequence)
-    this.#window.forget()
+    this.reconsider()
   }
 
-  finish(attempt: Attempt, { result, madeBody, jitter }: Finished, nowMs: number): void {
+  /** With nothing `finished`, the request did not leave after all, and the attempt does not count. */
+  finish({ draft, startedMs, bornMs }: Attempt<Prepared>, finished: Finished | undefined, nowMs: number): void {
     this.inFlight--
-    const { delivery, number, revision, startedMs } = attempt
+    if (!finished) {
+      this.unsent++
+      return this.discard(draft)
+    }
+    const { result, madeBody, jitter } = finished
+    const { delivery, revision } = draft
+    const number = (delivery.retry?.attemptsMade ?? 0) + 1
     const made = { sequence: delivery.sequence, number, revision, startedMs, durationMs: nowMs - startedMs }
+    const body = result.request && madeBody
+    this.#unrecordedBytes += body?.length ?? 0
     const { failure } = result
-    if (!failure) return this.#pending.succeeded.add(made, result, madeBody)
+    if (!failure) return this.#pending.succeeded.add(made, result, body)
 
-    const ageMs = this.#runningMs(nowMs) - attempt.bornMs
+    const ageMs = this.#standing.runningMs(nowMs) - bornMs
     const next =
-      this.#doomOf(delivery, nowMs) ?? afterFailure(this.#subscriber, { failure, attemptsMade: number, ageMs, jitter })
+      this.#standing.doomOf(delivery, nowMs) ??
+      afterFailure(this.subscriber, { failure, attemptsMade: number, ageMs, jitter })
     const retryAtMs = typeof next === 'number' ? nowMs + next : undefined
-    this.#pending.failed.add(
-      { ...made, code: failure.code, message: failure.message, ageMs, retryAtMs },
-      result,
-      madeBody,
-    )
-    if (typeof next !== 'number') this.#pending.end(delivery.sequence, next)
+    this.#pending.failed.add({ ...made, code: failure.code, message: failure.message, ageMs, retryAtMs }, result, body)
+    if (typeof next !== 'number') this.#end(delivery, next)
   }
 
   get hasOutcomes(): boolean {
@@ -216,69 +217,36 @@ export class Dispatcher {
 
   /** When the passing of time alone next gives it something to do. */
   wakeAtMs(nowMs: number): number {
-    const { open, state } = this.#progress
+    const { open, state } = this.#standing.progress
     const times = open === 0 ? [] : [this.#sweepAtMs, state === 'running' ? this.#window.retryAtMs : Infinity]
     return Math.min(...times.filter((timeMs) => timeMs > nowMs))
   }
 
-  #doomOf({ sequence, ingestedMs, redrive }: Delivery, nowMs: number): Ending | undefined {
-    const { state, skipsBeforeSequence, skipsBeforeRevision } = this.#progress
-    if (state === 'withdrawn') return { end: 'abandoned' }
-    if (redrive ? redrive.revision < skipsBeforeRevision : sequence < skipsBeforeSequence) return { end: 'skipped' }
-    return ingestedMs < this.#windowStartMs(nowMs) ? { end: 'expired' } : undefined
+  #unfitnessOf(delivery: Delivery, nowMs: number): Ending | undefined {
+    const { sinceMs, lastMs } = this.#throttled
+    const throttledMs = nowMs - lastMs > THROTTLE_GAP_MS ? 0 : nowMs - sinceMs
+    return this.#standing.doomOf(delivery, nowMs) ?? this.#standing.exhaustionOf(delivery, throttledMs, nowMs)
   }
 
-  /** The policy may have changed since a retry was planned. Only the rate limit can cost a first attempt. */
-  #exhaustionOf(delivery: Delivery, nowMs: number): Ending | undefined {
-    const { retry } = delivery
-    const throttledMs = this.#witnessedSince(this.#throttledSinceMs ?? nowMs, nowMs)
-    const ageMs = this.#ageMs(delivery, nowMs)
-    const exhausted = limitReached(
-      this.#subscriber,
-      retry?.attemptsMade ?? 0,
-      retry ? ageMs : Math.min(ageMs, throttledMs),
-    )
-    return exhausted && giveUp(this.#subscriber, retry?.lastCode ?? 'THROTTLING', exhausted)
-  }
-
-  /** A backlog or a replay ages only from its first attempt, and waiting behind one ages nothing. */
-  #ageMs(delivery: Delivery, nowMs: number): number {
-    const { ingestedMs, releasedMs = 0, retry } = delivery
-    if (retry) return this.#runningMs(nowMs) - retry.bornMs
-    if (this.#isBacklog(delivery)) return 0
-    return this.#witnessedSince(Math.max(ingestedMs, releasedMs, this.#backlogTriedMs), nowMs)
-  }
-
-  #isBacklog({ sequence, redrive }: Delivery): boolean {
-    return redrive !== undefined || sequence < this.#progress.backlogBeforeSequence
+  /** Says whether there was an ending. */
+  #end({ sequence }: Delivery, ending: Ending | undefined): boolean {
+    if (ending) this.#pending.end(sequence, ending)
+    return ending !== undefined
   }
 
   #pinnedBy(version: number): Pinned {
     // A redrive may name a version that has yet to propagate.
-    if (version >= this.#subscriber.filterVersion) return this.#subscriber
+    if (version >= this.subscriber.filterVersion) return this.subscriber
     if (this.#superseded?.version !== version)
-      this.#superseded = { version, pinned: this.view.pinnedBy(this.subscriberId, version) }
+      this.#superseded = { version, pinned: this.view.pinnedBy(this.subscriber.id, version) }
     return this.#superseded.pinned
   }
 
-  #witnessedSince(thenMs: number, nowMs: number): number {
-    const timeline = this.view.timeline()
-    return witnessedMs(timeline, nowMs) - witnessedMs(timeline, thenMs)
-  }
-
-  #runningMs(nowMs: number): number {
-    return runningMs(this.#progress, this.view.timeline(), nowMs)
-  }
-
-  #windowStartMs(nowMs: number): number {
-    return windowStartMs(this.view.retentionOf(this.busId), this.view.timeline(), nowMs)
-  }
-
-  get #progress(): Progress {
-    return this.view.progressOf(this.subscriberId)
+  get #hasRoom(): boolean {
+    return this.#window.takenCount < UNRECORDED_MAX && this.#unrecordedBytes < UNRECORDED_BYTES_MAX
   }
 
   get #pending(): Outcomes {
-    return (this.#outcomes ??= new Outcomes(this.subscriberId))
+    return (this.#outcomes ??= new Outcomes(this.subscriber.id))
   }
 }

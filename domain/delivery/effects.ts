@@ -1,4 +1,4 @@
-import type { Attempt } from './dispatcher.js'
+import type { Attempt, Draft } from './dispatcher.js'
 import type { DeliveryEvent } from './events.js'
 
 /** Append these to the bus's deliveries stream. The process manager sees them when they are recorded. */
@@ -18,10 +18,16 @@ export interface ReadBusEvents {
   readonly history?: { readonly subscriberId: string; readonly notBeforeMs: number }
 }
 
-/** Prepare the request, ask `clearToSend`, send it, and report to `attemptFinished` or `attemptWithdrawn`. */
-export interface MakeAttempt {
-  readonly type: 'attempt'
-  readonly attempt: Attempt
+/** Make the request, and hand it to `draftPrepared`. After a fault of ours, call `draftDiscarded`. */
+export interface Prepare {
+  readonly type: 'prepare'
+  readonly draft: Draft
+}
+
+/** Send the request at once, and report to `attemptFinished`. */
+export interface SendRequest<Prepared> {
+  readonly type: 'send'
+  readonly attempt: Attempt<Prepared>
 }
 
 /** A part of the process manager that waits for a time. */
@@ -36,4 +42,4 @@ export interface SetAlarm extends Sleeper {
   readonly atMs: number
 }
 
-export type Effect = RecordEvents | ReadBusEvents | MakeAttempt | SetAlarm
+export type Effect<Prepared = unknown> = RecordEvents | ReadBusEvents | Prepare | SendRequest<Prepared> | SetAlarm

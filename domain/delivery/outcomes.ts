@@ -1,22 +1,35 @@
 import type { AttemptResult, SentRequest } from './attempt.js'
 import type { DeliveriesEnded, DeliveryEvent, Ending, FailedAttempt, SucceededAttempt } from './events.js'
 
-/** The attempts of one record. They mostly share one request, which is kept once. */
+/** A record that holds this much of transformers' output takes no more. */
+const RECORD_BYTES = 512 * 1024
+
+export const bytesOf = (payloads: readonly Uint8Array[]): number =>
+  payloads.reduce((sum, { length }) => sum + length, 0)
+
+/** Attempts, gathered into records. Those of one record mostly share a request, which is kept once. */
 class Attempts<Attempt extends SucceededAttempt> {
-  readonly attempts: Attempt[] = []
-  readonly payloads: Uint8Array[] = []
-  readonly requests: SentRequest[] = []
+  readonly records: { attempts: Attempt[]; payloads: Uint8Array[]; requests: SentRequest[] }[] = []
+  #bytes = 0
 
   add(attempt: Attempt, result: AttemptResult, madeBody: Uint8Array | undefined): void {
+    let record = this.records.at(-1)
+    if (!record || this.#bytes >= RECORD_BYTES) {
+      this.records.push((record = { attempts: [], payloads: [], requests: [] }))
+      this.#bytes = 0
+    }
     if (result.request) {
-      if (this.requests.at(-1) !== result.request) this.requests.push(result.request)
-      attempt.request = this.requests.length - 1
-      if (madeBody) attempt.body = this.payloads.push(madeBody) - 1
+      if (record.requests.at(-1) !== result.request) record.requests.push(result.request)
+      attempt.request = record.requests.length - 1
+    }
+    if (madeBody) {
+      attempt.body = record.payloads.push(madeBody) - 1
+      this.#bytes += madeBody.length
     }
     attempt.status = result.status
     attempt.response = result.response
     attempt.targetRequestId = result.targetRequestId
-    this.attempts.push(attempt)
+    record.attempts.push(attempt)
   }
 }
 
@@ -43,9 +56,10 @@ export class Outcomes {
 
   toEvents(): DeliveryEvent[] {
     const { subscriberId, succeeded, failed } = this
-    const events: DeliveryEvent[] = []
-    if (succeeded.attempts.length > 0) events.push({ type: 'DeliveryAttemptsSucceeded', subscriberId, ...succeeded })
-    if (failed.attempts.length > 0) events.push({ type: 'DeliveryAttemptsFailed', subscriberId, ...failed })
-    return [...events, ...this.#ended.values()]
+    return [
+      ...succeeded.records.map((record) => ({ type: 'DeliveryAttemptsSucceeded', subscriberId, ...record }) as const),
+      ...failed.records.map((record) => ({ type: 'DeliveryAttemptsFailed', subscriberId, ...record }) as const),
+      ...this.#ended.values(),
+    ]
   }
 }

@@ -1,37 +1,34 @@
 import type { Batch } from '../publishing/bus-event.js'
 import type { Recorded } from '../recorded.js'
-import { Dispatcher, type Attempt, type Finished } from './dispatcher.js'
+import { Dispatcher, type Attempt, type Draft, type Finished } from './dispatcher.js'
 import type { Effect, ReadBusEvents, Sleeper } from './effects.js'
 import { subscribersIn, type DeliveryEvent } from './events.js'
+import { Gate } from './gate.js'
 import { Intake } from './intake.js'
-import { Pace } from './pace.js'
 import type { DeliveryView } from './view.js'
 
 const IN_FLIGHT_PER_SUBSCRIBER = 256
 /** Past this many in all, each subscriber gets only a few, so that hanging targets cannot use up the sockets. */
 const CROWDED_IN_FLIGHT = 2048
 const IN_FLIGHT_WHEN_CROWDED = 8
+/** Requests are prepared this far ahead of a target's rate. */
+const LOOKAHEAD_MS = 50
 const UNLIMITED_RATE = 1e9
-
-/** A target's rate limit, and the subscribers that are waiting their turn at it. */
-interface Gate {
-  readonly targetArn: string
-  readonly pace: Pace
-  readonly queue: Set<Dispatcher>
-}
 
 /**
  * The delivery process manager. Its inputs only note what has happened; `step` then says what to do about it.
  * Everything it holds is derived from the view, so after a crash a new one carries on where the ledger ends.
  */
-export class ProcessManager {
+export class ProcessManager<Prepared> {
   readonly #intakes = new Map<string, Intake>()
-  readonly #dispatchers = new Map<string, Dispatcher>()
-  readonly #gates = new Map<string, Gate>()
-  readonly #stirred = { intakes: new Set<Intake>(), dispatchers: new Set<Dispatcher>(), gates: new Set<Gate>() }
+  readonly #dispatchers = new Map<string, Dispatcher<Prepared>>()
+  readonly #gates = new Map<string, Gate<Prepared>>()
+  readonly #stirred = {
+    intakes: new Set<Intake>(),
+    dispatchers: new Set<Dispatcher<Prepared>>(),
+    gates: new Set<Gate<Prepared>>(),
+  }
   readonly #alarms = new Map<string, number>()
-  /** Attempts that hold a permit and have not used it. */
-  readonly #unsent = new Set<Attempt>()
   #inFlight = 0
   #isDraining = false
 
@@ -63,7 +60,8 @@ export class ProcessManager {
   }
 
   retentionChanged(busId: string): void {
-    for (const [id, dispatcher] of this.#dispatchers) if (dispatcher.busId === busId) this.#dispatcher(id)?.reconsider()
+    for (const [id, dispatcher] of this.#dispatchers)
+      if (dispatcher.subscriber.busId === busId) this.#dispatcher(id)?.reconsider()
   }
 
   /** Takes one of its own domain events back from the ledger. */
@@ -80,21 +78,20 @@ export class ProcessManager {
     this.#intake(read.busId).busEventsRead(read, batches)
   }
 
-  /** Asked just before a request leaves. If the answer is no, the attempt must be withdrawn. */
-  clearToSend(attempt: Attempt, nowMs: number): boolean {
-    const dispatcher = this.#dispatcherOf(attempt)
-    if (!dispatcher.stillWants(attempt, nowMs)) return false
-    this.#settlePermit(attempt, dispatcher)?.use(nowMs)
-    return true
+  draftPrepared(draft: Draft, prepared: Prepared): void {
+    const dispatcher = this.#dispatcherOf(draft)
+    dispatcher.hold(draft, prepared)
+    this.#gate(draft.subscriber.targetArn).join(dispatcher)
   }
 
-  attemptFinished(attempt: Attempt, finished: Finished, nowMs: number): void {
-    this.#landed(attempt).finish(attempt, finished, nowMs)
+  draftDiscarded(draft: Draft): void {
+    this.#dispatcherOf(draft).discard(draft)
   }
 
-  /** The attempt does not count: the subscriber no longer wants it, or the fault was ours. */
-  attemptWithdrawn(attempt: Attempt): void {
-    this.#landed(attempt).withdraw(attempt)
+  /** With nothing `finished`, the request did not leave after all, and the attempt does not count. */
+  attemptFinished(attempt: Attempt<Prepared>, finished: Finished | undefined, nowMs: number): void {
+    this.#inFlight--
+    this.#dispatcherOf(attempt.draft).finish(attempt, finished, nowMs)
   }
 
   wake({ kind, id }: Sleeper): void {
@@ -114,8 +111,8 @@ export class ProcessManager {
     return intakes.size + dispatchers.size + gates.size > 0
   }
 
-  step(nowMs: number): Effect[] {
-    const effects: Effect[] = []
+  step(nowMs: number): Effect<Prepared>[] {
+    const effects: Effect<Prepared>[] = []
     const alarm = (kind: Sleeper['kind'], id: string, atMs: number): void => {
       if (this.#isDraining || atMs <= nowMs || atMs >= (this.#alarms.get(`${kind} ${id}`) ?? Infinity)) return
       this.#alarms.set(`${kind} ${id}`, atMs)
@@ -123,16 +120,16 @@ export class ProcessManager {
     }
     const { intakes, dispatchers, gates } = this.#stirred
 
-    if (!this.#isDraining) {
-      for (const dispatcher of dispatchers) {
-        dispatcher.sweep(nowMs)
-        this.#gate(dispatcher.targetArn).queue.add(dispatcher)
-      }
-      for (const gate of gates) alarm('target', gate.targetArn, this.#admit(gate, nowMs, effects))
+    for (const gate of this.#isDraining ? [] : gates) {
+      const before = effects.length
+      const freeAtMs = gate.admit(this.#rateOf(gate.targetArn), nowMs, effects, dispatchers)
+      this.#inFlight += effects.length - before
+      alarm('target', gate.targetArn, freeAtMs)
     }
     for (const dispatcher of dispatchers) {
-      if (dispatcher.hasOutcomes) this.#intake(dispatcher.busId).withOutcomes.add(dispatcher)
-      alarm('subscriber', dispatcher.subscriberId, dispatcher.wakeAtMs(nowMs))
+      if (!this.#isDraining) this.#advance(dispatcher, nowMs, effects)
+      if (dispatcher.hasOutcomes) this.#intake(dispatcher.subscriber.busId).withOutcomes.add(dispatcher)
+      alarm('subscriber', dispatcher.subscriber.id, dispatcher.wakeAtMs(nowMs))
     }
     for (const intake of intakes) {
       intake.flush(nowMs, effects)
@@ -143,51 +140,25 @@ export class ProcessManager {
     return effects
   }
 
-  /**
-   * Starts attempts while the target's rate allows, and says when it next will. Subscribers take turns, so that
-   * one's long backlog cannot make another's bus events run out of time.
-   */
-  #admit({ targetArn, pace, queue }: Gate, nowMs: number, effects: Effect[]): number {
-    const rate = this.view.ratePerSecondOf(targetArn) ?? UNLIMITED_RATE
-    for (const dispatcher of queue) {
-      this.#stirred.dispatchers.add(dispatcher)
-      const inFlightMax = this.#inFlight < CROWDED_IN_FLIGHT ? IN_FLIGHT_PER_SUBSCRIBER : IN_FLIGHT_WHEN_CROWDED
-      const delivery = dispatcher.peek(inFlightMax, nowMs)
-      const freeAtMs = delivery ? pace.freeAtMs(rate, nowMs) : nowMs
-      if (freeAtMs > nowMs) {
-        for (const waiting of queue) waiting.throttle(nowMs)
-        return freeAtMs
-      }
-      queue.delete(dispatcher)
-      // A slow transformer must not sit on all of a shared target's permits.
-      if (!delivery || dispatcher.preparing >= rate / 2) continue
-      pace.take()
-      const attempt = dispatcher.start(delivery, nowMs)
-      this.#unsent.add(attempt)
-      this.#inFlight++
-      effects.push({ type: 'attempt', attempt })
-      queue.add(dispatcher)
+  /** Ends what can no longer be sent, and asks for as many requests to be prepared as can soon go. */
+  #advance(dispatcher: Dispatcher<Prepared>, nowMs: number, effects: Effect<Prepared>[]): void {
+    dispatcher.sweep(nowMs)
+    const inFlightMax = this.#inFlight < CROWDED_IN_FLIGHT ? IN_FLIGHT_PER_SUBSCRIBER : IN_FLIGHT_WHEN_CROWDED
+    const lookahead = 1 + (this.#rateOf(dispatcher.subscriber.targetArn) * LOOKAHEAD_MS) / 1000
+    while (dispatcher.unsent < Math.min(lookahead, inFlightMax - dispatcher.inFlight)) {
+      const draft = dispatcher.pick(nowMs)
+      if (!draft) return
+      effects.push({ type: 'prepare', draft })
     }
-    return Infinity
   }
 
-  #landed(attempt: Attempt): Dispatcher {
-    const dispatcher = this.#dispatcherOf(attempt)
-    this.#settlePermit(attempt, dispatcher)?.giveBack()
-    this.#inFlight--
-    return dispatcher
+  #rateOf(targetArn: string): number {
+    return this.view.ratePerSecondOf(targetArn) ?? UNLIMITED_RATE
   }
 
-  /** The pace that the attempt still holds a permit of, if it does. */
-  #settlePermit(attempt: Attempt, dispatcher: Dispatcher): Pace | undefined {
-    if (!this.#unsent.delete(attempt)) return undefined
-    dispatcher.preparing--
-    return this.#gate(dispatcher.targetArn).pace
-  }
-
-  #dispatcherOf({ subscriber }: Attempt): Dispatcher {
+  #dispatcherOf({ subscriber }: Draft): Dispatcher<Prepared> {
     const dispatcher = this.#dispatcher(subscriber.id)
-    if (!dispatcher) throw new Error(`${subscriber.arn} was retired with an attempt in flight`)
+    if (!dispatcher) throw new Error(`${subscriber.arn} was retired with an attempt under way`)
     return dispatcher
   }
 
@@ -200,20 +171,23 @@ export class ProcessManager {
     return intake
   }
 
-  #dispatcher(subscriberId: string): Dispatcher | undefined {
+  #dispatcher(subscriberId: string): Dispatcher<Prepared> | undefined {
     let dispatcher = this.#dispatchers.get(subscriberId)
     if (!dispatcher) {
       const subscriber = this.view.inForce(subscriberId)
       if (!subscriber) return undefined
-      this.#dispatchers.set(subscriberId, (dispatcher = new Dispatcher(subscriber, this.view, this.propagationDelayMs)))
+      this.#dispatchers.set(
+        subscriberId,
+        (dispatcher = new Dispatcher<Prepared>(subscriber, this.view, this.propagationDelayMs)),
+      )
     }
     this.#stirred.dispatchers.add(dispatcher)
     return dispatcher
   }
 
-  #gate(targetArn: string): Gate {
+  #gate(targetArn: string): Gate<Prepared> {
     let gate = this.#gates.get(targetArn)
-    if (!gate) this.#gates.set(targetArn, (gate = { targetArn, pace: new Pace(), queue: new Set() }))
+    if (!gate) this.#gates.set(targetArn, (gate = new Gate<Prepared>(targetArn)))
     this.#stirred.gates.add(gate)
     return gate
   }

@@ -1,7 +1,14 @@
 // This fold reads nothing but the deliveries stream, so a cut can carry its result past the records it drops.
 import * as t from 'io-ts'
 import { witnessedMs, type Timeline } from '../server/timeline.js'
-import type { DeliveryEvent, End, Match, SubscriberRevisionApplied } from './events.js'
+import {
+  sequencesIn,
+  type DeliveryEvent,
+  type End,
+  type Match,
+  type SubscriberRevisionApplied,
+  type SucceededAttempt,
+} from './events.js'
 
 /** How far delivery to one subscriber has got. */
 export const Progress = t.readonly(
@@ -13,8 +20,10 @@ export const Progress = t.readonly(
     liveFromSequence: t.number,
     /** How far the replay has been matched. It is done at `liveFromSequence`. */
     replayedBeforeSequence: t.number,
-    /** Earlier bus events were waiting at the last resume, or are history. */
+    /** Earlier bus events were waiting at the last resume, or are history, or were redriven. */
     backlogBeforeSequence: t.number,
+    /** When one of those last had its first attempt. */
+    backlogTriedMs: t.number,
     /** The last resume at LATEST: its place among bus events, and the subscriber's revision. */
     skipsBeforeSequence: t.number,
     skipsBeforeRevision: t.number,
@@ -57,6 +66,7 @@ const applied = (
     liveFromSequence: fromSequence,
     replayedBeforeSequence: replays ? 0 : fromSequence,
     backlogBeforeSequence: fromSequence,
+    backlogTriedMs: 0,
     skipsBeforeSequence: 0,
     skipsBeforeRevision: 0,
     sinceMs,
@@ -88,6 +98,11 @@ const opened = (progress: Progress, { sequences }: Match): Progress => ({
   open: progress.open + sequences.length,
   openReplays: progress.openReplays + replaysAmong(progress, sequences),
 })
+
+const tried = (progress: Progress, attempts: readonly SucceededAttempt[]): Progress => {
+  const last = attempts.findLast(({ sequence, number }) => number === 1 && sequence < progress.backlogBeforeSequence)
+  return last && last.startedMs > progress.backlogTriedMs ? { ...progress, backlogTriedMs: last.startedMs } : progress
+}
 
 const ended = (progress: Progress, end: End, sequences: readonly number[]): Progress => ({
   ...progress,
@@ -122,15 +137,16 @@ export const evolveProgress = (book: ProgressBook, event: DeliveryEvent, timelin
     case 'DeliveriesRedriven':
       return update(event.subscriberId, (progress) => {
         const next = event.matches.reduce(opened, progress)
-        return { ...next, redriven: progress.redriven + next.open - progress.open }
+        const backlogBeforeSequence = Math.max(progress.backlogBeforeSequence, (sequencesIn(event).at(-1) ?? 0) + 1)
+        return { ...next, backlogBeforeSequence, redriven: progress.redriven + next.open - progress.open }
       })
-    case 'DeliveryAttemptsSucceeded': {
-      const sequences = event.attempts.map(({ sequence }) => sequence)
-      return update(event.subscriberId, (progress) => ended(progress, 'delivered', sequences))
-    }
+    case 'DeliveryAttemptsSucceeded':
+      return update(event.subscriberId, (progress) =>
+        ended(tried(progress, event.attempts), 'delivered', sequencesIn(event)),
+      )
     case 'DeliveryAttemptsFailed':
       return update(event.subscriberId, (progress) => ({
-        ...progress,
+        ...tried(progress, event.attempts),
         failedAttempts: progress.failedAttempts + event.attempts.length,
       }))
     case 'DeliveriesEnded':

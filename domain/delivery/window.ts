@@ -20,7 +20,7 @@ export class Window {
   }
 
   /** Retries go first: they are the older bus events, and their time is running out. */
-  peek(beforeSequence: number, nowMs: number): Delivery | undefined {
+  take(beforeSequence: number, nowMs: number): Delivery | undefined {
     const limit = this.#taken.size + SIZE
     if (this.#retries.length === 0 && this.retryAtMs <= nowMs) {
       const due = this.backlog.retriesDue(nowMs, limit)
@@ -32,14 +32,9 @@ export class Window {
       this.#ready = this.#free(ready).reverse()
       this.#mayHaveReady = ready.length === limit
     }
-    return this.#retries.at(-1) ?? this.#ready.at(-1)
-  }
-
-  /** Takes what `peek` last gave. */
-  take(delivery: Delivery): void {
-    const queue = delivery.retry ? this.#retries : this.#ready
-    queue.pop()
-    this.#taken.add(delivery.sequence)
+    const delivery = this.#retries.pop() ?? this.#ready.pop()
+    if (delivery) this.#taken.add(delivery.sequence)
+    return delivery
   }
 
   /** Takes those of `deliveries` that are free, wherever they wait. */

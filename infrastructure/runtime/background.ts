@@ -57,6 +57,12 @@ export class Background {
     }
   }
 
+  /** Counts work until the function that it returns is called, which must be once. */
+  hold(): () => void {
+    this.#working++
+    return () => this.#done()
+  }
+
   /** Counts work that handles its own expected failures. */
   watch(work: Promise<unknown>): void {
     this.#working++

@@ -1,42 +1,39 @@
 import * as E from 'fp-ts/lib/Either.js'
-import type { AttemptResult, Failure } from '../../domain/delivery/attempt.js'
-import type { Attempt } from '../../domain/delivery/dispatcher.js'
+import type { Failure } from '../../domain/delivery/attempt.js'
+import type { Draft } from '../../domain/delivery/dispatcher.js'
 import { targetTypeOf } from '../../domain/subscriber/target.js'
-import { Rendering, withMetadata, type Pinned, type Rendered } from '../../domain/transform/rendering.js'
+import { Rendering, withMetadata, type Pinned } from '../../domain/transform/rendering.js'
 import type { Evaluator } from '../expressions/evaluator.js'
+import { failing, type Send, type Target } from '../targets/target.js'
 import type { BusEventLog } from './bus-event-log.js'
-import type { Chance } from './chance.js'
+import type { Context } from './context.js'
 
 const MESSAGE_LENGTH_MAX = 1024
 
-export interface Target {
-  /** Rejects only for a fault of ours. */
-  send(targetArn: string, parameters: Rendered['parameters'], body: Uint8Array): Promise<AttemptResult>
-}
-
-export interface Carried {
-  readonly result: AttemptResult
+/** A request that is ready to go, or the failure to make one. */
+export interface Parcel {
+  readonly send: Send
+  /** The body, if an expression made it. */
   readonly madeBody?: Uint8Array
 }
 
-const failed = (code: Failure['code'], message: string): Carried => ({
-  result: { failure: { code, message: message.slice(0, MESSAGE_LENGTH_MAX) } },
+const failed = (code: Failure['code'], message: string): Parcel => ({
+  send: failing({ code, message: message.slice(0, MESSAGE_LENGTH_MAX) }),
 })
 
-/** Makes one attempt: fetches the bus event, transforms it and calls the target. */
+/** Does all the slow work of an attempt before it is due: fetching the bus event, transforming it, getting a token. */
 export class Courier {
   readonly #renderings = new WeakMap<Pinned, Rendering | 'unsupported'>()
 
   constructor(
+    private readonly context: Context,
     private readonly busEvents: BusEventLog,
     private readonly evaluator: Evaluator,
     private readonly apiDestinations: Target,
-    private readonly chance: Chance,
   ) {}
 
-  /** Resolves with nothing if the request, once ready, was not cleared to go. Rejects only for a fault of ours. */
-  async carry(attempt: Attempt, clearToSend: (attempt: Attempt) => boolean): Promise<Carried | undefined> {
-    const { subscriber, pinned, delivery, deliveryType, startedMs } = attempt
+  /** Rejects only for a fault of ours. */
+  async prepare({ subscriber, pinned, delivery, deliveryType }: Draft): Promise<Parcel> {
     const { busId, targetArn } = subscriber
     let rendering = this.#renderings.get(pinned)
     if (!rendering) {
@@ -58,15 +55,14 @@ export class Courier {
         : await this.evaluator.evaluate({
             expressions,
             input: withMetadata(busEvent, deliveryType).toString(),
-            nowMs: startedMs,
-            seed: this.chance.uuid(),
+            nowMs: this.context.clock.nowMs(),
+            seed: this.context.chance.uuid(),
           })
     const rendered = rendering.render(busEvent, deliveryType, results)
     if (E.isLeft(rendered)) return failed('INPUT_TRANSFORMATION_FAILURE', rendered.left)
-    if (!clearToSend(attempt)) return undefined
 
     const { body, parameters } = rendered.right
-    const result = await this.apiDestinations.send(targetArn, parameters, body)
-    return { result, madeBody: rendering.makesBody ? body : undefined }
+    const send = await this.apiDestinations.prepare(targetArn, parameters, body)
+    return { send, madeBody: rendering.makesBody ? body : undefined }
   }
 }

@@ -1,14 +1,14 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { isIn, type DomainEvent } from '../../domain/catalogue.js'
-import type { Attempt } from '../../domain/delivery/dispatcher.js'
-import type { Effect, SetAlarm } from '../../domain/delivery/effects.js'
+import type { Attempt, Draft } from '../../domain/delivery/dispatcher.js'
+import type { Effect, RecordEvents, SetAlarm } from '../../domain/delivery/effects.js'
 import { ProcessManager } from '../../domain/delivery/process-manager.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { idOf, streams } from '../../domain/streams.js'
 import type { Background } from './background.js'
 import type { BusEventLog } from './bus-event-log.js'
 import type { Context } from './context.js'
-import type { Courier } from './courier.js'
+import type { Courier, Parcel } from './courier.js'
 
 const ORIGIN = { cause: 'delivery' }
 /** After a fault of ours, so that a broken disk is not asked in a tight loop. */
@@ -16,8 +16,12 @@ const FAULT_PAUSE_MS = 1000
 
 /** The shell of the delivery process manager: it tells it what happens and performs what it asks for. */
 export class Delivery {
-  readonly #manager: ProcessManager
+  readonly #manager: ProcessManager<Parcel>
   readonly #alarms = new Map<string, () => void>()
+  /** By bus: the append that has not yet come back from the ledger. */
+  readonly #recording = new Map<string, RecordEvents>()
+  /** One for each request being prepared. Calling it tells the runtime not to wait for that. */
+  readonly #preparing = new Set<() => void>()
   #isStepDue = false
   #faultLoggedMs = 0
 
@@ -33,13 +37,16 @@ export class Delivery {
     this.#stepSoon()
   }
 
-  /** Starts no more attempts. Those in flight finish and are recorded. */
+  /** Sends nothing more. Requests that have left finish and are recorded, and the rest wait for the next start. */
   drain(): void {
     this.#manager.drain()
+    for (const letGo of this.#preparing) letGo()
+    this.#preparing.clear()
   }
 
   #observe(recorded: Recorded<DomainEvent>): void {
-    const { stream, event, endsAppend } = recorded
+    const { stream, event, cause, endsAppend } = recorded
+    if (cause === ORIGIN.cause) this.#recording.delete(idOf(stream))
     if (isIn('deliveries', recorded)) this.#manager.recorded(idOf(stream), recorded)
     else if (isIn('events', recorded)) this.#manager.busEventsPublished(idOf(stream))
     else if (isIn('subscriber', recorded) && endsAppend) this.#manager.subscriberChanged(idOf(stream))
@@ -56,17 +63,14 @@ export class Delivery {
     })
   }
 
-  #perform(effect: Effect): void {
+  #perform(effect: Effect<Parcel>): void {
     switch (effect.type) {
-      case 'attempt':
-        return this.background.watch(this.#attempt(effect.attempt))
+      case 'prepare':
+        return this.#prepare(effect.draft)
+      case 'send':
+        return this.background.watch(this.#send(effect.attempt))
       case 'record':
-        return this.background.persist('recording deliveries', async () => {
-          const recorded = await this.context.transact(streams.deliveries(effect.busId), ORIGIN, () =>
-            E.right(effect.events),
-          )
-          if (E.isLeft(recorded)) throw new Error(recorded.left.message)
-        })
+        return this.#record(effect)
       case 'read':
         return this.background.persist('reading bus events', async () => {
           this.#manager.busEventsRead(effect, await this.busEvents.read(effect))
@@ -77,36 +81,58 @@ export class Delivery {
     }
   }
 
-  readonly #clearToSend = (attempt: Attempt): boolean => {
-    const isClear = this.#manager.clearToSend(attempt, this.context.clock.nowMs())
-    this.#stepSoon()
-    return isClear
+  #record(effect: RecordEvents): void {
+    this.#recording.set(effect.busId, effect)
+    // An append that was reported as failed may have been written all the same.
+    const decide = () => E.right(this.#recording.get(effect.busId) === effect ? effect.events : [])
+    this.background.persist('recording deliveries', async () => {
+      const recorded = await this.context.transact(streams.deliveries(effect.busId), ORIGIN, decide)
+      if (E.isLeft(recorded)) throw new Error(recorded.left.message)
+    })
   }
 
-  async #attempt(attempt: Attempt): Promise<void> {
-    const { clock, chance, log } = this.context
-    const withdraw = () => {
-      this.#manager.attemptWithdrawn(attempt)
+  #prepare(draft: Draft): void {
+    const letGo = this.background.hold()
+    this.#preparing.add(letGo)
+    const unlessDrained = (report: () => void): void => {
+      if (!this.#preparing.delete(letGo)) return
+      report()
       this.#stepSoon()
+      letGo()
     }
-    let carried
-    try {
-      carried = await this.courier.carry(attempt, this.#clearToSend)
-    } catch (err) {
-      if (clock.nowMs() - this.#faultLoggedMs >= FAULT_PAUSE_MS) {
-        this.#faultLoggedMs = clock.nowMs()
-        log.error({ err, subscriberArn: attempt.subscriber.arn }, 'An attempt could not be made, and uses no retry')
-      }
-      return void clock.at(clock.nowMs() + FAULT_PAUSE_MS, withdraw)
-    }
-    if (!carried) return withdraw()
-    const jitter = carried.result.failure ? chance.fraction() : 0
-    this.#manager.attemptFinished(
-      attempt,
-      { result: carried.result, madeBody: carried.madeBody, jitter },
-      clock.nowMs(),
+    this.courier.prepare(draft).then(
+      (parcel) => unlessDrained(() => this.#manager.draftPrepared(draft, parcel)),
+      (fault: unknown) =>
+        unlessDrained(() => this.#afterFault(fault, draft, () => this.#manager.draftDiscarded(draft))),
     )
+  }
+
+  async #send(attempt: Attempt<Parcel>): Promise<void> {
+    const { clock, chance } = this.context
+    const { send, madeBody } = attempt.prepared
+    let result
+    try {
+      result = await send()
+    } catch (fault) {
+      return this.#afterFault(fault, attempt.draft, () =>
+        this.#manager.attemptFinished(attempt, undefined, clock.nowMs()),
+      )
+    }
+    const finished = result && { result, madeBody, jitter: result.failure ? chance.fraction() : 0 }
+    this.#manager.attemptFinished(attempt, finished, clock.nowMs())
     this.#stepSoon()
+  }
+
+  #afterFault(err: unknown, { subscriber }: Draft, giveBack: () => void): void {
+    const { clock, log } = this.context
+    if (clock.nowMs() - this.#faultLoggedMs >= FAULT_PAUSE_MS) {
+      this.#faultLoggedMs = clock.nowMs()
+      log.error({ err, subscriberArn: subscriber.arn }, 'An attempt could not be made, and uses no retry')
+    }
+    clock.at(clock.nowMs() + FAULT_PAUSE_MS, () => {
+      giveBack()
+      this.#stepSoon()
+    })
   }
 
   #setAlarm(alarm: SetAlarm): void {

@@ -122,7 +122,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   let delivery: Delivery | undefined
   if (projections.isHeld()) log.warn({}, HELD)
   else {
-    delivery = new Delivery(context, background, busEvents, new Courier(busEvents, evaluator, apiDestinations, chance))
+    delivery = new Delivery(context, background, busEvents, new Courier(context, busEvents, evaluator, apiDestinations))
     reportLosses(context)
     new Retention(context, ledger, () => projector.checkpoint()).start()
   }

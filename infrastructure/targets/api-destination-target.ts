@@ -11,19 +11,16 @@ import type { ApiDestination } from '../../domain/api-destination/state.js'
 import { isIn } from '../../domain/catalogue.js'
 import type { ConnectionChange } from '../../domain/connection/events.js'
 import { secretRefs } from '../../domain/connection/state.js'
-import type { AttemptResult, Failure } from '../../domain/delivery/attempt.js'
+import type { Failure } from '../../domain/delivery/attempt.js'
 import type { Context } from '../runtime/context.js'
 import type { SecretStore } from '../secrets/secret-store.js'
 import { createAuthorizer } from './authorizer.js'
 import type { HttpTransport } from './http-transport.js'
+import { failing, type Target } from './target.js'
 
-export type { ResolvedHttpParameters }
-
-export interface ApiDestinationTarget {
+export interface ApiDestinationTarget extends Target {
   /** Erases the secrets that a crash orphaned and resumes authorizations. Await it before taking calls. */
   start(): Promise<void>
-  /** Makes one attempt. Rejects only for a fault of ours, such as a secret store that cannot be read. */
-  send(targetArn: string, parameters: ResolvedHttpParameters | undefined, body: Uint8Array): Promise<AttemptResult>
 }
 
 const NO_PARAMETERS: ResolvedHttpParameters = {}
@@ -63,35 +60,38 @@ export const createApiDestinationTarget = (
     )
   }
 
-  const send: ApiDestinationTarget['send'] = async (targetArn, parameters = NO_PARAMETERS, payload) => {
+  const prepare: Target['prepare'] = async (targetArn, parameters = NO_PARAMETERS, payload) => {
     const destination = projections.apiDestinations.byArn(targetArn)
-    if (destination === undefined) return { failure: noDestination(targetArn) }
+    if (destination === undefined) return failing(noDestination(targetArn))
     const connection = projections.connections.byArn(destination.connectionArn)
-    if (connection === undefined) return { failure: noConnection(destination.connectionArn) }
-    if (connection.status !== 'AUTHORIZED') return { failure: notAuthorized(connection) }
+    if (connection === undefined) return failing(noConnection(destination.connectionArn))
+    if (connection.status !== 'AUTHORIZED') return failing(notAuthorized(connection))
 
     let access = authorizer.ready(connection)
     if (access === undefined) {
       const opened = await authorizer.open(connection)
-      if (opened === undefined || projections.apiDestinations.byArn(targetArn) !== destination)
-        return send(targetArn, parameters, payload)
-      if (E.isLeft(opened)) return { failure: opened.left }
+      if (opened === undefined) return prepare(targetArn, parameters, payload)
+      if (E.isLeft(opened)) return failing(opened.left)
       access = opened.right
     }
 
     const invocation = planFor(destination, access, parameters)
-    if (E.isLeft(invocation)) return { failure: invocation.left }
+    if (E.isLeft(invocation)) return failing(invocation.left)
     const body = invocation.right.bodyFor(payload)
-    if (E.isLeft(body)) return { failure: body.left }
+    if (E.isLeft(body)) return failing(body.left)
 
-    const outcome = await transport.exchange(invocation.right.request, body.right)
-    const { retryEveryStatus } = settings
-    const result = judge(outcome, invocation.right, { mask: access.mask, nowMs: clock.nowMs(), retryEveryStatus })
-    if (refusesCredentials(result.status)) {
-      const reason = `Destination '${destination.name}' refused the credentials with HTTP status ${result.status}.`
-      await authorizer.refused(connection, access, reason)
+    return async () => {
+      if (projections.apiDestinations.byArn(targetArn) !== destination || !authorizer.stillHolds(connection, access))
+        return undefined
+      const outcome = await transport.exchange(invocation.right.request, body.right)
+      const { retryEveryStatus } = settings
+      const result = judge(outcome, invocation.right, { mask: access.mask, nowMs: clock.nowMs(), retryEveryStatus })
+      if (refusesCredentials(result.status)) {
+        const reason = `Destination '${destination.name}' refused the credentials with HTTP status ${result.status}.`
+        await authorizer.refused(connection, access, reason)
+      }
+      return result
     }
-    return result
   }
 
   const authorizeInBackground = (arn: string): void =>
@@ -119,5 +119,5 @@ export const createApiDestinationTarget = (
       if (status === 'AUTHORIZING') authorizeInBackground(arn)
   }
 
-  return { start, send }
+  return { start, prepare }
 }

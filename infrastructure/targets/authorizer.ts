@@ -30,6 +30,7 @@ type UnlessChanged<A> = E.Either<Failure, A> | undefined
 export const createAuthorizer = (context: Context, secrets: SecretStore, transport: HttpTransport) => {
   const { clock, projections } = context
   const sessions = new Map<string, Session>()
+  const refusedTokens = new WeakSet<Token>()
 
   const sessionOf = ({ arn, credentialsVersion }: Connection): Session => {
     const known = sessions.get(arn)
@@ -107,6 +108,10 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
       return ready.access.token === undefined || isFresh(ready.access.token) ? ready.access : undefined
     },
 
+    /** Whether an access is still fit to use: the connection is unchanged, and its token has not been refused. */
+    stillHolds: (connection: Connection, { token }: Access): boolean =>
+      isCurrent(connection) && (token === undefined || !refusedTokens.has(token)),
+
     /** Gets the first token for new OAuth credentials. */
     async authorize(arn: string): Promise<void> {
       for (;;) {
@@ -126,6 +131,7 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
         return
       }
       // Every request in flight with the token is refused, and only the first calls for a new one.
+      refusedTokens.add(access.token)
       const session = sessionOf(current)
       if (session.token !== access.token) return
       session.token = session.ready = undefined

@@ -151,7 +151,7 @@ test.each(['SIGTERM', 'SIGINT'])('%s lets an attempt in flight finish, and it is
   await shop.recorded(({ type, data }) => type === 'ServerStarted' && data.after === 'shutdown')
 })
 
-test('Ctrl-C, which reaches the whole process group, lets transformers finish too', async () => {
+test('Ctrl-C, which reaches the whole process group, is not taken for a fault of the transformers', async () => {
   const Expression = '{% $count([1..20000].($ + 1)) %}'
   const shop = await startShop({ Transformer: { Type: 'JSONATA', JsonataConfiguration: { Expression } } }, [], {
     detached: true,
@@ -159,7 +159,10 @@ test('Ctrl-C, which reaches the whole process group, lets transformers finish to
   await shop.publish(...Array.from({ length: 30 }, (_, id) => ({ id })))
   await shop.receiver.received(1)
   process.kill(-shop.server().child.pid, 'SIGINT')
-  expect((await shop.server().exited).status).toBe(0)
+  expect(await shop.server().exited).toMatchObject({ status: 0, stderr: expect.not.stringContaining('"level":50') })
+  await shop.restart()
+  await shop.receiver.received(30)
+  await shop.server().stop()
   expect(shop.receiver.requests).toHaveLength(30)
 })
 

@@ -1,0 +1,37 @@
+import type { Dispatcher } from './dispatcher.js'
+import type { Effect } from './effects.js'
+import { Pace } from './pace.js'
+
+/**
+ * Where prepared requests wait for one target's rate limit. Subscribers take turns, so that one's long backlog cannot
+ * make another's bus events run out of time.
+ */
+export class Gate<Prepared> {
+  readonly #pace = new Pace()
+  readonly #queue = new Set<Dispatcher<Prepared>>()
+
+  constructor(readonly targetArn: string) {}
+
+  join(dispatcher: Dispatcher<Prepared>): void {
+    this.#queue.add(dispatcher)
+  }
+
+  /** Sends what the rate allows, adding to `served` each subscriber that had a turn. Says when it next will. */
+  admit(ratePerSecond: number, nowMs: number, effects: Effect<Prepared>[], served: Set<Dispatcher<Prepared>>): number {
+    for (const dispatcher of this.#queue) {
+      const freeAtMs = this.#pace.freeAtMs(ratePerSecond, nowMs)
+      if (freeAtMs > nowMs && dispatcher.hasPrepared) {
+        for (const waiting of this.#queue) waiting.throttle(nowMs)
+        return freeAtMs
+      }
+      this.#queue.delete(dispatcher)
+      served.add(dispatcher)
+      const attempt = dispatcher.launch(nowMs)
+      if (!attempt) continue
+      this.#pace.use(nowMs)
+      effects.push({ type: 'send', attempt })
+      if (dispatcher.hasPrepared) this.#queue.add(dispatcher)
+    }
+    return Infinity
+  }
+}
