@@ -27,7 +27,7 @@ export const ListTagsForResourceRequest = structure({ ResourceArn })
 export type TagCommand =
   { readonly type: 'Tag'; readonly tags: Tags } | { readonly type: 'Untag'; readonly keys: readonly string[] }
 
-const EMOJI = /\p{Extended_Pictographic}|\p{Regional_Indicator}|\p{Emoji_Modifier}|\u20E3/u
+const EMOJI = /\p{Emoji_Presentation}|\uFE0F|\u20E3/u
 
 const textProblem = (subject: string, value: string): string | undefined => {
   if (value !== value.trim()) return `${subject} must not start or end with whitespace`

@@ -53,6 +53,8 @@ export const planInvocation = (
   if (E.isLeft(path)) return E.left(unsendable(path.left))
   const usersHeaders = permitted([...fieldsOf(subscriber.HeaderParameters), ...parameters.headers])
   const headers = distinctHeaders([CONTENT_TYPE, ...usersHeaders, authorization, USER_AGENT, RANGE, ACCEPT_ENCODING])
+  if (!headers.includes(authorization))
+    return E.left(unsendable(`an API key cannot go in the fixed header ${authorization.key}`))
   const objection = objectionToHeaders(headers)
   if (objection !== undefined) return E.left(unsendable(objection))
   const query = overridden(fieldsOf(subscriber.QueryStringParameters), parameters.query)

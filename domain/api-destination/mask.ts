@@ -13,6 +13,8 @@ const ESCAPE_DEPTH_MAX = 3
 
 const JSON_CONTROLS: Readonly<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' }
 
+const HTML_NAMES: Readonly<Record<string, string>> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" }
+
 const utf8 = new TextDecoder('utf-8', { ignoreBOM: true })
 
 /** Encoders differ in what they escape, so escapes are undone, not guessed. One that is cut off reads as nothing. */
@@ -29,6 +31,14 @@ const ESCAPES = [
     pattern: /%[0-7][0-9a-f]|%[c-f][0-9a-f](?:%[89ab][0-9a-f]){0,3}|%[0-9a-f]?$/gi,
     decode: (escape: string): string =>
       utf8.decode(Buffer.from(escape.replaceAll('%', ''), 'hex')).replace(/\uFFFD$/, ''),
+  },
+  {
+    pattern: /&(?:#x[0-9a-f]{1,5}|#\d{1,6}|amp|lt|gt|quot|apos);|&#?\w{0,6}$/gi,
+    decode: (escape: string): string => {
+      if (!escape.endsWith(';')) return ''
+      const name = escape.slice(1, -1).toLowerCase()
+      return HTML_NAMES[name] ?? String.fromCodePoint(Number(name.replace('#x', '0x').replace('#', '')))
+    },
   },
 ]
 
@@ -52,7 +62,7 @@ const unescaped = (from: Reading, { pattern, decode }: (typeof ESCAPES)[number])
 }
 
 const readings = (reading: Reading, depth: number): Reading[] => {
-  if (depth === 0 || !/[\\%]/.test(reading.text)) return [reading]
+  if (depth === 0 || !/[\\%&]/.test(reading.text)) return [reading]
   const deeper = ESCAPES.flatMap((escapes) => unescaped(reading, escapes) ?? [])
   return [reading, ...deeper.flatMap((each) => readings(each, depth - 1))]
 }

@@ -4,7 +4,7 @@ import * as t from 'io-ts'
 
 export type Shape<A> = t.Type<A, A, unknown>
 
-/** Carried by a violation in place of a value that no message may quote. */
+/** Carried by a violation in place of a value that no message may quote: a secret, or text where a block of them belongs. */
 export const WITHHELD = Symbol('withheld')
 
 const shape = <A>(name: string, validate: t.Validate<unknown, A>): Shape<A> =>
@@ -106,7 +106,7 @@ const unless = <A>(errors: t.Errors, value: A): t.Validation<A> =>
 
 export const list = <A>(item: Shape<A>, bounds: Bounds & { max: number }): Shape<readonly A[]> =>
   shape<readonly A[]>('list', (value, context) => {
-    if (!Array.isArray(value)) return t.failure(value, context, 'be a list')
+    if (!Array.isArray(value)) return t.failure(WITHHELD, context, 'be a list')
     const errors = broken(value, context, outside(bounds, 'length', value.length))
     if (errors.length > 0) return t.failures(errors)
     const items = value.map((each, index) => part(item, each, context, `${index + 1}.member`, errors))
@@ -119,7 +119,7 @@ export const map = <A>(
   bounds: Bounds & { max: number },
 ): Shape<Readonly<Record<string, A>>> =>
   shape('map', (value, context) => {
-    if (!isMap(value)) return t.failure(value, context, 'be a map')
+    if (!isMap(value)) return t.failure(WITHHELD, context, 'be a map')
     const given = Object.entries(value)
     const errors = broken(value, context, outside(bounds, 'length', given.length))
     if (errors.length > 0) return t.failures(errors)
@@ -150,7 +150,7 @@ export const structure = <Required extends Members, Optional extends Members = R
     isRequired: name in required,
   }))
   return shape('structure', (value, context) => {
-    if (!isMap(value)) return t.failure(value, context, 'be a structure')
+    if (!isMap(value)) return t.failure(WITHHELD, context, 'be a structure')
     const errors: t.Errors = []
     const decoded: Record<string, unknown> = {}
     for (const { name, of, path, isRequired } of members) {

@@ -1,7 +1,8 @@
 // The two AWS wire protocols, each reduced to: which operation, with what input, and how to write the answer.
-import { cbor, dateToTag, tagSymbol } from '@smithy/core/cbor'
+import { cbor, dateToTag } from '@smithy/core/cbor'
 import * as E from 'fp-ts/lib/Either.js'
 import { refuse, type Refusable, type Refusal, type RefusalCode } from '../../domain/refusal.js'
+import { readCbor } from './read-cbor.js'
 import type { Api } from './routes.js'
 
 export interface WireRequest {
@@ -20,20 +21,8 @@ export interface Protocol {
   error(refusal: Refusal): { status: number; output: object }
 }
 
-const NESTING_MAX = 16
-const TIMESTAMP_TAG = 1
-
 const isStructure = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !(value instanceof Uint8Array)
-
-/** Turns CBOR's tagged timestamps into dates, in place. No member of the API nests deeply enough to be missed. */
-const withDates = (value: unknown, depth = 0): unknown => {
-  if (!isStructure(value) || depth > NESTING_MAX) return value
-  if (tagSymbol in value && value.tag === TIMESTAMP_TAG && typeof value.value === 'number')
-    return new Date(Math.round(value.value * 1000))
-  for (const key in value) if (isStructure(value[key])) value[key] = withDates(value[key], depth + 1)
-  return value
-}
 
 /** The encoder writes a date as an empty map, and throws on a member that is undefined. */
 const withTags = (value: unknown): unknown => {
@@ -78,7 +67,7 @@ export const rpcV2Cbor: Protocol = {
       ? E.right(operation)
       : refuse('Serialization', 'The smithy-protocol header must be rpc-v2-cbor')
   },
-  decode: (body) => withDates(cbor.deserialize(body)),
+  decode: readCbor,
   encode: (output) => cbor.serialize(withTags(output)),
   error: ({ code, message }) => ({
     status: STATUSES[code] ?? 400,

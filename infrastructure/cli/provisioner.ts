@@ -90,7 +90,9 @@ export class Provisioner {
   async updateSubscriber(subscriber: Resource<'subscriber'>, targetArn: string, Filters?: Filters): Promise<boolean> {
     const { name, arn: SubscriberArn, state, filters } = subscriber
     if (subscriber.targetArn !== targetArn || state === 'REVOKED')
-      throw new OperatorError(`The subscriber ${name} is revoked or has another target. Delete it, or give a --name.`)
+      throw new OperatorError(
+        `The subscriber ${name} is revoked or has another target. Delete it, or choose another --name.`,
+      )
     if (!Filters || sameFilters(filters, Filters)) return false
     await this.call('UpdateSubscriber', { SubscriberArn, FilterConfiguration: { Filters } })
     return true

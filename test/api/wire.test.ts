@@ -75,6 +75,34 @@ test.each([
   expect(await post(scene, 'CreateEventBus', body, { headers })).toMatchObject({ status: 400, error })
 })
 
+test('__proto__ is an ordinary key of metadata and tags, through the SDK', async () => {
+  const scene = await startScene()
+  const odd = JSON.parse('{"__proto__":"p"}')
+  await scene.subscribe({ Transformer: { Type: 'WITH_METADATA' } })
+  await scene.publish(rawEntry(1, {}, odd))
+  await scene.v2.tagResource({ ResourceArn: scene.EventBusArn, Tags: odd })
+  expect(scene.bodies()[0]).toContain('"Metadata":{"__proto__":"p"}')
+  expect(Object.keys((await scene.eventsOf('BusTagged'))[0].tags)).toEqual(['__proto__'])
+})
+
+test.each([
+  { InvocationEndpoint: 'https://u:PLANTED#pw@partner.test/' },
+  { InvocationEndpoint: 'u:PLANTED@partner.test' },
+  { InvocationEndpoint: 'https://u:PLANTED/x@partner.test/' },
+  { AuthorizationType: 'BASIC', AuthParameters: { BasicAuthParameters: 'u:PLANTED' } },
+  { AuthorizationType: 'BASIC', AuthParameters: 'u:PLANTED' },
+])('a password in a refused request is in neither the error nor the ledger: %j', async (members) => {
+  const scene = await startScene()
+  const [operation, Name] = members.InvocationEndpoint
+    ? ['UpdateApiDestination', 'hook']
+    : ['UpdateConnection', 'partner']
+  const headers = { 'x-amz-target': `AWSEvents.${operation}` }
+  const response = await fetch(scene.endpoint, { method: 'POST', headers, body: JSON.stringify({ Name, ...members }) })
+  const refusals = await scene.eventsOf('CallRefused')
+  expect(refusals).toHaveLength(1)
+  expect((await response.text()) + JSON.stringify(refusals)).not.toContain('PLANTED')
+})
+
 test('a page of another site cannot call it', async () => {
   const scene = await startScene()
   const headers = { ...CBOR, origin: 'https://elsewhere.test' }

@@ -56,6 +56,7 @@ describe('headers', () => {
     [{ HeaderParameters: { 'A b': '1' } }, '"A b" cannot be the name'],
     [{ HeaderParameters: { A: '1\r\nB: 2' } }, 'the header A has a character'],
     [{ HeaderParameters: { A: '😀' } }, 'the header A has a character'],
+    [{ credentials: { ...apiKey, header: 'range' } }, 'the fixed header range'],
     [{ credentials: { ...apiKey, header: 'Host' } }, '"Host" cannot be the name'],
   ])('%j cannot be sent', (given, cause) => {
     expect(plan(given).left).toEqual(unsendable(cause))

@@ -50,3 +50,8 @@ test("a connection's mask covers Basic's Base64 and secret parameters, and not t
   const access = accessThrough({ credentials, parameters: { query: [{ key: 'k', secretRef: '4711' }] } }, (ref) => ref)
   expect(access.mask(`ann hunter2 4711 Basic ${btoa('ann:hunter2')}`)).toBe('ann *** *** Basic ***')
 })
+
+test('a secret that an HTML page quotes is masked', () => {
+  const page = '<p>Bad key ab&#x2F;c&amp;secret&#43;rest</p>'
+  expect(createMask(['ab/c&secret+rest'])(page)).toBe('<p>Bad key ***</p>')
+})

@@ -1,0 +1,71 @@
+import { cbor } from '@smithy/core/cbor'
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { readCbor } from '../../infrastructure/api/read-cbor.js'
+
+const read = (hex) => readCbor(Buffer.from(hex, 'hex'))
+
+test("it reads whatever the SDK's encoder writes", () => {
+  const { value } = fc.letrec((again) => ({
+    value: fc.oneof(
+      { maxDepth: 4 },
+      fc.oneof(
+        fc.maxSafeInteger(),
+        fc.double({ min: -1e9, max: 1e9, noNaN: true, noInteger: true }),
+        fc.boolean(),
+        fc.constant(null),
+      ),
+      fc.string({ unit: 'grapheme' }),
+      fc.uint8Array({ maxLength: 300 }).map((bytes) => Buffer.from(bytes)),
+      fc.array(again('value')),
+      fc.dictionary(fc.string(), again('value'), { noNullPrototype: true }),
+    ),
+  }))
+  fc.assert(
+    fc.property(value, (sent) => void expect(readCbor(Buffer.from(cbor.serialize(sent)))).toEqual(sent)),
+    { numRuns: 500 },
+  )
+})
+
+test.each([
+  ['1b0000000000000005', 5],
+  ['3863', -100],
+  ['f93e00', 1.5],
+  ['f98001', -(2 ** -24)],
+  ['f97c00', Infinity],
+  ['fa47c35000', 100_000],
+  ['f7', null],
+  ['7f61616062c3a9ff', 'aé'],
+  ['5f41014102ff', Buffer.of(1, 2)],
+  ['9f01bf616102ffff', [1, { a: 2 }]],
+  ['c11a6553f100', new Date(1_700_000_000_000)],
+  ['c1fb41d954fc4007df3b', new Date(1_700_000_000_123)],
+])('%s is %j', (hex, value) => expect(read(hex)).toEqual(value))
+
+test.each([
+  ['lists that claim more than there is', '9a01ffffff'.repeat(20)],
+  ['bytes that claim more than there is', '5b7fffffffffffffff'],
+  ['a list with no end', '9f01'],
+  ['a stray break', 'ff'],
+  ['a reserved length', '1c'],
+  ['a string of mixed chunks', '7f4101ff'],
+  ['a key that is a number', 'a10101'],
+  ['more after the end', 'a000'],
+  ['tags without end', 'c1'.repeat(1000)],
+])('it refuses %s', (_, hex) => expect(() => read(hex)).toThrow(/^The CBOR/))
+
+test('a big integer is stepped over, not computed', () => {
+  expect(read(`a16158c25a00300000${'ff'.repeat(0x300000)}`)).toEqual({ X: NaN })
+})
+
+test('arbitrary bytes are read or refused, and nothing else goes wrong', () =>
+  fc.assert(
+    fc.property(fc.uint8Array({ maxLength: 40 }), (bytes) => {
+      try {
+        readCbor(Buffer.from(bytes))
+      } catch (error) {
+        expect(error.message).toMatch(/^The CBOR/)
+      }
+    }),
+    { numRuns: 5000 },
+  ))
