@@ -1,0 +1,65 @@
+import { changeInWords, type FieldChange } from '../../../projections/investigations/history/changes.js'
+import type { HistoryEntry } from '../../../projections/investigations/history/entries.js'
+import type { HistoryRequest } from '../../../projections/investigations/history/history.js'
+import { collect } from '../../inspection/inspector.js'
+import { inspect, type ReadOptions } from '../inspect.js'
+import { counted, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
+
+export interface HistoryOptions extends ReadOptions, OutputOptions, Omit<HistoryRequest, 'resource'> {}
+
+const INDENT = ' '.repeat(4)
+
+export const changeStyled = (change: FieldChange): string | Styled =>
+  change.silentReset ? styled('yellow', changeInWords(change)) : changeInWords(change)
+
+const resets = ({ changes }: HistoryEntry): boolean => changes.some(({ silentReset }) => silentReset)
+
+/** Every field changes at a creation, and `show` lists them better. */
+const isFirstSight = ({ changes }: HistoryEntry): boolean => changes.some(({ path }) => path === 'Name')
+
+const entryInWords = (entry: HistoryEntry): Line[] => {
+  const { time, summary, changes, refusal } = entry
+  const unrecorded = refusal?.unrecorded
+  return [
+    [styled('dim', time), '  ', refusal ? styled('red', summary) : summary],
+    ...(isFirstSight(entry) ? [] : changes).map((change) => [INDENT, changeStyled(change)]),
+    ...(refusal ? [INDENT + refusal.message] : []),
+    ...(unrecorded ? [`${INDENT}Before it, ${counted(unrecorded, 'refusal')} came too fast to be recorded.`] : []),
+  ]
+}
+
+const headlineOf = (entries: readonly HistoryEntry[], { resource, kind, since, until, by }: HistoryRequest): string => {
+  const scope = [
+    (resource ?? kind) && ` for ${resource ?? `any ${kind}`}`,
+    by && ` by ${by}`,
+    since && ` since ${since}`,
+    until && ` until ${until}`,
+  ].join('')
+  if (entries.length === 0) return `No change or refused call is on record${scope}.`
+  const refused = entries.filter(({ refusal }) => refusal).length
+  const silent = entries.filter(resets).length
+  return (
+    `${counted(entries.length - refused, 'change')}${refused > 0 ? ` and ${counted(refused, 'refused call')}` : ''}${scope}.` +
+    (silent > 0 ? ` ${counted(silent, 'update')} silently reset a field.` : '')
+  )
+}
+
+export const historyInWords = (entries: readonly HistoryEntry[], request: HistoryRequest = {}): Line[] => {
+  const notable = entries.findLast(resets) ?? entries.findLast(({ refusal }) => !refusal)
+  const next = notable && `ledgerbus show ${notable.name} --kind ${notable.kind} --at ${notable.time}`
+  return [
+    [styled('bold', headlineOf(entries, request))],
+    ...(entries.length > 0 ? ['', ...entries.flatMap(entryInWords)] : []),
+    ...(next ? ['', [styled('dim', `To see it as it was then: ${next}`)]] : []),
+  ]
+}
+
+export const history = (resource: string | undefined, options: HistoryOptions): Promise<void> => {
+  const { kind, since, until, by } = options
+  const request = { resource, kind, since, until, by }
+  return inspect(options, async (inspector, watch) => {
+    const entries = inspector.history(request, watch)
+    if (options.json) return printEach(entries, (entry) => [JSON.stringify(entry)])
+    return printEach(historyInWords(await collect(entries), request), (line) => [line])
+  })
+}

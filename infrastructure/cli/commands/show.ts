@@ -1,0 +1,79 @@
+import { valueInWords } from '../../../projections/investigations/history/changes.js'
+import type { Shown, ShowRequest } from '../../../projections/investigations/history/show.js'
+import type { FilterVersion } from '../../../projections/investigations/history/standing.js'
+import { inspect, type ReadOptions } from '../inspect.js'
+import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+
+export interface ShowOptions extends ReadOptions, OutputOptions, Omit<ShowRequest, 'resource'> {}
+
+const VERSIONS_MAX = 10
+
+const section = (heading: string, lines: readonly string[]): Line[] =>
+  lines.length === 0 ? [] : ['', [styled('cyan', heading)], ...lines.map((line) => `  ${line}`)]
+
+/** Not JSON, which would bury a pattern in backslashes. */
+const outlineOf = (block: object): string[] =>
+  Object.entries(block).flatMap(([name, value]: [string, unknown]) => {
+    const label = Array.isArray(block) ? '-' : `${name}:`
+    const inner = typeof value === 'object' && value !== null ? outlineOf(value) : []
+    if (inner.length === 0) return `${label} ${valueInWords(value)}`
+    return Array.isArray(block)
+      ? inner.map((line, index) => `${index === 0 ? label : ' '} ${line}`)
+      : [label, ...inner.map((line) => `  ${line}`)]
+  })
+
+const ageInWords = (ageMs: number): string => {
+  const seconds = Math.floor(ageMs / 1000)
+  if (seconds < 120) return counted(seconds, 'second')
+  return seconds < 7200 ? counted(Math.floor(seconds / 60), 'minute') : counted(Math.floor(seconds / 3600), 'hour')
+}
+
+const deliveriesInWords = ({ backlog, counts }: Shown): string[] => {
+  if (!backlog || !counts) return []
+  const { failedAttempts, redriven, ...ends } = counts
+  const outcomes = Object.entries({ ...ends, redriven }).filter(([what, count]) => count > 0 || what === 'delivered')
+  return [
+    backlog.size === 0
+      ? 'No backlog.'
+      : `${counted(backlog.size, 'event')} waiting. The oldest is ${ageInWords(backlog.ageMs)} old.`,
+    `${outcomes.map(([what, count]) => `${count} ${what}`).join(', ')}; ${counted(failedAttempts, 'failed attempt')}.`,
+  ]
+}
+
+const versionInWords = ({ version, since, by, filters }: FilterVersion): string[] => [
+  `Version ${version}, from ${since}, by ${by}`,
+  ...(filters.length === 0 ? ['  every event'] : filters.map(({ Scope, Pattern }) => `  ${Scope} ${Pattern}`)),
+]
+
+const filtersInWords = ({ filterChanges, filterVersions = [] }: Shown): string[] => {
+  if (!filterChanges) return []
+  const { used, limit, nextFreeAt } = filterChanges
+  const earlier = filterVersions.length - VERSIONS_MAX
+  return [
+    `${used} of ${limit} changes used in 24 hours.${nextFreeAt ? ` The next slot frees at ${nextFreeAt}.` : ''}`,
+    ...filterVersions.slice(-VERSIONS_MAX).reverse().flatMap(versionInWords),
+    ...(earlier > 0 ? [`--json also lists ${counted(earlier, 'earlier version')}.`] : []),
+  ]
+}
+
+export const showInWords = (shown: Shown): Line[] => {
+  const { summary, kind, name, obstacles = [], notes, resource, tags = {}, lastChange } = shown
+  return [
+    [styled('bold', summary)],
+    ...obstacles.map(({ message }) => ['  ', styled('red', message)]),
+    ...notes.map((note) => ['  ', styled('yellow', note)]),
+    ...section('Deliveries', deliveriesInWords(shown)),
+    ...section('Filters', filtersInWords(shown)),
+    ...section('Configuration', outlineOf(resource)),
+    ...section('Tags', outlineOf(tags)),
+    '',
+    `Last change: ${lastChange.operation} by ${lastChange.by} at ${lastChange.time}.`,
+    [styled('dim', `For all of them: ledgerbus history ${name} --kind ${kind}`)],
+  ]
+}
+
+export const show = async (resource: string, options: ShowOptions): Promise<void> => {
+  const { kind, at } = options
+  const answer = await inspect(options, (inspector, watch) => inspector.show({ resource, kind, at }, watch))
+  report(options, answer, ...showInWords(answer))
+}

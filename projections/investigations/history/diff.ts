@@ -1,0 +1,116 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure } from '../../../domain/api/shape.js'
+import { refuse } from '../../../domain/refusal.js'
+import { describeApiDestination } from '../../api-destinations.js'
+import type { Kind, Known } from '../../directory.js'
+import type { Evidence, Question } from '../evidence.js'
+import { moment, resourceName } from '../parameters.js'
+import { iso } from '../time.js'
+import { changesBetween, type FieldChange } from './changes.js'
+import { stepEntry, subjectOf, type HistoryEntry } from './entries.js'
+import { fieldsOf, type Fields } from './fields.js'
+import { findNamed, ResourceKind, titleOf } from './naming.js'
+import { pastTimeOf, unseen } from './show.js'
+import { connectionSteps, destinationSteps, fieldSteps, isDeletedBy, referredTo, stepsUntil } from './steps.js'
+
+export const DiffRequest = structure({ resource: resourceName, from: moment }, { to: moment, kind: ResourceKind })
+export type DiffRequest = t.TypeOf<typeof DiffRequest>
+
+type Call = Pick<HistoryEntry, 'time' | 'operation' | 'by'>
+
+export interface Difference extends FieldChange {
+  /** The last call between the two times that changed this field. `silentReset` is of that call. */
+  readonly lastChange?: Call
+}
+
+interface Side {
+  readonly at: string
+  /** Of what had the name then. Absent if nothing did. */
+  readonly arn?: string
+}
+
+export interface Diff {
+  readonly summary: string
+  readonly kind: Kind
+  readonly name: string
+  readonly imported?: true
+  readonly from: Side
+  readonly to: Side
+  readonly changes: readonly Difference[]
+}
+
+/** A destination's state is its connection's doing, so its own steps do not give it. */
+const destinationFields = async (evidence: Evidence, { arn }: Known, atMs: number): Promise<Fields | undefined> => {
+  const { state } = await referredTo(evidence, arn, destinationSteps, atMs)
+  if (!state) return undefined
+  const connection = await referredTo(evidence, state.connectionArn, connectionSteps, atMs)
+  return fieldsOf(describeApiDestination(state, connection.state))
+}
+
+const stateAt = async (evidence: Evidence, holders: readonly Known[], atMs: number) => {
+  const known = holders.find((each) => (each.imported || each.createdMs <= atMs) && !isDeletedBy(each, atMs))
+  if (!known) return undefined
+  const fields =
+    known.kind === 'api-destination'
+      ? await destinationFields(evidence, known, atMs)
+      : (await stepsUntil(fieldSteps(evidence, known), atMs)).at(-1)?.state
+  return fields && { known, fields }
+}
+
+/** By path: which call in the period last changed each field, and whether silently. */
+const blame = async (evidence: Evidence, known: Known, fromMs: number, toMs: number) => {
+  const blamed = new Map<string, Pick<Difference, 'lastChange' | 'silentReset'>>()
+  let before: Fields | undefined
+  for (const step of await stepsUntil(fieldSteps(evidence, known), toMs)) {
+    if (step.sinceMs > fromMs) {
+      const { time, operation, by, changes } = stepEntry(known, before, step)
+      for (const { path, silentReset } of changes)
+        blamed.set(path, { silentReset, lastChange: { time, operation, by } })
+    }
+    before = step.state
+  }
+  return blamed
+}
+
+const verdictOf = (before: Known | undefined, after: Known | undefined, count: number): string => {
+  const differences = `${count === 0 ? 'no' : count} ${count === 1 ? 'field' : 'fields'}`
+  if (before && after && before.id !== after.id) return `was deleted and created again, and differs in ${differences}`
+  if (before && after) return `differs in ${differences}`
+  return after ? 'was created' : 'was deleted'
+}
+
+/** What differs between two times. A field that was changed and changed back does not. */
+export const diff: Question<DiffRequest, Diff> = {
+  request: DiffRequest,
+  async ask(evidence, { from, to, ...naming }) {
+    const [fromMs, toMs] = [pastTimeOf(from, evidence.nowMs), pastTimeOf(to, evidence.nowMs)]
+    if (fromMs > toMs) return refuse('InvalidInput', `'from' (${iso(fromMs)}) is later than 'to' (${iso(toMs)}).`)
+    const named = findNamed(evidence.projections, naming, toMs)
+    if (E.isLeft(named)) return named
+    const { known, holders } = named.right
+    const [before, after] = [await stateAt(evidence, holders, fromMs), await stateAt(evidence, holders, toMs)]
+    if (known.imported && !before) return unseen(known, fromMs)
+    if (!before && !after)
+      return refuse(
+        'ResourceNotFound',
+        `The ${titleOf(known)} existed neither at ${iso(fromMs)} nor at ${iso(toMs)}. Its history says when it did.`,
+      )
+
+    // Two Describes do not show which call changed what.
+    const blamed = after && !known.imported ? await blame(evidence, after.known, fromMs, toMs) : undefined
+    const changes = changesBetween(before?.fields ?? new Map(), after?.fields ?? new Map()).map((change) => ({
+      ...change,
+      ...blamed?.get(change.path),
+    }))
+    const { arn, ...subject } = subjectOf(known)
+    const verdict = verdictOf(before?.known, after?.known, changes.length)
+    return E.right({
+      summary: `Between ${iso(fromMs)} and ${iso(toMs)} the ${titleOf(known)} ${verdict}.`,
+      ...subject,
+      from: { at: iso(fromMs), arn: before?.known.arn },
+      to: { at: iso(toMs), arn: after?.known.arn },
+      changes,
+    })
+  },
+}

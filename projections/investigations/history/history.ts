@@ -1,0 +1,99 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure, text } from '../../../domain/api/shape.js'
+import { sequencesIn } from '../../../domain/delivery/events.js'
+import { refuse } from '../../../domain/refusal.js'
+import { streams } from '../../../domain/streams.js'
+import type { Known } from '../../directory.js'
+import type { Period } from '../bus-events.js'
+import type { Evidence, Search } from '../evidence.js'
+import { busIdOf } from '../naming.js'
+import { moment, resourceName } from '../parameters.js'
+import { readOne } from '../reading.js'
+import { iso, timeOf } from '../time.js'
+import { redriveEntry, stepEntry, type HistoryEntry } from './entries.js'
+import type { Fields } from './fields.js'
+import { findNamed, ResourceKind } from './naming.js'
+import { refusalsIn } from './refusals.js'
+import { fieldSteps } from './steps.js'
+
+export const HistoryRequest = structure(
+  {},
+  {
+    resource: resourceName,
+    kind: ResourceKind,
+    since: moment,
+    until: moment,
+    /** An access key, an account, a request id, `server` or `import`. */
+    by: text({ min: 1, max: 128 }),
+  },
+)
+export type HistoryRequest = t.TypeOf<typeof HistoryRequest>
+
+const changesTo = async (evidence: Evidence, known: Known, period: Required<Period>): Promise<HistoryEntry[]> => {
+  const { sinceMs, untilMs } = period
+  const entries: HistoryEntry[] = []
+  if (known.createdMs > untilMs || evidence.projections.streams.headOf(known.stream).timeMs < sinceMs) return entries
+  let before: Fields | undefined
+  for await (const step of fieldSteps(evidence, known)) {
+    if (step.last.timeMs > untilMs) break
+    if (step.last.timeMs >= sinceMs) entries.push(stepEntry(known, before, step))
+    before = step.state
+  }
+  return entries
+}
+
+/** A large redrive is several records, which their request id joins into one call. */
+const redrivesTo = async (evidence: Evidence, known: Known, period: Required<Period>): Promise<HistoryEntry[]> => {
+  const calls = new Map<unknown, HistoryEntry>()
+  for (const revision of known.kind === 'subscriber' ? evidence.projections.trail.redrivesOf(known.id) : []) {
+    const recorded = await readOne(evidence, streams.deliveries(busIdOf(known)), revision)
+    if (recorded?.revision !== revision || recorded.event.type !== 'DeliveriesRedriven') continue
+    if (recorded.timeMs < period.sinceMs || recorded.timeMs > period.untilMs) continue
+    const call = recorded.caller?.requestId ?? revision
+    const redriven = (calls.get(call)?.redriven ?? 0) + sequencesIn(recorded.event).length
+    calls.set(call, redriveEntry(known, recorded, redriven))
+  }
+  return [...calls.values()]
+}
+
+const byPosition = (a: HistoryEntry, b: HistoryEntry): number => Number(BigInt(a.position) - BigInt(b.position))
+
+/** Refusals can outnumber everything else, so they pass through without being gathered. */
+async function* inOrder(accepted: HistoryEntry[], refused: AsyncIterable<HistoryEntry>): AsyncGenerator<HistoryEntry> {
+  const latestFirst = accepted.sort((a, b) => byPosition(b, a))
+  for await (const refusal of refused) {
+    const later = latestFirst.findLastIndex((entry) => byPosition(entry, refusal) > 0)
+    yield* latestFirst.splice(later + 1).reverse()
+    yield refusal
+  }
+  yield* latestFirst.reverse()
+}
+
+/** Who changed what, oldest first. A name covers every resource that has had it. */
+export const history: Search<HistoryRequest, HistoryEntry> = {
+  request: HistoryRequest,
+  async ask(evidence, { resource, kind, since, until, by }) {
+    const { projections, nowMs } = evidence
+    const period = { sinceMs: since ? timeOf(since, nowMs) : 0, untilMs: until ? timeOf(until, nowMs) : Infinity }
+    if (period.sinceMs > period.untilMs)
+      return refuse('InvalidInput', `'since' (${iso(period.sinceMs)}) is later than 'until' (${iso(period.untilMs)}).`)
+    const named = resource === undefined ? undefined : findNamed(projections, { resource, kind })
+    if (named && E.isLeft(named)) return named
+    const holders = named?.right.holders ?? projections.directory.all().filter((each) => !kind || each.kind === kind)
+
+    const accepted: HistoryEntry[][] = []
+    for (const [index, known] of holders.entries()) {
+      accepted.push(await changesTo(evidence, known, period), await redrivesTo(evidence, known, period))
+      evidence.progress(index + 1, holders.length)
+    }
+    const refused = refusalsIn(evidence, period, named && { holders, isByName: resource !== named.right.known.arn })
+
+    const isWanted = (entry: HistoryEntry): boolean =>
+      (!kind || entry.kind === kind) && (!by || [entry.by, entry.caller?.account, entry.caller?.requestId].includes(by))
+    async function* wanted() {
+      for await (const entry of inOrder(accepted.flat(), refused)) if (isWanted(entry)) yield entry
+    }
+    return E.right(wanted())
+  },
+}

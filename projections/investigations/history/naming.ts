@@ -1,0 +1,42 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { parseArn, type Home } from '../../../domain/api/arn.js'
+import { oneOf } from '../../../domain/api/shape.js'
+import { refuse, type Refusable } from '../../../domain/refusal.js'
+import type { Kind, Known } from '../../directory.js'
+import type { Projections } from '../../projections.js'
+import { fullNameOf, resolve } from '../naming.js'
+import { KINDS } from './kinds.js'
+
+export const ResourceKind = oneOf(...KINDS)
+
+export interface Naming {
+  readonly resource: string
+  readonly kind?: Kind
+}
+
+export interface Named {
+  /** The one that the name most likely means. */
+  readonly known: Known
+  /** Oldest first: all that have had the name in that place, or the only one that has had the ARN. */
+  readonly holders: readonly Known[]
+}
+
+export const titleOf = (known: Known): string => `${known.kind} ${fullNameOf(known)}`
+
+export const isAtHome = ({ arn }: Known, { account, region }: Home): boolean =>
+  parseArn(arn).account === account && parseArn(arn).region === region
+
+export const findNamed = (projections: Projections, { resource, kind }: Naming, atMs?: number): Refusable<Named> => {
+  const found = resolve(projections, resource, { kinds: kind && [kind], atMs })
+  if (E.isLeft(found)) {
+    const kinds = new Set(projections.directory.named(resource).map((each) => each.kind))
+    if (kinds.size < 2 || (kind && kinds.has(kind))) return found
+    const choices = [...kinds].map((each) => `--kind ${each}`).join(', ')
+    return refuse(found.left.code, `${found.left.message}\nOr choose a kind: ${choices}.`)
+  }
+  const known = found.right
+  const isNamesake = (other: Known) =>
+    titleOf(other) === titleOf(known) && other.imported === known.imported && isAtHome(other, parseArn(known.arn))
+  const holders = resource === known.arn ? [known] : projections.directory.named(known.name).filter(isNamesake)
+  return E.right({ known, holders })
+}

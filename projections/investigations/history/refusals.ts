@@ -1,0 +1,64 @@
+// A refused call is kept with whatever its request named: an ARN, or a bare name whose kind the operation gives.
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import { isIn } from '../../../domain/catalogue.js'
+import type { Recorded } from '../../../domain/recorded.js'
+import type { CallRefused } from '../../../domain/server/events.js'
+import { streams } from '../../../domain/streams.js'
+import type { Kind, Known } from '../../directory.js'
+import { retainedIn, type Period } from '../bus-events.js'
+import type { Evidence } from '../evidence.js'
+import { readStream, revisionAtTime } from '../reading.js'
+import { refusalEntry, subjectOf, type HistoryEntry, type Subject } from './entries.js'
+import { isAtHome } from './naming.js'
+import { isDeletedBy } from './steps.js'
+
+const KINDS_BY_OPERATION: readonly (readonly [RegExp, Kind])[] = [
+  [/Subscriber$/, 'subscriber'],
+  [/EventBus$|^Put/, 'bus'],
+  [/Connection$/, 'connection'],
+  [/ApiDestination$/, 'api-destination'],
+]
+
+const kindIn = ({ cause }: Recorded<unknown>): Kind | undefined =>
+  KINDS_BY_OPERATION.find(([operations]) => operations.test(cause))?.[1]
+
+const existsAt = (known: Known, timeMs: number): boolean => known.createdMs <= timeMs && !isDeletedBy(known, timeMs)
+
+const subjectIn = ({ projections }: Evidence, recorded: Recorded<CallRefused>): Subject => {
+  const { resource } = recorded.event
+  if (!resource?.startsWith('arn:')) return { kind: kindIn(recorded), name: resource }
+  const known = projections.directory.byId(parseResourceArn(resource).id)
+  return known?.arn === resource ? subjectOf(known) : { kind: kindIn(recorded), arn: resource }
+}
+
+/** Whose refusals are wanted. A name's include those from when nothing had it, such as a create that failed. */
+export interface Concern {
+  readonly holders: readonly Known[]
+  readonly isByName: boolean
+}
+
+const concerns = (recorded: Recorded<CallRefused>, { holders, isByName }: Concern): boolean => {
+  const { event, caller, timeMs } = recorded
+  const isNamed = (known: Known) =>
+    known.name === event.resource && known.kind === kindIn(recorded) && caller && isAtHome(known, caller)
+  return holders.some(
+    (known) =>
+      known.arn === event.resource || (!known.imported && isNamed(known) && (isByName || existsAt(known, timeMs))),
+  )
+}
+
+/** Oldest first. Everybody's, with no `concern`. */
+export async function* refusalsIn(
+  evidence: Evidence,
+  { sinceMs, untilMs }: Required<Period>,
+  concern?: Concern,
+): AsyncGenerator<HistoryEntry> {
+  const retained = retainedIn(evidence, streams.refusals)
+  const from = await revisionAtTime(evidence, streams.refusals, retained, sinceMs)
+  for await (const recorded of readStream(evidence, streams.refusals, { ...retained, from })) {
+    if (recorded.timeMs > untilMs) return
+    evidence.progress(recorded.revision - from, retained.below - from)
+    if (isIn('refusals', recorded) && (!concern || concerns(recorded, concern)))
+      yield refusalEntry(recorded, subjectIn(evidence, recorded))
+  }
+}

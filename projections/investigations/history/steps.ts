@@ -1,0 +1,128 @@
+// The life of a resource of any kind, one call at a time.
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import { evolve as evolveDestination } from '../../../domain/api-destination/state.js'
+import { retainFor, type Retention } from '../../../domain/bus/retention.js'
+import { evolve as evolveBus, type Bus } from '../../../domain/bus/state.js'
+import { isIn, type Category, type DomainEvent, type EventOf } from '../../../domain/catalogue.js'
+import { evolve as evolveConnection } from '../../../domain/connection/state.js'
+import type { Recorded } from '../../../domain/recorded.js'
+import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { describeApiDestination } from '../../api-destinations.js'
+import { describeBus } from '../../bus-views.js'
+import type { Known } from '../../directory.js'
+import type { Evidence } from '../evidence.js'
+import { readOne, readStream } from '../reading.js'
+import { editionsOf } from '../subscriber-history.js'
+import { connectionFields, fieldsOf, subscriberFields, type Fields } from './fields.js'
+
+export interface Step<State> {
+  /** As the call left it, or as it last was if the call deleted it. */
+  readonly state: State
+  /** When the call was made. For an imported Describe, when AWS says that the subscriber was last modified. */
+  readonly sinceMs: number
+  readonly last: Recorded<DomainEvent>
+  readonly events: readonly DomainEvent[]
+}
+
+export type Steps<State> = AsyncIterable<Step<State>>
+
+/** A claim only makes changes to a bus's subscribers take turns. */
+const isBookkeeping = ({ type }: DomainEvent): boolean => type === 'BusClaimed' || type === 'BusClaimSettled'
+
+async function* fold<C extends Category, State>(
+  evidence: Evidence,
+  { stream, fromRevision, throughRevision = evidence.projections.streams.headOf(stream).revision }: Known,
+  category: C,
+  evolve: (state: State | undefined, event: EventOf<C>, timeMs: number) => State | undefined,
+): Steps<State> {
+  let state: State | undefined
+  let events: DomainEvent[] = []
+  for await (const last of readStream(evidence, stream, { from: fromRevision, below: throughRevision + 1 })) {
+    if (isIn(category, last) && !isBookkeeping(last.event)) {
+      state = evolve(state, last.event, last.timeMs) ?? state
+      events.push(last.event)
+    }
+    if (!last.endsAppend || events.length === 0 || state === undefined) continue
+    yield { state, sinceMs: last.timeMs, last, events }
+    events = []
+  }
+}
+
+export const busSteps = (evidence: Evidence, known: Known): Steps<{ bus: Bus; retention: Retention }> =>
+  fold(evidence, known, 'bus', (state: { bus: Bus; retention: Retention } | undefined, event, timeMs) => {
+    const bus = evolveBus(state?.bus, event, timeMs)
+    if (!bus) return undefined
+    if (state && event.type !== 'BusRetentionChanged') return { ...state, bus }
+    const { timeline } = evidence.projections.server()
+    return { bus, retention: retainFor(bus.retentionDays, state?.retention, timeline, timeMs) }
+  })
+
+/** The rest of its stream is captured bus events, which say nothing of how it is configured. */
+export async function* importedBusSteps(evidence: Evidence, known: Known): Steps<object> {
+  const last = await readOne(evidence, known.stream, known.fromRevision)
+  const state = { EventBusArn: known.arn, Name: known.name }
+  if (last) yield { state, sinceMs: last.timeMs, last, events: [last.event] }
+}
+
+export async function* subscriberSteps(evidence: Evidence, known: Known): Steps<Subscriber> {
+  for await (const { subscriber, last, events } of editionsOf(evidence, known)) {
+    const modifiedMs = last.event.type === 'SubscriberObserved' ? last.event.modifiedMs : undefined
+    yield { state: subscriber, sinceMs: Math.min(modifiedMs ?? Infinity, last.timeMs), last, events }
+  }
+}
+
+export const connectionSteps = (evidence: Evidence, known: Known) =>
+  fold(evidence, known, 'connection', evolveConnection)
+
+export const destinationSteps = (evidence: Evidence, known: Known) =>
+  fold(evidence, known, 'destination', evolveDestination)
+
+async function* laidFlat<State>(steps: Steps<State>, flatten: (state: State) => Fields): Steps<Fields> {
+  for await (const step of steps) yield { ...step, state: flatten(step.state) }
+}
+
+export const fieldSteps = (evidence: Evidence, known: Known): Steps<Fields> => {
+  switch (known.kind) {
+    case 'bus':
+      return known.imported
+        ? laidFlat(importedBusSteps(evidence, known), fieldsOf)
+        : laidFlat(busSteps(evidence, known), ({ bus }) =>
+            fieldsOf({ ...describeBus(bus, 0), Description: bus.description, Tags: bus.tags }),
+          )
+    case 'subscriber':
+      return laidFlat(subscriberSteps(evidence, known), subscriberFields)
+    case 'connection':
+      return laidFlat(connectionSteps(evidence, known), connectionFields)
+    case 'api-destination':
+      // Its state is its connection's doing, and so is in that history.
+      return laidFlat(destinationSteps(evidence, known), (destination) =>
+        fieldsOf({ ...describeApiDestination(destination, undefined), ApiDestinationState: undefined }),
+      )
+  }
+}
+
+/** Those that had been taken by that time, oldest first. */
+export const stepsUntil = async <State>(steps: Steps<State>, atMs: number): Promise<Step<State>[]> => {
+  const taken: Step<State>[] = []
+  for await (const step of steps) if (step.sinceMs <= atMs) taken.push(step)
+  return taken
+}
+
+/** Who took a step: the access key that the call was signed with, or else `import` or `server`. */
+export const actorOf = ({ caller, event }: Recorded<DomainEvent>): string =>
+  caller?.keyLabel ?? (event.type === 'BusObserved' || event.type === 'SubscriberObserved' ? 'import' : 'server')
+
+export const isDeletedBy = ({ deletedMs = Infinity }: Known, atMs: number): boolean => deletedMs <= atMs
+
+/** What an ARN in another resource's configuration stood for at that time. */
+export const referredTo = async <State>(
+  evidence: Evidence,
+  arn: string,
+  stepsOf: (evidence: Evidence, known: Known) => Steps<State>,
+  atMs: number,
+): Promise<{ readonly steps: Step<State>[]; readonly state?: State }> => {
+  const known = evidence.projections.directory.byId(parseResourceArn(arn).id)
+  if (known?.arn !== arn) return { steps: [] }
+  const steps = await stepsUntil(stepsOf(evidence, known), atMs)
+  return { steps, state: isDeletedBy(known, atMs) ? undefined : steps.at(-1)?.state }
+}
