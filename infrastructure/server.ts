@@ -4,7 +4,7 @@ import { DEFAULT_REGION } from '../domain/api/arn.js'
 import { LOCAL_ACCOUNT } from './api/exchange.js'
 import { checkAddress, listen } from './api/http-server.js'
 import { createIsolatedEvaluator } from './expressions/isolated-evaluator.js'
-import { createInspector, type Inspector } from './inspection/inspector.js'
+import { inspectorOver, rowsFrom, type Inspector } from './inspection/inspector.js'
 import { OperatorError } from './operator-error.js'
 import { systemChance } from './runtime/chance.js'
 import type { Log } from './runtime/log.js'
@@ -71,14 +71,10 @@ export const startServer = async (options: ServerOptions = {}): Promise<Server> 
     const runtime = opened(await startRuntime(ports, settings))
     const { endpoint } = opened(await listen(runtime, { host, port }))
     let closing: Promise<void> | undefined
-    const caller = {
-      account: LOCAL_ACCOUNT,
-      region: DEFAULT_REGION,
-      keyLabel: 'library',
-      verified: false,
-      requestId: systemChance.uuid(),
-    }
-    const inspector = createInspector(runtime.sourcesFor(caller))
+    const caller = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, keyLabel: 'library', verified: false }
+    const inspector = inspectorOver((...question) =>
+      rowsFrom(runtime.sourcesFor({ ...caller, requestId: systemChance.uuid() }))(...question),
+    )
     return { endpoint, inspector, failure: runtime.failure, close: () => (closing ??= closeAll()) }
   } catch (error) {
     await closeAll()

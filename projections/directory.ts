@@ -21,6 +21,8 @@ export interface Known {
   /** For an imported resource, when it was imported. */
   readonly createdMs: number
   readonly deletedMs?: number
+  /** Rises with each resource created, where times may tie. */
+  readonly order: number
   /** It runs on AWS, and is known only from what was seen of it. */
   readonly imported?: true
 }
@@ -32,14 +34,24 @@ export const createDirectory = (tables: Tables) => {
   const idsByBus = tables.paged<string, string>('directory-subscribers')
 
   const enter = (
-    { stream, revision, timeMs }: Recorded<unknown>,
+    { stream, revision, position, timeMs }: Recorded<unknown>,
     kind: Kind,
     arn: string,
     more?: Partial<Known>,
   ): void => {
     const { id, name } = parseResourceArn(arn)
     if (byId.get(id)) return
-    byId.set(id, { kind, id, name, arn, stream, fromRevision: revision, createdMs: timeMs, ...more })
+    byId.set(id, {
+      kind,
+      id,
+      name,
+      arn,
+      stream,
+      fromRevision: revision,
+      createdMs: timeMs,
+      order: Number(position),
+      ...more,
+    })
     idsByName.set(`${textKey(name)}/${id}`, id)
     if (more?.busArn) idsByBus.set(`${parseResourceArn(more.busArn).id}/${id}`, id)
   }
@@ -50,7 +62,7 @@ export const createDirectory = (tables: Tables) => {
   }
 
   const lookUp = (ids: readonly string[]): Known[] =>
-    ids.flatMap((id) => byId.get(id) ?? []).sort((a, b) => a.createdMs - b.createdMs)
+    ids.flatMap((id) => byId.get(id) ?? []).sort((a, b) => a.order - b.order)
 
   return {
     apply(recorded: Recorded<DomainEvent>): void {
@@ -84,6 +96,6 @@ export const createDirectory = (tables: Tables) => {
     // These three give the oldest first.
     named: (name: string) => lookUp(valuesOf(idsByName, startingWith(`${textKey(name)}/`))),
     subscribersOf: (busId: string) => lookUp(valuesOf(idsByBus, startingWith(`${busId}/`))),
-    all: () => valuesOf(byId).sort((a, b) => a.createdMs - b.createdMs),
+    all: () => valuesOf(byId).sort((a, b) => a.order - b.order),
   }
 }

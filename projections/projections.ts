@@ -20,7 +20,7 @@ import { createTallies } from './tallies.js'
 import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 3
+export const LAYOUT_VERSION = 5
 
 export interface Server {
   readonly timeline: Timeline
@@ -59,6 +59,7 @@ export const createProjections = (tables: Tables) => {
 
   const cut = (event: StreamCut): void => {
     streams.cut(event)
+    if (event.stream === streamNames.refusals) return trail.cutRefusals(event.beforeRevision)
     const busId = idOf(event.stream)
     const subscriberIds = directory.subscribersOf(busId).map(({ id }) => id)
     if (categoryOf(event.stream) === 'events') {
@@ -93,6 +94,7 @@ export const createProjections = (tables: Tables) => {
     } else if (isIn('connection', recorded)) connections.apply(recorded)
     else if (isIn('destination', recorded)) apiDestinations.apply(recorded)
     else if (isIn('retention', recorded)) cut(recorded.event)
+    else if (isIn('refusals', recorded)) trail.applyRefusal(recorded)
     else if (isIn('captured', recorded)) trail.applyCapture(recorded)
     else if (recorded.event.type === 'LedgerImported') custody.set('held', true)
     else if (recorded.event.type === 'LedgerReleased') custody.delete('held')

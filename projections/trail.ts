@@ -5,6 +5,7 @@ import type { CaptureEvent } from '../domain/evidence/events.js'
 import type { PublishingEvent } from '../domain/publishing/events.js'
 import { revisionOf, sequenceAt } from '../domain/publishing/sequence.js'
 import type { Recorded } from '../domain/recorded.js'
+import type { CallRefused } from '../domain/server/events.js'
 import { idOf, streams as streamNames } from '../domain/streams.js'
 import type { Streams } from './streams.js'
 import { deleteOldest, digits, startingWith, textKey, valuesOf, type Tables } from './tables.js'
@@ -33,6 +34,9 @@ export const createTrail = (tables: Tables, streams: Streams) => {
   /** By the sequence number that each step of the replay stopped before. */
   const replayed = (subscriberId: string) => tables.paged<number, Replayed>(`replayed/${subscriberId}`)
   const redrives = (subscriberId: string) => tables.paged<number, Use>(`redrives/${subscriberId}`)
+  /** By revision, for cutting, and by what each named. */
+  const refusals = tables.paged<number, string>('refusals')
+  const refusalsByResource = tables.paged<string, number>('refusals-by-resource')
   /** AWS's ids say nothing of where their bus events are. */
   const capturedIds = tables.paged<string, { busId: string; sequence: number }>('captured-ids')
 
@@ -91,6 +95,18 @@ export const createTrail = (tables: Tables, streams: Streams) => {
       )
     },
 
+    applyRefusal({ event, revision }: Recorded<CallRefused>): void {
+      if (event.resource === undefined) return
+      const key = `${textKey(event.resource)}/${digits(revision)}`
+      refusals.set(revision, key)
+      refusalsByResource.set(key, revision)
+    },
+
+    cutRefusals(beforeRevision: number): void {
+      for (const key of valuesOf(refusals, { below: beforeRevision })) refusalsByResource.delete(key)
+      deleteOldest(refusals, { below: beforeRevision })
+    },
+
     cutBusEvents(busId: string, beforeRevision: number): void {
       for (const tableOf of [mentions, duplicates]) deleteOldest(tableOf(busId), { below: digits(beforeRevision) })
     },
@@ -116,6 +132,12 @@ export const createTrail = (tables: Tables, streams: Streams) => {
       redrives(subscriberId)
         .scan()
         .map(([revision]) => revision),
+    /** The revisions, from that one on, of the refusals whose request gave this name or ARN. */
+    refusalsOf: (resource: string, fromRevision: number) =>
+      valuesOf(refusalsByResource, {
+        ...startingWith(`${textKey(resource)}/`),
+        from: `${textKey(resource)}/${digits(fromRevision)}`,
+      }),
     captured: (eventId: string) => capturedIds.get(textKey(eventId)),
   }
 }

@@ -24,6 +24,8 @@ export const CallRefused = domainEvent(
   { code: t.string, message: t.string },
   {
     resource: t.string,
+    /** The bus that a subscriber was to be created on. */
+    busArn: t.string,
     /** Set when a publish was accepted but this many of its entries were not. The reason is the first one's. */
     entries: t.number,
     /** Refusals since the previous record that came too fast to be kept. */

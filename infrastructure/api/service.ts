@@ -29,10 +29,17 @@ const IS_READ = /^(Describe|List|Test)/
 const RESOURCE_MEMBERS = ['SubscriberArn', 'ResourceArn', 'Arn', 'Name', 'EventBusArn']
 const RESOURCE_LENGTH_MAX = 1024
 
-const resourceOf = (input: unknown): string | undefined =>
-  RESOURCE_MEMBERS.map((member) => (input as Record<string, unknown> | null)?.[member])
+/** A refused request may hold anything. */
+const firstText = (input: unknown, members: readonly string[]): string | undefined =>
+  members
+    .map((member) => (input as Record<string, unknown> | null)?.[member])
     .find((value) => typeof value === 'string')
     ?.slice(0, RESOURCE_LENGTH_MAX)
+
+const subjectOf = (operation: string, input: unknown) => ({
+  resource: firstText(input, RESOURCE_MEMBERS),
+  busArn: operation === 'CreateSubscriber' ? firstText(input, ['EventBusArn']) : undefined,
+})
 
 export const createService = (context: Context, { publisher, secrets, mayResume }: ServiceParts): Service => {
   const logRefusal = createRefusalLog(context)
@@ -68,7 +75,7 @@ export const createService = (context: Context, { publisher, secrets, mayResume 
     if (!operation) return unknownOperation(api, name)
     const call = { cause: name, caller }
     const result = await run(operation, input, call)
-    if (E.isLeft(result) && !IS_READ.test(name)) await logRefusal(call, { ...result.left, resource: resourceOf(input) })
+    if (E.isLeft(result) && !IS_READ.test(name)) await logRefusal(call, { ...result.left, ...subjectOf(name, input) })
     return result
   }
 }

@@ -54,12 +54,14 @@ export const inspectorOver = (
   return Object.fromEntries(methods) as Inspector
 }
 
-export const createInspector = (sources: Sources): Inspector =>
-  inspectorOver(async function* (name, request, watch) {
+export const rowsFrom = (sources: Sources) =>
+  async function* (name: InquiryName, request: object, watch: Watch): AsyncGenerator<object> {
     const rows = await inquire({ sources, watch }, name, request)
     if (E.isLeft(rows)) throw new Unanswerable(rows.left.code, rows.left.message)
     yield* rows.right
-  })
+  }
+
+export const createInspector = (sources: Sources): Inspector => inspectorOver(rowsFrom(sources))
 
 export const collect = async <Row>(rows: AsyncIterable<Row>): Promise<Row[]> => {
   const all: Row[] = []

@@ -4,9 +4,9 @@ import { parseArn, parseResourceArn } from '../../domain/api/arn.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import type { Kind, Known } from '../directory.js'
 import type { Projections } from '../projections.js'
+import { KINDS } from './kinds.js'
 import { iso } from './time.js'
 
-const KINDS: readonly Kind[] = ['subscriber', 'bus', 'api-destination', 'connection']
 const SUGGESTIONS_MAX = 3
 const CANDIDATES_MAX = 20
 

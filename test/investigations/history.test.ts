@@ -356,3 +356,16 @@ test('of what was imported, nothing is claimed that was not seen', async () => {
   await expect(show({ resource: 'audit', at: '3d' })).rejects.toThrow('Nothing that was imported shows')
   expect((await show({ resource: 'prod' })).resource).toEqual({ EventBusArn: busArn, Name: 'prod' })
 })
+
+test('a create that was refused on one bus is not in the history of a namesake on another', async () => {
+  const scene = await startScene()
+  await scene.subscribe({ Name: 'billing' })
+  const { EventBusArn } = await scene.v2.createEventBus({ Name: 'returns' })
+  const refuse = (members) =>
+    expect(scene.subscribe({ Name: 'billing', Type: 'SIDEWAYS', ...members })).rejects.toThrow()
+  await refuse({ EventBusArn })
+  await refuse({})
+  const types = []
+  for await (const { type } of scene.inspector.history({ resource: 'orders/billing' })) types.push(type)
+  expect(types.filter((type) => type === 'CallRefused')).toHaveLength(1)
+})

@@ -1,7 +1,6 @@
 import { JSON_CONTENT } from '../../../domain/publishing/events.js'
 import type { Filters } from '../../../domain/subscriber/events.js'
 import { DEFAULT_REGION } from '../../../domain/api/arn.js'
-import {} from '../../api/exchange.js'
 import { find } from '../naming.js'
 import { Provisioner } from '../provisioner.js'
 import { counted } from '../terminal.js'

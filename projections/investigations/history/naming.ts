@@ -5,7 +5,7 @@ import { refuse, type Refusable } from '../../../domain/refusal.js'
 import type { Kind, Known } from '../../directory.js'
 import type { Projections } from '../../projections.js'
 import { fullNameOf, resolve } from '../naming.js'
-import { KINDS } from './kinds.js'
+import { KINDS } from '../kinds.js'
 
 export const ResourceKind = oneOf(...KINDS)
 

@@ -40,11 +40,22 @@ export interface Concern {
 const concerns = (recorded: Recorded<CallRefused>, { holders, isByName }: Concern): boolean => {
   const { event, caller, timeMs } = recorded
   const isNamed = (known: Known) =>
-    known.name === event.resource && known.kind === kindIn(recorded) && caller && isAtHome(known, caller)
+    known.name === event.resource &&
+    known.busArn === (event.busArn ?? known.busArn) &&
+    known.kind === kindIn(recorded) &&
+    caller &&
+    isAtHome(known, caller)
   return holders.some(
     (known) =>
       known.arn === event.resource || (!known.imported && isNamed(known) && (isByName || existsAt(known, timeMs))),
   )
+}
+
+async function* naming(evidence: Evidence, { holders }: Concern, fromRevision: number) {
+  const resources = new Set(holders.flatMap(({ name, arn }) => [name, arn]))
+  const revisions = [...resources].flatMap((resource) => evidence.projections.trail.refusalsOf(resource, fromRevision))
+  for (const revision of revisions.sort((a, b) => a - b))
+    yield* readStream(evidence, streams.refusals, { from: revision, below: revision + 1 })
 }
 
 /** Oldest first. Everybody's, with no `concern`. */
@@ -55,7 +66,10 @@ export async function* refusalsIn(
 ): AsyncGenerator<HistoryEntry> {
   const retained = retainedIn(evidence, streams.refusals)
   const from = await revisionAtTime(evidence, streams.refusals, retained, sinceMs)
-  for await (const recorded of readStream(evidence, streams.refusals, { ...retained, from })) {
+  const candidates = concern
+    ? naming(evidence, concern, from)
+    : readStream(evidence, streams.refusals, { ...retained, from })
+  for await (const recorded of candidates) {
     if (recorded.timeMs > untilMs) return
     evidence.progress(recorded.revision - from, retained.below - from)
     if (isIn('refusals', recorded) && (!concern || concerns(recorded, concern)))
