@@ -21,28 +21,52 @@ const folderOf = (location: string): string => {
   return location
 }
 
-/** Opens a ledger for writing, with its projections and secrets. `location` is a folder or `memory:`. */
-export const openStorage = async (location: string, secretsKey: string | undefined): Promise<Storage> => {
-  if (location === MEMORY_LEDGER)
-    return { ledger: createMemoryLedger(), tables: createMemoryTables(), secrets: createMemorySecretStore() }
-  const folder = folderOf(location)
+/** A ledger with its projections. */
+export type Books = Pick<Storage, 'ledger' | 'tables'>
+
+export const PROJECTIONS_FILE = 'projections.db'
+
+/** For work that must outlast the process. */
+export const lastingFolderOf = (location: string): string => {
+  if (location === MEMORY_LEDGER) throw new OperatorError('A ledger in memory would be lost at once. Give a folder.')
+  return folderOf(location)
+}
+
+/** Opens a folder's ledger for writing, and leaves its secrets shut. */
+export const openBooks = async (folder: string): Promise<Books> => {
   const { openSqliteLedger } = await import('./ledger/sqlite-ledger.js')
   const { openSqliteTables } = await import('./tables/sqlite-tables.js')
   // The ledger holds the folder's lock, so it is opened first and closed last.
   const ledger = openSqliteLedger(folder)
   try {
-    const secrets = await openFileSecretStore(folder, secretsKey)
-    return { ledger, secrets, tables: openSqliteTables(join(folder, 'projections.db'), LAYOUT_VERSION) }
+    return { ledger, tables: openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION) }
   } catch (error) {
     await ledger.close()
     throw error
   }
 }
 
-export const closeStorage = async ({ ledger, tables, secrets }: Storage): Promise<void> => {
+export const closeBooks = async ({ ledger, tables }: Books): Promise<void> => {
   tables.close()
-  await secrets.close()
   await ledger.close()
+}
+
+/** Opens a ledger for writing, with its projections and secrets. `location` is a folder or `memory:`. */
+export const openStorage = async (location: string, secretsKey: string | undefined): Promise<Storage> => {
+  if (location === MEMORY_LEDGER)
+    return { ledger: createMemoryLedger(), tables: createMemoryTables(), secrets: createMemorySecretStore() }
+  const books = await openBooks(folderOf(location))
+  try {
+    return { ...books, secrets: await openFileSecretStore(location, secretsKey) }
+  } catch (error) {
+    await closeBooks(books)
+    throw error
+  }
+}
+
+export const closeStorage = async ({ secrets, ...books }: Storage): Promise<void> => {
+  await secrets.close()
+  await closeBooks(books)
 }
 
 /** Works while a server is writing to it. */

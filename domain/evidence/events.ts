@@ -25,8 +25,11 @@ export const SubscriberObserved = domainEvent(
 )
 export type SubscriberObserved = t.TypeOf<typeof SubscriberObserved>
 
-/** This ledger is a copy. Until it is released, its server sends nothing and lets nothing age out. */
-const LedgerImported = domainEvent('LedgerImported', {})
+/**
+ * This ledger is a copy. Until it is released, its server sends nothing and lets nothing age out. Its record bears the
+ * latest time of the original, since no server witnessed the time from then to `importedMs`.
+ */
+const LedgerImported = domainEvent('LedgerImported', {}, { importedMs: t.number })
 const LedgerReleased = domainEvent('LedgerReleased', {})
 
 /** These describe one copy of a ledger, so they are neither exported nor part of its digest. */

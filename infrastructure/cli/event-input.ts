@@ -1,13 +1,16 @@
-// Cuts a publisher's input into events. Each is parsed only to check it: what is published is its own text.
+// Cuts input into JSON values. Each keeps its own text, which is what gets published or stored.
 import type { Readable } from 'node:stream'
 import { createInterface } from 'node:readline'
 import { createScanner } from 'jsonc-parser'
-import { readDocument } from '../../domain/pattern/document.js'
+import { readDocument, type JsonDocument } from '../../domain/pattern/document.js'
 import { REQUEST_BYTES_MAX } from '../../domain/publishing/submission.js'
 import { NOT_TEXT, syntaxFaultIn, textOf } from './json-input.js'
 
 /** An array is held in memory whole. JSON Lines has no limit. */
 const ARRAY_LENGTH_MAX = 2 ** 28
+
+/** So that one lost bracket does not draw the rest of a large file into memory. */
+const DOCUMENT_LENGTH_MAX = 2 ** 26
 
 /** Both count from 1. An array's events have an `item`, because they may share a line. */
 export interface Place {
@@ -17,6 +20,8 @@ export interface Place {
 
 export type InputEvent = Place & { readonly text: string }
 export type Fault = Place & { readonly problem: string }
+
+export type InputDocument = InputEvent & JsonDocument
 
 export const isFault = (each: InputEvent | Fault): each is Fault => 'problem' in each
 
@@ -31,31 +36,67 @@ async function* linesOf(input: Readable, signal?: AbortSignal): AsyncGenerator<I
   }
 }
 
-/** The text as one event, or why it is not JSON. It may span lines. */
-const valueOf = ({ line, text }: InputEvent): InputEvent | Fault => {
-  if (readDocument(text)) return { line, text: text.trim() }
+/** The text as one value, or why it is not JSON. It may span lines. */
+const valueOf = ({ line, text }: InputEvent): InputDocument | Fault => {
+  const document = readDocument(text)
+  if (document) return { line, text: text.trim(), value: document.value }
   const fault = syntaxFaultIn(text)
   const within = fault.line > 1 ? `, in the value that starts on line ${line}` : ''
   return { line: line + fault.line - 1, problem: fault.problem + within }
 }
 
-/** The items of text that is known to be a JSON array. */
-function* itemsOf({ line: firstLine, text }: InputEvent): Generator<InputEvent> {
-  const scanner = createScanner(text, true)
-  scanner.scan()
-  let start = { line: 0, offset: 0 }
-  for (let depth = 0, item = 0; ;) {
-    scanner.scan()
-    const offset = scanner.getTokenOffset()
-    const token = text.charAt(offset)
-    if (depth === 0 && token === ']') return
-    if (depth === 0 && token === ',') continue
-    if (depth === 0) start = { line: firstLine + scanner.getTokenStartLine(), offset }
-    if (token === '{' || token === '[') depth++
-    if (token === '}' || token === ']') depth--
-    if (depth === 0) yield { line: start.line, item: ++item, text: text.slice(start.offset, scanner.getPosition()) }
+/** Finds where values start and end, a line at a time. An outermost array stands for its items. */
+class Splitter {
+  /** The outermost array that is open, and how many items it has had. */
+  #array: { readonly line: number; items: number } | undefined
+  /** The value that is open, with its text on earlier lines. */
+  #value: { readonly line: number; text: string; depth: number } | undefined
+
+  get isBetweenValues(): boolean {
+    return !this.#value && !this.#array
+  }
+
+  *split({ line, text }: InputEvent): Generator<InputDocument | Fault> {
+    const scanner = createScanner(text, true)
+    let start = 0
+    for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan()) {
+      const token = text.charAt(scanner.getTokenOffset())
+      if (!this.#value) {
+        if (this.#isOuterPunctuation(token, line)) continue
+        this.#value = { line: line + scanner.getTokenStartLine(), text: '', depth: 0 }
+        start = scanner.getTokenOffset()
+      }
+      if (token === '{' || token === '[') this.#value.depth++
+      if (token === '}' || token === ']') this.#value.depth--
+      if (this.#value.depth <= 0) yield this.#close(this.#value, text.slice(start, scanner.getPosition()))
+    }
+    if (!this.#value) return
+    this.#value.text += `${text.slice(start)}\n`
+    if (this.#value.text.length > DOCUMENT_LENGTH_MAX) yield this.#close(this.#value, '')
+  }
+
+  /** What is wrong with the input ending on that line. */
+  *end(line: number): Generator<InputDocument | Fault> {
+    if (this.#value) yield valueOf({ ...this.#value, text: this.#value.text.trimEnd() })
+    else if (this.#array)
+      yield { line, problem: `cut off: the array that starts on line ${this.#array.line} never ends` }
+  }
+
+  #isOuterPunctuation(token: string, line: number): boolean {
+    if (!this.#array && token === '[') this.#array = { line, items: 0 }
+    else if (this.#array && token === ']') this.#array = undefined
+    else return this.#array !== undefined && token === ','
+    return true
+  }
+
+  #close({ line, text }: InputEvent, rest: string): InputDocument | Fault {
+    this.#value = undefined
+    return { ...valueOf({ line, text: text + rest }), item: this.#array && ++this.#array.items }
   }
 }
+
+/** The items of text that is known to be a JSON array. */
+const itemsOf = (array: InputEvent): Iterable<InputEvent | Fault> => new Splitter().split(array)
 
 const isArray = ({ text }: InputEvent): boolean => text.trimStart().startsWith('[')
 
@@ -102,4 +143,22 @@ export async function* readEvents(input: Readable, signal?: AbortSignal): AsyncG
     isFirst = false
   }
   if (heldArray) yield* itemsOf(heldArray)
+}
+
+/**
+ * Reads any number of JSON values, however they are laid out over lines, holding one at a time. An array stands for
+ * its items. What follows a fault is not to be trusted.
+ */
+export async function* readDocuments(input: Readable): AsyncGenerator<InputDocument | Fault, void, void> {
+  const splitter = new Splitter()
+  let last = 0
+  for await (const each of linesOf(input)) {
+    last = each.line
+    if (isFault(each)) return yield each
+    // Most lines are one object, which parsing finds out much faster than scanning does.
+    const whole = splitter.isBetweenValues && /^\{./.test(each.text) && readDocument(each.text)
+    if (whole) yield { ...whole, line: each.line }
+    else yield* splitter.split(each)
+  }
+  yield* splitter.end(last)
 }

@@ -27,7 +27,8 @@ export type AppendResult =
 export interface LedgerStore {
   /**
    * Appends all the records, next to each other, or none. Resolves once they are synced; a conflict, once what
-   * it conflicts with can be read. Rejects when the store cannot be written.
+   * it conflicts with can be read. Rejects when the store cannot be written. Appends take effect in the order
+   * of the calls, so a caller need not wait for one before making the next.
    */
   append(stream: string, expectedRevision: number, records: readonly NewRecord[]): Promise<AppendResult>
   /** In order. To bound memory it may return fewer than `limit`, but returns none only when there are none. */

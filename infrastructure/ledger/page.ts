@@ -1,10 +1,10 @@
-import type { StoredRecord } from './ledger-store.js'
+import type { NewRecord, StoredRecord } from './ledger-store.js'
 
 const PAGE_BYTES = 2 * 1024 * 1024
 /** Roughly what a record and a payload cost on the heap besides their content, so that tiny ones fill a page too. */
 const OVERHEAD_BYTES = 128
 
-export const weightOf = ({ body, payloads }: StoredRecord): number =>
+export const weightOf = ({ body, payloads }: NewRecord): number =>
   payloads.reduce((bytes, payload) => bytes + payload.length + OVERHEAD_BYTES, body.length + OVERHEAD_BYTES)
 
 /** Takes records until the page is full. The record that fills it is included, so none is too large to read. */

@@ -105,6 +105,12 @@ export const describeLedgerContract = (name: string, openEmpty: () => LedgerStor
       expect((await everything(ledger)).map(({ stream }) => stream).join('')).toMatch(/^(aaaccc|cccaaa)$/)
     })
 
+    test('appends take effect in the order of the calls', async () => {
+      const ledger = await open()
+      await Promise.all(records(6).map((each, index) => ledger.append('ab'[index % 2], (index >> 1) - 1, [each])))
+      expect(labels(await everything(ledger))).toEqual([0, 1, 2, 3, 4, 5])
+    })
+
     test('closing finishes the appends in progress and refuses later ones', async () => {
       const ledger = await open()
       const appending = ledger.append('a', NO_STREAM, records(1))

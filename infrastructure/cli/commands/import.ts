@@ -1,0 +1,51 @@
+import { DEFAULT_LEDGER } from '../../storage.js'
+import type { ImportedEvidence } from '../../transfer/aws-evidence.js'
+import { importInto, type Imported } from '../../transfer/import.js'
+import type { ImportedBundle } from '../../transfer/restore.js'
+import { withProgressBar } from '../progress-bar.js'
+import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+
+export interface ImportCommandOptions extends OutputOptions {
+  readonly ledger?: string
+  readonly bus?: string
+}
+
+const bundleInWords = ({ records, digest, connections }: ImportedBundle, ledger: string): Line[] => [
+  [styled('bold', `Imported ${counted(records, 'record')} into ${ledger}, and every hash fits.`)],
+  'A server on this copy sends nothing until it is started with --release-imported.',
+  ...(connections.length > 0
+    ? [`Secrets are not in a bundle. To deliver, give these again with UpdateConnection: ${connections.join(', ')}.`]
+    : []),
+  `Digest: ${digest}`,
+  [styled('dim', `Next: ledgerbus verify --ledger ${ledger}`)],
+]
+
+const OUTCOMES = { stored: 'as described', unchanged: 'already there', outdated: 'left out' }
+
+const evidenceInWords = ({ subscribers, events, warnings }: ImportedEvidence, ledger: string): Line[] => {
+  const described = new Set(subscribers.filter(({ outcome }) => outcome === 'stored').map(({ arn }) => arn)).size
+  const gains = [
+    ...(described > 0 ? [counted(described, 'subscriber')] : []),
+    ...(events?.stored ? [counted(events.stored, 'event')] : []),
+  ]
+  const answer =
+    gains.length > 0 ? `Imported ${gains.join(' and ')} from AWS into ${ledger}.` : `Nothing here is new to ${ledger}.`
+  const duplicates = events?.duplicates ? `, ${events.duplicates} seen before` : ''
+  const next = events ? `events ${events.bus}` : `show ${subscribers[0]?.name}`
+  return [
+    [styled('bold', answer)],
+    ...subscribers.map(({ name, outcome }) => `  subscriber ${name}: ${OUTCOMES[outcome]}`),
+    ...(events ? [`  bus ${events.bus}: ${counted(events.stored, 'new event')}${duplicates}`] : []),
+    ...warnings.map((warning): Line => [styled('yellow', warning)]),
+    [styled('dim', `Next: ledgerbus ${next} --ledger ${ledger}`)],
+  ]
+}
+
+export const importInWords = (imported: Imported, ledger: string): Line[] =>
+  imported.kind === 'bundle' ? bundleInWords(imported, ledger) : evidenceInWords(imported, ledger)
+
+export const importCommand = async (files: string[], options: ImportCommandOptions): Promise<void> => {
+  const { ledger = DEFAULT_LEDGER, bus } = options
+  const imported = await withProgressBar((watch) => importInto(ledger, files, { ...watch, bus }))
+  report(options, imported, ...importInWords(imported, ledger))
+}

@@ -1,0 +1,105 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { parseResourceArn } from '../../domain/api/arn.js'
+import { isIn } from '../../domain/catalogue.js'
+import { admit, type Admission, type Holdings } from '../../domain/evidence/admit.js'
+import type { SubscriberObserved } from '../../domain/evidence/events.js'
+import { readExhibits, type Exhibit } from '../../domain/evidence/exhibits.js'
+import { streams } from '../../domain/streams.js'
+import { fullNameOf } from '../../projections/investigations/naming.js'
+import { readStream } from '../../projections/investigations/reading.js'
+import type { Projections } from '../../projections/projections.js'
+import type { Watch } from '../inspection/sources.js'
+import type { LedgerStore } from '../ledger/ledger-store.js'
+import { readerOf } from '../ledger/reading.js'
+import { OperatorError } from '../operator-error.js'
+import { Projector } from '../runtime/projector.js'
+import type { Books } from '../storage.js'
+import { RecordLine } from './bundle.js'
+import { placeOf, refusalAt, type FileDocument } from './documents.js'
+import { appendImported, catchUp } from './loading.js'
+import { isBundle } from './restore.js'
+
+export interface ImportedEvidence {
+  readonly kind: 'evidence'
+  /** One for each Describe. `name` is `BUS/NAME`. */
+  readonly subscribers: readonly (Admission['subscribers'][number] & { readonly name: string })[]
+  readonly events?: NonNullable<Admission['events']> & { readonly bus: string }
+  /** What was read but not kept, in sentences. */
+  readonly warnings: readonly string[]
+}
+
+export interface Gathered {
+  readonly exhibits: readonly Exhibit[]
+  readonly warnings: readonly string[]
+}
+
+/** Holds them all in memory, so that nothing is written until every file has been read. */
+export const gather = async (first: FileDocument, rest: AsyncIterable<FileDocument>): Promise<Gathered> => {
+  const exhibits: Exhibit[] = []
+  const warnings: string[] = []
+  const take = (document: FileDocument) => {
+    if (isBundle(document)) throw refusalAt(document, 'a bundle starts here, and a bundle is imported alone')
+    if (RecordLine.is(document.value))
+      throw refusalAt(document, 'this is part of a bundle that has lost its first line')
+    const read = readExhibits(document)
+    if (E.isLeft(read)) throw refusalAt(document, read.left)
+    for (const exhibit of read.right) {
+      exhibits.push(exhibit)
+      if (exhibit.kind === 'described' && exhibit.unknownMembers.length > 0)
+        warnings.push(
+          `${placeOf(document)}: this release does not know ${exhibit.unknownMembers.join(', ')}, so its answers take no account of that.`,
+        )
+    }
+  }
+  take(first)
+  for await (const document of rest) take(document)
+  return { exhibits, warnings }
+}
+
+const holdingsOf = async (ledger: LedgerStore, { directory, trail }: Projections): Promise<Holdings> => {
+  const resources = directory.all()
+  const observations = new Map<string, SubscriberObserved[]>()
+  for (const { id } of resources.filter(({ kind, imported }) => imported && kind === 'subscriber'))
+    for await (const recorded of readStream(readerOf(ledger), streams.observed(id)))
+      if (isIn('observed', recorded)) observations.set(id, [...(observations.get(id) ?? []), recorded.event])
+  return {
+    resources,
+    observationsOf: (subscriberId) => observations.get(subscriberId) ?? [],
+    busIdOfCaptured: (eventId) => trail.captured(eventId)?.busId,
+  }
+}
+
+export const addEvidence = async (
+  { ledger, tables }: Books,
+  gathered: Gathered,
+  bus: string | undefined,
+  watch: Watch,
+): Promise<ImportedEvidence> => {
+  const projector = new Projector(ledger, tables)
+  const projections = await catchUp(projector, ledger, watch)
+  const admission = admit(gathered.exhibits, bus, await holdingsOf(ledger, projections))
+  if (E.isLeft(admission)) throw new OperatorError(`Nothing was imported. ${admission.left.message}`)
+  const { appends, events } = admission.right
+  await appendImported(ledger, appends, projections.streams.headOf, Date.now())
+  await catchUp(projector, ledger, watch)
+
+  const subscribers = admission.right.subscribers.map((each) => ({
+    name: fullNameOf({ ...each, name: parseResourceArn(each.arn).name }),
+    ...each,
+  }))
+  const warnings = [
+    ...gathered.warnings,
+    ...subscribers
+      .filter(({ outcome }) => outcome === 'outdated')
+      .map(({ name }) => `A Describe of ${name} was left out, because the ledger has a later one.`),
+    ...(events?.elsewhere
+      ? [`The ledger has ${events.elsewhere} of these events on another bus, where they stay.`]
+      : []),
+  ]
+  return {
+    kind: 'evidence',
+    subscribers,
+    events: events && { bus: parseResourceArn(events.busArn).name, ...events },
+    warnings,
+  }
+}

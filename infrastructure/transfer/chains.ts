@@ -1,0 +1,47 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { createHash } from 'node:crypto'
+import type { DomainEvent } from '../../domain/catalogue.js'
+import type { Recorded } from '../../domain/recorded.js'
+import { digestOf, type StreamHead } from '../../projections/investigations/verification/digest.js'
+import { EMPTY_STREAM } from '../../projections/streams.js'
+import { fromRecord, hashOf } from '../ledger/record-format.js'
+import type { BundledRecord, Cut, Totals } from './bundle.js'
+
+/** Follows each stream's hash chain through a bundle. Its writer and its reader must reach the same totals. */
+export class Chains {
+  readonly #heads = new Map<string, StreamHead>()
+  /** No chain spans streams, so this covers how their records interleave. */
+  readonly #order = createHash('sha256')
+  #records = 0
+
+  startFrom({ stream, beforeRevision, lastHash, lastTimeMs }: Cut): void {
+    this.#heads.set(stream, { stream, revision: beforeRevision - 1, hash: lastHash, timeMs: lastTimeMs })
+  }
+
+  nextRevisionOf(stream: string): number {
+    return (this.#heads.get(stream) ?? EMPTY_STREAM).revision + 1
+  }
+
+  /** A `Left` says what is wrong with a record that is not a sound next one for its stream. */
+  extend(record: BundledRecord): E.Either<string, Recorded<DomainEvent>> {
+    const { stream, revision, hash } = record
+    const due = this.nextRevisionOf(stream)
+    if (revision !== due) return E.left(`comes where record ${due} is due: some are missing, repeated or out of order`)
+    if (hash !== hashOf(record, (this.#heads.get(stream) ?? EMPTY_STREAM).hash))
+      return E.left('does not match its hash: it was changed or damaged')
+    const recorded = E.tryCatch(
+      () => fromRecord({ ...record, position: 0n }),
+      () => 'is not one that this release can read: a newer ledgerbus may have written it',
+    )
+    if (E.isLeft(recorded)) return recorded
+    this.#heads.set(stream, { stream, revision, hash, timeMs: recorded.right.timeMs })
+    this.#order.update(`${hash}\n`)
+    this.#records++
+    return recorded
+  }
+
+  totals(): Totals {
+    const digest = digestOf([...this.#heads.values()])
+    return { records: this.#records, orderHash: this.#order.copy().digest('hex'), digest }
+  }
+}

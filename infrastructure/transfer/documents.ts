@@ -1,0 +1,34 @@
+import { createReadStream, statSync } from 'node:fs'
+import { isFault, readDocuments, type InputDocument, type Place } from '../cli/event-input.js'
+import { unreadable } from '../cli/json-input.js'
+import type { Watch } from '../inspection/sources.js'
+import { OperatorError } from '../operator-error.js'
+
+export type FilePlace = Place & { readonly file: string }
+export type FileDocument = InputDocument & FilePlace
+
+export const placeOf = ({ file, line, item }: FilePlace): string =>
+  `${file}, line ${line}${item === undefined ? '' : ` (item ${item})`}`
+
+export const refusalAt = (place: FilePlace, problem: string): OperatorError =>
+  new OperatorError(`${placeOf(place)}: ${problem}. Nothing was imported.`)
+
+/** The JSON values in the files, each of which is read once, so that it may be a pipe. */
+export async function* documentsIn(files: readonly string[], watch: Watch): AsyncGenerator<FileDocument> {
+  for (const file of files) {
+    const input = createReadStream(file)
+    try {
+      const { size } = statSync(file)
+      for await (const each of readDocuments(input)) {
+        if (isFault(each)) throw refusalAt({ ...each, file }, each.problem)
+        watch.signal?.throwIfAborted()
+        watch.onProgress?.(input.bytesRead, size)
+        yield { ...each, file }
+      }
+    } catch (error) {
+      throw error instanceof Error && 'syscall' in error ? unreadable(file, error) : error
+    } finally {
+      input.on('error', () => undefined).destroy()
+    }
+  }
+}

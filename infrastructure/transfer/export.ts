@@ -1,0 +1,123 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { randomUUID } from 'node:crypto'
+import { statSync } from 'node:fs'
+import { rename, rm, writeFile } from 'node:fs/promises'
+import { dirname } from 'node:path'
+import { isIn } from '../../domain/catalogue.js'
+import { streams } from '../../domain/streams.js'
+import { readStream } from '../../projections/investigations/reading.js'
+import type { Watch } from '../inspection/sources.js'
+import type { LedgerStore } from '../ledger/ledger-store.js'
+import { readerOf } from '../ledger/reading.js'
+import { damaged } from '../ledger/record-format.js'
+import { syncFolder } from '../ledger/sqlite/folder.js'
+import { OperatorError } from '../operator-error.js'
+import { openLedgerToRead } from '../storage.js'
+import { BUNDLE_VERSION, cutOf, toLine, type Cut } from './bundle.js'
+import { Chains } from './chains.js'
+
+const TRIES_MAX = 5
+
+export interface ExportOptions extends Watch {
+  /** Replaces the file if there is one. */
+  readonly force?: boolean
+}
+
+export interface Exported {
+  readonly file: string
+  readonly records: number
+  readonly bytes: number
+  /** What `verify` prints for the ledger as it was exported. */
+  readonly digest: string
+}
+
+/** Retention gave up records that the export had yet to reach. */
+class Overtaken extends OperatorError {}
+
+const lineOf = (value: object): string => `${JSON.stringify(value)}\n`
+
+/** Each call gives the cuts that were recorded since the last. */
+const watchCuts = (ledger: LedgerStore) => {
+  let from = 0
+  return async function* (through?: bigint): AsyncGenerator<Cut> {
+    for await (const recorded of readStream(readerOf(ledger), streams.retention, { from })) {
+      if (!isIn('retention', recorded) || (through !== undefined && recorded.position > through)) return
+      from = recorded.revision + 1
+      yield cutOf(recorded.event)
+    }
+  }
+}
+
+/** The ledger as it stands at the first read. It holds no lock or snapshot, so a server is never kept waiting. */
+async function* bundleOf(ledger: LedgerStore, chains: Chains, { signal, onProgress }: Watch): AsyncGenerator<string> {
+  const through = await ledger.lastPosition()
+  const newCuts = watchCuts(ledger)
+  const cuts = new Map<string, Cut>()
+  for await (const cut of newCuts(through)) cuts.set(cut.stream, cut)
+
+  yield lineOf({ bundle: 'ledgerbus', version: BUNDLE_VERSION, exportedAt: new Date() })
+  for (const cut of cuts.values()) {
+    chains.startFrom(cut)
+    yield lineOf({ cut })
+  }
+  for (let after = 0n; after < through;) {
+    signal?.throwIfAborted()
+    onProgress?.(Number(after), Number(through))
+    const page = await ledger.readAll(after)
+    // A cut is recorded before anything is dropped, so a page that lacks records is always caught here.
+    for await (const { stream, beforeRevision } of newCuts())
+      if (beforeRevision > chains.nextRevisionOf(stream))
+        throw new Overtaken('Retention kept dropping records before they could be exported. Try again.')
+    let text = ''
+    for (const record of page) {
+      const isGivenUp = record.revision < (cuts.get(record.stream)?.beforeRevision ?? 0)
+      if (record.position > through || record.stream === streams.custody || isGivenUp) continue
+      const checked = chains.extend(record)
+      if (E.isLeft(checked)) throw damaged(record, checked.left)
+      text += lineOf(toLine(record))
+    }
+    yield text
+    after = page.at(-1)?.position ?? through
+  }
+  yield lineOf({ end: chains.totals() })
+}
+
+const checkReplaceable = (file: string, force: boolean): void => {
+  const existing = statSync(file, { throwIfNoEntry: false })
+  if (existing && !existing.isFile()) throw new OperatorError(`${file} is not a regular file. Give a file to write.`)
+  if (existing && !force)
+    throw new OperatorError(`${file} already exists. Give another name, or --force to replace it.`)
+}
+
+/** The file is written under another name, so it appears whole or not at all. */
+export const writeBundle = async (
+  ledger: LedgerStore,
+  file: string,
+  options: ExportOptions = {},
+): Promise<Exported> => {
+  const { force = false } = options
+  for (let tries = 1; ; tries++) {
+    const draft = `${file}.${randomUUID().slice(0, 8)}.unfinished`
+    const chains = new Chains()
+    try {
+      checkReplaceable(file, force)
+      await writeFile(draft, bundleOf(ledger, chains, options), { flag: 'wx', mode: 0o600, flush: true })
+      checkReplaceable(file, force)
+      await rename(draft, file)
+      syncFolder(dirname(file))
+      const { records, digest } = chains.totals()
+      return { file, records, bytes: statSync(file).size, digest }
+    } catch (error) {
+      await rm(draft).catch(() => undefined)
+      if (error instanceof Overtaken && tries < TRIES_MAX) continue
+      if (!(error instanceof Error && 'syscall' in error)) throw error
+      throw new OperatorError(`Cannot write ${file}: ${error.message.replace(draft, file)}.`, { cause: error })
+    }
+  }
+}
+
+/** Writes the ledger in a folder to a bundle, also while a server is writing to it. */
+export const exportLedger = async (location: string, file: string, options?: ExportOptions): Promise<Exported> => {
+  const ledger = await openLedgerToRead(location)
+  return writeBundle(ledger, file, options).finally(() => ledger.close())
+}

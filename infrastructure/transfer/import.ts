@@ -1,0 +1,42 @@
+import { existsSync } from 'node:fs'
+import type { Watch } from '../inspection/sources.js'
+import { ledgerFileIn } from '../ledger/sqlite/folder.js'
+import { OperatorError } from '../operator-error.js'
+import { closeBooks, lastingFolderOf, openBooks, type Books } from '../storage.js'
+import { addEvidence, gather, type ImportedEvidence } from './aws-evidence.js'
+import { documentsIn } from './documents.js'
+import { createLedgerWhole } from './new-ledger.js'
+import { isBundle, restore, type ImportedBundle } from './restore.js'
+
+export interface ImportOptions extends Watch {
+  /** The bus on AWS that captured events are from: its ARN, or its name once it is known. */
+  readonly bus?: string
+}
+
+export type Imported = ImportedBundle | ImportedEvidence
+
+/** Imports one bundle, or any number of files of evidence from AWS, into a folder that no server has open. */
+export const importInto = async (
+  location: string,
+  files: readonly string[],
+  options: ImportOptions = {},
+): Promise<Imported> => {
+  const folder = lastingFolderOf(location)
+  const nothing = new OperatorError(`There is nothing to import in ${files.join(', ')}.`)
+  const documents = documentsIn(files, options)
+  try {
+    const first = await documents.next()
+    if (first.done) throw nothing
+    if (isBundle(first.value))
+      return await createLedgerWhole(folder, (draft) => restore(draft, first.value, documents, options))
+
+    const gathered = await gather(first.value, documents)
+    if (gathered.exhibits.length === 0) throw nothing
+    const add = (books: Books) => addEvidence(books, gathered, options.bus, options)
+    if (!existsSync(ledgerFileIn(folder))) return await createLedgerWhole(folder, add)
+    const books = await openBooks(folder)
+    return await add(books).finally(() => closeBooks(books))
+  } finally {
+    await documents.return(undefined)
+  }
+}

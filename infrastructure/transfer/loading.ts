@@ -1,0 +1,61 @@
+// Writing to a ledger that no server has open.
+import type { DomainEvent } from '../../domain/catalogue.js'
+import type { Projections } from '../../projections/projections.js'
+import type { Head } from '../../projections/streams.js'
+import type { Watch } from '../inspection/sources.js'
+import type { LedgerStore } from '../ledger/ledger-store.js'
+import { weightOf } from '../ledger/page.js'
+import { toRecord } from '../ledger/record-format.js'
+import type { Projector } from '../runtime/projector.js'
+import type { BundledRecord } from './bundle.js'
+
+const BATCH_BYTES = 8 * 1024 * 1024
+
+/** Appends records in batches, each of which the store can commit with one sync. */
+export class Loader {
+  #batch: BundledRecord[] = []
+  #bytes = 0
+
+  constructor(private readonly ledger: LedgerStore) {}
+
+  async add(record: BundledRecord): Promise<void> {
+    this.#batch.push(record)
+    this.#bytes += weightOf(record)
+    if (this.#bytes >= BATCH_BYTES) await this.flush()
+  }
+
+  async flush(): Promise<void> {
+    const appends = this.#batch
+      .splice(0)
+      .map((record) => this.ledger.append(record.stream, record.revision - 1, [record]))
+    this.#bytes = 0
+    if ((await Promise.all(appends)).some(({ kind }) => kind === 'conflict'))
+      throw new Error('Something else wrote to the ledger during the import')
+  }
+}
+
+/** Each domain event is a decision of its own, so a crash between two leaves a sound ledger. */
+export const appendImported = async (
+  ledger: LedgerStore,
+  byStream: ReadonlyMap<string, readonly DomainEvent[]>,
+  headOf: (stream: string) => Head,
+  nowMs: number,
+): Promise<void> => {
+  const loader = new Loader(ledger)
+  for (const [stream, events] of byStream) {
+    let { revision, hash } = headOf(stream)
+    const timeMs = Math.max(nowMs, headOf(stream).timeMs)
+    for (const event of events) {
+      const record = toRecord({ stream, revision: ++revision, timeMs, cause: 'import', event, endsAppend: true }, hash)
+      await loader.add({ ...record, stream, revision })
+      hash = record.hash
+    }
+  }
+  await loader.flush()
+}
+
+export const catchUp = async (projector: Projector, ledger: LedgerStore, watch: Watch): Promise<Projections> => {
+  const last = Number(await ledger.lastPosition())
+  await projector.catchUp((position) => watch.onProgress?.(Number(position), last))
+  return projector.projections
+}

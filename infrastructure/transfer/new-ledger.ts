@@ -1,0 +1,60 @@
+import { existsSync, renameSync, rmSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { streams } from '../../domain/streams.js'
+import { pagesAfter } from '../ledger/reading.js'
+import { explain, ledgerFileIn, lockFolder, makeFolder, syncFolder } from '../ledger/sqlite/folder.js'
+import { OperatorError } from '../operator-error.js'
+import { filesOf } from '../sqlite.js'
+import { closeBooks, openBooks, openLedgerToRead, PROJECTIONS_FILE, type Books } from '../storage.js'
+
+/** A server that was only started and stopped has recorded nothing worth keeping. */
+const checkEmpty = async (folder: string): Promise<void> => {
+  if (!existsSync(ledgerFileIn(folder))) return
+  const ledger = await openLedgerToRead(folder)
+  try {
+    for await (const page of pagesAfter(ledger, 0n))
+      if (page.some(({ stream }) => stream !== streams.server))
+        throw new OperatorError(
+          `The ledger in ${folder} is not empty, and a bundle is a whole ledger. Give a new folder.`,
+        )
+  } finally {
+    await ledger.close()
+  }
+}
+
+const claim = (folder: string): (() => void) => {
+  try {
+    makeFolder(folder)
+    return lockFolder(folder)
+  } catch (error) {
+    throw explain(error, folder, 'open')
+  }
+}
+
+/** Has `fill` write a draft, which one rename makes the folder's ledger. So even after a crash it is whole or absent. */
+export const createLedgerWhole = async <A>(location: string, fill: (draft: Books) => Promise<A>): Promise<A> => {
+  const folder = resolve(location)
+  const draft = join(folder, 'import.unfinished')
+  const discard = (path: string) => rmSync(path, { recursive: true, force: true })
+  const wasThere = existsSync(folder)
+  const release = claim(folder)
+  try {
+    await checkEmpty(folder)
+    discard(draft)
+    const books = await openBooks(draft)
+    const filled = await fill(books).finally(() => closeBooks(books))
+
+    const projections = join(folder, PROJECTIONS_FILE)
+    for (const file of [projections, ledgerFileIn(folder)].flatMap(filesOf)) discard(file)
+    renameSync(join(draft, PROJECTIONS_FILE), projections)
+    renameSync(ledgerFileIn(draft), ledgerFileIn(folder))
+    syncFolder(folder)
+    return filled
+  } finally {
+    try {
+      discard(wasThere || existsSync(ledgerFileIn(folder)) ? draft : folder)
+    } finally {
+      release()
+    }
+  }
+}
