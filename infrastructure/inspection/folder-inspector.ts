@@ -1,69 +1,82 @@
-import { existsSync, mkdtempSync, rmSync } from 'node:fs'
-import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import Database from 'better-sqlite3'
 import { LAYOUT_VERSION } from '../../projections/projections.js'
-import { createIsolatedEvaluator } from '../expressions/isolated-evaluator.js'
+import type { Evaluator } from '../expressions/evaluator.js'
 import { OperatorError } from '../operator-error.js'
 import { Projector } from '../runtime/projector.js'
 import { createTurns } from '../runtime/turns.js'
-import { openLedgerToRead } from '../storage.js'
-import { openSqliteTables } from '../tables/sqlite-tables.js'
+import { openLedgerToRead, PROJECTIONS_FILE } from '../storage.js'
+import { createOverlay, type Overlay } from '../tables/overlay.js'
+import { openScratchTables } from '../tables/sqlite-tables.js'
+import { openSnapshot } from '../tables/sqlite/snapshot.js'
+import { UnreadableSnapshot } from '../tables/table-store.js'
 import { createInspector, type Inspector } from './inspector.js'
+import { showingProgress } from './progress.js'
+import { createPause, type Watch } from './sources.js'
 
-/** Saved projections are only a head start, so ones that cannot be read are done without. */
-const copyProjections = (from: string, to: string): void => {
-  if (!existsSync(from)) return
-  let db: Database.Database | undefined
-  try {
-    db = new Database(from, { readonly: true })
-    db.prepare('VACUUM INTO ?').run(to)
-  } catch {
-    rmSync(to, { force: true })
-  } finally {
-    db?.close()
-  }
-}
+/** How long a snapshot may keep a server from emptying its write-ahead log. */
+const SNAPSHOT_LEASE_MS = 10_000
 
 /**
- * Reads the ledger in a folder, beside its server if it has one. Projections are brought up to date in a private
- * copy, so only what came after their last checkpoint is read, and nothing in the folder is changed.
+ * Reads the ledger in a folder, beside its server if it has one. Its saved projections are read in place, and what
+ * came after their checkpoint is projected aside, so nothing in the folder is changed.
  */
 export const inspectLedger = async (folder: string): Promise<Inspector & { close(): Promise<void> }> => {
   const ledger = await openLedgerToRead(folder)
-  const evaluator = createIsolatedEvaluator()
-  const closers: (() => void)[] = []
+  const closing = new AbortController()
+  let evaluator: Promise<Evaluator> | undefined
+  let tables: Overlay | undefined
+  let projector: Projector | undefined
+  let lease: NodeJS.Timeout | undefined
 
-  const savedTables = () => {
-    const scratch = mkdtempSync(join(tmpdir(), 'ledgerbus-'))
-    closers.unshift(() => rmSync(scratch, { recursive: true }))
-    const copy = join(scratch, 'copy.db')
-    copyProjections(join(folder, 'projections.db'), copy)
-    const tables = openSqliteTables(copy, LAYOUT_VERSION)
-    closers.unshift(() => tables.close())
-    return tables
+  const savedTables = (): Overlay => {
+    if (tables) return tables
+    const overlay = createOverlay(
+      () => openSnapshot(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION),
+      openScratchTables(),
+    )
+    const openedAt = ledger.lastPosition()
+    // A fresh snapshot would not do: the log is emptied only at a moment when nobody reads it.
+    const detachIfInUse = async () => {
+      if ((await ledger.lastPosition()) === (await openedAt)) return
+      clearInterval(lease)
+      await overlay.detach(createPause(closing))
+    }
+    // Whatever makes this fail also fails the next question that it matters to.
+    lease = setInterval(() => void detachIfInUse().catch(() => undefined), SNAPSHOT_LEASE_MS).unref()
+    return (tables = overlay)
   }
 
-  let projector: Projector | undefined
   const inTurn = createTurns()
-  const projections = () =>
+  const projections = (watch: Watch) =>
     inTurn('', async () => {
-      projector ??= new Projector(ledger, savedTables())
-      await projector.catchUp()
-      return projector.projections
+      const catchUp = async () => {
+        projector ??= new Projector(ledger, savedTables())
+        await projector.catchUp(await showingProgress(ledger, watch))
+        return projector.projections
+      }
+      return catchUp().catch((error: unknown) => {
+        if (!(error instanceof UnreadableSnapshot)) throw error
+        savedTables().clear()
+        projector = undefined
+        return catchUp()
+      })
     })
 
   const inspector = createInspector({
     ledger,
     projections,
     savedTables,
-    evaluate: (evaluation) => evaluator.evaluate(evaluation),
+    async evaluate(evaluation) {
+      evaluator ??= import('../expressions/isolated-evaluator.js').then((loaded) => loaded.createIsolatedEvaluator())
+      return (await evaluator).evaluate(evaluation)
+    },
     nowMs: () => Math.max(Date.now(), projector?.latestMs ?? 0),
     async waitFor(stream, revision, { signal = new AbortController().signal }) {
-      const hasIt = async () => (await projections()).streams.headOf(stream).revision >= revision
+      const hasIt = async () => (await projections({ signal })).streams.headOf(stream).revision >= revision
       if (await hasIt()) return
+      // Keeping up with the other streams too, it never needs a record that retention has since dropped.
       for await (const page of ledger.follow(projector?.position ?? 0n, signal))
-        if (page.some((record) => record.stream === stream) && (await hasIt())) return
+        if (page.length > 0 && (await hasIt())) return
       signal.throwIfAborted()
       throw new OperatorError('The ledger was closed.')
     },
@@ -72,8 +85,10 @@ export const inspectLedger = async (folder: string): Promise<Inspector & { close
   return {
     ...inspector,
     async close() {
-      for (const close of closers.splice(0)) close()
-      await Promise.all([evaluator.close(), ledger.close()])
+      closing.abort()
+      clearInterval(lease)
+      tables?.close()
+      await Promise.all([(await evaluator)?.close(), ledger.close()])
     },
   }
 }

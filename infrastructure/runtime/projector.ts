@@ -1,8 +1,9 @@
 import { isIn, type DomainEvent } from '../../domain/catalogue.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
-import { readOne, readStream } from '../../projections/investigations/reading.js'
+import { readStream } from '../../projections/investigations/reading.js'
 import { createProjections, type Projections } from '../../projections/projections.js'
+import { CHECKPOINTS, LEDGER, type Checkpoint } from '../../projections/investigations/verification/checkpoint.js'
 import type { Table } from '../../projections/tables.js'
 import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
 import { pagesAfter, readerOf } from '../ledger/reading.js'
@@ -10,15 +11,6 @@ import { damaged, fromRecord, hashOf, type Placed } from '../ledger/record-forma
 import type { TableStore } from '../tables/table-store.js'
 
 const UNCOMMITTED_MAX = 40_000
-
-/** The last record that the saved tables cover. */
-interface Checkpoint {
-  readonly position: string
-  readonly stream: string
-  readonly revision: number
-  readonly hash: string
-  readonly latestMs: number
-}
 
 type Listener = (recorded: Recorded<DomainEvent>) => void
 
@@ -41,7 +33,7 @@ export class Projector {
     private readonly tables: TableStore,
   ) {
     this.projections = createProjections(tables)
-    this.#checkpoints = tables.resident('checkpoint')
+    this.#checkpoints = tables.resident(CHECKPOINTS)
   }
 
   onRecorded(listener: Listener): void {
@@ -51,7 +43,9 @@ export class Projector {
   /** Projects all that the ledger holds: from the checkpoint if that belongs to this ledger, otherwise from nothing. */
   async catchUp(onPage?: (position: bigint) => unknown): Promise<void> {
     this.#append = []
-    const checkpoint = this.#checkpoints.get('ledger')
+    // An earlier call may have been given up part of the way.
+    this.checkpoint()
+    const checkpoint = this.#checkpoints.get(LEDGER)
     if (checkpoint && (await this.#canResumeFrom(checkpoint))) {
       this.position = BigInt(checkpoint.position)
       this.latestMs = checkpoint.latestMs
@@ -69,14 +63,15 @@ export class Projector {
   }
 
   async #canResumeFrom({ stream, revision, hash, position }: Checkpoint): Promise<boolean> {
-    const [record] = await this.store.read(stream, revision, 1)
+    const { headOf } = this.projections.streams
+    const from = headOf(streams.retention).revision + 1
     // A cut that the tables have not seen may have dropped records that they have not seen either.
-    const unseenCut = await readOne(
-      readerOf(this.store),
-      streams.retention,
-      this.projections.streams.headOf(streams.retention).revision + 1,
-    )
-    return record?.hash === hash && String(record.position) === position && !unseenCut
+    for await (const cut of readStream(readerOf(this.store), streams.retention, { from })) {
+      if (!isIn('retention', cut) || cut.event.beforeRevision - 1 > headOf(cut.event.stream).revision) return false
+    }
+    if (this.position > 0n && String(this.position) === position) return true
+    const [record] = await this.store.read(stream, revision, 1)
+    return record?.hash === hash && String(record.position) === position
   }
 
   project(page: readonly StoredRecord[]): void {
@@ -110,7 +105,7 @@ export class Projector {
   checkpoint(): void {
     if (!this.#last) return
     const { stream, revision, hash } = this.#last
-    this.#checkpoints.set('ledger', {
+    this.#checkpoints.set(LEDGER, {
       position: String(this.position),
       stream,
       revision,

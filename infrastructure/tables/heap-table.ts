@@ -3,7 +3,7 @@ import { createSortedMap } from '../sorted-map.js'
 
 /** A table held wholly on the heap. */
 export class HeapTable<K extends Key = Key, Value = unknown> implements Table<K, Value> {
-  private readonly entries = createSortedMap<K, Value>()
+  constructor(private readonly entries = createSortedMap<K, Value>()) {}
 
   get size(): number {
     return this.entries.size
@@ -29,6 +29,11 @@ export class HeapTable<K extends Key = Key, Value = unknown> implements Table<K,
     if (low === undefined || high === undefined || limit < 1) return []
     // `getRange` stops only once it has passed its maximum.
     return this.entries.getRange(low, high, below === undefined, limit - 1)
+  }
+
+  /** Takes no time, because the two share whatever neither changes. */
+  clone(): HeapTable<K, Value> {
+    return new HeapTable(this.entries.clone())
   }
 
   clear(): void {

@@ -22,6 +22,11 @@ export const createMemoryTables = (): TableStore => {
       Object.fromEntries(
         [...tables].filter(([, table]) => table.size > 0).map(([name, table]) => [name, table.scan()]),
       ),
+    snapshot() {
+      const clones = new Map([...tables].map(([name, table]) => [name, table.clone()]))
+      return { names: () => [...clones.keys()], table: (name) => clones.get(name) ?? new HeapTable(), close() {} }
+    },
+    scratch: createMemoryTables,
     close() {},
   }
 }

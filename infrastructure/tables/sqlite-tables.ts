@@ -3,15 +3,11 @@ import type { BufferedTable, Unsaved } from './sqlite/buffered-table.js'
 import { PagedTable } from './sqlite/paged-table.js'
 import { ResidentTable } from './sqlite/resident-table.js'
 import { SavedTable } from './sqlite/saved-table.js'
-import { openTableFile } from './sqlite/table-file.js'
-import type { TableStore } from './table-store.js'
+import { openSnapshot } from './sqlite/snapshot.js'
+import { openScratchFile, openTableFile, type TableFile } from './sqlite/table-file.js'
+import { NO_TABLES, type Snapshot, type TableStore } from './table-store.js'
 
-/**
- * Tables in a SQLite file. One that is missing, damaged or of another layout is replaced by an empty one.
- * After any failure, every call but `close` throws: reopen the file to carry on from an earlier commit.
- */
-export const openSqliteTables = (path: string, layoutVersion: number): TableStore => {
-  const file = openTableFile(path, layoutVersion)
+const tablesIn = (file: TableFile, snapshot: () => Snapshot): TableStore => {
   const tables = new Map<string, BufferedTable>()
   const unsaved: Unsaved = { entries: 0, tables: new Set() }
 
@@ -57,6 +53,18 @@ export const openSqliteTables = (path: string, layoutVersion: number): TableStor
       return Object.fromEntries(contents.filter(([, entries]) => entries.length > 0))
     },
 
+    snapshot,
+    scratch: openScratchTables,
     close: () => file.close(),
   }
 }
+
+/**
+ * Tables in a SQLite file. One that is missing, damaged or of another layout is replaced by an empty one.
+ * After any failure, every call but `close` throws: reopen the file to carry on from an earlier commit.
+ */
+export const openSqliteTables = (path: string, layoutVersion: number): TableStore =>
+  tablesIn(openTableFile(path, layoutVersion), () => openSnapshot(path, layoutVersion))
+
+/** On disk, so that they may outgrow the heap. Committing moves them there, and saves nothing. */
+export const openScratchTables = (): TableStore => tablesIn(openScratchFile(), () => NO_TABLES)

@@ -1,4 +1,23 @@
-import type { Key, Tables } from '../../projections/tables.js'
+import type { Key, Table, Tables } from '../../projections/tables.js'
+import { OperatorError } from '../operator-error.js'
+
+export type ReadOnlyTable = Pick<Table<Key, unknown>, 'get' | 'scan'>
+
+/** Tables as they stood at one moment, whatever is done to them afterwards. */
+export interface Snapshot {
+  /** It may name some that are empty. */
+  names(): string[]
+  table(name: string): ReadOnlyTable
+  close(): void
+}
+
+export const NO_TABLES: Snapshot = {
+  names: () => [],
+  table: () => ({ get: () => undefined, scan: () => [] }),
+  close() {},
+}
+
+export class UnreadableSnapshot extends OperatorError {}
 
 /** Holds the projections' tables. Nothing in it is precious: it can be rebuilt from the ledger. */
 export interface TableStore extends Tables {
@@ -10,6 +29,10 @@ export interface TableStore extends Tables {
   clear(): void
   /** Every table that is not empty, for comparing one projection with another. */
   dump(): Record<string, [Key, unknown][]>
+  /** What was last committed. Close it soon: while it is open, a file's write-ahead log only grows. */
+  snapshot(): Snapshot
+  /** An empty store of the same kind, of which nothing outlasts its closing or the process. */
+  scratch(): TableStore
   /** Discards what is uncommitted. */
   close(): void
 }

@@ -10,7 +10,7 @@ export class SavedTable implements Table<Key, unknown> {
   private extent: { readonly id: number; highestKey: Key } | undefined
 
   constructor(
-    private readonly file: TableFile,
+    private readonly file: Pick<TableFile, 'use'>,
     private readonly name: string,
   ) {
     const id = file.use((sql) => sql.idOf.get(name))
@@ -44,6 +44,7 @@ export class SavedTable implements Table<Key, unknown> {
     if (id === undefined) return
     this.file.use((sql) => sql.delete.run(id, key))
     if (key === this.extent?.highestKey) this.measure(id)
+    if (!this.extent) this.file.use((sql) => sql.deleteName.run(id))
   }
 
   scan({ from, below, limit = Infinity }: Range<Key> = {}): [Key, unknown][] {
@@ -66,10 +67,7 @@ export class SavedTable implements Table<Key, unknown> {
   }
 
   private measure(id: number): void {
-    this.file.use((sql) => {
-      const highestKey = sql.highestKey.get(id)
-      if (highestKey === undefined) sql.deleteName.run(id)
-      this.extent = highestKey === undefined ? undefined : { id, highestKey }
-    })
+    const highestKey = this.file.use((sql) => sql.highestKey.get(id))
+    this.extent = highestKey === undefined ? undefined : { id, highestKey }
   }
 }

@@ -24,7 +24,7 @@ export interface Statements {
 export const prepareStatements = (db: Database): Statements => ({
   names: db.prepare<[], string>('SELECT name FROM names').pluck(),
   idOf: db.prepare<[string], number>('SELECT id FROM names WHERE name = ?').pluck(),
-  addName: db.prepare('INSERT INTO names (name) VALUES (?)'),
+  addName: db.prepare('REPLACE INTO names (name) VALUES (?)'),
   deleteName: db.prepare('DELETE FROM names WHERE id = ?'),
   clearNames: db.prepare('DELETE FROM names'),
 

@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync } from 'node:fs'
 import { dirname } from 'node:path'
-import type { Database } from 'better-sqlite3'
+import Database from 'better-sqlite3'
 import { OperatorError } from '../../operator-error.js'
 import * as Sqlite from '../../sqlite.js'
 import { prepareStatements, SCHEMA, type Statements } from './statements.js'
@@ -14,7 +14,7 @@ const TRIFLING_PAGES = 64
 const discard = (file: string) => Sqlite.filesOf(file).forEach((each) => rmSync(each, { force: true }))
 
 /** Damage further in than the header and the schema is found on use: looking for it would slow every start. */
-const isUsable = (db: Database, version: number): boolean => {
+export const isUsable = (db: Database.Database, version: number): boolean => {
   try {
     const stamp = Sqlite.stampOf(db)
     if (stamp.applicationId !== APPLICATION_ID || stamp.version !== version) return false
@@ -26,8 +26,8 @@ const isUsable = (db: Database, version: number): boolean => {
   }
 }
 
-const openOrReplace = (file: string, version: number): Database => {
-  let db: Database | undefined
+const openOrReplace = (file: string, version: number): Database.Database => {
+  let db: Database.Database | undefined
   try {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
     db = Sqlite.openPrivately(file)
@@ -46,8 +46,7 @@ const openOrReplace = (file: string, version: number): Database => {
 }
 
 /** The file behind the tables, always inside a transaction that lasts until the next commit. */
-export const openTableFile = (file: string, layoutVersion: number) => {
-  const db = openOrReplace(file, layoutVersion)
+const tableFileOf = (db: Database.Database, failureOf: (cause: unknown) => Error) => {
   const statements = prepareStatements(db)
   const pageCount = () => db.pragma('page_count', { simple: true }) as number
   let mostPages = pageCount()
@@ -58,8 +57,8 @@ export const openTableFile = (file: string, layoutVersion: number) => {
     if (refusal) throw refusal
   }
 
-  const close = (reason = new Error('The tables are closed.')) => {
-    refusal ??= reason
+  const close = () => {
+    refusal ??= new Error('The tables are closed.')
     db.close()
   }
 
@@ -70,14 +69,8 @@ export const openTableFile = (file: string, layoutVersion: number) => {
       return work(statements)
     } catch (cause) {
       assertUsable()
-      const damaged = Sqlite.isDamage(cause) || cause instanceof SyntaxError
-      const advice = damaged ? 'Restart ledgerbus, and it will rebuild them.' : 'Fix that, then restart ledgerbus.'
-      const error = new OperatorError(`The projections in ${file} failed: ${Sqlite.causeOf(cause)}. ${advice}`, {
-        cause,
-      })
-      close(error)
-      if (damaged) discard(file)
-      throw error
+      db.close()
+      throw (refusal = failureOf(cause))
     }
   }
 
@@ -97,4 +90,22 @@ export const openTableFile = (file: string, layoutVersion: number) => {
   return { assertUsable, use, commit, close }
 }
 
-export type TableFile = ReturnType<typeof openTableFile>
+export type TableFile = ReturnType<typeof tableFileOf>
+
+export const openTableFile = (file: string, layoutVersion: number): TableFile =>
+  tableFileOf(openOrReplace(file, layoutVersion), (cause) => {
+    const damaged = Sqlite.isDamage(cause) || cause instanceof SyntaxError
+    if (damaged) discard(file)
+    const advice = damaged ? 'Restart ledgerbus, and it will rebuild them.' : 'Fix that, then restart ledgerbus.'
+    return new OperatorError(`The projections in ${file} failed: ${Sqlite.causeOf(cause)}. ${advice}`, { cause })
+  })
+
+/** SQLite unlinks a nameless database as it makes it, so not even a kill leaves it behind. */
+export const openScratchFile = (): TableFile =>
+  tableFileOf(
+    new Database('').exec(SCHEMA),
+    (cause) =>
+      new OperatorError(`A temporary index failed: ${Sqlite.causeOf(cause)}. Set TMPDIR to a folder with room.`, {
+        cause,
+      }),
+  )

@@ -1,0 +1,43 @@
+import Database from 'better-sqlite3'
+import { causeOf } from '../../sqlite.js'
+import { NO_TABLES, UnreadableSnapshot, type Snapshot } from '../table-store.js'
+import { SavedTable } from './saved-table.js'
+import { prepareStatements, type Statements } from './statements.js'
+import { isUsable } from './table-file.js'
+
+/** Saved tables are only a head start, so a file that cannot be opened counts as none. */
+const beginReading = (file: string, layoutVersion: number): Database.Database | undefined => {
+  let db: Database.Database | undefined
+  try {
+    // The transaction's first read fixes what all the others see.
+    db = new Database(file, { readonly: true }).exec('BEGIN; SELECT 1 FROM names LIMIT 1')
+    if (isUsable(db, layoutVersion)) return db
+  } catch {
+    // Whoever writes the file will report it or replace it.
+  }
+  return void db?.close()
+}
+
+/** A file's last commit, read beside its writer if it has one. */
+export const openSnapshot = (file: string, layoutVersion: number): Snapshot => {
+  const db = beginReading(file, layoutVersion)
+  if (!db) return NO_TABLES
+  const statements = prepareStatements(db)
+
+  const use = <A>(work: (statements: Statements) => A): A => {
+    try {
+      return work(statements)
+    } catch (cause) {
+      throw new UnreadableSnapshot(
+        `The projections in ${file} cannot be read: ${causeOf(cause)}. "ledgerbus rebuild" makes them anew.`,
+        { cause },
+      )
+    }
+  }
+
+  return {
+    names: () => use((sql) => sql.names.all()),
+    table: (name) => new SavedTable({ use }, name),
+    close: () => void db.close(),
+  }
+}
