@@ -1,0 +1,46 @@
+import type { EventsRequest, FoundEvent } from '../../../projections/investigations/events.js'
+import { inspect, type ReadOptions } from '../inspect.js'
+import { printEach, styled, warn, type Line, type OutputOptions } from '../terminal.js'
+
+export interface EventsOptions extends ReadOptions, OutputOptions, Omit<EventsRequest, 'bus'> {}
+
+export const dataInWords = ({ data }: FoundEvent): string => ('text' in data ? data.text : `Base64: ${data.base64}`)
+
+/** One line, so that it can be counted and searched. */
+export const eventInWords = (event: FoundEvent): Line[] => {
+  const { eventId, time, sequenceNumber, group, verdict, metadata = {} } = event
+  return [
+    [
+      styled('cyan', eventId),
+      styled('dim', `  ${time}  ${sequenceNumber}  `),
+      ...(verdict ? [styled('bold', verdict), '  '] : []),
+      ...(group === undefined ? [] : [`group ${group}  `]),
+      dataInWords(event),
+      ...(Object.keys(metadata).length > 0 ? [styled('dim', `  metadata ${JSON.stringify(metadata)}`)] : []),
+    ],
+  ]
+}
+
+/** Standard output has only events. What was searched goes to standard error. */
+export const events = async (bus: string, options: EventsOptions): Promise<void> => {
+  const { contains, where, since, until, group, subscriber, verdict, after, limit, follow, json, ledger } = options
+  const request = { bus, contains, where, since, until, group, subscriber, verdict, after, limit, follow }
+  let lastId: string | undefined
+  await inspect(options, (inspector, watch) =>
+    printEach(inspector.events(request, watch), (row) => {
+      if (!('searched' in row)) {
+        lastId = row.eventId
+        return json ? [JSON.stringify(row)] : eventInWords(row)
+      }
+      const { summary, notes, found, next, following } = row.searched
+      const explain = `ledgerbus explain ${lastId}${ledger === undefined ? '' : ` --ledger ${ledger}`}`
+      const hints = [
+        ...(next ? [`For more, add --after ${next}`] : []),
+        ...(found > 0 && !following ? [`To see what became of ${found === 1 ? 'it' : 'one'}: ${explain}`] : []),
+      ]
+      if (!json) warn([summary, ...notes, ...hints].join('\n'))
+      else if (found === 0 || next) warn(JSON.stringify(row))
+      return []
+    }),
+  )
+}

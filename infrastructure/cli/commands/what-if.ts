@@ -1,0 +1,90 @@
+import { changeInWords } from '../../../projections/investigations/history/changes.js'
+import type { ShownEvent } from '../../../projections/investigations/search/shown-event.js'
+import type { Difference } from '../../../projections/investigations/what-if/differences.js'
+import type { WhatIf, WhatIfRequest } from '../../../projections/investigations/what-if/what-if.js'
+import { EXIT } from '../failures.js'
+import { inspect, type ReadOptions } from '../inspect.js'
+import { readObject } from '../json-input.js'
+import { report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { dataInWords } from './events.js'
+
+export interface WhatIfOptions extends ReadOptions, OutputOptions, Pick<WhatIfRequest, 'since' | 'until' | 'examples'> {
+  readonly check?: boolean
+}
+
+const SHOWN_CHARACTERS_MAX = 160
+const LEAD_CHARACTERS = 40
+
+const clipped = (text: string, from = 0): string => {
+  const to = from + SHOWN_CHARACTERS_MAX
+  return `${from > 0 ? '…' : ''}${text.slice(from, to)}${to < text.length ? '…' : ''}`
+}
+
+/** Long values are shown from just before they part. */
+const differenceInWords = ({ path, from, to }: Difference): Line[] => {
+  let alike = 0
+  while (from?.[alike] !== undefined && from[alike] === to?.[alike]) alike++
+  const start = alike < SHOWN_CHARACTERS_MAX - LEAD_CHARACTERS ? 0 : alike - LEAD_CHARACTERS
+  return [
+    ...(from === undefined ? [] : [[styled('red', `    - ${path}: ${clipped(from, start)}`)]]),
+    ...(to === undefined ? [] : [[styled('green', `    + ${path}: ${clipped(to, start)}`)]]),
+  ]
+}
+
+const section = <Example extends ShownEvent>(
+  title: string,
+  count: number,
+  examples: readonly Example[],
+  detailOf: (example: Example) => Line[] = () => [],
+): Line[] =>
+  count === 0
+    ? []
+    : [
+        '',
+        [styled('bold', `${title}: ${count.toLocaleString('en-US')}`)],
+        ...examples.flatMap((example): Line[] => [
+          ['  ', styled('cyan', example.eventId), styled('dim', `  ${example.time}  `), clipped(dataInWords(example))],
+          ...detailOf(example),
+        ]),
+      ]
+
+export const whatIfInWords = (answer: WhatIf): Line[] => {
+  const { summary, basis, changes, notes, examples } = answer
+  return [
+    [styled('bold', summary)],
+    ...(basis ? [basis] : []),
+    ...(changes.length > 0 ? ['', [styled('bold', 'Changes')]] : []),
+    ...changes.map((change): Line => {
+      const words = `  ${changeInWords(change)}`
+      return change.silentReset ? [styled('yellow', words)] : words
+    }),
+    ...section('No longer matched', answer.noLongerMatched, examples.noLongerMatched),
+    ...section('Newly matched', answer.newlyMatched, examples.newlyMatched),
+    ...section('Failing to transform', answer.transformFailures, examples.transformFailures, ({ failure }) => [
+      [styled('red', `    ${failure}`)],
+    ]),
+    ...section('Sent differently', answer.payloadChanged, examples.payloadChanged, (example) => [
+      ...example.differences.flatMap(differenceInWords),
+      ...(example.hasMoreDifferences ? ['    and more'] : []),
+    ]),
+    ...section('No longer failing to transform', answer.noLongerFailing, examples.noLongerFailing),
+    ...(notes.length > 0 ? ['', ...notes] : []),
+  ]
+}
+
+const nextStep = ({ refusal, imported, changes, subscriberArn }: WhatIf, file: string, hasArn: boolean): string[] => {
+  if (refusal || imported || changes.length === 0) return []
+  const first = hasArn ? '' : `add "SubscriberArn": "${subscriberArn}" to the file, and `
+  return [`To apply it, ${first}run: ledgerbus call UpdateSubscriber @${file}`]
+}
+
+export const whatIf = async (subscriber: string, file: string, options: WhatIfOptions): Promise<void> => {
+  const { since, until, examples } = options
+  const update = await readObject(file)
+  const answer = await inspect(options, (inspector, watch) =>
+    inspector.whatIf({ subscriber, update, since, until, examples }, watch),
+  )
+  const closing = ['Nothing was changed or sent.', ...nextStep(answer, file, 'SubscriberArn' in update)].join(' ')
+  report(options, answer, ...whatIfInWords(answer), [styled('dim', closing)])
+  if (options.check && !answer.harmless) process.exitCode = EXIT.failure
+}

@@ -1,0 +1,69 @@
+// What the subscriber's own decider makes of an update. Its events are folded here, and never recorded.
+import * as E from 'fp-ts/lib/Either.js'
+import { isMap } from '../../../domain/api/shape.js'
+import { decodeRequest } from '../../../domain/api/violations.js'
+import type { Bus } from '../../../domain/bus/state.js'
+import type { Refusable, Refusal } from '../../../domain/refusal.js'
+import { decide } from '../../../domain/subscriber/decide.js'
+import type { SubscriberChange } from '../../../domain/subscriber/events.js'
+import { UpdateSubscriberRequest } from '../../../domain/subscriber/requests.js'
+import { evolve, type Subscriber } from '../../../domain/subscriber/state.js'
+import type { Known } from '../../directory.js'
+import type { Evidence } from '../evidence.js'
+
+export interface Proposal {
+  readonly refusal?: Refusal
+  /** Members that UpdateSubscriber does not have. It drops them without a word, slips of the keyboard included. */
+  readonly ignored: readonly string[]
+  readonly events: readonly SubscriberChange[]
+  /** As the update would leave it. Present in spite of a refusal if waiting for the filter quota would cure that. */
+  readonly after?: Subscriber
+}
+
+const droppedMembers = (given: unknown, kept: unknown, path = ''): string[] => {
+  if (Array.isArray(given) && Array.isArray(kept))
+    return given.flatMap((item, index) => droppedMembers(item, kept[index], `${path}[${index}]`))
+  if (!isMap(given) || !isMap(kept)) return []
+  return Object.entries(given).flatMap(([name, value]) => {
+    const member = path === '' ? name : `${path}.${name}`
+    if (value === null || value === undefined) return []
+    return Object.hasOwn(kept, name) ? droppedMembers(value, kept[name], member) : [member]
+  })
+}
+
+/** Nothing was seen of an imported subscriber's bus, so it is taken to be in order. */
+const presumedBus = ({ busId: id, busArn: arn, createdMs }: Subscriber): Bus => ({
+  id,
+  arn,
+  name: '',
+  state: 'ACTIVE',
+  retentionDays: 1,
+  tags: {},
+  stateSinceMs: createdMs,
+  createdMs,
+  modifiedMs: createdMs,
+})
+
+export const propose = (
+  { projections: { buses, deliveries }, nowMs }: Evidence,
+  known: Known,
+  before: Subscriber,
+  update: Readonly<Record<string, unknown>>,
+): Proposal => {
+  const request = decodeRequest(UpdateSubscriberRequest, { ...update, SubscriberArn: known.arn }, 'InvalidInput')
+  if (E.isLeft(request)) return { refusal: request.left, ignored: [], events: [] }
+  const facts = known.imported
+    ? { bus: presumedBus(before), isReplaying: false }
+    : { bus: buses.byId(before.busId), isReplaying: !before.deleted && deliveries.isReplaying(known.id) }
+  const decideFor = (subscriber: Subscriber): Refusable<readonly SubscriberChange[]> =>
+    decide({ type: 'Update', request: request.right, nowMs, resumeStepFails: false, ...facts }, subscriber)
+
+  const decision = decideFor(before)
+  const inTime = E.isLeft(decision) ? decideFor({ ...before, filterChangeTimes: [] }) : decision
+  return {
+    refusal: E.isLeft(decision) ? decision.left : undefined,
+    ignored: droppedMembers(update, request.right),
+    events: E.isRight(inTime) ? inTime.right : [],
+    after: E.isRight(inTime) ? inTime.right.reduce((state, event) => evolve(state, event, nowMs), before) : undefined,
+  }
+}

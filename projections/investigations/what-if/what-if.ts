@@ -1,0 +1,150 @@
+// Tries an UpdateSubscriber request on retained history. It writes nothing and sends nothing.
+//
+// The decider, the matcher and the rendering are those that the bus itself runs: proposal.ts asks the first, and
+// trial.ts the other two.
+import * as E from 'fp-ts/lib/Either.js'
+import * as t from 'io-ts'
+import { isMap, structure, type Shape } from '../../../domain/api/shape.js'
+import { refuse, type Refusal } from '../../../domain/refusal.js'
+import { filterQuota } from '../../../domain/subscriber/filter-quota.js'
+import type { Subscriber } from '../../../domain/subscriber/state.js'
+import type { Known } from '../../directory.js'
+import type { Period } from '../bus-events.js'
+import type { Evidence, Question } from '../evidence.js'
+import { subscriberChanges, type FieldChange } from '../history/changes.js'
+import { busIdOf, fullNameOf, resolve } from '../naming.js'
+import { count, moment, resourceName } from '../parameters.js'
+import { agedOutNotes, boundsOf, eventsInWords, periodOf, windowInWords, type Window } from '../search/window.js'
+import { latestOf } from '../subscriber-history.js'
+import { iso } from '../time.js'
+import { propose, type Proposal } from './proposal.js'
+import { noFindings, runTrial, type Counts, type Examples } from './trial.js'
+import { filterNotes, reformattingNotes, summaryOf, treatsAnyDifferently } from './wording.js'
+
+const EXAMPLES_USUAL = 3
+
+/** Its members are checked later, because a request that would be refused is an answer and not a bad question. */
+const Update: Shape<Readonly<Record<string, unknown>>> = new t.Type<Readonly<Record<string, unknown>>>(
+  'update',
+  isMap,
+  (value, context) => (isMap(value) ? t.success(value) : t.failure(value, context, 'be a structure')),
+  t.identity,
+)
+
+export const WhatIfRequest = structure(
+  { subscriber: resourceName, update: Update },
+  {
+    /** Bounds on the time of ingestion. */
+    since: moment,
+    until: moment,
+    /** How many of each kind. */
+    examples: count(100),
+  },
+)
+export type WhatIfRequest = t.TypeOf<typeof WhatIfRequest>
+
+export interface WhatIf extends Counts {
+  readonly subscriber: string
+  readonly subscriberArn: string
+  readonly imported?: true
+  readonly summary: string
+  /** Nothing is refused, ignored or silently reset, and no event is treated differently. */
+  readonly harmless: boolean
+  readonly refusal?: Refusal
+  /** Members of the request that UpdateSubscriber does not have. */
+  readonly ignored: readonly string[]
+  readonly changes: readonly FieldChange[]
+  /** Each version spends one of the day's filter changes. */
+  readonly makesFilterVersion: boolean
+  /** The version afterwards, and the quota as it stands. Neither is known of an imported subscriber. */
+  readonly filterVersion?: number
+  readonly filterChanges?: { readonly used: number; readonly nextFreeAt?: string }
+  /** Absent, like `basis`, if a refusal left nothing to try. */
+  readonly window?: Window
+  /** What was compared with what, in a sentence. */
+  readonly basis?: string
+  readonly examples: Examples
+  readonly notes: readonly string[]
+}
+
+/** To others, any history is a sample of what may come. A replay with an end will never see more than its own. */
+const reachOf = ({ replay }: Subscriber, { sinceMs = 0, untilMs = Infinity }: Period): Period | undefined =>
+  replay?.endMs === undefined
+    ? undefined
+    : { sinceMs: Math.max(sinceMs, replay.startMs ?? 0) || undefined, untilMs: Math.min(untilMs, replay.endMs) }
+
+const quotaOf = ({ filterChangeTimes }: Subscriber, nowMs: number): WhatIf['filterChanges'] => {
+  const { used, nextFreeMs } = filterQuota(filterChangeTimes, nowMs)
+  return { used, nextFreeAt: nextFreeMs === undefined ? undefined : iso(nextFreeMs) }
+}
+
+const skippingNotes = ({ projections }: Evidence, known: Known, { events }: Proposal): string[] => {
+  if (!events.some((event) => event.type === 'SubscriberResumed' && event.position === 'LATEST')) return []
+  const backlog = known.imported
+    ? ''
+    : ` of ${eventsInWords(projections.deliveries.progressIfAny(known.id)?.open ?? 0)}`
+  return [`Resuming at LATEST skips the backlog${backlog}.`]
+}
+
+export const whatIf: Question<WhatIfRequest, WhatIf> = {
+  request: WhatIfRequest,
+  async ask(evidence, request) {
+    const { projections, nowMs } = evidence
+    const asked = periodOf(request, nowMs)
+    if (E.isLeft(asked)) return asked
+    const found = resolve(projections, request.subscriber, { kinds: ['subscriber'] })
+    if (E.isLeft(found)) return found
+    const known = found.right
+    const { arn, imported } = known
+    if ((request.update.SubscriberArn ?? arn) !== arn)
+      return refuse(
+        'InvalidInput',
+        `The request is for another subscriber. Leave out its SubscriberArn, or give ${arn}.`,
+      )
+    const bus = projections.directory.byId(busIdOf(known))
+    if (!bus) return refuse('ResourceNotFound', `No events of ${known.busArn} have been imported.`)
+
+    const before = await latestOf(evidence, known)
+    const proposal = propose(evidence, known, before, request.update)
+    const { refusal, ignored, events, after } = proposal
+    const period = reachOf(before, asked.right) ?? asked.right
+    const trial = { bus, period, before, examplesMax: request.examples ?? EXAMPLES_USUAL }
+    const bounds = await boundsOf(evidence, bus, period)
+    const findings = after ? await runTrial(evidence, { ...trial, after }) : E.right(noFindings())
+    if (E.isLeft(findings)) return findings
+
+    const { counts, examples } = findings.right
+    const supplied = events.flatMap((event) => (event.type === 'SubscriberUpdateAccepted' ? event.supplied : []))
+    const changes = after ? subscriberChanges(before, after, supplied) : []
+    const surprises = ignored.length > 0 || changes.some(({ silentReset }) => silentReset)
+    const facts = {
+      subscriber: fullNameOf(known),
+      subscriberArn: arn,
+      imported,
+      harmless: !refusal && !surprises && !treatsAnyDifferently(counts),
+      refusal,
+      ...counts,
+      ignored,
+      changes,
+      makesFilterVersion: after !== undefined && after.filterVersion > before.filterVersion,
+      ...(!imported && { filterVersion: (after ?? before).filterVersion, filterChanges: quotaOf(before, nowMs) }),
+      window: after && { ...bounds, events: findings.right.events },
+      examples,
+    }
+    if (!facts.window) return E.right({ summary: summaryOf(facts), ...facts, notes: [] })
+
+    const baseline = imported ? 'the configuration that was imported from AWS' : 'its current configuration'
+    const isReworded = events.some(({ type }) => type === 'SubscriberFiltersReworded')
+    return E.right({
+      summary: summaryOf(facts),
+      ...facts,
+      basis: `Compared with ${baseline}, over ${windowInWords(bus, facts.window)}.`,
+      notes: [
+        ...filterNotes(facts, isReworded),
+        ...skippingNotes(evidence, known, proposal),
+        ...reformattingNotes(counts),
+        ...agedOutNotes(bounds),
+      ],
+    })
+  },
+}

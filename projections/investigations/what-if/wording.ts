@@ -1,0 +1,62 @@
+// The sentences of a what-if, which the command, the library and the console all show.
+import { FILTER_CHANGES_MAX } from '../../../domain/subscriber/filter-quota.js'
+import { eventsInWords } from '../search/window.js'
+import type { Counts } from './trial.js'
+import type { WhatIf } from './what-if.js'
+
+type Facts = Omit<WhatIf, 'summary' | 'basis' | 'notes'>
+
+const inList = (parts: readonly string[]): string => new Intl.ListFormat('en-GB').format(parts)
+
+const effectsOf = (counts: Counts): string[] => {
+  const effects = [
+    [counts.noLongerMatched, 'no longer match'],
+    [counts.newlyMatched, 'newly match'],
+    [counts.transformFailures - counts.alreadyFailing, 'fail to transform'],
+    [counts.payloadChanged, 'be sent differently'],
+    [counts.noLongerFailing, 'no longer fail to transform'],
+  ] as const
+  return effects.filter(([count]) => count > 0).map(([count, effect]) => `${eventsInWords(count)} would ${effect}`)
+}
+
+export const treatsAnyDifferently = (counts: Counts): boolean => effectsOf(counts).length > 0
+
+const outcomeOf = (facts: Facts): string => {
+  const effects = effectsOf(facts)
+  if (effects.length > 0) return inList(effects)
+  return facts.window?.events === 0 ? 'there are no events to try it on' : 'no event would be treated differently'
+}
+
+export const summaryOf = (facts: Facts): string => {
+  const { subscriber, refusal, window, changes, ignored, alreadyFailing } = facts
+  if (refusal) {
+    const later = window ? ` Once it is allowed, ${outcomeOf(facts)}.` : ''
+    return `This update of ${subscriber} would be refused: ${refusal.message.replace(/\.?$/, '.')}${later}`
+  }
+  const resets = changes.filter(({ silentReset }) => silentReset).map(({ path }) => path)
+  return [
+    changes.length === 0
+      ? `This update would change nothing about ${subscriber}.`
+      : `With this update of ${subscriber}, ${outcomeOf(facts)}.`,
+    ...(alreadyFailing > 0 ? [`${eventsInWords(alreadyFailing)} would still fail to transform.`] : []),
+    ...(resets.length > 0 ? [`It would silently reset ${inList(resets)}.`] : []),
+    ...(ignored.length > 0 ? [`UpdateSubscriber has no member ${inList(ignored)}, and would ignore that.`] : []),
+  ].join(' ')
+}
+
+export const filterNotes = (
+  { makesFilterVersion, filterVersion, filterChanges }: Facts,
+  isReworded: boolean,
+): string[] => {
+  if (isReworded) return ['The filters are the same, written differently, so they make no version and spend no quota.']
+  if (!makesFilterVersion) return ['It makes no filter version and spends no quota.']
+  const spends = `spends one of the ${FILTER_CHANGES_MAX} filter changes allowed in 24 hours`
+  return filterChanges
+    ? [`It makes filter version ${filterVersion} and ${spends}. Used so far: ${filterChanges.used}.`]
+    : [`It makes a filter version and ${spends}. How many are left on AWS was not seen.`]
+}
+
+export const reformattingNotes = ({ reformatted }: Counts): string[] =>
+  reformatted > 0
+    ? [`${eventsInWords(reformatted)} would be sent as the same JSON in other bytes, such as another key order.`]
+    : []
