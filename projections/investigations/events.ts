@@ -157,9 +157,10 @@ const searchedOf = async (evidence: Evidence, request: EventsRequest, plan: Plan
   const bounds = await boundsOf(evidence, bus, isFromNow ? { sinceMs: evidence.nowMs } : period)
   const window = { ...bounds, events }
   const among = windowInWords(bus, window) + (request.after === undefined ? '' : `, after ${request.after}`)
-  const outcome = next
-    ? `Stopped at the limit of ${eventsInWords(found)}.`
-    : `Found ${found === 0 ? 'nothing' : eventsInWords(found)} in ${among}.`
+  const outcome =
+    next || request.limit === 0
+      ? `Stopped at the limit of ${eventsInWords(found)}.`
+      : `Found ${found === 0 ? 'none' : found.toLocaleString('en-US')} among ${among}.`
   const mayLackDetail = sawEnvelope && request.where?.includes('"detail') === false
   const notes = [
     ...(found === 0 ? await whereabouts(evidence, request) : []),

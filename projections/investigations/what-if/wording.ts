@@ -24,7 +24,9 @@ export const treatsAnyDifferently = (counts: Counts): boolean => effectsOf(count
 const outcomeOf = (facts: Facts): string => {
   const effects = effectsOf(facts)
   if (effects.length > 0) return inList(effects)
-  return facts.window?.events === 0 ? 'there are no events to try it on' : 'no event would be treated differently'
+  return facts.window?.events === 0
+    ? 'nothing can be said about events, as the window holds none'
+    : 'no event would be treated differently'
 }
 
 export const summaryOf = (facts: Facts): string => {

@@ -1,0 +1,144 @@
+import { expect, onTestFinished, test } from 'vitest'
+import { collect } from '../../infrastructure/inspection/inspector.js'
+import { DAY, dataFilter, HOUR, MINUTE, numbers, rawEntry, startScene } from '../support/scene.js'
+import { importFromAws } from './seen-on-aws.js'
+
+const searching = async () => {
+  const scene = await startScene()
+  const search = async (request = {}) => {
+    const rows = await collect(scene.inspector.events({ bus: 'orders', ...request }))
+    return { ...rows.pop().searched, rows, texts: rows.map(({ data }) => data.text) }
+  }
+  const follow = (request = {}) => {
+    const stop = new AbortController()
+    onTestFinished(() => stop.abort())
+    const rows = scene.inspector.events({ bus: 'orders', follow: true, ...request }, stop)[Symbol.asyncIterator]()
+    return async () => (await rows.next()).value
+  }
+  return { scene, search, follow }
+}
+
+test('a row has what explain needs, and the data as it was published', async () => {
+  const { scene, search } = await searching()
+  const text = '{ "id": 9007199254740993 }'
+  const binary = { Data: Buffer.from([255, 0]), SystemMetadata: { ContentType: 'application/octet-stream' } }
+  const [{ EventId, SequenceNumber }] = await scene.publish(rawEntry(text, { EventGroupId: 'g' }), binary)
+  const time = new Date(scene.clock.nowMs()).toISOString()
+  expect((await search()).rows).toMatchObject([
+    { eventId: EventId, sequenceNumber: SequenceNumber, time, group: 'g', data: { text } },
+    { data: { base64: '/wA=' } },
+  ])
+})
+
+test('text is found however JSON spelled it, and in metadata and ids', async () => {
+  const { scene, search } = await searching()
+  const results = await scene.publish(
+    '{"name":"Zo\\u00eb \\ud83d\\ude00","url":"a\\/b"}',
+    { body: JSON.stringify({ path: 'C:\\new "x"' }) },
+    rawEntry(2, {}, { tenant: 'Acme (EU)' }),
+    rawEntry(3, { DeduplicationId: 'ord-77' }),
+  )
+  const { EventId, SequenceNumber } = results[2]
+  const found = async (contains) =>
+    (await search({ contains })).rows.map(({ eventId }) => results.findIndex((each) => each.EventId === eventId))
+  for (const text of ['zoË 😀', 'a/b']) expect(await found(text)).toEqual([0])
+  expect(await found('C:\\new "x"')).toEqual([1])
+  for (const text of ['acme (eu)', EventId, SequenceNumber]) expect(await found(text)).toEqual([2])
+  expect(await found('ORD-77')).toEqual([3])
+  for (const text of ['.*', EventId.slice(0, 5), '1000']) expect(await found(text)).toEqual([])
+})
+
+test('pattern, time and group narrow it together', async () => {
+  const { scene, search } = await searching()
+  await scene.publish({ sku: 'a-1' }, { sku: 'b-1' })
+  await scene.clock.advance(2 * HOUR)
+  await scene.publish({ sku: 'a-2' }, rawEntry({ sku: 'a-3' }, { EventGroupId: 'g' }))
+  const where = '{"sku":[{"wildcard":"a-*"}]}'
+  expect(await search({ where })).toMatchObject({ found: 3, events: 4 })
+  expect(await search({ where, until: '1h' })).toMatchObject({ texts: ['{"sku":"a-1"}'], events: 2 })
+  expect((await search({ where, since: '1h' })).found).toBe(2)
+  expect((await search({ where, group: 'g' })).texts).toEqual(['{"sku":"a-3"}'])
+  await expect(search({ where: '{"sku":"a"}' })).rejects.toThrow('The pattern cannot be used')
+  await expect(search({ since: '1h', until: '2h' })).rejects.toThrow('is later than')
+  await expect(search({ bus: 'ordres' })).rejects.toThrow('Did you mean orders?')
+})
+
+test('it chooses by the verdict of a subscriber', async () => {
+  const { scene, search } = await searching()
+  await scene.subscribe({
+    Name: 's',
+    FilterConfiguration: dataFilter({ n: [1, 2] }),
+    RetryPolicy: { MaxRetryAttempts: 0 },
+  })
+  scene.answer = ({ body }) => (body === '{"n":2}' ? 500 : 200)
+  await scene.publish({ n: 1 }, { n: 2 }, { n: 3 })
+  const { rows } = await search({ subscriber: 's' })
+  expect(rows.map(({ verdict }) => verdict)).toEqual(['delivered', 'dropped', 'filtered-out'])
+  expect((await search({ subscriber: 's', verdict: 'dropped,filtered-out' })).texts).toEqual(['{"n":2}', '{"n":3}'])
+  await expect(search({ verdict: ['dropped'] })).rejects.toThrow('belongs to a subscriber')
+  await scene.v2.createEventBus({ Name: 'other' })
+  await expect(search({ bus: 'other', subscriber: 's' })).rejects.toThrow('is not a subscriber of')
+})
+
+test('pages give every event once, and the last has no next', async () => {
+  const { scene, search } = await searching()
+  for (const from of [0, 3]) await scene.publish(...numbers(3, from))
+  const first = await search({ limit: 2 })
+  const second = await search({ limit: 2, after: first.next })
+  const third = await search({ limit: 2, after: second.rows[1].eventId })
+  expect([first, second, third].flatMap(({ texts }) => texts)).toEqual(numbers(6).map(String))
+  expect([first.events, third.next]).toEqual([2, undefined])
+})
+
+test('an empty result says what was searched, and where a missing id went', async () => {
+  const { scene, search } = await searching()
+  const [{ EventId: contains, SequenceNumber }] = await scene.publish(1)
+  await scene.clock.advance(2 * HOUR)
+  const [since, until] = [HOUR, 0].map((agoMs) => new Date(scene.clock.nowMs() - agoMs).toISOString())
+  expect(await search({ contains, since: '1h' })).toMatchObject({
+    summary: `Found none among 0 events published to orders from ${since} to ${until}.`,
+    notes: [expect.stringContaining('is outside this search')],
+  })
+  await scene.clock.advance(DAY)
+  await scene.publish(2)
+  const agedOutBefore = new Date(scene.clock.nowMs() - DAY).toISOString()
+  const { notes, ...window } = await search({ contains })
+  expect(window).toMatchObject({ since: agedOutBefore, agedOutBefore, events: 1 })
+  expect(notes[0]).toMatch(new RegExp(`${contains}.*aged out`))
+  expect((await search({ after: SequenceNumber })).texts).toEqual(['2'])
+})
+
+test('a follower starts from now, unless told otherwise', async () => {
+  const { scene, follow } = await searching()
+  await scene.publish('"old"')
+  const [next, fromEarlier] = [follow({ contains: 'o', limit: 1 }), follow({ since: '1h' })]
+  expect(await next()).toMatchObject({ searched: { found: 0, following: true } })
+  expect([await fromEarlier(), await fromEarlier()]).toMatchObject([{ data: { text: '"old"' } }, { searched: {} }])
+  await scene.publish('"new"', '"now"')
+  expect([await next(), await next()]).toMatchObject([{ data: { text: '"now"' } }, undefined])
+  expect(await fromEarlier()).toMatchObject({ data: { text: '"new"' } })
+})
+
+test('a follower waits for the verdict that it was asked about', async () => {
+  const { scene, follow } = await searching()
+  await scene.subscribe({ Name: 's', RetryPolicy: { MaxRetryAttempts: 2 } })
+  scene.answer = ({ body }) => (body === '2' ? 500 : 200)
+  const next = follow({ subscriber: 's', verdict: ['dropped'] })
+  await next()
+  await scene.publish(1, 2)
+  await scene.clock.advance(MINUTE)
+  expect(await next()).toMatchObject({ data: { text: '2' }, verdict: 'dropped' })
+})
+
+test('events imported from AWS are searched by their own times, and paged by id', async () => {
+  const { scene, search } = await searching()
+  const at = (day) => Date.parse(`2020-01-0${day}`)
+  await importFromAws(
+    scene,
+    [3, 1, 4].map((day) => [at(day), day]),
+  )
+  const request = { bus: 'prod', since: '2020-01-02', subscriber: 'remote' }
+  const { rows, next } = await search({ ...request, limit: 1 })
+  expect(rows).toMatchObject([{ eventId: 'aws-0', imported: true, verdict: 'matched' }])
+  expect(await search({ ...request, after: next, follow: true })).toMatchObject({ texts: ['4'], following: false })
+})
