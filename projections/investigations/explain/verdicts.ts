@@ -8,7 +8,7 @@ import type { Evidence } from '../evidence.js'
 import { busIdOf } from '../naming.js'
 import { readOne } from '../reading.js'
 import { dossierOf, isOutdated } from './dossier.js'
-import { horizonOf, standingOf } from './standing.js'
+import { horizonOf, reachOf } from './reach.js'
 
 /** Those that most need attention come first. */
 export const VERDICTS = [
@@ -80,7 +80,7 @@ export const verdictsFor = async (
     return busEvents.map(
       (busEvent) =>
         inOrder.findLast(({ sequences }) => sequences.has(busEvent.sequence))?.verdict ??
-        standingOf(evidence, dossier, busEvent, horizon).verdict,
+        reachOf(evidence, dossier, busEvent, horizon).verdict,
     )
   }
 }

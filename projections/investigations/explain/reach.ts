@@ -20,7 +20,6 @@ export const horizonOf = ({ projections }: Evidence, busId: string): Horizon => 
 })
 
 export type Absence =
-  | 'another-bus'
   | 'created-later'
   | 'provisioning'
   | 'deleted'
@@ -38,12 +37,12 @@ export interface Trial {
   readonly timeMs?: number
 }
 
-export type Standing =
+export type Reach =
   | { readonly verdict: 'not-subscribed'; readonly absence: Absence }
   | { readonly verdict: 'waiting'; readonly for: 'matching' | 'replay' }
   | ({ readonly verdict: 'filtered-out' | 'matched' } & Trial)
 
-const absent = (absence: Absence): Standing => ({ verdict: 'not-subscribed', absence })
+const absent = (absence: Absence): Reach => ({ verdict: 'not-subscribed', absence })
 
 const compiledFilters = new WeakMap<Subscriber, CompiledFilter[]>()
 
@@ -60,13 +59,13 @@ export const passes = ({ edition: { subscriber }, deliveryType }: Trial, busEven
 }
 
 /** What keeps a bus event from a subscriber whatever its filters. None of this can be updated. */
-const outOfBounds = ({ replay }: Subscriber, { ingestedMs }: BusEvent, isEarlier: boolean): Standing | undefined => {
+const outOfBounds = ({ replay }: Subscriber, { ingestedMs }: BusEvent, isEarlier: boolean): Reach | undefined => {
   if (!replay) return isEarlier ? absent('created-later') : undefined
   if (ingestedMs < (replay.startMs ?? 0)) return absent('before-replay')
   return ingestedMs > (replay.endMs ?? Infinity) ? absent('after-replay') : undefined
 }
 
-const asDescribed = ({ latest: edition }: Dossier, busEvent: BusEvent): Standing => {
+const asDescribed = ({ latest: edition }: Dossier, busEvent: BusEvent): Reach => {
   const { event } = edition.last
   const isEarlier = event.type === 'SubscriberObserved' && busEvent.ingestedMs < (event.createdMs ?? 0)
   const trial = { edition, deliveryType: isEarlier ? 'REPLAY' : 'LIVE' } as const
@@ -78,7 +77,7 @@ const asDescribed = ({ latest: edition }: Dossier, busEvent: BusEvent): Standing
   )
 }
 
-const live = (dossier: Dossier, { sequence }: BusEvent, horizon: Horizon): Standing => {
+const live = (dossier: Dossier, { sequence }: BusEvent, horizon: Horizon): Reach => {
   const applied = dossier.inForce.findLast(({ fromSequence }) => fromSequence <= sequence)
   const edition = applied && editionAt(dossier, applied.revision)
   if (applied?.state === 'withdrawn') return absent(edition?.subscriber.revoked ? 'revoked' : 'deleted')
@@ -88,12 +87,7 @@ const live = (dossier: Dossier, { sequence }: BusEvent, horizon: Horizon): Stand
     : { verdict: 'filtered-out', edition, deliveryType: 'LIVE' }
 }
 
-const replayed = (
-  { projections, nowMs }: Evidence,
-  dossier: Dossier,
-  busEvent: BusEvent,
-  horizon: Horizon,
-): Standing => {
+const replayed = ({ projections, nowMs }: Evidence, dossier: Dossier, busEvent: BusEvent, horizon: Horizon): Reach => {
   const { known, latest, inForce } = dossier
   const step = projections.trail.replayedAt(known.id, busEvent.sequence)
   if (!step || step.recordRevision > horizon.recordRevision) {
@@ -107,7 +101,7 @@ const replayed = (
 }
 
 /** For a bus event that no record up to the horizon gives to the subscriber. The dossier must not be the older. */
-export const standingOf = (evidence: Evidence, dossier: Dossier, busEvent: BusEvent, horizon: Horizon): Standing => {
+export const reachOf = (evidence: Evidence, dossier: Dossier, busEvent: BusEvent, horizon: Horizon): Reach => {
   if (dossier.known.imported) return asDescribed(dossier, busEvent)
   const isEarlier = busEvent.sequence < dossier.liveFromSequence
   return (

@@ -1,0 +1,159 @@
+import type { Attempt, Explanation, Fate, Step } from '../../../projections/investigations/explain/answer.js'
+import type { ExplainRequest } from '../../../projections/investigations/explain/explain.js'
+import type { Verdict } from '../../../projections/investigations/explain/verdicts.js'
+import type { ShownPayload } from '../../../projections/investigations/payload.js'
+import { inspect, type ReadOptions } from '../inspect.js'
+import { counted, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
+
+export interface ExplainOptions extends ReadOptions, OutputOptions, Omit<ExplainRequest, 'event'> {
+  readonly all?: boolean
+}
+
+/** With more subscribers than this, those that need no attention get no timeline. */
+const IN_FULL_MAX = 3
+const PER_VERDICT_MAX = 5
+/** Of a long run of attempts, this many are shown at each end. */
+const ATTEMPTS_AT_EACH_END = 3
+const TEXT_LENGTH_MAX = 600
+
+const COLOURS: Readonly<Record<Verdict, Styled['style']>> = {
+  'dead-lettered': 'red',
+  dropped: 'red',
+  expired: 'red',
+  retrying: 'yellow',
+  waiting: 'yellow',
+  skipped: 'yellow',
+  abandoned: 'yellow',
+  delivered: 'green',
+  matched: 'green',
+  'filtered-out': 'cyan',
+  'not-subscribed': 'dim',
+}
+
+const needsAttention = ({ verdict }: Fate): boolean => ['red', 'yellow'].includes(COLOURS[verdict])
+
+interface Page {
+  readonly answer: Explanation
+  readonly all: boolean
+}
+
+const payloadText = ({ all }: Page, payload: ShownPayload): string => {
+  const text = 'text' in payload ? payload.text : `(Base64) ${payload.base64}`
+  const rest = text.length - TEXT_LENGTH_MAX
+  return all || rest <= 0 ? text : `${text.slice(0, TEXT_LENGTH_MAX)}… (${counted(rest, 'more character')})`
+}
+
+const detail = (text: string): Line => [styled('dim', `      ${text}`)]
+
+const requestLines = (page: Page, { request, transformer }: Attempt): Line[] => {
+  const body = request?.body === undefined ? undefined : page.answer.bodies[request.body]
+  const { type, expression, reason } = transformer
+  return [
+    `Transformer ${type}${expression ? ` ${expression}` : ''}. ${reason}`,
+    ...(request ? [`> ${request.method} ${request.url}`] : []),
+    ...(request?.headers ?? []).map(([name, value]) => `> ${name}: ${value}`),
+    ...(body ? [`> ${payloadText(page, body)}`] : []),
+  ].map(detail)
+}
+
+/** The request is shown only when it differs from the one before. */
+const attemptLines = (page: Page, attempt: Attempt, previous?: Attempt): Line[] => {
+  const sent = ({ request, transformer }: Attempt) => JSON.stringify([request, transformer])
+  const { response, targetRequestId } = attempt
+  return [
+    ...(previous && sent(previous) === sent(attempt) ? [] : requestLines(page, attempt)),
+    ...(targetRequestId ? [detail(`< request id ${targetRequestId}`)] : []),
+    ...(response ? [detail(`< ${payloadText(page, { text: response })}`)] : []),
+  ]
+}
+
+const timelineLines = (page: Page, timeline: readonly Step[]): Line[] => {
+  const attempts = timeline.filter((step) => step.type === 'attempt')
+  const hidden: Step[] = page.all ? [] : attempts.slice(ATTEMPTS_AT_EACH_END, -ATTEMPTS_AT_EACH_END)
+  const kept = attempts.filter((step) => !hidden.includes(step))
+  return timeline.flatMap((step): Line[] => {
+    if (step === hidden[0]) return [[styled('dim', `  … ${counted(hidden.length, 'more attempt')}`)]]
+    if (hidden.includes(step)) return []
+    const line = ['  ', styled('dim', step.time), `  ${step.text}`]
+    return step.type === 'attempt' ? [line, ...attemptLines(page, step, kept[kept.indexOf(step) - 1])] : [line]
+  })
+}
+
+const heading = ({ name, verdict, deletedAt }: Fate) => [
+  styled('bold', name),
+  deletedAt ? ' (deleted)  ' : '  ',
+  styled(COLOURS[verdict], verdict),
+]
+
+const inFull = (page: Page, fate: Fate): Line[] => [
+  '',
+  heading(fate),
+  `  ${fate.reason}`,
+  ...(fate.miss?.findings ?? []).filter((text) => !fate.reason.includes(text)).map((text) => `  ${text}`),
+  ...(fate.miss?.filters ?? []).map(({ scope, pattern }): Line => [styled('dim', `  ${scope} pattern: ${pattern}`)]),
+  '',
+  ...timelineLines(page, fate.timeline),
+]
+
+const subscriberLines = (page: Page): Line[] => {
+  const { subscribers, counts } = page.answer
+  if (page.all || subscribers.length <= IN_FULL_MAX) return subscribers.flatMap((fate) => inFull(page, fate))
+  const urgent = subscribers.filter(needsAttention).slice(0, IN_FULL_MAX)
+  const brief = Object.keys(counts).flatMap((verdict): Line[] => {
+    const alike = subscribers.filter((fate) => fate.verdict === verdict && !urgent.includes(fate))
+    const rest = alike.length - PER_VERDICT_MAX
+    return [
+      ...alike.slice(0, PER_VERDICT_MAX).map((fate) => [...heading(fate), `  ${fate.reason}`]),
+      ...(rest > 0 ? [[styled('dim', `… and ${rest} more ${verdict}`)]] : []),
+    ]
+  })
+  return [...urgent.flatMap((fate) => inFull(page, fate)), '', ...brief]
+}
+
+const eventLines = (page: Page): Line[] => {
+  const { data, metadata, systemMetadata } = page.answer.event
+  return [
+    '',
+    [styled('bold', 'The event, as filters see it')],
+    `  DATA             ${payloadText(page, data)}`,
+    `  METADATA         ${metadata ? JSON.stringify(metadata) : '(none)'}`,
+    `  SYSTEM_METADATA  ${JSON.stringify(systemMetadata)}`,
+  ]
+}
+
+/** For the subscriber that most needs it. */
+const nextCommands = ({ answer: { event, subscribers }, all }: Page): string[] => {
+  const [fate] = subscribers
+  if (!fate) return []
+  const { verdict, waits = [], deletedAt, imported } = fate
+  const name = fate.absence === 'another-bus' || deletedAt ? fate.arn : `${event.bus}/${fate.name}`
+  const canRedrive = !deletedAt && ['dead-lettered', 'dropped', 'skipped'].includes(verdict)
+  return [
+    ...(canRedrive ? [`redrive ${name} --id ${event.id}`] : []),
+    ...waits.flatMap((wait) =>
+      wait.for === 'resume' ? `resume ${name}` : wait.eventId ? `explain ${wait.eventId}` : [],
+    ),
+    ...(verdict === 'filtered-out' && !deletedAt ? [`what-if ${name} UPDATE.json`] : []),
+    ...(verdict === 'delivered' || imported ? [] : [`history ${name}`]),
+    ...(!all && subscribers.length > IN_FULL_MAX ? [`explain ${event.id} --subscriber NAME`] : []),
+  ]
+}
+
+export const explanationInWords = (answer: Explanation, { all = false } = {}): Line[] => {
+  const page = { answer, all }
+  const next = nextCommands(page)
+  return [
+    [styled('bold', answer.summary)],
+    ...answer.notes,
+    ...subscriberLines(page),
+    ...eventLines(page),
+    ...(next.length > 0 ? ['', [styled('bold', 'Next')], ...next.map((command) => `  ledgerbus ${command}`)] : []),
+  ]
+}
+
+export const explain = async (event: string, options: ExplainOptions): Promise<void> => {
+  const { subscriber, bus, json } = options
+  const answer = await inspect(options, (inspector, watch) => inspector.explain({ event, subscriber, bus }, watch))
+  // With --all there may be more lines than a call can take arguments.
+  await printEach(json ? [JSON.stringify(answer)] : explanationInWords(answer, options), (line) => [line])
+}

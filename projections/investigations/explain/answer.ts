@@ -1,0 +1,172 @@
+// What `explain` answers. Every sentence is here, so that whatever shows it needs no rules of its own.
+import type { ErrorCode, SentRequest } from '../../../domain/delivery/attempt.js'
+import type { Ending } from '../../../domain/delivery/events.js'
+import type { FilterScope } from '../../../domain/pattern/filter.js'
+import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
+import type { Caller } from '../../../domain/recorded.js'
+import type { Transformer } from '../../../domain/subscriber/events.js'
+import type { FieldChange } from '../history/changes.js'
+import type { ShownPayload } from '../payload.js'
+import type { Absence } from './reach.js'
+import type { Verdict } from './verdicts.js'
+
+export type Cause =
+  | 'under-detail'
+  | 'not-under-detail'
+  | 'other-scope'
+  | 'value-type'
+  | 'value-case'
+  | 'key-case'
+  | 'repeated-key'
+  | 'json-in-string'
+  | 'incomparable-number'
+  | 'object'
+  | 'different-elements'
+  | 'other-publish-api'
+  | 'scope-never-matches'
+  | 'filters-conflict'
+  | 'invalid-pattern'
+
+export interface Hint {
+  readonly cause: Cause
+  readonly text: string
+}
+
+export interface FailedCondition {
+  readonly path: readonly string[]
+  /** Each as JSON text, as is each of `found`. */
+  readonly matchers: readonly string[]
+  /** The first few values at the path. An object is `{…}`. */
+  readonly found: readonly string[]
+  readonly text: string
+  readonly hint?: Hint
+}
+
+export interface FailedFilter {
+  readonly scope: FilterScope
+  readonly pattern: string
+  /** With more than one, `conditions` are those of the `$or` alternative that came nearest. */
+  readonly alternatives: number
+  readonly conditions: readonly FailedCondition[]
+  /** Set when no change to the conditions could help. */
+  readonly hint?: Hint
+}
+
+export interface Miss {
+  readonly filters: readonly FailedFilter[]
+  /** The newest filter version, if it is a later one, and whether that would let the event through. */
+  readonly latest?: { readonly filterVersion: number; readonly matches: boolean }
+  /** All of this in sentences, the most telling first. */
+  readonly findings: readonly string[]
+}
+
+export interface Wait {
+  readonly for:
+    | 'release'
+    | 'server'
+    | 'matching'
+    | 'replay'
+    | 'resume'
+    | 'propagation'
+    | 'group'
+    | 'retry'
+    | 'connection'
+    | 'destination'
+    | 'rate-limit'
+    | 'turn'
+    | 'end'
+  readonly text: string
+  readonly since?: string
+  /** The earliest that it can end, where the ledger tells. */
+  readonly until?: string
+  readonly caller?: Caller
+  /** The event at the head of the group. */
+  readonly eventId?: string
+}
+
+export interface Attempt {
+  readonly number: number
+  readonly durationMs: number
+  readonly deliveryType: DeliveryType
+  readonly transformer: {
+    readonly type: Transformer['Type']
+    readonly expression?: string
+    readonly filterVersion: number
+    readonly reason: string
+  }
+  /** Absent when the target was not called. `body` is a place in the answer's `bodies`. */
+  readonly request?: Omit<SentRequest, 'bodyParameters'> & { readonly body?: number }
+  readonly status?: number
+  readonly response?: string
+  readonly targetRequestId?: string
+  /** Set when it failed, like `message`. */
+  readonly code?: ErrorCode
+  readonly message?: string
+  readonly retryAt?: string
+}
+
+export type Happening = { readonly text: string; readonly caller?: Caller } & (
+  | { readonly type: 'published' | 'not-matched' | 'matched' | 'redriven' | 'restarted' }
+  | { readonly type: 'crashed'; readonly maybeSent: boolean }
+  | { readonly type: 'changed'; readonly arn: string; readonly changes: readonly FieldChange[] }
+  | ({ readonly type: 'attempt' } & Attempt)
+  | ({ readonly type: 'ended' } & Ending)
+)
+
+export type Step = { readonly time: string } & Happening
+
+/** What became of the event for one subscriber. */
+export interface Fate {
+  readonly name: string
+  readonly arn: string
+  readonly targetArn: string
+  readonly deletedAt?: string
+  readonly imported?: true
+  readonly verdict: Verdict
+  readonly reason: string
+  /** The version that the event was matched against, if it was. */
+  readonly filterVersion?: number
+  readonly absence?: Absence | 'another-bus'
+  readonly miss?: Miss
+  /** All that an open delivery waits for, the most pressing first. */
+  readonly waits?: readonly Wait[]
+  /** It was open across a crash, so the target may have had a request that the ledger does not show. */
+  readonly maybeSentUnrecorded?: true
+  readonly timeline: readonly Step[]
+}
+
+export interface Duplicates {
+  readonly time: string
+  readonly count: number
+  readonly deduplicationId?: string
+  readonly caller?: Caller
+}
+
+export interface ExplainedEvent {
+  readonly id: string
+  readonly sequenceNumber: string
+  readonly bus: string
+  readonly busArn: string
+  readonly time: string
+  readonly imported?: true
+  readonly caller?: Caller
+  readonly data: ShownPayload
+  /** Absent for an event of PutEvents. */
+  readonly metadata?: Readonly<Record<string, string>>
+  readonly systemMetadata: Readonly<Record<string, string>>
+  /** The first requests whose entries were suppressed in its favour. */
+  readonly duplicates: readonly Duplicates[]
+  readonly moreDuplicates: boolean
+}
+
+export interface Explanation {
+  readonly summary: string
+  /** What else a reader should know of the event, in sentences. */
+  readonly notes: readonly string[]
+  readonly event: ExplainedEvent
+  readonly counts: Partial<Record<Verdict, number>>
+  /** Those that most need attention come first. */
+  readonly subscribers: readonly Fate[]
+  /** The bodies that were sent, each once however many attempts carried it. */
+  readonly bodies: readonly ShownPayload[]
+}

@@ -1,0 +1,47 @@
+// The ledger keeps a body only when an expression made it. The rest are made again, by the rules that first made them.
+import * as E from 'fp-ts/lib/Either.js'
+import { hash } from 'node:crypto'
+import type { HttpMethod } from '../../../domain/api-destination/events.js'
+import { plain } from '../../../domain/api-destination/fields.js'
+import { planInvocation } from '../../../domain/api-destination/invocation.js'
+import { createMask } from '../../../domain/api-destination/mask.js'
+import type { SentRequest } from '../../../domain/delivery/attempt.js'
+import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
+import type { Transformer } from '../../../domain/subscriber/events.js'
+import { Rendering } from '../../../domain/transform/rendering.js'
+import { shown, type ShownPayload } from '../payload.js'
+
+/** Plans the request again, with the masked parameters of its record in place of the connection's. */
+const bodyOf = ({ method, url, bodyParameters = [] }: SentRequest, payload: Uint8Array): Uint8Array | undefined => {
+  const destination = { endpoint: new URL(url).origin, method: method as HttpMethod }
+  const parameters = { headers: [], query: [], body: bodyParameters.map(([key, value]) => plain(key, value)) }
+  const access = { authorization: plain('Authorization', ''), parameters, mask: createMask([]) }
+  const body = E.flatMap(planInvocation(destination, access, {}, false), ({ bodyFor }) => bodyFor(payload))
+  return E.isRight(body) ? body.right : undefined
+}
+
+/** The bodies of one bus event's requests, each kept once. */
+export const createBodies = (busEvent: BusEvent) => {
+  const all: ShownPayload[] = []
+  const places = new Map<string, number | undefined>()
+
+  const rendered = (transformer: Transformer, deliveryType: DeliveryType): Uint8Array | undefined => {
+    const rendering = new Rendering({ transformer, parameters: {} }).render(busEvent, deliveryType, [])
+    return E.isRight(rendering) ? rendering.right.body : undefined
+  }
+
+  return {
+    all,
+    /** Absent for a request with no body. */
+    placeOf(request: SentRequest, transformer: Transformer, deliveryType: DeliveryType, made?: Uint8Array) {
+      const source = made ? hash('sha256', made) : [transformer.Type, deliveryType]
+      const key = JSON.stringify([source, request.method, request.bodyParameters])
+      if (!places.has(key)) {
+        const payload = made ?? rendered(transformer, deliveryType)
+        const body = payload && bodyOf(request, payload)
+        places.set(key, body && all.push(shown(body)) - 1)
+      }
+      return places.get(key)
+    },
+  }
+}

@@ -1,0 +1,149 @@
+// The fate of a bus event that was matched, told from the records of its delivery.
+import type { DeliveriesEnded, DeliveryEvent } from '../../../domain/delivery/events.js'
+import type { Recorded } from '../../../domain/recorded.js'
+import type { Edition } from '../subscriber-history.js'
+import { iso } from '../time.js'
+import type { Attempt } from './answer.js'
+import { attemptOf, outcomeOf, type Opening } from './attempts.js'
+import type { Case } from './case.js'
+import { editionAt, originOf, type Dossier } from './dossier.js'
+import { changing, isBetween, targetChanges, type Dated, type Finding } from './timeline.js'
+import { verdictAfter } from './verdicts.js'
+import { waitsOf } from './waits.js'
+import { by, plural, sentences } from './wording.js'
+
+type Delivery = Recorded<DeliveryEvent>
+
+const isOpenAfter = ({ event }: Delivery): boolean => ['waiting', 'retrying'].includes(verdictAfter(event))
+
+const editionDuring = (dossier: Dossier, { revision }: Delivery): Edition =>
+  editionAt(dossier, dossier.inForce.findLast(({ recordRevision }) => recordRevision < revision)?.revision ?? 0)
+
+const givenUp = ({ end, exhausted, queueArn }: DeliveriesEnded, { subscriber }: Edition, last?: Attempt): string => {
+  const { MaxRetryAttempts, MaxEventAgeInSeconds } = subscriber.retryPolicy
+  const limit = {
+    MaximumRetryAttempts: `its retries ran out (MaxRetryAttempts ${MaxRetryAttempts})`,
+    MaximumEventAgeInSeconds: `${last ? 'another would have come too late' : 'the rate limit held it back for too long'} (MaxEventAgeInSeconds ${MaxEventAgeInSeconds})`,
+  }
+  return sentences(
+    `${end === 'dropped' ? 'Dropped' : 'Dead-lettered'} ${last ? `after ${plural(last.number, 'attempt')}` : 'with no attempt'}, because ${exhausted ? limit[exhausted] : 'such a failure is not retried'}.`,
+    last && `On the last attempt, ${outcomeOf(last)}`,
+    queueArn
+      ? `The ledger names the queue ${queueArn}; nothing is sent to it.`
+      : 'There was no on-failure destination.',
+  )
+}
+
+const endInWords = (dossier: Dossier, recorded: Delivery, ended: DeliveriesEnded, last?: Attempt): string => {
+  const edition = editionDuring(dossier, recorded)
+  const when = (cause: Edition | undefined) => (cause ? `${by(cause.last)} at ${iso(cause.last.timeMs)}` : '')
+  switch (ended.end) {
+    case 'dropped':
+    case 'dead-lettered':
+      return givenUp(ended, edition, last)
+    case 'expired':
+      return "It left the bus's retention period before it could be delivered."
+    case 'abandoned':
+      return `Abandoned, because the subscriber was ${edition.subscriber.revoked ? 'revoked' : 'deleted'}${when(originOf(dossier, edition, ({ revoked, deleted }) => revoked || deleted))}.`
+    case 'skipped': {
+      const resume = dossier.editions.findLast(
+        ({ last, events }) =>
+          last.revision <= edition.last.revision &&
+          events.some((event) => 'position' in event && event.position === 'LATEST'),
+      )
+      return `Skipped, because the subscriber was resumed at LATEST${when(resume)}.`
+    }
+  }
+}
+
+/** The restarts that a delivery was open across. A request made just before a crash may have gone unrecorded. */
+const outagesAcross = ({ outages }: Case, { inForce }: Dossier, records: readonly Delivery[]): Dated[] =>
+  outages.flatMap((outage): Dated[] => {
+    const before = records.findLast(({ position }) => position < outage.position)
+    if (outage.event.type !== 'ServerStarted' || !before || !isOpenAfter(before)) return []
+    const { after, lastSeenMs } = outage.event
+    const down = lastSeenMs === undefined ? '' : ` It was last seen at ${iso(lastSeenMs)}.`
+    if (after !== 'crash') return [[outage, { type: 'restarted', text: `The server started again.${down}` }]]
+    const first = inForce.findLastIndex(({ recordRevision }) => recordRevision < before.revision)
+    const maybeSent = inForce
+      .slice(Math.max(0, first))
+      .some(({ state, timeMs = 0 }) => state === 'running' && timeMs <= outage.timeMs)
+    const text = `The server started after a crash.${down}${maybeSent ? ' The event may already have been sent.' : ''}`
+    return [[outage, { type: 'crashed', text, maybeSent }]]
+  })
+
+/** `records` is not empty. */
+export const deliveryFinding = async (
+  theCase: Case,
+  dossier: Dossier,
+  records: readonly Delivery[],
+): Promise<Finding> => {
+  const { sequence } = theCase.busEvent
+  const steps: Dated[] = []
+  let opening: Opening = { filterVersion: 1, deliveryType: 'LIVE', isRedrive: false }
+  let filterVersion: number | undefined
+  let last: Attempt | undefined
+  let outcome = ''
+
+  for (const recorded of records) {
+    const { event, position, caller } = recorded
+    if ('matches' in event) {
+      const match = event.matches.find(
+        (each) => each.subscriberId === dossier.known.id && each.sequences.includes(sequence),
+      )
+      const isRedrive = event.type === 'DeliveriesRedriven'
+      const deliveryType = event.type === 'BusEventsMatched' ? 'LIVE' : 'REPLAY'
+      opening = { filterVersion: match?.filterVersion ?? 1, deliveryType, isRedrive }
+      filterVersion ??= opening.filterVersion
+      last = undefined
+      outcome = isRedrive
+        ? `Redriven${by(recorded)}.`
+        : `Matched by filter version ${filterVersion}${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
+      steps.push([recorded, { type: isRedrive ? 'redriven' : 'matched', text: outcome, caller }])
+    } else if ('attempts' in event) {
+      const made = event.attempts.find((each) => each.sequence === sequence)
+      if (!made) continue
+      const attempt = (last = attemptOf(theCase, dossier, opening, event, made))
+      outcome = attempt.code
+        ? `Attempt ${made.number} failed: ${outcomeOf(attempt)}`
+        : `Delivered at ${iso(made.startedMs + made.durationMs)}, on attempt ${made.number}${opening.isRedrive ? ' of a redrive' : ''}: ${outcomeOf(attempt)}`
+      steps.push([{ timeMs: made.startedMs, position }, attempt])
+    } else if (event.type === 'DeliveriesEnded') {
+      const { end, code, exhausted, queueArn } = event
+      outcome = endInWords(dossier, recorded, event, last)
+      steps.push([recorded, { type: 'ended', text: outcome, end, code, exhausted, queueArn }])
+    }
+  }
+
+  const final = records.at(-1)!
+  const end = isOpenAfter(final) ? undefined : final
+  const waits = end ? undefined : await waitsOf(theCase, dossier)
+  const outages = outagesAcross(theCase, dossier, records)
+  const maybeSent = outages.some(([, step]) => step.type === 'crashed' && step.maybeSent)
+  // What was accepted before the publish matters too if it had yet to propagate, or if it stopped the subscriber.
+  const matched = editionDuring(dossier, records[0]!)
+  const stop = matched.subscriber.state === 'STOPPED' ? originOf(dossier, matched, ({ state }) => state) : undefined
+  const changes = dossier.editions.filter(
+    (edition) =>
+      edition === stop ||
+      isBetween(edition.last, theCase.published, end) ||
+      isBetween(edition.last, matched.last, theCase.published),
+  )
+  return {
+    verdict: verdictAfter(final.event),
+    reason: sentences(
+      (end || last) && outcome,
+      ...(waits ?? []).map(({ text }) => text),
+      maybeSent && 'It was open across a crash, so the target may also have had a request that is not recorded.',
+    ),
+    filterVersion,
+    waits,
+    maybeSentUnrecorded: maybeSent || undefined,
+    steps: [
+      ...steps,
+      ...outages,
+      ...changes.flatMap((edition) => changing(dossier, edition)),
+      ...(await targetChanges(theCase, dossier.latest.subscriber.targetArn, end)),
+    ],
+  }
+}

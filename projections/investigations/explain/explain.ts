@@ -1,0 +1,154 @@
+// What became of one bus event, for each subscriber, and why.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure, text } from '../../../domain/api/shape.js'
+import { revisionOf } from '../../../domain/publishing/sequence.js'
+import { refuse, type Refusable } from '../../../domain/refusal.js'
+import { categoryOf, idOf } from '../../../domain/streams.js'
+import type { Known } from '../../directory.js'
+import { busEventsStreamOf, locate, type Located } from '../bus-events.js'
+import type { Evidence, Question } from '../evidence.js'
+import { busIdOf, fullNameOf, resolve } from '../naming.js'
+import { resourceName } from '../parameters.js'
+import { readOne } from '../reading.js'
+import { iso } from '../time.js'
+import type { Explanation, Fate } from './answer.js'
+import { openCase, type Case } from './case.js'
+import { deliveryFinding } from './delivery.js'
+import { dossierOf, type Dossier } from './dossier.js'
+import { noDeliveryFinding } from './no-delivery.js'
+import { explainedEvent, notesOn } from './the-event.js'
+import { inOrder, publishing, type Finding } from './timeline.js'
+import { VERDICTS, type Verdict } from './verdicts.js'
+import { plural } from './wording.js'
+
+export const ExplainRequest = structure(
+  /** An event id or a sequence number. */
+  { event: text({ min: 1, max: 128 }) },
+  { subscriber: resourceName, bus: resourceName },
+)
+export type ExplainRequest = t.TypeOf<typeof ExplainRequest>
+
+/** Everything that has had that name, or that has that ARN. */
+const answeringTo = ({ projections }: Evidence, given: string, one: Known): Known[] =>
+  projections.directory
+    .named(one.name)
+    .filter((known) => known.kind === one.kind && [known.arn, known.name, fullNameOf(known)].includes(given))
+
+const allBuses = ({ projections }: Evidence): Known[] => {
+  const imported = projections.streams
+    .all()
+    .flatMap(([stream]) => (categoryOf(stream) === 'captured' ? idOf(stream) : []))
+  return [...new Set([...projections.busIds(), ...imported])].flatMap((id) => projections.directory.byId(id) ?? [])
+}
+
+/** A sequence number is looked for first on the bus that was named, or else on the subscriber's. */
+const find = async (evidence: Evidence, { event, subscriber, bus }: ExplainRequest): Promise<Refusable<Located>> => {
+  const { projections } = evidence
+  const named = bus ?? subscriber
+  if (named === undefined) return locate(evidence, event, allBuses(evidence))
+  const resolved = resolve(projections, named, { kinds: [bus === undefined ? 'subscriber' : 'bus'] })
+  if (E.isLeft(resolved)) return bus === undefined ? locate(evidence, event, allBuses(evidence)) : resolved
+  const likeliest = projections.directory.byId(busIdOf(resolved.right))
+  const located = await locate(evidence, event, likeliest ? [likeliest] : [])
+  if (E.isRight(located)) return located
+  return locate(evidence, event, bus === undefined ? allBuses(evidence) : answeringTo(evidence, bus, resolved.right))
+}
+
+/** A name stands for each subscriber of the bus that has had it, since a later one may have replayed the event. */
+const subscribersMeant = (evidence: Evidence, { bus }: Located, given?: string): Refusable<Known[]> => {
+  const { projections } = evidence
+  if (given === undefined) return E.right(projections.directory.subscribersOf(bus.id))
+  const where = (known: Known) => busIdOf(known) === bus.id
+  const own = resolve(projections, given, { kinds: ['subscriber'], where })
+  if (E.isRight(own)) return E.right(answeringTo(evidence, given, own.right).filter(where))
+  return E.map((stranger: Known) => [stranger])(resolve(projections, given, { kinds: ['subscriber'] }))
+}
+
+const findingOf = (theCase: Case, dossier: Dossier): Finding | Promise<Finding> => {
+  const { known } = dossier
+  if (busIdOf(known) !== theCase.bus.id) {
+    const reason = `The subscriber is on ${known.busArn}, but the event was published to ${theCase.bus.arn}.`
+    return { verdict: 'not-subscribed', reason, absence: 'another-bus', steps: [] }
+  }
+  const records = theCase.deliveries.get(known.id)
+  return records ? deliveryFinding(theCase, dossier, records) : noDeliveryFinding(theCase, dossier)
+}
+
+const fateOf = async (theCase: Case, known: Known): Promise<Fate> => {
+  const dossier = await dossierOf(theCase.evidence, known)
+  const { steps, ...finding } = await findingOf(theCase, dossier)
+  const { name, arn, deletedMs, imported } = known
+  return {
+    name,
+    ...finding,
+    arn,
+    targetArn: dossier.latest.subscriber.targetArn,
+    deletedAt: deletedMs === undefined ? undefined : iso(deletedMs),
+    imported,
+    timeline: inOrder([publishing(theCase), ...steps]),
+  }
+}
+
+/** Of those that have had one name, the ones that the event concerned, or else the last. */
+const concerned = (namesakes: readonly Fate[]): Fate[] => {
+  const subscribed = namesakes.filter(({ verdict }) => verdict !== 'not-subscribed')
+  return subscribed.length > 0 ? subscribed : namesakes.slice(-1)
+}
+
+const OUTCOMES: Readonly<Record<Verdict, string>> = {
+  'dead-lettered': 'was dead-lettered for',
+  dropped: 'was dropped for',
+  expired: 'expired for',
+  retrying: 'is being retried for',
+  waiting: 'is waiting for',
+  skipped: 'was skipped for',
+  abandoned: 'was abandoned for',
+  delivered: 'was delivered to',
+  matched: 'matches',
+  'filtered-out': 'was filtered out by',
+  'not-subscribed': 'was never offered to',
+}
+
+const NAMED_MAX = 3
+
+const summaryOf = ({ bus, busEvent }: Located, groups: readonly (readonly [Verdict, Fate[]])[]): string => {
+  const outcomes = groups.map(([verdict, fates]) => {
+    const whom =
+      fates.length > NAMED_MAX ? plural(fates.length, 'subscriber') : fates.map(({ name }) => name).join(', ')
+    return `${OUTCOMES[verdict]} ${whom}`
+  })
+  const none = `reached ${bus.name}, ${bus.imported ? 'none of whose subscribers has been imported' : 'which has never had a subscriber'}`
+  return `Event ${busEvent.entry.id} ${outcomes.length > 0 ? outcomes.join('; ') : none}.`
+}
+
+export const explain: Question<ExplainRequest, Explanation> = {
+  request: ExplainRequest,
+  async ask(evidence, request) {
+    const found = await find(evidence, request)
+    if (E.isLeft(found)) return found
+    const { bus, busEvent } = found.right
+    const meant = subscribersMeant(evidence, found.right, request.subscriber)
+    if (E.isLeft(meant)) return meant
+    const published = await readOne(evidence, busEventsStreamOf(bus), revisionOf(busEvent.sequence))
+    if (published?.revision !== revisionOf(busEvent.sequence))
+      return refuse('ResourceNotFound', `Event ${busEvent.entry.id} has just aged out.`)
+
+    const theCase = await openCase(evidence, found.right, published)
+    const all: Fate[] = []
+    for (const known of meant.right) evidence.progress(all.push(await fateOf(theCase, known)), meant.right.length)
+    const fates = request.subscriber === undefined ? all : concerned(all)
+    const groups = VERDICTS.map(
+      (verdict) => [verdict, fates.filter((fate) => fate.verdict === verdict)] as const,
+    ).filter(([, alike]) => alike.length > 0)
+    const event = await explainedEvent(theCase)
+    return E.right({
+      summary: summaryOf(found.right, groups),
+      notes: notesOn(event),
+      event,
+      counts: Object.fromEntries(groups.map(([verdict, alike]) => [verdict, alike.length])),
+      subscribers: groups.flatMap(([, alike]) => alike),
+      bodies: theCase.bodies.all,
+    })
+  },
+}

@@ -1,0 +1,52 @@
+// The bus event as the bus sees it, and the duplicates that were suppressed in its favour.
+import { subjectOf, systemMetadataOf } from '../../../domain/publishing/bus-event.js'
+import { busEventsStreamOf, sequenceNumberOf } from '../bus-events.js'
+import { shown } from '../payload.js'
+import { readOne } from '../reading.js'
+import { iso } from '../time.js'
+import type { Duplicates, ExplainedEvent } from './answer.js'
+import type { Case } from './case.js'
+import { plural } from './wording.js'
+
+/** A publisher with a constant deduplication id makes as many as it can send in five minutes. */
+const DUPLICATE_RECORDS_MAX = 100
+
+export const explainedEvent = async ({ evidence, bus, busEvent, published }: Case): Promise<ExplainedEvent> => {
+  const { entry, sequence } = busEvent
+  const revisions = evidence.projections.trail.duplicatesOf(bus.id, sequence)
+  const duplicates: Duplicates[] = []
+  for (const revision of revisions.slice(0, DUPLICATE_RECORDS_MAX)) {
+    const recorded = await readOne(evidence, busEventsStreamOf(bus), revision)
+    if (recorded?.event.type !== 'DuplicatesSuppressed') continue
+    const own = recorded.event.duplicates.filter((each) => each.sequence === sequence)
+    const { timeMs, caller } = recorded
+    if (own[0])
+      duplicates.push({ time: iso(timeMs), count: own.length, deduplicationId: own[0].deduplicationId, caller })
+  }
+  return {
+    id: entry.id,
+    sequenceNumber: sequenceNumberOf(busEvent),
+    bus: bus.name,
+    busArn: bus.arn,
+    time: iso(busEvent.ingestedMs),
+    imported: bus.imported,
+    caller: published.caller,
+    data: shown(busEvent.payload),
+    metadata: subjectOf(busEvent, 'LIVE').metadata(),
+    systemMetadata: entry.seen?.systemMetadata ?? systemMetadataOf(busEvent, 'LIVE'),
+    duplicates,
+    moreDuplicates: revisions.length > DUPLICATE_RECORDS_MAX,
+  }
+}
+
+export const notesOn = ({ imported, duplicates, moreDuplicates }: ExplainedEvent): string[] => {
+  const notes = imported ? ['It was captured on AWS, so only what the described filters make of it is known.'] : []
+  const [first] = duplicates
+  if (!first) return notes
+  const count = duplicates.reduce((sum, each) => sum + each.count, 0)
+  const likeness = first.deduplicationId === undefined ? 'content' : `DeduplicationId, ${first.deduplicationId},`
+  return [
+    ...notes,
+    `${moreDuplicates ? 'At least ' : ''}${plural(count, 'duplicate')} with the same ${likeness} ${count === 1 ? 'was' : 'were'} suppressed, from ${first.time}. The publisher was told DEDUPLICATED and given this event's id, and nothing more was delivered.`,
+  ]
+}

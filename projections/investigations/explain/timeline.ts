@@ -1,0 +1,126 @@
+// The steps of a timeline that are not the delivery's own: the publish, and changes of configuration.
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import type { Recorded } from '../../../domain/recorded.js'
+import type { Known } from '../../directory.js'
+import { changeInWords, subscriberChanges } from '../history/changes.js'
+import type { Edition } from '../subscriber-history.js'
+import { iso } from '../time.js'
+import type { Fate, Happening, Step } from './answer.js'
+import type { Case } from './case.js'
+import type { Dossier } from './dossier.js'
+import { by, sentences } from './wording.js'
+
+/** The ledger's order settles what happened in one millisecond. */
+export interface Moment {
+  readonly timeMs: number
+  readonly position: bigint
+}
+
+export type Dated = readonly [Moment, Happening]
+
+/** The part of a fate that takes finding out. Its steps are in no order. */
+export type Finding = Omit<Fate, 'name' | 'arn' | 'targetArn' | 'timeline'> & { readonly steps: readonly Dated[] }
+
+export const inOrder = (dated: readonly Dated[]): Step[] =>
+  [...dated]
+    .sort(([a], [b]) => a.timeMs - b.timeMs || Number(a.position - b.position))
+    .map(([{ timeMs }, happening]) => ({ time: iso(timeMs), ...happening }))
+
+/** With no end, it lasts until now. */
+export const isBetween = ({ position }: Moment, start: Moment, end?: Moment): boolean =>
+  position > start.position && (!end || position < end.position)
+
+export const publishing = ({ bus, busEvent, published }: Case): Dated => [
+  { timeMs: busEvent.ingestedMs, position: published.position },
+  bus.imported
+    ? { type: 'published', text: `Published to ${bus.name} on AWS.` }
+    : { type: 'published', text: `Published to ${bus.name}${by(published)}.`, caller: published.caller },
+]
+
+const DEEDS: Partial<Record<DomainEvent['type'], string>> = {
+  SubscriberCreated: 'Created',
+  SubscriberObserved: 'Its description was imported',
+  SubscriberProvisioned: 'Provisioned',
+  SubscriberStopped: 'Stopped',
+  SubscriberResumed: 'Resumed',
+  SubscriberRevoked: 'Revoked',
+  SubscriberDeleted: 'Deleted',
+}
+
+/** Nothing, for a call that changed nothing. */
+export const changing = ({ known, editions }: Dossier, edition: Edition): Dated[] => {
+  const { subscriber, events, last } = edition
+  const before = editions[editions.indexOf(edition) - 1]?.subscriber
+  const supplied = events.flatMap((event) => ('supplied' in event ? event.supplied : []))
+  const changes = before && supplied.length > 0 ? subscriberChanges(before, subscriber, supplied) : []
+  const deed = events.map(({ type }) => DEEDS[type]).find(Boolean)
+  if (!deed && changes.length === 0) return []
+  const atLatest = events.some((event) => 'position' in event && event.position === 'LATEST')
+  const details = changes.filter(({ path }) => path !== 'State').map(changeInWords)
+  const text = sentences(
+    `${deed ?? 'Updated'}${atLatest ? ' at LATEST' : ''}${by(last)}${details.length > 0 ? `: ${details.join('; ')}` : ''}.`,
+    before &&
+      before.filterVersion !== subscriber.filterVersion &&
+      `This starts filter version ${subscriber.filterVersion}.`,
+  )
+  return [[last, { type: 'changed', text, arn: known.arn, changes, caller: last.caller }]]
+}
+
+export const knownAt = ({ evidence }: Case, arn: string): Known | undefined => {
+  const known = evidence.projections.directory.byId(parseResourceArn(arn).id)
+  return known?.arn === arn ? known : undefined
+}
+
+const targetDeedOf = (event: DomainEvent): string | undefined => {
+  switch (event.type) {
+    case 'ApiDestinationEndpointChanged':
+      return `was pointed at ${event.endpoint}`
+    case 'ApiDestinationMethodChanged':
+      return `was set to use ${event.method}`
+    case 'ApiDestinationRateChanged':
+      return `was limited to ${event.ratePerSecond} a second`
+    case 'ApiDestinationConnectionChanged':
+      return `was given connection ${parseResourceArn(event.connectionArn).name}`
+    case 'ConnectionCredentialsReplaced':
+      return 'was given new credentials'
+    case 'ConnectionParametersReplaced':
+      return 'was given new parameters'
+    case 'ConnectionAuthorized':
+      return 'was authorized'
+    case 'ConnectionAuthorizationFailed':
+    case 'ConnectionDeauthorized':
+      return 'was deauthorized'
+    case 'ApiDestinationDeleted':
+    case 'ConnectionDeleted':
+      return 'was deleted'
+    default:
+      return undefined
+  }
+}
+
+const targetChange = ({ kind, name }: Known, recorded: Recorded<DomainEvent>): string | undefined => {
+  const { event } = recorded
+  const deed = targetDeedOf(event)
+  const subject = kind === 'connection' ? 'Connection' : 'API destination'
+  return deed && sentences(`${subject} ${name} ${deed}${by(recorded)}.`, 'reason' in event && event.reason)
+}
+
+/** What happened, between the publish and `end`, to a destination and to the connections that it then used. */
+export const targetChanges = async (theCase: Case, targetArn: string, end?: Moment): Promise<Dated[]> => {
+  const destination = knownAt(theCase, targetArn)
+  if (destination?.kind !== 'api-destination') return []
+  const connectionArns = new Set<string>()
+  for (const { event, position } of await theCase.historyOf(destination)) {
+    if (!('connectionArn' in event) || (end && position > end.position)) continue
+    if (position < theCase.published.position) connectionArns.clear()
+    connectionArns.add(event.connectionArn)
+  }
+  const dated: Dated[] = []
+  for (const known of [destination, ...[...connectionArns].flatMap((arn) => knownAt(theCase, arn) ?? [])])
+    for (const recorded of await theCase.historyOf(known)) {
+      const text = isBetween(recorded, theCase.published, end) && targetChange(known, recorded)
+      if (text) dated.push([recorded, { type: 'changed', text, arn: known.arn, changes: [], caller: recorded.caller }])
+    }
+  return dated
+}

@@ -1,0 +1,135 @@
+// What an event is waiting for. None of this is recorded: it is how things stand when the question is asked.
+import { Standing } from '../../../domain/delivery/standing.js'
+import { isMatchingHistory } from '../../../domain/delivery/progress.js'
+import type { Delivery } from '../../../domain/delivery/view.js'
+import { formatSequence } from '../../../domain/publishing/sequence.js'
+import { targetTypeOf } from '../../../domain/subscriber/target.js'
+import { busEventAt } from '../bus-events.js'
+import { iso } from '../time.js'
+import type { Wait } from './answer.js'
+import type { Case } from './case.js'
+import { editionAt, originOf, type Dossier } from './dossier.js'
+import { knownAt } from './timeline.js'
+import { by, plural, sentences } from './wording.js'
+
+/** Counting a whole backlog would take as long as it is. */
+const AHEAD_MAX = 1000
+
+const serverWaits = ({ evidence: { projections } }: Case): Wait[] => {
+  if (projections.isHeld())
+    return [{ for: 'release', text: 'This ledger is an imported copy, which sends nothing until it is released.' }]
+  return projections.server().state === 'running' ? [] : [{ for: 'server', text: 'The server is not running.' }]
+}
+
+const stopWaits = (dossier: Dossier): Wait[] => {
+  const { progress, latest } = dossier
+  if (progress?.state !== 'stopped') return []
+  const { last, events } = originOf(dossier, editionAt(dossier, progress.revision), ({ state }) => state)
+  const since = iso(last.timeMs)
+  const deed = events.some(({ type }) => type === 'SubscriberCreated') ? 'created stopped' : 'stopped'
+  const stopped = `The subscriber was ${deed}${by(last)} at ${since}`
+  if (latest.subscriber.state === 'STOPPED')
+    return [{ for: 'resume', text: `${stopped}, and sends nothing until it is resumed.`, since, caller: last.caller }]
+  const resumed = originOf(dossier, latest, ({ state }) => state).last
+  const text = `${stopped}. It was resumed${by(resumed)} at ${iso(resumed.timeMs)}, which has yet to propagate.`
+  return [{ for: 'propagation', text, since: iso(resumed.timeMs), caller: resumed.caller }]
+}
+
+/** For a bus event that the subscriber's filters have not yet seen. */
+export const waitsBeforeMatch = (theCase: Case, dossier: Dossier, stage: 'matching' | 'replay'): Wait[] => [
+  ...serverWaits(theCase),
+  ...(stage === 'replay' ? stopWaits(dossier) : []),
+  { for: stage, text: stage === 'replay' ? 'The replay has not reached it yet.' : 'It has not been matched yet.' },
+]
+
+const groupWait = async ({ evidence, bus, busEvent }: Case, { known }: Dossier, sequence: number): Promise<Wait> => {
+  const retry = evidence.projections.deliveries.backlogOf(known.id).find(sequence)?.delivery.retry
+  const eventId = (await busEventAt(evidence, bus, sequence))?.entry.id
+  const until = retry && iso(retry.dueMs)
+  const text = sentences(
+    `It is behind event ${eventId ?? formatSequence(sequence)} in group ${busEvent.entry.groupId}.`,
+    retry &&
+      `That one has failed ${plural(retry.attemptsMade, 'attempt')} (${retry.lastCode}), and its next is due at ${until}.`,
+  )
+  return { for: 'group', text, eventId, until }
+}
+
+/** These do not hold an attempt back. They make it fail, so the delivery waits only as long as its retries last. */
+const targetWaits = async (theCase: Case, targetArn: string): Promise<Wait[]> => {
+  const { apiDestinations, connections } = theCase.evidence.projections
+  const destination = apiDestinations.byArn(targetArn)
+  if (!destination) {
+    const text =
+      targetTypeOf(targetArn) === 'api-destination'
+        ? `Its API destination ${targetArn} does not exist, so attempts fail.`
+        : `Nothing can be delivered to ${targetArn} here, so attempts fail.`
+    return [{ for: 'destination', text }]
+  }
+  const connection = connections.byArn(destination.connectionArn)
+  if (connection?.status === 'AUTHORIZED') return []
+  const known = knownAt(theCase, destination.connectionArn)
+  const cause = (known ? await theCase.historyOf(known) : []).findLast(({ event }) =>
+    /Created|CredentialsReplaced|AuthorizationFailed|Deauthorized|Deleted/.test(event.type),
+  )
+  const since = cause && iso(cause.timeMs)
+  const when = cause ? `${by(cause)} at ${since}` : ''
+  const name = `Connection ${known?.name ?? destination.connectionArn}`
+  const text = !connection
+    ? `${name} was deleted${when}, so attempts fail until ${destination.name} is given another.`
+    : connection.status === 'AUTHORIZING'
+      ? `${name} is still getting its first token, and attempts fail until it has.`
+      : sentences(`${name} was deauthorized${when}, so attempts fail until it is given credentials.`, connection.reason)
+  return [{ for: 'connection', text, since, caller: cause?.caller }]
+}
+
+const turnWait = ({ evidence, busEvent }: Case, { known, latest }: Dossier): Wait => {
+  const { deliveries, apiDestinations } = evidence.projections
+  const ahead = deliveries.backlogOf(known.id).ready(busEvent.sequence, AHEAD_MAX).length
+  const destination = apiDestinations.byArn(latest.subscriber.targetArn)
+  const queue = `It is behind ${ahead === AHEAD_MAX ? 'at least ' : ''}${plural(ahead, 'other event')}`
+  const limit = destination && `the rate limit of ${destination.name}, ${destination.ratePerSecond} a second`
+  if (destination && ahead >= destination.ratePerSecond) {
+    const until = iso(evidence.nowMs + Math.floor((1000 * ahead) / destination.ratePerSecond))
+    return {
+      for: 'rate-limit',
+      text: `${queue} at ${limit}, so its turn should come at about ${until} or later.`,
+      until,
+    }
+  }
+  const state = `in flight or waiting its turn${limit ? ` at ${limit}` : ''}`
+  return { for: 'turn', text: ahead > 0 ? `${queue}, ${state}.` : `It is ${state}.` }
+}
+
+const retryWait = (
+  { evidence }: Case,
+  { attemptsMade, dueMs }: NonNullable<Delivery['retry']>,
+  retries: number,
+): Wait => {
+  const attempt = `Attempt ${attemptsMade + 1} of at most ${Math.max(retries, attemptsMade) + 1}`
+  return {
+    for: 'retry',
+    text: `${attempt} ${dueMs > evidence.nowMs ? 'is' : 'fell'} due at ${iso(dueMs)}.`,
+    until: iso(dueMs),
+  }
+}
+
+/** For an open delivery. The most pressing comes first. */
+export const waitsOf = async (theCase: Case, dossier: Dossier): Promise<Wait[]> => {
+  const { projections, nowMs } = theCase.evidence
+  const { id } = dossier.known
+  const subscriber = projections.deliveries.inForce(id)
+  const open = subscriber && projections.deliveries.backlogOf(id).find(theCase.busEvent.sequence)
+  if (!open) return [{ for: 'end', text: 'It ended while this answer was being made. Ask again.' }]
+  const { delivery, behindSequence } = open
+  const standing = new Standing(subscriber, projections.deliveryView, 0)
+  const doom = standing.doomOf(delivery, nowMs)
+  if (doom) return [...serverWaits(theCase), { for: 'end', text: `It is about to be recorded as ${doom.end}.` }]
+
+  const waits = [...serverWaits(theCase), ...stopWaits(dossier)]
+  if (isMatchingHistory(standing.progress) && delivery.sequence >= dossier.liveFromSequence)
+    waits.push({ for: 'replay', text: 'Live events wait until the replay has caught up.' })
+  if (behindSequence !== undefined) waits.push(await groupWait(theCase, dossier, behindSequence))
+  waits.push(...(await targetWaits(theCase, subscriber.targetArn)))
+  if (delivery.retry) waits.push(retryWait(theCase, delivery.retry, subscriber.retryPolicy.MaxRetryAttempts))
+  return waits.length > 0 ? waits : [turnWait(theCase, dossier)]
+}

@@ -1,0 +1,7 @@
+import type { Origin } from '../../../domain/recorded.js'
+
+export const by = ({ caller }: Origin): string => (caller ? ` by ${caller.keyLabel}` : '')
+
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
+
+export const sentences = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' ')
