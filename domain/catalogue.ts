@@ -36,8 +36,8 @@ export const isIn = <C extends Category>(
   recorded: Recorded<DomainEvent>,
 ): recorded is Recorded<EventOf<C>> => categoryOf(recorded.stream) === category
 
-/** Absent for a stream that is not ours. */
-export const codecOf = (stream: string): t.Decoder<unknown, DomainEvent> | undefined => {
+/** Whether a stream of that name may hold this. */
+export const isEventOf = (stream: string, event: unknown): event is DomainEvent => {
   const category = categoryOf(stream)
-  return Object.hasOwn(CATALOGUE, category) ? CATALOGUE[category as Category] : undefined
+  return Object.hasOwn(CATALOGUE, category) && CATALOGUE[category as Category].is(event)
 }

@@ -20,7 +20,9 @@ import { createTallies } from './tallies.js'
 import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 5
+export const LAYOUT_VERSION = 6
+
+const IMPORTED = ['captured', 'observed']
 
 export interface Server {
   readonly timeline: Timeline
@@ -40,7 +42,7 @@ export const createProjections = (tables: Tables) => {
   const deliveries = createDeliveries(tables, badEnds)
   const trail = createTrail(tables, streams)
   const tallies = createTallies(tables, streams, deliveries)
-  const custody = tables.resident<string, true>('custody')
+  const custody = tables.resident<string, number>('custody')
   /** Deleted buses stay here, because their streams have yet to age out. */
   const retentions = tables.resident<string, Retention>('retentions')
   const servers = tables.resident<string, Server>('servers')
@@ -56,6 +58,21 @@ export const createProjections = (tables: Tables) => {
 
   const publishedBeforeSequence = (busId: string): number =>
     sequenceAt(streams.headOf(streamNames.busEvents(busId)).revision + 1)
+
+  /** From when no server has been ageing anything, if none is known to be. A held copy's server ages nothing. */
+  const dormantSinceMs = (): number | undefined =>
+    custody.get('held') ?? (server().state === 'stopped' ? streams.headOf(streamNames.server).timeMs : undefined)
+
+  /** An import writes with no server running, so its records are no sign that one was. */
+  const lastWitnessedMs = (): number =>
+    dormantSinceMs() ??
+    streams
+      .all()
+      .reduce(
+        (latestMs, [stream, { timeMs }]) =>
+          IMPORTED.includes(categoryOf(stream)) ? latestMs : Math.max(latestMs, timeMs),
+        0,
+      )
 
   const cut = (event: StreamCut): void => {
     streams.cut(event)
@@ -96,7 +113,7 @@ export const createProjections = (tables: Tables) => {
     else if (isIn('retention', recorded)) cut(recorded.event)
     else if (isIn('refusals', recorded)) trail.applyRefusal(recorded)
     else if (isIn('captured', recorded)) trail.applyCapture(recorded)
-    else if (recorded.event.type === 'LedgerImported') custody.set('held', true)
+    else if (recorded.event.type === 'LedgerImported') custody.set('held', timeMs)
     else if (recorded.event.type === 'LedgerReleased') custody.delete('held')
     else if (isIn('server', recorded)) {
       const state = recorded.event.type === 'ServerStopped' ? 'stopped' : 'running'
@@ -135,11 +152,13 @@ export const createProjections = (tables: Tables) => {
     trail,
     tallies,
     /** Whether this is an imported copy that may not send anything yet. */
-    isHeld: () => custody.get('held') === true,
+    isHeld: () => custody.get('held') !== undefined,
     server,
+    lastWitnessedMs,
     /** Of every bus there has been. */
     busIds: () => retentions.scan().map(([busId]) => busId),
-    retentionWindowStartMs: (busId: string, nowMs: number) => windowStartMs(retentionOf(busId), timeline(), nowMs),
+    retentionWindowStartMs: (busId: string, nowMs: number) =>
+      windowStartMs(retentionOf(busId), timeline(), Math.min(nowMs, dormantSinceMs() ?? nowMs)),
   }
 }
 

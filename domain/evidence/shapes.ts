@@ -2,14 +2,14 @@
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { isMap, timestamp, type Shape } from '../api/shape.js'
+import { readIsoTime } from '../iso-time.js'
 
-const ISO_8601 = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)$/
 /** As milliseconds this is in 1973, and as seconds in the year 5138. */
 const EPOCH_SECONDS_MAX = 1e11
 
 const msOf = (value: unknown): number => {
   if (typeof value === 'number') return Math.round(value < EPOCH_SECONDS_MAX ? value * 1000 : value)
-  return typeof value === 'string' && ISO_8601.test(value) ? Date.parse(value) : NaN
+  return typeof value === 'string' ? readIsoTime(value, { needsOffset: true }) : NaN
 }
 
 /** A time as the AWS CLI or an SDK writes it, read as epoch milliseconds. */

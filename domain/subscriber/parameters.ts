@@ -108,7 +108,7 @@ const textsOf = (value: unknown, path: readonly string[] = []): Text[] => {
   ])
 }
 
-const NEVER_EVALUATED = /^(MskParameters\.ClientId|S[qn]sParameters\.\w+\..*\.DataType)$/s
+export const NEVER_EVALUATED = /^(MskParameters\.ClientId|S[qn]sParameters\.\w+\..*\.DataType)$/s
 
 const expressionProblem = ({ member, text }: Text): string | undefined => {
   if (!isExpression(text) || NEVER_EVALUATED.test(member)) return undefined

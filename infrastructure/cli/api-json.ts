@@ -1,17 +1,12 @@
 // JSON has no timestamps and no bytes. These are the API's members that hold them, spelled as the AWS CLI spells them.
+import { readIsoTime } from '../../domain/iso-time.js'
 import { OperatorError } from '../operator-error.js'
 import { isObject, type JsonObject } from './json-input.js'
 
-const ISO_8601 = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/
 const EPOCH_SECONDS = /^\d+(\.\d+)?$/
 
-const epochMsOf = (text: string): number => {
-  if (EPOCH_SECONDS.test(text)) return Math.round(Number(text) * 1000)
-  const [, day = '', time = '00:00', zone = 'Z'] = ISO_8601.exec(text) ?? []
-  // Date takes the 30th of February for a day in March.
-  const isRealDay = new Date(day).getUTCDate() === Number(day.slice(-2))
-  return isRealDay ? Date.parse(`${day}T${time}${zone}`) : NaN
-}
+const epochMsOf = (text: string): number =>
+  EPOCH_SECONDS.test(text) ? Math.round(Number(text) * 1000) : readIsoTime(text)
 
 type Reviver = (value: unknown, path: string) => unknown
 

@@ -1,8 +1,9 @@
 // How a domain event is written as a record, whatever the store.
 import * as E from 'fp-ts/lib/Either.js'
+import { parse } from 'fp-ts/lib/Json.js'
 import * as t from 'io-ts'
 import { hash } from 'node:crypto'
-import { codecOf, type DomainEvent } from '../../domain/catalogue.js'
+import { isEventOf, type DomainEvent } from '../../domain/catalogue.js'
 import { Origin, type Recorded } from '../../domain/recorded.js'
 import { OperatorError } from '../operator-error.js'
 import type { NewRecord, StoredRecord } from './ledger-store.js'
@@ -43,15 +44,13 @@ export const damaged = (
 
 export const fromRecord = (record: StoredRecord): Recorded<DomainEvent> => {
   const { stream, revision, position, hash, type, payloads } = record
-  const body = E.flatMap(
-    E.tryCatch((): unknown => JSON.parse(record.body), String),
-    (parsed) => Body.decode(parsed),
-  )
-  if (E.isRight(body)) {
-    const { timeMs, cause, caller, continued, data } = body.right
-    const event = codecOf(stream)?.decode({ type, ...data, ...('payloads' in data && { payloads }) })
-    if (event && E.isRight(event))
-      return { stream, revision, position, timeMs, cause, caller, hash, event: event.right, endsAppend: !continued }
+  const body = E.getOrElse((): unknown => undefined)(parse(record.body))
+  // Stored codecs change nothing, and checking with them is several times quicker than decoding.
+  if (Body.is(body)) {
+    const { timeMs, cause, caller, continued, data } = body
+    const event: unknown = { ...data, type, ...('payloads' in data && { payloads }) }
+    if (isEventOf(stream, event))
+      return { stream, revision, position, timeMs, cause, caller, hash, event, endsAppend: !continued }
   }
   throw damaged(record, `is not a ${type} that this release can read: it is damaged, or from a newer ledgerbus`)
 }

@@ -108,7 +108,11 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   const apiDestinations = createApiDestinationTarget(context, secrets, transport)
   const service = createService(context, { publisher: new Publisher(context, journal, busEvents), secrets, mayResume })
   try {
-    await record({ type: 'ServerStarted', after: AFTER[projections.server().state], lastSeenMs: latestMs || undefined })
+    await record({
+      type: 'ServerStarted',
+      after: AFTER[projections.server().state],
+      lastSeenMs: projections.lastWitnessedMs() || undefined,
+    })
     clock.onLeap((fromMs, toMs) => record({ type: 'ClockLeapt', fromMs, toMs }))
     await finishInterruptedChanges(context)
     if (projections.isHeld() && settings.releaseImported)

@@ -67,7 +67,7 @@ export interface Located {
   readonly busEvent: BusEvent
 }
 
-const OUR_ID = /^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}$/
+export const OUR_ID = /^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}$/
 const OUR_SEQUENCE_NUMBER = /^10000(\d{15})$/
 
 /** By its id, or by its sequence number if only one of `buses` has that. */

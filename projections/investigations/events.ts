@@ -8,7 +8,7 @@ import { BINARY_CONTENT, ENVELOPE_CONTENT } from '../../domain/publishing/events
 import { formatSequence, revisionOf } from '../../domain/publishing/sequence.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import type { Known } from '../directory.js'
-import { busEventsStreamOf, locate, readBusEvents, revisionsIn, type Period } from './bus-events.js'
+import { busEventsStreamOf, locate, readBusEvents, revisionsIn, type Period, OUR_ID } from './bus-events.js'
 import type { Evidence, Search } from './evidence.js'
 import { VERDICTS, type Verdict } from './explain/verdicts.js'
 import { busIdOf, resolve } from './naming.js'
@@ -130,11 +130,9 @@ const planOf = async (evidence: Evidence, request: EventsRequest): Promise<Refus
   return E.right({ bus, period: asked.right, afterSequence, fits: fits.right, judge: judge.right, follows })
 }
 
-const TIMED_ID = /^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}$/i
-
 /** Someone who searches for an event's id in vain needs to know where that event is, or that it is gone. */
 const whereabouts = async (evidence: Evidence, { contains = '' }: EventsRequest): Promise<string[]> => {
-  if (!TIMED_ID.test(contains)) return []
+  if (!OUR_ID.test(contains.toLowerCase())) return []
   const buses = evidence.projections.directory.all().filter(({ kind }) => kind === 'bus')
   const located = await locate(evidence, contains, buses)
   if (E.isLeft(located)) return [located.left.message]

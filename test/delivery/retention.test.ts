@@ -1,8 +1,10 @@
+import * as E from 'fp-ts/lib/Either.js'
 import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { openSqliteLedger } from '../../infrastructure/ledger/sqlite-ledger.js'
+import { importFromAws } from '../investigations/seen-on-aws.js'
 import { DAY, HOUR, MINUTE, numbers, rawEntry, startScene } from '../support/scene.js'
 
 const HORIZON = { StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration: { PointType: 'HORIZON' } }
@@ -89,6 +91,28 @@ test('a clock set a year ahead deletes nothing early, and retention then goes on
   expect(await retained(scene)).toBe(1)
   await scene.clock.advance(3 * HOUR)
   expect(await retained(scene)).toBe(0)
+})
+
+test('an imported copy that is served for days before its release loses none of its backlog', async () => {
+  const scene = await startScene()
+  const subscriber = await scene.subscribe({ State: 'STOPPED' })
+  await scene.publish(1)
+  await scene.runtime.context.transact('custody', { cause: 'import' }, () => E.right([{ type: 'LedgerImported' }]))
+  await scene.restart()
+  await scene.clock.advance(3 * DAY)
+  await subscriber.update({ State: 'RUNNING' })
+  scene.runtime.context.settings.releaseImported = true
+  await scene.restart()
+  await scene.settle()
+  expect(scene.bodies()).toEqual(['1'])
+})
+
+test('importing evidence is no sign that a server was watching', async () => {
+  const scene = await startScene()
+  const lastSeenMs = scene.clock.nowMs()
+  scene.clock.notBefore(lastSeenMs + 3 * DAY)
+  await importFromAws(scene, [[lastSeenMs, {}]])
+  expect(scene.runtime.context.projections.lastWitnessedMs()).toBe(lastSeenMs)
 })
 
 test('deleting a bus drops nothing: its events age out', async () => {

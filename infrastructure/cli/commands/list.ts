@@ -51,5 +51,8 @@ export const list = async (options: ListOptions): Promise<void> => {
   const resources = all.filter(({ region }) => region === (options.region ?? region))
   if (options.json) await printEach(resources, (resource) => [JSON.stringify(resource)])
   else if (resources.length > 0) await printEach(tableOf(resources), (row) => [row])
-  else print(`There is nothing ${options.region ? `in ${options.region}` : 'yet'}. Try "ledgerbus subscribe BUS URL".`)
+  else
+    print(
+      `There is nothing ${options.region ? `in ${options.region}` : 'yet'}. Try "ledgerbus subscribe BUS URL". "ledgerbus history" also shows what was deleted or imported from AWS.`,
+    )
 }

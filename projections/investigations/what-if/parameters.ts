@@ -1,4 +1,5 @@
 // Target parameters in one form for every type of target, so that two sets can be compared.
+import { NEVER_EVALUATED } from '../../../domain/subscriber/parameters.js'
 import * as E from 'fp-ts/lib/Either.js'
 import { isMap } from '../../../domain/api/shape.js'
 import type { TargetParameters } from '../../../domain/subscriber/parameter-blocks.js'
@@ -8,7 +9,6 @@ import { stepTo } from './differences.js'
 /** A universal target's whole request, which stands in for a body. */
 export const UNIVERSAL_INPUT = 'UniversalTargetParameters.Input'
 
-const NEVER_EVALUATED = /^MskParameters\.ClientId$|^S[qn]sParameters\..*\.DataType$/s
 const NOT_TEXT = /^\w+\.(DelaySeconds|InvocationTimeoutSeconds|Input)$/
 
 /** These are resolved once for a batch, and `$events` is then a list. */
