@@ -9,7 +9,7 @@ import { anyAccepts, type Matcher } from './matcher.js'
 import { IncomparableNumber } from './numbers.js'
 import type { FilterScope } from './subject.js'
 
-/** The value that is wanted is at this place, or else the field is here and not where the pattern looks. */
+/** The value that is wanted, or nearly that, is at this place, or else the field is here and not where the pattern looks. */
 interface Misplaced {
   readonly type: 'misplaced'
   readonly scope: FilterScope
@@ -96,8 +96,11 @@ export function slipBehind(
   if (earlier) return { type: 'repeated-key', cancelled: earlier }
 
   const places = placesNear(scopes, scope, path)
-  const satisfying = places.find((place) => holds(condition, valuesAt(scopes[place.scope], place.path).filter(isLeaf)))
-  if (leaves.length > 0) return slipInValue(condition, leaves) ?? satisfying
+  const promising = places.find((place) => {
+    const there = valuesAt(scopes[place.scope], place.path).filter(isLeaf)
+    return holds(condition, there) || slipInValue(condition, there)
+  })
+  if (leaves.length > 0) return slipInValue(condition, leaves) ?? promising
   if (values.length > 0) return { type: 'object' }
-  return satisfying ?? slipInPath(scopes[scope], path) ?? places[0]
+  return promising ?? slipInPath(scopes[scope], path) ?? places[0]
 }

@@ -1,3 +1,4 @@
+import * as E from 'fp-ts/lib/Either.js'
 import { expect, test } from 'vitest'
 import {
   DAY,
@@ -57,6 +58,7 @@ test('one timeline joins the publish, the match, changes, attempts and the end',
     request: { url: 'https://partner.test/hook', headers: expect.arrayContaining([['x-key', '***']]), body: 0 },
   })
   expect(answer.bodies).toEqual([{ text: '{"id": 9007199254740993}' }])
+  expect(words(answer, { ledger: "ana's" })).toContain(`  ledgerbus history orders/subscriber-1 --ledger 'ana'\\''s'`)
   expect(words(answer)).toContain(`  ledgerbus redrive orders/subscriber-1 --id ${result.EventId}`)
 })
 
@@ -267,10 +269,9 @@ test('only a delivery that could be sent when the server crashed may have been',
   const [during] = await scene.put(2)
   await scene.requested(2)
   expect((await fate(scene, during, 'running')).waits).toMatchObject([{ for: 'turn' }])
-  await scene.runtime.context.transact('server', { cause: 'server' }, () => ({
-    _tag: 'Right',
-    right: [{ type: 'ServerStarted', after: 'crash' }],
-  }))
+  await scene.runtime.context.transact('server', { cause: 'server' }, () =>
+    E.right([{ type: 'ServerStarted', after: 'crash' }]),
+  )
   release(200)
   await scene.settle()
   expect(await fate(scene, during, 'running')).toMatchObject({ verdict: 'delivered', maybeSentUnrecorded: true })
@@ -311,7 +312,7 @@ test('for what runs on AWS it claims only what the described filters make of the
   await scene.subscribe()
   const [created] = await scene.eventsOf('SubscriberCreated')
   const append = (stream, ...events) =>
-    scene.runtime.context.transact(stream, { cause: 'import' }, () => ({ _tag: 'Right', right: events }))
+    scene.runtime.context.transact(stream, { cause: 'import' }, () => E.right(events))
   const arn = (kind, name) => `arn:aws:events:eu-west-1:111122223333:${kind}/${name}/${name}`
   const busArn = arn('event-busv2', 'live')
   const seen = { ingestedMs: 5000, systemMetadata: { 'aws:SequenceNumber': '77' } }
@@ -350,14 +351,30 @@ test('for what runs on AWS it claims only what the described filters make of the
 test('in words, many subscribers and many attempts do not drown the one that failed', async () => {
   const scene = await startScene()
   for (const n of numbers(30)) await scene.subscribe({ FilterConfiguration: dataFilter({ n: [n] }) })
+  await scene.subscribe({ Name: 'typo', FilterConfiguration: dataFilter({ n: ['-1'] }) })
   await scene.subscribe({ Name: 'billing', RetryPolicy: { MaxRetryAttempts: 19, MaxEventAgeInSeconds: 86400 } })
   scene.answer = () => 500
   const [result] = await scene.publish({ n: -1 })
   await scene.clock.advance(5 * HOUR)
   const answer = await explain(scene, result)
   const lines = words(answer)
-  expect(lines[0]).toBe(`Event ${result.EventId} was dropped for billing; was filtered out by 30 subscribers.`)
-  expect(lines).toEqual(expect.arrayContaining(['  … 14 more attempts', '… and 25 more filtered-out']))
+  expect(lines[0]).toBe(`Event ${result.EventId} was dropped for billing; was filtered out by 31 subscribers.`)
+  expect(lines).toEqual(expect.arrayContaining(['  … 14 more attempts', '… and 26 more filtered-out']))
+  expect(lines.find((line) => line.includes('filtered-out'))).toMatch(/^typo .*Types count/)
   expect(lines.filter((line) => line.includes('> POST'))).toHaveLength(1)
-  expect(words(answer, { all: true }).filter((line) => /Attempt \d+ took|filtered-out$/.test(line))).toHaveLength(50)
+  expect(words(answer, { all: true }).filter((line) => /Attempt \d+ took|filtered-out$/.test(line))).toHaveLength(51)
+})
+
+test('it tells a revoke from an expiry, and says when a copy of the ledger holds a delivery back', async () => {
+  const scene = await startScene()
+  const append = (stream, type) => scene.runtime.context.transact(stream, { cause: 'test' }, () => E.right([{ type }]))
+  await append(`subscriber-${(await scene.subscribe({ Name: 'revoked' })).id}`, 'SubscriberRevoked')
+  await scene.subscribe({ Name: 'stopped', State: 'STOPPED' })
+  await scene.clock.advance(10 * MINUTE)
+  const [first] = await scene.publish(1)
+  await scene.clock.advance(DAY + 5 * MINUTE)
+  expect((await explain(scene, first)).subscribers).toMatchObject([{ verdict: 'expired' }, { absence: 'revoked' }])
+  const [second] = await scene.publish(2)
+  await append('custody', 'LedgerImported')
+  expect((await fate(scene, second)).waits).toMatchObject([{ for: 'release' }, { for: 'resume' }])
 })

@@ -31,6 +31,7 @@ const passes = (Pattern, busEvent) =>
 
 test.each([
   ['under-detail', { DATA: '{"n":[5]}' }, envelope('{"n":5}')],
+  ['under-detail', { DATA: '{"source":["5"]}' }, envelope('{"source":5}')],
   ['not-under-detail', { DATA: '{"detail":{"n":[5]}}' }, eventOf('{"n":5}')],
   ['not-under-detail', { DATA: '{"detail":{"source":["shop"]}}' }, envelope('{}')],
   ['other-scope', { DATA: '{"tenant":["a"]}' }, eventOf('{}', { metadata: { tenant: 'a' } })],

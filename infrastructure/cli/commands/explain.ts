@@ -35,6 +35,7 @@ const needsAttention = ({ verdict }: Fate): boolean => ['red', 'yellow'].include
 interface Page {
   readonly answer: Explanation
   readonly all: boolean
+  readonly source: Partial<ReadOptions>
 }
 
 const payloadText = ({ all }: Page, payload: ShownPayload): string => {
@@ -139,15 +140,28 @@ const nextCommands = ({ answer: { event, subscribers }, all }: Page): string[] =
   ]
 }
 
-export const explanationInWords = (answer: Explanation, { all = false } = {}): Line[] => {
-  const page = { answer, all }
+const quoted = (word: string): string => (/^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)
+
+/** It goes to the same ledger as this command did, except that only a server can write. */
+const commandLine = ({ source: { ledger, endpoint } }: Page, command: string): string => {
+  if (ledger === undefined) return `ledgerbus ${command}${endpoint ? ` --endpoint ${quoted(endpoint)}` : ''}`
+  return `ledgerbus ${command}${/^(redrive|resume) /.test(command) ? '' : ` --ledger ${quoted(ledger)}`}`
+}
+
+export const explanationInWords = (
+  answer: Explanation,
+  { all = false, ...source }: Partial<ExplainOptions> = {},
+): Line[] => {
+  const page = { answer, all, source }
   const next = nextCommands(page)
   return [
     [styled('bold', answer.summary)],
     ...answer.notes,
     ...subscriberLines(page),
     ...eventLines(page),
-    ...(next.length > 0 ? ['', [styled('bold', 'Next')], ...next.map((command) => `  ledgerbus ${command}`)] : []),
+    ...(next.length > 0
+      ? ['', [styled('bold', 'Next')], ...next.map((command) => `  ${commandLine(page, command)}`)]
+      : []),
   ]
 }
 

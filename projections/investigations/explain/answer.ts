@@ -25,7 +25,6 @@ export type Cause =
   | 'other-publish-api'
   | 'scope-never-matches'
   | 'filters-conflict'
-  | 'invalid-pattern'
 
 export interface Hint {
   readonly cause: Cause

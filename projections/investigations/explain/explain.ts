@@ -96,6 +96,11 @@ const concerned = (namesakes: readonly Fate[]): Fate[] => {
   return subscribed.length > 0 ? subscribed : namesakes.slice(-1)
 }
 
+/** Among thousands of misses, most are meant. These look like mistakes. */
+const isSuspect = ({ miss }: Fate): boolean =>
+  miss !== undefined &&
+  (miss.latest?.matches || miss.filters.some(({ hint, conditions }) => hint ?? conditions.some((each) => each.hint)))
+
 const OUTCOMES: Readonly<Record<Verdict, string>> = {
   'dead-lettered': 'was dead-lettered for',
   dropped: 'was dropped for',
@@ -138,6 +143,7 @@ export const explain: Question<ExplainRequest, Explanation> = {
     const all: Fate[] = []
     for (const known of meant.right) evidence.progress(all.push(await fateOf(theCase, known)), meant.right.length)
     const fates = request.subscriber === undefined ? all : concerned(all)
+    fates.sort((a, b) => Number(isSuspect(b)) - Number(isSuspect(a)))
     const groups = VERDICTS.map(
       (verdict) => [verdict, fates.filter((fate) => fate.verdict === verdict)] as const,
     ).filter(([, alike]) => alike.length > 0)

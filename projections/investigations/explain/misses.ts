@@ -106,7 +106,7 @@ const admits = (filter: Filters[number], contentType: string): boolean => {
       ? anyAccepts(matchers, contentType)
       : allowsAbsence || contentType === ENVELOPE_CONTENT || !ENVELOPE_KEYS.SYSTEM_METADATA.includes(key)
   const compiled = compileFilter(filter)
-  return E.isLeft(compiled) || compiled.right.alternatives.some((tree) => conditionsOf(tree).every(canHold))
+  return E.isRight(compiled) && compiled.right.alternatives.some((tree) => conditionsOf(tree).every(canHold))
 }
 
 const CONTENT_TYPES = [JSON_CONTENT, BINARY_CONTENT, ENVELOPE_CONTENT]
@@ -128,10 +128,7 @@ export const examinerOf = (busEvent: BusEvent) => {
     filters.flatMap((filter) => {
       const { Scope: scope, Pattern: pattern } = filter
       const miss = missOf(filter, (scopes[deliveryType] ??= scopesOf(subjectOf(busEvent, deliveryType))))
-      if (E.isLeft(miss)) {
-        const text = `The ${scope} pattern cannot be evaluated here: ${miss.left}.`
-        return { scope, pattern, alternatives: 0, conditions: [], hint: hint('invalid-pattern', text) }
-      }
+      if (E.isLeft(miss)) throw new Error(`A stored ${scope} filter does not compile: ${miss.left}`)
       if (!miss.right) return []
       const { alternatives, lacksScope, unmet } = miss.right
       const never = lacksScope ? hint('scope-never-matches', NEVER[scope] ?? '') : undefined

@@ -44,15 +44,14 @@ export type Reach =
 
 const absent = (absence: Absence): Reach => ({ verdict: 'not-subscribed', absence })
 
-const compiledFilters = new WeakMap<Subscriber, CompiledFilter[]>()
+const compiledFilters = new WeakMap<Subscriber, readonly CompiledFilter[]>()
 
 export const passes = ({ edition: { subscriber }, deliveryType }: Trial, busEvent: BusEvent): boolean => {
   let filters = compiledFilters.get(subscriber)
   if (!filters) {
-    filters = subscriber.filters.map((filter) =>
-      // One that was described on AWS may use what this matcher does not know. With no alternatives it matches nothing.
-      E.getOrElse((): CompiledFilter => ({ scope: filter.Scope, alternatives: [] }))(compileFilter(filter)),
-    )
+    const compiled = E.traverseArray(compileFilter)(subscriber.filters)
+    if (E.isLeft(compiled)) throw new Error(`A stored filter of ${subscriber.arn} does not compile: ${compiled.left}`)
+    filters = compiled.right
     compiledFilters.set(subscriber, filters)
   }
   return matchesFilters(filters, subjectOf(busEvent, deliveryType))
