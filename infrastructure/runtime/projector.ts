@@ -3,7 +3,6 @@ import type { Recorded } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
 import { readStream } from '../../projections/investigations/reading.js'
 import { createProjections, type Projections } from '../../projections/projections.js'
-import { CHECKPOINTS, LEDGER, type Checkpoint } from '../../projections/investigations/verification/checkpoint.js'
 import type { Table } from '../../projections/tables.js'
 import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
 import { pagesAfter, readerOf } from '../ledger/reading.js'
@@ -11,6 +10,30 @@ import { damaged, fromRecord, hashOf, type Placed } from '../ledger/record-forma
 import type { TableStore } from '../tables/table-store.js'
 
 const UNCOMMITTED_MAX = 40_000
+
+/** The table that says how far saved projections have got, and the key of its one entry. */
+export const CHECKPOINTS = 'checkpoint'
+export const LEDGER = 'ledger'
+
+/** The last record that the saved tables cover. */
+export interface Checkpoint {
+  readonly position: string
+  readonly stream: string
+  readonly revision: number
+  readonly hash: string
+  readonly latestMs: number
+}
+
+export const checkpointAt = (
+  { position, stream, revision, hash }: Recorded<unknown>,
+  latestMs: number,
+): Checkpoint => ({
+  position: String(position),
+  stream,
+  revision,
+  hash,
+  latestMs,
+})
 
 type Listener = (recorded: Recorded<DomainEvent>) => void
 
@@ -104,14 +127,7 @@ export class Projector {
 
   checkpoint(): void {
     if (!this.#last) return
-    const { stream, revision, hash } = this.#last
-    this.#checkpoints.set(LEDGER, {
-      position: String(this.position),
-      stream,
-      revision,
-      hash,
-      latestMs: this.latestMs,
-    })
+    this.#checkpoints.set(LEDGER, checkpointAt(this.#last, this.latestMs))
     this.tables.commit()
     this.#last = undefined
   }

@@ -1,11 +1,12 @@
+import { renameSync } from 'node:fs'
 import type { Key, Table } from '../../projections/tables.js'
 import type { BufferedTable, Unsaved } from './sqlite/buffered-table.js'
 import { PagedTable } from './sqlite/paged-table.js'
 import { ResidentTable } from './sqlite/resident-table.js'
 import { SavedTable } from './sqlite/saved-table.js'
-import { openSnapshot } from './sqlite/snapshot.js'
-import { openScratchFile, openTableFile, type TableFile } from './sqlite/table-file.js'
-import { NO_TABLES, type Snapshot, type TableStore } from './table-store.js'
+import { openSnapshot, snapshotOf } from './sqlite/snapshot.js'
+import { discard, openScratchFile, openTableFile, type TableFile } from './sqlite/table-file.js'
+import { type Snapshot, type TableStore } from './table-store.js'
 
 const tablesIn = (file: TableFile, snapshot: () => Snapshot): TableStore => {
   const tables = new Map<string, BufferedTable>()
@@ -66,5 +67,27 @@ const tablesIn = (file: TableFile, snapshot: () => Snapshot): TableStore => {
 export const openSqliteTables = (path: string, layoutVersion: number): TableStore =>
   tablesIn(openTableFile(path, layoutVersion), () => openSnapshot(path, layoutVersion))
 
-/** On disk, so that they may outgrow the heap. Committing moves them there, and saves nothing. */
-export const openScratchTables = (): TableStore => tablesIn(openScratchFile(), () => NO_TABLES)
+/** On disk, so that they may outgrow the heap. With one connection to it, a snapshot holds only until the next change. */
+export const openScratchTables = (): TableStore => {
+  const file = openScratchFile()
+  return tablesIn(file, () => snapshotOf(file))
+}
+
+/** Fills new tables beside the file, which they replace only if that succeeds. Nothing else may be writing to it. */
+export const replaceSqliteTables = async <A>(
+  path: string,
+  layoutVersion: number,
+  fill: (tables: TableStore) => Promise<A>,
+): Promise<A> => {
+  const draft = `${path}.new`
+  discard(draft)
+  try {
+    const tables = openSqliteTables(draft, layoutVersion)
+    const result = await fill(tables).finally(() => tables.close())
+    discard(path)
+    renameSync(draft, path)
+    return result
+  } finally {
+    discard(draft)
+  }
+}

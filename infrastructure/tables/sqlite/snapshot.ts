@@ -3,7 +3,7 @@ import { causeOf } from '../../sqlite.js'
 import { NO_TABLES, UnreadableSnapshot, type Snapshot } from '../table-store.js'
 import { SavedTable } from './saved-table.js'
 import { prepareStatements, type Statements } from './statements.js'
-import { isUsable } from './table-file.js'
+import { isUsable, type TableFile } from './table-file.js'
 
 /** Saved tables are only a head start, so a file that cannot be opened counts as none. */
 const beginReading = (file: string, layoutVersion: number): Database.Database | undefined => {
@@ -17,6 +17,12 @@ const beginReading = (file: string, layoutVersion: number): Database.Database | 
   }
   return void db?.close()
 }
+
+export const snapshotOf = (file: Pick<TableFile, 'use'>): Snapshot => ({
+  names: () => file.use((sql) => sql.names.all()),
+  table: (name) => new SavedTable(file, name),
+  close() {},
+})
 
 /** A file's last commit, read beside its writer if it has one. */
 export const openSnapshot = (file: string, layoutVersion: number): Snapshot => {
@@ -35,9 +41,5 @@ export const openSnapshot = (file: string, layoutVersion: number): Snapshot => {
     }
   }
 
-  return {
-    names: () => use((sql) => sql.names.all()),
-    table: (name) => new SavedTable({ use }, name),
-    close: () => void db.close(),
-  }
+  return { ...snapshotOf({ use }), close: () => void db.close() }
 }

@@ -11,7 +11,7 @@ const LOG_BYTES = 4 * 1024 * 1024
 /** Returning space costs syncs, which a file this small is not worth. */
 const TRIFLING_PAGES = 64
 
-const discard = (file: string) => Sqlite.filesOf(file).forEach((each) => rmSync(each, { force: true }))
+export const discard = (file: string) => Sqlite.filesOf(file).forEach((each) => rmSync(each, { force: true }))
 
 /** Damage further in than the header and the schema is found on use: looking for it would slow every start. */
 export const isUsable = (db: Database.Database, version: number): boolean => {

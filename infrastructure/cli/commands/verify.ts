@@ -1,0 +1,50 @@
+import { readFile } from 'node:fs/promises'
+import type { Finding, Verification } from '../../../projections/investigations/verification/verification.js'
+import { EXIT } from '../failures.js'
+import { inspect, type ReadOptions } from '../inspect.js'
+import { unreadable } from '../json-input.js'
+import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+
+export interface VerifyOptions extends ReadOptions, OutputOptions {
+  readonly digest?: string
+}
+
+/** A file may hold all that `verify` printed, in words or as JSON. */
+const digestIn = async (file: string): Promise<string> => {
+  const text = await readFile(file, 'utf8').catch((error: Error) => Promise.reject(unreadable(file, error)))
+  return /\blb\d+\.[\w.:-]+/.exec(text)?.[0] ?? text
+}
+
+const nextStepAfter = ({ check, stream, position }: Finding): string => {
+  if (check === 'projections' && stream === undefined)
+    return 'The ledger is sound that far. Stop the server and run "ledgerbus rebuild", then verify again.'
+  const look = `"ledgerbus log${stream ? ` --stream ${stream}` : ''}${position ? ` --after ${BigInt(position) - 1n}` : ''}"`
+  return `Copy the ledger's folder before anything else touches it, and compare ${look} with a backup.`
+}
+
+export const verificationInWords = ({ verdict, digest, firstBad, checked, unchecked }: Verification): Line[] => {
+  if (firstBad)
+    return [
+      [styled('red', verdict)],
+      ...(firstBad.position ? [`  That record is at position ${firstBad.position}.`] : []),
+      ...unchecked.map((sentence) => `  ${sentence}`),
+      nextStepAfter(firstBad),
+    ]
+  return [
+    [styled('green', verdict)],
+    `  Hashes and order: ${counted(checked.records, 'record')} in ${counted(checked.streams, 'stream')}, and ${counted(checked.cuts, 'cut')}`,
+    `  Derived again: ${counted(checked.filterChanges, 'filter change')}, and matches for ${counted(checked.busEvents, 'event')}`,
+    `  Traced to an open delivery: ${counted(checked.outcomes, 'outcome')}`,
+    `  Compared with a rebuild: ${counted(checked.projectionEntries, 'row')} of saved projections`,
+    ...unchecked.map((sentence): Line => [styled('yellow', sentence)]),
+    'Keep this digest elsewhere, and check against it later with "ledgerbus verify --digest @FILE":',
+    digest ?? '',
+  ]
+}
+
+export const verify = async (options: VerifyOptions): Promise<void> => {
+  const digest = options.digest?.startsWith('@') ? await digestIn(options.digest.slice(1)) : options.digest
+  const answer = await inspect(options, (inspector, watch) => inspector.verify({ digest }, watch))
+  report(options, answer, ...verificationInWords(answer))
+  if (!answer.ok) process.exitCode = EXIT.failure
+}

@@ -1,0 +1,77 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure, text } from '../../domain/api/shape.js'
+import { isIn } from '../../domain/catalogue.js'
+import { refuse } from '../../domain/refusal.js'
+import { streams } from '../../domain/streams.js'
+import type { Question } from '../../projections/investigations/evidence.js'
+import { readStream } from '../../projections/investigations/reading.js'
+import { readDigest, type Part } from '../../projections/investigations/verification/digest.js'
+import { verificationOf, type Verification } from '../../projections/investigations/verification/verification.js'
+import type { LedgerStore } from '../ledger/ledger-store.js'
+import { readerOf } from '../ledger/reading.js'
+import { Examination } from './examination.js'
+import type { Records } from './inquiries.js'
+
+const TRIES_MAX = 8
+
+const VerifyRequest = structure(
+  {},
+  {
+    /** From an earlier verification or export. */
+    digest: text(),
+  },
+)
+export type VerifyRequest = t.TypeOf<typeof VerifyRequest>
+
+/** Whether retention has meanwhile given up records that the examination had not read, or may have needed again. */
+const wasOvertaken = async (ledger: LedgerStore, { audit, cutCount }: Examination, ok: boolean): Promise<boolean> => {
+  for await (const cut of readStream(readerOf(ledger), streams.retention, { from: cutCount })) {
+    if (!ok || !isIn('retention', cut)) return true
+    if (cut.event.beforeRevision - 1 > audit.projections.streams.headOf(cut.event.stream).revision) return true
+  }
+  return false
+}
+
+const examine = async (records: Records, keptDigest: Part[] | undefined) => {
+  const { ledger } = records.sources
+  const tables = records.sources.savedTables()
+  // The snapshot comes first, so that the ledger is sure to reach it.
+  const saved = tables.snapshot()
+  const scratch = tables.scratch()
+  try {
+    const examination = new Examination(records, saved, scratch, keptDigest)
+    const fault = await examination.run()
+    const [blamed] = fault?.record
+      ? await ledger.read(fault.record.stream, fault.record.revision, 1).catch(() => [])
+      : []
+    const answer = verificationOf(examination.audit, {
+      fault,
+      position: blamed?.revision === fault?.record?.revision ? blamed?.position : undefined,
+      againstDigest: keptDigest !== undefined,
+      projectionEntries: examination.projectionEntries,
+      nowMs: Date.now(),
+    })
+    return { answer, isOvertaken: await wasOvertaken(ledger, examination, answer.ok).catch(() => false) }
+  } finally {
+    saved.close()
+    scratch.close()
+  }
+}
+
+/** Checks the ledger as far as it went when asked. It trusts no projection, so it works on one that has none. */
+export const verify: Question<VerifyRequest, Verification, Records> = {
+  request: VerifyRequest,
+  async ask(records, { digest }) {
+    const keptDigest = digest === undefined ? E.right(undefined) : readDigest(digest)
+    if (E.isLeft(keptDigest)) return keptDigest
+    let earlierCause
+    for (let tries = 0; tries < TRIES_MAX; tries++) {
+      const { answer, isOvertaken } = await examine(records, keptDigest.right)
+      // Records that were dropped under one try do not trouble the next in the same way.
+      if (!isOvertaken || (answer.firstBad && answer.firstBad.cause === earlierCause)) return E.right(answer)
+      earlierCause = answer.firstBad?.cause
+    }
+    return refuse('InvalidState', 'Retention kept dropping records while they were being checked. Try again.')
+  },
+}

@@ -1,0 +1,93 @@
+import { canonicalJson, sameJson } from '../../../domain/canonical-json.js'
+import { DEDUPLICATION_WINDOW_MS } from '../../../domain/publishing/publish.js'
+import type { Head } from '../../streams.js'
+import type { Key, Table } from '../../tables.js'
+import { faultIn, type Fault } from './check.js'
+
+const PAGE_ENTRIES = 500
+const SHOWN_LENGTH = 200
+const HEADS = 'heads'
+
+export interface ReadableTables {
+  names(): string[]
+  table(name: string): Pick<Table<Key, unknown>, 'get' | 'scan'>
+}
+
+type Entry = readonly [Key, unknown]
+
+function* entriesOf(tables: ReadableTables, name: string, counts: (entry: Entry) => boolean): Generator<Entry, void> {
+  const table = tables.table(name)
+  for (let from: Key | undefined, isLast = false; !isLast;) {
+    const page = table.scan({ from, limit: PAGE_ENTRIES + 1 })
+    yield* page.slice(0, PAGE_ENTRIES).filter(counts)
+    from = page[PAGE_ENTRIES]?.[0]
+    isLast = from === undefined
+  }
+}
+
+/** Deduplication keys are forgotten a few at a time, so those past their window linger differently in a rebuild. */
+const mattersIn = (name: string, nowMs: number): ((entry: Entry) => boolean) => {
+  if (!/^(originals|keys)\//.test(name)) return () => true
+  return ([, value]) => {
+    const { timeMs, ingestedMs = timeMs } = (value ?? {}) as { timeMs?: number; ingestedMs?: number }
+    return ingestedMs === undefined || ingestedMs > nowMs - DEDUPLICATION_WINDOW_MS
+  }
+}
+
+/** Long values are shown from just before where they part. */
+const contrasted = (saved: unknown, rebuilt: unknown): string => {
+  const [a = '', b = ''] = [saved, rebuilt].map((value) => (value === undefined ? 'nothing' : canonicalJson(value)))
+  let common = 0
+  while (common < a.length && a[common] === b[common]) common++
+  const from = Math.max(0, common - SHOWN_LENGTH / 2)
+  const shown = (text: string) =>
+    `${from > 0 ? '…' : ''}${text.slice(from, from + SHOWN_LENGTH)}${text.length > from + SHOWN_LENGTH ? '…' : ''}`
+  return `${shown(a)}, where the ledger gives ${shown(b)}`
+}
+
+const faultAt = (name: string, key: Key, saved: unknown, rebuilt: unknown): Fault => {
+  const stream = String(key)
+  const { revision: seen = -1, hash } = (saved ?? {}) as Partial<Head>
+  const { revision = -1, hash: actual } = (rebuilt ?? {}) as Partial<Head>
+  // Where a stream ended is the one thing that projections witness and the ledger alone cannot.
+  const otherwise = 'unless the projections were edited or belong to another ledger'
+  if (name === HEADS && seen > revision)
+    return faultIn(
+      'projections',
+      { stream, revision: revision + 1 },
+      `was projected and has since been deleted or moved, ${otherwise}`,
+    )
+  if (name === HEADS && seen === revision && hash !== actual)
+    return faultIn(
+      'projections',
+      { stream, revision },
+      `or one before it has been rewritten since it was projected, ${otherwise}`,
+    )
+  return {
+    check: 'projections',
+    cause: `The saved projections are wrong: under ${key} in the table ${name} they hold ${contrasted(saved, rebuilt)}.`,
+  }
+}
+
+/** Compares saved projections with a rebuild that has reached the same record, entry by entry. */
+export const savedTablesFault = async (
+  saved: ReadableTables,
+  rebuilt: ReadableTables,
+  latestMs: number,
+  onEntry: () => Promise<void>,
+): Promise<Fault | undefined> => {
+  for (const name of new Set([HEADS, ...rebuilt.names(), ...saved.names()])) {
+    const theirs = entriesOf(saved, name, mattersIn(name, latestMs))
+    const ours = entriesOf(rebuilt, name, mattersIn(name, latestMs))
+    for (;;) {
+      const a = theirs.next().value ?? undefined
+      const b = ours.next().value ?? undefined
+      if (a && (!b || a[0] < b[0])) return faultAt(name, a[0], a[1], undefined)
+      if (!b) break
+      if (a?.[0] !== b[0]) return faultAt(name, b[0], undefined, b[1])
+      if (JSON.stringify(a[1]) !== JSON.stringify(b[1]) && !sameJson(a[1], b[1])) return faultAt(name, a[0], a[1], b[1])
+      await onEntry()
+    }
+  }
+  return undefined
+}
