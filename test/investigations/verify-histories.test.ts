@@ -61,6 +61,9 @@ const play = async ({ steps, propagationDelayMs }) => {
   const scene = await openScene({ settings: { propagationDelayMs } })
   const subscribers = [await scene.subscribe({ Type: 'FIFO' })]
   const answers = []
+  // A replay cannot start before its bus was made.
+  await scene.publish({ kind: 'a' })
+  await scene.clock.advance(14 * HOUR)
   try {
     for (const each of steps) {
       // Not awaited, so that it runs beside the steps that follow.
