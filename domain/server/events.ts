@@ -33,3 +33,5 @@ export const CallRefused = domainEvent(
   },
 )
 export type CallRefused = t.TypeOf<typeof CallRefused>
+
+export const REFUSALS_KEPT_MS = 30 * 86_400_000

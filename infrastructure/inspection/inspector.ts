@@ -28,6 +28,10 @@ export type Inspector = { readonly [Name in InquiryName]: Method<(typeof INQUIRI
 
 export type RequestOf<Name extends InquiryName> = Parameters<Inspector[Name]>[0]
 
+/** The answer to a question, or one row of it. */
+export type AnswerOf<Name extends InquiryName, Given = ReturnType<Inspector[Name]>> =
+  Given extends Promise<infer Answer> ? Answer : RowOf<Given>
+
 export type Rows = Iterable<object> | AsyncIterable<object>
 
 /** Puts one question. A single answer comes as one row. */

@@ -4,6 +4,7 @@ import { isIn } from '../../domain/catalogue.js'
 import type { StreamCut } from '../../domain/cut.js'
 import { evolveProgress, type Progress } from '../../domain/delivery/progress.js'
 import { revisionOf } from '../../domain/publishing/sequence.js'
+import { REFUSALS_KEPT_MS } from '../../domain/server/events.js'
 import { reachBack } from '../../domain/server/timeline.js'
 import { streams } from '../../domain/streams.js'
 import { SWEEP_INTERVAL_MS } from '../../domain/delivery/dispatcher.js'
@@ -15,7 +16,6 @@ import { createTurns } from './turns.js'
 
 /** Cuts are kept for ever, so they are not made often. Delivery observes the period to the millisecond regardless. */
 const INTERVAL_MS = 3_600_000
-const REFUSALS_KEPT_MS = 30 * 86_400_000
 
 /** Frees the disk of what has aged out: it records a cut, saves the projections, and only then drops records. */
 export class Retention {

@@ -35,7 +35,7 @@ export const readOne = async (
   revision: number,
 ): Promise<Recorded<DomainEvent> | undefined> => (await reader.read(stream, revision, 1))[0]
 
-/** The first revision in the range whose time is at least `timeMs`, or its end. Time never falls within a stream. */
+/** The first retained revision in the range whose time is at least `timeMs`, or its end. Time never falls within a stream. */
 export const revisionAtTime = async (
   reader: StreamReader,
   stream: string,
@@ -46,7 +46,10 @@ export const revisionAtTime = async (
   // The answer is most often the very first.
   for (let probe = low; low < high; probe = Math.floor((low + high) / 2)) {
     const recorded = await readOne(reader, stream, probe)
-    if (recorded && recorded.timeMs < timeMs) low = Math.min(high, recorded.revision + 1)
+    // Retention may have dropped the record that was asked for.
+    if (!recorded) return high
+    if (recorded.timeMs < timeMs) low = Math.min(high, recorded.revision + 1)
+    else if (recorded.revision > probe) return Math.min(high, recorded.revision)
     else high = probe
   }
   return low

@@ -35,6 +35,15 @@ test('HORIZON replays what is retained and carries on live', async () => {
   expect(scene.bodies()).toEqual([...numbers(24, 2).map((n) => `${n} REPLAY`), '26 LIVE'])
 })
 
+test.each([0, 1])('a replay does not match what retention has dropped, with %i events after it', async (count) => {
+  const { scene } = await withHistory(1)
+  await scene.clock.advance(72 * HOUR)
+  for (const n of numbers(count, 1)) await scene.publish(n)
+  const subscriber = await scene.subscribe(HORIZON)
+  await scene.settle()
+  expect(subscriber.progress().ends).toEqual(count > 0 ? { delivered: count } : {})
+})
+
 test('a bounded replay includes both ends and never turns live', async () => {
   const { scene, times } = await withHistory(6)
   const subscriber = await scene.subscribe(

@@ -240,18 +240,17 @@ test('the demo tells what happened, keeps what was there, and ends with commands
   writeFileSync(join(cwd, '.ledgerbus-demo/1/notes.txt'), 'mine')
   const [told, json] = await Promise.all([run(['demo'], { cwd }), run(['demo', '--json'], { cwd })])
   expect(told).toMatchObject({ status: 0, stderr: '' })
-  expect(told.stdout).toMatch(
-    /no match[^]*attempt 1 got 503[^]*filter version 2[^]*STOPPED, with 1 event waiting[^]*"A-5"/,
-  )
+  expect(told.stdout).toMatch(/no match[^]*attempt 1 got 503[^]*filter version 2[^]*SubscriberStopped[^]*"A-5"/)
   const received = JSON.parse(json.stdout).received.map(({ body, status }) => `${JSON.parse(body).review} ${status}`)
-  expect(received).toEqual(['A-1 200', 'A-3 503', 'A-3 200', 'A-4 200', 'A-5 200'])
+  expect(received).toEqual(['A-1 200', 'A-3 503', 'A-3 200', 'A-4 200', 'A-5 200', 'A-6 200', 'A-7 200'])
   expect(readFileSync(join(cwd, '.ledgerbus-demo/1/notes.txt'), 'utf8')).toBe('mine')
 
   const suggested = [...told.stdout.matchAll(/^ {2}ledgerbus (.*)$/gm)].map(([, args]) => run(args.split(' '), { cwd }))
   expect((await Promise.all(suggested)).map(({ stdout }) => stdout)).toEqual([
-    expect.stringMatching(/orders\/review .* 0 waiting, 4 delivered/),
-    expect.stringContaining('SubscriberFiltersChanged'),
-    expect.stringContaining('DeliveryAttemptsFailed'),
+    expect.stringMatching(/dropped[^]*[Rr]edriv/),
+    expect.stringMatching(/filtered-out.*"A-2"/),
+    expect.stringContaining('6 delivered'),
+    expect.stringContaining('onsistent'),
   ])
 })
 

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { expect, test } from 'vitest'
 import { CATALOGUE } from '../../domain/catalogue.js'
-import { run, serve } from './processes.js'
+import { run, scratchFolder, serve } from './processes.js'
 import { startTlsReceiver } from './tls-receiver.js'
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url))
@@ -46,12 +46,25 @@ test('the example program delivers what it says', async () => {
   expect(await receiver.received(1)).toEqual(['{"order":"A-2"}'])
 })
 
+test('the output on the investigating page is what the demo prints', async () => {
+  const steady = (text) =>
+    text
+      .replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, 'ID')
+      .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, 'TIME')
+      .replace(/\d+ ms/g, 'DURATION')
+  const { stdout } = await run(['demo'], { cwd: scratchFolder() })
+  const blocks = [...read('docs/investigating.md').matchAll(/```console\n(.*?)```/gs)]
+  expect(blocks).toHaveLength(5)
+  for (const [, block] of blocks) expect(steady(stdout).replace(/^ {3}/gm, '')).toContain(steady(block))
+})
+
 const runModule = (code) => run([], { program: ['--input-type=module', '-e', code], cwd: ROOT })
 
 test("the library page's examples run against the package's entry points", async () => {
   const examples = [...read('docs/library.md').matchAll(/```js\n(.*?)```/gs)]
   expect(await Promise.all(examples.map(([, code]) => runModule(code)))).toMatchObject([
     { status: 0, stdout: expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+\n$/) },
+    { status: 0, stdout: expect.stringContaining('ServerStarted') },
     { status: 0, stdout: expect.stringContaining('true') },
   ])
 })

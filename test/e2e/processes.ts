@@ -25,7 +25,7 @@ export const jsonLines = (text) =>
     .map((line) => JSON.parse(line))
 
 export const start = (args, { env = {}, cwd = tmpdir(), program = [MAIN], detached = false } = {}) => {
-  const { AWS_REGION, AWS_DEFAULT_REGION, LEDGERBUS_SECRETS_KEY, ...inherited } = process.env
+  const { AWS_ACCESS_KEY_ID, AWS_REGION, AWS_DEFAULT_REGION, LEDGERBUS_SECRETS_KEY, ...inherited } = process.env
   const child = spawn(process.execPath, [...program, ...args], { cwd, detached, env: { ...inherited, ...env } })
   const output = { stdout: '', stderr: '' }
   for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (output[name] += text))

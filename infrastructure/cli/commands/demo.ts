@@ -2,11 +2,13 @@ import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { OperatorError } from '../../operator-error.js'
 import { startServer } from '../../server.js'
+import { tellIncident } from '../demo/incident.js'
 import { createNarrator } from '../demo/narrator.js'
 import { startReceiver } from '../demo/receiver.js'
+import { openShop } from '../demo/shop.js'
 import { tellStory } from '../demo/story.js'
 import { createRemoteInspector } from '../../remote/remote-inspector.js'
-import { print, report, type OutputOptions } from '../terminal.js'
+import { print, report, warn, type OutputOptions } from '../terminal.js'
 
 const DEMO_FOLDER = '.ledgerbus-demo'
 /** The story takes about a second. This only keeps a demo that has gone wrong from hanging. */
@@ -28,26 +30,31 @@ const makeLedgerFolder = (): string => {
 export const demo = async (options: OutputOptions): Promise<void> => {
   const say = options.json ? () => undefined : print
   const ledger = makeLedgerFolder()
-  const server = await startServer({ ledger, port: 0, allowLocalTargets: true })
+  // The story tells of the dropped order itself.
+  const log = { info: () => undefined, warn: () => undefined, error: (_: object, message: string) => warn(message) }
+  const server = await startServer({ ledger, port: 0, allowLocalTargets: true, log })
   const receiver = await startReceiver()
-  const log = createRemoteInspector(server.endpoint).log({ follow: true }, { signal: AbortSignal.timeout(PATIENCE_MS) })
-  const entries = log[Symbol.asyncIterator]()
+  const inspector = createRemoteInspector(server.endpoint)
+  const entries = inspector.log({ follow: true }, { signal: AbortSignal.timeout(PATIENCE_MS) })[Symbol.asyncIterator]()
+  const narrator = createNarrator(entries, receiver, say)
+  let eventId
   try {
     say(`A real server is at ${server.endpoint}, and delivers to a real receiver at ${receiver.url.href}.`)
-    await tellStory(server.endpoint, receiver, createNarrator(entries, receiver, say))
+    const shop = await openShop(server.endpoint, receiver.url)
+    await tellStory(shop, receiver, narrator)
+    eventId = await tellIncident(shop, inspector, narrator)
   } finally {
     await entries.return?.()
     await server.close()
     await receiver.close()
   }
+  const suggestions = [`explain ${eventId}`, 'events orders --subscriber review', 'show review', 'verify']
   report(
     options,
     { ledger, received: receiver.receipts },
     '',
     'Both have stopped, and the ledger remains. Look at it (from a clone, with npx in front):',
     '',
-    `  ledgerbus list --ledger ${ledger}`,
-    `  ledgerbus log --ledger ${ledger} --stream subscriber`,
-    `  ledgerbus log --ledger ${ledger} --stream deliveries`,
+    ...suggestions.map((suggestion) => `  ledgerbus ${suggestion} --ledger ${ledger}`),
   )
 }

@@ -1,7 +1,7 @@
 // The story says what it is about to do. What came of it is told only from the ledger and the receiver.
 import type { LogEntry } from '../../inspection/log.js'
 import { OperatorError } from '../../operator-error.js'
-import { counted } from '../terminal.js'
+import { counted, styled, type Line } from '../terminal.js'
 import type { Receiver } from './receiver.js'
 
 const wordsFor = (entry: LogEntry): string | undefined => {
@@ -18,12 +18,12 @@ const wordsFor = (entry: LogEntry): string | undefined => {
       return entry.data.attempts.map(({ number, status }) => `attempt ${number} got ${status}`).join(', ')
     case 'DeliveryAttemptsFailed':
       return entry.data.attempts
-        .map(({ number, status, retryAtMs }) => {
+        .map(({ number, status, code, retryAtMs }) => {
           const next =
             retryAtMs === undefined
               ? 'no retry'
               : `retry in ${((retryAtMs - Date.parse(entry.time)) / 1000).toFixed(1)} s`
-          return `attempt ${number} got ${status ?? 'no answer'}; ${next}`
+          return `attempt ${number} ${status ? `got ${status}` : `failed with ${code}`}; ${next}`
         })
         .join(', ')
     case 'SubscriberFiltersChanged':
@@ -39,7 +39,7 @@ const wordsFor = (entry: LogEntry): string | undefined => {
   }
 }
 
-export const createNarrator = (entries: AsyncIterator<LogEntry>, receiver: Receiver, say: (line: string) => void) => {
+export const createNarrator = (entries: AsyncIterator<LogEntry>, receiver: Receiver, say: (line: Line) => void) => {
   let chapters = 0
   let receiptsTold = 0
   const tell = (witness: string, words: string): void => say(`   ${witness.padEnd(9)} ${words}`)
@@ -49,14 +49,21 @@ export const createNarrator = (entries: AsyncIterator<LogEntry>, receiver: Recei
 
     chapter(title: string): void {
       say('')
-      say(`${++chapters}. ${title}`)
+      say([styled('bold', `${++chapters}. ${title}`)])
+    },
+
+    /** Shows a command, and what it answers. */
+    run(command: string, answer: readonly Line[]): void {
+      say([styled('green', `   $ ledgerbus ${command}`)])
+      for (const line of answer) say(line.length > 0 ? ['   ', ...[line].flat()] : line)
     },
 
     /** Tells what is recorded, up to the next domain event of this type. */
     async until(type: LogEntry['type']): Promise<void> {
       for (let step = await entries.next(); !step.done; step = await entries.next()) {
         const entry = step.value
-        const receipt = entry.type.startsWith('DeliveryAttempts') ? receiver.receipts[receiptsTold++] : undefined
+        const wasSent = 'requests' in entry.data && entry.data.requests.length > 0
+        const receipt = wasSent ? receiver.receipts[receiptsTold++] : undefined
         if (receipt) tell('receiver', `got ${receipt.body} and answered ${receipt.status}`)
         const words = wordsFor(entry)
         if (words !== undefined) tell('ledger', `${entry.type}: ${words}`)

@@ -4,12 +4,12 @@ import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import type { StreamCut } from '../../../domain/cut.js'
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
+import { REFUSALS_KEPT_MS } from '../../../domain/server/events.js'
 import { reachBack } from '../../../domain/server/timeline.js'
 import { categoryOf, idOf, streams } from '../../../domain/streams.js'
 import { faultIn, iso, named, type Bench, type Check, type Fault } from './check.js'
 import { agesOut } from './digest.js'
 
-const REFUSALS_KEPT_MS = 30 * 86_400_000
 /** Retention may decide on a cut just before a change of the period is projected. */
 const LEEWAY_MS = 60_000
 

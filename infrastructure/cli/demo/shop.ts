@@ -1,0 +1,36 @@
+import { DEFAULT_REGION } from '../../../domain/api/arn.js'
+import { JSON_CONTENT } from '../../../domain/publishing/events.js'
+import { Provisioner } from '../provisioner.js'
+
+export const totalOfAtLeast = (total: number) => ({
+  Filters: [{ Scope: 'DATA', Pattern: JSON.stringify({ total: [{ numeric: ['>=', total] }] }) }] as const,
+})
+
+/** A transformer that asks for a review of the order, with these members besides. */
+export const reviewOf = (more = '') =>
+  ({
+    Type: 'JSONATA',
+    JsonataConfiguration: { Expression: `{% {"review": $events.Data.id${more}} %}` },
+  }) as const
+
+/** The demo's bus and subscriber. Every step is a call of the API, as any program would make it. */
+export const openShop = async (endpoint: string, url: URL) => {
+  const provisioner = new Provisioner({ endpoint, region: DEFAULT_REGION })
+  const EventBusArn = await provisioner.createBus('orders')
+  await provisioner.untilCreated(EventBusArn)
+  const SubscriberArn = await provisioner.createSubscriber('review', EventBusArn, await provisioner.destination(url), {
+    FilterConfiguration: totalOfAtLeast(100),
+    Transformer: reviewOf(),
+    RetryPolicy: { MaxRetryAttempts: 20, MaxEventAgeInSeconds: 86_400 },
+  })
+  return {
+    update: (changes: object) => provisioner.call('UpdateSubscriber', { SubscriberArn, ...changes }),
+    order: (data: { id: string; total: number; coupon?: string | null }) =>
+      provisioner.call('PutRawEvents', {
+        EventBusArn,
+        Entries: [{ Data: Buffer.from(JSON.stringify(data)), SystemMetadata: { ContentType: JSON_CONTENT } }],
+      }),
+  }
+}
+
+export type Shop = Awaited<ReturnType<typeof openShop>>
