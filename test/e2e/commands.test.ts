@@ -247,7 +247,7 @@ test('the demo tells what happened, keeps what was there, and ends with commands
 
   const suggested = [...told.stdout.matchAll(/^ {2}ledgerbus (.*)$/gm)].map(([, args]) => run(args.split(' '), { cwd }))
   expect((await Promise.all(suggested)).map(({ stdout }) => stdout)).toEqual([
-    expect.stringMatching(/dropped[^]*[Rr]edriv/),
+    expect.stringMatching(/Dropped[^]*Redriven/),
     expect.stringMatching(/filtered-out.*"A-2"/),
     expect.stringContaining('6 delivered'),
     expect.stringContaining('onsistent'),
