@@ -52,7 +52,8 @@ export class Dispatcher<Prepared = unknown> {
   /** Picked, and not yet sent. */
   unsent = 0
   /** Sent, and not yet answered. */
-  inFlight = 0
+  #inFlight = 0
+  inFlightMax = 0
   readonly #standing: Standing
   readonly #backlog: Backlog
   readonly #window: Window
@@ -146,8 +147,8 @@ export class Dispatcher<Prepared = unknown> {
     else this.discard(draft)
   }
 
-  get hasPrepared(): boolean {
-    return this.#prepared.length > 0
+  get canLaunch(): boolean {
+    return this.#prepared.length > 0 && this.#inFlight < this.inFlightMax
   }
 
   /** Notes that only the target's rate limit keeps a prepared request waiting. */
@@ -158,7 +159,7 @@ export class Dispatcher<Prepared = unknown> {
 
   /** The next prepared request that is still wanted. */
   launch(nowMs: number): Attempt<Prepared> | undefined {
-    for (let next; (next = this.#prepared.shift());) {
+    for (let next; this.canLaunch && (next = this.#prepared.shift());) {
       const { draft, prepared } = next
       if (!this.#standing.maySend(nowMs)) {
         this.discard(draft)
@@ -166,7 +167,7 @@ export class Dispatcher<Prepared = unknown> {
       }
       this.unsent--
       if (this.#end(draft.delivery, this.#unfitnessOf(draft.delivery, nowMs))) continue
-      this.inFlight++
+      this.#inFlight++
       const bornMs = this.#standing.runningMs(nowMs) - this.#standing.ageMs(draft.delivery, nowMs)
       return { draft, prepared, startedMs: nowMs, bornMs }
     }
@@ -182,7 +183,7 @@ export class Dispatcher<Prepared = unknown> {
 
   /** With nothing `finished`, the request did not leave after all, and the attempt does not count. */
   finish({ draft, startedMs, bornMs }: Attempt<Prepared>, finished: Finished | undefined, nowMs: number): void {
-    this.inFlight--
+    this.#inFlight--
     if (!finished) {
       this.unsent++
       return this.discard(draft)

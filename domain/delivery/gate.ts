@@ -20,7 +20,7 @@ export class Gate<Prepared> {
   admit(ratePerSecond: number, nowMs: number, effects: Effect<Prepared>[], served: Set<Dispatcher<Prepared>>): number {
     for (const dispatcher of this.#queue) {
       const freeAtMs = this.#pace.freeAtMs(ratePerSecond, nowMs)
-      if (freeAtMs > nowMs && dispatcher.hasPrepared) {
+      if (freeAtMs > nowMs && dispatcher.canLaunch) {
         for (const waiting of this.#queue) waiting.throttle(nowMs)
         return freeAtMs
       }
@@ -30,7 +30,7 @@ export class Gate<Prepared> {
       if (!attempt) continue
       this.#pace.use(nowMs)
       effects.push({ type: 'send', attempt })
-      if (dispatcher.hasPrepared) this.#queue.add(dispatcher)
+      if (dispatcher.canLaunch) this.#queue.add(dispatcher)
     }
     return Infinity
   }

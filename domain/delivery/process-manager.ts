@@ -91,7 +91,9 @@ export class ProcessManager<Prepared> {
   /** With nothing `finished`, the request did not leave after all, and the attempt does not count. */
   attemptFinished(attempt: Attempt<Prepared>, finished: Finished | undefined, nowMs: number): void {
     this.#inFlight--
-    this.#dispatcherOf(attempt.draft).finish(attempt, finished, nowMs)
+    const dispatcher = this.#dispatcherOf(attempt.draft)
+    dispatcher.finish(attempt, finished, nowMs)
+    if (dispatcher.canLaunch) this.#gate(dispatcher.subscriber.targetArn).join(dispatcher)
   }
 
   wake({ kind, id }: Sleeper): void {
@@ -143,9 +145,9 @@ export class ProcessManager<Prepared> {
   /** Ends what can no longer be sent, and asks for as many requests to be prepared as can soon go. */
   #advance(dispatcher: Dispatcher<Prepared>, nowMs: number, effects: Effect<Prepared>[]): void {
     dispatcher.sweep(nowMs)
-    const inFlightMax = this.#inFlight < CROWDED_IN_FLIGHT ? IN_FLIGHT_PER_SUBSCRIBER : IN_FLIGHT_WHEN_CROWDED
+    dispatcher.inFlightMax = this.#inFlight < CROWDED_IN_FLIGHT ? IN_FLIGHT_PER_SUBSCRIBER : IN_FLIGHT_WHEN_CROWDED
     const lookahead = 1 + (this.#rateOf(dispatcher.subscriber.targetArn) * LOOKAHEAD_MS) / 1000
-    while (dispatcher.unsent < Math.min(lookahead, inFlightMax - dispatcher.inFlight)) {
+    while (dispatcher.unsent < Math.min(lookahead, dispatcher.inFlightMax)) {
       const draft = dispatcher.pick(nowMs)
       if (!draft) return
       effects.push({ type: 'prepare', draft })

@@ -165,3 +165,16 @@ describe('the ledger', () => {
     await scene.close()
   })
 })
+
+test('a slow target has at most 256 requests of one subscriber at once, and the rest follow', async () => {
+  const scene = await startScene()
+  const subscriber = await scene.subscribe()
+  const { answer, release } = held()
+  let [open, most] = [0, 0]
+  scene.answer = () => ((most = Math.max(most, ++open)), answer.finally(() => open--))
+  for (const batch of numbers(7)) await scene.put(...numbers(100, 100 * batch))
+  await scene.requested(256)
+  release(200)
+  await scene.settle()
+  expect([most, subscriber.progress().ends]).toEqual([256, { delivered: 700 }])
+})
