@@ -60,9 +60,9 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
       const [first] = due.scan({ from: digits(afterMs + 1), limit: 1 })
       return first ? parseInt(first[0]) : Infinity
     },
-    oldest: (limit) =>
+    oldest: (limit, from) =>
       [ready, retrying, behind]
-        .flatMap((table) => valuesOf(table, { limit }))
+        .flatMap((table) => valuesOf(table, { from, limit }))
         .sort((a, b) => a.sequence - b.sequence)
         .slice(0, limit),
   }

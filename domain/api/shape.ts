@@ -138,18 +138,20 @@ type Structure<Required extends Members, Optional extends Members> = {
   readonly [Name in keyof Required]: t.TypeOf<Required[Name]>
 } & { readonly [Name in keyof Optional]?: t.TypeOf<Optional[Name]> }
 
+export type StructureShape<A> = Shape<A> & { readonly memberNames: readonly string[] }
+
 /** Unknown members are dropped, and a null member is an absent one. */
 export const structure = <Required extends Members, Optional extends Members = Record<never, never>>(
   required: Required,
   optional?: Optional,
-): Shape<Structure<Required, Optional>> => {
+): StructureShape<Structure<Required, Optional>> => {
   const members = Object.entries<Shape<unknown>>({ ...required, ...optional }).map(([name, of]) => ({
     name,
     of,
     path: name.charAt(0).toLowerCase() + name.slice(1),
     isRequired: name in required,
   }))
-  return shape('structure', (value, context) => {
+  const codec = shape<Structure<Required, Optional>>('structure', (value, context) => {
     if (!isMap(value)) return t.failure(WITHHELD, context, 'be a structure')
     const errors: t.Errors = []
     const decoded: Record<string, unknown> = {}
@@ -159,4 +161,5 @@ export const structure = <Required extends Members, Optional extends Members = R
     }
     return unless(errors, decoded as Structure<Required, Optional>)
   })
+  return Object.assign(codec, { memberNames: members.map(({ name }) => name) })
 }

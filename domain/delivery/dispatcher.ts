@@ -62,6 +62,10 @@ export class Dispatcher<Prepared = unknown> {
   #outcomes: Outcomes | undefined
   #unrecordedBytes = 0
   #sweepAtMs = 0
+  /** Set while a sweep is between two pages. */
+  #sweepFromSequence: number | undefined
+  /** Whether a sweep has been through everything that the last resume at LATEST could have skipped. */
+  #skipIsSwept = false
   #throttled = { sinceMs: 0, lastMs: 0 }
 
   constructor(
@@ -83,7 +87,7 @@ export class Dispatcher<Prepared = unknown> {
       case 'SubscriberRevisionApplied':
         this.#standing.subscriber = this.view.inForce(event.subscriberId) ?? this.subscriber
         for (const { draft } of this.#prepared.splice(0)) this.discard(draft)
-        return this.reconsider()
+        return this.#afterChange()
       case 'HistoryMatched':
       case 'DeliveriesRedriven':
         return this.reconsider()
@@ -95,7 +99,7 @@ export class Dispatcher<Prepared = unknown> {
           this.#window.release(sequence)
           this.#window.expectRetry(retryAtMs ?? Infinity)
           // A sweep for the change that came meanwhile had to leave this one alone.
-          if (revision !== this.#standing.progress.revision) this.#sweepAtMs = 0
+          if (revision !== this.#standing.progress.revision) this.#afterChange()
         }
         return
       case 'DeliveryAttemptsSucceeded':
@@ -106,23 +110,37 @@ export class Dispatcher<Prepared = unknown> {
     }
   }
 
+  #afterChange(): void {
+    this.#skipIsSwept = false
+    this.reconsider()
+  }
+
   /** Drops what was worked out from the old configuration. */
   reconsider(): void {
     this.#window.forget()
     this.#sweepAtMs = 0
+    this.#sweepFromSequence = undefined
   }
 
   /** Ends the oldest deliveries, wherever they wait, if they can no longer be sent. */
   sweep(nowMs: number): void {
     if (nowMs < this.#sweepAtMs || !this.#hasRoom) return
     const doomOf = (delivery: Delivery) => this.#standing.doomOf(delivery, nowMs)
+    const skipsBeforeSequence = this.#skipIsSwept ? 0 : this.#standing.progress.skipsBeforeSequence
+    // Doom comes oldest first, except that a redriven delivery may be spared among skipped ones.
+    const mayHideDoom = (last: Delivery | undefined): last is Delivery =>
+      last !== undefined && (doomOf(last) !== undefined || last.sequence < skipsBeforeSequence)
     const [oldest] = this.#backlog.oldest(1)
-    const limit = this.#window.takenCount + SWEEP_SIZE
-    const doomed = oldest && doomOf(oldest) ? this.#backlog.oldest(limit).filter(doomOf) : []
-    for (const delivery of this.#window.takeOutOfTurn(doomed)) this.#end(delivery, doomOf(delivery))
-    // After a full page, recording it brings the next sweep.
-    if (doomed.length === limit) return
-    const leftMs = doomed.length > 0 ? 0 : this.#standing.retainedForMs(oldest?.ingestedMs ?? nowMs, nowMs)
+    const page = mayHideDoom(oldest) ? this.#backlog.oldest(SWEEP_SIZE, this.#sweepFromSequence) : []
+    const doomed = this.#window.takeOutOfTurn(page.filter(doomOf))
+    for (const delivery of doomed) this.#end(delivery, doomOf(delivery))
+
+    const last = page[SWEEP_SIZE - 1]
+    this.#sweepFromSequence = mayHideDoom(last) ? last.sequence + 1 : undefined
+    // Recording this page's ends brings the next page. With none to record, an alarm must.
+    if (this.#sweepFromSequence !== undefined) return void (this.#sweepAtMs = doomed.length > 0 ? 0 : nowMs + 1)
+    this.#skipIsSwept = true
+    const leftMs = page.length > 0 ? 0 : this.#standing.retainedForMs(oldest?.ingestedMs ?? nowMs, nowMs)
     this.#sweepAtMs = nowMs + (Math.floor(leftMs / SWEEP_INTERVAL_MS) + 1) * SWEEP_INTERVAL_MS
   }
 

@@ -37,7 +37,7 @@ export interface Backlog {
   /** When the first retry after that time falls due, or Infinity. */
   nextRetryMs(afterMs: number): number
   /** All of them, whatever they wait for, oldest first. */
-  oldest(limit: number): Delivery[]
+  oldest(limit: number, fromSequence?: number): Delivery[]
 }
 
 /** One accepted call on a subscriber, which delivery has yet to take up. */

@@ -136,6 +136,8 @@ export const admit = (exhibits: readonly Exhibit[], bus: string | undefined, hel
   let elsewhere = 0
   for (const each of captured) {
     const heldOn = held.busIdOfCaptured(each.entry.id)
+    if (Buffer.compare(fresh.get(each.entry.id)?.payload ?? each.payload, each.payload) !== 0)
+      return refuse('InvalidInput', `The event ${each.entry.id} is captured twice, with different data. Leave one out.`)
     if (heldOn === undefined && !fresh.has(each.entry.id)) fresh.set(each.entry.id, each)
     else if (heldOn !== undefined && heldOn !== busId) elsewhere++
   }

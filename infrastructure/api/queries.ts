@@ -51,11 +51,16 @@ const ask = async (
   const { pathname, searchParams } = new URL(url, 'http://localhost')
   const name = INQUIRY_NAMES.find((each) => pathOf(each) === pathname)
   if (!name) return refuse('UnknownOperation', `The endpoints are ${INQUIRY_NAMES.map(pathOf).join(', ')}`)
-  const input = body.length === 0 ? Object.fromEntries(searchParams) : readDocument(body.toString())?.value
+  const { progress, ...query } = Object.fromEntries(searchParams)
+  if (body.length > 0 && Object.keys(query).length > 0)
+    return refuse('InvalidInput', 'Give the request in the query or in the body, not in both')
+  const repeated = [...searchParams.keys()].find((key) => searchParams.getAll(key).length > 1)
+  if (repeated !== undefined) return refuse('InvalidInput', `${repeated} is given twice. Separate a list with commas.`)
+  const input = body.length === 0 ? query : readDocument(body.toString())?.value
   if (input === undefined) return refuse('InvalidInput', 'The request body is not valid JSON')
   const records = {
     sources: method === 'POST' ? sources : { ...sources, record: undefined },
-    watch: searchParams.get('progress') === 'true' ? watch : { signal: watch.signal },
+    watch: progress === 'true' ? watch : { signal: watch.signal },
   }
   return inquire(records, name, input).catch(failureOf)
 }

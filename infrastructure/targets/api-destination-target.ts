@@ -16,7 +16,7 @@ import type { Context } from '../runtime/context.js'
 import type { SecretStore } from '../secrets/secret-store.js'
 import { createAuthorizer } from './authorizer.js'
 import type { HttpTransport } from './http-transport.js'
-import { failing, type Target } from './target.js'
+import { failing, type Send, type Target } from './target.js'
 
 export interface ApiDestinationTarget extends Target {
   /** Erases the secrets that a crash orphaned and resumes authorizations. Await it before taking calls. */
@@ -62,27 +62,34 @@ export const createApiDestinationTarget = (
 
   const prepare: Target['prepare'] = async (targetArn, parameters = NO_PARAMETERS, payload) => {
     const destination = projections.apiDestinations.byArn(targetArn)
+    // A deleted destination never comes back.
     if (destination === undefined) return failing(noDestination(targetArn))
     const connection = projections.connections.byArn(destination.connectionArn)
-    if (connection === undefined) return failing(noConnection(destination.connectionArn))
-    if (connection.status !== 'AUTHORIZED') return failing(notAuthorized(connection))
+    const hasChanged = () =>
+      projections.apiDestinations.byArn(targetArn) !== destination ||
+      projections.connections.byArn(destination.connectionArn) !== connection
+    const failingAsIs =
+      (failure: Failure): Send =>
+      () =>
+        Promise.resolve(hasChanged() ? undefined : { failure })
+    if (connection === undefined) return failingAsIs(noConnection(destination.connectionArn))
+    if (connection.status !== 'AUTHORIZED') return failingAsIs(notAuthorized(connection))
 
     let access = authorizer.ready(connection)
     if (access === undefined) {
       const opened = await authorizer.open(connection)
       if (opened === undefined) return prepare(targetArn, parameters, payload)
-      if (E.isLeft(opened)) return failing(opened.left)
+      if (E.isLeft(opened)) return failingAsIs(opened.left)
       access = opened.right
     }
 
     const invocation = planFor(destination, access, parameters)
-    if (E.isLeft(invocation)) return failing(invocation.left)
+    if (E.isLeft(invocation)) return failingAsIs(invocation.left)
     const body = invocation.right.bodyFor(payload)
-    if (E.isLeft(body)) return failing(body.left)
+    if (E.isLeft(body)) return failingAsIs(body.left)
 
     return async () => {
-      if (projections.apiDestinations.byArn(targetArn) !== destination || !authorizer.stillHolds(connection, access))
-        return undefined
+      if (hasChanged() || authorizer.wasRefused(access)) return undefined
       const outcome = await transport.exchange(invocation.right.request, body.right)
       const { retryEveryStatus } = settings
       const result = judge(outcome, invocation.right, { mask: access.mask, nowMs: clock.nowMs(), retryEveryStatus })

@@ -108,9 +108,7 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
       return ready.access.token === undefined || isFresh(ready.access.token) ? ready.access : undefined
     },
 
-    /** Whether an access is still fit to use: the connection is unchanged, and its token has not been refused. */
-    stillHolds: (connection: Connection, { token }: Access): boolean =>
-      isCurrent(connection) && (token === undefined || !refusedTokens.has(token)),
+    wasRefused: ({ token }: Access): boolean => token !== undefined && refusedTokens.has(token),
 
     /** Gets the first token for new OAuth credentials. */
     async authorize(arn: string): Promise<void> {

@@ -1,8 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { randomUUID } from 'node:crypto'
-import { statSync } from 'node:fs'
+import { existsSync, realpathSync, statSync } from 'node:fs'
 import { rename, rm, writeFile } from 'node:fs/promises'
-import { dirname } from 'node:path'
+import { basename, dirname } from 'node:path'
 import { isIn } from '../../domain/catalogue.js'
 import { streams } from '../../domain/streams.js'
 import { readStream } from '../../projections/investigations/reading.js'
@@ -10,7 +10,7 @@ import type { Watch } from '../inspection/sources.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import { readerOf } from '../ledger/reading.js'
 import { damaged } from '../ledger/record-format.js'
-import { syncFolder } from '../ledger/sqlite/folder.js'
+import { ledgerFileIn, syncFolder } from '../ledger/sqlite/folder.js'
 import { OperatorError } from '../operator-error.js'
 import { openLedgerToRead } from '../storage.js'
 import { BUNDLE_VERSION, cutOf, toLine, type Cut } from './bundle.js'
@@ -116,8 +116,19 @@ export const writeBundle = async (
   }
 }
 
+/** Of any ledger, whichever way its folder is reached. */
+const isLedgersOwn = (file: string): boolean => {
+  const folder = existsSync(dirname(file)) ? realpathSync(dirname(file)) : dirname(file)
+  const hasLedger = (each: string) => existsSync(ledgerFileIn(each))
+  return (
+    (hasLedger(folder) && /^(ledger\.(db|lock)|projections\.db)/i.test(basename(file))) ||
+    (basename(folder) === 'secrets' && hasLedger(dirname(folder)))
+  )
+}
+
 /** Writes the ledger in a folder to a bundle, also while a server is writing to it. */
 export const exportLedger = async (location: string, file: string, options?: ExportOptions): Promise<Exported> => {
+  if (isLedgersOwn(file)) throw new OperatorError(`${file} belongs to a ledger. Give another name.`)
   const ledger = await openLedgerToRead(location)
   return writeBundle(ledger, file, options).finally(() => ledger.close())
 }

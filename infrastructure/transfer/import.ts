@@ -27,6 +27,8 @@ export const importInto = async (
   try {
     const first = await documents.next()
     if (first.done) throw nothing
+    if (isBundle(first.value) && options.bus !== undefined)
+      throw new OperatorError('A bundle is imported whole. --bus is only for events that were captured on AWS.')
     if (isBundle(first.value))
       return await createLedgerWhole(folder, (draft) => restore(draft, first.value, documents, options))
 

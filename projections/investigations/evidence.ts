@@ -1,4 +1,4 @@
-import type { Shape } from '../../domain/api/shape.js'
+import type { StructureShape } from '../../domain/api/shape.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Recorded } from '../../domain/recorded.js'
 import type { Refusable } from '../../domain/refusal.js'
@@ -25,7 +25,7 @@ export interface Evidence extends StreamReader {
 
 /** The answer is plain JSON, with times in ISO 8601, and has no member named `error` or `progress`. */
 export interface Question<Request, Answer, From = Evidence> {
-  readonly request: Shape<Request>
+  readonly request: StructureShape<Request>
   ask(evidence: From, request: Request): Promise<Refusable<Answer>>
 }
 

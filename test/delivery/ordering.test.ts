@@ -71,3 +71,18 @@ test('history goes before live events of the same group, though they were matche
   await scene.settle()
   expect(names(scene.requests)).toEqual(['a1', 'a2', 'a3', 'a4'])
 })
+
+test('a skipped retry does not block its group because an older event was redriven', async () => {
+  const scene = await startScene({ settings: { propagationDelayMs: 2000 } })
+  const subscriber = await scene.subscribe({ Type: 'FIFO', RetryPolicy: { MaxEventAgeInSeconds: 86_400 } })
+  scene.answer = ({ body }) => (body === '"a1"' ? 400 : { status: 429, headers: { 'retry-after': '3600' } })
+  await scene.publish(...grouped('a1', 'a2'))
+  scene.answer = () => 200
+  await subscriber.update({ State: 'STOPPED' })
+  await scene.clock.advance(MINUTE)
+  await subscriber.update({ State: 'RUNNING', ResumePosition: 'LATEST' })
+  await scene.inspector.redrive({ subscriber: subscriber.SubscriberArn })
+  await scene.publish(...grouped('a3'))
+  await scene.clock.advance(MINUTE)
+  expect(names(scene.requests)).toEqual(['a1', 'a2', 'a1', 'a3'])
+})

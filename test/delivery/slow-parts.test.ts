@@ -178,3 +178,14 @@ test('a slow target has at most 256 requests of one subscriber at once, and the 
   await scene.settle()
   expect([most, subscriber.progress().ends]).toEqual([256, { delivered: 700 }])
 })
+
+test('a failure that waited for the rate is not charged once its connection is repaired', async () => {
+  const scene = await startScene({ rate: 1 })
+  await scene.subscribe({ RetryPolicy: { MaxRetryAttempts: 0 } })
+  await scene.classic.deauthorizeConnection({ Name: 'partner' })
+  await scene.publish(1, 2, 3)
+  const AuthParameters = { ApiKeyAuthParameters: { ApiKeyName: 'k', ApiKeyValue: 'v' } }
+  await scene.classic.updateConnection({ Name: 'partner', AuthorizationType: 'API_KEY', AuthParameters })
+  await scene.clock.advance(MINUTE)
+  expect(scene.bodies()).toEqual(['2', '3'])
+})

@@ -205,3 +205,10 @@ test('a server neither delivers evidence nor lets it age out', async () => {
     'ServerStarted',
   ])
 })
+
+test('one id with two different data is refused', async () => {
+  const forged = JSON.stringify({ ...JSON.parse(captured(1)), Data: { other: true } })
+  await expect(startImports().add([captured(1), forged, described()])).rejects.toThrow(
+    'captured twice, with different data',
+  )
+})

@@ -208,3 +208,14 @@ test('a copy is silent until released, and then asks for its secrets', async () 
   await released.clock.advance(MINUTE)
   expect(released.requests.sort()).toEqual(['/hook', '/hook', '/token'])
 })
+
+test("an export never replaces one of a ledger's own files, and a bundle takes no bus", async () => {
+  const { path, file } = await exported()
+  await expect(importInto(path('copy'), [file], { bus: 'orders' })).rejects.toThrow('imported whole')
+  await importInto(path('copy'), [file])
+  for (const own of ['ledger.db', 'ledger.db-wal', 'projections.db', 'secrets/secrets.key'])
+    await expect(exportLedger(path('copy'), path(`copy/${own}`), { force: true })).rejects.toThrow(
+      'belongs to a ledger',
+    )
+  expect(await verify(path('copy'))).toMatchObject({ ok: true })
+})

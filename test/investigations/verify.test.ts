@@ -303,3 +303,24 @@ test('records that retention drops during a verification raise no alarm', async 
   }
   expect(await scene.inspector.verify({})).toMatchObject({ ok: true, agedOut: [{ records: 1 }] })
 })
+
+test('a row hidden before the first position is damage', async () => {
+  const { folder } = tampered(
+    "INSERT INTO records SELECT 0, stream, 99, type, hash, body, payloads FROM records WHERE type = 'BusCreated'",
+  )
+  await expect(verified(folder)).rejects.toThrow('position below 1')
+})
+
+test('a subscriber that was moved before its claim is found', async () => {
+  const { folder } = tampered((db) => {
+    const [{ position }] = rowsOf(db, "type = 'SubscriberCreated'")
+    const move = db.prepare('UPDATE records SET position = ? WHERE position = ?')
+    for (const [to, from] of [
+      [-1, position],
+      [position, position - 1],
+      [position - 1, -1],
+    ])
+      move.run(to, from)
+  })
+  expect(await verified(folder)).toMatchObject({ ok: false, firstBad: { check: 'order', stream: subscriber } })
+})

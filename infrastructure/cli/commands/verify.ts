@@ -17,7 +17,7 @@ const digestIn = async (file: string): Promise<string> => {
 
 const nextStepAfter = ({ check, stream, position }: Finding): string => {
   if (check === 'projections' && stream === undefined)
-    return 'The ledger is sound that far. Stop the server and run "ledgerbus rebuild", then verify again.'
+    return `Either the projections were changed, or the order of the ledger's records. Copy the folder, stop the server and run "ledgerbus rebuild", then verify again.`
   const look = `"ledgerbus log${stream ? ` --stream ${stream}` : ''}${position ? ` --after ${BigInt(position) - 1n}` : ''}"`
   return `Copy the ledger's folder before anything else touches it, and compare ${look} with a backup.`
 }

@@ -90,6 +90,11 @@ export const connectToRead = (folder: string): Database.Database => {
     }
     // Checking every page would make start-up as long as history. Damage further in is reported when it is met.
     prepareRecords(db).lastPosition()
+    // Reading in order starts after 0, so such a row would show in its stream and escape every check.
+    if (db.prepare('SELECT 1 FROM records WHERE position < 1').get())
+      throw new OperatorError(
+        `${file} is damaged: it has a record at a position below 1, which ledgerbus never writes.`,
+      )
     return db
   } catch (error) {
     db.close()

@@ -1,4 +1,6 @@
+import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn } from '../../../domain/api/arn.js'
+import { holdsClaim } from '../../../domain/bus/claim.js'
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import { sequencesIn } from '../../../domain/delivery/events.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
@@ -29,6 +31,9 @@ export const orderCheck = ({ projections }: Bench): Check => {
     const id = prerequisiteOf(recorded)
     if (id !== undefined && !projections.directory.byId(id))
       return faultIn('order', recorded, `needs the resource with the id ${id}, whose creation was deleted or moved`)
+    const bus = recorded.event.type === 'SubscriberCreated' && projections.buses.byId(recorded.event.busId)
+    if (bus && E.isLeft(holdsClaim(bus, idOf(recorded.stream))))
+      return faultIn('order', recorded, 'is not under its claim on the bus: one of them was deleted or moved')
     if (!isIn('deliveries', recorded)) return undefined
     const { event, stream } = recorded
     const lacks = (needed: string, revision: number) =>
