@@ -1,9 +1,11 @@
 // Finding bus events, on a bus of ours or one that was imported.
 import * as E from 'fp-ts/lib/Either.js'
+import type { DomainEvent } from '../../domain/catalogue.js'
 import { busEventsOf, type BusEvent } from '../../domain/publishing/bus-event.js'
 import { formatSequence, indexOf, revisionOf } from '../../domain/publishing/sequence.js'
+import type { Recorded } from '../../domain/recorded.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
-import { streams } from '../../domain/streams.js'
+import { categoryOf, idOf, streams } from '../../domain/streams.js'
 import type { Known } from '../directory.js'
 import type { Evidence } from './evidence.js'
 import { iso } from './time.js'
@@ -39,19 +41,24 @@ export const revisionsIn = async (evidence: Evidence, bus: Known, { sinceMs, unt
   }
 }
 
+/** Those of a record's bus events that are of that period. */
+export const busEventsIn = (
+  { event, revision, timeMs }: Recorded<DomainEvent>,
+  { sinceMs = 0, untilMs = Infinity }: Period,
+): BusEvent[] =>
+  'entries' in event && 'payloads' in event
+    ? busEventsOf(event, revision, timeMs).filter(({ ingestedMs }) => sinceMs <= ingestedMs && ingestedMs <= untilMs)
+    : []
+
 /** The bus events of that period in those records, a record at a time. */
 export async function* readBusEvents(
   evidence: Evidence,
   bus: Known,
   revisions: Revisions,
-  { sinceMs = 0, untilMs = Infinity }: Period = {},
+  period: Period = {},
 ): AsyncGenerator<BusEvent[]> {
-  for await (const { event, revision, timeMs } of readStream(evidence, busEventsStreamOf(bus), revisions)) {
-    if ('entries' in event && 'payloads' in event)
-      yield busEventsOf(event, revision, timeMs).filter(
-        ({ ingestedMs }) => sinceMs <= ingestedMs && ingestedMs <= untilMs,
-      )
-  }
+  for await (const recorded of readStream(evidence, busEventsStreamOf(bus), revisions))
+    yield busEventsIn(recorded, period)
 }
 
 export const busEventAt = async (evidence: Evidence, bus: Known, sequence: number): Promise<BusEvent | undefined> => {
@@ -70,11 +77,18 @@ export interface Located {
 export const OUR_ID = /^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}$/
 const OUR_SEQUENCE_NUMBER = /^10000(\d{15})$/
 
+const allBuses = ({ projections }: Evidence): Known[] => {
+  const imported = projections.streams
+    .all()
+    .flatMap(([stream]) => (categoryOf(stream) === 'captured' ? idOf(stream) : []))
+  return [...new Set([...projections.busIds(), ...imported])].flatMap((id) => projections.directory.byId(id) ?? [])
+}
+
 /** By its id, or by its sequence number if only one of `buses` has that. */
 export const locate = async (
   evidence: Evidence,
   given: string,
-  buses: readonly Known[],
+  buses: readonly Known[] = allBuses(evidence),
 ): Promise<Refusable<Located>> => {
   const { projections } = evidence
   const id = given.trim().toLowerCase()
@@ -115,6 +129,26 @@ export const locate = async (
       ? ' That is not an EventId of this ledger; an id from inside an event can be searched for with "events BUS --contains".'
       : ''
   return refuse('ResourceNotFound', `No retained event has the id or sequence number '${given}'.${hint}`)
+}
+
+/** For an event that has to be on `bus` or one of its `namesakes`. If it is elsewhere, the refusal says where. */
+export const locateOn = async (
+  evidence: Evidence,
+  given: string,
+  bus: Known,
+  namesakes: readonly Known[] = [bus],
+): Promise<Refusable<Located>> => {
+  const located = await locate(evidence, given, namesakes)
+  if (E.isRight(located) || located.left.code !== 'ResourceNotFound') return located
+  const elsewhere = await locate(evidence, given)
+  if (E.isLeft(elsewhere) && elsewhere.left.code === 'ResourceNotFound') return located
+  const where = E.isLeft(elsewhere)
+    ? elsewhere.left.message
+    : `One that was published to ${elsewhere.right.bus.name} at ${iso(elsewhere.right.busEvent.ingestedMs)} has it. That bus is ${elsewhere.right.bus.arn}.`
+  return refuse(
+    'ResourceNotFound',
+    `No retained event of ${bus.name} has the id or sequence number '${given}'. ${where}`,
+  )
 }
 
 /** An id begins with its record's time. */

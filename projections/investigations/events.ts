@@ -8,14 +8,25 @@ import { BINARY_CONTENT, ENVELOPE_CONTENT } from '../../domain/publishing/events
 import { formatSequence, revisionOf } from '../../domain/publishing/sequence.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import type { Known } from '../directory.js'
-import { busEventsStreamOf, locate, readBusEvents, revisionsIn, type Period, OUR_ID } from './bus-events.js'
+import {
+  busEventsIn,
+  busEventsStreamOf,
+  locate,
+  locateOn,
+  retainedIn,
+  revisionsIn,
+  type Period,
+  OUR_ID,
+} from './bus-events.js'
 import type { Evidence, Search } from './evidence.js'
 import { VERDICTS, type Verdict } from './explain/verdicts.js'
-import { busIdOf, resolve } from './naming.js'
+import { answeringTo, busIdOf, resolve } from './naming.js'
 import { count, moment, resourceName, several, yesOrNo } from './parameters.js'
+import { readStream } from './reading.js'
 import { containing } from './search/containing.js'
 import { judgeInTime, judgeNow, unjudged, type Judge } from './search/judging.js'
 import { shownEvent, type ShownEvent } from './search/shown-event.js'
+import { createSuppressed } from './search/suppressed.js'
 import { agedOutNotes, boundsOf, eventsInWords, periodOf, windowInWords, type Window } from './search/window.js'
 import { iso } from './time.js'
 
@@ -88,21 +99,22 @@ const criteriaOf = ({ contains, where, group }: EventsRequest): Refusable<Plan['
 const sequenceOf = async (evidence: Evidence, bus: Known, given: string): Promise<Refusable<number>> => {
   const sequence = Number(given.slice(1))
   if (!bus.imported && formatSequence(sequence) === given) return E.right(sequence)
-  const located = await locate(evidence, given, [bus])
+  const located = await locateOn(evidence, given, bus)
   return E.isLeft(located) ? located : E.right(located.right.busEvent.sequence)
 }
 
-const judgeOf = async (
+const judgeOf = (
   evidence: Evidence,
   bus: Known,
   { subscriber, verdict }: EventsRequest,
   follows: boolean,
-): Promise<Refusable<Judge>> => {
+): Refusable<Judge> => {
   if (subscriber === undefined)
     return verdict ? refuse('InvalidInput', 'A verdict belongs to a subscriber, so name one.') : E.right(unjudged)
   const { projections } = evidence
   const found = resolve(projections, subscriber, { kinds: ['subscriber'], where: (each) => busIdOf(each) === bus.id })
-  if (E.isRight(found)) return E.right(await (follows ? judgeInTime : judgeNow)(evidence, found.right, verdict))
+  if (E.isRight(found))
+    return E.right((follows ? judgeInTime : judgeNow)(evidence, { given: subscriber, known: found.right }, verdict))
   const elsewhere = resolve(projections, subscriber, { kinds: ['subscriber'] })
   return E.isRight(elsewhere)
     ? refuse('InvalidInput', `${elsewhere.right.arn} is not a subscriber of ${bus.arn}.`)
@@ -123,7 +135,7 @@ const planOf = async (evidence: Evidence, request: EventsRequest): Promise<Refus
 
   const canGrow = !bus.imported && bus.deletedMs === undefined && (asked.right.untilMs ?? Infinity) > nowMs
   const follows = request.follow === true && canGrow
-  const judge = await judgeOf(evidence, bus, request, follows)
+  const judge = judgeOf(evidence, bus, request, follows)
   if (E.isLeft(judge)) return judge
   const startsNow = follows && request.since === undefined && request.after === undefined
   const afterSequence = startsNow ? projections.deliveryView.publishedBeforeSequence(bus.id) - 1 : after.right
@@ -133,17 +145,26 @@ const planOf = async (evidence: Evidence, request: EventsRequest): Promise<Refus
 /** Someone who searches for an event's id in vain needs to know where that event is, or that it is gone. */
 const whereabouts = async (evidence: Evidence, { contains = '' }: EventsRequest): Promise<string[]> => {
   if (!OUR_ID.test(contains.toLowerCase())) return []
-  const buses = evidence.projections.directory.all().filter(({ kind }) => kind === 'bus')
-  const located = await locate(evidence, contains, buses)
+  const located = await locate(evidence, contains)
   if (E.isLeft(located)) return [located.left.message]
   const { bus, busEvent } = located.right
   return [`Event ${contains} is outside this search. It was published to ${bus.name} at ${iso(busEvent.ingestedMs)}.`]
 }
 
+/** A bus that is created again starts empty, while its predecessor's events are kept until they age out. */
+const earlierBusNotes = (evidence: Evidence, given: string, bus: Known): string[] =>
+  answeringTo(evidence.projections, given, bus).flatMap((other) => {
+    const { from, below } = retainedIn(evidence, busEventsStreamOf(other))
+    return other.id === bus.id || other.deletedMs === undefined || from >= below
+      ? []
+      : `An earlier bus named ${bus.name}, deleted at ${iso(other.deletedMs)}, still has retained events. Search it as ${other.arn}.`
+  })
+
 interface Tally {
   events: number
   found: number
   sawEnvelope: boolean
+  readonly suppressed: ReturnType<typeof createSuppressed>
   next?: string
 }
 
@@ -163,7 +184,9 @@ const searchedOf = async (evidence: Evidence, request: EventsRequest, plan: Plan
   const notes = [
     ...(found === 0 ? await whereabouts(evidence, request) : []),
     ...(found === 0 && mayLackDetail ? ['The fields of a PutEvents event are under "detail".'] : []),
+    ...(found === 0 ? tally.suppressed.notes() : []),
     ...agedOutNotes(bounds),
+    ...earlierBusNotes(evidence, request.bus, bus),
     ...(bus.deletedMs === undefined ? [] : [`${bus.name} was deleted at ${iso(bus.deletedMs)}.`]),
     ...(request.follow && !plan.follows
       ? ['No more events can arrive in this window, so there is nothing to follow.']
@@ -176,14 +199,15 @@ const searchedOf = async (evidence: Evidence, request: EventsRequest, plan: Plan
 async function* rowsOf(evidence: Evidence, request: EventsRequest, plan: Plan): AsyncGenerator<EventsRow> {
   const { bus, period, afterSequence, fits, judge, follows } = plan
   const stream = busEventsStreamOf(bus)
-  const tally: Tally = { events: 0, found: 0, sawEnvelope: false }
+  const tally: Tally = { events: 0, found: 0, sawEnvelope: false, suppressed: createSuppressed() }
   const isFull = () => tally.found === request.limit
 
   async function* search(from: number, below: number): AsyncGenerator<FoundEvent> {
     let done = 0
-    for await (const recorded of readBusEvents(evidence, bus, { from, below }, period)) {
+    for await (const recorded of readStream(evidence, stream, { from, below })) {
       if (isFull()) return
-      const busEvents = recorded.filter(({ sequence }) => sequence > afterSequence)
+      tally.suppressed.add(recorded.event)
+      const busEvents = busEventsIn(recorded, period).filter(({ sequence }) => sequence > afterSequence)
       const fitting = busEvents.filter(fits)
       tally.sawEnvelope ||= busEvents.some(({ entry }) => entry.contentType === ENVELOPE_CONTENT)
       for await (const { busEvent, verdict } of fitting.length > 0 ? judge(fitting) : []) {

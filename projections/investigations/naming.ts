@@ -38,6 +38,27 @@ export const didYouMean = (given: string, names: readonly string[]): string => {
   return near.length > 0 ? ` Did you mean ${near.join(', or ')}?` : ''
 }
 
+const answersTo = (known: Known, given: string): boolean => [known.arn, known.name, fullNameOf(known)].includes(given)
+
+/** The same for those that have had a name in turn, and different for those that can have it at once. */
+const placeOf = (known: Known): string =>
+  `${known.kind} ${parseArn(known.arn).account} ${parseArn(known.arn).region} ${known.imported && known.id} ${fullNameOf(known)}`
+
+/** Oldest first: everything of the same kind as `one` that has had that name, or that has that ARN. */
+export const answeringTo = ({ directory }: Projections, given: string, one: Known): Known[] =>
+  directory.named(one.name).filter((known) => known.kind === one.kind && answersTo(known, given))
+
+/** What to call it in the next question: its name, or its ARN if the name could mean another of its kind. */
+export const referenceTo = (projections: Projections, known: Known): string => {
+  const namesakes = answeringTo(projections, fullNameOf(known), known)
+  const isPlain = namesakes.at(-1)?.id === known.id && namesakes.every((other) => placeOf(other) === placeOf(known))
+  return isPlain ? fullNameOf(known) : known.arn
+}
+
+/** The last part of `BUS/NAME`, or the name in an ARN. */
+export const nameIn = (given: string): string =>
+  given.startsWith('arn:') ? parseResourceArn(given).name : given.slice(given.indexOf('/') + 1)
+
 interface Wanted {
   /** Every kind, if absent. */
   readonly kinds?: readonly Kind[]
@@ -51,10 +72,7 @@ interface Wanted {
 export const resolve = ({ directory }: Projections, given: string, wanted: Wanted = {}): Refusable<Known> => {
   const { kinds = KINDS, atMs, where = () => true } = wanted
   const isWanted = (known: Known) => kinds.includes(known.kind) && where(known)
-  const name = given.startsWith('arn:') ? parseResourceArn(given).name : given.slice(given.indexOf('/') + 1)
-  const named = directory
-    .named(name)
-    .filter((known) => isWanted(known) && [known.arn, known.name, fullNameOf(known)].includes(given))
+  const named = directory.named(nameIn(given)).filter((known) => isWanted(known) && answersTo(known, given))
   const existedAt = ({ createdMs, deletedMs = Infinity }: Known, timeMs: number) =>
     createdMs <= timeMs && timeMs < deletedMs
   const preferred = [
@@ -62,8 +80,6 @@ export const resolve = ({ directory }: Projections, given: string, wanted: Wante
     named.filter(({ deletedMs }) => deletedMs === undefined),
     named,
   ].find(({ length }) => length > 0)
-  const placeOf = (known: Known) =>
-    `${known.kind} ${parseArn(known.arn).account} ${parseArn(known.arn).region} ${known.imported && known.id} ${fullNameOf(known)}`
   const candidates = [...new Map(preferred?.map((known) => [placeOf(known), known])).values()]
 
   const [only] = candidates

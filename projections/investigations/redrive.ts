@@ -8,11 +8,12 @@ import { streams } from '../../domain/streams.js'
 import { unrevoked, type Subscriber } from '../../domain/subscriber/state.js'
 import { BAD_ENDS, type BadEnd } from '../bad-ends.js'
 import type { Known } from '../directory.js'
-import { busEventAt, locate } from './bus-events.js'
+import { busEventAt, locateOn } from './bus-events.js'
 import type { Evidence, Question } from './evidence.js'
-import { busIdOf, fullNameOf, resolve } from './naming.js'
+import { busIdOf, fullNameOf, referenceTo, resolve } from './naming.js'
 import { moment, resourceName, several, yesOrNo } from './parameters.js'
-import { iso, timeOf } from './time.js'
+import { periodOf } from './search/window.js'
+import { iso } from './time.js'
 
 const PER_RECORD = 2000
 const EXAMPLES_MAX = 10
@@ -35,6 +36,7 @@ export type RedriveRequest = t.TypeOf<typeof RedriveRequest>
 export interface Redrive {
   readonly subscriber: string
   readonly subscriberArn: string
+  readonly reference: string
   readonly dryRun: boolean
   /** How many deliveries were opened again. 0 in a dry run. */
   readonly redriven: number
@@ -91,7 +93,12 @@ export const redrive: Question<RedriveRequest, Redrive, Recorder> = {
   async ask(evidence, { subscriber: given, since, until, ends, codes, ids, dryRun = false }) {
     const { projections, nowMs, record } = evidence
     if (!dryRun && !record)
-      return refuse('InvalidState', 'Only a running server can redrive. Without one, ask for a dry run.')
+      return refuse(
+        'InvalidState',
+        'Only a running server can redrive, and only for a POST to /api/redrive. Otherwise, ask for a dry run.',
+      )
+    const period = periodOf({ since, until }, nowMs)
+    if (E.isLeft(period)) return period
     const found = resolve(projections, given, { kinds: ['subscriber'] })
     if (E.isLeft(found)) return found
     const known = found.right
@@ -102,11 +109,11 @@ export const redrive: Question<RedriveRequest, Redrive, Recorder> = {
 
     const asked = new Map<number, string>()
     for (const id of ids ?? []) {
-      const located = await locate(evidence, id, [bus])
+      const located = await locateOn(evidence, id, bus)
       if (E.isLeft(located)) return located
       asked.set(located.right.busEvent.sequence, id)
     }
-    const [sinceMs, untilMs] = [since ? timeOf(since, nowMs) : 0, until ? timeOf(until, nowMs) : Infinity]
+    const { sinceMs = 0, untilMs = Infinity } = period.right
     const retainedMs = projections.retentionWindowStartMs(bus.id, nowMs)
     const isChosen = ({ end, code, endedMs, ingestedMs }: BadEnd): boolean =>
       ingestedMs >= retainedMs &&
@@ -160,6 +167,7 @@ export const redrive: Question<RedriveRequest, Redrive, Recorder> = {
     return E.right({
       subscriber: fullNameOf(known),
       subscriberArn: known.arn,
+      reference: referenceTo(projections, known),
       dryRun,
       redriven: dryRun ? 0 : selected,
       selected,

@@ -142,3 +142,61 @@ test('events imported from AWS are searched by their own times, and paged by id'
   expect(rows).toMatchObject([{ eventId: 'aws-0', imported: true, verdict: 'matched' }])
   expect(await search({ ...request, after: next, follow: true })).toMatchObject({ texts: ['4'], following: false })
 })
+
+test('each event is judged by the holders of a name that it concerned, as explain does', async () => {
+  const { scene, search, follow } = await searching()
+  const first = await scene.subscribe({ Name: 's', RetryPolicy: { MaxRetryAttempts: 0 } })
+  const next = follow({ subscriber: 's', verdict: ['delivered'] })
+  await next()
+  scene.answer = () => 500
+  await scene.publish(1)
+  await scene.v2.deleteSubscriber(first)
+  await scene.publish(2)
+  scene.answer = () => 200
+  const second = await scene.subscribe({ Name: 's' })
+  await scene.publish(3)
+  expect(await next()).toMatchObject({ data: { text: '3' } })
+  const verdicts = async (request) => (await search({ subscriber: 's', ...request })).rows.map(({ verdict }) => verdict)
+  expect(await verdicts()).toEqual(['dropped', 'not-subscribed', 'delivered'])
+  expect(await verdicts({ subscriber: second.SubscriberArn })).toEqual([
+    'not-subscribed',
+    'not-subscribed',
+    'delivered',
+  ])
+
+  await scene.v2.deleteSubscriber(second)
+  await scene.subscribe({
+    Name: 's',
+    StartingPosition: 'POINT_IN_TIME',
+    PointInTimeConfiguration: { PointType: 'HORIZON' },
+  })
+  await scene.settle()
+  for (const { eventId, verdict } of (await search({ subscriber: 's' })).rows)
+    expect((await scene.inspector.explain({ event: eventId, subscriber: 's' })).subscribers[0].verdict).toBe(verdict)
+  expect(await verdicts({ verdict: ['dropped'] })).toEqual(['dropped'])
+  expect(await verdicts({ verdict: ['delivered'] })).toHaveLength(3)
+})
+
+test('it points to an earlier bus of the name for as long as that has events', async () => {
+  const { scene, search } = await searching()
+  await scene.publish(1)
+  await scene.v2.deleteEventBus({ EventBusArn: scene.EventBusArn })
+  await scene.settle()
+  await scene.v2.createEventBus({ Name: 'orders' })
+  expect((await search()).notes).toEqual([expect.stringContaining(`Search it as ${scene.EventBusArn}`)])
+  expect((await search({ bus: scene.EventBusArn })).texts).toEqual(['1'])
+  await scene.clock.advance(2 * DAY)
+  expect((await search()).notes).toEqual([])
+})
+
+test('an empty result tells of the duplicates that were suppressed in its window', async () => {
+  const { scene, search } = await searching()
+  const order = (id) => rawEntry({ id }, { DeduplicationId: 'same' })
+  const [{ EventId }] = await scene.publish(order('A-1'))
+  await scene.clock.advance(2 * MINUTE)
+  await scene.publish(order('A-2'), order('A-3'))
+  const notes = [expect.stringMatching(`^2 entries were suppressed.*try ${EventId}.$`)]
+  expect(await search({ contains: 'A-2', since: '1m' })).toMatchObject({ found: 0, notes })
+  expect((await search({ contains: 'A-2', until: '1m' })).notes).toEqual([])
+  expect((await search({ contains: 'A-1' })).notes).toEqual([])
+})

@@ -13,6 +13,9 @@ import {
   startScene,
 } from '../support/scene.js'
 import { explanationInWords } from '../../infrastructure/cli/commands/explain.js'
+import { collect, createInspector } from '../../infrastructure/inspection/inspector.js'
+import { createMemoryTables } from '../../infrastructure/tables/memory-tables.js'
+import { createProjections } from '../../projections/projections.js'
 
 const QUEUE = 'arn:aws:sqs:us-east-1:000000000000:failures'
 const HORIZON = { StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration: { PointType: 'HORIZON' } }
@@ -59,6 +62,7 @@ test('one timeline joins the publish, the match, changes, attempts and the end',
   })
   expect(answer.bodies).toEqual([{ text: '{"id": 9007199254740993}' }])
   expect(words(answer, { ledger: "ana's" })).toContain(`  ledgerbus history orders/subscriber-1 --ledger 'ana'\\''s'`)
+  expect(words(answer)).toContain(`  ${ended.timeline[5].time}  Dead-lettered.`)
   expect(words(answer)).toContain(`  ledgerbus redrive orders/subscriber-1 --id ${result.EventId}`)
 })
 
@@ -112,6 +116,7 @@ test('an attempt names the transformer that its filter version pinned, and a red
   await scene.settle()
   const delivered = await fate(scene, result)
   expect(delivered).toMatchObject({ verdict: 'delivered', filterVersion: 1 })
+  expect(words(await explain(scene, result))).toContainEqual(expect.stringContaining('Z  Dropped after 1 attempt'))
   const [first, second] = attempts(delivered)
   expect(first.request).toBeUndefined()
   expect(first.transformer).toMatchObject({
@@ -239,6 +244,7 @@ test('it names the event at the head of the group, and the connection that fails
     for: 'connection',
     text: expect.stringContaining('partner was deauthorized by tester'),
   })
+  expect((await fate(scene, head)).reason.match(/erased the authorization parameters/g)).toHaveLength(1)
   expect((await fate(scene, third)).waits).toMatchObject([
     { for: 'group', eventId: head.EventId, until: retry.until },
     connection,
@@ -257,6 +263,57 @@ test('a wait for the rate limit says about how long', async () => {
   await scene.clock.advance(MINUTE)
   expect(wait.for).toBe('rate-limit')
   expect(Math.abs(Date.parse(wait.until) - scene.requests[20].atMs)).toBeLessThanOrEqual(SECOND)
+})
+
+test('the estimate allows for the subscribers that take turns at the destination', async () => {
+  const scene = await startScene({ rate: 1 })
+  await scene.subscribe()
+  await scene.subscribe()
+  await scene.subscribe({ FilterConfiguration: dataFilter({ n: [0, 1] }) })
+  await scene.subscribe({ State: 'STOPPED' })
+  await scene.subscribe({ target: await scene.destination('elsewhere', '/elsewhere') })
+  const last = (await scene.publish(...numbers(10).map((n) => ({ n })))).at(-1)
+  const names = ['subscriber-1', 'subscriber-2']
+  const waits = await Promise.all(names.map(async (name) => (await fate(scene, last, name)).waits[0]))
+  await scene.clock.advance(MINUTE)
+  for (const [index, { text, until }] of waits.entries()) {
+    const [, latest] = /2 other subscribers .* and (\S+)\.$/.exec(text)
+    const sentMs = Date.parse(attempts(await fate(scene, last, names[index]))[0].time)
+    expect(sentMs).toBeGreaterThanOrEqual(Date.parse(until))
+    expect(sentMs).toBeLessThanOrEqual(Date.parse(latest))
+    expect(Date.parse(latest) - Date.parse(until)).toBeLessThanOrEqual(3 * SECOND)
+  }
+})
+
+test('it waits for the matcher, for a stopped server, and for the record of its end', async () => {
+  const scene = await startScene()
+  await scene.subscribe({ State: 'STOPPED' })
+  const [result] = await scene.publish(1)
+  await scene.restart()
+  const recorded = await scene.recorded()
+  const waitsAfter = async (type, laterMs = 0) => {
+    const projections = createProjections(createMemoryTables())
+    recorded.slice(0, recorded.findIndex(({ event }) => event.type === type) + 1).forEach(projections.apply)
+    const nowMs = () => scene.clock.nowMs() + laterMs
+    const inspector = createInspector({ ledger: scene.ledger, projections: () => projections, nowMs })
+    return (await fate({ inspector }, result)).waits
+  }
+  expect(await waitsAfter('BusEventsPublished')).toMatchObject([{ for: 'matching' }])
+  expect(await waitsAfter('ServerStopped')).toMatchObject([{ for: 'server' }, { for: 'resume' }])
+  expect(await waitsAfter('BusEventsMatched', 2 * DAY)).toEqual([
+    { for: 'end', text: 'It is about to be recorded as expired.' },
+  ])
+})
+
+test('an id that is given for the wrong bus is placed on the right one', async () => {
+  const scene = await startScene()
+  const [result] = await scene.publish(1)
+  const { EventBusArn } = await scene.v2.createEventBus({ Name: 'other' })
+  await scene.subscribe({ Name: 'stranger', EventBusArn })
+  const where = `That bus is ${scene.EventBusArn}`
+  await expect(explain(scene, result, { bus: 'other' })).rejects.toThrow(where)
+  await expect(scene.inspector.redrive({ subscriber: 'stranger', ids: [result.EventId] })).rejects.toThrow(where)
+  await expect(collect(scene.inspector.events({ bus: 'other', after: result.EventId }))).rejects.toThrow(where)
 })
 
 test('only a delivery that could be sent when the server crashed may have been', async () => {

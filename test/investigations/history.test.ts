@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest'
 import { streams } from '../../domain/streams.js'
 import { collect } from '../../infrastructure/inspection/inspector.js'
 import { changeInWords } from '../../projections/investigations/history/changes.js'
-import { DAY, dataFilter, HOUR, jsonata, MINUTE, numbers, ROLE, startScene } from '../support/scene.js'
+import { DAY, dataFilter, held, HOUR, jsonata, MINUTE, numbers, ROLE, startScene } from '../support/scene.js'
 import { clientConfig } from '../support/test-bus.js'
 
 const start = async (members = {}, options = {}) => {
@@ -180,6 +180,18 @@ describe('history', () => {
     await expect(history({ since: '1m', until: '1h' })).rejects.toThrow('is later than')
   })
 
+  test('a name that only a refused create has had shows that refusal', async () => {
+    const { scene, history, summaries } = await start()
+    await scene.v2.createEventBus({ Name: 'other' })
+    await expect(scene.subscribe({ Name: 'audit', FilterConfiguration: dataFilter({ n: 1 }) })).rejects.toThrow()
+    await scene.clock.advance(HOUR)
+    for (const resource of ['audit', 'orders/audit'])
+      expect(await summaries({ resource })).toEqual([expect.stringMatching(/CreateSubscriber .*audit and was refused/)])
+    expect(await history({ resource: 'audit', since: '1m' })).toEqual([])
+    for (const request of [{ resource: 'other/audit' }, { resource: 'audit', kind: 'bus' }])
+      await expect(history(request)).rejects.toThrow('There has never been')
+  })
+
   test('a name covers all its holders and its own kind of refusals, and an ARN only one holder', async () => {
     const { scene, history, mark } = await start({ Name: 'hook' })
     await expect(history({ resource: 'hook' })).rejects.toThrow('--kind api-destination, --kind subscriber')
@@ -277,6 +289,53 @@ describe('show', () => {
     expect(codesOf(await show())).toEqual(['revoked'])
     await scene.subscribe({ Name: 'queue', target: QUEUE })
     expect(codesOf(await show({ resource: 'queue' }))).toEqual(['unsupported-target'])
+  })
+
+  test('tells of connectivity and a token that are awaited, a replay that is over, and a held copy', async () => {
+    const { scene, show } = await start({}, { settings: { busTransitionMs: MINUTE } })
+    const codes = async (resource, at) => codesOf(await show({ resource, at }))
+    const TargetArn = 'arn:aws:kafka:us-east-1:000000000000:cluster/orders/0f1e-s1'
+    const MskParameters = { TopicName: 'orders', Connectivity: 'PRIVATE' }
+    await scene.subscribe({ Name: 'kafka', InvokeConfiguration: { TargetArn, RoleArn: ROLE, MskParameters } })
+    expect(await codes('kafka')).toEqual(['provisioning', 'unsupported-target'])
+    const PointInTimeConfiguration = { PointType: 'HORIZON', EndPoint: new Date(scene.clock.nowMs()) }
+    await scene.subscribe({ Name: 'replay', StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration })
+    expect(await codes('replay')).toEqual([])
+    await scene.clock.advance(HOUR)
+    expect([await codes('kafka'), await codes('replay')]).toEqual([['unsupported-target'], ['replay-ended']])
+
+    const { answer, release } = held()
+    scene.answer = () => answer
+    const OAuthParameters = {
+      AuthorizationEndpoint: 'https://id.test/token',
+      HttpMethod: 'POST',
+      ClientParameters: { ClientID: 'app', ClientSecret: 'not-a-secret' },
+    }
+    const AuthorizationType = 'OAUTH_CLIENT_CREDENTIALS'
+    await scene.classic.updateConnection({ Name: 'partner', AuthorizationType, AuthParameters: { OAuthParameters } })
+    const authorizing = [await codes('billing'), await codes('hook')]
+    release({ status: 200, body: Buffer.from('{"access_token":"token"}') })
+    expect(authorizing).toEqual([['authorizing'], ['authorizing']])
+    await scene.clock.advance(HOUR)
+
+    for (const type of ['LedgerImported', 'LedgerReleased']) {
+      await scene.runtime.context.transact(streams.custody, { cause: 'test' }, () => E.right([{ type }]))
+      await scene.clock.advance(HOUR)
+    }
+    expect([await codes('hook', '150m'), await codes('hook', '90m'), await codes('hook')]).toEqual([[], ['held'], []])
+  })
+
+  test("says when deliveries are waiting for a destination's rate", async () => {
+    const { scene, show } = await start({}, { rate: 1 })
+    await scene.subscribe()
+    await scene.subscribe({ State: 'STOPPED' })
+    await scene.publish(...numbers(5))
+    expect(await show({ resource: 'hook' })).toMatchObject({
+      waitingForRate: 9,
+      summary: expect.stringContaining('9 deliveries waiting for its rate limit of 1 a second'),
+    })
+    await scene.clock.advance(MINUTE)
+    expect((await show({ resource: 'hook' })).summary).toBe('The api-destination hook is ACTIVE.')
   })
 
   test('tells an update that delivery has yet to take up', async () => {

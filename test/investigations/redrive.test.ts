@@ -44,7 +44,8 @@ test('a dry run, and any GET, writes nothing', async () => {
     selected: 1,
     examples: [{ eventId: results[0].EventId }],
   })
-  expect((await fetch(`${scene.endpoint}/api/redrive?subscriber=${subscriber.SubscriberArn}`)).status).toBe(409)
+  const got = await fetch(`${scene.endpoint}/api/redrive?subscriber=${subscriber.SubscriberArn}`)
+  expect([got.status, await got.text()]).toEqual([409, expect.stringContaining('POST')])
   await scene.settle()
   expect(await scene.recorded()).toEqual(before)
 })
@@ -103,6 +104,7 @@ test('it refuses what cannot be sent, and says why', async () => {
   const { scene, subscriber, results, redrive } = await withDrops({ Name: 'billing' }, 1)
   await expect(scene.inspector.redrive({ subscriber: 'biling' })).rejects.toThrow('Did you mean orders/billing?')
   await expect(redrive({ since: '2027-02-30' })).rejects.toThrow(/'since'.*ISO 8601/)
+  await expect(redrive({ since: '1h', until: '2h' })).rejects.toThrow('is later than')
   await scene.clock.advance(DAY + 1)
   expect(await redrive()).toMatchObject({ redriven: 0 })
   await scene.clock.advance(2 * HOUR)

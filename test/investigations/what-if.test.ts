@@ -147,7 +147,7 @@ test('it counts across batches, within the window that it names', async () => {
   const answer = await whatIf(update, { since: '1h' })
   expect(answer).toMatchObject({ payloadChanged: 699, transformFailures: 0 })
   expect(answer.basis).toMatch(/^Compared with its current configuration, over 700 events published to orders from/)
-  expect(answer.notes).toContain('Resuming at LATEST skips the backlog of 701 events.')
+  expect(answer.skipped).toBe(701)
 })
 
 test('a subscriber imported from AWS is tried whatever its target, with no claim about its quota', async () => {
@@ -207,4 +207,32 @@ test('what is rejected unparsed is what the matcher rejects too', () => {
 test('a value is matched however the data escapes it', async () => {
   const { whatIf } = await trying({}, '{"name":"Zo\\u00eb"}', '{"name":"Zoë"}', '{"name":"Zoe"}')
   expect(await whatIf({ FilterConfiguration: dataFilter({ name: ['Zoë'] }) })).toMatchObject({ matchedAfter: 2 })
+})
+
+test('a skipped backlog is a difference, whatever the window', async () => {
+  const { scene, whatIf } = await trying({ State: 'STOPPED' })
+  const update = { State: 'RUNNING', ResumePosition: 'LATEST' }
+  expect(await whatIf(update)).toMatchObject({ skipped: 0, harmless: true, filterChanges: { nextFreeAt: null } })
+  await scene.publish(1, 2)
+  await scene.clock.advance(2 * HOUR)
+  expect(await whatIf({ State: 'RUNNING' })).toMatchObject({ skipped: 0, harmless: true })
+  expect(await whatIf(update, { since: '1h' })).toMatchObject({
+    skipped: 2,
+    harmless: false,
+    summary: 'With this update of orders/billing, 2 events would be skipped.',
+  })
+  await importFromAws(scene, [[1, 1]], { state: 'STOPPED' })
+  expect(await whatIf(update, { subscriber: 'remote' })).toMatchObject({ skipped: null, harmless: false })
+})
+
+test('it says when the subscriber was deleted', async () => {
+  const { scene, subscriber, whatIf } = await trying()
+  await scene.v2.deleteSubscriber(subscriber)
+  const deletedAt = new Date(scene.clock.nowMs()).toISOString()
+  await scene.clock.advance(HOUR)
+  expect(await whatIf({ State: 'STOPPED' })).toMatchObject({
+    deletedAt,
+    summary: `This update of orders/billing would be refused: it was deleted at ${deletedAt}.`,
+    refusal: { code: 'ResourceNotFound' },
+  })
 })

@@ -9,6 +9,7 @@ import { openShop } from '../demo/shop.js'
 import { tellStory } from '../demo/story.js'
 import { createRemoteInspector } from '../../remote/remote-inspector.js'
 import { print, report, warn, type OutputOptions } from '../terminal.js'
+import { suggestion } from './suggestion.js'
 
 const DEMO_FOLDER = '.ledgerbus-demo'
 /** The story takes about a second. This only keeps a demo that has gone wrong from hanging. */
@@ -48,13 +49,18 @@ export const demo = async (options: OutputOptions): Promise<void> => {
     await server.close()
     await receiver.close()
   }
-  const suggestions = [`explain ${eventId}`, 'events orders --subscriber review', 'show review', 'verify']
+  const commands = [
+    ['explain', eventId],
+    ['events', 'orders', '--subscriber', 'review'],
+    ['show', 'review'],
+    ['verify'],
+  ]
   report(
     options,
     { ledger, received: receiver.receipts },
     '',
     'Both have stopped, and the ledger remains. Look at it (from a clone, with npx in front):',
     '',
-    ...suggestions.map((suggestion) => `  ledgerbus ${suggestion} --ledger ${ledger}`),
+    ...commands.map((words) => `  ${suggestion({ ledger }, ...words)}`),
   )
 }

@@ -2,13 +2,14 @@ import type { Diff, Difference, DiffRequest } from '../../../projections/investi
 import { inspect, type ReadOptions } from '../inspect.js'
 import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { changeStyled } from './history.js'
+import { suggestion, type Source } from './suggestion.js'
 
 export interface DiffOptions extends ReadOptions, OutputOptions, Omit<DiffRequest, 'resource'> {}
 
 const callOf = ({ lastChange: call }: Difference): string =>
   call ? `${call.time}  ${call.operation} by ${call.by}` : ''
 
-export const diffInWords = ({ summary, kind, name, from, to, changes }: Diff): Line[] => [
+export const diffInWords = ({ summary, kind, reference, from, to, changes }: Diff, source: Source = {}): Line[] => [
   [styled('bold', summary)],
   ...[...new Set(changes.map(callOf))]
     .sort()
@@ -18,11 +19,16 @@ export const diffInWords = ({ summary, kind, name, from, to, changes }: Diff): L
       ...changes.filter((change) => callOf(change) === call).map((change) => ['    ', changeStyled(change)]),
     ]),
   '',
-  [styled('dim', `For every call: ledgerbus history ${name} --kind ${kind} --since ${from.at} --until ${to.at}`)],
+  [
+    styled(
+      'dim',
+      `For every call: ${suggestion(source, 'history', reference, '--kind', kind, '--since', from.at, '--until', to.at)}`,
+    ),
+  ],
 ]
 
 export const diff = async (resource: string, options: DiffOptions): Promise<void> => {
   const { kind, from, to } = options
   const answer = await inspect(options, (inspector, watch) => inspector.diff({ resource, kind, from, to }, watch))
-  report(options, answer, ...diffInWords(answer))
+  report(options, answer, ...diffInWords(answer, options))
 }

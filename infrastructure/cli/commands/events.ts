@@ -1,6 +1,7 @@
 import type { EventsRequest, FoundEvent } from '../../../projections/investigations/events.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { printEach, styled, warn, type Line, type OutputOptions } from '../terminal.js'
+import { suggestion } from './suggestion.js'
 
 export interface EventsOptions extends ReadOptions, OutputOptions, Omit<EventsRequest, 'bus'> {}
 
@@ -23,9 +24,9 @@ export const eventInWords = (event: FoundEvent): Line[] => {
 
 /** Standard output has only events. What was searched goes to standard error. */
 export const events = async (bus: string, options: EventsOptions): Promise<void> => {
-  const { contains, where, since, until, group, subscriber, verdict, after, limit, follow, json, ledger } = options
+  const { contains, where, since, until, group, subscriber, verdict, after, limit, follow, json } = options
   const request = { bus, contains, where, since, until, group, subscriber, verdict, after, limit, follow }
-  let lastId: string | undefined
+  let lastId = ''
   await inspect(options, (inspector, watch) =>
     printEach(inspector.events(request, watch), (row) => {
       if (!('searched' in row)) {
@@ -33,7 +34,7 @@ export const events = async (bus: string, options: EventsOptions): Promise<void>
         return json ? [JSON.stringify(row)] : eventInWords(row)
       }
       const { summary, notes, found, next, following } = row.searched
-      const explain = `ledgerbus explain ${lastId}${ledger === undefined ? '' : ` --ledger ${ledger}`}`
+      const explain = suggestion(options, 'explain', lastId)
       const hints = [
         ...(next ? [`For more, add --after ${next}`] : []),
         ...(found > 0 && !following ? [`To see what became of ${found === 1 ? 'it' : 'one'}: ${explain}`] : []),

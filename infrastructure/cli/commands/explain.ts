@@ -4,6 +4,7 @@ import type { Verdict } from '../../../projections/investigations/explain/verdic
 import type { ShownPayload } from '../../../projections/investigations/payload.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { counted, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
+import { suggestion } from './suggestion.js'
 
 export interface ExplainOptions extends ReadOptions, OutputOptions, Omit<ExplainRequest, 'event'> {
   readonly all?: boolean
@@ -35,7 +36,6 @@ const needsAttention = ({ verdict }: Fate): boolean => ['red', 'yellow'].include
 interface Page {
   readonly answer: Explanation
   readonly all: boolean
-  readonly source: Partial<ReadOptions>
 }
 
 const payloadText = ({ all }: Page, payload: ShownPayload): string => {
@@ -68,14 +68,20 @@ const attemptLines = (page: Page, attempt: Attempt, previous?: Attempt): Line[] 
   ]
 }
 
-const timelineLines = (page: Page, timeline: readonly Step[]): Line[] => {
+/** The reason is printed just above, so an end that it tells of is only named. */
+const stepText = (step: Step, reason: string): string =>
+  step.type === 'ended' && reason.includes(step.text)
+    ? `${step.end.replace(/^./, (first) => first.toUpperCase())}.`
+    : step.text
+
+const timelineLines = (page: Page, { timeline, reason }: Fate): Line[] => {
   const attempts = timeline.filter((step) => step.type === 'attempt')
   const hidden: Step[] = page.all ? [] : attempts.slice(ATTEMPTS_AT_EACH_END, -ATTEMPTS_AT_EACH_END)
   const kept = attempts.filter((step) => !hidden.includes(step))
   return timeline.flatMap((step): Line[] => {
     if (step === hidden[0]) return [[styled('dim', `  … ${counted(hidden.length, 'more attempt')}`)]]
     if (hidden.includes(step)) return []
-    const line = ['  ', styled('dim', step.time), `  ${step.text}`]
+    const line = ['  ', styled('dim', step.time), `  ${stepText(step, reason)}`]
     return step.type === 'attempt' ? [line, ...attemptLines(page, step, kept[kept.indexOf(step) - 1])] : [line]
   })
 }
@@ -93,7 +99,7 @@ const inFull = (page: Page, fate: Fate): Line[] => [
   ...(fate.miss?.findings ?? []).filter((text) => !fate.reason.includes(text)).map((text) => `  ${text}`),
   ...(fate.miss?.filters ?? []).map(({ scope, pattern }): Line => [styled('dim', `  ${scope} pattern: ${pattern}`)]),
   '',
-  ...timelineLines(page, fate.timeline),
+  ...timelineLines(page, fate),
 ]
 
 const subscriberLines = (page: Page): Line[] => {
@@ -123,36 +129,27 @@ const eventLines = (page: Page): Line[] => {
 }
 
 /** For the subscriber that most needs it. */
-const nextCommands = ({ answer: { event, subscribers }, all }: Page): string[] => {
+const nextCommands = ({ answer: { event, subscribers }, all }: Page): string[][] => {
   const [fate] = subscribers
   if (!fate) return []
-  const { verdict, waits = [], deletedAt, imported } = fate
-  const name = fate.absence === 'another-bus' || deletedAt ? fate.arn : `${event.bus}/${fate.name}`
+  const { verdict, reference, waits = [], deletedAt, imported } = fate
   const canRedrive = !deletedAt && ['dead-lettered', 'dropped', 'skipped'].includes(verdict)
   return [
-    ...(canRedrive ? [`redrive ${name} --id ${event.id}`] : []),
+    ...(canRedrive ? [['redrive', reference, '--id', event.id]] : []),
     ...waits.flatMap((wait) =>
-      wait.for === 'resume' ? `resume ${name}` : wait.eventId ? `explain ${wait.eventId}` : [],
+      wait.for === 'resume' ? [['resume', reference]] : wait.eventId ? [['explain', wait.eventId]] : [],
     ),
-    ...(verdict === 'filtered-out' && !deletedAt ? [`what-if ${name} UPDATE.json`] : []),
-    ...(verdict === 'delivered' || imported ? [] : [`history ${name}`]),
-    ...(!all && subscribers.length > IN_FULL_MAX ? [`explain ${event.id} --subscriber NAME`] : []),
+    ...(verdict === 'filtered-out' && !deletedAt ? [['what-if', reference, 'UPDATE.json']] : []),
+    ...(verdict === 'delivered' || imported ? [] : [['history', reference]]),
+    ...(!all && subscribers.length > IN_FULL_MAX ? [['explain', event.id, '--subscriber', 'NAME']] : []),
   ]
-}
-
-const quoted = (word: string): string => (/^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)
-
-/** It goes to the same ledger as this command did, except that only a server can write. */
-const commandLine = ({ source: { ledger, endpoint } }: Page, command: string): string => {
-  if (ledger === undefined) return `ledgerbus ${command}${endpoint ? ` --endpoint ${quoted(endpoint)}` : ''}`
-  return `ledgerbus ${command}${/^(redrive|resume) /.test(command) ? '' : ` --ledger ${quoted(ledger)}`}`
 }
 
 export const explanationInWords = (
   answer: Explanation,
   { all = false, ...source }: Partial<ExplainOptions> = {},
 ): Line[] => {
-  const page = { answer, all, source }
+  const page = { answer, all }
   const next = nextCommands(page)
   return [
     [styled('bold', answer.summary)],
@@ -160,7 +157,7 @@ export const explanationInWords = (
     ...subscriberLines(page),
     ...eventLines(page),
     ...(next.length > 0
-      ? ['', [styled('bold', 'Next')], ...next.map((command) => `  ${commandLine(page, command)}`)]
+      ? ['', [styled('bold', 'Next')], ...next.map((words) => `  ${suggestion(source, ...words)}`)]
       : []),
   ]
 }

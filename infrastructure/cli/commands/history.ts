@@ -4,6 +4,7 @@ import type { HistoryRequest } from '../../../projections/investigations/history
 import { collect } from '../../inspection/inspector.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { counted, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
+import { suggestion, type Source } from './suggestion.js'
 
 export interface HistoryOptions extends ReadOptions, OutputOptions, Omit<HistoryRequest, 'resource'> {}
 
@@ -44,9 +45,16 @@ const headlineOf = (entries: readonly HistoryEntry[], { resource, kind, since, u
   )
 }
 
-export const historyInWords = (entries: readonly HistoryEntry[], request: HistoryRequest = {}): Line[] => {
+export const historyInWords = (
+  entries: readonly HistoryEntry[],
+  request: HistoryRequest = {},
+  source: Source = {},
+): Line[] => {
   const notable = entries.findLast(resets) ?? entries.findLast(({ refusal }) => !refusal)
-  const next = notable && `ledgerbus show ${notable.name} --kind ${notable.kind} --at ${notable.time}`
+  const next =
+    notable?.reference &&
+    notable.kind &&
+    suggestion(source, 'show', notable.reference, '--kind', notable.kind, '--at', notable.time)
   return [
     [styled('bold', headlineOf(entries, request))],
     ...(entries.length > 0 ? ['', ...entries.flatMap(entryInWords)] : []),
@@ -60,6 +68,6 @@ export const history = (resource: string | undefined, options: HistoryOptions): 
   return inspect(options, async (inspector, watch) => {
     const entries = inspector.history(request, watch)
     if (options.json) return printEach(entries, (entry) => [JSON.stringify(entry)])
-    return printEach(historyInWords(await collect(entries), request), (line) => [line])
+    return printEach(historyInWords(await collect(entries), request, options), (line) => [line])
   })
 }

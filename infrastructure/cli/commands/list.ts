@@ -4,6 +4,7 @@ import type { Resource } from '../../../projections/investigations/resources.js'
 import { collect } from '../../inspection/inspector.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { counted, print, printEach, type OutputOptions } from '../terminal.js'
+import { suggestion } from './suggestion.js'
 
 export interface ListOptions extends ReadOptions, OutputOptions {
   readonly region?: string
@@ -53,6 +54,6 @@ export const list = async (options: ListOptions): Promise<void> => {
   else if (resources.length > 0) await printEach(tableOf(resources), (row) => [row])
   else
     print(
-      `There is nothing ${options.region ? `in ${options.region}` : 'yet'}. Try "ledgerbus subscribe BUS URL". "ledgerbus history" also shows what was deleted or imported from AWS.`,
+      `There is nothing ${options.region ? `in ${options.region}` : 'yet'}. Try "${suggestion(options, 'subscribe', 'BUS', 'URL')}". "${suggestion(options, 'history')}" also shows what was deleted or imported from AWS.`,
     )
 }

@@ -1,6 +1,7 @@
 import type { LogEntry, LogRequest } from '../../inspection/log.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { printEach, warn, type OutputOptions } from '../terminal.js'
+import { suggestion } from './suggestion.js'
 
 export interface LogOptions extends ReadOptions, OutputOptions, LogRequest {}
 
@@ -25,5 +26,7 @@ export const log = async (options: LogOptions): Promise<void> => {
     }),
   )
   if (isEmpty && options.stream !== undefined && !options.json)
-    warn(`Nothing was found in a stream '${options.stream}'. "ledgerbus list --json" gives each resource's stream.`)
+    warn(
+      `Nothing was found in a stream '${options.stream}'. "${suggestion(options, 'list', '--json')}" gives each resource's stream.`,
+    )
 }

@@ -1,6 +1,7 @@
 import type { Redrive, RedriveRequest } from '../../../projections/investigations/redrive.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { suggestion, type Source } from './suggestion.js'
 
 export interface RedriveOptions extends ReadOptions, OutputOptions, Pick<RedriveRequest, 'since' | 'until' | 'dryRun'> {
   readonly end?: RedriveRequest['ends']
@@ -10,15 +11,10 @@ export interface RedriveOptions extends ReadOptions, OutputOptions, Pick<Redrive
 
 const causeOf = ({ end, code }: { end: string; code?: string }): string => (code ? `${end} after ${code}` : end)
 
-export const redriveInWords = ({
-  subscriber,
-  dryRun,
-  selected,
-  causes,
-  examples,
-  passedOver,
-  stopped,
-}: Redrive): Line[] => {
+export const redriveInWords = (
+  { subscriber, reference, dryRun, selected, causes, examples, passedOver, stopped }: Redrive,
+  source: Source = {},
+): Line[] => {
   const events = counted(selected, 'event')
   const outcome = dryRun
     ? `${events} would be delivered to ${subscriber} again. Nothing was sent.`
@@ -37,7 +33,10 @@ export const redriveInWords = ({
     ...(dryRun ? examples : []).map((example): Line => [
       styled('dim', `  ${example.eventId}  ${causeOf(example)} at ${example.endedAt}`),
     ]),
-    ...passedOver.map((id) => `Passed over ${id}. "ledgerbus explain ${id}" says where it stands.`),
+    ...passedOver.map(
+      (id) =>
+        `Passed over ${id}. To see where it stands: ${suggestion(source, 'explain', id, '--subscriber', reference)}`,
+    ),
   ]
 }
 
@@ -46,5 +45,5 @@ export const redrive = async (subscriber: string, options: RedriveOptions): Prom
   const answer = await inspect(options, (inspector, watch) =>
     inspector.redrive({ subscriber, since, until, ends, codes, ids, dryRun }, watch),
   )
-  report(options, answer, ...redriveInWords(answer))
+  report(options, answer, ...redriveInWords(answer, options))
 }

@@ -3,6 +3,7 @@ import type { Shown, ShowRequest } from '../../../projections/investigations/his
 import type { FilterVersion } from '../../../projections/investigations/history/standing.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { suggestion, type Source } from './suggestion.js'
 
 export interface ShowOptions extends ReadOptions, OutputOptions, Omit<ShowRequest, 'resource'> {}
 
@@ -56,8 +57,8 @@ const filtersInWords = ({ filterChanges, filterVersions = [] }: Shown): string[]
   ]
 }
 
-export const showInWords = (shown: Shown): Line[] => {
-  const { summary, kind, name, obstacles = [], notes, resource, tags = {}, lastChange } = shown
+export const showInWords = (shown: Shown, source: Source = {}): Line[] => {
+  const { summary, kind, reference, obstacles = [], notes, resource, tags = {}, lastChange } = shown
   return [
     [styled('bold', summary)],
     ...obstacles.map(({ message }) => ['  ', styled('red', message)]),
@@ -68,12 +69,12 @@ export const showInWords = (shown: Shown): Line[] => {
     ...section('Tags', outlineOf(tags)),
     '',
     `Last change: ${lastChange.operation} by ${lastChange.by} at ${lastChange.time}.`,
-    [styled('dim', `For all of them: ledgerbus history ${name} --kind ${kind}`)],
+    [styled('dim', `For all of them: ${suggestion(source, 'history', reference, '--kind', kind)}`)],
   ]
 }
 
 export const show = async (resource: string, options: ShowOptions): Promise<void> => {
   const { kind, at } = options
   const answer = await inspect(options, (inspector, watch) => inspector.show({ resource, kind, at }, watch))
-  report(options, answer, ...showInWords(answer))
+  report(options, answer, ...showInWords(answer, options))
 }

@@ -7,6 +7,7 @@ import { inspect, type ReadOptions } from '../inspect.js'
 import { readObject } from '../json-input.js'
 import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { dataInWords } from './events.js'
+import { suggestion, type Source } from './suggestion.js'
 
 export interface WhatIfOptions extends ReadOptions, OutputOptions, Pick<WhatIfRequest, 'since' | 'until' | 'examples'> {
   readonly check?: boolean
@@ -72,10 +73,15 @@ export const whatIfInWords = (answer: WhatIf): Line[] => {
   ]
 }
 
-const nextStep = ({ refusal, imported, changes, subscriberArn }: WhatIf, file: string, hasArn: boolean): string[] => {
+const nextStep = (
+  { refusal, imported, changes, subscriberArn }: WhatIf,
+  file: string,
+  hasArn: boolean,
+  source: Source,
+): string[] => {
   if (refusal || imported || changes.length === 0) return []
   const first = hasArn ? '' : `add "SubscriberArn": "${subscriberArn}" to the file, and `
-  return [`To apply it, ${first}run: ledgerbus call UpdateSubscriber @${file}`]
+  return [`To apply it, ${first}run: ${suggestion(source, 'call', 'UpdateSubscriber', `@${file}`)}`]
 }
 
 export const whatIf = async (subscriber: string, file: string, options: WhatIfOptions): Promise<void> => {
@@ -84,7 +90,9 @@ export const whatIf = async (subscriber: string, file: string, options: WhatIfOp
   const answer = await inspect(options, (inspector, watch) =>
     inspector.whatIf({ subscriber, update, since, until, examples }, watch),
   )
-  const closing = ['Nothing was changed or sent.', ...nextStep(answer, file, 'SubscriberArn' in update)].join(' ')
+  const closing = ['Nothing was changed or sent.', ...nextStep(answer, file, 'SubscriberArn' in update, options)].join(
+    ' ',
+  )
   report(options, answer, ...whatIfInWords(answer), [styled('dim', closing)])
   if (options.check && !answer.harmless) process.exitCode = EXIT.failure
 }

@@ -1,6 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
 import { timeOf } from '../../../projections/investigations/time.js'
 
+export const DEFAULT_ENDPOINT = 'http://127.0.0.1:4710'
+
 export const checked = (isValid: (text: string) => boolean, expected: string) => (text: string) => {
   if (!isValid(text)) throw new InvalidArgumentError(`Give ${expected}.`)
   return text
@@ -16,8 +18,23 @@ export const asTime = checked(
 export const asCount = (text: string): number =>
   Number(checked((each) => /^\d{1,9}$/.test(each), 'a whole number')(text))
 
+export const asCountUpTo = (max: number) => (text: string) =>
+  Number(checked((each) => /^\d+$/.test(each) && Number(each) <= max, `a whole number from 0 to ${max}`)(text))
+
 /** For an option that may be repeated, or given a list with commas. */
-export const asList = (text: string, earlier: string[] = []): string[] => [...earlier, ...text.split(',')]
+export const asList = (text: string, earlier: string[] = []): string[] => [...new Set([...earlier, ...text.split(',')])]
+
+/** A hook that checks such a list. Its choices are loaded only if it was given, which keeps `--help` quick. */
+export const among = (option: string, load: () => Promise<readonly string[]>) => async (command: Command) => {
+  const given = command.getOptionValue(option) as string[] | undefined
+  if (!given) return
+  const choices = await load()
+  const wrong = given.find((each) => !choices.includes(each))
+  if (wrong !== undefined)
+    command.error(
+      `error: option '--${option}' argument '${wrong}' is invalid. Allowed choices are ${choices.join(', ')}.`,
+    )
+}
 
 export const RESOURCE = 'a name, BUS/NAME or an ARN'
 
@@ -26,7 +43,7 @@ export const grammarOf = (program: Command) => {
   const command = (name: string, description: string) =>
     program.command(name).description(description).option('--json', 'print JSON')
   const connecting = (name: string, description: string) =>
-    command(name, description).option('--endpoint <url>', 'the server', asEndpoint, 'http://127.0.0.1:4710')
+    command(name, description).option('--endpoint <url>', 'the server', asEndpoint, DEFAULT_ENDPOINT)
   const writing = (name: string, description: string) =>
     connecting(name, description).option('--region <region>', 'default: AWS_REGION, AWS_DEFAULT_REGION or us-east-1')
   const reading = (name: string, description: string) =>

@@ -1,6 +1,8 @@
 import type { Command } from 'commander'
 import type { EventsOptions } from '../commands/events.js'
-import { asCount, asList, asTime, RESOURCE, type Grammar } from './common.js'
+import { among, asCount, asList, asTime, RESOURCE, type Grammar } from './common.js'
+
+const verdicts = async () => (await import('../../../projections/investigations/explain/verdicts.js')).VERDICTS
 
 export const addEvents = ({ reading }: Grammar): void => {
   reading('events', 'search or follow the events of a bus')
@@ -15,6 +17,7 @@ export const addEvents = ({ reading }: Grammar): void => {
     .option('--after <id>', 'start after the event with this id or sequence number')
     .option('--limit <count>', 'stop after this many', asCount)
     .option('--follow', 'wait for new events; give --since or --after to see earlier ones first')
+    .hook('preAction', among('verdict', verdicts))
     .action(async (bus: string, options: EventsOptions, command: Command) => {
       if (options.verdict && options.subscriber === undefined) command.error('error: --verdict needs --subscriber')
       await (await import('../commands/events.js')).events(bus, options)

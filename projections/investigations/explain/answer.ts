@@ -118,6 +118,8 @@ export type Step = { readonly time: string } & Happening
 export interface Fate {
   readonly name: string
   readonly arn: string
+  /** Its name, or its ARN if the name could mean another. */
+  readonly reference: string
   readonly targetArn: string
   readonly deletedAt?: string
   readonly imported?: true

@@ -8,6 +8,7 @@ import { streams } from '../../../domain/streams.js'
 import type { Known } from '../../directory.js'
 import { retainedIn, type Located } from '../bus-events.js'
 import type { Evidence } from '../evidence.js'
+import { queuesAt, type Queue } from '../rate-limit.js'
 import { readStream, revisionAtTime } from '../reading.js'
 import { createBodies } from './bodies.js'
 import { examinerOf } from './misses.js'
@@ -29,6 +30,7 @@ export interface Case {
   readonly bodies: ReturnType<typeof createBodies>
   /** The history of a destination or a connection, which many subscribers may share. */
   historyOf(known: Known): Promise<Recorded<DomainEvent>[]>
+  queuesAt(destinationArn: string): readonly Queue[]
 }
 
 const deliveriesOf = async (evidence: Evidence, { bus, busEvent: { sequence } }: Located) => {
@@ -62,6 +64,7 @@ export const openCase = async (
   const from = await revisionAtTime(evidence, streams.server, server, published.timeMs)
   const outages = (await readAll(evidence, streams.server, { ...server, from })).filter((each) => isIn('server', each))
   const histories = new Map<string, Promise<Recorded<DomainEvent>[]>>()
+  const queues = new Map<string, Queue[]>()
   return {
     evidence,
     ...located,
@@ -75,6 +78,11 @@ export const openCase = async (
       const history = histories.get(id) ?? readAll(evidence, stream, { from: fromRevision, below: throughRevision + 1 })
       histories.set(id, history)
       return history
+    },
+    queuesAt(destinationArn) {
+      const found = queues.get(destinationArn) ?? queuesAt(evidence, destinationArn)
+      queues.set(destinationArn, found)
+      return found
     },
   }
 }

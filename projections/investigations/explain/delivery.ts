@@ -10,7 +10,7 @@ import { editionAt, originOf, type Dossier } from './dossier.js'
 import { changing, isBetween, targetChanges, type Dated, type Finding } from './timeline.js'
 import { verdictAfter } from './verdicts.js'
 import { waitsOf } from './waits.js'
-import { by, plural, sentences } from './wording.js'
+import { beyond, by, plural, sentences } from './wording.js'
 
 type Delivery = Recorded<DeliveryEvent>
 
@@ -133,7 +133,7 @@ export const deliveryFinding = async (
     verdict: verdictAfter(final.event),
     reason: sentences(
       (end || last) && outcome,
-      ...(waits ?? []).map(({ text }) => text),
+      ...(waits ?? []).flatMap(({ text }) => beyond(outcome, text)),
       maybeSent && 'It was open across a crash, so the target may also have had a request that is not recorded.',
     ),
     filterVersion,

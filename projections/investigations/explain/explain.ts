@@ -4,11 +4,10 @@ import type * as t from 'io-ts'
 import { structure, text } from '../../../domain/api/shape.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { refuse, type Refusable } from '../../../domain/refusal.js'
-import { categoryOf, idOf } from '../../../domain/streams.js'
 import type { Known } from '../../directory.js'
-import { busEventsStreamOf, locate, type Located } from '../bus-events.js'
+import { busEventsStreamOf, locate, locateOn, type Located } from '../bus-events.js'
 import type { Evidence, Question } from '../evidence.js'
-import { busIdOf, fullNameOf, resolve } from '../naming.js'
+import { answeringTo, busIdOf, referenceTo, resolve } from '../naming.js'
 import { resourceName } from '../parameters.js'
 import { readOne } from '../reading.js'
 import { iso } from '../time.js'
@@ -16,6 +15,7 @@ import type { Explanation, Fate } from './answer.js'
 import { openCase, type Case } from './case.js'
 import { deliveryFinding } from './delivery.js'
 import { dossierOf, type Dossier } from './dossier.js'
+import { concerned, holdersOf } from './holders.js'
 import { noDeliveryFinding } from './no-delivery.js'
 import { explainedEvent, notesOn } from './the-event.js'
 import { inOrder, publishing, type Finding } from './timeline.js'
@@ -29,39 +29,26 @@ export const ExplainRequest = structure(
 )
 export type ExplainRequest = t.TypeOf<typeof ExplainRequest>
 
-/** Everything that has had that name, or that has that ARN. */
-const answeringTo = ({ projections }: Evidence, given: string, one: Known): Known[] =>
-  projections.directory
-    .named(one.name)
-    .filter((known) => known.kind === one.kind && [known.arn, known.name, fullNameOf(known)].includes(given))
-
-const allBuses = ({ projections }: Evidence): Known[] => {
-  const imported = projections.streams
-    .all()
-    .flatMap(([stream]) => (categoryOf(stream) === 'captured' ? idOf(stream) : []))
-  return [...new Set([...projections.busIds(), ...imported])].flatMap((id) => projections.directory.byId(id) ?? [])
-}
-
 /** A sequence number is looked for first on the bus that was named, or else on the subscriber's. */
 const find = async (evidence: Evidence, { event, subscriber, bus }: ExplainRequest): Promise<Refusable<Located>> => {
   const { projections } = evidence
   const named = bus ?? subscriber
-  if (named === undefined) return locate(evidence, event, allBuses(evidence))
+  if (named === undefined) return locate(evidence, event)
   const resolved = resolve(projections, named, { kinds: [bus === undefined ? 'subscriber' : 'bus'] })
-  if (E.isLeft(resolved)) return bus === undefined ? locate(evidence, event, allBuses(evidence)) : resolved
+  if (E.isLeft(resolved)) return bus === undefined ? locate(evidence, event) : resolved
   const likeliest = projections.directory.byId(busIdOf(resolved.right))
   const located = await locate(evidence, event, likeliest ? [likeliest] : [])
   if (E.isRight(located)) return located
-  return locate(evidence, event, bus === undefined ? allBuses(evidence) : answeringTo(evidence, bus, resolved.right))
+  if (bus === undefined) return locate(evidence, event)
+  return locateOn(evidence, event, resolved.right, answeringTo(projections, bus, resolved.right))
 }
 
-/** A name stands for each subscriber of the bus that has had it, since a later one may have replayed the event. */
 const subscribersMeant = (evidence: Evidence, { bus }: Located, given?: string): Refusable<Known[]> => {
   const { projections } = evidence
   if (given === undefined) return E.right(projections.directory.subscribersOf(bus.id))
   const where = (known: Known) => busIdOf(known) === bus.id
   const own = resolve(projections, given, { kinds: ['subscriber'], where })
-  if (E.isRight(own)) return E.right(answeringTo(evidence, given, own.right).filter(where))
+  if (E.isRight(own)) return E.right(holdersOf(projections, given, own.right))
   return E.map((stranger: Known) => [stranger])(resolve(projections, given, { kinds: ['subscriber'] }))
 }
 
@@ -83,17 +70,12 @@ const fateOf = async (theCase: Case, known: Known): Promise<Fate> => {
     name,
     ...finding,
     arn,
+    reference: referenceTo(theCase.evidence.projections, known),
     targetArn: dossier.latest.subscriber.targetArn,
     deletedAt: deletedMs === undefined ? undefined : iso(deletedMs),
     imported,
     timeline: inOrder([publishing(theCase), ...steps]),
   }
-}
-
-/** Of those that have had one name, the ones that the event concerned, or else the last. */
-const concerned = (namesakes: readonly Fate[]): Fate[] => {
-  const subscribed = namesakes.filter(({ verdict }) => verdict !== 'not-subscribed')
-  return subscribed.length > 0 ? subscribed : namesakes.slice(-1)
 }
 
 /** Among thousands of misses, most are meant. These look like mistakes. */
@@ -142,7 +124,7 @@ export const explain: Question<ExplainRequest, Explanation> = {
     const theCase = await openCase(evidence, found.right, published)
     const all: Fate[] = []
     for (const known of meant.right) evidence.progress(all.push(await fateOf(theCase, known)), meant.right.length)
-    const fates = request.subscriber === undefined ? all : concerned(all)
+    const fates = request.subscriber === undefined ? all : concerned(all, ({ verdict }) => verdict)
     fates.sort((a, b) => Number(isSuspect(b)) - Number(isSuspect(a)))
     const groups = VERDICTS.map(
       (verdict) => [verdict, fates.filter((fate) => fate.verdict === verdict)] as const,

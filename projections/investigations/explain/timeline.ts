@@ -20,7 +20,9 @@ export interface Moment {
 export type Dated = readonly [Moment, Happening]
 
 /** The part of a fate that takes finding out. Its steps are in no order. */
-export type Finding = Omit<Fate, 'name' | 'arn' | 'targetArn' | 'timeline'> & { readonly steps: readonly Dated[] }
+export type Finding = Omit<Fate, 'name' | 'arn' | 'reference' | 'targetArn' | 'timeline'> & {
+  readonly steps: readonly Dated[]
+}
 
 export const inOrder = (dated: readonly Dated[]): Step[] =>
   [...dated]

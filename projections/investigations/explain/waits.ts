@@ -5,15 +5,13 @@ import type { Delivery } from '../../../domain/delivery/view.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import { targetTypeOf } from '../../../domain/subscriber/target.js'
 import { busEventAt } from '../bus-events.js'
+import { COUNTED_MAX, turnsBefore } from '../rate-limit.js'
 import { iso } from '../time.js'
 import type { Wait } from './answer.js'
 import type { Case } from './case.js'
 import { editionAt, originOf, type Dossier } from './dossier.js'
 import { knownAt } from './timeline.js'
 import { by, plural, sentences } from './wording.js'
-
-/** Counting a whole backlog would take as long as it is. */
-const AHEAD_MAX = 1000
 
 const serverWaits = ({ evidence: { projections } }: Case): Wait[] => {
   if (projections.isHeld())
@@ -82,22 +80,27 @@ const targetWaits = async (theCase: Case, targetArn: string): Promise<Wait[]> =>
   return [{ for: 'connection', text, since, caller: cause?.caller }]
 }
 
-const turnWait = ({ evidence, busEvent }: Case, { known, latest }: Dossier): Wait => {
-  const { deliveries, apiDestinations } = evidence.projections
-  const ahead = deliveries.backlogOf(known.id).ready(busEvent.sequence, AHEAD_MAX).length
-  const destination = apiDestinations.byArn(latest.subscriber.targetArn)
-  const queue = `It is behind ${ahead === AHEAD_MAX ? 'at least ' : ''}${plural(ahead, 'other event')}`
+const turnWait = (theCase: Case, { known, latest }: Dossier): Wait => {
+  const { projections, nowMs } = theCase.evidence
+  const ahead = projections.deliveries.backlogOf(known.id).ready(theCase.busEvent.sequence, COUNTED_MAX).length
+  const destination = projections.apiDestinations.byArn(latest.subscriber.targetArn)
+  const queue = ahead > 0 && `is behind ${ahead === COUNTED_MAX ? 'at least ' : ''}${plural(ahead, 'other event')}`
   const limit = destination && `the rate limit of ${destination.name}, ${destination.ratePerSecond} a second`
-  if (destination && ahead >= destination.ratePerSecond) {
-    const until = iso(evidence.nowMs + Math.floor((1000 * ahead) / destination.ratePerSecond))
-    return {
-      for: 'rate-limit',
-      text: `${queue} at ${limit}, so its turn should come at about ${until} or later.`,
-      until,
-    }
+  const others = destination
+    ? theCase.queuesAt(destination.arn).filter(({ subscriberId }) => subscriberId !== known.id)
+    : []
+  const { fewest, most } = turnsBefore(ahead, others)
+  if (destination && most >= destination.ratePerSecond) {
+    const after = (turns: number) => iso(nowMs + Math.floor((1000 * turns) / destination.ratePerSecond))
+    const until = after(fewest)
+    const sharing = others.length > 0 && `takes turns with ${plural(others.length, 'other subscriber')}`
+    const when =
+      sharing && ahead < COUNTED_MAX ? `between about ${until} and ${after(most + 1)}` : `at about ${until} or later`
+    const text = `It ${[queue, sharing].filter(Boolean).join(' and ')} at ${limit}, so its turn should come ${when}.`
+    return { for: 'rate-limit', text, until }
   }
   const state = `in flight or waiting its turn${limit ? ` at ${limit}` : ''}`
-  return { for: 'turn', text: ahead > 0 ? `${queue}, ${state}.` : `It is ${state}.` }
+  return { for: 'turn', text: queue ? `It ${queue}, ${state}.` : `It is ${state}.` }
 }
 
 const retryWait = (

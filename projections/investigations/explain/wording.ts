@@ -4,4 +4,8 @@ export const by = ({ caller }: Origin): string => (caller ? ` by ${caller.keyLab
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
 
+/** The sentences of `text` that `said` does not already have. */
+export const beyond = (said: string, text: string): string[] =>
+  text.split(/(?<=\.) /).filter((sentence) => !said.includes(sentence))
+
 export const sentences = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' ')

@@ -5,7 +5,9 @@ import { refuse } from '../../../domain/refusal.js'
 import { describeApiDestination } from '../../api-destinations.js'
 import type { Kind, Known } from '../../directory.js'
 import type { Evidence, Question } from '../evidence.js'
+import { referenceTo } from '../naming.js'
 import { moment, resourceName } from '../parameters.js'
+import { forwards } from '../search/window.js'
 import { iso } from '../time.js'
 import { changesBetween, type FieldChange } from './changes.js'
 import { stepEntry, subjectOf, type HistoryEntry } from './entries.js'
@@ -34,6 +36,7 @@ export interface Diff {
   readonly summary: string
   readonly kind: Kind
   readonly name: string
+  readonly reference: string
   readonly imported?: true
   readonly from: Side
   readonly to: Side
@@ -85,7 +88,8 @@ export const diff: Question<DiffRequest, Diff> = {
   request: DiffRequest,
   async ask(evidence, { from, to, ...naming }) {
     const [fromMs, toMs] = [pastTimeOf(from, evidence.nowMs), pastTimeOf(to, evidence.nowMs)]
-    if (fromMs > toMs) return refuse('InvalidInput', `'from' (${iso(fromMs)}) is later than 'to' (${iso(toMs)}).`)
+    const period = forwards({ sinceMs: fromMs, untilMs: toMs }, ['from', 'to'])
+    if (E.isLeft(period)) return period
     const named = findNamed(evidence.projections, naming, toMs)
     if (E.isLeft(named)) return named
     const { known, holders } = named.right
@@ -108,6 +112,7 @@ export const diff: Question<DiffRequest, Diff> = {
     return E.right({
       summary: `Between ${iso(fromMs)} and ${iso(toMs)} the ${titleOf(known)} ${verdict}.`,
       ...subject,
+      reference: referenceTo(evidence.projections, known),
       from: { at: iso(fromMs), arn: before?.known.arn },
       to: { at: iso(toMs), arn: after?.known.arn },
       changes,

@@ -22,6 +22,8 @@ export interface Subject {
 export interface HistoryEntry extends Subject {
   /** Of the call's first domain event. */
   readonly type: DomainEvent['type']
+  /** Absent from a refusal. */
+  readonly reference?: string
   readonly time: string
   readonly summary: string
   /** The API operation, or the part of the server. */

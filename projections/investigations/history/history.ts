@@ -2,19 +2,19 @@ import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure, text } from '../../../domain/api/shape.js'
 import { sequencesIn } from '../../../domain/delivery/events.js'
-import { refuse } from '../../../domain/refusal.js'
+import type { Refusable } from '../../../domain/refusal.js'
 import { streams } from '../../../domain/streams.js'
 import type { Known } from '../../directory.js'
 import type { Period } from '../bus-events.js'
 import type { Evidence, Search } from '../evidence.js'
-import { busIdOf } from '../naming.js'
+import { busIdOf, referenceTo } from '../naming.js'
 import { moment, resourceName } from '../parameters.js'
 import { readOne } from '../reading.js'
-import { iso, timeOf } from '../time.js'
+import { periodOf } from '../search/window.js'
 import { redriveEntry, stepEntry, type HistoryEntry } from './entries.js'
 import type { Fields } from './fields.js'
 import { findNamed, ResourceKind } from './naming.js'
-import { refusalsIn } from './refusals.js'
+import { concernOf, concernOfUnborn, refusalsIn, type Concern } from './refusals.js'
 import { fieldSteps } from './steps.js'
 
 export const HistoryRequest = structure(
@@ -70,24 +70,43 @@ async function* inOrder(accepted: HistoryEntry[], refused: AsyncIterable<History
   yield* latestFirst.reverse()
 }
 
+interface Scope {
+  readonly holders: readonly Known[]
+  readonly concern?: Concern
+}
+
+const scopeOf = async (evidence: Evidence, { resource, kind }: HistoryRequest): Promise<Refusable<Scope>> => {
+  const { projections } = evidence
+  if (resource === undefined)
+    return E.right({ holders: projections.directory.all().filter((each) => !kind || each.kind === kind) })
+  const named = findNamed(projections, { resource, kind })
+  if (E.isRight(named)) {
+    const { holders, known } = named.right
+    return E.right({ holders, concern: concernOf(holders, resource !== known.arn) })
+  }
+  const concern = named.left.code === 'ResourceNotFound' && (await concernOfUnborn(evidence, { resource, kind }))
+  return concern ? E.right({ holders: [], concern }) : named
+}
+
 /** Who changed what, oldest first. A name covers every resource that has had it. */
 export const history: Search<HistoryRequest, HistoryEntry> = {
   request: HistoryRequest,
   async ask(evidence, { resource, kind, since, until, by }) {
-    const { projections, nowMs } = evidence
-    const period = { sinceMs: since ? timeOf(since, nowMs) : 0, untilMs: until ? timeOf(until, nowMs) : Infinity }
-    if (period.sinceMs > period.untilMs)
-      return refuse('InvalidInput', `'since' (${iso(period.sinceMs)}) is later than 'until' (${iso(period.untilMs)}).`)
-    const named = resource === undefined ? undefined : findNamed(projections, { resource, kind })
-    if (named && E.isLeft(named)) return named
-    const holders = named?.right.holders ?? projections.directory.all().filter((each) => !kind || each.kind === kind)
+    const asked = periodOf({ since, until }, evidence.nowMs)
+    if (E.isLeft(asked)) return asked
+    const period = { sinceMs: asked.right.sinceMs ?? 0, untilMs: asked.right.untilMs ?? Infinity }
+    const scope = await scopeOf(evidence, { resource, kind })
+    if (E.isLeft(scope)) return scope
+    const { holders, concern } = scope.right
 
     const accepted: HistoryEntry[][] = []
     for (const [index, known] of holders.entries()) {
-      accepted.push(await changesTo(evidence, known, period), await redrivesTo(evidence, known, period))
+      const entries = [...(await changesTo(evidence, known, period)), ...(await redrivesTo(evidence, known, period))]
+      const reference = entries.length > 0 ? referenceTo(evidence.projections, known) : undefined
+      accepted.push(entries.map((entry) => ({ ...entry, reference })))
       evidence.progress(index + 1, holders.length)
     }
-    const refused = refusalsIn(evidence, period, named && { holders, isByName: resource !== named.right.known.arn })
+    const refused = refusalsIn(evidence, period, concern)
 
     const isWanted = (entry: HistoryEntry): boolean =>
       (!kind || entry.kind === kind) && (!by || [entry.by, entry.caller?.account, entry.caller?.requestId].includes(by))

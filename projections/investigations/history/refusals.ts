@@ -7,9 +7,10 @@ import { streams } from '../../../domain/streams.js'
 import type { Kind, Known } from '../../directory.js'
 import { retainedIn, type Period } from '../bus-events.js'
 import type { Evidence } from '../evidence.js'
+import { fullNameOf, nameIn } from '../naming.js'
 import { readStream, revisionAtTime } from '../reading.js'
 import { refusalEntry, subjectOf, type HistoryEntry, type Subject } from './entries.js'
-import { isAtHome } from './naming.js'
+import { isAtHome, type Naming } from './naming.js'
 import { isDeletedBy } from './steps.js'
 
 const KINDS_BY_OPERATION: readonly (readonly [RegExp, Kind])[] = [
@@ -31,29 +32,47 @@ const subjectIn = ({ projections }: Evidence, recorded: Recorded<CallRefused>): 
   return known?.arn === resource ? subjectOf(known) : { kind: kindIn(recorded), arn: resource }
 }
 
-/** Whose refusals are wanted. A name's include those from when nothing had it, such as a create that failed. */
+/** Whose refusals are wanted: those that `includes` accepts, among the ones that gave one of those names or ARNs. */
 export interface Concern {
-  readonly holders: readonly Known[]
-  readonly isByName: boolean
+  readonly resources: readonly string[]
+  includes(recorded: Recorded<CallRefused>): boolean
 }
 
-const concerns = (recorded: Recorded<CallRefused>, { holders, isByName }: Concern): boolean => {
-  const { event, caller, timeMs } = recorded
-  const isNamed = (known: Known) =>
-    known.name === event.resource &&
-    known.busArn === (event.busArn ?? known.busArn) &&
-    known.kind === kindIn(recorded) &&
-    caller &&
-    isAtHome(known, caller)
-  return holders.some(
-    (known) =>
-      known.arn === event.resource || (!known.imported && isNamed(known) && (isByName || existsAt(known, timeMs))),
+/** A name's refusals include those from when nothing had it, such as a create that failed. */
+export const concernOf = (holders: readonly Known[], isByName: boolean): Concern => ({
+  resources: holders.flatMap(({ name, arn }) => [name, arn]),
+  includes(recorded) {
+    const { event, caller, timeMs } = recorded
+    const isNamed = (known: Known) =>
+      known.name === event.resource &&
+      known.busArn === (event.busArn ?? known.busArn) &&
+      known.kind === kindIn(recorded) &&
+      caller &&
+      isAtHome(known, caller)
+    return holders.some(
+      (known) =>
+        known.arn === event.resource || (!known.imported && isNamed(known) && (isByName || existsAt(known, timeMs))),
+    )
+  },
+})
+
+/** For what has never existed. Absent if no refused call named it either. */
+export const concernOfUnborn = async (evidence: Evidence, { resource, kind }: Naming): Promise<Concern | undefined> => {
+  const concern: Concern = {
+    resources: [resource, nameIn(resource)],
+    includes(recorded) {
+      const { resource: name = '', busArn } = recorded.event
+      return [name, fullNameOf({ name, busArn })].includes(resource) && (!kind || kind === kindIn(recorded))
+    },
+  }
+  const { done } = await refusalsIn(evidence, { sinceMs: 0, untilMs: Infinity }, concern).next()
+  return done ? undefined : concern
+}
+
+async function* naming(evidence: Evidence, { resources }: Concern, fromRevision: number) {
+  const revisions = [...new Set(resources)].flatMap((resource) =>
+    evidence.projections.trail.refusalsOf(resource, fromRevision),
   )
-}
-
-async function* naming(evidence: Evidence, { holders }: Concern, fromRevision: number) {
-  const resources = new Set(holders.flatMap(({ name, arn }) => [name, arn]))
-  const revisions = [...resources].flatMap((resource) => evidence.projections.trail.refusalsOf(resource, fromRevision))
   for (const revision of revisions.sort((a, b) => a - b))
     yield* readStream(evidence, streams.refusals, { from: revision, below: revision + 1 })
 }
@@ -72,7 +91,7 @@ export async function* refusalsIn(
   for await (const recorded of candidates) {
     if (recorded.timeMs > untilMs) return
     evidence.progress(recorded.revision - from, retained.below - from)
-    if (isIn('refusals', recorded) && (!concern || concerns(recorded, concern)))
+    if (isIn('refusals', recorded) && (!concern || concern.includes(recorded)))
       yield refusalEntry(recorded, subjectIn(evidence, recorded))
   }
 }

@@ -1,6 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/api/shape.js'
+import type { ApiDestination } from '../../../domain/api-destination/state.js'
 import { windowStartMs } from '../../../domain/bus/retention.js'
 import { refuse, type Refusable } from '../../../domain/refusal.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
@@ -11,7 +12,9 @@ import { describeConnection } from '../../connections.js'
 import type { Kind, Known } from '../../directory.js'
 import { describeSubscriber } from '../../subscriber-views.js'
 import type { Evidence, Question } from '../evidence.js'
+import { referenceTo } from '../naming.js'
 import { moment, resourceName } from '../parameters.js'
+import { queuesAt } from '../rate-limit.js'
 import { iso, timeOf } from '../time.js'
 import { subjectOf } from './entries.js'
 import { findNamed, ResourceKind, titleOf } from './naming.js'
@@ -39,6 +42,7 @@ export interface Shown extends Partial<Standing> {
   readonly kind: Kind
   readonly name: string
   readonly arn: string
+  readonly reference: string
   readonly imported?: true
   readonly at: string
   /** If it was gone by then. `resource` is then as it last was. */
@@ -49,12 +53,14 @@ export interface Shown extends Partial<Standing> {
   readonly lastChange: { readonly time: string; readonly operation: string; readonly by: string }
   /** Of a destination or a subscriber that exists: whatever keeps it from delivering. */
   readonly obstacles?: readonly Obstacle[]
+  /** Of a destination now: at least this many deliveries are due, which is more than its rate allows in a second. */
+  readonly waitingForRate?: number
   /** What the ledger cannot say, and what else a reader could be misled by. */
   readonly notes: readonly string[]
 }
 
 /** What is particular to a kind of resource. */
-interface Portrait extends Partial<Standing>, Partial<Pick<Shown, 'tags' | 'obstacles' | 'notes'>> {
+interface Portrait extends Partial<Standing>, Partial<Pick<Shown, 'tags' | 'obstacles' | 'waitingForRate' | 'notes'>> {
   readonly described: object
   /** Ends the sentence "It is …". */
   readonly condition: string
@@ -90,6 +96,11 @@ const portraySubscriber = async (
       ...(standing.counts ? [] : ['The deliveries of that time have aged out, so its backlog and counts are unknown.']),
     ],
   }
+}
+
+const waitingForRateOf = (evidence: Evidence, { arn, ratePerSecond }: ApiDestination): number | undefined => {
+  const waiting = queuesAt(evidence, arn).reduce((sum, { due }) => sum + due, 0)
+  return waiting > ratePerSecond ? waiting : undefined
 }
 
 /** Absent if nothing is known of the resource by that time. */
@@ -130,7 +141,12 @@ const portray = (evidence: Evidence, known: Known, atMs: number) => {
         const connection = await referredTo(evidence, destination.connectionArn, connectionSteps, lastExistedMs)
         const described = describeApiDestination(destination, connection.state)
         const obstacles = await destinationObstacles(evidence, destination, atMs)
-        return { described, condition: described.ApiDestinationState, obstacles }
+        const isSending = atMs === evidence.nowMs && obstacles.length === 0 && !isDeletedBy(known, atMs)
+        const waitingForRate = isSending ? waitingForRateOf(evidence, destination) : undefined
+        const waiting = waitingForRate
+          ? `, with at least ${waitingForRate} deliveries waiting for its rate limit of ${destination.ratePerSecond} a second`
+          : ''
+        return { described, condition: described.ApiDestinationState + waiting, obstacles, waitingForRate }
       })
   }
 }
@@ -173,6 +189,7 @@ export const show: Question<ShowRequest, Shown> = {
     return E.right({
       summary,
       ...subjectOf(known),
+      reference: referenceTo(evidence.projections, known),
       at: iso(atMs),
       ...(isGone ? { deletedAt: lastChange.time } : { obstacles }),
       resource: JSON.parse(JSON.stringify(described)) as Shown['resource'],

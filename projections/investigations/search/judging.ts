@@ -3,7 +3,8 @@ import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import { streams } from '../../../domain/streams.js'
 import type { Known } from '../../directory.js'
 import type { Evidence } from '../evidence.js'
-import { verdictsFor, type Verdict } from '../explain/verdicts.js'
+import { concerned, holdersOf } from '../explain/holders.js'
+import { VERDICTS, verdictsFor, type Verdict } from '../explain/verdicts.js'
 import { busIdOf } from '../naming.js'
 
 export interface Judged {
@@ -15,14 +16,45 @@ export type Judge = (busEvents: readonly BusEvent[]) => AsyncIterable<Judged> | 
 
 export const unjudged: Judge = (busEvents) => busEvents.map((busEvent) => ({ busEvent }))
 
-const isOpen = (verdict: Verdict | undefined): boolean => verdict === 'waiting' || verdict === 'retrying'
+/** A subscriber as it was asked for, and the last that answered to that. */
+export interface Addressee {
+  readonly given: string
+  readonly known: Known
+}
 
-/** Gives the events that have one of the wanted verdicts now, or all of them if none is named. */
-export const judgeNow = async (evidence: Evidence, subscriber: Known, wanted?: readonly Verdict[]): Promise<Judge> => {
-  const verdictsOf = await verdictsFor(evidence, subscriber)
+const isOpen = (verdict: Verdict): boolean => verdict === 'waiting' || verdict === 'retrying'
+
+/** Gives each event's verdicts for the holders of the name that it concerned, in the order that `explain` has them. */
+const verdictsOfHolders = (evidence: Evidence, { given, known }: Addressee) => {
+  const { projections } = evidence
+  const judges = new Map<string, Awaited<ReturnType<typeof verdictsFor>>>()
+  let holders = holdersOf(projections, given, known)
+  return async (busEvents: readonly BusEvent[]): Promise<Verdict[][]> => {
+    // The name may pass to another subscriber while a follower waits.
+    if (!holders.some(({ id }) => projections.subscribers.byId(id))) holders = holdersOf(projections, given, known)
+    const byHolder: Verdict[][] = []
+    for (const holder of holders) {
+      const verdictsOf = judges.get(holder.id) ?? (await verdictsFor(evidence, holder))
+      judges.set(holder.id, verdictsOf)
+      byHolder.push(await verdictsOf(busEvents))
+    }
+    return busEvents.map((_, index) =>
+      concerned(
+        byHolder.map((verdicts) => verdicts[index]!),
+        (verdict) => verdict,
+      ).sort((a, b) => VERDICTS.indexOf(a) - VERDICTS.indexOf(b)),
+    )
+  }
+}
+
+/** Gives the events that have one of the wanted verdicts now. */
+export const judgeNow = (evidence: Evidence, addressee: Addressee, wanted: readonly Verdict[] = VERDICTS): Judge => {
+  const verdictsOf = verdictsOfHolders(evidence, addressee)
   return async function* (busEvents) {
-    for (const [index, verdict] of (await verdictsOf(busEvents)).entries())
-      if (wanted?.includes(verdict) ?? true) yield { busEvent: busEvents[index]!, verdict }
+    for (const [index, verdicts] of (await verdictsOf(busEvents)).entries()) {
+      const verdict = verdicts.find((each) => wanted.includes(each))
+      if (verdict) yield { busEvent: busEvents[index]!, verdict }
+    }
   }
 }
 
@@ -30,20 +62,17 @@ export const judgeNow = async (evidence: Evidence, subscriber: Known, wanted?: r
  * For a follower, which meets nearly every event while it is still waiting. It stays with an open delivery until that
  * has a wanted verdict or ends, so the rows keep their order and nothing has to be remembered.
  */
-export const judgeInTime = async (
-  evidence: Evidence,
-  subscriber: Known,
-  wanted?: readonly Verdict[],
-): Promise<Judge> => {
-  const verdictsOf = await verdictsFor(evidence, subscriber)
-  const deliveries = streams.deliveries(busIdOf(subscriber))
+export const judgeInTime = (evidence: Evidence, addressee: Addressee, wanted: readonly Verdict[] = VERDICTS): Judge => {
+  const verdictsOf = verdictsOfHolders(evidence, addressee)
+  const deliveries = streams.deliveries(busIdOf(addressee.known))
   return async function* (busEvents) {
     for (let rest = busEvents; rest.length > 0;) {
       const { revision } = evidence.projections.streams.headOf(deliveries)
       let judged = 0
-      for (const verdict of await verdictsOf(rest)) {
-        if (wanted?.includes(verdict) ?? true) yield { busEvent: rest[judged]!, verdict }
-        else if (isOpen(verdict)) break
+      for (const verdicts of await verdictsOf(rest)) {
+        const verdict = verdicts.find((each) => wanted.includes(each))
+        if (verdict) yield { busEvent: rest[judged]!, verdict }
+        else if (verdicts.some(isOpen)) break
         judged++
       }
       rest = rest.slice(judged)

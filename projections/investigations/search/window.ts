@@ -19,11 +19,20 @@ export interface Window {
 
 export type Bounds = Omit<Window, 'events'>
 
+/** Refuses a period that ends before it begins. `names` are what the question calls its ends. */
+export const forwards = (period: Period, names: readonly [string, string] = ['since', 'until']): Refusable<Period> => {
+  const { sinceMs, untilMs } = period
+  return sinceMs !== undefined && untilMs !== undefined && sinceMs > untilMs
+    ? refuse(
+        'InvalidInput',
+        `The window is empty: ${names[0]} (${iso(sinceMs)}) is later than ${names[1]} (${iso(untilMs)}).`,
+      )
+    : E.right(period)
+}
+
 export const periodOf = (asked: { since?: string; until?: string }, nowMs: number): Refusable<Period> => {
   const [sinceMs, untilMs] = [asked.since, asked.until].map((time) => (time ? timeOf(time, nowMs) : undefined))
-  return sinceMs !== undefined && untilMs !== undefined && sinceMs > untilMs
-    ? refuse('InvalidInput', `The window is empty: since (${iso(sinceMs)}) is later than until (${iso(untilMs)}).`)
-    : E.right({ sinceMs, untilMs })
+  return forwards({ sinceMs, untilMs })
 }
 
 /** Events stay on disk a little past their retention, and are evidence until they go. */

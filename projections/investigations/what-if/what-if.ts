@@ -14,14 +14,13 @@ import type { Evidence, Question } from '../evidence.js'
 import { subscriberChanges, type FieldChange } from '../history/changes.js'
 import { busIdOf, fullNameOf, resolve } from '../naming.js'
 import { count, moment, resourceName } from '../parameters.js'
-import { agedOutNotes, boundsOf, eventsInWords, periodOf, windowInWords, type Window } from '../search/window.js'
+import { agedOutNotes, boundsOf, periodOf, windowInWords, type Window } from '../search/window.js'
 import { latestOf } from '../subscriber-history.js'
 import { iso } from '../time.js'
+import { EXAMPLES_MAX, EXAMPLES_USUAL } from './examples.js'
 import { propose, type Proposal } from './proposal.js'
 import { noFindings, runTrial, type Counts, type Examples } from './trial.js'
 import { filterNotes, reformattingNotes, summaryOf, treatsAnyDifferently } from './wording.js'
-
-const EXAMPLES_USUAL = 3
 
 /** Its members are checked later, because a request that would be refused is an answer and not a bad question. */
 const Update: Shape<Readonly<Record<string, unknown>>> = new t.Type<Readonly<Record<string, unknown>>>(
@@ -38,7 +37,7 @@ export const WhatIfRequest = structure(
     since: moment,
     until: moment,
     /** How many of each kind. */
-    examples: count(100),
+    examples: count(EXAMPLES_MAX),
   },
 )
 export type WhatIfRequest = t.TypeOf<typeof WhatIfRequest>
@@ -47,10 +46,13 @@ export interface WhatIf extends Counts {
   readonly subscriber: string
   readonly subscriberArn: string
   readonly imported?: true
+  readonly deletedAt?: string
   readonly summary: string
   /** Nothing is refused, ignored or silently reset, and no event is treated differently. */
   readonly harmless: boolean
   readonly refusal?: Refusal
+  /** The waiting events that a resume at LATEST would skip, whatever the window. Null if that backlog is on AWS. */
+  readonly skipped: number | null
   /** Members of the request that UpdateSubscriber does not have. */
   readonly ignored: readonly string[]
   readonly changes: readonly FieldChange[]
@@ -58,7 +60,7 @@ export interface WhatIf extends Counts {
   readonly makesFilterVersion: boolean
   /** The version afterwards, and the quota as it stands. Neither is known of an imported subscriber. */
   readonly filterVersion?: number
-  readonly filterChanges?: { readonly used: number; readonly nextFreeAt?: string }
+  readonly filterChanges?: { readonly used: number; readonly nextFreeAt: string | null }
   /** Absent, like `basis`, if a refusal left nothing to try. */
   readonly window?: Window
   /** What was compared with what, in a sentence. */
@@ -75,16 +77,14 @@ const reachOf = ({ replay }: Subscriber, { sinceMs = 0, untilMs = Infinity }: Pe
 
 const quotaOf = ({ filterChangeTimes }: Subscriber, nowMs: number): WhatIf['filterChanges'] => {
   const { used, nextFreeMs } = filterQuota(filterChangeTimes, nowMs)
-  return { used, nextFreeAt: nextFreeMs === undefined ? undefined : iso(nextFreeMs) }
+  return { used, nextFreeAt: nextFreeMs === undefined ? null : iso(nextFreeMs) }
 }
 
-const skippingNotes = ({ projections }: Evidence, known: Known, { events }: Proposal): string[] => {
-  if (!events.some((event) => event.type === 'SubscriberResumed' && event.position === 'LATEST')) return []
-  const backlog = known.imported
-    ? ''
-    : ` of ${eventsInWords(projections.deliveries.progressIfAny(known.id)?.open ?? 0)}`
-  return [`Resuming at LATEST skips the backlog${backlog}.`]
-}
+const resumesAtLatest = ({ events }: Proposal): boolean =>
+  events.some((event) => event.type === 'SubscriberResumed' && event.position === 'LATEST')
+
+const backlogOf = ({ projections }: Evidence, { id, imported }: Known): number | null =>
+  imported ? null : (projections.deliveries.progressIfAny(id)?.open ?? 0)
 
 export const whatIf: Question<WhatIfRequest, WhatIf> = {
   request: WhatIfRequest,
@@ -117,13 +117,16 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
     const supplied = events.flatMap((event) => (event.type === 'SubscriberUpdateAccepted' ? event.supplied : []))
     const changes = after ? subscriberChanges(before, after, supplied) : []
     const surprises = ignored.length > 0 || changes.some(({ silentReset }) => silentReset)
+    const skipped = resumesAtLatest(proposal) ? backlogOf(evidence, known) : 0
     const facts = {
       subscriber: fullNameOf(known),
       subscriberArn: arn,
       imported,
-      harmless: !refusal && !surprises && !treatsAnyDifferently(counts),
+      deletedAt: known.deletedMs === undefined ? undefined : iso(known.deletedMs),
+      harmless: !refusal && !surprises && !treatsAnyDifferently({ ...counts, skipped }),
       refusal,
       ...counts,
+      skipped,
       ignored,
       changes,
       makesFilterVersion: after !== undefined && after.filterVersion > before.filterVersion,
@@ -141,7 +144,7 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
       basis: `Compared with ${baseline}, over ${windowInWords(bus, facts.window)}.`,
       notes: [
         ...filterNotes(facts, isReworded),
-        ...skippingNotes(evidence, known, proposal),
+        ...(resumesAtLatest(proposal) ? ['Resuming at LATEST skips whatever is waiting when it takes effect.'] : []),
         ...reformattingNotes(counts),
         ...agedOutNotes(bounds),
       ],

@@ -8,18 +8,23 @@ type Facts = Omit<WhatIf, 'summary' | 'basis' | 'notes'>
 
 const inList = (parts: readonly string[]): string => new Intl.ListFormat('en-GB').format(parts)
 
-const effectsOf = (counts: Counts): string[] => {
+type Effects = Counts & Pick<WhatIf, 'skipped'>
+
+const effectsOf = (counts: Effects): string[] => {
   const effects = [
+    [counts.skipped, 'be skipped'],
     [counts.noLongerMatched, 'no longer match'],
     [counts.newlyMatched, 'newly match'],
     [counts.transformFailures - counts.alreadyFailing, 'fail to transform'],
     [counts.payloadChanged, 'be sent differently'],
     [counts.noLongerFailing, 'no longer fail to transform'],
   ] as const
-  return effects.filter(([count]) => count > 0).map(([count, effect]) => `${eventsInWords(count)} would ${effect}`)
+  return effects
+    .filter(([count]) => count !== 0)
+    .map(([count, effect]) => `${count === null ? 'any backlog on AWS' : eventsInWords(count)} would ${effect}`)
 }
 
-export const treatsAnyDifferently = (counts: Counts): boolean => effectsOf(counts).length > 0
+export const treatsAnyDifferently = (counts: Effects): boolean => effectsOf(counts).length > 0
 
 const outcomeOf = (facts: Facts): string => {
   const effects = effectsOf(facts)
@@ -30,7 +35,8 @@ const outcomeOf = (facts: Facts): string => {
 }
 
 export const summaryOf = (facts: Facts): string => {
-  const { subscriber, refusal, window, changes, ignored, alreadyFailing } = facts
+  const { subscriber, refusal, window, changes, ignored, alreadyFailing, deletedAt } = facts
+  if (deletedAt) return `This update of ${subscriber} would be refused: it was deleted at ${deletedAt}.`
   if (refusal) {
     const later = window ? ` Once it is allowed, ${outcomeOf(facts)}.` : ''
     return `This update of ${subscriber} would be refused: ${refusal.message.replace(/\.?$/, '.')}${later}`
