@@ -219,3 +219,17 @@ test("an export never replaces one of a ledger's own files, and a bundle takes n
     )
   expect(await verify(path('copy'))).toMatchObject({ ok: true })
 })
+
+test('a released copy says that it waits for its secrets, until it has them', async () => {
+  const { path, scene, file } = await exported()
+  await importInto(path('copy'), [file])
+  const { v2, classic, inspector, settle } = await serveCopy(path('copy'), { releaseImported: true })
+  const { Entries } = await v2.putRawEvents({ EventBusArn: scene.EventBusArn, Entries: [rawEntry(1)] })
+  await settle()
+  const obstacles = async () => (await inspector.show({ resource: 'hook' })).obstacles.map(({ code }) => code)
+  expect(await obstacles()).toEqual(['no-secrets'])
+  expect((await inspector.explain({ event: Entries[0].EventId })).subscribers[0].reason).toContain('UpdateConnection')
+  const AuthParameters = { ApiKeyAuthParameters: { ApiKeyValue: 'again' } }
+  await classic.updateConnection({ Name: 'partner', AuthorizationType: 'API_KEY', AuthParameters })
+  expect(await obstacles()).toEqual([])
+})

@@ -396,6 +396,7 @@ test('for what runs on AWS it claims only what the described filters make of the
     await append(`observed-${name}`, { type: 'SubscriberObserved', described, revoked: false, createdMs, modifiedMs })
   }
   expect(await scene.inspector.explain({ event: 'from-aws' })).toMatchObject({
+    summary: expect.stringMatching(/matches the described filters of .*; does not match the described filters of/),
     event: { imported: true, sequenceNumber: '77', time: iso(5000) },
     subscribers: [
       { name: 'yes', verdict: 'matched', reason: expect.stringMatching(/delivered was not seen\.$/) },

@@ -322,7 +322,11 @@ describe('show', () => {
       await scene.runtime.context.transact(streams.custody, { cause: 'test' }, () => E.right([{ type }]))
       await scene.clock.advance(HOUR)
     }
-    expect([await codes('hook', '150m'), await codes('hook', '90m'), await codes('hook')]).toEqual([[], ['held'], []])
+    expect([await codes('hook', '150m'), await codes('hook', '90m'), await codes('hook')]).toEqual([
+      [],
+      ['held'],
+      ['no-secrets'],
+    ])
   })
 
   test("says when deliveries are waiting for a destination's rate", async () => {

@@ -4,6 +4,7 @@ import { exportLedger, type Exported } from '../../transfer/export.js'
 import { catchInterruption } from '../interruption.js'
 import { withProgressBar } from '../progress-bar.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { suggestion } from './suggestion.js'
 
 export interface ExportCommandOptions extends OutputOptions {
   readonly ledger?: string
@@ -14,7 +15,7 @@ export const exportInWords = ({ file, records, digest }: Exported): Line[] => [
   [styled('bold', `Exported ${counted(records, 'record')} to ${file}.`)],
   "It holds every retained payload, and none of the connections' secrets.",
   `Digest: ${digest}`,
-  [styled('dim', `Next: ledgerbus import ${file} --ledger NEW_FOLDER`)],
+  [styled('dim', `Next: ${suggestion({ ledger: 'NEW_FOLDER' }, 'import', file)}`)],
 ]
 
 export const exportCommand = async (file: string, options: ExportCommandOptions): Promise<void> => {

@@ -4,6 +4,7 @@ import { importInto, type Imported } from '../../transfer/import.js'
 import type { ImportedBundle } from '../../transfer/restore.js'
 import { withProgressBar } from '../progress-bar.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { suggestion } from './suggestion.js'
 
 export interface ImportCommandOptions extends OutputOptions {
   readonly ledger?: string
@@ -17,7 +18,7 @@ const bundleInWords = ({ records, digest, connections }: ImportedBundle, ledger:
     ? [`Secrets are not in a bundle. To deliver, give these again with UpdateConnection: ${connections.join(', ')}.`]
     : []),
   `Digest: ${digest}`,
-  [styled('dim', `Next: ledgerbus verify --ledger ${ledger}`)],
+  [styled('dim', `Next: ${suggestion({ ledger }, 'verify')}`)],
 ]
 
 const OUTCOMES = { stored: 'as described', unchanged: 'already there', outdated: 'left out' }
@@ -31,13 +32,13 @@ const evidenceInWords = ({ subscribers, events, warnings }: ImportedEvidence, le
   const answer =
     gains.length > 0 ? `Imported ${gains.join(' and ')} from AWS into ${ledger}.` : `Nothing here is new to ${ledger}.`
   const duplicates = events?.duplicates ? `, ${events.duplicates} seen before` : ''
-  const next = events ? `events ${events.bus}` : `show ${subscribers[0]?.name}`
+  const next = events ? ['events', events.bus] : ['show', subscribers[0]?.name ?? '']
   return [
     [styled('bold', answer)],
     ...subscribers.map(({ name, outcome }) => `  subscriber ${name}: ${OUTCOMES[outcome]}`),
     ...(events ? [`  bus ${events.bus}: ${counted(events.stored, 'new event')}${duplicates}`] : []),
     ...warnings.map((warning): Line => [styled('yellow', warning)]),
-    [styled('dim', `Next: ledgerbus ${next} --ledger ${ledger}`)],
+    [styled('dim', `Next: ${suggestion({ ledger }, ...next)}`)],
   ]
 }
 

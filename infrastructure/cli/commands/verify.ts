@@ -4,6 +4,7 @@ import { EXIT } from '../failures.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { unreadable } from '../json-input.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { suggestion, type Source } from './suggestion.js'
 
 export interface VerifyOptions extends ReadOptions, OutputOptions {
   readonly digest?: string
@@ -15,20 +16,27 @@ const digestIn = async (file: string): Promise<string> => {
   return /\blb\d+\.[\w.:-]+/.exec(text)?.[0] ?? text
 }
 
-const nextStepAfter = ({ check, stream, position }: Finding): string => {
+const nextStepAfter = ({ check, stream, position }: Finding, source: Source): string => {
   if (check === 'projections' && stream === undefined)
-    return `Either the projections were changed, or the order of the ledger's records. Copy the folder, stop the server and run "ledgerbus rebuild", then verify again.`
-  const look = `"ledgerbus log${stream ? ` --stream ${stream}` : ''}${position ? ` --after ${BigInt(position) - 1n}` : ''}"`
+    return `Either the projections were changed, or the order of the ledger's records. Copy the folder, stop the server and run "${suggestion({ ledger: source.ledger ?? 'FOLDER' }, 'rebuild')}", then verify again.`
+  const where = [
+    ...(stream ? ['--stream', stream] : []),
+    ...(position ? ['--after', String(BigInt(position) - 1n)] : []),
+  ]
+  const look = `"${suggestion(source, 'log', ...where)}"`
   return `Copy the ledger's folder before anything else touches it, and compare ${look} with a backup.`
 }
 
-export const verificationInWords = ({ verdict, digest, firstBad, checked, unchecked }: Verification): Line[] => {
+export const verificationInWords = (
+  { verdict, digest, firstBad, checked, unchecked }: Verification,
+  source: Source,
+): Line[] => {
   if (firstBad)
     return [
       [styled('red', verdict)],
       ...(firstBad.position ? [`  That record is at position ${firstBad.position}.`] : []),
       ...unchecked.map((sentence) => `  ${sentence}`),
-      nextStepAfter(firstBad),
+      nextStepAfter(firstBad, source),
     ]
   return [
     [styled('green', verdict)],
@@ -37,7 +45,7 @@ export const verificationInWords = ({ verdict, digest, firstBad, checked, unchec
     `  Traced to an open delivery: ${counted(checked.outcomes, 'outcome')}`,
     `  Compared with a rebuild: ${counted(checked.projectionEntries, 'row')} of saved projections`,
     ...unchecked.map((sentence): Line => [styled('yellow', sentence)]),
-    'Keep this digest elsewhere, and check against it later with "ledgerbus verify --digest @FILE":',
+    `Keep this digest elsewhere, and check against it later with "${suggestion(source, 'verify', '--digest', '@FILE')}":`,
     digest ?? '',
   ]
 }
@@ -45,6 +53,6 @@ export const verificationInWords = ({ verdict, digest, firstBad, checked, unchec
 export const verify = async (options: VerifyOptions): Promise<void> => {
   const digest = options.digest?.startsWith('@') ? await digestIn(options.digest.slice(1)) : options.digest
   const answer = await inspect(options, (inspector, watch) => inspector.verify({ digest }, watch))
-  report(options, answer, ...verificationInWords(answer))
+  report(options, answer, ...verificationInWords(answer, options))
   if (!answer.ok) process.exitCode = EXIT.failure
 }

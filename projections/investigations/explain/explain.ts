@@ -92,7 +92,7 @@ const OUTCOMES: Readonly<Record<Verdict, string>> = {
   skipped: 'was skipped for',
   abandoned: 'was abandoned for',
   delivered: 'was delivered to',
-  matched: 'matches',
+  matched: 'matches the described filters of',
   'filtered-out': 'was filtered out by',
   'not-subscribed': 'was never offered to',
 }
@@ -103,7 +103,9 @@ const summaryOf = ({ bus, busEvent }: Located, groups: readonly (readonly [Verdi
   const outcomes = groups.map(([verdict, fates]) => {
     const whom =
       fates.length > NAMED_MAX ? plural(fates.length, 'subscriber') : fates.map(({ name }) => name).join(', ')
-    return `${OUTCOMES[verdict]} ${whom}`
+    // What AWS did with it was not seen, and the filters may have been others then.
+    const isDescribed = bus.imported && verdict === 'filtered-out'
+    return `${isDescribed ? 'does not match the described filters of' : OUTCOMES[verdict]} ${whom}`
   })
   const none = `reached ${bus.name}, ${bus.imported ? 'none of whose subscribers has been imported' : 'which has never had a subscriber'}`
   return `Event ${busEvent.entry.id} ${outcomes.length > 0 ? outcomes.join('; ') : none}.`

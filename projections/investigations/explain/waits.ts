@@ -5,6 +5,7 @@ import type { Delivery } from '../../../domain/delivery/view.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import { targetTypeOf } from '../../../domain/subscriber/target.js'
 import { busEventAt } from '../bus-events.js'
+import { missingSecrets } from '../missing-secrets.js'
 import { COUNTED_MAX, turnsBefore } from '../rate-limit.js'
 import { iso } from '../time.js'
 import type { Wait } from './answer.js'
@@ -64,7 +65,10 @@ const targetWaits = async (theCase: Case, targetArn: string): Promise<Wait[]> =>
     return [{ for: 'destination', text }]
   }
   const connection = connections.byArn(destination.connectionArn)
-  if (connection?.status === 'AUTHORIZED') return []
+  if (connection?.status === 'AUTHORIZED') {
+    const text = await missingSecrets(theCase.evidence, connection.arn, theCase.evidence.nowMs)
+    return text === undefined ? [] : [{ for: 'connection', text }]
+  }
   const known = knownAt(theCase, destination.connectionArn)
   const cause = (known ? await theCase.historyOf(known) : []).findLast(({ event }) =>
     /Created|CredentialsReplaced|AuthorizationFailed|Deauthorized|Deleted/.test(event.type),

@@ -6,6 +6,7 @@ import { streams } from '../../../domain/streams.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { targetTypeOf } from '../../../domain/subscriber/target.js'
 import type { Evidence } from '../evidence.js'
+import { missingSecrets } from '../missing-secrets.js'
 import { readStream } from '../reading.js'
 import { iso } from '../time.js'
 import { connectionSteps, destinationSteps, referredTo, type Step } from './steps.js'
@@ -21,6 +22,7 @@ export interface Obstacle {
     | 'no-connection'
     | 'authorizing'
     | 'deauthorized'
+    | 'no-secrets'
     | 'held'
     | 'server-down'
   readonly message: string
@@ -42,7 +44,10 @@ const connectionObstacles = async (evidence: Evidence, arn: string, atMs: number
   const { steps, state: connection } = await referredTo(evidence, arn, connectionSteps, atMs)
   if (!connection) return [{ code: 'no-connection', message: absence('connection', arn, steps) }]
   const { name, status, reason } = connection
-  if (status === 'AUTHORIZED') return []
+  if (status === 'AUTHORIZED') {
+    const message = await missingSecrets(evidence, arn, atMs)
+    return message === undefined ? [] : [{ code: 'no-secrets', message }]
+  }
   if (status === 'AUTHORIZING')
     return [{ code: 'authorizing', message: `The connection ${name} is waiting for its first OAuth token.` }]
   const done = doneBy(steps, 'ConnectionAuthorizationFailed', 'ConnectionDeauthorized')
