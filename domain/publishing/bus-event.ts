@@ -64,11 +64,16 @@ export const systemMetadataOf = (busEvent: BusEvent, deliveryType: DeliveryType)
 }
 
 /** A bus event as filters see it. Each part is worked out once, and only if a filter asks. */
-export const subjectOf = (busEvent: BusEvent, deliveryType: DeliveryType, parsed?: JsonDocument): FilterSubject => {
+export const subjectOf = (
+  busEvent: BusEvent,
+  deliveryType: DeliveryType,
+  parsed?: JsonDocument,
+  read = readJson,
+): FilterSubject => {
   const { contentType, metadata = {} } = busEvent.entry
   let systemMetadata: Record<string, string> | undefined
   return {
-    data: () => (contentType === BINARY_CONTENT ? undefined : (parsed ??= readJson(busEvent.payload))),
+    data: () => (contentType === BINARY_CONTENT ? undefined : (parsed ??= read(busEvent.payload))),
     metadata: () => (contentType === ENVELOPE_CONTENT ? undefined : metadata),
     systemMetadata: () => (systemMetadata ??= systemMetadataOf(busEvent, deliveryType)),
   }

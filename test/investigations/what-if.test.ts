@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { compileFilter, matchesFilters } from '../../domain/pattern/filter.js'
 import { whatIfInWords } from '../../infrastructure/cli/commands/what-if.js'
-import { sieveFor } from '../../projections/investigations/what-if/sieve.js'
+import { skimmerFor } from '../../projections/investigations/what-if/skim.js'
 import { eventStyle, eventTree, patternTree, printEvent, printPattern } from '../domain/pattern/arbitraries.js'
 import { subjectOf } from '../domain/pattern/fixtures.js'
 import { dataFilter, HOUR, jsonata, numbers, ROLE, startScene } from '../support/scene.js'
@@ -191,17 +191,33 @@ test('the command shows long values from where they part', async () => {
   expect(texts).toContainEqual(expect.stringMatching(/^ {4}\+ body\.text: …x{39} new"$/))
 })
 
-test('what is rejected unparsed is what the matcher rejects too', () => {
-  let rejected = 0
-  const agrees = fc.property(patternTree, eventTree, eventStyle, fc.boolean(), (pattern, event, style, escapes) => {
+test('a skimmed event is judged as the whole one is', () => {
+  const seen = new Set()
+  const agrees = fc.property(patternTree, eventTree, eventStyle, fc.json(), (pattern, event, style, noise) => {
     const filter = compileFilter({ Scope: 'DATA', Pattern: printPattern(pattern) }).right
-    const data = printEvent(event, style).replaceAll('x', escapes ? '\\u0078' : 'x')
-    if (!filter || sieveFor([filter])(Buffer.from(data))) return
-    rejected++
-    expect(matchesFilters([filter], subjectOf({ data }))).toBe(false)
+    const data = printEvent(event, style).replace(/\{(?!\s*\})/g, () => `{ "noise" : ${noise} , `)
+    const whole = subjectOf({ data })
+    const skimmed = skimmerFor([filter])(Buffer.from(data))
+    expect(skimmed.text).not.toContain('"noise"')
+    expect(matchesFilters([filter], { ...whole, data: () => skimmed })).toBe(matchesFilters([filter], whole))
+    seen.add(matchesFilters([filter], whole))
   })
   fc.assert(agrees, { numRuns: 3000 })
-  expect(rejected).toBeGreaterThan(0)
+  expect(seen.size).toBe(2)
+})
+
+test('skimming leaves JSON, however the event is laid out', () => {
+  const skim = skimmerFor([compileFilter({ Scope: 'DATA', Pattern: '{"a":[1]}' }).right])
+  const value = fc.oneof(
+    fc.jsonValue(),
+    fc.object({ key: fc.constantFrom('a', 'b', '', '}"', '\\'), values: [fc.string()] }),
+  )
+  fc.assert(
+    fc.property(value, fc.constantFrom('', ' ', '\t\r'), (event, indent) => {
+      expect(skim(Buffer.from(` ${JSON.stringify(event, null, indent)}\n`))).toBeDefined()
+    }),
+    { numRuns: 2000 },
+  )
 })
 
 test('a value is matched however the data escapes it', async () => {

@@ -1,7 +1,7 @@
 // Runs retained bus events past a subscriber as it is and as it would be, keeping only counts and a few examples.
 import * as E from 'fp-ts/lib/Either.js'
 import { sameJson } from '../../../domain/canonical-json.js'
-import { compileFilter, matchesFilters, type FilterSubject } from '../../../domain/pattern/filter.js'
+import { compileFilter, matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { refuse, type Refusable } from '../../../domain/refusal.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
@@ -11,7 +11,7 @@ import type { Evidence } from '../evidence.js'
 import { shownEvent, type ShownEvent } from '../search/shown-event.js'
 import type { Difference } from './differences.js'
 import { differencesBetween, senderOf, type Sender, type Sending } from './sending.js'
-import { sieveFor } from './sieve.js'
+import { skimmerFor } from './skim.js'
 
 /** Evaluations that are asked for together travel together. */
 const BATCH_EVENTS_MAX = 512
@@ -113,14 +113,12 @@ const compare = async (was: Sender, would: Sender, candidate: Candidate): Promis
   return { busEvent, before: reworded(steady.before, real.before), after: reworded(steady.after, real.after) }
 }
 
-type Matches = (busEvent: BusEvent, subject: FilterSubject) => boolean
-
-const matcherOf = ({ name, filters }: Subscriber): Refusable<Matches> => {
+/** Only a subscriber imported from AWS can have a filter that does not compile. */
+const filtersOf = ({ name, filters }: Subscriber): Refusable<readonly CompiledFilter[]> => {
   const compiled = E.traverseArray(compileFilter)(filters)
-  // Only a subscriber imported from AWS can have such a filter.
-  if (E.isLeft(compiled)) return refuse('InvalidState', `A filter of ${name} cannot be tried here: ${compiled.left}`)
-  const mayMatch = sieveFor(compiled.right)
-  return E.right(({ payload }, subject) => mayMatch(payload) && matchesFilters(compiled.right, subject))
+  return E.isRight(compiled)
+    ? compiled
+    : refuse('InvalidState', `A filter of ${name} cannot be tried here: ${compiled.left}`)
 }
 
 export interface Trial {
@@ -133,9 +131,10 @@ export interface Trial {
 
 export const runTrial = async (evidence: Evidence, trial: Trial): Promise<Refusable<Findings>> => {
   const { bus, period, before, after, examplesMax } = trial
-  const [matchesBefore, matchesAfter] = [matcherOf(before), matcherOf(after)]
-  if (E.isLeft(matchesBefore)) return matchesBefore
-  if (E.isLeft(matchesAfter)) return matchesAfter
+  const [filtersBefore, filtersAfter] = [filtersOf(before), filtersOf(after)]
+  if (E.isLeft(filtersBefore)) return filtersBefore
+  if (E.isLeft(filtersAfter)) return filtersAfter
+  const skim = skimmerFor([...filtersBefore.right, ...filtersAfter.right])
   const [was, would] = [senderOf(evidence, before), senderOf(evidence, after)]
   const sendsAlike = sameJson([before.transformer, before.parameters], [after.transformer, after.parameters])
   const replaysBeforeMs = before.replay ? before.createdMs : 0
@@ -178,9 +177,9 @@ export const runTrial = async (evidence: Evidence, trial: Trial): Promise<Refusa
     for (const busEvent of busEvents) {
       const deliveryType = busEvent.ingestedMs < replaysBeforeMs ? 'REPLAY' : 'LIVE'
       // One subject for both, so that the data is parsed once at most.
-      const subject = subjectOf(busEvent, deliveryType)
-      const wasMatched = matchesBefore.right(busEvent, subject)
-      const isMatched = matchesAfter.right(busEvent, subject)
+      const subject = subjectOf(busEvent, deliveryType, undefined, skim)
+      const wasMatched = matchesFilters(filtersBefore.right, subject)
+      const isMatched = matchesFilters(filtersAfter.right, subject)
       if (wasMatched) counts.matchedBefore++
       if (isMatched) counts.matchedAfter++
       if (wasMatched !== isMatched) {
