@@ -62,7 +62,8 @@ export class Courier {
     if (E.isLeft(rendered)) return failed('INPUT_TRANSFORMATION_FAILURE', rendered.left)
 
     const { body, parameters } = rendered.right
-    const send = await this.apiDestinations.prepare(targetArn, parameters, body)
+    const errand = { subscriberArn: subscriber.arn, targetArn, eventIds: [busEvent.entry.id] }
+    const send = await this.apiDestinations.prepare(errand, parameters, body)
     return { send, madeBody: rendering.makesBody ? body : undefined }
   }
 }

@@ -60,7 +60,8 @@ export const createApiDestinationTarget = (
     )
   }
 
-  const prepare: Target['prepare'] = async (targetArn, parameters = NO_PARAMETERS, payload) => {
+  const prepare: Target['prepare'] = async (errand, parameters = NO_PARAMETERS, payload) => {
+    const { targetArn } = errand
     const destination = projections.apiDestinations.byArn(targetArn)
     // A deleted destination never comes back.
     if (destination === undefined) return failing(noDestination(targetArn))
@@ -78,7 +79,7 @@ export const createApiDestinationTarget = (
     let access = authorizer.ready(connection)
     if (access === undefined) {
       const opened = await authorizer.open(connection)
-      if (opened === undefined) return prepare(targetArn, parameters, payload)
+      if (opened === undefined) return prepare(errand, parameters, payload)
       if (E.isLeft(opened)) return failingAsIs(opened.left)
       access = opened.right
     }
@@ -90,7 +91,7 @@ export const createApiDestinationTarget = (
 
     return async () => {
       if (hasChanged() || authorizer.wasRefused(access)) return undefined
-      const outcome = await transport.exchange(invocation.right.request, body.right)
+      const outcome = await transport.exchange(invocation.right.request, body.right, errand)
       const { retryEveryStatus } = settings
       const result = judge(outcome, invocation.right, { mask: access.mask, nowMs: clock.nowMs(), retryEveryStatus })
       if (refusesCredentials(result.status)) {

@@ -1,5 +1,6 @@
 import type { AttemptResult, Failure } from '../../domain/delivery/attempt.js'
 import type { Rendered } from '../../domain/transform/rendering.js'
+import type { Errand } from './http-transport.js'
 
 /**
  * Sends at once, with no wait before the request leaves. Resolves with nothing, unsent, if the target has changed
@@ -9,7 +10,7 @@ export type Send = () => Promise<AttemptResult | undefined>
 
 export interface Target {
   /** Rejects only for a fault of ours, such as a secret store that cannot be read. */
-  prepare(targetArn: string, parameters: Rendered['parameters'], body: Uint8Array): Promise<Send>
+  prepare(errand: Errand, parameters: Rendered['parameters'], body: Uint8Array): Promise<Send>
 }
 
 export const failing =
