@@ -1,6 +1,7 @@
-import type * as t from 'io-ts'
+import * as t from 'io-ts'
 import { ApiDestinationChange } from './api-destination/events.js'
 import { BusChange } from './bus/events.js'
+import { HandoverEvent, isHandover, NodeEvent } from './cluster/events.js'
 import { ConnectionChange } from './connection/events.js'
 import { StreamCut } from './cut.js'
 import { DeliveryEvent } from './delivery/events.js'
@@ -18,7 +19,8 @@ export const CATALOGUE = {
   connection: ConnectionChange,
   destination: ApiDestinationChange,
   events: PublishingEvent,
-  deliveries: DeliveryEvent,
+  deliveries: t.union([...DeliveryEvent.types, ...HandoverEvent.types]),
+  nodes: NodeEvent,
   refusals: CallRefused,
   retention: StreamCut,
   server: ServerEvent,
@@ -35,6 +37,10 @@ export const isIn = <C extends Category>(
   category: C,
   recorded: Recorded<DomainEvent>,
 ): recorded is Recorded<EventOf<C>> => categoryOf(recorded.stream) === category
+
+/** Whether it is about deliveries themselves, and not about which node makes them. */
+export const isOfDelivery = (recorded: Recorded<DomainEvent>): recorded is Recorded<DeliveryEvent> =>
+  isIn('deliveries', recorded) && !isHandover(recorded.event)
 
 /** Whether a stream of that name may hold this. */
 export const isEventOf = (stream: string, event: unknown): event is DomainEvent => {

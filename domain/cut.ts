@@ -11,12 +11,16 @@ export const StreamCut = domainEvent(
   { stream: t.string, beforeRevision: t.number, lastHash: t.string, lastTimeMs: t.number },
   {
     /** For a deliveries stream. It lists only the subscribers that the dropped records mention. */
-    carried: t.type({
-      /** By this time, every delivery that the dropped records opened had ended. */
-      settledMs: t.number,
-      matchedBeforeSequence: t.number,
-      progress: t.readonlyArray(t.tuple([t.string, Progress])),
-    }),
+    carried: t.intersection([
+      t.type({
+        /** By this time, every delivery that the dropped records opened had ended. */
+        settledMs: t.number,
+        matchedBeforeSequence: t.number,
+        progress: t.readonlyArray(t.tuple([t.string, Progress])),
+      }),
+      /** The node that had taken the bus over. */
+      t.partial({ holder: t.string }),
+    ]),
   },
 )
 export type StreamCut = t.TypeOf<typeof StreamCut>

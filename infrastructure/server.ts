@@ -46,7 +46,7 @@ export const startServer = async (options: ServerOptions = {}): Promise<Server> 
   const given = checkSettings(chosen)
   if (E.isLeft(given)) throw new OperatorError(`${given.left.join('. ')}.`)
   const settings = { ...DEFAULT_SETTINGS, ...given.right }
-  checkAddress({ host, port })
+  checkAddress({ host, port }, settings)
 
   const closers: (() => Promise<void>)[] = []
   const opened = <Part extends { close(): Promise<void> }>(part: Part): Part => {

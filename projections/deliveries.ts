@@ -150,6 +150,7 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
     inForce: (subscriberId: string) => inForce.get(subscriberId),
     matchedBeforeSequence: (busId: string) => matchedBefore.get(busId) ?? 0,
     subscriberIds: () => [...new Set([...inForce.scan(), ...changes.scan()].map(([id]) => id))],
+    busIdOf: (subscriberId: string) => (inForce.get(subscriberId) ?? changesOf(subscriberId)[0]?.subscriber)?.busId,
     isReplaying: (subscriberId: string) => replays.get(subscriberId) !== undefined,
     replayCount: (busId: string) => valuesOf(replays).filter((each) => each === busId).length,
 

@@ -1,5 +1,7 @@
 import { retainFor, windowStartMs, type Retention } from '../domain/bus/retention.js'
-import { isIn, type DomainEvent } from '../domain/catalogue.js'
+import { isIn, isOfDelivery, type DomainEvent } from '../domain/catalogue.js'
+import { isHandover } from '../domain/cluster/events.js'
+import { secretRefs } from '../domain/connection/state.js'
 import type { StreamCut } from '../domain/cut.js'
 import type { DeliveryView } from '../domain/delivery/view.js'
 import { sequenceAt } from '../domain/publishing/sequence.js'
@@ -9,6 +11,7 @@ import { categoryOf, idOf, streams as streamNames } from '../domain/streams.js'
 import { createApiDestinations } from './api-destinations.js'
 import { createBadEnds } from './bad-ends.js'
 import { createBuses } from './buses.js'
+import { createCluster } from './cluster.js'
 import { createConnections } from './connections.js'
 import { createDeduplication } from './deduplication.js'
 import { createDeliveries } from './deliveries.js'
@@ -20,7 +23,7 @@ import { createTallies } from './tallies.js'
 import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 6
+export const LAYOUT_VERSION = 7
 
 const IMPORTED = ['captured', 'observed']
 
@@ -42,6 +45,7 @@ export const createProjections = (tables: Tables) => {
   const deliveries = createDeliveries(tables, badEnds)
   const trail = createTrail(tables, streams)
   const tallies = createTallies(tables, streams, deliveries)
+  const cluster = createCluster(tables)
   const custody = tables.resident<string, number>('custody')
   /** Deleted buses stay here, because their streams have yet to age out. */
   const retentions = tables.resident<string, Retention>('retentions')
@@ -77,6 +81,7 @@ export const createProjections = (tables: Tables) => {
   const cut = (event: StreamCut): void => {
     streams.cut(event)
     if (event.stream === streamNames.refusals) return trail.cutRefusals(event.beforeRevision)
+    if (event.stream === streamNames.nodes) return
     const busId = idOf(event.stream)
     const subscriberIds = directory.subscribersOf(busId).map(({ id }) => id)
     if (categoryOf(event.stream) === 'events') {
@@ -92,7 +97,7 @@ export const createProjections = (tables: Tables) => {
     const { stream, revision, timeMs } = recorded
     streams.advance(recorded)
     directory.apply(recorded)
-    if (isIn('deliveries', recorded)) {
+    if (isOfDelivery(recorded)) {
       tallies.noteBefore(recorded)
       deliveries.apply(recorded, timeline())
       trail.applyDelivery(recorded)
@@ -110,7 +115,12 @@ export const createProjections = (tables: Tables) => {
         retentions.set(event.id, retainFor(event.retentionDays, retentions.get(event.id), timeline(), timeMs))
     } else if (isIn('connection', recorded)) connections.apply(recorded)
     else if (isIn('destination', recorded)) apiDestinations.apply(recorded)
-    else if (isIn('retention', recorded)) cut(recorded.event)
+    else if (isHandover(recorded.event)) cluster.applyHandover(stream, recorded.event)
+    else if (isIn('nodes', recorded)) {
+      cluster.apply(recorded)
+      // One node may have joined just as the last of the others was leaving.
+      if (server().state === 'stopped') servers.set(streamNames.server, { ...server(), state: 'running' })
+    } else if (isIn('retention', recorded)) cut(recorded.event)
     else if (isIn('refusals', recorded)) trail.applyRefusal(recorded)
     else if (isIn('captured', recorded)) trail.applyCapture(recorded)
     else if (recorded.event.type === 'LedgerImported') custody.set('held', timeMs)
@@ -137,6 +147,7 @@ export const createProjections = (tables: Tables) => {
       cut(event)
       streams.startFrom(event)
       deliveries.startFrom(event)
+      cluster.startFrom(event)
     },
 
     streams,
@@ -151,12 +162,22 @@ export const createProjections = (tables: Tables) => {
     badEnds,
     trail,
     tallies,
+    cluster,
+    /** Of every secret that is in use. */
+    secretRefs: () => connections.all().flatMap(secretRefs),
     /** Whether this is an imported copy that may not send anything yet. */
     isHeld: () => custody.get('held') !== undefined,
     server,
     lastWitnessedMs,
     /** Of every bus there has been. */
     busIds: () => retentions.scan().map(([busId]) => busId),
+    /** A deleted bus is among them until the deliveries of its subscribers have ended. */
+    busIdsToDeliver: () => [
+      ...new Set([
+        ...buses.all().map(({ id }) => id),
+        ...deliveries.subscriberIds().flatMap((id) => deliveries.busIdOf(id) ?? []),
+      ]),
+    ],
     retentionWindowStartMs: (busId: string, nowMs: number) =>
       windowStartMs(retentionOf(busId), timeline(), Math.min(nowMs, dormantSinceMs() ?? nowMs)),
   }

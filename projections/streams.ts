@@ -16,6 +16,7 @@ export interface Cut {
   readonly beforeRevision: number
   readonly matchedBeforeSequence: number
   readonly settledMs: number
+  readonly holder?: string
 }
 
 /** Where each stream begins and ends. */
@@ -33,8 +34,8 @@ export const createStreams = (tables: Tables) => {
     cut({ stream, beforeRevision, carried }: StreamCut): void {
       // A rebuild reads the cuts first, and then meets them again.
       if (beforeRevision <= cutOf(stream).beforeRevision) return
-      const { matchedBeforeSequence = 0, settledMs = 0 } = carried ?? {}
-      cuts.set(stream, { beforeRevision, matchedBeforeSequence, settledMs })
+      const { matchedBeforeSequence = 0, settledMs = 0, holder } = carried ?? {}
+      cuts.set(stream, { beforeRevision, matchedBeforeSequence, settledMs, holder })
       for (const [subscriberId, progress] of carried?.progress ?? []) carriedProgress.set(subscriberId, progress)
     },
 

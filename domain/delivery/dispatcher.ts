@@ -224,6 +224,11 @@ export class Dispatcher<Prepared = unknown> {
     if (typeof next !== 'number') this.#end(delivery, next)
   }
 
+  /** Whether it has picked a delivery whose outcome is not yet recorded. */
+  get isBusy(): boolean {
+    return this.#window.takenCount > 0
+  }
+
   get hasOutcomes(): boolean {
     return this.#outcomes !== undefined
   }

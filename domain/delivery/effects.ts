@@ -42,4 +42,11 @@ export interface SetAlarm extends Sleeper {
   readonly atMs: number
 }
 
-export type Effect<Prepared = unknown> = RecordEvents | ReadBusEvents | Prepare | SendRequest<Prepared> | SetAlarm
+/** The bus that it was asked to release has nothing under way, and is forgotten. Another node may have it. */
+export interface ReleaseBus {
+  readonly type: 'release'
+  readonly busId: string
+}
+
+export type Effect<Prepared = unknown> =
+  RecordEvents | ReleaseBus | ReadBusEvents | Prepare | SendRequest<Prepared> | SetAlarm

@@ -16,6 +16,10 @@ export class Gate<Prepared> {
     this.#queue.add(dispatcher)
   }
 
+  leave(dispatcher: Dispatcher<Prepared>): void {
+    this.#queue.delete(dispatcher)
+  }
+
   /** Sends what the rate allows, adding to `served` each subscriber that had a turn. Says when it next will. */
   admit(ratePerSecond: number, nowMs: number, effects: Effect<Prepared>[], served: Set<Dispatcher<Prepared>>): number {
     for (const dispatcher of this.#queue) {

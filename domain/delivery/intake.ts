@@ -30,6 +30,10 @@ export class Intake {
     this.matcher = new Matcher(view.matchedBeforeSequence(busId), propagationDelayMs)
   }
 
+  get isBusy(): boolean {
+    return this.#isAppending || this.#isReadingLive || this.#history !== 'idle'
+  }
+
   observe(event: DeliveryEvent, endsAppend: boolean): void {
     if (event.type === 'HistoryMatched') this.#history = 'idle'
     if (event.type === 'SubscriberRevisionApplied' || event.type === 'HistoryMatched')

@@ -1,5 +1,6 @@
 import type { Batch } from '../publishing/bus-event.js'
 import type { Recorded } from '../recorded.js'
+import type { Subscriber } from '../subscriber/state.js'
 import { Dispatcher, type Attempt, type Draft, type Finished } from './dispatcher.js'
 import type { Effect, ReadBusEvents, Sleeper } from './effects.js'
 import { subscribersIn, type DeliveryEvent } from './events.js'
@@ -29,25 +30,56 @@ export class ProcessManager<Prepared> {
     gates: new Set<Gate<Prepared>>(),
   }
   readonly #alarms = new Map<string, number>()
+  readonly #releasing = new Set<string>()
+  #leasedUntilMs = Infinity
+  #wasUnleased = false
   #inFlight = 0
   #isDraining = false
 
   constructor(
     private readonly view: DeliveryView,
     private readonly propagationDelayMs: number,
-    busIds: readonly string[],
-  ) {
-    for (const busId of busIds) this.#intake(busId)
+  ) {}
+
+  /** Starts on those of these buses that it does not have. It ignores whatever it is told of any other bus. */
+  take(busIds: readonly string[]): void {
+    const { view } = this
+    const taken = new Set(busIds.filter((busId) => !this.#intakes.has(busId)))
+    if (taken.size === 0) return
+    for (const busId of taken) {
+      this.#intakes.set(busId, new Intake(busId, view, this.propagationDelayMs))
+      this.#intake(busId)
+    }
+    const newIntakeOf = ({ busId }: Subscriber) => (taken.has(busId) ? this.#intakes.get(busId) : undefined)
     for (const subscriberId of view.subscriberIds()) {
       const subscriber = view.inForce(subscriberId)
-      if (subscriber) {
-        const intake = this.#intake(subscriber.busId)
+      const intake = subscriber && newIntakeOf(subscriber)
+      if (intake) {
         intake.matcher.adopt(subscriber, view.progressOf(subscriberId).revision)
         intake.replaying.add(subscriberId)
         if (view.progressOf(subscriberId).open > 0) this.#dispatcher(subscriberId)
       }
-      for (const change of view.changesOf(subscriberId)) this.#intake(change.subscriber.busId).matcher.expect(change)
+      for (const change of view.changesOf(subscriberId)) newIntakeOf(change.subscriber)?.matcher.expect(change)
     }
+  }
+
+  has(busId: string): boolean {
+    return this.#intakes.has(busId)
+  }
+
+  /** Starts nothing more for the bus, and lets go of it once what is under way is recorded. */
+  release(busId: string): void {
+    this.#releasing.add(busId)
+    this.#intake(busId)
+  }
+
+  /** From that time nothing is sent, unless the lease is extended. */
+  leaseUntil(timeMs: number): void {
+    this.#leasedUntilMs = timeMs
+    if (!this.#wasUnleased) return
+    this.#wasUnleased = false
+    for (const id of this.#dispatchers.keys()) this.#dispatcher(id)
+    for (const targetArn of this.#gates.keys()) this.#gate(targetArn)
   }
 
   busEventsPublished(busId: string): void {
@@ -56,7 +88,7 @@ export class ProcessManager<Prepared> {
 
   subscriberChanged(subscriberId: string): void {
     const change = this.view.changesOf(subscriberId).at(-1)
-    if (change) this.#intake(change.subscriber.busId).matcher.expect(change)
+    if (change) this.#intake(change.subscriber.busId)?.matcher.expect(change)
   }
 
   retentionChanged(busId: string): void {
@@ -66,7 +98,7 @@ export class ProcessManager<Prepared> {
 
   /** Takes one of its own domain events back from the ledger. */
   recorded(busId: string, { event, endsAppend }: Recorded<DeliveryEvent>): void {
-    this.#intake(busId).observe(event, endsAppend)
+    this.#intake(busId)?.observe(event, endsAppend)
     for (const { subscriberId } of subscribersIn(event)) {
       const dispatcher = this.#dispatcher(subscriberId)
       dispatcher?.observe(event)
@@ -75,7 +107,7 @@ export class ProcessManager<Prepared> {
   }
 
   busEventsRead(read: ReadBusEvents, batches: readonly Batch[]): void {
-    this.#intake(read.busId).busEventsRead(read, batches)
+    this.#intake(read.busId)?.busEventsRead(read, batches)
   }
 
   draftPrepared(draft: Draft, prepared: Prepared): void {
@@ -122,24 +154,39 @@ export class ProcessManager<Prepared> {
     }
     const { intakes, dispatchers, gates } = this.#stirred
 
-    for (const gate of this.#isDraining ? [] : gates) {
+    this.#wasUnleased ||= nowMs >= this.#leasedUntilMs
+    const maySend = !this.#isDraining && nowMs < this.#leasedUntilMs
+    for (const gate of maySend ? gates : []) {
       const before = effects.length
       const freeAtMs = gate.admit(this.#rateOf(gate.targetArn), nowMs, effects, dispatchers)
       this.#inFlight += effects.length - before
       alarm('target', gate.targetArn, freeAtMs)
     }
     for (const dispatcher of dispatchers) {
-      if (!this.#isDraining) this.#advance(dispatcher, nowMs, effects)
-      if (dispatcher.hasOutcomes) this.#intake(dispatcher.subscriber.busId).withOutcomes.add(dispatcher)
+      if (maySend && !this.#releasing.has(dispatcher.subscriber.busId)) this.#advance(dispatcher, nowMs, effects)
+      if (dispatcher.hasOutcomes) this.#intake(dispatcher.subscriber.busId)?.withOutcomes.add(dispatcher)
       alarm('subscriber', dispatcher.subscriber.id, dispatcher.wakeAtMs(nowMs))
     }
     for (const intake of intakes) {
       intake.flush(nowMs, effects)
-      if (!this.#isDraining) intake.read(nowMs, effects)
+      if (!this.#isDraining && !this.#releasing.has(intake.busId)) intake.read(nowMs, effects)
       alarm('bus', intake.busId, intake.matcher.nextChangeDueMs)
     }
     for (const stirred of [intakes, dispatchers, gates]) stirred.clear()
+    for (const busId of this.#releasing) if (this.#letGoOf(busId)) effects.push({ type: 'release', busId })
     return effects
+  }
+
+  /** Forgets the bus, unless something of it is still under way. */
+  #letGoOf(busId: string): boolean {
+    const dispatchers = [...this.#dispatchers.values()].filter(({ subscriber }) => subscriber.busId === busId)
+    if (this.#intakes.get(busId)?.isBusy || dispatchers.some(({ isBusy }) => isBusy)) return false
+    for (const dispatcher of dispatchers) {
+      this.#dispatchers.delete(dispatcher.subscriber.id)
+      this.#gates.get(dispatcher.subscriber.targetArn)?.leave(dispatcher)
+    }
+    this.#intakes.delete(busId)
+    return this.#releasing.delete(busId)
   }
 
   /** Ends what can no longer be sent, and asks for as many requests to be prepared as can soon go. */
@@ -164,12 +211,11 @@ export class ProcessManager<Prepared> {
     return dispatcher
   }
 
-  // These three find or make a part, and mark it for the next step.
+  // These three find a part, and mark it for the next step.
 
-  #intake(busId: string): Intake {
-    let intake = this.#intakes.get(busId)
-    if (!intake) this.#intakes.set(busId, (intake = new Intake(busId, this.view, this.propagationDelayMs)))
-    this.#stirred.intakes.add(intake)
+  #intake(busId: string): Intake | undefined {
+    const intake = this.#intakes.get(busId)
+    if (intake) this.#stirred.intakes.add(intake)
     return intake
   }
 
@@ -177,7 +223,7 @@ export class ProcessManager<Prepared> {
     let dispatcher = this.#dispatchers.get(subscriberId)
     if (!dispatcher) {
       const subscriber = this.view.inForce(subscriberId)
-      if (!subscriber) return undefined
+      if (!subscriber || !this.has(subscriber.busId)) return undefined
       this.#dispatchers.set(
         subscriberId,
         (dispatcher = new Dispatcher<Prepared>(subscriber, this.view, this.propagationDelayMs)),

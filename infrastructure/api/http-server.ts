@@ -8,6 +8,7 @@ import type { Runtime } from '../runtime/runtime.js'
 import { callerOf, exchange, respond, type WireResponse } from './exchange.js'
 import { isLoopback } from './loopback.js'
 import { answerQuery, isQuery } from './queries.js'
+import type { AccessSettings } from './settings.js'
 
 /** Well above the 1 MiB that a publish may hold. */
 const BODY_BYTES_MAX = 4 * 2 ** 20
@@ -29,7 +30,7 @@ export interface HttpServer {
 }
 
 /** Any credentials are accepted, so the only boundary is the machine. */
-export const checkAddress = ({ host }: Address): void => {
+export const checkAddress = ({ host }: Address, _settings: AccessSettings): void => {
   if (!isLoopback(host))
     throw new OperatorError(
       `Refusing to listen on ${host || 'every address'}: ledgerbus accepts any credentials, so it serves only loopback addresses such as 127.0.0.1.`,
@@ -52,7 +53,7 @@ const readBody = (incoming: IncomingMessage): Promise<Buffer | undefined> =>
   })
 
 export const listen = async ({ service, context, sourcesFor }: Runtime, address: Address): Promise<HttpServer> => {
-  checkAddress(address)
+  checkAddress(address, context.settings)
   const queries = new Set<ServerResponse>()
 
   /** Resolves with nothing for a query, which writes its own response as it goes. */

@@ -23,6 +23,8 @@ export interface ServiceParts {
   readonly publisher: Publisher
   readonly secrets: SecretStore
   readonly mayResume: ((subscriberArn: string) => boolean) | undefined
+  /** Awaited before each call, so that a caller finds what it wrote through another node. */
+  readonly catchUp: () => Promise<void> | undefined
 }
 
 const IS_READ = /^(Describe|List|Test)/
@@ -41,7 +43,7 @@ const subjectOf = (operation: string, input: unknown) => ({
   busArn: operation === 'CreateSubscriber' ? firstText(input, ['EventBusArn']) : undefined,
 })
 
-export const createService = (context: Context, { publisher, secrets, mayResume }: ServiceParts): Service => {
+export const createService = (context: Context, { publisher, secrets, mayResume, catchUp }: ServiceParts): Service => {
   const logRefusal = createRefusalLog(context)
   const byName = (...groups: Readonly<Record<string, Operation>>[]) =>
     new Map(groups.flatMap((group) => Object.entries(group)))
@@ -63,6 +65,7 @@ export const createService = (context: Context, { publisher, secrets, mayResume 
     if (!limits.admit(`${account}/${region}`, perSecond, 1, context.clock.nowMs()))
       return refuse('Throttling', `Rate exceeded: ${perSecond} subscribers may be created or deleted in a second`)
     try {
+      await catchUp()
       return await operation(input, call)
     } catch (err) {
       context.log.error({ err, operation: call.cause, requestId }, 'A call failed')

@@ -20,6 +20,8 @@ export interface Context {
    * and the domain events bear, once they are synced and projected. Rejects if the ledger cannot be written.
    */
   transact(stream: string, origin: Origin, decide: (nowMs: number) => Decision<DomainEvent>): Promise<Refusable<number>>
+  /** Runs work with the same key one at a time, on whichever node. It guards a rule that spans streams. */
+  inTurn<A>(key: string, work: () => Promise<A>): Promise<A>
   /** Calls `listener` with each new domain event, once its whole append is projected. */
   onRecorded(listener: (recorded: Recorded<DomainEvent>) => void): void
   /**

@@ -1,5 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { isIn, type DomainEvent } from '../../domain/catalogue.js'
+import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
 import type { Attempt, Draft } from '../../domain/delivery/dispatcher.js'
 import type { Effect, RecordEvents, SetAlarm } from '../../domain/delivery/effects.js'
 import { ProcessManager } from '../../domain/delivery/process-manager.js'
@@ -7,12 +7,16 @@ import type { Recorded } from '../../domain/recorded.js'
 import { idOf, streams } from '../../domain/streams.js'
 import type { Background } from './background.js'
 import type { BusEventLog } from './bus-event-log.js'
+import type { Tenure } from './cluster/node.js'
 import type { Context } from './context.js'
 import type { Courier, Parcel } from './courier.js'
+import { reportLoss } from './loss-reports.js'
 
 const ORIGIN = { cause: 'delivery' }
 /** After a fault of ours, so that a broken disk is not asked in a tight loop. */
 const FAULT_PAUSE_MS = 1000
+
+const UNSHARED: Tenure = { mayRecord: () => true, shareOfRate: (_, ratePerSecond) => ratePerSecond }
 
 /** The shell of the delivery process manager: it tells it what happens and performs what it asks for. */
 export class Delivery {
@@ -22,7 +26,10 @@ export class Delivery {
   readonly #recording = new Map<string, RecordEvents>()
   /** One for each request being prepared. Calling it tells the runtime not to wait for that. */
   readonly #preparing = new Set<() => void>()
+  /** By bus: what to do once it is released. */
+  readonly #afterRelease = new Map<string, () => void>()
   #isStepDue = false
+  #isAbandoned = false
   #faultLoggedMs = 0
 
   constructor(
@@ -30,11 +37,37 @@ export class Delivery {
     private readonly background: Background,
     private readonly busEvents: BusEventLog,
     private readonly courier: Courier,
+    private readonly tenure = UNSHARED,
   ) {
-    const { projections, settings } = context
-    this.#manager = new ProcessManager(projections.deliveryView, settings.propagationDelayMs, projections.busIds())
-    context.onRecorded((recorded) => this.#observe(recorded))
+    const view = context.projections.deliveryView
+    const ratePerSecondOf = (targetArn: string) => {
+      const rate = view.ratePerSecondOf(targetArn)
+      return rate && tenure.shareOfRate(targetArn, rate)
+    }
+    this.#manager = new ProcessManager({ ...view, ratePerSecondOf }, context.settings.propagationDelayMs)
+  }
+
+  take(busIds: readonly string[]): void {
+    this.#manager.take(busIds)
     this.#stepSoon()
+  }
+
+  release(busId: string, then: () => void): void {
+    if (!this.#manager.has(busId)) return then()
+    this.#afterRelease.set(busId, then)
+    this.#manager.release(busId)
+    this.#stepSoon()
+  }
+
+  leaseUntil(timeMs: number): void {
+    this.#manager.leaseUntil(timeMs)
+    this.#stepSoon()
+  }
+
+  /** Takes no further step, not even to record the attempts in flight. */
+  abandon(): void {
+    this.#isAbandoned = true
+    for (const cancel of this.#alarms.values()) cancel()
   }
 
   /** Sends nothing more. Requests that have left finish and are recorded, and the rest wait for the next start. */
@@ -44,11 +77,14 @@ export class Delivery {
     this.#preparing.clear()
   }
 
-  #observe(recorded: Recorded<DomainEvent>): void {
+  observe(recorded: Recorded<DomainEvent>): void {
     const { stream, event, cause, endsAppend } = recorded
     if (cause === ORIGIN.cause) this.#recording.delete(idOf(stream))
-    if (isIn('deliveries', recorded)) this.#manager.recorded(idOf(stream), recorded)
-    else if (isIn('events', recorded)) this.#manager.busEventsPublished(idOf(stream))
+    if (isOfDelivery(recorded)) {
+      if (!this.#manager.has(idOf(stream))) return
+      this.#manager.recorded(idOf(stream), recorded)
+      reportLoss(this.context, recorded)
+    } else if (isIn('events', recorded)) this.#manager.busEventsPublished(idOf(stream))
     else if (isIn('subscriber', recorded) && endsAppend) this.#manager.subscriberChanged(idOf(stream))
     else if (event.type === 'BusRetentionChanged') this.#manager.retentionChanged(event.id)
     this.#stepSoon()
@@ -59,6 +95,7 @@ export class Delivery {
     this.#isStepDue = true
     this.context.clock.soon(() => {
       this.#isStepDue = false
+      if (this.#isAbandoned) return
       for (const effect of this.#manager.step(this.context.clock.nowMs())) this.#perform(effect)
     })
   }
@@ -78,13 +115,17 @@ export class Delivery {
         })
       case 'alarm':
         return this.#setAlarm(effect)
+      case 'release':
+        this.#afterRelease.get(effect.busId)?.()
+        return void this.#afterRelease.delete(effect.busId)
     }
   }
 
   #record(effect: RecordEvents): void {
     this.#recording.set(effect.busId, effect)
     // An append that was reported as failed may have been written all the same.
-    const decide = () => E.right(this.#recording.get(effect.busId) === effect ? effect.events : [])
+    const isDue = () => this.#recording.get(effect.busId) === effect && this.tenure.mayRecord(effect.busId)
+    const decide = () => E.right(isDue() ? effect.events : [])
     this.background.persist('recording deliveries', async () => {
       const recorded = await this.context.transact(streams.deliveries(effect.busId), ORIGIN, decide)
       if (E.isLeft(recorded)) throw new Error(recorded.left.message)

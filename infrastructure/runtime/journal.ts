@@ -10,7 +10,8 @@ import type { Clock } from './clock.js'
 import type { Projector } from './projector.js'
 import { createTurns } from './turns.js'
 
-const TRIES_MAX = 8
+/** Nodes that publish to one bus race for its stream, and each try is a fair chance. */
+const TRIES_MAX = 64
 const BUSY_CATEGORIES = new Set(['events', 'deliveries'])
 
 /** The domain events of one decision. */
@@ -25,11 +26,14 @@ export class Journal {
   readonly #stop = new AbortController()
   readonly #waiters = new Set<{ isMet: () => boolean; resolve: () => void; reject: (error: Error) => void }>()
   #end: Error | undefined
+  #nextLookup: Promise<bigint> | undefined
 
   constructor(
     private readonly store: LedgerStore,
     private readonly projector: Projector,
     private readonly clock: Clock,
+    /** How long to wait to read what is known to be written. A store that can go away needs a limit. */
+    private readonly patienceMs = Infinity,
   ) {}
 
   /** Keeps the projections up with the ledger until `stop`. Rejects if it cannot, and so does every write after. */
@@ -51,11 +55,22 @@ export class Journal {
     const wake = () => this.#wakeWaiters()
     signal?.addEventListener('abort', wake)
     try {
-      await this.#until(() => signal?.aborted || this.projector.projections.streams.headOf(stream).revision >= revision)
+      const { headOf } = this.projector.projections.streams
+      await this.until(() => signal?.aborted || headOf(stream).revision >= revision, Infinity)
     } finally {
       signal?.removeEventListener('abort', wake)
     }
     signal?.throwIfAborted()
+  }
+
+  /** Resolves once all that the ledger held at the call is projected. Calls made during one lookup share the next. */
+  async catchUp(): Promise<void> {
+    const lookUp = () => {
+      this.#nextLookup = undefined
+      return this.store.lastPosition()
+    }
+    const position = await (this.#nextLookup ??= Promise.resolve().then(() => this.#inTurn('', lookUp)))
+    await this.until(() => this.projector.position >= position)
   }
 
   #wakeWaiters(): void {
@@ -94,7 +109,7 @@ export class Journal {
         try {
           const result = await this.store.append(stream, head.revision, records)
           const revision = result.kind === 'appended' ? head.revision + records.length : result.actualRevision
-          await this.#until(() => headNow().revision >= revision)
+          await this.until(() => headNow().revision >= revision)
           if (result.kind === 'appended') return E.right(timeMs)
         } finally {
           for (const { hash } of records) this.projector.expected.delete(hash)
@@ -129,10 +144,20 @@ export class Journal {
     return records
   }
 
-  #until(isMet: () => boolean): Promise<void> | undefined {
+  /** Resolves once the projections meet the condition. */
+  until(isMet: () => boolean, patienceMs = this.patienceMs): Promise<void> | undefined {
     if (isMet()) return undefined
-    return this.#end
-      ? Promise.reject(this.#end)
-      : new Promise((resolve, reject) => this.#waiters.add({ isMet, resolve, reject }))
+    if (this.#end) return Promise.reject(this.#end)
+    let cancel: (() => void) | undefined
+    const met = new Promise<void>((resolve, reject) => {
+      const waiter = { isMet, resolve, reject }
+      this.#waiters.add(waiter)
+      if (patienceMs === Infinity) return
+      cancel = this.clock.at(this.clock.nowMs() + patienceMs, () => {
+        this.#waiters.delete(waiter)
+        reject(new Error(`The ledger did not bring what was awaited within ${patienceMs} ms`))
+      })
+    })
+    return cancel ? met.finally(cancel) : met
   }
 }

@@ -1,4 +1,6 @@
+import type { DeliveryEvent } from '../../domain/delivery/events.js'
 import { formatSequence } from '../../domain/publishing/sequence.js'
+import type { Recorded } from '../../domain/recorded.js'
 import type { Context } from './context.js'
 
 const SEQUENCES_SHOWN = 10
@@ -9,15 +11,11 @@ const MESSAGES = {
   expired: 'Events left the retention period before they could be delivered',
 }
 
-/** Logs every delivery that ended against its subscriber's wishes, whatever its log configuration says. */
-export const reportLosses = (context: Context): void =>
-  context.onRecorded(({ event, stream }) => {
-    if (event.type !== 'DeliveriesEnded' || event.end === 'skipped' || event.end === 'abandoned') return
-    const { subscriberId, sequences, end, code, exhausted } = event
-    const subscriberArn = context.projections.subscribers.byId(subscriberId)?.arn
-    const sequenceNumbers = sequences.slice(0, SEQUENCES_SHOWN).map(formatSequence)
-    context.log.warn(
-      { subscriberArn, count: sequences.length, code, exhausted, sequenceNumbers, stream },
-      MESSAGES[end],
-    )
-  })
+/** Logs deliveries that ended against their subscriber's wishes, whatever its log configuration says. */
+export const reportLoss = (context: Context, { event, stream }: Recorded<DeliveryEvent>): void => {
+  if (event.type !== 'DeliveriesEnded' || event.end === 'skipped' || event.end === 'abandoned') return
+  const { subscriberId, sequences, end, code, exhausted } = event
+  const subscriberArn = context.projections.subscribers.byId(subscriberId)?.arn
+  const sequenceNumbers = sequences.slice(0, SEQUENCES_SHOWN).map(formatSequence)
+  context.log.warn({ subscriberArn, count: sequences.length, code, exhausted, sequenceNumbers, stream }, MESSAGES[end])
+}

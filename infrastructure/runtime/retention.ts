@@ -1,6 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { deliveriesKeptFromMs } from '../../domain/bus/retention.js'
 import { isIn } from '../../domain/catalogue.js'
+import { holderAfter, isHandover, NODE_EVENTS_KEPT_MS } from '../../domain/cluster/events.js'
 import type { StreamCut } from '../../domain/cut.js'
 import { evolveProgress, type Progress } from '../../domain/delivery/progress.js'
 import { revisionOf } from '../../domain/publishing/sequence.js'
@@ -27,6 +28,7 @@ export class Retention {
     private readonly context: Context,
     private readonly store: LedgerStore,
     private readonly checkpoint: () => void,
+    private readonly isLeader: () => boolean,
   ) {}
 
   start(): void {
@@ -45,6 +47,7 @@ export class Retention {
 
   async #pass(): Promise<void> {
     const { clock, projections } = this.context
+    if (!this.isLeader()) return this.#passAfter(INTERVAL_MS)
     let isHeldUp = false
     for (const busId of projections.busIds()) {
       const startMs = projections.retentionWindowStartMs(busId, clock.nowMs())
@@ -60,9 +63,15 @@ export class Retention {
       const retention = projections.deliveryView.retentionOf(busId)
       await this.#cutDeliveries(busId, deliveriesKeptFromMs(retention, projections.server().timeline, clock.nowMs()))
     }
-    const refusedSinceMs = reachBack(projections.server().timeline, clock.nowMs(), REFUSALS_KEPT_MS)
-    await this.#cut(streams.refusals, await this.#revisionAt(streams.refusals, refusedSinceMs))
+    await this.#keepOnly(streams.refusals, REFUSALS_KEPT_MS)
+    await this.#keepOnly(streams.nodes, NODE_EVENTS_KEPT_MS)
     if (!this.#cancelNextPass) this.#passAfter(isHeldUp ? SWEEP_INTERVAL_MS : INTERVAL_MS)
+  }
+
+  async #keepOnly(stream: string, keptMs: number): Promise<void> {
+    const { clock, projections } = this.context
+    const sinceMs = reachBack(projections.server().timeline, clock.nowMs(), keptMs)
+    await this.#cut(stream, await this.#revisionAt(stream, sinceMs))
   }
 
   /** Folds the records that are to go, for the cut to carry. */
@@ -76,7 +85,7 @@ export class Retention {
       get: (id: string) => changed.get(id) ?? projections.streams.carriedProgressOf(id),
       set: (id: string, progress: Progress) => changed.set(id, progress),
     }
-    let { beforeRevision, matchedBeforeSequence } = projections.streams.cutOf(stream)
+    let { beforeRevision, matchedBeforeSequence, holder } = projections.streams.cutOf(stream)
     for await (const recorded of readStream(readerOf(this.store), stream, {
       from: beforeRevision,
       below: agedBefore,
@@ -86,12 +95,13 @@ export class Retention {
       // A delivery may be open for as long as its bus event is retained, and a rebuild needs its match.
       if ('matches' in event && event.matches.some(({ sequences: [first = 0] }) => revisionOf(first) >= retainedFrom))
         break
-      evolveProgress(book, event, projections.server().timeline, timeMs)
+      if (isHandover(event)) holder = holderAfter(event)
+      else evolveProgress(book, event, projections.server().timeline, timeMs)
       if (event.type === 'BusEventsMatched') matchedBeforeSequence = event.beforeSequence
       beforeRevision = recorded.revision + 1
     }
     const settledMs = projections.retentionWindowStartMs(busId, this.context.clock.nowMs()) + 2 * SWEEP_INTERVAL_MS
-    await this.#cut(stream, beforeRevision, { settledMs, matchedBeforeSequence, progress: [...changed] })
+    await this.#cut(stream, beforeRevision, { settledMs, matchedBeforeSequence, progress: [...changed], holder })
   }
 
   async #cut(stream: string, beforeRevision: number, carried?: StreamCut['carried']): Promise<void> {
@@ -106,7 +116,9 @@ export class Retention {
         lastTimeMs: last.timeMs,
         carried,
       } as const
-      await this.context.transact(streams.retention, { cause: 'retention' }, () => E.right([cut]))
+      // A node that led before this one may have got further.
+      const decide = () => E.right(beforeRevision > this.#firstRevision(stream) ? [cut] : [])
+      await this.context.transact(streams.retention, { cause: 'retention' }, decide)
       this.checkpoint()
     }
     // Also finishes a drop that a crash interrupted.

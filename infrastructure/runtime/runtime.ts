@@ -1,6 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { Caller } from '../../domain/recorded.js'
-import type { ServerEvent } from '../../domain/server/events.js'
 import { streams } from '../../domain/streams.js'
 import { finishInterruptedChanges } from '../api/operations/interrupted-changes.js'
 import { createService, type Service } from '../api/service.js'
@@ -15,15 +14,19 @@ import { Background } from './background.js'
 import { BusEventLog } from './bus-event-log.js'
 import type { Chance } from './chance.js'
 import type { Clock } from './clock.js'
+import type { Node } from './cluster/node.js'
+import { recordOfServer } from './cluster/server-events.js'
+import { createSharedNode } from './cluster/shared-node.js'
+import { createSoleNode } from './cluster/sole-node.js'
 import type { Context } from './context.js'
 import { Courier } from './courier.js'
 import { Delivery } from './delivery.js'
 import { Journal } from './journal.js'
 import type { Log } from './log.js'
-import { reportLosses } from './loss-reports.js'
 import { Projector } from './projector.js'
 import { Publisher } from './publisher.js'
 import { Retention } from './retention.js'
+import { sweepSecrets } from './secret-sweep.js'
 import type { Settings } from './settings.js'
 
 /** The most history that a start after a crash has to project. */
@@ -39,6 +42,8 @@ export interface Ports {
   readonly clock: Clock
   readonly chance: Chance
   readonly log: Log
+  /** What operators know this process by. Give it exactly when other nodes may write the same ledger. */
+  readonly nodeName?: string
   /** The step of a resume that can fail on AWS. Absent, it always succeeds. */
   readonly mayResume?: (subscriberArn: string) => boolean
 }
@@ -59,11 +64,9 @@ export interface Runtime {
 const HELD =
   'This ledger was imported, so nothing is sent and nothing ages out. To deliver, start with --release-imported.'
 
-const AFTER = { new: 'nothing', stopped: 'shutdown', running: 'crash' } as const
-
 /** Starts a bus on whatever its ledger holds. */
 export const startRuntime = async (ports: Ports, settings: Settings): Promise<Runtime> => {
-  const { ledger, tables, secrets, transport, evaluator, chance, log, mayResume } = ports
+  const { ledger, tables, secrets, transport, evaluator, chance, log, nodeName, mayResume } = ports
   const projector = new Projector(ledger, tables)
   await projector.catchUp()
   const { projections, latestMs } = projector
@@ -80,7 +83,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   }
   const background = new Background(ports.clock, log, fail)
   const { clock } = background
-  const journal = new Journal(ledger, projector, clock)
+  const journal = new Journal(ledger, projector, ports.clock, nodeName === undefined ? Infinity : settings.leaseMs)
   const following = journal.follow().catch(fail)
   const context: Context = {
     clock,
@@ -89,10 +92,12 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     settings,
     projections,
     transact: (stream, origin, decide) => background.track(journal.transact(stream, origin, decide)),
+    inTurn: (key, work) => node.inTurn(key, work),
     onRecorded: (listener) => projector.onRecorded(listener),
     inBackground: (what, work) => background.persist(what, work),
   }
-  const record = (event: ServerEvent) => context.transact(streams.server, { cause: 'server' }, () => E.right([event]))
+  const node: Node =
+    nodeName === undefined ? createSoleNode(context) : createSharedNode(context, journal, ports.clock, nodeName)
 
   let isCheckpointDue = false
   projector.onRecorded(() => {
@@ -106,29 +111,41 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
 
   const busEvents = new BusEventLog(ledger)
   const apiDestinations = createApiDestinationTarget(context, secrets, transport)
-  const service = createService(context, { publisher: new Publisher(context, journal, busEvents), secrets, mayResume })
+  const service = createService(context, {
+    publisher: new Publisher(context, journal, busEvents),
+    secrets,
+    mayResume,
+    catchUp: () => node.catchUp(),
+  })
+  const finishChanges = () => finishInterruptedChanges(context, node.patienceMs)
   try {
-    await record({
-      type: 'ServerStarted',
-      after: AFTER[projections.server().state],
-      lastSeenMs: projections.lastWitnessedMs() || undefined,
-    })
-    clock.onLeap((fromMs, toMs) => record({ type: 'ClockLeapt', fromMs, toMs }))
-    await finishInterruptedChanges(context)
+    await node.join()
+    clock.onLeap((fromMs, toMs) => recordOfServer(context, () => [{ type: 'ClockLeapt', fromMs, toMs }]))
+    await finishChanges()
     if (projections.isHeld() && settings.releaseImported)
       await context.transact(streams.custody, { cause: 'server' }, () => E.right([{ type: 'LedgerReleased' }]))
-    if (!projections.isHeld()) await apiDestinations.start()
+    if (!projections.isHeld()) await sweepSecrets(context, secrets, node)
   } catch (error) {
     await background.close()
+    await node.leave(false)
     journal.stop()
     throw error
   }
-  let delivery: Delivery | undefined
+  context.onRecorded(({ event }) => {
+    if (event.type === 'NodeLeft' || event.type === 'NodeLeaseLapsed')
+      clock.at(0, () => context.inBackground('finishing the changes of a node that has gone', finishChanges))
+  })
   if (projections.isHeld()) log.warn({}, HELD)
   else {
-    delivery = new Delivery(context, background, busEvents, new Courier(context, busEvents, evaluator, apiDestinations))
-    reportLosses(context)
-    new Retention(context, ledger, () => projector.checkpoint()).start()
+    apiDestinations.start()
+    const courier = new Courier(context, busEvents, evaluator, apiDestinations)
+    node.deliver((tenure) => new Delivery(context, background, busEvents, courier, tenure))
+    new Retention(
+      context,
+      ledger,
+      () => projector.checkpoint(),
+      () => node.isLeader(),
+    ).start()
   }
 
   return {
@@ -138,7 +155,10 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
       ledger,
       evaluate: (evaluation) => evaluator.evaluate(evaluation),
       nowMs: () => clock.nowMs(),
-      projections: () => projections,
+      async projections() {
+        await node.catchUp()
+        return projections
+      },
       savedTables: () => (projector.checkpoint(), tables),
       waitFor: (stream, revision, { signal }) => journal.waitFor(stream, revision, signal),
       record: (stream, decide) => context.transact(stream, { cause: 'Redrive', caller }, decide),
@@ -146,13 +166,11 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     failure,
     idle: () => background.idle(),
     async close() {
-      delivery?.drain()
+      node.drain()
       await background.close()
       try {
-        if (hasFailed) return
-        // Without this record the next start assumes a crash, and says that open deliveries may have been sent.
-        if (!background.hasGivenUp) await record({ type: 'ServerStopped' })
-        projector.checkpoint()
+        await node.leave(!hasFailed && !background.hasGivenUp)
+        if (!hasFailed) projector.checkpoint()
       } finally {
         journal.stop()
         await following

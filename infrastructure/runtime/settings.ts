@@ -1,13 +1,16 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { flag, integer, isMap, structure } from '../../domain/api/shape.js'
 import { AWS_QUOTAS, QUOTA_MEMBERS, Quotas } from '../../domain/quotas.js'
+import { ACCESS_DEFAULTS, ACCESS_MEMBERS, type AccessSettings } from '../api/settings.js'
 
 /** What the operator chooses. */
-export interface Settings {
+export interface Settings extends AccessSettings {
   /** How long delivery keeps using a subscriber's old configuration after an update. */
   readonly propagationDelayMs: number
   /** How long a bus stays CREATING, UPDATING or DELETING. */
   readonly busTransitionMs: number
+  /** How long a node of a shared ledger may send without hearing from the store. A takeover needs 1.5 times this. */
+  readonly leaseMs: number
   readonly quotas: Quotas
   /** Permits plain HTTP, and loopback and private addresses. */
   readonly allowLocalTargets: boolean
@@ -22,11 +25,13 @@ export interface Settings {
 export const DEFAULT_SETTINGS: Settings = {
   propagationDelayMs: 0,
   busTransitionMs: 0,
+  leaseMs: 5000,
   quotas: {},
   allowLocalTargets: false,
   keepAlive: false,
   retryEveryStatus: false,
   releaseImported: false,
+  ...ACCESS_DEFAULTS,
 }
 
 const DAY_MS = 86_400_000
@@ -34,11 +39,13 @@ const DAY_MS = 86_400_000
 const MEMBERS = {
   propagationDelayMs: integer({ min: 0, max: DAY_MS }),
   busTransitionMs: integer({ min: 0, max: DAY_MS }),
+  leaseMs: integer({ min: 200, max: DAY_MS }),
   quotas: Quotas,
   allowLocalTargets: flag,
   keepAlive: flag,
   retryEveryStatus: flag,
   releaseImported: flag,
+  ...ACCESS_MEMBERS,
 } satisfies Record<keyof Settings, unknown>
 
 /** A request may have members that nobody knows. Here one is a slip that would otherwise go unnoticed. */

@@ -10,7 +10,6 @@ import { judge, refusesCredentials } from '../../domain/api-destination/response
 import type { ApiDestination } from '../../domain/api-destination/state.js'
 import { isIn } from '../../domain/catalogue.js'
 import type { ConnectionChange } from '../../domain/connection/events.js'
-import { secretRefs } from '../../domain/connection/state.js'
 import type { Failure } from '../../domain/delivery/attempt.js'
 import type { Context } from '../runtime/context.js'
 import type { SecretStore } from '../secrets/secret-store.js'
@@ -19,8 +18,8 @@ import type { HttpTransport } from './http-transport.js'
 import { failing, type Send, type Target } from './target.js'
 
 export interface ApiDestinationTarget extends Target {
-  /** Erases the secrets that a crash orphaned and resumes authorizations. Await it before taking calls. */
-  start(): Promise<void>
+  /** Authorizes connections from now on, those that a crash interrupted first. */
+  start(): void
 }
 
 const NO_PARAMETERS: ResolvedHttpParameters = {}
@@ -115,11 +114,7 @@ export const createApiDestinationTarget = (
     else log.info({ connectionArn: arn }, `Connection ${status.toLowerCase()}`)
   }
 
-  const start = async (): Promise<void> => {
-    const held = await secrets.refs()
-    const inUse = new Set(projections.connections.all().flatMap(secretRefs))
-    await secrets.erase(held.filter((ref) => !inUse.has(ref)))
-
+  const start = (): void => {
     context.onRecorded((recorded) => {
       if (isIn('connection', recorded)) react(recorded.event)
     })

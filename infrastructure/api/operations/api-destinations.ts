@@ -22,13 +22,10 @@ import {
   summarizeApiDestination,
 } from '../../../projections/api-destinations.js'
 import type { Context } from '../../runtime/context.js'
-import { createTurns } from '../../runtime/turns.js'
 import { classicOperation, type Call, type Operations } from '../operation.js'
 
 export const apiDestinationOperations = (context: Context): Operations => {
   const { chance, projections, settings } = context
-  // The quota spans streams, so no expected revision can guard it.
-  const inTurn = createTurns()
 
   const connectionOf = ({ connectionArn }: ApiDestination) => projections.connections.byArn(connectionArn)
 
@@ -51,8 +48,9 @@ export const apiDestinationOperations = (context: Context): Operations => {
   }
 
   return {
+    // The quota spans streams, so no expected revision can guard it.
     CreateApiDestination: classicOperation(CreateApiDestinationRequest, (request, call) =>
-      inTurn(streams.apiDestination(call.caller, ''), () =>
+      context.inTurn(streams.apiDestination(call.caller, ''), () =>
         run(call, request.Name, {
           type: 'CreateApiDestination',
           request,

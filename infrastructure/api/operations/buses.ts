@@ -10,14 +10,12 @@ import { streams } from '../../../domain/streams.js'
 import { busSummary, createdBus, describeBus, updatedBus } from '../../../projections/bus-views.js'
 import { resourceId } from '../../runtime/chance.js'
 import type { Context } from '../../runtime/context.js'
-import { createTurns } from '../../runtime/turns.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import { commandBus, finishTransition } from './bus-commands.js'
 import { execute } from './execute.js'
 
 export const busOperations = (context: Context): Operations => {
   const { projections, clock } = context
-  const inTurn = createTurns()
   const windowStartMs = (bus: Bus): number => projections.retentionWindowStartMs(bus.id, clock.nowMs())
 
   /** Whatever the answer: a caller may be retrying a change that was recorded without our hearing so. */
@@ -27,9 +25,11 @@ export const busOperations = (context: Context): Operations => {
   return {
     // Each name has its own stream, so only taking turns keeps creates from racing for a token or for the quota.
     CreateEventBus: operation(CreateBusRequest, (request, call) =>
-      inTurn(`${call.caller.account}:${call.caller.region}`, () =>
-        thenFinishTransition(call, request.Name, createBus(context, request, call)),
-      ).then(E.map(createdBus)),
+      context
+        .inTurn(streams.bus(call.caller, ''), () =>
+          thenFinishTransition(call, request.Name, createBus(context, request, call)),
+        )
+        .then(E.map(createdBus)),
     ),
 
     DescribeEventBus: operation(BusRequest, ({ EventBusArn }, { caller }) =>

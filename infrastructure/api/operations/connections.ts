@@ -13,15 +13,12 @@ import type { Refusable } from '../../../domain/refusal.js'
 import { streams } from '../../../domain/streams.js'
 import { connectionReceipt, describeConnection, summarizeConnection } from '../../../projections/connections.js'
 import type { Context } from '../../runtime/context.js'
-import { createTurns } from '../../runtime/turns.js'
 import type { SecretStore } from '../../secrets/secret-store.js'
 import { classicOperation, type Call, type Operations } from '../operation.js'
 
 export const connectionOperations = (context: Context, secrets: SecretStore): Operations => {
   const { chance, projections, settings } = context
   const { allowLocalTargets, quotas } = settings
-  // The quota spans streams, so no expected revision can guard it.
-  const inTurn = createTurns()
 
   /** The call has taken effect by now, so a failure to erase is ours to retry and not the caller's. */
   const erase = (refs: readonly string[]): Promise<void> =>
@@ -69,8 +66,9 @@ export const connectionOperations = (context: Context, secrets: SecretStore): Op
     })
 
   return {
+    // The quota spans streams, so no expected revision can guard it.
     CreateConnection: classicOperation(CreateConnectionRequest, (given, call) =>
-      inTurn(streams.connection(call.caller, ''), () =>
+      context.inTurn(streams.connection(call.caller, ''), () =>
         runWithSecrets(call, 'create', given, (request) => ({
           type: 'CreateConnection',
           request,

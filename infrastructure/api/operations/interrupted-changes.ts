@@ -2,12 +2,17 @@ import type { Context } from '../../runtime/context.js'
 import { finishTransition } from './bus-commands.js'
 import { settleClaim } from './claims.js'
 import { finishProvisioning } from './subscriber-commands.js'
+import { runWhenDue } from './when-due.js'
 
-/** Takes up what the last server left half done. Run it at start-up, before serving. */
-export const finishInterruptedChanges = async (context: Context): Promise<void> => {
+/** Takes up what a node that has gone left half done. A claim younger than `patienceMs` may be a live node's. */
+export const finishInterruptedChanges = async (context: Context, patienceMs: number): Promise<void> => {
   const { buses, subscribers } = context.projections
   for (const bus of buses.all()) {
-    if (bus.claim) await settleClaim(context, bus.arn, bus.claim.subscriberId)
+    const { arn, claim } = bus
+    if (claim)
+      await runWhenDue(context, claim.sinceMs + patienceMs, `settling a claim on ${arn}`, () =>
+        settleClaim(context, arn, claim.subscriberId),
+      )
     await finishTransition(context, bus)
   }
   for (const subscriber of subscribers.all()) await finishProvisioning(context, subscriber)

@@ -21,7 +21,6 @@ import {
 } from '../../../projections/subscriber-views.js'
 import { resourceId } from '../../runtime/chance.js'
 import type { Context } from '../../runtime/context.js'
-import { createTurns } from '../../runtime/turns.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import { executeUnderClaim } from './claims.js'
 import { execute } from './execute.js'
@@ -34,11 +33,10 @@ type Outcome = Promise<Refusable<Subscriber>>
 
 export const subscriberOperations = (context: Context, mayResume: MayResume = () => true): Operations => {
   const { buses, subscribers } = context.projections
-  const inTurn = createTurns()
 
   /** A retry that overlaps its original waits for it, even if the two name different buses. */
   const inTokenTurn = ({ account, region }: Home, token: string | undefined, work: () => Outcome): Outcome =>
-    token === undefined ? work() : inTurn(`${account}:${region}:${token}`, work)
+    token === undefined ? work() : context.inTurn(`token-${account}:${region}:${token}`, work)
 
   return {
     CreateSubscriber: operation(CreateSubscriberRequest, (request, call) =>

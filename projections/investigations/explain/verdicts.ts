@@ -1,4 +1,4 @@
-import { isIn } from '../../../domain/catalogue.js'
+import { isOfDelivery } from '../../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../../domain/delivery/events.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import type { Recorded } from '../../../domain/recorded.js'
@@ -47,7 +47,7 @@ export const readDelivery = async (
   revision: number,
 ): Promise<Recorded<DeliveryEvent> | undefined> => {
   const recorded = await readOne(evidence, streams.deliveries(busId), revision)
-  return recorded?.revision === revision && isIn('deliveries', recorded) ? recorded : undefined
+  return recorded?.revision === revision && isOfDelivery(recorded) ? recorded : undefined
 }
 
 /** Gives one subscriber's verdicts on its bus's events. Call the result with one record's at a time, in order. */

@@ -1,6 +1,7 @@
 // A cut excuses records from being there, so it is believed only where retention could have made it.
 import { deliveriesKeptFromMs } from '../../../domain/bus/retention.js'
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
+import { NODE_EVENTS_KEPT_MS } from '../../../domain/cluster/events.js'
 import type { StreamCut } from '../../../domain/cut.js'
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
@@ -12,6 +13,12 @@ import { agesOut } from './digest.js'
 
 /** Retention may decide on a cut just before a change of the period is projected. */
 const LEEWAY_MS = 60_000
+
+/** The streams that age out and belong to no bus. */
+const KEPT_MS = new Map<string, number>([
+  [streams.refusals, REFUSALS_KEPT_MS],
+  [streams.nodes, NODE_EVENTS_KEPT_MS],
+])
 
 /** Each stream's cuts, oldest first. */
 export type Cuts = ReadonlyMap<string, readonly Recorded<StreamCut>[]>
@@ -49,7 +56,8 @@ export const cutsCheck = ({ projections, counts }: Bench, cuts: Cuts): Check => 
     )
 
   const keptFromMs = (stream: string, timeMs: number): number => {
-    if (stream === streams.refusals) return reachBack(projections.server().timeline, timeMs, REFUSALS_KEPT_MS)
+    const keptMs = KEPT_MS.get(stream)
+    if (keptMs) return reachBack(projections.server().timeline, timeMs, keptMs)
     if (categoryOf(stream) === 'events') return projections.retentionWindowStartMs(idOf(stream), timeMs)
     return deliveriesReleasedMs(idOf(stream), timeMs)
   }
@@ -57,7 +65,7 @@ export const cutsCheck = ({ projections, counts }: Bench, cuts: Cuts): Check => 
   const cutFault = (cut: Recorded<StreamCut>): Fault | undefined => {
     const { stream, beforeRevision, lastTimeMs } = cut.event
     const busId = idOf(stream)
-    const bornMs = stream === streams.refusals ? beganMs : projections.directory.byId(busId)?.createdMs
+    const bornMs = KEPT_MS.has(stream) ? beganMs : projections.directory.byId(busId)?.createdMs
     if (bornMs === undefined || lastTimeMs < bornMs)
       return faultIn('cuts', cut, `drops records of ${stream} dated ${iso(lastTimeMs)}, before it could have any`)
     if (lastTimeMs >= Math.min(cut.timeMs, keptFromMs(stream, cut.timeMs + LEEWAY_MS)))

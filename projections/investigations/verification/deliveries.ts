@@ -1,4 +1,4 @@
-import { isIn } from '../../../domain/catalogue.js'
+import { isOfDelivery } from '../../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../../domain/delivery/events.js'
 import { formatSequence, sequenceAt } from '../../../domain/publishing/sequence.js'
 import { idOf, streams } from '../../../domain/streams.js'
@@ -47,7 +47,7 @@ export const deliveriesCheck = ({ projections, counts }: Bench): Check => {
   }
 
   return (recorded) => {
-    if (!isIn('deliveries', recorded)) return undefined
+    if (!isOfDelivery(recorded)) return undefined
     const { beforeRevision } = projections.streams.cutOf(streams.busEvents(idOf(recorded.stream)))
     const problem = problemOf(recorded.event, sequenceAt(beforeRevision))
     return problem === undefined ? undefined : faultIn('deliveries', recorded, problem)

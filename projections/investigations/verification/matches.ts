@@ -1,4 +1,4 @@
-import { isIn } from '../../../domain/catalogue.js'
+import { isIn, isOfDelivery } from '../../../domain/catalogue.js'
 import type { DeliveryEvent, Match } from '../../../domain/delivery/events.js'
 import { Matcher } from '../../../domain/delivery/matcher.js'
 import { revisionOf, sequenceAt } from '../../../domain/publishing/sequence.js'
@@ -85,7 +85,7 @@ export const matchesCheck = ({ projections, reader, counts }: Bench): Check => {
       const subscriber = evolve(projections.subscribers.byId(id), recorded.event, recorded.timeMs)
       matcherOf(subscriber.busId).adopt(subscriber, recorded.revision)
     }
-    if (!isIn('deliveries', recorded)) return undefined
+    if (!isOfDelivery(recorded)) return undefined
 
     const { event, timeMs } = recorded
     let problem

@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn } from '../../../domain/api/arn.js'
 import { holdsClaim } from '../../../domain/bus/claim.js'
-import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
+import { isIn, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
 import { sequencesIn } from '../../../domain/delivery/events.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
@@ -17,7 +17,7 @@ const IMPORTED = new Set(['captured', 'observed', streams.custody])
 /** The resource that a record cannot be about before it exists. */
 const prerequisiteOf = (recorded: Recorded<DomainEvent>): string | undefined => {
   const { event, stream } = recorded
-  if (isIn('events', recorded) || isIn('deliveries', recorded)) return idOf(stream)
+  if (isIn('events', recorded) || isOfDelivery(recorded)) return idOf(stream)
   if (event.type === 'SubscriberCreated') return event.busId
   return event.type === 'ApiDestinationCreated' ? parseResourceArn(event.connectionArn).id : undefined
 }
@@ -34,7 +34,7 @@ export const orderCheck = ({ projections }: Bench): Check => {
     const bus = recorded.event.type === 'SubscriberCreated' && projections.buses.byId(recorded.event.busId)
     if (bus && E.isLeft(holdsClaim(bus, idOf(recorded.stream))))
       return faultIn('order', recorded, 'is not under its claim on the bus: one of them was deleted or moved')
-    if (!isIn('deliveries', recorded)) return undefined
+    if (!isOfDelivery(recorded)) return undefined
     const { event, stream } = recorded
     const lacks = (needed: string, revision: number) =>
       projections.streams.headOf(needed).revision < revision ? lacking(projections, needed, recorded) : undefined

@@ -1,0 +1,117 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type { NodeEvent } from '../../../domain/cluster/events.js'
+import { holderOfTurn, memberOf, renew, renewalPauseMs, type Roster } from '../../../domain/cluster/roster.js'
+import { streams } from '../../../domain/streams.js'
+import type { Clock } from '../clock.js'
+import type { Context } from '../context.js'
+import type { Journal } from '../journal.js'
+import { createTurns } from '../turns.js'
+
+/** Keeps one node on the roster: it renews the lease, and joins anew after a lapse. */
+export class Membership {
+  node: string
+  /** By this node's own clock. */
+  leasedUntilMs = 0
+  onRenewed: (() => void) | undefined
+  readonly #inTurnHere = createTurns()
+  readonly #turnsInUse = new Set<string>()
+  #cancelRenewal: (() => void) | undefined
+  #hasLeft = false
+  #isCutOff = false
+
+  constructor(
+    private readonly context: Context,
+    private readonly journal: Journal,
+    /** Not the context's, whose timers end at shutdown: the lease must last while attempts finish. */
+    private readonly clock: Clock,
+    readonly name: string,
+  ) {
+    this.node = context.chance.uuid()
+    context.onRecorded(({ event }) => {
+      if (event.type !== 'NodeLeaseLapsed' || event.node !== this.node) return
+      context.log.warn({ node: this.node }, "This node's lease lapsed, so it gives up its buses and joins anew")
+      this.node = context.chance.uuid()
+      this.leasedUntilMs = 0
+    })
+  }
+
+  get isMember(): boolean {
+    return memberOf(this.context.projections.cluster.roster(), this.node) !== undefined
+  }
+
+  async join(): Promise<void> {
+    await this.#renew()
+    this.#renewLater()
+  }
+
+  stopRenewing(): void {
+    this.#hasLeft = true
+    this.#cancelRenewal?.()
+  }
+
+  leave(): Promise<void> {
+    return this.#record(() => (this.isMember ? [{ type: 'NodeLeft', node: this.node }] : []))
+  }
+
+  inTurn<A>(key: string, work: () => Promise<A>): Promise<A> {
+    return this.#inTurnHere(key, async () => {
+      const { node } = this
+      const holder = () => holderOfTurn(this.context.projections.cluster.roster(), key)
+      this.#turnsInUse.add(key)
+      try {
+        while (holder() !== node) {
+          await this.journal.until(() => holder() === undefined || holder() === node)
+          await this.#record((roster) => {
+            if (!memberOf(roster, node)) throw new Error("This node's lease has lapsed")
+            return holder() === undefined ? [{ type: 'TurnTaken', node, key }] : []
+          })
+        }
+        return await work()
+      } finally {
+        this.#turnsInUse.delete(key)
+        // Failing that, the next renewal ends it.
+        await this.#record(() => (holder() === node ? [{ type: 'TurnEnded', node, key }] : [])).catch(() => undefined)
+      }
+    })
+  }
+
+  #renewLater(): void {
+    if (this.#hasLeft) return
+    const { log, settings } = this.context
+    const renewed = (): void => {
+      if (this.#isCutOff) log.info({ node: this.node }, "This node's lease is renewed again")
+      this.#isCutOff = false
+    }
+    const failed = (err: unknown): void => {
+      if (!this.#isCutOff) log.error({ err }, "This node's lease could not be renewed. It sends nothing without one.")
+      this.#isCutOff = true
+    }
+    const work = () =>
+      this.#renew()
+        .then(renewed, failed)
+        .then(() => this.#renewLater())
+    this.#cancelRenewal = this.clock.at(this.clock.nowMs() + renewalPauseMs(settings.leaseMs), () =>
+      this.context.inBackground('renewing the lease', work),
+    )
+  }
+
+  async #renew(): Promise<void> {
+    let begun: { node: string; atMs: number } | undefined
+    await this.#record((roster) => {
+      if (this.#hasLeft) return []
+      begun = { node: this.node, atMs: this.clock.nowMs() }
+      return renew(roster, { node: this.node, name: this.name, turnsInUse: this.#turnsInUse })
+    })
+    if (begun?.node !== this.node) return
+    this.leasedUntilMs = begun.atMs + this.context.settings.leaseMs
+    this.onRenewed?.()
+  }
+
+  async #record(decide: (roster: Roster) => NodeEvent[]): Promise<void> {
+    const { cluster } = this.context.projections
+    const result = await this.context.transact(streams.nodes, { cause: 'lease' }, () =>
+      E.right(decide(cluster.roster())),
+    )
+    if (E.isLeft(result)) throw new Error(result.left.message)
+  }
+}

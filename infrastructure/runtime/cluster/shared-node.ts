@@ -1,0 +1,66 @@
+import type { Clock } from '../clock.js'
+import type { Context } from '../context.js'
+import type { Journal } from '../journal.js'
+import { Membership } from './membership.js'
+import type { Node } from './node.js'
+import { recordOfServer, serverStarted } from './server-events.js'
+import { Steward } from './steward.js'
+
+/** One of any number of writers. The `server` stream speaks of them as a whole: it starts with the first. */
+export const createSharedNode = (context: Context, journal: Journal, clock: Clock, name: string): Node => {
+  const { projections, settings } = context
+  const membership = new Membership(context, journal, clock, name)
+  let steward: Steward | undefined
+  let isDraining = false
+
+  const othersSeemAlive = (): boolean =>
+    projections.cluster.roster().length > 0 && clock.nowMs() - projections.lastWitnessedMs() < settings.leaseMs
+
+  return {
+    patienceMs: settings.leaseMs,
+
+    async join() {
+      await recordOfServer(context, () => (othersSeemAlive() ? [] : [serverStarted(context)]))
+      await membership.join()
+    },
+
+    catchUp: () => journal.catchUp(),
+    inTurn: (key, work) => membership.inTurn(key, work),
+    isLeader: () => projections.cluster.roster()[0]?.node === membership.node,
+
+    deliver(makeDelivery) {
+      const appoint = () => new Steward(context, membership.node, name, makeDelivery)
+      membership.onRenewed = () => steward?.delivery.leaseUntil(membership.leasedUntilMs)
+      steward = appoint()
+      membership.onRenewed()
+      context.onRecorded((recorded) => {
+        // What it knew of its buses is void after a lapse, so it begins again from the projections.
+        if (steward && steward.node !== membership.node) {
+          steward.drain()
+          steward.delivery.abandon()
+          steward = isDraining ? undefined : appoint()
+        }
+        steward?.observe(recorded)
+      })
+    },
+
+    drain() {
+      isDraining = true
+      steward?.drain()
+    },
+
+    async leave(isTidy) {
+      membership.stopRenewing()
+      if (!isTidy) return
+      try {
+        await steward?.handBackAll()
+        await membership.leave()
+        await recordOfServer(context, () =>
+          projections.cluster.roster().length > 0 ? [] : [{ type: 'ServerStopped' }],
+        )
+      } catch (err) {
+        context.log.error({ err }, 'This node could not record its leaving, so the others wait for its lease to lapse')
+      }
+    },
+  }
+}

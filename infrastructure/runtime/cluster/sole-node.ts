@@ -1,0 +1,32 @@
+import type { Context } from '../context.js'
+import type { Delivery } from '../delivery.js'
+import { createTurns } from '../turns.js'
+import type { Node } from './node.js'
+import { recordOfServer, serverStarted } from './server-events.js'
+
+/** The one writer of a ledger that it has locked. It needs no lease. */
+export const createSoleNode = (context: Context): Node => {
+  let delivery: Delivery | undefined
+  return {
+    patienceMs: 0,
+    join: () => recordOfServer(context, () => [serverStarted(context)]),
+    catchUp: () => undefined,
+    inTurn: createTurns(),
+    isLeader: () => true,
+
+    deliver(makeDelivery) {
+      delivery = makeDelivery()
+      delivery.take(context.projections.busIds())
+      context.onRecorded((recorded) => {
+        if (recorded.event.type === 'BusCreated') delivery?.take([recorded.event.id])
+        delivery?.observe(recorded)
+      })
+    },
+
+    drain: () => delivery?.drain(),
+
+    async leave(isTidy) {
+      if (isTidy) await recordOfServer(context, () => [{ type: 'ServerStopped' }])
+    },
+  }
+}
