@@ -1,6 +1,6 @@
 import type { NewRecord, StoredRecord } from './ledger-store.js'
 
-const PAGE_BYTES = 2 * 1024 * 1024
+export const PAGE_BYTES = 2 * 1024 * 1024
 /** Roughly what a record and a payload cost on the heap besides their content, so that tiny ones fill a page too. */
 const OVERHEAD_BYTES = 128
 

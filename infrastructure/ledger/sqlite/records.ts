@@ -2,7 +2,7 @@ import type { Database } from 'better-sqlite3'
 import { OperatorError } from '../../operator-error.js'
 import { NO_STREAM, type AppendResult, type NewRecord, type StoredRecord } from '../ledger-store.js'
 import { takePage } from '../page.js'
-import { frame, unframe } from './payloads.js'
+import { frame, unframe } from '../payloads.js'
 
 type Row = Omit<StoredRecord, 'position' | 'payloads'> & { position: number; payloads: Buffer }
 

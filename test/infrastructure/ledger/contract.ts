@@ -240,3 +240,61 @@ export const describeLedgerContract = (name: string, openEmpty: () => LedgerStor
     })
   })
 }
+
+/** What a store that several nodes share must do besides. `prepare` gives a way to open one new ledger many times. */
+export const describeSharedLedgerContract = (name: string, prepare) => {
+  const openMany = async (count: number): Promise<LedgerStore[]> => {
+    const open = await prepare()
+    const ledgers = await Promise.all(Array.from({ length: count }, () => open()))
+    onTestFinished(async () => void (await Promise.all(ledgers.map((ledger) => ledger.close()))))
+    return ledgers
+  }
+
+  describe(`${name}: sharing`, () => {
+    test('what one has appended, another sees at once', async () => {
+      const [one, other] = await openMany(2)
+      for (const [revision, each] of records(10).entries()) {
+        const { position } = await one.append('a', revision - 1, [each])
+        expect(await other.lastPosition()).toBe(position)
+        expect(await other.read('a', revision, 1)).toMatchObject([{ position }])
+      }
+    })
+
+    test('of rivals that start and append together one wins, and each loser can read it at once', async () => {
+      const ledgers = await openMany(4)
+      const outcomes = await Promise.all(
+        ledgers.map(async (ledger, index) => ({
+          ...(await ledger.append('a', NO_STREAM, [record(index)])),
+          seen: labels(await ledger.read('a', 0, 10)),
+        })),
+      )
+      const winner = outcomes.findIndex(({ kind }) => kind === 'appended')
+      expect(outcomes.filter(({ actualRevision }) => actualRevision === 0)).toHaveLength(3)
+      expect(outcomes.map(({ seen }) => seen)).toEqual(Array(4).fill([winner]))
+    })
+
+    test('while all write, each follower sees the one order, with every append in one piece', async () => {
+      const ledgers = await openMany(3)
+      const follow = async (ledger: LedgerStore) => {
+        const seen: StoredRecord[] = []
+        for await (const page of ledger.follow(0n, new AbortController().signal)) if (seen.push(...page) >= 270) break
+        return seen
+      }
+      const write = async (ledger: LedgerStore, index: number) => {
+        for (let revision = -1; revision < 89; revision += 3) await ledger.append(`s${index}`, revision, records(3, 9))
+      }
+      const [followed] = await Promise.all([Promise.all(ledgers.map(follow)), ...ledgers.map(write)])
+      const all = await everything(ledgers[0])
+      expect(followed).toEqual([all, all, all])
+      expect(all.map(({ stream }) => stream).join('')).toMatch(/^((s\d)\2\2){90}$/)
+    })
+
+    test('what one drops is gone for another, whose revisions carry on', async () => {
+      const [one, other] = await openMany(2)
+      await one.append('a', NO_STREAM, records(3))
+      await Promise.all([one.dropPrefix('a', 1), other.dropPrefix('a', 2)])
+      expect(labels(await one.read('a', 0, 10))).toEqual([2])
+      expect(await other.append('a', NO_STREAM, records(1))).toEqual({ kind: 'conflict', actualRevision: 2 })
+    })
+  })
+}
