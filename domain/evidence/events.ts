@@ -25,6 +25,9 @@ export const SubscriberObserved = domainEvent(
 )
 export type SubscriberObserved = t.TypeOf<typeof SubscriberObserved>
 
+/** A bundle is being copied in, record by record. Until `LedgerImported` follows, the ledger is not whole. */
+const ImportStarted = domainEvent('ImportStarted', { digest: t.string })
+
 /**
  * This ledger is a copy. Until it is released, its server sends nothing and lets nothing age out. Its record bears the
  * latest time of the original, since no server witnessed the time from then to `importedMs`.
@@ -33,5 +36,5 @@ const LedgerImported = domainEvent('LedgerImported', {}, { importedMs: t.number 
 const LedgerReleased = domainEvent('LedgerReleased', {})
 
 /** These describe one copy of a ledger, so they are neither exported nor part of its digest. */
-export const CustodyEvent = t.union([LedgerImported, LedgerReleased])
+export const CustodyEvent = t.union([ImportStarted, LedgerImported, LedgerReleased])
 export type CustodyEvent = t.TypeOf<typeof CustodyEvent>

@@ -34,7 +34,8 @@ export const createProgram = (): Command => {
   const { command, writing, reading } = grammar
 
   command('serve', 'run the bus')
-    .option('--ledger <location>', 'a folder, or memory: (default: .ledgerbus)')
+    .option('--ledger <location>', 'a folder, memory:, postgres://… or esdb://… (default: .ledgerbus)')
+    .option('--secrets <folder>', 'with esdb://: a folder for secrets, which every node shares')
     .option('--host <host>', 'a loopback address (default: 127.0.0.1)')
     .option('--port <port>', '0 picks a free one (default: 4710)', asPort)
     .option('--config <file>', 'settings, as JSON')

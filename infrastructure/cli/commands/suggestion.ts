@@ -1,4 +1,5 @@
 // The commands that an answer suggests. Each can be pasted, and goes to the same ledger as the one that was run.
+import { withoutPasswords } from '../../location.js'
 import { DEFAULT_ENDPOINT } from '../grammar/common.js'
 import type { ReadOptions } from '../inspect.js'
 
@@ -11,7 +12,7 @@ const quoted = (word: string): string => (/^[\w./:@-]+$/.test(word) ? word : `'$
 /** Only a server can write, and a folder does not say which is its own. The default one may hold another ledger. */
 const placeOf = ({ ledger, endpoint = DEFAULT_ENDPOINT }: Source, command: string): string[] => {
   if (ledger === undefined) return endpoint === DEFAULT_ENDPOINT ? [] : ['--endpoint', endpoint]
-  return WRITERS.includes(command) ? ['--endpoint', 'URL'] : ['--ledger', ledger]
+  return WRITERS.includes(command) ? ['--endpoint', 'URL'] : ['--ledger', withoutPasswords(ledger)]
 }
 
 export const suggestion = (source: Source, ...words: readonly string[]): string =>

@@ -8,6 +8,6 @@ export const addVerify = ({ command, reading }: Grammar): void => {
     .action(async (options: VerifyOptions) => (await import('../commands/verify.js')).verify(options))
 
   command('rebuild', 'make the projections anew from a ledger that is not in use')
-    .option('--ledger <folder>', 'default: .ledgerbus')
+    .option('--ledger <location>', 'a folder or a URL (default: .ledgerbus)')
     .action(async (options: RebuildOptions) => (await import('../commands/rebuild.js')).rebuild(options))
 }
