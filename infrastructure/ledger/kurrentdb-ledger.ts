@@ -1,0 +1,64 @@
+import type { Log } from '../runtime/log.js'
+import { namesUnder, parseAddress } from './kurrentdb/address.js'
+import { All } from './kurrentdb/all.js'
+import { Connection, PATIENCE_MS } from './kurrentdb/connection.js'
+import { Drops } from './kurrentdb/drops.js'
+import { follow } from './kurrentdb/following.js'
+import { openFormat } from './kurrentdb/format.js'
+import { Parts } from './kurrentdb/parts.js'
+import { Records } from './kurrentdb/records.js'
+import { Writer } from './kurrentdb/writer.js'
+import type { LedgerStore } from './ledger-store.js'
+
+export interface KurrentLedgerOptions {
+  /** Reads an existing ledger, and writes nothing. */
+  readonly readOnly?: boolean
+  readonly log?: Log
+  /** How long the server may be silent during a call. The call fails after about twice that. */
+  readonly patienceMs?: number
+}
+
+/** The ledger at an `esdb://` URL. It may have any number of writers and readers. */
+export const openKurrentLedger = async (
+  url: string,
+  { readOnly = false, log, patienceMs = PATIENCE_MS }: KurrentLedgerOptions = {},
+): Promise<LedgerStore> => {
+  const address = parseAddress(url)
+  const names = namesUnder(address.prefix)
+  const connection = new Connection(address, log, patienceMs)
+  const drops = new Drops(connection, names.drops)
+  const parts = new Parts(connection, names)
+  const records = new Records(connection, names, drops, parts)
+  const writer = new Writer(connection, names, drops, parts, records)
+
+  let all: All
+  try {
+    all = new All(connection, records, drops, await openFormat(connection, names.format, address, readOnly))
+    // A user who may not read $all is told now, since a follower would only keep trying.
+    await all.lastPosition()
+  } catch (error) {
+    await connection.close()
+    throw error
+  }
+
+  const closed = new AbortController()
+  let closing: Promise<void> | undefined
+  const writing = <A>(write: () => Promise<A>): Promise<A> =>
+    closing || readOnly ? Promise.reject(new Error(`The ledger is ${closing ? 'closed' : 'read-only'}.`)) : write()
+
+  return {
+    append: (stream, expectedRevision, newRecords) =>
+      writing(() => writer.append(stream, expectedRevision, newRecords)),
+    read: (stream, fromRevision, limit) => records.read(stream, fromRevision, limit),
+    readAll: (afterPosition) => all.read(afterPosition),
+    lastPosition: () => all.lastPosition(),
+    follow: (afterPosition, signal) =>
+      follow({ connection, names, drops, records, all, log }, afterPosition, AbortSignal.any([signal, closed.signal])),
+    dropPrefix: (stream, beforeRevision) => writing(() => writer.dropPrefix(stream, beforeRevision)),
+    startAt: (stream, revision) => writing(() => writer.startAt(stream, revision)),
+    close() {
+      closed.abort()
+      return (closing ??= writer.finish().then(() => connection.close()))
+    },
+  }
+}

@@ -1,0 +1,81 @@
+// Makes and ends clients. Only this file relies on the client's hidden members, which is why its version is pinned.
+import { EventStoreDBClient } from '@eventstore/db-client'
+import type { EventEmitter } from 'node:events'
+import { OperatorError } from '../../operator-error.js'
+import type { Address } from './address.js'
+
+type Creator = (service: unknown) => EventEmitter
+interface Channel {
+  close(): void
+}
+interface Internals {
+  GRPCStreamCreator: (service: unknown, name: string, create: Creator, cache: unknown) => unknown
+  createChannel: () => Promise<Channel>
+}
+
+const KEEP_ALIVE_TIMEOUT_MS = 10_000
+let clientsMade = 0
+
+/**
+ * When any batch stream in the process fails, the client rejects and forgets the appends of all of them. Its listener
+ * then throws on the answer to a forgotten one, which would end the process. That append is being resent already.
+ */
+const ignoringLateAnswers = (batchStream: EventEmitter): EventEmitter => {
+  const [settle] = batchStream.listeners('data') as ((answer: unknown) => void)[]
+  return batchStream.removeAllListeners('data').on('data', (answer) => {
+    try {
+      settle?.(answer)
+    } catch {
+      // Nobody is waiting for it.
+    }
+  })
+}
+
+export interface Client {
+  readonly api: EventStoreDBClient
+  end(): Promise<void>
+}
+
+const apiFor = ({ server, options }: Address): EventStoreDBClient => {
+  // Clients with equal settings share one connection, even a dead one, and its back-off of up to two minutes.
+  const keepAliveTimeout = Number(options.get('keepAliveTimeout') ?? KEEP_ALIVE_TIMEOUT_MS)
+  const distinct = keepAliveTimeout < 0 ? keepAliveTimeout : keepAliveTimeout + (clientsMade++ % 500)
+  const query = [...new Map(options).set('keepAliveTimeout', String(distinct))]
+    .map(([name, value]) => `${name}=${encodeURIComponent(value)}`)
+    .join('&')
+  try {
+    return EventStoreDBClient.connectionString(`${server}?${query}`)
+  } catch (error) {
+    throw new OperatorError(`The KurrentDB URL has an option that cannot be used: ${(error as Error).message}`)
+  }
+}
+
+export const createClient = (address: Address): Client => {
+  const api = apiFor(address)
+  const internals = api as unknown as Internals
+  const { GRPCStreamCreator, createChannel } = internals
+  internals.GRPCStreamCreator = (service, name, create, cache) =>
+    GRPCStreamCreator(
+      service,
+      name,
+      name === 'appendToStream' ? (on) => ignoringLateAnswers(create(on)) : create,
+      cache,
+    )
+
+  // `dispose` leaves the channel open and trying to connect, and lets a call that was still looking for a server go on.
+  let channel: Channel | undefined
+  let ended = false
+  internals.createChannel = async () => {
+    channel = await createChannel()
+    if (ended) channel.close()
+    return channel
+  }
+  return {
+    api,
+    async end() {
+      ended = true
+      await api.dispose()
+      channel?.close()
+    },
+  }
+}

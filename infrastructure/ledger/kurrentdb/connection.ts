@@ -1,0 +1,116 @@
+import { NotLeaderError, type BaseOptions, type EventStoreDBClient } from '@eventstore/db-client'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { OperatorError } from '../../operator-error.js'
+import type { Log } from '../../runtime/log.js'
+import type { Address } from './address.js'
+import { createClient, type Client } from './client.js'
+import { Away, lastingFailure } from './failures.js'
+
+/** How long a call may go without a sign of life. It is tried again for almost as long again. */
+export const PATIENCE_MS = 1000
+/** Discovery and a handshake may take longer than one caller waits, so a new client is left to finish them. */
+const CONNECTING_MAX_MS = 10_000
+const SILENCE = new Error('it timed out')
+
+export interface Call {
+  readonly api: EventStoreDBClient
+  readonly options: BaseOptions
+  /** Restarts the timer. */
+  readonly progressed: () => void
+}
+
+interface Session extends Client {
+  readonly startedMs: number
+  readonly interrupters: Set<(cause: unknown) => void>
+  hasAnswered: boolean
+}
+
+/** Adds what the client lacks: a timer on every call, repeats, and a fresh start after a failure. */
+export class Connection {
+  readonly #options: BaseOptions
+  #session: Session | undefined
+  #isAway = false
+  #isClosed = false
+
+  constructor(
+    private readonly address: Address,
+    private readonly log: Log | undefined,
+    readonly patienceMs: number,
+  ) {
+    // A follower's reads may be stale, and callers must read their own writes.
+    this.#options = { requiresLeader: true, credentials: address.credentials }
+  }
+
+  /** Repeats `work` until it succeeds or time is up. It must be safe to repeat, and resolve with any refusal it expects. */
+  async call<A>(work: (call: Call) => Promise<A>): Promise<A> {
+    const lastTryMs = performance.now() + 1.5 * this.patienceMs
+    for (let tries = 1; ; tries++) {
+      const session = this.#currentSession()
+      try {
+        const result = await this.#timed(session, work)
+        session.hasAnswered = true
+        if (this.#isAway) this.log?.info({ server: this.address.server }, 'KurrentDB is answering again')
+        this.#isAway = false
+        return result
+      } catch (error) {
+        const lasting = lastingFailure(error, this.address)
+        if (lasting) throw lasting
+        const isConnecting = !session.hasAnswered && performance.now() - session.startedMs < CONNECTING_MAX_MS
+        // After NotLeaderError it is this client that knows where the leader is.
+        if (!(error instanceof NotLeaderError) && !(error === SILENCE && isConnecting)) void this.#end(session, error)
+        const pauseMs = (this.patienceMs / 100) * Math.min(2 ** tries, 25)
+        // One try is never all: it may have been this process that stood still.
+        if (tries > 1 && performance.now() + pauseMs > lastTryMs) throw this.#giveUp(error)
+        await sleep(pauseMs)
+      }
+    }
+  }
+
+  /** Ends the client, after which its calls end as if they were complete. So they are failed first. */
+  async #end(session: Session, cause: unknown): Promise<void> {
+    if (this.#session !== session) return
+    this.#session = undefined
+    for (const interrupt of session.interrupters) interrupt(cause)
+    await session.end()
+  }
+
+  #currentSession(): Session {
+    if (this.#isClosed) throw new Error('The ledger is closed.')
+    return (this.#session ??= {
+      ...createClient(this.address),
+      startedMs: performance.now(),
+      interrupters: new Set(),
+      hasAnswered: false,
+    })
+  }
+
+  async #timed<A>({ api, interrupters }: Session, work: (call: Call) => Promise<A>): Promise<A> {
+    let interrupt!: (cause: unknown) => void
+    const interrupted = new Promise<never>((_, reject) => interrupters.add((interrupt = reject)))
+    let verdict: NodeJS.Immediate | undefined
+    // An answer that came while this process was busy is read before the immediate runs.
+    const timer = setTimeout(() => (verdict = setImmediate(interrupt, SILENCE)), this.patienceMs)
+    const progressed = () => {
+      clearImmediate(verdict)
+      timer.refresh()
+    }
+    try {
+      return await Promise.race([interrupted, work({ api, options: this.#options, progressed })])
+    } finally {
+      clearTimeout(timer)
+      interrupters.delete(interrupt)
+    }
+  }
+
+  #giveUp(cause: unknown): Away {
+    const away = new Away(this.address, cause)
+    if (!this.#isAway) this.log?.warn({ server: this.address.server }, away.message)
+    this.#isAway = true
+    return away
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true
+    if (this.#session) await this.#end(this.#session, new OperatorError('The ledger is closed.'))
+  }
+}

@@ -1,0 +1,76 @@
+import type { Position } from '@eventstore/db-client'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Log } from '../../runtime/log.js'
+import type { StoredRecord } from '../ledger-store.js'
+import type { Names } from './address.js'
+import { isAfter, type All } from './all.js'
+import type { Connection } from './connection.js'
+import type { Drops } from './drops.js'
+import { Away } from './failures.js'
+import { Page, Unreadable, type Records } from './records.js'
+import { subscribe, type Subscription } from './subscription.js'
+
+export interface Followed {
+  readonly connection: Connection
+  readonly names: Names
+  readonly drops: Drops
+  readonly records: Records
+  readonly all: All
+  readonly log: Log | undefined
+}
+
+/** Subscribes again whenever it must, from the last place whose records have been handed over. Only damage ends it. */
+export async function* follow(
+  { connection, names, drops, records, all, log }: Followed,
+  afterPosition: bigint,
+  signal: AbortSignal,
+): AsyncGenerator<StoredRecord[]> {
+  let subscription: Subscription | undefined
+  const unsubscribe = () => subscription?.close()
+  let reached: Position | undefined
+  let failures = 0
+  let complaint: string | undefined
+
+  async function* followOnce(): AsyncGenerator<StoredRecord[]> {
+    const start = (reached ??= await all.startFor(afterPosition))
+    await drops.refresh()
+    await connection.call(async (call) => {
+      unsubscribe()
+      if (!signal.aborted) await (subscription = subscribe(call, names.records(''), start)).confirmed
+    })
+    for (let last = start; !signal.aborted;) {
+      const page = new Page()
+      const isOpen = await subscription?.pull(({ event, checkpoint }) => {
+        const position = event?.position ?? checkpoint
+        if (!position || !isAfter(position, last)) return undefined
+        last = position
+        return event && position.commit > afterPosition ? page.add(records.find(event)) : undefined
+      })
+      if (!isOpen) return
+      const complete = await records.complete(page)
+      reached = last
+      failures = 0
+      if (complete.length > 0) yield complete
+    }
+  }
+
+  signal.addEventListener('abort', unsubscribe)
+  try {
+    while (!signal.aborted) {
+      try {
+        yield* followOnce()
+      } catch (error) {
+        if (error instanceof Unreadable) throw error
+        // The connection reports an absence itself. Access may be given back, or denied by a server that is starting.
+        const { message } = error as Error
+        if (!(error instanceof Away) && !signal.aborted && message !== complaint) log?.error({}, (complaint = message))
+      }
+      unsubscribe()
+      const pauseMs = (connection.patienceMs / 100) * Math.min(2 ** failures++, 50)
+      await sleep(pauseMs, undefined, { signal }).catch(() => undefined)
+    }
+  } finally {
+    signal.removeEventListener('abort', unsubscribe)
+    unsubscribe()
+  }
+}

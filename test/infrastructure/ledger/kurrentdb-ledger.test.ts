@@ -1,0 +1,25 @@
+import { afterAll, beforeAll, describe } from 'vitest'
+import { openKurrentLedger } from '../../../infrastructure/ledger/kurrentdb-ledger.js'
+import { describeLedgerContract, describeSharedLedgerContract } from './contract.js'
+import { Double } from './kurrentdb/double.js'
+import { newLedgerAt, REAL_URL } from './kurrentdb/servers.js'
+
+/** No server fails here, so a busy machine must not look like one that does. */
+const open = (url: string) => openKurrentLedger(url, { patienceMs: 20_000 })
+
+const describeContracts = (name: string, serverUrl: () => string) => {
+  describeLedgerContract(name, () => open(newLedgerAt(serverUrl())))
+  describeSharedLedgerContract(name, () => {
+    const url = newLedgerAt(serverUrl())
+    return () => open(url)
+  })
+}
+
+describe.each([true, false])('the double, with batch appends %s', (batchAppend) => {
+  const double = new Double({ batchAppend })
+  beforeAll(async () => void (await double.start()))
+  afterAll(() => double.stop())
+  describeContracts('KurrentDB', () => double.url)
+})
+
+describe.runIf(REAL_URL)('the server at KURRENTDB_URL', () => describeContracts('KurrentDB', () => REAL_URL!))
