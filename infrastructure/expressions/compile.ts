@@ -1,5 +1,4 @@
 import type jsonata from 'jsonata'
-import { performance } from 'node:perf_hooks'
 import { clearImmediate, setImmediate } from 'node:timers'
 import { parseExpression, partsOf } from '../../domain/transform/expression.js'
 import { ENTROPY, entropyFrom, FUNCTIONS } from './functions.js'
@@ -12,8 +11,8 @@ export interface Run {
   readonly nowMs: number
   readonly seed: string
   readonly timeLimitMs: number
-  /** On the clock of `performance.now()`. */
-  readonly deadlineMs: number
+  /** Told how many steps were taken since it was last asked. */
+  readonly isLate: (steps: number) => boolean
 }
 
 /** JSONata's options offer no clock and no way to stop an evaluation, so both are set on its frames. */
@@ -39,14 +38,14 @@ export const compile = (text: string): ((run: Run) => Promise<unknown>) => {
   }
   const assign = expression.assign.bind(expression) as (name: string | symbol, value: unknown) => void
 
-  return async ({ events, nowMs, seed, timeLimitMs, deadlineMs }) => {
+  return async ({ events, nowMs, seed, timeLimitMs, isLate }) => {
     const timestamp = new Date(nowMs)
     let outermost: Frame | undefined
     // When one member of an object or array fails, JSONata leaves the others running.
     let ended = false
     let steps = 0
     const checkTime = (): void => {
-      if (ended || performance.now() > deadlineMs) throw tooSlow(timeLimitMs)
+      if (ended || isLate(STEPS_PER_CLOCK_READING)) throw tooSlow(timeLimitMs)
     }
     const guardrails = (): void => {
       if (++steps % STEPS_PER_CLOCK_READING === 0) checkTime()

@@ -1,24 +1,41 @@
 import { performance } from 'node:perf_hooks'
 import { describeFailure, type Evaluation, type ExpressionResult } from '../../domain/transform/expression.js'
 import { boundedCache } from './bounded-cache.js'
-import { compile } from './compile.js'
+import { compile, type Run } from './compile.js'
 import { evaluatorClosed, type Evaluator } from './evaluator.js'
 import { BYTES_MAX, TIME_LIMIT_MS, type EvaluatorOptions } from './limits.js'
 import { parseData, toResult } from './values.js'
 
 const CACHED_CHARACTERS_MAX = 1024 * 1024
+/** About what JSONata manages. */
+const STEPS_PER_MS = 1000
+
+const byTheClock = (limitMs: number): Run['isLate'] => {
+  const deadlineMs = performance.now() + limitMs
+  return () => performance.now() > deadlineMs
+}
+
+const byTheStep = (limitMs: number): Run['isLate'] => {
+  let stepsLeft = limitMs * STEPS_PER_MS
+  return (steps) => (stepsLeft -= steps) < 0
+}
+
+export interface InlineOptions extends EvaluatorOptions {
+  /** Measures time in steps, so that the result does not depend on the machine. */
+  readonly countsSteps?: boolean
+}
 
 /**
  * Evaluates on the caller's thread. The limits are checked between steps, so one slow or greedy built-in function
  * runs to its end: expressions from strangers belong in the isolated evaluator.
  */
-export const createInlineEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: EvaluatorOptions = {}): Evaluator => {
+export const createInlineEvaluator = ({ timeLimitMs = TIME_LIMIT_MS, countsSteps }: InlineOptions = {}): Evaluator => {
   const compiled = boundedCache(CACHED_CHARACTERS_MAX, compile)
   let latest: Promise<unknown> = Promise.resolve()
   let closed = false
 
   const run = async ({ expressions, input, nowMs, seed }: Evaluation): Promise<ExpressionResult[]> => {
-    const deadlineMs = performance.now() + timeLimitMs
+    const isLate = (countsSteps ? byTheStep : byTheClock)(timeLimitMs)
     const results: ExpressionResult[] = []
     let bytesLeft = BYTES_MAX
     for (const text of expressions) {
@@ -30,7 +47,7 @@ export const createInlineEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: Evaluator
           nowMs,
           seed: `${results.length}/${seed}`,
           timeLimitMs,
-          deadlineMs,
+          isLate,
         })
         const result = toResult(value, bytesLeft)
         if (result.kind !== 'nothing') bytesLeft -= Buffer.byteLength(result.text)

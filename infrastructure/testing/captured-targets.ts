@@ -1,0 +1,67 @@
+import { DEADLINE_MS, isSuccess, type HttpOutcome, type HttpResponse } from '../../domain/api-destination/http.js'
+import { waitUntil, type Clock } from '../runtime/clock.js'
+import type { Errand, HttpTransport } from '../targets/http-transport.js'
+import type { Attempt, FixedAnswer, Reply, TargetRequest } from './answers.js'
+import type { Scripts } from './scripts.js'
+
+type Noted = { -readonly [Member in keyof Attempt]: Attempt[Member] }
+
+const NO_ERRAND: Errand = { subscriberArn: '', targetArn: '', eventIds: [] }
+const NO_BYTES = new Uint8Array()
+const TOKEN: Reply = { body: { access_token: 'test-token', token_type: 'Bearer', expires_in: 3600 } }
+
+const lowerCased = (headers: Readonly<Record<string, string>>): Record<string, string> =>
+  Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]))
+
+const responseOf = ({ status = 200, headers = {}, body = NO_BYTES, retryAfter }: Reply): HttpResponse => ({
+  kind: 'response',
+  status,
+  headers: { ...lowerCased(headers), ...(retryAfter !== undefined && { 'retry-after': String(retryAfter) }) },
+  body: ArrayBuffer.isView(body)
+    ? (body as Uint8Array)
+    : Buffer.from(typeof body === 'string' ? body : JSON.stringify(body)),
+})
+
+/** Stands in for every target: it notes each request, and answers as the scripts say, in the clock's time. */
+export class CapturedTargets {
+  readonly attempts: Attempt[] = []
+  readonly tokenRequests: Attempt[] = []
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly scripts: Pick<Scripts, 'answer'>,
+  ) {}
+
+  readonly transport: HttpTransport = {
+    exchange: async ({ method, origin, path, headers }, bytes = NO_BYTES, errand): Promise<HttpOutcome> => {
+      const attempt = this.#note(errand, { method, url: origin + path, headers: lowerCased(headers), bytes })
+      const answer = (await this.scripts.answer(attempt)) ?? 200
+      const reply = await this.#play(attempt, !errand && answer === 200 ? TOKEN : answer, DEADLINE_MS)
+      if (reply) return responseOf(reply)
+      return attempt.outcome === 'timed-out' ? { kind: 'timeout' } : { kind: 'network-error', cause: 'ECONNREFUSED' }
+    },
+    close: () => Promise.resolve(),
+  }
+
+  #note(errand: Errand | undefined, sent: Pick<TargetRequest, 'method' | 'url' | 'headers' | 'bytes'>): Noted {
+    const { subscriberArn, targetArn, eventIds } = errand ?? NO_ERRAND
+    // A copy, because the bytes may be the ledger's own.
+    const bytes = Buffer.from(sent.bytes)
+    const [body, at] = [bytes.toString(), this.clock.nowMs()]
+    const attempt: Noted = { subscriberArn, targetArn, eventIds, ...sent, bytes, body, at, outcome: 'pending' }
+    ;(errand ? this.attempts : this.tokenRequests).push(attempt)
+    return attempt
+  }
+
+  /** Takes the time that the answer takes, and notes the outcome. Resolves with the reply, if one came in time. */
+  async #play(attempt: Noted, answer: FixedAnswer, deadlineMs: number): Promise<Reply | undefined> {
+    if (answer === 'unreachable') return void (attempt.outcome = 'unreachable')
+    const reply = answer === 'hang' ? { afterMs: Infinity } : typeof answer === 'number' ? { status: answer } : answer
+    const { status = 200, afterMs = 0 } = reply
+    if (afterMs > 0) await waitUntil(this.clock, attempt.at + Math.min(afterMs, deadlineMs))
+    if (afterMs >= deadlineMs) return void (attempt.outcome = 'timed-out')
+    attempt.status = status
+    attempt.outcome = isSuccess(status) ? 'succeeded' : 'failed'
+    return reply
+  }
+}

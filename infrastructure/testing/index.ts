@@ -1,0 +1,5 @@
+export { times } from './answers.js'
+export type { Answer, Attempt, FixedAnswer, Outcome, Reply, TargetRequest } from './answers.js'
+export type { ClientConfig } from './client-config.js'
+export type { ServiceFaults } from './service-faults.js'
+export { createTestBus, type TestBus, type TestBusOptions } from './test-bus.js'

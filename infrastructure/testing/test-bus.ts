@@ -1,0 +1,126 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { DEFAULT_REGION } from '../../domain/api/arn.js'
+import { exchange, LOCAL_ACCOUNT } from '../api/exchange.js'
+import type { Service } from '../api/service.js'
+import { collect, inspectorOver, rowsFrom, type Inspector } from '../inspection/inspector.js'
+import type { StoredRecord } from '../ledger/ledger-store.js'
+import { pagesAfter } from '../ledger/reading.js'
+import { OperatorError } from '../operator-error.js'
+import { checkSettings, DEFAULT_SETTINGS, type Settings } from '../runtime/settings.js'
+import type { Answer, Attempt } from './answers.js'
+import { createClientConfig, withSeededTokens, type ClientConfig } from './client-config.js'
+import type { LogLine } from './ports.js'
+import { Rig } from './rig.js'
+import { createSeededChance } from './seeded-chance.js'
+import type { ServiceFaults } from './service-faults.js'
+import { createVirtualClock, START_MS } from './virtual-clock.js'
+
+export interface TestBusOptions extends Partial<Omit<Settings, 'quotas'>> {
+  /** Decides every id, jitter and `$uuid()`. The default is 1. */
+  readonly seed?: number
+  /** Where the clock starts. The default is 2027-02-01, at midnight UTC. */
+  readonly startAt?: Date | number
+  readonly quotas?: Settings['quotas'] | 'aws'
+}
+
+export interface Downtime {
+  readonly downMs?: number
+}
+
+export interface TestBus extends Inspector {
+  /** For the constructor of either EventBridge client. It stays good across restarts. */
+  readonly clientConfig: ClientConfig
+  readonly clock: {
+    nowMs(): number
+    /** Runs everything that falls due on the way. */
+    advance(spanMs: number): Promise<void>
+    /** As when the machine's clock is set forward: the time passes, but ages nothing. */
+    leap(spanMs: number): Promise<void>
+  }
+  /** Runs everything that is due now. */
+  settle(): Promise<void>
+  /** Every request that a target got, oldest first. */
+  readonly attempts: readonly Attempt[]
+  /** Every request that an OAuth endpoint got. */
+  readonly tokenRequests: readonly Attempt[]
+  /**
+   * Sets the answers of a target, one for each request, and the last from then on. The address is the ARN of a
+   * subscriber or a target, a URL, or `*` for every target. With no script, the answer is 200.
+   */
+  script(address: string, ...answers: readonly (Answer | readonly Answer[])[]): void
+  readonly faults: ServiceFaults
+  /** The server's own log. */
+  readonly logged: readonly LogLine[]
+  /** What became of an event and why, as text for an assertion's message. */
+  why(eventId: string): Promise<string>
+  /** The ledger, as it is stored. */
+  records(): Promise<StoredRecord[]>
+  /** Shuts down in good order, which gives slow targets their time, and starts again from the ledger. */
+  restart(downtime?: Downtime): Promise<void>
+  /** Dies with whatever is in flight unrecorded, and starts again from the ledger. */
+  crash(downtime?: Downtime): Promise<void>
+  close(): Promise<void>
+}
+
+const checkOptions = ({ seed = 1, startAt = START_MS, ...chosen }: TestBusOptions) => {
+  const given = checkSettings(chosen)
+  if (E.isLeft(given)) throw new OperatorError(`${given.left.join('. ')}.`)
+  if (!Number.isSafeInteger(seed)) throw new OperatorError('seed must be a whole number.')
+  const startMs = new Date(startAt).getTime()
+  if (!(startMs > 0)) throw new OperatorError('startAt must be a date after 1970.')
+  return { seed, startMs, settings: { ...DEFAULT_SETTINGS, ...given.right } }
+}
+
+/** The real runtime, in memory and on a virtual clock, with every target captured. */
+export const createTestBus = async (options: TestBusOptions = {}): Promise<TestBus> => {
+  const { seed, startMs, settings } = checkOptions(options)
+  const clock = createVirtualClock(undefined, startMs)
+  const rig = new Rig(clock, seed, settings)
+  await rig.start()
+
+  const requestIds = createSeededChance(seed, 'requests')
+  const running: Service = (...call) => rig.process.whileAlive(() => rig.runtime.service(...call))
+  const service = withSeededTokens(rig.serviceFaults.afflict(running), createSeededChance(seed, 'tokens'))
+  // Earlier work goes as far as it can first, so that how long the test took between two calls changes nothing.
+  const clientConfig = createClientConfig((request, body) =>
+    clock.quiet().then(() => exchange(service, request, body, requestIds.uuid())),
+  )
+
+  const caller = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, keyLabel: 'tester', verified: false }
+  const inspector = inspectorOver(async function* (name, request, watch) {
+    await clock.quiet()
+    // Only a redrive is recorded. Asking anything else must not change the ids that follow.
+    const requestId = name === 'redrive' ? requestIds.uuid() : name
+    yield* rowsFrom(rig.runtime.sourcesFor({ ...caller, requestId }))(name, request, watch)
+  })
+
+  const advance = (spanMs: number) => clock.advance(spanMs).then(() => rig.throwFailure())
+  const stop = () => clock.advance(0).then(() => clock.runUntil(rig.process.stop()))
+  let closing: Promise<void> | undefined
+  const startAgain = async (end: () => Promise<void>, { downMs = 0 }: Downtime = {}) => {
+    if (closing) throw new OperatorError('The test bus is closed.')
+    await end()
+    await rig.startAgain(downMs)
+    rig.throwFailure()
+  }
+
+  return {
+    ...inspector,
+    clientConfig,
+    clock: { nowMs: () => clock.nowMs(), advance, leap: (spanMs) => clock.leap(spanMs).then(() => rig.throwFailure()) },
+    settle: () => advance(0),
+    attempts: rig.targets.attempts,
+    tokenRequests: rig.targets.tokenRequests,
+    script: (address, ...answers) => rig.scripts.set(address, answers.flat()),
+    faults: rig.serviceFaults.faults,
+    logged: rig.logged,
+    async why(eventId) {
+      const { summary, subscribers } = await inspector.explain({ event: eventId })
+      return [summary, ...subscribers.map(({ name, verdict, reason }) => `${name}: ${verdict}. ${reason}`)].join('\n')
+    },
+    records: async () => (await clock.quiet().then(() => collect(pagesAfter(rig.ports.ledger, 0n)))).flat(),
+    restart: (downtime) => startAgain(stop, downtime),
+    crash: (downtime) => startAgain(() => clock.quiet().then(() => rig.process.kill()), downtime),
+    close: () => (closing ??= stop().then(() => rig.throwFailure())),
+  }
+}

@@ -1,0 +1,119 @@
+import type { Clock } from '../runtime/clock.js'
+import { nextTurn, onNextTurn } from './next-turn.js'
+
+export const START_MS = Date.UTC(2027, 1, 1)
+
+/** A clock that moves only when told to. Work takes none of its time, unless the work waits for one of its timers. */
+export interface VirtualClock extends Clock {
+  /** Runs everything that falls due on the way. */
+  advance(spanMs: number): Promise<void>
+  /** As when the machine's clock is set forward. */
+  leap(spanMs: number): Promise<void>
+  /** Lets as much time pass as `work` needs. Rejects if no timer is left that could finish it. */
+  runUntil<A>(work: Promise<A>): Promise<A>
+  /** Keeps time still until `work`, which waits for something real, has ended. */
+  stillDuring<A>(work: Promise<A>): Promise<A>
+  /** Resolves once the work in hand has gone as far as it can by itself. Runs no timer. */
+  quiet(): Promise<void>
+}
+
+interface Timer {
+  readonly dueMs: number
+  readonly action: () => void
+}
+
+const checkSpan = (spanMs: number): void => {
+  if (!Number.isSafeInteger(spanMs) || spanMs < 0)
+    throw new RangeError(`The clock moves forward by a whole number of milliseconds, which ${spanMs} is not.`)
+}
+
+/** `idle` is for ports that do real I/O. It says when they have finished. */
+export const createVirtualClock = (idle?: () => unknown, startMs = START_MS): VirtualClock => {
+  let timeMs = startMs
+  let recordLeap: Parameters<Clock['onLeap']>[0] | undefined
+  let soonCount = 0
+  /** The next to ring is last. Those due together ring in the order in which they were set. */
+  const timers: Timer[] = []
+  const realWork = new Set<Promise<unknown>>()
+
+  const quiet = async (): Promise<void> => {
+    do await nextTurn()
+    while (soonCount > 0)
+  }
+
+  const rest = async (): Promise<void> => {
+    for (;;) {
+      if (idle) await idle()
+      await quiet()
+      if (realWork.size === 0) return
+      await Promise.allSettled(realWork)
+    }
+  }
+
+  const ringBy = (endMs: number): boolean => {
+    const next = timers.at(-1)
+    if (!next || next.dueMs > endMs) return false
+    timers.pop()
+    timeMs = Math.max(timeMs, next.dueMs)
+    next.action()
+    return true
+  }
+
+  const advance = async (spanMs: number): Promise<void> => {
+    checkSpan(spanMs)
+    const endMs = timeMs + spanMs
+    do await rest()
+    while (ringBy(Math.max(endMs, timeMs)))
+    timeMs = Math.max(timeMs, endMs)
+  }
+
+  return {
+    nowMs: () => timeMs,
+    at(dueMs, action) {
+      const timer = { dueMs, action }
+      timers.splice(timers.findLastIndex((other) => other.dueMs > dueMs) + 1, 0, timer)
+      return () => {
+        const place = timers.lastIndexOf(timer)
+        if (place >= 0) timers.splice(place, 1)
+      }
+    },
+    soon(action) {
+      soonCount++
+      onNextTurn(() => {
+        soonCount--
+        action()
+      })
+    },
+    notBefore: (floorMs) => void (timeMs = Math.max(timeMs, floorMs)),
+    onLeap: (record) => void (recordLeap = record),
+    advance,
+    quiet,
+
+    async leap(spanMs) {
+      checkSpan(spanMs)
+      await rest()
+      const toMs = timeMs + spanMs
+      await recordLeap?.(timeMs, toMs)
+      timeMs = Math.max(timeMs, toMs)
+      await advance(0)
+    },
+
+    async runUntil(work) {
+      let hasEnded = false
+      const end = () => (hasEnded = true)
+      work.then(end, end)
+      for (;;) {
+        await rest()
+        if (hasEnded) return work
+        if (!ringBy(Infinity)) throw new Error('The work is stuck: it has not ended, and no timer is left to ring.')
+      }
+    },
+
+    stillDuring(work) {
+      const forget = () => realWork.delete(work)
+      realWork.add(work)
+      work.then(forget, forget)
+      return work
+    },
+  }
+}

@@ -1,0 +1,120 @@
+import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
+import { randomUUID } from 'node:crypto'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { createTestBus, times } from '../../infrastructure/testing/index.js'
+import { dataFilter, DAY, jsonata, MINUTE, SECOND } from '../support/scene.js'
+import { openShop } from './shop.js'
+
+describe('the ledger', () => {
+  const ledgerOf = async (seed, between = async () => {}) => {
+    const { bus, hook, v2, subscribe, publish } = await openShop({ seed })
+    const SubscriberArn = await subscribe({ Transformer: jsonata('[$now(), $uuid(), $random()]') })
+    bus.script(hook, times(2, 503), 'hang', async () => 200)
+    bus.faults.refuse('UpdateSubscriber', 'Throttling')
+    const [event] = await publish(1, 2)
+    await between(bus, event)
+    await v2.updateSubscriber({ SubscriberArn, Description: 'changed' })
+    await bus.crash({ downMs: SECOND })
+    await bus.clock.advance(MINUTE)
+    expect(await bus.verify({})).toMatchObject({ ok: true })
+    return bus.records()
+  }
+
+  test('is the same for the same seed, byte for byte, and differs for another', async () => {
+    const [first, second, other] = await Promise.all([ledgerOf(7), ledgerOf(7), ledgerOf(8)])
+    expect(first.map(({ type }) => type)).toContain('DeliveryAttemptsSucceeded')
+    expect(second).toEqual(first)
+    expect(other).not.toEqual(first)
+  })
+
+  test('is not changed by asking questions', async () => {
+    expect(await ledgerOf(7, (bus, event) => bus.why(event))).toEqual(await ledgerOf(7))
+  })
+
+  test("is not changed by the runner's fake timers", async () => {
+    const expected = await ledgerOf(7)
+    onTestFinished(() => vi.useRealTimers())
+    vi.useFakeTimers({ now: 0, toFake: ['setTimeout', 'setImmediate', 'setInterval', 'Date', 'performance'] })
+    expect(await ledgerOf(7)).toEqual(expected)
+  })
+})
+
+test('a repeated client token still makes nothing new', async () => {
+  const { v2 } = await openShop()
+  const request = { Name: 'twice', ClientToken: randomUUID() }
+  expect((await v2.createEventBus(request)).EventBusArn).toBe((await v2.createEventBus(request)).EventBusArn)
+})
+
+test('an endless expression runs out of steps', async () => {
+  const { bus, subscribe, publish } = await openShop()
+  await subscribe({ Transformer: jsonata('($f := function() { $f() }; $f())'), RetryPolicy: { MaxRetryAttempts: 0 } })
+  const [event] = await publish(1)
+  expect(JSON.stringify(await bus.explain({ event }))).toContain('took longer than 1000 ms')
+})
+
+test('a day of retries ends as the policy says', async () => {
+  const { bus, subscribe, publish } = await openShop()
+  await subscribe({ RetryPolicy: { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 86_400 } })
+  bus.script('*', 503)
+  const [id] = await publish(1)
+  await bus.clock.advance(DAY)
+  expect(bus.attempts).toHaveLength(186)
+  expect(await bus.why(id)).toContain('dropped')
+})
+
+test('after a crash, what was in flight is sent again', async () => {
+  const { bus, subscribe, publish, outcomes } = await openShop()
+  await subscribe()
+  bus.script('*', { afterMs: SECOND })
+  const [event] = await publish(1)
+  await bus.crash()
+  await bus.clock.advance(MINUTE)
+  expect(outcomes()).toEqual([200, 200])
+  expect((await bus.explain({ event })).subscribers).toMatchObject([{ maybeSentUnrecorded: true }])
+})
+
+describe("the service's own faults", () => {
+  test('a propagation delay keeps an old filter in force', async () => {
+    const { bus, v2, subscribe, publish } = await openShop({ propagationDelayMs: 10 * SECOND })
+    const SubscriberArn = await subscribe()
+    await bus.clock.advance(MINUTE)
+    await v2.updateSubscriber({ SubscriberArn, FilterConfiguration: dataFilter({ never: [true] }) })
+    await publish(1)
+    await bus.clock.advance(MINUTE)
+    await publish(2)
+    expect(bus.attempts.map(({ body }) => body)).toEqual(['1'])
+  })
+
+  test('a failed resume leaves the subscriber stopped', async () => {
+    const { bus, v2, subscribe } = await openShop()
+    const SubscriberArn = await subscribe({ State: 'STOPPED' })
+    const resume = () => v2.updateSubscriber({ SubscriberArn, State: 'RUNNING' })
+    bus.faults.failResume(SubscriberArn, { times: 3 })
+    await expect(resume()).rejects.toMatchObject({ name: 'InternalException' })
+    expect(await v2.describeSubscriber({ SubscriberArn })).toMatchObject({ State: 'STOPPED' })
+    expect(await resume()).toMatchObject({ State: 'RUNNING' })
+  })
+
+  test('a concurrent modification is retried as often as the client would', async () => {
+    const { bus, v2 } = await openShop()
+    bus.faults.refuse('CreateEventBus', 'ConcurrentModification', { times: 6 })
+    const name = 'ConcurrentModificationException'
+    const once = new EventBridgeV2({ ...bus.clientConfig, maxAttempts: 1 })
+    await expect(once.createEventBus({ Name: 'a' })).rejects.toMatchObject({ name, $metadata: { attempts: 1 } })
+    await expect(v2.createEventBus({ Name: 'a' })).rejects.toMatchObject({ name, $metadata: { attempts: 3 } })
+    expect(await v2.createEventBus({ Name: 'a' })).toMatchObject({ $metadata: { attempts: 3 } })
+    await expect(v2.createEventBus({ Name: 'a' })).rejects.toMatchObject({ $metadata: { attempts: 1 } })
+  })
+})
+
+test('misuse is refused with its cause', async () => {
+  await expect(createTestBus({ sead: 1 })).rejects.toThrow('sead is not a setting')
+  await expect(createTestBus({ seed: 0.5 })).rejects.toThrow('seed must be a whole number')
+  await expect(createTestBus({ startAt: new Date('never') })).rejects.toThrow('startAt must be a date')
+  const { bus, v2 } = await openShop()
+  await expect(bus.clock.advance(-1)).rejects.toThrow('which -1 is not')
+  expect(() => bus.faults.refuse('createEventBus', 'Throttling')).toThrow('as the API does')
+  await bus.close()
+  await expect(v2.listSubscribers({})).rejects.toThrow('The bus is not running')
+  await expect(bus.restart()).rejects.toThrow('is closed')
+})
