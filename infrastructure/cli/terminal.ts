@@ -1,16 +1,8 @@
 // All that the commands print goes through here, because payloads and responses are other people's text.
 import { pipeline } from 'node:stream/promises'
 import { styleText } from 'node:util'
+import { legible } from '../legible.js'
 import { EXIT } from './failures.js'
-
-/** What a terminal would obey, or would let reorder the text around it. */
-const CONTROL = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
-
-const SHORT_ESCAPES: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' }
-
-/** The escapes are JSON's, so a line of JSON keeps its meaning. */
-export const legible = (line: string): string =>
-  line.replace(CONTROL, (found) => SHORT_ESCAPES[found] ?? `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`)
 
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan'
 

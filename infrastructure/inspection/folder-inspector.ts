@@ -11,7 +11,7 @@ import { openSnapshot } from '../tables/sqlite/snapshot.js'
 import { UnreadableSnapshot } from '../tables/table-store.js'
 import { createInspector, type Inspector } from './inspector.js'
 import { showingProgress } from './progress.js'
-import { createPause, type Watch } from './sources.js'
+import { createPause, type Sources, type Watch } from './sources.js'
 
 /** How long a snapshot may keep a server from emptying its write-ahead log. */
 const SNAPSHOT_LEASE_MS = 10_000
@@ -20,7 +20,7 @@ const SNAPSHOT_LEASE_MS = 10_000
  * Reads the ledger in a folder, beside its server if it has one. Its saved projections are read in place, and what
  * came after their checkpoint is projected aside, so nothing in the folder is changed.
  */
-export const inspectLedger = async (folder: string): Promise<Inspector & { close(): Promise<void> }> => {
+export const inspectLedger = async (folder: string): Promise<Inspector & { readonly sources: Sources; close(): Promise<void> }> => {
   const ledger = await openLedgerToRead(folder)
   const closing = new AbortController()
   let evaluator: Promise<Evaluator> | undefined
@@ -62,7 +62,7 @@ export const inspectLedger = async (folder: string): Promise<Inspector & { close
       })
     })
 
-  const inspector = createInspector({
+  const sources: Sources = {
     ledger,
     projections,
     savedTables,
@@ -80,10 +80,11 @@ export const inspectLedger = async (folder: string): Promise<Inspector & { close
       signal.throwIfAborted()
       throw new OperatorError('The ledger was closed.')
     },
-  })
+  }
 
   return {
-    ...inspector,
+    ...createInspector(sources),
+    sources,
     async close() {
       closing.abort()
       clearInterval(lease)

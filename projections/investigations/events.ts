@@ -71,7 +71,7 @@ export interface Searched {
 
 export type EventsRow = FoundEvent | Searched
 
-interface Plan {
+export interface Plan {
   readonly bus: Known
   readonly period: Period
   readonly afterSequence: number
@@ -121,7 +121,7 @@ const judgeOf = (
     : found
 }
 
-const planOf = async (evidence: Evidence, request: EventsRequest): Promise<Refusable<Plan>> => {
+export const planOf = async (evidence: Evidence, request: EventsRequest): Promise<Refusable<Plan>> => {
   const { projections, nowMs } = evidence
   const asked = periodOf(request, nowMs)
   if (E.isLeft(asked)) return asked
