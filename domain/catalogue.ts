@@ -4,6 +4,7 @@ import { BusChange } from './bus/events.js'
 import { HandoverEvent, isHandover, NodeEvent } from './cluster/events.js'
 import { ConnectionChange } from './connection/events.js'
 import { StreamCut } from './cut.js'
+import { DeclarationEvent } from './declarations/events.js'
 import { DeliveryEvent } from './delivery/events.js'
 import { CaptureEvent, CustodyEvent, SubscriberObserved } from './evidence/events.js'
 import { PublishingEvent } from './publishing/events.js'
@@ -20,6 +21,7 @@ export const CATALOGUE = {
   destination: ApiDestinationChange,
   events: PublishingEvent,
   deliveries: t.union([...DeliveryEvent.types, ...HandoverEvent.types]),
+  declarations: DeclarationEvent,
   nodes: NodeEvent,
   refusals: CallRefused,
   retention: StreamCut,

@@ -17,6 +17,7 @@ export const streams = {
   captured: (busId: string): string => `captured-${busId}`,
   observed: (subscriberId: string): string => `observed-${subscriberId}`,
   custody: 'custody',
+  declarations: 'declarations',
   nodes: 'nodes',
   refusals: 'refusals',
   retention: 'retention',

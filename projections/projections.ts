@@ -13,6 +13,7 @@ import { createBadEnds } from './bad-ends.js'
 import { createBuses } from './buses.js'
 import { createCluster } from './cluster.js'
 import { createConnections } from './connections.js'
+import { createDeclarations } from './declarations.js'
 import { createDeduplication } from './deduplication.js'
 import { createDeliveries } from './deliveries.js'
 import { createDirectory } from './directory.js'
@@ -46,6 +47,7 @@ export const createProjections = (tables: Tables) => {
   const trail = createTrail(tables, streams)
   const tallies = createTallies(tables, streams, deliveries)
   const cluster = createCluster(tables)
+  const declarations = createDeclarations(tables)
   const custody = tables.resident<string, number>('custody')
   /** Deleted buses stay here, because their streams have yet to age out. */
   const retentions = tables.resident<string, Retention>('retentions')
@@ -115,6 +117,7 @@ export const createProjections = (tables: Tables) => {
         retentions.set(event.id, retainFor(event.retentionDays, retentions.get(event.id), timeline(), timeMs))
     } else if (isIn('connection', recorded)) connections.apply(recorded)
     else if (isIn('destination', recorded)) apiDestinations.apply(recorded)
+    else if (isIn('declarations', recorded)) declarations.apply(recorded.event)
     else if (isHandover(recorded.event)) cluster.applyHandover(stream, recorded.event)
     else if (isIn('nodes', recorded)) {
       cluster.apply(recorded)
@@ -163,8 +166,12 @@ export const createProjections = (tables: Tables) => {
     trail,
     tallies,
     cluster,
+    declarations,
     /** Of every secret that is in use. */
-    secretRefs: () => connections.all().flatMap(secretRefs),
+    secretRefs: () => [
+      ...connections.all().flatMap(secretRefs),
+      ...declarations.all().flatMap(({ saltRef }) => saltRef ?? []),
+    ],
     /** Whether this is an imported copy that may not send anything yet. */
     isHeld: () => custody.get('held') !== undefined,
     server,

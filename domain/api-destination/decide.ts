@@ -10,7 +10,7 @@ import type { ApiDestinationChange } from './events.js'
 import type { CreateApiDestinationRequest, UpdateApiDestinationRequest } from './requests.js'
 import type { ApiDestination } from './state.js'
 
-const DEFAULT_RATE_PER_SECOND = 300
+export const DEFAULT_RATE_PER_SECOND = 300
 
 /** What the members of a request are judged against. */
 export interface Facts {

@@ -3,6 +3,7 @@ import type { Caller } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
 import { finishInterruptedChanges } from '../api/operations/interrupted-changes.js'
 import { createService, type Service } from '../api/service.js'
+import { applyDeclarations } from '../declarations/apply.js'
 import type { Evaluator } from '../expressions/evaluator.js'
 import type { Sources } from '../inspection/sources.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
@@ -124,7 +125,10 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     await finishChanges()
     if (projections.isHeld() && settings.releaseImported)
       await context.transact(streams.custody, { cause: 'server' }, () => E.right([{ type: 'LedgerReleased' }]))
-    if (!projections.isHeld()) await sweepSecrets(context, secrets, node)
+    if (!projections.isHeld()) {
+      await sweepSecrets(context, secrets, node)
+      await applyDeclarations(context, service, secrets)
+    }
   } catch (error) {
     await background.close()
     await node.leave(false)

@@ -1,7 +1,9 @@
 import * as E from 'fp-ts/lib/Either.js'
+import * as t from 'io-ts'
 import { flag, integer, isMap, structure } from '../../domain/api/shape.js'
 import { AWS_QUOTAS, QUOTA_MEMBERS, Quotas } from '../../domain/quotas.js'
 import { ACCESS_DEFAULTS, ACCESS_MEMBERS, type AccessSettings } from '../api/settings.js'
+import { readDeclarations, type Resources } from '../declarations/read.js'
 
 /** What the operator chooses. */
 export interface Settings extends AccessSettings {
@@ -20,6 +22,8 @@ export interface Settings extends AccessSettings {
   readonly retryEveryStatus: boolean
   /** Lets an imported ledger deliver, from now on. */
   readonly releaseImported: boolean
+  /** Made or updated at start-up, where their declarations have changed. */
+  readonly resources?: Resources
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -45,6 +49,7 @@ const MEMBERS = {
   keepAlive: flag,
   retryEveryStatus: flag,
   releaseImported: flag,
+  resources: t.UnknownRecord,
   ...ACCESS_MEMBERS,
 } satisfies Record<keyof Settings, unknown>
 
@@ -57,10 +62,16 @@ const unknownMembers = (given: object, known: object, path = ''): string[] =>
 /** The settings that were given, or all that is wrong with them. */
 export const checkSettings = (given: Readonly<Record<string, unknown>>): E.Either<string[], Partial<Settings>> => {
   const quotas = given.quotas === 'aws' ? AWS_QUOTAS : (given.quotas ?? {})
-  const settings = structure({}, MEMBERS).decode({ ...given, quotas: isMap(quotas) ? quotas : undefined })
+  const settings = structure({}, MEMBERS).decode({
+    ...given,
+    quotas: isMap(quotas) ? quotas : undefined,
+    resources: isMap(given.resources) ? given.resources : undefined,
+  })
+  const declared = readDeclarations(given.resources ?? {}, process.env)
   const problems = [
     ...unknownMembers(given, MEMBERS),
     ...(isMap(quotas) ? unknownMembers(quotas, QUOTA_MEMBERS, 'quotas.') : ['quotas must be an object, or "aws"']),
+    ...(E.isLeft(declared) ? declared.left : []),
     ...(E.isLeft(settings) ? settings.left : []).map(
       ({ context, message }) => `${context.flatMap(({ key }) => key || []).join('.')} must ${message}`,
     ),

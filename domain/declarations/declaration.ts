@@ -1,0 +1,49 @@
+import { hash } from 'node:crypto'
+import { canonicalJson } from '../canonical-json.js'
+import type { Tags } from '../tags.js'
+import type { Fingerprints } from './events.js'
+
+export type Members = Readonly<Record<string, unknown>>
+
+/** In the order in which they can refer to each other. */
+export const KINDS = ['buses', 'connections', 'apiDestinations', 'subscribers'] as const
+export type Kind = (typeof KINDS)[number]
+
+/** One resource as the configuration gives it: the request that would create it, with names in place of ARNs. */
+export interface Declaration {
+  readonly kind: Kind
+  /** Where it is in the configuration. */
+  readonly path: string
+  /** The same at every start. */
+  readonly key: string
+  readonly name: string
+  readonly members: Members
+}
+
+const TAG = 'Tags.'
+
+export const tagsOf = ({ members }: Declaration): Tags => (members.Tags ?? {}) as Tags
+
+export const fingerprintsOf = (declaration: Declaration, salt: string): Fingerprints =>
+  [
+    ...Object.entries(declaration.members).filter(([member]) => member !== 'Tags'),
+    ...Object.entries(tagsOf(declaration)).map(([key, value]) => [TAG + key, value] as const),
+  ].map(([member, value]) => [member, hash('sha256', salt + canonicalJson(value), 'base64url')])
+
+/** What was added, altered or removed since a declaration was last applied. */
+export interface Revision {
+  readonly members: readonly string[]
+  readonly tagKeys: readonly string[]
+}
+
+export const revisionBetween = (applied: Fingerprints, declared: Fingerprints): Revision | undefined => {
+  const [before, after] = [new Map(applied), new Map(declared)]
+  const changed = [...new Set([...after.keys(), ...before.keys()])].filter(
+    (name) => before.get(name) !== after.get(name),
+  )
+  if (changed.length === 0) return undefined
+  return {
+    members: changed.filter((name) => !name.startsWith(TAG)),
+    tagKeys: changed.filter((name) => name.startsWith(TAG)).map((name) => name.slice(TAG.length)),
+  }
+}

@@ -1,0 +1,62 @@
+// An update leaves alone what it does not mention. So sending only what was revised keeps what was changed by hand.
+import * as E from 'fp-ts/lib/Either.js'
+import { DEFAULT_RATE_PER_SECOND } from '../api-destination/decide.js'
+import type { Subscriber } from '../subscriber/state.js'
+import type { Kind, Members } from './declaration.js'
+
+/** These say which resource is meant, so revising one declares another. */
+const IDENTITY = ['Name', 'EventBusArn']
+
+const START = ['StartingPosition', 'PointInTimeConfiguration']
+
+/** What a member that is no longer declared goes back to. For a block, an empty one brings its defaults. */
+const DEFAULTS: Members = {
+  Description: '',
+  KmsKeyIdentifier: '',
+  State: 'RUNNING',
+  InvocationRateLimitPerSecond: DEFAULT_RATE_PER_SECOND,
+}
+
+export interface Found {
+  /** False for a resource that was made some other way, whose start need not be the declared one. */
+  readonly wasDeclared: boolean
+  readonly subscriber?: Subscriber
+}
+
+const updateOfConnection = (update: Members, declared: Members): Members => {
+  if (!('AuthParameters' in update)) return update
+  // A connection keeps the parameters that an update leaves out, even inside a block.
+  const { OAuthParameters: oauth, ...given } = declared.AuthParameters as Record<string, object | undefined>
+  const AuthParameters = {
+    InvocationHttpParameters: {},
+    OAuthParameters: oauth && { OAuthHttpParameters: {}, ...oauth },
+    ...given,
+  }
+  return { ...update, AuthorizationType: declared.AuthorizationType, AuthParameters }
+}
+
+const fixedMemberOf = (declared: Members, revised: readonly string[], found: Found): string | undefined => {
+  const { TargetArn } = declared.InvokeConfiguration as Members
+  if (revised.includes('InvokeConfiguration') && TargetArn !== found.subscriber?.targetArn)
+    return 'InvokeConfiguration.TargetArn'
+  if (revised.includes('Type') && (declared.Type ?? 'UNORDERED') !== found.subscriber?.ordering) return 'Type'
+  const replays = declared.StartingPosition === 'POINT_IN_TIME' || found.subscriber?.replay !== undefined
+  return found.wasDeclared && replays ? START.find((member) => revised.includes(member)) : undefined
+}
+
+/** The members of the update that brings about a revision, or the path of one that no update can change. */
+export const updateFor = (
+  kind: Kind,
+  declared: Members,
+  revised: readonly string[],
+  found: Found,
+): E.Either<string, Members> => {
+  const fixed = kind === 'subscribers' ? fixedMemberOf(declared, revised, found) : undefined
+  if (fixed) return E.left(fixed)
+  const update = Object.fromEntries(
+    revised
+      .filter((member) => ![...IDENTITY, ...START, 'Type'].includes(member))
+      .map((member) => [member, declared[member] ?? DEFAULTS[member] ?? {}]),
+  )
+  return E.right(kind === 'connections' ? updateOfConnection(update, declared) : update)
+}

@@ -1,0 +1,124 @@
+import { closest } from 'fastest-levenshtein'
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { CreateApiDestinationRequest } from '../../domain/api-destination/requests.js'
+import { DEFAULT_REGION, REGION, resourceArn, type Home } from '../../domain/api/arn.js'
+import { isMap, structure, text } from '../../domain/api/shape.js'
+import { CreateBusRequest } from '../../domain/bus/requests.js'
+import { CreateConnectionRequest } from '../../domain/connection/requests.js'
+import { KINDS, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
+import { CreateSubscriberRequest } from '../../domain/subscriber/requests.js'
+import { LOCAL_ACCOUNT } from '../api/exchange.js'
+import { requestFromJson } from '../cli/api-json.js'
+import { OperatorError } from '../operator-error.js'
+import { withArns, type Resolve } from './references.js'
+
+/** The `resources` of a configuration. Each item is the request that creates it. */
+export type Resources = Partial<Home & Record<Kind, readonly object[]>>
+
+export interface Declared {
+  readonly home: Home
+  readonly declarations: readonly Declaration[]
+}
+
+const HomeShape = structure({}, { account: text({ pattern: '[0-9]{12}' }), region: text({ pattern: REGION }) })
+
+const SHAPES = {
+  buses: CreateBusRequest,
+  connections: CreateConnectionRequest,
+  apiDestinations: CreateApiDestinationRequest,
+  subscribers: CreateSubscriberRequest,
+}
+
+const ARN_KINDS = { buses: 'event-busv2', connections: 'connection', apiDestinations: 'api-destination' } as const
+
+export const keyPrefixOf = ({ account, region }: Home): string => `${account}:${region}:`
+
+/** A violation names its place as AWS does: `retryPolicy`, `filters.1.member`. */
+const pathIn = (context: t.Context): string =>
+  context
+    .flatMap(({ key }) => key || [])
+    .map((key) => {
+      const item = /^(.*)\.member$/.exec(key)?.[1]
+      if (item === undefined) return `.${key.charAt(0).toUpperCase()}${key.slice(1)}`
+      return /^\d+$/.test(item) ? `[${Number(item) - 1}]` : `.${item}`
+    })
+    .join('')
+
+/** A request may have members that nobody knows, and decoding drops them. In a file, one is a slip. */
+const droppedFrom = (given: unknown, decoded: unknown, path: string): string[] => {
+  if (Array.isArray(given) && Array.isArray(decoded))
+    return given.flatMap((item, index) => droppedFrom(item, decoded[index], `${path}[${index}]`))
+  if (!isMap(given) || !isMap(decoded)) return []
+  return Object.entries(given).flatMap(([name, value]) => {
+    if (Object.hasOwn(decoded, name)) return droppedFrom(value, decoded[name], `${path}.${name}`)
+    return value === null || value === undefined ? [] : [`${path}.${name} is not a member that the API has`]
+  })
+}
+
+/** The declarations, with the values of their environment variables, or all that is wrong with them. */
+export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.Either<string[], Declared> => {
+  if (!isMap(resources)) return E.left(['resources must be an object'])
+  const problems: string[] = []
+  const known = [...HomeShape.memberNames, ...KINDS]
+  for (const name of Object.keys(resources))
+    if (!known.includes(name)) problems.push(`resources.${name} is unknown. Did you mean ${closest(name, known)}?`)
+  const given = HomeShape.decode(resources)
+  if (E.isLeft(given))
+    return E.left(given.left.map(({ context, message }) => `resources.${context.at(-1)?.key} must ${message}`))
+  const home = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, ...given.right }
+  const anyArn: Resolve = (kind) => resourceArn(home, ARN_KINDS[kind], 'name', 'a'.repeat(25))
+
+  const filledIn = (value: unknown, path: string): unknown => {
+    if (value instanceof Date) return value.toISOString()
+    if (Array.isArray(value)) return value.map((item, index) => filledIn(item, `${path}[${index}]`))
+    if (!isMap(value)) return value
+    const entries = Object.entries(value).filter(([, each]) => each !== null && each !== undefined)
+    if (typeof value.fromEnv !== 'string' || entries.length > 1)
+      return Object.fromEntries(entries.map(([name, each]) => [name, filledIn(each, `${path}.${name}`)]))
+    if (!env[value.fromEnv]) problems.push(`${path} needs the environment variable ${value.fromEnv}, which is not set`)
+    return env[value.fromEnv]
+  }
+
+  const check = (kind: Kind, item: unknown, path: string): Members | undefined => {
+    const before = problems.length
+    const json = filledIn(item, path)
+    if (!isMap(json)) problems.push(`${path} must be an object`)
+    if (!isMap(json) || problems.length > before) return undefined
+    const members = requestFromJson(json)
+    const request = withArns(members, anyArn)
+    const decoded = SHAPES[kind].decode(request)
+    if (E.isLeft(decoded))
+      problems.push(...decoded.left.map(({ context, message }) => `${path}${pathIn(context)} must ${message}`))
+    else problems.push(...droppedFrom(request, decoded.right, path))
+    if ('ClientToken' in members) problems.push(`${path}.ClientToken belongs to one call, and cannot be declared`)
+    return problems.length > before ? undefined : members
+  }
+
+  const declarations = new Map<string, Declaration>()
+  const declare = (kind: Kind, item: unknown, path: string): void => {
+    const members = check(kind, item, path)
+    if (!members) return
+    const { Name: name, EventBusArn: bus } = members as { Name: string; EventBusArn?: string }
+    const key = `${keyPrefixOf(home)}${kind}/${bus === undefined ? '' : `${bus}/`}${name}`
+    const twin = declarations.get(key)
+    if (twin) problems.push(`${path}.Name is '${name}', which ${twin.path} has declared already`)
+    else declarations.set(key, { kind, path, key, name, members })
+  }
+
+  for (const kind of KINDS) {
+    const items = resources[kind] ?? []
+    if (!Array.isArray(items)) problems.push(`resources.${kind} must be a list`)
+    else
+      items.forEach((item, index) => {
+        const path = `resources.${kind}[${index}]`
+        try {
+          declare(kind, item, path)
+        } catch (error) {
+          if (!(error instanceof OperatorError)) throw error
+          problems.push(`${path}.${error.message.replace(/\.$/, '')}`)
+        }
+      })
+  }
+  return problems.length > 0 ? E.left(problems) : E.right({ home, declarations: [...declarations.values()] })
+}

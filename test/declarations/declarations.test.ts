@@ -1,0 +1,194 @@
+import { EventBridge } from '@aws-sdk/client-eventbridge'
+import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
+import * as E from 'fp-ts/lib/Either.js'
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { readDeclarations } from '../../infrastructure/declarations/read.js'
+import { startServer } from '../../infrastructure/server.js'
+import { clientConfig } from '../support/test-bus.js'
+
+const RoleArn = 'arn:aws:iam::000000000000:role/deliver'
+const filter = (kind) => ({ Filters: [{ Scope: 'DATA', Pattern: JSON.stringify({ kind: [kind] }) }] })
+
+const shop = () => ({
+  buses: [{ Name: 'orders', StorageConfiguration: { RetentionPeriodInDays: 7 }, Tags: { env: 'prod', team: 'shop' } }],
+  connections: [
+    {
+      Name: 'partner',
+      AuthorizationType: 'API_KEY',
+      AuthParameters: {
+        ApiKeyAuthParameters: { ApiKeyName: 'x-key', ApiKeyValue: { fromEnv: 'PARTNER_KEY' } },
+        InvocationHttpParameters: { HeaderParameters: [{ Key: 'x-shop', Value: 'north' }] },
+      },
+    },
+  ],
+  apiDestinations: [
+    { Name: 'hook', ConnectionArn: 'partner', InvocationEndpoint: 'https://partner.test/hook', HttpMethod: 'POST' },
+  ],
+  subscribers: [
+    {
+      Name: 'ship',
+      EventBusArn: 'orders',
+      State: 'RUNNING',
+      InvokeConfiguration: { TargetArn: 'hook', RoleArn },
+      FilterConfiguration: filter('paid'),
+      RetryPolicy: { MaxRetryAttempts: 9 },
+    },
+  ],
+})
+
+/** One ledger, on which each `start` is a restart. */
+const site = () => {
+  const ledger = mkdtempSync(join(tmpdir(), 'ledgerbus-'))
+  const logged = []
+  const note = (_, message) => logged.push(message)
+  let server
+  vi.stubEnv('PARTNER_KEY', 'open-sesame')
+  onTestFinished(async () => {
+    await server?.close()
+    vi.unstubAllEnvs()
+    rmSync(ledger, { recursive: true })
+  })
+  const start = async (change = () => {}, options = {}) => {
+    await server?.close()
+    const resources = shop()
+    change(resources)
+    server = await startServer({ ledger, port: 0, resources, log: { info() {}, warn: note, error: note }, ...options })
+    const config = clientConfig(server.endpoint, resources.region)
+    const [v2, classic] = [new EventBridgeV2(config), new EventBridge(config)]
+    const { SubscriberArn } = (await v2.listSubscribers({})).Subscribers[0] ?? {}
+    const recorded = []
+    for await (const row of server.inspector.log({})) if (row.stream !== 'server') recorded.push(row)
+    return { v2, classic, SubscriberArn, recorded, describe: () => v2.describeSubscriber({ SubscriberArn }) }
+  }
+  return { start, logged, ledger, stop: () => server.close() }
+}
+
+test('declared resources are made, referring to each other by name, even where buses are slow to become active', async () => {
+  const { start } = site()
+  const { classic, describe, recorded } = await start((all) => (all.region = 'eu-west-1'), { busTransitionMs: 60_000 })
+  const { ApiDestinationArn } = await classic.describeApiDestination({ Name: 'hook' })
+  expect(await describe()).toMatchObject({
+    EventBusArn: expect.stringContaining('eu-west-1:000000000000:event-busv2/orders/'),
+    InvokeConfiguration: { TargetArn: ApiDestinationArn },
+    FilterConfiguration: filter('paid'),
+  })
+  expect(recorded.find(({ type }) => type === 'SubscriberCreated').caller.keyLabel).toBe('configuration')
+})
+
+test('a restart records nothing, and keeps a pause and a fix made by hand', async () => {
+  const { start } = site()
+  const first = await start()
+  expect((await start()).recorded).toEqual(first.recorded)
+
+  const { v2, SubscriberArn } = await start()
+  await v2.updateSubscriber({ SubscriberArn, State: 'STOPPED', FilterConfiguration: filter('fixed') })
+  const { describe } = await start(({ subscribers }) => (subscribers[0].Description = 'Ships orders'))
+  expect(await describe()).toMatchObject({
+    Description: 'Ships orders',
+    State: 'STOPPED',
+    FilterConfiguration: filter('fixed'),
+    RetryPolicy: { MaxRetryAttempts: 9 },
+  })
+})
+
+test('a member or a tag that is no longer declared goes back to its default', async () => {
+  const { start } = site()
+  await start(({ apiDestinations }) => (apiDestinations[0].InvocationRateLimitPerSecond = 7))
+  const { v2, classic, describe } = await start(({ buses: [bus], connections, subscribers }) => {
+    delete bus.StorageConfiguration
+    bus.Tags = { env: 'test' }
+    delete connections[0].AuthParameters.InvocationHttpParameters
+    delete subscribers[0].FilterConfiguration
+    delete subscribers[0].RetryPolicy
+  })
+  const { EventBusArn, FilterConfiguration, RetryPolicy } = await describe()
+  expect([FilterConfiguration?.Filters ?? [], RetryPolicy.MaxRetryAttempts]).toEqual([[], 5])
+  expect((await v2.describeEventBus({ EventBusArn })).StorageConfiguration.RetentionPeriodInDays).toBe(1)
+  expect((await v2.listTagsForResource({ ResourceArn: EventBusArn })).Tags).toEqual({ env: 'test' })
+  expect((await classic.describeApiDestination({ Name: 'hook' })).InvocationRateLimitPerSecond).toBe(300)
+  expect(JSON.stringify(await classic.describeConnection({ Name: 'partner' }))).not.toContain('x-shop')
+})
+
+test('a new value of a secret takes effect, and the ledger holds nothing to test a guess against', async () => {
+  const [one, other] = [site(), site()]
+  const applied = ({ recorded }) => recorded.find((row) => row.data.key?.endsWith('partner')).data.fingerprints
+  const twins = [applied(await one.start()), applied(await other.start())]
+  expect(twins[0].filter((pair, index) => pair[1] === twins[1][index][1])).toEqual([])
+
+  vi.stubEnv('PARTNER_KEY', 'new-sesame')
+  const { recorded } = await one.start()
+  expect(recorded.filter(({ type }) => type === 'ConnectionCredentialsReplaced')).toHaveLength(1)
+  await one.stop()
+  expect(readFileSync(join(one.ledger, 'ledger.db'), 'latin1')).not.toContain('sesame')
+})
+
+test('what was deleted by hand stays deleted until it is declared anew, and nothing undeclared is deleted', async () => {
+  const { start, logged } = site()
+  const first = await start()
+  await first.v2.deleteSubscriber({ SubscriberArn: first.SubscriberArn })
+  expect((await start()).SubscriberArn).toBeUndefined()
+  expect(logged).toEqual([expect.stringContaining('has been deleted')])
+
+  await start((all) => delete all.subscribers)
+  const { SubscriberArn } = await start()
+  expect(SubscriberArn).toBeDefined()
+  expect((await start((all) => delete all.subscribers)).SubscriberArn).toBe(SubscriberArn)
+  expect((await start()).SubscriberArn).toBe(SubscriberArn)
+})
+
+test.each([
+  [
+    (subscriber) => (subscriber.InvokeConfiguration.TargetArn = 'hoook'),
+    "resources.subscribers[0].InvokeConfiguration.TargetArn names the API destination 'hoook', which does not exist",
+  ],
+  [
+    (subscriber) => (subscriber.InvokeConfiguration.TargetArn = 'bus/orders'),
+    'resources.subscribers[0].InvokeConfiguration.TargetArn differs',
+  ],
+  [(subscriber) => (subscriber.Type = 'FIFO'), 'resources.subscribers[0].Type differs'],
+  [
+    (subscriber) => (subscriber.StartingPosition = 'POINT_IN_TIME'),
+    'resources.subscribers[0].StartingPosition differs',
+  ],
+  [
+    (subscriber) => (subscriber.FilterConfiguration.Filters[0].Pattern = '{"kind":"paid"}'),
+    /^resources\.subscribers\[0\] \('ship'\) was refused: .*Filter/,
+  ],
+])('a revision that cannot be applied stops the start, and the old one still works: %#', async (change, message) => {
+  const { start } = site()
+  await start()
+  await expect(start(({ subscribers }) => change(subscribers[0]))).rejects.toThrow(message)
+  expect(await (await start()).describe()).toMatchObject({ FilterConfiguration: filter('paid') })
+})
+
+test('every mistake of form is reported with its path, and no secret is quoted', () => {
+  const resources = { ...shop(), subscriber: [] }
+  resources.buses.push({ Name: 'orders' }, 'parcels')
+  resources.connections.push({
+    Name: 'other',
+    AuthorizationType: 'BASIC',
+    AuthParameters: { BasicAuthParameters: { Username: 'shop', Password: 'open\nsesame' } },
+  })
+  const [subscriber] = resources.subscribers
+  resources.subscribers = [
+    { ...subscriber, RetryPolicy: { MaximumRetryAttempts: 3 }, ClientToken: 'once' },
+    { ...subscriber, FilterConfiguration: { Filters: [{ Scope: 'DATA', Pattern: {} }] } },
+    { ...subscriber, PointInTimeConfiguration: { PointType: 'TIMESTAMP', StartingPoint: 'yesterday' } },
+  ]
+  expect(readDeclarations(resources, {})).toEqual(
+    E.left([
+      'resources.subscriber is unknown. Did you mean subscribers?',
+      "resources.buses[1].Name is 'orders', which resources.buses[0] has declared already",
+      'resources.buses[2] must be an object',
+      'resources.connections[0].AuthParameters.ApiKeyAuthParameters.ApiKeyValue needs the environment variable PARTNER_KEY, which is not set',
+      'resources.connections[1].AuthParameters.BasicAuthParameters.Password must satisfy regular expression pattern: [^\\x00-\\x1F\\x7F]*',
+      'resources.subscribers[0].RetryPolicy.MaximumRetryAttempts is not a member that the API has',
+      'resources.subscribers[0].ClientToken belongs to one call, and cannot be declared',
+      'resources.subscribers[1].FilterConfiguration.Filters[0].Pattern must be a string',
+      'resources.subscribers[2].PointInTimeConfiguration.StartingPoint must be a time in ISO 8601, or epoch seconds',
+    ]),
+  )
+})

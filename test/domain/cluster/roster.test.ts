@@ -1,0 +1,64 @@
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { divide, shareOfRate } from '../../../domain/cluster/division.js'
+import { evolveRoster, holderOfTurn, renew, renewalPauseMs } from '../../../domain/cluster/roster.js'
+
+/** A `nodes` stream that the test appends to. */
+const stream = () => {
+  const state = { roster: [], revision: 0 }
+  const append = (...events) => {
+    for (const event of events) state.roster = evolveRoster(state.roster, event, state.revision++)
+    return events.map(({ type, node, key }) => [type, node, key].filter(Boolean).join(' '))
+  }
+  const renewal = (node, ...turns) => append(...renew(state.roster, { node, name: node, turnsInUse: new Set(turns) }))
+  return { state, append, renewal }
+}
+
+test('a node lapses once another has paused four times between renewals without hearing from it', () => {
+  const { state, renewal } = stream()
+  expect([renewal('b'), renewal('a')]).toEqual([['NodeJoined b'], ['NodeJoined a']])
+  for (let pause = 1; pause < 4; pause++) expect(renewal('a')).toEqual(['NodeLeaseRenewed a'])
+  expect(renewal('a')).toEqual(['NodeLeaseRenewed a', 'NodeLeaseLapsed b'])
+  expect(state.roster.map(({ node }) => node)).toEqual(['a'])
+})
+
+test('those four pauses outlast any lease', () =>
+  fc.assert(fc.property(fc.integer({ min: 200, max: 86_400_000 }), (ms) => 4 * renewalPauseMs(ms) >= 1.2 * ms - 1e-6)))
+
+test('one renewal in time starts the count again', () => {
+  const { renewal } = stream()
+  const recorded = [...'baaaabaaaa'].flatMap((node) => renewal(node))
+  expect(recorded.filter((each) => each.includes('Lapsed'))).toEqual([])
+})
+
+test('a turn ends with its node, and one whose end was not recorded ends at the next renewal', () => {
+  const { state, append, renewal } = stream()
+  renewal('a')
+  append(...['used', 'forgotten'].map((key) => ({ type: 'TurnTaken', node: 'a', key })))
+  expect(renewal('a', 'used')).toEqual(['NodeLeaseRenewed a', 'TurnEnded a forgotten'])
+  expect(holderOfTurn(state.roster, 'used')).toBe('a')
+  append({ type: 'NodeLeft', node: 'a' })
+  expect(holderOfTurn(state.roster, 'used')).toBeUndefined()
+})
+
+test('every bus goes to one node, none gets more than its share, and a fair division is left alone', () => {
+  const names = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}${index}`)
+  const holders = fc.array(fc.option(fc.nat(5)), { maxLength: 20 })
+  fc.assert(
+    fc.property(holders, fc.integer({ min: 1, max: 5 }), (held, count) => {
+      const [busIds, nodes] = [names('bus', held.length), names('node', count)]
+      const division = divide(busIds, nodes, (busId) => `node${held[busIds.indexOf(busId)]}`)
+      expect([...division.keys()].sort()).toEqual(busIds.toSorted())
+      const loads = nodes.map((node) => [...division.values()].filter((each) => each === node).length)
+      expect(loads.reduce((a, b) => a + b)).toBe(busIds.length)
+      expect(Math.max(...loads)).toBeLessThanOrEqual(Math.ceil(busIds.length / count))
+      expect(divide(busIds.toReversed(), nodes, (busId) => division.get(busId))).toEqual(division)
+    }),
+  )
+})
+
+test.each([
+  [300, 1, 300],
+  [10, 3, 3],
+  [1, 2, 0.5],
+])('of a rate of %i, each of %i nodes gets %d', (rate, nodes, share) => expect(shareOfRate(rate, nodes)).toBe(share))
