@@ -5,22 +5,25 @@ import { LOCAL_ACCOUNT } from './api/exchange.js'
 import { checkAddress, listen } from './api/http-server.js'
 import { createIsolatedEvaluator } from './expressions/isolated-evaluator.js'
 import { inspectorOver, rowsFrom, type Inspector } from './inspection/inspector.js'
+import { DEFAULT_LEDGER } from './location.js'
 import { OperatorError } from './operator-error.js'
 import { systemChance } from './runtime/chance.js'
 import type { Log } from './runtime/log.js'
 import { startRuntime } from './runtime/runtime.js'
 import { checkSettings, DEFAULT_SETTINGS, type Settings } from './runtime/settings.js'
 import { createSystemClock } from './runtime/system-clock.js'
-import { closeStorage, DEFAULT_LEDGER, openStorage } from './storage.js'
+import { closeStorage, openStorage } from './storage.js'
 import { createUndiciTransport } from './targets/undici-transport.js'
 
 export interface ServerOptions extends Partial<Settings> {
-  /** A folder for SQLite, or `memory:`. */
+  /** A folder for SQLite, `memory:`, `postgres://…` or `esdb://…`. */
   readonly ledger?: string
+  /** For a ledger in KurrentDB: a folder for secrets, which every node shares. */
+  readonly secrets?: string
   readonly host?: string
   /** 0 picks a free one. */
   readonly port?: number
-  /** Encrypts secrets: 32 bytes in Base64. The default is `LEDGERBUS_SECRETS_KEY`, or else a key in the folder. */
+  /** Encrypts secrets: 32 bytes in Base64. The default is `LEDGERBUS_SECRETS_KEY`, or else a folder's own key. */
   readonly secretsKey?: string
   /** The default writes warnings and errors, such as dropped events, to standard error. */
   readonly log?: Log
@@ -42,7 +45,7 @@ const warningsOnly = (): Log => pino({ level: 'warn', timestamp: pino.stdTimeFun
 /** Starts a bus in this process, serving both AWS protocols on one port. */
 export const startServer = async (options: ServerOptions = {}): Promise<Server> => {
   const { ledger = DEFAULT_LEDGER, host = '127.0.0.1', port = 4710, log = warningsOnly(), ...rest } = options
-  const { secretsKey = process.env.LEDGERBUS_SECRETS_KEY, ...chosen } = rest
+  const { secretsKey = process.env.LEDGERBUS_SECRETS_KEY, secrets, ...chosen } = rest
   const given = checkSettings(chosen)
   if (E.isLeft(given)) throw new OperatorError(`${given.left.join('. ')}.`)
   const settings = { ...DEFAULT_SETTINGS, ...given.right }
@@ -63,7 +66,7 @@ export const startServer = async (options: ServerOptions = {}): Promise<Server> 
   }
 
   try {
-    const storage = await openStorage(ledger, secretsKey)
+    const storage = await openStorage(ledger, { secretsKey, secrets, log })
     closers.push(() => closeStorage(storage))
     const transport = opened(createUndiciTransport(settings))
     const evaluator = opened(createIsolatedEvaluator())

@@ -1,35 +1,39 @@
+import { hostname } from 'node:os'
 import { join } from 'node:path'
+import { streams } from '../domain/streams.js'
 import { LAYOUT_VERSION } from '../projections/projections.js'
 import type { LedgerStore } from './ledger/ledger-store.js'
 import { createMemoryLedger } from './ledger/memory-ledger.js'
+import { openRemoteLedger, orClose, type RemoteOptions } from './ledger/remote-ledger.js'
+import { locate, type Location, type Remote } from './location.js'
 import { OperatorError } from './operator-error.js'
+import type { Log } from './runtime/log.js'
 import type { Ports } from './runtime/runtime.js'
 import { openFileSecretStore } from './secrets/file-secret-store.js'
 import { createMemorySecretStore } from './secrets/memory-secret-store.js'
+import { sharedKey } from './secrets/sealed-store.js'
+import type { SecretStore } from './secrets/secret-store.js'
+import { openSharedFolderSecretStore } from './secrets/shared-folder-secret-store.js'
 import { createMemoryTables } from './tables/memory-tables.js'
+import { PROJECTIONS_FILE } from './tables/table-store.js'
 
-export const DEFAULT_LEDGER = '.ledgerbus'
-export const MEMORY_LEDGER = 'memory:'
-
-export type Storage = Pick<Ports, 'ledger' | 'tables' | 'secrets'>
-
-const folderOf = (location: string): string => {
-  const scheme = /^([a-z][a-z0-9+]+):\/\//i.exec(location)?.[1]
-  // The rest of such a URL may hold a password.
-  if (scheme) throw new OperatorError(`A ledger at ${scheme}:// is not supported. Give a folder, or ${MEMORY_LEDGER}`)
-  if (location === '') throw new OperatorError(`The ledger's location is empty. Give a folder, or ${MEMORY_LEDGER}`)
-  return location
-}
+export type Storage = Pick<Ports, 'ledger' | 'tables' | 'secrets' | 'nodeName'>
 
 /** A ledger with its projections. */
 export type Books = Pick<Storage, 'ledger' | 'tables'>
 
-export const PROJECTIONS_FILE = 'projections.db'
+export interface StorageOptions {
+  readonly secretsKey?: string
+  /** The folder for the secrets of a ledger in KurrentDB. */
+  readonly secrets?: string
+  readonly log?: Log
+}
 
 /** For work that must outlast the process. */
-export const lastingFolderOf = (location: string): string => {
-  if (location === MEMORY_LEDGER) throw new OperatorError('A ledger in memory would be lost at once. Give a folder.')
-  return folderOf(location)
+export const locateLasting = (text: string): Exclude<Location, { kind: 'memory' }> => {
+  const location = locate(text)
+  if (location.kind !== 'memory') return location
+  throw new OperatorError('A ledger in memory would be lost at once. Give a folder or a URL.')
 }
 
 /** Opens a folder's ledger for writing, and leaves its secrets shut. */
@@ -38,12 +42,22 @@ export const openBooks = async (folder: string): Promise<Books> => {
   const { openSqliteTables } = await import('./tables/sqlite-tables.js')
   // The ledger holds the folder's lock, so it is opened first and closed last.
   const ledger = openSqliteLedger(folder)
-  try {
-    return { ledger, tables: openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION) }
-  } catch (error) {
-    await ledger.close()
-    throw error
-  }
+  return orClose(ledger, () => ({ ledger, tables: openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION) }))
+}
+
+export const openRemoteBooks = async (remote: Remote, options: RemoteOptions): Promise<Books> => {
+  const { claimNodeFolder } = await import('./tables/node-folders.js')
+  const { openSqliteTables } = await import('./tables/sqlite-tables.js')
+  const ledger = await openRemoteLedger(remote, options)
+  return orClose(ledger, () => {
+    const { folder, release } = claimNodeFolder(remote)
+    try {
+      return { ledger, tables: openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION, release) }
+    } catch (error) {
+      release()
+      throw error
+    }
+  })
 }
 
 export const closeBooks = async ({ ledger, tables }: Books): Promise<void> => {
@@ -51,16 +65,44 @@ export const closeBooks = async ({ ledger, tables }: Books): Promise<void> => {
   await ledger.close()
 }
 
-/** Opens a ledger for writing, with its projections and secrets. `location` is a folder or `memory:`. */
-export const openStorage = async (location: string, secretsKey: string | undefined): Promise<Storage> => {
-  if (location === MEMORY_LEDGER)
-    return { ledger: createMemoryLedger(), tables: createMemoryTables(), secrets: createMemorySecretStore() }
-  const books = await openBooks(folderOf(location))
+const withSecrets = async (books: Books, open: () => Promise<SecretStore>): Promise<Storage> => {
   try {
-    return { ...books, secrets: await openFileSecretStore(location, secretsKey) }
+    return { ...books, secrets: await open() }
   } catch (error) {
     await closeBooks(books)
     throw error
+  }
+}
+
+const openRemoteStorage = async (remote: Remote, { secretsKey, secrets, log }: StorageOptions): Promise<Storage> => {
+  const key = sharedKey(secretsKey)
+  const books = await openRemoteBooks(remote, { log })
+  // The first start is kept for ever, and is the same in every copy.
+  const ledgerId = async () => (await books.ledger.read(streams.server, 0, 1))[0]?.hash
+  const storage = await withSecrets(books, async () =>
+    secrets === undefined
+      ? (await import('./secrets/postgres-secret-store.js')).openPostgresSecretStore(remote.url, key)
+      : openSharedFolderSecretStore(secrets, key, ledgerId),
+  )
+  return { ...storage, nodeName: `${hostname()}:${process.pid}` }
+}
+
+/** Opens a ledger for writing, with its projections and secrets. */
+export const openStorage = async (text: string, options: StorageOptions = {}): Promise<Storage> => {
+  const location = locate(text)
+  if (location.kind === 'kurrentdb' && !options.secrets)
+    throw new OperatorError(
+      'Secrets cannot be erased from KurrentDB, so they need a folder that every node shares. Give --secrets FOLDER.',
+    )
+  if (location.kind !== 'kurrentdb' && options.secrets !== undefined)
+    throw new OperatorError('--secrets is only for a ledger in KurrentDB. Any other store keeps its secrets itself.')
+  switch (location.kind) {
+    case 'memory':
+      return { ledger: createMemoryLedger(), tables: createMemoryTables(), secrets: createMemorySecretStore() }
+    case 'folder':
+      return withSecrets(await openBooks(text), () => openFileSecretStore(text, options.secretsKey))
+    default:
+      return openRemoteStorage(location, options)
   }
 }
 
@@ -70,9 +112,10 @@ export const closeStorage = async ({ secrets, ...books }: Storage): Promise<void
 }
 
 /** Works while a server is writing to it. */
-export const openLedgerToRead = async (location: string): Promise<LedgerStore> => {
-  if (location === MEMORY_LEDGER)
+export const openLedgerToRead = async (text: string): Promise<LedgerStore> => {
+  const location = locate(text)
+  if (location.kind === 'memory')
     throw new OperatorError('A ledger in memory can be read only through its server: use --endpoint.')
-  const { openSqliteLedger } = await import('./ledger/sqlite-ledger.js')
-  return openSqliteLedger(folderOf(location), { readOnly: true })
+  if (location.kind !== 'folder') return openRemoteLedger(location, { readOnly: true })
+  return (await import('./ledger/sqlite-ledger.js')).openSqliteLedger(text, { readOnly: true })
 }

@@ -4,11 +4,12 @@ import type { Evaluator } from '../expressions/evaluator.js'
 import { OperatorError } from '../operator-error.js'
 import { Projector } from '../runtime/projector.js'
 import { createTurns } from '../runtime/turns.js'
-import { openLedgerToRead, PROJECTIONS_FILE } from '../storage.js'
+import { locateLasting, openLedgerToRead } from '../storage.js'
+import { newestProjections } from '../tables/node-folders.js'
 import { createOverlay, type Overlay } from '../tables/overlay.js'
 import { openScratchTables } from '../tables/sqlite-tables.js'
 import { openSnapshot } from '../tables/sqlite/snapshot.js'
-import { UnreadableSnapshot } from '../tables/table-store.js'
+import { PROJECTIONS_FILE, UnreadableSnapshot } from '../tables/table-store.js'
 import { createInspector, type Inspector } from './inspector.js'
 import { showingProgress } from './progress.js'
 import { createPause, type Sources, type Watch } from './sources.js'
@@ -17,11 +18,14 @@ import { createPause, type Sources, type Watch } from './sources.js'
 const SNAPSHOT_LEASE_MS = 10_000
 
 /**
- * Reads the ledger in a folder, beside its server if it has one. Its saved projections are read in place, and what
- * came after their checkpoint is projected aside, so nothing in the folder is changed.
+ * Reads the ledger in a folder or at a URL, beside its servers if it has any. Projections that one has saved here are
+ * read in place, and what came after their checkpoint is projected aside, so nothing is changed.
  */
-export const inspectLedger = async (folder: string): Promise<Inspector & { readonly sources: Sources; close(): Promise<void> }> => {
-  const ledger = await openLedgerToRead(folder)
+export const inspectLedger = async (
+  location: string,
+): Promise<Inspector & { readonly sources: Sources; close(): Promise<void> }> => {
+  const ledger = await openLedgerToRead(location)
+  const place = locateLasting(location)
   const closing = new AbortController()
   let evaluator: Promise<Evaluator> | undefined
   let tables: Overlay | undefined
@@ -30,11 +34,9 @@ export const inspectLedger = async (folder: string): Promise<Inspector & { reado
 
   const savedTables = (): Overlay => {
     if (tables) return tables
-    const overlay = createOverlay(
-      () => openSnapshot(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION),
-      openScratchTables(),
-    )
-    const openedAt = ledger.lastPosition()
+    const file = place.kind === 'folder' ? join(location, PROJECTIONS_FILE) : newestProjections(place)
+    const overlay = createOverlay(() => openSnapshot(file, LAYOUT_VERSION), openScratchTables())
+    const openedAt = ledger.lastPosition().catch(() => undefined)
     // A fresh snapshot would not do: the log is emptied only at a moment when nobody reads it.
     const detachIfInUse = async () => {
       if ((await ledger.lastPosition()) === (await openedAt)) return

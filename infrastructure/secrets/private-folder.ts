@@ -1,7 +1,13 @@
-import { link, mkdir, open, readdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { randomUUID } from 'node:crypto'
+import { link, mkdir, open, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 
 const UNFINISHED = '.unfinished'
+
+const ignoring = (code: string) => (error: NodeJS.ErrnoException) => {
+  if (error.code === code) return undefined
+  throw error
+}
 
 /** A file's name is durable only once its folder is synced. Windows can neither do that nor needs to. */
 const syncFolder = async (path: string): Promise<void> => {
@@ -15,23 +21,29 @@ export const openPrivateFolder = async (path: string) => {
   if (await mkdir(path, { recursive: true, mode: 0o700 })) await syncFolder(dirname(path))
   const discard = (name: string) => rm(join(path, name), { force: true })
 
+  const read = (name: string): Promise<Buffer | undefined> => readFile(join(path, name)).catch(ignoring('ENOENT'))
+
+  /** Rejects rather than overwrite a file. */
+  const create = async (files: readonly (readonly [name: string, content: Buffer | string])[]): Promise<void> => {
+    for (const [name, content] of files) {
+      // Another process may be creating the same file.
+      const unfinished = join(path, `${name}.${randomUUID()}${UNFINISHED}`)
+      await writeFile(unfinished, content, { mode: 0o600, flush: true })
+      await link(unfinished, join(path, name)).finally(() => rm(unfinished))
+    }
+    if (files.length > 0) await syncFolder(path)
+  }
+
   return {
+    path,
     names: (): Promise<string[]> => readdir(path),
+    read,
+    create,
 
-    read: (name: string): Promise<Buffer | undefined> =>
-      readFile(join(path, name)).catch((error: NodeJS.ErrnoException) => {
-        if (error.code === 'ENOENT') return undefined
-        throw error
-      }),
-
-    /** Rejects rather than overwrite a file. */
-    async create(files: readonly (readonly [name: string, content: Buffer | string])[]): Promise<void> {
-      for (const [name, content] of files) {
-        const unfinished = join(path, name + UNFINISHED)
-        await writeFile(unfinished, content, { mode: 0o600, flush: true })
-        await link(unfinished, join(path, name)).finally(() => rm(unfinished))
-      }
-      if (files.length > 0) await syncFolder(path)
+    /** Creates the file unless it is there, and gives what it then holds. Rivals all get the same. */
+    async settle(name: string, content: Buffer | string): Promise<Buffer> {
+      if (!(await read(name))) await create([[name, content]]).catch(ignoring('EEXIST'))
+      return readFile(join(path, name))
     },
 
     async remove(names: readonly string[]): Promise<void> {
@@ -39,9 +51,12 @@ export const openPrivateFolder = async (path: string) => {
       if (names.length > 0) await syncFolder(path)
     },
 
-    /** Removes what a crash left half-written. */
-    async tidy(): Promise<void> {
-      await Promise.all((await readdir(path)).filter((name) => name.endsWith(UNFINISHED)).map(discard))
+    /** Removes what a crash left half-written, at least that long ago. */
+    async tidy(ageMs = -Infinity): Promise<void> {
+      for (const name of (await readdir(path)).filter((each) => each.endsWith(UNFINISHED))) {
+        const stats = await stat(join(path, name)).catch(ignoring('ENOENT'))
+        if (stats && Date.now() - stats.mtimeMs >= ageMs) await discard(name)
+      }
     },
   }
 }

@@ -8,7 +8,7 @@ import { openSnapshot, snapshotOf } from './sqlite/snapshot.js'
 import { discard, openScratchFile, openTableFile, type TableFile } from './sqlite/table-file.js'
 import { type Snapshot, type TableStore } from './table-store.js'
 
-const tablesIn = (file: TableFile, snapshot: () => Snapshot): TableStore => {
+const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => void): TableStore => {
   const tables = new Map<string, BufferedTable>()
   const unsaved: Unsaved = { entries: 0, tables: new Set() }
 
@@ -56,7 +56,10 @@ const tablesIn = (file: TableFile, snapshot: () => Snapshot): TableStore => {
 
     snapshot,
     scratch: openScratchTables,
-    close: () => file.close(),
+    close() {
+      file.close()
+      onClosed?.()
+    },
   }
 }
 
@@ -64,8 +67,8 @@ const tablesIn = (file: TableFile, snapshot: () => Snapshot): TableStore => {
  * Tables in a SQLite file. One that is missing, damaged or of another layout is replaced by an empty one.
  * After any failure, every call but `close` throws: reopen the file to carry on from an earlier commit.
  */
-export const openSqliteTables = (path: string, layoutVersion: number): TableStore =>
-  tablesIn(openTableFile(path, layoutVersion), () => openSnapshot(path, layoutVersion))
+export const openSqliteTables = (path: string, layoutVersion: number, onClosed?: () => void): TableStore =>
+  tablesIn(openTableFile(path, layoutVersion), () => openSnapshot(path, layoutVersion), onClosed)
 
 /** On disk, so that they may outgrow the heap. With one connection to it, a snapshot holds only until the next change. */
 export const openScratchTables = (): TableStore => {

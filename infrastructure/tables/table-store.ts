@@ -1,6 +1,8 @@
 import type { Key, Table, Tables } from '../../projections/tables.js'
 import { OperatorError } from '../operator-error.js'
 
+export const PROJECTIONS_FILE = 'projections.db'
+
 export type ReadOnlyTable = Pick<Table<Key, unknown>, 'get' | 'scan'>
 
 /** Tables as they stood at one moment, whatever is done to them afterwards. */

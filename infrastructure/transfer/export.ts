@@ -126,7 +126,7 @@ const isLedgersOwn = (file: string): boolean => {
   )
 }
 
-/** Writes the ledger in a folder to a bundle, also while a server is writing to it. */
+/** Writes the ledger in a folder or at a URL to a bundle, also while a server is writing to it. */
 export const exportLedger = async (location: string, file: string, options?: ExportOptions): Promise<Exported> => {
   if (isLedgersOwn(file)) throw new OperatorError(`${file} belongs to a ledger. Give another name.`)
   const ledger = await openLedgerToRead(location)

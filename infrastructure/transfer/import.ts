@@ -2,10 +2,11 @@ import { existsSync } from 'node:fs'
 import type { Watch } from '../inspection/sources.js'
 import { ledgerFileIn } from '../ledger/sqlite/folder.js'
 import { OperatorError } from '../operator-error.js'
-import { closeBooks, lastingFolderOf, openBooks, type Books } from '../storage.js'
+import { closeBooks, locateLasting, openBooks, openRemoteBooks, type Books } from '../storage.js'
 import { addEvidence, gather, type ImportedEvidence } from './aws-evidence.js'
 import { documentsIn } from './documents.js'
 import { createLedgerWhole } from './new-ledger.js'
+import { createRemoteLedgerWhole } from './new-remote-ledger.js'
 import { isBundle, restore, type ImportedBundle } from './restore.js'
 
 export interface ImportOptions extends Watch {
@@ -15,13 +16,13 @@ export interface ImportOptions extends Watch {
 
 export type Imported = ImportedBundle | ImportedEvidence
 
-/** Imports one bundle, or any number of files of evidence from AWS, into a folder that no server has open. */
+/** Imports one bundle, or any number of files of evidence from AWS, into a ledger that no server has open. */
 export const importInto = async (
   location: string,
   files: readonly string[],
   options: ImportOptions = {},
 ): Promise<Imported> => {
-  const folder = lastingFolderOf(location)
+  const place = locateLasting(location)
   const nothing = new OperatorError(`There is nothing to import in ${files.join(', ')}.`)
   const documents = documentsIn(files, options)
   try {
@@ -29,14 +30,18 @@ export const importInto = async (
     if (first.done) throw nothing
     if (isBundle(first.value) && options.bus !== undefined)
       throw new OperatorError('A bundle is imported whole. --bus is only for events that were captured on AWS.')
-    if (isBundle(first.value))
-      return await createLedgerWhole(folder, (draft) => restore(draft, first.value, documents, options))
+    if (isBundle(first.value)) {
+      const fill = (draft: Books) => restore(draft, first.value, documents, options)
+      if (place.kind === 'folder') return await createLedgerWhole(place.folder, fill)
+      return await createRemoteLedgerWhole(place, fill, options)
+    }
 
     const gathered = await gather(first.value, documents)
     if (gathered.exhibits.length === 0) throw nothing
     const add = (books: Books) => addEvidence(books, gathered, options.bus, options)
-    if (!existsSync(ledgerFileIn(folder))) return await createLedgerWhole(folder, add)
-    const books = await openBooks(folder)
+    if (place.kind === 'folder' && !existsSync(ledgerFileIn(place.folder)))
+      return await createLedgerWhole(place.folder, add)
+    const books = await (place.kind === 'folder' ? openBooks(place.folder) : openRemoteBooks(place, { alone: true }))
     return await add(books).finally(() => closeBooks(books))
   } finally {
     await documents.return(undefined)

@@ -6,6 +6,7 @@ import type { Watch } from '../inspection/sources.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import { weightOf } from '../ledger/page.js'
 import { toRecord } from '../ledger/record-format.js'
+import { OperatorError } from '../operator-error.js'
 import type { Projector } from '../runtime/projector.js'
 import type { BundledRecord } from './bundle.js'
 
@@ -30,7 +31,7 @@ export class Loader {
       .map((record) => this.ledger.append(record.stream, record.revision - 1, [record]))
     this.#bytes = 0
     if ((await Promise.all(appends)).some(({ kind }) => kind === 'conflict'))
-      throw new Error('Something else wrote to the ledger during the import')
+      throw new OperatorError('Something else wrote to the ledger during the import.')
   }
 }
 

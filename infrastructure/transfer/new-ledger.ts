@@ -5,7 +5,8 @@ import { pagesAfter } from '../ledger/reading.js'
 import { explain, ledgerFileIn, lockFolder, makeFolder, syncFolder } from '../ledger/sqlite/folder.js'
 import { OperatorError } from '../operator-error.js'
 import { filesOf } from '../sqlite.js'
-import { closeBooks, openBooks, openLedgerToRead, PROJECTIONS_FILE, type Books } from '../storage.js'
+import { closeBooks, openBooks, openLedgerToRead, type Books } from '../storage.js'
+import { PROJECTIONS_FILE } from '../tables/table-store.js'
 
 /** A server that was only started and stopped has recorded nothing worth keeping. */
 const checkEmpty = async (folder: string): Promise<void> => {

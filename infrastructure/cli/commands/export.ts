@@ -1,5 +1,5 @@
+import { DEFAULT_LEDGER } from '../../location.js'
 import { OperatorError } from '../../operator-error.js'
-import { DEFAULT_LEDGER } from '../../storage.js'
 import { exportLedger, type Exported } from '../../transfer/export.js'
 import { catchInterruption } from '../interruption.js'
 import { withProgressBar } from '../progress-bar.js'

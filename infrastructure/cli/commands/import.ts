@@ -1,4 +1,4 @@
-import { DEFAULT_LEDGER } from '../../storage.js'
+import { DEFAULT_LEDGER, withoutPasswords } from '../../location.js'
 import type { ImportedEvidence } from '../../transfer/aws-evidence.js'
 import { importInto, type Imported } from '../../transfer/import.js'
 import type { ImportedBundle } from '../../transfer/restore.js'
@@ -48,5 +48,5 @@ export const importInWords = (imported: Imported, ledger: string): Line[] =>
 export const importCommand = async (files: string[], options: ImportCommandOptions): Promise<void> => {
   const { ledger = DEFAULT_LEDGER, bus } = options
   const imported = await withProgressBar((watch) => importInto(ledger, files, { ...watch, bus }))
-  report(options, imported, ...importInWords(imported, ledger))
+  report(options, imported, ...importInWords(imported, withoutPasswords(ledger)))
 }

@@ -11,7 +11,14 @@ export interface ServeOptions
     OutputOptions,
     Pick<
       ServerOptions,
-      'ledger' | 'host' | 'port' | 'allowLocalTargets' | 'keepAlive' | 'retryEveryStatus' | 'releaseImported'
+      | 'ledger'
+      | 'secrets'
+      | 'host'
+      | 'port'
+      | 'allowLocalTargets'
+      | 'keepAlive'
+      | 'retryEveryStatus'
+      | 'releaseImported'
     > {
   readonly config?: string
 }

@@ -30,8 +30,7 @@ CREATE INDEX ON last_dropped (position);
 
 CREATE TABLE secrets (
   ref text COLLATE "C" PRIMARY KEY,
-  sealed bytea NOT NULL,
-  put_at timestamptz NOT NULL DEFAULT now()
+  sealed bytea NOT NULL
 );`
 
 // Where a stream or the ledger ends is read from its last record. A counter's row would be rewritten by every commit,

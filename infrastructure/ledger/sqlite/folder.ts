@@ -35,9 +35,8 @@ export const makeFolder = (folder: string): void => {
   for (let made = folder; made.length >= outermost.length; made = dirname(made)) syncFolder(dirname(made))
 }
 
-/** Claims the folder until the returned function is called, or until the process dies, however it dies. */
-export const lockFolder = (folder: string): (() => void) => {
-  const file = join(folder, 'ledger.lock')
+/** Holds the file until the returned function is called, or until the process dies. Nothing, if another holds it. */
+export const tryLock = (file: string): (() => void) | undefined => {
   const lock = openPrivately(file, { timeout: 0 })
   try {
     // IMMEDIATE admits exactly one of two rivals, where EXCLUSIVE could refuse both.
@@ -47,8 +46,14 @@ export const lockFolder = (folder: string): (() => void) => {
     lock.close()
     if (isDamage(error)) throw new OperatorError(`${file} should be empty, and is not. Remove it.`)
     if (!hasCode(error, 'SQLITE_BUSY')) throw error
-    throw new OperatorError(`The ledger in ${folder} is in use by another ledgerbus. Stop it, or use another folder.`)
+    return undefined
   }
+}
+
+export const lockFolder = (folder: string): (() => void) => {
+  const release = tryLock(join(folder, 'ledger.lock'))
+  if (release) return release
+  throw new OperatorError(`The ledger in ${folder} is in use by another ledgerbus. Stop it, or use another folder.`)
 }
 
 const sizeOf = (file: string) => statSync(file, { throwIfNoEntry: false })?.size ?? 0

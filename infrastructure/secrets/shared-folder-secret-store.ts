@@ -1,0 +1,51 @@
+import { OperatorError } from '../operator-error.js'
+import { shelfIn } from './folder-shelf.js'
+import { openPrivateFolder } from './private-folder.js'
+import { checkSharedKey, KEY_CHECK, sealedStore } from './sealed-store.js'
+import type { SecretStore } from './secret-store.js'
+
+const OWNER_FILE = 'ledger.id'
+
+/** A younger file may be one that another node is writing. */
+const ABANDONED_MS = 3_600_000
+
+/**
+ * Secrets in a folder that any number of processes use at once. A server erases those that its ledger does not refer
+ * to, so the folder must belong to one ledger. `ledgerId` names it, or gives nothing until it has begun.
+ */
+export const openSharedFolderSecretStore = async (
+  folder: string,
+  key: Buffer,
+  ledgerId: () => Promise<string | undefined>,
+): Promise<SecretStore> => {
+  try {
+    const files = await openPrivateFolder(folder)
+    const shelf = shelfIn(files)
+
+    const checkOwner = async () => {
+      // In this order, because secrets come after their owner's name, and that after its ledger has begun.
+      const hasSecrets = (await shelf.refs()).length > 0
+      const owner = await files.read(OWNER_FILE)
+      const id = await ledgerId()
+      if (!owner && !hasSecrets && id === undefined) return
+      if (id !== undefined && (owner || !hasSecrets) && String(await files.settle(OWNER_FILE, id)) === id) return
+      throw new OperatorError(
+        `${folder} is for the secrets of another ledger: its ${OWNER_FILE} does not name this one. Give each ledger a folder of its own.`,
+      )
+    }
+
+    await checkOwner()
+    await checkSharedKey(key, shelf, `in ${folder}`, (check) => files.settle(KEY_CHECK, check))
+    await files.tidy(ABANDONED_MS)
+    // Two new ledgers may have been given one empty folder.
+    const owned: typeof shelf = {
+      ...shelf,
+      put: (sealed) => checkOwner().then(() => shelf.put(sealed)),
+      refs: () => checkOwner().then(() => shelf.refs()),
+    }
+    return sealedStore(owned, key)
+  } catch (error) {
+    if (!(error instanceof Error && 'syscall' in error)) throw error
+    throw new OperatorError(`Cannot keep secrets in ${folder}: ${error.message}.`, { cause: error })
+  }
+}

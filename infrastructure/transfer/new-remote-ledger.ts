@@ -1,0 +1,104 @@
+// A remote store has no rename. So a bundle is checked whole in a local draft, then copied between two markers.
+import { rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { isIn } from '../../domain/catalogue.js'
+import { streams } from '../../domain/streams.js'
+import { readStream } from '../../projections/investigations/reading.js'
+import { EMPTY_STREAM, type Head } from '../../projections/streams.js'
+import { showingProgress } from '../inspection/progress.js'
+import type { Watch } from '../inspection/sources.js'
+import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
+import { pagesAfter, readerOf } from '../ledger/reading.js'
+import { fromRecord, type Placed } from '../ledger/record-format.js'
+import { connectTo, unfinishedImportIn } from '../ledger/remote-ledger.js'
+import type { Remote } from '../location.js'
+import { OperatorError } from '../operator-error.js'
+import { closeBooks, openBooks, type Books } from '../storage.js'
+import { claimNodeFolder } from '../tables/node-folders.js'
+import { appendImported, Loader } from './loading.js'
+
+const ELSEWHERE = {
+  postgres: 'Give a new schema, with ?schema=NAME.',
+  kurrentdb: 'Give a new prefix, with ?prefix=NAME.',
+}
+
+async function* bundledIn(ledger: LedgerStore, watch: Watch): AsyncGenerator<StoredRecord, undefined> {
+  const reached = await showingProgress(ledger, watch)
+  for await (const page of pagesAfter(ledger, 0n)) {
+    yield* page.filter(({ stream }) => stream !== streams.custody)
+    await reached(page.at(-1)!.position)
+  }
+}
+
+/** The records of the draft that the target has yet to be given. What it has must be the start of them. */
+const remainderOf = async (draft: LedgerStore, target: LedgerStore, remote: Remote, watch: Watch) => {
+  const due = bundledIn(draft, watch)
+  for await (const { hash } of bundledIn(target, { signal: watch.signal }))
+    if ((await due.next()).value?.hash !== hash)
+      throw new OperatorError(
+        `The ledger at ${remote.shown} has records that are not the bundle's, in its order. ${ELSEWHERE[remote.kind]}`,
+      )
+  return due
+}
+
+const copyInto = async (target: LedgerStore, draft: LedgerStore, remote: Remote, watch: Watch): Promise<void> => {
+  const starts = new Map<string, number>()
+  for await (const cut of readStream(readerOf(draft), streams.retention))
+    if (isIn('retention', cut)) starts.set(cut.event.stream, cut.event.beforeRevision)
+  for (const [stream, revision] of starts) await target.startAt(stream, revision)
+
+  const loader = new Loader(target)
+  for await (const record of await remainderOf(draft, target, remote, watch)) await loader.add(record)
+  await loader.flush()
+  if (!(await (await remainderOf(draft, target, remote, watch)).next()).done)
+    throw new OperatorError(`Not every record reached ${remote.shown}. Import the same bundle again.`)
+}
+
+const firstOf = async (ledger: LedgerStore, stream: string) => fromRecord((await ledger.read(stream, 0, 1))[0]!)
+
+const recordCustody = (target: LedgerStore, after: Head, { event, timeMs }: Pick<Placed, 'event' | 'timeMs'>) =>
+  appendImported(target, new Map([[streams.custody, [event]]]), () => after, timeMs)
+
+const withDraft = async <A>(remote: Remote, work: (draft: Books) => Promise<A>): Promise<A> => {
+  const { folder, release } = claimNodeFolder(remote)
+  const draft = join(folder, 'import.unfinished')
+  const discard = () => rmSync(draft, { recursive: true, force: true })
+  try {
+    discard()
+    const books = await openBooks(draft)
+    return await work(books).finally(() => closeBooks(books))
+  } finally {
+    discard()
+    release()
+  }
+}
+
+/** Has `fill` write a draft, and copies that. Interrupted, it leaves a ledger that only the same import will open. */
+export const createRemoteLedgerWhole = async <Filled extends { readonly digest: string }>(
+  remote: Remote,
+  fill: (draft: Books) => Promise<Filled>,
+  watch: Watch,
+): Promise<Filled> => {
+  const target = await connectTo(remote, { alone: true })
+  const refusal = (problem: string) =>
+    new OperatorError(`The ledger at ${remote.shown} ${problem}. ${ELSEWHERE[remote.kind]}`)
+  try {
+    const unfinished = await unfinishedImportIn(target)
+    if (unfinished === undefined && (await target.readAll(0n)).length > 0)
+      throw refusal('is not empty, and a bundle is a whole ledger')
+
+    return await withDraft(remote, async (draft) => {
+      const filled = await fill(draft)
+      const { digest } = filled
+      if (unfinished === undefined) {
+        const { timeMs } = fromRecord((await draft.ledger.readAll(0n))[0]!)
+        await recordCustody(target, EMPTY_STREAM, { event: { type: 'ImportStarted', digest }, timeMs })
+      } else if (unfinished !== digest) throw refusal('holds the unfinished import of another bundle')
+      await copyInto(target, draft.ledger, remote, watch)
+      await recordCustody(target, await firstOf(target, streams.custody), await firstOf(draft.ledger, streams.custody))
+      return filled
+    })
+  } finally {
+    await target.close()
+  }
+}

@@ -1,0 +1,57 @@
+import { copyFileSync, renameSync } from 'node:fs'
+import { join } from 'node:path'
+import { LAYOUT_VERSION } from '../../projections/projections.js'
+import { showingProgress } from '../inspection/progress.js'
+import type { Watch } from '../inspection/sources.js'
+import type { LedgerStore } from '../ledger/ledger-store.js'
+import { openRemoteLedger } from '../ledger/remote-ledger.js'
+import { openSqliteLedger } from '../ledger/sqlite-ledger.js'
+import { Projector } from '../runtime/projector.js'
+import { locateLasting, openLedgerToRead } from '../storage.js'
+import { claimEveryNodeFolder, type NodeFolder } from '../tables/node-folders.js'
+import { replaceSqliteTables } from '../tables/sqlite-tables.js'
+import { discard } from '../tables/sqlite/table-file.js'
+import { PROJECTIONS_FILE } from '../tables/table-store.js'
+
+export interface Rebuilt {
+  readonly position: string
+  readonly streams: number
+  readonly folders: readonly string[]
+}
+
+const rebuildIn = async (folders: readonly string[], ledger: LedgerStore, watch: Watch): Promise<Rebuilt> => {
+  const [first, ...others] = folders.map((folder) => join(folder, PROJECTIONS_FILE))
+  const rebuilt = await replaceSqliteTables(first!, LAYOUT_VERSION, async (tables) => {
+    const projector = new Projector(ledger, tables)
+    await projector.catchUp(await showingProgress(ledger, watch))
+    return { position: String(projector.position), streams: projector.projections.streams.all().length, folders }
+  })
+  for (const file of others) {
+    copyFileSync(first!, `${file}.new`)
+    discard(file)
+    renameSync(`${file}.new`, file)
+  }
+  return rebuilt
+}
+
+/** Makes anew a folder's projections, or those that nodes of a remote ledger keep here. Refuses a ledger in use. */
+export const rebuildProjections = async (text: string, watch: Watch): Promise<Rebuilt> => {
+  const location = locateLasting(text)
+  // Opening it to write would make a ledger where there is none.
+  await (await openLedgerToRead(text)).close()
+  // It is opened to write only for its lock.
+  const ledger = location.kind === 'folder' ? openSqliteLedger(text) : await openRemoteLedger(location, { alone: true })
+  let claims: NodeFolder[] = []
+  try {
+    if (location.kind === 'folder') return await rebuildIn([text], ledger, watch)
+    claims = claimEveryNodeFolder(location)
+    return await rebuildIn(
+      claims.map(({ folder }) => folder),
+      ledger,
+      watch,
+    )
+  } finally {
+    for (const { release } of claims) release()
+    await ledger.close()
+  }
+}
