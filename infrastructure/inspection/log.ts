@@ -1,40 +1,18 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure, text } from '../../domain/api/shape.js'
-import { CATALOGUE, type DomainEvent } from '../../domain/catalogue.js'
-import type { Origin, Recorded } from '../../domain/recorded.js'
+import { CATALOGUE } from '../../domain/catalogue.js'
 import { categoryOf } from '../../domain/streams.js'
 import type { Search } from '../../projections/investigations/evidence.js'
+import { logEntryOf, type LogEntry } from '../../projections/investigations/log-entry.js'
 import { yesOrNo } from '../../projections/investigations/parameters.js'
-import { shown, type ShownPayload } from '../../projections/investigations/payload.js'
 import { readStream } from '../../projections/investigations/reading.js'
 import { pagesAfter, readerOf } from '../ledger/reading.js'
 import { fromRecord } from '../ledger/record-format.js'
 import type { Records } from './inquiries.js'
 import { createPause } from './sources.js'
 
-type Content<Event> = Event extends { readonly type: infer Type }
-  ? { readonly type: Type; readonly data: Omit<Event, 'type' | 'payloads'> }
-  : never
-
-/** A recorded domain event as plain JSON. */
-export type LogEntry = Origin &
-  Content<DomainEvent> & {
-    /** As text, because a store's positions may be too large for a JSON number. */
-    readonly position: string
-    readonly time: string
-    readonly stream: string
-    readonly revision: number
-    readonly payloads?: readonly ShownPayload[]
-    readonly hash: string
-  }
-
-const logEntryOf = (recorded: Recorded<DomainEvent>): LogEntry => {
-  const { position, timeMs, stream, revision, cause, caller, hash, event } = recorded
-  const { type, payloads, ...data } = { payloads: undefined, ...event }
-  const place = { position: String(position), time: new Date(timeMs).toISOString(), stream, revision }
-  return { ...place, type, cause, caller, data, payloads: payloads?.map(shown), hash } as LogEntry
-}
+export type { LogEntry }
 
 const LogRequest = structure(
   {},

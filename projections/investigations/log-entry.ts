@@ -1,0 +1,26 @@
+import type { DomainEvent } from '../../domain/catalogue.js'
+import type { Origin, Recorded } from '../../domain/recorded.js'
+import { shown, type ShownPayload } from './payload.js'
+
+type Content<Event> = Event extends { readonly type: infer Type }
+  ? { readonly type: Type; readonly data: Omit<Event, 'type' | 'payloads'> }
+  : never
+
+/** A recorded domain event as plain JSON. */
+export type LogEntry = Origin &
+  Content<DomainEvent> & {
+    /** As text, because a store's positions may be too large for a JSON number. */
+    readonly position: string
+    readonly time: string
+    readonly stream: string
+    readonly revision: number
+    readonly payloads?: readonly ShownPayload[]
+    readonly hash: string
+  }
+
+export const logEntryOf = (recorded: Recorded<DomainEvent>): LogEntry => {
+  const { position, timeMs, stream, revision, cause, caller, hash, event } = recorded
+  const { type, payloads, ...data } = { payloads: undefined, ...event }
+  const place = { position: String(position), time: new Date(timeMs).toISOString(), stream, revision }
+  return { ...place, type, cause, caller, data, payloads: payloads?.map(shown), hash } as LogEntry
+}
