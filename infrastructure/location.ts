@@ -25,7 +25,7 @@ const CHOICES = `Give a folder, ${MEMORY_LEDGER}, postgres://… or esdb://…`
 
 /** Works on text and errs towards hiding too much, because a URL with a badly escaped password does not parse. */
 export const withoutPasswords = (text: string): string =>
-  text.replace(/(?<=[?&])\w*password=[^&]*&?/gi, '').replace(/(:\/\/[^:/]*):.*@/s, '$1@')
+  text.replace(/(?<=[?&])\w*password=[^&]*&?/gi, '').replace(/(:\/+[^:/]*):.*@/s, '$1@')
 
 export const locate = (text: string): Location => {
   if (text === MEMORY_LEDGER) return { kind: 'memory' }
