@@ -1,7 +1,11 @@
 import * as t from 'io-ts'
 
 export const Caller = t.readonly(
-  t.type({ account: t.string, region: t.string, keyLabel: t.string, verified: t.boolean, requestId: t.string }),
+  t.intersection([
+    t.type({ account: t.string, region: t.string, keyLabel: t.string, verified: t.boolean, requestId: t.string }),
+    /** What its access key said of it at the time. */
+    t.partial({ roleArn: t.string, readOnly: t.boolean, operator: t.boolean }),
+  ]),
 )
 export type Caller = t.TypeOf<typeof Caller>
 

@@ -77,5 +77,7 @@ export const decideTags = <Event>(
         E.map((keys) => (keys.length > 0 ? [untagged(keys)] : [])),
       )
 
-export const withoutKeys = (tags: Tags, keys: readonly string[]): Tags =>
-  Object.fromEntries(Object.entries(tags).filter(([key]) => !keys.includes(key)))
+export const withoutKeys = <Value>(
+  map: Readonly<Record<string, Value>>,
+  keys: readonly string[],
+): Record<string, Value> => Object.fromEntries(Object.entries(map).filter(([key]) => !keys.includes(key)))

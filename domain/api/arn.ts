@@ -44,5 +44,7 @@ export const parseResourceArn = (arn: string): Arn & { kind: string; name: strin
 export const arnShape = (kinds: string) =>
   text({ min: 1, max: 1011, pattern: `arn:${PARTITION}:events:${REGION}:[0-9]{12}:${kinds}/${NAME}/[a-z0-9]{25}` })
 
+export const RoleArn = text({ max: 1600, pattern: `arn:${PARTITION}:iam::[0-9]{12}:role/[\\w+=,.@/-]+` })
+
 export const BusArn = arnShape('event-busv2')
 export const SubscriberArn = arnShape('subscriber')

@@ -4,6 +4,8 @@ import { integer, text } from './shape.js'
 
 export const Name = text({ min: 1, max: 256, pattern: NAME })
 
+export const Account = text({ pattern: '[0-9]{12}' })
+
 export const Description = text({ max: 512, pattern: '[^\\u0000-\\u001F\\u007F-\\u009F\\u2028\\u2029]*' })
 
 /** A blank description is how a request says "none". */

@@ -163,3 +163,21 @@ export const structure = <Required extends Members, Optional extends Members = R
   })
   return Object.assign(codec, { memberNames: members.map(({ name }) => name) })
 }
+
+/** Adds a rule that only the whole of a valid value can break. */
+export const refined = <A>(inner: Shape<A>, brokenRule: (value: A) => string | undefined): Shape<A> =>
+  shape(inner.name, (value, context) =>
+    E.flatMap(inner.validate(value, context), (valid) => {
+      const rule = brokenRule(valid)
+      return rule === undefined ? t.success(valid) : t.failure<A>(WITHHELD, context, rule)
+    }),
+  )
+
+/** For what an operator writes, where a member that nobody knows is a slip. */
+export const closed = <A>(inner: StructureShape<A>): Shape<A> =>
+  shape(inner.name, (value, context) => {
+    const stray = Object.keys(isMap(value) ? value : {}).find((name) => !inner.memberNames.includes(name))
+    return stray === undefined
+      ? inner.validate(value, context)
+      : t.failure(WITHHELD, context, `not have '${stray.slice(0, 64)}'. It may have: ${inner.memberNames.join(', ')}`)
+  })

@@ -3,6 +3,8 @@ import { pipe } from 'fp-ts/lib/function.js'
 import { resourceArn, type Home } from '../api/arn.js'
 import { descriptionOf, memberPaths } from '../api/members.js'
 import { isRepeat, tokenUseOf } from '../client-token.js'
+import { decidePolicy, type PolicyCommand } from '../policy/changes.js'
+import { decideShare, type ShareBus } from '../policy/sharing.js'
 import type { Quotas } from '../quotas.js'
 import { refuse, type Decision } from '../refusal.js'
 import { decideTags, initialTags, type TagCommand } from '../tags.js'
@@ -42,7 +44,8 @@ interface FinishTransition {
   readonly unrevokedSubscribers: number
 }
 
-export type BusCommand = CreateBus | UpdateBus | DeleteBus | FinishTransition | ClaimBus | SettleClaim | TagCommand
+export type BusCommand =
+  CreateBus | UpdateBus | DeleteBus | FinishTransition | ClaimBus | SettleClaim | TagCommand | PolicyCommand | ShareBus
 
 export const decide = (command: BusCommand, bus: Bus | undefined): Decision<BusChange> => {
   if (command.type === 'Create') return create(command, bus)
@@ -58,6 +61,11 @@ export const decide = (command: BusCommand, bus: Bus | undefined): Decision<BusC
       return claim(command, bus)
     case 'SettleClaim':
       return E.right(settleClaim(command, bus))
+    case 'PutPolicy':
+    case 'DeletePolicy':
+      return decidePolicy(command, bus)
+    case 'Share':
+      return decideShare(command, bus)
     case 'Tag':
     case 'Untag':
       return decideTags<BusChange>(command, bus.tags, {

@@ -1,6 +1,7 @@
 // Each names its bus, because a name that is created again continues the stream under a new id.
 import * as t from 'io-ts'
 import { TokenUse } from '../client-token.js'
+import { Permission } from '../policy/requests.js'
 import { domainEvent } from '../recorded.js'
 import { Tags } from '../tags.js'
 
@@ -26,6 +27,13 @@ export const BusChange = t.union([
 
   domainEvent('BusTagged', { id, tags: Tags }),
   domainEvent('BusUntagged', { id, keys: t.readonlyArray(t.string) }),
+
+  // These two are of the `default` policy.
+  domainEvent('BusPolicyPut', { id, document: t.string, revisionId: t.string }),
+  domainEvent('BusPolicyDeleted', { id }),
+  // Each of these two makes a revision of the `AWS_RAM` policy.
+  domainEvent('BusShared', { id, account: t.string, permission: Permission, revisionId: t.string }),
+  domainEvent('BusUnshared', { id, account: t.string, revisionId: t.string }),
 
   domainEvent('BusClaimed', { id, subscriberId: t.string, purpose: ClaimPurpose }),
   domainEvent('BusClaimSettled', {

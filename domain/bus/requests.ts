@@ -1,6 +1,6 @@
 import type * as t from 'io-ts'
 import { BusArn } from '../api/arn.js'
-import { Description, LIST_MEMBERS, Name } from '../api/members.js'
+import { Account, Description, LIST_MEMBERS, Name } from '../api/members.js'
 import { integer, structure, text } from '../api/shape.js'
 import { ClientToken } from '../client-token.js'
 import { Tags } from '../tags.js'
@@ -20,5 +20,5 @@ export type UpdateBusRequest = t.TypeOf<typeof UpdateBusRequest>
 /** DescribeEventBus and DeleteEventBus. */
 export const BusRequest = structure({ EventBusArn: BusArn })
 
-export const ListBusesRequest = structure({}, { ...LIST_MEMBERS, EventBusAccountId: text({ pattern: '[0-9]{12}' }) })
+export const ListBusesRequest = structure({}, { ...LIST_MEMBERS, EventBusAccountId: Account })
 export type ListBusesRequest = t.TypeOf<typeof ListBusesRequest>

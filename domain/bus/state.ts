@@ -1,6 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn } from '../api/arn.js'
 import type { TokenUse } from '../client-token.js'
+import type { AttachedPolicies } from '../policy/attached.js'
+import { sharedAs, type Shares } from '../policy/sharing.js'
 import { refuse, type Refusable } from '../refusal.js'
 import { withoutKeys, type Tags } from '../tags.js'
 import type { BusChange, ClaimPurpose } from './events.js'
@@ -31,6 +33,8 @@ export interface Bus extends BusConfiguration {
   /** Only in a failed state. */
   readonly stateReason?: string
   readonly tags: Tags
+  readonly policies?: AttachedPolicies
+  readonly shares?: Shares
   readonly claim?: Claim
   readonly clientToken?: TokenUse
   readonly createdMs: number
@@ -65,6 +69,17 @@ export const evolve = (bus: Bus | undefined, event: BusChange, timeMs: number): 
       return { ...bus, tags: { ...bus.tags, ...event.tags } }
     case 'BusUntagged':
       return { ...bus, tags: withoutKeys(bus.tags, event.keys) }
+    case 'BusPolicyPut':
+      return {
+        ...bus,
+        policies: { ...bus.policies, default: { document: event.document, revisionId: event.revisionId } },
+      }
+    case 'BusPolicyDeleted':
+      return { ...bus, policies: { ...bus.policies, default: undefined } }
+    case 'BusShared':
+      return sharedAs(bus, { ...bus.shares, [event.account]: event.permission }, event.revisionId)
+    case 'BusUnshared':
+      return sharedAs(bus, withoutKeys(bus.shares ?? {}, [event.account]), event.revisionId)
     case 'BusClaimed':
       return { ...bus, claim: { subscriberId: event.subscriberId, purpose: event.purpose, sinceMs: timeMs } }
     case 'BusClaimSettled':
@@ -85,6 +100,8 @@ const ALLOWED_STATES = {
   PutEventsPutRawEvents: IN_SERVICE,
   CreateSubscriber: IN_SERVICE,
   UpdateSubscriber: IN_SERVICE,
+  CreateEventSource: IN_SERVICE,
+  UpdateEventSource: IN_SERVICE,
   UpdateEventBus: ['ACTIVE', 'UPDATE_FAILED'],
   DeleteEventBus: ['ACTIVE', 'CREATE_FAILED', 'UPDATE_FAILED', 'DELETE_FAILED'],
 } as const

@@ -1,28 +1,17 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { DEFAULT_REGION, REGION } from '../../domain/api/arn.js'
 import type { Caller } from '../../domain/recorded.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
+import { anyCredentials } from './authentication.js'
+import type { Endpoint } from './endpoint.js'
 import { protocolOf, type Protocol, type WireRequest } from './protocols.js'
 import type { Service } from './service.js'
 
-/** Until there are access keys, everyone is this account. */
-export const LOCAL_ACCOUNT = '000000000000'
+export { LOCAL_ACCOUNT } from './authentication.js'
 
 export interface WireResponse {
   readonly status: number
   readonly headers: Readonly<Record<string, string | number>>
   readonly body: Uint8Array
-}
-
-const CREDENTIAL = /Credential=([^,\s]{0,128}?)\/\d{8}\/([^/,\s]{0,64})\//
-const IS_REGION = new RegExp(`^${REGION}$`)
-
-/** The signature's scope is the only statement of who is calling and in which region. It is not verified. */
-export const callerOf = ({ headers }: WireRequest, requestId: string): Refusable<Caller> => {
-  const [, keyLabel = 'anonymous', region = DEFAULT_REGION] = CREDENTIAL.exec(String(headers.authorization)) ?? []
-  return IS_REGION.test(region)
-    ? E.right({ account: LOCAL_ACCOUNT, region, keyLabel, verified: false, requestId })
-    : refuse('InvalidInput', `The request was signed for '${region}', which is not the name of a region`)
 }
 
 const inputOf = (protocol: Protocol, body: Buffer): Refusable<unknown> => {
@@ -34,7 +23,7 @@ const inputOf = (protocol: Protocol, body: Buffer): Refusable<unknown> => {
   }
 }
 
-export const respond = (request: WireRequest, result: Refusable<object>, requestId: string): WireResponse => {
+const respond = (request: WireRequest, result: Refusable<object>, requestId: string): WireResponse => {
   const protocol = protocolOf(request)
   const { status, output } = E.isRight(result) ? { status: 200, output: result.right } : protocol.error(result.left)
   const body = protocol.encode(output)
@@ -45,21 +34,35 @@ export const respond = (request: WireRequest, result: Refusable<object>, request
   }
 }
 
+const call = async (
+  service: Service,
+  request: WireRequest,
+  body: Buffer,
+  caller: Caller,
+): Promise<Refusable<object>> => {
+  const protocol = protocolOf(request)
+  const operation = protocol.operationOf(request)
+  if (E.isLeft(operation)) return operation
+  const input = inputOf(protocol, body)
+  return E.isLeft(input) ? input : service(protocol.api, operation.right, input.right, caller)
+}
+
 /** One request and its response, with no socket involved. */
 export const exchange = async (
   service: Service,
   request: WireRequest,
   body: Buffer,
   requestId: string,
+  authenticate = anyCredentials,
 ): Promise<WireResponse> => {
-  const protocol = protocolOf(request)
-  const answer = async (): Promise<Refusable<object>> => {
-    const operation = protocol.operationOf(request)
-    if (E.isLeft(operation)) return operation
-    const caller = callerOf(request, requestId)
-    if (E.isLeft(caller)) return caller
-    const input = inputOf(protocol, body)
-    return E.isLeft(input) ? input : service(protocol.api, operation.right, input.right, caller.right)
-  }
-  return respond(request, await answer(), requestId)
+  const caller = authenticate(request, body, requestId)
+  return respond(request, E.isLeft(caller) ? caller : await call(service, request, body, caller.right), requestId)
 }
+
+/** Both AWS protocols. Their paths may have any prefix, so it takes every request. */
+export const awsEndpoint = (service: Service): Endpoint => ({
+  takes: () => true,
+  needsCaller: true,
+  refusal: (refusal, request) => respond(request, E.left(refusal), request.requestId),
+  answer: async (visit, caller) => respond(visit, await call(service, visit, visit.body, caller), visit.requestId),
+})

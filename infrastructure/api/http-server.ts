@@ -1,18 +1,16 @@
-import * as E from 'fp-ts/lib/Either.js'
 import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
-import type { AddressInfo } from 'node:net'
-import { refuse } from '../../domain/refusal.js'
+import { createServer as createTlsServer } from 'node:https'
+import type { AddressInfo, Socket } from 'node:net'
+import { createSecureContext } from 'node:tls'
 import { OperatorError } from '../operator-error.js'
 import type { Runtime } from '../runtime/runtime.js'
-import { callerOf, exchange, respond, type WireResponse } from './exchange.js'
+import { createAuthenticator } from './authentication.js'
 import { isLoopback } from './loopback.js'
-import { answerQuery, isQuery } from './queries.js'
+import { createReception } from './reception.js'
 import type { AccessSettings } from './settings.js'
 
-/** Well above the 1 MiB that a publish may hold. */
-const BODY_BYTES_MAX = 4 * 2 ** 20
-const TOO_LARGE = refuse('InvalidInput', `The request body exceeds the maximum of ${BODY_BYTES_MAX} bytes`)
 /** Longer than the SDKs keep an idle connection, so that none is closed under a request. */
 const KEEP_ALIVE_MS = 65_000
 /** How long a request that is still arriving may hold up a shutdown. */
@@ -29,77 +27,66 @@ export interface HttpServer {
   close(): Promise<void>
 }
 
-/** Any credentials are accepted, so the only boundary is the machine. */
-export const checkAddress = ({ host }: Address, _settings: AccessSettings): void => {
-  if (!isLoopback(host))
-    throw new OperatorError(
-      `Refusing to listen on ${host || 'every address'}: ledgerbus accepts any credentials, so it serves only loopback addresses such as 127.0.0.1.`,
-    )
+const certificateOf = ({ certFile, keyFile }: NonNullable<AccessSettings['tls']>) => {
+  try {
+    const certificate = { cert: readFileSync(certFile), key: readFileSync(keyFile) }
+    createSecureContext(certificate)
+    return certificate
+  } catch (error) {
+    throw new OperatorError(`Cannot serve TLS with tls.certFile and tls.keyFile: ${(error as Error).message}.`)
+  }
 }
 
-/** A web page can reach a loopback port too, by a name of its own that it points there. */
-const isFromAnotherSite = ({ headers }: IncomingMessage): boolean =>
-  headers.origin !== undefined && !isLoopback(URL.parse(headers.origin)?.hostname ?? '')
+/** Throws what would stop the server from listening, so that it can be known before a ledger is opened. */
+export const checkAddress = ({ host }: Address, settings: AccessSettings): void => {
+  if (!settings.accessKeys && !isLoopback(host))
+    throw new OperatorError(
+      `Refusing to listen on ${host || 'every address'} without access keys: any credentials would be accepted. Add accessKeys to the configuration, or use a loopback address such as 127.0.0.1.`,
+    )
+  createAuthenticator(settings)
+  if (settings.tls) certificateOf(settings.tls)
+}
 
-/** Resolves with nothing if the body is too large, having read it to the end so that the client hears why. */
-const readBody = (incoming: IncomingMessage): Promise<Buffer | undefined> =>
-  new Promise((resolve, reject) => {
-    const chunks: Buffer[] = []
-    let bytes = 0
-    incoming
-      .on('data', (chunk: Buffer) => (bytes += chunk.length) <= BODY_BYTES_MAX && chunks.push(chunk))
-      .on('end', () => resolve(bytes <= BODY_BYTES_MAX ? Buffer.concat(chunks, bytes) : undefined))
-      .on('error', reject)
-  })
-
-export const listen = async ({ service, context, sourcesFor }: Runtime, address: Address): Promise<HttpServer> => {
-  checkAddress(address, context.settings)
-  const queries = new Set<ServerResponse>()
-
-  /** Resolves with nothing for a query, which writes its own response as it goes. */
-  const answer = async (incoming: IncomingMessage, response: ServerResponse): Promise<WireResponse | void> => {
-    const request = { method: incoming.method ?? '', path: incoming.url ?? '', headers: incoming.headers }
-    const requestId = context.chance.uuid()
-    if (request.path === '/health')
-      return { status: 200, headers: { 'content-type': 'text/plain' }, body: Buffer.from('ok\n') }
-    if (isFromAnotherSite(incoming))
-      return respond(request, refuse('AccessDenied', 'Pages of other sites may not call ledgerbus'), requestId)
-    const body = await readBody(incoming)
-    if (!body) return respond(request, TOO_LARGE, requestId)
-    if (!isQuery(incoming)) return exchange(service, request, body, requestId)
-    const caller = callerOf(request, requestId)
-    if (E.isLeft(caller)) return respond(request, caller, requestId)
-    queries.add(response)
-    return answerQuery(sourcesFor(caller.right), incoming, body, response).finally(() => queries.delete(response))
-  }
+export const listen = async (runtime: Runtime, address: Address): Promise<HttpServer> => {
+  const { settings, log } = runtime.context
+  checkAddress(address, settings)
+  const receive = createReception(runtime)
+  const streaming = new Set<ServerResponse>()
 
   const handle = async (incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
     try {
-      const answered = await answer(incoming, response)
-      if (!answered) return
-      const { status, headers, body } = answered
+      const answer = await receive(incoming)
+      if (typeof answer === 'function') {
+        streaming.add(response)
+        return await answer(response).finally(() => streaming.delete(response))
+      }
+      const { status, headers, body } = answer
       response.writeHead(status, server.listening ? headers : { ...headers, connection: 'close' }).end(body)
     } catch (err) {
-      if (incoming.complete) context.log.error({ err }, 'A response could not be written')
+      if (incoming.complete) log.error({ err }, 'A response could not be written')
       response.destroy()
     }
   }
 
-  const server = createServer(
-    { keepAliveTimeout: KEEP_ALIVE_MS },
-    (incoming, response) => void handle(incoming, response),
-  )
+  const options = { keepAliveTimeout: KEEP_ALIVE_MS }
+  const server = settings.tls ? createTlsServer({ ...options, ...certificateOf(settings.tls) }) : createServer(options)
+  server.on('request', (incoming: IncomingMessage, response: ServerResponse) => void handle(incoming, response))
+  // `closeAllConnections` would miss one that has not finished its TLS handshake.
+  const sockets = new Set<Socket>()
+  server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))))
   await once(server.listen(address.port, address.host), 'listening').catch((error: NodeJS.ErrnoException) => {
     const cause = error.code === 'EADDRINUSE' ? 'the port is in use. Choose another with --port' : error.message
     throw new OperatorError(`Cannot listen on ${address.host}:${address.port}: ${cause}.`)
   })
   const { port } = server.address() as AddressInfo
+  if (!settings.tls && !isLoopback(address.host))
+    log.warn({}, 'Requests are signed but not encrypted. Set tls, or put a proxy that has it in front.')
   return {
-    endpoint: `http://${address.host.includes(':') ? `[${address.host}]` : address.host}:${port}`,
+    endpoint: `${settings.tls ? 'https' : 'http'}://${address.host.includes(':') ? `[${address.host}]` : address.host}:${port}`,
     async close() {
-      const impatience = setTimeout(() => server.closeAllConnections(), SHUTDOWN_GRACE_MS)
+      const impatience = setTimeout(() => sockets.forEach((socket) => socket.destroy()), SHUTDOWN_GRACE_MS)
       // A query can be asked again, and one that follows the ledger would never end.
-      for (const response of queries) response.destroy()
+      for (const response of streaming) response.destroy()
       await once(server.close(), 'close')
       clearTimeout(impatience)
     },

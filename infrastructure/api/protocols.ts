@@ -35,18 +35,32 @@ const withTags = (value: unknown): unknown => {
   )
 }
 
-const STATUSES: Partial<Record<RefusalCode, number>> = {
+type Statuses = Partial<Record<RefusalCode, number>>
+
+/** The same in either protocol. */
+const COMMON_STATUSES: Statuses = {
+  IncompleteSignature: 403,
+  InvalidSignature: 403,
+  MissingAuthenticationToken: 403,
+  UnrecognizedClient: 403,
+  Internal: 500,
+}
+
+const STATUSES: Statuses = {
+  ...COMMON_STATUSES,
   AccessDenied: 403,
   ResourceNotFound: 404,
   UnknownOperation: 404,
   ConcurrentModification: 409,
+  Conflict: 409,
   IdempotentParameterMismatch: 409,
   InvalidState: 409,
   ResourceAlreadyExists: 409,
   ResourceInUse: 409,
   Throttling: 429,
-  Internal: 500,
 }
+
+export const statusOf = (code: RefusalCode): number => STATUSES[code] ?? 400
 
 const OPERATION_PATH = /\/service\/AWSEventsV2\/operation\/([^/?]+)(\?|$)/
 
@@ -70,7 +84,7 @@ export const rpcV2Cbor: Protocol = {
   decode: readCbor,
   encode: (output) => cbor.serialize(withTags(output)),
   error: ({ code, message }) => ({
-    status: STATUSES[code] ?? 400,
+    status: statusOf(code),
     output: { __type: `com.amazonaws.eventbridgev2#${code}Exception`, Message: message },
   }),
 }
@@ -97,7 +111,7 @@ export const awsJson: Protocol = {
   decode: (body): unknown => JSON.parse(body.toString()),
   encode: (output) => Buffer.from(JSON.stringify(output, datesAsSeconds)),
   error: ({ code, message }) => ({
-    status: code === 'Internal' ? 500 : 400,
+    status: COMMON_STATUSES[code] ?? 400,
     output: { __type: `${code}Exception`, message },
   }),
 }

@@ -1,23 +1,17 @@
 // The investigations as endpoints. Each answers in JSON Lines, so that no answer has to fit in memory.
 import * as E from 'fp-ts/lib/Either.js'
-import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream/promises'
 import { readDocument } from '../../domain/pattern/document.js'
-import { refuse, type Refusable, type RefusalCode } from '../../domain/refusal.js'
+import { refuse, type Refusable } from '../../domain/refusal.js'
 import { INQUIRY_NAMES, pathOf } from '../inspection/inquiries.js'
 import { inquire, type Rows } from '../inspection/inspector.js'
 import type { Sources, Watch } from '../inspection/sources.js'
 import { OperatorError } from '../operator-error.js'
-import { isLoopback } from './loopback.js'
+import type { Runtime } from '../runtime/runtime.js'
+import type { Endpoint, Visit } from './endpoint.js'
+import { statusOf } from './protocols.js'
 import { QUERY_CONTENT, type QueryError, type QueryProgress } from './query-lines.js'
-
-const STATUSES: Partial<Record<RefusalCode, number>> = {
-  AccessDenied: 403,
-  ResourceNotFound: 404,
-  UnknownOperation: 404,
-  InvalidState: 409,
-  Internal: 500,
-}
 
 const HEADERS = {
   'content-type': QUERY_CONTENT,
@@ -27,9 +21,6 @@ const HEADERS = {
 
 const PROGRESS_INTERVAL_MS = 100
 
-export const isQuery = ({ url = '', headers }: IncomingMessage): boolean =>
-  url.startsWith('/api/') && !('smithy-protocol' in headers) && !('x-amz-target' in headers)
-
 const lineOf = (row: object): string => `${JSON.stringify(row)}\n`
 
 const failureOf = (error: unknown): Refusable<never> => {
@@ -38,17 +29,8 @@ const failureOf = (error: unknown): Refusable<never> => {
 }
 
 /** The request is a GET's query or a POST's JSON. Only a POST may write, since a link or an image can make a GET. */
-const ask = async (
-  sources: Sources,
-  incoming: IncomingMessage,
-  body: Buffer,
-  watch: Watch,
-): Promise<Refusable<Rows>> => {
-  const { method, url = '', headers } = incoming
-  // A page that has pointed its own name at this machine sends no Origin with a GET, but Host gives it away.
-  if (!isLoopback(URL.parse(`http://${headers.host}`)?.hostname ?? ''))
-    return refuse('AccessDenied', 'The Host header must name a loopback address')
-  const { pathname, searchParams } = new URL(url, 'http://localhost')
+const ask = async (sources: Sources, { method, path, body }: Visit, watch: Watch): Promise<Refusable<Rows>> => {
+  const { pathname, searchParams } = new URL(path, 'http://localhost')
   const name = INQUIRY_NAMES.find((each) => pathOf(each) === pathname)
   if (!name) return refuse('UnknownOperation', `The endpoints are ${INQUIRY_NAMES.map(pathOf).join(', ')}`)
   const { progress, ...query } = Object.fromEntries(searchParams)
@@ -75,12 +57,7 @@ async function* linesOf(rows: Refusable<Rows>): AsyncGenerator<string> {
 }
 
 /** Reads the ledger no faster than the client reads the answer, and stops when the response is closed. */
-export const answerQuery = async (
-  sources: Sources,
-  incoming: IncomingMessage,
-  body: Buffer,
-  response: ServerResponse,
-): Promise<void> => {
+const answerQuery = async (sources: Sources, visit: Visit, response: ServerResponse): Promise<void> => {
   const closed = new AbortController()
   response.once('close', () => closed.abort())
   const begin = (status: number) => response.headersSent || response.writeHead(status, HEADERS).flushHeaders()
@@ -92,10 +69,18 @@ export const answerQuery = async (
     response.write(lineOf({ progress: { done, total } } satisfies QueryProgress))
   }
   try {
-    const rows = await ask(sources, incoming, body, { signal: closed.signal, onProgress })
-    begin(E.isLeft(rows) ? (STATUSES[rows.left.code] ?? 400) : 200)
+    const rows = await ask(sources, visit, { signal: closed.signal, onProgress })
+    begin(E.isLeft(rows) ? statusOf(rows.left.code) : 200)
     await pipeline(linesOf(rows), response)
   } catch (error) {
     if (!closed.signal.aborted && (error as NodeJS.ErrnoException).code !== 'ERR_STREAM_PREMATURE_CLOSE') throw error
   }
 }
+
+export const queryEndpoint = ({ sourcesFor }: Runtime): Endpoint => ({
+  takes: ({ path, headers }) =>
+    path.startsWith('/api/') && !('smithy-protocol' in headers || 'x-amz-target' in headers),
+  needsCaller: true,
+  refusal: (error) => ({ status: statusOf(error.code), headers: HEADERS, body: Buffer.from(lineOf({ error })) }),
+  answer: (visit, caller) => (response) => answerQuery(sourcesFor(caller), visit, response),
+})

@@ -1,33 +1,23 @@
 import * as E from 'fp-ts/lib/Either.js'
+import { readOnlyRefusal } from '../../domain/access/keys.js'
 import { RateLimits } from '../../domain/rate-limit.js'
 import type { Caller } from '../../domain/recorded.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import type { Context } from '../runtime/context.js'
-import type { Publisher } from '../runtime/publisher.js'
-import type { SecretStore } from '../secrets/secret-store.js'
-import type { Call, Operation } from './operation.js'
-import { apiDestinationOperations } from './operations/api-destinations.js'
-import { busOperations } from './operations/buses.js'
-import { connectionOperations } from './operations/connections.js'
-import { patternOperations } from './operations/patterns.js'
-import { publishingOperations } from './operations/publishing.js'
-import { subscriberOperations } from './operations/subscribers.js'
-import { tagOperations } from './operations/tags.js'
+import type { Call, Operation, Operations } from './operation.js'
+import { allOperations, type OperationParts } from './operations/all.js'
 import { createRefusalLog } from './refusal-log.js'
 import { unknownOperation, type Api } from './routes.js'
 
 /** Answers any operation of either API. It never rejects: a fault of ours is an `Internal` refusal. */
 export type Service = (api: Api, name: string, input: unknown, caller: Caller) => Promise<Refusable<object>>
 
-export interface ServiceParts {
-  readonly publisher: Publisher
-  readonly secrets: SecretStore
-  readonly mayResume: ((subscriberArn: string) => boolean) | undefined
+export interface ServiceParts extends OperationParts {
   /** Awaited before each call, so that a caller finds what it wrote through another node. */
   readonly catchUp: () => Promise<void> | undefined
 }
 
-const IS_READ = /^(Describe|List|Test)/
+const IS_READ = /^(Describe|Get|List|Test)/
 const RESOURCE_MEMBERS = ['SubscriberArn', 'ResourceArn', 'Arn', 'Name', 'EventBusArn']
 const RESOURCE_LENGTH_MAX = 1024
 
@@ -43,23 +33,16 @@ const subjectOf = (operation: string, input: unknown) => ({
   busArn: operation === 'CreateSubscriber' ? firstText(input, ['EventBusArn']) : undefined,
 })
 
-export const createService = (context: Context, { publisher, secrets, mayResume, catchUp }: ServiceParts): Service => {
+export const createService = (context: Context, { catchUp, ...parts }: ServiceParts): Service => {
   const logRefusal = createRefusalLog(context)
-  const byName = (...groups: Readonly<Record<string, Operation>>[]) =>
-    new Map(groups.flatMap((group) => Object.entries(group)))
-  const apis = {
-    v2: byName(
-      busOperations(context),
-      subscriberOperations(context, mayResume),
-      tagOperations(context),
-      publishingOperations(context, publisher, logRefusal),
-    ),
-    classic: byName(connectionOperations(context, secrets), apiDestinationOperations(context), patternOperations),
-  }
+  const byName = (groups: readonly Operations[]) => new Map(groups.flatMap((group) => Object.entries(group)))
+  const { v2, classic } = allOperations(context, parts, logRefusal)
+  const apis = { v2: byName(v2), classic: byName(classic) }
   const limits = new RateLimits()
 
   const run = async (operation: Operation, input: unknown, call: Call): Promise<Refusable<object>> => {
-    const { account, region, requestId } = call.caller
+    const { account, region, requestId, readOnly } = call.caller
+    if (readOnly && !IS_READ.test(call.cause)) return readOnlyRefusal(call.caller, call.cause)
     const isBudgeted = call.cause === 'CreateSubscriber' || call.cause === 'DeleteSubscriber'
     const perSecond = isBudgeted ? context.settings.quotas.subscriberChangesPerSecond : undefined
     if (!limits.admit(`${account}/${region}`, perSecond, 1, context.clock.nowMs()))

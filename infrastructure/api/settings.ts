@@ -1,6 +1,67 @@
+import * as E from 'fp-ts/lib/Either.js'
+import * as t from 'io-ts'
+import { RoleArn } from '../../domain/api/arn.js'
+import { Account } from '../../domain/api/members.js'
+import { closed, flag, integer, isMap, list, refined, structure, text } from '../../domain/api/shape.js'
+
+const SecretText = text({ min: 1, max: 1024 })
+const FromEnv = closed(structure({ fromEnv: text({ min: 1, max: 256 }) }))
+type Secret = string | t.TypeOf<typeof FromEnv>
+
+/** The secret itself, or the environment variable that holds it. */
+const Secret = new t.Type<Secret>(
+  'secret',
+  (value): value is Secret => E.isRight<unknown>(Secret.decode(value)),
+  (value, context) => (isMap(value) ? FromEnv : SecretText).validate(value, context),
+  t.identity,
+)
+
+const AccessKey = closed(
+  structure(
+    { id: text({ min: 1, max: 128, pattern: '[\\w.@+-]+' }), secret: Secret, account: Account },
+    {
+      /** What history calls whoever uses it. The default is the id. */
+      label: text({ min: 1, max: 128, pattern: '[^\\u0000-\\u001F\\u007F-\\u009F]*' }),
+      readOnly: flag,
+      /** Its investigations see every account, and it may read the raw ledger. */
+      operator: flag,
+      /** The role that policies know it by. */
+      roleArn: RoleArn,
+    },
+  ),
+)
+export type AccessKey = t.TypeOf<typeof AccessKey>
+
+const AccessKeys = refined(
+  list(
+    refined(AccessKey, ({ account, roleArn }) =>
+      roleArn && !roleArn.includes(`::${account}:role/`) ? 'have a roleArn in its own account' : undefined,
+    ),
+    { min: 1, max: 10_000 },
+  ),
+  (keys) => {
+    const ids = new Set<string>()
+    const twin = keys.find(({ id }) => ids.size === ids.add(id).size)
+    return twin && `have the id ${twin.id} only once`
+  },
+)
+
+const Tls = closed(structure({ certFile: text({ min: 1 }), keyFile: text({ min: 1 }) }))
+
 /** Who may call, and how they connect. */
-export type AccessSettings = Record<never, never>
+export interface AccessSettings {
+  /** With none, any credentials are accepted as one account, and only from this machine. */
+  readonly accessKeys?: readonly AccessKey[]
+  /** PEM files. */
+  readonly tls?: t.TypeOf<typeof Tls>
+  /** The size of a bus's `default` policy. */
+  readonly policyBytesMax: number
+}
 
-export const ACCESS_DEFAULTS: AccessSettings = {}
+export const ACCESS_DEFAULTS: AccessSettings = { policyBytesMax: 20_480 }
 
-export const ACCESS_MEMBERS = {} satisfies Record<keyof AccessSettings, unknown>
+export const ACCESS_MEMBERS = {
+  accessKeys: AccessKeys,
+  tls: Tls,
+  policyBytesMax: integer({ min: 1, max: 389_120 }),
+} satisfies Record<keyof AccessSettings, unknown>

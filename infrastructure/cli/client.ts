@@ -3,10 +3,11 @@ import * as E from 'fp-ts/lib/Either.js'
 import { buffer } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { DEFAULT_REGION } from '../../domain/api/arn.js'
-import { awsJson, rpcV2Cbor } from '../api/protocols.js'
+import { awsJson, rpcV2Cbor, type Protocol } from '../api/protocols.js'
 import { apiOf } from '../api/routes.js'
 import { OperatorError } from '../operator-error.js'
-import { authorizationFor, lostContact, notLedgerbus, send } from '../remote/connection.js'
+import { lostContact, notLedgerbus, send } from '../remote/connection.js'
+import { createSigner } from '../remote/signer.js'
 import { Refused } from './failures.js'
 
 export interface ClientOptions {
@@ -24,20 +25,20 @@ const RETRY_PAUSES_MS = [25, 100, 400, 1000]
 export const regionOf = ({ region }: ClientOptions): string =>
   region ?? (process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || DEFAULT_REGION)
 
-const routeOf = (operation: string) =>
+const routeOf = (operation: string): { protocol: Protocol; path: string; naming: Record<string, string> } =>
   apiOf(operation) === 'v2'
     ? { protocol: rpcV2Cbor, path: `/service/AWSEventsV2/operation/${operation}`, naming: {} }
     : { protocol: awsJson, path: '/', naming: { 'x-amz-target': `AWSEvents.${operation}` } }
 
 export const createClient = (endpoint: string, region: string): Client => {
-  const authorization = authorizationFor(region)
+  const sign = createSigner(region)
 
   const callOnce = async (operation: string, input: object): Promise<object> => {
     const { protocol, path, naming } = routeOf(operation)
-    const headers = { ...protocol.headers, ...naming, authorization }
+    const headers = { ...protocol.headers, ...naming }
     const encoded = E.tryCatch(() => protocol.encode(input), String)
     if (E.isLeft(encoded)) throw new OperatorError(`The request cannot be encoded: ${encoded.left}.`)
-    const response = await send(endpoint, { method: 'POST', path, headers, body: encoded.right })
+    const response = await send(endpoint, sign, { method: 'POST', path, headers, body: encoded.right })
     const body = await buffer(response).catch((error: Error) => Promise.reject(lostContact(endpoint, error)))
     const output = E.tryCatch(() => protocol.decode(body) as Record<string, string | undefined>, String)
     if (response.headers['content-type'] !== protocol.headers['content-type'] || E.isLeft(output))

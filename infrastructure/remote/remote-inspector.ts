@@ -4,15 +4,16 @@ import { QUERY_CONTENT, type QueryError, type QueryProgress } from '../api/query
 import { pathOf } from '../inspection/inquiries.js'
 import { inspectorOver, Unanswerable, type Inspector } from '../inspection/inspector.js'
 import { OperatorError } from '../operator-error.js'
-import { authorizationFor, lostContact, notLedgerbus, send } from './connection.js'
+import { lostContact, notLedgerbus, send } from './connection.js'
+import { createSigner, type Credentials } from './signer.js'
 
-/** Puts the investigations to a running server. */
-export const createRemoteInspector = (endpoint: string): Inspector =>
+/** Puts the investigations to a running server. The default credentials are those in AWS's environment variables. */
+export const createRemoteInspector = (endpoint: string, credentials?: Credentials): Inspector =>
   inspectorOver(async function* (name, request, { signal, onProgress }) {
-    const response = await send(endpoint, {
+    const response = await send(endpoint, createSigner(undefined, credentials), {
       method: 'POST',
       path: pathOf(name) + (onProgress ? '?progress=true' : ''),
-      headers: { authorization: authorizationFor(), 'content-type': 'application/json' },
+      headers: { 'content-type': 'application/json' },
       body: Buffer.from(JSON.stringify(request)),
       signal,
     })

@@ -20,12 +20,12 @@ export const commandBus = (
   context: Context,
   origin: Origin,
   arn: string,
-  commandAt: (nowMs: number) => BusCommand,
+  commandAt: (nowMs: number, bus: Bus | undefined) => BusCommand,
 ): Promise<Refusable<Bus>> =>
   execute<Bus, BusChange>(context, origin, {
     stream: busStream(arn),
     load: () => context.projections.buses.byArn(arn, origin.caller ?? parseResourceArn(arn)),
-    decide: (bus, nowMs) => decide(commandAt(nowMs), bus),
+    decide: (bus, nowMs) => decide(commandAt(nowMs, bus), bus),
     evolve,
   })
 

@@ -1,0 +1,9 @@
+// What an access key allows, apart from its account.
+import type { Caller } from '../recorded.js'
+import { refuse, type Refusable } from '../refusal.js'
+
+export const readOnlyRefusal = ({ keyLabel }: Caller, operation: string): Refusable<never> =>
+  refuse('AccessDenied', `The access key '${keyLabel}' is read-only, so it may not call ${operation}`)
+
+/** An unverified caller is on the machine of a server that has no keys, or in its process, and so has the ledger anyway. */
+export const seesEveryAccount = ({ verified, operator }: Caller): boolean => !verified || operator === true

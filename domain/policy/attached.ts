@@ -1,0 +1,29 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { readPolicy, type Policy } from './policy.js'
+
+/** The owner writes `default`. Sharing writes `AWS_RAM`. */
+export const POLICY_NAMES = ['default', 'AWS_RAM'] as const
+export type PolicyName = (typeof POLICY_NAMES)[number]
+
+export interface AttachedPolicy {
+  readonly document: string
+  readonly revisionId: string
+}
+
+export type AttachedPolicies = { readonly [Name in PolicyName]?: AttachedPolicy }
+
+const read = new WeakMap<AttachedPolicies, Policy>()
+
+/** The statements of both. They are read once, since every publish from another account needs them. */
+export const statementsOf = (policies: AttachedPolicies | undefined): Policy => {
+  if (policies === undefined) return []
+  const statements =
+    read.get(policies) ??
+    POLICY_NAMES.flatMap((name) => {
+      const policy = policies[name] ? readPolicy(policies[name].document) : E.right([])
+      if (E.isLeft(policy)) throw new Error(`A ${name} policy was recorded that cannot be read: ${policy.left}`)
+      return policy.right
+    })
+  read.set(policies, statements)
+  return statements
+}

@@ -1,0 +1,19 @@
+// The condition keys of a bus event that arrives at a bus.
+import type { Entry } from '../publishing/events.js'
+import type { ConditionKeys } from './authorize.js'
+
+type Arriving = Pick<Entry, 'contentType' | 'source' | 'detailType' | 'metadata'>
+
+export const prefixed = <Value>(prefix: string, map: Readonly<Record<string, Value>> = {}): Record<string, Value> =>
+  Object.fromEntries(Object.entries(map).map(([key, value]) => [prefix + key, value]))
+
+/** `forwarded` means that a subscriber of another bus sends it. An entry that was transformed has no source or type. */
+export const entryKeys = (action: 'PutEvents' | 'PutRawEvents', entry: Arriving, forwarded = false): ConditionKeys => ({
+  'events:eventBusInvocation': String(forwarded),
+  ...(action === 'PutEvents'
+    ? { 'events:source': entry.source, 'events:detail-type': entry.detailType }
+    : prefixed('events:Metadata/', entry.metadata)),
+  'events:SystemMetadata/ContentType': forwarded || action === 'PutRawEvents' ? entry.contentType : undefined,
+  'events:SystemMetadata/AwsSource': forwarded ? entry.source : undefined,
+  'events:SystemMetadata/AwsDetailType': forwarded ? entry.detailType : undefined,
+})

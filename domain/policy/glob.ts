@@ -1,0 +1,38 @@
+const SPECIAL = /[\\^$.+()[\]{}|/]/g
+
+/**
+ * Tests text against a pattern in which `*` is any run of characters and `?` is any one. Each piece between stars is
+ * taken at its earliest place, so no pattern can make it backtrack.
+ */
+export const globOf = (pattern: string): ((text: string) => boolean) => {
+  if (!/[*?]/.test(pattern)) return (text) => text === pattern
+  const pieces = pattern.split(/\*+/).map((piece, index, { length }) => {
+    const source = piece.replace(SPECIAL, '\\$&').replaceAll('?', '.')
+    return new RegExp(index === length - 1 ? `${source}$` : source, index === 0 ? 'ysu' : 'gsu')
+  })
+  return (text) => {
+    let at = 0
+    return pieces.every((piece) => {
+      piece.lastIndex = at
+      const isFound = piece.test(text)
+      at = piece.lastIndex
+      return isFound
+    })
+  }
+}
+
+/** The parts of an ARN, of which only the last may hold a colon. */
+const partsOf = (arn: string): string[] => {
+  const parts = arn.split(':')
+  return [...parts.slice(0, 5), ...(parts.length > 5 ? [parts.slice(5).join(':')] : [])]
+}
+
+/** The same for an ARN, where a star stays within its part. */
+export const arnGlobOf = (pattern: string): ((arn: string) => boolean) => {
+  if (pattern === '*') return () => true
+  const globs = partsOf(pattern).map(globOf)
+  return (arn) => {
+    const parts = partsOf(arn)
+    return parts.length === globs.length && globs.every((glob, index) => glob(parts[index]!))
+  }
+}

@@ -1,0 +1,98 @@
+// The part of IAM's policy language that a bus takes. The rest is refused, since ignoring it would change the meaning.
+import * as E from 'fp-ts/lib/Either.js'
+import { PARTITION } from '../api/arn.js'
+import { isMap } from '../api/shape.js'
+import { readDocument } from '../pattern/document.js'
+import { conditionsOf, type Condition } from './condition.js'
+import { globOf } from './glob.js'
+import { mistake, oneOrMore, PolicyMistake, quoted, textsOf } from './mistake.js'
+
+export interface Statement {
+  readonly effect: 'Allow' | 'Deny'
+  /** Each is `*`, an account or a role's ARN. */
+  readonly principals: ReadonlySet<string>
+  /** Takes the action in lower case. */
+  coversAction(action: string): boolean
+  coversResource(arn: string): boolean
+  readonly conditions: readonly Condition[]
+}
+
+export type Policy = readonly Statement[]
+
+const membersOf = (value: unknown, path: string, known: readonly string[]): Record<string, unknown> => {
+  if (!isMap(value)) return mistake(`${path} must be an object`)
+  const stray = Object.keys(value).find((member) => !known.includes(member))
+  return stray === undefined
+    ? value
+    : mistake(`${path} has ${quoted(stray)}, which is not supported. It may have ${known.join(', ')}`)
+}
+
+const ROOT = new RegExp(`^arn:${PARTITION}:iam::(?<account>\\d{12}):root$`)
+const PRINCIPAL = new RegExp(`^(\\*|\\d{12}|arn:${PARTITION}:iam::\\d{12}:role/[\\w+=,.@/-]+)$`)
+
+const principalsOf = (value: unknown, path: string): string[] => {
+  if (value === '*') return [value]
+  if (value === undefined) return mistake(`${path} is required`)
+  return textsOf(membersOf(value, path, ['AWS']).AWS, `${path}.AWS`).map((written) => {
+    const principal = ROOT.exec(written)?.groups?.account ?? written
+    return PRINCIPAL.test(principal)
+      ? principal
+      : mistake(`${path}.AWS has ${quoted(written)}, which is not *, an account, or the ARN of its root or of a role`)
+  })
+}
+
+const anyOf = (patterns: readonly string[], form: RegExp, path: string, example: string) => {
+  const globs = patterns.map((pattern) =>
+    form.test(pattern) ? globOf(pattern) : mistake(`${path} has ${quoted(pattern)}, which is not * or ${example}`),
+  )
+  return (text: string) => globs.some((glob) => glob(text))
+}
+
+const STATEMENT_MEMBERS = ['Sid', 'Effect', 'Principal', 'Action', 'Resource', 'Condition']
+
+const statementOf = (value: unknown, index: number): Statement => {
+  const path = `Statement[${index}]`
+  const { Sid = '', Effect, Principal, Action, Resource, Condition = {} } = membersOf(value, path, STATEMENT_MEMBERS)
+  if (typeof Sid !== 'string') mistake(`${path}.Sid must be a string`)
+  if (Effect !== 'Allow' && Effect !== 'Deny') return mistake(`${path}.Effect must be Allow or Deny`)
+  const actions = textsOf(Action, `${path}.Action`).map((action) => action.toLowerCase())
+  return {
+    effect: Effect,
+    principals: new Set(principalsOf(Principal, `${path}.Principal`)),
+    coversAction: anyOf(actions, /^(\*|[a-z0-9-]+:[a-z0-9*?]+)$/, `${path}.Action`, 'like events:PutEvents'),
+    coversResource: anyOf(textsOf(Resource, `${path}.Resource`), /^(\*$|arn:)/, `${path}.Resource`, 'an ARN'),
+    conditions: conditionsOf(Condition, `${path}.Condition`),
+  }
+}
+
+const STRING = /"(?:[^"\\]|\\.)*"/g
+const memberCount = (json: string): number => json.replace(STRING, '').split(':').length
+
+const policyOf = (text: string): Policy => {
+  const document = readDocument(text) ?? mistake('It is not JSON')
+  const { Version, Id = '', Statement } = membersOf(document.value, 'The policy', ['Version', 'Id', 'Statement'])
+  if (Version !== undefined && Version !== '2012-10-17' && Version !== '2008-10-17')
+    mistake('Version must be 2012-10-17 or 2008-10-17')
+  if (typeof Id !== 'string') mistake('Id must be a string')
+  const statements = oneOrMore(Statement, 'Statement').map(statementOf)
+  // Parsing keeps the last of two members with one name, and the first may have been a Deny or a condition.
+  if (memberCount(text) !== memberCount(JSON.stringify(document.value))) mistake('An object has a member twice')
+  return statements
+}
+
+/** The statements of a policy document, or the first thing wrong with it. */
+export const readPolicy = (text: string): E.Either<string, Policy> => {
+  try {
+    return E.right(policyOf(text))
+  } catch (error) {
+    if (error instanceof PolicyMistake) return E.left(error.message)
+    throw error
+  }
+}
+
+/** Whether it allows something to callers that it does not name. */
+export const isPublic = (policy: Policy): boolean =>
+  policy.some(
+    ({ effect, principals, conditions }) =>
+      effect === 'Allow' && principals.has('*') && !conditions.some(({ namesCallers }) => namesCallers),
+  )

@@ -1,0 +1,52 @@
+import type { ServerResponse } from 'node:http'
+import type { Caller } from '../../domain/recorded.js'
+import type { Refusal } from '../../domain/refusal.js'
+import type { WireResponse } from './exchange.js'
+import type { WireRequest } from './protocols.js'
+
+export interface Arrival extends WireRequest {
+  readonly requestId: string
+  /** Names and values in turn, as they were sent. */
+  readonly rawHeaders: readonly string[]
+}
+
+export interface Visit extends Arrival {
+  readonly body: Buffer
+}
+
+/** Writes a response as it goes. One that is unfinished when the server closes is cut off. */
+export type Streamed = (response: ServerResponse) => Promise<void>
+
+export type Answer = WireResponse | Streamed
+
+interface Common {
+  /** The path still has its query. */
+  takes(request: WireRequest): boolean
+  /** The default is 4 MiB. */
+  readonly bodyBytesMax?: number
+  /** Words what the server refuses before asking for an answer: a body that is too large, or a caller. */
+  refusal?(refusal: Refusal, request: Arrival): Answer | Promise<Answer>
+}
+
+/** With access keys it answers only signed requests. Without, it answers only this machine, and no other site's page. */
+interface ForCallers extends Common {
+  readonly needsCaller: true
+  /** Also takes a key's id and secret as Basic credentials, for a client that cannot sign. Only for what reads. */
+  readonly takesBasic?: true
+  answer(visit: Visit, caller: Caller): Answer | Promise<Answer>
+}
+
+/** It answers anyone, under any Host and from any Origin, so it guards itself or has nothing to guard. */
+interface ForAnyone extends Common {
+  readonly needsCaller: false
+  answer(visit: Visit): Answer | Promise<Answer>
+}
+
+/** One of the things that the server's port serves. */
+export type Endpoint = ForCallers | ForAnyone
+
+export const plainText = (status: number, text: string): WireResponse => ({
+  status,
+  headers: { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' },
+  body: Buffer.from(`${text}\n`),
+})

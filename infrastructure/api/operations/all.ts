@@ -1,0 +1,37 @@
+// Every operation that the service answers. A group becomes part of an API by being listed here.
+import type { Context } from '../../runtime/context.js'
+import type { Publisher } from '../../runtime/publisher.js'
+import type { SecretStore } from '../../secrets/secret-store.js'
+import type { Operations } from '../operation.js'
+import type { RefusalLog } from '../refusal-log.js'
+import type { Api } from '../routes.js'
+import { apiDestinationOperations } from './api-destinations.js'
+import { busOperations } from './buses.js'
+import { connectionOperations } from './connections.js'
+import { patternOperations } from './patterns.js'
+import { policyOperations } from './policies.js'
+import { publishingOperations } from './publishing.js'
+import { subscriberOperations, type MayResume } from './subscribers.js'
+import { tagOperations } from './tags.js'
+
+export interface OperationParts {
+  readonly publisher: Publisher
+  readonly secrets: SecretStore
+  readonly mayResume: MayResume | undefined
+}
+
+/** A name that starts with Describe, Get, List or Test is open to read-only keys, so it must reveal no secret. */
+export const allOperations = (
+  context: Context,
+  { publisher, secrets, mayResume }: OperationParts,
+  logRefusal: RefusalLog,
+): Record<Api, readonly Operations[]> => ({
+  v2: [
+    busOperations(context),
+    policyOperations(context),
+    subscriberOperations(context, mayResume),
+    tagOperations(context),
+    publishingOperations(context, publisher, logRefusal),
+  ],
+  classic: [connectionOperations(context, secrets), apiDestinationOperations(context), patternOperations],
+})

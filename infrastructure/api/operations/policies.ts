@@ -1,0 +1,67 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { pipe } from 'fp-ts/lib/function.js'
+import { policyNameOf } from '../../../domain/policy/changes.js'
+import {
+  DeletePolicyRequest,
+  GetPolicyRequest,
+  ListPoliciesRequest,
+  PutPolicyRequest,
+  ShareBusRequest,
+  UnshareBusRequest,
+  type Permission,
+} from '../../../domain/policy/requests.js'
+import { attachedPolicy, policySummaries } from '../../../projections/bus-views.js'
+import type { Context } from '../../runtime/context.js'
+import { operation, type Call, type Operations } from '../operation.js'
+import { commandBus } from './bus-commands.js'
+
+export const policyOperations = (context: Context): Operations => {
+  const { chance, projections, settings } = context
+
+  const share = (request: { EventBusArn: string; AccountId: string; Permission?: Permission }, call: Call) => {
+    const { EventBusArn, AccountId: account, Permission: permission } = request
+    const command = { type: 'Share', account, permission, revisionId: chance.uuid() } as const
+    return commandBus(context, call, EventBusArn, () => command).then(
+      E.map(({ shares = {} }) => ({
+        EventBusArn,
+        Shares: Object.entries(shares).map(([AccountId, Permission]) => ({ AccountId, Permission })),
+      })),
+    )
+  }
+
+  return {
+    PutResourcePolicy: operation(PutPolicyRequest, (request, call) => {
+      const command = {
+        type: 'PutPolicy',
+        request,
+        revisionId: chance.uuid(),
+        bytesMax: settings.policyBytesMax,
+      } as const
+      return commandBus(context, call, request.ResourceArn, () => command).then(
+        E.map(({ arn }) => ({ ResourceArn: arn, PolicyName: 'default', RevisionId: command.revisionId })),
+      )
+    }),
+
+    DeleteResourcePolicy: operation(DeletePolicyRequest, (request, call) => {
+      let RevisionId: string | undefined
+      return commandBus(context, call, request.ResourceArn, (_, bus) => {
+        RevisionId = bus?.policies?.default?.revisionId
+        return { type: 'DeletePolicy', request }
+      }).then(E.map(() => ({ RevisionId })))
+    }),
+
+    GetResourcePolicy: operation(GetPolicyRequest, ({ ResourceArn, PolicyName }, { caller }) =>
+      pipe(
+        projections.buses.byArn(ResourceArn, caller),
+        E.flatMap((bus) => E.flatMap(policyNameOf(PolicyName), (name) => attachedPolicy(bus, name))),
+      ),
+    ),
+
+    ListResourcePolicies: operation(ListPoliciesRequest, (request, { caller }) =>
+      E.flatMap(projections.buses.byArn(request.ResourceArn, caller), (bus) => policySummaries(bus, request)),
+    ),
+
+    ShareEventBus: operation(ShareBusRequest, share),
+    UnshareEventBus: operation(UnshareBusRequest, share),
+  }
+}

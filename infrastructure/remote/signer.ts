@@ -1,0 +1,37 @@
+import { DEFAULT_REGION, REGION } from '../../domain/api/arn.js'
+import { OperatorError } from '../operator-error.js'
+
+export interface Credentials {
+  readonly accessKeyId: string
+  readonly secretAccessKey: string
+}
+
+type Headers = Readonly<Record<string, string>>
+
+/** Resolves with the headers to send. */
+export type Signer = (method: string, url: URL, headers: Headers, body: Uint8Array | undefined) => Promise<Headers>
+
+/** A server without access keys takes anything, and shows the id in its history. No session token is ever sent. */
+const fromEnvironment = ({ AWS_ACCESS_KEY_ID = '', AWS_SECRET_ACCESS_KEY = '' } = process.env): Credentials => ({
+  accessKeyId: /^[\w.@+-]{1,128}$/.test(AWS_ACCESS_KEY_ID) ? AWS_ACCESS_KEY_ID : 'ledgerbus-cli',
+  secretAccessKey: AWS_SECRET_ACCESS_KEY,
+})
+
+export const createSigner = (region = DEFAULT_REGION, credentials = fromEnvironment()): Signer => {
+  if (!new RegExp(`^${REGION}$`).test(region)) throw new OperatorError(`'${region}' is not the name of a region.`)
+  const { accessKeyId, secretAccessKey } = credentials
+  return async (method, { protocol, host, hostname, pathname: path, searchParams }, headers, body) => {
+    const [{ SignatureV4 }, { Sha256 }] = await Promise.all([
+      import('@smithy/signature-v4'),
+      import('@smithy/core/checksum'),
+    ])
+    const signer = new SignatureV4({
+      service: 'events',
+      region,
+      credentials: { accessKeyId, secretAccessKey },
+      sha256: Sha256,
+    })
+    const query = Object.fromEntries(searchParams)
+    return (await signer.sign({ method, protocol, hostname, path, query, headers: { ...headers, host }, body })).headers
+  }
+}
