@@ -1,0 +1,169 @@
+import { expect, test } from 'vitest'
+import { dataFilter, DAY, held, HOUR, numbers, rawEntry, SECOND } from '../support/scene.js'
+import { startCluster } from './cluster.js'
+
+const othersThan = (nodes, name) => Object.entries(nodes).flatMap(([each, node]) => (each === name ? [] : [node]))
+const codesOf = async (calls) => (await Promise.allSettled(calls)).map(({ reason }) => reason?.code ?? 'ok')
+const verified = async ({ inspector }) => expect(await inspector.verify({})).toMatchObject({ ok: true })
+
+test('buses are divided evenly, and one that moves to a new node is sent nothing twice', async () => {
+  const cluster = await startCluster(['a'])
+  const buses = [await cluster.bus('one'), await cluster.bus('two'), await cluster.bus('three')]
+  cluster.answer({ status: 200, afterMs: 2 * SECOND })
+  for (const [index, { EventBusArn }] of buses.entries()) await cluster.nodes.a.publish(EventBusArn, { index })
+  await cluster.clock.advance(SECOND)
+  await cluster.join('b')
+  await cluster.join('c')
+  expect(await cluster.recorded('DeliveryHandedBack')).toEqual([])
+
+  await cluster.clock.advance(2 * SECOND)
+  expect((await Promise.all(buses.map(({ holder }) => holder()))).sort()).toEqual(['a', 'b', 'c'])
+  for (const [index, { EventBusArn }] of buses.entries())
+    await cluster.nodes.c.publish(EventBusArn, { index: index + 3 })
+  await cluster.clock.advance(5 * SECOND)
+  expect(cluster.sent.map(({ body }) => JSON.parse(body).index).sort()).toEqual(numbers(6))
+  await verified(cluster.nodes.b)
+})
+
+test('a caller reads its own write through a node that lags', async () => {
+  const { nodes, clock } = await startCluster(['a', 'b'])
+  const lag = held()
+  nodes.b.link.lag = lag.answer
+  const { EventBusArn } = await nodes.a.call('CreateEventBus', { Name: 'orders' })
+  const asked = [nodes.b.call('DescribeEventBus', { EventBusArn }), nodes.b.inspector.show({ resource: 'orders' })]
+  await clock.advance(0)
+  lag.release()
+  expect(await Promise.all(asked)).toMatchObject([{ Name: 'orders' }, { resource: { Name: 'orders' } }])
+})
+
+test('when the delivering node dies, another takes over within 8 seconds and keeps each group in order', async () => {
+  const cluster = await startCluster(['a', 'b', 'c'])
+  const { EventBusArn, holder } = await cluster.bus('orders', { Type: 'FIFO' })
+  const first = await holder()
+  const [survivor] = othersThan(cluster.nodes, first)
+  cluster.answer(200, 'hang', 200)
+  await survivor.publish(EventBusArn, ...numbers(4).map((n) => rawEntry({ n }, { EventGroupId: 'g' })))
+  await cluster.clock.advance(SECOND)
+  cluster.nodes[first].kill()
+  await cluster.clock.advance(8 * SECOND)
+  expect(cluster.sent.map(({ body }) => JSON.parse(body).n)).toEqual([0, 1, 1, 2, 3])
+  expect((await cluster.recorded('DeliveryTakenOver')).at(-1).event).toMatchObject({ afterLapse: true })
+  await verified(survivor)
+})
+
+test('a node that stops hands over at once, and keeps its lease while its attempts finish', async () => {
+  const cluster = await startCluster(['a', 'b'], { leaseMs: SECOND })
+  const { EventBusArn, holder } = await cluster.bus('orders')
+  const first = await holder()
+  const [other] = othersThan(cluster.nodes, first)
+  cluster.answer({ status: 200, afterMs: 4 * SECOND }, 200)
+  await other.publish(EventBusArn, { n: 0 })
+  await cluster.clock.advance(0)
+  await cluster.nodes[first].stop()
+  await other.publish(EventBusArn, { n: 1 })
+  await cluster.clock.advance(0)
+  expect(cluster.sent.map(({ body }) => JSON.parse(body).n)).toEqual([0, 1])
+  expect([await cluster.recorded('NodeLeaseLapsed'), await cluster.recorded('ServerStopped')]).toEqual([[], []])
+  await other.stop()
+  expect(await cluster.recorded('ServerStopped')).toHaveLength(1)
+})
+
+test('a node that wakes after its lease sends and records nothing for the bus, and joins anew', async () => {
+  const cluster = await startCluster(['a', 'b'])
+  const { EventBusArn, holder } = await cluster.bus('orders', { Type: 'FIFO' })
+  const sleeper = await holder()
+  const [other] = othersThan(cluster.nodes, sleeper)
+  cluster.answer({ status: 200, afterMs: SECOND }, 200)
+  await other.publish(EventBusArn, ...numbers(2).map((n) => rawEntry({ n }, { EventGroupId: 'g' })))
+  await cluster.clock.advance(0)
+  cluster.nodes[sleeper].freeze()
+  await cluster.clock.advance(10 * SECOND)
+  cluster.nodes[sleeper].thaw()
+  await cluster.clock.advance(10 * SECOND)
+
+  expect(cluster.sent.map(({ node }) => node === sleeper)).toEqual([true, false, false])
+  expect((await cluster.recorded('DeliveryAttemptsSucceeded')).flatMap(({ event }) => event.attempts)).toHaveLength(2)
+  expect((await cluster.recorded('NodeJoined')).map(({ event }) => event.name)).toEqual(['a', 'b', sleeper])
+  await verified(cluster.nodes[sleeper])
+})
+
+test('while the store is away calls fail, sending stops with the lease, and nobody lapses', async () => {
+  const cluster = await startCluster(['a', 'b'])
+  const { EventBusArn } = await cluster.bus('orders')
+  await cluster.nodes.a.call('UpdateApiDestination', { Name: 'hook', InvocationRateLimitPerSecond: 1 })
+  await cluster.nodes.a.publish(EventBusArn, ...numbers(20).map((n) => ({ n })))
+  await cluster.clock.advance(0)
+  const awayMs = cluster.clock.nowMs()
+  for (const { link } of Object.values(cluster.nodes)) link.isAway = true
+  expect(await codesOf([cluster.nodes.b.publish(EventBusArn, { n: 99 })])).toEqual(['Internal'])
+  await cluster.clock.advance(60 * SECOND)
+  expect(cluster.sent.at(-1).atMs - awayMs).toBe(4 * SECOND)
+
+  for (const { link } of Object.values(cluster.nodes)) link.isAway = false
+  await cluster.clock.advance(30 * SECOND)
+  expect(cluster.sent.map(({ body }) => JSON.parse(body).n)).toEqual(numbers(20))
+  expect(await cluster.recorded('NodeLeaseLapsed')).toEqual([])
+})
+
+test('thirty filter changes raced across the nodes yield exactly 24', async () => {
+  const cluster = await startCluster(['a', 'b', 'c'])
+  const { SubscriberArn } = await cluster.bus('orders')
+  const nodes = Object.values(cluster.nodes)
+  const change = (n) =>
+    nodes[n % 3].call('UpdateSubscriber', { SubscriberArn, FilterConfiguration: dataFilter({ n: [n] }) })
+  const codes = await codesOf(numbers(30).map(change))
+  expect(codes.filter((code) => code === 'ok')).toHaveLength(24)
+  expect(new Set(codes).size).toBe(2)
+})
+
+test('quotas, client tokens and deduplication hold across nodes', async () => {
+  const cluster = await startCluster(['a', 'b', 'c'], { quotas: { buses: 2 } })
+  const { EventBusArn } = await cluster.bus('orders')
+  const nodes = Object.values(cluster.nodes)
+  const creates = nodes.map(({ call }, index) => call('CreateEventBus', { Name: `bus${index}` }))
+  expect((await codesOf(creates)).sort()).toEqual(['LimitExceeded', 'LimitExceeded', 'ok'])
+
+  const request = { ...cluster.subscriberOn(EventBusArn, 'twin'), ClientToken: 'once' }
+  const twins = await Promise.all(nodes.map(({ call }) => call('CreateSubscriber', request)))
+  expect(new Set(twins.map(({ SubscriberArn }) => SubscriberArn)).size).toBe(1)
+
+  const entry = rawEntry({}, { DeduplicationId: 'same' })
+  const results = await Promise.all(nodes.map(({ publish }) => publish(EventBusArn, entry)))
+  expect(results.filter(({ Entries }) => Entries[0].SuccessCode === 'DEDUPLICATED')).toHaveLength(2)
+})
+
+test('nodes that share a destination split its rate', async () => {
+  const cluster = await startCluster(['a', 'b'])
+  const buses = [await cluster.bus('one'), await cluster.bus('two')]
+  await cluster.nodes.a.call('UpdateApiDestination', { Name: 'hook', InvocationRateLimitPerSecond: 10 })
+  for (const { EventBusArn } of buses) await cluster.nodes.a.publish(EventBusArn, ...numbers(30).map((n) => ({ n })))
+  await cluster.clock.advance(7 * SECOND)
+  const { sent } = cluster
+  expect([sent.length, new Set(sent.map(({ node }) => node)).size]).toEqual([60, 2])
+  expect(Math.min(...sent.slice(10).map(({ atMs }, index) => atMs - sent[index].atMs))).toBeGreaterThanOrEqual(SECOND)
+})
+
+test('a node that starts after retention has cut the leases still knows who delivers', async () => {
+  const cluster = await startCluster(['a'], { leaseMs: HOUR })
+  const { EventBusArn } = await cluster.bus('orders')
+  await cluster.nodes.a.publish(EventBusArn, { n: 0 })
+  await cluster.clock.advance(3 * DAY)
+  expect([await cluster.recorded('NodeJoined'), await cluster.recorded('DeliveryTakenOver')]).toEqual([[], []])
+
+  const b = await cluster.join('b')
+  await b.publish(EventBusArn, { n: 1 })
+  await cluster.clock.advance(HOUR)
+  expect(cluster.sent.map(({ node }) => node)).toEqual(['a', 'a'])
+  expect(await cluster.recorded('DeliveryTakenOver')).toEqual([])
+  await verified(cluster.nodes.a)
+})
+
+test('a secret that nothing refers to is erased only once no other node can still be about to', async () => {
+  const cluster = await startCluster(['a'])
+  await cluster.secrets.put(new Map([['orphan', 'open-sesame']]))
+  await cluster.join('b')
+  await cluster.clock.advance(599 * SECOND)
+  expect(await cluster.secrets.refs()).toHaveLength(2)
+  await cluster.clock.advance(SECOND)
+  expect(await cluster.secrets.refs()).toEqual([expect.not.stringContaining('orphan')])
+})
