@@ -10,7 +10,13 @@ export const Caller = t.readonly(
 export type Caller = t.TypeOf<typeof Caller>
 
 /** Why a domain event happened: the API operation or the part of the server that decided it, and for whom. */
-export const Origin = t.readonly(t.intersection([t.type({ cause: t.string }), t.partial({ caller: Caller })]))
+export const Origin = t.readonly(
+  t.intersection([
+    t.type({ cause: t.string }),
+    /** `node` is set on what a delivering node records, where several share the ledger. */
+    t.partial({ caller: Caller, node: t.string }),
+  ]),
+)
 export type Origin = t.TypeOf<typeof Origin>
 
 /** A domain event as the ledger holds it. */

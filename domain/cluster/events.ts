@@ -29,7 +29,7 @@ export const NODE_EVENTS_KEPT_MS = 86_400_000
 const DeliveryTakenOver = domainEvent(
   'DeliveryTakenOver',
   { node: t.string, name: t.string },
-  { afterLapse: t.literal(true) },
+  { afterLapse: t.literal(true), propagationDelayMs: t.number },
 )
 
 /** Every attempt that the node made is recorded. */

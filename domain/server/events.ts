@@ -8,7 +8,7 @@ import { domainEvent } from '../recorded.js'
 const ServerStarted = domainEvent(
   'ServerStarted',
   { after: t.keyof({ nothing: null, shutdown: null, crash: null }) },
-  { lastSeenMs: t.number },
+  { lastSeenMs: t.number, propagationDelayMs: t.number },
 )
 
 /** Every attempt that was made is recorded. */

@@ -28,12 +28,12 @@ export const hashOf = (record: Omit<StoredRecord, 'position' | 'hash'>, previous
 }
 
 export const toRecord = (placed: Placed, previousHash: string): NewRecord => {
-  const { stream, revision, timeMs, cause, caller, endsAppend } = placed
+  const { stream, revision, timeMs, cause, caller, node, endsAppend } = placed
   const { type, ...members } = placed.event
   const payloads = 'payloads' in members ? members.payloads : []
   const data = 'payloads' in members ? { ...members, payloads: payloads.length } : members
   const continued = endsAppend ? undefined : true
-  const body = JSON.stringify({ version: SCHEMA_VERSION, timeMs, cause, caller, continued, data })
+  const body = JSON.stringify({ version: SCHEMA_VERSION, timeMs, cause, caller, node, continued, data })
   return { type, body, payloads, hash: hashOf({ stream, revision, type, body, payloads }, previousHash) }
 }
 
@@ -47,10 +47,10 @@ export const fromRecord = (record: StoredRecord): Recorded<DomainEvent> => {
   const body = E.getOrElse((): unknown => undefined)(parse(record.body))
   // Stored codecs change nothing, and checking with them is several times quicker than decoding.
   if (Body.is(body)) {
-    const { timeMs, cause, caller, continued, data } = body
+    const { timeMs, cause, caller, node, continued, data } = body
     const event: unknown = { ...data, type, ...('payloads' in data && { payloads }) }
     if (isEventOf(stream, event))
-      return { stream, revision, position, timeMs, cause, caller, hash, event, endsAppend: !continued }
+      return { stream, revision, position, timeMs, cause, caller, node, hash, event, endsAppend: !continued }
   }
   throw damaged(record, `is not a ${type} that this release can read: it is damaged, or from a newer ledgerbus`)
 }

@@ -126,8 +126,9 @@ export class Delivery {
     // An append that was reported as failed may have been written all the same.
     const isDue = () => this.#recording.get(effect.busId) === effect && this.tenure.mayRecord(effect.busId)
     const decide = () => E.right(isDue() ? effect.events : [])
+    const origin = { ...ORIGIN, node: this.tenure.node }
     this.background.persist('recording deliveries', async () => {
-      const recorded = await this.context.transact(streams.deliveries(effect.busId), ORIGIN, decide)
+      const recorded = await this.context.transact(streams.deliveries(effect.busId), origin, decide)
       if (E.isLeft(recorded)) throw new Error(recorded.left.message)
     })
   }

@@ -131,6 +131,7 @@ export class Journal {
           timeMs,
           cause: origin.cause,
           caller: origin.caller,
+          node: origin.node,
           event,
           endsAppend,
         }

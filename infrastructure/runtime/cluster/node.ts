@@ -6,6 +6,7 @@ export type MakeDelivery = (tenure?: Tenure) => Delivery
 
 /** What bounds a delivery when other nodes deliver too. */
 export interface Tenure {
+  readonly node?: string
   mayRecord(busId: string): boolean
   shareOfRate(targetArn: string, ratePerSecond: number): number
 }

@@ -8,8 +8,9 @@ const AFTER = { new: 'nothing', stopped: 'shutdown', running: 'crash' } as const
 export const recordOfServer = async (context: Context, decide: () => ServerEvent[]): Promise<void> =>
   void (await context.transact(streams.server, { cause: 'server' }, () => E.right(decide())))
 
-export const serverStarted = ({ projections }: Context): ServerEvent => ({
+export const serverStarted = ({ projections, settings }: Context): ServerEvent => ({
   type: 'ServerStarted',
   after: AFTER[projections.server().state],
   lastSeenMs: projections.lastWitnessedMs() || undefined,
+  propagationDelayMs: settings.propagationDelayMs || undefined,
 })

@@ -35,6 +35,7 @@ export class Steward {
     makeDelivery: MakeDelivery,
   ) {
     this.delivery = makeDelivery({
+      node,
       mayRecord: (busId) => this.#holds(busId),
       shareOfRate: (targetArn, rate) => shareOfRate(rate, this.#sendersTo(targetArn)),
     })
@@ -104,7 +105,8 @@ export class Steward {
     return this.#record(busId, () => {
       if (!this.#isMember || cluster.holderOf(busId) !== undefined) return []
       const afterLapse = cluster.lastHolderOf(busId) === undefined ? undefined : true
-      return [{ type: 'DeliveryTakenOver', node: this.node, name: this.name, afterLapse }]
+      const propagationDelayMs = this.context.settings.propagationDelayMs || undefined
+      return [{ type: 'DeliveryTakenOver', node: this.node, name: this.name, afterLapse, propagationDelayMs }]
     })
   }
 
