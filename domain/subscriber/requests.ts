@@ -1,6 +1,6 @@
 // What a request must look like. What it must mean is decided afterwards, against the subscriber and its bus.
 import type * as t from 'io-ts'
-import { arnShape, BusArn, PARTITION, REGION, SubscriberArn } from '../api/arn.js'
+import { arnShape, BusArn, PARTITION, REGION, RoleArn, SubscriberArn } from '../api/arn.js'
 import { Description, EVENT_SOURCE_KINDS, LIST_MEMBERS, Name } from '../api/members.js'
 import { integer, list, oneOf, sensitive, structure, text, timestamp } from '../api/shape.js'
 import { ClientToken } from '../client-token.js'
@@ -19,7 +19,6 @@ export const LogConfiguration = structure(
 )
 export type LogConfiguration = t.TypeOf<typeof LogConfiguration>
 
-const RoleArn = text({ max: 1600, pattern: `arn:${PARTITION}:iam::[0-9]{12}:role/[\\w+=,.@/-]+` })
 const TargetArn = text({ max: 1600, pattern: `arn:${PARTITION}:\\S+` })
 const QueueArn = text({
   max: 1600,
