@@ -12,6 +12,9 @@ import type { LedgerStore } from '../ledger/ledger-store.js'
 import { readerOf } from '../ledger/reading.js'
 import { Examination } from './examination.js'
 import type { Records } from './inquiries.js'
+import { LAW_NAMES } from './laws.js'
+import { showingProgress } from './progress.js'
+import { createPause } from './sources.js'
 
 const TRIES_MAX = 8
 
@@ -33,29 +36,31 @@ const wasOvertaken = async (ledger: LedgerStore, { audit, cutCount }: Examinatio
   return false
 }
 
-const examine = async (records: Records, keptDigest: Part[] | undefined) => {
-  const { ledger } = records.sources
-  const tables = records.sources.savedTables()
+const examine = async ({ sources, watch }: Records, digest: Part[] | undefined) => {
+  const { ledger } = sources
+  const tables = sources.savedTables()
   // The snapshot comes first, so that the ledger is sure to reach it.
   const saved = tables.snapshot()
-  const scratch = tables.scratch()
+  const [scratch, notes] = [tables.scratch(), tables.scratch()]
   try {
-    const examination = new Examination(records, saved, scratch, keptDigest)
-    const fault = await examination.run()
-    const [blamed] = fault?.record
-      ? await ledger.read(fault.record.stream, fault.record.revision, 1).catch(() => [])
-      : []
+    const examination = new Examination(sources, {
+      laws: LAW_NAMES,
+      witness: { projections: saved, digest },
+      scratch,
+      notes,
+      pause: createPause(watch),
+      reached: await showingProgress(ledger, watch),
+    })
     const answer = verificationOf(examination.audit, {
-      fault,
-      position: blamed?.revision === fault?.record?.revision ? blamed?.position : undefined,
-      againstDigest: keptDigest !== undefined,
+      firstBad: await examination.run(),
+      uncheckedLaws: examination.uncheckedLaws,
+      againstDigest: digest !== undefined,
       projectionEntries: examination.projectionEntries,
-      nowMs: Date.now(),
+      nowMs: examination.nowMs,
     })
     return { answer, isOvertaken: await wasOvertaken(ledger, examination, answer.ok).catch(() => false) }
   } finally {
-    saved.close()
-    scratch.close()
+    for (const each of [saved, scratch, notes]) each.close()
   }
 }
 

@@ -135,44 +135,60 @@ describe('the first bad record is named', () => {
   }
 
   test.each([
-    ['an edited body', 'chain', edited("body = replace(body, 'json', 'yaml')")],
-    ['an edited payload', 'chain', edited(`payloads = CAST(replace(payloads, '"a"', '"c"') AS BLOB)`)],
-    ['a deleted publish', 'order', deleted(() => `stream = '${events}'`)],
-    ['a deleted attempt', 'chain', deleted(() => "type = 'DeliveryAttemptsSucceeded'")],
-    ['half an update', 'order', deleted(() => "type = 'SubscriberFiltersChanged'")],
-    ['two records of a stream swapped', 'chain', swapped(() => `stream = '${events}'`)],
-    ['a match before its publish', 'order', swapped(() => `type IN ('BusEventsPublished', 'BusEventsMatched')`)],
-    ['a match left out', 'matches', forged('BusEventsMatched', (data) => (data.matches = []))],
-    ['a match made up', 'matches', forged('BusEventsMatched', ({ matches }) => matches[0].sequences.push(101))],
-    ['a replay that passed over an event', 'matches', forged('HistoryMatched', ({ matches }) => matches.pop())],
+    ['an edited body', 'hashes-chain', edited("body = replace(body, 'json', 'yaml')")],
+    ['an edited payload', 'hashes-chain', edited(`payloads = CAST(replace(payloads, '"a"', '"c"') AS BLOB)`)],
+    ['a deleted publish', 'causes-come-first', deleted(() => `stream = '${events}'`)],
+    ['a deleted attempt', 'hashes-chain', deleted(() => "type = 'DeliveryAttemptsSucceeded'")],
+    ['half an update', 'causes-come-first', deleted(() => "type = 'SubscriberFiltersChanged'")],
+    ['two records of a stream swapped', 'hashes-chain', swapped(() => `stream = '${events}'`)],
+    [
+      'a match before its publish',
+      'causes-come-first',
+      swapped(() => `type IN ('BusEventsPublished', 'BusEventsMatched')`),
+    ],
+    ['a match left out', 'matches-follow-filters', forged('BusEventsMatched', (data) => (data.matches = []))],
+    [
+      'a match made up',
+      'matches-follow-filters',
+      forged('BusEventsMatched', ({ matches }) => matches[0].sequences.push(101)),
+    ],
+    [
+      'a replay that passed over an event',
+      'matches-follow-filters',
+      forged('HistoryMatched', ({ matches }) => matches.pop()),
+    ],
     [
       'an attempt at a miss',
-      'deliveries',
+      'ends-at-most-once',
       forged('DeliveryAttemptsSucceeded', ({ attempts }) => attempts[0].sequence++),
     ],
     [
       'a first attempt hidden',
-      'deliveries',
+      'ends-at-most-once',
       forged('DeliveryAttemptsSucceeded', ({ attempts }) => attempts[0].number++),
     ],
     [
       'a revision applied wrongly',
-      'revisions',
+      'updates-apply-in-place',
       forged('SubscriberRevisionApplied', (data) => (data.state = 'stopped')),
     ],
-    ['a filter version skipped', 'quota', forged('SubscriberFiltersChanged', (data) => data.version++)],
-    ['an unreadable record', 'chain', forged('SubscriberFiltersChanged', (data) => delete data.filters)],
-    ['a record that cannot be projected', 'order', (db) => append(db, 'subscriber-x', 'SubscriberStopped', {})],
-    ['a premature cut', 'cuts', (db) => hidden(db, events)],
-    ['a backdated cut', 'cuts', (db) => hidden(db, events, { lastTimeMs: nowMs - 2 * DAY })],
-    ['a cut of what is kept for ever', 'cuts', (db) => hidden(db, subscriber)],
-  ])('%s', async (_, check, change) => {
+    ['a filter version skipped', 'filter-quota-holds', forged('SubscriberFiltersChanged', (data) => data.version++)],
+    ['an unreadable record', 'hashes-chain', forged('SubscriberFiltersChanged', (data) => delete data.filters)],
+    [
+      'a record that cannot be projected',
+      'causes-come-first',
+      (db) => append(db, 'subscriber-x', 'SubscriberStopped', {}),
+    ],
+    ['a premature cut', 'only-aged-records-go', (db) => hidden(db, events)],
+    ['a backdated cut', 'only-aged-records-go', (db) => hidden(db, events, { lastTimeMs: nowMs - 2 * DAY })],
+    ['a cut of what is kept for ever', 'only-aged-records-go', (db) => hidden(db, subscriber)],
+  ])('%s', async (_, law, change) => {
     const { folder, blamed } = tampered(change)
     const { ok, digest, firstBad } = await verified(folder)
     expect({ ok, digest, firstBad }).toEqual({
       ok: false,
       digest: null,
-      firstBad: { check, cause: expect.any(String), ...blamed },
+      firstBad: { law, cause: expect.any(String), ...blamed },
     })
   })
 
@@ -182,7 +198,7 @@ describe('the first bad record is named', () => {
         UPDATE records SET position = ${rowsOf(db, `stream = '${events}'`)[0].position * 10 + 995} + revision
         WHERE stream = '${subscriber}' AND revision > 0`)
     })
-    expect((await verified(folder)).firstBad).toMatchObject({ check: 'revisions', stream: deliveries })
+    expect((await verified(folder)).firstBad).toMatchObject({ law: 'updates-apply-in-place', stream: deliveries })
   })
 
   test('garbled payloads, which the store itself cannot read', async () => {
@@ -226,12 +242,16 @@ describe('saved projections', () => {
     ['garbled', `UPDATE entries SET value = '{' WHERE ${table('buses')}`, /cannot be read/],
   ])('fail when they are %s', async (_, sql, cause) => {
     const { firstBad } = await verified(tampered(sql, { file: 'projections.db' }).folder)
-    expect(firstBad).toEqual({ check: 'projections', cause: expect.stringMatching(cause) })
+    expect(firstBad).toEqual({ law: 'rebuild-equals-live', cause: expect.stringMatching(cause) })
   })
 
   test('give away a ledger that has lost its end', async () => {
     const { folder } = tampered("DELETE FROM records WHERE type = 'ServerStopped'", { keepProjections: true })
-    expect((await verified(folder)).firstBad).toMatchObject({ check: 'projections', stream: 'server', revision: 1 })
+    expect((await verified(folder)).firstBad).toMatchObject({
+      law: 'rebuild-equals-live',
+      stream: 'server',
+      revision: 1,
+    })
   })
 })
 
@@ -255,7 +275,7 @@ describe('a digest', () => {
   ])('alone gives away %s', async (_, change) => {
     const { folder } = tampered(change)
     expect((await verified(folder)).firstBad).toBeUndefined()
-    expect(await verified(folder, { digest })).toMatchObject({ ok: false, firstBad: { check: 'digest' } })
+    expect(await verified(folder, { digest })).toMatchObject({ ok: false, firstBad: { law: 'digest-still-holds' } })
   })
 
   test('holds for other positions, and for a copy with custody records', async () => {
@@ -322,5 +342,8 @@ test('a subscriber that was moved before its claim is found', async () => {
     ])
       move.run(to, from)
   })
-  expect(await verified(folder)).toMatchObject({ ok: false, firstBad: { check: 'order', stream: subscriber } })
+  expect(await verified(folder)).toMatchObject({
+    ok: false,
+    firstBad: { law: 'causes-come-first', stream: subscriber },
+  })
 })

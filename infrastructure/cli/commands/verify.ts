@@ -16,8 +16,8 @@ const digestIn = async (file: string): Promise<string> => {
   return /\blb\d+\.[\w.:-]+/.exec(text)?.[0] ?? text
 }
 
-const nextStepAfter = ({ check, stream, position }: Finding, source: Source): string => {
-  if (check === 'projections' && stream === undefined)
+const nextStepAfter = ({ law, stream, position }: Finding, source: Source): string => {
+  if (law === 'rebuild-equals-live' && stream === undefined)
     return `Either the projections were changed, or the order of the ledger's records. Copy the folder, stop the server and run "${suggestion({ ledger: source.ledger ?? 'FOLDER' }, 'rebuild')}", then verify again.`
   const where = [
     ...(stream ? ['--stream', stream] : []),
@@ -28,13 +28,14 @@ const nextStepAfter = ({ check, stream, position }: Finding, source: Source): st
 }
 
 export const verificationInWords = (
-  { verdict, digest, firstBad, checked, unchecked }: Verification,
+  { verdict, digest, firstBad, checked, uncheckedLaws, unchecked }: Verification,
   source: Source,
 ): Line[] => {
   if (firstBad)
     return [
       [styled('red', verdict)],
-      ...(firstBad.position ? [`  That record is at position ${firstBad.position}.`] : []),
+      `  That breaks the law ${firstBad.law}.`,
+      ...(firstBad.position ? [`  The record is at position ${firstBad.position}.`] : []),
       ...unchecked.map((sentence) => `  ${sentence}`),
       nextStepAfter(firstBad, source),
     ]
@@ -44,6 +45,7 @@ export const verificationInWords = (
     `  Derived again: ${counted(checked.filterChanges, 'filter change')}, and matches for ${counted(checked.busEvents, 'event')}`,
     `  Traced to an open delivery: ${counted(checked.outcomes, 'outcome')}`,
     `  Compared with a rebuild: ${counted(checked.projectionEntries, 'row')} of saved projections`,
+    `  Laws that need a witness beyond the ledger, and were not checked: ${uncheckedLaws.join(', ')}`,
     ...unchecked.map((sentence): Line => [styled('yellow', sentence)]),
     `Keep this digest elsewhere, and check against it later with "${suggestion(source, 'verify', '--digest', '@FILE')}":`,
     digest ?? '',

@@ -1,19 +1,16 @@
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { StreamCut } from '../../../domain/cut.js'
 import type { Recorded } from '../../../domain/recorded.js'
+import { cutFormBreach } from '../laws/cuts.js'
+import { breachIn, named, type Bench, type Counts, type Objection, type Watcher } from '../laws/law.js'
+import { faultOf, LAWS, type Fault, type LawName } from '../laws/laws.js'
 import type { Projections } from '../../projections.js'
-import type { StreamReader } from '../reading.js'
-import { faultIn, named, type Check, type Counts, type Fault } from './check.js'
-import { cutFormFault, cutsCheck } from './cuts.js'
-import { deliveriesCheck } from './deliveries.js'
-import type { Part } from './digest.js'
 import { KeptDigest } from './kept-digest.js'
-import { matchesCheck } from './matches.js'
-import { orderCheck } from './order.js'
-import { quotaCheck } from './quota.js'
-import { revisionsCheck } from './revisions.js'
 
-/** Rebuilds projections from nothing, and puts each record to every check on the way. It ends at the first fault. */
+const faultIn = (recorded: Recorded<unknown>, law: LawName, objection: Objection): Fault | undefined =>
+  faultOf(law, typeof objection === 'string' ? breachIn(recorded, objection) : objection)
+
+/** Rebuilds projections from nothing, and holds each record to the laws on the way. It ends at the first fault. */
 export class Audit {
   readonly counts: Counts = {
     records: 0,
@@ -26,57 +23,60 @@ export class Audit {
     agedOutDecisions: 0,
   }
   readonly cuts = new Map<string, Recorded<StreamCut>[]>()
+  readonly projections: Projections
   readonly keptDigest: KeptDigest
   /** The last record that passed. */
   last: Recorded<DomainEvent> | undefined
   latestMs = 0
-  readonly #checks: readonly Check[]
+  readonly #watchers: readonly (readonly [LawName, Watcher])[]
 
-  constructor(
-    readonly projections: Projections,
-    reader: StreamReader,
-    keptDigest: readonly Part[] = [],
-  ) {
-    const bench = { projections, reader, counts: this.counts }
-    this.keptDigest = new KeptDigest(keptDigest, projections.streams)
-    this.#checks = [
-      orderCheck(bench),
-      cutsCheck(bench, this.cuts),
-      quotaCheck(bench),
-      revisionsCheck(bench),
-      matchesCheck(bench),
-      deliveriesCheck(bench),
-    ]
+  constructor(given: Omit<Bench, 'cuts' | 'counts'>, laws: readonly LawName[]) {
+    const { projections, witness } = given
+    const bench = { ...given, cuts: this.cuts, counts: this.counts }
+    this.projections = projections
+    this.keptDigest = new KeptDigest((laws.includes('digest-still-holds') && witness.digest) || [], projections.streams)
+    this.#watchers = LAWS.filter(({ name, needs }) => laws.includes(name) && (!needs || witness[needs])).map(
+      (law) => [law.name, law.watch?.(bench) ?? {}] as const,
+    )
   }
 
   /** Takes all the cuts, in order, before any record. */
   start(cuts: readonly Recorded<StreamCut>[]): Fault | undefined {
     for (const cut of cuts) {
-      const fault = cutFormFault(this.cuts, cut)
-      if (fault) return fault
+      const breach = cutFormBreach(this.cuts, cut)
+      if (breach) return faultOf('only-aged-records-go', breach)
       if (!this.cuts.get(cut.event.stream)?.push(cut)) this.cuts.set(cut.event.stream, [cut])
       this.projections.startFrom(cut.event)
     }
-    return this.keptDigest.start(this.cuts)
+    return faultOf('digest-still-holds', this.keptDigest.start(this.cuts))
   }
 
   /** Takes the next record that no cut has given up. It throws if the record cannot be projected. */
   async take(recorded: Recorded<DomainEvent>): Promise<Fault | undefined> {
-    for (const check of this.#checks) {
-      const fault = await check(recorded)
-      if (fault) return fault
+    for (const [law, watcher] of this.#watchers) {
+      let objection = watcher.record?.(recorded)
+      if (objection instanceof Promise) objection = await objection
+      if (objection) return faultIn(recorded, law, objection)
     }
     this.projections.apply(recorded)
     this.last = recorded
     this.latestMs = Math.max(this.latestMs, recorded.timeMs)
     this.counts.records++
-    return this.keptDigest.after(recorded)
+    return faultOf('digest-still-holds', this.keptDigest.after(recorded))
   }
 
-  finish(): Fault | undefined {
+  async finish(): Promise<Fault | undefined> {
     const { last } = this
-    return last && !last.endsAppend
-      ? faultIn('order', { ...last, revision: last.revision + 1 }, `is missing: it was appended with ${named(last)}`)
-      : this.keptDigest.finish()
+    if (last && !last.endsAppend) {
+      const missing = { ...last, revision: last.revision + 1 }
+      return faultIn(missing, 'causes-come-first', `is missing: it was appended with ${named(last)}`)
+    }
+    const short = this.keptDigest.finish()
+    if (short) return faultOf('digest-still-holds', short)
+    for (const [law, watcher] of this.#watchers) {
+      const breach = await watcher.finish?.()
+      if (breach) return faultOf(law, breach)
+    }
+    return undefined
   }
 }

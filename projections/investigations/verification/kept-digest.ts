@@ -1,7 +1,7 @@
 import type { Recorded } from '../../../domain/recorded.js'
 import type { Streams } from '../../streams.js'
-import { faultIn, iso, type Fault } from './check.js'
-import { lastCutOf, type Cuts } from './cuts.js'
+import { breachIn, iso, type Breach, type Cuts } from '../laws/law.js'
+import { lastCutOf } from '../laws/cuts.js'
 import { agesOut, partNameOf, partOf, type Part, type StreamHead } from './digest.js'
 
 export const headsIn = (streams: Streams): StreamHead[] => streams.all().map(([stream, head]) => ({ stream, ...head }))
@@ -18,7 +18,7 @@ export class KeptDigest {
   ) {}
 
   /** Before the first record. */
-  start(cuts: Cuts): Fault | undefined {
+  start(cuts: Cuts): Breach | undefined {
     for (const part of this.parts) {
       const { name: stream, records } = part
       const cut = cuts.get(stream)?.find(({ event }) => event.beforeRevision >= records)
@@ -28,20 +28,19 @@ export class KeptDigest {
       }
       const { beforeRevision, lastHash: hash, lastTimeMs: timeMs } = cut.event
       if (timeMs < part.timeMs)
-        return faultIn(
-          'digest',
+        return breachIn(
           cut,
           `dates what it drops of ${stream} ${iso(timeMs)} at the latest, but the digest saw ${iso(part.timeMs)}`,
         )
       if (beforeRevision > records) this.agedOut.push(stream)
       else if (partOf(stream, [{ stream, revision: records - 1, hash, timeMs }]).fingerprint !== part.fingerprint)
-        return faultIn('digest', cut, `drops other records of ${stream} than the digest saw`)
+        return breachIn(cut, `drops other records of ${stream} than the digest saw`)
     }
     return undefined
   }
 
   /** Once the record has been projected. */
-  after(recorded: Recorded<unknown>): Fault | undefined {
+  after(recorded: Recorded<unknown>): Breach | undefined {
     const name = partNameOf(recorded.stream)
     const awaited = this.#awaited.get(name)
     if (!awaited || ++awaited.records < awaited.part.records) return undefined
@@ -50,23 +49,18 @@ export class KeptDigest {
     const heads = isAlone ? [recorded] : headsIn(this.streams).filter(({ stream }) => partNameOf(stream) === name)
     if (partOf(name, heads).fingerprint === awaited.part.fingerprint) return undefined
     const suspects = isAlone ? 'one before it' : `an earlier one of any ${name} stream`
-    return faultIn(
-      'digest',
-      recorded,
-      `or ${suspects} is not what the digest saw: the ledger was rewritten, or is another`,
-    )
+    return breachIn(recorded, `or ${suspects} is not what the digest saw: the ledger was rewritten, or is another`)
   }
 
   /** After the last record. */
-  finish(): Fault | undefined {
+  finish(): Breach | undefined {
     const [short] = this.#awaited.values()
     if (!short) return undefined
     const { part, records } = short
     const verdict = 'the ledger was cut short, or is another'
     return agesOut(part.name)
-      ? faultIn('digest', { stream: part.name, revision: records }, `is missing, and the digest saw it: ${verdict}`)
+      ? breachIn({ stream: part.name, revision: records }, `is missing, and the digest saw it: ${verdict}`)
       : {
-          check: 'digest',
           cause: `The digest saw ${part.records} ${part.name} records, and there are ${records}: ${verdict}.`,
         }
   }

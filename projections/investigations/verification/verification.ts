@@ -1,5 +1,6 @@
+import { iso, type Counts } from '../laws/law.js'
+import type { LawName } from '../laws/laws.js'
 import type { Audit } from './audit.js'
-import { iso, type CheckName, type Counts, type Fault } from './check.js'
 import { digestOf } from './digest.js'
 import { headsIn } from './kept-digest.js'
 
@@ -7,7 +8,7 @@ import { headsIn } from './kept-digest.js'
 const SKEW_MS = 60_000
 
 export interface Finding {
-  readonly check: CheckName
+  readonly law: LawName
   readonly cause: string
   readonly stream?: string
   readonly revision?: number
@@ -31,14 +32,15 @@ export interface Verification {
   }
   /** The streams that retention has cut, and whether that took all that the given digest saw of each. */
   readonly agedOut: readonly { readonly stream: string; readonly records: number; readonly pastDigest: boolean }[]
+  /** The laws that need a witness beyond the ledger, and had none. */
+  readonly uncheckedLaws: readonly LawName[]
   /** What was not or could not be checked, a sentence each. */
   readonly unchecked: readonly string[]
 }
 
 export interface Conclusion {
-  readonly fault?: Fault
-  /** Of the record at fault. */
-  readonly position?: bigint
+  readonly firstBad?: Finding
+  readonly uncheckedLaws: readonly LawName[]
   readonly againstDigest: boolean
   /** Absent if there were no saved projections to compare. */
   readonly projectionEntries?: number
@@ -68,7 +70,7 @@ const uncheckedOf = (audit: Audit, agedOut: Verification['agedOut'], conclusion:
 }
 
 export const verificationOf = (audit: Audit, conclusion: Conclusion): Verification => {
-  const { fault, position, againstDigest, projectionEntries = 0 } = conclusion
+  const { firstBad, uncheckedLaws, againstDigest, projectionEntries = 0 } = conclusion
   const { delayedRevisions, agedOutDecisions, ...counts } = audit.counts
   const heads = headsIn(audit.projections.streams)
   const throughPosition = String(audit.last?.position ?? 0n)
@@ -82,11 +84,11 @@ export const verificationOf = (audit: Audit, conclusion: Conclusion): Verificati
     againstDigest,
     checked: { ...counts, streams: heads.length, projectionEntries, throughPosition },
     agedOut,
+    uncheckedLaws,
   }
-  if (fault) {
-    const firstBad = { check: fault.check, cause: fault.cause, ...fault.record, position: position?.toString() }
+  if (firstBad) {
     const unchecked = [`Checking stopped after position ${throughPosition}.`]
-    return { ok: false, verdict: `Verification failed. ${fault.cause}`, digest: null, firstBad, ...facts, unchecked }
+    return { ok: false, verdict: `Verification failed. ${firstBad.cause}`, digest: null, firstBad, ...facts, unchecked }
   }
   const verdict = againstDigest
     ? `The ledger is consistent, and ${pastDigest.size > 0 ? 'what is left of it agrees with the digest' : 'has only grown or aged since the digest'}.`

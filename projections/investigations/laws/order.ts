@@ -6,7 +6,8 @@ import { sequencesIn } from '../../../domain/delivery/events.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { categoryOf, idOf, streams } from '../../../domain/streams.js'
-import { faultIn, iso, lacking, named, type Bench, type Check, type Fault } from './check.js'
+import type { Projections } from '../../projections.js'
+import { breachIn, iso, named, type Place, type Bench, law, type Watcher, type Breach } from './law.js'
 
 /** Appends to different streams may overtake each other on their way to the store, but not by this much. */
 const OVERTAKING_MS = 60_000
@@ -22,18 +23,24 @@ const prerequisiteOf = (recorded: Recorded<DomainEvent>): string | undefined => 
   return event.type === 'ApiDestinationCreated' ? parseResourceArn(event.connectionArn).id : undefined
 }
 
-/** Time does not fall, an append is whole, and nothing comes before what it refers to. */
-export const orderCheck = ({ projections }: Bench): Check => {
+/** Blames the record that should have come by now, and not the sound one that needs it. */
+const lacking = ({ streams }: Projections, stream: string, neededBy: Place): Breach =>
+  breachIn(
+    { stream, revision: streams.headOf(stream).revision + 1 },
+    `was deleted or moved: ${named(neededBy)} needs it to come first`,
+  )
+
+const watch = ({ projections }: Bench): Watcher => {
   let previous: Recorded<DomainEvent> | undefined
   let latest: Recorded<DomainEvent> | undefined
 
-  const referenceFault = (recorded: Recorded<DomainEvent>): Fault | undefined => {
+  const referenceBreach = (recorded: Recorded<DomainEvent>): Breach | undefined => {
     const id = prerequisiteOf(recorded)
     if (id !== undefined && !projections.directory.byId(id))
-      return faultIn('order', recorded, `needs the resource with the id ${id}, whose creation was deleted or moved`)
+      return breachIn(recorded, `needs the resource with the id ${id}, whose creation was deleted or moved`)
     const bus = recorded.event.type === 'SubscriberCreated' && projections.buses.byId(recorded.event.busId)
     if (bus && E.isLeft(holdsClaim(bus, idOf(recorded.stream))))
-      return faultIn('order', recorded, 'is not under its claim on the bus: one of them was deleted or moved')
+      return breachIn(recorded, 'is not under its claim on the bus: one of them was deleted or moved')
     if (!isOfDelivery(recorded)) return undefined
     const { event, stream } = recorded
     const lacks = (needed: string, revision: number) =>
@@ -46,22 +53,26 @@ export const orderCheck = ({ projections }: Bench): Check => {
     )
   }
 
-  return (recorded) => {
-    const { stream, timeMs } = recorded
-    if (previous && !previous.endsAppend && previous.stream !== stream)
-      return lacking(projections, previous.stream, recorded)
-    previous = recorded
-    const headMs = projections.streams.headOf(stream).timeMs
-    if (timeMs < headMs)
-      return faultIn('order', recorded, `is dated ${iso(timeMs)}, and follows one dated ${iso(headMs)}`)
-    if (IMPORTED.has(categoryOf(stream))) return undefined
-    if (latest && timeMs < latest.timeMs - OVERTAKING_MS)
-      return faultIn(
-        'order',
-        recorded,
-        `is dated ${iso(timeMs)}, and follows ${named(latest)}, of ${iso(latest.timeMs)}`,
-      )
-    if (timeMs > (latest?.timeMs ?? 0)) latest = recorded
-    return referenceFault(recorded)
+  return {
+    record(recorded) {
+      const { stream, timeMs } = recorded
+      if (previous && !previous.endsAppend && previous.stream !== stream)
+        return lacking(projections, previous.stream, recorded)
+      previous = recorded
+      const headMs = projections.streams.headOf(stream).timeMs
+      if (timeMs < headMs) return breachIn(recorded, `is dated ${iso(timeMs)}, and follows one dated ${iso(headMs)}`)
+      if (IMPORTED.has(categoryOf(stream))) return undefined
+      if (latest && timeMs < latest.timeMs - OVERTAKING_MS)
+        return breachIn(recorded, `is dated ${iso(timeMs)}, and follows ${named(latest)}, of ${iso(latest.timeMs)}`)
+      if (timeMs > (latest?.timeMs ?? 0)) latest = recorded
+      return referenceBreach(recorded)
+    },
   }
 }
+
+export const causesComeFirst = law({
+  name: 'causes-come-first',
+  statement:
+    'Appends are whole, nothing comes before what it refers to, and time falls neither within a stream nor by over a minute across streams.',
+  watch,
+})

@@ -6,13 +6,12 @@ import { idOf, streams } from '../../../domain/streams.js'
 import { evolve } from '../../../domain/subscriber/state.js'
 import { revisionAtTime } from '../reading.js'
 import { createWaitingRoom, readBatches } from './batches.js'
-import { faultIn, type Bench, type Check } from './check.js'
+import { breachIn, type Bench, law, type Watcher } from './law.js'
 import { Claims } from './claims.js'
 
 type Of<Type> = Extract<DeliveryEvent, { type: Type }>
 
-/** The real matcher, given the same bus events and the revisions that the ledger says applied, matches the same. */
-export const matchesCheck = ({ projections, reader, counts }: Bench): Check => {
+const watch = ({ projections, counts, ...reader }: Bench): Watcher => {
   const { deliveries } = projections
   const waiting = createWaitingRoom(reader)
   const matchers = new Map<string, Matcher>()
@@ -77,24 +76,33 @@ export const matchesCheck = ({ projections, reader, counts }: Bench): Check => {
     return claims.remainder()
   }
 
-  return async (recorded) => {
-    const id = idOf(recorded.stream)
-    if (isIn('events', recorded)) waiting.admit(recorded)
-    // The record that says when this revision applied has been dropped, and a cut stands in for it.
-    if (isIn('subscriber', recorded) && recorded.revision === deliveries.progressIfAny(id)?.revision) {
-      const subscriber = evolve(projections.subscribers.byId(id), recorded.event, recorded.timeMs)
-      matcherOf(subscriber.busId).adopt(subscriber, recorded.revision)
-    }
-    if (!isOfDelivery(recorded)) return undefined
+  return {
+    async record(recorded) {
+      const id = idOf(recorded.stream)
+      if (isIn('events', recorded)) waiting.admit(recorded)
+      // The record that says when this revision applied has been dropped, and a cut stands in for it.
+      if (isIn('subscriber', recorded) && recorded.revision === deliveries.progressIfAny(id)?.revision) {
+        const subscriber = evolve(projections.subscribers.byId(id), recorded.event, recorded.timeMs)
+        matcherOf(subscriber.busId).adopt(subscriber, recorded.revision)
+      }
+      if (!isOfDelivery(recorded)) return undefined
 
-    const { event, timeMs } = recorded
-    let problem
-    if (event.type === 'BusEventsMatched') problem = await live(id, event)
-    else if (event.type === 'HistoryMatched') problem = await history(id, event, timeMs)
-    else if (event.type === 'SubscriberRevisionApplied') {
-      const change = deliveries.changesOf(event.subscriberId).find(({ revision }) => revision === event.revision)
-      if (change) matcherOf(id).adopt(change.subscriber, change.revision)
-    }
-    return problem === undefined ? undefined : faultIn('matches', recorded, problem)
+      const { event, timeMs } = recorded
+      let problem
+      if (event.type === 'BusEventsMatched') problem = await live(id, event)
+      else if (event.type === 'HistoryMatched') problem = await history(id, event, timeMs)
+      else if (event.type === 'SubscriberRevisionApplied') {
+        const change = deliveries.changesOf(event.subscriberId).find(({ revision }) => revision === event.revision)
+        if (change) matcherOf(id).adopt(change.subscriber, change.revision)
+      }
+      return problem === undefined ? undefined : breachIn(recorded, problem)
+    },
   }
 }
+
+export const matchesFollowFilters = law({
+  name: 'matches-follow-filters',
+  statement:
+    'An event is matched to exactly the subscribers whose filters in force let it through, live and in a replay.',
+  watch,
+})

@@ -2,14 +2,13 @@ import { isOfDelivery } from '../../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../../domain/delivery/events.js'
 import { formatSequence, sequenceAt } from '../../../domain/publishing/sequence.js'
 import { idOf, streams } from '../../../domain/streams.js'
-import { faultIn, type Bench, type Check } from './check.js'
+import { breachIn, type Bench, law, type Watcher } from './law.js'
 
 type Outcome = Extract<DeliveryEvent, { type: `DeliveryAttempts${string}` | 'DeliveriesEnded' }>
 
 const theEvent = (sequence: number): string => `the event with sequence number ${formatSequence(sequence)}`
 
-/** Every attempt and end belongs to a delivery that was open, and a redrive opens only what had ended badly. */
-export const deliveriesCheck = ({ projections, counts }: Bench): Check => {
+const watch = ({ projections, counts }: Bench): Watcher => {
   /** By subscriber, how many have ended of the deliveries whose matches a cut dropped. */
   const carriedEnds = new Map<string, number>()
 
@@ -46,10 +45,19 @@ export const deliveriesCheck = ({ projections, counts }: Bench): Check => {
     return unfit === undefined ? undefined : `redrives ${theEvent(unfit)}, whose delivery had not ended badly`
   }
 
-  return (recorded) => {
-    if (!isOfDelivery(recorded)) return undefined
-    const { beforeRevision } = projections.streams.cutOf(streams.busEvents(idOf(recorded.stream)))
-    const problem = problemOf(recorded.event, sequenceAt(beforeRevision))
-    return problem === undefined ? undefined : faultIn('deliveries', recorded, problem)
+  return {
+    record(recorded) {
+      if (!isOfDelivery(recorded)) return undefined
+      const { beforeRevision } = projections.streams.cutOf(streams.busEvents(idOf(recorded.stream)))
+      const problem = problemOf(recorded.event, sequenceAt(beforeRevision))
+      return problem === undefined ? undefined : breachIn(recorded, problem)
+    },
   }
 }
+
+export const endsAtMostOnce = law({
+  name: 'ends-at-most-once',
+  statement:
+    'Each attempt and end belongs to an open delivery, and only a redrive of a bad end opens another for the same event.',
+  watch,
+})

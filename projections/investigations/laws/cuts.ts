@@ -8,8 +8,8 @@ import type { Recorded } from '../../../domain/recorded.js'
 import { REFUSALS_KEPT_MS } from '../../../domain/server/events.js'
 import { reachBack } from '../../../domain/server/timeline.js'
 import { categoryOf, idOf, streams } from '../../../domain/streams.js'
-import { faultIn, iso, named, type Bench, type Check, type Fault } from './check.js'
-import { agesOut } from './digest.js'
+import { breachIn, iso, named, type Bench, type Cuts, law, type Watcher, type Breach } from './law.js'
+import { agesOut } from '../verification/digest.js'
 
 /** Retention may decide on a cut just before a change of the period is projected. */
 const LEEWAY_MS = 60_000
@@ -20,31 +20,27 @@ const KEPT_MS = new Map<string, number>([
   [streams.nodes, NODE_EVENTS_KEPT_MS],
 ])
 
-/** Each stream's cuts, oldest first. */
-export type Cuts = ReadonlyMap<string, readonly Recorded<StreamCut>[]>
-
 export const lastCutOf = (cuts: Cuts, stream: string) => cuts.get(stream)?.at(-1)
 
 /** What can be told from the cuts alone, before a rebuild starts from them. */
-export const cutFormFault = (cuts: Cuts, cut: Recorded<StreamCut>): Fault | undefined => {
+export const cutFormBreach = (cuts: Cuts, cut: Recorded<StreamCut>): Breach | undefined => {
   const { stream, beforeRevision, lastTimeMs, carried } = cut.event
   const earlier = lastCutOf(cuts, stream)?.event ?? { beforeRevision: 0, lastTimeMs: 0 }
-  if (!agesOut(stream)) return faultIn('cuts', cut, `cuts ${stream}, which is kept for ever`)
+  if (!agesOut(stream)) return breachIn(cut, `cuts ${stream}, which is kept for ever`)
   if (!Number.isInteger(beforeRevision) || beforeRevision <= earlier.beforeRevision || lastTimeMs < earlier.lastTimeMs)
-    return faultIn('cuts', cut, `does not go on from where ${stream} was cut before`)
+    return breachIn(cut, `does not go on from where ${stream} was cut before`)
   if ((categoryOf(stream) === 'deliveries') !== (carried !== undefined))
-    return faultIn('cuts', cut, `does not carry what a cut of ${stream} does`)
+    return breachIn(cut, `does not carry what a cut of ${stream} does`)
   return undefined
 }
 
 /** For the last record that a cut gives up, if it has yet to be dropped. */
-export const leftoverFault = (cut: Recorded<StreamCut>, last: Recorded<unknown>): Fault | undefined =>
+export const leftoverBreach = (cut: Recorded<StreamCut>, last: Recorded<unknown>): Breach | undefined =>
   cut.event.lastHash === last.hash && cut.event.lastTimeMs === last.timeMs
     ? undefined
-    : faultIn('cuts', cut, `does not agree with ${named(last)}, which it follows`)
+    : breachIn(cut, `does not agree with ${named(last)}, which it follows`)
 
-/** What a cut drops had aged out, by the retention period of its day and by what other records say of it. */
-export const cutsCheck = ({ projections, counts }: Bench, cuts: Cuts): Check => {
+const watch = ({ projections, counts, cuts }: Bench): Watcher => {
   /** How far a bus's earlier retention periods had let its deliveries go. */
   const releasedMs = new Map<string, number>()
   let beganMs: number | undefined
@@ -62,29 +58,25 @@ export const cutsCheck = ({ projections, counts }: Bench, cuts: Cuts): Check => 
     return deliveriesReleasedMs(idOf(stream), timeMs)
   }
 
-  const cutFault = (cut: Recorded<StreamCut>): Fault | undefined => {
+  const cutBreach = (cut: Recorded<StreamCut>): Breach | undefined => {
     const { stream, beforeRevision, lastTimeMs } = cut.event
     const busId = idOf(stream)
     const bornMs = KEPT_MS.has(stream) ? beganMs : projections.directory.byId(busId)?.createdMs
     if (bornMs === undefined || lastTimeMs < bornMs)
-      return faultIn('cuts', cut, `drops records of ${stream} dated ${iso(lastTimeMs)}, before it could have any`)
+      return breachIn(cut, `drops records of ${stream} dated ${iso(lastTimeMs)}, before it could have any`)
     if (lastTimeMs >= Math.min(cut.timeMs, keptFromMs(stream, cut.timeMs + LEEWAY_MS)))
-      return faultIn(
-        'cuts',
-        cut,
-        `drops records of ${stream} that had not aged out: the last is dated ${iso(lastTimeMs)}`,
-      )
+      return breachIn(cut, `drops records of ${stream} that had not aged out: the last is dated ${iso(lastTimeMs)}`)
     if (
       categoryOf(stream) === 'events' &&
       projections.deliveries.matchedBeforeSequence(busId) < sequenceAt(beforeRevision)
     )
-      return faultIn('cuts', cut, `drops records of ${stream} that had not been matched`)
+      return breachIn(cut, `drops records of ${stream} that had not been matched`)
     counts.cuts++
     return undefined
   }
 
   /** Matches outlive their bus events, and say when those were published. */
-  const witnessFault = (recorded: Recorded<DomainEvent>): Fault | undefined => {
+  const witnessBreach = (recorded: Recorded<DomainEvent>): Breach | undefined => {
     const { event, stream } = recorded
     const cut = 'matches' in event && lastCutOf(cuts, streams.busEvents(idOf(stream)))
     if (!cut) return undefined
@@ -94,19 +86,27 @@ export const cutsCheck = ({ projections, counts }: Bench, cuts: Cuts): Check => 
     )
     return (
       younger &&
-      faultIn(
-        'cuts',
+      breachIn(
         cut,
         `dates what it drops ${iso(lastTimeMs)} at the latest, but ${named(recorded)} shows ${iso(younger.ingestedMs)}`,
       )
     )
   }
 
-  return (recorded) => {
-    const { event, timeMs } = recorded
-    if (event.type === 'ServerStarted') beganMs ??= timeMs
-    if (event.type === 'BusRetentionChanged')
-      releasedMs.set(event.id, deliveriesReleasedMs(event.id, timeMs + LEEWAY_MS))
-    return isIn('retention', recorded) ? cutFault(recorded) : witnessFault(recorded)
+  return {
+    record(recorded) {
+      const { event, timeMs } = recorded
+      if (event.type === 'ServerStarted') beganMs ??= timeMs
+      if (event.type === 'BusRetentionChanged')
+        releasedMs.set(event.id, deliveriesReleasedMs(event.id, timeMs + LEEWAY_MS))
+      return isIn('retention', recorded) ? cutBreach(recorded) : witnessBreach(recorded)
+    },
   }
 }
+
+export const onlyAgedRecordsGo = law({
+  name: 'only-aged-records-go',
+  statement:
+    'A cut drops only what had aged out under the retention period of its day, and agrees with the records and matches around it.',
+  watch,
+})

@@ -2,7 +2,7 @@ import { canonicalJson, sameJson } from '../../../domain/canonical-json.js'
 import { DEDUPLICATION_WINDOW_MS } from '../../../domain/publishing/publish.js'
 import type { Head } from '../../streams.js'
 import type { Key, Table } from '../../tables.js'
-import { faultIn, type Fault } from './check.js'
+import { breachIn, law, type Breach } from './law.js'
 
 const PAGE_ENTRIES = 500
 const SHOWN_LENGTH = 200
@@ -45,49 +45,51 @@ const contrasted = (saved: unknown, rebuilt: unknown): string => {
   return `${shown(a)}, where the ledger gives ${shown(b)}`
 }
 
-const faultAt = (name: string, key: Key, saved: unknown, rebuilt: unknown): Fault => {
+const breachAt = (name: string, key: Key, saved: unknown, rebuilt: unknown): Breach => {
   const stream = String(key)
   const { revision: seen = -1, hash } = (saved ?? {}) as Partial<Head>
   const { revision = -1, hash: actual } = (rebuilt ?? {}) as Partial<Head>
   // Where a stream ended is the one thing that projections witness and the ledger alone cannot.
   const otherwise = 'unless the projections were edited or belong to another ledger'
   if (name === HEADS && seen > revision)
-    return faultIn(
-      'projections',
+    return breachIn(
       { stream, revision: revision + 1 },
       `was projected and has since been deleted or moved, ${otherwise}`,
     )
   if (name === HEADS && seen === revision && hash !== actual)
-    return faultIn(
-      'projections',
-      { stream, revision },
-      `or one before it has been rewritten since it was projected, ${otherwise}`,
-    )
+    return breachIn({ stream, revision }, `or one before it has been rewritten since it was projected, ${otherwise}`)
   return {
-    check: 'projections',
     cause: `The saved projections are wrong: under ${key} in the table ${name} they hold ${contrasted(saved, rebuilt)}.`,
   }
 }
 
 /** Compares saved projections with a rebuild that has reached the same record, entry by entry. */
-export const savedTablesFault = async (
+export const savedTablesBreach = async (
   saved: ReadableTables,
   rebuilt: ReadableTables,
   latestMs: number,
   onEntry: () => Promise<void>,
-): Promise<Fault | undefined> => {
+): Promise<Breach | undefined> => {
   for (const name of new Set([HEADS, ...rebuilt.names(), ...saved.names()])) {
     const theirs = entriesOf(saved, name, mattersIn(name, latestMs))
     const ours = entriesOf(rebuilt, name, mattersIn(name, latestMs))
     for (;;) {
       const a = theirs.next().value ?? undefined
       const b = ours.next().value ?? undefined
-      if (a && (!b || a[0] < b[0])) return faultAt(name, a[0], a[1], undefined)
+      if (a && (!b || a[0] < b[0])) return breachAt(name, a[0], a[1], undefined)
       if (!b) break
-      if (a?.[0] !== b[0]) return faultAt(name, b[0], undefined, b[1])
-      if (JSON.stringify(a[1]) !== JSON.stringify(b[1]) && !sameJson(a[1], b[1])) return faultAt(name, a[0], a[1], b[1])
+      if (a?.[0] !== b[0]) return breachAt(name, b[0], undefined, b[1])
+      if (JSON.stringify(a[1]) !== JSON.stringify(b[1]) && !sameJson(a[1], b[1]))
+        return breachAt(name, a[0], a[1], b[1])
       await onEntry()
     }
   }
   return undefined
 }
+
+export const rebuildEqualsLive = law({
+  name: 'rebuild-equals-live',
+  statement:
+    "A server's projections equal a rebuild from the ledger at the same position, apart from deduplication keys past their window.",
+  needs: 'projections',
+})

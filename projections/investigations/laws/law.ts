@@ -1,0 +1,78 @@
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import type { StreamCut } from '../../../domain/cut.js'
+import type { Recorded } from '../../../domain/recorded.js'
+import type { Evidence } from '../evidence.js'
+import type { Tables } from '../../tables.js'
+import type { Witness } from './witness.js'
+
+export interface Place {
+  readonly stream: string
+  readonly revision: number
+}
+
+export interface Breach {
+  /** Absent when no one record is to blame. */
+  readonly record?: Place
+  /** A sentence. */
+  readonly cause: string
+}
+
+/** Text blames the record being read, and goes on from its name. */
+export type Objection = Breach | string | undefined
+
+/** Holds one ledger to one law. It is shown every retained record in order, until some law is broken. */
+export interface Watcher {
+  record?(recorded: Recorded<DomainEvent>): Objection | Promise<Objection>
+  /** After the last record. */
+  finish?(): Breach | undefined | Promise<Breach | undefined>
+}
+
+export interface Law<Name extends string = string> {
+  readonly name: Name
+  /** One sentence. */
+  readonly statement: string
+  /** What it cannot be checked without. */
+  readonly needs?: keyof Witness
+  /** Absent for the laws about stored bytes and tables, which are checked by whatever reads those. */
+  watch?(bench: Bench): Watcher
+}
+
+export const law = <const Name extends string>(given: Law<Name>): Law<Name> => given
+
+export interface Counts {
+  records: number
+  cuts: number
+  filterChanges: number
+  /** Matched again as they were published. */
+  busEvents: number
+  /** Derived again, live or in a replay. */
+  matches: number
+  /** Attempts, and ends other than delivery. */
+  outcomes: number
+  /** Revisions of subscribers that applied later than their place in the ledger. */
+  delayedRevisions: number
+  /** Matches whose bus events are gone, and outcomes whose matches are. */
+  agedOutDecisions: number
+}
+
+/** Each stream's cuts, oldest first. */
+export type Cuts = ReadonlyMap<string, readonly Recorded<StreamCut>[]>
+
+/** What the laws work on. Its projections began with every cut, and have got to the record before the one being read. */
+export interface Bench extends Evidence {
+  readonly witness: Witness
+  readonly cuts: Cuts
+  readonly counts: Counts
+  /** For what a law must remember and the heap may be too small for. */
+  readonly notes: Tables
+}
+
+export const named = ({ stream, revision }: Place): string => `record ${revision} of ${stream}`
+
+export const iso = (timeMs: number): string => new Date(timeMs).toJSON() ?? String(timeMs)
+
+/** `problem` goes on from the record's name. */
+export const breachIn = ({ stream, revision }: Place, problem: string): Breach => ({
+  record: { stream, revision },
+  cause: `Record ${revision} of ${stream} ${problem}.`,
+})
