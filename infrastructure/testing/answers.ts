@@ -22,6 +22,8 @@ export type Outcome = 'pending' | 'succeeded' | 'failed' | 'timed-out' | 'unreac
 export interface Attempt extends TargetRequest {
   readonly outcome: Outcome
   readonly status?: number
+  /** The answer's `Retry-After` header. */
+  readonly retryAfter?: string
 }
 
 export interface Reply {

@@ -37,7 +37,12 @@ export class CapturedTargets {
       const attempt = this.#note(errand, { method, url: origin + path, headers: lowerCased(headers), bytes })
       const answer = (await this.scripts.answer(attempt)) ?? 200
       const reply = await this.#play(attempt, !errand && answer === 200 ? TOKEN : answer, DEADLINE_MS)
-      if (reply) return responseOf(reply)
+      if (reply) {
+        const response = responseOf(reply)
+        const retryAfter = response.headers['retry-after']
+        if (retryAfter !== undefined) attempt.retryAfter = String(retryAfter)
+        return response
+      }
       return attempt.outcome === 'timed-out' ? { kind: 'timeout' } : { kind: 'network-error', cause: 'ECONNREFUSED' }
     },
     close: () => Promise.resolve(),

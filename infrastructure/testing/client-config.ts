@@ -4,6 +4,7 @@ import { isMap } from '../../domain/api/shape.js'
 import type { WireResponse } from '../api/exchange.js'
 import type { WireRequest } from '../api/protocols.js'
 import type { Service } from '../api/service.js'
+import type { AccessSettings } from '../api/settings.js'
 import type { Chance } from '../runtime/chance.js'
 
 /** `attempt=1; max=3`, which is the only way that a retry strategy can learn the client's `maxAttempts`. */
@@ -33,10 +34,19 @@ const retryStrategy = {
   recordSuccess() {},
 }
 
-export const createClientConfig = (send: (request: WireRequest, body: Buffer) => Promise<WireResponse>) => ({
+/** The first access key, where there are any. */
+const credentialsFor = ({ accessKeys: [key] = [] }: AccessSettings) => {
+  const { id: accessKeyId = 'tester', secret = 'not-a-secret' } = key ?? {}
+  return { accessKeyId, secretAccessKey: typeof secret === 'string' ? secret : (process.env[secret.fromEnv] ?? '') }
+}
+
+export const createClientConfig = (
+  access: AccessSettings,
+  send: (request: WireRequest, body: Buffer) => Promise<WireResponse>,
+) => ({
   region: DEFAULT_REGION,
   endpoint: 'http://127.0.0.1',
-  credentials: { accessKeyId: 'tester', secretAccessKey: 'not-a-secret' },
+  credentials: credentialsFor(access),
   requestHandler: {
     async handle(request: SdkRequest) {
       const { status, headers, body } = await send(request, bytesOf(request.body))

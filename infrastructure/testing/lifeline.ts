@@ -44,6 +44,8 @@ export class Lifeline {
         append: (...call) => this.#call(() => ledger.append(...call)),
         read: (...call) => this.#call(() => ledger.read(...call)),
         readAll: (...call) => this.#call(() => ledger.readAll(...call)),
+        lastPosition: () => this.#call(() => ledger.lastPosition()),
+        startAt: (...call) => this.#call(() => ledger.startAt(...call)),
         dropPrefix: (...call) => this.#call(() => ledger.dropPrefix(...call)),
         follow: (position, signal) => this.#pages(ledger.follow(position, AbortSignal.any([signal, this.signal]))),
       },

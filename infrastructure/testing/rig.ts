@@ -51,6 +51,12 @@ export class Rig {
     void this.runtime.failure.then((error) => this.#failures.push(error))
   }
 
+  /** Lets as much time pass as the attempts in flight need. */
+  async stop(): Promise<void> {
+    await this.clock.advance(0)
+    await this.clock.runUntil(this.process.stop())
+  }
+
   /** Starts from the ledger alone. */
   async startAgain(downMs: number): Promise<void> {
     await this.clock.advance(downMs)

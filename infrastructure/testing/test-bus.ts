@@ -1,6 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { DEFAULT_REGION } from '../../domain/api/arn.js'
-import { exchange, LOCAL_ACCOUNT } from '../api/exchange.js'
+import { createAuthenticator, LOCAL_ACCOUNT } from '../api/authentication.js'
+import { exchange } from '../api/exchange.js'
 import type { Service } from '../api/service.js'
 import { collect, inspectorOver, rowsFrom, type Inspector } from '../inspection/inspector.js'
 import type { StoredRecord } from '../ledger/ledger-store.js'
@@ -74,6 +75,7 @@ const checkOptions = ({ seed = 1, startAt = START_MS, ...chosen }: TestBusOption
 /** The real runtime, in memory and on a virtual clock, with every target captured. */
 export const createTestBus = async (options: TestBusOptions = {}): Promise<TestBus> => {
   const { seed, startMs, settings } = checkOptions(options)
+  const authenticate = createAuthenticator(settings)
   const clock = createVirtualClock(undefined, startMs)
   const rig = new Rig(clock, seed, settings)
   await rig.start()
@@ -82,8 +84,8 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   const running: Service = (...call) => rig.process.whileAlive(() => rig.runtime.service(...call))
   const service = withSeededTokens(rig.serviceFaults.afflict(running), createSeededChance(seed, 'tokens'))
   // Earlier work goes as far as it can first, so that how long the test took between two calls changes nothing.
-  const clientConfig = createClientConfig((request, body) =>
-    clock.quiet().then(() => exchange(service, request, body, requestIds.uuid())),
+  const clientConfig = createClientConfig(settings, (request, body) =>
+    clock.quiet().then(() => exchange(service, request, body, requestIds.uuid(), authenticate)),
   )
 
   const caller = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, keyLabel: 'tester', verified: false }
@@ -95,7 +97,6 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   })
 
   const advance = (spanMs: number) => clock.advance(spanMs).then(() => rig.throwFailure())
-  const stop = () => clock.advance(0).then(() => clock.runUntil(rig.process.stop()))
   let closing: Promise<void> | undefined
   const startAgain = async (end: () => Promise<void>, { downMs = 0 }: Downtime = {}) => {
     if (closing) throw new OperatorError('The test bus is closed.')
@@ -119,8 +120,8 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
       return [summary, ...subscribers.map(({ name, verdict, reason }) => `${name}: ${verdict}. ${reason}`)].join('\n')
     },
     records: async () => (await clock.quiet().then(() => collect(pagesAfter(rig.ports.ledger, 0n)))).flat(),
-    restart: (downtime) => startAgain(stop, downtime),
+    restart: (downtime) => startAgain(() => rig.stop(), downtime),
     crash: (downtime) => startAgain(() => clock.quiet().then(() => rig.process.kill()), downtime),
-    close: () => (closing ??= stop().then(() => rig.throwFailure())),
+    close: () => (closing ??= rig.stop().then(() => rig.throwFailure())),
   }
 }

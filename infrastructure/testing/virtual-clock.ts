@@ -2,6 +2,7 @@ import type { Clock } from '../runtime/clock.js'
 import { nextTurn, onNextTurn } from './next-turn.js'
 
 export const START_MS = Date.UTC(2027, 1, 1)
+const DAY_MS = 86_400_000
 
 /** A clock that moves only when told to. Work takes none of its time, unless the work waits for one of its timers. */
 export interface VirtualClock extends Clock {
@@ -9,7 +10,9 @@ export interface VirtualClock extends Clock {
   advance(spanMs: number): Promise<void>
   /** As when the machine's clock is set forward. */
   leap(spanMs: number): Promise<void>
-  /** Lets as much time pass as `work` needs. Rejects if no timer is left that could finish it. */
+  /** Stops at the first moment when the condition is met, and says whether it was. */
+  advanceUntil(isMet: () => boolean, spanMsMax: number): Promise<boolean>
+  /** Lets as much time pass as `work` needs, up to a day. */
   runUntil<A>(work: Promise<A>): Promise<A>
   /** Keeps time still until `work`, which waits for something real, has ended. */
   stillDuring<A>(work: Promise<A>): Promise<A>
@@ -59,13 +62,18 @@ export const createVirtualClock = (idle?: () => unknown, startMs = START_MS): Vi
     return true
   }
 
-  const advance = async (spanMs: number): Promise<void> => {
+  const advanceUntil = async (isMet: () => boolean, spanMs: number): Promise<boolean> => {
     checkSpan(spanMs)
     const endMs = timeMs + spanMs
-    do await rest()
-    while (ringBy(Math.max(endMs, timeMs)))
+    do {
+      await rest()
+      if (isMet()) return true
+    } while (ringBy(Math.max(endMs, timeMs)))
     timeMs = Math.max(timeMs, endMs)
+    return false
   }
+
+  const advance = async (spanMs: number): Promise<void> => void (await advanceUntil(() => false, spanMs))
 
   return {
     nowMs: () => timeMs,
@@ -87,6 +95,7 @@ export const createVirtualClock = (idle?: () => unknown, startMs = START_MS): Vi
     notBefore: (floorMs) => void (timeMs = Math.max(timeMs, floorMs)),
     onLeap: (record) => void (recordLeap = record),
     advance,
+    advanceUntil,
     quiet,
 
     async leap(spanMs) {
@@ -102,11 +111,8 @@ export const createVirtualClock = (idle?: () => unknown, startMs = START_MS): Vi
       let hasEnded = false
       const end = () => (hasEnded = true)
       work.then(end, end)
-      for (;;) {
-        await rest()
-        if (hasEnded) return work
-        if (!ringBy(Infinity)) throw new Error('The work is stuck: it has not ended, and no timer is left to ring.')
-      }
+      if (await advanceUntil(() => hasEnded, DAY_MS)) return work
+      throw new Error("The work is stuck: it has not ended after a day of the clock's time.")
     },
 
     stillDuring(work) {

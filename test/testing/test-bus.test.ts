@@ -118,3 +118,13 @@ test('misuse is refused with its cause', async () => {
   await expect(v2.listSubscribers({})).rejects.toThrow('The bus is not running')
   await expect(bus.restart()).rejects.toThrow('is closed')
 })
+
+test("it takes the server's access keys, and signs with the first", async () => {
+  const bus = await createTestBus({ accessKeys: [{ id: 'shop', secret: 'dummy', account: '111111111111' }] })
+  onTestFinished(() => bus.close())
+  expect((await new EventBridgeV2(bus.clientConfig).createEventBus({ Name: 'a' })).EventBusArn).toContain(
+    '111111111111',
+  )
+  const stranger = new EventBridgeV2({ ...bus.clientConfig, credentials: { accessKeyId: 'x', secretAccessKey: 'y' } })
+  await expect(stranger.listEventBuses({})).rejects.toMatchObject({ name: 'UnrecognizedClientException' })
+})

@@ -1,0 +1,63 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { DEFAULT_REGION } from '../../../domain/api/arn.js'
+import type { Refusable } from '../../../domain/refusal.js'
+import { redrive, type Recorder } from '../../../projections/investigations/redrive.js'
+import { LOCAL_ACCOUNT } from '../../api/authentication.js'
+import type { Api } from '../../api/routes.js'
+import { evidenceOf, type Sources } from '../../inspection/sources.js'
+import { readerOf } from '../../ledger/reading.js'
+import type { Runtime } from '../../runtime/runtime.js'
+import { ProcessGone } from '../process.js'
+import { isExplained, type Machine } from './machine.js'
+import type { World } from './world.js'
+
+export const CALLER = {
+  account: LOCAL_ACCOUNT,
+  region: DEFAULT_REGION,
+  keyLabel: 'simulator',
+  verified: false,
+  requestId: 'simulated',
+}
+
+/** Calls one node's service. Each call resolves with nothing unless it was acknowledged. */
+export const clientOf = (world: World, machine: Machine) => {
+  const ask = async <A>(work: (runtime: Runtime) => Promise<A>): Promise<A | undefined> => {
+    const { serving } = machine
+    try {
+      return await serving?.process.whileAlive(() => work(serving.runtime))
+    } catch (error) {
+      if (error instanceof ProcessGone) world.reached.add('crash during a call')
+      else if (!isExplained(error)) world.violate('no-errors-of-its-own', error)
+      return undefined
+    }
+  }
+
+  const call =
+    (api: Api) =>
+    async <Answer = object>(operation: string, input: object): Promise<Answer | undefined> => {
+      const result = await ask(({ service }): Promise<Refusable<object>> => service(api, operation, input, CALLER))
+      if (result && E.isLeft(result) && isMalformed(result.left))
+        world.violate('takes-valid-requests', `${operation}: ${result.left.message}`)
+      return result && E.isRight(result) ? (result.right as Answer) : undefined
+    }
+
+  return {
+    v2: call('v2'),
+    classic: call('classic'),
+    redrive: (subscriber: string) =>
+      ask(async ({ sourcesFor }) => redrive.ask(await unhurried(sourcesFor(CALLER)), { subscriber })),
+  }
+}
+
+/** An inspector loads its questions from disk and pauses by real time, and either would make a run unrepeatable. */
+const unhurried = async (sources: Sources): Promise<Recorder> => ({
+  ...(await evidenceOf(sources, {})),
+  ...readerOf(sources.ledger),
+  pause: () => Promise.resolve(),
+})
+
+export type Client = ReturnType<typeof clientOf>
+
+/** Otherwise a change to the API could turn every step into a refusal, and every run into a pass. */
+const isMalformed = ({ code, message }: { code: string; message: string }): boolean =>
+  ['InvalidInput', 'Validation', 'UnknownOperation'].includes(code) && !message.startsWith('ResumePosition')

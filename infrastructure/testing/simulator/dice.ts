@@ -1,0 +1,15 @@
+import { createSeededChance } from '../seeded-chance.js'
+
+export const createDice = (seed: number, purpose: string) => {
+  const chance = createSeededChance(seed, purpose)
+  const below = (limit: number): number => Math.floor(chance.fraction() * limit)
+  return {
+    below,
+    /** True one time in that many, and otherwise absent, which keeps a story's JSON short. */
+    oneIn: (times: number): true | undefined => below(times) === 0 || undefined,
+    pick: <const A>(...choices: readonly A[]): A => choices[below(choices.length)] as A,
+    several: <A>(most: number, make: () => A): A[] => Array.from({ length: 1 + below(most) }, make),
+  }
+}
+
+export type Dice = ReturnType<typeof createDice>

@@ -1,0 +1,89 @@
+import { categoryOf } from '../../../domain/streams.js'
+import type { LedgerStore } from '../../ledger/ledger-store.js'
+import { waitUntil } from '../../runtime/clock.js'
+import type { Ports } from '../../runtime/runtime.js'
+import { createRepeatableEvaluator } from '../ports.js'
+import type { World } from './world.js'
+
+/** A failure that the story asked for. Any other error is the bus's own. */
+export class InjectedFault extends Error {}
+
+/** A process, as its ports see it. */
+export interface Host {
+  isAlive(): boolean
+  /** Told as each call goes out and as each answer comes back. Says whether the call is to fail there. */
+  cross(canFail: boolean): boolean
+}
+
+const never = <A>(): Promise<A> => new Promise(() => undefined)
+
+/** The world as one process reaches it: slowly, and past whatever traps the story has set. */
+export const faultyPorts = (
+  world: World,
+  host: Host,
+): Pick<Ports, 'ledger' | 'secrets' | 'transport' | 'evaluator'> => {
+  const { clock, ledger, secrets, stage, reached } = world
+  const { transport } = world.targets
+  const evaluator = createRepeatableEvaluator(clock)
+  const delayMs = () => world.dice.below(stage.storeMs + 1)
+  const isAway = () => clock.nowMs() < world.storeAwayUntilMs
+  let lastArrivalMs = 0
+
+  const fault = (what: string): never => {
+    world.wasDisturbed = true
+    if (what === 'append failed' || what === 'append unanswered') reached.add(what)
+    throw new InjectedFault(`Simulated: ${what}`)
+  }
+
+  const through = async <A>(name: string, call: () => Promise<A>, canFail = true): Promise<A> => {
+    if (host.cross(canFail)) fault(`${name} failed`)
+    if (!host.isAlive()) return never()
+    const answer = await call()
+    return host.cross(canFail) ? fault(`${name} unanswered`) : answer
+  }
+
+  const stored = <A>(name: string, call: () => Promise<A>): Promise<A> =>
+    through(name, () => (isAway() ? fault(`${name} failed`) : call()))
+
+  const append: LedgerStore['append'] = async (stream, ...rest) => {
+    // Appends take effect in the order of the calls.
+    lastArrivalMs = Math.max(lastArrivalMs, clock.nowMs() + delayMs())
+    if (stage.storeMs > 0) await waitUntil(clock, lastArrivalMs)
+    // A file is written by its process, but a request to a shared store outlives its sender.
+    if (stage.nodes === 1 && !host.isAlive()) return never()
+    const result = await ledger.append(stream, ...rest)
+    if (result.kind === 'conflict' && stage.nodes > 1 && categoryOf(stream) === 'deliveries')
+      reached.add('append fenced off')
+    return result
+  }
+
+  const follow: LedgerStore['follow'] = async function* (...call) {
+    for await (const page of ledger.follow(...call)) {
+      if (stage.storeMs > 0) await waitUntil(clock, clock.nowMs() + delayMs())
+      while (isAway()) await waitUntil(clock, world.storeAwayUntilMs)
+      host.cross(false)
+      yield page
+    }
+  }
+
+  return {
+    ledger: {
+      ...ledger,
+      follow,
+      append: (...call) => stored('append', () => append(...call)),
+      read: (...call) => stored('read', () => ledger.read(...call)),
+      readAll: (...call) => stored('read', () => ledger.readAll(...call)),
+      lastPosition: () => stored('read', () => ledger.lastPosition()),
+      startAt: (...call) => stored('fence', () => ledger.startAt(...call)),
+      dropPrefix: (...call) => stored('drop', () => ledger.dropPrefix(...call)),
+    },
+    secrets: {
+      ...secrets,
+      get: (...call) => through('reading a secret', () => secrets.get(...call)),
+      put: (...call) => through('keeping a secret', () => secrets.put(...call)),
+      erase: (...call) => through('erasing a secret', () => secrets.erase(...call)),
+    },
+    transport: { ...transport, exchange: (...call) => through('request', () => transport.exchange(...call), false) },
+    evaluator: { ...evaluator, evaluate: (...call) => through('evaluation', () => evaluator.evaluate(...call)) },
+  }
+}

@@ -1,0 +1,134 @@
+import type { FixedAnswer } from '../answers.js'
+import { createDice, type Dice } from './dice.js'
+import { DAY, HOUR, MINUTE, SECOND, type Request, type Stage, type Step, type Story } from './story.js'
+
+const NAMES = ['alpha', 'beta', 'gamma', 'delta', 'epsilon']
+
+const ANSWERS: readonly FixedAnswer[] = [
+  ...[200, 200, 200, 503, 503, 503, 400, 401],
+  'hang',
+  'unreachable',
+  { afterMs: 30 },
+  { afterMs: 3 * SECOND },
+  { status: 500, afterMs: 2 * SECOND },
+  { status: 429, retryAfter: 20 },
+  { status: 429, retryAfter: 90 },
+  { status: 503, retryAfter: -1 },
+]
+
+const stageOf = ({ pick, oneIn }: Dice): Stage => ({
+  nodes: pick(1, 1, 1, 1, 1, 1, 2, 3),
+  leaseMs: pick(5 * SECOND, 20 * SECOND, 20 * SECOND, 4 * HOUR),
+  storeMs: pick(0, 0, 5, 200),
+  propagationDelayMs: pick(0, 0, 0, 5 * SECOND),
+  oauth: oneIn(5) ?? false,
+})
+
+const weighted = (weight: number, make: () => Step) => ({ weight, make })
+
+/** Every kind of step, with how often it comes. */
+const repertoire = (dice: Dice, { nodes, leaseMs }: Stage) => {
+  const { below, oneIn, pick, several } = dice
+  const isShared = nodes > 1
+  let subscribers = 0
+  const who = () => NAMES[below(Math.min(subscribers, NAMES.length))] ?? ''
+  const bus = () => (oneIn(isShared ? 2 : 8) ? 'audit' : 'orders')
+  const target = () => pick('hook', 'hook', 'narrow')
+  const only = () => pick(undefined, undefined, 'order', 'refund')
+  const policy = () => ({ retries: pick(0, 1, 3, 3, 8), ageSeconds: pick(60, 60, 300, 86_400) })
+  const call = (make: () => Request) => (): Step => ({ ...make(), node: below(nodes), races: oneIn(3) })
+  const trap = () => ({ node: below(nodes), after: below(pick(4, 12, 40)) })
+  // Nodes renew their leases all the time, so a long wait costs too much unless the lease is long too.
+  const span = (...choices: number[]) => Math.min(pick(...choices), isShared ? 7 * leaseMs : Infinity)
+  const event = () => ({
+    kind: pick('order', 'refund'),
+    group: pick('g1', 'g1', 'g2', undefined),
+    deduplicationId: oneIn(8) && pick('d1', 'd2'),
+  })
+  const subscribe = (): Request => ({
+    do: 'subscribe',
+    who: NAMES[subscribers++ % NAMES.length] ?? '',
+    bus: bus(),
+    target: target(),
+    policy: policy(),
+    only: only(),
+    fifo: oneIn(2),
+    replays: oneIn(3),
+    stopped: oneIn(6),
+    transforms: oneIn(4),
+    deadLetters: oneIn(3),
+  })
+  return {
+    subscribe: weighted(3, call(subscribe)),
+    publish: weighted(
+      14,
+      call(() => ({ do: 'publish', bus: bus(), events: several(4, event) })),
+    ),
+    filter: weighted(
+      4,
+      call(() => ({ do: 'filter', who: who(), only: only(), transforms: oneIn(2) })),
+    ),
+    rarity: weighted(
+      1,
+      call(() => (oneIn(6) ? { do: 'churn', who: who(), changes: 25 } : { do: 'rotate' })),
+    ),
+    policy: weighted(
+      1,
+      call(() => ({ do: 'policy', who: who(), policy: policy() })),
+    ),
+    stop: weighted(
+      3,
+      call(() => ({ do: 'stop', who: who() })),
+    ),
+    resume: weighted(
+      4,
+      call(() => ({ do: 'resume', who: who(), latest: oneIn(3), fails: oneIn(6) })),
+    ),
+    withdraw: weighted(
+      1,
+      call(() => ({ do: pick('delete', 'revoke'), who: who() })),
+    ),
+    redrive: weighted(
+      2,
+      call(() => ({ do: 'redrive', who: who() })),
+    ),
+    retain: weighted(
+      1,
+      call(() => ({ do: 'retain', bus: bus(), days: pick(1, 2) })),
+    ),
+    answer: weighted(5, () => ({
+      do: 'answer',
+      target: oneIn(8) ? 'token' : target(),
+      answers: several(3, () => pick(...ANSWERS)),
+    })),
+    wait: weighted(7, () => ({ do: 'wait', ms: span(0, 20, SECOND, SECOND, 6 * SECOND, MINUTE, 10 * MINUTE) })),
+    longWait: weighted(1, () => ({ do: 'wait', ms: span(13 * HOUR, 25 * HOUR, 50 * HOUR) })),
+    leap: weighted(1, () => ({ do: 'leap', ms: pick(2 * MINUTE, 400 * DAY) })),
+    restart: weighted(1, () => ({ do: 'restart', node: below(nodes), downMs: span(0, SECOND, 3 * DAY) })),
+    crash: weighted(3, () => ({
+      do: 'crash',
+      ...trap(),
+      downMs: span(0, SECOND, MINUTE, 3 * DAY),
+      losesTables: oneIn(4),
+    })),
+    fail: weighted(4, () => ({ do: 'fail', ...trap() })),
+    storeAway: weighted(1, () => ({ do: 'store-away', ms: span(300, 3 * SECOND, 30 * SECOND) })),
+    freeze: weighted(isShared ? 3 : 0, () => ({ do: 'freeze', ...trap(), ms: (leaseMs / 10) * pick(5, 11, 20) })),
+  }
+}
+
+/**
+ * Each story leaves some kinds of step out altogether. With all of them in every story, one kind would keep undoing
+ * what another builds up.
+ */
+export const invent = (seed: number): Story => {
+  const dice = createDice(seed, 'story')
+  const stage = stageOf(dice)
+  const kinds = repertoire(dice, stage)
+  const makers = Object.values(kinds)
+    .filter((kind) => kind === kinds.publish || !dice.oneIn(4))
+    .flatMap(({ weight, make }) => Array<() => Step>(weight).fill(make))
+  const opening = [{ ...kinds.subscribe.make(), races: undefined }, ...(dice.oneIn(2) ? [kinds.answer.make()] : [])]
+  const rest = Array.from({ length: 8 + dice.below(28) }, () => dice.pick(...makers)())
+  return { seed, stage, steps: [...opening, ...rest] }
+}

@@ -1,0 +1,139 @@
+import { waitUntil, type Clock } from '../../runtime/clock.js'
+import type { Log } from '../../runtime/log.js'
+import type { Ports, Runtime } from '../../runtime/runtime.js'
+import { Process, ProcessGone } from '../process.js'
+import { createDurableTables } from './durable-tables.js'
+import { faultyPorts, InjectedFault } from './faulty-ports.js'
+import { SECOND, type Trap } from './story.js'
+import type { World } from './world.js'
+
+/** A hundred times what a long story takes. */
+const CROSSINGS_MAX = 500_000
+
+/** What a node says of a store that is slow or away, or of its own lapse. */
+const CONSEQUENCE = /^The ledger did not bring what was awaited|lease has lapsed|^Other changes to this resource kept/
+
+export const isExplained = (error: unknown): boolean =>
+  error instanceof InjectedFault ||
+  error instanceof ProcessGone ||
+  (error instanceof Error && CONSEQUENCE.test(error.message))
+
+/** One node's computer. Whenever its process ends it starts another, as a supervisor would. */
+export class Machine {
+  /** The process, while it takes calls. */
+  serving: { readonly process: Process; readonly runtime: Runtime } | undefined
+  traps: { readonly trap: Trap; left: number }[] = []
+  #process: Process | undefined
+  #recordLeap: Parameters<Clock['onLeap']>[0] | undefined
+  #crossings = 0
+  readonly #tables = createDurableTables()
+
+  constructor(
+    private readonly world: World,
+    private readonly name: string,
+  ) {}
+
+  get isReady(): boolean {
+    return this.serving !== undefined && !this.serving.process.lifeline.isFrozen
+  }
+
+  boot(): void {
+    const { world } = this
+    this.#recordLeap = undefined
+    const process = (this.#process = new Process((self) => world.plant(this.#portsOf(self)), world.settings))
+    process.started.then(
+      (runtime) => {
+        if (process.isAlive) this.serving = { process, runtime }
+        void runtime.failure.then((error) => process.isAlive && world.violate('keeps-running', error))
+      },
+      (error: unknown) => {
+        if (!isExplained(error)) world.violate('keeps-running', error)
+        this.#end(process, SECOND)
+      },
+    )
+  }
+
+  restart(downMs: number): void {
+    const process = this.isReady && this.serving?.process
+    if (!process) return
+    this.serving = undefined
+    void process
+      .stop()
+      .catch((error: unknown) => isExplained(error) || this.world.violate('keeps-running', error))
+      .then(() => this.#end(process, downMs))
+  }
+
+  /** As the system's clock does, it asks until the leap is on record. */
+  async recordLeap(toMs: number): Promise<void> {
+    const { clock } = this.world
+    while (clock.nowMs() < toMs) {
+      const [process, record] = [this.#process, this.#recordLeap]
+      if (!process?.isAlive || !record) return
+      try {
+        return void (await process.whileAlive(() => record(clock.nowMs(), toMs)))
+      } catch {
+        await waitUntil(clock, clock.nowMs() + SECOND)
+      }
+    }
+  }
+
+  switchOff(): void {
+    this.#process?.kill()
+    this.#process = this.serving = undefined
+  }
+
+  #end(process: Process, downMs: number): void {
+    if (process !== this.#process) return
+    this.switchOff()
+    const { clock } = this.world
+    clock.at(clock.nowMs() + downMs, () => this.boot())
+  }
+
+  #portsOf(process: Process): Ports {
+    const { world } = this
+    const isAlive = () => process.isAlive
+    const error: Log['error'] = ({ err }: { err?: unknown }, message) => {
+      if (isAlive() && !isExplained(err)) world.violate('no-errors-of-its-own', err ?? message)
+    }
+    return {
+      ...faultyPorts(world, { isAlive, cross: (canFail) => isAlive() && this.#cross(process, canFail) }),
+      tables: this.#tables.open(isAlive),
+      clock: { ...world.clock, onLeap: (record) => void (this.#recordLeap = record) },
+      chance: world.chance,
+      log: { info() {}, warn() {}, error },
+      mayResume: (arn) => world.serviceFaults.mayResume(arn) || !world.reached.add('failed resume step'),
+      nodeName: world.stage.nodes > 1 ? this.name : undefined,
+    }
+  }
+
+  #cross(process: Process, canFail: boolean): boolean {
+    if (++this.#crossings > CROSSINGS_MAX) {
+      this.world.violate('comes-to-rest', `${this.name} has crossed its ports ${CROSSINGS_MAX} times.`)
+      this.switchOff()
+    }
+    for (const each of this.traps) each.left--
+    const due = this.traps.findIndex(({ trap, left }) => left < 0 && (canFail || trap.do !== 'fail'))
+    const trap = due < 0 ? undefined : this.traps.splice(due, 1)[0]?.trap
+    if (trap?.do === 'crash') this.#crash(process, trap)
+    if (trap?.do === 'freeze') this.#freeze(process, trap.ms)
+    return trap?.do === 'fail'
+  }
+
+  #crash(process: Process, { downMs, losesTables }: Trap & { do: 'crash' }): void {
+    const { reached, targets } = this.world
+    if (!this.#recordLeap) reached.add('crash while starting')
+    if (targets.attempts.some(({ outcome }) => outcome === 'pending')) reached.add('crash during an attempt')
+    this.world.wasDisturbed = true
+    if (losesTables) this.#tables.lose()
+    this.#end(process, downMs)
+  }
+
+  #freeze({ lifeline }: Process, spanMs: number): void {
+    const { clock, reached, stage } = this.world
+    if (lifeline.isFrozen) return
+    if (spanMs > stage.leaseMs) reached.add('frozen past the lease')
+    this.world.wasDisturbed = true
+    lifeline.freeze()
+    clock.at(clock.nowMs() + spanMs, () => lifeline.thaw((action) => clock.soon(action)))
+  }
+}

@@ -1,0 +1,161 @@
+import { sequenceAt } from '../../../domain/publishing/sequence.js'
+import { streams } from '../../../domain/streams.js'
+import { checkLaws } from '../../inspection/laws.js'
+import type { LedgerStore } from '../../ledger/ledger-store.js'
+import { fromRecord } from '../../ledger/record-format.js'
+import type { Runtime } from '../../runtime/runtime.js'
+import { checkAgainstTheWorld } from './checks.js'
+import { CALLER, clientOf, type Client } from './client.js'
+import { Machine } from './machine.js'
+import { TOKEN_URL } from './requests.js'
+import { situationsIn, type Situation } from './situations.js'
+import { DAY, HOUR, SECOND, type Step, type Story } from './story.js'
+import { User } from './user.js'
+import { World, type Plant, type Violation } from './world.js'
+
+export interface Ending {
+  readonly violation: Violation | undefined
+  readonly reached: ReadonlySet<Situation>
+  readonly ledger: LedgerStore
+}
+
+/** Longer than any story keeps a node down, however its traps follow one another. */
+const DOWN_MS_MAX = 120 * DAY
+
+/** Plays one story on the real runtime, lets everything drain, and checks what is left. */
+export const play = (story: Story, plant: Plant = (ports) => ports): Promise<Ending> => new Run(story, plant).play()
+
+class Run {
+  readonly #world: World
+  readonly #user: User
+  readonly #machines: Machine[]
+  #callsOpen = 0
+
+  constructor(
+    private readonly story: Story,
+    plant: Plant,
+  ) {
+    this.#world = new World(story, plant)
+    this.#user = new User(this.#world)
+    this.#machines = Array.from({ length: story.stage.nodes }, (_, at) => new Machine(this.#world, `node-${at + 1}`))
+  }
+
+  async play(): Promise<Ending> {
+    const world = this.#world
+    for (const machine of this.#machines) machine.boot()
+    await this.#call(0, (client) => this.#user.setUp(client))
+    for (const step of this.story.steps) if (!world.violation) await this.#take(step)
+    await this.#drain()
+    const runtime = this.#machines[0]?.serving?.runtime
+    if (runtime && !world.violation) world.violation = await this.#check(runtime)
+    for (const machine of this.#machines) machine.switchOff()
+    return { violation: world.violation, reached: world.reached, ledger: world.ledger }
+  }
+
+  async #take(step: Step): Promise<void> {
+    const world = this.#world
+    const { clock, stage } = world
+    switch (step.do) {
+      case 'wait':
+        return clock.advance(step.ms)
+      case 'leap': {
+        const toMs = clock.nowMs() + step.ms
+        await this.#finish(Promise.all(this.#machines.map((machine) => machine.recordLeap(toMs))))
+        return clock.notBefore(toMs)
+      }
+      case 'store-away':
+        if (stage.nodes > 1 && step.ms > stage.leaseMs) world.reached.add('store away past the lease')
+        world.wasDisturbed = true
+        return void (world.storeAwayUntilMs = Math.max(world.storeAwayUntilMs, clock.nowMs() + step.ms))
+      case 'answer':
+        return void world.answers.set(step.target === 'token' ? TOKEN_URL : (this.#user.arns.get(step.target) ?? ''), [
+          ...step.answers,
+        ])
+      case 'restart':
+        return this.#machines[step.node % stage.nodes]?.restart(step.downMs)
+      case 'crash':
+      case 'freeze':
+      case 'fail':
+        return void this.#machines[step.node % stage.nodes]?.traps.push({ trap: step, left: step.after })
+      default:
+        return this.#call(step.node, (client) => this.#user.make(client, step), step.races)
+    }
+  }
+
+  /** Goes to the next node if that one is down, as a load balancer would, and waits if they all are. */
+  async #call(node: number, make: (client: Client) => Promise<unknown>, races = false): Promise<void> {
+    const machines = this.#machines
+    const ready = () => [...machines.slice(node), ...machines].find((machine) => machine.isReady)
+    await this.#until('starts', 'No node takes calls', DOWN_MS_MAX, () => ready() !== undefined)
+    const machine = ready()
+    if (machine) await this.#finish(make(clientOf(this.#world, machine)), races)
+  }
+
+  async #finish(work: Promise<unknown>, races = false): Promise<void> {
+    let hasEnded = false
+    this.#callsOpen++
+    void work.then(() => {
+      this.#callsOpen--
+      hasEnded = true
+    })
+    if (!races) await this.#until('calls-end', 'A call has not been answered', this.#patienceMs, () => hasEnded)
+  }
+
+  /** Faults stop. Whatever is open must now end, unaided. */
+  async #drain(): Promise<void> {
+    const world = this.#world
+    const { clock, stage } = world
+    const machines = this.#machines
+    world.answers.clear()
+    for (const machine of machines) machine.traps = []
+    await this.#until('calls-end', 'A call has not been answered', this.#patienceMs, () => this.#callsOpen === 0)
+    await this.#until('starts', 'A node is down', DOWN_MS_MAX, () => machines.every((machine) => machine.isReady))
+    if (world.violation) return
+    await clock.advance(Math.max(0, world.storeAwayUntilMs - clock.nowMs()))
+    await this.#call(0, (client) => this.#user.resumeAll(client))
+    await this.#until('drains', 'Work is still open', this.#patienceMs, () =>
+      machines.every(({ serving }) => serving && isDrained(serving.runtime, world)),
+    )
+    await clock.advance(stage.storeMs)
+  }
+
+  get #patienceMs(): number {
+    const { nodes, leaseMs } = this.story.stage
+    return HOUR + (nodes > 1 ? 20 * leaseMs : 0)
+  }
+
+  async #until(check: string, problem: string, withinMs: number, isMet: () => boolean): Promise<void> {
+    const world = this.#world
+    const isOver = () => world.violation !== undefined || isMet()
+    if (!isOver() && !(await world.clock.advanceUntil(isOver, withinMs)))
+      world.violate(check, `${problem} after ${withinMs / SECOND} s.`)
+  }
+
+  async #check({ sourcesFor }: Runtime): Promise<Violation | undefined> {
+    const world = this.#world
+    const records = world.witnessed.map(fromRecord)
+    for (const situation of situationsIn(records)) world.reached.add(situation)
+    const violation = await checkAgainstTheWorld(world, this.#user.acknowledged, records)
+    if (violation) return violation
+    const { firstBad } = await checkLaws(
+      { ...sourcesFor(CALLER), ledger: world.ledger },
+      { received: world.targets.attempts, drained: true },
+    )
+    return firstBad && { check: firstBad.law, message: firstBad.cause }
+  }
+}
+
+const isDrained = ({ context: { projections } }: Runtime, { witnessed }: World): boolean => {
+  const { deliveries, deliveryView, buses, streams: heads } = projections
+  const last = witnessed.findLast(({ stream }) => stream !== streams.nodes)
+  return (
+    (!last || heads.headOf(last.stream).revision === last.revision) &&
+    buses.all().every(({ claim }) => claim === undefined) &&
+    projections
+      .busIds()
+      .every(
+        (id) => deliveries.neededFromSequence(id) >= sequenceAt(heads.headOf(streams.busEvents(id)).revision + 1),
+      ) &&
+    deliveryView.subscriberIds().every((id) => deliveryView.changesOf(id).length === 0)
+  )
+}

@@ -1,0 +1,27 @@
+import { mkdir, mkdtemp } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { LedgerStore } from '../../ledger/ledger-store.js'
+import { pagesAfter } from '../../ledger/reading.js'
+import { closeBooks, openBooks } from '../../storage.js'
+import { Loader } from '../../transfer/loading.js'
+
+/** Copies a ledger into a new folder under `parent`. Unlike an import it checks nothing, since this one may be broken. */
+export const saveLedger = async (ledger: LedgerStore, parent: string, name: string): Promise<string> => {
+  await mkdir(parent, { recursive: true })
+  const folder = await mkdtemp(join(parent, `${name}-`))
+  const books = await openBooks(folder)
+  try {
+    const loader = new Loader(books.ledger)
+    const begun = new Set<string>()
+    for await (const page of pagesAfter(ledger, 0n))
+      for (const record of page) {
+        if (!begun.has(record.stream)) await books.ledger.startAt(record.stream, record.revision)
+        begun.add(record.stream)
+        await loader.add(record)
+      }
+    await loader.flush()
+  } finally {
+    await closeBooks(books)
+  }
+  return folder
+}

@@ -1,0 +1,105 @@
+import { once } from 'node:events'
+import { tmpdir } from 'node:os'
+import { Worker } from 'node:worker_threads'
+import type { Watch } from '../../inspection/sources.js'
+import { invent } from './invent.js'
+import { play } from './run.js'
+import { shrink } from './shrink.js'
+import { SITUATIONS, type Situation } from './situations.js'
+import type { Story } from './story.js'
+import { survey, type Seeds, type Survey } from './survey.js'
+import { tell } from './telling.js'
+import type { Plant, Violation } from './world.js'
+
+/** The rarest situation comes in about one run of a hundred, so chance alone hides one less than once in 10,000 tries. */
+export const RUNS_TO_REACH_ALL = 1000
+
+const SEEDS_PER_RANGE = 50
+
+export interface SimulateOptions extends Seeds {
+  /** How many threads share the seeds. The answer does not depend on it. */
+  readonly jobs?: number
+  /** Where the ledgers of failures are saved. */
+  readonly out?: string
+  /** With one, every run is on this thread. */
+  readonly plant?: Plant
+}
+
+export interface Example extends Violation {
+  readonly seed: number
+  /** Shrunk. `ledger` is the folder of its ledger. */
+  readonly story: Story
+  readonly told: readonly string[]
+  readonly ledger: string
+}
+
+export interface Simulation extends Seeds {
+  readonly ok: boolean
+  readonly failures: number
+  readonly failed: Survey['failed']
+  /** The first failure of each check. */
+  readonly examples: readonly Example[]
+  readonly situations: Readonly<Record<string, number>>
+  /** Empty if there were too few runs to expect them all. */
+  readonly neverReached: readonly Situation[]
+}
+
+const surveyAll = async ({ seed, runs, jobs = 1, plant }: SimulateOptions, watch: Watch): Promise<Survey[]> => {
+  const surveys: Survey[] = []
+  let [begun, done] = [0, 0]
+  const work = async (ask: (seeds: Seeds) => Promise<Survey>): Promise<void> => {
+    while (begun < runs) {
+      const range = { seed: seed + begun, runs: Math.min(SEEDS_PER_RANGE, runs - begun) }
+      begun += range.runs
+      surveys.push(await ask(range))
+      watch.onProgress?.((done += range.runs), runs)
+    }
+  }
+  const inThread = async (): Promise<void> => {
+    const worker = new Worker(new URL('surveyor.js', import.meta.url))
+    await work(async (range) => {
+      worker.postMessage(range)
+      return (await once(worker, 'message'))[0] as Survey
+    }).finally(() => ((begun = runs), worker.terminate()))
+  }
+  const threads = plant ? 1 : Math.min(jobs, Math.ceil(runs / SEEDS_PER_RANGE))
+  await (threads > 1 ? Promise.all(Array.from({ length: threads }, inThread)) : work((range) => survey(range, plant)))
+  return surveys
+}
+
+const exampleOf = async (seed: number, check: string, { out = tmpdir(), plant }: SimulateOptions): Promise<Example> => {
+  const story = await shrink(invent(seed), async (simpler) => (await play(simpler, plant)).violation?.check === check)
+  const { violation, ledger } = await play(story, plant)
+  if (!violation)
+    throw new Error(`Seed ${seed} failed ${check} once and then passed: a run has read real time or chance`)
+  const { saveLedger } = await import('./save.js')
+  return {
+    seed,
+    ...violation,
+    told: tell(story),
+    story,
+    ledger: await saveLedger(ledger, out, `ledgerbus-seed-${seed}`),
+  }
+}
+
+/** Plays the story of each seed from `seed` on. */
+export const simulate = async (options: SimulateOptions, watch: Watch = {}): Promise<Simulation> => {
+  const { seed, runs } = options
+  const surveys = await surveyAll(options, watch)
+  const failed = surveys.flatMap((each) => each.failed).sort((a, b) => a.seed - b.seed)
+  const examples: Example[] = []
+  for (const { seed, check } of failed)
+    if (!examples.some((example) => example.check === check)) examples.push(await exampleOf(seed, check, options))
+  const countOf = (situation: Situation) => surveys.reduce((sum, { reached }) => sum + (reached[situation] ?? 0), 0)
+  const neverReached = runs < RUNS_TO_REACH_ALL ? [] : SITUATIONS.filter((situation) => countOf(situation) === 0)
+  return {
+    ok: failed.length + neverReached.length === 0,
+    seed,
+    runs,
+    failures: failed.length,
+    failed,
+    examples,
+    situations: Object.fromEntries(SITUATIONS.map((situation) => [situation, countOf(situation)])),
+    neverReached,
+  }
+}

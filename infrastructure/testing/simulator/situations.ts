@@ -1,0 +1,125 @@
+import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
+import type { Recorded } from '../../../domain/recorded.js'
+import { categoryOf, idOf } from '../../../domain/streams.js'
+
+/** What stories are meant to bring about. If one never happens, the checks say nothing of it. */
+export const SITUATIONS = [
+  'filter quota refusal',
+  'concurrent modification',
+  'failed resume step',
+  'duplicate suppressed',
+  'old version delivered',
+  'update during an attempt',
+  'delivered on a retry',
+  'retries exhausted',
+  'age exhausted',
+  'dead-lettered',
+  'expiry while stopped',
+  'skipped at LATEST',
+  'abandoned',
+  'FIFO group held up',
+  'history replayed',
+  'redriven',
+  'connection deauthorized',
+  'events cut',
+  'deliveries cut',
+  'clock leapt',
+  'append failed',
+  'append unanswered',
+  'crash while starting',
+  'crash during a call',
+  'crash during an attempt',
+  'claim abandoned',
+  'bus handed back',
+  'takeover after a lapse',
+  'frozen past the lease',
+  'append fenced off',
+  'store away past the lease',
+] as const
+
+export type Situation = (typeof SITUATIONS)[number]
+
+type Shown = Situation | false | undefined
+
+/** Those that can be read from the records. The rest are noted where they are caused. */
+export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situation[] => {
+  const subscribers = new Map<string, { isFifo?: boolean; isStopped?: boolean; version: number; changedMs: number }>()
+  const matchedUnder = new Map<string, number>()
+  const subscriber = (id: string) => {
+    const known = subscribers.get(id) ?? { version: 0, changedMs: 0 }
+    subscribers.set(id, known)
+    return known
+  }
+
+  const shownBy = ({ event, stream, timeMs }: Recorded<DomainEvent>): Shown[] => {
+    switch (event.type) {
+      case 'SubscriberCreated':
+        subscriber(event.id).isFifo = event.ordering === 'FIFO'
+        return []
+      case 'SubscriberUpdateAccepted':
+        subscriber(idOf(stream)).changedMs = timeMs
+        return []
+      case 'SubscriberFiltersChanged':
+        subscriber(idOf(stream)).version = event.version
+        return []
+      case 'SubscriberRevisionApplied':
+        subscriber(event.subscriberId).isStopped = event.state === 'stopped'
+        return []
+      case 'BusEventsMatched':
+        for (const { subscriberId, sequences, filterVersion } of event.matches)
+          for (const sequence of sequences) matchedUnder.set(`${subscriberId} ${sequence}`, filterVersion)
+        return []
+      case 'DeliveryAttemptsSucceeded': {
+        const { version, changedMs } = subscriber(event.subscriberId)
+        return event.attempts.flatMap(({ sequence, number, startedMs, durationMs }): Shown[] => [
+          number > 1 && 'delivered on a retry',
+          (matchedUnder.get(`${event.subscriberId} ${sequence}`) ?? version) < version && 'old version delivered',
+          startedMs < changedMs && changedMs < startedMs + durationMs && 'update during an attempt',
+        ])
+      }
+      case 'DeliveryAttemptsFailed':
+        return [
+          subscriber(event.subscriberId).isFifo &&
+            event.attempts.some((each) => each.retryAtMs) &&
+            'FIFO group held up',
+        ]
+      case 'DeliveriesEnded':
+        return [
+          event.exhausted && (event.exhausted === 'MaximumRetryAttempts' ? 'retries exhausted' : 'age exhausted'),
+          event.end === 'expired' && subscriber(event.subscriberId).isStopped && 'expiry while stopped',
+          event.end === 'skipped' && 'skipped at LATEST',
+          (event.end === 'abandoned' || event.end === 'dead-lettered') && event.end,
+        ]
+      case 'HistoryMatched':
+        return [event.matches.length > 0 && 'history replayed']
+      case 'StreamCut':
+        return [
+          categoryOf(event.stream) === 'events' && 'events cut',
+          categoryOf(event.stream) === 'deliveries' && 'deliveries cut',
+        ]
+      case 'BusClaimSettled':
+        return [event.outcome !== 'completed' && 'claim abandoned']
+      case 'DeliveryTakenOver':
+        return [event.afterLapse && 'takeover after a lapse']
+      default:
+        return [BY_TYPE[event.type]]
+    }
+  }
+
+  return records
+    .flatMap((recorded) => (isIn('refusals', recorded) ? [BY_REFUSAL[recorded.event.code]] : shownBy(recorded)))
+    .filter((shown) => typeof shown === 'string')
+}
+
+const BY_TYPE: Partial<Record<DomainEvent['type'], Situation>> = {
+  DuplicatesSuppressed: 'duplicate suppressed',
+  DeliveriesRedriven: 'redriven',
+  ConnectionAuthorizationFailed: 'connection deauthorized',
+  ClockLeapt: 'clock leapt',
+  DeliveryHandedBack: 'bus handed back',
+}
+
+const BY_REFUSAL: Partial<Record<string, Situation>> = {
+  LimitExceeded: 'filter quota refusal',
+  ConcurrentModification: 'concurrent modification',
+}

@@ -1,0 +1,86 @@
+// A story is plain data, and any part of one is a story too: a step whose subscriber does not exist does nothing.
+import type { FixedAnswer } from '../answers.js'
+
+export const SECOND = 1000
+export const MINUTE = 60 * SECOND
+export const HOUR = 60 * MINUTE
+export const DAY = 24 * HOUR
+
+export type BusName = 'orders' | 'audit'
+/** `hook` takes any rate, and `narrow` one request a second. */
+export type TargetName = 'hook' | 'narrow'
+export type Kind = 'order' | 'refund'
+
+export interface Stage {
+  /** One has the ledger to itself. More share it, with leases. */
+  readonly nodes: number
+  readonly leaseMs: number
+  /** The longest that the store takes over an append, or to tell its followers. */
+  readonly storeMs: number
+  readonly propagationDelayMs: number
+  readonly oauth: boolean
+}
+
+export interface Draft {
+  readonly kind: Kind
+  readonly group?: string
+  readonly deduplicationId?: string
+}
+
+export interface Policy {
+  readonly retries: number
+  readonly ageSeconds: number
+}
+
+export interface Subscribe {
+  readonly do: 'subscribe'
+  readonly who: string
+  readonly bus: BusName
+  readonly target: TargetName
+  readonly policy: Policy
+  readonly only?: Kind
+  readonly fifo?: boolean
+  readonly replays?: boolean
+  readonly stopped?: boolean
+  readonly transforms?: boolean
+  readonly deadLetters?: boolean
+}
+
+export type Change =
+  | { readonly do: 'filter'; readonly only?: Kind; readonly transforms?: boolean }
+  | { readonly do: 'churn'; readonly changes: number }
+  | { readonly do: 'policy'; readonly policy: Policy }
+  | { readonly do: 'resume'; readonly latest?: boolean; readonly fails?: boolean }
+  | { readonly do: 'stop' | 'delete' | 'revoke' | 'redrive' }
+
+export type Request =
+  | Subscribe
+  | (Change & { readonly who: string })
+  | { readonly do: 'publish'; readonly bus: BusName; readonly events: readonly Draft[] }
+  | { readonly do: 'retain'; readonly bus: BusName; readonly days: number }
+  | { readonly do: 'rotate' }
+
+/** The next step does not wait for one that `races`. */
+export type Call = Request & { readonly node: number; readonly races?: boolean }
+
+/** It lies in wait until the node has made that many more port calls or heard their answers. */
+export type Trap = { readonly node: number; readonly after: number } & (
+  | { readonly do: 'crash'; readonly downMs: number; readonly losesTables?: boolean }
+  | { readonly do: 'freeze'; readonly ms: number }
+  | { readonly do: 'fail' }
+)
+
+export type Circumstance =
+  | { readonly do: 'wait' | 'leap' | 'store-away'; readonly ms: number }
+  | { readonly do: 'restart'; readonly node: number; readonly downMs: number }
+  /** The answers are given in turn, round and round. */
+  | { readonly do: 'answer'; readonly target: TargetName | 'token'; readonly answers: readonly FixedAnswer[] }
+
+export type Step = Call | Trap | Circumstance
+
+export interface Story {
+  /** Decides ids, jitter and the store's delays. */
+  readonly seed: number
+  readonly stage: Stage
+  readonly steps: readonly Step[]
+}

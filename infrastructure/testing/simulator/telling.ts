@@ -1,0 +1,111 @@
+import type { FixedAnswer } from '../answers.js'
+import {
+  DAY,
+  HOUR,
+  MINUTE,
+  SECOND,
+  type Draft,
+  type Kind,
+  type Policy,
+  type Stage,
+  type Step,
+  type Story,
+} from './story.js'
+
+const UNITS = [
+  [DAY, 'd'],
+  [HOUR, 'h'],
+  [MINUTE, 'min'],
+  [SECOND, 's'],
+] as const
+
+const span = (ms: number): string => {
+  const [size, unit] = UNITS.find(([size]) => ms >= size && ms % size === 0) ?? [1, 'ms']
+  return `${ms / size} ${unit}`
+}
+
+const listed = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(', ')
+
+const wanted = (only: Kind | undefined): string => (only ? `only ${only}s` : 'every event')
+
+const allowed = ({ retries, ageSeconds }: Policy): string => `${retries} retries within ${span(ageSeconds * SECOND)}`
+
+const event = ({ kind, group, deduplicationId }: Draft): string =>
+  `${kind}${group ? ` in ${group}` : ''}${deduplicationId ? ` as ${deduplicationId}` : ''}`
+
+const answer = (given: FixedAnswer): string => {
+  if (typeof given !== 'object') return String(given)
+  const { status = 200, retryAfter, afterMs } = given
+  return `${status}${retryAfter ? ` with Retry-After: ${retryAfter}` : ''}${afterMs ? ` after ${span(afterMs)}` : ''}`
+}
+
+const sentence = (step: Step): string => {
+  switch (step.do) {
+    case 'subscribe':
+      return listed(
+        `Subscribe ${step.who} on ${step.bus} to ${step.target}: ${wanted(step.only)}`,
+        allowed(step.policy),
+        step.fifo && 'FIFO',
+        step.replays && 'from the horizon',
+        step.stopped && 'stopped',
+        step.transforms && 'transformed',
+        step.deadLetters && 'with a dead-letter queue',
+      )
+    case 'publish':
+      return `Publish to ${step.bus}: ${listed(...step.events.map(event))}`
+    case 'filter':
+      return listed(`Have ${step.who} take ${wanted(step.only)}`, step.transforms && 'with a new transformer')
+    case 'churn':
+      return `Change the filter of ${step.who} ${step.changes} times`
+    case 'policy':
+      return `Allow ${step.who} ${allowed(step.policy)}`
+    case 'resume':
+      return listed(`Resume ${step.who}${step.latest ? ' at LATEST' : ''}`, step.fails && 'and the resume step fails')
+    case 'stop':
+    case 'delete':
+    case 'revoke':
+    case 'redrive':
+      return `${step.do.charAt(0).toUpperCase()}${step.do.slice(1)} ${step.who}`
+    case 'retain':
+      return `Keep the events of ${step.bus} for ${span(step.days * DAY)}`
+    case 'rotate':
+      return 'Give the connection new credentials'
+    case 'answer':
+      return `From now on ${step.target} answers ${step.answers.map(answer).join(', then ')}`
+    case 'wait':
+      return `Wait ${span(step.ms)}`
+    case 'leap':
+      return `The clock leaps ${span(step.ms)}`
+    case 'store-away':
+      return `The store goes away for ${span(step.ms)}`
+    case 'restart':
+      return `Shut down, and start ${span(step.downMs)} later`
+    case 'crash':
+      return listed(
+        `At port crossing ${step.after + 1} from here, crash for ${span(step.downMs)}`,
+        step.losesTables && 'losing the saved projections',
+      )
+    case 'freeze':
+      return `At port crossing ${step.after + 1} from here, freeze for ${span(step.ms)}`
+    case 'fail':
+      return `At port crossing ${step.after + 1} from here, the call fails`
+  }
+}
+
+const setting = ({ nodes, leaseMs, storeMs, propagationDelayMs, oauth }: Stage): string =>
+  listed(
+    nodes === 1 ? 'One server' : `${nodes} nodes with leases of ${span(leaseMs)}`,
+    storeMs > 0 && `a store that takes up to ${span(storeMs)}`,
+    propagationDelayMs > 0 && `updates that take ${span(propagationDelayMs)} to propagate`,
+    oauth && 'an OAuth connection',
+  )
+
+/** The story in words, a line each. */
+export const tell = ({ stage, steps }: Story): string[] => [
+  `${setting(stage)}.`,
+  ...steps.map((step, index) => {
+    const where = stage.nodes > 1 && 'node' in step ? `Node ${(step.node % stage.nodes) + 1}: ` : ''
+    return `${index + 1}. ${where}${sentence(step)}${'races' in step && step.races ? ', without waiting' : ''}.`
+  }),
+  'Then faults stop, and every subscriber is resumed.',
+]

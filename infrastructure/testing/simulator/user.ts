@@ -1,0 +1,139 @@
+import type { Client } from './client.js'
+import * as requests from './requests.js'
+import type { BusName, Change, Kind, Request, Subscribe, TargetName } from './story.js'
+import type { World } from './world.js'
+
+export interface Subscription {
+  readonly name: string
+  readonly arn: string
+  readonly bus: BusName
+  /** The kinds that every filter it may have had lets through. */
+  surelyTakes: readonly Kind[]
+}
+
+/** A bus event whose publisher was told that it is safe. */
+export interface Acknowledged {
+  readonly eventId: string
+  /** The subscribers that must get it, or have an end that says why not. */
+  readonly owedTo: readonly Subscription[]
+}
+
+interface Published {
+  readonly Entries: readonly { readonly EventId?: string; readonly SuccessCode?: string }[]
+}
+
+const KINDS: readonly Kind[] = ['order', 'refund']
+
+/** Makes a story's calls, and knows only what it asked for and was told. */
+export class User {
+  readonly arns = new Map<BusName | TargetName, string>()
+  readonly acknowledged: Acknowledged[] = []
+  readonly #subscriptions = new Map<string, Subscription>()
+  #serial = 0
+
+  constructor(private readonly world: World) {}
+
+  async setUp({ v2, classic }: Client): Promise<void> {
+    type Created = Partial<Record<'EventBusArn' | 'ConnectionArn' | 'ApiDestinationArn', string>>
+    for (const Name of ['orders', 'audit'] as const) {
+      const bus = await v2<Created>('CreateEventBus', { Name, StorageConfiguration: { RetentionPeriodInDays: 1 } })
+      this.arns.set(Name, bus?.EventBusArn ?? '')
+    }
+    const connection = await classic<Created>('CreateConnection', { Name: 'partner', ...this.#credentials() })
+    for (const [Name, rate] of [
+      ['hook', 300],
+      ['narrow', 1],
+    ] as const) {
+      const destination = await classic<Created>('CreateApiDestination', {
+        Name,
+        ConnectionArn: connection?.ConnectionArn,
+        HttpMethod: 'POST',
+        InvocationEndpoint: `https://partner.test/${Name}`,
+        InvocationRateLimitPerSecond: rate,
+      })
+      this.arns.set(Name, destination?.ApiDestinationArn ?? '')
+    }
+  }
+
+  async make(client: Client, step: Request): Promise<unknown> {
+    switch (step.do) {
+      case 'subscribe':
+        return this.#subscribe(client, step)
+      case 'publish':
+        return this.#publish(client, step)
+      case 'rotate':
+        return client.classic('UpdateConnection', { Name: 'partner', ...this.#credentials() })
+      case 'retain': {
+        const StorageConfiguration = { RetentionPeriodInDays: step.days }
+        return client.v2('UpdateEventBus', { EventBusArn: this.arns.get(step.bus), StorageConfiguration })
+      }
+      default: {
+        const subscription = this.#subscriptions.get(step.who)
+        return subscription && this.#change(client, subscription, step)
+      }
+    }
+  }
+
+  /** Also those whose creation was never acknowledged. */
+  async resumeAll({ v2 }: Client): Promise<void> {
+    const listed = await v2<{ Subscribers: { SubscriberArn: string }[] }>('ListSubscribers', {})
+    for (const { SubscriberArn } of listed?.Subscribers ?? []) {
+      this.world.serviceFaults.faults.failResume(SubscriberArn, { times: 0 })
+      await v2('UpdateSubscriber', { SubscriberArn, State: 'RUNNING' })
+    }
+  }
+
+  #credentials() {
+    return requests.credentials(this.world.stage.oauth, `secret-${++this.#serial}`)
+  }
+
+  async #subscribe({ v2 }: Client, step: Subscribe): Promise<void> {
+    const { who: name, bus, target, only } = step
+    const request = requests.subscription(step, this.arns.get(bus) ?? '', this.arns.get(target) ?? '')
+    const arn = (await v2<{ SubscriberArn: string }>('CreateSubscriber', request))?.SubscriberArn
+    if (arn) this.#subscriptions.set(name, { name, arn, bus, surelyTakes: only ? [only] : KINDS })
+  }
+
+  async #publish({ v2 }: Client, { bus, events }: Request & { do: 'publish' }): Promise<void> {
+    const subscribed = [...this.#subscriptions.values()].filter((each) => each.bus === bus)
+    const Entries = events.map((event) => requests.entry(event, ++this.#serial))
+    const published = await v2<Published>('PutRawEvents', { EventBusArn: this.arns.get(bus), Entries })
+    for (const [index, { kind }] of events.entries()) {
+      const { EventId: eventId, SuccessCode } = published?.Entries[index] ?? {}
+      const owedTo = SuccessCode === 'PUBLISHED' ? subscribed.filter((each) => each.surelyTakes.includes(kind)) : []
+      if (eventId) this.acknowledged.push({ eventId, owedTo })
+    }
+  }
+
+  async #change({ v2, redrive }: Client, subscription: Subscription, step: Change): Promise<unknown> {
+    const SubscriberArn = subscription.arn
+    const update = (members: object) => v2('UpdateSubscriber', { SubscriberArn, ...members })
+    switch (step.do) {
+      case 'filter':
+        subscription.surelyTakes = subscription.surelyTakes.filter((kind) => kind === (step.only ?? kind))
+        return update({
+          FilterConfiguration: requests.filterFor(step.only),
+          ...(step.transforms && { Transformer: requests.transformer(++this.#serial) }),
+        })
+      case 'churn':
+        for (let count = 0; count < step.changes; count++)
+          await update({ FilterConfiguration: requests.filterOn([...KINDS, `kind-${++this.#serial}`]) })
+        return
+      case 'policy':
+        return update({ RetryPolicy: requests.retryPolicy(step.policy) })
+      case 'stop':
+        return update({ State: 'STOPPED' })
+      case 'resume':
+        if (step.fails) this.world.serviceFaults.faults.failResume(SubscriberArn)
+        return update({ State: 'RUNNING', ...(step.latest && { ResumePosition: 'LATEST' }) })
+      case 'redrive':
+        return redrive(SubscriberArn)
+      case 'delete':
+      case 'revoke':
+        subscription.surelyTakes = []
+        return step.do === 'delete'
+          ? v2('DeleteSubscriber', { SubscriberArn })
+          : v2('RevokeResource', { Arn: SubscriberArn })
+    }
+  }
+}

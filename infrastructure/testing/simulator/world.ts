@@ -1,0 +1,81 @@
+import { createMemoryLedger } from '../../ledger/memory-ledger.js'
+import type { LedgerStore, StoredRecord } from '../../ledger/ledger-store.js'
+import type { Ports } from '../../runtime/runtime.js'
+import { DEFAULT_SETTINGS, type Settings } from '../../runtime/settings.js'
+import { createMemorySecretStore } from '../../secrets/memory-secret-store.js'
+import type { FixedAnswer, TargetRequest } from '../answers.js'
+import { CapturedTargets } from '../captured-targets.js'
+import { createSeededChance } from '../seeded-chance.js'
+import { createServiceFaults } from '../service-faults.js'
+import { createVirtualClock } from '../virtual-clock.js'
+import { createDice, type Dice } from './dice.js'
+import type { Situation } from './situations.js'
+import type { Stage, Story } from './story.js'
+
+export interface Violation {
+  /** The name of a law, or of one of the simulator's own checks. */
+  readonly check: string
+  readonly message: string
+  /** One that `explain` has something to say about. */
+  readonly eventId?: string
+}
+
+/** Puts a fault of its own between a process and the world, to show that the simulator would find it. */
+export type Plant = (ports: Ports) => Ports
+
+/** All that outlasts a process: the clock, the stores and the targets, and what the simulator has seen of them. */
+export class World {
+  readonly clock = createVirtualClock()
+  readonly secrets = createMemorySecretStore()
+  readonly serviceFaults = createServiceFaults()
+  readonly targets = new CapturedTargets(this.clock, { answer: (request) => this.#answer(request) })
+  readonly ledger: LedgerStore
+  /** Every record that was ever appended, whatever retention has dropped since. */
+  readonly witnessed: StoredRecord[] = []
+  readonly reached = new Set<Situation>()
+  /** By the address of a target: its answers, the next one first. */
+  readonly answers = new Map<string, FixedAnswer[]>()
+  readonly stage: Stage
+  readonly settings: Settings
+  readonly chance
+  readonly dice: Dice
+  storeAwayUntilMs = 0
+  /** Whether anything has happened that excuses a request which the ledger does not show. */
+  wasDisturbed = false
+  /** The first. */
+  violation: Violation | undefined
+
+  constructor(
+    { seed, stage }: Story,
+    readonly plant: Plant,
+  ) {
+    this.stage = stage
+    this.settings = { ...DEFAULT_SETTINGS, leaseMs: stage.leaseMs, propagationDelayMs: stage.propagationDelayMs }
+    this.chance = createSeededChance(seed, 'runtime')
+    this.dice = createDice(seed, 'world')
+    const store = createMemoryLedger()
+    this.ledger = {
+      ...store,
+      append: async (stream, expectedRevision, records) => {
+        const result = await store.append(stream, expectedRevision, records)
+        if (result.kind === 'conflict') return result
+        for (const [index, record] of records.entries()) {
+          const position = result.position - BigInt(records.length - 1 - index)
+          this.witnessed.push({ ...record, stream, revision: expectedRevision + 1 + index, position })
+        }
+        return result
+      },
+    }
+  }
+
+  violate(check: string, cause: unknown): void {
+    this.violation ??= { check, message: cause instanceof Error ? (cause.stack ?? cause.message) : String(cause) }
+  }
+
+  #answer({ targetArn, url }: TargetRequest): FixedAnswer | undefined {
+    const answers = this.answers.get(targetArn || url)
+    const answer = answers?.shift()
+    if (answer !== undefined) answers?.push(answer)
+    return answer
+  }
+}

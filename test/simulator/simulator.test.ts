@@ -1,0 +1,107 @@
+import { expect, test } from 'vitest'
+import { simulationInWords } from '../../infrastructure/cli/commands/simulate.js'
+import { inspectLedger } from '../../infrastructure/inspection/folder-inspector.js'
+import { collect } from '../../infrastructure/inspection/inspector.js'
+import { pagesAfter } from '../../infrastructure/ledger/reading.js'
+import { invent } from '../../infrastructure/testing/simulator/invent.js'
+import { play } from '../../infrastructure/testing/simulator/run.js'
+import { simulate } from '../../infrastructure/testing/simulator/simulate.js'
+import { survey } from '../../infrastructure/testing/simulator/survey.js'
+import { scratchFolder } from '../e2e/processes.js'
+import { numbers } from '../support/scene.js'
+
+const OK = { kind: 'response', status: 200, headers: {}, body: new Uint8Array() }
+const inLedger = (change) => (ports) => ({ ...ports, ledger: { ...ports.ledger, ...change(ports.ledger) } })
+const inTransport = (change) => (ports) => ({ ...ports, transport: { exchange: change(ports.transport.exchange) } })
+
+/** A refused connection is reported as a success. */
+const hidingRefusals = inTransport((exchange) => async (...call) => {
+  const outcome = await exchange(...call)
+  return call[2] && outcome.kind === 'network-error' ? OK : outcome
+})
+
+test('a seed gives the same ledger every time, whatever runs beside it', async () => {
+  const ledgerOf = async (seed) => collect(pagesAfter((await play(invent(seed))).ledger, 0n))
+  const seeds = numbers(12, 1)
+  const together = await Promise.all(seeds.map(ledgerOf))
+  for (const seed of seeds)
+    expect(JSON.stringify(await ledgerOf(seed), hashes)).toBe(JSON.stringify(together[seed - 1], hashes))
+})
+
+const hashes = (_, value) => value.hash ?? value
+
+test('a planted fault is reported with its seed, a shrunk story and a ledger that explain can open', async () => {
+  const simulation = await simulate({ seed: 1, runs: 30, out: scratchFolder(), plant: hidingRefusals })
+  expect(simulation).toMatchObject({ ok: false, runs: 30, failures: simulation.failed.length, neverReached: [] })
+  const { seed, story, ledger, eventId } = simulation.examples.find(
+    ({ check }) => check === 'no-acknowledged-event-lost',
+  )
+  expect(story.steps.map((step) => step.do).sort()).toEqual(
+    ['answer', 'publish', 'subscribe', 'wait'].slice(0, story.steps.length),
+  )
+  expect(story.steps.length).toBeLessThan(invent(seed).steps.length)
+
+  const printed = simulationInWords(simulation)
+    .flat()
+    .map((part) => part.text ?? part)
+    .join('\n')
+  expect(printed).toContain(`Seed ${seed} fails no-acknowledged-event-lost.`)
+  expect(printed).toMatch(/From now on \w+ answers unreachable\./)
+  expect(printed).toContain(`ledgerbus explain ${eventId} --ledger ${ledger}`)
+
+  const inspector = await inspectLedger(ledger)
+  const { subscribers } = await inspector.explain({ event: eventId }).finally(() => inspector.close())
+  expect(subscribers).toMatchObject([{ verdict: 'delivered' }])
+})
+
+test.each([
+  [
+    'a store that drops too much',
+    'no-acknowledged-event-lost',
+    inLedger((ledger) => ({
+      dropPrefix: (stream, before) => ledger.dropPrefix(stream, stream.startsWith('events') ? 1e9 : before),
+    })),
+  ],
+  [
+    'a request that is sent twice',
+    'attempts-are-as-recorded',
+    inTransport(
+      (exchange) =>
+        (...call) => (exchange(...call), exchange(...call)),
+    ),
+  ],
+  [
+    'a request that never ends',
+    'drains',
+    inTransport(
+      (exchange) =>
+        (...call) =>
+          call[2] ? new Promise(() => {}) : exchange(...call),
+    ),
+  ],
+  [
+    'a store that never answers a publish',
+    'calls-end',
+    inLedger((ledger) => ({
+      append: (stream, ...rest) =>
+        stream.startsWith('events') ? new Promise(() => {}) : ledger.append(stream, ...rest),
+    })),
+  ],
+  [
+    'an evaluator that throws',
+    'no-errors-of-its-own',
+    (ports) => ({ ...ports, evaluator: { evaluate: () => Promise.reject(new TypeError('planted')) } }),
+  ],
+  [
+    'tables that lose a change',
+    'rebuild-equals-live',
+    (ports) => (
+      ports.tables.resident('subscriberCounts').set('x', 1),
+      { ...ports, tables: { ...ports.tables, clear() {} } }
+    ),
+  ],
+])('%s fails %s', async (_, check, plant) => {
+  let seed = 0
+  while (!(await survey({ seed: ++seed, runs: 1 }, plant)).failed.some((each) => each.check === check))
+    expect(seed).toBeLessThan(100)
+})
