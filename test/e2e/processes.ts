@@ -36,14 +36,16 @@ export const start = (args, { env = {}, cwd = tmpdir(), program = [MAIN], detach
   onTestFinished(async () => void (await stop('SIGKILL')))
 
   /** Resolves with the match once the process has printed it. */
-  const printed = async (pattern, name = 'stdout') => {
-    while (!pattern.test(output[name])) {
+  const printed = async (pattern, name = 'stdout', from = 0) => {
+    const match = () => pattern.exec(output[name].slice(from))
+    while (!match()) {
       const end = await Promise.race([once(child[name], 'data').then(() => undefined), exited])
-      if (end && !pattern.test(output[name])) throw new Error(`It ended without printing ${pattern}: ${end.stderr}`)
+      if (end && !match()) throw new Error(`It ended without printing ${pattern}: ${end.stderr}`)
     }
-    return pattern.exec(output[name])
+    return match()
   }
-  return { child, exited, stop, printed }
+  const printsNext = (pattern, name) => printed(pattern, name, output[name].length)
+  return { child, exited, stop, printed, printsNext }
 }
 
 export const run = (args, { input = '', ...options } = {}) => {
