@@ -6,6 +6,7 @@ import type { Address } from './address.js'
 
 type Creator = (service: unknown) => EventEmitter
 interface Channel {
+  getConnectivityState(tryToConnect: false): number
   close(): void
 }
 interface Internals {
@@ -13,6 +14,7 @@ interface Internals {
   createChannel: () => Promise<Channel>
 }
 
+const CHANNEL_READY = 2
 const KEEP_ALIVE_TIMEOUT_MS = 10_000
 let clientsMade = 0
 
@@ -33,6 +35,7 @@ const ignoringLateAnswers = (batchStream: EventEmitter): EventEmitter => {
 
 export interface Client {
   readonly api: EventStoreDBClient
+  readonly isConnected: () => boolean
   end(): Promise<void>
 }
 
@@ -72,6 +75,7 @@ export const createClient = (address: Address): Client => {
   }
   return {
     api,
+    isConnected: () => channel?.getConnectivityState(false) === CHANNEL_READY,
     async end() {
       ended = true
       await api.dispose()

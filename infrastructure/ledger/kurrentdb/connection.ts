@@ -10,6 +10,7 @@ import { Away, lastingFailure } from './failures.js'
 export const PATIENCE_MS = 1000
 /** Discovery and a handshake may take longer than one caller waits, so a new client is left to finish them. */
 const CONNECTING_MAX_MS = 10_000
+const PAUSE_MAX_MS = 250
 const SILENCE = new Error('it timed out')
 
 export interface Call {
@@ -22,7 +23,6 @@ export interface Call {
 interface Session extends Client {
   readonly startedMs: number
   readonly interrupters: Set<(cause: unknown) => void>
-  hasAnswered: boolean
 }
 
 /** Adds what the client lacks: a timer on every call, repeats, and a fresh start after a failure. */
@@ -48,17 +48,16 @@ export class Connection {
       const session = this.#currentSession()
       try {
         const result = await this.#timed(session, work)
-        session.hasAnswered = true
         if (this.#isAway) this.log?.info({ server: this.address.server }, 'KurrentDB is answering again')
         this.#isAway = false
         return result
       } catch (error) {
         const lasting = lastingFailure(error, this.address)
         if (lasting) throw lasting
-        const isConnecting = !session.hasAnswered && performance.now() - session.startedMs < CONNECTING_MAX_MS
+        const isConnecting = !session.isConnected() && performance.now() - session.startedMs < CONNECTING_MAX_MS
         // After NotLeaderError it is this client that knows where the leader is.
         if (!(error instanceof NotLeaderError) && !(error === SILENCE && isConnecting)) void this.#end(session, error)
-        const pauseMs = (this.patienceMs / 100) * Math.min(2 ** tries, 25)
+        const pauseMs = Math.min(10 * 2 ** tries, PAUSE_MAX_MS)
         // One try is never all: it may have been this process that stood still.
         if (tries > 1 && performance.now() + pauseMs > lastTryMs) throw this.#giveUp(error)
         await sleep(pauseMs)
@@ -80,7 +79,6 @@ export class Connection {
       ...createClient(this.address),
       startedMs: performance.now(),
       interrupters: new Set(),
-      hasAnswered: false,
     })
   }
 

@@ -13,7 +13,7 @@ const Text = t.union([t.type({ text: t.string }), t.type({ json: t.UnknownRecord
 const Bytes = t.union([Text, t.type({ base64: t.string })])
 const Data = t.type({ body: Text, payloads: t.array(Bytes) })
 export const Metadata = t.type({ revision: t.number, hash: t.string })
-const Traced = t.type({ cause: t.string, caller: t.union([t.undefined, t.type({ requestId: t.string })]) })
+const Traced = t.intersection([t.type({ cause: t.string }), t.partial({ caller: t.type({ requestId: t.string }) })])
 
 const isWithin = (value: unknown, depth: number): boolean =>
   typeof value !== 'object' || !value || (depth > 0 && Object.values(value).every((each) => isWithin(each, depth - 1)))

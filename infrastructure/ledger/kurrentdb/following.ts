@@ -10,6 +10,8 @@ import { Away } from './failures.js'
 import { Page, Unreadable, type Records } from './records.js'
 import { subscribe, type Subscription } from './subscription.js'
 
+const PAUSE_MAX_MS = 500
+
 export interface Followed {
   readonly connection: Connection
   readonly names: Names
@@ -66,7 +68,7 @@ export async function* follow(
         if (!(error instanceof Away) && !signal.aborted && message !== complaint) log?.error({}, (complaint = message))
       }
       unsubscribe()
-      const pauseMs = (connection.patienceMs / 100) * Math.min(2 ** failures++, 50)
+      const pauseMs = Math.min(10 * 2 ** failures++, PAUSE_MAX_MS)
       await sleep(pauseMs, undefined, { signal }).catch(() => undefined)
     }
   } finally {

@@ -1,4 +1,6 @@
 import { jsonEvent, NO_STREAM as NOT_STARTED, type JSONEventData } from '@eventstore/db-client'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { OperatorError } from '../../operator-error.js'
 import { NO_STREAM, type AppendResult, type NewRecord } from '../ledger-store.js'
 import { weightOf } from '../page.js'
 import type { Names } from './address.js'
@@ -10,6 +12,8 @@ import { Away } from './failures.js'
 import type { Parts } from './parts.js'
 import { STREAM_STARTED, type Records } from './records.js'
 import { appendEvents, expecting, truncate } from './streams.js'
+
+const READABLE_TRIES_MAX = 50
 
 /** The records as events, if they fit one append. */
 const inline = (appendId: string, stream: string, first: number, records: readonly NewRecord[]) => {
@@ -65,11 +69,21 @@ export class Writer {
         const position = outcome.position ?? (await this.#positionOf(stream, expectedRevision + records.length))
         return { kind: 'appended', position }
       }
-      const actualRevision = outcome.actual + ((await this.records.offsetOf(stream)) ?? 0)
+      const actualRevision = await this.#onceReadable(stream, outcome.actual)
       // Once the stream is past that revision, not even a delayed copy of the stubs can be written.
       if (!whole && actualRevision > expectedRevision) await this.parts.free(appendId)
       return { kind: 'conflict', actualRevision }
     })
+  }
+
+  /** The server also reports a conflict with what it has not replicated yet, and may still lose. */
+  async #onceReadable(stream: string, eventRevision: number): Promise<number> {
+    for (let tries = 0; tries < READABLE_TRIES_MAX; tries++) {
+      const { revision = NO_STREAM, offset = 0 } = (await this.records.headOf(stream)) ?? {}
+      if (revision >= eventRevision + offset) return revision
+      await sleep(this.connection.patienceMs / READABLE_TRIES_MAX)
+    }
+    throw new OperatorError(`KurrentDB reported a change to ${stream} that it has not committed.`)
   }
 
   async #positionOf(stream: string, revision: number): Promise<bigint> {

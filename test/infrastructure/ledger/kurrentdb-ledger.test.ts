@@ -1,11 +1,7 @@
 import { afterAll, beforeAll, describe } from 'vitest'
-import { openKurrentLedger } from '../../../infrastructure/ledger/kurrentdb-ledger.js'
 import { describeLedgerContract, describeSharedLedgerContract } from './contract.js'
 import { Double } from './kurrentdb/double.js'
-import { newLedgerAt, REAL_URL } from './kurrentdb/servers.js'
-
-/** No server fails here, so a busy machine must not look like one that does. */
-const open = (url: string) => openKurrentLedger(url, { patienceMs: 20_000 })
+import { newLedgerAt, open, REAL_URL } from './kurrentdb/servers.js'
 
 const describeContracts = (name: string, serverUrl: () => string) => {
   describeLedgerContract(name, () => open(newLedgerAt(serverUrl())))

@@ -1,0 +1,249 @@
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { NO_STREAM } from '../../../infrastructure/ledger/ledger-store.js'
+import { everything, follower, labels, record, records } from './contract.js'
+import { proposed } from './kurrentdb/database.js'
+import { IMPATIENT, open, startDouble, startLedger } from './kurrentdb/servers.js'
+
+const take = async (pages, count) => {
+  const taken = []
+  while (taken.length < count) taken.push(...(await pages.next()).value)
+  return taken
+}
+const followed = (ledger, afterPosition = 0n) => {
+  const controller = new AbortController()
+  onTestFinished(() => controller.abort())
+  return follower(ledger, afterPosition, controller.signal)
+}
+const chatter = (database, count) =>
+  database.append(
+    'theirs-1',
+    'any',
+    Array.from({ length: count }, () => proposed('Chatted', {})),
+  )
+
+describe.each(['batch', 'plain'])('on the %s path', (path) => {
+  const settings = { batchAppend: path === 'batch' }
+
+  test.each([
+    ['silence', true],
+    ['silence', false],
+    ['hang-up', true],
+    ['timeout', true],
+    ['unavailable', true],
+    ['busy', false],
+  ] as const)('after %s (written: %s) the same append is resent, ahead of later ones', async (answer, written) => {
+    const { double, ledger } = await startLedger(settings, IMPATIENT)
+    double.faults.push({ answer, written })
+    const results = await Promise.all([
+      ledger.append('a', NO_STREAM, records(2)),
+      ledger.append('b', NO_STREAM, [record('b')]),
+      ledger.append('a', 1, [record('a')]),
+    ])
+
+    const all = await everything(ledger)
+    expect(labels(all)).toEqual([0, 1, 'b', 'a'])
+    expect(results).toEqual(all.slice(1).map(({ position }) => ({ kind: 'appended', position })))
+    const [sent, resent] = double.appends.filter(({ stream }) => stream === 'ledgerbus.a')
+    expect(resent).toEqual({ ...sent, path })
+  })
+
+  test('a limit below the default is named, and not tried again', async () => {
+    const { double, database, ledger } = await startLedger(settings)
+    database.maxAppendSize = 1000
+    await expect(ledger.append('a', NO_STREAM, records(1, 2000))).rejects.toThrow(/only 1000 bytes.*MaxAppendSize/)
+    expect(double.appends.filter(({ stream }) => stream === 'ledgerbus.a')).toHaveLength(1)
+    expect(await ledger.append('a', NO_STREAM, records(1))).toMatchObject({ kind: 'appended' })
+  })
+
+  test('a stream that someone has tombstoned is named', async () => {
+    const { database, ledger } = await startLedger(settings)
+    database.tombstone('ledgerbus.a')
+    await expect(ledger.append('a', NO_STREAM, records(1))).rejects.toThrow('ledgerbus.a was deleted')
+    await expect(ledger.read('a', 0, 1)).rejects.toThrow('ledgerbus.a was deleted')
+    expect(await ledger.readAll(0n)).toEqual([])
+  })
+})
+
+describe('appending', () => {
+  test('of two nodes that append the very same record, only one is told that it won', async () => {
+    const { double, ledger } = await startLedger()
+    const other = await open(double.url)
+    const results = await Promise.all([ledger, other].map((each) => each.append('a', NO_STREAM, records(1))))
+    expect(results.map(({ kind }) => kind).sort()).toEqual(['appended', 'conflict'])
+  })
+
+  test('a conflict is reported only once the winner can be read', async () => {
+    const { database, ledger } = await startLedger({}, IMPATIENT)
+    await ledger.append('a', NO_STREAM, records(1))
+    const visible = vi.spyOn(database, 'visible').mockReturnValue(undefined)
+    await expect(ledger.append('a', NO_STREAM, records(1))).rejects.toThrow('has not committed')
+    visible.mockReset().mockReturnValueOnce(undefined)
+    expect(await ledger.append('a', NO_STREAM, records(1))).toEqual({ kind: 'conflict', actualRevision: 0 })
+  })
+
+  test("an append survives the end of another ledger's batch stream, which makes the client forget it", async () => {
+    const [{ double, ledger }, other] = await Promise.all([startLedger(), startLedger()])
+    let answer
+    double.faults.push({ answer: new Promise((resolve) => (answer = resolve)) })
+    const appending = ledger.append('a', NO_STREAM, records(1))
+    await double.until(() => double.appends.at(-1).stream === 'ledgerbus.a')
+    await other.ledger.close()
+    answer()
+    expect(await appending).toMatchObject({ kind: 'appended' })
+    expect(await everything(ledger)).toHaveLength(1)
+  })
+
+  test('a follower node sends the ledger to the leader', async () => {
+    const [leader, replica] = await Promise.all([startDouble(), startDouble()])
+    replica.leader = leader
+    const ledger = await open(replica.url)
+    await ledger.append('a', NO_STREAM, records(1))
+    expect(leader.database.visible('ledgerbus.a')).toHaveLength(1)
+    expect(labels(await everything(ledger))).toEqual([0])
+  })
+})
+
+describe('while the server is away', () => {
+  const absences = {
+    stopped: [(double) => double.stop(), (double) => double.start()],
+    frozen: [(double) => (double.isFrozen = true), (double) => (double.isFrozen = false)],
+  }
+
+  test.each(Object.keys(absences))('%s: calls fail, a follower waits, and all carry on after', async (name) => {
+    const [leave, comeBack] = absences[name]
+    const log = { info: vi.fn(), warn: vi.fn(), error: vi.fn() }
+    const { double, ledger } = await startLedger({}, { ...IMPATIENT, log })
+    await ledger.append('a', NO_STREAM, [record('before')])
+    const pages = followed(ledger)
+    await take(pages, 1)
+    const waiting = take(pages, 1)
+
+    leave(double)
+    const appends = records(50).map((each, index) => ledger.append('a', index, [each]))
+    const calls = [...appends, ledger.lastPosition(), ledger.lastPosition(), ledger.read('a', 0, 1), ledger.readAll(0n)]
+    const failures = (await Promise.allSettled(calls)).map(({ reason }) => reason)
+    for (const { message } of failures) expect(message).toContain(`127.0.0.1:${double.port} is not answering`)
+    // The fifty did not each wait their turn to fail.
+    expect(new Set(failures.slice(0, 50)).size).toBe(1)
+    expect(log.warn).toHaveBeenCalledOnce()
+
+    await comeBack(double)
+    const { position } = await ledger.append('a', 0, [record('after')])
+    expect(labels(await waiting)).toEqual(['after'])
+    expect(await ledger.lastPosition()).toBe(position)
+    expect(log.info).toHaveBeenCalledOnce()
+  })
+
+  test('a read that is cut off is not taken for a complete one', async () => {
+    const { double, ledger } = await startLedger()
+    await ledger.append('a', NO_STREAM, records(1))
+    const frozen = vi.spyOn(double.database, 'visible').mockImplementationOnce(() => {
+      // The read is left open, until a failed append makes the adapter replace its client.
+      const { call } = double.reads.at(-1)
+      call.write = call.end = () => true
+      double.faults.push({ answer: 'unavailable' })
+      void ledger.append('b', NO_STREAM, records(1))
+      return []
+    })
+    expect(labels(await ledger.read('a', 0, 1))).toEqual([0])
+    expect(frozen).toHaveBeenCalledTimes(2)
+  })
+})
+
+describe('following', () => {
+  const endings = {
+    ends: (call) => call.end(),
+    fails: (call) => call.emit('error', { code: 2, details: 'Consumer too slow' }),
+    'is denied': (call) => call.emit('error', { code: 16, details: 'Unauthenticated' }),
+  }
+
+  test.each(Object.keys(endings))('no record is lost behind a checkpoint when a subscription %s', async (name) => {
+    const { double, database, ledger } = await startLedger()
+    const pages = followed(ledger)
+    await ledger.append('a', NO_STREAM, [record('first')])
+    await take(pages, 1)
+
+    // These reach the client, checkpoints and all, while nothing takes them from it.
+    await ledger.append('a', 0, records(10))
+    chatter(database, 3000)
+    await double.until(() => double.subscriptions[0].sent >= 15)
+    await ledger.lastPosition()
+    endings[name](double.subscriptions[0].call)
+    await ledger.append('a', 10, [record('last')])
+    expect(labels(await take(pages, 11))).toEqual([...Array(10).keys(), 'last'])
+  })
+
+  test("a new subscription starts at the last checkpoint, past other applications' events", async () => {
+    const { double, database, ledger } = await startLedger()
+    const waiting = take(followed(ledger), 1)
+    await double.until(() => double.subscriptions[0]?.sent === 2)
+    chatter(database, 3000)
+    await double.until(() => double.subscriptions[0].sent === 4)
+    await ledger.lastPosition()
+    double.subscriptions[0].call.end()
+    await double.until(() => double.subscriptions.length === 1)
+    expect(database.indexAt(double.subscriptions[0].from)).toBeGreaterThan(2000)
+
+    await ledger.append('a', NO_STREAM, records(1))
+    expect(labels(await waiting)).toEqual([0])
+  })
+
+  test('a slow follower makes the server wait, and one that leaves cancels its call', async () => {
+    const { double, ledger } = await startLedger()
+    await ledger.append('a', NO_STREAM, records(1500))
+    const pages = followed(ledger)
+    const { value: first } = await pages.next()
+    await everything(ledger)
+    expect(double.subscriptions[0].sent - first.length).toBeLessThan(1000)
+
+    await pages.return()
+    await double.until(() => double.subscriptions.length === 0)
+  })
+
+  test('any number will do as a position to read after', async () => {
+    const { ledger } = await startLedger()
+    await ledger.append('a', NO_STREAM, records(3))
+    const [, { position }] = await everything(ledger)
+    expect(labels(await ledger.readAll(position - 1n))).toEqual([1, 2])
+    expect(labels(await take(followed(ledger, position + 1n), 1))).toEqual([2])
+    expect(await ledger.readAll(10n ** 12n)).toEqual([])
+  })
+
+  test("an event that someone else put in one of the ledger's streams is damage", async () => {
+    const { database, ledger } = await startLedger()
+    database.append('ledgerbus.a', 'any', [{ ...proposed('Noted', {}), data: Buffer.from('{ not JSON') }])
+    for (const reading of [() => ledger.read('a', 0, 1), () => ledger.readAll(0n), () => followed(ledger).next()])
+      await expect(reading()).rejects.toThrow(
+        'Event 0 of the KurrentDB stream ledgerbus.a was not written by ledgerbus',
+      )
+  })
+})
+
+describe('the last position', () => {
+  test("is never that of another ledger's, another application's or the server's own event", async () => {
+    const { double, database, ledger } = await startLedger()
+    const neighbour = await open(`${double.url}&prefix=ledgerbus2`)
+    await neighbour.append('a', NO_STREAM, records(1))
+    expect(await ledger.lastPosition()).toBe(0n)
+
+    const { position } = await ledger.append('a', NO_STREAM, records(2))
+    await ledger.startAt('b', 7)
+    await ledger.dropPrefix('a', 1)
+    await neighbour.append('a', 0, records(1))
+    database.append('$ce-ledgerbus.a', 'any', [proposed('$>', '0@ledgerbus.a')])
+    chatter(database, 600)
+    expect(await ledger.lastPosition()).toBe(position)
+    for (const seen of [await everything(ledger), await take(followed(ledger), 1)])
+      expect(seen).toMatchObject([{ stream: 'a', revision: 1, position }])
+    expect(await ledger.readAll(position)).toEqual([])
+  })
+
+  test('costs one read of one event once it has been found, and callers share reads', async () => {
+    const { double, database, ledger } = await startLedger()
+    chatter(database, 100)
+    await ledger.lastPosition()
+    double.reads.length = 0
+    await Promise.all(Array.from({ length: 100 }, () => ledger.lastPosition()))
+    expect(double.reads.map(({ sent }) => sent)).toEqual([1, 1])
+  })
+})
