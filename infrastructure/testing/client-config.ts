@@ -4,8 +4,8 @@ import { isMap } from '../../domain/api/shape.js'
 import type { WireResponse } from '../api/exchange.js'
 import type { WireRequest } from '../api/protocols.js'
 import type { Service } from '../api/service.js'
-import type { AccessSettings } from '../api/settings.js'
 import type { Chance } from '../runtime/chance.js'
+import type { Settings } from '../runtime/settings.js'
 
 /** `attempt=1; max=3`, which is the only way that a retry strategy can learn the client's `maxAttempts`. */
 const ATTEMPT_HEADER = 'amz-sdk-request'
@@ -35,18 +35,18 @@ const retryStrategy = {
 }
 
 /** The first access key, where there are any. */
-const credentialsFor = ({ accessKeys: [key] = [] }: AccessSettings) => {
+const credentialsFor = ({ accessKeys: [key] = [] }: Settings) => {
   const { id: accessKeyId = 'tester', secret = 'not-a-secret' } = key ?? {}
   return { accessKeyId, secretAccessKey: typeof secret === 'string' ? secret : (process.env[secret.fromEnv] ?? '') }
 }
 
 export const createClientConfig = (
-  access: AccessSettings,
+  settings: Settings,
   send: (request: WireRequest, body: Buffer) => Promise<WireResponse>,
 ) => ({
-  region: DEFAULT_REGION,
+  region: settings.resources?.region ?? DEFAULT_REGION,
   endpoint: 'http://127.0.0.1',
-  credentials: credentialsFor(access),
+  credentials: credentialsFor(settings),
   requestHandler: {
     async handle(request: SdkRequest) {
       const { status, headers, body } = await send(request, bytesOf(request.body))

@@ -1,6 +1,7 @@
 import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
 import { randomUUID } from 'node:crypto'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { createInlineEvaluator } from '../../infrastructure/expressions/inline-evaluator.js'
 import { createTestBus, times } from '../../infrastructure/testing/index.js'
 import { dataFilter, DAY, jsonata, MINUTE, SECOND } from '../support/scene.js'
 import { openShop } from './shop.js'
@@ -45,11 +46,17 @@ test('a repeated client token still makes nothing new', async () => {
   expect((await v2.createEventBus(request)).EventBusArn).toBe((await v2.createEventBus(request)).EventBusArn)
 })
 
-test('an endless expression runs out of steps', async () => {
-  const { bus, subscribe, publish } = await openShop()
-  await subscribe({ Transformer: jsonata('($f := function() { $f() }; $f())'), RetryPolicy: { MaxRetryAttempts: 0 } })
-  const [event] = await publish(1)
-  expect(JSON.stringify(await bus.explain({ event }))).toContain('took longer than 1000 ms')
+test("an expression's time is counted in steps, whatever the machine's clock says", async () => {
+  const evaluator = createInlineEvaluator({ timeLimitMs: 10, countsSteps: true })
+  const resultOf = async (source) =>
+    (await evaluator.evaluate({ expressions: [`{% ${source} %}`], input: '{}', nowMs: 0, seed: '' }))[0]
+  let nowMs = 0
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => (nowMs += DAY))
+  onTestFinished(() => clock.mockRestore())
+  expect(await resultOf('$sum([1..100].($ * 2))')).toMatchObject({ text: '10100' })
+  expect(await resultOf('($f := function() { $f() }; $f())')).toMatchObject({
+    message: expect.stringContaining('longer than 10 ms'),
+  })
 })
 
 test('a day of retries ends as the policy says', async () => {
@@ -127,4 +134,12 @@ test("it takes the server's access keys, and signs with the first", async () => 
   )
   const stranger = new EventBridgeV2({ ...bus.clientConfig, credentials: { accessKeyId: 'x', secretAccessKey: 'y' } })
   await expect(stranger.listEventBuses({})).rejects.toMatchObject({ name: 'UnrecognizedClientException' })
+})
+
+test('it starts with declared resources, and its clients are in their region', async () => {
+  const bus = await createTestBus({ resources: { region: 'eu-west-1', buses: [{ Name: 'declared' }] } })
+  onTestFinished(() => bus.close())
+  expect((await new EventBridgeV2(bus.clientConfig).listEventBuses({})).EventBuses).toMatchObject([
+    { Name: 'declared' },
+  ])
 })

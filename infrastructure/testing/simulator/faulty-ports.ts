@@ -53,7 +53,7 @@ export const faultyPorts = (
     if (stage.nodes === 1 && !host.isAlive()) return never()
     const result = await ledger.append(stream, ...rest)
     if (result.kind === 'conflict' && stage.nodes > 1 && categoryOf(stream) === 'deliveries')
-      reached.add('append fenced off')
+      reached.add('nodes raced to record a delivery')
     return result
   }
 

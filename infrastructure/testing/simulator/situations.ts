@@ -17,7 +17,7 @@ export const SITUATIONS = [
   'expiry while stopped',
   'skipped at LATEST',
   'abandoned',
-  'FIFO group held up',
+  'FIFO delivery retried',
   'history replayed',
   'redriven',
   'connection deauthorized',
@@ -33,7 +33,7 @@ export const SITUATIONS = [
   'bus handed back',
   'takeover after a lapse',
   'frozen past the lease',
-  'append fenced off',
+  'nodes raced to record a delivery',
   'store away past the lease',
 ] as const
 
@@ -81,7 +81,7 @@ export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situati
         return [
           subscriber(event.subscriberId).isFifo &&
             event.attempts.some((each) => each.retryAtMs) &&
-            'FIFO group held up',
+            'FIFO delivery retried',
         ]
       case 'DeliveriesEnded':
         return [

@@ -1,0 +1,73 @@
+// node --test docs/examples/testing/shop.test.js
+import assert from 'node:assert/strict'
+import { afterEach, beforeEach, test } from 'node:test'
+import { createTestBus, times } from 'ledgerbus/testing'
+import { filter, jsonata, openShop } from './shop.js'
+
+const HOUR = 3600 * 1000
+
+let bus, shop
+
+beforeEach(async () => {
+  bus = await createTestBus({ seed: 1 })
+  shop = await openShop(bus.clientConfig)
+})
+
+afterEach(() => bus.close())
+
+test('a paid order is shipped, though the partner stumbles', async () => {
+  bus.script(shop.partnerArn, times(2, 503), 200)
+  const id = await shop.publish({ id: 'A-1', status: 'paid' })
+  await bus.clock.advance(HOUR)
+
+  const statuses = bus.attempts.map(({ status }) => status)
+  assert.deepEqual(statuses, [503, 503, 200], await bus.why(id))
+})
+
+test('the 25th filter change of a day is refused', async () => {
+  const allow = (tenant) => shop.update({ FilterConfiguration: filter({ detail: { tenant: [tenant] } }) })
+  for (let tenant = 1; tenant <= 24; tenant++) await allow(tenant)
+
+  await assert.rejects(allow(25), { name: 'LimitExceededException' })
+  await allow(24) // The same filter again is free.
+  await bus.clock.advance(24 * HOUR)
+  await allow(25)
+})
+
+// The new events call it `state`, and keep the id under `order`.
+const FilterConfiguration = filter({ detail: { state: ['PAID'] } })
+const Transformer = jsonata('{ "order": $events.Data.detail.order.id }')
+
+const bodiesAfter = async (migrate) => {
+  await shop.update({ State: 'STOPPED' })
+  await shop.publish({ id: 'old', status: 'paid' })
+  await migrate()
+  await shop.publish({ order: { id: 'new' }, state: 'PAID' })
+  await shop.update({ State: 'RUNNING' })
+  await bus.clock.advance(HOUR)
+  return bus.attempts.map(({ body }) => body)
+}
+
+test('changed together, each event gets the transformer that fits it', async () => {
+  const bodies = await bodiesAfter(() => shop.update({ FilterConfiguration, Transformer }))
+  assert.deepEqual(bodies, ['{"order":"old"}', '{"order":"new"}'])
+})
+
+test('changed first, the transformer spoils the waiting event', async () => {
+  const bodies = await bodiesAfter(() => shop.update({ Transformer }).then(() => shop.update({ FilterConfiguration })))
+  assert.deepEqual(bodies, ['{}', '{"order":"new"}'])
+})
+
+test('an outage of an hour outlasts the default retry policy', async () => {
+  const backAt = bus.clock.nowMs() + HOUR
+  bus.script(shop.partnerArn, ({ at }) => (at < backAt ? 503 : 200))
+  const id = await shop.publish({ id: 'A-1', status: 'paid' })
+  await bus.clock.advance(2 * HOUR)
+
+  const verdict = async () => (await bus.explain({ event: id })).subscribers[0].verdict
+  assert.equal(await verdict(), 'dropped')
+
+  await bus.redrive({ subscriber: 'ship' })
+  await bus.settle()
+  assert.equal(await verdict(), 'delivered')
+})
