@@ -39,6 +39,13 @@ export const busSummary = (bus: Bus) => ({
   EventBusAccountId: parseArn(bus.arn).account,
 })
 
+/** An account that a bus is shared with is told only what it is and whose. */
+export const sharedBusSummary = ({ arn, name }: Bus) => ({
+  EventBusArn: arn,
+  Name: name,
+  EventBusAccountId: parseArn(arn).account,
+})
+
 export const attachedPolicy = ({ arn, policies }: Bus, name: PolicyName): Refusable<object> => {
   const policy = policies?.[name]
   return policy

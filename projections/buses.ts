@@ -3,6 +3,7 @@ import { parseArn, parseResourceArn, type Home } from '../domain/api/arn.js'
 import type { BusChange } from '../domain/bus/events.js'
 import type { ListBusesRequest } from '../domain/bus/requests.js'
 import { busNotFound, evolve, type Bus } from '../domain/bus/state.js'
+import { ownedBy, owns } from '../domain/policy/authorize.js'
 import type { Recorded } from '../domain/recorded.js'
 import type { Refusable } from '../domain/refusal.js'
 import { createClientTokens } from './client-tokens.js'
@@ -11,6 +12,10 @@ import { valuesOf, type Tables } from './tables.js'
 import { createTally } from './tally.js'
 
 const homeKey = ({ account, region }: Home): string => `${account}:${region}/`
+
+/** Where a shared bus stands among another account's names. No name has a space, so it takes none of them. */
+const guestKey = ({ arn, name, id }: Bus, account: string): string =>
+  `${homeKey({ ...parseArn(arn), account })}${name} ${id}`
 
 /** The buses that exist now. */
 export const createBuses = (tables: Tables) => {
@@ -30,8 +35,16 @@ export const createBuses = (tables: Tables) => {
     const home = homeKey(parseArn(bus.arn))
     buses.delete(bus.id)
     idsByName.delete(home + bus.name)
+    for (const account of Object.keys(bus.shares ?? {})) idsByName.delete(guestKey(bus, account))
     owned.add(home, -1)
     tokens.forget(bus)
+  }
+
+  /** Whoever owns it, so `authorize` must follow. A bus in another region is not found. */
+  const inRegion = (arn: string, region: string): Refusable<Bus> => {
+    const named = parseResourceArn(arn)
+    const bus = buses.get(named.id)
+    return bus?.arn === arn && named.region === region ? E.right(bus) : busNotFound(arn)
   }
 
   return {
@@ -41,18 +54,17 @@ export const createBuses = (tables: Tables) => {
       if (after) buses.set(after.id, after)
       if (after && !before) enter(after)
       if (before && !after) leave(before)
+      if (after && event.type === 'BusShared') idsByName.set(guestKey(after, event.account), after.id)
+      if (after && event.type === 'BusUnshared') idsByName.delete(guestKey(after, event.account))
     },
 
     byId: (id: string): Bus | undefined => buses.get(id),
 
-    /** A bus in another account or region is not found. */
-    byArn(arn: string, caller: Home): Refusable<Bus> {
-      const { id, account, region } = parseResourceArn(arn)
-      const bus = buses.get(id)
-      return bus?.arn === arn && account === caller.account && region === caller.region
-        ? E.right(bus)
-        : busNotFound(arn)
-    },
+    inRegion,
+
+    /** For what only its owner may do. */
+    byArn: (arn: string, caller: Home): Refusable<Bus> =>
+      E.flatMap(inRegion(arn, caller.region), (bus) => ownedBy(caller, bus)),
 
     byName(home: Home, name: string): Bus | undefined {
       const id = idsByName.get(homeKey(home) + name)
@@ -65,13 +77,14 @@ export const createBuses = (tables: Tables) => {
 
     all: (): Bus[] => valuesOf(buses),
 
-    /** In order of name. */
+    /** The caller's own and those shared with it, in order of name. */
     list(request: ListBusesRequest, caller: Home): Refusable<Page<Bus>> {
-      const { NamePrefix = '', EventBusAccountId: owner = caller.account, NextToken: token, MaxResults: size } = request
+      const { NamePrefix = '', EventBusAccountId: owner, NextToken: token, MaxResults: size } = request
       const prefix = homeKey(caller) + NamePrefix
-      return page(idsByName, { prefix, query: ['buses', owner], token, size, badToken: 'InvalidInput' }, (id) =>
-        owner === caller.account ? buses.get(id) : undefined,
-      )
+      return page(idsByName, { prefix, query: ['buses', owner], token, size, badToken: 'InvalidInput' }, (id) => {
+        const bus = buses.get(id)
+        return bus && (owner === undefined || owns({ account: owner }, bus)) ? bus : undefined
+      })
     },
   }
 }

@@ -1,5 +1,6 @@
-import * as E from 'fp-ts/lib/Either.js'
 import { parseArn, parseResourceArn, type Home } from '../domain/api/arn.js'
+import type { Bus } from '../domain/bus/state.js'
+import { ownedBy, owns } from '../domain/policy/authorize.js'
 import type { Recorded } from '../domain/recorded.js'
 import type { Refusable } from '../domain/refusal.js'
 import { idOf } from '../domain/streams.js'
@@ -42,10 +43,13 @@ export const createSubscribers = (tables: Tables) => {
     tokens.forget(subscriber)
   }
 
-  const list = (listing: string, request: ListSubscribersRequest): Refusable<Page<Subscriber>> => {
+  const list = (listing: string, request: ListSubscribersRequest, owner?: Home): Refusable<Page<Subscriber>> => {
     const { NamePrefix = '', NextToken: token, MaxResults: size } = request
     const prefix = listing + NamePrefix
-    return page(listings, { prefix, query: [], token, size, badToken: 'InvalidInput' }, (id) => subscribers.get(id))
+    return page(listings, { prefix, query: [], token, size, badToken: 'InvalidInput' }, (id) => {
+      const subscriber = subscribers.get(id)
+      return subscriber && (!owner || owns(owner, subscriber)) ? subscriber : undefined
+    })
   }
 
   return {
@@ -61,13 +65,11 @@ export const createSubscribers = (tables: Tables) => {
 
     byId: (id: string): Subscriber | undefined => subscribers.get(id),
 
-    /** A subscriber in another account or region is not found. */
+    /** Only its owner may have it. A subscriber in another region is not found. */
     byArn(arn: string, caller: Home): Refusable<Subscriber> {
-      const { id, account, region } = parseResourceArn(arn)
+      const { id, region } = parseResourceArn(arn)
       const subscriber = subscribers.get(id)
-      return subscriber?.arn === arn && account === caller.account && region === caller.region
-        ? E.right(subscriber)
-        : subscriberNotFound(arn)
+      return subscriber?.arn === arn && region === caller.region ? ownedBy(caller, subscriber) : subscriberNotFound(arn)
     },
 
     /** Each account has its own names on each bus. */
@@ -86,7 +88,9 @@ export const createSubscribers = (tables: Tables) => {
 
     listOwnedBy: (owner: Home, request: ListSubscribersRequest) => list(ownerListing(owner), request),
 
-    listOn: (busId: string, request: ListSubscribersRequest) => list(busListing(busId), request),
+    /** The bus's owner sees every account's, and anyone else its own. */
+    listOn: (bus: Bus, caller: Home, request: ListSubscribersRequest) =>
+      list(busListing(bus.id), request, owns(caller, bus) ? undefined : caller),
   }
 }
 

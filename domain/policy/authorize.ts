@@ -53,8 +53,7 @@ const names = ({ principals }: Statement, { account, roleArn = account }: Princi
 export const owns = ({ account }: Principal, { arn }: { readonly arn: string }): boolean =>
   parseArn(arn).account === account
 
-/** It is also the answer for another account's bus that does not exist, so that a stranger cannot tell the two apart. */
-export const notAuthorized = (busArn: string, { account, roleArn }: Principal, action: string): Refusable<never> =>
+const notAuthorized = (busArn: string, { account, roleArn }: Principal, action: string): Refusable<never> =>
   refuse(
     'AccessDenied',
     `${roleArn ?? `Account ${account}`} is not authorized to perform events:${action} on ${busArn}`,
@@ -84,3 +83,37 @@ export const authorize = <Bus extends Guarded>(
   }
   return isAllowed ? E.right(bus) : notAuthorized(bus.arn, principal, action)
 }
+
+/** A publish is allowed only if each of its entries is. */
+export const authorizeEach = <Bus extends Guarded, Item>(
+  bus: Bus,
+  principal: Principal,
+  action: 'PutEvents' | 'PutRawEvents',
+  entries: readonly Item[],
+  keysOf: (entry: Item) => ConditionKeys,
+): Refusable<Bus> => {
+  const isDenied = (entry: Item) => E.isLeft(authorize(bus, principal, action, keysOf(entry)))
+  return owns(principal, bus) || !entries.some(isDenied) ? E.right(bus) : notAuthorized(bus.arn, principal, action)
+}
+
+/** Whether a statement lets the principal do something, given the right request. Then it may know of the bus. */
+export const isOpenTo = (bus: Guarded, principal: Principal): boolean =>
+  statementsOf(bus.policies).some(
+    (statement) =>
+      statement.effect === 'Allow' &&
+      names(statement, principal) &&
+      statement.coversResource(bus.arn) &&
+      statement.conditions.every((each) => !each.namesCallers || each.holds(valuesIn(bus, principal, {}))),
+  )
+
+/** For what no policy can grant. */
+export const ownedBy = <Resource extends { readonly arn: string }>(
+  principal: Principal,
+  resource: Resource,
+): Refusable<Resource> =>
+  owns(principal, resource)
+    ? E.right(resource)
+    : refuse(
+        'AccessDenied',
+        `Account ${principal.account} is not authorized to do this to ${resource.arn}. Only its owner is.`,
+      )

@@ -41,10 +41,13 @@ const principalsOf = (value: unknown, path: string): string[] => {
   })
 }
 
-const anyOf = (patterns: readonly string[], form: RegExp, path: string, example: string) => {
-  const globs = patterns.map((pattern) =>
-    form.test(pattern) ? globOf(pattern) : mistake(`${path} has ${quoted(pattern)}, which is not * or ${example}`),
+const patternsOf = (value: unknown, path: string, form: RegExp, example: string): string[] =>
+  textsOf(value, path).map((pattern) =>
+    form.test(pattern) ? pattern : mistake(`${path} has ${quoted(pattern)}, which is not * or ${example}`),
   )
+
+const anyOf = (patterns: readonly string[]) => {
+  const globs = patterns.map(globOf)
   return (text: string) => globs.some((glob) => glob(text))
 }
 
@@ -55,12 +58,12 @@ const statementOf = (value: unknown, index: number): Statement => {
   const { Sid = '', Effect, Principal, Action, Resource, Condition = {} } = membersOf(value, path, STATEMENT_MEMBERS)
   if (typeof Sid !== 'string') mistake(`${path}.Sid must be a string`)
   if (Effect !== 'Allow' && Effect !== 'Deny') return mistake(`${path}.Effect must be Allow or Deny`)
-  const actions = textsOf(Action, `${path}.Action`).map((action) => action.toLowerCase())
+  const actions = patternsOf(Action, `${path}.Action`, /^(\*|[a-z0-9-]+:[a-z0-9*?]+)$/i, 'like events:PutEvents')
   return {
     effect: Effect,
     principals: new Set(principalsOf(Principal, `${path}.Principal`)),
-    coversAction: anyOf(actions, /^(\*|[a-z0-9-]+:[a-z0-9*?]+)$/, `${path}.Action`, 'like events:PutEvents'),
-    coversResource: anyOf(textsOf(Resource, `${path}.Resource`), /^(\*$|arn:)/, `${path}.Resource`, 'an ARN'),
+    coversAction: anyOf(actions.map((action) => action.toLowerCase())),
+    coversResource: anyOf(patternsOf(Resource, `${path}.Resource`, /^(\*$|arn:)/, 'an ARN')),
     conditions: conditionsOf(Condition, `${path}.Condition`),
   }
 }

@@ -41,7 +41,7 @@ const certificateOf = ({ certFile, keyFile }: NonNullable<AccessSettings['tls']>
 export const checkAddress = ({ host }: Address, settings: AccessSettings): void => {
   if (!settings.accessKeys && !isLoopback(host))
     throw new OperatorError(
-      `Refusing to listen on ${host || 'every address'} without access keys: any credentials would be accepted. Add accessKeys to the configuration, or use a loopback address such as 127.0.0.1.`,
+      `Refusing to listen on ${host || 'every address'}: without access keys, any credentials would be accepted. Add accessKeys to the configuration, or use a loopback address such as 127.0.0.1.`,
     )
   createAuthenticator(settings)
   if (settings.tls) certificateOf(settings.tls)

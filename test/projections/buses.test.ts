@@ -27,7 +27,7 @@ test('a bus is found only by its whole ARN, in its own account and region', () =
   const { buses } = project(event)
   expect(buses.byArn(event.arn, HOME).right).toMatchObject({ id: 'b1', state: 'CREATING' })
   expect(buses.byArn(event.arn, ELSEWHERE)).toEqual(refused('ResourceNotFound', 'Event bus not found: orders'))
-  expect(buses.byArn(event.arn, STRANGER)).toEqual(refused('ResourceNotFound'))
+  expect(buses.byArn(event.arn, STRANGER)).toEqual(refused('AccessDenied'))
   expect(buses.byArn(event.arn.replace('orders', 'other'), HOME)).toEqual(refused('ResourceNotFound'))
 })
 

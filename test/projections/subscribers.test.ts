@@ -31,8 +31,10 @@ test('a subscriber is found only by its whole ARN, in its own account and region
     applied: [{ arn }],
   } = project(created('s1', 'a'))
   expect(subscribers.byArn(arn, HOME).right.id).toBe('s1')
-  expect(subscribers.byArn(arn, STRANGER)).toEqual(refused('ResourceNotFound', `Subscriber not found: ${arn}`))
-  expect(subscribers.byArn(arn, { ...HOME, region: 'eu-west-1' })).toEqual(refused('ResourceNotFound'))
+  expect(subscribers.byArn(arn, STRANGER)).toEqual(refused('AccessDenied'))
+  expect(subscribers.byArn(arn, { ...HOME, region: 'eu-west-1' })).toEqual(
+    refused('ResourceNotFound', `Subscriber not found: ${arn}`),
+  )
   expect(subscribers.byArn(arn.replace('/a/', '/b/'), HOME)).toEqual(refused('ResourceNotFound'))
 })
 
@@ -52,7 +54,7 @@ test('lists are in order of name and then of id', () => {
     created('s0', 'b'),
   )
   expect(idsIn(subscribers.listOwnedBy(HOME, {}))).toEqual(['s2', 's3', 's1', 's0'])
-  expect(idsIn(subscribers.listOn(BUS.id, { NamePrefix: 'a' }))).toEqual(['s3', 's1'])
+  expect(idsIn(subscribers.listOn(BUS, HOME, { NamePrefix: 'a' }))).toEqual(['s3', 's1'])
   expect(idsIn(subscribers.listOwnedBy(STRANGER, {}))).toEqual([])
 })
 

@@ -5,9 +5,10 @@ import { decide } from '../../../domain/bus/decide.js'
 import type { BusChange } from '../../../domain/bus/events.js'
 import { BusRequest, CreateBusRequest, ListBusesRequest, UpdateBusRequest } from '../../../domain/bus/requests.js'
 import { evolve, type Bus } from '../../../domain/bus/state.js'
+import { authorize, owns } from '../../../domain/policy/authorize.js'
 import type { Refusable } from '../../../domain/refusal.js'
 import { streams } from '../../../domain/streams.js'
-import { busSummary, createdBus, describeBus, updatedBus } from '../../../projections/bus-views.js'
+import { busSummary, createdBus, describeBus, sharedBusSummary, updatedBus } from '../../../projections/bus-views.js'
 import { resourceId } from '../../runtime/chance.js'
 import type { Context } from '../../runtime/context.js'
 import { operation, type Call, type Operations } from '../operation.js'
@@ -34,7 +35,8 @@ export const busOperations = (context: Context): Operations => {
 
     DescribeEventBus: operation(BusRequest, ({ EventBusArn }, { caller }) =>
       pipe(
-        projections.buses.byArn(EventBusArn, caller),
+        projections.buses.inRegion(EventBusArn, caller.region),
+        E.flatMap((bus) => authorize(bus, caller, 'DescribeEventBus')),
         E.map((bus) => describeBus(bus, windowStartMs(bus))),
       ),
     ),
@@ -58,7 +60,10 @@ export const busOperations = (context: Context): Operations => {
     ListEventBuses: operation(ListBusesRequest, (request, { caller }) =>
       pipe(
         projections.buses.list(request, caller),
-        E.map(({ rows, nextToken }) => ({ EventBuses: rows.map(busSummary), NextToken: nextToken })),
+        E.map(({ rows, nextToken }) => ({
+          EventBuses: rows.map((bus) => (owns(caller, bus) ? busSummary(bus) : sharedBusSummary(bus))),
+          NextToken: nextToken,
+        })),
       ),
     ),
   }

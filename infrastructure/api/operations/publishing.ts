@@ -1,5 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { acceptsPublishing } from '../../../domain/bus/state.js'
+import { acceptsPublishing, type Bus } from '../../../domain/bus/state.js'
+import { authorizeEvents, authorizeRawEvents } from '../../../domain/policy/entry-keys.js'
 import { PutEventsRequest, PutRawEventsRequest } from '../../../domain/publishing/requests.js'
 import { submitEvents, submitRawEvents, type Submitted } from '../../../domain/publishing/submission.js'
 import { PublishThrottle } from '../../../domain/publishing/throttle.js'
@@ -13,10 +14,15 @@ export const publishingOperations = (context: Context, publisher: Publisher, log
   const { clock, chance, projections, settings } = context
   const throttle = new PublishThrottle(settings.quotas)
 
-  const put = async (busArn: string, submitted: Refusable<Submitted[]>, call: Call): Promise<Refusable<object>> => {
+  const put = async (
+    busArn: string,
+    submitted: Refusable<Submitted[]>,
+    call: Call,
+    authorize: (bus: Bus) => Refusable<Bus>,
+  ): Promise<Refusable<object>> => {
     const { account, region } = call.caller
     if (E.isLeft(submitted)) return submitted
-    const bus = E.flatMap(projections.buses.byArn(busArn, call.caller), acceptsPublishing)
+    const bus = E.flatMap(E.flatMap(projections.buses.inRegion(busArn, region), authorize), acceptsPublishing)
     if (E.isLeft(bus)) return bus
     const admitted = throttle.admit(`${account}/${region}`, bus.right.id, submitted.right, clock.nowMs())
     if (E.isLeft(admitted)) return admitted
@@ -38,10 +44,14 @@ export const publishingOperations = (context: Context, publisher: Publisher, log
   return {
     PutEvents: operation(PutEventsRequest, (request, call) => {
       const receipt = { ...call.caller, nowMs: clock.nowMs(), uuid: () => chance.uuid() }
-      return put(request.EventBusArn, submitEvents(request, receipt), call)
+      return put(request.EventBusArn, submitEvents(request, receipt), call, (bus) =>
+        authorizeEvents(bus, call.caller, request),
+      )
     }),
     PutRawEvents: operation(PutRawEventsRequest, (request, call) =>
-      put(request.EventBusArn, submitRawEvents(request, call.caller), call),
+      put(request.EventBusArn, submitRawEvents(request, call.caller), call, (bus) =>
+        authorizeRawEvents(bus, call.caller, request),
+      ),
     ),
   }
 }

@@ -2,6 +2,8 @@ import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { parseResourceArn, type Home } from '../../../domain/api/arn.js'
 import type { Bus } from '../../../domain/bus/state.js'
+import { authorize } from '../../../domain/policy/authorize.js'
+import { authorizeUpdate, subscriberKeys } from '../../../domain/policy/subscriber-keys.js'
 import type { Refusable } from '../../../domain/refusal.js'
 import { streams } from '../../../domain/streams.js'
 import { decide } from '../../../domain/subscriber/decide.js'
@@ -65,7 +67,9 @@ export const subscriberOperations = (context: Context, mayResume: MayResume = ()
       pipe(
         request.EventBusArn === undefined
           ? subscribers.listOwnedBy(caller, request)
-          : E.flatMap(buses.byArn(request.EventBusArn, caller), (bus) => subscribers.listOn(bus.id, request)),
+          : E.flatMap(buses.inRegion(request.EventBusArn, caller.region), (bus) =>
+              subscribers.listOn(bus, caller, request),
+            ),
         E.map(({ rows, nextToken }) => ({ Subscribers: rows.map(subscriberSummary), NextToken: nextToken })),
       ),
     ),
@@ -91,10 +95,14 @@ const create = async (context: Context, request: CreateSubscriberRequest, call: 
     stream: streams.subscriber(id),
     load: () => E.right(subscribers.createdWith(home, request.ClientToken)),
     decide: (createdWithToken, nowMs) =>
-      E.flatMap(buses.byArn(request.EventBusArn, home), (bus) =>
-        decide(
-          { type: 'Create', request, id, home, nowMs, quotas, createdWithToken, ...factsOf(bus, nowMs) },
-          undefined,
+      pipe(
+        buses.inRegion(request.EventBusArn, home.region),
+        E.flatMap((bus) => authorize(bus, call.caller, 'CreateSubscriber', subscriberKeys(request))),
+        E.flatMap((bus) =>
+          decide(
+            { type: 'Create', request, id, home, nowMs, quotas, createdWithToken, ...factsOf(bus, nowMs) },
+            undefined,
+          ),
         ),
       ),
     evolve,
@@ -110,6 +118,8 @@ const update = (context: Context, request: UpdateSubscriberRequest, call: Call, 
     ...onSubscriber(context, call, request.SubscriberArn),
     decide: (subscriber, nowMs) => {
       const facts = { nowMs, bus: subscriber && buses.byId(subscriber.busId), isReplaying: deliveries.isReplaying(id) }
+      const allowed = facts.bus && authorizeUpdate(facts.bus, call.caller, request)
+      if (allowed && E.isLeft(allowed)) return allowed
       const given = (resumeStepFails: boolean) =>
         decide({ type: 'Update', request, ...facts, resumeStepFails }, subscriber)
       // The step is taken only for a resume that nothing else refuses.

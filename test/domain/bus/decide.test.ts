@@ -254,6 +254,17 @@ test('every type of domain event survives JSON and its codec', () => {
     finish(),
     { type: 'Tag', tags: JSON.parse('{"__proto__":"1","b":"2"}') },
     { type: 'Untag', keys: ['b'] },
+    {
+      type: 'PutPolicy',
+      request: {
+        PolicyDocument: JSON.stringify({ Statement: { Effect: 'Deny', Principal: '*', Action: '*', Resource: '*' } }),
+      },
+      revisionId: 'r1',
+      bytesMax: 100,
+    },
+    { type: 'DeletePolicy', request: {} },
+    { type: 'Share', account: '111111111111', permission: 'FullAccess', revisionId: 'r2' },
+    { type: 'Share', account: '111111111111', revisionId: 'r3' },
     claim(),
     { type: 'SettleClaim', subscriberId: 's2', subscriberExists: false },
     remove(),
