@@ -25,6 +25,8 @@ export interface Known {
   readonly order: number
   /** It runs on AWS, and is known only from what was seen of it. */
   readonly imported?: true
+  /** It is another account's bus, of which whoever asks sees only the events that matched its own subscribers. */
+  readonly foreign?: true
 }
 
 /** Every resource there has ever been, by name and by id. */

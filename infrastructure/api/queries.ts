@@ -4,6 +4,8 @@ import type { ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream/promises'
 import { readDocument } from '../../domain/pattern/document.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
+import { OutOfBounds } from '../../projections/investigations/boundary/sight.js'
+import { sourcesWithin } from '../inspection/caller-sources.js'
 import { INQUIRY_NAMES, pathOf } from '../inspection/inquiries.js'
 import { inquire, type Rows } from '../inspection/inspector.js'
 import type { Sources, Watch } from '../inspection/sources.js'
@@ -24,12 +26,13 @@ const PROGRESS_INTERVAL_MS = 100
 const lineOf = (row: object): string => `${JSON.stringify(row)}\n`
 
 const failureOf = (error: unknown): Refusable<never> => {
+  if (error instanceof OutOfBounds) return refuse('AccessDenied', error.message)
   if (error instanceof OperatorError) return refuse('Internal', error.message)
   throw error
 }
 
-/** The request is a GET's query or a POST's JSON. Only a POST may write, since a link or an image can make a GET. */
-const ask = async (sources: Sources, { method, path, body }: Visit, watch: Watch): Promise<Refusable<Rows>> => {
+/** The request is a GET's query or a POST's JSON. */
+const ask = async (sources: Sources, { path, body }: Visit, watch: Watch): Promise<Refusable<Rows>> => {
   const { pathname, searchParams } = new URL(path, 'http://localhost')
   const name = INQUIRY_NAMES.find((each) => pathOf(each) === pathname)
   if (!name) return refuse('UnknownOperation', `The endpoints are ${INQUIRY_NAMES.map(pathOf).join(', ')}`)
@@ -40,10 +43,7 @@ const ask = async (sources: Sources, { method, path, body }: Visit, watch: Watch
   if (repeated !== undefined) return refuse('InvalidInput', `${repeated} is given twice. Separate a list with commas.`)
   const input = body.length === 0 ? query : readDocument(body.toString())?.value
   if (input === undefined) return refuse('InvalidInput', 'The request body is not valid JSON')
-  const records = {
-    sources: method === 'POST' ? sources : { ...sources, record: undefined },
-    watch: progress === 'true' ? watch : { signal: watch.signal },
-  }
+  const records = { sources, watch: progress === 'true' ? watch : { signal: watch.signal } }
   return inquire(records, name, input).catch(failureOf)
 }
 
@@ -57,7 +57,7 @@ async function* linesOf(rows: Refusable<Rows>): AsyncGenerator<string> {
 }
 
 /** Reads the ledger no faster than the client reads the answer, and stops when the response is closed. */
-const answerQuery = async (sources: Sources, visit: Visit, response: ServerResponse): Promise<void> => {
+export const answerQuery = async (sources: Sources, visit: Visit, response: ServerResponse): Promise<void> => {
   const closed = new AbortController()
   response.once('close', () => closed.abort())
   const begin = (status: number) => response.headersSent || response.writeHead(status, HEADERS).flushHeaders()
@@ -82,5 +82,10 @@ export const queryEndpoint = ({ sourcesFor }: Runtime): Endpoint => ({
     path.startsWith('/api/') && !('smithy-protocol' in headers || 'x-amz-target' in headers),
   needsCaller: true,
   refusal: (error) => ({ status: statusOf(error.code), headers: HEADERS, body: Buffer.from(lineOf({ error })) }),
-  answer: (visit, caller) => (response) => answerQuery(sourcesFor(caller), visit, response),
+  answer(visit, caller) {
+    const whole = sourcesFor(caller)
+    // Only a POST may write, since a link or an image can make a GET.
+    const sources = sourcesWithin(visit.method === 'POST' ? whole : { ...whole, record: undefined }, caller)
+    return (response) => answerQuery(sources, visit, response)
+  },
 })

@@ -75,7 +75,8 @@ export class Provisioner {
   }
 
   async createSubscriber(Name: string, EventBusArn: string, TargetArn: string, blocks: Blocks): Promise<string> {
-    const { partition, account } = parseArn(EventBusArn)
+    // The bus may be another account's.
+    const { partition, account } = parseArn(TargetArn)
     const { SubscriberArn } = await this.call<{ SubscriberArn: string }>('CreateSubscriber', {
       Name,
       EventBusArn,

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
+import type { Evidence } from '../../projections/investigations/evidence.js'
 import type { Recorder } from '../../projections/investigations/redrive.js'
 import type { Projections } from '../../projections/projections.js'
 import type { Evaluator } from '../expressions/evaluator.js'
@@ -25,6 +26,10 @@ export interface Sources {
   savedTables(): TableStore
   waitFor(stream: string, revision: number, watch: Watch): Promise<void>
   readonly record?: Recorder['record']
+  /** Whose question it is, if it came through the server. */
+  readonly account?: string
+  /** Stands in for reading the ledger, for a caller who may see only part of it. */
+  readonly evidence?: (watch: Watch) => Promise<Evidence>
 }
 
 /** How long a question may keep the bus, which shares its thread, waiting. */
@@ -42,7 +47,9 @@ export const createPause = ({ signal }: Watch): (() => Promise<void>) => {
 }
 
 export const evidenceOf = async (sources: Sources, watch: Watch): Promise<Recorder> => {
-  const { ledger, evaluate, record } = sources
+  const { evaluate, record, account } = sources
+  if (sources.evidence) return { ...(await sources.evidence(watch)), record, account }
+  const { ledger } = sources
   const reader = readerOf(ledger)
   const pause = createPause(watch)
   return {
@@ -55,5 +62,6 @@ export const evidenceOf = async (sources: Sources, watch: Watch): Promise<Record
     pause,
     evaluate,
     record,
+    account,
   }
 }

@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
 import { busEventsOf, type BusEvent } from '../../domain/publishing/bus-event.js'
-import { formatSequence, indexOf, revisionOf } from '../../domain/publishing/sequence.js'
+import { formatSequence, revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import { categoryOf, idOf, streams } from '../../domain/streams.js'
@@ -12,6 +12,8 @@ import { iso } from './time.js'
 import { readOne, readStream, revisionAtTime, type Revisions } from './reading.js'
 
 export const busEventsStreamOf = (bus: Known): string => (bus.imported ? bus.stream : streams.busEvents(bus.id))
+
+export const MATCHED_ONLY = "Of another account's bus, only the events that matched your subscribers can be seen."
 
 /** As its publisher was told it. */
 export const sequenceNumberOf = ({ entry, sequence }: BusEvent): string =>
@@ -41,14 +43,16 @@ export const revisionsIn = async (evidence: Evidence, bus: Known, { sinceMs, unt
   }
 }
 
-/** Those of a record's bus events that are of that period. */
+/** Those of a record's bus events that are of that period. A record that holds only some of its own says their `places`. */
 export const busEventsIn = (
-  { event, revision, timeMs }: Recorded<DomainEvent>,
+  { event, revision, timeMs }: Recorded<DomainEvent & { readonly places?: readonly number[] }>,
   { sinceMs = 0, untilMs = Infinity }: Period,
-): BusEvent[] =>
-  'entries' in event && 'payloads' in event
-    ? busEventsOf(event, revision, timeMs).filter(({ ingestedMs }) => sinceMs <= ingestedMs && ingestedMs <= untilMs)
-    : []
+): BusEvent[] => {
+  if (!('entries' in event && 'payloads' in event)) return []
+  const busEvents = busEventsOf(event, revision, timeMs)
+  const placed = event.places?.map((place, index) => ({ ...busEvents[index]!, sequence: sequenceAt(revision, place) }))
+  return (placed ?? busEvents).filter(({ ingestedMs }) => sinceMs <= ingestedMs && ingestedMs <= untilMs)
+}
 
 /** The bus events of that period in those records, a record at a time. */
 export async function* readBusEvents(
@@ -65,7 +69,7 @@ export const busEventAt = async (evidence: Evidence, bus: Known, sequence: numbe
   const revision = revisionOf(sequence)
   if (revision < retainedIn(evidence, busEventsStreamOf(bus)).from) return undefined
   for await (const busEvents of readBusEvents(evidence, bus, { from: revision, below: revision + 1 }))
-    return busEvents[indexOf(sequence)]
+    return busEvents.find((busEvent) => busEvent.sequence === sequence)
   return undefined
 }
 
@@ -128,7 +132,8 @@ export const locate = async (
     idMs === undefined && digits === undefined
       ? ' That is not an EventId of this ledger; an id from inside an event can be searched for with "events BUS --contains".'
       : ''
-  return refuse('ResourceNotFound', `No retained event has the id or sequence number '${given}'.${hint}`)
+  const guestHint = buses.some(({ foreign }) => foreign) ? ` ${MATCHED_ONLY}` : ''
+  return refuse('ResourceNotFound', `No retained event has the id or sequence number '${given}'.${hint}${guestHint}`)
 }
 
 /** For an event that has to be on `bus` or one of its `namesakes`. If it is elsewhere, the refusal says where. */
@@ -170,8 +175,7 @@ const withId = async (
   for (let revision = await revisionAtTime(evidence, stream, retained, idMs); revision < retained.below; revision++) {
     const recorded = await readOne(evidence, stream, revision)
     if (recorded?.timeMs !== idMs) break
-    if (recorded.event.type !== 'BusEventsPublished') continue
-    const busEvent = busEventsOf(recorded.event, recorded.revision, idMs).find(({ entry }) => entry.id === id)
+    const busEvent = busEventsIn(recorded, {}).find(({ entry }) => entry.id === id)
     if (busEvent) return busEvent
   }
   return undefined

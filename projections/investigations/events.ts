@@ -200,12 +200,14 @@ async function* rowsOf(evidence: Evidence, request: EventsRequest, plan: Plan): 
   const { bus, period, afterSequence, fits, judge, follows } = plan
   const stream = busEventsStreamOf(bus)
   const tally: Tally = { events: 0, found: 0, sawEnvelope: false, suppressed: createSuppressed() }
+  let readToMs = 0
   const isFull = () => tally.found === request.limit
 
   async function* search(from: number, below: number): AsyncGenerator<FoundEvent> {
     let done = 0
     for await (const recorded of readStream(evidence, stream, { from, below })) {
       if (isFull()) return
+      readToMs = recorded.timeMs
       tally.suppressed.add(recorded.event)
       const busEvents = busEventsIn(recorded, period).filter(({ sequence }) => sequence > afterSequence)
       const fitting = busEvents.filter(fits)
@@ -233,9 +235,9 @@ async function* rowsOf(evidence: Evidence, request: EventsRequest, plan: Plan): 
 
   for (let from = revisions.below; follows && !isFull();) {
     await evidence.waitFor(stream, from)
-    const { revision, timeMs } = evidence.projections.streams.headOf(stream)
+    const { revision } = evidence.projections.streams.headOf(stream)
     yield* search(from, revision + 1)
-    if (timeMs > (period.untilMs ?? Infinity)) return
+    if (readToMs > (period.untilMs ?? Infinity)) return
     from = revision + 1
   }
 }

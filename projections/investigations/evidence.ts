@@ -3,15 +3,28 @@ import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Recorded } from '../../domain/recorded.js'
 import type { Refusable } from '../../domain/refusal.js'
 import type { Evaluation, ExpressionResult } from '../../domain/transform/expression.js'
+import type { Known } from '../directory.js'
 import type { Projections } from '../projections.js'
 import type { StreamReader } from './reading.js'
 
-/** All that an investigation may use. Reading lets other work run, and rejects once nobody wants the answer. */
+export interface Revocation {
+  readonly known: Known
+  readonly recorded: Recorded<DomainEvent>
+}
+
+/**
+ * All that an investigation may use. Reading lets other work run, and rejects once nobody wants the answer.
+ * For most access keys it is only one account's part: see boundary/boundary.ts.
+ */
 export interface Evidence extends StreamReader {
   /** On a running server they move on between one `await` and the next. */
   readonly projections: Projections
   /** When the question was asked. */
   readonly nowMs: number
+  /** Whose question it is, if it came through the server. */
+  readonly account?: string
+  /** Present if other accounts' subscribers are hidden. Revoking one is the bus owner's deed, so it may see that much. */
+  revocationsOn?(busId: string): Promise<Revocation[]>
   /** The next page of all streams, in order. Empty at the end. */
   readAll(afterPosition: bigint): Promise<Recorded<DomainEvent>[]>
   /** Resolves once the projections hold that revision of the stream. */

@@ -41,8 +41,11 @@ export const didYouMean = (given: string, names: readonly string[]): string => {
 const answersTo = (known: Known, given: string): boolean => [known.arn, known.name, fullNameOf(known)].includes(given)
 
 /** The same for those that have had a name in turn, and different for those that can have it at once. */
-const placeOf = (known: Known): string =>
-  `${known.kind} ${parseArn(known.arn).account} ${parseArn(known.arn).region} ${known.imported && known.id} ${fullNameOf(known)}`
+const placeOf = (known: Known): string => {
+  const { account, region } = parseArn(known.arn)
+  const busOwner = parseArn(known.busArn ?? '').account
+  return `${known.kind} ${account} ${region} ${busOwner} ${known.imported && known.id} ${fullNameOf(known)}`
+}
 
 /** Oldest first: everything of the same kind as `one` that has had that name, or that has that ARN. */
 export const answeringTo = ({ directory }: Projections, given: string, one: Known): Known[] =>
@@ -72,7 +75,10 @@ interface Wanted {
 export const resolve = ({ directory }: Projections, given: string, wanted: Wanted = {}): Refusable<Known> => {
   const { kinds = KINDS, atMs, where = () => true } = wanted
   const isWanted = (known: Known) => kinds.includes(known.kind) && where(known)
-  const named = directory.named(nameIn(given)).filter((known) => isWanted(known) && answersTo(known, given))
+  const answering = directory.named(nameIn(given)).filter((known) => isWanted(known) && answersTo(known, given))
+  // By sharing a bus, another account must not make one's own names ambiguous.
+  const isOwnName = answering.some(({ foreign, deletedMs }) => !foreign && deletedMs === undefined)
+  const named = answering.filter(({ foreign }) => !(foreign && isOwnName))
   const existedAt = ({ createdMs, deletedMs = Infinity }: Known, timeMs: number) =>
     createdMs <= timeMs && timeMs < deletedMs
   const preferred = [

@@ -3,6 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../../domain/api/arn.js'
 import { structure } from '../../domain/api/shape.js'
 import type { Progress } from '../../domain/delivery/progress.js'
+import { owns } from '../../domain/policy/authorize.js'
 import { streams } from '../../domain/streams.js'
 import type { Filters } from '../../domain/subscriber/events.js'
 import { apiDestinationReceipt } from '../api-destinations.js'
@@ -37,9 +38,6 @@ interface Identity {
 }
 
 export type Resource<K extends Kind = Kind> = { [Each in K]: { readonly kind: Each } & Identity & Details[Each] }[K]
-
-const answersTo = (resource: Resource, given: string): boolean =>
-  given === resource.name || given === resource.arn || given === fullNameOf(resource)
 
 const identity = ({ name, arn }: { name: string; arn: string }) => ({ name, arn, region: parseArn(arn).region })
 
@@ -93,11 +91,17 @@ const listResources = ({ buses, subscribers, apiDestinations, connections, deliv
     })),
   ].flatMap(inOrder)
 
-/** All of them, or those that answer to a name. */
+/**
+ * All of them, or those that answer to a name. Commands find what to act on by this, so another account's resource
+ * answers only to its ARN: by sharing a bus, nobody can draw in what was meant for one's own.
+ */
 export const resources: Search<{ readonly named?: string }, Resource> = {
   request: structure({}, { named: resourceName }),
-  ask: ({ projections }, { named }) =>
-    Promise.resolve(
-      E.right(listResources(projections).filter((resource) => named === undefined || answersTo(resource, named))),
-    ),
+  ask({ projections, account }, { named }) {
+    const isMeant = (resource: Resource): boolean =>
+      named === undefined ||
+      named === resource.arn ||
+      ([resource.name, fullNameOf(resource)].includes(named) && (!account || owns({ account }, resource)))
+    return Promise.resolve(E.right(listResources(projections).filter(isMeant)))
+  },
 }

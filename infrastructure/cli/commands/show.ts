@@ -58,7 +58,18 @@ const filtersInWords = ({ filterChanges, filterVersions = [] }: Shown): string[]
 }
 
 export const showInWords = (shown: Shown, source: Source = {}): Line[] => {
-  const { summary, kind, reference, obstacles = [], notes, resource, tags = {}, lastChange } = shown
+  const {
+    summary,
+    kind,
+    reference,
+    obstacles = [],
+    notes,
+    resource,
+    tags = {},
+    policy,
+    shares = {},
+    lastChange,
+  } = shown
   return [
     [styled('bold', summary)],
     ...obstacles.map(({ message }) => ['  ', styled('red', message)]),
@@ -66,6 +77,8 @@ export const showInWords = (shown: Shown, source: Source = {}): Line[] => {
     ...section('Deliveries', deliveriesInWords(shown)),
     ...section('Filters', filtersInWords(shown)),
     ...section('Configuration', outlineOf(resource)),
+    ...section('Policy', policy?.split(/\r?\n/) ?? []),
+    ...section('Shared with', outlineOf(shares)),
     ...section('Tags', outlineOf(tags)),
     '',
     `Last change: ${lastChange.operation} by ${lastChange.by} at ${lastChange.time}.`,

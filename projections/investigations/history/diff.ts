@@ -12,7 +12,7 @@ import { iso } from '../time.js'
 import { changesBetween, type FieldChange } from './changes.js'
 import { stepEntry, subjectOf, type HistoryEntry } from './entries.js'
 import { fieldsOf, type Fields } from './fields.js'
-import { findNamed, ResourceKind, titleOf } from './naming.js'
+import { findOwn, ResourceKind, titleOf } from './naming.js'
 import { pastTimeOf, unseen } from './show.js'
 import { connectionSteps, destinationSteps, fieldSteps, isDeletedBy, referredTo, stepsUntil } from './steps.js'
 
@@ -90,7 +90,7 @@ export const diff: Question<DiffRequest, Diff> = {
     const [fromMs, toMs] = [pastTimeOf(from, evidence.nowMs), pastTimeOf(to, evidence.nowMs)]
     const period = forwards({ sinceMs: fromMs, untilMs: toMs }, ['from', 'to'])
     if (E.isLeft(period)) return period
-    const named = findNamed(evidence.projections, naming, toMs)
+    const named = findOwn(evidence.projections, naming, toMs)
     if (E.isLeft(named)) return named
     const { known, holders } = named.right
     const [before, after] = [await stateAt(evidence, holders, fromMs), await stateAt(evidence, holders, toMs)]

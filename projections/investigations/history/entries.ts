@@ -1,8 +1,10 @@
 // The rows of a history, and the sentence that each is told in.
+import { parseArn } from '../../../domain/api/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { Caller, Recorded } from '../../../domain/recorded.js'
 import type { CallRefused } from '../../../domain/server/events.js'
 import type { Kind, Known } from '../../directory.js'
+import type { Revocation } from '../evidence.js'
 import { fullNameOf } from '../naming.js'
 import { iso } from '../time.js'
 import { changesBetween, type FieldChange } from './changes.js'
@@ -84,6 +86,14 @@ const deedOf = (event: DomainEvent, what: string): string | undefined => {
     case 'BusUntagged':
     case 'SubscriberUntagged':
       return `untagged ${what}`
+    case 'BusPolicyPut':
+      return `set the policy of ${what}`
+    case 'BusPolicyDeleted':
+      return `deleted the policy of ${what}`
+    case 'BusShared':
+      return `shared ${what} with account ${event.account}`
+    case 'BusUnshared':
+      return `stopped sharing ${what} with account ${event.account}`
     case 'BusActivated':
       return `activated ${what}`
     case 'BusDeletionStarted':
@@ -132,6 +142,16 @@ export const redriveEntry = (known: Known, last: Recorded<DomainEvent>, redriven
   const summary = `${whoIn(last)} redrove ${redriven} event${redriven === 1 ? '' : 's'} to ${titleOf(known)}.`
   return { ...entryOf(last, subjectOf(known), summary), redriven }
 }
+
+/** For the bus's owner, who is told no more of another account's subscriber than this. */
+export const revocationEntry = ({ known, recorded }: Revocation): HistoryEntry => ({
+  ...entryOf(
+    recorded,
+    subjectOf(known),
+    `${whoIn(recorded)} revoked ${titleOf(known)} of account ${parseArn(known.arn).account}.`,
+  ),
+  changes: [{ path: 'Revoked', to: true }],
+})
 
 export const refusalEntry = (recorded: Recorded<CallRefused>, subject: Subject): HistoryEntry => {
   const { type, resource, ...refusal } = recorded.event

@@ -1,8 +1,10 @@
 // A resource laid flat, so that two states of it can be compared.
 import { MASK } from '../../../domain/api-destination/mask.js'
+import type { Bus } from '../../../domain/bus/state.js'
 import type { Credentials, HttpParameters } from '../../../domain/connection/credentials.js'
 import type { Connection } from '../../../domain/connection/state.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { describeBus } from '../../bus-views.js'
 import { describeConnection } from '../../connections.js'
 import { describeSubscriber } from '../../subscriber-views.js'
 
@@ -35,6 +37,16 @@ const entriesOf = (value: unknown, path: string): Entry[] => {
 
 /** A list is one field. */
 export const fieldsOf = (described: object): Map<string, Field> => new Map(entriesOf(described, ''))
+
+/** The AWS_RAM policy follows from the shares, which say the same more plainly. */
+export const busFields = (bus: Bus): Fields =>
+  fieldsOf({
+    ...describeBus(bus, 0),
+    Description: bus.description,
+    Tags: bus.tags,
+    Policy: bus.policies?.default?.document,
+    Shares: bus.shares,
+  })
 
 /** Filters go by scope, so that dropping one of them is a change of its own. */
 export const subscriberFields = (subscriber: Subscriber): Fields =>

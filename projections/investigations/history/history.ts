@@ -11,7 +11,7 @@ import { busIdOf, referenceTo } from '../naming.js'
 import { moment, resourceName } from '../parameters.js'
 import { readOne } from '../reading.js'
 import { periodOf } from '../search/window.js'
-import { redriveEntry, stepEntry, type HistoryEntry } from './entries.js'
+import { redriveEntry, revocationEntry, stepEntry, type HistoryEntry } from './entries.js'
 import type { Fields } from './fields.js'
 import { findNamed, ResourceKind } from './naming.js'
 import { concernOf, concernOfUnborn, refusalsIn, type Concern } from './refusals.js'
@@ -55,6 +55,13 @@ const redrivesTo = async (evidence: Evidence, known: Known, period: Required<Per
     calls.set(call, redriveEntry(known, recorded, redriven))
   }
   return [...calls.values()]
+}
+
+const revocationsOn = async (evidence: Evidence, known: Known, period: Required<Period>): Promise<HistoryEntry[]> => {
+  const revocations = known.kind === 'bus' ? ((await evidence.revocationsOn?.(known.id)) ?? []) : []
+  return revocations
+    .filter(({ recorded: { timeMs } }) => period.sinceMs <= timeMs && timeMs <= period.untilMs)
+    .map(revocationEntry)
 }
 
 const byPosition = (a: HistoryEntry, b: HistoryEntry): number => Number(BigInt(a.position) - BigInt(b.position))
@@ -104,6 +111,7 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
       const entries = [...(await changesTo(evidence, known, period)), ...(await redrivesTo(evidence, known, period))]
       const reference = entries.length > 0 ? referenceTo(evidence.projections, known) : undefined
       accepted.push(entries.map((entry) => ({ ...entry, reference })))
+      accepted.push(await revocationsOn(evidence, known, period))
       evidence.progress(index + 1, holders.length)
     }
     const refused = refusalsIn(evidence, period, concern)

@@ -36,7 +36,18 @@ export const findNamed = (projections: Projections, { resource, kind }: Naming, 
   }
   const known = found.right
   const isNamesake = (other: Known) =>
-    titleOf(other) === titleOf(known) && other.imported === known.imported && isAtHome(other, parseArn(known.arn))
+    titleOf(other) === titleOf(known) &&
+    other.imported === known.imported &&
+    isAtHome(other, parseArn(known.arn)) &&
+    parseArn(other.busArn ?? '').account === parseArn(known.busArn ?? '').account
   const holders = resource === known.arn ? [known] : projections.directory.named(known.name).filter(isNamesake)
   return E.right({ known, holders })
 }
+
+/** For a question about how a resource is configured, which only its owner is told. */
+export const findOwn = (projections: Projections, naming: Naming, atMs: number): Refusable<Named> =>
+  E.flatMap(findNamed(projections, naming, atMs), (named) =>
+    named.known.foreign
+      ? refuse('AccessDenied', `The ${titleOf(named.known)} belongs to account ${parseArn(named.known.arn).account}.`)
+      : E.right(named),
+  )

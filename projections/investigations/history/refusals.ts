@@ -15,7 +15,7 @@ import { isDeletedBy } from './steps.js'
 
 const KINDS_BY_OPERATION: readonly (readonly [RegExp, Kind])[] = [
   [/Subscriber$/, 'subscriber'],
-  [/EventBus$|^Put/, 'bus'],
+  [/EventBus$|ResourcePolicy$|^Put/, 'bus'],
   [/Connection$/, 'connection'],
   [/ApiDestination$/, 'api-destination'],
 ]

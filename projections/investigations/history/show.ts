@@ -3,6 +3,7 @@ import type * as t from 'io-ts'
 import { structure } from '../../../domain/api/shape.js'
 import type { ApiDestination } from '../../../domain/api-destination/state.js'
 import { windowStartMs } from '../../../domain/bus/retention.js'
+import type { Shares } from '../../../domain/policy/sharing.js'
 import { refuse, type Refusable } from '../../../domain/refusal.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import type { Tags } from '../../../domain/tags.js'
@@ -17,7 +18,7 @@ import { moment, resourceName } from '../parameters.js'
 import { queuesAt } from '../rate-limit.js'
 import { iso, timeOf } from '../time.js'
 import { subjectOf } from './entries.js'
-import { findNamed, ResourceKind, titleOf } from './naming.js'
+import { findOwn, ResourceKind, titleOf } from './naming.js'
 import { destinationObstacles, subscriberObstacles, type Obstacle } from './obstacles.js'
 import { inForceAmong, standingOf, type Standing } from './standing.js'
 import {
@@ -50,6 +51,9 @@ export interface Shown extends Partial<Standing> {
   /** As Describe returns it. */
   readonly resource: Readonly<Record<string, unknown>>
   readonly tags?: Tags
+  /** Of a bus: its `default` policy, and the permission of each account that it is shared with. */
+  readonly policy?: string
+  readonly shares?: Shares
   readonly lastChange: { readonly time: string; readonly operation: string; readonly by: string }
   /** Of a destination or a subscriber that exists: whatever keeps it from delivering. */
   readonly obstacles?: readonly Obstacle[]
@@ -60,7 +64,10 @@ export interface Shown extends Partial<Standing> {
 }
 
 /** What is particular to a kind of resource. */
-interface Portrait extends Partial<Standing>, Partial<Pick<Shown, 'tags' | 'obstacles' | 'waitingForRate' | 'notes'>> {
+interface Portrait
+  extends
+    Partial<Standing>,
+    Partial<Pick<Shown, 'tags' | 'policy' | 'shares' | 'obstacles' | 'waitingForRate' | 'notes'>> {
   readonly described: object
   /** Ends the sentence "It is …". */
   readonly condition: string
@@ -126,6 +133,8 @@ const portray = (evidence: Evidence, known: Known, atMs: number) => {
         described: describeBus(bus, windowStartMs(retention, evidence.projections.server().timeline, lastExistedMs)),
         condition: bus.state,
         tags: bus.tags,
+        policy: bus.policies?.default?.document,
+        shares: bus.shares,
       }))
     case 'subscriber':
       return from(subscriberSteps(evidence, known), (subscriber, steps) =>
@@ -163,7 +172,7 @@ export const show: Question<ShowRequest, Shown> = {
   request: ShowRequest,
   async ask(evidence, { at, ...naming }) {
     const atMs = pastTimeOf(at, evidence.nowMs)
-    const named = findNamed(evidence.projections, naming, atMs)
+    const named = findOwn(evidence.projections, naming, atMs)
     if (E.isLeft(named)) return named
     const { holders } = named.right
     const known = holders.findLast(({ createdMs }) => createdMs <= atMs) ?? holders[0] ?? named.right.known

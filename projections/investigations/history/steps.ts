@@ -8,12 +8,11 @@ import { evolve as evolveConnection } from '../../../domain/connection/state.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { describeApiDestination } from '../../api-destinations.js'
-import { describeBus } from '../../bus-views.js'
 import type { Known } from '../../directory.js'
 import type { Evidence } from '../evidence.js'
 import { readOne, readStream } from '../reading.js'
 import { editionsOf } from '../subscriber-history.js'
-import { connectionFields, fieldsOf, subscriberFields, type Fields } from './fields.js'
+import { busFields, connectionFields, fieldsOf, subscriberFields, type Fields } from './fields.js'
 
 export interface Step<State> {
   /** As the call left it, or as it last was if the call deleted it. */
@@ -86,9 +85,7 @@ export const fieldSteps = (evidence: Evidence, known: Known): Steps<Fields> => {
     case 'bus':
       return known.imported
         ? laidFlat(importedBusSteps(evidence, known), fieldsOf)
-        : laidFlat(busSteps(evidence, known), ({ bus }) =>
-            fieldsOf({ ...describeBus(bus, 0), Description: bus.description, Tags: bus.tags }),
-          )
+        : laidFlat(busSteps(evidence, known), ({ bus }) => busFields(bus))
     case 'subscriber':
       return laidFlat(subscriberSteps(evidence, known), subscriberFields)
     case 'connection':

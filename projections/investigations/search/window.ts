@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { refuse, type Refusable } from '../../../domain/refusal.js'
 import type { Known } from '../../directory.js'
-import { busEventsStreamOf, retainedIn, type Period } from '../bus-events.js'
+import { busEventsStreamOf, MATCHED_ONLY, retainedIn, type Period } from '../bus-events.js'
 import type { Evidence } from '../evidence.js'
 import { readOne } from '../reading.js'
 import { iso, timeOf } from '../time.js'
@@ -13,6 +13,8 @@ export interface Window {
   readonly until?: string
   /** Present if the window was cut short because older events have aged out. */
   readonly agedOutBefore?: string
+  /** The bus is another account's, so an event that none of the caller's subscribers matched was not looked at. */
+  readonly matchedOnly?: true
   /** How many events were looked at. */
   readonly events: number
 }
@@ -60,6 +62,7 @@ export const boundsOf = async (evidence: Evidence, bus: Known, { sinceMs, untilM
     ...(startMs !== undefined && { since: iso(startMs) }),
     until: iso(endMs),
     ...(keptMs > (sinceMs ?? 0) && { agedOutBefore: iso(keptMs) }),
+    ...(bus.foreign && { matchedOnly: true }),
   }
 }
 
@@ -67,12 +70,15 @@ export const eventsInWords = (count: number): string =>
   `${count.toLocaleString('en-US')} event${count === 1 ? '' : 's'}`
 
 /** Such as "12 events published to orders from … to …". */
-export const windowInWords = ({ name, imported }: Known, { since, until, events }: Window): string =>
+export const windowInWords = ({ name, imported, foreign }: Known, { since, until, events }: Window): string =>
   [
-    `${eventsInWords(events)} ${imported ? 'imported from' : 'published to'} ${name}`,
+    `${eventsInWords(events)} ${imported ? 'imported from' : foreign ? 'that your subscribers matched on' : 'published to'} ${name}`,
     ...(since ? [`from ${since}`] : []),
     ...(until ? [`${since ? 'to' : 'up to'} ${until}`] : []),
   ].join(' ')
 
-export const agedOutNotes = ({ agedOutBefore }: Bounds): string[] =>
-  agedOutBefore ? [`Events from before ${agedOutBefore} have aged out.`] : []
+/** What the window leaves out. */
+export const agedOutNotes = ({ agedOutBefore, matchedOnly }: Bounds): string[] => [
+  ...(agedOutBefore ? [`Events from before ${agedOutBefore} have aged out.`] : []),
+  ...(matchedOnly ? [MATCHED_ONLY] : []),
+]

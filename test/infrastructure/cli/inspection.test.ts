@@ -96,7 +96,7 @@ describe('the endpoints', () => {
 
   test("refuse another site's page", async () => {
     const response = await ask((await serveBuses('memory:')).endpoint, '/api/log', { origin: 'https://shop.example' })
-    expect(await json(response)).toMatchObject({ __type: 'AccessDeniedException' })
+    expect(await json(response)).toMatchObject({ error: { code: 'AccessDenied' } })
   })
 
   test('name a damaged record, and do not just stop short', async () => {

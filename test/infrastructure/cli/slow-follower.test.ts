@@ -25,8 +25,7 @@ test('a follower that reads nothing is not buffered for, and is let go when its 
   const response = Object.assign(stalled, { writeHead: () => response, flushHeaders() {} })
   const answering = answerQuery(
     { ledger: { follow } },
-    { url: '/api/log?follow=true', headers: { host: 'localhost' } },
-    Buffer.alloc(0),
+    { path: '/api/log?follow=true', body: Buffer.alloc(0) },
     response,
   )
   await once(progress, 'write')

@@ -1,0 +1,31 @@
+import { readOnlyRefusal, seesEveryAccount } from '../../domain/access/keys.js'
+import type { Caller } from '../../domain/recorded.js'
+import { evidenceWithin } from '../../projections/investigations/boundary/boundary.js'
+import { OutOfBounds } from '../../projections/investigations/boundary/sight.js'
+import { evidenceOf, type Sources, type Watch } from './sources.js'
+
+const beyond = (what: string) => (): never => {
+  throw new OutOfBounds(what)
+}
+
+/** What a caller's access key leaves of the sources. The stored form of the ledger is all or nothing. */
+export const sourcesWithin = (whole: Sources, caller: Caller): Sources => {
+  const { account, readOnly } = caller
+  const record = whole.record && readOnly ? () => Promise.resolve(readOnlyRefusal(caller, 'Redrive')) : whole.record
+  if (seesEveryAccount(caller)) return { ...whole, account, record }
+
+  const evidence = async (watch: Watch) => evidenceWithin(await evidenceOf(whole, watch), caller)
+  return {
+    account,
+    record,
+    evidence,
+    evaluate: whole.evaluate,
+    nowMs: () => whole.nowMs(),
+    projections: async (watch) => (await evidence(watch)).projections,
+    waitFor: async (stream, revision, watch) => (await evidence(watch)).waitFor(stream, revision),
+    savedTables: beyond('the projections'),
+    get ledger() {
+      return beyond('the raw records')()
+    },
+  }
+}

@@ -1,0 +1,58 @@
+// Which of another account's bus events a guest may see: those that a record says its own subscribers matched.
+import { sequenceAt } from '../../../domain/publishing/sequence.js'
+import { streams } from '../../../domain/streams.js'
+import type { Evidence } from '../evidence.js'
+import { readOne } from '../reading.js'
+import type { Sight } from './sight.js'
+
+/** One deliveries record often covers many publishes in a row, so the last few are kept. */
+const KEPT_MAX = 64
+
+interface Digest {
+  readonly sequences: ReadonlySet<number>
+  /** Live matching has nothing more to say of the bus events before this. */
+  readonly settledBefore: number
+}
+
+/** Gives the places, in one record of a bus's events, of those that were matched. */
+export const createMatched = (whole: Evidence, sight: Sight) => {
+  const { trail, directory } = whole.projections
+  const kept = new Map<string, Digest>()
+
+  const digestOf = async (stream: string, revision: number): Promise<Digest> => {
+    const key = `${stream} ${revision}`
+    const found = kept.get(key)
+    if (found) return found
+    const { event } = (await readOne(whole, stream, revision)) ?? {}
+    const own =
+      event && 'matches' in event ? event.matches.filter(({ subscriberId }) => sight.ownsId(subscriberId)) : []
+    const digest = {
+      sequences: new Set(own.flatMap(({ sequences }) => sequences)),
+      settledBefore: event?.type === 'BusEventsMatched' ? event.beforeSequence : 0,
+    }
+    if (kept.size >= KEPT_MAX) kept.clear()
+    kept.set(key, digest)
+    return digest
+  }
+
+  return async (busId: string, revision: number, count: number): Promise<number[]> => {
+    const bus = directory.byId(busId)
+    const subscriberIds = bus ? sight.subscriberIdsOn(bus) : []
+    if (subscriberIds.length === 0) return []
+    const [stream, first, last] = [streams.deliveries(busId), sequenceAt(revision), sequenceAt(revision, count - 1)]
+
+    const digests: Digest[] = []
+    // The live matches come before any attempt, and there may be an attempt for each of thousands of subscribers.
+    for (const mention of trail.deliveriesMentioning(busId, first, last)) {
+      const digest = await digestOf(stream, mention)
+      digests.push(digest)
+      if (digest.settledBefore > last) break
+    }
+    for (const id of subscriberIds) {
+      const step = trail.replayedAt(id, first)
+      if (step) digests.push(await digestOf(stream, step.recordRevision))
+    }
+    const places = Array.from({ length: count }, (_, place) => place)
+    return places.filter((place) => digests.some(({ sequences }) => sequences.has(first + place)))
+  }
+}

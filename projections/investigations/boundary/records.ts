@@ -1,0 +1,64 @@
+// The ledger's records as one account sees them.
+import { isIn, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
+import type { Caller, Recorded } from '../../../domain/recorded.js'
+import { idOf } from '../../../domain/streams.js'
+import type { Evidence } from '../evidence.js'
+import { createMatched } from './matched.js'
+import type { Sight } from './sight.js'
+
+/** Undefined for a record of which nothing may be seen. */
+export type Censor = (recorded: Recorded<DomainEvent>) => Promise<Recorded<DomainEvent> | undefined>
+
+/** Another account is told who acted, but not with which key. */
+const outsider = ({ account, region, verified, requestId }: Caller): Caller => ({
+  ...{ account, region, verified, requestId },
+  keyLabel: `account ${account}`,
+})
+
+/**
+ * Stands where a record may not be seen, so that a stream can still be searched by revision and by time. It is of no
+ * stream and of no type that a reader knows, so every reader passes over it.
+ */
+export const blankFor = ({ revision, position, timeMs }: Recorded<DomainEvent>): Recorded<DomainEvent> => ({
+  ...{ revision, position, timeMs, stream: '', cause: '', hash: '', endsAppend: true },
+  event: { type: 'Withheld' } as unknown as DomainEvent,
+})
+
+export const createCensor = (whole: Evidence, sight: Sight): Censor => {
+  const matchedIn = createMatched(whole, sight)
+
+  /** Of a stream that several accounts have a part in. */
+  const partOf = async (recorded: Recorded<DomainEvent>): Promise<DomainEvent | undefined> => {
+    const { event, stream, revision, caller } = recorded
+    if (isIn('refusals', recorded)) return caller?.account === sight.account ? event : undefined
+    if (event.type === 'BusEventsMatched')
+      return { ...event, matches: event.matches.filter(({ subscriberId }) => sight.ownsId(subscriberId)) }
+    if (isOfDelivery(recorded)) return 'subscriberId' in event && sight.ownsId(event.subscriberId) ? event : undefined
+    if (event.type !== 'BusEventsPublished') return undefined
+    const places = await matchedIn(idOf(stream), revision, event.entries.length)
+    if (places.length === 0) return undefined
+    const at = <Item>(items: readonly Item[]): Item[] => places.flatMap((place) => items[place] ?? [])
+    const part = {
+      type: event.type,
+      account: event.account,
+      entries: at(event.entries),
+      payloads: at(event.payloads),
+      places,
+    }
+    return part
+  }
+
+  return async (recorded) => {
+    const share = sight.shareOf(recorded.stream)
+    const event = share === 'part' ? await partOf(recorded) : recorded.event
+    if (share === 'none' || event === undefined) return undefined
+    const { caller } = recorded
+    const isOutsiders = caller !== undefined && caller.account !== sight.account
+    // A claim on the account's own bus is about another's subscriber as often as not.
+    if (event.type === 'BusClaimed' || event.type === 'BusClaimSettled')
+      if (!sight.ownsId(event.subscriberId)) return undefined
+    // A hash would confirm a guess at what was left out.
+    const hash = share === 'all' && !isOutsiders ? recorded.hash : ''
+    return { ...recorded, event, hash, caller: isOutsiders ? outsider(caller) : caller }
+  }
+}

@@ -1,0 +1,197 @@
+import { expect, test } from 'vitest'
+import { sourcesWithin } from '../../infrastructure/inspection/caller-sources.js'
+import { INQUIRIES, INQUIRY_NAMES } from '../../infrastructure/inspection/inquiries.js'
+import { collect } from '../../infrastructure/inspection/inspector.js'
+import { evidenceOf } from '../../infrastructure/inspection/sources.js'
+import { BILLING, MARKETING, outcomeOf, startAccounts } from '../api/accounts-fixtures.js'
+import { dataFilter, jsonata, MINUTE, rawEntry } from '../support/scene.js'
+
+const INVOICES = { FilterConfiguration: dataFilter({ kind: ['invoice'] }) }
+const invoice = (number) => rawEntry({ kind: 'invoice', number })
+
+/** Whatever only one account may see has that account's marker in it. Its key's label is a marker too. */
+const plant = async () => {
+  const bus = await startAccounts()
+  const { EventBusArn, orders, billing, marketing } = bus
+  await bus.share(BILLING, 'FullAccess')
+  await orders.v2.updateEventBus({ EventBusArn, Description: 'onlyorders' })
+  await orders.v2.tagResource({ ResourceArn: EventBusArn, Tags: { note: 'onlyorders' } })
+  const buses = [EventBusArn]
+  const subscribers = [await orders.subscribe(EventBusArn, 'onlyorders', {}, '/fail/onlyorders')]
+  const guest = { ...INVOICES, Transformer: jsonata('{"made": "onlybilling"}') }
+  subscribers.push(await billing.subscribe(EventBusArn, 'onlybilling', guest, '/fail/onlybilling'))
+
+  const published = []
+  const publish = async ({ v2 }, EventBusArn, ...Entries) =>
+    published.push(...(await v2.putRawEvents({ EventBusArn, Entries })).Entries)
+  for (const [who, marker] of [
+    [orders, 'onlyorders'],
+    [billing, 'onlybilling'],
+    [marketing, 'onlymarketing'],
+  ]) {
+    for (const Name of ['twin', `${marker}-bus`]) {
+      const own = (await who.v2.createEventBus({ Name, Description: marker })).EventBusArn
+      buses.push(own)
+      subscribers.push(await who.subscribe(own, `${Name}-hook`, { Description: marker }, `/fail/${marker}`))
+      await publish(who, own, rawEntry({ marker }))
+    }
+    await outcomeOf(who.v2.createEventBus({ Name: `${marker}!` }))
+    await outcomeOf(who.v2.updateEventBus({ EventBusArn, Description: `${marker}\n` }))
+  }
+  const secret = () => rawEntry({ marker: 'onlyorders' }, { DeduplicationId: 'onlyorders' }, { note: 'onlyorders' })
+  await publish(orders, EventBusArn, secret(), invoice(1), rawEntry('"onlyorders"'), invoice(2))
+  await publish(orders, EventBusArn, secret())
+  await bus.settle()
+  return Object.assign(bus, { buses, subscribers, published })
+}
+
+/** Rows and refusals alike. */
+const answerOf = async (inspector, name, request) => {
+  const asked = inspector[name](request)
+  return (INQUIRIES[name].form === 'rows' ? collect(asked) : asked).catch(({ code, message }) => ({ code, message }))
+}
+
+/** For every question there is, a request about each thing in the ledger that the question has a member for. */
+const everyRequest = async ({ buses, subscribers, published }) => {
+  const busNames = [...buses, 'shop', 'twin', 'only']
+  const subscriberNames = [...subscribers, 'twin-hook', 'only']
+  const eventIds = published.map(({ EventId }) => EventId)
+  const values = {
+    bus: busNames,
+    subscriber: subscriberNames,
+    resource: [...busNames, ...subscriberNames],
+    named: ['twin', ...buses],
+    event: [...eventIds, ...new Set(published.map(({ SequenceNumber }) => SequenceNumber))],
+    contains: ['only', ...eventIds],
+    after: eventIds,
+    ids: eventIds.map((id) => [id]),
+    verdict: [['filtered-out']],
+  }
+  const usual = {
+    bus: 'shop',
+    subscriber: subscribers[1],
+    resource: 'shop',
+    event: eventIds.at(-2),
+    from: '1h',
+    update: { FilterConfiguration: {} },
+  }
+  const requests = []
+  for (const name of INQUIRY_NAMES) {
+    const { request } = await INQUIRIES[name].load()
+    const missing = (request.decode({}).left ?? []).map(({ context }) => context.at(-1).key)
+    const least = Object.fromEntries(missing.map((member) => [member, usual[member]]))
+    expect(request.decode(least).left, `Give ${name} what it requires`).toBeUndefined()
+    if (request.memberNames.includes('dryRun')) least.dryRun = true
+    requests.push([name, least])
+    for (const member of request.memberNames)
+      for (const value of values[member] ?? []) requests.push([name, { ...least, [member]: value }])
+  }
+  return requests
+}
+
+test('no answer to any question, nor any refusal, tells one account what was planted in another', async () => {
+  const bus = await plant()
+  const requests = await everyRequest(bus)
+  const markersSeenBy = async (id) => {
+    const { inspector } = bus.as(id)
+    const seen = new Set()
+    for (const [name, request] of requests) {
+      let answer = JSON.stringify(await answerOf(inspector, name, request))
+      // A refusal may repeat what it was asked.
+      for (const given of Object.values(request))
+        if (String(given).startsWith('arn:')) answer = answer.replaceAll(given, '')
+      if (!['log', 'verify'].includes(name)) expect(answer, name).not.toContain('of every account')
+      for (const [, only, label] of answer.matchAll(/only(orders|billing|marketing)|(\w+)-label/g))
+        seen.add(only ?? label)
+    }
+    return [...seen].sort()
+  }
+  for (const id of ['orders', 'billing', 'marketing']) expect(await markersSeenBy(id)).toEqual([id])
+  expect(await markersSeenBy('operator')).toEqual(['billing', 'marketing', 'orders'])
+}, 30_000)
+
+test('a question that reads all it can, or that reaches for what nobody has divided, gets nothing more', async () => {
+  const bus = await plant()
+  const caller = { ...bus.owner, account: BILLING }
+  const sources = sourcesWithin(bus.runtime.sourcesFor(caller), caller)
+  const evidence = await evidenceOf(sources, {})
+  const records = await evidence.readAll(0n)
+  for (const stream of new Set((await bus.recorded()).map(({ stream }) => stream)))
+    records.push(...(await evidence.read(stream, 0, 1000)))
+  const text = JSON.stringify(records, (key, value) =>
+    key === 'payloads' ? value.map((bytes) => Buffer.from(bytes).toString()) : key === 'position' ? 0 : value,
+  )
+  expect(text).toContain('invoice')
+  expect(text).not.toMatch(new RegExp(`onlyorders|onlymarketing|orders-label|${bus.subscribers[0].slice(-25)}`))
+  for (const reach of [
+    () => evidence.projections.secretRefs(),
+    () => evidence.projections.cluster.roster(),
+    () => sources.ledger,
+  ])
+    expect(reach).toThrow(/of every account/)
+})
+
+test('a guest sees and counts only the events that it matched, also when it asks what if', async () => {
+  const bus = await plant()
+  const { inspector } = bus.billing
+  const [, first, , second] = bus.published.slice(-5)
+  const rows = await collect(inspector.events({ bus: 'shop' }))
+  expect(rows).toMatchObject([
+    { eventId: first.EventId, sequenceNumber: first.SequenceNumber },
+    { eventId: second.EventId, sequenceNumber: second.SequenceNumber },
+    { searched: { events: 2, matchedOnly: true } },
+  ])
+  expect(await inspector.explain({ event: second.SequenceNumber })).toMatchObject({
+    event: { id: second.EventId },
+    counts: { dropped: 1 },
+  })
+  expect(await inspector.whatIf({ subscriber: 'onlybilling', update: { FilterConfiguration: {} } })).toMatchObject({
+    newlyMatched: 0,
+    window: { events: 2, matchedOnly: true },
+    notes: expect.arrayContaining([expect.stringContaining('only the events that matched')]),
+  })
+  expect(await outcomeOf(inspector.show({ resource: 'shop' }))).toBe('AccessDenied')
+  expect(await outcomeOf(bus.marketing.inspector.show({ resource: bus.EventBusArn }))).toBe('ResourceNotFound')
+})
+
+test('what a replay matched can be seen, and a follower misses no match', async () => {
+  const bus = await plant()
+  const { EventBusArn, marketing, orders } = bus
+  await bus.share(MARKETING, 'SubscribeOnly')
+  await bus.clock.advance(10 * MINUTE)
+  const rows = () => marketing.inspector.events({ bus: 'shop', since: '1h', follow: true, limit: 3 })
+  const replay = { StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration: { PointType: 'HORIZON' } }
+  await marketing.subscribe(EventBusArn, 'late', { ...INVOICES, ...replay })
+  await bus.settle()
+  const numbers = []
+  for await (const row of rows()) {
+    if (row.data) numbers.push(/\d/.exec(JSON.stringify(row.data).split('number')[1])[0])
+    else
+      for (const entry of [rawEntry('"onlyorders"'), invoice(3)])
+        await orders.v2.putRawEvents({ EventBusArn, Entries: [entry] })
+    await bus.settle()
+  }
+  expect(numbers).toEqual(['1', '2', '3'])
+})
+
+test("a read-only key cannot redrive, and only an operator's reads the raw ledger", async () => {
+  const bus = await plant()
+  const request = { subscriber: 'onlybilling' }
+  const [auditor, operator] = [bus.as('auditor').inspector, bus.as('operator').inspector]
+  expect(await auditor.redrive({ ...request, dryRun: true })).toMatchObject({ selected: 2 })
+  expect(await outcomeOf(auditor.redrive(request))).toBe('AccessDenied')
+  expect(await outcomeOf(bus.orders.inspector.redrive(request))).toBe('ResourceNotFound')
+  expect(await bus.billing.inspector.redrive(request)).toMatchObject({ redriven: 2 })
+  expect(await outcomeOf(bus.orders.inspector.verify({}))).toBe('AccessDenied')
+  expect(await outcomeOf(collect(bus.orders.inspector.log({})))).toBe('AccessDenied')
+  expect(await operator.verify({})).toMatchObject({ ok: true })
+})
+
+test("sharing a bus neither clouds another account's names nor draws in its commands", async () => {
+  const bus = await plant()
+  const { inspector, v2 } = bus.billing
+  const arnsOf = async (named) => (await collect(inspector.resources({ named }))).map(({ arn }) => arn)
+  expect([await arnsOf('shop'), await arnsOf(bus.EventBusArn)]).toEqual([[], [bus.EventBusArn]])
+  const { EventBusArn } = await v2.createEventBus({ Name: 'shop' })
+  expect(await inspector.show({ resource: 'shop' })).toMatchObject({ arn: EventBusArn })
+})
