@@ -24,7 +24,8 @@ export class Machine {
   serving: { readonly process: Process; readonly runtime: Runtime } | undefined
   traps: { readonly trap: Trap; left: number }[] = []
   #process: Process | undefined
-  #recordLeap: Parameters<Clock['onLeap']>[0] | undefined
+  /** Set as the process finishes starting. */
+  #leap: { readonly record: Parameters<Clock['onLeap']>[0]; isRecording?: boolean; recordedToMs?: number } | undefined
   #crossings = 0
   readonly #tables = createDurableTables()
 
@@ -39,7 +40,7 @@ export class Machine {
 
   boot(): void {
     const { world } = this
-    this.#recordLeap = undefined
+    this.#leap = undefined
     const process = (this.#process = new Process((self) => world.plant(this.#portsOf(self)), world.settings))
     process.started.then(
       (runtime) => {
@@ -63,18 +64,21 @@ export class Machine {
       .then(() => this.#end(process, downMs))
   }
 
-  /** As the system's clock does, it asks until the leap is on record. */
-  async recordLeap(toMs: number): Promise<void> {
+  /** As with the system's clock, a live process must have a leap on record first. Asking starts the recording. */
+  mayLeap(toMs: number): boolean {
     const { clock } = this.world
-    while (clock.nowMs() < toMs) {
-      const [process, record] = [this.#process, this.#recordLeap]
-      if (!process?.isAlive || !record) return
-      try {
-        return void (await process.whileAlive(() => record(clock.nowMs(), toMs)))
-      } catch {
-        await waitUntil(clock, clock.nowMs() + SECOND)
-      }
-    }
+    const leap = this.#leap
+    if (!this.#process || leap?.recordedToMs === toMs) return true
+    if (!leap || leap.isRecording) return false
+    leap.isRecording = true
+    void leap
+      .record(clock.nowMs(), toMs)
+      .then(
+        () => (leap.recordedToMs = toMs),
+        () => waitUntil(clock, clock.nowMs() + SECOND),
+      )
+      .then(() => (leap.isRecording = false))
+    return false
   }
 
   switchOff(): void {
@@ -98,7 +102,7 @@ export class Machine {
     return {
       ...faultyPorts(world, { isAlive, cross: (canFail) => isAlive() && this.#cross(process, canFail) }),
       tables: this.#tables.open(isAlive),
-      clock: { ...world.clock, onLeap: (record) => void (this.#recordLeap = record) },
+      clock: { ...world.clock, onLeap: (record) => void (this.#leap = { record }) },
       chance: world.chance,
       log: { info() {}, warn() {}, error },
       mayResume: (arn) => world.serviceFaults.mayResume(arn) || !world.reached.add('failed resume step'),
@@ -121,7 +125,7 @@ export class Machine {
 
   #crash(process: Process, { downMs, losesTables }: Trap & { do: 'crash' }): void {
     const { reached, targets } = this.world
-    if (!this.#recordLeap) reached.add('crash while starting')
+    if (!this.#leap) reached.add('crash while starting')
     if (targets.attempts.some(({ outcome }) => outcome === 'pending')) reached.add('crash during an attempt')
     this.world.wasDisturbed = true
     if (losesTables) this.#tables.lose()

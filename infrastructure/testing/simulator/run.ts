@@ -1,11 +1,10 @@
-import { sequenceAt } from '../../../domain/publishing/sequence.js'
-import { streams } from '../../../domain/streams.js'
 import { checkLaws } from '../../inspection/laws.js'
 import type { LedgerStore } from '../../ledger/ledger-store.js'
 import { fromRecord } from '../../ledger/record-format.js'
 import type { Runtime } from '../../runtime/runtime.js'
 import { checkAgainstTheWorld } from './checks.js'
 import { CALLER, clientOf, type Client } from './client.js'
+import { isDrained } from './drained.js'
 import { Machine } from './machine.js'
 import { TOKEN_URL } from './requests.js'
 import { situationsIn, type Situation } from './situations.js'
@@ -60,7 +59,8 @@ class Run {
         return clock.advance(step.ms)
       case 'leap': {
         const toMs = clock.nowMs() + step.ms
-        await this.#finish(Promise.all(this.#machines.map((machine) => machine.recordLeap(toMs))))
+        const mayLeap = () => clock.nowMs() >= toMs || this.#machines.every((machine) => machine.mayLeap(toMs))
+        await this.#until('calls-end', 'A leap is not on record', this.#patienceMs, mayLeap)
         return clock.notBefore(toMs)
       }
       case 'store-away':
@@ -88,13 +88,10 @@ class Run {
     const ready = () => [...machines.slice(node), ...machines].find((machine) => machine.isReady)
     await this.#until('starts', 'No node takes calls', DOWN_MS_MAX, () => ready() !== undefined)
     const machine = ready()
-    if (machine) await this.#finish(make(clientOf(this.#world, machine)), races)
-  }
-
-  async #finish(work: Promise<unknown>, races = false): Promise<void> {
+    if (!machine) return
     let hasEnded = false
     this.#callsOpen++
-    void work.then(() => {
+    void make(clientOf(this.#world, machine)).then(() => {
       this.#callsOpen--
       hasEnded = true
     })
@@ -104,7 +101,7 @@ class Run {
   /** Faults stop. Whatever is open must now end, unaided. */
   async #drain(): Promise<void> {
     const world = this.#world
-    const { clock, stage } = world
+    const { clock } = world
     const machines = this.#machines
     world.answers.clear()
     for (const machine of machines) machine.traps = []
@@ -116,7 +113,6 @@ class Run {
     await this.#until('drains', 'Work is still open', this.#patienceMs, () =>
       machines.every(({ serving }) => serving && isDrained(serving.runtime, world)),
     )
-    await clock.advance(stage.storeMs)
   }
 
   get #patienceMs(): number {
@@ -143,19 +139,4 @@ class Run {
     )
     return firstBad && { check: firstBad.law, message: firstBad.cause }
   }
-}
-
-const isDrained = ({ context: { projections } }: Runtime, { witnessed }: World): boolean => {
-  const { deliveries, deliveryView, buses, streams: heads } = projections
-  const last = witnessed.findLast(({ stream }) => stream !== streams.nodes)
-  return (
-    (!last || heads.headOf(last.stream).revision === last.revision) &&
-    buses.all().every(({ claim }) => claim === undefined) &&
-    projections
-      .busIds()
-      .every(
-        (id) => deliveries.neededFromSequence(id) >= sequenceAt(heads.headOf(streams.busEvents(id)).revision + 1),
-      ) &&
-    deliveryView.subscriberIds().every((id) => deliveryView.changesOf(id).length === 0)
-  )
 }

@@ -1,0 +1,22 @@
+import { isMatchingHistory } from '../../../domain/delivery/progress.js'
+import { sequenceAt } from '../../../domain/publishing/sequence.js'
+import { streams } from '../../../domain/streams.js'
+import type { Runtime } from '../../runtime/runtime.js'
+import type { World } from './world.js'
+
+/** Whether a node has read all that matters, and sees nothing left to do. Leases are renewed for ever. */
+export const isDrained = ({ context: { projections } }: Runtime, { witnessed }: World): boolean => {
+  const { deliveries, deliveryView, buses } = projections
+  const revisionOf = (stream: string) => projections.streams.headOf(stream).revision
+  const last = witnessed.findLast(({ stream }) => stream !== streams.nodes)
+  const hasNothingOpen = (busId: string) =>
+    deliveries.neededFromSequence(busId) >= sequenceAt(revisionOf(streams.busEvents(busId)) + 1)
+  const isUpToDate = (id: string) =>
+    deliveryView.changesOf(id).length === 0 && !(deliveries.inForce(id) && isMatchingHistory(deliveries.progressOf(id)))
+  return (
+    (!last || revisionOf(last.stream) === last.revision) &&
+    buses.all().every(({ claim }) => claim === undefined) &&
+    projections.busIds().every(hasNothingOpen) &&
+    deliveryView.subscriberIds().every(isUpToDate)
+  )
+}
