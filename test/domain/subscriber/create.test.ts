@@ -6,6 +6,7 @@ import {
   BUS,
   BUS_ARN,
   create,
+  created,
   filters,
   given,
   HOUR_MS,
@@ -43,7 +44,7 @@ test('omitted members take their defaults', () => {
 })
 
 test('a subscriber may start stopped, and be FIFO whatever its target', () => {
-  expect(given({ State: 'STOPPED', Type: 'FIFO' }).subscriber).toMatchObject({ state: 'STOPPED', ordering: 'FIFO' })
+  expect(given(created({ State: 'STOPPED', Type: 'FIFO' })).state).toMatchObject({ state: 'STOPPED', ordering: 'FIFO' })
 })
 
 test.each([
@@ -75,6 +76,17 @@ test.each([
   expect(create(members)).toEqual(refused('InvalidInput', cause))
 })
 
+test("AWS's own words about a pattern are passed on as they are", () => {
+  expect(create({ FilterConfiguration: filters('') }).left.message).toBe('Filter pattern must not be empty')
+})
+
+test('a taken name and a full bus are refused in so many words', () => {
+  expect(given(created()).when(created())).toEqual(refused('ResourceAlreadyExists', 'Resource already exists'))
+  expect(create({}, { quotas: { subscribersPerBus: 2 }, subscribersOnBus: 2 })).toEqual(
+    refused('LimitExceeded', '2 subscribers'),
+  )
+})
+
 test('the filters share 4,096 bytes, counted as compact JSON', () => {
   const withText = (text) => filters(`{"a":["${text}"]}`)
   const room = 4096 - JSON.stringify(withText('')).length
@@ -95,7 +107,7 @@ describe('starting position', () => {
     [at(ago(300_000), ago(300_000)), { startMs: START_MS - 300_000, endMs: START_MS - 300_000 }],
     [at(ago(24 * HOUR_MS)), { startMs: START_MS - 24 * HOUR_MS }],
   ])('%j replays', (members, replay) => {
-    expect(given(members).subscriber.replay).toEqual(replay)
+    expect(given(created(members)).state.replay).toEqual(replay)
   })
 
   test.each([
@@ -105,6 +117,7 @@ describe('starting position', () => {
     [at(undefined), 'StartingPoint is required'],
     [at(new Date(0)), 'must be positive'],
     [at(ago(-1)), 'PointInTimeConfiguration.StartingPoint must not be in the future'],
+    [at(ago(0)), 'must be at least 5 minutes in the past'],
     [at(ago(299_999)), 'must be at least 5 minutes in the past'],
     [at(ago(24 * HOUR_MS + 1)), "StartingPoint (2027-01-30T23:59:59Z) falls outside the bus's retention window"],
     [at(ago(HOUR_MS), ago(HOUR_MS + 1)), 'EndPoint must not be before'],
@@ -122,7 +135,7 @@ describe('starting position', () => {
 })
 
 test('a repeat records nothing, even on a bus that would now refuse it', () => {
-  const createdWithToken = given({ ClientToken: 't' }).subscriber
+  const createdWithToken = given(created({ ClientToken: 't' })).state
   const facts = { createdWithToken, nameIsTaken: true, bus: { ...BUS, state: 'DELETE_FAILED' } }
   expect(create({ ClientToken: 't' }, facts)).toEqual(accepted())
 })
@@ -131,7 +144,11 @@ test('of several faults, the one reported comes first in the order of checks', (
   const faults = [
     ['InvalidInput', { Name: '' }],
     ['AccessDenied', invoking('arn:aws:s3:::bucket', { RoleArn: 'arn:aws:iam::111111111111:role/r' })],
-    ['IdempotentParameterMismatch', { ClientToken: 't' }, { createdWithToken: given({ ClientToken: 't' }).subscriber }],
+    [
+      'IdempotentParameterMismatch',
+      { ClientToken: 't' },
+      { createdWithToken: given(created({ ClientToken: 't' })).state },
+    ],
     ['InvalidState', {}, { bus: { ...BUS, state: 'CREATING' } }],
     ['InvalidInput', { FilterConfiguration: {} }],
     ['ResourceAlreadyExists', {}, { nameIsTaken: true }],

@@ -1,19 +1,18 @@
-import * as E from 'fp-ts/lib/Either.js'
-import { decodeRequest } from '../../../domain/api/violations.js'
-import { decide } from '../../../domain/subscriber/decide.js'
-import { CreateSubscriberRequest, UpdateSubscriberRequest } from '../../../domain/subscriber/requests.js'
-import { evolve } from '../../../domain/subscriber/state.js'
-import { BUS_ACTIVATED, BUS_ARN, BUS_CREATED, busAfter, HOME, HOUR_MS, START_MS } from '../bus/given.js'
+// Shorthand for the exported `given`. Histories are built inside tests: a mutant that breaks one while its file loads
+// would fail no test, and so would seem to survive.
+import { activeBus, given } from '../../../infrastructure/testing/given/subscriber.js'
+import { BUS_ARN, ROLE_ARN as RoleArn } from '../../../infrastructure/testing/given/usual.js'
 
-export { accepted, BUS_ARN, HOUR_MS, refused, START_MS } from '../bus/given.js'
+export {
+  arnOf,
+  QUEUE_ARN as QUEUE,
+  SUBSCRIBER_ARN as ARN,
+  SUBSCRIBER_ID as ID,
+} from '../../../infrastructure/testing/given/usual.js'
+export { accepted, HOUR_MS, refused, START_MS } from '../bus/given.js'
+export { BUS_ARN, given, RoleArn }
 
-export const arnOf = (service, resource) => `arn:aws:${service}:us-east-1:000000000000:${resource}`
-
-export const ID = 's'.repeat(25)
-export const ARN = arnOf('events', `subscriber/shipping/${ID}`)
-export const QUEUE = arnOf('sqs', 'depot')
-export const RoleArn = 'arn:aws:iam::000000000000:role/deliver'
-export const BUS = busAfter(BUS_CREATED, BUS_ACTIVATED)
+export const BUS = activeBus(BUS_ARN)
 
 export const filters = (...patterns) => ({
   Filters: patterns.map((Pattern, index) => ({ Scope: ['DATA', 'METADATA', 'SYSTEM_METADATA'][index], Pattern })),
@@ -21,57 +20,8 @@ export const filters = (...patterns) => ({
 export const jsonata = (Expression) => ({ Type: 'JSONATA', JsonataConfiguration: { Expression } })
 export const invoking = (TargetArn, parameters = {}) => ({ InvokeConfiguration: { TargetArn, RoleArn, ...parameters } })
 
-/** Decides a create, shape and all, on an active bus with a day of history. */
-export const create = (members = {}, facts = {}) =>
-  E.flatMap(
-    decodeRequest(
-      CreateSubscriberRequest,
-      { Name: 'shipping', EventBusArn: BUS_ARN, ...invoking(QUEUE), ...members },
-      'InvalidInput',
-    ),
-    (request) =>
-      decide(
-        {
-          type: 'Create',
-          request,
-          id: ID,
-          home: HOME,
-          nowMs: START_MS,
-          quotas: {},
-          bus: BUS,
-          windowStartMs: START_MS - 24 * HOUR_MS,
-          nameIsTaken: false,
-          subscribersOnBus: 0,
-          replaysOnBus: 0,
-          ...facts,
-        },
-        undefined,
-      ),
-  )
+export const created = (CreateSubscriber = {}) => ({ CreateSubscriber })
+export const update = (UpdateSubscriber, { at, ...facts } = {}) => ({ UpdateSubscriber, at, facts })
 
-const changesOf = (decision) => {
-  if (E.isLeft(decision)) throw new Error(`The history was refused: ${decision.left.message}`)
-  return decision.right
-}
-
-const after = (subscriber) => {
-  const update = (members, facts = {}) =>
-    E.flatMap(decodeRequest(UpdateSubscriberRequest, { SubscriberArn: ARN, ...members }, 'InvalidInput'), (request) =>
-      decide(
-        { type: 'Update', request, nowMs: START_MS, bus: BUS, isReplaying: false, resumeStepFails: false, ...facts },
-        subscriber,
-      ),
-    )
-  const and = (changes, timeMs = START_MS) =>
-    after(changes.reduce((state, change) => evolve(state, change, timeMs), subscriber))
-  return {
-    subscriber,
-    and,
-    andUpdated: (members, nowMs = START_MS) => and(changesOf(update(members, { nowMs })), nowMs),
-    when: (command) => decide(command, subscriber),
-    whenUpdated: update,
-  }
-}
-
-/** A subscriber created with these members. */
-export const given = (members = {}) => after(undefined).and(changesOf(create(members)))
+/** The decision on a first create. */
+export const create = (CreateSubscriber = {}, facts = {}) => given().when({ CreateSubscriber, facts })

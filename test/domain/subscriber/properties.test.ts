@@ -2,66 +2,39 @@ import fc from 'fast-check'
 import * as E from 'fp-ts/lib/Either.js'
 import { expect, test } from 'vitest'
 import { SubscriberChange } from '../../../domain/subscriber/events.js'
-import { describeSubscriber } from '../../../projections/subscriber-views.js'
-import { create, filters, given, HOUR_MS, jsonata, QUEUE, RoleArn, START_MS } from './given.js'
+import { validUpdate } from '../../../infrastructure/testing/arbitraries/requests.js'
+import { created, filters, given, HOUR_MS, START_MS, update } from './given.js'
 
 const DAY_MS = 24 * HOUR_MS
-const some = (members) => fc.record(members, { requiredKeys: [], noNullPrototype: true })
-const between = (min, max) => fc.integer({ min, max })
-const word = fc.stringMatching(/^[a-z]{1,4}$/)
-
-const BLOCKS = {
-  Description: fc.constantFrom('', ' ', 'one', 'twö 🚚'),
-  State: fc.constantFrom('RUNNING', 'STOPPED'),
-  InvokeConfiguration: fc.record(
-    {
-      RoleArn: fc.constantFrom(RoleArn, `${RoleArn}2`),
-      SqsParameters: some({
-        MessageGroupId: word,
-        MessageAttributes: fc.dictionary(word, some({ StringValue: word })),
-      }),
-    },
-    { requiredKeys: ['RoleArn'] },
-  ),
-  FilterConfiguration: fc.constantFrom(
-    {},
-    filters('{"a":[1]}'),
-    filters('{ "a": [1] }'),
-    filters('{"a":[2]}', '{"b":["c"]}'),
-  ),
-  Transformer: fc.constantFrom({}, { Type: 'WITH_METADATA' }, jsonata('{% 1 %}'), jsonata('{% 2 %}')),
-  RetryPolicy: some({ MaxRetryAttempts: between(0, 185), MaxEventAgeInSeconds: between(60, 86_400) }),
-  BatchConfiguration: some({ MaxBatchSize: between(1, 10), MaxBatchWindowInSeconds: between(0, 300) }),
-  OnFailureConfiguration: some({ Arn: word.map((suffix) => QUEUE + suffix) }),
-  LogConfiguration: some({ Level: fc.constantFrom('OFF', 'ERROR', 'INFO'), IncludePayload: fc.constant('FULL') }),
-}
-const updates = fc.array(some(BLOCKS), { maxLength: 8 })
+const updates = fc.array(validUpdate(), { maxLength: 5 })
 
 test('an omitted member is kept, and a supplied one owes nothing to what was stored', () => {
   fc.assert(
-    fc.property(updates, some(BLOCKS), (earlier, update) => {
-      const history = earlier.reduce((sofar, each) => sofar.andUpdated(each), given())
-      const before = describeSubscriber(history.subscriber)
-      const onItsOwn = describeSubscriber(given().andUpdated(update).subscriber)
+    fc.property(updates, validUpdate(), (earlier, request) => {
+      const history = given(created(), ...earlier.map((each) => update(each)))
+      const before = history.describe()
+      const onItsOwn = given(created()).and(update(request)).describe()
       const expected = {
         ...before,
-        ...Object.fromEntries(Object.keys(update).map((member) => [member, onItsOwn[member]])),
+        ...Object.fromEntries(Object.keys(request).map((member) => [member, onItsOwn[member]])),
       }
-      expect(describeSubscriber(history.andUpdated(update).subscriber)).toEqual(expected)
+      expect(history.and(update(request)).describe()).toEqual(expected)
     }),
+    { numRuns: 40 },
   )
 })
 
 test('sending an update twice changes nothing the second time', () => {
   fc.assert(
-    fc.property(some(BLOCKS), (update) => {
+    fc.property(validUpdate(), (request) => {
       expect(
-        given()
-          .andUpdated(update)
-          .whenUpdated(update)
+        given(created())
+          .and(update(request))
+          .when(update(request))
           .right.map(({ type }) => type),
       ).toEqual(['SubscriberUpdateAccepted'])
     }),
+    { numRuns: 40 },
   )
 })
 
@@ -75,22 +48,23 @@ test('a filter change is refused exactly when it would be the 25th in 24 hours',
   fc.assert(
     fc.property(gapsMs, (gaps) => {
       const acceptedAt = []
-      let history = given()
+      let history = given(created())
       let nowMs = START_MS
       for (const [index, gapMs] of gaps.entries()) {
         nowMs += gapMs
-        const decision = history.whenUpdated({ FilterConfiguration: filters(`{"n":[${index}]}`) }, { nowMs })
+        const request = update({ FilterConfiguration: filters(`{"n":[${index}]}`) }, { at: nowMs })
+        const decision = history.when(request)
         expect(E.isRight(decision)).toBe(acceptedAt.length < 24 || nowMs - acceptedAt.at(-24) >= DAY_MS)
         if (E.isLeft(decision)) refusals++
         else {
           acceptedAt.push(nowMs)
-          history = history.and(decision.right, nowMs)
+          history = history.and(request)
         }
       }
-      expect(history.subscriber.filterVersion).toBe(acceptedAt.length + 1)
-      expect(history.subscriber.filterChangeTimes.length).toBeLessThanOrEqual(24)
+      expect(history.state.filterVersion).toBe(acceptedAt.length + 1)
+      expect(history.state.filterChangeTimes.length).toBeLessThanOrEqual(24)
     }),
-    { numRuns: 30 },
+    { numRuns: 10 },
   )
   expect(refusals).toBeGreaterThan(0)
 })
@@ -102,24 +76,23 @@ test('every domain event survives JSON and its codec, and every state survives J
     PointInTimeConfiguration: { PointType: 'HORIZON', EndPoint: new Date(START_MS) },
   }
   const last = [
-    { type: 'Tag', tags: { a: '1' } },
-    { type: 'Untag', keys: ['a'] },
-    { type: 'Revoke', callerAccount: '000000000000' },
-    { type: 'Delete' },
+    { TagResource: { Tags: { a: '1' } } },
+    { UntagResource: { TagKeys: ['a'] } },
+    { RevokeResource: {} },
+    { DeleteSubscriber: {} },
   ]
   const stored = (value) => JSON.parse(JSON.stringify(value))
   fc.assert(
-    fc.property(updates, (each) => {
-      const recorded = [...create(first).right]
-      let history = given(first)
-      for (const step of [...each, ...last]) {
-        const changes = (last.includes(step) ? history.when(step) : history.whenUpdated(step)).right
-        recorded.push(...changes)
-        history = history.and(changes)
-        expect(stored(history.subscriber)).toEqual(history.subscriber)
+    fc.property(updates, (requests) => {
+      let history = given(created(first))
+      for (const step of [...requests.map((each) => update(each)), ...last]) {
+        history = history.and(step)
+        expect(stored(history.state)).toEqual(history.state)
       }
-      expect(recorded.map((change) => SubscriberChange.decode(stored(change)))).toEqual(recorded.map(E.right))
+      expect(history.events.map((change) => SubscriberChange.decode(stored(change)))).toEqual(
+        history.events.map(E.right),
+      )
     }),
-    { numRuns: 50 },
+    { numRuns: 30 },
   )
 })

@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { describe, expect, test } from 'vitest'
 import { targetTypeOf } from '../../../domain/subscriber/target.js'
-import { accepted, arnOf, BUS_ARN, create, given, invoking, QUEUE, refused, RoleArn } from './given.js'
+import { accepted, arnOf, BUS_ARN, create, created, given, invoking, QUEUE, refused, RoleArn, update } from './given.js'
 
 const TOPIC = arnOf('sns', 'news.fifo')
 const FUNCTION = arnOf('lambda', 'function:ship:$LATEST')
@@ -65,6 +65,7 @@ describe.each([
     expect(createFor(arn, parameters, { Transformer: { Type: 'WITH_METADATA' } }).left?.code).toBe(
       rawOnly ? 'InvalidInput' : undefined,
     )
+    expect(createFor(arn, parameters, { Transformer: {} }).right[0].transformer).toEqual({ Type: 'RAW' })
   })
 })
 
@@ -87,12 +88,16 @@ test.each([
   [BUS_ARN, "must not reference the subscriber's own event bus"],
   [arnOf('events', 'aws-sdk:sqs:sendMessage'), 'no region or account'],
   [universal('sqs:SendMessage'), 'The api SendMessage is not valid for the service sqs'],
+  ['arn:aws:events:us-east-1::aws-sdk:sqs:sendMessage', 'no region or account'],
+  [universal('sqs:send-message'), 'lower camel case'],
+  [universal('Sqs:sendMessage'), 'SDK id'],
+  [universal('sqS:sendMessage'), 'SDK id'],
   [universal('states:startExecution'), 'SDK id'],
   [universal('s3:getObject'), 'read-only'],
   [universal('s3:listBuckets'), 'read-only'],
   [universal('ec2:describeVpcs'), 'read-only'],
   [universal('eventbridge:putEvents'), 'not valid for the service eventbridge'],
-  [universal('eventbridge:putPartnerEvents'), 'not valid for the service eventbridge'],
+  [universal('eventbridge:putPartnerEvents'), 'make the event bus itself the target'],
 ])('%s cannot be a target', (arn, cause) => {
   expect(createFor(arn)).toEqual(refused('InvalidInput', cause))
 })
@@ -102,6 +107,10 @@ test.each([
   [CLASSIC_BUS.replace('us-east-1:000000000000', 'eu-west-1:111111111111'), {}],
   [arnOf('execute-api', 'a1/prod/POST'), {}],
   [`${MACHINE}:3`, {}],
+  [arnOf('execute-api', 'a1/prod/POST/'), {}],
+  [universal('budgets:createBudget'), input(' {}')],
+  [arnOf('kafka', 'cluster/orders-s1/0f1e-7'), msk()],
+  [GATEWAY, http({ PathParameterValues: ['a'], HeaderParameters: { 'X-Host': 'a', 'Authorization-Id': 'a' } })],
   [`${QUEUE}.fifo`, { SqsParameters: { DelaySeconds: '5000' } }],
   [QUEUE, { SqsParameters: { MessageGroupId: `id-${BROKEN}` } }],
   [QUEUE, attribute({ DataType: BROKEN })],
@@ -137,6 +146,9 @@ test.each([
   [CLUSTER, {}, 'MskParameters is required'],
   [CLUSTER, msk({ Headers: [{ Key: 'a', Value: BROKEN }] }), 'Value is not a valid JSONata'],
   [arnOf('kafka', 'cluster/orders/0f1e-s1'), msk(), 'serverless'],
+  [arnOf('kafka', 'cluster/orders/0f1e-s12'), msk(), 'serverless'],
+  [DESTINATION, http({ HeaderParameters: { 'MskParameters.ClientId': BROKEN } }), 'not a valid JSONata'],
+  [QUEUE, attribute({ StringValue: BROKEN }, 'a.DataType'), 'not a valid JSONata'],
   [UNIVERSAL, {}, 'UniversalTargetParameters is required when TargetArn is a USI target'],
   [UNIVERSAL, input('[]'), 'JSON object or one expression'],
   [UNIVERSAL, input('{"a":'), 'JSON object or one expression'],
@@ -145,14 +157,15 @@ test.each([
 ])('%s refuses %j, on create and on update', (arn, parameters, cause) => {
   expect(createFor(arn, parameters)).toEqual(refused('InvalidInput', cause))
   const valid = { msk: msk({ Connectivity: 'PRIVATE' }), universal: input('{}') }[targetTypeOf(arn)]
-  const existing = given({ ...invoking(arn, valid), ...ONE_AT_A_TIME }).and([{ type: 'SubscriberProvisioned' }])
-  expect(existing.whenUpdated({ InvokeConfiguration: { RoleArn, ...parameters } })).toEqual(
+  const existing = given(created({ ...invoking(arn, valid), ...ONE_AT_A_TIME })).and({ type: 'SubscriberProvisioned' })
+  expect(existing.when(update({ InvokeConfiguration: { RoleArn, ...parameters } }))).toEqual(
     refused('InvalidInput', cause),
   )
 })
 
 test('an attribute map holds at most 1 MiB', () => {
-  const filling = (bytes) => createFor(QUEUE, attribute({ StringValue: 'x'.repeat(bytes - 1) }))
+  const filling = (bytes, member = 'StringValue') => createFor(QUEUE, attribute({ [member]: 'x'.repeat(bytes - 1) }))
+  expect(E.isRight(filling(2 ** 20, 'BinaryValue'))).toBe(true)
   expect(E.isRight(filling(2 ** 20))).toBe(true)
   expect(filling(2 ** 20 + 1)).toEqual(refused('InvalidInput', 'MessageAttributes exceeds'))
 })
@@ -160,18 +173,22 @@ test('an attribute map holds at most 1 MiB', () => {
 test('only a universal input may be an expression of more than 8,192 characters', () => {
   const long = `{% "${'x'.repeat(8185)}" %}`
   expect(createFor(QUEUE, attribute({ StringValue: long }))).toEqual(refused('InvalidInput', '8192 characters'))
+  expect(E.isRight(createFor(QUEUE, attribute({ StringValue: long.replace('x', '') })))).toBe(true)
   expect(E.isRight(createFor(UNIVERSAL, input(long)))).toBe(true)
 })
 
 test('a universal target needs both batch members', () => {
+  expect(createFor(UNIVERSAL, input('{}'), { BatchConfiguration: { MaxBatchWindowInSeconds: 5 } })).toEqual(
+    refused('InvalidInput', 'is required'),
+  )
   expect(createFor(UNIVERSAL, input('{}'), { BatchConfiguration: { MaxBatchSize: 5 } })).toEqual(
     refused('InvalidInput', 'MaxBatchWindowInSeconds'),
   )
 })
 
 test('private connectivity to MSK refuses updates until it is provisioned', () => {
-  expect(given(invoking(CLUSTER, msk())).when({ type: 'FinishProvisioning' })).toEqual(accepted())
-  const waiting = given(invoking(CLUSTER, msk({ Connectivity: 'PRIVATE' })))
-  expect(waiting.whenUpdated({})).toEqual(refused('InvalidState', 'PROVISIONING'))
-  expect(E.isRight(waiting.and(waiting.when({ type: 'FinishProvisioning' }).right).whenUpdated({}))).toBe(true)
+  expect(given(created(invoking(CLUSTER, msk()))).when({ type: 'FinishProvisioning' })).toEqual(accepted())
+  const waiting = given(created(invoking(CLUSTER, msk({ Connectivity: 'PRIVATE' }))))
+  expect(waiting.when(update({}))).toEqual(refused('InvalidState', 'PROVISIONING'))
+  expect(E.isRight(waiting.and(...waiting.when({ type: 'FinishProvisioning' }).right).when(update({})))).toBe(true)
 })

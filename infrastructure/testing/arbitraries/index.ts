@@ -1,0 +1,5 @@
+export { eventMatching, nearMissOf, patternWithEvents, type PatternWithEvents } from './events.js'
+export { subscriberHistory, type HistoryEvent, type HistoryStep } from './history.js'
+export { invalidPattern, validPattern } from './patterns.js'
+export { invalidCreate, invalidUpdate, type InvalidRequest } from './invalid-requests.js'
+export { validCreate, validUpdate } from './requests.js'

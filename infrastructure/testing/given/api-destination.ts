@@ -1,0 +1,48 @@
+import { decide, type ApiDestinationCommand } from '../../../domain/api-destination/decide.js'
+import { CreateApiDestinationRequest, UpdateApiDestinationRequest } from '../../../domain/api-destination/requests.js'
+import { evolve, type ApiDestination } from '../../../domain/api-destination/state.js'
+import { resourceArn } from '../../../domain/api/arn.js'
+import { ByName } from '../../../domain/connection/classic-api.js'
+import { describeApiDestination } from '../../../projections/api-destinations.js'
+import { HOME, reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
+import { CLASSIC_ID } from './usual.js'
+
+const read = reading('Validation')
+
+interface Now<Type> {
+  readonly state: ApiDestination | undefined
+  readonly facts?: FactsOf<ApiDestinationCommand, Type>
+}
+
+const named = (state: ApiDestination | undefined) => ({ Name: state?.name ?? 'hook' })
+const ConnectionArn = resourceArn(HOME, 'connection', 'partner', CLASSIC_ID)
+const USUAL = { allowLocalTargets: false, quotas: {}, connectionExists: true }
+
+const operations = {
+  CreateApiDestination: (draft: Draft<CreateApiDestinationRequest>, { state, facts }: Now<'CreateApiDestination'>) =>
+    read(CreateApiDestinationRequest, { ...named(state), ConnectionArn }, draft, (request): ApiDestinationCommand => {
+      return { type: 'CreateApiDestination', request, home: HOME, id: CLASSIC_ID, existing: 0, ...USUAL, ...facts }
+    }),
+
+  UpdateApiDestination: (draft: Draft<UpdateApiDestinationRequest>, { state, facts }: Now<'UpdateApiDestination'>) =>
+    read(UpdateApiDestinationRequest, named(state), draft, (request): ApiDestinationCommand => {
+      return { type: 'UpdateApiDestination', request, ...USUAL, ...facts }
+    }),
+
+  DeleteApiDestination: (draft: { readonly Name?: string }, { state }: Now<never>) =>
+    read(ByName, named(state), draft, ({ Name }): ApiDestinationCommand => ({
+      type: 'DeleteApiDestination',
+      name: Name,
+    })),
+}
+
+/** The history of one API destination. Whether it is active depends on its connection, so it is not described. */
+export const givenApiDestination = scenariosOf({
+  operations,
+  decide,
+  evolve,
+  describe(destination: ApiDestination) {
+    const { ApiDestinationState, ...described } = describeApiDestination(destination, undefined)
+    return described
+  },
+})

@@ -1,0 +1,43 @@
+import { decide, type BusCommand } from '../../../domain/bus/decide.js'
+import { BusRequest, CreateBusRequest, UpdateBusRequest } from '../../../domain/bus/requests.js'
+import { evolve, type Bus } from '../../../domain/bus/state.js'
+import { describeBus } from '../../../projections/bus-views.js'
+import { HOME, reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
+import { tagOperations } from './tags.js'
+import { BUS_ARN, BUS_ID, createdWith, DAY_MS } from './usual.js'
+
+const read = reading('InvalidInput')
+
+interface Now<Type> {
+  readonly state: Bus | undefined
+  readonly nowMs: number
+  readonly facts?: FactsOf<BusCommand, Type>
+}
+
+const operations = {
+  CreateEventBus: (draft: Draft<CreateBusRequest>, { state, nowMs, facts }: Now<'Create'>) =>
+    read(CreateBusRequest, { Name: 'orders' }, draft, (request): BusCommand => {
+      const createdWithToken = createdWith(request, state)
+      const usual = { id: BUS_ID, home: HOME, quotas: {}, busesOwned: 0, createdWithToken }
+      return { type: 'Create', request, nowMs, ...usual, ...facts }
+    }),
+
+  UpdateEventBus: (draft: Draft<UpdateBusRequest>) =>
+    read(UpdateBusRequest, { EventBusArn: BUS_ARN }, draft, (request): BusCommand => ({ type: 'Update', request })),
+
+  DeleteEventBus: (draft: { readonly EventBusArn?: string }, { nowMs, facts }: Now<'Delete'>) =>
+    read(BusRequest, { EventBusArn: BUS_ARN }, draft, (): BusCommand => {
+      return { type: 'Delete', nowMs, unrevokedSubscribers: 0, ...facts }
+    }),
+
+  ...tagOperations(BUS_ARN),
+}
+
+/** The history of one bus. After a request in its history it passes through CREATING, UPDATING or DELETING at once. */
+export const givenBus = scenariosOf({
+  operations,
+  decide,
+  evolve,
+  afterwards: (nowMs): BusCommand => ({ type: 'FinishTransition', nowMs, transitionMs: 0, unrevokedSubscribers: 0 }),
+  describe: (bus: Bus, nowMs) => describeBus(bus, Math.max(bus.createdMs, nowMs - bus.retentionDays * DAY_MS)),
+})

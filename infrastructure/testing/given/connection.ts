@@ -1,0 +1,67 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { ByName, type Verb } from '../../../domain/connection/classic-api.js'
+import { decide, failedTo, type ConnectionCommand } from '../../../domain/connection/decide.js'
+import { CreateConnectionRequest, UpdateConnectionRequest } from '../../../domain/connection/requests.js'
+import { seal, type Sealed, type SealedRequest } from '../../../domain/connection/seal.js'
+import { evolve, type Connection } from '../../../domain/connection/state.js'
+import { describeConnection } from '../../../projections/connections.js'
+import { HOME, reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
+import { CLASSIC_ID } from './usual.js'
+
+const read = reading('Validation')
+
+interface Now<Type> {
+  readonly state: Connection | undefined
+  readonly eventCount: number
+  readonly facts?: FactsOf<ConnectionCommand, Type>
+}
+
+const named = (state: Connection | undefined) => ({ Name: state?.name ?? 'partner' })
+
+/** The secrets are thrown away: only references to them reach a decision. */
+const sealed =
+  (verb: Verb, eventCount: number, commandOf: (request: SealedRequest) => ConnectionCommand) =>
+  (request: UpdateConnectionRequest) =>
+    failedTo(verb)(E.map((each: Sealed) => commandOf(each.request))(seal(request, `secret-${eventCount}`)))
+
+const ending =
+  (type: 'DeauthorizeConnection' | 'DeleteConnection') =>
+  (draft: { readonly Name?: string }, { state }: Now<never>) =>
+    read(ByName, named(state), draft, ({ Name }): ConnectionCommand => ({ type, name: Name }))
+
+const operations = {
+  CreateConnection(draft: Draft<UpdateConnectionRequest>, { state, eventCount, facts }: Now<'CreateConnection'>) {
+    const usual = {
+      home: HOME,
+      id: CLASSIC_ID,
+      secretId: CLASSIC_ID,
+      quotas: {},
+      existing: 0,
+      allowLocalTargets: false,
+    }
+    const create = sealed('create', eventCount, (request) => ({
+      type: 'CreateConnection',
+      request,
+      ...usual,
+      ...facts,
+    }))
+    return E.flatten(read(CreateConnectionRequest, named(state), draft, create))
+  },
+
+  UpdateConnection(draft: Draft<UpdateConnectionRequest>, { state, eventCount, facts }: Now<'UpdateConnection'>) {
+    const usual = { allowLocalTargets: false }
+    const update = sealed('update', eventCount, (request) => ({
+      type: 'UpdateConnection',
+      request,
+      ...usual,
+      ...facts,
+    }))
+    return E.flatten(read(UpdateConnectionRequest, named(state), draft, update))
+  },
+
+  DeauthorizeConnection: ending('DeauthorizeConnection'),
+  DeleteConnection: ending('DeleteConnection'),
+}
+
+/** The history of one connection. No token endpoint is called, so one that uses OAuth stays AUTHORIZING. */
+export const givenConnection = scenariosOf({ operations, decide, evolve, describe: describeConnection })

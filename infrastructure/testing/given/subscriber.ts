@@ -1,0 +1,79 @@
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import type { Bus } from '../../../domain/bus/state.js'
+import { decide, type SubscriberCommand } from '../../../domain/subscriber/decide.js'
+import {
+  CreateSubscriberRequest,
+  RevokeResourceRequest,
+  SubscriberRequest,
+  UpdateSubscriberRequest,
+} from '../../../domain/subscriber/requests.js'
+import { evolve, type Subscriber } from '../../../domain/subscriber/state.js'
+import { describeSubscriber } from '../../../projections/subscriber-views.js'
+import { reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
+import { tagOperations } from './tags.js'
+import { BUS_ARN, createdWith, DAY_MS, QUEUE_ARN, ROLE_ARN, SUBSCRIBER_ARN, SUBSCRIBER_ID } from './usual.js'
+
+const read = reading('InvalidInput')
+
+interface Now<Type> {
+  readonly state: Subscriber | undefined
+  readonly nowMs: number
+  readonly facts?: FactsOf<SubscriberCommand, Type>
+}
+
+export const activeBus = (arn: string): Bus => {
+  const { id, name } = parseResourceArn(arn)
+  return { id, arn, name, state: 'ACTIVE', retentionDays: 1, tags: {}, stateSinceMs: 0, createdMs: 0, modifiedMs: 0 }
+}
+
+const USUAL = {
+  Name: 'shipping',
+  EventBusArn: BUS_ARN,
+  InvokeConfiguration: { TargetArn: QUEUE_ARN, RoleArn: ROLE_ARN },
+}
+
+const operations = {
+  CreateSubscriber: (draft: Draft<CreateSubscriberRequest>, { state, nowMs, facts }: Now<'Create'>) =>
+    read(CreateSubscriberRequest, USUAL, draft, (request): SubscriberCommand => {
+      const earlier = state?.deleted ? undefined : state
+      return {
+        type: 'Create',
+        request,
+        nowMs,
+        id: SUBSCRIBER_ID,
+        home: parseResourceArn(request.EventBusArn),
+        quotas: {},
+        bus: activeBus(request.EventBusArn),
+        windowStartMs: nowMs - DAY_MS,
+        createdWithToken: createdWith(request, earlier),
+        nameIsTaken: earlier?.name === request.Name && earlier.busArn === request.EventBusArn,
+        subscribersOnBus: earlier ? 1 : 0,
+        replaysOnBus: 0,
+        ...facts,
+      }
+    }),
+
+  UpdateSubscriber: (draft: Draft<UpdateSubscriberRequest>, { state, nowMs, facts }: Now<'Update'>) =>
+    read(UpdateSubscriberRequest, { SubscriberArn: SUBSCRIBER_ARN }, draft, (request): SubscriberCommand => {
+      const bus = state && activeBus(state.busArn)
+      return { type: 'Update', request, nowMs, bus, isReplaying: false, resumeStepFails: false, ...facts }
+    }),
+
+  RevokeResource: (draft: { readonly Arn?: string }, { state, facts }: Now<'Revoke'>) =>
+    read(RevokeResourceRequest, { Arn: SUBSCRIBER_ARN }, draft, (): SubscriberCommand => {
+      return { type: 'Revoke', callerAccount: parseResourceArn(state?.busArn ?? BUS_ARN).account, ...facts }
+    }),
+
+  DeleteSubscriber: (draft: { readonly SubscriberArn?: string }) =>
+    read(SubscriberRequest, { SubscriberArn: SUBSCRIBER_ARN }, draft, (): SubscriberCommand => ({ type: 'Delete' })),
+
+  ...tagOperations(SUBSCRIBER_ARN),
+}
+
+/** The history of one subscriber, on an active bus that holds a day of bus events. The bus's owner is the caller. */
+export const given = scenariosOf({
+  operations,
+  decide,
+  evolve,
+  describe: (subscriber: Subscriber) => (subscriber.deleted ? undefined : describeSubscriber(subscriber)),
+})

@@ -1,0 +1,24 @@
+// What stands in for the names and ARNs that a test does not care about.
+import { resourceArn } from '../../../domain/api/arn.js'
+import type { CreatedWithToken } from '../../../domain/client-token.js'
+import { HOME } from './scenario.js'
+
+export const DAY_MS = 86_400_000
+
+export const BUS_ID = 'b'.repeat(25)
+export const BUS_ARN = resourceArn(HOME, 'event-busv2', 'orders', BUS_ID)
+export const SUBSCRIBER_ID = 's'.repeat(25)
+export const SUBSCRIBER_ARN = resourceArn(HOME, 'subscriber', 'shipping', SUBSCRIBER_ID)
+export const CLASSIC_ID = '00000000-0000-4000-8000-000000000000'
+export const ROLE_ARN = `arn:aws:iam::${HOME.account}:role/deliver`
+
+export const arnOf = (service: string, resource: string): string =>
+  `arn:aws:${service}:${HOME.region}:${HOME.account}:${resource}`
+
+export const QUEUE_ARN = arnOf('sqs', 'depot')
+
+/** The resource of a history, if the request's client token made it. */
+export const createdWith = <Resource extends CreatedWithToken>(
+  { ClientToken }: { readonly ClientToken?: string },
+  resource: Resource | undefined,
+): Resource | undefined => (ClientToken && resource?.clientToken?.token === ClientToken ? resource : undefined)
