@@ -3,3 +3,4 @@ export { subscriberHistory, type HistoryEvent, type HistoryStep } from './histor
 export { invalidPattern, validPattern } from './patterns.js'
 export { invalidCreate, invalidUpdate, type InvalidRequest } from './invalid-requests.js'
 export { validCreate, validUpdate } from './requests.js'
+export { createPlayer, type PlayedCall, type Stage } from './play.js'

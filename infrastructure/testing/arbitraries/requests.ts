@@ -117,7 +117,7 @@ export const validUpdate = (targetArn: string = QUEUE_ARN): fc.Arbitrary<UpdateM
   some({
     ...membersFor(targetAt(targetArn)),
     FilterConfiguration: simplestFirst<object>(fc.constant({}), filters, filters),
-  }) as fc.Arbitrary<UpdateMembers>
+  })
 
 const createFor = (TargetArn: string): fc.Arbitrary<CreateMembers> => {
   const target = targetAt(TargetArn)
