@@ -50,6 +50,28 @@ export const INQUIRIES = {
     async () => (await import('../../projections/investigations/what-if/what-if.js')).whatIf,
   ),
   redrive: ofEvidence('answer', async () => (await import('../../projections/investigations/redrive.js')).redrive),
+  overview: ofEvidence(
+    'answer',
+    async () => (await import('../../projections/investigations/survey/overview.js')).overview,
+  ),
+  names: ofEvidence('rows', async () => (await import('../../projections/investigations/survey/names.js')).names),
+  activity: ofEvidence(
+    'answer',
+    async () => (await import('../../projections/investigations/survey/activity.js')).activity,
+  ),
+  failures: ofEvidence(
+    'answer',
+    async () => (await import('../../projections/investigations/survey/failures.js')).failures,
+  ),
+  newestEvents: ofEvidence(
+    'rows',
+    async () => (await import('../../projections/investigations/survey/newest-events.js')).newestEvents,
+  ),
+  newestRecords: ofEvidence(
+    'answer',
+    async () => (await import('../../projections/investigations/survey/newest-records.js')).newestRecords,
+  ),
+  record: ofEvidence('answer', async () => (await import('../../projections/investigations/survey/record.js')).record),
   log: ofRecords('rows', async () => (await import('./log.js')).log),
   verify: ofRecords('answer', async () => (await import('./verify.js')).verify),
 }
@@ -58,6 +80,4 @@ export type InquiryName = keyof typeof INQUIRIES
 
 export const INQUIRY_NAMES = Object.keys(INQUIRIES) as InquiryName[]
 
-/** `whatIf` is at `/api/what-if`. */
-export const pathOf = (name: InquiryName): string =>
-  `/api/${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`
+export { pathOf } from './paths.js'

@@ -1,0 +1,72 @@
+// A subscriber's counts over time, for a chart.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure } from '../../../domain/api/shape.js'
+import { refuse } from '../../../domain/refusal.js'
+import { streams } from '../../../domain/streams.js'
+import type { Question } from '../evidence.js'
+import { busIdOf, fullNameOf, resolve } from '../naming.js'
+import { moment, resourceName } from '../parameters.js'
+import { periodOf } from '../search/window.js'
+import { iso } from '../time.js'
+import { flowIn, intervalsIn, presentMsOf, settledMsOf, type Flow, type Interval } from './flow.js'
+
+const INTERVALS_MAX = 120
+
+const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000]
+const ROUND_STEPS_MS = [
+  ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
+  ...[SECOND, MINUTE].flatMap((unitMs) => [1, 2, 5, 10, 15, 30].map((units) => units * unitMs)),
+  ...[1, 2, 3, 6, 12].map((hours) => hours * HOUR),
+]
+
+export const ActivityRequest = structure({ subscriber: resourceName }, { since: moment, until: moment })
+export type ActivityRequest = t.TypeOf<typeof ActivityRequest>
+
+export interface Activity {
+  readonly subscriber: string
+  readonly subscriberArn: string
+  /** The start of the first interval. It is a multiple of `stepMs`, so intervals stay put as time passes. */
+  readonly since: string
+  readonly until: string
+  readonly stepMs: number
+  readonly intervals: readonly Interval[]
+  readonly total: Flow
+  readonly notes: readonly string[]
+}
+
+const stepFor = (spanMs: number): number =>
+  ROUND_STEPS_MS.find((stepMs) => spanMs <= stepMs * INTERVALS_MAX) ?? Math.ceil(spanMs / INTERVALS_MAX / DAY) * DAY
+
+/** Without bounds, it covers all that is retained of the subscriber's life. */
+export const activity: Question<ActivityRequest, Activity> = {
+  request: ActivityRequest,
+  ask(evidence, request) {
+    const answer = E.flatMap(periodOf(request, evidence.nowMs), (asked) =>
+      E.flatMap(resolve(evidence.projections, request.subscriber, { kinds: ['subscriber'] }), (known) => {
+        if (known.imported)
+          return refuse('InvalidState', `${fullNameOf(known)} runs on AWS, so its deliveries were not seen.`)
+        const settledMs = settledMsOf(evidence, known)
+        const presentMs = presentMsOf(evidence, [known.stream, streams.deliveries(busIdOf(known))])
+        const lastMs = Math.min(asked.untilMs ?? (asked.sinceMs ? Infinity : presentMs), evidence.nowMs)
+        const firstMs = Math.min(asked.sinceMs ?? Math.max(known.createdMs, settledMs), lastMs)
+        const stepMs = stepFor(lastMs - firstMs)
+        const sinceMs = Math.floor(firstMs / stepMs) * stepMs
+        return E.right({
+          subscriber: fullNameOf(known),
+          subscriberArn: known.arn,
+          since: iso(sinceMs),
+          until: iso(lastMs),
+          stepMs,
+          intervals: intervalsIn(evidence, known, sinceMs, lastMs, stepMs),
+          total: flowIn(evidence, known, sinceMs, lastMs),
+          notes:
+            settledMs >= Math.max(sinceMs, known.createdMs)
+              ? [`Deliveries up to ${iso(settledMs)} have aged out.`]
+              : [],
+        })
+      }),
+    )
+    return Promise.resolve(answer)
+  },
+}

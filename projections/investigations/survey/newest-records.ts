@@ -1,0 +1,103 @@
+// The raw ledger, from the newest back and a page at a time.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure, text } from '../../../domain/api/shape.js'
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import type { Recorded } from '../../../domain/recorded.js'
+import { refuse } from '../../../domain/refusal.js'
+import { categoryOf } from '../../../domain/streams.js'
+import { retainedIn } from '../bus-events.js'
+import type { Evidence, Question } from '../evidence.js'
+import { actorOf } from '../history/steps.js'
+import { didYouMean } from '../naming.js'
+import { count } from '../parameters.js'
+import { revisionAtTime } from '../reading.js'
+import { iso } from '../time.js'
+import { readBackwards } from './backwards.js'
+
+const PREVIEW_LENGTH = 160
+
+export const NewestRecordsRequest = structure(
+  {},
+  {
+    /** The name of one stream, or a category such as `deliveries`. */
+    stream: text({ min: 1, max: 1024 }),
+    /** The `older` of the page before. */
+    before: text({ pattern: '[0-9]{1,15}-[0-9]{1,20}' }),
+    limit: count(1000),
+  },
+)
+export type NewestRecordsRequest = t.TypeOf<typeof NewestRecordsRequest>
+
+export interface ListedRecord {
+  /** As text, because a store's positions may be too large for a JSON number. */
+  readonly position: string
+  readonly time: string
+  readonly stream: string
+  readonly revision: number
+  readonly type: DomainEvent['type']
+  readonly by: string
+  /** The start of its content, as JSON. */
+  readonly preview: string
+}
+
+export interface NewestRecords {
+  readonly records: readonly ListedRecord[]
+  readonly older?: string
+  /** Of all the streams that there are. */
+  readonly categories: readonly string[]
+}
+
+type Place = Pick<Recorded<unknown>, 'timeMs' | 'position'>
+
+/** A store cannot read positions backwards, but it can find a time in a stream. So time comes first. */
+const newestFirst = (a: Place, b: Place): number => b.timeMs - a.timeMs || Number(b.position - a.position)
+
+const listed = (recorded: Recorded<DomainEvent>): ListedRecord => {
+  const { position, timeMs, stream, revision, event } = recorded
+  const { type, payloads, ...data } = { payloads: undefined, ...event }
+  const preview = JSON.stringify(data).slice(0, PREVIEW_LENGTH)
+  return { position: String(position), time: iso(timeMs), stream, revision, type, by: actorOf(recorded), preview }
+}
+
+const pageOf = async (evidence: Evidence, names: readonly string[], before: Place | undefined, size: number) => {
+  const lastMsOf = (name: string) => evidence.projections.streams.headOf(name).timeMs
+  const page: (Place & { readonly record: ListedRecord })[] = []
+  for (const name of names.toSorted((a, b) => lastMsOf(b) - lastMsOf(a))) {
+    if (lastMsOf(name) < (page[size - 1]?.timeMs ?? 0)) break
+    const retained = retainedIn(evidence, name)
+    const reachesPast = before && lastMsOf(name) > before.timeMs
+    const below = reachesPast ? await revisionAtTime(evidence, name, retained, before.timeMs + 1) : retained.below
+    for await (const recorded of readBackwards(evidence, name, { ...retained, below })) {
+      if (before && newestFirst(before, recorded) >= 0) continue
+      const place = page.findLastIndex((other) => newestFirst(other, recorded) < 0) + 1
+      if (place >= size) break
+      // It stands in for a record that the caller may not see.
+      if (recorded.stream !== name) continue
+      page.splice(place, 0, { timeMs: recorded.timeMs, position: recorded.position, record: listed(recorded) })
+      page.splice(size)
+    }
+  }
+  return page
+}
+
+export const newestRecords: Question<NewestRecordsRequest, NewestRecords> = {
+  request: NewestRecordsRequest,
+  async ask(evidence, { stream, before, limit = 50 }) {
+    const all = evidence.projections.streams.all().map(([name]) => name)
+    const categories = [...new Set(all.map(categoryOf))].sort()
+    const names = all.filter((name) => stream === undefined || stream === name || stream === categoryOf(name))
+    if (stream !== undefined && names.length === 0)
+      return refuse('ResourceNotFound', `There is no stream or category '${stream}'.${didYouMean(stream, categories)}`)
+    const [timeMs, position] = before?.split('-') ?? []
+    const cursor = position === undefined ? undefined : { timeMs: Number(timeMs), position: BigInt(position) }
+    // One more tells whether there is an older page.
+    const page = await pageOf(evidence, names, cursor, limit + 1)
+    const last = page.length > limit ? page[limit - 1] : undefined
+    return E.right({
+      records: page.slice(0, limit).map(({ record }) => record),
+      older: last && `${last.timeMs}-${last.position}`,
+      categories,
+    })
+  },
+}

@@ -1,0 +1,165 @@
+// How every subscriber stands, those in trouble first.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { parseArn } from '../../../domain/api/arn.js'
+import { structure, text } from '../../../domain/api/shape.js'
+import { streams } from '../../../domain/streams.js'
+import type { Subscriber } from '../../../domain/subscriber/state.js'
+import type { Known } from '../../directory.js'
+import type { Evidence, Question } from '../evidence.js'
+import { fullNameOf, referenceTo } from '../naming.js'
+import { count } from '../parameters.js'
+import { iso } from '../time.js'
+import { flowIn, flowOf, intervalsIn, presentMsOf, type Flow } from './flow.js'
+import { HEALTHS, isOfServer, obstaclesFor, troublesOf, type Health, type Trouble } from './troubles.js'
+
+const RECENT_STEP_MS = 120_000
+const RECENT_STEPS = 30
+
+export const OverviewRequest = structure(
+  {},
+  {
+    /** Part of a subscriber's full name, in any letter case. */
+    contains: text({ min: 1, max: 1600 }),
+    /** How many subscribers and buses to list. The counts cover them all. */
+    limit: count(1000),
+  },
+)
+export type OverviewRequest = t.TypeOf<typeof OverviewRequest>
+
+export interface SubscriberOverview {
+  readonly name: string
+  readonly arn: string
+  readonly reference: string
+  readonly state: string
+  readonly health: Health
+  readonly troubles: readonly Trouble[]
+  readonly backlog: number
+  /** Since its creation. */
+  readonly total: Flow
+  /** The last hour, in steps of two minutes. Empty if nothing happened. */
+  readonly recent: readonly Flow[]
+}
+
+export interface BusOverview {
+  readonly name: string
+  readonly arn: string
+  readonly reference: string
+  readonly region: string
+  readonly state: string
+  readonly subscribers: number
+  /** That of its worst subscriber. */
+  readonly health: Health
+  readonly backlog: number
+  readonly lastPublishedAt?: string
+}
+
+export interface Overview {
+  /** The end of the last hour: now, or when a ledger that no server is running last delivered anything. */
+  readonly at: string
+  /** What keeps every subscriber from delivering. */
+  readonly notices: readonly string[]
+  readonly healths: Partial<Record<Health, number>>
+  readonly backlog: number
+  readonly total: Flow
+  readonly buses: readonly BusOverview[]
+  readonly moreBuses: number
+  readonly subscribers: readonly SubscriberOverview[]
+  readonly moreSubscribers: number
+}
+
+interface Standing extends Pick<SubscriberOverview, 'name' | 'health' | 'troubles' | 'backlog' | 'total'> {
+  readonly known: Known
+  readonly subscriber: Subscriber
+}
+
+type Ranked = Pick<Standing, 'name' | 'health'>
+
+const worstFirst = (a: Ranked, b: Ranked): number =>
+  HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health) || (a.name < b.name ? -1 : 1)
+
+const sum = (standings: readonly Standing[], of: (standing: Standing) => number): number =>
+  standings.reduce((total, standing) => total + of(standing), 0)
+
+const busesOf = ({ projections }: Evidence, worstFirstStandings: readonly Standing[]): BusOverview[] => {
+  const byBus = new Map(projections.buses.all().map(({ id }): [string, Standing[]] => [id, []]))
+  for (const standing of worstFirstStandings) byBus.get(standing.subscriber.busId)?.push(standing)
+  return projections.buses.all().map(({ id, name, arn, state }) => {
+    const own = byBus.get(id) ?? []
+    const known = projections.directory.byId(id)
+    const { timeMs } = projections.streams.headOf(streams.busEvents(id))
+    return {
+      name,
+      arn,
+      reference: known ? referenceTo(projections, known) : arn,
+      region: parseArn(arn).region,
+      state,
+      subscribers: own.length,
+      health: own[0]?.health ?? 'healthy',
+      backlog: sum(own, ({ backlog }) => backlog),
+      lastPublishedAt: timeMs > 0 ? iso(timeMs) : undefined,
+    }
+  })
+}
+
+export const overview: Question<OverviewRequest, Overview> = {
+  request: OverviewRequest,
+  async ask(evidence, { contains = '', limit = 50 }) {
+    const { projections } = evidence
+    const atMs = presentMsOf(
+      evidence,
+      projections.buses.all().map(({ id }) => streams.deliveries(id)),
+    )
+    const recentMs = (Math.floor(atMs / RECENT_STEP_MS) - RECENT_STEPS + 1) * RECENT_STEP_MS
+    const obstaclesOf = obstaclesFor(evidence)
+    const notices = new Set<string>()
+    const healths: Overview['healths'] = {}
+    const all: Standing[] = []
+    for (const subscriber of projections.subscribers.all()) {
+      const known = projections.directory.byId(subscriber.id)
+      if (!known) continue
+      const obstacles = await obstaclesOf(known, subscriber)
+      for (const { message } of obstacles.filter(isOfServer)) notices.add(message)
+      const troubles = troublesOf(evidence, known, subscriber, obstacles, recentMs)
+      const health = troubles[0]?.health ?? 'healthy'
+      healths[health] = (healths[health] ?? 0) + 1
+      const progress = projections.deliveries.progressIfAny(known.id)
+      const counts = { backlog: progress?.open ?? 0, total: flowOf(progress) }
+      all.push({ known, subscriber, name: fullNameOf(known), health, troubles, ...counts })
+      await evidence.pause()
+    }
+    all.sort(worstFirst)
+
+    const wanted = all.filter(({ name }) => name.toLowerCase().includes(contains.toLowerCase()))
+    const subscribers: SubscriberOverview[] = []
+    for (const { known, subscriber, ...standing } of wanted.slice(0, limit)) {
+      const wasBusy = Object.values(flowIn(evidence, known, recentMs, atMs)).some(Boolean)
+      subscribers.push({
+        ...standing,
+        arn: known.arn,
+        reference: referenceTo(projections, known),
+        state: subscriber.revoked ? 'REVOKED' : subscriber.state,
+        recent: wasBusy ? intervalsIn(evidence, known, recentMs, atMs, RECENT_STEP_MS) : [],
+      })
+      await evidence.pause()
+    }
+    const buses = busesOf(evidence, all).sort(worstFirst)
+    const totalOf = (name: keyof Flow) => sum(all, ({ total }) => total[name])
+    return E.right({
+      at: iso(atMs),
+      notices: [...notices],
+      healths,
+      backlog: sum(all, ({ backlog }) => backlog),
+      total: {
+        matched: totalOf('matched'),
+        delivered: totalOf('delivered'),
+        failedAttempts: totalOf('failedAttempts'),
+        lost: totalOf('lost'),
+      },
+      buses: buses.slice(0, limit),
+      moreBuses: Math.max(0, buses.length - limit),
+      subscribers,
+      moreSubscribers: wanted.length - subscribers.length,
+    })
+  },
+}

@@ -1,0 +1,88 @@
+// Why a subscriber needs attention now.
+import type { Subscriber } from '../../../domain/subscriber/state.js'
+import type { Known } from '../../directory.js'
+import type { Evidence } from '../evidence.js'
+import { subscriberObstacles, type Obstacle } from '../history/obstacles.js'
+import { stepsUntil, subscriberSteps } from '../history/steps.js'
+import { eventsInWords } from '../search/window.js'
+import { iso } from '../time.js'
+import { flowIn, flowOf } from './flow.js'
+
+/** The worst first. */
+export const HEALTHS = ['failing', 'blocked', 'retrying', 'behind', 'paused', 'healthy'] as const
+export type Health = (typeof HEALTHS)[number]
+
+export interface Trouble {
+  readonly health: Health
+  readonly message: string
+}
+
+/** A running subscriber whose oldest delivery has waited longer than this is behind. */
+const BEHIND_MS = 60_000
+const BAD_ENDS_SAMPLED = 20
+
+/** These are the same for every subscriber. */
+export const isOfServer = ({ code }: Obstacle): boolean => code === 'held' || code === 'server-down'
+
+const isChosen = ({ code }: Obstacle): boolean => code === 'stopped' || code === 'replay-ended'
+
+/** Most subscribers have only the obstacles of their target, and many share one, so each target is looked at once. */
+export const obstaclesFor = (evidence: Evidence) => {
+  const byTarget = new Map<string, Obstacle[]>()
+  return async (known: Known, subscriber: Subscriber): Promise<Obstacle[]> => {
+    const { state, revoked, provisioning, replay, targetArn } = subscriber
+    if (state !== 'RUNNING' || revoked || provisioning || replay) {
+      const steps = await stepsUntil(subscriberSteps(evidence, known), evidence.nowMs)
+      return subscriberObstacles(evidence, subscriber, steps, evidence.nowMs)
+    }
+    const obstacles = byTarget.get(targetArn) ?? (await subscriberObstacles(evidence, subscriber, [], evidence.nowMs))
+    byTarget.set(targetArn, obstacles)
+    return obstacles
+  }
+}
+
+/** Events that a redrive could still save, or else that have just been lost for good. */
+const lossesOf = (evidence: Evidence, known: Known, { busId }: Subscriber, recentMs: number): Trouble[] => {
+  const { projections, nowMs } = evidence
+  const progress = projections.deliveries.progressIfAny(known.id)
+  if (!progress || flowOf(progress).lost === 0) return []
+  const { ends, redriven } = progress
+  const retainedMs = projections.retentionWindowStartMs(busId, nowMs)
+  const unsaved = (ends['dead-lettered'] ?? 0) + (ends.dropped ?? 0) + (ends.skipped ?? 0) - redriven
+  const sample = unsaved > 0 ? projections.badEnds.from(known.id, 0, BAD_ENDS_SAMPLED) : []
+  // Skipping was somebody's choice. A sample that is all skipped or all aged out may have failures behind it.
+  const canBeSaved = sample.some(({ end, ingestedMs }) => end !== 'skipped' && ingestedMs >= retainedMs)
+  if (canBeSaved || (sample.length === BAD_ENDS_SAMPLED && unsaved > (ends.skipped ?? 0)))
+    return [{ health: 'failing', message: `${eventsInWords(unsaved)} ended undelivered, with no redrive since.` }]
+  const expired = (ends.expired ?? 0) > 0 ? flowIn(evidence, known, recentMs, nowMs).lost : 0
+  return expired > 0
+    ? [{ health: 'failing', message: `${eventsInWords(expired)} ended undelivered in the last hour.` }]
+    : []
+}
+
+const delaysOf = ({ projections, nowMs }: Evidence, { id, state }: Subscriber): Trouble[] => {
+  if (state !== 'RUNNING' || !projections.deliveries.progressIfAny(id)?.open) return []
+  const backlog = projections.deliveries.backlogOf(id)
+  const [retried] = backlog.retriesDue(Number.MAX_SAFE_INTEGER - 1, 1)
+  if (retried?.retry) return [{ health: 'retrying', message: `Attempts are failing with ${retried.retry.lastCode}.` }]
+  const [oldest] = backlog.oldest(1)
+  return oldest && !oldest.redrive && nowMs - oldest.ingestedMs > BEHIND_MS
+    ? [{ health: 'behind', message: `An event from ${iso(oldest.ingestedMs)} is still waiting.` }]
+    : []
+}
+
+/** The worst first. `recentMs` is where the last hour began. */
+export const troublesOf = (
+  evidence: Evidence,
+  known: Known,
+  subscriber: Subscriber,
+  obstacles: readonly Obstacle[],
+  recentMs: number,
+): Trouble[] =>
+  [
+    ...lossesOf(evidence, known, subscriber, recentMs),
+    ...delaysOf(evidence, subscriber),
+    ...obstacles
+      .filter((obstacle) => !isOfServer(obstacle))
+      .map((obstacle): Trouble => ({ health: isChosen(obstacle) ? 'paused' : 'blocked', message: obstacle.message })),
+  ].sort((a, b) => HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health))
