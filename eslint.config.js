@@ -54,11 +54,24 @@ export default ts.config(
     },
   },
   {
-    files: ['{domain,projections,infrastructure}/**/*.ts'],
+    files: ['{domain,projections,infrastructure}/**/*.{ts,tsx}'],
     extends: [ts.configs.recommendedTypeCheckedOnly],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
       '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+  {
+    files: ['infrastructure/console/browser/**/*.{ts,tsx}'],
+    rules: {
+      'no-restricted-globals': ['error', 'Buffer', 'process', 'localStorage', 'sessionStorage'],
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: ':matches(Identifier, JSXIdentifier)[name=/^(dangerouslySetInner|inner|outer|insertAdjacent)HTML$/]',
+          message: 'Payloads are untrusted, so everything on a page is text.',
+        },
+      ],
     },
   },
   pureLayer('domain', ['projections', 'infrastructure']),

@@ -8,7 +8,7 @@ import { whatIfInWords } from '../commands/what-if.js'
 import type { Narrator } from './narrator.js'
 import { reviewOf, type Shop } from './shop.js'
 
-const CARELESS = {
+export const CARELESS = {
   Transformer: reviewOf(', "coupon": $uppercase($events.Data.coupon)'),
   RetryPolicy: { MaxRetryAttempts: 0 },
 }

@@ -1,0 +1,14 @@
+import { render } from 'preact'
+import { useState } from 'preact/hooks'
+import { followShortcut } from './keyboard.js'
+import { MODE } from './server/session.js'
+import { Shell } from './shell.js'
+import { SignIn } from './views/sign-in.js'
+
+const Console = () => {
+  const [keyId, setKeyId] = useState<string>()
+  return MODE === 'sign-in' && keyId === undefined ? <SignIn onSignedIn={setKeyId} /> : <Shell keyId={keyId} />
+}
+
+addEventListener('keydown', followShortcut)
+render(<Console />, document.body)

@@ -1,0 +1,59 @@
+import type { ComponentChildren } from 'preact'
+import type { FieldChange } from '../../../../projections/investigations/history/changes.js'
+import { Badge } from './badge.js'
+import { Text } from './code.js'
+
+const textOf = (value: unknown): string => (typeof value === 'string' && value !== '' ? value : JSON.stringify(value))
+
+const alikeFor = (a: readonly string[], b: readonly string[]): number => {
+  const parting = a.findIndex((word, index) => word !== b[index])
+  return parting < 0 ? a.length : parting
+}
+
+/** The stretch in which it differs from the other stands out, since a pattern often changes by one number. */
+const Side = ({ text, other = text }: { text: string; other?: string }) => {
+  const [words = [], others = []] = [text, other].map((each) => each.match(/\w+|[^]/gu) ?? [])
+  const start = alikeFor(words, others)
+  const end = words.length - alikeFor(words.slice(start).reverse(), others.slice(start).reverse())
+  const between = (from: number, to?: number) => <Text text={words.slice(from, to).join('')} />
+  return (
+    <>
+      {between(0, start)}
+      <b>{between(start, end)}</b>
+      {between(end)}
+    </>
+  )
+}
+
+export const Changes = <Change extends FieldChange>(props: {
+  changes: readonly Change[]
+  noteOn?: (change: Change) => ComponentChildren
+}) => (
+  <ul class="changes">
+    {props.changes.map((change) => {
+      const [from, to] = [change.from, change.to].map((value) => (value === undefined ? undefined : textOf(value)))
+      return (
+        <li>
+          <div class="row">
+            <code>
+              <Text text={change.path} />
+            </code>
+            {change.silentReset && <Badge tone="warn">Silent reset</Badge>}
+            {props.noteOn?.(change)}
+          </div>
+          {from !== undefined && (
+            <del>
+              <Side text={from} other={to} />
+            </del>
+          )}
+          {to !== undefined && (
+            <ins>
+              <Side text={to} other={from} />
+            </ins>
+          )}
+          {change.silentReset && <p class="muted">The request replaced this field's block without mentioning it.</p>}
+        </li>
+      )
+    })}
+  </ul>
+)

@@ -1,0 +1,97 @@
+// Other people's text. However large it is, a page holds only as much as someone asks to see.
+import { useMemo, useState } from 'preact/hooks'
+import type { ShownPayload } from '../../../../projections/investigations/payload.js'
+import { legible } from '../../../legible.js'
+import { counted } from '../words.js'
+import { jsonLines, type JsonLine, type Mark } from './json-lines.js'
+
+const LINES_AT_FIRST = 60
+const LINES_AT_ONCE = 1000
+const CHARACTERS_AT_FIRST = 600
+const CHARACTERS_AT_ONCE = 20_000
+/** Marked lines are shown wherever they are, with their neighbours. */
+const MARKED_MAX = 100
+
+const More = ({ hidden, noun, onClick }: { hidden: number; noun: string; onClick: () => void }) => (
+  <button type="button" class="more" onClick={onClick}>
+    … {counted(hidden, `more ${noun}`)}
+  </button>
+)
+
+/** Control characters, and those that reorder text, are spelled out. */
+export const Text = ({ text }: { text: string }) => {
+  const [length, setLength] = useState(CHARACTERS_AT_FIRST)
+  return (
+    <>
+      {text.slice(0, length).split('\n').map(legible).join('\n')}
+      {text.length > length && (
+        <More hidden={text.length - length} noun="character" onClick={() => setLength(length + CHARACTERS_AT_ONCE)} />
+      )}
+    </>
+  )
+}
+
+const Line = ({ line: { depth, tokens, isMarked } }: { line: JsonLine }) => {
+  const Tag = isMarked ? 'mark' : 'div'
+  return (
+    <Tag class="line" style={{ '--depth': depth }}>
+      {tokens.map(({ kind, text }) => (
+        <span class={kind}>{text.length > CHARACTERS_AT_FIRST ? <Text text={text} /> : text}</span>
+      ))}
+    </Tag>
+  )
+}
+
+const Lines = ({ lines }: { lines: readonly JsonLine[] }) => {
+  const [count, setCount] = useState(LINES_AT_FIRST)
+  const marked = lines.flatMap(({ isMarked }, index) => (isMarked ? index : [])).slice(0, MARKED_MAX)
+  const wanted = new Set([...lines.slice(0, count).keys(), ...marked.flatMap((at) => [at - 1, at, at + 1])])
+  const shown = [...wanted].filter((at) => lines[at]).sort((a, b) => a - b)
+  return (
+    <>
+      {shown.map((at, index) => {
+        const hidden = (shown[index + 1] ?? lines.length) - at - 1
+        return (
+          <>
+            <Line line={lines[at]!} />
+            {hidden > 0 && <More hidden={hidden} noun="line" onClick={() => setCount(count + LINES_AT_ONCE)} />}
+          </>
+        )
+      })}
+    </>
+  )
+}
+
+interface CodeProps {
+  /** Laid out if it is JSON. */
+  readonly text: string
+  readonly marks?: readonly Mark[]
+  /** Marked lines to add, for what is not there. */
+  readonly absent?: readonly string[]
+}
+
+export const Code = ({ text, marks, absent = [] }: CodeProps) => {
+  const lines = useMemo(() => jsonLines(text, marks), [text, JSON.stringify(marks)])
+  return (
+    <div class="code">
+      {lines ? <Lines lines={lines} /> : text === '' ? <span class="muted">(empty)</span> : <Text text={text} />}
+      {absent.map((words) => (
+        <mark class="line absent">{legible(words)}</mark>
+      ))}
+    </div>
+  )
+}
+
+export const Payload = ({ payload, ...marking }: { payload: ShownPayload } & Omit<CodeProps, 'text'>) =>
+  'text' in payload ? (
+    <Code text={payload.text} {...marking} />
+  ) : (
+    <div class="code">
+      <div class="muted">Not text. In Base64:</div>
+      <Text text={payload.base64} />
+    </div>
+  )
+
+/** One line, cut off by its cell. */
+export const Preview = ({ text }: { text: string | undefined }) =>
+  text === undefined ? <span class="muted">Not text</span> : <code class="preview">{legible(text.slice(0, 240))}</code>

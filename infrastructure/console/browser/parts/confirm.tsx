@@ -1,0 +1,63 @@
+import type { ComponentChildren } from 'preact'
+import { useLayoutEffect, useRef, useState } from 'preact/hooks'
+import { MODE } from '../server/session.js'
+import { noteWrite } from '../server/use-answer.js'
+import { Failure, Notice } from './states.js'
+
+interface ConfirmProps {
+  readonly title: string
+  /** The button's words. */
+  readonly action: string
+  readonly isDestructive?: boolean
+  /** Resolves with what was done, in words. Absent while there is nothing to confirm. */
+  readonly perform?: () => Promise<string>
+  readonly onClose: () => void
+  readonly children: ComponentChildren
+}
+
+/** Every write goes through this: it says what will happen, asks, and says what did. */
+export const Confirm = ({ title, action, isDestructive, perform, onClose, children }: ConfirmProps) => {
+  const dialog = useRef<HTMLDialogElement>(null)
+  const closer = useRef<HTMLButtonElement>(null)
+  const [state, setState] = useState<{ isBusy?: true; done?: string; error?: Error }>({})
+  useLayoutEffect(() => dialog.current?.showModal(), [])
+  const confirm = async () => {
+    setState({ isBusy: true })
+    setState(
+      await perform!().then(
+        (done) => ({ done }),
+        (error: Error) => ({ error }),
+      ),
+    )
+    closer.current?.focus()
+  }
+  const closed = () => {
+    onClose()
+    if (state.done || state.error) noteWrite()
+  }
+  return (
+    <dialog ref={dialog} aria-label={title} onClose={closed}>
+      <h2>{title}</h2>
+      <div class="stack" aria-live="polite">
+        {state.done ? <Notice tone="good">{state.done}</Notice> : children}
+        {state.error && <Failure error={state.error} />}
+        {MODE === 'read-only' && <Notice>This console only reads. To do it, open the running server's console.</Notice>}
+      </div>
+      <footer class="row">
+        <button type="button" ref={closer} autofocus onClick={() => dialog.current?.close()}>
+          {state.done || state.isBusy || MODE === 'read-only' ? 'Close' : 'Cancel'}
+        </button>
+        {!state.done && MODE !== 'read-only' && (
+          <button
+            type="button"
+            class={isDestructive ? 'danger' : 'primary'}
+            disabled={!perform || state.isBusy}
+            onClick={() => void confirm()}
+          >
+            {action}
+          </button>
+        )}
+      </footer>
+    </dialog>
+  )
+}

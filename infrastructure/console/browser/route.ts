@@ -1,0 +1,61 @@
+// All of a view's state is in its URL. It is in the fragment, so what people search for reaches no proxy's log.
+import { useEffect, useState } from 'preact/hooks'
+import { iso, timeOf } from '../../../projections/investigations/time.js'
+
+export type View = 'overview' | 'resource' | 'events' | 'event' | 'what-if' | 'failures' | 'ledger' | 'record'
+
+export type Query = Readonly<Record<string, string | undefined>>
+
+export interface Route {
+  readonly view: string
+  readonly query: Query
+}
+
+const currentRoute = (): Route => {
+  const [, view, search] = /^#?\/?([^?]*)\??(.*)/s.exec(location.hash) ?? []
+  return {
+    view: view || 'overview',
+    query: Object.fromEntries([...new URLSearchParams(search)].filter(([, value]) => value)),
+  }
+}
+
+const hashOf = ({ view, query }: Route): string => {
+  const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, value]] : []))
+  // Names and times read better with these left as they are.
+  const search = String(new URLSearchParams(given)).replace(/%2F|%3A/g, decodeURIComponent)
+  return `#/${view}${search && `?${search}`}`
+}
+
+export const linkTo = (view: View, query: Query = {}): string => hashOf({ view, query })
+
+/** This view, with some of its query changed. */
+export const linkWith = (changes: Query): string => {
+  const { view, query } = currentRoute()
+  return hashOf({ view, query: { ...query, ...changes } })
+}
+
+export const go = (link: string): void => location.assign(link)
+
+/** For a control that changes many times a second, and would fill the history. */
+export const goInPlace = (link: string): void => location.replace(link)
+
+/** A link for a report must show tomorrow what it shows today, so ages such as `1h` become times. */
+export const lastingUrl = (): string => {
+  const { since, until = since && 'now', at } = currentRoute().query
+  const pinned = (time?: string) => {
+    const timeMs = timeOf(time ?? '', Date.now())
+    return Number.isNaN(timeMs) ? time : iso(timeMs)
+  }
+  return new URL(linkWith({ since: pinned(since), until: pinned(until), at: pinned(at), live: '' }), location.href).href
+}
+
+export const useRoute = (): Route => {
+  const [route, setRoute] = useState(currentRoute)
+  useEffect(() => {
+    const follow = () => setRoute(currentRoute())
+    addEventListener('hashchange', follow)
+    follow()
+    return () => removeEventListener('hashchange', follow)
+  }, [])
+  return route
+}

@@ -1,0 +1,56 @@
+// The investigations' endpoints, under their own types: a change to an answer breaks the build, not the page.
+import { QUERY_CONTENT, type QueryError, type QueryProgress } from '../../../api/query-lines.js'
+import type { InquiryName } from '../../../inspection/inquiries.js'
+import type { AnswerOf, RequestOf } from '../../../inspection/inspector.js'
+import { pathOf } from '../../../inspection/paths.js'
+import type { Watch } from '../../../inspection/sources.js'
+import { post, unreachable } from './session.js'
+
+/** The server understood, and said no. Asking again would not help. */
+export class Refused extends Error {}
+
+async function* linesOf(body: ReadableStream<BufferSource>): AsyncGenerator<string> {
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader()
+  const read = () => reader.read().catch((cause) => Promise.reject(unreachable(cause)))
+  let rest = ''
+  for (let chunk = await read(); !chunk.done; chunk = await read()) {
+    const [first, ...others] = chunk.value.split('\n')
+    const lines = [rest + first, ...others]
+    rest = lines.pop() ?? ''
+    yield* lines
+  }
+}
+
+export async function* rowsOf<Name extends InquiryName>(
+  name: Name,
+  request: RequestOf<Name>,
+  { signal, onProgress }: Watch = {},
+): AsyncGenerator<AnswerOf<Name>> {
+  const response = await post({
+    path: pathOf(name),
+    query: onProgress && { progress: 'true' },
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify(request),
+    signal,
+  })
+  if (response.headers.get('content-type') !== QUERY_CONTENT || !response.body)
+    throw new Error(`The server does not answer as ledgerbus does (HTTP status ${response.status}).`)
+  for await (const line of linesOf(response.body)) {
+    const row = JSON.parse(line) as Partial<QueryError & QueryProgress>
+    if (row.error) throw new (row.error.code === 'Internal' ? Error : Refused)(row.error.message)
+    if (row.progress) onProgress?.(row.progress.done, row.progress.total)
+    else yield row as AnswerOf<Name>
+  }
+}
+
+export const askAll = async <Name extends InquiryName>(name: Name, request: RequestOf<Name>, watch?: Watch) => {
+  const rows: AnswerOf<Name>[] = []
+  for await (const row of rowsOf(name, request, watch)) rows.push(row)
+  return rows
+}
+
+export const ask = async <Name extends InquiryName>(name: Name, request: RequestOf<Name>, watch?: Watch) => {
+  const [answer] = await askAll(name, request, watch)
+  if (answer === undefined) throw new Error('The server ended its answer early.')
+  return answer
+}

@@ -1,0 +1,41 @@
+// Who is calling. The secret stays in this module's memory: it signs requests, and is never sent or stored.
+import { Sha256Js } from '@smithy/core/checksum'
+import { SignatureV4 } from '@smithy/signature-v4'
+import type { Mode } from '../../mode.js'
+
+export interface Key {
+  readonly accessKeyId: string
+  readonly secretAccessKey: string
+}
+
+export const MODE = document.body.dataset.mode as Mode
+
+/** A server with no access keys takes any, and records its id as the caller. */
+let key: Key = { accessKeyId: 'ledgerbus-console', secretAccessKey: 'unchecked' }
+
+export const signWith = (given: Key): void => void (key = given)
+
+interface Post {
+  readonly path: string
+  readonly query?: Record<string, string>
+  readonly headers: Record<string, string>
+  readonly body: string | Uint8Array<ArrayBuffer>
+  /** Questions are about every region, so any will do for them. */
+  readonly region?: string
+  readonly signal?: AbortSignal
+}
+
+export const unreachable = (cause: unknown): Error =>
+  new Error(`The server at ${location.host} does not answer. Check that it is still running.`, { cause })
+
+export const post = async ({ path, query, headers, body, region = 'us-east-1', signal }: Post): Promise<Response> => {
+  // Hashing in JavaScript, because a page served over plain HTTP has no WebCrypto unless it is on loopback.
+  const signer = new SignatureV4({ credentials: key, region, service: 'events', sha256: Sha256Js })
+  const { protocol, hostname, host } = location
+  const request = { method: 'POST', protocol, hostname, path, query, headers: { ...headers, host }, body }
+  const signed = await signer.sign(request)
+  const url = query ? `${path}?${new URLSearchParams(query)}` : path
+  return fetch(url, { method: 'POST', headers: signed.headers, body, signal, credentials: 'omit' }).catch((cause) =>
+    Promise.reject(unreachable(cause)),
+  )
+}

@@ -1,0 +1,19 @@
+import { cbor } from '@smithy/core/cbor'
+import type { UpdateSubscriberRequest } from '../../../../domain/subscriber/requests.js'
+import { Refused } from './questions.js'
+import { post } from './session.js'
+
+/** The same call that an SDK makes, so it is authorized and recorded like any other. */
+export const updateSubscriber = async (request: UpdateSubscriberRequest): Promise<void> => {
+  const response = await post({
+    path: '/service/AWSEventsV2/operation/UpdateSubscriber',
+    headers: { 'content-type': 'application/cbor', 'smithy-protocol': 'rpc-v2-cbor' },
+    body: new Uint8Array(cbor.serialize(request)),
+    region: request.SubscriberArn.split(':')[3],
+  })
+  if (response.ok) return
+  if (response.headers.get('content-type') !== 'application/cbor')
+    throw new Error(`The server does not answer as ledgerbus does (HTTP status ${response.status}).`)
+  const { Message } = cbor.deserialize(new Uint8Array(await response.arrayBuffer())) as { Message: string }
+  throw new Refused(Message)
+}

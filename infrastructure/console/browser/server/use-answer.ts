@@ -1,0 +1,98 @@
+import { useEffect, useState } from 'preact/hooks'
+import type { InquiryName } from '../../../inspection/inquiries.js'
+import type { AnswerOf, RequestOf } from '../../../inspection/inspector.js'
+import type { Watch } from '../../../inspection/sources.js'
+import { ask, askAll, Refused } from './questions.js'
+
+const LIVE_INTERVAL_MS = 1500
+/** A live view rests this many times as long as its question took, so that an open tab never keeps a bus busy. */
+const REST_FACTOR = 10
+
+export interface Asked<Answer> {
+  /** While `isLoading`, this is the answer to the question before. */
+  readonly answer?: Answer
+  readonly error?: Error
+  readonly isLoading: boolean
+  /** From 0 to 1, during long work. */
+  readonly progress?: number
+  readonly retry: () => void
+}
+
+export interface Asking<Answer> extends Watch {
+  /** What a live view has so far. */
+  readonly previous?: Answer
+  /** Shows part of an answer that is slow to finish. */
+  readonly onPart: (part: Answer) => void
+}
+
+interface Options {
+  readonly isLive?: boolean
+}
+
+const writes = new EventTarget()
+
+/** Has everything on the page asked again. */
+export const noteWrite = (): void => void writes.dispatchEvent(new Event('write'))
+
+const rest = async (ms: number, signal: AbortSignal): Promise<void> => {
+  await new Promise((resolve) => setTimeout(resolve, ms))
+  if (document.hidden)
+    await new Promise((resolve) => document.addEventListener('visibilitychange', resolve, { once: true, signal }))
+}
+
+/** Calls `load` whenever `key` changes, and gives up what was under way. */
+export const useLoaded = <Answer>(
+  key: unknown,
+  load: (asking: Asking<Answer>) => Promise<Answer>,
+  { isLive = false }: Options = {},
+): Asked<Answer> => {
+  const [round, setRound] = useState(0)
+  const [state, setState] = useState<Omit<Asked<Answer>, 'isLoading' | 'retry'> & { settled?: string }>({})
+  const retry = () => setRound((last) => last + 1)
+  const asked = JSON.stringify([key, isLive, round])
+
+  useEffect(() => {
+    const controller = new AbortController()
+    const { signal } = controller
+    const show = (change: (last: typeof state) => typeof state) => signal.aborted || setState(change)
+    const keepAsking = async () => {
+      let previous: Answer | undefined
+      do {
+        const startedMs = performance.now()
+        const isFirst = previous === undefined
+        try {
+          previous = await load({
+            signal,
+            previous,
+            onProgress: isFirst ? (done, total) => show((last) => ({ ...last, progress: done / total })) : undefined,
+            onPart: (answer) => isFirst && show((last) => ({ answer, progress: last.progress })),
+          })
+          show(() => ({ answer: previous, settled: asked }))
+        } catch (error) {
+          show(() => ({ answer: previous, error: error as Error, settled: asked }))
+          if (error instanceof Refused) return
+        }
+        if (isLive)
+          await rest(Math.max(LIVE_INTERVAL_MS, isFirst ? 0 : REST_FACTOR * (performance.now() - startedMs)), signal)
+      } while (isLive && !signal.aborted)
+    }
+    void keepAsking()
+    writes.addEventListener('write', retry, { signal })
+    return () => controller.abort()
+  }, [asked])
+
+  const isLoading = state.settled !== asked
+  return {
+    answer: state.answer,
+    error: isLoading ? undefined : state.error,
+    progress: state.progress,
+    isLoading,
+    retry,
+  }
+}
+
+export const useAnswer = <Name extends InquiryName>(name: Name, request: RequestOf<Name>, options?: Options) =>
+  useLoaded<AnswerOf<Name>>([name, request], (watch) => ask(name, request, watch), options)
+
+export const useRows = <Name extends InquiryName>(name: Name, request: RequestOf<Name>, options?: Options) =>
+  useLoaded<AnswerOf<Name>[]>([name, request], (watch) => askAll(name, request, watch), options)

@@ -1,0 +1,107 @@
+import { useState } from 'preact/hooks'
+import type { ExplainedEvent, Explanation } from '../../../../../projections/investigations/explain/answer.js'
+import { VerdictBadge } from '../../parts/badge.js'
+import { Code, Payload } from '../../parts/code.js'
+import { Copy } from '../../parts/copy.js'
+import { Card, Facts, Heading, Time } from '../../parts/layout.js'
+import { Answered, Empty, Notes } from '../../parts/states.js'
+import { linkTo, linkWith, type Query } from '../../route.js'
+import { useAnswer } from '../../server/use-answer.js'
+import { counted } from '../../words.js'
+import { Journey } from './journey.js'
+
+const LISTED_AT_ONCE = 30
+
+const TheEvent = ({ event }: { event: ExplainedEvent }) => {
+  const { data, metadata, systemMetadata, busArn, bus, time, caller, sequenceNumber } = event
+  return (
+    <Card
+      title="The event, as filters see it"
+      tools={<Copy label="Copy data" text={() => ('text' in data ? data.text : data.base64)} />}
+    >
+      <div class="columns padded">
+        <div class="stack">
+          <h3>Data</h3>
+          <Payload payload={data} />
+        </div>
+        <div class="stack">
+          <Facts
+            facts={{
+              Bus: <a href={linkTo('events', { bus: busArn })}>{bus}</a>,
+              Published: <Time time={time} />,
+              By: caller && `${caller.keyLabel}, of account ${caller.account}`,
+              'Sequence number': <code>{sequenceNumber}</code>,
+            }}
+          />
+          {metadata && Object.keys(metadata).length > 0 && (
+            <>
+              <h3>Metadata</h3>
+              <Code text={JSON.stringify(metadata)} />
+            </>
+          )}
+          <h3>System metadata</h3>
+          <Code text={JSON.stringify(systemMetadata)} />
+        </div>
+      </div>
+    </Card>
+  )
+}
+
+const Explained = ({ explanation, subscriber }: { explanation: Explanation; subscriber?: string }) => {
+  const { summary, notes, event, subscribers } = explanation
+  const [listed, setListed] = useState(LISTED_AT_ONCE)
+  const named = subscribers.find(({ reference, arn, name }) => [reference, arn, name].includes(subscriber ?? ''))
+  const chosen = named ?? subscribers[0]
+  return (
+    <>
+      <Heading above="Event" title={event.id} below={summary.replace(`Event ${event.id}`, 'It')} />
+      <Notes notes={subscriber && !named ? [...notes, `${subscriber} is not a subscriber of ${event.bus}.`] : notes} />
+      {chosen ? (
+        <div class={subscribers.length > 1 ? 'columns list-first' : ''}>
+          {subscribers.length > 1 && (
+            <Card title={counted(subscribers.length, 'subscriber')}>
+              <nav class="fates" aria-label="Subscribers">
+                {subscribers.slice(0, listed).map((fate) => (
+                  <a
+                    key={fate.arn}
+                    class="entry"
+                    href={linkWith({ subscriber: fate.reference })}
+                    aria-current={fate === chosen}
+                  >
+                    <span>{fate.name}</span>
+                    <VerdictBadge verdict={fate.verdict} />
+                  </a>
+                ))}
+                {subscribers.length > listed && (
+                  <button type="button" class="more" onClick={() => setListed(listed * 10)}>
+                    … {counted(subscribers.length - listed, 'more subscriber')}
+                  </button>
+                )}
+              </nav>
+            </Card>
+          )}
+          <Journey key={chosen.arn} fate={chosen} explanation={explanation} />
+        </div>
+      ) : (
+        <div class="card">
+          <Empty title="It had no subscriber to go to" />
+        </div>
+      )}
+      <TheEvent event={event} />
+    </>
+  )
+}
+
+export const EventView = ({ query: { id = '', subscriber } }: { query: Query }) => {
+  const asked = useAnswer('explain', { event: id }, { isLive: true })
+  return (
+    <>
+      <Answered asked={asked}>
+        {(explanation) => <Explained explanation={explanation} subscriber={subscriber} />}
+      </Answered>
+      {asked.error && !asked.answer && (
+        <a href={linkTo('events', { contains: id })}>Search for it inside events instead</a>
+      )}
+    </>
+  )
+}

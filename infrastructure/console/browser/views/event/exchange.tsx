@@ -1,0 +1,38 @@
+import type { Attempt } from '../../../../../projections/investigations/explain/answer.js'
+import type { ShownPayload } from '../../../../../projections/investigations/payload.js'
+import { Code, Payload, Text } from '../../parts/code.js'
+import { Facts, Time } from '../../parts/layout.js'
+import { duration } from '../../words.js'
+
+export const Exchange = ({ attempt, bodies }: { attempt: Attempt; bodies: readonly ShownPayload[] }) => {
+  const { request, transformer, status, response, code, message, durationMs, targetRequestId, retryAt } = attempt
+  const body = bodies[request?.body ?? -1]
+  const head = request && [`${request.method} ${request.url}`, ...request.headers.map((header) => header.join(': '))]
+  return (
+    <div class="columns exchange">
+      <section class="stack" aria-label="Request">
+        <h3>Request</h3>
+        {head ? <Code text={head.join('\n')} /> : <p class="muted">The target was not called.</p>}
+        {body && <Payload payload={body} />}
+        <p class="muted">
+          Transformer {transformer.type}. {transformer.reason}
+        </p>
+        {transformer.expression && <Code text={transformer.expression} />}
+      </section>
+      <section class="stack" aria-label="Response">
+        <h3>Response</h3>
+        <Facts
+          facts={{
+            Status: status ?? 'None',
+            Took: duration(durationMs),
+            Error: code && <code>{code}</code>,
+            Message: message && <Text text={message} />,
+            'Request id': targetRequestId && <Text text={targetRequestId} />,
+            'Retry due': retryAt && <Time time={retryAt} />,
+          }}
+        />
+        {response !== undefined && <Code text={response} />}
+      </section>
+    </div>
+  )
+}

@@ -1,0 +1,114 @@
+// What became of an event for one subscriber, step by step.
+import { useState } from 'preact/hooks'
+import type { Explanation, Fate, Step } from '../../../../../projections/investigations/explain/answer.js'
+import { VERDICT_TONES, VerdictBadge, type Tone } from '../../parts/badge.js'
+import { Changes } from '../../parts/changes.js'
+import { Text } from '../../parts/code.js'
+import { Card, Time } from '../../parts/layout.js'
+import { Notice } from '../../parts/states.js'
+import { linkTo } from '../../route.js'
+import { duration, sentenceCase } from '../../words.js'
+import { RedriveButton } from '../failures/redrive.js'
+import { Exchange } from './exchange.js'
+import { MissedFilters } from './miss.js'
+
+const lookOf = (step: Step): readonly [title: string, tone: Tone] => {
+  switch (step.type) {
+    case 'attempt':
+      return [`Attempt ${step.number}`, step.code ? 'bad' : 'good']
+    case 'ended':
+      return [sentenceCase(step.end), VERDICT_TONES[step.end]]
+    case 'not-matched':
+    case 'changed':
+    case 'redriven':
+      return [sentenceCase(step.type), 'info']
+    case 'crashed':
+    case 'restarted':
+      return [sentenceCase(step.type), 'warn']
+    case 'published':
+    case 'matched':
+      return [sentenceCase(step.type), 'quiet']
+  }
+}
+
+interface StepProps {
+  readonly step: Step
+  readonly explanation: Explanation
+  readonly isLastAttempt: boolean
+}
+
+const StepItem = ({ step, explanation: { event, bodies }, isLastAttempt }: StepProps) => {
+  const [title, tone] = lookOf(step)
+  // An event may have 186 attempts, so each is drawn only when opened.
+  const [isOpen, setOpen] = useState(isLastAttempt)
+  const afterMs = Date.parse(step.time) - Date.parse(event.time)
+  return (
+    <li class={tone}>
+      <div class="row">
+        <strong>{title}</strong>
+        {step.type === 'attempt' && <code class={`outcome ${tone}`}>{step.status ?? step.code}</code>}
+        <span class="muted when">
+          {afterMs > 0 && `+${duration(afterMs)} · `}
+          <Time time={step.time} />
+        </span>
+      </div>
+      <p>
+        <Text text={step.text} />
+      </p>
+      {step.type === 'changed' && <Changes changes={step.changes} />}
+      {step.type === 'attempt' && (
+        <details open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+          <summary>Request and response</summary>
+          {isOpen && <Exchange attempt={step} bodies={bodies} />}
+        </details>
+      )}
+    </li>
+  )
+}
+
+export const Journey = ({ fate, explanation }: { fate: Fate; explanation: Explanation }) => {
+  const { name, arn, reference, verdict, reason, miss, waits = [], timeline, deletedAt } = fate
+  const { event } = explanation
+  const lastAttempt = timeline.findLast(({ type }) => type === 'attempt')
+  const tools = (
+    <>
+      <a class="button" href={linkTo('resource', { name: reference, kind: 'subscriber', at: event.time })}>
+        Configuration then
+      </a>
+      <a class="button" href={linkTo('what-if', { subscriber: reference })}>
+        What-if
+      </a>
+      <RedriveButton
+        request={{ subscriber: arn, ids: [event.id] }}
+        isOffered={!deletedAt && ['dead-lettered', 'dropped', 'skipped'].includes(verdict)}
+      />
+    </>
+  )
+  return (
+    <Card title={`Journey to ${name}`} tools={tools}>
+      <div class="stack padded">
+        <p class="reason">
+          <VerdictBadge verdict={verdict} /> <Text text={reason} />
+        </p>
+        {waits
+          .filter(({ text, eventId }) => eventId ?? !reason.includes(text))
+          .map(({ text, eventId }) => (
+            <Notice tone="warn">
+              {text} {eventId && <a href={linkTo('event', { id: eventId, subscriber: reference })}>See that event.</a>}
+            </Notice>
+          ))}
+        {miss && <MissedFilters miss={miss} event={event} reason={reason} />}
+      </div>
+      <ol class="steps padded">
+        {timeline.map((step) => (
+          <StepItem
+            key={step.time + step.text}
+            step={step}
+            explanation={explanation}
+            isLastAttempt={step === lastAttempt}
+          />
+        ))}
+      </ol>
+    </Card>
+  )
+}

@@ -1,0 +1,81 @@
+import { useState } from 'preact/hooks'
+import type { RedriveRequest } from '../../../../../projections/investigations/redrive.js'
+import { Confirm } from '../../parts/confirm.js'
+import { Time } from '../../parts/layout.js'
+import { Answered, Notice } from '../../parts/states.js'
+import { linkTo } from '../../route.js'
+import { ask } from '../../server/questions.js'
+import { MODE } from '../../server/session.js'
+import { useAnswer } from '../../server/use-answer.js'
+import { counted, number } from '../../words.js'
+
+const EXAMPLES_SHOWN = 5
+
+/** The request must choose the same events both times: it names them, or has an `until` in the past. */
+export const RedriveDialog = ({ request, onClose }: { request: RedriveRequest; onClose: () => void }) => {
+  const preview = useAnswer('redrive', { ...request, dryRun: true })
+  const selected = preview.answer?.selected
+  const redrive = async () => {
+    const { redriven, subscriber } = await ask('redrive', request)
+    return `${counted(redriven, 'event')} will be delivered to ${subscriber} again.`
+  }
+  return (
+    <Confirm
+      title="Redrive"
+      action={selected ? `Redrive ${counted(selected, 'event')}` : 'Redrive'}
+      perform={selected ? redrive : undefined}
+      onClose={onClose}
+    >
+      <Answered asked={preview} doing="Choosing the events">
+        {({ selected, subscriber, reference, causes, examples, stopped }) =>
+          selected === 0 ? (
+            <p>There is nothing to redrive. These events have been redriven already, or have aged out.</p>
+          ) : (
+            <>
+              <p>
+                <strong>{counted(selected, 'event')}</strong> would be sent to <strong>{subscriber}</strong> again,
+                under its configuration as it is now. Fix the cause first.
+              </p>
+              <ul class="plain">
+                {causes.map(({ end, code, count }) => (
+                  <li>
+                    {number(count)} {end} {code && <code>{code}</code>}
+                  </li>
+                ))}
+              </ul>
+              <ul class="plain muted" aria-label="The first of them">
+                {examples.slice(0, EXAMPLES_SHOWN).map(({ eventId, endedAt }) => (
+                  <li>
+                    <a href={linkTo('event', { id: eventId, subscriber: reference })}>
+                      <code>{eventId}</code>
+                    </a>{' '}
+                    <Time time={endedAt} />
+                  </li>
+                ))}
+                {selected > EXAMPLES_SHOWN && <li>and {number(selected - EXAMPLES_SHOWN)} more</li>}
+              </ul>
+              {stopped && <Notice tone="warn">The subscriber is paused, so they would wait for a resume.</Notice>}
+            </>
+          )
+        }
+      </Answered>
+    </Confirm>
+  )
+}
+
+export const REDRIVE_WORDS = MODE === 'read-only' ? 'Preview a redrive' : 'Redrive…'
+
+/** The dialog outlasts the offer, which ends as soon as the redrive is recorded. */
+export const RedriveButton = ({ request, isOffered }: { request: RedriveRequest; isOffered: boolean }) => {
+  const [isOpen, setOpen] = useState(false)
+  return (
+    <>
+      {isOffered && (
+        <button type="button" class="primary" onClick={() => setOpen(true)}>
+          {REDRIVE_WORDS}
+        </button>
+      )}
+      {isOpen && <RedriveDialog request={request} onClose={() => setOpen(false)} />}
+    </>
+  )
+}

@@ -1,0 +1,86 @@
+import { Preview } from '../../parts/code.js'
+import { Choice, Pager } from '../../parts/fields.js'
+import { Card, Heading, Time } from '../../parts/layout.js'
+import { Answered, Empty } from '../../parts/states.js'
+import { go, linkTo, linkWith, type Query } from '../../route.js'
+import { useAnswer } from '../../server/use-answer.js'
+import { VerificationCard } from './verification.js'
+
+export const LedgerView = ({ query }: { query: Query }) => {
+  const { stream, before } = query
+  const asked = useAnswer('newestRecords', { stream, before })
+  const tools = (
+    <>
+      <Choice
+        label="Stream"
+        value={stream}
+        options={asked.answer?.categories.map((category) => [category, category]) ?? []}
+        none="All"
+        onChoose={(chosen) => go(linkWith({ stream: chosen, before: '' }))}
+      />
+      <button type="button" onClick={asked.retry}>
+        Refresh
+      </button>
+    </>
+  )
+  return (
+    <>
+      <Heading title="Ledger" below="The domain events that everything else is derived from." />
+      <VerificationCard query={query} />
+      <Card title="Records" tools={tools}>
+        <Answered asked={asked}>
+          {({ records, older }) =>
+            records.length === 0 ? (
+              <Empty title="No retained records" />
+            ) : (
+              <div>
+                <table>
+                  <thead>
+                    <tr>
+                      <th class="position">Position</th>
+                      <th class="when">Recorded</th>
+                      <th class="type">Type</th>
+                      <th class="stream">Stream</th>
+                      <th>Content</th>
+                    </tr>
+                  </thead>
+                  <tbody>
+                    {records.map(({ position, time, stream, revision, type, by, preview }) => (
+                      <tr key={`${stream} ${revision}`}>
+                        <td class="position muted">{position}</td>
+                        <td>
+                          <Time time={time} />
+                        </td>
+                        <td class="whole">
+                          <a
+                            class="entry"
+                            href={linkTo('record', { stream, revision: String(revision) })}
+                            title={`By ${by}`}
+                          >
+                            {type}
+                          </a>
+                        </td>
+                        <td class="whole">
+                          <a class="aside" href={linkWith({ stream, before: '' })} title={`Only ${stream}`}>
+                            <Preview text={stream} />
+                          </a>
+                        </td>
+                        <td class="muted optional">
+                          <Preview text={preview} />
+                        </td>
+                      </tr>
+                    ))}
+                  </tbody>
+                </table>
+                <footer>
+                  <span>Newest first. Choose a stream's name to see only that stream.</span>
+                  <Pager isFirst={before === undefined} older={older} />
+                </footer>
+              </div>
+            )
+          }
+        </Answered>
+      </Card>
+    </>
+  )
+}

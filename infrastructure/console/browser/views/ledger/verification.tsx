@@ -1,0 +1,76 @@
+import { useState } from 'preact/hooks'
+import type { Verification } from '../../../../../projections/investigations/verification/verification.js'
+import { Text } from '../../parts/code.js'
+import { Copy } from '../../parts/copy.js'
+import { Field, QueryForm } from '../../parts/fields.js'
+import { Card, Facts } from '../../parts/layout.js'
+import { Answered, Notice } from '../../parts/states.js'
+import { linkTo, type Query } from '../../route.js'
+import { useAnswer } from '../../server/use-answer.js'
+import { counted } from '../../words.js'
+
+const Verified = ({ verification }: { verification: Verification }) => {
+  const { ok, verdict, digest, firstBad: { stream, revision } = {}, checked, unchecked } = verification
+  return (
+    <>
+      <Notice tone={ok ? 'good' : 'bad'}>
+        <strong role="status">{verdict}</strong>
+        {unchecked.map((sentence) => (
+          <p>{sentence}</p>
+        ))}
+      </Notice>
+      <Facts
+        facts={{
+          'First bad record': stream && (
+            <a href={linkTo('record', { stream, revision: revision?.toString() })}>
+              {stream}, revision {revision}
+            </a>
+          ),
+          Checked: `${counted(checked.records, 'record')} of ${counted(checked.streams, 'stream')}, through position ${checked.throughPosition}`,
+          Digest:
+            digest === null ? undefined : (
+              <code>
+                <Text text={digest} />
+              </code>
+            ),
+        }}
+      />
+      {digest && (
+        <div class="row">
+          <Copy label="Copy digest" text={() => digest} />
+          <span class="muted">Keep it elsewhere, to show later that the ledger has only grown.</span>
+        </div>
+      )}
+    </>
+  )
+}
+
+const Result = ({ digest }: { digest?: string }) => (
+  <Answered asked={useAnswer('verify', { digest })} doing="Verifying">
+    {(verification) => <Verified verification={verification} />}
+  </Answered>
+)
+
+/** It reads the whole ledger, so it runs only when asked. */
+export const VerificationCard = ({ query: { verify, digest } }: { query: Query }) => {
+  const [runs, setRuns] = useState(0)
+  const form = (
+    <QueryForm class="row" implies={{ verify: 'true' }}>
+      <Field label="Earlier digest" name="digest" value={digest} placeholder="optional" />
+      <button class="primary" onClick={() => setRuns(runs + 1)}>
+        Verify
+      </button>
+    </QueryForm>
+  )
+  return (
+    <Card title="Verification" tools={form}>
+      <div class="padded">
+        {verify ? (
+          <Result key={runs} digest={digest} />
+        ) : (
+          <p class="muted">Checks every hash and derives every decision again. On a large ledger that takes a while.</p>
+        )}
+      </div>
+    </Card>
+  )
+}

@@ -1,0 +1,67 @@
+import type { Overview } from '../../../../../projections/investigations/survey/overview.js'
+import { Card, Heading, Live, Stat } from '../../parts/layout.js'
+import { Answered, Empty, Notes } from '../../parts/states.js'
+import { goInPlace, linkTo, linkWith, type Query } from '../../route.js'
+import { useAnswer } from '../../server/use-answer.js'
+import { number } from '../../words.js'
+import { Buses, OtherResources, Subscribers } from './tables.js'
+
+const Totals = ({ overview: { healths, backlog, total } }: { overview: Overview }) => {
+  const { healthy = 0, paused = 0, ...troubled } = healths
+  const inTrouble = Object.values(troubled).reduce((sum, count) => sum + count, 0)
+  return (
+    <dl class="stats">
+      <Stat label="Need attention" value={inTrouble} tone="bad">
+        {number(healthy)} healthy, {number(paused)} paused
+      </Stat>
+      <Stat label="Backlog" value={backlog}>
+        waiting or retrying
+      </Stat>
+      <Stat label="Delivered" value={total.delivered}>
+        of {number(total.matched)} matched
+      </Stat>
+      <Stat label="Ended badly" value={total.lost}>
+        in all · <a href={linkTo('failures')}>see failures</a>
+      </Stat>
+    </dl>
+  )
+}
+
+export const OverviewView = ({ query: { contains } }: { query: Query }) => {
+  const asked = useAnswer('overview', { contains }, { isLive: true })
+  const narrowing = (
+    <input
+      type="search"
+      aria-label="Filter subscribers by name"
+      placeholder="Filter by name"
+      defaultValue={contains}
+      onInput={(event) => goInPlace(linkWith({ contains: event.currentTarget.value }))}
+    />
+  )
+  return (
+    <>
+      <Heading title="Overview" beside={asked.answer && !asked.error && <Live />} />
+      <Answered asked={asked}>
+        {(overview) =>
+          overview.buses.length === 0 ? (
+            <div class="card">
+              <Empty title="No bus runs here">
+                Make one, with a subscriber: <code>ledgerbus subscribe orders https://example.com/hook</code>
+              </Empty>
+            </div>
+          ) : (
+            <>
+              <Notes notes={overview.notices} />
+              <Totals overview={overview} />
+              <Card title="Subscribers" tools={narrowing}>
+                <Subscribers overview={overview} contains={contains} />
+              </Card>
+              <Buses overview={overview} />
+            </>
+          )
+        }
+      </Answered>
+      {asked.answer && <OtherResources key={asked.answer.subscribers.length} />}
+    </>
+  )
+}

@@ -1,0 +1,144 @@
+import { useState } from 'preact/hooks'
+import type { Activity } from '../../../../../projections/investigations/survey/activity.js'
+import { iso, timeOf } from '../../../../../projections/investigations/time.js'
+import { Chart, spanOf } from '../../parts/chart.js'
+import { Card, Time } from '../../parts/layout.js'
+import { Answered } from '../../parts/states.js'
+import { go, goInPlace, linkWith, type Query } from '../../route.js'
+import { useAnswer } from '../../server/use-answer.js'
+import { duration, number } from '../../words.js'
+import { changeAt, hasSilentReset, type Change } from './history.js'
+
+const RANGES = ['5m', '1h', '24h', '7d', undefined]
+const PIN_PX = 30
+
+interface Props {
+  readonly query: Query
+  readonly changes: readonly Change[]
+}
+
+const Legend = ({ activity, hovered }: { activity: Activity; hovered?: number }) => {
+  const interval = activity.intervals[hovered ?? -1]
+  const { matched, delivered, failedAttempts, lost } = interval ?? activity.total
+  return (
+    <div class="legend">
+      <span class="matched">
+        Matched <b>{number(matched)}</b>
+      </span>
+      <span class="delivered">
+        Delivered <b>{number(delivered)}</b>
+      </span>
+      <span class="failed">
+        Failed attempts <b>{number(failedAttempts)}</b>
+      </span>
+      <span>
+        Ended badly <b>{number(lost)}</b>
+      </span>
+      {interval && (
+        <span>
+          Backlog <b>{number(interval.backlog)}</b>
+        </span>
+      )}
+      <span class="muted period">
+        {duration(activity.stepMs)} a bar, from{' '}
+        <Time time={iso(spanOf(activity).fromMs + (interval ? hovered! * activity.stepMs : 0))} />
+      </span>
+    </div>
+  )
+}
+
+/** Changes too close to tell apart share a pin, which leads to the last of them. */
+const clustersOf = (changes: readonly Change[], gapMs: number): Change[][] => {
+  const clusters: Change[][] = []
+  for (const change of changes) {
+    const next = clusters[0]
+    if (next && Date.parse(next[0]!.time) - Date.parse(change.time) < gapMs) next.push(change)
+    else clusters.unshift([change])
+  }
+  return clusters
+}
+
+const Timeline = ({ activity, query, changes }: Props & { activity: Activity }) => {
+  const [hovered, setHovered] = useState<number>()
+  const [plotPx, setPlotPx] = useState(1000)
+  const { fromMs, toMs } = spanOf(activity)
+  const isShown = (timeMs: number) => fromMs <= timeMs && timeMs <= toMs
+  const placed = (timeMs: number) => ({ left: `${(100 * (timeMs - fromMs)) / (toMs - fromMs)}%` })
+  const shown = changes.filter(({ time }) => isShown(Date.parse(time)))
+  const atMs = query.at === undefined ? undefined : timeOf(query.at, Date.now())
+  const chosen = query.at === undefined ? undefined : changeAt(changes, query.at)
+  return (
+    <div class="timeline">
+      <Legend activity={activity} hovered={hovered} />
+      <div class="chart">
+        <Chart
+          activity={activity}
+          onHover={setHovered}
+          onResize={setPlotPx}
+          onPick={(timeMs) => go(linkWith({ at: iso(timeMs) }))}
+          onZoom={(span) => go(linkWith({ since: iso(span.fromMs), until: iso(span.toMs) }))}
+        />
+        <div class="overlay">
+          {shown.map((change) => (
+            <i class={hasSilentReset(change) ? 'rule warn' : 'rule'} style={placed(Date.parse(change.time))} />
+          ))}
+          {atMs !== undefined && isShown(atMs) && <i class="rule chosen" style={placed(atMs)} />}
+          {clustersOf(shown.toReversed(), ((toMs - fromMs) * PIN_PX) / plotPx).map((cluster) => {
+            const last = cluster[0]!
+            const words = cluster.toReversed().map(({ number, summary }) => `Change ${number}: ${summary}`)
+            return (
+              <a
+                key={last.position}
+                class={cluster.some(hasSilentReset) ? 'pin warn' : 'pin'}
+                style={placed(Date.parse(last.time))}
+                href={linkWith({ at: last.time })}
+                title={words.join('\n')}
+                aria-label={words.at(-1)}
+                aria-current={cluster.some((change) => change === chosen)}
+              >
+                {cluster.length > 1 && `${cluster.at(-1)?.number}–`}
+                {last.number}
+              </a>
+            )
+          })}
+        </div>
+      </div>
+      <input
+        type="range"
+        aria-label="Show the configuration as of"
+        aria-valuetext={query.at ?? 'now'}
+        min={fromMs}
+        max={toMs}
+        step={activity.stepMs}
+        value={atMs ?? toMs}
+        onInput={({ currentTarget: { valueAsNumber } }) =>
+          goInPlace(linkWith({ at: valueAsNumber < toMs ? iso(valueAsNumber) : '' }))
+        }
+      />
+      <p class="muted hint">
+        {[...activity.notes, 'Pins are changes. Drag across the chart to zoom, or slide to go back in time.'].join(' ')}
+      </p>
+    </div>
+  )
+}
+
+export const ActivityCard = ({ arn, query, changes }: Props & { arn: string }) => {
+  const { since, until } = query
+  const asked = useAnswer('activity', { subscriber: arn, since, until }, { isLive: until === undefined })
+  const ranges = (
+    <nav class="segments" aria-label="Period">
+      {RANGES.map((range) => (
+        <a href={linkWith({ since: range, until: '' })} aria-current={range === since && !until}>
+          {range ?? 'All'}
+        </a>
+      ))}
+    </nav>
+  )
+  return (
+    <Card title="Deliveries" tools={ranges}>
+      <Answered asked={asked}>
+        {(activity) => <Timeline activity={activity} query={query} changes={changes} />}
+      </Answered>
+    </Card>
+  )
+}

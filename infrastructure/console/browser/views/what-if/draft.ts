@@ -1,0 +1,44 @@
+// Between the editor's fields and an UpdateSubscriber request.
+import type { FilterScope } from '../../../../../domain/pattern/filter.js'
+import type { Blocks } from '../../../../../domain/subscriber/requests.js'
+import type { Query } from '../../route.js'
+
+export const SCOPES = ['DATA', 'METADATA', 'SYSTEM_METADATA'] as const satisfies readonly FilterScope[]
+
+export type Draft = Readonly<Record<FilterScope | 'type' | 'expression', string>>
+
+export const draftOf = ({ FilterConfiguration, Transformer }: Blocks): Draft => {
+  const patternOf = (scope: FilterScope) =>
+    FilterConfiguration?.Filters?.find(({ Scope }) => Scope === scope)?.Pattern ?? ''
+  return {
+    DATA: patternOf('DATA'),
+    METADATA: patternOf('METADATA'),
+    SYSTEM_METADATA: patternOf('SYSTEM_METADATA'),
+    type: Transformer?.Type ?? 'RAW',
+    expression: Transformer?.JsonataConfiguration?.Expression ?? '',
+  }
+}
+
+const FIELDS = [...SCOPES, 'type', 'expression'] as const
+
+/** A URL has no empty values, so a field that was emptied is a space there. */
+export const queryOf = (draft: Draft, current: Draft): Query =>
+  Object.fromEntries(FIELDS.map((field) => [field, draft[field] === current[field] ? '' : draft[field] || ' ']))
+
+export const draftIn = (query: Query, current: Draft): Draft => ({
+  ...current,
+  ...Object.fromEntries(FIELDS.flatMap((field) => (query[field] ? [[field, query[field].trim()]] : []))),
+})
+
+/** An update replaces a block whole, so it has every filter if it has any, and no block that was left alone. */
+export const updateOf = (draft: Draft, current: Draft): Record<string, unknown> => {
+  const differs = (...fields: (keyof Draft)[]) => fields.some((field) => draft[field] !== current[field])
+  const Filters = SCOPES.filter((scope) => draft[scope]).map((Scope) => ({ Scope, Pattern: draft[Scope] }))
+  const isJsonata = draft.type === 'JSONATA'
+  return {
+    ...(differs(...SCOPES) && { FilterConfiguration: Filters.length > 0 ? { Filters } : {} }),
+    ...(differs('type', isJsonata ? 'expression' : 'type') && {
+      Transformer: { Type: draft.type, ...(isJsonata && { JsonataConfiguration: { Expression: draft.expression } }) },
+    }),
+  }
+}

@@ -1,0 +1,109 @@
+import type { TargetedEvent } from 'preact'
+import { useLayoutEffect, useState } from 'preact/hooks'
+import type { Shown } from '../../../../../projections/investigations/history/show.js'
+import { Choice, PeriodFields, ResourceChoice, valuesIn } from '../../parts/fields.js'
+import { Card, Heading } from '../../parts/layout.js'
+import { Answered, Empty } from '../../parts/states.js'
+import { go, linkTo, linkWith, type Query } from '../../route.js'
+import { useAnswer } from '../../server/use-answer.js'
+import { draftIn, draftOf, queryOf, SCOPES, updateOf, type Draft } from './draft.js'
+import { Trial } from './trial.js'
+
+const TRANSFORMERS = ['RAW', 'WITH_METADATA', 'JSONATA'].map((type) => [type, type] as const)
+
+const Editor = ({ shown, query }: { shown: Shown; query: Query }) => {
+  const current = draftOf(shown.resource)
+  const tried = draftIn(query, current)
+  const [draft, setDraft] = useState(tried)
+  useLayoutEffect(() => setDraft(tried), [JSON.stringify(tried)])
+  const update = updateOf(tried, current)
+
+  const submit = (event: TargetedEvent<HTMLFormElement>) => {
+    event.preventDefault()
+    go(linkWith({ ...valuesIn(event.currentTarget), ...queryOf(draft, current) }))
+  }
+  const area = (field: keyof Draft, label: string, placeholder: string) => (
+    <label class="field">
+      <span>
+        {label} {draft[field] !== current[field] && <em>edited</em>}
+      </span>
+      <textarea
+        aria-label={label}
+        value={draft[field]}
+        placeholder={placeholder}
+        spellcheck={false}
+        onInput={({ currentTarget }) => setDraft({ ...draft, [field]: currentTarget.value })}
+        onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) =>
+          key === 'Enter' && (ctrlKey || metaKey) && currentTarget.form?.requestSubmit()
+        }
+      />
+    </label>
+  )
+  return (
+    <div class="columns narrow-first">
+      <Card title="Update">
+        <form class="stack padded" onSubmit={submit}>
+          {SCOPES.map((scope) => area(scope, `${scope} filter`, 'No filter'))}
+          <Choice
+            label="Transformer"
+            value={draft.type}
+            options={TRANSFORMERS}
+            onChoose={(type) => setDraft({ ...draft, type })}
+          />
+          {draft.type === 'JSONATA' && area('expression', 'Expression', '{% $events.Data %}')}
+          <div class="pair">
+            <PeriodFields query={query} />
+          </div>
+          <div class="row">
+            <button class="primary">Try it</button>
+            <a class="button" href={linkWith(queryOf(current, current))} onClick={() => setDraft(current)}>
+              Reset
+            </a>
+            <span class="muted optional">
+              <kbd>Ctrl</kbd> <kbd>Enter</kbd>
+            </span>
+          </div>
+        </form>
+      </Card>
+      {Object.keys(update).length > 0 ? (
+        <Trial
+          request={{ subscriber: shown.arn, update, since: query.since, until: query.until }}
+          reference={shown.reference}
+        />
+      ) : (
+        <div class="card">
+          <Empty title="Edit a filter or the transformer">
+            Then try it, to see which past events would have gone differently.
+          </Empty>
+        </div>
+      )}
+    </div>
+  )
+}
+
+const Subscriber = ({ name, query }: { name: string; query: Query }) => (
+  <Answered asked={useAnswer('show', { resource: name, kind: 'subscriber' })}>
+    {(shown) => <Editor shown={shown} query={query} />}
+  </Answered>
+)
+
+export const WhatIfView = ({ query }: { query: Query }) => (
+  <>
+    <Heading title="What-if" below="Tries an update on the retained events. Nothing is changed or sent.">
+      <ResourceChoice
+        label="Subscriber"
+        among={{ kinds: ['subscriber'] }}
+        value={query.subscriber}
+        none="Choose one"
+        onChoose={(subscriber) => go(linkTo('what-if', { subscriber }))}
+      />
+    </Heading>
+    {query.subscriber ? (
+      <Subscriber key={query.subscriber} name={query.subscriber} query={query} />
+    ) : (
+      <div class="card">
+        <Empty title="Choose a subscriber">Its filters and transformer appear here, to edit.</Empty>
+      </div>
+    )}
+  </>
+)

@@ -1,0 +1,18 @@
+export const number = (count: number): string => count.toLocaleString('en-US')
+
+export const counted = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? '' : 's'}`
+
+const UNITS: readonly (readonly [string, number])[] = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['min', 60_000],
+  ['s', 1000],
+]
+
+export const duration = (ms: number): string => {
+  const [unit, unitMs] = UNITS.find(([, eachMs]) => ms >= eachMs) ?? ['ms', 1]
+  return `${Number((ms / unitMs).toFixed(ms < 10 * unitMs ? 1 : 0))} ${unit}`
+}
+
+export const sentenceCase = (name: string): string =>
+  name.charAt(0).toUpperCase() + name.slice(1).toLowerCase().replaceAll('-', ' ')

@@ -1,0 +1,2 @@
+/** What the page is served by: a bus that takes any caller, one with access keys, or a ledger with no bus. */
+export type Mode = 'open' | 'sign-in' | 'read-only'
