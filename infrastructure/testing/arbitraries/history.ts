@@ -94,10 +94,13 @@ const seldom = (choices: readonly object[]) =>
 
 const mistakes = MISTAKES.map(([, members]) => members)
 
-/** About a third of the members, so that some are kept for long. */
-const blocks = fc
-  .tuple(some(BLOCKS), fc.subarray(Object.keys(BLOCKS)))
-  .map(([members, names]) => Object.fromEntries(Object.entries(members).filter(([name]) => names.includes(name))))
+/** Less than half of the members, so that some are kept for long. */
+const fewOf = (choices: typeof BLOCKS) =>
+  fc
+    .tuple(some(choices), fc.subarray(Object.keys(choices)))
+    .map(([members, names]) => Object.fromEntries(Object.entries(members).filter(([name]) => names.includes(name))))
+
+const blocks = fewOf(BLOCKS)
 
 const stopOrResume = fc.constantFrom(
   { State: 'STOPPED' },
@@ -110,7 +113,7 @@ const stopOrResume = fc.constantFrom(
 const creation = merged(
   all({ Name: fc.constantFrom('a', 'b', 'c', 'd') }),
   merged(
-    blocks,
+    fewOf({ ...BLOCKS, FilterConfiguration: fc.constantFrom<object>(...FILTERS) }),
     some({
       Type: fc.constantFrom('FIFO', 'FIFO', 'UNORDERED'),
       State: fc.constantFrom('RUNNING', 'RUNNING', 'STOPPED'),
