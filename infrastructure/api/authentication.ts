@@ -8,7 +8,7 @@ import { refuse, type Refusable } from '../../domain/refusal.js'
 import { OperatorError } from '../operator-error.js'
 import type { WireRequest } from './protocols.js'
 import type { AccessKey, AccessSettings } from './settings.js'
-import { claimOf, signatureOf, signingKeyOf, stampOf, timeOf, type Claim } from './signature.js'
+import { claimOf, signatureOf, signingKeyOf, stampOf, type Claim } from './signature.js'
 
 /** Without access keys, everyone is this account. */
 export const LOCAL_ACCOUNT = '000000000000'
@@ -46,9 +46,9 @@ export const anyCredentials: Authenticate = ({ headers }, _, requestId) => {
 }
 
 /** By the machine's clock, as the Date header is, from which an SDK corrects its own. The bus's may be simulated. */
-const skewProblem = (stamp: string): string | undefined => {
+const skewProblem = ({ stamp, signedMs }: Claim): string | undefined => {
   const nowMs = Date.now()
-  const aheadMs = timeOf(stamp) - nowMs
+  const aheadMs = signedMs - nowMs
   const limitMs = SKEW_MINUTES_MAX * 60_000
   if (Math.abs(aheadMs) <= limitMs) return undefined
   return aheadMs < 0
@@ -101,15 +101,16 @@ export const createAuthenticator = ({ accessKeys }: AccessSettings): Authenticat
     const key = keys.get(claim.keyId)
     if (!key) return UNRECOGNIZED
     const scope = claim.scope.split('/')
-    const problem = skewProblem(claim.stamp) ?? scopeProblem(claim, scope)
+    const problem = skewProblem(claim) ?? scopeProblem(claim, scope)
     if (problem) return refuse('InvalidSignature', problem)
 
     const credential = `${key.id}/${claim.scope}`
-    const signingKey = signingKeys.get(credential) ?? signingKeyOf(key.secret, claim.scope)
+    const kept = signingKeys.get(credential)
+    const signingKey = kept ?? signingKeyOf(key.secret, claim.scope)
     if (!timingSafeEqual(signatureOf(request, body, claim, signingKey), Buffer.from(claim.signature, 'hex')))
       return MISMATCH
     // Kept only now, so that a stranger cannot push out the keys that are in use.
-    signingKeys.set(credential, signingKey)
+    if (!kept) signingKeys.set(credential, signingKey)
     return callerWith(key, scope[1]!, requestId)
   }
 }

@@ -15,6 +15,7 @@ export interface Claim {
   readonly signature: string
   /** As in `20270104T093000Z`. */
   readonly stamp: string
+  readonly signedMs: number
 }
 
 const AUTHORIZATION = new RegExp(
@@ -23,8 +24,10 @@ const AUTHORIZATION = new RegExp(
 )
 const STAMP = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z$/
 
-export const timeOf = (stamp: string): number =>
-  STAMP.test(stamp) ? Date.parse(stamp.replace(STAMP, '$1-$2-$3T$4:$5:$6Z')) : NaN
+const timeOf = (stamp: string): number => {
+  const [, year, month, day, hour, minute, second] = STAMP.exec(stamp) ?? []
+  return Date.UTC(Number(year), Number(month) - 1, Number(day), Number(hour), Number(minute), Number(second))
+}
 
 export const stampOf = (timeMs: number): string => new Date(timeMs).toISOString().replace(/[-:]|\.\d+/g, '')
 
@@ -38,13 +41,14 @@ export const claimOf = ({ headers }: WireRequest): Refusable<Claim> => {
   if (!keyId || !scope || !signedHeaders || !signature)
     return incomplete(`Authorization header must be ${ALGORITHM} with Credential, SignedHeaders and Signature`)
   const stamp = String(headers['x-amz-date'])
-  if (Number.isNaN(timeOf(stamp))) return incomplete('The X-Amz-Date header must be a time such as 20270104T093000Z')
+  const signedMs = timeOf(stamp)
+  if (Number.isNaN(signedMs)) return incomplete('The X-Amz-Date header must be a time such as 20270104T093000Z')
   // These say where the call goes and what it is, so unsigned they would let a captured request be put to another use.
   const names = signedHeaders.split(';')
   const unsigned = ['host', 'x-amz-target'].find((name) => name in headers && !names.includes(name))
   return unsigned
     ? incomplete(`'${unsigned}' must be a 'SignedHeader' in the Authorization header`)
-    : E.right({ keyId, scope, signedHeaders, signature, stamp })
+    : E.right({ keyId, scope, signedHeaders, signature, stamp, signedMs })
 }
 
 const escaped = (text: string): string =>
@@ -61,6 +65,8 @@ const canonicalQuery = (query: string): string =>
     .join('&')
     .replaceAll('\0', '=')
 
+const canonicalValue = (value: string): string => (/\s/.test(value) ? value.trim().replace(/\s+/g, ' ') : value)
+
 const hmac = (key: Buffer, text: string): Buffer => createHmac('sha256', key).update(text).digest()
 
 export const signingKeyOf = (secret: string, scope: string): Buffer =>
@@ -75,9 +81,7 @@ export const signatureOf = (request: WireRequest, body: Buffer, claim: Claim, si
       ? `${method}\n${canonicalPath(path)}\n\n`
       : `${method}\n${canonicalPath(path.slice(0, queryAt))}\n${canonicalQuery(path.slice(queryAt))}\n`
   for (const name of claim.signedHeaders.split(';'))
-    canonical += `${name}:${String(headers[name] ?? '')
-      .trim()
-      .replace(/\s+/g, ' ')}\n`
+    canonical += `${name}:${canonicalValue(String(headers[name] ?? ''))}\n`
   canonical += `\n${claim.signedHeaders}\n${hash('sha256', body)}`
   return hmac(signingKey, `${ALGORITHM}\n${claim.stamp}\n${claim.scope}\n${hash('sha256', canonical)}`)
 }
