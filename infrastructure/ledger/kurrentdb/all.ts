@@ -1,6 +1,7 @@
 // The ledger's one order is that of `$all`. A record's position is its commit position, which is also its prepare
 // position, since it was written in no transaction.
 import { BACKWARDS, END, UnknownError, type Position } from '@eventstore/db-client'
+import { OperatorError } from '../../operator-error.js'
 import type { StoredRecord } from '../ledger-store.js'
 import type { Connection } from './connection.js'
 import type { Drops } from './drops.js'
@@ -16,8 +17,6 @@ export const isAfter = (a: Position, b: Position): boolean =>
 export class All {
   /** The last record at or before `through`. */
   #end: { through: Position; lastPosition: bigint }
-  #looking: Promise<bigint> | undefined
-  #nextLook: Promise<bigint> | undefined
   #lastRead = 0n
 
   constructor(
@@ -64,16 +63,8 @@ export class All {
     }
   }
 
-  /** Callers share a look, but never one that began before they asked. */
-  lastPosition(): Promise<bigint> {
-    if (!this.#looking) return (this.#looking = this.#lookBack().finally(() => (this.#looking = undefined)))
-    return (this.#nextLook ??= this.#looking
-      .finally(() => (this.#nextLook = undefined))
-      .then(() => this.#looking ?? this.lastPosition()))
-  }
-
   /** Reads back from the end to a record, or to where the last look began. */
-  async #lookBack(): Promise<bigint> {
+  async lastPosition(): Promise<bigint> {
     const known = this.#end
     for (const maxCount of LOOK_BACK_COUNTS) {
       const end = await this.connection.call(async (call) => {
@@ -89,6 +80,8 @@ export class All {
         })
         return through && lastPosition !== undefined ? { through, lastPosition } : undefined
       })
+      if (end && isAfter(known.through, end.through))
+        throw new OperatorError('KurrentDB no longer has events that it had. If it was restored, restart every node.')
       if (end) return (this.#end = end).lastPosition
     }
     return known.lastPosition

@@ -1,4 +1,7 @@
+import { jsonEvent } from '@eventstore/db-client'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { parseAddress } from '../../../infrastructure/ledger/kurrentdb/address.js'
+import { createClient } from '../../../infrastructure/ledger/kurrentdb/client.js'
 import { NO_STREAM } from '../../../infrastructure/ledger/ledger-store.js'
 import { everything, follower, labels, record, records } from './contract.js'
 import { proposed } from './kurrentdb/database.js'
@@ -91,6 +94,22 @@ describe('appending', () => {
     answer()
     expect(await appending).toMatchObject({ kind: 'appended' })
     expect(await everything(ledger)).toHaveLength(1)
+  })
+
+  test('the late answer to an append that the client has forgotten does not end the process', async () => {
+    const double = await startDouble()
+    const [client, other] = [createClient(parseAddress(double.url)), createClient(parseAddress(double.url))]
+    onTestFinished(() => client.end())
+    const append = ({ api }, stream) => api.appendToStream(stream, jsonEvent({ type: 'Noted', data: {} }))
+    await append(other, 'other')
+    let answer
+    double.faults.push({ answer: new Promise((resolve) => (answer = resolve)) })
+    const forgotten = expect(append(client, 'late')).rejects.toThrow('Cancelled')
+    await double.until(() => double.appends.length === 2)
+    await other.end()
+    await forgotten
+    answer()
+    expect(await append(client, 'next')).toMatchObject({ success: true })
   })
 
   test('a follower node sends the ledger to the leader', async () => {
@@ -238,12 +257,20 @@ describe('the last position', () => {
     expect(await ledger.readAll(position)).toEqual([])
   })
 
-  test('costs one read of one event once it has been found, and callers share reads', async () => {
+  test('costs one read of one event once it has been found', async () => {
     const { double, database, ledger } = await startLedger()
     chatter(database, 100)
     await ledger.lastPosition()
     double.reads.length = 0
-    await Promise.all(Array.from({ length: 100 }, () => ledger.lastPosition()))
-    expect(double.reads.map(({ sent }) => sent)).toEqual([1, 1])
+    await ledger.lastPosition()
+    expect(double.reads.map(({ sent }) => sent)).toEqual([1])
+  })
+
+  test('is refused when the server has gone back to before it', async () => {
+    const { database, ledger } = await startLedger()
+    await ledger.append('a', NO_STREAM, records(2))
+    await ledger.lastPosition()
+    database.log.pop()
+    await expect(ledger.lastPosition()).rejects.toThrow('no longer has events')
   })
 })
