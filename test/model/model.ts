@@ -1,6 +1,6 @@
 // Subscribers and what they receive, as naively as possible: lists, scans, and a clock that ticks from one due time to
 // the next. It was written from AWS's description, without sight of domain/, so the two agree only by being right.
-import { applied, checkShape, conditionsOf, DEFAULTS, labelOf, refuseIf } from './settings.js'
+import { applied, checkRole, checkShape, conditionsOf, DEFAULTS, labelOf, refuseIf } from './settings.js'
 
 const SECOND = 1000
 const MINUTE = 60 * SECOND
@@ -37,6 +37,7 @@ export class Model {
 
   create(request) {
     checkShape(request)
+    checkRole(request)
     const { Name, EventBusArn, InvokeConfiguration, Type, StartingPosition, PointInTimeConfiguration } = request
     const fixed = { Name, EventBusArn, InvokeConfiguration, Type, StartingPosition, PointInTimeConfiguration }
     const settings = applied({ ...DEFAULTS, ...JSON.parse(JSON.stringify(fixed)), PointInTimeConfiguration }, request)
@@ -79,6 +80,7 @@ export class Model {
   update(index, request) {
     checkShape(request)
     const subscriber = this.find(index)
+    checkRole(request)
     const before = subscriber.settings
     refuseIf(before.Revoked, 'InvalidState')
     const after = { ...applied(before, request), LastModifiedTime: new Date(this.nowMs) }

@@ -36,6 +36,9 @@ export const checkShape = ({ Description, RetryPolicy, BatchConfiguration, OnFai
   refuseIf(OnFailureConfiguration?.Arn && !OnFailureConfiguration.Arn.startsWith('arn:aws:sqs:'))
 }
 
+export const checkRole = ({ InvokeConfiguration: block }) =>
+  refuseIf(block && !block.RoleArn.includes(':000000000000:'), 'AccessDenied')
+
 /** For each member, what is stored when it is supplied. Undefined stores nothing. */
 const STORED = {
   State: (state) => state,
@@ -50,7 +53,6 @@ const STORED = {
   },
 
   InvokeConfiguration(block, { InvokeConfiguration: { TargetArn } }) {
-    refuseIf(!block.RoleArn.includes(':000000000000:'), 'AccessDenied')
     refuseIf(Object.keys(block).some((name) => name.endsWith('Parameters') && name !== 'HttpParameters'))
     refuseIf(block.HttpParameters?.InvocationTimeoutSeconds !== undefined)
     return { ...block, TargetArn }
