@@ -164,7 +164,7 @@ describe('the first bad record is named', () => {
     ],
     [
       'a first attempt hidden',
-      'ends-at-most-once',
+      'attempts-within-limit',
       forged('DeliveryAttemptsSucceeded', ({ attempts }) => attempts[0].number++),
     ],
     [
@@ -172,7 +172,7 @@ describe('the first bad record is named', () => {
       'updates-apply-in-place',
       forged('SubscriberRevisionApplied', (data) => (data.state = 'stopped')),
     ],
-    ['a filter version skipped', 'filter-quota-holds', forged('SubscriberFiltersChanged', (data) => data.version++)],
+    ['a filter version skipped', 'resubmission-is-free', forged('SubscriberFiltersChanged', (data) => data.version++)],
     ['an unreadable record', 'hashes-chain', forged('SubscriberFiltersChanged', (data) => delete data.filters)],
     [
       'a record that cannot be projected',

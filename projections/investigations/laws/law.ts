@@ -1,8 +1,12 @@
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { StreamCut } from '../../../domain/cut.js'
+import { formatSequence, sequenceAt } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
+import { streams } from '../../../domain/streams.js'
 import type { Evidence } from '../evidence.js'
 import type { Tables } from '../../tables.js'
+import type { Account, Steps } from './account.js'
+import type { Receipts } from './receipts.js'
 import type { Witness } from './witness.js'
 
 export interface Place {
@@ -20,9 +24,11 @@ export interface Breach {
 /** Text blames the record being read, and goes on from its name. */
 export type Objection = Breach | string | undefined
 
-/** Holds one ledger to one law. It is shown every retained record in order, until some law is broken. */
-export interface Watcher {
-  record?(recorded: Recorded<DomainEvent>): Objection | Promise<Objection>
+export type Hook<Seen> = (seen: Seen, recorded: Recorded<DomainEvent>) => Objection | Promise<Objection>
+
+/** Holds one ledger to one law. It is shown each retained record and then that record's steps, until a law is broken. */
+export type Watcher = { readonly [Kind in keyof Steps]?: Hook<Steps[Kind][number]> } & {
+  readonly record?: Hook<Recorded<DomainEvent>>
   /** After the last record. */
   finish?(): Breach | undefined | Promise<Breach | undefined>
 }
@@ -49,8 +55,6 @@ export interface Counts {
   matches: number
   /** Attempts, and ends other than delivery. */
   outcomes: number
-  /** Revisions of subscribers that applied later than their place in the ledger. */
-  delayedRevisions: number
   /** Matches whose bus events are gone, and outcomes whose matches are. */
   agedOutDecisions: number
 }
@@ -61,11 +65,21 @@ export type Cuts = ReadonlyMap<string, readonly Recorded<StreamCut>[]>
 /** What the laws work on. Its projections began with every cut, and have got to the record before the one being read. */
 export interface Bench extends Evidence {
   readonly witness: Witness
+  readonly receipts: Receipts
+  readonly account: Account
   readonly cuts: Cuts
   readonly counts: Counts
   /** For what a law must remember and the heap may be too small for. */
   readonly notes: Tables
 }
+
+/** Appends to different streams may overtake each other on their way to the store, but not by this much. */
+export const OVERTAKING_MS = 60_000
+
+export const retainedFromSequence = ({ projections }: Bench, busId: string): number =>
+  sequenceAt(projections.streams.cutOf(streams.busEvents(busId)).beforeRevision)
+
+export const theEvent = (sequence: number): string => `the event with sequence number ${formatSequence(sequence)}`
 
 export const named = ({ stream, revision }: Place): string => `record ${revision} of ${stream}`
 

@@ -1,11 +1,19 @@
 import { onlyAgedRecordsGo } from './cuts.js'
-import { endsAtMostOnce } from './deliveries.js'
+import { endsAtMostOnce, endsHaveCause, everythingEnds } from './ends.js'
+import { explainAgreesWithTargets } from './explanations.js'
+import { fifoOrderHolds } from './fifo.js'
 import { law, type Breach } from './law.js'
 import { matchesFollowFilters } from './matches.js'
+import { onlyHolderRecords, takeoverFollowsRelease } from './nodes.js'
 import { causesComeFirst } from './order.js'
-import { filterQuotaHolds } from './quota.js'
-import { updatesApplyInPlace } from './revisions.js'
+import { lastProcessedLosesNothing, latestSendsNothingOld, silentWhileStopped } from './pauses.js'
+import { versionPinsPayload } from './payloads.js'
+import { filterQuotaHolds, resubmissionIsFree } from './quota.js'
+import { rateWithinLimit } from './rate.js'
+import { ageWithinLimit, attemptsWithinLimit, latestSettingsApply, retryAfterIsHonoured } from './retries.js'
+import { updateKeepsPosition, updatesApplyInPlace } from './revisions.js'
 import { rebuildEqualsLive } from './saved-tables.js'
+import { omittedIsKept, refusalChangesNothing, suppliedIsReplaced } from './updates.js'
 
 const hashesChain = law({
   name: 'hashes-chain',
@@ -19,17 +27,37 @@ const digestStillHolds = law({
   needs: 'digest',
 })
 
-/** Of several that one record breaks, the first is reported. */
+/** In the order of docs/semantics.md. */
 export const LAWS = [
   hashesChain,
   causesComeFirst,
   onlyAgedRecordsGo,
   digestStillHolds,
   rebuildEqualsLive,
+  omittedIsKept,
+  suppliedIsReplaced,
+  refusalChangesNothing,
   filterQuotaHolds,
+  resubmissionIsFree,
   updatesApplyInPlace,
+  updateKeepsPosition,
   matchesFollowFilters,
+  silentWhileStopped,
+  lastProcessedLosesNothing,
+  latestSendsNothingOld,
+  versionPinsPayload,
+  latestSettingsApply,
+  fifoOrderHolds,
+  attemptsWithinLimit,
+  ageWithinLimit,
+  retryAfterIsHonoured,
+  rateWithinLimit,
   endsAtMostOnce,
+  endsHaveCause,
+  everythingEnds,
+  explainAgreesWithTargets,
+  onlyHolderRecords,
+  takeoverFollowsRelease,
 ] as const
 
 export type LawName = (typeof LAWS)[number]['name']

@@ -7,10 +7,7 @@ import { revisionOf } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { categoryOf, idOf, streams } from '../../../domain/streams.js'
 import type { Projections } from '../../projections.js'
-import { breachIn, iso, named, type Place, type Bench, law, type Watcher, type Breach } from './law.js'
-
-/** Appends to different streams may overtake each other on their way to the store, but not by this much. */
-const OVERTAKING_MS = 60_000
+import { breachIn, iso, named, OVERTAKING_MS, type Place, type Bench, law, type Watcher, type Breach } from './law.js'
 
 /** An import dates these, by another clock than the server's. */
 const IMPORTED = new Set(['captured', 'observed', streams.custody])

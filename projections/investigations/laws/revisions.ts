@@ -1,89 +1,99 @@
-import { sameJson } from '../../../domain/canonical-json.js'
-import { isIn } from '../../../domain/catalogue.js'
+// When and where a call on a subscriber takes effect.
 import type { SubscriberRevisionApplied } from '../../../domain/delivery/events.js'
-import { Matcher } from '../../../domain/delivery/matcher.js'
-import { changeDueMs, type Change } from '../../../domain/delivery/view.js'
 import { revisionOf, sequenceAt } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { idOf, streams } from '../../../domain/streams.js'
 import { readOne } from '../reading.js'
-import { breachIn, named, type Bench, law, type Watcher, type Breach, type Place } from './law.js'
+import { isGone, isRunning, type Call } from './career.js'
+import { law, named, retainedFromSequence, type Bench } from './law.js'
 
-const propagates = (change: Change): boolean => changeDueMs(change, 1) > 0
+const nameOf = ({ subscriber, revision }: Call): string =>
+  named({ stream: streams.subscriber(subscriber.id), revision })
 
-const placeOf = ({ subscriber, revision }: Change): Place => ({ stream: streams.subscriber(subscriber.id), revision })
+const callIn = ({ account }: Bench, { subscriberId, revision }: SubscriberRevisionApplied): Call | undefined =>
+  account.careers.get(subscriberId)?.waiting.find((call) => call.revision === revision)
 
-const watch = ({ projections, counts, ...reader }: Bench): Watcher => {
-  const { deliveries } = projections
-  /** By bus, the subscribers that may have a change waiting. */
-  const changed = new Map<string, Set<string>>()
-  let longestWait: { ms: number; change: Change; matched: Place } | undefined
-  let quickestMs = Infinity
-
-  const delayBreach = (): Breach | undefined =>
-    longestWait && longestWait.ms >= quickestMs
-      ? breachIn(
-          longestWait.matched,
-          `matches events without ${named(placeOf(longestWait.change))}, which came before them, and no propagation delay explains it`,
-        )
-      : undefined
-
-  const applied = (recorded: Recorded<unknown>, event: SubscriberRevisionApplied): Breach | undefined => {
-    const busId = idOf(recorded.stream)
-    const change = deliveries.changesOf(event.subscriberId).find(({ revision }) => revision === event.revision)
-    if (change?.subscriber.busId !== busId) return breachIn(recorded, 'applies a revision that was not waiting')
-    // A rebuild cannot tell where among dropped bus events a change came.
-    const isAmongDropped =
-      change.atSequence <= sequenceAt(projections.streams.cutOf(streams.busEvents(busId)).beforeRevision)
-    const claimed = event.skipsBeforeSequence ?? event.fromSequence
-    const atSequence = isAmongDropped ? Math.min(change.atSequence, claimed) : change.atSequence
-    const matcher = new Matcher(deliveries.matchedBeforeSequence(busId), 0)
-    // Without its filters, which would only be compiled for nothing.
-    matcher.expect({ ...change, atSequence, subscriber: { ...change.subscriber, filters: [] } })
-    if (!sameJson(matcher.applyChanges(0), [event]))
-      return breachIn(recorded, `does not apply ${named(placeOf(change))} as and where it was made`)
-    if (event.fromSequence > atSequence) counts.delayedRevisions++
-    if (propagates(change)) quickestMs = Math.min(quickestMs, recorded.timeMs - change.timeMs)
-    return delayBreach()
-  }
-
-  const matched = async (recorded: Recorded<unknown>, beforeSequence: number): Promise<Breach | undefined> => {
-    const busId = idOf(recorded.stream)
-    const subscriberIds = changed.get(busId)
-    let last
-    for (const subscriberId of subscriberIds ?? []) {
-      const changes = deliveries.changesOf(subscriberId)
-      if (changes.length === 0) subscriberIds?.delete(subscriberId)
-      for (const change of changes.filter(({ atSequence }) => atSequence < beforeSequence)) {
-        if (!propagates(change))
-          return breachIn(recorded, `matches events without ${named(placeOf(change))}, which came before them`)
-        last ??= await readOne(reader, streams.busEvents(busId), revisionOf(beforeSequence) - 1)
-        const ms = Math.max(0, (last?.timeMs ?? 0) - change.timeMs)
-        if (ms > (longestWait?.ms ?? -1)) longestWait = { ms, change, matched: recorded }
-      }
-    }
-    return delayBreach()
-  }
-
-  return {
-    record(recorded) {
-      const { event, stream } = recorded
-      if (event.type === 'SubscriberRevisionApplied') return applied(recorded, event)
-      if (event.type === 'BusEventsMatched') return matched(recorded, event.beforeSequence)
-      if (event.type === 'ServerStarted') [longestWait, quickestMs] = [undefined, Infinity]
-      if (isIn('subscriber', recorded)) {
-        const busId =
-          event.type === 'SubscriberCreated' ? event.busId : projections.subscribers.byId(idOf(stream))?.busId
-        if (busId !== undefined) changed.set(busId, (changed.get(busId) ?? new Set<string>()).add(idOf(stream)))
-      }
-      return undefined
-    },
-  }
+/** A rebuild cannot tell where among dropped bus events a call came. */
+const isAmongDropped = (bench: Bench, { subscriber, atSequence }: Call): boolean => {
+  const retainedFrom = retainedFromSequence(bench, subscriber.busId)
+  return retainedFrom > 0 && atSequence <= retainedFrom
 }
 
 export const updatesApplyInPlace = law({
   name: 'updates-apply-in-place',
   statement:
-    'An update applies whole, in order, and to exactly the events published after it and its propagation delay.',
-  watch,
+    'An update applies whole and in order once its propagation delay has passed, and before any event published after that is matched.',
+  watch(bench) {
+    const { account } = bench
+    let serverDelayMs = 0
+    const holderDelaysMs = new Map<string, number>()
+
+    /** Creating, deleting and revoking take no time. Absent if retention has dropped the record that tells. */
+    const delayMsOf = ({ before, subscriber }: Call, { node }: Recorded<unknown>): number | undefined => {
+      if (!before || isGone(subscriber)) return 0
+      return node === undefined ? serverDelayMs : holderDelaysMs.get(subscriber.busId)
+    }
+
+    const applied = (recorded: Recorded<unknown>, event: SubscriberRevisionApplied) => {
+      const call = callIn(bench, event)
+      if (call?.subscriber.busId !== idOf(recorded.stream)) return 'applies a revision that was not waiting'
+      const { subscriber, timeMs, atSequence } = call
+      const [first = call] = account.careers.get(subscriber.id)?.waiting ?? []
+      if (first !== call && !isGone(subscriber)) return `applies ${nameOf(call)} ahead of ${nameOf(first)}`
+      const state = isGone(subscriber) ? 'withdrawn' : isRunning(subscriber) ? 'running' : 'stopped'
+      if (event.state !== state) return `has the subscriber ${event.state}, where ${nameOf(call)} left it ${state}`
+      if (event.fromSequence < atSequence && !isAmongDropped(bench, call))
+        return `applies ${nameOf(call)} to events that came before it`
+      const delayMs = delayMsOf(call, recorded)
+      return delayMs && recorded.timeMs < timeMs + delayMs
+        ? `applies ${nameOf(call)} before the propagation delay of ${delayMs} ms has passed`
+        : undefined
+    }
+
+    const matched = async (recorded: Recorded<unknown>, beforeSequence: number) => {
+      const busId = idOf(recorded.stream)
+      const revision = revisionOf(beforeSequence) - 1
+      let last
+      for (const { waiting } of account.changing.get(busId) ?? [])
+        for (const call of waiting.filter(({ atSequence }) => sequenceAt(revision) >= atSequence)) {
+          const delayMs = delayMsOf(call, recorded) ?? Infinity
+          last ??= await readOne(bench, streams.busEvents(busId), revision)
+          if (delayMs === 0 || (last?.revision === revision && last.timeMs >= call.timeMs + delayMs))
+            return `matches events without ${nameOf(call)}, which should have applied to them`
+        }
+      return undefined
+    }
+
+    return {
+      record(recorded) {
+        const { event, stream } = recorded
+        if (event.type === 'ServerStarted') serverDelayMs = event.propagationDelayMs ?? 0
+        if (event.type === 'DeliveryTakenOver') holderDelaysMs.set(idOf(stream), event.propagationDelayMs ?? 0)
+        if (event.type === 'SubscriberRevisionApplied') return applied(recorded, event)
+        return event.type === 'BusEventsMatched' ? matched(recorded, event.beforeSequence) : undefined
+      },
+    }
+  },
+})
+
+export const updateKeepsPosition = law({
+  name: 'update-keeps-position',
+  statement:
+    'After an update a subscriber goes on from where it was: it goes back only when created to replay, and skips only when resumed at `LATEST`.',
+  watch: (bench) => ({
+    record({ event, stream }) {
+      const call = event.type === 'SubscriberRevisionApplied' && callIn(bench, event)
+      if (!call) return undefined
+      const { fromSequence, replays = false, skipsBeforeSequence: skips } = event
+      if (fromSequence !== bench.projections.deliveries.matchedBeforeSequence(idOf(stream)))
+        return 'does not go on from where matching had got to'
+      if (replays !== (!call.before && call.subscriber.replay !== undefined))
+        return `${replays ? 'starts' : 'leaves out'} a replay, against ${nameOf(call)}`
+      if (!call.events.some((each) => each.type === 'SubscriberResumed' && each.position === 'LATEST'))
+        return skips === undefined ? undefined : `skips events, though ${nameOf(call)} is no resume at LATEST`
+      return skips === call.atSequence || (isAmongDropped(bench, call) && (skips ?? Infinity) < call.atSequence)
+        ? undefined
+        : `does not skip exactly the events that came before ${nameOf(call)}`
+    },
+  }),
 })

@@ -1,11 +1,15 @@
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { StreamCut } from '../../../domain/cut.js'
 import type { Recorded } from '../../../domain/recorded.js'
+import { Account, type Steps } from '../laws/account.js'
 import { cutFormBreach } from '../laws/cuts.js'
-import { breachIn, named, type Bench, type Counts, type Objection, type Watcher } from '../laws/law.js'
+import { breachIn, named, type Bench, type Counts, type Hook, type Objection, type Watcher } from '../laws/law.js'
 import { faultOf, LAWS, type Fault, type LawName } from '../laws/laws.js'
+import { Receipts } from '../laws/receipts.js'
 import type { Projections } from '../../projections.js'
 import { KeptDigest } from './kept-digest.js'
+
+const KINDS = ['strayed', 'called', 'opened', 'tried', 'ended'] as const satisfies (keyof Steps)[]
 
 const faultIn = (recorded: Recorded<unknown>, law: LawName, objection: Objection): Fault | undefined =>
   faultOf(law, typeof objection === 'string' ? breachIn(recorded, objection) : objection)
@@ -19,7 +23,6 @@ export class Audit {
     busEvents: 0,
     matches: 0,
     outcomes: 0,
-    delayedRevisions: 0,
     agedOutDecisions: 0,
   }
   readonly cuts = new Map<string, Recorded<StreamCut>[]>()
@@ -28,11 +31,15 @@ export class Audit {
   /** The last record that passed. */
   last: Recorded<DomainEvent> | undefined
   latestMs = 0
+  readonly #account: Account
+  readonly #receipts: Receipts
   readonly #watchers: readonly (readonly [LawName, Watcher])[]
 
-  constructor(given: Omit<Bench, 'cuts' | 'counts'>, laws: readonly LawName[]) {
+  constructor(given: Omit<Bench, 'account' | 'receipts' | 'cuts' | 'counts'>, laws: readonly LawName[]) {
     const { projections, witness } = given
-    const bench = { ...given, cuts: this.cuts, counts: this.counts }
+    this.#account = new Account(projections, given.notes)
+    this.#receipts = new Receipts(witness.received)
+    const bench = { ...given, account: this.#account, receipts: this.#receipts, cuts: this.cuts, counts: this.counts }
     this.projections = projections
     this.keptDigest = new KeptDigest((laws.includes('digest-still-holds') && witness.digest) || [], projections.streams)
     this.#watchers = LAWS.filter(({ name, needs }) => laws.includes(name) && (!needs || witness[needs])).map(
@@ -53,16 +60,30 @@ export class Audit {
 
   /** Takes the next record that no cut has given up. It throws if the record cannot be projected. */
   async take(recorded: Recorded<DomainEvent>): Promise<Fault | undefined> {
-    for (const [law, watcher] of this.#watchers) {
-      let objection = watcher.record?.(recorded)
-      if (objection instanceof Promise) objection = await objection
-      if (objection) return faultIn(recorded, law, objection)
-    }
+    let fault = await this.#show('record', [recorded], recorded)
+    if (fault) return fault
+    this.#receipts.take(recorded)
+    const steps = this.#account.take(recorded)
+    for (const kind of KINDS) if (steps[kind].length > 0) fault ??= await this.#show(kind, steps[kind], recorded)
+    if (fault) return fault
     this.projections.apply(recorded)
     this.last = recorded
     this.latestMs = Math.max(this.latestMs, recorded.timeMs)
     this.counts.records++
     return faultOf('digest-still-holds', this.keptDigest.after(recorded))
+  }
+
+  async #show(kind: keyof Steps | 'record', all: readonly unknown[], recorded: Recorded<DomainEvent>) {
+    for (const [law, watcher] of this.#watchers) {
+      const hook = watcher[kind] as Hook<unknown> | undefined
+      if (!hook) continue
+      for (const each of all) {
+        let objection = hook(each, recorded)
+        if (objection instanceof Promise) objection = await objection
+        if (objection) return faultIn(recorded, law, objection)
+      }
+    }
+    return undefined
   }
 
   async finish(): Promise<Fault | undefined> {

@@ -25,7 +25,7 @@ export interface Verification {
   readonly againstDigest: boolean
   readonly firstBad?: Finding
   /** Up to the first fault. */
-  readonly checked: Omit<Counts, 'delayedRevisions' | 'agedOutDecisions'> & {
+  readonly checked: Omit<Counts, 'agedOutDecisions'> & {
     readonly streams: number
     readonly projectionEntries: number
     readonly throughPosition: string
@@ -51,7 +51,7 @@ export interface Conclusion {
 const some = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
 
 const uncheckedOf = (audit: Audit, agedOut: Verification['agedOut'], conclusion: Conclusion): string[] => {
-  const { agedOutDecisions, delayedRevisions } = audit.counts
+  const { agedOutDecisions } = audit.counts
   const dropped = agedOut.reduce((sum, { records }) => sum + records, 0)
   const pastDigest = audit.keptDigest.agedOut.length
   const lastCutMs = [...audit.cuts.values()].flat().reduce((latest, { timeMs }) => Math.max(latest, timeMs), 0)
@@ -63,15 +63,13 @@ const uncheckedOf = (audit: Audit, agedOut: Verification['agedOut'], conclusion:
     pastDigest > 0 && `All that the digest saw of ${some(pastDigest, 'stream')} has aged out, and is unchecked.`,
     lastCutMs > conclusion.nowMs + SKEW_MS &&
       `A cut is dated ${iso(lastCutMs)}, which is ahead of this machine's clock. Unless a clock is or was wrong, it hides records that have not aged out.`,
-    delayedRevisions > 0 &&
-      `A propagation delay would explain ${some(delayedRevisions, 'update')} that applied late. The ledger does not say whether one was set.`,
     conclusion.projectionEntries === undefined && 'There were no current saved projections to compare.',
   ].filter((sentence) => sentence !== false)
 }
 
 export const verificationOf = (audit: Audit, conclusion: Conclusion): Verification => {
   const { firstBad, uncheckedLaws, againstDigest, projectionEntries = 0 } = conclusion
-  const { delayedRevisions, agedOutDecisions, ...counts } = audit.counts
+  const { agedOutDecisions, ...counts } = audit.counts
   const heads = headsIn(audit.projections.streams)
   const throughPosition = String(audit.last?.position ?? 0n)
   const pastDigest = new Set(audit.keptDigest.agedOut)

@@ -1,0 +1,126 @@
+// Checked for API destinations, whose recorded requests show the parameters.
+import { permitted } from '../../../domain/api-destination/headers.js'
+import { plain } from '../../../domain/api-destination/fields.js'
+import type { SentRequest } from '../../../domain/delivery/attempt.js'
+import { BINARY_CONTENT } from '../../../domain/publishing/events.js'
+import { revisionOf } from '../../../domain/publishing/sequence.js'
+import { streams } from '../../../domain/streams.js'
+import { targetTypeOf } from '../../../domain/subscriber/target.js'
+import { isExpression } from '../../../domain/transform/expression.js'
+import { withMetadata, type Pinned } from '../../../domain/transform/rendering.js'
+import type { Tried } from './account.js'
+import { readBatches } from './batches.js'
+import type { Career } from './career.js'
+import { law, theEvent, type Bench } from './law.js'
+
+/** An expression that names one of these may give something else next time. */
+const VARIES = /\$(now|millis|toMillis|random|shuffle|uuid|eval)\b/
+
+/** A name that an expression gives could be any other's. */
+const literalsOf = (given: Readonly<Record<string, string>> = {}): [string, string][] =>
+  Object.keys(given).some(isExpression) ? [] : Object.entries(given).filter(([, value]) => !isExpression(value))
+
+/** `overridden` has the names, in lower case, for which a connection's value may take the subscriber's place. */
+const missingParameter = ({ parameters }: Pinned, { url, headers }: SentRequest, overridden: ReadonlySet<string>) => {
+  const { HeaderParameters = {}, QueryStringParameters } = parameters.HttpParameters ?? {}
+  const isOwn = (name: string) => !overridden.has(name.toLowerCase())
+  const header = permitted(literalsOf(HeaderParameters).map(([name, value]) => plain(name, value))).find(({ key }) => {
+    // Of names that differ only in case, one is sent.
+    const isMeant = ([name, value]: readonly [string, string]) =>
+      name.toLowerCase() === key.toLowerCase() &&
+      (HeaderParameters[name] === value || isExpression(HeaderParameters[name] ?? ''))
+    return isOwn(key) && !headers.some(isMeant)
+  })
+  const query = literalsOf(QueryStringParameters).find(
+    ([name, value]) => isOwn(name) && !new URL(url).searchParams.has(name, value),
+  )
+  return header?.key ?? query?.[0]
+}
+
+/** Absent if the bus event has aged out, or the expression need not give the same again. */
+const bodyDue = async (bench: Bench, { career, sequence, docket, attempt }: Tried, { transformer }: Pinned) => {
+  const range = { from: revisionOf(sequence), below: revisionOf(sequence) + 1 }
+  for await (const { busEvents } of readBatches(bench, streams.busEvents(career.subscriber.busId), range)) {
+    const busEvent = busEvents.find((each) => each.sequence === sequence)
+    if (!busEvent) break
+    const data = Buffer.from(busEvent.payload)
+    if (transformer.Type === 'RAW')
+      return busEvent.entry.contentType === BINARY_CONTENT ? `"${data.toString('base64')}"` : data.toString()
+    const isReplay = docket.redrive !== undefined || sequence < career.liveFromSequence
+    const input = withMetadata(busEvent, isReplay ? 'REPLAY' : 'LIVE').toString()
+    const expression = transformer.JsonataConfiguration?.Expression
+    if (expression === undefined) return input
+    if (VARIES.test(expression)) break
+    const [result] = await bench.evaluate({ expressions: [expression], input, nowMs: attempt.startedMs, seed: '' })
+    // It may have run out of time on this machine.
+    if (result?.kind !== 'error') return result && 'text' in result ? Buffer.from(result.text).toString() : ''
+  }
+  return undefined
+}
+
+export const versionPinsPayload = law({
+  name: 'version-pins-payload',
+  statement: 'Every attempt uses the transformer and parameters of the filter version that matched its event.',
+  watch(bench) {
+    const { receipts, witness } = bench
+    const overridden = new Set(['authorization'])
+    /** Evaluating is slow, so without a witness it is done for one attempt under each revision and version. */
+    const evaluated = new Map<Career, { revision: number; versions: Set<number> }>()
+    let checked: { request: SentRequest; filterVersion: number; revision: number } | undefined
+
+    const isFirst = ({ career, docket, attempt: { revision } }: Tried): boolean => {
+      let seen = evaluated.get(career)
+      if (!seen || seen.revision < revision) evaluated.set(career, (seen = { revision, versions: new Set() }))
+      return seen.revision === revision && seen.versions.size < seen.versions.add(docket.filterVersion).size
+    }
+
+    const wrong = ({ sequence, docket }: Tried, what: string) =>
+      `sends ${theEvent(sequence)} without the ${what} of filter version ${docket.filterVersion}, which matched it`
+
+    const compare = async (tried: Tried, pinned: Pinned, bodies: readonly string[]) => {
+      const due = await bodyDue(bench, tried, pinned)
+      return due === undefined || bodies.includes(due) ? undefined : wrong(tried, 'transformer')
+    }
+
+    return {
+      record({ event }) {
+        if (!event.type.startsWith('Connection')) return undefined
+        if ('credentials' in event && 'header' in event.credentials)
+          overridden.add(event.credentials.header.toLowerCase())
+        if (event.type === 'ConnectionCreated' || event.type === 'ConnectionParametersReplaced')
+          for (const { key } of [...(event.parameters?.headers ?? []), ...(event.parameters?.query ?? [])])
+            overridden.add(key.toLowerCase())
+        return undefined
+      },
+
+      tried(tried) {
+        const { career, docket, attempt, event, term } = tried
+        const { filterVersion } = docket
+        const request = event.requests[attempt.request ?? -1]
+        const pinned = term && career.pinnedBy(filterVersion, term)
+        if (!request || !pinned) return undefined
+        // The attempts of one record mostly share a request.
+        if (
+          checked?.request !== request ||
+          checked.filterVersion !== filterVersion ||
+          checked.revision !== term.revision
+        ) {
+          if (targetTypeOf(career.subscriber.targetArn) !== 'api-destination') return undefined
+          const missing = missingParameter(pinned, request, overridden)
+          if (missing !== undefined) return wrong(tried, `parameter ${missing}`)
+          checked = { request, filterVersion, revision: term.revision }
+        }
+
+        const made = attempt.body === undefined ? undefined : event.payloads[attempt.body]
+        if ((made !== undefined) !== (pinned.transformer.Type === 'JSONATA')) return wrong(tried, 'transformer')
+        if (made)
+          return witness.received || isFirst(tried) ? compare(tried, pinned, [Buffer.from(made).toString()]) : undefined
+        const received = receipts.of(tried)
+        if (received.length === 0 || request.bodyParameters || ['GET', 'HEAD'].includes(request.method))
+          return undefined
+        const bodies = received.map(({ body }) => body)
+        return compare(tried, pinned, bodies)
+      },
+    }
+  },
+})

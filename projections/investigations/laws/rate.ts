@@ -1,0 +1,99 @@
+import { breachIn, iso, law, OVERTAKING_MS, type Breach, type Place } from './law.js'
+
+const SECOND_MS = 1000
+/** Attempts are recorded as they finish, so their starts are put in order this many at a time. */
+const UNSORTED_MAX = 50_000
+/** One that is recorded later than this after it started is compared with fewer others than it might be. */
+const REMEMBERED_MS = 10_000
+
+interface Rate {
+  readonly perSecond: number
+  readonly fromMs: number
+  /** When and where the next was recorded. */
+  until?: { readonly timeMs: number; readonly position: number }
+}
+
+/** Requests that one record says started together. */
+interface Burst {
+  readonly startedMs: number
+  readonly limit: number
+  readonly record: Place
+  count: number
+}
+
+/** One server's requests to one destination. */
+class Traffic {
+  #bursts: Burst[] = []
+  #checkAtLength = UNSORTED_MAX
+
+  constructor(private readonly targetArn: string) {}
+
+  add(startedMs: number, limit: number, { stream, revision }: Place): Breach | undefined {
+    const last = this.#bursts.at(-1)
+    if (last?.startedMs === startedMs && last.limit === limit) last.count++
+    else this.#bursts.push({ startedMs, limit, record: { stream, revision }, count: 1 })
+    return this.#bursts.length < this.#checkAtLength ? undefined : this.excess()
+  }
+
+  excess(): Breach | undefined {
+    const bursts = this.#bursts.sort((a, b) => a.startedMs - b.startedMs || a.limit - b.limit)
+    let [oldest, inSecond] = [0, 0]
+    for (const { startedMs, limit, record, count } of bursts) {
+      inSecond += count
+      for (let gone; (gone = bursts[oldest]) && gone.startedMs <= startedMs - SECOND_MS; oldest++)
+        inSecond -= gone.count
+      if (inSecond > limit)
+        return breachIn(
+          record,
+          `makes ${inSecond} requests to ${this.targetArn} in the second to ${iso(startedMs)}, where ${limit} were allowed`,
+        )
+    }
+    const sinceMs = (bursts.at(-1)?.startedMs ?? 0) - REMEMBERED_MS
+    this.#bursts = bursts.filter(({ startedMs }) => startedMs > sinceMs)
+    this.#checkAtLength = 2 * this.#bursts.length + UNSORTED_MAX
+    return undefined
+  }
+}
+
+/** A sender has heard of a lower rate a minute after it, or on reading any later record of the same delivery. */
+const limitAt = (rates: readonly Rate[], startedMs: number, readPosition: number): number => {
+  let limit = 0
+  for (let index = rates.length - 1, rate; (rate = rates[index]); index--) {
+    const { perSecond, fromMs, until } = rate
+    if (until && (until.position < readPosition || until.timeMs + OVERTAKING_MS < startedMs)) break
+    if (fromMs <= startedMs || index === 0) limit = Math.max(limit, perSecond)
+  }
+  return limit
+}
+
+export const rateWithinLimit = law({
+  name: 'rate-within-limit',
+  statement:
+    'No second holds more requests to an API destination than its rate, across all subscribers and restarts, by the clock of any one node.',
+  watch() {
+    const destinations = new Map<string, { rates: Rate[]; byNode: Map<string | undefined, Traffic> }>()
+    return {
+      record({ event, timeMs, position }) {
+        if (event.type !== 'ApiDestinationCreated' && event.type !== 'ApiDestinationRateChanged') return undefined
+        const destination = destinations.get(event.arn) ?? { rates: [] as Rate[], byNode: new Map() }
+        const last = destination.rates.at(-1)
+        if (last) last.until = { timeMs, position: Number(position) }
+        destination.rates.push({ perSecond: event.ratePerSecond, fromMs: timeMs })
+        return void destinations.set(event.arn, destination)
+      },
+      tried({ career, docket, attempt: { request, startedMs } }, recorded) {
+        const { targetArn } = career.subscriber
+        const destination = destinations.get(targetArn)
+        if (!destination || request === undefined) return undefined
+        let traffic = destination.byNode.get(recorded.node)
+        if (!traffic) destination.byNode.set(recorded.node, (traffic = new Traffic(targetArn)))
+        return traffic.add(startedMs, limitAt(destination.rates, startedMs, docket.position), recorded)
+      },
+      finish: () =>
+        [...destinations.values()]
+          .flatMap(({ byNode }) => [...byNode.values()])
+          .map((traffic) => traffic.excess())
+          .find(Boolean),
+    }
+  },
+})

@@ -1,0 +1,133 @@
+// The retry policy, and what a target may ask of it.
+import type { Step, Tried } from './account.js'
+import { covers, type Career } from './career.js'
+import { hadTerm } from './ends.js'
+import { iso, law, theEvent } from './law.js'
+import type { Received } from './witness.js'
+
+export const latestSettingsApply = law({
+  name: 'latest-settings-apply',
+  statement:
+    'Each attempt is made under the revision in force when it starts, and so with the latest role, retry, batch and log settings, and what is given up goes to the latest on-failure destination.',
+  watch: () => ({
+    tried: ({ sequence, docket, attempt, term }) =>
+      term && term.revision >= docket.revision && covers(term, attempt.startedMs)
+        ? undefined
+        : `tries ${theEvent(sequence)} under revision ${attempt.revision}, which was not in force`,
+    ended(ended) {
+      const { end, queueArn } = ended.event
+      if (end === 'skipped' || end === 'expired' || end === 'abandoned') return undefined
+      const hasQueue = queueArn !== undefined
+      return hasQueue === (end !== 'dropped') &&
+        hadTerm(ended, ({ subscriber }) => subscriber.onFailureArn === queueArn)
+        ? undefined
+        : `has ${theEvent(ended.sequence)} ${end}, which is not what the on-failure destination in force called for`
+    },
+  }),
+})
+
+export const attemptsWithinLimit = law({
+  name: 'attempts-within-limit',
+  statement: "A delivery's attempts are numbered in turn, and at most `MaxRetryAttempts` follow the first.",
+  watch: () => ({
+    tried({ sequence, docket, attempt: { number }, term }) {
+      const next = (docket.failure?.number ?? 0) + 1
+      if (number !== next) return `gives attempt ${number} at ${theEvent(sequence)}, where attempt ${next} was next`
+      const retriesMax = term?.subscriber.retryPolicy.MaxRetryAttempts ?? Infinity
+      return number - 1 > retriesMax
+        ? `gives attempt ${number} at ${theEvent(sequence)}, where MaxRetryAttempts was ${retriesMax}`
+        : undefined
+    },
+  }),
+})
+
+/** Delivery times a stop by its record, which may overtake that of an attempt that had already failed. */
+const AGE_LEEWAY_MS = 1000
+
+export const ageWithinLimit = law({
+  name: 'age-within-limit',
+  statement:
+    'No retry starts once a delivery is older than `MaxEventAgeInSeconds`, not counting time spent stopped, with no server, or behind a backlog or its group.',
+  watch({ account, notes }) {
+    /** Of deliveries that have failed: how long the subscriber had run when their age was zero. */
+    const birthsOf = ({ subscriber }: Career) => notes.paged<number, number>(`births/${subscriber.id}`)
+    /** Which bus events have been in a backlog, and when the last wait behind one, or behind a group, ended. */
+    const queues = new Map<Career, { backlogBeforeSequence: number; movedMs: number }>()
+    const queueOf = (career: Career) => {
+      const { backlogBeforeSequence = 0, backlogTriedMs: movedMs = 0 } = career.carried ?? {}
+      let queue = queues.get(career)
+      if (!queue) queues.set(career, (queue = { backlogBeforeSequence, movedMs }))
+      return queue
+    }
+    const holdUp = (career: Career, beforeSequence: number): void => {
+      const queue = queueOf(career)
+      queue.backlogBeforeSequence = Math.max(queue.backlogBeforeSequence, beforeSequence)
+    }
+    const close = ({ career, sequence, docket }: Step, timeMs: number): undefined => {
+      if (docket.group !== undefined) queueOf(career).movedMs = timeMs
+      if (docket.failure) birthsOf(career).delete(sequence)
+    }
+
+    const ageAtFirst = ({ career, sequence, docket, attempt: { startedMs } }: Tried): number => {
+      const queue = queueOf(career)
+      if (sequence < queue.backlogBeforeSequence) queue.movedMs = Math.max(queue.movedMs, startedMs)
+      // A cut may have dropped the end that its group was waiting for.
+      if (career.carried && docket.group !== undefined) return 0
+      const sinceMs = Math.max(docket.ingestedMs, queue.movedMs)
+      return sinceMs < startedMs ? account.witnessedMs(sinceMs, startedMs) : 0
+    }
+
+    return {
+      record({ event }) {
+        if (event.type !== 'SubscriberRevisionApplied') return undefined
+        const career = account.careers.get(event.subscriberId)
+        if (career && (career.term?.subscriber.state !== 'RUNNING' || career.term.subscriber.provisioning))
+          holdUp(career, event.fromSequence)
+        return undefined
+      },
+      opened: ({ career, sequence, docket }) => void (docket.redrive && holdUp(career, sequence + 1)),
+      tried(tried, { timeMs }) {
+        const { career, sequence, docket, attempt, term, event } = tried
+        const hasFailed = event.type === 'DeliveryAttemptsFailed'
+        if (!docket.failure) {
+          const ageMs = ageAtFirst(tried)
+          if (hasFailed && term) birthsOf(career).set(sequence, account.ranMs(term, attempt.startedMs) - ageMs)
+        } else if (term) {
+          const ageMs = account.ranMs(term, attempt.startedMs) - (birthsOf(career).get(sequence) ?? Infinity)
+          const { MaxEventAgeInSeconds: limit } = term.subscriber.retryPolicy
+          if (ageMs > limit * 1000 + AGE_LEEWAY_MS)
+            return `retries ${theEvent(sequence)} at an age of ${ageMs} ms, where MaxEventAgeInSeconds was ${limit}`
+        }
+        return hasFailed ? undefined : close(tried, timeMs)
+      },
+      ended: (ended, { timeMs }) => close(ended, timeMs),
+    }
+  },
+})
+
+/** Infinity if the target asked for no retry at all. */
+const askedUntilMs = ({ retryAfter = '', at }: Received): number => {
+  const text = String(retryAfter).trim()
+  if (/^-?\d+$/.test(text)) return Number(text) < 0 ? Infinity : at + Number(text) * 1000
+  return (/^\w{3}, \d\d \w{3} \d{4} [\d:]{8} GMT$/.test(text) && Date.parse(text)) || 0
+}
+
+export const retryAfterIsHonoured = law({
+  name: 'retry-after-is-honoured',
+  statement:
+    'No retry starts before the time that its failure set, which is no sooner than `Retry-After` asked, and none follows a negative one or another final failure.',
+  watch: ({ receipts }) => ({
+    tried(tried) {
+      const { sequence, docket, attempt } = tried
+      const { startedMs, retryAtMs } = attempt
+      const dueMs = docket.failure ? (docket.failure.retryAtMs ?? Infinity) : 0
+      if (startedMs < dueMs)
+        return `retries ${theEvent(sequence)} ${dueMs === Infinity ? 'after a final failure' : `before ${iso(dueMs)}`}`
+      if (retryAtMs === undefined) return undefined
+      const requests = receipts.of(tried)
+      return requests.length > 0 && requests.every((request) => retryAtMs < askedUntilMs(request))
+        ? `plans a retry of ${theEvent(sequence)} for ${iso(retryAtMs)}, against Retry-After: ${requests[0]?.retryAfter}`
+        : undefined
+    },
+  }),
+})
