@@ -18,13 +18,13 @@ const digestIn = async (file: string): Promise<string> => {
 
 const nextStepAfter = ({ law, stream, position }: Finding, source: Source): string => {
   if (law === 'rebuild-equals-live' && stream === undefined)
-    return `Either the projections were changed, or the order of the ledger's records. Copy the folder, stop the server and run "${suggestion({ ledger: source.ledger ?? 'FOLDER' }, 'rebuild')}", then verify again.`
+    return `Either the projections were changed, or the order of the ledger's records. Back the ledger up, stop the server and run "${suggestion({ ledger: source.ledger ?? 'FOLDER' }, 'rebuild')}", then verify again.`
   const where = [
     ...(stream ? ['--stream', stream] : []),
     ...(position ? ['--after', String(BigInt(position) - 1n)] : []),
   ]
   const look = `"${suggestion(source, 'log', ...where)}"`
-  return `Copy the ledger's folder before anything else touches it, and compare ${look} with a backup.`
+  return `Back the ledger up before anything else touches it, and compare ${look} with a backup.`
 }
 
 export const verificationInWords = (

@@ -54,6 +54,8 @@ export class Account {
   readonly careers = new Map<string, Career>()
   /** By bus, the subscribers that have calls waiting. */
   readonly changing = new Map<string, Set<Career>>()
+  /** The latest time of any record so far. One that was slow to be appended had no effect before then. */
+  latestMs = 0
   /** By subscriber, the last bus events matched from history and live. */
   readonly #lastMatched = new Map<Career, { history: number; live: number }>()
   #begun: { before?: Subscriber; events: SubscriberChange[] } | undefined
@@ -77,6 +79,7 @@ export class Account {
   /** Before the record is projected. */
   take(recorded: Recorded<DomainEvent>): Steps {
     const steps: Steps = { called: [], opened: [], tried: [], ended: [], strayed: [] }
+    this.latestMs = Math.max(this.latestMs, recorded.timeMs)
     if (isIn('subscriber', recorded)) this.#change(recorded, steps)
     else if (isOfDelivery(recorded)) {
       const { event, timeMs } = recorded

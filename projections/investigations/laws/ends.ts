@@ -84,7 +84,7 @@ export const endsHaveCause = law({
         if (event.type !== 'BusCreated' && event.type !== 'BusRetentionChanged') return undefined
         const earlier = periods.get(event.id) ?? []
         const last = earlier.at(-1)
-        if (last) last.untilMs = timeMs + OVERTAKING_MS
+        if (last) last.untilMs = Math.max(timeMs, account.latestMs) + OVERTAKING_MS
         return void periods.set(event.id, [...earlier, { periodMs: event.retentionDays * DAY_MS, untilMs: Infinity }])
       },
       ended: (ended, { timeMs }) =>

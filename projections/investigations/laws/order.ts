@@ -59,7 +59,9 @@ const watch = ({ projections }: Bench): Watcher => {
       const headMs = projections.streams.headOf(stream).timeMs
       if (timeMs < headMs) return breachIn(recorded, `is dated ${iso(timeMs)}, and follows one dated ${iso(headMs)}`)
       if (IMPORTED.has(categoryOf(stream))) return undefined
-      if (latest && timeMs < latest.timeMs - OVERTAKING_MS)
+      // One node may be frozen between a decision and its append for any time, while the others go on.
+      const isShared = stream === streams.nodes || projections.streams.headOf(streams.nodes).revision >= 0
+      if (latest && !isShared && timeMs < latest.timeMs - OVERTAKING_MS)
         return breachIn(recorded, `is dated ${iso(timeMs)}, and follows ${named(latest)}, of ${iso(latest.timeMs)}`)
       if (timeMs > (latest?.timeMs ?? 0)) latest = recorded
       return referenceBreach(recorded)
@@ -70,6 +72,6 @@ const watch = ({ projections }: Bench): Watcher => {
 export const causesComeFirst = law({
   name: 'causes-come-first',
   statement:
-    'Appends are whole, nothing comes before what it refers to, and time falls neither within a stream nor by over a minute across streams.',
+    'Appends are whole, nothing comes before what it refers to, and time falls neither within a stream nor, on a lone server, by over a minute across streams.',
   watch,
 })
