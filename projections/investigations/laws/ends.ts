@@ -1,7 +1,7 @@
 // How deliveries end.
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import { BAD_ENDS } from '../../bad-ends.js'
-import type { Ended } from './account.js'
+import type { Ended } from './chronicle.js'
 import { isGone, isRunning, type Career, type Term } from './career.js'
 import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type Bench } from './law.js'
 
@@ -64,13 +64,15 @@ export const endsHaveCause = law({
   name: 'ends-have-cause',
   statement:
     'A delivery is given up only at a limit of the retry policy or a final failure, expires only past retention, and is abandoned only by a delete or revoke.',
-  watch({ account }) {
+  watch({ chronicle }) {
     /** By bus, each retention period that it has had. */
     const periods = new Map<string, { readonly periodMs: number; untilMs: number }[]>()
     const hasExpired = ({ career, docket }: Ended, timeMs: number) =>
       periods
         .get(career.subscriber.busId)
-        ?.some(({ periodMs, untilMs }) => account.witnessedMs(docket.ingestedMs, Math.min(timeMs, untilMs)) > periodMs)
+        ?.some(
+          ({ periodMs, untilMs }) => chronicle.witnessedMs(docket.ingestedMs, Math.min(timeMs, untilMs)) > periodMs,
+        )
 
     const hasCause = (ended: Ended, timeMs: number) => {
       const { end } = ended.event
@@ -84,7 +86,7 @@ export const endsHaveCause = law({
         if (event.type !== 'BusCreated' && event.type !== 'BusRetentionChanged') return undefined
         const earlier = periods.get(event.id) ?? []
         const last = earlier.at(-1)
-        if (last) last.untilMs = Math.max(timeMs, account.latestMs) + OVERTAKING_MS
+        if (last) last.untilMs = Math.max(timeMs, chronicle.latestMs) + OVERTAKING_MS
         return void periods.set(event.id, [...earlier, { periodMs: event.retentionDays * DAY_MS, untilMs: Infinity }])
       },
       ended: (ended, { timeMs }) =>
@@ -112,7 +114,7 @@ export const everythingEnds = law({
   needs: 'drained',
   watch: (bench) => ({
     finish() {
-      for (const career of bench.account.careers.values()) {
+      for (const career of bench.chronicle.careers.values()) {
         const unfinished = unfinishedOf(bench, career)
         if (unfinished) return { cause: `${career.subscriber.arn} ${unfinished}.` }
       }

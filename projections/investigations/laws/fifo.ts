@@ -1,5 +1,5 @@
 import { digits, startingWith, textKey } from '../../tables.js'
-import type { Step } from './account.js'
+import type { Step } from './chronicle.js'
 import type { Career } from './career.js'
 import { law, theEvent } from './law.js'
 

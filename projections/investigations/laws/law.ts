@@ -5,7 +5,7 @@ import type { Recorded } from '../../../domain/recorded.js'
 import { streams } from '../../../domain/streams.js'
 import type { Evidence } from '../evidence.js'
 import type { Tables } from '../../tables.js'
-import type { Account, Steps } from './account.js'
+import type { Chronicle, Steps } from './chronicle.js'
 import type { Receipts } from './receipts.js'
 import type { Witness } from './witness.js'
 
@@ -66,7 +66,7 @@ export type Cuts = ReadonlyMap<string, readonly Recorded<StreamCut>[]>
 export interface Bench extends Evidence {
   readonly witness: Witness
   readonly receipts: Receipts
-  readonly account: Account
+  readonly chronicle: Chronicle
   readonly cuts: Cuts
   readonly counts: Counts
   /** For what a law must remember and the heap may be too small for. */

@@ -1,5 +1,5 @@
 // Stopping and resuming.
-import type { Step } from './account.js'
+import type { Step } from './chronicle.js'
 import { covers, isRunning, type Term } from './career.js'
 import { hadTerm } from './ends.js'
 import { iso, law, theEvent } from './law.js'
@@ -12,7 +12,7 @@ const runsAt =
 export const silentWhileStopped = law({
   name: 'silent-while-stopped',
   statement: 'No attempt starts while its subscriber is stopped, revoked or deleted.',
-  watch: ({ account, witness }) => ({
+  watch: ({ chronicle, witness }) => ({
     tried: ({ career, sequence, docket, attempt: { startedMs }, term }) =>
       (!term || isRunning(term.subscriber)) && career.hasTerm(docket.revision, runsAt(startedMs))
         ? undefined
@@ -20,7 +20,7 @@ export const silentWhileStopped = law({
 
     // A crash may have kept a request out of the ledger.
     finish() {
-      const careers = new Map([...account.careers.values()].map((career) => [career.subscriber.arn, career]))
+      const careers = new Map([...chronicle.careers.values()].map((career) => [career.subscriber.arn, career]))
       const stray = witness.received?.find(
         ({ subscriberArn, at }) => !careers.get(subscriberArn)?.hasTerm(0, runsAt(at)),
       )

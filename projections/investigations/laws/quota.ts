@@ -10,7 +10,7 @@ export const filterQuotaHolds = law({
   name: 'filter-quota-holds',
   statement:
     "No 24 hours hold 25 changes of one subscriber's filters, and a change is refused for the quota only when 24 have been made.",
-  watch({ account, counts, notes }) {
+  watch({ chronicle, counts, notes }) {
     const latestChanges = notes.paged<string, readonly number[]>('filter-changes')
     /** A refusal is recorded after it is decided, so it is known by the time that it says a slot frees. */
     const exhaustions = new Set<string>()
@@ -25,7 +25,7 @@ export const filterQuotaHolds = law({
         const times = [...(latestChanges.get(id) ?? []).filter((earlierMs) => timeMs - earlierMs < DAY_MS), timeMs]
         if (times.length > CHANGES_MAX) return 'changes the filters, though the quota was used up'
         if (times.length === CHANGES_MAX)
-          exhaustions.add(`${account.careers.get(id)?.subscriber.arn} ${iso(Math.min(...times) + DAY_MS)}`)
+          exhaustions.add(`${chronicle.careers.get(id)?.subscriber.arn} ${iso(Math.min(...times) + DAY_MS)}`)
         latestChanges.set(id, times)
         counts.filterChanges++
         return undefined

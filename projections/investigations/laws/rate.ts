@@ -70,14 +70,14 @@ export const rateWithinLimit = law({
   name: 'rate-within-limit',
   statement:
     'No second holds more requests to an API destination than its rate, across all subscribers and restarts, by the clock of any one node.',
-  watch({ account }) {
+  watch({ chronicle }) {
     const destinations = new Map<string, { rates: Rate[]; byNode: Map<string | undefined, Traffic> }>()
     return {
       record({ event, timeMs, position }) {
         if (event.type !== 'ApiDestinationCreated' && event.type !== 'ApiDestinationRateChanged') return undefined
         const destination = destinations.get(event.arn) ?? { rates: [] as Rate[], byNode: new Map() }
         const last = destination.rates.at(-1)
-        if (last) last.until = { timeMs: Math.max(timeMs, account.latestMs), position: Number(position) }
+        if (last) last.until = { timeMs: Math.max(timeMs, chronicle.latestMs), position: Number(position) }
         destination.rates.push({ perSecond: event.ratePerSecond, fromMs: timeMs })
         return void destinations.set(event.arn, destination)
       },

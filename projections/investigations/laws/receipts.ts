@@ -2,7 +2,7 @@ import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { idOf } from '../../../domain/streams.js'
-import type { Tried } from './account.js'
+import type { Tried } from './chronicle.js'
 import type { Received } from './witness.js'
 
 const NONE: readonly Received[] = []

@@ -1,5 +1,5 @@
 // The retry policy, and what a target may ask of it.
-import type { Step, Tried } from './account.js'
+import type { Step, Tried } from './chronicle.js'
 import { covers, type Career } from './career.js'
 import { hadTerm } from './ends.js'
 import { iso, law, theEvent } from './law.js'
@@ -48,7 +48,7 @@ export const ageWithinLimit = law({
   name: 'age-within-limit',
   statement:
     'No retry starts once a delivery is older than `MaxEventAgeInSeconds`, not counting time spent stopped, with no server, or behind a backlog or its group.',
-  watch({ account, notes }) {
+  watch({ chronicle, notes }) {
     /** Of deliveries that have failed: how long the subscriber had run when their age was zero. */
     const birthsOf = ({ subscriber }: Career) => notes.paged<number, number>(`births/${subscriber.id}`)
     /** Which bus events have been in a backlog, and when the last wait behind one, or behind a group, ended. */
@@ -74,13 +74,13 @@ export const ageWithinLimit = law({
       // A cut may have dropped the end that its group was waiting for.
       if (career.carried && docket.group !== undefined) return 0
       const sinceMs = Math.max(docket.ingestedMs, queue.movedMs)
-      return sinceMs < startedMs ? account.witnessedMs(sinceMs, startedMs) : 0
+      return sinceMs < startedMs ? chronicle.witnessedMs(sinceMs, startedMs) : 0
     }
 
     return {
       record({ event }) {
         if (event.type !== 'SubscriberRevisionApplied') return undefined
-        const career = account.careers.get(event.subscriberId)
+        const career = chronicle.careers.get(event.subscriberId)
         if (career && (career.term?.subscriber.state !== 'RUNNING' || career.term.subscriber.provisioning))
           holdUp(career, event.fromSequence)
         return undefined
@@ -91,9 +91,9 @@ export const ageWithinLimit = law({
         const hasFailed = event.type === 'DeliveryAttemptsFailed'
         if (!docket.failure) {
           const ageMs = ageAtFirst(tried)
-          if (hasFailed && term) birthsOf(career).set(sequence, account.ranMs(term, attempt.startedMs) - ageMs)
+          if (hasFailed && term) birthsOf(career).set(sequence, chronicle.ranMs(term, attempt.startedMs) - ageMs)
         } else if (term) {
-          const ageMs = account.ranMs(term, attempt.startedMs) - (birthsOf(career).get(sequence) ?? Infinity)
+          const ageMs = chronicle.ranMs(term, attempt.startedMs) - (birthsOf(career).get(sequence) ?? Infinity)
           const { MaxEventAgeInSeconds: limit } = term.subscriber.retryPolicy
           if (ageMs > limit * 1000 + AGE_LEEWAY_MS)
             return `retries ${theEvent(sequence)} at an age of ${ageMs} ms, where MaxEventAgeInSeconds was ${limit}`

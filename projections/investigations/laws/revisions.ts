@@ -10,8 +10,8 @@ import { law, named, retainedFromSequence, type Bench } from './law.js'
 const nameOf = ({ subscriber, revision }: Call): string =>
   named({ stream: streams.subscriber(subscriber.id), revision })
 
-const callIn = ({ account }: Bench, { subscriberId, revision }: SubscriberRevisionApplied): Call | undefined =>
-  account.careers.get(subscriberId)?.waiting.find((call) => call.revision === revision)
+const callIn = ({ chronicle }: Bench, { subscriberId, revision }: SubscriberRevisionApplied): Call | undefined =>
+  chronicle.careers.get(subscriberId)?.waiting.find((call) => call.revision === revision)
 
 /** A rebuild cannot tell where among dropped bus events a call came. */
 const isAmongDropped = (bench: Bench, { subscriber, atSequence }: Call): boolean => {
@@ -24,7 +24,7 @@ export const updatesApplyInPlace = law({
   statement:
     'An update applies whole and in order once its propagation delay has passed, and before any event published after that is matched.',
   watch(bench) {
-    const { account } = bench
+    const { chronicle } = bench
     let serverDelayMs = 0
     const holderDelaysMs = new Map<string, number>()
 
@@ -38,7 +38,7 @@ export const updatesApplyInPlace = law({
       const call = callIn(bench, event)
       if (call?.subscriber.busId !== idOf(recorded.stream)) return 'applies a revision that was not waiting'
       const { subscriber, timeMs, atSequence } = call
-      const [first = call] = account.careers.get(subscriber.id)?.waiting ?? []
+      const [first = call] = chronicle.careers.get(subscriber.id)?.waiting ?? []
       if (first !== call && !isGone(subscriber)) return `applies ${nameOf(call)} ahead of ${nameOf(first)}`
       const state = isGone(subscriber) ? 'withdrawn' : isRunning(subscriber) ? 'running' : 'stopped'
       if (event.state !== state) return `has the subscriber ${event.state}, where ${nameOf(call)} left it ${state}`
@@ -54,7 +54,7 @@ export const updatesApplyInPlace = law({
       const busId = idOf(recorded.stream)
       const revision = revisionOf(beforeSequence) - 1
       let last
-      for (const { waiting } of account.changing.get(busId) ?? [])
+      for (const { waiting } of chronicle.changing.get(busId) ?? [])
         for (const call of waiting.filter(({ atSequence }) => sequenceAt(revision) >= atSequence)) {
           const delayMs = delayMsOf(call, recorded) ?? Infinity
           last ??= await readOne(bench, streams.busEvents(busId), revision)

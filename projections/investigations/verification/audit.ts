@@ -1,7 +1,7 @@
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { StreamCut } from '../../../domain/cut.js'
 import type { Recorded } from '../../../domain/recorded.js'
-import { Account, type Steps } from '../laws/account.js'
+import { Chronicle, type Steps } from '../laws/chronicle.js'
 import { cutFormBreach } from '../laws/cuts.js'
 import { breachIn, named, type Bench, type Counts, type Hook, type Objection, type Watcher } from '../laws/law.js'
 import { faultOf, LAWS, type Fault, type LawName } from '../laws/laws.js'
@@ -31,15 +31,21 @@ export class Audit {
   /** The last record that passed. */
   last: Recorded<DomainEvent> | undefined
   latestMs = 0
-  readonly #account: Account
+  readonly #chronicle: Chronicle
   readonly #receipts: Receipts
   readonly #watchers: readonly (readonly [LawName, Watcher])[]
 
-  constructor(given: Omit<Bench, 'account' | 'receipts' | 'cuts' | 'counts'>, laws: readonly LawName[]) {
+  constructor(given: Omit<Bench, 'chronicle' | 'receipts' | 'cuts' | 'counts'>, laws: readonly LawName[]) {
     const { projections, witness } = given
-    this.#account = new Account(projections, given.notes)
+    this.#chronicle = new Chronicle(projections, given.notes)
     this.#receipts = new Receipts(witness.received)
-    const bench = { ...given, account: this.#account, receipts: this.#receipts, cuts: this.cuts, counts: this.counts }
+    const bench = {
+      ...given,
+      chronicle: this.#chronicle,
+      receipts: this.#receipts,
+      cuts: this.cuts,
+      counts: this.counts,
+    }
     this.projections = projections
     this.keptDigest = new KeptDigest((laws.includes('digest-still-holds') && witness.digest) || [], projections.streams)
     this.#watchers = LAWS.filter(({ name, needs }) => laws.includes(name) && (!needs || witness[needs])).map(
@@ -63,7 +69,7 @@ export class Audit {
     let fault = await this.#show('record', [recorded], recorded)
     if (fault) return fault
     this.#receipts.take(recorded)
-    const steps = this.#account.take(recorded)
+    const steps = this.#chronicle.take(recorded)
     for (const kind of KINDS) if (steps[kind].length > 0) fault ??= await this.#show(kind, steps[kind], recorded)
     if (fault) return fault
     this.projections.apply(recorded)

@@ -50,7 +50,7 @@ export interface Steps {
   readonly strayed: Stray[]
 }
 
-export class Account {
+export class Chronicle {
   readonly careers = new Map<string, Career>()
   /** By bus, the subscribers that have calls waiting. */
   readonly changing = new Map<string, Set<Career>>()
