@@ -3,7 +3,6 @@ import * as E from 'fp-ts/lib/Either.js'
 import { memberPaths } from '../../../domain/api/members.js'
 import { sameJson } from '../../../domain/canonical-json.js'
 import { isIn } from '../../../domain/catalogue.js'
-import { categoryOf } from '../../../domain/streams.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { targetOf } from '../../../domain/subscriber/target.js'
 import type { Call } from './career.js'
@@ -80,6 +79,9 @@ export const suppliedIsReplaced = law({
 /** A refusal is recorded within moments of its call, so only this many calls are remembered. */
 const CALLS_MAX = 20_000
 
+/** The server gives each request a UUID. A program that calls the service itself may give all its calls one name. */
+const OWN_ID = /^[\da-f-]{36}$/
+
 /** A claim on a bus is made before a subscriber's creation can be refused, and is then settled. */
 const CLAIMS = new Set(['BusClaimed', 'BusClaimSettled'])
 
@@ -94,8 +96,7 @@ export const refusalChangesNothing = law({
     return {
       record(recorded) {
         const { event, caller, stream, revision } = recorded
-        // An investigation's caller has no request of its own.
-        if (!caller?.requestId || CLAIMS.has(event.type) || categoryOf(stream) === 'deliveries') return undefined
+        if (!caller || !OWN_ID.test(caller.requestId) || CLAIMS.has(event.type)) return undefined
         const isRefusal = isIn('refusals', recorded)
         if (isRefusal && (recorded.event.entries !== undefined || recorded.event.message.startsWith(OUR_FAULT)))
           return undefined
