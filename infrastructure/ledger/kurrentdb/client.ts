@@ -1,5 +1,6 @@
 // Makes and ends clients. Only this file relies on the client's hidden members, which is why its version is pinned.
 import { EventStoreDBClient } from '@eventstore/db-client'
+import messages from '@eventstore/db-client/generated/streams_pb.js'
 import type { EventEmitter } from 'node:events'
 import { OperatorError } from '../../operator-error.js'
 import type { Address } from './address.js'
@@ -17,6 +18,15 @@ interface Internals {
 const CHANNEL_READY = 2
 const KEEP_ALIVE_TIMEOUT_MS = 10_000
 let clientsMade = 0
+
+// The client hands JSON to protobuf as Base64, which protobuf decodes a character at a time, twice. Bytes do as well.
+for (const { prototype } of [messages.AppendReq.ProposedMessage, messages.BatchAppendReq.ProposedMessage]) {
+  const message: { setData: (this: unknown, data: Uint8Array | string) => unknown } = prototype
+  const { setData } = message
+  message.setData = function (data) {
+    return setData.call(this, typeof data === 'string' ? Buffer.from(data, 'base64') : data)
+  }
+}
 
 /**
  * When any batch stream in the process fails, the client rejects and forgets the appends of all of them. Its listener
