@@ -22,6 +22,8 @@ export interface Context {
   transact(stream: string, origin: Origin, decide: (nowMs: number) => Decision<DomainEvent>): Promise<Refusable<number>>
   /** Runs work with the same key one at a time, on whichever node. It guards a rule that spans streams. */
   inTurn<A>(key: string, work: () => Promise<A>): Promise<A>
+  /** Shuts out another node's first append to the stream, which may still be on its way. */
+  fence(stream: string): Promise<void>
   /** Calls `listener` with each new domain event, once its whole append is projected. */
   onRecorded(listener: (recorded: Recorded<DomainEvent>) => void): void
   /**

@@ -25,6 +25,8 @@ export class Journal {
   readonly #inTurn = createTurns()
   readonly #stop = new AbortController()
   readonly #waiters = new Set<{ isMet: () => boolean; resolve: () => void; reject: (error: Error) => void }>()
+  /** Streams whose last append failed, and may have been written all the same. */
+  readonly #inDoubt = new Set<string>()
   #end: Error | undefined
   #nextLookup: Promise<bigint> | undefined
 
@@ -73,6 +75,12 @@ export class Journal {
     await this.until(() => this.projector.position >= position)
   }
 
+  /** Makes sure that a stream which has no record yet never gets one. Whatever it does have is then projected. */
+  async fence(stream: string): Promise<void> {
+    await this.store.startAt(stream, 1)
+    await this.catchUp()
+  }
+
   #wakeWaiters(): void {
     for (const waiter of this.#waiters) if (waiter.isMet() && this.#waiters.delete(waiter)) waiter.resolve()
   }
@@ -98,6 +106,8 @@ export class Journal {
   ): Promise<Refusable<number>> {
     const headNow = () => this.projector.projections.streams.headOf(stream)
     return this.#inTurn(stream, async () => {
+      // A conflict would tell only a decision that appends. One that refuses or finds nothing to do would be wrong.
+      if (this.#inDoubt.has(stream)) await this.catchUp().then(() => this.#inDoubt.delete(stream))
       for (let tries = 0; tries < TRIES_MAX; tries++) {
         if (this.#end) throw this.#end
         const head = headNow()
@@ -111,6 +121,9 @@ export class Journal {
           const revision = result.kind === 'appended' ? head.revision + records.length : result.actualRevision
           await this.until(() => headNow().revision >= revision)
           if (result.kind === 'appended') return E.right(timeMs)
+        } catch (error) {
+          this.#inDoubt.add(stream)
+          throw error
         } finally {
           for (const { hash } of records) this.projector.expected.delete(hash)
         }

@@ -65,6 +65,25 @@ export class Projector {
 
   /** Projects all that the ledger holds: from the checkpoint if that belongs to this ledger, otherwise from nothing. */
   async catchUp(onPage?: (position: bigint) => unknown): Promise<void> {
+    const startedAt = await this.store.lastPosition()
+    try {
+      await this.#readThrough(onPage)
+    } catch (error) {
+      // Another writer's retention may have dropped records on the way, which looks like damage.
+      if (!(await this.#wasCutAfter(startedAt))) throw error
+      this.#last = undefined
+      this.tables.clear()
+      await this.catchUp(onPage)
+    }
+  }
+
+  async #wasCutAfter(position: bigint): Promise<boolean> {
+    for await (const cut of readStream(readerOf(this.store), streams.retention))
+      if (cut.position > position) return true
+    return false
+  }
+
+  async #readThrough(onPage?: (position: bigint) => unknown): Promise<void> {
     this.#append = []
     // An earlier call may have been given up part of the way.
     this.checkpoint()

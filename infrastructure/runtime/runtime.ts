@@ -94,6 +94,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     projections,
     transact: (stream, origin, decide) => background.track(journal.transact(stream, origin, decide)),
     inTurn: (key, work) => node.inTurn(key, work),
+    fence: (stream) => (nodeName === undefined ? Promise.resolve() : journal.fence(stream)),
     onRecorded: (listener) => projector.onRecorded(listener),
     inBackground: (what, work) => background.persist(what, work),
   }

@@ -13,6 +13,7 @@ import { resourceId } from '../../runtime/chance.js'
 import type { Context } from '../../runtime/context.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import { commandBus, finishTransition } from './bus-commands.js'
+import { fenceLapsingClaim } from './claims.js'
 import { execute } from './execute.js'
 
 export const busOperations = (context: Context): Operations => {
@@ -47,8 +48,9 @@ export const busOperations = (context: Context): Operations => {
       return thenFinishTransition(call, parseResourceArn(request.EventBusArn).name, answer)
     }),
 
-    DeleteEventBus: operation(BusRequest, ({ EventBusArn }, call) => {
+    DeleteEventBus: operation(BusRequest, async ({ EventBusArn }, call) => {
       const { id, name } = parseResourceArn(EventBusArn)
+      await fenceLapsingClaim(context, EventBusArn)
       const deletion = commandBus(context, call, EventBusArn, (nowMs) => ({
         type: 'Delete',
         nowMs,

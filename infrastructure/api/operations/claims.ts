@@ -1,12 +1,13 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { parseResourceArn } from '../../../domain/api/arn.js'
-import { holdsClaim } from '../../../domain/bus/claim.js'
+import { CLAIM_LAPSES_AFTER_MS, holdsClaim } from '../../../domain/bus/claim.js'
 import { decide } from '../../../domain/bus/decide.js'
 import type { ClaimPurpose } from '../../../domain/bus/events.js'
 import type { Bus } from '../../../domain/bus/state.js'
 import type { Origin } from '../../../domain/recorded.js'
 import type { Refusable } from '../../../domain/refusal.js'
+import { streams } from '../../../domain/streams.js'
 import type { SubscriberChange } from '../../../domain/subscriber/events.js'
 import type { Context } from '../../runtime/context.js'
 import { busStream, commandBus } from './bus-commands.js'
@@ -47,6 +48,7 @@ export const executeUnderClaim = async (
 
   const settle = () => settleClaim(context, busArn, subscriberId)
 
+  await fenceLapsingClaim(context, busArn)
   const claimed = await context.transact(busStream(busArn), origin, claimIfAccepted).catch(async (failure: unknown) => {
     // An append that failed may have been written all the same.
     await settle()
@@ -59,12 +61,28 @@ export const executeUnderClaim = async (
   }).finally(settle)
 }
 
+/** Giving up on a create must rule it out: its node may only be frozen, or its append still on the way. */
+const fenceUnlessCreated = async (context: Context, subscriberId: string): Promise<void> => {
+  const stream = streams.subscriber(subscriberId)
+  if (context.projections.streams.headOf(stream).revision < 0) await context.fence(stream)
+}
+
+/** Call it before a command that could find the bus's claim lapsed. It is early, since the command takes time too. */
+export const fenceLapsingClaim = async (context: Context, busArn: string): Promise<void> => {
+  const claim = context.projections.buses.byId(parseResourceArn(busArn).id)?.claim
+  if (claim && context.clock.nowMs() - claim.sinceMs >= CLAIM_LAPSES_AFTER_MS / 2)
+    await fenceUnlessCreated(context, claim.subscriberId)
+}
+
 /** Whether the claimed change happened is read from the subscriber's own stream, so anyone can settle a claim. */
 export const settleClaim = (context: Context, busArn: string, subscriberId: string): Promise<void> =>
-  runOrKeepTrying(context, `settling a claim on ${busArn}`, () =>
-    commandBus(context, { cause: 'ClaimSettlement' }, busArn, () => ({
+  runOrKeepTrying(context, `settling a claim on ${busArn}`, async () => {
+    const { buses, subscribers } = context.projections
+    const isOpen = buses.byId(parseResourceArn(busArn).id)?.claim?.subscriberId === subscriberId
+    if (isOpen) await fenceUnlessCreated(context, subscriberId)
+    await commandBus(context, { cause: 'ClaimSettlement' }, busArn, () => ({
       type: 'SettleClaim',
       subscriberId,
-      subscriberExists: context.projections.subscribers.byId(subscriberId) !== undefined,
-    })),
-  )
+      subscriberExists: subscribers.byId(subscriberId) !== undefined,
+    }))
+  })
