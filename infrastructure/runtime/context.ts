@@ -20,6 +20,8 @@ export interface Context {
    * and the domain events bear, once they are synced and projected. Rejects if the ledger cannot be written.
    */
   transact(stream: string, origin: Origin, decide: (nowMs: number) => Decision<DomainEvent>): Promise<Refusable<number>>
+  /** Resolves once all that any node has recorded by now is projected. Nothing, if it always is. */
+  catchUp(): Promise<void> | undefined
   /** Runs work with the same key one at a time, on whichever node. It guards a rule that spans streams. */
   inTurn<A>(key: string, work: () => Promise<A>): Promise<A>
   /** Shuts out another node's first append to the stream, which may still be on its way. */

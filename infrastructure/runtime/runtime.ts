@@ -93,6 +93,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     settings,
     projections,
     transact: (stream, origin, decide) => background.track(journal.transact(stream, origin, decide)),
+    catchUp: () => node.catchUp(),
     inTurn: (key, work) => node.inTurn(key, work),
     fence: (stream) => (nodeName === undefined ? Promise.resolve() : journal.fence(stream)),
     onRecorded: (listener) => projector.onRecorded(listener),

@@ -52,6 +52,8 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
   const readSecrets = async (connection: Connection): Promise<Reveal | undefined> => {
     const found = new Map<string, string | undefined>()
     for (const ref of secretRefs(connection)) found.set(ref, await secrets.get(ref))
+    // Another node erases a secret once it is replaced, which this one may have yet to read.
+    if ([...found.values()].includes(undefined)) await context.catchUp()
     if (!isCurrent(connection)) return undefined
     return (ref) => {
       const secret = found.get(ref)
