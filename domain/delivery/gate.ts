@@ -20,6 +20,11 @@ export class Gate<Prepared> {
     this.#queue.delete(dispatcher)
   }
 
+  /** Counts a request that an earlier process made. */
+  remember(startedMs: number): void {
+    this.#pace.use(startedMs)
+  }
+
   /** Sends what the rate allows, adding to `served` each subscriber that had a turn. Says when it next will. */
   admit(ratePerSecond: number, nowMs: number, effects: Effect<Prepared>[], served: Set<Dispatcher<Prepared>>): number {
     for (const dispatcher of this.#queue) {

@@ -63,6 +63,11 @@ export class ProcessManager<Prepared> {
     }
   }
 
+  /** Before it sends anything, and oldest first. */
+  rememberRequest(targetArn: string, startedMs: number): void {
+    this.#gate(targetArn).remember(startedMs)
+  }
+
   has(busId: string): boolean {
     return this.#intakes.has(busId)
   }

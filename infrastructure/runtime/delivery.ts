@@ -11,6 +11,7 @@ import type { Tenure } from './cluster/node.js'
 import type { Context } from './context.js'
 import type { Courier, Parcel } from './courier.js'
 import { reportLoss } from './loss-reports.js'
+import type { RecentRequest } from './recent-requests.js'
 
 const ORIGIN = { cause: 'delivery' }
 /** After a fault of ours, so that a broken disk is not asked in a tight loop. */
@@ -45,6 +46,11 @@ export class Delivery {
       return rate && tenure.shareOfRate(targetArn, rate)
     }
     this.#manager = new ProcessManager({ ...view, ratePerSecondOf }, context.settings.propagationDelayMs)
+  }
+
+  remembering(requests: readonly RecentRequest[]): this {
+    for (const { targetArn, startedMs } of requests) this.#manager.rememberRequest(targetArn, startedMs)
+    return this
   }
 
   take(busIds: readonly string[]): void {

@@ -7,6 +7,7 @@ import { applyDeclarations } from '../declarations/apply.js'
 import type { Evaluator } from '../expressions/evaluator.js'
 import type { Sources } from '../inspection/sources.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
+import { readerOf } from '../ledger/reading.js'
 import type { SecretStore } from '../secrets/secret-store.js'
 import type { TableStore } from '../tables/table-store.js'
 import { createApiDestinationTarget } from '../targets/api-destination-target.js'
@@ -26,6 +27,7 @@ import { Journal } from './journal.js'
 import type { Log } from './log.js'
 import { Projector } from './projector.js'
 import { Publisher } from './publisher.js'
+import { recentRequests } from './recent-requests.js'
 import { Retention } from './retention.js'
 import { sweepSecrets } from './secret-sweep.js'
 import type { Settings } from './settings.js'
@@ -121,7 +123,9 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     catchUp: () => node.catchUp(),
   })
   const finishChanges = () => finishInterruptedChanges(context, node.patienceMs)
+  let recent
   try {
+    recent = await recentRequests(context, readerOf(ledger))
     await node.join()
     clock.onLeap((fromMs, toMs) => recordOfServer(context, () => [{ type: 'ClockLeapt', fromMs, toMs }]))
     await finishChanges()
@@ -145,7 +149,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   else {
     apiDestinations.start()
     const courier = new Courier(context, busEvents, evaluator, apiDestinations)
-    node.deliver((tenure) => new Delivery(context, background, busEvents, courier, tenure))
+    node.deliver((tenure) => new Delivery(context, background, busEvents, courier, tenure).remembering(recent))
     new Retention(
       context,
       ledger,

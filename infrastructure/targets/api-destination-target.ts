@@ -95,7 +95,10 @@ export const createApiDestinationTarget = (
       const result = judge(outcome, invocation.right, { mask: access.mask, nowMs: clock.nowMs(), retryEveryStatus })
       if (refusesCredentials(result.status)) {
         const reason = `Destination '${destination.name}' refused the credentials with HTTP status ${result.status}.`
-        await authorizer.refused(connection, access, reason)
+        // The request has been made, so its result must be recorded. The next refusal will try this again.
+        await authorizer
+          .refused(connection, access, reason)
+          .catch((err: unknown) => log.error({ err, targetArn }, 'A refusal of credentials could not be acted on'))
       }
       return result
     }

@@ -60,3 +60,12 @@ test('a raised rate applies to what is waiting', async () => {
   await scene.clock.advance(2 * SECOND)
   expect(scene.requests).toHaveLength(50)
 })
+
+test('a restart does not start the second afresh', async () => {
+  const scene = await startScene({ rate: 1 })
+  await scene.subscribe()
+  await scene.publish(1, 2)
+  await scene.restart({ downMs: 300 })
+  await scene.clock.advance(2000)
+  expect(scene.requests.map(({ atMs }) => atMs - scene.requests[0].atMs)).toEqual([0, 1000])
+})
