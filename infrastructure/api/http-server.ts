@@ -7,8 +7,10 @@ import { createSecureContext } from 'node:tls'
 import { OperatorError } from '../operator-error.js'
 import type { Runtime } from '../runtime/runtime.js'
 import { createAuthenticator } from './authentication.js'
+import type { Endpoint } from './endpoint.js'
+import { endpointsOf } from './endpoints.js'
 import { isLoopback } from './loopback.js'
-import { createReception } from './reception.js'
+import { createReception, type Host } from './reception.js'
 import type { AccessSettings } from './settings.js'
 
 /** Longer than the SDKs keep an idle connection, so that none is closed under a request. */
@@ -47,10 +49,17 @@ export const checkAddress = ({ host }: Address, settings: AccessSettings): void 
   if (settings.tls) certificateOf(settings.tls)
 }
 
-export const listen = async (runtime: Runtime, address: Address): Promise<HttpServer> => {
-  const { settings, log } = runtime.context
+export const listen = (runtime: Runtime, address: Address): Promise<HttpServer> =>
+  serveEndpoints(runtime.context, endpointsOf(runtime), address)
+
+export const serveEndpoints = async (
+  host: Host,
+  endpoints: readonly Endpoint[],
+  address: Address,
+): Promise<HttpServer> => {
+  const { settings, log } = host
   checkAddress(address, settings)
-  const receive = createReception(runtime)
+  const receive = createReception(host, endpoints)
   const streaming = new Set<ServerResponse>()
 
   const handle = async (incoming: IncomingMessage, response: ServerResponse): Promise<void> => {

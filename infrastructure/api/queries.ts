@@ -77,7 +77,7 @@ export const answerQuery = async (sources: Sources, visit: Visit, response: Serv
   }
 }
 
-export const queryEndpoint = ({ sourcesFor }: Runtime): Endpoint => ({
+export const queryEndpoint = ({ sourcesFor }: Pick<Runtime, 'sourcesFor'>): Endpoint => ({
   takes: ({ path, headers }) =>
     path.startsWith('/api/') && !('smithy-protocol' in headers || 'x-amz-target' in headers),
   needsCaller: true,

@@ -2,12 +2,13 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { IncomingMessage } from 'node:http'
 import type { Refusal } from '../../domain/refusal.js'
-import type { Runtime } from '../runtime/runtime.js'
+import type { Chance } from '../runtime/chance.js'
+import type { Log } from '../runtime/log.js'
 import { createAuthenticator } from './authentication.js'
-import { plainText, type Answer } from './endpoint.js'
-import { endpointsOf } from './endpoints.js'
+import { plainText, type Answer, type Endpoint } from './endpoint.js'
 import { foreignProblem } from './loopback.js'
 import { statusOf } from './protocols.js'
+import type { AccessSettings } from './settings.js'
 
 /** Well above the 1 MiB that a publish may hold. */
 const BODY_BYTES_MAX = 4 * 2 ** 20
@@ -23,9 +24,17 @@ const readBody = (incoming: IncomingMessage, bytesMax: number): Promise<Buffer |
       .on('error', reject)
   })
 
-export const createReception = (runtime: Runtime): ((incoming: IncomingMessage) => Promise<Answer>) => {
-  const { chance, settings } = runtime.context
-  const endpoints = endpointsOf(runtime)
+/** All that serving needs of whoever serves: a bus, or the console on a ledger that is only read. */
+export interface Host {
+  readonly settings: AccessSettings
+  readonly chance: Chance
+  readonly log: Log
+}
+
+export const createReception = (
+  { chance, settings }: Host,
+  endpoints: readonly Endpoint[],
+): ((incoming: IncomingMessage) => Promise<Answer>) => {
   const authenticate = createAuthenticator(settings)
 
   return async (incoming) => {

@@ -8,6 +8,7 @@ import type { PublishOptions } from './commands/publish.js'
 import type { ServeOptions } from './commands/serve.js'
 import type { SubscribeOptions } from './commands/subscribe.js'
 import { checked, grammarOf, RESOURCE } from './grammar/common.js'
+import { addConsole } from './grammar/console.js'
 import { addEvents } from './grammar/events.js'
 import { addExplain } from './grammar/explain.js'
 import { addHistory } from './grammar/history.js'
@@ -100,7 +101,8 @@ export const createProgram = (): Command => {
     .option('--follow', 'wait at the end for more')
     .action(async (options: LogOptions) => (await import('./commands/log.js')).log(options))
 
-  for (const add of [addEvents, addExplain, addHistory, addWhatIf, addRedrive, addVerify, addTransfer]) add(grammar)
+  for (const add of [addConsole, addEvents, addExplain, addHistory, addWhatIf, addRedrive, addVerify, addTransfer])
+    add(grammar)
 
   return program
 }

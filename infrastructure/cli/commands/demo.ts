@@ -62,5 +62,7 @@ export const demo = async (options: OutputOptions): Promise<void> => {
     'Both have stopped, and the ledger remains. Look at it (from a clone, with npx in front):',
     '',
     ...commands.map((words) => `  ${suggestion({ ledger }, ...words)}`),
+    '',
+    `Or see it all in a browser: ${suggestion({ ledger }, 'console')}`,
   )
 }

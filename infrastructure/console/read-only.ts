@@ -1,0 +1,42 @@
+// The console on a ledger that this process does not run. It has the questions and no API, so nothing can be written.
+import { existsSync, mkdtempSync, rmSync, statSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { serveEndpoints, type HttpServer } from '../api/http-server.js'
+import { queryEndpoint } from '../api/queries.js'
+import { ACCESS_DEFAULTS } from '../api/settings.js'
+import { inspectLedger } from '../inspection/folder-inspector.js'
+import type { Watch } from '../inspection/sources.js'
+import { systemChance } from '../runtime/chance.js'
+import type { Log } from '../runtime/log.js'
+import { consolePages } from './pages.js'
+
+const serveLedger = async (location: string, port: number, log: Log, watch: Watch): Promise<HttpServer> => {
+  const opened = await inspectLedger(location)
+  try {
+    // A ledger with no saved projections takes a while, which is better spent here than behind a blank page.
+    await opened.sources.projections(watch)
+    const endpoints = [consolePages('read-only'), queryEndpoint({ sourcesFor: () => opened.sources })]
+    const host = { settings: ACCESS_DEFAULTS, chance: systemChance, log }
+    const server = await serveEndpoints(host, endpoints, { host: '127.0.0.1', port })
+    return { endpoint: server.endpoint, close: () => server.close().finally(() => opened.close()) }
+  } catch (error) {
+    await opened.close()
+    throw error
+  }
+}
+
+/** `location` is a folder, a URL, or a file that `import` takes. A file is imported into a folder of the moment. */
+export const openConsole = async (location: string, port: number, log: Log, watch: Watch): Promise<HttpServer> => {
+  if (!existsSync(location) || !statSync(location).isFile()) return serveLedger(location, port, log, watch)
+  const scratch = mkdtempSync(join(tmpdir(), 'ledgerbus-console-'))
+  const discard = () => rmSync(scratch, { recursive: true, force: true })
+  try {
+    await (await import('../transfer/import.js')).importInto(scratch, [location], watch)
+    const server = await serveLedger(scratch, port, log, watch)
+    return { endpoint: server.endpoint, close: () => server.close().finally(discard) }
+  } catch (error) {
+    discard()
+    throw error
+  }
+}
