@@ -12,10 +12,7 @@ import { unknownOperation, type Api } from './routes.js'
 /** Answers any operation of either API. It never rejects: a fault of ours is an `Internal` refusal. */
 export type Service = (api: Api, name: string, input: unknown, caller: Caller) => Promise<Refusable<object>>
 
-export interface ServiceParts extends OperationParts {
-  /** Awaited before each call, so that a caller finds what it wrote through another node. */
-  readonly catchUp: () => Promise<void> | undefined
-}
+export interface ServiceParts extends OperationParts {}
 
 const IS_READ = /^(Describe|Get|List|Test)/
 const RESOURCE_MEMBERS = ['SubscriberArn', 'ResourceArn', 'Arn', 'Name', 'EventBusArn']
@@ -33,7 +30,7 @@ const subjectOf = (operation: string, input: unknown) => ({
   busArn: operation === 'CreateSubscriber' ? firstText(input, ['EventBusArn']) : undefined,
 })
 
-export const createService = (context: Context, { catchUp, ...parts }: ServiceParts): Service => {
+export const createService = (context: Context, parts: ServiceParts): Service => {
   const logRefusal = createRefusalLog(context)
   const byName = (groups: readonly Operations[]) => new Map(groups.flatMap((group) => Object.entries(group)))
   const { v2, classic } = allOperations(context, parts, logRefusal)
@@ -48,7 +45,7 @@ export const createService = (context: Context, { catchUp, ...parts }: ServicePa
     if (!limits.admit(`${account}/${region}`, perSecond, 1, context.clock.nowMs()))
       return refuse('Throttling', `Rate exceeded: ${perSecond} subscribers may be created or deleted in a second`)
     try {
-      await catchUp()
+      await context.catchUp()
       return await operation(input, call)
     } catch (err) {
       context.log.error({ err, operation: call.cause, requestId }, 'A call failed')

@@ -13,6 +13,7 @@ import { addEvents } from './grammar/events.js'
 import { addExplain } from './grammar/explain.js'
 import { addHistory } from './grammar/history.js'
 import { addRedrive } from './grammar/redrive.js'
+import { addSimulate } from './grammar/simulate.js'
 import { addTransfer } from './grammar/transfer.js'
 import { addVerify } from './grammar/verify.js'
 import { addWhatIf } from './grammar/what-if.js'
@@ -37,7 +38,7 @@ export const createProgram = (): Command => {
   command('serve', 'run the bus')
     .option('--ledger <location>', 'a folder, memory:, postgres://… or esdb://… (default: .ledgerbus)')
     .option('--secrets <folder>', 'with esdb://: a folder for secrets, which every node shares')
-    .option('--host <host>', 'a loopback address (default: 127.0.0.1)')
+    .option('--host <host>', 'beyond loopback it needs access keys (default: 127.0.0.1)')
     .option('--port <port>', '0 picks a free one (default: 4710)', asPort)
     .option('--config <file>', 'settings, as JSON')
     .option('--allow-local-targets', 'deliver over plain HTTP, and to loopback and private addresses')
@@ -101,7 +102,17 @@ export const createProgram = (): Command => {
     .option('--follow', 'wait at the end for more')
     .action(async (options: LogOptions) => (await import('./commands/log.js')).log(options))
 
-  for (const add of [addConsole, addEvents, addExplain, addHistory, addWhatIf, addRedrive, addVerify, addTransfer])
+  for (const add of [
+    addConsole,
+    addEvents,
+    addExplain,
+    addHistory,
+    addWhatIf,
+    addRedrive,
+    addVerify,
+    addTransfer,
+    addSimulate,
+  ])
     add(grammar)
 
   return program

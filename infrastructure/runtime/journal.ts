@@ -28,6 +28,7 @@ export class Journal {
   /** Streams whose last append failed, and may have been written all the same. */
   readonly #inDoubt = new Set<string>()
   #end: Error | undefined
+  #lookup: Promise<bigint> | undefined
   #nextLookup: Promise<bigint> | undefined
 
   constructor(
@@ -65,13 +66,15 @@ export class Journal {
     signal?.throwIfAborted()
   }
 
-  /** Resolves once all that the ledger held at the call is projected. Calls made during one lookup share the next. */
+  /**
+   * Resolves once all that the ledger held at the call is projected. Calls made during one lookup share the next, or
+   * that one's failure.
+   */
   async catchUp(): Promise<void> {
-    const lookUp = () => {
-      this.#nextLookup = undefined
-      return this.store.lastPosition()
-    }
-    const position = await (this.#nextLookup ??= Promise.resolve().then(() => this.#inTurn('', lookUp)))
+    const lookUp = () => (this.#lookup = this.store.lastPosition().finally(() => (this.#lookup = undefined)))
+    const position = await (this.#nextLookup ??= Promise.resolve(this.#lookup)
+      .finally(() => (this.#nextLookup = undefined))
+      .then(lookUp))
     await this.until(() => this.projector.position >= position)
   }
 

@@ -120,7 +120,6 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     publisher: new Publisher(context, journal, busEvents),
     secrets,
     mayResume,
-    catchUp: () => node.catchUp(),
   })
   const finishChanges = () => finishInterruptedChanges(context, node.patienceMs)
   let recent
