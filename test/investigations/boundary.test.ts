@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest'
 import { sourcesWithin } from '../../infrastructure/inspection/caller-sources.js'
 import { INQUIRIES, INQUIRY_NAMES } from '../../infrastructure/inspection/inquiries.js'
-import { collect } from '../../infrastructure/inspection/inspector.js'
+import { collect, createInspector } from '../../infrastructure/inspection/inspector.js'
 import { evidenceOf } from '../../infrastructure/inspection/sources.js'
-import { BILLING, MARKETING, outcomeOf, startAccounts } from '../api/accounts-fixtures.js'
+import { BILLING, KEYS, MARKETING, outcomeOf, startAccounts } from '../api/accounts-fixtures.js'
 import { dataFilter, jsonata, MINUTE, rawEntry } from '../support/scene.js'
 
 const INVOICES = { FilterConfiguration: dataFilter({ kind: ['invoice'] }) }
@@ -52,7 +52,8 @@ const answerOf = async (inspector, name, request) => {
 }
 
 /** For every question there is, a request about each thing in the ledger that the question has a member for. */
-const everyRequest = async ({ buses, subscribers, published }) => {
+const everyRequest = async ({ buses, subscribers, published, recorded }) => {
+  const records = await recorded()
   const busNames = [...buses, 'shop', 'twin', 'only']
   const subscriberNames = [...subscribers, 'twin-hook', 'only']
   const eventIds = published.map(({ EventId }) => EventId)
@@ -65,6 +66,7 @@ const everyRequest = async ({ buses, subscribers, published }) => {
     contains: ['only', ...eventIds],
     after: eventIds,
     ids: eventIds.map((id) => [id]),
+    stream: [...new Set(records.map(({ stream }) => stream))],
     verdict: [['filtered-out']],
   }
   const usual = {
@@ -73,6 +75,8 @@ const everyRequest = async ({ buses, subscribers, published }) => {
     resource: 'shop',
     event: eventIds.at(-2),
     from: '1h',
+    stream: 'refusals',
+    revision: 0,
     update: { FilterConfiguration: {} },
   }
   const requests = []
@@ -83,6 +87,7 @@ const everyRequest = async ({ buses, subscribers, published }) => {
     expect(request.decode(least).left, `Give ${name} what it requires`).toBeUndefined()
     if (request.memberNames.includes('dryRun')) least.dryRun = true
     requests.push([name, least])
+    if ('revision' in least) requests.push(...records.map(({ stream, revision }) => [name, { stream, revision }]))
     for (const member of request.memberNames)
       for (const value of values[member] ?? []) requests.push([name, { ...least, [member]: value }])
   }
@@ -93,13 +98,15 @@ test('no answer to any question, nor any refusal, tells one account what was pla
   const bus = await plant()
   const requests = await everyRequest(bus)
   const markersSeenBy = async (id) => {
-    const { inspector } = bus.as(id)
+    // With no socket, because there are thousands of requests. The tests below go through the server.
+    const { account, operator } = KEYS.find((key) => key.id === id)
+    const caller = { ...bus.owner, account, operator }
+    const inspector = createInspector(sourcesWithin(bus.runtime.sourcesFor(caller), caller))
     const seen = new Set()
     for (const [name, request] of requests) {
       let answer = JSON.stringify(await answerOf(inspector, name, request))
       // A refusal may repeat what it was asked.
-      for (const given of Object.values(request))
-        if (String(given).startsWith('arn:')) answer = answer.replaceAll(given, '')
+      for (const given of Object.values(request)) if (String(given).includes(':')) answer = answer.replaceAll(given, '')
       if (!['log', 'verify'].includes(name)) expect(answer, name).not.toContain('of every account')
       for (const [, only, label] of answer.matchAll(/only(orders|billing|marketing)|(\w+)-label/g))
         seen.add(only ?? label)

@@ -31,8 +31,10 @@ export const createCensor = (whole: Evidence, sight: Sight): Censor => {
   const partOf = async (recorded: Recorded<DomainEvent>): Promise<DomainEvent | undefined> => {
     const { event, stream, revision, caller } = recorded
     if (isIn('refusals', recorded)) return caller?.account === sight.account ? event : undefined
-    if (event.type === 'BusEventsMatched')
-      return { ...event, matches: event.matches.filter(({ subscriberId }) => sight.ownsId(subscriberId)) }
+    if (event.type === 'BusEventsMatched') {
+      const matches = event.matches.filter(({ subscriberId }) => sight.ownsId(subscriberId))
+      return matches.length > 0 || sight.ownsId(idOf(stream)) ? { ...event, matches } : undefined
+    }
     if (isOfDelivery(recorded)) return 'subscriberId' in event && sight.ownsId(event.subscriberId) ? event : undefined
     if (event.type !== 'BusEventsPublished') return undefined
     const places = await matchedIn(idOf(stream), revision, event.entries.length)
