@@ -1,12 +1,10 @@
 import type { FailedAttempt, Match } from '../domain/delivery/events.js'
-import type { Backlog, Delivery } from '../domain/delivery/view.js'
+import { placeOf, type Backlog, type Delivery } from '../domain/delivery/view.js'
 import { digits, startingWith, textKey, valuesOf, type Tables } from './tables.js'
 
 const dueKey = (dueMs: number, sequence: number): string => `${digits(dueMs)}/${digits(sequence)}`
 
 const lineOf = (group: string): string => `${textKey(group)}/`
-
-const placeOf = ({ sequence, redrive }: Delivery): string => `${redrive?.place ?? ''}${digits(sequence)}`
 
 /** One subscriber's open deliveries. Each is in one of three tables, according to what it waits for. */
 export const createBacklog = (tables: Tables, subscriberId: string) => {
@@ -37,7 +35,13 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
     const next = first && behind.get(first[1])
     if (!next) return
     behind.delete(next.sequence)
-    ready.set(next.sequence, { ...next, releasedMs: timeMs })
+    if (next.retry) schedule(next, next.retry.dueMs)
+    else ready.set(next.sequence, { ...next, releasedMs: timeMs })
+  }
+
+  const schedule = (delivery: Delivery, dueMs: number): void => {
+    retrying.set(delivery.sequence, delivery)
+    due.set(dueKey(dueMs, delivery.sequence), delivery.sequence)
   }
 
   const take = (sequence: number): Delivery | undefined => {
@@ -59,6 +63,11 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
     nextRetryMs: (afterMs) => {
       const [first] = due.scan({ from: digits(afterMs + 1), limit: 1 })
       return first ? parseInt(first[0]) : Infinity
+    },
+    behind: (delivery) => {
+      const line = lineOf(delivery.group ?? '')
+      const [, next] = valuesOf(lines, { ...startingWith(line), from: line + placeOf(delivery), limit: 2 })
+      return next === undefined ? undefined : behind.get(next)
     },
     oldest: (limit, from) =>
       [ready, retrying, behind]
@@ -88,13 +97,17 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
     },
 
     /** `ranMs` is the subscriber's running time when the attempt failed. */
-    postpone({ sequence, number, code, ageMs, retryAtMs }: FailedAttempt, ranMs: number): void {
+    postpone(attempt: FailedAttempt, ranMs: number): void {
+      const { sequence, number, code, message, targetRequestId, ageMs, retryAtMs } = attempt
       if (retryAtMs === undefined) return
+      // One that failed in a batch with those ahead of it in its group stays behind them.
+      const isBehind = behind.get(sequence) !== undefined
       const delivery = take(sequence)
       if (!delivery) return
-      const retry = { attemptsMade: number, dueMs: retryAtMs, lastCode: code, bornMs: ranMs - ageMs }
-      retrying.set(sequence, { ...delivery, retry })
-      due.set(dueKey(retryAtMs, sequence), sequence)
+      const last = { attemptsMade: number, lastCode: code, lastMessage: message, lastRequestId: targetRequestId }
+      const postponed = { ...delivery, retry: { ...last, dueMs: retryAtMs, bornMs: ranMs - ageMs } }
+      if (isBehind) behind.set(sequence, postponed)
+      else schedule(postponed, retryAtMs)
     },
 
     end(sequence: number, timeMs: number): Delivery | undefined {

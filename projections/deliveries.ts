@@ -10,6 +10,7 @@ import type { Subscriber } from '../domain/subscriber/state.js'
 import type { Pinned } from '../domain/transform/rendering.js'
 import { createBacklog } from './backlog.js'
 import type { BadEnds } from './bad-ends.js'
+import { createLetters } from './letters.js'
 import { deleteOldest, digits, valuesOf, type Tables } from './tables.js'
 
 const NO_CHANGES: readonly Change[] = []
@@ -30,6 +31,8 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
     if (!backlog) backlogs.set(subscriberId, (backlog = createBacklog(tables, subscriberId)))
     return backlog
   }
+
+  const lettersOf = (subscriberId: string) => createLetters(tables, subscriberId)
 
   const changesOf = (subscriberId: string) => changes.get(subscriberId) ?? NO_CHANGES
 
@@ -59,7 +62,7 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
     const now = progress.get(subscriberId)
     if (!now) return
     if (now.openReplays === 0 && !isMatchingHistory(now)) replays.delete(subscriberId)
-    if (now.state !== 'withdrawn' || now.open > 0) return
+    if (now.state !== 'withdrawn' || now.open > 0 || lettersOf(subscriberId).oldest()) return
     inForce.delete(subscriberId)
     deleteOldest(pins(subscriberId), {})
     backlogs.delete(subscriberId)
@@ -130,6 +133,10 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
             const delivery = backlogOf(event.subscriberId).end(sequence, timeMs)
             if (delivery) badEnds.note(idOf(stream), delivery, event, timeMs)
           }
+          lettersOf(event.subscriberId).open(event, revision, timeMs)
+          break
+        case 'DeadLetterWritesTried':
+          for (const write of event.writes) lettersOf(event.subscriberId).note(write)
           break
       }
       tidy(event.subscriberId)
@@ -143,6 +150,7 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
     },
 
     backlogOf,
+    lettersOf,
     changesOf,
     progressOf,
     /** Absent until the subscriber's creation has applied. */
@@ -160,12 +168,15 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
       return pinned
     },
 
-    /** The first bus event that matching or an open delivery still needs. */
+    /** The first bus event that matching, an open delivery or an open letter still needs. */
     neededFromSequence: (busId: string): number =>
       valuesOf(inForce)
-        .filter((subscriber) => subscriber.busId === busId && progressOf(subscriber.id).open > 0)
-        .flatMap(({ id }) => backlogOf(id).oldest(1))
-        .reduce((first, { sequence }) => Math.min(first, sequence), matchedBefore.get(busId) ?? 0),
+        .filter((subscriber) => subscriber.busId === busId)
+        .flatMap(({ id }) => [
+          ...(progressOf(id).open > 0 ? backlogOf(id).oldest(1) : []).map(({ sequence }) => sequence),
+          ...(lettersOf(id).oldest()?.sequences ?? []),
+        ])
+        .reduce((first, sequence) => Math.min(first, sequence), matchedBefore.get(busId) ?? 0),
   }
 }
 

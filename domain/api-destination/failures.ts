@@ -4,12 +4,12 @@ import type { ErrorCode, Failure } from '../delivery/attempt.js'
 import { DEADLINE_MS, type HttpOutcome, type HttpResponse } from './http.js'
 import { shortened, type Mask } from './mask.js'
 
-const failed = (code: ErrorCode, cause: string): Failure => ({
+export const failed = (code: ErrorCode, cause: string): Failure => ({
   code,
   message: shortened(`The delivery failed. ${cause}`),
 })
 
-const noAccess = (code: ErrorCode, arn: string, cause: string): Failure => ({
+export const noAccess = (code: ErrorCode, arn: string, cause: string): Failure => ({
   code,
   message: shortened(`EventBridge could not access ${arn}. ${cause}`),
 })

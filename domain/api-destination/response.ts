@@ -14,6 +14,9 @@ const CODES: Readonly<Record<number, ErrorCode>> = {
   429: 'THROTTLING',
 }
 
+export const codeOfStatus = (status: number): ErrorCode =>
+  CODES[status] ?? (status >= 500 ? 'INVOCATION_DEPENDENCY_INTERNAL' : 'CUSTOMER_VALIDATION')
+
 export const refusesCredentials = (status: number | undefined): boolean => status === 401 || status === 407
 
 const isTransient = (status: number): boolean =>
@@ -58,7 +61,7 @@ export interface Judging {
 
 const failureOf = (response: HttpResponse, payload: string, { nowMs, retryEveryStatus }: Judging): Failure => {
   const { status } = response
-  const code = CODES[status] ?? (status >= 500 ? 'INVOCATION_DEPENDENCY_INTERNAL' : 'CUSTOMER_VALIDATION')
+  const code = codeOfStatus(status)
   const message = shortened(`ApiDestination returned HTTP status ${status} with payload: ${payload}`)
   const waitMs = retryAfterMs(header(response, 'retry-after')?.trim() ?? '', nowMs)
   if (waitMs < 0 || !(retryEveryStatus || isTransient(status))) return { code, message, final: true }

@@ -2,25 +2,42 @@ import * as t from 'io-ts'
 
 export const ErrorCode = t.keyof({
   ACCESS_DENIED: null,
+  COMPUTE_EXECUTION_ERROR: null,
   CUSTOMER_VALIDATION: null,
   EXECUTION_TIMEOUT: null,
   INPUT_TRANSFORMATION_FAILURE: null,
   INTERNAL_SERVER_ERROR: null,
   INVOCATION_DEPENDENCY_INTERNAL: null,
+  KMS_INVALID_STATE: null,
+  LOOP_DETECTED: null,
+  PARTIAL_BATCH_FAILURE: null,
   REQUEST_TOO_LARGE: null,
   RESOURCE_CONFLICT: null,
   RESOURCE_NOT_FOUND: null,
+  SFN_TYPE_NOT_SUPPORTED: null,
   THROTTLING: null,
 })
 export type ErrorCode = t.TypeOf<typeof ErrorCode>
 
 const Pairs = t.readonlyArray(t.readonly(t.tuple([t.string, t.string])))
 
-/** An HTTP request as it was sent, with secrets masked and without its body or the body's length. */
+/**
+ * A request as it was sent, with secrets masked and without its body or the body's length. For any target but an API
+ * destination, `method` is the service's operation, `url` is the target's ARN, and `via` names a route that took it.
+ */
 export const SentRequest = t.readonly(
-  t.intersection([t.type({ method: t.string, url: t.string, headers: Pairs }), t.partial({ bodyParameters: Pairs })]),
+  t.intersection([
+    t.type({ method: t.string, url: t.string, headers: Pairs }),
+    t.partial({ bodyParameters: Pairs, via: t.string }),
+  ]),
 )
 export type SentRequest = t.TypeOf<typeof SentRequest>
+
+/** The bus event that a forward became on the target bus, or the one that it was a duplicate of. */
+export const Forward = t.readonly(
+  t.intersection([t.type({ eventId: t.string }), t.partial({ isDuplicate: t.literal(true) })]),
+)
+export type Forward = t.TypeOf<typeof Forward>
 
 export interface Failure {
   readonly code: ErrorCode
@@ -41,4 +58,7 @@ export interface AttemptResult {
   /** The start of the response's body, masked, and at most 1,024 characters. Absent when it was empty. */
   readonly response?: string
   readonly targetRequestId?: string
+  /** The target's parameters as JSON, if expressions resolved them and the request does not show them. */
+  readonly parameters?: Uint8Array
+  readonly forward?: Forward
 }

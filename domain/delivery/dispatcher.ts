@@ -1,71 +1,42 @@
-import type { DeliveryType } from '../publishing/bus-event.js'
 import type { Subscriber } from '../subscriber/state.js'
+import { traitsOf } from '../target/traits.js'
 import type { Pinned } from '../transform/rendering.js'
 import type { AttemptResult } from './attempt.js'
-import { sequencesIn, type DeliveryEvent, type Ending } from './events.js'
-import { bytesOf, Outcomes } from './outcomes.js'
+import { Batcher } from './batcher.js'
+import type { Attempt, Call, Draft, Finished, Preparation } from './call.js'
+import { sequencesIn, type DeliveryEvent, type SucceededAttempt } from './events.js'
+import { Outbox } from './outbox.js'
+import { Outcomes } from './outcomes.js'
 import { isMatchingHistory } from './progress.js'
 import { afterFailure } from './retry.js'
 import { Standing } from './standing.js'
-import type { Backlog, Delivery, DeliveryView } from './view.js'
+import { Sweeper } from './sweeper.js'
+import type { Delivery, DeliveryView } from './view.js'
 import { Window } from './window.js'
+
+export { SWEEP_INTERVAL_MS } from './sweeper.js'
 
 // If the ledger stalls, delivery stops rather than piling up outcomes.
 const UNRECORDED_MAX = 4096
 const UNRECORDED_BYTES_MAX = 32 * 2 ** 20
+/** A target that takes large batches gets fewer calls at once. */
+const IN_FLIGHT_BYTES_MAX = 64 * 2 ** 20
 
-const SWEEP_SIZE = 2048
-/** What expires while it waits is recorded in batches, this far apart. */
-export const SWEEP_INTERVAL_MS = 60_000
 /** The slowest rate has a turn every second, so a longer gap means that something else set the pace. */
 const THROTTLE_GAP_MS = 2000
 
-/** One try at one delivery, from when it is picked until its request is ready. */
-export interface Draft {
-  readonly subscriber: Subscriber
-  /** Of the subscriber. */
-  readonly revision: number
-  readonly pinned: Pinned
-  readonly delivery: Delivery
-  readonly deliveryType: DeliveryType
-}
-
-/** The same once it may go. `Prepared` is whatever the shell made of the draft. */
-export interface Attempt<Prepared> {
-  readonly draft: Draft
-  readonly prepared: Prepared
-  readonly startedMs: number
-  /** The subscriber's running time when the delivery's age was zero. */
-  readonly bornMs: number
-}
-
-export interface Finished {
-  readonly result: AttemptResult
-  /** The body, if an expression made it. */
-  readonly madeBody?: Uint8Array
-  /** In [0, 1). */
-  readonly jitter: number
-}
-
 /** Takes one subscriber's deliveries through being picked, prepared, sent and ended. */
-export class Dispatcher<Prepared = unknown> {
-  /** Picked, and not yet sent. */
-  unsent = 0
-  /** Sent, and not yet answered. */
-  #inFlight = 0
+export class Dispatcher<Prepared extends Preparation> {
+  readonly outcomes: Outcomes
+  readonly outbox: Outbox
+  /** Counts calls, like `#inFlight`. */
   inFlightMax = 0
+  #inFlight = 0
   readonly #standing: Standing
-  readonly #backlog: Backlog
   readonly #window: Window
-  #prepared: { draft: Draft; prepared: Prepared }[] = []
+  readonly #sweeper: Sweeper
+  readonly #batcher: Batcher<Prepared>
   #superseded: { version: number; pinned: Pinned } | undefined
-  #outcomes: Outcomes | undefined
-  #unrecordedBytes = 0
-  #sweepAtMs = 0
-  /** Set while a sweep is between two pages. */
-  #sweepFromSequence: number | undefined
-  /** Whether a sweep has been through everything that the last resume at LATEST could have skipped. */
-  #skipIsSwept = false
   #throttled = { sinceMs: 0, lastMs: 0 }
 
   constructor(
@@ -73,9 +44,13 @@ export class Dispatcher<Prepared = unknown> {
     private readonly view: DeliveryView,
     propagationDelayMs: number,
   ) {
+    const backlog = view.backlogOf(subscriber.id)
+    this.outcomes = new Outcomes(subscriber.id)
     this.#standing = new Standing(subscriber, view, propagationDelayMs)
-    this.#backlog = view.backlogOf(subscriber.id)
-    this.#window = new Window(this.#backlog)
+    this.#window = new Window(backlog)
+    this.#sweeper = new Sweeper(this.#standing, backlog, this.#window, this.outcomes)
+    this.#batcher = new Batcher(traitsOf(subscriber.targetArn).batchBytesMax, (draft) => this.#putBack(draft))
+    this.outbox = new Outbox(view.lettersOf(subscriber.id), this.#standing, this.outcomes)
   }
 
   get subscriber(): Subscriber {
@@ -83,10 +58,13 @@ export class Dispatcher<Prepared = unknown> {
   }
 
   observe(event: DeliveryEvent): void {
+    this.#batcher.expectFollowers()
+    if ('payloads' in event) this.outcomes.recorded(event.payloads)
+    if ('letters' in event) this.outbox.expectLetters()
     switch (event.type) {
       case 'SubscriberRevisionApplied':
         this.#standing.subscriber = this.view.inForce(event.subscriberId) ?? this.subscriber
-        for (const { draft } of this.#prepared.splice(0)) this.discard(draft)
+        this.putBackUnsent()
         return this.#afterChange()
       case 'HistoryMatched':
       case 'DeliveriesRedriven':
@@ -94,7 +72,6 @@ export class Dispatcher<Prepared = unknown> {
       case 'BusEventsMatched':
         return this.#window.expectReady()
       case 'DeliveryAttemptsFailed':
-        this.#unrecordedBytes -= bytesOf(event.payloads)
         for (const { sequence, revision, retryAtMs } of event.attempts) {
           this.#window.release(sequence)
           this.#window.expectRetry(retryAtMs ?? Infinity)
@@ -104,157 +81,169 @@ export class Dispatcher<Prepared = unknown> {
         return
       case 'DeliveryAttemptsSucceeded':
       case 'DeliveriesEnded':
-        if ('payloads' in event) this.#unrecordedBytes -= bytesOf(event.payloads)
         for (const sequence of sequencesIn(event)) this.#window.release(sequence)
-        if (this.subscriber.ordering === 'FIFO') this.#window.expectReady()
+        if (this.subscriber.ordering !== 'FIFO') return
+        // The next of each group comes forward, and it may have failed in a batch before.
+        this.#window.expectReady()
+        return this.#window.expectRetry(0)
+      case 'DeadLetterWritesTried':
+        for (const { letterId } of event.writes) this.outbox.release(letterId)
     }
   }
 
   #afterChange(): void {
-    this.#skipIsSwept = false
+    this.#sweeper.expectSkipped()
     this.reconsider()
   }
 
   /** Drops what was worked out from the old configuration. */
   reconsider(): void {
     this.#window.forget()
-    this.#sweepAtMs = 0
-    this.#sweepFromSequence = undefined
+    this.#sweeper.startOver()
   }
 
-  /** Ends the oldest deliveries, wherever they wait, if they can no longer be sent. */
   sweep(nowMs: number): void {
-    if (nowMs < this.#sweepAtMs || !this.#hasRoom) return
-    const doomOf = (delivery: Delivery) => this.#standing.doomOf(delivery, nowMs)
-    const skipsBeforeSequence = this.#skipIsSwept ? 0 : this.#standing.progress.skipsBeforeSequence
-    // Doom comes oldest first, except that a redriven delivery may be spared among skipped ones.
-    const mayHideDoom = (last: Delivery | undefined): last is Delivery =>
-      last !== undefined && (doomOf(last) !== undefined || last.sequence < skipsBeforeSequence)
-    const [oldest] = this.#backlog.oldest(1)
-    const page = mayHideDoom(oldest) ? this.#backlog.oldest(SWEEP_SIZE, this.#sweepFromSequence) : []
-    const doomed = this.#window.takeOutOfTurn(page.filter(doomOf))
-    for (const delivery of doomed) this.#end(delivery, doomOf(delivery))
-
-    const last = page[SWEEP_SIZE - 1]
-    this.#sweepFromSequence = mayHideDoom(last) ? last.sequence + 1 : undefined
-    // Recording this page's ends brings the next page. With none to record, an alarm must.
-    if (this.#sweepFromSequence !== undefined) return void (this.#sweepAtMs = doomed.length > 0 ? 0 : nowMs + 1)
-    this.#skipIsSwept = true
-    const leftMs = page.length > 0 ? 0 : this.#standing.retainedForMs(oldest?.ingestedMs ?? nowMs, nowMs)
-    this.#sweepAtMs = nowMs + (Math.floor(leftMs / SWEEP_INTERVAL_MS) + 1) * SWEEP_INTERVAL_MS
+    if (this.#hasRoom) this.#sweeper.sweep(nowMs)
   }
 
-  /** The delivery to prepare next. Those found unfit on the way are ended. */
-  pick(nowMs: number): Draft | undefined {
+  /** The delivery to prepare next, unless `lookahead` batches wait already. Those found unfit on the way are ended. */
+  pick(lookahead: number, nowMs: number): Draft | undefined {
+    const batcher = this.#batcher
+    if (batcher.closedCount >= Math.min(lookahead, this.#callsMax) || !batcher.wantsMore) return undefined
     while (this.#hasRoom && this.#standing.maySend(nowMs)) {
       const { progress } = this.#standing
       // Live bus events wait until it is known what history comes before them.
-      const delivery = this.#window.take(isMatchingHistory(progress) ? progress.liveFromSequence : Infinity, nowMs)
-      if (!delivery) break
-      if (this.#end(delivery, this.#unfitnessOf(delivery, nowMs))) continue
-      this.unsent++
+      const beforeSequence = isMatchingHistory(progress) ? progress.liveFromSequence : Infinity
+      const delivery = this.#takeFollower(beforeSequence, nowMs) ?? this.#window.take(beforeSequence, nowMs)
+      if (!delivery) return void batcher.closeIfDue(nowMs)
+      if (this.#endIfUnfit(delivery, nowMs)) continue
       const deliveryType = delivery.redrive || delivery.sequence < progress.liveFromSequence ? 'REPLAY' : 'LIVE'
       const pinned = this.#pinnedBy(delivery.filterVersion)
-      return { subscriber: this.subscriber, revision: progress.revision, pinned, delivery, deliveryType }
+      const draft: Draft = { subscriber: this.subscriber, pinned, delivery, deliveryType }
+      batcher.add(draft)
+      return draft
     }
     return undefined
   }
 
-  hold(draft: Draft, prepared: Prepared): void {
-    if (draft.revision === this.#standing.progress.revision) this.#prepared.push({ draft, prepared })
-    else this.discard(draft)
+  /**
+   * The backlog offers only the head of each group, and the rest can be had only by the batch that holds the head.
+   * So a group never has two calls in flight.
+   */
+  #takeFollower(beforeSequence: number, nowMs: number): Delivery | undefined {
+    for (const leader of this.#batcher.leaders) {
+      this.#batcher.leaders.delete(leader)
+      const follower = this.#window.takeBehind(
+        leader,
+        ({ sequence, filterVersion }) => sequence < beforeSequence && filterVersion === leader.filterVersion,
+      )
+      if (follower) return { ...follower, releasedMs: nowMs }
+    }
+    return undefined
+  }
+
+  hold(draft: Draft, prepared: Prepared | undefined): void {
+    this.#batcher.hold(draft, prepared)
+  }
+
+  putBackUnsent(): void {
+    this.#batcher.putBackAll()
   }
 
   get canLaunch(): boolean {
-    return this.#prepared.length > 0 && this.#inFlight < this.inFlightMax
+    return this.#batcher.hasReady && this.#inFlight < this.#callsMax
   }
 
-  /** Notes that only the target's rate limit keeps a prepared request waiting. */
+  /** Notes that only the target's rate limit keeps a prepared call waiting. */
   throttle(nowMs: number): void {
     if (nowMs - this.#throttled.lastMs > THROTTLE_GAP_MS) this.#throttled.sinceMs = nowMs
     this.#throttled.lastMs = nowMs
   }
 
-  /** The next prepared request that is still wanted. */
-  launch(nowMs: number): Attempt<Prepared> | undefined {
-    for (let next; this.canLaunch && (next = this.#prepared.shift());) {
-      const { draft, prepared } = next
-      if (!this.#standing.maySend(nowMs)) {
-        this.discard(draft)
-        continue
+  /** The next prepared call, with those of its deliveries that are still wanted. */
+  launch(nowMs: number): Call<Prepared> | undefined {
+    if (!this.#standing.maySend(nowMs)) this.putBackUnsent()
+    for (let batch; this.canLaunch && (batch = this.#batcher.take());) {
+      const { going, left } = batch.pack(this.#batcher.bytesMax)
+      for (const draft of left) this.#putBack(draft)
+      const attempts: Attempt<Prepared>[] = []
+      for (const [draft, prepared] of going) {
+        if (this.#endIfUnfit(draft.delivery, nowMs)) continue
+        const bornMs = this.#standing.runningMs(nowMs) - this.#standing.ageMs(draft.delivery, nowMs)
+        attempts.push({ draft, prepared, bornMs })
       }
-      this.unsent--
-      if (this.#end(draft.delivery, this.#unfitnessOf(draft.delivery, nowMs))) continue
+      if (attempts.length === 0) continue
       this.#inFlight++
-      const bornMs = this.#standing.runningMs(nowMs) - this.#standing.ageMs(draft.delivery, nowMs)
-      return { draft, prepared, startedMs: nowMs, bornMs }
+      return { subscriber: this.subscriber, revision: this.#standing.progress.revision, attempts, startedMs: nowMs }
     }
     return undefined
   }
 
-  /** Puts a delivery back as though it had never been picked. */
-  discard({ delivery }: Draft): void {
-    this.unsent--
-    this.#window.release(delivery.sequence)
-    this.reconsider()
+  /** With nothing `finished`, the call was not made after all, and its attempts do not count. */
+  finish(call: Call<Prepared>, finished: Finished | undefined, nowMs: number): void {
+    this.#inFlight--
+    const { attempts, revision, startedMs } = call
+    if (!finished) return attempts.forEach(({ draft }) => this.#putBack(draft))
+    const { results, jitter } = finished
+    const sent = attempts.filter((_, index) => results[index]?.request)
+    const batch = sent.length > 1 ? { first: sent[0]!.draft.delivery.sequence, size: sent.length } : undefined
+    attempts.forEach((attempt, index) => {
+      const result = results[index]!
+      const { sequence, retry } = attempt.draft.delivery
+      const number = (retry?.attemptsMade ?? 0) + 1
+      const made: SucceededAttempt = { sequence, number, revision, startedMs, durationMs: nowMs - startedMs }
+      if (batch && result.request) made.batch = batch
+      this.#conclude(call, attempt, made, result, jitter)
+    })
   }
 
-  /** With nothing `finished`, the request did not leave after all, and the attempt does not count. */
-  finish({ draft, startedMs, bornMs }: Attempt<Prepared>, finished: Finished | undefined, nowMs: number): void {
-    this.#inFlight--
-    if (!finished) {
-      this.unsent++
-      return this.discard(draft)
-    }
-    const { result, madeBody, jitter } = finished
-    const { delivery, revision } = draft
-    const number = (delivery.retry?.attemptsMade ?? 0) + 1
-    const made = { sequence: delivery.sequence, number, revision, startedMs, durationMs: nowMs - startedMs }
-    const body = result.request && madeBody
-    this.#unrecordedBytes += body?.length ?? 0
+  #conclude(
+    call: Call<Prepared>,
+    { draft, prepared, bornMs }: Attempt<Prepared>,
+    made: SucceededAttempt,
+    result: AttemptResult,
+    jitter: number,
+  ): void {
     const { failure } = result
-    if (!failure) return this.#pending.succeeded.add(made, result, body)
-
+    if (!failure) return this.outcomes.succeeded.add(made, result, prepared)
+    const { code, message } = failure
+    const nowMs = made.startedMs + made.durationMs
+    const attemptsMade = made.number
     const ageMs = this.#standing.runningMs(nowMs) - bornMs
     const next =
-      this.#standing.doomOf(delivery, nowMs) ??
-      afterFailure(this.subscriber, { failure, attemptsMade: number, ageMs, jitter })
+      this.#standing.doomOf(draft.delivery, nowMs) ??
+      afterFailure(this.subscriber, { failure, attemptsMade, ageMs, jitter })
     const retryAtMs = typeof next === 'number' ? nowMs + next : undefined
-    this.#pending.failed.add({ ...made, code: failure.code, message: failure.message, ageMs, retryAtMs }, result, body)
-    if (typeof next !== 'number') this.#end(delivery, next)
+    this.outcomes.failed.add({ ...made, code, message, ageMs, retryAtMs }, result, prepared)
+    if (typeof next === 'number') return
+    const last = { attemptsMade, lastCode: code, lastMessage: message, lastRequestId: result.targetRequestId }
+    this.outcomes.end(made.sequence, next, last, call.attempts[0]!.draft.delivery.sequence)
   }
 
-  /** Whether it has picked a delivery whose outcome is not yet recorded. */
+  /** Whether it has taken a delivery or a letter whose outcome is not yet recorded. */
   get isBusy(): boolean {
-    return this.#window.takenCount > 0
-  }
-
-  get hasOutcomes(): boolean {
-    return this.#outcomes !== undefined
-  }
-
-  takeOutcomes(): DeliveryEvent[] {
-    const events = this.#outcomes?.toEvents() ?? []
-    this.#outcomes = undefined
-    return events
+    return this.#window.takenCount > 0 || this.outbox.isBusy
   }
 
   /** When the passing of time alone next gives it something to do. */
   wakeAtMs(nowMs: number): number {
     const { open, state } = this.#standing.progress
-    const times = open === 0 ? [] : [this.#sweepAtMs, state === 'running' ? this.#window.retryAtMs : Infinity]
+    const times = [this.outbox.dueMs, this.#batcher.closesAtMs]
+    if (open > 0) times.push(this.#sweeper.dueMs, state === 'running' ? this.#window.retryAtMs : Infinity)
     return Math.min(...times.filter((timeMs) => timeMs > nowMs))
   }
 
-  #unfitnessOf(delivery: Delivery, nowMs: number): Ending | undefined {
-    const { sinceMs, lastMs } = this.#throttled
-    const throttledMs = nowMs - lastMs > THROTTLE_GAP_MS ? 0 : nowMs - sinceMs
-    return this.#standing.doomOf(delivery, nowMs) ?? this.#standing.exhaustionOf(delivery, throttledMs, nowMs)
+  /** As though it had never been picked. */
+  #putBack({ delivery }: Draft): void {
+    this.#window.release(delivery.sequence)
+    this.reconsider()
   }
 
-  /** Says whether there was an ending. */
-  #end({ sequence }: Delivery, ending: Ending | undefined): boolean {
-    if (ending) this.#pending.end(sequence, ending)
+  #endIfUnfit(delivery: Delivery, nowMs: number): boolean {
+    const { sinceMs, lastMs } = this.#throttled
+    const throttledMs = nowMs - lastMs > THROTTLE_GAP_MS ? 0 : nowMs - sinceMs
+    const ending = this.#standing.doomOf(delivery, nowMs) ?? this.#standing.exhaustionOf(delivery, throttledMs, nowMs)
+    if (ending) this.outcomes.end(delivery.sequence, ending, delivery.retry)
     return ending !== undefined
   }
 
@@ -266,11 +255,11 @@ export class Dispatcher<Prepared = unknown> {
     return this.#superseded.pinned
   }
 
-  get #hasRoom(): boolean {
-    return this.#window.takenCount < UNRECORDED_MAX && this.#unrecordedBytes < UNRECORDED_BYTES_MAX
+  get #callsMax(): number {
+    return Math.min(this.inFlightMax, IN_FLIGHT_BYTES_MAX / this.#batcher.bytesMax)
   }
 
-  get #pending(): Outcomes {
-    return (this.#outcomes ??= new Outcomes(this.subscriber.id))
+  get #hasRoom(): boolean {
+    return this.#window.takenCount < UNRECORDED_MAX && this.outcomes.unrecordedBytes < UNRECORDED_BYTES_MAX
   }
 }

@@ -1,5 +1,7 @@
-import type { Attempt, Draft } from './dispatcher.js'
+import type { Subscriber } from '../subscriber/state.js'
+import type { Call, Draft } from './call.js'
 import type { DeliveryEvent } from './events.js'
+import type { OpenLetter } from './view.js'
 
 /** Append these to the bus's deliveries stream. The process manager sees them when they are recorded. */
 export interface RecordEvents {
@@ -18,16 +20,23 @@ export interface ReadBusEvents {
   readonly history?: { readonly subscriberId: string; readonly notBeforeMs: number }
 }
 
-/** Make the request, and hand it to `draftPrepared`. After a fault of ours, call `draftDiscarded`. */
+/** Make one bus event ready to send, and hand it to `draftPrepared`. */
 export interface Prepare {
   readonly type: 'prepare'
   readonly draft: Draft
 }
 
-/** Send the request at once, and report to `attemptFinished`. */
-export interface SendRequest<Prepared> {
-  readonly type: 'send'
-  readonly attempt: Attempt<Prepared>
+/** Call the target at once, and report to `callFinished`. */
+export interface MakeCall<Prepared> {
+  readonly type: 'call'
+  readonly call: Call<Prepared>
+}
+
+/** Send the letter to its on-failure queue, and report to `letterTried`. */
+export interface WriteLetter {
+  readonly type: 'write'
+  readonly subscriber: Subscriber
+  readonly letter: OpenLetter
 }
 
 /** A part of the process manager that waits for a time. */
@@ -49,4 +58,4 @@ export interface ReleaseBus {
 }
 
 export type Effect<Prepared = unknown> =
-  RecordEvents | ReleaseBus | ReadBusEvents | Prepare | SendRequest<Prepared> | SetAlarm
+  RecordEvents | ReleaseBus | ReadBusEvents | Prepare | MakeCall<Prepared> | WriteLetter | SetAlarm

@@ -1,6 +1,6 @@
 import * as t from 'io-ts'
 import { domainEvent, Payloads } from '../recorded.js'
-import { ErrorCode, SentRequest } from './attempt.js'
+import { ErrorCode, Forward, SentRequest } from './attempt.js'
 
 const Sequences = t.readonlyArray(t.number)
 
@@ -64,6 +64,13 @@ const exchange = {
   request: t.number,
   /** A place in the record's `payloads`. Absent when the body follows from the bus event. */
   body: t.number,
+  /** A place in the record's `payloads`: the resolved parameters, as JSON. Absent when they are all literal. */
+  parameters: t.number,
+  /** Of this bus event's payload, when the target was called. */
+  bytes: t.number,
+  /** Set when the call carried several bus events: the sequence number of the first, and how many there were. */
+  batch: t.readonly(t.type({ first: t.number, size: t.number })),
+  forward: Forward,
   status: t.number,
   response: t.string,
   targetRequestId: t.string,
@@ -94,7 +101,16 @@ const DeliveryAttemptsFailed = domainEvent('DeliveryAttemptsFailed', attempts(Fa
 const Exhausted = t.keyof({ MaximumRetryAttempts: null, MaximumEventAgeInSeconds: null })
 export type Exhausted = t.TypeOf<typeof Exhausted>
 
-/** Every end but delivery. */
+/** What the on-failure queue is to be told of deliveries that were exhausted together. */
+const Letter = t.readonly(
+  t.intersection([
+    t.type({ sequences: Sequences, message: t.string, retryAttempts: t.number }),
+    t.partial({ targetRequestId: t.string }),
+  ]),
+)
+export type Letter = t.TypeOf<typeof Letter>
+
+/** Every end but delivery. Each dead-lettered delivery is in one of `letters`, which are written afterwards. */
 const DeliveriesEnded = domainEvent(
   'DeliveriesEnded',
   {
@@ -102,11 +118,32 @@ const DeliveriesEnded = domainEvent(
     sequences: Sequences,
     end: t.keyof({ 'dead-lettered': null, dropped: null, skipped: null, expired: null, abandoned: null }),
   },
-  { code: ErrorCode, exhausted: Exhausted, queueArn: t.string },
+  { code: ErrorCode, exhausted: Exhausted, queueArn: t.string, letters: t.readonlyArray(Letter) },
 )
 export type DeliveriesEnded = t.TypeOf<typeof DeliveriesEnded>
-export type Ending = Omit<DeliveriesEnded, 'type' | 'subscriberId' | 'sequences'>
+export type Ending = Omit<DeliveriesEnded, 'type' | 'subscriberId' | 'sequences' | 'letters'>
 export type End = Ending['end'] | 'delivered'
+
+/** One try at one message to the on-failure queue. A FIFO queue gets a message for each group in a letter. */
+const LetterWrite = t.readonly(
+  t.intersection([
+    t.type({
+      letterId: t.string,
+      queueArn: t.string,
+      sequences: Sequences,
+      number: t.number,
+      outcome: t.keyof({ written: null, retrying: null, lost: null }),
+    }),
+    t.partial({ code: ErrorCode, message: t.string, retryAtMs: t.number, targetRequestId: t.string }),
+  ]),
+)
+export type LetterWrite = t.TypeOf<typeof LetterWrite>
+
+/** These change nothing about the deliveries, which have ended. */
+const DeadLetterWritesTried = domainEvent('DeadLetterWritesTried', {
+  subscriberId: t.string,
+  writes: t.readonlyArray(LetterWrite),
+})
 
 export const DeliveryEvent = t.union([
   SubscriberRevisionApplied,
@@ -116,6 +153,7 @@ export const DeliveryEvent = t.union([
   DeliveryAttemptsSucceeded,
   DeliveryAttemptsFailed,
   DeliveriesEnded,
+  DeadLetterWritesTried,
 ])
 export type DeliveryEvent = t.TypeOf<typeof DeliveryEvent>
 
@@ -127,5 +165,6 @@ export const subscribersIn = (event: DeliveryEvent): readonly { readonly subscri
 export const sequencesIn = (event: DeliveryEvent): readonly number[] => {
   if ('matches' in event) return event.matches.flatMap(({ sequences }) => sequences)
   if ('attempts' in event) return event.attempts.map(({ sequence }) => sequence)
+  if ('writes' in event) return event.writes.flatMap(({ sequences }) => sequences)
   return 'sequences' in event ? event.sequences : []
 }

@@ -1,12 +1,13 @@
+import type { Preparation } from './call.js'
 import type { Dispatcher } from './dispatcher.js'
 import type { Effect } from './effects.js'
 import { Pace } from './pace.js'
 
 /**
- * Where prepared requests wait for one target's rate limit. Subscribers take turns, so that one's long backlog cannot
+ * Where prepared calls wait for one target's rate limit. Subscribers take turns, so that one's long backlog cannot
  * make another's bus events run out of time.
  */
-export class Gate<Prepared> {
+export class Gate<Prepared extends Preparation> {
   readonly #pace = new Pace()
   readonly #queue = new Set<Dispatcher<Prepared>>()
 
@@ -35,10 +36,10 @@ export class Gate<Prepared> {
       }
       this.#queue.delete(dispatcher)
       served.add(dispatcher)
-      const attempt = dispatcher.launch(nowMs)
-      if (!attempt) continue
+      const call = dispatcher.launch(nowMs)
+      if (!call) continue
       this.#pace.use(nowMs)
-      effects.push({ type: 'send', attempt })
+      effects.push({ type: 'call', call })
       if (dispatcher.canLaunch) this.#queue.add(dispatcher)
     }
     return Infinity

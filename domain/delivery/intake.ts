@@ -1,9 +1,9 @@
 import { windowStartMs } from '../bus/retention.js'
 import type { Batch } from '../publishing/bus-event.js'
-import type { Dispatcher } from './dispatcher.js'
 import type { Effect, ReadBusEvents } from './effects.js'
 import type { DeliveryEvent } from './events.js'
 import { Matcher } from './matcher.js'
+import type { Outcomes } from './outcomes.js'
 import { isMatchingHistory } from './progress.js'
 import type { DeliveryView } from './view.js'
 
@@ -15,7 +15,7 @@ export class Intake {
   readonly matcher: Matcher
   /** Subscribers that may have history to match, in the order of their turns. */
   readonly replaying = new Set<string>()
-  readonly withOutcomes = new Set<Dispatcher>()
+  readonly withOutcomes = new Set<Outcomes>()
   #decided: DeliveryEvent[] = []
   #isAppending = false
   #isReadingLive = false
@@ -57,7 +57,7 @@ export class Intake {
     // While bus events wait, it is their times that say whether a delayed change has propagated.
     if (!this.#isReadingLive) this.#decided = this.#decided.concat(this.matcher.applyChanges(isCaughtUp ? nowMs : 0))
     if (this.#isAppending) return
-    const events = [...this.withOutcomes].flatMap((dispatcher) => dispatcher.takeOutcomes()).concat(this.#decided)
+    const events = [...this.withOutcomes].flatMap((outcomes) => outcomes.take()).concat(this.#decided)
     this.withOutcomes.clear()
     this.#decided = []
     this.#isAppending = events.length > 0

@@ -1,18 +1,20 @@
 import type { Batch } from '../publishing/bus-event.js'
 import type { Recorded } from '../recorded.js'
 import type { Subscriber } from '../subscriber/state.js'
-import { Dispatcher, type Attempt, type Draft, type Finished } from './dispatcher.js'
-import type { Effect, ReadBusEvents, Sleeper } from './effects.js'
+import type { Call, Draft, Finished, Preparation } from './call.js'
+import { Dispatcher } from './dispatcher.js'
+import type { Effect, ReadBusEvents, Sleeper, WriteLetter } from './effects.js'
 import { subscribersIn, type DeliveryEvent } from './events.js'
 import { Gate } from './gate.js'
 import { Intake } from './intake.js'
+import type { LetterTried } from './outbox.js'
 import type { DeliveryView } from './view.js'
 
 const IN_FLIGHT_PER_SUBSCRIBER = 256
 /** Past this many in all, each subscriber gets only a few, so that hanging targets cannot use up the sockets. */
 const CROWDED_IN_FLIGHT = 2048
 const IN_FLIGHT_WHEN_CROWDED = 8
-/** Requests are prepared this far ahead of a target's rate. */
+/** Calls are prepared this far ahead of a target's rate. */
 const LOOKAHEAD_MS = 50
 const UNLIMITED_RATE = 1e9
 
@@ -20,7 +22,7 @@ const UNLIMITED_RATE = 1e9
  * The delivery process manager. Its inputs only note what has happened; `step` then says what to do about it.
  * Everything it holds is derived from the view, so after a crash a new one carries on where the ledger ends.
  */
-export class ProcessManager<Prepared> {
+export class ProcessManager<Prepared extends Preparation> {
   readonly #intakes = new Map<string, Intake>()
   readonly #dispatchers = new Map<string, Dispatcher<Prepared>>()
   readonly #gates = new Map<string, Gate<Prepared>>()
@@ -57,7 +59,8 @@ export class ProcessManager<Prepared> {
       if (intake) {
         intake.matcher.adopt(subscriber, view.progressOf(subscriberId).revision)
         intake.replaying.add(subscriberId)
-        if (view.progressOf(subscriberId).open > 0) this.#dispatcher(subscriberId)
+        if (view.progressOf(subscriberId).open > 0 || view.lettersOf(subscriberId).next(1).length > 0)
+          this.#dispatcher(subscriberId)
       }
       for (const change of view.changesOf(subscriberId)) newIntakeOf(change.subscriber)?.matcher.expect(change)
     }
@@ -115,22 +118,24 @@ export class ProcessManager<Prepared> {
     this.#intake(read.busId)?.busEventsRead(read, batches)
   }
 
-  draftPrepared(draft: Draft, prepared: Prepared): void {
-    const dispatcher = this.#dispatcherOf(draft)
+  /** With nothing `prepared`, a fault of ours got in the way, and the delivery is picked again. */
+  draftPrepared(draft: Draft, prepared: Prepared | undefined): void {
+    const dispatcher = this.#dispatcherOf(draft.subscriber)
     dispatcher.hold(draft, prepared)
-    this.#gate(draft.subscriber.targetArn).join(dispatcher)
+    this.#queueUp(dispatcher)
   }
 
-  draftDiscarded(draft: Draft): void {
-    this.#dispatcherOf(draft).discard(draft)
-  }
-
-  /** With nothing `finished`, the request did not leave after all, and the attempt does not count. */
-  attemptFinished(attempt: Attempt<Prepared>, finished: Finished | undefined, nowMs: number): void {
+  /** With nothing `finished`, the call was not made after all, and its attempts do not count. */
+  callFinished(call: Call<Prepared>, finished: Finished | undefined, nowMs: number): void {
     this.#inFlight--
-    const dispatcher = this.#dispatcherOf(attempt.draft)
-    dispatcher.finish(attempt, finished, nowMs)
-    if (dispatcher.canLaunch) this.#gate(dispatcher.subscriber.targetArn).join(dispatcher)
+    const dispatcher = this.#dispatcherOf(call.subscriber)
+    dispatcher.finish(call, finished, nowMs)
+    this.#queueUp(dispatcher)
+  }
+
+  /** With nothing `tried`, a fault of ours got in the way, and the try does not count. */
+  letterTried({ subscriber, letter }: WriteLetter, tried: LetterTried | undefined, nowMs: number): void {
+    this.#dispatcherOf(subscriber).outbox.finish(letter, tried, nowMs)
   }
 
   wake({ kind, id }: Sleeper): void {
@@ -150,6 +155,7 @@ export class ProcessManager<Prepared> {
     return intakes.size + dispatchers.size + gates.size > 0
   }
 
+  /** It may leave work for another step. */
   step(nowMs: number): Effect<Prepared>[] {
     const effects: Effect<Prepared>[] = []
     const alarm = (kind: Sleeper['kind'], id: string, atMs: number): void => {
@@ -167,17 +173,21 @@ export class ProcessManager<Prepared> {
       this.#inFlight += effects.length - before
       alarm('target', gate.targetArn, freeAtMs)
     }
+    gates.clear()
     for (const dispatcher of dispatchers) {
-      if (maySend && !this.#releasing.has(dispatcher.subscriber.busId)) this.#advance(dispatcher, nowMs, effects)
-      if (dispatcher.hasOutcomes) this.#intake(dispatcher.subscriber.busId)?.withOutcomes.add(dispatcher)
-      alarm('subscriber', dispatcher.subscriber.id, dispatcher.wakeAtMs(nowMs))
+      const { id, busId } = dispatcher.subscriber
+      if (this.#releasing.has(busId)) dispatcher.putBackUnsent()
+      else if (maySend) this.#advance(dispatcher, nowMs, effects)
+      if (!dispatcher.outcomes.isEmpty) this.#intake(busId)?.withOutcomes.add(dispatcher.outcomes)
+      alarm('subscriber', id, dispatcher.wakeAtMs(nowMs))
     }
+    dispatchers.clear()
     for (const intake of intakes) {
       intake.flush(nowMs, effects)
       if (!this.#isDraining && !this.#releasing.has(intake.busId)) intake.read(nowMs, effects)
       alarm('bus', intake.busId, intake.matcher.nextChangeDueMs)
     }
-    for (const stirred of [intakes, dispatchers, gates]) stirred.clear()
+    intakes.clear()
     for (const busId of this.#releasing) if (this.#letGoOf(busId)) effects.push({ type: 'release', busId })
     return effects
   }
@@ -194,23 +204,28 @@ export class ProcessManager<Prepared> {
     return this.#releasing.delete(busId)
   }
 
-  /** Ends what can no longer be sent, and asks for as many requests to be prepared as can soon go. */
+  /** Ends what can no longer be sent, asks for as many calls to be prepared as can soon go, and writes dead letters. */
   #advance(dispatcher: Dispatcher<Prepared>, nowMs: number, effects: Effect<Prepared>[]): void {
+    const { subscriber } = dispatcher
     dispatcher.sweep(nowMs)
+    const couldLaunch = dispatcher.canLaunch
     dispatcher.inFlightMax = this.#inFlight < CROWDED_IN_FLIGHT ? IN_FLIGHT_PER_SUBSCRIBER : IN_FLIGHT_WHEN_CROWDED
-    const lookahead = 1 + (this.#rateOf(dispatcher.subscriber.targetArn) * LOOKAHEAD_MS) / 1000
-    while (dispatcher.unsent < Math.min(lookahead, dispatcher.inFlightMax)) {
-      const draft = dispatcher.pick(nowMs)
-      if (!draft) return
-      effects.push({ type: 'prepare', draft })
-    }
+    const lookahead = 1 + (this.#rateOf(subscriber.targetArn) * LOOKAHEAD_MS) / 1000
+    for (let draft; (draft = dispatcher.pick(lookahead, nowMs));) effects.push({ type: 'prepare', draft })
+    // A batch whose window has just closed was prepared long ago.
+    if (!couldLaunch) this.#queueUp(dispatcher)
+    for (const letter of dispatcher.outbox.take(nowMs)) effects.push({ type: 'write', subscriber, letter })
+  }
+
+  #queueUp(dispatcher: Dispatcher<Prepared>): void {
+    if (dispatcher.canLaunch) this.#gate(dispatcher.subscriber.targetArn).join(dispatcher)
   }
 
   #rateOf(targetArn: string): number {
     return this.view.ratePerSecondOf(targetArn) ?? UNLIMITED_RATE
   }
 
-  #dispatcherOf({ subscriber }: Draft): Dispatcher<Prepared> {
+  #dispatcherOf(subscriber: Subscriber): Dispatcher<Prepared> {
     const dispatcher = this.#dispatcher(subscriber.id)
     if (!dispatcher) throw new Error(`${subscriber.arn} was retired with an attempt under way`)
     return dispatcher

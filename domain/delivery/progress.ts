@@ -151,5 +151,7 @@ export const evolveProgress = (book: ProgressBook, event: DeliveryEvent, timelin
       }))
     case 'DeliveriesEnded':
       return update(event.subscriberId, (progress) => ended(progress, event.end, event.sequences))
+    case 'DeadLetterWritesTried':
+      return
   }
 }

@@ -54,7 +54,7 @@ export class Standing {
     if (retry) return this.runningMs(nowMs) - retry.bornMs
     const { backlogBeforeSequence, backlogTriedMs } = this.progress
     if (sequence < backlogBeforeSequence) return 0
-    return this.#witnessedSince(Math.max(ingestedMs, releasedMs, backlogTriedMs), nowMs)
+    return this.witnessedSince(Math.max(ingestedMs, releasedMs, backlogTriedMs), nowMs)
   }
 
   runningMs(nowMs: number): number {
@@ -63,10 +63,10 @@ export class Standing {
 
   /** How much longer a bus event of that time is retained. */
   retainedForMs(ingestedMs: number, nowMs: number): number {
-    return this.view.retentionOf(this.subscriber.busId).periodMs - this.#witnessedSince(ingestedMs, nowMs)
+    return this.view.retentionOf(this.subscriber.busId).periodMs - this.witnessedSince(ingestedMs, nowMs)
   }
 
-  #witnessedSince(thenMs: number, nowMs: number): number {
+  witnessedSince(thenMs: number, nowMs: number): number {
     const timeline = this.view.timeline()
     return witnessedMs(timeline, nowMs) - witnessedMs(timeline, thenMs)
   }

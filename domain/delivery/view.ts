@@ -4,6 +4,7 @@ import type { Timeline } from '../server/timeline.js'
 import type { Subscriber } from '../subscriber/state.js'
 import type { Pinned } from '../transform/rendering.js'
 import type { ErrorCode } from './attempt.js'
+import type { Ending, Letter } from './events.js'
 import type { Progress } from './progress.js'
 
 /** One matched bus event on its way to one subscriber. */
@@ -20,12 +21,38 @@ export interface Delivery {
   readonly redrive?: { readonly revision: number; readonly place: string }
 }
 
-export interface Retry {
+/** Text that sorts deliveries in publish order, with a redriven one after all that were open at its redrive. */
+export const placeOf = ({ sequence, redrive }: Delivery): string =>
+  `${redrive?.place ?? ''}${String(sequence).padStart(16, '0')}`
+
+/** The latest failed attempt at a delivery. */
+export interface LastFailure {
   readonly attemptsMade: number
-  readonly dueMs: number
   readonly lastCode: ErrorCode
+  readonly lastMessage: string
+  readonly lastRequestId?: string
+}
+
+export interface Retry extends LastFailure {
+  readonly dueMs: number
   /** The subscriber's running time when the delivery's age was zero. */
   readonly bornMs: number
+}
+
+/** A letter that is neither written nor lost. `sequences` are those still to be told of. */
+export interface OpenLetter extends Letter, Pick<Ending, 'exhausted'> {
+  readonly id: string
+  readonly queueArn: string
+  readonly code: ErrorCode
+  readonly endedMs: number
+  readonly triesMade: number
+  readonly dueMs: number
+}
+
+/** One subscriber's open letters. */
+export interface Letters {
+  /** Soonest due first. */
+  next(limit: number): OpenLetter[]
 }
 
 /** One subscriber's open deliveries. */
@@ -36,6 +63,8 @@ export interface Backlog {
   retriesDue(nowMs: number, limit: number): Delivery[]
   /** When the first retry after that time falls due, or Infinity. */
   nextRetryMs(afterMs: number): number
+  /** The one that waits directly behind this in its group. */
+  behind(delivery: Delivery): Delivery | undefined
   /** All of them, whatever they wait for, oldest first. */
   oldest(limit: number, fromSequence?: number): Delivery[]
 }
@@ -76,6 +105,7 @@ export interface DeliveryView {
   /** Of a subscriber that is or was in force. */
   progressOf(subscriberId: string): Progress
   backlogOf(subscriberId: string): Backlog
+  lettersOf(subscriberId: string): Letters
   /** Absent for a target with no limit. */
   ratePerSecondOf(targetArn: string): number | undefined
 }

@@ -45,6 +45,14 @@ export class Window {
     return free
   }
 
+  /** Takes the delivery behind one that is taken, if it is free and `fits`. */
+  takeBehind(leader: Delivery, fits: (delivery: Delivery) => boolean): Delivery | undefined {
+    const delivery = this.backlog.behind(leader)
+    if (!delivery || this.#taken.has(delivery.sequence) || !fits(delivery)) return undefined
+    this.#taken.add(delivery.sequence)
+    return delivery
+  }
+
   release(sequence: number): void {
     this.#taken.delete(sequence)
   }

@@ -70,11 +70,11 @@ export const subjectOf = (
   parsed?: JsonDocument,
   read = readJson,
 ): FilterSubject => {
-  const { contentType, metadata = {} } = busEvent.entry
+  const { contentType, metadata } = busEvent.entry
   let systemMetadata: Record<string, string> | undefined
   return {
     data: () => (contentType === BINARY_CONTENT ? undefined : (parsed ??= read(busEvent.payload))),
-    metadata: () => (contentType === ENVELOPE_CONTENT ? undefined : metadata),
+    metadata: () => metadata ?? (contentType === ENVELOPE_CONTENT ? undefined : {}),
     systemMetadata: () => (systemMetadata ??= systemMetadataOf(busEvent, deliveryType)),
   }
 }

@@ -16,6 +16,8 @@ export const Entry = t.readonly(
       source: t.string,
       detailType: t.string,
       metadata: t.readonly(t.record(t.string, t.string)),
+      /** Set when a subscriber of another bus sent it. `busArns` are the buses that it has crossed, the last one last. */
+      forwarded: t.readonly(t.type({ eventId: t.string, subscriberArn: t.string, busArns: t.readonlyArray(t.string) })),
       /** Set only on a bus event that was captured on AWS. */
       seen: t.type({ ingestedMs: t.number, systemMetadata: t.record(t.string, t.string) }),
     }),

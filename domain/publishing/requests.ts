@@ -27,7 +27,7 @@ export const PutEventsRequest = structure(
 )
 export type PutEventsRequest = t.TypeOf<typeof PutEventsRequest>
 
-const PutRawEventsEntry = structure(
+export const PutRawEventsEntry = structure(
   {
     Data: sensitive(blob),
     SystemMetadata: structure({ ContentType: text({ max: 256, pattern: 'application/.*' }) }, grouping),

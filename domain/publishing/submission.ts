@@ -104,7 +104,10 @@ const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt)
   })
 }
 
-export const submitRawEvents = (request: PutRawEventsRequest, { account }: Home): Refusable<Submitted[]> => {
+export const submitRawEvents = (
+  request: PutRawEventsRequest,
+  { account }: Pick<Home, 'account'>,
+): Refusable<Submitted[]> => {
   for (const [index, { Metadata = {} }] of request.Entries.entries()) {
     const twin = caseTwin(Object.keys(Metadata))
     if (twin !== undefined)

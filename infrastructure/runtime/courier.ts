@@ -1,69 +1,147 @@
 import * as E from 'fp-ts/lib/Either.js'
-import type { Failure } from '../../domain/delivery/attempt.js'
-import type { Draft } from '../../domain/delivery/dispatcher.js'
-import { targetTypeOf } from '../../domain/subscriber/target.js'
+import { shortened } from '../../domain/api-destination/mask.js'
+import type { AttemptResult, Failure } from '../../domain/delivery/attempt.js'
+import type { Attempt, Call, Draft, Preparation } from '../../domain/delivery/call.js'
+import type { WriteLetter } from '../../domain/delivery/effects.js'
+import type { LetterTried } from '../../domain/delivery/outbox.js'
+import type { BusEvent } from '../../domain/publishing/bus-event.js'
+import { classicEntryOf, NO_ENVELOPE } from '../../domain/target/classic-entry.js'
+import { deadLetterOf, splitLetter } from '../../domain/target/dead-letter.js'
+import { loopFailure } from '../../domain/target/forwarding.js'
+import { extraBytesOf, invocationOf, jsonList, type Loaded } from '../../domain/target/invocation.js'
+import { traitsOf } from '../../domain/target/traits.js'
+import { resolveParameters } from '../../domain/transform/parameters.js'
 import { Rendering, withMetadata, type Pinned } from '../../domain/transform/rendering.js'
 import type { Evaluator } from '../expressions/evaluator.js'
-import { failing, type Send, type Target } from '../targets/target.js'
+import type { ServiceTargets } from '../targets/service-targets.js'
+import type { Send, Target } from '../targets/target.js'
 import type { BusEventLog } from './bus-event-log.js'
 import type { Context } from './context.js'
 
-const MESSAGE_LENGTH_MAX = 1024
-
-/** A request that is ready to go, or the failure to make one. */
-export interface Parcel {
-  readonly send: Send
-  /** The body, if an expression made it. */
-  readonly madeBody?: Uint8Array
+/** One bus event made ready: a whole request to an API destination, an entry of a call to any other target, or a failure. */
+export interface Parcel extends Preparation {
+  readonly send?: Send
+  readonly load?: Loaded
 }
 
-const failed = (code: Failure['code'], message: string): Parcel => ({
-  send: failing({ code, message: message.slice(0, MESSAGE_LENGTH_MAX) }),
+interface Plan {
+  readonly rendering: Rendering
+  readonly isRouted: boolean
+}
+
+const failed = (failure: Failure): Parcel => ({ failure, bytes: 0, extraBytes: 0 })
+
+const untransformable = (reason: string): Failure => ({
+  code: 'INPUT_TRANSFORMATION_FAILURE',
+  message: shortened(reason),
 })
 
-/** Does all the slow work of an attempt before it is due: fetching the bus event, transforming it, getting a token. */
+const isLoaded = (attempt: Attempt<Parcel>): attempt is Attempt<Parcel & { load: Loaded }> =>
+  attempt.prepared.load !== undefined
+
+/** Does all the slow work of an attempt before it is due (fetching, transforming, getting a token), and then the call. */
 export class Courier {
-  readonly #renderings = new WeakMap<Pinned, Rendering | 'unsupported'>()
+  readonly #plans = new WeakMap<Pinned, Plan>()
 
   constructor(
     private readonly context: Context,
     private readonly busEvents: BusEventLog,
     private readonly evaluator: Evaluator,
     private readonly apiDestinations: Target,
+    private readonly services: ServiceTargets,
   ) {}
 
-  /** Rejects only for a fault of ours. */
-  async prepare({ subscriber, pinned, delivery, deliveryType }: Draft): Promise<Parcel> {
+  /** Rejects only for a fault of ours, as `call` and `write` do. */
+  async prepare(draft: Draft): Promise<Parcel> {
+    const { subscriber, delivery, deliveryType } = draft
     const { busId, targetArn } = subscriber
-    let rendering = this.#renderings.get(pinned)
-    if (!rendering) {
-      rendering = targetTypeOf(targetArn) === 'api-destination' ? new Rendering(pinned) : 'unsupported'
-      this.#renderings.set(pinned, rendering)
-    }
-    if (rendering === 'unsupported')
-      return failed(
-        'RESOURCE_NOT_FOUND',
-        `EventBridge could not access ${targetArn}. ledgerbus delivers only to API destinations.`,
-      )
-
+    const { rendering, isRouted } = this.#planOf(draft)
+    const { expressions, traits } = rendering
     const busEvent =
       this.busEvents.cached(busId, delivery.sequence) ?? (await this.busEvents.load(busId, delivery.sequence))
-    const { expressions } = rendering
-    const results =
-      expressions.length === 0
-        ? []
-        : await this.evaluator.evaluate({
-            expressions,
-            input: withMetadata(busEvent, deliveryType).toString(),
-            nowMs: this.context.clock.nowMs(),
-            seed: this.context.chance.uuid(),
-          })
-    const rendered = rendering.render(busEvent, deliveryType, results)
-    if (E.isLeft(rendered)) return failed('INPUT_TRANSFORMATION_FAILURE', rendered.left)
+    const loop = loopFailure(subscriber, busEvent)
+    if (loop) return failed(loop)
 
-    const { body, parameters } = rendered.right
-    const errand = { subscriberArn: subscriber.arn, targetArn, eventIds: [busEvent.entry.id] }
-    const send = await this.apiDestinations.prepare(errand, parameters, body)
-    return { send, madeBody: rendering.makesBody ? body : undefined }
+    const results =
+      expressions.length === 0 ? [] : await this.#evaluate(expressions, withMetadata(busEvent, deliveryType))
+    const rendered = rendering.render(busEvent, deliveryType, results)
+    if (E.isLeft(rendered)) return failed(untransformable(rendered.left))
+    const { payload, parameters } = rendered.right
+    const madeBody = rendering.makesPayload ? payload : undefined
+
+    if (traits.type === 'api-destination' && !isRouted) {
+      const errand = { subscriberArn: subscriber.arn, targetArn, eventIds: [busEvent.entry.id] }
+      const send = await this.apiDestinations.prepare(errand, parameters.HttpParameters, payload)
+      return { send, bytes: payload.length, extraBytes: 0, madeBody }
+    }
+    if (traits.type === 'classic-bus' && !isRouted && !classicEntryOf(payload)) return failed(NO_ENVELOPE)
+    await this.services.load(targetArn)
+    const load = { busEvent, payload, parameters }
+    return { load, bytes: payload.length, extraBytes: extraBytesOf(traits, parameters), madeBody }
+  }
+
+  /** One result for each attempt. Nothing, if the target has changed since they were prepared and was not called. */
+  async call({ attempts }: Call<Parcel>): Promise<AttemptResult[] | undefined> {
+    const send = attempts[0]?.prepared.send
+    if (send) {
+      const result = await send()
+      return result && [result]
+    }
+    const loaded = attempts.filter(isLoaded)
+    const results = loaded.length === 0 ? [] : await this.#callService(loaded)
+    return attempts.map(({ prepared: { failure } }) => (failure ? { failure } : results.shift()!))
+  }
+
+  async write({ subscriber, letter }: WriteLetter): Promise<LetterTried['messages']> {
+    const { busId } = subscriber
+    const busEvents: BusEvent[] = []
+    for (const sequence of letter.sequences)
+      busEvents.push(this.busEvents.cached(busId, sequence) ?? (await this.busEvents.load(busId, sequence)))
+    return Promise.all(
+      splitLetter(letter, busEvents).map(async (part) => {
+        const [result] = await this.services.call(deadLetterOf(subscriber, letter, part))
+        return { sequences: part.map(({ sequence }) => sequence), result: result! }
+      }),
+    )
+  }
+
+  async #callService(attempts: readonly Attempt<{ load: Loaded }>[]): Promise<AttemptResult[]> {
+    const { draft } = attempts[0]!
+    const { subscriber, pinned } = draft
+    const { batchExpressions, traits } = this.#planOf(draft).rendering
+    let loads = attempts.map(({ prepared }) => prepared.load)
+    if (batchExpressions.length > 0) {
+      const events = jsonList(
+        attempts.map((each) => withMetadata(each.prepared.load.busEvent, each.draft.deliveryType)),
+      )
+      const resolved = resolveParameters(pinned.parameters, await this.#evaluate(batchExpressions, events))
+      if (E.isLeft(resolved)) return attempts.map(() => ({ failure: untransformable(resolved.left) }))
+      loads = loads.map((load) => ({ ...load, parameters: resolved.right }))
+    }
+    const consignment = { subscriber, isRaw: pinned.transformer.Type === 'RAW', loads }
+    const invocation = invocationOf(subscriber, traits, loads)
+    const results = await this.services.call(invocation, consignment)
+
+    const recorded = new Map<object, Uint8Array>()
+    return results.map((result, index) => {
+      const { parameters } = invocation.entries[index]!
+      if (parameters === pinned.parameters) return result
+      if (!recorded.has(parameters)) recorded.set(parameters, Buffer.from(JSON.stringify(parameters)))
+      return { ...result, parameters: recorded.get(parameters) }
+    })
+  }
+
+  #planOf({ subscriber: { targetArn }, pinned }: Draft): Plan {
+    let plan = this.#plans.get(pinned)
+    if (!plan) {
+      plan = { rendering: new Rendering(pinned, traitsOf(targetArn)), isRouted: this.services.isRouted(targetArn) }
+      this.#plans.set(pinned, plan)
+    }
+    return plan
+  }
+
+  #evaluate(expressions: readonly string[], input: Buffer) {
+    const { clock, chance } = this.context
+    return this.evaluator.evaluate({ expressions, input: input.toString(), nowMs: clock.nowMs(), seed: chance.uuid() })
   }
 }

@@ -1,10 +1,11 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
-import type { Attempt, Draft } from '../../domain/delivery/dispatcher.js'
-import type { Effect, RecordEvents, SetAlarm } from '../../domain/delivery/effects.js'
+import type { Call, Draft } from '../../domain/delivery/call.js'
+import type { Effect, RecordEvents, SetAlarm, WriteLetter } from '../../domain/delivery/effects.js'
 import { ProcessManager } from '../../domain/delivery/process-manager.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { idOf, streams } from '../../domain/streams.js'
+import type { Subscriber } from '../../domain/subscriber/state.js'
 import type { Background } from './background.js'
 import type { BusEventLog } from './bus-event-log.js'
 import type { Tenure } from './cluster/node.js'
@@ -103,6 +104,7 @@ export class Delivery {
       this.#isStepDue = false
       if (this.#isAbandoned) return
       for (const effect of this.#manager.step(this.context.clock.nowMs())) this.#perform(effect)
+      this.#stepSoon()
     })
   }
 
@@ -110,8 +112,10 @@ export class Delivery {
     switch (effect.type) {
       case 'prepare':
         return this.#prepare(effect.draft)
-      case 'send':
-        return this.background.watch(this.#send(effect.attempt))
+      case 'call':
+        return this.background.watch(this.#call(effect.call))
+      case 'write':
+        return this.background.watch(this.#write(effect))
       case 'record':
         return this.#record(effect)
       case 'read':
@@ -151,27 +155,40 @@ export class Delivery {
     this.courier.prepare(draft).then(
       (parcel) => unlessDrained(() => this.#manager.draftPrepared(draft, parcel)),
       (fault: unknown) =>
-        unlessDrained(() => this.#afterFault(fault, draft, () => this.#manager.draftDiscarded(draft))),
+        unlessDrained(() =>
+          this.#afterFault(fault, draft.subscriber, () => this.#manager.draftPrepared(draft, undefined)),
+        ),
     )
   }
 
-  async #send(attempt: Attempt<Parcel>): Promise<void> {
+  async #call(call: Call<Parcel>): Promise<void> {
     const { clock, chance } = this.context
-    const { send, madeBody } = attempt.prepared
-    let result
+    let results
     try {
-      result = await send()
+      results = await this.courier.call(call)
     } catch (fault) {
-      return this.#afterFault(fault, attempt.draft, () =>
-        this.#manager.attemptFinished(attempt, undefined, clock.nowMs()),
-      )
+      return this.#afterFault(fault, call.subscriber, () => this.#manager.callFinished(call, undefined, clock.nowMs()))
     }
-    const finished = result && { result, madeBody, jitter: result.failure ? chance.fraction() : 0 }
-    this.#manager.attemptFinished(attempt, finished, clock.nowMs())
+    const finished = results && { results, jitter: results.some(({ failure }) => failure) ? chance.fraction() : 0 }
+    this.#manager.callFinished(call, finished, clock.nowMs())
     this.#stepSoon()
   }
 
-  #afterFault(err: unknown, { subscriber }: Draft, giveBack: () => void): void {
+  async #write(effect: WriteLetter): Promise<void> {
+    const { clock, chance } = this.context
+    let messages
+    try {
+      messages = await this.courier.write(effect)
+    } catch (fault) {
+      return this.#afterFault(fault, effect.subscriber, () =>
+        this.#manager.letterTried(effect, undefined, clock.nowMs()),
+      )
+    }
+    this.#manager.letterTried(effect, { messages, jitter: chance.fraction() }, clock.nowMs())
+    this.#stepSoon()
+  }
+
+  #afterFault(err: unknown, subscriber: Subscriber, giveBack: () => void): void {
     const { clock, log } = this.context
     if (clock.nowMs() - this.#faultLoggedMs >= FAULT_PAUSE_MS) {
       this.#faultLoggedMs = clock.nowMs()

@@ -1,7 +1,10 @@
 import * as E from 'fp-ts/lib/Either.js'
+import type { Home } from '../../domain/api/arn.js'
+import { acceptsPublishing, type Bus } from '../../domain/bus/state.js'
 import { busEventsOf, type Batch } from '../../domain/publishing/bus-event.js'
 import { publish, type EntryResult, type Original, type Publication } from '../../domain/publishing/publish.js'
 import type { Submitted } from '../../domain/publishing/submission.js'
+import { PublishThrottle } from '../../domain/publishing/throttle.js'
 import type { Origin } from '../../domain/recorded.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import { streams } from '../../domain/streams.js'
@@ -16,6 +19,11 @@ interface Request {
   readonly origin: Origin
   readonly account: string
   readonly submitted: readonly Submitted[]
+}
+
+/** `region` is where the bus is looked for, and whose rate limit the account spends. */
+export interface Put extends Request, Home {
+  readonly authorize: (bus: Bus) => Refusable<unknown>
 }
 
 interface Published extends Publication {
@@ -33,13 +41,28 @@ interface Round {
 /** Appends to each bus's events. Requests that arrive while one append is under way share the next. */
 export class Publisher {
   readonly #gathering = new Map<string, Round>()
+  readonly #throttle: PublishThrottle
   #waitingBytes = 0
 
   constructor(
     private readonly context: Context,
     private readonly journal: Journal,
     private readonly busEvents: BusEventLog,
-  ) {}
+  ) {
+    this.#throttle = new PublishThrottle(context.settings.quotas)
+  }
+
+  /** Publishes those entries to that bus as that account. Rejects if the ledger cannot be written. */
+  async put(
+    busArn: string,
+    { origin, account, region, submitted, authorize }: Put,
+  ): Promise<Refusable<readonly EntryResult[]>> {
+    const { clock, projections } = this.context
+    const bus = E.flatMap(E.tap(projections.buses.inRegion(busArn, region), authorize), acceptsPublishing)
+    if (E.isLeft(bus)) return bus
+    const admitted = this.#throttle.admit(`${account}/${region}`, bus.right.id, submitted, clock.nowMs())
+    return E.isLeft(admitted) ? admitted : this.publish(bus.right.id, { origin, account, submitted: admitted.right })
+  }
 
   async publish(busId: string, request: Request): Promise<Refusable<readonly EntryResult[]>> {
     if (this.#waitingBytes > WAITING_BYTES_MAX)

@@ -11,7 +11,9 @@ import { readerOf } from '../ledger/reading.js'
 import type { SecretStore } from '../secrets/secret-store.js'
 import type { TableStore } from '../tables/table-store.js'
 import { createApiDestinationTarget } from '../targets/api-destination-target.js'
+import { createForwarder, type ForwardListener } from '../targets/forwarder.js'
 import type { HttpTransport } from '../targets/http-transport.js'
+import { ServiceTargets } from '../targets/service-targets.js'
 import { Background } from './background.js'
 import { BusEventLog } from './bus-event-log.js'
 import type { Chance } from './chance.js'
@@ -49,6 +51,8 @@ export interface Ports {
   readonly nodeName?: string
   /** The step of a resume that can fail on AWS. Absent, it always succeeds. */
   readonly mayResume?: (subscriberArn: string) => boolean
+  /** Told of each call to another bus of this ledger, which no transport or route sees. */
+  readonly onForward?: ForwardListener
 }
 
 export interface Runtime {
@@ -116,8 +120,11 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
 
   const busEvents = new BusEventLog(ledger)
   const apiDestinations = createApiDestinationTarget(context, secrets, transport)
+  const publisher = new Publisher(context, journal, busEvents)
+  // Closing cancels the context's timers, and then waits for calls that only their deadlines may end.
+  const services = new ServiceTargets(settings, ports.clock, createForwarder(publisher, ports.onForward))
   const service = createService(context, {
-    publisher: new Publisher(context, journal, busEvents),
+    publisher,
     secrets,
     mayResume,
   })
@@ -147,7 +154,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   if (projections.isHeld()) log.warn({}, HELD)
   else {
     apiDestinations.start()
-    const courier = new Courier(context, busEvents, evaluator, apiDestinations)
+    const courier = new Courier(context, busEvents, evaluator, apiDestinations, services)
     node.deliver((tenure) => new Delivery(context, background, busEvents, courier, tenure).remembering(recent))
     new Retention(
       context,
@@ -182,7 +189,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
         if (!hasFailed) projector.checkpoint()
       } finally {
         journal.stop()
-        await following
+        await Promise.all([following, services.close()])
       }
     },
   }

@@ -4,9 +4,10 @@ import { flag, integer, isMap, structure } from '../../domain/api/shape.js'
 import { AWS_QUOTAS, QUOTA_MEMBERS, Quotas } from '../../domain/quotas.js'
 import { ACCESS_DEFAULTS, ACCESS_MEMBERS, type AccessSettings } from '../api/settings.js'
 import { readDeclarations, type Resources } from '../declarations/read.js'
+import { TARGET_DEFAULTS, TARGET_MEMBERS, type TargetSettings } from '../targets/settings.js'
 
 /** What the operator chooses. */
-export interface Settings extends AccessSettings {
+export interface Settings extends AccessSettings, TargetSettings {
   /** How long delivery keeps using a subscriber's old configuration after an update. */
   readonly propagationDelayMs: number
   /** How long a bus stays CREATING, UPDATING or DELETING. */
@@ -36,6 +37,7 @@ export const DEFAULT_SETTINGS: Settings = {
   retryEveryStatus: false,
   releaseImported: false,
   ...ACCESS_DEFAULTS,
+  ...TARGET_DEFAULTS,
 }
 
 const DAY_MS = 86_400_000
@@ -51,6 +53,7 @@ const MEMBERS = {
   releaseImported: flag,
   resources: t.UnknownRecord,
   ...ACCESS_MEMBERS,
+  ...TARGET_MEMBERS,
 } satisfies Record<keyof Settings, unknown>
 
 /** A request may have members that nobody knows. Here one is a slip that would otherwise go unnoticed. */

@@ -1,5 +1,5 @@
 import type { AttemptResult, Failure } from '../../domain/delivery/attempt.js'
-import type { Rendered } from '../../domain/transform/rendering.js'
+import type { ResolvedHttpParameters } from '../../domain/api-destination/invocation.js'
 import type { Errand } from './http-transport.js'
 
 /**
@@ -10,7 +10,7 @@ export type Send = () => Promise<AttemptResult | undefined>
 
 export interface Target {
   /** Rejects only for a fault of ours, such as a secret store that cannot be read. */
-  prepare(errand: Errand, parameters: Rendered['parameters'], body: Uint8Array): Promise<Send>
+  prepare(errand: Errand, parameters: ResolvedHttpParameters | undefined, body: Uint8Array): Promise<Send>
 }
 
 export const failing =

@@ -7,6 +7,7 @@ import {
   type HttpResponse,
 } from '../../domain/api-destination/http.js'
 import type { Settings } from '../runtime/settings.js'
+import { causeOf } from './carrier.js'
 import { decompress, isCompressed } from './decompress.js'
 import { createGuardedConnector, Forbidden, type Resolve } from './guarded-connector.js'
 import type { HttpTransport } from './http-transport.js'
@@ -14,10 +15,6 @@ import type { HttpTransport } from './http-transport.js'
 const NO_BYTES = new Uint8Array()
 
 const ABANDONED = new Error('The exchange was abandoned')
-
-/** When every address of a host fails, the error that gathers them has no message of its own. */
-const causeOf = (error: Error): string =>
-  error instanceof AggregateError ? (error.errors as Error[]).map(causeOf).join('; ') : error.message.trim()
 
 /** Gathers one response. It is a class because one is made for every delivery. */
 class Exchange implements Dispatcher.DispatchHandler {

@@ -141,6 +141,6 @@ test('a target of another type fails with a message that says why', async () => 
   await scene.subscribe({ target: 'arn:aws:sqs:us-east-1:000000000000:depot', RetryPolicy: { MaxRetryAttempts: 0 } })
   await scene.publish({})
   expect(await scene.eventsOf('DeliveryAttemptsFailed')).toMatchObject([
-    { attempts: [{ code: 'RESOURCE_NOT_FOUND', message: expect.stringContaining('only to API destinations') }] },
+    { attempts: [{ code: 'RESOURCE_NOT_FOUND', message: expect.stringContaining('set endpoints.sqs') }] },
   ])
 })

@@ -2,6 +2,7 @@ import { sameJson } from '../../../domain/canonical-json.js'
 import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../../domain/delivery/events.js'
 import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { traitsOf } from '../../../domain/target/traits.js'
 import { iso } from '../time.js'
 import type { Attempt, Happening } from './answer.js'
 import type { Case } from './case.js'
@@ -61,7 +62,13 @@ export const attemptOf = (
     method: sent.method,
     url: sent.url,
     headers: sent.headers,
-    body: bodies.placeOf(sent, transformer, deliveryType, made.body === undefined ? undefined : payloads[made.body]),
+    body: bodies.placeOf(
+      sent,
+      traitsOf(pinned.targetArn),
+      transformer,
+      deliveryType,
+      made.body === undefined ? undefined : payloads[made.body],
+    ),
   }
   const retryAt = retryAtMs === undefined ? undefined : iso(retryAtMs)
   return {

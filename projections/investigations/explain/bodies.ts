@@ -8,6 +8,7 @@ import { createMask } from '../../../domain/api-destination/mask.js'
 import type { SentRequest } from '../../../domain/delivery/attempt.js'
 import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
 import type { Transformer } from '../../../domain/subscriber/events.js'
+import type { Traits } from '../../../domain/target/traits.js'
 import { Rendering } from '../../../domain/transform/rendering.js'
 import { shown, type ShownPayload } from '../payload.js'
 
@@ -25,20 +26,26 @@ export const createBodies = (busEvent: BusEvent) => {
   const all: ShownPayload[] = []
   const places = new Map<string, number | undefined>()
 
-  const rendered = (transformer: Transformer, deliveryType: DeliveryType): Uint8Array | undefined => {
-    const rendering = new Rendering({ transformer, parameters: {} }).render(busEvent, deliveryType, [])
-    return E.isRight(rendering) ? rendering.right.body : undefined
+  const rendered = (traits: Traits, transformer: Transformer, deliveryType: DeliveryType): Uint8Array | undefined => {
+    const rendering = new Rendering({ transformer, parameters: {} }, traits).render(busEvent, deliveryType, [])
+    return E.isRight(rendering) ? rendering.right.payload : undefined
   }
 
   return {
     all,
     /** Absent for a request with no body. */
-    placeOf(request: SentRequest, transformer: Transformer, deliveryType: DeliveryType, made?: Uint8Array) {
+    placeOf(
+      request: SentRequest,
+      traits: Traits,
+      transformer: Transformer,
+      deliveryType: DeliveryType,
+      made?: Uint8Array,
+    ) {
       const source = made ? hash('sha256', made) : [transformer.Type, deliveryType]
-      const key = JSON.stringify([source, request.method, request.bodyParameters])
+      const key = JSON.stringify([source, traits.type, request.method, request.bodyParameters])
       if (!places.has(key)) {
-        const payload = made ?? rendered(transformer, deliveryType)
-        const body = payload && bodyOf(request, payload)
+        const payload = made ?? rendered(traits, transformer, deliveryType)
+        const body = payload && traits.type === 'api-destination' ? bodyOf(request, payload) : payload
         places.set(key, body && all.push(shown(body)) - 1)
       }
       return places.get(key)

@@ -34,11 +34,13 @@ export const verdictAfter = (event: DeliveryEvent): Verdict => {
   return event.type === 'DeliveryAttemptsFailed' ? 'retrying' : 'waiting'
 }
 
-/** The deliveries that a domain event mentions. A subscriber may come more than once. */
+/** The deliveries that a domain event moves on. A subscriber may come more than once. */
 export const deliveriesIn = (
   event: DeliveryEvent,
-): readonly { readonly subscriberId: string; readonly sequences: readonly number[] }[] =>
-  'matches' in event ? event.matches : [{ subscriberId: event.subscriberId, sequences: sequencesIn(event) }]
+): readonly { readonly subscriberId: string; readonly sequences: readonly number[] }[] => {
+  if ('matches' in event) return event.matches
+  return 'writes' in event ? [] : [{ subscriberId: event.subscriberId, sequences: sequencesIn(event) }]
+}
 
 /** Absent if retention has dropped it. */
 export const readDelivery = async (

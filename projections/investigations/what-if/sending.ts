@@ -1,11 +1,15 @@
 // What a configuration would send for a bus event, by the same rendering that delivery uses.
 import * as E from 'fp-ts/lib/Either.js'
 import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
-import { Rendering, withMetadata, type Pinned } from '../../../domain/transform/rendering.js'
+import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { traitsOf } from '../../../domain/target/traits.js'
+import { resolveParameters, UNIVERSAL_INPUT } from '../../../domain/transform/parameters.js'
+import { Rendering, withMetadata } from '../../../domain/transform/rendering.js'
 import type { Evidence } from '../evidence.js'
+import { shown } from '../payload.js'
 import { usesChance, withoutChance } from './chance.js'
 import { differencesIn, type Difference } from './differences.js'
-import { expressionsIn, flattened, resolved, takesBatch, UNIVERSAL_INPUT, type FlatParameters } from './parameters.js'
+import { flattened, type FlatParameters } from './parameters.js'
 
 export interface Sent {
   readonly body: string
@@ -23,15 +27,14 @@ export interface Sender {
   renderWithoutChance(busEvent: BusEvent, deliveryType: DeliveryType): Promise<Sending>
 }
 
-const utf8 = new TextDecoder()
+const textOf = (payload: Uint8Array): string => Object.values(shown(payload)).join('')
 
-export const senderOf = (evidence: Evidence, pinned: Pinned): Sender => {
-  const rendering = new Rendering(pinned)
-  const { HttpParameters, ...others } = pinned.parameters
-  const inOthers = expressionsIn(others)
+/** Parameters that are resolved for a whole batch are tried on a batch of one. */
+export const senderOf = (evidence: Evidence, subscriber: Subscriber): Sender => {
+  const rendering = new Rendering(subscriber, traitsOf(subscriber.targetArn))
 
   const rendererOf = (rewrite: (expression: string) => string): Sender['render'] => {
-    const [forRendering, forOthers] = [rendering.expressions.map(rewrite), inOthers.map(rewrite)]
+    const [forEvent, forBatch] = [rendering.expressions.map(rewrite), rendering.batchExpressions.map(rewrite)]
     return async (busEvent, deliveryType) => {
       const evaluate = async (expressions: readonly string[], asBatch: boolean) => {
         if (expressions.length === 0) return []
@@ -39,18 +42,17 @@ export const senderOf = (evidence: Evidence, pinned: Pinned): Sender => {
         const input = asBatch ? `[${events}]` : events
         return evidence.evaluate({ expressions, input, nowMs: evidence.nowMs, seed: busEvent.entry.id })
       }
-      const results = await Promise.all([evaluate(forRendering, false), evaluate(forOthers, takesBatch(others))])
+      const results = await Promise.all([evaluate(forEvent, false), evaluate(forBatch, true)])
       const rendered = rendering.render(busEvent, deliveryType, results[0])
       if (E.isLeft(rendered)) return rendered
-      const parameters = HttpParameters
-        ? E.right(flattened({ HttpParameters: { ...HttpParameters, ...rendered.right.parameters } }))
-        : resolved(others, results[1])
+      const { payload, parameters: given } = rendered.right
+      const parameters = forBatch.length > 0 ? resolveParameters(given, results[1]) : E.right(given)
       if (E.isLeft(parameters)) return parameters
-      return E.right({ body: utf8.decode(rendered.right.body), parameters: parameters.right })
+      return E.right({ body: textOf(payload), parameters: flattened(parameters.right) })
     }
   }
 
-  const expressions = [...rendering.expressions, ...inOthers]
+  const expressions = [...rendering.expressions, ...rendering.batchExpressions]
   return {
     canFail: expressions.length > 0,
     usesChance: expressions.some(usesChance),

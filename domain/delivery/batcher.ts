@@ -1,0 +1,106 @@
+import type { Draft, Preparation } from './call.js'
+import { DraftBatch, weightOf, windowEndMs } from './draft-batch.js'
+import type { Delivery } from './view.js'
+
+const FIRST_GUESS_BYTES = 16 * 1024
+
+/**
+ * Gathers one subscriber's drafts into batches. One batch is open at a time. It closes when it is full, when it reaches
+ * the target's byte limit, or when its window has ended and nothing else is ready. It can go once it is all prepared.
+ */
+export class Batcher<Prepared extends Preparation> {
+  #open: DraftBatch<Prepared> | undefined
+  /** When the open batch's window ends. */
+  closesAtMs = Infinity
+  /** By group, the last delivery in the open batch. */
+  readonly #lastOfGroups = new Map<string, Delivery>()
+  /** Those of them that may have another waiting behind. */
+  readonly leaders = new Set<Delivery>()
+  readonly #beingPrepared = new Map<Draft, DraftBatch<Prepared>>()
+  readonly #ready: DraftBatch<Prepared>[] = []
+  /** Closed, and not yet taken or put back. */
+  closedCount = 0
+  /** A size shows only after preparing, so the last stands in for it. That keeps a batch of large events off the heap. */
+  #likelyBytes = FIRST_GUESS_BYTES
+
+  constructor(
+    readonly bytesMax: number,
+    private readonly putBack: (draft: Draft) => void,
+  ) {}
+
+  /** False while what is being prepared may yet fill the open batch. */
+  get wantsMore(): boolean {
+    return !this.#open || this.#open.bytes + this.#open.unpreparedCount * this.#likelyBytes < this.bytesMax
+  }
+
+  get hasReady(): boolean {
+    return this.#ready.length > 0
+  }
+
+  add(draft: Draft): void {
+    const { delivery, subscriber } = draft
+    // A call has one set of parameters, and those go with the filter version.
+    if (this.#open?.drafts[0]?.delivery.filterVersion !== delivery.filterVersion) this.#close()
+    const batch = (this.#open ??= new DraftBatch())
+    this.#beingPrepared.set(draft, batch)
+    if (batch.drafts.push(draft) === subscriber.batching.MaxBatchSize) return this.#close()
+    this.closesAtMs = Math.min(this.closesAtMs, windowEndMs(delivery, subscriber.batching))
+    if (delivery.group === undefined) return
+    this.#lastOfGroups.set(delivery.group, delivery)
+    this.leaders.add(delivery)
+  }
+
+  /** Notes that the groups in the open batch may have grown. */
+  expectFollowers(): void {
+    for (const delivery of this.#lastOfGroups.values()) this.leaders.add(delivery)
+  }
+
+  /** Call it when there is nothing to add. */
+  closeIfDue(nowMs: number): void {
+    if (this.closesAtMs <= nowMs) this.#close()
+  }
+
+  hold(draft: Draft, prepared: Prepared | undefined): void {
+    const batch = this.#beingPrepared.get(draft)
+    if (!batch) throw new Error(`Bus event ${draft.delivery.sequence} was prepared without being picked`)
+    this.#beingPrepared.delete(draft)
+    batch.hold(draft, prepared)
+    if (prepared) this.#likelyBytes = weightOf(prepared)
+    if (batch !== this.#open) this.#settle(batch)
+    else if (batch.bytes >= this.bytesMax) this.#close()
+  }
+
+  /** The batch that has been ready longest. */
+  take(): DraftBatch<Prepared> | undefined {
+    const batch = this.#ready.shift()
+    if (batch) this.closedCount--
+    return batch
+  }
+
+  /** Gives up every batch that has not been taken. */
+  putBackAll(): void {
+    this.#close()
+    for (const batch of this.#beingPrepared.values()) batch.isVoid = true
+    for (let batch; (batch = this.take());) batch.drafts.forEach(this.putBack)
+  }
+
+  #close(): void {
+    const batch = this.#open
+    if (!batch) return
+    this.#open = undefined
+    this.closedCount++
+    this.#settle(batch)
+    // A batch of one, which most are, has touched none of these.
+    if (this.closesAtMs === Infinity) return
+    this.closesAtMs = Infinity
+    this.#lastOfGroups.clear()
+    this.leaders.clear()
+  }
+
+  #settle(batch: DraftBatch<Prepared>): void {
+    if (batch.unpreparedCount > 0) return
+    if (!batch.isVoid) return void this.#ready.push(batch)
+    this.closedCount--
+    batch.drafts.forEach(this.putBack)
+  }
+}

@@ -1,0 +1,48 @@
+// A delivery is picked as a draft, prepared by the shell, and attempted in a call that it may share with others.
+import type { DeliveryType } from '../publishing/bus-event.js'
+import type { Subscriber } from '../subscriber/state.js'
+import type { Pinned } from '../transform/rendering.js'
+import type { AttemptResult, Failure } from './attempt.js'
+import type { Delivery } from './view.js'
+
+export interface Draft {
+  readonly subscriber: Subscriber
+  readonly pinned: Pinned
+  readonly delivery: Delivery
+  readonly deliveryType: DeliveryType
+}
+
+/** What the process manager needs to know of whatever the shell made of a draft. */
+export interface Preparation {
+  /** Set when there is nothing to send, so that the attempt fails without the target. */
+  readonly failure?: Failure
+  /** Of the payload. */
+  readonly bytes: number
+  /** Of everything else that the target counts against its limit, such as attributes. */
+  readonly extraBytes: number
+  /** The payload, if an expression made it. */
+  readonly madeBody?: Uint8Array
+}
+
+export interface Attempt<Prepared> {
+  readonly draft: Draft
+  readonly prepared: Prepared
+  /** The subscriber's running time when the delivery's age was zero. */
+  readonly bornMs: number
+}
+
+/** The attempts of one batch, in publish order. They share a filter version. */
+export interface Call<Prepared> {
+  readonly subscriber: Subscriber
+  /** Of the subscriber. */
+  readonly revision: number
+  readonly attempts: readonly Attempt<Prepared>[]
+  readonly startedMs: number
+}
+
+export interface Finished {
+  /** One for each attempt. */
+  readonly results: readonly AttemptResult[]
+  /** In [0, 1). There is one for the call, so that what failed together is retried together. */
+  readonly jitter: number
+}

@@ -1,0 +1,57 @@
+// The request that an API Gateway target's ARN and parameters describe, before it is signed.
+import * as E from 'fp-ts/lib/Either.js'
+import { plain } from '../api-destination/fields.js'
+import { distinctHeaders, headerRecord, objectionToHeaders, permitted } from '../api-destination/headers.js'
+import { fillPath, queryString } from '../api-destination/url.js'
+import { parseArn } from '../api/arn.js'
+import type { Invocation } from './invocation.js'
+
+export interface GatewayRequest {
+  readonly apiId: string
+  readonly stage: string
+  readonly method: string
+  /** Below the stage, and percent-encoded. */
+  readonly path: string
+  /** Empty, or starting with `?`. */
+  readonly search: string
+  readonly headers: Readonly<Record<string, string>>
+  readonly body: Uint8Array | undefined
+}
+
+const fieldsOf = (given: Readonly<Record<string, string>> = {}) =>
+  Object.entries(given).map(([key, value]) => plain(key, value))
+
+const isDots = (segment: string): boolean => /^(\.|%2e){1,2}$/i.test(segment)
+
+/** A Left says why there can be no such request. */
+export const gatewayRequestOf = ({ targetArn, entries, body }: Invocation): E.Either<string, GatewayRequest> => {
+  const [apiId = '', stage = '', verb = '', ...segments] = parseArn(targetArn).resource.split('/')
+  const {
+    PathParameterValues = [],
+    HeaderParameters,
+    QueryStringParameters,
+  } = entries[0]!.parameters.HttpParameters ?? {}
+  // The id becomes part of a host's name.
+  if (!/^[a-z0-9]+$/i.test(apiId)) return E.left(`${apiId} is not the id of an API`)
+  if (!/^[\w$-]+$/.test(stage)) return E.left(`${stage} is not the name of a stage`)
+  const method = verb === '*' || verb === 'ANY' ? 'POST' : verb
+  if (!/^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$/.test(method)) return E.left(`${verb} is not an HTTP method`)
+  if (segments.some(isDots)) return E.left('the path has a segment of dots')
+  const template = `/${segments.join('/')}`.replace(/[^\w/*%.~:@!$&'()+,;=-]/gu, (each) =>
+    Buffer.from(each).toString('hex').toUpperCase().replace(/../g, '%$&'),
+  )
+  const path = fillPath(template, PathParameterValues)
+  if (E.isLeft(path)) return path
+  const headers = distinctHeaders([plain('Content-Type', 'application/json'), ...permitted(fieldsOf(HeaderParameters))])
+  const objection = objectionToHeaders(headers)
+  if (objection !== undefined) return E.left(objection)
+  return E.right({
+    apiId,
+    stage,
+    method,
+    path: path.right,
+    search: queryString('', fieldsOf(QueryStringParameters), 'value'),
+    headers: headerRecord(headers),
+    body: method === 'GET' || method === 'HEAD' ? undefined : body,
+  })
+}

@@ -1,0 +1,55 @@
+// What a target's answer means for each attempt that shared the call. It is the same for every type of target.
+import * as E from 'fp-ts/lib/Either.js'
+import { parse } from 'fp-ts/lib/Json.js'
+import { failed, noAccess } from '../api-destination/failures.js'
+import { isSuccess } from '../api-destination/http.js'
+import { shortened } from '../api-destination/mask.js'
+import { codeOfStatus } from '../api-destination/response.js'
+import { isMap } from '../api/shape.js'
+import type { AttemptResult, ErrorCode, Failure, SentRequest } from '../delivery/attempt.js'
+import type { Answer, FullAnswer, Invocation } from './invocation.js'
+
+const worded = (targetArn: string, code: ErrorCode, cause: string): Failure => {
+  if (code === 'CUSTOMER_VALIDATION') return { code, message: shortened(cause) }
+  return code === 'ACCESS_DENIED' || code === 'RESOURCE_NOT_FOUND'
+    ? noAccess(code, targetArn, cause)
+    : failed(code, cause)
+}
+
+const failureOfCall = ({ targetArn }: Invocation, { error, status = 200, response }: Answer): Failure | undefined => {
+  if (error) return worded(targetArn, error.code, error.message)
+  if (isSuccess(status)) return undefined
+  return worded(targetArn, codeOfStatus(status), `The target answered ${status}${response ? `: ${response}` : '.'}`)
+}
+
+export const batchItemFailuresIn = (response = ''): NonNullable<Answer['failed']> => {
+  const body = E.getOrElse((): unknown => undefined)(parse(response))
+  const items: unknown = isMap(body) && body.batchItemFailures
+  if (!Array.isArray(items)) return []
+  return items.map((item) => ({
+    eventId: isMap(item) && typeof item.itemIdentifier === 'string' ? item.itemIdentifier : '',
+  }))
+}
+
+const REFUSED = failed('PARTIAL_BATCH_FAILURE', 'The target refused this entry of the batch.')
+const UNCLEAR = failed('PARTIAL_BATCH_FAILURE', 'The target named a failed entry that was not in the batch.')
+
+/** One result for each entry. */
+export const resultsOf = (invocation: Invocation, request: SentRequest, answer: FullAnswer): AttemptResult[] => {
+  const { entries, targetType } = invocation
+  const eventIds = entries.map(({ eventId }) => eventId)
+  const failure = failureOfCall(invocation, answer)
+  if (answer.isUnsent) return entries.map(() => ({ failure }))
+
+  const listed = answer.failed ?? (targetType === 'lambda' ? batchItemFailuresIn(answer.response) : [])
+  const reasons = new Map(listed.map(({ eventId, reason }) => [eventId, reason]))
+  const failureOfAll = failure ?? (listed.every(({ eventId }) => eventIds.includes(eventId)) ? undefined : UNCLEAR)
+  return entries.map(({ eventId }) => ({
+    failure: failureOfAll ?? (reasons.has(eventId) ? REFUSED : undefined),
+    request,
+    status: answer.status,
+    response: shortened(reasons.get(eventId) ?? answer.response ?? '') || undefined,
+    targetRequestId: answer.requestId && shortened(answer.requestId),
+    forward: answer.forwards?.get(eventId),
+  }))
+}

@@ -1,0 +1,39 @@
+import { defaultProvider } from '@aws-sdk/credential-provider-node'
+import { Sha256 } from '@smithy/core/checksum'
+import { SignatureV4 } from '@smithy/signature-v4'
+import * as E from 'fp-ts/lib/Either.js'
+import { createMask } from '../../../domain/api-destination/mask.js'
+import { gatewayRequestOf } from '../../../domain/target/gateway.js'
+import { unsent } from '../../../domain/target/invocation.js'
+import type { Carrier } from '../carrier.js'
+import { awsHost, STAND_IN_CREDENTIALS, type Site } from './sdk.js'
+
+export const carrierAt = (site: Site): Carrier => {
+  const credentials = site.useAws ? defaultProvider() : STAND_IN_CREDENTIALS
+  const signer = new SignatureV4({ service: 'execute-api', region: site.region, credentials, sha256: Sha256 })
+  return async (invocation, signal) => {
+    const request = gatewayRequestOf(invocation)
+    if (E.isLeft(request)) return unsent('CUSTOMER_VALIDATION', `No request was sent: ${request.left}.`)
+    const { apiId, stage, method, path, search, body } = request.right
+    const base = site.endpoint
+      ? `${site.endpoint.replace(/\/$/, '')}/${apiId}`
+      : `https://${apiId}.execute-api.${awsHost(site)}`
+    const url = new URL(`${base}/${stage}${path}${search}`)
+    const { protocol, host, hostname, pathname, searchParams } = url
+    const query = Object.fromEntries(searchParams)
+    const unsigned = { ...request.right.headers, host }
+    const { headers } = await signer.sign({
+      method,
+      protocol,
+      hostname,
+      path: pathname,
+      query,
+      headers: unsigned,
+      body,
+    })
+    const answer = await site.network.exchange(url, { method, headers, body }, signal)
+    // An API that refuses a signature quotes the headers that it signed.
+    const mask = createMask([headers['x-amz-security-token'] ?? '', headers.authorization ?? ''])
+    return { ...answer, response: mask(answer.response ?? '') }
+  }
+}

@@ -1,0 +1,19 @@
+import type { Carrier } from '../carrier.js'
+import { answerOfError, type Site } from './sdk.js'
+
+const MAPPINGS = {
+  sqs: () => import('./sqs.js'),
+  sns: () => import('./sns.js'),
+  lambda: () => import('./lambda.js'),
+  'step-functions': () => import('./step-functions.js'),
+  kinesis: () => import('./kinesis.js'),
+  firehose: () => import('./firehose.js'),
+  'api-gateway': () => import('./api-gateway.js'),
+  'classic-bus': () => import('./classic-bus.js'),
+}
+
+/** Loads that one service's client. */
+export const awsCarrier = async (type: keyof typeof MAPPINGS, site: Site): Promise<Carrier> => {
+  const carrier = (await MAPPINGS[type]()).carrierAt(site)
+  return (invocation, signal) => carrier(invocation, signal).catch(answerOfError)
+}

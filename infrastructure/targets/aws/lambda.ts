@@ -1,0 +1,19 @@
+import { Lambda } from '@aws-sdk/client-lambda'
+import type { Carrier } from '../carrier.js'
+import { answered, clientConfig, textOf, type Site } from './sdk.js'
+
+export const carrierAt = (site: Site): Carrier => {
+  const client = new Lambda(clientConfig(site))
+  return async ({ targetArn, entries, body }, abortSignal) => {
+    const { InvocationType, Qualifier, DurableExecutionName, TenantId } = entries[0]?.parameters.LambdaParameters ?? {}
+    const type = InvocationType === 'REQUEST_RESPONSE' ? 'RequestResponse' : 'Event'
+    const output = await client.invoke(
+      { FunctionName: targetArn, InvocationType: type, Qualifier, DurableExecutionName, TenantId, Payload: body },
+      { abortSignal },
+    )
+    const answer = { ...answered(output), response: output.Payload && textOf(output.Payload) }
+    if (!output.FunctionError) return answer
+    const message = `The function reported an error (${output.FunctionError}).`
+    return { ...answer, error: { code: 'COMPUTE_EXECUTION_ERROR', message } }
+  }
+}

@@ -1,0 +1,84 @@
+// What the mappings onto the SDK clients share.
+import { codeOfStatus } from '../../../domain/api-destination/response.js'
+import type { ErrorCode } from '../../../domain/delivery/attempt.js'
+import { unsent, type Answer, type FullAnswer, type InvocationEntry } from '../../../domain/target/invocation.js'
+import type { Network } from '../network.js'
+
+/** Where one service is called. With no endpoint, that is AWS. */
+export interface Site {
+  readonly region: string
+  readonly endpoint: string | undefined
+  readonly useAws: boolean
+  readonly network: Network
+}
+
+export const STAND_IN_CREDENTIALS = { accessKeyId: 'ledgerbus', secretAccessKey: 'ledgerbus' }
+
+/** Everything that the environment could otherwise decide, and that could make a client look further. */
+const SEALED = {
+  credentials: STAND_IN_CREDENTIALS,
+  defaultsMode: 'legacy',
+  useFipsEndpoint: false,
+  useDualstackEndpoint: false,
+  authSchemePreference: ['sigv4'] as string[],
+} as const
+
+export const clientConfig = ({ region, endpoint, useAws, network }: Site) => ({
+  region,
+  endpoint,
+  // The retry policy is the subscriber's, and the ledger must show every attempt.
+  maxAttempts: 1,
+  retryMode: 'standard',
+  requestHandler: network.handler,
+  disableHostPrefix: endpoint !== undefined,
+  ...(!useAws && SEALED),
+})
+
+interface Metadata {
+  readonly httpStatusCode?: number
+  readonly requestId?: string
+}
+
+export const answered = ({ $metadata }: { $metadata: Metadata }): Answer => ({
+  status: $metadata.httpStatusCode,
+  requestId: $metadata.requestId,
+})
+
+/** For a service that answers for each entry in order. */
+export const failedInOrder = (
+  entries: readonly InvocationEntry[],
+  results: readonly { ErrorCode?: string; ErrorMessage?: string }[] = [],
+): Answer['failed'] =>
+  entries.flatMap(({ eventId }, index) => {
+    const { ErrorCode, ErrorMessage } = results[index] ?? {
+      ErrorCode: 'NoResult',
+      ErrorMessage: 'The answer left it out',
+    }
+    return ErrorCode ? [{ eventId, reason: `${ErrorCode}: ${ErrorMessage}` }] : []
+  })
+
+/** Services answer 400 for most things, so the name of the error comes before its status. */
+const CODES: readonly (readonly [RegExp, ErrorCode])[] = [
+  [/^StateMachineTypeNotSupported/, 'SFN_TYPE_NOT_SUPPORTED'],
+  [/^kms.*(Disabled|InvalidState)/i, 'KMS_INVALID_STATE'],
+  [/Throttl|TooManyRequests|ThroughputExceeded|LimitExceeded|OverLimit/, 'THROTTLING'],
+  [/NotFound|DoesNotExist|NonExistent/, 'RESOURCE_NOT_FOUND'],
+  [/AccessDenied|AuthorizationError|UnrecognizedClient|InvalidClientTokenId|ExpiredToken|Signature/, 'ACCESS_DENIED'],
+  [/TooLarge|TooLong/, 'REQUEST_TOO_LARGE'],
+  [/AlreadyExists|AlreadyStarted|Conflict/, 'RESOURCE_CONFLICT'],
+]
+
+/** Throws again what is neither a service's answer nor a lack of credentials. */
+export const answerOfError = (error: unknown): FullAnswer => {
+  const { name, message, $metadata = {} } = error as Error & { $metadata?: Metadata }
+  if (name === 'CredentialsProviderError') return unsent('ACCESS_DENIED', `There are no AWS credentials: ${message}`)
+  const status = $metadata.httpStatusCode
+  if (status === undefined || status < 300) throw error
+  const code = CODES.find(([pattern]) => pattern.test(name))?.[1] ?? codeOfStatus(status)
+  return { ...answered({ $metadata }), error: { code, message }, response: `${name}: ${message}` }
+}
+
+export const textOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString()
+
+/** What follows a service's name in the name of its host. */
+export const awsHost = ({ region }: Site): string => `${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`

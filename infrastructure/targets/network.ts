@@ -1,0 +1,45 @@
+import { NodeHttpHandler } from '@smithy/node-http-handler'
+import { Agent } from 'undici'
+import { RESPONSE_BYTES_MAX } from '../../domain/api-destination/http.js'
+import type { Answer } from '../../domain/target/invocation.js'
+
+const SOCKETS_MAX = 512
+
+export interface PlainRequest {
+  readonly method: string
+  readonly headers: Readonly<Record<string, string>>
+  readonly body: Uint8Array | undefined
+}
+
+/** Connections to the addresses that the operator named. No subscriber chose them, so no address guard applies. */
+export class Network {
+  /** For the SDK clients. It speaks HTTP/1.1, which every service and every stand-in does. */
+  readonly handler = new NodeHttpHandler({
+    httpAgent: { maxSockets: SOCKETS_MAX },
+    httpsAgent: { maxSockets: SOCKETS_MAX },
+  })
+  readonly #agent = new Agent()
+
+  /** Follows no redirect. */
+  async exchange({ origin, pathname, search }: URL, request: PlainRequest, signal: AbortSignal): Promise<Answer> {
+    const { statusCode, headers, body } = await this.#agent.request({
+      origin,
+      path: pathname + search,
+      ...request,
+      signal,
+    })
+    const chunks: Buffer[] = []
+    let size = 0
+    for await (const chunk of body as AsyncIterable<Buffer>) {
+      chunks.push(chunk)
+      if ((size += chunk.length) > RESPONSE_BYTES_MAX) break
+    }
+    const requestId = headers['x-amzn-requestid'] ?? headers['x-request-id']
+    return { status: statusCode, response: Buffer.concat(chunks).toString(), requestId: requestId?.toString() }
+  }
+
+  async close(): Promise<void> {
+    this.handler.destroy()
+    await this.#agent.destroy()
+  }
+}
