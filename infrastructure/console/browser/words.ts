@@ -15,4 +15,11 @@ export const duration = (ms: number): string => {
 }
 
 export const sentenceCase = (name: string): string =>
-  name.charAt(0).toUpperCase() + name.slice(1).toLowerCase().replaceAll('-', ' ')
+  name
+    .toLowerCase()
+    .replace(/[-_]/g, ' ')
+    .replace(/^api\b|^./, (start) => start.toUpperCase())
+
+/** Text is left unquoted, so that a pattern reads as it was written. */
+export const valueInWords = (value: unknown): string =>
+  typeof value === 'string' && value !== '' ? value : JSON.stringify(value)

@@ -47,7 +47,7 @@ export interface FailureGroup {
 }
 
 export interface Failures {
-  /** The latest first. */
+  /** The largest first. */
   readonly groups: readonly FailureGroup[]
   readonly moreGroups: number
 }
@@ -129,7 +129,7 @@ export const failures: Question<FailuresRequest, Failures> = {
       await evidence.pause()
     }
     const groups: FailureGroup[] = []
-    for (const group of all.sort((a, b) => b.lastMs - a.lastMs).slice(0, GROUPS_MAX))
+    for (const group of all.sort((a, b) => b.count - a.count).slice(0, GROUPS_MAX))
       groups.push(await shownGroup(evidence, group))
     return E.right({ groups, moreGroups: all.length - groups.length })
   },

@@ -44,7 +44,8 @@ export interface ListedRecord {
 export interface NewestRecords {
   readonly records: readonly ListedRecord[]
   readonly older?: string
-  /** Of all the streams that there are. */
+  /** These two are of all the streams that there are. */
+  readonly retained: number
   readonly categories: readonly string[]
 }
 
@@ -97,6 +98,7 @@ export const newestRecords: Question<NewestRecordsRequest, NewestRecords> = {
     return E.right({
       records: page.slice(0, limit).map(({ record }) => record),
       older: last && `${last.timeMs}-${last.position}`,
+      retained: all.map((name) => retainedIn(evidence, name)).reduce((sum, { from, below }) => sum + below - from, 0),
       categories,
     })
   },

@@ -1,9 +1,8 @@
 import type { ComponentChildren } from 'preact'
 import type { FieldChange } from '../../../../projections/investigations/history/changes.js'
+import { valueInWords } from '../words.js'
 import { Badge } from './badge.js'
 import { Text } from './code.js'
-
-const textOf = (value: unknown): string => (typeof value === 'string' && value !== '' ? value : JSON.stringify(value))
 
 const alikeFor = (a: readonly string[], b: readonly string[]): number => {
   const parting = a.findIndex((word, index) => word !== b[index])
@@ -31,7 +30,9 @@ export const Changes = <Change extends FieldChange>(props: {
 }) => (
   <ul class="changes">
     {props.changes.map((change) => {
-      const [from, to] = [change.from, change.to].map((value) => (value === undefined ? undefined : textOf(value)))
+      const [from, to] = [change.from, change.to].map((value) =>
+        value === undefined ? undefined : valueInWords(value),
+      )
       return (
         <li>
           <div class="row">

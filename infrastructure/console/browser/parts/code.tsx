@@ -5,7 +5,9 @@ import { legible } from '../../../legible.js'
 import { counted } from '../words.js'
 import { jsonLines, type JsonLine, type Mark } from './json-lines.js'
 
-const LINES_AT_FIRST = 60
+const LINES_AT_FIRST = 40
+/** So that a mark far down is still beside its pattern. */
+const LINES_BEFORE_A_FAR_MARK = 4
 const LINES_AT_ONCE = 1000
 const CHARACTERS_AT_FIRST = 600
 const CHARACTERS_AT_ONCE = 20_000
@@ -43,8 +45,8 @@ const Line = ({ line: { depth, tokens, isMarked } }: { line: JsonLine }) => {
 }
 
 const Lines = ({ lines }: { lines: readonly JsonLine[] }) => {
-  const [count, setCount] = useState(LINES_AT_FIRST)
   const marked = lines.flatMap(({ isMarked }, index) => (isMarked ? index : [])).slice(0, MARKED_MAX)
+  const [count, setCount] = useState((marked[0] ?? 0) < LINES_AT_FIRST ? LINES_AT_FIRST : LINES_BEFORE_A_FAR_MARK)
   const wanted = new Set([...lines.slice(0, count).keys(), ...marked.flatMap((at) => [at - 1, at, at + 1])])
   const shown = [...wanted].filter((at) => lines[at]).sort((a, b) => a - b)
   return (

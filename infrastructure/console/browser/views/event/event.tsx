@@ -51,7 +51,9 @@ const Explained = ({ explanation, subscriber }: { explanation: Explanation; subs
   const { summary, notes, event, subscribers } = explanation
   const [listed, setListed] = useState(LISTED_AT_ONCE)
   const named = subscribers.find(({ reference, arn, name }) => [reference, arn, name].includes(subscriber ?? ''))
-  const chosen = named ?? subscribers[0]
+  // The order follows the verdicts, and the page must not turn to another subscriber when one changes.
+  const [firstArn] = useState(subscribers[0]?.arn)
+  const chosen = named ?? subscribers.find(({ arn }) => arn === firstArn) ?? subscribers[0]
   return (
     <>
       <Heading above="Event" title={event.id} below={summary.replace(`Event ${event.id}`, 'It')} />

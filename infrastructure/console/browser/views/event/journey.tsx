@@ -42,26 +42,29 @@ const StepItem = ({ step, explanation: { event, bodies }, isLastAttempt }: StepP
   // An event may have 186 attempts, so each is drawn only when opened.
   const [isOpen, setOpen] = useState(isLastAttempt)
   const afterMs = Date.parse(step.time) - Date.parse(event.time)
+  const line = (
+    <>
+      <strong>{title}</strong>
+      <span class="words">
+        <Text text={step.text.startsWith(`${title} `) ? step.text.slice(title.length + 1) : step.text} />
+      </span>
+      <span class="when">
+        {afterMs > 0 && `+${duration(afterMs)} · `}
+        <Time time={step.time} />
+      </span>
+    </>
+  )
   return (
     <li class={tone}>
-      <div class="row">
-        <strong>{title}</strong>
-        {step.type === 'attempt' && <code class={`outcome ${tone}`}>{step.status ?? step.code}</code>}
-        <span class="muted when">
-          {afterMs > 0 && `+${duration(afterMs)} · `}
-          <Time time={step.time} />
-        </span>
-      </div>
-      <p>
-        <Text text={step.text} />
-      </p>
-      {step.type === 'changed' && <Changes changes={step.changes} />}
-      {step.type === 'attempt' && (
+      {step.type === 'attempt' ? (
         <details open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
-          <summary>Request and response</summary>
+          <summary class="step">{line}</summary>
           {isOpen && <Exchange attempt={step} bodies={bodies} />}
         </details>
+      ) : (
+        <div class="step">{line}</div>
       )}
+      {step.type === 'changed' && step.changes.length > 0 && <Changes changes={step.changes} />}
     </li>
   )
 }

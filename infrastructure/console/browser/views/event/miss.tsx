@@ -37,7 +37,7 @@ const Comparison = ({ filter, event }: { filter: FailedFilter; event: ExplainedE
 export const MissedFilters = ({ miss, event, reason }: { miss: Miss; event: ExplainedEvent; reason: string }) => (
   <>
     {miss.filters.map((filter) => (
-      <Comparison filter={filter} event={event} />
+      <Comparison key={filter.scope} filter={filter} event={event} />
     ))}
     {miss.findings
       .filter((finding) => !reason.includes(finding))

@@ -60,7 +60,7 @@ const Results = ({ bus, query, isLive }: { bus: string; query: Query; isLive: bo
           ) : isLive ? (
             <Empty title="Waiting for events">They appear here as they are published.</Empty>
           ) : isNarrowed ? (
-            <Empty title="No event fits">
+            <Empty title={`No event of ${bus} fits`}>
               Widen the search, or <a href={linkTo('events', { bus, subscriber })}>clear it</a>. A pattern is for the
               whole data, so the fields of a PutEvents event are under <code>detail</code>.
             </Empty>

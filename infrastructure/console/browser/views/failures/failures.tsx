@@ -96,7 +96,7 @@ export const FailuresView = ({ query }: { query: Query }) => {
               </ul>
             )}
             {moreGroups > 0 && (
-              <footer>{counted(moreGroups, 'earlier cause')}. Choose a subscriber to see its own.</footer>
+              <footer>{counted(moreGroups, 'smaller cause')}. Choose a subscriber to see its own.</footer>
             )}
           </section>
         )}

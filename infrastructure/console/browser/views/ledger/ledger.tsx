@@ -26,7 +26,7 @@ export const LedgerView = ({ query }: { query: Query }) => {
   return (
     <>
       <Heading title="Ledger" below="The domain events that everything else is derived from." />
-      <VerificationCard query={query} />
+      <VerificationCard query={query} records={asked.answer?.retained} />
       <Card title="Records" tools={tools}>
         <Answered asked={asked}>
           {({ records, older }) =>

@@ -6,6 +6,7 @@ import { Field, QueryForm } from '../../parts/fields.js'
 import { Card, Facts } from '../../parts/layout.js'
 import { Answered, Notice } from '../../parts/states.js'
 import { linkTo, type Query } from '../../route.js'
+import { MODE } from '../../server/session.js'
 import { useAnswer } from '../../server/use-answer.js'
 import { counted } from '../../words.js'
 
@@ -51,8 +52,16 @@ const Result = ({ digest }: { digest?: string }) => (
   </Answered>
 )
 
-/** It reads the whole ledger, so it runs only when asked. */
-export const VerificationCard = ({ query: { verify, digest } }: { query: Query }) => {
+const QUICK_RECORDS_MAX = 2000
+
+/** It reads the whole ledger, which most access keys may not, so it runs unasked only where it is quick and allowed. */
+export const VerificationCard = ({
+  query: { verify, digest },
+  records = Infinity,
+}: {
+  query: Query
+  records?: number
+}) => {
   const [runs, setRuns] = useState(0)
   const form = (
     <QueryForm class="row" implies={{ verify: 'true' }}>
@@ -65,7 +74,7 @@ export const VerificationCard = ({ query: { verify, digest } }: { query: Query }
   return (
     <Card title="Verification" tools={form}>
       <div class="padded">
-        {verify ? (
+        {verify || (records <= QUICK_RECORDS_MAX && MODE !== 'sign-in') ? (
           <Result key={runs} digest={digest} />
         ) : (
           <p class="muted">Checks every hash and derives every decision again. On a large ledger that takes a while.</p>

@@ -1,17 +1,21 @@
 // The configuration as of a moment: the call that made it so, and how it differs from now.
 import type { Shown } from '../../../../../projections/investigations/history/show.js'
 import { Changes } from '../../parts/changes.js'
-import { Code } from '../../parts/code.js'
 import { Field, QueryForm } from '../../parts/fields.js'
 import { Card, Facts, Time } from '../../parts/layout.js'
 import { Answered } from '../../parts/states.js'
 import { linkWith } from '../../route.js'
 import { useAnswer } from '../../server/use-answer.js'
 import { counted } from '../../words.js'
+import { Configuration } from './configuration.js'
 import { changeAt, type Change } from './history.js'
 
+/** A creation sets every field, and so singles out none. */
+const changedBy = (change?: Change) => (!change || change.type.endsWith('Created') ? [] : change.changes)
+
 const Call = ({ change }: { change: Change }) => {
-  const { number, summary, time, operation, caller, changes, type } = change
+  const { number, summary, time, operation, caller } = change
+  const changes = changedBy(change)
   const signature = caller?.verified ? 'signature verified' : 'signature not verified'
   return (
     <section class="stack padded" aria-label="The last change">
@@ -30,20 +34,7 @@ const Call = ({ change }: { change: Change }) => {
           ),
         }}
       />
-      {!type.endsWith('Created') && changes.length > 0 && <Changes changes={changes} />}
-    </section>
-  )
-}
-
-const Configuration = ({ shown, change }: { shown: Shown; change?: Change }) => {
-  const changed = change?.type.endsWith('Created') ? [] : (change?.changes ?? [])
-  return (
-    <section class="stack padded changed" aria-label="As Describe returns it">
-      <h3>As Describe returns it{shown.filterVersion !== undefined && `, on filter version ${shown.filterVersion}`}</h3>
-      <Code
-        text={JSON.stringify(shown.resource)}
-        marks={changed.map(({ path }) => ({ path: path.replace(/\[.*\]/, '') }))}
-      />
+      {changes.length > 0 && <Changes changes={changes} />}
     </section>
   )
 }
@@ -65,7 +56,7 @@ const Then = ({ now, at, change }: { now: Shown; at: string; change?: Change }) 
               />
             </details>
           )}
-          <Configuration shown={shown} change={change} />
+          <Configuration shown={shown} changed={changedBy(change)} />
         </div>
       )}
     </Answered>
@@ -87,7 +78,7 @@ export const MomentCard = ({ now, at, changes }: { now: Shown; at?: string; chan
   return (
     <Card title="Configuration" tools={control}>
       {change && <Call change={change} />}
-      {at ? <Then now={now} at={at} change={change} /> : <Configuration shown={now} change={change} />}
+      {at ? <Then now={now} at={at} change={change} /> : <Configuration shown={now} changed={changedBy(change)} />}
     </Card>
   )
 }

@@ -48,7 +48,7 @@ export const Standing = ({ shown }: { shown: Shown }) => {
       <Stat label="Delivered" value={delivered}>
         {counted(failedAttempts, 'failed attempt')}
       </Stat>
-      <Stat label="Other ends" value={Object.values(ends).reduce((sum, count) => sum + count, 0)}>
+      <Stat label="Ended undelivered" value={Object.values(ends).reduce((sum, count) => sum + count, 0)}>
         {details.join(', ') || 'none'}
       </Stat>
       <FilterGauge shown={shown} />

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from 'preact'
+import { EXAMPLES_USUAL } from '../../../../../projections/investigations/what-if/examples.js'
 import type { ShownEvent } from '../../../../../projections/investigations/search/shown-event.js'
 import type { WhatIf, WhatIfRequest } from '../../../../../projections/investigations/what-if/what-if.js'
 import type { Watch } from '../../../../inspection/sources.js'
@@ -7,10 +8,12 @@ import { Code, Preview, Text } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
 import { Card, Stat, Time } from '../../parts/layout.js'
 import { Answered, Notice } from '../../parts/states.js'
-import { linkTo } from '../../route.js'
+import { linkTo, linkWith } from '../../route.js'
 import { ask } from '../../server/questions.js'
 import { useLoaded } from '../../server/use-answer.js'
 import { number } from '../../words.js'
+
+const MORE_EXAMPLES = '25'
 
 const Examples = ({ answer, reference }: { answer: WhatIf; reference: string }) => {
   const section = <Example extends ShownEvent>(
@@ -25,6 +28,11 @@ const Examples = ({ answer, reference }: { answer: WhatIf; reference: string }) 
         tools={
           <span class="muted">
             {count > examples.length ? `the first ${examples.length} of ${number(count)}` : number(count)}
+            {count > examples.length &&
+              examples.length <= EXAMPLES_USUAL && [
+                ' · ',
+                <a href={linkWith({ examples: MORE_EXAMPLES })}>show more</a>,
+              ]}
           </span>
         }
       >

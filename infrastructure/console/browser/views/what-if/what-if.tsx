@@ -67,7 +67,13 @@ const Editor = ({ shown, query }: { shown: Shown; query: Query }) => {
       </Card>
       {Object.keys(update).length > 0 ? (
         <Trial
-          request={{ subscriber: shown.arn, update, since: query.since, until: query.until }}
+          request={{
+            subscriber: shown.arn,
+            update,
+            since: query.since,
+            until: query.until,
+            examples: query.examples ? Number(query.examples) : undefined,
+          }}
           reference={shown.reference}
         />
       ) : (
