@@ -111,6 +111,7 @@ test('a sound ledger passes, says what it could not check, and is left as it is'
     digest,
     checked: { busEvents: 5, matches: 8, filterChanges: 1, cuts: 2 },
     agedOut: [{ stream: events, records: 1 }, { stream: deliveries }],
+    uncheckedLaws: ['digest-still-holds', 'everything-ends', 'explain-agrees-with-targets'],
     unchecked: expect.arrayContaining([expect.stringMatching(/^Only internal consistency/)]),
   })
   expect(await verified(original, { digest })).toMatchObject({ ok: true, againstDigest: true })

@@ -12,14 +12,12 @@ const ENDED = 'DeliveriesEnded'
 const APPLIED = 'SubscriberRevisionApplied'
 const QUEUE = 'arn:aws:sqs:us-east-1:000000000000:failures'
 
-const story =
-  (members, tell) =>
-  async () => {
-    const bus = await openStage(members)
-    await tell(bus)
-    await bus.clock.advance(10 * MINUTE)
-    return { records: await bus.recorded(), received: structuredClone(bus.attempts) }
-  }
+const story = (members, tell) => async () => {
+  const bus = await openStage(members)
+  await tell(bus)
+  await bus.clock.advance(10 * MINUTE)
+  return { records: await bus.recorded(), received: structuredClone(bus.attempts) }
+}
 
 const only = (n) => ({ FilterConfiguration: dataFilter({ n: [n] }) })
 
@@ -75,7 +73,9 @@ const slowed = story({}, async (bus) => {
   await bus.publish(1, 2, 3)
 })
 
-const TYPES = Object.values(CATALOGUE).flatMap((codec) => codec.types ?? codec).map(({ name }) => name)
+const TYPES = Object.values(CATALOGUE)
+  .flatMap((codec) => codec.types ?? codec)
+  .map(({ name }) => name)
 
 const takenOver = async () => {
   const cluster = await startCluster(['a', 'b'])
@@ -197,4 +197,29 @@ test('a ruling names the laws that lacked a witness, and a misspelt law is refus
   const unchecked = ['digest-still-holds', 'rebuild-equals-live', 'explain-agrees-with-targets']
   expect(await checkLaws(sources, { drained: true })).toEqual({ ok: true, unchecked })
   await expect(checkLaw('fifo', sources)).rejects.toThrow("There is no law 'fifo'")
+})
+
+test('a backlog too long for the heap is followed all the same', async () => {
+  const { records } = await delivered()
+  const forged = forger(records)
+  const [{ matches }, succeeded] = [forged.event('BusEventsMatched'), forged.event(SUCCEEDED)]
+  matches[0].sequences = numbers(20_010)
+  succeeded.attempts = numbers(20_009).map((sequence) => ({ ...succeeded.attempts[0], sequence }))
+  const sources = await sourcesOf(records)
+  expect(await checkLaw('ends-at-most-once', sources)).toMatchObject({ ok: true })
+  expect((await checkLaw('everything-ends', sources, { drained: true })).firstBad.cause).toMatch(/20009\.$/)
+})
+
+test('events of one group may share a call, but none may pass one that is not in it', async () => {
+  const { records } = await inOrder()
+  const forged = forger(records)
+  forged.event('SubscriberCreated').batching.MaxBatchSize = 10
+  const [first, second] = [attemptIn(forged), attemptIn(forged, 1)]
+  const holds = async () => (await checkLaw('fifo-order-holds', await sourcesOf(records))).ok
+  second.startedMs = first.startedMs
+  expect(await holds()).toBe(true)
+  second.startedMs++
+  expect(await holds()).toBe(false)
+  forged.remove(SUCCEEDED)
+  expect(await holds()).toBe(false)
 })

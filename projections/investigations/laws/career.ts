@@ -5,6 +5,7 @@ import type { SubscriberChange } from '../../../domain/subscriber/events.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import type { Pinned } from '../../../domain/transform/rendering.js'
 import { valuesOf, type Table, type Tables } from '../../tables.js'
+import { Dockets } from './dockets.js'
 
 /** One accepted call on a subscriber. */
 export interface Call {
@@ -52,6 +53,7 @@ export interface Docket {
   readonly failure?: {
     readonly number: number
     readonly revision: number
+    readonly startedMs: number
     readonly finishedMs: number
     readonly retryAtMs?: number
   }
@@ -73,7 +75,7 @@ export class Career {
   replayedBeforeSequence: number
   /** Ends of deliveries whose matches a cut dropped. It says how many were open, though not which. */
   carriedEnds = 0
-  readonly open: Table<number, Docket>
+  readonly open: Dockets
   readonly #earlier: Table<number, Term>
   readonly #pins: Table<number, Pinned>
 
@@ -82,10 +84,11 @@ export class Career {
     public subscriber: Subscriber,
     readonly carried: Progress | undefined,
     notes: Tables,
+    heap: { dockets: number },
   ) {
     this.liveFromSequence = carried?.liveFromSequence ?? 0
     this.replayedBeforeSequence = carried?.replayedBeforeSequence ?? 0
-    this.open = notes.paged(`open/${subscriber.id}`)
+    this.open = new Dockets(notes.paged(`open/${subscriber.id}`), heap)
     this.#earlier = notes.paged(`terms/${subscriber.id}`)
     this.#pins = notes.paged(`pins/${subscriber.id}`)
   }

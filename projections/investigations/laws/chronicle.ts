@@ -58,6 +58,7 @@ export class Chronicle {
   latestMs = 0
   /** By subscriber, the last bus events matched from history and live. */
   readonly #lastMatched = new Map<Career, { history: number; live: number }>()
+  readonly #heap = { dockets: 0 }
   #begun: { before?: Subscriber; events: SubscriberChange[] } | undefined
 
   constructor(
@@ -104,7 +105,7 @@ export class Chronicle {
     const known = this.careers.get(id)
     const begun = (this.#begun ??= { before: known?.subscriber, events: [] })
     const subscriber = evolve(known?.subscriber, event, timeMs)
-    const career = known ?? new Career(subscriber, heads.carriedProgressOf(id), this.notes)
+    const career = known ?? new Career(subscriber, heads.carriedProgressOf(id), this.notes, this.#heap)
     this.careers.set(id, career)
     career.subscriber = subscriber
     begun.events.push(event)
@@ -159,7 +160,7 @@ export class Chronicle {
       const group = groups?.[index] ?? undefined
       const docket = group === undefined ? common : { ...common, group }
       if (career.open.get(sequence)) return void steps.strayed.push({ career, sequence, event })
-      career.open.set(sequence, docket)
+      career.open.add(sequence, docket)
       steps.opened.push({ career, sequence, docket })
     })
   }
@@ -167,7 +168,7 @@ export class Chronicle {
   #try(event: AttemptsRecorded, position: number, steps: Steps): void {
     const career = this.#career(event)
     for (const attempt of event.attempts as readonly Tried['attempt'][]) {
-      const { sequence, number, revision, retryAtMs } = attempt
+      const { sequence, number, revision, startedMs, durationMs, retryAtMs } = attempt
       const docket = career.open.get(sequence)
       if (!docket) {
         if (event.type === 'DeliveryAttemptsSucceeded') career.carriedEnds++
@@ -175,10 +176,10 @@ export class Chronicle {
         continue
       }
       steps.tried.push({ career, sequence, docket, attempt, event, term: career.termOf(revision) })
-      if (event.type === 'DeliveryAttemptsSucceeded') career.open.delete(sequence)
-      else {
-        const failure = { number, revision, finishedMs: attempt.startedMs + attempt.durationMs, retryAtMs }
-        career.open.set(sequence, { ...docket, position, revision: career.term?.revision ?? 0, failure })
+      career.open.delete(sequence)
+      if (event.type === 'DeliveryAttemptsFailed') {
+        const failure = { number, revision, startedMs, finishedMs: startedMs + durationMs, retryAtMs }
+        career.open.add(sequence, { ...docket, position, revision: career.term?.revision ?? 0, failure })
       }
     }
   }

@@ -3,8 +3,11 @@ import { formatSequence, revisionOf } from '../../../domain/publishing/sequence.
 
 const keyOf = ({ subscriberId, sequences: [first = -1] }: Match): string => `${subscriberId} ${revisionOf(first)}`
 
-const contentOf = ({ filterVersion, ingestedMs, sequences, groups }: Match): string =>
-  JSON.stringify([filterVersion, ingestedMs, sequences, groups])
+const isSame = (a: Match, b: Match): boolean =>
+  a.filterVersion === b.filterVersion &&
+  a.ingestedMs === b.ingestedMs &&
+  a.sequences.length === b.sequences.length &&
+  a.sequences.every((sequence, index) => sequence === b.sequences[index] && a.groups?.[index] === b.groups?.[index])
 
 const between = (sequence: number, { subscriberId }: Match): string =>
   `of the event with sequence number ${formatSequence(sequence)} to the subscriber with the id ${subscriberId}`
@@ -13,7 +16,7 @@ const unfounded = (sequence: number, match: Match): string =>
   `claims a match ${between(sequence, match)}, which the filters then in force do not give`
 
 const differenceOf = (claimed: Match | undefined, derived: Match): string | undefined => {
-  if (claimed && contentOf(claimed) === contentOf(derived)) return undefined
+  if (claimed && isSame(claimed, derived)) return undefined
   const omitted = derived.sequences.find((sequence) => !claimed?.sequences.includes(sequence))
   if (omitted !== undefined) return `leaves out a match ${between(omitted, derived)}`
   const added = claimed?.sequences.find((sequence) => !derived.sequences.includes(sequence))

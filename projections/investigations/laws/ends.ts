@@ -103,8 +103,8 @@ const unfinishedOf = ({ projections }: Bench, career: Career): string | undefine
     return 'is on a bus with events that have not been matched'
   if (!isRunning(subscriber) && !isGone(subscriber)) return undefined
   if (isRunning(subscriber) && career.isMatchingHistory) return 'has history that has not been matched'
-  const [first] = open.scan({ limit: 1 })
-  if (first) return `has a delivery that has not ended, of sequence number ${formatSequence(first[0])}`
+  const sequence = open.anySequence
+  if (sequence !== undefined) return `has a delivery that has not ended, of sequence number ${formatSequence(sequence)}`
   return carriedEnds < (carried?.open ?? 0) ? 'has a delivery that has not ended, of an event that aged out' : undefined
 }
 

@@ -1,15 +1,18 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { MASK } from '../../../domain/api-destination/mask.js'
 import { categoryOf } from '../../../domain/streams.js'
+import { targetTypeOf } from '../../../domain/subscriber/target.js'
 import type { Attempt, Explanation, Fate } from '../explain/answer.js'
+import { explain } from '../explain/explain.js'
 import { iso, law, type Bench, type Breach } from './law.js'
 import type { Received } from './witness.js'
 
 const isSame = ({ bodies }: Explanation, attempt: Attempt & { time: string }, request: Received): boolean => {
   const startedMs = Date.parse(attempt.time)
   if (request.at < startedMs || request.at > startedMs + attempt.durationMs) return false
-  // A target that takes a batch may refuse some of it.
-  if (request.eventIds.length > 1) return attempt.code !== undefined || request.outcome !== 'pending'
+  // Any other target takes a batch in a form of its own, and may refuse some of it.
+  if (targetTypeOf(request.targetArn) !== 'api-destination')
+    return attempt.code !== undefined || request.outcome !== 'pending'
   if ((attempt.code === undefined) !== (request.outcome === 'succeeded')) return false
   const shown = bodies[attempt.request?.body ?? -1]
   const hasSameBody = !shown || !('text' in shown) || shown.text.includes(MASK) || shown.text === request.body
@@ -20,6 +23,8 @@ const isSame = ({ bodies }: Explanation, attempt: Attempt & { time: string }, re
 }
 
 const disagreementOn = (explanation: Explanation, fate: Fate, received: readonly Received[]): string | undefined => {
+  // A bus is no witness: what it had is in this ledger.
+  if (fate.targetArn.includes(':event-busv2/')) return undefined
   const left = [...received]
   for (const step of fate.timeline) {
     if (step.type !== 'attempt' || !step.request) continue
@@ -38,7 +43,6 @@ const disagreementOn = (explanation: Explanation, fate: Fate, received: readonly
 
 const disagreement = async (bench: Bench): Promise<Breach | undefined> => {
   const { byEvent, eventIds } = bench.receipts
-  const { explain } = await import('../explain/explain.js')
   const retained = new Set(eventIds.values())
   const hasCutEvents = [...bench.cuts.keys()].some((stream) => categoryOf(stream) === 'events')
   const unknown = hasCutEvents ? undefined : [...byEvent.keys()].find((id) => !retained.has(id))

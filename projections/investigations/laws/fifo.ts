@@ -1,57 +1,85 @@
 import { digits, startingWith, textKey } from '../../tables.js'
-import type { Step } from './chronicle.js'
 import type { Career } from './career.js'
-import { law, theEvent } from './law.js'
+import type { Step, Tried } from './chronicle.js'
+import { breachIn, law, theEvent, type Breach, type Place } from './law.js'
 
 interface InLine {
   readonly sequence: number
-  /** When the last attempt ahead of it finished. */
-  readonly freeMs?: number
+  /** When its last attempt started. */
+  readonly triedMs?: number
+  /** The last attempt at the one that was ahead of it. */
+  readonly after?: { readonly startedMs: number; readonly finishedMs: number }
 }
 
-const lineOf = (group: string): string => `${textKey(group)}/`
+const lineOf = ({ docket }: Step): string => `${textKey(docket.group ?? '')}/`
 
-const placeOf = ({ sequence, docket: { redrive } }: Step): string =>
-  redrive ? `${digits(redrive.behindSequence)}+${digits(redrive.turn)}+${digits(sequence)}` : digits(sequence)
+const keyOf = (step: Step): string => {
+  const { redrive } = step.docket
+  const behind = redrive ? `${digits(redrive.behindSequence)}+${digits(redrive.turn)}+` : ''
+  return lineOf(step) + behind + digits(step.sequence)
+}
 
 export const fifoOrderHolds = law({
   name: 'fifo-order-holds',
   statement:
-    'A FIFO subscriber tries an event only once all earlier events of its group have ended, and a redriven event goes to the back.',
+    'A FIFO subscriber tries an event only once all earlier events of its group have ended or are in the same call, and a redriven event goes to the back.',
   watch({ notes }) {
     const linesOf = ({ subscriber }: Career) => notes.paged<string, InLine>(`lines/${subscriber.id}`)
-    const firstIn = (career: Career, line: string) => linesOf(career).scan({ ...startingWith(line), limit: 1 })[0]
+    /** The last of each group in a call. Its successes are recorded before its failures, so it is judged after both. */
+    const batched = new Map<string, { tried: Tried; record: Place }>()
+    let isAppendOver = true
 
-    const leave = (step: Step, finishedMs?: number): undefined => {
-      const { career, docket } = step
-      if (docket.group === undefined) return
-      const line = lineOf(docket.group)
-      linesOf(career).delete(line + placeOf(step))
-      const next = finishedMs === undefined ? undefined : firstIn(career, line)
-      if (next) linesOf(career).set(next[0], { ...next[1], freeMs: finishedMs })
+    const overtaking = (tried: Tried, isInCall: (ahead: InLine) => boolean, limit: number): string | undefined => {
+      const ahead = linesOf(tried.career).scan({ from: lineOf(tried), below: keyOf(tried), limit })
+      const [, passed] = ahead.find(([, each]) => !isInCall(each)) ?? []
+      return passed && `tries ${theEvent(tried.sequence)} ahead of ${theEvent(passed.sequence)}, of the same group`
+    }
+
+    const judgeBatched = (): Breach | undefined => {
+      for (const { tried, record } of batched.values()) {
+        const problem = overtaking(tried, ({ triedMs }) => triedMs === tried.attempt.startedMs, Infinity)
+        if (problem) return breachIn(record, problem)
+      }
+      return void batched.clear()
+    }
+
+    const leave = (step: Step, after: InLine['after']): undefined => {
+      if (step.docket.group === undefined) return
+      const lines = linesOf(step.career)
+      lines.delete(keyOf(step))
+      const [next] = after ? lines.scan({ ...startingWith(lineOf(step)), from: keyOf(step), limit: 1 }) : []
+      if (next) lines.set(next[0], { ...next[1], after })
     }
 
     return {
+      record({ endsAppend }) {
+        const breach = isAppendOver ? judgeBatched() : undefined
+        isAppendOver = endsAppend
+        return breach
+      },
       opened(step) {
-        const { career, sequence, docket } = step
-        if (docket.group !== undefined) linesOf(career).set(lineOf(docket.group) + placeOf(step), { sequence })
+        if (step.docket.group !== undefined) linesOf(step.career).set(keyOf(step), { sequence: step.sequence })
         return undefined
       },
-      tried(tried) {
-        const { career, sequence, docket, attempt, event } = tried
+      tried(tried, record) {
+        const { career, sequence, docket, attempt, event, term } = tried
         if (docket.group === undefined) return undefined
         if (career.isMatchingHistory && sequence >= career.liveFromSequence)
           return `tries ${theEvent(sequence)} before the history that goes ahead of it has been matched`
-        const [, first] = firstIn(career, lineOf(docket.group)) ?? []
-        if (first && first.sequence !== sequence)
-          return `tries ${theEvent(sequence)} ahead of ${theEvent(first.sequence)}, which is before it in its group`
-        if (attempt.startedMs < (first?.freeMs ?? 0))
+        const { startedMs, durationMs } = attempt
+        const mayShareCall = (term?.subscriber.batching.MaxBatchSize ?? 1) > 1
+        if (mayShareCall) batched.set(`${career.subscriber.id} ${docket.group} ${startedMs}`, { tried, record })
+        const problem = mayShareCall ? undefined : overtaking(tried, () => false, 1)
+        if (problem) return problem
+        const { after } = linesOf(career).get(keyOf(tried)) ?? {}
+        if (after && startedMs < after.finishedMs && !(mayShareCall && startedMs === after.startedMs))
           return `tries ${theEvent(sequence)} while the one before it in its group was still being sent`
-        return event.type === 'DeliveryAttemptsSucceeded'
-          ? leave(tried, attempt.startedMs + attempt.durationMs)
-          : undefined
+        if (event.type === 'DeliveryAttemptsSucceeded')
+          return leave(tried, { startedMs, finishedMs: startedMs + durationMs })
+        return void linesOf(career).set(keyOf(tried), { sequence, triedMs: startedMs })
       },
-      ended: (ended) => leave(ended, ended.docket.failure?.finishedMs),
+      ended: (ended) => leave(ended, ended.docket.failure),
+      finish: judgeBatched,
     }
   },
 })

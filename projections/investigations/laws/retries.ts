@@ -54,9 +54,10 @@ export const ageWithinLimit = law({
     /** Which bus events have been in a backlog, and when the last wait behind one, or behind a group, ended. */
     const queues = new Map<Career, { backlogBeforeSequence: number; movedMs: number }>()
     const queueOf = (career: Career) => {
-      const { backlogBeforeSequence = 0, backlogTriedMs: movedMs = 0 } = career.carried ?? {}
       let queue = queues.get(career)
-      if (!queue) queues.set(career, (queue = { backlogBeforeSequence, movedMs }))
+      if (queue) return queue
+      const { backlogBeforeSequence = 0, backlogTriedMs: movedMs = 0 } = career.carried ?? {}
+      queues.set(career, (queue = { backlogBeforeSequence, movedMs }))
       return queue
     }
     const holdUp = (career: Career, beforeSequence: number): void => {
@@ -68,11 +69,11 @@ export const ageWithinLimit = law({
       if (docket.failure) birthsOf(career).delete(sequence)
     }
 
-    const ageAtFirst = ({ career, sequence, docket, attempt: { startedMs } }: Tried): number => {
+    const ageAtFirst = ({ career, sequence, docket, term, attempt: { startedMs } }: Tried): number => {
       const queue = queueOf(career)
       if (sequence < queue.backlogBeforeSequence) queue.movedMs = Math.max(queue.movedMs, startedMs)
-      // A cut may have dropped the end that its group was waiting for.
-      if (career.carried && docket.group !== undefined) return 0
+      // It may have joined the batch of those it waited behind, or a cut may have dropped their ends.
+      if (docket.group !== undefined && (career.carried || term?.subscriber.batching.MaxBatchSize !== 1)) return 0
       const sinceMs = Math.max(docket.ingestedMs, queue.movedMs)
       return sinceMs < startedMs ? chronicle.witnessedMs(sinceMs, startedMs) : 0
     }
@@ -90,6 +91,9 @@ export const ageWithinLimit = law({
         const { career, sequence, docket, attempt, term, event } = tried
         const hasFailed = event.type === 'DeliveryAttemptsFailed'
         if (!docket.failure) {
+          // Nearly every attempt: a first that succeeds, and that nothing waited behind.
+          if (!hasFailed && docket.group === undefined && sequence >= queueOf(career).backlogBeforeSequence)
+            return undefined
           const ageMs = ageAtFirst(tried)
           if (hasFailed && term) birthsOf(career).set(sequence, chronicle.ranMs(term, attempt.startedMs) - ageMs)
         } else if (term) {

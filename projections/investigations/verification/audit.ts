@@ -83,9 +83,9 @@ export class Audit {
     for (const [law, watcher] of this.#watchers) {
       const hook = watcher[kind] as Hook<unknown> | undefined
       if (!hook) continue
-      for (const each of all) {
-        let objection = hook(each, recorded)
-        if (objection instanceof Promise) objection = await objection
+      for (let index = 0; index < all.length; index++) {
+        const answer = hook(all[index], recorded)
+        const objection = answer && (await answer)
         if (objection) return faultIn(recorded, law, objection)
       }
     }
