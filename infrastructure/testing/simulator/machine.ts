@@ -71,13 +71,12 @@ export class Machine {
     if (!this.#process || leap?.recordedToMs === toMs) return true
     if (!leap || leap.isRecording) return false
     leap.isRecording = true
-    void leap
-      .record(clock.nowMs(), toMs)
-      .then(
+    const record = () =>
+      leap.record(clock.nowMs(), toMs).then(
         () => (leap.recordedToMs = toMs),
         () => waitUntil(clock, clock.nowMs() + SECOND),
       )
-      .then(() => (leap.isRecording = false))
+    clock.at(clock.nowMs(), () => void record().then(() => (leap.isRecording = false)))
     return false
   }
 
