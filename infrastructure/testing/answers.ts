@@ -1,11 +1,25 @@
 // What a test can have a target do, and what it sees of the requests that the target got.
 
+import type { TargetParameters } from '../../domain/subscriber/parameter-blocks.js'
+
+export interface Entry {
+  readonly eventId: string
+  readonly body: string
+  /** The target's block, such as `{ SqsParameters: … }`, with its expressions resolved. */
+  readonly parameters: TargetParameters
+}
+
 /** A request as its target saw it, secrets included. */
 export interface TargetRequest {
   /** Empty in a request for an OAuth token, like `targetArn` and `eventIds`. */
   readonly subscriberArn: string
   readonly targetArn: string
   readonly eventIds: readonly string[]
+  /** Set for a message to an on-failure queue, which is then `targetArn`. */
+  readonly isDeadLetter?: true
+  /** For any target but an API destination: each event's part of the call, in the order of `eventIds`. */
+  readonly entries?: readonly Entry[]
+  /** Empty for any target but an API destination, like `url`. */
   readonly method: string
   readonly url: string
   /** By lower-case name. */
@@ -17,11 +31,13 @@ export interface TargetRequest {
   readonly at: number
 }
 
-export type Outcome = 'pending' | 'succeeded' | 'failed' | 'timed-out' | 'unreachable'
+export type Outcome = 'pending' | 'succeeded' | 'failed' | 'partly-failed' | 'timed-out' | 'unreachable'
 
 export interface Attempt extends TargetRequest {
   readonly outcome: Outcome
   readonly status?: number
+  /** The entries that were refused in an answer that was otherwise a success. */
+  readonly failedEventIds?: readonly string[]
   /** The answer's `Retry-After` header. */
   readonly retryAfter?: string
 }
@@ -36,6 +52,8 @@ export interface Reply {
   readonly retryAfter?: number | string
   /** How much of the bus's time the target takes. Past the deadline, the attempt times out. */
   readonly afterMs?: number
+  /** The places in a batch, from 0, of the entries to refuse. An API destination's one entry is refused with a 500. */
+  readonly failEntries?: readonly number[]
 }
 
 /** A number is a status. `hang` never answers, and `unreachable` refuses the connection. */
@@ -47,15 +65,16 @@ export type Answer = FixedAnswer | ((request: TargetRequest) => FixedAnswer | vo
 /** `times(2, 503), 200` is "503 twice, then 200". */
 export const times = (count: number, answer: Answer): Answer[] => Array<Answer>(count).fill(answer)
 
-const REPLY_MEMBERS = ['status', 'headers', 'body', 'retryAfter', 'afterMs']
+const REPLY_MEMBERS = ['status', 'headers', 'body', 'retryAfter', 'afterMs', 'failEntries']
 
 const problemOf = (answer: FixedAnswer): string | undefined => {
   if (answer === 'hang' || answer === 'unreachable') return undefined
   if (typeof answer === 'number') return problemOf({ status: answer })
   if (typeof answer !== 'object' || answer === null) return "give a status, 'hang', 'unreachable' or a reply"
-  const { status = 200, afterMs = 0 } = answer
+  const { status = 200, afterMs = 0, failEntries = [] } = answer
   if (Object.keys(answer).some((member) => !REPLY_MEMBERS.includes(member)))
     return `a reply has only ${REPLY_MEMBERS.join(', ')}`
+  if (!Array.isArray(failEntries) || !failEntries.every(Number.isInteger)) return 'failEntries is a list of places'
   if (!Number.isInteger(status) || status < 200 || status > 599) return 'a status is from 200 to 599'
   return Number.isInteger(afterMs) && afterMs >= 0 ? undefined : 'afterMs is a whole number, at least 0'
 }

@@ -1,6 +1,10 @@
 import { DEADLINE_MS, isSuccess, type HttpOutcome, type HttpResponse } from '../../domain/api-destination/http.js'
+import type { Invocation } from '../../domain/target/invocation.js'
 import { waitUntil, type Clock } from '../runtime/clock.js'
+import type { Settings } from '../runtime/settings.js'
+import type { ForwardListener } from '../targets/forwarder.js'
 import type { Errand, HttpTransport } from '../targets/http-transport.js'
+import type { RouteFunction } from '../targets/settings.js'
 import type { Attempt, FixedAnswer, Reply, TargetRequest } from './answers.js'
 import type { Scripts } from './scripts.js'
 
@@ -21,6 +25,12 @@ const responseOf = ({ status = 200, headers = {}, body = NO_BYTES, retryAfter }:
     ? (body as Uint8Array)
     : Buffer.from(typeof body === 'string' ? body : JSON.stringify(body)),
 })
+
+const conclude = (attempt: Noted, failedEventIds: readonly string[]): void => {
+  if (failedEventIds.length === 0) return void (attempt.outcome = 'succeeded')
+  attempt.failedEventIds = failedEventIds
+  attempt.outcome = failedEventIds.length < attempt.eventIds.length ? 'partly-failed' : 'failed'
+}
 
 /** Stands in for every target: it notes each request, and answers as the scripts say, in the clock's time. */
 export class CapturedTargets {
@@ -48,7 +58,50 @@ export class CapturedTargets {
     close: () => Promise.resolve(),
   }
 
-  #note(errand: Errand | undefined, sent: Pick<TargetRequest, 'method' | 'url' | 'headers' | 'bytes'>): Noted {
+  /** The same settings, but every target that they would reach over a network is captured instead. */
+  capturing(settings: Settings): Settings {
+    const patterns = [...Object.keys(settings.routes), '*']
+    const routes = Object.fromEntries(patterns.map((pattern) => [pattern, this.#route]))
+    return { ...settings, routes, endpoints: {}, useAws: false }
+  }
+
+  /** A hop to another bus of the ledger really happens, so it is only noted. */
+  readonly onForward: ForwardListener = (invocation, { error, failed = [] }) => {
+    const attempt = this.#noteCall(invocation)
+    if (error) attempt.outcome = 'failed'
+    else
+      conclude(
+        attempt,
+        failed.map(({ eventId }) => eventId),
+      )
+  }
+
+  readonly #route: RouteFunction = async (invocation) => {
+    const attempt = this.#noteCall(invocation)
+    const reply = await this.#play(attempt, (await this.scripts.answer(attempt)) ?? 200, invocation.timeoutMs)
+    // The caller's own deadline has just passed if this timed out.
+    if (!reply) return { error: { code: 'INVOCATION_DEPENDENCY_INTERNAL', message: 'The target could not be reached' } }
+    const { status, body } = responseOf(reply)
+    const failed = attempt.failedEventIds?.map((eventId) => ({ eventId }))
+    return { status, response: Buffer.from(body).toString(), failed }
+  }
+
+  #noteCall({ entries, isDeadLetter, headers, body: bytes, ...errand }: Invocation): Noted {
+    return this.#note(errand, {
+      method: '',
+      url: '',
+      headers: lowerCased(headers),
+      bytes,
+      entries: entries.map(({ eventId, payload, parameters }) => ({
+        eventId,
+        body: Buffer.from(payload).toString(),
+        parameters,
+      })),
+      ...(isDeadLetter && { isDeadLetter }),
+    })
+  }
+
+  #note(errand: Errand | undefined, sent: Omit<TargetRequest, keyof Errand | 'body' | 'at'>): Noted {
     const { subscriberArn, targetArn, eventIds } = errand ?? NO_ERRAND
     // A copy, because the bytes may be the ledger's own.
     const bytes = Buffer.from(sent.bytes)
@@ -62,11 +115,14 @@ export class CapturedTargets {
   async #play(attempt: Noted, answer: FixedAnswer, deadlineMs: number): Promise<Reply | undefined> {
     if (answer === 'unreachable') return void (attempt.outcome = 'unreachable')
     const reply = answer === 'hang' ? { afterMs: Infinity } : typeof answer === 'number' ? { status: answer } : answer
-    const { status = 200, afterMs = 0 } = reply
+    const { afterMs = 0, failEntries = [] }: Reply = reply
+    const failedEventIds = attempt.eventIds.filter((_, place) => failEntries.includes(place))
+    const { status = failedEventIds.length > 0 && !attempt.entries ? 500 : 200 }: Reply = reply
     if (afterMs > 0) await waitUntil(this.clock, attempt.at + Math.min(afterMs, deadlineMs))
     if (afterMs >= deadlineMs) return void (attempt.outcome = 'timed-out')
     attempt.status = status
-    attempt.outcome = isSuccess(status) ? 'succeeded' : 'failed'
-    return reply
+    if (isSuccess(status)) conclude(attempt, failedEventIds)
+    else attempt.outcome = 'failed'
+    return { ...reply, status }
   }
 }

@@ -26,7 +26,7 @@ export class Rig {
   constructor(
     readonly clock: VirtualClock,
     seed: number,
-    private readonly settings: Settings,
+    public settings: Settings,
     given: Partial<Ports> = {},
   ) {
     this.scripts = new Scripts(clock, (error) => this.#failures.push(error))
@@ -39,6 +39,7 @@ export class Rig {
       evaluator: createRepeatableEvaluator(clock),
       chance: createSeededChance(seed, 'runtime'),
       log: logInto(this.logged),
+      onForward: this.targets.onForward,
       mayResume: this.serviceFaults.mayResume,
       clock,
       ...given,

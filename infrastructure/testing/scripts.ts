@@ -34,12 +34,14 @@ export class Scripts {
 
   /** From the narrowest script that covers the request. Its last answer repeats. */
   answer(request: TargetRequest): FixedAnswer | undefined | Promise<FixedAnswer | undefined> {
-    const { subscriberArn, targetArn, url } = request
+    const { subscriberArn, targetArn, url, isDeadLetter } = request
+    // An outage of a subscriber's target should not also take away the queue that hears of it.
+    const isDelivery = targetArn !== '' && !isDeadLetter
     const script =
-      this.#byAddress.get(subscriberArn) ??
+      (isDelivery ? this.#byAddress.get(subscriberArn) : undefined) ??
       this.#byAddress.get(targetArn) ??
       this.#byAddress.get(url.split('?', 1)[0] ?? url) ??
-      (targetArn ? this.#byAddress.get(EVERY_TARGET) : undefined)
+      (isDelivery ? this.#byAddress.get(EVERY_TARGET) : undefined)
     const answer = script?.answers[Math.min(script.used++, script.answers.length - 1)]
     if (typeof answer !== 'function') return answer
     try {

@@ -67,6 +67,8 @@ const checkOptions = ({ seed = 1, startAt = START_MS, ...chosen }: TestBusOption
   const given = checkSettings(chosen)
   if (E.isLeft(given)) throw new OperatorError(`${given.left.join('. ')}.`)
   if (!Number.isSafeInteger(seed)) throw new OperatorError('seed must be a whole number.')
+  if (Object.values(given.right.routes ?? {}).some((route) => typeof route === 'function'))
+    throw new OperatorError('A test bus captures every route. Give the function to bus.script instead.')
   const startMs = new Date(startAt).getTime()
   if (!(startMs > 0)) throw new OperatorError('startAt must be a date after 1970.')
   return { seed, startMs, settings: { ...DEFAULT_SETTINGS, ...given.right } }
@@ -78,6 +80,7 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   const authenticate = createAuthenticator(settings)
   const clock = createVirtualClock(undefined, startMs)
   const rig = new Rig(clock, seed, settings)
+  rig.settings = rig.targets.capturing(settings)
   await rig.start()
 
   const requestIds = createSeededChance(seed, 'requests')

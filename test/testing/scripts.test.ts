@@ -119,3 +119,40 @@ test('an OAuth endpoint gives tokens until its own URL is scripted', async () =>
   expect(bus.tokenRequests.map(({ status }) => status)).toEqual([200, 200, 400])
   expect(await classic.describeConnection({ Name: 'partner' })).toMatchObject({ ConnectionState: 'DEAUTHORIZED' })
 })
+
+const QUEUE = 'arn:aws:sqs:us-east-1:000000000000:orders'
+const DEAD_LETTERS = 'arn:aws:sqs:us-east-1:000000000000:dead-letters'
+
+test('a batch can lose its second entry, which alone is tried again', async () => {
+  const { bus, subscribe, publish } = await openShop()
+  await subscribe({ TargetArn: QUEUE })
+  bus.script(QUEUE, { failEntries: [1] }, 'hang', 'unreachable', 200)
+  const ids = await publish(1, 2, 3)
+  await bus.clock.advance(HOUR)
+  expect(bus.attempts).toMatchObject([
+    { eventIds: ids, entries: [{ body: '1' }, { body: '2' }, { body: '3' }], outcome: 'partly-failed' },
+    ...['timed-out', 'unreachable', 'succeeded'].map((outcome) => ({ eventIds: [ids[1]], body: '2', outcome })),
+  ])
+})
+
+test("a dead letter is captured, and only its queue's script answers it", async () => {
+  const { bus, subscribe, publish, outcomes } = await openShop()
+  await subscribe({ OnFailureConfiguration: { Arn: DEAD_LETTERS } })
+  bus.script('*', 400)
+  await publish(1)
+  bus.script(DEAD_LETTERS, 503, 200)
+  await bus.clock.advance(SECOND)
+  const [id] = await publish(2)
+  await bus.clock.advance(HOUR)
+  expect(outcomes()).toEqual([400, 200, 400, 503, 200])
+  expect(bus.attempts.at(-1)).toMatchObject({ targetArn: DEAD_LETTERS, isDeadLetter: true, eventIds: [id] })
+})
+
+test("a hop to another bus is made and noted, and a server's routes reach no network", async () => {
+  const { bus, v2, subscribe, publish } = await openShop({ routes: { 'arn:aws:sqs:*': 'http://127.0.0.1:1/' } })
+  const { EventBusArn } = await v2.createEventBus({ Name: 'audit' })
+  await subscribe({ TargetArn: EventBusArn })
+  await subscribe({ EventBusArn, TargetArn: QUEUE })
+  await publish({ total: 7 })
+  expect(bus.attempts).toMatchObject([EventBusArn, QUEUE].map((targetArn) => ({ targetArn, outcome: 'succeeded' })))
+})

@@ -42,11 +42,11 @@ export const checkAgainstTheWorld = async (
   const { published, ended, attempts } = digest(records)
   const unrecorded = new Map<string, number>()
   const accepted = new Set<string>()
-  for (const { subscriberArn, eventIds, outcome } of world.targets.attempts)
-    for (const eventId of eventIds) {
+  for (const { subscriberArn, eventIds, outcome, failedEventIds, isDeadLetter } of world.targets.attempts)
+    for (const eventId of isDeadLetter ? [] : eventIds) {
       const key = keyOf(parseResourceArn(subscriberArn).id, eventId)
       unrecorded.set(key, (unrecorded.get(key) ?? 0) + 1)
-      if (outcome === 'succeeded') accepted.add(key)
+      if (outcome === 'succeeded' || failedEventIds?.includes(eventId) === false) accepted.add(key)
     }
 
   for (const { eventId, owedTo } of acknowledged) {

@@ -21,6 +21,7 @@ export const CALLER = {
 
 /** Calls one node's service. Each call resolves with nothing unless it was acknowledged. */
 export const clientOf = (world: World, machine: Machine) => {
+  const callerNow = () => ({ ...CALLER, requestId: world.chance.uuid() })
   const ask = async <A>(work: (runtime: Runtime) => Promise<A>): Promise<A | undefined> => {
     const { serving } = machine
     try {
@@ -35,7 +36,7 @@ export const clientOf = (world: World, machine: Machine) => {
   const call =
     (api: Api) =>
     async <Answer = object>(operation: string, input: object): Promise<Answer | undefined> => {
-      const result = await ask(({ service }): Promise<Refusable<object>> => service(api, operation, input, CALLER))
+      const result = await ask(({ service }): Promise<Refusable<object>> => service(api, operation, input, callerNow()))
       if (result && E.isLeft(result) && isMalformed(result.left))
         world.violate('takes-valid-requests', `${operation}: ${result.left.message}`)
       return result && E.isRight(result) ? (result.right as Answer) : undefined
@@ -45,7 +46,7 @@ export const clientOf = (world: World, machine: Machine) => {
     v2: call('v2'),
     classic: call('classic'),
     redrive: (subscriber: string) =>
-      ask(async ({ sourcesFor }) => redrive.ask(await unhurried(sourcesFor(CALLER)), { subscriber })),
+      ask(async ({ sourcesFor }) => redrive.ask(await unhurried(sourcesFor(callerNow())), { subscriber })),
   }
 }
 

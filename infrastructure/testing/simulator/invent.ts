@@ -8,6 +8,8 @@ const ANSWERS: readonly FixedAnswer[] = [
   ...[200, 200, 200, 503, 503, 503, 400, 401],
   'hang',
   'unreachable',
+  { failEntries: [1] },
+  { failEntries: [0, 2], afterMs: SECOND },
   { afterMs: 30 },
   { afterMs: 3 * SECOND },
   { status: 500, afterMs: 2 * SECOND },
@@ -33,7 +35,7 @@ const repertoire = (dice: Dice, { nodes, leaseMs }: Stage) => {
   let subscribers = 0
   const who = () => NAMES[below(Math.min(subscribers, NAMES.length))] ?? ''
   const bus = () => (oneIn(isShared ? 2 : 8) ? 'audit' : 'orders')
-  const target = () => pick('hook', 'hook', 'narrow')
+  const target = () => pick('hook', 'hook', 'narrow', 'queue', 'queue')
   const only = () => pick(undefined, undefined, 'order', 'refund')
   const policy = () => ({ retries: pick(0, 1, 3, 3, 8), ageSeconds: pick(60, 60, 300, 86_400) })
   const call = (make: () => Request) => (): Step => ({ ...make(), node: below(nodes), races: oneIn(3) })
@@ -49,7 +51,8 @@ const repertoire = (dice: Dice, { nodes, leaseMs }: Stage) => {
     do: 'subscribe',
     who: NAMES[subscribers++ % NAMES.length] ?? '',
     bus: bus(),
-    target: target(),
+    target: oneIn(8) ? 'audit' : target(),
+    gathers: oneIn(3),
     policy: policy(),
     only: only(),
     fifo: oneIn(2),
@@ -98,7 +101,7 @@ const repertoire = (dice: Dice, { nodes, leaseMs }: Stage) => {
     ),
     answer: weighted(5, () => ({
       do: 'answer',
-      target: oneIn(8) ? 'token' : target(),
+      target: oneIn(4) ? pick('token', 'dead-letters', 'dead-letters') : target(),
       answers: several(3, () => pick(...ANSWERS)),
     })),
     wait: weighted(7, () => ({ do: 'wait', ms: span(0, 20, SECOND, SECOND, 6 * SECOND, MINUTE, 10 * MINUTE) })),

@@ -5,7 +5,8 @@ import type { Draft, Kind, Policy, Subscribe } from './story.js'
 export const TOKEN_URL = 'https://id.test/token'
 
 const RoleArn = `arn:aws:iam::${LOCAL_ACCOUNT}:role/deliver`
-const DEAD_LETTER_QUEUE = `arn:aws:sqs:us-east-1:${LOCAL_ACCOUNT}:dead-letters`
+export const QUEUE = `arn:aws:sqs:us-east-1:${LOCAL_ACCOUNT}:queue`
+export const DEAD_LETTER_QUEUE = `arn:aws:sqs:us-east-1:${LOCAL_ACCOUNT}:dead-letters`
 
 export const credentials = (oauth: boolean, secret: string) =>
   oauth
@@ -41,6 +42,8 @@ export const retryPolicy = ({ retries, ageSeconds }: Policy) => ({
   MaxEventAgeInSeconds: ageSeconds,
 })
 
+export const takesBatches = ({ target }: Subscribe): boolean => target === 'queue' || target === 'audit'
+
 export const subscription = (step: Subscribe, EventBusArn: string, TargetArn: string) => ({
   Name: step.who,
   EventBusArn,
@@ -50,6 +53,7 @@ export const subscription = (step: Subscribe, EventBusArn: string, TargetArn: st
   RetryPolicy: retryPolicy(step.policy),
   ...(step.only && { FilterConfiguration: filterFor(step.only) }),
   ...(step.transforms && { Transformer: transformer(0) }),
+  ...(step.gathers && takesBatches(step) && { BatchConfiguration: { MaxBatchSize: 3, MaxBatchWindowInSeconds: 10 } }),
   ...(step.deadLetters && { OnFailureConfiguration: { Arn: DEAD_LETTER_QUEUE } }),
   ...(step.replays && { StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration: { PointType: 'HORIZON' } }),
 })

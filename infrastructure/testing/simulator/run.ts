@@ -6,8 +6,7 @@ import { checkAgainstTheWorld } from './checks.js'
 import { CALLER, clientOf, type Client } from './client.js'
 import { isDrained } from './drained.js'
 import { Machine } from './machine.js'
-import { TOKEN_URL } from './requests.js'
-import { situationsIn, type Situation } from './situations.js'
+import { situationsIn, situationsOf, type Situation } from './situations.js'
 import { DAY, HOUR, SECOND, type Step, type Story } from './story.js'
 import { User } from './user.js'
 import { World, type Plant, type Violation } from './world.js'
@@ -68,9 +67,7 @@ class Run {
         world.wasDisturbed = true
         return void (world.storeAwayUntilMs = Math.max(world.storeAwayUntilMs, clock.nowMs() + step.ms))
       case 'answer':
-        return void world.answers.set(step.target === 'token' ? TOKEN_URL : (this.#user.arns.get(step.target) ?? ''), [
-          ...step.answers,
-        ])
+        return void world.answers.set(this.#user.arns.get(step.target) ?? '', [...step.answers])
       case 'restart':
         return this.#machines[step.node % stage.nodes]?.restart(step.downMs)
       case 'crash':
@@ -131,11 +128,13 @@ class Run {
     const world = this.#world
     const records = world.witnessed.map(fromRecord)
     for (const situation of situationsIn(records)) world.reached.add(situation)
+    for (const attempt of world.targets.attempts)
+      for (const situation of situationsOf(attempt)) world.reached.add(situation)
     const violation = await checkAgainstTheWorld(world, this.#user.acknowledged, records)
     if (violation) return violation
     const { firstBad } = await checkLaws(
       { ...sourcesFor(CALLER), ledger: world.ledger },
-      { received: world.targets.attempts, drained: true },
+      { received: world.targets.attempts.filter(({ isDeadLetter }) => !isDeadLetter), drained: true },
     )
     return firstBad && { check: firstBad.law, message: firstBad.cause }
   }

@@ -1,6 +1,7 @@
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { categoryOf, idOf } from '../../../domain/streams.js'
+import type { Attempt } from '../answers.js'
 
 /** What stories are meant to bring about. If one never happens, the checks say nothing of it. */
 export const SITUATIONS = [
@@ -14,6 +15,10 @@ export const SITUATIONS = [
   'retries exhausted',
   'age exhausted',
   'dead-lettered',
+  'dead letter written',
+  'dead letter refused',
+  'batch partly failed',
+  'hop to another bus',
   'expiry while stopped',
   'skipped at LATEST',
   'abandoned',
@@ -40,6 +45,12 @@ export const SITUATIONS = [
 export type Situation = (typeof SITUATIONS)[number]
 
 type Shown = Situation | false | undefined
+
+export const situationsOf = ({ isDeadLetter, targetArn, outcome }: Attempt): Situation[] => {
+  if (isDeadLetter) return [outcome === 'succeeded' ? 'dead letter written' : 'dead letter refused']
+  if (outcome === 'partly-failed') return ['batch partly failed']
+  return outcome === 'succeeded' && targetArn.includes(':event-busv2/') ? ['hop to another bus'] : []
+}
 
 /** Those that can be read from the records. The rest are noted where they are caused. */
 export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situation[] => {

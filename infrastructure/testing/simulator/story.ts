@@ -7,8 +7,8 @@ export const HOUR = 60 * MINUTE
 export const DAY = 24 * HOUR
 
 export type BusName = 'orders' | 'audit'
-/** `hook` takes any rate, and `narrow` one request a second. */
-export type TargetName = 'hook' | 'narrow'
+/** Two API destinations, of which `narrow` takes one request a second; a queue that takes batches; the second bus. */
+export type TargetName = 'hook' | 'narrow' | 'queue' | 'audit'
 export type Kind = 'order' | 'refund'
 
 export interface Stage {
@@ -44,6 +44,8 @@ export interface Subscribe {
   readonly stopped?: boolean
   readonly transforms?: boolean
   readonly deadLetters?: boolean
+  /** Gives a queue's or a bus's batches ten seconds to fill. */
+  readonly gathers?: boolean
 }
 
 export type Change =
@@ -74,7 +76,11 @@ export type Circumstance =
   | { readonly do: 'wait' | 'leap' | 'store-away'; readonly ms: number }
   | { readonly do: 'restart'; readonly node: number; readonly downMs: number }
   /** The answers are given in turn, round and round. */
-  | { readonly do: 'answer'; readonly target: TargetName | 'token'; readonly answers: readonly FixedAnswer[] }
+  | {
+      readonly do: 'answer'
+      readonly target: TargetName | 'token' | 'dead-letters'
+      readonly answers: readonly FixedAnswer[]
+    }
 
 export type Step = Call | Trap | Circumstance
 

@@ -1,4 +1,5 @@
 import type { FixedAnswer } from '../answers.js'
+import { takesBatches } from './requests.js'
 import {
   DAY,
   HOUR,
@@ -35,7 +36,8 @@ const event = ({ kind, group, deduplicationId }: Draft): string =>
 
 const answer = (given: FixedAnswer): string => {
   if (typeof given !== 'object') return String(given)
-  const { status = 200, retryAfter, afterMs } = given
+  const { status = 200, retryAfter, afterMs, failEntries } = given
+  if (failEntries) return `a refusal of entries ${failEntries.join(' and ')}${afterMs ? ` after ${span(afterMs)}` : ''}`
   return `${status}${retryAfter ? ` with Retry-After: ${retryAfter}` : ''}${afterMs ? ` after ${span(afterMs)}` : ''}`
 }
 
@@ -45,6 +47,7 @@ const sentence = (step: Step): string => {
       return listed(
         `Subscribe ${step.who} on ${step.bus} to ${step.target}: ${wanted(step.only)}`,
         allowed(step.policy),
+        step.gathers && takesBatches(step) && 'in batches that wait',
         step.fifo && 'FIFO',
         step.replays && 'from the horizon',
         step.stopped && 'stopped',

@@ -26,7 +26,11 @@ const KINDS: readonly Kind[] = ['order', 'refund']
 
 /** Makes a story's calls, and knows only what it asked for and was told. */
 export class User {
-  readonly arns = new Map<BusName | TargetName, string>()
+  readonly arns = new Map<BusName | TargetName | 'token' | 'dead-letters', string>([
+    ['queue', requests.QUEUE],
+    ['dead-letters', requests.DEAD_LETTER_QUEUE],
+    ['token', requests.TOKEN_URL],
+  ])
   readonly acknowledged: Acknowledged[] = []
   readonly #subscriptions = new Map<string, Subscription>()
   #serial = 0
@@ -89,6 +93,7 @@ export class User {
 
   async #subscribe({ v2 }: Client, step: Subscribe): Promise<void> {
     const { who: name, bus, target, only } = step
+    if (target === bus) return
     const request = requests.subscription(step, this.arns.get(bus) ?? '', this.arns.get(target) ?? '')
     const arn = (await v2<{ SubscriberArn: string }>('CreateSubscriber', request))?.SubscriberArn
     if (arn) this.#subscriptions.set(name, { name, arn, bus, surelyTakes: only ? [only] : KINDS })

@@ -50,7 +50,11 @@ export class World {
     readonly plant: Plant,
   ) {
     this.stage = stage
-    this.settings = { ...DEFAULT_SETTINGS, leaseMs: stage.leaseMs, propagationDelayMs: stage.propagationDelayMs }
+    this.settings = this.targets.capturing({
+      ...DEFAULT_SETTINGS,
+      leaseMs: stage.leaseMs,
+      propagationDelayMs: stage.propagationDelayMs,
+    })
     this.chance = createSeededChance(seed, 'runtime')
     this.dice = createDice(seed, 'world')
     const store = createMemoryLedger()
