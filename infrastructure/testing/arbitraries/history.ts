@@ -171,6 +171,37 @@ const STEPS = [
   step('delete', 1, all({ subscriber })),
 ]
 
+const updating = (request: object) => ({ type: 'update', request })
+const publishing = { type: 'publish', events: [{ data: { kind: 'a', size: 's' } }] }
+
+/** Runs of steps on one subscriber that chance alone would seldom line up. */
+const EPISODES = [
+  [
+    { type: 'churn', changes: 24 },
+    { type: 'wait', spanMs: DAY_MS - 1 },
+    { type: 'churn', changes: 1 },
+    { type: 'wait', spanMs: 1 },
+    { type: 'churn', changes: 1 },
+  ],
+  [
+    updating({ State: 'STOPPED' }),
+    publishing,
+    updating({ FilterConfiguration: FILTERS[2], Transformer: wrapping('c') }),
+    publishing,
+    updating({ Transformer: wrapping('d') }),
+    updating({ State: 'RUNNING' }),
+  ],
+] as HistoryStep[][]
+
+/** Each step is kept unless its die is zero, so an episode too shrinks by losing steps. */
+const episode = fc
+  .tuple(fc.constantFrom(...EPISODES), subscriber, fc.array(fc.nat(19), { minLength: 6, maxLength: 6 }))
+  .map(([steps, which, dice]) =>
+    steps
+      .filter((_, at) => dice[at] !== 0)
+      .map((each) => (each.type === 'churn' || each.type === 'update' ? { ...each, subscriber: which } : each)),
+  )
+
 export interface HistoryOptions {
   readonly maxSteps?: number
   readonly without?: readonly HistoryStep['type'][]
@@ -180,7 +211,11 @@ export interface HistoryOptions {
 export const subscriberHistory = ({ maxSteps = 40, without = [] }: HistoryOptions = {}): fc.Arbitrary<
   HistoryStep[]
 > => {
-  const next = fc.oneof(...STEPS.filter(({ type }) => !without.includes(type)))
+  const isWanted = ({ type }: Pick<HistoryStep, 'type'>) => !without.includes(type)
+  const single = fc.oneof(...STEPS.filter(isWanted)).map((each) => [each])
+  const next = fc.oneof({ weight: 29, arbitrary: single }, { weight: 1, arbitrary: episode })
   const first = step('create', 1, all({ request: creation })).arbitrary
-  return fc.tuple(first, fc.array(next, { maxLength: maxSteps - 1, size: 'max' })).map(([one, rest]) => [one, ...rest])
+  return fc
+    .tuple(first, fc.array(next, { maxLength: maxSteps - 1, size: 'max' }))
+    .map(([one, rest]) => [one, ...rest.flat().filter(isWanted)].slice(0, maxSteps))
 }
