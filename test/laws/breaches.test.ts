@@ -9,6 +9,7 @@ import { forger, openStage, sourcesOf } from './forgery.js'
 const SUCCEEDED = 'DeliveryAttemptsSucceeded'
 const FAILED = 'DeliveryAttemptsFailed'
 const ENDED = 'DeliveriesEnded'
+const WRITES = 'DeadLetterWritesTried'
 const APPLIED = 'SubscriberRevisionApplied'
 const QUEUE = 'arn:aws:sqs:us-east-1:000000000000:failures'
 
@@ -67,6 +68,8 @@ const failing = (answers, members = {}, events = [{ n: 1 }]) =>
 const retried = failing([{ status: 429, retryAfter: 100 }, 200])
 const exhausted = failing([503], { RetryPolicy: { MaxRetryAttempts: 2 }, OnFailureConfiguration: { Arn: QUEUE } })
 const inOrder = failing([{ afterMs: 50 }], { Type: 'FIFO' }, [1, 2])
+
+const batched = failing([503, 200], { Type: 'FIFO', target: 'arn:aws:sqs:us-east-1:000000000000:depot' }, [1, 2, 3])
 
 const slowed = story({}, async (bus) => {
   await bus.classic.updateApiDestination({ Name: 'hook', InvocationRateLimitPerSecond: 2 })
@@ -139,6 +142,10 @@ const FALSE_LEDGERS = [
   ['retry-after-is-honoured', 'a retry comes early', retried, (f) => (attemptIn(f).startedMs -= 1)],
   ['retry-after-is-honoured', 'a final failure is retried', retried, (f) => delete f.event(FAILED).attempts[0].retryAtMs],
   ['rate-within-limit', 'a lowered rate is exceeded', slowed, (f) => (attemptIn(f, 2).startedMs -= 1)],
+  ['fifo-order-holds', 'a retry leaves the head of its batch behind', batched, (f) => f.event(SUCCEEDED).attempts.shift()],
+  ['batch-within-limit', 'a batch is too large', batched, (f) => (f.event('SubscriberCreated').batching.MaxBatchSize = 2)],
+  ['dead-letters-are-settled', 'a dead letter has no letter', exhausted, set(ENDED, { letters: [] })],
+  ['dead-letters-are-settled', 'a letter is settled twice', exhausted, (f) => f.add(WRITES, f.event(WRITES, -1))],
   ['ends-at-most-once', 'an event is delivered twice', delivered, (f) => f.add(SUCCEEDED, f.event(SUCCEEDED))],
   ['ends-at-most-once', 'a delivered event is redriven', delivered, (f) => f.add(SUCCEEDED, { type: 'DeliveriesRedriven', subscriberId: f.event(SUCCEEDED).subscriberId, revision: 0, matches: f.event('BusEventsMatched').matches })],
   ['ends-have-cause', 'retries are left over', exhausted, policy({ MaxRetryAttempts: 3 })],
@@ -153,6 +160,7 @@ const FALSE_LEDGERS = [
 // prettier-ignore
 const FALSE_WITNESSES = [
   ['everything-ends', 'a delivery is left open', retried, (f, _, received) => (f.remove(SUCCEEDED), received.pop())],
+  ['dead-letters-are-settled', 'a letter is left open', exhausted, (f) => (f.event(WRITES, -1).writes = [])],
   ['retry-after-is-honoured', 'the target asked for longer', retried, (_, __, [first]) => (first.retryAfter = '101')],
   ['retry-after-is-honoured', 'the target asked for no retry', retried, (_, __, [first]) => (first.retryAfter = '-1')],
   ['explain-agrees-with-targets', 'the target had nothing', delivered, (_, __, received) => received.pop()],

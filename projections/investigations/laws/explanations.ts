@@ -24,7 +24,7 @@ const isSame = ({ bodies }: Explanation, attempt: Attempt & { time: string }, re
 
 const disagreementOn = (explanation: Explanation, fate: Fate, received: readonly Received[]): string | undefined => {
   // A bus is no witness: what it had is in this ledger.
-  if (fate.targetArn.includes(':event-busv2/')) return undefined
+  if (targetTypeOf(fate.targetArn) === 'custom-bus') return undefined
   const left = [...received]
   for (const step of fate.timeline) {
     if (step.type !== 'attempt' || !step.request) continue

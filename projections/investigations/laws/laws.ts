@@ -1,8 +1,10 @@
+import { batchWithinLimit } from './batching.js'
 import { onlyAgedRecordsGo } from './cuts.js'
 import { endsAtMostOnce, endsHaveCause, everythingEnds } from './ends.js'
 import { explainAgreesWithTargets } from './explanations.js'
 import { fifoOrderHolds } from './fifo.js'
 import { law, type Breach } from './law.js'
+import { deadLettersAreSettled } from './letters.js'
 import { matchesFollowFilters } from './matches.js'
 import { onlyHolderRecords, takeoverFollowsRelease } from './nodes.js'
 import { causesComeFirst } from './order.js'
@@ -52,9 +54,11 @@ export const LAWS = [
   ageWithinLimit,
   retryAfterIsHonoured,
   rateWithinLimit,
+  batchWithinLimit,
   endsAtMostOnce,
   endsHaveCause,
   everythingEnds,
+  deadLettersAreSettled,
   explainAgreesWithTargets,
   onlyHolderRecords,
   takeoverFollowsRelease,
