@@ -3,7 +3,8 @@ import { expect, test } from 'vitest'
 import { CATALOGUE } from '../../domain/catalogue.js'
 import { checkLaw, checkLaws, LAW_NAMES } from '../../infrastructure/inspection/laws.js'
 import { startCluster } from '../cluster/cluster.js'
-import { dataFilter, HOUR, jsonata, MINUTE, numbers, ROLE, SECOND } from '../support/scene.js'
+import { QUEUE as DEPOT, refusing, startRouted } from '../delivery/routed.js'
+import { dataFilter, HOUR, jsonata, MINUTE, numbers, rawEntry, ROLE, SECOND } from '../support/scene.js'
 import { forger, openStage, sourcesOf } from './forgery.js'
 
 const SUCCEEDED = 'DeliveryAttemptsSucceeded'
@@ -69,7 +70,18 @@ const retried = failing([{ status: 429, retryAfter: 100 }, 200])
 const exhausted = failing([503], { RetryPolicy: { MaxRetryAttempts: 2 }, OnFailureConfiguration: { Arn: QUEUE } })
 const inOrder = failing([{ afterMs: 50 }], { Type: 'FIFO' }, [1, 2])
 
-const batched = failing([503, 200], { Type: 'FIFO', target: 'arn:aws:sqs:us-east-1:000000000000:depot' }, [1, 2, 3])
+/** The target refuses the middle of one batch. */
+const batched = async () => {
+  const scene = await startRouted()
+  await scene.to(DEPOT, { Type: 'FIFO' })
+  const entries = (...all) => all.map((n) => rawEntry(n, { EventGroupId: 'g' }))
+  scene.reply = refusing(2, 3)
+  await scene.publish(...entries(1, 2, 3, 4))
+  scene.reply = () => undefined
+  await scene.publish(...entries(5))
+  await scene.clock.advance(MINUTE)
+  return { records: await scene.recorded() }
+}
 
 const slowed = story({}, async (bus) => {
   await bus.classic.updateApiDestination({ Name: 'hook', InvocationRateLimitPerSecond: 2 })
@@ -142,7 +154,7 @@ const FALSE_LEDGERS = [
   ['retry-after-is-honoured', 'a retry comes early', retried, (f) => (attemptIn(f).startedMs -= 1)],
   ['retry-after-is-honoured', 'a final failure is retried', retried, (f) => delete f.event(FAILED).attempts[0].retryAtMs],
   ['rate-within-limit', 'a lowered rate is exceeded', slowed, (f) => (attemptIn(f, 2).startedMs -= 1)],
-  ['fifo-order-holds', 'a retry leaves the head of its batch behind', batched, (f) => f.event(SUCCEEDED).attempts.shift()],
+  ['fifo-order-holds', 'a retry leaves the head of its batch behind', batched, (f) => f.event(SUCCEEDED, 1).attempts.shift()],
   ['batch-within-limit', 'a batch is too large', batched, (f) => (f.event('SubscriberCreated').batching.MaxBatchSize = 2)],
   ['dead-letters-are-settled', 'a dead letter has no letter', exhausted, set(ENDED, { letters: [] })],
   ['dead-letters-are-settled', 'a letter is settled twice', exhausted, (f) => f.add(WRITES, f.event(WRITES, -1))],
