@@ -28,16 +28,21 @@ const orderOf = (n) => ({
 
 export const filterOf = (pattern) => ({ Filters: [{ Scope: 'DATA', Pattern: JSON.stringify(pattern) }] })
 
-export const openShop = async (folder) => {
-  const flags = ['serve', '--json', '--ledger', folder, '--port', '0', '--allow-local-targets', '--keep-alive']
+export const startNode = async (ledger) => {
+  const flags = ['serve', '--json', '--ledger', ledger, '--port', '0', '--allow-local-targets', '--keep-alive']
   const server = spawn(process.execPath, [MAIN, ...flags], { stdio: ['ignore', 'pipe', 'ignore'] })
-  const sink = fork(new URL('sink.js', import.meta.url))
-  process.on('exit', () => [server, sink].forEach((child) => child.kill()))
-  const [[ready], [url]] = await Promise.all([once(server.stdout, 'data'), once(sink, 'message')])
-  const { endpoint } = JSON.parse(ready)
-
+  process.on('exit', () => server.kill())
+  const { endpoint } = JSON.parse((await once(server.stdout, 'data'))[0])
   const config = { endpoint, region: 'us-east-1', credentials: { accessKeyId: 'bench', secretAccessKey: 'bench' } }
-  const [v2, classic] = [new EventBridgeV2(config), new EventBridge(config)]
+  const close = () => (server.kill(), once(server, 'exit'))
+  return { endpoint, pid: server.pid, v2: new EventBridgeV2(config), classic: new EventBridge(config), close }
+}
+
+export const openShop = async (ledger) => {
+  const sink = fork(new URL('sink.js', import.meta.url))
+  process.on('exit', () => sink.kill())
+  const [node, [url]] = await Promise.all([startNode(ledger), once(sink, 'message')])
+  const { endpoint, pid, v2, classic } = node
   const { EventBusArn } = await v2.createEventBus({ Name: 'orders' })
   const { ConnectionArn } = await classic.createConnection({
     Name: 'sink',
@@ -61,10 +66,11 @@ export const openShop = async (folder) => {
   let published = 0
   return {
     endpoint,
+    pid,
     update: (changes) => v2.updateSubscriber({ SubscriberArn, ...changes }),
 
     /** Publishes 100 at a time, four requests at once, and waits for the last delivery. Gives an id of each request. */
-    async deliver(count) {
+    async deliver(count, through = node) {
       const total = published + count
       const ids = []
       const entryOf = () => ({
@@ -74,7 +80,7 @@ export const openShop = async (folder) => {
       const publisher = async () => {
         while (published < total) {
           const Entries = Array.from({ length: Math.min(100, total - published) }, entryOf)
-          ids.push((await v2.putRawEvents({ EventBusArn, Entries })).Entries.at(-1).EventId)
+          ids.push((await through.v2.putRawEvents({ EventBusArn, Entries })).Entries.at(-1).EventId)
         }
       }
       sink.send(total)
@@ -84,8 +90,7 @@ export const openShop = async (folder) => {
 
     async close() {
       sink.kill()
-      server.kill()
-      await once(server, 'exit')
+      await node.close()
     },
   }
 }
