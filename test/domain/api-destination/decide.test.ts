@@ -1,13 +1,11 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { expect, test } from 'vitest'
-import { decide } from '../../../domain/api-destination/decide.js'
-import { evolve } from '../../../domain/api-destination/state.js'
+import { givenApiDestination as given } from '../../../infrastructure/testing/given.js'
 
 const arn = 'arn:aws:events:eu-west-1:000000000000:api-destination/hook/id'
 const connectionArn = 'arn:aws:events:eu-west-1:000000000000:connection/crm/id'
 
-const fold = (history) => history.reduce((state, event) => evolve(state, event, 0), undefined)
-const given = (...history) => ({ when: (command) => decide(command, fold(history)) })
+const fold = (history) => given(...history).state
 const refusal = (code, message) => E.left({ code, message: expect.stringContaining(message) })
 
 const usual = { allowLocalTargets: false, quotas: {}, connectionExists: true }

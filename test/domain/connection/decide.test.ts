@@ -1,16 +1,15 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { describe, expect, test } from 'vitest'
 import { decodeRequest } from '../../../domain/api/violations.js'
-import { decide } from '../../../domain/connection/decide.js'
 import { CreateConnectionRequest, UpdateConnectionRequest } from '../../../domain/connection/requests.js'
 import { seal } from '../../../domain/connection/seal.js'
-import { evolve, secretRefs } from '../../../domain/connection/state.js'
+import { secretRefs } from '../../../domain/connection/state.js'
+import { givenConnection as given } from '../../../infrastructure/testing/given.js'
 
 const home = { account: '000000000000', region: 'eu-west-1' }
 const arn = 'arn:aws:events:eu-west-1:000000000000:connection/crm/abcdef-1'
 
-const fold = (history) => history.reduce((state, event) => evolve(state, event, 0), undefined)
-const given = (...history) => ({ when: (command) => decide(command, fold(history)) })
+const fold = (history) => given(...history).state
 const refusal = (code, message) => E.left({ code, message: expect.stringContaining(message) })
 
 const sealed = (request) => seal({ Name: 'crm', ...request }, 'new').right.request
