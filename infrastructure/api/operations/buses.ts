@@ -13,7 +13,7 @@ import { resourceId } from '../../runtime/chance.js'
 import type { Context } from '../../runtime/context.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import { commandBus, finishTransition } from './bus-commands.js'
-import { fenceLapsingClaim } from './claims.js'
+import { fenceLapsedClaim } from './claims.js'
 import { execute } from './execute.js'
 
 export const busOperations = (context: Context): Operations => {
@@ -50,10 +50,10 @@ export const busOperations = (context: Context): Operations => {
 
     DeleteEventBus: operation(BusRequest, async ({ EventBusArn }, call) => {
       const { id, name } = parseResourceArn(EventBusArn)
-      await fenceLapsingClaim(context, EventBusArn)
+      const asOf = await fenceLapsedClaim(context, EventBusArn)
       const deletion = commandBus(context, call, EventBusArn, (nowMs) => ({
         type: 'Delete',
-        nowMs,
+        nowMs: asOf(nowMs),
         unrevokedSubscribers: projections.subscribers.unrevokedCountOn(id),
       }))
       return thenFinishTransition(call, name, deletion.then(E.map(() => ({}))))

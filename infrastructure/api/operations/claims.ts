@@ -32,13 +32,16 @@ export const executeUnderClaim = async (
   const busToGuard = (changes: readonly SubscriberChange[]): Bus | undefined =>
     changes.length === 0 ? undefined : context.projections.buses.byId(parseResourceArn(busArn).id)
 
+  const asOf = await fenceLapsedClaim(context, busArn)
   // The command is tried first without being recorded, so that a refused request never holds up another.
   const claimIfAccepted = (nowMs: number) =>
     pipe(
       execution.load(),
       E.flatMap((subscriber) => execution.decide(subscriber, nowMs)),
       E.map(busToGuard),
-      E.flatMap((bus) => (bus ? decide({ type: 'Claim', subscriberId, purpose, nowMs }, bus) : E.right([]))),
+      E.flatMap((bus) =>
+        bus ? decide({ type: 'Claim', subscriberId, purpose, nowMs: asOf(nowMs) }, bus) : E.right([]),
+      ),
     )
 
   const stillClaimed = (changes: readonly SubscriberChange[]): Refusable<unknown> => {
@@ -48,7 +51,6 @@ export const executeUnderClaim = async (
 
   const settle = () => settleClaim(context, busArn, subscriberId)
 
-  await fenceLapsingClaim(context, busArn)
   const claimed = await context.transact(busStream(busArn), origin, claimIfAccepted).catch(async (failure: unknown) => {
     // An append that failed may have been written all the same.
     await settle()
@@ -67,11 +69,19 @@ const fenceUnlessCreated = async (context: Context, subscriberId: string): Promi
   if (context.projections.streams.headOf(stream).revision < 0) await context.fence(stream)
 }
 
-/** Call it before a command that could find the bus's claim lapsed. It is early, since the command takes time too. */
-export const fenceLapsingClaim = async (context: Context, busArn: string): Promise<void> => {
-  const claim = context.projections.buses.byId(parseResourceArn(busArn).id)?.claim
-  if (claim && context.clock.nowMs() - claim.sinceMs >= CLAIM_LAPSES_AFTER_MS / 2)
-    await fenceUnlessCreated(context, claim.subscriberId)
+/**
+ * Call it before a command that could find the bus's claim lapsed. It gives the time for that command to be decided
+ * at, which lets no claim lapse but the one that was fenced here.
+ */
+export const fenceLapsedClaim = async (context: Context, busArn: string): Promise<(nowMs: number) => number> => {
+  const claimNow = () => context.projections.buses.byId(parseResourceArn(busArn).id)?.claim
+  const found = claimNow()
+  const lapsed = found && context.clock.nowMs() - found.sinceMs >= CLAIM_LAPSES_AFTER_MS ? found : undefined
+  if (lapsed) await fenceUnlessCreated(context, lapsed.subscriberId)
+  return (nowMs) => {
+    const claim = claimNow()
+    return claim && claim.subscriberId !== lapsed?.subscriberId ? claim.sinceMs : nowMs
+  }
 }
 
 /** Whether the claimed change happened is read from the subscriber's own stream, so anyone can settle a claim. */
