@@ -42,4 +42,9 @@ export class RateLimits {
     this.#windows.set(key, window)
     return true
   }
+
+  /** Takes `amount` even beyond the limit, since it has been spent already. */
+  count(key: string, perSecond: number | undefined, amount: number, nowMs: number): void {
+    if (perSecond !== undefined) this.admit(key, Infinity, amount, nowMs)
+  }
 }

@@ -14,8 +14,6 @@ import { Sweeper } from './sweeper.js'
 import type { Delivery, DeliveryView } from './view.js'
 import { Window } from './window.js'
 
-export { SWEEP_INTERVAL_MS } from './sweeper.js'
-
 // If the ledger stalls, delivery stops rather than piling up outcomes.
 const UNRECORDED_MAX = 4096
 const UNRECORDED_BYTES_MAX = 32 * 2 ** 20

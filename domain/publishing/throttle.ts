@@ -2,7 +2,10 @@ import * as E from 'fp-ts/lib/Either.js'
 import type { Quotas } from '../quotas.js'
 import { RateLimits } from '../rate-limit.js'
 import { refuse, type Refusable } from '../refusal.js'
+import type { BusEventsPublished } from './events.js'
 import { reject, type Submitted } from './submission.js'
+
+const unitsOf = (payload: Uint8Array | undefined): number => 1 + (payload?.length ?? 0) / 1024
 
 /** Applies the publishing rates that the operator has turned on. */
 export class PublishThrottle {
@@ -27,8 +30,7 @@ export class PublishThrottle {
     const admitted = submitted.map((each) => {
       if (E.isLeft(each) || each.right.entry.groupId === undefined) return each
       const group = `${busId}/${account}/${each.right.entry.groupId}`
-      const units = 1 + each.right.payload.length / 1024
-      return this.#limits.admit(group, groupUnitsPerSecond, units, nowMs)
+      return this.#limits.admit(group, groupUnitsPerSecond, unitsOf(each.right.payload), nowMs)
         ? each
         : reject(
             `Rate exceeded: a group's events plus their KB may total ${groupUnitsPerSecond} a second`,
@@ -36,5 +38,16 @@ export class PublishThrottle {
           )
     })
     return E.right(admitted)
+  }
+
+  /** Counts what another node has admitted. */
+  count(account: string, busId: string, { entries, payloads }: BusEventsPublished, nowMs: number): void {
+    const { accountEventsPerSecond, busEventsPerSecond, groupUnitsPerSecond } = this.quotas
+    this.#limits.count(account, accountEventsPerSecond, entries.length, nowMs)
+    this.#limits.count(busId, busEventsPerSecond, entries.length, nowMs)
+    entries.forEach(({ groupId }, index) => {
+      if (groupId !== undefined)
+        this.#limits.count(`${busId}/${account}/${groupId}`, groupUnitsPerSecond, unitsOf(payloads[index]), nowMs)
+    })
   }
 }

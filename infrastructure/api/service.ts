@@ -12,8 +12,6 @@ import { unknownOperation, type Api } from './routes.js'
 /** Answers any operation of either API. It never rejects: a fault of ours is an `Internal` refusal. */
 export type Service = (api: Api, name: string, input: unknown, caller: Caller) => Promise<Refusable<object>>
 
-export interface ServiceParts extends OperationParts {}
-
 const IS_READ = /^(Describe|Get|List|Test)/
 const RESOURCE_MEMBERS = ['SubscriberArn', 'ResourceArn', 'Arn', 'Name', 'EventBusArn']
 const RESOURCE_LENGTH_MAX = 1024
@@ -30,22 +28,27 @@ const subjectOf = (operation: string, input: unknown) => ({
   busArn: operation === 'CreateSubscriber' ? firstText(input, ['EventBusArn']) : undefined,
 })
 
-export const createService = (context: Context, parts: ServiceParts): Service => {
+export const createService = (context: Context, parts: OperationParts): Service => {
   const logRefusal = createRefusalLog(context)
   const byName = (groups: readonly Operations[]) => new Map(groups.flatMap((group) => Object.entries(group)))
   const { v2, classic } = allOperations(context, parts, logRefusal)
   const apis = { v2: byName(v2), classic: byName(classic) }
   const limits = new RateLimits()
+  const { subscriberChangesPerSecond } = context.settings.quotas
+  context.onRecordedElsewhere(({ event, caller }) => {
+    if (caller && (event.type === 'SubscriberCreated' || event.type === 'SubscriberDeleted'))
+      limits.count(`${caller.account}/${caller.region}`, subscriberChangesPerSecond, 1, context.clock.nowMs())
+  })
 
   const run = async (operation: Operation, input: unknown, call: Call): Promise<Refusable<object>> => {
     const { account, region, requestId, readOnly } = call.caller
     if (readOnly && !IS_READ.test(call.cause)) return readOnlyRefusal(call.caller, call.cause)
     const isBudgeted = call.cause === 'CreateSubscriber' || call.cause === 'DeleteSubscriber'
-    const perSecond = isBudgeted ? context.settings.quotas.subscriberChangesPerSecond : undefined
-    if (!limits.admit(`${account}/${region}`, perSecond, 1, context.clock.nowMs()))
-      return refuse('Throttling', `Rate exceeded: ${perSecond} subscribers may be created or deleted in a second`)
+    const perSecond = isBudgeted ? subscriberChangesPerSecond : undefined
     try {
       await context.catchUp()
+      if (!limits.admit(`${account}/${region}`, perSecond, 1, context.clock.nowMs()))
+        return refuse('Throttling', `Rate exceeded: ${perSecond} subscribers may be created or deleted in a second`)
       return await operation(input, call)
     } catch (err) {
       context.log.error({ err, operation: call.cause, requestId }, 'A call failed')

@@ -28,6 +28,8 @@ export interface Context {
   fence(stream: string): Promise<void>
   /** Calls `listener` with each new domain event, once its whole append is projected. */
   onRecorded(listener: (recorded: Recorded<DomainEvent>) => void): void
+  /** The same, for those that another node appended. */
+  onRecordedElsewhere(listener: (recorded: Recorded<DomainEvent>) => void): void
   /**
    * Runs work that no caller waits for, logging a failure and trying again after a pause.
    * Shutting down waits for a try in progress and starts no other.

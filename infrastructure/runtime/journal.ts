@@ -152,9 +152,10 @@ export class Journal {
           endsAppend,
         }
         const record = toRecord(placed, records.at(-1)?.hash ?? head.hash)
-        if (BUSY_CATEGORIES.has(categoryOf(stream))) this.projector.expected.set(record.hash, placed)
         // Configuration is kept for ever, so it must be shown to read back before it is written.
-        else fromRecord({ ...record, stream, revision, position: 0n })
+        const isBusy = BUSY_CATEGORIES.has(categoryOf(stream))
+        if (!isBusy) fromRecord({ ...record, stream, revision, position: 0n })
+        this.projector.expected.set(record.hash, isBusy ? placed : undefined)
         records.push(record)
       })
     }

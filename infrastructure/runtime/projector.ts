@@ -44,8 +44,8 @@ export class Projector {
   position = 0n
   /** The latest time that any record bears. */
   latestMs = 0
-  /** What this process is appending, by hash, which need not be decoded and checked on its way back. */
-  readonly expected = new Map<string, Placed>()
+  /** What this process is appending, by hash. What is given whole need not be decoded and checked on its way back. */
+  readonly expected = new Map<string, Placed | undefined>()
   readonly #checkpoints: Table<string, Checkpoint>
   readonly #listeners: Listener[] = []
   #last: Recorded<DomainEvent> | undefined

@@ -1,5 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
-import type { Home } from '../../domain/api/arn.js'
+import { parseArn, type Home } from '../../domain/api/arn.js'
 import { acceptsPublishing, type Bus } from '../../domain/bus/state.js'
 import { busEventsOf, type Batch } from '../../domain/publishing/bus-event.js'
 import { publish, type EntryResult, type Original, type Publication } from '../../domain/publishing/publish.js'
@@ -7,7 +7,7 @@ import type { Submitted } from '../../domain/publishing/submission.js'
 import { PublishThrottle } from '../../domain/publishing/throttle.js'
 import type { Origin } from '../../domain/recorded.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
-import { streams } from '../../domain/streams.js'
+import { idOf, streams } from '../../domain/streams.js'
 import type { BusEventLog } from './bus-event-log.js'
 import type { Context } from './context.js'
 import type { Journal } from './journal.js'
@@ -50,6 +50,11 @@ export class Publisher {
     private readonly busEvents: BusEventLog,
   ) {
     this.#throttle = new PublishThrottle(context.settings.quotas)
+    context.onRecordedElsewhere(({ event, stream }) => {
+      const bus = event.type === 'BusEventsPublished' && context.projections.buses.byId(idOf(stream))
+      if (bus)
+        this.#throttle.count(`${event.account}/${parseArn(bus.arn).region}`, bus.id, event, context.clock.nowMs())
+    })
   }
 
   /** Publishes those entries to that bus as that account. Rejects if the ledger cannot be written. */
@@ -61,10 +66,10 @@ export class Publisher {
     const bus = E.flatMap(E.tap(projections.buses.inRegion(busArn, region), authorize), acceptsPublishing)
     if (E.isLeft(bus)) return bus
     const admitted = this.#throttle.admit(`${account}/${region}`, bus.right.id, submitted, clock.nowMs())
-    return E.isLeft(admitted) ? admitted : this.publish(bus.right.id, { origin, account, submitted: admitted.right })
+    return E.isLeft(admitted) ? admitted : this.#append(bus.right.id, { origin, account, submitted: admitted.right })
   }
 
-  async publish(busId: string, request: Request): Promise<Refusable<readonly EntryResult[]>> {
+  async #append(busId: string, request: Request): Promise<Refusable<readonly EntryResult[]>> {
     if (this.#waitingBytes > WAITING_BYTES_MAX)
       return refuse('Throttling', 'Events are arriving faster than the ledger can store them. Try again shortly.')
     const bytes = request.submitted.reduce(

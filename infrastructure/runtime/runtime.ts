@@ -103,6 +103,8 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     inTurn: (key, work) => node.inTurn(key, work),
     fence: (stream) => (nodeName === undefined ? Promise.resolve() : journal.fence(stream)),
     onRecorded: (listener) => projector.onRecorded(listener),
+    onRecordedElsewhere: (listener) =>
+      projector.onRecorded((each) => projector.expected.has(each.hash) || listener(each)),
     inBackground: (what, work) => background.persist(what, work),
   }
   const node: Node =

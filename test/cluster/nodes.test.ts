@@ -132,6 +132,31 @@ test('quotas, client tokens and deduplication hold across nodes', async () => {
   expect(results.filter(({ Entries }) => Entries[0].SuccessCode === 'DEDUPLICATED')).toHaveLength(2)
 })
 
+test.each([
+  ['accountEventsPerSecond', 3],
+  ['busEventsPerSecond', 3],
+  ['groupUnitsPerSecond', 4],
+])('%s counts what every node has admitted', async (quota, perSecond) => {
+  const cluster = await startCluster(['a', 'b'], { quotas: { [quota]: perSecond } })
+  const { EventBusArn } = await cluster.bus('orders')
+  const admitted = []
+  for (const name of 'ababa')
+    admitted.push(
+      await cluster.nodes[name].publish(EventBusArn, rawEntry({}, { EventGroupId: 'g' })).then(
+        ({ FailedEntryCount }) => FailedEntryCount === 0,
+        () => false,
+      ),
+    )
+  expect(admitted).toEqual([true, true, true, false, false])
+})
+
+test('the rate of creating subscribers counts those of every node', async () => {
+  const cluster = await startCluster(['a', 'b'], { quotas: { subscriberChangesPerSecond: 2 } })
+  const { EventBusArn } = await cluster.bus('orders')
+  const create = (name) => codesOf([cluster.nodes.b.call('CreateSubscriber', cluster.subscriberOn(EventBusArn, name))])
+  expect([await create('second'), await create('third')]).toEqual([['ok'], ['Throttling']])
+})
+
 test('nodes that share a destination split its rate', async () => {
   const cluster = await startCluster(['a', 'b'])
   const buses = [await cluster.bus('one'), await cluster.bus('two')]

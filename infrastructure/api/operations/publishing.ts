@@ -1,9 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { acceptsPublishing, type Bus } from '../../../domain/bus/state.js'
+import type { Bus } from '../../../domain/bus/state.js'
 import { authorizeEvents, authorizeRawEvents } from '../../../domain/policy/entry-keys.js'
 import { PutEventsRequest, PutRawEventsRequest } from '../../../domain/publishing/requests.js'
 import { submitEvents, submitRawEvents, type Submitted } from '../../../domain/publishing/submission.js'
-import { PublishThrottle } from '../../../domain/publishing/throttle.js'
 import type { Refusable } from '../../../domain/refusal.js'
 import type { Context } from '../../runtime/context.js'
 import type { Publisher } from '../../runtime/publisher.js'
@@ -11,8 +10,7 @@ import { operation, type Call, type Operations } from '../operation.js'
 import type { RefusalLog } from '../refusal-log.js'
 
 export const publishingOperations = (context: Context, publisher: Publisher, logRefusal: RefusalLog): Operations => {
-  const { clock, chance, projections, settings } = context
-  const throttle = new PublishThrottle(settings.quotas)
+  const { clock, chance } = context
 
   const put = async (
     busArn: string,
@@ -22,11 +20,13 @@ export const publishingOperations = (context: Context, publisher: Publisher, log
   ): Promise<Refusable<object>> => {
     const { account, region } = call.caller
     if (E.isLeft(submitted)) return submitted
-    const bus = E.flatMap(E.flatMap(projections.buses.inRegion(busArn, region), authorize), acceptsPublishing)
-    if (E.isLeft(bus)) return bus
-    const admitted = throttle.admit(`${account}/${region}`, bus.right.id, submitted.right, clock.nowMs())
-    if (E.isLeft(admitted)) return admitted
-    const results = await publisher.publish(bus.right.id, { origin: call, account, submitted: admitted.right })
+    const results = await publisher.put(busArn, {
+      origin: call,
+      account,
+      region,
+      submitted: submitted.right,
+      authorize,
+    })
     if (E.isLeft(results)) return results
 
     const failed = results.right.filter((result) => 'ErrorCode' in result)

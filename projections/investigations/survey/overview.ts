@@ -97,7 +97,7 @@ const busesOf = ({ projections }: Evidence, worstFirstStandings: readonly Standi
       subscribers: own.length,
       health: own[0]?.health ?? 'healthy',
       backlog: sum(own, ({ backlog }) => backlog),
-      lastPublishedAt: timeMs > 0 ? iso(timeMs) : undefined,
+      lastPublishedAt: timeMs > 0 && !known?.foreign ? iso(timeMs) : undefined,
     }
   })
 }
