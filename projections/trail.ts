@@ -1,4 +1,5 @@
 // Where in the ledger to look. It holds a row for each record, not for each bus event, and no fact of its own.
+import type { HandoverEvent } from '../domain/cluster/events.js'
 import { sequencesIn, type DeliveryEvent } from '../domain/delivery/events.js'
 import type { Progress } from '../domain/delivery/progress.js'
 import type { CaptureEvent } from '../domain/evidence/events.js'
@@ -24,6 +25,14 @@ export interface Applied extends Use {
 
 export type Replayed = Use
 
+/** A node's taking over of a bus. `revision` is that of its record in the deliveries stream. */
+export interface Takeover {
+  readonly revision: number
+  readonly timeMs: number
+  readonly name?: string
+  readonly afterLapse?: true
+}
+
 /** A record's revision, and the first and last bus events of one publish that it mentions. */
 type Mention = readonly [revision: number, first: number, last: number]
 
@@ -34,6 +43,7 @@ export const createTrail = (tables: Tables, streams: Streams) => {
   /** By the sequence number that each step of the replay stopped before. */
   const replayed = (subscriberId: string) => tables.paged<number, Replayed>(`replayed/${subscriberId}`)
   const redrives = (subscriberId: string) => tables.paged<number, Use>(`redrives/${subscriberId}`)
+  const takeovers = (busId: string) => tables.paged<number, Takeover>(`takeovers/${busId}`)
   /** By revision, for cutting, and by what each named. */
   const refusals = tables.paged<number, string>('refusals')
   const refusalsByResource = tables.paged<string, number>('refusals-by-resource')
@@ -79,6 +89,11 @@ export const createTrail = (tables: Tables, streams: Streams) => {
         redrives(event.subscriberId).set(recordRevision, { revision: event.revision, timeMs, recordRevision })
     },
 
+    applyHandover({ stream, revision, timeMs }: Recorded<unknown>, event: HandoverEvent): void {
+      if (event.type === 'DeliveryTakenOver')
+        takeovers(idOf(stream)).set(revision, { revision, timeMs, name: event.name, afterLapse: event.afterLapse })
+    },
+
     applyPublishing(recorded: Recorded<PublishingEvent>): void {
       if (recorded.event.type === 'DuplicatesSuppressed')
         mention(
@@ -111,6 +126,8 @@ export const createTrail = (tables: Tables, streams: Streams) => {
       for (const tableOf of [mentions, duplicates]) deleteOldest(tableOf(busId), { below: digits(beforeRevision) })
     },
 
+    cutTakeovers: (busId: string, beforeRevision: number) => deleteOldest(takeovers(busId), { below: beforeRevision }),
+
     cutDeliveries(subscriberId: string, beforeRevision: number): void {
       const isDropped = ({ recordRevision }: Use) => recordRevision < beforeRevision
       deleteOldest(applied(subscriberId), {}, isDropped)
@@ -122,6 +139,8 @@ export const createTrail = (tables: Tables, streams: Streams) => {
     deliveriesMentioning: mentioning(mentions),
     /** The same for the records of suppressed duplicates, in the bus's events stream. */
     duplicatesOf: mentioning(duplicates),
+    /** Oldest first, from that revision of the deliveries stream on. */
+    takeoversOf: (busId: string, from: number) => valuesOf(takeovers(busId), { from }),
     /** Oldest first. What applied before these is the subscriber's carried progress. */
     appliedTo: (subscriberId: string) => valuesOf(applied(subscriberId)),
     /** The step of the subscriber's replay that reached that bus event, if one has. */
