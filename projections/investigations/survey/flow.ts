@@ -39,7 +39,7 @@ const flowBetween = (earlier: Flow, later: Flow): Flow => ({
 export const settledMsOf = ({ projections }: Evidence, known: Known): number =>
   projections.streams.cutOf(streams.deliveries(busIdOf(known))).settledMs
 
-const tallyAt = (evidence: Evidence, known: Known, timeMs: number): Tally | undefined =>
+export const tallyAt = (evidence: Evidence, known: Known, timeMs: number): Tally | undefined =>
   evidence.projections.tallies.at(busIdOf(known), known.id, Math.max(timeMs, settledMsOf(evidence, known)))
 
 /** From `sinceMs` through `untilMs`. What has aged out is not counted. */

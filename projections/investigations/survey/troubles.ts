@@ -6,7 +6,7 @@ import { subscriberObstacles, type Obstacle } from '../history/obstacles.js'
 import { stepsUntil, subscriberSteps } from '../history/steps.js'
 import { eventsInWords } from '../search/window.js'
 import { iso } from '../time.js'
-import { flowIn, flowOf } from './flow.js'
+import { flowOf, tallyAt } from './flow.js'
 
 /** The worst first. */
 export const HEALTHS = ['failing', 'blocked', 'retrying', 'behind', 'paused', 'healthy'] as const
@@ -17,7 +17,7 @@ export interface Trouble {
   readonly message: string
 }
 
-/** A running subscriber whose oldest delivery has waited longer than this is behind. */
+/** A running subscriber whose oldest delivery has waited this much longer than its batch window is behind. */
 const BEHIND_MS = 60_000
 const BAD_ENDS_SAMPLED = 20
 
@@ -41,7 +41,7 @@ export const obstaclesFor = (evidence: Evidence) => {
   }
 }
 
-/** Events that a redrive could still save, or else that have just been lost for good. */
+/** Events that a redrive could still save, or else that have just expired. */
 const lossesOf = (evidence: Evidence, known: Known, { busId }: Subscriber, recentMs: number): Trouble[] => {
   const { projections, nowMs } = evidence
   const progress = projections.deliveries.progressIfAny(known.id)
@@ -54,19 +54,19 @@ const lossesOf = (evidence: Evidence, known: Known, { busId }: Subscriber, recen
   const canBeSaved = sample.some(({ end, ingestedMs }) => end !== 'skipped' && ingestedMs >= retainedMs)
   if (canBeSaved || (sample.length === BAD_ENDS_SAMPLED && unsaved > (ends.skipped ?? 0)))
     return [{ health: 'failing', message: `${eventsInWords(unsaved)} ended undelivered, with no redrive since.` }]
-  const expired = (ends.expired ?? 0) > 0 ? flowIn(evidence, known, recentMs, nowMs).lost : 0
-  return expired > 0
-    ? [{ health: 'failing', message: `${eventsInWords(expired)} ended undelivered in the last hour.` }]
-    : []
+  if (!ends.expired) return []
+  const expired = ends.expired - (tallyAt(evidence, known, recentMs - 1)?.ends.expired ?? 0)
+  return expired > 0 ? [{ health: 'failing', message: `${eventsInWords(expired)} expired in the last hour.` }] : []
 }
 
-const delaysOf = ({ projections, nowMs }: Evidence, { id, state }: Subscriber): Trouble[] => {
+const delaysOf = ({ projections, nowMs }: Evidence, { id, state, batching }: Subscriber): Trouble[] => {
   if (state !== 'RUNNING' || !projections.deliveries.progressIfAny(id)?.open) return []
   const backlog = projections.deliveries.backlogOf(id)
   const [retried] = backlog.retriesDue(Number.MAX_SAFE_INTEGER - 1, 1)
   if (retried?.retry) return [{ health: 'retrying', message: `Attempts are failing with ${retried.retry.lastCode}.` }]
   const [oldest] = backlog.oldest(1)
-  return oldest && !oldest.redrive && nowMs - oldest.ingestedMs > BEHIND_MS
+  const patienceMs = BEHIND_MS + 1000 * (batching.MaxBatchWindowInSeconds ?? 0)
+  return oldest && !oldest.redrive && nowMs - oldest.ingestedMs > patienceMs
     ? [{ health: 'behind', message: `An event from ${iso(oldest.ingestedMs)} is still waiting.` }]
     : []
 }

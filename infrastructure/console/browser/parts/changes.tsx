@@ -11,7 +11,7 @@ const alikeFor = (a: readonly string[], b: readonly string[]): number => {
 
 /** The stretch in which it differs from the other stands out, since a pattern often changes by one number. */
 const Side = ({ text, other = text }: { text: string; other?: string }) => {
-  const [words = [], others = []] = [text, other].map((each) => each.match(/\w+|[^]/gu) ?? [])
+  const [words = [], others = []] = [text, other].map((each) => each.match(/[\w$]+|[^]/gu) ?? [])
   const start = alikeFor(words, others)
   const end = words.length - alikeFor(words.slice(start).reverse(), others.slice(start).reverse())
   const between = (from: number, to?: number) => <Text text={words.slice(from, to).join('')} />

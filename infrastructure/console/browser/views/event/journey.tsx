@@ -31,6 +31,12 @@ const lookOf = (step: Step): readonly [title: string, tone: Tone] => {
   }
 }
 
+/** Without what the title has just said, or the diff below is about to. */
+const wordsAfter = (title: string, step: Step): string => {
+  if (step.type === 'changed' && step.changes.length > 0) return step.text.split(': ')[0] ?? ''
+  return step.text.startsWith(`${title} `) ? step.text.slice(title.length + 1) : step.text
+}
+
 interface StepProps {
   readonly step: Step
   readonly explanation: Explanation
@@ -46,7 +52,7 @@ const StepItem = ({ step, explanation: { event, bodies }, isLastAttempt }: StepP
     <>
       <strong>{title}</strong>
       <span class="words">
-        <Text text={step.text.startsWith(`${title} `) ? step.text.slice(title.length + 1) : step.text} />
+        <Text text={wordsAfter(title, step)} />
       </span>
       <span class="when">
         {afterMs > 0 && `+${duration(afterMs)} · `}

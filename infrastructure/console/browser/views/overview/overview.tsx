@@ -2,6 +2,7 @@ import type { Overview } from '../../../../../projections/investigations/survey/
 import { Card, Heading, Live, Stat } from '../../parts/layout.js'
 import { Answered, Empty, Notes } from '../../parts/states.js'
 import { goInPlace, linkTo, linkWith, type Query } from '../../route.js'
+import { MODE } from '../../server/session.js'
 import { useAnswer } from '../../server/use-answer.js'
 import { number } from '../../words.js'
 import { Buses, OtherResources, Subscribers } from './tables.js'
@@ -46,7 +47,11 @@ export const OverviewView = ({ query: { contains } }: { query: Query }) => {
           overview.buses.length === 0 ? (
             <div class="card">
               <Empty title="No bus runs here">
-                Make one, with a subscriber: <code>ledgerbus subscribe orders https://example.com/hook</code>
+                {MODE !== 'read-only' && (
+                  <>
+                    Make one, with a subscriber: <code>ledgerbus subscribe orders https://example.com/hook</code>
+                  </>
+                )}
               </Empty>
             </div>
           ) : (

@@ -14,6 +14,9 @@ const REFUSALS_MAX = 20
 /** Its number is on its pin in the chart. */
 export type Change = HistoryEntry & { readonly number: number }
 
+/** A refusal has no number. */
+type Listed = HistoryEntry & Partial<Change>
+
 export interface History {
   /** The last of each, oldest first. */
   readonly changes: readonly Change[]
@@ -46,15 +49,15 @@ export const changeAt = (changes: readonly Change[], at: string | undefined): Ch
 export const hasSilentReset = ({ changes }: HistoryEntry): boolean => changes.some(({ silentReset }) => silentReset)
 
 /** The page already says which resource it is, so this says what of it changed. */
-const headlineOf = ({ type, changes, redriven, refusal, operation }: HistoryEntry): string => {
+const headlineOf = ({ number, imported, changes, redriven, refusal, operation }: Listed): string => {
   if (refusal) return `${operation} was refused`
   if (redriven !== undefined) return `Redrove ${counted(redriven, 'event')}`
-  if (type.endsWith('Created')) return 'Created'
+  if (number === 1) return imported ? 'Imported' : 'Created'
   const blocks = changes.map(({ path, to }) => (path === 'State' ? `State ${String(to)}` : path.split(/[.[]/)[0]))
   return [...new Set(blocks)].join(', ') || operation
 }
 
-const Entry = ({ entry, isChosen }: { entry: HistoryEntry & { number?: number }; isChosen: boolean }) => (
+const Entry = ({ entry, isChosen }: { entry: Listed; isChosen: boolean }) => (
   <li>
     <a class="entry" href={linkWith({ at: entry.time })} aria-current={isChosen} title={entry.summary}>
       <span class={`pin ${entry.refusal ? 'bad' : hasSilentReset(entry) ? 'warn' : ''}`}>{entry.number ?? '!'}</span>

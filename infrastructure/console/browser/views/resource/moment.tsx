@@ -10,8 +10,8 @@ import { counted } from '../../words.js'
 import { Configuration } from './configuration.js'
 import { changeAt, type Change } from './history.js'
 
-/** A creation sets every field, and so singles out none. */
-const changedBy = (change?: Change) => (!change || change.type.endsWith('Created') ? [] : change.changes)
+/** The first sets every field, and so singles out none. */
+const changedBy = (change?: Change) => (!change || change.number === 1 ? [] : change.changes)
 
 const Call = ({ change }: { change: Change }) => {
   const { number, summary, time, operation, caller } = change
