@@ -6,6 +6,7 @@ import { pagesAfter } from '../../infrastructure/ledger/reading.js'
 import { invent } from '../../infrastructure/testing/simulator/invent.js'
 import { play } from '../../infrastructure/testing/simulator/run.js'
 import { simulate } from '../../infrastructure/testing/simulator/simulate.js'
+import { missedIn } from '../../infrastructure/testing/simulator/situations.js'
 import { survey } from '../../infrastructure/testing/simulator/survey.js'
 import { scratchFolder } from '../e2e/processes.js'
 import { numbers } from '../support/scene.js'
@@ -104,4 +105,9 @@ test.each([
   let seed = 0
   while (!(await survey({ seed: ++seed, runs: 1 }, plant)).failed.some((each) => each.check === check))
     expect(seed).toBeLessThan(100)
+})
+
+test('a situation that is never reached counts only against runs enough to expect it', () => {
+  const countOf = (situation) => (situation === 'redriven' ? 0 : 1)
+  expect([missedIn(1999, countOf), missedIn(2000, countOf)]).toEqual([[], ['redriven']])
 })

@@ -5,14 +5,11 @@ import type { Watch } from '../../inspection/sources.js'
 import { invent } from './invent.js'
 import { play } from './run.js'
 import { shrink } from './shrink.js'
-import { SITUATIONS, type Situation } from './situations.js'
+import { missedIn, SITUATIONS, type Situation } from './situations.js'
 import type { Story } from './story.js'
 import { survey, type Seeds, type Survey } from './survey.js'
 import { tell } from './telling.js'
 import type { Plant, Violation } from './world.js'
-
-/** The rarest situation comes in about one run of a hundred, so chance alone hides one less than once in 10,000 tries. */
-export const RUNS_TO_REACH_ALL = 1000
 
 const SEEDS_PER_RANGE = 50
 
@@ -91,7 +88,7 @@ export const simulate = async (options: SimulateOptions, watch: Watch = {}): Pro
   for (const { seed, check } of failed)
     if (!examples.some((example) => example.check === check)) examples.push(await exampleOf(seed, check, options))
   const countOf = (situation: Situation) => surveys.reduce((sum, { reached }) => sum + (reached[situation] ?? 0), 0)
-  const neverReached = runs < RUNS_TO_REACH_ALL ? [] : SITUATIONS.filter((situation) => countOf(situation) === 0)
+  const neverReached = missedIn(runs, countOf)
   return {
     ok: failed.length + neverReached.length === 0,
     seed,

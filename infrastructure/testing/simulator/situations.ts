@@ -44,6 +44,13 @@ export const SITUATIONS = [
 
 export type Situation = (typeof SITUATIONS)[number]
 
+/** The rarest comes in about one run of 200, so chance alone hides it less than once in 10,000 tries. */
+const RUNS_TO_REACH_ALL = 2000
+
+/** Those that so many runs should have reached, and did not. */
+export const missedIn = (runs: number, countOf: (situation: Situation) => number): Situation[] =>
+  runs < RUNS_TO_REACH_ALL ? [] : SITUATIONS.filter((situation) => countOf(situation) === 0)
+
 type Shown = Situation | false | undefined
 
 export const situationsOf = ({ isDeadLetter, targetArn, outcome }: Attempt): Situation[] => {
