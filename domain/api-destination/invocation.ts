@@ -76,3 +76,15 @@ export const planInvocation = (
     bodyFor: hasBody ? merging(parameters.body) : () => E.right(undefined),
   })
 }
+
+/** The same request with more headers, which replace any of their names. */
+export const withHeaders = ({ request, sent, bodyFor }: Invocation, added: readonly Field[]): Invocation => {
+  const stays = ([name]: readonly [string, string]) =>
+    !added.some(({ key }) => key.toLowerCase() === name.toLowerCase())
+  const kept = Object.fromEntries(Object.entries(request.headers).filter(stays))
+  return {
+    request: { ...request, headers: { ...kept, ...headerRecord(added) } },
+    sent: { ...sent, headers: [...sent.headers.filter(stays), ...shownPairs(added)] },
+    bodyFor,
+  }
+}

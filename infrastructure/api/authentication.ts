@@ -5,7 +5,7 @@ import { hash, timingSafeEqual } from 'node:crypto'
 import { DEFAULT_REGION, REGION } from '../../domain/api/arn.js'
 import type { Caller } from '../../domain/recorded.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
-import { OperatorError } from '../operator-error.js'
+import { valueOf } from '../configured-secret.js'
 import type { WireRequest } from './protocols.js'
 import type { AccessKey, AccessSettings } from './settings.js'
 import { claimOf, signatureOf, signingKeyOf, stampOf, type Claim } from './signature.js'
@@ -62,13 +62,7 @@ const scopeProblem = ({ stamp }: Claim, [date, region = '', service]: readonly s
   return date === stamp.slice(0, 8) ? undefined : 'Date in Credential scope does not match the X-Amz-Date header.'
 }
 
-const secretOf = ({ id, secret }: AccessKey): string => {
-  if (typeof secret === 'string') return secret
-  const value = process.env[secret.fromEnv]
-  if (!value)
-    throw new OperatorError(`Access key ${id} needs the environment variable ${secret.fromEnv}, which is not set.`)
-  return value
-}
+const secretOf = ({ id, secret }: AccessKey): string => valueOf(secret, `Access key ${id}`)
 
 const callerWith = (key: AccessKey, region: string, requestId: string): Refusable<Caller> => {
   const { id, account, label: keyLabel = id, roleArn, readOnly, operator } = key

@@ -1,24 +1,12 @@
-import * as E from 'fp-ts/lib/Either.js'
-import * as t from 'io-ts'
+import type * as t from 'io-ts'
 import { RoleArn } from '../../domain/api/arn.js'
 import { Account } from '../../domain/api/members.js'
-import { closed, flag, integer, isMap, list, refined, structure, text } from '../../domain/api/shape.js'
-
-const SecretText = text({ min: 1, max: 1024 })
-const FromEnv = closed(structure({ fromEnv: text({ min: 1, max: 256 }) }))
-type Secret = string | t.TypeOf<typeof FromEnv>
-
-/** The secret itself, or the environment variable that holds it. */
-const Secret = new t.Type<Secret>(
-  'secret',
-  (value): value is Secret => E.isRight<unknown>(Secret.decode(value)),
-  (value, context) => (isMap(value) ? FromEnv : SecretText).validate(value, context),
-  t.identity,
-)
+import { closed, flag, integer, list, refined, structure, text } from '../../domain/api/shape.js'
+import { ConfiguredSecret } from '../configured-secret.js'
 
 const AccessKey = closed(
   structure(
-    { id: text({ min: 1, max: 128, pattern: '[\\w.@+-]+' }), secret: Secret, account: Account },
+    { id: text({ min: 1, max: 128, pattern: '[\\w.@+-]+' }), secret: ConfiguredSecret, account: Account },
     {
       /** What history calls whoever uses it. The default is the id. */
       label: text({ min: 1, max: 128, pattern: '[^\\u0000-\\u001F\\u007F-\\u009F]*' }),

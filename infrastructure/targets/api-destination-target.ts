@@ -16,6 +16,7 @@ import type { SecretStore } from '../secrets/secret-store.js'
 import { createAuthorizer } from './authorizer.js'
 import type { HttpTransport } from './http-transport.js'
 import { failing, type Send, type Target } from './target.js'
+import { createWebhookSigner } from './webhook-signing.js'
 
 export interface ApiDestinationTarget extends Target {
   /** Authorizes connections from now on, those that a crash interrupted first. */
@@ -48,6 +49,7 @@ export const createApiDestinationTarget = (
 ): ApiDestinationTarget => {
   const { clock, log, projections, settings } = context
   const authorizer = createAuthorizer(context, secrets, transport)
+  const signer = createWebhookSigner(context)
 
   // Any change makes a new object of one of the three keys, so nothing here is ever stale or needs evicting.
   const plans = new WeakMap<Access, WeakMap<ApiDestination, Plans>>()
@@ -90,9 +92,10 @@ export const createApiDestinationTarget = (
 
     return async () => {
       if (hasChanged() || authorizer.wasRefused(access)) return undefined
-      const outcome = await transport.exchange(invocation.right.request, body.right, errand)
+      const signed = signer.sign(destination, invocation.right, errand, body.right)
+      const outcome = await transport.exchange(signed.request, body.right, errand)
       const { retryEveryStatus } = settings
-      const result = judge(outcome, invocation.right, { mask: access.mask, nowMs: clock.nowMs(), retryEveryStatus })
+      const result = judge(outcome, signed, { mask: access.mask, nowMs: clock.nowMs(), retryEveryStatus })
       if (refusesCredentials(result.status)) {
         const reason = `Destination '${destination.name}' refused the credentials with HTTP status ${result.status}.`
         // The request has been made, so its result must be recorded. The next refusal will try this again.
@@ -118,6 +121,7 @@ export const createApiDestinationTarget = (
   }
 
   const start = (): void => {
+    signer.warnOfUnknown()
     context.onRecorded((recorded) => {
       if (isIn('connection', recorded)) react(recorded.event)
     })

@@ -1,6 +1,9 @@
 import * as t from 'io-ts'
-import { flag, isMap } from '../../domain/api/shape.js'
+import { Account } from '../../domain/api/members.js'
+import { closed, flag, isMap, list, structure } from '../../domain/api/shape.js'
+import { Name } from '../../domain/connection/classic-api.js'
 import type { Answer, Invocation } from '../../domain/target/invocation.js'
+import { ConfiguredSecret } from '../configured-secret.js'
 
 /** Stands in for a target. Returning nothing takes every entry, and throwing fails them all. `signal` aborts at the deadline. */
 export type RouteFunction = (invocation: Invocation, signal: AbortSignal) => Answer | void | Promise<Answer | void>
@@ -11,6 +14,10 @@ export type Route = string | RouteFunction
 /** As an ARN names them. */
 const SERVICES = ['sqs', 'sns', 'lambda', 'states', 'kinesis', 'firehose', 'execute-api', 'events'] as const
 
+const Signing = closed(
+  structure({ destination: Name, secrets: list(ConfiguredSecret, { min: 1, max: 2 }) }, { account: Account }),
+)
+
 export interface TargetSettings {
   /** By target ARN, in which `*` is any text. The first that fits is used. */
   readonly routes: Readonly<Record<string, Route>>
@@ -18,9 +25,11 @@ export interface TargetSettings {
   readonly endpoints: Readonly<Partial<Record<string, string>>>
   /** Calls AWS itself for a service with no endpoint, and signs every call with the usual credential chain. */
   readonly useAws: boolean
+  /** The API destinations whose requests are signed as Standard Webhooks. */
+  readonly signing: readonly t.TypeOf<typeof Signing>[]
 }
 
-export const TARGET_DEFAULTS: TargetSettings = { routes: {}, endpoints: {}, useAws: false }
+export const TARGET_DEFAULTS: TargetSettings = { routes: {}, endpoints: {}, useAws: false, signing: [] }
 
 const isHttpUrl = (value: unknown): value is string =>
   typeof value === 'string' && URL.canParse(value) && /^https?:$/.test(new URL(value).protocol)
@@ -53,4 +62,5 @@ export const TARGET_MEMBERS = {
     return username + password + search + hash === '' ? undefined : 'have no user, password or query'
   }),
   useAws: flag,
+  signing: list(Signing, { max: 100_000 }),
 }

@@ -1,0 +1,25 @@
+import * as E from 'fp-ts/lib/Either.js'
+import * as t from 'io-ts'
+import { closed, isMap, structure, text } from '../domain/api/shape.js'
+import { OperatorError } from './operator-error.js'
+
+const SecretText = text({ min: 1, max: 1024 })
+const FromEnv = closed(structure({ fromEnv: text({ min: 1, max: 256 }) }))
+
+/** The secret itself, or the environment variable that holds it. */
+export type ConfiguredSecret = string | t.TypeOf<typeof FromEnv>
+
+export const ConfiguredSecret = new t.Type<ConfiguredSecret>(
+  'secret',
+  (value): value is ConfiguredSecret => E.isRight<unknown>(ConfiguredSecret.decode(value)),
+  (value, context) => (isMap(value) ? FromEnv : SecretText).validate(value, context),
+  t.identity,
+)
+
+/** `user` says what needs it. */
+export const valueOf = (secret: ConfiguredSecret, user: string): string => {
+  if (typeof secret === 'string') return secret
+  const value = process.env[secret.fromEnv]
+  if (!value) throw new OperatorError(`${user} needs the environment variable ${secret.fromEnv}, which is not set.`)
+  return value
+}

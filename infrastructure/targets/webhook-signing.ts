@@ -1,0 +1,72 @@
+// Signs requests to API destinations as the Standard Webhooks specification says. AWS has no such thing.
+import { createHmac } from 'node:crypto'
+import { hidden, plain } from '../../domain/api-destination/fields.js'
+import { withHeaders, type Invocation } from '../../domain/api-destination/invocation.js'
+import { parseArn, parseResourceArn } from '../../domain/api/arn.js'
+import { LOCAL_ACCOUNT } from '../api/exchange.js'
+import { valueOf } from '../configured-secret.js'
+import { OperatorError } from '../operator-error.js'
+import type { Context } from '../runtime/context.js'
+import type { Errand } from './http-transport.js'
+
+const KEY_BYTES = { min: 24, max: 64 }
+
+const keyOf = (secret: string, path: string): Buffer => {
+  const encoded = secret.trim().replace(/^whsec_/, '')
+  const key = Buffer.from(encoded, 'base64')
+  if (key.toString('base64') !== encoded || key.length < KEY_BYTES.min || key.length > KEY_BYTES.max)
+    throw new OperatorError(`${path} must be whsec_ and ${KEY_BYTES.min} to ${KEY_BYTES.max} bytes in Base64.`)
+  return key
+}
+
+/** The subscriber is part of it, since two subscribers may send a destination different things for one event. */
+const messageIdOf = ({ eventIds, subscriberArn }: Errand): string =>
+  `msg_${eventIds.join('_')}_${parseResourceArn(subscriberArn).id}`
+
+export const createWebhookSigner = ({ clock, log, projections, settings }: Context) => {
+  // The account is part of the name, or another could call its own destination the same and have its events signed.
+  const keysByDestination = new Map<string, Buffer[]>()
+  settings.signing.forEach(
+    ({ destination, account = settings.resources?.account ?? LOCAL_ACCOUNT, secrets }, index) => {
+      const path = `signing[${index}]`
+      const name = `${account}/${destination}`
+      if (keysByDestination.has(name)) throw new OperatorError(`${path} names '${destination}' a second time.`)
+      const keys = secrets.map((secret, place) => keyOf(valueOf(secret, path), `${path}.secrets[${place}]`))
+      keysByDestination.set(name, keys)
+    },
+  )
+  const nameOf = ({ arn, name }: { arn: string; name: string }) => `${parseArn(arn).account}/${name}`
+
+  return {
+    /** A slip in a name would otherwise leave requests unsigned and nobody told. */
+    warnOfUnknown(): void {
+      const known = new Set(projections.apiDestinations.all().map(nameOf))
+      for (const destination of keysByDestination.keys())
+        if (!known.has(destination))
+          log.warn({ destination }, 'The signing setting names a destination that does not exist')
+    },
+
+    /** Call it as the request leaves, because the signature covers the time. */
+    sign(
+      destination: { arn: string; name: string },
+      invocation: Invocation,
+      errand: Errand,
+      body?: Uint8Array,
+    ): Invocation {
+      const keys = keysByDestination.size > 0 && keysByDestination.get(nameOf(destination))
+      if (!keys) return invocation
+      const [id, seconds] = [messageIdOf(errand), String(Math.floor(clock.nowMs() / 1000))]
+      const signatureBy = (key: Buffer) =>
+        `v1,${createHmac('sha256', key)
+          .update(`${id}.${seconds}.`)
+          .update(body ?? '')
+          .digest('base64')}`
+      return withHeaders(invocation, [
+        plain('webhook-id', id),
+        plain('webhook-timestamp', seconds),
+        // Whoever read it in the ledger could repeat the request.
+        hidden('webhook-signature', keys.map(signatureBy).join(' ')),
+      ])
+    },
+  }
+}
