@@ -24,7 +24,7 @@ import { createTallies } from './tallies.js'
 import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 7
+export const LAYOUT_VERSION = 8
 
 const IMPORTED = ['captured', 'observed']
 
@@ -91,6 +91,7 @@ export const createProjections = (tables: Tables) => {
       trail.cutBusEvents(busId, event.beforeRevision)
       for (const id of subscriberIds) badEnds.cut(id, event.beforeRevision)
     }
+    if (event.carried) trail.cutTakeovers(busId, event.beforeRevision)
     for (const [id] of event.carried?.progress ?? []) trail.cutDeliveries(id, event.beforeRevision)
     for (const id of event.carried ? subscriberIds : []) tallies.cut(busId, id)
   }
@@ -118,8 +119,10 @@ export const createProjections = (tables: Tables) => {
     } else if (isIn('connection', recorded)) connections.apply(recorded)
     else if (isIn('destination', recorded)) apiDestinations.apply(recorded)
     else if (isIn('declarations', recorded)) declarations.apply(recorded.event)
-    else if (isHandover(recorded.event)) cluster.applyHandover(stream, recorded.event)
-    else if (isIn('nodes', recorded)) {
+    else if (isHandover(recorded.event)) {
+      cluster.applyHandover(stream, recorded.event)
+      trail.applyHandover(recorded, recorded.event)
+    } else if (isIn('nodes', recorded)) {
       cluster.apply(recorded)
       // One node may have joined just as the last of the others was leaving.
       if (server().state === 'stopped') servers.set(streamNames.server, { ...server(), state: 'running' })

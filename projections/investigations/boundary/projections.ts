@@ -122,6 +122,9 @@ export const projectionsWithin = (whole: Projections, sight: Sight): Projections
     // These say only where to read, and reading has its own boundary.
     trail: only(trail, {
       deliveriesMentioning: ofKnownBus(trail.deliveriesMentioning, []),
+      // The names of nodes are the operator's business.
+      takeoversOf: (busId, from) =>
+        knowsOf(busId) ? trail.takeoversOf(busId, from).map(({ name, ...takeover }) => takeover) : [],
       duplicatesOf: ofOwn(trail.duplicatesOf, []),
       appliedTo: ofOwn(trail.appliedTo, []),
       replayedAt: ofOwn(trail.replayedAt, undefined),

@@ -43,7 +43,10 @@ export const createCensor = (whole: Evidence, sight: Sight): Censor => {
     const part = {
       type: event.type,
       account: event.account,
-      entries: at(event.entries),
+      // Where a forwarded event came from is not part of what was delivered.
+      entries: at(event.entries).map(({ forwarded, ...entry }) =>
+        forwarded && sight.ownsArn(forwarded.subscriberArn) ? { ...entry, forwarded } : entry,
+      ),
       payloads: at(event.payloads),
       places,
     }
