@@ -10,7 +10,7 @@ const grouping = {
 
 const DeduplicationConfiguration = structure({ DeduplicationType: oneOf('CONTENT_BASED') })
 
-const PutEventsEntry = structure(
+export const PutEventsEntry = structure(
   { Source: text({ min: 1, max: 256 }), DetailType: text({ min: 1, max: 128 }) },
   {
     Detail: sensitive(text()),

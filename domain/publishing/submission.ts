@@ -54,11 +54,16 @@ const deduplicationKey = (
 const TIME_BYTES = 14
 
 export interface Receipt extends Home {
+  /** Only what an event source forwards may claim to come from AWS or a partner. */
+  readonly isFromEventSource?: true
   readonly nowMs: number
   readonly uuid: () => string
 }
 
-export const submitEvents = (request: PutEventsRequest, receipt: Receipt): Refusable<Submitted[]> => {
+export const submitEvents = (
+  request: Omit<PutEventsRequest, 'EventBusArn'>,
+  receipt: Receipt,
+): Refusable<Submitted[]> => {
   const entries = withinSize(
     request.Entries,
     ({ Source, DetailType, Detail = '', Resources = [], Time }) =>
@@ -71,7 +76,8 @@ export const submitEvents = (request: PutEventsRequest, receipt: Receipt): Refus
 
 const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt): Submitted => {
   const { Source, DetailType, Detail = '{}', Resources = [], Time, SystemMetadata = {} } = sent
-  if (Source.startsWith('aws.')) return reject('Source must not start with the reserved prefix aws.')
+  if (Source.startsWith('aws.') && !receipt.isFromEventSource)
+    return reject('Source must not start with the reserved prefix aws.')
   const detail = readDocument(Detail)?.value
   if (detail === undefined) return reject('Detail is not valid JSON', 'MalformedDetail')
   if (typeof detail !== 'object' || detail === null || Array.isArray(detail))

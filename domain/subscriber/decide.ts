@@ -53,7 +53,7 @@ const changeTags = (command: TagCommand, subscriber: Subscriber): Decision<Subsc
   )
 
 /** Also the answer for a resource that does not exist, so that a stranger cannot tell the two apart. */
-const NOT_THE_BUS_OWNER: Refusable<never> = refuse(
+export const NOT_THE_BUS_OWNER: Refusable<never> = refuse(
   'AccessDenied',
   'Arn must name an existing resource on an event bus that the caller owns',
 )

@@ -20,7 +20,7 @@ export const LogConfiguration = structure(
 export type LogConfiguration = t.TypeOf<typeof LogConfiguration>
 
 const TargetArn = text({ max: 1600, pattern: `arn:${PARTITION}:\\S+` })
-const QueueArn = text({
+export const QueueArn = text({
   max: 1600,
   pattern: `arn:${PARTITION}:sqs:${REGION}:[0-9]{12}:([A-Za-z0-9_-]{1,80}|[A-Za-z0-9_-]{1,75}\\.fifo)`,
 })

@@ -13,7 +13,7 @@ import { unknownOperation, type Api } from './routes.js'
 export type Service = (api: Api, name: string, input: unknown, caller: Caller) => Promise<Refusable<object>>
 
 const IS_READ = /^(Describe|Get|List|Test)/
-const RESOURCE_MEMBERS = ['SubscriberArn', 'ResourceArn', 'Arn', 'Name', 'EventBusArn']
+const RESOURCE_MEMBERS = ['SubscriberArn', 'EventSourceArn', 'ResourceArn', 'Arn', 'Name', 'EventBusArn']
 const RESOURCE_LENGTH_MAX = 1024
 
 /** A refused request may hold anything. */
