@@ -48,19 +48,21 @@ test.each([
   ],
   [
     'a node that has yet to read of new credentials does not call the old ones lost',
-    { ...PAIR, leaseMs: 20 * SECOND, storeMs: 200, propagationDelayMs: 5 * SECOND },
+    { ...PAIR, storeMs: 200 },
     (after) => [
-      { ...subscribe(0), bus: 'audit', target: 'narrow' },
-      { ...publish(0, 'audit'), races: true },
-      { do: 'filter', who: 'alpha', node: 1 },
-      { do: 'freeze', node: 1, after, ms: 22 * SECOND },
+      subscribe(0),
+      { ...subscribe(0), who: 'beta', bus: 'audit' },
+      { do: 'wait', ms: 5 * SECOND },
+      { do: 'freeze', node: 1, after, ms: 20 * SECOND },
+      publish(0),
+      publish(0, 'audit'),
+      { do: 'wait', ms: 5 * SECOND },
       { do: 'rotate', node: 0 },
     ],
-    2220,
   ],
-])('%s', async (_, stage, stepsWith, seed = 1) => {
+])('%s', async (_, stage, stepsWith) => {
   for (const after of numbers(8)) {
-    const story = { seed, stage, steps: stepsWith(after) }
+    const story = { seed: 1, stage, steps: stepsWith(after) }
     expect((await play(story)).violation, tell(story).join('\n')).toBeUndefined()
   }
 })

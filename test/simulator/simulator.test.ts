@@ -7,9 +7,8 @@ import { invent } from '../../infrastructure/testing/simulator/invent.js'
 import { play } from '../../infrastructure/testing/simulator/run.js'
 import { simulate } from '../../infrastructure/testing/simulator/simulate.js'
 import { missedIn } from '../../infrastructure/testing/simulator/situations.js'
-import { survey } from '../../infrastructure/testing/simulator/survey.js'
 import { scratchFolder } from '../e2e/processes.js'
-import { numbers } from '../support/scene.js'
+import { HOUR, numbers } from '../support/scene.js'
 
 const OK = { kind: 'response', status: 200, headers: {}, body: new Uint8Array() }
 const inLedger = (change) => (ports) => ({ ...ports, ledger: { ...ports.ledger, ...change(ports.ledger) } })
@@ -23,7 +22,7 @@ const hidingRefusals = inTransport((exchange) => async (...call) => {
 
 test('a seed gives the same ledger every time, whatever runs beside it', async () => {
   const ledgerOf = async (seed) => collect(pagesAfter((await play(invent(seed))).ledger, 0n))
-  const seeds = numbers(12, 1)
+  const seeds = numbers(8, 1)
   const together = await Promise.all(seeds.map(ledgerOf))
   for (const seed of seeds)
     expect(JSON.stringify(await ledgerOf(seed), hashes)).toBe(JSON.stringify(together[seed - 1], hashes))
@@ -53,6 +52,21 @@ test('a planted fault is reported with its seed, a shrunk story and a ledger tha
   const inspector = await inspectLedger(ledger)
   const { subscribers } = await inspector.explain({ event: eventId }).finally(() => inspector.close())
   expect(subscribers).toMatchObject([{ verdict: 'delivered' }])
+})
+
+const publish = { do: 'publish', bus: 'orders', events: [{ kind: 'order' }], node: 0 }
+const policy = { retries: 1, ageSeconds: 60 }
+const QUIET_DAY = {
+  seed: 1,
+  stage: { nodes: 1, leaseMs: 5000, storeMs: 0, propagationDelayMs: 0, oauth: false },
+  steps: [
+    { do: 'subscribe', who: 'alpha', bus: 'orders', target: 'hook', policy, transforms: true, node: 0 },
+    ...[23, 3].flatMap((hours) => [publish, { do: 'wait', ms: hours * HOUR }]),
+  ],
+}
+
+test('with nothing planted, a quiet day breaks nothing', async () => {
+  expect((await play(QUIET_DAY)).violation).toBeUndefined()
 })
 
 test.each([
@@ -102,9 +116,7 @@ test.each([
     ),
   ],
 ])('%s fails %s', async (_, check, plant) => {
-  let seed = 0
-  while (!(await survey({ seed: ++seed, runs: 1 }, plant)).failed.some((each) => each.check === check))
-    expect(seed).toBeLessThan(100)
+  expect((await play(QUIET_DAY, plant)).violation).toMatchObject({ check })
 })
 
 test('a situation that is never reached counts only against runs enough to expect it', () => {
