@@ -9,6 +9,8 @@ import { createTestBus } from '../../infrastructure/testing/index.js'
 import { Model } from './model.js'
 import { Refused } from './settings.js'
 
+const HOOK = 'https://partner.test/hook'
+
 const openStage = async () => {
   const bus = await createTestBus()
   const [client, classic] = [new EventBridgeV2(bus.clientConfig), new EventBridge(bus.clientConfig)]
@@ -22,7 +24,7 @@ const openStage = async () => {
     Name: 'hook',
     ConnectionArn,
     HttpMethod: 'POST',
-    InvocationEndpoint: 'https://partner.test/hook',
+    InvocationEndpoint: HOOK,
     InvocationRateLimitPerSecond: 1_000_000,
   })
   await bus.settle()
@@ -103,7 +105,9 @@ const compare = async (steps, reached) => {
       if (step.type === 'restart') model.restart(step.downMs)
       model.wait(step.spanMs ?? 0)
 
-      expect(inLines(bus.attempts.slice(seen).map(receivedOf(arns)))).toEqual(inLines(model.received.splice(0)))
+      // The attempts also hold the messages to dead-letter queues, which the model does not write.
+      const sent = bus.attempts.slice(seen).filter(({ url }) => url === HOOK)
+      expect(inLines(sent.map(receivedOf(arns)))).toEqual(inLines(model.received.splice(0)))
       if ('subscriber' in step) await describe(arns[step.subscriber % arns.length])
     }
     for (const arn of arns) await describe(arn)
