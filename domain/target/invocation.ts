@@ -5,7 +5,7 @@ import type { TargetParameters } from '../subscriber/parameter-blocks.js'
 import type { Subscriber } from '../subscriber/state.js'
 import type { TargetType } from '../subscriber/target.js'
 import type { Rendered } from '../transform/rendering.js'
-import type { Traits } from './traits.js'
+import { traitsOf, type Traits } from './traits.js'
 
 export interface InvocationEntry {
   /** For a dead letter, the first event that it tells of. */
@@ -79,11 +79,15 @@ const joined = (parts: readonly Uint8Array[], separator: string): Buffer =>
 export const jsonList = (items: readonly Uint8Array[]): Buffer =>
   Buffer.concat([Buffer.from('['), joined(items, ','), Buffer.from(']')])
 
-const bodyOf = ({ batching }: Subscriber, traits: Traits, entries: readonly InvocationEntry[]): Uint8Array => {
+/** A function or a state machine gets a list, even of one, unless its batches can never be larger. */
+export const getsList = ({ targetArn, batching }: Subscriber): boolean =>
+  batching.MaxBatchSize > 1 && ['lambda', 'step-functions'].includes(traitsOf(targetArn).type)
+
+const bodyOf = (subscriber: Subscriber, entries: readonly InvocationEntry[]): Uint8Array => {
   const input = entries[0]!.parameters.UniversalTargetParameters?.Input
   if (input !== undefined) return Buffer.from(input)
   const payloads = entries.map(({ payload }) => payload)
-  return traits.takesWholeBatch && batching.MaxBatchSize > 1 ? jsonList(payloads) : joined(payloads, '\n')
+  return getsList(subscriber) ? jsonList(payloads) : joined(payloads, '\n')
 }
 
 /** Without parameters, a Kafka record is keyed by its group if the subscriber keeps order. */
@@ -109,7 +113,7 @@ export const invocationOf = (subscriber: Subscriber, traits: Traits, loads: read
     isDeadLetter: false,
     eventIds: entries.map(({ eventId }) => eventId),
     entries,
-    body: bodyOf(subscriber, traits, entries),
+    body: bodyOf(subscriber, entries),
     headers: parameters.HttpParameters?.HeaderParameters ?? {},
     timeoutMs: timeoutMsOf(parameters),
   }

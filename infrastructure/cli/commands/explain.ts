@@ -46,20 +46,21 @@ const payloadText = ({ all }: Page, payload: ShownPayload): string => {
 
 const detail = (text: string): Line => [styled('dim', `      ${text}`)]
 
-const requestLines = (page: Page, { request, transformer }: Attempt): Line[] => {
+const requestLines = (page: Page, { request, transformer, parameters }: Attempt): Line[] => {
   const body = request?.body === undefined ? undefined : page.answer.bodies[request.body]
   const { type, expression, reason } = transformer
   return [
     `Transformer ${type}${expression ? ` ${expression}` : ''}. ${reason}`,
     ...(request ? [`> ${request.method} ${request.url}`] : []),
     ...(request?.headers ?? []).map(([name, value]) => `> ${name}: ${value}`),
+    ...(parameters ? [`> ${payloadText(page, { text: JSON.stringify(parameters) })}`] : []),
     ...(body ? [`> ${payloadText(page, body)}`] : []),
   ].map(detail)
 }
 
 /** The request is shown only when it differs from the one before. */
 const attemptLines = (page: Page, attempt: Attempt, previous?: Attempt): Line[] => {
-  const sent = ({ request, transformer }: Attempt) => JSON.stringify([request, transformer])
+  const sent = ({ request, transformer, parameters }: Attempt) => JSON.stringify([request, transformer, parameters])
   const { response, targetRequestId } = attempt
   return [
     ...(previous && sent(previous) === sent(attempt) ? [] : requestLines(page, attempt)),
@@ -128,13 +129,19 @@ const eventLines = (page: Page): Line[] => {
   ]
 }
 
-/** For the subscriber that most needs it. */
+const forwardOf = ({ timeline }: Fate) => timeline.findLast((step) => step.type === 'attempt')?.forward
+
+/** The event's other buses, and what is for the subscriber that most needs it. */
 const nextCommands = ({ answer: { event, subscribers }, all }: Page): string[][] => {
   const [fate] = subscribers
-  if (!fate) return []
+  const hops = [event.forwarded, ...subscribers.slice(0, IN_FULL_MAX).map(forwardOf)].flatMap((hop) =>
+    hop ? [['explain', hop.eventId]] : [],
+  )
+  if (!fate) return hops
   const { verdict, reference, waits = [], deletedAt, imported } = fate
   const canRedrive = !deletedAt && ['dead-lettered', 'dropped', 'skipped'].includes(verdict)
   return [
+    ...hops,
     ...(canRedrive ? [['redrive', reference, '--id', event.id]] : []),
     ...waits.flatMap((wait) =>
       wait.for === 'resume' ? [['resume', reference]] : wait.eventId ? [['explain', wait.eventId]] : [],

@@ -1,9 +1,11 @@
 // What `explain` answers. Every sentence is here, so that whatever shows it needs no rules of its own.
-import type { ErrorCode, SentRequest } from '../../../domain/delivery/attempt.js'
-import type { Ending } from '../../../domain/delivery/events.js'
+import type { ErrorCode, Forward, SentRequest } from '../../../domain/delivery/attempt.js'
+import type { Ending, LetterWrite } from '../../../domain/delivery/events.js'
 import type { FilterScope } from '../../../domain/pattern/filter.js'
 import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
+import type { Entry } from '../../../domain/publishing/events.js'
 import type { Caller } from '../../../domain/recorded.js'
+import type { TargetParameters } from '../../../domain/subscriber/parameter-blocks.js'
 import type { Transformer } from '../../../domain/subscriber/events.js'
 import type { FieldChange } from '../history/changes.js'
 import type { ShownPayload } from '../payload.js'
@@ -72,6 +74,7 @@ export interface Wait {
     | 'connection'
     | 'destination'
     | 'rate-limit'
+    | 'batch'
     | 'turn'
     | 'end'
   readonly text: string
@@ -95,6 +98,12 @@ export interface Attempt {
   }
   /** Absent when the target was not called. `body` is a place in the answer's `bodies`. */
   readonly request?: Omit<SentRequest, 'bodyParameters'> & { readonly body?: number }
+  /** As resolved for this event. Absent for an API destination, whose request shows them. */
+  readonly parameters?: TargetParameters
+  /** Set when other events shared the call. `request.body` is then only this event's part. */
+  readonly batch?: { readonly size: number; readonly firstSequenceNumber: string }
+  /** What it became on the bus that is the target. */
+  readonly forward?: Forward
   readonly status?: number
   readonly response?: string
   readonly targetRequestId?: string
@@ -107,6 +116,11 @@ export interface Attempt {
 export type Happening = { readonly text: string; readonly caller?: Caller } & (
   | { readonly type: 'published' | 'not-matched' | 'matched' | 'redriven' | 'restarted' }
   | { readonly type: 'crashed'; readonly maybeSent: boolean }
+  | { readonly type: 'taken-over'; readonly node?: string; readonly maybeSent: boolean }
+  | ({ readonly type: 'dead-letter'; readonly events: number } & Pick<
+      LetterWrite,
+      'queueArn' | 'number' | 'outcome' | 'code' | 'message'
+    >)
   | { readonly type: 'changed'; readonly arn: string; readonly changes: readonly FieldChange[] }
   | ({ readonly type: 'attempt' } & Attempt)
   | ({ readonly type: 'ended' } & Ending)
@@ -131,7 +145,7 @@ export interface Fate {
   readonly miss?: Miss
   /** All that an open delivery waits for, the most pressing first. */
   readonly waits?: readonly Wait[]
-  /** It was open across a crash, so the target may have had a request that the ledger does not show. */
+  /** It was open across a crash or a lapsed lease, so the target may have had a request that the ledger does not show. */
   readonly maybeSentUnrecorded?: true
   readonly timeline: readonly Step[]
 }
@@ -151,6 +165,8 @@ export interface ExplainedEvent {
   readonly time: string
   readonly imported?: true
   readonly caller?: Caller
+  /** Set when a subscriber of another bus sent it. `eventId` is the event on the last of `busArns`. */
+  readonly forwarded?: Entry['forwarded']
   readonly data: ShownPayload
   /** Absent for an event of PutEvents. */
   readonly metadata?: Readonly<Record<string, string>>

@@ -1,13 +1,16 @@
+import { parseResourceArn } from '../../../domain/api/arn.js'
 import { sameJson } from '../../../domain/canonical-json.js'
 import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../../domain/delivery/events.js'
 import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
+import { formatSequence } from '../../../domain/publishing/sequence.js'
+import type { TargetParameters } from '../../../domain/subscriber/parameter-blocks.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { traitsOf } from '../../../domain/target/traits.js'
 import { iso } from '../time.js'
 import type { Attempt, Happening } from './answer.js'
 import type { Case } from './case.js'
 import { editionAt, type Dossier } from './dossier.js'
-import { sentences } from './wording.js'
+import { plural, sentences } from './wording.js'
 
 /** How a delivery was opened. */
 export interface Opening {
@@ -35,15 +38,36 @@ const transformerOf = (dossier: Dossier, opening: Opening, revision: number) => 
   return { pinned, reason: whyThatOne(opening, pinned, inForce) }
 }
 
-export const outcomeOf = ({
-  request,
-  status,
-  code,
-  message,
-}: Pick<Attempt, 'request' | 'status' | 'code' | 'message'>): string => {
-  if (status !== undefined) return `the target answered ${status}${code ? ` (${code})` : ''}.`
+type Outcome = Pick<Attempt, 'request' | 'status' | 'code' | 'message' | 'response' | 'forward' | 'batch'>
+
+const answerOf = ({ request, status, code, message, response, forward }: Outcome): string => {
   const detail = message?.replace(/\.?$/, '.')
-  return request ? `no answer came (${code}). ${detail}` : `the target was not called (${code}). ${detail}`
+  if (!request) return `the target was not called (${code}). ${detail}`
+  if (forward) {
+    const bus = parseResourceArn(request.url).name
+    return forward.isDuplicate
+      ? `bus ${bus} took it as a duplicate of its event ${forward.eventId}, and delivers nothing more.`
+      : `it became event ${forward.eventId} on bus ${bus}.`
+  }
+  if (code === 'PARTIAL_BATCH_FAILURE')
+    return `the target refused it in a call that succeeded (${code}). ${response?.replace(/\.?$/, '.') ?? detail}`
+  if (status !== undefined) return `the target answered ${status}${code ? ` (${code})` : ''}.`
+  if (!code) return 'the target took it.'
+  const isSilence = code === 'EXECUTION_TIMEOUT' || code === 'INVOCATION_DEPENDENCY_INTERNAL'
+  return `${isSilence ? 'no answer came' : 'the call failed'} (${code}). ${detail}`
+}
+
+export const outcomeOf = (outcome: Outcome): string =>
+  sentences(
+    answerOf(outcome),
+    outcome.batch && `It shared the call with ${plural(outcome.batch.size - 1, 'other event')}.`,
+    outcome.request?.via && `A route sent it to ${outcome.request.via}.`,
+  )
+
+/** Only those that expressions resolved are recorded. */
+const parametersOf = ({ parameters }: Subscriber, recorded: Uint8Array | undefined): TargetParameters | undefined => {
+  if (recorded) return JSON.parse(Buffer.from(recorded).toString()) as TargetParameters
+  return Object.keys(parameters).length > 0 ? parameters : undefined
 }
 
 export const attemptOf = (
@@ -53,27 +77,32 @@ export const attemptOf = (
   { requests, payloads }: Extract<DeliveryEvent, { attempts: unknown }>,
   made: SucceededAttempt & Partial<FailedAttempt>,
 ): Happening & Attempt => {
-  const { number, durationMs, status, response, targetRequestId, code, message, retryAtMs } = made
+  const { number, durationMs, status, response, targetRequestId, code, message, retryAtMs, forward } = made
   const { deliveryType } = opening
   const { pinned, reason } = transformerOf(dossier, opening, made.revision)
   const { transformer, filterVersion } = pinned
+  const traits = traitsOf(pinned.targetArn)
   const sent = made.request === undefined ? undefined : requests[made.request]
   const request = sent && {
     method: sent.method,
     url: sent.url,
     headers: sent.headers,
+    via: sent.via,
     body: bodies.placeOf(
       sent,
-      traitsOf(pinned.targetArn),
+      traits,
       transformer,
       deliveryType,
       made.body === undefined ? undefined : payloads[made.body],
     ),
   }
+  const recorded = made.parameters === undefined ? undefined : payloads[made.parameters]
+  const showsParameters = recorded ?? (sent && (traits.type !== 'api-destination' || sent.via))
+  const batch = made.batch && { size: made.batch.size, firstSequenceNumber: formatSequence(made.batch.first) }
   const retryAt = retryAtMs === undefined ? undefined : iso(retryAtMs)
   return {
     type: 'attempt',
-    text: `Attempt ${number} took ${durationMs} ms: ${outcomeOf({ request, status, code, message })}`,
+    text: `Attempt ${number} took ${durationMs} ms: ${outcomeOf({ request, status, code, message, response, forward, batch })}`,
     number,
     durationMs,
     deliveryType,
@@ -84,6 +113,9 @@ export const attemptOf = (
       reason,
     },
     request,
+    parameters: showsParameters ? parametersOf(pinned, recorded) : undefined,
+    batch,
+    forward,
     status,
     response,
     targetRequestId,

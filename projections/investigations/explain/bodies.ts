@@ -41,11 +41,13 @@ export const createBodies = (busEvent: BusEvent) => {
       deliveryType: DeliveryType,
       made?: Uint8Array,
     ) {
+      // Its whole request is among its parameters.
+      if (traits.type === 'universal') return undefined
       const source = made ? hash('sha256', made) : [transformer.Type, deliveryType]
       const key = JSON.stringify([source, traits.type, request.method, request.bodyParameters])
       if (!places.has(key)) {
         const payload = made ?? rendered(traits, transformer, deliveryType)
-        const body = payload && traits.type === 'api-destination' ? bodyOf(request, payload) : payload
+        const body = payload && traits.type === 'api-destination' && !request.via ? bodyOf(request, payload) : payload
         places.set(key, body && all.push(shown(body)) - 1)
       }
       return places.get(key)

@@ -24,6 +24,8 @@ export interface Case {
   readonly horizon: Horizon
   /** The records of each subscriber's delivery of it, in order. */
   readonly deliveries: ReadonlyMap<string, readonly Recorded<DeliveryEvent>[]>
+  /** The tries at writing a dead letter, by any subscriber, that may tell of it. */
+  readonly letterWrites: readonly Recorded<DeliveryEvent>[]
   /** What has happened to the server since it was published. */
   readonly outages: readonly Recorded<ServerEvent>[]
   readonly examine: ReturnType<typeof examinerOf>
@@ -35,16 +37,18 @@ export interface Case {
 
 const deliveriesOf = async (evidence: Evidence, { bus, busEvent: { sequence } }: Located) => {
   const deliveries = new Map<string, Recorded<DeliveryEvent>[]>()
+  const letterWrites: Recorded<DeliveryEvent>[] = []
   const revisions = evidence.projections.trail.deliveriesMentioning(bus.id, sequence)
   for (const [done, revision] of revisions.entries()) {
     evidence.progress(done, revisions.length)
     const recorded = await readDelivery(evidence, bus.id, revision)
     if (!recorded) continue
+    if ('writes' in recorded.event) letterWrites.push(recorded)
     for (const { subscriberId, sequences } of deliveriesIn(recorded.event))
       if (sequences.includes(sequence))
         deliveries.set(subscriberId, [...(deliveries.get(subscriberId) ?? []), recorded])
   }
-  return deliveries
+  return { deliveries, letterWrites }
 }
 
 const readAll = async (...range: Parameters<typeof readStream>): Promise<Recorded<DomainEvent>[]> => {
@@ -59,7 +63,7 @@ export const openCase = async (
   published: Recorded<DomainEvent>,
 ): Promise<Case> => {
   const horizon = horizonOf(evidence, located.bus.id)
-  const deliveries = await deliveriesOf(evidence, located)
+  const { deliveries, letterWrites } = await deliveriesOf(evidence, located)
   const server = retainedIn(evidence, streams.server)
   const from = await revisionAtTime(evidence, streams.server, server, published.timeMs)
   const outages = (await readAll(evidence, streams.server, { ...server, from })).filter((each) => isIn('server', each))
@@ -71,6 +75,7 @@ export const openCase = async (
     published,
     horizon,
     deliveries,
+    letterWrites,
     outages,
     examine: examinerOf(located.busEvent),
     bodies: createBodies(located.busEvent),

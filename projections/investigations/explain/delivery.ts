@@ -7,14 +7,14 @@ import type { Attempt } from './answer.js'
 import { attemptOf, outcomeOf, type Opening } from './attempts.js'
 import type { Case } from './case.js'
 import { editionAt, originOf, type Dossier } from './dossier.js'
+import { interruptionsOf } from './interruptions.js'
+import { letterSteps } from './letters.js'
 import { changing, isBetween, targetChanges, type Dated, type Finding } from './timeline.js'
-import { verdictAfter } from './verdicts.js'
+import { isOpenAfter, verdictAfter } from './verdicts.js'
 import { waitsOf } from './waits.js'
 import { beyond, by, plural, sentences } from './wording.js'
 
 type Delivery = Recorded<DeliveryEvent>
-
-const isOpenAfter = ({ event }: Delivery): boolean => ['waiting', 'retrying'].includes(verdictAfter(event))
 
 const editionDuring = (dossier: Dossier, { revision }: Delivery): Edition =>
   editionAt(dossier, dossier.inForce.findLast(({ recordRevision }) => recordRevision < revision)?.revision ?? 0)
@@ -28,9 +28,7 @@ const givenUp = ({ end, exhausted, queueArn }: DeliveriesEnded, { subscriber }: 
   return sentences(
     `${end === 'dropped' ? 'Dropped' : 'Dead-lettered'} ${last ? `after ${plural(last.number, 'attempt')}` : 'with no attempt'}, because ${exhausted ? limit[exhausted] : 'such a failure is not retried'}.`,
     last && `On the last attempt, ${outcomeOf(last)}`,
-    queueArn
-      ? `The ledger names the queue ${queueArn}; nothing is sent to it.`
-      : 'There was no on-failure destination.',
+    !queueArn && 'There was no on-failure destination.',
   )
 }
 
@@ -55,22 +53,6 @@ const endInWords = (dossier: Dossier, recorded: Delivery, ended: DeliveriesEnded
     }
   }
 }
-
-/** The restarts that a delivery was open across. A request made just before a crash may have gone unrecorded. */
-const outagesAcross = ({ outages }: Case, { inForce }: Dossier, records: readonly Delivery[]): Dated[] =>
-  outages.flatMap((outage): Dated[] => {
-    const before = records.findLast(({ position }) => position < outage.position)
-    if (outage.event.type !== 'ServerStarted' || !before || !isOpenAfter(before)) return []
-    const { after, lastSeenMs } = outage.event
-    const down = lastSeenMs === undefined ? '' : ` It was last seen at ${iso(lastSeenMs)}.`
-    if (after !== 'crash') return [[outage, { type: 'restarted', text: `The server started again.${down}` }]]
-    const first = inForce.findLastIndex(({ recordRevision }) => recordRevision < before.revision)
-    const maybeSent = inForce
-      .slice(Math.max(0, first))
-      .some(({ state, timeMs = 0 }) => state === 'running' && timeMs <= outage.timeMs)
-    const text = `The server started after a crash.${down}${maybeSent ? ' The event may already have been sent.' : ''}`
-    return [[outage, { type: 'crashed', text, maybeSent }]]
-  })
 
 /** `records` is not empty. */
 export const deliveryFinding = async (
@@ -118,8 +100,9 @@ export const deliveryFinding = async (
   const final = records.at(-1)!
   const end = isOpenAfter(final) ? undefined : final
   const waits = end ? undefined : await waitsOf(theCase, dossier)
-  const outages = outagesAcross(theCase, dossier, records)
-  const maybeSent = outages.some(([, step]) => step.type === 'crashed' && step.maybeSent)
+  const outages = interruptionsOf(theCase, dossier, records)
+  const maybeSent = outages.some(([, step]) => 'maybeSent' in step && step.maybeSent)
+  const letters = letterSteps(theCase, dossier, final)
   // What was accepted before the publish matters too if it had yet to propagate, or if it stopped the subscriber.
   const matched = editionDuring(dossier, records[0]!)
   const stop = matched.subscriber.state === 'STOPPED' ? originOf(dossier, matched, ({ state }) => state) : undefined
@@ -133,8 +116,10 @@ export const deliveryFinding = async (
     verdict: verdictAfter(final.event),
     reason: sentences(
       (end || last) && outcome,
+      letters.standing,
       ...(waits ?? []).flatMap(({ text }) => beyond(outcome, text)),
-      maybeSent && 'It was open across a crash, so the target may also have had a request that is not recorded.',
+      maybeSent &&
+        'It was open across a crash or a lapsed lease, so the target may also have had a request that is not recorded.',
     ),
     filterVersion,
     waits,
@@ -142,6 +127,7 @@ export const deliveryFinding = async (
     steps: [
       ...steps,
       ...outages,
+      ...letters.steps,
       ...changes.flatMap((edition) => changing(dossier, edition)),
       ...(await targetChanges(theCase, dossier.latest.subscriber.targetArn, end)),
     ],

@@ -1,4 +1,5 @@
 // The bus event as the bus sees it, and the duplicates that were suppressed in its favour.
+import { parseResourceArn } from '../../../domain/api/arn.js'
 import { subjectOf, systemMetadataOf } from '../../../domain/publishing/bus-event.js'
 import { busEventsStreamOf, sequenceNumberOf } from '../bus-events.js'
 import { shown } from '../payload.js'
@@ -31,6 +32,7 @@ export const explainedEvent = async ({ evidence, bus, busEvent, published }: Cas
     time: iso(busEvent.ingestedMs),
     imported: bus.imported,
     caller: published.caller,
+    forwarded: entry.forwarded,
     data: shown(busEvent.payload),
     metadata: subjectOf(busEvent, 'LIVE').metadata(),
     systemMetadata: entry.seen?.systemMetadata ?? systemMetadataOf(busEvent, 'LIVE'),
@@ -39,8 +41,13 @@ export const explainedEvent = async ({ evidence, bus, busEvent, published }: Cas
   }
 }
 
-export const notesOn = ({ imported, duplicates, moreDuplicates }: ExplainedEvent): string[] => {
+export const notesOn = ({ imported, forwarded, duplicates, moreDuplicates }: ExplainedEvent): string[] => {
   const notes = imported ? ['It was captured on AWS, so only what the described filters make of it is known.'] : []
+  if (forwarded) {
+    const buses = forwarded.busArns.map((arn) => parseResourceArn(arn).name)
+    const before = buses.length > 1 ? ` Before that it crossed ${buses.slice(0, -1).join(', ')}.` : ''
+    notes.push(`It was forwarded from bus ${buses.at(-1)}, where it is event ${forwarded.eventId}.${before}`)
+  }
   const [first] = duplicates
   if (!first) return notes
   const count = duplicates.reduce((sum, each) => sum + each.count, 0)

@@ -1,6 +1,7 @@
 // The steps of a timeline that are not the delivery's own: the publish, and changes of configuration.
 import { parseResourceArn } from '../../../domain/api/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
+import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import type { Known } from '../../directory.js'
 import { changeInWords, subscriberChanges } from '../history/changes.js'
@@ -33,11 +34,16 @@ export const inOrder = (dated: readonly Dated[]): Step[] =>
 export const isBetween = ({ position }: Moment, start: Moment, end?: Moment): boolean =>
   position > start.position && (!end || position < end.position)
 
+const arrivalOf = ({ entry: { forwarded } }: BusEvent, busName: string, published: Recorded<DomainEvent>): string =>
+  forwarded
+    ? `Forwarded to ${busName} by subscriber ${parseResourceArn(forwarded.subscriberArn).name}.`
+    : `Published to ${busName}${by(published)}.`
+
 export const publishing = ({ bus, busEvent, published }: Case): Dated => [
   { timeMs: busEvent.ingestedMs, position: published.position },
   bus.imported
     ? { type: 'published', text: `Published to ${bus.name} on AWS.` }
-    : { type: 'published', text: `Published to ${bus.name}${by(published)}.`, caller: published.caller },
+    : { type: 'published', text: arrivalOf(busEvent, bus.name, published), caller: published.caller },
 ]
 
 const DEEDS: Partial<Record<DomainEvent['type'], string>> = {

@@ -34,6 +34,9 @@ export const verdictAfter = (event: DeliveryEvent): Verdict => {
   return event.type === 'DeliveryAttemptsFailed' ? 'retrying' : 'waiting'
 }
 
+export const isOpenAfter = ({ event }: Recorded<DeliveryEvent>): boolean =>
+  ['waiting', 'retrying'].includes(verdictAfter(event))
+
 /** The deliveries that a domain event moves on. A subscriber may come more than once. */
 export const deliveriesIn = (
   event: DeliveryEvent,

@@ -1,8 +1,10 @@
 // What an event is waiting for. None of this is recorded: it is how things stand when the question is asked.
+import { windowEndMs } from '../../../domain/delivery/draft-batch.js'
 import { Standing } from '../../../domain/delivery/standing.js'
 import { isMatchingHistory } from '../../../domain/delivery/progress.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
+import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { targetTypeOf } from '../../../domain/subscriber/target.js'
 import { busEventAt } from '../bus-events.js'
 import { missingSecrets } from '../missing-secrets.js'
@@ -57,13 +59,9 @@ const groupWait = async ({ evidence, bus, busEvent }: Case, { known }: Dossier, 
 const targetWaits = async (theCase: Case, targetArn: string): Promise<Wait[]> => {
   const { apiDestinations, connections } = theCase.evidence.projections
   const destination = apiDestinations.byArn(targetArn)
-  if (!destination) {
-    const text =
-      targetTypeOf(targetArn) === 'api-destination'
-        ? `Its API destination ${targetArn} does not exist, so attempts fail.`
-        : `Nothing can be delivered to ${targetArn} here, so attempts fail.`
-    return [{ for: 'destination', text }]
-  }
+  if (targetTypeOf(targetArn) !== 'api-destination') return []
+  if (!destination)
+    return [{ for: 'destination', text: `Its API destination ${targetArn} does not exist, so attempts fail.` }]
   const connection = connections.byArn(destination.connectionArn)
   if (connection?.status === 'AUTHORIZED') {
     const text = await missingSecrets(theCase.evidence, connection.arn, theCase.evidence.nowMs)
@@ -107,6 +105,25 @@ const turnWait = (theCase: Case, { known, latest }: Dossier): Wait => {
   return { for: 'turn', text: queue ? `It ${queue}, ${state}.` : `It is ${state}.` }
 }
 
+/** The window is that of the oldest delivery that is ready, which opened the batch. */
+const batchWaits = (
+  { evidence: { projections, nowMs } }: Case,
+  { id, batching }: Subscriber,
+  delivery: Delivery,
+): Wait[] => {
+  const ready = projections.deliveries.backlogOf(id).ready(Infinity, batching.MaxBatchSize)
+  const untilMs = windowEndMs(ready[0] ?? delivery, batching)
+  if (delivery.retry || untilMs <= nowMs || ready.length === batching.MaxBatchSize) return []
+  const until = iso(untilMs)
+  return [
+    {
+      for: 'batch',
+      text: `It waits for its batch to reach ${batching.MaxBatchSize} events, or for the window to end at ${until}.`,
+      until,
+    },
+  ]
+}
+
 const retryWait = (
   { evidence }: Case,
   { attemptsMade, dueMs }: NonNullable<Delivery['retry']>,
@@ -135,7 +152,13 @@ export const waitsOf = async (theCase: Case, dossier: Dossier): Promise<Wait[]> 
   const waits = [...serverWaits(theCase), ...stopWaits(dossier)]
   if (isMatchingHistory(standing.progress) && delivery.sequence >= dossier.liveFromSequence)
     waits.push({ for: 'replay', text: 'Live events wait until the replay has caught up.' })
-  if (behindSequence !== undefined) waits.push(await groupWait(theCase, dossier, behindSequence))
+  const head =
+    behindSequence === undefined ? delivery : projections.deliveries.backlogOf(id).find(behindSequence)?.delivery
+  // Behind a head that waits for a batch, it is in that batch too.
+  const forBatch = waits.length === 0 && head ? batchWaits(theCase, subscriber, head) : []
+  waits.push(...forBatch)
+  if (behindSequence !== undefined && forBatch.length === 0)
+    waits.push(await groupWait(theCase, dossier, behindSequence))
   waits.push(...(await targetWaits(theCase, subscriber.targetArn)))
   if (delivery.retry) waits.push(retryWait(theCase, delivery.retry, subscriber.retryPolicy.MaxRetryAttempts))
   return waits.length > 0 ? waits : [turnWait(theCase, dossier)]

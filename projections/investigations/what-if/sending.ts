@@ -2,6 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { getsList, jsonList } from '../../../domain/target/invocation.js'
 import { traitsOf } from '../../../domain/target/traits.js'
 import { resolveParameters, UNIVERSAL_INPUT } from '../../../domain/transform/parameters.js'
 import { Rendering, withMetadata } from '../../../domain/transform/rendering.js'
@@ -32,6 +33,8 @@ const textOf = (payload: Uint8Array): string => Object.values(shown(payload)).jo
 /** Parameters that are resolved for a whole batch are tried on a batch of one. */
 export const senderOf = (evidence: Evidence, subscriber: Subscriber): Sender => {
   const rendering = new Rendering(subscriber, traitsOf(subscriber.targetArn))
+  const isListed = getsList(subscriber)
+  const isUniversal = rendering.traits.type === 'universal'
 
   const rendererOf = (rewrite: (expression: string) => string): Sender['render'] => {
     const [forEvent, forBatch] = [rendering.expressions.map(rewrite), rendering.batchExpressions.map(rewrite)]
@@ -48,7 +51,9 @@ export const senderOf = (evidence: Evidence, subscriber: Subscriber): Sender => 
       const { payload, parameters: given } = rendered.right
       const parameters = forBatch.length > 0 ? resolveParameters(given, results[1]) : E.right(given)
       if (E.isLeft(parameters)) return parameters
-      return E.right({ body: textOf(payload), parameters: flattened(parameters.right) })
+      // A function that is given a list in place of one event is sent another body, whatever the event.
+      const body = isListed ? jsonList([payload]) : payload
+      return E.right({ body: isUniversal ? '' : textOf(body), parameters: flattened(parameters.right) })
     }
   }
 

@@ -5,6 +5,7 @@ import { compileFilter, matchesFilters, type CompiledFilter } from '../../../dom
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { refuse, type Refusable } from '../../../domain/refusal.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { getsList } from '../../../domain/target/invocation.js'
 import type { Known } from '../../directory.js'
 import { readBusEvents, revisionsIn, type Period } from '../bus-events.js'
 import type { Evidence } from '../evidence.js'
@@ -121,6 +122,9 @@ const filtersOf = ({ name, filters }: Subscriber): Refusable<readonly CompiledFi
     : refuse('InvalidState', `A filter of ${name} cannot be tried here: ${compiled.left}`)
 }
 
+/** All that decides what a bus event is sent as. */
+const shaping = (subscriber: Subscriber) => [subscriber.transformer, subscriber.parameters, getsList(subscriber)]
+
 export interface Trial {
   readonly bus: Known
   readonly period: Period
@@ -136,7 +140,7 @@ export const runTrial = async (evidence: Evidence, trial: Trial): Promise<Refusa
   if (E.isLeft(filtersAfter)) return filtersAfter
   const skim = skimmerFor([...filtersBefore.right, ...filtersAfter.right])
   const [was, would] = [senderOf(evidence, before), senderOf(evidence, after)]
-  const sendsAlike = sameJson([before.transformer, before.parameters], [after.transformer, after.parameters])
+  const sendsAlike = sameJson(shaping(before), shaping(after))
   const replaysBeforeMs = before.replay ? before.createdMs : 0
 
   const findings = noFindings()

@@ -20,7 +20,7 @@ import { iso } from '../time.js'
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from './examples.js'
 import { propose, type Proposal } from './proposal.js'
 import { noFindings, runTrial, type Counts, type Examples } from './trial.js'
-import { filterNotes, reformattingNotes, summaryOf, treatsAnyDifferently } from './wording.js'
+import { batchNotes, filterNotes, reformattingNotes, summaryOf, treatsAnyDifferently } from './wording.js'
 
 /** Its members are checked later, because a request that would be refused is an answer and not a bad question. */
 const Update: Shape<Readonly<Record<string, unknown>>> = new t.Type<Readonly<Record<string, unknown>>>(
@@ -146,6 +146,7 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
         ...filterNotes(facts, isReworded),
         ...(resumesAtLatest(proposal) ? ['Resuming at LATEST skips whatever is waiting when it takes effect.'] : []),
         ...reformattingNotes(counts),
+        ...(after ? batchNotes(before, after) : []),
         ...agedOutNotes(bounds),
       ],
     })

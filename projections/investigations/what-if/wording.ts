@@ -1,5 +1,7 @@
 // The sentences of a what-if, which the command, the library and the console all show.
 import { FILTER_CHANGES_MAX } from '../../../domain/subscriber/filter-quota.js'
+import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { getsList } from '../../../domain/target/invocation.js'
 import { eventsInWords } from '../search/window.js'
 import type { Counts } from './trial.js'
 import type { WhatIf } from './what-if.js'
@@ -68,3 +70,11 @@ export const reformattingNotes = ({ reformatted }: Counts): string[] =>
   reformatted > 0
     ? [`${eventsInWords(reformatted)} would be sent as the same JSON in other bytes, such as another key order.`]
     : []
+
+export const batchNotes = (before: Subscriber, after: Subscriber): string[] => {
+  if (getsList(before) === getsList(after)) return []
+  const [list, bare] = ['a JSON array of payloads', 'one bare payload']
+  return [
+    `The target would receive ${getsList(after) ? `${list} in place of ${bare}` : `${bare} in place of ${list}`}.`,
+  ]
+}

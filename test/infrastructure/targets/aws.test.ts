@@ -1,0 +1,261 @@
+// The SDK targets, against fauxqs and kinesalite where those serve, and otherwise against a stub.
+import { Kinesis } from '@aws-sdk/client-kinesis'
+import { SNS } from '@aws-sdk/client-sns'
+import { SQS } from '@aws-sdk/client-sqs'
+import { NodeHttpHandler } from '@smithy/node-http-handler'
+import { buildApp } from 'fauxqs'
+import kinesalite from 'kinesalite'
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { text } from 'node:stream/consumers'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { arnOf, FUNCTION, QUEUE, subscribeTo } from '../../delivery/routed.js'
+import { rawEntry, startScene } from '../../support/scene.js'
+import { clientConfig } from '../../support/test-bus.js'
+
+const failures = async (scene) => (await scene.eventsOf('DeliveryAttemptsFailed')).flatMap(({ attempts }) => attempts)
+
+const listening = async (server) => {
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => (server.closeAllConnections(), new Promise((resolve) => server.close(resolve))))
+  return `http://127.0.0.1:${server.address().port}`
+}
+
+const startFauxqs = async () => {
+  const app = buildApp({ logger: false })
+  const endpoint = await app.listen({ host: '127.0.0.1', port: 0 })
+  onTestFinished(() => (app.server.closeAllConnections(), app.close()))
+  const sqs = new SQS({ ...clientConfig(endpoint), useQueueUrlAsEndpoint: false })
+  const queue = async (QueueName) => {
+    const Attributes = QueueName.endsWith('.fifo') ? { FifoQueue: 'true' } : {}
+    const { QueueUrl } = await sqs.createQueue({ QueueName, Attributes })
+    const request = {
+      QueueUrl,
+      MaxNumberOfMessages: 10,
+      MessageAttributeNames: ['All'],
+      MessageSystemAttributeNames: ['All'],
+    }
+    return async () => (await sqs.receiveMessage(request)).Messages ?? []
+  }
+  const scene = await startScene({ settings: { endpoints: { sqs: endpoint, sns: endpoint } } })
+  return { scene, queue, endpoint }
+}
+
+/** `stub.answer` gives a status, a body and headers. */
+const startStub = async () => {
+  const stub = { requests: [], answer: () => [200, {}] }
+  const server = createServer(async (incoming, response) => {
+    const { method, url, headers } = incoming
+    const request = { method, url, headers, body: await text(incoming) }
+    stub.requests.push(request)
+    const [status, body, more] = stub.answer(request)
+    response.writeHead(status, { 'x-amzn-requestid': 'r-1', ...more }).end(JSON.stringify(body))
+  })
+  return Object.assign(stub, { url: await listening(server) })
+}
+
+const stubbed = async (service) => {
+  const stub = await startStub()
+  return { stub, scene: await startScene({ settings: { endpoints: { [service]: stub.url } } }) }
+}
+
+test('SQS gets a message for each event, with its attributes', async () => {
+  const { scene, queue } = await startFauxqs()
+  const receive = await queue('depot')
+  const MessageAttributes = {
+    kg: { DataType: 'Number', StringValue: '{% $string($events.Data.kg) %}' },
+    seal: { DataType: 'Binary', BinaryValue: 'aGk=' },
+  }
+  await subscribeTo(scene, QUEUE, {}, { SqsParameters: { MessageAttributes, DelaySeconds: '0' } })
+  await scene.publish({ kg: 3 }, { kg: 4 })
+  const messages = await receive()
+  expect(messages.map(({ Body }) => Body)).toEqual(['{"kg":3}', '{"kg":4}'])
+  expect(messages[1].MessageAttributes.kg.StringValue).toBe('4')
+  expect(Buffer.from(messages[1].MessageAttributes.seal.BinaryValue).toString()).toBe('hi')
+})
+
+test('a FIFO queue refuses the one entry with no group, and a FIFO on-failure queue is told', async () => {
+  const { scene, queue } = await startFauxqs()
+  const [receive, letters] = [await queue('depot.fifo'), await queue('failures.fifo')]
+  const SqsParameters = { MessageGroupId: '{% $events.Data.van %}', MessageDeduplicationId: '{% $uuid() %}' }
+  const members = {
+    RetryPolicy: { MaxRetryAttempts: 0 },
+    OnFailureConfiguration: { Arn: arnOf('sqs', 'failures.fifo') },
+  }
+  await subscribeTo(scene, `${QUEUE}.fifo`, members, { SqsParameters })
+  const [, { EventId }] = await scene.publish({ van: 'a' }, rawEntry({}, { EventGroupId: 'g' }))
+  expect(await receive()).toMatchObject([{ Body: '{"van":"a"}', Attributes: { MessageGroupId: 'a' } }])
+  const [letter] = await letters()
+  expect(JSON.parse(letter.Body)).toMatchObject({
+    errorCode: 'PARTIAL_BATCH_FAILURE',
+    failedMessages: [{ eventId: EventId }],
+  })
+  expect(letter).toMatchObject({
+    Attributes: { MessageGroupId: 'g' },
+    MessageAttributes: { RETRY_ATTEMPTS: { StringValue: '0' } },
+  })
+})
+
+test('SNS gets a message for each event, and a missing queue or topic is not found', async () => {
+  const { scene, queue, endpoint } = await startFauxqs()
+  const receive = await queue('depot')
+  const sns = new SNS(clientConfig(endpoint))
+  const { TopicArn } = await sns.createTopic({ Name: 'news' })
+  await sns.subscribe({ TopicArn, Protocol: 'sqs', Endpoint: QUEUE })
+  await subscribeTo(scene, TopicArn, {}, { SnsParameters: { Subject: '{% "n" & $events.Data %}' } })
+  for (const service of ['sqs', 'sns']) await subscribeTo(scene, arnOf(service, 'missing'))
+  await scene.publish(7)
+  expect((await receive()).map(({ Body }) => JSON.parse(Body))).toMatchObject([{ Message: '7', Subject: 'n7' }])
+  const missing = { code: 'RESOURCE_NOT_FOUND', message: expect.stringMatching(/^EventBridge could not access arn/) }
+  expect(await failures(scene)).toMatchObject([missing, missing])
+})
+
+test('Kinesis gets a record for each event, and refuses those with no key', async () => {
+  const endpoint = await listening(kinesalite({ createStreamMs: 0 }))
+  const kinesis = new Kinesis({ ...clientConfig(endpoint), requestHandler: new NodeHttpHandler() })
+  const StreamName = 'clicks'
+  await kinesis.createStream({ StreamName, ShardCount: 1 })
+  await expect
+    .poll(async () => (await kinesis.describeStream({ StreamName })).StreamDescription.StreamStatus, {
+      timeout: 30_000,
+    })
+    .toBe('ACTIVE')
+  const scene = await startScene({ settings: { endpoints: { kinesis: endpoint } } })
+  await subscribeTo(scene, arnOf('kinesis', 'stream/clicks'), {}, { KinesisParameters: { PartitionKey: 'k' } })
+  await subscribeTo(scene, arnOf('kinesis', 'stream/clicks'))
+  await scene.publish(1, rawEntry('hi', { ContentType: 'application/octet-stream' }))
+  const shard = { StreamName, ShardId: 'shardId-000000000000', ShardIteratorType: 'TRIM_HORIZON' }
+  const { Records } = await kinesis.getRecords({ ShardIterator: (await kinesis.getShardIterator(shard)).ShardIterator })
+  expect(Records.map(({ Data }) => Buffer.from(Data).toString())).toEqual(['1', 'hi'])
+  expect((await failures(scene)).map(({ code }) => code)).toEqual(['CUSTOMER_VALIDATION', 'CUSTOMER_VALIDATION'])
+})
+
+test('Lambda is invoked once for an attempt, whatever the environment says, and its errors have their codes', async () => {
+  const [{ stub, scene }, ambient] = [await stubbed('lambda'), await startStub()]
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const environment = {
+    AWS_ENDPOINT_URL: ambient.url,
+    AWS_ACCESS_KEY_ID: 'ambient',
+    AWS_SECRET_ACCESS_KEY: 'dummy',
+    AWS_MAX_ATTEMPTS: '5',
+  }
+  for (const [name, value] of Object.entries(environment)) vi.stubEnv(name, value)
+  const LambdaParameters = { InvocationType: 'REQUEST_RESPONSE', Qualifier: 'live' }
+  await subscribeTo(scene, FUNCTION, {}, { LambdaParameters })
+  await subscribeTo(scene, QUEUE, { State: 'RUNNING' })
+  const answers = [
+    [200, { errorMessage: 'boom' }, { 'x-amz-function-error': 'Unhandled' }],
+    [429, {}, { 'x-amzn-errortype': 'TooManyRequestsException' }],
+    [502, {}, { 'x-amzn-errortype': 'KMSDisabledException' }],
+    [413, {}, { 'x-amzn-errortype': 'RequestTooLargeException' }],
+    [500, {}],
+  ]
+  stub.answer = ({ body }) => answers[JSON.parse(body)[0]]
+  for (const index of answers.keys()) await scene.publish(index)
+  const all = await failures(scene)
+  expect(all.filter(({ status }) => status).map(({ code }) => code)).toEqual([
+    'COMPUTE_EXECUTION_ERROR',
+    'THROTTLING',
+    'KMS_INVALID_STATE',
+    'REQUEST_TOO_LARGE',
+    'INVOCATION_DEPENDENCY_INTERNAL',
+  ])
+  expect(all.find(({ status }) => !status).message).toContain('set endpoints.sqs')
+  expect([stub.requests.length, ambient.requests.length]).toEqual([5, 0])
+  expect(stub.requests[0]).toMatchObject({
+    url: expect.stringContaining('Qualifier=live'),
+    headers: {
+      'x-amz-invocation-type': 'RequestResponse',
+      authorization: expect.stringContaining('Credential=ledgerbus/'),
+    },
+  })
+})
+
+test('Step Functions starts one execution for a batch, and waits for it if asked', async () => {
+  const { stub, scene } = await stubbed('states')
+  await subscribeTo(scene, arnOf('states', 'stateMachine:ship'), {}, { StepFunctionsParameters: { Name: 'run' } })
+  for (const name of ['express', 'standard'])
+    await subscribeTo(
+      scene,
+      arnOf('states', `stateMachine:${name}`),
+      {},
+      { StepFunctionsParameters: { InvocationType: 'REQUEST_RESPONSE' } },
+    )
+  stub.answer = ({ body }) =>
+    body.includes('standard') ? [400, { __type: 'StateMachineTypeNotSupported' }] : [200, { status: 'FAILED' }]
+  await scene.publish(1)
+  const started = stub.requests.find(({ headers }) => headers['x-amz-target'].endsWith('.StartExecution'))
+  expect(JSON.parse(started.body)).toMatchObject({ name: 'run', input: '[1]' })
+  expect((await failures(scene)).map(({ code }) => code).sort()).toEqual([
+    'COMPUTE_EXECUTION_ERROR',
+    'SFN_TYPE_NOT_SUPPORTED',
+  ])
+})
+
+test('Firehose gets bare records, and may refuse some', async () => {
+  const { stub, scene } = await stubbed('firehose')
+  await subscribeTo(scene, arnOf('firehose', 'deliverystream/lake'))
+  stub.answer = () => [200, { FailedPutCount: 1, RequestResponses: [{}, { ErrorCode: 'Busy', ErrorMessage: 'Later' }] }]
+  await scene.publish(1, 2)
+  expect(JSON.parse(stub.requests[0].body)).toEqual({
+    DeliveryStreamName: 'lake',
+    Records: [{ Data: btoa('1') }, { Data: btoa('2') }],
+  })
+  expect(await failures(scene)).toMatchObject([{ sequence: 1, response: 'Busy: Later', targetRequestId: 'r-1' }])
+})
+
+test('a classic bus gets the members of the envelope, and no raw event', async () => {
+  const { stub, scene } = await stubbed('events')
+  const EventBusName = arnOf('events', 'event-bus/default')
+  await subscribeTo(scene, EventBusName)
+  stub.answer = () => [200, { Entries: [{ EventId: 'e' }] }]
+  const entry = { Source: 'shop', DetailType: 'Paid', Detail: '{"n":9007199254740993}', Resources: ['r'] }
+  await scene.v2.putEvents({ EventBusArn: scene.EventBusArn, Entries: [{ ...entry, Time: new Date(5000) }] })
+  await scene.publish(1)
+  expect(stub.requests.map(({ body }) => JSON.parse(body))).toEqual([
+    { Entries: [{ ...entry, Time: 5, EventBusName }] },
+  ])
+  expect(await failures(scene)).toMatchObject([{ code: 'CUSTOMER_VALIDATION' }])
+})
+
+test('API Gateway gets a signed request, and an ARN cannot choose the host', async () => {
+  const { stub, scene } = await stubbed('execute-api')
+  const HttpParameters = {
+    PathParameterValues: ['a/b'],
+    HeaderParameters: { 'x-tier': 'gold' },
+    QueryStringParameters: { q: '1 2' },
+  }
+  await subscribeTo(scene, arnOf('execute-api', 'a1/prod/PUT/orders/*'), {}, { HttpParameters })
+  await subscribeTo(scene, arnOf('execute-api', 'a.test#/prod/PUT'))
+  await scene.publish({ n: 1 })
+  const authorization = expect.stringMatching(/us-east-1\/execute-api\/aws4_request, SignedHeaders=.*x-tier/)
+  expect(stub.requests).toMatchObject([
+    { method: 'PUT', url: '/a1/prod/orders/a%2Fb?q=1%202', body: '{"n":1}', headers: { authorization } },
+  ])
+  expect(await failures(scene)).toMatchObject([{ message: expect.stringContaining('is not the id of an API') }])
+})
+
+test("a URL stands in for any target, and the ledger never has the URL's secrets", async () => {
+  const stub = await startStub()
+  const scene = await startScene({
+    settings: { routes: { '*': `${stub.url.replace('//', '//dev:hunter22@')}/in?key=sesame99` } },
+  })
+  for (const target of [FUNCTION, QUEUE]) await subscribeTo(scene, target)
+  stub.answer = ({ headers, url }) => {
+    const batchItemFailures = headers['ledgerbus-event-ids']
+      ?.split(',')
+      .slice(1)
+      .map((itemIdentifier) => ({ itemIdentifier }))
+    return [200, { batchItemFailures, echo: [url, headers.authorization] }]
+  }
+  const [first] = await scene.publish(1, 2)
+  const at = (arn) => stub.requests.find(({ headers }) => headers['ledgerbus-target-arn'] === arn)
+  expect(at(FUNCTION)).toMatchObject({
+    url: '/in?key=sesame99',
+    body: '[1,2]',
+    headers: { authorization: `Basic ${btoa('dev:hunter22')}` },
+  })
+  expect(JSON.parse(at(QUEUE).body).entries[0]).toEqual({ eventId: first.EventId, text: '1', parameters: {} })
+  expect(await failures(scene)).toMatchObject([{ sequence: 1, code: 'PARTIAL_BATCH_FAILURE' }])
+  expect(JSON.stringify((await scene.recorded()).map(({ event }) => event))).not.toMatch(/hunter22|sesame99|ZGV2Omh1/)
+})
