@@ -1,15 +1,17 @@
-import { parseArn } from '../../domain/api/arn.js'
+import { parseArn, type Arn } from '../../domain/api/arn.js'
 import type { AttemptResult, SentRequest } from '../../domain/delivery/attempt.js'
+import type { TargetType } from '../../domain/subscriber/target.js'
 import { unsent, type FullAnswer, type Invocation } from '../../domain/target/invocation.js'
 import { routeFor } from '../../domain/target/routes.js'
 import { traitsOf } from '../../domain/target/traits.js'
 import { resultsOf } from '../../domain/target/verdict.js'
 import type { Clock } from '../runtime/clock.js'
+import { awsCarrier, hasClient } from './aws/carriers.js'
 import { causeOf, type Carrier } from './carrier.js'
 import type { Consignment, Forwarder } from './forwarder.js'
 import { functionCarrier } from './function-route.js'
 import type { Network } from './network.js'
-import type { TargetSettings } from './settings.js'
+import type { Route, TargetSettings } from './settings.js'
 
 const refusing =
   (advice: string): Carrier =>
@@ -18,7 +20,7 @@ const refusing =
 
 /** Calls every target but an API destination: by a route if one fits, and otherwise as the settings allow. */
 export class ServiceTargets {
-  readonly #carriers = new Map<string, Promise<Carrier>>()
+  readonly #carriers = new Map<Route, Promise<Carrier>>()
   #network: Promise<Network> | undefined
 
   constructor(
@@ -31,12 +33,16 @@ export class ServiceTargets {
     return routeFor(this.settings.routes, targetArn) !== undefined
   }
 
-  /** Loads what a target needs, so that no call waits for it. */
+  /** Loads what a target needs, so that no call waits for it. Targets of one type and region share a client. */
   load(targetArn: string): Promise<Carrier> {
-    let carrier = this.#carriers.get(targetArn)
+    const route = routeFor(this.settings.routes, targetArn)
+    const { type } = traitsOf(targetArn)
+    const arn = parseArn(targetArn)
+    const key = route ?? `${type} ${arn.region}`
+    let carrier = this.#carriers.get(key)
     if (!carrier) {
-      this.#carriers.set(targetArn, (carrier = this.#carrierFor(targetArn)))
-      carrier.catch(() => this.#carriers.delete(targetArn))
+      this.#carriers.set(key, (carrier = route ? this.#routeCarrier(route) : this.#serviceCarrier(type, arn)))
+      carrier.catch(() => this.#carriers.delete(key))
     }
     return carrier
   }
@@ -55,23 +61,20 @@ export class ServiceTargets {
     await (await this.#network)?.close()
   }
 
-  async #carrierFor(targetArn: string): Promise<Carrier> {
-    const { routes, endpoints, useAws } = this.settings
-    const route = routeFor(routes, targetArn)
+  async #routeCarrier(route: Route): Promise<Carrier> {
     if (typeof route === 'function') return functionCarrier(route)
-    if (route !== undefined) return (await import('./url-route.js')).urlCarrier(route, await this.#openNetwork())
-    const { type } = traitsOf(targetArn)
-    if (type === 'msk' || type === 'universal' || type === 'custom-bus' || type === 'api-destination')
-      return refusing(
-        `ledgerbus calls ${type === 'msk' ? 'an MSK' : `a ${type}`} target only through a route: add one to the routes setting.`,
-      )
-    const { service, region } = parseArn(targetArn)
+    return (await import('./url-route.js')).urlCarrier(route, await this.#openNetwork())
+  }
+
+  async #serviceCarrier(type: TargetType, { service, region }: Arn): Promise<Carrier> {
+    if (!hasClient(type))
+      return refusing(`ledgerbus calls a target of type ${type} only through a route: add one to the routes setting.`)
+    const { endpoints, useAws } = this.settings
     const endpoint = endpoints[service]
     if (endpoint === undefined && !useAws)
       return refusing(
         `Nothing was sent: set endpoints.${service}, add a route for it to routes, or set useAws to call AWS itself.`,
       )
-    const { awsCarrier } = await import('./aws/carriers.js')
     return awsCarrier(type, { region, endpoint, useAws, network: await this.#openNetwork() })
   }
 

@@ -50,7 +50,9 @@ test('one timeline joins the publish, the match, changes, attempts and the end',
   await subscriber.update({ Description: 'too late to matter' })
   const answer = await explain(scene, result)
   const [ended] = answer.subscribers
-  expect(types(ended)).toEqual(['published', 'matched', 'attempt', 'changed', 'attempt', 'ended'])
+  expect(types(ended).join(' ')).toBe(
+    'published matched attempt changed attempt ended dead-letter dead-letter dead-letter',
+  )
   expect(ended.verdict).toBe('dead-lettered')
   expect(ended.reason).toContain('after 2 attempts, because its retries ran out (MaxRetryAttempts 1)')
   expect(ended.timeline[3].text).toMatch(/by tester.*86400 → 300, not mentioned/)

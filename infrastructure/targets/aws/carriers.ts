@@ -12,6 +12,8 @@ const MAPPINGS = {
   'classic-bus': () => import('./classic-bus.js'),
 }
 
+export const hasClient = (type: string): type is keyof typeof MAPPINGS => Object.hasOwn(MAPPINGS, type)
+
 /** Loads that one service's client. */
 export const awsCarrier = async (type: keyof typeof MAPPINGS, site: Site): Promise<Carrier> => {
   const carrier = (await MAPPINGS[type]()).carrierAt(site)

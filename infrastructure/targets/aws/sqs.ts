@@ -16,16 +16,28 @@ const messageOf = ({ payload, parameters: { SqsParameters = {} } }: InvocationEn
 
 export const carrierAt = (site: Site): Carrier => {
   const client = new SQS({ ...clientConfig(site), useQueueUrlAsEndpoint: false })
-  const base = site.endpoint?.replace(/\/$/, '') ?? `https://sqs.${awsHost(site)}`
+  const urls = new Map<string, string | undefined>()
+
+  /** Each stand-in for SQS has its own form of URL. AWS's is known, and asking for it would need another permission. */
+  const urlOf = async (queueArn: string, abortSignal: AbortSignal) => {
+    const { account, resource: QueueName } = parseArn(queueArn)
+    if (site.endpoint === undefined) return `https://sqs.${awsHost(site)}/${account}/${QueueName}`
+    if (!urls.has(queueArn)) {
+      const { QueueUrl } = await client.getQueueUrl({ QueueName, QueueOwnerAWSAccountId: account }, { abortSignal })
+      urls.set(queueArn, QueueUrl)
+    }
+    return urls.get(queueArn)
+  }
+
   return async ({ targetArn, entries }, abortSignal) => {
-    const { account, resource } = parseArn(targetArn)
     const Entries = entries.map(messageOf)
     if (Entries.some(({ DelaySeconds = 0 }) => !Number.isInteger(DelaySeconds)))
       return unsent('CUSTOMER_VALIDATION', 'SqsParameters.DelaySeconds is not a whole number.')
-    const output = await client.sendMessageBatch(
-      { QueueUrl: `${base}/${account}/${resource}`, Entries },
-      { abortSignal },
-    )
+    const QueueUrl = await urlOf(targetArn, abortSignal)
+    const output = await client.sendMessageBatch({ QueueUrl, Entries }, { abortSignal }).catch((error: unknown) => {
+      urls.delete(targetArn)
+      throw error
+    })
     return { ...answered(output), failed: failedById(entries, output.Failed) }
   }
 }

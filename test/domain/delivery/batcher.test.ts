@@ -1,0 +1,86 @@
+import { expect, test } from 'vitest'
+import { Batcher } from '../../../domain/delivery/batcher.js'
+
+const KIB = 1024
+const sized = (bytes, extraBytes = 0) => ({ bytes, extraBytes })
+const FAILED = { ...sized(0), failure: { code: 'INPUT_TRANSFORMATION_FAILURE' } }
+
+const batcherOf = (MaxBatchSize, bytesMax = 100, MaxBatchWindowInSeconds = 0) => {
+  const putBack = []
+  const batcher = new Batcher(bytesMax, ({ delivery }) => putBack.push(delivery.sequence))
+  const subscriber = { batching: { MaxBatchSize, MaxBatchWindowInSeconds } }
+  const add = (sequence, more = {}) => {
+    const draft = { subscriber, delivery: { sequence, filterVersion: 1, ingestedMs: 0, ...more } }
+    batcher.add(draft)
+    return draft
+  }
+  return { batcher, add, putBack }
+}
+
+/** Each row is a group and what was prepared. Gives the places of those that go. */
+const packed = (...rows) => {
+  const { batcher, add } = batcherOf(rows.length)
+  const drafts = rows.map(([group], sequence) => add(sequence, { group }))
+  drafts.forEach((draft, index) => batcher.hold(draft, rows[index][1]))
+  const { going, left } = batcher.take().pack(100)
+  expect(going.length + left.length).toBe(rows.length)
+  return going.map(([{ delivery }]) => delivery.sequence)
+}
+
+test('a call holds exactly the byte limit, counting what goes with each payload', () => {
+  expect(packed(['a', sized(40, 10)], ['b', sized(50)], ['c', sized(1)])).toEqual([0, 1])
+  expect(packed(['a', sized(40, 11)], ['b', sized(50)], ['c', sized(1)])).toEqual([0])
+})
+
+test('an event over the limit goes if nothing else would reach the target', () => {
+  expect(packed(['a', FAILED], ['b', sized(500)], ['c', sized(1)])).toEqual([0, 1])
+  expect(packed(['a', sized(0)], ['b', sized(500)])).toEqual([0])
+})
+
+test('a failure or a fault holds up the rest of its group, and nothing else', () => {
+  const one = sized(1)
+  expect(packed(['a', FAILED], ['a', one], ['b', one], [undefined, FAILED], [undefined, one])).toEqual([0, 2, 3, 4])
+  expect(packed(['a', undefined], ['a', one], ['b', one])).toEqual([2])
+})
+
+test('a call is in publish order, with a redriven event at its place', () => {
+  const { batcher, add } = batcherOf(3)
+  for (const draft of [add(10), add(1, { redrive: { place: '0000000000000009+' } }), add(9)])
+    batcher.hold(draft, sized(1))
+  expect(
+    batcher
+      .take()
+      .pack(100)
+      .going.map(([{ delivery }]) => delivery.sequence),
+  ).toEqual([9, 1, 10])
+})
+
+test('a batch is ready only when it is closed and all prepared', () => {
+  const { batcher, add } = batcherOf(5, 100, 2)
+  const [later, first] = [add(1, { ingestedMs: 700 }), add(0, { ingestedMs: 500 })]
+  batcher.hold(first, sized(1))
+  batcher.closeIfDue(2499)
+  expect([batcher.closesAtMs, batcher.closedCount]).toEqual([2500, 0])
+  batcher.closeIfDue(2500)
+  expect([batcher.closesAtMs, batcher.closedCount, batcher.hasReady]).toEqual([Infinity, 1, false])
+  batcher.hold(later, sized(1))
+  expect([batcher.take().drafts.length, batcher.closedCount]).toEqual([2, 0])
+})
+
+test('it asks for no more events than are likely to fit', () => {
+  const { batcher, add } = batcherOf(500, 256 * KIB)
+  batcher.hold(add(0), sized(64 * KIB))
+  let count = 1
+  while (batcher.wantsMore) add(count++)
+  expect(count).toBe(4)
+})
+
+test('what is given up goes back at once, or when its preparation ends', () => {
+  const { batcher, add, putBack } = batcherOf(2)
+  const drafts = [0, 1, 2].map((sequence) => add(sequence))
+  for (const draft of drafts.slice(0, 2)) batcher.hold(draft, sized(1))
+  batcher.putBackAll()
+  expect(putBack).toEqual([0, 1])
+  batcher.hold(drafts[2], sized(1))
+  expect([putBack, batcher.hasReady, batcher.closedCount]).toEqual([[0, 1, 2], false, 0])
+})
