@@ -5,7 +5,8 @@ import { answerOfBus, authorizeForward, submitForward } from '../../domain/targe
 import type { Answer, FullAnswer, Invocation, Loaded } from '../../domain/target/invocation.js'
 import type { Publisher } from '../runtime/publisher.js'
 
-export type ForwardListener = (invocation: Invocation, answer: Answer) => void
+/** Told as a call leaves. What it returns is told the answer, if one comes. */
+export type ForwardListener = (invocation: Invocation) => (answer: Answer) => void
 
 /** What a call to a bus is made of. `isRaw` says that the transformer left the events as they were. */
 export interface Consignment {
@@ -20,6 +21,7 @@ export type Forwarder = (invocation: Invocation, consignment: Consignment) => Pr
 export const createForwarder =
   (publisher: Publisher, listener?: ForwardListener): Forwarder =>
   async (invocation, { subscriber, isRaw, loads }) => {
+    const tell = listener?.(invocation)
     const submitted = loads.map((load) => submitForward(subscriber, isRaw, load))
     const results = await publisher.put(subscriber.targetArn, {
       origin: { cause: 'forwarding' },
@@ -29,6 +31,6 @@ export const createForwarder =
       authorize: (bus) => E.sequenceArray(submitted.map((each) => authorizeForward(bus, subscriber, each))),
     })
     const answer = answerOfBus(invocation.eventIds, results)
-    listener?.(invocation, answer)
+    tell?.(answer)
     return answer
   }

@@ -66,14 +66,13 @@ export class CapturedTargets {
   }
 
   /** A hop to another bus of the ledger really happens, so it is only noted. */
-  readonly onForward: ForwardListener = (invocation, { error, failed = [] }) => {
+  readonly onForward: ForwardListener = (invocation) => {
     const attempt = this.#noteCall(invocation)
-    if (error) attempt.outcome = 'failed'
-    else
-      conclude(
-        attempt,
-        failed.map(({ eventId }) => eventId),
-      )
+    return ({ error, failed = [] }) => {
+      const failedEventIds = failed.map(({ eventId }) => eventId)
+      if (error) attempt.outcome = 'failed'
+      else conclude(attempt, failedEventIds)
+    }
   }
 
   readonly #route: RouteFunction = async (invocation) => {
