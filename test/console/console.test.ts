@@ -20,7 +20,13 @@ const startShop = async () => {
   const shop = await openShop(server.endpoint, receiver.url)
   const [{ EventBusArn }] = (await server.v2.listEventBuses({})).EventBuses
   const put = async (...Entries) => (await server.v2.putRawEvents({ EventBusArn, Entries })).Entries
-  return { ...server, ...shop, put, received: () => receiver.receipts.map(({ body }) => JSON.parse(body).review) }
+  return {
+    ...server,
+    ...shop,
+    EventBusArn,
+    put,
+    received: () => receiver.receipts.map(({ body }) => JSON.parse(body).review),
+  }
 }
 
 test("the demo's incident is followed from the overview to a redrive", async () => {
@@ -71,7 +77,7 @@ test("the demo's incident is followed from the overview to a redrive", async () 
 })
 
 test('events are paged, searched and followed, also by keyboard, and payloads stay text', async () => {
-  const { endpoint, put, order } = await startShop()
+  const { endpoint, put, order, v2, EventBusArn } = await startShop()
   const markup = '<img src=x onerror=alert(1)><script>alert(2)</script>'
   const [huge, binary] = await put(
     rawEntry({ rows: numbers(50_000), total: 3 }),
@@ -116,6 +122,15 @@ test('events are paged, searched and followed, also by keyboard, and payloads st
   await page.shows(/"id":20,.*as they arrive/)
   await order({ id: 'late', total: 700 })
   await page.shows(/Event \S+ \S+ Delivered {"id":"late".* Delivered {"id":20,\S+ \d+ \S+ The newest/, 'Events found')
+
+  const { EventBusArn: TargetArn } = await v2.createEventBus({ Name: 'archive' })
+  await v2.createSubscriber({ Name: 'relay', EventBusArn, InvokeConfiguration: { TargetArn, RoleArn: ROLE } })
+  const [{ EventId }] = await put(rawEntry({ id: 'hop' }))
+  await page.goto(`${endpoint}/console/#/event?id=${EventId}&subscriber=relay`)
+  await page.follow(/^[\da-f-]{36}$/, 'Response')
+  await page.shows(/forwarded from bus orders.*no subscriber to go to/)
+  await page.follow(EventId)
+  await page.shows(/Delivered/, 'Journey to relay')
 })
 
 test('a resume at LATEST says what it will skip before it asks, and a lost server is said to be lost', async () => {

@@ -13,7 +13,7 @@ import { Journey } from './journey.js'
 const LISTED_AT_ONCE = 30
 
 const TheEvent = ({ event }: { event: ExplainedEvent }) => {
-  const { data, metadata, systemMetadata, busArn, bus, time, caller, sequenceNumber } = event
+  const { data, metadata, systemMetadata, busArn, bus, time, caller, sequenceNumber, forwarded } = event
   return (
     <Card
       title="The event, as filters see it"
@@ -30,6 +30,11 @@ const TheEvent = ({ event }: { event: ExplainedEvent }) => {
               Bus: <a href={linkTo('events', { bus: busArn })}>{bus}</a>,
               Published: <Time time={time} />,
               By: caller && `${caller.keyLabel}, of account ${caller.account}`,
+              'Forwarded from': forwarded && (
+                <a href={linkTo('event', { id: forwarded.eventId, subscriber: forwarded.subscriberArn })}>
+                  {forwarded.eventId}
+                </a>
+              ),
               'Sequence number': <code>{sequenceNumber}</code>,
             }}
           />

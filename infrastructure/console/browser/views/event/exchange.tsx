@@ -2,10 +2,12 @@ import type { Attempt } from '../../../../../projections/investigations/explain/
 import type { ShownPayload } from '../../../../../projections/investigations/payload.js'
 import { Code, Payload, Text } from '../../parts/code.js'
 import { Facts, Time } from '../../parts/layout.js'
-import { duration } from '../../words.js'
+import { linkTo } from '../../route.js'
+import { counted, duration } from '../../words.js'
 
 export const Exchange = ({ attempt, bodies }: { attempt: Attempt; bodies: readonly ShownPayload[] }) => {
   const { request, transformer, status, response, code, message, durationMs, targetRequestId, retryAt } = attempt
+  const { parameters, batch, forward } = attempt
   const body = bodies[request?.body ?? -1]
   const head = request && [`${request.method} ${request.url}`, ...request.headers.map((header) => header.join(': '))]
   return (
@@ -13,6 +15,13 @@ export const Exchange = ({ attempt, bodies }: { attempt: Attempt; bodies: readon
       <section class="stack" aria-label="Request">
         <h3>Request</h3>
         {head ? <Code text={head.join('\n')} /> : <p class="muted">The target was not called.</p>}
+        {request?.via && (
+          <p class="muted">
+            A route sent it to <Text text={request.via} />.
+          </p>
+        )}
+        {parameters && <Code text={JSON.stringify(parameters)} />}
+        {batch && <p class="muted">This is its part of a batch of {counted(batch.size, 'event')}.</p>}
         {body && <Payload payload={body} />}
         <p class="muted">
           Transformer {transformer.type}. {transformer.reason}
@@ -23,7 +32,10 @@ export const Exchange = ({ attempt, bodies }: { attempt: Attempt; bodies: readon
         <h3>Response</h3>
         <Facts
           facts={{
-            Status: status ?? 'None',
+            Status: status ?? (code ? 'None' : 'Accepted'),
+            [forward?.isDuplicate ? 'Duplicate of' : 'Became']: forward && (
+              <a href={linkTo('event', { id: forward.eventId })}>{forward.eventId}</a>
+            ),
             Took: duration(durationMs),
             Error: code && <code>{code}</code>,
             Message: message && <Text text={message} />,

@@ -12,6 +12,8 @@ import { RedriveButton } from '../failures/redrive.js'
 import { Exchange } from './exchange.js'
 import { MissedFilters } from './miss.js'
 
+const LETTER_TONES = { written: 'good', retrying: 'warn', lost: 'bad' } as const
+
 const lookOf = (step: Step): readonly [title: string, tone: Tone] => {
   switch (step.type) {
     case 'attempt':
@@ -22,7 +24,10 @@ const lookOf = (step: Step): readonly [title: string, tone: Tone] => {
     case 'changed':
     case 'redriven':
       return [sentenceCase(step.type), 'info']
+    case 'dead-letter':
+      return ['Dead letter', LETTER_TONES[step.outcome]]
     case 'crashed':
+    case 'taken-over':
     case 'restarted':
       return [sentenceCase(step.type), 'warn']
     case 'published':
