@@ -60,6 +60,17 @@ test.each([
       { do: 'rotate', node: 0 },
     ],
   ],
+  [
+    'explain allows for what a node sent before it died',
+    { ...PAIR, leaseMs: 5 * SECOND },
+    (after) => [
+      subscribe(0),
+      { ...subscribe(0), who: 'beta', bus: 'audit' },
+      { do: 'crash', node: 1, after: after + 3, downMs: 0 },
+      publish(0),
+      publish(0, 'audit'),
+    ],
+  ],
 ])('%s', async (_, stage, stepsWith) => {
   for (const after of numbers(8)) {
     const story = { seed: 1, stage, steps: stepsWith(after) }
