@@ -30,19 +30,23 @@ import { createSuppressed } from './search/suppressed.js'
 import { agedOutNotes, boundsOf, eventsInWords, periodOf, windowInWords, type Window } from './search/window.js'
 import { iso } from './time.js'
 
+export const SEARCH_MEMBERS = {
+  contains: text({ min: 1, max: 4096 }),
+  /** An event pattern for the data, as text. It may have wildcards. */
+  where: text({ min: 1, max: 4096 }),
+  /** Bounds on the time of ingestion. */
+  since: moment,
+  until: moment,
+  group: text({ min: 1, max: 1024 }),
+  /** Adds each event's verdict for this subscriber. */
+  subscriber: resourceName,
+  verdict: several(oneOf(...VERDICTS), VERDICTS.length),
+}
+
 export const EventsRequest = structure(
   { bus: resourceName },
   {
-    contains: text({ min: 1, max: 4096 }),
-    /** An event pattern for the data, as text. It may have wildcards. */
-    where: text({ min: 1, max: 4096 }),
-    /** Bounds on the time of ingestion. */
-    since: moment,
-    until: moment,
-    group: text({ min: 1, max: 1024 }),
-    /** Adds each event's verdict for this subscriber. */
-    subscriber: resourceName,
-    verdict: several(oneOf(...VERDICTS), VERDICTS.length),
+    ...SEARCH_MEMBERS,
     /** An event id or a sequence number, such as the `next` of the page before. */
     after: text({ min: 1, max: 128 }),
     limit: count(1_000_000_000),

@@ -1,14 +1,13 @@
 // The search of `events`, from the newest back and a page at a time.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
-import { oneOf, structure, text } from '../../../domain/api/shape.js'
+import { structure } from '../../../domain/api/shape.js'
 import { revisionOf, sequenceAt } from '../../../domain/publishing/sequence.js'
 import { busEventsIn, busEventsStreamOf, revisionsIn } from '../bus-events.js'
-import { planOf, type FoundEvent, type Plan } from '../events.js'
+import { planOf, SEARCH_MEMBERS, type FoundEvent, type Plan } from '../events.js'
 import type { Evidence, Search } from '../evidence.js'
-import { VERDICTS } from '../explain/verdicts.js'
 import { resolve } from '../naming.js'
-import { count, moment, resourceName, several } from '../parameters.js'
+import { count, resourceName } from '../parameters.js'
 import type { Judged } from '../search/judging.js'
 import { shownEvent } from '../search/shown-event.js'
 import { agedOutNotes, boundsOf, eventsInWords } from '../search/window.js'
@@ -21,13 +20,7 @@ const place = count(Number.MAX_SAFE_INTEGER)
 export const NewestEventsRequest = structure(
   { bus: resourceName },
   {
-    contains: text({ min: 1, max: 4096 }),
-    where: text({ min: 1, max: 4096 }),
-    since: moment,
-    until: moment,
-    group: text({ min: 1, max: 1024 }),
-    subscriber: resourceName,
-    verdict: several(oneOf(...VERDICTS), VERDICTS.length),
+    ...SEARCH_MEMBERS,
     /** The `older` of the page before. */
     before: place,
     /** The `unsettled` of an earlier answer, to look only at what may have changed since. */
