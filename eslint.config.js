@@ -68,7 +68,8 @@ export default ts.config(
       'no-restricted-syntax': [
         'error',
         {
-          selector: ':matches(Identifier, JSXIdentifier)[name=/^(dangerouslySetInner|inner|outer|insertAdjacent)HTML$/]',
+          selector:
+            ':matches(Identifier, JSXIdentifier)[name=/^(dangerouslySetInner|inner|outer|insertAdjacent)HTML$/]',
           message: 'Payloads are untrusted, so everything on a page is text.',
         },
       ],

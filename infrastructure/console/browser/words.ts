@@ -17,7 +17,7 @@ export const duration = (ms: number): string => {
 export const sentenceCase = (name: string): string =>
   name
     .toLowerCase()
-    .replace(/[-_]/g, ' ')
+    .replace(/(?<!dead)[-_]/g, ' ')
     .replace(/^api\b|^./, (start) => start.toUpperCase())
 
 /** Text is left unquoted, so that a pattern reads as it was written. */

@@ -15,11 +15,6 @@ export const Exchange = ({ attempt, bodies }: { attempt: Attempt; bodies: readon
       <section class="stack" aria-label="Request">
         <h3>Request</h3>
         {head ? <Code text={head.join('\n')} /> : <p class="muted">The target was not called.</p>}
-        {request?.via && (
-          <p class="muted">
-            A route sent it to <Text text={request.via} />.
-          </p>
-        )}
         {parameters && <Code text={JSON.stringify(parameters)} />}
         {batch && <p class="muted">This is its part of a batch of {counted(batch.size, 'event')}.</p>}
         {body && <Payload payload={body} />}
