@@ -6,6 +6,7 @@ import { ConnectionChange } from './connection/events.js'
 import { StreamCut } from './cut.js'
 import { DeclarationEvent } from './declarations/events.js'
 import { DeliveryEvent } from './delivery/events.js'
+import { EventSourceChange, PartnerSourceOffered } from './event-source/events.js'
 import { CaptureEvent, CustodyEvent, SubscriberObserved } from './evidence/events.js'
 import { PublishingEvent } from './publishing/events.js'
 import type { Recorded } from './recorded.js'
@@ -19,6 +20,8 @@ export const CATALOGUE = {
   subscriber: SubscriberChange,
   connection: ConnectionChange,
   destination: ApiDestinationChange,
+  source: EventSourceChange,
+  offers: PartnerSourceOffered,
   events: PublishingEvent,
   deliveries: t.union([...DeliveryEvent.types, ...HandoverEvent.types]),
   declarations: DeclarationEvent,

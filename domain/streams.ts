@@ -11,6 +11,8 @@ export const streams = {
   bus: named('bus'),
   connection: named('connection'),
   apiDestination: named('destination'),
+  eventSource: named('source'),
+  partnerOffers: ({ account, region }: Home): string => `offers-${account}:${region}`,
   subscriber: (subscriberId: string): string => `subscriber-${subscriberId}`,
   busEvents: (busId: string): string => `events-${busId}`,
   deliveries: (busId: string): string => `deliveries-${busId}`,

@@ -4,7 +4,7 @@ import type { Recorded } from '../domain/recorded.js'
 import { idOf } from '../domain/streams.js'
 import { startingWith, textKey, valuesOf, type Tables } from './tables.js'
 
-export type Kind = 'bus' | 'subscriber' | 'connection' | 'api-destination'
+export type Kind = 'bus' | 'subscriber' | 'event-source' | 'connection' | 'api-destination'
 
 /** A resource that exists or once did. */
 export interface Known {
@@ -74,6 +74,8 @@ export const createDirectory = (tables: Tables) => {
           return enter(recorded, 'bus', event.arn)
         case 'SubscriberCreated':
           return enter(recorded, 'subscriber', event.arn, { busArn: event.busArn })
+        case 'EventSourceCreated':
+          return enter(recorded, 'event-source', event.arn)
         case 'ConnectionCreated':
           return enter(recorded, 'connection', event.arn)
         case 'ApiDestinationCreated':
@@ -83,6 +85,7 @@ export const createDirectory = (tables: Tables) => {
         case 'SubscriberObserved':
           return enter(recorded, 'subscriber', event.described.arn, { busArn: event.described.busArn, imported: true })
         case 'BusDeleted':
+        case 'EventSourceDeleted':
           return close(recorded, event.id)
         case 'SubscriberDeleted':
           return close(recorded, idOf(recorded.stream))

@@ -4,6 +4,7 @@ import { isHandover } from '../domain/cluster/events.js'
 import { secretRefs } from '../domain/connection/state.js'
 import type { StreamCut } from '../domain/cut.js'
 import type { DeliveryView } from '../domain/delivery/view.js'
+import { secretRefsOf } from '../domain/event-source/state.js'
 import { sequenceAt } from '../domain/publishing/sequence.js'
 import type { Recorded } from '../domain/recorded.js'
 import { evolveTimeline, type Timeline } from '../domain/server/timeline.js'
@@ -17,6 +18,7 @@ import { createDeclarations } from './declarations.js'
 import { createDeduplication } from './deduplication.js'
 import { createDeliveries } from './deliveries.js'
 import { createDirectory } from './directory.js'
+import { createEventSources } from './event-sources.js'
 import { createStreams } from './streams.js'
 import { createSubscribers } from './subscribers.js'
 import type { Tables } from './tables.js'
@@ -24,7 +26,7 @@ import { createTallies } from './tallies.js'
 import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 8
+export const LAYOUT_VERSION = 9
 
 const IMPORTED = ['captured', 'observed']
 
@@ -40,6 +42,7 @@ export const createProjections = (tables: Tables) => {
   const subscribers = createSubscribers(tables)
   const connections = createConnections(tables)
   const apiDestinations = createApiDestinations(tables)
+  const eventSources = createEventSources(tables)
   const deduplication = createDeduplication(tables)
   const directory = createDirectory(tables)
   const badEnds = createBadEnds(tables, streams)
@@ -118,6 +121,8 @@ export const createProjections = (tables: Tables) => {
         retentions.set(event.id, retainFor(event.retentionDays, retentions.get(event.id), timeline(), timeMs))
     } else if (isIn('connection', recorded)) connections.apply(recorded)
     else if (isIn('destination', recorded)) apiDestinations.apply(recorded)
+    else if (isIn('source', recorded)) eventSources.apply(recorded)
+    else if (isIn('offers', recorded)) eventSources.applyOffer(recorded.event)
     else if (isIn('declarations', recorded)) declarations.apply(recorded.event)
     else if (isHandover(recorded.event)) {
       cluster.applyHandover(stream, recorded.event)
@@ -161,6 +166,7 @@ export const createProjections = (tables: Tables) => {
     subscribers,
     connections,
     apiDestinations,
+    eventSources,
     deduplication,
     deliveries,
     deliveryView,
@@ -173,6 +179,7 @@ export const createProjections = (tables: Tables) => {
     /** Of every secret that is in use. */
     secretRefs: () => [
       ...connections.all().flatMap(secretRefs),
+      ...eventSources.all().flatMap(secretRefsOf),
       ...declarations.all().flatMap(({ saltRef }) => saltRef ?? []),
     ],
     /** Whether this is an imported copy that may not send anything yet. */

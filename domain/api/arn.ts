@@ -22,7 +22,7 @@ export const partitionOf = (region: string): string => {
   return region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws'
 }
 
-export type ResourceKind = 'event-busv2' | 'subscriber' | 'connection' | 'api-destination'
+export type ResourceKind = 'event-busv2' | 'subscriber' | 'connection' | 'api-destination' | `event-sourcev2/${string}`
 
 export const resourceArn = ({ account, region }: Home, kind: ResourceKind, name: string, id: string): string =>
   `arn:${partitionOf(region)}:events:${region}:${account}:${kind}/${name}/${id}`
@@ -36,7 +36,9 @@ export const parseArn = (arn: string): Arn => {
 /** Takes apart what `resourceArn` put together. */
 export const parseResourceArn = (arn: string): Arn & { kind: string; name: string; id: string } => {
   const parts = parseArn(arn)
-  const [kind = '', name = '', id = ''] = parts.resource.split('/')
+  const [kind = '', ...rest] = parts.resource.split('/')
+  // An event source's type stands between its kind and its name.
+  const [name = '', id = ''] = kind === 'event-sourcev2' ? rest.slice(1) : rest
   return { ...parts, kind, name, id }
 }
 

@@ -30,18 +30,22 @@ interface UpdateBus {
   readonly request: UpdateBusRequest
 }
 
-interface DeleteBus {
+/** What keeps a bus from being deleted. */
+interface Dependants {
+  readonly unrevokedSubscribers: number
+  readonly unrevokedEventSources?: number
+}
+
+interface DeleteBus extends Dependants {
   readonly type: 'Delete'
   readonly nowMs: number
-  readonly unrevokedSubscribers: number
 }
 
 /** Takes a bus out of CREATING, UPDATING or DELETING once it has been there long enough. */
-interface FinishTransition {
+interface FinishTransition extends Dependants {
   readonly type: 'FinishTransition'
   readonly nowMs: number
   readonly transitionMs: number
-  readonly unrevokedSubscribers: number
 }
 
 export type BusCommand =
@@ -125,18 +129,23 @@ const update = ({ request: { EventBusArn, ...supplied } }: UpdateBus, bus: Bus):
   return E.right(changes)
 }
 
-const IN_USE =
-  'The event bus cannot be deleted because it has one or more subscribers that are not revoked. ' +
-  'Delete or revoke them and retry.'
+const whyInUse = ({ unrevokedSubscribers, unrevokedEventSources }: Dependants): string | undefined => {
+  const kinds = [unrevokedSubscribers && 'subscribers', unrevokedEventSources && 'event sources'].filter(Boolean)
+  return kinds.length === 0
+    ? undefined
+    : `The event bus cannot be deleted because it has one or more ${kinds.join(' and ')} that are not revoked. ` +
+        'Delete or revoke them and retry.'
+}
 
-const startDeletion = ({ nowMs, unrevokedSubscribers }: DeleteBus, bus: Bus): Decision<BusChange> =>
+const startDeletion = (command: DeleteBus, bus: Bus): Decision<BusChange> =>
   pipe(
     accepts(bus, 'DeleteEventBus'),
-    E.flatMap(() =>
-      unrevokedSubscribers > 0
-        ? refuse('ResourceInUse', IN_USE)
-        : whenUnclaimed(bus, nowMs, { type: 'BusDeletionStarted', id: bus.id }),
-    ),
+    E.flatMap(() => {
+      const reason = whyInUse(command)
+      return reason
+        ? refuse('ResourceInUse', reason)
+        : whenUnclaimed(bus, command.nowMs, { type: 'BusDeletionStarted', id: bus.id })
+    }),
   )
 
 const finishTransition = (command: FinishTransition, bus: Bus): readonly BusChange[] => {
@@ -144,8 +153,7 @@ const finishTransition = (command: FinishTransition, bus: Bus): readonly BusChan
   const dueMs = transitionDueMs(bus, command.transitionMs)
   if (dueMs === undefined || command.nowMs < dueMs) return []
   if (bus.state !== 'DELETING') return [{ type: 'BusActivated', id }]
-  // The holder of a lapsed claim may still have added a subscriber.
-  return [
-    command.unrevokedSubscribers > 0 ? { type: 'BusDeletionFailed', id, reason: IN_USE } : { type: 'BusDeleted', id },
-  ]
+  // The holder of a lapsed claim or turn may still have added a subscriber or an event source.
+  const reason = whyInUse(command)
+  return [reason ? { type: 'BusDeletionFailed', id, reason } : { type: 'BusDeleted', id }]
 }

@@ -8,7 +8,7 @@ export const apiOf = (operation: string): Api =>
   /Connection|ApiDestination|Rule|Target|Archive|Replay|^TestEventPattern$/.test(operation) ? 'classic' : 'v2'
 
 const SUPPORTED: Record<Api, string> = {
-  v2: 'Of the Custom Event Bus API it has buses, subscribers, PutEvents, PutRawEvents, tags, resource policies and RevokeResource.',
+  v2: 'It has every operation of the Custom Event Bus API, so check the spelling.',
   classic:
     'Of the classic API it has only connections, API destinations and TestEventPattern: no classic buses, rules or ' +
     'pipes. For buses, subscribers and publishing, use the EventBridgeV2 client.',

@@ -36,12 +36,21 @@ const AccessKeys = refined(
 
 const Tls = closed(structure({ certFile: text({ min: 1 }), keyFile: text({ min: 1 }) }))
 
+/** A webhook's path is added to it, so it has no query. Nor has it a password, which Describe would show. */
+const PublicUrl = refined(text({ max: 1024 }), (url) =>
+  /^https?:\/\/[^\s?#@]+$/.test(url) && URL.canParse(url)
+    ? undefined
+    : 'be an http or https URL with no credentials, query or fragment',
+)
+
 /** Who may call, and how they connect. */
 export interface AccessSettings {
   /** With none, any credentials are accepted as one account, and only from this machine. */
   readonly accessKeys?: readonly AccessKey[]
   /** PEM files. */
   readonly tls?: t.TypeOf<typeof Tls>
+  /** Where webhook providers reach the server, if that is not the address that it listens on. */
+  readonly publicUrl?: string
   /** The size of a bus's `default` policy. */
   readonly policyBytesMax: number
 }
@@ -51,5 +60,6 @@ export const ACCESS_DEFAULTS: AccessSettings = { policyBytesMax: 20_480 }
 export const ACCESS_MEMBERS = {
   accessKeys: AccessKeys,
   tls: Tls,
+  publicUrl: PublicUrl,
   policyBytesMax: integer({ min: 1, max: 389_120 }),
 } satisfies Record<keyof AccessSettings, unknown>

@@ -1,4 +1,10 @@
 // It imports only a type, because the command line needs it before anything else.
 import type { Kind } from '../directory.js'
 
-export const KINDS = ['bus', 'subscriber', 'api-destination', 'connection'] as const satisfies readonly Kind[]
+export const KINDS = [
+  'bus',
+  'subscriber',
+  'event-source',
+  'api-destination',
+  'connection',
+] as const satisfies readonly Kind[]

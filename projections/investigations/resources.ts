@@ -3,6 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../../domain/api/arn.js'
 import { structure } from '../../domain/api/shape.js'
 import type { Progress } from '../../domain/delivery/progress.js'
+import { originOf, typeOf, type SourceType } from '../../domain/event-source/configuration.js'
 import { owns } from '../../domain/policy/authorize.js'
 import { streams } from '../../domain/streams.js'
 import type { Filters } from '../../domain/subscriber/events.js'
@@ -15,6 +16,8 @@ import { resourceName } from './parameters.js'
 
 interface Details {
   bus: { retentionDays: number }
+  /** `origin` is the service or the partner source. A webhook has none. */
+  'event-source': { type: SourceType; origin?: string; eventBusArn: string }
   connection: { authorizationType: string }
   'api-destination': { method: string; endpoint: string; connectionArn: string }
   subscriber: {
@@ -48,7 +51,7 @@ const inOrder = (resources: Resource[]): Resource[] =>
     .map(({ resource }) => resource)
 
 /** In order of kind, then region, then full name. */
-const listResources = ({ buses, subscribers, apiDestinations, connections, deliveries }: Projections) =>
+const listResources = ({ buses, subscribers, eventSources, apiDestinations, connections, deliveries }: Projections) =>
   [
     buses.all().map((bus): Resource => ({
       kind: 'bus',
@@ -73,6 +76,15 @@ const listResources = ({ buses, subscribers, apiDestinations, connections, deliv
         ends: progress?.ends ?? {},
       }
     }),
+    eventSources.all().map((source): Resource => ({
+      kind: 'event-source',
+      ...identity(source),
+      state: source.revoked ? 'REVOKED' : 'ACTIVE',
+      stream: streams.eventSource(parseArn(source.arn), source.name),
+      type: typeOf(source.configuration),
+      origin: originOf(source.configuration),
+      eventBusArn: source.busArn,
+    })),
     apiDestinations.all().map((destination): Resource => ({
       kind: 'api-destination',
       ...identity(destination),

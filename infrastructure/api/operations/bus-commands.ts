@@ -29,6 +29,15 @@ export const commandBus = (
     evolve,
   })
 
+export const dependantsOf = ({ projections }: Context, busId: string) => ({
+  unrevokedSubscribers: projections.subscribers.unrevokedCountOn(busId),
+  unrevokedEventSources: projections.eventSources.unrevokedCountOn(busId),
+})
+
+/** Deleting a bus and creating an event source on it write different streams, so they take turns. */
+export const inBusTurn = <A>(context: Context, busArn: string, work: () => Promise<A>): Promise<A> =>
+  context.inTurn(`sources-of-${parseResourceArn(busArn).id}`, work)
+
 /** Sees a bus out of CREATING, UPDATING or DELETING, if it is in one of them. */
 export const finishTransition = async (context: Context, bus: Bus | undefined): Promise<void> => {
   const transitionMs = context.settings.busTransitionMs
@@ -39,7 +48,7 @@ export const finishTransition = async (context: Context, bus: Bus | undefined): 
       type: 'FinishTransition',
       nowMs,
       transitionMs,
-      unrevokedSubscribers: context.projections.subscribers.unrevokedCountOn(bus.id),
+      ...dependantsOf(context, bus.id),
     })),
   )
 }

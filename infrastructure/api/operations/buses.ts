@@ -12,7 +12,7 @@ import { busSummary, createdBus, describeBus, sharedBusSummary, updatedBus } fro
 import { resourceId } from '../../runtime/chance.js'
 import type { Context } from '../../runtime/context.js'
 import { operation, type Call, type Operations } from '../operation.js'
-import { commandBus, finishTransition } from './bus-commands.js'
+import { commandBus, dependantsOf, finishTransition, inBusTurn } from './bus-commands.js'
 import { fenceLapsedClaim } from './claims.js'
 import { execute } from './execute.js'
 
@@ -48,14 +48,16 @@ export const busOperations = (context: Context): Operations => {
       return thenFinishTransition(call, parseResourceArn(request.EventBusArn).name, answer)
     }),
 
-    DeleteEventBus: operation(BusRequest, async ({ EventBusArn }, call) => {
+    DeleteEventBus: operation(BusRequest, ({ EventBusArn }, call) => {
       const { id, name } = parseResourceArn(EventBusArn)
-      const asOf = await fenceLapsedClaim(context, EventBusArn)
-      const deletion = commandBus(context, call, EventBusArn, (nowMs) => ({
-        type: 'Delete',
-        nowMs: asOf(nowMs),
-        unrevokedSubscribers: projections.subscribers.unrevokedCountOn(id),
-      }))
+      const deletion = inBusTurn(context, EventBusArn, async () => {
+        const asOf = await fenceLapsedClaim(context, EventBusArn)
+        return commandBus(context, call, EventBusArn, (nowMs) => ({
+          type: 'Delete',
+          nowMs: asOf(nowMs),
+          ...dependantsOf(context, id),
+        }))
+      })
       return thenFinishTransition(call, name, deletion.then(E.map(() => ({}))))
     }),
 

@@ -25,6 +25,7 @@ import { resourceId } from '../../runtime/chance.js'
 import type { Context } from '../../runtime/context.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import { executeUnderClaim } from './claims.js'
+import { revokeEventSource } from './event-source-commands.js'
 import { execute } from './execute.js'
 import { finishProvisioning, onSubscriber } from './subscriber-commands.js'
 
@@ -60,7 +61,9 @@ export const subscriberOperations = (context: Context, mayResume: MayResume = ()
     ),
 
     RevokeResource: operation(RevokeResourceRequest, ({ Arn }, call) =>
-      revoke(context, Arn, call).then(E.map(() => ({ Arn }))),
+      (parseResourceArn(Arn).kind === 'subscriber' ? revoke : revokeEventSource)(context, Arn, call).then(
+        (revoked: Refusable<unknown>) => E.as(revoked, { Arn }),
+      ),
     ),
 
     ListSubscribers: operation(ListSubscribersRequest, (request, { caller }) =>

@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { parseResourceArn } from '../../../domain/api/arn.js'
-import { refuse, type Refusable } from '../../../domain/refusal.js'
+import type { Refusable } from '../../../domain/refusal.js'
 import {
   ListTagsForResourceRequest,
   TagResourceRequest,
@@ -12,6 +12,7 @@ import {
 import type { Context } from '../../runtime/context.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import { commandBus } from './bus-commands.js'
+import { commandEventSource } from './event-source-commands.js'
 import { commandSubscriber } from './subscriber-commands.js'
 
 interface Taggable {
@@ -31,10 +32,11 @@ const taggable = (context: Context, arn: string, call: Call): Taggable => {
         find: () => context.projections.subscribers.byArn(arn, call.caller),
         change: (command) => commandSubscriber(context, call, arn, command),
       }
-    default: {
-      const notFound = refuse('ResourceNotFound', `EventSource not found: ${arn}`)
-      return { find: () => notFound, change: () => Promise.resolve(notFound) }
-    }
+    default:
+      return {
+        find: () => context.projections.eventSources.byArn(arn, call.caller),
+        change: (command) => commandEventSource(context, call, arn, () => command),
+      }
   }
 }
 

@@ -24,6 +24,8 @@ const detailsOf = (resource: Resource): string => {
       const counts = Object.entries({ waiting, ...ends }).map(([what, count]) => `${count} ${what}`)
       return `to ${targetNameOf(targetArn)}; filter version ${filterVersion}; ${counts.join(', ')}`
     }
+    case 'event-source':
+      return `from ${resource.origin ?? 'a webhook'} to ${parseResourceArn(resource.eventBusArn).name}`
     case 'api-destination':
       return `${resource.method} ${resource.endpoint}`
     case 'connection':

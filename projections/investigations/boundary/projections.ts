@@ -102,6 +102,10 @@ export const projectionsWithin = (whole: Projections, sight: Sight): Projections
       byId: ofOwn(subscribers.byId, undefined),
       all: () => subscribers.all().filter(isOwn),
     }),
+    eventSources: only(whole.eventSources, {
+      byId: ofOwn(whole.eventSources.byId, undefined),
+      all: () => whole.eventSources.all().filter(isOwn),
+    }),
     connections: ownByArn(whole.connections),
     apiDestinations: ownByArn(whole.apiDestinations),
     deliveries: only(deliveries, {

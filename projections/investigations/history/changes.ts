@@ -27,6 +27,8 @@ const isSilentReset = (path: string, before: Fields, after: Fields, supplied: re
   const [block = ''] = path.split('.')
   if (supplied.includes(path) || !supplied.some((member) => member === block || isWithin(member, block))) return false
   if (REMOVED_WHEN_EMPTY.includes(block) && supplied.includes(block)) return false
+  // An event source has its on-failure block inside its configuration.
+  if (path.endsWith('.OnFailureConfiguration.Arn') && supplied.includes(path.slice(0, -'.Arn'.length))) return false
   const isRetyped = (type: string) => supplied.includes(type) && !sameJson(before.get(type), after.get(type))
   if (TYPED_BY.some(([type, fields]) => fields.test(path) && isRetyped(type))) return false
   // `supplied` stops at a list or a map. What one holds afterwards has no default, so the request gave it.

@@ -72,19 +72,23 @@ const deedOf = (event: DomainEvent, what: string): string | undefined => {
   switch (event.type) {
     case 'BusCreated':
     case 'SubscriberCreated':
+    case 'EventSourceCreated':
     case 'ConnectionCreated':
     case 'ApiDestinationCreated':
       return `created ${what}`
     case 'BusDeleted':
     case 'SubscriberDeleted':
+    case 'EventSourceDeleted':
     case 'ConnectionDeleted':
     case 'ApiDestinationDeleted':
       return `deleted ${what}`
     case 'BusTagged':
     case 'SubscriberTagged':
+    case 'EventSourceTagged':
       return `tagged ${what}`
     case 'BusUntagged':
     case 'SubscriberUntagged':
+    case 'EventSourceUntagged':
       return `untagged ${what}`
     case 'BusPolicyPut':
       return `set the policy of ${what}`
@@ -107,7 +111,14 @@ const deedOf = (event: DomainEvent, what: string): string | undefined => {
     case 'SubscriberResumed':
       return `resumed ${what}${event.position === 'LATEST' ? ' at LATEST, skipping its backlog' : ''}`
     case 'SubscriberRevoked':
+    case 'EventSourceRevoked':
       return `revoked ${what}`
+    case 'WebhookCredentialRotated':
+      return event.isReinstated ? `reinstated an earlier credential of ${what}` : `rotated the credential of ${what}`
+    case 'WebhookGraceEnded':
+      return `retired the previous credential of ${what}`
+    case 'WebhookCredentialRevealed':
+      return `read the credential of ${what}`
     case 'ConnectionAuthorized':
       return `authorized ${what}`
     case 'ConnectionAuthorizationFailed':
@@ -117,6 +128,9 @@ const deedOf = (event: DomainEvent, what: string): string | undefined => {
       return undefined
   }
 }
+
+const dropsSourcePattern = ({ path, to }: FieldChange): boolean =>
+  to === undefined && /^Configuration\.\w+\.Pattern$/.test(path)
 
 /** `before` is absent for the first step of a resource. */
 export const stepEntry = (known: Known, before: Fields | undefined, step: Step<Fields>): HistoryEntry => {
@@ -129,9 +143,10 @@ export const stepEntry = (known: Known, before: Fields | undefined, step: Step<F
   const imported = before
     ? `Another Describe of ${what} was imported. It does not show who changed what in between.`
     : `The ${what} was imported from AWS.`
+  const widening = changes.some(dropsSourcePattern) ? ' without a Pattern, which widened it to every event' : ''
   const deed =
     events.map((event) => deedOf(event, what)).find(Boolean) ??
-    `updated ${what}${changes.length === 0 ? ', which changed no field' : ''}`
+    `updated ${what}${changes.length === 0 ? ', which changed no field' : widening}`
   const summary = known.imported
     ? imported
     : `${whoIn(last)} ${deed}${filterVersion ? `, starting filter version ${filterVersion}` : ''}.`

@@ -3,9 +3,11 @@ import { MASK } from '../../../domain/api-destination/mask.js'
 import type { Bus } from '../../../domain/bus/state.js'
 import type { Credentials, HttpParameters } from '../../../domain/connection/credentials.js'
 import type { Connection } from '../../../domain/connection/state.js'
+import type { EventSource } from '../../../domain/event-source/state.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { describeBus } from '../../bus-views.js'
 import { describeConnection } from '../../connections.js'
+import { describeEventSource } from '../../event-source-views.js'
 import { describeSubscriber } from '../../subscriber-views.js'
 
 interface Field {
@@ -26,6 +28,7 @@ const DERIVED = new Set([
   'LastAuthorizedTime',
   'StorageConfiguration.RetentionWindowStartTime',
   'FilterConfiguration.Language',
+  'EventSourceDetails',
 ])
 
 const entriesOf = (value: unknown, path: string): Entry[] => {
@@ -57,6 +60,11 @@ export const subscriberFields = (subscriber: Subscriber): Fields =>
     ),
     Tags: subscriber.tags,
   })
+
+export const eventSourceFields = (source: EventSource): Fields => {
+  const fields = fieldsOf({ ...describeEventSource(source, ''), Tags: source.tags })
+  return source.webhook ? fields.set('Credential', { value: MASK, secretRef: source.webhook.secretRef }) : fields
+}
 
 const SECRET_MEMBERS: Readonly<Record<Credentials['type'], string>> = {
   BASIC: 'BasicAuthParameters.Password',

@@ -15,6 +15,7 @@ import { isDeletedBy } from './steps.js'
 
 const KINDS_BY_OPERATION: readonly (readonly [RegExp, Kind])[] = [
   [/Subscriber$/, 'subscriber'],
+  [/^(Create|Update|Delete)EventSource$|Webhook/, 'event-source'],
   [/EventBus$|ResourcePolicy$|^Put/, 'bus'],
   [/Connection$/, 'connection'],
   [/ApiDestination$/, 'api-destination'],

@@ -3,6 +3,7 @@ import type * as t from 'io-ts'
 import { structure } from '../../../domain/api/shape.js'
 import type { ApiDestination } from '../../../domain/api-destination/state.js'
 import { windowStartMs } from '../../../domain/bus/retention.js'
+import { inGrace, type EventSource } from '../../../domain/event-source/state.js'
 import type { Shares } from '../../../domain/policy/sharing.js'
 import { refuse, type Refusable } from '../../../domain/refusal.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
@@ -11,8 +12,10 @@ import { describeApiDestination } from '../../api-destinations.js'
 import { describeBus } from '../../bus-views.js'
 import { describeConnection } from '../../connections.js'
 import type { Kind, Known } from '../../directory.js'
+import { describeEventSource } from '../../event-source-views.js'
 import { describeSubscriber } from '../../subscriber-views.js'
 import type { Evidence, Question } from '../evidence.js'
+import { missingSecrets } from '../missing-secrets.js'
 import { referenceTo } from '../naming.js'
 import { moment, resourceName } from '../parameters.js'
 import { queuesAt } from '../rate-limit.js'
@@ -26,6 +29,7 @@ import {
   busSteps,
   connectionSteps,
   destinationSteps,
+  eventSourceSteps,
   importedBusSteps,
   isDeletedBy,
   referredTo,
@@ -105,6 +109,22 @@ const portraySubscriber = async (
   }
 }
 
+const portrayEventSource = async (evidence: Evidence, source: EventSource, atMs: number): Promise<Portrait> => {
+  const { arn, webhook, revoked, tags } = source
+  const previous = webhook && inGrace(webhook, atMs)
+  const notes = [
+    webhook && (await missingSecrets(evidence, arn, atMs)),
+    previous && `The previous credential is also accepted until ${iso(previous.untilMs)}.`,
+    webhook && "WebhookUrl is only the path, since the server's address is not in the ledger.",
+  ]
+  return {
+    described: describeEventSource(source, ''),
+    condition: revoked ? 'revoked' : 'ACTIVE',
+    tags,
+    notes: notes.flatMap((note) => note ?? []),
+  }
+}
+
 const waitingForRateOf = (evidence: Evidence, { arn, ratePerSecond }: ApiDestination): number | undefined => {
   const waiting = queuesAt(evidence, arn).reduce((sum, { due }) => sum + due, 0)
   return waiting > ratePerSecond ? waiting : undefined
@@ -140,6 +160,8 @@ const portray = (evidence: Evidence, known: Known, atMs: number) => {
       return from(subscriberSteps(evidence, known), (subscriber, steps) =>
         portraySubscriber(evidence, known, subscriber, steps, atMs),
       )
+    case 'event-source':
+      return from(eventSourceSteps(evidence, known), (source) => portrayEventSource(evidence, source, lastExistedMs))
     case 'connection':
       return from(connectionSteps(evidence, known), (connection) => ({
         described: describeConnection(connection),

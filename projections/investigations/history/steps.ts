@@ -5,6 +5,7 @@ import { retainFor, type Retention } from '../../../domain/bus/retention.js'
 import { evolve as evolveBus, type Bus } from '../../../domain/bus/state.js'
 import { isIn, type Category, type DomainEvent, type EventOf } from '../../../domain/catalogue.js'
 import { evolve as evolveConnection } from '../../../domain/connection/state.js'
+import { evolve as evolveEventSource } from '../../../domain/event-source/state.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { describeApiDestination } from '../../api-destinations.js'
@@ -12,7 +13,7 @@ import type { Known } from '../../directory.js'
 import type { Evidence } from '../evidence.js'
 import { readOne, readStream } from '../reading.js'
 import { editionsOf } from '../subscriber-history.js'
-import { busFields, connectionFields, fieldsOf, subscriberFields, type Fields } from './fields.js'
+import { busFields, connectionFields, eventSourceFields, fieldsOf, subscriberFields, type Fields } from './fields.js'
 
 export interface Step<State> {
   /** As the call left it, or as it last was if the call deleted it. */
@@ -70,6 +71,8 @@ export async function* subscriberSteps(evidence: Evidence, known: Known): Steps<
   }
 }
 
+export const eventSourceSteps = (evidence: Evidence, known: Known) => fold(evidence, known, 'source', evolveEventSource)
+
 export const connectionSteps = (evidence: Evidence, known: Known) =>
   fold(evidence, known, 'connection', evolveConnection)
 
@@ -88,6 +91,8 @@ export const fieldSteps = (evidence: Evidence, known: Known): Steps<Fields> => {
         : laidFlat(busSteps(evidence, known), ({ bus }) => busFields(bus))
     case 'subscriber':
       return laidFlat(subscriberSteps(evidence, known), subscriberFields)
+    case 'event-source':
+      return laidFlat(eventSourceSteps(evidence, known), eventSourceFields)
     case 'connection':
       return laidFlat(connectionSteps(evidence, known), connectionFields)
     case 'api-destination':

@@ -1,0 +1,54 @@
+// An event source puts events on one bus for an origin that cannot call the API: a service, a partner or a webhook.
+//
+// To learn its rules, read events.ts and state.ts, then this file, configure.ts and rotate.ts. What happens to an
+// arriving event is in webhook-request.ts and feed.ts.
+import * as E from 'fp-ts/lib/Either.js'
+import { owns } from '../policy/authorize.js'
+import { refuse, type Decision } from '../refusal.js'
+import { NOT_THE_BUS_OWNER } from '../subscriber/decide.js'
+import { decideTags, type TagCommand } from '../tags.js'
+import { create, update, type CreateEventSource, type UpdateEventSource } from './configure.js'
+import type { EventSourceChange } from './events.js'
+import { rotate, type RotateCredential } from './rotate.js'
+import { inGrace, NOT_A_WEBHOOK, unrevoked, type EventSource } from './state.js'
+
+export type EventSourceCommand =
+  | CreateEventSource
+  | UpdateEventSource
+  | RotateCredential
+  | TagCommand
+  | { readonly type: 'EndGrace'; readonly nowMs: number }
+  | { readonly type: 'Reveal' }
+  | { readonly type: 'Revoke'; readonly callerAccount: string }
+  | { readonly type: 'Delete' }
+
+/** For a create, `source` is whatever has the name. */
+export const decide = (command: EventSourceCommand, source: EventSource | undefined): Decision<EventSourceChange> => {
+  if (command.type === 'Create') return create(command, source)
+  if (source === undefined)
+    return command.type === 'Revoke' ? NOT_THE_BUS_OWNER : refuse('ResourceNotFound', 'Resource does not exist')
+  const { id, webhook } = source
+  switch (command.type) {
+    case 'Update':
+      return E.flatMap(unrevoked(source), () => update(command, source))
+    case 'Rotate':
+      return E.flatMap(unrevoked(source), () => (webhook ? rotate(command, id, webhook) : NOT_A_WEBHOOK))
+    case 'Tag':
+    case 'Untag':
+      return E.flatMap(unrevoked(source), () =>
+        decideTags<EventSourceChange>(command, source.tags, {
+          tagged: (tags) => ({ type: 'EventSourceTagged', id, tags }),
+          untagged: (keys) => ({ type: 'EventSourceUntagged', id, keys }),
+        }),
+      )
+    case 'EndGrace':
+      return E.right(webhook?.previous && !inGrace(webhook, command.nowMs) ? [{ type: 'WebhookGraceEnded', id }] : [])
+    case 'Reveal':
+      return webhook ? E.right([{ type: 'WebhookCredentialRevealed', id }]) : NOT_A_WEBHOOK
+    case 'Revoke':
+      if (!owns({ account: command.callerAccount }, { arn: source.busArn })) return NOT_THE_BUS_OWNER
+      return E.right(source.revoked ? [] : [{ type: 'EventSourceRevoked', id }])
+    case 'Delete':
+      return E.right([{ type: 'EventSourceDeleted', id }])
+  }
+}

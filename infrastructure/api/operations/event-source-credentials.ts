@@ -1,0 +1,61 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { authOf, credentialMemberOf } from '../../../domain/event-source/credentials.js'
+import { EventSourceRequest, RotateCredentialsRequest } from '../../../domain/event-source/requests.js'
+import { sealRotation } from '../../../domain/event-source/seal.js'
+import { NOT_A_WEBHOOK } from '../../../domain/event-source/state.js'
+import { refuse } from '../../../domain/refusal.js'
+import { secretArnOf } from '../../../projections/event-source-views.js'
+import type { Context } from '../../runtime/context.js'
+import type { SecretStore } from '../../secrets/secret-store.js'
+import { operation, type Operations } from '../operation.js'
+import { commandAndErase, commandEventSource, endGraceWhenDue } from './event-source-commands.js'
+
+const secretGone = (advice: string) =>
+  refuse('InvalidState', `The secret of this EventSource is not in the secret store. ${advice}`)
+
+const USERNAME_GONE = secretGone('A rotation keeps the username, so delete the EventSource and create it again.')
+
+export const credentialOperations = (context: Context, secrets: SecretStore): Operations => {
+  const { chance, projections } = context
+  const read = (ref: string | undefined) => (ref === undefined ? Promise.resolve(undefined) : secrets.get(ref))
+
+  return {
+    RotateWebhookCredentials: operation(RotateCredentialsRequest, async (request, call) => {
+      const found = projections.eventSources.byArn(request.EventSourceArn, call.caller)
+      if (E.isLeft(found)) return found
+      const { id, arn, webhook } = found.right
+      const sealing = sealRotation(request, found.right, await read(webhook?.saltRef), () => chance.uuid())
+      if (E.isLeft(sealing)) return sealing
+      if (webhook?.usernameRef && (await read(webhook.usernameRef)) === undefined) return USERNAME_GONE
+
+      const { sealed } = sealing.right
+      await secrets.put(sealing.right.secrets)
+      const rotation = (nowMs: number) => ({ type: 'Rotate', ...sealed, nowMs }) as const
+      try {
+        const rotated = await commandAndErase(context, secrets, call, arn, rotation, [sealed.secretRef])
+        return E.as(rotated, { SecretArn: secretArnOf(found.right) })
+      } finally {
+        // Whatever the answer: a rotation may have been recorded without our hearing so.
+        const source = projections.eventSources.byId(id)
+        if (source) await endGraceWhenDue(context, secrets, source)
+      }
+    }),
+
+    /** It stands in for Secrets Manager. Nothing is given out until the ledger says who asked. */
+    RevealWebhookCredential: operation(EventSourceRequest, async ({ EventSourceArn }, call) => {
+      const revealed = await commandEventSource(context, call, EventSourceArn, () => ({ type: 'Reveal' }))
+      if (E.isLeft(revealed)) return revealed
+      const { webhook, configuration } = revealed.right
+      const auth = authOf(configuration)
+      if (!webhook || !auth) return NOT_A_WEBHOOK
+      const [secret, Username] = await Promise.all([read(webhook.secretRef), read(webhook.usernameRef)])
+      return secret === undefined
+        ? secretGone('Give it one with RotateWebhookCredentials.')
+        : E.right({
+            SecretArn: secretArnOf(revealed.right),
+            Username,
+            Credential: { [credentialMemberOf(auth)]: secret },
+          })
+    }),
+  }
+}

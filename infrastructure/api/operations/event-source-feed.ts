@@ -1,0 +1,86 @@
+// The operations in which an operator speaks for AWS's services and partners.
+import * as E from 'fp-ts/lib/Either.js'
+import type { Home } from '../../../domain/api/arn.js'
+import { partnerSourceArn } from '../../../domain/event-source/configuration.js'
+import { callerFor, recipientOf, selectorOf } from '../../../domain/event-source/feed.js'
+import { FeedRequest, OfferPartnerSourceRequest } from '../../../domain/event-source/requests.js'
+import { unrevoked, type EventSource } from '../../../domain/event-source/state.js'
+import type { EntryResult } from '../../../domain/publishing/publish.js'
+import { submitEvents, type Submission } from '../../../domain/publishing/submission.js'
+import { streams } from '../../../domain/streams.js'
+import type { Context } from '../../runtime/context.js'
+import type { Publisher } from '../../runtime/publisher.js'
+import { operation, type Call, type Operations } from '../operation.js'
+import type { RefusalLog } from '../refusal-log.js'
+
+type Forwarding = { readonly EventSourceArn: string } & (EntryResult | { readonly SuccessCode: 'FILTERED_OUT' })
+
+/** One entry, and what each event source has made of it so far. */
+interface Fed {
+  readonly submission: Submission
+  readonly EventSources: Forwarding[]
+}
+
+export const feedOperations = (context: Context, publisher: Publisher, logRefusal: RefusalLog): Operations => {
+  const { clock, chance } = context
+  const { eventSources } = context.projections
+
+  const forward = async (source: EventSource, entries: readonly Fed[], home: Home, call: Call): Promise<void> => {
+    const { arn: EventSourceArn, busArn } = source
+    const selects = selectorOf(source)
+    const selected: Fed[] = []
+    for (const entry of entries)
+      if (selects(entry.submission)) selected.push(entry)
+      else entry.EventSources.push({ EventSourceArn, SuccessCode: 'FILTERED_OUT' })
+    if (selected.length === 0) return
+
+    const origin = { cause: call.cause, caller: callerFor(source, call.caller.requestId) }
+    const submitted = selected.map(({ submission }) => E.right(submission))
+    const put = await publisher.put(busArn, { origin, ...home, submitted, authorize: () => unrevoked(source) })
+    const results = E.isRight(put)
+      ? put.right
+      : selected.map(() => ({ ErrorCode: put.left.code, ErrorMessage: put.left.message }))
+    results.forEach((result, index) => selected[index]?.EventSources.push({ EventSourceArn, ...result }))
+    if (E.isLeft(put)) await logRefusal(origin, { ...put.left, resource: EventSourceArn, entries: selected.length })
+  }
+
+  return {
+    OfferPartnerEventSource: operation(OfferPartnerSourceRequest, async ({ Name: name, AccountId }, call) => {
+      const recipient = recipientOf(call.caller, AccountId)
+      if (E.isLeft(recipient)) return recipient
+      const home = recipient.right
+      const offered = await context.transact(streams.partnerOffers(home), call, () =>
+        E.right(eventSources.offerOf(home, name) ? [] : [{ type: 'PartnerSourceOffered', ...home, name }]),
+      )
+      const State = eventSources.offerOf(home, name)
+      return E.as(offered, { PartnerEventSourceArn: partnerSourceArn(home.region, name), State })
+    }),
+
+    FeedEventSources: operation(FeedRequest, async (request, call) => {
+      const recipient = recipientOf(call.caller, request.AccountId)
+      if (E.isLeft(recipient)) return recipient
+      const home = recipient.right
+      const receipt = { ...home, nowMs: clock.nowMs(), uuid: () => chance.uuid(), isFromEventSource: true } as const
+      const submitted = submitEvents(request, receipt)
+      if (E.isLeft(submitted)) return submitted
+
+      const entriesBySource = new Map<EventSource, Fed[]>()
+      const Entries = submitted.right.map((each) => {
+        if (E.isLeft(each)) return each.left
+        const { source: origin = '' } = each.right.entry
+        const sources = eventSources.forwarding(home, origin)
+        if (sources.length === 0)
+          return { ErrorCode: 'NoEventSource', ErrorMessage: `No event source of ${home.account} forwards ${origin}` }
+        const fed: Fed = { submission: each.right, EventSources: [] }
+        for (const source of sources) entriesBySource.set(source, [...(entriesBySource.get(source) ?? []), fed])
+        return { EventSources: fed.EventSources }
+      })
+      for (const [source, entries] of entriesBySource) await forward(source, entries, home, call)
+
+      const failed = Entries.filter(
+        (entry) => !('EventSources' in entry) || entry.EventSources?.some((each) => 'ErrorCode' in each),
+      )
+      return E.right({ FailedEntryCount: failed.length, Entries })
+    }),
+  }
+}

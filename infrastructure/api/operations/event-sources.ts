@@ -1,0 +1,117 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { pipe } from 'fp-ts/lib/function.js'
+import * as O from 'fp-ts/lib/Option.js'
+import type { Home } from '../../../domain/api/arn.js'
+import { originOf } from '../../../domain/event-source/configuration.js'
+import { decide } from '../../../domain/event-source/decide.js'
+import type { EventSourceChange } from '../../../domain/event-source/events.js'
+import {
+  CreateEventSourceRequest,
+  EventSourceRequest,
+  ListEventSourcesRequest,
+  UpdateEventSourceRequest,
+} from '../../../domain/event-source/requests.js'
+import { sealCreate } from '../../../domain/event-source/seal.js'
+import { evolve, type EventSource } from '../../../domain/event-source/state.js'
+import { streams } from '../../../domain/streams.js'
+import {
+  createdEventSource,
+  describeEventSource,
+  eventSourceSummary,
+  updatedEventSource,
+} from '../../../projections/event-source-views.js'
+import { resourceId } from '../../runtime/chance.js'
+import type { Context } from '../../runtime/context.js'
+import type { SecretStore } from '../../secrets/secret-store.js'
+import { operation, type Call, type Operations } from '../operation.js'
+import { inBusTurn } from './bus-commands.js'
+import { commandAndErase, commandEventSource, eraseUnused, type Outcome } from './event-source-commands.js'
+import { execute } from './execute.js'
+
+export const eventSourceOperations = (context: Context, secrets: SecretStore, baseUrl: () => string): Operations => {
+  const { buses, eventSources } = context.projections
+
+  /** Each name has its own stream, so only taking turns guards a token, the quota or a partner's offer. */
+  const inOwnersTurn = (owner: Home, work: () => Outcome): Outcome =>
+    context.inTurn(streams.eventSource(owner, ''), work)
+
+  return {
+    CreateEventSource: operation(CreateEventSourceRequest, (request, call) =>
+      inOwnersTurn(call.caller, () => create(context, secrets, request, call)).then(
+        E.map((source) => createdEventSource(source, baseUrl())),
+      ),
+    ),
+
+    DescribeEventSource: operation(EventSourceRequest, ({ EventSourceArn }, { caller }) =>
+      pipe(
+        eventSources.byArn(EventSourceArn, caller),
+        E.map((source) => describeEventSource(source, baseUrl())),
+      ),
+    ),
+
+    UpdateEventSource: operation(UpdateEventSourceRequest, (request, call) => {
+      const { caller } = call
+      const { EventSourceArn, Configuration = {} } = request
+      const update = () =>
+        commandEventSource(context, call, EventSourceArn, (_, source) => ({
+          type: 'Update',
+          request,
+          caller,
+          bus: source && buses.byId(source.busId),
+          offer: eventSources.offerOf(caller, originOf(Configuration)),
+        }))
+      const updated = Configuration.PartnerEventsConfiguration ? inOwnersTurn(caller, update) : update()
+      return updated.then(E.map(updatedEventSource))
+    }),
+
+    DeleteEventSource: operation(EventSourceRequest, ({ EventSourceArn }, call) =>
+      commandAndErase(context, secrets, call, EventSourceArn, () => ({ type: 'Delete' })).then(E.map(() => ({}))),
+    ),
+
+    ListEventSources: operation(ListEventSourcesRequest, (request, { caller }) =>
+      pipe(
+        request.EventBusArn === undefined
+          ? eventSources.list(request, caller)
+          : E.flatMap(buses.inRegion(request.EventBusArn, caller.region), (bus) =>
+              eventSources.list(request, caller, bus),
+            ),
+        E.map(({ rows, nextToken }) => ({ EventSources: rows.map(eventSourceSummary), NextToken: nextToken })),
+      ),
+    ),
+  }
+}
+
+/** Resolves with the event source as it was when created, by this call or by the one that this repeats. */
+const create = async (context: Context, secrets: SecretStore, given: CreateEventSourceRequest, call: Call): Outcome => {
+  const { chance, projections, settings } = context
+  const { buses, eventSources } = projections
+  const { caller } = call
+  const earlier = () => eventSources.createdWith(caller, given.ClientToken)
+  const saltRef = earlier()?.webhook?.saltRef
+  const sealing = sealCreate(given, saltRef && (await secrets.get(saltRef)), () => chance.uuid())
+  if (E.isLeft(sealing)) return sealing
+
+  // Secrets are stored first, so that no domain event ever refers to one that a crash lost.
+  await secrets.put(sealing.right.secrets)
+  const id = resourceId(chance)
+  const facts = () => ({
+    bus: O.toUndefined(O.fromEither(buses.inRegion(given.EventBusArn, caller.region))),
+    offer: eventSources.offerOf(caller, originOf(given.Configuration)),
+    sourcesOwned: eventSources.countIn(caller),
+    quotas: settings.quotas,
+  })
+  const created = await inBusTurn(context, given.EventBusArn, () =>
+    execute<EventSource, EventSourceChange>(context, call, {
+      stream: streams.eventSource(caller, given.Name),
+      load: () => E.right(earlier()),
+      decide: (createdWithToken, nowMs) =>
+        decide(
+          { type: 'Create', ...sealing.right.sealed, id, caller, nowMs, createdWithToken, ...facts() },
+          eventSources.byName(caller, given.Name),
+        ),
+      evolve,
+    }),
+  )
+  await eraseUnused(context, secrets, id, [...sealing.right.secrets.keys()])
+  return created
+}
