@@ -1,5 +1,5 @@
 import type { Draft, Preparation } from './call.js'
-import { DraftBatch, weightOf, windowEndMs } from './draft-batch.js'
+import { DraftBatch, weightOf, windowEndMs, type Slot } from './draft-batch.js'
 import type { Delivery } from './view.js'
 
 const FIRST_GUESS_BYTES = 16 * 1024
@@ -16,7 +16,8 @@ export class Batcher<Prepared extends Preparation> {
   readonly #lastOfGroups = new Map<string, Delivery>()
   /** Those of them that may have another waiting behind. */
   readonly leaders = new Set<Delivery>()
-  readonly #beingPrepared = new Map<Draft, DraftBatch<Prepared>>()
+  /** A batch of an earlier era is put back as soon as none of it is being prepared. */
+  #era = 0
   readonly #ready: DraftBatch<Prepared>[] = []
   /** Closed, and not yet taken or put back. */
   closedCount = 0
@@ -37,13 +38,17 @@ export class Batcher<Prepared extends Preparation> {
     return this.#ready.length > 0
   }
 
-  add(draft: Draft): void {
+  add(draft: Draft): Slot<Prepared> {
     const { delivery, subscriber } = draft
     // A call has one set of parameters, and those go with the filter version.
-    if (this.#open?.drafts[0]?.delivery.filterVersion !== delivery.filterVersion) this.#close()
-    const batch = (this.#open ??= new DraftBatch())
-    this.#beingPrepared.set(draft, batch)
-    if (batch.drafts.push(draft) === subscriber.batching.MaxBatchSize) return this.#close()
+    if (this.#open?.slots[0]?.delivery.filterVersion !== delivery.filterVersion) this.#close()
+    const slot = (this.#open ??= new DraftBatch(this.#era)).add(draft)
+    if (slot.batch.slots.length === subscriber.batching.MaxBatchSize) this.#close()
+    else this.#waitForMore(draft)
+    return slot
+  }
+
+  #waitForMore({ delivery, subscriber }: Draft): void {
     this.closesAtMs = Math.min(this.closesAtMs, windowEndMs(delivery, subscriber.batching))
     if (delivery.group === undefined) return
     this.#lastOfGroups.set(delivery.group, delivery)
@@ -60,11 +65,9 @@ export class Batcher<Prepared extends Preparation> {
     if (this.closesAtMs <= nowMs) this.#close()
   }
 
-  hold(draft: Draft, prepared: Prepared | undefined): void {
-    const batch = this.#beingPrepared.get(draft)
-    if (!batch) throw new Error(`Bus event ${draft.delivery.sequence} was prepared without being picked`)
-    this.#beingPrepared.delete(draft)
-    batch.hold(draft, prepared)
+  hold(slot: Slot<Prepared>, prepared: Prepared | undefined): void {
+    const { batch } = slot
+    batch.hold(slot, prepared)
     if (prepared) this.#likelyBytes = weightOf(prepared)
     if (batch !== this.#open) this.#settle(batch)
     else if (batch.bytes >= this.bytesMax) this.#close()
@@ -80,8 +83,8 @@ export class Batcher<Prepared extends Preparation> {
   /** Gives up every batch that has not been taken. */
   putBackAll(): void {
     this.#close()
-    for (const batch of this.#beingPrepared.values()) batch.isVoid = true
-    for (let batch; (batch = this.take());) batch.drafts.forEach(this.putBack)
+    this.#era++
+    for (let batch; (batch = this.take());) batch.slots.forEach(this.putBack)
   }
 
   #close(): void {
@@ -99,8 +102,8 @@ export class Batcher<Prepared extends Preparation> {
 
   #settle(batch: DraftBatch<Prepared>): void {
     if (batch.unpreparedCount > 0) return
-    if (!batch.isVoid) return void this.#ready.push(batch)
+    if (batch.era === this.#era) return void this.#ready.push(batch)
     this.closedCount--
-    batch.drafts.forEach(this.putBack)
+    batch.slots.forEach(this.putBack)
   }
 }

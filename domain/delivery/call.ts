@@ -3,6 +3,7 @@ import type { DeliveryType } from '../publishing/bus-event.js'
 import type { Subscriber } from '../subscriber/state.js'
 import type { Pinned } from '../transform/rendering.js'
 import type { AttemptResult, Failure } from './attempt.js'
+import type { SucceededAttempt } from './events.js'
 import type { Delivery } from './view.js'
 
 export interface Draft {
@@ -45,4 +46,13 @@ export interface Finished {
   readonly results: readonly AttemptResult[]
   /** In [0, 1). There is one for the call, so that what failed together is retried together. */
   readonly jitter: number
+}
+
+/** What the attempts that reached the target record of having shared the call, if several did. */
+export const batchOf = ({ attempts }: Call<unknown>, { results }: Finished): SucceededAttempt['batch'] => {
+  let first: number | undefined
+  let size = 0
+  for (let index = 0; index < attempts.length; index++)
+    if (results[index]!.request && ++size === 1) first = attempts[index]!.draft.delivery.sequence
+  return size > 1 ? { first: first!, size } : undefined
 }

@@ -3,7 +3,8 @@ import { traitsOf } from '../target/traits.js'
 import type { Pinned } from '../transform/rendering.js'
 import type { AttemptResult } from './attempt.js'
 import { Batcher } from './batcher.js'
-import type { Attempt, Call, Draft, Finished, Preparation } from './call.js'
+import { batchOf, type Attempt, type Call, type Draft, type Finished, type Preparation } from './call.js'
+import type { Slot } from './draft-batch.js'
 import { sequencesIn, type DeliveryEvent, type SucceededAttempt } from './events.js'
 import { Outbox } from './outbox.js'
 import { Outcomes } from './outcomes.js'
@@ -105,7 +106,7 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   /** The delivery to prepare next, unless `lookahead` batches wait already. Those found unfit on the way are ended. */
-  pick(lookahead: number, nowMs: number): Draft | undefined {
+  pick(lookahead: number, nowMs: number): Slot<Prepared> | undefined {
     const batcher = this.#batcher
     if (batcher.closedCount >= Math.min(lookahead, this.#callsMax) || !batcher.wantsMore) return undefined
     while (this.#hasRoom && this.#standing.maySend(nowMs)) {
@@ -117,9 +118,7 @@ export class Dispatcher<Prepared extends Preparation> {
       if (this.#endIfUnfit(delivery, nowMs)) continue
       const deliveryType = delivery.redrive || delivery.sequence < progress.liveFromSequence ? 'REPLAY' : 'LIVE'
       const pinned = this.#pinnedBy(delivery.filterVersion)
-      const draft: Draft = { subscriber: this.subscriber, pinned, delivery, deliveryType }
-      batcher.add(draft)
-      return draft
+      return batcher.add({ subscriber: this.subscriber, pinned, delivery, deliveryType })
     }
     return undefined
   }
@@ -140,7 +139,7 @@ export class Dispatcher<Prepared extends Preparation> {
     return undefined
   }
 
-  hold(draft: Draft, prepared: Prepared | undefined): void {
+  hold(draft: Slot<Prepared>, prepared: Prepared | undefined): void {
     this.#batcher.hold(draft, prepared)
   }
 
@@ -162,14 +161,13 @@ export class Dispatcher<Prepared extends Preparation> {
   launch(nowMs: number): Call<Prepared> | undefined {
     if (!this.#standing.maySend(nowMs)) this.putBackUnsent()
     for (let batch; this.canLaunch && (batch = this.#batcher.take());) {
-      const { going, left } = batch.pack(this.#batcher.bytesMax)
-      for (const draft of left) this.#putBack(draft)
       const attempts: Attempt<Prepared>[] = []
-      for (const [draft, prepared] of going) {
-        if (this.#endIfUnfit(draft.delivery, nowMs)) continue
+      batch.pack(this.#batcher.bytesMax, (draft, prepared) => {
+        if (!prepared) return this.#putBack(draft)
+        if (this.#endIfUnfit(draft.delivery, nowMs)) return
         const bornMs = this.#standing.runningMs(nowMs) - this.#standing.ageMs(draft.delivery, nowMs)
         attempts.push({ draft, prepared, bornMs })
-      }
+      })
       if (attempts.length === 0) continue
       this.#inFlight++
       return { subscriber: this.subscriber, revision: this.#standing.progress.revision, attempts, startedMs: nowMs }
@@ -183,16 +181,16 @@ export class Dispatcher<Prepared extends Preparation> {
     const { attempts, revision, startedMs } = call
     if (!finished) return attempts.forEach(({ draft }) => this.#putBack(draft))
     const { results, jitter } = finished
-    const sent = attempts.filter((_, index) => results[index]?.request)
-    const batch = sent.length > 1 ? { first: sent[0]!.draft.delivery.sequence, size: sent.length } : undefined
-    attempts.forEach((attempt, index) => {
+    const batch = batchOf(call, finished)
+    for (let index = 0; index < attempts.length; index++) {
+      const attempt = attempts[index]!
       const result = results[index]!
       const { sequence, retry } = attempt.draft.delivery
       const number = (retry?.attemptsMade ?? 0) + 1
       const made: SucceededAttempt = { sequence, number, revision, startedMs, durationMs: nowMs - startedMs }
       if (batch && result.request) made.batch = batch
       this.#conclude(call, attempt, made, result, jitter)
-    })
+    }
   }
 
   #conclude(

@@ -1,5 +1,6 @@
 import type { Subscriber } from '../subscriber/state.js'
-import type { Call, Draft } from './call.js'
+import type { Call, Preparation } from './call.js'
+import type { Slot } from './draft-batch.js'
 import type { DeliveryEvent } from './events.js'
 import type { OpenLetter } from './view.js'
 
@@ -21,9 +22,9 @@ export interface ReadBusEvents {
 }
 
 /** Make one bus event ready to send, and hand it to `draftPrepared`. */
-export interface Prepare {
+export interface Prepare<Prepared extends Preparation> {
   readonly type: 'prepare'
-  readonly draft: Draft
+  readonly draft: Slot<Prepared>
 }
 
 /** Call the target at once, and report to `callFinished`. */
@@ -57,5 +58,5 @@ export interface ReleaseBus {
   readonly busId: string
 }
 
-export type Effect<Prepared = unknown> =
-  RecordEvents | ReleaseBus | ReadBusEvents | Prepare | MakeCall<Prepared> | WriteLetter | SetAlarm
+export type Effect<Prepared extends Preparation = Preparation> =
+  RecordEvents | ReleaseBus | ReadBusEvents | Prepare<Prepared> | MakeCall<Prepared> | WriteLetter | SetAlarm

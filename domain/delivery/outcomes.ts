@@ -39,8 +39,8 @@ class Attempts<Attempt extends SucceededAttempt> {
     }
     if (result.forward) attempt.forward = result.forward
     attempt.status = result.status
-    attempt.response = result.response
-    attempt.targetRequestId = result.targetRequestId
+    if (result.response !== undefined) attempt.response = result.response
+    if (result.targetRequestId !== undefined) attempt.targetRequestId = result.targetRequestId
     record.attempts.push(attempt)
   }
 

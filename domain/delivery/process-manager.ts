@@ -1,8 +1,9 @@
 import type { Batch } from '../publishing/bus-event.js'
 import type { Recorded } from '../recorded.js'
 import type { Subscriber } from '../subscriber/state.js'
-import type { Call, Draft, Finished, Preparation } from './call.js'
+import type { Call, Finished, Preparation } from './call.js'
 import { Dispatcher } from './dispatcher.js'
+import type { Slot } from './draft-batch.js'
 import type { Effect, ReadBusEvents, Sleeper, WriteLetter } from './effects.js'
 import { subscribersIn, type DeliveryEvent } from './events.js'
 import { Gate } from './gate.js'
@@ -119,7 +120,7 @@ export class ProcessManager<Prepared extends Preparation> {
   }
 
   /** With nothing `prepared`, a fault of ours got in the way, and the delivery is picked again. */
-  draftPrepared(draft: Draft, prepared: Prepared | undefined): void {
+  draftPrepared(draft: Slot<Prepared>, prepared: Prepared | undefined): void {
     const dispatcher = this.#dispatcherOf(draft.subscriber)
     dispatcher.hold(draft, prepared)
     this.#queueUp(dispatcher)

@@ -29,12 +29,16 @@ interface Plan {
   readonly isRouted: boolean
 }
 
+const NO_RESULTS = [] as const
+
 const failed = (failure: Failure): Parcel => ({ failure, bytes: 0, extraBytes: 0 })
 
 const untransformable = (reason: string): Failure => ({
   code: 'INPUT_TRANSFORMATION_FAILURE',
   message: shortened(reason),
 })
+
+const alone = (result: AttemptResult | undefined) => result && [result]
 
 const isLoaded = (attempt: Attempt<Parcel>): attempt is Attempt<Parcel & { load: Loaded }> =>
   attempt.prepared.load !== undefined
@@ -63,7 +67,7 @@ export class Courier {
     if (loop) return failed(loop)
 
     const results =
-      expressions.length === 0 ? [] : await this.#evaluate(expressions, withMetadata(busEvent, deliveryType))
+      expressions.length === 0 ? NO_RESULTS : await this.#evaluate(expressions, withMetadata(busEvent, deliveryType))
     const rendered = rendering.render(busEvent, deliveryType, results)
     if (E.isLeft(rendered)) return failed(untransformable(rendered.left))
     const { payload, parameters } = rendered.right
@@ -81,12 +85,12 @@ export class Courier {
   }
 
   /** One result for each attempt. Nothing, if the target has changed since they were prepared and was not called. */
-  async call({ attempts }: Call<Parcel>): Promise<AttemptResult[] | undefined> {
+  call({ attempts }: Call<Parcel>): Promise<AttemptResult[] | undefined> {
     const send = attempts[0]?.prepared.send
-    if (send) {
-      const result = await send()
-      return result && [result]
-    }
+    return send ? send().then(alone) : this.#callForBatch(attempts)
+  }
+
+  async #callForBatch(attempts: readonly Attempt<Parcel>[]): Promise<AttemptResult[]> {
     const loaded = attempts.filter(isLoaded)
     const results = loaded.length === 0 ? [] : await this.#callService(loaded)
     return attempts.map(({ prepared: { failure } }) => (failure ? { failure } : results.shift()!))

@@ -1,6 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
-import type { Call, Draft } from '../../domain/delivery/call.js'
+import type { Call } from '../../domain/delivery/call.js'
+import type { Slot } from '../../domain/delivery/draft-batch.js'
 import type { Effect, RecordEvents, SetAlarm, WriteLetter } from '../../domain/delivery/effects.js'
 import { ProcessManager } from '../../domain/delivery/process-manager.js'
 import type { Recorded } from '../../domain/recorded.js'
@@ -143,7 +144,7 @@ export class Delivery {
     })
   }
 
-  #prepare(draft: Draft): void {
+  #prepare(draft: Slot<Parcel>): void {
     const letGo = this.background.hold()
     this.#preparing.add(letGo)
     const unlessDrained = (report: () => void): void => {

@@ -9,12 +9,16 @@ const batcherOf = (MaxBatchSize, bytesMax = 100, MaxBatchWindowInSeconds = 0) =>
   const putBack = []
   const batcher = new Batcher(bytesMax, ({ delivery }) => putBack.push(delivery.sequence))
   const subscriber = { batching: { MaxBatchSize, MaxBatchWindowInSeconds } }
-  const add = (sequence, more = {}) => {
-    const draft = { subscriber, delivery: { sequence, filterVersion: 1, ingestedMs: 0, ...more } }
-    batcher.add(draft)
-    return draft
-  }
+  const add = (sequence, more = {}) =>
+    batcher.add({ subscriber, delivery: { sequence, filterVersion: 1, ingestedMs: 0, ...more } })
   return { batcher, add, putBack }
+}
+
+const going = (batch) => {
+  const visited = []
+  batch.pack(100, ({ delivery }, prepared) => visited.push(prepared ? [delivery.sequence] : []))
+  expect(visited).toHaveLength(batch.slots.length)
+  return visited.flat()
 }
 
 /** Each row is a group and what was prepared. Gives the places of those that go. */
@@ -22,9 +26,7 @@ const packed = (...rows) => {
   const { batcher, add } = batcherOf(rows.length)
   const drafts = rows.map(([group], sequence) => add(sequence, { group }))
   drafts.forEach((draft, index) => batcher.hold(draft, rows[index][1]))
-  const { going, left } = batcher.take().pack(100)
-  expect(going.length + left.length).toBe(rows.length)
-  return going.map(([{ delivery }]) => delivery.sequence)
+  return going(batcher.take())
 }
 
 test('a call holds exactly the byte limit, counting what goes with each payload', () => {
@@ -47,12 +49,7 @@ test('a call is in publish order, with a redriven event at its place', () => {
   const { batcher, add } = batcherOf(3)
   for (const draft of [add(10), add(1, { redrive: { place: '0000000000000009+' } }), add(9)])
     batcher.hold(draft, sized(1))
-  expect(
-    batcher
-      .take()
-      .pack(100)
-      .going.map(([{ delivery }]) => delivery.sequence),
-  ).toEqual([9, 1, 10])
+  expect(going(batcher.take())).toEqual([9, 1, 10])
 })
 
 test('a batch is ready only when it is closed and all prepared', () => {
@@ -64,7 +61,7 @@ test('a batch is ready only when it is closed and all prepared', () => {
   batcher.closeIfDue(2500)
   expect([batcher.closesAtMs, batcher.closedCount, batcher.hasReady]).toEqual([Infinity, 1, false])
   batcher.hold(later, sized(1))
-  expect([batcher.take().drafts.length, batcher.closedCount]).toEqual([2, 0])
+  expect([batcher.take().slots.length, batcher.closedCount]).toEqual([2, 0])
 })
 
 test('it asks for no more events than are likely to fit', () => {
