@@ -1,13 +1,14 @@
 /**
- * Which node should deliver each bus. None gets more than its share, and within that a bus stays where it is, because
- * moving one pauses it. Nodes that have read the same records agree.
+ * Which node should deliver each bus. No two differ by more than one bus, and within that a bus stays where it
+ * is, because moving one pauses it. Nodes that have read the same records agree.
  */
 export const divide = (
   busIds: readonly string[],
   nodes: readonly string[],
   holderOf: (busId: string) => string | undefined,
 ): Map<string, string> => {
-  const share = Math.ceil(busIds.length / nodes.length)
+  const share = Math.floor(busIds.length / nodes.length)
+  let leftOver = busIds.length % nodes.length
   const loads = nodes.map((node) => ({ node, buses: 0 }))
   const division = new Map<string, string>()
   const give = (busId: string, load: (typeof loads)[number]): void => {
@@ -16,8 +17,9 @@ export const divide = (
   }
   const inOrder = busIds.toSorted()
   for (const busId of inOrder) {
-    const holder = loads.find(({ node }) => node === holderOf(busId))
-    if (holder && holder.buses < share) give(busId, holder)
+    const held = holderOf(busId)
+    const holder = loads.find(({ node }) => node === held)
+    if (holder && (holder.buses < share || (holder.buses === share && leftOver-- > 0))) give(busId, holder)
   }
   for (const busId of inOrder)
     if (!division.has(busId))

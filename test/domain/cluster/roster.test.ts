@@ -41,7 +41,7 @@ test('a turn ends with its node, and one whose end was not recorded ends at the 
   expect(holderOfTurn(state.roster, 'used')).toBeUndefined()
 })
 
-test('every bus goes to one node, none gets more than its share, and a fair division is left alone', () => {
+test('every bus goes to one node, no two differ by more than one bus, and a fair division is left alone', () => {
   const names = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}${index}`)
   const holders = fc.array(fc.option(fc.nat(5)), { maxLength: 20 })
   fc.assert(
@@ -51,10 +51,15 @@ test('every bus goes to one node, none gets more than its share, and a fair divi
       expect([...division.keys()].sort()).toEqual(busIds.toSorted())
       const loads = nodes.map((node) => [...division.values()].filter((each) => each === node).length)
       expect(loads.reduce((a, b) => a + b)).toBe(busIds.length)
-      expect(Math.max(...loads)).toBeLessThanOrEqual(Math.ceil(busIds.length / count))
+      expect(Math.max(...loads) - Math.min(...loads)).toBeLessThanOrEqual(1)
       expect(divide(busIds.toReversed(), nodes, (busId) => division.get(busId))).toEqual(division)
     }),
   )
+})
+
+test('a node that joins gets a bus even when the others have no more than one too many', () => {
+  const division = divide(['a1', 'a2', 'b1', 'b2'], ['a', 'b', 'c'], (busId) => busId[0])
+  expect(Object.fromEntries(division)).toEqual({ a1: 'a', a2: 'a', b1: 'b', b2: 'c' })
 })
 
 test.each([
