@@ -4,13 +4,14 @@ import type { Origin } from '../../domain/recorded.js'
 import { refuse, type Decision, type Refusable } from '../../domain/refusal.js'
 import { categoryOf } from '../../domain/streams.js'
 import type { Head } from '../../projections/streams.js'
-import type { LedgerStore, NewRecord } from '../ledger/ledger-store.js'
+import { NO_STREAM, type LedgerStore, type NewRecord } from '../ledger/ledger-store.js'
 import { fromRecord, toRecord, type Placed } from '../ledger/record-format.js'
 import type { Clock } from './clock.js'
 import type { Projector } from './projector.js'
 import { createTurns } from './turns.js'
 
-/** Nodes that publish to one bus race for its stream, and each try is a fair chance. */
+/** The winner of a race knows the stream's end before the loser has read it, so a busy one could win for ever. */
+const TRIES_UNAIDED = 4
 const TRIES_MAX = 64
 const BUSY_CATEGORIES = new Set(['events', 'deliveries'])
 
@@ -20,8 +21,20 @@ export interface Decided {
   readonly events: readonly DomainEvent[]
 }
 
+type Decide = (nowMs: number, head: Head) => Refusable<readonly Decided[]>
+
+/** How nodes that race for a stream let the one that keeps losing through. */
+export interface RightOfWay {
+  take<A>(stream: string, work: () => Promise<A>): Promise<A>
+  /** Resolves when this node may append. Nothing, if it may at once. */
+  give(stream: string): Promise<void> | undefined
+}
+
+const UNCONTESTED: RightOfWay = { take: (_, work) => work(), give: () => undefined }
+
 /** The shell around every decider: it decides on projected state, appends, and retries a conflict. */
 export class Journal {
+  rightOfWay = UNCONTESTED
   readonly #inTurn = createTurns()
   readonly #stop = new AbortController()
   readonly #waiters = new Set<{ isMet: () => boolean; resolve: () => void; reject: (error: Error) => void }>()
@@ -103,36 +116,52 @@ export class Journal {
   }
 
   /** Several callers' decisions in one append. Resolves with their time, once they are synced and projected. */
-  transactMany(
-    stream: string,
-    decide: (nowMs: number, head: Head) => Refusable<readonly Decided[]>,
-  ): Promise<Refusable<number>> {
-    const headNow = () => this.projector.projections.streams.headOf(stream)
+  transactMany(stream: string, decide: Decide): Promise<Refusable<number>> {
     return this.#inTurn(stream, async () => {
+      const givingWay = this.rightOfWay.give(stream)
+      if (givingWay) await givingWay
       // A conflict would tell only a decision that appends. One that refuses or finds nothing to do would be wrong.
       if (this.#inDoubt.has(stream)) await this.catchUp().then(() => this.#inDoubt.delete(stream))
-      for (let tries = 0; tries < TRIES_MAX; tries++) {
-        if (this.#end) throw this.#end
-        const head = headNow()
-        const timeMs = Math.max(this.clock.nowMs(), head.timeMs)
-        const decisions = decide(timeMs, head)
-        if (E.isLeft(decisions)) return decisions
-        const records = this.#chain(stream, head, timeMs, decisions.right)
-        if (records.length === 0) return E.right(timeMs)
-        try {
-          const result = await this.store.append(stream, head.revision, records)
-          const revision = result.kind === 'appended' ? head.revision + records.length : result.actualRevision
-          await this.until(() => headNow().revision >= revision)
-          if (result.kind === 'appended') return E.right(timeMs)
-        } catch (error) {
-          this.#inDoubt.add(stream)
-          throw error
-        } finally {
-          for (const { hash } of records) this.projector.expected.delete(hash)
-        }
-      }
-      return refuse('ConcurrentModification', 'Other changes to this resource kept getting in first. Try again.')
+      return (
+        (await this.#tryToAppend(stream, decide, TRIES_UNAIDED)) ??
+        (await this.rightOfWay.take(stream, () => this.#tryToAppend(stream, decide, TRIES_MAX))) ??
+        refuse('ConcurrentModification', 'Other changes to this resource kept getting in first. Try again.')
+      )
     })
+  }
+
+  /** Nothing, if every try meets a conflict. */
+  async #tryToAppend(stream: string, decide: Decide, triesMax: number): Promise<Refusable<number> | undefined> {
+    const headNow = () => this.projector.projections.streams.headOf(stream)
+    for (let tries = 0; tries < triesMax; tries++) {
+      if (this.#end) throw this.#end
+      const head = headNow()
+      const timeMs = Math.max(this.clock.nowMs(), head.timeMs)
+      const decisions = decide(timeMs, head)
+      if (E.isLeft(decisions)) return decisions
+      const records = this.#chain(stream, head, timeMs, decisions.right)
+      if (records.length === 0) return E.right(timeMs)
+      try {
+        const result = await this.store.append(stream, head.revision, records)
+        if (result.kind === 'conflict' && head.revision === NO_STREAM && (await this.#isFenced(stream)))
+          return refuse('ConcurrentModification', 'This change took so long that it was given up on. Try again.')
+        const revision = result.kind === 'appended' ? head.revision + records.length : result.actualRevision
+        await this.until(() => headNow().revision >= revision)
+        if (result.kind === 'appended') return E.right(timeMs)
+      } catch (error) {
+        this.#inDoubt.add(stream)
+        throw error
+      } finally {
+        for (const { hash } of records) this.projector.expected.delete(hash)
+      }
+    }
+    return undefined
+  }
+
+  /** For a stream that is known to have begun: a fence leaves no record to wait for. */
+  async #isFenced(stream: string): Promise<boolean> {
+    await this.catchUp()
+    return this.projector.projections.streams.headOf(stream).revision === NO_STREAM
   }
 
   #chain(stream: string, head: Head, timeMs: number, decisions: readonly Decided[]): NewRecord[] {

@@ -4,6 +4,7 @@ import { apiOf } from '../../infrastructure/api/routes.js'
 import { collect, inspectorOver, rowsFrom } from '../../infrastructure/inspection/inspector.js'
 import { pagesAfter } from '../../infrastructure/ledger/reading.js'
 import { fromRecord } from '../../infrastructure/ledger/record-format.js'
+import { waitUntil } from '../../infrastructure/runtime/clock.js'
 import { DEFAULT_SETTINGS } from '../../infrastructure/runtime/settings.js'
 import { createMemoryTables } from '../../infrastructure/tables/memory-tables.js'
 import { Process } from '../../infrastructure/testing/process.js'
@@ -22,19 +23,28 @@ export const startCluster = async (names, chosen = {}) => {
   const failures = []
   const nodes = {}
 
-  const join = async (name) => {
-    const link = { isAway: false, lag: undefined }
+  const join = async (name, ownSettings = {}) => {
+    const link = { isAway: false, lag: undefined, appendMs: 0, readMs: 0, conflicts: 0, gate: undefined }
+    const pause = (spanMs) => spanMs > 0 && waitUntil(clock, clock.nowMs() + spanMs)
+    const append = async (stream, ...rest) => {
+      await link.gate?.(stream)
+      await pause(link.appendMs)
+      const result = await ports.ledger.append(stream, ...rest)
+      if (result.kind === 'conflict') link.conflicts++
+      return result
+    }
     const unlessAway =
       (call) =>
       (...args) =>
         link.isAway ? Promise.reject(new Error('The store is away')) : call(...args)
     const ledger = {
       ...ports.ledger,
-      append: unlessAway(ports.ledger.append),
+      append: unlessAway(append),
       lastPosition: unlessAway(ports.ledger.lastPosition),
       async *follow(...from) {
         for await (const page of ports.ledger.follow(...from)) {
           await link.lag
+          await pause(link.readMs)
           yield page
         }
       },
@@ -44,7 +54,7 @@ export const startCluster = async (names, chosen = {}) => {
       return ports.transport.exchange(request, body, errand)
     }
     const own = { ...ports, ledger, tables: createMemoryTables(), transport: { exchange }, nodeName: name }
-    const process = new Process(() => own, settings)
+    const process = new Process(() => own, { ...settings, ...ownSettings })
     const runtime = await process.started
     void runtime.failure.then((error) => failures.push(error))
     const call = async (operation, request) => {
@@ -55,6 +65,7 @@ export const startCluster = async (names, chosen = {}) => {
     const node = {
       link,
       call,
+      context: runtime.context,
       inspector: inspectorOver(rowsFrom(runtime.sourcesFor(CALLER))),
       publish: (EventBusArn, ...events) =>
         call('PutRawEvents', { EventBusArn, Entries: events.map((each) => (each.Data ? each : rawEntry(each))) }),

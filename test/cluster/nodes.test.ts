@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest'
+import { CLAIM_LAPSES_AFTER_MS } from '../../domain/bus/claim.js'
+import { waitUntil } from '../../infrastructure/runtime/clock.js'
 import { dataFilter, DAY, held, HOUR, numbers, rawEntry, SECOND } from '../support/scene.js'
 import { startCluster } from './cluster.js'
 
@@ -191,4 +193,101 @@ test('a secret that nothing refers to is erased only once no other node can stil
   expect(await cluster.secrets.refs()).toHaveLength(2)
   await cluster.clock.advance(SECOND)
   expect(await cluster.secrets.refs()).toEqual([expect.not.stringContaining('orphan')])
+})
+
+test('a node that publishes without a pause lets another have the bus too', async () => {
+  const cluster = await startCluster(['a', 'b'])
+  const { nodes, clock } = cluster
+  const { EventBusArn } = await nodes.a.call('CreateEventBus', { Name: 'orders' })
+  // A node knows its own records at once, and has to read another's.
+  nodes.a.link.appendMs = nodes.b.link.appendMs = 2
+  nodes.b.link.readMs = 1
+  let isBusy = true
+  const busy = (async () => {
+    while (isBusy) await nodes.a.publish(EventBusArn, {})
+  })()
+  await clock.advance(5)
+  const codes = await clock.runUntil(codesOf([nodes.b.publish(EventBusArn, {})]))
+  isBusy = false
+  await clock.runUntil(busy)
+  expect(codes).toEqual(['ok'])
+  expect(nodes.b.link.conflicts).toBeLessThan(10)
+})
+
+test('a node that dies with the right of way holds others up only briefly', async () => {
+  const { nodes, clock } = await startCluster(['a', 'b'])
+  const { EventBusArn } = await nodes.a.call('CreateEventBus', { Name: 'orders' })
+  void nodes.b.context.inTurn(`way-events-${EventBusArn.slice(-25)}`, () => held().answer)
+  await clock.advance(0)
+  nodes.b.kill()
+  const startedMs = clock.nowMs()
+  await clock.runUntil(nodes.a.publish(EventBusArn, {}))
+  expect(clock.nowMs() - startedMs).toBe(250)
+})
+
+test.each(['dies', 'is slow'])('a node starts although the one that is applying declarations %s', async (fate) => {
+  const { nodes, clock, join } = await startCluster(['a'])
+  const work = held()
+  void nodes.a.context.inTurn('declarations', () => work.answer)
+  await clock.advance(0)
+  if (fate === 'dies') nodes.a.kill()
+  clock.at(clock.nowMs() + 20 * SECOND, () => work.release())
+  const b = await clock.runUntil(join('b', { resources: { buses: [{ Name: 'declared' }] } }))
+  expect(await b.call('ListEventBuses', {})).toMatchObject({ EventBuses: [{ Name: 'declared' }] })
+})
+
+test('a node that fails to start leaves no bus waiting for it', async () => {
+  const cluster = await startCluster(['a'])
+  const buses = [await cluster.bus('one'), await cluster.bus('two')]
+  const resources = { subscribers: [cluster.subscriberOn('missing')] }
+  await expect(cluster.join('b', { resources })).rejects.toThrow('does not exist')
+  for (const { EventBusArn } of buses) await cluster.nodes.a.publish(EventBusArn, {})
+  await cluster.clock.advance(0)
+  expect(cluster.sent).toHaveLength(2)
+})
+
+test('when all nodes die, one that starts carries on with every bus', async () => {
+  const cluster = await startCluster(['a', 'b'])
+  const buses = [await cluster.bus('one'), await cluster.bus('two')]
+  cluster.answer('hang', 'hang', 200)
+  for (const { EventBusArn } of buses) await cluster.nodes.a.publish(EventBusArn, {})
+  await cluster.clock.advance(0)
+  for (const node of Object.values(cluster.nodes)) node.kill()
+  await cluster.clock.advance(2 * DAY)
+  const c = await cluster.join('c')
+  await cluster.clock.advance(6 * SECOND)
+  expect(cluster.sent.slice(2).map(({ node }) => node)).toEqual(['c', 'c'])
+  await verified(c)
+})
+
+test('when many buses move at once to nodes of different speeds, each moves once', async () => {
+  const cluster = await startCluster(['a', 'b', 'c'], { quotas: { buses: 201 } })
+  const { nodes, clock } = cluster
+  for (const n of numbers(201)) await nodes.a.call('CreateEventBus', { Name: `bus${n}` })
+  await clock.advance(0)
+  // As in KurrentDB, a node makes one append at a time.
+  for (const [name, spanMs] of Object.entries({ a: 100, b: 30 })) {
+    let freeMs = 0
+    nodes[name].link.conflicts = 0
+    nodes[name].link.gate = (stream) =>
+      stream !== 'nodes' && waitUntil(clock, (freeMs = Math.max(freeMs, clock.nowMs()) + spanMs))
+  }
+  nodes.c.kill()
+  await clock.advance(30 * SECOND)
+  expect(await cluster.recorded('DeliveryTakenOver')).toHaveLength(201 + 67)
+  expect([nodes.a.link.conflicts, nodes.b.link.conflicts]).toEqual([0, 0])
+})
+
+test('a create that was given up on is refused as soon as its append arrives', async () => {
+  const cluster = await startCluster(['a', 'b'])
+  const { nodes, clock } = cluster
+  const { EventBusArn } = await cluster.bus('orders')
+  const late = held()
+  nodes.b.link.gate = (stream) => stream.startsWith('subscriber-') && late.answer
+  const codes = codesOf([nodes.b.call('CreateSubscriber', cluster.subscriberOn(EventBusArn, 'late'))])
+  await clock.advance(CLAIM_LAPSES_AFTER_MS)
+  await nodes.a.call('CreateSubscriber', cluster.subscriberOn(EventBusArn, 'late'))
+  late.release()
+  expect(await clock.runUntil(codes)).toEqual(['ConcurrentModification'])
+  await verified(nodes.b)
 })

@@ -56,13 +56,16 @@ export class Membership {
   inTurn<A>(key: string, work: () => Promise<A>): Promise<A> {
     return this.#inTurnHere(key, async () => {
       const { node } = this
-      const holder = () => holderOfTurn(this.context.projections.cluster.roster(), key)
+      const { roster } = this.context.projections.cluster
+      const holder = () => holderOfTurn(roster(), key)
       this.#turnsInUse.add(key)
       try {
         while (holder() !== node) {
-          await this.journal.until(() => holder() === undefined || holder() === node)
-          await this.#record((roster) => {
-            if (!memberOf(roster, node)) throw new Error("This node's lease has lapsed")
+          // The holder may be slow, or dead and yet to lapse. Only a store that is away is a reason to give up.
+          const seen = roster()
+          await this.journal.until(() => holder() === undefined || roster() !== seen)
+          await this.#record(() => {
+            if (!memberOf(roster(), node)) throw new Error("This node's lease has lapsed")
             return holder() === undefined ? [{ type: 'TurnTaken', node, key }] : []
           })
         }

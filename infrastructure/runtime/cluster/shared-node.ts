@@ -3,6 +3,7 @@ import type { Context } from '../context.js'
 import type { Journal } from '../journal.js'
 import { Membership } from './membership.js'
 import type { Node } from './node.js'
+import { rightOfWayAmong } from './right-of-way.js'
 import { recordOfServer, serverStarted } from './server-events.js'
 import { Steward } from './steward.js'
 
@@ -10,6 +11,7 @@ import { Steward } from './steward.js'
 export const createSharedNode = (context: Context, journal: Journal, clock: Clock, name: string): Node => {
   const { projections, settings } = context
   const membership = new Membership(context, journal, clock, name)
+  journal.rightOfWay = rightOfWayAmong(context, journal, membership)
   let steward: Steward | undefined
   let isDraining = false
 
@@ -51,7 +53,8 @@ export const createSharedNode = (context: Context, journal: Journal, clock: Cloc
 
     async leave(isTidy) {
       membership.stopRenewing()
-      if (!isTidy) return
+      // One that failed before it delivered has nothing unrecorded, and the others are keeping buses for it.
+      if (!isTidy && (steward || isDraining || !membership.isMember)) return
       try {
         await steward?.handBackAll()
         await membership.leave()
