@@ -14,6 +14,8 @@ export interface KurrentLedgerOptions {
   /** Reads an existing ledger, and writes nothing. */
   readonly readOnly?: boolean
   readonly log?: Log
+  /** A stream whose appends do not wait for those of the others, and so may overtake them. */
+  readonly urgentStream?: string
   /** How long the server may be silent during a call. The call fails after about twice that. */
   readonly patienceMs?: number
 }
@@ -21,7 +23,7 @@ export interface KurrentLedgerOptions {
 /** The ledger at an `esdb://` URL. It may have any number of writers and readers. */
 export const openKurrentLedger = async (
   url: string,
-  { readOnly = false, log, patienceMs = PATIENCE_MS }: KurrentLedgerOptions = {},
+  { readOnly = false, log, urgentStream, patienceMs = PATIENCE_MS }: KurrentLedgerOptions = {},
 ): Promise<LedgerStore> => {
   const address = parseAddress(url)
   const names = namesUnder(address.prefix)
@@ -29,7 +31,9 @@ export const openKurrentLedger = async (
   const drops = new Drops(connection, names.drops)
   const parts = new Parts(connection, names)
   const records = new Records(connection, names, drops, parts)
-  const writer = new Writer(connection, names, drops, parts, records)
+  const newWriter = () => new Writer(connection, names, drops, parts, records)
+  const [usual, urgent] = [newWriter(), newWriter()]
+  const writerOf = (stream: string) => (stream === urgentStream ? urgent : usual)
 
   let all: All
   try {
@@ -48,17 +52,17 @@ export const openKurrentLedger = async (
 
   return {
     append: (stream, expectedRevision, newRecords) =>
-      writing(() => writer.append(stream, expectedRevision, newRecords)),
+      writing(() => writerOf(stream).append(stream, expectedRevision, newRecords)),
     read: (stream, fromRevision, limit) => records.read(stream, fromRevision, limit),
     readAll: (afterPosition) => all.read(afterPosition),
     lastPosition: () => all.lastPosition(),
     follow: (afterPosition, signal) =>
       follow({ connection, names, drops, records, all, log }, afterPosition, AbortSignal.any([signal, closed.signal])),
-    dropPrefix: (stream, beforeRevision) => writing(() => writer.dropPrefix(stream, beforeRevision)),
-    startAt: (stream, revision) => writing(() => writer.startAt(stream, revision)),
+    dropPrefix: (stream, beforeRevision) => writing(() => writerOf(stream).dropPrefix(stream, beforeRevision)),
+    startAt: (stream, revision) => writing(() => writerOf(stream).startAt(stream, revision)),
     close() {
       closed.abort()
-      return (closing ??= writer.finish().then(() => connection.close()))
+      return (closing ??= Promise.all([usual.finish(), urgent.finish()]).then(() => connection.close()))
     },
   }
 }

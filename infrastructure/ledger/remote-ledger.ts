@@ -38,7 +38,9 @@ const checkQuiet = async (ledger: LedgerStore, { shown }: Remote): Promise<void>
 export const connectTo = async (remote: Remote, options: RemoteOptions): Promise<LedgerStore> => {
   if (remote.kind === 'postgres') return (await import('./postgres-ledger.js')).openPostgresLedger(remote.url, options)
   const { alone, ...rest } = options
-  const ledger = await (await import('./kurrentdb-ledger.js')).openKurrentLedger(remote.url, rest)
+  // A lease must not run out behind the appends of many buses. An import needs every record in its order.
+  const urgentStream = alone ? undefined : streams.nodes
+  const ledger = await (await import('./kurrentdb-ledger.js')).openKurrentLedger(remote.url, { ...rest, urgentStream })
   if (alone) await orClose(ledger, () => checkQuiet(ledger, remote))
   return ledger
 }

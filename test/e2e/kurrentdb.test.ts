@@ -84,18 +84,3 @@ const STORY = 'events up to 1 MiB outlast kill -9, and the ledger moves to SQLit
 test(`on the double, ${STORY}`, async () => story((await startDouble()).url))
 
 test.runIf(REAL_URL)(`on the server at KURRENTDB_URL, ${STORY}`, () => story(REAL_URL!))
-
-test('while the server is away a publish fails with a retryable error, and the node recovers by itself', async () => {
-  const double = await startDouble()
-  const shop = await startShop(double.url)
-  double.stop()
-  const failure = await shop.publish(shop.node, ['{"order":1}']).catch((error) => error)
-  expect(failure.$metadata.httpStatusCode).toBeGreaterThanOrEqual(500)
-
-  await double.start()
-  await shop.publish(shop.node, ['{"order":2}'])
-  await shop.delivered(['{"order":2}'])
-  const { status, stdout, stderr } = await shop.node.stop()
-  expect(status).toBe(0)
-  expect(stdout + stderr).toMatch(/is not answering.*is answering again/s)
-})

@@ -19,7 +19,8 @@ const CHANNEL_READY = 2
 const KEEP_ALIVE_TIMEOUT_MS = 10_000
 let clientsMade = 0
 
-// The client hands JSON to protobuf as Base64, which protobuf decodes a character at a time, twice. Bytes do as well.
+// The client hands JSON to protobuf as Base64, which protobuf decodes a character at a time, twice. That takes 28 µs
+// for each KB, and bytes take under 1.
 for (const { prototype } of [messages.AppendReq.ProposedMessage, messages.BatchAppendReq.ProposedMessage]) {
   const message: { setData: (this: unknown, data: Uint8Array | string) => unknown } = prototype
   const { setData } = message

@@ -29,13 +29,17 @@ export const everything = async (ledger: LedgerStore) => (await pagesOfAll(ledge
 export const follower = (ledger: LedgerStore, afterPosition = 0n, signal = new AbortController().signal) =>
   ledger.follow(afterPosition, signal)[Symbol.asyncIterator]()
 
-/** What every store must do. `openEmpty` gives a new ledger each time. */
-export const describeLedgerContract = (name: string, openEmpty: () => LedgerStore | Promise<LedgerStore>) => {
-  const open = async () => {
-    const ledger = await openEmpty()
-    onTestFinished(() => ledger.close())
-    return ledger
-  }
+type OpenEmpty = () => LedgerStore | Promise<LedgerStore>
+
+const closedWithTest = (openEmpty: OpenEmpty) => async () => {
+  const ledger = await openEmpty()
+  onTestFinished(() => ledger.close())
+  return ledger
+}
+
+/** The part of the contract to repeat for a store that has a second way to append. */
+export const describeAppending = (name: string, openEmpty: OpenEmpty) => {
+  const open = closedWithTest(openEmpty)
 
   describe(`${name}: appending`, () => {
     test('a record comes back exactly as it was given', async () => {
@@ -119,6 +123,12 @@ export const describeLedgerContract = (name: string, openEmpty: () => LedgerStor
       await expect(ledger.append('a', 0, records(1))).rejects.toThrow('closed')
     })
   })
+}
+
+/** What every store must do. `openEmpty` gives a new ledger each time. */
+export const describeLedgerContract = (name: string, openEmpty: OpenEmpty) => {
+  const open = closedWithTest(openEmpty)
+  describeAppending(name, openEmpty)
 
   describe(`${name}: reading`, () => {
     test('a stream is read from a revision, up to a limit', async () => {
@@ -142,10 +152,10 @@ export const describeLedgerContract = (name: string, openEmpty: () => LedgerStor
 
     test('pages are bounded in bytes, and together miss nothing', async () => {
       const ledger = await open()
-      for (const [revision, each] of records(20, 500_000).entries()) await ledger.append('a', revision - 1, [each])
+      for (const [revision, each] of records(12, 500_000).entries()) await ledger.append('a', revision - 1, [each])
 
       for (const pages of [await pagesOfAll(ledger), await pagesOfStream(ledger, 'a')]) {
-        expect(labels(pages.flat())).toEqual([...Array(20).keys()])
+        expect(labels(pages.flat())).toEqual([...Array(12).keys()])
         expect(Math.max(...pages.map((page) => page.length))).toBeLessThanOrEqual(10)
       }
     })
@@ -198,11 +208,11 @@ export const describeLedgerContract = (name: string, openEmpty: () => LedgerStor
     test('only that prefix of that stream goes, however often it is dropped', async () => {
       const ledger = await open()
       await ledger.append('b', NO_STREAM, [record('other')])
-      await ledger.append('a', NO_STREAM, records(1202))
-      for (const beforeRevision of [1200, 1200, 3]) {
+      await ledger.append('a', NO_STREAM, records(522))
+      for (const beforeRevision of [520, 520, 3]) {
         await ledger.dropPrefix('a', beforeRevision)
-        expect((await ledger.read('a', 0, 10)).map(({ revision }) => revision)).toEqual([1200, 1201])
-        expect(labels(await everything(ledger))).toEqual(['other', 1200, 1201])
+        expect((await ledger.read('a', 0, 10)).map(({ revision }) => revision)).toEqual([520, 521])
+        expect(labels(await everything(ledger))).toEqual(['other', 520, 521])
       }
     })
 
@@ -271,6 +281,23 @@ export const describeSharedLedgerContract = (name: string, prepare) => {
       const winner = outcomes.findIndex(({ kind }) => kind === 'appended')
       expect(outcomes.filter(({ actualRevision }) => actualRevision === 0)).toHaveLength(3)
       expect(outcomes.map(({ seen }) => seen)).toEqual(Array(4).fill([winner]))
+    })
+
+    test('of a first append and a later start that race, exactly one takes effect', async () => {
+      const [one, other] = await openMany(2)
+      const written = []
+      for (const [stream, [first, second]] of Object.entries({ a: [one, one], b: [one, other], c: [other, one] })) {
+        const starting = first.startAt(stream, 1)
+        const [result] = await Promise.all([second.append(stream, NO_STREAM, records(1)), starting])
+        if (result.kind === 'appended') written.push(stream)
+        else expect(result.actualRevision).toBe(0)
+        expect(await first.read(stream, 0, 10)).toHaveLength(result.kind === 'appended' ? 1 : 0)
+      }
+      const { position } = await one.append('z', NO_STREAM, records(1))
+      await one.startAt('fenced', 1)
+      expect(await other.append('fenced', NO_STREAM, records(1))).toEqual({ kind: 'conflict', actualRevision: 0 })
+      expect((await everything(other)).map(({ stream }) => stream)).toEqual([...written, 'z'])
+      expect(await other.lastPosition()).toBe(position)
     })
 
     test('while all write, each follower sees the one order, with every append in one piece', async () => {

@@ -3,6 +3,8 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { parseAddress } from '../../../infrastructure/ledger/kurrentdb/address.js'
 import { createClient } from '../../../infrastructure/ledger/kurrentdb/client.js'
 import { NO_STREAM } from '../../../infrastructure/ledger/ledger-store.js'
+import { connectTo } from '../../../infrastructure/ledger/remote-ledger.js'
+import { locate } from '../../../infrastructure/location.js'
 import { everything, follower, labels, record, records } from './contract.js'
 import { proposed } from './kurrentdb/database.js'
 import { IMPATIENT, open, startDouble, startLedger } from './kurrentdb/servers.js'
@@ -17,6 +19,8 @@ const followed = (ledger, afterPosition = 0n) => {
   onTestFinished(() => controller.abort())
   return follower(ledger, afterPosition, controller.signal)
 }
+/** What the server sent before has then arrived. */
+const roundTrip = (ledger) => ledger.read('none', 0, 1)
 const chatter = (database, count) =>
   database.append(
     'theirs-1',
@@ -112,6 +116,18 @@ describe('appending', () => {
     expect(await append(client, 'next')).toMatchObject({ success: true })
   })
 
+  test("a node's lease does not wait behind its other appends", async () => {
+    const double = await startDouble()
+    const ledger = await connectTo(locate(double.url), {})
+    onTestFinished(() => ledger.close())
+    double.faults.push(...Array(100).fill({ on: /^ledgerbus\.a$/, answer: 'busy' }))
+    const held = ledger.append('a', NO_STREAM, [record('held')])
+    await ledger.append('nodes', NO_STREAM, [record('lease')])
+    double.faults.length = 0
+    await held
+    expect(labels(await everything(ledger))).toEqual(['lease', 'held'])
+  })
+
   test('a follower node sends the ledger to the leader', async () => {
     const [leader, replica] = await Promise.all([startDouble(), startDouble()])
     replica.leader = leader
@@ -186,7 +202,7 @@ describe('following', () => {
     await ledger.append('a', 0, records(10))
     chatter(database, 3000)
     await double.until(() => double.subscriptions[0].sent >= 15)
-    await ledger.lastPosition()
+    await roundTrip(ledger)
     endings[name](double.subscriptions[0].call)
     await ledger.append('a', 10, [record('last')])
     expect(labels(await take(pages, 11))).toEqual([...Array(10).keys(), 'last'])
@@ -198,7 +214,7 @@ describe('following', () => {
     await double.until(() => double.subscriptions[0]?.sent === 2)
     chatter(database, 3000)
     await double.until(() => double.subscriptions[0].sent === 4)
-    await ledger.lastPosition()
+    await roundTrip(ledger)
     double.subscriptions[0].call.end()
     await double.until(() => double.subscriptions.length === 1)
     expect(database.indexAt(double.subscriptions[0].from)).toBeGreaterThan(2000)

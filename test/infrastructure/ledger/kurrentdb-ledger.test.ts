@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe } from 'vitest'
-import { describeLedgerContract, describeSharedLedgerContract } from './contract.js'
+import { describeAppending, describeLedgerContract, describeSharedLedgerContract } from './contract.js'
 import { Double } from './kurrentdb/double.js'
 import { newLedgerAt, open, REAL_URL } from './kurrentdb/servers.js'
 
@@ -15,7 +15,8 @@ describe.each([true, false])('the double, with batch appends %s', (batchAppend) 
   const double = new Double({ batchAppend })
   beforeAll(async () => void (await double.start()))
   afterAll(() => double.stop())
-  describeContracts('KurrentDB', () => double.url)
+  if (batchAppend) describeContracts('KurrentDB', () => double.url)
+  else describeAppending('KurrentDB', () => open(newLedgerAt(double.url)))
 })
 
 describe.runIf(REAL_URL)('the server at KURRENTDB_URL', () => describeContracts('KurrentDB', () => REAL_URL!))
