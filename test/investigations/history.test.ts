@@ -288,7 +288,7 @@ describe('show', () => {
     await scene.v2.revokeResource({ Arn: subscriber.SubscriberArn })
     expect(codesOf(await show())).toEqual(['revoked'])
     await scene.subscribe({ Name: 'queue', target: QUEUE })
-    expect(codesOf(await show({ resource: 'queue' }))).toEqual(['unsupported-target'])
+    expect(codesOf(await show({ resource: 'queue' }))).toEqual([])
   })
 
   test('tells of connectivity and a token that are awaited, a replay that is over, and a held copy', async () => {
@@ -297,12 +297,12 @@ describe('show', () => {
     const TargetArn = 'arn:aws:kafka:us-east-1:000000000000:cluster/orders/0f1e-s1'
     const MskParameters = { TopicName: 'orders', Connectivity: 'PRIVATE' }
     await scene.subscribe({ Name: 'kafka', InvokeConfiguration: { TargetArn, RoleArn: ROLE, MskParameters } })
-    expect(await codes('kafka')).toEqual(['provisioning', 'unsupported-target'])
+    expect(await codes('kafka')).toEqual(['provisioning'])
     const PointInTimeConfiguration = { PointType: 'HORIZON', EndPoint: new Date(scene.clock.nowMs()) }
     await scene.subscribe({ Name: 'replay', StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration })
     expect(await codes('replay')).toEqual([])
     await scene.clock.advance(HOUR)
-    expect([await codes('kafka'), await codes('replay')]).toEqual([['unsupported-target'], ['replay-ended']])
+    expect([await codes('kafka'), await codes('replay')]).toEqual([[], ['replay-ended']])
 
     const { answer, release } = held()
     scene.answer = () => answer

@@ -17,7 +17,6 @@ export interface Obstacle {
     | 'stopped'
     | 'provisioning'
     | 'replay-ended'
-    | 'unsupported-target'
     | 'no-destination'
     | 'no-connection'
     | 'authorizing'
@@ -88,8 +87,8 @@ export const destinationObstacles = async (
 ]
 
 const targetObstacles = async (evidence: Evidence, arn: string, atMs: number): Promise<Obstacle[]> => {
-  if (targetTypeOf(arn) !== 'api-destination')
-    return [{ code: 'unsupported-target', message: `ledgerbus delivers only to API destinations, not to ${arn}.` }]
+  // Whether any other target can be reached shows only in the attempts.
+  if (targetTypeOf(arn) !== 'api-destination') return []
   const { steps, state: destination } = await referredTo(evidence, arn, destinationSteps, atMs)
   return destination
     ? connectionObstacles(evidence, destination.connectionArn, atMs)
