@@ -44,6 +44,15 @@ export const evolveRoster = (roster: Roster, event: NodeEvent, revision: number)
   }
 }
 
+/** The members that have not renewed since that node's last `count` renewals began. */
+const silentFor = (roster: Roster, node: string, count: number): Roster => {
+  const sinceRevision = memberOf(roster, node)?.renewals.at(-count) ?? -1
+  return roster.filter(({ renewals }) => (renewals.at(-1) ?? -1) < sinceRevision)
+}
+
+/** As that node sees it. Turns share a stream with renewals, so a run of its turns may be what keeps the other out. */
+export const isAnyOverdue = (roster: Roster, node: string): boolean => silentFor(roster, node, 2).length > 0
+
 export interface Renewal {
   readonly node: string
   readonly name: string
@@ -54,8 +63,7 @@ export interface Renewal {
 export const renew = (roster: Roster, { node, name, turnsInUse }: Renewal): NodeEvent[] => {
   const own = memberOf(roster, node)
   if (!own) return [{ type: 'NodeJoined', node, name }]
-  const sinceRevision = own.renewals.at(-PAUSES_BEFORE_LAPSE) ?? -1
-  const silent = roster.filter(({ renewals }) => (renewals.at(-1) ?? -1) < sinceRevision)
+  const silent = silentFor(roster, node, PAUSES_BEFORE_LAPSE)
   return [
     { type: 'NodeLeaseRenewed', node },
     ...silent.map(({ node }) => ({ type: 'NodeLeaseLapsed', node }) as const),

@@ -291,3 +291,18 @@ test('a create that was given up on is refused as soon as its append arrives', a
   expect(await clock.runUntil(codes)).toEqual(['ConcurrentModification'])
   await verified(nodes.b)
 })
+
+test("a node that takes turns without a pause does not crowd out another's lease", async () => {
+  const cluster = await startCluster(['a', 'b'], { leaseMs: SECOND })
+  const { nodes, clock } = cluster
+  nodes.a.link.appendMs = nodes.b.link.appendMs = 10
+  nodes.b.link.readMs = 5
+  let isBusy = true
+  const busy = (async () => {
+    while (isBusy) await nodes.a.context.inTurn('quota', async () => undefined)
+  })()
+  await clock.advance(3 * SECOND)
+  isBusy = false
+  await clock.runUntil(busy)
+  expect(await cluster.recorded('NodeLeaseLapsed')).toEqual([])
+})

@@ -1,11 +1,21 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { NodeEvent } from '../../../domain/cluster/events.js'
-import { holderOfTurn, memberOf, renew, renewalPauseMs, type Roster } from '../../../domain/cluster/roster.js'
+import {
+  holderOfTurn,
+  isAnyOverdue,
+  memberOf,
+  renew,
+  renewalPauseMs,
+  type Roster,
+} from '../../../domain/cluster/roster.js'
 import { streams } from '../../../domain/streams.js'
 import type { Clock } from '../clock.js'
 import type { Context } from '../context.js'
 import type { Journal } from '../journal.js'
 import { createTurns } from '../turns.js'
+
+/** Of a lease. The node that is given way to may be dead. */
+const GIVING_WAY_MAX = 1 / 20
 
 /** Keeps one node on the roster: it renews the lease, and joins anew after a lapse. */
 export class Membership {
@@ -53,6 +63,11 @@ export class Membership {
     return this.#record(() => (this.isMember ? [{ type: 'NodeLeft', node: this.node }] : []))
   }
 
+  /** Waits briefly for another node to get an append in. Only expected revisions decide, so this may give up. */
+  giveWayUntil(isMet: () => boolean): Promise<void> | undefined {
+    return this.journal.until(isMet, Math.ceil(GIVING_WAY_MAX * this.context.settings.leaseMs))?.catch(() => undefined)
+  }
+
   inTurn<A>(key: string, work: () => Promise<A>): Promise<A> {
     return this.#inTurnHere(key, async () => {
       const { node } = this
@@ -64,6 +79,7 @@ export class Membership {
           // The holder may be slow, or dead and yet to lapse. Only a store that is away is a reason to give up.
           const seen = roster()
           await this.journal.until(() => holder() === undefined || roster() !== seen)
+          await this.giveWayUntil(() => !isAnyOverdue(roster(), node))
           await this.#record(() => {
             if (!memberOf(roster(), node)) throw new Error("This node's lease has lapsed")
             return holder() === undefined ? [{ type: 'TurnTaken', node, key }] : []

@@ -11,7 +11,7 @@ import { Steward } from './steward.js'
 export const createSharedNode = (context: Context, journal: Journal, clock: Clock, name: string): Node => {
   const { projections, settings } = context
   const membership = new Membership(context, journal, clock, name)
-  journal.rightOfWay = rightOfWayAmong(context, journal, membership)
+  journal.rightOfWay = rightOfWayAmong(context, membership)
   let steward: Steward | undefined
   let isDraining = false
 
