@@ -11,7 +11,7 @@ const pureLayer = (folder, above, { mayAwait = false } = {}) => ({
     'no-restricted-imports': [
       'error',
       {
-        paths: [{ name: 'node:crypto', allowImportNames: ['hash'], message: impure }],
+        paths: [{ name: 'node:crypto', allowImportNames: ['hash', 'createHmac', 'timingSafeEqual'], message: impure }],
         patterns: [
           { regex: `(^|/)(${above.join('|')})(/|$)`, message: 'Imports go infrastructure → projections → domain.' },
           {

@@ -49,8 +49,11 @@ export const checkAddress = ({ host }: Address, settings: AccessSettings): void 
   if (settings.tls) certificateOf(settings.tls)
 }
 
-export const listen = (runtime: Runtime, address: Address): Promise<HttpServer> =>
-  serveEndpoints(runtime.context, endpointsOf(runtime), address)
+export const listen = async (runtime: Runtime, address: Address): Promise<HttpServer> => {
+  const server = await serveEndpoints(runtime.context, endpointsOf(runtime), address)
+  runtime.webhooks.servedAt(server.endpoint)
+  return server
+}
 
 export const serveEndpoints = async (
   host: Host,

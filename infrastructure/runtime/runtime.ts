@@ -3,6 +3,7 @@ import type { Caller } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
 import { finishInterruptedChanges } from '../api/operations/interrupted-changes.js'
 import { createService, type Service } from '../api/service.js'
+import { createWebhooks, type Webhooks } from '../api/webhooks.js'
 import { applyDeclarations } from '../declarations/apply.js'
 import type { Evaluator } from '../expressions/evaluator.js'
 import type { Sources } from '../inspection/sources.js'
@@ -58,6 +59,7 @@ export interface Ports {
 export interface Runtime {
   readonly context: Context
   readonly service: Service
+  readonly webhooks: Webhooks
   /** What the investigations work on. A redrive is recorded as that caller's. */
   readonly sourcesFor: (caller: Caller) => Sources
   /** Resolves with the cause if the bus can no longer work. It should then be closed. */
@@ -125,12 +127,14 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   const publisher = new Publisher(context, journal, busEvents)
   // Closing cancels the context's timers, and then waits for calls that only their deadlines may end.
   const services = new ServiceTargets(settings, ports.clock, createForwarder(publisher, ports.onForward))
+  const webhooks = createWebhooks(context, publisher, secrets)
   const service = createService(context, {
     publisher,
     secrets,
+    baseUrl: webhooks.baseUrl,
     mayResume,
   })
-  const finishChanges = () => finishInterruptedChanges(context, node.patienceMs)
+  const finishChanges = () => finishInterruptedChanges(context, secrets, node.patienceMs)
   let recent
   try {
     recent = await recentRequests(context, readerOf(ledger))
@@ -169,6 +173,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   return {
     context,
     service: (...call) => background.track(service(...call)),
+    webhooks: { ...webhooks, receive: (arrival) => background.track(webhooks.receive(arrival)) },
     sourcesFor: (caller) => ({
       ledger,
       evaluate: (evaluation) => evaluator.evaluate(evaluation),

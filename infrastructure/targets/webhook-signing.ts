@@ -1,8 +1,8 @@
 // Signs requests to API destinations as the Standard Webhooks specification says. AWS has no such thing.
-import { createHmac } from 'node:crypto'
 import { hidden, plain } from '../../domain/api-destination/fields.js'
 import { withHeaders, type Invocation } from '../../domain/api-destination/invocation.js'
 import { parseArn, parseResourceArn } from '../../domain/api/arn.js'
+import { signatureOf, STANDARD_WEBHOOKS } from '../../domain/event-source/signature.js'
 import { LOCAL_ACCOUNT } from '../api/exchange.js'
 import { valueOf } from '../configured-secret.js'
 import { OperatorError } from '../operator-error.js'
@@ -56,11 +56,8 @@ export const createWebhookSigner = ({ clock, log, projections, settings }: Conte
       const keys = keysByDestination.size > 0 && keysByDestination.get(nameOf(destination))
       if (!keys) return invocation
       const [id, seconds] = [messageIdOf(errand), String(Math.floor(clock.nowMs() / 1000))]
-      const signatureBy = (key: Buffer) =>
-        `v1,${createHmac('sha256', key)
-          .update(`${id}.${seconds}.`)
-          .update(body ?? '')
-          .digest('base64')}`
+      const message = { messageId: id, timestamp: seconds, body: body ?? new Uint8Array() }
+      const signatureBy = (key: Buffer) => `v1,${signatureOf(STANDARD_WEBHOOKS, key, message)}`
       return withHeaders(invocation, [
         plain('webhook-id', id),
         plain('webhook-timestamp', seconds),

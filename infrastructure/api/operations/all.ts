@@ -8,6 +8,9 @@ import type { Api } from '../routes.js'
 import { apiDestinationOperations } from './api-destinations.js'
 import { busOperations } from './buses.js'
 import { connectionOperations } from './connections.js'
+import { credentialOperations } from './event-source-credentials.js'
+import { feedOperations } from './event-source-feed.js'
+import { eventSourceOperations } from './event-sources.js'
 import { patternOperations } from './patterns.js'
 import { policyOperations } from './policies.js'
 import { publishingOperations } from './publishing.js'
@@ -17,19 +20,24 @@ import { tagOperations } from './tags.js'
 export interface OperationParts {
   readonly publisher: Publisher
   readonly secrets: SecretStore
+  /** Of webhooks' URLs. */
+  readonly baseUrl: () => string
   readonly mayResume: MayResume | undefined
 }
 
 /** A name that starts with Describe, Get, List or Test is open to read-only keys, so it must reveal no secret. */
 export const allOperations = (
   context: Context,
-  { publisher, secrets, mayResume }: OperationParts,
+  { publisher, secrets, baseUrl, mayResume }: OperationParts,
   logRefusal: RefusalLog,
 ): Record<Api, readonly Operations[]> => ({
   v2: [
     busOperations(context),
     policyOperations(context),
     subscriberOperations(context, mayResume),
+    eventSourceOperations(context, secrets, baseUrl),
+    credentialOperations(context, secrets),
+    feedOperations(context, publisher, logRefusal),
     tagOperations(context),
     publishingOperations(context, publisher, logRefusal),
   ],

@@ -1,12 +1,18 @@
 import type { Context } from '../../runtime/context.js'
+import type { SecretStore } from '../../secrets/secret-store.js'
 import { finishTransition } from './bus-commands.js'
 import { settleClaim } from './claims.js'
+import { endGraceWhenDue } from './event-source-commands.js'
 import { finishProvisioning } from './subscriber-commands.js'
 import { runWhenDue } from './when-due.js'
 
 /** Takes up what a node that has gone left half done. A claim younger than `patienceMs` may be a live node's. */
-export const finishInterruptedChanges = async (context: Context, patienceMs: number): Promise<void> => {
-  const { buses, subscribers } = context.projections
+export const finishInterruptedChanges = async (
+  context: Context,
+  secrets: SecretStore,
+  patienceMs: number,
+): Promise<void> => {
+  const { buses, subscribers, eventSources } = context.projections
   for (const bus of buses.all()) {
     const { arn, claim } = bus
     if (claim)
@@ -16,4 +22,5 @@ export const finishInterruptedChanges = async (context: Context, patienceMs: num
     await finishTransition(context, bus)
   }
   for (const subscriber of subscribers.all()) await finishProvisioning(context, subscriber)
+  for (const source of eventSources.all()) await endGraceWhenDue(context, secrets, source)
 }
