@@ -141,8 +141,10 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     await node.join()
     clock.onLeap((fromMs, toMs) => recordOfServer(context, () => [{ type: 'ClockLeapt', fromMs, toMs }]))
     await finishChanges()
-    if (projections.isHeld() && settings.releaseImported)
-      await context.transact(streams.custody, { cause: 'server' }, () => E.right([{ type: 'LedgerReleased' }]))
+    if (settings.releaseImported)
+      await context.transact(streams.custody, { cause: 'server' }, () =>
+        E.right(projections.isHeld() ? [{ type: 'LedgerReleased' }] : []),
+      )
     if (!projections.isHeld()) {
       await sweepSecrets(context, secrets, node)
       await applyDeclarations(context, service, secrets)
@@ -157,8 +159,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     if (event.type === 'NodeLeft' || event.type === 'NodeLeaseLapsed')
       clock.at(0, () => context.inBackground('finishing the changes of a node that has gone', finishChanges))
   })
-  if (projections.isHeld()) log.warn({}, HELD)
-  else {
+  const beginDelivering = (): void => {
     apiDestinations.start()
     const courier = new Courier(context, busEvents, evaluator, apiDestinations, services)
     node.deliver((tenure) => new Delivery(context, background, busEvents, courier, tenure).remembering(recent))
@@ -168,6 +169,12 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
       () => projector.checkpoint(),
       () => node.isLeader(),
     ).start()
+  }
+  if (!projections.isHeld()) beginDelivering()
+  else {
+    log.warn({}, HELD)
+    // Another node may release it, and this one is then given its share of the buses.
+    context.onRecorded(({ event }) => event.type === 'LedgerReleased' && clock.at(0, beginDelivering))
   }
 
   return {
