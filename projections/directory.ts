@@ -34,6 +34,7 @@ export const createDirectory = (tables: Tables) => {
   const byId = tables.paged<string, Known>('directory')
   const idsByName = tables.paged<string, string>('directory-names')
   const idsByBus = tables.paged<string, string>('directory-subscribers')
+  const sourceIdsByBus = tables.paged<string, string>('directory-event-sources')
 
   const enter = (
     { stream, revision, position, timeMs }: Recorded<unknown>,
@@ -75,6 +76,7 @@ export const createDirectory = (tables: Tables) => {
         case 'SubscriberCreated':
           return enter(recorded, 'subscriber', event.arn, { busArn: event.busArn })
         case 'EventSourceCreated':
+          sourceIdsByBus.set(`${parseResourceArn(event.busArn).id}/${event.id}`, event.id)
           return enter(recorded, 'event-source', event.arn)
         case 'ConnectionCreated':
           return enter(recorded, 'connection', event.arn)
@@ -98,9 +100,10 @@ export const createDirectory = (tables: Tables) => {
     },
 
     byId: (id: string) => byId.get(id),
-    // These three give the oldest first.
+    // These give the oldest first.
     named: (name: string) => lookUp(valuesOf(idsByName, startingWith(`${textKey(name)}/`))),
     subscribersOf: (busId: string) => lookUp(valuesOf(idsByBus, startingWith(`${busId}/`))),
+    eventSourcesOf: (busId: string) => lookUp(valuesOf(sourceIdsByBus, startingWith(`${busId}/`))),
     all: () => valuesOf(byId).sort((a, b) => a.order - b.order),
   }
 }

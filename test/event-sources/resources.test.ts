@@ -1,7 +1,7 @@
 import * as sdk from '@aws-sdk/client-eventbridgev2'
 import { expect, test } from 'vitest'
 import { collect } from '../../infrastructure/inspection/inspector.js'
-import { allow, BILLING, ORDERS, outcomeOf } from '../api/accounts-fixtures.js'
+import { allow, BILLING, MARKETING, ORDERS, outcomeOf } from '../api/accounts-fixtures.js'
 import { startCluster } from '../cluster/cluster.js'
 import { GITHUB, MINUTE_MS, service, startSources, STRIPE, token, webhook } from './fixtures.js'
 
@@ -119,6 +119,10 @@ test("on another's bus it needs a grant, stays its creator's, and can be revoked
   expect(await outcomeOf(billing.v2.revokeResource({ Arn: hook.arn }))).toBe('AccessDenied')
 
   for (const Arn of [hook.arn, hook.arn, s3.arn]) await orders.v2.revokeResource({ Arn })
+  const revocationsSeenBy = async (account) =>
+    (await bus.history('shop', account)).flatMap(({ type, name }) => (type === 'EventSourceRevoked' ? name : []))
+  await bus.share(MARKETING, 'FullAccess')
+  expect([await revocationsSeenBy(orders), await revocationsSeenBy(marketing)]).toEqual([['hook', 's3'], []])
   const revoked = { State: 'ACTIVE', Revoked: true }
   expect((await orders.v2.listEventSources({ EventBusArn })).EventSources).toMatchObject([revoked, revoked])
   expect(await hook.status({ 'x-token': 'secret-1' })).toBe(403)

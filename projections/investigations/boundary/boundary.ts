@@ -62,6 +62,12 @@ export const evidenceWithin = (whole: Evidence, principal: Principal): Evidence 
         for await (const recorded of readStream(whole, known.stream))
           if (recorded.event.type === 'SubscriberRevoked') revocations.push({ known, recorded })
       }
+      for (const known of sight.ownsId(busId) ? whole.projections.directory.eventSourcesOf(busId) : []) {
+        if (sight.isOwn(known) || whole.projections.eventSources.byId(known.id)?.revoked === false) continue
+        for await (const recorded of readStream(whole, known.stream, { from: known.fromRevision }))
+          if (recorded.event.type === 'EventSourceRevoked' && recorded.event.id === known.id)
+            revocations.push({ known, recorded })
+      }
       return revocations
     },
   }

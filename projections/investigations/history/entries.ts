@@ -158,7 +158,7 @@ export const redriveEntry = (known: Known, last: Recorded<DomainEvent>, redriven
   return { ...entryOf(last, subjectOf(known), summary), redriven }
 }
 
-/** For the bus's owner, who is told no more of another account's subscriber than this. */
+/** For the bus's owner, who is told no more of another account's subscriber or event source than this. */
 export const revocationEntry = ({ known, recorded }: Revocation): HistoryEntry => ({
   ...entryOf(
     recorded,
