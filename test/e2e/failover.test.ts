@@ -1,4 +1,5 @@
-// FAILOVER_LEASE_MS=5000 runs it with the default lease, and prints how long each takeover took.
+// FAILOVER_LEASE_MS=5000 runs it with the default lease, prints how long each takeover took, and adds
+// the KurrentDB double, which is too slow for every run.
 import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
@@ -142,7 +143,7 @@ const STORY = 'lose nothing under load to a kill, a freeze and a restart of the 
 
 test.skipIf(!hasPostgres)(`three nodes on PostgreSQL ${STORY}`, async () => story(await ownCluster(), [], 600), 120_000)
 
-test(
+test.runIf(FAILOVER_LEASE_MS)(
   `three nodes on the KurrentDB double ${STORY}`,
   async () => story(await startDouble(), ['--secrets', 'secrets'], 50),
   120_000,
