@@ -2,6 +2,14 @@ import * as t from 'io-ts'
 import { Progress } from './delivery/progress.js'
 import { domainEvent } from './recorded.js'
 
+/** The counts behind the metrics, as they stood at a revision that is usually later than the cut. */
+const Readings = t.type({
+  throughRevision: t.number,
+  /** Only those that have moved since the stream was last cut. */
+  meters: t.readonlyArray(t.tuple([t.string, t.readonly(t.record(t.string, t.number))])),
+})
+export type Readings = t.TypeOf<typeof Readings>
+
 /**
  * A stream's records before this revision are given up. The cut is kept for ever, and says all that the rest of the
  * stream depends on: the last dropped record's hash and time, and what the dropped records added up to.
@@ -10,6 +18,7 @@ export const StreamCut = domainEvent(
   'StreamCut',
   { stream: t.string, beforeRevision: t.number, lastHash: t.string, lastTimeMs: t.number },
   {
+    readings: Readings,
     /** For a deliveries stream. It lists only the subscribers that the dropped records mention. */
     carried: t.intersection([
       t.type({

@@ -6,6 +6,7 @@ import { checkAddress, listen } from './api/http-server.js'
 import { createIsolatedEvaluator } from './expressions/isolated-evaluator.js'
 import { inspectorOver, rowsFrom, type Inspector } from './inspection/inspector.js'
 import { DEFAULT_LEDGER } from './location.js'
+import { openLogSink } from './observability/log-file.js'
 import { OperatorError } from './operator-error.js'
 import { systemChance } from './runtime/chance.js'
 import type { Log } from './runtime/log.js'
@@ -71,7 +72,8 @@ export const startServer = async (options: ServerOptions = {}): Promise<Server> 
     const transport = opened(createUndiciTransport(settings))
     const evaluator = opened(createIsolatedEvaluator())
     const ports = { ...storage, transport, evaluator, clock: createSystemClock(), chance: systemChance, log }
-    const runtime = opened(await startRuntime(ports, settings))
+    const logSink = await openLogSink(settings.subscriberLog, ledger)
+    const runtime = opened(await startRuntime({ ...ports, logSink }, settings))
     const { endpoint } = opened(await listen(runtime, { host, port }))
     let closing: Promise<void> | undefined
     const caller = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, keyLabel: 'library', verified: false }

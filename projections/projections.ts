@@ -19,6 +19,9 @@ import { createDeduplication } from './deduplication.js'
 import { createDeliveries } from './deliveries.js'
 import { createDirectory } from './directory.js'
 import { createEventSources } from './event-sources.js'
+import { createDeliveryCounts } from './observability/delivery-counts.js'
+import { createMeters } from './observability/meters.js'
+import { createPublishCounts } from './observability/publish-counts.js'
 import { createStreams } from './streams.js'
 import { createSubscribers } from './subscribers.js'
 import type { Tables } from './tables.js'
@@ -26,7 +29,7 @@ import { createTallies } from './tallies.js'
 import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 10
+export const LAYOUT_VERSION = 11
 
 const IMPORTED = ['captured', 'observed']
 
@@ -49,6 +52,9 @@ export const createProjections = (tables: Tables) => {
   const deliveries = createDeliveries(tables, badEnds)
   const trail = createTrail(tables, streams)
   const tallies = createTallies(tables, streams, deliveries)
+  const meters = createMeters(tables)
+  const deliveryCounts = createDeliveryCounts(meters, deliveries, subscribers)
+  const publishCounts = createPublishCounts(meters, eventSources)
   const cluster = createCluster(tables)
   const declarations = createDeclarations(tables)
   const custody = tables.resident<string, number>('custody')
@@ -85,6 +91,7 @@ export const createProjections = (tables: Tables) => {
 
   const cut = (event: StreamCut): void => {
     streams.cut(event)
+    meters.cut(event)
     if (event.stream === streamNames.refusals) return trail.cutRefusals(event.beforeRevision)
     if (event.stream === streamNames.nodes) return
     const busId = idOf(event.stream)
@@ -105,10 +112,12 @@ export const createProjections = (tables: Tables) => {
     directory.apply(recorded)
     if (isOfDelivery(recorded)) {
       tallies.noteBefore(recorded)
+      deliveryCounts.noteBefore(recorded)
       deliveries.apply(recorded, timeline())
       trail.applyDelivery(recorded)
     } else if (isIn('events', recorded)) {
       trail.applyPublishing(recorded)
+      publishCounts.applyPublishing(recorded)
       if (recorded.event.type === 'BusEventsPublished')
         deduplication.apply(idOf(stream), recorded.event, revision, timeMs)
     } else if (isIn('subscriber', recorded)) {
@@ -132,8 +141,10 @@ export const createProjections = (tables: Tables) => {
       // One node may have joined just as the last of the others was leaving.
       if (server().state === 'stopped') servers.set(streamNames.server, { ...server(), state: 'running' })
     } else if (isIn('retention', recorded)) cut(recorded.event)
-    else if (isIn('refusals', recorded)) trail.applyRefusal(recorded)
-    else if (isIn('captured', recorded)) trail.applyCapture(recorded)
+    else if (isIn('refusals', recorded)) {
+      trail.applyRefusal(recorded)
+      publishCounts.applyRefusal(recorded)
+    } else if (isIn('captured', recorded)) trail.applyCapture(recorded)
     else if (recorded.event.type === 'LedgerImported') custody.set('held', timeMs)
     else if (recorded.event.type === 'LedgerReleased') custody.delete('held')
     else if (isIn('server', recorded)) {
@@ -159,6 +170,7 @@ export const createProjections = (tables: Tables) => {
       streams.startFrom(event)
       deliveries.startFrom(event)
       cluster.startFrom(event)
+      meters.startFrom(event)
     },
 
     streams,
@@ -174,6 +186,9 @@ export const createProjections = (tables: Tables) => {
     badEnds,
     trail,
     tallies,
+    meters,
+    deliveryCounts,
+    publishCounts,
     cluster,
     declarations,
     /** Of every secret that is in use. */

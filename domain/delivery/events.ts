@@ -32,16 +32,27 @@ const Match = t.readonly(
 )
 export type Match = t.TypeOf<typeof Match>
 
+/** How many bus events were tested, which outlasts them for the metrics. */
+const evaluated = { evaluated: t.number }
+
 /** Every bus event before this sequence number has been matched. What is not listed was a miss. */
-const BusEventsMatched = domainEvent('BusEventsMatched', { beforeSequence: t.number, matches: t.readonlyArray(Match) })
+const BusEventsMatched = domainEvent(
+  'BusEventsMatched',
+  { beforeSequence: t.number, matches: t.readonlyArray(Match) },
+  evaluated,
+)
 
 /** The same for one subscriber's replay of what came before it. */
-const HistoryMatched = domainEvent('HistoryMatched', {
-  subscriberId: t.string,
-  revision: t.number,
-  beforeSequence: t.number,
-  matches: t.readonlyArray(Match),
-})
+const HistoryMatched = domainEvent(
+  'HistoryMatched',
+  {
+    subscriberId: t.string,
+    revision: t.number,
+    beforeSequence: t.number,
+    matches: t.readonlyArray(Match),
+  },
+  evaluated,
+)
 
 /** Opens deliveries anew that had ended badly, under that revision of the subscriber. Their filters are not tried again. */
 const DeliveriesRedriven = domainEvent('DeliveriesRedriven', {

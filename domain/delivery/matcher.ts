@@ -113,11 +113,13 @@ export class Matcher {
   match(batches: readonly Batch[]): DeliveryEvent[] {
     const events: DeliveryEvent[] = []
     let matches: Match[] = []
+    let evaluated = 0
     let reportedBefore = this.matchedBeforeSequence
     const report = (): void => {
       if (reportedBefore === this.matchedBeforeSequence) return
       reportedBefore = this.matchedBeforeSequence
-      events.push({ type: 'BusEventsMatched', beforeSequence: reportedBefore, matches })
+      events.push({ type: 'BusEventsMatched', beforeSequence: reportedBefore, matches, evaluated })
+      evaluated = 0
       matches = []
     }
     let count = 0
@@ -131,6 +133,7 @@ export class Matcher {
         matches.push(matchOf(subscriber, batch.ingestedMs, busEvents))
         count += busEvents.length
       }
+      evaluated += batch.busEvents.length
       this.matchedBeforeSequence = sequenceAt(batch.revision + 1)
       if (count >= MATCHES_PER_STEP) break
     }
@@ -158,13 +161,15 @@ export class Matcher {
     const listener = this.#listeners.get(subscriberId)
     if (!listener) return []
     const { subscriber, revision, filters } = listener
+    let evaluated = 0
     const matches = batches.flatMap((batch) => {
       if (isPastEnd(subscriber, batch)) return []
+      evaluated += batch.busEvents.length
       const matched = batch.busEvents.filter((busEvent) => matchesFilters(filters, subjectOf(busEvent, 'REPLAY')))
       return matched.length > 0 ? [matchOf(subscriber, batch.ingestedMs, matched)] : []
     })
     const last = batches.at(-1)
     const beforeSequence = last && !isPastEnd(subscriber, last) ? sequenceAt(last.revision + 1) : untilSequence
-    return [{ type: 'HistoryMatched', subscriberId, revision, beforeSequence, matches }]
+    return [{ type: 'HistoryMatched', subscriberId, revision, beforeSequence, matches, evaluated }]
   }
 }

@@ -19,6 +19,19 @@ const ClockLeapt = domainEvent('ClockLeapt', { fromMs: t.number, toMs: t.number 
 export const ServerEvent = t.union([ServerStarted, ServerStopped, ClockLeapt])
 export type ServerEvent = t.TypeOf<typeof ServerEvent>
 
+/** What one bus's publish calls came to that its events stream does not show. */
+const UnstoredPublishes = t.readonly(
+  t.type({
+    busId: t.string,
+    /** Calls that were answered with 200, although every entry failed. */
+    accepted: t.number,
+    throttled: t.number,
+    refused: t.number,
+    failedEntries: t.number,
+  }),
+)
+export type UnstoredPublishes = t.TypeOf<typeof UnstoredPublishes>
+
 export const CallRefused = domainEvent(
   'CallRefused',
   { code: t.string, message: t.string },
@@ -30,6 +43,8 @@ export const CallRefused = domainEvent(
     entries: t.number,
     /** Refusals since the previous record that came too fast to be kept. */
     unrecorded: t.number,
+    /** Of this refusal and the unrecorded ones, for the publish metrics. */
+    publishes: t.readonlyArray(UnstoredPublishes),
   },
 )
 export type CallRefused = t.TypeOf<typeof CallRefused>

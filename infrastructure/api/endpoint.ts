@@ -45,6 +45,12 @@ interface ForAnyone extends Common {
 /** One of the things that the server's port serves. */
 export type Endpoint = ForCallers | ForAnyone
 
+/** Takes that path, whatever its query. */
+export const isAt =
+  (wanted: string) =>
+  ({ path }: WireRequest): boolean =>
+    path === wanted || path.startsWith(`${wanted}?`)
+
 export const plainText = (status: number, text: string): WireResponse => ({
   status,
   headers: { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' },

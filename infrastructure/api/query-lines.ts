@@ -3,7 +3,7 @@ import type { Refusal } from '../../domain/refusal.js'
 
 export const QUERY_CONTENT = 'application/x-ndjson'
 
-/** The body of a refusal, and the last line of an answer that could not be finished. */
+/** The body of a refusal, and the last line of an answer that could not be finished. It has no other member. */
 export interface QueryError {
   readonly error: Refusal
 }

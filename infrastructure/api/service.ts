@@ -28,6 +28,12 @@ const subjectOf = (operation: string, input: unknown) => ({
   busArn: operation === 'CreateSubscriber' ? firstText(input, ['EventBusArn']) : undefined,
 })
 
+const entriesIn = (operation: string, input: unknown): number | undefined => {
+  if (operation !== 'PutEvents' && operation !== 'PutRawEvents') return undefined
+  const { Entries } = (input ?? {}) as { Entries?: unknown }
+  return Array.isArray(Entries) ? Entries.length : 0
+}
+
 export const createService = (context: Context, parts: OperationParts): Service => {
   const logRefusal = createRefusalLog(context)
   const byName = (groups: readonly Operations[]) => new Map(groups.flatMap((group) => Object.entries(group)))
@@ -61,7 +67,8 @@ export const createService = (context: Context, parts: OperationParts): Service 
     if (!operation) return unknownOperation(api, name)
     const call = { cause: name, caller }
     const result = await run(operation, input, call)
-    if (E.isLeft(result) && !IS_READ.test(name)) await logRefusal(call, { ...result.left, ...subjectOf(name, input) })
+    if (E.isLeft(result) && !IS_READ.test(name))
+      await logRefusal(call, { ...result.left, ...subjectOf(name, input) }, entriesIn(name, input))
     return result
   }
 }

@@ -8,7 +8,11 @@ import { readObject } from './json-input.js'
 export const readConfig = async (file: string): Promise<Partial<Settings>> => {
   const settings = checkSettings(await readObject(file))
   if (E.isLeft(settings)) throw new OperatorError(settings.left.map((problem) => `${file}: ${problem}.`).join('\n'))
-  const { tls } = settings.right
+  const { tls, subscriberLog } = settings.right
   const beside = (path: string): string => resolve(dirname(file), path)
-  return { ...settings.right, ...(tls && { tls: { certFile: beside(tls.certFile), keyFile: beside(tls.keyFile) } }) }
+  return {
+    ...settings.right,
+    ...(subscriberLog && { subscriberLog: beside(subscriberLog) }),
+    ...(tls && { tls: { certFile: beside(tls.certFile), keyFile: beside(tls.keyFile) } }),
+  }
 }

@@ -12,6 +12,7 @@ import { addConsole } from './grammar/console.js'
 import { addEvents } from './grammar/events.js'
 import { addExplain } from './grammar/explain.js'
 import { addHistory } from './grammar/history.js'
+import { addLogs } from './grammar/logs.js'
 import { addRedrive } from './grammar/redrive.js'
 import { addSimulate } from './grammar/simulate.js'
 import { addTransfer } from './grammar/transfer.js'
@@ -41,6 +42,10 @@ export const createProgram = (): Command => {
     .option('--host <host>', 'beyond loopback it needs access keys (default: 127.0.0.1)')
     .option('--port <port>', '0 picks a free one (default: 4710)', asPort)
     .option('--config <file>', 'settings, as JSON')
+    .option(
+      '--subscriber-log <file>',
+      "append subscribers' log records to this (default: a file in the ledger's folder)",
+    )
     .option('--allow-local-targets', 'deliver over plain HTTP, and to loopback and private addresses')
     .option('--keep-alive', 'reuse connections to API destinations')
     .option('--retry-every-status', 'retry the statuses that AWS treats as permanent failures')
@@ -107,6 +112,7 @@ export const createProgram = (): Command => {
     addEvents,
     addExplain,
     addHistory,
+    addLogs,
     addWhatIf,
     addRedrive,
     addVerify,

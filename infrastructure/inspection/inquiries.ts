@@ -72,6 +72,7 @@ export const INQUIRIES = {
     async () => (await import('../../projections/investigations/survey/newest-records.js')).newestRecords,
   ),
   record: ofEvidence('answer', async () => (await import('../../projections/investigations/survey/record.js')).record),
+  logs: ofEvidence('rows', async () => (await import('../../projections/investigations/logs/logs.js')).logs),
   log: ofRecords('rows', async () => (await import('./log.js')).log),
   verify: ofRecords('answer', async () => (await import('./verify.js')).verify),
 }

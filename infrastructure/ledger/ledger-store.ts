@@ -43,6 +43,8 @@ export interface LedgerStore {
   dropPrefix(stream: string, beforeRevision: number): Promise<void>
   /** Has a new stream begin at that revision, as if those before it were dropped. Leaves any other stream alone. */
   startAt(stream: string, revision: number): Promise<void>
+  /** Rejects if an append would, and leaves nothing behind. A shared store needs none: nodes renew leases in it. */
+  probe?(): Promise<void>
   /** Finishes the appends in progress first. */
   close(): Promise<void>
 }

@@ -2,7 +2,7 @@ import { fdatasync } from 'node:fs'
 import { resolve } from 'node:path'
 import { promisify } from 'node:util'
 import { createFollowers } from './followers.js'
-import type { LedgerStore } from './ledger-store.js'
+import type { LedgerStore, NewRecord } from './ledger-store.js'
 import type { Access } from './sqlite/access.js'
 import { explain } from './sqlite/folder.js'
 import { openReader } from './sqlite/reader.js'
@@ -16,6 +16,10 @@ export interface SqliteLedgerOptions {
 }
 
 const POLL_MS = 50
+const PROBE_BYTES = 64 * 1024
+
+const bytesOf = (records: readonly NewRecord[]): number =>
+  records.flatMap(({ body, payloads }) => [body, ...payloads]).reduce((sum, { length }) => sum + length, 0)
 
 /** The ledger in a folder's `ledger.db`. It has one writer at a time, and any number of readers. */
 export const openSqliteLedger = (
@@ -23,6 +27,8 @@ export const openSqliteLedger = (
   { readOnly = false, sync = promisify(fdatasync) }: SqliteLedgerOptions = {},
 ): LedgerStore => {
   const folder = resolve(folderAsGiven)
+  /** A full disk may still have room for less than the append that it refused. */
+  let refusedBytes = 0
   let closing: Promise<void> | undefined
 
   const attempt = async <A>(action: 'read' | 'write to', work: () => A | Promise<A>): Promise<A> => {
@@ -47,7 +53,17 @@ export const openSqliteLedger = (
 
   return {
     append: (stream, expectedRevision, newRecords) =>
-      attempt('write to', () => access.write((records) => records.append(stream, expectedRevision, newRecords))),
+      attempt('write to', () => access.write((records) => records.append(stream, expectedRevision, newRecords))).catch(
+        (error: unknown) => {
+          refusedBytes = Math.max(refusedBytes, bytesOf(newRecords))
+          throw error
+        },
+      ),
+
+    async probe() {
+      await attempt('write to', () => access.write((records) => records.rehearse(PROBE_BYTES + refusedBytes)))
+      refusedBytes = 0
+    },
 
     read: (stream, fromRevision, limit) =>
       attempt('read', () => access.read((records, through) => records.read(stream, fromRevision, limit, through))),

@@ -22,7 +22,8 @@ export const createRemoteInspector = (endpoint: string, credentials?: Credential
       for await (const line of createInterface(response)) {
         const row = readDocument(line)?.value as (Partial<QueryError & QueryProgress> & object) | undefined
         if (!row) throw notLedgerbus(endpoint, response)
-        if (row.error) throw new Unanswerable(row.error.code, row.error.message)
+        // A subscriber's log record may have an `error` among its members.
+        if (row.error && Object.keys(row).length === 1) throw new Unanswerable(row.error.code, row.error.message)
         if (row.progress) onProgress?.(row.progress.done, row.progress.total)
         else yield row
       }

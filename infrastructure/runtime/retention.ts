@@ -116,8 +116,11 @@ export class Retention {
         lastTimeMs: last.timeMs,
         carried,
       } as const
+      const { meters, streams: heads } = this.context.projections
+      const readings = () => meters.readingsOf(stream, heads.headOf(stream).revision)
       // A node that led before this one may have got further.
-      const decide = () => E.right(beforeRevision > this.#firstRevision(stream) ? [cut] : [])
+      const decide = () =>
+        E.right(beforeRevision > this.#firstRevision(stream) ? [{ ...cut, readings: readings() }] : [])
       await this.context.transact(streams.retention, { cause: 'retention' }, decide)
       this.checkpoint()
     }

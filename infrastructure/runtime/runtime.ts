@@ -6,9 +6,11 @@ import { createService, type Service } from '../api/service.js'
 import { createWebhooks, type Webhooks } from '../api/webhooks.js'
 import { applyDeclarations } from '../declarations/apply.js'
 import type { Evaluator } from '../expressions/evaluator.js'
-import type { Sources } from '../inspection/sources.js'
+import { evidenceOf, type Sources } from '../inspection/sources.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import { readerOf } from '../ledger/reading.js'
+import { createHealth, type Health } from '../observability/health.js'
+import { LiveLogs, type LogSink } from '../observability/live-logs.js'
 import type { SecretStore } from '../secrets/secret-store.js'
 import type { TableStore } from '../tables/table-store.js'
 import { createApiDestinationTarget } from '../targets/api-destination-target.js'
@@ -48,6 +50,8 @@ export interface Ports {
   readonly clock: Clock
   readonly chance: Chance
   readonly log: Log
+  /** Where subscribers' log records go. Absent, they are made only when asked for. */
+  readonly logSink?: LogSink
   /** What operators know this process by. Give it exactly when other nodes may write the same ledger. */
   readonly nodeName?: string
   /** The step of a resume that can fail on AWS. Absent, it always succeeds. */
@@ -62,6 +66,8 @@ export interface Runtime {
   readonly webhooks: Webhooks
   /** What the investigations work on. A redrive is recorded as that caller's. */
   readonly sourcesFor: (caller: Caller) => Sources
+  readonly health: Health
+  readonly subscriberLogs: LiveLogs
   /** Resolves with the cause if the bus can no longer work. It should then be closed. */
   readonly failure: Promise<unknown>
   /** Resolves when nothing is left but to wait for a timer or a caller. */
@@ -121,6 +127,24 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
       projector.checkpoint()
     })
   })
+
+  const sources: Sources = {
+    ledger,
+    evaluate: (evaluation) => evaluator.evaluate(evaluation),
+    nowMs: () => clock.nowMs(),
+    async projections() {
+      await node.catchUp()
+      return projections
+    },
+    savedTables: () => (projector.checkpoint(), tables),
+    waitFor: (stream, revision, { signal }) => journal.waitFor(stream, revision, signal),
+  }
+  const subscriberLogs = new LiveLogs(
+    context,
+    ports.logSink,
+    () => evidenceOf(sources, {}),
+    ({ hash }) => projector.expected.has(hash),
+  )
 
   const busEvents = new BusEventLog(ledger)
   const apiDestinations = createApiDestinationTarget(context, secrets, transport)
@@ -182,22 +206,17 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     service: (...call) => background.track(service(...call)),
     webhooks: { ...webhooks, receive: (arrival) => background.track(webhooks.receive(arrival)) },
     sourcesFor: (caller) => ({
-      ledger,
-      evaluate: (evaluation) => evaluator.evaluate(evaluation),
-      nowMs: () => clock.nowMs(),
-      async projections() {
-        await node.catchUp()
-        return projections
-      },
-      savedTables: () => (projector.checkpoint(), tables),
-      waitFor: (stream, revision, { signal }) => journal.waitFor(stream, revision, signal),
+      ...sources,
       record: (stream, decide) => context.transact(stream, { cause: 'Redrive', caller }, decide),
     }),
+    health: createHealth(context, ledger, node),
+    subscriberLogs,
     failure,
     idle: () => background.idle(),
     async close() {
       node.drain()
       await background.close()
+      await subscriberLogs.close()
       try {
         await node.leave(!hasFailed && !background.hasGivenUp)
         if (!hasFailed) projector.checkpoint()

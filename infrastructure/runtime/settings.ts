@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
-import { flag, integer, isMap, structure } from '../../domain/api/shape.js'
+import { flag, integer, isMap, structure, text } from '../../domain/api/shape.js'
 import { AWS_QUOTAS, QUOTA_MEMBERS, Quotas } from '../../domain/quotas.js'
 import { ACCESS_DEFAULTS, ACCESS_MEMBERS, type AccessSettings } from '../api/settings.js'
 import { readDeclarations, type Resources } from '../declarations/read.js'
@@ -23,6 +23,8 @@ export interface Settings extends AccessSettings, TargetSettings {
   readonly retryEveryStatus: boolean
   /** Lets an imported ledger deliver, from now on. */
   readonly releaseImported: boolean
+  /** The file that subscribers' log records are appended to. */
+  readonly subscriberLog?: string
   /** Made or updated at start-up, where their declarations have changed. */
   readonly resources?: Resources
 }
@@ -51,6 +53,7 @@ const MEMBERS = {
   keepAlive: flag,
   retryEveryStatus: flag,
   releaseImported: flag,
+  subscriberLog: text({ min: 1 }),
   resources: t.UnknownRecord,
   ...ACCESS_MEMBERS,
   ...TARGET_MEMBERS,

@@ -36,7 +36,7 @@ export interface Evidence extends StreamReader {
   progress(done: number, total: number): void
 }
 
-/** The answer is plain JSON, with times in ISO 8601, and has no member named `error` or `progress`. */
+/** The answer is plain JSON, with times in ISO 8601, no member named `progress`, and never `error` alone. */
 export interface Question<Request, Answer, From = Evidence> {
   readonly request: StructureShape<Request>
   ask(evidence: From, request: Request): Promise<Refusable<Answer>>

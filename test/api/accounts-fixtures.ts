@@ -29,7 +29,7 @@ export const allow = (AWS, Action, more = {}) => ({
 })
 
 /** A server with access keys, and one bus, `shop`, of the account `orders`. A destination at /fail answers 400. */
-export const startAccounts = async (settings = {}) => {
+export const startAccounts = async (settings = {}, ports = {}) => {
   const requests = []
   const transport = {
     async exchange({ path }, body) {
@@ -38,7 +38,7 @@ export const startAccounts = async (settings = {}) => {
       return { kind: 'response', status, headers: {}, body: Buffer.from(`answer of ${path}`), isCut: false }
     },
   }
-  const bus = await startTestBus({ transport, settings: { accessKeys: KEYS, ...settings } })
+  const bus = await startTestBus({ ...ports, transport, settings: { accessKeys: KEYS, ...settings } })
   onTestFinished(() => bus.close())
 
   const as = (id, overrides = {}) => {

@@ -54,7 +54,9 @@ export const startCluster = async (names, chosen = {}) => {
       return ports.transport.exchange(request, body, errand)
     }
     const own = { ...ports, ledger, tables: createMemoryTables(), transport: { exchange }, nodeName: name }
-    const process = new Process(() => own, { ...settings, ...ownSettings })
+    const subscriberLog = []
+    const logSink = async (lines) => void subscriberLog.push(...lines.trim().split('\n').map(JSON.parse))
+    const process = new Process(() => ({ ...own, logSink }), { ...settings, ...ownSettings })
     const runtime = await process.started
     void runtime.failure.then((error) => failures.push(error))
     const call = async (operation, request) => {
@@ -64,6 +66,8 @@ export const startCluster = async (names, chosen = {}) => {
     }
     const node = {
       link,
+      runtime,
+      subscriberLog,
       call,
       context: runtime.context,
       inspector: inspectorOver(rowsFrom(runtime.sourcesFor(CALLER))),

@@ -86,6 +86,7 @@ const everyRequest = async ({ buses, subscribers, published, recorded }) => {
     const least = Object.fromEntries(missing.map((member) => [member, usual[member]]))
     expect(request.decode(least).left, `Give ${name} what it requires`).toBeUndefined()
     if (request.memberNames.includes('dryRun')) least.dryRun = true
+    if (request.memberNames.includes('level')) least.level = 'INFO'
     requests.push([name, least])
     if ('revision' in least) requests.push(...records.map(({ stream, revision }) => [name, { stream, revision }]))
     for (const member of request.memberNames)

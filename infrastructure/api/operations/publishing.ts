@@ -32,12 +32,16 @@ export const publishingOperations = (context: Context, publisher: Publisher, log
     const failed = results.right.filter((result) => 'ErrorCode' in result)
     const [first] = failed
     if (first)
-      await logRefusal(call, {
-        code: first.ErrorCode,
-        message: first.ErrorMessage,
-        resource: busArn,
-        entries: failed.length,
-      })
+      await logRefusal(
+        call,
+        {
+          code: first.ErrorCode,
+          message: first.ErrorMessage,
+          resource: busArn,
+          entries: failed.length,
+        },
+        results.right.length,
+      )
     return E.right({ FailedEntryCount: failed.length, Entries: results.right })
   }
 

@@ -19,6 +19,7 @@ export interface ServeOptions
       | 'keepAlive'
       | 'retryEveryStatus'
       | 'releaseImported'
+      | 'subscriberLog'
     > {
   readonly config?: string
 }

@@ -78,6 +78,12 @@ export const prepareRecords = (db: Database) => {
       if (revision > 0 && selectRevision.get({ stream }) === null) noteDropped.run(stream, revision - 1, 0)
     },
 
+    /** Writes as many pages as a record of that size would, and frees them for the next. */
+    rehearse(bytes: number): void {
+      insert.run(-1, '', 0, '', '', '', Buffer.alloc(bytes))
+      deleteThrough.run('', 0)
+    },
+
     /** Drops a bounded part of the prefix, oldest first. False when there was nothing left of it. */
     dropSome(stream: string, beforeRevision: number): boolean {
       let last

@@ -20,6 +20,8 @@ export interface Node {
   /** Resolves once all that anyone has recorded by now is projected. Nothing, if it always is. */
   catchUp(): Promise<void> | undefined
   inTurn: Context['inTurn']
+  /** Whether its last renewal is still good. One that needs no lease always does. */
+  holdsLease(): boolean
   /** Whether it does the chores that one node is enough for. */
   isLeader(): boolean
   /** Delivers its share of the buses from now on. */

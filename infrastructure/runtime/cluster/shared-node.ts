@@ -28,6 +28,7 @@ export const createSharedNode = (context: Context, journal: Journal, clock: Cloc
 
     catchUp: () => journal.catchUp(),
     inTurn: (key, work) => membership.inTurn(key, work),
+    holdsLease: () => clock.nowMs() < membership.leasedUntilMs,
     isLeader: () => projections.cluster.roster()[0]?.node === membership.node,
 
     deliver(makeDelivery) {

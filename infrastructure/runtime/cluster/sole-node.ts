@@ -12,6 +12,7 @@ export const createSoleNode = (context: Context): Node => {
     join: () => recordOfServer(context, () => [serverStarted(context)]),
     catchUp: () => undefined,
     inTurn: createTurns(),
+    holdsLease: () => true,
     isLeader: () => true,
 
     deliver(makeDelivery) {

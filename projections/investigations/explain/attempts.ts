@@ -29,7 +29,7 @@ const whyThatOne = ({ filterVersion, isRedrive }: Opening, pinned: Subscriber, i
   )
 
 /** A filter version keeps the transformer that it had when it was superseded. */
-const transformerOf = (dossier: Dossier, opening: Opening, revision: number) => {
+export const transformerOf = (dossier: Dossier, opening: Opening, revision: number) => {
   const inForce = editionAt(dossier, revision).subscriber
   const pinned =
     dossier.editions.findLast(

@@ -1,0 +1,46 @@
+import type { LedgerStore } from '../ledger/ledger-store.js'
+import type { Node } from '../runtime/cluster/node.js'
+import type { Context } from '../runtime/context.js'
+
+/** Anyone may ask, so the store is not troubled more often than this. */
+const FRESH_MS = 1000
+const PATIENCE_MS = 3000
+
+/** Resolves with whether the ledger can be written. The cause goes to the log, since it may name a path or a host. */
+export type Health = () => Promise<boolean>
+
+export const createHealth = ({ clock, log }: Context, ledger: LedgerStore, node: Node): Health => {
+  let last: { readonly atMs: number; readonly isWell: Promise<boolean> } | undefined
+  let probing: Promise<void> | undefined
+  let wasWell = true
+
+  const probe = async (): Promise<void> => {
+    await ledger.probe?.()
+    await node.catchUp()
+    if (!node.holdsLease()) throw new Error("This node's lease could not be renewed")
+  }
+
+  const check = async (): Promise<boolean> => {
+    let cancel: (() => void) | undefined
+    const overdue = new Promise((_, reject) => {
+      const giveUp = () => reject(new Error(`The ledger did not answer within ${PATIENCE_MS} ms`))
+      cancel = clock.at(clock.nowMs() + PATIENCE_MS, giveUp)
+    })
+    try {
+      // A store that hangs is not sent a second probe.
+      await Promise.race([(probing ??= probe().finally(() => (probing = undefined))), overdue])
+      if (!wasWell) log.info({}, 'The ledger can be written again')
+      return (wasWell = true)
+    } catch (err) {
+      if (wasWell) log.error({ err }, 'The ledger cannot be written, so /health fails')
+      return (wasWell = false)
+    } finally {
+      cancel?.()
+    }
+  }
+
+  return () => {
+    if (!last || clock.nowMs() - last.atMs >= FRESH_MS) last = { atMs: clock.nowMs(), isWell: check() }
+    return last.isWell
+  }
+}

@@ -1,0 +1,134 @@
+import { setTimeout as delay } from 'node:timers/promises'
+import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
+import type { DeliveryEvent } from '../../domain/delivery/events.js'
+import type { Recorded } from '../../domain/recorded.js'
+import { idOf } from '../../domain/streams.js'
+import type { Evidence } from '../../projections/investigations/evidence.js'
+import type { LogRecord } from '../../projections/investigations/logs/log-record.js'
+import type { LogWriter } from '../../projections/investigations/logs/log-writer.js'
+import { isLogged, occurrencesIn, type Occurrence } from '../../projections/observability/occurrences.js'
+import { isOfWebhook, sourceNameIn } from '../../projections/observability/source-calls.js'
+import { loggingOf, webhookRecordOf } from '../../projections/observability/webhook-records.js'
+import type { Context } from '../runtime/context.js'
+
+/** Takes whole lines. It is not called again until it has settled. */
+export type LogSink = (lines: string) => Promise<void>
+
+/** A webhook's record needs nothing looked up, so it waits ready made. */
+type Waiting = Occurrence | LogRecord
+
+const WAITING_RECORDS_MAX = 100_000
+const WAITING_BYTES_MAX = 32 * 2 ** 20
+const WRITTEN_AT_ONCE = 256 * 1024
+const CLOSING_PATIENCE_MS = 2000
+
+/** Writes the log records of what this node appends, some time after it has. Delivery never waits for it. */
+export class LiveLogs {
+  /** The subscribers that have logs on, or had when deleted. While there is none, a record costs nothing. */
+  readonly #logging = new Set<string>()
+  readonly #dropped = new Map<string, number>()
+  #append: Recorded<DeliveryEvent>[] = []
+  #waiting: Waiting[] = []
+  /** These include what is being written. */
+  #load = { records: 0, bytes: 0 }
+  #draining: Promise<void> | undefined
+  #writer: LogWriter | undefined
+  #isFailing = false
+  #isClosed = false
+
+  constructor(
+    private readonly context: Context,
+    private readonly sink: LogSink | undefined,
+    private readonly evidence: () => Promise<Evidence>,
+    isOwn: (recorded: Recorded<DomainEvent>) => boolean,
+  ) {
+    if (!sink) return
+    for (const { id } of context.projections.subscribers.all()) this.#note(id)
+    context.onRecorded((recorded) => {
+      if (isIn('subscriber', recorded)) this.#note(idOf(recorded.stream))
+      else if (this.#logging.size > 0 && isOfDelivery(recorded) && isOwn(recorded)) this.#append.push(recorded)
+      else if (isOfWebhook(recorded) && isOwn(recorded)) this.#enqueueOfWebhook(recorded)
+      if (recorded.endsAppend && this.#append.length > 0) this.#enqueue(this.#append.splice(0))
+    })
+  }
+
+  droppedOf(subscriberId: string): number {
+    return this.#dropped.get(subscriberId) ?? 0
+  }
+
+  /** Resolves once all that is waiting has been written or dropped. */
+  async drained(): Promise<void> {
+    await this.#draining
+  }
+
+  async close(): Promise<void> {
+    if (this.#draining) await Promise.race([this.#draining, delay(CLOSING_PATIENCE_MS, undefined, { ref: false })])
+    this.#isClosed = true
+  }
+
+  #note(id: string): void {
+    const subscriber = this.context.projections.subscribers.byId(id)
+    if (!subscriber) return
+    if ((subscriber.logging?.Level ?? 'OFF') === 'OFF') this.#logging.delete(id)
+    else this.#logging.add(id)
+  }
+
+  #enqueue(append: readonly Recorded<DeliveryEvent>[]): void {
+    const { subscribers } = this.context.projections
+    const logged: Occurrence[] = []
+    for (const occurrence of occurrencesIn(append, (id) => this.#logging.has(id))) {
+      // The writer knows the last setting of one that has been deleted.
+      const subscriber = subscribers.byId(occurrence.subscriberId)
+      if (!subscriber || isLogged(occurrence, subscriber.logging)) logged.push(occurrence)
+    }
+    if (logged.length > 0) this.#admit(logged, append)
+  }
+
+  #enqueueOfWebhook(recorded: Recorded<DomainEvent>): void {
+    const { eventSources } = this.context.projections
+    const source = recorded.caller && eventSources.byName(recorded.caller, sourceNameIn(recorded) ?? '')
+    const record = source && webhookRecordOf(recorded, source.arn, loggingOf(source))
+    if (record) this.#admit([record], [recorded])
+  }
+
+  #admit(logged: readonly Waiting[], append: readonly Recorded<DomainEvent>[]): void {
+    if (this.#load.records >= WAITING_RECORDS_MAX || this.#load.bytes >= WAITING_BYTES_MAX) return this.#drop(logged)
+    for (const each of logged) this.#waiting.push(each)
+    let bytes = 0
+    for (const { event } of append) if ('payloads' in event) for (const { length } of event.payloads) bytes += length
+    this.#load = { records: this.#load.records + logged.length, bytes: this.#load.bytes + bytes }
+    this.#draining ??= this.#drain()
+  }
+
+  async #drain(): Promise<void> {
+    const { createLogWriter } = await import('../../projections/investigations/logs/log-writer.js')
+    while (this.#waiting.length > 0 && !this.#isClosed) {
+      const [taken, load] = [this.#waiting.splice(0), this.#load]
+      for (let next = 0; next < taken.length && !this.#isClosed;) {
+        const from = next
+        try {
+          let lines = ''
+          while (next < taken.length && lines.length < WRITTEN_AT_ONCE) {
+            const each = taken[next++]!
+            this.#writer ??= createLogWriter(await this.evidence())
+            const record = 'kind' in each ? await this.#writer(each) : each
+            if (record) lines += `${JSON.stringify(record)}\n`
+          }
+          if (lines) await this.sink?.(lines)
+          this.#isFailing = false
+        } catch (err) {
+          if (!this.#isFailing) this.context.log.warn({ err }, 'Subscriber log records are being dropped')
+          this.#isFailing = true
+          this.#drop(taken.slice(from, next))
+        }
+      }
+      this.#load = { records: this.#load.records - load.records, bytes: this.#load.bytes - load.bytes }
+    }
+    this.#draining = undefined
+  }
+
+  #drop(lost: readonly Waiting[]): void {
+    for (const each of lost)
+      if ('kind' in each) this.#dropped.set(each.subscriberId, this.droppedOf(each.subscriberId) + 1)
+  }
+}

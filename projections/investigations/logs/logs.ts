@@ -1,0 +1,89 @@
+// A subscriber's or a webhook's log, made again from the ledger.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { oneOf, structure } from '../../../domain/api/shape.js'
+import { isOfDelivery } from '../../../domain/catalogue.js'
+import type { DeliveryEvent } from '../../../domain/delivery/events.js'
+import type { Recorded } from '../../../domain/recorded.js'
+import { refuse } from '../../../domain/refusal.js'
+import { streams } from '../../../domain/streams.js'
+import type { Known } from '../../directory.js'
+import { retainedIn } from '../bus-events.js'
+import type { Evidence, Search } from '../evidence.js'
+import { busIdOf, resolve } from '../naming.js'
+import { count, moment, resourceName, yesOrNo } from '../parameters.js'
+import { readStream, revisionAtTime } from '../reading.js'
+import { timeOf } from '../time.js'
+import type { LogRecord } from './log-record.js'
+import { createLogWriter } from './log-writer.js'
+import { occurrencesIn } from '../../observability/occurrences.js'
+import { webhookLog, type Scope } from './webhook-log.js'
+
+const LogsRequest = structure(
+  { resource: resourceName },
+  {
+    since: moment,
+    until: moment,
+    /** These two take the place of the resource's settings, so that what was not logged can still be seen. */
+    level: oneOf('ERROR', 'INFO'),
+    includePayload: oneOf('FULL', 'ON_ERROR_ONLY'),
+    limit: count(1_000_000_000),
+    /** Waits at the end for more. */
+    follow: yesOrNo,
+  },
+)
+export type LogsRequest = t.TypeOf<typeof LogsRequest>
+
+async function* appendsOf(evidence: Evidence, known: Known, { sinceMs, untilMs, follow }: Scope) {
+  const stream = streams.deliveries(busIdOf(known))
+  let from = await revisionAtTime(evidence, stream, retainedIn(evidence, stream), sinceMs)
+  const append: Recorded<DeliveryEvent>[] = []
+  for (;;) {
+    const { below } = retainedIn(evidence, stream)
+    for await (const recorded of readStream(evidence, stream, { from, below })) {
+      if (recorded.timeMs > untilMs) return
+      if (isOfDelivery(recorded) && recorded.timeMs >= sinceMs) append.push(recorded)
+      if (recorded.endsAppend) yield append.splice(0)
+    }
+    if (!follow) return
+    from = Math.max(from, below)
+    await evidence.waitFor(stream, from)
+  }
+}
+
+async function* subscriberLog(evidence: Evidence, known: Known, scope: Scope): AsyncGenerator<LogRecord> {
+  const write = createLogWriter(evidence, scope.instead)
+  for await (const append of appendsOf(evidence, known, scope))
+    for (const occurrence of occurrencesIn(append, (id) => id === known.id)) {
+      const record = await write(occurrence)
+      if (record) yield record
+    }
+}
+
+async function* recordsOf(evidence: Evidence, known: Known, request: LogsRequest): AsyncGenerator<LogRecord> {
+  const { since, until, level: Level, includePayload: IncludePayload, follow = false } = request
+  const scope = {
+    sinceMs: since === undefined ? 0 : timeOf(since, evidence.nowMs),
+    untilMs: until === undefined ? Infinity : timeOf(until, evidence.nowMs),
+    follow,
+    instead: { ...(Level && { Level }), ...(IncludePayload && { IncludePayload }) },
+  }
+  let left = request.limit ?? Infinity
+  if (left === 0) return
+  for await (const record of (known.kind === 'subscriber' ? subscriberLog : webhookLog)(evidence, known, scope)) {
+    yield record
+    if (--left === 0) return
+  }
+}
+
+export const logs: Search<LogsRequest, LogRecord> = {
+  request: LogsRequest,
+  ask: (evidence, request) =>
+    Promise.resolve(
+      E.flatMap(resolve(evidence.projections, request.resource, { kinds: ['subscriber', 'event-source'] }), (known) =>
+        known.imported
+          ? refuse('InvalidInput', `${known.name} runs on AWS, so this ledger has none of its deliveries.`)
+          : E.right(recordsOf(evidence, known, request)),
+      ),
+    ),
+}

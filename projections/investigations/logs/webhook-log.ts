@@ -1,0 +1,86 @@
+// A webhook's log. What it accepted is in its bus's events, and what it rejected is among the refusals.
+import { parseArn } from '../../../domain/api/arn.js'
+import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
+import { evolve, type EventSource } from '../../../domain/event-source/state.js'
+import type { Recorded } from '../../../domain/recorded.js'
+import { streams } from '../../../domain/streams.js'
+import type { LogConfiguration } from '../../../domain/subscriber/requests.js'
+import type { Known } from '../../directory.js'
+import { isOfWebhook, sourceNameIn } from '../../observability/source-calls.js'
+import { loggingOf, webhookRecordOf } from '../../observability/webhook-records.js'
+import { retainedIn } from '../bus-events.js'
+import type { Evidence } from '../evidence.js'
+import { readStream, revisionAtTime } from '../reading.js'
+import type { LogRecord } from './log-record.js'
+
+/** What a log is asked for with. `instead` has only the settings that are to take the place of the resource's. */
+export interface Scope {
+  readonly sinceMs: number
+  readonly untilMs: number
+  readonly follow: boolean
+  readonly instead: LogConfiguration
+}
+
+type Entry = Recorded<DomainEvent>
+
+async function* inLedgerOrder(readers: readonly AsyncIterator<Entry, void>[]): AsyncGenerator<Entry> {
+  const heads = await Promise.all(readers.map(async (reader) => ({ reader, next: (await reader.next()).value })))
+  for (;;) {
+    const [first] = heads.filter(({ next }) => next).sort((a, b) => Number(a.next!.position - b.next!.position))
+    if (!first?.next) return
+    yield first.next
+    first.next = (await first.reader.next()).value
+  }
+}
+
+export async function* webhookLog(evidence: Evidence, known: Known, scope: Scope): AsyncGenerator<LogRecord> {
+  const { sinceMs, untilMs, follow, instead } = scope
+  let source: EventSource | undefined
+  for await (const recorded of readStream(evidence, known.stream, { from: known.fromRevision })) {
+    if (isIn('source', recorded)) source = evolve(undefined, recorded.event, recorded.timeMs)
+    break
+  }
+  if (!source) return
+  const { busId, name } = source
+  const { account } = parseArn(known.arn)
+  const startOf = async (stream: string) => {
+    const from = await revisionAtTime(
+      evidence,
+      stream,
+      retainedIn(evidence, stream),
+      Math.max(sinceMs, known.createdMs),
+    )
+    return { stream, from }
+  }
+  // Its own stream is read alongside, for the settings of each moment.
+  const cursors: { stream: string; from: number; grown?: Promise<unknown> }[] = [
+    { stream: known.stream, from: known.fromRevision },
+    await startOf(streams.busEvents(busId)),
+    await startOf(streams.refusals),
+  ]
+  source = undefined
+  for (;;) {
+    const readers = cursors.map((cursor) => {
+      const range = { from: cursor.from, below: retainedIn(evidence, cursor.stream).below }
+      cursor.from = Math.max(range.from, range.below)
+      return readStream(evidence, cursor.stream, range)
+    })
+    for await (const recorded of inLedgerOrder(readers)) {
+      if (recorded.timeMs > untilMs) return
+      if (isIn('source', recorded)) {
+        source = evolve(source, recorded.event, recorded.timeMs)
+        if (!source) return
+      }
+      if (!source || recorded.timeMs < sinceMs || !isOfWebhook(recorded) || sourceNameIn(recorded) !== name) continue
+      const isOwn = isIn('refusals', recorded)
+        ? recorded.event.resource === known.arn
+        : recorded.caller?.account === account
+      const record = isOwn && webhookRecordOf(recorded, known.arn, { ...loggingOf(source), ...instead })
+      if (record) yield record
+    }
+    if (!follow) return
+    await Promise.race(
+      cursors.map((each) => (each.grown ??= evidence.waitFor(each.stream, each.from).then(() => delete each.grown))),
+    )
+  }
+}

@@ -1,0 +1,54 @@
+// The counts behind the metrics. Each is a sum over one stream, so a cut of that stream can carry it.
+import type { Readings, StreamCut } from '../../domain/cut.js'
+import type { Recorded } from '../../domain/recorded.js'
+import { startingWith, type Tables } from '../tables.js'
+
+/** A count that is absent is zero. */
+export type Counts<Name extends string> = Readonly<Partial<Record<Name, number>>>
+
+/** With the revision of the record that last changed it. */
+type Meter = Readonly<Record<string, number>>
+
+type Place = Pick<Recorded<unknown>, 'stream' | 'revision'>
+
+export const createMeters = (tables: Tables) => {
+  const meters = tables.resident<string, Meter>('meters')
+  const carriedThrough = tables.resident<string, number>('meters-carried-through')
+
+  const throughOf = (stream: string): number => carriedThrough.get(stream) ?? -1
+
+  const under = (stream: string, prefix = ''): [key: string, meter: Meter][] =>
+    meters.scan(startingWith(`${stream} ${prefix}`)).map(([key, meter]) => [key.slice(stream.length + 1), meter])
+
+  const cut = ({ stream, readings }: StreamCut): void => {
+    if (readings && readings.throughRevision > throughOf(stream)) carriedThrough.set(stream, readings.throughRevision)
+  }
+
+  return {
+    add({ stream, revision }: Place, key: string, counts: Counts<string>): void {
+      // A rebuild starts from readings that include the records kept after their cut.
+      if (revision <= throughOf(stream)) return
+      const meter: Record<string, number> = { ...meters.get(`${stream} ${key}`), revision }
+      for (const name in counts) if (counts[name]) meter[name] = (meter[name] ?? 0) + counts[name]
+      meters.set(`${stream} ${key}`, meter)
+    },
+
+    of: (stream: string, key: string): Counts<string> => meters.get(`${stream} ${key}`) ?? {},
+    under,
+
+    /** For a cut to carry: the meters that have moved since the last one. `throughRevision` is the stream's head. */
+    readingsOf: (stream: string, throughRevision: number): Readings => ({
+      throughRevision,
+      meters: under(stream).filter(([, { revision = 0 }]) => revision > throughOf(stream)),
+    }),
+
+    cut,
+
+    startFrom(event: StreamCut): void {
+      cut(event)
+      for (const [key, meter] of event.readings?.meters ?? []) meters.set(`${event.stream} ${key}`, meter)
+    },
+  }
+}
+
+export type Meters = ReturnType<typeof createMeters>

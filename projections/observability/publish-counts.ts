@@ -1,0 +1,62 @@
+// What the publish metrics need. The events stream has the calls that stored something, and the refusals have the rest.
+import type { PublishingEvent } from '../../domain/publishing/events.js'
+import type { Recorded } from '../../domain/recorded.js'
+import type { CallRefused, UnstoredPublishes } from '../../domain/server/events.js'
+import { idOf, streams } from '../../domain/streams.js'
+import type { createEventSources } from '../event-sources.js'
+import type { Counts, Meters } from './meters.js'
+import { isOfWebhook, sourceNameIn } from './source-calls.js'
+
+export type PublishCounts = Counts<Exclude<keyof UnstoredPublishes, 'busId'> | 'entries' | 'bytes'>
+
+const ACCOUNT = 'account '
+
+/** Calls are counted under the id of their bus, and again under that of their event source. */
+export const createPublishCounts = (meters: Meters, eventSources: ReturnType<typeof createEventSources>) => {
+  const sourceOf = (recorded: Recorded<unknown>) => {
+    const name = sourceNameIn(recorded)
+    return name === undefined || !recorded.caller ? undefined : eventSources.byName(recorded.caller, name)
+  }
+
+  return {
+    applyPublishing(recorded: Recorded<PublishingEvent>): void {
+      const { event, stream, endsAppend } = recorded
+      const isNew = event.type === 'BusEventsPublished'
+      const bytes = isNew ? event.payloads.reduce((sum, { length }) => sum + length, 0) : 0
+      // A call with both new entries and duplicates has two records.
+      const counts = { accepted: Number(endsAppend), entries: (isNew ? event.entries : event.duplicates).length }
+      meters.add(recorded, idOf(stream), { ...counts, bytes })
+      if (isNew) meters.add(recorded, ACCOUNT + event.account, { bytes })
+      const source = sourceOf(recorded)
+      if (source) meters.add(recorded, source.id, counts)
+    },
+
+    applyRefusal(recorded: Recorded<CallRefused>): void {
+      const { publishes = [], code, entries = 1, unrecorded = 0 } = recorded.event
+      for (const { busId, ...counts } of publishes) meters.add(recorded, busId, counts)
+      const source = sourceOf(recorded)
+      // Any other rejection of a webhook's request comes before there is something to publish.
+      if (!source || (isOfWebhook(recorded) && code !== 'Throttling')) return
+      const calls = isOfWebhook(recorded) ? 1 + unrecorded : 1
+      const counts = { [code === 'Throttling' ? 'throttled' : 'refused']: calls, failedEntries: calls * entries }
+      for (const id of [source.busId, source.id]) meters.add(recorded, id, counts)
+    },
+
+    /** Of the bus, or of one of its event sources. */
+    of(busId: string, id = busId): PublishCounts {
+      const stored: PublishCounts = meters.of(streams.busEvents(busId), id)
+      const unstored: PublishCounts = meters.of(streams.refusals, id)
+      return {
+        ...unstored,
+        bytes: stored.bytes,
+        accepted: (stored.accepted ?? 0) + (unstored.accepted ?? 0),
+        entries: (stored.entries ?? 0) + (unstored.failedEntries ?? 0),
+      }
+    },
+
+    bytesByAccount: (busId: string) =>
+      meters
+        .under(streams.busEvents(busId), ACCOUNT)
+        .map(([key, { bytes = 0 }]) => ({ account: key.slice(ACCOUNT.length), bytes })),
+  }
+}

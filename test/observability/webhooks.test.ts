@@ -1,0 +1,37 @@
+import { expect, test } from 'vitest'
+import { collect } from '../../infrastructure/inspection/inspector.js'
+import { startAccounts } from '../api/accounts-fixtures.js'
+import { token, webhook } from '../event-sources/fixtures.js'
+import { scrape } from './scrape.js'
+
+test("a webhook's requests are logged, live and from the ledger, and counted under its ARN", async () => {
+  const written = []
+  const bus = await startAccounts({}, { logSink: async (lines) => void written.push(lines) })
+  const secret = 'a-token-that-is-long-enough'
+  const Configuration = webhook(token(secret), {
+    DeduplicationConfiguration: { DeduplicationType: 'CONTENT_BASED' },
+    LogConfiguration: { Level: 'INFO', IncludePayload: 'FULL' },
+  })
+  const { v2, inspector } = bus.orders
+  const created = await v2.createEventSource({ Name: 'hook', EventBusArn: bus.EventBusArn, Configuration })
+  const url = bus.endpoint + new URL(created.EventSourceDetails.WebhookDetails.WebhookUrl).pathname
+  const followed = collect(inspector.logs({ resource: 'hook', follow: true, limit: 3 }))
+  for (const given of [secret, 'wrong', secret])
+    await fetch(url, { method: 'POST', headers: { 'x-token': given }, body: '{"n":1}' })
+
+  const records = await followed
+  expect(records.map(({ log_level, details }) => [log_level, details.outcome, details.event_detail])).toEqual([
+    ['INFO', 'PUBLISHED', '{"n":1}'],
+    ['ERROR', 'REJECTED', undefined],
+    ['INFO', 'DEDUPLICATED', undefined],
+  ])
+  await bus.runtime.subscriberLogs.drained()
+  expect(written.join('').trim().split('\n').map(JSON.parse)).toEqual(records)
+  expect(await collect(inspector.logs({ resource: 'hook', level: 'ERROR' }))).toEqual([records[1]])
+
+  const { of } = await scrape(bus, { authorization: `Basic ${btoa('orders:secret-of-orders')}` })
+  expect(of({ EventSource: created.EventSourceArn })).toMatchObject({
+    PublishEventsApproximateCallCount: 2,
+    PublishEventsEntryCount: 2,
+  })
+})
