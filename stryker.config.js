@@ -1,15 +1,12 @@
-// Each part is mutated in a run of its own, against its own quick tests. In one run, every mutant of a subscriber's
-// rules that survived would also pay for all the tests of delivery, which create subscribers.
+// Each part is mutated in a run of its own, against the direct tests in its folder of test/domain. Those of the runtime
+// take far longer, and mostly hang on a mutant rather than fail.
 // Generated cases are left out: they are slow to load and to shrink, and a rule deserves an example of its own.
-const TESTS = {
-  subscriber: ['test/domain/subscriber/!(properties).test.ts'],
-  delivery: ['test/domain/delivery/*.test.ts', 'test/delivery/!(histories).test.ts'],
-}
+const PARTS = ['subscriber', 'delivery']
 
 const { MUTATE: part } = process.env
-if (!Object.hasOwn(TESTS, part)) throw new Error(`Set MUTATE to ${Object.keys(TESTS).join(' or ')}.`)
+if (!PARTS.includes(part)) throw new Error(`Set MUTATE to ${PARTS.join(' or ')}.`)
 
-export const tests = TESTS[part]
+export const tests = [`test/domain/${part}/!(properties).test.ts`]
 const folder = `coverage/mutation/${part}`
 
 export default {

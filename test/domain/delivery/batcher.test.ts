@@ -81,3 +81,46 @@ test('what is given up goes back at once, or when its preparation ends', () => {
   batcher.hold(drafts[2], sized(1))
   expect([putBack, batcher.hasReady, batcher.closedCount]).toEqual([[0, 1, 2], false, 0])
 })
+
+test('a call holds one filter version', () => {
+  const { batcher, add } = batcherOf(5)
+  const batches = [1, 1, 2].map((filterVersion, sequence) => add(sequence, { filterVersion }).batch)
+  expect([batches.map(({ slots }) => slots.length), batcher.closedCount]).toEqual([[2, 2, 1], 1])
+})
+
+test('a batch closes as soon as it reaches the byte limit', () => {
+  const { batcher, add } = batcherOf(5, 100, 2)
+  batcher.hold(add(0), sized(99))
+  expect(batcher.hasReady).toBe(false)
+  batcher.hold(add(1), sized(1))
+  expect(batcher.hasReady).toBe(true)
+})
+
+test('nothing waits for a window if it is a retry, or if there is no window', () => {
+  const closesAtMs = (windowSeconds, more) => {
+    const { batcher, add } = batcherOf(5, 100, windowSeconds)
+    add(0, { ingestedMs: 500, ...more })
+    return batcher.closesAtMs
+  }
+  expect([closesAtMs(2, {}), closesAtMs(2, { retry: {} }), closesAtMs(0, {})]).toEqual([2500, 0, 0])
+})
+
+test('before any size is known, it asks for several events but not for a whole batch', () => {
+  const { batcher, add } = batcherOf(500, 256 * KIB)
+  let count = 0
+  while (count < 500 && batcher.wantsMore) add(count++)
+  expect(count).toBeGreaterThan(1)
+  expect(count).toBeLessThan(100)
+})
+
+test('only the last of each group in the open batch can be followed', () => {
+  const { batcher, add } = batcherOf(5)
+  const leaders = () => [...batcher.leaders].map(({ sequence }) => sequence)
+  for (const [sequence, group] of ['a', undefined, 'b', 'a'].entries()) add(sequence, { group })
+  batcher.leaders.clear()
+  batcher.expectFollowers()
+  expect(leaders()).toEqual([3, 2])
+  add(4)
+  batcher.expectFollowers()
+  expect(leaders()).toEqual([])
+})

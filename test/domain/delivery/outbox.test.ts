@@ -39,5 +39,33 @@ test('a fault of ours uses no try', () => {
 test('a letter that has waited a day is lost unsent', () => {
   const { outbox, writes } = outboxOf(letter('old'), letter('newer', { endedMs: 1 }))
   expect(outbox.take(DAY)).toMatchObject([{ id: 'newer' }])
-  expect(writes()).toMatchObject([{ letterId: 'old', outcome: 'lost', code: 'THROTTLING' }])
+  expect(writes()).toMatchObject([
+    { letterId: 'old', outcome: 'lost', code: 'THROTTLING', message: expect.stringContaining('waited a day') },
+  ])
+})
+
+test('a letter that reaches its queue is written', () => {
+  const { outbox, writes } = outboxOf()
+  outbox.finish(letter('a'), { messages: [{ sequences: [1], result: { targetRequestId: 'r' } }], jitter: 0 }, 100)
+  expect(writes()).toEqual([
+    { letterId: 'a', queueArn: 'q', sequences: [1], number: 1, outcome: 'written', targetRequestId: 'r' },
+  ])
+})
+
+test('only so many are written at once, even if others have come to the front', () => {
+  const letters = Array.from({ length: 100 }, (_, id) => letter(id))
+  const outbox = new Outbox({ next: (limit) => letters.slice(0, limit) }, { witnessedSince: () => 0 }, undefined)
+  expect(outbox.take(0).length).toBeLessThan(100)
+  letters.reverse()
+  outbox.expectLetters()
+  expect(outbox.take(0)).toEqual([])
+  outbox.release(0)
+  expect(outbox.take(0)).toMatchObject([{ id: 99 }])
+})
+
+test('the letters are not read again until one is due or expected', () => {
+  let reads = 0
+  const outbox = new Outbox({ next: () => (reads++, []) }, undefined, undefined)
+  for (const nowMs of [0, 1, 2]) outbox.take(nowMs)
+  expect(reads).toBe(1)
 })

@@ -1,34 +1,7 @@
-import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { Pace } from '../../../domain/delivery/pace.js'
-
-/** Sends all it may at each of those times. */
-const sendAt = (rate, times) => {
-  const pace = new Pace()
-  const sent = []
-  for (const nowMs of times)
-    while (pace.freeAtMs(rate, nowMs) === nowMs) {
-      pace.use(nowMs)
-      sent.push(nowMs)
-    }
-  return sent
-}
-
-test('no second holds more than the rate, however unevenly it is asked', () =>
-  fc.assert(
-    fc.property(
-      fc.integer({ min: 1, max: 400 }),
-      fc.array(fc.nat(30), { minLength: 200, maxLength: 400 }),
-      (rate, gaps) => {
-        let nowMs = 10_000
-        const sent = sendAt(
-          rate,
-          gaps.map((gapMs) => (nowMs += gapMs)),
-        )
-        expect(sent.filter((atMs, index) => sent[index + rate] - atMs < 1000)).toEqual([])
-      },
-    ),
-  ))
+import { sendAt } from './paced.js'
+import { numbers } from './usual.js'
 
 test.each([1, 3, 7, 300, 5000])('a rate of %i is reached, and spread over the second', (rate) => {
   const sent = sendAt(
@@ -37,4 +10,16 @@ test.each([1, 3, 7, 300, 5000])('a rate of %i is reached, and spread over the se
   )
   expect(sent.length).toBeGreaterThanOrEqual(5 * rate * 0.99)
   expect(sent.filter((atMs) => atMs < 10_100).length).toBeLessThanOrEqual(1 + rate * 0.12)
+})
+
+test('it says when the next request may leave, to the millisecond above', () => {
+  const pace = new Pace()
+  pace.use(pace.freeAtMs(3, 10_000))
+  expect([10_000, 10_100, 10_334].map((nowMs) => pace.freeAtMs(3, nowMs))).toEqual([10_334, 10_334, 10_334])
+})
+
+test('a burst at the start of a second is made up for at its end', () => {
+  const sent = sendAt(100, numbers(1000, 10_000))
+  expect(sent.filter((atMs) => atMs === 10_000).length).toBeGreaterThan(1)
+  expect(sent).toHaveLength(100)
 })

@@ -2,6 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { expect, test } from 'vitest'
 import { SubscriberChange } from '../../../domain/subscriber/events.js'
+import { damaged } from '../damaged.js'
 import {
   arnOf,
   created,
@@ -50,14 +51,6 @@ const recorded = () => {
     { DeleteSubscriber: {} },
   )
   return JSON.parse(JSON.stringify(events))
-}
-
-/** A copy for each value inside, with that value alone given another type. */
-const damaged = (value) => {
-  if (typeof value !== 'object') return [typeof value === 'string' ? 0 : 'text']
-  return Object.entries(value).flatMap(([key, inner]) =>
-    damaged(inner).map((each) => Object.assign(structuredClone(value), { [key]: each })),
-  )
 }
 
 test('every type of domain event is read back as it was recorded', () => {

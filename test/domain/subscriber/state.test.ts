@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { subscriberNotFound } from '../../../domain/subscriber/state.js'
+import { evolve, subscriberNotFound } from '../../../domain/subscriber/state.js'
 import {
   accepted,
   ARN,
@@ -58,4 +58,9 @@ test('one that was never created is not found, and nothing can have happened to 
   expect(given().when(update({}))).toEqual(refused('ResourceNotFound', 'does not exist'))
   expect(subscriberNotFound(ARN)).toEqual(refused('ResourceNotFound', `Subscriber not found: ${ARN}`))
   expect(() => given({ type: 'SubscriberStopped' })).toThrow('SubscriberStopped was recorded for a subscriber that')
+})
+
+test('a delete leaves the subscriber as it was but marked, so that delivery can wind it up', () => {
+  const { state } = given(created())
+  expect(evolve(state, { type: 'SubscriberDeleted' }, START_MS + 1)).toEqual({ ...state, deleted: true })
 })

@@ -1,0 +1,13 @@
+import { Pace } from '../../../domain/delivery/pace.js'
+
+/** Sends all it may at each of those times. */
+export const sendAt = (rate, times) => {
+  const pace = new Pace()
+  const sent = []
+  for (const nowMs of times)
+    while (pace.freeAtMs(rate, nowMs) === nowMs) {
+      pace.use(nowMs)
+      sent.push(nowMs)
+    }
+  return sent
+}
