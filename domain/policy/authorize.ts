@@ -3,7 +3,7 @@ import { parseArn } from '../api/arn.js'
 import { refuse, type Refusable } from '../refusal.js'
 import type { Tags } from '../tags.js'
 import { statementsOf, type AttachedPolicies } from './attached.js'
-import type { ValuesOf } from './condition.js'
+import type { Condition } from './condition.js'
 import type { Statement } from './policy.js'
 
 /** Who acts: a caller, or a subscriber or event source under its role. */
@@ -13,15 +13,20 @@ export interface Principal {
 }
 
 /** What an owner can grant to another account. No policy can grant anything else. */
-export type Action =
-  | 'DescribeEventBus'
-  | 'PutEvents'
-  | 'PutRawEvents'
-  | 'PutWebhookEvents'
-  | 'CreateSubscriber'
-  | 'UpdateSubscriber'
-  | 'CreateEventSource'
-  | 'UpdateEventSource'
+const GRANTABLE = [
+  'DescribeEventBus',
+  'PutEvents',
+  'PutRawEvents',
+  'CreateSubscriber',
+  'UpdateSubscriber',
+  'CreateEventSource',
+  'UpdateEventSource',
+] as const
+
+export type Action = (typeof GRANTABLE)[number] | 'PutWebhookEvents'
+
+/** For the conditions of one entry or request. A pattern's cost grows with the value, and both come from users. */
+const STEPS_MAX = 2_000_000
 
 /** By name, such as `events:source`. Those of the principal and of the bus's tags need not be given. */
 export type ConditionKeys = Readonly<Record<string, string | readonly string[] | undefined>>
@@ -36,7 +41,7 @@ const arnOf = (bus: Guarded, { account, roleArn }: Principal): string =>
   roleArn ?? `arn:${parseArn(bus.arn).partition}:iam::${account}:root`
 
 /** The names of condition keys are compared without regard to case. */
-const valuesIn = (bus: Guarded, principal: Principal, keys: ConditionKeys): ValuesOf => {
+const valuesIn = (bus: Guarded, principal: Principal, keys: ConditionKeys) => {
   const values = new Map<string, readonly string[]>()
   const add = (name: string, value: ConditionKeys[string] = []) =>
     values.set(name.toLowerCase(), (values.get(name.toLowerCase()) ?? []).concat(value))
@@ -44,7 +49,7 @@ const valuesIn = (bus: Guarded, principal: Principal, keys: ConditionKeys): Valu
   for (const [key, value] of Object.entries(bus.tags)) add(`aws:ResourceTag/${key}`, value)
   add('aws:PrincipalAccount', principal.account)
   add('aws:PrincipalArn', arnOf(bus, principal))
-  return (key) => values.get(key) ?? []
+  return (key: string): readonly string[] => values.get(key) ?? []
 }
 
 const names = ({ principals }: Statement, { account, roleArn = account }: Principal): boolean =>
@@ -53,11 +58,18 @@ const names = ({ principals }: Statement, { account, roleArn = account }: Princi
 export const owns = ({ account }: Principal, { arn }: { readonly arn: string }): boolean =>
   parseArn(arn).account === account
 
-const notAuthorized = (busArn: string, { account, roleArn }: Principal, action: string): Refusable<never> =>
+const covers = (statement: Statement, bus: Guarded, principal: Principal, action: Action): boolean =>
+  names(statement, principal) &&
+  statement.coversAction(`events:${action.toLowerCase()}`) &&
+  statement.coversResource(bus.arn)
+
+const notAuthorized = (busArn: string, { account, roleArn }: Principal, action: string, why = ''): Refusable<never> =>
   refuse(
     'AccessDenied',
-    `${roleArn ?? `Account ${account}`} is not authorized to perform events:${action} on ${busArn}`,
+    `${roleArn ?? `Account ${account}`} is not authorized to perform events:${action} on ${busArn}${why}`,
   )
+
+const TOO_COSTLY = ": its values are too long to be compared with the patterns in the bus's policy"
 
 /**
  * An account may do anything on its own bus. Another needs an Allow in one of the bus's policies and a Deny in neither.
@@ -72,12 +84,19 @@ export const authorize = <Bus extends Guarded>(
   const isWebhook = action === 'PutWebhookEvents'
   if (!isWebhook && owns(principal, bus)) return E.right(bus)
 
-  const name = `events:${action.toLowerCase()}`
-  let valuesOf: ValuesOf | undefined
+  let valuesOf: ReturnType<typeof valuesIn> | undefined
+  let steps = 0
+  const isMet = ({ key, weight, holds }: Condition): boolean => {
+    const values = (valuesOf ??= valuesIn(bus, principal, keys))(key)
+    for (const { length } of values) steps += weight * (length + 1)
+    return steps <= STEPS_MAX && holds(values)
+  }
+
   let isAllowed = isWebhook
   for (const statement of statementsOf(bus.policies)) {
-    if (!names(statement, principal) || !statement.coversAction(name) || !statement.coversResource(bus.arn)) continue
-    if (!statement.conditions.every((each) => each.holds((valuesOf ??= valuesIn(bus, principal, keys))))) continue
+    const applies = covers(statement, bus, principal, action) && statement.conditions.every(isMet)
+    if (steps > STEPS_MAX) return notAuthorized(bus.arn, principal, action, TOO_COSTLY)
+    if (!applies) continue
     if (statement.effect === 'Deny') return notAuthorized(bus.arn, principal, action)
     isAllowed = true
   }
@@ -92,19 +111,29 @@ export const authorizeEach = <Bus extends Guarded, Item>(
   entries: readonly Item[],
   keysOf: (entry: Item) => ConditionKeys,
 ): Refusable<Bus> => {
-  const isDenied = (entry: Item) => E.isLeft(authorize(bus, principal, action, keysOf(entry)))
-  return owns(principal, bus) || !entries.some(isDenied) ? E.right(bus) : notAuthorized(bus.arn, principal, action)
+  if (owns(principal, bus)) return E.right(bus)
+  for (const entry of entries) {
+    const allowed = authorize(bus, principal, action, keysOf(entry))
+    if (E.isLeft(allowed)) return allowed
+  }
+  return E.right(bus)
 }
 
-/** Whether a statement lets the principal do something, given the right request. Then it may know of the bus. */
-export const isOpenTo = (bus: Guarded, principal: Principal): boolean =>
-  statementsOf(bus.policies).some(
+/** Whether the principal may do something, given the right request. Then it may know of the bus. */
+export const isOpenTo = (bus: Guarded, principal: Principal): boolean => {
+  // What a condition asks of the request may yet be met to pass an Allow, or missed to escape a Deny.
+  const standing = statementsOf(bus.policies).filter(
     (statement) =>
-      statement.effect === 'Allow' &&
       names(statement, principal) &&
-      statement.coversResource(bus.arn) &&
-      statement.conditions.every((each) => !each.namesCallers || each.holds(valuesIn(bus, principal, {}))),
+      statement.conditions.every(({ key, holds, isOfCaller }) =>
+        isOfCaller ? holds(valuesIn(bus, principal, {})(key)) : statement.effect === 'Allow',
+      ),
   )
+  return GRANTABLE.some((action) => {
+    const covering = standing.filter((statement) => covers(statement, bus, principal, action))
+    return covering.length > 0 && covering.every(({ effect }) => effect === 'Allow')
+  })
+}
 
 /** For what no policy can grant. */
 export const ownedBy = <Resource extends { readonly arn: string }>(

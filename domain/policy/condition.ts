@@ -1,34 +1,55 @@
 import { isMap } from '../api/shape.js'
-import { arnGlobOf, globOf } from './glob.js'
+import { arnGlobOf, globOf, stepsPerCharacter } from './glob.js'
 import { mistake, oneOrMore, quoted, textsOf } from './mistake.js'
 
-/** The values that a request has for a key, which is given in lower case. None means that the key is absent. */
-export type ValuesOf = (key: string) => readonly string[]
+export type Effect = 'Allow' | 'Deny'
 
 export interface Condition {
-  holds(valuesOf: ValuesOf): boolean
+  /** In lower case. */
+  readonly key: string
+  /** Takes the values that a request has for the key. None means that the key is absent. */
+  readonly holds: (values: readonly string[]) => boolean
+  /** At most how much work it does for each character of those values. */
+  readonly weight: number
+  /** Whether it asks who is calling, and not what for. */
+  readonly isOfCaller: boolean
   /** Whether only callers that it names can meet it. */
   readonly namesCallers: boolean
 }
 
-type Test = (value: string) => boolean
+/** Whether a value is any of those that a condition lists. */
+interface Comparison {
+  readonly test: (value: string) => boolean
+  readonly weight: number
+}
 
-const equals =
-  (wanted: string): Test =>
-  (value) =>
-    value === wanted
-const equalsIgnoringCase =
-  (wanted: string): Test =>
-  (value) =>
-    value.toLowerCase() === wanted.toLowerCase()
+const equals = (wanted: readonly string[]): Comparison => {
+  const set = new Set(wanted)
+  return { test: (value) => set.has(value), weight: 0 }
+}
+
+const equalsIgnoringCase = (wanted: readonly string[]): Comparison => {
+  const { test } = equals(wanted.map((each) => each.toLowerCase()))
+  return { test: (value) => test(value.toLowerCase()), weight: 1 }
+}
+
+const like =
+  (compile: typeof globOf) =>
+  (wanted: readonly string[]): Comparison => {
+    const globs = wanted.map(compile)
+    return {
+      test: (value) => globs.some((glob) => glob(value)),
+      weight: wanted.reduce((sum, pattern) => sum + stepsPerCharacter(pattern), 0),
+    }
+  }
 
 /** Each but Bool has an opposite, with `Not` after its first word. */
-const COMPARISONS = new Map<string, (wanted: string) => Test>([
+const COMPARISONS = new Map([
   ['StringEquals', equals],
   ['StringEqualsIgnoreCase', equalsIgnoringCase],
-  ['StringLike', globOf],
-  ['ArnEquals', arnGlobOf],
-  ['ArnLike', arnGlobOf],
+  ['StringLike', like(globOf)],
+  ['ArnEquals', like(arnGlobOf)],
+  ['ArnLike', like(arnGlobOf)],
   ['Bool', equalsIgnoringCase],
 ])
 
@@ -47,44 +68,48 @@ const namesAnOwner = (key: string, wanted: string): boolean => {
   return !!owner && !/[*?]/.test(owner)
 }
 
-const conditionOf = (operator: string, written: string, given: unknown, path: string): Condition => {
+const conditionOf = (effect: Effect, operator: string, written: string, given: unknown, path: string): Condition => {
   const key = written.toLowerCase()
+  const isOfCaller = CALLER_KEY.test(key)
   // A key that no request here has would make a Deny do nothing, with no sign of it.
-  if (!CALLER_KEY.test(key) && !REQUEST_KEY.test(key)) mistake(`${path} is not a supported condition key`)
+  if (!isOfCaller && !REQUEST_KEY.test(key)) mistake(`${path} is not a supported condition key`)
   const asText = (item: unknown) => (typeof item === 'boolean' || typeof item === 'number' ? String(item) : item)
   const wanted = textsOf(oneOrMore(given, path).map(asText), path)
   if (/Bool|Null/.test(operator) && wanted.some((each) => !/^(true|false)$/i.test(each)))
     mistake(`${path} must be true or false`)
   if (operator === 'Null') {
     const absences = wanted.map((each) => each.toLowerCase() === 'true')
-    return { holds: (valuesOf) => absences.includes(valuesOf(key).length === 0), namesCallers: false }
+    return { key, holds: ({ length }) => absences.includes(length === 0), weight: 0, isOfCaller, namesCallers: false }
   }
 
   const [, set, family, not, name, ifExists] = OPERATOR.exec(operator) ?? []
-  const tests = wanted.map(
+  const compare =
     COMPARISONS.get(`${family}${name}`) ??
-      mistake(`${quoted(operator)} is not a supported operator. There are the String, Arn, Bool and Null conditions`),
-  )
-  const passes: Test = (value) => tests.some((test) => test(value)) !== !!not
-  const needsEvery = set ? set === 'ForAllValues' : !!not
+    mistake(`${quoted(operator)} is not a supported operator. There are the String, Arn, Bool and Null conditions`)
+  const { test, weight } = compare(wanted)
+  const passes = (value: string) => test(value) !== !!not
+  const holdsIfAbsent = !!ifExists || (set ? set === 'ForAllValues' : !!not)
+  // A plain operator was written with one value in mind. Of several, one that is allowed must not bring in the rest.
+  const needsEvery = set ? set === 'ForAllValues' : effect === 'Allow'
   return {
-    holds(valuesOf) {
-      const values = valuesOf(key)
-      if (values.length === 0 && ifExists) return true
+    key,
+    holds(values) {
+      if (values.length === 0) return holdsIfAbsent
       return needsEvery ? values.every(passes) : values.some(passes)
     },
-    namesCallers:
-      CALLER_KEY.test(key) && !not && !needsEvery && !ifExists && wanted.every((each) => namesAnOwner(key, each)),
+    weight,
+    isOfCaller,
+    namesCallers: isOfCaller && !not && !holdsIfAbsent && wanted.every((each) => namesAnOwner(key, each)),
   }
 }
 
 /** A statement's `Condition` block. All that it holds must be met. */
-export const conditionsOf = (block: unknown, path: string): Condition[] => {
+export const conditionsOf = (effect: Effect, block: unknown, path: string): Condition[] => {
   if (!isMap(block)) return mistake(`${path} must be an object`)
   return Object.entries(block).flatMap(([operator, keys]) => {
     const within = `${path}.${operator.slice(0, 128)}`
     const entries = isMap(keys) ? Object.entries(keys) : []
     if (entries.length === 0) mistake(`${within} must be an object with at least one condition key`)
-    return entries.map(([key, given]) => conditionOf(operator, key, given, `${within}.${key.slice(0, 256)}`))
+    return entries.map(([key, given]) => conditionOf(effect, operator, key, given, `${within}.${key.slice(0, 256)}`))
   })
 }

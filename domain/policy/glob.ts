@@ -21,10 +21,21 @@ export const globOf = (pattern: string): ((text: string) => boolean) => {
   }
 }
 
+/** The most that a pattern does for each character of a text. Only a piece after a star is tried in many places. */
+export const stepsPerCharacter = (pattern: string): number =>
+  Math.max(
+    1,
+    ...pattern
+      .split('*')
+      .slice(1)
+      .map(({ length }) => length),
+  )
+
 /** The parts of an ARN, of which only the last may hold a colon. */
 const partsOf = (arn: string): string[] => {
-  const parts = arn.split(':')
-  return [...parts.slice(0, 5), ...(parts.length > 5 ? [parts.slice(5).join(':')] : [])]
+  const parts = arn.split(':', 5)
+  const restAt = parts.join(':').length + 1
+  return restAt > arn.length ? parts : [...parts, arn.slice(restAt)]
 }
 
 /** The same for an ARN, where a star stays within its part. */

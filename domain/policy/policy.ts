@@ -3,12 +3,12 @@ import * as E from 'fp-ts/lib/Either.js'
 import { PARTITION } from '../api/arn.js'
 import { isMap } from '../api/shape.js'
 import { readDocument } from '../pattern/document.js'
-import { conditionsOf, type Condition } from './condition.js'
+import { conditionsOf, type Condition, type Effect } from './condition.js'
 import { globOf } from './glob.js'
 import { mistake, oneOrMore, PolicyMistake, quoted, textsOf } from './mistake.js'
 
 export interface Statement {
-  readonly effect: 'Allow' | 'Deny'
+  readonly effect: Effect
   /** Each is `*`, an account or a role's ARN. */
   readonly principals: ReadonlySet<string>
   /** Takes the action in lower case. */
@@ -64,7 +64,7 @@ const statementOf = (value: unknown, index: number): Statement => {
     principals: new Set(principalsOf(Principal, `${path}.Principal`)),
     coversAction: anyOf(actions.map((action) => action.toLowerCase())),
     coversResource: anyOf(patternsOf(Resource, `${path}.Resource`, /^(\*$|arn:)/, 'an ARN')),
-    conditions: conditionsOf(Condition, `${path}.Condition`),
+    conditions: conditionsOf(Effect, Condition, `${path}.Condition`),
   }
 }
 

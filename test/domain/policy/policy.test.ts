@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { authorize } from '../../../domain/policy/authorize.js'
+import { authorize, isOpenTo } from '../../../domain/policy/authorize.js'
 import { entryKeys } from '../../../domain/policy/entry-keys.js'
 import { globOf } from '../../../domain/policy/glob.js'
 import { isPublic, readPolicy } from '../../../domain/policy/policy.js'
@@ -18,10 +18,14 @@ const statement = (more) => ({
 })
 const textOf = (...statements) => JSON.stringify({ Version: '2012-10-17', Statement: statements.map(statement) })
 
-const allows = (statements, { principal = { account: GUEST }, action = 'PutEvents', keys = {} } = {}) => {
-  const policies = { default: { document: textOf(...statements), revisionId: 'r' } }
-  return 'right' in authorize({ arn: BUS, tags: { team: 'shop' }, policies }, principal, action, keys)
-}
+const busWith = (statements) => ({
+  arn: BUS,
+  tags: { team: 'shop' },
+  policies: { default: { document: textOf(...statements), revisionId: 'r' } },
+})
+
+const allows = (statements, { principal = { account: GUEST }, action = 'PutEvents', keys = {} } = {}) =>
+  'right' in authorize(busWith(statements), principal, action, keys)
 
 test.each([
   [{}, true],
@@ -47,10 +51,10 @@ test('a role is named by its ARN or by its account', () => {
 
 test.each([
   //                              absent  a      b      a and b
-  ['StringEquals', 'a', [false, true, false, true]],
+  ['StringEquals', 'a', [false, true, false, false]],
   ['StringNotEquals', 'a', [true, false, true, false]],
-  ['StringEqualsIfExists', 'a', [true, true, false, true]],
-  ['StringEqualsIgnoreCase', 'A', [false, true, false, true]],
+  ['StringEqualsIfExists', 'a', [true, true, false, false]],
+  ['StringEqualsIgnoreCase', 'A', [false, true, false, false]],
   ['StringNotLike', '?', [true, false, false, false]],
   ['ForAllValues:StringEquals', 'a', [true, true, false, false]],
   ['ForAllValues:StringEquals', ['a', 'b'], [true, true, true, true]],
@@ -65,6 +69,41 @@ test.each([
   )
   expect(outcomes).toEqual(expected)
 })
+
+test.each([
+  [[{ Condition: { StringEquals: { 'events:Metadata/tenant': 'own' } } }]],
+  [[{}, { Effect: 'Deny', Condition: { StringNotEquals: { 'events:Metadata/tenant': 'own' } } }]],
+])('an allowed value does not bring in another, listed with it or under a key in another case: %#', (statements) => {
+  const requests = [
+    { 'events:Metadata/tenant': 'own' },
+    { 'events:Metadata/tenant': ['own', 'other'] },
+    { 'events:Metadata/tenant': 'other', 'events:Metadata/Tenant': 'own' },
+  ]
+  expect(requests.map((keys) => allows(statements, { keys }))).toEqual([true, false, false])
+})
+
+test('a value too long for the patterns is denied without being compared, even where only a Deny asks', () => {
+  const refusalOf = (Condition, length) => {
+    const keys = { 'events:Metadata/k': 'a'.repeat(length) }
+    return authorize(busWith([{}, { Effect: 'Deny', Condition }]), { account: GUEST }, 'PutEvents', keys).left?.message
+  }
+  const slow = { StringLike: { 'events:Metadata/k': `*${'a?'.repeat(1000)}b*` } }
+  expect(refusalOf(slow, 900)).toBeUndefined()
+  expect(refusalOf(slow, 1_000_000)).toMatch(/too long to be compared/)
+  expect(refusalOf({ StringLike: { 'events:Metadata/k': 'long-prefix-*' } }, 1_000_000)).toBeUndefined()
+})
+
+test.each([
+  [[{}], true],
+  [[{ Condition: { StringEquals: { 'events:source': 's' } } }], true],
+  [[{}, { Effect: 'Deny', Condition: { StringEquals: { 'events:source': 's' } } }], true],
+  [[{ Action: '*' }, { Effect: 'Deny' }], true],
+  [[{}, { Effect: 'Deny' }], false],
+  [[{}, { Effect: 'Deny', Principal: '*', Condition: { StringNotEquals: { 'aws:PrincipalAccount': OWNER } } }], false],
+  [[{ Action: ['eventsv2:*', 'events:DeleteEventBus'] }], false],
+])('an account knows of a bus only if it can do something there: %#', (statements, expected) =>
+  expect(isOpenTo(busWith(statements), { account: GUEST })).toBe(expected),
+)
 
 test('a policy can tell a forwarded event from a published one', () => {
   const Condition = {
