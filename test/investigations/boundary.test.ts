@@ -1,9 +1,10 @@
+import * as E from 'fp-ts/lib/Either.js'
 import { expect, test } from 'vitest'
 import { sourcesWithin } from '../../infrastructure/inspection/caller-sources.js'
 import { INQUIRIES, INQUIRY_NAMES } from '../../infrastructure/inspection/inquiries.js'
 import { collect, createInspector } from '../../infrastructure/inspection/inspector.js'
 import { evidenceOf } from '../../infrastructure/inspection/sources.js'
-import { BILLING, KEYS, MARKETING, outcomeOf, startAccounts } from '../api/accounts-fixtures.js'
+import { allow, BILLING, KEYS, MARKETING, ORDERS, outcomeOf, startAccounts } from '../api/accounts-fixtures.js'
 import { dataFilter, jsonata, MINUTE, rawEntry } from '../support/scene.js'
 
 const INVOICES = { FilterConfiguration: dataFilter({ kind: ['invoice'] }) }
@@ -95,28 +96,77 @@ const everyRequest = async ({ buses, subscribers, published, recorded }) => {
   return requests
 }
 
+const markersSeenBy = async (id, bus, requests) => {
+  // With no socket, because there are thousands of requests. The tests below go through the server.
+  const { account, operator } = KEYS.find((key) => key.id === id)
+  const caller = { ...bus.owner, account, operator }
+  const inspector = createInspector(sourcesWithin(bus.runtime.sourcesFor(caller), caller))
+  const seen = new Set()
+  for (const [name, request] of requests) {
+    let answer = JSON.stringify(await answerOf(inspector, name, request))
+    // A refusal may repeat what it was asked.
+    for (const given of Object.values(request)) if (String(given).includes(':')) answer = answer.replaceAll(given, '')
+    if (!['log', 'verify'].includes(name)) expect(answer, name).not.toContain('of every account')
+    for (const [, only, label] of answer.matchAll(/only(orders|billing|marketing|nodes)|(\w+)-label/g))
+      seen.add(only ?? label)
+  }
+  return [...seen].sort()
+}
+
 test('no answer to any question, nor any refusal, tells one account what was planted in another', async () => {
   const bus = await plant()
   const requests = await everyRequest(bus)
-  const markersSeenBy = async (id) => {
-    // With no socket, because there are thousands of requests. The tests below go through the server.
-    const { account, operator } = KEYS.find((key) => key.id === id)
-    const caller = { ...bus.owner, account, operator }
-    const inspector = createInspector(sourcesWithin(bus.runtime.sourcesFor(caller), caller))
-    const seen = new Set()
-    for (const [name, request] of requests) {
-      let answer = JSON.stringify(await answerOf(inspector, name, request))
-      // A refusal may repeat what it was asked.
-      for (const given of Object.values(request)) if (String(given).includes(':')) answer = answer.replaceAll(given, '')
-      if (!['log', 'verify'].includes(name)) expect(answer, name).not.toContain('of every account')
-      for (const [, only, label] of answer.matchAll(/only(orders|billing|marketing)|(\w+)-label/g))
-        seen.add(only ?? label)
-    }
-    return [...seen].sort()
-  }
-  for (const id of ['orders', 'billing', 'marketing']) expect(await markersSeenBy(id)).toEqual([id])
-  expect(await markersSeenBy('operator')).toEqual(['billing', 'marketing', 'orders'])
+  for (const id of ['orders', 'billing', 'marketing']) expect(await markersSeenBy(id, bus, requests)).toEqual([id])
+  expect(await markersSeenBy('operator', bus, requests)).toEqual(['billing', 'marketing', 'orders'])
 }, 30_000)
+
+test('forwards, dead letters and takeovers tell no account of the buses, subscribers or queues of another', async () => {
+  const bus = await startAccounts({ routes: { 'arn:aws:sqs:*': () => undefined } })
+  const { orders, billing, marketing, EventBusArn: shop } = bus
+  const make = async ({ v2 }, Name) => (await v2.createEventBus({ Name })).EventBusArn
+  const forward = async ({ v2 }, account, Name, EventBusArn, TargetArn) => {
+    const InvokeConfiguration = { TargetArn, RoleArn: `arn:aws:iam::${account}:role/deliver` }
+    return (await v2.createSubscriber({ Name, EventBusArn, InvokeConfiguration })).SubscriberArn
+  }
+  const lettersTo = (account, name) => ({ OnFailureConfiguration: { Arn: `arn:aws:sqs:us-east-1:${account}:${name}` } })
+  // Marketing forwards to the shop of orders. Billing subscribes there, and forwards to a bus of its own.
+  const [first, last] = [await make(marketing, 'onlymarketing-bus'), await make(billing, 'onlybilling-bus')]
+  await bus.setPolicy(allow(MARKETING, 'events:PutRawEvents'), allow(BILLING, 'events:CreateSubscriber'))
+  const subscribers = [
+    await forward(marketing, MARKETING, 'onlymarketing', first, shop),
+    await forward(billing, BILLING, 'onlybilling-hop', shop, last),
+    await billing.subscribe(shop, 'onlybilling', lettersTo(BILLING, 'onlybilling'), '/fail/onlybilling'),
+    await orders.subscribe(shop, 'onlyorders', lettersTo(ORDERS, 'onlyorders'), '/fail/onlyorders'),
+  ]
+  await orders.subscribe(shop, 'onlyorders-stopped', { State: 'STOPPED' })
+  await marketing.v2.putRawEvents({ EventBusArn: first, Entries: [invoice(1)] })
+  await bus.clock.advance(10 * MINUTE)
+  await bus.runtime.context.transact(`deliveries-${shop.slice(-25)}`, { cause: 'node' }, () =>
+    E.right([{ type: 'DeliveryTakenOver', node: 'onlynodes', name: 'onlynodes', afterLapse: true }]),
+  )
+  const [buses, published] = [[first, shop, last], []]
+  for (const arn of buses) {
+    const [{ eventId, sequenceNumber }] = await collect(bus.as('operator').inspector.events({ bus: arn }))
+    published.push({ EventId: eventId, SequenceNumber: sequenceNumber })
+  }
+  const requests = await everyRequest({ buses, subscribers, published, recorded: bus.recorded })
+  for (const id of ['orders', 'billing', 'marketing']) expect(await markersSeenBy(id, bus, requests)).toEqual([id])
+
+  const onShop = JSON.stringify(await orders.inspector.explain({ event: published[1].EventId }))
+  for (const told of [`Published to shop by account ${MARKETING}`, 'was written to', 'Another node took the bus over'])
+    expect(onShop).toContain(told)
+  const { notes } = await billing.inspector.explain({ event: published[2].EventId })
+  expect(notes).toEqual([`It was forwarded from bus shop, where it is event ${published[1].EventId}.`])
+}, 30_000)
+
+test("explain does not deny that a bus has subscribers when they are all another account's", async () => {
+  const bus = await startAccounts()
+  await bus.share(BILLING, 'SubscribeOnly')
+  await bus.billing.subscribe(bus.EventBusArn, 'theirs')
+  const { Entries } = await bus.orders.v2.putRawEvents({ EventBusArn: bus.EventBusArn, Entries: [invoice(1)] })
+  const { summary } = await bus.orders.inspector.explain({ event: Entries[0].EventId })
+  expect(summary).toContain('where you have never had a subscriber')
+})
 
 test('a question that reads all it can, or that reaches for what nobody has divided, gets nothing more', async () => {
   const bus = await plant()
@@ -155,9 +205,13 @@ test('a guest sees and counts only the events that it matched, also when it asks
   })
   expect(await inspector.whatIf({ subscriber: 'onlybilling', update: { FilterConfiguration: {} } })).toMatchObject({
     newlyMatched: 0,
+    harmless: false,
+    summary: expect.stringContaining('may match others'),
     window: { events: 2, matchedOnly: true },
     notes: expect.arrayContaining([expect.stringContaining('only the events that matched')]),
   })
+  const described = await inspector.whatIf({ subscriber: 'onlybilling', update: { Description: 'd' } })
+  expect(described.harmless).toBe(true)
   expect(await outcomeOf(inspector.show({ resource: 'shop' }))).toBe('AccessDenied')
   expect(await outcomeOf(bus.marketing.inspector.show({ resource: bus.EventBusArn }))).toBe('ResourceNotFound')
 })

@@ -1,5 +1,7 @@
 // The ledger's records as one account sees them.
+import { parseArn, parseResourceArn } from '../../../domain/api/arn.js'
 import { isIn, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
+import type { Entry } from '../../../domain/publishing/events.js'
 import type { Caller, Recorded } from '../../../domain/recorded.js'
 import { idOf } from '../../../domain/streams.js'
 import type { Evidence } from '../evidence.js'
@@ -44,27 +46,37 @@ export const createCensor = (whole: Evidence, sight: Sight): Censor => {
     const part = {
       type: event.type,
       account: event.account,
-      // Where a forwarded event came from is not part of what was delivered.
-      entries: at(event.entries).map(({ forwarded, ...entry }) =>
-        forwarded && sight.ownsArn(forwarded.subscriberArn) ? { ...entry, forwarded } : entry,
-      ),
+      entries: at(event.entries),
       payloads: at(event.payloads),
       places,
     }
     return part
   }
 
+  /** The way that an event came is known only to the account that forwarded it, and only as far as it knows the buses. */
+  const withKnownWay = ({ forwarded, ...entry }: Entry): Entry => {
+    if (!forwarded || !sight.ownsArn(forwarded.subscriberArn)) return entry
+    const busArns = forwarded.busArns.filter((arn) => sight.knowsOf(parseResourceArn(arn).id))
+    return { ...entry, forwarded: { ...forwarded, busArns } }
+  }
+
   return async (recorded) => {
     const share = sight.shareOf(recorded.stream)
-    const event = share === 'part' ? await partOf(recorded) : recorded.event
+    let event = share === 'part' ? await partOf(recorded) : recorded.event
     if (share === 'none' || event === undefined) return undefined
-    const { caller } = recorded
+    let { caller } = recorded
+    if (event.type === 'BusEventsPublished' && event.entries[0]?.forwarded) {
+      // A record is of one call, so one subscriber forwarded all of it.
+      const { account, region } = parseArn(event.entries[0].forwarded.subscriberArn)
+      if (account !== sight.account) caller = { account, region, keyLabel: '', verified: true, requestId: '' }
+      event = { ...event, entries: event.entries.map(withKnownWay) }
+    }
     const isOutsiders = caller !== undefined && caller.account !== sight.account
     // A claim on the account's own bus is about another's subscriber as often as not.
     if (event.type === 'BusClaimed' || event.type === 'BusClaimSettled')
       if (!sight.ownsId(event.subscriberId)) return undefined
     // A hash would confirm a guess at what was left out.
-    const hash = share === 'all' && !isOutsiders ? recorded.hash : ''
-    return { ...recorded, event, hash, caller: isOutsiders ? outsider(caller) : caller }
+    const hash = event === recorded.event && share === 'all' && !isOutsiders ? recorded.hash : ''
+    return { ...recorded, event, hash, caller: caller && isOutsiders ? outsider(caller) : caller }
   }
 }

@@ -107,7 +107,7 @@ const summaryOf = ({ bus, busEvent }: Located, groups: readonly (readonly [Verdi
     const isDescribed = bus.imported && verdict === 'filtered-out'
     return `${isDescribed ? 'does not match the described filters of' : OUTCOMES[verdict]} ${whom}`
   })
-  const none = `reached ${bus.name}, ${bus.imported ? 'none of whose subscribers has been imported' : 'which has never had a subscriber'}`
+  const none = `reached ${bus.name}, ${bus.imported ? 'none of whose subscribers has been imported' : 'where you have never had a subscriber'}`
   return `Event ${busEvent.entry.id} ${outcomes.length > 0 ? outcomes.join('; ') : none}.`
 }
 

@@ -48,7 +48,7 @@ export interface WhatIf extends Counts {
   readonly imported?: true
   readonly deletedAt?: string
   readonly summary: string
-  /** Nothing is refused, ignored or silently reset, and no event is treated differently. */
+  /** Nothing is refused, ignored or silently reset, and no event is treated differently or may be unseen. */
   readonly harmless: boolean
   readonly refusal?: Refusal
   /** The waiting events that a resume at LATEST would skip, whatever the window. Null if that backlog is on AWS. */
@@ -86,6 +86,8 @@ const resumesAtLatest = ({ events }: Proposal): boolean =>
 const backlogOf = ({ projections }: Evidence, { id, imported }: Known): number | null =>
   imported ? null : (projections.deliveries.progressIfAny(id)?.open ?? 0)
 
+const PARTLY_UNSEEN = 'That covers only the events you can see: the new filters may match others on this bus.'
+
 export const whatIf: Question<WhatIfRequest, WhatIf> = {
   request: WhatIfRequest,
   async ask(evidence, request) {
@@ -118,18 +120,21 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
     const changes = after ? subscriberChanges(before, after, supplied) : []
     const surprises = ignored.length > 0 || changes.some(({ silentReset }) => silentReset)
     const skipped = resumesAtLatest(proposal) ? backlogOf(evidence, known) : 0
+    const makesFilterVersion = after !== undefined && after.filterVersion > before.filterVersion
+    // On another account's bus, the events that other filters would add were not seen.
+    const isPartlyUnseen = makesFilterVersion && bounds.matchedOnly
     const facts = {
       subscriber: fullNameOf(known),
       subscriberArn: arn,
       imported,
       deletedAt: known.deletedMs === undefined ? undefined : iso(known.deletedMs),
-      harmless: !refusal && !surprises && !treatsAnyDifferently({ ...counts, skipped }),
+      harmless: !refusal && !surprises && !isPartlyUnseen && !treatsAnyDifferently({ ...counts, skipped }),
       refusal,
       ...counts,
       skipped,
       ignored,
       changes,
-      makesFilterVersion: after !== undefined && after.filterVersion > before.filterVersion,
+      makesFilterVersion,
       ...(!imported && { filterVersion: (after ?? before).filterVersion, filterChanges: quotaOf(before, nowMs) }),
       window: after && { ...bounds, events: findings.right.events },
       examples,
@@ -139,7 +144,7 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
     const baseline = imported ? 'the configuration that was imported from AWS' : 'its current configuration'
     const isReworded = events.some(({ type }) => type === 'SubscriberFiltersReworded')
     return E.right({
-      summary: summaryOf(facts),
+      summary: summaryOf(facts) + (isPartlyUnseen ? ` ${PARTLY_UNSEEN}` : ''),
       ...facts,
       basis: `Compared with ${baseline}, over ${windowInWords(bus, facts.window)}.`,
       notes: [
