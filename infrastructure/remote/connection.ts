@@ -1,5 +1,6 @@
 import { request as requestHttp, type IncomingMessage } from 'node:http'
 import { request as requestHttps } from 'node:https'
+import { TLSSocket } from 'node:tls'
 import { OperatorError } from '../operator-error.js'
 import type { Signer } from './signer.js'
 
@@ -23,6 +24,12 @@ export const notLedgerbus = (endpoint: string, { statusCode }: IncomingMessage):
 const noServer = (endpoint: string): OperatorError =>
   new OperatorError(`No server answers at ${endpoint}. Start one with "ledgerbus serve", or give its --endpoint.`)
 
+const untrusted = (endpoint: string, cause: Error): OperatorError =>
+  new OperatorError(
+    `Nothing was sent to ${endpoint}, whose certificate is not trusted: ${cause.message}. To trust a private authority, set NODE_EXTRA_CA_CERTS.`,
+    { cause },
+  )
+
 /** Resolves as the response begins. It does not use `fetch`, which gives up on a follower that hears nothing. */
 export const send = async (endpoint: string, sign: Signer, sent: Request): Promise<IncomingMessage> => {
   const { method, path, body, signal } = sent
@@ -30,8 +37,11 @@ export const send = async (endpoint: string, sign: Signer, sent: Request): Promi
   const headers = await sign(method, url, sent.headers ?? {}, body)
   const request = url.protocol === 'https:' ? requestHttps : requestHttp
   return new Promise((resolve, reject) => {
-    request(url, { method, headers, signal }, resolve)
+    const outgoing = request(url, { method, headers, signal }, resolve)
+    outgoing
       .on('error', (error: NodeJS.ErrnoException) => {
+        const { socket } = outgoing
+        if (socket instanceof TLSSocket && socket.authorizationError) return reject(untrusted(endpoint, error))
         const wasNeverSent = error.code === 'ECONNREFUSED' || error.syscall === 'getaddrinfo'
         reject(wasNeverSent ? noServer(endpoint) : lostContact(endpoint, error))
       })

@@ -41,5 +41,9 @@ test('two accounts share a bus through the commands, over TLS', async () => {
   expect(await as('shop', ['publish', 'orders'], '{"order":1}')).toMatchObject({ status: 0 })
   expect(await receiver.received(1)).toEqual(['{"order":1}'])
   expect(await as('nobody', ['list'])).toMatchObject({ status: 1, stderr: expect.stringContaining('access key id') })
+  expect(await run(['publish', 'orders', '--endpoint', endpoint], { input: '{}' })).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/Nothing was sent.*NODE_EXTRA_CA_CERTS/s),
+  })
   expect(await server.stop()).toMatchObject({ status: 0, stderr: expect.not.stringContaining('secret-of') })
 })
