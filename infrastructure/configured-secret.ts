@@ -16,10 +16,16 @@ export const ConfiguredSecret = new t.Type<ConfiguredSecret>(
   t.identity,
 )
 
+/** What does not look like a variable's name is not quoted, since it may be the secret itself. */
+export const unsetProblem = (name: string): string =>
+  /^([A-Z_][A-Z\d_]*|[a-z_]+)$/.test(name)
+    ? `needs the environment variable ${name}, which is not set`
+    : "needs an environment variable that is not set. Give fromEnv the variable's name, not its value"
+
 /** `user` says what needs it. */
 export const valueOf = (secret: ConfiguredSecret, user: string): string => {
   if (typeof secret === 'string') return secret
   const value = process.env[secret.fromEnv]
-  if (!value) throw new OperatorError(`${user} needs the environment variable ${secret.fromEnv}, which is not set.`)
+  if (!value) throw new OperatorError(`${user} ${unsetProblem(secret.fromEnv)}.`)
   return value
 }

@@ -9,6 +9,9 @@ export type Members = Readonly<Record<string, unknown>>
 export const KINDS = ['buses', 'connections', 'apiDestinations', 'subscribers'] as const
 export type Kind = (typeof KINDS)[number]
 
+/** What a declaration can refer to by name. */
+export type Referent = Exclude<Kind, 'subscribers'>
+
 /** One resource as the configuration gives it: the request that would create it, with names in place of ARNs. */
 export interface Declaration {
   readonly kind: Kind

@@ -1,6 +1,7 @@
 // An update leaves alone what it does not mention. So sending only what was revised keeps what was changed by hand.
 import * as E from 'fp-ts/lib/Either.js'
 import { DEFAULT_RATE_PER_SECOND } from '../api-destination/decide.js'
+import type { Quotas } from '../quotas.js'
 import type { Subscriber } from '../subscriber/state.js'
 import type { Kind, Members } from './declaration.js'
 
@@ -10,17 +11,18 @@ const IDENTITY = ['Name', 'EventBusArn']
 const START = ['StartingPosition', 'PointInTimeConfiguration']
 
 /** What a member that is no longer declared goes back to. For a block, an empty one brings its defaults. */
-const DEFAULTS: Members = {
+const defaultsUnder = ({ invocationRatePerSecond = Infinity }: Quotas): Members => ({
   Description: '',
   KmsKeyIdentifier: '',
   State: 'RUNNING',
-  InvocationRateLimitPerSecond: DEFAULT_RATE_PER_SECOND,
-}
+  InvocationRateLimitPerSecond: Math.min(DEFAULT_RATE_PER_SECOND, invocationRatePerSecond),
+})
 
 export interface Found {
   /** False for a resource that was made some other way, whose start need not be the declared one. */
   readonly wasDeclared: boolean
   readonly subscriber?: Subscriber
+  readonly quotas: Quotas
 }
 
 const updateOfConnection = (update: Members, declared: Members): Members => {
@@ -56,7 +58,7 @@ export const updateFor = (
   const update = Object.fromEntries(
     revised
       .filter((member) => ![...IDENTITY, ...START, 'Type'].includes(member))
-      .map((member) => [member, declared[member] ?? DEFAULTS[member] ?? {}]),
+      .map((member) => [member, declared[member] ?? defaultsUnder(found.quotas)[member] ?? {}]),
   )
   return E.right(kind === 'connections' ? updateOfConnection(update, declared) : update)
 }

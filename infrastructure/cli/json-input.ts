@@ -1,7 +1,7 @@
 // JSON as people hand it over, with errors that say where to look and never quote what may be a secret.
 import * as E from 'fp-ts/lib/Either.js'
 import { readFile } from 'node:fs/promises'
-import { printParseErrorCode, visit } from 'jsonc-parser'
+import { printParseErrorCode, visit, type JSONVisitor } from 'jsonc-parser'
 import { readDocument } from '../../domain/pattern/document.js'
 import { OperatorError } from '../operator-error.js'
 
@@ -41,14 +41,29 @@ export type JsonObject = Record<string, unknown>
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value)
 
+/** Parsing keeps only the last of two members with one name, and whoever wrote them meant both. */
+const repeatIn = (text: string): SyntaxFault | undefined => {
+  const open: Set<string>[] = []
+  let first: SyntaxFault | undefined
+  const visitor: JSONVisitor = {
+    onObjectBegin: () => void open.push(new Set()),
+    onObjectEnd: () => void open.pop(),
+    onObjectProperty(name, _offset, _length, line) {
+      if (open.at(-1)?.has(name)) first ??= { line: line + 1, problem: `'${name.slice(0, 64)}' is given twice` }
+      open.at(-1)?.add(name)
+    },
+  }
+  return E.isRight(E.tryCatch(() => void visit(text, visitor), String))
+    ? first
+    : { line: 1, problem: 'nested too deeply' }
+}
+
 /** `source` names the text in messages. */
 export const parseObject = (text: string, source: string): JsonObject => {
   const document = readDocument(text)
-  if (!document) {
-    const { line, problem } = syntaxFaultIn(text)
-    throw new OperatorError(`${source}, line ${line}: ${problem}.`)
-  }
-  if (!isObject(document.value)) throw new OperatorError(`${source} must be a JSON object.`)
+  const fault = document ? repeatIn(text) : syntaxFaultIn(text)
+  if (fault) throw new OperatorError(`${source}, line ${fault.line}: ${fault.problem}.`)
+  if (!isObject(document?.value)) throw new OperatorError(`${source} must be a JSON object.`)
   return document.value
 }
 

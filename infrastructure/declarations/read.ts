@@ -1,16 +1,18 @@
 import { closest } from 'fastest-levenshtein'
 import * as E from 'fp-ts/lib/Either.js'
-import type * as t from 'io-ts'
 import { CreateApiDestinationRequest } from '../../domain/api-destination/requests.js'
-import { DEFAULT_REGION, REGION, resourceArn, type Home } from '../../domain/api/arn.js'
+import { DEFAULT_REGION, REGION, type Home } from '../../domain/api/arn.js'
 import { isMap, structure, text } from '../../domain/api/shape.js'
 import { CreateBusRequest } from '../../domain/bus/requests.js'
 import { CreateConnectionRequest } from '../../domain/connection/requests.js'
 import { KINDS, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
+import { standInArn } from '../../domain/declarations/rehearsal.js'
 import { CreateSubscriberRequest } from '../../domain/subscriber/requests.js'
+import { requestFromJson } from '../api/api-json.js'
 import { LOCAL_ACCOUNT } from '../api/exchange.js'
-import { requestFromJson } from '../cli/api-json.js'
+import { unsetProblem } from '../configured-secret.js'
 import { OperatorError } from '../operator-error.js'
+import { pathIn } from './paths.js'
 import { withArns, type Resolve } from './references.js'
 
 /** The `resources` of a configuration. Each item is the request that creates it. */
@@ -30,20 +32,12 @@ const SHAPES = {
   subscribers: CreateSubscriberRequest,
 }
 
-const ARN_KINDS = { buses: 'event-busv2', connections: 'connection', apiDestinations: 'api-destination' } as const
-
 export const keyPrefixOf = ({ account, region }: Home): string => `${account}:${region}:`
 
-/** A violation names its place as AWS does: `retryPolicy`, `filters.1.member`. */
-const pathIn = (context: t.Context): string =>
-  context
-    .flatMap(({ key }) => key || [])
-    .map((key) => {
-      const item = /^(.*)\.member$/.exec(key)?.[1]
-      if (item === undefined) return `.${key.charAt(0).toUpperCase()}${key.slice(1)}`
-      return /^\d+$/.test(item) ? `[${Number(item) - 1}]` : `.${item}`
-    })
-    .join('')
+const capitalized = (member: string): string => member.charAt(0).toUpperCase() + member.slice(1)
+
+/** No member of the API is nearly so deep, and filling in variables recurses. */
+const PATH_LENGTH_MAX = 1024
 
 /** A request may have members that nobody knows, and decoding drops them. In a file, one is a slip. */
 const droppedFrom = (given: unknown, decoded: unknown, path: string): string[] => {
@@ -67,16 +61,18 @@ export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.
   if (E.isLeft(given))
     return E.left(given.left.map(({ context, message }) => `resources.${context.at(-1)?.key} must ${message}`))
   const home = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, ...given.right }
-  const anyArn: Resolve = (kind) => resourceArn(home, ARN_KINDS[kind], 'name', 'a'.repeat(25))
+  const anyArn: Resolve = (kind) => standInArn(home, kind, 'name')
 
   const filledIn = (value: unknown, path: string): unknown => {
     if (value instanceof Date) return value.toISOString()
+    if (typeof value === 'object' && path.length > PATH_LENGTH_MAX)
+      return void problems.push(`${path.slice(0, 128)}... is nested too deeply`)
     if (Array.isArray(value)) return value.map((item, index) => filledIn(item, `${path}[${index}]`))
     if (!isMap(value)) return value
     const entries = Object.entries(value).filter(([, each]) => each !== null && each !== undefined)
     if (typeof value.fromEnv !== 'string' || entries.length > 1)
       return Object.fromEntries(entries.map(([name, each]) => [name, filledIn(each, `${path}.${name}`)]))
-    if (!env[value.fromEnv]) problems.push(`${path} needs the environment variable ${value.fromEnv}, which is not set`)
+    if (!env[value.fromEnv]) problems.push(`${path} ${unsetProblem(value.fromEnv)}`)
     return env[value.fromEnv]
   }
 
@@ -89,7 +85,9 @@ export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.
     const request = withArns(members, anyArn)
     const decoded = SHAPES[kind].decode(request)
     if (E.isLeft(decoded))
-      problems.push(...decoded.left.map(({ context, message }) => `${path}${pathIn(context)} must ${message}`))
+      problems.push(
+        ...decoded.left.map(({ context, message }) => `${path}${pathIn(context, capitalized)} must ${message}`),
+      )
     else problems.push(...droppedFrom(request, decoded.right, path))
     if ('ClientToken' in members) problems.push(`${path}.ClientToken belongs to one call, and cannot be declared`)
     return problems.length > before ? undefined : members

@@ -1,7 +1,5 @@
 import { isMap } from '../../domain/api/shape.js'
-import type { Kind, Members } from '../../domain/declarations/declaration.js'
-
-export type Referent = Exclude<Kind, 'subscribers'>
+import type { Members, Referent } from '../../domain/declarations/declaration.js'
 
 /** Gives the ARN for a name. `member` is where the name stands. */
 export type Resolve = (kind: Referent, name: string, member: string) => string

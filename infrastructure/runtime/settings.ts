@@ -3,6 +3,7 @@ import * as t from 'io-ts'
 import { flag, integer, isMap, structure, text } from '../../domain/api/shape.js'
 import { AWS_QUOTAS, QUOTA_MEMBERS, Quotas } from '../../domain/quotas.js'
 import { ACCESS_DEFAULTS, ACCESS_MEMBERS, type AccessSettings } from '../api/settings.js'
+import { pathIn } from '../declarations/paths.js'
 import { readDeclarations, type Resources } from '../declarations/read.js'
 import { TARGET_DEFAULTS, TARGET_MEMBERS, type TargetSettings } from '../targets/settings.js'
 
@@ -65,6 +66,26 @@ const unknownMembers = (given: object, known: object, path = ''): string[] =>
     .filter((name) => !Object.hasOwn(known, name))
     .map((name) => `${path}${name} is not a setting. There are: ${Object.keys(known).join(', ')}`)
 
+/** With access keys, nobody is the local account. So what names no account belongs to theirs, if they have only one. */
+const withAccounts = (settings: Partial<Settings>): E.Either<string[], Partial<Settings>> => {
+  const { accessKeys, resources, signing } = settings
+  if (!accessKeys) return E.right(settings)
+  const accounts = [...new Set(accessKeys.map(({ account }) => account))]
+  const account = resources?.account ?? (accounts.length === 1 ? accounts[0] : undefined)
+  if (account)
+    return E.right({
+      ...settings,
+      ...(resources && { resources: { ...resources, account } }),
+      ...(signing && { signing: signing.map((item) => ({ account, ...item })) }),
+    })
+  const unowned = resources
+    ? ['resources']
+    : (signing ?? []).flatMap((item, at) => (item.account ? [] : `signing[${at}]`))
+  return unowned.length > 0
+    ? E.left(unowned.map((path) => `${path}.account is required, since the access keys are of several accounts`))
+    : E.right(settings)
+}
+
 /** The settings that were given, or all that is wrong with them. */
 export const checkSettings = (given: Readonly<Record<string, unknown>>): E.Either<string[], Partial<Settings>> => {
   const quotas = given.quotas === 'aws' ? AWS_QUOTAS : (given.quotas ?? {})
@@ -79,8 +100,8 @@ export const checkSettings = (given: Readonly<Record<string, unknown>>): E.Eithe
     ...(isMap(quotas) ? unknownMembers(quotas, QUOTA_MEMBERS, 'quotas.') : ['quotas must be an object, or "aws"']),
     ...(E.isLeft(declared) ? declared.left : []),
     ...(E.isLeft(settings) ? settings.left : []).map(
-      ({ context, message }) => `${context.flatMap(({ key }) => key || []).join('.')} must ${message}`,
+      ({ context, message }) => `${pathIn(context).slice(1)} must ${message}`,
     ),
   ]
-  return E.isRight(settings) && problems.length === 0 ? settings : E.left(problems)
+  return E.isRight(settings) && problems.length === 0 ? withAccounts(settings.right) : E.left(problems)
 }

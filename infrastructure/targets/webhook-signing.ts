@@ -4,15 +4,17 @@ import { withHeaders, type Invocation } from '../../domain/api-destination/invoc
 import { parseArn, parseResourceArn } from '../../domain/api/arn.js'
 import { signatureOf, STANDARD_WEBHOOKS } from '../../domain/event-source/signature.js'
 import { LOCAL_ACCOUNT } from '../api/exchange.js'
-import { valueOf } from '../configured-secret.js'
+import { valueOf, type ConfiguredSecret } from '../configured-secret.js'
 import { OperatorError } from '../operator-error.js'
 import type { Context } from '../runtime/context.js'
 import type { Errand } from './http-transport.js'
 
 const KEY_BYTES = { min: 24, max: 64 }
 
-const keyOf = (secret: string, path: string): Buffer => {
-  const encoded = secret.trim().replace(/^whsec_/, '')
+const keyOf = (secret: ConfiguredSecret, path: string): Buffer => {
+  const encoded = valueOf(secret, path)
+    .trim()
+    .replace(/^whsec_/, '')
   const key = Buffer.from(encoded, 'base64')
   if (key.toString('base64') !== encoded || key.length < KEY_BYTES.min || key.length > KEY_BYTES.max)
     throw new OperatorError(`${path} must be whsec_ and ${KEY_BYTES.min} to ${KEY_BYTES.max} bytes in Base64.`)
@@ -31,7 +33,7 @@ export const createWebhookSigner = ({ clock, log, projections, settings }: Conte
       const path = `signing[${index}]`
       const name = `${account}/${destination}`
       if (keysByDestination.has(name)) throw new OperatorError(`${path} names '${destination}' a second time.`)
-      const keys = secrets.map((secret, place) => keyOf(valueOf(secret, path), `${path}.secrets[${place}]`))
+      const keys = secrets.map((secret, place) => keyOf(secret, `${path}.secrets[${place}]`))
       keysByDestination.set(name, keys)
     },
   )

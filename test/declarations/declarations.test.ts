@@ -5,7 +5,9 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { parseObject } from '../../infrastructure/cli/json-input.js'
 import { readDeclarations } from '../../infrastructure/declarations/read.js'
+import { checkSettings } from '../../infrastructure/runtime/settings.js'
 import { startServer } from '../../infrastructure/server.js'
 import { clientConfig } from '../support/test-bus.js'
 
@@ -60,7 +62,7 @@ const site = () => {
     const [v2, classic] = [new EventBridgeV2(config), new EventBridge(config)]
     const { SubscriberArn } = (await v2.listSubscribers({})).Subscribers[0] ?? {}
     const recorded = []
-    for await (const row of server.inspector.log({})) if (row.stream !== 'server') recorded.push(row)
+    for await (const row of server.inspector.log({})) if (!/^(server|deliveries)/.test(row.stream)) recorded.push(row)
     return { v2, classic, SubscriberArn, recorded, describe: () => v2.describeSubscriber({ SubscriberArn }) }
   }
   return { start, logged, ledger, stop: () => server.close() }
@@ -159,9 +161,82 @@ test.each([
   ],
 ])('a revision that cannot be applied stops the start, and the old one still works: %#', async (change, message) => {
   const { start } = site()
-  await start()
-  await expect(start(({ subscribers }) => change(subscribers[0]))).rejects.toThrow(message)
-  expect(await (await start()).describe()).toMatchObject({ FilterConfiguration: filter('paid') })
+  const { recorded } = await start()
+  const changed = start(({ buses, subscribers }) => {
+    buses[0].Description = 'Comes before the mistake'
+    change(subscribers[0])
+  })
+  await expect(changed).rejects.toThrow(message)
+  expect((await start()).recorded).toEqual(recorded)
+})
+
+test.each([
+  [({ buses }) => buses.push({ Name: 'more', Tags: { 'aws:team': 'shop' } }), /buses\[1\].*reserved prefix/],
+  [({ connections }) => (connections[0].AuthorizationType = 'BASIC'), /connections\[0\].*needs BasicAuthParameters/],
+  [({ apiDestinations }) => (apiDestinations[0].InvocationEndpoint = 'http://partner.test'), /Plain HTTP/],
+  [({ subscribers }) => (subscribers[0].InvokeConfiguration.TargetArn = 'bus/orders'), /own event bus/],
+  [(all) => (all.account = '111111111111'), /RoleArn must be a role of account 111111111111/],
+])('a first start with a declaration that the API would refuse makes nothing: %#', async (change, message) => {
+  const { start } = site()
+  await expect(start(change)).rejects.toThrow(message)
+  expect((await start(undefined, { resources: undefined })).recorded).toEqual([])
+})
+
+test('every block of a subscriber can be dropped, and a dropped rate goes back to one that the quota allows', async () => {
+  const { start } = site()
+  const quotas = { invocationRatePerSecond: 10 }
+  const plain = await start(undefined, { quotas })
+  const { $metadata, LastModifiedTime, ...before } = await plain.describe()
+  const blocks = {
+    Description: 'd',
+    State: 'STOPPED',
+    Transformer: { Type: 'JSONATA', JsonataConfiguration: { Expression: '{% 1 %}' } },
+    BatchConfiguration: { MaxBatchSize: 1 },
+    OnFailureConfiguration: { Arn: 'arn:aws:sqs:us-east-1:000000000000:failures' },
+    LogConfiguration: { Level: 'INFO' },
+  }
+  await start(({ apiDestinations, subscribers }) => {
+    apiDestinations[0].InvocationRateLimitPerSecond = 5
+    Object.assign(subscribers[0], blocks)
+  })
+  const { classic, describe } = await start(({ subscribers }) => delete subscribers[0].State, { quotas })
+  const after = await describe()
+  expect(after).toMatchObject(before)
+  expect([after.Description, after.OnFailureConfiguration, after.LogConfiguration?.Level].filter(Boolean)).toEqual([])
+  expect((await classic.describeApiDestination({ Name: 'hook' })).InvocationRateLimitPerSecond).toBe(10)
+})
+
+test.each([
+  ['connections', (classic) => classic.deleteConnection({ Name: 'partner' }), 'connection has been deleted'],
+  ['apiDestinations', (classic) => classic.deleteApiDestination({ Name: 'hook' }), 'target has been deleted'],
+])('when one of the %s is made again, what still has its old ARN is warned of', async (kind, remove, warning) => {
+  const { start, logged } = site()
+  await remove((await start()).classic)
+  await start((all) => (all[kind][0].Description = 'Made again'))
+  expect(logged).toEqual([expect.stringContaining(warning)])
+})
+
+test('with access keys, resources and signing belong to their one account, or must say whose they are', () => {
+  const keysOf = (...accounts) => accounts.map((account, at) => ({ id: `k${at}`, secret: 's', account }))
+  const [account, other] = ['111111111111', '222222222222']
+  const signing = [{ destination: 'hook', secrets: ['s'] }]
+  expect(checkSettings({ accessKeys: keysOf(account, account), resources: {}, signing }).right).toMatchObject({
+    resources: { account },
+    signing: [{ account }],
+  })
+  const accessKeys = keysOf(other, account)
+  expect(checkSettings({ accessKeys, resources: { account }, signing }).right.signing).toMatchObject([{ account }])
+  expect(checkSettings({ accessKeys, resources: {} }).left.join()).toMatch(/^resources\.account is required/)
+  expect(checkSettings({ accessKeys, signing }).left.join()).toMatch(/^signing\[0\]\.account is required/)
+  expect(checkSettings({ accessKeys: keysOf(account, 2) }).left).toEqual(['accessKeys[1].account must be a string'])
+})
+
+test('a member given twice, deep nesting and a secret in place of its variable are refused plainly', () => {
+  const twice = '{"resources": {\n"buses": [{"Name": "a"}, {"Name": "b"}],\n"buses": []}}'
+  expect(() => parseObject(twice, 'bus.json')).toThrow("bus.json, line 3: 'buses' is given twice.")
+  const problemOf = (Description) => readDeclarations({ buses: [{ Name: 'a', Description }] }, {}).left.join()
+  expect(problemOf(JSON.parse('['.repeat(50_000) + ']'.repeat(50_000)))).toContain('nested too deeply')
+  expect(problemOf({ fromEnv: 'whsec_c2VzYW1l' })).toMatch(/^\S+Description needs an .* not its value$/)
 })
 
 test('every mistake of form is reported with its path, and no secret is quoted', () => {

@@ -1,5 +1,5 @@
 import { parseArn } from '../../../domain/api/arn.js'
-import { requestFromJson, responseToJson } from '../api-json.js'
+import { requestFromJson, responseToJson } from '../../api/api-json.js'
 import { createClient, regionOf, type ClientOptions } from '../client.js'
 import { parseObject, readObject, type JsonObject } from '../json-input.js'
 import { print, type OutputOptions } from '../terminal.js'

@@ -1,7 +1,9 @@
 // JSON has no timestamps and no bytes. These are the API's members that hold them, spelled as the AWS CLI spells them.
+import { isMap } from '../../domain/api/shape.js'
 import { readIsoTime } from '../../domain/iso-time.js'
 import { OperatorError } from '../operator-error.js'
-import { isObject, type JsonObject } from './json-input.js'
+
+type JsonObject = Record<string, unknown>
 
 const EPOCH_SECONDS = /^\d+(\.\d+)?$/
 
@@ -27,7 +29,7 @@ const blob: Reviver = (value, path) => {
 const members =
   (revivers: Readonly<Record<string, Reviver>>): Reviver =>
   (value, path) => {
-    if (!isObject(value)) return value
+    if (!isMap(value)) return value
     const revived = { ...value }
     for (const [name, revive] of Object.entries(revivers))
       if (value[name] !== undefined && value[name] !== null)

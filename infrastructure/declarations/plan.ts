@@ -1,0 +1,112 @@
+// Which declarations have changed, and whether they can be applied. It changes no resource.
+import * as E from 'fp-ts/lib/Either.js'
+import { parseResourceArn, type Home } from '../../domain/api/arn.js'
+import {
+  fingerprintsOf,
+  revisionBetween,
+  type Declaration,
+  type Members,
+  type Referent,
+  type Revision,
+} from '../../domain/declarations/declaration.js'
+import type { DeclarationApplied } from '../../domain/declarations/events.js'
+import { rehearse, standInArn } from '../../domain/declarations/rehearsal.js'
+import { updateFor } from '../../domain/declarations/update.js'
+import type { Refusal } from '../../domain/refusal.js'
+import { OperatorError } from '../operator-error.js'
+import type { Context } from '../runtime/context.js'
+import type { SecretStore } from '../secrets/secret-store.js'
+import { withArns } from './references.js'
+
+export interface Step {
+  readonly declaration: Declaration
+  readonly revision: Revision
+  /** Of the resource, if it exists. */
+  readonly arn: string | undefined
+  readonly wasDeclared: boolean
+  /** To be recorded once it is done. */
+  readonly done: DeclarationApplied
+}
+
+const WORDS = { buses: 'bus', connections: 'connection', apiDestinations: 'API destination' }
+
+const idIn = (arn: string): string => parseResourceArn(arn).id
+
+export const refused = ({ path, name }: Declaration, { message }: Refusal): OperatorError =>
+  new OperatorError(`${path} ('${name}') was refused: ${message}`)
+
+export class Planner {
+  readonly #toBeMade = new Set<string>()
+
+  constructor(
+    private readonly context: Context,
+    private readonly secrets: SecretStore,
+    private readonly home: Home,
+  ) {}
+
+  /** Undefined if the declaration is as it was. Throws if it has changed and cannot be applied. */
+  async stepFor(declaration: Declaration): Promise<Step | undefined> {
+    const { key, kind, name } = declaration
+    const { clock, projections, settings } = this.context
+    const applied = projections.declarations.byKey(key)
+    const { saltRef, salt = '' } = kind === 'connections' ? await this.#saltAfter(applied) : {}
+    const fingerprints = fingerprintsOf(declaration, salt)
+    const revision = revisionBetween(applied?.fingerprints ?? [], fingerprints)
+    if (!revision) return undefined
+
+    const arn = this.find(declaration)
+    const done = { type: 'DeclarationApplied', key, fingerprints, saltRef } as const
+    const step = { declaration, revision, arn, wasDeclared: applied !== undefined, done }
+    // Working out an update finds a revision that none can make.
+    this.requestFor(step)
+    const { quotas, allowLocalTargets } = settings
+    const stage = { home: this.home, nowMs: clock.nowMs(), quotas, allowLocalTargets }
+    const rehearsed = rehearse(kind, this.#withArns(declaration), stage)
+    if (E.isLeft(rehearsed)) throw refused(declaration, rehearsed.left)
+    if (!arn) this.#toBeMade.add(`${kind}/${name}`)
+    return step
+  }
+
+  /** The members of the create or update. Its ARNs are true only once the steps before it are done. */
+  requestFor({ declaration, revision, arn, wasDeclared }: Step): Members {
+    const { kind, name, path } = declaration
+    const { projections, settings } = this.context
+    const members = this.#withArns(declaration)
+    if (!arn) return members
+    const subscriber = kind === 'subscribers' ? projections.subscribers.byId(idIn(arn)) : undefined
+    const update = updateFor(kind, members, revision.members, { wasDeclared, subscriber, quotas: settings.quotas })
+    if (E.isRight(update)) return update.right
+    throw new OperatorError(
+      `${path}.${update.left} differs from that of the subscriber '${name}', and no update can change it. Delete the subscriber, or declare another name.`,
+    )
+  }
+
+  find({ kind, name, members }: Declaration): string | undefined {
+    if (kind !== 'subscribers') return this.#arnOf(kind, name)
+    const bus = String(members.EventBusArn)
+    const busArn = bus.startsWith('arn:') ? bus : this.#arnOf('buses', bus)
+    return busArn && this.context.projections.subscribers.byName(idIn(busArn), this.home.account, name)?.arn
+  }
+
+  #arnOf(kind: Referent, name: string): string | undefined {
+    return this.context.projections[kind].byName(this.home, name)?.arn
+  }
+
+  #withArns({ path, members }: Declaration): Members {
+    return withArns(members, (kind, name, member) => {
+      const arn = this.#arnOf(kind, name)
+      if (arn) return arn
+      if (this.#toBeMade.has(`${kind}/${name}`)) return standInArn(this.home, kind, name)
+      throw new OperatorError(`${path}.${member} names the ${WORDS[kind]} '${name}', which does not exist.`)
+    })
+  }
+
+  /** A copy of a ledger has none of its secrets. A new salt then makes the declaration give them again. */
+  async #saltAfter(applied: DeclarationApplied | undefined): Promise<{ saltRef?: string; salt?: string }> {
+    const kept = applied?.saltRef && (await this.secrets.get(applied.saltRef))
+    if (kept) return { saltRef: applied.saltRef, salt: kept }
+    const [saltRef, salt] = [this.context.chance.uuid(), this.context.chance.uuid()]
+    await this.secrets.put(new Map([[saltRef, salt]]))
+    return { saltRef, salt }
+  }
+}
