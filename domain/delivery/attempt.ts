@@ -61,4 +61,6 @@ export interface AttemptResult {
   /** The target's parameters as JSON, if expressions resolved them and the request does not show them. */
   readonly parameters?: Uint8Array
   readonly forward?: Forward
+  /** This bus event's share of what was sent, where that is not its payload. */
+  readonly bytes?: number
 }

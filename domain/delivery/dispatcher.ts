@@ -175,6 +175,11 @@ export class Dispatcher<Prepared extends Preparation> {
     return undefined
   }
 
+  /** Any change since its launch recalls a call that has yet to leave. */
+  wants({ revision }: Call<Prepared>, nowMs: number): boolean {
+    return revision === this.#standing.progress.revision && this.#standing.maySend(nowMs)
+  }
+
   /** With nothing `finished`, the call was not made after all, and its attempts do not count. */
   finish(call: Call<Prepared>, finished: Finished | undefined, nowMs: number): void {
     this.#inFlight--

@@ -77,7 +77,7 @@ const exchange = {
   body: t.number,
   /** A place in the record's `payloads`: the resolved parameters, as JSON. Absent when they are all literal. */
   parameters: t.number,
-  /** Of this bus event's payload, when the target was called. */
+  /** Of this bus event's payload, or its share of a universal target's input, when the target was called. */
   bytes: t.number,
   /** Set when the call carried several bus events: the sequence number of the first, and how many there were. */
   batch: t.readonly(t.type({ first: t.number, size: t.number })),

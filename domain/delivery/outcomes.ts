@@ -30,7 +30,7 @@ class Attempts<Attempt extends SucceededAttempt> {
     if (result.request) {
       if (record.requests.at(-1) !== result.request) record.requests.push(result.request)
       attempt.request = record.requests.length - 1
-      attempt.bytes = bytes
+      attempt.bytes = result.bytes ?? bytes
       if (madeBody) attempt.body = this.#keep(record, madeBody)
     }
     if (result.parameters) {

@@ -134,7 +134,7 @@ export class ProcessManager<Prepared extends Preparation> {
     this.#queueUp(dispatcher)
   }
 
-  /** With nothing `tried`, a fault of ours got in the way, and the try does not count. */
+  /** With nothing `tried`, it was recalled or a fault of ours got in the way, and the try does not count. */
   letterTried({ subscriber, letter }: WriteLetter, tried: LetterTried | undefined, nowMs: number): void {
     this.#dispatcherOf(subscriber).outbox.finish(letter, tried, nowMs)
   }
@@ -149,6 +149,16 @@ export class ProcessManager<Prepared extends Preparation> {
   /** From now on it starts nothing, and only records what is already under way. */
   drain(): void {
     this.#isDraining = true
+  }
+
+  /** False once it is draining, and while its lease has run out. */
+  maySend(nowMs: number): boolean {
+    return !this.#isDraining && nowMs < this.#leasedUntilMs
+  }
+
+  /** Whether a call that has had to wait since its launch may still leave. */
+  wants(call: Call<Prepared>, nowMs: number): boolean {
+    return this.maySend(nowMs) && this.#dispatchers.get(call.subscriber.id)!.wants(call, nowMs)
   }
 
   get hasWork(): boolean {
@@ -167,7 +177,7 @@ export class ProcessManager<Prepared extends Preparation> {
     const { intakes, dispatchers, gates } = this.#stirred
 
     this.#wasUnleased ||= nowMs >= this.#leasedUntilMs
-    const maySend = !this.#isDraining && nowMs < this.#leasedUntilMs
+    const maySend = this.maySend(nowMs)
     for (const gate of maySend ? gates : []) {
       const before = effects.length
       const freeAtMs = gate.admit(this.#rateOf(gate.targetArn), nowMs, effects, dispatchers)

@@ -20,7 +20,7 @@ export const actionProblem = (resource: string): string | undefined => {
   return PUBLISHING.includes(`${service}:${action}`) ? invalid('make the event bus itself the target') : undefined
 }
 
-const isJsonObject = (text: string): boolean => text.trimStart().startsWith('{') && E.isRight(parse(text))
+export const isJsonObject = (text: string): boolean => text.trimStart().startsWith('{') && E.isRight(parse(text))
 
 export const universalProblem = ({ UniversalTargetParameters: block }: TargetParameters): string | undefined => {
   if (block === undefined) return 'UniversalTargetParameters is required when TargetArn is a USI target'

@@ -4,6 +4,7 @@ import { plain } from '../api-destination/fields.js'
 import { distinctHeaders, headerRecord, objectionToHeaders, permitted } from '../api-destination/headers.js'
 import { fillPath, queryString } from '../api-destination/url.js'
 import { parseArn } from '../api/arn.js'
+import type { TargetParameters } from '../subscriber/parameter-blocks.js'
 import type { Invocation } from './invocation.js'
 
 export interface GatewayRequest {
@@ -23,14 +24,20 @@ const fieldsOf = (given: Readonly<Record<string, string>> = {}) =>
 
 const isDots = (segment: string): boolean => /^(\.|%2e){1,2}$/i.test(segment)
 
+export const hasBody = (method: string): boolean => method !== 'GET' && method !== 'HEAD'
+
 /** A Left says why there can be no such request. */
-export const gatewayRequestOf = ({ targetArn, entries, body }: Invocation): E.Either<string, GatewayRequest> => {
+export const gatewayRequestOf = ({ targetArn, entries, body }: Invocation): E.Either<string, GatewayRequest> =>
+  gatewayRequestFor(targetArn, entries[0]!.parameters, body)
+
+/** `parameters` are resolved. */
+export const gatewayRequestFor = (
+  targetArn: string,
+  parameters: TargetParameters,
+  body?: Uint8Array,
+): E.Either<string, GatewayRequest> => {
   const [apiId = '', stage = '', verb = '', ...segments] = parseArn(targetArn).resource.split('/')
-  const {
-    PathParameterValues = [],
-    HeaderParameters,
-    QueryStringParameters,
-  } = entries[0]!.parameters.HttpParameters ?? {}
+  const { PathParameterValues = [], HeaderParameters, QueryStringParameters } = parameters.HttpParameters ?? {}
   // The id becomes part of a host's name.
   if (!/^[a-z0-9]+$/i.test(apiId)) return E.left(`${apiId} is not the id of an API`)
   if (!/^[\w$-]+$/.test(stage)) return E.left(`${stage} is not the name of a stage`)
@@ -52,6 +59,6 @@ export const gatewayRequestOf = ({ targetArn, entries, body }: Invocation): E.Ei
     path: path.right,
     search: queryString('', fieldsOf(QueryStringParameters), 'value'),
     headers: headerRecord(headers),
-    body: method === 'GET' || method === 'HEAD' ? undefined : body,
+    body: hasBody(method) ? body : undefined,
   })
 }

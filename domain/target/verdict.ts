@@ -34,6 +34,14 @@ export const batchItemFailuresIn = (response = ''): NonNullable<Answer['failed']
 const REFUSED = failed('PARTIAL_BATCH_FAILURE', 'The target refused this entry of the batch.')
 const UNCLEAR = failed('PARTIAL_BATCH_FAILURE', 'The target named a failed entry that was not in the batch.')
 
+/** The try at a dead letter is recorded with a message and no response, so the message must give the reason. */
+const refusalOf = ({ isDeadLetter }: Invocation, reason: string | undefined): Failure =>
+  isDeadLetter && reason ? failed('PARTIAL_BATCH_FAILURE', `The queue refused the message: ${reason}`) : REFUSED
+
+/** A universal target is sent its input and no payload. The shares add up to the whole. */
+const shareOf = ({ targetType, body, entries: { length } }: Invocation, index: number): number | undefined =>
+  targetType === 'universal' ? Math.ceil((body.length - index) / length) : undefined
+
 /** One result for each entry. */
 export const resultsOf = (invocation: Invocation, request: SentRequest, answer: FullAnswer): AttemptResult[] => {
   const { entries, targetType } = invocation
@@ -44,12 +52,13 @@ export const resultsOf = (invocation: Invocation, request: SentRequest, answer: 
   const listed = answer.failed ?? (targetType === 'lambda' ? batchItemFailuresIn(answer.response) : [])
   const reasons = new Map(listed.map(({ eventId, reason }) => [eventId, reason]))
   const failureOfAll = failure ?? (listed.every(({ eventId }) => eventIds.includes(eventId)) ? undefined : UNCLEAR)
-  return entries.map(({ eventId }) => ({
-    failure: failureOfAll ?? (reasons.has(eventId) ? REFUSED : undefined),
+  return entries.map(({ eventId }, index) => ({
+    failure: failureOfAll ?? (reasons.has(eventId) ? refusalOf(invocation, reasons.get(eventId)) : undefined),
     request,
     status: answer.status,
     response: shortened(reasons.get(eventId) ?? answer.response ?? '') || undefined,
     targetRequestId: answer.requestId && shortened(answer.requestId),
     forward: answer.forwards?.get(eventId),
+    bytes: shareOf(invocation, index),
   }))
 }

@@ -3,6 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { isMap } from '../api/shape.js'
 import type { TargetParameters } from '../subscriber/parameter-blocks.js'
 import { NEVER_EVALUATED } from '../subscriber/parameters.js'
+import { isJsonObject } from '../subscriber/universal-target.js'
 import { isExpression, type ExpressionResult } from './expression.js'
 
 /** A universal target's whole request. */
@@ -43,8 +44,9 @@ export const expressionsIn = (parameters: TargetParameters): string[] => {
 const objectionTo = (member: string, result: ExpressionResult): string | undefined => {
   if (result.kind === 'error') return `failed: ${result.message}`
   if (result.kind === 'nothing') return member === UNIVERSAL_INPUT ? 'gave no value' : undefined
+  if (member === UNIVERSAL_INPUT) return isJsonObject(result.text) ? undefined : 'must give an object'
   if (NUMERIC.test(member)) return /^-?\d+(\.\d+)?$/.test(result.text) ? undefined : 'must give a number'
-  return result.kind === 'json' && member !== UNIVERSAL_INPUT ? 'must give a string; $string() makes one' : undefined
+  return result.kind === 'json' ? 'must give a string; $string() makes one' : undefined
 }
 
 /** `results` are those of `expressionsIn`. A Left says why the transformation failed. */

@@ -29,6 +29,9 @@ interface Plan {
   readonly isRouted: boolean
 }
 
+/** A letter to a FIFO queue may be 500 messages, which all at once would time out waiting for sockets. */
+const MESSAGES_AT_ONCE = 16
+
 const NO_RESULTS = [] as const
 
 const failed = (failure: Failure): Parcel => ({ failure, bytes: 0, extraBytes: 0 })
@@ -79,37 +82,49 @@ export class Courier {
       return { send, bytes: payload.length, extraBytes: 0, madeBody }
     }
     if (traits.type === 'classic-bus' && !isRouted && !classicEntryOf(payload)) return failed(NO_ENVELOPE)
-    await this.services.load(targetArn)
+    await this.services.load({ subscriberArn: subscriber.arn, targetArn })
     const load = { busEvent, payload, parameters }
     return { load, bytes: payload.length, extraBytes: extraBytesOf(traits, parameters), madeBody }
   }
 
-  /** One result for each attempt. Nothing, if the target has changed since they were prepared and was not called. */
-  call({ attempts }: Call<Parcel>): Promise<AttemptResult[] | undefined> {
+  /**
+   * One result for each attempt. Nothing, if the target was not called: it has changed since they were prepared, or the
+   * call had to wait and was no longer wanted.
+   */
+  call({ attempts }: Call<Parcel>, isWanted: () => boolean): Promise<AttemptResult[] | undefined> {
     const send = attempts[0]?.prepared.send
-    return send ? send().then(alone) : this.#callForBatch(attempts)
+    return send ? send().then(alone) : this.#callForBatch(attempts, isWanted)
   }
 
-  async #callForBatch(attempts: readonly Attempt<Parcel>[]): Promise<AttemptResult[]> {
+  async #callForBatch(attempts: readonly Attempt<Parcel>[], isWanted: () => boolean) {
     const loaded = attempts.filter(isLoaded)
-    const results = loaded.length === 0 ? [] : await this.#callService(loaded)
-    return attempts.map(({ prepared: { failure } }) => (failure ? { failure } : results.shift()!))
+    const results = loaded.length === 0 ? [] : await this.#callService(loaded, isWanted)
+    return results && attempts.map(({ prepared: { failure } }) => (failure ? { failure } : results.shift()!))
   }
 
-  async write({ subscriber, letter }: WriteLetter): Promise<LetterTried['messages']> {
+  /** Nothing, if it stopped being wanted before all of its messages had left. */
+  async write(
+    { subscriber, letter }: WriteLetter,
+    isWanted: () => boolean,
+  ): Promise<LetterTried['messages'] | undefined> {
     const { busId } = subscriber
     const busEvents: BusEvent[] = []
     for (const sequence of letter.sequences)
       busEvents.push(this.busEvents.cached(busId, sequence) ?? (await this.busEvents.load(busId, sequence)))
-    return Promise.all(
-      splitLetter(letter, busEvents).map(async (part) => {
-        const [result] = await this.services.call(deadLetterOf(subscriber, letter, part))
-        return { sequences: part.map(({ sequence }) => sequence), result: result! }
-      }),
-    )
+    const send = async (part: readonly BusEvent[]) => {
+      const [result] = (await this.services.call(deadLetterOf(subscriber, letter, part), isWanted)) ?? []
+      return result && { sequences: part.map(({ sequence }) => sequence), result }
+    }
+    const parts = splitLetter(letter, busEvents)
+    const messages = []
+    while (parts.length > 0) messages.push(...(await Promise.all(parts.splice(0, MESSAGES_AT_ONCE).map(send))))
+    return messages.every((message) => message !== undefined) ? messages : undefined
   }
 
-  async #callService(attempts: readonly Attempt<{ load: Loaded }>[]): Promise<AttemptResult[]> {
+  async #callService(
+    attempts: readonly Attempt<{ load: Loaded }>[],
+    isWanted: () => boolean,
+  ): Promise<AttemptResult[] | undefined> {
     const { draft } = attempts[0]!
     const { subscriber, pinned } = draft
     const { batchExpressions, traits } = this.#planOf(draft).rendering
@@ -124,10 +139,10 @@ export class Courier {
     }
     const consignment = { subscriber, isRaw: pinned.transformer.Type === 'RAW', loads }
     const invocation = invocationOf(subscriber, traits, loads)
-    const results = await this.services.call(invocation, consignment)
+    const results = await this.services.call(invocation, isWanted, consignment)
 
     const recorded = new Map<object, Uint8Array>()
-    return results.map((result, index) => {
+    return results?.map((result, index) => {
       const { parameters } = invocation.entries[index]!
       if (parameters === pinned.parameters) return result
       if (!recorded.has(parameters)) recorded.set(parameters, Buffer.from(JSON.stringify(parameters)))
@@ -135,10 +150,11 @@ export class Courier {
     })
   }
 
-  #planOf({ subscriber: { targetArn }, pinned }: Draft): Plan {
+  #planOf({ subscriber: { arn: subscriberArn, targetArn }, pinned }: Draft): Plan {
     let plan = this.#plans.get(pinned)
     if (!plan) {
-      plan = { rendering: new Rendering(pinned, traitsOf(targetArn)), isRouted: this.services.isRouted(targetArn) }
+      const isRouted = this.services.isRouted({ subscriberArn, targetArn })
+      plan = { rendering: new Rendering(pinned, traitsOf(targetArn)), isRouted }
       this.#plans.set(pinned, plan)
     }
     return plan

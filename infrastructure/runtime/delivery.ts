@@ -166,7 +166,7 @@ export class Delivery {
     const { clock, chance } = this.context
     let results
     try {
-      results = await this.courier.call(call)
+      results = await this.courier.call(call, () => !this.#isAbandoned && this.#manager.wants(call, clock.nowMs()))
     } catch (fault) {
       return this.#afterFault(fault, call.subscriber, () => this.#manager.callFinished(call, undefined, clock.nowMs()))
     }
@@ -179,13 +179,13 @@ export class Delivery {
     const { clock, chance } = this.context
     let messages
     try {
-      messages = await this.courier.write(effect)
+      messages = await this.courier.write(effect, () => !this.#isAbandoned && this.#manager.maySend(clock.nowMs()))
     } catch (fault) {
       return this.#afterFault(fault, effect.subscriber, () =>
         this.#manager.letterTried(effect, undefined, clock.nowMs()),
       )
     }
-    this.#manager.letterTried(effect, { messages, jitter: chance.fraction() }, clock.nowMs())
+    this.#manager.letterTried(effect, messages && { messages, jitter: chance.fraction() }, clock.nowMs())
     this.#stepSoon()
   }
 

@@ -18,7 +18,7 @@ const broken = (message: string) => ({ error: { code: 'COMPUTE_EXECUTION_ERROR',
 
 export const functionCarrier =
   (route: RouteFunction): Carrier =>
-  async (invocation, signal) => {
+  async (invocation, { abortSignal }) => {
     // Copies, because a payload may be the ledger's own bytes, and parameters the subscriber's.
     const entries = invocation.entries.map(({ eventId, payload, parameters }) => ({
       eventId,
@@ -27,7 +27,7 @@ export const functionCarrier =
     }))
     let answer: unknown
     try {
-      answer = await route({ ...invocation, entries, headers: { ...invocation.headers } }, signal)
+      answer = await route({ ...invocation, entries, headers: { ...invocation.headers } }, abortSignal)
     } catch (error) {
       return broken(`The route's function threw: ${causeOf(error)}`)
     }

@@ -2,6 +2,7 @@ import { NodeHttpHandler } from '@smithy/node-http-handler'
 import { Agent } from 'undici'
 import { RESPONSE_BYTES_MAX } from '../../domain/api-destination/http.js'
 import type { Answer } from '../../domain/target/invocation.js'
+import { Recalled, type Leash } from './carrier.js'
 
 const SOCKETS_MAX = 512
 
@@ -11,22 +12,32 @@ export interface PlainRequest {
   readonly body: Uint8Array | undefined
 }
 
+type Handling = Parameters<NodeHttpHandler['handle']>
+
+class LeashedHandler extends NodeHttpHandler {
+  /** A client also sends its requests for credentials here, and those have no leash. */
+  override handle(request: Handling[0], options?: Handling[1] & Partial<Leash>) {
+    return options?.isWanted?.() === false ? Promise.reject(new Recalled()) : super.handle(request, options)
+  }
+}
+
 /** Connections to the addresses that the operator named. No subscriber chose them, so no address guard applies. */
 export class Network {
   /** For the SDK clients. It speaks HTTP/1.1, which every service and every stand-in does. */
-  readonly handler = new NodeHttpHandler({
+  readonly handler: NodeHttpHandler = new LeashedHandler({
     httpAgent: { maxSockets: SOCKETS_MAX },
     httpsAgent: { maxSockets: SOCKETS_MAX },
   })
   readonly #agent = new Agent()
 
   /** Follows no redirect. */
-  async exchange({ origin, pathname, search }: URL, request: PlainRequest, signal: AbortSignal): Promise<Answer> {
+  async exchange({ origin, pathname, search }: URL, request: PlainRequest, leash: Leash): Promise<Answer> {
+    if (!leash.isWanted()) throw new Recalled()
     const { statusCode, headers, body } = await this.#agent.request({
       origin,
       path: pathname + search,
       ...request,
-      signal,
+      signal: leash.abortSignal,
     })
     const chunks: Buffer[] = []
     let size = 0

@@ -2,12 +2,13 @@ import { parseArn, type Arn } from '../../domain/api/arn.js'
 import type { AttemptResult, SentRequest } from '../../domain/delivery/attempt.js'
 import type { TargetType } from '../../domain/subscriber/target.js'
 import { unsent, type FullAnswer, type Invocation } from '../../domain/target/invocation.js'
-import { routeFor } from '../../domain/target/routes.js'
+import { routeFor, trustOf, type Journey } from '../../domain/target/routes.js'
 import { traitsOf } from '../../domain/target/traits.js'
 import { resultsOf } from '../../domain/target/verdict.js'
+import type { AccessSettings } from '../api/settings.js'
 import type { Clock } from '../runtime/clock.js'
 import { awsCarrier, hasClient } from './aws/carriers.js'
-import { causeOf, type Carrier } from './carrier.js'
+import { causeOf, Recalled, type Carrier } from './carrier.js'
 import type { Consignment, Forwarder } from './forwarder.js'
 import { functionCarrier } from './function-route.js'
 import type { Network } from './network.js'
@@ -18,24 +19,42 @@ const refusing =
   () =>
     Promise.resolve(unsent('RESOURCE_NOT_FOUND', advice))
 
+const DISTRUSTED: Carrier = () =>
+  Promise.resolve(
+    unsent(
+      'ACCESS_DENIED',
+      "Nothing was sent: the subscriber's account is not in trustedAccounts, so it reaches only its own ARNs, " +
+        'by routes whose patterns name the account.',
+    ),
+  )
+
+const unreachable = (error: unknown): FullAnswer => ({
+  error: { code: 'INVOCATION_DEPENDENCY_INTERNAL', message: `The target could not be reached: ${causeOf(error)}` },
+})
+
 /** Calls every target but an API destination: by a route if one fits, and otherwise as the settings allow. */
 export class ServiceTargets {
   readonly #carriers = new Map<Route, Promise<Carrier>>()
+  readonly #isTrusted: (subscriberArn: string) => boolean
   #network: Promise<Network> | undefined
 
   constructor(
-    private readonly settings: TargetSettings,
+    private readonly settings: TargetSettings & AccessSettings,
     private readonly clock: Clock,
     private readonly forward: Forwarder,
-  ) {}
+  ) {
+    this.#isTrusted = trustOf(settings)
+  }
 
-  isRouted(targetArn: string): boolean {
-    return routeFor(this.settings.routes, targetArn) !== undefined
+  isRouted(journey: Journey): boolean {
+    return this.#routeOf(journey) !== undefined
   }
 
   /** Loads what a target needs, so that no call waits for it. Targets of one type and region share a client. */
-  load(targetArn: string): Promise<Carrier> {
-    const route = routeFor(this.settings.routes, targetArn)
+  load(journey: Journey): Promise<Carrier> {
+    const { subscriberArn, targetArn } = journey
+    const route = this.#routeOf(journey)
+    if (!route && !this.#isTrusted(subscriberArn)) return Promise.resolve(DISTRUSTED)
     const { type } = traitsOf(targetArn)
     const arn = parseArn(targetArn)
     const key = route ?? `${type} ${arn.region}`
@@ -47,18 +66,25 @@ export class ServiceTargets {
     return carrier
   }
 
-  /** One result for each entry. Rejects only for a fault of ours. */
-  async call(invocation: Invocation, consignment?: Consignment): Promise<AttemptResult[]> {
-    const { targetArn, targetType } = invocation
+  /** One result for each entry, or nothing if the call was unwanted by the time it could leave. Rejects only for a fault of ours. */
+  async call(
+    invocation: Invocation,
+    isWanted: () => boolean,
+    consignment?: Consignment,
+  ): Promise<AttemptResult[] | undefined> {
     const answer =
-      consignment && targetType === 'custom-bus' && !this.isRouted(targetArn)
+      consignment && invocation.targetType === 'custom-bus' && !this.isRouted(invocation)
         ? await this.forward(invocation, consignment)
-        : await this.#inTime(await this.load(targetArn), invocation)
-    return resultsOf(invocation, this.#requestOf(invocation), answer)
+        : await this.#inTime(await this.load(invocation), invocation, isWanted)
+    return answer && resultsOf(invocation, this.#requestOf(invocation), answer)
   }
 
   async close(): Promise<void> {
     await (await this.#network)?.close()
+  }
+
+  #routeOf(journey: Journey): Route | undefined {
+    return routeFor(this.settings.routes, journey, this.#isTrusted(journey.subscriberArn))
   }
 
   async #routeCarrier(route: Route): Promise<Carrier> {
@@ -82,7 +108,8 @@ export class ServiceTargets {
     return (this.#network ??= import('./network.js').then(({ Network }) => new Network()))
   }
 
-  #inTime(carrier: Carrier, invocation: Invocation): Promise<FullAnswer> {
+  #inTime(carrier: Carrier, invocation: Invocation, isWanted: () => boolean): Promise<FullAnswer | undefined> {
+    if (!isWanted()) return Promise.resolve(undefined)
     const { timeoutMs } = invocation
     const deadline = new AbortController()
     return new Promise((resolve) => {
@@ -92,19 +119,17 @@ export class ServiceTargets {
         })
         deadline.abort()
       })
-      const unreachable = (error: unknown): FullAnswer => ({
-        error: {
-          code: 'INVOCATION_DEPENDENCY_INTERNAL',
-          message: `The target could not be reached: ${causeOf(error)}`,
-        },
-      })
-      void carrier(invocation, deadline.signal).catch(unreachable).then(resolve).finally(cancel)
+      void carrier(invocation, { abortSignal: deadline.signal, isWanted })
+        .catch((error: unknown) => (error instanceof Recalled ? undefined : unreachable(error)))
+        .then(resolve)
+        .finally(cancel)
     })
   }
 
   /** Only a route's origin is shown, because the rest of a URL may be a secret. */
-  #requestOf({ targetArn, entries }: Invocation): SentRequest {
-    const route = routeFor(this.settings.routes, targetArn)
+  #requestOf(invocation: Invocation): SentRequest {
+    const { targetArn, entries } = invocation
+    const route = this.#routeOf(invocation)
     const via = typeof route === 'function' ? 'a function' : route && new URL(route).origin
     const isSync = entries[0]?.parameters.StepFunctionsParameters?.InvocationType === 'REQUEST_RESPONSE'
     return { method: isSync ? 'StartSyncExecution' : traitsOf(targetArn).operation, url: targetArn, headers: [], via }

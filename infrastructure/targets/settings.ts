@@ -25,6 +25,8 @@ export interface TargetSettings {
   readonly endpoints: Readonly<Partial<Record<string, string>>>
   /** Calls AWS itself for a service with no endpoint, and signs every call with the usual credential chain. */
   readonly useAws: boolean
+  /** Whose subscribers may use endpoints, `useAws` and every route. The default is the only account, or else none. */
+  readonly trustedAccounts?: readonly string[]
   /** The API destinations whose requests are signed as Standard Webhooks. */
   readonly signing: readonly t.TypeOf<typeof Signing>[]
 }
@@ -62,5 +64,6 @@ export const TARGET_MEMBERS = {
     return username + password + search + hash === '' ? undefined : 'have no user, password or query'
   }),
   useAws: flag,
+  trustedAccounts: list(Account, { max: 10_000 }),
   signing: list(Signing, { max: 100_000 }),
 }

@@ -1,6 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { unescape } from 'node:querystring'
 import { createMask } from '../../domain/api-destination/mask.js'
+import type { TargetType } from '../../domain/subscriber/target.js'
 import { gatewayRequestOf } from '../../domain/target/gateway.js'
 import { unsent, type Invocation } from '../../domain/target/invocation.js'
 import { traitsOf } from '../../domain/target/traits.js'
@@ -10,6 +11,12 @@ import type { Carrier } from './carrier.js'
 import type { Network } from './network.js'
 
 const POST = { method: 'POST', path: '', search: '', headers: { 'Content-Type': 'application/json' } }
+
+/** Most others name their events in the body. A universal target's 500 are more than servers take in a header. */
+const NAMED_IN_HEADER: readonly TargetType[] = ['lambda', 'step-functions', 'api-gateway', 'api-destination']
+
+/** A segment of a path this long may be a secret, which a 404 page would quote. */
+const TOKEN_LENGTH_MIN = 16
 
 const requestOf = (invocation: Invocation) => {
   const { targetArn, targetType, entries, body } = invocation
@@ -21,11 +28,15 @@ const requestOf = (invocation: Invocation) => {
 
 /** Sends each invocation as one request. The answer may list `batchItemFailures`, whatever the type of target. */
 export const urlCarrier = (route: string, network: Network): Carrier => {
-  const { username, password, searchParams } = new URL(route)
+  const { username, password, pathname, searchParams } = new URL(route)
   const basic = username + password && Buffer.from(unescape(`${username}:${password}`)).toString('base64')
-  const mask = createMask([unescape(password), basic, ...searchParams.values()])
+  const tokens = pathname
+    .split('/')
+    .filter(({ length }) => length >= TOKEN_LENGTH_MIN)
+    .map(unescape)
+  const mask = createMask([unescape(password || username), basic, ...tokens, ...searchParams.values()])
 
-  return async (invocation, signal) => {
+  return async (invocation, leash) => {
     const request = requestOf(invocation)
     if (E.isLeft(request)) return unsent('CUSTOMER_VALIDATION', `No request was sent: ${request.left}.`)
     const { method, path, search, body } = request.right
@@ -36,11 +47,10 @@ export const urlCarrier = (route: string, network: Network): Carrier => {
       ...request.right.headers,
       'ledgerbus-subscriber-arn': invocation.subscriberArn,
       'ledgerbus-target-arn': encodeURI(invocation.targetArn),
-      // The other types name their events in the body, and may have too many for a header.
-      ...(body === invocation.body && { 'ledgerbus-event-ids': invocation.eventIds.join(',') }),
+      ...(NAMED_IN_HEADER.includes(invocation.targetType) && { 'ledgerbus-event-ids': invocation.eventIds.join(',') }),
       ...(basic && { authorization: `Basic ${basic}` }),
     }
-    const { status, response = '', requestId } = await network.exchange(url, { method, headers, body }, signal)
+    const { status, response = '', requestId } = await network.exchange(url, { method, headers, body }, leash)
     return {
       status,
       failed: batchItemFailuresIn(response),

@@ -106,6 +106,15 @@ test('after three tries a letter is lost, the log says so, and redrive still wor
   expect(subscriber.progress().ends).toEqual({ 'dead-lettered': 1, delivered: 1 })
 })
 
+test('a queue that refuses a letter has its reason recorded', async () => {
+  const scene = await startRouted()
+  await scene.to(QUEUE, failingTo(FAILURES))
+  scene.reply = () => ({ status: 500 })
+  scene.file = ({ eventIds: [eventId] }) => ({ failed: [{ eventId, reason: 'KmsDisabled: the key is off' }] })
+  await scene.publish(0)
+  expect(await writesOf(scene)).toMatchObject([{ message: expect.stringContaining('the key is off') }])
+})
+
 test('a queue that hangs holds up no group, and has only a few letters under way', async () => {
   const scene = await startRouted()
   await scene.to(QUEUE, { Type: 'FIFO', ...batching(1), ...failingTo(FAILURES) })

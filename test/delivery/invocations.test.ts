@@ -81,6 +81,8 @@ test.each([
   [QUEUE, { SqsParameters: { MessageAttributes: { a: {}, '{% "a" %}': {} } } }, 'the same name'],
   [FUNCTION, { LambdaParameters: { Qualifier: '{% $error("boom") %}' } }, 'boom'],
   [UNIVERSAL, { UniversalTargetParameters: { Input: '{% none %}' } }, 'Input gave no value'],
+  [UNIVERSAL, { UniversalTargetParameters: { Input: '{% "text" %}' } }, 'Input must give an object'],
+  [UNIVERSAL, { UniversalTargetParameters: { Input: '{% [1] %}' } }, 'Input must give an object'],
 ])('%s is not called when %j cannot be resolved', async (target, parameters, message) => {
   const scene = await startRouted()
   await scene.to(target, batching(2), parameters)
@@ -89,6 +91,13 @@ test.each([
   expect(await failures(scene)).toMatchObject([
     { code: 'INPUT_TRANSFORMATION_FAILURE', message: expect.stringContaining(message) },
   ])
+})
+
+test("the bytes of a universal target's attempts add up to its input", async () => {
+  const scene = await startRouted()
+  await scene.to(UNIVERSAL, batching(3), { UniversalTargetParameters: { Input: '{"Key":"és"}' } })
+  await scene.publish(...Array(5).fill({ never: 'sent to the target' }))
+  expect((await scene.attemptsOf('DeliveryAttemptsSucceeded')).map(({ bytes }) => bytes)).toEqual([5, 4, 4, 7, 6])
 })
 
 const naming = (itemIdentifier) => ({ response: JSON.stringify({ batchItemFailures: [{ itemIdentifier }] }) })

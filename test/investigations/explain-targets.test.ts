@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { expect, test } from 'vitest'
 import { explanationInWords } from '../../infrastructure/cli/commands/explain.js'
-import { batching, FAILURES, FUNCTION, QUEUE, refusing, startRouted } from '../delivery/routed.js'
+import { arnOf, batching, FAILURES, FUNCTION, QUEUE, refusing, startRouted } from '../delivery/routed.js'
 import { MINUTE, rawEntry, SECOND } from '../support/scene.js'
 
 const explain = (scene, { EventId }) => scene.inspector.explain({ event: EventId })
@@ -26,6 +26,39 @@ test('an attempt shows its batch, its resolved parameters and why its entry was 
   expect(answer.subscribers[0].reason).toMatch(/refused it .* No room\. It shared the call with 2 other events/)
   expect(JSON.stringify(explanationInWords(answer))).toContain('constant')
   expect((await fate(scene, taken)).reason).toContain('the target took it')
+})
+
+test('an attempt at API Gateway shows the HTTP request, and a GET has no body', async () => {
+  const scene = await startRouted()
+  const HttpParameters = {
+    PathParameterValues: ['{% $events.Data %}'],
+    HeaderParameters: { 'x-tier': 'gold', Referer: 'never sent' },
+    QueryStringParameters: { q: '1 2' },
+  }
+  await scene.to(arnOf('execute-api', 'a1/prod/GET/orders/*'), {}, { HttpParameters })
+  const [result] = await scene.publish('"a/b"')
+  const [{ request }] = stepsOf(await fate(scene, result), 'attempt')
+  expect(request).toEqual({
+    method: 'GET',
+    url: '/prod/orders/a%2Fb?q=1%202',
+    headers: [
+      ['Content-Type', 'application/json'],
+      ['x-tier', 'gold'],
+    ],
+    via: 'a function',
+  })
+})
+
+test('an attempt says when a function got its payload in a list, by the batch size of the time', async () => {
+  const scene = await startRouted()
+  const subscriber = await scene.to(FUNCTION)
+  const [listed] = await scene.publish({ n: 1 })
+  await subscriber.update(batching(1))
+  const [bare] = await scene.publish({ n: 2 })
+  expect(stepsOf(await fate(scene, listed), 'attempt')).toMatchObject([
+    { inList: true, text: expect.stringContaining('as an item of a JSON array') },
+  ])
+  expect(stepsOf(await fate(scene, bare), 'attempt')[0]).not.toHaveProperty('inList')
 })
 
 test('events in an open window wait for the batch, also behind their group', async () => {

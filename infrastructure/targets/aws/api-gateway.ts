@@ -11,7 +11,7 @@ import { awsHost, STAND_IN_CREDENTIALS, type Site } from './sdk.js'
 export const carrierAt = (site: Site): Carrier => {
   const credentials = site.useAws ? defaultProvider() : STAND_IN_CREDENTIALS
   const signer = new SignatureV4({ service: 'execute-api', region: site.region, credentials, sha256: Sha256 })
-  return async (invocation, signal) => {
+  return async (invocation, leash) => {
     const request = gatewayRequestOf(invocation)
     if (E.isLeft(request)) return unsent('CUSTOMER_VALIDATION', `No request was sent: ${request.left}.`)
     const { apiId, stage, method, path, search, body } = request.right
@@ -31,7 +31,7 @@ export const carrierAt = (site: Site): Carrier => {
       headers: unsigned,
       body,
     })
-    const answer = await site.network.exchange(url, { method, headers, body }, signal)
+    const answer = await site.network.exchange(url, { method, headers, body }, leash)
     // An API that refuses a signature quotes the headers that it signed.
     const mask = createMask([headers['x-amz-security-token'] ?? '', headers.authorization ?? ''])
     return { ...answer, response: mask(answer.response ?? '') }

@@ -17,5 +17,5 @@ export const hasClient = (type: string): type is keyof typeof MAPPINGS => Object
 /** Loads that one service's client. */
 export const awsCarrier = async (type: keyof typeof MAPPINGS, site: Site): Promise<Carrier> => {
   const carrier = (await MAPPINGS[type]()).carrierAt(site)
-  return (invocation, signal) => carrier(invocation, signal).catch(answerOfError)
+  return (invocation, leash) => carrier(invocation, leash).catch(answerOfError)
 }

@@ -5,9 +5,9 @@ import { answered, clientConfig, failedInOrder, type Site } from './sdk.js'
 
 export const carrierAt = (site: Site): Carrier => {
   const client = new EventBridge(clientConfig(site))
-  return async ({ targetArn, entries }, abortSignal) => {
+  return async ({ targetArn, entries }, leash) => {
     const Entries = entries.map(({ payload }) => ({ ...classicEntryOf(payload), EventBusName: targetArn }))
-    const output = await client.putEvents({ Entries }, { abortSignal })
+    const output = await client.putEvents({ Entries }, leash)
     return { ...answered(output), failed: failedInOrder(entries, output.Entries) }
   }
 }

@@ -5,7 +5,7 @@ import { answered, clientConfig, failedInOrder, type Site } from './sdk.js'
 
 export const carrierAt = (site: Site): Carrier => {
   const client = new Kinesis(clientConfig(site))
-  return async ({ targetArn, entries }, abortSignal) => {
+  return async ({ targetArn, entries }, leash) => {
     // Stand-ins for Kinesis know a stream only by its name.
     const stream = site.endpoint ? { StreamName: parseResourceArn(targetArn).name } : { StreamARN: targetArn }
     const Records = entries.map(({ payload, parameters: { KinesisParameters } }) => ({
@@ -13,7 +13,7 @@ export const carrierAt = (site: Site): Carrier => {
       PartitionKey: KinesisParameters?.PartitionKey,
       ExplicitHashKey: KinesisParameters?.ExplicitHashKey,
     }))
-    const output = await client.putRecords({ ...stream, Records }, { abortSignal })
+    const output = await client.putRecords({ ...stream, Records }, leash)
     return { ...answered(output), failed: failedInOrder(entries, output.Records) }
   }
 }

@@ -4,12 +4,12 @@ import { answered, clientConfig, textOf, type Site } from './sdk.js'
 
 export const carrierAt = (site: Site): Carrier => {
   const client = new Lambda(clientConfig(site))
-  return async ({ targetArn, entries, body }, abortSignal) => {
+  return async ({ targetArn, entries, body }, leash) => {
     const { InvocationType, Qualifier, DurableExecutionName, TenantId } = entries[0]?.parameters.LambdaParameters ?? {}
     const type = InvocationType === 'REQUEST_RESPONSE' ? 'RequestResponse' : 'Event'
     const output = await client.invoke(
       { FunctionName: targetArn, InvocationType: type, Qualifier, DurableExecutionName, TenantId, Payload: body },
-      { abortSignal },
+      leash,
     )
     const answer = { ...answered(output), response: output.Payload && textOf(output.Payload) }
     if (!output.FunctionError) return answer

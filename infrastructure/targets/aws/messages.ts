@@ -1,6 +1,7 @@
 // SQS and SNS take attributes alike, and name failed entries alike.
 import type { TargetParameters } from '../../../domain/subscriber/parameter-blocks.js'
 import type { Answer, InvocationEntry } from '../../../domain/target/invocation.js'
+import { failedInOrder } from './sdk.js'
 
 type Attributes = NonNullable<TargetParameters['SqsParameters']>['MessageAttributes']
 
@@ -17,12 +18,23 @@ export const attributesOf = (attributes: Attributes) =>
     ]),
   )
 
+interface BatchOutput {
+  readonly Successful?: readonly { Id?: string }[]
+  readonly Failed?: readonly { Id?: string; Code?: string; Message?: string }[]
+}
+
 /** An entry's id is its place in the batch. */
 export const failedById = (
   entries: readonly InvocationEntry[],
-  failed: readonly { Id?: string; Code?: string; Message?: string }[] = [],
+  { Successful = [], Failed = [] }: BatchOutput,
 ): Answer['failed'] =>
-  failed.map(({ Id, Code, Message }) => ({
-    eventId: entries[Number(Id)]?.eventId ?? '',
-    reason: `${Code}: ${Message}`,
-  }))
+  failedInOrder(
+    entries,
+    entries.map((_, place) => {
+      const isIt = ({ Id }: { Id?: string }) => Id === String(place)
+      const failure = Failed.find(isIt)
+      return failure
+        ? { ErrorCode: failure.Code || 'Failed', ErrorMessage: failure.Message }
+        : Successful.find(isIt) && {}
+    }),
+  )

@@ -45,18 +45,24 @@ export const answered = ({ $metadata }: { $metadata: Metadata }): Answer => ({
   requestId: $metadata.requestId,
 })
 
-/** For a service that answers for each entry in order. */
+/** For a service that answers for each entry in order. One that it leaves out is not known to have arrived. */
 export const failedInOrder = (
   entries: readonly InvocationEntry[],
-  results: readonly { ErrorCode?: string; ErrorMessage?: string }[] = [],
+  results: readonly ({ ErrorCode?: string; ErrorMessage?: string } | undefined)[] = [],
 ): Answer['failed'] =>
   entries.flatMap(({ eventId }, index) => {
     const { ErrorCode, ErrorMessage } = results[index] ?? {
       ErrorCode: 'NoResult',
       ErrorMessage: 'The answer left it out',
     }
-    return ErrorCode ? [{ eventId, reason: `${ErrorCode}: ${ErrorMessage}` }] : []
+    return ErrorCode ? [{ eventId, reason: [ErrorCode, ErrorMessage].filter(Boolean).join(': ') }] : []
   })
+
+/** A success that the service itself would never give, so the endpoint is probably something else. */
+export const unrecognized = (output: { $metadata: Metadata }, cause: string): Answer => {
+  const message = `The endpoint answered ${output.$metadata.httpStatusCode}, but not as the service does: ${cause}`
+  return { ...answered(output), error: { code: 'INVOCATION_DEPENDENCY_INTERNAL', message } }
+}
 
 /** Services answer 400 for most things, so the name of the error comes before its status. */
 const CODES: readonly (readonly [RegExp, ErrorCode])[] = [
@@ -76,7 +82,8 @@ export const answerOfError = (error: unknown): FullAnswer => {
   const message = quoted.replace(/(x-amz-security-token:)\S+/gi, `$1${MASK}`)
   if (name === 'CredentialsProviderError') return unsent('ACCESS_DENIED', `There are no AWS credentials: ${message}`)
   const status = $metadata.httpStatusCode
-  if (status === undefined || status < 300) throw error
+  if (status === undefined) throw error
+  if (status < 300) return unrecognized({ $metadata }, 'its body cannot be read.')
   const code = CODES.find(([pattern]) => pattern.test(name))?.[1] ?? codeOfStatus(status)
   return { ...answered({ $metadata }), error: { code, message }, response: `${name}: ${message}` }
 }

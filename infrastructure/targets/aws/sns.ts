@@ -13,9 +13,9 @@ const messageOf = ({ payload, parameters: { SnsParameters = {} } }: InvocationEn
 
 export const carrierAt = (site: Site): Carrier => {
   const client = new SNS(clientConfig(site))
-  return async ({ targetArn, entries }, abortSignal) => {
+  return async ({ targetArn, entries }, leash) => {
     const request = { TopicArn: targetArn, PublishBatchRequestEntries: entries.map(messageOf) }
-    const output = await client.publishBatch(request, { abortSignal })
-    return { ...answered(output), failed: failedById(entries, output.Failed) }
+    const output = await client.publishBatch(request, leash)
+    return { ...answered(output), failed: failedById(entries, output) }
   }
 }

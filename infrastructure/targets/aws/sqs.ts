@@ -1,7 +1,7 @@
 import { SQS } from '@aws-sdk/client-sqs'
 import { parseArn } from '../../../domain/api/arn.js'
 import { unsent, type InvocationEntry } from '../../../domain/target/invocation.js'
-import type { Carrier } from '../carrier.js'
+import type { Carrier, Leash } from '../carrier.js'
 import { attributesOf, failedById } from './messages.js'
 import { answered, awsHost, clientConfig, textOf, type Site } from './sdk.js'
 
@@ -19,25 +19,25 @@ export const carrierAt = (site: Site): Carrier => {
   const urls = new Map<string, string | undefined>()
 
   /** Each stand-in for SQS has its own form of URL. AWS's is known, and asking for it would need another permission. */
-  const urlOf = async (queueArn: string, abortSignal: AbortSignal) => {
+  const urlOf = async (queueArn: string, leash: Leash) => {
     const { account, resource: QueueName } = parseArn(queueArn)
     if (site.endpoint === undefined) return `https://sqs.${awsHost(site)}/${account}/${QueueName}`
     if (!urls.has(queueArn)) {
-      const { QueueUrl } = await client.getQueueUrl({ QueueName, QueueOwnerAWSAccountId: account }, { abortSignal })
+      const { QueueUrl } = await client.getQueueUrl({ QueueName, QueueOwnerAWSAccountId: account }, leash)
       urls.set(queueArn, QueueUrl)
     }
     return urls.get(queueArn)
   }
 
-  return async ({ targetArn, entries }, abortSignal) => {
+  return async ({ targetArn, entries }, leash) => {
     const Entries = entries.map(messageOf)
     if (Entries.some(({ DelaySeconds = 0 }) => !Number.isInteger(DelaySeconds)))
       return unsent('CUSTOMER_VALIDATION', 'SqsParameters.DelaySeconds is not a whole number.')
-    const QueueUrl = await urlOf(targetArn, abortSignal)
-    const output = await client.sendMessageBatch({ QueueUrl, Entries }, { abortSignal }).catch((error: unknown) => {
+    const QueueUrl = await urlOf(targetArn, leash)
+    const output = await client.sendMessageBatch({ QueueUrl, Entries }, leash).catch((error: unknown) => {
       urls.delete(targetArn)
       throw error
     })
-    return { ...answered(output), failed: failedById(entries, output.Failed) }
+    return { ...answered(output), failed: failedById(entries, output) }
   }
 }

@@ -100,6 +100,8 @@ export interface Attempt {
   readonly request?: Omit<SentRequest, 'bodyParameters'> & { readonly body?: number }
   /** As resolved for this event. Absent for an API destination, whose request shows them. */
   readonly parameters?: TargetParameters
+  /** Set when a function or a state machine got `request.body` inside a JSON array, even of one. */
+  readonly inList?: true
   /** Set when other events shared the call. `request.body` is then only this event's part. */
   readonly batch?: { readonly size: number; readonly firstSequenceNumber: string }
   /** What it became on the bus that is the target. */

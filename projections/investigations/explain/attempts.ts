@@ -1,10 +1,14 @@
+import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn } from '../../../domain/api/arn.js'
 import { sameJson } from '../../../domain/canonical-json.js'
+import type { SentRequest } from '../../../domain/delivery/attempt.js'
 import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../../domain/delivery/events.js'
 import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { TargetParameters } from '../../../domain/subscriber/parameter-blocks.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { gatewayRequestFor } from '../../../domain/target/gateway.js'
+import { getsList } from '../../../domain/target/invocation.js'
 import { traitsOf } from '../../../domain/target/traits.js'
 import { iso } from '../time.js'
 import type { Attempt, Happening } from './answer.js'
@@ -35,7 +39,7 @@ export const transformerOf = (dossier: Dossier, opening: Opening, revision: numb
     dossier.editions.findLast(
       ({ subscriber, last }) => last.revision <= revision && subscriber.filterVersion <= opening.filterVersion,
     )?.subscriber ?? inForce
-  return { pinned, reason: whyThatOne(opening, pinned, inForce) }
+  return { inForce, pinned, reason: whyThatOne(opening, pinned, inForce) }
 }
 
 type Outcome = Pick<Attempt, 'request' | 'status' | 'code' | 'message' | 'response' | 'forward' | 'batch'>
@@ -70,6 +74,14 @@ const parametersOf = ({ parameters }: Subscriber, recorded: Uint8Array | undefin
   return Object.keys(parameters).length > 0 ? parameters : undefined
 }
 
+/** The ledger has an API Gateway target's ARN and parameters, and its request follows from those. */
+const asHttp = (sent: SentRequest, parameters: TargetParameters = {}): SentRequest => {
+  const request = gatewayRequestFor(sent.url, parameters)
+  if (E.isLeft(request)) return sent
+  const { method, stage, path, search, headers } = request.right
+  return { ...sent, method, url: `/${stage}${path}${search}`, headers: Object.entries(headers) }
+}
+
 export const attemptOf = (
   { bodies }: Case,
   dossier: Dossier,
@@ -79,10 +91,14 @@ export const attemptOf = (
 ): Happening & Attempt => {
   const { number, durationMs, status, response, targetRequestId, code, message, retryAtMs, forward } = made
   const { deliveryType } = opening
-  const { pinned, reason } = transformerOf(dossier, opening, made.revision)
+  const { inForce, pinned, reason } = transformerOf(dossier, opening, made.revision)
   const { transformer, filterVersion } = pinned
   const traits = traitsOf(pinned.targetArn)
-  const sent = made.request === undefined ? undefined : requests[made.request]
+  const recorded = made.parameters === undefined ? undefined : payloads[made.parameters]
+  const parameters = parametersOf(pinned, recorded)
+  const call = made.request === undefined ? undefined : requests[made.request]
+  const sent = call && traits.type === 'api-gateway' ? asHttp(call, parameters) : call
+  const inList = sent && getsList(inForce)
   const request = sent && {
     method: sent.method,
     url: sent.url,
@@ -96,13 +112,15 @@ export const attemptOf = (
       made.body === undefined ? undefined : payloads[made.body],
     ),
   }
-  const recorded = made.parameters === undefined ? undefined : payloads[made.parameters]
   const showsParameters = recorded ?? (sent && (traits.type !== 'api-destination' || sent.via))
   const batch = made.batch && { size: made.batch.size, firstSequenceNumber: formatSequence(made.batch.first) }
   const retryAt = retryAtMs === undefined ? undefined : iso(retryAtMs)
   return {
     type: 'attempt',
-    text: `Attempt ${number} took ${durationMs} ms: ${outcomeOf({ request, status, code, message, response, forward, batch })}`,
+    text: sentences(
+      `Attempt ${number} took ${durationMs} ms: ${outcomeOf({ request, status, code, message, response, forward, batch })}`,
+      inList && 'Its payload went as an item of a JSON array.',
+    ),
     number,
     durationMs,
     deliveryType,
@@ -113,7 +131,8 @@ export const attemptOf = (
       reason,
     },
     request,
-    parameters: showsParameters ? parametersOf(pinned, recorded) : undefined,
+    parameters: showsParameters ? parameters : undefined,
+    ...(inList && { inList }),
     batch,
     forward,
     status,

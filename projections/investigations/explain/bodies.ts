@@ -8,6 +8,8 @@ import { createMask } from '../../../domain/api-destination/mask.js'
 import type { SentRequest } from '../../../domain/delivery/attempt.js'
 import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
 import type { Transformer } from '../../../domain/subscriber/events.js'
+import { classicEntryOf } from '../../../domain/target/classic-entry.js'
+import { hasBody } from '../../../domain/target/gateway.js'
 import type { Traits } from '../../../domain/target/traits.js'
 import { Rendering } from '../../../domain/transform/rendering.js'
 import { shown, type ShownPayload } from '../payload.js'
@@ -19,6 +21,15 @@ const bodyOf = ({ method, url, bodyParameters = [] }: SentRequest, payload: Uint
   const access = { authorization: plain('Authorization', ''), parameters, mask: createMask([]) }
   const body = E.flatMap(planInvocation(destination, access, {}, false), ({ bodyFor }) => bodyFor(payload))
   return E.isRight(body) ? body.right : undefined
+}
+
+/** What the target's request held of a payload. */
+const asSent = ({ type }: Traits, request: SentRequest, payload: Uint8Array): Uint8Array | undefined => {
+  if (type === 'api-gateway') return hasBody(request.method) ? payload : undefined
+  if (request.via) return payload
+  if (type === 'api-destination') return bodyOf(request, payload)
+  const entry = type === 'classic-bus' && classicEntryOf(payload)
+  return entry ? Buffer.from(JSON.stringify(entry)) : payload
 }
 
 /** The bodies of one bus event's requests, each kept once. */
@@ -44,10 +55,10 @@ export const createBodies = (busEvent: BusEvent) => {
       // Its whole request is among its parameters.
       if (traits.type === 'universal') return undefined
       const source = made ? hash('sha256', made) : [transformer.Type, deliveryType]
-      const key = JSON.stringify([source, traits.type, request.method, request.bodyParameters])
+      const key = JSON.stringify([source, traits.type, request.method, request.bodyParameters, request.via])
       if (!places.has(key)) {
         const payload = made ?? rendered(traits, transformer, deliveryType)
-        const body = payload && traits.type === 'api-destination' && !request.via ? bodyOf(request, payload) : payload
+        const body = payload && asSent(traits, request, payload)
         places.set(key, body && all.push(shown(body)) - 1)
       }
       return places.get(key)

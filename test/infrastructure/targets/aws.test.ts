@@ -9,8 +9,9 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { arnOf, FUNCTION, QUEUE, subscribeTo } from '../../delivery/routed.js'
-import { rawEntry, startScene } from '../../support/scene.js'
+import { claimOf, signatureOf, signingKeyOf } from '../../../infrastructure/api/signature.js'
+import { arnOf, batching, FUNCTION, QUEUE, subscribeTo } from '../../delivery/routed.js'
+import { held, numbers, rawEntry, startScene } from '../../support/scene.js'
 import { clientConfig } from '../../support/test-bus.js'
 
 const failures = async (scene) => (await scene.eventsOf('DeliveryAttemptsFailed')).flatMap(({ attempts }) => attempts)
@@ -48,7 +49,7 @@ const startStub = async () => {
     const { method, url, headers } = incoming
     const request = { method, url, headers, body: await text(incoming) }
     stub.requests.push(request)
-    const [status, body, more] = stub.answer(request)
+    const [status, body, more] = await stub.answer(request)
     response.writeHead(status, { 'x-amzn-requestid': 'r-1', ...more }).end(JSON.stringify(body))
   })
   return Object.assign(stub, { url: await listening(server) })
@@ -57,6 +58,13 @@ const startStub = async () => {
 const stubbed = async (service) => {
   const stub = await startStub()
   return { stub, scene: await startScene({ settings: { endpoints: { [service]: stub.url } } }) }
+}
+
+const isSignedWith = (secret, { method, url, headers, body }) => {
+  const request = { method, path: url, headers }
+  const claim = claimOf(request).right
+  const expected = signatureOf(request, Buffer.from(body), claim, signingKeyOf(secret, claim.scope))
+  return expected.toString('hex') === claim.signature
 }
 
 test('SQS gets a message for each event, with its attributes', async () => {
@@ -182,7 +190,9 @@ test('Step Functions starts one execution for a batch, and waits for it if asked
       { StepFunctionsParameters: { InvocationType: 'REQUEST_RESPONSE' } },
     )
   stub.answer = ({ body }) =>
-    body.includes('standard') ? [400, { __type: 'StateMachineTypeNotSupported' }] : [200, { status: 'FAILED' }]
+    body.includes('standard')
+      ? [400, { __type: 'StateMachineTypeNotSupported' }]
+      : [200, { status: 'FAILED', executionArn: 'e' }]
   await scene.publish(1)
   const started = stub.requests.find(({ headers }) => headers['x-amz-target'].endsWith('.StartExecution'))
   expect(JSON.parse(started.body)).toMatchObject({ name: 'run', input: '[1]' })
@@ -210,12 +220,15 @@ test('a classic bus gets the members of the envelope, and no raw event', async (
   await subscribeTo(scene, EventBusName)
   stub.answer = () => [200, { Entries: [{ EventId: 'e' }] }]
   const entry = { Source: 'shop', DetailType: 'Paid', Detail: '{"n":9007199254740993}', Resources: ['r'] }
-  await scene.v2.putEvents({ EventBusArn: scene.EventBusArn, Entries: [{ ...entry, Time: new Date(5000) }] })
+  const Entries = [{ ...entry, Time: new Date(5000) }]
+  const [{ EventId }] = (await scene.v2.putEvents({ EventBusArn: scene.EventBusArn, Entries })).Entries
   await scene.publish(1)
   expect(stub.requests.map(({ body }) => JSON.parse(body))).toEqual([
     { Entries: [{ ...entry, Time: 5, EventBusName }] },
   ])
   expect(await failures(scene)).toMatchObject([{ code: 'CUSTOMER_VALIDATION' }])
+  const [{ text: explained }] = (await scene.inspector.explain({ event: EventId })).bodies
+  expect(JSON.parse(explained)).toEqual({ ...entry, Time: '1970-01-01T00:00:05.000Z' })
 })
 
 test('API Gateway gets a signed request, and an ARN cannot choose the host', async () => {
@@ -258,4 +271,82 @@ test("a URL stands in for any target, and the ledger never has the URL's secrets
   expect(JSON.parse(at(QUEUE).body).entries[0]).toEqual({ eventId: first.EventId, text: '1', parameters: {} })
   expect(await failures(scene)).toMatchObject([{ sequence: 1, code: 'PARTIAL_BATCH_FAILURE' }])
   expect(JSON.stringify((await scene.recorded()).map(({ event }) => event))).not.toMatch(/hunter22|sesame99|ZGV2Omh1/)
+})
+
+test.each(['PUT/orders/*/é', 'GET/*', 'POST', '*/a//b/'])('the signature of a request for %s holds', async (rest) => {
+  const { stub, scene } = await stubbed('execute-api')
+  const HttpParameters = {
+    PathParameterValues: ["a/b c'(*)%"],
+    HeaderParameters: { 'X-Tier': ' gold  plated ', 'content-type': 'text/plain' },
+    QueryStringParameters: { q: "1 2+'é*", 'a b': '', Z: '&=' },
+  }
+  await subscribeTo(scene, arnOf('execute-api', `a1/prod/${rest}`), {}, { HttpParameters })
+  await scene.publish({ n: 'é' })
+  expect(['ledgerbus', 'another'].map((secret) => isSignedWith(secret, stub.requests[0]))).toEqual([true, false])
+})
+
+test("with useAws, calls are signed with the environment's credentials, whose token is never recorded", async () => {
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const environment = {
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_PROFILE: undefined,
+    AWS_ACCESS_KEY_ID: 'ambient',
+    AWS_SECRET_ACCESS_KEY: 'dummy',
+    AWS_SESSION_TOKEN: 'dummy-session-token',
+  }
+  for (const [name, value] of Object.entries(environment)) vi.stubEnv(name, value)
+  const stub = await startStub()
+  stub.answer = ({ headers }) => [403, { message: `Signed: x-amz-security-token:${headers['x-amz-security-token']}` }]
+  const endpoints = { lambda: stub.url, 'execute-api': stub.url }
+  const scene = await startScene({ settings: { useAws: true, endpoints } })
+  for (const target of [FUNCTION, arnOf('execute-api', 'a1/prod/POST')]) await subscribeTo(scene, target)
+  await scene.publish(1)
+  expect(stub.requests.map((request) => isSignedWith('dummy', request))).toEqual([true, true])
+  expect((await failures(scene)).map(({ code }) => code)).toEqual(['ACCESS_DENIED', 'ACCESS_DENIED'])
+  expect(JSON.stringify(await failures(scene))).not.toContain('dummy-session')
+})
+
+test('a stop that returns while a queue is being looked up keeps the message back', async () => {
+  const { stub, scene } = await stubbed('sqs')
+  const [asked, found] = [held(), held()]
+  stub.answer = () => (asked.release(), found.answer)
+  const subscriber = await subscribeTo(scene, QUEUE)
+  await scene.put(1)
+  await asked.answer
+  await subscriber.update({ State: 'STOPPED' })
+  found.release([200, { QueueUrl: `${stub.url}/depot` }])
+  await scene.settle()
+  expect(stub.requests.map(({ headers }) => headers['x-amz-target'])).toEqual(['AmazonSQS.GetQueueUrl'])
+  expect([await failures(scene), subscriber.progress().open]).toEqual([[], 1])
+})
+
+test.each([
+  ['sns', arnOf('sns', 'news'), '<p>Welcome</p>', /left it out/],
+  ['states', arnOf('states', 'stateMachine:ship'), '{}', /named no execution/],
+  ['firehose', arnOf('firehose', 'deliverystream/lake'), '<p>Welcome</p>', /answered 200, but not as the service/],
+])('a 200 from an endpoint that is not %s is no delivery', async (service, target, page, reason) => {
+  const endpoint = await listening(createServer((_, response) => response.end(page)))
+  const scene = await startScene({ settings: { endpoints: { [service]: endpoint } } })
+  await subscribeTo(scene, target)
+  await scene.publish(1)
+  expect(JSON.stringify(await failures(scene))).toMatch(reason)
+})
+
+test('a token in the path or the user of a route is not recorded', async () => {
+  const stub = await startStub()
+  const route = `${stub.url.replace('//', '//sesame99@')}/pack/T0k3nT0k3nT0k3nT0k3n`
+  const scene = await startScene({ settings: { routes: { '*': route } } })
+  stub.answer = ({ url }) => [404, `sesame99 cannot POST ${url}`]
+  await subscribeTo(scene, FUNCTION)
+  await scene.publish(1)
+  expect(await failures(scene)).toMatchObject([{ response: '"*** cannot POST /pack/***"' }])
+})
+
+test("a universal target's largest batch fits the headers of a server", async () => {
+  const stub = await startStub()
+  const scene = await startScene({ settings: { routes: { '*': stub.url } } })
+  const UniversalTargetParameters = { Input: '{% {"Count": $count($events)} %}' }
+  await subscribeTo(scene, 'arn:aws:events:::aws-sdk:s3:putObject', batching(500, 60), { UniversalTargetParameters })
+  for (const hundred of numbers(5)) await scene.publish(...numbers(100, hundred))
+  expect(stub.requests).toMatchObject([{ body: '{"Count":500}' }])
 })
