@@ -24,6 +24,7 @@ export const LAW_NAMES: readonly LawName[] = LAWS.map(({ name }) => name)
 
 /** Holds a ledger that nobody is writing to the laws, in memory and without a pause. `verify` is for all others. */
 export const checkLaws = async (sources: LawSources, witness: Witness = {}, laws = LAW_NAMES): Promise<Ruling> => {
+  if (typeof laws === 'string') throw new TypeError('Name the laws in a list.')
   const stray = laws.find((name) => !LAW_NAMES.includes(name))
   if (stray !== undefined) throw new TypeError(`There is no law '${stray}'. There are ${LAW_NAMES.join(', ')}.`)
   const projections = laws.includes('rebuild-equals-live') ? sources.savedTables?.().snapshot() : undefined

@@ -1,6 +1,7 @@
 // What a test can have a target do, and what it sees of the requests that the target got.
 
 import type { TargetParameters } from '../../domain/subscriber/parameter-blocks.js'
+import { isPlain, shown, wholeNumber } from './arguments.js'
 
 export interface Entry {
   readonly eventId: string
@@ -45,7 +46,7 @@ export interface Attempt extends TargetRequest {
 export interface Reply {
   /** 200 unless given. */
   readonly status?: number
-  readonly headers?: Readonly<Record<string, string>>
+  readonly headers?: Readonly<Record<string, string | number>>
   /** Anything but text and bytes is sent as JSON. */
   readonly body?: string | object
   /** The `Retry-After` header: seconds, or an HTTP date. */
@@ -63,17 +64,22 @@ export type FixedAnswer = number | 'hang' | 'unreachable' | Reply
 export type Answer = FixedAnswer | ((request: TargetRequest) => FixedAnswer | void | Promise<FixedAnswer | void>)
 
 /** `times(2, 503), 200` is "503 twice, then 200". */
-export const times = (count: number, answer: Answer): Answer[] => Array<Answer>(count).fill(answer)
+export const times = (count: number, answer: Answer): Answer[] =>
+  Array<Answer>(wholeNumber('The count of times', count)).fill(answer)
 
 const REPLY_MEMBERS = ['status', 'headers', 'body', 'retryAfter', 'afterMs', 'failEntries']
+
+const isHeaderValue = (value: unknown): boolean => typeof value === 'string' || typeof value === 'number'
 
 const problemOf = (answer: FixedAnswer): string | undefined => {
   if (answer === 'hang' || answer === 'unreachable') return undefined
   if (typeof answer === 'number') return problemOf({ status: answer })
-  if (typeof answer !== 'object' || answer === null) return "give a status, 'hang', 'unreachable' or a reply"
-  const { status = 200, afterMs = 0, failEntries = [] } = answer
+  if (!isPlain(answer)) return "give a status, 'hang', 'unreachable' or a reply, which is a plain object"
+  const { status = 200, headers = {}, retryAfter = 0, afterMs = 0, failEntries = [] } = answer
   if (Object.keys(answer).some((member) => !REPLY_MEMBERS.includes(member)))
     return `a reply has only ${REPLY_MEMBERS.join(', ')}`
+  if (!isPlain(headers) || ![retryAfter, ...Object.values(headers)].every(isHeaderValue))
+    return 'headers is a plain object, whose values are text or numbers, like retryAfter'
   if (!Array.isArray(failEntries) || !failEntries.every(Number.isInteger)) return 'failEntries is a list of places'
   if (!Number.isInteger(status) || status < 200 || status > 599) return 'a status is from 200 to 599'
   return Number.isInteger(afterMs) && afterMs >= 0 ? undefined : 'afterMs is a whole number, at least 0'
@@ -82,6 +88,6 @@ const problemOf = (answer: FixedAnswer): string | undefined => {
 /** Tests are often untyped, and a misspelt answer that counted as a 200 would let one pass. */
 export const checked = (answer: FixedAnswer): FixedAnswer => {
   const problem = problemOf(answer)
-  if (problem) throw new TypeError(`A target cannot answer ${JSON.stringify(answer)}: ${problem}.`)
+  if (problem) throw new TypeError(`A target cannot answer ${shown(answer)}: ${problem}.`)
   return answer
 }

@@ -14,8 +14,8 @@ const NO_ERRAND: Errand = { subscriberArn: '', targetArn: '', eventIds: [] }
 const NO_BYTES = new Uint8Array()
 const TOKEN: Reply = { body: { access_token: 'test-token', token_type: 'Bearer', expires_in: 3600 } }
 
-const lowerCased = (headers: Readonly<Record<string, string>>): Record<string, string> =>
-  Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]))
+const lowerCased = (headers: Readonly<Record<string, string | number>>): Record<string, string> =>
+  Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), String(value)]))
 
 const responseOf = ({ status = 200, headers = {}, body = NO_BYTES, retryAfter }: Reply): HttpResponse => ({
   kind: 'response',

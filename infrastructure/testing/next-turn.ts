@@ -15,10 +15,20 @@ const open = (): MessageChannel => {
 }
 
 /** Runs `action` once every promise that can settle has done so. */
-export const onNextTurn = (action: () => void): void => {
+const onNextTurn = (action: () => void): void => {
   channel ??= open()
   if (waiting.push(action) === 1) channel.port1.ref()
   channel.port2.postMessage(undefined)
 }
 
-export const nextTurn = (): Promise<void> => new Promise(onNextTurn)
+/** Gives each action a turn, and whoever waits for quiet one once no action is left. Waiting costs no turns. */
+export const createTurnQueue = () => {
+  const actions: (() => void)[] = []
+  const listeners: (() => void)[] = []
+  const takeTurn = () => (actions.shift() ?? listeners.shift())?.()
+  const join = (queue: (() => void)[]) => (action: () => void) => {
+    queue.push(action)
+    onNextTurn(takeTurn)
+  }
+  return { soon: join(actions), quiet: () => new Promise<void>(join(listeners)) }
+}

@@ -1,5 +1,6 @@
 import { refuse, type RefusalCode } from '../../domain/refusal.js'
 import type { Service } from '../api/service.js'
+import { optionsOf, shown, wholeNumber } from './arguments.js'
 
 const MESSAGES = {
   ConcurrentModification: 'Another change to this resource is in progress. Retry the request.',
@@ -18,6 +19,9 @@ export interface ServiceFaults {
   refuse(operation: string, code: keyof typeof MESSAGES, options?: { readonly times?: number }): void
 }
 
+const timesIn = (options: { readonly times?: number } | undefined): number =>
+  wholeNumber('times', optionsOf(options, ['times']).times ?? 1)
+
 export const createServiceFaults = () => {
   const resumes = new Map<string, { left: number }>()
   const refusals = new Map<string, { left: number; readonly code: keyof typeof MESSAGES }>()
@@ -25,13 +29,17 @@ export const createServiceFaults = () => {
     fault && fault.left-- > 0 ? fault : undefined
 
   const faults: ServiceFaults = {
-    failResume: (subscriberArn, { times = 1 } = {}) => void resumes.set(subscriberArn, { left: times }),
-    refuse(operation, code, { times = 1 } = {}) {
+    failResume(subscriberArn, options) {
+      if (!/^arn:.*:subscriber\//.test(subscriberArn))
+        throw new TypeError(`failResume takes a subscriber's ARN, which ${shown(subscriberArn)} is not.`)
+      resumes.set(subscriberArn, { left: timesIn(options) })
+    },
+    refuse(operation, code, options) {
       if (!/^[A-Z]\w+$/.test(operation))
         throw new TypeError(`Name the operation as the API does, such as UpdateSubscriber, and not ${operation}.`)
       if (!Object.hasOwn(MESSAGES, code))
         throw new TypeError(`A call can be refused with ${Object.keys(MESSAGES).join(', ')}, and not ${code}.`)
-      refusals.set(operation, { left: times, code })
+      refusals.set(operation, { left: timesIn(options), code })
     },
   }
 

@@ -4,11 +4,15 @@ import { createAuthenticator, LOCAL_ACCOUNT } from '../api/authentication.js'
 import { exchange } from '../api/exchange.js'
 import type { Service } from '../api/service.js'
 import { collect, inspectorOver, rowsFrom, type Inspector } from '../inspection/inspector.js'
+import { checkLaws, type LawName, type Ruling } from '../inspection/laws.js'
 import type { StoredRecord } from '../ledger/ledger-store.js'
 import { pagesAfter } from '../ledger/reading.js'
+import type { Sources } from '../inspection/sources.js'
 import { OperatorError } from '../operator-error.js'
 import { checkSettings, DEFAULT_SETTINGS, type Settings } from '../runtime/settings.js'
+import { createTurns } from '../runtime/turns.js'
 import type { Answer, Attempt } from './answers.js'
+import { isPlain, optionsOf, shown, wholeNumber } from './arguments.js'
 import { createClientConfig, withSeededTokens, type ClientConfig } from './client-config.js'
 import type { LogLine } from './ports.js'
 import { Rig } from './rig.js'
@@ -54,6 +58,11 @@ export interface TestBus extends Inspector {
   readonly logged: readonly LogLine[]
   /** What became of an event and why, as text for an assertion's message. */
   why(eventId: string): Promise<string>
+  /**
+   * Holds the ledger to the laws, all unless some are named, with `attempts` as the witness of what targets got.
+   * `drained` says that nothing should be left to deliver, unless its subscriber is stopped.
+   */
+  checkLaws(options?: { readonly drained?: boolean; readonly laws?: readonly LawName[] }): Promise<Ruling>
   /** The ledger, as it is stored. */
   records(): Promise<StoredRecord[]>
   /** Shuts down in good order, which gives slow targets their time, and starts again from the ledger. */
@@ -76,6 +85,7 @@ const checkOptions = ({ seed = 1, startAt = START_MS, ...chosen }: TestBusOption
 
 /** The real runtime, in memory and on a virtual clock, with every target captured. */
 export const createTestBus = async (options: TestBusOptions = {}): Promise<TestBus> => {
+  if (!isPlain(options)) throw new TypeError(`createTestBus takes options such as { seed: 1 }, not ${shown(options)}.`)
   const { seed, startMs, settings } = checkOptions(options)
   const authenticate = createAuthenticator(settings)
   const clock = createVirtualClock(undefined, startMs)
@@ -92,26 +102,40 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   )
 
   const caller = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, keyLabel: 'tester', verified: false }
+  // Questions go round the process, which answers nothing once it has ended. Only a redrive needs it.
+  const sourcesFor = (requestId: string): Sources => {
+    const { process, runtime, ports } = rig
+    const { record, ...sources } = runtime.sourcesFor({ ...caller, requestId })
+    return {
+      ...sources,
+      ledger: ports.ledger,
+      evaluate: (evaluation) => ports.evaluator.evaluate(evaluation),
+      record: record && ((...call) => process.whileAlive(() => record(...call))),
+    }
+  }
   const inspector = inspectorOver(async function* (name, request, watch) {
     await clock.quiet()
     // Only a redrive is recorded. Asking anything else must not change the ids that follow.
     const requestId = name === 'redrive' ? requestIds.uuid() : name
-    yield* rowsFrom(rig.runtime.sourcesFor({ ...caller, requestId }))(name, request, watch)
+    yield* rowsFrom(sourcesFor(requestId))(name, request, watch)
   })
 
-  const advance = (spanMs: number) => clock.advance(spanMs).then(() => rig.throwFailure())
+  // A test that forgets an `await` would otherwise lose time, or start two servers on one ledger.
+  const turns = createTurns()
+  const inTurn = (key: 'clock' | 'process', work: () => Promise<void>) =>
+    turns(key, work).then(() => rig.throwFailure())
+  const advance = (spanMs: number) => inTurn('clock', () => clock.advance(spanMs))
   let closing: Promise<void> | undefined
-  const startAgain = async (end: () => Promise<void>, { downMs = 0 }: Downtime = {}) => {
+  const startAgain = async (end: () => Promise<void>, downtime?: Downtime) => {
     if (closing) throw new OperatorError('The test bus is closed.')
-    await end()
-    await rig.startAgain(downMs)
-    rig.throwFailure()
+    const downMs = wholeNumber('downMs', optionsOf(downtime, ['downMs']).downMs ?? 0)
+    await inTurn('process', () => end().then(() => rig.startAgain(downMs)))
   }
 
   return {
     ...inspector,
     clientConfig,
-    clock: { nowMs: () => clock.nowMs(), advance, leap: (spanMs) => clock.leap(spanMs).then(() => rig.throwFailure()) },
+    clock: { nowMs: () => clock.nowMs(), advance, leap: (spanMs) => inTurn('clock', () => clock.leap(spanMs)) },
     settle: () => advance(0),
     attempts: rig.targets.attempts,
     tokenRequests: rig.targets.tokenRequests,
@@ -122,9 +146,14 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
       const { summary, subscribers } = await inspector.explain({ event: eventId })
       return [summary, ...subscribers.map(({ name, verdict, reason }) => `${name}: ${verdict}. ${reason}`)].join('\n')
     },
+    async checkLaws(options) {
+      const { drained, laws } = optionsOf(options, ['drained', 'laws'])
+      await clock.quiet()
+      return checkLaws(sourcesFor('checkLaws'), { received: rig.targets.attempts, drained }, laws)
+    },
     records: async () => (await clock.quiet().then(() => collect(pagesAfter(rig.ports.ledger, 0n)))).flat(),
     restart: (downtime) => startAgain(() => rig.stop(), downtime),
     crash: (downtime) => startAgain(() => clock.quiet().then(() => rig.process.kill()), downtime),
-    close: () => (closing ??= rig.stop().then(() => rig.throwFailure())),
+    close: () => (closing ??= inTurn('process', () => rig.stop())),
   }
 }

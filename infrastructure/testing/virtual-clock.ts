@@ -1,5 +1,6 @@
 import type { Clock } from '../runtime/clock.js'
-import { nextTurn, onNextTurn } from './next-turn.js'
+import { shown } from './arguments.js'
+import { createTurnQueue } from './next-turn.js'
 
 export const START_MS = Date.UTC(2027, 1, 1)
 const DAY_MS = 86_400_000
@@ -27,22 +28,17 @@ interface Timer {
 
 const checkSpan = (spanMs: number): void => {
   if (!Number.isSafeInteger(spanMs) || spanMs < 0)
-    throw new RangeError(`The clock moves forward by a whole number of milliseconds, which ${spanMs} is not.`)
+    throw new RangeError(`The clock moves forward by a whole number of milliseconds, which ${shown(spanMs)} is not.`)
 }
 
 /** `idle` is for ports that do real I/O. It says when they have finished. */
 export const createVirtualClock = (idle?: () => unknown, startMs = START_MS): VirtualClock => {
   let timeMs = startMs
   let recordLeap: Parameters<Clock['onLeap']>[0] | undefined
-  let soonCount = 0
+  const { soon, quiet } = createTurnQueue()
   /** The next to ring is last. Those due together ring in the order in which they were set. */
   const timers: Timer[] = []
   const realWork = new Set<Promise<unknown>>()
-
-  const quiet = async (): Promise<void> => {
-    do await nextTurn()
-    while (soonCount > 0)
-  }
 
   const rest = async (): Promise<void> => {
     for (;;) {
@@ -85,13 +81,7 @@ export const createVirtualClock = (idle?: () => unknown, startMs = START_MS): Vi
         if (place >= 0) timers.splice(place, 1)
       }
     },
-    soon(action) {
-      soonCount++
-      onNextTurn(() => {
-        soonCount--
-        action()
-      })
-    },
+    soon,
     notBefore: (floorMs) => void (timeMs = Math.max(timeMs, floorMs)),
     onLeap: (record) => void (recordLeap = record),
     advance,

@@ -126,6 +126,54 @@ test('misuse is refused with its cause', async () => {
   await expect(bus.restart()).rejects.toThrow('is closed')
 })
 
+test('a mistake that would make a test prove nothing is refused', async () => {
+  const { bus, v2 } = await openShop()
+  await expect(createTestBus(5)).rejects.toThrow('takes options such as { seed: 1 }, not 5')
+  await expect(bus.clock.advance('10')).rejects.toThrow("which '10' is not")
+  await expect(bus.restart(5000)).rejects.toThrow('such as { downMs }')
+  await expect(bus.crash({ downMs: -1 })).rejects.toThrow('downMs must be a whole number')
+  await expect(bus.checkLaws({ drain: true })).rejects.toThrow('such as { drained, laws }')
+  await expect(bus.checkLaws({ laws: 'fifo-order-holds' })).rejects.toThrow('in a list')
+  expect(() => times('2', 503)).toThrow('must be a whole number')
+  expect(() => bus.faults.failResume('ship')).toThrow("a subscriber's ARN")
+  expect(() => bus.faults.refuse('ListEventBuses', 'Throttling', 3)).toThrow('such as { times }')
+  const answers = [new Error('down'), new Response(), { headers: new Headers() }, { headers: null }, { retryAfter: {} }]
+  for (const answer of answers) expect(() => bus.script('*', answer)).toThrow('A target cannot answer')
+  expect((await v2.listEventBuses({})).EventBuses).toHaveLength(1)
+})
+
+test('a header may be a number', async () => {
+  const { bus, subscribe, publish } = await openShop()
+  await subscribe()
+  bus.script('*', { status: 429, headers: { 'Retry-After': 30 } }, 200)
+  await publish(1)
+  await bus.clock.advance(MINUTE)
+  expect(bus.attempts[1].at - bus.attempts[0].at).toBeGreaterThanOrEqual(30 * SECOND)
+})
+
+test('calls that were not awaited take turns', async () => {
+  const { bus, subscribe, publish } = await openShop()
+  await subscribe()
+  const startMs = bus.clock.nowMs()
+  await Promise.all([bus.clock.advance(SECOND), bus.clock.advance(SECOND)])
+  expect(bus.clock.nowMs() - startMs).toBe(2 * SECOND)
+  await Promise.all([bus.crash(), bus.crash(), bus.restart()])
+  await publish(1)
+  await bus.clock.advance(MINUTE)
+  expect(bus.attempts).toHaveLength(1)
+})
+
+test('a closed bus still answers questions, but records nothing', async () => {
+  const { bus, subscribe, publish } = await openShop()
+  const subscriber = await subscribe({ Transformer: jsonata('[1]') })
+  bus.script('*', 400)
+  const [id] = await publish(1)
+  await bus.close()
+  expect(await bus.why(id)).toContain('dropped')
+  expect([(await bus.verify({})).ok, (await bus.checkLaws({ drained: true })).ok]).toEqual([true, true])
+  await expect(bus.redrive({ subscriber })).rejects.toThrow('The bus is not running')
+})
+
 test("it takes the server's access keys, and signs with the first", async () => {
   const bus = await createTestBus({ accessKeys: [{ id: 'shop', secret: 'dummy', account: '111111111111' }] })
   onTestFinished(() => bus.close())

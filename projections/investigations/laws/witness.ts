@@ -13,6 +13,8 @@ export interface Received {
   readonly outcome: string
   /** When it arrived, by the bus's clock, in milliseconds since the epoch. */
   readonly at: number
+  /** A message to an on-failure queue, which names events but is no attempt at them. The laws pass over it. */
+  readonly isDeadLetter?: boolean
   /** The `Retry-After` header of the answer. */
   readonly retryAfter?: string | number
 }

@@ -36,11 +36,13 @@ export class Audit {
   readonly #watchers: readonly (readonly [LawName, Watcher])[]
 
   constructor(given: Omit<Bench, 'chronicle' | 'receipts' | 'cuts' | 'counts'>, laws: readonly LawName[]) {
-    const { projections, witness } = given
+    const { projections } = given
+    const witness = { ...given.witness, received: given.witness.received?.filter(({ isDeadLetter }) => !isDeadLetter) }
     this.#chronicle = new Chronicle(projections, given.notes)
     this.#receipts = new Receipts(witness.received)
     const bench = {
       ...given,
+      witness,
       chronicle: this.#chronicle,
       receipts: this.#receipts,
       cuts: this.cuts,

@@ -1,0 +1,44 @@
+import { createInlineEvaluator } from '../expressions/inline-evaluator.js'
+import { checkLaws as checkSources, type LawName, type Ruling, type Witness } from '../inspection/laws.js'
+import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
+import { createMemoryLedger } from '../ledger/memory-ledger.js'
+import { optionsOf } from './arguments.js'
+
+export { LAWS } from '../inspection/laws.js'
+export type { LawName, Received, Ruling, Witness } from '../inspection/laws.js'
+
+/** Checks nothing: a record that is missing or out of place then fails its successor's hash. */
+const ledgerOf = async (records: readonly StoredRecord[]): Promise<LedgerStore> => {
+  const ledger = createMemoryLedger()
+  const revisions = new Map<string, number>()
+  for (const record of records) {
+    const { stream } = record
+    if (!revisions.has(stream)) await ledger.startAt(stream, record.revision)
+    const revision = revisions.get(stream) ?? record.revision - 1
+    await ledger.append(stream, revision, [record])
+    revisions.set(stream, revision + 1)
+  }
+  return ledger
+}
+
+/** Holds a whole ledger, as a test bus's `records()` gives it, to the laws: all of them, unless some are named. */
+export const checkLaws = async (
+  records: readonly StoredRecord[],
+  witness?: Witness,
+  laws?: readonly LawName[],
+): Promise<Ruling> => {
+  if (!Array.isArray(records as unknown))
+    throw new TypeError("checkLaws takes a ledger's records, such as await bus.records().")
+  const evaluator = createInlineEvaluator({ countsSteps: true })
+  const evaluate = evaluator.evaluate.bind(evaluator)
+  // The time only colours how `explain` words a wait, which no law reads.
+  const ruling = await checkSources(
+    { ledger: await ledgerOf(records), evaluate, nowMs: () => 0 },
+    optionsOf(witness, ['received', 'drained']),
+    laws,
+  )
+  const { firstBad } = ruling
+  if (firstBad?.position === undefined) return ruling
+  // The copy's positions count from 1, with no gaps.
+  return { ...ruling, firstBad: { ...firstBad, position: String(records[Number(firstBad.position) - 1]?.position) } }
+}
