@@ -1,5 +1,6 @@
 // Generated histories, run through the SDK against the real runtime and against the model. After every step the two must
-// agree on the response or the error, on Describe, and on what the target has received and when.
+// agree on the response or the error, on Describe, and on what the target has received and when. The laws then judge the
+// ledger, since these requests use members that the simulator's do not.
 import { EventBridge } from '@aws-sdk/client-eventbridge'
 import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
 import fc from 'fast-check'
@@ -111,6 +112,8 @@ const compare = async (steps, reached) => {
       if ('subscriber' in step) await describe(arns[step.subscriber % arns.length])
     }
     for (const arn of arns) await describe(arn)
+    expect((await bus.checkLaws()).firstBad).toBeUndefined()
+    expect(bus.logged.filter(({ level }) => level === 'error')).toEqual([])
     for (const situation of model.reached) reached.add(situation)
   } finally {
     await bus.close()

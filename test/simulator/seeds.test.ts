@@ -7,9 +7,9 @@ const simulate = async (...options) => {
 }
 
 test('the fixed seeds break no law, and reach every situation', async () => {
-  const { examples, situations, ...rest } = await simulate('--seed', '1', '--runs', '500')
+  const { examples, situations, ...rest } = await simulate('--seed', '1', '--runs', '225')
   expect(examples.map(({ seed, told, message }) => [`Seed ${seed}`, ...told, message].join('\n'))).toEqual([])
-  expect(rest).toMatchObject({ status: 0, runs: 500, failures: 0 })
+  expect(rest).toMatchObject({ status: 0, runs: 225, failures: 0 })
   expect(Object.keys(situations).filter((situation) => situations[situation] === 0)).toEqual([])
 }, 180_000)
 

@@ -3,6 +3,8 @@ import { simulationInWords } from '../../infrastructure/cli/commands/simulate.js
 import { inspectLedger } from '../../infrastructure/inspection/folder-inspector.js'
 import { collect } from '../../infrastructure/inspection/inspector.js'
 import { pagesAfter } from '../../infrastructure/ledger/reading.js'
+import { createMemoryTables } from '../../infrastructure/tables/memory-tables.js'
+import { leftoverIn } from '../../infrastructure/testing/simulator/drained.js'
 import { invent } from '../../infrastructure/testing/simulator/invent.js'
 import { play } from '../../infrastructure/testing/simulator/run.js'
 import { simulate } from '../../infrastructure/testing/simulator/simulate.js'
@@ -117,6 +119,34 @@ test.each([
   ],
 ])('%s fails %s', async (_, check, plant) => {
   expect((await play(QUIET_DAY, plant)).violation).toMatchObject({ check })
+})
+
+test('a transport that loses Retry-After fails retry-after-is-honoured', async () => {
+  const answer = { do: 'answer', target: 'hook', answers: [{ status: 429, retryAfter: 20 }] }
+  const story = { ...QUIET_DAY, steps: [answer, ...QUIET_DAY.steps] }
+  const plant = inTransport((exchange) => async (...call) => ({ ...(await exchange(...call)), headers: {} }))
+  expect((await play(story)).violation).toBeUndefined()
+  expect((await play(story, plant)).violation).toMatchObject({ check: 'retry-after-is-honoured' })
+})
+
+test('a store that calls a written deletion a conflict fails refusal-changes-nothing', async () => {
+  const story = { ...QUIET_DAY, steps: [QUIET_DAY.steps[0], { do: 'delete', who: 'alpha', node: 0 }] }
+  const plant = inLedger((ledger) => ({
+    async append(stream, expected, records) {
+      const result = await ledger.append(stream, expected, records)
+      const isDeletion = records.some(({ type }) => type === 'SubscriberDeleted')
+      return isDeletion ? { kind: 'conflict', actualRevision: expected + records.length } : result
+    },
+  }))
+  expect((await play(story)).violation).toBeUndefined()
+  expect((await play(story, plant)).violation).toMatchObject({ check: 'refusal-changes-nothing' })
+})
+
+test('a row that outlives its delivery is a failure to drain', () => {
+  const tables = createMemoryTables()
+  expect(leftoverIn(tables)).toBeUndefined()
+  tables.paged('lines/alpha').set('g', 1)
+  expect(leftoverIn(tables)).toMatchObject({ check: 'drains' })
 })
 
 test('a situation that is never reached counts only against runs enough to expect it', () => {

@@ -2,7 +2,8 @@ import { isMatchingHistory } from '../../../domain/delivery/progress.js'
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/streams.js'
 import type { Runtime } from '../../runtime/runtime.js'
-import type { World } from './world.js'
+import type { TableStore } from '../../tables/table-store.js'
+import type { Violation, World } from './world.js'
 
 /** Whether a node has read all that matters, and sees nothing left to do. Leases are renewed for ever. */
 export const isDrained = ({ context: { projections } }: Runtime, { witnessed }: World): boolean => {
@@ -19,4 +20,12 @@ export const isDrained = ({ context: { projections } }: Runtime, { witnessed }: 
     projections.busIds().every(hasNothingOpen) &&
     deliveryView.subscriberIds().every(isUpToDate)
   )
+}
+
+const OPEN_WORK = /^(ready|retrying|behind|due|lines|letters|letters-due)\//
+
+/** A row that outlives its delivery does no harm but to fill the disk, and a rebuild would leave the same one. */
+export const leftoverIn = (tables: TableStore): Violation | undefined => {
+  const name = Object.keys(tables.dump()).find((each) => OPEN_WORK.test(each))
+  return name ? { check: 'drains', message: `Nothing is open, but the table ${name} is not empty.` } : undefined
 }

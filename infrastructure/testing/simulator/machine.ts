@@ -10,9 +10,8 @@ import type { World } from './world.js'
 /** A hundred times what a long story takes. */
 const CROSSINGS_MAX = 500_000
 
-/** What a node says of a store that is slow or away, of its own lapse, or of work that its shutdown cut off. */
-const CONSEQUENCE =
-  /^The ledger did not bring what was awaited|lease has lapsed|^Other changes to this resource kept|^The ledger is no longer being read/
+/** What a node says of a store that is slow or away, or of its own lapse. */
+const CONSEQUENCE = /^The ledger did not bring what was awaited|lease has lapsed|^Other changes to this resource kept/
 
 export const isExplained = (error: unknown): boolean =>
   error instanceof InjectedFault ||

@@ -4,7 +4,7 @@ import { fromRecord } from '../../ledger/record-format.js'
 import type { Runtime } from '../../runtime/runtime.js'
 import { checkAgainstTheWorld } from './checks.js'
 import { CALLER, clientOf, type Client } from './client.js'
-import { isDrained } from './drained.js'
+import { isDrained, leftoverIn } from './drained.js'
 import { Machine } from './machine.js'
 import { situationsIn, situationsOf, type Situation } from './situations.js'
 import { DAY, HOUR, SECOND, type Step, type Story } from './story.js'
@@ -132,10 +132,8 @@ class Run {
       for (const situation of situationsOf(attempt)) world.reached.add(situation)
     const violation = await checkAgainstTheWorld(world, this.#user.acknowledged, records)
     if (violation) return violation
-    const { firstBad } = await checkLaws(
-      { ...sourcesFor(CALLER), ledger: world.ledger },
-      { received: world.targets.attempts.filter(({ isDeadLetter }) => !isDeadLetter), drained: true },
-    )
-    return firstBad && { check: firstBad.law, message: firstBad.cause }
+    const sources = { ...sourcesFor(CALLER), ledger: world.ledger }
+    const { firstBad } = await checkLaws(sources, { received: world.targets.attempts, drained: true })
+    return firstBad ? { check: firstBad.law, message: firstBad.cause } : leftoverIn(sources.savedTables())
   }
 }
