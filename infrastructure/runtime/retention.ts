@@ -47,10 +47,13 @@ export class Retention {
 
   async #pass(): Promise<void> {
     const { clock, projections } = this.context
+    // The time is read first. What had aged out by then, in a ledger read up to then, no later change brings back.
+    const nowMs = clock.nowMs()
+    await this.context.catchUp()
     if (!this.isLeader()) return this.#passAfter(INTERVAL_MS)
     let isHeldUp = false
     for (const busId of projections.busIds()) {
-      const startMs = projections.retentionWindowStartMs(busId, clock.nowMs())
+      const startMs = projections.retentionWindowStartMs(busId, nowMs)
       const stream = streams.busEvents(busId)
       const expiredBefore = await this.#revisionAt(stream, startMs)
       // The end of every delivery is recorded before its bus event goes.
@@ -61,16 +64,15 @@ export class Retention {
       isHeldUp ||= neededFrom < expiredBefore
       await this.#cut(stream, Math.min(expiredBefore, neededFrom))
       const retention = projections.deliveryView.retentionOf(busId)
-      await this.#cutDeliveries(busId, deliveriesKeptFromMs(retention, projections.server().timeline, clock.nowMs()))
+      await this.#cutDeliveries(busId, deliveriesKeptFromMs(retention, projections.server().timeline, nowMs))
     }
-    await this.#keepOnly(streams.refusals, REFUSALS_KEPT_MS)
-    await this.#keepOnly(streams.nodes, NODE_EVENTS_KEPT_MS)
+    await this.#keepOnly(streams.refusals, REFUSALS_KEPT_MS, nowMs)
+    await this.#keepOnly(streams.nodes, NODE_EVENTS_KEPT_MS, nowMs)
     if (!this.#cancelNextPass) this.#passAfter(isHeldUp ? SWEEP_INTERVAL_MS : INTERVAL_MS)
   }
 
-  async #keepOnly(stream: string, keptMs: number): Promise<void> {
-    const { clock, projections } = this.context
-    const sinceMs = reachBack(projections.server().timeline, clock.nowMs(), keptMs)
+  async #keepOnly(stream: string, keptMs: number, nowMs: number): Promise<void> {
+    const sinceMs = reachBack(this.context.projections.server().timeline, nowMs, keptMs)
     await this.#cut(stream, await this.#revisionAt(stream, sinceMs))
   }
 

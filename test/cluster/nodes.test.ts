@@ -185,6 +185,19 @@ test('a node that starts after retention has cut the leases still knows who deli
   await verified(cluster.nodes.a)
 })
 
+test.each(['a', 'b'])('node %s, which has not heard that retention was extended, drops nothing', async (stale) => {
+  const cluster = await startCluster(['a', 'b'], { leaseMs: HOUR })
+  const { EventBusArn } = await cluster.bus('orders')
+  const [other] = othersThan(cluster.nodes, stale)
+  await other.publish(EventBusArn, { n: 0 })
+  await cluster.clock.advance(23 * HOUR)
+  cluster.nodes[stale].link.lag = held().answer
+  await other.call('UpdateEventBus', { EventBusArn, StorageConfiguration: { RetentionPeriodInDays: 30 } })
+  await cluster.clock.advance(6 * HOUR)
+  expect(await cluster.recorded('BusEventsPublished')).toHaveLength(1)
+  expect((await cluster.recorded('StreamCut')).filter(({ event }) => event.stream !== 'nodes')).toEqual([])
+})
+
 test('a secret that nothing refers to is erased only once no other node can still be about to', async () => {
   const cluster = await startCluster(['a'])
   await cluster.secrets.put(new Map([['orphan', 'open-sesame']]))

@@ -61,6 +61,18 @@ test.each([
     ],
   ],
   [
+    'a node that wakes reads what it missed before it applies retention',
+    { ...PAIR, storeMs: 200 },
+    (after) => [
+      { ...subscribe(1), bus: 'audit' },
+      { do: 'wait', ms: 28 * HOUR },
+      { do: 'freeze', node: 1, after, ms: 8 * HOUR },
+      { do: 'resume', who: 'alpha', node: 0 },
+      { do: 'leap', ms: 400 * 24 * HOUR },
+    ],
+    103_577,
+  ],
+  [
     'explain allows for what a node sent before it died',
     { ...PAIR, leaseMs: 5 * SECOND },
     (after) => [
@@ -71,9 +83,9 @@ test.each([
       publish(0, 'audit'),
     ],
   ],
-])('%s', async (_, stage, stepsWith) => {
+])('%s', async (_, stage, stepsWith, seed = 1) => {
   for (const after of numbers(8)) {
-    const story = { seed: 1, stage, steps: stepsWith(after) }
+    const story = { seed, stage, steps: stepsWith(after) }
     expect((await play(story)).violation, tell(story).join('\n')).toBeUndefined()
   }
 })
