@@ -62,7 +62,8 @@ export class CapturedTargets {
   capturing(settings: Settings): Settings {
     const patterns = [...Object.keys(settings.routes), '*']
     const routes = Object.fromEntries(patterns.map((pattern) => [pattern, this.#route]))
-    return { ...settings, routes, endpoints: {}, useAws: false }
+    const trustedAccounts = settings.accessKeys?.map(({ account }) => account)
+    return { ...settings, routes, endpoints: {}, useAws: false, trustedAccounts }
   }
 
   /** A hop to another bus of the ledger really happens, so it is only noted. */
