@@ -15,6 +15,8 @@ export const typeOf = (configuration: Configuration): SourceType => {
   return configuration.PartnerEventsConfiguration ? 'PARTNER_EVENTS' : 'AWS_SERVICE_EVENTS'
 }
 
+export const isWebhookArn = (arn: string): boolean => parseArn(arn).resource.split('/')[1] === ARN_TYPES.WEBHOOK_EVENTS
+
 export const forwardingOf = (configuration: Configuration) =>
   configuration.AwsServiceEventsConfiguration ?? configuration.PartnerEventsConfiguration
 

@@ -49,8 +49,9 @@ export const createWebhooks = (context: Context, publisher: Publisher, secrets: 
   const acceptedBy = async (webhook: Webhook): Promise<Accepted | undefined> => {
     const { secretRef, usernameRef } = webhook
     const refs = [secretRef, inGrace(webhook, clock.nowMs())?.secretRef, usernameRef]
+    const unreadable = (err: unknown) => void log.error({ err }, "A webhook's credential could not be read")
     const [current, previous, username] = await Promise.all(
-      refs.map(async (ref) => ref && secrets.get(ref).catch(() => undefined)),
+      refs.map(async (ref) => ref && secrets.get(ref).catch(unreadable)),
     )
     if (!current || (usernameRef && !username)) return undefined
     return { secrets: previous ? [current, previous] : [current], username }

@@ -7,7 +7,7 @@ import type { Evidence } from '../../projections/investigations/evidence.js'
 import type { LogRecord } from '../../projections/investigations/logs/log-record.js'
 import type { LogWriter } from '../../projections/investigations/logs/log-writer.js'
 import { isLogged, occurrencesIn, type Occurrence } from '../../projections/observability/occurrences.js'
-import { isOfWebhook, sourceNameIn } from '../../projections/observability/source-calls.js'
+import { isOfWebhook, sourceOf } from '../../projections/observability/source-calls.js'
 import { loggingOf, webhookRecordOf } from '../../projections/observability/webhook-records.js'
 import type { Context } from '../runtime/context.js'
 
@@ -85,8 +85,7 @@ export class LiveLogs {
   }
 
   #enqueueOfWebhook(recorded: Recorded<DomainEvent>): void {
-    const { eventSources } = this.context.projections
-    const source = recorded.caller && eventSources.byName(recorded.caller, sourceNameIn(recorded) ?? '')
+    const source = sourceOf(this.context.projections.eventSources, recorded)
     const record = source && webhookRecordOf(recorded, source.arn, loggingOf(source))
     if (record) this.#admit([record], [recorded])
   }

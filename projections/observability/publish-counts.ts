@@ -5,7 +5,7 @@ import type { CallRefused, UnstoredPublishes } from '../../domain/server/events.
 import { idOf, streams } from '../../domain/streams.js'
 import type { createEventSources } from '../event-sources.js'
 import type { Counts, Meters } from './meters.js'
-import { isOfWebhook, sourceNameIn } from './source-calls.js'
+import { isOfWebhook, sourceOf } from './source-calls.js'
 
 export type PublishCounts = Counts<Exclude<keyof UnstoredPublishes, 'busId'> | 'entries' | 'bytes'>
 
@@ -13,11 +13,6 @@ const ACCOUNT = 'account '
 
 /** Calls are counted under the id of their bus, and again under that of their event source. */
 export const createPublishCounts = (meters: Meters, eventSources: ReturnType<typeof createEventSources>) => {
-  const sourceOf = (recorded: Recorded<unknown>) => {
-    const name = sourceNameIn(recorded)
-    return name === undefined || !recorded.caller ? undefined : eventSources.byName(recorded.caller, name)
-  }
-
   return {
     applyPublishing(recorded: Recorded<PublishingEvent>): void {
       const { event, stream, endsAppend } = recorded
@@ -27,14 +22,14 @@ export const createPublishCounts = (meters: Meters, eventSources: ReturnType<typ
       const counts = { accepted: Number(endsAppend), entries: (isNew ? event.entries : event.duplicates).length }
       meters.add(recorded, idOf(stream), { ...counts, bytes })
       if (isNew) meters.add(recorded, ACCOUNT + event.account, { bytes })
-      const source = sourceOf(recorded)
+      const source = sourceOf(eventSources, recorded)
       if (source) meters.add(recorded, source.id, counts)
     },
 
     applyRefusal(recorded: Recorded<CallRefused>): void {
       const { publishes = [], code, entries = 1, unrecorded = 0 } = recorded.event
       for (const { busId, ...counts } of publishes) meters.add(recorded, busId, counts)
-      const source = sourceOf(recorded)
+      const source = sourceOf(eventSources, recorded)
       // Any other rejection of a webhook's request comes before there is something to publish.
       if (!source || (isOfWebhook(recorded) && code !== 'Throttling')) return
       const calls = isOfWebhook(recorded) ? 1 + unrecorded : 1

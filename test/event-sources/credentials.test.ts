@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { BILLING, outcomeOf } from '../api/accounts-fixtures.js'
+import { startCluster } from '../cluster/cluster.js'
 import { MINUTE_MS, service, startSources, token, webhook } from './fixtures.js'
 
 const start = async () => {
@@ -75,7 +76,46 @@ test('a rotation replaces a secret that was lost, but cannot replace a username'
   await bus.secrets.erase(await bus.secrets.refs())
   await rotate('secret-2')
   expect(await accepted()).toEqual(['secret-2'])
-  expect(await bus.call('orders', 'RotateWebhookCredentials', ref)).toBe('InvalidState')
+  for (const operation of ['RotateWebhookCredentials', 'RevealWebhookCredential'])
+    expect((await bus.runtime.service('v2', operation, ref, bus.owner)).left).toEqual({
+      code: 'InvalidState',
+      message: expect.stringContaining('create it again'),
+    })
+})
+
+test('a rotation that is repeated or refused leaves nothing waiting for the end of the grace', async () => {
+  const { bus, rotate } = await start()
+  await rotate('secret-2', 'a')
+  const at = vi.spyOn(bus.runtime.context.clock, 'at')
+  await rotate('secret-2', 'a')
+  expect(await outcomeOf(rotate('secret-3', 'a'))).not.toBe('ok')
+  expect(at.mock.calls.filter(([dueMs]) => dueMs === bus.clock.nowMs() + 15 * MINUTE_MS)).toEqual([])
+})
+
+test("a secret store that fails is a 403, with the cause in the server's log and none in the answer", async () => {
+  const { bus, hook } = await start()
+  vi.spyOn(bus.secrets, 'get').mockRejectedValueOnce(new Error('The disk has gone'))
+  expect(await bus.send(hook.url, { 'x-token': 'secret-1' })).toEqual({ status: 403, Message: 'Forbidden' })
+  expect(JSON.stringify(bus.logged)).toContain("A webhook's credential could not be read")
+})
+
+test('every node takes a rotation at once, and ends the grace of one that a dead node made', async () => {
+  const { nodes, clock, secrets } = await startCluster(['a', 'b'])
+  const { EventBusArn } = await nodes.a.call('CreateEventBus', { Name: 'orders' })
+  const Configuration = webhook(token('secret-1'), {}, '000000000000')
+  const created = await nodes.a.call('CreateEventSource', { Name: 'hook', EventBusArn, Configuration })
+  const urlId = created.EventSourceDetails.WebhookDetails.WebhookUrl.split('/').at(-1)
+  const takes = async (secret) => {
+    const request = { urlId, method: 'POST', rawHeaders: ['X-Token', secret], body: Buffer.from('1'), requestId: 'r' }
+    return 'right' in (await nodes.b.runtime.webhooks.receive(request))
+  }
+  const Credential = { StaticTokenSecretValue: 'secret-2' }
+  await nodes.a.call('RotateWebhookCredentials', { EventSourceArn: created.EventSourceArn, Credential })
+  expect([await takes('secret-1'), await takes('secret-2')]).toEqual([true, true])
+  nodes.a.kill()
+  await clock.advance(15 * MINUTE_MS)
+  expect([await takes('secret-1'), await takes('secret-2')]).toEqual([false, true])
+  expect(await Promise.all((await secrets.refs()).map((ref) => secrets.get(ref)))).not.toContain('secret-1')
 })
 
 test('a repeated create gives the same webhook and stores nothing, and another secret is a mismatch', async () => {

@@ -32,8 +32,8 @@ export const STRIPE = {
 }
 
 /** The accounts' server, with ways to make event sources on its bus and to send to them. */
-export const startSources = async (settings = {}) => {
-  const bus = await startAccounts(settings)
+export const startSources = async (settings = {}, ports = {}) => {
+  const bus = await startAccounts(settings, ports)
   const { EventBusArn, orders } = bus
 
   /** Only the path is taken from the URL, so that it still serves after a restart on another port. */

@@ -5,7 +5,10 @@ import Database from 'better-sqlite3'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { createMemoryLedger } from '../../infrastructure/ledger/memory-ledger.js'
 import { openSqliteLedger } from '../../infrastructure/ledger/sqlite-ledger.js'
+import { startServer } from '../../infrastructure/server.js'
+import { logInto } from '../../infrastructure/testing/ports.js'
 import { startCluster } from '../cluster/cluster.js'
+import { freshLedgerUrl, hasPostgres, KEY_ENV, sql } from '../support/postgres.js'
 import { held, numbers, SECOND, startScene } from '../support/scene.js'
 
 const statusOf = async ({ endpoint }) => (await fetch(`${endpoint}/health`)).status
@@ -78,4 +81,18 @@ test('a node fails while its store is away, and until it has a lease again', asy
   nodes.a.link.isAway = false
   expect(await healths(0)).toEqual([false, true])
   expect(await healths(5 * SECOND)).toEqual([true, true])
+})
+
+test.skipIf(!hasPostgres)('an idle node fails while PostgreSQL takes reads but no writes, and recovers', async () => {
+  const ledger = freshLedgerUrl()
+  const secretsKey = KEY_ENV.LEDGERBUS_SECRETS_KEY
+  const server = await startServer({ ledger, secretsKey, port: 0, leaseMs: 1000, log: logInto([]) })
+  onTestFinished(() => server.close())
+  const becomes = (status) => expect.poll(() => statusOf(server), { timeout: 20 * SECOND }).toBe(status)
+  const alter = (how) => sql(ledger, `ALTER TABLE ${new URL(ledger).searchParams.get('schema')}.records ${how}`)
+  await becomes(200)
+  await alter('ADD CONSTRAINT no_room CHECK (false) NOT VALID')
+  await becomes(503)
+  await alter('DROP CONSTRAINT no_room')
+  await becomes(200)
 })

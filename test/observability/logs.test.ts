@@ -155,6 +155,24 @@ test('a destination that hangs and then fails holds up no delivery, and its loss
   expect((await scrape(scene)).of({ Subscriber: SubscriberArn }).SubscriberLogRecordsDropped).toBe(6)
 })
 
+test('while the file hangs, no more than 32 MiB waits for it, and afterwards records are written again', async () => {
+  const scene = await startLogging()
+  const LogConfiguration = { Level: 'INFO' }
+  const { SubscriberArn } = await scene.subscribe({ LogConfiguration, Transformer: jsonata('$events.Data') })
+  const { answer, release } = held()
+  let written = 0
+  scene.sink = (lines) => answer.then(() => void (written += lines.split('\n').length - 1))
+  const dropped = () => scene.runtime.subscriberLogs.droppedOf(SubscriberArn.split('/').at(-1))
+  // Each has two records, and the 34th payload is the one that passes the limit.
+  for (let count = 0; count < 36; count++) await scene.publish(rawEntry(`"${'x'.repeat(1_000_000)}"`))
+  expect([scene.requests.length, dropped()]).toEqual([36, 4])
+  release()
+  await scene.runtime.subscriberLogs.drained()
+  await scene.publish(1)
+  await scene.runtime.subscriberLogs.drained()
+  expect([written, dropped()]).toEqual([70, 4])
+})
+
 test('following waits for the next record', async () => {
   const scene = await startLogging()
   await scene.subscribe(INFO)

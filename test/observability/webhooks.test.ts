@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { collect } from '../../infrastructure/inspection/inspector.js'
 import { startAccounts } from '../api/accounts-fixtures.js'
-import { token, webhook } from '../event-sources/fixtures.js'
+import { MINUTE_MS, service, startSources, token, webhook } from '../event-sources/fixtures.js'
 import { scrape } from './scrape.js'
 
 test("a webhook's requests are logged, live and from the ledger, and counted under its ARN", async () => {
@@ -34,4 +34,28 @@ test("a webhook's requests are logged, live and from the ledger, and counted und
     PublishEventsApproximateCallCount: 2,
     PublishEventsEntryCount: 2,
   })
+})
+
+test("the rejections that were held back for a deleted webhook are not its successor's", async () => {
+  const written = []
+  const quotas = { busEventsPerSecond: 1 }
+  const bus = await startSources({ quotas }, { logSink: async (lines) => void written.push(lines) })
+  const Configuration = webhook(token('sesame'), { LogConfiguration: { Level: 'ERROR' } })
+  const first = await bus.create('hook', Configuration)
+  for (const status of [200, 429, 429]) expect(await first.status({ 'x-token': 'sesame' })).toBe(status)
+  await bus.call('orders', 'DeleteEventSource', first.ref)
+  const second = await bus.create('hook', Configuration)
+  await bus.clock.advance(MINUTE_MS)
+  await bus.runtime.subscriberLogs.drained()
+
+  expect(written.join('')).toContain(first.arn)
+  expect(written.join('')).not.toContain(second.arn)
+  const { of } = await scrape(bus, { authorization: `Basic ${btoa('orders:secret-of-orders')}` })
+  expect(of({ EventSource: second.arn }).PublishEventsApproximateThrottledCallCount).toBe(0)
+})
+
+test('a source that is no webhook has no log, and says so', async () => {
+  const bus = await startSources()
+  await bus.create('s3', service())
+  await expect(collect(bus.orders.inspector.logs({ resource: 's3' }))).rejects.toThrow('only a webhook has a log')
 })

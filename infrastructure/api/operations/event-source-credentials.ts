@@ -37,7 +37,7 @@ export const credentialOperations = (context: Context, secrets: SecretStore): Op
       } finally {
         // Whatever the answer: a rotation may have been recorded without our hearing so.
         const source = projections.eventSources.byId(id)
-        if (source) await endGraceWhenDue(context, secrets, source)
+        if (source?.webhook?.secretRef === sealed.secretRef) await endGraceWhenDue(context, secrets, source)
       }
     }),
 
@@ -49,6 +49,7 @@ export const credentialOperations = (context: Context, secrets: SecretStore): Op
       const auth = authOf(configuration)
       if (!webhook || !auth) return NOT_A_WEBHOOK
       const [secret, Username] = await Promise.all([read(webhook.secretRef), read(webhook.usernameRef)])
+      if (webhook.usernameRef && Username === undefined) return USERNAME_GONE
       return secret === undefined
         ? secretGone('Give it one with RotateWebhookCredentials.')
         : E.right({

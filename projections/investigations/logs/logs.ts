@@ -4,6 +4,7 @@ import type * as t from 'io-ts'
 import { oneOf, structure } from '../../../domain/api/shape.js'
 import { isOfDelivery } from '../../../domain/catalogue.js'
 import type { DeliveryEvent } from '../../../domain/delivery/events.js'
+import { isWebhookArn } from '../../../domain/event-source/configuration.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { refuse } from '../../../domain/refusal.js'
 import { streams } from '../../../domain/streams.js'
@@ -76,14 +77,20 @@ async function* recordsOf(evidence: Evidence, known: Known, request: LogsRequest
   }
 }
 
+const whyNoLog = ({ kind, name, arn, imported }: Known): string | undefined => {
+  if (imported) return `${name} runs on AWS, so this ledger has none of its deliveries.`
+  return kind === 'event-source' && !isWebhookArn(arn)
+    ? `${name} forwards the events of a service or a partner. Among event sources, only a webhook has a log.`
+    : undefined
+}
+
 export const logs: Search<LogsRequest, LogRecord> = {
   request: LogsRequest,
   ask: (evidence, request) =>
     Promise.resolve(
-      E.flatMap(resolve(evidence.projections, request.resource, { kinds: ['subscriber', 'event-source'] }), (known) =>
-        known.imported
-          ? refuse('InvalidInput', `${known.name} runs on AWS, so this ledger has none of its deliveries.`)
-          : E.right(recordsOf(evidence, known, request)),
-      ),
+      E.flatMap(resolve(evidence.projections, request.resource, { kinds: ['subscriber', 'event-source'] }), (known) => {
+        const problem = whyNoLog(known)
+        return problem ? refuse('InvalidInput', problem) : E.right(recordsOf(evidence, known, request))
+      }),
     ),
 }
