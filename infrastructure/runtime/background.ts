@@ -12,6 +12,8 @@ export class Background {
   #working = 0
   #idlers: (() => void)[] = []
   #isClosing = false
+  /** A node goes on reading while it records its leaving. What others write meanwhile is theirs to act on. */
+  #isClosed = false
   #unfinished = 0
 
   constructor(
@@ -32,6 +34,7 @@ export class Background {
       notBefore: (timeMs) => clock.notBefore(timeMs),
       onLeap: (record) => clock.onLeap(record),
       soon: (action) => {
+        if (this.#isClosed) return
         this.#working++
         clock.soon(() => {
           guarded(action)
@@ -74,6 +77,7 @@ export class Background {
 
   /** Keeps trying, with growing pauses, until `work` resolves or the runtime closes. */
   persist(what: string, work: () => Promise<unknown>): void {
+    if (this.#isClosed) return
     this.#unfinished++
     const attempt = async (pauseMs: number) => {
       try {
@@ -100,11 +104,12 @@ export class Background {
     while (this.#working > 0) await new Promise<void>((resolve) => this.#idlers.push(resolve))
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.#isClosing = true
     for (const cancel of this.#timers) cancel()
     this.#timers.clear()
-    return this.idle()
+    while (this.#working > 0) await this.idle()
+    this.#isClosed = true
   }
 
   readonly #done = (): void => {
