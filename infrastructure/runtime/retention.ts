@@ -6,7 +6,7 @@ import type { StreamCut } from '../../domain/cut.js'
 import { evolveProgress, type Progress } from '../../domain/delivery/progress.js'
 import { revisionOf } from '../../domain/publishing/sequence.js'
 import { REFUSALS_KEPT_MS } from '../../domain/server/events.js'
-import { reachBack } from '../../domain/server/timeline.js'
+import { evolveTimeline, reachBack, type Timeline } from '../../domain/server/timeline.js'
 import { streams } from '../../domain/streams.js'
 import { SWEEP_INTERVAL_MS } from '../../domain/delivery/sweeper.js'
 import { readOne, readStream, revisionAtTime } from '../../projections/investigations/reading.js'
@@ -82,6 +82,8 @@ export class Retention {
     const stream = streams.deliveries(busId)
     const agedBefore = await this.#revisionAt(stream, keptFromMs)
     const retainedFrom = this.#firstRevision(streams.busEvents(busId))
+    if (agedBefore <= this.#firstRevision(stream)) return this.#cut(stream, agedBefore)
+    const timelineAt = await this.#timelines()
     const changed = new Map<string, Progress>()
     const book = {
       get: (id: string) => changed.get(id) ?? projections.streams.carriedProgressOf(id),
@@ -98,12 +100,23 @@ export class Retention {
       if ('matches' in event && event.matches.some(({ sequences: [first = 0] }) => revisionOf(first) >= retainedFrom))
         break
       if (isHandover(event)) holder = holderAfter(event)
-      else evolveProgress(book, event, projections.server().timeline, timeMs)
+      else evolveProgress(book, event, timelineAt(recorded.position), timeMs)
       if (event.type === 'BusEventsMatched') matchedBeforeSequence = event.beforeSequence
       beforeRevision = recorded.revision + 1
     }
     const settledMs = projections.retentionWindowStartMs(busId, this.context.clock.nowMs()) + 2 * SWEEP_INTERVAL_MS
     await this.#cut(stream, beforeRevision, { settledMs, matchedBeforeSequence, progress: [...changed], holder })
+  }
+
+  /** The timeline as each record met it. A gap that a frozen node records late reaches back over earlier records. */
+  async #timelines(): Promise<(position: bigint) => Timeline> {
+    const steps: { position: bigint; timeline: Timeline }[] = []
+    for await (const recorded of readStream(readerOf(this.store), streams.server)) {
+      if (!isIn('server', recorded)) continue
+      const { position, event, timeMs } = recorded
+      steps.push({ position, timeline: evolveTimeline(steps.at(-1)?.timeline ?? [], event, timeMs) })
+    }
+    return (position) => steps.findLast((step) => step.position < position)?.timeline ?? []
   }
 
   async #cut(stream: string, beforeRevision: number, carried?: StreamCut['carried']): Promise<void> {

@@ -73,6 +73,19 @@ test.each([
     103_577,
   ],
   [
+    'a leap that is recorded late leaves a cut equal to what it stands for',
+    { ...PAIR, nodes: 3, storeMs: 5 },
+    (after) => [
+      subscribe(2),
+      { do: 'freeze', node: 0, after, ms: 8 * HOUR },
+      publish(1),
+      { do: 'stop', who: 'alpha', node: 2 },
+      { do: 'leap', ms: 400 * 24 * HOUR },
+      { do: 'wait', ms: 50 * HOUR },
+    ],
+    40_274,
+  ],
+  [
     'explain allows for what a node sent before it died',
     { ...PAIR, leaseMs: 5 * SECOND },
     (after) => [
