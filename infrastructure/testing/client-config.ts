@@ -68,6 +68,8 @@ export const createClientConfig = (
   defaultsMode: 'standard' as const,
   accountIdEndpointMode: 'disabled' as const,
   authSchemePreference: ['sigv4'],
+  sigv4aSigningRegionSet: ['*'],
+  disableClockSkewCorrection: true,
   useDualstackEndpoint: false,
   useFipsEndpoint: false,
   userAgentAppId: 'ledgerbus-testing',

@@ -7,6 +7,8 @@ import { optionsOf } from './arguments.js'
 export { LAWS } from '../inspection/laws.js'
 export type { LawName, Received, Ruling, Witness } from '../inspection/laws.js'
 
+const isList: (value: unknown) => boolean = Array.isArray
+
 /** Checks nothing: a record that is missing or out of place then fails its successor's hash. */
 const ledgerOf = async (records: readonly StoredRecord[]): Promise<LedgerStore> => {
   const ledger = createMemoryLedger()
@@ -27,8 +29,7 @@ export const checkLaws = async (
   witness?: Witness,
   laws?: readonly LawName[],
 ): Promise<Ruling> => {
-  if (!Array.isArray(records as unknown))
-    throw new TypeError("checkLaws takes a ledger's records, such as await bus.records().")
+  if (!isList(records)) throw new TypeError("checkLaws takes a ledger's records, such as await bus.records().")
   const evaluator = createInlineEvaluator({ countsSteps: true })
   const evaluate = evaluator.evaluate.bind(evaluator)
   // The time only colours how `explain` words a wait, which no law reads.
