@@ -53,7 +53,7 @@ export const createProjections = (tables: Tables) => {
   const trail = createTrail(tables, streams)
   const tallies = createTallies(tables, streams, deliveries)
   const meters = createMeters(tables)
-  const deliveryCounts = createDeliveryCounts(meters, deliveries, subscribers)
+  const deliveryCounts = createDeliveryCounts(meters, deliveries)
   const publishCounts = createPublishCounts(meters, eventSources)
   const cluster = createCluster(tables)
   const declarations = createDeclarations(tables)

@@ -16,6 +16,8 @@ const SubscriberRevisionApplied = domainEvent(
   {
     /** The subscriber is new, and starts with the bus events before `fromSequence`. */
     replays: t.literal(true),
+    /** It waits for connectivity, and no bus event is tested for it. */
+    provisioning: t.literal(true),
     /** It was resumed at LATEST, which gives up what was published before this. */
     skipsBeforeSequence: t.number,
   },
@@ -39,7 +41,11 @@ const evaluated = { evaluated: t.number }
 const BusEventsMatched = domainEvent(
   'BusEventsMatched',
   { beforeSequence: t.number, matches: t.readonlyArray(Match) },
-  evaluated,
+  {
+    ...evaluated,
+    /** Subscribers whose end these bus events are past. Each is named once after a start or a revision. */
+    pastEndOf: t.readonlyArray(t.string),
+  },
 )
 
 /** The same for one subscriber's replay of what came before it. */

@@ -51,6 +51,7 @@ const appliedAt = (fromSequence: number, change: Change): SubscriberRevisionAppl
     fromSequence,
     state,
     replays: change.creates && subscriber.replay ? true : undefined,
+    provisioning: subscriber.provisioning ? true : undefined,
     skipsBeforeSequence: change.resumesAtLatest ? change.atSequence : undefined,
   }
 }
@@ -59,6 +60,8 @@ const appliedAt = (fromSequence: number, change: Change): SubscriberRevisionAppl
 export class Matcher {
   readonly #listeners = new Map<string, Listener>()
   readonly #index = new FilterIndex<string>()
+  /** The listeners whose end no bus event has passed since they were adopted. */
+  readonly #ending = new Set<string>()
   #changes: Change[] = []
 
   constructor(
@@ -70,6 +73,7 @@ export class Matcher {
   adopt(subscriber: Subscriber, revision: number): void {
     if (isWithdrawn(subscriber) || subscriber.provisioning) {
       this.#listeners.delete(subscriber.id)
+      this.#ending.delete(subscriber.id)
       return this.#index.delete(subscriber.id)
     }
     const known = this.#listeners.get(subscriber.id)
@@ -77,6 +81,7 @@ export class Matcher {
     const filters = unchanged ? known.filters : compiled(subscriber)
     this.#listeners.set(subscriber.id, { subscriber, revision, filters })
     if (!unchanged) this.#index.set(subscriber.id, filters)
+    if (subscriber.replay?.endMs !== undefined) this.#ending.add(subscriber.id)
   }
 
   /** Each subscriber's changes must come in order. */
@@ -114,19 +119,23 @@ export class Matcher {
     const events: DeliveryEvent[] = []
     let matches: Match[] = []
     let evaluated = 0
+    let pastEndOf: string[] | undefined
     let reportedBefore = this.matchedBeforeSequence
     const report = (): void => {
       if (reportedBefore === this.matchedBeforeSequence) return
       reportedBefore = this.matchedBeforeSequence
-      events.push({ type: 'BusEventsMatched', beforeSequence: reportedBefore, matches, evaluated })
+      events.push({ type: 'BusEventsMatched', beforeSequence: reportedBefore, matches, evaluated, pastEndOf })
       evaluated = 0
+      pastEndOf = undefined
       matches = []
     }
     let count = 0
     for (const batch of batches) {
       const applied = this.applyChanges(batch.ingestedMs)
-      if (applied.length > 0) report()
+      const ended = this.#endedBy(batch)
+      if (applied.length > 0 || ended) report()
       for (const event of applied) events.push(event)
+      pastEndOf ??= ended
       for (const [subscriberId, busEvents] of this.#audience(batch)) {
         const subscriber = this.#listeners.get(subscriberId)?.subscriber
         if (!subscriber || isPastEnd(subscriber, batch)) continue
@@ -139,6 +148,13 @@ export class Matcher {
     }
     report()
     return events
+  }
+
+  #endedBy(batch: Batch): string[] | undefined {
+    let ended: string[] | undefined
+    for (const id of this.#ending)
+      if (isPastEnd(this.#listeners.get(id)!.subscriber, batch) && this.#ending.delete(id)) (ended ??= []).push(id)
+    return ended
   }
 
   #audience({ busEvents, documents }: Batch): Map<string, BusEvent[]> {

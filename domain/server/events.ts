@@ -22,6 +22,7 @@ export type ServerEvent = t.TypeOf<typeof ServerEvent>
 /** What one bus's publish calls came to that its events stream does not show. */
 const UnstoredPublishes = t.readonly(
   t.type({
+    /** Or the id of an event source, under which its calls are counted again. */
     busId: t.string,
     /** Calls that were answered with 200, although every entry failed. */
     accepted: t.number,

@@ -41,6 +41,15 @@ export const createRefusalLog = (context: Context): RefusalLog => {
   const limits = new RateLimits()
   const waiting = new Map<string, Unrecorded>()
 
+  /** The bus that a publish was for, and the event source that made it, if one did. */
+  const countedUnder = ({ cause, caller: { region } }: Call, arn: string | undefined): string[] => {
+    if (!arn) return []
+    const source = cause === 'FeedEventSources' && projections.eventSources.inRegion(arn, region)
+    if (source) return [source.busId, source.id]
+    const bus = projections.buses.inRegion(arn, region)
+    return E.isRight(bus) ? [bus.right.id] : []
+  }
+
   const record = async (account: string): Promise<void> => {
     const unrecorded = waiting.get(account)
     if (!unrecorded) return
@@ -60,13 +69,11 @@ export const createRefusalLog = (context: Context): RefusalLog => {
   }
 
   return async (call, refused, submitted) => {
-    const { account, region } = call.caller
+    const { account } = call.caller
     const { count = 0, publishes = new Map<string, UnstoredPublishes>(), ...earlier } = waiting.get(account) ?? {}
-    const bus = submitted !== undefined && refused.resource && projections.buses.inRegion(refused.resource, region)
-    if (bus && E.isRight(bus)) {
-      const busId = bus.right.id
-      publishes.set(busId, counting(publishes.get(busId) ?? { busId, ...NONE }, refused, submitted))
-    }
+    if (submitted !== undefined)
+      for (const busId of countedUnder(call, refused.resource))
+        publishes.set(busId, counting(publishes.get(busId) ?? { busId, ...NONE }, refused, submitted))
     const unrecorded: Unrecorded = { ...earlier, count: count + 1, call, refused, publishes }
     waiting.set(account, unrecorded)
     if (limits.admit(account, RECORDED_PER_SECOND, 1, clock.nowMs())) return record(account)

@@ -1,5 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { shortened } from '../../domain/api-destination/mask.js'
+import { sameJson } from '../../domain/canonical-json.js'
 import type { AttemptResult, Failure } from '../../domain/delivery/attempt.js'
 import type { Attempt, Call, Draft, Preparation } from '../../domain/delivery/call.js'
 import type { WriteLetter } from '../../domain/delivery/effects.js'
@@ -43,6 +44,11 @@ const untransformable = (reason: string): Failure => ({
 
 const alone = (result: AttemptResult | undefined) => result && [result]
 
+const recording =
+  (send: Send, parameters: object): Send =>
+  () =>
+    send().then((result) => result && { ...result, parameters: Buffer.from(JSON.stringify(parameters)) })
+
 const isLoaded = (attempt: Attempt<Parcel>): attempt is Attempt<Parcel & { load: Loaded }> =>
   attempt.prepared.load !== undefined
 
@@ -79,7 +85,11 @@ export class Courier {
     if (traits.type === 'api-destination' && !isRouted) {
       const errand = { subscriberArn: subscriber.arn, targetArn, eventIds: [busEvent.entry.id] }
       const send = await this.apiDestinations.prepare(errand, parameters.HttpParameters, payload)
-      return { send, bytes: payload.length, extraBytes: 0, madeBody }
+      const pathOf = ({ HttpParameters }: Pinned['parameters']) => HttpParameters?.PathParameterValues
+      // The request shows every other resolved parameter, but its URL cannot be taken apart again.
+      const isShown =
+        parameters === draft.pinned.parameters || sameJson(pathOf(parameters), pathOf(draft.pinned.parameters))
+      return { send: isShown ? send : recording(send, parameters), bytes: payload.length, extraBytes: 0, madeBody }
     }
     if (traits.type === 'classic-bus' && !isRouted && !classicEntryOf(payload)) return failed(NO_ENVELOPE)
     await this.services.load({ subscriberArn: subscriber.arn, targetArn })

@@ -4,7 +4,6 @@ import { revisionOf } from '../../domain/publishing/sequence.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
 import type { Deliveries } from '../deliveries.js'
-import type { Subscribers } from '../subscribers.js'
 import type { Counts, Meters } from './meters.js'
 
 const noAttempts = () => ({
@@ -29,7 +28,7 @@ export type DeliveryCounts = Counts<
  */
 const BUS = 'bus'
 
-export const createDeliveryCounts = (meters: Meters, deliveries: Deliveries, subscribers: Subscribers) => {
+export const createDeliveryCounts = (meters: Meters, deliveries: Deliveries) => {
   const evaluatedOn = (stream: string): number => meters.of(stream, BUS).evaluated ?? 0
 
   const countAttempts = (subscriberId: string, attempts: readonly (SucceededAttempt & Partial<FailedAttempt>)[]) => {
@@ -56,14 +55,14 @@ export const createDeliveryCounts = (meters: Meters, deliveries: Deliveries, sub
     return counts
   }
 
-  const countsIn = ({ event, stream, timeMs }: Recorded<DeliveryEvent>): DeliveryCounts | undefined => {
+  const listen = (recorded: Recorded<DeliveryEvent>, subscriberId: string, listens: boolean): void => {
+    const { stream } = recorded
+    const listening = Number(listens) - (meters.of(stream, subscriberId).listening ?? 0)
+    if (listening !== 0) meters.add(recorded, subscriberId, { listening, evaluated: -listening * evaluatedOn(stream) })
+  }
+
+  const countsIn = ({ event }: Recorded<DeliveryEvent>): DeliveryCounts | undefined => {
     switch (event.type) {
-      case 'SubscriberRevisionApplied': {
-        const endMs = subscribers.byId(event.subscriberId)?.replay?.endMs ?? Infinity
-        const listens = event.state !== 'withdrawn' && endMs >= timeMs
-        const listening = Number(listens) - (meters.of(stream, event.subscriberId).listening ?? 0)
-        return listening === 0 ? undefined : { listening, evaluated: -listening * evaluatedOn(stream) }
-      }
       case 'BusEventsMatched':
       case 'HistoryMatched':
         return { evaluated: event.evaluated }
@@ -75,6 +74,7 @@ export const createDeliveryCounts = (meters: Meters, deliveries: Deliveries, sub
           lettersWritten: event.writes.filter(({ outcome }) => outcome === 'written').length,
           lettersLost: event.writes.filter(({ outcome }) => outcome === 'lost').length,
         }
+      case 'SubscriberRevisionApplied':
       case 'DeliveriesRedriven':
       case 'DeliveriesEnded':
         return undefined
@@ -84,8 +84,12 @@ export const createDeliveryCounts = (meters: Meters, deliveries: Deliveries, sub
   return {
     /** Before the record ends the deliveries that it mentions. */
     noteBefore(recorded: Recorded<DeliveryEvent>): void {
+      const { event } = recorded
+      if (event.type === 'SubscriberRevisionApplied')
+        listen(recorded, event.subscriberId, event.state !== 'withdrawn' && !event.provisioning)
+      if (event.type === 'BusEventsMatched') for (const id of event.pastEndOf ?? []) listen(recorded, id, false)
       const counts = countsIn(recorded)
-      if (counts) meters.add(recorded, 'subscriberId' in recorded.event ? recorded.event.subscriberId : BUS, counts)
+      if (counts) meters.add(recorded, 'subscriberId' in event ? event.subscriberId : BUS, counts)
     },
 
     of(busId: string, subscriberId: string): DeliveryCounts {

@@ -27,13 +27,12 @@ export const createPublishCounts = (meters: Meters, eventSources: ReturnType<typ
     },
 
     applyRefusal(recorded: Recorded<CallRefused>): void {
-      const { publishes = [], code, entries = 1, unrecorded = 0 } = recorded.event
+      const { publishes = [], code, unrecorded = 0 } = recorded.event
       for (const { busId, ...counts } of publishes) meters.add(recorded, busId, counts)
-      const source = sourceOf(eventSources, recorded)
       // Any other rejection of a webhook's request comes before there is something to publish.
-      if (!source || (isOfWebhook(recorded) && code !== 'Throttling')) return
-      const calls = isOfWebhook(recorded) ? 1 + unrecorded : 1
-      const counts = { [code === 'Throttling' ? 'throttled' : 'refused']: calls, failedEntries: calls * entries }
+      const source = isOfWebhook(recorded) && code === 'Throttling' && sourceOf(eventSources, recorded)
+      if (!source) return
+      const counts = { throttled: 1 + unrecorded, failedEntries: 1 + unrecorded }
       for (const id of [source.busId, source.id]) meters.add(recorded, id, counts)
     },
 

@@ -73,6 +73,22 @@ test('a failed attempt is logged at once with what was sent, and a success witho
   expect(JSON.stringify([records[0], records[2]])).not.toMatch(/"error"|target_input|event_detail/)
 })
 
+test('an expression in a path is logged as its value', async () => {
+  const scene = await startLogging()
+  const HttpParameters = { PathParameterValues: ['{% $events.Data.id %}', 'b'] }
+  const subscriber = await scene.subscribe({
+    ...INFO,
+    HttpParameters,
+    target: await scene.destination('by-id', '/*-*'),
+  })
+  await scene.publish({ id: 'a-/' })
+  expect((await scene.logOf(subscriber))[1].details).toMatchObject({
+    target_url: 'https://partner.test/a-%2F-b',
+    target_properties: { HttpParameters: { PathParameterValues: ['a-/', 'b'] } },
+  })
+  expect(await scene.inspector.verify({})).toMatchObject({ ok: true })
+})
+
 test('settings apply from their update on, and a question may put others in their place', async () => {
   const scene = await startLogging()
   const subscriber = await scene.subscribe()

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { BILLING, outcomeOf, startAccounts } from '../api/accounts-fixtures.js'
 import { batching, FAILURES, QUEUE, refusing, startRouted } from '../delivery/routed.js'
-import { dataFilter, DAY, jsonata, MINUTE, numbers, rawEntry, SECOND, startScene } from '../support/scene.js'
+import { dataFilter, DAY, jsonata, MINUTE, numbers, rawEntry, ROLE, SECOND, startScene } from '../support/scene.js'
 import { busLabelOf, scrape } from './scrape.js'
 
 const metricsOf = async (scene, { SubscriberArn }) => (await scrape(scene)).of({ Subscriber: SubscriberArn })
@@ -72,6 +72,35 @@ test('a replay counts the history that it tests, and a deleted resource has no s
   await scene.v2.deleteEventBus({ EventBusArn: scene.EventBusArn })
   await scene.settle()
   expect((await scrape(scene)).text).not.toContain(scene.busId)
+})
+
+test('nothing is evaluated past the end of a replay, whatever updates and restarts follow', async () => {
+  const scene = await startScene()
+  await scene.publish(1)
+  const PointInTimeConfiguration = { PointType: 'HORIZON', EndPoint: new Date(scene.clock.nowMs() + MINUTE) }
+  const replay = await scene.subscribe({ StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration })
+  const live = await scene.subscribe()
+  await scene.publish(2, 3)
+  await scene.clock.advance(2 * MINUTE)
+  for (const between of [() => undefined, () => replay.update({ State: 'STOPPED' }), () => scene.restart()]) {
+    await between()
+    await scene.publish(4)
+    expect(await metricsOf(scene, replay)).toMatchObject({ FilterEvaluated: 3, FilterMatched: 3 })
+  }
+  expect(await metricsOf(scene, live)).toMatchObject({ FilterEvaluated: 5 })
+  expect(await scene.inspector.verify({})).toMatchObject({ ok: true })
+})
+
+test('nothing is evaluated for a subscriber that waits for private connectivity', async () => {
+  const scene = await startScene({ settings: { busTransitionMs: MINUTE } })
+  const MskParameters = { TopicName: 'orders', Connectivity: 'PRIVATE' }
+  const TargetArn = 'arn:aws:kafka:us-east-1:000000000000:cluster/main/0f5c1d2e-3a4b-4c5d-8e6f-7a8b9c0d1e2f-2'
+  const InvokeConfiguration = { TargetArn, RoleArn: ROLE, MskParameters }
+  const subscriber = await scene.subscribe({ State: 'STOPPED', InvokeConfiguration })
+  await scene.publish(1, 2)
+  await scene.clock.advance(MINUTE)
+  await scene.publish(3)
+  expect(await metricsOf(scene, subscriber)).toMatchObject({ FilterEvaluated: 1, FilterMatched: 1 })
 })
 
 test('publish calls are counted by their answers, also when refusals come too fast to record', async () => {

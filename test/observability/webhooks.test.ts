@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
 import { collect } from '../../infrastructure/inspection/inspector.js'
-import { startAccounts } from '../api/accounts-fixtures.js'
+import { ORDERS, startAccounts } from '../api/accounts-fixtures.js'
 import { MINUTE_MS, service, startSources, token, webhook } from '../event-sources/fixtures.js'
-import { scrape } from './scrape.js'
+import { busLabelOf, scrape } from './scrape.js'
 
 test("a webhook's requests are logged, live and from the ledger, and counted under its ARN", async () => {
   const written = []
@@ -58,4 +58,24 @@ test('a source that is no webhook has no log, and says so', async () => {
   const bus = await startSources()
   await bus.create('s3', service())
   await expect(collect(bus.orders.inspector.logs({ resource: 's3' }))).rejects.toThrow('only a webhook has a log')
+})
+
+test("a feed's failures are all counted, entry by entry and however fast they come", async () => {
+  const bus = await startSources({ quotas: { busEventsPerSecond: 3, groupUnitsPerSecond: 2 } })
+  const { arn } = await bus.create('s3', service())
+  const entry = { Source: 'aws.s3', DetailType: 'Object Created', SystemMetadata: { EventGroupId: 'g' } }
+  const feed = () => bus.call('operator', 'FeedEventSources', { AccountId: ORDERS, Entries: Array(3).fill(entry) })
+  const { FailedEntryCount } = await feed()
+  expect([1, 2]).toContain(FailedEntryCount)
+  for (let call = 0; call < 30; call++) await feed()
+  await bus.clock.advance(1000)
+
+  const { of } = await scrape(bus, { authorization: `Basic ${btoa('orders:secret-of-orders')}` })
+  for (const labels of [{ EventSource: arn }, busLabelOf(bus.EventBusArn)])
+    expect(of(labels)).toMatchObject({
+      PublishEventsApproximateSuccessCallCount: 1,
+      PublishEventsApproximateThrottledCallCount: 30,
+      PublishEventsEntryCount: 93,
+      PublishEventsFailedEntriesCount: 90 + FailedEntryCount,
+    })
 })

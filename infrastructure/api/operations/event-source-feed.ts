@@ -41,7 +41,12 @@ export const feedOperations = (context: Context, publisher: Publisher, logRefusa
       ? put.right
       : selected.map(() => ({ ErrorCode: put.left.code, ErrorMessage: put.left.message }))
     results.forEach((result, index) => selected[index]?.EventSources.push({ EventSourceArn, ...result }))
-    if (E.isLeft(put)) await logRefusal(origin, { ...put.left, resource: EventSourceArn, entries: selected.length })
+    const [first, ...others] = results.filter((result) => 'ErrorCode' in result)
+    if (!first) return
+    const refused = E.isLeft(put)
+      ? put.left
+      : { code: first.ErrorCode, message: first.ErrorMessage, entries: 1 + others.length }
+    await logRefusal(origin, { ...refused, resource: EventSourceArn }, selected.length)
   }
 
   return {

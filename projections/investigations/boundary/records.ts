@@ -35,7 +35,7 @@ export const createCensor = (whole: Evidence, sight: Sight): Censor => {
     if (isIn('refusals', recorded)) return caller?.account === sight.account ? event : undefined
     if (event.type === 'BusEventsMatched') {
       const matches = event.matches.filter(({ subscriberId }) => sight.ownsId(subscriberId))
-      if (sight.ownsId(idOf(stream))) return { ...event, matches }
+      if (sight.ownsId(idOf(stream))) return { ...event, matches, pastEndOf: undefined }
       return matches.length > 0 ? { type: event.type, beforeSequence: event.beforeSequence, matches } : undefined
     }
     if (isOfDelivery(recorded)) return 'subscriberId' in event && sight.ownsId(event.subscriberId) ? event : undefined

@@ -46,7 +46,7 @@ const textOf = (payload: ShownPayload): string => ('text' in payload ? payload.t
 export const payloadField = (name: string, payload: ShownPayload | undefined) =>
   payload && { [name]: textOf(payload), [`${name}_encoding`]: 'base64' in payload ? 'base64' : undefined }
 
-/** The ledger keeps an API destination's resolved parameters only as the request that they made. */
+/** Unless its path has an expression, the ledger keeps an API destination's parameters only as the request. */
 const asSent = ({ HttpParameters: http }: Subscriber['parameters'], { headers, url }: SentRequest) => {
   const sent = (given: Readonly<Record<string, string>> | undefined, valueOf: (name: string) => unknown) =>
     given && Object.fromEntries(Object.keys(given).map((name) => [name, valueOf(name) ?? undefined]))
