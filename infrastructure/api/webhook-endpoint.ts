@@ -21,21 +21,24 @@ const json = (status: number, output: object | undefined, requestId: string): Wi
   body: Buffer.from(JSON.stringify(output ?? {})),
 })
 
-export const webhookEndpoint = (webhooks: Webhooks): Endpoint => {
-  const answer = async ({ path, method, rawHeaders, requestId }: Arrival, body?: Buffer): Promise<WireResponse> => {
-    // Some providers add a query of their own.
-    const urlId = /^(\w+)(\?|$)/.exec(path.slice(WEBHOOK_PATH.length))?.[1] ?? ''
-    const receipt = await webhooks.receive({ urlId, method, rawHeaders, body, requestId })
-    if (E.isRight(receipt)) return json(200, receipt.right, requestId)
-    const [status, Message] = wordingOf(receipt.left)
-    return json(status, { Message }, requestId)
-  }
-
-  return {
-    takes: ({ path }) => path.startsWith(WEBHOOK_PATH),
-    needsCaller: false,
-    bodyBytesMax: REQUEST_BYTES_MAX,
-    refusal: (_, arrival) => answer(arrival),
-    answer: (visit) => answer(visit, visit.body),
-  }
+/** `body` is absent if it was too large to keep. */
+export const webhookAnswer = async (
+  webhooks: Webhooks,
+  { path, method, rawHeaders, requestId }: Omit<Arrival, 'headers'>,
+  body?: Buffer,
+): Promise<WireResponse> => {
+  // Some providers add a query of their own.
+  const urlId = /^(\w+)(\?|$)/.exec(path.slice(WEBHOOK_PATH.length))?.[1] ?? ''
+  const receipt = await webhooks.receive({ urlId, method, rawHeaders, body, requestId })
+  if (E.isRight(receipt)) return json(200, receipt.right, requestId)
+  const [status, Message] = wordingOf(receipt.left)
+  return json(status, { Message }, requestId)
 }
+
+export const webhookEndpoint = (webhooks: Webhooks): Endpoint => ({
+  takes: ({ path }) => path.startsWith(WEBHOOK_PATH),
+  needsCaller: false,
+  bodyBytesMax: REQUEST_BYTES_MAX,
+  refusal: (_, arrival) => webhookAnswer(webhooks, arrival),
+  answer: (visit) => webhookAnswer(webhooks, visit, visit.body),
+})

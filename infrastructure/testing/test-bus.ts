@@ -14,6 +14,7 @@ import { createTurns } from '../runtime/turns.js'
 import type { Answer, Attempt } from './answers.js'
 import { isPlain, optionsOf, shown, wholeNumber } from './arguments.js'
 import { createClientConfig, withSeededTokens, type ClientConfig } from './client-config.js'
+import { createOutside, type Outside } from './outside.js'
 import type { LogLine } from './ports.js'
 import { Rig } from './rig.js'
 import { createSeededChance } from './seeded-chance.js'
@@ -32,7 +33,7 @@ export interface Downtime {
   readonly downMs?: number
 }
 
-export interface TestBus extends Inspector {
+export interface TestBus extends Inspector, Outside {
   /** For the constructor of either EventBridge client. It stays good across restarts. */
   readonly clientConfig: ClientConfig
   readonly clock: {
@@ -134,6 +135,12 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
 
   return {
     ...inspector,
+    ...createOutside(rig, service, () => ({
+      ...caller,
+      account: settings.accessKeys?.[0]?.account ?? LOCAL_ACCOUNT,
+      region: clientConfig.region,
+      requestId: requestIds.uuid(),
+    })),
     clientConfig,
     clock: { nowMs: () => clock.nowMs(), advance, leap: (spanMs) => inTurn('clock', () => clock.leap(spanMs)) },
     settle: () => advance(0),
