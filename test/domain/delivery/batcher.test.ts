@@ -68,7 +68,7 @@ test('it asks for no more events than are likely to fit', () => {
   const { batcher, add } = batcherOf(500, 256 * KIB)
   batcher.hold(add(0), sized(64 * KIB))
   let count = 1
-  while (batcher.wantsMore) add(count++)
+  while (count < 500 && batcher.wantsMore) add(count++)
   expect(count).toBe(4)
 })
 

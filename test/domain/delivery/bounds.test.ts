@@ -1,7 +1,7 @@
 // What delivery holds on the heap, and the sockets that it uses, stay bounded whatever hangs.
 import { expect, test } from 'vitest'
 import { Shell, SMALL } from './shell.js'
-import { batching, numbers } from './usual.js'
+import { batching, numbers, QUEUE } from './usual.js'
 
 const MIB = 2 ** 20
 
@@ -29,13 +29,14 @@ test('delivery pauses while the ledger has yet to take many large bodies', () =>
   const madeBody = new Uint8Array(MIB)
   const shell = Object.assign(new Shell({ rate: 100 }), { prepare: () => ({ ...SMALL, madeBody }) })
   shell.subscribe().publish(60).hold('record').advance(1000)
+  expect(shell.calls().length).toBeGreaterThan(20)
   expect(shell.calls().length).toBeLessThan(50)
   expect(shell.allow('record').advance(1000).ends()).toEqual({ delivered: 60 })
 })
 
 test('while thousands of calls hang, another subscriber gets only a few', () => {
   const shell = new Shell().hold('call')
-  for (const id of numbers(8)) shell.subscribe({ id: `hanging-${id}` })
+  for (const id of numbers(8)) shell.subscribe({ id: `hanging-${id}`, targetArn: QUEUE + id })
   shell.publish(100).publish(100).publish(56).subscribe({ busId: 'other' }).publish(20, 'other')
   const few = callsTo(shell, 's')
   expect(few).toBeGreaterThan(0)
@@ -49,4 +50,16 @@ test('delivery pauses while the ledger has yet to take thousands of outcomes', (
   shell.hold('record').resume().allowOne('record')
   expect(shell.drafts().length).toBeLessThan(4500)
   expect(shell.allow('record').ends()).toEqual({ delivered: 4500 })
+})
+
+test('a sweep pauses while the ledger has yet to take thousands of its ends, however often it is woken', () => {
+  const shell = flooded(new Shell().subscribe({ state: 'STOPPED' }), 45)
+  shell.hold('record').update({ deleted: true }).allowOne('record')
+  for (let times = 0; times < 3; times++) {
+    shell.manager.wake({ kind: 'subscriber', id: 's' })
+    shell.settle()
+  }
+  shell.manager.drain()
+  expect(shell.allow('record').ends().abandoned).toBeLessThan(4500)
+  expect(shell.restart().settle().ends()).toEqual({ abandoned: 4500 })
 })

@@ -40,6 +40,16 @@ describe('attempts', () => {
     expect(shell.deliveries.lettersOf('s').next(1)).toEqual([])
   })
 
+  test('a retry that is due but cannot be picked does not keep a letter from its next try', () => {
+    const script = {
+      answer: inTurn({ failure: { ...BUSY, final: true } }, FAILED),
+      write: inTurn({ failure: BUSY }, {}),
+    }
+    const shell = subscribed({ onFailureArn: DEAD }, script, { rate: 20 }).hold('write')
+    shell.publish(2).advance(100).hold('prepare').publish(5).allow('write').advance(SECOND)
+    expect(shell.asked('write').map(({ askedMs }) => askedMs)).toEqual([0, 600])
+  })
+
   test.each(['prepare', 'answer'])('a fault of ours in the %s uses no attempt', (part) => {
     const shell = subscribed({}, { [part]: inTurn(undefined, part === 'answer' ? OK : SMALL) }).publish()
     expect(shell.attempts()).toMatchObject([{ number: 1, status: 200 }])
@@ -163,9 +173,8 @@ describe('updates', () => {
 
   test('a stopped subscriber is not woken for its retries', () => {
     const shell = subscribed({}, { answer: failingOnce }).hold('call').publish().stop().allow('call')
-    shell.hold('record').settle()
     expect(shell.asked('alarm').filter(({ atMs }) => atMs < START_MS + MINUTE)).toEqual([])
-    expect(shell.allow('record').advance(MINUTE).resume().ends()).toEqual({ delivered: 1 })
+    expect(shell.advance(MINUTE).resume().ends()).toEqual({ delivered: 1 })
   })
 
   test('a resume at LATEST skips what waited, and does not retry what was in flight', () => {
@@ -192,6 +201,14 @@ describe('retention', () => {
     const shell = subscribed({ state: 'STOPPED' }).publish(2)
     expect(shell.advance(DAY).ends()).toEqual({})
     expect(shell.advance(MINUTE).ends()).toEqual({ expired: 2 })
+  })
+
+  test('a redriven event expires by when it was published', () => {
+    const shell = subscribed()
+      .publish()
+      .advance(DAY / 2)
+    shell.stop().redrive(0)
+    expect(shell.advance(DAY / 2 + MINUTE).ends()).toEqual({ delivered: 1, expired: 1 })
   })
 
   test('a shorter period expires events at once, on that bus alone', () => {

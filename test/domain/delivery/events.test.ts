@@ -25,11 +25,12 @@ const write = { letterId: 'l', queueArn: DEAD, number: 1, outcome: 'retrying', r
 const RECORDS = Object.entries({
   SubscriberRevisionApplied: {
     ...{ subscriberId, revision: 0, fromSequence: 0, state: 'running' },
-    ...{ replays: true, skipsBeforeSequence: 0 },
+    ...{ replays: true, provisioning: true, skipsBeforeSequence: 0 },
   },
   BusEventsMatched: {
     beforeSequence: 100,
     evaluated: 3,
+    pastEndOf: ['c'],
     matches: [match('a', 0, 1), { ...match('b', 1), groups: ['g'] }],
   },
   HistoryMatched: { subscriberId, revision: 0, beforeSequence: 100, evaluated: 3, matches: [match(subscriberId, 2)] },

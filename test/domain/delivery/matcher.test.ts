@@ -99,6 +99,7 @@ test.each([
   matcher.expect(change(members))
   const events = matcher.match([published(0, 0, RED)])
   expect([events[0].state, told(events)]).toEqual([state, matches])
+  expect(events[0].provisioning).toBe(members.provisioning)
 })
 
 test('only a creation starts a replay, and only a resume at LATEST skips', () => {
@@ -135,6 +136,17 @@ test('nothing after the end of a replay is matched, as history or live', () => {
   const history = matcher.matchHistory('s', records, 900)
   expect([told(history), history[0].beforeSequence]).toEqual([['s: 0', 's: 100'], 900])
   expect(told(matcher.match(records))).toEqual(['s: 0', 's: 100'])
+})
+
+test('a replay is said to be past its end once, in a record that starts there', () => {
+  const ending = (id, endMs, more = {}) => ({ id, replay: { endMs }, ...more })
+  const gone = [ending('gone', 5), ending('gone', 5, { deleted: true })]
+  const matcher = matcherOf([ending('a', 20), ending('b', 20), { id: 'endless', replay: {} }, ...gone])
+  const events = matcher.match([20, 21, 22].map((timeMs, revision) => published(revision, timeMs, RED)))
+  expect(events.map(({ beforeSequence, pastEndOf }) => [beforeSequence, pastEndOf])).toEqual([
+    [100, undefined],
+    [300, ['a', 'b']],
+  ])
 })
 
 test('a filter can tell history from live events', () => {

@@ -28,6 +28,10 @@ test('an attempt keeps what the target said, and has no member for what it did n
   ])
 })
 
+test('the size of an attempt is its share of what was sent, where the target gives that', () => {
+  expect(succeeding([{ request: REQUEST, bytes: 3 }]).take()[0].attempts).toMatchObject([{ bytes: 3 }])
+})
+
 test('an attempt that never reached the target has no request, size or body', () => {
   const outcomes = new Outcomes('s')
   outcomes.failed.add({ sequence: 0 }, {}, { bytes: 7, madeBody: Buffer.from('body') })
@@ -107,7 +111,7 @@ test('every kind of outcome is taken once, and an attempt comes before the end t
   }
   const outcomes = new Outcomes('s')
   const types = Object.keys(kinds)
-  for (const chosen of [...types.map((type) => [type]), types.slice(0, 2), types]) {
+  for (const chosen of types.flatMap((_, index) => [[types[index]], types.slice(index), types.slice(0, index + 1)])) {
     for (const type of chosen.toReversed()) kinds[type](outcomes)
     expect(outcomes.isEmpty).toBe(false)
     expect([outcomes.take().map(({ type }) => type), outcomes.isEmpty]).toEqual([chosen, true])

@@ -134,7 +134,7 @@ describe('a rate limit', () => {
 
   test('has calls prepared only a little ahead of it', () => {
     const shell = new Shell({ rate: 100 }).subscribe().hold('prepare').publish(100)
-    expect(shell.asked('prepare').length).toBeGreaterThan(1)
+    expect(shell.asked('prepare').length).toBeGreaterThan(2)
     expect(shell.asked('prepare').length).toBeLessThan(20)
   })
 
@@ -146,6 +146,20 @@ describe('a rate limit', () => {
   test('asks for its alarm once, however often it is stirred', () => {
     const shell = new Shell({ rate: 1 }).subscribe().subscribe(OTHER).publish(2).publish(1, 'other')
     expect(shell.asked('alarm').filter(({ kind }) => kind === 'target')).toMatchObject([{ atMs: START_MS + SECOND }])
+  })
+})
+
+describe('a call that has had to wait since its launch', () => {
+  test.each([
+    ['nothing has changed', true, () => {}],
+    ['an update is in force', false, (shell) => shell.update({})],
+    ['a stop is accepted', false, (shell) => shell.hold('record').stop()],
+    ['the lease has ended', false, ({ manager }) => manager.leaseUntil(START_MS)],
+    ['a drain has begun', false, ({ manager }) => manager.drain()],
+  ])('when %s, may leave: %s', (_, mayLeave, happen) => {
+    const shell = new Shell().subscribe().hold('call').publish()
+    happen(shell)
+    expect(shell.manager.wants(shell.asked('call')[0].call, START_MS)).toBe(mayLeave)
   })
 })
 
@@ -172,6 +186,19 @@ describe('several nodes', () => {
     expect([shell.settle().effects.slice(before), shell.manager.has('other')]).toEqual([[], false])
     shell.manager.take(['bus', 'other'])
     expect(shell.settle().ends('o')).toEqual({ delivered: 2 })
+  })
+
+  test('it ignores what another node records or reads, and has nothing to wait for in releasing its bus', () => {
+    const shell = new Shell().subscribe().publish().restart([])
+    const [read] = shell.asked('read')
+    const before = shell.effects.length
+    shell.redrive(0).manager.busEventsRead(read, [])
+    shell.manager.subscriberChanged('s')
+    shell.manager.release('bus')
+    expect([shell.effects.slice(before), shell.manager.step(START_MS)]).toEqual([
+      [],
+      [{ type: 'release', busId: 'bus' }],
+    ])
   })
 
   test('taking a bus again, or another beside it, repeats nothing', () => {
