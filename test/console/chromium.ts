@@ -12,18 +12,38 @@ if (!executablePath)
 
 export const browserTest = test.skipIf(!executablePath)
 
-const QUIET = ['gpu', 'quic', 'background-networking', 'component-update', 'sync'].map((part) => `--disable-${part}`)
+const UNUSED = ['gpu', 'software-rasterizer', 'quic', 'background-networking', 'component-update', 'sync']
+const args = [...UNUSED.map((part) => `--disable-${part}`), '--in-process-gpu', '--disable-smooth-scrolling']
 
 let launching
 afterAll(async () => (await launching)?.close())
 
 export const newPage = async (options = {}) => {
-  launching ??= import('playwright-core').then(({ chromium }) => chromium.launch({ executablePath, args: QUIET }))
-  const context = await (await launching).newContext({ permissions: ['clipboard-read', 'clipboard-write'], ...options })
+  launching ??= import('playwright-core').then(({ chromium }) => chromium.launch({ executablePath, args }))
+  const permissions = ['clipboard-read', 'clipboard-write']
+  // Drawing is done in software, so it costs by the pixel.
+  const context = await (await launching).newContext({ permissions, deviceScaleFactor: 0.25, ...options })
   onTestFinished(() => context.close())
   context.setDefaultTimeout(30_000)
   return context.newPage()
 }
+
+/** Runs in the page. Gives the text once it fits or time is up, and looks only when the page has changed. */
+const textOnceItFits = ([words, selector, timeoutMs]) =>
+  new Promise((resolve) => {
+    const look = (isLast) => {
+      const text = document.querySelector(selector)?.innerText.replace(/\s+/g, ' ') ?? ''
+      if (!isLast && !(typeof words === 'string' ? text.includes(words) : words.test(text))) return
+      observer.disconnect()
+      resolve(text)
+    }
+    const observer = new MutationObserver(() => look(false))
+    observer.observe(document, { subtree: true, childList: true, characterData: true, attributes: true })
+    setTimeout(look, timeoutMs, true)
+    look(false)
+  })
+
+const regionOf = (name) => (name ? `section[aria-label=${JSON.stringify(name)}]` : 'main')
 
 export const openConsole = async (url, options = {}) => {
   const page = await newPage(options)
@@ -35,7 +55,7 @@ export const openConsole = async (url, options = {}) => {
   onTestFinished(() => expect(problems).toEqual([]))
   await page.goto(url)
 
-  const within = (name) => (name ? page.getByRole('region', { name, exact: true }) : page.getByRole('main'))
+  const within = (name) => page.locator(regionOf(name))
   return Object.assign(page, {
     within,
     follow: (name, region) => within(region).getByRole('link', { name }).first().click(),
@@ -44,9 +64,7 @@ export const openConsole = async (url, options = {}) => {
     copied: async (name) => (await page.press(name), page.evaluate(() => navigator.clipboard.readText())),
 
     /** Waits until the page, or one region of it, reads like this. Runs of white space count as one space. */
-    shows: (words, region) =>
-      expect
-        .poll(async () => (await within(region).innerText()).replace(/\s+/g, ' '), { timeout: 30_000 })
-        .toMatch(words),
+    shows: async (words, region) =>
+      expect(await page.evaluate(textOnceItFits, [words, regionOf(region), 30_000])).toMatch(words),
   })
 }

@@ -1,9 +1,11 @@
-// The built console, in Chromium, against the built command.
+// The built console, in Chromium, against real servers and the built command.
 import { once } from 'node:events'
 import { readdirSync, writeFileSync } from 'node:fs'
 import { createServer, get } from 'node:http'
+import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
+import { pino } from 'pino'
 import { expect, onTestFinished } from 'vitest'
 import { CARELESS } from '../../infrastructure/cli/demo/incident.js'
 import { startReceiver } from '../../infrastructure/cli/demo/receiver.js'
@@ -13,10 +15,25 @@ import { numbers, rawEntry, ROLE } from '../support/scene.js'
 import { clientConfig } from '../support/test-bus.js'
 import { browserTest as test, newPage, openConsole } from './chromium.js'
 
+// The built server, in this process, which is far cheaper than another. `require` spares it the test runner's transforms.
+const { startServer } = createRequire(import.meta.url)('../../dist/infrastructure/server.js')
+
+const startBus = async () => {
+  const { endpoint, close } = await startServer({
+    ledger: 'memory:',
+    port: 0,
+    allowLocalTargets: true,
+    log: pino({ enabled: false }),
+  })
+  const v2 = new EventBridgeV2(clientConfig(endpoint))
+  onTestFinished(() => (v2.destroy(), close()))
+  return { endpoint, v2, stop: close }
+}
+
 const startShop = async () => {
   const receiver = await startReceiver()
   onTestFinished(() => receiver.close())
-  const server = await serve('memory:', ['--allow-local-targets'])
+  const server = await startBus()
   const shop = await openShop(server.endpoint, receiver.url)
   const [{ EventBusArn }] = (await server.v2.listEventBuses({})).EventBuses
   const put = async (...Entries) => (await server.v2.putRawEvents({ EventBusArn, Entries })).Entries
@@ -48,9 +65,10 @@ test("the demo's incident is followed from the overview to a redrive", async () 
   await page.shows(/Caller ledgerbus-cli.*MaxEventAgeInSeconds Silent reset 86400 300/, 'The last change')
   await page.shows(/MaxRetryAttempts 0/, 'Every field')
 
-  const reader = await openConsole(await page.copied('Copy link'))
-  await reader.shows(/Silent reset 86400 300/, 'The last change')
-  await reader.close()
+  const link = await page.copied('Copy link')
+  await page.goto('about:blank')
+  await page.goto(link)
+  await page.shows(/Silent reset 86400 300/, 'The last change')
 
   await page.follow('Failures')
   await page.shows(/^1 Dropped INPUT_TRANSFORMATION_FAILURE for orders\/review.*"uppercase"/, 'Causes')
@@ -73,6 +91,11 @@ test("the demo's incident is followed from the overview to a redrive", async () 
   await page.shows(/No failures/)
   await page.tab('Overview')
   await page.shows(/Healthy orders\/review 0 2 1 1/, 'Subscribers')
+  await page.getByRole('searchbox').fill('none')
+  await page.shows(/No subscriber has that/)
+  await page.tab('Overview')
+  await page.shows(/orders\/review/, 'Subscribers')
+  expect(await page.getByRole('searchbox').inputValue()).toBe('')
   expect(received()).toEqual(['A-1', 'A-7'])
 })
 
@@ -94,7 +117,6 @@ test('events are paged, searched and followed, also by keyboard, and payloads st
   await page.keyboard.type('onerror')
   await page.keyboard.press('Enter')
   await page.shows(/Found 1 among 53 events/)
-  await page.keyboard.press('Tab')
   await page.keyboard.press('j')
   await page.keyboard.press('Enter')
   await page.shows(`"id": 18446744073709551615, "total": 40.10, "note": "${markup}\\u202e"`, "The event's DATA")
@@ -131,6 +153,24 @@ test('events are paged, searched and followed, also by keyboard, and payloads st
   await page.shows(/forwarded from bus orders.*no subscriber to go to/)
   await page.follow(EventId)
   await page.shows(/Delivered/, 'Journey to relay')
+
+  const find = async (text) => {
+    await page.keyboard.press('/')
+    await page.keyboard.insertText(text)
+    await page.keyboard.press('Enter')
+  }
+  await page.goto(`${endpoint}/console/#/events?bus=orders`)
+  await find('"hop"')
+  await page.shows(/archive {"id":"hop"}.* orders {"id":"hop"}.*Found 2 among 56 events of 2 buses/)
+  await put(rawEntry({ id: 'hop', again: true }))
+  await page.press('Search')
+  await page.shows(/orders {"id":"hop","again":true}/)
+  await find('total')
+  await page.shows(/The newest 50 found on 2 buses. More on orders$/)
+  await page.follow('More on orders')
+  await page.shows(/Found 50 among the newest 52 events. Older/)
+  await find('18446744073709551615')
+  await page.shows(/No retained event has the id.*Events that contain it.*orders {"id":18446744073709551615/)
 })
 
 test('a resume at LATEST says what it will skip before it asks, and a lost server is said to be lost', async () => {
@@ -178,11 +218,14 @@ test('the demo offers the console on its ledger, which fits a phone, and so does
     'events?subscriber=review': /Filtered out {"id":"A-2"/,
     'event?id=10000000000000000200': /Attempt 1.*503.*Attempt 2.*POST http.*"review": "A-3".*Status 200/,
     'what-if?subscriber=review&DATA={"total":[40]}': /5 events would no longer match/,
-    failures: /No failures/,
     'ledger?stream=subscriber': /consistent with itself.*SubscriberResumed.*SubscriberCreated/,
     'record?stream=server&revision=0': /ServerStarted/,
     'resource?name=reveiw': /Did you mean orders\/review/,
+    'resource?name=a\u202eb': /never been a resource 'a\\u202eb'/,
+    'what-if?subscriber=review&type=a\u202eb': /would be refused.*'a\\u202eb'/,
     nowhere: /no such view/,
+    failures: /No failures/,
+    'event?i': /link may have been cut short/,
   }
   for (const [view, words] of Object.entries(views)) {
     await page.goto(`${url}#/${view}`)
@@ -208,7 +251,7 @@ test('the demo offers the console on its ledger, which fits a phone, and so does
 })
 
 test("another site's page can link to the console, but can neither read, write nor frame it", async () => {
-  const { endpoint, v2 } = await serve('memory:')
+  const { endpoint, v2 } = await startBus()
   const html = `<a href="${endpoint}/console/#/overview">incident</a><iframe src="${endpoint}/console/"></iframe>`
   const site = createServer((_, response) => response.setHeader('content-type', 'text/html').end(html))
   await once(site.listen(0, '127.0.0.1'), 'listening')

@@ -1,7 +1,8 @@
 // The questions that the console's views are made of.
 import { expect, test } from 'vitest'
 import { collect } from '../../infrastructure/inspection/inspector.js'
-import { dataFilter, DAY, HOUR, jsonata, MINUTE, numbers, SECOND, startScene } from '../support/scene.js'
+import { BILLING, startAccounts } from '../api/accounts-fixtures.js'
+import { dataFilter, DAY, HOUR, jsonata, MINUTE, numbers, rawEntry, SECOND, startScene } from '../support/scene.js'
 
 const NO_RETRIES = { RetryPolicy: { MaxRetryAttempts: 0 } }
 const orders = (count, from = 0) => numbers(count, from).map((n) => ({ n }))
@@ -45,6 +46,17 @@ test('the overview puts trouble first, and a redrive or a chosen skip is no trou
   await paused.update({ State: 'RUNNING', ResumePosition: 'LATEST' })
   await scene.clock.advance(10 * MINUTE)
   expect((await scene.inspector.overview({})).healths).toEqual({ blocked: 1, healthy: 5 })
+})
+
+test("the overview tells another account's bus from one that was never published to", async () => {
+  const { orders, billing, share, EventBusArn } = await startAccounts()
+  await share(BILLING, 'SubscribeOnly')
+  await orders.v2.putRawEvents({ EventBusArn, Entries: [rawEntry({ n: 1 })] })
+  const [[own], [shared]] = await Promise.all(
+    [orders, billing].map(async ({ inspector }) => (await inspector.overview({})).buses),
+  )
+  expect([own.foreign, own.lastPublishedAt]).toEqual([undefined, expect.any(String)])
+  expect([shared.foreign, shared.lastPublishedAt]).toEqual([true, undefined])
 })
 
 test('activity puts each outcome in its interval, counts no redrive as a match, and says what has aged out', async () => {

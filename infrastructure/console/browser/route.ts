@@ -1,6 +1,7 @@
 // All of a view's state is in its URL. It is in the fragment, so what people search for reaches no proxy's log.
 import { useEffect, useState } from 'preact/hooks'
 import { iso, timeOf } from '../../../projections/investigations/time.js'
+import { askAgain } from './server/use-answer.js'
 
 export type View = 'overview' | 'resource' | 'events' | 'event' | 'what-if' | 'failures' | 'ledger' | 'record'
 
@@ -34,7 +35,8 @@ export const linkWith = (changes: Query): string => {
   return hashOf({ view, query: { ...query, ...changes } })
 }
 
-export const go = (link: string): void => location.assign(link)
+/** Someone who sends a form a second time wants the answer as it is now. */
+export const go = (link: string): void => (link === linkWith({}) ? askAgain() : location.assign(link))
 
 /** For a control that changes many times a second, and would fill the history. */
 export const goInPlace = (link: string): void => location.replace(link)

@@ -26,7 +26,7 @@ const TABS = [
 interface Page {
   readonly Content: ComponentType<{ query: Query }>
   readonly tab: (typeof TABS)[number][0]
-  /** The part of the query that says what the page is about. With another, nothing of the last one stays. */
+  /** The part of the query that says what the page is about. It needs one, and with another, nothing stays. */
   readonly subject?: string
 }
 
@@ -38,19 +38,21 @@ const PAGES: Readonly<Record<View, Page>> = {
   failures: { Content: FailuresView, tab: 'failures' },
   'what-if': { Content: WhatIfView, tab: 'what-if' },
   ledger: { Content: LedgerView, tab: 'ledger' },
-  record: { Content: RecordView, tab: 'ledger' },
+  record: { Content: RecordView, tab: 'ledger', subject: 'stream' },
 }
 
 const pageOf = ({ view }: Route): Page | undefined => (Object.hasOwn(PAGES, view) ? PAGES[view as View] : undefined)
 
 const IS_EVENT_ID = /^([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{20})$/i
 
-const Finder = ({ bus }: { bus?: string }) => {
+const Finder = () => {
   const find = (event: TargetedEvent<HTMLFormElement>) => {
     event.preventDefault()
     const text = valuesIn(event.currentTarget).text?.trim() ?? ''
     event.currentTarget.reset()
-    go(IS_EVENT_ID.test(text) ? linkTo('event', { id: text }) : linkTo('events', { bus, contains: text }))
+    // Even if the view stays, so that j goes to the first result and not into this field.
+    document.querySelector('main')?.focus({ preventScroll: true })
+    go(IS_EVENT_ID.test(text) ? linkTo('event', { id: text }) : linkTo('events', { contains: text }))
   }
   return (
     <form class="finder" role="search" onSubmit={find}>
@@ -64,7 +66,7 @@ const Guarded = ({ route }: { route: Route }) => {
   const [error, reset] = useErrorBoundary() as [Error | undefined, () => void]
   const page = pageOf(route)
   if (error) return <Failure error={new Error(`This view could not be drawn: ${error.message}`)} retry={reset} />
-  if (page) return <page.Content query={route.query} />
+  if (page && (!page.subject || route.query[page.subject])) return <page.Content query={route.query} />
   return (
     <Empty title="There is no such view">
       The link may have been cut short. <a href={linkTo('overview')}>Go to the overview.</a>
@@ -96,7 +98,7 @@ export const Shell = ({ keyId }: { keyId?: string }) => {
             </a>
           ))}
         </nav>
-        <Finder bus={route.query.bus} />
+        <Finder />
         <div class="row session">
           {MODE === 'read-only' && <Badge tone="quiet">Read-only</Badge>}
           <Copy label="Copy link" text={lastingUrl} />

@@ -1,3 +1,8 @@
+import { legible } from '../../legible.js'
+
+/** For whatever may quote other people's text. Its lines stay lines. */
+export const spelledOut = (text: string): string => text.split('\n').map(legible).join('\n')
+
 export const number = (count: number): string => count.toLocaleString('en-US')
 
 export const counted = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? '' : 's'}`

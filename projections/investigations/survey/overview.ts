@@ -52,6 +52,8 @@ export interface BusOverview {
   readonly health: Health
   readonly backlog: number
   readonly lastPublishedAt?: string
+  /** It is another account's, which keeps `lastPublishedAt` to itself. */
+  readonly foreign?: true
 }
 
 export interface Overview {
@@ -98,6 +100,7 @@ const busesOf = ({ projections }: Evidence, worstFirstStandings: readonly Standi
       health: own[0]?.health ?? 'healthy',
       backlog: sum(own, ({ backlog }) => backlog),
       lastPublishedAt: timeMs > 0 && !known?.foreign ? iso(timeMs) : undefined,
+      foreign: known?.foreign,
     }
   })
 }

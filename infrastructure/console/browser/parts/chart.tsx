@@ -7,6 +7,8 @@ const HEIGHT_PX = 220
 /** The stylesheet lays the pins and the slider over the plot by the same measures. */
 const [AXIS_PX, MARGIN_PX] = [48, 16]
 const DRAG_MIN_PX = 6
+/** Of an axis's label. One that the right edge would cut is left out. */
+const CHARACTER_PX = 7
 
 export interface Span {
   readonly fromMs: number
@@ -65,7 +67,12 @@ const optionsOf = (width: number, latest: () => ChartProps): uPlot.Options => {
         size: 28,
         space: 96,
         grid: { show: false },
-        values: (_, ticks, __, ___, stepMs) => ticks.map((tick) => tickWords(tick, stepMs)),
+        values: (_, ticks, __, space, stepMs) =>
+          ticks.map((tick) => {
+            const words = tickWords(tick, stepMs)
+            const roomPx = ((spanOf(latest().activity).toMs - tick) / stepMs) * space + MARGIN_PX
+            return roomPx < (words.length * CHARACTER_PX) / 2 ? '' : words
+          }),
       },
       {
         ...axis,

@@ -2,7 +2,7 @@
 import { useMemo, useState } from 'preact/hooks'
 import type { ShownPayload } from '../../../../projections/investigations/payload.js'
 import { legible } from '../../../legible.js'
-import { counted } from '../words.js'
+import { counted, spelledOut } from '../words.js'
 import { jsonLines, type JsonLine, type Mark } from './json-lines.js'
 
 const LINES_AT_FIRST = 40
@@ -25,7 +25,7 @@ export const Text = ({ text }: { text: string }) => {
   const [length, setLength] = useState(CHARACTERS_AT_FIRST)
   return (
     <>
-      {text.slice(0, length).split('\n').map(legible).join('\n')}
+      {spelledOut(text.slice(0, length))}
       {text.length > length && (
         <More hidden={text.length - length} noun="character" onClick={() => setLength(length + CHARACTERS_AT_ONCE)} />
       )}

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact'
 import { useLayoutEffect, useRef, useState } from 'preact/hooks'
 import { MODE } from '../server/session.js'
-import { noteWrite } from '../server/use-answer.js'
+import { askAgain } from '../server/use-answer.js'
 import { Failure, Notice } from './states.js'
 
 interface ConfirmProps {
@@ -33,7 +33,7 @@ export const Confirm = ({ title, action, isDestructive, perform, onClose, childr
   }
   const closed = () => {
     onClose()
-    if (state.done || state.error) noteWrite()
+    if (state.done || state.error) askAgain()
   }
   return (
     <dialog ref={dialog} aria-label={title} onClose={closed}>

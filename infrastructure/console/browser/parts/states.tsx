@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact'
 import { Refused } from '../server/questions.js'
 import type { Asked } from '../server/use-answer.js'
+import { spelledOut } from '../words.js'
 import type { Tone } from './badge.js'
 
 export const Notice = ({ tone = 'quiet', children }: { tone?: Tone; children: ComponentChildren }) => (
@@ -10,7 +11,7 @@ export const Notice = ({ tone = 'quiet', children }: { tone?: Tone; children: Co
 export const Notes = ({ notes, tone }: { notes: readonly string[]; tone?: Tone }) => (
   <>
     {notes.map((note) => (
-      <Notice tone={tone}>{note}</Notice>
+      <Notice tone={tone}>{spelledOut(note)}</Notice>
     ))}
   </>
 )
@@ -24,7 +25,7 @@ export const Empty = ({ title, children }: { title: string; children?: Component
 
 export const Failure = ({ error, retry }: { error: Error; retry?: () => void }) => (
   <div class="notice bad failure" role="alert">
-    <span>{error.message}</span>
+    <span>{spelledOut(error.message)}</span>
     {retry && !(error instanceof Refused) && (
       <button type="button" onClick={retry}>
         Try again

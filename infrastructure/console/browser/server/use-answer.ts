@@ -29,10 +29,10 @@ interface Options {
   readonly isLive?: boolean
 }
 
-const writes = new EventTarget()
+const page = new EventTarget()
 
 /** Has everything on the page asked again. */
-export const noteWrite = (): void => void writes.dispatchEvent(new Event('write'))
+export const askAgain = (): void => void page.dispatchEvent(new Event('stale'))
 
 const rest = async (ms: number, signal: AbortSignal): Promise<void> => {
   await new Promise((resolve) => setTimeout(resolve, ms))
@@ -77,7 +77,7 @@ export const useLoaded = <Answer>(
       } while (isLive && !signal.aborted)
     }
     void keepAsking()
-    writes.addEventListener('write', retry, { signal })
+    page.addEventListener('stale', retry, { signal })
     return () => controller.abort()
   }, [asked])
 

@@ -6,8 +6,11 @@ import { Copy } from '../../parts/copy.js'
 import { Card, Facts, Heading, Time } from '../../parts/layout.js'
 import { Answered, Empty, Notes } from '../../parts/states.js'
 import { linkTo, linkWith, type Query } from '../../route.js'
+import { Refused } from '../../server/questions.js'
 import { useAnswer } from '../../server/use-answer.js'
 import { counted } from '../../words.js'
+import { Results } from '../events/results.js'
+import { useBuses } from '../events/search.js'
 import { Journey } from './journey.js'
 
 const LISTED_AT_ONCE = 30
@@ -99,6 +102,14 @@ const Explained = ({ explanation, subscriber }: { explanation: Explanation; subs
   )
 }
 
+/** An order's own id may well look like an event's. */
+const Mentions = ({ text }: { text: string }) => (
+  <>
+    <h2>Events that contain it</h2>
+    <Answered asked={useBuses()}>{(buses) => <Results buses={buses} query={{ contains: text }} />}</Answered>
+  </>
+)
+
 export const EventView = ({ query: { id = '', subscriber } }: { query: Query }) => {
   const asked = useAnswer('explain', { event: id }, { isLive: true })
   return (
@@ -106,9 +117,7 @@ export const EventView = ({ query: { id = '', subscriber } }: { query: Query }) 
       <Answered asked={asked}>
         {(explanation) => <Explained explanation={explanation} subscriber={subscriber} />}
       </Answered>
-      {asked.error && !asked.answer && (
-        <a href={linkTo('events', { contains: id })}>Search for it inside events instead</a>
-      )}
+      {asked.error instanceof Refused && !asked.answer && <Mentions text={id} />}
     </>
   )
 }

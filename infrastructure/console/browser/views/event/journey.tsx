@@ -108,7 +108,8 @@ export const Journey = ({ fate, explanation }: { fate: Fate; explanation: Explan
           .filter(({ text, eventId }) => eventId ?? !reason.includes(text))
           .map(({ text, eventId }) => (
             <Notice tone="warn">
-              {text} {eventId && <a href={linkTo('event', { id: eventId, subscriber: reference })}>See that event.</a>}
+              <Text text={text} />{' '}
+              {eventId && <a href={linkTo('event', { id: eventId, subscriber: reference })}>See that event.</a>}
             </Notice>
           ))}
         {miss && <MissedFilters miss={miss} event={event} reason={reason} />}

@@ -4,11 +4,18 @@ import type {
   PageEnd,
 } from '../../../../../projections/investigations/survey/newest-events.js'
 import { rowsOf } from '../../server/questions.js'
-import { useLoaded } from '../../server/use-answer.js'
+import { useLoaded, useRows, type Asking } from '../../server/use-answer.js'
 
-const PAGE_EVENTS = 50
+export const PAGE_EVENTS = 50
 
+/** The most that `names` gives. */
+const BUSES_MAX = 10_000
+
+export const useBuses = () => useRows('names', { kinds: ['bus'], limit: BUSES_MAX })
+
+/** On one bus. */
 export interface Found {
+  readonly bus: string
   readonly events: readonly ListedEvent[]
   /** Absent until the search has ended. */
   readonly page?: PageEnd['page']
@@ -18,24 +25,44 @@ export interface Found {
  * A live tail asks again for what may have changed, and keeps the rest. So its verdicts stay true, and it costs a page
  * however fast events arrive.
  */
-export const useSearch = (request: NewestEventsRequest, isLive: boolean) =>
-  useLoaded<Found>(
-    request,
-    async ({ previous, onPart, ...watch }) => {
-      const from = previous?.page?.unsettled
-      const fresh: ListedEvent[] = []
-      for await (const row of rowsOf('newestEvents', { ...request, from, limit: PAGE_EVENTS }, watch)) {
-        if (!('page' in row)) {
-          fresh.push(row)
-          onPart({ events: [...fresh] })
-          continue
-        }
-        const all = [...fresh, ...(previous?.events.filter(({ place }) => place < (from ?? 0)) ?? [])]
-        const events = all.slice(0, PAGE_EVENTS)
-        const hasOlder = all.length > PAGE_EVENTS || (row.page.older ?? previous?.page?.older) !== undefined
-        return { events, page: { ...row.page, older: hasOlder ? (events.at(-1)?.place ?? from) : undefined } }
+const search = async (request: NewestEventsRequest, { previous, onPart, ...watch }: Asking<Found>): Promise<Found> => {
+  const { bus } = request
+  const from = previous?.page?.unsettled
+  const fresh: ListedEvent[] = []
+  for await (const row of rowsOf('newestEvents', { ...request, from, limit: PAGE_EVENTS }, watch)) {
+    if (!('page' in row)) {
+      fresh.push(row)
+      onPart({ bus, events: [...fresh] })
+      continue
+    }
+    const all = [...fresh, ...(previous?.events.filter(({ place }) => place < (from ?? 0)) ?? [])]
+    const events = all.slice(0, PAGE_EVENTS)
+    const hasOlder = all.length > PAGE_EVENTS || (row.page.older ?? previous?.page?.older) !== undefined
+    return { bus, events, page: { ...row.page, older: hasOlder ? (events.at(-1)?.place ?? from) : undefined } }
+  }
+  throw new Error('The server ended its answer early.')
+}
+
+/** One bus after another, so that a search of many takes no more of the server at a time than a search of one. */
+export const useSearch = (buses: readonly string[], criteria: Omit<NewestEventsRequest, 'bus'>, isLive: boolean) =>
+  useLoaded<readonly Found[]>(
+    [buses, criteria],
+    async ({ signal, previous, onPart, onProgress }) => {
+      const searched: Found[] = []
+      for (const [index, bus] of buses.entries()) {
+        const found = await search(
+          { ...criteria, bus },
+          {
+            signal,
+            previous: previous?.[index],
+            onPart: (part) => onPart([...searched, part]),
+            onProgress: onProgress && ((done, total) => onProgress(index + done / total, buses.length)),
+          },
+        )
+        searched.push(found)
+        if (searched.length < buses.length) onProgress?.(searched.length, buses.length)
       }
-      throw new Error('The server ended its answer early.')
+      return searched
     },
     { isLive },
   )

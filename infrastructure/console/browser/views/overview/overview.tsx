@@ -1,3 +1,4 @@
+import { useLayoutEffect, useRef } from 'preact/hooks'
 import type { Overview } from '../../../../../projections/investigations/survey/overview.js'
 import { Card, Heading, Live, Stat } from '../../parts/layout.js'
 import { Answered, Empty, Notes } from '../../parts/states.js'
@@ -28,17 +29,25 @@ const Totals = ({ overview: { healths, backlog, total } }: { overview: Overview 
   )
 }
 
-export const OverviewView = ({ query: { contains } }: { query: Query }) => {
-  const asked = useAnswer('overview', { contains }, { isLive: true })
-  const narrowing = (
+const NameFilter = ({ contains = '' }: { contains?: string }) => {
+  const input = useRef<HTMLInputElement>(null)
+  // It follows the URL, except while someone types, when the URL follows it.
+  useLayoutEffect(() => {
+    if (document.activeElement !== input.current) input.current!.value = contains
+  }, [contains])
+  return (
     <input
+      ref={input}
       type="search"
       aria-label="Filter subscribers by name"
       placeholder="Filter by name"
-      defaultValue={contains}
       onInput={(event) => goInPlace(linkWith({ contains: event.currentTarget.value }))}
     />
   )
+}
+
+export const OverviewView = ({ query: { contains } }: { query: Query }) => {
+  const asked = useAnswer('overview', { contains }, { isLive: true })
   return (
     <>
       <Heading title="Overview" beside={asked.answer && !asked.error && <Live />} />
@@ -58,7 +67,7 @@ export const OverviewView = ({ query: { contains } }: { query: Query }) => {
             <>
               <Notes notes={overview.notices} />
               <Totals overview={overview} />
-              <Card title="Subscribers" tools={narrowing}>
+              <Card title="Subscribers" tools={<NameFilter contains={contains} />}>
                 <Subscribers overview={overview} contains={contains} />
               </Card>
               <Buses overview={overview} />

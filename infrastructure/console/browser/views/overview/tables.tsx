@@ -5,7 +5,7 @@ import { Sparkline } from '../../parts/sparkline.js'
 import { Empty } from '../../parts/states.js'
 import { linkTo } from '../../route.js'
 import { useRows } from '../../server/use-answer.js'
-import { counted, number, sentenceCase } from '../../words.js'
+import { counted, number, sentenceCase, spelledOut } from '../../words.js'
 
 const OTHERS_MAX = 100
 
@@ -50,7 +50,7 @@ export const Subscribers = ({ overview, contains }: { overview: Overview; contai
                   {name}
                 </a>
                 {troubles.map(({ message }) => (
-                  <p class="muted">{message}</p>
+                  <p class="muted">{spelledOut(message)}</p>
                 ))}
               </td>
               <td class="optional">
@@ -85,29 +85,39 @@ export const Buses = ({ overview: { buses, moreBuses } }: { overview: Overview }
         </tr>
       </thead>
       <tbody>
-        {buses.map(({ arn, name, reference, region, state, health, subscribers, backlog, lastPublishedAt }) => (
-          <tr key={arn}>
-            <td>
-              {state === 'ACTIVE' ? <HealthBadge health={health} /> : <Badge tone="warn">{sentenceCase(state)}</Badge>}
-            </td>
-            <td class="main">
-              <a class="entry" href={linkTo('resource', { name: reference, kind: 'bus' })}>
-                {name}
-              </a>{' '}
-              <span class="muted">{region}</span>
-            </td>
-            <td class="optional">
-              {lastPublishedAt ? <Time time={lastPublishedAt} /> : <span class="muted">Never</span>}
-            </td>
-            <Count label="Backlog" count={backlog} />
-            <Count label="Subscribers" count={subscribers} />
-            <td class="count">
-              <a href={linkTo('events', { bus: reference })} aria-label={`Search the events of ${name}`}>
-                Search
-              </a>
-            </td>
-          </tr>
-        ))}
+        {buses.map(
+          ({ arn, name, reference, region, state, health, subscribers, backlog, lastPublishedAt, foreign }) => (
+            <tr key={arn}>
+              <td>
+                {state === 'ACTIVE' ? (
+                  <HealthBadge health={health} />
+                ) : (
+                  <Badge tone="warn">{sentenceCase(state)}</Badge>
+                )}
+              </td>
+              <td class="main">
+                <a class="entry" href={linkTo('resource', { name: reference, kind: 'bus' })}>
+                  {name}
+                </a>{' '}
+                <span class="muted">{region}</span>
+              </td>
+              <td class="optional">
+                {lastPublishedAt ? (
+                  <Time time={lastPublishedAt} />
+                ) : (
+                  <span class="muted">{foreign ? "Another account's bus" : 'Never'}</span>
+                )}
+              </td>
+              <Count label="Backlog" count={backlog} />
+              <Count label="Subscribers" count={subscribers} />
+              <td class="count">
+                <a href={linkTo('events', { bus: reference })} aria-label={`Search the events of ${name}`}>
+                  Search
+                </a>
+              </td>
+            </tr>
+          ),
+        )}
       </tbody>
     </table>
     {moreBuses > 0 && <footer>{number(moreBuses)} more, none worse off.</footer>}

@@ -19,7 +19,7 @@ const fieldsIn = (value: unknown, path: string): Field[] => {
   return Object.entries(value).flatMap(([name, inner]) => fieldsIn(inner, path ? `${path}.${name}` : name))
 }
 
-const IS_OURS = /^arn:[\w-]+:events:/
+const IS_OURS = /^arn:[\w-]+:events:[!-~]+$/
 
 export const Configuration = ({ shown, changed }: { shown: Shown; changed: readonly FieldChange[] }) => {
   const { resource, tags, filterVersion, arn, imported } = shown

@@ -6,7 +6,7 @@ import { Answered } from '../../parts/states.js'
 import { linkWith } from '../../route.js'
 import { rowsOf } from '../../server/questions.js'
 import { useLoaded, type Asked } from '../../server/use-answer.js'
-import { counted } from '../../words.js'
+import { counted, spelledOut } from '../../words.js'
 
 const CHANGES_MAX = 300
 const REFUSALS_MAX = 20
@@ -69,7 +69,7 @@ const Entry = ({ entry, isChosen }: { entry: Listed; isChosen: boolean }) => (
         <span class="muted">
           <Time time={entry.time} /> · {entry.by}
         </span>
-        {entry.refusal && <span class="muted">{entry.refusal.message}</span>}
+        {entry.refusal && <span class="muted">{spelledOut(entry.refusal.message)}</span>}
       </span>
     </a>
   </li>

@@ -11,7 +11,7 @@ import { Answered, Notice } from '../../parts/states.js'
 import { linkTo, linkWith } from '../../route.js'
 import { ask } from '../../server/questions.js'
 import { useLoaded } from '../../server/use-answer.js'
-import { number } from '../../words.js'
+import { number, spelledOut } from '../../words.js'
 
 const MORE_EXAMPLES = '25'
 
@@ -98,9 +98,9 @@ export const Trial = ({ request, reference }: { request: WhatIfRequest; referenc
       {({ answer, update }) => (
         <>
           <Notice tone={answer.refusal || answer.transformFailures > 0 ? 'bad' : answer.harmless ? 'good' : 'info'}>
-            <strong role="status">{answer.summary}</strong>
+            <strong role="status">{spelledOut(answer.summary)}</strong>
             {[answer.basis ?? [], answer.notes].flat().map((note) => (
-              <p>{note}</p>
+              <p>{spelledOut(note)}</p>
             ))}
           </Notice>
           {answer.window && (

@@ -1,0 +1,176 @@
+import type { Verdict } from '../../../../../projections/investigations/explain/verdicts.js'
+import type { Name } from '../../../../../projections/investigations/survey/names.js'
+import type { ListedEvent } from '../../../../../projections/investigations/survey/newest-events.js'
+import { VerdictBadge } from '../../parts/badge.js'
+import { Preview } from '../../parts/code.js'
+import { Pager } from '../../parts/fields.js'
+import { Time } from '../../parts/layout.js'
+import { Answered, Empty } from '../../parts/states.js'
+import { linkTo, type Query } from '../../route.js'
+import { counted, number } from '../../words.js'
+import { PAGE_EVENTS, useSearch, type Found } from './search.js'
+
+type Row = ListedEvent & { readonly bus: string }
+
+/** One bus keeps its own order, which for an import is not that of time. */
+const newestOf = (searched: readonly Found[]): Row[] => {
+  const rows = searched.flatMap(({ bus, events }) => events.map((event) => ({ ...event, bus })))
+  return searched.length > 1 ? rows.sort((a, b) => Date.parse(b.time) - Date.parse(a.time)).slice(0, PAGE_EVENTS) : rows
+}
+
+interface TableProps {
+  readonly rows: readonly Row[]
+  readonly subscriber?: string
+  /** Given if the rows are of several buses. */
+  readonly labelOf?: (bus: string) => string
+}
+
+const Table = ({ rows, subscriber, labelOf }: TableProps) => (
+  <table>
+    <thead>
+      <tr>
+        <th class="when">Published</th>
+        {labelOf && <th class="when">Bus</th>}
+        {subscriber && <th class="status">Verdict</th>}
+        <th>Data</th>
+        <th class="count">Bytes</th>
+        <th class="id">Event</th>
+      </tr>
+    </thead>
+    <tbody>
+      {rows.map(({ eventId, bus, time, verdict, preview, bytes }) => (
+        <tr key={bus + eventId}>
+          <td>
+            <a class="entry" href={linkTo('event', { id: eventId, subscriber })}>
+              <Time time={time} />
+            </a>
+          </td>
+          {labelOf && <td>{labelOf(bus)}</td>}
+          {subscriber && <td>{verdict && <VerdictBadge verdict={verdict} />}</td>}
+          <td class="whole">
+            <Preview text={preview} />
+          </td>
+          <td class="count muted optional">{number(bytes)}</td>
+          <td class="optional">
+            <code class="muted" title={eventId}>
+              …{eventId.slice(-12)}
+            </code>
+          </td>
+        </tr>
+      ))}
+    </tbody>
+  </table>
+)
+
+const AS_THEY_ARRIVE = 'The newest, as they arrive.'
+
+const OneBus = ({ found: { page }, query }: { found: Found; query: Query }) =>
+  page && (
+    <footer>
+      <span role="status">{query.live ? AS_THEY_ARRIVE : [page.summary, ...page.notes].join(' ')}</span>
+      <Pager isFirst={query.before === undefined} older={page.older?.toString()} />
+    </footer>
+  )
+
+/** A place is one bus's, so what did not fit is reached bus by bus. */
+const SeveralBuses = ({ searched, rows, labelOf, query }: Required<Omit<TableProps, 'subscriber'>> & Searched) => {
+  const withMore = searched.filter(
+    ({ bus, events, page }) =>
+      page?.older !== undefined || events.length > rows.filter((row) => row.bus === bus).length,
+  )
+  const events = searched.reduce((sum, { page }) => sum + (page?.events ?? 0), 0)
+  const buses = searched.length === 1 ? '1 bus' : `${number(searched.length)} buses`
+  const summary =
+    withMore.length > 0
+      ? `The newest ${rows.length} found on ${buses}.`
+      : `Found ${rows.length || 'none'} among ${counted(events, 'event')} of ${buses}.`
+  return (
+    <footer>
+      <div role="status">
+        {query.live ? AS_THEY_ARRIVE : summary}
+        {searched.flatMap(({ bus, page }) => page?.notes.map((note) => <p>{`${labelOf(bus)}: ${note}`}</p>) ?? [])}
+      </div>
+      <nav class="row" aria-label="Pages">
+        {withMore.map(({ bus }) => (
+          <a class="button" href={linkTo('events', { ...query, bus, live: '' })}>
+            More on {labelOf(bus)}
+          </a>
+        ))}
+      </nav>
+    </footer>
+  )
+}
+
+interface Searched {
+  readonly searched: readonly Found[]
+  readonly query: Query
+}
+
+const Nothing = ({ place, query }: { place: string; query: Query }) => {
+  const { bus, subscriber, contains, where, since, until, verdict, live } = query
+  if (live) return <Empty title="Waiting for events">They appear here as they are published.</Empty>
+  return (contains ?? where ?? since ?? until ?? verdict) ? (
+    <Empty title={`No event of ${place} fits`}>
+      Widen the search, or <a href={linkTo('events', { bus, subscriber })}>clear it</a>.
+      {where && [
+        ' A pattern is for the whole data, so the fields of a PutEvents event are under ',
+        <code>detail</code>,
+        '.',
+      ]}
+    </Empty>
+  ) : (
+    <Empty title="No retained events">
+      Publish some with <code>ledgerbus publish BUS FILE</code>
+    </Empty>
+  )
+}
+
+/** A name that several buses have has an ARN for its reference, which is too long for a list. */
+export const labelAmong = (buses: readonly Name[]) => {
+  const accounts = new Set(buses.map(({ arn }) => arn.split(':')[4]))
+  const labels = new Map(
+    buses.map(({ name, arn, reference, imported, deletedAt }) => {
+      const place =
+        reference === arn &&
+        arn
+          .split(':')
+          .slice(3, accounts.size > 1 ? 5 : 4)
+          .join(', ')
+      const marks = [place, imported && 'imported', deletedAt && `deleted ${deletedAt}`].filter(Boolean)
+      return [reference, marks.length > 0 ? `${name} (${marks.join(', ')})` : name]
+    }),
+  )
+  return (bus: string) => labels.get(bus) ?? bus
+}
+
+/** With no `bus`, it searches all of `buses`. */
+export const Results = ({ bus, buses, query }: { bus?: string; buses: readonly Name[]; query: Query }) => {
+  const { contains, where, since, until, subscriber, verdict, before } = query
+  const paging = before === undefined || bus === undefined ? {} : { before: Number(before) }
+  const asked = useSearch(
+    bus === undefined ? buses.map(({ reference }) => reference) : [bus],
+    { contains, where, since, until, subscriber, verdict: verdict?.split(',') as Verdict[] | undefined, ...paging },
+    query.live !== undefined,
+  )
+  const labelOf = labelAmong(buses)
+  return (
+    <Answered asked={asked} doing="Searching">
+      {(searched) => {
+        const rows = newestOf(searched)
+        return (
+          <section class="card" aria-label="Events found">
+            {rows.length > 0 ? (
+              <Table rows={rows} subscriber={subscriber} labelOf={bus === undefined ? labelOf : undefined} />
+            ) : (
+              <Nothing place={bus === undefined ? 'any bus' : labelOf(bus)} query={query} />
+            )}
+            {bus === undefined
+              ? searched.length === buses.length &&
+                searched.at(-1)?.page && <SeveralBuses {...{ searched, rows, labelOf, query }} />
+              : searched[0] && <OneBus found={searched[0]} query={query} />}
+          </section>
+        )
+      }}
+    </Answered>
+  )
+}
