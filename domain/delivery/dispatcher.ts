@@ -228,9 +228,8 @@ export class Dispatcher<Prepared extends Preparation> {
 
   /** When the passing of time alone next gives it something to do. */
   wakeAtMs(nowMs: number): number {
-    const { open, state } = this.#standing.progress
     const times = [this.outbox.dueMs, this.#batcher.closesAtMs]
-    if (open > 0) times.push(this.#sweeper.dueMs, state === 'running' ? this.#window.retryAtMs : Infinity)
+    if (this.#standing.progress.open > 0) times.push(this.#sweeper.dueMs, this.#window.retryAtMs)
     return Math.min(...times.filter((timeMs) => timeMs > nowMs))
   }
 

@@ -55,7 +55,7 @@ export class Intake {
   flush(nowMs: number, effects: Effect[]): void {
     const isCaughtUp = this.matcher.matchedBeforeSequence >= this.view.publishedBeforeSequence(this.busId)
     // While bus events wait, it is their times that say whether a delayed change has propagated.
-    if (!this.#isReadingLive) this.#decided = this.#decided.concat(this.matcher.applyChanges(isCaughtUp ? nowMs : 0))
+    this.#decided = this.#decided.concat(this.matcher.applyChanges(isCaughtUp ? nowMs : 0))
     if (this.#isAppending) return
     const events = [...this.withOutcomes].flatMap((outcomes) => outcomes.take()).concat(this.#decided)
     this.withOutcomes.clear()

@@ -79,6 +79,7 @@ export class ProcessManager<Prepared extends Preparation> {
   /** Starts nothing more for the bus, and lets go of it once what is under way is recorded. */
   release(busId: string): void {
     this.#releasing.add(busId)
+    for (const dispatcher of this.#dispatchersOn(busId)) dispatcher.putBackUnsent()
     this.#intake(busId)
   }
 
@@ -101,8 +102,7 @@ export class ProcessManager<Prepared extends Preparation> {
   }
 
   retentionChanged(busId: string): void {
-    for (const [id, dispatcher] of this.#dispatchers)
-      if (dispatcher.subscriber.busId === busId) this.#dispatcher(id)?.reconsider()
+    for (const { subscriber } of this.#dispatchersOn(busId)) this.#dispatcherOf(subscriber).reconsider()
   }
 
   /** Takes one of its own domain events back from the ledger. */
@@ -187,8 +187,7 @@ export class ProcessManager<Prepared extends Preparation> {
     gates.clear()
     for (const dispatcher of dispatchers) {
       const { id, busId } = dispatcher.subscriber
-      if (this.#releasing.has(busId)) dispatcher.putBackUnsent()
-      else if (maySend) this.#advance(dispatcher, nowMs, effects)
+      if (maySend && !this.#releasing.has(busId)) this.#advance(dispatcher, nowMs, effects)
       if (!dispatcher.outcomes.isEmpty) this.#intake(busId)?.withOutcomes.add(dispatcher.outcomes)
       alarm('subscriber', id, dispatcher.wakeAtMs(nowMs))
     }
@@ -205,7 +204,7 @@ export class ProcessManager<Prepared extends Preparation> {
 
   /** Forgets the bus, unless something of it is still under way. */
   #letGoOf(busId: string): boolean {
-    const dispatchers = [...this.#dispatchers.values()].filter(({ subscriber }) => subscriber.busId === busId)
+    const dispatchers = this.#dispatchersOn(busId)
     if (this.#intakes.get(busId)?.isBusy || dispatchers.some(({ isBusy }) => isBusy)) return false
     for (const dispatcher of dispatchers) {
       this.#dispatchers.delete(dispatcher.subscriber.id)
@@ -234,6 +233,10 @@ export class ProcessManager<Prepared extends Preparation> {
 
   #rateOf(targetArn: string): number {
     return this.view.ratePerSecondOf(targetArn) ?? UNLIMITED_RATE
+  }
+
+  #dispatchersOn(busId: string): Dispatcher<Prepared>[] {
+    return [...this.#dispatchers.values()].filter(({ subscriber }) => subscriber.busId === busId)
   }
 
   #dispatcherOf(subscriber: Subscriber): Dispatcher<Prepared> {

@@ -201,6 +201,21 @@ describe('several nodes', () => {
     ])
   })
 
+  test('a released bus gives up its place in the queue for a rate limit', () => {
+    const shell = releasing(new Shell({ rate: 1 }).subscribe().publish(3))
+    expect([shell.advance(MINUTE).calls(), shell.asked('release').length]).toEqual([[[0]], 1])
+  })
+
+  test('a release does not wait for the window of a batch', () => {
+    const shell = releasing(new Shell().subscribe(batching(2, 300)).publish())
+    expect(shell.advance(DAY).asked('release')).toMatchObject([{ askedMs: 0 }])
+  })
+
+  test('a call that is prepared just as its bus is to be released is not made', () => {
+    const shell = new Shell().subscribe().hold('prepare').publish()
+    expect([releasing(shell).allow('prepare').calls(), shell.asked('release').length]).toEqual([[], 1])
+  })
+
   test('taking a bus again, or another beside it, repeats nothing', () => {
     const shell = new Shell().subscribe().restart(['bus']).hold('record').update({}).publish()
     shell.manager.take(['bus', 'other'])
