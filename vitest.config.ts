@@ -5,6 +5,10 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     env: { AWS_EC2_METADATA_DISABLED: 'true', AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
     maxWorkers: '100%',
+    // Loading the SDKs and the runtime anew for each file would take a quarter of the run. So files share a process.
+    isolate: false,
+    restoreMocks: true,
+    unstubEnvs: true,
     globalSetup: ['test/support/postgres-setup.ts'],
     setupFiles: ['test/support/seed.ts'],
     testTimeout: 60_000,

@@ -121,7 +121,7 @@ test('no answer to any question, nor any refusal, tells one account what was pla
 }, 30_000)
 
 test('forwards, dead letters and takeovers tell no account of the buses, subscribers or queues of another', async () => {
-  const bus = await startAccounts({ routes: { 'arn:aws:sqs:*': () => undefined } })
+  const bus = await startAccounts({ trustedAccounts: [ORDERS, BILLING], routes: { 'arn:aws:sqs:*': () => undefined } })
   const { orders, billing, marketing, EventBusArn: shop } = bus
   const make = async ({ v2 }, Name) => (await v2.createEventBus({ Name })).EventBusArn
   const forward = async ({ v2 }, account, Name, EventBusArn, TargetArn) => {
