@@ -13,19 +13,27 @@ if (!executablePath)
 export const browserTest = test.skipIf(!executablePath)
 
 const UNUSED = ['gpu', 'software-rasterizer', 'quic', 'background-networking', 'component-update', 'sync']
-const args = [...UNUSED.map((part) => `--disable-${part}`), '--in-process-gpu', '--disable-smooth-scrolling']
+const args = [...UNUSED.map((part) => `--disable-${part}`), '--in-process-gpu']
 
-let launching
-afterAll(async () => (await launching)?.close())
-
-export const newPage = async (options = {}) => {
-  launching ??= import('playwright-core').then(({ chromium }) => chromium.launch({ executablePath, args }))
+const launch = async () => {
+  const browser = await (await import('playwright-core')).chromium.launch({ executablePath, args })
   const permissions = ['clipboard-read', 'clipboard-write']
   // Drawing is done in software, so it costs by the pixel.
-  const context = await (await launching).newContext({ permissions, deviceScaleFactor: 0.25, ...options })
-  onTestFinished(() => context.close())
+  const context = await browser.newContext({ permissions, deviceScaleFactor: 0.25 })
   context.setDefaultTimeout(30_000)
-  return context.newPage()
+  return { browser, page: await context.newPage() }
+}
+
+let launching
+afterAll(async () => (await launching)?.browser.close())
+
+/** A window is costly, so the tests take turns with one. Each has its own port, and so its own origin. */
+export const blankPage = async ({ viewport = { width: 1280, height: 720 }, colorScheme = 'light' } = {}) => {
+  const { page } = await (launching ??= launch())
+  await page.setViewportSize(viewport)
+  await page.emulateMedia({ colorScheme })
+  onTestFinished(async () => void (await page.removeAllListeners().goto('about:blank')))
+  return page
 }
 
 /** Runs in the page. Gives the text once it fits or time is up, and looks only when the page has changed. */
@@ -46,17 +54,20 @@ const textOnceItFits = ([words, selector, timeoutMs]) =>
 const regionOf = (name) => (name ? `section[aria-label=${JSON.stringify(name)}]` : 'main')
 
 export const openConsole = async (url, options = {}) => {
-  const page = await newPage(options)
+  const page = await blankPage(options)
   const problems = []
+  let origin
+  const open = (link) => ((origin = new URL(link).origin), page.goto(link))
   page.on('pageerror', ({ message }) => problems.push(message))
   page.on('dialog', (dialog) => problems.push(`A dialog said ${dialog.message()}`))
   page.on('console', (line) => /Content Security Policy|Trusted/.test(line.text()) && problems.push(line.text()))
-  page.on('request', (request) => new URL(request.url()).origin === new URL(url).origin || problems.push(request.url()))
+  page.on('request', (request) => new URL(request.url()).origin === origin || problems.push(request.url()))
   onTestFinished(() => expect(problems).toEqual([]))
-  await page.goto(url)
+  await open(url)
 
   const within = (name) => page.locator(regionOf(name))
   return Object.assign(page, {
+    open,
     within,
     follow: (name, region) => within(region).getByRole('link', { name }).first().click(),
     press: (name) => page.getByRole('button', { name, exact: true }).click(),

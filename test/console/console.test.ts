@@ -13,7 +13,7 @@ import { openShop } from '../../infrastructure/cli/demo/shop.js'
 import { run, scratchFolder, serve, start } from '../e2e/processes.js'
 import { numbers, rawEntry, ROLE } from '../support/scene.js'
 import { clientConfig } from '../support/test-bus.js'
-import { browserTest as test, newPage, openConsole } from './chromium.js'
+import { blankPage, browserTest as test, openConsole } from './chromium.js'
 
 // The built server, in this process, which is far cheaper than another. `require` spares it the test runner's transforms.
 const { startServer } = createRequire(import.meta.url)('../../dist/infrastructure/server.js')
@@ -245,7 +245,8 @@ test('the demo offers the console on its ledger, which fits a phone, and so does
 
   await run(['export', 'copy.jsonl', '--ledger', ledger], { cwd })
   const exported = await readOnly('copy.jsonl', { cwd, env: { TMPDIR: temporary } })
-  await (await openConsole(`${exported.url}#/resource?name=review`)).shows(/imported copy.*Matched 6 Delivered 6/)
+  await page.open(`${exported.url}#/resource?name=review`)
+  await page.shows(/imported copy.*Matched 6 Delivered 6/)
   expect(await exported.stop()).toMatchObject({ status: 0, stderr: '' })
   expect(readdirSync(temporary)).toEqual([])
 })
@@ -256,7 +257,7 @@ test("another site's page can link to the console, but can neither read, write n
   const site = createServer((_, response) => response.setHeader('content-type', 'text/html').end(html))
   await once(site.listen(0, '127.0.0.1'), 'listening')
   onTestFinished(() => void site.close().closeAllConnections())
-  const page = await newPage()
+  const page = await blankPage()
   const statuses = []
   page.on('response', (response) => response.url().includes('/api/') && statuses.push(response.status()))
   await page.goto(`http://127.0.0.1:${site.address().port}/`)
