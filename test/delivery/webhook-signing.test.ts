@@ -79,7 +79,10 @@ test("another account's destination of the same name is not signed for, and the 
 test.each([
   [['whsec_c2hvcnQ='], 'signing[0].secrets[0] must be whsec_ and 24 to 64 bytes in Base64.'],
   [[OLD, `${NEW}!`], 'signing[0].secrets[1] must be whsec_ and 24 to 64 bytes in Base64.'],
-  [[{ fromEnv: 'UNSET_SECRET' }], 'signing[0].secrets[0] needs the environment variable UNSET_SECRET, which is not set.'],
+  [
+    [{ fromEnv: 'UNSET_SECRET' }],
+    'signing[0].secrets[0] needs the environment variable UNSET_SECRET, which is not set.',
+  ],
   [[OLD, NEW, OLD], 'less than or equal to 2'],
 ])('bad secrets stop the start: %#', (secrets, message) =>
   expect(start({ signing: [{ destination: 'acme', secrets }] })).rejects.toThrow(message),
