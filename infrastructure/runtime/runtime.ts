@@ -158,13 +158,12 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     baseUrl: webhooks.baseUrl,
     mayResume,
   })
-  const finishChanges = () => finishInterruptedChanges(context, secrets, node.patienceMs)
   let recent
   try {
     recent = await recentRequests(context, readerOf(ledger))
     await node.join()
     clock.onLeap((fromMs, toMs) => recordOfServer(context, () => [{ type: 'ClockLeapt', fromMs, toMs }]))
-    await finishChanges()
+    await finishInterruptedChanges(context, secrets, node.patienceMs)
     if (settings.releaseImported)
       await context.transact(streams.custody, { cause: 'server' }, () =>
         E.right(projections.isHeld() ? [{ type: 'LedgerReleased' }] : []),
@@ -179,10 +178,6 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     journal.stop()
     throw error
   }
-  context.onRecorded(({ event }) => {
-    if (event.type === 'NodeLeft' || event.type === 'NodeLeaseLapsed')
-      clock.at(0, () => context.inBackground('finishing the changes of a node that has gone', finishChanges))
-  })
   const beginDelivering = (): void => {
     apiDestinations.start()
     const courier = new Courier(context, busEvents, evaluator, apiDestinations, services)

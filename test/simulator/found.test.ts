@@ -86,6 +86,19 @@ test.each([
     40_274,
   ],
   [
+    'a claim is settled although its node had lapsed before making it, and died',
+    { ...PAIR, nodes: 3, storeMs: 200 },
+    (after) => [
+      publish(1),
+      { do: 'freeze', node: 1, after: 2, ms: 8 * HOUR },
+      { ...publish(1), races: true },
+      { do: 'crash', node: 1, after: after + 4, downMs: 0 },
+      { ...subscribe(1), bus: 'audit' },
+      publish(1),
+    ],
+    143_798,
+  ],
+  [
     'explain allows for what a node sent before it died',
     { ...PAIR, leaseMs: 5 * SECOND },
     (after) => [

@@ -1,3 +1,4 @@
+import { categoryOf } from '../../../domain/streams.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../secrets/secret-store.js'
 import { finishTransition } from './bus-commands.js'
@@ -6,12 +7,8 @@ import { endGraceWhenDue } from './event-source-commands.js'
 import { finishProvisioning } from './subscriber-commands.js'
 import { runWhenDue } from './when-due.js'
 
-/** Takes up what a node that has gone left half done. A claim younger than `patienceMs` may be a live node's. */
-export const finishInterruptedChanges = async (
-  context: Context,
-  secrets: SecretStore,
-  patienceMs: number,
-): Promise<void> => {
+/** A claim younger than `patienceMs` may be a live node's. */
+const finishAll = async (context: Context, secrets: SecretStore, patienceMs: number): Promise<void> => {
   const { buses, subscribers, eventSources } = context.projections
   for (const bus of buses.all()) {
     const { arn, claim } = bus
@@ -23,4 +20,25 @@ export const finishInterruptedChanges = async (
   }
   for (const subscriber of subscribers.all()) await finishProvisioning(context, subscriber)
   for (const source of eventSources.all()) await endGraceWhenDue(context, secrets, source)
+}
+
+const CAN_BE_HALF_DONE = new Set(['bus', 'subscriber', 'source'])
+
+/**
+ * Takes up what earlier servers left half done, and from then on what other nodes begin. It does not wait for one to
+ * go, because a node that is no longer on the roster can still have an append on its way.
+ */
+export const finishInterruptedChanges = (context: Context, secrets: SecretStore, patienceMs: number): Promise<void> => {
+  const { clock } = context
+  const finish = () => finishAll(context, secrets, patienceMs)
+  let isDue = false
+  context.onRecordedElsewhere(({ stream }) => {
+    if (isDue || patienceMs === 0 || !CAN_BE_HALF_DONE.has(categoryOf(stream))) return
+    isDue = true
+    clock.at(clock.nowMs() + patienceMs, () => {
+      isDue = false
+      context.inBackground("finishing other nodes' changes", finish)
+    })
+  })
+  return finish()
 }
