@@ -1,6 +1,4 @@
-// Works on the payload's text: parsing and writing it again would round big integers and reorder keys.
-
-const STRING_OR_PUNCTUATION = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],]/g
+import { writtenMembersOf } from '../json-members.js'
 
 const strictUtf8 = new TextDecoder('utf-8', { fatal: true })
 
@@ -13,24 +11,8 @@ const parseObject = (payload: Uint8Array): { text: string; keys: string[] } | un
   }
 }
 
-/** The text of each of a valid JSON object's own members, less those whose key is in `dropped`. */
-const membersExcept = (text: string, dropped: ReadonlyMap<string, string>): string[] => {
-  const members: string[] = []
-  let start = text.indexOf('{') + 1
-  let key: string | undefined
-  let depth = 0
-  for (const { 0: token, index } of text.matchAll(STRING_OR_PUNCTUATION)) {
-    if (token === '{' || token === '[') depth++
-    else if (token === '}' || token === ']') depth--
-    else if (token !== ',') key ??= JSON.parse(token) as string
-    if (key !== undefined && depth === (token === ',' ? 1 : 0)) {
-      if (!dropped.has(key)) members.push(text.slice(start, index))
-      start = index + 1
-      key = undefined
-    }
-  }
-  return members
-}
+const membersExcept = (text: string, dropped: ReadonlyMap<string, string>): string[] =>
+  writtenMembersOf(text).flatMap((member) => (dropped.has(member.key) ? [] : [member.text]))
 
 /**
  * Adds parameters to the end of a JSON object as string members, in place of any with the same keys.
