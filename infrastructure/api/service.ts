@@ -34,7 +34,7 @@ const entriesIn = (operation: string, input: unknown): number | undefined => {
   return Array.isArray(Entries) ? Entries.length : 0
 }
 
-export const createService = (context: Context, parts: OperationParts): Service => {
+export const createService = (context: Context, parts: OperationParts) => {
   const logRefusal = createRefusalLog(context)
   const byName = (groups: readonly Operations[]) => new Map(groups.flatMap((group) => Object.entries(group)))
   const { v2, classic } = allOperations(context, parts, logRefusal)
@@ -62,7 +62,7 @@ export const createService = (context: Context, parts: OperationParts): Service 
     }
   }
 
-  return async (api, name, input, caller) => {
+  const service: Service = async (api, name, input, caller) => {
     const operation = apis[api].get(name)
     if (!operation) return unknownOperation(api, name)
     const call = { cause: name, caller }
@@ -71,4 +71,5 @@ export const createService = (context: Context, parts: OperationParts): Service 
       await logRefusal(call, { ...result.left, ...subjectOf(name, input) }, entriesIn(name, input))
     return result
   }
+  return { service, operations: [...apis.v2.keys(), ...apis.classic.keys()] }
 }

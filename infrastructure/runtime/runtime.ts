@@ -63,6 +63,8 @@ export interface Ports {
 export interface Runtime {
   readonly context: Context
   readonly service: Service
+  /** The names that the service answers to. */
+  readonly operations: readonly string[]
   readonly webhooks: Webhooks
   /** What the investigations work on. A redrive is recorded as that caller's. */
   readonly sourcesFor: (caller: Caller) => Sources
@@ -152,7 +154,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   // Closing cancels the context's timers, and then waits for calls that only their deadlines may end.
   const services = new ServiceTargets(settings, ports.clock, createForwarder(publisher, ports.onForward))
   const webhooks = createWebhooks(context, publisher, secrets)
-  const service = createService(context, {
+  const { service, operations } = createService(context, {
     publisher,
     secrets,
     baseUrl: webhooks.baseUrl,
@@ -199,6 +201,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   return {
     context,
     service: (...call) => background.track(service(...call)),
+    operations,
     webhooks: { ...webhooks, receive: (arrival) => background.track(webhooks.receive(arrival)) },
     sourcesFor: (caller) => ({
       ...sources,

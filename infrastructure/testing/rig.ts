@@ -14,7 +14,7 @@ import type { VirtualClock } from './virtual-clock.js'
 /** A server and the world around it, which outlasts each of the server's processes. */
 export class Rig {
   readonly logged: LogLine[] = []
-  readonly serviceFaults = createServiceFaults()
+  readonly serviceFaults = createServiceFaults((name) => this.runtime.operations.includes(name))
   readonly scripts: Scripts
   readonly targets: CapturedTargets
   readonly ports: { -readonly [Name in keyof Ports]: Ports[Name] }

@@ -22,7 +22,7 @@ export interface ServiceFaults {
 const timesIn = (options: { readonly times?: number } | undefined): number =>
   wholeNumber('times', optionsOf(options, ['times']).times ?? 1)
 
-export const createServiceFaults = () => {
+export const createServiceFaults = (isOperation: (name: string) => boolean) => {
   const resumes = new Map<string, { left: number }>()
   const refusals = new Map<string, { left: number; readonly code: keyof typeof MESSAGES }>()
   const take = <Fault extends { left: number }>(fault: Fault | undefined) =>
@@ -35,7 +35,7 @@ export const createServiceFaults = () => {
       resumes.set(subscriberArn, { left: timesIn(options) })
     },
     refuse(operation, code, options) {
-      if (!/^[A-Z]\w+$/.test(operation))
+      if (!isOperation(operation))
         throw new TypeError(`Name the operation as the API does, such as UpdateSubscriber, and not ${operation}.`)
       if (!Object.hasOwn(MESSAGES, code))
         throw new TypeError(`A call can be refused with ${Object.keys(MESSAGES).join(', ')}, and not ${code}.`)

@@ -27,7 +27,7 @@ export type Plant = (ports: Ports) => Ports
 export class World {
   readonly clock = createVirtualClock()
   readonly secrets = createMemorySecretStore()
-  readonly serviceFaults = createServiceFaults()
+  readonly serviceFaults = createServiceFaults(() => true)
   readonly targets = new CapturedTargets(this.clock, { answer: (request) => this.#answer(request) })
   readonly ledger: LedgerStore
   /** Every record that was ever appended, whatever retention has dropped since. */
