@@ -71,7 +71,7 @@ export const evolve = (
   }
 }
 
-/** Every secret that the connection refers to. One that no connection refers to is erased. */
+/** Every secret that the connection refers to. One that nothing refers to is erased. */
 export const secretRefs = (connection: Connection | undefined): string[] => {
   const credentials = connection?.credentials
   if (credentials === undefined) return []

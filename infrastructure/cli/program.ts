@@ -46,9 +46,9 @@ export const createProgram = (): Command => {
       '--subscriber-log <file>',
       "append subscribers' log records to this (default: a file in the ledger's folder)",
     )
-    .option('--allow-local-targets', 'deliver over plain HTTP, and to loopback and private addresses')
+    .option('--allow-local-targets', 'let API destinations use plain HTTP, and loopback and private addresses')
     .option('--keep-alive', 'reuse connections to API destinations')
-    .option('--retry-every-status', 'retry the statuses that AWS treats as permanent failures')
+    .option('--retry-every-status', "retry an API destination's statuses that AWS treats as permanent failures")
     .option('--release-imported', 'let an imported ledger deliver, from now on')
     .action(async (options: ServeOptions) => (await import('./commands/serve.js')).serve(options))
 
@@ -97,7 +97,7 @@ export const createProgram = (): Command => {
       (await import('./commands/call.js')).call(operation, input, options),
     )
 
-  reading('list', 'list the buses, subscribers, API destinations and connections')
+  reading('list', 'list the buses, subscribers, event sources, API destinations and connections')
     .option('--region <region>', 'only this region (default: all)')
     .action(async (options: ListOptions) => (await import('./commands/list.js')).list(options))
 

@@ -15,12 +15,12 @@ export interface Watch {
   readonly onProgress?: (done: number, total: number) => void
 }
 
-/** A ledger to put questions to: a running server's, or one in a folder. */
+/** A ledger to put questions to: a running server's, or one that is read directly. */
 export interface Sources {
   readonly ledger: LedgerStore
   readonly evaluate: Evaluator['evaluate']
   nowMs(): number
-  /** Up to date. In a folder with none saved, making them takes a while. */
+  /** Up to date. Where none are saved, making them takes a while. */
   projections(watch: Watch): Projections | Promise<Projections>
   /** The tables as a server has saved them, with their checkpoint. */
   savedTables(): TableStore

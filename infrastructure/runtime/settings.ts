@@ -16,11 +16,11 @@ export interface Settings extends AccessSettings, TargetSettings {
   /** How long a node of a shared ledger may send without hearing from the store. A takeover needs 1.5 times this. */
   readonly leaseMs: number
   readonly quotas: Quotas
-  /** Permits plain HTTP, and loopback and private addresses. */
+  /** Lets API destinations use plain HTTP, and loopback and private addresses. */
   readonly allowLocalTargets: boolean
   /** Reuses connections to API destinations, where AWS closes each one. */
   readonly keepAlive: boolean
-  /** Retries the statuses that AWS treats as permanent failures. */
+  /** Retries an API destination's statuses that AWS treats as permanent failures. */
   readonly retryEveryStatus: boolean
   /** Lets an imported ledger deliver, from now on. */
   readonly releaseImported: boolean

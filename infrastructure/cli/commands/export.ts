@@ -13,7 +13,7 @@ export interface ExportCommandOptions extends OutputOptions {
 
 export const exportInWords = ({ file, records, digest }: Exported): Line[] => [
   [styled('bold', `Exported ${counted(records, 'record')} to ${file}.`)],
-  "It holds every retained payload, and none of the connections' secrets.",
+  "It holds every retained payload, and no connection's or webhook's secrets.",
   `Digest: ${digest}`,
   [styled('dim', `Next: ${suggestion({ ledger: 'NEW_FOLDER' }, 'import', file)}`)],
 ]

@@ -9,7 +9,7 @@ const WRITERS = ['call', 'redrive', 'resume', 'subscribe']
 
 const quoted = (word: string): string => (/^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)
 
-/** Only a server can write, and a folder does not say which is its own. The default one may hold another ledger. */
+/** Only a server can write, and a ledger does not say which is its own. The default one may hold another ledger. */
 const placeOf = ({ ledger, endpoint = DEFAULT_ENDPOINT }: Source, command: string): string[] => {
   if (ledger === undefined) return endpoint === DEFAULT_ENDPOINT ? [] : ['--endpoint', endpoint]
   return WRITERS.includes(command) ? ['--endpoint', 'URL'] : ['--ledger', withoutPasswords(ledger)]
