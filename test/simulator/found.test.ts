@@ -99,6 +99,18 @@ test.each([
     143_798,
   ],
   [
+    'a cut stays lawful when a late leap claims the time that it counted',
+    { ...PAIR, storeMs: 5, oauth: true },
+    (after) => [
+      subscribe(1),
+      { do: 'wait', ms: 28 * HOUR },
+      { do: 'freeze', node: 0, after, ms: 264 * 60 * SECOND },
+      { do: 'resume', who: 'alpha', node: 1 },
+      { do: 'leap', ms: 400 * 24 * HOUR },
+    ],
+    176_904,
+  ],
+  [
     'explain allows for what a node sent before it died',
     { ...PAIR, leaseMs: 5 * SECOND },
     (after) => [

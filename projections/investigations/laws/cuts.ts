@@ -1,5 +1,5 @@
 // A cut excuses records from being there, so it is believed only where retention could have made it.
-import { deliveriesKeptFromMs } from '../../../domain/bus/retention.js'
+import { deliveriesKeptFromMs, windowStartMs } from '../../../domain/bus/retention.js'
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import { NODE_EVENTS_KEPT_MS } from '../../../domain/cluster/events.js'
 import type { StreamCut } from '../../../domain/cut.js'
@@ -45,17 +45,23 @@ const watch = ({ projections, counts, cuts }: Bench): Watcher => {
   const releasedMs = new Map<string, number>()
   let beganMs: number | undefined
 
+  /** A node that records at a time inside a gap has not leapt it, and so did witness that time. */
+  const timelineAt = (timeMs: number) => projections.server().timeline.filter(({ toMs }) => toMs <= timeMs)
+
   const deliveriesReleasedMs = (busId: string, timeMs: number): number =>
     Math.max(
       releasedMs.get(busId) ?? 0,
-      deliveriesKeptFromMs(projections.deliveryView.retentionOf(busId), projections.server().timeline, timeMs),
+      deliveriesKeptFromMs(projections.deliveryView.retentionOf(busId), timelineAt(timeMs), timeMs),
     )
 
   const keptFromMs = (stream: string, timeMs: number): number => {
     const keptMs = KEPT_MS.get(stream)
-    if (keptMs) return reachBack(projections.server().timeline, timeMs, keptMs)
-    if (categoryOf(stream) === 'events') return projections.retentionWindowStartMs(idOf(stream), timeMs)
-    return deliveriesReleasedMs(idOf(stream), timeMs)
+    if (keptMs) return reachBack(timelineAt(timeMs), timeMs, keptMs)
+    const busId = idOf(stream)
+    if (categoryOf(stream) !== 'events') return deliveriesReleasedMs(busId, timeMs)
+    return timelineAt(timeMs).length === projections.server().timeline.length
+      ? projections.retentionWindowStartMs(busId, timeMs)
+      : windowStartMs(projections.deliveryView.retentionOf(busId), timelineAt(timeMs), timeMs)
   }
 
   const cutBreach = (cut: Recorded<StreamCut>): Breach | undefined => {
