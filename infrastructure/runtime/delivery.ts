@@ -1,4 +1,3 @@
-import * as E from 'fp-ts/lib/Either.js'
 import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
 import type { Call } from '../../domain/delivery/call.js'
 import type { Slot } from '../../domain/delivery/draft-batch.js'
@@ -13,6 +12,7 @@ import type { Tenure } from './cluster/node.js'
 import type { Context } from './context.js'
 import type { Courier, Parcel } from './courier.js'
 import { reportLoss } from './loss-reports.js'
+import { recordOrFail } from './record.js'
 import type { RecentRequest } from './recent-requests.js'
 
 const ORIGIN = { cause: 'delivery' }
@@ -136,12 +136,11 @@ export class Delivery {
     this.#recording.set(effect.busId, effect)
     // An append that was reported as failed may have been written all the same.
     const isDue = () => this.#recording.get(effect.busId) === effect && this.tenure.mayRecord(effect.busId)
-    const decide = () => E.right(isDue() ? effect.events : [])
+    const decide = () => (isDue() ? effect.events : [])
     const origin = { ...ORIGIN, node: this.tenure.node }
-    this.background.persist('recording deliveries', async () => {
-      const recorded = await this.context.transact(streams.deliveries(effect.busId), origin, decide)
-      if (E.isLeft(recorded)) throw new Error(recorded.left.message)
-    })
+    this.background.persist('recording deliveries', () =>
+      recordOrFail(this.context, streams.deliveries(effect.busId), origin, decide),
+    )
   }
 
   #prepare(draft: Slot<Parcel>): void {

@@ -1,4 +1,3 @@
-import * as E from 'fp-ts/lib/Either.js'
 import type { NodeEvent } from '../../../domain/cluster/events.js'
 import {
   holderOfTurn,
@@ -12,6 +11,7 @@ import { streams } from '../../../domain/streams.js'
 import type { Clock } from '../clock.js'
 import type { Context } from '../context.js'
 import type { Journal } from '../journal.js'
+import { recordOrFail } from '../record.js'
 import { createTurns } from '../turns.js'
 
 /** Of a lease. The node that is given way to may be dead. */
@@ -126,11 +126,8 @@ export class Membership {
     this.onRenewed?.()
   }
 
-  async #record(decide: (roster: Roster) => NodeEvent[]): Promise<void> {
+  #record(decide: (roster: Roster) => NodeEvent[]): Promise<void> {
     const { cluster } = this.context.projections
-    const result = await this.context.transact(streams.nodes, { cause: 'lease' }, () =>
-      E.right(decide(cluster.roster())),
-    )
-    if (E.isLeft(result)) throw new Error(result.left.message)
+    return recordOrFail(this.context, streams.nodes, { cause: 'lease' }, () => decide(cluster.roster()))
   }
 }

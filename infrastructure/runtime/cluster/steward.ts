@@ -1,4 +1,3 @@
-import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { divide, shareOfRate } from '../../../domain/cluster/division.js'
 import { isHandover, type HandoverEvent } from '../../../domain/cluster/events.js'
@@ -7,6 +6,7 @@ import type { Recorded } from '../../../domain/recorded.js'
 import { idOf, streams } from '../../../domain/streams.js'
 import type { Context } from '../context.js'
 import type { Delivery } from '../delivery.js'
+import { recordOrFail } from '../record.js'
 import type { MakeDelivery } from './node.js'
 
 const CHANGES_THE_DIVISION: ReadonlySet<DomainEvent['type']> = new Set([
@@ -114,9 +114,8 @@ export class Steward {
     return this.#record(busId, () => (this.#holds(busId) ? [{ type: 'DeliveryHandedBack', node: this.node }] : []))
   }
 
-  async #record(busId: string, decide: () => HandoverEvent[]): Promise<void> {
-    const result = await this.context.transact(streams.deliveries(busId), { cause: 'lease' }, () => E.right(decide()))
-    if (E.isLeft(result)) throw new Error(result.left.message)
+  #record(busId: string, decide: () => HandoverEvent[]): Promise<void> {
+    return recordOrFail(this.context, streams.deliveries(busId), { cause: 'lease' }, decide)
   }
 
   get #isMember(): boolean {
