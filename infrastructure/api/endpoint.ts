@@ -22,10 +22,10 @@ export type Answer = WireResponse | Streamed
 interface Common {
   /** The path still has its query. */
   takes(request: WireRequest): boolean
-  /** The default is 4 MiB. */
+  /** The default is the port's. */
   readonly bodyBytesMax?: number
-  /** Words what the server refuses before asking for an answer: a body that is too large, or a caller. */
-  refusal?(refusal: Refusal, request: Arrival): Answer | Promise<Answer>
+  /** Words what the server refuses before asking for an answer: a body that is too large, a caller, or overload. */
+  refusal?(refusal: Refusal, request: Arrival): WireResponse | Promise<WireResponse>
 }
 
 /** With access keys it answers only signed requests. Without, it answers only this machine, and no other site's page. */

@@ -1,20 +1,19 @@
 import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
-import { createServer as createTlsServer } from 'node:https'
 import type { AddressInfo, Socket } from 'node:net'
 import { createSecureContext } from 'node:tls'
 import { OperatorError } from '../operator-error.js'
 import type { Runtime } from '../runtime/runtime.js'
+import { Answering } from './answering.js'
 import { createAuthenticator } from './authentication.js'
+import { createLimitedServer } from './connections.js'
 import type { Endpoint } from './endpoint.js'
 import { endpointsOf } from './endpoints.js'
+import { PORT_LIMITS } from './limits.js'
 import { isLoopback } from './loopback.js'
-import { createReception, type Host } from './reception.js'
+import { createOverloadWarning, createReception, type Host } from './reception.js'
 import type { AccessSettings } from './settings.js'
 
-/** Longer than the SDKs keep an idle connection, so that none is closed under a request. */
-const KEEP_ALIVE_MS = 65_000
 /** How long a request that is still arriving may hold up a shutdown. */
 const SHUTDOWN_GRACE_MS = 5000
 
@@ -59,30 +58,20 @@ export const serveEndpoints = async (
   host: Host,
   endpoints: readonly Endpoint[],
   address: Address,
+  limits = PORT_LIMITS,
 ): Promise<HttpServer> => {
   const { settings, log } = host
   checkAddress(address, settings)
-  const receive = createReception(host, endpoints)
-  const streaming = new Set<ServerResponse>()
-
-  const handle = async (incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
-    try {
-      const answer = await receive(incoming)
-      if (typeof answer === 'function') {
-        streaming.add(response)
-        return await answer(response).finally(() => streaming.delete(response))
-      }
-      const { status, headers, body } = answer
-      response.writeHead(status, server.listening ? headers : { ...headers, connection: 'close' }).end(body)
-    } catch (err) {
+  const answering = new Answering(limits)
+  const receive = createReception(host, endpoints, limits, answering)
+  const server = createLimitedServer(limits, settings.tls && certificateOf(settings.tls), (incoming, response) => {
+    receive(incoming, response).catch((err: unknown) => {
       if (incoming.complete) log.error({ err }, 'A response could not be written')
       response.destroy()
-    }
-  }
-
-  const options = { keepAliveTimeout: KEEP_ALIVE_MS }
-  const server = settings.tls ? createTlsServer({ ...options, ...certificateOf(settings.tls) }) : createServer(options)
-  server.on('request', (incoming: IncomingMessage, response: ServerResponse) => void handle(incoming, response))
+    })
+  })
+  const warn = createOverloadWarning(log)
+  server.on('drop', () => warn(`It has ${limits.connections} connections`))
   // `closeAllConnections` would miss one that has not finished its TLS handshake.
   const sockets = new Set<Socket>()
   server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))))
@@ -97,8 +86,7 @@ export const serveEndpoints = async (
     endpoint: `${settings.tls ? 'https' : 'http'}://${address.host.includes(':') ? `[${address.host}]` : address.host}:${port}`,
     async close() {
       const impatience = setTimeout(() => sockets.forEach((socket) => socket.destroy()), SHUTDOWN_GRACE_MS)
-      // A query can be asked again, and one that follows the ledger would never end.
-      for (const response of streaming) response.destroy()
+      answering.stop()
       await once(server.close(), 'close')
       clearTimeout(impatience)
     },

@@ -1,28 +1,17 @@
 // From a request's first line to its answer: which endpoint takes it, its body, and who is calling.
 import * as E from 'fp-ts/lib/Either.js'
-import type { IncomingMessage } from 'node:http'
+import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Refusal } from '../../domain/refusal.js'
 import type { Chance } from '../runtime/chance.js'
 import type { Log } from '../runtime/log.js'
+import type { Answering } from './answering.js'
 import { createAuthenticator } from './authentication.js'
-import { plainText, type Answer, type Endpoint } from './endpoint.js'
+import { plainText, type Arrival, type Endpoint } from './endpoint.js'
+import type { PortLimits } from './limits.js'
 import { foreignProblem } from './loopback.js'
 import { statusOf } from './protocols.js'
 import type { AccessSettings } from './settings.js'
-
-/** Well above the 1 MiB that a publish may hold. */
-const BODY_BYTES_MAX = 4 * 2 ** 20
-
-/** Resolves with nothing if the body is too large, having read it to the end so that the client hears why. */
-const readBody = (incoming: IncomingMessage, bytesMax: number): Promise<Buffer | undefined> =>
-  new Promise((resolve, reject) => {
-    const chunks: Buffer[] = []
-    let bytes = 0
-    incoming
-      .on('data', (chunk: Buffer) => (bytes += chunk.length) <= bytesMax && chunks.push(chunk))
-      .on('end', () => resolve(bytes <= bytesMax ? Buffer.concat(chunks, bytes) : undefined))
-      .on('error', reject)
-  })
+import { createWaitingRoom } from './waiting-room.js'
 
 /** All that serving needs of whoever serves: a bus, or the console on a ledger that is only read. */
 export interface Host {
@@ -31,28 +20,71 @@ export interface Host {
   readonly log: Log
 }
 
-export const createReception = (
-  { chance, settings }: Host,
-  endpoints: readonly Endpoint[],
-): ((incoming: IncomingMessage) => Promise<Answer>) => {
-  const authenticate = createAuthenticator(settings)
+const WARNING_INTERVAL_MS = 10_000
 
-  return async (incoming) => {
+const TOO_MANY_STREAMS: Refusal = {
+  code: 'Throttling',
+  message: 'The server is answering as many queries as it can. Try again shortly.',
+}
+
+/** What is turned away for overload is in neither the ledger nor the metrics, so the log must tell of it. */
+export const createOverloadWarning = (log: Log): ((cause: string) => void) => {
+  let quietUntilMs = 0
+  let refused = 0
+  return (cause) => {
+    refused++
+    if (performance.now() < quietUntilMs) return
+    quietUntilMs = performance.now() + WARNING_INTERVAL_MS
+    log.warn({ cause, refusedSinceStart: refused }, 'The server is overloaded, and is turning requests away')
+  }
+}
+
+/** Resolves when the request has been answered. */
+export type Reception = (incoming: IncomingMessage, response: ServerResponse) => Promise<void>
+
+export const createReception = (
+  { chance, settings, log }: Host,
+  endpoints: readonly Endpoint[],
+  limits: PortLimits,
+  answering: Answering,
+): Reception => {
+  const authenticate = createAuthenticator(settings)
+  const enter = createWaitingRoom(limits)
+  const warn = createOverloadWarning(log)
+
+  const refused = (endpoint: Endpoint, refusal: Refusal, arrival: Arrival) => {
+    if (refusal.code === 'Throttling') warn(refusal.message)
+    return endpoint.refusal?.(refusal, arrival) ?? plainText(statusOf(refusal.code), refusal.message)
+  }
+
+  const answerOf = (endpoint: Endpoint, arrival: Arrival, body: Buffer) => {
+    if (!endpoint.needsCaller) return endpoint.answer({ ...arrival, body })
+    const caller = authenticate(arrival, body, arrival.requestId, endpoint.takesBasic)
+    return E.isLeft(caller)
+      ? refused(endpoint, caller.left, arrival)
+      : endpoint.answer({ ...arrival, body }, caller.right)
+  }
+
+  return async (incoming, response) => {
     const { method = '', url: path = '', headers, rawHeaders } = incoming
     const arrival = { method, path, headers, rawHeaders, requestId: chance.uuid() }
     const endpoint = endpoints.find((each) => each.takes(arrival))
-    if (!endpoint) return plainText(404, 'Not found')
-    const refused = (refusal: Refusal) =>
-      endpoint.refusal?.(refusal, arrival) ?? plainText(statusOf(refusal.code), refusal.message)
-
+    if (!endpoint) return answering.send(response, plainText(404, 'Not found'))
     const foreign = endpoint.needsCaller && !settings.accessKeys && foreignProblem(arrival)
-    if (foreign) return refused({ code: 'AccessDenied', message: foreign })
-    const { bodyBytesMax = BODY_BYTES_MAX } = endpoint
-    const body = await readBody(incoming, bodyBytesMax)
-    if (!body)
-      return refused({ code: 'InvalidInput', message: `The request body exceeds the maximum of ${bodyBytesMax} bytes` })
-    if (!endpoint.needsCaller) return endpoint.answer({ ...arrival, body })
-    const caller = authenticate(arrival, body, arrival.requestId, endpoint.takesBasic)
-    return E.isLeft(caller) ? refused(caller.left) : endpoint.answer({ ...arrival, body }, caller.right)
+    if (foreign)
+      return answering.send(response, await refused(endpoint, { code: 'AccessDenied', message: foreign }, arrival))
+
+    const seat = enter(incoming, endpoint.bodyBytesMax ?? limits.bodyBytes)
+    try {
+      const body = await seat.body
+      const answer = await (E.isLeft(body)
+        ? refused(endpoint, body.left, arrival)
+        : answerOf(endpoint, arrival, body.right))
+      if (typeof answer !== 'function') answering.send(response, answer)
+      else if (answering.canStream) await answering.stream(response, answer)
+      else answering.send(response, await refused(endpoint, TOO_MANY_STREAMS, arrival))
+    } finally {
+      seat.leave()
+    }
   }
 }

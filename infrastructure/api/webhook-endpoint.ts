@@ -21,6 +21,11 @@ const json = (status: number, output: object | undefined, requestId: string): Wi
   body: Buffer.from(JSON.stringify(output ?? {})),
 })
 
+const refusalAnswer = (refusal: Refusal, requestId: string): WireResponse => {
+  const [status, Message] = wordingOf(refusal)
+  return json(status, { Message }, requestId)
+}
+
 /** `body` is absent if it was too large to keep. */
 export const webhookAnswer = async (
   webhooks: Webhooks,
@@ -30,15 +35,14 @@ export const webhookAnswer = async (
   // Some providers add a query of their own.
   const urlId = /^(\w+)(\?|$)/.exec(path.slice(WEBHOOK_PATH.length))?.[1] ?? ''
   const receipt = await webhooks.receive({ urlId, method, rawHeaders, body, requestId })
-  if (E.isRight(receipt)) return json(200, receipt.right, requestId)
-  const [status, Message] = wordingOf(receipt.left)
-  return json(status, { Message }, requestId)
+  return E.isRight(receipt) ? json(200, receipt.right, requestId) : refusalAnswer(receipt.left, requestId)
 }
 
 export const webhookEndpoint = (webhooks: Webhooks): Endpoint => ({
   takes: ({ path }) => path.startsWith(WEBHOOK_PATH),
   needsCaller: false,
   bodyBytesMax: REQUEST_BYTES_MAX,
-  refusal: (_, arrival) => webhookAnswer(webhooks, arrival),
+  refusal: (refusal, arrival) =>
+    refusal.code === 'Throttling' ? refusalAnswer(refusal, arrival.requestId) : webhookAnswer(webhooks, arrival),
   answer: (visit) => webhookAnswer(webhooks, visit, visit.body),
 })

@@ -1,0 +1,28 @@
+const MIB = 2 ** 20
+const SECOND_MS = 1000
+
+/** What the server's port allows its clients. Each is stated in docs/limits.md. */
+export const PORT_LIMITS = {
+  connections: 4096,
+  /** Requests that wait behind another on one connection. No SDK sends any. */
+  pipelined: 16,
+  headerBytes: 16 * 1024,
+  /** Well above the 1 MiB that a publish may hold. */
+  bodyBytes: 4 * MIB,
+  /** Of all the requests that are arriving or being answered. */
+  heldBytes: 64 * MIB,
+  unreadBytes: 64 * MIB,
+  /** Answers that are written as they go. Each may hold a page of the ledger. */
+  streams: 128,
+  /** Also for the TLS handshake. */
+  headersMs: 20 * SECOND_MS,
+  requestMs: 60 * SECOND_MS,
+  /** A body that has been arriving for this long gives way when there is no room. */
+  slowBodyMs: 5 * SECOND_MS,
+  /** Long, because someone may be reading a command's output in a pager. */
+  unreadMs: 600 * SECOND_MS,
+  /** Longer than the SDKs keep an idle connection, so that none is closed under a request. */
+  idleMs: 65 * SECOND_MS,
+}
+
+export type PortLimits = Readonly<typeof PORT_LIMITS>
