@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export { decide as decideApiDestination, type ApiDestinationCommand } from './api-destination/decide.js'
 export { ApiDestinationChange } from './api-destination/events.js'
 export { evolve as evolveApiDestination, type ApiDestination } from './api-destination/state.js'

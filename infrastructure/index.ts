@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export { AWS_QUOTAS, type Quotas } from '../domain/quotas.js'
 export type { AccessKey } from './api/settings.js'
 export type { ConfiguredSecret } from './configured-secret.js'

@@ -1,4 +1,5 @@
 // The command line's grammar. A command's own module is loaded only when it runs, which keeps `--help` quick.
+import { createRequire } from 'node:module'
 import { Command } from 'commander'
 import type { ClientOptions } from './client.js'
 import type { ListOptions } from './commands/list.js'
@@ -22,6 +23,8 @@ import { warn, type OutputOptions } from './terminal.js'
 
 type CallOptions = ClientOptions & OutputOptions
 
+const { version } = createRequire(import.meta.url)('ledgerbus/package.json') as { version: string }
+
 const asPort = (text: string) =>
   Number(checked((port) => /^\d+$/.test(port) && Number(port) < 2 ** 16, 'a number from 0 to 65535')(text))
 const asPosition = checked((each) => /^\d{1,18}$/.test(each), 'a position from the log')
@@ -30,6 +33,7 @@ const asOperation = checked((name) => /^[A-Z][A-Za-z]*$/.test(name), "an operati
 export const createProgram = (): Command => {
   const program = new Command('ledgerbus')
     .description("An event bus that can account for everything it did, with Amazon EventBridge's API.")
+    .version(version)
     .exitOverride()
     .configureOutput({ writeErr: warn })
 

@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export * from './arbitraries/index.js'
 export * from './given.js'
 export { times } from './answers.js'
