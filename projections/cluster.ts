@@ -18,8 +18,7 @@ export const createCluster = (tables: Tables) => {
     node === undefined ? holders.delete(idOf(stream)) : holders.set(idOf(stream), node)
 
   return {
-    apply: ({ event, revision }: Recorded<NodeEvent>) =>
-      rosters.set(streams.nodes, evolveRoster(roster(), event, revision)),
+    apply: ({ event }: Recorded<NodeEvent>) => rosters.set(streams.nodes, evolveRoster(roster(), event)),
     applyHandover: (stream: string, event: HandoverEvent) => setHolder(stream, holderAfter(event)),
     startFrom: ({ stream, carried }: StreamCut) => carried && setHolder(stream, carried.holder),
 

@@ -2,9 +2,10 @@ import * as t from 'io-ts'
 import { domainEvent } from '../recorded.js'
 
 /** `node` is new at every start and after every lapse. `name` tells an operator which process it is. */
-const NodeJoined = domainEvent('NodeJoined', { node: t.string, name: t.string })
+const NodeJoined = domainEvent('NodeJoined', { node: t.string, name: t.string, leaseMs: t.number })
 
-const NodeLeaseRenewed = domainEvent('NodeLeaseRenewed', { node: t.string })
+/** Each says how long the lease is, because retention drops the joining of a node that has run for long. */
+const NodeLeaseRenewed = domainEvent('NodeLeaseRenewed', { node: t.string, leaseMs: t.number })
 
 /** Recorded by another node. It shares a stream with the renewals, so exactly one of the two comes first. */
 const NodeLeaseLapsed = domainEvent('NodeLeaseLapsed', { node: t.string })

@@ -1,5 +1,5 @@
 // No node reads another's clock. A node trusts its own lease for `leaseMs` from when it began a renewal, and declares
-// another's lapsed only after more than that has gone by in renewals of its own. While the store is away nobody
+// another's lapsed only after more than the other's has gone by in renewals of its own. While the store is away nobody
 // renews, so nobody lapses.
 import type { NodeEvent } from './events.js'
 
@@ -10,8 +10,9 @@ export const renewalPauseMs = (leaseMs: number): number => Math.ceil(0.3 * lease
 
 export interface Member {
   readonly node: string
-  /** The revisions of its last few renewals, oldest first. */
-  readonly renewals: readonly number[]
+  readonly leaseMs: number
+  /** By node: how many times that one has renewed since this one last did. */
+  readonly missed: Readonly<Record<string, number>>
   readonly turns: readonly string[]
 }
 
@@ -24,16 +25,26 @@ export const memberOf = (roster: Roster, node: string | undefined): Member | und
 export const holderOfTurn = (roster: Roster, key: string): string | undefined =>
   roster.find(({ turns }) => turns.includes(key))?.node
 
-export const evolveRoster = (roster: Roster, event: NodeEvent, revision: number): Roster => {
+const missedBy = ({ missed }: Member, node: string): number => missed[node] ?? 0
+
+/** For a node whose own lease is `leaseMs`. The shorter that is beside the member's, the more of its pauses it takes. */
+const pausesToOutlast = (member: Member, leaseMs: number): number =>
+  member.leaseMs > leaseMs ? Math.ceil((PAUSES_BEFORE_LAPSE * member.leaseMs) / leaseMs) : PAUSES_BEFORE_LAPSE
+
+export const evolveRoster = (roster: Roster, event: NodeEvent): Roster => {
+  const { node } = event
   // Retention drops the joining of a node that has run for long.
-  const member = memberOf(roster, event.node) ?? { node: event.node, renewals: [], turns: [] }
+  const member = memberOf(roster, node) ?? { node, leaseMs: 0, missed: {}, turns: [] }
   const others = roster.filter((each) => each !== member)
-  const changed = (change: Partial<Member>) =>
-    [...others, { ...member, ...change }].sort((a, b) => (a.node < b.node ? -1 : 1))
+  const changed = (change: Partial<Member>, rest = others) =>
+    [...rest, { ...member, ...change }].sort((a, b) => (a.node < b.node ? -1 : 1))
   switch (event.type) {
     case 'NodeJoined':
     case 'NodeLeaseRenewed':
-      return changed({ renewals: [...member.renewals, revision].slice(-PAUSES_BEFORE_LAPSE) })
+      return changed(
+        { leaseMs: event.leaseMs, missed: {} },
+        others.map((other) => ({ ...other, missed: { ...other.missed, [node]: missedBy(other, node) + 1 } })),
+      )
     case 'NodeLeaseLapsed':
     case 'NodeLeft':
       return others
@@ -44,28 +55,28 @@ export const evolveRoster = (roster: Roster, event: NodeEvent, revision: number)
   }
 }
 
-/** The members that have not renewed since that node's last `count` renewals began. */
-const silentFor = (roster: Roster, node: string, count: number): Roster => {
-  const sinceRevision = memberOf(roster, node)?.renewals.at(-count) ?? -1
-  return roster.filter(({ renewals }) => (renewals.at(-1) ?? -1) < sinceRevision)
+/** As that node sees it. Turns share a stream with renewals, so a run of its turns may be what keeps the other out. */
+export const isAnyOverdue = (roster: Roster, node: string): boolean => {
+  const leaseMs = memberOf(roster, node)?.leaseMs ?? 0
+  return roster.some((member) => missedBy(member, node) >= pausesToOutlast(member, leaseMs) / 2)
 }
 
-/** As that node sees it. Turns share a stream with renewals, so a run of its turns may be what keeps the other out. */
-export const isAnyOverdue = (roster: Roster, node: string): boolean => silentFor(roster, node, 2).length > 0
+export const longestLeaseMs = (roster: Roster): number => Math.max(0, ...roster.map(({ leaseMs }) => leaseMs))
 
 export interface Renewal {
   readonly node: string
   readonly name: string
+  readonly leaseMs: number
   /** Any other turn of the node's is one whose end could not be recorded at the time. */
   readonly turnsInUse: ReadonlySet<string>
 }
 
-export const renew = (roster: Roster, { node, name, turnsInUse }: Renewal): NodeEvent[] => {
+export const renew = (roster: Roster, { node, name, leaseMs, turnsInUse }: Renewal): NodeEvent[] => {
   const own = memberOf(roster, node)
-  if (!own) return [{ type: 'NodeJoined', node, name }]
-  const silent = silentFor(roster, node, PAUSES_BEFORE_LAPSE)
+  if (!own) return [{ type: 'NodeJoined', node, name, leaseMs }]
+  const silent = roster.filter((member) => missedBy(member, node) >= pausesToOutlast(member, leaseMs))
   return [
-    { type: 'NodeLeaseRenewed', node },
+    { type: 'NodeLeaseRenewed', node, leaseMs },
     ...silent.map(({ node }) => ({ type: 'NodeLeaseLapsed', node }) as const),
     ...own.turns.filter((key) => !turnsInUse.has(key)).map((key) => ({ type: 'TurnEnded', node, key }) as const),
   ]

@@ -3,6 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn, type Home } from '../../domain/api/arn.js'
 import { tagsOf, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
 import type { DeclarationEvent } from '../../domain/declarations/events.js'
+import type { Refusable, Refusal } from '../../domain/refusal.js'
 import { streams } from '../../domain/streams.js'
 import { targetTypeOf } from '../../domain/subscriber/target.js'
 import { finishTransition } from '../api/operations/bus-commands.js'
@@ -10,9 +11,12 @@ import { apiOf } from '../api/routes.js'
 import type { Service } from '../api/service.js'
 import { OperatorError } from '../operator-error.js'
 import type { Context } from '../runtime/context.js'
+import { recordOrFail } from '../runtime/record.js'
 import type { SecretStore } from '../secrets/secret-store.js'
 import { Planner, refused, type Step } from './plan.js'
 import { keyPrefixOf, readDeclarations } from './read.js'
+
+const LISTED_MAX = 20
 
 /** What each kind is called in its operations, and the member by which an update names it. */
 const API = {
@@ -35,23 +39,49 @@ const callsFor = ({ declaration, revision: { tagKeys }, arn }: Step, request: Me
   return calls
 }
 
-const take = async (context: Context, service: Service, home: Home, step: Step, members: Members): Promise<void> => {
+const take = async (
+  context: Context,
+  service: Service,
+  home: Home,
+  step: Step,
+  members: Members,
+): Promise<Refusable<void>> => {
   const { chance, log, projections, settings } = context
   const { kind, name, path } = step.declaration
   for (const [operation, request] of callsFor(step, members)) {
     const caller = { ...home, keyLabel: 'configuration', verified: true, requestId: chance.uuid() }
     const result = await service(apiOf(operation), operation, request, caller)
-    if (E.isLeft(result)) throw refused(step.declaration, result.left)
+    if (E.isLeft(result)) return result
     // What is declared on the bus cannot wait for it, because nothing is served until all is applied.
     const atOnce = { ...context, settings: { ...settings, busTransitionMs: 0 } }
     if (kind === 'buses') await finishTransition(atOnce, projections.buses.byName(home, name))
   }
   await record(context, [step.done])
   log.info({ path, name }, step.arn ? 'Updated a declared resource' : 'Created a declared resource')
+  return E.right(undefined)
 }
 
 const record = (context: Context, events: DeclarationEvent[]) =>
-  context.transact(streams.declarations, { cause: 'configuration' }, () => E.right(events))
+  recordOrFail(context, streams.declarations, { cause: 'configuration' }, () => events)
+
+const listed = (steps: readonly Step[]): string => {
+  const named = steps.slice(0, LISTED_MAX).map(({ declaration: { path, name } }) => `${path} ('${name}')`)
+  return named.join(', ') + (steps.length > LISTED_MAX ? ` and ${steps.length - LISTED_MAX} more` : '')
+}
+
+/** No transaction spans streams, so the steps before a refused one stand, and the operator must know which. */
+const stoppedAt = (steps: readonly Step[], step: Step, refusal: Refusal): OperatorError => {
+  const [before, after] = [steps.slice(0, steps.indexOf(step)), steps.slice(steps.indexOf(step) + 1)]
+  const lines = [
+    refused(step.declaration, refusal).message,
+    before.length > 0
+      ? `Applied before it, and still in force: ${listed(before)}.`
+      : 'No declaration before it changed.',
+    after.length > 0 && `Not applied: ${listed(after)}.`,
+    'The next start carries on from there.',
+  ]
+  return new OperatorError(lines.filter(Boolean).join('\n'))
+}
 
 /** What is made again under an old name has a new ARN, so the file can look sound while nothing is delivered. */
 const warningOf = ({ projections }: Context, { kind }: Declaration, arn: string | undefined): string | undefined => {
@@ -79,9 +109,15 @@ export const applyDeclarations = async (context: Context, service: Service, secr
   const { home, declarations } = read.right
   await context.inTurn(streams.declarations, async () => {
     const planner = new Planner(context, secrets, home)
-    const steps: (Step | undefined)[] = []
-    for (const declaration of declarations) steps.push(await planner.stepFor(declaration))
-    for (const step of steps) if (step) await take(context, service, home, step, planner.requestFor(step))
+    const steps: Step[] = []
+    for (const declaration of declarations) {
+      const step = await planner.stepFor(declaration)
+      if (step) steps.push(step)
+    }
+    for (const step of steps) {
+      const taken = await take(context, service, home, step, planner.requestFor(step))
+      if (E.isLeft(taken)) throw stoppedAt(steps, step, taken.left)
+    }
 
     for (const declaration of declarations) {
       const warning = warningOf(context, declaration, planner.find(declaration))

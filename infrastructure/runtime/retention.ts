@@ -1,4 +1,3 @@
-import * as E from 'fp-ts/lib/Either.js'
 import { deliveriesKeptFromMs } from '../../domain/bus/retention.js'
 import { isIn } from '../../domain/catalogue.js'
 import { holderAfter, isHandover, NODE_EVENTS_KEPT_MS } from '../../domain/cluster/events.js'
@@ -13,6 +12,7 @@ import { readOne, readStream, revisionAtTime } from '../../projections/investiga
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import { readerOf } from '../ledger/reading.js'
 import type { Context } from './context.js'
+import { recordOrFail } from './record.js'
 import { createTurns } from './turns.js'
 
 /** Cuts are kept for ever, so they are not made often. Delivery observes the period to the millisecond regardless. */
@@ -134,9 +134,8 @@ export class Retention {
       const { meters, streams: heads } = this.context.projections
       const readings = () => meters.readingsOf(stream, heads.headOf(stream).revision)
       // A node that led before this one may have got further.
-      const decide = () =>
-        E.right(beforeRevision > this.#firstRevision(stream) ? [{ ...cut, readings: readings() }] : [])
-      await this.context.transact(streams.retention, { cause: 'retention' }, decide)
+      const decide = () => (beforeRevision > this.#firstRevision(stream) ? [{ ...cut, readings: readings() }] : [])
+      await recordOrFail(this.context, streams.retention, { cause: 'retention' }, decide)
       this.checkpoint()
     }
     // Also finishes a drop that a crash interrupted.

@@ -1,4 +1,3 @@
-import * as E from 'fp-ts/lib/Either.js'
 import type { Caller } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
 import { finishInterruptedChanges } from '../api/operations/interrupted-changes.js'
@@ -17,6 +16,7 @@ import { createApiDestinationTarget } from '../targets/api-destination-target.js
 import { createForwarder, type ForwardListener } from '../targets/forwarder.js'
 import type { HttpTransport } from '../targets/http-transport.js'
 import { ServiceTargets } from '../targets/service-targets.js'
+import { checkSignedDestinations } from '../targets/webhook-signing.js'
 import { Background } from './background.js'
 import { BusEventLog } from './bus-event-log.js'
 import type { Chance } from './chance.js'
@@ -33,6 +33,7 @@ import type { Log } from './log.js'
 import { Projector } from './projector.js'
 import { Publisher } from './publisher.js'
 import { recentRequests } from './recent-requests.js'
+import { recordOrFail } from './record.js'
 import { Retention } from './retention.js'
 import { sweepSecrets } from './secret-sweep.js'
 import type { Settings } from './settings.js'
@@ -165,14 +166,15 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     recent = await recentRequests(context, readerOf(ledger))
     await node.join()
     clock.onLeap((fromMs, toMs) => recordOfServer(context, () => [{ type: 'ClockLeapt', fromMs, toMs }]))
-    await finishInterruptedChanges(context, secrets, node.patienceMs)
+    await finishInterruptedChanges(context, secrets, node)
     if (settings.releaseImported)
-      await context.transact(streams.custody, { cause: 'server' }, () =>
-        E.right(projections.isHeld() ? [{ type: 'LedgerReleased' }] : []),
+      await recordOrFail(context, streams.custody, { cause: 'server' }, () =>
+        projections.isHeld() ? [{ type: 'LedgerReleased' }] : [],
       )
     if (!projections.isHeld()) {
       await sweepSecrets(context, secrets, node)
       await applyDeclarations(context, service, secrets)
+      checkSignedDestinations(context)
     }
   } catch (error) {
     await background.close()

@@ -121,7 +121,6 @@ export const createApiDestinationTarget = (
   }
 
   const start = (): void => {
-    signer.warnOfUnknown()
     context.onRecorded((recorded) => {
       if (isIn('connection', recorded)) react(recorded.event)
     })

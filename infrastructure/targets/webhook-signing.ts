@@ -7,6 +7,7 @@ import { LOCAL_ACCOUNT } from '../api/exchange.js'
 import { valueOf, type ConfiguredSecret } from '../configured-secret.js'
 import { OperatorError } from '../operator-error.js'
 import type { Context } from '../runtime/context.js'
+import type { Settings } from '../runtime/settings.js'
 import type { Errand } from './http-transport.js'
 
 const KEY_BYTES = { min: 24, max: 64 }
@@ -25,29 +26,36 @@ const keyOf = (secret: ConfiguredSecret, path: string): Buffer => {
 const messageIdOf = ({ eventIds, subscriberArn }: Errand): string =>
   `msg_${eventIds.join('_')}_${parseResourceArn(subscriberArn).id}`
 
-export const createWebhookSigner = ({ clock, log, projections, settings }: Context) => {
+const signingOf = ({ signing, resources }: Settings) =>
+  signing.map((item, index) => ({
+    ...item,
+    account: item.account ?? resources?.account ?? LOCAL_ACCOUNT,
+    path: `signing[${index}]`,
+  }))
+
+/** A slip in a name would leave requests unsigned. A deleted destination is no slip, and must not stop a restart. */
+export const checkSignedDestinations = ({ projections, settings }: Context): void => {
+  for (const { destination, account, path } of signingOf(settings)) {
+    const namesakes = projections.directory.named(destination)
+    if (!namesakes.some(({ kind, arn }) => kind === 'api-destination' && parseArn(arn).account === account))
+      throw new OperatorError(
+        `${path}.destination is '${destination}', and account ${account} has no such API destination. Declare it, or create it first.`,
+      )
+  }
+}
+
+export const createWebhookSigner = ({ clock, settings }: Context) => {
   // The account is part of the name, or another could call its own destination the same and have its events signed.
   const keysByDestination = new Map<string, Buffer[]>()
-  settings.signing.forEach(
-    ({ destination, account = settings.resources?.account ?? LOCAL_ACCOUNT, secrets }, index) => {
-      const path = `signing[${index}]`
-      const name = `${account}/${destination}`
-      if (keysByDestination.has(name)) throw new OperatorError(`${path} names '${destination}' a second time.`)
-      const keys = secrets.map((secret, place) => keyOf(secret, `${path}.secrets[${place}]`))
-      keysByDestination.set(name, keys)
-    },
-  )
+  for (const { destination, account, secrets, path } of signingOf(settings)) {
+    const name = `${account}/${destination}`
+    if (keysByDestination.has(name)) throw new OperatorError(`${path} names '${destination}' a second time.`)
+    const keys = secrets.map((secret, place) => keyOf(secret, `${path}.secrets[${place}]`))
+    keysByDestination.set(name, keys)
+  }
   const nameOf = ({ arn, name }: { arn: string; name: string }) => `${parseArn(arn).account}/${name}`
 
   return {
-    /** A slip in a name would otherwise leave requests unsigned and nobody told. */
-    warnOfUnknown(): void {
-      const known = new Set(projections.apiDestinations.all().map(nameOf))
-      for (const destination of keysByDestination.keys())
-        if (!known.has(destination))
-          log.warn({ destination }, 'The signing setting names a destination that does not exist')
-    },
-
     /** Call it as the request leaves, because the signature covers the time. */
     sign(
       destination: { arn: string; name: string },

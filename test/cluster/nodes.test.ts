@@ -70,6 +70,21 @@ test('a node that stops hands over at once, and keeps its lease while its attemp
   expect(await cluster.recorded('ServerStopped')).toHaveLength(1)
 })
 
+test('a node with a short lease waits out the longer one of another before it takes over', async () => {
+  const cluster = await startCluster(['long'], { leaseMs: 20 * SECOND })
+  const { holder } = await cluster.bus('orders')
+  await cluster.clock.advance(5 * SECOND)
+  const short = await cluster.join('short', { leaseMs: SECOND })
+  await cluster.clock.advance(55 * SECOND)
+  cluster.nodes.long.freeze()
+  await cluster.clock.advance(20 * SECOND)
+  expect([await holder(), await cluster.recorded('NodeLeaseLapsed')]).toEqual(['long', []])
+  await cluster.clock.advance(10 * SECOND)
+  expect(await holder()).toBe('short')
+  expect(await cluster.recorded('ServerStarted')).toHaveLength(1)
+  await verified(short)
+})
+
 test('a node that wakes after its lease sends and records nothing for the bus, and joins anew', async () => {
   const cluster = await startCluster(['a', 'b'])
   const { EventBusArn, holder } = await cluster.bus('orders', { Type: 'FIFO' })

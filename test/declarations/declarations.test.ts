@@ -182,6 +182,21 @@ test.each([
   expect((await start(undefined, { resources: undefined })).recorded).toEqual([])
 })
 
+test('a refusal that depends on what exists says what stays applied, and the next start does the rest', async () => {
+  const { start } = site()
+  const another = ({ buses }) => buses.push({ Name: 'more' })
+  const { message } = await start(another, { quotas: { buses: 1 } }).catch((error) => error)
+  expect(message.split('\n')).toEqual([
+    expect.stringContaining("resources.buses[1] ('more') was refused: "),
+    "Applied before it, and still in force: resources.buses[0] ('orders').",
+    "Not applied: resources.connections[0] ('partner'), resources.apiDestinations[0] ('hook'), resources.subscribers[0] ('ship').",
+    'The next start carries on from there.',
+  ])
+  const { describe, recorded } = await start(another)
+  expect((await describe()).Name).toBe('ship')
+  expect(recorded.filter(({ type }) => type === 'BusCreated')).toHaveLength(2)
+})
+
 test('every block of a subscriber can be dropped, and a dropped rate goes back to one that the quota allows', async () => {
   const { start } = site()
   const quotas = { invocationRatePerSecond: 10 }

@@ -1,3 +1,4 @@
+import { EventBridge } from '@aws-sdk/client-eventbridge'
 import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
 import { readFileSync } from 'node:fs'
 import { Webhook } from 'standardwebhooks'
@@ -69,11 +70,18 @@ test('during a rotation either secret verifies, and each subscriber has its own 
   expect(new Set(bus.attempts.map(({ headers }) => headers['webhook-id'])).size).toBe(2)
 })
 
-test("another account's destination of the same name is not signed for, and the operator is told", async () => {
-  const { bus, publish } = await start({ signing: [{ destination: 'acme', account: '111111111111', secrets: [OLD] }] })
-  await publish({ customer: 'acme' })
-  expect(bus.attempts.map(({ headers }) => headers['webhook-signature'])).toEqual([undefined])
-  expect(bus.logged).toContainEqual(expect.objectContaining({ level: 'warn', destination: '111111111111/acme' }))
+test.each([
+  [{ destination: 'acne' }, "signing[0].destination is 'acne', and account 000000000000 has no such API destination"],
+  [{ destination: 'webhooks' }, 'has no such API destination'],
+  [{ destination: 'acme', account: '111111111111' }, 'account 111111111111 has no such API destination'],
+])('a destination that there has never been stops the start, so that nothing goes unsigned: %j', (item, message) =>
+  expect(start({ signing: [{ ...item, secrets: [OLD] }] })).rejects.toThrow(message),
+)
+
+test('one that has been deleted does not stop a restart', async () => {
+  const { bus } = await start()
+  await new EventBridge(bus.clientConfig).deleteApiDestination({ Name: 'acme' })
+  await expect(bus.restart()).resolves.toBeUndefined()
 })
 
 test.each([

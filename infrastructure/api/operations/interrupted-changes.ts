@@ -1,4 +1,5 @@
 import { categoryOf } from '../../../domain/streams.js'
+import type { Node } from '../../runtime/cluster/node.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../secrets/secret-store.js'
 import { finishTransition } from './bus-commands.js'
@@ -28,14 +29,14 @@ const CAN_BE_HALF_DONE = new Set(['bus', 'subscriber', 'source'])
  * Takes up what earlier servers left half done, and from then on what other nodes begin. It does not wait for one to
  * go, because a node that is no longer on the roster can still have an append on its way.
  */
-export const finishInterruptedChanges = (context: Context, secrets: SecretStore, patienceMs: number): Promise<void> => {
+export const finishInterruptedChanges = (context: Context, secrets: SecretStore, node: Node): Promise<void> => {
   const { clock } = context
-  const finish = () => finishAll(context, secrets, patienceMs)
+  const finish = () => finishAll(context, secrets, node.patienceMs)
   let isDue = false
   context.onRecordedElsewhere(({ stream }) => {
-    if (isDue || patienceMs === 0 || !CAN_BE_HALF_DONE.has(categoryOf(stream))) return
+    if (isDue || !CAN_BE_HALF_DONE.has(categoryOf(stream)) || node.patienceMs === 0) return
     isDue = true
-    clock.at(clock.nowMs() + patienceMs, () => {
+    clock.at(clock.nowMs() + node.patienceMs, () => {
       isDue = false
       context.inBackground("finishing other nodes' changes", finish)
     })

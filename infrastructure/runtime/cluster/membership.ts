@@ -115,14 +115,15 @@ export class Membership {
   }
 
   async #renew(): Promise<void> {
+    const { leaseMs } = this.context.settings
     let begun: { node: string; atMs: number } | undefined
     await this.#record((roster) => {
       if (this.#hasLeft) return []
       begun = { node: this.node, atMs: this.clock.nowMs() }
-      return renew(roster, { node: this.node, name: this.name, turnsInUse: this.#turnsInUse })
+      return renew(roster, { node: this.node, name: this.name, leaseMs, turnsInUse: this.#turnsInUse })
     })
     if (begun?.node !== this.node) return
-    this.leasedUntilMs = begun.atMs + this.context.settings.leaseMs
+    this.leasedUntilMs = begun.atMs + leaseMs
     this.onRenewed?.()
   }
 

@@ -1,3 +1,4 @@
+import { longestLeaseMs } from '../../../domain/cluster/roster.js'
 import type { Clock } from '../clock.js'
 import type { Context } from '../context.js'
 import type { Journal } from '../journal.js'
@@ -16,10 +17,13 @@ export const createSharedNode = (context: Context, journal: Journal, clock: Cloc
   let isDraining = false
 
   const othersSeemAlive = (): boolean =>
-    projections.cluster.roster().length > 0 && clock.nowMs() - projections.lastWitnessedMs() < settings.leaseMs
+    projections.cluster.roster().length > 0 &&
+    clock.nowMs() - projections.lastWitnessedMs() < longestLeaseMs(projections.cluster.roster())
 
   return {
-    patienceMs: settings.leaseMs,
+    get patienceMs() {
+      return Math.max(settings.leaseMs, longestLeaseMs(projections.cluster.roster()))
+    },
 
     async join() {
       await recordOfServer(context, () => (othersSeemAlive() ? [] : [serverStarted(context)]))

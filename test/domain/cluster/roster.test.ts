@@ -4,13 +4,14 @@ import { divide, shareOfRate } from '../../../domain/cluster/division.js'
 import { evolveRoster, holderOfTurn, renew, renewalPauseMs } from '../../../domain/cluster/roster.js'
 
 /** A `nodes` stream that the test appends to. */
-const stream = () => {
-  const state = { roster: [], revision: 0 }
+const stream = (leases = {}) => {
+  const state = { roster: [] }
   const append = (...events) => {
-    for (const event of events) state.roster = evolveRoster(state.roster, event, state.revision++)
+    for (const event of events) state.roster = evolveRoster(state.roster, event)
     return events.map(({ type, node, key }) => [type, node, key].filter(Boolean).join(' '))
   }
-  const renewal = (node, ...turns) => append(...renew(state.roster, { node, name: node, turnsInUse: new Set(turns) }))
+  const renewal = (node, ...turns) =>
+    append(...renew(state.roster, { node, name: node, leaseMs: leases[node] ?? 5000, turnsInUse: new Set(turns) }))
   return { state, append, renewal }
 }
 
@@ -22,8 +23,19 @@ test('a node lapses once another has paused four times between renewals without 
   expect(state.roster.map(({ node }) => node)).toEqual(['a'])
 })
 
-test('those four pauses outlast any lease', () =>
-  fc.assert(fc.property(fc.integer({ min: 200, max: 86_400_000 }), (ms) => 4 * renewalPauseMs(ms) >= 1.2 * ms - 1e-6)))
+test("the pauses before a lapse outlast the silent node's lease by a fifth, whatever the lease of the other", () => {
+  const lease = fc.integer({ min: 200, max: 20_000 })
+  fc.assert(
+    fc.property(lease, lease, (silent, watching) => {
+      const { renewal } = stream({ silent, watching })
+      renewal('silent')
+      let pauses = 0
+      while (!renewal('watching').includes('NodeLeaseLapsed silent')) pauses++
+      expect(pauses * renewalPauseMs(watching)).toBeGreaterThanOrEqual(1.2 * silent - 1e-6)
+      expect(pauses * renewalPauseMs(watching)).toBeLessThanOrEqual(1.6 * Math.max(silent, watching))
+    }),
+  )
+})
 
 test('one renewal in time starts the count again', () => {
   const { renewal } = stream()

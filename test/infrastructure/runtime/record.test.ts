@@ -1,0 +1,20 @@
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { refuse } from '../../../domain/refusal.js'
+import { streams } from '../../../domain/streams.js'
+import { Journal } from '../../../infrastructure/runtime/journal.js'
+import { createTestBus } from '../../../infrastructure/testing/index.js'
+
+test.each([streams.server, streams.declarations, streams.custody])(
+  'a start that keeps losing the race for the %s stream fails, rather than go on unrecorded',
+  async (lost) => {
+    const { transact } = Journal.prototype
+    const spy = vi.spyOn(Journal.prototype, 'transact').mockImplementation(function (this: Journal, stream, ...rest) {
+      return stream === lost
+        ? Promise.resolve(refuse('ConcurrentModification', 'Others got in first'))
+        : transact.call(this, stream, ...rest)
+    })
+    onTestFinished(() => spy.mockRestore())
+    const started = createTestBus({ releaseImported: true, resources: { buses: [{ Name: 'orders' }] } })
+    await expect(started).rejects.toThrow('Others got in first')
+  },
+)
