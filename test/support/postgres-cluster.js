@@ -25,7 +25,7 @@ export const POSTGRES_BIN = (
 ).find((folder) => existsSync(join(folder, 'initdb')) && existsSync(join(folder, 'postgres')))
 
 /** Runs SQL on a connection of its own, and gives the last statement's rows. */
-export const sql = async (url, text, values?) => {
+export const sql = async (url, text, values) => {
   const client = new pg.Client(url)
   await client.connect()
   try {
@@ -35,7 +35,7 @@ export const sql = async (url, text, values?) => {
   }
 }
 
-const freePort = async () => {
+export const freePort = async () => {
   const server = createServer().listen(0, '127.0.0.1')
   await once(server, 'listening')
   const { port } = server.address()
@@ -85,6 +85,7 @@ export const createCluster = async (settings = {}) => {
   await start()
   return {
     url: `postgres://postgres:${PASSWORD}@127.0.0.1:${port}/postgres`,
+    pid: () => server.pid,
     start,
     stop,
     restart: (mode = 'fast') => stop(mode).then(start),

@@ -1,0 +1,14 @@
+import { startScript } from './processes.js'
+
+/** `delayMs` holds back each answer. `tls` is a key and its certificate. */
+export const startSink = async (settings = {}) => {
+  const { greeting: origin, ask, next } = await startScript(new URL('sink-script.js', import.meta.url), settings)
+  return {
+    origin,
+    /** Does the work, and waits for that many deliveries of events numbered `from` or later. */
+    async receive(expected, work) {
+      await ask(expected)
+      return (await Promise.all([next(), work()]))[0]
+    },
+  }
+}
