@@ -91,14 +91,16 @@ export const isMap = (value: unknown): value is Record<string, unknown> =>
   value !== null &&
   !(Array.isArray(value) || value instanceof Uint8Array || value instanceof Date)
 
-/** Validates one part, adding its violations to `errors`. The result means nothing once there are any. */
-const part = <A>(of: Shape<A>, value: unknown, parent: t.Context, key: string, errors: t.Errors): A => {
-  const context = t.appendContext(parent, key, of)
-  const result =
-    value === undefined || value === null ? t.failure<A>(null, context, 'not be null') : of.validate(value, context)
-  if (E.isRight(result)) return result.right
-  errors.push(...result.left)
-  return value as A
+const NOWHERE: t.Context = []
+
+/** Validates one part. Its violations do not yet say where it is, because nearly every part has none. */
+const part = <A>(of: Shape<A>, value: unknown): t.Validation<A> =>
+  value === undefined || value === null ? t.failure(null, NOWHERE, 'not be null') : of.validate(value, NOWHERE)
+
+/** Adds a part's violations to `errors`, as being under that key. */
+const report = (errors: t.Errors, violations: t.Errors, parent: t.Context, key: string): void => {
+  const path = t.appendContext(parent, key, t.unknown)
+  for (const violation of violations) errors.push({ ...violation, context: [...path, ...violation.context] })
 }
 
 const unless = <A>(errors: t.Errors, value: A): t.Validation<A> =>
@@ -109,7 +111,12 @@ export const list = <A>(item: Shape<A>, bounds: Bounds & { max: number }): Shape
     if (!Array.isArray(value)) return t.failure(WITHHELD, context, 'be a list')
     const errors = broken(value, context, outside(bounds, 'length', value.length))
     if (errors.length > 0) return t.failures(errors)
-    const items = value.map((each, index) => part(item, each, context, `${index + 1}.member`, errors))
+    const items: A[] = []
+    for (let index = 0; index < value.length; index++) {
+      const result = part(item, value[index])
+      if (E.isRight(result)) items.push(result.right)
+      else report(errors, result.left, context, `${index + 1}.member`)
+    }
     return unless(errors, items)
   })
 
@@ -123,10 +130,13 @@ export const map = <A>(
     const given = Object.entries(value)
     const errors = broken(value, context, outside(bounds, 'length', given.length))
     if (errors.length > 0) return t.failures(errors)
-    const entries = given.map(([name, each]): [string, A] => [
-      part(key, name, context, 'key', errors),
-      part(item, each, context, `${name.slice(0, 128)}.member`, errors),
-    ])
+    const entries: [string, A][] = []
+    for (const [name, each] of given) {
+      const [named, result] = [part(key, name), part(item, each)]
+      if (E.isLeft(named)) report(errors, named.left, context, 'key')
+      if (E.isLeft(result)) report(errors, result.left, context, `${name.slice(0, 128)}.member`)
+      else if (E.isRight(named)) entries.push([named.right, result.right])
+    }
     return unless(errors, Object.fromEntries(entries))
   })
 
@@ -157,7 +167,10 @@ export const structure = <Required extends Members, Optional extends Members = R
     const decoded: Record<string, unknown> = {}
     for (const { name, of, path, isRequired } of members) {
       const member = value[name] ?? null
-      if (isRequired || member !== null) decoded[name] = part(of, member, context, path, errors)
+      if (member === null && !isRequired) continue
+      const result = part(of, member)
+      if (E.isRight(result)) decoded[name] = result.right
+      else report(errors, result.left, context, path)
     }
     return unless(errors, decoded as Structure<Required, Optional>)
   })

@@ -1,9 +1,9 @@
 // The two AWS wire protocols, each reduced to: which operation, with what input, and how to write the answer.
-import { cbor, dateToTag } from '@smithy/core/cbor'
 import * as E from 'fp-ts/lib/Either.js'
 import { refuse, type Refusable, type Refusal, type RefusalCode } from '../../domain/refusal.js'
 import { readCbor } from './read-cbor.js'
 import type { Api } from './routes.js'
+import { writeCbor } from './write-cbor.js'
 
 export interface WireRequest {
   readonly method: string
@@ -19,20 +19,6 @@ export interface Protocol {
   decode(body: Buffer): unknown
   encode(output: object): Uint8Array
   error(refusal: Refusal): { status: number; output: object }
-}
-
-const isStructure = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !(value instanceof Uint8Array)
-
-/** The encoder writes a date as an empty map, and throws on a member that is undefined. */
-const withTags = (value: unknown): unknown => {
-  if (value instanceof Date) return dateToTag(value)
-  if (Array.isArray(value)) return value.map(withTags)
-  if (!isStructure(value)) return value
-  if (Object.values(value).every((member) => typeof member === 'string')) return value
-  return Object.fromEntries(
-    Object.entries(value).flatMap(([key, member]) => (member === undefined ? [] : [[key, withTags(member)]])),
-  )
 }
 
 type Statuses = Partial<Record<RefusalCode, number>>
@@ -82,7 +68,7 @@ export const rpcV2Cbor: Protocol = {
       : refuse('Serialization', 'The smithy-protocol header must be rpc-v2-cbor')
   },
   decode: readCbor,
-  encode: (output) => cbor.serialize(withTags(output)),
+  encode: writeCbor,
   error: ({ code, message }) => ({
     status: statusOf(code),
     output: { __type: `com.amazonaws.eventbridgev2#${code}Exception`, Message: message },

@@ -2,11 +2,12 @@ import { cbor } from '@smithy/core/cbor'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { readCbor } from '../../infrastructure/api/read-cbor.js'
+import { writeCbor } from '../../infrastructure/api/write-cbor.js'
 
 const read = (hex) => readCbor(Buffer.from(hex, 'hex'))
 
-test("it reads whatever the SDK's encoder writes", () => {
-  const { value } = fc.letrec((again) => ({
+const valuesWith = (key) =>
+  fc.letrec((again) => ({
     value: fc.oneof(
       { maxDepth: 4 },
       fc.oneof(
@@ -18,16 +19,40 @@ test("it reads whatever the SDK's encoder writes", () => {
       fc.string({ unit: 'grapheme' }),
       fc.uint8Array({ maxLength: 300 }).map((bytes) => Buffer.from(bytes)),
       fc.array(again('value')),
-      fc.dictionary(fc.string(), again('value'), { noNullPrototype: true }),
+      fc.dictionary(key, again('value'), { noNullPrototype: true }),
     ),
-  }))
+  })).value
+
+test("it reads whatever the SDK's encoder writes", () => {
   fc.assert(
-    fc.property(value, (sent) => void expect(readCbor(Buffer.from(cbor.serialize(sent)))).toEqual(sent)),
+    fc.property(
+      valuesWith(fc.string()),
+      (sent) => void expect(readCbor(Buffer.from(cbor.serialize(sent)))).toEqual(sent),
+    ),
     { numRuns: 500 },
   )
 })
 
+test("the SDK's decoder reads whatever we write", () => {
+  const values = valuesWith(fc.string({ unit: 'grapheme' }))
+  fc.assert(
+    fc.property(values, (sent) => void expect(cbor.deserialize(writeCbor(sent))).toEqual(sent)),
+    { numRuns: 300 },
+  )
+})
+
+test('dates, long text and edge numbers are written, and undefined members are not', () => {
+  const sent = {
+    At: new Date(1_700_000_000_123),
+    Text: 'é'.repeat(70_000),
+    Edges: [23, 24, 255, 256, 2 ** 16, 2 ** 32],
+  }
+  expect(readCbor(writeCbor({ ...sent, Absent: undefined }))).toStrictEqual(sent)
+})
+
 test.each([
+  ['8463616263636162646361626362c3a9', ['abc', 'abd', 'abc', 'é']],
+  ['826361c3a96261e9', ['aé', 'a\ufffd']],
   ['1b0000000000000005', 5],
   ['3863', -100],
   ['f93e00', 1.5],
