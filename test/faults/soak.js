@@ -1,0 +1,58 @@
+// Runs one server at a steady rate, and judges whether what it holds levels off.
+import assert from 'node:assert/strict'
+import { readdirSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { openTrial } from './trial.js'
+
+/** 200 events a second, and a day in about six. */
+const PAUSES = { publishMs: 200, changeMs: 2000, passMs: 5000, skipMs: 1000 }
+const SAMPLES = 60
+const MIB = 2 ** 20
+
+/**
+ * How far the last third of the run may stand above the middle one: a share of it, and an amount for noise. The share
+ * allows for configuration and cuts, which are kept for ever. Keeping anything of each bus event would add two thirds.
+ */
+const GROWTH_MAX = 0.15
+const GAUGES = {
+  heap: { unit: MIB, noise: 1 },
+  resident: { unit: MIB, noise: 10 },
+  handles: { unit: 1, noise: 5 },
+  disk: { unit: MIB, noise: 2 },
+}
+
+const bytesIn = (folder) =>
+  readdirSync(folder, { recursive: true }).reduce(
+    (bytes, name) => bytes + (statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0),
+    0,
+  )
+
+const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)]
+
+const judge = (samples, name) => {
+  const { unit, noise } = GAUGES[name]
+  const third = (index) => samples.slice((index * SAMPLES) / 3, ((index + 1) * SAMPLES) / 3)
+  const [first, middle, last] = [0, 1, 2].map((index) => +(median(third(index).map((s) => s[name])) / unit).toFixed(1))
+  return { first, middle, last, levelsOff: last <= middle * (1 + GROWTH_MAX) + noise }
+}
+
+export const runSoak = async (minutes, seed) => {
+  const trial = await openTrial(seed, PAUSES)
+  const server = trial.start()
+  const samples = []
+  const load = trial.load(server, () => samples.length < SAMPLES)
+  while (samples.length < SAMPLES && server.isUp()) {
+    await sleep((minutes * 60_000) / SAMPLES)
+    if (server.isUp()) samples.push({ ...(await server.measure()), disk: bytesIn(trial.ledger) })
+  }
+  await load
+  if (!server.isUp()) await server.end()
+  await trial.finish(server)
+
+  const verdicts = Object.fromEntries(Object.keys(GAUGES).map((name) => [name, judge(samples, name)]))
+  console.log('The median of each third of the run, in MiB or as a count:')
+  console.table(verdicts)
+  for (const [name, { levelsOff }] of Object.entries(verdicts)) assert(levelsOff, `${name} does not level off`)
+  trial.discard()
+}
