@@ -1,4 +1,5 @@
 import { consolePages } from '../console/pages.js'
+import { consolePermission } from '../console/permission.js'
 import { metricsEndpoint } from '../observability/metrics-endpoint.js'
 import type { Runtime } from '../runtime/runtime.js'
 import { isAt, plainText, type Endpoint } from './endpoint.js'
@@ -16,6 +17,7 @@ export const endpointsOf = (runtime: Runtime): readonly Endpoint[] => [
       (await runtime.health()) ? plainText(200, 'ok') : plainText(503, 'The ledger cannot be written'),
   },
   metricsEndpoint(runtime),
+  consolePermission,
   consolePages(runtime.context.settings.accessKeys ? 'sign-in' : 'open'),
   queryEndpoint(runtime),
   awsEndpoint(runtime.service),

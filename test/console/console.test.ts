@@ -297,7 +297,10 @@ test('with access keys it asks for one, never sends the secret, and keeps to tha
     account: digit.repeat(12),
   }))
   const config = join(scratchFolder(), 'config.json')
-  writeFileSync(config, JSON.stringify({ accessKeys }))
+  writeFileSync(
+    config,
+    JSON.stringify({ accessKeys: [...accessKeys, { ...accessKeys[0], id: 'reader', readOnly: true }] }),
+  )
   const { endpoint } = await serve('memory:', ['--config', config])
   for (const { id, secret, account } of accessKeys) {
     const credentials = { accessKeyId: id, secretAccessKey: secret }
@@ -317,8 +320,8 @@ test('with access keys it asks for one, never sends the secret, and keeps to tha
   page.on('request', (request) => sent.push(request.url(), request.headers(), request.postDataBuffer()?.toString()))
   // As on a plain-HTTP origin that is not loopback.
   await page.evaluate(() => Object.defineProperty(crypto, 'subtle', { value: undefined }))
-  const signIn = async (secret) => {
-    await page.getByLabel('Access key id').fill('team-1')
+  const signIn = async (secret, id = 'team-1') => {
+    await page.getByLabel('Access key id').fill(id)
     await page.getByLabel('Secret').fill(secret)
     await page.press('Sign in')
   }
@@ -346,4 +349,11 @@ test('with access keys it asks for one, never sends the secret, and keeps to tha
   expect(JSON.stringify([sent, stored])).not.toContain('sesame')
   await page.press('Sign out')
   await page.shows(/Sign in/)
+
+  await signIn('open-sesame-1', 'reader')
+  await page.getByText('Read-only', { exact: true }).waitFor()
+  await page.tab('Overview')
+  await page.follow('audit')
+  await page.shows(/team-1, of account 111111111111/)
+  expect(await page.getByRole('button', { name: /^(Pause|Resume|Redrive)/ }).count()).toBe(0)
 })

@@ -5,7 +5,7 @@ import { Copy } from './parts/copy.js'
 import { valuesIn } from './parts/fields.js'
 import { Empty, Failure } from './parts/states.js'
 import { go, lastingUrl, linkTo, useRoute, type Query, type Route, type View } from './route.js'
-import { MODE } from './server/session.js'
+import { mayWrite } from './server/session.js'
 import { EventView } from './views/event/event.js'
 import { EventsView } from './views/events/events.js'
 import { FailuresView } from './views/failures/failures.js'
@@ -100,7 +100,7 @@ export const Shell = ({ keyId }: { keyId?: string }) => {
         </nav>
         <Finder />
         <div class="row session">
-          {MODE === 'read-only' && <Badge tone="quiet">Read-only</Badge>}
+          {!mayWrite() && <Badge tone="quiet">Read-only</Badge>}
           <Copy label="Copy link" text={lastingUrl} />
           {keyId !== undefined && (
             <button type="button" title={`Signed in as ${keyId}`} onClick={() => location.reload()}>

@@ -1,8 +1,13 @@
 import type { ComponentChildren } from 'preact'
 import { useLayoutEffect, useRef, useState } from 'preact/hooks'
-import { MODE } from '../server/session.js'
+import { mayWrite, MODE } from '../server/session.js'
 import { askAgain } from '../server/use-answer.js'
 import { Failure, Notice } from './states.js'
+
+const ONLY_READS =
+  MODE === 'read-only'
+    ? "This console only reads. To do it, open the running server's console."
+    : 'This access key only reads. To do it, sign in with another.'
 
 interface ConfirmProps {
   readonly title: string
@@ -41,13 +46,13 @@ export const Confirm = ({ title, action, isDestructive, perform, onClose, childr
       <div class="stack" aria-live="polite">
         {state.done ? <Notice tone="good">{state.done}</Notice> : children}
         {state.error && <Failure error={state.error} />}
-        {MODE === 'read-only' && <Notice>This console only reads. To do it, open the running server's console.</Notice>}
+        {!mayWrite() && <Notice>{ONLY_READS}</Notice>}
       </div>
       <footer class="row">
         <button type="button" ref={closer} autofocus onClick={() => dialog.current?.close()}>
-          {state.done || state.isBusy || MODE === 'read-only' ? 'Close' : 'Cancel'}
+          {state.done || state.isBusy || !mayWrite() ? 'Close' : 'Cancel'}
         </button>
-        {!state.done && MODE !== 'read-only' && (
+        {!state.done && mayWrite() && (
           <button
             type="button"
             class={isDestructive ? 'danger' : 'primary'}

@@ -1,7 +1,7 @@
 // Who is calling. The secret stays in this module's memory: it signs requests, and is never sent or stored.
 import { Sha256Js } from '@smithy/core/checksum'
 import { SignatureV4 } from '@smithy/signature-v4'
-import type { Mode } from '../../mode.js'
+import { PERMISSION_PATH, type Mode, type Permission } from '../../mode.js'
 
 export interface Key {
   readonly accessKeyId: string
@@ -13,7 +13,9 @@ export const MODE = document.body.dataset.mode as Mode
 /** A server with no access keys takes any, and records its id as the caller. */
 let key: Key = { accessKeyId: 'ledgerbus-console', secretAccessKey: 'unchecked' }
 
-export const signWith = (given: Key): void => void (key = given)
+let permission: Permission = MODE === 'read-only' ? 'read' : 'write'
+
+export const mayWrite = (): boolean => permission === 'write'
 
 interface Post {
   readonly path: string
@@ -38,4 +40,13 @@ export const post = async ({ path, query, headers, body, region = 'us-east-1', s
   return fetch(url, { method: 'POST', headers: signed.headers, body, signal, credentials: 'omit' }).catch((cause) =>
     Promise.reject(unreachable(cause)),
   )
+}
+
+/** Rejects with the server's reason if it does not take the key. */
+export const signInWith = async (given: Key): Promise<void> => {
+  key = given
+  const response = await post({ path: PERMISSION_PATH, headers: {}, body: '' })
+  const answer = (await response.text()).trim()
+  if (!response.ok) throw new Error(answer)
+  permission = answer as Permission
 }

@@ -3,16 +3,14 @@ import { useState } from 'preact/hooks'
 import { valuesIn } from '../parts/fields.js'
 import { Heading } from '../parts/layout.js'
 import { Failure } from '../parts/states.js'
-import { askAll } from '../server/questions.js'
-import { signWith } from '../server/session.js'
+import { signInWith } from '../server/session.js'
 
 export const SignIn = ({ onSignedIn }: { onSignedIn: (keyId: string) => void }) => {
   const [error, setError] = useState<Error>()
   const signIn = (event: TargetedEvent<HTMLFormElement>) => {
     event.preventDefault()
     const { id = '', secret = '' } = valuesIn(event.currentTarget)
-    signWith({ accessKeyId: id.trim(), secretAccessKey: secret })
-    askAll('names', { limit: 0 }).then(() => onSignedIn(id.trim()), setError)
+    signInWith({ accessKeyId: id.trim(), secretAccessKey: secret }).then(() => onSignedIn(id.trim()), setError)
   }
   return (
     <main class="sign-in">

@@ -9,7 +9,7 @@ import { Answered, Empty } from '../../parts/states.js'
 import { go, linkTo, linkWith, type Query } from '../../route.js'
 import { useAnswer } from '../../server/use-answer.js'
 import { counted, number } from '../../words.js'
-import { REDRIVE_WORDS, RedriveDialog } from './redrive.js'
+import { RedriveDialog, redriveWords } from './redrive.js'
 
 const Group = ({ group, onRedrive }: { group: FailureGroup; onRedrive: () => void }) => {
   const { subscriber, reference, busArn, verdict, code, count, isPartial, firstAt, lastAt, example } = group
@@ -48,7 +48,7 @@ const Group = ({ group, onRedrive }: { group: FailureGroup; onRedrive: () => voi
       </div>
       {verdict !== 'retrying' && (
         <button type="button" onClick={onRedrive}>
-          {REDRIVE_WORDS}
+          {redriveWords()}
         </button>
       )}
     </li>

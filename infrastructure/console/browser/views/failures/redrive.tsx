@@ -5,7 +5,7 @@ import { Time } from '../../parts/layout.js'
 import { Answered, Notice } from '../../parts/states.js'
 import { linkTo } from '../../route.js'
 import { ask } from '../../server/questions.js'
-import { MODE } from '../../server/session.js'
+import { mayWrite } from '../../server/session.js'
 import { useAnswer } from '../../server/use-answer.js'
 import { counted, number } from '../../words.js'
 
@@ -63,7 +63,7 @@ export const RedriveDialog = ({ request, onClose }: { request: RedriveRequest; o
   )
 }
 
-export const REDRIVE_WORDS = MODE === 'read-only' ? 'Preview a redrive' : 'Redrive…'
+export const redriveWords = (): string => (mayWrite() ? 'Redrive…' : 'Preview a redrive')
 
 /** The dialog outlasts the offer, which ends as soon as the redrive is recorded. */
 export const RedriveButton = ({ request, isOffered }: { request: RedriveRequest; isOffered: boolean }) => {
@@ -72,7 +72,7 @@ export const RedriveButton = ({ request, isOffered }: { request: RedriveRequest;
     <>
       {isOffered && (
         <button type="button" class="primary" onClick={() => setOpen(true)}>
-          {REDRIVE_WORDS}
+          {redriveWords()}
         </button>
       )}
       {isOpen && <RedriveDialog request={request} onClose={() => setOpen(false)} />}

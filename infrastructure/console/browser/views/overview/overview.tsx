@@ -3,7 +3,7 @@ import type { Overview } from '../../../../../projections/investigations/survey/
 import { Card, Heading, Live, Stat } from '../../parts/layout.js'
 import { Answered, Empty, Notes } from '../../parts/states.js'
 import { goInPlace, linkTo, linkWith, type Query } from '../../route.js'
-import { MODE } from '../../server/session.js'
+import { mayWrite } from '../../server/session.js'
 import { useAnswer } from '../../server/use-answer.js'
 import { number } from '../../words.js'
 import { Buses, OtherResources, Subscribers } from './tables.js'
@@ -56,7 +56,7 @@ export const OverviewView = ({ query: { contains } }: { query: Query }) => {
           overview.buses.length === 0 ? (
             <div class="card">
               <Empty title="No bus runs here">
-                {MODE !== 'read-only' && (
+                {mayWrite() && (
                   <>
                     Make one, with a subscriber: <code>ledgerbus subscribe orders https://example.com/hook</code>
                   </>

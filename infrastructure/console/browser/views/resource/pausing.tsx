@@ -2,7 +2,7 @@ import { useState } from 'preact/hooks'
 import type { Shown } from '../../../../../projections/investigations/history/show.js'
 import { Confirm } from '../../parts/confirm.js'
 import { Answered, Notice } from '../../parts/states.js'
-import { MODE } from '../../server/session.js'
+import { mayWrite } from '../../server/session.js'
 import { updateSubscriber } from '../../server/update-subscriber.js'
 import { useAnswer } from '../../server/use-answer.js'
 import { counted } from '../../words.js'
@@ -78,7 +78,7 @@ export const PauseOrResume = ({ shown }: { shown: Shown }) => {
   const action = shown.resource.State === 'STOPPED' ? 'Resume' : 'Pause'
   const Dialog = open === 'Pause' ? Pause : Resume
   return (
-    MODE !== 'read-only' && (
+    mayWrite() && (
       <>
         <button type="button" class={action === 'Resume' ? 'primary' : ''} onClick={() => setOpen(action)}>
           {action}…
