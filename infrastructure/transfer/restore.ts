@@ -30,6 +30,8 @@ export interface ImportedBundle {
   readonly digest: string
   /** The names of the connections whose secrets stayed behind. */
   readonly connections: readonly string[]
+  /** The names of the webhooks, which refuse every request until they have a credential again. */
+  readonly webhooks: readonly string[]
 }
 
 /** Checks a bundle's lines in turn, and loads their records. */
@@ -90,6 +92,8 @@ class BundleReader {
   }
 }
 
+const namesOf = (resources: readonly { name: string }[]): string[] => resources.map(({ name }) => name)
+
 export const isBundle = ({ value }: FileDocument): boolean => Header.is(value)
 
 /** Fills an empty ledger from a bundle, and holds it. After a refusal the ledger is fit only to be thrown away. */
@@ -111,8 +115,9 @@ export const restore = async (
 
   const held = [{ type: 'LedgerImported', importedMs: Date.now() }] as const
   await appendImported(ledger, new Map([[streams.custody, held]]), () => EMPTY_STREAM, reader.latestMs)
-  const { connections } = await catchUp(new Projector(ledger, tables), ledger, watch)
+  const { connections, eventSources } = await catchUp(new Projector(ledger, tables), ledger, watch)
   const { records, digest } = reader.totals
   const withSecrets = connections.all().filter((connection) => secretRefs(connection).length > 0)
-  return { kind: 'bundle', records, digest, connections: withSecrets.map(({ name }) => name) }
+  const webhooks = eventSources.all().filter(({ webhook, revoked }) => webhook && !revoked)
+  return { kind: 'bundle', records, digest, connections: namesOf(withSecrets), webhooks: namesOf(webhooks) }
 }

@@ -67,7 +67,13 @@ const spyOn = (object, method) => {
 const describeStore = (newStore) => {
   test('a ledger moves in and out with its digest, and only into an empty store', async () => {
     const [{ ledger }, { file, records, digest }] = [await newStore(), await newBundle()]
-    expect(await importInto(ledger, [file])).toEqual({ kind: 'bundle', records, digest, connections: ['partner'] })
+    expect(await importInto(ledger, [file])).toEqual({
+      kind: 'bundle',
+      records,
+      digest,
+      connections: ['partner'],
+      webhooks: [],
+    })
     expect(await verify(ledger, digest)).toMatchObject({ ok: true, digest })
     await expect(importInto(ledger, [file])).rejects.toThrow('is not empty')
     expect(await exportLedger(ledger, `${file}.again`)).toMatchObject({ records, digest })

@@ -2,9 +2,11 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, w
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
+import { importInWords } from '../../infrastructure/cli/commands/import.js'
 import { exportLedger, importInto, inspectLedger } from '../../infrastructure/index.js'
 import { closeBooks, openBooks } from '../../infrastructure/storage.js'
 import { writeBundle } from '../../infrastructure/transfer/export.js'
+import { service, startSources, token, webhook } from '../event-sources/fixtures.js'
 import { everything } from '../infrastructure/ledger/contract.js'
 import { DAY, HOUR, MINUTE, rawEntry, startScene } from '../support/scene.js'
 import { startTestBus } from '../support/test-bus.js'
@@ -54,9 +56,25 @@ const serveCopy = async (folder, settings = {}) => {
   return { ...bus, requests, close }
 }
 
+test('an import names the webhooks that lost their secrets', async () => {
+  const path = scratch()
+  const bus = await startSources()
+  await bus.create('github', webhook(token()))
+  await bus.create('s3', service())
+  const imported = await importInto(path('copy'), [(await writeBundle(bus.ledger, path('bundle'))).file])
+  expect(imported.webhooks).toEqual(['github'])
+  expect(importInWords(imported, 'copy')).toContainEqual(expect.stringMatching(/RotateWebhookCredentials.*: github\.$/))
+})
+
 test('a copy has the same records and digest, and ends by saying that it is a copy', async () => {
   const { path, scene, file, digest, records } = await exported()
-  expect(await importInto(path('copy'), [file])).toEqual({ kind: 'bundle', records, digest, connections: ['partner'] })
+  expect(await importInto(path('copy'), [file])).toEqual({
+    kind: 'bundle',
+    records,
+    digest,
+    connections: ['partner'],
+    webhooks: [],
+  })
   expect(readdirSync(path('copy')).sort()).toEqual(['ledger.db', 'ledger.lock', 'projections.db'])
 
   const books = await openBooks(path('copy'))

@@ -11,11 +11,16 @@ export interface ImportCommandOptions extends OutputOptions {
   readonly bus?: string
 }
 
-const bundleInWords = ({ records, digest, connections }: ImportedBundle, ledger: string): Line[] => [
+const bundleInWords = ({ records, digest, connections, webhooks }: ImportedBundle, ledger: string): Line[] => [
   [styled('bold', `Imported ${counted(records, 'record')} into ${ledger}, and every hash fits.`)],
   'A server on this copy sends nothing until it is started with --release-imported.',
   ...(connections.length > 0
     ? [`Secrets are not in a bundle. To deliver, give these again with UpdateConnection: ${connections.join(', ')}.`]
+    : []),
+  ...(webhooks.length > 0
+    ? [
+        `These webhooks lost their secrets. To receive, use RotateWebhookCredentials, or for Basic create them again: ${webhooks.join(', ')}.`,
+      ]
     : []),
   `Digest: ${digest}`,
   [styled('dim', `Next: ${suggestion({ ledger }, 'verify')}`)],
