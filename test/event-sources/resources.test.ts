@@ -171,6 +171,26 @@ test('only an operator feeds a service, whose events pass the pattern until an u
   ])
 })
 
+test('what a source cannot forward stays with whoever fed it, so its on-failure queue has nothing to catch', async () => {
+  const queued = []
+  const bus = await startSources({
+    quotas: { busEventsPerSecond: 1 },
+    routes: { '*': (call) => void queued.push(call) },
+  })
+  await bus.create('s3', queue(`us-east-1:${ORDERS}:failed`))
+  const feed = async (key) =>
+    (await bus.call('operator', 'FeedEventSources', { AccountId: ORDERS, Entries: [entry('aws.s3', { key })] }))
+      .Entries[0].EventSources[0]
+  expect([await feed('a'), await feed('b')]).toMatchObject([
+    { SuccessCode: 'PUBLISHED' },
+    { ErrorCode: expect.stringContaining('Throttling') },
+  ])
+  expect((await bus.history('s3')).at(-1).summary).toMatch(/refused/)
+  await bus.clock.advance(MINUTE_MS)
+  expect(await feed('b')).toMatchObject({ SuccessCode: 'PUBLISHED' })
+  expect([(await bus.published()).map(({ data }) => JSON.parse(data).detail.key), queued]).toEqual([['a', 'b'], []])
+})
+
 test('a partner source must be offered and pending, which it is again after a delete', async () => {
   const bus = await startSources()
   const offer = { Name: 'aws.partner/desk.test/tickets', AccountId: ORDERS }
