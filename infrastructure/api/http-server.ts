@@ -45,6 +45,10 @@ export const checkAddress = ({ host }: Address, settings: AccessSettings): void 
       `Refusing to listen on ${host || 'every address'}: without access keys, any credentials would be accepted. Add accessKeys to the configuration, or use a loopback address such as 127.0.0.1.`,
     )
   createAuthenticator(settings)
+  if (!settings.tls && !settings.behindTlsProxy && !isLoopback(host))
+    throw new OperatorError(
+      `Refusing to serve plain HTTP on ${host || 'every address'}: credentials and events would cross the network unencrypted. Set tls, or behindTlsProxy if a proxy in front has it.`,
+    )
   if (settings.tls) certificateOf(settings.tls)
 }
 
@@ -80,8 +84,6 @@ export const serveEndpoints = async (
     throw new OperatorError(`Cannot listen on ${address.host}:${address.port}: ${cause}.`)
   })
   const { port } = server.address() as AddressInfo
-  if (!settings.tls && !isLoopback(address.host))
-    log.warn({}, 'Requests are signed but not encrypted. Set tls, or put a proxy that has it in front.')
   return {
     endpoint: `${settings.tls ? 'https' : 'http'}://${address.host.includes(':') ? `[${address.host}]` : address.host}:${port}`,
     async close() {

@@ -49,6 +49,8 @@ export interface AccessSettings {
   readonly accessKeys?: readonly AccessKey[]
   /** PEM files. */
   readonly tls?: t.TypeOf<typeof Tls>
+  /** Says that a proxy ends TLS in front, so that plain HTTP may be served beyond loopback. */
+  readonly behindTlsProxy?: boolean
   /** Where webhook providers reach the server, if that is not the address that it listens on. */
   readonly publicUrl?: string
   /** The size of a bus's `default` policy. */
@@ -60,6 +62,7 @@ export const ACCESS_DEFAULTS: AccessSettings = { policyBytesMax: 20_480 }
 export const ACCESS_MEMBERS = {
   accessKeys: AccessKeys,
   tls: Tls,
+  behindTlsProxy: flag,
   publicUrl: PublicUrl,
   policyBytesMax: integer({ min: 1, max: 389_120 }),
 } satisfies Record<keyof AccessSettings, unknown>

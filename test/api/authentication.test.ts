@@ -141,14 +141,15 @@ test('without keys, only this machine and our own pages are answered', async () 
   })
 })
 
-test('listening beyond loopback needs keys, and a key needs its secret', () => {
+test('listening beyond loopback needs keys and TLS, and a key needs its secret', () => {
   const check = (settings) => () => checkAddress({ host: '0.0.0.0', port: 0 }, { ...DEFAULT_SETTINGS, ...settings })
   const accessKeys = [{ id: 'k', account: ORDERS, secret: { fromEnv: 'LEDGERBUS_TEST_SECRET' } }]
   expect(check({})).toThrow(/without access keys/)
   expect(check({ accessKeys })).toThrow(/k needs the environment variable LEDGERBUS_TEST_SECRET/)
   vi.stubEnv('LEDGERBUS_TEST_SECRET', 'given')
   onTestFinished(() => void vi.unstubAllEnvs())
-  expect(check({ accessKeys })).not.toThrow()
+  expect(check({ accessKeys })).toThrow(/plain HTTP on 0.0.0.0.*Set tls, or behindTlsProxy/)
+  expect(check({ accessKeys, behindTlsProxy: true })).not.toThrow()
   expect(check({ accessKeys, tls: { certFile: 'absent.pem', keyFile: 'absent.pem' } })).toThrow(/TLS.*absent.pem/)
 })
 
