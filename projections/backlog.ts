@@ -1,38 +1,33 @@
 import type { FailedAttempt, Match } from '../domain/delivery/events.js'
-import { placeOf, type Backlog, type Delivery } from '../domain/delivery/view.js'
-import { digits, startingWith, textKey, valuesOf, type Tables } from './tables.js'
+import type { Backlog, Delivery } from '../domain/delivery/view.js'
+import { createLines } from './lines.js'
+import { digits, valuesOf, type Tables } from './tables.js'
 
 const dueKey = (dueMs: number, sequence: number): string => `${digits(dueMs)}/${digits(sequence)}`
 
-const lineOf = (group: string): string => `${textKey(group)}/`
-
 /** One subscriber's open deliveries. Each is in one of three tables, according to what it waits for. */
 export const createBacklog = (tables: Tables, subscriberId: string) => {
-  const ready = tables.paged<number, Delivery>(`ready/${subscriberId}`)
+  const ready = tables.dense<Delivery>(`ready/${subscriberId}`)
   const retrying = tables.paged<number, Delivery>(`retrying/${subscriberId}`)
-  const behind = tables.paged<number, Delivery>(`behind/${subscriberId}`)
+  const behind = tables.dense<Delivery>(`behind/${subscriberId}`)
   /** Indexes `retrying` by time. */
   const due = tables.paged<string, number>(`due/${subscriberId}`)
-  /** Indexes all three by group. The first of each line is the one that is not `behind`. */
-  const lines = tables.paged<string, number>(`lines/${subscriberId}`)
+  /** Orders all three by group. The first of each line is the one that is not `behind`. */
+  const lines = createLines(tables, subscriberId)
+  const all = [ready, retrying, behind]
 
-  const firstIn = (line: string) => lines.scan({ ...startingWith(line), limit: 1 })[0]
-
-  const join = (delivery: Delivery, line: string): void => {
-    const key = line + placeOf(delivery)
-    const first = firstIn(line)
-    lines.set(key, delivery.sequence)
-    if (first && first[0] < key) return behind.set(delivery.sequence, delivery)
+  const join = (delivery: Delivery, group: string, isHistory: boolean): void => {
+    const [ahead, after] = lines.join(group, delivery.sequence, isHistory)
+    if (ahead !== null) return behind.set(delivery.sequence, delivery)
     ready.set(delivery.sequence, delivery)
     // History is matched after the live bus events that it goes in front of. None of those has been tried yet.
-    const overtaken = first && take(first[1])
+    const overtaken = after === null ? undefined : take(after)
     if (overtaken) behind.set(overtaken.sequence, overtaken)
   }
 
-  const leave = (delivery: Delivery, line: string, timeMs: number): void => {
-    lines.delete(line + placeOf(delivery))
-    const first = firstIn(line)
-    const next = first && behind.get(first[1])
+  const leave = (sequence: number, group: string, timeMs: number): void => {
+    const [ahead, after] = lines.leave(group, sequence)
+    const next = ahead === null && after !== null && behind.get(after)
     if (!next) return
     behind.delete(next.sequence)
     if (next.retry) schedule(next, next.retry.dueMs)
@@ -45,7 +40,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
   }
 
   const take = (sequence: number): Delivery | undefined => {
-    for (const table of [ready, retrying, behind]) {
+    for (const table of all) {
       const delivery = table.get(sequence)
       if (!delivery) continue
       table.delete(sequence)
@@ -65,12 +60,11 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
       return first ? parseInt(first[0]) : Infinity
     },
     behind: (delivery) => {
-      const line = lineOf(delivery.group ?? '')
-      const [, next] = valuesOf(lines, { ...startingWith(line), from: line + placeOf(delivery), limit: 2 })
+      const next = lines.nextAfter(delivery.sequence)
       return next === undefined ? undefined : behind.get(next)
     },
     oldest: (limit, from) =>
-      [ready, retrying, behind]
+      all
         .flatMap((table) => valuesOf(table, { from, limit }))
         .sort((a, b) => a.sequence - b.sequence)
         .slice(0, limit),
@@ -84,15 +78,20 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
       const delivery = ready.get(sequence) ?? retrying.get(sequence)
       if (delivery) return { delivery }
       const waiting = behind.get(sequence)
-      return waiting && { delivery: waiting, behindSequence: firstIn(lineOf(waiting.group ?? ''))?.[1] }
+      return waiting && { delivery: waiting, behindSequence: lines.firstOf(waiting.group ?? '') }
     },
 
-    open({ sequences, groups, filterVersion, ingestedMs }: Match, redrive?: Delivery['redrive']): void {
+    /** What `isHistory` goes in front of the live bus events of its group. */
+    open(
+      { sequences, groups, filterVersion, ingestedMs }: Match,
+      isHistory: boolean,
+      redrive?: Delivery['redrive'],
+    ): void {
       sequences.forEach((sequence, index) => {
         const group = groups?.[index] ?? undefined
         const delivery = { sequence, filterVersion, ingestedMs, group, redrive }
         if (group === undefined) ready.set(sequence, delivery)
-        else join(delivery, lineOf(group))
+        else join(delivery, group, isHistory)
       })
     },
 
@@ -112,7 +111,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
 
     end(sequence: number, timeMs: number): Delivery | undefined {
       const delivery = take(sequence)
-      if (delivery?.group !== undefined) leave(delivery, lineOf(delivery.group), timeMs)
+      if (delivery?.group !== undefined) leave(sequence, delivery.group, timeMs)
       return delivery
     },
   }

@@ -16,7 +16,7 @@ export interface BadEnd extends Pick<Delivery, 'sequence' | 'ingestedMs' | 'grou
 
 /** The deliveries that a redrive could open again: their bus events are retained, and their last end was bad. */
 export const createBadEnds = (tables: Tables, streams: Streams) => {
-  const tableOf = (subscriberId: string) => tables.paged<number, BadEnd>(`bad-ends/${subscriberId}`)
+  const tableOf = (subscriberId: string) => tables.dense<BadEnd>(`bad-ends/${subscriberId}`)
 
   return {
     note(busId: string, delivery: Delivery, { subscriberId, end, code }: DeliveriesEnded, endedMs: number): void {

@@ -100,13 +100,13 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
       evolveProgress(progress, event, timeline, timeMs)
       switch (event.type) {
         case 'BusEventsMatched':
-          for (const match of event.matches) backlogOf(match.subscriberId).open(match)
+          for (const match of event.matches) backlogOf(match.subscriberId).open(match, false)
           return matchedBefore.set(idOf(stream), event.beforeSequence)
         case 'SubscriberRevisionApplied':
           install(event.subscriberId)
           break
         case 'HistoryMatched':
-          for (const match of event.matches) backlogOf(event.subscriberId).open(match)
+          for (const match of event.matches) backlogOf(event.subscriberId).open(match, true)
           break
         case 'DeliveriesRedriven': {
           const now = progressOf(event.subscriberId)
@@ -115,13 +115,15 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
             : (matchedBefore.get(idOf(stream)) ?? 0)
           const place = `${digits(Math.max(0, nextSequence - 1))}+${digits(revision)}+`
           for (const match of event.matches)
-            backlogOf(event.subscriberId).open(match, { revision: event.revision, place })
+            backlogOf(event.subscriberId).open(match, isMatchingHistory(now), { revision: event.revision, place })
           badEnds.reopen(event)
           break
         }
-        case 'DeliveryAttemptsSucceeded':
-          for (const { sequence } of event.attempts) backlogOf(event.subscriberId).end(sequence, timeMs)
+        case 'DeliveryAttemptsSucceeded': {
+          const backlog = backlogOf(event.subscriberId)
+          for (const { sequence } of event.attempts) backlog.end(sequence, timeMs)
           break
+        }
         case 'DeliveryAttemptsFailed':
           for (const attempt of event.attempts) {
             const ranMs = runningMs(progressOf(event.subscriberId), timeline, attempt.startedMs + attempt.durationMs)

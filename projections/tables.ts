@@ -24,6 +24,8 @@ export interface Tables {
   resident<K extends Key, Value>(name: string): Table<K, Value>
   /** For state that grows with bus events. The heap holds a bounded part of it. */
   paged<K extends Key, Value>(name: string): Table<K, Value>
+  /** The same, and much cheaper for integer keys that lie close together and are used more or less in order. */
+  dense<Value>(name: string): Table<number, Value>
 }
 
 export const startingWith = (prefix: string): Range<string> => ({ from: prefix, below: `${prefix}\x7f` })

@@ -56,9 +56,10 @@ export const createTrail = (tables: Tables, streams: Streams) => {
     sequences: readonly number[],
   ): void => {
     const spans = new Map<number, [number, number, number]>()
+    let span: [number, number, number] | undefined
     for (const sequence of sequences) {
-      const span = spans.get(revisionOf(sequence))
-      if (!span) spans.set(revisionOf(sequence), [revision, sequence, sequence])
+      if (!span || revisionOf(span[1]) !== revisionOf(sequence)) span = spans.get(revisionOf(sequence))
+      if (!span) spans.set(revisionOf(sequence), (span = [revision, sequence, sequence]))
       else if (sequence < span[1]) span[1] = sequence
       else if (sequence > span[2]) span[2] = sequence
     }

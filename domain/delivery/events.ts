@@ -178,10 +178,17 @@ export type DeliveryEvent = t.TypeOf<typeof DeliveryEvent>
 export const subscribersIn = (event: DeliveryEvent): readonly { readonly subscriberId: string }[] =>
   event.type === 'BusEventsMatched' ? event.matches : [event]
 
+/** `flatMap` takes ten times as long. */
+const sequencesOfAll = (parts: readonly { readonly sequences: readonly number[] }[]): number[] => {
+  const all: number[] = []
+  for (const { sequences } of parts) for (const sequence of sequences) all.push(sequence)
+  return all
+}
+
 /** The bus events that a domain event is about. */
 export const sequencesIn = (event: DeliveryEvent): readonly number[] => {
-  if ('matches' in event) return event.matches.flatMap(({ sequences }) => sequences)
+  if ('matches' in event) return sequencesOfAll(event.matches)
   if ('attempts' in event) return event.attempts.map(({ sequence }) => sequence)
-  if ('writes' in event) return event.writes.flatMap(({ sequences }) => sequences)
+  if ('writes' in event) return sequencesOfAll(event.writes)
   return 'sequences' in event ? event.sequences : []
 }

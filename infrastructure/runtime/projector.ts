@@ -9,7 +9,8 @@ import { pagesAfter, readerOf } from '../ledger/reading.js'
 import { damaged, fromRecord, hashOf, type Placed } from '../ledger/record-format.js'
 import type { TableStore } from '../tables/table-store.js'
 
-const UNCOMMITTED_MAX = 40_000
+/** A checkpoint holds the thread for about 4 µs a row. */
+const UNCOMMITTED_MAX = 10_000
 
 /** The table that says how far saved projections have got, and the key of its one entry. */
 export const CHECKPOINTS = 'checkpoint'

@@ -38,8 +38,8 @@ import { Retention } from './retention.js'
 import { sweepSecrets } from './secret-sweep.js'
 import type { Settings } from './settings.js'
 
-/** The most history that a start after a crash has to project. */
-const CHECKPOINT_INTERVAL_MS = 5000
+/** The most history that a start after a crash has to project, and that one checkpoint has to write. */
+const CHECKPOINT_INTERVAL_MS = 1000
 
 /** Everything that the bus needs from the world. Whoever opens these also closes them. */
 export interface Ports {

@@ -2,7 +2,7 @@ import type { Key, Table } from '../../projections/tables.js'
 import { HeapTable } from './heap-table.js'
 import type { TableStore } from './table-store.js'
 
-/** Tables that last as long as the process. With nowhere to page to, both kinds stay on the heap. */
+/** Tables that last as long as the process. With nowhere to page to, every kind stays on the heap. */
 export const createMemoryTables = (): TableStore => {
   const tables = new Map<string, HeapTable>()
 
@@ -15,6 +15,7 @@ export const createMemoryTables = (): TableStore => {
   return {
     resident: named,
     paged: named,
+    dense: named,
     uncommitted: 0,
     commit() {},
     clear: () => tables.forEach((table) => table.clear()),

@@ -1,6 +1,6 @@
 import type { Key, Table } from '../../projections/tables.js'
 import { OverlaidTable } from './overlaid-table.js'
-import { NO_TABLES, type Snapshot, type TableStore } from './table-store.js'
+import { NO_TABLES, type Kind, type Snapshot, type TableStore } from './table-store.js'
 
 const ABSORBED_AT_ONCE = 2000
 
@@ -14,14 +14,16 @@ export const createOverlay = (takeSnapshot: () => Snapshot, aside: TableStore): 
   const tables = new Map<string, OverlaidTable>()
   let base = takeSnapshot()
 
-  const named = (kind: 'resident' | 'paged', name: string): OverlaidTable => {
+  const named = (kind: Kind, name: string): OverlaidTable => {
     let table = tables.get(name)
-    if (!table) tables.set(name, (table = new OverlaidTable(base.table(name), aside[kind](name))))
+    if (table) return table
+    table = new OverlaidTable(base.table(name), kind === 'dense' ? aside.dense(name) : aside[kind](name))
+    tables.set(name, table)
     return table
   }
 
   const ofKind =
-    (kind: 'resident' | 'paged') =>
+    (kind: Kind) =>
     <K extends Key, Value>(name: string) =>
       named(kind, name) as unknown as Table<K, Value>
 
@@ -34,6 +36,7 @@ export const createOverlay = (takeSnapshot: () => Snapshot, aside: TableStore): 
   return {
     resident: ofKind('resident'),
     paged: ofKind('paged'),
+    dense: ofKind('dense'),
     get uncommitted() {
       return aside.uncommitted
     },
@@ -53,7 +56,7 @@ export const createOverlay = (takeSnapshot: () => Snapshot, aside: TableStore): 
     },
 
     async detach(pause) {
-      // Projections ask for their resident tables as they are made, so any that is new here is paged.
+      // Projections ask for their resident tables as they are made, so any that is new here may be paged.
       for (const name of base.names()) {
         let from: Key | undefined
         do {

@@ -1,25 +1,37 @@
 import { renameSync } from 'node:fs'
 import type { Key, Table } from '../../projections/tables.js'
 import type { BufferedTable, Unsaved } from './sqlite/buffered-table.js'
+import { DenseTable } from './sqlite/dense-table.js'
 import { PagedTable } from './sqlite/paged-table.js'
 import { ResidentTable } from './sqlite/resident-table.js'
-import { SavedTable } from './sqlite/saved-table.js'
+import type { Cached } from './sqlite/row-cache.js'
 import { openSnapshot, snapshotOf } from './sqlite/snapshot.js'
 import { discard, openScratchFile, openTableFile, type TableFile } from './sqlite/table-file.js'
-import { type Snapshot, type TableStore } from './table-store.js'
+import type { Kind, Snapshot, TableStore } from './table-store.js'
 
 const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => void): TableStore => {
-  const tables = new Map<string, BufferedTable>()
+  const tables = new Map<string, { kind: Kind; table: Table<Key, unknown> }>()
+  const buffers: BufferedTable[] = []
   const unsaved: Unsaved = { entries: 0, tables: new Set() }
+  const cached: Cached = { bytes: 0, caches: new Set() }
+
+  const open = (kind: Kind, name: string): Table<Key, unknown> => {
+    const buffer =
+      kind === 'resident'
+        ? new ResidentTable(file, name, unsaved)
+        : new PagedTable(file, name, unsaved, cached, kind === 'dense')
+    buffers.push(buffer)
+    return kind === 'dense' ? new DenseTable(buffer as PagedTable) : buffer
+  }
 
   const tablesOfKind =
-    (Kind: typeof PagedTable | typeof ResidentTable) =>
+    (kind: Kind) =>
     <K extends Key, Value>(name: string) => {
       file.assertUsable()
-      let table = tables.get(name)
-      if (!table) tables.set(name, (table = new Kind(file, name, unsaved)))
-      if (!(table instanceof Kind)) throw new Error(`The table ${name} cannot be both resident and paged.`)
-      return table as unknown as Table<K, Value>
+      let found = tables.get(name)
+      if (!found) tables.set(name, (found = { kind, table: open(kind, name) }))
+      if (found.kind !== kind) throw new Error(`The table ${name} cannot be both ${kind} and ${found.kind}.`)
+      return found.table as Table<K, Value>
     }
 
   const resetUnsaved = () => {
@@ -28,8 +40,9 @@ const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => vo
   }
 
   return {
-    resident: tablesOfKind(ResidentTable),
-    paged: tablesOfKind(PagedTable),
+    resident: tablesOfKind('resident'),
+    paged: tablesOfKind('paged'),
+    dense: tablesOfKind('dense'),
 
     get uncommitted() {
       return unsaved.entries
@@ -42,14 +55,14 @@ const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => vo
 
     clear() {
       file.use((sql) => [sql.clearEntries.run(), sql.clearNames.run()])
-      tables.forEach((table) => table.forget())
+      buffers.forEach((table) => table.forget())
       resetUnsaved()
     },
 
     dump() {
       const names = new Set([...file.use((sql) => sql.names.all()), ...tables.keys()])
       const contents = [...names].map(
-        (name) => [name, (tables.get(name) ?? new SavedTable(file, name)).scan()] as const,
+        (name) => [name, (tables.get(name)?.table ?? snapshotOf(file).table(name)).scan()] as const,
       )
       return Object.fromEntries(contents.filter(([, entries]) => entries.length > 0))
     },

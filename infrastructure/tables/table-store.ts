@@ -3,6 +3,8 @@ import { OperatorError } from '../operator-error.js'
 
 export const PROJECTIONS_FILE = 'projections.db'
 
+export type Kind = keyof Tables
+
 export type ReadOnlyTable = Pick<Table<Key, unknown>, 'get' | 'scan'>
 
 /** Tables as they stood at one moment, whatever is done to them afterwards. */
@@ -25,7 +27,7 @@ export class UnreadableSnapshot extends OperatorError {}
 export interface TableStore extends Tables {
   /** Saves every change since the last commit, all or none. Reopening after a crash gives some earlier commit. */
   commit(): void
-  /** How many entries are waiting on the heap for a commit. */
+  /** How many rows' worth is waiting on the heap for a commit. */
   readonly uncommitted: number
   /** Empties every table. Tables already handed out stay usable. */
   clear(): void

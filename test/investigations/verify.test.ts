@@ -237,7 +237,7 @@ describe('saved projections', () => {
     ['emptied', `DELETE FROM entries WHERE ${table('mentions/%')}`, /mentions.* hold nothing/],
     [
       'added to',
-      "INSERT INTO names VALUES (999, 'ready/x'); INSERT INTO entries VALUES (999, 7, '{}')",
+      "INSERT INTO names VALUES (999, 'ready/x', 0); INSERT INTO entries VALUES (999, 7, '{}')",
       /7 in the table ready/,
     ],
     ['garbled', `UPDATE entries SET value = '{' WHERE ${table('buses')}`, /cannot be read/],

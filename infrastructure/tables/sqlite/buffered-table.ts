@@ -18,8 +18,9 @@ export abstract class BufferedTable implements Table<Key, unknown> {
     protected readonly file: TableFile,
     name: string,
     private readonly unsaved: Unsaved,
+    isDense = false,
   ) {
-    this.saved = new SavedTable(file, name)
+    this.saved = new SavedTable(file, name, isDense)
   }
 
   abstract get(key: Key): unknown
@@ -35,7 +36,7 @@ export abstract class BufferedTable implements Table<Key, unknown> {
     this.saved.forget()
   }
 
-  protected countUnsaved(entries: 1 | -1): void {
+  protected countUnsaved(entries: number): void {
     this.unsaved.entries += entries
     this.unsaved.tables.add(this)
   }

@@ -1,35 +1,55 @@
 import type { Key, Range } from '../../../projections/tables.js'
-import { BufferedTable } from './buffered-table.js'
+import { BufferedTable, type Unsaved } from './buffered-table.js'
+import { RowCache, type Cached } from './row-cache.js'
+import type { TableFile } from './table-file.js'
 
 /**
- * Keys above the highest saved key wait on the heap for a commit, and the rest go straight to the file. So each key
- * has one home and a scan needs no merging, and a queue's entry that is gone by the next commit costs no SQL or JSON.
+ * Keys above the highest saved key wait on the heap for a commit, and the rest belong to the file. So each key has one
+ * home and a scan needs no merging, and a queue's entry that is gone by the next commit costs no SQL or JSON.
  */
 export class PagedTable extends BufferedTable {
+  private readonly cache: RowCache
+
+  constructor(file: TableFile, name: string, unsaved: Unsaved, cached: Cached, isDense = false) {
+    super(file, name, unsaved, isDense)
+    this.cache = new RowCache(this.saved, cached)
+  }
+
   get(key: Key): unknown {
-    return this.isSaved(key) ? this.saved.get(key) : this.heap.get(key)
+    return this.isSaved(key) ? this.cache.get(key) : this.heap.get(key)
   }
 
   set(key: Key, value: unknown): void {
-    if (this.isSaved(key)) this.saved.set(key, value)
-    else if (this.heap.set(key, value)) this.countUnsaved(1)
+    if (this.isSaved(key) ? this.cache.set(key, value) : this.heap.set(key, value)) this.countUnsaved(1)
+  }
+
+  /** For a value that `get` has just given and that was then changed in place, by which it grew that many rows' worth. */
+  noteEdited(key: Key, growth: number): void {
+    if (!this.isSaved(key)) this.countUnsaved(growth)
+    else if (this.cache.noteEdited(key)) this.countUnsaved(1)
   }
 
   delete(key: Key): void {
-    if (this.isSaved(key)) this.saved.delete(key)
+    if (this.isSaved(key)) this.cache.delete(key)
     else if (this.heap.delete(key)) this.countUnsaved(-1)
   }
 
   scan(range: Range<Key> = {}): [Key, unknown][] {
     this.file.assertUsable()
-    const saved = this.saved.scan(range)
+    const saved = this.cache.scan(range)
     if (saved.length === 0) return this.heap.scan(range)
     return saved.concat(this.heap.scan({ ...range, limit: (range.limit ?? Infinity) - saved.length }))
   }
 
   save(): void {
+    this.cache.save()
     for (const [key, value] of this.heap.scan()) this.saved.set(key, value)
     this.heap.clear()
+  }
+
+  override forget(): void {
+    super.forget()
+    this.cache.forget()
   }
 
   private isSaved(key: Key): boolean {

@@ -4,6 +4,10 @@ import type { TableFile } from './table-file.js'
 /** Numbers are bound as 8-byte floats unless they come as bigints. */
 const compact = (key: Key) => (Number.isSafeInteger(key) ? BigInt(key) : key)
 
+type Parse = (json: string, key: Key) => unknown
+
+const parseAnew: Parse = (json) => JSON.parse(json)
+
 /** The part of a table that is in the file. It knows where it ends, so it needs no SQL for keys beyond that. */
 export class SavedTable implements Table<Key, unknown> {
   /** Absent while the table is empty. */
@@ -12,6 +16,7 @@ export class SavedTable implements Table<Key, unknown> {
   constructor(
     private readonly file: Pick<TableFile, 'use'>,
     private readonly name: string,
+    private readonly isDense = false,
   ) {
     const id = file.use((sql) => sql.idOf.get(name))
     if (id !== undefined) this.measure(id)
@@ -22,20 +27,23 @@ export class SavedTable implements Table<Key, unknown> {
     return this.idIfReaching(key) !== undefined
   }
 
-  get(key: Key): unknown {
+  get(key: Key, parse = parseAnew): unknown {
     const id = this.idIfReaching(key)
     if (id === undefined) return undefined
     return this.file.use((sql): unknown => {
       const json = sql.get.get(id, key)
-      return json === undefined ? undefined : JSON.parse(json)
+      return json === undefined ? undefined : parse(json, key)
     })
   }
 
-  set(key: Key, value: unknown): void {
-    this.file.use((sql) => {
-      this.extent ??= { id: Number(sql.addName.run(this.name).lastInsertRowid), highestKey: key }
-      sql.set.run(this.extent.id, compact(key), JSON.stringify(value))
+  /** Gives the length of what it wrote. */
+  set(key: Key, value: unknown): number {
+    return this.file.use((sql) => {
+      this.extent ??= { id: Number(sql.addName.run(this.name, Number(this.isDense)).lastInsertRowid), highestKey: key }
+      const json = JSON.stringify(value)
+      sql.set.run(this.extent.id, compact(key), json)
       if (key > this.extent.highestKey) this.extent.highestKey = key
+      return json.length
     })
   }
 
@@ -47,13 +55,13 @@ export class SavedTable implements Table<Key, unknown> {
     if (!this.extent) this.file.use((sql) => sql.deleteName.run(id))
   }
 
-  scan({ from, below, limit = Infinity }: Range<Key> = {}): [Key, unknown][] {
+  scan({ from, below, limit = Infinity }: Range<Key> = {}, parse = parseAnew): [Key, unknown][] {
     const id = from === undefined ? this.extent?.id : this.idIfReaching(from)
     if (id === undefined || limit < 1) return []
     return this.file.use((sql) =>
       sql.scan
         .all(id, from, below, Math.min(limit, Number.MAX_SAFE_INTEGER))
-        .map(([key, json]): [Key, unknown] => [key, JSON.parse(json)]),
+        .map(([key, json]): [Key, unknown] => [key, parse(json, key)]),
     )
   }
 

@@ -1,6 +1,7 @@
 import Database from 'better-sqlite3'
 import { causeOf } from '../../sqlite.js'
 import { NO_TABLES, UnreadableSnapshot, type Snapshot } from '../table-store.js'
+import { DenseReader } from './dense-table.js'
 import { SavedTable } from './saved-table.js'
 import { prepareStatements, type Statements } from './statements.js'
 import { isUsable, type TableFile } from './table-file.js'
@@ -20,7 +21,10 @@ const beginReading = (file: string, layoutVersion: number): Database.Database | 
 
 export const snapshotOf = (file: Pick<TableFile, 'use'>): Snapshot => ({
   names: () => file.use((sql) => sql.names.all()),
-  table: (name) => new SavedTable(file, name),
+  table(name) {
+    const rows = new SavedTable(file, name)
+    return file.use((sql) => sql.isDense.get(name)) ? new DenseReader(rows) : rows
+  },
   close() {},
 })
 

@@ -3,14 +3,15 @@ import type { Key } from '../../../projections/tables.js'
 
 /** All tables share one SQL table, so an empty one costs nothing. Only those with entries have a row in `names`. */
 export const SCHEMA = `
-CREATE TABLE names (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
+CREATE TABLE names (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, is_dense INTEGER NOT NULL) STRICT;
 CREATE TABLE entries (id INTEGER, key ANY, value TEXT NOT NULL, PRIMARY KEY (id, key)) STRICT, WITHOUT ROWID;
 `
 
 export interface Statements {
   readonly names: Statement<[], string>
   readonly idOf: Statement<[name: string], number>
-  readonly addName: Statement<[name: string]>
+  readonly isDense: Statement<[name: string], number>
+  readonly addName: Statement<[name: string, isDense: number]>
   readonly deleteName: Statement<[id: number]>
   readonly clearNames: Statement<[]>
   readonly highestKey: Statement<[id: number], Key>
@@ -24,7 +25,8 @@ export interface Statements {
 export const prepareStatements = (db: Database): Statements => ({
   names: db.prepare<[], string>('SELECT name FROM names').pluck(),
   idOf: db.prepare<[string], number>('SELECT id FROM names WHERE name = ?').pluck(),
-  addName: db.prepare('REPLACE INTO names (name) VALUES (?)'),
+  isDense: db.prepare<[string], number>('SELECT is_dense FROM names WHERE name = ?').pluck(),
+  addName: db.prepare('REPLACE INTO names (name, is_dense) VALUES (?, ?)'),
   deleteName: db.prepare('DELETE FROM names WHERE id = ?'),
   clearNames: db.prepare('DELETE FROM names'),
 

@@ -5,7 +5,7 @@ import { OperatorError } from '../../operator-error.js'
 import * as Sqlite from '../../sqlite.js'
 import { prepareStatements, SCHEMA, type Statements } from './statements.js'
 
-const APPLICATION_ID = 0x4c_42_54_31 // "LBT1". A change to the schema takes a new one, which discards older files.
+const APPLICATION_ID = 0x4c_42_54_32 // "LBT2". A change to the schema takes a new one, which discards older files.
 const PAGE_BYTES = 4096
 const LOG_BYTES = 4 * 1024 * 1024
 /** Returning space costs syncs, which a file this small is not worth. */

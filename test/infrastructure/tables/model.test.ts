@@ -4,16 +4,18 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { createMemoryTables } from '../../../infrastructure/tables/memory-tables.js'
 import { openSqliteTables } from '../../../infrastructure/tables/sqlite-tables.js'
-import type { TableStore } from '../../../infrastructure/tables/table-store.js'
+import type { Kind, TableStore } from '../../../infrastructure/tables/table-store.js'
 import type { Key, Range, Table } from '../../../projections/tables.js'
 import { temporaryFolder } from '../sqlite-fixtures.js'
 
 // Few keys, so that steps collide. Some order differently as numbers and as text.
 const integers = fc.constantFrom<Key>(-3, 0, 1, 2, 9, 10, Number.MAX_SAFE_INTEGER)
+// These fall in few blocks of a dense table, and on their edges.
+const neighbours = fc.constantFrom<Key>(-1, 0, 1, 2, 3, 49, 50, 51, 100, 250, 900)
 const texts = fc.constantFrom<Key>('', '10', '9', 'B', 'a', 'a\0', 'a\x7f', '__proto__')
 const values = fc.jsonValue({ maxDepth: 1 }).map((value) => JSON.parse(JSON.stringify(value)))
 
-const stepsOn = (kind: 'paged' | 'resident', name: string, key: fc.Arbitrary<Key>) => {
+const stepsOn = (kind: Kind, name: string, key: fc.Arbitrary<Key>) => {
   const on = { kind: fc.constant(kind), name: fc.constant(name) }
   const range = fc.record({ from: key, below: key, limit: fc.nat(4) }, { requiredKeys: [] })
   return fc.oneof(
@@ -27,6 +29,7 @@ const stepsOn = (kind: 'paged' | 'resident', name: string, key: fc.Arbitrary<Key
 const steps = fc.array(
   fc.oneof(
     { weight: 8, arbitrary: stepsOn('paged', 'queue', integers) },
+    { weight: 12, arbitrary: stepsOn('dense', 'backlog', neighbours) },
     { weight: 6, arbitrary: stepsOn('paged', 'index', texts) },
     { weight: 4, arbitrary: stepsOn('resident', 'names', texts) },
     { weight: 2, arbitrary: stepsOn('resident', '__proto__', integers) },

@@ -63,6 +63,21 @@ test('each entry waiting on the heap counts once as uncommitted', () => {
   expect(store.uncommitted).toBe(0)
 })
 
+test('changes to saved rows survive when there are too many to keep on the heap', () => {
+  const file = newFile()
+  const store = open(file)
+  const backlog = store.dense('backlog')
+  const keys = Array.from({ length: 1500 }, (_, key) => key)
+  for (const key of keys) backlog.set(key, 'x'.repeat(4000))
+  store.commit()
+  const value = watched()
+  for (const key of keys) backlog.set(key, key === 0 ? value : key)
+  expect(value.toJSON).toHaveBeenCalledTimes(1)
+  store.commit()
+  store.close()
+  expect(open(file).dump()).toEqual({ backlog: keys.map((key) => [key, key === 0 ? 'saved' : key]) })
+})
+
 test('a name belongs to one kind of table', () => {
   const store = open()
   store.paged('queue')
