@@ -76,7 +76,7 @@ const checkIdentities = (arns: readonly string[], held: Holdings): Refusable<voi
 }
 
 const outcomeOf = (observed: SubscriberObserved, earlier: readonly SubscriberObserved[]) => {
-  if (earlier.some((each) => sameJson(each, observed))) return 'unchanged'
+  if (earlier.some((each) => each.modifiedMs === observed.modifiedMs && sameJson(each, observed))) return 'unchanged'
   return (observed.modifiedMs ?? Infinity) < (earlier.at(-1)?.modifiedMs ?? 0) ? 'outdated' : 'stored'
 }
 

@@ -1,13 +1,13 @@
 // Cuts input into JSON values. Each keeps its own text, which is what gets published or stored.
 import type { Readable } from 'node:stream'
-import { createInterface } from 'node:readline'
 import { createScanner } from 'jsonc-parser'
 import { readDocument, type JsonDocument } from '../../domain/pattern/document.js'
 import { REQUEST_BYTES_MAX } from '../../domain/publishing/submission.js'
 import { NOT_TEXT, syntaxFaultIn, textOf } from './json-input.js'
+import { linesIn, TOO_LONG } from './lines.js'
 
-/** An array is held in memory whole. JSON Lines has no limit. */
-const ARRAY_LENGTH_MAX = 2 ** 28
+/** A line, and an array of events, is held in memory whole. */
+const WHOLE_BYTES_MAX = 2 ** 28
 
 /** So that one lost bracket does not draw the rest of a large file into memory. */
 const DOCUMENT_LENGTH_MAX = 2 ** 26
@@ -27,11 +27,16 @@ export const isFault = (each: InputEvent | Fault): each is Fault => 'problem' in
 
 const isBlank = (text: string): boolean => text.trim() === ''
 
-/** Lines are decoded one by one, so that bad bytes are named by their line. Latin-1 carries bytes there unchanged. */
+/** Lines are decoded one by one, so that bad bytes are named by their line. */
 async function* linesOf(input: Readable, signal?: AbortSignal): AsyncGenerator<InputEvent | Fault> {
   let line = 0
-  for await (const bytes of createInterface({ input: input.setEncoding('latin1'), crlfDelay: Infinity, signal })) {
-    const text = textOf(Buffer.from(bytes, 'latin1'))
+  for await (const bytes of linesIn(input, WHOLE_BYTES_MAX, signal)) {
+    if (bytes === TOO_LONG)
+      return yield {
+        line: line + 1,
+        problem: `longer than ${WHOLE_BYTES_MAX} bytes. Put each value on a line of its own`,
+      }
+    const text = textOf(bytes)
     yield text === undefined ? { line: ++line, problem: NOT_TEXT } : { line: ++line, text }
   }
 }
@@ -44,6 +49,11 @@ const valueOf = ({ line, text }: InputEvent): InputDocument | Fault => {
   const within = fault.line > 1 ? `, in the value that starts on line ${line}` : ''
   return { line: line + fault.line - 1, problem: fault.problem + within }
 }
+
+const unending = (line: number, bytesMax: number): Fault => ({
+  line,
+  problem: `not valid JSON, or the start of a value of over ${bytesMax} bytes`,
+})
 
 /** Finds where values start and end, a line at a time. An outermost array stands for its items. */
 class Splitter {
@@ -72,7 +82,9 @@ class Splitter {
     }
     if (!this.#value) return
     this.#value.text += `${text.slice(start)}\n`
-    if (this.#value.text.length > DOCUMENT_LENGTH_MAX) yield this.#close(this.#value, '')
+    if (this.#value.text.length <= DOCUMENT_LENGTH_MAX) return
+    yield unending(this.#value.line, DOCUMENT_LENGTH_MAX)
+    this.#value = undefined
   }
 
   /** What is wrong with the input ending on that line. */
@@ -108,13 +120,12 @@ const eventsOfWhole = (whole: InputEvent): Iterable<InputEvent | Fault> => {
 
 /** Gathers the value that `first` leaves open. One that is no array is one event, so there is a limit to gather to. */
 const gather = async (first: InputEvent, rest: AsyncIterable<InputEvent | Fault>): Promise<InputEvent | Fault> => {
-  const lengthMax = isArray(first) ? ARRAY_LENGTH_MAX : REQUEST_BYTES_MAX
+  const lengthMax = isArray(first) ? WHOLE_BYTES_MAX : REQUEST_BYTES_MAX
   let { text } = first
   for await (const next of rest) {
     if (isFault(next)) return next
     text += `\n${next.text}`
-    if (text.length > lengthMax)
-      return { line: first.line, problem: `not valid JSON, or the start of a value of over ${lengthMax} bytes` }
+    if (text.length > lengthMax) return unending(first.line, lengthMax)
   }
   return { line: first.line, text }
 }
@@ -132,7 +143,9 @@ export async function* readEvents(input: Readable, signal?: AbortSignal): AsyncG
     if (!isFault(line) && isBlank(line.text)) continue
     if (heldArray) yield heldArray
     heldArray = undefined
-    const value = isFault(line) ? line : valueOf(line)
+    // What is too large to be an event is refused for its size, at no cost of parsing it.
+    const isTooLarge = !isFault(line) && !(isFirst && isArray(line)) && line.text.trim().length > REQUEST_BYTES_MAX
+    const value = isFault(line) || isTooLarge ? line : valueOf(line)
     if (isFirst && !isFault(line) && isFault(value) && /^\s*[[{]/.test(line.text)) {
       const whole = await gather(line, lines)
       yield* isFault(whole) ? [whole] : eventsOfWhole(whole)

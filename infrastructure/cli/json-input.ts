@@ -1,9 +1,14 @@
 // JSON as people hand it over, with errors that say where to look and never quote what may be a secret.
 import * as E from 'fp-ts/lib/Either.js'
-import { readFile } from 'node:fs/promises'
+import { createReadStream } from 'node:fs'
+import { buffer } from 'node:stream/consumers'
 import { printParseErrorCode, visit, type JSONVisitor } from 'jsonc-parser'
 import { readDocument } from '../../domain/pattern/document.js'
+import { excessIn } from '../complexity.js'
 import { OperatorError } from '../operator-error.js'
+
+/** Room for ten thousand declared subscribers, each with its largest filter. */
+const FILE_BYTES_MAX = 64 * 2 ** 20
 
 const utf8 = new TextDecoder('utf-8', { fatal: true })
 
@@ -53,13 +58,14 @@ const repeatIn = (text: string): SyntaxFault | undefined => {
       open.at(-1)?.add(name)
     },
   }
-  return E.isRight(E.tryCatch(() => void visit(text, visitor), String))
-    ? first
-    : { line: 1, problem: 'nested too deeply' }
+  visit(text, visitor)
+  return first
 }
 
 /** `source` names the text in messages. */
 export const parseObject = (text: string, source: string): JsonObject => {
+  const excess = excessIn(text, { countsValues: false })
+  if (excess) throw new OperatorError(`${source} ${excess.message}.`)
   const document = readDocument(text)
   const fault = document ? repeatIn(text) : syntaxFaultIn(text)
   if (fault) throw new OperatorError(`${source}, line ${fault.line}: ${fault.problem}.`)
@@ -70,8 +76,15 @@ export const parseObject = (text: string, source: string): JsonObject => {
 export const unreadable = (file: string, cause: Error): OperatorError =>
   new OperatorError(`Cannot read ${file}: ${cause.message}.`, { cause })
 
-export const readObject = async (file: string): Promise<JsonObject> => {
-  const text = textOf(await readFile(file).catch((error: Error) => Promise.reject(unreadable(file, error))))
+/** The whole of a file, which may be a pipe. */
+export const readText = async (file: string): Promise<string> => {
+  const bytes = await buffer(createReadStream(file, { end: FILE_BYTES_MAX })).catch((error: Error) =>
+    Promise.reject(unreadable(file, error)),
+  )
+  if (bytes.length > FILE_BYTES_MAX) throw new OperatorError(`${file} is larger than ${FILE_BYTES_MAX} bytes.`)
+  const text = textOf(bytes)
   if (text === undefined) throw new OperatorError(`${file} is ${NOT_TEXT}.`)
-  return parseObject(text, file)
+  return text
 }
+
+export const readObject = async (file: string): Promise<JsonObject> => parseObject(await readText(file), file)

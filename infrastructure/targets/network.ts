@@ -1,10 +1,16 @@
 import { NodeHttpHandler } from '@smithy/node-http-handler'
+import type { IncomingMessage } from 'node:http'
+import { Readable } from 'node:stream'
 import { Agent } from 'undici'
 import { RESPONSE_BYTES_MAX } from '../../domain/api-destination/http.js'
 import type { Answer } from '../../domain/target/invocation.js'
 import { Recalled, type Leash } from './carrier.js'
 
 const SOCKETS_MAX = 512
+/** Above the 6 MB that a Lambda function may return. */
+export const SERVICE_RESPONSE_BYTES_MAX = 8 * 2 ** 20
+
+export class Oversized extends Error {}
 
 export interface PlainRequest {
   readonly method: string
@@ -14,10 +20,22 @@ export interface PlainRequest {
 
 type Handling = Parameters<NodeHttpHandler['handle']>
 
+/** An SDK client reads the whole of any body. */
+async function* bounded(body: IncomingMessage): AsyncGenerator<Buffer> {
+  let size = 0
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    if ((size += chunk.length) > SERVICE_RESPONSE_BYTES_MAX) throw new Oversized()
+    yield chunk
+  }
+}
+
 class LeashedHandler extends NodeHttpHandler {
   /** A client also sends its requests for credentials here, and those have no leash. */
-  override handle(request: Handling[0], options?: Handling[1] & Partial<Leash>) {
-    return options?.isWanted?.() === false ? Promise.reject(new Recalled()) : super.handle(request, options)
+  override async handle(request: Handling[0], options?: Handling[1] & Partial<Leash>) {
+    if (options?.isWanted?.() === false) throw new Recalled()
+    const { response } = await super.handle(request, options)
+    response.body = Readable.from(bounded(response.body as IncomingMessage), { objectMode: false })
+    return { response }
   }
 }
 

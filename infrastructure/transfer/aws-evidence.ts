@@ -33,16 +33,29 @@ export interface Gathered {
   readonly warnings: readonly string[]
 }
 
-/** Holds them all in memory, so that nothing is written until every file has been read. */
-export const gather = async (first: FileDocument, rest: AsyncIterable<FileDocument>): Promise<Gathered> => {
+const ONE_IMPORT = { exhibitsMax: 500_000, lengthMax: 2 ** 30 }
+
+/** Holds them all in memory, to put them in order, and so that nothing is written until every file has been read. */
+export const gather = async (
+  first: FileDocument,
+  rest: AsyncIterable<FileDocument>,
+  { exhibitsMax, lengthMax } = ONE_IMPORT,
+): Promise<Gathered> => {
   const exhibits: Exhibit[] = []
   const warnings: string[] = []
+  let length = 0
   const take = (document: FileDocument) => {
     if (isBundle(document)) throw refusalAt(document, 'a bundle starts here, and a bundle is imported alone')
     if (RecordLine.is(document.value))
       throw refusalAt(document, 'this is part of a bundle that has lost its first line')
     const read = readExhibits(document)
     if (E.isLeft(read)) throw refusalAt(document, read.left)
+    length += document.text.length
+    if (exhibits.length + read.right.length > exhibitsMax || length > lengthMax)
+      throw refusalAt(
+        document,
+        `one import takes at most ${exhibitsMax} events and Describes, and ${lengthMax} bytes. Import them in parts, oldest first`,
+      )
     for (const exhibit of read.right) {
       exhibits.push(exhibit)
       if (exhibit.kind === 'described' && exhibit.unknownMembers.length > 0)

@@ -9,6 +9,7 @@ import { readDocument } from '../../domain/pattern/document.js'
 import { importInto } from '../../infrastructure/index.js'
 import { fromRecord } from '../../infrastructure/ledger/record-format.js'
 import { closeBooks, openBooks } from '../../infrastructure/storage.js'
+import { gather } from '../../infrastructure/transfer/aws-evidence.js'
 import { writeBundle } from '../../infrastructure/transfer/export.js'
 import { observedSubscriber } from '../../projections/investigations/subscriber-history.js'
 import { describeSubscriber } from '../../projections/subscriber-views.js'
@@ -212,3 +213,12 @@ test('one id with two different data is refused', async () => {
     'captured twice, with different data',
   )
 })
+
+test.each([[{ exhibitsMax: 2, lengthMax: Infinity }], [{ exhibitsMax: Infinity, lengthMax: 2 * captured(1).length }]])(
+  'an import that would hold too much says where it stopped: %o',
+  async (limits) => {
+    const [first, ...rest] = [1, 2, 3].map((line) => ({ ...readDocument(captured(line)), file: 'f', line }))
+    expect((await gather(first, rest.slice(0, 1), limits)).exhibits).toHaveLength(2)
+    await expect(gather(first, rest, limits)).rejects.toThrow(/^f, line 3: one import takes at most/)
+  },
+)

@@ -1,8 +1,7 @@
-import { readFile } from 'node:fs/promises'
 import type { Finding, Verification } from '../../../projections/investigations/verification/verification.js'
 import { EXIT } from '../failures.js'
 import { inspect, type ReadOptions } from '../inspect.js'
-import { unreadable } from '../json-input.js'
+import { readText } from '../json-input.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { suggestion, type Source } from './suggestion.js'
 
@@ -12,7 +11,7 @@ export interface VerifyOptions extends ReadOptions, OutputOptions {
 
 /** A file may hold all that `verify` printed, in words or as JSON. */
 const digestIn = async (file: string): Promise<string> => {
-  const text = await readFile(file, 'utf8').catch((error: Error) => Promise.reject(unreadable(file, error)))
+  const text = await readText(file)
   return /\blb\d+\.[\w.:-]+/.exec(text)?.[0] ?? text
 }
 

@@ -3,7 +3,7 @@ import { MASK } from '../../../domain/api-destination/mask.js'
 import { codeOfStatus } from '../../../domain/api-destination/response.js'
 import type { ErrorCode } from '../../../domain/delivery/attempt.js'
 import { unsent, type Answer, type FullAnswer, type InvocationEntry } from '../../../domain/target/invocation.js'
-import type { Network } from '../network.js'
+import { Oversized, SERVICE_RESPONSE_BYTES_MAX, type Network } from '../network.js'
 
 /** Where one service is called. With no endpoint, that is AWS. */
 export interface Site {
@@ -83,6 +83,8 @@ export const answerOfError = (error: unknown): FullAnswer => {
   if (name === 'CredentialsProviderError') return unsent('ACCESS_DENIED', `There are no AWS credentials: ${message}`)
   const status = $metadata.httpStatusCode
   if (status === undefined) throw error
+  if (error instanceof Oversized)
+    return unrecognized({ $metadata }, `its body is larger than ${SERVICE_RESPONSE_BYTES_MAX} bytes.`)
   if (status < 300) return unrecognized({ $metadata }, 'its body cannot be read.')
   const code = CODES.find(([pattern]) => pattern.test(name))?.[1] ?? codeOfStatus(status)
   return { ...answered({ $metadata }), error: { code, message }, response: `${name}: ${message}` }

@@ -350,3 +350,15 @@ test("a universal target's largest batch fits the headers of a server", async ()
   for (const hundred of numbers(5)) await scene.publish(...numbers(100, hundred))
   expect(stub.requests).toMatchObject([{ body: '{"Count":500}' }])
 })
+
+test("a service's answer is not read without end", async () => {
+  const endless = createServer((_, response) => {
+    const pour = () => response.write(Buffer.alloc(2 ** 20))
+    response.on('drain', pour)
+    pour()
+  })
+  const scene = await startScene({ settings: { endpoints: { lambda: await listening(endless) } } })
+  await subscribeTo(scene, FUNCTION)
+  await scene.publish(1)
+  expect(JSON.stringify(await failures(scene))).toMatch(/larger than 8388608 bytes/)
+})
