@@ -14,7 +14,7 @@ import { startRuntime } from './runtime/runtime.js'
 import { checkSettings, DEFAULT_SETTINGS, type Settings } from './runtime/settings.js'
 import { createSystemClock } from './runtime/system-clock.js'
 import { closeStorage, openStorage } from './storage.js'
-import { createUndiciTransport } from './targets/undici-transport.js'
+import { startThreadedTransport } from './targets/http/threaded-transport.js'
 
 export interface ServerOptions extends Partial<Settings> {
   /** A folder for SQLite, `memory:`, `postgres://…` or `esdb://…`. */
@@ -67,12 +67,13 @@ export const startServer = async (options: ServerOptions = {}): Promise<Server> 
   }
 
   try {
+    const transport = opened(startThreadedTransport(settings))
     const storage = await openStorage(ledger, { secretsKey, secrets, log })
     closers.push(() => closeStorage(storage))
-    const transport = opened(createUndiciTransport(settings))
     const evaluator = opened(createIsolatedEvaluator())
     const ports = { ...storage, transport, evaluator, clock: createSystemClock(), chance: systemChance, log }
     const logSink = await openLogSink(settings.subscriberLog, ledger)
+    await transport.ready
     const runtime = opened(await startRuntime({ ...ports, logSink }, settings))
     const { endpoint } = opened(await listen(runtime, { host, port }))
     let closing: Promise<void> | undefined
@@ -80,7 +81,8 @@ export const startServer = async (options: ServerOptions = {}): Promise<Server> 
     const inspector = inspectorOver((...question) =>
       rowsFrom(runtime.sourcesFor({ ...caller, requestId: systemChance.uuid() }))(...question),
     )
-    return { endpoint, inspector, failure: runtime.failure, close: () => (closing ??= closeAll()) }
+    const failure = Promise.race([runtime.failure, transport.failure])
+    return { endpoint, inspector, failure, close: () => (closing ??= closeAll()) }
   } catch (error) {
     await closeAll()
     throw error

@@ -10,6 +10,10 @@ export interface HttpRequest {
   readonly headers: Readonly<Record<string, string>>
 }
 
+/** The headers of a response that any rule reads. A transport may leave out the rest. */
+export const HEADERS_READ = ['retry-after', 'x-amzn-requestid', 'x-request-id'] as const
+export type HeaderRead = (typeof HEADERS_READ)[number]
+
 export interface HttpResponse {
   readonly kind: 'response'
   readonly status: number

@@ -1,6 +1,6 @@
 import type { AttemptResult, ErrorCode, Failure } from '../delivery/attempt.js'
 import { unanswered } from './failures.js'
-import { isSuccess, type HttpOutcome, type HttpResponse } from './http.js'
+import { isSuccess, type HeaderRead, type HttpOutcome, type HttpResponse } from './http.js'
 import type { Invocation } from './invocation.js'
 import { EXCERPT_LENGTH_MAX, shortened, type Mask } from './mask.js'
 
@@ -22,7 +22,7 @@ export const refusesCredentials = (status: number | undefined): boolean => statu
 const isTransient = (status: number): boolean =>
   refusesCredentials(status) || status === 409 || status === 429 || status >= 500
 
-const header = ({ headers }: HttpResponse, name: string): string | undefined => {
+const header = ({ headers }: HttpResponse, name: HeaderRead): string | undefined => {
   const value = headers[name]
   return Array.isArray(value) ? value[0] : value
 }

@@ -147,6 +147,11 @@ export class Dispatcher<Prepared extends Preparation> {
     this.#batcher.putBackAll()
   }
 
+  /** How many calls are being prepared, or wait to be launched. */
+  get unsentCount(): number {
+    return this.#batcher.closedCount
+  }
+
   get canLaunch(): boolean {
     return this.#batcher.hasReady && this.#inFlight < this.#callsMax
   }

@@ -3,6 +3,11 @@ import type { Dispatcher } from './dispatcher.js'
 import type { Effect } from './effects.js'
 import { Pace } from './pace.js'
 
+interface Allowance {
+  readonly ratePerSecond: number
+  readonly callsMax: number
+}
+
 /**
  * Where prepared calls wait for one target's rate limit. Subscribers take turns, so that one's long backlog cannot
  * make another's bus events run out of time.
@@ -26,9 +31,19 @@ export class Gate<Prepared extends Preparation> {
     this.#pace.use(startedMs)
   }
 
-  /** Sends what the rate allows, adding to `served` each subscriber that had a turn. Says when it next will. */
-  admit(ratePerSecond: number, nowMs: number, effects: Effect<Prepared>[], served: Set<Dispatcher<Prepared>>): number {
+  /**
+   * Launches what the rate allows, up to `callsMax`, adding to `served` each subscriber that had a turn. Says when the
+   * rate will allow more, if that is what stopped it.
+   */
+  admit(
+    { ratePerSecond, callsMax }: Allowance,
+    nowMs: number,
+    effects: Effect<Prepared>[],
+    served: Set<Dispatcher<Prepared>>,
+  ): number {
+    let calls = 0
     for (const dispatcher of this.#queue) {
+      if (calls === callsMax) break
       const freeAtMs = this.#pace.freeAtMs(ratePerSecond, nowMs)
       if (freeAtMs > nowMs && dispatcher.canLaunch) {
         for (const waiting of this.#queue) waiting.throttle(nowMs)
@@ -38,6 +53,7 @@ export class Gate<Prepared extends Preparation> {
       served.add(dispatcher)
       const call = dispatcher.launch(nowMs)
       if (!call) continue
+      calls++
       this.#pace.use(nowMs)
       effects.push({ type: 'call', call })
       if (dispatcher.canLaunch) this.#queue.add(dispatcher)

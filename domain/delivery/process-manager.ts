@@ -2,6 +2,7 @@ import type { Batch } from '../publishing/bus-event.js'
 import type { Recorded } from '../recorded.js'
 import type { Subscriber } from '../subscriber/state.js'
 import type { Call, Finished, Preparation } from './call.js'
+import { shareOfCalls } from './crowding.js'
 import { Dispatcher } from './dispatcher.js'
 import type { Slot } from './draft-batch.js'
 import type { Effect, ReadBusEvents, Sleeper, WriteLetter } from './effects.js'
@@ -11,10 +12,6 @@ import { Intake } from './intake.js'
 import type { LetterTried } from './outbox.js'
 import type { DeliveryView } from './view.js'
 
-const IN_FLIGHT_PER_SUBSCRIBER = 256
-/** Past this many in all, each subscriber gets only a few, so that hanging targets cannot use up the sockets. */
-const CROWDED_IN_FLIGHT = 2048
-const IN_FLIGHT_WHEN_CROWDED = 8
 /** Calls are prepared this far ahead of a target's rate. */
 const LOOKAHEAD_MS = 50
 const UNLIMITED_RATE = 1e9
@@ -32,6 +29,8 @@ export class ProcessManager<Prepared extends Preparation> {
     dispatchers: new Set<Dispatcher<Prepared>>(),
     gates: new Set<Gate<Prepared>>(),
   }
+  /** Gates that may have calls to launch. They stay here while the node has as many in flight as it may. */
+  readonly #awaitingTurn = new Set<Gate<Prepared>>()
   readonly #alarms = new Map<string, number>()
   readonly #releasing = new Set<string>()
   #leasedUntilMs = Infinity
@@ -42,6 +41,8 @@ export class ProcessManager<Prepared extends Preparation> {
   constructor(
     private readonly view: DeliveryView,
     private readonly propagationDelayMs: number,
+    /** In flight at once. Past it, calls wait their turn. */
+    private readonly callsMax: number,
   ) {}
 
   /** Starts on those of these buses that it does not have. It ignores whatever it is told of any other bus. */
@@ -178,16 +179,18 @@ export class ProcessManager<Prepared extends Preparation> {
 
     this.#wasUnleased ||= nowMs >= this.#leasedUntilMs
     const maySend = this.maySend(nowMs)
-    for (const gate of maySend ? gates : []) {
-      const before = effects.length
-      const freeAtMs = gate.admit(this.#rateOf(gate.targetArn), nowMs, effects, dispatchers)
-      this.#inFlight += effects.length - before
-      alarm('target', gate.targetArn, freeAtMs)
-    }
+    for (const gate of gates) this.#awaitingTurn.add(gate)
     gates.clear()
+    for (const gate of maySend ? this.#awaitingTurn : []) {
+      if (this.#inFlight === this.callsMax) break
+      alarm('target', gate.targetArn, this.#admit(gate, nowMs, effects))
+    }
+    let calls = this.#inFlight
     for (const dispatcher of dispatchers) {
       const { id, busId } = dispatcher.subscriber
-      if (maySend && !this.#releasing.has(busId)) this.#advance(dispatcher, nowMs, effects)
+      if (maySend && !this.#releasing.has(busId))
+        this.#advance(dispatcher, shareOfCalls(calls, this.callsMax), nowMs, effects)
+      calls += dispatcher.unsentCount
       if (!dispatcher.outcomes.isEmpty) this.#intake(busId)?.withOutcomes.add(dispatcher.outcomes)
       alarm('subscriber', id, dispatcher.wakeAtMs(nowMs))
     }
@@ -200,6 +203,17 @@ export class ProcessManager<Prepared extends Preparation> {
     intakes.clear()
     for (const busId of this.#releasing) if (this.#letGoOf(busId)) effects.push({ type: 'release', busId })
     return effects
+  }
+
+  /** Launches what the gate and the node allow. Says when the gate's rate will allow more. */
+  #admit(gate: Gate<Prepared>, nowMs: number, effects: Effect<Prepared>[]): number {
+    const before = effects.length
+    const allowance = { ratePerSecond: this.#rateOf(gate.targetArn), callsMax: this.callsMax - this.#inFlight }
+    const freeAtMs = gate.admit(allowance, nowMs, effects, this.#stirred.dispatchers)
+    this.#inFlight += effects.length - before
+    this.#awaitingTurn.delete(gate)
+    if (this.#inFlight === this.callsMax) this.#awaitingTurn.add(gate)
+    return freeAtMs
   }
 
   /** Forgets the bus, unless something of it is still under way. */
@@ -215,11 +229,11 @@ export class ProcessManager<Prepared extends Preparation> {
   }
 
   /** Ends what can no longer be sent, asks for as many calls to be prepared as can soon go, and writes dead letters. */
-  #advance(dispatcher: Dispatcher<Prepared>, nowMs: number, effects: Effect<Prepared>[]): void {
+  #advance(dispatcher: Dispatcher<Prepared>, share: number, nowMs: number, effects: Effect<Prepared>[]): void {
     const { subscriber } = dispatcher
     dispatcher.sweep(nowMs)
     const couldLaunch = dispatcher.canLaunch
-    dispatcher.inFlightMax = this.#inFlight < CROWDED_IN_FLIGHT ? IN_FLIGHT_PER_SUBSCRIBER : IN_FLIGHT_WHEN_CROWDED
+    dispatcher.inFlightMax = share
     const lookahead = 1 + (this.#rateOf(subscriber.targetArn) * LOOKAHEAD_MS) / 1000
     for (let draft; (draft = dispatcher.pick(lookahead, nowMs));) effects.push({ type: 'prepare', draft })
     // A batch whose window has just closed was prepared long ago.

@@ -47,7 +47,8 @@ export class Delivery {
       const rate = view.ratePerSecondOf(targetArn)
       return rate && tenure.shareOfRate(targetArn, rate)
     }
-    this.#manager = new ProcessManager({ ...view, ratePerSecondOf }, context.settings.propagationDelayMs)
+    const { propagationDelayMs, callsInFlightMax } = context.settings
+    this.#manager = new ProcessManager({ ...view, ratePerSecondOf }, propagationDelayMs, callsInFlightMax)
   }
 
   remembering(requests: readonly RecentRequest[]): this {

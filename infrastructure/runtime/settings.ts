@@ -15,6 +15,8 @@ export interface Settings extends AccessSettings, TargetSettings {
   readonly busTransitionMs: number
   /** How long a node of a shared ledger may send without hearing from the store. A takeover needs 1.5 times this. */
   readonly leaseMs: number
+  /** How many calls to targets a node may have in flight. Each needs a file descriptor. */
+  readonly callsInFlightMax: number
   readonly quotas: Quotas
   /** Lets API destinations use plain HTTP, and loopback and private addresses. */
   readonly allowLocalTargets: boolean
@@ -34,6 +36,7 @@ export const DEFAULT_SETTINGS: Settings = {
   propagationDelayMs: 0,
   busTransitionMs: 0,
   leaseMs: 5000,
+  callsInFlightMax: 6000,
   quotas: {},
   allowLocalTargets: false,
   keepAlive: false,
@@ -49,6 +52,7 @@ const MEMBERS = {
   propagationDelayMs: integer({ min: 0, max: DAY_MS }),
   busTransitionMs: integer({ min: 0, max: DAY_MS }),
   leaseMs: integer({ min: 200, max: DAY_MS }),
+  callsInFlightMax: integer({ min: 1, max: 1_000_000 }),
   quotas: Quotas,
   allowLocalTargets: flag,
   keepAlive: flag,

@@ -6,7 +6,7 @@ import { pagesAfter } from '../../infrastructure/ledger/reading.js'
 import { fromRecord } from '../../infrastructure/ledger/record-format.js'
 import { createRemoteInspector } from '../../infrastructure/remote/remote-inspector.js'
 import { DEFAULT_SETTINGS } from '../../infrastructure/runtime/settings.js'
-import { createUndiciTransport } from '../../infrastructure/targets/undici-transport.js'
+import { createUndiciTransport } from '../../infrastructure/targets/http/undici-transport.js'
 import { Rig } from '../../infrastructure/testing/rig.js'
 import { createVirtualClock } from '../../infrastructure/testing/virtual-clock.js'
 

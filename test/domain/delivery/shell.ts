@@ -49,7 +49,7 @@ export class Shell {
     this.#held.clear()
     this.#waiting = []
     this.#alarms.clear()
-    this.manager = new ProcessManager(this.view, this.propagationDelayMs)
+    this.manager = new ProcessManager(this.view, this.propagationDelayMs, 6000)
     this.manager.take(busIds)
     return this
   }

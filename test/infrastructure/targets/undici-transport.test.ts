@@ -6,7 +6,7 @@ import { buffer } from 'node:stream/consumers'
 import { deflateRawSync, deflateSync, gzipSync } from 'node:zlib'
 import { generate } from 'selfsigned'
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest'
-import { createUndiciTransport } from '../../../infrastructure/targets/undici-transport.js'
+import { createUndiciTransport } from '../../../infrastructure/targets/http/undici-transport.js'
 
 const MIB = 1024 * 1024
 const LOOPBACK = [{ address: '127.0.0.1', family: 4 }]

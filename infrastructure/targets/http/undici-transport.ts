@@ -1,0 +1,50 @@
+import { lookup } from 'node:dns/promises'
+import { Client } from 'undici'
+import { DEADLINE_MS } from '../../../domain/api-destination/http.js'
+import type { Settings } from '../../runtime/settings.js'
+import type { HttpTransport } from '../http-transport.js'
+import { Exchange } from './exchange.js'
+import { createGuardedConnector, type Resolve } from './guarded-connector.js'
+import { IdleClients } from './idle-clients.js'
+
+/** However long a target offers to keep an idle connection. */
+const IDLE_MS_MAX = 5000
+
+export type TransportSettings = Pick<Settings, 'allowLocalTargets' | 'keepAlive'>
+
+/** What a test may put in place of the real thing. */
+interface Surroundings {
+  readonly resolve?: Resolve
+  /** Trusted in place of the system's certificate authorities. */
+  readonly ca?: string
+}
+
+/** Gives each request a connection to itself. */
+export const createUndiciTransport = (
+  { allowLocalTargets, keepAlive }: TransportSettings,
+  { resolve = lookup, ca }: Surroundings = {},
+): HttpTransport => {
+  // The exchange's deadline is the only one that a caller sees. This one just frees a socket that is still connecting.
+  const connect = createGuardedConnector({ allowLocalTargets, resolve, ca, timeoutMs: DEADLINE_MS + 1000 })
+  const options = { connect, headersTimeout: 0, bodyTimeout: 0, keepAliveMaxTimeout: IDLE_MS_MAX }
+  const idle = new IdleClients()
+  const busy = new Set<Client>()
+
+  return {
+    exchange: ({ origin, path, method, headers }, body) =>
+      new Promise((resolve) => {
+        const client = idle.take(origin) ?? new Client(origin, options)
+        busy.add(client)
+        const exchange = new Exchange((outcome, isWhole) => {
+          busy.delete(client)
+          if (isWhole) idle.giveBack(origin, client)
+          else void client.destroy()
+          resolve(outcome)
+        })
+        client.dispatch({ path, method, headers, body, reset: !keepAlive, blocking: false }, exchange)
+      }),
+    async close() {
+      await Promise.all([...idle.close(), ...busy].map((client) => client.destroy()))
+    },
+  }
+}
