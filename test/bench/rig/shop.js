@@ -13,15 +13,15 @@ export const deliveredBy = async (server) => sum((await subscribersOf(server)).m
 
 export const putEach = (entryOf) => (server, bus, events) => putRaw(server, bus, events.map(entryOf))
 
-const putJson = putEach((event) => jsonEntry(event))
+export const putJson = putEach((event) => jsonEntry(event))
 
-export const trialOf = ({ server, bus, sink, copies, put = putJson }) =>
+export const trialOf = ({ server, bus, sink, copies, put = putJson, deliveredBefore = 0 }) =>
   createTrial({
     sink,
     copies,
     pids: [server.pid],
     publish: (events) => put(server, bus, events),
-    isSettled: async (deliveries) => (await deliveredBy(server)) === deliveries,
+    isSettled: async (deliveries) => (await deliveredBy(server)) === deliveredBefore + deliveries,
   })
 
 /** `server`, `sink` and `subscriber` are the options of each, and `put` publishes a batch. */
