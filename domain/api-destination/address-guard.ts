@@ -5,8 +5,15 @@ type Address = ipaddr.IPv4 | ipaddr.IPv6
 
 const NEEDS_OPTION = 'needs a server started with --allow-local-targets'
 
-/** Cloud metadata services hand out the machine's credentials. Most are link-local; these two are not. */
-const METADATA_SERVICES = ['fd00:ec2::254', '100.100.100.200']
+/** Cloud metadata services hand out the machine's credentials. Most are link-local; these are not. */
+const METADATA_SERVICES = [
+  'fd00:ec2::254', // EC2
+  'fd00:ec2::23', // EKS
+  'fd20:ce::254', // Google Cloud
+  '168.63.129.16', // Azure's host agent, at an address that looks public
+  '100.100.100.200', // Alibaba Cloud
+  '192.0.0.192', // Oracle Cloud
+]
 
 const NEVER_A_TARGET = ['linkLocal', 'multicast', 'broadcast']
 
