@@ -5,7 +5,7 @@ export const MASK = '***'
 /** The most of a target's text that is kept. */
 export const EXCERPT_LENGTH_MAX = 1024
 
-/** This much of the start of a secret gives it away, so it is masked even where the rest does not follow. */
+/** This much of either end of a secret gives it away, so it is masked even where the rest is missing. */
 const TELLTALE_LENGTH = 8
 
 /** As in a URL quoted in JSON that is itself quoted in JSON. */
@@ -69,18 +69,46 @@ const readings = (reading: Reading, depth: number): Reading[] => {
 
 type Span = readonly [start: number, end: number]
 
-const spansOf = (secret: string, text: string, isCut: boolean): Span[] => {
+/** One spelling of a secret, with the two ends by which it is recognised. */
+interface Sought {
+  readonly whole: string
+  readonly head: string
+  readonly tail: string
+}
+
+const IN_WORD = /[\w+-]/
+
+/**
+ * A secret that stops short is masked to the end of its word. Otherwise the length of the mask would tell whoever can
+ * have text echoed whether they had guessed its next character.
+ */
+const spansOf = ({ whole, head, tail }: Sought, text: string, isCut: boolean): Span[] => {
   const spans: Span[] = []
-  const telltale = secret.slice(0, TELLTALE_LENGTH)
-  for (let start = text.indexOf(telltale); start !== -1; start = text.indexOf(telltale, start + 1)) {
-    let length = telltale.length
-    while (length < secret.length && text[start + length] === secret[length]) length++
-    spans.push([start, start + length])
+  for (let start = text.indexOf(head); start !== -1; start = text.indexOf(head, start + 1)) {
+    let end = start + head.length
+    while (end - start < whole.length && text[end] === whole[end - start]) end++
+    if (end - start < whole.length) while (IN_WORD.test(text.charAt(end))) end++
+    spans.push([start, end])
   }
-  for (let length = 1; isCut && length < telltale.length; length++)
-    if (text.endsWith(telltale.slice(0, length))) spans.push([text.length - length, text.length])
+  for (let at = text.indexOf(tail); at !== -1; at = text.indexOf(tail, at + 1)) {
+    const end = at + tail.length
+    let start = at
+    while (end - start < whole.length && text[start - 1] === whole.at(start - end - 1)) start--
+    if (end - start < whole.length) while (IN_WORD.test(text.charAt(start - 1))) start--
+    spans.push([start, end])
+  }
+  for (let length = 1; isCut && length < head.length; length++)
+    if (text.endsWith(head.slice(0, length))) spans.push([text.length - length, text.length])
   return spans
 }
+
+/** Inside longer Base64 it may begin at any of three places in a group. The letters that it shares are left out. */
+const inBase64 = (secret: string): string[] =>
+  [0, 1, 2].flatMap((shift) => {
+    const bytes = Buffer.from(' '.repeat(shift) + secret)
+    const own = bytes.toString('base64').slice(Math.ceil((shift * 4) / 3), Math.floor((bytes.length * 4) / 3))
+    return own.length < TELLTALE_LENGTH ? [] : [own, own.replaceAll('+', '-').replaceAll('/', '_')]
+  })
 
 const cover = (text: string, spans: Span[]): string => {
   let covered = ''
@@ -105,8 +133,11 @@ export const createMask = (secrets: readonly string[]): Mask => {
     each,
     each.replaceAll(' ', '+'),
     each.trim().replace(/^\w+ (?=\S+$)/, ''),
+    ...inBase64(each),
   ])
-  const sought = [...new Set(spellings)].filter((each) => each !== '')
+  const sought = [...new Set(spellings)]
+    .filter((each) => each !== '')
+    .map((whole) => ({ whole, head: whole.slice(0, TELLTALE_LENGTH), tail: whole.slice(-TELLTALE_LENGTH) }))
   return (whole, isCut = false) => {
     const text = shortened(whole)
     const spans: Span[] = []
@@ -117,3 +148,9 @@ export const createMask = (secrets: readonly string[]): Mask => {
     return spans.length === 0 ? text : shortened(cover(text, spans))
   }
 }
+
+/** Also masks secrets that belong to one request. They are prepared only if there is text to mask. */
+export const alsoMasking =
+  (mask: Mask, secrets: readonly string[]): Mask =>
+  (text, isCut = false) =>
+    createMask(secrets)(mask(text, isCut), isCut || text.length > EXCERPT_LENGTH_MAX)

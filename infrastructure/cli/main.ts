@@ -3,9 +3,11 @@ import { CommanderError } from 'commander'
 import { OperatorError } from '../operator-error.js'
 import { EXIT, Refused } from './failures.js'
 import { createProgram } from './program.js'
+import { hideFromProcessList, withoutSecretArguments } from './secret-arguments.js'
 import { outliveReaders, warn } from './terminal.js'
 
 outliveReaders()
+hideFromProcessList()
 
 let isJson = false
 const program = createProgram().hook('preAction', (_, command) => void (isJson = command.opts().json === true))
@@ -15,11 +17,15 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.wrongUsage
   else if (error instanceof OperatorError) {
-    const { message } = error
+    const message = withoutSecretArguments(error.message)
     const code = 'code' in error ? error.code : undefined
     // An investigation's refusal is a sentence, which its code would only clutter.
     const words = error instanceof Refused ? `${error.code}: ${message}` : message
     warn(isJson ? JSON.stringify({ error: { code, message } }) : words)
     process.exitCode = EXIT.failure
-  } else throw error
+  } else {
+    // Left to Node, it would be printed raw, and with every member that it has.
+    warn(withoutSecretArguments(error instanceof Error ? (error.stack ?? error.message) : String(error)))
+    process.exit(EXIT.failure)
+  }
 }

@@ -19,6 +19,7 @@ import { addSimulate } from './grammar/simulate.js'
 import { addTransfer } from './grammar/transfer.js'
 import { addVerify } from './grammar/verify.js'
 import { addWhatIf } from './grammar/what-if.js'
+import { withoutSecretArguments } from './secret-arguments.js'
 import { warn, type OutputOptions } from './terminal.js'
 
 type CallOptions = ClientOptions & OutputOptions
@@ -35,7 +36,7 @@ export const createProgram = (): Command => {
     .description("An event bus that can account for everything it did, with Amazon EventBridge's API.")
     .version(version)
     .exitOverride()
-    .configureOutput({ writeErr: warn })
+    .configureOutput({ writeErr: (text) => warn(withoutSecretArguments(text)) })
 
   const grammar = grammarOf(program)
   const { command, writing, reading } = grammar

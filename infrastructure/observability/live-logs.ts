@@ -9,6 +9,7 @@ import type { LogWriter } from '../../projections/investigations/logs/log-writer
 import { isLogged, occurrencesIn, type Occurrence } from '../../projections/observability/occurrences.js'
 import { isOfWebhook, sourceOf } from '../../projections/observability/source-calls.js'
 import { loggingOf, webhookRecordOf } from '../../projections/observability/webhook-records.js'
+import { legible } from '../legible.js'
 import type { Context } from '../runtime/context.js'
 
 /** Takes whole lines. It is not called again until it has settled. */
@@ -111,7 +112,7 @@ export class LiveLogs {
             const each = taken[next++]!
             this.#writer ??= createLogWriter(await this.evidence())
             const record = 'kind' in each ? await this.#writer(each) : each
-            if (record) lines += `${JSON.stringify(record)}\n`
+            if (record) lines += `${legible(JSON.stringify(record))}\n`
           }
           if (lines) await this.sink?.(lines)
           this.#isFailing = false

@@ -34,6 +34,9 @@ const untrusted = (endpoint: string, cause: Error): OperatorError =>
 export const send = async (endpoint: string, sign: Signer, sent: Request): Promise<IncomingMessage> => {
   const { method, path, body, signal } = sent
   const url = new URL(endpoint.replace(/\/+$/, '') + path)
+  // They would not be sent, and every error names the endpoint.
+  if (url.username || url.password)
+    throw new OperatorError('The endpoint must not hold a user name or password. Give an access key instead.')
   const headers = await sign(method, url, sent.headers ?? {}, body)
   const request = url.protocol === 'https:' ? requestHttps : requestHttp
   return new Promise((resolve, reject) => {

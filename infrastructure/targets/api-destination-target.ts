@@ -16,7 +16,7 @@ import type { SecretStore } from '../secrets/secret-store.js'
 import { createAuthorizer } from './authorizer.js'
 import type { HttpTransport } from './http-transport.js'
 import { failing, type Send, type Target } from './target.js'
-import { createWebhookSigner } from './webhook-signing.js'
+import { createWebhookSigner, maskOfSigned } from './webhook-signing.js'
 
 export interface ApiDestinationTarget extends Target {
   /** Authorizes connections from now on, those that a crash interrupted first. */
@@ -95,7 +95,8 @@ export const createApiDestinationTarget = (
       const signed = signer.sign(destination, invocation.right, errand, body.right)
       const outcome = await transport.exchange(signed.request, body.right, errand)
       const { retryEveryStatus } = settings
-      const result = judge(outcome, signed, { mask: access.mask, nowMs: clock.nowMs(), retryEveryStatus })
+      const mask = maskOfSigned(signed, access.mask)
+      const result = judge(outcome, signed, { mask, nowMs: clock.nowMs(), retryEveryStatus })
       if (refusesCredentials(result.status)) {
         const reason = `Destination '${destination.name}' refused the credentials with HTTP status ${result.status}.`
         // The request has been made, so its result must be recorded. The next refusal will try this again.

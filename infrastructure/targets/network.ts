@@ -18,6 +18,11 @@ export interface PlainRequest {
   readonly body: Uint8Array | undefined
 }
 
+/** Told of the headers of each request, once they have been signed. */
+export interface Witness {
+  readonly onSend?: (headers: PlainRequest['headers']) => void
+}
+
 type Handling = Parameters<NodeHttpHandler['handle']>
 
 /** An SDK client reads the whole of any body. */
@@ -31,7 +36,8 @@ async function* bounded(body: IncomingMessage): AsyncGenerator<Buffer> {
 
 class LeashedHandler extends NodeHttpHandler {
   /** A client also sends its requests for credentials here, and those have no leash. */
-  override async handle(request: Handling[0], options?: Handling[1] & Partial<Leash>) {
+  override async handle(request: Handling[0], options?: Handling[1] & Partial<Leash> & Witness) {
+    options?.onSend?.(request.headers)
     if (options?.isWanted?.() === false) throw new Recalled()
     const { response } = await super.handle(request, options)
     response.body = Readable.from(bounded(response.body as IncomingMessage), { objectMode: false })
@@ -49,7 +55,8 @@ export class Network {
   readonly #agent = new Agent()
 
   /** Follows no redirect. */
-  async exchange({ origin, pathname, search }: URL, request: PlainRequest, leash: Leash): Promise<Answer> {
+  async exchange({ origin, pathname, search }: URL, request: PlainRequest, leash: Leash & Witness): Promise<Answer> {
+    leash.onSend?.(request.headers)
     if (!leash.isWanted()) throw new Recalled()
     const { statusCode, headers, body } = await this.#agent.request({
       origin,

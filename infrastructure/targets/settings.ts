@@ -36,7 +36,7 @@ export const TARGET_DEFAULTS: TargetSettings = { routes: {}, endpoints: {}, useA
 const isHttpUrl = (value: unknown): value is string =>
   typeof value === 'string' && URL.canParse(value) && /^https?:$/.test(new URL(value).protocol)
 
-/** A map whose problems name the key and never quote the value, which may hold a password. */
+/** A map whose problems name the key and never quote the value, which may hold a password. So may a URL given as a key. */
 const mapOf = <Value>(problemOf: (key: string, value: unknown) => string | undefined) =>
   new t.Type<Readonly<Record<string, Value>>>(
     'map',
@@ -45,7 +45,15 @@ const mapOf = <Value>(problemOf: (key: string, value: unknown) => string | undef
       if (!isMap(value)) return t.failure(undefined, context, 'be an object')
       const errors = Object.entries(value).flatMap(([key, member]) => {
         const message = problemOf(key, member)
-        return message ? [{ value: undefined, context: t.appendContext(context, key, t.unknown), message }] : []
+        return message
+          ? [
+              {
+                value: undefined,
+                context: t.appendContext(context, key.replace(/:\/\/.*/s, '://…'), t.unknown),
+                message,
+              },
+            ]
+          : []
       })
       return errors.length > 0 ? t.failures(errors) : t.success(value as Record<string, Value>)
     },

@@ -1,6 +1,7 @@
 // Signs requests to API destinations as the Standard Webhooks specification says. AWS has no such thing.
 import { hidden, plain } from '../../domain/api-destination/fields.js'
 import { withHeaders, type Invocation } from '../../domain/api-destination/invocation.js'
+import { alsoMasking, type Mask } from '../../domain/api-destination/mask.js'
 import { parseArn, parseResourceArn } from '../../domain/api/arn.js'
 import { signatureOf, STANDARD_WEBHOOKS } from '../../domain/event-source/signature.js'
 import { LOCAL_ACCOUNT } from '../api/exchange.js'
@@ -9,6 +10,8 @@ import { OperatorError } from '../operator-error.js'
 import type { Context } from '../runtime/context.js'
 import type { Settings } from '../runtime/settings.js'
 import type { Errand } from './http-transport.js'
+
+const SIGNATURE_HEADER = 'webhook-signature'
 
 const KEY_BYTES = { min: 24, max: 64 }
 
@@ -44,6 +47,12 @@ export const checkSignedDestinations = ({ projections, settings }: Context): voi
   }
 }
 
+/** A receiver may quote the signatures back. */
+export const maskOfSigned = ({ request }: Invocation, mask: Mask): Mask => {
+  const signatures = request.headers[SIGNATURE_HEADER]
+  return signatures ? alsoMasking(mask, signatures.split(' ')) : mask
+}
+
 export const createWebhookSigner = ({ clock, settings }: Context) => {
   // The account is part of the name, or another could call its own destination the same and have its events signed.
   const keysByDestination = new Map<string, Buffer[]>()
@@ -72,7 +81,7 @@ export const createWebhookSigner = ({ clock, settings }: Context) => {
         plain('webhook-id', id),
         plain('webhook-timestamp', seconds),
         // Whoever read it in the ledger could repeat the request.
-        hidden('webhook-signature', keys.map(signatureBy).join(' ')),
+        hidden(SIGNATURE_HEADER, keys.map(signatureBy).join(' ')),
       ])
     },
   }

@@ -1,6 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
 import { timeOf } from '../../../projections/investigations/time.js'
-import { withoutPasswords } from '../../location.js'
 
 export const DEFAULT_ENDPOINT = 'http://127.0.0.1:4710'
 
@@ -39,17 +38,8 @@ export const among = (option: string, load: () => Promise<readonly string[]>) =>
 
 export const RESOURCE = 'a name, BUS/NAME or an ARN'
 
-/** A URL's password would otherwise come back in a usage error, and show in `ps` for as long as the command ran. */
-const hidePasswords = (program: Command): void => {
-  const words = process.argv.slice(2)
-  if (words.every((word) => word === withoutPasswords(word))) return
-  process.title = ['ledgerbus', ...words.map(withoutPasswords)].join(' ')
-  program.configureOutput({ outputError: (text, write) => write(withoutPasswords(text)) })
-}
-
 /** Starts a command of each kind, with the options that all of that kind share. */
 export const grammarOf = (program: Command) => {
-  hidePasswords(program)
   const command = (name: string, description: string) =>
     program.command(name).description(description).option('--json', 'print JSON')
   const connecting = (name: string, description: string) =>

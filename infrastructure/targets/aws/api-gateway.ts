@@ -2,7 +2,6 @@ import { defaultProvider } from '@aws-sdk/credential-provider-node'
 import { Sha256 } from '@smithy/core/checksum'
 import { SignatureV4 } from '@smithy/signature-v4'
 import * as E from 'fp-ts/lib/Either.js'
-import { createMask } from '../../../domain/api-destination/mask.js'
 import { gatewayRequestOf } from '../../../domain/target/gateway.js'
 import { unsent } from '../../../domain/target/invocation.js'
 import type { Carrier } from '../carrier.js'
@@ -31,9 +30,6 @@ export const carrierAt = (site: Site): Carrier => {
       headers: unsigned,
       body,
     })
-    const answer = await site.network.exchange(url, { method, headers, body }, leash)
-    // An API that refuses a signature quotes the headers that it signed.
-    const mask = createMask([headers['x-amz-security-token'] ?? '', headers.authorization ?? ''])
-    return { ...answer, response: mask(answer.response ?? '') }
+    return site.network.exchange(url, { method, headers, body }, leash)
   }
 }

@@ -1,4 +1,7 @@
-import type { Carrier } from '../carrier.js'
+import { createMask, type Mask } from '../../../domain/api-destination/mask.js'
+import type { FullAnswer } from '../../../domain/target/invocation.js'
+import type { Carrier, Leash } from '../carrier.js'
+import type { Witness } from '../network.js'
 import { answerOfError, type Site } from './sdk.js'
 
 const MAPPINGS = {
@@ -14,8 +17,27 @@ const MAPPINGS = {
 
 export const hasClient = (type: string): type is keyof typeof MAPPINGS => Object.hasOwn(MAPPINGS, type)
 
+const masked = (answer: FullAnswer, mask: Mask): FullAnswer => {
+  const { error, failed, response, requestId } = answer
+  return {
+    ...answer,
+    error: error && { ...error, message: mask(error.message) },
+    failed: failed?.map(({ eventId, reason }) => ({ eventId, reason: reason && mask(reason) })),
+    response: response && mask(response),
+    requestId: requestId && mask(requestId),
+  }
+}
+
 /** Loads that one service's client. */
 export const awsCarrier = async (type: keyof typeof MAPPINGS, site: Site): Promise<Carrier> => {
   const carrier = (await MAPPINGS[type]()).carrierAt(site)
-  return (invocation, leash) => carrier(invocation, leash).catch(answerOfError)
+  return async (invocation, leash) => {
+    // A service that refuses a signature quotes the headers that were signed.
+    const secrets: string[] = []
+    const watched: Leash & Witness = {
+      ...leash,
+      onSend: (headers) => secrets.push(headers['x-amz-security-token'] ?? '', headers.authorization ?? ''),
+    }
+    return masked(await carrier(invocation, watched).catch(answerOfError), createMask(secrets))
+  }
 }

@@ -1,4 +1,5 @@
 import { Lambda } from '@aws-sdk/client-lambda'
+import { batchItemFailuresIn } from '../../../domain/target/verdict.js'
 import type { Carrier } from '../carrier.js'
 import { answered, clientConfig, textOf, type Site } from './sdk.js'
 
@@ -11,7 +12,8 @@ export const carrierAt = (site: Site): Carrier => {
       { FunctionName: targetArn, InvocationType: type, Qualifier, DurableExecutionName, TenantId, Payload: body },
       leash,
     )
-    const answer = { ...answered(output), response: output.Payload && textOf(output.Payload) }
+    const response = output.Payload && textOf(output.Payload)
+    const answer = { ...answered(output), response, failed: batchItemFailuresIn(response) }
     if (!output.FunctionError) return answer
     const message = `The function reported an error (${output.FunctionError}).`
     return { ...answer, error: { code: 'COMPUTE_EXECUTION_ERROR', message } }

@@ -1,5 +1,4 @@
 // What the mappings onto the SDK clients share.
-import { MASK } from '../../../domain/api-destination/mask.js'
 import { codeOfStatus } from '../../../domain/api-destination/response.js'
 import type { ErrorCode } from '../../../domain/delivery/attempt.js'
 import { unsent, type Answer, type FullAnswer, type InvocationEntry } from '../../../domain/target/invocation.js'
@@ -77,9 +76,7 @@ const CODES: readonly (readonly [RegExp, ErrorCode])[] = [
 
 /** Throws again what is neither a service's answer nor a lack of credentials. */
 export const answerOfError = (error: unknown): FullAnswer => {
-  const { name, message: quoted, $metadata = {} } = error as Error & { $metadata?: Metadata }
-  // A service that refuses a signature quotes the headers that were signed.
-  const message = quoted.replace(/(x-amz-security-token:)\S+/gi, `$1${MASK}`)
+  const { name, message, $metadata = {} } = error as Error & { $metadata?: Metadata }
   if (name === 'CredentialsProviderError') return unsent('ACCESS_DENIED', `There are no AWS credentials: ${message}`)
   const status = $metadata.httpStatusCode
   if (status === undefined) throw error

@@ -7,7 +7,7 @@ import { Loader } from '../../transfer/loading.js'
 
 /** Copies a ledger into a new folder under `parent`. Unlike an import it checks nothing, since this one may be broken. */
 export const saveLedger = async (ledger: LedgerStore, parent: string, name: string): Promise<string> => {
-  await mkdir(parent, { recursive: true })
+  await mkdir(parent, { recursive: true, mode: 0o700 })
   const folder = await mkdtemp(join(parent, `${name}-`))
   const books = await openBooks(folder)
   try {

@@ -55,3 +55,17 @@ test('a secret that an HTML page quotes is masked', () => {
   const page = '<p>Bad key ab&#x2F;c&amp;secret&#43;rest</p>'
   expect(createMask(['ab/c&secret+rest'])(page)).toBe('<p>Bad key ***</p>')
 })
+
+test.each(['base64', 'base64url'] as const)('a secret is masked wherever it falls in %s', (encoding) => {
+  for (const before of ['', 'k', 'k=', 'key'])
+    expect(mask(`(${Buffer.from(`${before}${secret}`).toString(encoding)})`)).toMatch(/^\(.{0,4}\*{3}.{0,3}\)$/)
+})
+
+test('a secret that has lost its start, or is broken over two lines, is masked', () => {
+  const hide = createMask(['sk_live_0123456789'])
+  expect([hide('Bad key ...123456789.'), hide('sk_live_0\n123456789')]).toEqual(['Bad key ...***.', '***\n***'])
+})
+
+test('a right guess at the next character is masked as a wrong one is', () => {
+  expect(createMask(['sk_live_0123456789'])('sk_live_0 sk_live_1 123456789 x23456789')).toBe('*** *** *** ***')
+})
