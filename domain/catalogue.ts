@@ -8,6 +8,7 @@ import { DeclarationEvent } from './declarations/events.js'
 import { DeliveryEvent } from './delivery/events.js'
 import { EventSourceChange, PartnerSourceOffered } from './event-source/events.js'
 import { CaptureEvent, CustodyEvent, SubscriberObserved } from './evidence/events.js'
+import { guardOf } from './guard.js'
 import { PublishingEvent } from './publishing/events.js'
 import type { Recorded } from './recorded.js'
 import { CallRefused, ServerEvent } from './server/events.js'
@@ -47,8 +48,8 @@ export const isIn = <C extends Category>(
 export const isOfDelivery = (recorded: Recorded<DomainEvent>): recorded is Recorded<DeliveryEvent> =>
   isIn('deliveries', recorded) && !isHandover(recorded.event)
 
+const GUARDS = new Map(Object.entries(CATALOGUE).map(([category, codec]) => [category, guardOf(codec)]))
+
 /** Whether a stream of that name may hold this. */
-export const isEventOf = (stream: string, event: unknown): event is DomainEvent => {
-  const category = categoryOf(stream)
-  return Object.hasOwn(CATALOGUE, category) && CATALOGUE[category as Category].is(event)
-}
+export const isEventOf = (stream: string, event: unknown): event is DomainEvent =>
+  GUARDS.get(categoryOf(stream))?.(event) ?? false

@@ -4,7 +4,6 @@ import { streams } from '../../domain/streams.js'
 import type { Remote } from '../location.js'
 import { OperatorError } from '../operator-error.js'
 import type { Log } from '../runtime/log.js'
-import { DEFAULT_SETTINGS } from '../runtime/settings.js'
 import type { LedgerStore } from './ledger-store.js'
 import { fromRecord } from './record-format.js'
 
@@ -28,6 +27,8 @@ export const orClose = async <A>(ledger: LedgerStore, work: () => A | Promise<A>
 /** KurrentDB has no locks, but a running node keeps renewing its lease. */
 const checkQuiet = async (ledger: LedgerStore, { shown }: Remote): Promise<void> => {
   if ((await ledger.read(streams.nodes, 0, 1)).length === 0) return
+  // Settings bring the whole API with them, which a command that only reads can do without.
+  const { DEFAULT_SETTINGS } = await import('../runtime/settings.js')
   const after = await ledger.lastPosition()
   for await (const page of ledger.follow(after, AbortSignal.timeout(2 * renewalPauseMs(DEFAULT_SETTINGS.leaseMs))))
     if (page.length > 0)

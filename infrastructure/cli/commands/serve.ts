@@ -1,4 +1,5 @@
 import { once } from 'node:events'
+import { setFlagsFromString } from 'node:v8'
 import { pino } from 'pino'
 import { OperatorError } from '../../operator-error.js'
 import { startServer, type ServerOptions } from '../../server.js'
@@ -24,7 +25,11 @@ export interface ServeOptions
   readonly config?: string
 }
 
+/** Left alone, V8 lets a busy heap reach four times what is live, along with the buffers that its garbage holds. */
+const HEAP_GROWTH = '--heap-growing-percent=60'
+
 export const serve = async ({ config, json, ...flags }: ServeOptions): Promise<void> => {
+  setFlagsFromString(HEAP_GROWTH)
   const configured = config === undefined ? {} : await (await import('../config.js')).readConfig(config)
   const log = pino({ timestamp: pino.stdTimeFunctions.isoTime }, { write: warn })
   const interruption = catchInterruption()

@@ -7,6 +7,8 @@ import { prepareStatements, SCHEMA, type Statements } from './statements.js'
 
 const APPLICATION_ID = 0x4c_42_54_32 // "LBT2". A change to the schema takes a new one, which discards older files.
 const PAGE_BYTES = 4096
+/** Rows in use are kept parsed, and the system caches the file. */
+const CACHED_BYTES = 4 * 1024 * 1024
 const LOG_BYTES = 4 * 1024 * 1024
 /** Returning space costs syncs, which a file this small is not worth. */
 const TRIFLING_PAGES = 64
@@ -38,6 +40,7 @@ const openOrReplace = (file: string, version: number): Database.Database => {
       Sqlite.layOut(db, { applicationId: APPLICATION_ID, version, pageBytes: PAGE_BYTES, schema: SCHEMA })
     }
     Sqlite.syncAtCheckpoints(db, LOG_BYTES)
+    db.pragma(`cache_size = ${CACHED_BYTES / PAGE_BYTES}`)
     return db
   } catch (cause) {
     db?.close()

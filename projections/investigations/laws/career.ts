@@ -88,7 +88,7 @@ export class Career {
   ) {
     this.liveFromSequence = carried?.liveFromSequence ?? 0
     this.replayedBeforeSequence = carried?.replayedBeforeSequence ?? 0
-    this.open = new Dockets(notes.paged(`open/${subscriber.id}`), heap)
+    this.open = new Dockets(notes.dense(`untried/${subscriber.id}`), notes.paged(`failed/${subscriber.id}`), heap)
     this.#earlier = notes.paged(`terms/${subscriber.id}`)
     this.#pins = notes.paged(`pins/${subscriber.id}`)
   }

@@ -10,17 +10,20 @@ export class Dockets {
   #hasOverflowed = false
 
   constructor(
-    private readonly overflow: Table<number, Docket>,
+    /** These two take what the heap has no room for. Retries come in no order, so they are kept apart. */
+    private readonly untried: Table<number, Docket>,
+    private readonly failed: Table<number, Docket>,
     private readonly heap: { dockets: number },
   ) {}
 
   get anySequence(): number | undefined {
-    const [sequence = this.overflow.scan({ limit: 1 })[0]?.[0]] = this.#recent.keys()
-    return sequence
+    const [sequence] = this.#recent.keys()
+    return sequence ?? (this.untried.scan({ limit: 1 })[0] ?? this.failed.scan({ limit: 1 })[0])?.[0]
   }
 
   get(sequence: number): Docket | undefined {
-    return this.#recent.get(sequence) ?? (this.#hasOverflowed ? this.overflow.get(sequence) : undefined)
+    const docket = this.#recent.get(sequence)
+    return docket || !this.#hasOverflowed ? docket : (this.untried.get(sequence) ?? this.failed.get(sequence))
   }
 
   /** It must not be there already. */
@@ -30,12 +33,13 @@ export class Dockets {
       this.#recent.set(sequence, docket)
     } else {
       this.#hasOverflowed = true
-      this.overflow.set(sequence, docket)
+      const table = docket.failure ? this.failed : this.untried
+      table.set(sequence, docket)
     }
   }
 
   delete(sequence: number): void {
     if (this.#recent.delete(sequence)) this.heap.dockets--
-    else this.overflow.delete(sequence)
+    else for (const table of [this.untried, this.failed]) table.delete(sequence)
   }
 }

@@ -13,7 +13,7 @@ export const endsAtMostOnce = law({
     'Each attempt and end belongs to an open delivery, and only a redrive of a bad end opens another for the same event.',
   watch(bench) {
     const { counts, notes } = bench
-    const badEndsOf = ({ subscriber }: Career) => notes.paged<number, true>(`bad-ends/${subscriber.id}`)
+    const badEndsOf = ({ subscriber }: Career) => notes.dense<true>(`bad-ends/${subscriber.id}`)
     const hasAgedOut = ({ subscriber }: Career, sequence: number) =>
       sequence < retainedFromSequence(bench, subscriber.busId)
     return {
