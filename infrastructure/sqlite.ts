@@ -51,14 +51,16 @@ export const layOut = (db: Database.Database, { applicationId, version, pageByte
 }
 
 /** Commits do not sync, checkpoints do. So a power cut leaves some earlier commit, never a broken file. */
+export const checkpointSettings = (afterPages: number, keptLogBytes: number): string => `
+  PRAGMA synchronous = NORMAL;
+  PRAGMA checkpoint_fullfsync = ON;
+  PRAGMA wal_autocheckpoint = ${Math.ceil(afterPages)};
+  PRAGMA journal_size_limit = ${keptLogBytes};
+`
+
 export const syncAtCheckpoints = (db: Database.Database, logBytes: number): void => {
   const pageBytes = db.pragma('page_size', { simple: true }) as number
-  db.exec(`
-    PRAGMA synchronous = NORMAL;
-    PRAGMA checkpoint_fullfsync = ON;
-    PRAGMA wal_autocheckpoint = ${Math.ceil(logBytes / pageBytes)};
-    PRAGMA journal_size_limit = ${2 * logBytes};
-  `)
+  db.exec(checkpointSettings(logBytes / pageBytes, 2 * logBytes))
 }
 
 /** Gives freed pages and the log's space back to the file system. What a reader holds up is left for later. */

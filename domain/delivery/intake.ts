@@ -19,6 +19,8 @@ export class Intake {
   #decided: DeliveryEvent[] = []
   #isAppending = false
   #isReadingLive = false
+  /** An append waits for one read at most, so that a stream of publishing cannot put it off. */
+  #hasWaitedForRead = false
   /** Lasts until the matches are recorded, because the next read starts from the recorded place. */
   #history: 'idle' | 'reading' | 'recording' = 'idle'
 
@@ -52,11 +54,14 @@ export class Intake {
   }
 
   /** Records what has been decided. */
-  flush(nowMs: number, effects: Effect[]): void {
+  flush(nowMs: number, mayRead: boolean, effects: Effect[]): void {
     const isCaughtUp = this.matcher.matchedBeforeSequence >= this.view.publishedBeforeSequence(this.busId)
     // While bus events wait, it is their times that say whether a delayed change has propagated.
     this.#decided = this.#decided.concat(this.matcher.applyChanges(isCaughtUp ? nowMs : 0))
     if (this.#isAppending) return
+    // What was published during the last append joins this one. Otherwise it would wait out a whole sync for the next.
+    this.#hasWaitedForRead = mayRead && !this.#hasWaitedForRead && this.#readLive(effects)
+    if (this.#hasWaitedForRead) return
     const events = [...this.withOutcomes].flatMap((outcomes) => outcomes.take()).concat(this.#decided)
     this.withOutcomes.clear()
     this.#decided = []
@@ -68,12 +73,7 @@ export class Intake {
   read(nowMs: number, effects: Effect[]): void {
     if (this.#decided.length > 0) return
     const { busId, view } = this
-    const fromSequence = this.matcher.matchedBeforeSequence
-    const beforeSequence = view.publishedBeforeSequence(busId)
-    if (!this.#isReadingLive && fromSequence < beforeSequence) {
-      this.#isReadingLive = true
-      effects.push({ type: 'read', busId, fromSequence, beforeSequence })
-    }
+    this.#readLive(effects)
     for (const subscriberId of this.replaying) {
       if (this.#history !== 'idle') return
       this.replaying.delete(subscriberId)
@@ -90,5 +90,14 @@ export class Intake {
         history: { subscriberId, notBeforeMs },
       })
     }
+  }
+
+  /** False if there is nothing new, or a read is under way. */
+  #readLive(effects: Effect[]): boolean {
+    const fromSequence = this.matcher.matchedBeforeSequence
+    const beforeSequence = this.view.publishedBeforeSequence(this.busId)
+    if (this.#isReadingLive || fromSequence >= beforeSequence) return false
+    effects.push({ type: 'read', busId: this.busId, fromSequence, beforeSequence })
+    return (this.#isReadingLive = true)
   }
 }

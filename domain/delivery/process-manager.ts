@@ -196,8 +196,9 @@ export class ProcessManager<Prepared extends Preparation> {
     }
     dispatchers.clear()
     for (const intake of intakes) {
-      intake.flush(nowMs, effects)
-      if (!this.#isDraining && !this.#releasing.has(intake.busId)) intake.read(nowMs, effects)
+      const mayRead = !this.#isDraining && !this.#releasing.has(intake.busId)
+      intake.flush(nowMs, mayRead, effects)
+      if (mayRead) intake.read(nowMs, effects)
       alarm('bus', intake.busId, intake.matcher.nextChangeDueMs)
     }
     intakes.clear()

@@ -1,4 +1,4 @@
-// The SDK's own encoder caches every short text, which makes a page of sequence numbers four times as slow to write.
+// The SDK's own encoder caches every short text, which makes a page of sequence numbers three times as slow to write.
 import { BYTES, FALSE, FLOAT64, LIST, MAP, NEGATIVE, NULL, TAG, TEXT, TIMESTAMP_TAG, TRUE, UNSIGNED } from './cbor.js'
 
 /** Up to here, copying characters one by one is quicker than a call out of JavaScript. */

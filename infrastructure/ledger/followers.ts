@@ -6,17 +6,15 @@ export const createFollowers = (readAll: LedgerStore['readAll'], pollMs?: number
   let wakings = 0
   let ended = false
 
-  const sleep = (signal: AbortSignal) =>
+  const sleep = () =>
     new Promise<void>((resolve) => {
       const rise = () => {
         sleepers.delete(rise)
-        signal.removeEventListener('abort', rise)
         if (poll) clearTimeout(poll)
         resolve()
       }
       const poll = pollMs === undefined ? undefined : setTimeout(rise, pollMs)
       sleepers.add(rise)
-      signal.addEventListener('abort', rise)
     })
 
   const wake = () => {
@@ -26,17 +24,23 @@ export const createFollowers = (readAll: LedgerStore['readAll'], pollMs?: number
 
   const follow: LedgerStore['follow'] = async function* (afterPosition, signal) {
     const wanted = () => !ended && !signal.aborted
-    while (wanted()) {
-      const wakingsBefore = wakings
-      const page = await readAll(afterPosition)
-      const last = page.at(-1)
-      if (last) {
-        afterPosition = last.position
-        yield page
-      } else if (wanted() && wakings === wakingsBefore) {
-        // Had a waking come during the read, sleeping now would miss its records.
-        await sleep(signal)
+    const onAbort = () => wake()
+    signal.addEventListener('abort', onAbort)
+    try {
+      while (wanted()) {
+        const wakingsBefore = wakings
+        const page = await readAll(afterPosition)
+        const last = page.at(-1)
+        if (last) {
+          afterPosition = last.position
+          yield page
+        } else if (wanted() && wakings === wakingsBefore) {
+          // Had a waking come during the read, sleeping now would miss its records.
+          await sleep()
+        }
       }
+    } finally {
+      signal.removeEventListener('abort', onAbort)
     }
   }
 

@@ -239,9 +239,7 @@ test('a server that can no longer work logs why and exits with 1', async () => {
   const folder = scratchFolder()
   const server = await serve(folder)
   const db = new Database(join(folder, 'ledger.db'))
-  db.exec(
-    "CREATE TRIGGER rot AFTER INSERT ON records BEGIN UPDATE records SET hash = 'bad' WHERE rowid = new.rowid; END",
-  )
+  db.exec(`INSERT INTO records SELECT max(position) + 1, 'stray', 0, type, 'bad', body, payloads FROM records`)
   db.close()
   await server.v2.createEventBus({ Name: 'orders' }).catch(() => undefined)
   const { status, stderr } = await server.exited

@@ -7,6 +7,6 @@ export interface Access {
   /** Runs a change inside a transaction, and resolves once that is durable. */
   write<A>(change: (records: Records) => A): Promise<A>
   /** Hands the space of what was dropped back to the file system. */
-  returnSpace(): void
+  returnSpace(): Promise<void>
   close(): Promise<void>
 }

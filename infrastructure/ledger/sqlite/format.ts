@@ -4,8 +4,9 @@ import type { Layout } from '../../sqlite.js'
 export const FORMAT: Layout = {
   applicationId: 0x4c_42_55_53, // "LBUS"
   version: 1,
-  // Smaller pages take more writes for a large record, and waste more of themselves on those of a kilobyte or two.
-  pageBytes: 16_384,
+  // The least commit writes two or three pages. Smaller ones would take more writes for a large record, and waste more
+  // of themselves on those of a kilobyte or two.
+  pageBytes: 8192,
   // Where a stream or the ledger ends is read from its last record, so an append writes no counter's page.
   schema: `
 CREATE TABLE records (

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises'
+import { setImmediate } from 'node:timers'
 
 interface Waiting {
   readonly write: () => unknown
@@ -6,37 +6,64 @@ interface Waiting {
   readonly reject: (error: unknown) => void
 }
 
-/** Runs the writes in one transaction, and gives their results once it is durable. */
+/** Runs the writes in one transaction before it returns, and gives their results once that is durable. */
 export type Commit = (writes: readonly (() => unknown)[]) => Promise<unknown[]>
 
-/** Commits one group at a time. Writes that arrive meanwhile form the next, so a slower disk makes larger groups. */
-export const createGroupCommit = (commit: Commit) => {
+/** Each lane commits one group at a time. Writes that find none free form the next, so a slower disk makes larger groups. */
+export const createGroupCommit = (lanes: readonly Commit[]) => {
+  const free = [...lanes]
   let waiting: Waiting[] = []
-  let draining: Promise<void> | undefined
+  let isDue = false
+  let isHeld = false
+  let onDrained: (() => void) | undefined
 
-  const drain = async () => {
-    while (waiting.length > 0) {
-      // Everything else that this turn of the event loop has to write can still join.
-      await nextTurn()
-      const group = waiting
-      waiting = []
-      try {
-        const results = await commit(group.map(({ write }) => write))
-        group.forEach(({ resolve }, index) => resolve(results[index]))
-      } catch (error) {
-        group.forEach(({ reject }) => reject(error))
-      }
+  const commitWaiting = async () => {
+    isDue = false
+    const commit = isHeld ? undefined : free.pop()
+    if (!commit) return
+    const group = waiting
+    waiting = []
+    try {
+      const results = await commit(group.map(({ write }) => write))
+      group.forEach(({ resolve }, index) => resolve(results[index]))
+    } catch (error) {
+      group.forEach(({ reject }) => reject(error))
     }
-    draining = undefined
+    free.push(commit)
+    carryOn()
+  }
+
+  const carryOn = () => {
+    if (waiting.length === 0) return free.length === lanes.length ? onDrained?.() : undefined
+    if (isDue) return
+    isDue = true
+    // Everything else that this turn of the event loop has to write can still join.
+    setImmediate(() => void commitWaiting())
   }
 
   return {
     submit: <A>(write: () => A) =>
       new Promise<unknown>((resolve, reject) => {
         waiting.push({ write, resolve, reject })
-        draining ??= drain()
+        carryOn()
       }) as Promise<A>,
 
-    drained: async () => draining,
+    /** Begins no transaction until the work is done. One caller at a time. */
+    holding: async (work: () => Promise<void>): Promise<void> => {
+      isHeld = true
+      try {
+        await work()
+      } finally {
+        isHeld = false
+        carryOn()
+      }
+    },
+
+    /** For the one caller that closes. */
+    drained: () =>
+      new Promise<void>((resolve) => {
+        onDrained = resolve
+        carryOn()
+      }),
   }
 }

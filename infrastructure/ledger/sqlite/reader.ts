@@ -10,7 +10,7 @@ export const openReader = (folder: string): Access => {
   return {
     read: (query) => query(records, records.lastPosition()),
     write: () => Promise.reject(new OperatorError(`The ledger in ${folder} is open read-only.`)),
-    returnSpace() {},
+    returnSpace: () => Promise.resolve(),
     close: () => Promise.resolve(void db.close()),
   }
 }

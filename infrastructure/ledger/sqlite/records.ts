@@ -3,6 +3,7 @@ import { OperatorError } from '../../operator-error.js'
 import { NO_STREAM, type AppendResult, type NewRecord, type StoredRecord } from '../ledger-store.js'
 import { takePage } from '../page.js'
 import { frame, unframe } from '../payloads.js'
+import { createUnread } from './unread.js'
 
 type Row = Omit<StoredRecord, 'position' | 'payloads'> & { position: number; payloads: Buffer }
 
@@ -50,6 +51,7 @@ export const prepareRecords = (db: Database) => {
     }
   }
 
+  const unread = createUnread()
   const lastPosition = () => BigInt(selectLastPosition.get() ?? 0)
 
   return {
@@ -61,8 +63,11 @@ export const prepareRecords = (db: Database) => {
         limit,
       ),
 
-    readAll: (afterPosition: bigint, throughPosition: bigint) =>
-      takePage(decode(() => selectAll.iterate(afterPosition, throughPosition))),
+    readAll(afterPosition: bigint, throughPosition: bigint): StoredRecord[] {
+      if (afterPosition >= throughPosition) return []
+      const page = unread.take(afterPosition, throughPosition)
+      return page.length > 0 ? page : takePage(decode(() => selectAll.iterate(afterPosition, throughPosition)))
+    },
 
     append(stream: string, expectedRevision: number, records: readonly NewRecord[]): AppendResult {
       let revision = selectRevision.get({ stream }) ?? NO_STREAM
@@ -70,6 +75,7 @@ export const prepareRecords = (db: Database) => {
       let position = lastPosition()
       for (const { type, hash, body, payloads } of records) {
         insert.run(++position, stream, ++revision, type, hash, body, frame(payloads))
+        unread.keep({ stream, revision, position, type, body, payloads, hash })
       }
       return { kind: 'appended', position }
     },
@@ -93,6 +99,7 @@ export const prepareRecords = (db: Database) => {
         if (bytes >= DROP_STEP_BYTES) break
       }
       if (!last) return false
+      unread.clear()
       deleteThrough.run(stream, last.revision)
       noteDropped.run(stream, last.revision, last.position)
       return true

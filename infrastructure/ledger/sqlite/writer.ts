@@ -1,17 +1,18 @@
 import { closeSync, fdatasyncSync, openSync } from 'node:fs'
 import Database from 'better-sqlite3'
 import { OperatorError } from '../../operator-error.js'
-import { causeOf, hasCode, returnSpace, syncAtCheckpoints } from '../../sqlite.js'
+import { causeOf, hasCode, returnSpace } from '../../sqlite.js'
 import type { Access } from './access.js'
+import { createCheckpointer } from './checkpointer.js'
 import * as Folder from './folder.js'
-import { createGroupCommit } from './group-commit.js'
+import { createGroupCommit, type Commit } from './group-commit.js'
 import { prepareRecords } from './records.js'
 
 /** Makes durable all that has been written to a file. */
 export type Sync = (descriptor: number) => Promise<void>
 
-/** A checkpoint holds the thread while it copies and syncs this much. */
-const LOG_BYTES = 4 * 1024 * 1024
+/** With two, a delivery's record need not wait for a publish's sync before it begins its own, nor the reverse. */
+const SYNCS_AT_ONCE = 2
 
 /** Takes the lock and opens the files, or gives back whatever it had taken. */
 const acquire = (folder: string) => {
@@ -26,16 +27,20 @@ const acquire = (folder: string) => {
 
     const db = new Database(Folder.ledgerFileIn(folder), { fileMustExist: true })
     held.unshift(() => db.close())
-    syncAtCheckpoints(db, LOG_BYTES)
     const records = prepareRecords(db)
 
     // The log stays the same file while this connection is open, and bears no lock that closing it could release.
-    const log = openSync(Folder.logFileIn(folder), 'r+')
-    held.unshift(() => closeSync(log))
+    const openLog = () => {
+      const log = openSync(Folder.logFileIn(folder), 'r+')
+      held.unshift(() => closeSync(log))
+      return log
+    }
+    // The kernel reports a failed write once to each descriptor, so syncs that overlap must not share one.
+    const logs = Array.from({ length: SYNCS_AT_ONCE }, openLog)
     // A killed writer may have left records that it never synced, and they are about to be read.
-    fdatasyncSync(log)
+    fdatasyncSync(logs[0]!)
     Folder.syncFolder(folder)
-    return { db, records, log, release, lastPosition: records.lastPosition() }
+    return { db, records, logs, release, lastPosition: records.lastPosition() }
   } catch (error) {
     release()
     throw error
@@ -47,7 +52,7 @@ const acquire = (folder: string) => {
  * commit. The writer makes that sync itself, off the event loop, and keeps the commit from view until it returns.
  */
 export const openWriter = (folder: string, sync: Sync, onChange: () => void): Access => {
-  const { db, records, log, release, lastPosition } = acquire(folder)
+  const { db, records, logs, release, lastPosition } = acquire(folder)
   let durablePosition = lastPosition
   let failure: OperatorError | undefined
 
@@ -73,22 +78,38 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
     position: records.lastPosition(),
   }))
 
-  const groups = createGroupCommit(async (writes) => {
-    try {
-      const { results, position } = whileSound(() => transaction.immediate(writes))
-      await sync(log).catch(giveUp)
-      if (failure) throw failure
-      durablePosition = position
-      return results
-    } finally {
-      onChange()
+  let lastSynced = Promise.resolve()
+
+  const commitSyncing =
+    (log: number): Commit =>
+    async (writes) => {
+      try {
+        const { results, position } = whileSound(() => transaction.immediate(writes))
+        // Groups become visible in order, and none does if an earlier one's sync fails.
+        await (lastSynced = Promise.all([lastSynced, sync(log).catch(giveUp)]).then(() => undefined))
+        if (failure) throw failure
+        durablePosition = position
+        checkpointer.afterCommit()
+        return results
+      } finally {
+        onChange()
+      }
     }
-  })
+
+  const groups = createGroupCommit(logs.map(commitSyncing))
+  const checkpointer = createCheckpointer(db, groups.holding)
 
   return {
     read: (query) => whileSound(() => query(records, durablePosition)),
     write: (change) => groups.submit(() => change(records)),
-    returnSpace: () => whileSound(() => returnSpace(db)),
-    close: () => groups.drained().then(release),
+    async returnSpace() {
+      await checkpointer.idle()
+      whileSound(() => returnSpace(db))
+    },
+    async close() {
+      await groups.drained()
+      await checkpointer.close()
+      release()
+    },
   }
 }

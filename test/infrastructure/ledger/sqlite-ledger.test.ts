@@ -68,24 +68,40 @@ describe('syncing', () => {
     expect(await ledger.read('a', 0, 10)).toHaveLength(1)
   })
 
-  test('appends that arrive during a sync share the next one', async () => {
+  test('two syncs overlap, each on its own descriptor, and appends that arrive meanwhile share the next', async () => {
     const { ledger, sync, nextSync } = withHeldSyncs()
-    const first = ledger.append('first', NO_STREAM, records(1))
-    const { finish } = await nextSync()
-    const later = []
-    for (const stream of 'abcde') {
-      later.push(ledger.append(stream, NO_STREAM, records(1)))
+    const appends = []
+    for (const stream of 'abcdef') {
+      appends.push(ledger.append(stream, NO_STREAM, records(1)))
       await nextTurn()
     }
-    finish()
-    await first
-
-    const second = await nextSync()
+    const [first, second] = [await nextSync(), await nextSync()]
+    expect(new Set(sync.mock.calls.flat()).size).toBe(2)
+    first.finish()
+    await appends[0]
     expect(await everything(ledger)).toHaveLength(1)
+
+    const third = await nextSync()
     second.finish()
-    await Promise.all(later)
+    await appends[1]
+    expect(await everything(ledger)).toHaveLength(2)
+    third.finish()
+    await Promise.all(appends)
     expect(await everything(ledger)).toHaveLength(6)
-    expect(sync).toHaveBeenCalledTimes(2)
+    expect(sync).toHaveBeenCalledTimes(3)
+  })
+
+  test('a sync that overtakes an earlier one shows nothing, and fails if that fails', async () => {
+    const { ledger, nextSync } = withHeldSyncs()
+    const appends = [ledger.append('a', NO_STREAM, records(1))]
+    const earlier = await nextSync()
+    appends.push(ledger.append('b', NO_STREAM, records(1)))
+    const later = await nextSync()
+    later.finish()
+    await nextTurn()
+    expect(await everything(ledger)).toEqual([])
+    earlier.fail(new Error('EIO'))
+    await Promise.all(appends.map((append) => expect(append).rejects.toThrow('could not be synced (EIO)')))
   })
 
   test('after a failed sync, everything is refused', async () => {
@@ -144,6 +160,28 @@ describe('the file', () => {
     await dropping
     expect(bytesIn(folder)).toBeLessThan(MB)
     expect(labels(await everything(ledger))).toEqual([95, 96, 97, 98, 99, 'meanwhile'])
+  })
+
+  test('takes in its log while appends go on, and the log starts over', async () => {
+    const folder = temporaryFolder()
+    const ledger = open(folder)
+    const sizeOf = (name) => fs.statSync(join(folder, name)).size
+    const headerOfLog = () => {
+      const [header, log] = [Buffer.alloc(32), fs.openSync(join(folder, 'ledger.db-wal'), 'r')]
+      fs.readSync(log, header)
+      fs.closeSync(log)
+      return header.toString('hex')
+    }
+    await ledger.append('a', NO_STREAM, records(9, MB))
+    const before = headerOfLog()
+    let revision = 8
+    // Too few for a commit to checkpoint by itself.
+    while (revision < 50) await ledger.append('a', revision++, records(1))
+    await vi.waitUntil(() => headerOfLog() !== before, { timeout: 20_000, interval: 5 })
+    await ledger.append('a', revision++, records(1))
+
+    expect(sizeOf('ledger.db')).toBeGreaterThan(9 * MB)
+    expect(await everything(open(folder, { readOnly: true }))).toHaveLength(revision + 1)
   })
 
   test('remembers where a ledger ended after all of it was dropped', async () => {
