@@ -27,5 +27,5 @@ export const selectorOf = ({ arn, configuration }: EventSource): ((submission: S
   if (text === undefined) return () => true
   const pattern = compilePattern(text)
   if (E.isLeft(pattern)) throw new Error(`The pattern of ${arn} was accepted but does not compile`)
-  return ({ document }) => pattern.right.matches(document?.text ?? '')
+  return ({ payload }) => pattern.right.matches(new TextDecoder().decode(payload))
 }

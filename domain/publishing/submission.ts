@@ -13,7 +13,8 @@ export const REQUEST_BYTES_MAX = 1_048_576
 export interface Submission {
   readonly entry: Omit<Entry, 'id'>
   readonly payload: Uint8Array
-  readonly document: JsonDocument | undefined
+  /** Whoever holds many submissions may let go of it, and matching then parses the payload. */
+  document: JsonDocument | undefined
 }
 
 /** Why one entry failed, as the response words it. */

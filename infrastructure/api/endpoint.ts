@@ -1,6 +1,7 @@
 import type { ServerResponse } from 'node:http'
 import type { Caller } from '../../domain/recorded.js'
 import type { Refusal } from '../../domain/refusal.js'
+import type { OnValues } from '../complexity.js'
 import type { WireResponse } from './exchange.js'
 import type { WireRequest } from './protocols.js'
 
@@ -12,6 +13,8 @@ export interface Arrival extends WireRequest {
 
 export interface Visit extends Arrival {
   readonly body: Buffer
+  /** Whoever decodes the body tells this, so that the result counts towards overload. */
+  readonly onValues: OnValues
 }
 
 /** Writes a response as it goes. One that is unfinished when the server closes is cut off. */

@@ -1,6 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { Caller } from '../../domain/recorded.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
+import { TooComplex, type OnValues } from '../complexity.js'
 import { anyCredentials } from './authentication.js'
 import type { Endpoint } from './endpoint.js'
 import { protocolOf, type Protocol, type WireRequest } from './protocols.js'
@@ -14,10 +15,11 @@ export interface WireResponse {
   readonly body: Uint8Array
 }
 
-const inputOf = (protocol: Protocol, body: Buffer): Refusable<unknown> => {
+const inputOf = (protocol: Protocol, body: Buffer, onValues?: OnValues): Refusable<unknown> => {
   try {
-    return E.right(body.length === 0 ? {} : protocol.decode(body))
-  } catch {
+    return E.right(body.length === 0 ? {} : protocol.decode(body, onValues))
+  } catch (error) {
+    if (error instanceof TooComplex) return refuse('Serialization', error.message)
     // The parser's own message may quote the body, and with it a secret.
     return refuse('Serialization', `The request body is not valid ${protocol.headers['content-type']}`)
   }
@@ -39,11 +41,12 @@ const call = async (
   request: WireRequest,
   body: Buffer,
   caller: Caller,
+  onValues?: OnValues,
 ): Promise<Refusable<object>> => {
   const protocol = protocolOf(request)
   const operation = protocol.operationOf(request)
   if (E.isLeft(operation)) return operation
-  const input = inputOf(protocol, body)
+  const input = inputOf(protocol, body, onValues)
   return E.isLeft(input) ? input : service(protocol.api, operation.right, input.right, caller)
 }
 
@@ -64,5 +67,6 @@ export const awsEndpoint = (service: Service): Endpoint => ({
   takes: () => true,
   needsCaller: true,
   refusal: (refusal, request) => respond(request, E.left(refusal), request.requestId),
-  answer: async (visit, caller) => respond(visit, await call(service, visit, visit.body, caller), visit.requestId),
+  answer: async (visit, caller) =>
+    respond(visit, await call(service, visit, visit.body, caller, visit.onValues), visit.requestId),
 })

@@ -1,6 +1,7 @@
 // The two AWS wire protocols, each reduced to: which operation, with what input, and how to write the answer.
 import * as E from 'fp-ts/lib/Either.js'
 import { refuse, type Refusable, type Refusal, type RefusalCode } from '../../domain/refusal.js'
+import { readJsonBody, type OnValues } from '../complexity.js'
 import { readCbor } from './read-cbor.js'
 import type { Api } from './routes.js'
 import { writeCbor } from './write-cbor.js'
@@ -15,8 +16,8 @@ export interface Protocol {
   readonly api: Api
   readonly headers: Readonly<Record<string, string>>
   operationOf(request: WireRequest): Refusable<string>
-  /** Throws for a body that is not in the protocol's format. */
-  decode(body: Buffer): unknown
+  /** Throws for a body that is not in the protocol's format, or is too complex. */
+  decode(body: Buffer, onValues?: OnValues): unknown
   encode(output: object): Uint8Array
   error(refusal: Refusal): { status: number; output: object }
 }
@@ -94,7 +95,7 @@ export const awsJson: Protocol = {
           `ledgerbus has no operation ${target.slice(0, 128)} in JSON. Buses and subscribers use CBOR.`,
         )
   },
-  decode: (body): unknown => JSON.parse(body.toString()),
+  decode: readJsonBody,
   encode: (output) => Buffer.from(JSON.stringify(output, datesAsSeconds)),
   error: ({ code, message }) => ({
     status: COMMON_STATUSES[code] ?? 400,

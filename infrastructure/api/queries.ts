@@ -2,9 +2,9 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream/promises'
-import { readDocument } from '../../domain/pattern/document.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import { OutOfBounds } from '../../projections/investigations/boundary/sight.js'
+import { readJsonBody, TooComplex } from '../complexity.js'
 import { sourcesWithin } from '../inspection/caller-sources.js'
 import { INQUIRY_NAMES, pathOf } from '../inspection/inquiries.js'
 import { inquire, type Rows } from '../inspection/inspector.js'
@@ -32,7 +32,7 @@ const failureOf = (error: unknown): Refusable<never> => {
 }
 
 /** The request is a GET's query or a POST's JSON. */
-const ask = async (sources: Sources, { path, body }: Visit, watch: Watch): Promise<Refusable<Rows>> => {
+const ask = async (sources: Sources, { path, body, onValues }: Visit, watch: Watch): Promise<Refusable<Rows>> => {
   const { pathname, searchParams } = new URL(path, 'http://localhost')
   const name = INQUIRY_NAMES.find((each) => pathOf(each) === pathname)
   if (!name) return refuse('UnknownOperation', `The endpoints are ${INQUIRY_NAMES.map(pathOf).join(', ')}`)
@@ -41,10 +41,14 @@ const ask = async (sources: Sources, { path, body }: Visit, watch: Watch): Promi
     return refuse('InvalidInput', 'Give the request in the query or in the body, not in both')
   const repeated = [...searchParams.keys()].find((key) => searchParams.getAll(key).length > 1)
   if (repeated !== undefined) return refuse('InvalidInput', `${repeated} is given twice. Separate a list with commas.`)
-  const input = body.length === 0 ? query : readDocument(body.toString())?.value
-  if (input === undefined) return refuse('InvalidInput', 'The request body is not valid JSON')
+  const input = body.length === 0 ? E.right(query) : E.tryCatch(() => readJsonBody(body, onValues), E.toError)
+  if (E.isLeft(input))
+    return refuse(
+      'InvalidInput',
+      input.left instanceof TooComplex ? input.left.message : 'The request body is not valid JSON',
+    )
   const records = { sources, watch: progress === 'true' ? watch : { signal: watch.signal } }
-  return inquire(records, name, input).catch(failureOf)
+  return inquire(records, name, input.right).catch(failureOf)
 }
 
 async function* linesOf(rows: Refusable<Rows>): AsyncGenerator<string> {

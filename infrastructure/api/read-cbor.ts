@@ -1,8 +1,8 @@
 // The SDK's own decoder trusts its input: it allocates whatever a length claims, takes minutes over a big integer,
 // and lets a key named __proto__ replace a map's prototype. This one's time and memory follow the bytes it is given.
+import { NESTING_MAX, TOO_DEEP, TOO_MANY, TooComplex, VALUES_MAX, type OnValues } from '../complexity.js'
 import { BREAK, BYTES, INDEFINITE, LIST, MAP, NEGATIVE, TAG, TEXT, TIMESTAMP_TAG, UNSIGNED } from './cbor.js'
 
-const NESTING_MAX = 32
 const SHORT_TEXT = 32
 const RECENT_TEXTS = 64
 
@@ -13,6 +13,7 @@ const halfFloat = (bits: number): number => {
 }
 
 class Reader {
+  values = 0
   #at = 0
   /** Every entry of a request repeats the same keys, and recognising one is quicker than decoding it. */
   readonly #recent = new Array<string | undefined>(RECENT_TEXTS)
@@ -24,8 +25,8 @@ class Reader {
   }
 
   item(depth: number): unknown {
-    if (depth > NESTING_MAX) throw new RangeError('The CBOR nests too deeply')
-    const head = this.#byte()
+    if (depth > NESTING_MAX) throw new TooComplex(TOO_DEEP)
+    const head = this.#head()
     const minor = head & 31
     switch (head >> 5) {
       case UNSIGNED:
@@ -83,7 +84,7 @@ class Reader {
   #chunks(major: number): Buffer {
     const parts: Buffer[] = []
     while (this.#hasMore(Infinity)) {
-      const head = this.#byte()
+      const head = this.#head()
       if (head >> 5 !== major) throw new TypeError('The CBOR mixes types in one string')
       const length = this.#argument(head & 31)
       if (length > 0) parts.push(this.#view(length))
@@ -121,7 +122,9 @@ class Reader {
       : this.bytes.readUIntBE(this.#skip(width), width)
   }
 
-  #byte(): number {
+  /** The first byte of an item. */
+  #head(): number {
+    if (++this.values > VALUES_MAX) throw new TooComplex(TOO_MANY)
     return this.bytes[this.#skip(1)]!
   }
 
@@ -137,9 +140,10 @@ class Reader {
 }
 
 /** Timestamps become dates, and byte strings are views of `bytes`. Throws for anything but exactly one item. */
-export const readCbor = (bytes: Buffer): unknown => {
+export const readCbor = (bytes: Buffer, onValues?: OnValues): unknown => {
   const reader = new Reader(bytes)
   const value = reader.item(0)
   if (!reader.isAtEnd) throw new RangeError('The CBOR goes on after its end')
+  onValues?.(reader.values)
   return value
 }

@@ -6,7 +6,7 @@ import type { Chance } from '../runtime/chance.js'
 import type { Log } from '../runtime/log.js'
 import type { Answering } from './answering.js'
 import { createAuthenticator } from './authentication.js'
-import { plainText, type Arrival, type Endpoint } from './endpoint.js'
+import { plainText, type Arrival, type Endpoint, type Visit } from './endpoint.js'
 import type { PortLimits } from './limits.js'
 import { foreignProblem } from './loopback.js'
 import { statusOf } from './protocols.js'
@@ -57,12 +57,10 @@ export const createReception = (
     return endpoint.refusal?.(refusal, arrival) ?? plainText(statusOf(refusal.code), refusal.message)
   }
 
-  const answerOf = (endpoint: Endpoint, arrival: Arrival, body: Buffer) => {
-    if (!endpoint.needsCaller) return endpoint.answer({ ...arrival, body })
-    const caller = authenticate(arrival, body, arrival.requestId, endpoint.takesBasic)
-    return E.isLeft(caller)
-      ? refused(endpoint, caller.left, arrival)
-      : endpoint.answer({ ...arrival, body }, caller.right)
+  const answerOf = (endpoint: Endpoint, visit: Visit) => {
+    if (!endpoint.needsCaller) return endpoint.answer(visit)
+    const caller = authenticate(visit, visit.body, visit.requestId, endpoint.takesBasic)
+    return E.isLeft(caller) ? refused(endpoint, caller.left, visit) : endpoint.answer(visit, caller.right)
   }
 
   return async (incoming, response) => {
@@ -79,7 +77,7 @@ export const createReception = (
       const body = await seat.body
       const answer = await (E.isLeft(body)
         ? refused(endpoint, body.left, arrival)
-        : answerOf(endpoint, arrival, body.right))
+        : answerOf(endpoint, { ...arrival, body: body.right, onValues: seat.onValues }))
       if (typeof answer !== 'function') answering.send(response, answer)
       else if (answering.canStream) await answering.stream(response, answer)
       else answering.send(response, await refused(endpoint, TOO_MANY_STREAMS, arrival))

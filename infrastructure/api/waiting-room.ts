@@ -2,11 +2,13 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { IncomingMessage } from 'node:http'
 import { refuse, type Refusable } from '../../domain/refusal.js'
+import type { OnValues } from '../complexity.js'
 import type { PortLimits } from './limits.js'
 
 /** Roughly what each costs besides its content, so that many tiny ones fill the room too. */
 const BYTES_PER_REQUEST = 8 * 1024
 const BYTES_PER_CHUNK = 256
+const BYTES_PER_VALUE = 200
 /** Requests this small have a further quarter of the room, so that large publishes cannot shut an operator out. */
 const SMALL_BYTES = 2 * BYTES_PER_REQUEST
 const ROOM_FOR_SMALL = 1.25
@@ -17,6 +19,7 @@ const FULL = refuse('Throttling', 'The server holds as many requests as it can. 
 export interface Seat {
   /** Settles as soon as the body is known to be refused, while the rest of it may still be arriving. */
   readonly body: Promise<Refusable<Buffer>>
+  readonly onValues: OnValues
   leave(): void
 }
 
@@ -40,10 +43,11 @@ export const createWaitingRoom = ({ heldBytes, slowBodyMs }: PortLimits) => {
 
   return (incoming: IncomingMessage, bytesMax: number): Seat => {
     let taken = 0
-    const leave = (): void => {
-      held -= taken
-      taken = 0
+    const add = (bytes: number): void => {
+      taken += bytes
+      held += bytes
     }
+    const leave = (): void => add(-taken)
 
     const body = new Promise<Refusable<Buffer>>((resolve, reject) => {
       const chunks: Buffer[] = []
@@ -59,8 +63,7 @@ export const createWaitingRoom = ({ heldBytes, slowBodyMs }: PortLimits) => {
         settle(refusal)
       }
       const take = (bytes: number): void => {
-        taken += bytes
-        held += bytes
+        add(bytes)
         const capacity = taken <= SMALL_BYTES ? heldBytes * ROOM_FOR_SMALL : heldBytes
         if (held > capacity) makeRoom(capacity)
         if (held > capacity) turnAway(FULL)
@@ -84,6 +87,6 @@ export const createWaitingRoom = ({ heldBytes, slowBodyMs }: PortLimits) => {
           reject(error)
         })
     })
-    return { body, leave }
+    return { body, leave, onValues: (count) => add(count * BYTES_PER_VALUE) }
   }
 }

@@ -4,7 +4,7 @@ import { createReadStream } from 'node:fs'
 import { buffer } from 'node:stream/consumers'
 import { printParseErrorCode, visit, type JSONVisitor } from 'jsonc-parser'
 import { readDocument } from '../../domain/pattern/document.js'
-import { excessIn } from '../complexity.js'
+import { measure, TOO_DEEP } from '../complexity.js'
 import { OperatorError } from '../operator-error.js'
 
 /** Room for ten thousand declared subscribers, each with its largest filter. */
@@ -64,8 +64,7 @@ const repeatIn = (text: string): SyntaxFault | undefined => {
 
 /** `source` names the text in messages. */
 export const parseObject = (text: string, source: string): JsonObject => {
-  const excess = excessIn(text, { countsValues: false })
-  if (excess) throw new OperatorError(`${source} ${excess.message}.`)
+  if (measure(text).isTooDeep) throw new OperatorError(`${source} ${TOO_DEEP}.`)
   const document = readDocument(text)
   const fault = document ? repeatIn(text) : syntaxFaultIn(text)
   if (fault) throw new OperatorError(`${source}, line ${fault.line}: ${fault.problem}.`)

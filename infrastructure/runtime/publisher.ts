@@ -13,6 +13,8 @@ import type { Context } from './context.js'
 import type { Journal } from './journal.js'
 
 const WAITING_BYTES_MAX = 64 * 2 ** 20
+/** Parsed data is up to twenty times the size of its text, so it is kept only for the front of the queue. */
+const PARSED_BYTES_MAX = 2 * 2 ** 20
 const BYTES_PER_ENTRY = 400
 
 interface Request {
@@ -70,6 +72,8 @@ export class Publisher {
   }
 
   async #append(busId: string, request: Request): Promise<Refusable<readonly EntryResult[]>> {
+    if (this.#waitingBytes > PARSED_BYTES_MAX)
+      for (const each of request.submitted) if (E.isRight(each)) each.right.document = undefined
     if (this.#waitingBytes > WAITING_BYTES_MAX)
       return refuse('Throttling', 'Events are arriving faster than the ledger can store them. Try again shortly.')
     const bytes = request.submitted.reduce(

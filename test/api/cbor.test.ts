@@ -76,8 +76,15 @@ test.each([
   ['a string of mixed chunks', '7f4101ff'],
   ['a key that is a number', 'a10101'],
   ['more after the end', 'a000'],
-  ['tags without end', 'c1'.repeat(1000)],
 ])('it refuses %s', (_, hex) => expect(() => read(hex)).toThrow(/^The CBOR/))
+
+test('it reads up to its limits of nesting and of values', () => {
+  expect(read(`${'81'.repeat(32)}01`).flat(32)).toEqual([1])
+  expect(read(`9f${'01'.repeat(99_999)}ff`)).toHaveLength(99_999)
+  for (const hex of [`${'81'.repeat(33)}01`, 'c1'.repeat(1000)]) expect(() => read(hex)).toThrow('more than 32 levels')
+  for (const hex of [`9f${'01'.repeat(100_000)}ff`, `5f${'4101'.repeat(100_000)}ff`])
+    expect(() => read(hex)).toThrow('more than 100000 keys and values')
+})
 
 test('a big integer is stepped over, not computed', () => {
   expect(read(`a16158c25a00300000${'ff'.repeat(0x300000)}`)).toEqual({ X: NaN })
@@ -89,7 +96,7 @@ test('arbitrary bytes are read or refused, and nothing else goes wrong', () =>
       try {
         readCbor(Buffer.from(bytes))
       } catch (error) {
-        expect(error.message).toMatch(/^The CBOR/)
+        expect(error.message).toMatch(/^The CBOR|nests more than/)
       }
     }),
     { numRuns: 5000 },

@@ -1,8 +1,10 @@
+import * as E from 'fp-ts/lib/Either.js'
 import { once } from 'node:events'
 import { connect } from 'node:net'
 import { expect, onTestFinished, test } from 'vitest'
 import { plainText } from '../../infrastructure/api/endpoint.js'
 import { endpointsOf } from '../../infrastructure/api/endpoints.js'
+import { awsEndpoint } from '../../infrastructure/api/exchange.js'
 import { serveEndpoints } from '../../infrastructure/api/http-server.js'
 import { PORT_LIMITS } from '../../infrastructure/api/limits.js'
 import { systemChance } from '../../infrastructure/runtime/chance.js'
@@ -126,6 +128,30 @@ test('overload is worded as each kind of client expects', async () => {
   expect(await ask('/', { 'x-amz-target': 'AWSEvents.ListConnections' })).toMatch(/^400 .*"ThrottlingException"/)
   expect(await ask('/webhooks/abc')).toMatch(/^429 .*Too many requests/)
   expect(await ask('/api/resources')).toMatch(/^429 .*"Throttling"/)
+})
+
+test('a request counts for what it decodes to', async () => {
+  const [reached, stored] = [held(), held()]
+  const service = () => (reached.release(), stored.answer.then(() => E.right({})))
+  const { write, post } = await serve({ heldBytes: 100 * KIB }, [awsEndpoint(service)])
+  const dense = JSON.stringify(Array(1000).fill(0))
+  const first = write(head('/', dense.length, 'x-amz-target: AWSEvents.Any\r\n') + dense)
+  await reached.answer
+  expect(await post('/service/').status()).toBe(429)
+  stored.release()
+  expect(await first.status()).toBe(200)
+})
+
+test.each([
+  ['/', { 'x-amz-target': 'AWSEvents.ListConnections' }],
+  ['/api/resources', {}],
+])('JSON at %s that is too complex is refused with the cause', async (path, headers) => {
+  const { endpoint } = await startScene()
+  const ask = async (body) => (await fetch(endpoint + path, { method: 'POST', headers, body })).text()
+  const [nested, list] = [(levels) => '['.repeat(levels) + ']'.repeat(levels), (items) => `[${Array(items).fill(0)}]`]
+  expect(await ask(nested(33))).toContain('The request body nests more than 32 levels deep')
+  expect(await ask(list(100_000))).toContain('The request body holds more than 100000 keys and values')
+  for (const body of [nested(32), list(99_999)]) expect(await ask(body)).toContain('must be a structure')
 })
 
 test.each([

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { numbers, rawEntry, SECOND, startScene } from '../support/scene.js'
+import { dataFilter, numbers, rawEntry, SECOND, startScene } from '../support/scene.js'
 
 const MIB = 2 ** 20
 const codes = (results) => results.map(({ SuccessCode, ErrorCode }) => SuccessCode ?? ErrorCode)
@@ -172,4 +172,16 @@ describe('rates that the operator turns on', () => {
     await subscriber.update({ Description: 'free' })
     await expect(scene.v2.deleteSubscriber(subscriber)).rejects.toMatchObject({ name: 'ThrottlingException' })
   })
+})
+
+test('far back in the queue, events that are no longer kept parsed are matched all the same', async () => {
+  const scene = await startScene()
+  await scene.subscribe({ FilterConfiguration: dataFilter({ wanted: [true] }) })
+  const caller = { account: '000000000000', region: 'us-east-1', keyLabel: 'k', verified: false, requestId: 'r' }
+  const put = (...Entries) =>
+    scene.runtime.service('v2', 'PutRawEvents', { EventBusArn: scene.EventBusArn, Entries }, caller)
+  const large = rawEntry('x'.repeat(2 ** 20), { ContentType: 'application/octet-stream' })
+  await Promise.all([put(large), put(large), put(large), put(rawEntry({ wanted: true }), rawEntry({ wanted: false }))])
+  await scene.settle()
+  expect(scene.bodies()).toEqual(['{"wanted":true}'])
 })

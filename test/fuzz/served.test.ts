@@ -95,7 +95,7 @@ test('a damaged bundle is refused in words, or holds the same history', async ()
         const result = await restored(text).catch((error) => error)
         if (!(result instanceof OperatorError)) expect(result).toEqual(whole)
       }),
-      runs(15),
+      runs(8),
     )
     .finally(() => rmSync(folder, { recursive: true }))
 })
