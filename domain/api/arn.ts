@@ -39,7 +39,7 @@ export const parseResourceArn = (arn: string): Arn & { kind: string; name: strin
   const [kind = '', ...rest] = parts.resource.split('/')
   // An event source's type stands between its kind and its name.
   const [name = '', id = ''] = kind === 'event-sourcev2' ? rest.slice(1) : rest
-  return { ...parts, kind, name, id }
+  return { kind, name, id, ...parts }
 }
 
 /** The ARN of a Custom Event Bus resource, where `kinds` is a pattern for what stands before the name. */

@@ -48,7 +48,7 @@ export const fromRecord = (record: StoredRecord): Recorded<DomainEvent> => {
   // Stored codecs change nothing, and checking with them is several times quicker than decoding.
   if (Body.is(body)) {
     const { timeMs, cause, caller, node, continued, data } = body
-    const event: unknown = { ...data, type, ...('payloads' in data && { payloads }) }
+    const event: unknown = Object.assign(data, 'payloads' in data ? { type, payloads } : { type })
     if (isEventOf(stream, event))
       return { stream, revision, position, timeMs, cause, caller, node, hash, event, endsAppend: !continued }
   }

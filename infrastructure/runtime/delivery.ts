@@ -138,7 +138,7 @@ export class Delivery {
     // An append that was reported as failed may have been written all the same.
     const isDue = () => this.#recording.get(effect.busId) === effect && this.tenure.mayRecord(effect.busId)
     const decide = () => (isDue() ? effect.events : [])
-    const origin = { ...ORIGIN, node: this.tenure.node }
+    const origin = { node: this.tenure.node, ...ORIGIN }
     this.background.persist('recording deliveries', () =>
       recordOrFail(this.context, streams.deliveries(effect.busId), origin, decide),
     )

@@ -183,7 +183,7 @@ export class Journal {
         const record = toRecord(placed, records.at(-1)?.hash ?? head.hash)
         // Configuration is kept for ever, so it must be shown to read back before it is written.
         const isBusy = BUSY_CATEGORIES.has(categoryOf(stream))
-        if (!isBusy) fromRecord({ ...record, stream, revision, position: 0n })
+        if (!isBusy) fromRecord({ stream, revision, position: 0n, ...record })
         this.projector.expected.set(record.hash, isBusy ? placed : undefined)
         records.push(record)
       })

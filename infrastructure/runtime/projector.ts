@@ -136,7 +136,7 @@ export class Projector {
 
   #check(record: StoredRecord): Recorded<DomainEvent> {
     const own = this.expected.get(record.hash)
-    if (own) return { ...own, position: record.position, hash: record.hash }
+    if (own) return { position: record.position, hash: record.hash, ...own }
     const previous = this.#append.at(-1) ?? this.projections.streams.headOf(record.stream)
     if (record.revision !== previous.revision + 1)
       throw damaged(record, `follows record ${previous.revision}: some are missing`)

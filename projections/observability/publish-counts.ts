@@ -20,7 +20,7 @@ export const createPublishCounts = (meters: Meters, eventSources: ReturnType<typ
       const bytes = isNew ? event.payloads.reduce((sum, { length }) => sum + length, 0) : 0
       // A call with both new entries and duplicates has two records.
       const counts = { accepted: Number(endsAppend), entries: (isNew ? event.entries : event.duplicates).length }
-      meters.add(recorded, idOf(stream), { ...counts, bytes })
+      meters.add(recorded, idOf(stream), { bytes, ...counts })
       if (isNew) meters.add(recorded, ACCOUNT + event.account, { bytes })
       const source = sourceOf(eventSources, recorded)
       if (source) meters.add(recorded, source.id, counts)

@@ -47,7 +47,7 @@ export const publishingOperations = (context: Context, publisher: Publisher, log
 
   return {
     PutEvents: operation(PutEventsRequest, (request, call) => {
-      const receipt = { ...call.caller, nowMs: clock.nowMs(), uuid: () => chance.uuid() }
+      const receipt = { nowMs: clock.nowMs(), uuid: () => chance.uuid(), ...call.caller }
       return put(request.EventBusArn, submitEvents(request, receipt), call, (bus) =>
         authorizeEvents(bus, call.caller, request),
       )

@@ -13,6 +13,8 @@ export type Sync = (descriptor: number) => Promise<void>
 
 /** With two, a delivery's record need not wait for a publish's sync before it begins its own, nor the reverse. */
 const SYNCS_AT_ONCE = 2
+/** Enough for the ends of the indexes. Payloads only pass through. */
+const CACHE_KIB = 2048
 
 /** Takes the lock and opens the files, or gives back whatever it had taken. */
 const acquire = (folder: string) => {
@@ -27,6 +29,7 @@ const acquire = (folder: string) => {
 
     const db = new Database(Folder.ledgerFileIn(folder), { fileMustExist: true })
     held.unshift(() => db.close())
+    db.pragma(`cache_size = -${CACHE_KIB}`)
     const records = prepareRecords(db)
 
     // The log stays the same file while this connection is open, and bears no lock that closing it could release.

@@ -38,8 +38,14 @@ describe('the deliveries stream', () => {
   test('one read is under way at a time, and none while matches wait for their append', () => {
     const shell = new Shell().subscribe().hold('read', 'record').publish().publish().publish()
     expect(shell.asked('read')).toMatchObject([{ fromSequence: 0, beforeSequence: 100 }])
-    expect(shell.allow('read').publish().asked('read')).toHaveLength(2)
-    expect(shell.allow('record').ends()).toEqual({ delivered: 4 })
+    expect(shell.allow('read').publish().publish().publish().asked('read')).toHaveLength(3)
+    expect(shell.allow('record').ends()).toEqual({ delivered: 6 })
+  })
+
+  test('what was published during an append is matched in time for the next', () => {
+    const shell = new Shell().subscribe().hold('record').publish().publish().publish()
+    const { events } = shell.allowOne('record').asked('record').at(-1)
+    expect(events.filter(({ type }) => type === 'BusEventsMatched')).toHaveLength(2)
   })
 
   test('an update is put in force by an alarm when it has propagated', () => {
