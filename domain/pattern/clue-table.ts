@@ -2,7 +2,6 @@ import { addressBits } from './cidr.js'
 import type { Clue, TextForm, TextPart } from './clue.js'
 import type { Leaf, Scalar } from './event-value.js'
 import { foldCase } from './ignore-case.js'
-import { IncomparableNumber } from './numbers.js'
 import { type Collector, RangeTable } from './range-table.js'
 
 // 32-bit FNV-1a.
@@ -14,16 +13,23 @@ export class ClueTable<Item> {
   size = 0
   // Most tables hold one kind of clue, and an index has thousands of tables, so the parts are made on demand.
   private values: Shelf<Scalar, Item> | undefined
+  private incomparables: Shelf<string, Item> | undefined
   private texts: TextTable<Item>[] | undefined
   private ranges: RangeTable<Item> | undefined
   private any: Set<Item> | undefined
   private none: Set<Item> | undefined
+
+  get mindsAbsence(): boolean {
+    return Boolean(this.none?.size)
+  }
 
   add(clue: Clue, item: Item): void {
     this.size++
     switch (clue.type) {
       case 'value':
         return (this.values ??= new Shelf()).add(clue.value, item)
+      case 'incomparable':
+        return (this.incomparables ??= new Shelf()).add(clue.text, item)
       case 'text':
         return this.textTable(clue.form, clue.part).add(clue.text, item)
       case 'range':
@@ -39,6 +45,8 @@ export class ClueTable<Item> {
     switch (clue.type) {
       case 'value':
         return this.values?.remove(clue.value, item)
+      case 'incomparable':
+        return this.incomparables?.remove(clue.text, item)
       case 'text':
         return this.textTable(clue.form, clue.part).remove(clue.text, item)
       case 'range':
@@ -50,7 +58,8 @@ export class ClueTable<Item> {
   }
 
   collect(leaf: Leaf, found: Collector<Item>): void {
-    this.values?.collect(leaf instanceof IncomparableNumber ? leaf.text : leaf, found)
+    if (typeof leaf !== 'object' || leaf === null) this.values?.collect(leaf, found)
+    else this.incomparables?.collect(leaf.text, found)
     if (typeof leaf === 'number') this.ranges?.collect(leaf, found)
     if (typeof leaf === 'string' && this.texts) for (const table of this.texts) table.collect(leaf, found)
     if (this.any) for (const item of this.any) found.add(item)
@@ -96,11 +105,16 @@ class TextTable<Item> {
   collect(leaf: string, found: Collector<Item>): void {
     const text = this.form === 'plain' ? leaf : this.form === 'folded' ? foldCase(leaf) : addressBits(leaf)
     if (text === undefined) return
+    const starts = this.part === 'inside' ? text.length : 1
+    for (let start = 0; start < starts; start++) this.collectFrom(start, text, found)
+  }
+
+  private collectFrom(start: number, text: string, found: Collector<Item>): void {
     for (let length = 0, hash = HASH_SEED; length < this.countByLength.length; length++) {
-      const isWhole = length === text.length
+      const isWhole = start + length === text.length
       if (this.countByLength[length]! > 0 && (isWhole || this.part !== 'whole')) this.shelf.collect(hash, found)
       if (isWhole) return
-      hash = this.extend(hash, text, length)
+      hash = this.extend(hash, text, start + length)
     }
   }
 
@@ -134,6 +148,6 @@ class Shelf<Label, Item> {
 
   collect(label: Label, found: Collector<Item>): void {
     const items = this.items.get(label)
-    if (items) for (const item of items) found.add(item)
+    if (items) for (let i = 0; i < items.length; i++) found.add(items[i]!)
   }
 }

@@ -3,7 +3,7 @@ import { foldCase } from './ignore-case.js'
 import type { Matcher } from './matcher.js'
 
 /** The part of a string that a clue is about, and the form in which the string is compared. */
-export type TextPart = 'whole' | 'start' | 'end'
+export type TextPart = 'whole' | 'start' | 'end' | 'inside'
 export type TextForm = 'plain' | 'folded' | 'address'
 
 /** Something that can be looked up, and is true of every leaf a matcher accepts. It may be true of others too. */
@@ -11,6 +11,7 @@ export type Clue =
   | { readonly type: 'value'; readonly value: Scalar }
   | { readonly type: 'text'; readonly form: TextForm; readonly part: TextPart; readonly text: string }
   | { readonly type: 'range'; readonly low: number; readonly high: number }
+  | { readonly type: 'incomparable'; readonly text: string }
   | { readonly type: 'any' }
   /** The exception: it is about a path that has no leaf. */
   | { readonly type: 'none' }
@@ -20,7 +21,7 @@ export function clueOf(matcher: Matcher): Clue {
     case 'equals':
       return { type: 'value', value: matcher.value }
     case 'incomparable-number':
-      return { type: 'value', value: matcher.text }
+      return { type: 'incomparable', text: matcher.text }
     case 'prefix':
       return { type: 'text', form: 'plain', part: 'start', text: matcher.text }
     case 'suffix':
@@ -36,6 +37,7 @@ export function clueOf(matcher: Matcher): Clue {
     case 'numeric':
       return { type: 'range', low: matcher.low, high: matcher.high }
     case 'wildcard':
+      return wildcardClues(matcher.pieces).reduce((best, clue) => (clue.text.length > best.text.length ? clue : best))
     case 'anything-but':
     case 'exists':
       return { type: 'any' }
@@ -43,6 +45,20 @@ export function clueOf(matcher: Matcher): Clue {
       return { type: 'none' }
   }
 }
+
+/** Whether its clue is true of nothing but what it accepts. */
+export const isProvedByClue = ({ type }: Matcher): boolean => type === 'equals' || type === 'incomparable-number' || type === 'exists' || type === 'absent'
+
+/** Looking for a piece costs its length at every character of a leaf. */
+const INSIDE_LENGTH_MAX = 24
+
+/** One for each literal piece. All of them are true of a leaf that the wildcard accepts. */
+export const wildcardClues = (pieces: readonly string[]): (Clue & { type: 'text' })[] =>
+  pieces.map((piece, at) => {
+    const isLast = at === pieces.length - 1
+    const part = at === 0 ? (isLast ? 'whole' : 'start') : isLast ? 'end' : 'inside'
+    return { type: 'text', form: 'plain', part, text: part === 'inside' ? piece.slice(-INSIDE_LENGTH_MAX) : piece }
+  })
 
 // Half a surrogate pair folds differently alone than with its other half.
 const foldedClue = (part: TextPart, text: string): Clue =>
@@ -52,9 +68,10 @@ const foldedClue = (part: TextPart, text: string): Clue =>
 export function breadthOf(clue: Clue): number {
   switch (clue.type) {
     case 'value':
+    case 'incomparable':
       return 1
     case 'text':
-      return 1e3
+      return clue.part === 'inside' ? 1e4 : 1e3
     case 'range':
       return Number.isFinite(clue.high - clue.low) ? 1e3 : 1e6
     case 'any':

@@ -13,14 +13,32 @@ const COLON = 0x3a
 /** A census recurses, so it gives up on anything deeper. */
 const CENSUS_DEPTH_MAX = 200
 
+/** Commonest first. A search stops at each occurrence of its first character, so it starts from a rare one. */
+const COMMON = 'etaoisnrlmcdpu'
+
+function rarestAt(key: string): number {
+  let rarest = 0
+  for (let at = 0, best = -1; at < key.length; at++) {
+    const rank = COMMON.indexOf(key[at]!)
+    if (rank < 0) return at
+    if (rank > best) [rarest, best] = [at, rank]
+  }
+  return rarest
+}
+
+/** Whether an escape could spell the key in a way that no search would find. */
+const mayBeEscaped = (key: string, text: string): boolean =>
+  text.includes('\\') && (/[^\w-]/.test(key) || text.includes('\\u'))
+
 /** Whether the text certainly neither repeats this key nor has a dotted key that begins with it. */
 export function isWrittenOnceAtMost(key: string, text: string): boolean {
-  // An escape could spell the key in a way that no search would find.
-  if (key === '' || text.includes('\\')) return false
+  if (key === '' || mayBeEscaped(key, text)) return false
+  const skipped = rarestAt(key)
+  const tail = key.slice(skipped)
   let seen = false
-  for (let at = text.indexOf(key); at >= 0; at = text.indexOf(key, at + key.length)) {
-    if (text.charCodeAt(at - 1) !== QUOTE) continue
-    const after = text.charCodeAt(at + key.length)
+  for (let at = text.indexOf(tail); at >= 0; at = text.indexOf(tail, at + tail.length)) {
+    if (text.charCodeAt(at - skipped - 1) !== QUOTE || !text.startsWith(key, at - skipped)) continue
+    const after = text.charCodeAt(at + tail.length)
     if (after === DOT || (after === QUOTE && seen)) return false
     seen ||= after === QUOTE
   }
@@ -35,15 +53,17 @@ export interface KeyCensus {
 
 /** A key was repeated only if the text has more keys than the value. */
 export function takeKeyCensus({ text, value }: JsonDocument): KeyCensus {
-  const dottedSteps = mayHaveDottedKeys(text) ? new Set<string>() : undefined
-  return { mayRepeatKeys: countKeysKept(value, 0, dottedSteps) !== countKeysWritten(text), dottedSteps }
+  const hasEscapes = text.includes('\\')
+  const dottedSteps = mayHaveDottedKeys(text, hasEscapes) ? new Set<string>() : undefined
+  return { mayRepeatKeys: countKeysKept(value, 0, dottedSteps) !== countKeysWritten(text, hasEscapes), dottedSteps }
 }
 
 function countKeysKept(value: unknown, depth: number, dottedSteps: Set<string> | undefined): number {
   if (depth > CENSUS_DEPTH_MAX) return NaN
   let count = 0
   if (isList(value)) {
-    for (const element of value) {
+    for (let i = 0; i < value.length; i++) {
+      const element = value[i]
       if (typeof element === 'object') count += countKeysKept(element, depth + 1, dottedSteps)
     }
   } else if (typeof value === 'object') {
@@ -57,26 +77,26 @@ function countKeysKept(value: unknown, depth: number, dottedSteps: Set<string> |
 }
 
 /** Counts the colons that follow a quote. Only a string that begins with a colon is counted wrongly, as one more. */
-function countKeysWritten(text: string): number {
+function countKeysWritten(text: string, hasEscapes: boolean): number {
   let count = 0
   for (let colon = text.indexOf(':'); colon >= 0; colon = text.indexOf(':', colon + 1)) {
     let before = colon - 1
     let code = text.charCodeAt(before)
     while (code <= SPACE) code = text.charCodeAt(--before)
-    if (code === QUOTE && !isEscaped(text, before)) count++
+    if (code === QUOTE && !(hasEscapes && isEscaped(text, before))) count++
   }
   return count
 }
 
 /** Dots are rarer than keys, so it is quicker to ask whether any dot is in a key than whether any key has a dot. */
-function mayHaveDottedKeys(text: string): boolean {
+function mayHaveDottedKeys(text: string, hasEscapes: boolean): boolean {
   for (let at = text.indexOf('.'); at >= 0; at = text.indexOf('.', at)) {
     at = text.indexOf('"', at)
     if (at < 0) break
     const after = text.charCodeAt(at + 1)
-    if (after === COLON || after <= SPACE || isEscaped(text, at)) return true
+    if (after === COLON || after <= SPACE || (hasEscapes && isEscaped(text, at))) return true
   }
-  return text.includes('\\u002')
+  return hasEscapes && text.includes('\\u002')
 }
 
 /** A binary64 keeps any 15 digits, except near zero and infinity, which take an exponent of three digits to reach. */

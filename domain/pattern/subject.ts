@@ -1,7 +1,8 @@
 import type { JsonDocument } from './document.js'
 import { DocumentReader, type EventReader, RecordReader } from './event-reader.js'
 
-export type FilterScope = 'DATA' | 'METADATA' | 'SYSTEM_METADATA'
+export const SCOPES = ['DATA', 'METADATA', 'SYSTEM_METADATA'] as const
+export type FilterScope = (typeof SCOPES)[number]
 
 /** A bus event as filters see it. Only the scopes in use are asked for; one that is undefined matches no filter. */
 export interface FilterSubject {
@@ -24,5 +25,30 @@ export function openScope(subject: FilterSubject, scope: FilterScope): EventRead
     }
     case 'SYSTEM_METADATA':
       return new RecordReader(subject.systemMetadata())
+  }
+}
+
+/** One reader for each scope, opened when first needed and shared by every filter. */
+export class Readers {
+  private data: EventReader | undefined
+  private metadata: EventReader | undefined
+  private systemMetadata: EventReader | undefined
+
+  constructor(private readonly subject: FilterSubject) {}
+
+  of(scope: FilterScope): EventReader | undefined {
+    switch (scope) {
+      case 'DATA':
+        return (this.data ??= openScope(this.subject, scope))
+      case 'METADATA':
+        return (this.metadata ??= openScope(this.subject, scope))
+      case 'SYSTEM_METADATA':
+        return (this.systemMetadata ??= openScope(this.subject, scope))
+    }
+  }
+
+  /** Only the data was parsed, so only it can need correcting. */
+  correct(): boolean {
+    return this.data?.correct() ?? false
   }
 }

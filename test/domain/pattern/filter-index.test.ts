@@ -1,9 +1,11 @@
 import fc from 'fast-check'
 import { expect, test, vi } from 'vitest'
+import { conditionsOf } from '../../../domain/pattern/field.js'
 import { FilterIndex } from '../../../domain/pattern/filter-index.js'
 import { type CompiledFilter, matchesFilters } from '../../../domain/pattern/filter.js'
+import { PatternIndex } from '../../../domain/pattern/pattern-index.js'
 import { eventStyle, eventTree, patternTree, printEvent, printPattern } from './arbitraries.js'
-import { filterOf, subjectOf } from './fixtures.js'
+import { compiled, filterOf, runs, subjectOf } from './fixtures.js'
 
 const dataFilter = (pattern: unknown) => filterOf('DATA', JSON.stringify(pattern))
 const dataSubject = (event: unknown) => subjectOf({ data: JSON.stringify(event) })
@@ -56,24 +58,42 @@ test.each<[string, (i: number) => unknown, unknown]>([
   ['a block', (i) => ({ ip: [{ cidr: `10.${i >> 8}.${i & 255}.0/24` }] }), { ip: '10.3.9.1' }],
   ['a key', (i) => ({ [`k${i}`]: { v: [{ exists: true }] } }), { 'k777.v': 0 }],
   ['a value that may be absent', (i) => ({ id: [i, { exists: false }] }), { id: 777 }],
+  ['the start of a wildcard', (i) => ({ f: [{ wildcard: `${i}/*.picture` }] }), { f: '777/a.picture' }],
+  ['the middle of a wildcard', (i) => ({ f: [{ wildcard: `bucket*/${i}/*` }] }), { f: 'bucket/a/777/b' }],
   ['either of two values', (i) => ({ $or: [{ from: [i] }, { to: [i] }] }), { from: 777, to: 777 }],
-])('of many subscribers told apart by %s, only the one that matches is evaluated', (_, patternOf, event) => {
+])('of many subscribers told apart by %s, none but the one that matches is evaluated', (_, patternOf, event) => {
   const index = new FilterIndex<number>()
   const evaluated = new Set<number>()
   for (let i = 0; i < 1000; i++) {
-    const { scope, alternatives } = dataFilter(patternOf(i))
-    const watched = {
-      scope,
-      get alternatives() {
-        evaluated.add(i)
-        return alternatives
-      },
+    const { alternatives } = compiled(JSON.stringify(patternOf(i)))
+    for (const condition of alternatives.flatMap(conditionsOf)) {
+      const { matchers } = condition
+      Object.defineProperty(condition, 'matchers', { get: () => (evaluated.add(i), matchers) })
     }
-    index.set(i, [watched])
+    index.set(i, [{ scope: 'DATA', alternatives }])
   }
   evaluated.clear()
   expect(index.matching(dataSubject(event))).toEqual([777])
-  expect([...evaluated]).toEqual([777])
+  expect([...evaluated].filter((i) => i !== 777)).toEqual([])
+})
+
+test('conditions that a long route leaves out still count', () => {
+  const keys = Array.from({ length: 130 }, (_, i) => `k${i}`)
+  const index = new FilterIndex<string>()
+  index.set('long', [dataFilter(Object.fromEntries(keys.map((key) => [key, [1]])))])
+  const event = Object.fromEntries(keys.map((key) => [key, 1]))
+  expect(index.matching(dataSubject(event))).toEqual(['long'])
+  for (const key of keys) expect(index.matching(dataSubject({ ...event, [key]: 2 }))).toEqual([])
+})
+
+test('a pattern index takes the whole language, and text', () => {
+  const index = new PatternIndex()
+  index.set('picture', compiled('{"file":[{"wildcard":"*.png"}]}'))
+  index.set('no size', compiled('{"size":[{"exists":false}]}'))
+  expect(index.matching('{"file":"cat.png"}')).toEqual(['no size', 'picture'])
+  expect(index.matching('{"file":')).toEqual([])
+  index.delete('no size')
+  expect(index.matching('{"file":"cat.gif"}')).toEqual([])
 })
 
 /** Applies the changes one by one, and after each compares the index with a loop over its entries. */
@@ -110,19 +130,35 @@ test('the index agrees with a loop through any sets and deletes', () => {
   const data = fc.tuple(eventTree, eventStyle).map(([tree, style]) => printEvent(tree, style))
   const scopes = fc.record({ data, metadata: record, systemMetadata: record }, { requiredKeys: [] })
   fc.assert(fc.property(changesOf(filters), fc.array(scopes, { minLength: 4, maxLength: 4 }), agreesWithALoop), {
-    numRuns: 100,
+    numRuns: runs(100),
   })
 })
 
-test('the index agrees with a loop on overlapping ranges and affixes', () => {
+test('the index agrees with a loop on overlapping ranges, affixes and wildcards', () => {
   const text = fc.string({ unit: fc.constantFrom('a', 'b'), maxLength: 3 })
   const matcher = fc.oneof(
     fc.tuple(fc.nat(9), fc.nat(5)).map(([low, width]) => ({ numeric: ['>=', low, '<=', low + width + 1] })),
     fc.tuple(fc.constantFrom('<', '>', '='), fc.nat(9)).map((numeric) => ({ numeric })),
     text.map((prefix) => ({ prefix })),
     text.map((suffix) => ({ suffix })),
+    fc.array(text, { minLength: 1, maxLength: 3 }).map((pieces) => ({ wildcard: pieces.join('*').replace('**', '*') })),
   )
-  const filters = fc.array(matcher, { minLength: 1, maxLength: 2 }).map((a) => [dataFilter({ a })])
+  const filters = fc.array(matcher, { minLength: 1, maxLength: 2 }).map((a) => [{ scope: 'DATA' as const, ...compiled(JSON.stringify({ a })) }])
   const scopes = fc.oneof(fc.nat(15), text).map((a) => ({ data: JSON.stringify({ a }) }))
   fc.assert(fc.property(changesOf(filters), fc.array(scopes, { minLength: 4, maxLength: 4 }), agreesWithALoop))
+})
+
+test('the index agrees with a loop where it has too many paths to try each', () => {
+  const others = Array.from({ length: 20 }, (_, i): [number, CompiledFilter[]] => [
+    100 + i,
+    [dataFilter(i % 2 ? { [`k${i}`]: [1] } : { a: { [`k${i}`]: [{ exists: true }] } })],
+  ])
+  const filters = patternTree.map((tree) => [filterOf('DATA', printPattern(tree))])
+  const scopes = fc.tuple(eventTree, eventStyle).map(([tree, style]) => ({ data: printEvent(tree, style) }))
+  fc.assert(
+    fc.property(changesOf(filters), fc.array(scopes, { minLength: 2, maxLength: 2 }), (changes, events) =>
+      agreesWithALoop([...others, ...changes], events),
+    ),
+    { numRuns: runs(20) },
+  )
 })

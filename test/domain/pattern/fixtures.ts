@@ -16,7 +16,12 @@ function valid<A>(compiled: E.Either<string, A>): A {
   return compiled.right
 }
 
-export const matches = (pattern: string, event: string) => valid(compilePattern(pattern)).matches(event)
+/** `FUZZ=100` tries a hundred times as many cases. */
+export const runs = (usual: number) => usual * Number(process.env.FUZZ ?? 1)
+
+export const compiled = (pattern: string) => valid(compilePattern(pattern))
+
+export const matches = (pattern: string, event: string) => compiled(pattern).matches(event)
 
 export const filterOf = (Scope: FilterScope, Pattern: string) => valid(compileFilter({ Scope, Pattern }))
 

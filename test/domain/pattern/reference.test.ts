@@ -13,7 +13,7 @@ import {
   printEvent,
   printPattern,
 } from './arbitraries.js'
-import { filterVerdict, matches } from './fixtures.js'
+import { filterVerdict, matches, runs } from './fixtures.js'
 
 // The reference shares nothing with the matcher: it lists every leaf with its array positions and tries every way of
 // giving each condition a leaf.
@@ -84,7 +84,7 @@ test('patterns and indexed filters agree with a naive reference', () => {
         seen[`${expected}`]++
       }
     }),
-    { numRuns: 1000 },
+    { numRuns: runs(1000) },
   )
   expect(Math.min(seen.true, seen.false)).toBeGreaterThan(200)
 })
