@@ -47,7 +47,8 @@ export function clueOf(matcher: Matcher): Clue {
 }
 
 /** Whether its clue is true of nothing but what it accepts. */
-export const isProvedByClue = ({ type }: Matcher): boolean => type === 'equals' || type === 'incomparable-number' || type === 'exists' || type === 'absent'
+export const isProvedByClue = ({ type }: Matcher): boolean =>
+  type === 'equals' || type === 'incomparable-number' || type === 'exists' || type === 'absent'
 
 /** Looking for a piece costs its length at every character of a leaf. */
 const INSIDE_LENGTH_MAX = 24

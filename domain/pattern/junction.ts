@@ -28,7 +28,9 @@ export class Junction<End> {
   ends: End[] | undefined = undefined
   onward: Onward<End> | undefined = undefined
 
-  constructor(private readonly origin?: { readonly from: Junction<End>; readonly way: Way<End>; readonly gate: Gate }) {}
+  constructor(
+    private readonly origin?: { readonly from: Junction<End>; readonly way: Way<End>; readonly gate: Gate },
+  ) {}
 
   /** Where the gate that leads here looks. */
   get place(): Place | undefined {

@@ -75,7 +75,8 @@ function gatesOf(scope: FilterScope, condition: Condition): Gates {
   // Any piece of a wildcard may be the one that tells it from its neighbours.
   const pieces = matchers.length === 1 && only?.type === 'wildcard' ? wildcardClues(only.pieces) : []
   const telling = pieces.filter(({ text }) => text !== '')
-  if (telling.length > 0) return telling.map((clue, at) => gateOf(scope, path, [clue], at === 0 ? condition : undefined))
+  if (telling.length > 0)
+    return telling.map((clue, at) => gateOf(scope, path, [clue], at === 0 ? condition : undefined))
   return [gateOf(scope, path, matchers.map(clueOf), matchers.every(isProvedByClue) ? undefined : condition)]
 }
 
@@ -83,7 +84,14 @@ function gateOf(scope: FilterScope, path: readonly string[], allClues: readonly 
   const byName = new Map(allClues.map((clue) => [JSON.stringify(clue), clue]))
   const clues = [...byName.values()]
   const breadth = clues.reduce((sum, clue) => sum + breadthOf(clue), 0)
-  return { scope, path, clues, unproven, breadth, name: `${scope}${JSON.stringify(path)}${[...byName.keys()].sort().join()}` }
+  return {
+    scope,
+    path,
+    clues,
+    unproven,
+    breadth,
+    name: `${scope}${JSON.stringify(path)}${[...byName.keys()].sort().join()}`,
+  }
 }
 
 // Shallow fields, such as a source, tend to be common to many subscribers: put first, they are looked up once for all.

@@ -143,7 +143,9 @@ test('the index agrees with a loop on overlapping ranges, affixes and wildcards'
     text.map((suffix) => ({ suffix })),
     fc.array(text, { minLength: 1, maxLength: 3 }).map((pieces) => ({ wildcard: pieces.join('*').replace('**', '*') })),
   )
-  const filters = fc.array(matcher, { minLength: 1, maxLength: 2 }).map((a) => [{ scope: 'DATA' as const, ...compiled(JSON.stringify({ a })) }])
+  const filters = fc
+    .array(matcher, { minLength: 1, maxLength: 2 })
+    .map((a) => [{ scope: 'DATA' as const, ...compiled(JSON.stringify({ a })) }])
   const scopes = fc.oneof(fc.nat(15), text).map((a) => ({ data: JSON.stringify({ a }) }))
   fc.assert(fc.property(changesOf(filters), fc.array(scopes, { minLength: 4, maxLength: 4 }), agreesWithALoop))
 })

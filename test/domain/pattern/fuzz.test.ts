@@ -26,7 +26,9 @@ function verdict(pattern: Pattern, event: string): boolean {
 }
 
 const SPLINTERS = [
-  ...'{ } [ ] , : " \\ null true -0 1e400 [] {} "" "*" "." "$or" "constructor" "__proto__" "\\ud800" "<" "="'.split(' '),
+  ...'{ } [ ] , : " \\ null true -0 1e400 [] {} "" "*" "." "$or" "constructor" "__proto__" "\\ud800" "<" "="'.split(
+    ' ',
+  ),
   ...['prefix', 'wildcard', 'cidr', 'numeric', 'exists', 'anything-but', 'equals-ignore-case'].map((op) => `"${op}"`),
 ]
 
@@ -74,10 +76,24 @@ test('no spelling of a key or number slips past the checks on what JSON.parse lo
     (json: string) => json.replace(/[seé.]/, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, '0')}`),
     (json: string) => `${json} `,
   ]
-  const key = fc.tuple(name, fc.constantFrom(spellings[0]!, ...spellings)).map(([one, spell]) => spell(JSON.stringify(one)))
-  const leaf = fc.constantFrom('1', '1', '2', '1.00000000000000000001', '"use"', '"\\"use\\":"', '"\\\\"', '":"', '"a\\n"')
+  const key = fc
+    .tuple(name, fc.constantFrom(spellings[0]!, ...spellings))
+    .map(([one, spell]) => spell(JSON.stringify(one)))
+  const leaf = fc.constantFrom(
+    '1',
+    '1',
+    '2',
+    '1.00000000000000000001',
+    '"use"',
+    '"\\"use\\":"',
+    '"\\\\"',
+    '":"',
+    '"a\\n"',
+  )
   const objectOf = (value: fc.Arbitrary<string>) =>
-    fc.array(fc.tuple(key, value), { maxLength: 4 }).map((members) => `{${members.map((pair) => pair.join(':')).join()}}`)
+    fc
+      .array(fc.tuple(key, value), { maxLength: 4 })
+      .map((members) => `{${members.map((pair) => pair.join(':')).join()}}`)
   const path = fc.array(name, { minLength: 1, maxLength: 2 })
   const events = fc.array(objectOf(fc.oneof(leaf, leaf, objectOf(leaf))), { minLength: 5, maxLength: 5 })
   fc.assert(
@@ -106,7 +122,24 @@ test('a wildcard is refused, or means what a regular expression would', () => {
 })
 
 test('an address is what Node takes for one, but for zone names', () => {
-  const pieces = ['0', '1', '01', '255', '256', 'ffff', '00000', 'g', '.', ':', ':', '::', '1.2.3.4', '1:2:3:', ' ', '%1']
+  const pieces = [
+    '0',
+    '1',
+    '01',
+    '255',
+    '256',
+    'ffff',
+    '00000',
+    'g',
+    '.',
+    ':',
+    ':',
+    '::',
+    '1.2.3.4',
+    '1:2:3:',
+    ' ',
+    '%1',
+  ]
   fc.assert(
     fc.property(fc.oneof(joined(pieces, 7), fc.ipV4Extended(), fc.ipV6()), (text) => {
       const family = text.includes('%') ? 0 : isIP(text)
