@@ -11,15 +11,23 @@ import type { Pinned } from '../domain/transform/rendering.js'
 import { createBacklog } from './backlog.js'
 import type { BadEnds } from './bad-ends.js'
 import { createLetters } from './letters.js'
+import { createRetiringTable } from './retiring-table.js'
 import { deleteOldest, digits, valuesOf, type Tables } from './tables.js'
 
 const NO_CHANGES: readonly Change[] = []
 
-/** Where delivery stands: which configuration of each subscriber is in force, and what is still to be sent. */
-export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
+/**
+ * Where delivery stands: which configuration of each subscriber is in force, and what is still to be sent.
+ * `onSettled` is told, perhaps more than once, of each withdrawn subscriber that has nothing left open.
+ */
+export const createDeliveries = (
+  tables: Tables,
+  badEnds: BadEnds,
+  onSettled: (busId: string, subscriberId: string) => void,
+) => {
   const changes = tables.resident<string, readonly Change[]>('subscriber-changes')
   const inForce = tables.resident<string, Subscriber>('subscribers-in-force')
-  const progress = tables.resident<string, Progress>('progress')
+  const progress = createRetiringTable<Progress>(tables, 'progress')
   const matchedBefore = tables.resident<string, number>('matched-before')
   /** The bus of each subscriber whose history is not all settled. */
   const replays = tables.resident<string, string>('replays')
@@ -28,7 +36,9 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
   const backlogs = new Map<string, ReturnType<typeof createBacklog>>()
   const backlogOf = (subscriberId: string) => {
     let backlog = backlogs.get(subscriberId)
-    if (!backlog) backlogs.set(subscriberId, (backlog = createBacklog(tables, subscriberId)))
+    if (backlog) return backlog
+    backlog = createBacklog(tables, subscriberId)
+    if (inForce.get(subscriberId)) backlogs.set(subscriberId, backlog)
     return backlog
   }
 
@@ -58,7 +68,7 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
   }
 
   /** Forgets what a finished replay or a withdrawn subscriber no longer needs. */
-  const tidy = (subscriberId: string): void => {
+  const tidy = (busId: string, subscriberId: string): void => {
     const now = progress.get(subscriberId)
     if (!now) return
     if (now.openReplays === 0 && !isMatchingHistory(now)) replays.delete(subscriberId)
@@ -66,6 +76,8 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
     inForce.delete(subscriberId)
     deleteOldest(pins(subscriberId), {})
     backlogs.delete(subscriberId)
+    progress.retire(subscriberId)
+    onSettled(busId, subscriberId)
   }
 
   return {
@@ -93,7 +105,7 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
       if (!endsAppend) return
       // In a rebuild, a cut may already have said that it applied.
       install(subscriber.id)
-      tidy(subscriber.id)
+      tidy(subscriber.busId, subscriber.id)
     },
 
     apply({ event, stream, revision, timeMs }: Recorded<DeliveryEvent>, timeline: Timeline): void {
@@ -141,7 +153,7 @@ export const createDeliveries = (tables: Tables, badEnds: BadEnds) => {
           for (const write of event.writes) lettersOf(event.subscriberId).note(write)
           break
       }
-      tidy(event.subscriberId)
+      tidy(idOf(stream), event.subscriberId)
     },
 
     /** Starts a rebuild from where a cut of a deliveries stream left off. */

@@ -29,7 +29,7 @@ import { createTallies } from './tallies.js'
 import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 13
+export const LAYOUT_VERSION = 14
 
 const IMPORTED = ['captured', 'observed']
 
@@ -49,7 +49,7 @@ export const createProjections = (tables: Tables) => {
   const deduplication = createDeduplication(tables)
   const directory = createDirectory(tables)
   const badEnds = createBadEnds(tables, streams)
-  const deliveries = createDeliveries(tables, badEnds)
+  const deliveries = createDeliveries(tables, badEnds, () => undefined)
   const trail = createTrail(tables, streams)
   const tallies = createTallies(tables, streams, deliveries)
   const meters = createMeters(tables)

@@ -21,7 +21,8 @@ export interface Cut {
 
 /** Where each stream begins and ends. */
 export const createStreams = (tables: Tables) => {
-  const heads = tables.resident<string, Head>('heads')
+  /** Streams outlast their resources, and few are in use at a time. */
+  const heads = tables.paged<string, Head>('heads')
   const cuts = tables.resident<string, Cut>('cuts')
   const carriedProgress = tables.paged<string, Progress>('carried-progress')
 

@@ -26,6 +26,10 @@ export class Gate<Prepared extends Preparation> {
     this.#queue.delete(dispatcher)
   }
 
+  isIdle(nowMs: number): boolean {
+    return this.#queue.size === 0 && this.#pace.isIdle(nowMs)
+  }
+
   /** Counts a request that an earlier process made. */
   remember(startedMs: number): void {
     this.#pace.use(startedMs)

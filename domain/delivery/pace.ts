@@ -19,6 +19,11 @@ export class Pace {
     return nowMs + Math.ceil(Math.max(0, 1000 - this.#credit) / ratePerSecond)
   }
 
+  /** After a second with no request, it is as good as new. */
+  isIdle(nowMs: number): boolean {
+    return this.#sent.total(nowMs) === 0
+  }
+
   use(nowMs: number): void {
     this.#credit -= 1000
     this.#sent.add(nowMs)

@@ -107,12 +107,15 @@ export class ProcessManager<Prepared extends Preparation> {
   }
 
   /** Takes one of its own domain events back from the ledger. */
-  recorded(busId: string, { event, endsAppend }: Recorded<DeliveryEvent>): void {
+  recorded(busId: string, { event, endsAppend, timeMs }: Recorded<DeliveryEvent>): void {
     this.#intake(busId)?.observe(event, endsAppend)
     for (const { subscriberId } of subscribersIn(event)) {
       const dispatcher = this.#dispatcher(subscriberId)
       dispatcher?.observe(event)
-      if (dispatcher && !this.view.inForce(subscriberId)) this.#dispatchers.delete(subscriberId)
+      if (!dispatcher || this.view.inForce(subscriberId)) continue
+      this.#dispatchers.delete(subscriberId)
+      // Targets go with their subscribers, and a gate that is wanted after all is made again.
+      for (const gate of this.#gates.values()) if (gate.isIdle(timeMs)) this.#gates.delete(gate.targetArn)
     }
   }
 

@@ -27,6 +27,8 @@ const CLOSING_PATIENCE_MS = 2000
 export class LiveLogs {
   /** The subscribers that have logs on, or had when deleted. While there is none, a record costs nothing. */
   readonly #logging = new Set<string>()
+  /** Those of them that are deleted, until their last deliveries have ended. */
+  readonly #leaving = new Set<string>()
   readonly #dropped = new Map<string, number>()
   #append: Recorded<DeliveryEvent>[] = []
   #waiting: Waiting[] = []
@@ -50,6 +52,7 @@ export class LiveLogs {
       else if (this.#logging.size > 0 && isOfDelivery(recorded) && isOwn(recorded)) this.#append.push(recorded)
       else if (isOfWebhook(recorded) && isOwn(recorded)) this.#enqueueOfWebhook(recorded)
       if (recorded.endsAppend && this.#append.length > 0) this.#enqueue(this.#append.splice(0))
+      if (recorded.endsAppend && this.#leaving.size > 0) this.#forgetSettled()
     })
   }
 
@@ -69,9 +72,17 @@ export class LiveLogs {
 
   #note(id: string): void {
     const subscriber = this.context.projections.subscribers.byId(id)
-    if (!subscriber) return
+    if (!subscriber) return void (this.#logging.has(id) && this.#leaving.add(id))
     if ((subscriber.logging?.Level ?? 'OFF') === 'OFF') this.#logging.delete(id)
     else this.#logging.add(id)
+  }
+
+  #forgetSettled(): void {
+    for (const id of this.#leaving) {
+      if (this.context.projections.deliveries.busIdOf(id) !== undefined) continue
+      this.#leaving.delete(id)
+      this.#logging.delete(id)
+    }
   }
 
   #enqueue(append: readonly Recorded<DeliveryEvent>[]): void {

@@ -17,6 +17,9 @@ import { createTurns } from './turns.js'
 
 /** Cuts are kept for ever, so they are not made often. Delivery observes the period to the millisecond regardless. */
 const INTERVAL_MS = 3_600_000
+const NODES_INTERVAL_MS = 24 * INTERVAL_MS
+
+type TimelineAt = (position: bigint) => Timeline
 
 /** Frees the disk of what has aged out: it records a cut, saves the projections, and only then drops records. */
 export class Retention {
@@ -52,6 +55,8 @@ export class Retention {
     await this.context.catchUp()
     if (!this.isLeader()) return this.#passAfter(INTERVAL_MS)
     let isHeldUp = false
+    let timelines: Promise<TimelineAt> | undefined
+    const readTimelines = () => (timelines ??= this.#timelines())
     for (const busId of projections.busIds()) {
       const startMs = projections.retentionWindowStartMs(busId, nowMs)
       const stream = streams.busEvents(busId)
@@ -64,26 +69,34 @@ export class Retention {
       isHeldUp ||= neededFrom < expiredBefore
       await this.#cut(stream, Math.min(expiredBefore, neededFrom))
       const retention = projections.deliveryView.retentionOf(busId)
-      await this.#cutDeliveries(busId, deliveriesKeptFromMs(retention, projections.server().timeline, nowMs))
+      await this.#cutDeliveries(
+        busId,
+        deliveriesKeptFromMs(retention, projections.server().timeline, nowMs),
+        readTimelines,
+      )
     }
     await this.#keepOnly(streams.refusals, REFUSALS_KEPT_MS, nowMs)
-    await this.#keepOnly(streams.nodes, NODE_EVENTS_KEPT_MS, nowMs)
+    // Nodes write even when idle, and nothing depends on when their records go.
+    await this.#keepOnly(streams.nodes, NODE_EVENTS_KEPT_MS, nowMs, NODES_INTERVAL_MS)
     if (!this.#cancelNextPass) this.#passAfter(isHeldUp ? SWEEP_INTERVAL_MS : INTERVAL_MS)
   }
 
-  async #keepOnly(stream: string, keptMs: number, nowMs: number): Promise<void> {
-    const sinceMs = reachBack(this.context.projections.server().timeline, nowMs, keptMs)
-    await this.#cut(stream, await this.#revisionAt(stream, sinceMs))
+  /** It cuts only once some record has outstayed its time by `slackMs`. */
+  async #keepOnly(stream: string, keptMs: number, nowMs: number, slackMs = 0): Promise<void> {
+    const { timeline } = this.context.projections.server()
+    const olderThan = (ageMs: number) => this.#revisionAt(stream, reachBack(timeline, nowMs, ageMs))
+    const isDue = (await olderThan(keptMs + slackMs)) > this.#firstRevision(stream)
+    await this.#cut(stream, isDue ? await olderThan(keptMs) : 0)
   }
 
   /** Folds the records that are to go, for the cut to carry. */
-  async #cutDeliveries(busId: string, keptFromMs: number): Promise<void> {
+  async #cutDeliveries(busId: string, keptFromMs: number, readTimelines: () => Promise<TimelineAt>): Promise<void> {
     const { projections } = this.context
     const stream = streams.deliveries(busId)
     const agedBefore = await this.#revisionAt(stream, keptFromMs)
     const retainedFrom = this.#firstRevision(streams.busEvents(busId))
     if (agedBefore <= this.#firstRevision(stream)) return this.#cut(stream, agedBefore)
-    const timelineAt = await this.#timelines()
+    const timelineAt = await readTimelines()
     const changed = new Map<string, Progress>()
     const book = {
       get: (id: string) => changed.get(id) ?? projections.streams.carriedProgressOf(id),
@@ -109,7 +122,7 @@ export class Retention {
   }
 
   /** The timeline as each record met it. A gap that a frozen node records late reaches back over earlier records. */
-  async #timelines(): Promise<(position: bigint) => Timeline> {
+  async #timelines(): Promise<TimelineAt> {
     const steps: { position: bigint; timeline: Timeline }[] = []
     for await (const recorded of readStream(readerOf(this.store), streams.server)) {
       if (!isIn('server', recorded)) continue

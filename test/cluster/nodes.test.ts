@@ -213,6 +213,15 @@ test.each(['a', 'b'])('node %s, which has not heard that retention was extended,
   expect((await cluster.recorded('StreamCut')).filter(({ event }) => event.stream !== 'nodes')).toEqual([])
 })
 
+test('idle nodes leave one cut a day, and keep a day of their records', async () => {
+  const cluster = await startCluster(['a'], { leaseMs: 2 * HOUR })
+  await cluster.clock.advance(4.5 * 24 * HOUR)
+  expect(await cluster.recorded('StreamCut')).toHaveLength(3)
+  const [oldest] = await cluster.recorded('NodeLeaseRenewed')
+  expect(Math.floor((cluster.clock.nowMs() - oldest.timeMs) / (24 * HOUR))).toBe(1)
+  await verified(cluster.nodes.a)
+})
+
 test('a secret that nothing refers to is erased only once no other node can still be about to', async () => {
   const cluster = await startCluster(['a'])
   await cluster.secrets.put(new Map([['orphan', 'open-sesame']]))

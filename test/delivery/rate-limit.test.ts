@@ -20,6 +20,18 @@ test('subscribers share the rate, retries included, and waiting uses no retry', 
   for (const subscriber of subscribers) expect(subscriber.progress().ends).toEqual({ delivered: 20 })
 })
 
+test("a deleted subscriber's requests still count against its successor", async () => {
+  const scene = await startScene({ rate: 1 })
+  const { SubscriberArn } = await scene.subscribe()
+  await scene.publish(1)
+  await scene.v2.deleteSubscriber({ SubscriberArn })
+  await scene.settle()
+  await scene.subscribe()
+  await scene.publish(2)
+  await scene.clock.advance(MINUTE)
+  expect(scene.requests[1].atMs - scene.requests[0].atMs).toBe(SECOND)
+})
+
 test('a live event whose time runs out behind the rate is dropped unsent', async () => {
   const scene = await startScene({ rate: 1 })
   const subscriber = await scene.subscribe({ RetryPolicy: { MaxEventAgeInSeconds: 60 } })

@@ -2,7 +2,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { openSqliteLedger } from '../../infrastructure/ledger/sqlite-ledger.js'
 import { importFromAws } from '../investigations/seen-on-aws.js'
 import { DAY, HOUR, MINUTE, numbers, rawEntry, startScene } from '../support/scene.js'
@@ -28,6 +28,19 @@ test('an event is kept for the period, delivered or not, and its deliveries for 
   await scene.publish(2)
   expect(scene.bodies()).toEqual(['1', '2'])
   expect(subscriber.progress().ends).toEqual({ delivered: 2 })
+})
+
+test("a pass reads the server's stream once, however many buses it cuts", async () => {
+  const scene = await startScene()
+  for (const Name of ['a', 'b', 'c']) {
+    const { EventBusArn } = await scene.v2.createEventBus({ Name, StorageConfiguration: { RetentionPeriodInDays: 1 } })
+    await scene.subscribe({ EventBusArn })
+  }
+  await scene.clock.advance(2 * DAY)
+  const read = vi.spyOn(scene.ledger, 'read')
+  await scene.clock.advance(HOUR)
+  expect(await scene.eventsOf('StreamCut')).toHaveLength(3)
+  expect(read.mock.calls.filter(([stream, from]) => stream === 'server' && from === 0)).toHaveLength(1)
 })
 
 test('what expires while a subscriber is stopped ends as expired before it is dropped, and frees its group', async () => {

@@ -2,7 +2,7 @@ import { createMask, type Mask } from '../../../domain/api-destination/mask.js'
 import type { FullAnswer } from '../../../domain/target/invocation.js'
 import type { Carrier, Leash } from '../carrier.js'
 import type { Witness } from '../network.js'
-import { answerOfError, type Site } from './sdk.js'
+import type { Site } from './sdk.js'
 
 const MAPPINGS = {
   sqs: () => import('./sqs.js'),
@@ -30,6 +30,7 @@ const masked = (answer: FullAnswer, mask: Mask): FullAnswer => {
 
 /** Loads that one service's client. */
 export const awsCarrier = async (type: keyof typeof MAPPINGS, site: Site): Promise<Carrier> => {
+  const { answerOfError } = await import('./sdk.js')
   const carrier = (await MAPPINGS[type]()).carrierAt(site)
   return async (invocation, leash) => {
     // A service that refuses a signature quotes the headers that were signed.

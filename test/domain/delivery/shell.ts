@@ -25,7 +25,7 @@ export class Shell {
   prepare = (_draft) => SMALL
   answer = (_delivery) => OK
   write = (_letter) => ({})
-  deliveries = createDeliveries(createMemoryTables(), { note() {}, reopen() {} })
+  deliveries = createDeliveries(createMemoryTables(), { note() {}, reopen() {} }, () => {})
   #held = new Set()
   #waiting = []
   #alarms = new Map()
