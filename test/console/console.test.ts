@@ -177,6 +177,43 @@ test('events are paged, searched and followed, also by keyboard, and payloads st
   await page.shows(/No retained event has the id.*Events that contain it.*orders {"id":18446744073709551615/)
 })
 
+test('no view lets a user reorder or hide the text around theirs', async () => {
+  const { endpoint, v2 } = await startBus()
+  const odd = (text) => `${text}\u202e\u2066`
+  const { EventBusArn } = await v2.createEventBus({ Name: 'orders', Description: odd('bus') })
+  await expect.poll(async () => (await v2.describeEventBus({ EventBusArn })).State, { timeout: 30_000 }).toBe('ACTIVE')
+  const InvokeConfiguration = { TargetArn: 'arn:aws:sqs:us-east-1:000000000000:queue', RoleArn: ROLE }
+  const { SubscriberArn } = await v2.createSubscriber({
+    Name: 'ship',
+    EventBusArn,
+    InvokeConfiguration,
+    RetryPolicy: { MaxRetryAttempts: 0 },
+  })
+  const Entries = [{ ...rawEntry({ [odd('key')]: odd('value') }), Metadata: { [odd('name')]: odd('value') } }]
+  const [{ EventId }] = (await v2.putRawEvents({ EventBusArn, Entries })).Entries
+  const envelope = { Source: odd('source'), DetailType: odd('type'), Detail: '{}', Resources: [odd('resource')] }
+  const [enveloped] = (await v2.putEvents({ EventBusArn, Entries: [envelope] })).Entries
+  const Filters = [{ Scope: 'DATA', Pattern: JSON.stringify({ [odd('key')]: [odd('value')] }) }]
+  await v2.updateSubscriber({ SubscriberArn, Description: odd('words'), FilterConfiguration: { Filters } })
+  await v2.createSubscriber({ Name: odd('name'), EventBusArn, InvokeConfiguration }).catch(() => undefined)
+
+  const page = await openConsole(`${endpoint}/console/`)
+  for (const [view, words] of [
+    ['resource?name=ship', 'words'],
+    ['resource?name=orders', 'bus'],
+    [`resource?name=${odd('none')}`, 'none'],
+    ['events', 'source'],
+    [`event?id=${EventId}`, 'name'],
+    [`event?id=${enveloped.EventId}`, 'type'],
+    ['ledger', "Value 'name"],
+    ['record?stream=refusals&revision=0', '"resource": "name'],
+  ]) {
+    await page.goto(`${endpoint}/console/#/${view}`)
+    await page.shows(`${words}\\u202e`)
+    expect(await page.content(), view).not.toMatch(/\p{Bidi_Control}/u)
+  }
+})
+
 test('a resume at LATEST says what it will skip before it asks, and a lost server is said to be lost', async () => {
   const { endpoint, order, received, stop } = await startShop()
   const page = await openConsole(`${endpoint}/console/#/resource?name=review`)

@@ -16,8 +16,8 @@ export interface ConnectorOptions {
 }
 
 /** The socket is handed only addresses that passed, so a name cannot give one answer to the guard and another to it. */
-const guardedLookup =
-  ({ resolve, allowLocalTargets }: ConnectorOptions): LookupFunction =>
+export const guardedLookup =
+  ({ resolve, allowLocalTargets }: Pick<ConnectorOptions, 'resolve' | 'allowLocalTargets'>): LookupFunction =>
   (hostname, options, callback) => {
     const answer = (found: LookupAddress[]): void => {
       const objections = found.map(({ address }) => objectionToAddress(address, allowLocalTargets))
