@@ -61,7 +61,7 @@ export async function* backlog(sitting) {
     yield row(`With ${words}: serve ready`, server.readyMs, 'ms', atFullSize(atMost(1000)))
 
     const trial = trialOf({ server, bus, sink, put: putEach(entryOf), deliveredBefore: await deliveredBy(server) })
-    const figures = await trial.warmed(sitting.upTo(EVENTS), { eventOf: typed(name) })
+    const figures = await trial.warmed(sitting.sized(EVENTS), { eventOf: typed(name) })
     yield rateRow(`With ${words}: a healthy subscriber`, figures, atFullSize(atLeast(0.8, plain)))
     yield row(`With ${words}: peak memory`, peakMbOf(server.pid), 'MB', atFullSize(atMost(300)))
     assert((await subscribersOf(server)).find((each) => each.name === name).waiting > count, 'Events stopped waiting')
