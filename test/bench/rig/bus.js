@@ -5,6 +5,9 @@ import { ACCOUNT } from './server.js'
 
 export const RoleArn = `arn:aws:iam::${ACCOUNT}:role/bench`
 
+/** A rate limit that is never reached. */
+export const UNLIMITED = 1_000_000
+
 export const filterOf = (pattern) => ({ Filters: [{ Scope: 'DATA', Pattern: JSON.stringify(pattern) }] })
 
 /** Gives the events' ids. */
@@ -25,13 +28,13 @@ export const createBus = async ({ v2, classic }, Name = 'orders') => {
   return {
     EventBusArn,
 
-    async destination(url) {
+    async destination(url, name = `${Name}-endpoint-${destinations++}`) {
       const { ApiDestinationArn } = await classic.createApiDestination({
-        Name: `${Name}-endpoint-${destinations++}`,
+        Name: name,
         ConnectionArn,
         InvocationEndpoint: url,
         HttpMethod: 'POST',
-        InvocationRateLimitPerSecond: 1_000_000,
+        InvocationRateLimitPerSecond: UNLIMITED,
       })
       return ApiDestinationArn
     },

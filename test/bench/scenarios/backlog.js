@@ -1,6 +1,6 @@
 // Events wait for three subscribers at once, so one ledger serves every case.
 import assert from 'node:assert/strict'
-import { putRaw } from '../rig/bus.js'
+import { putRaw, UNLIMITED } from '../rig/bus.js'
 import { jsonEntry, order } from '../rig/events.js'
 import { flatOut } from '../rig/load.js'
 import { atLeast, atMost, counted, onlyIf, rateRow, row } from '../rig/rows.js'
@@ -29,10 +29,14 @@ const entryOf = (event) => jsonEntry(event, { EventGroupId: 'the-only-group' })
 
 const fill = async ({ server, bus }, count) => {
   const entries = Array.from({ length: 100 }, (_, seq) => entryOf(typed('all')(seq)))
+  // At full speed, failing would take most of the machine. So the dead target has the default rate until its own turn.
+  const limit = (rate) => server.classic.updateApiDestination({ Name: 'dead', InvocationRateLimitPerSecond: rate })
+  await limit(300)
   await flatOut()(count, (size) => putRaw(server, bus, entries.slice(0, size)))
   const allWait = async () =>
     (await subscribersOf(server)).filter(({ waiting }) => waiting === count).length === CASES.length
   await until(allWait, 'Not every event is waiting')
+  await limit(UNLIMITED)
 }
 
 export async function* backlog(sitting) {
@@ -46,7 +50,7 @@ export async function* backlog(sitting) {
   const arns = []
   for (const { name, path, State, Type } of CASES) {
     const members = { pattern: ofTypes('all', name), State, Type, RetryPolicy }
-    arns.push(await bus.subscribe(name, await bus.destination(sink.origin + path), members))
+    arns.push(await bus.subscribe(name, await bus.destination(sink.origin + path, name), members))
   }
 
   const rate = await perSecond(count, () => fill(shop, count))
