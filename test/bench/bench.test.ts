@@ -6,7 +6,7 @@ const program = [fileURLToPath(new URL('main.js', import.meta.url))]
 
 // These two stand for the rest: one uses the whole rig, and only the other reaches past the package's exports.
 test('the benchmark runs, and leaves unjudged a target whose peers did not run', async () => {
-  const args = ['delivery', 'matching', '--scale', '0.002', '--rounds', '1', '--no-peers', '--json']
+  const args = ['delivery', 'matching', '--scale', '0.002', '--no-peers', '--json']
   const { status, stdout, stderr } = await start(args, { program }).exited
 
   expect(status, stdout + stderr).toBe(0)

@@ -21,10 +21,10 @@ const folder = (path) => resolve(path)
 program
   .name('npm run bench --')
   .addArgument(new Argument('[scenario...]', 'the default is all').choices(Object.keys(SCENARIOS)))
-  .addOption(new Option('--quick', 'a third of the usual size, once').implies({ scale: 1 / 3, rounds: 1 }))
-  .addOption(new Option('--large', 'ten times the usual size, once').implies({ scale: 10, rounds: 1 }))
+  .addOption(new Option('--quick', 'a third of the usual size').implies({ scale: 1 / 3 }))
+  .addOption(new Option('--large', 'ten times the usual size').implies({ scale: 10 }))
   .option('--scale <factor>', 'any other size', positive, 1)
-  .option('--rounds <count>', 'how many runs each compared rate is the median of', positive, 3)
+  .option('--rounds <count>', 'how many runs each compared rate is the median of', positive, 1)
   .addOption(new Option('--peers <name...>', 'the default is all').choices(PEER_NAMES))
   .option('--no-peers', 'time ledgerbus alone')
   .option(
