@@ -72,10 +72,13 @@ export const submitEvents = (
   )
   if (E.isLeft(entries)) return entries
   const byContent = request.DeduplicationConfiguration !== undefined
-  return E.right(entries.right.map((entry) => submitEvent(entry, byContent, receipt)))
+  const received = toSeconds(new Date(receipt.nowMs))
+  return E.right(entries.right.map((entry) => submitEvent(entry, byContent, receipt, received)))
 }
 
-const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt): Submitted => {
+const toSeconds = (time: Date): string => time.toISOString().replace(/\.\d+Z$/, 'Z')
+
+const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt, received: string): Submitted => {
   const { Source, DetailType, Detail = '{}', Resources = [], Time, SystemMetadata = {} } = sent
   if (Source.startsWith('aws.') && !receipt.isFromEventSource)
     return reject('Source must not start with the reserved prefix aws.')
@@ -90,7 +93,7 @@ const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt)
     'detail-type': DetailType,
     source: Source,
     account: receipt.account,
-    time: (Time ?? new Date(receipt.nowMs)).toISOString().replace(/\.\d+Z$/, 'Z'),
+    time: Time ? toSeconds(Time) : received,
     region: receipt.region,
     resources: Resources,
   }
@@ -107,7 +110,7 @@ const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt)
       deduplicationKey: deduplicationKey(receipt.account, SystemMetadata, byContent && content),
     },
     payload: Buffer.from(text),
-    document: { text, value: { ...envelope, detail } },
+    document: { text, value: Object.assign(envelope, { detail }) },
   })
 }
 

@@ -31,7 +31,7 @@ const respond = (request: WireRequest, result: Refusable<object>, requestId: str
   const body = protocol.encode(output)
   return {
     status,
-    headers: { ...protocol.headers, 'content-length': body.length, 'x-amzn-requestid': requestId },
+    headers: { 'content-length': body.length, 'x-amzn-requestid': requestId, ...protocol.headers },
     body,
   }
 }

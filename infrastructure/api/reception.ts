@@ -77,7 +77,7 @@ export const createReception = (
       const body = await seat.body
       const answer = await (E.isLeft(body)
         ? refused(endpoint, body.left, arrival)
-        : answerOf(endpoint, { ...arrival, body: body.right, onValues: seat.onValues }))
+        : answerOf(endpoint, { body: body.right, onValues: seat.onValues, ...arrival }))
       if (typeof answer !== 'function') answering.send(response, answer)
       else if (answering.canStream) await answering.stream(response, answer)
       else answering.send(response, await refused(endpoint, TOO_MANY_STREAMS, arrival))

@@ -122,7 +122,7 @@ export class Publisher {
       const publication = publish({ account, submitted, nowMs, uuid }, { nextRevision, originalOf })
       nextRevision += publication.events.length
       for (const [key, original] of publication.originals) taken.set(key, original)
-      return { ...publication, origin, revision }
+      return { origin, revision, ...publication }
     })
   }
 }
