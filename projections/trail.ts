@@ -1,4 +1,4 @@
-// Where in the ledger to look. It holds a row for each record, not for each bus event, and no fact of its own.
+// Where in the ledger to look. It holds an entry for each record, not for each bus event, and no fact of its own.
 import type { HandoverEvent } from '../domain/cluster/events.js'
 import { sequencesIn, type DeliveryEvent } from '../domain/delivery/events.js'
 import type { Progress } from '../domain/delivery/progress.js'
@@ -36,9 +36,12 @@ export interface Takeover {
 /** A record's revision, and the first and last bus events of one publish that it mentions. */
 type Mention = readonly [revision: number, first: number, last: number]
 
+/** A publish that reaches a hundred subscribers is mentioned by a hundred records, so neighbours share a row. */
+const REVISIONS_PER_ROW = 64
+
 export const createTrail = (tables: Tables, streams: Streams) => {
-  const mentions = (busId: string) => tables.paged<string, Mention>(`mentions/${busId}`)
-  const duplicates = (busId: string) => tables.paged<string, Mention>(`duplicates/${busId}`)
+  const mentions = (busId: string) => tables.paged<string, readonly Mention[]>(`mentions/${busId}`)
+  const duplicates = (busId: string) => tables.paged<string, readonly Mention[]>(`duplicates/${busId}`)
   const applied = (subscriberId: string) => tables.paged<number, Applied>(`applied/${subscriberId}`)
   /** By the sequence number that each step of the replay stopped before. */
   const replayed = (subscriberId: string) => tables.paged<number, Replayed>(`replayed/${subscriberId}`)
@@ -64,14 +67,19 @@ export const createTrail = (tables: Tables, streams: Streams) => {
       else if (sequence > span[2]) span[2] = sequence
     }
     const retainedFrom = streams.cutOf(streamNames.busEvents(idOf(stream))).beforeRevision
-    for (const [published, span] of spans)
-      if (published >= retainedFrom) tableOf(idOf(stream)).set(`${digits(published)}/${digits(revision)}`, span)
+    for (const [published, span] of spans) {
+      if (published < retainedFrom) continue
+      const table = tableOf(idOf(stream))
+      const key = `${digits(published)}/${digits(Math.floor(revision / REVISIONS_PER_ROW))}`
+      table.set(key, table.get(key)?.concat([span]) ?? [span])
+    }
   }
 
   const mentioning =
     (tableOf: typeof mentions) =>
     (busId: string, first: number, last = first): number[] =>
       valuesOf(tableOf(busId), { from: digits(revisionOf(first)), below: startingWith(digits(revisionOf(last))).below })
+        .flat()
         .filter((span) => span[1] <= last && first <= span[2])
         .map(([revision]) => revision)
         .sort((a, b) => a - b)

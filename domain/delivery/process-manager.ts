@@ -174,7 +174,8 @@ export class ProcessManager<Prepared extends Preparation> {
   step(nowMs: number): Effect<Prepared>[] {
     const effects: Effect<Prepared>[] = []
     const alarm = (kind: Sleeper['kind'], id: string, atMs: number): void => {
-      if (this.#isDraining || atMs <= nowMs || atMs >= (this.#alarms.get(`${kind} ${id}`) ?? Infinity)) return
+      if (this.#isDraining || atMs <= nowMs || atMs === Infinity) return
+      if (atMs >= (this.#alarms.get(`${kind} ${id}`) ?? Infinity)) return
       this.#alarms.set(`${kind} ${id}`, atMs)
       effects.push({ type: 'alarm', kind, id, atMs })
     }

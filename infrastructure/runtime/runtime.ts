@@ -40,6 +40,9 @@ import type { Settings } from './settings.js'
 
 /** The most history that a start after a crash has to project, and that one checkpoint has to write. */
 const CHECKPOINT_INTERVAL_MS = 1000
+/** Each busy subscriber adds rows to a checkpoint, so with thousands it comes less often, to take this share of the time. */
+const CHECKPOINT_SHARE = 0.04
+const CHECKPOINT_INTERVAL_MS_MAX = 10_000
 
 /** Everything that the bus needs from the world. Whoever opens these also closes them. */
 export interface Ports {
@@ -122,12 +125,16 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     nodeName === undefined ? createSoleNode(context) : createSharedNode(context, journal, ports.clock, nodeName)
 
   let isCheckpointDue = false
+  let checkpointIntervalMs = CHECKPOINT_INTERVAL_MS
   projector.onRecorded(() => {
     if (isCheckpointDue) return
     isCheckpointDue = true
-    clock.at(clock.nowMs() + CHECKPOINT_INTERVAL_MS, () => {
+    clock.at(clock.nowMs() + checkpointIntervalMs, () => {
       isCheckpointDue = false
+      const startedMs = clock.nowMs()
       projector.checkpoint()
+      const affordableMs = Math.min((clock.nowMs() - startedMs) / CHECKPOINT_SHARE, CHECKPOINT_INTERVAL_MS_MAX)
+      checkpointIntervalMs = Math.max(CHECKPOINT_INTERVAL_MS, affordableMs)
     })
   })
 

@@ -28,9 +28,10 @@ export const createMeters = (tables: Tables) => {
     add({ stream, revision }: Place, key: string, counts: Counts<string>): void {
       // A rebuild starts from readings that include the records kept after their cut.
       if (revision <= throughOf(stream)) return
-      const meter: Record<string, number> = { ...meters.get(`${stream} ${key}`), revision }
-      for (const name in counts) if (counts[name]) meter[name] = (meter[name] ?? 0) + counts[name]
-      meters.set(`${stream} ${key}`, meter)
+      const name = `${stream} ${key}`
+      const meter: Record<string, number> = { ...meters.get(name), revision }
+      for (const each in counts) if (counts[each]) meter[each] = (meter[each] ?? 0) + counts[each]
+      meters.set(name, meter)
     },
 
     of: (stream: string, key: string): Counts<string> => meters.get(`${stream} ${key}`) ?? {},

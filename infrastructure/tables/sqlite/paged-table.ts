@@ -8,11 +8,21 @@ import type { TableFile } from './table-file.js'
  * home and a scan needs no merging, and a queue's entry that is gone by the next commit costs no SQL or JSON.
  */
 export class PagedTable extends BufferedTable {
-  private readonly cache: RowCache
+  private madeCache: RowCache | undefined
 
-  constructor(file: TableFile, name: string, unsaved: Unsaved, cached: Cached, isDense = false) {
+  constructor(
+    file: TableFile,
+    name: string,
+    unsaved: Unsaved,
+    private readonly cached: Cached,
+    isDense = false,
+  ) {
     super(file, name, unsaved, isDense)
-    this.cache = new RowCache(this.saved, cached)
+  }
+
+  /** Each subscriber has several tables, most of which never reach the file. */
+  private get cache(): RowCache {
+    return (this.madeCache ??= new RowCache(this.saved, this.cached))
   }
 
   get(key: Key): unknown {
@@ -36,20 +46,21 @@ export class PagedTable extends BufferedTable {
 
   scan(range: Range<Key> = {}): [Key, unknown][] {
     this.file.assertUsable()
+    if (this.saved.isEmpty) return this.heap.scan(range)
     const saved = this.cache.scan(range)
     if (saved.length === 0) return this.heap.scan(range)
     return saved.concat(this.heap.scan({ ...range, limit: (range.limit ?? Infinity) - saved.length }))
   }
 
   save(): void {
-    this.cache.save()
+    this.madeCache?.save()
     for (const [key, value] of this.heap.scan()) this.saved.set(key, value)
     this.heap.clear()
   }
 
   override forget(): void {
     super.forget()
-    this.cache.forget()
+    this.madeCache?.forget()
   }
 
   private isSaved(key: Key): boolean {

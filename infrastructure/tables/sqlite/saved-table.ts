@@ -22,6 +22,10 @@ export class SavedTable implements Table<Key, unknown> {
     if (id !== undefined) this.measure(id)
   }
 
+  get isEmpty(): boolean {
+    return !this.extent
+  }
+
   /** Whether the key is no higher than the highest that is saved. */
   reaches(key: Key): boolean {
     return this.idIfReaching(key) !== undefined
