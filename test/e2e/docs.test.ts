@@ -28,9 +28,16 @@ test.each(PAGES)('every link in %s leads somewhere', (page) => {
   expect(broken.map(([link]) => link)).toEqual([])
 })
 
-test('the storage page lists exactly the domain events of each category of stream', () => {
-  const rows = [...read('docs/storage.md').matchAll(/^\| `([a-z]+)[^|]*\|[^|]*\| (`[A-Z].*)/gm)]
-  const listed = rows.map(([, category, types]) => [category, types.match(/\w+/g).sort()])
+test('each name that the architecture page links to is declared in that file', () => {
+  const links = [...read('docs/architecture.md').matchAll(/\[`(\w+)`\]\(\.\.\/([^)]*)\)/g)]
+  const declares = (name) => new RegExp(`(const|class|interface|type) ${name}\\b|^ +(async )?${name}\\(($|.*[^)]$)`, 'm')
+  expect(links.length).toBeGreaterThan(40)
+  expect(links.filter(([, name, path]) => !declares(name).test(read(path))).map(([link]) => link)).toEqual([])
+})
+
+test('the architecture page lists exactly the domain events of each category of stream', () => {
+  const items = [...read('docs/architecture.md').matchAll(/^- \[([a-z]+)\]\(.*\n(?: {2}.*\n)*/gm)]
+  const listed = items.map(([item, category]) => [category, item.match(/(?<=`)[A-Z]\w+(?=`)/g).sort()])
   const actual = Object.entries(CATALOGUE).map(([category, codec]) => [
     category,
     (codec.types ?? [codec]).map(({ name }) => name).sort(),
