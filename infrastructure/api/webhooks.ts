@@ -45,14 +45,22 @@ export const createWebhooks = (context: Context, publisher: Publisher, secrets: 
   const logRejection = createRejectionLog(context)
   let ownEndpoint = 'http://127.0.0.1'
 
+  // Any change of credentials makes a new webhook object, so what was read goes with the old one.
+  const revealed = new WeakMap<Webhook, Map<string, string>>()
+  const reveal = async (webhook: Webhook, ref: string): Promise<string | undefined> => {
+    const known = revealed.get(webhook) ?? new Map<string, string>()
+    revealed.set(webhook, known)
+    const unreadable = (err: unknown) => void log.error({ err }, "A webhook's credential could not be read")
+    const secret = known.get(ref) ?? (await secrets.get(ref).catch(unreadable))
+    if (secret !== undefined) known.set(ref, secret)
+    return secret
+  }
+
   /** Undefined if the current credential cannot be read. */
   const acceptedBy = async (webhook: Webhook): Promise<Accepted | undefined> => {
     const { secretRef, usernameRef } = webhook
     const refs = [secretRef, inGrace(webhook, clock.nowMs())?.secretRef, usernameRef]
-    const unreadable = (err: unknown) => void log.error({ err }, "A webhook's credential could not be read")
-    const [current, previous, username] = await Promise.all(
-      refs.map(async (ref) => ref && secrets.get(ref).catch(unreadable)),
-    )
+    const [current, previous, username] = await Promise.all(refs.map(async (ref) => ref && reveal(webhook, ref)))
     if (!current || (usernameRef && !username)) return undefined
     return { secrets: previous ? [current, previous] : [current], username }
   }
