@@ -6,6 +6,7 @@ import { Batcher } from './batcher.js'
 import { batchOf, type Attempt, type Call, type Draft, type Finished, type Preparation } from './call.js'
 import type { Slot } from './draft-batch.js'
 import { sequencesIn, type DeliveryEvent, type SucceededAttempt } from './events.js'
+import { Outage } from './outage.js'
 import { Outbox } from './outbox.js'
 import { Outcomes } from './outcomes.js'
 import { isMatchingHistory } from './progress.js'
@@ -35,6 +36,7 @@ export class Dispatcher<Prepared extends Preparation> {
   readonly #window: Window
   readonly #sweeper: Sweeper
   readonly #batcher: Batcher<Prepared>
+  readonly #outage = new Outage()
   #superseded: { version: number; pinned: Pinned } | undefined
   #throttled = { sinceMs: 0, lastMs: 0 }
 
@@ -191,6 +193,7 @@ export class Dispatcher<Prepared extends Preparation> {
     const { attempts, revision, startedMs } = call
     if (!finished) return attempts.forEach(({ draft }) => this.#putBack(draft))
     const { results, jitter } = finished
+    this.#outage.noteCall(results, nowMs - startedMs)
     const batch = batchOf(call, finished)
     for (let index = 0; index < attempts.length; index++) {
       const attempt = attempts[index]!
@@ -261,7 +264,7 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   get #callsMax(): number {
-    return Math.min(this.inFlightMax, IN_FLIGHT_BYTES_MAX / this.#batcher.bytesMax)
+    return Math.min(this.inFlightMax, this.#outage.callsMax, IN_FLIGHT_BYTES_MAX / this.#batcher.bytesMax)
   }
 
   get #hasRoom(): boolean {

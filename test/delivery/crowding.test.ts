@@ -33,3 +33,19 @@ test("at the node's limit, calls wait their turn and use no attempt", async () =
   expect(scene.requests).toHaveLength(8 * 3 + 1)
   expect(await scene.eventsOf('DeliveryAttemptsFailed')).toEqual([])
 })
+
+test('a target that is down gets few calls at once, until one succeeds', async () => {
+  const scene = await startScene()
+  await scene.subscribe()
+  scene.answer = () => 400
+  for (const count of [100, 100, 56]) await scene.publish(...numbers(count))
+  const [first, rest] = [held(), held()]
+  scene.answer = () => (scene.requests.length === 257 ? first : rest).answer
+  await scene.put(...numbers(100))
+  await scene.requested(257)
+  await scene.put(0)
+  expect(scene.requests).toHaveLength(257)
+  first.release(200)
+  await scene.requested(357)
+  rest.release(200)
+})

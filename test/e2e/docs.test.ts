@@ -30,7 +30,8 @@ test.each(PAGES)('every link in %s leads somewhere', (page) => {
 
 test('each name that the architecture page links to is declared in that file', () => {
   const links = [...read('docs/architecture.md').matchAll(/\[`(\w+)`\]\(\.\.\/([^)]*)\)/g)]
-  const declares = (name) => new RegExp(`(const|class|interface|type) ${name}\\b|^ +(async )?${name}\\(($|.*[^)]$)`, 'm')
+  const declares = (name) =>
+    new RegExp(`(const|class|interface|type) ${name}\\b|^ +(async )?${name}\\(($|.*[^)]$)`, 'm')
   expect(links.length).toBeGreaterThan(40)
   expect(links.filter(([, name, path]) => !declares(name).test(read(path))).map(([link]) => link)).toEqual([])
 })
