@@ -5,9 +5,13 @@ import { join } from 'node:path'
 
 const undoings = []
 
-const unwindTo = async (depth) => {
-  while (undoings.length > depth) await undoings.pop()()
-}
+let unwinding
+
+/** One at a time: a signal fails the work, whose own unwinding would otherwise be cut short by the exit. */
+const unwindTo = (depth) =>
+  (unwinding = Promise.allSettled([unwinding]).then(async () => {
+    while (undoings.length > depth) await undoings.pop()()
+  }))
 
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => unwindTo(0).finally(() => process.exit(1)))
 
