@@ -21,7 +21,7 @@ export const useCommand = (project, version) => {
   assert.equal(ledgerbus('--version').trim(), version)
   // Between them these start the expression sandbox and the simulator's workers, which are found by path.
   ledgerbus('demo')
-  assert.deepEqual(JSON.parse(ledgerbus('simulate', '--seed', '1', '--runs', '2', '--json')).failures, [])
+  assert.equal(JSON.parse(ledgerbus('simulate', '--seed', '1', '--runs', '2', '--json')).failures, 0)
 }
 
 export const useConsole = async (project) => {
