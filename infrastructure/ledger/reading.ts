@@ -1,6 +1,9 @@
-import type { StreamReader } from '../../projections/investigations/reading.js'
+import { isIn } from '../../domain/catalogue.js'
+import { streams } from '../../domain/streams.js'
+import { readStream, type StreamReader } from '../../projections/investigations/reading.js'
+import { EMPTY_STREAM } from '../../projections/streams.js'
 import type { LedgerStore, StoredRecord } from './ledger-store.js'
-import { fromRecord } from './record-format.js'
+import { damaged, fromRecord, hashOf } from './record-format.js'
 
 /** Reads a store's records as domain events. */
 export const readerOf = (store: LedgerStore): StreamReader => ({
@@ -10,4 +13,27 @@ export const readerOf = (store: LedgerStore): StreamReader => ({
 export async function* pagesAfter(store: LedgerStore, position: bigint): AsyncGenerator<StoredRecord[]> {
   for (let page = await store.readAll(position); page.length > 0; page = await store.readAll(page.at(-1)!.position))
     yield page
+}
+
+/** What a record chains to, which may be a cut. Nothing, if retention has just dropped the record itself. */
+const hashBefore = async (store: LedgerStore, record: StoredRecord): Promise<string | undefined> => {
+  const { stream, revision } = record
+  if (revision === 0) return EMPTY_STREAM.hash
+  const [previous] = await store.read(stream, revision - 1, 1)
+  if (previous?.revision === revision - 1) return previous.hash
+  for await (const cut of readStream(readerOf(store), streams.retention))
+    if (isIn('retention', cut) && cut.event.stream === stream && cut.event.beforeRevision >= revision)
+      return cut.event.beforeRevision === revision ? cut.event.lastHash : undefined
+  throw damaged(record, 'follows no record: some are missing')
+}
+
+/** Like the store's `read`, but refuses what has changed on the disk since it was written. */
+export const readChecked = async (store: LedgerStore, ...range: Parameters<LedgerStore['read']>) => {
+  const records = await store.read(...range)
+  for (const [index, record] of records.entries()) {
+    const previousHash = records[index - 1]?.hash ?? (await hashBefore(store, record))
+    if (previousHash !== undefined && record.hash !== hashOf(record, previousHash))
+      throw damaged(record, 'does not match its hash: it was changed or damaged')
+  }
+  return records
 }

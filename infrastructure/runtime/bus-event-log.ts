@@ -5,7 +5,7 @@ import type { ReadBusEvents } from '../../domain/delivery/effects.js'
 import { streams } from '../../domain/streams.js'
 import { revisionAtTime } from '../../projections/investigations/reading.js'
 import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
-import { readerOf } from '../ledger/reading.js'
+import { readChecked, readerOf } from '../ledger/reading.js'
 import { fromRecord } from '../ledger/record-format.js'
 
 const CACHED_BYTES_MAX = 32 * 2 ** 20
@@ -51,7 +51,7 @@ export class BusEventLog {
       if (batch.documents) this.remember(busId, { ...batch, documents: undefined })
     }
     if (batches.length > 0 || limit === 0) return batches
-    const records = await this.store.read(stream, from, limit)
+    const records = await readChecked(this.store, stream, from, limit)
     return records.filter(({ revision }) => revision < below).map(batchOf)
   }
 
@@ -72,7 +72,7 @@ export class BusEventLog {
   }
 
   async #loadBatch(busId: string, revision: number): Promise<Batch | undefined> {
-    const [batch] = (await this.store.read(streams.busEvents(busId), revision, 1)).map(batchOf)
+    const [batch] = (await readChecked(this.store, streams.busEvents(busId), revision, 1)).map(batchOf)
     if (batch) this.remember(busId, batch)
     return batch
   }
