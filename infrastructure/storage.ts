@@ -8,6 +8,7 @@ import { openRemoteLedger, orClose, type RemoteOptions } from './ledger/remote-l
 import { locate, type Location, type Remote } from './location.js'
 import { OperatorError } from './operator-error.js'
 import type { Log } from './runtime/log.js'
+import { CHECKPOINTS, LEDGER, type Checkpoint } from './runtime/projector.js'
 import type { Ports } from './runtime/runtime.js'
 import { openFileSecretStore } from './secrets/file-secret-store.js'
 import { createMemorySecretStore } from './secrets/memory-secret-store.js'
@@ -34,6 +35,16 @@ export const locateLasting = (text: string): Exclude<Location, { kind: 'memory' 
   const location = locate(text)
   if (location.kind !== 'memory') return location
   throw new OperatorError('A ledger in memory would be lost at once. Give a folder or a URL.')
+}
+
+/** Projections see only what is synced, so a ledger that ends before them has lost what it acknowledged. */
+const checkNothingLost = async ({ ledger, tables }: Books, folder: string): Promise<void> => {
+  const seen = BigInt(tables.resident<string, Checkpoint>(CHECKPOINTS).get(LEDGER)?.position ?? 0)
+  const last = await ledger.lastPosition()
+  if (last < seen)
+    throw new OperatorError(
+      `The ledger in ${folder} has lost records: it ends at position ${last}, and its projections have seen ${seen}. Restore the whole folder from a backup, or accept the loss with "ledgerbus rebuild".`,
+    )
 }
 
 /** Opens a folder's ledger for writing, and leaves its secrets shut. */
@@ -99,8 +110,12 @@ export const openStorage = async (text: string, options: StorageOptions = {}): P
   switch (location.kind) {
     case 'memory':
       return { ledger: createMemoryLedger(), tables: createMemoryTables(), secrets: createMemorySecretStore() }
-    case 'folder':
-      return withSecrets(await openBooks(text), () => openFileSecretStore(text, options.secretsKey))
+    case 'folder': {
+      const books = await openBooks(text)
+      return withSecrets(books, () =>
+        checkNothingLost(books, text).then(() => openFileSecretStore(text, options.secretsKey)),
+      )
+    }
     default:
       return openRemoteStorage(location, options)
   }

@@ -1,8 +1,19 @@
-import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, statSync } from 'node:fs'
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from 'node:fs'
 import { dirname, join } from 'node:path'
 import Database from 'better-sqlite3'
 import { OperatorError } from '../../operator-error.js'
 import { causeOf, filesOf, hasCode, isDamage, layOut, openPrivately, stampOf } from '../../sqlite.js'
+import { PROJECTIONS_FILE } from '../../tables/table-store.js'
 import { FORMAT } from './format.js'
 import { prepareRecords } from './records.js'
 
@@ -58,12 +69,24 @@ export const lockFolder = (folder: string): (() => void) => {
 
 const sizeOf = (file: string) => statSync(file, { throwIfNoEntry: false })?.size ?? 0
 
+/** A key alone is none: it may have been put there for a new ledger. */
+const remnantIn = (folder: string): string | undefined => {
+  const secrets = join(folder, 'secrets')
+  if (existsSync(secrets) && readdirSync(secrets).some((name) => name.endsWith('.secret'))) return secrets
+  return [join(folder, PROJECTIONS_FILE)].find(existsSync)
+}
+
 /** Builds the file under another name, so that a ledger is either whole or absent, and an empty file is damage. */
 export const createLedgerIfAbsent = (folder: string): void => {
   const file = ledgerFileIn(folder)
   if (existsSync(file)) return
   if (sizeOf(logFileIn(folder)) > 0) {
     throw new OperatorError(`${file} is missing, but its log is there. Put it back, or remove ${logFileIn(folder)}.`)
+  }
+  // A server on a new ledger would erase the old one's secrets, as ones that nothing refers to.
+  const remnant = remnantIn(folder)
+  if (remnant) {
+    throw new OperatorError(`${file} is missing, but ${remnant} is there. Put it back, or start with an empty folder.`)
   }
   const draft = `${file}.new`
   for (const leftover of filesOf(draft)) rmSync(leftover, { force: true })
