@@ -8,12 +8,13 @@ import { inspectorOver, rowsFrom, type Inspector } from './inspection/inspector.
 import { DEFAULT_LEDGER } from './location.js'
 import { openLogSink } from './observability/log-file.js'
 import { OperatorError } from './operator-error.js'
+import { startRecovering } from './recovery.js'
 import { systemChance } from './runtime/chance.js'
 import type { Log } from './runtime/log.js'
 import { startRuntime } from './runtime/runtime.js'
 import { checkSettings, DEFAULT_SETTINGS, type Settings } from './runtime/settings.js'
 import { createSystemClock } from './runtime/system-clock.js'
-import { closeStorage, openStorage } from './storage.js'
+import { closeStorage, openStorage, type StorageOptions } from './storage.js'
 import { startThreadedTransport } from './targets/http/threaded-transport.js'
 
 export interface ServerOptions extends Partial<Settings> {
@@ -43,15 +44,9 @@ export interface Server {
 
 const warningsOnly = (): Log => pino({ level: 'warn', timestamp: pino.stdTimeFunctions.isoTime }, process.stderr)
 
-/** Starts a bus in this process, serving both AWS protocols on one port. */
-export const startServer = async (options: ServerOptions = {}): Promise<Server> => {
-  const { ledger = DEFAULT_LEDGER, host = '127.0.0.1', port = 4710, log = warningsOnly(), ...rest } = options
-  const { secretsKey = process.env.LEDGERBUS_SECRETS_KEY, secrets, ...chosen } = rest
-  const given = checkSettings(chosen)
-  if (E.isLeft(given)) throw new OperatorError(`${given.left.join('. ')}.`)
-  const settings = { ...DEFAULT_SETTINGS, ...given.right }
-  checkAddress({ host, port }, settings)
+type Place = Required<Pick<ServerOptions, 'ledger' | 'host' | 'port' | 'log'>> & StorageOptions
 
+const startRun = async ({ ledger, secrets, secretsKey, host, port, log }: Place, settings: Settings) => {
   const closers: (() => Promise<void>)[] = []
   const opened = <Part extends { close(): Promise<void> }>(part: Part): Part => {
     closers.push(() => part.close())
@@ -76,15 +71,32 @@ export const startServer = async (options: ServerOptions = {}): Promise<Server> 
     await transport.ready
     const runtime = opened(await startRuntime({ ...ports, logSink }, settings))
     const { endpoint } = opened(await listen(runtime, { host, port }))
-    let closing: Promise<void> | undefined
-    const caller = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, keyLabel: 'library', verified: false }
-    const inspector = inspectorOver((...question) =>
-      rowsFrom(runtime.sourcesFor({ ...caller, requestId: systemChance.uuid() }))(...question),
-    )
-    const failure = Promise.race([runtime.failure, transport.failure])
-    return { endpoint, inspector, failure, close: () => (closing ??= closeAll()) }
+    // The tables come first: whatever else then fails, fails because of them.
+    const failure = Promise.race([storage.tables.failure ?? runtime.failure, runtime.failure, transport.failure])
+    return { endpoint, runtime, failure, close: closeAll }
   } catch (error) {
     await closeAll()
     throw error
   }
+}
+
+/** Starts a bus in this process, serving both AWS protocols on one port. */
+export const startServer = async (options: ServerOptions = {}): Promise<Server> => {
+  const { ledger = DEFAULT_LEDGER, host = '127.0.0.1', port = 4710, log = warningsOnly(), ...rest } = options
+  const { secretsKey = process.env.LEDGERBUS_SECRETS_KEY, secrets, ...chosen } = rest
+  const given = checkSettings(chosen)
+  if (E.isLeft(given)) throw new OperatorError(`${given.left.join('. ')}.`)
+  const settings = { ...DEFAULT_SETTINGS, ...given.right }
+  checkAddress({ host, port }, settings)
+
+  const bus = await startRecovering<Awaited<ReturnType<typeof startRun>>>((previous) => {
+    const samePort = previous ? Number(previous.endpoint.split(':').at(-1)) : port
+    return startRun({ ledger, secrets, secretsKey, host, port: samePort, log }, settings)
+  }, log)
+  const caller = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, keyLabel: 'library', verified: false }
+  const inspector = inspectorOver((...question) =>
+    rowsFrom(bus.current().runtime.sourcesFor({ ...caller, requestId: systemChance.uuid() }))(...question),
+  )
+  let closing: Promise<void> | undefined
+  return { endpoint: bus.current().endpoint, inspector, failure: bus.failure, close: () => (closing ??= bus.close()) }
 }

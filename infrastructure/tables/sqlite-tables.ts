@@ -69,6 +69,7 @@ const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => vo
 
     snapshot,
     scratch: openScratchTables,
+    failure: file.failure,
     close() {
       file.close()
       onClosed?.()

@@ -23,6 +23,17 @@ export const NO_TABLES: Snapshot = {
 
 export class UnreadableSnapshot extends OperatorError {}
 
+export class ProjectionsFailed extends OperatorError {
+  constructor(
+    message: string,
+    cause: unknown,
+    /** The file has then been discarded, and the next start rebuilds it. */
+    readonly wasDamage: boolean,
+  ) {
+    super(message, { cause })
+  }
+}
+
 /** Holds the projections' tables. Nothing in it is precious: it can be rebuilt from the ledger. */
 export interface TableStore extends Tables {
   /** Saves every change since the last commit, all or none. Reopening after a crash gives some earlier commit. */
@@ -37,6 +48,8 @@ export interface TableStore extends Tables {
   snapshot(): Snapshot
   /** An empty store of the same kind, of which nothing outlasts its closing or the process. */
   scratch(): TableStore
+  /** Resolves with the cause once a call has failed, after which every call does. A store that cannot fail has none. */
+  readonly failure?: Promise<Error>
   /** Discards what is uncommitted. */
   close(): void
 }

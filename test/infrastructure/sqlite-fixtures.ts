@@ -1,4 +1,5 @@
-import { closeSync, mkdtempSync, openSync, readdirSync, rmSync, statSync, writeSync } from 'node:fs'
+import { hash } from 'node:crypto'
+import { closeSync, mkdtempSync, openSync, readdirSync, readFileSync, rmSync, statSync, writeSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import Database from 'better-sqlite3'
@@ -18,6 +19,13 @@ export const bytesIn = (folder: string) => statsIn(folder).reduce((bytes, { size
 
 /** The distinct permissions of a folder's files. */
 export const modesIn = (folder: string) => [...new Set(statsIn(folder).map(({ mode }) => mode & 0o777))]
+
+/** The hash of each file that cannot be made again: the ledger, the secrets and their key. */
+export const preciousIn = (folder: string) =>
+  readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((name) => /^(ledger\.db$|secrets.)/.test(name))
+    .sort()
+    .map((name) => [name, hash('sha256', readFileSync(join(folder, name)))])
 
 export const overwrite = (file: string, offset: number, bytes: number) => {
   const descriptor = openSync(file, 'r+')

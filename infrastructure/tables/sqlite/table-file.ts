@@ -3,6 +3,7 @@ import { dirname } from 'node:path'
 import Database from 'better-sqlite3'
 import { OperatorError } from '../../operator-error.js'
 import * as Sqlite from '../../sqlite.js'
+import { ProjectionsFailed } from '../table-store.js'
 import { prepareStatements, SCHEMA, type Statements } from './statements.js'
 
 const APPLICATION_ID = 0x4c_42_54_32 // "LBT2". A change to the schema takes a new one, which discards older files.
@@ -54,6 +55,8 @@ const tableFileOf = (db: Database.Database, failureOf: (cause: unknown) => Error
   const pageCount = () => db.pragma('page_count', { simple: true }) as number
   let mostPages = pageCount()
   let refusal: Error | undefined
+  let announce: (failure: Error) => void
+  const failure = new Promise<Error>((resolve) => (announce = resolve))
   db.exec('BEGIN')
 
   const assertUsable = () => {
@@ -73,7 +76,8 @@ const tableFileOf = (db: Database.Database, failureOf: (cause: unknown) => Error
     } catch (cause) {
       assertUsable()
       db.close()
-      throw (refusal = failureOf(cause))
+      announce((refusal = failureOf(cause)))
+      throw refusal
     }
   }
 
@@ -90,7 +94,7 @@ const tableFileOf = (db: Database.Database, failureOf: (cause: unknown) => Error
       db.exec('BEGIN')
     })
 
-  return { assertUsable, use, commit, close }
+  return { assertUsable, use, commit, close, failure }
 }
 
 export type TableFile = ReturnType<typeof tableFileOf>
@@ -99,8 +103,12 @@ export const openTableFile = (file: string, layoutVersion: number): TableFile =>
   tableFileOf(openOrReplace(file, layoutVersion), (cause) => {
     const damaged = Sqlite.isDamage(cause) || cause instanceof SyntaxError
     if (damaged) discard(file)
-    const advice = damaged ? 'Restart ledgerbus, and it will rebuild them.' : 'Fix that, then restart ledgerbus.'
-    return new OperatorError(`The projections in ${file} failed: ${Sqlite.causeOf(cause)}. ${advice}`, { cause })
+    const outlook = damaged ? ' The next start will rebuild them.' : ''
+    return new ProjectionsFailed(
+      `The projections in ${file} failed: ${Sqlite.causeOf(cause)}.${outlook}`,
+      cause,
+      damaged,
+    )
   })
 
 /** SQLite unlinks a nameless database as it makes it, so not even a kill leaves it behind. */
