@@ -36,4 +36,7 @@ export const DEADLINE_MS = 5000
 
 export const RESPONSE_BYTES_MAX = 1024 * 1024
 
+/** Ample for a token, which is the most that any rule reads. Thousands of responses may be arriving at once. */
+export const RESPONSE_BYTES_KEPT = 64 * 1024
+
 export const isSuccess = (status: number): boolean => status >= 200 && status < 300

@@ -110,11 +110,10 @@ test('the URL is judged first, then method and size, then the credential, then t
   expect(await hook.status(TOKEN, 'a=1')).toBe(400)
   expect(await hook.status({ ...TOKEN, k: 'v' }, ofBytes(2 ** 20 - 2))).toBe(200)
   expect(await hook.status(TOKEN)).toBe(429)
-  // A credential is read once, so only a new process misses it.
+  // A credential is read once, so only a webhook that was never called misses it.
+  const unused = await bus.create('unused', webhook(token('Bearer sesame')))
   await bus.secrets.erase(await bus.secrets.refs())
-  expect(await hook.status(TOKEN)).toBe(429)
-  await bus.restart()
-  expect(await hook.status(TOKEN)).toBe(403)
+  expect([await hook.status(TOKEN), await unused.status(TOKEN)]).toEqual([429, 403])
   await bus.orders.v2.deleteEventSource(hook.ref)
   expect(await hook.status(TOKEN)).toBe(404)
 })

@@ -1,6 +1,6 @@
 import { finished } from 'node:stream/promises'
 import { createInflateRaw, createUnzip } from 'node:zlib'
-import { RESPONSE_BYTES_MAX, type HttpResponse } from '../../../domain/api-destination/http.js'
+import { RESPONSE_BYTES_KEPT, type HttpResponse } from '../../../domain/api-destination/http.js'
 
 export const isCompressed = ({ headers, body }: HttpResponse): boolean =>
   body.length > 0 && /^(x-gzip|gzip|deflate)$/i.test(String(headers['content-encoding'] ?? ''))
@@ -13,12 +13,14 @@ export const decompress = async (response: HttpResponse): Promise<HttpResponse> 
   const inflater = hasHeader(response.body) ? createUnzip() : createInflateRaw()
   const chunks: Buffer[] = []
   let size = 0
-  let isCut = false
+  let { isCut } = response
   inflater.on('data', (chunk: Buffer) => {
     chunks.push(chunk)
     size += chunk.length
-    if (size > RESPONSE_BYTES_MAX) inflater.destroy()
+    if (size <= RESPONSE_BYTES_KEPT) return
+    isCut = true
+    inflater.destroy()
   })
   await finished(inflater.end(response.body)).catch(() => (isCut = true))
-  return { ...response, body: Buffer.concat(chunks, Math.min(size, RESPONSE_BYTES_MAX)), isCut }
+  return { ...response, body: Buffer.concat(chunks, Math.min(size, RESPONSE_BYTES_KEPT)), isCut }
 }

@@ -1,6 +1,7 @@
 import type { Dispatcher } from 'undici'
 import {
   DEADLINE_MS,
+  RESPONSE_BYTES_KEPT,
   RESPONSE_BYTES_MAX,
   type HttpOutcome,
   type HttpResponse,
@@ -10,6 +11,9 @@ import { decompress, isCompressed } from './decompress.js'
 import { Forbidden } from './guarded-connector.js'
 import { NO_BYTES } from './messages.js'
 
+/** A chunk may be a single byte, and costs a hundred to keep apart. */
+const CHUNKS_MAX = 256
+
 const ABANDONED = new Error('The exchange was abandoned')
 
 /** Gathers one response. It is a class because one is made for every delivery. */
@@ -18,7 +22,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   private controller: Dispatcher.DispatchController | undefined
   private status = 0
   private headers: HttpResponse['headers'] = {}
-  private readonly chunks: Buffer[] = []
+  private chunks: Buffer[] = []
   private size = 0
   private isOver = false
 
@@ -41,7 +45,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onResponseData(_: unknown, chunk: Buffer): void {
-    this.chunks.push(chunk)
+    if (this.size < RESPONSE_BYTES_KEPT && this.chunks.push(chunk) > CHUNKS_MAX)
+      this.chunks = [Buffer.concat(this.chunks)]
     this.size += chunk.length
     if (this.size > RESPONSE_BYTES_MAX) this.stop(this.response(true))
   }
@@ -63,8 +68,14 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   private response(isCut: boolean): HttpResponse {
-    const body = this.size === 0 ? NO_BYTES : Buffer.concat(this.chunks, Math.min(this.size, RESPONSE_BYTES_MAX))
-    return { kind: 'response', status: this.status, headers: this.headers, body, isCut }
+    const body = this.size === 0 ? NO_BYTES : Buffer.concat(this.chunks, Math.min(this.size, RESPONSE_BYTES_KEPT))
+    return {
+      kind: 'response',
+      status: this.status,
+      headers: this.headers,
+      body,
+      isCut: isCut || this.size > body.length,
+    }
   }
 
   private finish(outcome: HttpOutcome, isWhole: boolean): void {

@@ -155,11 +155,18 @@ describe('the body', () => {
     expect(await call()).toMatchObject({ status: 200, isCut: true })
   })
 
-  test('is read no further than 1 MiB, before or after decompression', async () => {
+  test('is kept no further than 64 KiB, before or after decompression', async () => {
     const endless = await setUp((response) => response.write(Buffer.alloc(2 * MIB)))
     const bomb = await encoded('gzip', gzipSync(Buffer.alloc(16 * MIB)))
-    for (const { status, body, isCut } of [await endless.call(), await bomb.call()])
-      expect([status, body.length, isCut]).toEqual([200, MIB, true])
+    const long = await setUp((response) => response.end(Buffer.alloc(MIB / 2)))
+    for (const { status, body, isCut } of [await endless.call(), await bomb.call(), await long.call()])
+      expect([status, body.length, isCut]).toEqual([200, 64 * 1024, true])
+  })
+
+  test('that comes a byte at a time is whole', async () => {
+    const text = '0123456789'.repeat(100)
+    const { call } = await setUp((response) => ([...text].forEach((digit) => response.write(digit)), response.end()))
+    expect(await call()).toMatchObject({ body: Buffer.from(text), isCut: false })
   })
 })
 
