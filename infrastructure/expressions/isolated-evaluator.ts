@@ -1,14 +1,12 @@
+import { setTimeout as pause } from 'node:timers/promises'
 import type { Evaluation, ExpressionResult } from '../../domain/transform/expression.js'
 import { evaluatorClosed, type Evaluator } from './evaluator.js'
 import { TIME_LIMIT_MS, tooLarge, tooSlow, type EvaluatorOptions } from './limits.js'
 import { createSandbox, TURN_MS, type Breach, type Reply, type Sandbox } from './sandbox.js'
+import { Slowness } from './slowness.js'
 
 const BATCH_CALLS_MAX = 512
 const BATCH_CHARACTERS_MAX = 1024 * 1024
-/** An evaluation that uses this share of its time limit marks its expressions as slow. */
-const SLOW_SHARE = 0.1
-/** How long they stay marked. */
-const QUARANTINE_MS = 60_000
 
 interface Call {
   readonly evaluation: Evaluation
@@ -33,11 +31,14 @@ interface Lane {
 export const createIsolatedEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: EvaluatorOptions = {}): Evaluator => {
   const newLane = (): Lane => ({ sandbox: createSandbox(timeLimitMs), queue: [], busy: false })
   const [ordinary, quarantine] = [newLane(), newLane()]
-  const releaseTimers = new Map<string, NodeJS.Timeout>()
+  const slowness = new Slowness(timeLimitMs)
+  const closing = new AbortController()
   let closed = false
 
+  const laneOf = (key: string): Lane => (slowness.isSlow(key) ? quarantine : ordinary)
+
   const enqueue = (call: Call): void => {
-    const lane = releaseTimers.has(call.key) ? quarantine : ordinary
+    const lane = laneOf(call.key)
     lane.queue.push(call)
     if (lane.busy) return
     lane.busy = true
@@ -48,9 +49,14 @@ export const createIsolatedEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: Evaluat
     while (lane.queue.length > 0 && !closed) {
       const batch = takeBatch(lane.queue)
       try {
+        const startedMs = performance.now()
         const outcome = await lane.sandbox.run(batch.map(({ evaluation }) => evaluation))
-        if (typeof outcome === 'string') onBreach(lane, batch, outcome)
+        const isBreach = 'limit' in outcome
+        if (isBreach) onBreach(lane, batch, outcome)
         else onReply(lane, batch, outcome)
+        // A runaway with a backlog would otherwise take a whole core from the server.
+        if (lane === quarantine && (isBreach || outcome.results.every(hasFailed)))
+          await pause(Math.min(performance.now() - startedMs, timeLimitMs), undefined, { signal: closing.signal })
       } catch (fault) {
         for (const call of batch) call.reject(closed ? evaluatorClosed() : fault)
       }
@@ -59,34 +65,33 @@ export const createIsolatedEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: Evaluat
     lane.busy = false
   }
 
-  const onReply = (lane: Lane, batch: Call[], { results, lastTookMs }: Reply): void => {
-    results.forEach((answer, at) => batch[at]?.resolve(answer))
+  const onReply = (lane: Lane, batch: Call[], { results, tookMs }: Reply): void => {
+    results.forEach((answer, at) => {
+      const call = batch[at]!
+      call.resolve(answer)
+      slowness.charge(call.key, tookMs[at]!)
+    })
     lane.queue.unshift(...batch.slice(results.length))
-    const last = batch[results.length - 1]
-    if (!last) return
-    if (lastTookMs > timeLimitMs * SLOW_SHARE) markSlow(lane, last.key)
-    else if (results.length < batch.length || lastTookMs > TURN_MS) sendToBack(lane, last.key)
+    if (results.length < batch.length || tookMs.at(-1)! > TURN_MS) sendToBack(lane, batch[results.length - 1]!.key)
   }
 
   const onBreach = (lane: Lane, batch: Call[], breach: Breach): void => {
-    const [call, ...others] = batch
-    // Memory may have been filled by earlier batches, so only a second death proves anything.
-    if (call && others.length === 0 && (call.suspect || breach === 'time')) {
-      const { message } = breach === 'time' ? tooSlow(timeLimitMs) : tooLarge()
+    const suspects = breach.limit === 'time' ? [batch[breach.at]!] : batch
+    const call = suspects[0]!
+    // Earlier evaluations may have filled the memory or left something running, so only a death alone proves anything.
+    if (batch.length === 1 && (call.suspect || breach.limit === 'time')) {
+      const { message } = breach.limit === 'time' ? tooSlow(timeLimitMs) : tooLarge()
       call.resolve(call.evaluation.expressions.map(() => ({ kind: 'error', message })))
-      markSlow(lane, call.key)
     } else {
-      for (const member of batch) member.suspect = true
+      for (const suspect of suspects) suspect.suspect = true
       lane.queue.unshift(...batch)
     }
+    if (suspects.some(({ key }) => key !== call.key)) return
+    slowness.charge(call.key, Infinity)
+    sendToBack(lane, call.key)
   }
 
-  const markSlow = (lane: Lane, key: string): void => {
-    clearTimeout(releaseTimers.get(key))
-    releaseTimers.set(key, setTimeout(() => releaseTimers.delete(key), QUARANTINE_MS).unref())
-    sendToBack(lane, key)
-  }
-
+  /** Also moves its calls to the other lane, if they now belong there. */
   const sendToBack = (lane: Lane, key: string): void => {
     const calls = lane.queue
     lane.queue = calls.filter((call) => call.key !== key)
@@ -101,11 +106,14 @@ export const createIsolatedEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: Evaluat
       }),
     async close() {
       closed = true
-      releaseTimers.forEach((timer) => clearTimeout(timer))
+      closing.abort()
+      slowness.clear()
       await Promise.all([ordinary.sandbox.close(), quarantine.sandbox.close()])
     },
   }
 }
+
+const hasFailed = (results: readonly ExpressionResult[]): boolean => results.some(({ kind }) => kind === 'error')
 
 const takeBatch = (queue: Call[]): Call[] => {
   let characters = 0

@@ -14,6 +14,7 @@ const evaluator = createInlineEvaluator({ timeLimitMs })
 
 const watch: Watch = {
   batchInProgress: new Int32Array(new SharedArrayBuffer(4)),
+  place: new Int32Array(new SharedArrayBuffer(4)),
   batchLimitMs: TURN_MS + timeLimitMs + GRACE_MS,
   parentPid: Number(process.argv[3]),
 }
@@ -30,17 +31,18 @@ const answer = async (batch: readonly Evaluation[]): Promise<void> => {
   const results: (readonly ExpressionResult[])[] = []
   const startedMs = performance.now()
   let elapsedMs = 0
-  let lastTookMs = 0
+  const tookMs: number[] = []
   for (const evaluation of batch) {
+    Atomics.store(watch.place, 0, results.length)
     results.push(await evaluator.evaluate(evaluation))
-    lastTookMs = performance.now() - startedMs - elapsedMs
-    elapsedMs += lastTookMs
+    tookMs.push(performance.now() - startedMs - elapsedMs)
+    elapsedMs += tookMs.at(-1)!
     if (elapsedMs > TURN_MS) break
   }
   // Only once the event loop turns is it certain that the batch left nothing running.
   await setImmediate()
   tellWatchdog(0)
-  process.send?.({ results, lastTookMs } satisfies Reply)
+  process.send?.({ results, tookMs } satisfies Reply)
 }
 
 process.on('message', (batch: readonly Evaluation[]) => void answer(batch))

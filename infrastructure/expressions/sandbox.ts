@@ -5,17 +5,18 @@ import type { Evaluation, ExpressionResult } from '../../domain/transform/expres
 /** The answer to a batch. It may cover only the first evaluations, and always covers at least one. */
 export interface Reply {
   readonly results: readonly (readonly ExpressionResult[])[]
-  /** How long the last of them took. */
-  readonly lastTookMs: number
+  /** How long each of them took. */
+  readonly tookMs: readonly number[]
 }
 
 /** After this long a batch is answered as far as it has got, so that the parent can let others go first. */
 export const TURN_MS = 25
 
-export type Breach = 'time' | 'memory'
+/** `at` is the place in the batch of the evaluation that was running. */
+export type Breach = { readonly limit: 'time'; readonly at: number } | { readonly limit: 'memory' }
 
-/** What the watchdog writes to standard error before it kills the process. */
-export const OUT_OF_TIME = 'out of time'
+/** What the watchdog writes to standard error before it kills the process, followed by that place. */
+export const OUT_OF_TIME = 'out of time at '
 
 /**
  * V8 cannot say what one evaluation uses, so this backs up the checks on single values. It has to hold the caches, a
@@ -58,8 +59,9 @@ export const createSandbox = (timeLimitMs: number): Sandbox => {
     const gone = new Promise<void>((resolve) => {
       child.once('close', (code, signal) => {
         current = undefined
-        if (stderr.includes(OUT_OF_TIME)) waiting?.resolve('time')
-        else if (CRASHES.includes(signal ?? code)) waiting?.resolve('memory')
+        const [, at] = stderr.split(OUT_OF_TIME)
+        if (at) waiting?.resolve({ limit: 'time', at: parseInt(at) })
+        else if (CRASHES.includes(signal ?? code)) waiting?.resolve({ limit: 'memory' })
         else waiting?.reject(new Error(`The expression process ended with ${signal ?? code}. ${stderr}`.trim()))
         resolve()
       })

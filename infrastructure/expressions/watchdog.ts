@@ -7,13 +7,15 @@ import { OUT_OF_TIME } from './sandbox.js'
 export interface Watch {
   /** One shared cell: a number that differs from each batch to the next, or 0 when idle. */
   readonly batchInProgress: Int32Array
+  /** Another: the place in that batch of the evaluation that is running. */
+  readonly place: Int32Array
   readonly batchLimitMs: number
   readonly parentPid: number
 }
 
 const TICK_MS = 25
 
-const { batchInProgress, batchLimitMs, parentPid } = workerData as Watch
+const { batchInProgress, place, batchLimitMs, parentPid } = workerData as Watch
 
 const watchBatch = (batch: number): void => {
   // Counting ticks, where a clock would not, forgives the time that the whole machine was suspended.
@@ -21,7 +23,7 @@ const watchBatch = (batch: number): void => {
     if (Atomics.wait(batchInProgress, 0, batch, TICK_MS) !== 'timed-out') return
   }
   try {
-    writeSync(2, OUT_OF_TIME)
+    writeSync(2, `${OUT_OF_TIME}${Atomics.load(place, 0)}`)
   } finally {
     process.kill(process.pid, 'SIGKILL')
   }

@@ -206,6 +206,37 @@ describe('data stays data', () => {
     expect({}).not.toHaveProperty('polluted')
   })
 
+  test.each(['__proto__', 'constructor', 'toString', 'hasOwnProperty'])('%s is like any other name', async (name) => {
+    const answers = async (key: string) => {
+      const sources = [
+        '$events.list{KEY: n}',
+        '$events.list{"KEY": n}',
+        '$events.list{name: n}',
+        '$keys($events.list)',
+        '$spread($events.list[0])',
+        '$each($events.list[0], function($value, $key) { $key })',
+        '$sift($events.list[0], function($value) { $value = "x" })',
+        '$events.list.*',
+        '$events.**.KEY',
+        '$events.list[KEY = "x"].n',
+        '$events.list^(>KEY).n',
+        '$events ~> |list|{}, ["KEY"]|',
+        '$events ~> |list|{"KEY": 5}|',
+        '$events ~> |KEY|{"a": 5}|',
+        '$distinct([{"KEY": 1}, {"KEY": 2}, {}])',
+        '{"KEY": {}} = {"other": {}}',
+        '$exists($events.KEY) or $exists($KEY)',
+        '($KEY := 7; $KEY)',
+        'function($KEY) { $KEY }(7)',
+        '$events.list@$KEY.$KEY.n',
+      ]
+      const list = `[{"${key}":"x","name":"${key}","n":1},{"${key}":"y","name":"b","n":2}]`
+      const results = sources.map((source) => resultOf(source.replaceAll('KEY', key), { input: `{"list":${list}}` }))
+      return JSON.stringify(await Promise.all(results), null, 1)
+    }
+    expect(await answers(name)).toBe((await answers('plainName')).replaceAll('plainName', name))
+  })
+
   examples([
     ['$events.constructor', nothing],
     ['$lookup($events, "__proto__")', nothing],

@@ -61,6 +61,13 @@ test('a runaway with a long backlog holds up others only once', async () => {
   expect(await backlog[1]).toEqual([outOfTime])
 })
 
+test('an expression that is slow but within the limit moves to a second process', async () => {
+  const { evaluate, processes } = setUp(3000)
+  for (let n = 0; n < 200 && processes.length < 2; n++)
+    expect(await evaluate('$count([1..20000].($ * 2))')).toEqual([json(20000)])
+  expect(processes).toHaveLength(2)
+})
+
 test('runaways take turns with each other', async () => {
   const { evaluate } = setUp(50)
   const order: string[] = []
