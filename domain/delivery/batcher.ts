@@ -3,6 +3,8 @@ import { DraftBatch, weightOf, windowEndMs, type Slot } from './draft-batch.js'
 import type { Delivery } from './view.js'
 
 const FIRST_GUESS_BYTES = 16 * 1024
+/** An expression can make 10 MiB of a small event, so a count of batches does not bound the heap. */
+const READY_BYTES_MAX = 64 * 2 ** 20
 
 /**
  * Gathers one subscriber's drafts into batches. One batch is open at a time. It closes when it is full, when it reaches
@@ -19,6 +21,7 @@ export class Batcher<Prepared extends Preparation> {
   /** A batch of an earlier era is put back as soon as none of it is being prepared. */
   #era = 0
   readonly #ready: DraftBatch<Prepared>[] = []
+  #readyBytes = 0
   /** Closed, and not yet taken or put back. */
   closedCount = 0
   /** A size shows only after preparing, so the last stands in for it. That keeps a batch of large events off the heap. */
@@ -29,8 +32,9 @@ export class Batcher<Prepared extends Preparation> {
     private readonly putBack: (draft: Draft) => void,
   ) {}
 
-  /** False while what is being prepared may yet fill the open batch. */
+  /** False while what is being prepared may yet fill the open batch, or the room for those that are closed. */
   get wantsMore(): boolean {
+    if (this.closedCount * this.#likelyBytes >= READY_BYTES_MAX) return false
     return !this.#open || this.#open.bytes + this.#open.unpreparedCount * this.#likelyBytes < this.bytesMax
   }
 
@@ -67,7 +71,8 @@ export class Batcher<Prepared extends Preparation> {
 
   hold(slot: Slot<Prepared>, prepared: Prepared | undefined): void {
     const { batch } = slot
-    batch.hold(slot, prepared)
+    // What was asked for before its size was known, and does not fit, is prepared again later.
+    batch.hold(slot, this.#readyBytes < 2 * READY_BYTES_MAX ? prepared : undefined)
     if (prepared) this.#likelyBytes = weightOf(prepared)
     if (batch !== this.#open) this.#settle(batch)
     else if (batch.bytes >= this.bytesMax) this.#close()
@@ -76,7 +81,9 @@ export class Batcher<Prepared extends Preparation> {
   /** The batch that has been ready longest. */
   take(): DraftBatch<Prepared> | undefined {
     const batch = this.#ready.shift()
-    if (batch) this.closedCount--
+    if (!batch) return undefined
+    this.closedCount--
+    this.#readyBytes -= batch.bytes
     return batch
   }
 
@@ -102,7 +109,10 @@ export class Batcher<Prepared extends Preparation> {
 
   #settle(batch: DraftBatch<Prepared>): void {
     if (batch.unpreparedCount > 0) return
-    if (batch.era === this.#era) return void this.#ready.push(batch)
+    if (batch.era === this.#era) {
+      this.#readyBytes += batch.bytes
+      return void this.#ready.push(batch)
+    }
     this.closedCount--
     batch.slots.forEach(this.putBack)
   }

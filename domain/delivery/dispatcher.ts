@@ -25,6 +25,9 @@ const IN_FLIGHT_BYTES_MAX = 64 * 2 ** 20
 /** The slowest rate has a turn every second, so a longer gap means that something else set the pace. */
 const THROTTLE_GAP_MS = 2000
 
+const bytesOf = (attempts: readonly Attempt<Preparation>[]): number =>
+  attempts.reduce((sum, { prepared }) => sum + prepared.bytes, 0)
+
 /** Takes one subscriber's deliveries through being picked, prepared, sent and ended. */
 export class Dispatcher<Prepared extends Preparation> {
   readonly outcomes: Outcomes
@@ -32,6 +35,7 @@ export class Dispatcher<Prepared extends Preparation> {
   /** Counts calls, like `#inFlight`. */
   inFlightMax = 0
   #inFlight = 0
+  #inFlightBytes = 0
   readonly #standing: Standing
   readonly #window: Window
   readonly #sweeper: Sweeper
@@ -155,7 +159,7 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   get canLaunch(): boolean {
-    return this.#batcher.hasReady && this.#inFlight < this.#callsMax
+    return this.#batcher.hasReady && this.#inFlight < this.#callsMax && this.#inFlightBytes < IN_FLIGHT_BYTES_MAX
   }
 
   /** Notes that only the target's rate limit keeps a prepared call waiting. */
@@ -177,6 +181,7 @@ export class Dispatcher<Prepared extends Preparation> {
       })
       if (attempts.length === 0) continue
       this.#inFlight++
+      this.#inFlightBytes += bytesOf(attempts)
       return { subscriber: this.subscriber, revision: this.#standing.progress.revision, attempts, startedMs: nowMs }
     }
     return undefined
@@ -190,6 +195,7 @@ export class Dispatcher<Prepared extends Preparation> {
   /** With nothing `finished`, the call was not made after all, and its attempts do not count. */
   finish(call: Call<Prepared>, finished: Finished | undefined, nowMs: number): void {
     this.#inFlight--
+    this.#inFlightBytes -= bytesOf(call.attempts)
     const { attempts, revision, startedMs } = call
     if (!finished) return attempts.forEach(({ draft }) => this.#putBack(draft))
     const { results, jitter } = finished

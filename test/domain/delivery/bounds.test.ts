@@ -63,3 +63,15 @@ test('a sweep pauses while the ledger has yet to take thousands of its ends, how
   expect(shell.allow('record').ends().abandoned).toBeLessThan(4500)
   expect(shell.restart().settle().ends()).toEqual({ abandoned: 4500 })
 })
+
+test('huge transformed bodies for a target that hangs are neither all sent nor all kept, and none is lost', () => {
+  const shell = new Shell().subscribe().hold('call')
+  shell.prepare = () => ({ bytes: 8 * 2 ** 20, extraBytes: 0 })
+  shell.publish(100)
+  expect(shell.calls()).toHaveLength(8)
+  expect(shell.asked('prepare').filter(({ draft }) => draft.prepared).length).toBeLessThanOrEqual(8 + 16)
+  shell.allow('call')
+  expect(shell.ends()).toEqual({ delivered: 100 })
+  expect(shell.calls()).toHaveLength(100)
+  expect(shell.asked('prepare').length).toBeLessThan(200)
+})
