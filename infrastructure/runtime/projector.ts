@@ -136,6 +136,7 @@ export class Projector {
 
   #check(record: StoredRecord): Recorded<DomainEvent> {
     const own = this.expected.get(record.hash)
+    // With the spread first, V8 would make a class for each object, and every fold would be slower to read it.
     if (own) return { position: record.position, hash: record.hash, ...own }
     const previous = this.#append.at(-1) ?? this.projections.streams.headOf(record.stream)
     if (record.revision !== previous.revision + 1)
