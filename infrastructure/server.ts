@@ -5,6 +5,7 @@ import { LOCAL_ACCOUNT } from './api/exchange.js'
 import { checkAddress, listen } from './api/http-server.js'
 import { createIsolatedEvaluator } from './expressions/isolated-evaluator.js'
 import { inspectorOver, rowsFrom, type Inspector } from './inspection/inspector.js'
+import { legible } from './legible.js'
 import { DEFAULT_LEDGER } from './location.js'
 import { openLogSink } from './observability/log-file.js'
 import { OperatorError } from './operator-error.js'
@@ -42,7 +43,10 @@ export interface Server {
   close(): Promise<void>
 }
 
-const warningsOnly = (): Log => pino({ level: 'warn', timestamp: pino.stdTimeFunctions.isoTime }, process.stderr)
+/** JSON leaves some controls as they are, and a warning may quote a target. */
+const toTerminal = { write: (line: string) => void process.stderr.write(`${legible(line.trimEnd())}\n`) }
+
+const warningsOnly = (): Log => pino({ level: 'warn', timestamp: pino.stdTimeFunctions.isoTime }, toTerminal)
 
 type Place = Required<Pick<ServerOptions, 'ledger' | 'host' | 'port' | 'log'>> & StorageOptions
 

@@ -170,13 +170,13 @@ const receiveWebhooks = async (call, EventBusArn) => {
 }
 
 /** In this process, because starting one for each command would take most of the test's time. */
-const printedBy = async (...words) => {
+const printedBy = (...words) => printedDuring(() => createProgram().parseAsync(words, { from: 'user' }))
+
+const printedDuring = async (work) => {
   let printed = ''
   const write = (chunk) => ((printed += chunk), true)
   const spies = [process.stdout, process.stderr].map((stream) => vi.spyOn(stream, 'write').mockImplementation(write))
-  await createProgram()
-    .parseAsync(words, { from: 'user' })
-    .finally(() => spies.forEach((spy) => spy.mockRestore()))
+  await work().finally(() => spies.forEach((spy) => spy.mockRestore()))
   return printed
 }
 
@@ -283,6 +283,14 @@ test('no secret is written or said, files are private, and text stays text', { t
   shown.call = await printedBy('call', 'DescribeConnection', '{"Name":"denied"}', '--endpoint', endpoint)
   shown.import = await printedBy('import', bundle, '--ledger', join(made, 'copy'))
   expect(shown['events orders']).toContain('\\u202e')
+
+  shown['library log'] = await printedDuring(async () => {
+    const resources = { connections: [oauth('denied', `http://${echo.host}/no-token`)] }
+    const { inspector, close } = await startServer({ ledger: 'memory:', port: 0, allowLocalTargets: true, resources })
+    await expect.poll(async () => (await collect(inspector.resources({})))[0].state, PATIENTLY).toBe('DEAUTHORIZED')
+    await close()
+  })
+  expect(shown['library log']).toContain('DROP TABLE')
 
   const secret = plant('bad input')
   const url = (scheme) => `${scheme}://shop:${inUrl('URL password')}@${echo.host}`
