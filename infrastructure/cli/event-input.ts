@@ -28,7 +28,7 @@ export const isFault = (each: InputEvent | Fault): each is Fault => 'problem' in
 const isBlank = (text: string): boolean => text.trim() === ''
 
 /** Lines are decoded one by one, so that bad bytes are named by their line. */
-async function* linesOf(input: Readable, signal?: AbortSignal): AsyncGenerator<InputEvent | Fault> {
+async function* linesOf(input: Readable, signal?: AbortSignal): AsyncGenerator<InputEvent | Fault, void, void> {
   let line = 0
   for await (const bytes of linesIn(input, WHOLE_BYTES_MAX, signal)) {
     if (bytes === TOO_LONG)

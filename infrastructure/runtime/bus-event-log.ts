@@ -9,6 +9,8 @@ import { readChecked, readerOf } from '../ledger/reading.js'
 import { fromRecord } from '../ledger/record-format.js'
 
 const CACHED_BYTES_MAX = 32 * 2 ** 20
+/** Of text. Parsed, it is up to twenty times that. */
+const PARSED_BYTES_MAX = 2 * 2 ** 20
 const BYTES_PER_ENTRY = 400
 const RECORDS_PER_READ = 64
 
@@ -26,13 +28,16 @@ const batchOf = (record: StoredRecord): Batch => {
 
 /** Reads bus events, keeping recent ones so that what was just published is neither read back nor parsed again. */
 export class BusEventLog {
-  readonly #recent = new LRUCache<string, Batch>({ maxSize: CACHED_BYTES_MAX, sizeCalculation: bytesOf })
+  readonly #recent = new LRUCache<string, Batch>({ maxSize: CACHED_BYTES_MAX })
+  readonly #parsed = new LRUCache<string, NonNullable<Batch['documents']>>({ maxSize: PARSED_BYTES_MAX })
   readonly #loading = new Map<string, Promise<Batch | undefined>>()
 
   constructor(private readonly store: LedgerStore) {}
 
-  remember(busId: string, batch: Batch): void {
-    this.#recent.set(`${busId}/${batch.revision}`, batch)
+  remember(busId: string, { documents, ...batch }: Batch): void {
+    const [key, size] = [`${busId}/${batch.revision}`, bytesOf(batch)]
+    this.#recent.set(key, batch, { size })
+    if (documents) this.#parsed.set(key, documents, { size })
   }
 
   async read({ busId, fromSequence, beforeSequence, history }: ReadBusEvents): Promise<Batch[]> {
@@ -44,11 +49,12 @@ export class BusEventLog {
 
     const batches: Batch[] = []
     while (batches.length < limit) {
-      const batch = this.#recent.get(`${busId}/${from + batches.length}`)
+      const key = `${busId}/${from + batches.length}`
+      const batch = this.#recent.get(key)
       if (!batch) break
-      batches.push(batch)
-      // Parsed data is several times the size of its text, and only matching wants it.
-      if (batch.documents) this.remember(busId, { ...batch, documents: undefined })
+      batches.push({ ...batch, documents: this.#parsed.get(key) })
+      // Only matching wants it.
+      this.#parsed.delete(key)
     }
     if (batches.length > 0 || limit === 0) return batches
     const records = await readChecked(this.store, stream, from, limit)

@@ -42,8 +42,8 @@ const start = async (folder) => {
         .on('error', ({ code }) => resolve(code))
         .end(body),
     )
-  const bodyOf = (text, count = 1) => {
-    const entry = { Data: Buffer.from(text), SystemMetadata: { ContentType: 'application/json' } }
+  const bodyOf = (text, count = 1, Metadata = {}) => {
+    const entry = { Data: Buffer.from(text), Metadata, SystemMetadata: { ContentType: 'application/json' } }
     return Buffer.from(cbor.serialize({ EventBusArn, Entries: Array(count).fill(entry) }))
   }
   const slowDisk = async (ms) => (child.send(ms), (await once(child, 'message'))[0])
@@ -63,6 +63,14 @@ const crowd =
     return (await Promise.all(Array.from({ length: clients }, client))).flat()
   }
 
+/** One client and a quick disk, so that only what the server keeps afterwards adds up. */
+const steady = (rounds, bodyFor) => async (server) => {
+  const [body, statuses] = [bodyFor(server), []]
+  while (statuses.length < rounds) statuses.push(await server.post(PUT, CBOR, body))
+  return statuses
+}
+
+const LABELS = Object.fromEntries(Array.from({ length: 100 }, (_, n) => [`k${n}`, `v${n}`]))
 const objects = (bytes) => `[${'{},'.repeat(bytes / 3 - 2)}{}]`
 const order = (bytes) =>
   JSON.stringify(Array.from({ length: bytes / 40 }, (_, n) => ({ sku: `A-${n}`, count: n, kg: 1.5 })))
@@ -75,6 +83,8 @@ const TRIALS = {
   'dense CBOR': crowd(30, 2, () => Buffer.concat([Buffer.of(0x9f), Buffer.alloc(4 * MIB - 2, 0xa0), Buffer.of(0xff)])),
   'dense JSON': crowd(30, 2, () => objects(4 * MIB - 1), '/', { 'x-amz-target': 'AWSEvents.CreateConnection' }),
   'dense queries': crowd(30, 2, () => objects(4 * MIB - 1), '/api/show', {}),
+  'steady dense events': steady(40, ({ bodyOf }) => bodyOf(objects(MIB - 1))),
+  'steady metadata': steady(400, ({ bodyOf }) => bodyOf('{}', 100, LABELS)),
   async 'stalled bodies'({ port, post, bodyOf }) {
     const head = `POST ${PUT} HTTP/1.1\r\nhost: localhost\r\ncontent-length: ${4 * MIB}\r\n\r\n`
     const most = Buffer.alloc(4 * MIB - 1)
