@@ -13,36 +13,24 @@ const COLON = 0x3a
 /** A census recurses, so it gives up on anything deeper. */
 const CENSUS_DEPTH_MAX = 200
 
-/** Commonest first. A search stops at each occurrence of its first character, so it starts from a rare one. */
-const COMMON = 'etaoisnrlmcdpu'
+/** Only `\u` can spell one of these another way, and none is special in a regular expression. */
+const PLAIN_KEY = /^[\w-]+$/
+const SEARCHES_MAX = 1000
+/** A regular expression strides through text, where `indexOf` stops at each occurrence of a key's first letter. */
+const searches = new Map<string, RegExp>()
 
-function rarestAt(key: string): number {
-  let rarest = 0
-  for (let at = 0, best = -1; at < key.length; at++) {
-    const rank = COMMON.indexOf(key[at]!)
-    if (rank < 0) return at
-    if (rank > best) [rarest, best] = [at, rank]
-  }
-  return rarest
+function searchFor(key: string): RegExp | undefined {
+  const known = searches.get(key)
+  if (known || searches.size === SEARCHES_MAX || !PLAIN_KEY.test(key)) return known
+  return searches.set(key, new RegExp(`"${key}[".]`, 'g')).get(key)
 }
-
-/** Whether an escape could spell the key in a way that no search would find. */
-const mayBeEscaped = (key: string, text: string): boolean =>
-  text.includes('\\') && (/[^\w-]/.test(key) || text.includes('\\u'))
 
 /** Whether the text certainly neither repeats this key nor has a dotted key that begins with it. */
 export function isWrittenOnceAtMost(key: string, text: string): boolean {
-  if (key === '' || mayBeEscaped(key, text)) return false
-  const skipped = rarestAt(key)
-  const tail = key.slice(skipped)
-  let seen = false
-  for (let at = text.indexOf(tail); at >= 0; at = text.indexOf(tail, at + tail.length)) {
-    if (text.charCodeAt(at - skipped - 1) !== QUOTE || !text.startsWith(key, at - skipped)) continue
-    const after = text.charCodeAt(at + tail.length)
-    if (after === DOT || (after === QUOTE && seen)) return false
-    seen ||= after === QUOTE
-  }
-  return true
+  const search = searchFor(key)
+  if (!search || (text.includes('\\') && text.includes('\\u'))) return false
+  search.lastIndex = 0
+  return !search.test(text) || (text.charCodeAt(search.lastIndex - 1) === QUOTE && !search.test(text))
 }
 
 export interface KeyCensus {

@@ -1,4 +1,4 @@
-// Matching in this process, parsing included. No export takes many patterns, so those rows reach for the server's index.
+// Matching in this process, parsing included. `PatternIndex` is the server's index.
 import assert from 'node:assert/strict'
 import { order } from '../rig/events.js'
 import { atLeast, counted, onlyIf, row } from '../rig/rows.js'
@@ -34,10 +34,7 @@ const rulesOf = (count) => Array.from({ length: count }, (_, index) => ruleOf(in
 const matchesOf = (rules) => sum(rules.map(({ holds }) => EVENTS.filter(holds).length))
 
 export async function* matching(sitting) {
-  const { compilePattern } = await sitting.load('domain/index.js')
-  const { compileFilter } = await sitting.load('domain/pattern/filter.js')
-  const { FilterIndex } = await sitting.load('domain/pattern/filter-index.js')
-  const { readDocument } = await sitting.load('domain/pattern/document.js')
+  const { compilePattern, PatternIndex } = await sitting.load('domain/index.js')
   const texts = EVENTS.map((event) => JSON.stringify(event))
 
   const trial = (countIn, expected) => async () => {
@@ -48,9 +45,9 @@ export async function* matching(sitting) {
     return { rate }
   }
   const indexTrial = (count) => {
-    const [rules, index] = [rulesOf(count), new FilterIndex()]
-    rules.forEach(({ Pattern }, key) => index.set(key, [compileFilter({ Scope: 'DATA', Pattern }).right]))
-    return trial((text) => index.matching({ data: () => readDocument(text) }).length, matchesOf(rules))
+    const [rules, index] = [rulesOf(count), new PatternIndex()]
+    rules.forEach(({ Pattern }, key) => index.set(key, compilePattern(Pattern).right))
+    return trial((text) => index.matching(text).length, matchesOf(rules))
   }
   const pattern = compilePattern(ruleOf(0).Pattern).right
   const sizes = Object.keys(EVENT_RULER).map(Number)
