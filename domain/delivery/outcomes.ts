@@ -104,7 +104,8 @@ export class Outcomes {
       const told = letters.size > 0 && { letters: [...letters.values()] }
       events.push({ type: 'DeliveriesEnded', subscriberId, ...ending, sequences, ...told })
     }
-    this.#ended.clear()
+    // Clearing makes a new table even if the old one was empty.
+    if (this.#ended.size > 0) this.#ended.clear()
     if (this.#writes.length > 0)
       events.push({ type: 'DeadLetterWritesTried', subscriberId, writes: this.#writes.splice(0) })
     return events

@@ -3,7 +3,7 @@ const RoleArn = 'arn:aws:iam::000000000000:role/faults'
 const RetryPolicy = { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 86_400 }
 const StorageConfiguration = { RetentionPeriodInDays: 1 }
 
-const filterOf = (pattern) => ({ Filters: [{ Scope: 'DATA', Pattern: JSON.stringify(pattern) }] })
+export const filterOf = (pattern) => ({ Filters: [{ Scope: 'DATA', Pattern: JSON.stringify(pattern) }] })
 
 const SUBSCRIBERS = {
   plain: {},
@@ -16,7 +16,7 @@ const SUBSCRIBERS = {
 
 export const subscribersOf = ({ line }) => ['plain', ...(line < 2 ? ['flaky'] : []), ...(line < 1 ? ['fifo'] : [])]
 
-const createDestination = async ({ classic }, Name, InvocationEndpoint) => {
+export const createDestination = async ({ classic }, Name, InvocationEndpoint) => {
   const { ConnectionArn } = await classic.createConnection({
     Name,
     AuthorizationType: 'BASIC',
@@ -26,7 +26,7 @@ const createDestination = async ({ classic }, Name, InvocationEndpoint) => {
   return (await classic.createApiDestination(destination)).ApiDestinationArn
 }
 
-const subscribe = async ({ v2 }, EventBusArn, Name, TargetArn, members) => {
+export const subscribe = async ({ v2 }, EventBusArn, Name, TargetArn, members) => {
   const request = { Name, EventBusArn, InvokeConfiguration: { TargetArn, RoleArn }, RetryPolicy, ...members }
   return (await v2.createSubscriber(request)).SubscriberArn
 }
