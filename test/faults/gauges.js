@@ -1,5 +1,6 @@
 // Preloaded into a server, to tell the parent what it holds.
 import { readdirSync } from 'node:fs'
+import { isMainThread } from 'node:worker_threads'
 
 process.on('message', ({ measure }) => {
   if (!measure) return
@@ -7,4 +8,5 @@ process.on('message', ({ measure }) => {
   const { heapUsed, external, rss } = process.memoryUsage()
   process.send({ heap: heapUsed + external, resident: rss, handles: readdirSync('/dev/fd').length })
 })
-process.channel.unref()
+// A worker thread is given the preloads too, and has no channel.
+if (isMainThread) process.channel.unref()
