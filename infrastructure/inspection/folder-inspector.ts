@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { LAYOUT_VERSION } from '../../projections/projections.js'
 import type { Evaluator } from '../expressions/evaluator.js'
+import { readingAhead } from '../ledger/sqlite/reading-ahead.js'
 import { OperatorError } from '../operator-error.js'
 import { Projector } from '../runtime/projector.js'
 import { createTurns } from '../runtime/turns.js'
@@ -24,8 +25,9 @@ const SNAPSHOT_LEASE_MS = 10_000
 export const inspectLedger = async (
   location: string,
 ): Promise<Inspector & { readonly sources: Sources; close(): Promise<void> }> => {
-  const ledger = await openLedgerToRead(location)
+  const opened = await openLedgerToRead(location)
   const place = locateLasting(location)
+  const ledger = place.kind === 'folder' ? readingAhead(opened, location) : opened
   const closing = new AbortController()
   let evaluator: Promise<Evaluator> | undefined
   let tables: Overlay | undefined

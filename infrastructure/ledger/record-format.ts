@@ -7,6 +7,7 @@ import { isEventOf, type DomainEvent } from '../../domain/catalogue.js'
 import { Origin, type Recorded } from '../../domain/recorded.js'
 import { OperatorError } from '../operator-error.js'
 import type { NewRecord, StoredRecord } from './ledger-store.js'
+import { hashesOf } from './payloads.js'
 
 /** Every type of domain event is at its first schema. */
 const SCHEMA_VERSION = 1
@@ -22,9 +23,8 @@ export type Placed = Omit<Recorded<DomainEvent>, 'position' | 'hash'>
 
 /** A payload enters through a hash of its own, so that one can be erased and the chain still be checked. */
 export const hashOf = (record: Omit<StoredRecord, 'position' | 'hash'>, previousHash: string): string => {
-  const { stream, revision, type, body, payloads } = record
-  const lines = [previousHash, stream, revision, type, body, ...payloads.map((payload) => hash('sha256', payload))]
-  return hash('sha256', lines.join('\n'))
+  const { stream, revision, type, body, payloads, payloadHashes = hashesOf(payloads) } = record
+  return hash('sha256', [previousHash, stream, revision, type, body].join('\n') + payloadHashes)
 }
 
 export const toRecord = (placed: Placed, previousHash: string): NewRecord => {

@@ -6,6 +6,7 @@ import type { Watch } from '../inspection/sources.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import { openRemoteLedger } from '../ledger/remote-ledger.js'
 import { openSqliteLedger } from '../ledger/sqlite-ledger.js'
+import { readingAhead } from '../ledger/sqlite/reading-ahead.js'
 import { Projector } from '../runtime/projector.js'
 import { locateLasting, openLedgerToRead } from '../storage.js'
 import { claimEveryNodeFolder, type NodeFolder } from '../tables/node-folders.js'
@@ -40,7 +41,10 @@ export const rebuildProjections = async (text: string, watch: Watch): Promise<Re
   // Opening it to write would make a ledger where there is none.
   await (await openLedgerToRead(text)).close()
   // It is opened to write only for its lock.
-  const ledger = location.kind === 'folder' ? openSqliteLedger(text) : await openRemoteLedger(location, { alone: true })
+  const ledger =
+    location.kind === 'folder'
+      ? readingAhead(openSqliteLedger(text), text)
+      : await openRemoteLedger(location, { alone: true })
   let claims: NodeFolder[] = []
   try {
     if (location.kind === 'folder') return await rebuildIn([text], ledger, watch)

@@ -1,0 +1,68 @@
+import { once } from 'node:events'
+import { createRequire } from 'node:module'
+import { Worker } from 'node:worker_threads'
+import type { LedgerStore, StoredRecord } from '../ledger-store.js'
+import { PAGE_BYTES, weightOf } from '../page.js'
+import { unframe } from '../payloads.js'
+import type { FramedRecord } from './reading-thread.js'
+
+/** A shorter walk is over before a thread has started. */
+const PAGES_BEFORE_THREAD = 8
+
+const unframed = (record: FramedRecord): StoredRecord => {
+  const { buffer, byteOffset, length } = record.payloads
+  return { ...record, payloads: unframe(Buffer.from(buffer, byteOffset, length))! }
+}
+
+const isFull = (page: readonly StoredRecord[]): boolean =>
+  page.reduce((bytes, record) => bytes + weightOf(record), 0) >= PAGE_BYTES
+
+/** During a long walk through a folder's ledger, has a thread read the next page and hash its payloads. */
+export const readingAhead = (ledger: LedgerStore, folder: string): LedgerStore => {
+  let thread: Worker | undefined
+  let fullPages = 0
+  /** One at a time, so that an answer needs no label. */
+  let ahead: { readonly afterPosition: bigint; readonly page: Promise<StoredRecord[]> } | undefined
+  let isOver = false
+
+  const ask = async (afterPosition: bigint): Promise<StoredRecord[]> => {
+    thread ??= new Worker(createRequire(import.meta.url).resolve('#reading-thread'), {
+      workerData: folder,
+      execArgv: [],
+    })
+    thread.ref()
+    thread.postMessage(afterPosition)
+    try {
+      return ((await once(thread, 'message'))[0] as FramedRecord[]).map(unframed)
+    } catch {
+      // The store meets the same fault, and knows how to explain it.
+      isOver = true
+      return []
+    } finally {
+      thread.unref()
+    }
+  }
+
+  return {
+    ...ledger,
+
+    async readAll(afterPosition) {
+      const asked = ahead
+      const early = (await asked?.page) ?? []
+      const isContinued = asked?.afterPosition === afterPosition && early.length > 0
+      const page = isContinued ? early : await ledger.readAll(afterPosition)
+      if (ahead !== asked) return page
+      fullPages = isFull(page) ? fullPages + 1 : 0
+      const next = page.at(-1)?.position ?? 0n
+      ahead = fullPages >= PAGES_BEFORE_THREAD && !isOver ? { afterPosition: next, page: ask(next) } : undefined
+      return page
+    },
+
+    async close() {
+      isOver = true
+      await ahead?.page
+      await thread?.terminate()
+      await ledger.close()
+    },
+  }
+}

@@ -1,0 +1,25 @@
+// Answers each position with the page that follows it.
+import { parentPort, workerData } from 'node:worker_threads'
+import type { StoredRecord } from '../ledger-store.js'
+import { frame, hashesOf } from '../payloads.js'
+import { openReader } from './reader.js'
+
+/** One blob crosses between threads much faster than its hundred views. */
+export type FramedRecord = Omit<StoredRecord, 'payloads'> & { readonly payloads: Uint8Array }
+
+const reader = openReader(workerData as string)
+
+parentPort!.on('message', (afterPosition: bigint) => {
+  const page = reader
+    .read((records, through) => records.readAll(afterPosition, through))
+    .map((record): FramedRecord => ({
+      payloadHashes: hashesOf(record.payloads),
+      ...record,
+      payloads: frame(record.payloads),
+    }))
+  // A small blob is part of a pool, and is copied instead.
+  const owned = page.flatMap(({ payloads: { buffer, length } }) =>
+    buffer.byteLength === length && length > 0 ? [buffer as ArrayBuffer] : [],
+  )
+  parentPort!.postMessage(page, owned)
+})
