@@ -1,9 +1,16 @@
 import type { FailedAttempt, Match } from '../domain/delivery/events.js'
-import type { Backlog, Delivery } from '../domain/delivery/view.js'
+import type { Backlog, Delivery, Retry } from '../domain/delivery/view.js'
 import { createLines } from './lines.js'
 import { digits, valuesOf, type Tables } from './tables.js'
 
 const dueKey = (dueMs: number, sequence: number): string => `${digits(dueMs)}/${digits(sequence)}`
+
+/** Spelt out, because adding a member to a spread gives each copy a hidden class of its own. */
+const deliveryOf = (
+  { sequence, filterVersion, ingestedMs, group, redrive }: Delivery,
+  releasedMs: number | undefined,
+  retry: Retry | undefined,
+): Delivery => ({ sequence, filterVersion, ingestedMs, group, redrive, releasedMs, retry })
 
 /** One subscriber's open deliveries. Each is in one of three tables, according to what it waits for. */
 export const createBacklog = (tables: Tables, subscriberId: string) => {
@@ -31,7 +38,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
     if (!next) return
     behind.delete(next.sequence)
     if (next.retry) schedule(next, next.retry.dueMs)
-    else ready.set(next.sequence, { ...next, releasedMs: timeMs })
+    else ready.set(next.sequence, deliveryOf(next, timeMs, undefined))
   }
 
   const schedule = (delivery: Delivery, dueMs: number): void => {
@@ -103,8 +110,14 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
       const isBehind = behind.get(sequence) !== undefined
       const delivery = take(sequence)
       if (!delivery) return
-      const last = { attemptsMade: number, lastCode: code, lastMessage: message, lastRequestId: targetRequestId }
-      const postponed = { ...delivery, retry: { ...last, dueMs: retryAtMs, bornMs: ranMs - ageMs } }
+      const postponed = deliveryOf(delivery, delivery.releasedMs, {
+        attemptsMade: number,
+        lastCode: code,
+        lastMessage: message,
+        lastRequestId: targetRequestId,
+        dueMs: retryAtMs,
+        bornMs: ranMs - ageMs,
+      })
       if (isBehind) behind.set(sequence, postponed)
       else schedule(postponed, retryAtMs)
     },

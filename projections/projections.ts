@@ -29,7 +29,7 @@ import { createTallies } from './tallies.js'
 import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 15
+export const LAYOUT_VERSION = 16
 
 const IMPORTED = ['captured', 'observed']
 
@@ -49,7 +49,10 @@ export const createProjections = (tables: Tables) => {
   const deduplication = createDeduplication(tables)
   const directory = createDirectory(tables)
   const badEnds = createBadEnds(tables, streams)
-  const deliveries = createDeliveries(tables, badEnds, () => undefined)
+  const deliveries = createDeliveries(tables, badEnds, (busId, subscriberId) => {
+    tallies.retire(subscriberId)
+    meters.retire(streamNames.deliveries(busId), subscriberId)
+  })
   const trail = createTrail(tables, streams)
   const tallies = createTallies(tables, streams, deliveries)
   const meters = createMeters(tables)

@@ -3,6 +3,7 @@ import type { Progress } from '../domain/delivery/progress.js'
 import type { Recorded } from '../domain/recorded.js'
 import { idOf, streams as streamNames } from '../domain/streams.js'
 import type { Deliveries } from './deliveries.js'
+import { createRetiringTable } from './retiring-table.js'
 import type { Streams } from './streams.js'
 import { deleteOldest, valuesOf, type Tables } from './tables.js'
 
@@ -36,7 +37,7 @@ const pageNumberOf = ([, open, failedAttempts, , ends]: Row): number => {
 
 /** Each subscriber's counts over time, so that "as of" need not fold the deliveries stream again. */
 export const createTallies = (tables: Tables, streams: Streams, deliveries: Deliveries) => {
-  const lastPages = tables.resident<string, Page>('tallies')
+  const lastPages = createRetiringTable<Page>(tables, 'tallies')
   /** By the time of its last row. */
   const earlierPages = (subscriberId: string) => tables.paged<number, Page>(`tallies/${subscriberId}`)
   const settledMs = (busId: string): number => streams.cutOf(streamNames.deliveries(busId)).settledMs
@@ -62,6 +63,8 @@ export const createTallies = (tables: Tables, streams: Streams, deliveries: Deli
       if (!changesCounts(event) || timeMs <= settledMs(idOf(stream))) return
       for (const { subscriberId } of subscribersIn(event)) note(subscriberId, timeMs)
     },
+
+    retire: (subscriberId: string) => lastPages.retire(subscriberId),
 
     cut(busId: string, subscriberId: string): void {
       const keptOf = (page: Page) => page.filter(([timeMs]) => timeMs > settledMs(busId))

@@ -1,7 +1,8 @@
 import { renameSync } from 'node:fs'
 import type { Key, Table } from '../../projections/tables.js'
-import type { BufferedTable, Unsaved } from './sqlite/buffered-table.js'
+import type { Unsaved } from './sqlite/buffered-table.js'
 import { DenseTable } from './sqlite/dense-table.js'
+import { OpenTables } from './sqlite/open-tables.js'
 import { PagedTable } from './sqlite/paged-table.js'
 import { ResidentTable } from './sqlite/resident-table.js'
 import type { Cached } from './sqlite/row-cache.js'
@@ -10,28 +11,20 @@ import { discard, openScratchFile, openTableFile, type TableFile } from './sqlit
 import type { Kind, Snapshot, TableStore } from './table-store.js'
 
 const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => void): TableStore => {
-  const tables = new Map<string, { kind: Kind; table: Table<Key, unknown> }>()
-  const buffers: BufferedTable[] = []
   const unsaved: Unsaved = { entries: 0, tables: new Set() }
   const cached: Cached = { bytes: 0, caches: new Set() }
-
-  const open = (kind: Kind, name: string): Table<Key, unknown> => {
-    const buffer =
-      kind === 'resident'
-        ? new ResidentTable(file, name, unsaved)
-        : new PagedTable(file, name, unsaved, cached, kind === 'dense')
-    buffers.push(buffer)
-    return kind === 'dense' ? new DenseTable(buffer as PagedTable) : buffer
-  }
+  const opened = new OpenTables((kind, name) =>
+    kind === 'resident'
+      ? new ResidentTable(file, name, unsaved)
+      : new PagedTable(file, name, unsaved, cached, kind === 'dense'),
+  )
 
   const tablesOfKind =
     (kind: Kind) =>
     <K extends Key, Value>(name: string) => {
       file.assertUsable()
-      let found = tables.get(name)
-      if (!found) tables.set(name, (found = { kind, table: open(kind, name) }))
-      if (found.kind !== kind) throw new Error(`The table ${name} cannot be both ${kind} and ${found.kind}.`)
-      return found.table as Table<K, Value>
+      const table = opened.named(kind, name)
+      return (kind === 'dense' ? new DenseTable(table as PagedTable) : table) as Table<Key, unknown> as Table<K, Value>
     }
 
   const resetUnsaved = () => {
@@ -55,15 +48,15 @@ const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => vo
 
     clear() {
       file.use((sql) => [sql.clearEntries.run(), sql.clearNames.run()])
-      buffers.forEach((table) => table.forget())
+      for (const { table } of opened.all()) table.forget()
       resetUnsaved()
     },
 
     dump() {
-      const names = new Set([...file.use((sql) => sql.names.all()), ...tables.keys()])
-      const contents = [...names].map(
-        (name) => [name, (tables.get(name)?.table ?? snapshotOf(file).table(name)).scan()] as const,
-      )
+      const saved = snapshotOf(file)
+      const tables = new Map(saved.names().map((name) => [name, saved.table(name)]))
+      for (const { kind, name } of opened.all()) tables.set(name, tablesOfKind(kind)(name))
+      const contents = [...tables].map(([name, table]) => [name, table.scan()] as const)
       return Object.fromEntries(contents.filter(([, entries]) => entries.length > 0))
     },
 

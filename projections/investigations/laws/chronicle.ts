@@ -155,6 +155,9 @@ export class Chronicle {
       redrive: event.type === 'DeliveriesRedriven' ? { revision: event.revision, behindSequence, turn } : undefined,
       position: Number(position),
       revision: term?.revision ?? 0,
+      // Copies that only replace members are much quicker to make.
+      group: undefined,
+      failure: undefined,
     }
     sequences.forEach((sequence, index) => {
       const group = groups?.[index] ?? undefined

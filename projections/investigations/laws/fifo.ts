@@ -13,10 +13,10 @@ interface InLine {
 
 const lineOf = ({ docket }: Step): string => `${textKey(docket.group ?? '')}/`
 
-const keyOf = (step: Step): string => {
+const placeInLine = (step: Step): string => {
   const { redrive } = step.docket
   const behind = redrive ? `${digits(redrive.behindSequence)}+${digits(redrive.turn)}+` : ''
-  return lineOf(step) + behind + digits(step.sequence)
+  return behind + digits(step.sequence)
 }
 
 export const fifoOrderHolds = law({
@@ -28,9 +28,18 @@ export const fifoOrderHolds = law({
     /** The last of each group in a call. Its successes are recorded before its failures, so it is judged after both. */
     const batched = new Map<string, { tried: Tried; record: Place }>()
     let isAppendOver = true
+    /** Each step is looked up several times running. */
+    let last: { step: Step; line: string; key: string } | undefined
+
+    const placeOf = (step: Step) => {
+      if (last?.step === step) return last
+      const line = lineOf(step)
+      return (last = { step, line, key: line + placeInLine(step) })
+    }
 
     const overtaking = (tried: Tried, isInCall: (ahead: InLine) => boolean, limit: number): string | undefined => {
-      const ahead = linesOf(tried.career).scan({ from: lineOf(tried), below: keyOf(tried), limit })
+      const { line, key } = placeOf(tried)
+      const ahead = linesOf(tried.career).scan({ from: line, below: key, limit })
       const [, passed] = ahead.find(([, each]) => !isInCall(each)) ?? []
       return passed && `tries ${theEvent(tried.sequence)} ahead of ${theEvent(passed.sequence)}, of the same group`
     }
@@ -46,9 +55,10 @@ export const fifoOrderHolds = law({
     const leave = (step: Step, after: InLine['after']): undefined => {
       if (step.docket.group === undefined) return
       const lines = linesOf(step.career)
-      lines.delete(keyOf(step))
-      const [next] = after ? lines.scan({ ...startingWith(lineOf(step)), from: keyOf(step), limit: 1 }) : []
-      if (next) lines.set(next[0], { ...next[1], after })
+      const { line, key } = placeOf(step)
+      lines.delete(key)
+      const [next] = after ? lines.scan({ from: key, below: startingWith(line).below, limit: 1 }) : []
+      if (next) lines.set(next[0], { sequence: next[1].sequence, triedMs: next[1].triedMs, after })
     }
 
     return {
@@ -58,7 +68,7 @@ export const fifoOrderHolds = law({
         return breach
       },
       opened(step) {
-        if (step.docket.group !== undefined) linesOf(step.career).set(keyOf(step), { sequence: step.sequence })
+        if (step.docket.group !== undefined) linesOf(step.career).set(placeOf(step).key, { sequence: step.sequence })
         return undefined
       },
       tried(tried, record) {
@@ -71,12 +81,12 @@ export const fifoOrderHolds = law({
         if (mayShareCall) batched.set(`${career.subscriber.id} ${docket.group} ${startedMs}`, { tried, record })
         const problem = mayShareCall ? undefined : overtaking(tried, () => false, 1)
         if (problem) return problem
-        const { after } = linesOf(career).get(keyOf(tried)) ?? {}
+        const { after } = linesOf(career).get(placeOf(tried).key) ?? {}
         if (after && startedMs < after.finishedMs && !(mayShareCall && startedMs === after.startedMs))
           return `tries ${theEvent(sequence)} while the one before it in its group was still being sent`
         if (event.type === 'DeliveryAttemptsSucceeded')
           return leave(tried, { startedMs, finishedMs: startedMs + durationMs })
-        return void linesOf(career).set(keyOf(tried), { sequence, triedMs: startedMs })
+        return void linesOf(career).set(placeOf(tried).key, { sequence, triedMs: startedMs })
       },
       ended: (ended) => leave(ended, ended.docket.failure),
       finish: judgeBatched,

@@ -1,5 +1,8 @@
 import { cpSync, statSync, truncateSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { openSqliteTables } from '../../../infrastructure/tables/sqlite-tables.js'
 import type { TableStore } from '../../../infrastructure/tables/table-store.js'
@@ -76,6 +79,24 @@ test('changes to saved rows survive when there are too many to keep on the heap'
   store.commit()
   store.close()
   expect(open(file).dump()).toEqual({ backlog: keys.map((key) => [key, key === 0 ? 'saved' : key]) })
+})
+
+test('a table that nobody holds leaves the heap once it is saved, and reads the same when asked for again', async () => {
+  const store = open()
+  const [paged, dense] = [() => store.paged('queue'), () => store.dense('backlog')]
+  for (const table of [paged, dense]) table().set(1, 'kept')
+  const held = new WeakRef(paged())
+  const collect = async () => {
+    await nextTurn()
+    setFlagsFromString('--expose-gc')
+    runInNewContext('gc()')
+  }
+  await collect()
+  expect([paged().get(1), dense().get(1)]).toEqual(['kept', 'kept'])
+  store.commit()
+  await collect()
+  expect(held.deref()).toBeUndefined()
+  expect([paged().get(1), dense().get(1)]).toEqual(['kept', 'kept'])
 })
 
 test('a name belongs to one kind of table', () => {
