@@ -33,7 +33,7 @@ export const subscribe = async ({ v2 }, EventBusArn, Name, TargetArn, members) =
 
 export const publish = async ({ v2 }, EventBusArn, orders) => {
   const Entries = orders.map((order) => ({
-    Data: Buffer.from(JSON.stringify({ ...order, remarks: 'Leave it with the neighbour. '.repeat(30) })),
+    Data: Buffer.from(JSON.stringify({ ...order, remarks: 'Leave it with the neighbour. '.repeat(140) })),
     SystemMetadata: { ContentType: 'application/json', EventGroupId: order.group },
   }))
   const { FailedEntryCount } = await v2.putRawEvents({ EventBusArn, Entries })

@@ -5,14 +5,16 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { openTrial } from './trial.js'
 
-/** 200 events a second, and a day in about six. */
+/** 200 events of 4 KB a second, and a day in about six. */
 const PAUSES = { publishMs: 200, changeMs: 2000, passMs: 5000, skipMs: 1000 }
+/** Enough to fill the server's cache of recent bus events, which until then looks like a leak. */
+const WARM_UP_EVENTS = 10_000
 const SAMPLES = 60
 const MIB = 2 ** 20
 
 /**
  * How far the last third of the run may stand above the middle one: a share of it, and an amount for noise. The share
- * allows for configuration and cuts, which are kept for ever. Keeping anything of each bus event would add two thirds.
+ * allows for configuration and cuts, which are kept for ever.
  */
 const GROWTH_MAX = 0.15
 const GAUGES = {
@@ -42,6 +44,7 @@ export const runSoak = async (minutes, seed) => {
   const server = trial.start()
   const samples = []
   const load = trial.load(server, () => samples.length < SAMPLES)
+  while (trial.acknowledged() < WARM_UP_EVENTS && server.isUp()) await sleep(1000)
   while (samples.length < SAMPLES && server.isUp()) {
     await sleep((minutes * 60_000) / SAMPLES)
     if (server.isUp()) samples.push({ ...(await server.measure()), disk: bytesIn(trial.ledger) })

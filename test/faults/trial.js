@@ -16,6 +16,8 @@ const OWED_AGE_MAX_MS = 16 * HOUR_MS
 const OWED_MAX = 2000
 const GROUPS = ['north', 'east', 'south', 'west']
 const STALL_MS = 60_000
+/** More than the retention period, since a skip just before a kill is not witnessed. */
+const DAYS_TO_CUT = 4
 
 /** The pauses are those between each publisher's requests, between changes, between passing resources, and between skips. */
 export const openTrial = async (seed, { publishMs, changeMs, passMs, skipMs }) => {
@@ -61,6 +63,7 @@ export const openTrial = async (seed, { publishMs, changeMs, passMs, skipMs }) =
     ledger,
     start,
     check,
+    acknowledged: () => receiver.counts.acknowledged,
 
     /** Resolves when the server has gone, or once `isWanted` says no. Until then no call may fail. */
     async load(server, isWanted = () => true) {
@@ -91,10 +94,10 @@ export const openTrial = async (seed, { publishMs, changeMs, passMs, skipMs }) =
       }
       await server.end('SIGTERM')
       await check()
+      const days = +(state.skippedMs / HOUR_MS / 24).toFixed(1)
       const cut = verified.agedOut.find(({ stream }) => stream === `events-${arns.bus.split('/').at(-1)}`)
-      assert(cut, 'Retention cut none of the events. Run it for longer.')
+      assert(cut || days < DAYS_TO_CUT, 'Retention cut none of the events')
       const { acknowledged, delivered, failed, repeated } = receiver.counts
-      const days = (state.skippedMs / HOUR_MS / 24).toFixed(1)
       console.log(`${acknowledged} events were acknowledged over ${days} days, and none was lost. verify passes.`)
       console.log(`${delivered} deliveries, ${failed} failed attempts, ${repeated} repeats, ${state.changes} updates.`)
       console.log(`${verified.checked.cuts} cuts, and ${state.passed} sets of passing resources.`)
