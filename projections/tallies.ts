@@ -53,7 +53,7 @@ export const createTallies = (tables: Tables, streams: Streams, deliveries: Deli
     const last = page.at(-1)
     if (last?.[0] === timeMs) return
     const row = current(subscriberId, timeMs)
-    if (last && pageNumberOf(last) === pageNumberOf(row)) return lastPages.set(subscriberId, [...page, row])
+    if (last && pageNumberOf(last) === pageNumberOf(row)) return lastPages.set(subscriberId, page.concat([row]))
     if (last) earlierPages(subscriberId).set(last[0], page)
     lastPages.set(subscriberId, [row])
   }

@@ -1,10 +1,13 @@
 import type { Database, Statement } from 'better-sqlite3'
 import type { Key } from '../../../projections/tables.js'
 
-/** All tables share one SQL table, so an empty one costs nothing. Only those with entries have a row in `names`. */
+/**
+ * All tables share one SQL table, so an empty one costs nothing. Only those with entries have a row in `names`.
+ * WITHOUT ROWID would give each value over 1,000 bytes a page to itself.
+ */
 export const SCHEMA = `
 CREATE TABLE names (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, is_dense INTEGER NOT NULL) STRICT;
-CREATE TABLE entries (id INTEGER, key ANY, value TEXT NOT NULL, PRIMARY KEY (id, key)) STRICT, WITHOUT ROWID;
+CREATE TABLE entries (id INTEGER, key ANY, value TEXT NOT NULL, PRIMARY KEY (id, key)) STRICT;
 `
 
 export interface Statements {
@@ -32,7 +35,7 @@ export const prepareStatements = (db: Database): Statements => ({
 
   highestKey: db.prepare<[number], Key>('SELECT key FROM entries WHERE id = ? ORDER BY key DESC LIMIT 1').pluck(),
   get: db.prepare<[number, Key], string>('SELECT value FROM entries WHERE id = ? AND key = ?').pluck(),
-  set: db.prepare('REPLACE INTO entries VALUES (?, ?, ?)'),
+  set: db.prepare('INSERT INTO entries VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value'),
   delete: db.prepare('DELETE FROM entries WHERE id = ? AND key = ?'),
   // SQLite orders numbers before text and text before blobs, which gives both open ends.
   // A bare parameter as the limit would have it plan the query anew for each call.

@@ -6,7 +6,7 @@ import * as Sqlite from '../../sqlite.js'
 import { ProjectionsFailed } from '../table-store.js'
 import { prepareStatements, SCHEMA, type Statements } from './statements.js'
 
-const APPLICATION_ID = 0x4c_42_54_32 // "LBT2". A change to the schema takes a new one, which discards older files.
+const APPLICATION_ID = 0x4c_42_54_33 // "LBT3". A change to the schema takes a new one, which discards older files.
 const PAGE_BYTES = 4096
 /** Rows in use are kept parsed, and the system caches the file. */
 const CACHED_BYTES = 4 * 1024 * 1024
