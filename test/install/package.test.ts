@@ -26,7 +26,9 @@ const packagesFrom = (entries, extension) => {
 }
 
 test('the dependencies are exactly the packages that the build loads', () => {
-  expect(packagesFrom([...LIBRARIES, manifest.bin.ledgerbus], '.js')).toEqual(Object.keys(manifest.dependencies).sort())
+  expect(packagesFrom([...LIBRARIES, manifest.bin.ledgerbus, ...Object.values(manifest.imports)], '.js')).toEqual(
+    Object.keys(manifest.dependencies).sort(),
+  )
 })
 
 test('the public types need nothing that only development installs', () => {
