@@ -2,7 +2,7 @@
 import { parseArn } from '../domain/api/arn.js'
 import { typeOf } from '../domain/event-source/configuration.js'
 import type { EventSource } from '../domain/event-source/state.js'
-import { WEBHOOK_PATH } from '../domain/event-source/webhook-request.js'
+import { WEBHOOK_PATH } from '../domain/event-source/webhook/request.js'
 
 const identity = ({ arn, name, busArn }: EventSource) => ({
   EventSourceArn: arn,

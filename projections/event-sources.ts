@@ -1,7 +1,7 @@
 import { parseArn, parseResourceArn, type Home } from '../domain/api/arn.js'
 import type { Bus } from '../domain/bus/state.js'
+import type { OfferState } from '../domain/event-source/circumstances.js'
 import { originOf } from '../domain/event-source/configuration.js'
-import type { OfferState } from '../domain/event-source/configure.js'
 import type { EventSourceChange, PartnerSourceOffered } from '../domain/event-source/events.js'
 import type { ListEventSourcesRequest } from '../domain/event-source/requests.js'
 import { eventSourceNotFound, evolve, type EventSource } from '../domain/event-source/state.js'

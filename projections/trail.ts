@@ -1,8 +1,8 @@
 // Where in the ledger to look. It holds an entry for each record, not for each bus event, and no fact of its own.
+import type { CaptureEvent } from '../domain/aws-evidence/events.js'
 import type { HandoverEvent } from '../domain/cluster/events.js'
 import { sequencesIn, type DeliveryEvent } from '../domain/delivery/events.js'
 import type { Progress } from '../domain/delivery/progress.js'
-import type { CaptureEvent } from '../domain/evidence/events.js'
 import type { PublishingEvent } from '../domain/publishing/events.js'
 import { revisionOf, sequenceAt } from '../domain/publishing/sequence.js'
 import type { Recorded } from '../domain/recorded.js'

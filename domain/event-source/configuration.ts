@@ -5,7 +5,7 @@ import { compilePattern } from '../pattern/pattern.js'
 import { ObjectSyntax, readSyntax } from '../pattern/syntax.js'
 import { refuse, type Refusable } from '../refusal.js'
 import type { Configuration } from './requests.js'
-import { webhookProblem } from './webhook-configuration.js'
+import { webhookProblem } from './webhook/configuration.js'
 
 export const ARN_TYPES = { AWS_SERVICE_EVENTS: 'aws.service', PARTNER_EVENTS: 'aws.partner', WEBHOOK_EVENTS: 'webhook' }
 export type SourceType = keyof typeof ARN_TYPES

@@ -1,16 +1,17 @@
 // An event source puts events on one bus for an origin that cannot call the API: a service, a partner or a webhook.
 //
-// To learn its rules, read events.ts and state.ts, then this file, configure.ts and rotate.ts. What happens to an
-// arriving event is in webhook-request.ts and feed.ts.
+// To learn its rules, read events.ts and state.ts, then this file, create.ts and update.ts. What happens to an
+// arriving event is in feed.ts and webhook/request.ts.
 import * as E from 'fp-ts/lib/Either.js'
 import { owns } from '../policy/authorize.js'
 import { refuse, type Decision } from '../refusal.js'
 import { NOT_THE_BUS_OWNER } from '../subscriber/decide.js'
 import { decideTags, type TagCommand } from '../tags.js'
-import { create, update, type CreateEventSource, type UpdateEventSource } from './configure.js'
+import { create, type CreateEventSource } from './create.js'
 import type { EventSourceChange } from './events.js'
-import { rotate, type RotateCredential } from './rotate.js'
 import { inGrace, NOT_A_WEBHOOK, unrevoked, type EventSource } from './state.js'
+import { update, type UpdateEventSource } from './update.js'
+import { rotate, type RotateCredential } from './webhook/rotate.js'
 
 export type EventSourceCommand =
   | CreateEventSource

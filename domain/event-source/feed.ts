@@ -1,8 +1,8 @@
 // No AWS service or partner sends to ledgerbus, so an operator speaks for them.
 import * as E from 'fp-ts/lib/Either.js'
-import { seesEveryAccount } from '../access/keys.js'
 import { parseArn, type Home } from '../api/arn.js'
 import { compilePattern } from '../pattern/pattern.js'
+import { seesEveryAccount } from '../policy/access-keys.js'
 import type { Submission } from '../publishing/submission.js'
 import type { Caller } from '../recorded.js'
 import { refuse, type Refusable } from '../refusal.js'

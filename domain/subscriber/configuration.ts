@@ -6,10 +6,10 @@ import { descriptionOf } from '../api/members.js'
 import { refuse, type Refusable } from '../refusal.js'
 import { expressionSyntaxError } from '../transform/expression.js'
 import { filtersProblem } from './filters.js'
-import { parametersProblem } from './parameters.js'
 import type { Blocks } from './requests.js'
 import type { Configuration } from './state.js'
-import type { Target } from './target.js'
+import { parametersProblem } from './target/parameters.js'
+import type { Target } from './target/target.js'
 
 /** The role has no default: a create always supplies it. */
 export const defaultsFor = (target: Target, roleArn: string): Configuration => ({

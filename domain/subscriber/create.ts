@@ -11,7 +11,7 @@ import type { SubscriberChange } from './events.js'
 import type { CreateSubscriberRequest } from './requests.js'
 import { replayOf } from './starting-position.js'
 import type { Configuration, Subscriber } from './state.js'
-import { targetOf, targetProblem } from './target.js'
+import { targetOf, targetProblem } from './target/target.js'
 
 export interface CreateSubscriber {
   readonly type: 'Create'

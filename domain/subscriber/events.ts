@@ -3,8 +3,8 @@ import * as t from 'io-ts'
 import { TokenUse } from '../client-token.js'
 import { domainEvent } from '../recorded.js'
 import { Tags } from '../tags.js'
-import { TargetParameters } from './parameter-blocks.js'
 import { FilterScope, LogConfiguration, Ordering, ResumePosition, RunState, TransformerType } from './requests.js'
+import { TargetParameters } from './target/parameter-blocks.js'
 
 export const Filters = t.readonlyArray(t.readonly(t.type({ Scope: FilterScope, Pattern: t.string })))
 export type Filters = t.TypeOf<typeof Filters>

@@ -5,7 +5,7 @@ import { Description, EVENT_SOURCE_KINDS, LIST_MEMBERS, Name } from '../api/memb
 import { integer, list, oneOf, sensitive, structure, text, timestamp } from '../api/shape.js'
 import { ClientToken } from '../client-token.js'
 import { Tags } from '../tags.js'
-import { PARAMETER_BLOCKS } from './parameter-blocks.js'
+import { PARAMETER_BLOCKS } from './target/parameter-blocks.js'
 
 export const Ordering = oneOf('FIFO', 'UNORDERED')
 export const RunState = oneOf('RUNNING', 'STOPPED')

@@ -4,8 +4,8 @@ import { refuse, type Refusable } from '../refusal.js'
 import { withoutKeys, type Tags } from '../tags.js'
 import type { Batching, Filters, Replay, RetryPolicy, SubscriberChange, Transformer } from './events.js'
 import { countFilterChange, type FilterChangeTimes } from './filter-quota.js'
-import type { TargetParameters } from './parameter-blocks.js'
 import type { LogConfiguration } from './requests.js'
+import type { TargetParameters } from './target/parameter-blocks.js'
 
 /** What an update can replace. */
 export interface Configuration {

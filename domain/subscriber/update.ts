@@ -11,7 +11,7 @@ import { allowsFilterChange } from './filter-quota.js'
 import { sameFilters } from './filters.js'
 import type { UpdateSubscriberRequest } from './requests.js'
 import { unrevoked, type Configuration, type Subscriber } from './state.js'
-import { targetOf } from './target.js'
+import { targetOf } from './target/target.js'
 
 export interface UpdateSubscriber {
   readonly type: 'Update'

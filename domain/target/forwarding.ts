@@ -1,6 +1,6 @@
 // A bus event that a subscriber sends to another bus becomes a new event there.
 import * as E from 'fp-ts/lib/Either.js'
-import { failed } from '../api-destination/failures.js'
+import { failed } from '../api-destination/http/failures.js'
 import { parseArn } from '../api/arn.js'
 import type { Bus } from '../bus/state.js'
 import type { ErrorCode, Failure } from '../delivery/attempt.js'

@@ -1,10 +1,10 @@
 // The request that an API Gateway target's ARN and parameters describe, before it is signed.
 import * as E from 'fp-ts/lib/Either.js'
-import { plain } from '../api-destination/fields.js'
-import { distinctHeaders, headerRecord, objectionToHeaders, permitted } from '../api-destination/headers.js'
-import { fillPath, queryString } from '../api-destination/url.js'
+import { plain } from '../api-destination/http/fields.js'
+import { distinctHeaders, headerRecord, objectionToHeaders, permitted } from '../api-destination/http/headers.js'
+import { fillPath, queryString } from '../api-destination/http/url.js'
 import { parseArn } from '../api/arn.js'
-import type { TargetParameters } from '../subscriber/parameter-blocks.js'
+import type { TargetParameters } from '../subscriber/target/parameter-blocks.js'
 import type { Invocation } from './invocation.js'
 
 export interface GatewayRequest {

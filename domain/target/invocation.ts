@@ -1,9 +1,9 @@
 // One call to any target but an API destination, as data: what goes, and what the target makes of it.
 import type { ErrorCode, Forward } from '../delivery/attempt.js'
 import type { BusEvent } from '../publishing/bus-event.js'
-import type { TargetParameters } from '../subscriber/parameter-blocks.js'
 import type { Subscriber } from '../subscriber/state.js'
-import type { TargetType } from '../subscriber/target.js'
+import type { TargetParameters } from '../subscriber/target/parameter-blocks.js'
+import type { TargetType } from '../subscriber/target/target.js'
 import type { Rendered } from '../transform/rendering.js'
 import { traitsOf, type Traits } from './traits.js'
 

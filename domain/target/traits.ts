@@ -1,5 +1,5 @@
-// How each type of target takes bus events. What may be configured for it is in subscriber/target.ts.
-import { targetTypeOf, type TargetType } from '../subscriber/target.js'
+// How each type of target takes bus events. What may be configured for it is in subscriber/target/.
+import { targetTypeOf, type TargetType } from '../subscriber/target/target.js'
 
 export interface Traits {
   readonly type: TargetType

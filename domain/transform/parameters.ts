@@ -1,9 +1,9 @@
 // Expressions in a parameter block of any type. One walk lists them, and the same walk puts their results in.
 import * as E from 'fp-ts/lib/Either.js'
 import { isMap } from '../api/shape.js'
-import type { TargetParameters } from '../subscriber/parameter-blocks.js'
-import { NEVER_EVALUATED } from '../subscriber/parameters.js'
-import { isJsonObject } from '../subscriber/universal-target.js'
+import type { TargetParameters } from '../subscriber/target/parameter-blocks.js'
+import { NEVER_EVALUATED } from '../subscriber/target/parameters.js'
+import { isJsonObject } from '../subscriber/target/universal.js'
 import { isExpression, type ExpressionResult } from './expression.js'
 
 /** A universal target's whole request. */

@@ -1,5 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { readOnlyRefusal } from '../../domain/access/keys.js'
+import { readOnlyRefusal } from '../../domain/policy/access-keys.js'
 import { RateLimits } from '../../domain/rate-limit.js'
 import type { Caller } from '../../domain/recorded.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'

@@ -1,5 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { WEBHOOK_PATH } from '../../domain/event-source/webhook-request.js'
+import { WEBHOOK_PATH } from '../../domain/event-source/webhook/request.js'
 import { REQUEST_BYTES_MAX } from '../../domain/publishing/submission.js'
 import type { Refusal } from '../../domain/refusal.js'
 import type { Arrival, Endpoint } from './endpoint.js'

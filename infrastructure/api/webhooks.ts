@@ -2,14 +2,14 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { callerFor } from '../../domain/event-source/feed.js'
 import { inGrace, type EventSource, type Webhook } from '../../domain/event-source/state.js'
-import { objectionTo, type Accepted } from '../../domain/event-source/webhook-proof.js'
+import { objectionTo, type Accepted } from '../../domain/event-source/webhook/proof.js'
 import {
   admit,
   authorizeWebhook,
   submitWebhook,
   TOO_LARGE,
   webhookHeaders,
-} from '../../domain/event-source/webhook-request.js'
+} from '../../domain/event-source/webhook/request.js'
 import type { EntryResult } from '../../domain/publishing/publish.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import type { Context } from '../runtime/context.js'

@@ -5,7 +5,7 @@ import { tagsOf, type Declaration, type Kind, type Members } from '../../domain/
 import type { DeclarationEvent } from '../../domain/declarations/events.js'
 import type { Refusable, Refusal } from '../../domain/refusal.js'
 import { streams } from '../../domain/streams.js'
-import { targetTypeOf } from '../../domain/subscriber/target.js'
+import { targetTypeOf } from '../../domain/subscriber/target/target.js'
 import { finishTransition } from '../api/operations/bus-commands.js'
 import { apiOf } from '../api/routes.js'
 import type { Service } from '../api/service.js'

@@ -1,4 +1,4 @@
-import { readOnlyRefusal, seesEveryAccount } from '../../domain/access/keys.js'
+import { readOnlyRefusal, seesEveryAccount } from '../../domain/policy/access-keys.js'
 import type { Caller } from '../../domain/recorded.js'
 import { evidenceWithin } from '../../projections/investigations/boundary/boundary.js'
 import { OutOfBounds } from '../../projections/investigations/boundary/sight.js'

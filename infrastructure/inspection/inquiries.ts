@@ -38,7 +38,7 @@ export const INQUIRIES = {
     'answer',
     async () => (await import('../../projections/investigations/explain/explain.js')).explain,
   ),
-  events: ofEvidence('rows', async () => (await import('../../projections/investigations/events.js')).events),
+  events: ofEvidence('rows', async () => (await import('../../projections/investigations/search/events.js')).events),
   history: ofEvidence(
     'rows',
     async () => (await import('../../projections/investigations/history/history.js')).history,

@@ -1,5 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { shortened } from '../../domain/api-destination/mask.js'
+import { shortened } from '../../domain/api-destination/http/mask.js'
 import { sameJson } from '../../domain/canonical-json.js'
 import type { AttemptResult, Failure } from '../../domain/delivery/attempt.js'
 import type { Attempt, Call, Draft, Preparation } from '../../domain/delivery/call.js'

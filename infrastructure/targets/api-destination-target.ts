@@ -1,12 +1,12 @@
 import * as E from 'fp-ts/lib/Either.js'
-import type { Access } from '../../domain/api-destination/access.js'
-import { noConnection, noDestination, notAuthorized } from '../../domain/api-destination/failures.js'
+import type { Access } from '../../domain/api-destination/http/access.js'
+import { noConnection, noDestination, notAuthorized } from '../../domain/api-destination/http/failures.js'
 import {
-  planInvocation,
-  type Invocation,
+  planRequest,
+  type RequestPlan,
   type ResolvedHttpParameters,
-} from '../../domain/api-destination/invocation.js'
-import { judge, refusesCredentials } from '../../domain/api-destination/response.js'
+} from '../../domain/api-destination/http/request.js'
+import { judge, refusesCredentials } from '../../domain/api-destination/http/response.js'
 import type { ApiDestination } from '../../domain/api-destination/state.js'
 import { isIn } from '../../domain/catalogue.js'
 import type { ConnectionChange } from '../../domain/connection/events.js'
@@ -40,7 +40,7 @@ const remembered = <Key extends object, Value>(memory: WeakMap<Key, Value>, key:
   return value
 }
 
-type Plans = WeakMap<ResolvedHttpParameters, E.Either<Failure, Invocation>>
+type Plans = WeakMap<ResolvedHttpParameters, E.Either<Failure, RequestPlan>>
 
 export const createApiDestinationTarget = (
   context: Context,
@@ -56,9 +56,7 @@ export const createApiDestinationTarget = (
   const planFor = (destination: ApiDestination, access: Access, parameters: ResolvedHttpParameters) => {
     const byDestination = remembered(plans, access, () => new WeakMap<ApiDestination, Plans>())
     const byParameters = remembered(byDestination, destination, (): Plans => new WeakMap())
-    return remembered(byParameters, parameters, () =>
-      planInvocation(destination, access, parameters, settings.keepAlive),
-    )
+    return remembered(byParameters, parameters, () => planRequest(destination, access, parameters, settings.keepAlive))
   }
 
   const prepare: Target['prepare'] = async (errand, parameters = NO_PARAMETERS, payload) => {

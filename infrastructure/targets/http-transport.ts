@@ -1,4 +1,4 @@
-import type { HttpOutcome, HttpRequest } from '../../domain/api-destination/http.js'
+import type { HttpOutcome, HttpRequest } from '../../domain/api-destination/http/exchange.js'
 
 /** The delivery that a request is for. */
 export interface Errand {

@@ -2,7 +2,7 @@ import { NodeHttpHandler } from '@smithy/node-http-handler'
 import type { IncomingMessage } from 'node:http'
 import { Readable } from 'node:stream'
 import { Agent } from 'undici'
-import { RESPONSE_BYTES_MAX } from '../../domain/api-destination/http.js'
+import { RESPONSE_BYTES_MAX } from '../../domain/api-destination/http/exchange.js'
 import type { Answer } from '../../domain/target/invocation.js'
 import { Recalled, type Leash } from './carrier.js'
 

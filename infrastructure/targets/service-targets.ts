@@ -1,6 +1,6 @@
 import { parseArn, type Arn } from '../../domain/api/arn.js'
 import type { AttemptResult, SentRequest } from '../../domain/delivery/attempt.js'
-import type { TargetType } from '../../domain/subscriber/target.js'
+import type { TargetType } from '../../domain/subscriber/target/target.js'
 import { unsent, type FullAnswer, type Invocation } from '../../domain/target/invocation.js'
 import { routeFor, trustOf, type Journey } from '../../domain/target/routes.js'
 import { traitsOf } from '../../domain/target/traits.js'

@@ -1,5 +1,5 @@
+import type { ResolvedHttpParameters } from '../../domain/api-destination/http/request.js'
 import type { AttemptResult, Failure } from '../../domain/delivery/attempt.js'
-import type { ResolvedHttpParameters } from '../../domain/api-destination/invocation.js'
 import type { Errand } from './http-transport.js'
 
 /**

@@ -1,9 +1,9 @@
 // Signs requests to API destinations as the Standard Webhooks specification says. AWS has no such thing.
-import { hidden, plain } from '../../domain/api-destination/fields.js'
-import { withHeaders, type Invocation } from '../../domain/api-destination/invocation.js'
-import { alsoMasking, type Mask } from '../../domain/api-destination/mask.js'
+import { hidden, plain } from '../../domain/api-destination/http/fields.js'
+import { alsoMasking, type Mask } from '../../domain/api-destination/http/mask.js'
+import { withHeaders, type RequestPlan } from '../../domain/api-destination/http/request.js'
 import { parseArn, parseResourceArn } from '../../domain/api/arn.js'
-import { signatureOf, STANDARD_WEBHOOKS } from '../../domain/event-source/signature.js'
+import { signatureOf, STANDARD_WEBHOOKS } from '../../domain/event-source/webhook/signature.js'
 import { LOCAL_ACCOUNT } from '../api/exchange.js'
 import { valueOf, type ConfiguredSecret } from '../configured-secret.js'
 import { OperatorError } from '../operator-error.js'
@@ -48,7 +48,7 @@ export const checkSignedDestinations = ({ projections, settings }: Context): voi
 }
 
 /** A receiver may quote the signatures back. */
-export const maskOfSigned = ({ request }: Invocation, mask: Mask): Mask => {
+export const maskOfSigned = ({ request }: RequestPlan, mask: Mask): Mask => {
   const signatures = request.headers[SIGNATURE_HEADER]
   return signatures ? alsoMasking(mask, signatures.split(' ')) : mask
 }
@@ -68,10 +68,10 @@ export const createWebhookSigner = ({ clock, settings }: Context) => {
     /** Call it as the request leaves, because the signature covers the time. */
     sign(
       destination: { arn: string; name: string },
-      invocation: Invocation,
+      invocation: RequestPlan,
       errand: Errand,
       body?: Uint8Array,
-    ): Invocation {
+    ): RequestPlan {
       const keys = keysByDestination.size > 0 && keysByDestination.get(nameOf(destination))
       if (!keys) return invocation
       const [id, seconds] = [messageIdOf(errand), String(Math.floor(clock.nowMs() / 1000))]

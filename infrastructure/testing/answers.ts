@@ -1,6 +1,6 @@
 // What a test can have a target do, and what it sees of the requests that the target got.
 
-import type { TargetParameters } from '../../domain/subscriber/parameter-blocks.js'
+import type { TargetParameters } from '../../domain/subscriber/target/parameter-blocks.js'
 import { isPlain, shown, wholeNumber } from './arguments.js'
 
 export interface Entry {

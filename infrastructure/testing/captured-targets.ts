@@ -1,4 +1,9 @@
-import { DEADLINE_MS, isSuccess, type HttpOutcome, type HttpResponse } from '../../domain/api-destination/http.js'
+import {
+  DEADLINE_MS,
+  isSuccess,
+  type HttpOutcome,
+  type HttpResponse,
+} from '../../domain/api-destination/http/exchange.js'
 import type { Invocation } from '../../domain/target/invocation.js'
 import { waitUntil, type Clock } from '../runtime/clock.js'
 import type { Settings } from '../runtime/settings.js'

@@ -103,3 +103,8 @@ export const resolve = ({ directory }: Projections, given: string, wanted: Wante
     )
   return refuse('InvalidInput', [`'${given}' could be more than one ${what}. Give one of these:`, ...lines].join('\n'))
 }
+
+export const isDeletedBy = ({ deletedMs = Infinity }: Known, atMs: number): boolean => deletedMs <= atMs
+
+export const existsAt = (known: Known, timeMs: number): boolean =>
+  known.createdMs <= timeMs && !isDeletedBy(known, timeMs)

@@ -1,5 +1,6 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Recorded } from '../../domain/recorded.js'
+import type { Evidence } from './evidence.js'
 
 const PAGE_RECORDS = 500
 
@@ -53,4 +54,27 @@ export const revisionAtTime = async (
     else high = probe
   }
   return low
+}
+
+/** The records of a stream that are on disk and projected. */
+export const retainedIn = ({ projections }: Evidence, stream: string): Revisions => ({
+  from: projections.streams.cutOf(stream).beforeRevision,
+  below: projections.streams.headOf(stream).revision + 1,
+})
+
+/** A stretch is held whole, and each record may have a megabyte. */
+const STRETCH_MAX = 32
+
+/** Newest first. A store reads only forwards, so it takes stretches, which start short for a reader that wants few. */
+export async function* readBackwards(
+  reader: StreamReader,
+  stream: string,
+  { from, below }: Revisions,
+): AsyncGenerator<Recorded<DomainEvent>> {
+  for (let end = below, length = 1; end > from; end -= length, length = Math.min(length * 2, STRETCH_MAX)) {
+    const stretch: Recorded<DomainEvent>[] = []
+    for await (const recorded of readStream(reader, stream, { from: Math.max(from, end - length), below: end }))
+      stretch.push(recorded)
+    yield* stretch.reverse()
+  }
 }

@@ -12,7 +12,7 @@ import type { Kind } from '../directory.js'
 import type { Projections } from '../projections.js'
 import type { Search } from './evidence.js'
 import { fullNameOf } from './naming.js'
-import { resourceName } from './parameters.js'
+import { resourceName } from './request-members.js'
 
 interface Details {
   bus: { retentionDays: number }

@@ -1,5 +1,5 @@
+import type { SubscriberObserved } from '../../domain/aws-evidence/events.js'
 import { isIn } from '../../domain/catalogue.js'
-import type { SubscriberObserved } from '../../domain/evidence/events.js'
 import type { Recorded } from '../../domain/recorded.js'
 import type { SubscriberChange } from '../../domain/subscriber/events.js'
 import { evolve, type Subscriber } from '../../domain/subscriber/state.js'

@@ -13,3 +13,7 @@ export const timeOf = (given: string, nowMs: number): number => {
 }
 
 export const iso = (timeMs: number): string => new Date(timeMs).toISOString()
+
+/** The ledger cannot speak for the future, so a later time is now. */
+export const pastTimeOf = (given: string | undefined, nowMs: number): number =>
+  Math.min(nowMs, timeOf(given ?? 'now', nowMs))

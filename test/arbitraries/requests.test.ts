@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { targetTypeOf } from '../../domain/subscriber/target.js'
+import { targetTypeOf } from '../../domain/subscriber/target/target.js'
 import {
   invalidCreate,
   invalidUpdate,

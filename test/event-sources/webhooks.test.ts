@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto'
 import { Webhook } from 'standardwebhooks'
 import { expect, test } from 'vitest'
-import { signatureOf, STANDARD_WEBHOOKS } from '../../domain/event-source/signature.js'
+import { signatureOf, STANDARD_WEBHOOKS } from '../../domain/event-source/webhook/signature.js'
 import { allow, ORDERS } from '../api/accounts-fixtures.js'
 import { GITHUB, MINUTE_MS, startSources, STRIPE, token, webhook } from './fixtures.js'
 

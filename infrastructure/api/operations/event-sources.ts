@@ -11,8 +11,8 @@ import {
   ListEventSourcesRequest,
   UpdateEventSourceRequest,
 } from '../../../domain/event-source/requests.js'
-import { sealCreate } from '../../../domain/event-source/seal.js'
 import { evolve, type EventSource } from '../../../domain/event-source/state.js'
+import { sealCreate } from '../../../domain/event-source/webhook/seal.js'
 import { streams } from '../../../domain/streams.js'
 import {
   createdEventSource,

@@ -1,4 +1,5 @@
-import type { EventsRequest, FoundEvent } from '../../../projections/investigations/events.js'
+import type { FoundEvent } from '../../../projections/investigations/search/events.js'
+import type { EventsRequest } from '../../../projections/investigations/search/plan.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { printEach, styled, warn, type Line, type OutputOptions } from '../terminal.js'
 import { suggestion } from './suggestion.js'

@@ -1,4 +1,4 @@
-import { createMask, type Mask } from '../../../domain/api-destination/mask.js'
+import { createMask, type Mask } from '../../../domain/api-destination/http/mask.js'
 import type { FullAnswer } from '../../../domain/target/invocation.js'
 import type { Carrier, Leash } from '../carrier.js'
 import type { Witness } from '../network.js'

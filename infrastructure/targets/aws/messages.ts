@@ -1,5 +1,5 @@
 // SQS and SNS take attributes alike, and name failed entries alike.
-import type { TargetParameters } from '../../../domain/subscriber/parameter-blocks.js'
+import type { TargetParameters } from '../../../domain/subscriber/target/parameter-blocks.js'
 import type { Answer, InvocationEntry } from '../../../domain/target/invocation.js'
 import { failedInOrder } from './sdk.js'
 

@@ -1,5 +1,5 @@
 // What the mappings onto the SDK clients share.
-import { codeOfStatus } from '../../../domain/api-destination/response.js'
+import { codeOfStatus } from '../../../domain/api-destination/http/response.js'
 import type { ErrorCode } from '../../../domain/delivery/attempt.js'
 import { unsent, type Answer, type FullAnswer, type InvocationEntry } from '../../../domain/target/invocation.js'
 import { Oversized, SERVICE_RESPONSE_BYTES_MAX, type Network } from '../network.js'

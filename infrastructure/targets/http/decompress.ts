@@ -1,6 +1,6 @@
 import { finished } from 'node:stream/promises'
 import { createInflateRaw, createUnzip } from 'node:zlib'
-import { RESPONSE_BYTES_KEPT, type HttpResponse } from '../../../domain/api-destination/http.js'
+import { RESPONSE_BYTES_KEPT, type HttpResponse } from '../../../domain/api-destination/http/exchange.js'
 
 export const isCompressed = ({ headers, body }: HttpResponse): boolean =>
   body.length > 0 && /^(x-gzip|gzip|deflate)$/i.test(String(headers['content-encoding'] ?? ''))

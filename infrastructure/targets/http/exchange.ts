@@ -5,7 +5,7 @@ import {
   RESPONSE_BYTES_MAX,
   type HttpOutcome,
   type HttpResponse,
-} from '../../../domain/api-destination/http.js'
+} from '../../../domain/api-destination/http/exchange.js'
 import { causeOf } from '../carrier.js'
 import { decompress, isCompressed } from './decompress.js'
 import { Forbidden } from './guarded-connector.js'

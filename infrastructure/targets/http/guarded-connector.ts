@@ -1,7 +1,7 @@
 import type { LookupAddress, LookupOptions } from 'node:dns'
 import { isIP, type LookupFunction } from 'node:net'
 import { buildConnector } from 'undici'
-import { objectionToAddress, objectionToProtocol } from '../../../domain/api-destination/address-guard.js'
+import { objectionToAddress, objectionToProtocol } from '../../../domain/api-destination/http/address-guard.js'
 
 export class Forbidden extends Error {}
 

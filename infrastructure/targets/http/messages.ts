@@ -1,6 +1,6 @@
 // What passes between the server and its HTTP thread. Copying an object costs far more than copying a number, so
 // exchanges travel together, and the usual ones as numbers.
-import { HEADERS_READ, type HttpOutcome, type HttpRequest } from '../../../domain/api-destination/http.js'
+import { HEADERS_READ, type HttpOutcome, type HttpRequest } from '../../../domain/api-destination/http/exchange.js'
 
 /** Exchanges to begin, numbered from `firstNumber`. */
 export interface Orders {

@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
-import type { HttpOutcome, HttpRequest } from '../../../domain/api-destination/http.js'
+import type { HttpOutcome, HttpRequest } from '../../../domain/api-destination/http/exchange.js'
 import type { HttpTransport } from '../http-transport.js'
 import { NO_BYTES, outcomeOf, type Orders, type Reports } from './messages.js'
 import type { TransportSettings } from './undici-transport.js'

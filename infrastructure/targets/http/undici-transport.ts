@@ -1,6 +1,6 @@
 import { lookup } from 'node:dns/promises'
 import { Client } from 'undici'
-import { DEADLINE_MS } from '../../../domain/api-destination/http.js'
+import { DEADLINE_MS } from '../../../domain/api-destination/http/exchange.js'
 import type { Settings } from '../../runtime/settings.js'
 import type { HttpTransport } from '../http-transport.js'
 import { Exchange } from './exchange.js'

@@ -5,16 +5,16 @@ import type { SentRequest } from '../../../domain/delivery/attempt.js'
 import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../../domain/delivery/events.js'
 import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
-import type { TargetParameters } from '../../../domain/subscriber/parameter-blocks.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
+import type { TargetParameters } from '../../../domain/subscriber/target/parameter-blocks.js'
 import { gatewayRequestFor } from '../../../domain/target/gateway.js'
 import { getsList } from '../../../domain/target/invocation.js'
 import { traitsOf } from '../../../domain/target/traits.js'
 import { iso } from '../time.js'
+import { plural, sentences } from '../wording.js'
 import type { Attempt, Happening } from './answer.js'
 import type { Case } from './case.js'
 import { editionAt, type Dossier } from './dossier.js'
-import { plural, sentences } from './wording.js'
 
 /** How a delivery was opened. */
 export interface Opening {

@@ -2,9 +2,9 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
 import type { HttpMethod } from '../../../domain/api-destination/events.js'
-import { plain } from '../../../domain/api-destination/fields.js'
-import { planInvocation } from '../../../domain/api-destination/invocation.js'
-import { createMask } from '../../../domain/api-destination/mask.js'
+import { plain } from '../../../domain/api-destination/http/fields.js'
+import { createMask } from '../../../domain/api-destination/http/mask.js'
+import { planRequest } from '../../../domain/api-destination/http/request.js'
 import type { SentRequest } from '../../../domain/delivery/attempt.js'
 import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
 import type { Transformer } from '../../../domain/subscriber/events.js'
@@ -19,7 +19,7 @@ const bodyOf = ({ method, url, bodyParameters = [] }: SentRequest, payload: Uint
   const destination = { endpoint: new URL(url).origin, method: method as HttpMethod }
   const parameters = { headers: [], query: [], body: bodyParameters.map(([key, value]) => plain(key, value)) }
   const access = { authorization: plain('Authorization', ''), parameters, mask: createMask([]) }
-  const body = E.flatMap(planInvocation(destination, access, {}, false), ({ bodyFor }) => bodyFor(payload))
+  const body = E.flatMap(planRequest(destination, access, {}, false), ({ bodyFor }) => bodyFor(payload))
   return E.isRight(body) ? body.right : undefined
 }
 

@@ -3,16 +3,17 @@ import type { DeliveriesEnded, DeliveryEvent } from '../../../domain/delivery/ev
 import type { Recorded } from '../../../domain/recorded.js'
 import type { Edition } from '../subscriber-history.js'
 import { iso } from '../time.js'
+import { beyond, by, plural, sentences } from '../wording.js'
 import type { Attempt } from './answer.js'
 import { attemptOf, outcomeOf, type Opening } from './attempts.js'
 import type { Case } from './case.js'
 import { editionAt, originOf, type Dossier } from './dossier.js'
 import { interruptionsOf } from './interruptions.js'
 import { letterSteps } from './letters.js'
-import { changing, isBetween, targetChanges, type Dated, type Finding } from './timeline.js'
+import { targetChanges } from './target-changes.js'
+import { changing, isBetween, type Dated, type Finding } from './timeline.js'
 import { isOpenAfter, verdictAfter } from './verdicts.js'
 import { waitsOf } from './waits.js'
-import { beyond, by, plural, sentences } from './wording.js'
 
 type Delivery = Recorded<DeliveryEvent>
 

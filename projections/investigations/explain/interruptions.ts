@@ -2,11 +2,11 @@
 import type { DeliveryEvent } from '../../../domain/delivery/events.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { iso } from '../time.js'
+import { sentences } from '../wording.js'
 import type { Case } from './case.js'
 import type { Dossier } from './dossier.js'
 import type { Dated } from './timeline.js'
 import { isOpenAfter } from './verdicts.js'
-import { sentences } from './wording.js'
 
 type Delivery = Recorded<DeliveryEvent>
 

@@ -2,10 +2,10 @@
 import type { DeliveryEvent, LetterWrite } from '../../../domain/delivery/events.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { iso } from '../time.js'
+import { plural, sentences } from '../wording.js'
 import type { Case } from './case.js'
 import type { Dossier } from './dossier.js'
 import type { Dated } from './timeline.js'
-import { plural, sentences } from './wording.js'
 
 const inWords = ({ queueArn, sequences, number, outcome, code, message, retryAtMs }: LetterWrite): string => {
   const others = sequences.length > 1 ? `, which also tells of ${plural(sequences.length - 1, 'other event')},` : ''

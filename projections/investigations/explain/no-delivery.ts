@@ -1,13 +1,13 @@
 // The fate of a bus event for which no delivery was opened.
 import type { Edition } from '../subscriber-history.js'
 import { iso } from '../time.js'
+import { by, sentences } from '../wording.js'
 import type { Case } from './case.js'
 import { originOf, type Dossier } from './dossier.js'
 import { findingsOf } from './misses.js'
 import { passes, reachOf, type Absence, type Trial } from './reach.js'
 import { changing, type Dated, type Finding } from './timeline.js'
 import { waitsBeforeMatch } from './waits.js'
-import { by, sentences } from './wording.js'
 
 const absenceFinding = (dossier: Dossier, absence: Absence): Finding => {
   const { latest, editions, known } = dossier

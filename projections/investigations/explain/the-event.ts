@@ -5,9 +5,9 @@ import { busEventsStreamOf, sequenceNumberOf } from '../bus-events.js'
 import { shown } from '../payload.js'
 import { readOne } from '../reading.js'
 import { iso } from '../time.js'
+import { plural } from '../wording.js'
 import type { Duplicates, ExplainedEvent } from './answer.js'
 import type { Case } from './case.js'
-import { plural } from './wording.js'
 
 /** A publisher with a constant deduplication id makes as many as it can send in five minutes. */
 const DUPLICATE_RECORDS_MAX = 100

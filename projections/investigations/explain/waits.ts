@@ -1,20 +1,20 @@
 // What an event is waiting for. None of this is recorded: it is how things stand when the question is asked.
 import { windowEndMs } from '../../../domain/delivery/draft-batch.js'
-import { Standing } from '../../../domain/delivery/standing.js'
 import { isMatchingHistory } from '../../../domain/delivery/progress.js'
+import { Standing } from '../../../domain/delivery/standing.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
-import { targetTypeOf } from '../../../domain/subscriber/target.js'
+import { targetTypeOf } from '../../../domain/subscriber/target/target.js'
 import { busEventAt } from '../bus-events.js'
 import { missingSecrets } from '../missing-secrets.js'
-import { COUNTED_MAX, turnsBefore } from '../rate-limit.js'
+import { COUNTED_MAX, turnsBefore } from '../queues.js'
 import { iso } from '../time.js'
+import { by, plural, sentences } from '../wording.js'
 import type { Wait } from './answer.js'
 import type { Case } from './case.js'
 import { editionAt, originOf, type Dossier } from './dossier.js'
 import { knownAt } from './timeline.js'
-import { by, plural, sentences } from './wording.js'
 
 const serverWaits = ({ evidence: { projections } }: Case): Wait[] => {
   if (projections.isHeld())

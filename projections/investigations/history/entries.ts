@@ -9,7 +9,7 @@ import { fullNameOf } from '../naming.js'
 import { iso } from '../time.js'
 import { changesBetween, type FieldChange } from './changes.js'
 import type { Fields } from './fields.js'
-import { titleOf } from './naming.js'
+import { titleOf } from './named.js'
 import { actorOf, type Step } from './steps.js'
 
 /** What a call was about. A refused one may name something that has never existed, or nothing at all. */

@@ -1,5 +1,5 @@
 // A resource laid flat, so that two states of it can be compared.
-import { MASK } from '../../../domain/api-destination/mask.js'
+import { MASK } from '../../../domain/api-destination/http/mask.js'
 import type { Bus } from '../../../domain/bus/state.js'
 import type { Credentials, HttpParameters } from '../../../domain/connection/credentials.js'
 import type { Connection } from '../../../domain/connection/state.js'

@@ -1,10 +1,10 @@
 // What keeps a destination or a subscriber from delivering at some moment.
-import { parseResourceArn } from '../../../domain/api/arn.js'
 import type { ApiDestination } from '../../../domain/api-destination/state.js'
+import { parseResourceArn } from '../../../domain/api/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { streams } from '../../../domain/streams.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
-import { targetTypeOf } from '../../../domain/subscriber/target.js'
+import { targetTypeOf } from '../../../domain/subscriber/target/target.js'
 import type { Evidence } from '../evidence.js'
 import { missingSecrets } from '../missing-secrets.js'
 import { readStream } from '../reading.js'

@@ -5,13 +5,12 @@ import type { Recorded } from '../../../domain/recorded.js'
 import type { CallRefused } from '../../../domain/server/events.js'
 import { streams } from '../../../domain/streams.js'
 import type { Kind, Known } from '../../directory.js'
-import { retainedIn, type Period } from '../bus-events.js'
 import type { Evidence } from '../evidence.js'
-import { fullNameOf, nameIn } from '../naming.js'
-import { readStream, revisionAtTime } from '../reading.js'
+import { existsAt, fullNameOf, nameIn } from '../naming.js'
+import type { Period } from '../period.js'
+import { readStream, retainedIn, revisionAtTime } from '../reading.js'
 import { refusalEntry, subjectOf, type HistoryEntry, type Subject } from './entries.js'
-import { isAtHome, type Naming } from './naming.js'
-import { isDeletedBy } from './steps.js'
+import { isAtHome, type Naming } from './named.js'
 
 const KINDS_BY_OPERATION: readonly (readonly [RegExp, Kind])[] = [
   [/Subscriber$/, 'subscriber'],
@@ -23,8 +22,6 @@ const KINDS_BY_OPERATION: readonly (readonly [RegExp, Kind])[] = [
 
 const kindIn = ({ cause }: Recorded<unknown>): Kind | undefined =>
   KINDS_BY_OPERATION.find(([operations]) => operations.test(cause))?.[1]
-
-const existsAt = (known: Known, timeMs: number): boolean => known.createdMs <= timeMs && !isDeletedBy(known, timeMs)
 
 const subjectIn = ({ projections }: Evidence, recorded: Recorded<CallRefused>): Subject => {
   const { resource } = recorded.event

@@ -1,6 +1,6 @@
 // The life of a resource of any kind, one call at a time.
-import { parseResourceArn } from '../../../domain/api/arn.js'
 import { evolve as evolveDestination } from '../../../domain/api-destination/state.js'
+import { parseResourceArn } from '../../../domain/api/arn.js'
 import { retainFor, type Retention } from '../../../domain/bus/retention.js'
 import { evolve as evolveBus, type Bus } from '../../../domain/bus/state.js'
 import { isIn, type Category, type DomainEvent, type EventOf } from '../../../domain/catalogue.js'
@@ -11,6 +11,7 @@ import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { describeApiDestination } from '../../api-destinations.js'
 import type { Known } from '../../directory.js'
 import type { Evidence } from '../evidence.js'
+import { isDeletedBy } from '../naming.js'
 import { readOne, readStream } from '../reading.js'
 import { editionsOf } from '../subscriber-history.js'
 import { busFields, connectionFields, eventSourceFields, fieldsOf, subscriberFields, type Fields } from './fields.js'
@@ -113,8 +114,6 @@ export const stepsUntil = async <State>(steps: Steps<State>, atMs: number): Prom
 /** Who took a step: the access key that the call was signed with, or else `import` or `server`. */
 export const actorOf = ({ caller, event }: Recorded<DomainEvent>): string =>
   caller?.keyLabel ?? (event.type === 'BusObserved' || event.type === 'SubscriberObserved' ? 'import' : 'server')
-
-export const isDeletedBy = ({ deletedMs = Infinity }: Known, atMs: number): boolean => deletedMs <= atMs
 
 /** What an ARN in another resource's configuration stood for at that time. */
 export const referredTo = async <State>(

@@ -1,8 +1,8 @@
 // How deliveries end.
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import { BAD_ENDS } from '../../bad-ends.js'
-import type { Ended } from './chronicle.js'
-import { isGone, isRunning, type Career, type Term } from './career.js'
+import { isGone, isRunning, type Career, type Term } from './bookkeeping/career.js'
+import type { Ended } from './bookkeeping/chronicle.js'
 import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type Bench } from './law.js'
 
 const DAY_MS = 86_400_000

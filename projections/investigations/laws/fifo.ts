@@ -1,6 +1,6 @@
 import { digits, startingWith, textKey } from '../../tables.js'
-import type { Career } from './career.js'
-import type { Step, Tried } from './chronicle.js'
+import type { Career } from './bookkeeping/career.js'
+import type { Step, Tried } from './bookkeeping/chronicle.js'
 import { breachIn, law, theEvent, type Breach, type Place } from './law.js'
 
 interface InLine {

@@ -3,10 +3,10 @@ import type { StreamCut } from '../../../domain/cut.js'
 import { formatSequence, sequenceAt } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { streams } from '../../../domain/streams.js'
-import type { Evidence } from '../evidence.js'
 import type { Tables } from '../../tables.js'
-import type { Chronicle, Steps } from './chronicle.js'
-import type { Receipts } from './receipts.js'
+import type { Evidence } from '../evidence.js'
+import type { Chronicle, Steps } from './bookkeeping/chronicle.js'
+import type { Receipts } from './bookkeeping/receipts.js'
 import type { Witness } from './witness.js'
 
 export interface Place {

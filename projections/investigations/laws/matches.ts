@@ -5,15 +5,15 @@ import { revisionOf, sequenceAt } from '../../../domain/publishing/sequence.js'
 import { idOf, streams } from '../../../domain/streams.js'
 import { evolve } from '../../../domain/subscriber/state.js'
 import { revisionAtTime } from '../reading.js'
-import { createWaitingRoom, readBatches } from './batches.js'
-import { breachIn, type Bench, law, type Watcher } from './law.js'
-import { Claims } from './claims.js'
+import { ClaimedMatches } from './bookkeeping/claimed-matches.js'
+import { createUnmatched, readBatches } from './bookkeeping/published.js'
+import { breachIn, law, type Bench, type Watcher } from './law.js'
 
 type Of<Type> = Extract<DeliveryEvent, { type: Type }>
 
 const watch = ({ projections, counts, ...reader }: Bench): Watcher => {
   const { deliveries } = projections
-  const waiting = createWaitingRoom(reader)
+  const waiting = createUnmatched(reader)
   const matchers = new Map<string, Matcher>()
 
   const matcherOf = (busId: string): Matcher => {
@@ -37,7 +37,7 @@ const watch = ({ projections, counts, ...reader }: Bench): Watcher => {
     const fromSequence = deliveries.matchedBeforeSequence(busId)
     if (beforeSequence <= fromSequence || beforeSequence !== sequenceAt(revisionOf(beforeSequence)))
       return 'does not go on from where matching had got to'
-    const claims = new Claims(checkable(busId, matches))
+    const claims = new ClaimedMatches(checkable(busId, matches))
     const matcher = matcherOf(busId)
     const from = Math.max(revisionOf(fromSequence), retainedFrom(busId))
     for (let revision = from; revision < revisionOf(beforeSequence); revision++) {
@@ -59,7 +59,7 @@ const watch = ({ projections, counts, ...reader }: Bench): Watcher => {
 
     const stream = streams.busEvents(busId)
     const matches = checkable(busId, event.matches)
-    const claims = new Claims(matches)
+    const claims = new ClaimedMatches(matches)
     const { startMs = 0 } = replay
     const below = revisionOf(beforeSequence)
     const first = Math.max(revisionOf(progress.replayedBeforeSequence), retainedFrom(busId))

@@ -1,6 +1,6 @@
 // Stopping and resuming.
-import type { Step } from './chronicle.js'
-import { covers, isRunning, type Term } from './career.js'
+import { covers, isRunning, type Term } from './bookkeeping/career.js'
+import type { Step } from './bookkeeping/chronicle.js'
 import { hadTerm } from './ends.js'
 import { iso, law, theEvent } from './law.js'
 

@@ -1,16 +1,16 @@
 // Checked for API destinations, whose recorded requests show the parameters.
-import { permitted } from '../../../domain/api-destination/headers.js'
-import { plain } from '../../../domain/api-destination/fields.js'
+import { plain } from '../../../domain/api-destination/http/fields.js'
+import { permitted } from '../../../domain/api-destination/http/headers.js'
 import type { SentRequest } from '../../../domain/delivery/attempt.js'
 import { BINARY_CONTENT } from '../../../domain/publishing/events.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/streams.js'
-import { targetTypeOf } from '../../../domain/subscriber/target.js'
+import { targetTypeOf } from '../../../domain/subscriber/target/target.js'
 import { isExpression } from '../../../domain/transform/expression.js'
 import { withMetadata, type Pinned } from '../../../domain/transform/rendering.js'
-import type { Tried } from './chronicle.js'
-import { readBatches } from './batches.js'
-import type { Career } from './career.js'
+import type { Career } from './bookkeeping/career.js'
+import type { Tried } from './bookkeeping/chronicle.js'
+import { readBatches } from './bookkeeping/published.js'
 import { law, theEvent, type Bench } from './law.js'
 
 /** An expression that names one of these may give something else next time. */

@@ -1,6 +1,6 @@
 // The retry policy, and what a target may ask of it.
-import type { Step, Tried } from './chronicle.js'
-import { covers, type Career } from './career.js'
+import { covers, type Career } from './bookkeeping/career.js'
+import type { Step, Tried } from './bookkeeping/chronicle.js'
 import { hadTerm } from './ends.js'
 import { iso, law, theEvent } from './law.js'
 import type { Received } from './witness.js'

@@ -4,7 +4,7 @@ import { revisionOf, sequenceAt } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { idOf, streams } from '../../../domain/streams.js'
 import { readOne } from '../reading.js'
-import { isGone, isRunning, type Call } from './career.js'
+import { isGone, isRunning, type Call } from './bookkeeping/career.js'
 import { law, named, retainedFromSequence, type Bench } from './law.js'
 
 const nameOf = ({ subscriber, revision }: Call): string =>

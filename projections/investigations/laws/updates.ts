@@ -4,8 +4,8 @@ import { memberPaths } from '../../../domain/api/members.js'
 import { sameJson } from '../../../domain/canonical-json.js'
 import { isIn } from '../../../domain/catalogue.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
-import { targetOf } from '../../../domain/subscriber/target.js'
-import type { Call } from './career.js'
+import { targetOf } from '../../../domain/subscriber/target/target.js'
+import type { Call } from './bookkeeping/career.js'
 import { law, named, type Place } from './law.js'
 
 /** Each member of a request, and what a subscriber stores of it. */

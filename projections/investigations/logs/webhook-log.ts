@@ -8,9 +8,8 @@ import type { LogConfiguration } from '../../../domain/subscriber/requests.js'
 import type { Known } from '../../directory.js'
 import { isOfWebhook, sourceNameIn } from '../../observability/source-calls.js'
 import { loggingOf, webhookRecordOf } from '../../observability/webhook-records.js'
-import { retainedIn } from '../bus-events.js'
 import type { Evidence } from '../evidence.js'
-import { readStream, revisionAtTime } from '../reading.js'
+import { readStream, retainedIn, revisionAtTime } from '../reading.js'
 import type { LogRecord } from './log-record.js'
 
 /** What a log is asked for with. `instead` has only the settings that are to take the place of the resource's. */

@@ -1,11 +1,11 @@
 // Which stretch of a bus's history was looked at. An answer of "none" means nothing without it.
-import * as E from 'fp-ts/lib/Either.js'
-import { refuse, type Refusable } from '../../../domain/refusal.js'
 import type { Known } from '../../directory.js'
-import { busEventsStreamOf, MATCHED_ONLY, retainedIn, type Period } from '../bus-events.js'
+import { busEventsStreamOf, MATCHED_ONLY } from '../bus-events.js'
 import type { Evidence } from '../evidence.js'
-import { readOne } from '../reading.js'
-import { iso, timeOf } from '../time.js'
+import type { Period } from '../period.js'
+import { readOne, retainedIn } from '../reading.js'
+import { iso } from '../time.js'
+import { eventsInWords } from '../wording.js'
 
 export interface Window {
   /** A bus that was imported has only the bounds that were asked for: what its capture covered is not known. */
@@ -20,22 +20,6 @@ export interface Window {
 }
 
 export type Bounds = Omit<Window, 'events'>
-
-/** Refuses a period that ends before it begins. `names` are what the question calls its ends. */
-export const forwards = (period: Period, names: readonly [string, string] = ['since', 'until']): Refusable<Period> => {
-  const { sinceMs, untilMs } = period
-  return sinceMs !== undefined && untilMs !== undefined && sinceMs > untilMs
-    ? refuse(
-        'InvalidInput',
-        `The window is empty: ${names[0]} (${iso(sinceMs)}) is later than ${names[1]} (${iso(untilMs)}).`,
-      )
-    : E.right(period)
-}
-
-export const periodOf = (asked: { since?: string; until?: string }, nowMs: number): Refusable<Period> => {
-  const [sinceMs, untilMs] = [asked.since, asked.until].map((time) => (time ? timeOf(time, nowMs) : undefined))
-  return forwards({ sinceMs, untilMs })
-}
 
 /** Events stay on disk a little past their retention, and are evidence until they go. */
 const keptFromMs = async (evidence: Evidence, bus: Known): Promise<number | undefined> => {
@@ -65,9 +49,6 @@ export const boundsOf = async (evidence: Evidence, bus: Known, { sinceMs, untilM
     ...(bus.foreign && { matchedOnly: true }),
   }
 }
-
-export const eventsInWords = (count: number): string =>
-  `${count.toLocaleString('en-US')} event${count === 1 ? '' : 's'}`
 
 /** Such as "12 events published to orders from … to …". */
 export const windowInWords = ({ name, imported, foreign }: Known, { since, until, events }: Window): string =>

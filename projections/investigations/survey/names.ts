@@ -5,10 +5,9 @@ import { structure } from '../../../domain/api/shape.js'
 import type { Known } from '../../directory.js'
 import type { Search } from '../evidence.js'
 import { subjectOf } from '../history/entries.js'
-import { ResourceKind } from '../history/naming.js'
-import { referenceTo, resolve } from '../naming.js'
 import { KINDS } from '../kinds.js'
-import { count, resourceName, several, yesOrNo } from '../parameters.js'
+import { referenceTo, resolve } from '../naming.js'
+import { count, ResourceKind, resourceName, several, yesOrNo } from '../request-members.js'
 import { iso } from '../time.js'
 
 export const NamesRequest = structure(

@@ -6,14 +6,12 @@ import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { refuse } from '../../../domain/refusal.js'
 import { categoryOf } from '../../../domain/streams.js'
-import { retainedIn } from '../bus-events.js'
 import type { Evidence, Question } from '../evidence.js'
 import { actorOf } from '../history/steps.js'
 import { didYouMean } from '../naming.js'
-import { count } from '../parameters.js'
-import { revisionAtTime } from '../reading.js'
+import { readBackwards, retainedIn, revisionAtTime } from '../reading.js'
+import { count } from '../request-members.js'
 import { iso } from '../time.js'
-import { readBackwards } from './backwards.js'
 
 const PREVIEW_LENGTH = 160
 

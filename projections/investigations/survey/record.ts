@@ -4,8 +4,8 @@ import { structure, text } from '../../../domain/api/shape.js'
 import { refuse } from '../../../domain/refusal.js'
 import type { Question } from '../evidence.js'
 import { logEntryOf, type LogEntry } from '../log-entry.js'
-import { count } from '../parameters.js'
 import { readOne } from '../reading.js'
+import { count } from '../request-members.js'
 
 export const RecordRequest = structure({
   stream: text({ min: 1, max: 1024 }),

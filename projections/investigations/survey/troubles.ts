@@ -4,8 +4,8 @@ import type { Known } from '../../directory.js'
 import type { Evidence } from '../evidence.js'
 import { subscriberObstacles, type Obstacle } from '../history/obstacles.js'
 import { stepsUntil, subscriberSteps } from '../history/steps.js'
-import { eventsInWords } from '../search/window.js'
 import { iso } from '../time.js'
+import { eventsInWords } from '../wording.js'
 import { flowOf, tallyAt } from './flow.js'
 
 /** The worst first. */

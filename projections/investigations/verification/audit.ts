@@ -1,12 +1,12 @@
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { StreamCut } from '../../../domain/cut.js'
 import type { Recorded } from '../../../domain/recorded.js'
-import { Chronicle, type Steps } from '../laws/chronicle.js'
+import type { Projections } from '../../projections.js'
+import { Chronicle, type Steps } from '../laws/bookkeeping/chronicle.js'
+import { Receipts } from '../laws/bookkeeping/receipts.js'
 import { cutFormBreach } from '../laws/cuts.js'
 import { breachIn, named, type Bench, type Counts, type Hook, type Objection, type Watcher } from '../laws/law.js'
 import { faultOf, LAWS, type Fault, type LawName } from '../laws/laws.js'
-import { Receipts } from '../laws/receipts.js'
-import type { Projections } from '../../projections.js'
 import { KeptDigest } from './kept-digest.js'
 
 const KINDS = ['strayed', 'called', 'opened', 'tried', 'ended'] as const satisfies (keyof Steps)[]

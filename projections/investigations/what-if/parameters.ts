@@ -1,6 +1,6 @@
 // Target parameters in one form for every type of target, so that two sets can be compared.
 import { isMap } from '../../../domain/api/shape.js'
-import type { TargetParameters } from '../../../domain/subscriber/parameter-blocks.js'
+import type { TargetParameters } from '../../../domain/subscriber/target/parameter-blocks.js'
 import { stepTo } from './differences.js'
 
 const leavesOf = (value: unknown, path: string): [path: string, text: string][] => {

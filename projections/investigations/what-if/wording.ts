@@ -2,7 +2,7 @@
 import { FILTER_CHANGES_MAX } from '../../../domain/subscriber/filter-quota.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { getsList } from '../../../domain/target/invocation.js'
-import { eventsInWords } from '../search/window.js'
+import { eventsInWords } from '../wording.js'
 import type { Counts } from './trial.js'
 import type { WhatIf } from './what-if.js'
 

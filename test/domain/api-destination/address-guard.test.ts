@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { objectionToAddress } from '../../../domain/api-destination/address-guard.js'
+import { objectionToAddress } from '../../../domain/api-destination/http/address-guard.js'
 
 test.each(['93.184.216.34', '2606:2800:220:1::1', '::ffff:93.184.216.34', '64:ff9b::5db8:d822'])(
   '%s is public',

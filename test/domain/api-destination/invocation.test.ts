@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { accessThrough } from '../../../domain/api-destination/access.js'
-import { withBodyParameters } from '../../../domain/api-destination/body-parameters.js'
-import { planInvocation } from '../../../domain/api-destination/invocation.js'
+import { accessThrough } from '../../../domain/api-destination/http/access.js'
+import { withBodyParameters } from '../../../domain/api-destination/http/body-parameters.js'
+import { planRequest } from '../../../domain/api-destination/http/request.js'
 
 const apiKey = { type: 'API_KEY', header: 'X-Key', secretRef: 'key' }
 const reveal = (ref) => `secret ${ref}`
@@ -13,7 +13,7 @@ const plan = ({
   credentials = apiKey,
   parameters,
   ...given
-} = {}) => planInvocation({ endpoint, method }, accessThrough({ credentials, parameters }, reveal), given, false)
+} = {}) => planRequest({ endpoint, method }, accessThrough({ credentials, parameters }, reveal), given, false)
 
 const unsendable = (cause) => ({ code: 'CUSTOMER_VALIDATION', message: expect.stringContaining(cause) })
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { accessThrough } from '../../../domain/api-destination/access.js'
-import { createMask } from '../../../domain/api-destination/mask.js'
+import { accessThrough } from '../../../domain/api-destination/http/access.js'
+import { createMask } from '../../../domain/api-destination/http/mask.js'
 
 const secret = 'Zq/"é +😀\\%41<end'
 const mask = createMask([secret, ''])

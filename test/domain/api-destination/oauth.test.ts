@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { createMask } from '../../../domain/api-destination/mask.js'
-import { readToken, tokenRequest } from '../../../domain/api-destination/oauth.js'
+import { createMask } from '../../../domain/api-destination/http/mask.js'
+import { readToken, tokenRequest } from '../../../domain/api-destination/http/oauth.js'
 
 const credentials = {
   endpoint: 'https://id.test/token?v=2',

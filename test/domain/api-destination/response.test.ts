@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { createMask } from '../../../domain/api-destination/mask.js'
-import { judge } from '../../../domain/api-destination/response.js'
+import { createMask } from '../../../domain/api-destination/http/mask.js'
+import { judge } from '../../../domain/api-destination/http/response.js'
 
 const invocation = { request: { origin: 'https://a.test' }, sent: { method: 'POST' } }
 const judging = { mask: createMask(['sécret-key']), nowMs: Date.UTC(2027, 0, 1), retryEveryStatus: false }

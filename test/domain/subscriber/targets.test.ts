@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { describe, expect, test } from 'vitest'
-import { targetTypeOf } from '../../../domain/subscriber/target.js'
+import { targetTypeOf } from '../../../domain/subscriber/target/target.js'
 import { accepted, arnOf, BUS_ARN, create, created, given, invoking, QUEUE, refused, RoleArn, update } from './given.js'
 
 const TOPIC = arnOf('sns', 'news.fifo')

@@ -1,0 +1,39 @@
+import type { Credentials } from '../../connection/credentials.js'
+import { secretRefs, type Connection } from '../../connection/state.js'
+import { hidden, revealed, type Field, type Fields, type Reveal } from './fields.js'
+import { createMask, type Mask } from './mask.js'
+import type { Token } from './oauth.js'
+
+/** What a connection adds to each request, with its secrets in the clear. It lives only in memory. */
+export interface Access {
+  readonly authorization: Field
+  readonly parameters: Fields
+  readonly mask: Mask
+  readonly token?: Token
+}
+
+/** The authorization header's name, what precedes the secret in it, and the secret. */
+const proof = (credentials: Credentials, reveal: Reveal, token: Token | undefined): [string, string, string] => {
+  switch (credentials.type) {
+    case 'BASIC': {
+      const pair = `${credentials.username}:${reveal(credentials.secretRef)}`
+      return ['Authorization', 'Basic ', Buffer.from(pair).toString('base64')]
+    }
+    case 'API_KEY':
+      return [credentials.header, '', reveal(credentials.secretRef)]
+    case 'OAUTH_CLIENT_CREDENTIALS':
+      if (token === undefined) throw new Error('An OAuth connection gives no access without a token')
+      return ['Authorization', 'Bearer ', token.value]
+  }
+}
+
+export const accessThrough = (connection: Connection, reveal: Reveal, token?: Token): Access => {
+  if (connection.credentials === undefined) throw new Error('A connection gives no access without credentials')
+  const [header, scheme, secret] = proof(connection.credentials, reveal, token)
+  return {
+    authorization: hidden(header, secret, scheme),
+    parameters: revealed(connection.parameters, reveal),
+    mask: createMask([secret, ...secretRefs(connection).map(reveal)]),
+    token,
+  }
+}

@@ -1,0 +1,84 @@
+// Whether a request comes from someone who has the webhook's credential. No reason quotes the request.
+import { hash, timingSafeEqual } from 'node:crypto'
+import type { Auth, HmacAuth } from '../requests.js'
+import { isSameHeader, proofHeaderOf } from './configuration.js'
+import { signatureOf, signingKeyOf } from './signature.js'
+
+const DEFAULT_TOLERANCE_SECONDS = 300
+
+export interface WebhookRequest {
+  /** By lower-case name. */
+  readonly headers: ReadonlyMap<string, string>
+  readonly body: Uint8Array
+}
+
+export interface Accepted {
+  /** The current one, and the previous one during its grace. */
+  readonly secrets: readonly string[]
+  readonly username?: string
+}
+
+/** Digests are of one length, so the time taken tells neither the secret's length nor how much of it was right. */
+const isSame = (given: string, secret: string): boolean =>
+  timingSafeEqual(hash('sha256', given, 'buffer'), hash('sha256', secret, 'buffer'))
+
+const headerOf = ({ headers }: WebhookRequest, name: string | undefined): string | undefined =>
+  name === undefined ? undefined : headers.get(name.toLowerCase())
+
+/** What follows the prefix, in each part of the value that has it. */
+const marked = (value: string, delimiter: string | undefined, prefix = ''): string[] =>
+  (delimiter === undefined ? [value] : value.split(delimiter))
+    .map((part) => part.trim())
+    .flatMap((part) => (part.startsWith(prefix) ? part.slice(prefix.length) : []))
+
+const hmacObjection = (
+  hmac: HmacAuth,
+  secrets: readonly string[],
+  proof: string,
+  request: WebhookRequest,
+  nowMs: number,
+) => {
+  const { TimestampHttpHeader: timestampHeader, MessageIdHttpHeader: idHeader } = hmac
+  const delimiter = isSameHeader(hmac.SignatureHttpHeader, timestampHeader) ? hmac.Delimiter : undefined
+  const [timestamp = ''] = marked(headerOf(request, timestampHeader) ?? '', delimiter, hmac.TimestampPrefix)
+  if (timestampHeader && !/^\d{1,16}$/.test(timestamp)) return `The header ${timestampHeader} has no timestamp`
+  const messageId = headerOf(request, idHeader)
+  if (hmac.SignedMessageComposition === 'MESSAGE_ID_DOT_TIMESTAMP_DOT_BODY' && !messageId)
+    return `The header ${idHeader} is missing`
+  if (messageId?.includes('.')) return `The message id in ${idHeader} contains a period`
+
+  const given = marked(proof, hmac.Delimiter, hmac.SignaturePrefix).map((signature) =>
+    hmac.Encoding === 'HEX' ? signature.toLowerCase() : signature,
+  )
+  const isSigned = secrets.some((secret) => {
+    const key = signingKeyOf(secret, hmac.SecretEncoding)
+    const expected = key && signatureOf(hmac, key, { body: request.body, timestamp, messageId })
+    // A signature's length is no secret, and looking at it first keeps a header of thousands of parts cheap.
+    return given.some((signature) => signature.length === expected?.length && isSame(signature, expected))
+  })
+  if (!isSigned) return `No signature in ${hmac.SignatureHttpHeader} matches`
+
+  const tolerance = hmac.TimestampToleranceInSeconds ?? DEFAULT_TOLERANCE_SECONDS
+  return timestampHeader && Math.abs(Number(timestamp) - Math.floor(nowMs / 1000)) > tolerance
+    ? `The signature matches, but its timestamp is more than ${tolerance} seconds from the server's time`
+    : undefined
+}
+
+/** Why the request is not believed, or undefined if it is. */
+export const objectionTo = (
+  request: WebhookRequest,
+  auth: Auth,
+  { secrets, username }: Accepted,
+  nowMs: number,
+): string | undefined => {
+  const header = proofHeaderOf(auth)
+  const proof = headerOf(request, header)
+  if (!proof) return `The header ${header} is missing`
+  if (auth.HmacAuthConfiguration) return hmacObjection(auth.HmacAuthConfiguration, secrets, proof, request, nowMs)
+  if (auth.StaticTokenAuthConfiguration)
+    return secrets.some((token) => isSame(proof, token)) ? undefined : `The token in ${header} does not match`
+  const pair = Buffer.from(/^Basic +(\S+)$/i.exec(proof)?.[1] ?? '', 'base64').toString()
+  return secrets.some((password) => isSame(pair, `${username}:${password}`))
+    ? undefined
+    : 'The username or the password does not match'
+}
