@@ -20,7 +20,8 @@ const GROWTH_MAX = 0.15
 const GAUGES = {
   heap: { unit: MIB, noise: 1 },
   resident: { unit: MIB, noise: 10 },
-  handles: { unit: 1, noise: 5 },
+  // Each resume opens a burst of connections, so it is their floor that shows a leak.
+  handles: { unit: 1, noise: 5, isBursty: true },
   disk: { unit: MIB, noise: 2 },
 }
 
@@ -33,10 +34,11 @@ const bytesIn = (folder) =>
 const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)]
 
 const judge = (samples, name) => {
-  const { unit, noise } = GAUGES[name]
+  const { unit, noise, isBursty } = GAUGES[name]
   const third = (index) => samples.slice((index * SAMPLES) / 3, ((index + 1) * SAMPLES) / 3)
   const [first, middle, last] = [0, 1, 2].map((index) => +(median(third(index).map((s) => s[name])) / unit).toFixed(1))
-  return { first, middle, last, levelsOff: last <= middle * (1 + GROWTH_MAX) + noise }
+  const level = isBursty ? Math.min(...third(2).map((s) => s[name])) / unit : last
+  return { first, middle, last, levelsOff: level <= middle * (1 + GROWTH_MAX) + noise }
 }
 
 export const runSoak = async (minutes, seed) => {
