@@ -1,6 +1,6 @@
 import { JSON_CONTENT } from '../../domain/publishing/events.js'
 import { REQUEST_BYTES_MAX } from '../../domain/publishing/submission.js'
-import { isFault, type Fault, type InputEvent } from './event-input.js'
+import { isFault, type Fault, type InputText } from './event-input.js'
 
 export interface FormOptions {
   readonly group?: string
@@ -34,7 +34,7 @@ export const formOf = ({ group: EventGroupId, source: Source, detailType: Detail
       }
 
 /** Finds the faults for which the server would refuse the entry, or with it the whole request. */
-export const checked = (event: InputEvent | Fault, form: EntryForm): InputEvent | Fault => {
+export const checked = (event: InputText | Fault, form: EntryForm): InputText | Fault => {
   if (isFault(event)) return event
   const { text, ...place } = event
   const bytes = form.bytesOf(text)

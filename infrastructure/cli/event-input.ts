@@ -2,33 +2,31 @@
 import type { Readable } from 'node:stream'
 import { createScanner } from 'jsonc-parser'
 import { readDocument, type JsonDocument } from '../../domain/pattern/document.js'
-import { REQUEST_BYTES_MAX } from '../../domain/publishing/submission.js'
-import { NOT_TEXT, syntaxFaultIn, textOf } from './json-input.js'
+import { NOT_TEXT, textOf } from '../input/text.js'
+import { syntaxFaultIn } from './json-input.js'
 import { linesIn, TOO_LONG } from './lines.js'
 
 /** A line, and an array of events, is held in memory whole. */
-const WHOLE_BYTES_MAX = 2 ** 28
+export const WHOLE_BYTES_MAX = 2 ** 28
 
 /** So that one lost bracket does not draw the rest of a large file into memory. */
 const DOCUMENT_LENGTH_MAX = 2 ** 26
 
-/** Both count from 1. An array's events have an `item`, because they may share a line. */
+/** Both count from 1. An array's values have an `item`, because they may share a line. */
 export interface Place {
   readonly line: number
   readonly item?: number
 }
 
-export type InputEvent = Place & { readonly text: string }
+export type InputText = Place & { readonly text: string }
 export type Fault = Place & { readonly problem: string }
 
-export type InputDocument = InputEvent & JsonDocument
+export type InputDocument = InputText & JsonDocument
 
-export const isFault = (each: InputEvent | Fault): each is Fault => 'problem' in each
-
-const isBlank = (text: string): boolean => text.trim() === ''
+export const isFault = (each: InputText | Fault): each is Fault => 'problem' in each
 
 /** Lines are decoded one by one, so that bad bytes are named by their line. */
-async function* linesOf(input: Readable, signal?: AbortSignal): AsyncGenerator<InputEvent | Fault, void, void> {
+export async function* linesOf(input: Readable, signal?: AbortSignal): AsyncGenerator<InputText | Fault, void, void> {
   let line = 0
   for await (const bytes of linesIn(input, WHOLE_BYTES_MAX, signal)) {
     if (bytes === TOO_LONG)
@@ -42,7 +40,7 @@ async function* linesOf(input: Readable, signal?: AbortSignal): AsyncGenerator<I
 }
 
 /** The text as one value, or why it is not JSON. It may span lines. */
-const valueOf = ({ line, text }: InputEvent): InputDocument | Fault => {
+export const valueOf = ({ line, text }: InputText): InputDocument | Fault => {
   const document = readDocument(text)
   if (document) return { line, text: text.trim(), value: document.value }
   const fault = syntaxFaultIn(text)
@@ -50,13 +48,13 @@ const valueOf = ({ line, text }: InputEvent): InputDocument | Fault => {
   return { line: line + fault.line - 1, problem: fault.problem + within }
 }
 
-const unending = (line: number, bytesMax: number): Fault => ({
+export const unending = (line: number, bytesMax: number): Fault => ({
   line,
   problem: `not valid JSON, or the start of a value of over ${bytesMax} bytes`,
 })
 
 /** Finds where values start and end, a line at a time. An outermost array stands for its items. */
-class Splitter {
+export class Splitter {
   /** The outermost array that is open, and how many items it has had. */
   #array: { readonly line: number; items: number } | undefined
   /** The value that is open, with its text on earlier lines. */
@@ -66,7 +64,7 @@ class Splitter {
     return !this.#value && !this.#array
   }
 
-  *split({ line, text }: InputEvent): Generator<InputDocument | Fault> {
+  *split({ line, text }: InputText): Generator<InputDocument | Fault> {
     const scanner = createScanner(text, true)
     let start = 0
     for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan()) {
@@ -101,61 +99,10 @@ class Splitter {
     return true
   }
 
-  #close({ line, text }: InputEvent, rest: string): InputDocument | Fault {
+  #close({ line, text }: InputText, rest: string): InputDocument | Fault {
     this.#value = undefined
     return { ...valueOf({ line, text: text + rest }), item: this.#array && ++this.#array.items }
   }
-}
-
-/** The items of text that is known to be a JSON array. */
-const itemsOf = (array: InputEvent): Iterable<InputEvent | Fault> => new Splitter().split(array)
-
-const isArray = ({ text }: InputEvent): boolean => text.trimStart().startsWith('[')
-
-/** The whole input as one value, which is its events if it is an array. */
-const eventsOfWhole = (whole: InputEvent): Iterable<InputEvent | Fault> => {
-  const value = valueOf(whole)
-  return isFault(value) || !isArray(value) ? [value] : itemsOf(value)
-}
-
-/** Gathers the value that `first` leaves open. One that is no array is one event, so there is a limit to gather to. */
-const gather = async (first: InputEvent, rest: AsyncIterable<InputEvent | Fault>): Promise<InputEvent | Fault> => {
-  const lengthMax = isArray(first) ? WHOLE_BYTES_MAX : REQUEST_BYTES_MAX
-  let { text } = first
-  for await (const next of rest) {
-    if (isFault(next)) return next
-    text += `\n${next.text}`
-    if (text.length > lengthMax) return unending(first.line, lengthMax)
-  }
-  return { line: first.line, text }
-}
-
-/**
- * Reads JSON Lines, a JSON array or one value over several lines, as the first line shows it to be.
- * When `signal` aborts, the input ends at the last whole line.
- */
-export async function* readEvents(input: Readable, signal?: AbortSignal): AsyncGenerator<InputEvent | Fault> {
-  const lines = linesOf(input, signal)
-  let isFirst = true
-  /** An array on the first line holds the events, unless another line shows that it is itself one. */
-  let heldArray: InputEvent | undefined
-  for await (const line of lines) {
-    if (!isFault(line) && isBlank(line.text)) continue
-    if (heldArray) yield heldArray
-    heldArray = undefined
-    // What is too large to be an event is refused for its size, at no cost of parsing it.
-    const isTooLarge = !isFault(line) && !(isFirst && isArray(line)) && line.text.trim().length > REQUEST_BYTES_MAX
-    const value = isFault(line) || isTooLarge ? line : valueOf(line)
-    if (isFirst && !isFault(line) && isFault(value) && /^\s*[[{]/.test(line.text)) {
-      const whole = await gather(line, lines)
-      yield* isFault(whole) ? [whole] : eventsOfWhole(whole)
-      return
-    }
-    if (isFirst && !isFault(value) && isArray(value)) heldArray = value
-    else yield value
-    isFirst = false
-  }
-  if (heldArray) yield* itemsOf(heldArray)
 }
 
 /**

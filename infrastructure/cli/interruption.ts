@@ -1,3 +1,7 @@
+import type { Watch } from '../inspection/sources.js'
+import { OperatorError } from '../operator-error.js'
+import { withProgressBar } from './progress-bar.js'
+
 /**
  * From now on SIGTERM and SIGINT abort the returned signal, and no longer end the process. A repeat changes nothing,
  * because a Ctrl-C under `npm run` arrives twice.
@@ -6,4 +10,14 @@ export const catchInterruption = (): AbortSignal => {
   const controller = new AbortController()
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => controller.abort(signal))
   return controller.signal
+}
+
+/** Long work that tidies up after itself when it is interrupted. `aftermath` says how that leaves things. */
+export const interruptibly = async <A>(aftermath: string, work: (watch: Watch) => Promise<A>): Promise<A> => {
+  const signal = catchInterruption()
+  try {
+    return await withProgressBar((watch) => work({ ...watch, signal }))
+  } catch (error) {
+    throw signal.aborted ? new OperatorError(aftermath) : error
+  }
 }

@@ -1,15 +1,12 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure, text } from '../../domain/api/shape.js'
-import { isIn } from '../../domain/catalogue.js'
 import { refuse } from '../../domain/refusal.js'
-import { streams } from '../../domain/streams.js'
 import type { Question } from '../../projections/investigations/evidence.js'
-import { readStream } from '../../projections/investigations/reading.js'
 import { readDigest, type Part } from '../../projections/investigations/verification/digest.js'
 import { verificationOf, type Verification } from '../../projections/investigations/verification/verification.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
-import { readerOf } from '../ledger/reading.js'
+import { cutsIn } from '../ledger/reading.js'
 import { Examination } from './examination.js'
 import type { Records } from './inquiries.js'
 import { LAW_NAMES } from './laws.js'
@@ -29,10 +26,9 @@ export type VerifyRequest = t.TypeOf<typeof VerifyRequest>
 
 /** Whether retention has meanwhile given up records that the examination had not read, or may have needed again. */
 const wasOvertaken = async (ledger: LedgerStore, { audit, cutCount }: Examination, ok: boolean): Promise<boolean> => {
-  for await (const cut of readStream(readerOf(ledger), streams.retention, { from: cutCount })) {
-    if (!ok || !isIn('retention', cut)) return true
-    if (cut.event.beforeRevision - 1 > audit.projections.streams.headOf(cut.event.stream).revision) return true
-  }
+  const { headOf } = audit.projections.streams
+  for await (const { event: cut } of cutsIn(ledger, cutCount))
+    if (!ok || cut.beforeRevision - 1 > headOf(cut.stream).revision) return true
   return false
 }
 

@@ -1,4 +1,6 @@
 import { isIn } from '../../domain/catalogue.js'
+import type { StreamCut } from '../../domain/cut.js'
+import type { Recorded } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
 import { readStream, type StreamReader } from '../../projections/investigations/reading.js'
 import { EMPTY_STREAM } from '../../projections/streams.js'
@@ -15,15 +17,21 @@ export async function* pagesAfter(store: LedgerStore, position: bigint): AsyncGe
     yield page
 }
 
+/** The cuts that retention has recorded, oldest first, from that revision of its stream. */
+export async function* cutsIn(store: LedgerStore, from = 0): AsyncGenerator<Recorded<StreamCut>> {
+  for await (const recorded of readStream(readerOf(store), streams.retention, { from }))
+    if (isIn('retention', recorded)) yield recorded
+}
+
 /** What a record chains to, which may be a cut. Nothing, if retention has just dropped the record itself. */
 const hashBefore = async (store: LedgerStore, record: StoredRecord): Promise<string | undefined> => {
   const { stream, revision } = record
   if (revision === 0) return EMPTY_STREAM.hash
   const [previous] = await store.read(stream, revision - 1, 1)
   if (previous?.revision === revision - 1) return previous.hash
-  for await (const cut of readStream(readerOf(store), streams.retention))
-    if (isIn('retention', cut) && cut.event.stream === stream && cut.event.beforeRevision >= revision)
-      return cut.event.beforeRevision === revision ? cut.event.lastHash : undefined
+  for await (const { event: cut } of cutsIn(store))
+    if (cut.stream === stream && cut.beforeRevision >= revision)
+      return cut.beforeRevision === revision ? cut.lastHash : undefined
   throw damaged(record, 'follows no record: some are missing')
 }
 

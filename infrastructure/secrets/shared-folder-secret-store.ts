@@ -1,3 +1,4 @@
+import { isSystemError } from '../errors.js'
 import { OperatorError } from '../operator-error.js'
 import { shelfIn } from './folder-shelf.js'
 import { openPrivateFolder } from './private-folder.js'
@@ -45,7 +46,7 @@ export const openSharedFolderSecretStore = async (
     }
     return sealedStore(owned, key)
   } catch (error) {
-    if (!(error instanceof Error && 'syscall' in error)) throw error
+    if (!isSystemError(error)) throw error
     throw new OperatorError(`Cannot keep secrets in ${folder}: ${error.message}.`, { cause: error })
   }
 }

@@ -13,9 +13,3 @@ export class Recalled extends Error {}
 
 /** Takes invocations to their target by one means. It rejects if the target could not be reached. */
 export type Carrier = (invocation: Invocation, leash: Leash) => Promise<FullAnswer>
-
-/** When every address of a host fails, the error that gathers them has no message of its own. */
-export const causeOf = (error: unknown): string => {
-  if (error instanceof AggregateError) return error.errors.map(causeOf).join('; ')
-  return error instanceof Error ? error.message.trim() : String(error)
-}

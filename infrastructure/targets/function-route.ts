@@ -1,7 +1,8 @@
 import * as t from 'io-ts'
 import { isMap } from '../../domain/api/shape.js'
 import { ErrorCode } from '../../domain/delivery/attempt.js'
-import { causeOf, type Carrier } from './carrier.js'
+import { causeOf } from '../errors.js'
+import type { Carrier } from './carrier.js'
 import type { RouteFunction } from './settings.js'
 
 // An answer goes into the ledger, and a caller's function may be untyped.

@@ -2,7 +2,7 @@ import { clearTimeout, setTimeout } from 'node:timers'
 import { checked, type Answer, type FixedAnswer, type TargetRequest } from './answers.js'
 import type { VirtualClock } from './virtual-clock.js'
 
-export const EVERY_TARGET = '*'
+const EVERY_TARGET = '*'
 
 /** Real time. It turns a deadlock into an error, and decides nothing in a test that passes. */
 const PATIENCE_MS = 10_000

@@ -19,7 +19,8 @@ import type { LogLine } from './ports.js'
 import { Rig } from './rig.js'
 import { createSeededChance } from './seeded-chance.js'
 import type { ServiceFaults } from './service-faults.js'
-import { createVirtualClock, START_MS } from './virtual-clock.js'
+import { START_MS } from './time.js'
+import { createVirtualClock } from './virtual-clock.js'
 
 export interface TestBusOptions extends Partial<Omit<Settings, 'quotas'>> {
   /** Decides every id, jitter and `$uuid()`. The default is 1. */

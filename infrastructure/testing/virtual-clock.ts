@@ -1,9 +1,7 @@
 import type { Clock } from '../runtime/clock.js'
 import { shown } from './arguments.js'
 import { createTurnQueue } from './next-turn.js'
-
-export const START_MS = Date.UTC(2027, 1, 1)
-const DAY_MS = 86_400_000
+import { DAY_MS, START_MS } from './time.js'
 
 /** A clock that moves only when told to. Work takes none of its time, unless the work waits for one of its timers. */
 export interface VirtualClock extends Clock {

@@ -1,6 +1,7 @@
 import { createReadStream, statSync } from 'node:fs'
 import { isFault, readDocuments, type InputDocument, type Place } from '../cli/event-input.js'
-import { unreadable } from '../cli/json-input.js'
+import { isSystemError } from '../errors.js'
+import { unreadable } from '../input/text.js'
 import type { Watch } from '../inspection/sources.js'
 import { OperatorError } from '../operator-error.js'
 
@@ -26,7 +27,7 @@ export async function* documentsIn(files: readonly string[], watch: Watch): Asyn
         yield { ...each, file }
       }
     } catch (error) {
-      throw error instanceof Error && 'syscall' in error ? unreadable(file, error) : error
+      throw isSystemError(error) ? unreadable(file, error) : error
     } finally {
       input.on('error', () => undefined).destroy()
     }

@@ -3,12 +3,11 @@ import { randomUUID } from 'node:crypto'
 import { existsSync, realpathSync, statSync } from 'node:fs'
 import { rename, rm, writeFile } from 'node:fs/promises'
 import { basename, dirname } from 'node:path'
-import { isIn } from '../../domain/catalogue.js'
 import { streams } from '../../domain/streams.js'
-import { readStream } from '../../projections/investigations/reading.js'
+import { isSystemError } from '../errors.js'
 import type { Watch } from '../inspection/sources.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
-import { readerOf } from '../ledger/reading.js'
+import { cutsIn } from '../ledger/reading.js'
 import { damaged } from '../ledger/record-format.js'
 import { ledgerFileIn, syncFolder } from '../ledger/sqlite/folder.js'
 import { OperatorError } from '../operator-error.js'
@@ -40,8 +39,8 @@ const lineOf = (value: object): string => `${JSON.stringify(value)}\n`
 const watchCuts = (ledger: LedgerStore) => {
   let from = 0
   return async function* (through?: bigint): AsyncGenerator<Cut> {
-    for await (const recorded of readStream(readerOf(ledger), streams.retention, { from })) {
-      if (!isIn('retention', recorded) || (through !== undefined && recorded.position > through)) return
+    for await (const recorded of cutsIn(ledger, from)) {
+      if (through !== undefined && recorded.position > through) return
       from = recorded.revision + 1
       yield cutOf(recorded.event)
     }
@@ -110,7 +109,7 @@ export const writeBundle = async (
     } catch (error) {
       await rm(draft).catch(() => undefined)
       if (error instanceof Overtaken && tries < TRIES_MAX) continue
-      if (!(error instanceof Error && 'syscall' in error)) throw error
+      if (!isSystemError(error)) throw error
       throw new OperatorError(`Cannot write ${file}: ${error.message.replace(draft, file)}.`, { cause: error })
     }
   }

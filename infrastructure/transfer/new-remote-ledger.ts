@@ -1,14 +1,12 @@
 // A remote store has no rename. So a bundle is checked whole in a local draft, then copied between two markers.
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { isIn } from '../../domain/catalogue.js'
 import { streams } from '../../domain/streams.js'
-import { readStream } from '../../projections/investigations/reading.js'
 import { EMPTY_STREAM, type Head } from '../../projections/streams.js'
 import { showingProgress } from '../inspection/progress.js'
 import type { Watch } from '../inspection/sources.js'
 import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
-import { pagesAfter, readerOf } from '../ledger/reading.js'
+import { cutsIn, pagesAfter } from '../ledger/reading.js'
 import { fromRecord, type Placed } from '../ledger/record-format.js'
 import { connectTo, unfinishedImportIn } from '../ledger/remote-ledger.js'
 import type { Remote } from '../location.js'
@@ -43,8 +41,7 @@ const remainderOf = async (draft: LedgerStore, target: LedgerStore, remote: Remo
 
 const copyInto = async (target: LedgerStore, draft: LedgerStore, remote: Remote, watch: Watch): Promise<void> => {
   const starts = new Map<string, number>()
-  for await (const cut of readStream(readerOf(draft), streams.retention))
-    if (isIn('retention', cut)) starts.set(cut.event.stream, cut.event.beforeRevision)
+  for await (const { event: cut } of cutsIn(draft)) starts.set(cut.stream, cut.beforeRevision)
   for (const [stream, revision] of starts) await target.startAt(stream, revision)
 
   const loader = new Loader(target)

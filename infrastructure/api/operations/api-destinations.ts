@@ -7,6 +7,7 @@ import {
   type ApiDestinationCommand,
   type Facts,
 } from '../../../domain/api-destination/decide.js'
+import type { ApiDestinationChange } from '../../../domain/api-destination/events.js'
 import {
   CreateApiDestinationRequest,
   ListApiDestinationsRequest,
@@ -23,6 +24,7 @@ import {
 } from '../../../projections/api-destinations.js'
 import type { Context } from '../../runtime/context.js'
 import { classicOperation, type Call, type Operations } from '../operation.js'
+import { execute } from './execute.js'
 
 export const apiDestinationOperations = (context: Context): Operations => {
   const { chance, projections, settings } = context
@@ -35,17 +37,13 @@ export const apiDestinationOperations = (context: Context): Operations => {
     connectionExists: projections.connections.byName(caller, parseResourceArn(arn).name)?.arn === arn,
   })
 
-  /** Answers with the destination as this command left it, whatever has happened to it since. */
-  const run = async (call: Call, name: string, command: ApiDestinationCommand) => {
-    let state: ApiDestination | undefined
-    const result = await context.transact(streams.apiDestination(call.caller, name), call, (nowMs) => {
-      state = projections.apiDestinations.byName(call.caller, name)
-      const decision = decide(command, state)
-      if (E.isRight(decision)) for (const event of decision.right) state = evolve(state, event, nowMs)
-      return decision
-    })
-    return E.as(result, state ? apiDestinationReceipt(state, connectionOf(state)) : {})
-  }
+  const run = (call: Call, name: string, command: ApiDestinationCommand) =>
+    execute<ApiDestination, ApiDestinationChange>(context, call, {
+      stream: streams.apiDestination(call.caller, name),
+      load: () => E.right(projections.apiDestinations.byName(call.caller, name)),
+      decide: (destination) => decide(command, destination),
+      evolve,
+    }).then(E.map((destination) => apiDestinationReceipt(destination, connectionOf(destination))))
 
   return {
     // The quota spans streams, so no expected revision can guard it.
@@ -67,7 +65,7 @@ export const apiDestinationOperations = (context: Context): Operations => {
     ),
 
     DeleteApiDestination: classicOperation(ByName, ({ Name }, call) =>
-      run(call, Name, { type: 'DeleteApiDestination', name: Name }),
+      run(call, Name, { type: 'DeleteApiDestination', name: Name }).then(E.map(() => ({}))),
     ),
 
     DescribeApiDestination: classicOperation(ByName, ({ Name }, { caller }) => {

@@ -15,14 +15,11 @@ import { connectionReceipt, describeConnection, summarizeConnection } from '../.
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../secrets/secret-store.js'
 import { classicOperation, type Call, type Operations } from '../operation.js'
+import { runOrKeepTrying } from './when-due.js'
 
 export const connectionOperations = (context: Context, secrets: SecretStore): Operations => {
   const { chance, projections, settings } = context
   const { allowLocalTargets, quotas } = settings
-
-  /** The call has taken effect by now, so a failure to erase is ours to retry and not the caller's. */
-  const erase = (refs: readonly string[]): Promise<void> =>
-    secrets.erase(refs).catch(() => context.inBackground('erasing secrets', () => secrets.erase(refs)))
 
   /**
    * Runs a command, erases the secrets that it leaves unused, and gives the connection as the command left it, or
@@ -39,7 +36,8 @@ export const connectionOperations = (context: Context, secrets: SecretStore): Op
     })
     // A decision that was made can still lose to other writers.
     const inUse = new Set(secretRefs(E.isRight(result) ? after : before))
-    await erase([...stored, ...secretRefs(before)].filter((ref) => !inUse.has(ref)))
+    const unused = [...stored, ...secretRefs(before)].filter((ref) => !inUse.has(ref))
+    await runOrKeepTrying(context, 'erasing secrets', () => secrets.erase(unused))
     const connection = after ?? before
     if (E.isLeft(result)) return result
     return connection ? E.right(connectionReceipt(connection)) : noSuchConnection(name)

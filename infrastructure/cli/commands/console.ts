@@ -1,11 +1,11 @@
 import { once } from 'node:events'
-import { pino } from 'pino'
 import { CONSOLE_PATH } from '../../console/pages.js'
 import { openConsole } from '../../console/read-only.js'
 import { DEFAULT_LEDGER, withoutPasswords } from '../../location.js'
 import { catchInterruption } from '../interruption.js'
 import { withProgressBar } from '../progress-bar.js'
-import { report, warn, type OutputOptions } from '../terminal.js'
+import { createServerLog } from '../server-log.js'
+import { report, type OutputOptions } from '../terminal.js'
 
 /** Beside the server's, so that both can run. It is fixed, so that a link still works the next time. */
 const DEFAULT_PORT = 4711
@@ -17,7 +17,7 @@ export interface ConsoleOptions extends OutputOptions {
 
 export const consoleCommand = async (options: ConsoleOptions): Promise<void> => {
   const { ledger = DEFAULT_LEDGER, port = DEFAULT_PORT } = options
-  const log = pino({ timestamp: pino.stdTimeFunctions.isoTime }, { write: warn })
+  const log = createServerLog()
   // Caught from the start, so that the copy of an export is always removed.
   const signal = catchInterruption()
   const interrupted = once(signal, 'abort')

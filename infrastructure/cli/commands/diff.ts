@@ -9,7 +9,7 @@ export interface DiffOptions extends ReadOptions, OutputOptions, Omit<DiffReques
 const callOf = ({ lastChange: call }: Difference): string =>
   call ? `${call.time}  ${call.operation} by ${call.by}` : ''
 
-export const diffInWords = ({ summary, kind, reference, from, to, changes }: Diff, source: Source = {}): Line[] => [
+const diffInWords = ({ summary, kind, reference, from, to, changes }: Diff, source: Source = {}): Line[] => [
   [styled('bold', summary)],
   ...[...new Set(changes.map(callOf))]
     .sort()

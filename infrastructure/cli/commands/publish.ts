@@ -1,19 +1,21 @@
 import { createReadStream, statSync } from 'node:fs'
 import type { EntryResult } from '../../../domain/publishing/publish.js'
+import { isSystemError } from '../../errors.js'
+import { unreadable } from '../../input/text.js'
 import { batchesOf } from '../batches.js'
 import { createClient, type Client, type ClientOptions } from '../client.js'
 import { checked, formOf, type EntryForm, type FormOptions } from '../entry-form.js'
-import { isFault, readEvents, type Fault, type InputEvent } from '../event-input.js'
+import { isFault, type Fault, type InputText } from '../event-input.js'
 import { EXIT } from '../failures.js'
 import { catchInterruption } from '../interruption.js'
-import { unreadable } from '../json-input.js'
 import { find } from '../naming.js'
 import { PublishTally } from '../publish-tally.js'
+import { readEvents } from '../publishing/event-input.js'
 import { report, warn, type OutputOptions } from '../terminal.js'
 
 export type PublishOptions = ClientOptions & OutputOptions & FormOptions
 
-type Put = (batch: readonly InputEvent[]) => Promise<readonly EntryResult[]>
+type Put = (batch: readonly InputText[]) => Promise<readonly EntryResult[]>
 
 const openInput = (file: string | undefined) => (file === undefined ? process.stdin : createReadStream(file))
 
@@ -71,7 +73,7 @@ export const publish = async (given: string, path: string | undefined, options: 
     if (file !== undefined && statSync(file).isFile()) await check(file, form, tally)
     if (tally.isClean) await send(file, form, putTo(createClient(options.endpoint, bus.region), bus.arn, form), tally)
   } catch (error) {
-    if (!(error instanceof Error && 'syscall' in error)) throw error
+    if (!isSystemError(error)) throw error
     tally.stop(unreadable(file ?? 'standard input', error).message)
   }
   if (!tally.isClean) process.exitCode = EXIT.failure

@@ -1,8 +1,6 @@
 import { DEFAULT_LEDGER } from '../../location.js'
-import { OperatorError } from '../../operator-error.js'
 import { rebuildProjections } from '../../transfer/rebuild.js'
-import { catchInterruption } from '../interruption.js'
-import { withProgressBar } from '../progress-bar.js'
+import { interruptibly } from '../interruption.js'
 import { counted, report, type OutputOptions } from '../terminal.js'
 
 export interface RebuildOptions extends OutputOptions {
@@ -11,11 +9,8 @@ export interface RebuildOptions extends OutputOptions {
 
 export const rebuild = async (options: RebuildOptions): Promise<void> => {
   const { ledger = DEFAULT_LEDGER } = options
-  const signal = catchInterruption()
-  const result = await withProgressBar((watch) => rebuildProjections(ledger, { ...watch, signal })).catch(
-    (error: unknown) => {
-      throw signal.aborted ? new OperatorError('Interrupted. The projections are as they were.') : error
-    },
+  const result = await interruptibly('Interrupted. The projections are as they were.', (watch) =>
+    rebuildProjections(ledger, watch),
   )
   const { position, streams, folders } = result
   report(

@@ -1,11 +1,11 @@
 import { once } from 'node:events'
 import { setFlagsFromString } from 'node:v8'
-import { pino } from 'pino'
 import { OperatorError } from '../../operator-error.js'
 import { startServer, type ServerOptions } from '../../server.js'
 import { EXIT } from '../failures.js'
 import { catchInterruption } from '../interruption.js'
-import { report, warn, type OutputOptions } from '../terminal.js'
+import { createServerLog } from '../server-log.js'
+import { report, type OutputOptions } from '../terminal.js'
 
 export interface ServeOptions
   extends
@@ -31,7 +31,7 @@ const HEAP_GROWTH = '--heap-growing-percent=60'
 export const serve = async ({ config, json, ...flags }: ServeOptions): Promise<void> => {
   setFlagsFromString(HEAP_GROWTH)
   const configured = config === undefined ? {} : await (await import('../config.js')).readConfig(config)
-  const log = pino({ timestamp: pino.stdTimeFunctions.isoTime }, { write: warn })
+  const log = createServerLog()
   const interruption = catchInterruption()
   const interrupted = once(interruption, 'abort')
 

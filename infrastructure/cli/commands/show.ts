@@ -57,7 +57,7 @@ const filtersInWords = ({ filterChanges, filterVersions = [] }: Shown): string[]
   ]
 }
 
-export const showInWords = (shown: Shown, source: Source = {}): Line[] => {
+const showInWords = (shown: Shown, source: Source = {}): Line[] => {
   const {
     summary,
     kind,

@@ -1,7 +1,7 @@
 import type { Finding, Verification } from '../../../projections/investigations/verification/verification.js'
+import { readText } from '../../input/text.js'
 import { EXIT } from '../failures.js'
 import { inspect, type ReadOptions } from '../inspect.js'
-import { readText } from '../json-input.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { suggestion, type Source } from './suggestion.js'
 
@@ -26,7 +26,7 @@ const nextStepAfter = ({ law, stream, position }: Finding, source: Source): stri
   return `Back the ledger up before anything else touches it, and compare ${look} with a backup.`
 }
 
-export const verificationInWords = (
+const verificationInWords = (
   { verdict, digest, firstBad, checked, uncheckedLaws, unchecked }: Verification,
   source: Source,
 ): Line[] => {

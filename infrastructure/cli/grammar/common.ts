@@ -15,11 +15,13 @@ export const asTime = checked(
   'an ISO 8601 time, a date, or an age such as 2h',
 )
 
-export const asCount = (text: string): number =>
-  Number(checked((each) => /^\d{1,9}$/.test(each), 'a whole number')(text))
+export const asWholeNumber = (min: number, max: number) => {
+  const isInRange = (text: string) => /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max
+  return (text: string): number => Number(checked(isInRange, `a whole number from ${min} to ${max}`)(text))
+}
 
-export const asCountUpTo = (max: number) => (text: string) =>
-  Number(checked((each) => /^\d+$/.test(each) && Number(each) <= max, `a whole number from 0 to ${max}`)(text))
+export const asCount = asWholeNumber(0, 999_999_999)
+export const asPort = asWholeNumber(0, 65_535)
 
 /** For an option that may be repeated, or given a list with commas. */
 export const asList = (text: string, earlier: string[] = []): string[] => [...new Set([...earlier, ...text.split(',')])]

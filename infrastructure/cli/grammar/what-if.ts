@@ -1,6 +1,6 @@
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from '../../../projections/investigations/what-if/examples.js'
 import type { WhatIfOptions } from '../commands/what-if.js'
-import { asCountUpTo, asTime, RESOURCE, type Grammar } from './common.js'
+import { asTime, asWholeNumber, RESOURCE, type Grammar } from './common.js'
 
 export const addWhatIf = ({ reading }: Grammar): void => {
   reading('what-if', 'try an UpdateSubscriber request on retained events, changing nothing')
@@ -11,7 +11,7 @@ export const addWhatIf = ({ reading }: Grammar): void => {
     .option(
       '--examples <count>',
       `how many events to show of each kind (default: ${EXAMPLES_USUAL})`,
-      asCountUpTo(EXAMPLES_MAX),
+      asWholeNumber(0, EXAMPLES_MAX),
     )
     .option('--check', 'exit with status 1 on a refusal, a silent reset or any difference')
     .action(async (subscriber: string, file: string, options: WhatIfOptions) =>

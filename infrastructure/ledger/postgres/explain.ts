@@ -1,3 +1,4 @@
+import { causeOf } from '../../errors.js'
 import { OperatorError } from '../../operator-error.js'
 import type { Address } from './address.js'
 
@@ -20,17 +21,13 @@ const ADVICE = new Map([
   ['ERR_INVALID_URL', 'Its form is postgres://USER:PASSWORD@HOST:PORT/DATABASE.'],
 ])
 
-const causeOf = (error: unknown): string => {
-  // A host with several addresses fails with one error for each, and no message of its own.
-  if (error instanceof AggregateError) return error.errors.map(causeOf).join(', ')
-  const message = error instanceof Error ? error.message : String(error)
-  return message.includes('client password must be') ? `the server asks for a password. ${CREDENTIALS}` : message
-}
+const inWords = (cause: string): string =>
+  cause.includes('client password must be') ? `the server asks for a password. ${CREDENTIALS}` : cause
 
 /** The original is left out, because the driver's errors can lead to its settings, and so to the password. */
 export const explain = (error: unknown, { shown }: Address): OperatorError => {
   if (error instanceof OperatorError) return error
   const advice = error instanceof Error && 'code' in error ? ADVICE.get(String(error.code)) : undefined
-  const cause = causeOf(error).replace(/\.$/, '')
+  const cause = inWords(causeOf(error)).replace(/\.$/, '')
   return new Unavailable(`Cannot use the ledger at ${shown}: ${cause}.${advice ? ` ${advice}` : ''}`)
 }

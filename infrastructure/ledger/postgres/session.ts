@@ -108,5 +108,3 @@ export const createSession = (address: Address, { patienceMs, greet, onNotificat
 
   return { query, close }
 }
-
-export type Session = ReturnType<typeof createSession>

@@ -6,7 +6,7 @@ import {
   type HttpOutcome,
   type HttpResponse,
 } from '../../../domain/api-destination/http/exchange.js'
-import { causeOf } from '../carrier.js'
+import { causeOf } from '../../errors.js'
 import { decompress, isCompressed } from './decompress.js'
 import { Forbidden } from './guarded-connector.js'
 import { NO_BYTES } from './messages.js'

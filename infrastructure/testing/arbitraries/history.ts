@@ -3,7 +3,7 @@
 // Any step can follow any other, so a failing history shrinks by losing steps.
 import fc from 'fast-check'
 import type { Blocks } from '../../../domain/subscriber/requests.js'
-import { DAY_MS } from '../given/usual.js'
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
 import { CREATE_MISTAKES, MISTAKES } from './invalid-requests.js'
 import { nonEmpty, simplestFirst } from './patterns.js'
 import { all, merged, role, SETTINGS, some, type CreateMembers, type UpdateMembers } from './requests.js'
@@ -38,10 +38,6 @@ export type HistoryStep =
   | { readonly type: 'wait'; readonly spanMs: number }
   | { readonly type: 'retain'; readonly days: number }
   | { readonly type: 'restart'; readonly downMs: number }
-
-const SECOND_MS = 1000
-const MINUTE_MS = 60 * SECOND_MS
-const HOUR_MS = 60 * MINUTE_MS
 
 const label = fc.constantFrom('a', 'b')
 const subscriber = fc.nat(2)

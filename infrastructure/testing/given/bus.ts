@@ -2,9 +2,10 @@ import { decide, type BusCommand } from '../../../domain/bus/decide.js'
 import { BusRequest, CreateBusRequest, UpdateBusRequest } from '../../../domain/bus/requests.js'
 import { evolve, type Bus } from '../../../domain/bus/state.js'
 import { describeBus } from '../../../projections/bus-views.js'
+import { DAY_MS } from '../time.js'
 import { HOME, reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
 import { tagOperations } from './tags.js'
-import { BUS_ARN, BUS_ID, createdWith, DAY_MS } from './usual.js'
+import { BUS_ARN, BUS_ID, createdWith } from './usual.js'
 
 const read = reading('InvalidInput')
 

@@ -3,9 +3,9 @@ import { DEFAULT_REGION, type Home } from '../../../domain/api/arn.js'
 import type { Shape } from '../../../domain/api/shape.js'
 import { decodeRequest } from '../../../domain/api/violations.js'
 import type { Decision, Refusable } from '../../../domain/refusal.js'
+import { START_MS } from '../time.js'
 
 export const HOME: Home = { account: '000000000000', region: DEFAULT_REGION }
-export const START_MS = Date.UTC(2027, 1, 1)
 
 /** Any member may be missing, as in the SDKs' types. Whether it may really be is for the decision to say. */
 export type Draft<A> = A extends Date

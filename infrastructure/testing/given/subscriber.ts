@@ -9,9 +9,10 @@ import {
 } from '../../../domain/subscriber/requests.js'
 import { evolve, type Subscriber } from '../../../domain/subscriber/state.js'
 import { describeSubscriber } from '../../../projections/subscriber-views.js'
+import { DAY_MS } from '../time.js'
 import { reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
 import { tagOperations } from './tags.js'
-import { BUS_ARN, createdWith, DAY_MS, QUEUE_ARN, ROLE_ARN, SUBSCRIBER_ARN, SUBSCRIBER_ID } from './usual.js'
+import { BUS_ARN, createdWith, QUEUE_ARN, ROLE_ARN, SUBSCRIBER_ARN, SUBSCRIBER_ID } from './usual.js'
 
 const read = reading('InvalidInput')
 

@@ -3,8 +3,6 @@ import { resourceArn } from '../../../domain/api/arn.js'
 import type { CreatedWithToken } from '../../../domain/client-token.js'
 import { HOME } from './scenario.js'
 
-export const DAY_MS = 86_400_000
-
 export const BUS_ID = 'b'.repeat(25)
 export const BUS_ARN = resourceArn(HOME, 'event-busv2', 'orders', BUS_ID)
 export const SUBSCRIBER_ID = 's'.repeat(25)

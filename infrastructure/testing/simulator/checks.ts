@@ -4,7 +4,7 @@ import type { DomainEvent } from '../../../domain/catalogue.js'
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { idOf } from '../../../domain/streams.js'
-import { DAY } from './story.js'
+import { DAY_MS } from '../time.js'
 import type { Acknowledged } from './user.js'
 import type { Violation, World } from './world.js'
 
@@ -15,7 +15,7 @@ const digest = (records: readonly Recorded<DomainEvent>[]) => {
   const published = new Map<string, Recorded<DomainEvent>>()
   const eventIds = new Map<string, string>()
   const ended = new Set<string>()
-  const attempts: { subscriberId: string; eventId?: string; status?: number }[] = []
+  const attempts: { subscriberId: string; eventId?: string }[] = []
   for (const recorded of records) {
     const { event, stream, revision } = recorded
     const eventIdAt = (sequence: number) => eventIds.get(`${idOf(stream)} ${sequence}`)
@@ -27,9 +27,8 @@ const digest = (records: readonly Recorded<DomainEvent>[]) => {
     if (event.type === 'DeliveriesEnded')
       for (const sequence of event.sequences) ended.add(keyOf(event.subscriberId, eventIdAt(sequence)))
     if (event.type === 'DeliveryAttemptsSucceeded' || event.type === 'DeliveryAttemptsFailed')
-      for (const { sequence, request, status } of event.attempts)
-        if (request !== undefined)
-          attempts.push({ subscriberId: event.subscriberId, eventId: eventIdAt(sequence), status })
+      for (const { sequence, request } of event.attempts)
+        if (request !== undefined) attempts.push({ subscriberId: event.subscriberId, eventId: eventIdAt(sequence) })
   }
   return { published, ended, attempts }
 }
@@ -54,7 +53,7 @@ export const checkAgainstTheWorld = async (
     const lost = (message: string) => ({ check: 'no-acknowledged-event-lost', eventId, message })
     if (!recorded) return lost(`Event ${eventId} was acknowledged, but never stored.`)
     const [kept] = await world.ledger.read(recorded.stream, recorded.revision, 1)
-    if (kept?.hash !== recorded.hash && world.clock.nowMs() - recorded.timeMs < DAY)
+    if (kept?.hash !== recorded.hash && world.clock.nowMs() - recorded.timeMs < DAY_MS)
       return lost(`Event ${eventId} was dropped from the store within its retention period.`)
     for (const { name, arn } of owedTo) {
       const key = keyOf(parseResourceArn(arn).id, eventId)

@@ -1,6 +1,7 @@
 import type { FixedAnswer } from '../answers.js'
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
 import { createDice, type Dice } from './dice.js'
-import { DAY, HOUR, MINUTE, SECOND, type Request, type Stage, type Step, type Story } from './story.js'
+import type { Request, Stage, Step, Story } from './story.js'
 
 const NAMES = ['alpha', 'beta', 'gamma', 'delta', 'epsilon']
 
@@ -9,10 +10,10 @@ const ANSWERS: readonly FixedAnswer[] = [
   'hang',
   'unreachable',
   { failEntries: [1] },
-  { failEntries: [0, 2], afterMs: SECOND },
+  { failEntries: [0, 2], afterMs: SECOND_MS },
   { afterMs: 30 },
-  { afterMs: 3 * SECOND },
-  { status: 500, afterMs: 2 * SECOND },
+  { afterMs: 3 * SECOND_MS },
+  { status: 500, afterMs: 2 * SECOND_MS },
   { status: 429, retryAfter: 20 },
   { status: 429, retryAfter: 90 },
   { status: 503, retryAfter: -1 },
@@ -20,9 +21,9 @@ const ANSWERS: readonly FixedAnswer[] = [
 
 const stageOf = ({ pick, oneIn }: Dice): Stage => ({
   nodes: pick(1, 1, 1, 1, 1, 1, 2, 3),
-  leaseMs: pick(5 * SECOND, 20 * SECOND, 20 * SECOND, 4 * HOUR),
+  leaseMs: pick(5 * SECOND_MS, 20 * SECOND_MS, 20 * SECOND_MS, 4 * HOUR_MS),
   storeMs: pick(0, 0, 5, 200),
-  propagationDelayMs: pick(0, 0, 0, 5 * SECOND),
+  propagationDelayMs: pick(0, 0, 0, 5 * SECOND_MS),
   oauth: oneIn(5) ?? false,
 })
 
@@ -104,18 +105,21 @@ const repertoire = (dice: Dice, { nodes, leaseMs }: Stage) => {
       target: oneIn(4) ? pick('token', 'dead-letters', 'dead-letters') : target(),
       answers: several(3, () => pick(...ANSWERS)),
     })),
-    wait: weighted(7, () => ({ do: 'wait', ms: span(0, 20, SECOND, SECOND, 6 * SECOND, MINUTE, 10 * MINUTE) })),
-    longWait: weighted(1, () => ({ do: 'wait', ms: span(13 * HOUR, 25 * HOUR, 50 * HOUR) })),
-    leap: weighted(1, () => ({ do: 'leap', ms: pick(2 * MINUTE, 400 * DAY) })),
-    restart: weighted(1, () => ({ do: 'restart', node: below(nodes), downMs: span(0, SECOND, 3 * DAY) })),
+    wait: weighted(7, () => ({
+      do: 'wait',
+      ms: span(0, 20, SECOND_MS, SECOND_MS, 6 * SECOND_MS, MINUTE_MS, 10 * MINUTE_MS),
+    })),
+    longWait: weighted(1, () => ({ do: 'wait', ms: span(13 * HOUR_MS, 25 * HOUR_MS, 50 * HOUR_MS) })),
+    leap: weighted(1, () => ({ do: 'leap', ms: pick(2 * MINUTE_MS, 400 * DAY_MS) })),
+    restart: weighted(1, () => ({ do: 'restart', node: below(nodes), downMs: span(0, SECOND_MS, 3 * DAY_MS) })),
     crash: weighted(3, () => ({
       do: 'crash',
       ...trap(),
-      downMs: span(0, SECOND, MINUTE, 3 * DAY),
+      downMs: span(0, SECOND_MS, MINUTE_MS, 3 * DAY_MS),
       losesTables: oneIn(4),
     })),
     fail: weighted(4, () => ({ do: 'fail', ...trap() })),
-    storeAway: weighted(1, () => ({ do: 'store-away', ms: span(300, 3 * SECOND, 30 * SECOND) })),
+    storeAway: weighted(1, () => ({ do: 'store-away', ms: span(300, 3 * SECOND_MS, 30 * SECOND_MS) })),
     freeze: weighted(isShared ? 3 : 0, () => ({ do: 'freeze', ...trap(), ms: (leaseMs / 10) * pick(5, 11, 20) })),
   }
 }

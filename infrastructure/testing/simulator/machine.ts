@@ -2,9 +2,10 @@ import { waitUntil, type Clock } from '../../runtime/clock.js'
 import type { Log } from '../../runtime/log.js'
 import type { Ports, Runtime } from '../../runtime/runtime.js'
 import { Process, ProcessGone } from '../process.js'
+import { SECOND_MS } from '../time.js'
 import { createDurableTables } from './durable-tables.js'
 import { faultyPorts, InjectedFault } from './faulty-ports.js'
-import { SECOND, type Trap } from './story.js'
+import type { Trap } from './story.js'
 import type { World } from './world.js'
 
 /** A hundred times what a long story takes. */
@@ -49,7 +50,7 @@ export class Machine {
       },
       (error: unknown) => {
         if (!isExplained(error)) world.violate('keeps-running', error)
-        this.#end(process, SECOND)
+        this.#end(process, SECOND_MS)
       },
     )
   }
@@ -74,7 +75,7 @@ export class Machine {
     const record = () =>
       leap.record(clock.nowMs(), toMs).then(
         () => (leap.recordedToMs = toMs),
-        () => waitUntil(clock, clock.nowMs() + SECOND),
+        () => waitUntil(clock, clock.nowMs() + SECOND_MS),
       )
     clock.at(clock.nowMs(), () => void record().then(() => (leap.isRecording = false)))
     return false

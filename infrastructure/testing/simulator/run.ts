@@ -2,12 +2,13 @@ import { checkLaws } from '../../inspection/laws.js'
 import type { LedgerStore } from '../../ledger/ledger-store.js'
 import { fromRecord } from '../../ledger/record-format.js'
 import type { Runtime } from '../../runtime/runtime.js'
+import { DAY_MS, HOUR_MS, SECOND_MS } from '../time.js'
 import { checkAgainstTheWorld } from './checks.js'
 import { CALLER, clientOf, type Client } from './client.js'
 import { isDrained, leftoverIn } from './drained.js'
 import { Machine } from './machine.js'
 import { situationsIn, situationsOf, type Situation } from './situations.js'
-import { DAY, HOUR, SECOND, type Step, type Story } from './story.js'
+import type { Step, Story } from './story.js'
 import { User } from './user.js'
 import { World, type Plant, type Violation } from './world.js'
 
@@ -18,7 +19,7 @@ export interface Ending {
 }
 
 /** Longer than any story keeps a node down, however its traps follow one another. */
-const DOWN_MS_MAX = 120 * DAY
+const DOWN_MS_MAX = 120 * DAY_MS
 
 /** Plays one story on the real runtime, lets everything drain, and checks what is left. */
 export const play = (story: Story, plant: Plant = (ports) => ports): Promise<Ending> => new Run(story, plant).play()
@@ -114,14 +115,14 @@ class Run {
 
   get #patienceMs(): number {
     const { nodes, leaseMs } = this.story.stage
-    return HOUR + (nodes > 1 ? 20 * leaseMs : 0)
+    return HOUR_MS + (nodes > 1 ? 20 * leaseMs : 0)
   }
 
   async #until(check: string, problem: string, withinMs: number, isMet: () => boolean): Promise<void> {
     const world = this.#world
     const isOver = () => world.violation !== undefined || isMet()
     if (!isOver() && !(await world.clock.advanceUntil(isOver, withinMs)))
-      world.violate(check, `${problem} after ${withinMs / SECOND} s.`)
+      world.violate(check, `${problem} after ${withinMs / SECOND_MS} s.`)
   }
 
   async #check({ sourcesFor }: Runtime): Promise<Violation | undefined> {

@@ -1,11 +1,6 @@
 // A story is plain data, and any part of one is a story too: a step whose subscriber does not exist does nothing.
 import type { FixedAnswer } from '../answers.js'
 
-export const SECOND = 1000
-export const MINUTE = 60 * SECOND
-export const HOUR = 60 * MINUTE
-export const DAY = 24 * HOUR
-
 export type BusName = 'orders' | 'audit'
 /** Two API destinations, of which `narrow` takes one request a second; a queue that takes batches; the second bus. */
 export type TargetName = 'hook' | 'narrow' | 'queue' | 'audit'

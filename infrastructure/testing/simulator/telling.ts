@@ -1,23 +1,13 @@
 import type { FixedAnswer } from '../answers.js'
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
 import { takesBatches } from './requests.js'
-import {
-  DAY,
-  HOUR,
-  MINUTE,
-  SECOND,
-  type Draft,
-  type Kind,
-  type Policy,
-  type Stage,
-  type Step,
-  type Story,
-} from './story.js'
+import type { Draft, Kind, Policy, Stage, Step, Story } from './story.js'
 
 const UNITS = [
-  [DAY, 'd'],
-  [HOUR, 'h'],
-  [MINUTE, 'min'],
-  [SECOND, 's'],
+  [DAY_MS, 'd'],
+  [HOUR_MS, 'h'],
+  [MINUTE_MS, 'min'],
+  [SECOND_MS, 's'],
 ] as const
 
 const span = (ms: number): string => {
@@ -29,7 +19,7 @@ const listed = (...parts: (string | false | undefined)[]): string => parts.filte
 
 const wanted = (only: Kind | undefined): string => (only ? `only ${only}s` : 'every event')
 
-const allowed = ({ retries, ageSeconds }: Policy): string => `${retries} retries within ${span(ageSeconds * SECOND)}`
+const allowed = ({ retries, ageSeconds }: Policy): string => `${retries} retries within ${span(ageSeconds * SECOND_MS)}`
 
 const event = ({ kind, group, deduplicationId }: Draft): string =>
   `${kind}${group ? ` in ${group}` : ''}${deduplicationId ? ` as ${deduplicationId}` : ''}`
@@ -70,7 +60,7 @@ const sentence = (step: Step): string => {
     case 'redrive':
       return `${step.do.charAt(0).toUpperCase()}${step.do.slice(1)} ${step.who}`
     case 'retain':
-      return `Keep the events of ${step.bus} for ${span(step.days * DAY)}`
+      return `Keep the events of ${step.bus} for ${span(step.days * DAY_MS)}`
     case 'rotate':
       return 'Give the connection new credentials'
     case 'answer':

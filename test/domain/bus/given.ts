@@ -3,7 +3,8 @@ import { expect } from 'vitest'
 import { BUS_ARN, BUS_ID } from '../../../infrastructure/testing/given/usual.js'
 import { givenBus } from '../../../infrastructure/testing/given/bus.js'
 
-export { HOME, START_MS } from '../../../infrastructure/testing/given/scenario.js'
+export { HOME } from '../../../infrastructure/testing/given/scenario.js'
+export { START_MS } from '../../../infrastructure/testing/time.js'
 export { BUS_ARN, BUS_ID, givenBus as given }
 export const HOUR_MS = 3_600_000
 

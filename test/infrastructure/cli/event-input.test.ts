@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { readEvents } from '../../../infrastructure/cli/event-input.js'
+import { readEvents } from '../../../infrastructure/cli/publishing/event-input.js'
 
 /** A byte at a time, so that characters and line ends are split across chunks. */
 const read = (input) => {

@@ -4,8 +4,9 @@ import { join } from 'node:path'
 import { PassThrough, Readable } from 'node:stream'
 import fc from 'fast-check'
 import { expect, onTestFinished, test } from 'vitest'
-import { parseObject, readText } from '../../../infrastructure/cli/json-input.js'
+import { parseObject } from '../../../infrastructure/cli/json-input.js'
 import { linesIn, TOO_LONG } from '../../../infrastructure/cli/lines.js'
+import { readText } from '../../../infrastructure/input/text.js'
 
 const linesOf = async (...given) =>
   (await Readable.from(linesIn(...given)).toArray()).map((line) => (line === TOO_LONG ? line : String(line)))

@@ -1,0 +1,66 @@
+// The events in what `publish` is given. Each keeps its own text, which is what gets published.
+import type { Readable } from 'node:stream'
+import { REQUEST_BYTES_MAX } from '../../../domain/publishing/submission.js'
+import {
+  isFault,
+  linesOf,
+  Splitter,
+  unending,
+  valueOf,
+  WHOLE_BYTES_MAX,
+  type Fault,
+  type InputText,
+} from '../event-input.js'
+
+const isBlank = (text: string): boolean => text.trim() === ''
+
+/** The items of text that is known to be a JSON array. */
+const itemsOf = (array: InputText): Iterable<InputText | Fault> => new Splitter().split(array)
+
+const isArray = ({ text }: InputText): boolean => text.trimStart().startsWith('[')
+
+/** The whole input as one value, which is its events if it is an array. */
+const eventsOfWhole = (whole: InputText): Iterable<InputText | Fault> => {
+  const value = valueOf(whole)
+  return isFault(value) || !isArray(value) ? [value] : itemsOf(value)
+}
+
+/** Gathers the value that `first` leaves open. One that is no array is one event, so there is a limit to gather to. */
+const gather = async (first: InputText, rest: AsyncIterable<InputText | Fault>): Promise<InputText | Fault> => {
+  const lengthMax = isArray(first) ? WHOLE_BYTES_MAX : REQUEST_BYTES_MAX
+  let { text } = first
+  for await (const next of rest) {
+    if (isFault(next)) return next
+    text += `\n${next.text}`
+    if (text.length > lengthMax) return unending(first.line, lengthMax)
+  }
+  return { line: first.line, text }
+}
+
+/**
+ * Reads JSON Lines, a JSON array or one value over several lines, as the first line shows it to be.
+ * When `signal` aborts, the input ends at the last whole line.
+ */
+export async function* readEvents(input: Readable, signal?: AbortSignal): AsyncGenerator<InputText | Fault> {
+  const lines = linesOf(input, signal)
+  let isFirst = true
+  /** An array on the first line holds the events, unless another line shows that it is itself one. */
+  let heldArray: InputText | undefined
+  for await (const line of lines) {
+    if (!isFault(line) && isBlank(line.text)) continue
+    if (heldArray) yield heldArray
+    heldArray = undefined
+    // What is too large to be an event is refused for its size, at no cost of parsing it.
+    const isTooLarge = !isFault(line) && !(isFirst && isArray(line)) && line.text.trim().length > REQUEST_BYTES_MAX
+    const value = isFault(line) || isTooLarge ? line : valueOf(line)
+    if (isFirst && !isFault(line) && isFault(value) && /^\s*[[{]/.test(line.text)) {
+      const whole = await gather(line, lines)
+      yield* isFault(whole) ? [whole] : eventsOfWhole(whole)
+      return
+    }
+    if (isFirst && !isFault(value) && isArray(value)) heldArray = value
+    else yield value
+    isFirst = false
+  }
+  if (heldArray) yield* itemsOf(heldArray)
+}

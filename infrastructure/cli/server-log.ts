@@ -1,0 +1,6 @@
+import { pino } from 'pino'
+import type { Log } from '../runtime/log.js'
+import { warn } from './terminal.js'
+
+/** JSON Lines on standard error. */
+export const createServerLog = (): Log => pino({ timestamp: pino.stdTimeFunctions.isoTime }, { write: warn })
