@@ -1,8 +1,8 @@
 // A bus event as a WITH_METADATA subscriber receives it.
 import * as E from 'fp-ts/lib/Either.js'
 import { map, structure, text } from '../api/shape.js'
+import { writtenValueOf } from '../json-members.js'
 import type { JsonDocument } from '../pattern/document.js'
-import { isEscaped } from '../pattern/json-text.js'
 import { BINARY_CONTENT, type Entry } from '../publishing/events.js'
 import { instant, readAs } from './shapes.js'
 
@@ -18,28 +18,6 @@ export interface Captured {
   readonly kind: 'captured'
   readonly entry: Entry & Required<Pick<Entry, 'seen'>>
   readonly payload: Uint8Array
-}
-
-/** A member of a JSON object as it is written there, since parsing would round large integers and drop repeated keys. */
-const memberText = (json: string, name: string): string | undefined => {
-  let found: string | undefined
-  let key: unknown
-  let valueStart = 0
-  for (let at = 0, depth = 0; at < json.length; at++) {
-    const character = json[at]
-    if (character === '"') {
-      const opening = at
-      do at = json.indexOf('"', at + 1)
-      while (isEscaped(json, at))
-      key ??= JSON.parse(json.slice(opening, at + 1))
-    } else if (depth === 1 && character === ':') valueStart = at + 1
-    else if (depth === 1 && (character === ',' || character === '}')) {
-      if (key === name) found = json.slice(valueStart, at).trim()
-      key = undefined
-    } else if (character === '{' || character === '[') depth++
-    else if (character === '}' || character === ']') depth--
-  }
-  return found
 }
 
 const payloadOf = (data: string | undefined, contentType: string): E.Either<string, Uint8Array> => {
@@ -69,6 +47,6 @@ export const readCaptured = (document: JsonDocument): E.Either<string, Captured>
     metadata,
     seen: { ingestedMs, systemMetadata: system },
   }
-  const payload = payloadOf(memberText(document.text, 'Data'), ContentType)
+  const payload = payloadOf(writtenValueOf(document.text, 'Data'), ContentType)
   return E.isLeft(payload) ? payload : E.right({ kind: 'captured', entry, payload: payload.right })
 }

@@ -1,7 +1,7 @@
 // A classic bus takes the members of an envelope, and makes a new one.
 import * as t from 'io-ts'
 import type { Failure } from '../delivery/attempt.js'
-import { writtenMembersOf } from '../json-members.js'
+import { writtenValueOf } from '../json-members.js'
 import { readJson } from '../publishing/submission.js'
 
 const Envelope = t.intersection([
@@ -19,8 +19,7 @@ export const classicEntryOf = (payload: Uint8Array) => {
   const document = readJson(payload)
   if (!document || !Envelope.is(document.value)) return undefined
   const { source, 'detail-type': DetailType, resources, time = '' } = document.value
-  const written = writtenMembersOf(document.text).findLast(({ key }) => key === 'detail')?.text ?? ''
-  const Detail = written.slice(written.indexOf(':') + 1).trim()
+  const Detail = writtenValueOf(document.text, 'detail')
   const Time = Number.isNaN(Date.parse(time)) ? undefined : new Date(time)
   return { Source: source, DetailType, Detail, Resources: resources, Time }
 }
