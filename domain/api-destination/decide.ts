@@ -10,7 +10,10 @@ import type { ApiDestinationChange } from './events.js'
 import type { CreateApiDestinationRequest, UpdateApiDestinationRequest } from './requests.js'
 import type { ApiDestination } from './state.js'
 
-export const DEFAULT_RATE_PER_SECOND = 300
+const DEFAULT_RATE_PER_SECOND = 300
+
+export const defaultRateUnder = ({ invocationRatePerSecond = Infinity }: Quotas): number =>
+  Math.min(DEFAULT_RATE_PER_SECOND, invocationRatePerSecond)
 
 /** What the members of a request are judged against. */
 export interface Facts {
@@ -74,7 +77,7 @@ const objection = (command: Create | Update): Refusable<never> | undefined => {
 
 const create = (command: Create, state: ApiDestination | undefined): Decision<ApiDestinationChange> => {
   const { request, home, id, existing } = command
-  const { apiDestinations: limit = Infinity, invocationRatePerSecond: rateMax = Infinity } = command.quotas
+  const { apiDestinations: limit = Infinity } = command.quotas
   if (state) return refuse('ResourceAlreadyExists', `An api-destination with name '${request.Name}' already exists.`)
   if (existing >= limit)
     return refuse('LimitExceeded', `The account has reached its quota of ${limit} api-destinations in this region.`)
@@ -85,7 +88,7 @@ const create = (command: Create, state: ApiDestination | undefined): Decision<Ap
       connectionArn: request.ConnectionArn,
       endpoint: request.InvocationEndpoint,
       method: request.HttpMethod,
-      ratePerSecond: request.InvocationRateLimitPerSecond ?? Math.min(DEFAULT_RATE_PER_SECOND, rateMax),
+      ratePerSecond: request.InvocationRateLimitPerSecond ?? defaultRateUnder(command.quotas),
       ...present({ description: request.Description }),
     },
   ])

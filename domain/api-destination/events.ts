@@ -12,7 +12,7 @@ export const ApiDestinationChange = t.union([
     { arn, connectionArn: t.string, endpoint: t.string, method: HttpMethod, ratePerSecond: t.number },
     { description: t.string },
   ),
-  // Opens every update, with the members that the caller supplied. What changed follows.
+  /** Opens every update, with the members that the caller supplied. What changed follows. */
   domainEvent('ApiDestinationUpdateAccepted', { arn, supplied: t.readonlyArray(t.string) }),
   domainEvent('ApiDestinationDescriptionChanged', { arn, description: t.string }),
   domainEvent('ApiDestinationConnectionChanged', { arn, connectionArn: t.string }),

@@ -22,7 +22,7 @@ export const partitionOf = (region: string): string => {
   return region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws'
 }
 
-export type ResourceKind = 'event-busv2' | 'subscriber' | 'connection' | 'api-destination' | `event-sourcev2/${string}`
+type ResourceKind = 'event-busv2' | 'subscriber' | 'connection' | 'api-destination' | `event-sourcev2/${string}`
 
 export const resourceArn = ({ account, region }: Home, kind: ResourceKind, name: string, id: string): string =>
   `arn:${partitionOf(region)}:events:${region}:${account}:${kind}/${name}/${id}`

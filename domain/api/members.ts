@@ -1,6 +1,6 @@
 // Request members that mean the same for every kind of resource on a Custom Event Bus.
 import { arnShape, NAME } from './arn.js'
-import { integer, text } from './shape.js'
+import { integer, isMap, text } from './shape.js'
 
 export const Name = text({ min: 1, max: 256, pattern: NAME })
 
@@ -32,3 +32,15 @@ export const memberPaths = (block: object, depth = 1): string[] =>
     const inner = isBlock ? memberPaths(value, depth + 1) : []
     return inner.length === 0 ? [name] : inner.map((path) => `${name}.${path}`)
   })
+
+/** The paths of the members that decoding dropped, such as `Filters[0].Patern`. */
+export const droppedMembers = (given: unknown, kept: unknown, path = ''): string[] => {
+  if (Array.isArray(given) && Array.isArray(kept))
+    return given.flatMap((item, index) => droppedMembers(item, kept[index], `${path}[${index}]`))
+  if (!isMap(given) || !isMap(kept)) return []
+  return Object.entries(given).flatMap(([name, value]) => {
+    const member = path === '' ? name : `${path}.${name}`
+    if (value === null || value === undefined) return []
+    return Object.hasOwn(kept, name) ? droppedMembers(value, kept[name], member) : [member]
+  })
+}

@@ -4,7 +4,7 @@ import * as t from 'io-ts'
 
 export type Shape<A> = t.Type<A, A, unknown>
 
-/** Carried by a violation in place of a value that no message may quote: a secret, or text where a block of them belongs. */
+/** Stands in a violation for a value that no message may quote, because it is or may hold a secret. */
 export const WITHHELD = Symbol('withheld')
 
 const shape = <A>(name: string, validate: t.Validate<unknown, A>): Shape<A> =>
@@ -91,6 +91,9 @@ export const isMap = (value: unknown): value is Record<string, unknown> =>
   value !== null &&
   !(Array.isArray(value) || value instanceof Uint8Array || value instanceof Date)
 
+/** A structure whose members are checked later, or never. */
+export const anyStructure = instance<Readonly<Record<string, unknown>>>('a structure', isMap)
+
 const NOWHERE: t.Context = []
 
 /** Validates one part. Its violations do not yet say where it is, because nearly every part has none. */
@@ -103,7 +106,7 @@ const report = (errors: t.Errors, violations: t.Errors, parent: t.Context, key: 
   for (const violation of violations) errors.push({ ...violation, context: [...path, ...violation.context] })
 }
 
-const unless = <A>(errors: t.Errors, value: A): t.Validation<A> =>
+const unlessBroken = <A>(errors: t.Errors, value: A): t.Validation<A> =>
   errors.length > 0 ? t.failures(errors) : t.success(value)
 
 export const list = <A>(item: Shape<A>, bounds: Bounds & { max: number }): Shape<readonly A[]> =>
@@ -117,7 +120,7 @@ export const list = <A>(item: Shape<A>, bounds: Bounds & { max: number }): Shape
       if (E.isRight(result)) items.push(result.right)
       else report(errors, result.left, context, `${index + 1}.member`)
     }
-    return unless(errors, items)
+    return unlessBroken(errors, items)
   })
 
 export const map = <A>(
@@ -137,7 +140,7 @@ export const map = <A>(
       if (E.isLeft(result)) report(errors, result.left, context, `${name.slice(0, 128)}.member`)
       else if (E.isRight(named)) entries.push([named.right, result.right])
     }
-    return unless(errors, Object.fromEntries(entries))
+    return unlessBroken(errors, Object.fromEntries(entries))
   })
 
 // io-ts codecs are invariant in their type, so only `any` admits them all.
@@ -172,7 +175,7 @@ export const structure = <Required extends Members, Optional extends Members = R
       if (E.isRight(result)) decoded[name] = result.right
       else report(errors, result.left, context, path)
     }
-    return unless(errors, decoded as Structure<Required, Optional>)
+    return unlessBroken(errors, decoded as Structure<Required, Optional>)
   })
   return Object.assign(codec, { memberNames: members.map(({ name }) => name) })
 }

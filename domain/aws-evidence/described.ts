@@ -1,6 +1,7 @@
 // The output of DescribeSubscriber.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn, SubscriberArn } from '../api/arn.js'
+import { droppedMembers } from '../api/members.js'
 import { flag, oneOf, structure, text } from '../api/shape.js'
 import { compileFilter } from '../pattern/filter.js'
 import { defaultsFor } from '../subscriber/configuration.js'
@@ -8,7 +9,7 @@ import type { Filters } from '../subscriber/events.js'
 import { CreateSubscriberRequest } from '../subscriber/requests.js'
 import { targetOf } from '../subscriber/target/target.js'
 import type { SubscriberObserved } from './events.js'
-import { droppedFrom, instant, readAs } from './shapes.js'
+import { instant, readAs } from './shapes.js'
 
 /** The rest of a Describe has the shape of the request that would create the subscriber. */
 const Status = structure(
@@ -85,5 +86,7 @@ export const readDescribed = (given: Readonly<Record<string, unknown>>): E.Eithe
     createdMs: seen.CreationTime,
     modifiedMs: seen.LastModifiedTime,
   }
-  return E.right({ kind: 'described', observed, unknownMembers: [...new Set(droppedFrom(given, seen))] })
+  // One that every item of a list has is named once.
+  const unknown = new Set(droppedMembers(given, seen).map((path) => path.replace(/\[\d+\]/g, '')))
+  return E.right({ kind: 'described', observed, unknownMembers: [...unknown] })
 }

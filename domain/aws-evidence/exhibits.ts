@@ -1,5 +1,6 @@
 // Tells AWS's outputs apart, and takes bus events out of the SQS messages that carry them.
 import * as E from 'fp-ts/lib/Either.js'
+import { pipe } from 'fp-ts/lib/function.js'
 import { isMap } from '../api/shape.js'
 import { readDocument, type JsonDocument } from '../pattern/document.js'
 import { readCaptured, type Captured } from './captured.js'
@@ -28,8 +29,10 @@ const readMessage = (message: unknown): E.Either<string, Captured> => {
 }
 
 const readMessages = (messages: readonly unknown[]): Reading =>
-  E.map((readings: readonly (readonly Exhibit[])[]) => readings.flat())(
-    E.sequenceArray(messages.map((message, index) => within(`SQS message ${index + 1}`, readMessage(message)))),
+  pipe(
+    messages,
+    E.traverseArrayWithIndex((index, message) => within(`SQS message ${index + 1}`, readMessage(message))),
+    E.map((exhibits) => exhibits.flat()),
   )
 
 export const readExhibits = (document: JsonDocument): Reading => {

@@ -1,7 +1,7 @@
 // What reading AWS's output needs beyond the shapes of requests.
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
-import { isMap, timestamp, type Shape } from '../api/shape.js'
+import { timestamp, type Shape } from '../api/shape.js'
 import { readIsoTime } from '../iso-time.js'
 
 /** As milliseconds this is in 1973, and as seconds in the year 5138. */
@@ -31,13 +31,3 @@ export const readAs = <A>(shape: Shape<A>, value: unknown): E.Either<string, A> 
     const keys = first?.context.flatMap(({ key }) => (key ? capitalised(key.replace(/\.member$/, '')) : [])) ?? []
     return `${keys.join('.')} ${first?.value === null ? 'is missing' : `must ${first?.message}`}`
   })(shape.decode(value))
-
-/** The paths of the members that decoding dropped. */
-export const droppedFrom = (given: unknown, decoded: unknown, path: readonly string[] = []): string[] => {
-  if (given === null) return []
-  if (decoded === undefined) return [path.join('.')]
-  if (Array.isArray(given) && Array.isArray(decoded))
-    return given.flatMap((item, index) => droppedFrom(item, decoded[index], path))
-  if (!isMap(given) || !isMap(decoded)) return []
-  return Object.entries(given).flatMap(([name, member]) => droppedFrom(member, decoded[name], [...path, name]))
-}

@@ -7,8 +7,7 @@ import { refuse, type Refusable } from '../refusal.js'
 import { withoutKeys, type Tags } from '../tags.js'
 import type { BusChange, ClaimPurpose } from './events.js'
 
-export type BusState =
-  'CREATING' | 'ACTIVE' | 'UPDATING' | 'DELETING' | 'CREATE_FAILED' | 'UPDATE_FAILED' | 'DELETE_FAILED'
+type BusState = 'CREATING' | 'ACTIVE' | 'UPDATING' | 'DELETING' | 'CREATE_FAILED' | 'UPDATE_FAILED' | 'DELETE_FAILED'
 
 export interface BusConfiguration {
   readonly description?: string
@@ -18,7 +17,7 @@ export interface BusConfiguration {
 }
 
 /** The one subscriber that is being created or deleted on a bus. */
-export interface Claim {
+interface Claim {
   readonly subscriberId: string
   readonly purpose: ClaimPurpose
   readonly sinceMs: number
@@ -121,3 +120,9 @@ export const transitionDueMs = ({ state, stateSinceMs }: Bus, transitionMs: numb
 
 export const busNotFound = (arn: string): Refusable<never> =>
   refuse('ResourceNotFound', `Event bus not found: ${parseResourceArn(arn).name}`)
+
+/** Stands in for a bus that is yet to be made, or is on AWS, so that a decision can be tried out. */
+export const presumedBus = (arn: string): Bus => {
+  const { id, name } = parseResourceArn(arn)
+  return { id, arn, name, state: 'ACTIVE', retentionDays: 1, tags: {}, stateSinceMs: 0, createdMs: 0, modifiedMs: 0 }
+}

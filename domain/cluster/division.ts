@@ -21,12 +21,8 @@ export const divide = (
     const holder = loads.find(({ node }) => node === held)
     if (holder && (holder.buses < share || (holder.buses === share && leftOver-- > 0))) give(busId, holder)
   }
-  for (const busId of inOrder)
-    if (!division.has(busId))
-      give(
-        busId,
-        loads.reduce((least, load) => (load.buses < least.buses ? load : least)),
-      )
+  const leastLoaded = () => loads.reduce((least, load) => (load.buses < least.buses ? load : least))
+  for (const busId of inOrder) if (!division.has(busId)) give(busId, leastLoaded())
   return division
 }
 

@@ -8,7 +8,7 @@ const PAUSES_BEFORE_LAPSE = 4
 /** Four of these outlast a lease by a fifth, which allows for clocks that run at different speeds. */
 export const renewalPauseMs = (leaseMs: number): number => Math.ceil(0.3 * leaseMs)
 
-export interface Member {
+interface Member {
   readonly node: string
   readonly leaseMs: number
   /** By node: how many times that one has renewed since this one last did. */
@@ -63,7 +63,7 @@ export const isAnyOverdue = (roster: Roster, node: string): boolean => {
 
 export const longestLeaseMs = (roster: Roster): number => Math.max(0, ...roster.map(({ leaseMs }) => leaseMs))
 
-export interface Renewal {
+interface Renewal {
   readonly node: string
   readonly name: string
   readonly leaseMs: number

@@ -1,5 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { partitionOf, resourceArn, type Home } from '../api/arn.js'
+import { sameJson } from '../canonical-json.js'
 import type { Quotas } from '../quotas.js'
 import { refuse, type Decision, type Refusable } from '../refusal.js'
 import { failingTo, invalidParameter, present } from './classic-api.js'
@@ -28,7 +29,7 @@ interface Update {
 }
 
 /** Which credentials a token endpoint or a destination was shown. */
-export type Tried = Pick<Connection, 'arn' | 'credentialsVersion'>
+type Tried = Pick<Connection, 'arn' | 'credentialsVersion'>
 
 export type ConnectionCommand =
   | Create
@@ -111,7 +112,7 @@ const update = (command: Update, state: Connection): Decision<ConnectionChange> 
     changes.push({ type: 'ConnectionKmsKeyChanged', arn, kmsKeyIdentifier })
   // Even unchanged credentials authorize afresh: that is how a connection that was refused recovers.
   if (credentials.right) changes.push({ type: 'ConnectionCredentialsReplaced', arn, credentials: credentials.right })
-  if (parameters && JSON.stringify(parameters) !== JSON.stringify(state.parameters))
+  if (parameters && !sameJson(parameters, state.parameters))
     changes.push({ type: 'ConnectionParametersReplaced', arn, parameters })
   return E.right(changes)
 }

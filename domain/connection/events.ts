@@ -10,17 +10,17 @@ export const ConnectionChange = t.union([
     { arn, secretArn: t.string, credentials: Credentials },
     { description: t.string, kmsKeyIdentifier: t.string, parameters: HttpParameters },
   ),
-  // Opens every update, with the members that the caller supplied. What changed follows.
+  /** Opens every update, with the members that the caller supplied. What changed follows. */
   domainEvent('ConnectionUpdateAccepted', { arn, supplied: t.readonlyArray(t.string) }),
   domainEvent('ConnectionDescriptionChanged', { arn, description: t.string }),
   domainEvent('ConnectionKmsKeyChanged', { arn, kmsKeyIdentifier: t.string }),
   domainEvent('ConnectionCredentialsReplaced', { arn, credentials: Credentials }),
   domainEvent('ConnectionParametersReplaced', { arn, parameters: HttpParameters }),
-  // New OAuth credentials got their first token.
+  /** New OAuth credentials got their first token. */
   domainEvent('ConnectionAuthorized', { arn }),
-  // The destination or the token endpoint refused the credentials. They are kept.
+  /** The destination or the token endpoint refused the credentials. They are kept. */
   domainEvent('ConnectionAuthorizationFailed', { arn, reason: t.string }),
-  // A caller withdrew the credentials and parameters. Their secrets are erased.
+  /** A caller withdrew the credentials and parameters. Their secrets are erased. */
   domainEvent('ConnectionDeauthorized', { arn }),
   domainEvent('ConnectionDeleted', { arn }),
 ])

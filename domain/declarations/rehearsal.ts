@@ -7,7 +7,7 @@ import { parseArn, resourceArn, type Home } from '../api/arn.js'
 import { decodeRequest } from '../api/violations.js'
 import { decide as decideBus } from '../bus/decide.js'
 import { CreateBusRequest } from '../bus/requests.js'
-import type { Bus } from '../bus/state.js'
+import { presumedBus } from '../bus/state.js'
 import { decide as decideConnection } from '../connection/decide.js'
 import { CreateConnectionRequest } from '../connection/requests.js'
 import { seal } from '../connection/seal.js'
@@ -24,17 +24,12 @@ const ARN_KINDS = { buses: 'event-busv2', connections: 'connection', apiDestinat
 export const standInArn = (home: Home, kind: Referent, name: string): string =>
   resourceArn(home, ARN_KINDS[kind], name, ID)
 
-export interface Stage {
+interface Stage {
   readonly home: Home
   readonly nowMs: number
   readonly quotas: Quotas
   readonly allowLocalTargets: boolean
 }
-
-const standInBus = (arn: string): Bus => ({
-  ...{ id: ID, arn, name: '', state: 'ACTIVE', retentionDays: 1, tags: {} },
-  ...{ stateSinceMs: 0, createdMs: 0, modifiedMs: 0 },
-})
 
 const rehearseSubscriber = (request: CreateSubscriberRequest, stage: Stage): Refusable<unknown> => {
   const { account } = stage.home
@@ -42,7 +37,7 @@ const rehearseSubscriber = (request: CreateSubscriberRequest, stage: Stage): Ref
   if (parseArn(request.InvokeConfiguration.RoleArn).account !== account)
     return refuse('AccessDenied', `InvokeConfiguration.RoleArn must be a role of account ${account}`)
   const emptyBus = { windowStartMs: 0, nameIsTaken: false, subscribersOnBus: 0, replaysOnBus: 0 }
-  const bus = standInBus(request.EventBusArn)
+  const bus = presumedBus(request.EventBusArn)
   return createSubscriber({ type: 'Create', request, id: ID, createdWithToken: undefined, bus, ...emptyBus, ...stage })
 }
 

@@ -1,6 +1,6 @@
 // An update leaves alone what it does not mention. So sending only what was revised keeps what was changed by hand.
 import * as E from 'fp-ts/lib/Either.js'
-import { DEFAULT_RATE_PER_SECOND } from '../api-destination/decide.js'
+import { defaultRateUnder } from '../api-destination/decide.js'
 import type { Quotas } from '../quotas.js'
 import type { Subscriber } from '../subscriber/state.js'
 import type { Kind, Members } from './declaration.js'
@@ -11,14 +11,14 @@ const IDENTITY = ['Name', 'EventBusArn']
 const START = ['StartingPosition', 'PointInTimeConfiguration']
 
 /** What a member that is no longer declared goes back to. For a block, an empty one brings its defaults. */
-const defaultsUnder = ({ invocationRatePerSecond = Infinity }: Quotas): Members => ({
+const defaultsUnder = (quotas: Quotas): Members => ({
   Description: '',
   KmsKeyIdentifier: '',
   State: 'RUNNING',
-  InvocationRateLimitPerSecond: Math.min(DEFAULT_RATE_PER_SECOND, invocationRatePerSecond),
+  InvocationRateLimitPerSecond: defaultRateUnder(quotas),
 })
 
-export interface Found {
+interface Found {
   /** False for a resource that was made some other way, whose start need not be the declared one. */
   readonly wasDeclared: boolean
   readonly subscriber?: Subscriber

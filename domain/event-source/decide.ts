@@ -3,9 +3,8 @@
 // To learn its rules, read events.ts and state.ts, then this file, create.ts and update.ts. What happens to an
 // arriving event is in feed.ts and webhook/request.ts.
 import * as E from 'fp-ts/lib/Either.js'
-import { owns } from '../policy/authorize.js'
+import { mayRevoke, NOT_THE_BUS_OWNER } from '../policy/revocation.js'
 import { refuse, type Decision } from '../refusal.js'
-import { NOT_THE_BUS_OWNER } from '../subscriber/decide.js'
 import { decideTags, type TagCommand } from '../tags.js'
 import { create, type CreateEventSource } from './create.js'
 import type { EventSourceChange } from './events.js'
@@ -47,7 +46,7 @@ export const decide = (command: EventSourceCommand, source: EventSource | undefi
     case 'Reveal':
       return webhook ? E.right([{ type: 'WebhookCredentialRevealed', id }]) : NOT_A_WEBHOOK
     case 'Revoke':
-      if (!owns({ account: command.callerAccount }, { arn: source.busArn })) return NOT_THE_BUS_OWNER
+      if (!mayRevoke(command.callerAccount, source)) return NOT_THE_BUS_OWNER
       return E.right(source.revoked ? [] : [{ type: 'EventSourceRevoked', id }])
     case 'Delete':
       return E.right([{ type: 'EventSourceDeleted', id }])

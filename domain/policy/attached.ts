@@ -5,7 +5,7 @@ import { readPolicy, type Policy } from './policy.js'
 export const POLICY_NAMES = ['default', 'AWS_RAM'] as const
 export type PolicyName = (typeof POLICY_NAMES)[number]
 
-export interface AttachedPolicy {
+interface AttachedPolicy {
   readonly document: string
   readonly revisionId: string
 }

@@ -13,6 +13,7 @@ import { replayOf } from './starting-position.js'
 import type { Configuration, Subscriber } from './state.js'
 import { targetOf, targetProblem } from './target/target.js'
 
+/** The request, with all that the decision needs to know of the world. */
 export interface CreateSubscriber {
   readonly type: 'Create'
   readonly request: CreateSubscriberRequest
@@ -42,6 +43,7 @@ export const create = (command: CreateSubscriber): Decision<SubscriberChange> =>
     E.flatMap(() => isRepeat(request, command.createdWithToken, command.nowMs)),
   )
   if (E.isLeft(repeat)) return repeat
+  // The first create stands, and the caller is answered with that subscriber.
   if (repeat.right) return E.right([])
 
   return pipe(
@@ -50,7 +52,8 @@ export const create = (command: CreateSubscriber): Decision<SubscriberChange> =>
     E.bind('configuration', () => firstConfiguration(request, arn)),
     E.bind('replay', () => replayOf(request, command)),
     E.bind('tags', () => initialTags(request.Tags)),
-    E.tap(() => hasRoom(command)),
+    E.tap(() => hasFreeName(command)),
+    E.tap(() => isWithinQuotas(command)),
     E.map(({ configuration, replay, tags }) => [
       {
         type: 'SubscriberCreated',
@@ -79,24 +82,21 @@ const firstConfiguration = (request: CreateSubscriberRequest, arn: string): Refu
   const problem = targetProblem(target.right, arn, request.EventBusArn)
   if (problem) return refuse('InvalidInput', problem)
 
-  // With nothing stored to keep or to clear, no batch block is an empty one, and an empty filter block is a mistake.
   const blocks = {
     ...request,
     InvokeConfiguration,
+    // Checked even when left out, because a universal target requires it.
     BatchConfiguration: request.BatchConfiguration ?? {},
+    // `{}` is refused as an empty list is. Only an update has filters to clear.
     FilterConfiguration: request.FilterConfiguration && { Filters: [], ...request.FilterConfiguration },
   }
   return configure(defaultsFor(target.right, InvokeConfiguration.RoleArn), blocks, target.right)
 }
 
-const hasRoom = ({
-  request,
-  quotas,
-  nameIsTaken,
-  subscribersOnBus,
-  replaysOnBus,
-}: CreateSubscriber): Refusable<void> => {
-  if (nameIsTaken) return refuse('ResourceAlreadyExists', 'Resource already exists')
+const hasFreeName = ({ nameIsTaken }: CreateSubscriber): Refusable<void> =>
+  nameIsTaken ? refuse('ResourceAlreadyExists', 'Resource already exists') : E.right(undefined)
+
+const isWithinQuotas = ({ request, quotas, subscribersOnBus, replaysOnBus }: CreateSubscriber): Refusable<void> => {
   if (subscribersOnBus >= (quotas.subscribersPerBus ?? Infinity))
     return refuse('LimitExceeded', `An event bus can have at most ${quotas.subscribersPerBus} subscribers`)
   if (request.StartingPosition === 'POINT_IN_TIME' && replaysOnBus >= (quotas.replaysPerBus ?? Infinity))

@@ -1,12 +1,8 @@
-// A subscriber takes the bus events of one bus that pass its filters, and sends them to one target.
-//
-// To learn its rules, read events.ts and state.ts, then this file, create.ts, update.ts and configuration.ts.
-// Each of the other files checks one part of a request. A function named `...Problem` answers with the message of an
-// InvalidInput refusal, or with undefined when all is well.
+// Every command that a subscriber takes. README.md lists its rules.
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { parseArn } from '../api/arn.js'
-import { refuse, type Decision, type Refusable } from '../refusal.js'
+import { mayRevoke, NOT_THE_BUS_OWNER } from '../policy/revocation.js'
+import { refuse, type Decision } from '../refusal.js'
 import { decideTags, type TagCommand } from '../tags.js'
 import { create, type CreateSubscriber } from './create.js'
 import type { SubscriberChange } from './events.js'
@@ -17,6 +13,7 @@ export type SubscriberCommand =
   | CreateSubscriber
   | UpdateSubscriber
   | TagCommand
+  /** Private connectivity to an MSK cluster has become active. */
   | { readonly type: 'FinishProvisioning' }
   | { readonly type: 'Revoke'; readonly callerAccount: string }
   | { readonly type: 'Delete' }
@@ -52,13 +49,7 @@ const changeTags = (command: TagCommand, subscriber: Subscriber): Decision<Subsc
     ),
   )
 
-/** Also the answer for a resource that does not exist, so that a stranger cannot tell the two apart. */
-export const NOT_THE_BUS_OWNER: Refusable<never> = refuse(
-  'AccessDenied',
-  'Arn must name an existing resource on an event bus that the caller owns',
-)
-
 const revoke = (callerAccount: string, subscriber: Subscriber): Decision<SubscriberChange> => {
-  if (callerAccount !== parseArn(subscriber.busArn).account) return NOT_THE_BUS_OWNER
+  if (!mayRevoke(callerAccount, subscriber)) return NOT_THE_BUS_OWNER
   return E.right(subscriber.revoked ? [] : [{ type: 'SubscriberRevoked' }])
 }

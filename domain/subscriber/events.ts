@@ -25,7 +25,7 @@ export type RetryPolicy = t.TypeOf<typeof RetryPolicy>
 export const Batching = t.readonly(t.type({ MaxBatchSize: t.number, MaxBatchWindowInSeconds: t.number }))
 export type Batching = t.TypeOf<typeof Batching>
 
-/** Inclusive bounds on ingestion time. With no start it begins at the horizon; with no end it turns live. */
+/** Inclusive times of ingestion. With no start it begins at the oldest retained event; with no end it turns live. */
 export const Replay = t.readonly(t.partial({ startMs: t.number, endMs: t.number }))
 export type Replay = t.TypeOf<typeof Replay>
 
@@ -57,7 +57,7 @@ export const SubscriberChange = t.union([
   /** Private connectivity to an MSK cluster became active. */
   domainEvent('SubscriberProvisioned', {}),
 
-  /** Opens every accepted update. What changed, if anything, follows in the same append. */
+  /** Opens every accepted update, with the members that it supplied. What changed follows in the same append. */
   domainEvent('SubscriberUpdateAccepted', { supplied: t.readonlyArray(t.string) }),
   /** Starts a filter version, and spends one of the day's changes. */
   domainEvent('SubscriberFiltersChanged', { filters: Filters, version: t.number }),

@@ -3,7 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { refuse, type Refusable } from '../refusal.js'
 
 export const FILTER_CHANGES_MAX = 24
-export const FILTER_WINDOW_MS = 24 * 3_600_000
+const FILTER_WINDOW_MS = 24 * 3_600_000
 
 /** The times of the latest changes, oldest first. Never more than the quota, however long the history. */
 export type FilterChangeTimes = readonly number[]
@@ -17,7 +17,7 @@ export const countFilterChange = (times: FilterChangeTimes, timeMs: number): Fil
   timeMs,
 ]
 
-export interface FilterQuota {
+interface FilterQuota {
   readonly used: number
   /** When the oldest change that counts stops counting. */
   readonly nextFreeMs?: number

@@ -1,7 +1,7 @@
 // What a request must look like. What it must mean is decided afterwards, against the subscriber and its bus.
 import type * as t from 'io-ts'
-import { arnShape, BusArn, PARTITION, REGION, RoleArn, SubscriberArn } from '../api/arn.js'
-import { Description, EVENT_SOURCE_KINDS, LIST_MEMBERS, Name } from '../api/members.js'
+import { BusArn, PARTITION, REGION, RoleArn, SubscriberArn } from '../api/arn.js'
+import { Description, LIST_MEMBERS, Name } from '../api/members.js'
 import { integer, list, oneOf, sensitive, structure, text, timestamp } from '../api/shape.js'
 import { ClientToken } from '../client-token.js'
 import { Tags } from '../tags.js'
@@ -79,7 +79,7 @@ export const UpdateSubscriberRequest = structure(
 )
 export type UpdateSubscriberRequest = t.TypeOf<typeof UpdateSubscriberRequest>
 
-/** The members that a create and an update have in common. */
+/** The members that a create and an update have in common. Most are blocks: structures that are replaced whole. */
 export type Blocks = Omit<UpdateSubscriberRequest, 'SubscriberArn' | 'ResumePosition'>
 
 /** DescribeSubscriber and DeleteSubscriber. */
@@ -87,5 +87,3 @@ export const SubscriberRequest = structure({ SubscriberArn })
 
 export const ListSubscribersRequest = structure({}, { ...LIST_MEMBERS, EventBusArn: BusArn })
 export type ListSubscribersRequest = t.TypeOf<typeof ListSubscribersRequest>
-
-export const RevokeResourceRequest = structure({ Arn: arnShape(`(subscriber|${EVENT_SOURCE_KINDS})`) })

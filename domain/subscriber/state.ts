@@ -39,7 +39,7 @@ export interface Subscriber extends Configuration {
   readonly state: 'RUNNING' | 'STOPPED'
   /** Waiting for private connectivity to an MSK cluster, and until then matching nothing. */
   readonly provisioning: boolean
-  /** Permanent, and independent of `state`. */
+  /** Cut off by the bus's owner. That is permanent, and independent of `state`. */
   readonly revoked: boolean
   readonly deleted: boolean
   /** Counts from 1. */

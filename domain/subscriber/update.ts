@@ -19,9 +19,9 @@ export interface UpdateSubscriber {
   readonly nowMs: number
   /** Undefined once deleted, which only a revoked subscriber outlives. */
   readonly bus: Bus | undefined
-  /** Whether some of the history that the subscriber replays is still unsettled. */
+  /** Whether its replay is still catching up. */
   readonly isReplaying: boolean
-  /** Whether the delivery endpoint could not be made discoverable again. Only a resume needs that. */
+  /** On AWS a resume has a last step that can fail, and then nothing is saved. Here only the test bus makes it fail. */
   readonly resumeStepFails: boolean
 }
 
@@ -35,15 +35,15 @@ export const update = (command: UpdateSubscriber, subscriber: Subscriber): Decis
     E.tap(() => isReady(subscriber, command.bus)),
     E.bind('target', () => targetOf(subscriber.targetArn)),
     E.bind('next', ({ target }) => configure(subscriber, supplied, target)),
-    E.bind('stopOrResume', () => stopOrResume(command, subscriber)),
+    E.bind('stateChange', () => stopOrResume(command, subscriber)),
     E.bind('filterChange', ({ next }) => changeFilters(subscriber, next.filters, command.nowMs)),
     E.tap(() => resumeStep(command, subscriber)),
-    E.map(({ next, stopOrResume, filterChange }) => [
+    E.map(({ next, stateChange, filterChange }) => [
       { type: 'SubscriberUpdateAccepted', supplied: memberPaths(supplied) },
       // Before the rest, so that a version ends with the transformer and parameters that went with it.
       ...filterChange,
       ...replacements(subscriber, next),
-      ...stopOrResume,
+      ...stateChange,
     ]),
   )
 }

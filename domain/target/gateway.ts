@@ -1,13 +1,14 @@
 // The request that an API Gateway target's ARN and parameters describe, before it is signed.
 import * as E from 'fp-ts/lib/Either.js'
-import { plain } from '../api-destination/http/fields.js'
+import { hasBody } from '../api-destination/http/exchange.js'
+import { plain, plainFields } from '../api-destination/http/fields.js'
 import { distinctHeaders, headerRecord, objectionToHeaders, permitted } from '../api-destination/http/headers.js'
 import { fillPath, queryString } from '../api-destination/http/url.js'
 import { parseArn } from '../api/arn.js'
 import type { TargetParameters } from '../subscriber/target/parameter-blocks.js'
 import type { Invocation } from './invocation.js'
 
-export interface GatewayRequest {
+interface GatewayRequest {
   readonly apiId: string
   readonly stage: string
   readonly method: string
@@ -19,12 +20,7 @@ export interface GatewayRequest {
   readonly body: Uint8Array | undefined
 }
 
-const fieldsOf = (given: Readonly<Record<string, string>> = {}) =>
-  Object.entries(given).map(([key, value]) => plain(key, value))
-
 const isDots = (segment: string): boolean => /^(\.|%2e){1,2}$/i.test(segment)
-
-export const hasBody = (method: string): boolean => method !== 'GET' && method !== 'HEAD'
 
 /** A Left says why there can be no such request. */
 export const gatewayRequestOf = ({ targetArn, entries, body }: Invocation): E.Either<string, GatewayRequest> =>
@@ -49,7 +45,10 @@ export const gatewayRequestFor = (
   )
   const path = fillPath(template, PathParameterValues)
   if (E.isLeft(path)) return path
-  const headers = distinctHeaders([plain('Content-Type', 'application/json'), ...permitted(fieldsOf(HeaderParameters))])
+  const headers = distinctHeaders([
+    plain('Content-Type', 'application/json'),
+    ...permitted(plainFields(HeaderParameters)),
+  ])
   const objection = objectionToHeaders(headers)
   if (objection !== undefined) return E.left(objection)
   return E.right({
@@ -57,7 +56,7 @@ export const gatewayRequestFor = (
     stage,
     method,
     path: path.right,
-    search: queryString('', fieldsOf(QueryStringParameters), 'value'),
+    search: queryString('', plainFields(QueryStringParameters), 'value'),
     headers: headerRecord(headers),
     body: hasBody(method) ? body : undefined,
   })

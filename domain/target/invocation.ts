@@ -2,7 +2,7 @@
 import type { ErrorCode, Forward } from '../delivery/attempt.js'
 import type { BusEvent } from '../publishing/bus-event.js'
 import type { Subscriber } from '../subscriber/state.js'
-import type { TargetParameters } from '../subscriber/target/parameter-blocks.js'
+import { TIMEOUT_SECONDS_MAX, type TargetParameters } from '../subscriber/target/parameter-blocks.js'
 import type { TargetType } from '../subscriber/target/target.js'
 import type { Rendered } from '../transform/rendering.js'
 import { traitsOf, type Traits } from './traits.js'
@@ -62,8 +62,6 @@ export const unsent = (code: ErrorCode, message: string): FullAnswer => ({ error
 export interface Loaded extends Rendered {
   readonly busEvent: BusEvent
 }
-
-const TIMEOUT_SECONDS_MAX = 30
 
 const timeoutMsOf = (parameters: TargetParameters): number => {
   const { LambdaParameters, StepFunctionsParameters, HttpParameters, UniversalTargetParameters } = parameters

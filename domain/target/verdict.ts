@@ -1,12 +1,11 @@
 // What a target's answer means for each attempt that shared the call. It is the same for every type of target.
-import * as E from 'fp-ts/lib/Either.js'
-import { parse } from 'fp-ts/lib/Json.js'
 import { isSuccess } from '../api-destination/http/exchange.js'
 import { failed, noAccess } from '../api-destination/http/failures.js'
 import { shortened } from '../api-destination/http/mask.js'
 import { codeOfStatus } from '../api-destination/http/response.js'
 import { isMap } from '../api/shape.js'
 import type { AttemptResult, ErrorCode, Failure, SentRequest } from '../delivery/attempt.js'
+import { readDocument } from '../pattern/document.js'
 import type { Answer, FullAnswer, Invocation } from './invocation.js'
 
 const worded = (targetArn: string, code: ErrorCode, cause: string): Failure => {
@@ -23,7 +22,7 @@ const failureOfCall = ({ targetArn }: Invocation, { error, status = 200, respons
 }
 
 export const batchItemFailuresIn = (response = ''): NonNullable<Answer['failed']> => {
-  const body = E.getOrElse((): unknown => undefined)(parse(response))
+  const body = readDocument(response)?.value
   const items: unknown = isMap(body) && body.batchItemFailures
   if (!Array.isArray(items)) return []
   return items.map((item) => ({

@@ -1,13 +1,9 @@
 // Expressions in a parameter block of any type. One walk lists them, and the same walk puts their results in.
 import * as E from 'fp-ts/lib/Either.js'
 import { isMap } from '../api/shape.js'
-import type { TargetParameters } from '../subscriber/target/parameter-blocks.js'
-import { NEVER_EVALUATED } from '../subscriber/target/parameters.js'
+import { NEVER_EVALUATED, UNIVERSAL_INPUT, type TargetParameters } from '../subscriber/target/parameter-blocks.js'
 import { isJsonObject } from '../subscriber/target/universal.js'
 import { isExpression, type ExpressionResult } from './expression.js'
-
-/** A universal target's whole request. */
-export const UNIVERSAL_INPUT = 'UniversalTargetParameters.Input'
 
 const NUMERIC = /^\w+\.(DelaySeconds|InvocationTimeoutSeconds)$/
 /** Where the user names the members. One with no value is empty there, and is left out anywhere else. */
@@ -15,7 +11,7 @@ const USERS_MAP = /^\w+\.(HeaderParameters|QueryStringParameters|Metadata)$/
 
 interface Visitor {
   resolve(member: string, expression: string): string | undefined
-  object(problem: string): void
+  report(problem: string): void
 }
 
 const walk = (value: unknown, path: string, visitor: Visitor): unknown => {
@@ -26,8 +22,8 @@ const walk = (value: unknown, path: string, visitor: Visitor): unknown => {
   const members = new Map<string, unknown>()
   for (const [key, member] of Object.entries(value)) {
     const name = isExpression(key) ? visitor.resolve(path, key) || undefined : key
-    if (name === undefined) visitor.object(`${path}: the name ${key} gave no value`)
-    else if (members.has(name)) visitor.object(`${path}: ${key} gave the same name as another parameter`)
+    if (name === undefined) visitor.report(`${path}: the name ${key} gave no value`)
+    else if (members.has(name)) visitor.report(`${path}: ${key} gave the same name as another parameter`)
     const resolved = walk(member, path === '' ? key : `${path}.${key}`, visitor)
     members.set(name ?? key, resolved ?? (USERS_MAP.test(path) ? '' : undefined))
   }
@@ -37,7 +33,7 @@ const walk = (value: unknown, path: string, visitor: Visitor): unknown => {
 /** In names as well as values. */
 export const expressionsIn = (parameters: TargetParameters): string[] => {
   const expressions: string[] = []
-  walk(parameters, '', { resolve: (_, expression) => void expressions.push(expression), object: () => undefined })
+  walk(parameters, '', { resolve: (_, expression) => void expressions.push(expression), report: () => undefined })
   return expressions
 }
 
@@ -57,7 +53,7 @@ export const resolveParameters = (
   let problem: string | undefined
   let taken = 0
   const resolved = walk(parameters, '', {
-    object: (text) => void (problem ??= text),
+    report: (text) => void (problem ??= text),
     resolve(member, expression) {
       const result = results[taken++]!
       const objection = objectionTo(member, result)

@@ -6,7 +6,7 @@ import type { Recorded } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
 import type { Known } from '../directory.js'
 import type { Evidence } from './evidence.js'
-import type { Period } from './period.js'
+import { isInPeriod, type Period } from './period.js'
 import { readStream, retainedIn, revisionAtTime, type Revisions } from './reading.js'
 
 export const busEventsStreamOf = (bus: Known): string => (bus.imported ? bus.stream : streams.busEvents(bus.id))
@@ -29,15 +29,15 @@ export const revisionsIn = async (evidence: Evidence, bus: Known, { sinceMs, unt
   }
 }
 
-/** Those of a record's bus events that are of that period. A record that holds only some of its own says their `places`. */
+/** A record's bus events of that period. One that the boundary has thinned out says the `places` of those left. */
 export const busEventsIn = (
   { event, revision, timeMs }: Recorded<DomainEvent & { readonly places?: readonly number[] }>,
-  { sinceMs = 0, untilMs = Infinity }: Period,
+  period: Period = {},
 ): BusEvent[] => {
   if (!('entries' in event && 'payloads' in event)) return []
   const busEvents = busEventsOf(event, revision, timeMs)
   const placed = event.places?.map((place, index) => ({ ...busEvents[index]!, sequence: sequenceAt(revision, place) }))
-  return (placed ?? busEvents).filter(({ ingestedMs }) => sinceMs <= ingestedMs && ingestedMs <= untilMs)
+  return (placed ?? busEvents).filter(({ ingestedMs }) => isInPeriod(period, ingestedMs))
 }
 
 /** The bus events of that period in those records, a record at a time. */

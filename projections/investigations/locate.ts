@@ -34,18 +34,17 @@ export const locate = async (
   const id = given.trim().toLowerCase()
   const captured = projections.trail.captured(given.trim()) ?? projections.trail.captured(id)
   const [, digits] = OUR_SEQUENCE_NUMBER.exec(id) ?? []
+  const givenSequence = digits === undefined ? undefined : Number(digits)
   const [, high, low] = OUR_ID.exec(id) ?? []
   const idMs = high === undefined ? undefined : parseInt(`${high}${low}`, 16)
 
   const found: Located[] = []
   for (const bus of buses) {
-    const sequence = bus.imported
-      ? captured?.busId === bus.id
-        ? captured.sequence
-        : undefined
-      : digits && Number(digits)
-    const busEvent =
-      typeof sequence === 'number' ? await busEventAt(evidence, bus, sequence) : await withId(evidence, bus, id, idMs)
+    const capturedSequence = captured?.busId === bus.id ? captured.sequence : undefined
+    const sequence = bus.imported ? capturedSequence : givenSequence
+    const busEvent = await (sequence === undefined
+      ? withId(evidence, bus, id, idMs)
+      : busEventAt(evidence, bus, sequence))
     if (busEvent) found.push({ bus, busEvent })
     if (busEvent && digits === undefined) break
   }
@@ -111,7 +110,7 @@ const withId = async (
   for (let revision = await revisionAtTime(evidence, stream, retained, idMs); revision < retained.below; revision++) {
     const recorded = await readOne(evidence, stream, revision)
     if (recorded?.timeMs !== idMs) break
-    const busEvent = busEventsIn(recorded, {}).find(({ entry }) => entry.id === id)
+    const busEvent = busEventsIn(recorded).find(({ entry }) => entry.id === id)
     if (busEvent) return busEvent
   }
   return undefined

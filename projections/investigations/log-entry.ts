@@ -1,6 +1,7 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Origin, Recorded } from '../../domain/recorded.js'
 import { shown, type ShownPayload } from './payload.js'
+import { iso } from './time.js'
 
 type Content<Event> = Event extends { readonly type: infer Type }
   ? { readonly type: Type; readonly data: Omit<Event, 'type' | 'payloads'> }
@@ -21,6 +22,6 @@ export type LogEntry = Origin &
 export const logEntryOf = (recorded: Recorded<DomainEvent>): LogEntry => {
   const { position, timeMs, stream, revision, cause, caller, hash, event } = recorded
   const { type, payloads, ...data } = { payloads: undefined, ...event }
-  const place = { position: String(position), time: new Date(timeMs).toISOString(), stream, revision }
+  const place = { position: String(position), time: iso(timeMs), stream, revision }
   return { ...place, type, cause, caller, data, payloads: payloads?.map(shown), hash } as LogEntry
 }

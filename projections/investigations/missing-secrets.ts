@@ -1,7 +1,7 @@
-import { streams } from '../../domain/streams.js'
-import { parseResourceArn } from '../../domain/api/arn.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
+import { streams } from '../../domain/streams.js'
 import type { Evidence } from './evidence.js'
+import { knownByArn } from './naming.js'
 import { readStream } from './reading.js'
 
 const GIVE_CREDENTIALS: readonly DomainEvent['type'][] = [
@@ -11,7 +11,7 @@ const GIVE_CREDENTIALS: readonly DomainEvent['type'][] = [
   'WebhookCredentialRotated',
 ]
 
-/** Why a released copy cannot use a connection or a webhook at that time, if its credentials are those that the bundle left out. */
+/** A bundle has no secrets. Says so, if a released copy had been given no others for that connection or webhook. */
 export const missingSecrets = async (evidence: Evidence, arn: string, atMs: number): Promise<string | undefined> => {
   let importedAt: bigint | undefined
   let isReleased = false
@@ -19,7 +19,7 @@ export const missingSecrets = async (evidence: Evidence, arn: string, atMs: numb
     if (event.type === 'LedgerImported') importedAt = position
     isReleased = event.type === 'LedgerReleased' && timeMs <= atMs
   }
-  const known = evidence.projections.directory.byId(parseResourceArn(arn).id)
+  const known = knownByArn(evidence.projections, arn)
   if (importedAt === undefined || !isReleased || !known) return undefined
   for await (const { event, position, timeMs } of readStream(evidence, known.stream, { from: known.fromRevision })) {
     if (GIVE_CREDENTIALS.includes(event.type) && position > importedAt && timeMs <= atMs) return undefined

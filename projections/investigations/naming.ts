@@ -1,3 +1,4 @@
+// From what people call a resource to the resource, and back.
 import { distance } from 'fastest-levenshtein'
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn, parseResourceArn } from '../../domain/api/arn.js'
@@ -17,8 +18,18 @@ export const fullNameOf = ({ name, busArn }: { readonly name: string; readonly b
 export const busIdOf = (known: Known): string =>
   known.busArn === undefined ? known.id : parseResourceArn(known.busArn).id
 
+export const isDeletedBy = ({ deletedMs = Infinity }: Known, atMs: number): boolean => deletedMs <= atMs
+
+export const existsAt = (known: Known, timeMs: number): boolean =>
+  known.createdMs <= timeMs && !isDeletedBy(known, timeMs)
+
+export const knownByArn = ({ directory }: Projections, arn: string): Known | undefined => {
+  const known = directory.byId(parseResourceArn(arn).id)
+  return known?.arn === arn ? known : undefined
+}
+
 /** The candidates that a slip of the keyboard, or half a name, might have meant. */
-export const nearNames = (given: string, names: readonly string[]): string[] => {
+const nearNames = (given: string, names: readonly string[]): string[] => {
   const typed = given.toLowerCase()
   const slipsFrom = (name: string): number => {
     const known = name.toLowerCase()
@@ -79,10 +90,8 @@ export const resolve = ({ directory }: Projections, given: string, wanted: Wante
   // By sharing a bus, another account must not make one's own names ambiguous.
   const isOwnName = answering.some(({ foreign, deletedMs }) => !foreign && deletedMs === undefined)
   const named = answering.filter(({ foreign }) => !(foreign && isOwnName))
-  const existedAt = ({ createdMs, deletedMs = Infinity }: Known, timeMs: number) =>
-    createdMs <= timeMs && timeMs < deletedMs
   const preferred = [
-    named.filter((known) => atMs !== undefined && existedAt(known, atMs)),
+    named.filter((known) => atMs !== undefined && existsAt(known, atMs)),
     named.filter(({ deletedMs }) => deletedMs === undefined),
     named,
   ].find(({ length }) => length > 0)
@@ -103,8 +112,3 @@ export const resolve = ({ directory }: Projections, given: string, wanted: Wante
     )
   return refuse('InvalidInput', [`'${given}' could be more than one ${what}. Give one of these:`, ...lines].join('\n'))
 }
-
-export const isDeletedBy = ({ deletedMs = Infinity }: Known, atMs: number): boolean => deletedMs <= atMs
-
-export const existsAt = (known: Known, timeMs: number): boolean =>
-  known.createdMs <= timeMs && !isDeletedBy(known, timeMs)

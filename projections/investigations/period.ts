@@ -3,11 +3,14 @@ import * as E from 'fp-ts/lib/Either.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import { iso, timeOf } from './time.js'
 
-/** Inclusive bounds on the time of ingestion. */
+/** Both bounds are inclusive. */
 export interface Period {
   readonly sinceMs?: number
   readonly untilMs?: number
 }
+
+export const isInPeriod = ({ sinceMs = 0, untilMs = Infinity }: Period, timeMs: number): boolean =>
+  sinceMs <= timeMs && timeMs <= untilMs
 
 /** Refuses a period that ends before it begins. `names` are what the question calls its ends. */
 export const forwards = (period: Period, names: readonly [string, string] = ['since', 'until']): Refusable<Period> => {

@@ -72,9 +72,14 @@ export async function* readBackwards(
   { from, below }: Revisions,
 ): AsyncGenerator<Recorded<DomainEvent>> {
   for (let end = below, length = 1; end > from; end -= length, length = Math.min(length * 2, STRETCH_MAX)) {
-    const stretch: Recorded<DomainEvent>[] = []
-    for await (const recorded of readStream(reader, stream, { from: Math.max(from, end - length), below: end }))
-      stretch.push(recorded)
+    const stretch = await readRange(reader, stream, { from: Math.max(from, end - length), below: end })
     yield* stretch.reverse()
   }
+}
+
+/** For a range that is known to be short, since it is held whole. */
+export const readRange = async (...range: Parameters<typeof readStream>): Promise<Recorded<DomainEvent>[]> => {
+  const records = []
+  for await (const recorded of readStream(...range)) records.push(recorded)
+  return records
 }

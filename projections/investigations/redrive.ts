@@ -1,3 +1,4 @@
+// Opens again the deliveries that ended badly. It is the one question that writes.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { oneOf, structure, text } from '../../domain/api/shape.js'
@@ -12,7 +13,7 @@ import { busEventAt } from './bus-events.js'
 import type { Evidence, Question } from './evidence.js'
 import { locateOn } from './locate.js'
 import { busIdOf, fullNameOf, referenceTo, resolve } from './naming.js'
-import { periodOf } from './period.js'
+import { isInPeriod, periodOf } from './period.js'
 import { moment, resourceName, several, yesOrNo } from './request-members.js'
 import { iso } from './time.js'
 
@@ -114,12 +115,10 @@ export const redrive: Question<RedriveRequest, Redrive, Recorder> = {
       if (E.isLeft(located)) return located
       asked.set(located.right.busEvent.sequence, id)
     }
-    const { sinceMs = 0, untilMs = Infinity } = period.right
     const retainedMs = projections.retentionWindowStartMs(bus.id, nowMs)
     const isChosen = ({ end, code, endedMs, ingestedMs }: BadEnd): boolean =>
       ingestedMs >= retainedMs &&
-      sinceMs <= endedMs &&
-      endedMs <= untilMs &&
+      isInPeriod(period.right, endedMs) &&
       (ends?.includes(end) ?? true) &&
       (codes?.includes(code ?? '') ?? true)
     const pageFrom = (from: number): BadEnd[] =>
@@ -137,20 +136,18 @@ export const redrive: Question<RedriveRequest, Redrive, Recorder> = {
     for (let from = 0; from < lastSequence;) {
       let chosen: BadEnd[] = []
       let next = lastSequence
-      const decide = (): Decision<DeliveriesRedriven> =>
-        E.map((current: Subscriber) => {
-          const page = pageFrom(from)
-          chosen = page.filter(isChosen)
-          next = (page.at(-1)?.sequence ?? lastSequence) + 1
-          const { revision } = projections.streams.headOf(known.stream)
-          const event = {
-            type: 'DeliveriesRedriven',
-            subscriberId: known.id,
-            revision,
-            matches: matchesOf(chosen, current),
-          } as const
-          return chosen.length > 0 ? [event] : []
-        })(redrivable(evidence, known))
+      // It is called again after a conflict, so the page is chosen inside it.
+      const decide = (): Decision<DeliveriesRedriven> => {
+        const current = redrivable(evidence, known)
+        if (E.isLeft(current)) return current
+        const page = pageFrom(from)
+        chosen = page.filter(isChosen)
+        next = (page.at(-1)?.sequence ?? lastSequence) + 1
+        if (chosen.length === 0) return E.right([])
+        const { revision } = projections.streams.headOf(known.stream)
+        const matches = matchesOf(chosen, current.right)
+        return E.right([{ type: 'DeliveriesRedriven', subscriberId: known.id, revision, matches }])
+      }
       const decided = record && !dryRun ? await record(streams.deliveries(bus.id), decide) : decide()
       if (E.isLeft(decided)) return decided
       for (const { sequence, end, code, endedMs } of chosen) {

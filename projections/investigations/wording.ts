@@ -1,3 +1,4 @@
+// The small parts that the sentences of every answer are made from.
 import type { Origin } from '../../domain/recorded.js'
 
 export const by = ({ caller }: Origin): string => (caller ? ` by ${caller.keyLabel}` : '')
@@ -12,3 +13,6 @@ export const sentences = (...parts: (string | false | undefined)[]): string => p
 
 export const eventsInWords = (count: number): string =>
   `${count.toLocaleString('en-US')} event${count === 1 ? '' : 's'}`
+
+/** For quoted text, which may or may not end in one. */
+export const withFullStop = (text: string): string => (text.endsWith('.') ? text : `${text}.`)

@@ -10,6 +10,7 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 const read = (page) => readFileSync(join(ROOT, page), 'utf8')
 const PAGES = [
   'README.md',
+  'domain/subscriber/README.md',
   ...readdirSync(join(ROOT, 'docs')).flatMap((file) => (file.endsWith('.md') ? `docs/${file}` : [])),
 ]
 
@@ -28,12 +29,16 @@ test.each(PAGES)('every link in %s leads somewhere', (page) => {
   expect(broken.map(([link]) => link)).toEqual([])
 })
 
-test('each name that the architecture page links to is declared in that file', () => {
-  const links = [...read('docs/architecture.md').matchAll(/\[`(\w+)`\]\(\.\.\/([^)]*)\)/g)]
+test.each([
+  ['docs/architecture.md', 40],
+  ['domain/subscriber/README.md', 10],
+])('each name that %s links to is declared in that file', (page, fewest) => {
+  const links = [...read(page).matchAll(/\[`(\w+)`\]\(([^)]*\.tsx?)\)/g)]
   const declares = (name) =>
     new RegExp(`(const|class|interface|type) ${name}\\b|^ +(async )?${name}\\(($|.*[^)]$)`, 'm')
-  expect(links.length).toBeGreaterThan(40)
-  expect(links.filter(([, name, path]) => !declares(name).test(read(path))).map(([link]) => link)).toEqual([])
+  expect(links.length).toBeGreaterThan(fewest)
+  const undeclared = links.filter(([, name, path]) => !declares(name).test(read(join(dirname(page), path))))
+  expect(undeclared.map(([link]) => link)).toEqual([])
 })
 
 test('the architecture page lists exactly the domain events of each category of stream', () => {

@@ -77,6 +77,7 @@ test('what our own bus describes and delivers reads back as it was', async () =>
   const response = await scene.v2.describeSubscriber({ SubscriberArn })
   const [{ observed, unknownMembers }] = read(response).right
   expect(unknownMembers).toEqual([])
+  expect(read({ ...response, constructor: 1 }).right[0].unknownMembers).toEqual(['constructor'])
   expect({ ...describeSubscriber(observedSubscriber(observed, 0)), $metadata: response.$metadata }).toEqual(response)
 
   const binary = { ...rawEntry('', { ContentType: 'application/octet-stream' }, { k: 'v' }), Data: Buffer.of(255, 0) }

@@ -102,6 +102,8 @@ test('settings apply from their update on, and a question may put others in thei
   const sent = (text) => [text, undefined]
   expect(shown).toEqual([sent('0'), [undefined, '0'], [undefined, '1'], sent('1'), sent('0')])
   expect(await collect(scene.inspector.logs({ resource: 'subscriber-1', level: 'INFO' }))).toHaveLength(16)
+  const backwards = scene.inspector.logs({ resource: 'subscriber-1', since: '1h', until: '2h' })
+  await expect(collect(backwards)).rejects.toThrow('is later than')
 })
 
 test.each([

@@ -40,3 +40,5 @@ export const RESPONSE_BYTES_MAX = 1024 * 1024
 export const RESPONSE_BYTES_KEPT = 64 * 1024
 
 export const isSuccess = (status: number): boolean => status >= 200 && status < 300
+
+export const hasBody = (method: string): boolean => method !== 'GET' && method !== 'HEAD'

@@ -33,3 +33,6 @@ export const overridden = (weaker: readonly Field[], stronger: readonly Field[])
   ...weaker.filter(({ key }) => !stronger.some((field) => field.key === key)),
   ...stronger,
 ]
+
+export const plainFields = (given: Readonly<Record<string, string>> = {}): Field[] =>
+  Object.entries(given).map(([key, value]) => plain(key, value))

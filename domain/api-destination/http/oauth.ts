@@ -1,8 +1,10 @@
 // The client credentials grant, as AWS performs it.
 import * as E from 'fp-ts/lib/Either.js'
+import { isMap } from '../../api/shape.js'
 import type { OAuthCredentials } from '../../connection/credentials.js'
 import type { Failure } from '../../delivery/attempt.js'
-import { isSuccess, type HttpOutcome, type HttpRequest } from './exchange.js'
+import { readDocument } from '../../pattern/document.js'
+import { hasBody, isSuccess, type HttpOutcome, type HttpRequest } from './exchange.js'
 import { describeSilence, noToken } from './failures.js'
 import { hidden, overridden, plain, revealed, type Reveal } from './fields.js'
 import { ACCEPT_ENCODING, distinctHeaders, headerRecord, permitted, USER_AGENT } from './headers.js'
@@ -15,7 +17,7 @@ export interface Token {
   readonly staleAtMs: number
 }
 
-export interface TokenDenial {
+interface TokenDenial {
   readonly reason: string
   /** Present when the trouble may pass, and the credentials may be good. */
   readonly passing?: Failure
@@ -31,22 +33,18 @@ export const tokenRequest = (credentials: OAuthCredentials, reveal: Reveal): [Ht
   const { origin, pathname, search } = new URL(endpoint)
   const parameters = revealed(credentials.parameters, reveal)
   const form = overridden(parameters.body, [plain('client_id', clientId), hidden('client_secret', reveal(secretRef))])
-  const hasBody = method !== 'GET'
-  const query = hasBody ? parameters.query : overridden(parameters.query, form)
+  const query = hasBody(method) ? parameters.query : overridden(parameters.query, form)
   const headers = distinctHeaders([...permitted(parameters.headers), FORM, USER_AGENT, ACCEPT_ENCODING])
   const body = new URLSearchParams(form.map(({ key, value }): [string, string] => [key, value]))
   return [
     { method, origin, path: pathname + queryString(search, query, 'value'), headers: headerRecord(headers) },
-    hasBody ? Buffer.from(body.toString()) : undefined,
+    hasBody(method) ? Buffer.from(body.toString()) : undefined,
   ]
 }
 
 const membersOf = (body: Uint8Array): Record<string, unknown> => {
-  try {
-    return { ...(JSON.parse(new TextDecoder().decode(body)) as object) }
-  } catch {
-    return {}
-  }
+  const value = readDocument(new TextDecoder().decode(body))?.value
+  return isMap(value) ? value : {}
 }
 
 /** A denial quotes only the standard error members: the rest could hold a token that we cannot recognise. */

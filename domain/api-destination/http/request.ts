@@ -3,9 +3,9 @@ import type { Failure, SentRequest } from '../../delivery/attempt.js'
 import type { ApiDestination } from '../state.js'
 import type { Access } from './access.js'
 import { withBodyParameters } from './body-parameters.js'
-import { RESPONSE_BYTES_MAX, type HttpRequest } from './exchange.js'
+import { hasBody, RESPONSE_BYTES_MAX, type HttpRequest } from './exchange.js'
 import { unsendable } from './failures.js'
-import { overridden, plain, type Field } from './fields.js'
+import { overridden, plain, plainFields, type Field } from './fields.js'
 import { ACCEPT_ENCODING, distinctHeaders, headerRecord, objectionToHeaders, permitted, USER_AGENT } from './headers.js'
 import { fillPath, queryString } from './url.js'
 
@@ -26,9 +26,6 @@ export interface RequestPlan {
 
 const CONTENT_TYPE = plain('Content-Type', 'application/json; charset=utf-8')
 const RANGE = plain('Range', `bytes=0-${RESPONSE_BYTES_MAX - 1}`)
-
-const fieldsOf = (given: Readonly<Record<string, string>> = {}): Field[] =>
-  Object.entries(given).map(([key, value]) => plain(key, value))
 
 const shownPairs = (fields: readonly Field[]) => fields.map(({ key, shown }) => [key, shown] as const)
 
@@ -51,14 +48,13 @@ export const planRequest = (
   const { origin, host, pathname, search } = new URL(endpoint)
   const path = fillPath(pathname, subscriber.PathParameterValues ?? [])
   if (E.isLeft(path)) return E.left(unsendable(path.left))
-  const usersHeaders = permitted([...fieldsOf(subscriber.HeaderParameters), ...parameters.headers])
+  const usersHeaders = permitted([...plainFields(subscriber.HeaderParameters), ...parameters.headers])
   const headers = distinctHeaders([CONTENT_TYPE, ...usersHeaders, authorization, USER_AGENT, RANGE, ACCEPT_ENCODING])
   if (!headers.includes(authorization))
     return E.left(unsendable(`an API key cannot go in the fixed header ${authorization.key}`))
   const objection = objectionToHeaders(headers)
   if (objection !== undefined) return E.left(unsendable(objection))
-  const query = overridden(fieldsOf(subscriber.QueryStringParameters), parameters.query)
-  const hasBody = method !== 'GET' && method !== 'HEAD'
+  const query = overridden(plainFields(subscriber.QueryStringParameters), parameters.query)
 
   return E.right({
     request: {
@@ -71,9 +67,9 @@ export const planRequest = (
       method,
       url: origin + path.right + queryString(search, query, 'shown'),
       headers: [['Host', host], ['Connection', keepAlive ? 'keep-alive' : 'close'], ...shownPairs(headers)],
-      ...(hasBody && parameters.body.length > 0 && { bodyParameters: shownPairs(parameters.body) }),
+      ...(hasBody(method) && parameters.body.length > 0 && { bodyParameters: shownPairs(parameters.body) }),
     },
-    bodyFor: hasBody ? merging(parameters.body) : () => E.right(undefined),
+    bodyFor: hasBody(method) ? merging(parameters.body) : () => E.right(undefined),
   })
 }
 

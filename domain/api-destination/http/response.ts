@@ -46,14 +46,14 @@ const EXCERPT_BYTES_MAX = 4 * EXCERPT_LENGTH_MAX
 const utf8 = new TextDecoder()
 
 /** The start of the body, masked. */
-export const excerpt = ({ body, isCut }: HttpResponse, mask: Mask): string | undefined => {
+const excerpt = ({ body, isCut }: HttpResponse, mask: Mask): string | undefined => {
   if (body.length === 0) return undefined
   const text = utf8.decode(body.subarray(0, EXCERPT_BYTES_MAX))
   // Half a character at the cut would hide that a secret was being spelled out.
   return mask(isCut ? text.replace(/\uFFFD$/, '') : text, isCut)
 }
 
-export interface Judging {
+interface Judging {
   readonly mask: Mask
   readonly nowMs: number
   readonly retryEveryStatus: boolean

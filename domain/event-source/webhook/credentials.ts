@@ -23,7 +23,7 @@ export const credentialMemberOf = (auth: Auth): keyof Credential => {
   return auth.BasicHttpAuthConfiguration ? 'BasicHttpPassword' : 'StaticTokenSecretValue'
 }
 
-export interface Supplied {
+interface Supplied {
   readonly secret?: string
   readonly username?: string
 }

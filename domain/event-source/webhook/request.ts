@@ -26,7 +26,7 @@ export const webhookHeaders = (raw: readonly string[]): Map<string, string> => {
   return headers
 }
 
-export type Metadata = Readonly<Record<string, string>>
+type Metadata = Readonly<Record<string, string>>
 
 const metadataOf = ({ headers }: WebhookRequest, names: readonly string[] = []): [string, string][] =>
   names.flatMap((listed): [string, string][] => {

@@ -2,7 +2,7 @@
 import { createHmac } from 'node:crypto'
 import type { HmacAuth } from '../requests.js'
 
-export type SigningScheme = Pick<HmacAuth, 'Algorithm' | 'Encoding' | 'SignedMessageComposition' | 'SecretEncoding'>
+type SigningScheme = Pick<HmacAuth, 'Algorithm' | 'Encoding' | 'SignedMessageComposition' | 'SecretEncoding'>
 
 /** The format of standardwebhooks.com. */
 export const STANDARD_WEBHOOKS = {
@@ -28,7 +28,7 @@ export const signingKeyOf = (secret: string, encoding: HmacAuth['SecretEncoding'
   return BASE64.test(encoded) ? Buffer.from(encoded, 'base64') : undefined
 }
 
-export interface Message {
+interface Message {
   readonly body: Uint8Array
   /** In epoch seconds, as its header has it. */
   readonly timestamp?: string

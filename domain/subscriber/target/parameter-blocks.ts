@@ -77,3 +77,12 @@ export type ParameterBlockName = keyof typeof PARAMETER_BLOCKS
 /** Once validated, at most one block: the one that fits the target. */
 export const TargetParameters = structure({}, PARAMETER_BLOCKS)
 export type TargetParameters = t.TypeOf<typeof TargetParameters>
+
+/** The longest `InvocationTimeoutSeconds`, which is also its default. */
+export const TIMEOUT_SECONDS_MAX = 30
+
+/** The paths of the members that are taken literally, even if they look like expressions. */
+export const NEVER_EVALUATED = /^(MskParameters\.ClientId|S[qn]sParameters\.\w+\..*\.DataType)$/s
+
+/** The path of a universal target's whole request. */
+export const UNIVERSAL_INPUT = 'UniversalTargetParameters.Input'

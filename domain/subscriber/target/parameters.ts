@@ -1,11 +1,16 @@
 // What can be known about a parameter block before there is a bus event. The target's own rules apply at delivery.
 import { expressionSyntaxError, isExpression } from '../../transform/expression.js'
-import type { ParameterBlockName, TargetParameters } from './parameter-blocks.js'
+import {
+  NEVER_EVALUATED,
+  TIMEOUT_SECONDS_MAX,
+  UNIVERSAL_INPUT,
+  type ParameterBlockName,
+  type TargetParameters,
+} from './parameter-blocks.js'
 import type { Target } from './target.js'
 import { universalProblem } from './universal.js'
 
 const EXPRESSION_CHARACTERS_MAX = 8192
-const TIMEOUT_SECONDS_MAX = 30
 const ATTRIBUTE_MAP_BYTES_MAX = 1024 * 1024
 
 export const parametersProblem = (parameters: TargetParameters, target: Target): string | undefined =>
@@ -108,12 +113,10 @@ const textsOf = (value: unknown, path: readonly string[] = []): Text[] => {
   ])
 }
 
-export const NEVER_EVALUATED = /^(MskParameters\.ClientId|S[qn]sParameters\.\w+\..*\.DataType)$/s
-
 const expressionProblem = ({ member, text }: Text): string | undefined => {
   if (!isExpression(text) || NEVER_EVALUATED.test(member)) return undefined
   // A universal target's input is a whole request, and has a larger limit of its own.
-  if (member !== 'UniversalTargetParameters.Input' && [...text].length > EXPRESSION_CHARACTERS_MAX)
+  if (member !== UNIVERSAL_INPUT && [...text].length > EXPRESSION_CHARACTERS_MAX)
     return `${member} holds an expression of more than ${EXPRESSION_CHARACTERS_MAX} characters`
   const error = expressionSyntaxError(text)
   return error && `${member} is not a valid JSONata expression: ${error}`

@@ -1,7 +1,7 @@
 // A universal target calls any AWS action. There is no catalogue of actions here, so one that is well formed but
 // does not exist is accepted, as is an input that lacks a member which the action requires.
-import * as E from 'fp-ts/lib/Either.js'
-import { parse } from 'fp-ts/lib/Json.js'
+import { isMap } from '../../api/shape.js'
+import { readDocument } from '../../pattern/document.js'
 import { isExpression } from '../../transform/expression.js'
 import type { TargetParameters } from './parameter-blocks.js'
 
@@ -20,7 +20,7 @@ export const actionProblem = (resource: string): string | undefined => {
   return PUBLISHING.includes(`${service}:${action}`) ? invalid('make the event bus itself the target') : undefined
 }
 
-export const isJsonObject = (text: string): boolean => text.trimStart().startsWith('{') && E.isRight(parse(text))
+export const isJsonObject = (text: string): boolean => isMap(readDocument(text)?.value)
 
 export const universalProblem = ({ UniversalTargetParameters: block }: TargetParameters): string | undefined => {
   if (block === undefined) return 'UniversalTargetParameters is required when TargetArn is a USI target'

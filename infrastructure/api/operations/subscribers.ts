@@ -3,6 +3,7 @@ import { pipe } from 'fp-ts/lib/function.js'
 import { parseResourceArn, type Home } from '../../../domain/api/arn.js'
 import type { Bus } from '../../../domain/bus/state.js'
 import { authorize } from '../../../domain/policy/authorize.js'
+import { RevokeResourceRequest } from '../../../domain/policy/revocation.js'
 import { authorizeUpdate, subscriberKeys } from '../../../domain/policy/subscriber-keys.js'
 import type { Refusable } from '../../../domain/refusal.js'
 import { streams } from '../../../domain/streams.js'
@@ -10,7 +11,6 @@ import { decide } from '../../../domain/subscriber/decide.js'
 import {
   CreateSubscriberRequest,
   ListSubscribersRequest,
-  RevokeResourceRequest,
   SubscriberRequest,
   UpdateSubscriberRequest,
 } from '../../../domain/subscriber/requests.js'

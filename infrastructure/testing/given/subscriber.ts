@@ -1,9 +1,9 @@
 import { parseResourceArn } from '../../../domain/api/arn.js'
 import type { Bus } from '../../../domain/bus/state.js'
+import { RevokeResourceRequest } from '../../../domain/policy/revocation.js'
 import { decide, type SubscriberCommand } from '../../../domain/subscriber/decide.js'
 import {
   CreateSubscriberRequest,
-  RevokeResourceRequest,
   SubscriberRequest,
   UpdateSubscriberRequest,
 } from '../../../domain/subscriber/requests.js'

@@ -8,7 +8,7 @@ import type { Sight } from './sight.js'
 /** One deliveries record often covers many publishes in a row, so the last few are kept. */
 const KEPT_MAX = 64
 
-interface Digest {
+interface OwnMatches {
   readonly sequences: ReadonlySet<number>
   /** Live matching has nothing more to say of the bus events before this. */
   readonly settledBefore: number
@@ -17,22 +17,22 @@ interface Digest {
 /** Gives the places, in one record of a bus's events, of those that were matched. */
 export const createMatched = (whole: Evidence, sight: Sight) => {
   const { trail, directory } = whole.projections
-  const kept = new Map<string, Digest>()
+  const kept = new Map<string, OwnMatches>()
 
-  const digestOf = async (stream: string, revision: number): Promise<Digest> => {
+  const ownMatchesIn = async (stream: string, revision: number): Promise<OwnMatches> => {
     const key = `${stream} ${revision}`
     const found = kept.get(key)
     if (found) return found
     const { event } = (await readOne(whole, stream, revision)) ?? {}
     const own =
       event && 'matches' in event ? event.matches.filter(({ subscriberId }) => sight.ownsId(subscriberId)) : []
-    const digest = {
+    const matches = {
       sequences: new Set(own.flatMap(({ sequences }) => sequences)),
       settledBefore: event?.type === 'BusEventsMatched' ? event.beforeSequence : 0,
     }
     if (kept.size >= KEPT_MAX) kept.clear()
-    kept.set(key, digest)
-    return digest
+    kept.set(key, matches)
+    return matches
   }
 
   return async (busId: string, revision: number, count: number): Promise<number[]> => {
@@ -41,18 +41,18 @@ export const createMatched = (whole: Evidence, sight: Sight) => {
     if (subscriberIds.length === 0) return []
     const [stream, first, last] = [streams.deliveries(busId), sequenceAt(revision), sequenceAt(revision, count - 1)]
 
-    const digests: Digest[] = []
+    const mentions: OwnMatches[] = []
     // The live matches come before any attempt, and there may be an attempt for each of thousands of subscribers.
-    for (const mention of trail.deliveriesMentioning(busId, first, last)) {
-      const digest = await digestOf(stream, mention)
-      digests.push(digest)
-      if (digest.settledBefore > last) break
+    for (const mentioning of trail.deliveriesMentioning(busId, first, last)) {
+      const matches = await ownMatchesIn(stream, mentioning)
+      mentions.push(matches)
+      if (matches.settledBefore > last) break
     }
     for (const id of subscriberIds) {
       const step = trail.replayedAt(id, first)
-      if (step) digests.push(await digestOf(stream, step.recordRevision))
+      if (step) mentions.push(await ownMatchesIn(stream, step.recordRevision))
     }
     const places = Array.from({ length: count }, (_, place) => place)
-    return places.filter((place) => digests.some(({ sequences }) => sequences.has(first + place)))
+    return places.filter((place) => mentions.some(({ sequences }) => sequences.has(first + place)))
   }
 }

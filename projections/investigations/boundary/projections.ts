@@ -31,8 +31,15 @@ const guarded =
 
 /** What a guest needs in order to use a bus. */
 const outlineOf = ({ id, arn, name, state, retentionDays, createdMs }: Bus): Bus => ({
-  ...{ id, arn, name, state, retentionDays, createdMs },
-  ...{ tags: {}, stateSinceMs: createdMs, modifiedMs: createdMs },
+  id,
+  arn,
+  name,
+  state,
+  retentionDays,
+  createdMs,
+  tags: {},
+  stateSinceMs: createdMs,
+  modifiedMs: createdMs,
 })
 
 export const projectionsWithin = (whole: Projections, sight: Sight): Projections => {

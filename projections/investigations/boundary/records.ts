@@ -9,11 +9,14 @@ import { createMatched } from './matched.js'
 import type { Sight } from './sight.js'
 
 /** Undefined for a record of which nothing may be seen. */
-export type Censor = (recorded: Recorded<DomainEvent>) => Promise<Recorded<DomainEvent> | undefined>
+type Censor = (recorded: Recorded<DomainEvent>) => Promise<Recorded<DomainEvent> | undefined>
 
 /** Another account is told who acted, but not with which key. */
 const outsider = ({ account, region, verified, requestId }: Caller): Caller => ({
-  ...{ account, region, verified, requestId },
+  account,
+  region,
+  verified,
+  requestId,
   keyLabel: `account ${account}`,
 })
 
@@ -22,7 +25,13 @@ const outsider = ({ account, region, verified, requestId }: Caller): Caller => (
  * stream and of no type that a reader knows, so every reader passes over it.
  */
 export const blankFor = ({ revision, position, timeMs }: Recorded<DomainEvent>): Recorded<DomainEvent> => ({
-  ...{ revision, position, timeMs, stream: '', cause: '', hash: '', endsAppend: true },
+  revision,
+  position,
+  timeMs,
+  stream: '',
+  cause: '',
+  hash: '',
+  endsAppend: true,
   event: { type: 'Withheld' } as unknown as DomainEvent,
 })
 

@@ -13,7 +13,7 @@ export class OutOfBounds extends Error {
 }
 
 /** All of a stream, the part that concerns the account, or nothing. */
-export type Share = 'all' | 'part' | 'none'
+type Share = 'all' | 'part' | 'none'
 
 /** They say when the server ran, and hold nothing of any account's. */
 const PUBLIC_STREAMS: readonly string[] = [streams.server, streams.custody]

@@ -11,7 +11,7 @@ import { gatewayRequestFor } from '../../../domain/target/gateway.js'
 import { getsList } from '../../../domain/target/invocation.js'
 import { traitsOf } from '../../../domain/target/traits.js'
 import { iso } from '../time.js'
-import { plural, sentences } from '../wording.js'
+import { plural, sentences, withFullStop } from '../wording.js'
 import type { Attempt, Happening } from './answer.js'
 import type { Case } from './case.js'
 import { editionAt, type Dossier } from './dossier.js'
@@ -45,7 +45,7 @@ export const transformerOf = (dossier: Dossier, opening: Opening, revision: numb
 type Outcome = Pick<Attempt, 'request' | 'status' | 'code' | 'message' | 'response' | 'forward' | 'batch'>
 
 const answerOf = ({ request, status, code, message, response, forward }: Outcome): string => {
-  const detail = message?.replace(/\.?$/, '.')
+  const detail = message && withFullStop(message)
   if (!request) return `the target was not called (${code}). ${detail}`
   if (forward) {
     const bus = parseResourceArn(request.url).name
@@ -54,7 +54,7 @@ const answerOf = ({ request, status, code, message, response, forward }: Outcome
       : `it became event ${forward.eventId} on bus ${bus}.`
   }
   if (code === 'PARTIAL_BATCH_FAILURE')
-    return `the target refused it in a call that succeeded (${code}). ${response?.replace(/\.?$/, '.') ?? detail}`
+    return `the target refused it in a call that succeeded (${code}). ${response ? withFullStop(response) : detail}`
   if (status !== undefined) return `the target answered ${status}${code ? ` (${code})` : ''}.`
   if (!code) return 'the target took it.'
   const isSilence = code === 'EXECUTION_TIMEOUT' || code === 'INVOCATION_DEPENDENCY_INTERNAL'

@@ -9,7 +9,7 @@ import type { Known } from '../../directory.js'
 import type { Evidence } from '../evidence.js'
 import type { Located } from '../locate.js'
 import { queuesAt, type Queue } from '../queues.js'
-import { readStream, retainedIn, revisionAtTime } from '../reading.js'
+import { readRange, retainedIn, revisionAtTime } from '../reading.js'
 import { createBodies } from './bodies.js'
 import { examinerOf } from './misses.js'
 import { horizonOf, type Horizon } from './reach.js'
@@ -51,12 +51,6 @@ const deliveriesOf = async (evidence: Evidence, { bus, busEvent: { sequence } }:
   return { deliveries, letterWrites }
 }
 
-const readAll = async (...range: Parameters<typeof readStream>): Promise<Recorded<DomainEvent>[]> => {
-  const records = []
-  for await (const recorded of readStream(...range)) records.push(recorded)
-  return records
-}
-
 export const openCase = async (
   evidence: Evidence,
   located: Located,
@@ -66,7 +60,9 @@ export const openCase = async (
   const { deliveries, letterWrites } = await deliveriesOf(evidence, located)
   const server = retainedIn(evidence, streams.server)
   const from = await revisionAtTime(evidence, streams.server, server, published.timeMs)
-  const outages = (await readAll(evidence, streams.server, { ...server, from })).filter((each) => isIn('server', each))
+  const outages = (await readRange(evidence, streams.server, { ...server, from })).filter((each) =>
+    isIn('server', each),
+  )
   const histories = new Map<string, Promise<Recorded<DomainEvent>[]>>()
   const queues = new Map<string, Queue[]>()
   return {
@@ -80,7 +76,8 @@ export const openCase = async (
     examine: examinerOf(located.busEvent),
     bodies: createBodies(located.busEvent),
     historyOf({ id, stream, fromRevision, throughRevision = Infinity }) {
-      const history = histories.get(id) ?? readAll(evidence, stream, { from: fromRevision, below: throughRevision + 1 })
+      const history =
+        histories.get(id) ?? readRange(evidence, stream, { from: fromRevision, below: throughRevision + 1 })
       histories.set(id, history)
       return history
     },

@@ -7,7 +7,7 @@ import { beyond, by, plural, sentences } from '../wording.js'
 import type { Attempt } from './answer.js'
 import { attemptOf, outcomeOf, type Opening } from './attempts.js'
 import type { Case } from './case.js'
-import { editionAt, originOf, type Dossier } from './dossier.js'
+import { editionAt, editionThatSet, type Dossier } from './dossier.js'
 import { interruptionsOf } from './interruptions.js'
 import { letterSteps } from './letters.js'
 import { targetChanges } from './target-changes.js'
@@ -43,7 +43,7 @@ const endInWords = (dossier: Dossier, recorded: Delivery, ended: DeliveriesEnded
     case 'expired':
       return "It left the bus's retention period before it could be delivered."
     case 'abandoned':
-      return `Abandoned, because the subscriber was ${edition.subscriber.revoked ? 'revoked' : 'deleted'}${when(originOf(dossier, edition, ({ revoked, deleted }) => revoked || deleted))}.`
+      return `Abandoned, because the subscriber was ${edition.subscriber.revoked ? 'revoked' : 'deleted'}${when(editionThatSet(dossier, edition, ({ revoked, deleted }) => revoked || deleted))}.`
     case 'skipped': {
       const resume = dossier.editions.findLast(
         ({ last, events }) =>
@@ -106,7 +106,8 @@ export const deliveryFinding = async (
   const letters = letterSteps(theCase, dossier, final)
   // What was accepted before the publish matters too if it had yet to propagate, or if it stopped the subscriber.
   const matched = editionDuring(dossier, records[0]!)
-  const stop = matched.subscriber.state === 'STOPPED' ? originOf(dossier, matched, ({ state }) => state) : undefined
+  const stop =
+    matched.subscriber.state === 'STOPPED' ? editionThatSet(dossier, matched, ({ state }) => state) : undefined
   const changes = dossier.editions.filter(
     (edition) =>
       edition === stop ||

@@ -6,7 +6,7 @@ import type { Evidence } from '../evidence.js'
 import { editionsOf, type Edition } from '../subscriber-history.js'
 
 /** A revision that delivery used. One that applied before the last cut has no record left, and so no time. */
-export type InForce = Pick<Applied, 'revision' | 'state' | 'fromSequence' | 'recordRevision'> & { timeMs?: number }
+type InForce = Pick<Applied, 'revision' | 'state' | 'fromSequence' | 'recordRevision'> & { timeMs?: number }
 
 /** What the ledger says of one subscriber, apart from its deliveries. */
 export interface Dossier {
@@ -49,7 +49,7 @@ export const editionAt = ({ editions, known }: Dossier, revision: number): Editi
 }
 
 /** The call that gave the subscriber the value that `aspect` has in that edition. */
-export const originOf = (
+export const editionThatSet = (
   { editions }: Dossier,
   edition: Edition,
   aspect: (subscriber: Subscriber) => unknown,

@@ -2,7 +2,7 @@
 import type { DeliveryEvent, LetterWrite } from '../../../domain/delivery/events.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { iso } from '../time.js'
-import { plural, sentences } from '../wording.js'
+import { plural, sentences, withFullStop } from '../wording.js'
 import type { Case } from './case.js'
 import type { Dossier } from './dossier.js'
 import type { Dated } from './timeline.js'
@@ -12,7 +12,7 @@ const inWords = ({ queueArn, sequences, number, outcome, code, message, retryAtM
   if (outcome === 'written') return `Its dead letter${others} was written to ${queueArn}.`
   return sentences(
     `Its dead letter${others} could not be written to ${queueArn} on try ${number} (${code}).`,
-    message?.replace(/\.?$/, '.'),
+    message && withFullStop(message),
     retryAtMs === undefined ? 'The letter is lost.' : `The next try is due at ${iso(retryAtMs)}.`,
   )
 }

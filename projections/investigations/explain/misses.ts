@@ -34,7 +34,7 @@ const valueText = (value: unknown): string => {
   return text.length > VALUE_LENGTH_MAX ? `${text.slice(0, VALUE_LENGTH_MAX)}…` : text
 }
 
-const hintOf = (slip: Slip, scope: FilterScope, { path }: Condition): Hint => {
+const hintOfSlip = (slip: Slip, scope: FilterScope, { path }: Condition): Hint => {
   switch (slip.type) {
     case 'misplaced':
       if (slip.scope !== scope) return hint('other-scope', `The event has ${pathText(path)} in ${slip.scope}.`)
@@ -66,29 +66,32 @@ const hintOf = (slip: Slip, scope: FilterScope, { path }: Condition): Hint => {
   }
 }
 
-const failedCondition = (unmet: Unmet, scope: FilterScope, { entry }: BusEvent): FailedCondition => {
-  const { condition, apartAt, slip } = unmet
+const hintFor = (unmet: Unmet, scope: FilterScope, { entry }: BusEvent): Hint | undefined => {
+  const { condition, found, apartAt, slip } = unmet
+  if (apartAt)
+    return hint(
+      'different-elements',
+      `The conditions under ${pathText(apartAt)} must all hold for one element of the array, and they hold only for different ones.`,
+    )
+  if (slip) return hintOfSlip(slip, scope, condition)
+  const [key = ''] = condition.path
+  return found.length === 0 && entry.contentType !== ENVELOPE_CONTENT && ENVELOPE_KEYS[scope].includes(key)
+    ? hint('other-publish-api', `PutEvents adds ${key}, but this event came by PutRawEvents.`)
+    : undefined
+}
+
+const failedCondition = (unmet: Unmet, scope: FilterScope, busEvent: BusEvent): FailedCondition => {
+  const { condition } = unmet
   const { path } = condition
   const found = unmet.found.slice(0, FOUND_MAX).map(valueText)
   const actual =
     found.length === 0 ? 'is missing' : `is ${found.join(', ')}${unmet.found.length > FOUND_MAX ? ', …' : ''}`
-  const isForEnvelope =
-    found.length === 0 && entry.contentType !== ENVELOPE_CONTENT && ENVELOPE_KEYS[scope].includes(path[0] ?? '')
   return {
     path,
     matchers: condition.matchers.map(matcherText),
     found,
     text: `In ${scope}, ${pathText(path)} ${actual}, and the pattern wants ${listText(condition)}.`,
-    hint: apartAt
-      ? hint(
-          'different-elements',
-          `The conditions under ${pathText(apartAt)} must all hold for one element of the array, and they hold only for different ones.`,
-        )
-      : slip
-        ? hintOf(slip, scope, condition)
-        : isForEnvelope
-          ? hint('other-publish-api', `PutEvents adds ${path[0]}, but this event came by PutRawEvents.`)
-          : undefined,
+    hint: hintFor(unmet, scope, busEvent),
   }
 }
 

@@ -3,7 +3,7 @@ import type { Edition } from '../subscriber-history.js'
 import { iso } from '../time.js'
 import { by, sentences } from '../wording.js'
 import type { Case } from './case.js'
-import { originOf, type Dossier } from './dossier.js'
+import { editionThatSet, type Dossier } from './dossier.js'
 import { findingsOf } from './misses.js'
 import { passes, reachOf, type Absence, type Trial } from './reach.js'
 import { changing, type Dated, type Finding } from './timeline.js'
@@ -12,7 +12,7 @@ import { waitsBeforeMatch } from './waits.js'
 const absenceFinding = (dossier: Dossier, absence: Absence): Finding => {
   const { latest, editions, known } = dossier
   const { replay, createdMs, revoked } = latest.subscriber
-  const withdrawal = originOf(dossier, latest, ({ revoked, deleted }) => revoked || deleted)
+  const withdrawal = editionThatSet(dossier, latest, ({ revoked, deleted }) => revoked || deleted)
   const withdrawn = `${revoked ? 'revoked' : 'deleted'}${by(withdrawal.last)} at ${iso(withdrawal.last.timeMs)}`
   const [creation = latest] = editions
   const because = (reason: string, cause: Edition = creation): Finding => ({
@@ -90,7 +90,7 @@ const missFinding = (theCase: Case, dossier: Dossier, trial: Trial): Finding => 
 
   const text = `Filter version ${filterVersion} did not match it${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
   const moment = timeMs === undefined ? published : { timeMs, position: edition.last.position }
-  const origin = originOf(dossier, edition, (subscriber) => subscriber.filterVersion)
+  const origin = editionThatSet(dossier, edition, (subscriber) => subscriber.filterVersion)
   const shownChanges = new Set([origin, next ?? origin, newest ?? origin])
   return {
     verdict: 'filtered-out',

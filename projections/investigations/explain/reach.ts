@@ -37,7 +37,7 @@ export interface Trial {
   readonly timeMs?: number
 }
 
-export type Reach =
+type Reach =
   | { readonly verdict: 'not-subscribed'; readonly absence: Absence }
   | { readonly verdict: 'waiting'; readonly for: 'matching' | 'replay' }
   | ({ readonly verdict: 'filtered-out' | 'matched' } & Trial)

@@ -3,9 +3,10 @@ import { parseResourceArn } from '../../../domain/api/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import type { Known } from '../../directory.js'
+import { knownByArn } from '../naming.js'
 import { by, sentences } from '../wording.js'
 import type { Case } from './case.js'
-import { isBetween, knownAt, type Dated, type Moment } from './timeline.js'
+import { isBetween, type Dated, type Moment } from './timeline.js'
 
 const targetDeedOf = (event: DomainEvent): string | undefined => {
   switch (event.type) {
@@ -43,7 +44,7 @@ const targetChange = ({ kind, name }: Known, recorded: Recorded<DomainEvent>): s
 
 /** What happened, between the publish and `end`, to a destination and to the connections that it then used. */
 export const targetChanges = async (theCase: Case, targetArn: string, end?: Moment): Promise<Dated[]> => {
-  const destination = knownAt(theCase, targetArn)
+  const destination = knownByArn(theCase.evidence.projections, targetArn)
   if (destination?.kind !== 'api-destination') return []
   const connectionArns = new Set<string>()
   for (const { event, position } of await theCase.historyOf(destination)) {
@@ -52,7 +53,10 @@ export const targetChanges = async (theCase: Case, targetArn: string, end?: Mome
     connectionArns.add(event.connectionArn)
   }
   const dated: Dated[] = []
-  for (const known of [destination, ...[...connectionArns].flatMap((arn) => knownAt(theCase, arn) ?? [])])
+  for (const known of [
+    destination,
+    ...[...connectionArns].flatMap((arn) => knownByArn(theCase.evidence.projections, arn) ?? []),
+  ])
     for (const recorded of await theCase.historyOf(known)) {
       const text = isBetween(recorded, theCase.published, end) && targetChange(known, recorded)
       if (text) dated.push([recorded, { type: 'changed', text, arn: known.arn, changes: [], caller: recorded.caller }])

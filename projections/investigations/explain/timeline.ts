@@ -3,7 +3,6 @@ import { parseResourceArn } from '../../../domain/api/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import type { Recorded } from '../../../domain/recorded.js'
-import type { Known } from '../../directory.js'
 import { changeInWords, subscriberChanges } from '../history/changes.js'
 import type { Edition } from '../subscriber-history.js'
 import { iso } from '../time.js'
@@ -73,9 +72,4 @@ export const changing = ({ known, editions }: Dossier, edition: Edition): Dated[
       `This starts filter version ${subscriber.filterVersion}.`,
   )
   return [[last, { type: 'changed', text, arn: known.arn, changes, caller: last.caller }]]
-}
-
-export const knownAt = ({ evidence }: Case, arn: string): Known | undefined => {
-  const known = evidence.projections.directory.byId(parseResourceArn(arn).id)
-  return known?.arn === arn ? known : undefined
 }

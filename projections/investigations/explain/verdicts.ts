@@ -63,25 +63,25 @@ export const verdictsFor = async (
   const busId = busIdOf(subscriber)
   let dossier = await dossierOf(evidence, subscriber)
 
-  const digest = async (revision: number) => {
+  const summaryOf = async (revision: number) => {
     const event = (await readDelivery(evidence, busId, revision))?.event
     const own = event ? deliveriesIn(event).filter(({ subscriberId }) => subscriberId === subscriber.id) : []
     return { verdict: event && verdictAfter(event), sequences: new Set(own.flatMap(({ sequences }) => sequences)) }
   }
-  // One deliveries record often covers many publishes in a row, so each call keeps its digests for the next.
-  let kept = new Map<number, Awaited<ReturnType<typeof digest>>>()
+  // One deliveries record often covers many publishes in a row, so each call keeps its summaries for the next.
+  let kept = new Map<number, Awaited<ReturnType<typeof summaryOf>>>()
 
   return async (busEvents) => {
     const [first, last] = [busEvents[0], busEvents.at(-1)]
     if (!first || !last) return []
     const horizon = horizonOf(evidence, busId)
-    const digests: typeof kept = new Map()
+    const summaries: typeof kept = new Map()
     for (const revision of evidence.projections.trail.deliveriesMentioning(busId, first.sequence, last.sequence))
-      digests.set(revision, kept.get(revision) ?? (await digest(revision)))
-    kept = digests
+      summaries.set(revision, kept.get(revision) ?? (await summaryOf(revision)))
+    kept = summaries
     if (isOutdated(evidence, dossier)) dossier = await dossierOf(evidence, subscriber)
 
-    const inOrder = [...digests.values()]
+    const inOrder = [...summaries.values()]
     return busEvents.map(
       (busEvent) =>
         inOrder.findLast(({ sequences }) => sequences.has(busEvent.sequence))?.verdict ??

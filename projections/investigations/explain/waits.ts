@@ -8,13 +8,13 @@ import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { targetTypeOf } from '../../../domain/subscriber/target/target.js'
 import { busEventAt } from '../bus-events.js'
 import { missingSecrets } from '../missing-secrets.js'
+import { knownByArn } from '../naming.js'
 import { COUNTED_MAX, turnsBefore } from '../queues.js'
 import { iso } from '../time.js'
 import { by, plural, sentences } from '../wording.js'
 import type { Wait } from './answer.js'
 import type { Case } from './case.js'
-import { editionAt, originOf, type Dossier } from './dossier.js'
-import { knownAt } from './timeline.js'
+import { editionAt, editionThatSet, type Dossier } from './dossier.js'
 
 const serverWaits = ({ evidence: { projections } }: Case): Wait[] => {
   if (projections.isHeld())
@@ -25,13 +25,13 @@ const serverWaits = ({ evidence: { projections } }: Case): Wait[] => {
 const stopWaits = (dossier: Dossier): Wait[] => {
   const { progress, latest } = dossier
   if (progress?.state !== 'stopped') return []
-  const { last, events } = originOf(dossier, editionAt(dossier, progress.revision), ({ state }) => state)
+  const { last, events } = editionThatSet(dossier, editionAt(dossier, progress.revision), ({ state }) => state)
   const since = iso(last.timeMs)
   const deed = events.some(({ type }) => type === 'SubscriberCreated') ? 'created stopped' : 'stopped'
   const stopped = `The subscriber was ${deed}${by(last)} at ${since}`
   if (latest.subscriber.state === 'STOPPED')
     return [{ for: 'resume', text: `${stopped}, and sends nothing until it is resumed.`, since, caller: last.caller }]
-  const resumed = originOf(dossier, latest, ({ state }) => state).last
+  const resumed = editionThatSet(dossier, latest, ({ state }) => state).last
   const text = `${stopped}. It was resumed${by(resumed)} at ${iso(resumed.timeMs)}, which has yet to propagate.`
   return [{ for: 'propagation', text, since: iso(resumed.timeMs), caller: resumed.caller }]
 }
@@ -67,7 +67,7 @@ const targetWaits = async (theCase: Case, targetArn: string): Promise<Wait[]> =>
     const text = await missingSecrets(theCase.evidence, connection.arn, theCase.evidence.nowMs)
     return text === undefined ? [] : [{ for: 'connection', text }]
   }
-  const known = knownAt(theCase, destination.connectionArn)
+  const known = knownByArn(theCase.evidence.projections, destination.connectionArn)
   const cause = (known ? await theCase.historyOf(known) : []).findLast(({ event }) =>
     /Created|CredentialsReplaced|AuthorizationFailed|Deauthorized|Deleted/.test(event.type),
   )

@@ -9,6 +9,7 @@ import { isDeletedBy, referenceTo } from '../naming.js'
 import { forwards } from '../period.js'
 import { moment, ResourceKind, resourceName } from '../request-members.js'
 import { iso, pastTimeOf } from '../time.js'
+import { plural } from '../wording.js'
 import { changesBetween, type FieldChange } from './changes.js'
 import { stepEntry, subjectOf, type HistoryEntry } from './entries.js'
 import { fieldsOf, type Fields } from './fields.js'
@@ -76,7 +77,7 @@ const blame = async (evidence: Evidence, known: Known, fromMs: number, toMs: num
 }
 
 const verdictOf = (before: Known | undefined, after: Known | undefined, count: number): string => {
-  const differences = `${count === 0 ? 'no' : count} ${count === 1 ? 'field' : 'fields'}`
+  const differences = count === 0 ? 'no fields' : plural(count, 'field')
   if (before && after && before.id !== after.id) return `was deleted and created again, and differs in ${differences}`
   if (before && after) return `differs in ${differences}`
   return after ? 'was created' : 'was deleted'

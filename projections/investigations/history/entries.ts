@@ -7,6 +7,7 @@ import type { Kind, Known } from '../../directory.js'
 import type { Revocation } from '../evidence.js'
 import { fullNameOf } from '../naming.js'
 import { iso } from '../time.js'
+import { plural } from '../wording.js'
 import { changesBetween, type FieldChange } from './changes.js'
 import type { Fields } from './fields.js'
 import { titleOf } from './named.js'
@@ -154,7 +155,7 @@ export const stepEntry = (known: Known, before: Fields | undefined, step: Step<F
 }
 
 export const redriveEntry = (known: Known, last: Recorded<DomainEvent>, redriven: number): HistoryEntry => {
-  const summary = `${whoIn(last)} redrove ${redriven} event${redriven === 1 ? '' : 's'} to ${titleOf(known)}.`
+  const summary = `${whoIn(last)} redrove ${plural(redriven, 'event')} to ${titleOf(known)}.`
   return { ...entryOf(last, subjectOf(known), summary), redriven }
 }
 

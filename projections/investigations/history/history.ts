@@ -7,7 +7,7 @@ import { streams } from '../../../domain/streams.js'
 import type { Known } from '../../directory.js'
 import type { Evidence, Search } from '../evidence.js'
 import { busIdOf, referenceTo } from '../naming.js'
-import { periodOf, type Period } from '../period.js'
+import { isInPeriod, periodOf, type Period } from '../period.js'
 import { readOne } from '../reading.js'
 import { moment, ResourceKind, resourceName } from '../request-members.js'
 import { redriveEntry, revocationEntry, stepEntry, type HistoryEntry } from './entries.js'
@@ -48,7 +48,7 @@ const redrivesTo = async (evidence: Evidence, known: Known, period: Required<Per
   for (const revision of known.kind === 'subscriber' ? evidence.projections.trail.redrivesOf(known.id) : []) {
     const recorded = await readOne(evidence, streams.deliveries(busIdOf(known)), revision)
     if (recorded?.revision !== revision || recorded.event.type !== 'DeliveriesRedriven') continue
-    if (recorded.timeMs < period.sinceMs || recorded.timeMs > period.untilMs) continue
+    if (!isInPeriod(period, recorded.timeMs)) continue
     const call = recorded.caller?.requestId ?? revision
     const redriven = (calls.get(call)?.redriven ?? 0) + sequencesIn(recorded.event).length
     calls.set(call, redriveEntry(known, recorded, redriven))
@@ -58,9 +58,7 @@ const redrivesTo = async (evidence: Evidence, known: Known, period: Required<Per
 
 const revocationsOn = async (evidence: Evidence, known: Known, period: Required<Period>): Promise<HistoryEntry[]> => {
   const revocations = known.kind === 'bus' ? ((await evidence.revocationsOn?.(known.id)) ?? []) : []
-  return revocations
-    .filter(({ recorded: { timeMs } }) => period.sinceMs <= timeMs && timeMs <= period.untilMs)
-    .map(revocationEntry)
+  return revocations.filter(({ recorded }) => isInPeriod(period, recorded.timeMs)).map(revocationEntry)
 }
 
 const byPosition = (a: HistoryEntry, b: HistoryEntry): number => Number(BigInt(a.position) - BigInt(b.position))

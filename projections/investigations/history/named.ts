@@ -11,7 +11,7 @@ export interface Naming {
   readonly kind?: Kind
 }
 
-export interface Named {
+interface Named {
   /** The one that the name most likely means. */
   readonly known: Known
   /** Oldest first: all that have had the name in that place, or the only one that has had the ARN. */

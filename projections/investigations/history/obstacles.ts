@@ -27,7 +27,7 @@ export interface Obstacle {
   readonly message: string
 }
 
-/** "by tester at …", of the last step that recorded one of those domain events. */
+/** "by KEY at TIME", of the last step that recorded one of those domain events. */
 const doneBy = (steps: readonly Step<unknown>[], ...types: DomainEvent['type'][]): string => {
   const step = steps.findLast(({ events }) => events.some(({ type }) => types.includes(type)))
   return step ? `by ${step.last.caller?.keyLabel ?? 'the server'} at ${iso(step.sinceMs)}` : 'before this ledger began'

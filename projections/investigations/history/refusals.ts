@@ -1,12 +1,11 @@
 // A refused call is kept with whatever its request named: an ARN, or a bare name whose kind the operation gives.
-import { parseResourceArn } from '../../../domain/api/arn.js'
 import { isIn } from '../../../domain/catalogue.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import type { CallRefused } from '../../../domain/server/events.js'
 import { streams } from '../../../domain/streams.js'
 import type { Kind, Known } from '../../directory.js'
 import type { Evidence } from '../evidence.js'
-import { existsAt, fullNameOf, nameIn } from '../naming.js'
+import { existsAt, fullNameOf, knownByArn, nameIn } from '../naming.js'
 import type { Period } from '../period.js'
 import { readStream, retainedIn, revisionAtTime } from '../reading.js'
 import { refusalEntry, subjectOf, type HistoryEntry, type Subject } from './entries.js'
@@ -26,8 +25,8 @@ const kindIn = ({ cause }: Recorded<unknown>): Kind | undefined =>
 const subjectIn = ({ projections }: Evidence, recorded: Recorded<CallRefused>): Subject => {
   const { resource } = recorded.event
   if (!resource?.startsWith('arn:')) return { kind: kindIn(recorded), name: resource }
-  const known = projections.directory.byId(parseResourceArn(resource).id)
-  return known?.arn === resource ? subjectOf(known) : { kind: kindIn(recorded), arn: resource }
+  const known = knownByArn(projections, resource)
+  return known ? subjectOf(known) : { kind: kindIn(recorded), arn: resource }
 }
 
 /** Whose refusals are wanted: those that `includes` accepts, among the ones that gave one of those names or ARNs. */
@@ -67,7 +66,7 @@ export const concernOfUnborn = async (evidence: Evidence, { resource, kind }: Na
   return done ? undefined : concern
 }
 
-async function* naming(evidence: Evidence, { resources }: Concern, fromRevision: number) {
+async function* refusalsNaming(evidence: Evidence, { resources }: Concern, fromRevision: number) {
   const revisions = [...new Set(resources)].flatMap((resource) =>
     evidence.projections.trail.refusalsOf(resource, fromRevision),
   )
@@ -84,7 +83,7 @@ export async function* refusalsIn(
   const retained = retainedIn(evidence, streams.refusals)
   const from = await revisionAtTime(evidence, streams.refusals, retained, sinceMs)
   const candidates = concern
-    ? naming(evidence, concern, from)
+    ? refusalsNaming(evidence, concern, from)
     : readStream(evidence, streams.refusals, { ...retained, from })
   for await (const recorded of candidates) {
     if (recorded.timeMs > untilMs) return

@@ -1,6 +1,5 @@
 // The life of a resource of any kind, one call at a time.
 import { evolve as evolveDestination } from '../../../domain/api-destination/state.js'
-import { parseResourceArn } from '../../../domain/api/arn.js'
 import { retainFor, type Retention } from '../../../domain/bus/retention.js'
 import { evolve as evolveBus, type Bus } from '../../../domain/bus/state.js'
 import { isIn, type Category, type DomainEvent, type EventOf } from '../../../domain/catalogue.js'
@@ -11,7 +10,7 @@ import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { describeApiDestination } from '../../api-destinations.js'
 import type { Known } from '../../directory.js'
 import type { Evidence } from '../evidence.js'
-import { isDeletedBy } from '../naming.js'
+import { isDeletedBy, knownByArn } from '../naming.js'
 import { readOne, readStream } from '../reading.js'
 import { editionsOf } from '../subscriber-history.js'
 import { busFields, connectionFields, eventSourceFields, fieldsOf, subscriberFields, type Fields } from './fields.js'
@@ -122,8 +121,8 @@ export const referredTo = async <State>(
   stepsOf: (evidence: Evidence, known: Known) => Steps<State>,
   atMs: number,
 ): Promise<{ readonly steps: Step<State>[]; readonly state?: State }> => {
-  const known = evidence.projections.directory.byId(parseResourceArn(arn).id)
-  if (known?.arn !== arn) return { steps: [] }
+  const known = knownByArn(evidence.projections, arn)
+  if (!known) return { steps: [] }
   const steps = await stepsUntil(stepsOf(evidence, known), atMs)
   return { steps, state: isDeletedBy(known, atMs) ? undefined : steps.at(-1)?.state }
 }

@@ -83,6 +83,7 @@ export const theEvent = (sequence: number): string => `the event with sequence n
 
 export const named = ({ stream, revision }: Place): string => `record ${revision} of ${stream}`
 
+/** It never throws, because a damaged record may hold any time at all. */
 export const iso = (timeMs: number): string => new Date(timeMs).toJSON() ?? String(timeMs)
 
 /** `problem` goes on from the record's name. */

@@ -6,12 +6,12 @@ import type { LogConfiguration } from '../../../domain/subscriber/requests.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { traitsOf } from '../../../domain/target/traits.js'
 import { expressionsIn } from '../../../domain/transform/parameters.js'
+import type { Occurrence } from '../../observability/occurrences.js'
 import { transformerOf, type Opening } from '../explain/attempts.js'
 import { createBodies } from '../explain/bodies.js'
 import type { Dossier } from '../explain/dossier.js'
 import { shown, type ShownPayload } from '../payload.js'
 import { iso } from '../time.js'
-import type { Occurrence } from '../../observability/occurrences.js'
 
 export interface LogRecord {
   readonly timestamp: string
@@ -32,7 +32,7 @@ export interface LogRecord {
 }
 
 /** What is known beyond the occurrence itself. */
-export interface Circumstances {
+interface Circumstances {
   readonly dossier: Dossier
   readonly opening: Opening
   readonly busEvent: BusEvent | undefined
@@ -81,7 +81,9 @@ const ofAttempt = (
     request && bodies?.placeOf(request, traits, pinned.transformer, opening.deliveryType, payloads[made.body ?? -1])
   return {
     message_type: code === 'INPUT_TRANSFORMATION_FAILURE' ? 'EVENT_TRANSFORMATION_FAILURE' : 'EVENT_DELIVERY_ATTEMPT',
-    ...{ code, message, input: bodies?.all[place ?? -1] },
+    code,
+    message,
+    input: bodies?.all[place ?? -1],
     details: {
       outcome: isFailure ? 'FAILURE' : 'SUCCESS',
       attempt_count: made.number,

@@ -4,6 +4,7 @@ import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/streams.js'
 import type { LogConfiguration } from '../../../domain/subscriber/requests.js'
+import { isLogged, type Occurrence } from '../../observability/occurrences.js'
 import { busEventsIn } from '../bus-events.js'
 import type { Evidence } from '../evidence.js'
 import type { Opening } from '../explain/attempts.js'
@@ -12,7 +13,6 @@ import { readDelivery } from '../explain/verdicts.js'
 import { busIdOf } from '../naming.js'
 import { readOne } from '../reading.js'
 import { logRecordOf, type LogRecord } from './log-record.js'
-import { isLogged, type Occurrence } from '../../observability/occurrences.js'
 
 const DOSSIERS_KEPT = 10_000
 /** One holds at most a mebibyte. */
@@ -60,7 +60,7 @@ export const createLogWriter = (evidence: Evidence, instead: LogConfiguration = 
     publishes.delete(key)
     const read = async () => {
       const recorded = await readOne(evidence, stream, revisionOf(sequence))
-      return recorded ? busEventsIn(recorded, {}) : []
+      return recorded ? busEventsIn(recorded) : []
     }
     return find(await publishes.or(key, read))
   }

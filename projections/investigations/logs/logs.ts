@@ -6,15 +6,15 @@ import { isOfDelivery } from '../../../domain/catalogue.js'
 import type { DeliveryEvent } from '../../../domain/delivery/events.js'
 import { isWebhookArn } from '../../../domain/event-source/configuration.js'
 import type { Recorded } from '../../../domain/recorded.js'
-import { refuse } from '../../../domain/refusal.js'
+import { refuse, type Refusable } from '../../../domain/refusal.js'
 import { streams } from '../../../domain/streams.js'
 import type { Known } from '../../directory.js'
 import { occurrencesIn } from '../../observability/occurrences.js'
 import type { Evidence, Search } from '../evidence.js'
 import { busIdOf, resolve } from '../naming.js'
+import { periodOf, type Period } from '../period.js'
 import { readStream, retainedIn, revisionAtTime } from '../reading.js'
 import { count, moment, resourceName, yesOrNo } from '../request-members.js'
-import { timeOf } from '../time.js'
 import type { LogRecord } from './log-record.js'
 import { createLogWriter } from './log-writer.js'
 import { webhookLog, type Scope } from './webhook-log.js'
@@ -60,11 +60,16 @@ async function* subscriberLog(evidence: Evidence, known: Known, scope: Scope): A
     }
 }
 
-async function* recordsOf(evidence: Evidence, known: Known, request: LogsRequest): AsyncGenerator<LogRecord> {
-  const { since, until, level: Level, includePayload: IncludePayload, follow = false } = request
+async function* recordsOf(
+  evidence: Evidence,
+  known: Known,
+  period: Period,
+  request: LogsRequest,
+): AsyncGenerator<LogRecord> {
+  const { level: Level, includePayload: IncludePayload, follow = false } = request
   const scope = {
-    sinceMs: since === undefined ? 0 : timeOf(since, evidence.nowMs),
-    untilMs: until === undefined ? Infinity : timeOf(until, evidence.nowMs),
+    sinceMs: period.sinceMs ?? 0,
+    untilMs: period.untilMs ?? Infinity,
     follow,
     instead: { ...(Level && { Level }), ...(IncludePayload && { IncludePayload }) },
   }
@@ -83,13 +88,16 @@ const whyNoLog = ({ kind, name, arn, imported }: Known): string | undefined => {
     : undefined
 }
 
+const logOf = (evidence: Evidence, request: LogsRequest): Refusable<AsyncIterable<LogRecord>> => {
+  const period = periodOf(request, evidence.nowMs)
+  if (E.isLeft(period)) return period
+  const found = resolve(evidence.projections, request.resource, { kinds: ['subscriber', 'event-source'] })
+  if (E.isLeft(found)) return found
+  const problem = whyNoLog(found.right)
+  return problem ? refuse('InvalidInput', problem) : E.right(recordsOf(evidence, found.right, period.right, request))
+}
+
 export const logs: Search<LogsRequest, LogRecord> = {
   request: LogsRequest,
-  ask: (evidence, request) =>
-    Promise.resolve(
-      E.flatMap(resolve(evidence.projections, request.resource, { kinds: ['subscriber', 'event-source'] }), (known) => {
-        const problem = whyNoLog(known)
-        return problem ? refuse('InvalidInput', problem) : E.right(recordsOf(evidence, known, request))
-      }),
-    ),
+  ask: (evidence, request) => Promise.resolve(logOf(evidence, request)),
 }

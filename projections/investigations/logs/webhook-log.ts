@@ -1,5 +1,5 @@
 // A webhook's log. What it accepted is in its bus's events, and what it rejected is among the refusals.
-import { parseArn } from '../../../domain/api/arn.js'
+import { parseArn, parseResourceArn } from '../../../domain/api/arn.js'
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import { evolve, type EventSource } from '../../../domain/event-source/state.js'
 import type { Recorded } from '../../../domain/recorded.js'
@@ -9,7 +9,7 @@ import type { Known } from '../../directory.js'
 import { isOfWebhook, sourceNameIn } from '../../observability/source-calls.js'
 import { loggingOf, webhookRecordOf } from '../../observability/webhook-records.js'
 import type { Evidence } from '../evidence.js'
-import { readStream, retainedIn, revisionAtTime } from '../reading.js'
+import { readOne, readStream, retainedIn, revisionAtTime } from '../reading.js'
 import type { LogRecord } from './log-record.js'
 
 /** What a log is asked for with. `instead` has only the settings that are to take the place of the resource's. */
@@ -34,22 +34,14 @@ async function* inLedgerOrder(readers: readonly AsyncIterator<Entry, void>[]): A
 
 export async function* webhookLog(evidence: Evidence, known: Known, scope: Scope): AsyncGenerator<LogRecord> {
   const { sinceMs, untilMs, follow, instead } = scope
-  let source: EventSource | undefined
-  for await (const recorded of readStream(evidence, known.stream, { from: known.fromRevision })) {
-    if (isIn('source', recorded)) source = evolve(undefined, recorded.event, recorded.timeMs)
-    break
-  }
-  if (!source) return
-  const { busId, name } = source
+  const first = await readOne(evidence, known.stream, known.fromRevision)
+  if (first?.event.type !== 'EventSourceCreated') return
+  const { name } = known
+  const busId = parseResourceArn(first.event.busArn).id
   const { account } = parseArn(known.arn)
   const startOf = async (stream: string) => {
-    const from = await revisionAtTime(
-      evidence,
-      stream,
-      retainedIn(evidence, stream),
-      Math.max(sinceMs, known.createdMs),
-    )
-    return { stream, from }
+    const startMs = Math.max(sinceMs, known.createdMs)
+    return { stream, from: await revisionAtTime(evidence, stream, retainedIn(evidence, stream), startMs) }
   }
   // Its own stream is read alongside, for the settings of each moment.
   const cursors: { stream: string; from: number; grown?: Promise<unknown> }[] = [
@@ -57,7 +49,7 @@ export async function* webhookLog(evidence: Evidence, known: Known, scope: Scope
     await startOf(streams.busEvents(busId)),
     await startOf(streams.refusals),
   ]
-  source = undefined
+  let source: EventSource | undefined
   for (;;) {
     const readers = cursors.map((cursor) => {
       const range = { from: cursor.from, below: retainedIn(evidence, cursor.stream).below }

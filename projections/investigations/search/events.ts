@@ -33,7 +33,7 @@ export interface Searched {
   }
 }
 
-export type EventsRow = FoundEvent | Searched
+type EventsRow = FoundEvent | Searched
 
 /** Someone who searches for an event's id in vain needs to know where that event is, or that it is gone. */
 const whereabouts = async (evidence: Evidence, { contains = '' }: EventsRequest): Promise<string[]> => {

@@ -17,7 +17,7 @@ export type Judge = (busEvents: readonly BusEvent[]) => AsyncIterable<Judged> | 
 export const unjudged: Judge = (busEvents) => busEvents.map((busEvent) => ({ busEvent }))
 
 /** A subscriber as it was asked for, and the last that answered to that. */
-export interface Addressee {
+interface Addressee {
   readonly given: string
   readonly known: Known
 }

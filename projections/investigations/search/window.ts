@@ -19,7 +19,7 @@ export interface Window {
   readonly events: number
 }
 
-export type Bounds = Omit<Window, 'events'>
+type Bounds = Omit<Window, 'events'>
 
 /** Events stay on disk a little past their retention, and are evidence until they go. */
 const keptFromMs = async (evidence: Evidence, bus: Known): Promise<number | undefined> => {

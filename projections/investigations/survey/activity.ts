@@ -2,9 +2,9 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/api/shape.js'
-import { refuse } from '../../../domain/refusal.js'
+import { refuse, type Refusable } from '../../../domain/refusal.js'
 import { streams } from '../../../domain/streams.js'
-import type { Question } from '../evidence.js'
+import type { Evidence, Question } from '../evidence.js'
 import { busIdOf, fullNameOf, resolve } from '../naming.js'
 import { periodOf } from '../period.js'
 import { moment, resourceName } from '../request-members.js'
@@ -20,8 +20,8 @@ const ROUND_STEPS_MS = [
   ...[1, 2, 3, 6, 12].map((hours) => hours * HOUR),
 ]
 
-export const ActivityRequest = structure({ subscriber: resourceName }, { since: moment, until: moment })
-export type ActivityRequest = t.TypeOf<typeof ActivityRequest>
+const ActivityRequest = structure({ subscriber: resourceName }, { since: moment, until: moment })
+type ActivityRequest = t.TypeOf<typeof ActivityRequest>
 
 export interface Activity {
   readonly subscriber: string
@@ -38,35 +38,34 @@ export interface Activity {
 const stepFor = (spanMs: number): number =>
   ROUND_STEPS_MS.find((stepMs) => spanMs <= stepMs * INTERVALS_MAX) ?? Math.ceil(spanMs / INTERVALS_MAX / DAY) * DAY
 
+const activityOf = (evidence: Evidence, request: ActivityRequest): Refusable<Activity> => {
+  const period = periodOf(request, evidence.nowMs)
+  if (E.isLeft(period)) return period
+  const found = resolve(evidence.projections, request.subscriber, { kinds: ['subscriber'] })
+  if (E.isLeft(found)) return found
+  const [asked, known] = [period.right, found.right]
+  if (known.imported)
+    return refuse('InvalidState', `${fullNameOf(known)} runs on AWS, so its deliveries were not seen.`)
+  const settledMs = settledMsOf(evidence, known)
+  const presentMs = presentMsOf(evidence, [known.stream, streams.deliveries(busIdOf(known))])
+  const lastMs = Math.min(asked.untilMs ?? (asked.sinceMs ? Infinity : presentMs), evidence.nowMs)
+  const firstMs = Math.min(asked.sinceMs ?? Math.max(known.createdMs, settledMs), lastMs)
+  const stepMs = stepFor(lastMs - firstMs)
+  const sinceMs = Math.floor(firstMs / stepMs) * stepMs
+  return E.right({
+    subscriber: fullNameOf(known),
+    subscriberArn: known.arn,
+    since: iso(sinceMs),
+    until: iso(lastMs),
+    stepMs,
+    intervals: intervalsIn(evidence, known, sinceMs, lastMs, stepMs),
+    total: flowIn(evidence, known, sinceMs, lastMs),
+    notes: settledMs >= Math.max(sinceMs, known.createdMs) ? [`Deliveries up to ${iso(settledMs)} have aged out.`] : [],
+  })
+}
+
 /** Without bounds, it covers all that is retained of the subscriber's life. */
 export const activity: Question<ActivityRequest, Activity> = {
   request: ActivityRequest,
-  ask(evidence, request) {
-    const answer = E.flatMap(periodOf(request, evidence.nowMs), (asked) =>
-      E.flatMap(resolve(evidence.projections, request.subscriber, { kinds: ['subscriber'] }), (known) => {
-        if (known.imported)
-          return refuse('InvalidState', `${fullNameOf(known)} runs on AWS, so its deliveries were not seen.`)
-        const settledMs = settledMsOf(evidence, known)
-        const presentMs = presentMsOf(evidence, [known.stream, streams.deliveries(busIdOf(known))])
-        const lastMs = Math.min(asked.untilMs ?? (asked.sinceMs ? Infinity : presentMs), evidence.nowMs)
-        const firstMs = Math.min(asked.sinceMs ?? Math.max(known.createdMs, settledMs), lastMs)
-        const stepMs = stepFor(lastMs - firstMs)
-        const sinceMs = Math.floor(firstMs / stepMs) * stepMs
-        return E.right({
-          subscriber: fullNameOf(known),
-          subscriberArn: known.arn,
-          since: iso(sinceMs),
-          until: iso(lastMs),
-          stepMs,
-          intervals: intervalsIn(evidence, known, sinceMs, lastMs, stepMs),
-          total: flowIn(evidence, known, sinceMs, lastMs),
-          notes:
-            settledMs >= Math.max(sinceMs, known.createdMs)
-              ? [`Deliveries up to ${iso(settledMs)} have aged out.`]
-              : [],
-        })
-      }),
-    )
-    return Promise.resolve(answer)
-  },
+  ask: (evidence, request) => Promise.resolve(activityOf(evidence, request)),
 }

@@ -9,14 +9,14 @@ import type { Known } from '../../directory.js'
 import type { Evidence, Question } from '../evidence.js'
 import { explain } from '../explain/explain.js'
 import { busIdOf, fullNameOf, referenceTo, resolve } from '../naming.js'
-import { periodOf, type Period } from '../period.js'
+import { isInPeriod, periodOf, type Period } from '../period.js'
 import { moment, resourceName } from '../request-members.js'
 import { iso } from '../time.js'
 
 const PAGE = 2000
 const GROUPS_MAX = 50
 
-export const FailuresRequest = structure(
+const FailuresRequest = structure(
   {},
   {
     subscriber: resourceName,
@@ -25,7 +25,7 @@ export const FailuresRequest = structure(
     until: moment,
   },
 )
-export type FailuresRequest = t.TypeOf<typeof FailuresRequest>
+type FailuresRequest = t.TypeOf<typeof FailuresRequest>
 
 export interface FailureGroup {
   readonly subscriber: string
@@ -84,8 +84,7 @@ const groupsOf = async (evidence: Evidence, known: Known, period: Required<Perio
   for (let from = 0; hasAny && from < belowSequence;) {
     const page = projections.badEnds.from(known.id, from, PAGE)
     for (const { end, code, sequence, ingestedMs, endedMs } of page)
-      if (ingestedMs >= retainedMs && period.sinceMs <= endedMs && endedMs <= period.untilMs)
-        add({ verdict: end, code }, sequence, endedMs)
+      if (ingestedMs >= retainedMs && isInPeriod(period, endedMs)) add({ verdict: end, code }, sequence, endedMs)
     from = (page.at(-1)?.sequence ?? belowSequence) + 1
     evidence.progress(Math.min(from, belowSequence), belowSequence)
     await evidence.pause()

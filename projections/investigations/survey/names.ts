@@ -10,7 +10,7 @@ import { referenceTo, resolve } from '../naming.js'
 import { count, ResourceKind, resourceName, several, yesOrNo } from '../request-members.js'
 import { iso } from '../time.js'
 
-export const NamesRequest = structure(
+const NamesRequest = structure(
   {},
   {
     kinds: several(ResourceKind, KINDS.length),
@@ -21,7 +21,7 @@ export const NamesRequest = structure(
     limit: count(10_000),
   },
 )
-export type NamesRequest = t.TypeOf<typeof NamesRequest>
+type NamesRequest = t.TypeOf<typeof NamesRequest>
 
 export type Name = ReturnType<typeof subjectOf> & { readonly reference: string; readonly deletedAt?: string }
 

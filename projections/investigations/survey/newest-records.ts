@@ -15,7 +15,7 @@ import { iso } from '../time.js'
 
 const PREVIEW_LENGTH = 160
 
-export const NewestRecordsRequest = structure(
+const NewestRecordsRequest = structure(
   {},
   {
     /** The name of one stream, or a category such as `deliveries`. */
@@ -25,9 +25,9 @@ export const NewestRecordsRequest = structure(
     limit: count(1000),
   },
 )
-export type NewestRecordsRequest = t.TypeOf<typeof NewestRecordsRequest>
+type NewestRecordsRequest = t.TypeOf<typeof NewestRecordsRequest>
 
-export interface ListedRecord {
+interface ListedRecord {
   /** As text, because a store's positions may be too large for a JSON number. */
   readonly position: string
   readonly time: string

@@ -16,7 +16,7 @@ import { HEALTHS, isOfServer, obstaclesFor, troublesOf, type Health, type Troubl
 const RECENT_STEP_MS = 120_000
 const RECENT_STEPS = 30
 
-export const OverviewRequest = structure(
+const OverviewRequest = structure(
   {},
   {
     /** Part of a subscriber's full name, in any letter case. */
@@ -25,9 +25,9 @@ export const OverviewRequest = structure(
     limit: count(1000),
   },
 )
-export type OverviewRequest = t.TypeOf<typeof OverviewRequest>
+type OverviewRequest = t.TypeOf<typeof OverviewRequest>
 
-export interface SubscriberOverview {
+interface SubscriberOverview {
   readonly name: string
   readonly arn: string
   readonly reference: string
@@ -41,7 +41,7 @@ export interface SubscriberOverview {
   readonly recent: readonly Flow[]
 }
 
-export interface BusOverview {
+interface BusOverview {
   readonly name: string
   readonly arn: string
   readonly reference: string

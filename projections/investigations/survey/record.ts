@@ -7,11 +7,11 @@ import { logEntryOf, type LogEntry } from '../log-entry.js'
 import { readOne } from '../reading.js'
 import { count } from '../request-members.js'
 
-export const RecordRequest = structure({
+const RecordRequest = structure({
   stream: text({ min: 1, max: 1024 }),
   revision: count(Number.MAX_SAFE_INTEGER),
 })
-export type RecordRequest = t.TypeOf<typeof RecordRequest>
+type RecordRequest = t.TypeOf<typeof RecordRequest>
 
 /** One domain event in full, as `log` gives it. */
 export const record: Question<RecordRequest, LogEntry> = {

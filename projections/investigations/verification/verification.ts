@@ -1,5 +1,6 @@
 import { iso, type Counts } from '../laws/law.js'
 import type { LawName } from '../laws/laws.js'
+import { plural } from '../wording.js'
 import type { Audit } from './audit.js'
 import { digestOf } from './digest.js'
 import { headsIn } from './kept-digest.js'
@@ -38,7 +39,7 @@ export interface Verification {
   readonly unchecked: readonly string[]
 }
 
-export interface Conclusion {
+interface Conclusion {
   readonly firstBad?: Finding
   readonly uncheckedLaws: readonly LawName[]
   readonly againstDigest: boolean
@@ -48,8 +49,6 @@ export interface Conclusion {
   readonly nowMs: number
 }
 
-const some = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
-
 const uncheckedOf = (audit: Audit, agedOut: Verification['agedOut'], conclusion: Conclusion): string[] => {
   const { agedOutDecisions } = audit.counts
   const dropped = agedOut.reduce((sum, { records }) => sum + records, 0)
@@ -58,9 +57,10 @@ const uncheckedOf = (audit: Audit, agedOut: Verification['agedOut'], conclusion:
   return [
     !conclusion.againstDigest &&
       'Only internal consistency was checked. Without an earlier digest, a ledger that was rewritten, hashes and all, or cut short can pass.',
-    dropped > 0 && `Aged out, and so unchecked: ${some(dropped, 'record')} of ${some(agedOut.length, 'stream')}.`,
-    agedOutDecisions > 0 && `Unchecked, because what they rest on has aged out: ${some(agedOutDecisions, 'decision')}.`,
-    pastDigest > 0 && `All that the digest saw of ${some(pastDigest, 'stream')} has aged out, and is unchecked.`,
+    dropped > 0 && `Aged out, and so unchecked: ${plural(dropped, 'record')} of ${plural(agedOut.length, 'stream')}.`,
+    agedOutDecisions > 0 &&
+      `Unchecked, because what they rest on has aged out: ${plural(agedOutDecisions, 'decision')}.`,
+    pastDigest > 0 && `All that the digest saw of ${plural(pastDigest, 'stream')} has aged out, and is unchecked.`,
     lastCutMs > conclusion.nowMs + SKEW_MS &&
       `A cut is dated ${iso(lastCutMs)}, which is ahead of this machine's clock. Unless a clock is or was wrong, it hides records that have not aged out.`,
     conclusion.projectionEntries === undefined && 'There were no current saved projections to compare.',

@@ -1,8 +1,8 @@
 // What the subscriber's own decider makes of an update. Its events are folded here, and never recorded.
 import * as E from 'fp-ts/lib/Either.js'
-import { isMap } from '../../../domain/api/shape.js'
+import { droppedMembers } from '../../../domain/api/members.js'
 import { decodeRequest } from '../../../domain/api/violations.js'
-import type { Bus } from '../../../domain/bus/state.js'
+import { presumedBus } from '../../../domain/bus/state.js'
 import type { Refusable, Refusal } from '../../../domain/refusal.js'
 import { decide } from '../../../domain/subscriber/decide.js'
 import type { SubscriberChange } from '../../../domain/subscriber/events.js'
@@ -20,30 +20,6 @@ export interface Proposal {
   readonly after?: Subscriber
 }
 
-const droppedMembers = (given: unknown, kept: unknown, path = ''): string[] => {
-  if (Array.isArray(given) && Array.isArray(kept))
-    return given.flatMap((item, index) => droppedMembers(item, kept[index], `${path}[${index}]`))
-  if (!isMap(given) || !isMap(kept)) return []
-  return Object.entries(given).flatMap(([name, value]) => {
-    const member = path === '' ? name : `${path}.${name}`
-    if (value === null || value === undefined) return []
-    return Object.hasOwn(kept, name) ? droppedMembers(value, kept[name], member) : [member]
-  })
-}
-
-/** Nothing was seen of an imported subscriber's bus, so it is taken to be in order. */
-const presumedBus = ({ busId: id, busArn: arn, createdMs }: Subscriber): Bus => ({
-  id,
-  arn,
-  name: '',
-  state: 'ACTIVE',
-  retentionDays: 1,
-  tags: {},
-  stateSinceMs: createdMs,
-  createdMs,
-  modifiedMs: createdMs,
-})
-
 export const propose = (
   { projections: { buses, deliveries }, nowMs }: Evidence,
   known: Known,
@@ -53,7 +29,7 @@ export const propose = (
   const request = decodeRequest(UpdateSubscriberRequest, { ...update, SubscriberArn: known.arn }, 'InvalidInput')
   if (E.isLeft(request)) return { refusal: request.left, ignored: [], events: [] }
   const facts = known.imported
-    ? { bus: presumedBus(before), isReplaying: false }
+    ? { bus: presumedBus(before.busArn), isReplaying: false }
     : { bus: buses.byId(before.busId), isReplaying: !before.deleted && deliveries.isReplaying(known.id) }
   const decideFor = (subscriber: Subscriber): Refusable<readonly SubscriberChange[]> =>
     decide({ type: 'Update', request: request.right, nowMs, resumeStepFails: false, ...facts }, subscriber)

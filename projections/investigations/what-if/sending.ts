@@ -2,9 +2,10 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { UNIVERSAL_INPUT } from '../../../domain/subscriber/target/parameter-blocks.js'
 import { getsList, jsonList } from '../../../domain/target/invocation.js'
 import { traitsOf } from '../../../domain/target/traits.js'
-import { resolveParameters, UNIVERSAL_INPUT } from '../../../domain/transform/parameters.js'
+import { resolveParameters } from '../../../domain/transform/parameters.js'
 import { Rendering, withMetadata } from '../../../domain/transform/rendering.js'
 import type { Evidence } from '../evidence.js'
 import { shown } from '../payload.js'
@@ -12,7 +13,7 @@ import { usesChance, withoutChance } from './chance.js'
 import { differencesIn, type Difference } from './differences.js'
 import { flattened, type FlatParameters } from './parameters.js'
 
-export interface Sent {
+interface Sent {
   readonly body: string
   readonly parameters: FlatParameters
 }

@@ -49,7 +49,7 @@ export interface Examples {
   readonly noLongerFailing: readonly (ShownEvent & { readonly failure: string })[]
 }
 
-export interface Findings {
+interface Findings {
   readonly events: number
   readonly counts: Counts
   readonly examples: Examples
@@ -126,7 +126,7 @@ const filtersOf = ({ name, filters }: Subscriber): Refusable<readonly CompiledFi
 /** All that decides what a bus event is sent as. */
 const shaping = (subscriber: Subscriber) => [subscriber.transformer, subscriber.parameters, getsList(subscriber)]
 
-export interface Trial {
+interface Trial {
   readonly bus: Known
   readonly period: Period
   readonly before: Subscriber

@@ -4,7 +4,7 @@
 // trial.ts the other two.
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
-import { isMap, structure, type Shape } from '../../../domain/api/shape.js'
+import { anyStructure, structure } from '../../../domain/api/shape.js'
 import { refuse, type Refusal } from '../../../domain/refusal.js'
 import { filterQuota } from '../../../domain/subscriber/filter-quota.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
@@ -22,16 +22,9 @@ import { propose, type Proposal } from './proposal.js'
 import { noFindings, runTrial, type Counts, type Examples } from './trial.js'
 import { batchNotes, filterNotes, reformattingNotes, summaryOf, treatsAnyDifferently } from './wording.js'
 
-/** Its members are checked later, because a request that would be refused is an answer and not a bad question. */
-const Update: Shape<Readonly<Record<string, unknown>>> = new t.Type<Readonly<Record<string, unknown>>>(
-  'update',
-  isMap,
-  (value, context) => (isMap(value) ? t.success(value) : t.failure(value, context, 'be a structure')),
-  t.identity,
-)
-
 export const WhatIfRequest = structure(
-  { subscriber: resourceName, update: Update },
+  // The update is checked later, because one that would be refused is an answer and not a bad question.
+  { subscriber: resourceName, update: anyStructure },
   {
     /** Bounds on the time of ingestion. */
     since: moment,

@@ -2,7 +2,7 @@
 import { FILTER_CHANGES_MAX } from '../../../domain/subscriber/filter-quota.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { getsList } from '../../../domain/target/invocation.js'
-import { eventsInWords } from '../wording.js'
+import { eventsInWords, withFullStop } from '../wording.js'
 import type { Counts } from './trial.js'
 import type { WhatIf } from './what-if.js'
 
@@ -41,7 +41,7 @@ export const summaryOf = (facts: Facts): string => {
   if (deletedAt) return `This update of ${subscriber} would be refused: it was deleted at ${deletedAt}.`
   if (refusal) {
     const later = window ? ` Once it is allowed, ${outcomeOf(facts)}.` : ''
-    return `This update of ${subscriber} would be refused: ${refusal.message.replace(/\.?$/, '.')}${later}`
+    return `This update of ${subscriber} would be refused: ${withFullStop(refusal.message)}${later}`
   }
   const resets = changes.filter(({ silentReset }) => silentReset).map(({ path }) => path)
   return [

@@ -1,6 +1,7 @@
 // The limits and enumerations of AWS's service model, each tried at its edge and just past it.
 import { expect, test } from 'vitest'
 import { decodeRequest } from '../../../domain/api/violations.js'
+import { RevokeResourceRequest } from '../../../domain/policy/revocation.js'
 import * as requests from '../../../domain/subscriber/requests.js'
 import { ARN, BUS_ARN, invoking, QUEUE } from './given.js'
 
@@ -97,6 +98,7 @@ test.each([
   ['RevokeResourceRequest', 'Arn', ARN, BUS_ARN],
   ['ListSubscribersRequest', 'EventBusArn', BUS_ARN, ARN],
 ])("%s takes the right kind of resource's ARN as %s", (shape, member, right, wrong) => {
-  const decoded = (arn) => decodeRequest(requests[shape], { [member]: arn }, 'InvalidInput').right
+  const decoded = (arn) =>
+    decodeRequest({ ...requests, RevokeResourceRequest }[shape], { [member]: arn }, 'InvalidInput').right
   expect([decoded(right), decoded(wrong)]).toEqual([{ [member]: right }, undefined])
 })

@@ -20,7 +20,7 @@ export interface Call {
 }
 
 /** A resume at LATEST: its place among bus events, and its revision. */
-export interface Skip {
+interface Skip {
   readonly beforeSequence: number
   readonly revision: number
 }

@@ -17,7 +17,7 @@ import type { Projections } from '../../../projections.js'
 import type { Tables } from '../../../tables.js'
 import { Career, isRunning, type Call, type Docket, type Term } from './career.js'
 
-export type AttemptsRecorded = Extract<DeliveryEvent, { attempts: unknown }>
+type AttemptsRecorded = Extract<DeliveryEvent, { attempts: unknown }>
 
 export interface Step {
   readonly career: Career
@@ -38,7 +38,7 @@ export interface Ended extends Step {
 }
 
 /** An outcome with no open delivery, or an opening of one that is open already. */
-export interface Stray extends Omit<Step, 'docket'> {
+interface Stray extends Omit<Step, 'docket'> {
   readonly event: DeliveryEvent
 }
 

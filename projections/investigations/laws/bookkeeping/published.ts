@@ -1,7 +1,7 @@
 import type { DomainEvent } from '../../../../domain/catalogue.js'
 import { busEventsOf, type Batch } from '../../../../domain/publishing/bus-event.js'
 import type { Recorded } from '../../../../domain/recorded.js'
-import { readStream, type Revisions, type StreamReader } from '../../reading.js'
+import { readOne, readStream, type Revisions, type StreamReader } from '../../reading.js'
 
 const WAITING_BYTES_MAX = 16 * 2 ** 20
 const BYTES_PER_ENTRY = 400
@@ -40,7 +40,7 @@ export const createUnmatched = (reader: StreamReader) => {
         bytes -= bytesOf(batch)
         return batch
       }
-      const [recorded] = await reader.read(stream, revision, 1)
+      const recorded = await readOne(reader, stream, revision)
       if (recorded?.revision !== revision) throw new Error(`record ${revision} of ${stream} has gone`)
       return batchOf(recorded)
     },
