@@ -8,7 +8,7 @@ import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
 import { readChecked, readerOf } from '../ledger/reading.js'
 import { fromRecord } from '../ledger/record-format.js'
 
-const CACHED_BYTES_MAX = 32 * 2 ** 20
+const CACHED_BYTES_MAX = 16 * 2 ** 20
 /** Of text. Parsed, it is up to twenty times that. */
 const PARSED_BYTES_MAX = 2 * 2 ** 20
 const BYTES_PER_ENTRY = 400

@@ -27,8 +27,8 @@ export class Delivery {
   readonly #alarms = new Map<string, () => void>()
   /** By bus: the append that has not yet come back from the ledger. */
   readonly #recording = new Map<string, RecordEvents>()
-  /** One for each request being prepared. Calling it tells the runtime not to wait for that. */
-  readonly #preparing = new Set<() => void>()
+  /** How many drafts are being prepared, and how to tell the runtime not to wait for them. */
+  #preparing: { count: number; readonly letGo: () => void } | undefined
   /** By bus: what to do once it is released. */
   readonly #afterRelease = new Map<string, () => void>()
   #isStepDue = false
@@ -82,8 +82,7 @@ export class Delivery {
   /** Sends nothing more. Requests that have left finish and are recorded, and the rest wait for the next start. */
   drain(): void {
     this.#manager.drain()
-    for (const letGo of this.#preparing) letGo()
-    this.#preparing.clear()
+    this.#stopPreparing()
   }
 
   observe(recorded: Recorded<DomainEvent>): void {
@@ -145,21 +144,26 @@ export class Delivery {
   }
 
   #prepare(draft: Slot<Parcel>): void {
-    const letGo = this.background.hold()
-    this.#preparing.add(letGo)
-    const unlessDrained = (report: () => void): void => {
-      if (!this.#preparing.delete(letGo)) return
-      report()
-      this.#stepSoon()
-      letGo()
-    }
+    this.#preparing ??= { count: 0, letGo: this.background.hold() }
+    this.#preparing.count++
     this.courier.prepare(draft).then(
-      (parcel) => unlessDrained(() => this.#manager.draftPrepared(draft, parcel)),
-      (fault: unknown) =>
-        unlessDrained(() =>
-          this.#afterFault(fault, draft.subscriber, () => this.#manager.draftPrepared(draft, undefined)),
-        ),
+      (parcel) => this.#prepared(draft, parcel),
+      (fault: unknown) => this.#prepared(draft, undefined, fault),
     )
+  }
+
+  #prepared(draft: Slot<Parcel>, parcel: Parcel | undefined, fault?: unknown): void {
+    // It has been drained meanwhile.
+    if (!this.#preparing) return
+    if (parcel) this.#manager.draftPrepared(draft, parcel)
+    else this.#afterFault(fault, draft.subscriber, () => this.#manager.draftPrepared(draft, undefined))
+    this.#stepSoon()
+    if (--this.#preparing.count === 0) this.#stopPreparing()
+  }
+
+  #stopPreparing(): void {
+    this.#preparing?.letGo()
+    this.#preparing = undefined
   }
 
   async #call(call: Call<Parcel>): Promise<void> {

@@ -26,7 +26,7 @@ export interface ServeOptions
 }
 
 /** Left alone, V8 lets a busy heap reach four times what is live, along with the buffers that its garbage holds. */
-const HEAP_GROWTH = '--heap-growing-percent=60'
+const HEAP_GROWTH = '--heap-growing-percent=100'
 
 export const serve = async ({ config, json, ...flags }: ServeOptions): Promise<void> => {
   setFlagsFromString(HEAP_GROWTH)
