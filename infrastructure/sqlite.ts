@@ -7,6 +7,8 @@ export const hasCode = (error: unknown, ...codes: string[]): boolean =>
 
 export const isDamage = (error: unknown): boolean => hasCode(error, 'SQLITE_CORRUPT', 'SQLITE_NOTADB')
 
+export const isFailedSync = (error: unknown): boolean => hasCode(error, 'SQLITE_IOERR_FSYNC', 'SQLITE_IOERR_DIR_FSYNC')
+
 export const causeOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
 
 /** Opens a database, creating it private to its owner. SQLite gives its side files the same permissions. */

@@ -1,7 +1,7 @@
 import { closeSync, fdatasyncSync, openSync } from 'node:fs'
 import Database from 'better-sqlite3'
 import { OperatorError } from '../../operator-error.js'
-import { causeOf, hasCode, returnSpace } from '../../sqlite.js'
+import { causeOf, isFailedSync, returnSpace, stampOf } from '../../sqlite.js'
 import type { Access } from './access.js'
 import { createCheckpointer } from './checkpointer.js'
 import * as Folder from './folder.js'
@@ -72,7 +72,7 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
     try {
       return work()
     } catch (error) {
-      throw hasCode(error, 'SQLITE_IOERR_FSYNC', 'SQLITE_IOERR_DIR_FSYNC') ? giveUp(error) : error
+      throw isFailedSync(error) ? giveUp(error) : error
     }
   }
 
@@ -100,7 +100,25 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
     }
 
   const groups = createGroupCommit(logs.map(commitSyncing))
-  const checkpointer = createCheckpointer(db, groups.holding)
+  const checkpointer = createCheckpointer(db, groups.holding, (cause) => {
+    giveUp(cause)
+    onChange()
+  })
+
+  /**
+   * The last connection to close copies the rest of the log and deletes it, unless it can only read. The next writer
+   * then copies all of the log again, which mends a file that could not be synced.
+   */
+  const releaseKeepingLog = () => {
+    let last
+    try {
+      last = new Database(db.name, { readonly: true })
+      stampOf(last)
+    } finally {
+      release()
+      last?.close()
+    }
+  }
 
   return {
     read: (query) => whileSound(() => query(records, durablePosition)),
@@ -112,7 +130,8 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
     async close() {
       await groups.drained()
       await checkpointer.close()
-      release()
+      if (isFailedSync(failure?.cause)) releaseKeepingLog()
+      else release()
     },
   }
 }

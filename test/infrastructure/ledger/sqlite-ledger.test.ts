@@ -175,7 +175,6 @@ describe('the file', () => {
     await ledger.append('a', NO_STREAM, records(9, MB))
     const before = headerOfLog()
     let revision = 8
-    // Too few for a commit to checkpoint by itself.
     while (revision < 50) await ledger.append('a', revision++, records(1))
     await vi.waitUntil(() => headerOfLog() !== before, { timeout: 20_000, interval: 5 })
     await ledger.append('a', revision++, records(1))
