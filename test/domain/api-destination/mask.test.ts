@@ -69,3 +69,28 @@ test('a secret that has lost its start, or is broken over two lines, is masked',
 test('a right guess at the next character is masked as a wrong one is', () => {
   expect(createMask(['sk_live_0123456789'])('sk_live_0 sk_live_1 123456789 x23456789')).toBe('*** *** *** ***')
 })
+
+test.each([false, true])('at the cut, a right guess at a first character is kept as a wrong one is', (isCut) => {
+  const hide = createMask(['sk_live_0123456789'])
+  for (const guess of ['s', 'x', 'sk_live', 'sk_livx']) {
+    const excerpt = guess.padStart(1024, '.')
+    expect(hide(excerpt + '.'.repeat(isCut ? 3000 : 1), isCut)).toBe(excerpt)
+  }
+})
+
+test('a secret that begins after the cut leaves no mark', () => {
+  expect(mask(`${secret}${'.'.repeat(1024 - secret.length)}${secret}`)).toMatch(/^\*{3}\.+$/)
+})
+
+test('the start of a secret is masked where the answer itself broke off', () => {
+  expect(mask('Bad key Zq', true)).toBe('Bad key ***')
+})
+
+test('a secret of a few characters is masked only as a word of its own', () => {
+  expect(createMask(['1'])('req_1a21 at 10:31 for ?v=1, v%3D1')).toBe('req_1a21 at 10:31 for ?v=***, v%3D***')
+})
+
+test("a key's scheme does not count towards recognising it", () => {
+  const hide = createMask(['Bearer t0123456789'])
+  expect(hide('Bearer token missing, not Bearer t0123456...')).toBe('Bearer token missing, not ***...')
+})
