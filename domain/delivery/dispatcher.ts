@@ -119,7 +119,8 @@ export class Dispatcher<Prepared extends Preparation> {
       const { progress } = this.#standing
       // Live bus events wait until it is known what history comes before them.
       const beforeSequence = isMatchingHistory(progress) ? progress.liveFromSequence : Infinity
-      const delivery = this.#takeFollower(beforeSequence, nowMs) ?? this.#window.take(beforeSequence, nowMs)
+      const delivery =
+        this.#takeFollower(beforeSequence, nowMs) ?? this.#window.take(beforeSequence, nowMs, this.#outage.takeProbe())
       if (!delivery) return void batcher.closeIfDue(nowMs)
       if (this.#endIfUnfit(delivery, nowMs)) continue
       const deliveryType = delivery.redrive || delivery.sequence < progress.liveFromSequence ? 'REPLAY' : 'LIVE'

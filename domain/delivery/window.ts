@@ -19,8 +19,8 @@ export class Window {
     return this.#taken.size
   }
 
-  /** Retries go first: they are the older bus events, and their time is running out. */
-  take(beforeSequence: number, nowMs: number): Delivery | undefined {
+  /** Retries go first, but for a probe: they are the older bus events, and their time is running out. */
+  take(beforeSequence: number, nowMs: number, isProbe: boolean): Delivery | undefined {
     const limit = this.#taken.size + SIZE
     if (this.#retries.length === 0 && this.retryAtMs <= nowMs) {
       const due = this.backlog.retriesDue(nowMs, limit)
@@ -32,7 +32,7 @@ export class Window {
       this.#ready = this.#free(ready).reverse()
       this.#mayHaveReady = ready.length === limit
     }
-    const delivery = this.#retries.pop() ?? this.#ready.pop()
+    const delivery = (isProbe ? this.#ready.pop() : undefined) ?? this.#retries.pop() ?? this.#ready.pop()
     if (delivery) this.#taken.add(delivery.sequence)
     return delivery
   }

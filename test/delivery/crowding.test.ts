@@ -37,7 +37,7 @@ test("at the node's limit, calls wait their turn and use no attempt", async () =
 test('a target that is down gets few calls at once, until one succeeds', async () => {
   const scene = await startScene()
   await scene.subscribe()
-  scene.answer = () => 400
+  scene.answer = () => 503
   for (const count of [100, 100, 56]) await scene.publish(...numbers(count))
   const [first, rest] = [held(), held()]
   scene.answer = () => (scene.requests.length === 257 ? first : rest).answer
@@ -48,4 +48,18 @@ test('a target that is down gets few calls at once, until one succeeds', async (
   first.release(200)
   await scene.requested(357)
   rest.release(200)
+})
+
+test('retries that keep failing do not keep a new event from showing that the target is up', async () => {
+  const scene = await startScene()
+  const { update } = await scene.subscribe()
+  scene.answer = () => 503
+  for (const count of [100, 100, 100]) await scene.publish(...numbers(count))
+  await update({ State: 'STOPPED' })
+  await scene.publish('"new"')
+  await scene.clock.advance(1000)
+  await update({ State: 'RUNNING' })
+  await scene.settle()
+  expect(scene.requests).toHaveLength(601)
+  expect(scene.bodies().indexOf('"new"')).toBeLessThan(300 + 16)
 })

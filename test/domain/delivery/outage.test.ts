@@ -25,3 +25,9 @@ test('a failure that never reached the target says nothing about it', () => {
   expect(callsMaxAfter([...failures(255), [UNSENT]])).toBe(Infinity)
   expect(callsMaxAfter([...failures(255), [UNSENT], [FAILED]])).toBe(31)
 })
+
+test('a target that refuses events is up, unlike one behind a gateway that says it is not', () => {
+  const answering = (status) => callsMaxAfter(Array(256).fill([{ ...FAILED, status }]))
+  expect([400, 429, 500].map(answering)).toEqual([Infinity, Infinity, Infinity])
+  expect([502, 503, 504].map(answering)).toEqual([31, 31, 31])
+})
