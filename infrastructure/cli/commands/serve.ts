@@ -29,13 +29,14 @@ export interface ServeOptions
 const HEAP_GROWTH = '--heap-growing-percent=100'
 
 export const serve = async ({ config, json, ...flags }: ServeOptions): Promise<void> => {
-  setFlagsFromString(HEAP_GROWTH)
   const configured = config === undefined ? {} : await (await import('../config.js')).readConfig(config)
   const log = createServerLog()
   const interruption = catchInterruption()
   const interrupted = once(interruption, 'abort')
 
   const server = await startServer({ ...configured, ...flags, log })
+  // Not sooner: a changed flag voids the compiled code that Node ships for its own modules.
+  setFlagsFromString(HEAP_GROWTH)
   const { endpoint } = server
   const message = `listening on ${endpoint}`
   report({ json }, { endpoint, message }, `ledgerbus is ${message}`)
