@@ -21,6 +21,10 @@ export const lostContact = (endpoint: string, cause: Error): Unanswered =>
 export const notLedgerbus = (endpoint: string, { statusCode }: IncomingMessage): Unanswered =>
   new Unanswered(`The server at ${endpoint} does not answer as ledgerbus does (HTTP status ${statusCode}).`)
 
+/** A port that speaks TLS hangs up on plain HTTP, and so does a server that dies. */
+const hungUp = (endpoint: string, cause: Error): Unanswered =>
+  new Unanswered(`${lostContact(endpoint, cause).message} If it serves TLS, give an endpoint with https://.`, { cause })
+
 const noServer = (endpoint: string): OperatorError =>
   new OperatorError(`No server answers at ${endpoint}. Start one with "ledgerbus serve", or give its --endpoint.`)
 
@@ -46,7 +50,9 @@ export const send = async (endpoint: string, sign: Signer, sent: Request): Promi
         const { socket } = outgoing
         if (socket instanceof TLSSocket && socket.authorizationError) return reject(untrusted(endpoint, error))
         const wasNeverSent = error.code === 'ECONNREFUSED' || error.syscall === 'getaddrinfo'
-        reject(wasNeverSent ? noServer(endpoint) : lostContact(endpoint, error))
+        if (wasNeverSent) return reject(noServer(endpoint))
+        const mayBeTls = url.protocol === 'http:' && error.code === 'ECONNRESET' && !outgoing.reusedSocket
+        reject(mayBeTls ? hungUp(endpoint, error) : lostContact(endpoint, error))
       })
       .end(body)
   })

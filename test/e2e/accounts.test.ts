@@ -45,5 +45,9 @@ test('two accounts share a bus through the commands, over TLS', async () => {
     status: 1,
     stderr: expect.stringMatching(/Nothing was sent.*NODE_EXTRA_CA_CERTS/s),
   })
+  expect(await run(['list', '--endpoint', endpoint.replace('https:', 'http:')])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('If it serves TLS'),
+  })
   expect(await server.stop()).toMatchObject({ status: 0, stderr: expect.not.stringContaining('secret-of') })
 })

@@ -54,3 +54,10 @@ test.each([
     stderr: expect.stringMatching(choices),
   })
 })
+
+test('a redrive from a ledger names the options that would work', async () => {
+  expect(await run(['redrive', 'billing', '--ledger', scratchFolder()])).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/--endpoint.*--dry-run/),
+  })
+})

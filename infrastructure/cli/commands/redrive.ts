@@ -1,4 +1,5 @@
 import type { Redrive, RedriveRequest } from '../../../projections/investigations/redrive.js'
+import { OperatorError } from '../../operator-error.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { suggestion, type Source } from './suggestion.js'
@@ -42,6 +43,10 @@ export const redriveInWords = (
 
 export const redrive = async (subscriber: string, options: RedriveOptions): Promise<void> => {
   const { since, until, end: ends, code: codes, id: ids, dryRun } = options
+  if (options.ledger !== undefined && !dryRun)
+    throw new OperatorError(
+      'Only a running server can redrive. Give its --endpoint in place of --ledger, or add --dry-run.',
+    )
   const answer = await inspect(options, (inspector, watch) =>
     inspector.redrive({ subscriber, since, until, ends, codes, ids, dryRun }, watch),
   )
