@@ -41,6 +41,12 @@ test.each([
   expect(undeclared.map(([link]) => link)).toEqual([])
 })
 
+test.each(PAGES)('every row of a table in %s has all of its cells', (page) => {
+  const cellsOf = (row) => row.split(/(?<!\\)\|/).length
+  const tables = (read(page).match(/(^\|.*\n)+/gm) ?? []).map((table) => table.trimEnd().split('\n'))
+  expect(tables.flatMap(([head, ...rows]) => rows.filter((row) => cellsOf(row) !== cellsOf(head)))).toEqual([])
+})
+
 test('the architecture page lists exactly the domain events of each category of stream', () => {
   const items = [...read('docs/architecture.md').matchAll(/^- \[([a-z]+)\]\(.*\n(?: {2}.*\n)*/gm)]
   const listed = items.map(([item, category]) => [category, item.match(/(?<=`)[A-Z]\w+(?=`)/g).sort()])
@@ -69,6 +75,8 @@ test('the output on the investigating page is what the demo prints', async () =>
   const blocks = [...read('docs/investigating.md').matchAll(/```console\n(.*?)```/gs)]
   expect(blocks).toHaveLength(5)
   for (const [, block] of blocks) expect(steady(stdout).replace(/^ {3}/gm, '')).toContain(steady(block))
+  const [, fix] = /```json\n(.*?)```/s.exec(read('docs/investigating.md'))
+  expect(stdout).toContain(JSON.stringify(JSON.parse(fix)))
 })
 
 const runModule = (code) => run([], { program: ['--input-type=module', '-e', code], cwd: ROOT })
