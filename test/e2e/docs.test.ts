@@ -41,6 +41,11 @@ test.each([
   expect(undeclared.map(([link]) => link)).toEqual([])
 })
 
+test("the README's table has every page", () => {
+  const [, table] = read('README.md').split('## Documentation')
+  expect(PAGES.filter((page) => page.startsWith('docs/') && !table.includes(`(${page})`))).toEqual([])
+})
+
 test.each(PAGES)('every row of a table in %s has all of its cells', (page) => {
   const cellsOf = (row) => row.split(/(?<!\\)\|/).length
   const tables = (read(page).match(/(^\|.*\n)+/gm) ?? []).map((table) => table.trimEnd().split('\n'))
