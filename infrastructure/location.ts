@@ -2,7 +2,7 @@
 import { OperatorError } from './operator-error.js'
 
 export const DEFAULT_LEDGER = '.ledgerbus'
-export const MEMORY_LEDGER = 'memory:'
+const MEMORY_LEDGER = 'memory:'
 
 /** A ledger in a store of its own, which several nodes may share. */
 export interface Remote {
@@ -12,7 +12,7 @@ export interface Remote {
   readonly shown: string
 }
 
-export type Location = Remote | { readonly kind: 'memory' } | { readonly kind: 'folder'; readonly folder: string }
+type Location = Remote | { readonly kind: 'memory' } | { readonly kind: 'folder'; readonly folder: string }
 
 const STORES = new Map<string, Remote['kind']>([
   ['postgres', 'postgres'],
@@ -42,4 +42,11 @@ export const locate = (text: string): Location => {
     )
   const url = text.trim()
   return { kind, url, shown: withoutPasswords(url) }
+}
+
+/** For work that must outlast the process. */
+export const locateLasting = (text: string): Exclude<Location, { kind: 'memory' }> => {
+  const location = locate(text)
+  if (location.kind !== 'memory') return location
+  throw new OperatorError('A ledger in memory would be lost at once. Give a folder or a URL.')
 }

@@ -9,7 +9,7 @@ const PAUSE_MS = 500
 const NO_ROOM = /^(ENOSPC|EDQUOT|SQLITE_FULL|SQLITE_IOERR_(WRITE|SHMSIZE))$/
 
 /** From one start to the next. */
-export interface Run {
+interface Run {
   readonly failure: Promise<unknown>
   close(): Promise<void>
 }

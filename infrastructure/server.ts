@@ -1,19 +1,18 @@
-import * as E from 'fp-ts/lib/Either.js'
 import { pino } from 'pino'
 import { DEFAULT_REGION } from '../domain/api/arn.js'
-import { LOCAL_ACCOUNT } from './api/exchange.js'
-import { checkAddress, listen } from './api/http-server.js'
+import { LOCAL_ACCOUNT } from './api/access/authentication.js'
+import { listen } from './api/endpoints.js'
+import { checkAddress } from './api/port/http-server.js'
 import { createIsolatedEvaluator } from './expressions/isolated-evaluator.js'
 import { inspectorOver, rowsFrom, type Inspector } from './inspection/inspector.js'
 import { legible } from './legible.js'
 import { DEFAULT_LEDGER } from './location.js'
 import { openLogSink } from './observability/log-file.js'
-import { OperatorError } from './operator-error.js'
 import { startRecovering } from './recovery.js'
 import { systemChance } from './runtime/chance.js'
 import type { Log } from './runtime/log.js'
 import { startRuntime } from './runtime/runtime.js'
-import { checkSettings, DEFAULT_SETTINGS, type Settings } from './runtime/settings.js'
+import { settingsFrom, type Settings } from './runtime/settings.js'
 import { createSystemClock } from './runtime/system-clock.js'
 import { closeStorage, openStorage, type StorageOptions } from './storage.js'
 import { startThreadedTransport } from './targets/http/threaded-transport.js'
@@ -88,9 +87,8 @@ const startRun = async ({ ledger, secrets, secretsKey, host, port, log }: Place,
 export const startServer = async (options: ServerOptions = {}): Promise<Server> => {
   const { ledger = DEFAULT_LEDGER, host = '127.0.0.1', port = 4710, log = warningsOnly(), ...rest } = options
   const { secretsKey = process.env.LEDGERBUS_SECRETS_KEY, secrets, ...chosen } = rest
-  const given = checkSettings(chosen)
-  if (E.isLeft(given)) throw new OperatorError(`${given.left.join('. ')}.`)
-  const settings = { ...DEFAULT_SETTINGS, ...given.right }
+  const settings = settingsFrom(chosen)
+
   checkAddress({ host, port }, settings)
 
   const bus = await startRecovering<Awaited<ReturnType<typeof startRun>>>((previous) => {

@@ -1,5 +1,6 @@
-import { writeFileSync } from 'node:fs'
+import { rmSync, writeFileSync } from 'node:fs'
 import Database from 'better-sqlite3'
+import { OperatorError } from './operator-error.js'
 
 /** Whether SQLite raised the error with one of these codes, or with a refinement of one. */
 export const hasCode = (error: unknown, ...codes: string[]): boolean =>
@@ -8,8 +9,6 @@ export const hasCode = (error: unknown, ...codes: string[]): boolean =>
 export const isDamage = (error: unknown): boolean => hasCode(error, 'SQLITE_CORRUPT', 'SQLITE_NOTADB')
 
 export const isFailedSync = (error: unknown): boolean => hasCode(error, 'SQLITE_IOERR_FSYNC', 'SQLITE_IOERR_DIR_FSYNC')
-
-export const causeOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
 
 /** Opens a database, creating it private to its owner. SQLite gives its side files the same permissions. */
 export const openPrivately = (file: string, options?: Database.Options): Database.Database => {
@@ -23,7 +22,9 @@ export const openPrivately = (file: string, options?: Database.Options): Databas
 }
 
 /** A database and the side files that SQLite may keep for it, the database last. */
-export const filesOf = (file: string): string[] => ['-journal', '-wal', '-shm', ''].map((suffix) => file + suffix)
+const filesOf = (file: string): string[] => ['-journal', '-wal', '-shm', ''].map((suffix) => file + suffix)
+
+export const discardDatabase = (file: string): void => filesOf(file).forEach((each) => rmSync(each, { force: true }))
 
 /** What a database's header says about who wrote it, and in which layout. */
 export const stampOf = (db: Database.Database) => ({
@@ -73,5 +74,20 @@ export const returnSpace = (db: Database.Database): void => {
     db.pragma('wal_checkpoint(TRUNCATE)')
   } finally {
     db.pragma(`busy_timeout = ${patienceMs}`)
+  }
+}
+
+/** Holds the file until the returned function is called, or until the process dies. Nothing, if another holds it. */
+export const tryLock = (file: string): (() => void) | undefined => {
+  const lock = openPrivately(file, { timeout: 0 })
+  try {
+    // IMMEDIATE admits exactly one of two rivals, where EXCLUSIVE could refuse both.
+    lock.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE')
+    return () => void lock.close()
+  } catch (error) {
+    lock.close()
+    if (isDamage(error)) throw new OperatorError(`${file} should be empty, and is not. Remove it.`)
+    if (!hasCode(error, 'SQLITE_BUSY')) throw error
+    return undefined
   }
 }

@@ -1,40 +1,26 @@
 import { hostname } from 'node:os'
-import { join } from 'node:path'
 import { streams } from '../domain/streams.js'
-import { LAYOUT_VERSION } from '../projections/projections.js'
-import type { LedgerStore } from './ledger/ledger-store.js'
+import { closeBooks, openBooks, openRemoteBooks, type Books } from './books.js'
 import { createMemoryLedger } from './ledger/memory-ledger.js'
-import { openRemoteLedger, orClose, type RemoteOptions } from './ledger/remote-ledger.js'
-import { locate, type Location, type Remote } from './location.js'
+import { locate, type Remote } from './location.js'
 import { OperatorError } from './operator-error.js'
+import { CHECKPOINTS, LEDGER, type Checkpoint } from './runtime/checkpoints.js'
 import type { Log } from './runtime/log.js'
-import { CHECKPOINTS, LEDGER, type Checkpoint } from './runtime/projector.js'
-import type { Ports } from './runtime/runtime.js'
+import type { Ports } from './runtime/ports.js'
 import { openFileSecretStore } from './secrets/file-secret-store.js'
 import { createMemorySecretStore } from './secrets/memory-secret-store.js'
 import { sharedKey } from './secrets/sealed-store.js'
 import type { SecretStore } from './secrets/secret-store.js'
 import { openSharedFolderSecretStore } from './secrets/shared-folder-secret-store.js'
 import { createMemoryTables } from './tables/memory-tables.js'
-import { PROJECTIONS_FILE } from './tables/table-store.js'
 
-export type Storage = Pick<Ports, 'ledger' | 'tables' | 'secrets' | 'nodeName'>
-
-/** A ledger with its projections. */
-export type Books = Pick<Storage, 'ledger' | 'tables'>
+type Storage = Pick<Ports, 'ledger' | 'tables' | 'secrets' | 'nodeName'>
 
 export interface StorageOptions {
   readonly secretsKey?: string
   /** The folder for the secrets of a ledger in KurrentDB. */
   readonly secrets?: string
   readonly log?: Log
-}
-
-/** For work that must outlast the process. */
-export const locateLasting = (text: string): Exclude<Location, { kind: 'memory' }> => {
-  const location = locate(text)
-  if (location.kind !== 'memory') return location
-  throw new OperatorError('A ledger in memory would be lost at once. Give a folder or a URL.')
 }
 
 /** Projections see only what is synced, so a ledger that ends before them has lost what it acknowledged. */
@@ -45,35 +31,6 @@ const checkNothingLost = async ({ ledger, tables }: Books, folder: string): Prom
     throw new OperatorError(
       `The ledger in ${folder} has lost records: it ends at position ${last}, and its projections have seen ${seen}. Restore the whole folder from a backup, or accept the loss with "ledgerbus rebuild".`,
     )
-}
-
-/** Opens a folder's ledger for writing, and leaves its secrets shut. */
-export const openBooks = async (folder: string): Promise<Books> => {
-  const { openSqliteLedger } = await import('./ledger/sqlite-ledger.js')
-  const { openSqliteTables } = await import('./tables/sqlite-tables.js')
-  // The ledger holds the folder's lock, so it is opened first and closed last.
-  const ledger = openSqliteLedger(folder)
-  return orClose(ledger, () => ({ ledger, tables: openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION) }))
-}
-
-export const openRemoteBooks = async (remote: Remote, options: RemoteOptions): Promise<Books> => {
-  const { claimNodeFolder } = await import('./tables/node-folders.js')
-  const { openSqliteTables } = await import('./tables/sqlite-tables.js')
-  const ledger = await openRemoteLedger(remote, options)
-  return orClose(ledger, () => {
-    const { folder, release } = claimNodeFolder(remote)
-    try {
-      return { ledger, tables: openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION, release) }
-    } catch (error) {
-      release()
-      throw error
-    }
-  })
-}
-
-export const closeBooks = async ({ ledger, tables }: Books): Promise<void> => {
-  tables.close()
-  await ledger.close()
 }
 
 const withSecrets = async (books: Books, open: () => Promise<SecretStore>): Promise<Storage> => {
@@ -124,13 +81,4 @@ export const openStorage = async (text: string, options: StorageOptions = {}): P
 export const closeStorage = async ({ secrets, ...books }: Storage): Promise<void> => {
   await secrets.close()
   await closeBooks(books)
-}
-
-/** Works while a server is writing to it. */
-export const openLedgerToRead = async (text: string): Promise<LedgerStore> => {
-  const location = locate(text)
-  if (location.kind === 'memory')
-    throw new OperatorError('A ledger in memory can be read only through its server: use --endpoint.')
-  if (location.kind !== 'folder') return openRemoteLedger(location, { readOnly: true })
-  return (await import('./ledger/sqlite-ledger.js')).openSqliteLedger(text, { readOnly: true })
 }

@@ -2,8 +2,7 @@ import type { ServerResponse } from 'node:http'
 import type { Caller } from '../../domain/recorded.js'
 import type { Refusal } from '../../domain/refusal.js'
 import type { OnValues } from '../complexity.js'
-import type { WireResponse } from './exchange.js'
-import type { WireRequest } from './protocols.js'
+import type { WireRequest, WireResponse } from './wire.js'
 
 export interface Arrival extends WireRequest {
   readonly requestId: string
@@ -20,7 +19,7 @@ export interface Visit extends Arrival {
 /** Writes a response as it goes. One that is unfinished when the server closes is cut off. */
 export type Streamed = (response: ServerResponse) => Promise<void>
 
-export type Answer = WireResponse | Streamed
+type Answer = WireResponse | Streamed
 
 interface Common {
   /** The path still has its query. */

@@ -2,10 +2,11 @@ import { consolePages } from '../console/pages.js'
 import { consolePermission } from '../console/permission.js'
 import { metricsEndpoint } from '../observability/metrics-endpoint.js'
 import type { Runtime } from '../runtime/runtime.js'
+import { awsEndpoint } from './aws/exchange.js'
 import { isAt, plainText, type Endpoint } from './endpoint.js'
-import { awsEndpoint } from './exchange.js'
+import { serveEndpoints, type Address, type HttpServer } from './port/http-server.js'
 import { queryEndpoint } from './queries.js'
-import { webhookEndpoint } from './webhook-endpoint.js'
+import { webhookEndpoint } from './webhooks/endpoint.js'
 
 /** All that the port serves. A request goes to the first that takes it, and the last takes any. */
 export const endpointsOf = (runtime: Runtime): readonly Endpoint[] => [
@@ -22,3 +23,9 @@ export const endpointsOf = (runtime: Runtime): readonly Endpoint[] => [
   queryEndpoint(runtime),
   awsEndpoint(runtime.service),
 ]
+
+export const listen = async (runtime: Runtime, address: Address): Promise<HttpServer> => {
+  const server = await serveEndpoints(runtime.context, endpointsOf(runtime), address)
+  runtime.webhooks.servedAt(server.endpoint)
+  return server
+}

@@ -4,10 +4,10 @@ import { RateLimits } from '../../domain/rate-limit.js'
 import type { Caller } from '../../domain/recorded.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import type { Context } from '../runtime/context.js'
+import { unknownOperation, type Api } from './apis.js'
 import type { Call, Operation, Operations } from './operation.js'
 import { allOperations, type OperationParts } from './operations/all.js'
 import { createRefusalLog } from './refusal-log.js'
-import { unknownOperation, type Api } from './routes.js'
 
 /** Answers any operation of either API. It never rejects: a fault of ours is an `Internal` refusal. */
 export type Service = (api: Api, name: string, input: unknown, caller: Caller) => Promise<Refusable<object>>

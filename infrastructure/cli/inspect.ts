@@ -13,8 +13,7 @@ export const inspect = <A>(
   ask: (inspector: Inspector, watch: Watch) => Promise<A>,
 ): Promise<A> =>
   withProgressBar(async (watch) => {
-    if (ledger === undefined)
-      return ask((await import('../remote/remote-inspector.js')).createRemoteInspector(endpoint), watch)
-    const opened = await (await import('../inspection/folder-inspector.js')).inspectLedger(ledger)
+    if (ledger === undefined) return ask((await import('../client/server-inspector.js')).inspectServer(endpoint), watch)
+    const opened = await (await import('../inspection/ledger-inspector.js')).inspectLedger(ledger)
     return ask(opened, watch).finally(() => opened.close())
   })

@@ -1,10 +1,10 @@
-import { fullNameOf } from '../../projections/investigations/naming.js'
 import type { Kind } from '../../projections/directory.js'
+import { fullNameOf } from '../../projections/investigations/naming.js'
 import type { Resource } from '../../projections/investigations/resources.js'
+import { inspectServer } from '../client/server-inspector.js'
 import { collect } from '../inspection/inspector.js'
 import { OperatorError } from '../operator-error.js'
 import { regionOf, type ClientOptions } from './client.js'
-import { createRemoteInspector } from '../remote/remote-inspector.js'
 
 /**
  * The resource that a name, `BUS/NAME` or an ARN stands for. `--region` confines the search for a name. Otherwise
@@ -15,7 +15,7 @@ export const lookUp = async <K extends Kind>(
   given: string,
   options: ClientOptions,
 ): Promise<Resource<K> | undefined> => {
-  const everywhere = (await collect(createRemoteInspector(options.endpoint).resources({ named: given }))).filter(
+  const everywhere = (await collect(inspectServer(options.endpoint).resources({ named: given }))).filter(
     (resource) => resource.kind === kind,
   )
   const nearby = everywhere.filter(({ region, arn }) => region === regionOf(options) || arn === given)

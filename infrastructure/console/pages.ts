@@ -1,7 +1,7 @@
 // The console's own files. They hold nothing of the ledger, so anyone may have them, and a link from any site works.
 import { readFile } from 'node:fs/promises'
 import { plainText, type Endpoint } from '../api/endpoint.js'
-import type { WireResponse } from '../api/exchange.js'
+import type { WireResponse } from '../api/wire.js'
 import type { Mode } from './mode.js'
 
 export const CONSOLE_PATH = '/console/'

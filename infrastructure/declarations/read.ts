@@ -8,8 +8,8 @@ import { CreateConnectionRequest } from '../../domain/connection/requests.js'
 import { KINDS, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
 import { standInArn } from '../../domain/declarations/rehearsal.js'
 import { CreateSubscriberRequest } from '../../domain/subscriber/requests.js'
-import { requestFromJson } from '../api/api-json.js'
-import { LOCAL_ACCOUNT } from '../api/exchange.js'
+import { LOCAL_ACCOUNT } from '../api/access/authentication.js'
+import { requestFromJson } from '../api/aws/api-json.js'
 import { unsetProblem } from '../configured-secret.js'
 import { OperatorError } from '../operator-error.js'
 import { pathIn } from './paths.js'
@@ -18,7 +18,7 @@ import { withArns, type Resolve } from './references.js'
 /** The `resources` of a configuration. Each item is the request that creates it. */
 export type Resources = Partial<Home & Record<Kind, readonly object[]>>
 
-export interface Declared {
+interface Declared {
   readonly home: Home
   readonly declarations: readonly Declaration[]
 }

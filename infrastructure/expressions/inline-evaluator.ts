@@ -20,7 +20,7 @@ const byTheStep = (limitMs: number): Run['isLate'] => {
   return (steps) => (stepsLeft -= steps) < 0
 }
 
-export interface InlineOptions extends EvaluatorOptions {
+interface InlineOptions extends EvaluatorOptions {
   /** Measures time in steps, so that the result does not depend on the machine. */
   readonly countsSteps?: boolean
 }

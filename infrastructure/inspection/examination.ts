@@ -16,7 +16,7 @@ import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
 import { readerOf } from '../ledger/reading.js'
 import { fromRecord, hashOf } from '../ledger/record-format.js'
 import { OperatorError } from '../operator-error.js'
-import { CHECKPOINTS, checkpointAt, LEDGER, type Checkpoint } from '../runtime/projector.js'
+import { CHECKPOINTS, checkpointAt, LEDGER, type Checkpoint } from '../runtime/checkpoints.js'
 import { UnreadableSnapshot, type TableStore } from '../tables/table-store.js'
 import type { Sources } from './sources.js'
 
@@ -69,7 +69,7 @@ const comparable = (tables: ReadableTables, cuts: readonly Recorded<StreamCut>[]
 
 export type Examined = Pick<Sources, 'ledger' | 'evaluate' | 'nowMs'>
 
-export interface Terms {
+interface Terms {
   readonly laws: readonly LawName[]
   readonly witness: Witness
   /** Two empty stores: one for the rebuild, and one for the laws. */

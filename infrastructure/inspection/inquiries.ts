@@ -80,5 +80,3 @@ export const INQUIRIES = {
 export type InquiryName = keyof typeof INQUIRIES
 
 export const INQUIRY_NAMES = Object.keys(INQUIRIES) as InquiryName[]
-
-export { pathOf } from './paths.js'

@@ -9,7 +9,7 @@ export { LAWS, type LawName }
 export type { Received } from '../../projections/investigations/laws/witness.js'
 
 /** Without `savedTables`, there is nothing to compare a rebuild with. */
-export type LawSources = Examined & Partial<Pick<Sources, 'savedTables'>>
+type LawSources = Examined & Partial<Pick<Sources, 'savedTables'>>
 
 export type Witness = Pick<AnyWitness, 'received' | 'drained'>
 

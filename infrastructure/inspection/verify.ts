@@ -22,7 +22,7 @@ const VerifyRequest = structure(
     digest: text(),
   },
 )
-export type VerifyRequest = t.TypeOf<typeof VerifyRequest>
+type VerifyRequest = t.TypeOf<typeof VerifyRequest>
 
 /** Whether retention has meanwhile given up records that the examination had not read, or may have needed again. */
 const wasOvertaken = async (ledger: LedgerStore, { audit, cutCount }: Examination, ok: boolean): Promise<boolean> => {

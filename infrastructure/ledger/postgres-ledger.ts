@@ -10,7 +10,7 @@ import { claimLedger, findLedger, listen } from './postgres/schema.js'
 import { createSession, type Query } from './postgres/session.js'
 import { Tail } from './postgres/tail.js'
 
-export interface PostgresLedgerOptions {
+interface PostgresLedgerOptions {
   /** Reads an existing ledger, beside its writers if it has any. */
   readonly readOnly?: boolean
   /** Refuses a ledger that another writer has open, and keeps other writers out. */

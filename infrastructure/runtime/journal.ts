@@ -16,7 +16,7 @@ const TRIES_MAX = 64
 const BUSY_CATEGORIES = new Set(['events', 'deliveries'])
 
 /** The domain events of one decision. */
-export interface Decided {
+interface Decided {
   readonly origin: Origin
   readonly events: readonly DomainEvent[]
 }

@@ -1,40 +1,16 @@
-import { isIn, type DomainEvent } from '../../domain/catalogue.js'
+import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
-import { readStream } from '../../projections/investigations/reading.js'
 import { createProjections, type Projections } from '../../projections/projections.js'
 import type { Table } from '../../projections/tables.js'
 import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
-import { pagesAfter, readerOf } from '../ledger/reading.js'
+import { cutsIn, pagesAfter } from '../ledger/reading.js'
 import { damaged, fromRecord, hashOf, type Placed } from '../ledger/record-format.js'
 import type { TableStore } from '../tables/table-store.js'
+import { checkpointAt, CHECKPOINTS, LEDGER, type Checkpoint } from './checkpoints.js'
 
 /** A checkpoint holds the thread for about 4 µs a row. */
 const UNCOMMITTED_MAX = 10_000
-
-/** The table that says how far saved projections have got, and the key of its one entry. */
-export const CHECKPOINTS = 'checkpoint'
-export const LEDGER = 'ledger'
-
-/** The last record that the saved tables cover. */
-export interface Checkpoint {
-  readonly position: string
-  readonly stream: string
-  readonly revision: number
-  readonly hash: string
-  readonly latestMs: number
-}
-
-export const checkpointAt = (
-  { position, stream, revision, hash }: Recorded<unknown>,
-  latestMs: number,
-): Checkpoint => ({
-  position: String(position),
-  stream,
-  revision,
-  hash,
-  latestMs,
-})
 
 type Listener = (recorded: Recorded<DomainEvent>) => void
 
@@ -79,8 +55,7 @@ export class Projector {
   }
 
   async #wasCutAfter(position: bigint): Promise<boolean> {
-    for await (const cut of readStream(readerOf(this.store), streams.retention))
-      if (cut.position > position) return true
+    for await (const cut of cutsIn(this.store)) if (cut.position > position) return true
     return false
   }
 
@@ -95,8 +70,7 @@ export class Projector {
     } else {
       this.tables.clear()
       this.position = 0n
-      for await (const cut of readStream(readerOf(this.store), streams.retention))
-        if (isIn('retention', cut)) this.projections.startFrom(cut.event)
+      for await (const cut of cutsIn(this.store)) this.projections.startFrom(cut.event)
     }
     for await (const page of pagesAfter(this.store, this.position)) {
       this.project(page)
@@ -109,9 +83,8 @@ export class Projector {
     const { headOf } = this.projections.streams
     const from = headOf(streams.retention).revision + 1
     // A cut that the tables have not seen may have dropped records that they have not seen either.
-    for await (const cut of readStream(readerOf(this.store), streams.retention, { from })) {
-      if (!isIn('retention', cut) || cut.event.beforeRevision - 1 > headOf(cut.event.stream).revision) return false
-    }
+    for await (const { event: cut } of cutsIn(this.store, from))
+      if (cut.beforeRevision - 1 > headOf(cut.stream).revision) return false
     if (this.position > 0n && String(this.position) === position) return true
     const [record] = await this.store.read(stream, revision, 1)
     return record?.hash === hash && String(record.position) === position

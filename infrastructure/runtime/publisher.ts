@@ -24,7 +24,7 @@ interface Request {
 }
 
 /** `region` is where the bus is looked for, and whose rate limit the account spends. */
-export interface Put extends Request, Home {
+interface Put extends Request, Home {
   readonly authorize: (bus: Bus) => Refusable<unknown>
 }
 

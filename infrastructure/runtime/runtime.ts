@@ -1,68 +1,24 @@
 import type { Caller } from '../../domain/recorded.js'
-import { streams } from '../../domain/streams.js'
-import { finishInterruptedChanges } from '../api/operations/interrupted-changes.js'
 import { createService, type Service } from '../api/service.js'
-import { createWebhooks, type Webhooks } from '../api/webhooks.js'
-import { applyDeclarations } from '../declarations/apply.js'
-import type { Evaluator } from '../expressions/evaluator.js'
+import { createWebhooks, type Webhooks } from '../api/webhooks/webhooks.js'
 import { evidenceOf, type Sources } from '../inspection/sources.js'
-import type { LedgerStore } from '../ledger/ledger-store.js'
 import { readerOf } from '../ledger/reading.js'
 import { createHealth, type Health } from '../observability/health.js'
-import { LiveLogs, type LogSink } from '../observability/live-logs.js'
-import type { SecretStore } from '../secrets/secret-store.js'
-import type { TableStore } from '../tables/table-store.js'
-import { createApiDestinationTarget } from '../targets/api-destination-target.js'
-import { createForwarder, type ForwardListener } from '../targets/forwarder.js'
-import type { HttpTransport } from '../targets/http-transport.js'
-import { ServiceTargets } from '../targets/service-targets.js'
-import { checkSignedDestinations } from '../targets/webhook-signing.js'
-import { Background } from './background.js'
+import { LiveLogs } from '../observability/live-logs.js'
+import { createApiDestinationTarget } from '../targets/api-destinations/api-destination-target.js'
+import { createForwarder } from '../targets/services/forwarder.js'
+import { ServiceTargets } from '../targets/services/service-targets.js'
 import { BusEventLog } from './bus-event-log.js'
-import type { Chance } from './chance.js'
-import type { Clock } from './clock.js'
-import type { Node } from './cluster/node.js'
-import { recordOfServer } from './cluster/server-events.js'
-import { createSharedNode } from './cluster/shared-node.js'
-import { createSoleNode } from './cluster/sole-node.js'
 import type { Context } from './context.js'
-import { Courier } from './courier.js'
-import { Delivery } from './delivery.js'
-import { Journal } from './journal.js'
-import type { Log } from './log.js'
-import { Projector } from './projector.js'
+import { startCore } from './core.js'
+import { Courier } from './delivery/courier.js'
+import { Delivery } from './delivery/delivery.js'
+import { recentRequests } from './delivery/recent-requests.js'
+import type { Ports } from './ports.js'
 import { Publisher } from './publisher.js'
-import { recentRequests } from './recent-requests.js'
-import { recordOrFail } from './record.js'
 import { Retention } from './retention.js'
-import { sweepSecrets } from './secret-sweep.js'
 import type { Settings } from './settings.js'
-
-/** The most history that a start after a crash has to project, and that one checkpoint has to write. */
-const CHECKPOINT_INTERVAL_MS = 1000
-/** Each busy subscriber adds rows to a checkpoint, so with thousands it comes less often, to take this share of the time. */
-const CHECKPOINT_SHARE = 0.04
-const CHECKPOINT_INTERVAL_MS_MAX = 10_000
-
-/** Everything that the bus needs from the world. Whoever opens these also closes them. */
-export interface Ports {
-  readonly ledger: LedgerStore
-  readonly tables: TableStore
-  readonly secrets: SecretStore
-  readonly transport: HttpTransport
-  readonly evaluator: Evaluator
-  readonly clock: Clock
-  readonly chance: Chance
-  readonly log: Log
-  /** Where subscribers' log records go. Absent, they are made only when asked for. */
-  readonly logSink?: LogSink
-  /** What operators know this process by. Give it exactly when other nodes may write the same ledger. */
-  readonly nodeName?: string
-  /** The step of a resume that can fail on AWS. Absent, it always succeeds. */
-  readonly mayResume?: (subscriberArn: string) => boolean
-  /** Told of each call to another bus of this ledger, which no transport or route sees. */
-  readonly onForward?: ForwardListener
-}
+import { startUp } from './start-up.js'
 
 export interface Runtime {
   readonly context: Context
@@ -87,68 +43,11 @@ const HELD =
 
 /** Starts a bus on whatever its ledger holds. */
 export const startRuntime = async (ports: Ports, settings: Settings): Promise<Runtime> => {
-  const { ledger, tables, secrets, transport, evaluator, chance, log, nodeName, mayResume } = ports
-  const projector = new Projector(ledger, tables)
-  await projector.catchUp()
-  const { projections, latestMs } = projector
-  if (latestMs > ports.clock.nowMs())
-    log.warn({ ledgerTime: new Date(latestMs) }, "The machine's clock is behind the ledger, whose time carries on")
-  ports.clock.notBefore(latestMs)
+  const { ledger, secrets, transport, evaluator, log, mayResume } = ports
+  const core = await startCore(ports, settings)
+  const { context, background, journal, projector, node, sources } = core
+  const { clock, projections } = context
 
-  let hasFailed = false
-  let announceFailure: (error: unknown) => void
-  const failure = new Promise((resolve) => (announceFailure = resolve))
-  const fail = (error: unknown): void => {
-    hasFailed = true
-    announceFailure(error)
-  }
-  const background = new Background(ports.clock, log, fail)
-  const { clock } = background
-  const journal = new Journal(ledger, projector, ports.clock, nodeName === undefined ? Infinity : settings.leaseMs)
-  const following = journal.follow().catch(fail)
-  const context: Context = {
-    clock,
-    chance,
-    log,
-    settings,
-    projections,
-    transact: (stream, origin, decide) => background.track(journal.transact(stream, origin, decide)),
-    catchUp: () => node.catchUp(),
-    inTurn: (key, work) => node.inTurn(key, work),
-    fence: (stream) => (nodeName === undefined ? Promise.resolve() : journal.fence(stream)),
-    onRecorded: (listener) => projector.onRecorded(listener),
-    onRecordedElsewhere: (listener) =>
-      projector.onRecorded((each) => projector.expected.has(each.hash) || listener(each)),
-    inBackground: (what, work) => background.persist(what, work),
-  }
-  const node: Node =
-    nodeName === undefined ? createSoleNode(context) : createSharedNode(context, journal, ports.clock, nodeName)
-
-  let isCheckpointDue = false
-  let checkpointIntervalMs = CHECKPOINT_INTERVAL_MS
-  projector.onRecorded(() => {
-    if (isCheckpointDue) return
-    isCheckpointDue = true
-    clock.at(clock.nowMs() + checkpointIntervalMs, () => {
-      isCheckpointDue = false
-      const startedMs = clock.nowMs()
-      projector.checkpoint()
-      const affordableMs = Math.min((clock.nowMs() - startedMs) / CHECKPOINT_SHARE, CHECKPOINT_INTERVAL_MS_MAX)
-      checkpointIntervalMs = Math.max(CHECKPOINT_INTERVAL_MS, affordableMs)
-    })
-  })
-
-  const sources: Sources = {
-    ledger,
-    evaluate: (evaluation) => evaluator.evaluate(evaluation),
-    nowMs: () => clock.nowMs(),
-    async projections() {
-      await node.catchUp()
-      return projections
-    },
-    savedTables: () => (projector.checkpoint(), tables),
-    waitFor: (stream, revision, { signal }) => journal.waitFor(stream, revision, signal),
-  }
   const subscriberLogs = new LiveLogs(
     context,
     ports.logSink,
@@ -171,18 +70,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   let recent
   try {
     recent = await recentRequests(context, readerOf(ledger))
-    await node.join()
-    clock.onLeap((fromMs, toMs) => recordOfServer(context, () => [{ type: 'ClockLeapt', fromMs, toMs }]))
-    await finishInterruptedChanges(context, secrets, node)
-    if (settings.releaseImported)
-      await recordOrFail(context, streams.custody, { cause: 'server' }, () =>
-        projections.isHeld() ? [{ type: 'LedgerReleased' }] : [],
-      )
-    if (!projections.isHeld()) {
-      await sweepSecrets(context, secrets, node)
-      await applyDeclarations(context, service, secrets)
-      checkSignedDestinations(context)
-    }
+    await startUp(context, node, service, secrets)
   } catch (error) {
     await background.close()
     await node.leave(false)
@@ -218,18 +106,18 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     }),
     health: createHealth(context, ledger, node),
     subscriberLogs,
-    failure,
+    failure: core.failure,
     idle: () => background.idle(),
     async close() {
       node.drain()
       await background.close()
       await subscriberLogs.close()
       try {
-        await node.leave(!hasFailed && !background.hasGivenUp)
-        if (!hasFailed) projector.checkpoint()
+        await node.leave(!core.hasFailed() && !background.hasGivenUp)
+        if (!core.hasFailed()) projector.checkpoint()
       } finally {
         journal.stop()
-        await Promise.all([following, services.close()])
+        await Promise.all([core.following, services.close()])
       }
     },
   }

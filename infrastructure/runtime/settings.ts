@@ -2,9 +2,10 @@ import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { flag, integer, isMap, structure, text } from '../../domain/api/shape.js'
 import { AWS_QUOTAS, QUOTA_MEMBERS, Quotas } from '../../domain/quotas.js'
-import { ACCESS_DEFAULTS, ACCESS_MEMBERS, type AccessSettings } from '../api/settings.js'
+import { ACCESS_DEFAULTS, ACCESS_MEMBERS, type AccessSettings } from '../api/access/settings.js'
 import { pathIn } from '../declarations/paths.js'
 import { readDeclarations, type Resources } from '../declarations/read.js'
+import { OperatorError } from '../operator-error.js'
 import { TARGET_DEFAULTS, TARGET_MEMBERS, type TargetSettings } from '../targets/settings.js'
 
 /** What the operator chooses. */
@@ -108,4 +109,11 @@ export const checkSettings = (given: Readonly<Record<string, unknown>>): E.Eithe
     ),
   ]
   return E.isRight(settings) && problems.length === 0 ? withAccounts(settings.right) : E.left(problems)
+}
+
+/** A library caller's choices over the defaults. Throws all that is wrong with them. */
+export const settingsFrom = (chosen: Readonly<Record<string, unknown>>): Settings => {
+  const given = checkSettings(chosen)
+  if (E.isLeft(given)) throw new OperatorError(`${given.left.join('. ')}.`)
+  return { ...DEFAULT_SETTINGS, ...given.right }
 }

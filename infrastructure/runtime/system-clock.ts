@@ -5,7 +5,7 @@ const LEAP_MS = 60_000
 const SLOW_RATE = 0.9
 const TIMEOUT_MAX_MS = 2 ** 31 - 1
 
-export interface TimeSources {
+interface TimeSources {
   readonly wallMs: () => number
   /** Counts time spent, and cannot be set. */
   readonly steadyMs: () => number

@@ -28,7 +28,7 @@ export const openFileSecretStore = async (parent: string, keyText: string | unde
   const folder = join(parent, 'secrets')
   const source = keyText === undefined ? join(folder, KEY_FILE) : KEY_VARIABLE
   const givenKey = keyText === undefined ? undefined : parseKey(keyText, source)
-  const files = await openPrivateFolder(folder)
+  const files = openPrivateFolder(folder)
   const key = givenKey ?? parseKey(await ownKeyText(files), source)
   if (!(await fits(key, shelfIn(files))))
     throw new OperatorError(

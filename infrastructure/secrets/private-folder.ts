@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
-import { link, mkdir, open, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { link, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { makeFolder, syncFolderOffThread } from '../folders.js'
 
 const UNFINISHED = '.unfinished'
 
@@ -9,16 +10,9 @@ const ignoring = (code: string) => (error: NodeJS.ErrnoException) => {
   throw error
 }
 
-/** A file's name is durable only once its folder is synced. Windows can neither do that nor needs to. */
-const syncFolder = async (path: string): Promise<void> => {
-  if (process.platform === 'win32') return
-  const handle = await open(path, 'r')
-  await handle.sync().finally(() => handle.close())
-}
-
 /** A folder of files that only their owner can read, each of which appears whole or not at all. */
-export const openPrivateFolder = async (path: string) => {
-  if (await mkdir(path, { recursive: true, mode: 0o700 })) await syncFolder(dirname(path))
+export const openPrivateFolder = (path: string) => {
+  makeFolder(path)
   const discard = (name: string) => rm(join(path, name), { force: true })
 
   const read = (name: string): Promise<Buffer | undefined> => readFile(join(path, name)).catch(ignoring('ENOENT'))
@@ -31,7 +25,7 @@ export const openPrivateFolder = async (path: string) => {
       await writeFile(unfinished, content, { mode: 0o600, flush: true })
       await link(unfinished, join(path, name)).finally(() => rm(unfinished))
     }
-    if (files.length > 0) await syncFolder(path)
+    if (files.length > 0) await syncFolderOffThread(path)
   }
 
   return {
@@ -48,7 +42,7 @@ export const openPrivateFolder = async (path: string) => {
 
     async remove(names: readonly string[]): Promise<void> {
       await Promise.all(names.map(discard))
-      if (names.length > 0) await syncFolder(path)
+      if (names.length > 0) await syncFolderOffThread(path)
     },
 
     /** Removes what a crash left half-written, at least that long ago. */
@@ -61,4 +55,4 @@ export const openPrivateFolder = async (path: string) => {
   }
 }
 
-export type PrivateFolder = Awaited<ReturnType<typeof openPrivateFolder>>
+export type PrivateFolder = ReturnType<typeof openPrivateFolder>

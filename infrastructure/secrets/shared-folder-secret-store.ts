@@ -20,7 +20,7 @@ export const openSharedFolderSecretStore = async (
   ledgerId: () => Promise<string | undefined>,
 ): Promise<SecretStore> => {
   try {
-    const files = await openPrivateFolder(folder)
+    const files = openPrivateFolder(folder)
     const shelf = shelfIn(files)
 
     const checkOwner = async () => {

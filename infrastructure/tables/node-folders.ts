@@ -2,10 +2,11 @@
 import { hash } from 'node:crypto'
 import { existsSync, readdirSync, statSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { makeFolder, tryLock } from '../ledger/sqlite/folder.js'
+import { causeOf } from '../errors.js'
+import { makeFolder } from '../folders.js'
 import { DEFAULT_LEDGER, type Remote } from '../location.js'
 import { OperatorError } from '../operator-error.js'
-import { causeOf } from '../sqlite.js'
+import { tryLock } from '../sqlite.js'
 import { PROJECTIONS_FILE } from './table-store.js'
 
 const VARIABLE = 'LEDGERBUS_PROJECTIONS'

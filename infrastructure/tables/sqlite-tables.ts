@@ -1,5 +1,6 @@
 import { renameSync } from 'node:fs'
 import type { Key, Table } from '../../projections/tables.js'
+import { discardDatabase } from '../sqlite.js'
 import type { Unsaved } from './sqlite/buffered-table.js'
 import { DenseTable } from './sqlite/dense-table.js'
 import { OpenTables } from './sqlite/open-tables.js'
@@ -7,7 +8,7 @@ import { PagedTable } from './sqlite/paged-table.js'
 import { ResidentTable } from './sqlite/resident-table.js'
 import type { Cached } from './sqlite/row-cache.js'
 import { openSnapshot, snapshotOf } from './sqlite/snapshot.js'
-import { discard, openScratchFile, openTableFile, type TableFile } from './sqlite/table-file.js'
+import { openScratchFile, openTableFile, type TableFile } from './sqlite/table-file.js'
 import type { Kind, Snapshot, TableStore } from './table-store.js'
 
 const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => void): TableStore => {
@@ -90,14 +91,14 @@ export const replaceSqliteTables = async <A>(
   fill: (tables: TableStore) => Promise<A>,
 ): Promise<A> => {
   const draft = `${path}.new`
-  discard(draft)
+  discardDatabase(draft)
   try {
     const tables = openSqliteTables(draft, layoutVersion)
     const result = await fill(tables).finally(() => tables.close())
-    discard(path)
+    discardDatabase(path)
     renameSync(draft, path)
     return result
   } finally {
-    discard(draft)
+    discardDatabase(draft)
   }
 }

@@ -8,12 +8,12 @@ import { streams } from '../../domain/streams.js'
 import { fullNameOf } from '../../projections/investigations/naming.js'
 import { readStream } from '../../projections/investigations/reading.js'
 import type { Projections } from '../../projections/projections.js'
+import type { Books } from '../books.js'
 import type { Watch } from '../inspection/sources.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import { readerOf } from '../ledger/reading.js'
 import { OperatorError } from '../operator-error.js'
 import { Projector } from '../runtime/projector.js'
-import type { Books } from '../storage.js'
 import { RecordLine } from './bundle.js'
 import { placeOf, refusalAt, type FileDocument } from './documents.js'
 import { appendImported, catchUp } from './loading.js'
@@ -28,7 +28,7 @@ export interface ImportedEvidence {
   readonly warnings: readonly string[]
 }
 
-export interface Gathered {
+interface Gathered {
   readonly exhibits: readonly Exhibit[]
   readonly warnings: readonly string[]
 }

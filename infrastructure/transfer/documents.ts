@@ -1,7 +1,7 @@
 import { createReadStream, statSync } from 'node:fs'
-import { isFault, readDocuments, type InputDocument, type Place } from '../cli/event-input.js'
 import { isSystemError } from '../errors.js'
 import { unreadable } from '../input/text.js'
+import { isFault, readDocuments, type InputDocument, type Place } from '../input/values.js'
 import type { Watch } from '../inspection/sources.js'
 import { OperatorError } from '../operator-error.js'
 

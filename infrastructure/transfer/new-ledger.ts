@@ -1,11 +1,12 @@
 import { existsSync, renameSync, rmSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { streams } from '../../domain/streams.js'
+import { closeBooks, openBooks, openLedgerToRead, type Books } from '../books.js'
+import { makeFolder, syncFolder } from '../folders.js'
 import { pagesAfter } from '../ledger/reading.js'
-import { explain, ledgerFileIn, lockFolder, makeFolder, syncFolder } from '../ledger/sqlite/folder.js'
+import { explain, ledgerFileIn, lockFolder } from '../ledger/sqlite/folder.js'
 import { OperatorError } from '../operator-error.js'
-import { filesOf } from '../sqlite.js'
-import { closeBooks, openBooks, openLedgerToRead, type Books } from '../storage.js'
+import { discardDatabase } from '../sqlite.js'
 import { PROJECTIONS_FILE } from '../tables/table-store.js'
 
 /** A server that was only started and stopped has recorded nothing worth keeping. */
@@ -46,7 +47,7 @@ export const createLedgerWhole = async <A>(location: string, fill: (draft: Books
     const filled = await fill(books).finally(() => closeBooks(books))
 
     const projections = join(folder, PROJECTIONS_FILE)
-    for (const file of [projections, ledgerFileIn(folder)].flatMap(filesOf)) discard(file)
+    for (const file of [projections, ledgerFileIn(folder)]) discardDatabase(file)
     renameSync(join(draft, PROJECTIONS_FILE), projections)
     renameSync(ledgerFileIn(draft), ledgerFileIn(folder))
     syncFolder(folder)

@@ -1,20 +1,21 @@
 import { copyFileSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
 import { LAYOUT_VERSION } from '../../projections/projections.js'
+import { openLedgerToRead } from '../books.js'
 import { showingProgress } from '../inspection/progress.js'
 import type { Watch } from '../inspection/sources.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import { openRemoteLedger } from '../ledger/remote-ledger.js'
 import { openSqliteLedger } from '../ledger/sqlite-ledger.js'
 import { readingAhead } from '../ledger/sqlite/reading-ahead.js'
+import { locateLasting } from '../location.js'
 import { Projector } from '../runtime/projector.js'
-import { locateLasting, openLedgerToRead } from '../storage.js'
+import { discardDatabase } from '../sqlite.js'
 import { claimEveryNodeFolder, type NodeFolder } from '../tables/node-folders.js'
 import { replaceSqliteTables } from '../tables/sqlite-tables.js'
-import { discard } from '../tables/sqlite/table-file.js'
 import { PROJECTIONS_FILE } from '../tables/table-store.js'
 
-export interface Rebuilt {
+interface Rebuilt {
   readonly position: string
   readonly streams: number
   readonly folders: readonly string[]
@@ -29,7 +30,7 @@ const rebuildIn = async (folders: readonly string[], ledger: LedgerStore, watch:
   })
   for (const file of others) {
     copyFileSync(first!, `${file}.new`)
-    discard(file)
+    discardDatabase(file)
     renameSync(`${file}.new`, file)
   }
   return rebuilt

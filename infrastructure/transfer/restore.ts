@@ -4,10 +4,10 @@ import { sameJson } from '../../domain/canonical-json.js'
 import { secretRefs } from '../../domain/connection/state.js'
 import { streams } from '../../domain/streams.js'
 import { EMPTY_STREAM } from '../../projections/streams.js'
+import type { Books } from '../books.js'
 import type { Watch } from '../inspection/sources.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import { Projector } from '../runtime/projector.js'
-import type { Books } from '../storage.js'
 import {
   BUNDLE_VERSION,
   CutLine,

@@ -1,7 +1,7 @@
 import { EventBridge } from '@aws-sdk/client-eventbridge'
 import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
 import { onTestFinished } from 'vitest'
-import { createRemoteInspector } from '../../infrastructure/remote/remote-inspector.js'
+import { inspectServer } from '../../infrastructure/client/server-inspector.js'
 import { clientConfig, startTestBus } from '../support/test-bus.js'
 
 export const [ORDERS, BILLING, MARKETING] = ['111111111111', '222222222222', '333333333333']
@@ -49,7 +49,7 @@ export const startAccounts = async (settings = {}, ports = {}) => {
     return {
       v2,
       classic,
-      inspector: createRemoteInspector(bus.endpoint, config.credentials),
+      inspector: inspectServer(bus.endpoint, config.credentials),
 
       /** With a connection and a destination of the same name. */
       async subscribe(EventBusArn, Name, members = {}, path = `/${Name}`) {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { requestFromJson, responseToJson } from '../../infrastructure/api/api-json.js'
+import { requestFromJson, responseToJson } from '../../infrastructure/api/aws/api-json.js'
 
 const startingAt = (StartingPoint) =>
   requestFromJson({ PointInTimeConfiguration: { StartingPoint } }).PointInTimeConfiguration.StartingPoint

@@ -1,8 +1,8 @@
 import { cbor } from '@smithy/core/cbor'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { readCbor } from '../../infrastructure/api/read-cbor.js'
-import { writeCbor } from '../../infrastructure/api/write-cbor.js'
+import { readCbor } from '../../infrastructure/api/aws/read-cbor.js'
+import { writeCbor } from '../../infrastructure/api/aws/write-cbor.js'
 
 const read = (hex) => readCbor(Buffer.from(hex, 'hex'))
 

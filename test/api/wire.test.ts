@@ -2,7 +2,7 @@ import { ResourceNotFoundException } from '@aws-sdk/client-eventbridgev2'
 import { cbor } from '@smithy/core/cbor'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { isLoopback } from '../../infrastructure/api/loopback.js'
+import { isLoopback } from '../../infrastructure/api/access/loopback.js'
 import { numbers, rawEntry, ROLE, SECOND, startScene } from '../support/scene.js'
 
 const CBOR = { 'smithy-protocol': 'rpc-v2-cbor', 'content-type': 'application/cbor' }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { given, givenApiDestination, givenBus, givenConnection } from '../../infrastructure/testing/given.js'
+import { given, givenApiDestination, givenBus, givenConnection } from '../../infrastructure/testing/given/index.js'
 import { accepted, refused } from '../domain/bus/given.js'
 
 const CREATED = { CreateSubscriber: {} }

@@ -8,7 +8,7 @@ import {
   validCreate,
   validUpdate,
 } from '../../infrastructure/testing/arbitraries/index.js'
-import { given } from '../../infrastructure/testing/given.js'
+import { given } from '../../infrastructure/testing/given/index.js'
 import { RUNS, shrunk } from './shrunk.js'
 
 test('valid requests are accepted and invalid updates refused as labelled, for every type of target', () => {

@@ -3,10 +3,10 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { collect } from '../../infrastructure/inspection/inspector.js'
-import { createRemoteInspector } from '../../infrastructure/remote/remote-inspector.js'
-import { startServer } from '../../infrastructure/server.js'
 import { createClient } from '../../infrastructure/cli/client.js'
+import { inspectServer } from '../../infrastructure/client/server-inspector.js'
+import { collect } from '../../infrastructure/inspection/inspector.js'
+import { startServer } from '../../infrastructure/server.js'
 import { jsonLines, run, scratchFolder, serve, start } from './processes.js'
 import { startTlsReceiver } from './tls-receiver.js'
 
@@ -14,7 +14,7 @@ import { startTlsReceiver } from './tls-receiver.js'
 const startBus = async (settings = {}) => {
   const { endpoint, close } = await startServer({ ledger: 'memory:', port: 0, ...settings })
   onTestFinished(close)
-  const inspector = createRemoteInspector(endpoint)
+  const inspector = inspectServer(endpoint)
   const cwd = scratchFolder()
   return {
     endpoint,

@@ -5,7 +5,7 @@ import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { createRemoteInspector } from '../../infrastructure/remote/remote-inspector.js'
+import { inspectServer } from '../../infrastructure/client/server-inspector.js'
 import { startDouble } from '../infrastructure/ledger/kurrentdb/servers.js'
 import { hasPostgres, KEY_ENV, ownCluster } from '../support/postgres.js'
 import { dataFilter, numbers, rawEntry, ROLE } from '../support/scene.js'
@@ -93,7 +93,7 @@ const story = async (database, flags, eventsPerStage) => {
 
   const holder = async () => {
     let name
-    for await (const { type, data } of createRemoteInspector([...awake][0].endpoint).log({ stream: 'deliveries' }))
+    for await (const { type, data } of inspectServer([...awake][0].endpoint).log({ stream: 'deliveries' }))
       if (type === 'DeliveryTakenOver') name = data.name
     return nodes.find(({ child }) => name.endsWith(`:${child.pid}`))
   }

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import Database from 'better-sqlite3'
 import { expect, test } from 'vitest'
-import { createRemoteInspector } from '../../infrastructure/remote/remote-inspector.js'
+import { inspectServer } from '../../infrastructure/client/server-inspector.js'
 import { jsonLines, run, scratchFolder, serve, start } from './processes.js'
 import { startTlsReceiver } from './tls-receiver.js'
 
@@ -57,8 +57,7 @@ const startShop = async (subscriber = {}, flags = [], options = {}) => {
       return [bus, ...others].map(withoutMetadata)
     },
     async recorded(isWanted) {
-      for await (const entry of createRemoteInspector(server.endpoint).log({ follow: true }))
-        if (isWanted(entry)) return entry
+      for await (const entry of inspectServer(server.endpoint).log({ follow: true })) if (isWanted(entry)) return entry
     },
   }
 }

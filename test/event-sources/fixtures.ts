@@ -1,6 +1,6 @@
 import { request } from 'node:http'
 import { text } from 'node:stream/consumers'
-import { apiOf } from '../../infrastructure/api/routes.js'
+import { apiOf } from '../../infrastructure/api/apis.js'
 import { collect } from '../../infrastructure/inspection/inspector.js'
 import { KEYS, ORDERS, startAccounts } from '../api/accounts-fixtures.js'
 

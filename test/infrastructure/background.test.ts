@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { Background } from '../../infrastructure/runtime/background.js'
-import { logInto } from '../../infrastructure/testing/ports.js'
-import { createVirtualClock } from '../../infrastructure/testing/virtual-clock.js'
+import { logInto } from '../../infrastructure/testing/stand-ins/ports.js'
+import { createVirtualClock } from '../../infrastructure/testing/stand-ins/virtual-clock.js'
 
 test('closing waits for what work in hand leads to, and nothing starts afterwards', async () => {
   const clock = createVirtualClock()

@@ -7,10 +7,10 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { createClient } from '../../infrastructure/cli/client.js'
 import { readConfig } from '../../infrastructure/cli/config.js'
 import { createProgram } from '../../infrastructure/cli/program.js'
+import { inspectServer } from '../../infrastructure/client/server-inspector.js'
 import { importInto, inspectLedger, startServer } from '../../infrastructure/index.js'
 import { INQUIRY_NAMES } from '../../infrastructure/inspection/inquiries.js'
 import { collect } from '../../infrastructure/inspection/inspector.js'
-import { createRemoteInspector } from '../../infrastructure/remote/remote-inspector.js'
 import { run, scratchFolder, serve } from '../e2e/processes.js'
 import { GITHUB, token, webhook } from '../event-sources/fixtures.js'
 import { rawEntry, ROLE } from '../support/scene.js'
@@ -200,7 +200,7 @@ test('no secret is written or said, files are private, and text stays text', { t
   onTestFinished(() => void vi.unstubAllEnvs())
   const server = await serve(ledger, ['--config', file('config.json', JSON.stringify(configFor(echo.host)))], { env })
   const { endpoint } = server
-  const [call, inspector] = [createClient(endpoint, 'us-east-1'), createRemoteInspector(endpoint)]
+  const [call, inspector] = [createClient(endpoint, 'us-east-1'), inspectServer(endpoint)]
   /** By where it came from. What is `shown` reaches a terminal as it is. */
   const [answered, shown] = [{}, {}]
 
@@ -312,7 +312,7 @@ test('no secret is written or said, files are private, and text stays text', { t
     () => startServer({ port: 0, ledger: `${url('postgres')}/shop?password=${inUrl('URL password')}`, secretsKey }),
     () => inspectLedger(`${url('postgres')}x/shop`),
     () => inspectLedger(`${url('esdb')}?tls=false&maxDiscoverAttempts=1&discoveryInterval=1`),
-    () => createRemoteInspector(url('http')).overview({}),
+    () => inspectServer(url('http')).overview({}),
   ]
   // A program that uses the library may log an error whole, with its causes.
   const whole = (error) => inspect(error, { depth: 8 })

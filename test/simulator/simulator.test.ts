@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { simulationInWords } from '../../infrastructure/cli/commands/simulate.js'
-import { inspectLedger } from '../../infrastructure/inspection/folder-inspector.js'
 import { collect } from '../../infrastructure/inspection/inspector.js'
+import { inspectLedger } from '../../infrastructure/inspection/ledger-inspector.js'
 import { pagesAfter } from '../../infrastructure/ledger/reading.js'
 import { createMemoryTables } from '../../infrastructure/tables/memory-tables.js'
 import { leftoverIn } from '../../infrastructure/testing/simulator/drained.js'

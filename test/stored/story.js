@@ -1,8 +1,8 @@
 // A history in which every type of domain event occurs, as far as a running server records it.
-import { apiOf } from '../../dist/infrastructure/api/routes.js'
+import { apiOf } from '../../dist/infrastructure/api/apis.js'
 import { inspectorOver, rowsFrom } from '../../dist/infrastructure/inspection/inspector.js'
 import { createMemoryTables } from '../../dist/infrastructure/tables/memory-tables.js'
-import { Process } from '../../dist/infrastructure/testing/process.js'
+import { Process } from '../../dist/infrastructure/testing/stand-ins/process.js'
 
 const [SECOND, MINUTE, DAY] = [1000, 60_000, 86_400_000]
 const [OWNER, GUEST] = ['000000000000', '111122223333']

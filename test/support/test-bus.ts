@@ -1,14 +1,14 @@
 import { EventBridge } from '@aws-sdk/client-eventbridge'
 import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
-import { listen } from '../../infrastructure/api/http-server.js'
+import { listen } from '../../infrastructure/api/endpoints.js'
+import { inspectServer } from '../../infrastructure/client/server-inspector.js'
 import { collect } from '../../infrastructure/inspection/inspector.js'
 import { pagesAfter } from '../../infrastructure/ledger/reading.js'
 import { fromRecord } from '../../infrastructure/ledger/record-format.js'
-import { createRemoteInspector } from '../../infrastructure/remote/remote-inspector.js'
 import { DEFAULT_SETTINGS } from '../../infrastructure/runtime/settings.js'
 import { createUndiciTransport } from '../../infrastructure/targets/http/undici-transport.js'
-import { Rig } from '../../infrastructure/testing/rig.js'
-import { createVirtualClock } from '../../infrastructure/testing/virtual-clock.js'
+import { Rig } from '../../infrastructure/testing/bus/rig.js'
+import { createVirtualClock } from '../../infrastructure/testing/stand-ins/virtual-clock.js'
 
 export const clientConfig = (endpoint, region = 'us-east-1') => ({
   endpoint,
@@ -36,7 +36,7 @@ export const startTestBus = async ({ settings: chosen = {}, ...given } = {}) => 
     bus.runtime = rig.runtime
     bus.ports = rig.ports
     bus.endpoint = server.endpoint
-    bus.inspector = createRemoteInspector(server.endpoint)
+    bus.inspector = inspectServer(server.endpoint)
     bus.v2 = new EventBridgeV2(clientConfig(server.endpoint))
     bus.classic = new EventBridge(clientConfig(server.endpoint))
   }

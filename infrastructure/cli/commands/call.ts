@@ -1,7 +1,7 @@
 import { parseArn } from '../../../domain/api/arn.js'
-import { requestFromJson, responseToJson } from '../../api/api-json.js'
+import { requestFromJson, responseToJson } from '../../api/aws/api-json.js'
+import { parseObject, readObject, type JsonObject } from '../../input/json.js'
 import { createClient, regionOf, type ClientOptions } from '../client.js'
-import { parseObject, readObject, type JsonObject } from '../json-input.js'
 import { print, type OutputOptions } from '../terminal.js'
 
 /** A resource can be reached only from its own region, so an ARN in the request says which is meant. */

@@ -1,5 +1,6 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
+import { inspectServer } from '../../client/server-inspector.js'
 import { OperatorError } from '../../operator-error.js'
 import { startServer } from '../../server.js'
 import { tellIncident } from '../demo/incident.js'
@@ -7,9 +8,8 @@ import { createNarrator } from '../demo/narrator.js'
 import { startReceiver } from '../demo/receiver.js'
 import { openShop } from '../demo/shop.js'
 import { tellStory } from '../demo/story.js'
-import { createRemoteInspector } from '../../remote/remote-inspector.js'
+import { suggestion } from '../suggestion.js'
 import { print, report, warn, type OutputOptions } from '../terminal.js'
-import { suggestion } from './suggestion.js'
 
 const DEMO_FOLDER = '.ledgerbus-demo'
 /** The story takes about a second. This only keeps a demo that has gone wrong from hanging. */
@@ -35,7 +35,7 @@ export const demo = async (options: OutputOptions): Promise<void> => {
   const log = { info: () => undefined, warn: () => undefined, error: (_: object, message: string) => warn(message) }
   const server = await startServer({ ledger, port: 0, allowLocalTargets: true, log })
   const receiver = await startReceiver()
-  const inspector = createRemoteInspector(server.endpoint)
+  const inspector = inspectServer(server.endpoint)
   const entries = inspector.log({ follow: true }, { signal: AbortSignal.timeout(PATIENCE_MS) })[Symbol.asyncIterator]()
   const narrator = createNarrator(entries, receiver, say)
   let eventId

@@ -1,8 +1,8 @@
 import type { Diff, Difference, DiffRequest } from '../../../projections/investigations/history/diff.js'
 import { inspect, type ReadOptions } from '../inspect.js'
+import { suggestion, type Source } from '../suggestion.js'
 import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { changeStyled } from './history.js'
-import { suggestion, type Source } from './suggestion.js'
 
 export interface DiffOptions extends ReadOptions, OutputOptions, Omit<DiffRequest, 'resource'> {}
 

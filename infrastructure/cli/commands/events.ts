@@ -1,8 +1,8 @@
 import type { FoundEvent } from '../../../projections/investigations/search/events.js'
 import type { EventsRequest } from '../../../projections/investigations/search/plan.js'
 import { inspect, type ReadOptions } from '../inspect.js'
+import { suggestion } from '../suggestion.js'
 import { printEach, styled, warn, type Line, type OutputOptions } from '../terminal.js'
-import { suggestion } from './suggestion.js'
 
 export interface EventsOptions extends ReadOptions, OutputOptions, Omit<EventsRequest, 'bus'> {}
 

@@ -3,8 +3,8 @@ import type { ExplainRequest } from '../../../projections/investigations/explain
 import type { Verdict } from '../../../projections/investigations/explain/verdicts.js'
 import type { ShownPayload } from '../../../projections/investigations/payload.js'
 import { inspect, type ReadOptions } from '../inspect.js'
+import { suggestion } from '../suggestion.js'
 import { counted, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
-import { suggestion } from './suggestion.js'
 
 export interface ExplainOptions extends ReadOptions, OutputOptions, Omit<ExplainRequest, 'event'> {
   readonly all?: boolean

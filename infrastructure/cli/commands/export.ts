@@ -1,8 +1,8 @@
 import { DEFAULT_LEDGER } from '../../location.js'
 import { exportLedger, type Exported } from '../../transfer/export.js'
 import { interruptibly } from '../interruption.js'
+import { suggestion } from '../suggestion.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
-import { suggestion } from './suggestion.js'
 
 export interface ExportCommandOptions extends OutputOptions {
   readonly ledger?: string

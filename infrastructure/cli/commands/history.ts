@@ -3,8 +3,8 @@ import type { HistoryEntry } from '../../../projections/investigations/history/e
 import type { HistoryRequest } from '../../../projections/investigations/history/history.js'
 import { collect } from '../../inspection/inspector.js'
 import { inspect, type ReadOptions } from '../inspect.js'
+import { suggestion, type Source } from '../suggestion.js'
 import { counted, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
-import { suggestion, type Source } from './suggestion.js'
 
 export interface HistoryOptions extends ReadOptions, OutputOptions, Omit<HistoryRequest, 'resource'> {}
 

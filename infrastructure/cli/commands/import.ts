@@ -3,8 +3,8 @@ import type { ImportedEvidence } from '../../transfer/aws-evidence.js'
 import { importInto, type Imported } from '../../transfer/import.js'
 import type { ImportedBundle } from '../../transfer/restore.js'
 import { withProgressBar } from '../progress-bar.js'
+import { suggestion } from '../suggestion.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
-import { suggestion } from './suggestion.js'
 
 export interface ImportCommandOptions extends OutputOptions {
   readonly ledger?: string

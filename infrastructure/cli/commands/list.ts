@@ -3,8 +3,8 @@ import { fullNameOf } from '../../../projections/investigations/naming.js'
 import type { Resource } from '../../../projections/investigations/resources.js'
 import { collect } from '../../inspection/inspector.js'
 import { inspect, type ReadOptions } from '../inspect.js'
+import { suggestion } from '../suggestion.js'
 import { counted, print, printEach, type OutputOptions } from '../terminal.js'
-import { suggestion } from './suggestion.js'
 
 export interface ListOptions extends ReadOptions, OutputOptions {
   readonly region?: string

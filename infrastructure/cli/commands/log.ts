@@ -1,7 +1,7 @@
 import type { LogEntry, LogRequest } from '../../inspection/log.js'
 import { inspect, type ReadOptions } from '../inspect.js'
+import { suggestion } from '../suggestion.js'
 import { printEach, warn, type OutputOptions } from '../terminal.js'
-import { suggestion } from './suggestion.js'
 
 export interface LogOptions extends ReadOptions, OutputOptions, LogRequest {}
 

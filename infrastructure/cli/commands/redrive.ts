@@ -1,8 +1,8 @@
 import type { Redrive, RedriveRequest } from '../../../projections/investigations/redrive.js'
 import { OperatorError } from '../../operator-error.js'
 import { inspect, type ReadOptions } from '../inspect.js'
+import { suggestion, type Source } from '../suggestion.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
-import { suggestion, type Source } from './suggestion.js'
 
 export interface RedriveOptions extends ReadOptions, OutputOptions, Pick<RedriveRequest, 'since' | 'until' | 'dryRun'> {
   readonly end?: RedriveRequest['ends']

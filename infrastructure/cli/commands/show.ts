@@ -2,8 +2,8 @@ import { valueInWords } from '../../../projections/investigations/history/change
 import type { Shown, ShowRequest } from '../../../projections/investigations/history/show.js'
 import type { FilterVersion } from '../../../projections/investigations/history/standing.js'
 import { inspect, type ReadOptions } from '../inspect.js'
+import { suggestion, type Source } from '../suggestion.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
-import { suggestion, type Source } from './suggestion.js'
 
 export interface ShowOptions extends ReadOptions, OutputOptions, Omit<ShowRequest, 'resource'> {}
 

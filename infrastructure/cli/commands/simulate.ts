@@ -1,8 +1,8 @@
 import * as simulator from '../../testing/simulator/simulate.js'
 import { EXIT } from '../failures.js'
 import { withProgressBar } from '../progress-bar.js'
+import { suggestion } from '../suggestion.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
-import { suggestion } from './suggestion.js'
 
 export type SimulateCommandOptions = Omit<simulator.SimulateOptions, 'plant'> & OutputOptions
 

@@ -3,9 +3,9 @@ import { Name } from '../../../domain/api/members.js'
 import { checkEndpoint, Endpoint } from '../../../domain/connection/endpoint.js'
 import type { Filters } from '../../../domain/subscriber/events.js'
 import { filtersProblem } from '../../../domain/subscriber/filters.js'
+import { inspectServer } from '../../client/server-inspector.js'
 import { collect } from '../../inspection/inspector.js'
 import { OperatorError } from '../../operator-error.js'
-import { createRemoteInspector } from '../../remote/remote-inspector.js'
 import { regionOf, type ClientOptions } from '../client.js'
 import { lookUp, noSuch } from '../naming.js'
 import { nameFor, Provisioner } from '../provisioner.js'
@@ -51,7 +51,7 @@ export const subscribe = async (givenBus: string, givenUrl: string, options: Sub
   for (const each of [busName, name]) checkName(each)
 
   const where = { endpoint: options.endpoint, region: bus?.region ?? regionOf(options) }
-  const namesakes = await collect(createRemoteInspector(options.endpoint).resources({ named: `${busName}/${name}` }))
+  const namesakes = await collect(inspectServer(options.endpoint).resources({ named: `${busName}/${name}` }))
   // Buses of two accounts may have one name.
   const existing = namesakes.filter((each) => each.kind === 'subscriber').find(({ busArn }) => busArn === bus?.arn)
   const provisioner = new Provisioner(where)

@@ -2,8 +2,8 @@ import type { Finding, Verification } from '../../../projections/investigations/
 import { readText } from '../../input/text.js'
 import { EXIT } from '../failures.js'
 import { inspect, type ReadOptions } from '../inspect.js'
+import { suggestion, type Source } from '../suggestion.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
-import { suggestion, type Source } from './suggestion.js'
 
 export interface VerifyOptions extends ReadOptions, OutputOptions {
   readonly digest?: string

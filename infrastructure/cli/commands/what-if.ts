@@ -2,12 +2,12 @@ import { changeInWords } from '../../../projections/investigations/history/chang
 import type { ShownEvent } from '../../../projections/investigations/search/shown-event.js'
 import type { Difference } from '../../../projections/investigations/what-if/differences.js'
 import type { WhatIf, WhatIfRequest } from '../../../projections/investigations/what-if/what-if.js'
+import { readObject } from '../../input/json.js'
 import { EXIT } from '../failures.js'
 import { inspect, type ReadOptions } from '../inspect.js'
-import { readObject } from '../json-input.js'
+import { suggestion, type Source } from '../suggestion.js'
 import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { dataInWords } from './events.js'
-import { suggestion, type Source } from './suggestion.js'
 
 export interface WhatIfOptions extends ReadOptions, OutputOptions, Pick<WhatIfRequest, 'since' | 'until' | 'examples'> {
   readonly check?: boolean

@@ -10,7 +10,7 @@ import {
   WHOLE_BYTES_MAX,
   type Fault,
   type InputText,
-} from '../event-input.js'
+} from '../../input/values.js'
 
 const isBlank = (text: string): boolean => text.trim() === ''
 

@@ -12,7 +12,7 @@ import { subscribe, type Subscription } from './subscription.js'
 
 const PAUSE_MAX_MS = 500
 
-export interface Followed {
+interface Followed {
   readonly connection: Connection
   readonly names: Names
   readonly drops: Drops

@@ -17,10 +17,10 @@ export const STREAM_STARTED = 'StreamStartedLater'
 export const EVENTS_PER_READ = 500
 const CACHED_OFFSETS_MAX = 100_000
 
-export type Event = RecordedEvent | AllStreamRecordedEvent
+type Event = RecordedEvent | AllStreamRecordedEvent
 
 /** A record that has been met in a read, and is fetched from its parts afterwards if need be. */
-export interface Found {
+interface Found {
   readonly stream: string
   readonly event: Event
   readonly whole: StoredRecord | undefined

@@ -45,7 +45,7 @@ export const readEvents = (connection: Connection, name: string, range: ReadStre
 export const readLast = async (connection: Connection, name: string): Promise<RecordedEvent | undefined> =>
   (await readEvents(connection, name, { direction: BACKWARDS, fromRevision: END, maxCount: 1 }))[0]
 
-export type Outcome =
+type Outcome =
   | { readonly kind: 'appended'; readonly position: bigint | undefined }
   | { readonly kind: 'conflict'; /** -1 for no stream. */ readonly actual: number }
 

@@ -9,7 +9,7 @@ export interface Statement extends pg.QueryConfig<unknown[]> {
 
 export type Query = <Row extends object>(statement: Statement) => Promise<Row[]>
 
-export interface SessionOptions {
+interface SessionOptions {
   /** How long the server may say nothing before it counts as away. */
   readonly patienceMs: number
   /** Runs first on each new connection. */

@@ -1,18 +1,9 @@
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  renameSync,
-  rmSync,
-  statSync,
-} from 'node:fs'
-import { dirname, join } from 'node:path'
+import { existsSync, readdirSync, renameSync, statSync } from 'node:fs'
+import { join } from 'node:path'
 import Database from 'better-sqlite3'
+import { causeOf } from '../../errors.js'
 import { OperatorError } from '../../operator-error.js'
-import { causeOf, filesOf, hasCode, isDamage, layOut, openPrivately, stampOf } from '../../sqlite.js'
+import { discardDatabase, isDamage, layOut, openPrivately, stampOf, tryLock } from '../../sqlite.js'
 import { PROJECTIONS_FILE } from '../../tables/table-store.js'
 import { FORMAT } from './format.js'
 import { prepareRecords } from './records.js'
@@ -27,38 +18,6 @@ export const explain = (error: unknown, folder: string, action: 'open' | 'read' 
     ? `${ledgerFileIn(folder)} is damaged or is not a ledger: ${causeOf(error)}. Restore it from a backup.`
     : `Cannot ${action} the ledger in ${folder}: ${causeOf(error)}.`
   return new OperatorError(message, { cause: error })
-}
-
-/** Makes the names in a folder durable. Windows has no call for it. */
-export const syncFolder = (folder: string): void => {
-  if (process.platform === 'win32') return
-  const descriptor = openSync(folder, 'r')
-  try {
-    fsyncSync(descriptor)
-  } finally {
-    closeSync(descriptor)
-  }
-}
-
-export const makeFolder = (folder: string): void => {
-  const outermost = mkdirSync(folder, { recursive: true, mode: 0o700 })
-  if (outermost === undefined) return
-  for (let made = folder; made.length >= outermost.length; made = dirname(made)) syncFolder(dirname(made))
-}
-
-/** Holds the file until the returned function is called, or until the process dies. Nothing, if another holds it. */
-export const tryLock = (file: string): (() => void) | undefined => {
-  const lock = openPrivately(file, { timeout: 0 })
-  try {
-    // IMMEDIATE admits exactly one of two rivals, where EXCLUSIVE could refuse both.
-    lock.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE')
-    return () => void lock.close()
-  } catch (error) {
-    lock.close()
-    if (isDamage(error)) throw new OperatorError(`${file} should be empty, and is not. Remove it.`)
-    if (!hasCode(error, 'SQLITE_BUSY')) throw error
-    return undefined
-  }
 }
 
 export const lockFolder = (folder: string): (() => void) => {
@@ -89,7 +48,7 @@ export const createLedgerIfAbsent = (folder: string): void => {
     throw new OperatorError(`${file} is missing, but ${remnant} is there. Put it back, or start with an empty folder.`)
   }
   const draft = `${file}.new`
-  for (const leftover of filesOf(draft)) rmSync(leftover, { force: true })
+  discardDatabase(draft)
   const db = openPrivately(draft)
   try {
     layOut(db, FORMAT)

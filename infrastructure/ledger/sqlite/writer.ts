@@ -1,7 +1,9 @@
 import { closeSync, fdatasyncSync, openSync } from 'node:fs'
 import Database from 'better-sqlite3'
+import { causeOf } from '../../errors.js'
+import { makeFolder, syncFolder } from '../../folders.js'
 import { OperatorError } from '../../operator-error.js'
-import { causeOf, isFailedSync, returnSpace, stampOf } from '../../sqlite.js'
+import { isFailedSync, returnSpace, stampOf } from '../../sqlite.js'
 import type { Access } from './access.js'
 import { createCheckpointer } from './checkpointer.js'
 import * as Folder from './folder.js'
@@ -21,7 +23,7 @@ const acquire = (folder: string) => {
   const held: (() => void)[] = []
   const release = () => held.splice(0).forEach((letGo) => letGo())
   try {
-    Folder.makeFolder(folder)
+    makeFolder(folder)
     held.unshift(Folder.lockFolder(folder))
     Folder.createLedgerIfAbsent(folder)
     // A connection that may write folds the log into the file as it closes, even a file that it went on to refuse.
@@ -42,7 +44,7 @@ const acquire = (folder: string) => {
     const logs = Array.from({ length: SYNCS_AT_ONCE }, openLog)
     // A killed writer may have left records that it never synced, and they are about to be read.
     fdatasyncSync(logs[0]!)
-    Folder.syncFolder(folder)
+    syncFolder(folder)
     return { db, records, logs, release, lastPosition: records.lastPosition() }
   } catch (error) {
     release()

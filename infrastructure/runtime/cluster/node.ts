@@ -1,5 +1,5 @@
 import type { Context } from '../context.js'
-import type { Delivery } from '../delivery.js'
+import type { Delivery } from '../delivery/delivery.js'
 
 /** Makes a delivery that has no buses yet. By default it records without a fence, at each target's whole rate. */
 export type MakeDelivery = (tenure?: Tenure) => Delivery

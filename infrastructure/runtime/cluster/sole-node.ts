@@ -1,5 +1,5 @@
 import type { Context } from '../context.js'
-import type { Delivery } from '../delivery.js'
+import type { Delivery } from '../delivery/delivery.js'
 import { createTurns } from '../turns.js'
 import type { Node } from './node.js'
 import { recordOfServer, serverStarted } from './server-events.js'

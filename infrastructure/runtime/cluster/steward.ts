@@ -5,7 +5,7 @@ import { memberOf } from '../../../domain/cluster/roster.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { idOf, streams } from '../../../domain/streams.js'
 import type { Context } from '../context.js'
-import type { Delivery } from '../delivery.js'
+import type { Delivery } from '../delivery/delivery.js'
 import { recordOrFail } from '../record.js'
 import type { MakeDelivery } from './node.js'
 

@@ -1,5 +1,5 @@
 import Database from 'better-sqlite3'
-import { causeOf } from '../../sqlite.js'
+import { causeOf } from '../../errors.js'
 import { NO_TABLES, UnreadableSnapshot, type Snapshot } from '../table-store.js'
 import { DenseReader } from './dense-table.js'
 import { SavedTable } from './saved-table.js'

@@ -1,6 +1,7 @@
-import { mkdirSync, rmSync } from 'node:fs'
+import { mkdirSync } from 'node:fs'
 import { dirname } from 'node:path'
 import Database from 'better-sqlite3'
+import { causeOf } from '../../errors.js'
 import { OperatorError } from '../../operator-error.js'
 import * as Sqlite from '../../sqlite.js'
 import { ProjectionsFailed } from '../table-store.js'
@@ -13,8 +14,6 @@ const CACHED_BYTES = 4 * 1024 * 1024
 const LOG_BYTES = 4 * 1024 * 1024
 /** Returning space costs syncs, which a file this small is not worth. */
 const TRIFLING_PAGES = 64
-
-export const discard = (file: string) => Sqlite.filesOf(file).forEach((each) => rmSync(each, { force: true }))
 
 /** Damage further in than the header and the schema is found on use: looking for it would slow every start. */
 export const isUsable = (db: Database.Database, version: number): boolean => {
@@ -36,7 +35,7 @@ const openOrReplace = (file: string, version: number): Database.Database => {
     db = Sqlite.openPrivately(file)
     if (!isUsable(db, version)) {
       db.close()
-      discard(file)
+      Sqlite.discardDatabase(file)
       db = Sqlite.openPrivately(file)
       Sqlite.layOut(db, { applicationId: APPLICATION_ID, version, pageBytes: PAGE_BYTES, schema: SCHEMA })
     }
@@ -45,7 +44,7 @@ const openOrReplace = (file: string, version: number): Database.Database => {
     return db
   } catch (cause) {
     db?.close()
-    throw new OperatorError(`Cannot open the projections in ${file}: ${Sqlite.causeOf(cause)}.`, { cause })
+    throw new OperatorError(`Cannot open the projections in ${file}: ${causeOf(cause)}.`, { cause })
   }
 }
 
@@ -102,13 +101,9 @@ export type TableFile = ReturnType<typeof tableFileOf>
 export const openTableFile = (file: string, layoutVersion: number): TableFile =>
   tableFileOf(openOrReplace(file, layoutVersion), (cause) => {
     const damaged = Sqlite.isDamage(cause) || cause instanceof SyntaxError
-    if (damaged) discard(file)
+    if (damaged) Sqlite.discardDatabase(file)
     const outlook = damaged ? ' The next start will rebuild them.' : ''
-    return new ProjectionsFailed(
-      `The projections in ${file} failed: ${Sqlite.causeOf(cause)}.${outlook}`,
-      cause,
-      damaged,
-    )
+    return new ProjectionsFailed(`The projections in ${file} failed: ${causeOf(cause)}.${outlook}`, cause, damaged)
   })
 
 /** SQLite unlinks a nameless database as it makes it, so not even a kill leaves it behind. */
@@ -116,7 +111,7 @@ export const openScratchFile = (): TableFile =>
   tableFileOf(
     new Database('').exec(SCHEMA),
     (cause) =>
-      new OperatorError(`A temporary index failed: ${Sqlite.causeOf(cause)}. Set TMPDIR to a folder with room.`, {
+      new OperatorError(`A temporary index failed: ${causeOf(cause)}. Set TMPDIR to a folder with room.`, {
         cause,
       }),
   )

@@ -4,7 +4,7 @@ import { SignatureV4 } from '@smithy/signature-v4'
 import * as E from 'fp-ts/lib/Either.js'
 import { gatewayRequestOf } from '../../../domain/target/gateway.js'
 import { unsent } from '../../../domain/target/invocation.js'
-import type { Carrier } from '../carrier.js'
+import type { Carrier } from '../services/carrier.js'
 import { awsHost, STAND_IN_CREDENTIALS, type Site } from './sdk.js'
 
 export const carrierAt = (site: Site): Carrier => {

@@ -1,7 +1,7 @@
 import { createMask, type Mask } from '../../../domain/api-destination/http/mask.js'
 import type { FullAnswer } from '../../../domain/target/invocation.js'
-import type { Carrier, Leash } from '../carrier.js'
-import type { Witness } from '../network.js'
+import type { Carrier, Leash } from '../services/carrier.js'
+import type { Witness } from '../services/network.js'
 import type { Site } from './sdk.js'
 
 const MAPPINGS = {

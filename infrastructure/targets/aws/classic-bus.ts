@@ -1,6 +1,6 @@
 import { EventBridge } from '@aws-sdk/client-eventbridge'
 import { classicEntryOf } from '../../../domain/target/classic-entry.js'
-import type { Carrier } from '../carrier.js'
+import type { Carrier } from '../services/carrier.js'
 import { answered, clientConfig, failedInOrder, type Site } from './sdk.js'
 
 export const carrierAt = (site: Site): Carrier => {

@@ -1,6 +1,6 @@
 import { Kinesis } from '@aws-sdk/client-kinesis'
 import { parseResourceArn } from '../../../domain/api/arn.js'
-import type { Carrier } from '../carrier.js'
+import type { Carrier } from '../services/carrier.js'
 import { answered, clientConfig, failedInOrder, type Site } from './sdk.js'
 
 export const carrierAt = (site: Site): Carrier => {

@@ -1,6 +1,6 @@
 import { Lambda } from '@aws-sdk/client-lambda'
 import { batchItemFailuresIn } from '../../../domain/target/verdict.js'
-import type { Carrier } from '../carrier.js'
+import type { Carrier } from '../services/carrier.js'
 import { answered, clientConfig, textOf, type Site } from './sdk.js'
 
 export const carrierAt = (site: Site): Carrier => {

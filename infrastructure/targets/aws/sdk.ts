@@ -2,7 +2,7 @@
 import { codeOfStatus } from '../../../domain/api-destination/http/response.js'
 import type { ErrorCode } from '../../../domain/delivery/attempt.js'
 import { unsent, type Answer, type FullAnswer, type InvocationEntry } from '../../../domain/target/invocation.js'
-import { Oversized, SERVICE_RESPONSE_BYTES_MAX, type Network } from '../network.js'
+import { Oversized, SERVICE_RESPONSE_BYTES_MAX, type Network } from '../services/network.js'
 
 /** Where one service is called. With no endpoint, that is AWS. */
 export interface Site {

@@ -1,6 +1,6 @@
 import { SNS } from '@aws-sdk/client-sns'
 import type { InvocationEntry } from '../../../domain/target/invocation.js'
-import type { Carrier } from '../carrier.js'
+import type { Carrier } from '../services/carrier.js'
 import { attributesOf, failedById } from './messages.js'
 import { answered, clientConfig, textOf, type Site } from './sdk.js'
 

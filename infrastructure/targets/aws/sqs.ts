@@ -1,7 +1,7 @@
 import { SQS } from '@aws-sdk/client-sqs'
 import { parseArn } from '../../../domain/api/arn.js'
 import { unsent, type InvocationEntry } from '../../../domain/target/invocation.js'
-import type { Carrier, Leash } from '../carrier.js'
+import type { Carrier, Leash } from '../services/carrier.js'
 import { attributesOf, failedById } from './messages.js'
 import { answered, awsHost, clientConfig, textOf, type Site } from './sdk.js'
 

@@ -1,5 +1,5 @@
 import { SFN } from '@aws-sdk/client-sfn'
-import type { Carrier } from '../carrier.js'
+import type { Carrier } from '../services/carrier.js'
 import { answered, clientConfig, textOf, unrecognized, type Site } from './sdk.js'
 
 export const carrierAt = (site: Site): Carrier => {

@@ -7,7 +7,7 @@ export class Forbidden extends Error {}
 
 export type Resolve = (hostname: string, options: LookupOptions & { all: true }) => Promise<LookupAddress[]>
 
-export interface ConnectorOptions {
+interface ConnectorOptions {
   readonly allowLocalTargets: boolean
   readonly resolve: Resolve
   readonly timeoutMs: number

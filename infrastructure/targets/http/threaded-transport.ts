@@ -2,8 +2,8 @@ import { once } from 'node:events'
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
 import type { HttpOutcome, HttpRequest } from '../../../domain/api-destination/http/exchange.js'
-import type { HttpTransport } from '../http-transport.js'
 import { NO_BYTES, outcomeOf, type Orders, type Reports } from './messages.js'
+import type { HttpTransport } from './transport.js'
 import type { TransportSettings } from './undici-transport.js'
 
 /** package.json maps this to the built file, which is the only kind that a thread can load. */
@@ -11,7 +11,7 @@ const THREAD = createRequire(import.meta.url).resolve('#http-thread')
 
 const ENDED: HttpOutcome = { kind: 'network-error', cause: 'the server stopped' }
 
-export interface ThreadedTransport extends HttpTransport {
+interface ThreadedTransport extends HttpTransport {
   /** Resolves once requests leave without delay, or the thread has died. */
   readonly ready: Promise<unknown>
   /** Resolves with the cause if the thread dies. */

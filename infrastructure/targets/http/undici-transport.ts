@@ -2,10 +2,10 @@ import { lookup } from 'node:dns/promises'
 import { Client } from 'undici'
 import { DEADLINE_MS } from '../../../domain/api-destination/http/exchange.js'
 import type { Settings } from '../../runtime/settings.js'
-import type { HttpTransport } from '../http-transport.js'
 import { Exchange } from './exchange.js'
 import { createGuardedConnector, type Resolve } from './guarded-connector.js'
 import { IdleClients } from './idle-clients.js'
+import type { HttpTransport } from './transport.js'
 
 /** However long a target offers to keep an idle connection. */
 const IDLE_MS_MAX = 5000

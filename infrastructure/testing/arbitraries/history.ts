@@ -198,7 +198,7 @@ const episode = fc
       .map((each) => (each.type === 'churn' || each.type === 'update' ? { ...each, subscriber: which } : each)),
   )
 
-export interface HistoryOptions {
+interface HistoryOptions {
   readonly maxSteps?: number
   readonly without?: readonly HistoryStep['type'][]
 }

@@ -1,4 +1,4 @@
-import { createSeededChance } from '../seeded-chance.js'
+import { createSeededChance } from '../stand-ins/seeded-chance.js'
 
 export const createDice = (seed: number, purpose: string) => {
   const chance = createSeededChance(seed, purpose)

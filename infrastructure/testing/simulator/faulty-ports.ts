@@ -1,15 +1,15 @@
 import { categoryOf } from '../../../domain/streams.js'
 import type { LedgerStore } from '../../ledger/ledger-store.js'
 import { waitUntil } from '../../runtime/clock.js'
-import type { Ports } from '../../runtime/runtime.js'
-import { createRepeatableEvaluator } from '../ports.js'
+import type { Ports } from '../../runtime/ports.js'
+import { createRepeatableEvaluator } from '../stand-ins/ports.js'
 import type { World } from './world.js'
 
 /** A failure that the story asked for. Any other error is the bus's own. */
 export class InjectedFault extends Error {}
 
 /** A process, as its ports see it. */
-export interface Host {
+interface Host {
   isAlive(): boolean
   /** Told as each call goes out and as each answer comes back. Says whether the call is to fail there. */
   cross(canFail: boolean): boolean

@@ -1,5 +1,5 @@
 // The API's requests for a story's steps.
-import { LOCAL_ACCOUNT } from '../../api/authentication.js'
+import { LOCAL_ACCOUNT } from '../../api/access/authentication.js'
 import type { Draft, Kind, Policy, Subscribe } from './story.js'
 
 export const TOKEN_URL = 'https://id.test/token'

@@ -12,7 +12,7 @@ import type { Step, Story } from './story.js'
 import { User } from './user.js'
 import { World, type Plant, type Violation } from './world.js'
 
-export interface Ending {
+interface Ending {
   readonly violation: Violation | undefined
   readonly reached: ReadonlySet<Situation>
   readonly ledger: LedgerStore

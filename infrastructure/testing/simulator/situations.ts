@@ -1,7 +1,7 @@
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { categoryOf, idOf } from '../../../domain/streams.js'
-import type { Attempt } from '../answers.js'
+import type { Attempt } from '../stand-ins/answers.js'
 
 /** What stories are meant to bring about. If one never happens, the checks say nothing of it. */
 export const SITUATIONS = [

@@ -1,5 +1,5 @@
 // A story is plain data, and any part of one is a story too: a step whose subscriber does not exist does nothing.
-import type { FixedAnswer } from '../answers.js'
+import type { FixedAnswer } from '../stand-ins/answers.js'
 
 export type BusName = 'orders' | 'audit'
 /** Two API destinations, of which `narrow` takes one request a second; a queue that takes batches; the second bus. */

@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { expect, test } from 'vitest'
-import { givenApiDestination as given } from '../../../infrastructure/testing/given.js'
+import { givenApiDestination as given } from '../../../infrastructure/testing/given/index.js'
 
 const arn = 'arn:aws:events:eu-west-1:000000000000:api-destination/hook/id'
 const connectionArn = 'arn:aws:events:eu-west-1:000000000000:connection/crm/id'

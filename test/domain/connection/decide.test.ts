@@ -4,7 +4,7 @@ import { decodeRequest } from '../../../domain/api/violations.js'
 import { CreateConnectionRequest, UpdateConnectionRequest } from '../../../domain/connection/requests.js'
 import { seal } from '../../../domain/connection/seal.js'
 import { secretRefs } from '../../../domain/connection/state.js'
-import { givenConnection as given } from '../../../infrastructure/testing/given.js'
+import { givenConnection as given } from '../../../infrastructure/testing/given/index.js'
 
 const home = { account: '000000000000', region: 'eu-west-1' }
 const arn = 'arn:aws:events:eu-west-1:000000000000:connection/crm/abcdef-1'

@@ -7,8 +7,8 @@ import { json } from 'node:stream/consumers'
 import Database from 'better-sqlite3'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { createClient } from '../../../infrastructure/cli/client.js'
-import { createRemoteInspector } from '../../../infrastructure/remote/remote-inspector.js'
-import { inspectLedger } from '../../../infrastructure/inspection/folder-inspector.js'
+import { inspectServer } from '../../../infrastructure/client/server-inspector.js'
+import { inspectLedger } from '../../../infrastructure/inspection/ledger-inspector.js'
 import { startServer } from '../../../infrastructure/server.js'
 import { scratchFolder } from '../../e2e/processes.js'
 
@@ -67,7 +67,7 @@ describe('the endpoints', () => {
   const ask = async (endpoint, path, headers = {}) => (await once(get(endpoint + path, { headers }), 'response'))[0]
 
   test('give the log of a stream, of a category, or after a position', async () => {
-    const inspector = createRemoteInspector((await serveBuses('memory:', 'a', 'b')).endpoint)
+    const inspector = inspectServer((await serveBuses('memory:', 'a', 'b')).endpoint)
     const whole = await all(inspector.log({}))
     const [{ stream }] = await all(inspector.resources({ named: 'b' }))
     expect(whole.map(({ type }) => type)).toEqual([
@@ -103,6 +103,6 @@ describe('the endpoints', () => {
     const folder = await folderWith('orders')
     damageFirstBus(folder)
     const { endpoint } = await serveBuses(folder)
-    await expect(all(createRemoteInspector(endpoint).log({}))).rejects.toThrow(/^Record 0 of the ledger's stream bus-/)
+    await expect(all(inspectServer(endpoint).log({}))).rejects.toThrow(/^Record 0 of the ledger's stream bus-/)
   })
 })

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { Refused } from '../../../infrastructure/cli/failures.js'
-import { Unanswered } from '../../../infrastructure/remote/connection.js'
-import { PublishTally } from '../../../infrastructure/cli/publish-tally.js'
+import { PublishTally } from '../../../infrastructure/cli/publishing/tally.js'
+import { Unanswered } from '../../../infrastructure/client/send.js'
 
 const lines = (...numbers) => numbers.map((line) => ({ line }))
 const ACCEPTED = { EventId: 'id' }

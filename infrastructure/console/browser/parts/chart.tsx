@@ -10,7 +10,7 @@ const DRAG_MIN_PX = 6
 /** Of an axis's label. One that the right edge would cut is left out. */
 const CHARACTER_PX = 7
 
-export interface Span {
+interface Span {
   readonly fromMs: number
   readonly toMs: number
 }

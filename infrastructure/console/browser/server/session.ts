@@ -3,7 +3,7 @@ import { Sha256Js } from '@smithy/core/checksum'
 import { SignatureV4 } from '@smithy/signature-v4'
 import { PERMISSION_PATH, type Mode, type Permission } from '../../mode.js'
 
-export interface Key {
+interface Key {
   readonly accessKeyId: string
   readonly secretAccessKey: string
 }

@@ -17,7 +17,7 @@ export type Change = HistoryEntry & { readonly number: number }
 /** A refusal has no number. */
 type Listed = HistoryEntry & Partial<Change>
 
-export interface History {
+interface History {
   /** The last of each, oldest first. */
   readonly changes: readonly Change[]
   readonly refusals: readonly HistoryEntry[]

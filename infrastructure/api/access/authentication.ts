@@ -1,0 +1,105 @@
+// Who is calling. Nothing that is refused here is recorded, so a stranger cannot write to the ledger.
+import * as E from 'fp-ts/lib/Either.js'
+import { LRUCache } from 'lru-cache'
+import { hash, timingSafeEqual } from 'node:crypto'
+import { DEFAULT_REGION, REGION } from '../../../domain/api/arn.js'
+import type { Caller } from '../../../domain/recorded.js'
+import { refuse, type Refusable } from '../../../domain/refusal.js'
+import { valueOf } from '../../configured-secret.js'
+import type { WireRequest } from '../wire.js'
+import type { AccessKey, AccessSettings } from './settings.js'
+import { claimOf, signatureOf, signingKeyOf, stampOf, type Claim } from './signature.js'
+
+/** Without access keys, everyone is this account. */
+export const LOCAL_ACCOUNT = '000000000000'
+
+type Authenticate = (request: WireRequest, body: Buffer, requestId: string, takesBasic?: boolean) => Refusable<Caller>
+
+const SERVICE = 'events'
+/** SDKs correct a clock that is four minutes out, so whoever is refused for this can also recover. */
+const SKEW_MINUTES_MAX = 5
+
+const CREDENTIAL = /Credential=([^,\s]{0,128}?)\/\d{8}\/([^/,\s]{0,64})\//
+const IS_REGION = new RegExp(`^${REGION}$`)
+
+const UNRECOGNIZED = refuse(
+  'UnrecognizedClient',
+  "The security token included in the request is invalid. The access key id is not in this server's configuration.",
+)
+const MISMATCH = refuse(
+  'InvalidSignature',
+  'The request signature we calculated does not match the signature you provided. ' +
+    'Check your AWS Secret Access Key and signing method.',
+)
+
+/** The signature's scope is the only statement of who is calling and in which region. It is not verified. */
+export const anyCredentials: Authenticate = ({ headers }, _, requestId) => {
+  const [, keyLabel = 'anonymous', region = DEFAULT_REGION] = CREDENTIAL.exec(String(headers.authorization)) ?? []
+  return IS_REGION.test(region)
+    ? E.right({ account: LOCAL_ACCOUNT, region, keyLabel, verified: false, requestId })
+    : refuse('InvalidInput', `The request was signed for '${region}', which is not the name of a region`)
+}
+
+/** By the machine's clock, as the Date header is, from which an SDK corrects its own. The bus's may be simulated. */
+const skewProblem = ({ stamp, signedMs }: Claim): string | undefined => {
+  const nowMs = Date.now()
+  const aheadMs = signedMs - nowMs
+  const limitMs = SKEW_MINUTES_MAX * 60_000
+  if (Math.abs(aheadMs) <= limitMs) return undefined
+  return aheadMs < 0
+    ? `Signature expired: ${stamp} is now earlier than ${stampOf(nowMs - limitMs)} (${stampOf(nowMs)} - ${SKEW_MINUTES_MAX} min.)`
+    : `Signature not yet current: ${stamp} is still later than ${stampOf(nowMs + limitMs)} (${stampOf(nowMs)} + ${SKEW_MINUTES_MAX} min.)`
+}
+
+const scopeProblem = ({ stamp }: Claim, [date, region = '', service]: readonly string[]): string | undefined => {
+  if (service !== SERVICE) return `Credential should be scoped to correct service: '${SERVICE}'.`
+  if (!IS_REGION.test(region)) return 'Credential should be scoped to a valid region.'
+  return date === stamp.slice(0, 8) ? undefined : 'Date in Credential scope does not match the X-Amz-Date header.'
+}
+
+const secretOf = ({ id, secret }: AccessKey): string => valueOf(secret, `Access key ${id}`)
+
+const callerWith = (key: AccessKey, region: string, requestId: string): Refusable<Caller> => {
+  const { id, account, label: keyLabel = id, roleArn, readOnly, operator } = key
+  return E.right({ account, region, keyLabel, verified: true, requestId, roleArn, readOnly, operator })
+}
+
+const sameSecret = (a: string, b: string): boolean =>
+  timingSafeEqual(hash('sha256', a, 'buffer'), hash('sha256', b, 'buffer'))
+
+/** Throws if a key's secret is to come from a variable that is not set. */
+export const createAuthenticator = ({ accessKeys }: AccessSettings): Authenticate => {
+  if (accessKeys === undefined) return anyCredentials
+  const keys = new Map(accessKeys.map((key) => [key.id, { ...key, secret: secretOf(key) }]))
+  const signingKeys = new LRUCache<string, Buffer>({ max: 4096 })
+
+  const byPassword = (encoded: string, requestId: string): Refusable<Caller> => {
+    const [id = '', ...password] = Buffer.from(encoded, 'base64').toString().split(':')
+    const key = keys.get(id)
+    return key && sameSecret(password.join(':'), key.secret)
+      ? callerWith(key, DEFAULT_REGION, requestId)
+      : refuse('UnrecognizedClient', 'The user name and password are not the id and secret of an access key')
+  }
+
+  return (request, body, requestId, takesBasic) => {
+    const basic = takesBasic && /^Basic (\S+)$/i.exec(String(request.headers.authorization))?.[1]
+    if (basic) return byPassword(basic, requestId)
+    const claimed = claimOf(request)
+    if (E.isLeft(claimed)) return claimed
+    const claim = claimed.right
+    const key = keys.get(claim.keyId)
+    if (!key) return UNRECOGNIZED
+    const scope = claim.scope.split('/')
+    const problem = skewProblem(claim) ?? scopeProblem(claim, scope)
+    if (problem) return refuse('InvalidSignature', problem)
+
+    const credential = `${key.id}/${claim.scope}`
+    const kept = signingKeys.get(credential)
+    const signingKey = kept ?? signingKeyOf(key.secret, claim.scope)
+    if (!timingSafeEqual(signatureOf(request, body, claim, signingKey), Buffer.from(claim.signature, 'hex')))
+      return MISMATCH
+    // Kept only now, so that a stranger cannot push out the keys that are in use.
+    if (!kept) signingKeys.set(credential, signingKey)
+    return callerWith(key, scope[1]!, requestId)
+  }
+}

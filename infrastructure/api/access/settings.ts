@@ -1,0 +1,68 @@
+import type * as t from 'io-ts'
+import { RoleArn } from '../../../domain/api/arn.js'
+import { Account } from '../../../domain/api/members.js'
+import { closed, flag, integer, list, refined, structure, text } from '../../../domain/api/shape.js'
+import { ConfiguredSecret } from '../../configured-secret.js'
+
+const AccessKey = closed(
+  structure(
+    { id: text({ min: 1, max: 128, pattern: '[\\w.@+-]+' }), secret: ConfiguredSecret, account: Account },
+    {
+      /** What history calls whoever uses it. The default is the id. */
+      label: text({ min: 1, max: 128, pattern: '[^\\u0000-\\u001F\\u007F-\\u009F]*' }),
+      readOnly: flag,
+      /** Its investigations see every account, and it may read the raw ledger. */
+      operator: flag,
+      /** The role that policies know it by. */
+      roleArn: RoleArn,
+    },
+  ),
+)
+export type AccessKey = t.TypeOf<typeof AccessKey>
+
+const AccessKeys = refined(
+  list(
+    refined(AccessKey, ({ account, roleArn }) =>
+      roleArn && !roleArn.includes(`::${account}:role/`) ? 'have a roleArn in its own account' : undefined,
+    ),
+    { min: 1, max: 10_000 },
+  ),
+  (keys) => {
+    const ids = new Set<string>()
+    const twin = keys.find(({ id }) => ids.size === ids.add(id).size)
+    return twin && `have the id ${twin.id} only once`
+  },
+)
+
+const Tls = closed(structure({ certFile: text({ min: 1 }), keyFile: text({ min: 1 }) }))
+
+/** A webhook's path is added to it, so it has no query. Nor has it a password, which Describe would show. */
+const PublicUrl = refined(text({ max: 1024 }), (url) =>
+  /^https?:\/\/[^\s?#@]+$/.test(url) && URL.canParse(url)
+    ? undefined
+    : 'be an http or https URL with no credentials, query or fragment',
+)
+
+/** Who may call, and how they connect. */
+export interface AccessSettings {
+  /** With none, any credentials are accepted as one account, and only from this machine. */
+  readonly accessKeys?: readonly AccessKey[]
+  /** PEM files. */
+  readonly tls?: t.TypeOf<typeof Tls>
+  /** Says that a proxy ends TLS in front, so that plain HTTP may be served beyond loopback. */
+  readonly behindTlsProxy?: boolean
+  /** Where webhook providers reach the server, if that is not the address that it listens on. */
+  readonly publicUrl?: string
+  /** The size of a bus's `default` policy. */
+  readonly policyBytesMax: number
+}
+
+export const ACCESS_DEFAULTS: AccessSettings = { policyBytesMax: 20_480 }
+
+export const ACCESS_MEMBERS = {
+  accessKeys: AccessKeys,
+  tls: Tls,
+  behindTlsProxy: flag,
+  publicUrl: PublicUrl,
+  policyBytesMax: integer({ min: 1, max: 389_120 }),
+} satisfies Record<keyof AccessSettings, unknown>

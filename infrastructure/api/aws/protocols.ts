@@ -1,0 +1,103 @@
+// The two AWS wire protocols, each reduced to: which operation, with what input, and how to write the answer.
+import * as E from 'fp-ts/lib/Either.js'
+import { refuse, type Refusable, type Refusal, type RefusalCode } from '../../../domain/refusal.js'
+import { readJsonBody, type OnValues } from '../../complexity.js'
+import type { Api } from '../apis.js'
+import type { WireRequest } from '../wire.js'
+import { readCbor } from './read-cbor.js'
+import { writeCbor } from './write-cbor.js'
+
+export interface Protocol {
+  readonly api: Api
+  readonly headers: Readonly<Record<string, string>>
+  operationOf(request: WireRequest): Refusable<string>
+  /** Throws for a body that is not in the protocol's format, or is too complex. */
+  decode(body: Buffer, onValues?: OnValues): unknown
+  encode(output: object): Uint8Array
+  error(refusal: Refusal): { status: number; output: object }
+}
+
+type Statuses = Partial<Record<RefusalCode, number>>
+
+/** The same in either protocol. */
+const COMMON_STATUSES: Statuses = {
+  IncompleteSignature: 403,
+  InvalidSignature: 403,
+  MissingAuthenticationToken: 403,
+  UnrecognizedClient: 403,
+  Internal: 500,
+}
+
+const STATUSES: Statuses = {
+  ...COMMON_STATUSES,
+  AccessDenied: 403,
+  ResourceNotFound: 404,
+  UnknownOperation: 404,
+  ConcurrentModification: 409,
+  Conflict: 409,
+  IdempotentParameterMismatch: 409,
+  InvalidState: 409,
+  ResourceAlreadyExists: 409,
+  ResourceInUse: 409,
+  Throttling: 429,
+}
+
+export const statusOf = (code: RefusalCode): number => STATUSES[code] ?? 400
+
+const OPERATION_PATH = /\/service\/AWSEventsV2\/operation\/([^/?]+)(\?|$)/
+
+const noSuchPath = ({ method, path }: WireRequest) =>
+  refuse(
+    'UnknownOperation',
+    `ledgerbus has no operation at ${method} ${path.slice(0, 256)}. It serves the EventBridge SDK clients, and has no pipes.`,
+  )
+
+/** Smithy RPC v2 CBOR, which the Custom Event Bus client speaks. */
+export const rpcV2Cbor: Protocol = {
+  api: 'v2',
+  headers: { 'content-type': 'application/cbor', 'smithy-protocol': 'rpc-v2-cbor' },
+  operationOf(request) {
+    const operation = request.method === 'POST' ? OPERATION_PATH.exec(request.path)?.[1] : undefined
+    if (operation === undefined) return noSuchPath(request)
+    return request.headers['smithy-protocol'] === 'rpc-v2-cbor'
+      ? E.right(operation)
+      : refuse('Serialization', 'The smithy-protocol header must be rpc-v2-cbor')
+  },
+  decode: readCbor,
+  encode: writeCbor,
+  error: ({ code, message }) => ({
+    status: statusOf(code),
+    output: { __type: `com.amazonaws.eventbridgev2#${code}Exception`, Message: message },
+  }),
+}
+
+function datesAsSeconds(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const member = this[key]
+  return member instanceof Date ? member.getTime() / 1000 : value
+}
+
+/** AWS JSON 1.1, which the classic client speaks. */
+export const awsJson: Protocol = {
+  api: 'classic',
+  headers: { 'content-type': 'application/x-amz-json-1.1' },
+  operationOf(request) {
+    const target = request.method === 'POST' ? request.headers['x-amz-target'] : undefined
+    if (typeof target !== 'string') return noSuchPath(request)
+    return target.startsWith('AWSEvents.')
+      ? E.right(target.slice('AWSEvents.'.length))
+      : refuse(
+          'UnknownOperation',
+          `ledgerbus has no operation ${target.slice(0, 128)} in JSON. Buses and subscribers use CBOR.`,
+        )
+  },
+  decode: readJsonBody,
+  encode: (output) => Buffer.from(JSON.stringify(output, datesAsSeconds)),
+  error: ({ code, message }) => ({
+    status: COMMON_STATUSES[code] ?? 400,
+    output: { __type: `${code}Exception`, message },
+  }),
+}
+
+/** What is neither is answered in JSON, which a person or another AWS client can read. */
+export const protocolOf = ({ path, headers }: WireRequest): Protocol =>
+  'smithy-protocol' in headers || path.includes('/service/') ? rpcV2Cbor : awsJson

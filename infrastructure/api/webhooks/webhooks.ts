@@ -1,0 +1,120 @@
+// Takes a provider's request from its URL to the bus.
+import * as E from 'fp-ts/lib/Either.js'
+import { callerFor } from '../../../domain/event-source/feed.js'
+import { inGrace, type EventSource, type Webhook } from '../../../domain/event-source/state.js'
+import { objectionTo, type Accepted } from '../../../domain/event-source/webhook/proof.js'
+import {
+  admit,
+  authorizeWebhook,
+  submitWebhook,
+  TOO_LARGE,
+  webhookHeaders,
+} from '../../../domain/event-source/webhook/request.js'
+import type { EntryResult } from '../../../domain/publishing/publish.js'
+import { refuse, type Refusable } from '../../../domain/refusal.js'
+import type { Context } from '../../runtime/context.js'
+import type { Publisher } from '../../runtime/publisher.js'
+import type { SecretStore } from '../../secrets/secret-store.js'
+import type { Call } from '../operation.js'
+import { createRejectionLog } from './rejections.js'
+
+export interface WebhookArrival {
+  readonly urlId: string
+  readonly method: string
+  readonly rawHeaders: readonly string[]
+  /** Absent if it was too large to keep. */
+  readonly body?: Uint8Array
+  readonly requestId: string
+}
+
+type Receipt = Promise<Refusable<EntryResult | undefined>>
+
+export interface Webhooks {
+  /** It never rejects: a fault of ours is an `Internal` refusal. */
+  receive(arrival: WebhookArrival): Receipt
+  /** Says where the server listens. That is the base of every URL unless `publicUrl` is set. */
+  servedAt(endpoint: string): void
+  readonly baseUrl: () => string
+}
+
+const NO_SUCH_WEBHOOK = refuse('ResourceNotFound', 'There is no such webhook')
+
+export const createWebhooks = (context: Context, publisher: Publisher, secrets: SecretStore): Webhooks => {
+  const { clock, log, settings } = context
+  const { buses, eventSources } = context.projections
+  const logRejection = createRejectionLog(context)
+  let ownEndpoint = 'http://127.0.0.1'
+
+  // Any change of credentials makes a new webhook object, so what was read goes with the old one.
+  const revealed = new WeakMap<Webhook, Map<string, string>>()
+  const reveal = async (webhook: Webhook, ref: string): Promise<string | undefined> => {
+    const known = revealed.get(webhook) ?? new Map<string, string>()
+    revealed.set(webhook, known)
+    const unreadable = (err: unknown) => void log.error({ err }, "A webhook's credential could not be read")
+    const secret = known.get(ref) ?? (await secrets.get(ref).catch(unreadable))
+    if (secret !== undefined) known.set(ref, secret)
+    return secret
+  }
+
+  /** Undefined if the current credential cannot be read. */
+  const acceptedBy = async (webhook: Webhook): Promise<Accepted | undefined> => {
+    const { secretRef, usernameRef } = webhook
+    const refs = [secretRef, inGrace(webhook, clock.nowMs())?.secretRef, usernameRef]
+    const [current, previous, username] = await Promise.all(refs.map(async (ref) => ref && reveal(webhook, ref)))
+    if (!current || (usernameRef && !username)) return undefined
+    return { secrets: previous ? [current, previous] : [current], username }
+  }
+
+  const publish = async (source: EventSource, { method, rawHeaders, body }: WebhookArrival, origin: Call): Receipt => {
+    const configuration = source.configuration.WebhookEventsConfiguration
+    if (!source.webhook || !configuration || !buses.byId(source.busId))
+      return refuse('ResourceNotFound', 'The event bus has been deleted')
+    if (!body) return TOO_LARGE
+    const request = { headers: webhookHeaders(rawHeaders), body }
+    const metadata = admit(method, request, configuration)
+    if (E.isLeft(metadata)) return metadata
+
+    const accepted = await acceptedBy(source.webhook)
+    const objection = accepted
+      ? objectionTo(request, configuration.AuthConfiguration, accepted, clock.nowMs())
+      : 'The credential cannot be read from the secret store'
+    if (objection) return refuse('AccessDenied', objection)
+
+    // Either may have changed while the secret was being read.
+    const [latest, bus] = [eventSources.byId(source.id), buses.byId(source.busId)]
+    if (!latest || !bus) return NO_SUCH_WEBHOOK
+    const submitted = E.flatMap(authorizeWebhook(bus, latest, configuration, metadata.right), () =>
+      submitWebhook(source, configuration, body, metadata.right),
+    )
+    if (E.isLeft(submitted)) return submitted
+    const { account, region } = origin.caller
+    const put = await publisher.put(bus.arn, {
+      origin,
+      account,
+      region,
+      submitted: submitted.right,
+      authorize: E.right,
+    })
+    return E.isLeft(put) ? put : E.right(put.right[0])
+  }
+
+  return {
+    async receive(arrival) {
+      const { urlId, requestId } = arrival
+      try {
+        await context.catchUp()
+        const source = eventSources.byUrlId(urlId)
+        if (!source) return NO_SUCH_WEBHOOK
+        const origin = { cause: 'PutWebhookEvents', caller: callerFor(source, requestId) }
+        const receipt = await publish(source, arrival, origin)
+        if (E.isLeft(receipt)) await logRejection(origin, source.arn, receipt.left)
+        return receipt
+      } catch (err) {
+        log.error({ err, requestId }, 'A webhook request failed')
+        return refuse('Internal', 'The request failed inside ledgerbus')
+      }
+    },
+    servedAt: (endpoint) => void (ownEndpoint = endpoint),
+    baseUrl: () => (settings.publicUrl ?? ownEndpoint).replace(/\/$/, ''),
+  }
+}

@@ -1,0 +1,67 @@
+import type { Sources } from '../inspection/sources.js'
+import { Background } from './background.js'
+import { checkpointRegularly } from './checkpoints.js'
+import type { Node } from './cluster/node.js'
+import { createSharedNode } from './cluster/shared-node.js'
+import { createSoleNode } from './cluster/sole-node.js'
+import type { Context } from './context.js'
+import { Journal } from './journal.js'
+import type { Ports } from './ports.js'
+import { Projector } from './projector.js'
+import type { Settings } from './settings.js'
+
+/** What the API and delivery both stand on: projections that follow the ledger, and the one way to write to it. */
+export const startCore = async (ports: Ports, settings: Settings) => {
+  const { ledger, tables, evaluator, chance, log, nodeName } = ports
+  const projector = new Projector(ledger, tables)
+  await projector.catchUp()
+  const { projections, latestMs } = projector
+  if (latestMs > ports.clock.nowMs())
+    log.warn({ ledgerTime: new Date(latestMs) }, "The machine's clock is behind the ledger, whose time carries on")
+  ports.clock.notBefore(latestMs)
+
+  let hasFailed = false
+  let announceFailure: (error: unknown) => void
+  const failure = new Promise((resolve) => (announceFailure = resolve))
+  const fail = (error: unknown): void => {
+    hasFailed = true
+    announceFailure(error)
+  }
+  const background = new Background(ports.clock, log, fail)
+  const { clock } = background
+  const journal = new Journal(ledger, projector, ports.clock, nodeName === undefined ? Infinity : settings.leaseMs)
+  const following = journal.follow().catch(fail)
+  const context: Context = {
+    clock,
+    chance,
+    log,
+    settings,
+    projections,
+    transact: (stream, origin, decide) => background.track(journal.transact(stream, origin, decide)),
+    catchUp: () => node.catchUp(),
+    inTurn: (key, work) => node.inTurn(key, work),
+    fence: (stream) => (nodeName === undefined ? Promise.resolve() : journal.fence(stream)),
+    onRecorded: (listener) => projector.onRecorded(listener),
+    onRecordedElsewhere: (listener) =>
+      projector.onRecorded((each) => projector.expected.has(each.hash) || listener(each)),
+    inBackground: (what, work) => background.persist(what, work),
+  }
+  const node: Node =
+    nodeName === undefined ? createSoleNode(context) : createSharedNode(context, journal, ports.clock, nodeName)
+
+  checkpointRegularly(projector, clock)
+
+  const sources: Sources = {
+    ledger,
+    evaluate: (evaluation) => evaluator.evaluate(evaluation),
+    nowMs: () => clock.nowMs(),
+    async projections() {
+      await node.catchUp()
+      return projections
+    },
+    savedTables: () => (projector.checkpoint(), tables),
+    waitFor: (stream, revision, { signal }) => journal.waitFor(stream, revision, signal),
+  }
+
+  return { context, background, journal, projector, node, sources, following, failure, hasFailed: () => hasFailed }
+}

@@ -1,0 +1,177 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { shortened } from '../../../domain/api-destination/http/mask.js'
+import { sameJson } from '../../../domain/canonical-json.js'
+import type { AttemptResult, Failure } from '../../../domain/delivery/attempt.js'
+import type { Attempt, Call, Draft, Preparation } from '../../../domain/delivery/call.js'
+import type { WriteLetter } from '../../../domain/delivery/effects.js'
+import type { LetterTried } from '../../../domain/delivery/outbox.js'
+import type { BusEvent } from '../../../domain/publishing/bus-event.js'
+import { classicEntryOf, NO_ENVELOPE } from '../../../domain/target/classic-entry.js'
+import { deadLetterOf, splitLetter } from '../../../domain/target/dead-letter.js'
+import { loopFailure } from '../../../domain/target/forwarding.js'
+import { extraBytesOf, invocationOf, jsonList, type Loaded } from '../../../domain/target/invocation.js'
+import { traitsOf } from '../../../domain/target/traits.js'
+import { resolveParameters } from '../../../domain/transform/parameters.js'
+import { Rendering, withMetadata, type Pinned } from '../../../domain/transform/rendering.js'
+import type { Evaluator } from '../../expressions/evaluator.js'
+import type { Send, Target } from '../../targets/api-destinations/target.js'
+import type { ServiceTargets } from '../../targets/services/service-targets.js'
+import type { BusEventLog } from '../bus-event-log.js'
+import type { Context } from '../context.js'
+
+/** One bus event made ready: a whole request to an API destination, an entry of a call to any other target, or a failure. */
+export interface Parcel extends Preparation {
+  readonly send?: Send
+  readonly load?: Loaded
+}
+
+interface Plan {
+  readonly rendering: Rendering
+  readonly isRouted: boolean
+}
+
+/** A letter to a FIFO queue may be 500 messages, which all at once would time out waiting for sockets. */
+const MESSAGES_AT_ONCE = 16
+
+const NO_RESULTS = [] as const
+
+const failed = (failure: Failure): Parcel => ({ failure, bytes: 0, extraBytes: 0 })
+
+const untransformable = (reason: string): Failure => ({
+  code: 'INPUT_TRANSFORMATION_FAILURE',
+  message: shortened(reason),
+})
+
+const alone = (result: AttemptResult | undefined) => result && [result]
+
+const recording =
+  (send: Send, parameters: object): Send =>
+  () =>
+    send().then((result) => result && { ...result, parameters: Buffer.from(JSON.stringify(parameters)) })
+
+const isLoaded = (attempt: Attempt<Parcel>): attempt is Attempt<Parcel & { load: Loaded }> =>
+  attempt.prepared.load !== undefined
+
+/** Does all the slow work of an attempt before it is due (fetching, transforming, getting a token), and then the call. */
+export class Courier {
+  readonly #plans = new WeakMap<Pinned, Plan>()
+
+  constructor(
+    private readonly context: Context,
+    private readonly busEvents: BusEventLog,
+    private readonly evaluator: Evaluator,
+    private readonly apiDestinations: Target,
+    private readonly services: ServiceTargets,
+  ) {}
+
+  /** Rejects only for a fault of ours, as `call` and `write` do. */
+  async prepare(draft: Draft): Promise<Parcel> {
+    const { subscriber, delivery, deliveryType } = draft
+    const { busId, targetArn } = subscriber
+    const { rendering, isRouted } = this.#planOf(draft)
+    const { expressions, traits } = rendering
+    const busEvent =
+      this.busEvents.cached(busId, delivery.sequence) ?? (await this.busEvents.load(busId, delivery.sequence))
+    const loop = loopFailure(subscriber, busEvent)
+    if (loop) return failed(loop)
+
+    const results =
+      expressions.length === 0 ? NO_RESULTS : await this.#evaluate(expressions, withMetadata(busEvent, deliveryType))
+    const rendered = rendering.render(busEvent, deliveryType, results)
+    if (E.isLeft(rendered)) return failed(untransformable(rendered.left))
+    const { payload, parameters } = rendered.right
+    const madeBody = rendering.makesPayload ? payload : undefined
+
+    if (traits.type === 'api-destination' && !isRouted) {
+      const errand = { subscriberArn: subscriber.arn, targetArn, eventIds: [busEvent.entry.id] }
+      const send = await this.apiDestinations.prepare(errand, parameters.HttpParameters, payload)
+      const pathOf = ({ HttpParameters }: Pinned['parameters']) => HttpParameters?.PathParameterValues
+      // The request shows every other resolved parameter, but its URL cannot be taken apart again.
+      const isShown =
+        parameters === draft.pinned.parameters || sameJson(pathOf(parameters), pathOf(draft.pinned.parameters))
+      return { send: isShown ? send : recording(send, parameters), bytes: payload.length, extraBytes: 0, madeBody }
+    }
+    if (traits.type === 'classic-bus' && !isRouted && !classicEntryOf(payload)) return failed(NO_ENVELOPE)
+    await this.services.load({ subscriberArn: subscriber.arn, targetArn })
+    const load = { busEvent, payload, parameters }
+    return { load, bytes: payload.length, extraBytes: extraBytesOf(traits, parameters), madeBody }
+  }
+
+  /**
+   * One result for each attempt. Nothing, if the target was not called: it has changed since they were prepared, or the
+   * call had to wait and was no longer wanted.
+   */
+  call({ attempts }: Call<Parcel>, isWanted: () => boolean): Promise<AttemptResult[] | undefined> {
+    const send = attempts[0]?.prepared.send
+    return send ? send().then(alone) : this.#callForBatch(attempts, isWanted)
+  }
+
+  async #callForBatch(attempts: readonly Attempt<Parcel>[], isWanted: () => boolean) {
+    const loaded = attempts.filter(isLoaded)
+    const results = loaded.length === 0 ? [] : await this.#callService(loaded, isWanted)
+    return results && attempts.map(({ prepared: { failure } }) => (failure ? { failure } : results.shift()!))
+  }
+
+  /** Nothing, if it stopped being wanted before all of its messages had left. */
+  async write(
+    { subscriber, letter }: WriteLetter,
+    isWanted: () => boolean,
+  ): Promise<LetterTried['messages'] | undefined> {
+    const { busId } = subscriber
+    const busEvents: BusEvent[] = []
+    for (const sequence of letter.sequences)
+      busEvents.push(this.busEvents.cached(busId, sequence) ?? (await this.busEvents.load(busId, sequence)))
+    const send = async (part: readonly BusEvent[]) => {
+      const [result] = (await this.services.call(deadLetterOf(subscriber, letter, part), isWanted)) ?? []
+      return result && { sequences: part.map(({ sequence }) => sequence), result }
+    }
+    const parts = splitLetter(letter, busEvents)
+    const messages = []
+    while (parts.length > 0) messages.push(...(await Promise.all(parts.splice(0, MESSAGES_AT_ONCE).map(send))))
+    return messages.every((message) => message !== undefined) ? messages : undefined
+  }
+
+  async #callService(
+    attempts: readonly Attempt<{ load: Loaded }>[],
+    isWanted: () => boolean,
+  ): Promise<AttemptResult[] | undefined> {
+    const { draft } = attempts[0]!
+    const { subscriber, pinned } = draft
+    const { batchExpressions, traits } = this.#planOf(draft).rendering
+    let loads = attempts.map(({ prepared }) => prepared.load)
+    if (batchExpressions.length > 0) {
+      const events = jsonList(
+        attempts.map((each) => withMetadata(each.prepared.load.busEvent, each.draft.deliveryType)),
+      )
+      const resolved = resolveParameters(pinned.parameters, await this.#evaluate(batchExpressions, events))
+      if (E.isLeft(resolved)) return attempts.map(() => ({ failure: untransformable(resolved.left) }))
+      loads = loads.map((load) => ({ ...load, parameters: resolved.right }))
+    }
+    const consignment = { subscriber, isRaw: pinned.transformer.Type === 'RAW', loads }
+    const invocation = invocationOf(subscriber, traits, loads)
+    const results = await this.services.call(invocation, isWanted, consignment)
+
+    const recorded = new Map<object, Uint8Array>()
+    return results?.map((result, index) => {
+      const { parameters } = invocation.entries[index]!
+      if (parameters === pinned.parameters) return result
+      if (!recorded.has(parameters)) recorded.set(parameters, Buffer.from(JSON.stringify(parameters)))
+      return { ...result, parameters: recorded.get(parameters) }
+    })
+  }
+
+  #planOf({ subscriber: { arn: subscriberArn, targetArn }, pinned }: Draft): Plan {
+    let plan = this.#plans.get(pinned)
+    if (!plan) {
+      const isRouted = this.services.isRouted({ subscriberArn, targetArn })
+      plan = { rendering: new Rendering(pinned, traitsOf(targetArn)), isRouted }
+      this.#plans.set(pinned, plan)
+    }
+    return plan
+  }
+
+  #evaluate(expressions: readonly string[], input: Buffer) {
+    const { clock, chance } = this.context
+    return this.evaluator.evaluate({ expressions, input: input.toString(), nowMs: clock.nowMs(), seed: chance.uuid() })
+  }
+}

@@ -1,0 +1,28 @@
+import { streams } from '../../domain/streams.js'
+import { finishInterruptedChanges } from '../api/operations/interrupted-changes.js'
+import type { Service } from '../api/service.js'
+import { applyDeclarations } from '../declarations/apply.js'
+import type { SecretStore } from '../secrets/secret-store.js'
+import { checkSignedDestinations } from '../targets/api-destinations/webhook-signing.js'
+import type { Node } from './cluster/node.js'
+import { recordOfServer } from './cluster/server-events.js'
+import type { Context } from './context.js'
+import { recordOrFail } from './record.js'
+import { sweepSecrets } from './secret-sweep.js'
+
+/** What a server does before it takes calls. An imported ledger that is still held gets no declared resources. */
+export const startUp = async (context: Context, node: Node, service: Service, secrets: SecretStore): Promise<void> => {
+  const { clock, projections, settings } = context
+  await node.join()
+  clock.onLeap((fromMs, toMs) => recordOfServer(context, () => [{ type: 'ClockLeapt', fromMs, toMs }]))
+  await finishInterruptedChanges(context, secrets, node)
+  if (settings.releaseImported)
+    await recordOrFail(context, streams.custody, { cause: 'server' }, () =>
+      projections.isHeld() ? [{ type: 'LedgerReleased' }] : [],
+    )
+  if (!projections.isHeld()) {
+    await sweepSecrets(context, secrets, node)
+    await applyDeclarations(context, service, secrets)
+    checkSignedDestinations(context)
+  }
+}

@@ -1,0 +1,131 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type { Access } from '../../../domain/api-destination/http/access.js'
+import { noConnection, noDestination, notAuthorized } from '../../../domain/api-destination/http/failures.js'
+import {
+  planRequest,
+  type RequestPlan,
+  type ResolvedHttpParameters,
+} from '../../../domain/api-destination/http/request.js'
+import { judge, refusesCredentials } from '../../../domain/api-destination/http/response.js'
+import type { ApiDestination } from '../../../domain/api-destination/state.js'
+import { isIn } from '../../../domain/catalogue.js'
+import type { ConnectionChange } from '../../../domain/connection/events.js'
+import type { Failure } from '../../../domain/delivery/attempt.js'
+import type { Context } from '../../runtime/context.js'
+import type { SecretStore } from '../../secrets/secret-store.js'
+import type { HttpTransport } from '../http/transport.js'
+import { createAuthorizer } from './authorizer.js'
+import { failing, type Send, type Target } from './target.js'
+import { createWebhookSigner, maskOfSigned } from './webhook-signing.js'
+
+interface ApiDestinationTarget extends Target {
+  /** Authorizes connections from now on, those that a crash interrupted first. */
+  start(): void
+}
+
+const NO_PARAMETERS: ResolvedHttpParameters = {}
+
+const CHANGES_OF_STATE: readonly ConnectionChange['type'][] = [
+  'ConnectionCreated',
+  'ConnectionCredentialsReplaced',
+  'ConnectionAuthorized',
+  'ConnectionAuthorizationFailed',
+  'ConnectionDeauthorized',
+  'ConnectionDeleted',
+]
+
+const remembered = <Key extends object, Value>(memory: WeakMap<Key, Value>, key: Key, make: () => Value): Value => {
+  let value = memory.get(key)
+  if (value === undefined) memory.set(key, (value = make()))
+  return value
+}
+
+type Plans = WeakMap<ResolvedHttpParameters, E.Either<Failure, RequestPlan>>
+
+export const createApiDestinationTarget = (
+  context: Context,
+  secrets: SecretStore,
+  transport: HttpTransport,
+): ApiDestinationTarget => {
+  const { clock, log, projections, settings } = context
+  const authorizer = createAuthorizer(context, secrets, transport)
+  const signer = createWebhookSigner(context)
+
+  // Any change makes a new object of one of the three keys, so nothing here is ever stale or needs evicting.
+  const plans = new WeakMap<Access, WeakMap<ApiDestination, Plans>>()
+  const planFor = (destination: ApiDestination, access: Access, parameters: ResolvedHttpParameters) => {
+    const byDestination = remembered(plans, access, () => new WeakMap<ApiDestination, Plans>())
+    const byParameters = remembered(byDestination, destination, (): Plans => new WeakMap())
+    return remembered(byParameters, parameters, () => planRequest(destination, access, parameters, settings.keepAlive))
+  }
+
+  const prepare: Target['prepare'] = async (errand, parameters = NO_PARAMETERS, payload) => {
+    const { targetArn } = errand
+    const destination = projections.apiDestinations.byArn(targetArn)
+    // A deleted destination never comes back.
+    if (destination === undefined) return failing(noDestination(targetArn))
+    const connection = projections.connections.byArn(destination.connectionArn)
+    const hasChanged = () =>
+      projections.apiDestinations.byArn(targetArn) !== destination ||
+      projections.connections.byArn(destination.connectionArn) !== connection
+    const failingAsIs =
+      (failure: Failure): Send =>
+      () =>
+        Promise.resolve(hasChanged() ? undefined : { failure })
+    if (connection === undefined) return failingAsIs(noConnection(destination.connectionArn))
+    if (connection.status !== 'AUTHORIZED') return failingAsIs(notAuthorized(connection))
+
+    let access = authorizer.ready(connection)
+    if (access === undefined) {
+      const opened = await authorizer.open(connection)
+      if (opened === undefined) return prepare(errand, parameters, payload)
+      if (E.isLeft(opened)) return failingAsIs(opened.left)
+      access = opened.right
+    }
+
+    const invocation = planFor(destination, access, parameters)
+    if (E.isLeft(invocation)) return failingAsIs(invocation.left)
+    const body = invocation.right.bodyFor(payload)
+    if (E.isLeft(body)) return failingAsIs(body.left)
+
+    return async () => {
+      if (hasChanged() || authorizer.wasRefused(access)) return undefined
+      const signed = signer.sign(destination, invocation.right, errand, body.right)
+      const outcome = await transport.exchange(signed.request, body.right, errand)
+      const { retryEveryStatus } = settings
+      const mask = maskOfSigned(signed, access.mask)
+      const result = judge(outcome, signed, { mask, nowMs: clock.nowMs(), retryEveryStatus })
+      if (refusesCredentials(result.status)) {
+        const reason = `Destination '${destination.name}' refused the credentials with HTTP status ${result.status}.`
+        // The request has been made, so its result must be recorded. The next refusal will try this again.
+        await authorizer
+          .refused(connection, access, reason)
+          .catch((err: unknown) => log.error({ err, targetArn }, 'A refusal of credentials could not be acted on'))
+      }
+      return result
+    }
+  }
+
+  const authorizeInBackground = (arn: string): void =>
+    context.inBackground(`authorizing ${arn}`, () => authorizer.authorize(arn))
+
+  const react = ({ type, arn }: ConnectionChange): void => {
+    if (!CHANGES_OF_STATE.includes(type)) return
+    const { status = 'DELETED', reason } = projections.connections.byArn(arn) ?? {}
+    if (type !== 'ConnectionAuthorized') authorizer.forget(arn)
+    if (status === 'AUTHORIZING') authorizeInBackground(arn)
+    if (status === 'DEAUTHORIZED')
+      log.warn({ connectionArn: arn, reason }, 'Connection deauthorized: its API destinations are sent nothing')
+    else log.info({ connectionArn: arn }, `Connection ${status.toLowerCase()}`)
+  }
+
+  const start = (): void => {
+    context.onRecorded((recorded) => {
+      if (isIn('connection', recorded)) react(recorded.event)
+    })
+    for (const { arn, status } of projections.connections.all())
+      if (status === 'AUTHORIZING') authorizeInBackground(arn)
+  }
+
+  return { start, prepare }
+}

@@ -1,0 +1,36 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { parseArn } from '../../../domain/api/arn.js'
+import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { answerOfBus, authorizeForward, submitForward } from '../../../domain/target/forwarding.js'
+import type { Answer, FullAnswer, Invocation, Loaded } from '../../../domain/target/invocation.js'
+import type { Publisher } from '../../runtime/publisher.js'
+
+/** Told as a call leaves. What it returns is told the answer, if one comes. */
+export type ForwardListener = (invocation: Invocation) => (answer: Answer) => void
+
+/** What a call to a bus is made of. `isRaw` says that the transformer left the events as they were. */
+export interface Consignment {
+  readonly subscriber: Subscriber
+  readonly isRaw: boolean
+  readonly loads: readonly Loaded[]
+}
+
+/** Publishes to another bus of this ledger. Rejects if the ledger cannot be written. */
+export type Forwarder = (invocation: Invocation, consignment: Consignment) => Promise<FullAnswer>
+
+export const createForwarder =
+  (publisher: Publisher, listener?: ForwardListener): Forwarder =>
+  async (invocation, { subscriber, isRaw, loads }) => {
+    const tell = listener?.(invocation)
+    const submitted = loads.map((load) => submitForward(subscriber, isRaw, load))
+    const results = await publisher.put(subscriber.targetArn, {
+      origin: { cause: 'forwarding' },
+      account: parseArn(subscriber.arn).account,
+      region: parseArn(subscriber.targetArn).region,
+      submitted,
+      authorize: (bus) => E.sequenceArray(submitted.map((each) => authorizeForward(bus, subscriber, each))),
+    })
+    const answer = answerOfBus(invocation.eventIds, results)
+    tell?.(answer)
+    return answer
+  }

@@ -1,0 +1,138 @@
+import { parseArn, type Arn } from '../../../domain/api/arn.js'
+import type { AttemptResult, SentRequest } from '../../../domain/delivery/attempt.js'
+import type { TargetType } from '../../../domain/subscriber/target/target.js'
+import { unsent, type FullAnswer, type Invocation } from '../../../domain/target/invocation.js'
+import { routeFor, trustOf, type Journey } from '../../../domain/target/routes.js'
+import { traitsOf } from '../../../domain/target/traits.js'
+import { resultsOf } from '../../../domain/target/verdict.js'
+import type { AccessSettings } from '../../api/access/settings.js'
+import { causeOf } from '../../errors.js'
+import type { Clock } from '../../runtime/clock.js'
+import { awsCarrier, hasClient } from '../aws/carriers.js'
+import type { Route, TargetSettings } from '../settings.js'
+import { Recalled, type Carrier } from './carrier.js'
+import type { Consignment, Forwarder } from './forwarder.js'
+import { functionCarrier } from './function-route.js'
+import type { Network } from './network.js'
+
+const refusing =
+  (advice: string): Carrier =>
+  () =>
+    Promise.resolve(unsent('RESOURCE_NOT_FOUND', advice))
+
+const DISTRUSTED: Carrier = () =>
+  Promise.resolve(
+    unsent(
+      'ACCESS_DENIED',
+      "Nothing was sent: the subscriber's account is not in trustedAccounts, so it reaches only its own ARNs, " +
+        'by routes whose patterns name the account.',
+    ),
+  )
+
+const unreachable = (error: unknown): FullAnswer => ({
+  error: { code: 'INVOCATION_DEPENDENCY_INTERNAL', message: `The target could not be reached: ${causeOf(error)}` },
+})
+
+/** Calls every target but an API destination: by a route if one fits, and otherwise as the settings allow. */
+export class ServiceTargets {
+  readonly #carriers = new Map<Route, Promise<Carrier>>()
+  readonly #isTrusted: (subscriberArn: string) => boolean
+  #network: Promise<Network> | undefined
+
+  constructor(
+    private readonly settings: TargetSettings & AccessSettings,
+    private readonly clock: Clock,
+    private readonly forward: Forwarder,
+  ) {
+    this.#isTrusted = trustOf(settings)
+  }
+
+  isRouted(journey: Journey): boolean {
+    return this.#routeOf(journey) !== undefined
+  }
+
+  /** Loads what a target needs, so that no call waits for it. Targets of one type and region share a client. */
+  load(journey: Journey): Promise<Carrier> {
+    const { subscriberArn, targetArn } = journey
+    const route = this.#routeOf(journey)
+    if (!route && !this.#isTrusted(subscriberArn)) return Promise.resolve(DISTRUSTED)
+    const { type } = traitsOf(targetArn)
+    const arn = parseArn(targetArn)
+    const key = route ?? `${type} ${arn.region}`
+    let carrier = this.#carriers.get(key)
+    if (!carrier) {
+      this.#carriers.set(key, (carrier = route ? this.#routeCarrier(route) : this.#serviceCarrier(type, arn)))
+      carrier.catch(() => this.#carriers.delete(key))
+    }
+    return carrier
+  }
+
+  /** One result for each entry, or nothing if the call was unwanted by the time it could leave. Rejects only for a fault of ours. */
+  async call(
+    invocation: Invocation,
+    isWanted: () => boolean,
+    consignment?: Consignment,
+  ): Promise<AttemptResult[] | undefined> {
+    const answer =
+      consignment && invocation.targetType === 'custom-bus' && !this.isRouted(invocation)
+        ? await this.forward(invocation, consignment)
+        : await this.#inTime(await this.load(invocation), invocation, isWanted)
+    return answer && resultsOf(invocation, this.#requestOf(invocation), answer)
+  }
+
+  async close(): Promise<void> {
+    await (await this.#network)?.close()
+  }
+
+  #routeOf(journey: Journey): Route | undefined {
+    return routeFor(this.settings.routes, journey, this.#isTrusted(journey.subscriberArn))
+  }
+
+  async #routeCarrier(route: Route): Promise<Carrier> {
+    if (typeof route === 'function') return functionCarrier(route)
+    return (await import('./url-route.js')).urlCarrier(route, await this.#openNetwork())
+  }
+
+  async #serviceCarrier(type: TargetType, { service, region }: Arn): Promise<Carrier> {
+    if (!hasClient(type))
+      return refusing(`ledgerbus calls a target of type ${type} only through a route: add one to the routes setting.`)
+    const { endpoints, useAws } = this.settings
+    const endpoint = endpoints[service]
+    if (endpoint === undefined && !useAws)
+      return refusing(
+        `Nothing was sent: set endpoints.${service}, add a route for it to routes, or set useAws to call AWS itself.`,
+      )
+    return awsCarrier(type, { region, endpoint, useAws, network: await this.#openNetwork() })
+  }
+
+  #openNetwork(): Promise<Network> {
+    return (this.#network ??= import('./network.js').then(({ Network }) => new Network()))
+  }
+
+  #inTime(carrier: Carrier, invocation: Invocation, isWanted: () => boolean): Promise<FullAnswer | undefined> {
+    if (!isWanted()) return Promise.resolve(undefined)
+    const { timeoutMs } = invocation
+    const deadline = new AbortController()
+    return new Promise((resolve) => {
+      const cancel = this.clock.at(this.clock.nowMs() + timeoutMs, () => {
+        resolve({
+          error: { code: 'EXECUTION_TIMEOUT', message: `The target did not answer within ${timeoutMs / 1000} s.` },
+        })
+        deadline.abort()
+      })
+      void carrier(invocation, { abortSignal: deadline.signal, isWanted })
+        .catch((error: unknown) => (error instanceof Recalled ? undefined : unreachable(error)))
+        .then(resolve)
+        .finally(cancel)
+    })
+  }
+
+  /** Only a route's origin is shown, because the rest of a URL may be a secret. */
+  #requestOf(invocation: Invocation): SentRequest {
+    const { targetArn, entries } = invocation
+    const route = this.#routeOf(invocation)
+    const via = typeof route === 'function' ? 'a function' : route && new URL(route).origin
+    const isSync = entries[0]?.parameters.StepFunctionsParameters?.InvocationType === 'REQUEST_RESPONSE'
+    return { method: isSync ? 'StartSyncExecution' : traitsOf(targetArn).operation, url: targetArn, headers: [], via }
+  }
+}

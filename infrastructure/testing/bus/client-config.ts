@@ -1,0 +1,91 @@
+// What makes an unmodified SDK client call a function instead of a socket, and do so repeatably.
+import { DEFAULT_REGION } from '../../../domain/api/arn.js'
+import { isMap } from '../../../domain/api/shape.js'
+import type { Service } from '../../api/service.js'
+import type { WireRequest, WireResponse } from '../../api/wire.js'
+import type { Chance } from '../../runtime/chance.js'
+import type { Settings } from '../../runtime/settings.js'
+
+/** `attempt=1; max=3`, which is the only way that a retry strategy can learn the client's `maxAttempts`. */
+const ATTEMPT_HEADER = 'amz-sdk-request'
+
+interface SdkRequest extends WireRequest {
+  readonly headers: Readonly<Record<string, string>>
+  readonly body?: string | Uint8Array
+}
+
+/** Not `Buffer.from`, which calls a method of the SDK's bodies that prints a warning. */
+const bytesOf = (body: SdkRequest['body'] = ''): Buffer =>
+  typeof body === 'string' ? Buffer.from(body) : Buffer.concat([body])
+
+const retryToken = (count: number) => ({ getRetryCount: () => count, getRetryDelay: () => 0 })
+
+/** Retries what the SDK's own strategy does, as often, but without sleeping. */
+const retryStrategy = {
+  acquireInitialRetryToken: () => Promise.resolve(retryToken(0)),
+  refreshRetryTokenForRetry(_: unknown, { error, errorType }: { error?: object; errorType: string }) {
+    const { $response } = (error ?? {}) as { $response?: { headers: Record<string, string | undefined> } }
+    const [made = 1, allowed = 1] = $response?.headers[ATTEMPT_HEADER]?.match(/\d+/g)?.map(Number) ?? []
+    return made < allowed && (errorType === 'THROTTLING' || errorType === 'TRANSIENT')
+      ? Promise.resolve(retryToken(made))
+      : Promise.reject(new Error('No retry is left'))
+  },
+  recordSuccess() {},
+}
+
+/** The first access key, where there are any. */
+const credentialsFor = ({ accessKeys: [key] = [] }: Settings) => {
+  const { id: accessKeyId = 'tester', secret = 'not-a-secret' } = key ?? {}
+  return { accessKeyId, secretAccessKey: typeof secret === 'string' ? secret : (process.env[secret.fromEnv] ?? '') }
+}
+
+export const createClientConfig = (
+  settings: Settings,
+  send: (request: WireRequest, body: Buffer) => Promise<WireResponse>,
+) => ({
+  region: settings.resources?.region ?? DEFAULT_REGION,
+  endpoint: 'http://127.0.0.1',
+  credentials: credentialsFor(settings),
+  requestHandler: {
+    async handle(request: SdkRequest) {
+      const { status, headers, body } = await send(request, bytesOf(request.body))
+      const texts = Object.entries({ ...headers, [ATTEMPT_HEADER]: request.headers[ATTEMPT_HEADER] ?? '' })
+      const response = {
+        statusCode: status,
+        headers: Object.fromEntries(texts.map(([name, value]) => [name, String(value)])),
+        body: new Uint8Array(body),
+      }
+      return { response }
+    },
+    updateHttpClientConfig() {},
+    httpHandlerConfigs: () => ({}),
+  },
+  retryStrategy,
+  // The SDK would look for each of these in the environment and in ~/.aws.
+  maxAttempts: 3,
+  retryMode: 'standard',
+  defaultsMode: 'standard' as const,
+  accountIdEndpointMode: 'disabled' as const,
+  authSchemePreference: ['sigv4'],
+  sigv4aSigningRegionSet: ['*'],
+  disableClockSkewCorrection: true,
+  useDualstackEndpoint: false,
+  useFipsEndpoint: false,
+  userAgentAppId: 'ledgerbus-testing',
+})
+
+export type ClientConfig = ReturnType<typeof createClientConfig>
+
+const RANDOM_UUID = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[\da-f]{4}-[\da-f]{12}$/
+
+/** The SDK makes up a random `ClientToken`, which the ledger keeps. Each gets a seeded stand-in, so repeats still match. */
+export const withSeededTokens = (service: Service, chance: Chance): Service => {
+  const standIns = new Map<string, string>()
+  return (api, operation, input, caller) => {
+    if (!isMap(input) || typeof input.ClientToken !== 'string' || !RANDOM_UUID.test(input.ClientToken))
+      return service(api, operation, input, caller)
+    const ClientToken = standIns.get(input.ClientToken) ?? chance.uuid()
+    standIns.set(input.ClientToken, ClientToken)
+    return service(api, operation, { ...input, ClientToken }, caller)
+  }
+}

@@ -1,0 +1,165 @@
+import { DEFAULT_REGION } from '../../../domain/api/arn.js'
+import { createAuthenticator, LOCAL_ACCOUNT } from '../../api/access/authentication.js'
+import { exchange } from '../../api/aws/exchange.js'
+import type { Service } from '../../api/service.js'
+import { collect, inspectorOver, rowsFrom, type Inspector } from '../../inspection/inspector.js'
+import { checkLaws, type LawName, type Ruling } from '../../inspection/laws.js'
+import type { Sources } from '../../inspection/sources.js'
+import type { StoredRecord } from '../../ledger/ledger-store.js'
+import { pagesAfter } from '../../ledger/reading.js'
+import { OperatorError } from '../../operator-error.js'
+import { settingsFrom, type Settings } from '../../runtime/settings.js'
+import { createTurns } from '../../runtime/turns.js'
+import { isPlain, optionsOf, shown, wholeNumber } from '../arguments.js'
+import type { Answer, Attempt } from '../stand-ins/answers.js'
+import type { LogLine } from '../stand-ins/ports.js'
+import { createSeededChance } from '../stand-ins/seeded-chance.js'
+import type { ServiceFaults } from '../stand-ins/service-faults.js'
+import { createVirtualClock } from '../stand-ins/virtual-clock.js'
+import { START_MS } from '../time.js'
+import { createClientConfig, withSeededTokens, type ClientConfig } from './client-config.js'
+import { createOutside, type Outside } from './outside.js'
+import { Rig } from './rig.js'
+
+export interface TestBusOptions extends Partial<Omit<Settings, 'quotas'>> {
+  /** Decides every id, jitter and `$uuid()`. The default is 1. */
+  readonly seed?: number
+  /** Where the clock starts. The default is 2027-02-01, at midnight UTC. */
+  readonly startAt?: Date | number
+  readonly quotas?: Settings['quotas'] | 'aws'
+}
+
+export interface Downtime {
+  readonly downMs?: number
+}
+
+export interface TestBus extends Inspector, Outside {
+  /** For the constructor of either EventBridge client. It stays good across restarts. */
+  readonly clientConfig: ClientConfig
+  readonly clock: {
+    nowMs(): number
+    /** Runs everything that falls due on the way. */
+    advance(spanMs: number): Promise<void>
+    /** As when the machine's clock is set forward: the time passes, but ages nothing. */
+    leap(spanMs: number): Promise<void>
+  }
+  /** Runs everything that is due now. */
+  settle(): Promise<void>
+  /** Every request that a target got, oldest first. */
+  readonly attempts: readonly Attempt[]
+  /** Every request that an OAuth endpoint got. */
+  readonly tokenRequests: readonly Attempt[]
+  /**
+   * Sets the answers of a target, one for each request, and the last from then on. The address is the ARN of a
+   * subscriber or a target, a URL, or `*` for every target. With no script, the answer is 200.
+   */
+  script(address: string, ...answers: readonly (Answer | readonly Answer[])[]): void
+  readonly faults: ServiceFaults
+  /** The server's own log. */
+  readonly logged: readonly LogLine[]
+  /** What became of an event and why, as text for an assertion's message. */
+  why(eventId: string): Promise<string>
+  /**
+   * Holds the ledger to the laws, all unless some are named, with `attempts` as the witness of what targets got.
+   * `drained` says that nothing should be left to deliver, unless its subscriber is stopped.
+   */
+  checkLaws(options?: { readonly drained?: boolean; readonly laws?: readonly LawName[] }): Promise<Ruling>
+  /** The ledger, as it is stored. */
+  records(): Promise<StoredRecord[]>
+  /** Shuts down in good order, which gives slow targets their time, and starts again from the ledger. */
+  restart(downtime?: Downtime): Promise<void>
+  /** Dies with whatever is in flight unrecorded, and starts again from the ledger. */
+  crash(downtime?: Downtime): Promise<void>
+  close(): Promise<void>
+}
+
+const checkOptions = ({ seed = 1, startAt = START_MS, ...chosen }: TestBusOptions) => {
+  const settings = settingsFrom(chosen)
+  if (!Number.isSafeInteger(seed)) throw new OperatorError('seed must be a whole number.')
+  if (Object.values(settings.routes).some((route) => typeof route === 'function'))
+    throw new OperatorError('A test bus captures every route. Give the function to bus.script instead.')
+  const startMs = new Date(startAt).getTime()
+  if (!(startMs > 0)) throw new OperatorError('startAt must be a date after 1970.')
+  return { seed, startMs, settings }
+}
+
+/** The real runtime, in memory and on a virtual clock, with every target captured. */
+export const createTestBus = async (options: TestBusOptions = {}): Promise<TestBus> => {
+  if (!isPlain(options)) throw new TypeError(`createTestBus takes options such as { seed: 1 }, not ${shown(options)}.`)
+  const { seed, startMs, settings } = checkOptions(options)
+  const authenticate = createAuthenticator(settings)
+  const clock = createVirtualClock(undefined, startMs)
+  const rig = new Rig(clock, seed, settings)
+  rig.settings = rig.targets.capturing(settings)
+  await rig.start()
+
+  const requestIds = createSeededChance(seed, 'requests')
+  const running: Service = (...call) => rig.process.whileAlive(() => rig.runtime.service(...call))
+  const service = withSeededTokens(rig.serviceFaults.afflict(running), createSeededChance(seed, 'tokens'))
+  // Earlier work goes as far as it can first, so that how long the test took between two calls changes nothing.
+  const clientConfig = createClientConfig(settings, (request, body) =>
+    clock.quiet().then(() => exchange(service, request, body, requestIds.uuid(), authenticate)),
+  )
+
+  const caller = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, keyLabel: 'tester', verified: false }
+  // Questions go round the process, which answers nothing once it has ended. Only a redrive needs it.
+  const sourcesFor = (requestId: string): Sources => {
+    const { process, runtime, ports } = rig
+    const { record, ...sources } = runtime.sourcesFor({ ...caller, requestId })
+    return {
+      ...sources,
+      ledger: ports.ledger,
+      evaluate: (evaluation) => ports.evaluator.evaluate(evaluation),
+      record: record && ((...call) => process.whileAlive(() => record(...call))),
+    }
+  }
+  const inspector = inspectorOver(async function* (name, request, watch) {
+    await clock.quiet()
+    // Only a redrive is recorded. Asking anything else must not change the ids that follow.
+    const requestId = name === 'redrive' ? requestIds.uuid() : name
+    yield* rowsFrom(sourcesFor(requestId))(name, request, watch)
+  })
+
+  // A test that forgets an `await` would otherwise lose time, or start two servers on one ledger.
+  const turns = createTurns()
+  const inTurn = (key: 'clock' | 'process', work: () => Promise<void>) =>
+    turns(key, work).then(() => rig.throwFailure())
+  const advance = (spanMs: number) => inTurn('clock', () => clock.advance(spanMs))
+  let closing: Promise<void> | undefined
+  const startAgain = async (end: () => Promise<void>, downtime?: Downtime) => {
+    if (closing) throw new OperatorError('The test bus is closed.')
+    const downMs = wholeNumber('downMs', optionsOf(downtime, ['downMs']).downMs ?? 0)
+    await inTurn('process', () => end().then(() => rig.startAgain(downMs)))
+  }
+
+  return {
+    ...inspector,
+    ...createOutside(rig, service, () => ({
+      ...caller,
+      account: settings.accessKeys?.[0]?.account ?? LOCAL_ACCOUNT,
+      region: clientConfig.region,
+      requestId: requestIds.uuid(),
+    })),
+    clientConfig,
+    clock: { nowMs: () => clock.nowMs(), advance, leap: (spanMs) => inTurn('clock', () => clock.leap(spanMs)) },
+    settle: () => advance(0),
+    attempts: rig.targets.attempts,
+    tokenRequests: rig.targets.tokenRequests,
+    script: (address, ...answers) => rig.scripts.set(address, answers.flat()),
+    faults: rig.serviceFaults.faults,
+    logged: rig.logged,
+    async why(eventId) {
+      const { summary, subscribers } = await inspector.explain({ event: eventId })
+      return [summary, ...subscribers.map(({ name, verdict, reason }) => `${name}: ${verdict}. ${reason}`)].join('\n')
+    },
+    async checkLaws(options) {
+      const { drained, laws } = optionsOf(options, ['drained', 'laws'])
+      await clock.quiet()
+      return checkLaws(sourcesFor('checkLaws'), { received: rig.targets.attempts, drained }, laws)
+    },
+    records: async () => (await clock.quiet().then(() => collect(pagesAfter(rig.ports.ledger, 0n)))).flat(),
+    restart: (downtime) => startAgain(() => rig.stop(), downtime),
+    crash: (downtime) => startAgain(() => clock.quiet().then(() => rig.process.kill()), downtime),
+    close: () => (closing ??= inTurn('process', () => rig.stop())),
+  }
+}

@@ -1,0 +1,6 @@
+// Given a history, when a request arrives, what is decided? These run the deciders alone: no runtime, and no waiting.
+export { givenApiDestination } from './api-destination.js'
+export { givenBus } from './bus.js'
+export { givenConnection } from './connection.js'
+export type { Scenario } from './scenario.js'
+export { given } from './subscriber.js'
