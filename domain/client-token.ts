@@ -3,7 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { hash } from 'node:crypto'
 import { text } from './api/shape.js'
-import { canonicalJson } from './canonical-json.js'
+import { canonicalJson } from './json/canonical.js'
 import { refuse, type Refusable } from './refusal.js'
 
 const REMEMBERED_MS = 8 * 3_600_000

@@ -12,7 +12,7 @@ export { evolve as evolveConnection, type Connection } from './connection/state.
 export { decide as decideEventSource, type EventSourceCommand } from './event-source/decide.js'
 export { EventSourceChange } from './event-source/events.js'
 export { evolve as evolveEventSource, type EventSource } from './event-source/state.js'
-export { PatternIndex } from './pattern/pattern-index.js'
+export { PatternIndex } from './pattern/indexing/pattern-index.js'
 export { compilePattern, type Pattern } from './pattern/pattern.js'
 export type { Recorded } from './recorded.js'
 export type { Decision, Refusal } from './refusal.js'

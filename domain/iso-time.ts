@@ -8,3 +8,6 @@ export const readIsoTime = (text: string, { needsOffset = false } = {}): number 
   const isRealDay = new Date(date).getUTCDate() === Number(date.slice(-2))
   return isRealDay ? Date.parse(`${date}T${time}${offset.toUpperCase()}`) : NaN
 }
+
+/** Without the fraction of a second, as AWS writes a time. */
+export const isoSeconds = (time: Date): string => time.toISOString().replace(/\.\d+Z$/, 'Z')

@@ -1,7 +1,7 @@
 // Decides what a ledger gains from exhibits. Admitting the same ones again adds nothing.
 import * as E from 'fp-ts/lib/Either.js'
 import { BusArn, parseArn, parseResourceArn } from '../api/arn.js'
-import { sameJson } from '../canonical-json.js'
+import { sameJson } from '../json/canonical.js'
 import { ENTRIES_MAX } from '../publishing/sequence.js'
 import { REQUEST_BYTES_MAX } from '../publishing/submission.js'
 import { refuse, type Refusable } from '../refusal.js'

@@ -1,8 +1,8 @@
 // A bus event as a WITH_METADATA subscriber receives it.
 import * as E from 'fp-ts/lib/Either.js'
 import { map, structure, text } from '../api/shape.js'
-import { writtenValueOf } from '../json-members.js'
-import type { JsonDocument } from '../pattern/document.js'
+import type { JsonDocument } from '../json/document.js'
+import { writtenValueOf } from '../json/members.js'
 import { BINARY_CONTENT, type Entry } from '../publishing/events.js'
 import { instant, readAs } from './shapes.js'
 

@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { isMap } from '../api/shape.js'
-import { readDocument, type JsonDocument } from '../pattern/document.js'
+import { readDocument, type JsonDocument } from '../json/document.js'
 import { readCaptured, type Captured } from './captured.js'
 import { readDescribed, type Described } from './described.js'
 

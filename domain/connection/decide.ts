@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { partitionOf, resourceArn, type Home } from '../api/arn.js'
-import { sameJson } from '../canonical-json.js'
+import { sameJson } from '../json/canonical.js'
 import type { Quotas } from '../quotas.js'
 import { refuse, type Decision, type Refusable } from '../refusal.js'
 import { failingTo, invalidParameter, present } from './classic-api.js'

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { canonicalJson } from '../canonical-json.js'
+import { canonicalJson } from '../json/canonical.js'
 import type { Tags } from '../tags.js'
 import type { Fingerprints } from './events.js'
 

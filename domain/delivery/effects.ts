@@ -1,6 +1,6 @@
 import type { Subscriber } from '../subscriber/state.js'
 import type { Call, Preparation } from './call.js'
-import type { Slot } from './draft-batch.js'
+import type { Slot } from './dispatcher/draft-batch.js'
 import type { DeliveryEvent } from './events.js'
 import type { OpenLetter } from './view.js'
 
@@ -22,13 +22,13 @@ export interface ReadBusEvents {
 }
 
 /** Make one bus event ready to send, and hand it to `draftPrepared`. */
-export interface Prepare<Prepared extends Preparation> {
+interface Prepare<Prepared extends Preparation> {
   readonly type: 'prepare'
   readonly draft: Slot<Prepared>
 }
 
 /** Call the target at once, and report to `callFinished`. */
-export interface MakeCall<Prepared> {
+interface MakeCall<Prepared> {
   readonly type: 'call'
   readonly call: Call<Prepared>
 }
@@ -53,7 +53,7 @@ export interface SetAlarm extends Sleeper {
 }
 
 /** The bus that it was asked to release has nothing under way, and is forgotten. Another node may have it. */
-export interface ReleaseBus {
+interface ReleaseBus {
   readonly type: 'release'
   readonly busId: string
 }

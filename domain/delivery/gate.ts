@@ -1,5 +1,5 @@
 import type { Preparation } from './call.js'
-import type { Dispatcher } from './dispatcher.js'
+import type { Dispatcher } from './dispatcher/dispatcher.js'
 import type { Effect } from './effects.js'
 import { Pace } from './pace.js'
 

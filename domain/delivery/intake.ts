@@ -1,9 +1,9 @@
 import { windowStartMs } from '../bus/retention.js'
 import type { Batch } from '../publishing/bus-event.js'
+import type { Outcomes } from './dispatcher/outcomes.js'
 import type { Effect, ReadBusEvents } from './effects.js'
 import type { DeliveryEvent } from './events.js'
 import { Matcher } from './matcher.js'
-import type { Outcomes } from './outcomes.js'
 import { isMatchingHistory } from './progress.js'
 import type { DeliveryView } from './view.js'
 

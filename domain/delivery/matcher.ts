@@ -1,8 +1,8 @@
-import * as E from 'fp-ts/lib/Either.js'
-import { FilterIndex } from '../pattern/filter-index.js'
-import { compileFilter, matchesFilters, type CompiledFilter } from '../pattern/filter.js'
+import { matchesFilters, type CompiledFilter } from '../pattern/filter.js'
+import { FilterIndex } from '../pattern/indexing/filter-index.js'
 import { groupOf, subjectOf, type Batch, type BusEvent } from '../publishing/bus-event.js'
 import { sequenceAt } from '../publishing/sequence.js'
+import { compiledFiltersOf } from '../subscriber/filters.js'
 import type { Subscriber } from '../subscriber/state.js'
 import type { DeliveryEvent, Match, SubscriberRevisionApplied } from './events.js'
 import { changeDueMs, isWithdrawn, type Change } from './view.js'
@@ -15,13 +15,6 @@ interface Listener {
   readonly revision: number
   readonly filters: readonly CompiledFilter[]
 }
-
-const compiled = ({ arn, filters }: Subscriber): CompiledFilter[] =>
-  filters.map((filter) => {
-    const result = compileFilter(filter)
-    if (E.isLeft(result)) throw new Error(`A stored filter of ${arn} does not compile: ${result.left}`)
-    return result.right
-  })
 
 const matchOf = (
   { id, filterVersion, ordering }: Subscriber,
@@ -37,19 +30,19 @@ const matchOf = (
 
 const isPastEnd = ({ replay }: Subscriber, { ingestedMs }: Batch): boolean => ingestedMs > (replay?.endMs ?? Infinity)
 
+const stateOf = (subscriber: Subscriber): SubscriberRevisionApplied['state'] => {
+  if (isWithdrawn(subscriber)) return 'withdrawn'
+  return subscriber.state === 'RUNNING' && !subscriber.provisioning ? 'running' : 'stopped'
+}
+
 const appliedAt = (fromSequence: number, change: Change): SubscriberRevisionApplied => {
   const { subscriber, revision } = change
-  const state = isWithdrawn(subscriber)
-    ? 'withdrawn'
-    : subscriber.state === 'RUNNING' && !subscriber.provisioning
-      ? 'running'
-      : 'stopped'
   return {
     type: 'SubscriberRevisionApplied',
     subscriberId: subscriber.id,
     revision,
     fromSequence,
-    state,
+    state: stateOf(subscriber),
     replays: change.creates && subscriber.replay ? true : undefined,
     provisioning: subscriber.provisioning ? true : undefined,
     skipsBeforeSequence: change.resumesAtLatest ? change.atSequence : undefined,
@@ -78,7 +71,7 @@ export class Matcher {
     }
     const known = this.#listeners.get(subscriber.id)
     const unchanged = known?.subscriber.filterVersion === subscriber.filterVersion
-    const filters = unchanged ? known.filters : compiled(subscriber)
+    const filters = unchanged ? known.filters : compiledFiltersOf(subscriber)
     this.#listeners.set(subscriber.id, { subscriber, revision, filters })
     if (!unchanged) this.#index.set(subscriber.id, filters)
     if (subscriber.replay?.endMs !== undefined) this.#ending.add(subscriber.id)

@@ -1,15 +1,22 @@
+// Delivery is made of three kinds of part, which this file keeps and steps.
+//
+// An Intake for each bus has its Matcher open deliveries, and records all that the parts decide.
+// A Dispatcher for each subscriber picks open deliveries, batches them into calls, and retries or ends them.
+// A Gate for each target gives those calls their turns within its rate.
+//
+// What they may know is in view.ts, what they ask of the shell in effects.ts, and what they record in events.ts.
 import type { Batch } from '../publishing/bus-event.js'
 import type { Recorded } from '../recorded.js'
 import type { Subscriber } from '../subscriber/state.js'
 import type { Call, Finished, Preparation } from './call.js'
 import { shareOfCalls } from './crowding.js'
-import { Dispatcher } from './dispatcher.js'
-import type { Slot } from './draft-batch.js'
+import { Dispatcher } from './dispatcher/dispatcher.js'
+import type { Slot } from './dispatcher/draft-batch.js'
+import type { LetterTried } from './dispatcher/outbox.js'
 import type { Effect, ReadBusEvents, Sleeper, WriteLetter } from './effects.js'
 import { subscribersIn, type DeliveryEvent } from './events.js'
 import { Gate } from './gate.js'
 import { Intake } from './intake.js'
-import type { LetterTried } from './outbox.js'
 import type { DeliveryView } from './view.js'
 
 /** Calls are prepared this far ahead of a target's rate. */

@@ -112,7 +112,7 @@ const ended = (progress: Progress, end: End, sequences: readonly number[]): Prog
 })
 
 /** The progress of a bus's subscribers, by id. */
-export interface ProgressBook {
+interface ProgressBook {
   get(subscriberId: string): Progress | undefined
   set(subscriberId: string, progress: Progress): void
 }

@@ -22,7 +22,7 @@ export const giveUp = ({ onFailureArn }: Policy, code: ErrorCode, exhausted?: Ex
     ? { end: 'dropped', code, exhausted }
     : { end: 'dead-lettered', code, exhausted, queueArn: onFailureArn }
 
-export interface Failed {
+interface Failed {
   readonly failure: Failure
   readonly attemptsMade: number
   readonly ageMs: number

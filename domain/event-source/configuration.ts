@@ -1,8 +1,8 @@
 // What a configuration is, and whether it makes sense. A `...Problem` is the message of an InvalidInput refusal.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn, partitionOf, type Home } from '../api/arn.js'
+import { ObjectSyntax, readSyntax } from '../pattern/grammar/syntax.js'
 import { compilePattern } from '../pattern/pattern.js'
-import { ObjectSyntax, readSyntax } from '../pattern/syntax.js'
 import { refuse, type Refusable } from '../refusal.js'
 import type { Configuration } from './requests.js'
 import { webhookProblem } from './webhook/configuration.js'

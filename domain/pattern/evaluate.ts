@@ -1,8 +1,8 @@
 import { combinations, countCombinations } from './combinations.js'
-import type { EventReader } from './event-reader.js'
-import { type EventObject, flatten, isLeaf, isList, Repeated } from './event-value.js'
 import type { Condition, Field } from './field.js'
-import { anyAccepts } from './matcher.js'
+import { anyAccepts } from './matchers/matcher.js'
+import type { EventReader } from './reading/event-reader.js'
+import { flatten, isLeaf, isList, Repeated, type EventObject } from './reading/event-value.js'
 
 /**
  * `vacuous` means that the conditions hold only because their leaves are missing. Arrays need the distinction: one

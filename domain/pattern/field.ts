@@ -1,4 +1,4 @@
-import type { Matcher } from './matcher.js'
+import type { Matcher } from './matchers/matcher.js'
 
 /** What a pattern asks of one path: a leaf that some matcher accepts or, if it allows that, no leaf. */
 export interface Condition {

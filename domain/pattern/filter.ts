@@ -2,11 +2,11 @@ import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { satisfiesExactly } from './evaluate.js'
 import type { Field } from './field.js'
-import { expandPattern } from './grammar.js'
-import { type FilterScope, type FilterSubject, openScope } from './subject.js'
-import { isListSyntax, ObjectSyntax, readSyntax, type Syntax } from './syntax.js'
+import { expandPattern } from './grammar/grammar.js'
+import { isListSyntax, ObjectSyntax, readSyntax, type Syntax } from './grammar/syntax.js'
+import { openScope, type FilterScope, type FilterSubject } from './subject.js'
 
-export { canonicalPattern } from './canonical.js'
+export { canonicalPattern } from './grammar/canonical.js'
 export type { FilterScope, FilterSubject }
 
 export interface CompiledFilter {

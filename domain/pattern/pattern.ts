@@ -1,11 +1,18 @@
+// The event pattern language. This file compiles all of it, and filter.ts the part that subscribers may use.
+//
+// grammar/   turns a pattern's text into trees of conditions (field.ts), one for each way through its `$or`s
+// matchers/  say whether one value fits one entry of a condition's list
+// reading/   shows an event to evaluate.ts, which judges the trees, and makes up for what JSON.parse loses
+// indexing/  finds the few filters among thousands that an event matches
+// misses/    say why an event did not match
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { readDocument } from './document.js'
+import { readDocument } from '../json/document.js'
 import { satisfiesExactly } from './evaluate.js'
-import { DocumentReader } from './event-reader.js'
 import type { Field } from './field.js'
-import { expandPattern } from './grammar.js'
-import { readSyntax } from './syntax.js'
+import { expandPattern } from './grammar/grammar.js'
+import { readSyntax } from './grammar/syntax.js'
+import { DocumentReader } from './reading/event-reader.js'
 
 export interface Pattern {
   /** The compiled form: an event matches when it satisfies one of these. */

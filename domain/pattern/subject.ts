@@ -1,5 +1,5 @@
-import type { JsonDocument } from './document.js'
-import { DocumentReader, type EventReader, RecordReader } from './event-reader.js'
+import type { JsonDocument } from '../json/document.js'
+import { DocumentReader, RecordReader, type EventReader } from './reading/event-reader.js'
 
 export const SCOPES = ['DATA', 'METADATA', 'SYSTEM_METADATA'] as const
 export type FilterScope = (typeof SCOPES)[number]

@@ -1,6 +1,7 @@
 import { isMap } from '../api/shape.js'
+import { mistake } from '../mistake.js'
 import { arnGlobOf, globOf, stepsPerCharacter } from './glob.js'
-import { mistake, oneOrMore, quoted, textsOf } from './mistake.js'
+import { oneOrMore, quoted, textsOf } from './values.js'
 
 export type Effect = 'Allow' | 'Deny'
 

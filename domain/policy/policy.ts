@@ -2,10 +2,11 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { PARTITION } from '../api/arn.js'
 import { isMap } from '../api/shape.js'
-import { readDocument } from '../pattern/document.js'
+import { readDocument } from '../json/document.js'
+import { mistake, orMistake } from '../mistake.js'
 import { conditionsOf, type Condition, type Effect } from './condition.js'
 import { globOf } from './glob.js'
-import { mistake, oneOrMore, PolicyMistake, quoted, textsOf } from './mistake.js'
+import { oneOrMore, quoted, textsOf } from './values.js'
 
 export interface Statement {
   readonly effect: Effect
@@ -84,14 +85,7 @@ const policyOf = (text: string): Policy => {
 }
 
 /** The statements of a policy document, or the first thing wrong with it. */
-export const readPolicy = (text: string): E.Either<string, Policy> => {
-  try {
-    return E.right(policyOf(text))
-  } catch (error) {
-    if (error instanceof PolicyMistake) return E.left(error.message)
-    throw error
-  }
-}
+export const readPolicy = (text: string): E.Either<string, Policy> => orMistake(() => policyOf(text))
 
 /** Whether it allows something to callers that it does not name. */
 export const isPublic = (policy: Policy): boolean =>

@@ -1,7 +1,7 @@
 // The condition keys of a request that configures something on a bus.
 import * as E from 'fp-ts/lib/Either.js'
 import { isMap } from '../api/shape.js'
-import { readDocument } from '../pattern/document.js'
+import { readDocument } from '../json/document.js'
 import type { Refusable } from '../refusal.js'
 import type { Blocks } from '../subscriber/requests.js'
 import type { Tags } from '../tags.js'

@@ -1,9 +1,8 @@
 import { hash } from 'node:crypto'
-import type { JsonDocument } from '../pattern/document.js'
+import { readJson, type JsonDocument } from '../json/document.js'
 import type { FilterSubject } from '../pattern/filter.js'
 import { BINARY_CONTENT, ENVELOPE_CONTENT, type BusEventsPublished, type Entry } from './events.js'
 import { formatSequence, sequenceAt } from './sequence.js'
-import { readJson } from './submission.js'
 
 export type DeliveryType = 'LIVE' | 'REPLAY'
 

@@ -12,14 +12,14 @@ export interface Original {
   readonly ingestedMs: number
 }
 
-export interface Publish {
+interface Publish {
   readonly account: string
   readonly submitted: readonly Submitted[]
   readonly nowMs: number
   readonly uuid: () => string
 }
 
-export interface PublishingState {
+interface PublishingState {
   /** The revision that the stream's next record will have. */
   readonly nextRevision: number
   originalOf(deduplicationKey: string): Original | undefined

@@ -2,7 +2,8 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
 import type { Home } from '../api/arn.js'
-import { readDocument, type JsonDocument } from '../pattern/document.js'
+import { isoSeconds } from '../iso-time.js'
+import { readDocument, readJson, type JsonDocument } from '../json/document.js'
 import { refuse, type Refusable } from '../refusal.js'
 import { BINARY_CONTENT, ENVELOPE_CONTENT, JSON_CONTENT, type Entry } from './events.js'
 import type { PutEventsEntry, PutEventsRequest, PutRawEventsEntry, PutRawEventsRequest } from './requests.js'
@@ -54,7 +55,7 @@ const deduplicationKey = (
 
 const TIME_BYTES = 14
 
-export interface Receipt extends Home {
+interface Receipt extends Home {
   /** Only what an event source forwards may claim to come from AWS or a partner. */
   readonly isFromEventSource?: true
   readonly nowMs: number
@@ -72,11 +73,9 @@ export const submitEvents = (
   )
   if (E.isLeft(entries)) return entries
   const byContent = request.DeduplicationConfiguration !== undefined
-  const received = toSeconds(new Date(receipt.nowMs))
+  const received = isoSeconds(new Date(receipt.nowMs))
   return E.right(entries.right.map((entry) => submitEvent(entry, byContent, receipt, received)))
 }
-
-const toSeconds = (time: Date): string => time.toISOString().replace(/\.\d+Z$/, 'Z')
 
 const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt, received: string): Submitted => {
   const { Source, DetailType, Detail = '{}', Resources = [], Time, SystemMetadata = {} } = sent
@@ -93,7 +92,7 @@ const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt,
     'detail-type': DetailType,
     source: Source,
     account: receipt.account,
-    time: Time ? toSeconds(Time) : received,
+    time: Time ? isoSeconds(Time) : received,
     region: receipt.region,
     resources: Resources,
   }
@@ -169,15 +168,4 @@ const unsupported = (contentType: string, { SchemaRegistryConfiguration }: PutRa
   return SchemaRegistryConfiguration
     ? reason
     : `SchemaRegistryConfiguration is required for open-format events. ${reason}`
-}
-
-// The bytes are delivered as they came, so what is not strictly UTF-8 JSON must not pass for it.
-const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
-
-export const readJson = (bytes: Uint8Array): JsonDocument | undefined => {
-  try {
-    return readDocument(utf8.decode(bytes))
-  } catch {
-    return undefined
-  }
 }

@@ -1,5 +1,6 @@
 // There is no replay operation: history is read by creating a subscriber that starts in the past.
 import * as E from 'fp-ts/lib/Either.js'
+import { isoSeconds } from '../iso-time.js'
 import { refuse, type Refusable } from '../refusal.js'
 import type { Replay } from './events.js'
 import type { CreateSubscriberRequest } from './requests.js'
@@ -27,8 +28,6 @@ export const replayOf = (request: CreateSubscriberRequest, history: History): Re
   return problem ? refuse('InvalidInput', `PointInTimeConfiguration.${problem}`) : E.right(replay)
 }
 
-const wholeSeconds = (timeMs: number): string => new Date(timeMs).toISOString().replace(/\.\d+Z$/, 'Z')
-
 const startProblem = (type: 'HORIZON' | 'TIMESTAMP', { startMs }: Replay, history: History): string | undefined => {
   if (type === 'HORIZON')
     return startMs === undefined ? undefined : 'StartingPoint is only supported when PointType is TIMESTAMP'
@@ -37,7 +36,7 @@ const startProblem = (type: 'HORIZON' | 'TIMESTAMP', { startMs }: Replay, histor
   if (startMs > history.nowMs) return 'StartingPoint must not be in the future'
   if (history.nowMs - startMs < START_AGE_MIN_MS) return 'StartingPoint must be at least 5 minutes in the past'
   return startMs < history.windowStartMs
-    ? `StartingPoint (${wholeSeconds(startMs)}) falls outside the bus's retention window`
+    ? `StartingPoint (${isoSeconds(new Date(startMs))}) falls outside the bus's retention window`
     : undefined
 }
 

@@ -1,8 +1,8 @@
 // A classic bus takes the members of an envelope, and makes a new one.
 import * as t from 'io-ts'
 import type { Failure } from '../delivery/attempt.js'
-import { writtenValueOf } from '../json-members.js'
-import { readJson } from '../publishing/submission.js'
+import { readJson } from '../json/document.js'
+import { writtenValueOf } from '../json/members.js'
 
 const Envelope = t.intersection([
   t.type({ source: t.string, 'detail-type': t.string, detail: t.UnknownRecord }),

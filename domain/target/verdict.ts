@@ -5,7 +5,7 @@ import { shortened } from '../api-destination/http/mask.js'
 import { codeOfStatus } from '../api-destination/http/response.js'
 import { isMap } from '../api/shape.js'
 import type { AttemptResult, ErrorCode, Failure, SentRequest } from '../delivery/attempt.js'
-import { readDocument } from '../pattern/document.js'
+import { readDocument } from '../json/document.js'
 import type { Answer, FullAnswer, Invocation } from './invocation.js'
 
 const worded = (targetArn: string, code: ErrorCode, cause: string): Failure => {

@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline'
-import { readDocument } from '../../domain/pattern/document.js'
+import { readDocument } from '../../domain/json/document.js'
 import { QUERY_CONTENT, type QueryError, type QueryProgress } from '../api/query-lines.js'
 import { inspectorOver, Unanswerable, type Inspector } from '../inspection/inspector.js'
 import { pathOf } from '../inspection/paths.js'

@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { printParseErrorCode, visit, type JSONVisitor } from 'jsonc-parser'
 import { isMap } from '../../domain/api/shape.js'
-import { readDocument } from '../../domain/pattern/document.js'
+import { readDocument } from '../../domain/json/document.js'
 import { measure, TOO_DEEP } from '../complexity.js'
 import { OperatorError } from '../operator-error.js'
 import { readText } from './text.js'

@@ -1,7 +1,7 @@
 // Cuts input into JSON values. Each keeps its own text, which is what gets published or stored.
-import type { Readable } from 'node:stream'
 import { createScanner } from 'jsonc-parser'
-import { readDocument, type JsonDocument } from '../../domain/pattern/document.js'
+import type { Readable } from 'node:stream'
+import { readDocument, type JsonDocument } from '../../domain/json/document.js'
 import { syntaxFaultIn } from './json.js'
 import { linesIn, TOO_LONG } from './lines.js'
 import { NOT_TEXT, textOf } from './text.js'

@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { isIn } from '../../domain/catalogue.js'
-import { sameJson } from '../../domain/canonical-json.js'
 import { secretRefs } from '../../domain/connection/state.js'
+import { sameJson } from '../../domain/json/canonical.js'
 import { streams } from '../../domain/streams.js'
 import { EMPTY_STREAM } from '../../projections/streams.js'
 import type { Books } from '../books.js'

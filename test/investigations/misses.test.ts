@@ -1,9 +1,9 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { compileFilter, matchesFilters } from '../../domain/pattern/filter.js'
-import { readMatcher } from '../../domain/pattern/matcher-grammar.js'
-import { matcherText } from '../../domain/pattern/matcher-text.js'
-import { readSyntax } from '../../domain/pattern/syntax.js'
+import { readMatcher } from '../../domain/pattern/grammar/matcher-grammar.js'
+import { matcherText } from '../../domain/pattern/grammar/matcher-text.js'
+import { readSyntax } from '../../domain/pattern/grammar/syntax.js'
 import { subjectOf } from '../../domain/publishing/bus-event.js'
 import { examinerOf } from '../../projections/investigations/explain/misses.js'
 import {

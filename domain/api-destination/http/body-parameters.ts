@@ -1,4 +1,4 @@
-import { writtenMembersOf } from '../../json-members.js'
+import { writtenMembersOf } from '../../json/members.js'
 
 const strictUtf8 = new TextDecoder('utf-8', { fatal: true })
 

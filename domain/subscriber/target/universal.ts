@@ -1,7 +1,7 @@
 // A universal target calls any AWS action. There is no catalogue of actions here, so one that is well formed but
 // does not exist is accepted, as is an input that lacks a member which the action requires.
 import { isMap } from '../../api/shape.js'
-import { readDocument } from '../../pattern/document.js'
+import { readDocument } from '../../json/document.js'
 import { isExpression } from '../../transform/expression.js'
 import type { TargetParameters } from './parameter-blocks.js'
 

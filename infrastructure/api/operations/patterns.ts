@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { sensitive, structure, text } from '../../../domain/api/shape.js'
-import { readDocument } from '../../../domain/pattern/document.js'
+import { readDocument } from '../../../domain/json/document.js'
 import { compilePattern } from '../../../domain/pattern/pattern.js'
 import { refuse } from '../../../domain/refusal.js'
 import { classicOperation, type Operations } from '../operation.js'

@@ -1,6 +1,6 @@
 import { isIn, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
 import type { Call } from '../../../domain/delivery/call.js'
-import type { Slot } from '../../../domain/delivery/draft-batch.js'
+import type { Slot } from '../../../domain/delivery/dispatcher/draft-batch.js'
 import type { Effect, RecordEvents, SetAlarm, WriteLetter } from '../../../domain/delivery/effects.js'
 import { ProcessManager } from '../../../domain/delivery/process-manager.js'
 import type { Recorded } from '../../../domain/recorded.js'

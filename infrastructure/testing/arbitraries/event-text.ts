@@ -1,5 +1,5 @@
-import type { Leaf } from '../../../domain/pattern/event-value.js'
-import { IncomparableNumber } from '../../../domain/pattern/numbers.js'
+import { IncomparableNumber } from '../../../domain/json/numbers.js'
+import type { Leaf } from '../../../domain/pattern/reading/event-value.js'
 
 /** An event as a pattern sees it: the leaf at each dotted path. Undefined stands for none. */
 export type Leaves = ReadonlyMap<string, Leaf | undefined>

@@ -2,9 +2,9 @@
 // if the event's arbitrary were chained to the pattern's. Dice that are all zero make the plainest event.
 import fc from 'fast-check'
 import * as E from 'fp-ts/lib/Either.js'
-import type { Leaf } from '../../../domain/pattern/event-value.js'
 import { conditionsOf } from '../../../domain/pattern/field.js'
 import { compilePattern } from '../../../domain/pattern/pattern.js'
+import type { Leaf } from '../../../domain/pattern/reading/event-value.js'
 import { eventText, type Leaves } from './event-text.js'
 import { leavesAround, readingOf, type Filler, type Reading } from './leaves.js'
 import { validPattern } from './patterns.js'

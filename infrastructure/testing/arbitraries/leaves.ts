@@ -1,10 +1,10 @@
 // For each matcher, the values on either side of its edges, and which side each is on. The product's evaluator is not
 // asked: an event that it had chosen could never show it to be wrong.
 import ipaddr from 'ipaddr.js'
-import { addressBits } from '../../../domain/pattern/cidr.js'
-import type { Leaf } from '../../../domain/pattern/event-value.js'
-import type { Matcher } from '../../../domain/pattern/matcher.js'
-import { IncomparableNumber } from '../../../domain/pattern/numbers.js'
+import { IncomparableNumber } from '../../../domain/json/numbers.js'
+import { addressBits } from '../../../domain/pattern/matchers/cidr.js'
+import type { Matcher } from '../../../domain/pattern/matchers/matcher.js'
+import type { Leaf } from '../../../domain/pattern/reading/event-value.js'
 
 /** What varies a value where the matcher leaves it free. */
 export interface Filler {

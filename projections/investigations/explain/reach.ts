@@ -1,8 +1,8 @@
 // A miss is not recorded. So where no delivery was opened, the reason is derived from the revision that applied.
-import * as E from 'fp-ts/lib/Either.js'
-import { compileFilter, matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
+import { matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { streams } from '../../../domain/streams.js'
+import { compiledFiltersOf } from '../../../domain/subscriber/filters.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import type { Evidence } from '../evidence.js'
 import type { Edition } from '../subscriber-history.js'
@@ -48,12 +48,7 @@ const compiledFilters = new WeakMap<Subscriber, readonly CompiledFilter[]>()
 
 export const passes = ({ edition: { subscriber }, deliveryType }: Trial, busEvent: BusEvent): boolean => {
   let filters = compiledFilters.get(subscriber)
-  if (!filters) {
-    const compiled = E.traverseArray(compileFilter)(subscriber.filters)
-    if (E.isLeft(compiled)) throw new Error(`A stored filter of ${subscriber.arn} does not compile: ${compiled.left}`)
-    filters = compiled.right
-    compiledFilters.set(subscriber, filters)
-  }
+  if (!filters) compiledFilters.set(subscriber, (filters = compiledFiltersOf(subscriber)))
   return matchesFilters(filters, subjectOf(busEvent, deliveryType))
 }
 

@@ -1,7 +1,7 @@
 // What an event is waiting for. None of this is recorded: it is how things stand when the question is asked.
-import { windowEndMs } from '../../../domain/delivery/draft-batch.js'
+import { windowEndMs } from '../../../domain/delivery/dispatcher/draft-batch.js'
+import { Standing } from '../../../domain/delivery/dispatcher/standing.js'
 import { isMatchingHistory } from '../../../domain/delivery/progress.js'
-import { Standing } from '../../../domain/delivery/standing.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'

@@ -1,5 +1,5 @@
 // What differs between two states of a resource, field by field as Describe names them.
-import { sameJson } from '../../../domain/canonical-json.js'
+import { sameJson } from '../../../domain/json/canonical.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { subscriberFields, type Fields } from './fields.js'
 

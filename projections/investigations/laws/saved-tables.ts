@@ -1,4 +1,4 @@
-import { canonicalJson, sameJson } from '../../../domain/canonical-json.js'
+import { canonicalJson, sameJson } from '../../../domain/json/canonical.js'
 import { DEDUPLICATION_WINDOW_MS } from '../../../domain/publishing/publish.js'
 import type { Head } from '../../streams.js'
 import type { Key, Table } from '../../tables.js'

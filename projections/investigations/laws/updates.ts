@@ -1,8 +1,8 @@
 // What an update may record. The ledger lists the members that a caller supplied, though not their values.
 import * as E from 'fp-ts/lib/Either.js'
 import { memberPaths } from '../../../domain/api/members.js'
-import { sameJson } from '../../../domain/canonical-json.js'
 import { isIn } from '../../../domain/catalogue.js'
+import { sameJson } from '../../../domain/json/canonical.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { targetOf } from '../../../domain/subscriber/target/target.js'
 import type { Call } from './bookkeeping/career.js'

@@ -1,7 +1,13 @@
 // Where two payloads differ. Numbers are kept as written, since 9007199254740993 turning into …992 is a real change.
 import * as E from 'fp-ts/lib/Either.js'
-import { readNumber } from '../../../domain/pattern/numbers.js'
-import { isListSyntax, NumberSyntax, ObjectSyntax, readSyntax, type Syntax } from '../../../domain/pattern/syntax.js'
+import { readNumber } from '../../../domain/json/numbers.js'
+import {
+  isListSyntax,
+  NumberSyntax,
+  ObjectSyntax,
+  readSyntax,
+  type Syntax,
+} from '../../../domain/pattern/grammar/syntax.js'
 
 export interface Difference {
   /** `body` or a target parameter, then the way into it. */

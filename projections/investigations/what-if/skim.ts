@@ -1,5 +1,5 @@
 // Filters look at a few members of a large event. Stepping over the rest costs far less than parsing it.
-import { readDocument, type JsonDocument } from '../../../domain/pattern/document.js'
+import { readDocument, type JsonDocument } from '../../../domain/json/document.js'
 import { conditionsOf } from '../../../domain/pattern/field.js'
 import type { CompiledFilter } from '../../../domain/pattern/filter.js'
 

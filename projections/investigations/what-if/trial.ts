@@ -1,6 +1,6 @@
 // Runs retained bus events past a subscriber as it is and as it would be, keeping only counts and a few examples.
 import * as E from 'fp-ts/lib/Either.js'
-import { sameJson } from '../../../domain/canonical-json.js'
+import { sameJson } from '../../../domain/json/canonical.js'
 import { compileFilter, matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { refuse, type Refusable } from '../../../domain/refusal.js'

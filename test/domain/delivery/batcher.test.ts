@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { Batcher } from '../../../domain/delivery/batcher.js'
+import { Batcher } from '../../../domain/delivery/dispatcher/batcher.js'
 
 const KIB = 1024
 const sized = (bytes, extraBytes = 0) => ({ bytes, extraBytes })

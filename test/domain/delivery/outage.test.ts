@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { Outage } from '../../../domain/delivery/outage.js'
+import { Outage } from '../../../domain/delivery/dispatcher/outage.js'
 
 const request = { method: 'POST', url: 'https://partner.test', headers: [] }
 const failure = { code: 'INVOCATION_DEPENDENCY_INTERNAL', message: '503' }

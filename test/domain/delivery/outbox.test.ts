@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { Outbox } from '../../../domain/delivery/outbox.js'
-import { Outcomes } from '../../../domain/delivery/outcomes.js'
+import { Outbox } from '../../../domain/delivery/dispatcher/outbox.js'
+import { Outcomes } from '../../../domain/delivery/dispatcher/outcomes.js'
 
 const DAY = 86_400_000
 const letter = (id, more = {}) => ({ id, queueArn: 'q', sequences: [1], endedMs: 0, triesMade: 0, dueMs: 0, ...more })

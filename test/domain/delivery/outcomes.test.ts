@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { Outcomes } from '../../../domain/delivery/outcomes.js'
+import { Outcomes } from '../../../domain/delivery/dispatcher/outcomes.js'
 import { DEAD, REQUEST, sequencesOf } from './usual.js'
 
 const KIB = 1024

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { Standing } from '../../../domain/delivery/standing.js'
+import { Standing } from '../../../domain/delivery/dispatcher/standing.js'
 import { DAY, DEAD, MINUTE, retrying, START_MS, subscriberOf } from './usual.js'
 
 const PROPAGATION_MS = 500

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { Window } from '../../../domain/delivery/window.js'
+import { Window } from '../../../domain/delivery/dispatcher/window.js'
 import { numbers, sequencesOf } from './usual.js'
 
 /** `retries` are pairs of a sequence number and when it is due. `reads` counts what the window asks of the backlog. */

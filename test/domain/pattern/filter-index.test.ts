@@ -1,9 +1,9 @@
 import fc from 'fast-check'
 import { expect, test, vi } from 'vitest'
 import { conditionsOf } from '../../../domain/pattern/field.js'
-import { FilterIndex } from '../../../domain/pattern/filter-index.js'
-import { type CompiledFilter, matchesFilters } from '../../../domain/pattern/filter.js'
-import { PatternIndex } from '../../../domain/pattern/pattern-index.js'
+import { matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
+import { FilterIndex } from '../../../domain/pattern/indexing/filter-index.js'
+import { PatternIndex } from '../../../domain/pattern/indexing/pattern-index.js'
 import { eventStyle, eventTree, patternTree, printEvent, printPattern } from './arbitraries.js'
 import { compiled, filterOf, runs, subjectOf } from './fixtures.js'
 

@@ -1,8 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { expect } from 'vitest'
-import { readDocument } from '../../../domain/pattern/document.js'
-import { FilterIndex } from '../../../domain/pattern/filter-index.js'
-import { compileFilter, type FilterScope, type FilterSubject, matchesFilters } from '../../../domain/pattern/filter.js'
+import { readDocument } from '../../../domain/json/document.js'
+import { compileFilter, matchesFilters, type FilterScope, type FilterSubject } from '../../../domain/pattern/filter.js'
+import { FilterIndex } from '../../../domain/pattern/indexing/filter-index.js'
 import { compilePattern } from '../../../domain/pattern/pattern.js'
 
 export interface Scopes {

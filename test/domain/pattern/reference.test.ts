@@ -1,17 +1,17 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { canonicalPattern } from '../../../domain/pattern/filter.js'
-import { foldCase, spellingsOf } from '../../../domain/pattern/ignore-case.js'
+import { foldCase, spellingsOf } from '../../../domain/pattern/matchers/ignore-case.js'
 import {
   ABSENT,
   eventStyle,
-  type EventTree,
   eventTree,
   MATCHERS,
-  type PatternTree,
   patternTree,
   printEvent,
   printPattern,
+  type EventTree,
+  type PatternTree,
 } from './arbitraries.js'
 import { filterVerdict, matches, runs } from './fixtures.js'
 

@@ -1,6 +1,6 @@
 // Lays out JSON from its text. Numbers keep their digits, and keys their order and repeats.
-import { readDocument } from '../../../../domain/pattern/document.js'
-import { parseJsonText } from '../../../../domain/pattern/json-text.js'
+import { readDocument } from '../../../../domain/json/document.js'
+import { parseJsonText } from '../../../../domain/json/text.js'
 import { legible } from '../../../legible.js'
 
 const INLINE_LENGTH_MAX = 48

@@ -1,0 +1,73 @@
+import { windowStartMs } from '../../bus/retention.js'
+import { witnessedMs } from '../../server/timeline.js'
+import type { Subscriber } from '../../subscriber/state.js'
+import type { Ending } from '../events.js'
+import { runningMs, type Progress } from '../progress.js'
+import { giveUp, limitReached } from '../retry.js'
+import { changeDueMs, type Delivery, type DeliveryView } from '../view.js'
+
+/** The rules that say whether one subscriber's deliveries may still be tried, and how old each is. */
+export class Standing {
+  constructor(
+    /** As delivery knows it. */
+    public subscriber: Subscriber,
+    private readonly view: DeliveryView,
+    private readonly propagationDelayMs: number,
+  ) {}
+
+  get progress(): Progress {
+    return this.view.progressOf(this.subscriber.id)
+  }
+
+  /** False from the moment a change is due until it is in force, so that nothing is sent after a stop returns. */
+  maySend(nowMs: number): boolean {
+    const changes = this.view.changesOf(this.subscriber.id)
+    return (
+      this.progress.state === 'running' &&
+      !changes.some((change) => changeDueMs(change, this.propagationDelayMs) <= nowMs)
+    )
+  }
+
+  /** How a delivery must end whatever the target would say, if it must. */
+  doomOf({ sequence, ingestedMs, redrive }: Delivery, nowMs: number): Ending | undefined {
+    const { state, skipsBeforeSequence, skipsBeforeRevision } = this.progress
+    if (state === 'withdrawn') return { end: 'abandoned' }
+    if (redrive ? redrive.revision < skipsBeforeRevision : sequence < skipsBeforeSequence) return { end: 'skipped' }
+    const retainedMs = windowStartMs(this.view.retentionOf(this.subscriber.busId), this.view.timeline(), nowMs)
+    return ingestedMs < retainedMs ? { end: 'expired' } : undefined
+  }
+
+  /**
+   * The policy may have changed since a retry was planned. Only the rate limit, which has held the subscriber back for
+   * `throttledMs`, can cost a first attempt.
+   */
+  exhaustionOf(delivery: Delivery, throttledMs: number, nowMs: number): Ending | undefined {
+    const { retry } = delivery
+    if (!retry && throttledMs === 0) return undefined
+    const ageMs = Math.min(this.ageMs(delivery, nowMs), retry ? Infinity : throttledMs)
+    const exhausted = limitReached(this.subscriber, retry?.attemptsMade ?? 0, ageMs)
+    return exhausted && giveUp(this.subscriber, retry?.lastCode ?? 'THROTTLING', exhausted)
+  }
+
+  /** A backlog or a replay ages only from its first attempt, and waiting behind one ages nothing. */
+  ageMs({ sequence, ingestedMs, releasedMs = 0, retry }: Delivery, nowMs: number): number {
+    if (retry) return this.runningMs(nowMs) - retry.bornMs
+    const { backlogBeforeSequence, backlogTriedMs } = this.progress
+    if (sequence < backlogBeforeSequence) return 0
+    return this.witnessedSince(Math.max(ingestedMs, releasedMs, backlogTriedMs), nowMs)
+  }
+
+  runningMs(nowMs: number): number {
+    return runningMs(this.progress, this.view.timeline(), nowMs)
+  }
+
+  /** How much longer a bus event of that time is retained. */
+  retainedForMs(ingestedMs: number, nowMs: number): number {
+    return this.view.retentionOf(this.subscriber.busId).periodMs - this.witnessedSince(ingestedMs, nowMs)
+  }
+
+  witnessedSince(thenMs: number, nowMs: number): number {
+    const timeline = this.view.timeline()
+    return witnessedMs(timeline, nowMs) - witnessedMs(timeline, thenMs)
+  }
+}

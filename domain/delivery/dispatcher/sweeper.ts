@@ -1,0 +1,54 @@
+import type { Backlog, Delivery } from '../view.js'
+import type { Outcomes } from './outcomes.js'
+import type { Standing } from './standing.js'
+import type { Window } from './window.js'
+
+const SWEEP_SIZE = 2048
+/** What expires while it waits is recorded in batches, this far apart. */
+export const SWEEP_INTERVAL_MS = 60_000
+
+/** Ends one subscriber's oldest deliveries, wherever they wait, if they can no longer be sent. */
+export class Sweeper {
+  dueMs = 0
+  /** Set while a sweep is between two pages. */
+  #fromSequence: number | undefined
+  /** Whether a sweep has been through everything that the last resume at LATEST could have skipped. */
+  #skipIsSwept = false
+
+  constructor(
+    private readonly standing: Standing,
+    private readonly backlog: Backlog,
+    private readonly window: Window,
+    private readonly outcomes: Outcomes,
+  ) {}
+
+  startOver(): void {
+    this.dueMs = 0
+    this.#fromSequence = undefined
+  }
+
+  expectSkipped(): void {
+    this.#skipIsSwept = false
+  }
+
+  sweep(nowMs: number): void {
+    if (nowMs < this.dueMs) return
+    const doomOf = (delivery: Delivery) => this.standing.doomOf(delivery, nowMs)
+    const skipsBeforeSequence = this.#skipIsSwept ? 0 : this.standing.progress.skipsBeforeSequence
+    // Doom comes oldest first, except that a redriven delivery may be spared among skipped ones.
+    const mayHideDoom = (last: Delivery | undefined): last is Delivery =>
+      last !== undefined && (doomOf(last) !== undefined || last.sequence < skipsBeforeSequence)
+    const [oldest] = this.backlog.oldest(1)
+    const page = mayHideDoom(oldest) ? this.backlog.oldest(SWEEP_SIZE, this.#fromSequence) : []
+    const doomed = this.window.takeOutOfTurn(page.filter(doomOf))
+    for (const delivery of doomed) this.outcomes.end(delivery.sequence, doomOf(delivery)!)
+
+    const last = page[SWEEP_SIZE - 1]
+    this.#fromSequence = mayHideDoom(last) ? last.sequence + 1 : undefined
+    // Recording this page's ends brings the next page. With none to record, an alarm must.
+    if (this.#fromSequence !== undefined) return void (this.dueMs = doomed.length > 0 ? 0 : nowMs + 1)
+    this.#skipIsSwept = true
+    const leftMs = page.length > 0 ? 0 : this.standing.retainedForMs(oldest?.ingestedMs ?? nowMs, nowMs)
+    this.dueMs = nowMs + (Math.floor(leftMs / SWEEP_INTERVAL_MS) + 1) * SWEEP_INTERVAL_MS
+  }
+}
