@@ -23,7 +23,7 @@ export const startThreadedTransport = ({ allowLocalTargets, keepAlive }: Transpo
   // The flags of a program that embeds us, such as --input-type, are not meant for this file.
   const thread = new Worker(THREAD, { workerData: { allowLocalTargets, keepAlive }, execArgv: [] })
 
-  const waiting = new Map<number, { resolve(outcome: HttpOutcome): void; reject(fault: Error): void }>()
+  const waiting = new Map<number, { resolve: (outcome: HttpOutcome) => void; reject: (fault: Error) => void }>()
   let nextNumber = 0
   let requests: HttpRequest[] = []
   let bodies: Uint8Array[] = []

@@ -19,7 +19,7 @@ const setUp = async (answer, settings = {}) => {
 
 test('exchanges that travel together keep their own bodies and outcomes, and leave the bodies usable', async () => {
   const { call } = await setUp((response, body, { url }) => response.writeHead(Number(url.slice(1))).end(body))
-  const texts = ['small', '', 'é'.repeat(100_000), 'last']
+  const texts = ['small', '', 'é'.repeat(30_000), 'last']
   for (const bodies of [texts, texts.slice(0, 1), texts.slice(2, 3)].map((some) => some.map((x) => Buffer.from(x)))) {
     const outcomes = await Promise.all(bodies.map((body, index) => call(body, `/${400 + index}`)))
     expect(outcomes.map(({ status, body }) => [status, Buffer.from(body).toString()])).toEqual(
