@@ -13,7 +13,9 @@ import type { Settings } from './settings.js'
 /** What the API and delivery both stand on: projections that follow the ledger, and the one way to write to it. */
 export const startCore = async (ports: Ports, settings: Settings) => {
   const { ledger, tables, evaluator, chance, log, nodeName } = ports
-  const projector = new Projector(ledger, tables)
+  const projector = new Projector(ledger, tables, () =>
+    log.info({}, 'There are no usable projections, so they are being built from the ledger'),
+  )
   await projector.catchUp()
   const { projections, latestMs } = projector
   if (latestMs > ports.clock.nowMs())

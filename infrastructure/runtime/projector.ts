@@ -31,6 +31,8 @@ export class Projector {
   constructor(
     private readonly store: LedgerStore,
     private readonly tables: TableStore,
+    /** Told when a ledger that has records must be projected from nothing, which can take a while. */
+    private readonly onRebuild?: () => void,
   ) {
     this.projections = createProjections(tables)
     this.#checkpoints = tables.resident(CHECKPOINTS)
@@ -68,6 +70,7 @@ export class Projector {
       this.position = BigInt(checkpoint.position)
       this.latestMs = checkpoint.latestMs
     } else {
+      if ((await this.store.lastPosition()) > 0n) this.onRebuild?.()
       this.tables.clear()
       this.position = 0n
       for await (const cut of cutsIn(this.store)) this.projections.startFrom(cut.event)

@@ -17,7 +17,7 @@ const serve = async (ledger) => {
   const [logged, received] = [[], []]
   const note = (details, message) => logged.push([message, details.cause ?? details.err?.message].join(': '))
   const route = ({ entries }) => void received.push(...entries.map(({ payload }) => Buffer.from(payload).toString()))
-  const log = { info() {}, warn: note, error: note }
+  const log = { info: note, warn: note, error: note }
   const server = await startServer({ ledger, port: 0, log, routes: { [QUEUE]: route } })
   const [v2, classic] = [EventBridgeV2, EventBridge].map((Client) => new Client(clientConfig(server.endpoint)))
   onTestFinished(() => server.close())
@@ -55,6 +55,15 @@ const expectRefused = async (folder, cause) => {
 }
 
 const spoil = (table) => `UPDATE entries SET value = '{' WHERE id IN (SELECT id FROM names WHERE name LIKE '${table}')`
+
+test('projections that are missing are rebuilt, and the log says why the start is slow', async () => {
+  const { folder, path, resume } = await savedShop()
+  rmSync(path('projections.db'))
+  const server = await serve(folder)
+  await server.logs('being built from the ledger')
+  await resume(server)
+  await server.receives('"one"', '"two"')
+})
 
 test('projections that are found damaged during start-up are rebuilt', async () => {
   const { folder, path, resume } = await savedShop()
