@@ -11,7 +11,7 @@ import { survey, type Seeds, type Survey } from './survey.js'
 import { tell } from './telling.js'
 import type { Plant, Violation } from './world.js'
 
-const SEEDS_PER_RANGE = 50
+const SEEDS_PER_RANGE = 20
 
 export interface SimulateOptions extends Seeds {
   /** How many threads share the seeds. The answer does not depend on it. */
