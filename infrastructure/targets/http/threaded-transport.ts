@@ -19,9 +19,13 @@ interface ThreadedTransport extends HttpTransport {
 }
 
 /** Makes requests on a thread of their own. Sockets and TLS are half of a delivery's work, and need none of our state. */
-export const startThreadedTransport = ({ allowLocalTargets, keepAlive }: TransportSettings): ThreadedTransport => {
+export const startThreadedTransport = ({
+  allowLocalTargets,
+  keepAlive,
+  callsInFlightMax,
+}: TransportSettings): ThreadedTransport => {
   // The flags of a program that embeds us, such as --input-type, are not meant for this file.
-  const thread = new Worker(THREAD, { workerData: { allowLocalTargets, keepAlive }, execArgv: [] })
+  const thread = new Worker(THREAD, { workerData: { allowLocalTargets, keepAlive, callsInFlightMax }, execArgv: [] })
 
   const waiting = new Map<number, { resolve: (outcome: HttpOutcome) => void; reject: (fault: Error) => void }>()
   let nextNumber = 0

@@ -8,9 +8,9 @@ import { IdleClients } from './idle-clients.js'
 import type { HttpTransport } from './transport.js'
 
 /** However long a target offers to keep an idle connection. */
-const IDLE_MS_MAX = 5000
+const IDLE_MS_MAX = 60_000
 
-export type TransportSettings = Pick<Settings, 'allowLocalTargets' | 'keepAlive'>
+export type TransportSettings = Pick<Settings, 'allowLocalTargets' | 'keepAlive' | 'callsInFlightMax'>
 
 /** What a test may put in place of the real thing. */
 interface Surroundings {
@@ -21,7 +21,7 @@ interface Surroundings {
 
 /** Gives each request a connection to itself. */
 export const createUndiciTransport = (
-  { allowLocalTargets, keepAlive }: TransportSettings,
+  { allowLocalTargets, keepAlive, callsInFlightMax }: TransportSettings,
   { resolve = lookup, ca }: Surroundings = {},
 ): HttpTransport => {
   // The exchange's deadline is the only one that a caller sees. This one just frees a socket that is still connecting.
@@ -30,10 +30,16 @@ export const createUndiciTransport = (
   const idle = new IdleClients()
   const busy = new Set<Client>()
 
+  /** Idle connections count towards the limit too, and give way. */
+  const newClient = (origin: string): Client => {
+    if (busy.size + idle.size >= callsInFlightMax) void idle.takeAny()?.destroy()
+    return new Client(origin, options)
+  }
+
   return {
     exchange: ({ origin, path, method, headers }, body) =>
       new Promise((resolve) => {
-        const client = idle.take(origin) ?? new Client(origin, options)
+        const client = idle.take(origin) ?? newClient(origin)
         busy.add(client)
         const exchange = new Exchange((outcome, isWhole) => {
           busy.delete(client)

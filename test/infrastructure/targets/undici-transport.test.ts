@@ -70,6 +70,17 @@ test.each([
   expect(sockets).toHaveLength(connections)
 })
 
+test('at the limit of calls, an idle connection gives way to one for another origin', async () => {
+  const { call, sockets } = await setUp((response) => response.end(), {
+    settings: { keepAlive: true, callsInFlightMax: 2 },
+  })
+  for (const name of ['a', 'b', 'b']) await call({ host: `http://${name}.test` })
+  const closed = once(sockets[0], 'close')
+  for (const name of ['c', 'b']) await call({ host: `http://${name}.test` })
+  await closed
+  expect(sockets.map(({ destroyed }) => destroyed)).toEqual([true, false, false])
+})
+
 test('a redirect is not followed', async () => {
   const { call, seen } = await setUp((response) => response.writeHead(307, { Location: '/elsewhere' }).end())
   expect(await call()).toMatchObject({ status: 307 })
