@@ -18,6 +18,8 @@ import { createTurns } from './turns.js'
 /** Cuts are kept for ever, so they are not made often. Delivery observes the period to the millisecond regardless. */
 const INTERVAL_MS = 3_600_000
 const NODES_INTERVAL_MS = 24 * INTERVAL_MS
+/** As a share of the period. A cut of deliveries carries each busy subscriber's totals, so it is made less often still. */
+const DELIVERIES_SLACK = 1 / 4
 
 type TimelineAt = (position: bigint) => Timeline
 
@@ -69,11 +71,10 @@ export class Retention {
       isHeldUp ||= neededFrom < expiredBefore
       await this.#cut(stream, Math.min(expiredBefore, neededFrom))
       const retention = projections.deliveryView.retentionOf(busId)
-      await this.#cutDeliveries(
-        busId,
-        deliveriesKeptFromMs(retention, projections.server().timeline, nowMs),
-        readTimelines,
-      )
+      const keptFromMs = deliveriesKeptFromMs(retention, projections.server().timeline, nowMs)
+      const deliveries = streams.deliveries(busId)
+      const isDue = await this.#hasOlder(deliveries, keptFromMs - DELIVERIES_SLACK * retention.periodMs)
+      await (isDue ? this.#cutDeliveries(busId, keptFromMs, readTimelines) : this.#cut(deliveries, 0))
     }
     await this.#keepOnly(streams.refusals, REFUSALS_KEPT_MS, nowMs)
     // Nodes write even when idle, and nothing depends on when their records go.
@@ -84,9 +85,8 @@ export class Retention {
   /** It cuts only once some record has outstayed its time by `slackMs`. */
   async #keepOnly(stream: string, keptMs: number, nowMs: number, slackMs = 0): Promise<void> {
     const { timeline } = this.context.projections.server()
-    const olderThan = (ageMs: number) => this.#revisionAt(stream, reachBack(timeline, nowMs, ageMs))
-    const isDue = (await olderThan(keptMs + slackMs)) > this.#firstRevision(stream)
-    await this.#cut(stream, isDue ? await olderThan(keptMs) : 0)
+    const isDue = await this.#hasOlder(stream, reachBack(timeline, nowMs, keptMs + slackMs))
+    await this.#cut(stream, isDue ? await this.#revisionAt(stream, reachBack(timeline, nowMs, keptMs)) : 0)
   }
 
   /** Folds the records that are to go, for the cut to carry. */
@@ -95,7 +95,6 @@ export class Retention {
     const stream = streams.deliveries(busId)
     const agedBefore = await this.#revisionAt(stream, keptFromMs)
     const retainedFrom = this.#firstRevision(streams.busEvents(busId))
-    if (agedBefore <= this.#firstRevision(stream)) return this.#cut(stream, agedBefore)
     const timelineAt = await readTimelines()
     const changed = new Map<string, Progress>()
     const book = {
@@ -156,6 +155,10 @@ export class Retention {
     if (cutBefore === (this.#droppedBefore.get(stream) ?? 0)) return
     await this.store.dropPrefix(stream, cutBefore)
     this.#droppedBefore.set(stream, cutBefore)
+  }
+
+  async #hasOlder(stream: string, timeMs: number): Promise<boolean> {
+    return (await this.#revisionAt(stream, timeMs)) > this.#firstRevision(stream)
   }
 
   #firstRevision(stream: string): number {

@@ -20,6 +20,8 @@ test('an event is kept for the period, delivered or not, and its deliveries for 
   expect(await retained(scene)).toBe(1)
   await scene.clock.advance(DAY)
   expect(await retained(scene)).toBe(0)
+  // They go up to a quarter of a period late, which makes for fewer cuts.
+  await scene.clock.advance(6 * HOUR)
   expect(await scene.eventsOf('DeliveryAttemptsSucceeded')).toHaveLength(1)
   await scene.clock.advance(HOUR)
   expect(await scene.eventsOf('DeliveryAttemptsSucceeded')).toEqual([])
@@ -36,7 +38,7 @@ test("a pass reads the server's stream once, however many buses it cuts", async 
     const { EventBusArn } = await scene.v2.createEventBus({ Name, StorageConfiguration: { RetentionPeriodInDays: 1 } })
     await scene.subscribe({ EventBusArn })
   }
-  await scene.clock.advance(2 * DAY)
+  await scene.clock.advance(2 * DAY + 6 * HOUR)
   const read = vi.spyOn(scene.ledger, 'read')
   await scene.clock.advance(HOUR)
   expect(await scene.eventsOf('StreamCut')).toHaveLength(3)

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict'
 import { readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import Database from 'better-sqlite3'
 import { openTrial } from './trial.js'
 
 /** 200 events of 4 KB a second, and a day in about six. */
@@ -12,10 +13,7 @@ const WARM_UP_EVENTS = 10_000
 const SAMPLES = 60
 const MIB = 2 ** 20
 
-/**
- * How far the last third of the run may stand above the middle one: a share of it, and an amount for noise. The share
- * allows for configuration and cuts, which are kept for ever.
- */
+/** How far the last third of the run may stand above the middle one: a share of it, and an amount for noise. */
 const GROWTH_MAX = 0.15
 const GAUGES = {
   heap: { unit: MIB, noise: 1 },
@@ -30,6 +28,17 @@ const bytesIn = (folder) =>
     (bytes, name) => bytes + (statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0),
     0,
   )
+
+/** Configuration and cuts, which are kept for ever. A stream's name is also in the index. */
+const HISTORY = `SELECT sum(length(body) + length(hash) + length(type) + 2 * length(stream)) FROM records
+  WHERE stream NOT LIKE 'events-%' AND stream NOT LIKE 'deliveries-%' AND stream != 'refusals'`
+
+const diskOf = (folder) => {
+  const ledger = new Database(join(folder, 'ledger.db'), { readonly: true })
+  const history = ledger.prepare(HISTORY).pluck().get()
+  ledger.close()
+  return { disk: bytesIn(folder) - history, history }
+}
 
 const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)]
 
@@ -49,7 +58,7 @@ export const runSoak = async (minutes, seed) => {
   while (trial.acknowledged() < WARM_UP_EVENTS && server.isUp()) await sleep(1000)
   while (samples.length < SAMPLES && server.isUp()) {
     await sleep((minutes * 60_000) / SAMPLES)
-    if (server.isUp()) samples.push({ ...(await server.measure()), disk: bytesIn(trial.ledger) })
+    if (server.isUp()) samples.push({ ...(await server.measure()), ...diskOf(trial.ledger) })
   }
   await load
   if (!server.isUp()) await server.end()
@@ -58,6 +67,7 @@ export const runSoak = async (minutes, seed) => {
   const verdicts = Object.fromEntries(Object.keys(GAUGES).map((name) => [name, judge(samples, name)]))
   console.log('The median of each third of the run, in MiB or as a count:')
   console.table(verdicts)
+  console.log(`Beside that disk, history ended at ${(samples.at(-1).history / MIB).toFixed(1)} MiB.`)
   for (const [name, { levelsOff }] of Object.entries(verdicts)) assert(levelsOff, `${name} does not level off`)
   trial.discard()
 }
