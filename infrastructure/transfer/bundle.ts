@@ -49,7 +49,12 @@ export const toLine = ({ stream, revision, type, hash, body, payloads }: Bundled
   payloads: payloads.map(shown),
 })
 
-export const fromLine = (line: RecordLine): BundledRecord => ({
-  ...line,
-  payloads: line.payloads.map((each) => ('text' in each ? Buffer.from(each.text) : Buffer.from(each.base64, 'base64'))),
+/** Leaves out whatever else the line carries, or it could bring its own `payloadHashes`. */
+export const fromLine = ({ stream, revision, type, hash, body, payloads }: RecordLine): BundledRecord => ({
+  stream,
+  revision,
+  type,
+  hash,
+  body,
+  payloads: payloads.map((each) => ('text' in each ? Buffer.from(each.text) : Buffer.from(each.base64, 'base64'))),
 })
