@@ -32,12 +32,16 @@ const record = (path, head) => {
   process.send({ lastMs, connections, p50: quantile(latencies, 0.5), p99: quantile(latencies, 0.99) })
 }
 
-await asScript(async ({ tls, delayMs }) => {
+await asScript(async ({ tls, delayMs, holding }) => {
   const take = (request, response) => {
     if (request.url === '/dead') return request.socket.resetAndDestroy()
     if (request.url === '/failing') return response.writeHead(503).end()
     let head = ''
-    const answer = () => (response.end(), record(request.url, head))
+    const answer = () => {
+      if (holding && !head.includes(holding)) throw new Error(`A delivery lacks ${holding}`)
+      response.end()
+      record(request.url, head)
+    }
     request.on('data', (chunk) => head.length < HEAD_BYTES && (head += chunk.toString('latin1', 0, HEAD_BYTES)))
     request.on('end', delayMs ? () => setTimeout(answer, delayMs) : answer)
   }

@@ -1,6 +1,6 @@
 import { startScript } from './processes.js'
 
-/** `delayMs` holds back each answer. `tls` is a key and its certificate. */
+/** `delayMs` holds back each answer. `tls` is a key and its certificate. Each body must have `holding` near its start. */
 export const startSink = async (settings = {}) => {
   const { greeting: origin, ask, next } = await startScript(new URL('sink-script.js', import.meta.url), settings)
   return {

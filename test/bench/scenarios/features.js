@@ -1,7 +1,8 @@
-// The plain work with one feature added.
+// The plain work with one feature added. Each has a check that the feature was at work.
+import assert from 'node:assert/strict'
 import { jsonEntry } from '../rig/events.js'
 import { atLeast, rateRow } from '../rig/rows.js'
-import { accessKeys } from '../rig/server.js'
+import { accessKeys, clientsOf } from '../rig/server.js'
 import { putEach } from '../rig/shop.js'
 import { plainRate, shopTrial } from './plain.js'
 
@@ -15,11 +16,26 @@ const feature = (work, share, options) =>
 export const FIFO = {
   subscriber: { Type: 'FIFO' },
   put: putEach((event) => jsonEntry(event, { EventGroupId: `group-${event.seq % 1000}` })),
+  async check({ server, SubscriberArn }) {
+    assert.equal((await server.v2.describeSubscriber({ SubscriberArn })).Type, 'FIFO')
+    // The order within each group is one of its laws.
+    assert.equal((await server.inspector.verify({})).firstBad?.cause, undefined)
+  },
 }
 
 export const fifo = feature('FIFO over 1,000 groups', 0.8, FIFO)
 
-export const sigV4 = feature('SigV4 verified', 0.9, { server: { settings: { accessKeys } } })
+export const sigV4 = feature('SigV4 verified', 0.9, {
+  server: { settings: { accessKeys } },
+  async check({ server: { endpoint } }) {
+    const credentials = { accessKeyId: accessKeys[0].id, secretAccessKey: 'another-secret' }
+    const { v2 } = clientsOf({ endpoint, region: 'us-east-1', credentials, maxAttempts: 1 })
+    await assert.rejects(
+      v2.listEventBuses({}).finally(() => v2.destroy()),
+      /signature/i,
+    )
+  },
+})
 
 const Expression = `{% {
   "seq": $events.Data.seq, "t": $events.Data.t,
@@ -28,4 +44,5 @@ const Expression = `{% {
 
 export const jsonata = feature('A JSONata transformer of four fields', 0.55, {
   subscriber: { Transformer: { Type: 'JSONATA', JsonataConfiguration: { Expression } } },
+  sink: { holding: '"order":"o-' },
 })

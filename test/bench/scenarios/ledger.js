@@ -62,7 +62,7 @@ export async function* ledger(sitting) {
   const lastOrder = order(count - 1).detail.orderId
   const isWhole = (answer) => assert.equal(JSON.parse(answer).checked.busEvents, count)
   for (const { name, args, folder = server.ledger, least, check } of [
-    { args: ['what-if', resource, update] },
+    { args: ['what-if', resource, update], check: (answer) => assert.equal(JSON.parse(answer).matchedBefore, count) },
     {
       name: 'events --contains',
       args: ['events', 'orders', '--contains', lastOrder],

@@ -3,10 +3,15 @@ import { openShop } from '../rig/shop.js'
 
 export const EVENTS = 30_000
 
+/** `check` is given the shop once the timing is over. */
 export const shopTrial =
   (sitting, options, count = EVENTS) =>
-  async () =>
-    (await openShop(sitting, options)).warmed(sitting.sized(count), options)
+  async () => {
+    const shop = await openShop(sitting, options)
+    const figures = await shop.warmed(sitting.sized(count), options)
+    await options?.check?.(shop)
+    return figures
+  }
 
 export const plainRate = async (sitting) => {
   sitting.plain ??= (await sitting.alternate([shopTrial(sitting)]))[0]
