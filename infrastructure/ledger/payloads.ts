@@ -32,3 +32,7 @@ export const unframe = (blob: Buffer): Uint8Array[] | undefined => {
   }
   return offset === blob.length ? payloads : undefined
 }
+
+/** For a blob that another thread framed, which arrives whole but no longer as a Buffer. */
+export const unframeCopied = ({ buffer, byteOffset, length }: Uint8Array): Uint8Array[] =>
+  unframe(Buffer.from(buffer, byteOffset, length))!

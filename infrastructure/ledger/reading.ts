@@ -5,7 +5,7 @@ import { streams } from '../../domain/streams.js'
 import { readStream, type StreamReader } from '../../projections/investigations/reading.js'
 import { EMPTY_STREAM } from '../../projections/streams.js'
 import type { LedgerStore, StoredRecord } from './ledger-store.js'
-import { damaged, fromRecord, hashOf } from './record-format.js'
+import { checkHash, damaged, fromRecord } from './record-format.js'
 
 /** Reads a store's records as domain events. */
 export const readerOf = (store: LedgerStore): StreamReader => ({
@@ -40,8 +40,7 @@ export const readChecked = async (store: LedgerStore, ...range: Parameters<Ledge
   const records = await store.read(...range)
   for (const [index, record] of records.entries()) {
     const previousHash = records[index - 1]?.hash ?? (await hashBefore(store, record))
-    if (previousHash !== undefined && record.hash !== hashOf(record, previousHash))
-      throw damaged(record, 'does not match its hash: it was changed or damaged')
+    if (previousHash !== undefined) checkHash(record, previousHash)
   }
   return records
 }

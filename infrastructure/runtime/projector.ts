@@ -5,7 +5,7 @@ import { createProjections, type Projections } from '../../projections/projectio
 import type { Table } from '../../projections/tables.js'
 import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
 import { cutsIn, pagesAfter } from '../ledger/reading.js'
-import { damaged, fromRecord, hashOf, type Placed } from '../ledger/record-format.js'
+import { checkHash, damaged, fromRecord, type Placed } from '../ledger/record-format.js'
 import type { TableStore } from '../tables/table-store.js'
 import { checkpointAt, CHECKPOINTS, LEDGER, type Checkpoint } from './checkpoints.js'
 
@@ -117,8 +117,7 @@ export class Projector {
     const previous = this.#append.at(-1) ?? this.projections.streams.headOf(record.stream)
     if (record.revision !== previous.revision + 1)
       throw damaged(record, `follows record ${previous.revision}: some are missing`)
-    if (record.hash !== hashOf(record, previous.hash))
-      throw damaged(record, 'does not match its hash: it was changed or damaged')
+    checkHash(record, previous.hash)
     return fromRecord(record)
   }
 

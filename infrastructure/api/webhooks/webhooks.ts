@@ -12,6 +12,7 @@ import {
 } from '../../../domain/event-source/webhook/request.js'
 import type { EntryResult } from '../../../domain/publishing/publish.js'
 import { refuse, type Refusable } from '../../../domain/refusal.js'
+import { remembered } from '../../remembered.js'
 import type { Context } from '../../runtime/context.js'
 import type { Publisher } from '../../runtime/publisher.js'
 import type { SecretStore } from '../../secrets/secret-store.js'
@@ -48,8 +49,7 @@ export const createWebhooks = (context: Context, publisher: Publisher, secrets: 
   // Any change of credentials makes a new webhook object, so what was read goes with the old one.
   const revealed = new WeakMap<Webhook, Map<string, string>>()
   const reveal = async (webhook: Webhook, ref: string): Promise<string | undefined> => {
-    const known = revealed.get(webhook) ?? new Map<string, string>()
-    revealed.set(webhook, known)
+    const known = remembered(revealed, webhook, () => new Map<string, string>())
     const unreadable = (err: unknown) => void log.error({ err }, "A webhook's credential could not be read")
     const secret = known.get(ref) ?? (await secrets.get(ref).catch(unreadable))
     if (secret !== undefined) known.set(ref, secret)

@@ -1,18 +1,15 @@
 import { once } from 'node:events'
-import { createRequire } from 'node:module'
-import { Worker } from 'node:worker_threads'
+import type { Worker } from 'node:worker_threads'
+import { startThread } from '../../threads.js'
 import type { LedgerStore, StoredRecord } from '../ledger-store.js'
 import { PAGE_BYTES, weightOf } from '../page.js'
-import { unframe } from '../payloads.js'
+import { unframeCopied } from '../payloads.js'
 import type { FramedRecord } from './reading-thread.js'
 
 /** A shorter walk is over before a thread has started. */
 const PAGES_BEFORE_THREAD = 8
 
-const unframed = (record: FramedRecord): StoredRecord => {
-  const { buffer, byteOffset, length } = record.payloads
-  return { ...record, payloads: unframe(Buffer.from(buffer, byteOffset, length))! }
-}
+const unframed = (record: FramedRecord): StoredRecord => ({ ...record, payloads: unframeCopied(record.payloads) })
 
 const isFull = (page: readonly StoredRecord[]): boolean =>
   page.reduce((bytes, record) => bytes + weightOf(record), 0) >= PAGE_BYTES
@@ -26,10 +23,7 @@ export const readingAhead = (ledger: LedgerStore, folder: string): LedgerStore =
   let isOver = false
 
   const ask = async (afterPosition: bigint): Promise<StoredRecord[]> => {
-    thread ??= new Worker(createRequire(import.meta.url).resolve('#reading-thread'), {
-      workerData: folder,
-      execArgv: [],
-    })
+    thread ??= startThread('#reading-thread', folder)
     thread.ref()
     thread.postMessage(afterPosition)
     try {

@@ -1,5 +1,6 @@
 // Answers each position with the page that follows it.
 import { parentPort, workerData } from 'node:worker_threads'
+import { transferable } from '../../threads.js'
 import type { StoredRecord } from '../ledger-store.js'
 import { frame, hashesOf } from '../payloads.js'
 import { openReader } from './reader.js'
@@ -17,9 +18,5 @@ parentPort!.on('message', (afterPosition: bigint) => {
       ...record,
       payloads: frame(record.payloads),
     }))
-  // A small blob is part of a pool, and is copied instead.
-  const owned = page.flatMap(({ payloads: { buffer, length } }) =>
-    buffer.byteLength === length && length > 0 ? [buffer as ArrayBuffer] : [],
-  )
-  parentPort!.postMessage(page, owned)
+  parentPort!.postMessage(page, transferable(page.map(({ payloads }) => payloads)))
 })

@@ -14,6 +14,7 @@ import { traitsOf } from '../../../domain/target/traits.js'
 import { resolveParameters } from '../../../domain/transform/parameters.js'
 import { Rendering, withMetadata, type Pinned } from '../../../domain/transform/rendering.js'
 import type { Evaluator } from '../../expressions/evaluator.js'
+import { remembered } from '../../remembered.js'
 import type { Send, Target } from '../../targets/api-destinations/target.js'
 import type { ServiceTargets } from '../../targets/services/service-targets.js'
 import type { BusEventLog } from '../bus-event-log.js'
@@ -161,13 +162,10 @@ export class Courier {
   }
 
   #planOf({ subscriber: { arn: subscriberArn, targetArn }, pinned }: Draft): Plan {
-    let plan = this.#plans.get(pinned)
-    if (!plan) {
+    return remembered(this.#plans, pinned, () => {
       const isRouted = this.services.isRouted({ subscriberArn, targetArn })
-      plan = { rendering: new Rendering(pinned, traitsOf(targetArn)), isRouted }
-      this.#plans.set(pinned, plan)
-    }
-    return plan
+      return { rendering: new Rendering(pinned, traitsOf(targetArn)), isRouted }
+    })
   }
 
   #evaluate(expressions: readonly string[], input: Buffer) {

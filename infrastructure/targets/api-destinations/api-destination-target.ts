@@ -11,6 +11,7 @@ import type { ApiDestination } from '../../../domain/api-destination/state.js'
 import { isIn } from '../../../domain/catalogue.js'
 import type { ConnectionChange } from '../../../domain/connection/events.js'
 import type { Failure } from '../../../domain/delivery/attempt.js'
+import { remembered } from '../../remembered.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../secrets/secret-store.js'
 import type { HttpTransport } from '../http/transport.js'
@@ -33,12 +34,6 @@ const CHANGES_OF_STATE: readonly ConnectionChange['type'][] = [
   'ConnectionDeauthorized',
   'ConnectionDeleted',
 ]
-
-const remembered = <Key extends object, Value>(memory: WeakMap<Key, Value>, key: Key, make: () => Value): Value => {
-  let value = memory.get(key)
-  if (value === undefined) memory.set(key, (value = make()))
-  return value
-}
 
 type Plans = WeakMap<ResolvedHttpParameters, E.Either<Failure, RequestPlan>>
 

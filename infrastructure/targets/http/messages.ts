@@ -7,9 +7,8 @@ export interface Orders {
   readonly firstNumber: number
   /** Most are the same object, which is copied once. */
   readonly requests: readonly HttpRequest[]
-  /** End to end. */
+  /** Framed in one blob. */
   readonly bodies: Uint8Array
-  readonly bodySizes: readonly number[]
 }
 
 /** The status alone stands for a whole response with no body and no header that is read. */

@@ -1,5 +1,6 @@
 // The HTTP thread's entry point.
 import { parentPort, workerData } from 'node:worker_threads'
+import { unframeCopied } from '../../ledger/payloads.js'
 import { tell, type Orders, type Reports } from './messages.js'
 import { createUndiciTransport, type TransportSettings } from './undici-transport.js'
 
@@ -12,12 +13,9 @@ const report = (): void => {
   reports = { numbers: [], outcomes: [] }
 }
 
-server.on('message', ({ firstNumber, requests, bodies, bodySizes }: Orders) => {
-  let offset = bodies.byteOffset
-  requests.forEach((request, index) => {
-    const body = Buffer.from(bodies.buffer, offset, bodySizes[index])
-    offset += body.length
-    void transport.exchange(request, body).then((outcome) => {
+server.on('message', ({ firstNumber, requests, bodies }: Orders) => {
+  unframeCopied(bodies).forEach((body, index) => {
+    void transport.exchange(requests[index]!, body).then((outcome) => {
       reports.outcomes.push(tell(outcome))
       if (reports.numbers.push(firstNumber + index) === 1) setImmediate(report)
     })

@@ -1,13 +1,10 @@
 import { once } from 'node:events'
-import { createRequire } from 'node:module'
-import { Worker } from 'node:worker_threads'
 import type { HttpOutcome, HttpRequest } from '../../../domain/api-destination/http/exchange.js'
+import { frame } from '../../ledger/payloads.js'
+import { startThread, transferable } from '../../threads.js'
 import { NO_BYTES, outcomeOf, type Orders, type Reports } from './messages.js'
 import type { HttpTransport } from './transport.js'
 import type { TransportSettings } from './undici-transport.js'
-
-/** package.json maps this to the built file, which is the only kind that a thread can load. */
-const THREAD = createRequire(import.meta.url).resolve('#http-thread')
 
 const ENDED: HttpOutcome = { kind: 'network-error', cause: 'the server stopped' }
 
@@ -24,8 +21,7 @@ export const startThreadedTransport = ({
   keepAlive,
   callsInFlightMax,
 }: TransportSettings): ThreadedTransport => {
-  // The flags of a program that embeds us, such as --input-type, are not meant for this file.
-  const thread = new Worker(THREAD, { workerData: { allowLocalTargets, keepAlive, callsInFlightMax }, execArgv: [] })
+  const thread = startThread('#http-thread', { allowLocalTargets, keepAlive, callsInFlightMax })
 
   const waiting = new Map<number, { resolve: (outcome: HttpOutcome) => void; reject: (fault: Error) => void }>()
   let nextNumber = 0
@@ -46,15 +42,8 @@ export const startThreadedTransport = ({
   })
 
   const order = (): void => {
-    const orders: Orders = {
-      firstNumber: nextNumber - requests.length,
-      requests,
-      bodies: Buffer.concat(bodies),
-      bodySizes: bodies.map(({ length }) => length),
-    }
-    const { buffer, length } = orders.bodies
-    // A small buffer is part of a pool that others use, so it is copied instead.
-    thread.postMessage(orders, buffer.byteLength === length ? [buffer as ArrayBuffer] : [])
+    const orders: Orders = { firstNumber: nextNumber - requests.length, requests, bodies: frame(bodies) }
+    thread.postMessage(orders, transferable([orders.bodies]))
     requests = []
     bodies = []
   }
