@@ -7,8 +7,9 @@ import { failingTo, invalidParameter, present } from './classic-api.js'
 import type { AuthorizationType, Credentials } from './credentials.js'
 import { checkEndpoint } from './endpoint.js'
 import type { ConnectionChange } from './events.js'
+import { isFlapping } from './flapping.js'
 import type { CredentialsDraft, SealedRequest } from './seal.js'
-import type { Connection } from './state.js'
+import { isUsable, type Connection } from './state.js'
 
 interface Create {
   readonly type: 'CreateConnection'
@@ -31,12 +32,23 @@ interface Update {
 /** Which credentials a token endpoint or a destination was shown. */
 type Tried = Pick<Connection, 'arn' | 'credentialsVersion'>
 
+interface FailAuthorization {
+  readonly type: 'FailAuthorization'
+  readonly tried: Tried
+  readonly reason: string
+  /** The credentials are not to be tried again. */
+  readonly final: boolean
+  readonly nowMs: number
+  /** When they were last accepted, if the sender knows. */
+  readonly acceptedMs?: number
+}
+
 export type ConnectionCommand =
   | Create
   | Update
   | { readonly type: 'DeauthorizeConnection' | 'DeleteConnection'; readonly name: string }
   | { readonly type: 'ConfirmAuthorization'; readonly tried: Tried }
-  | { readonly type: 'FailAuthorization'; readonly tried: Tried; readonly reason: string }
+  | FailAuthorization
 
 export const failedTo = failingTo('connection')
 
@@ -56,17 +68,23 @@ export const decide = (command: ConnectionCommand, state: Connection | undefined
       if (!state) return failedTo('delete')(noSuchConnection(command.name))
       return E.right([{ type: 'ConnectionDeleted', arn: state.arn }])
     case 'ConfirmAuthorization':
-      if (!stillUses(state, command.tried) || state?.status !== 'AUTHORIZING') return E.right([])
+      if (!state || !stillUses(state, command.tried) || state.status === 'AUTHORIZED') return E.right([])
       return E.right([{ type: 'ConnectionAuthorized', arn: state.arn }])
     case 'FailAuthorization':
-      if (!stillUses(state, command.tried)) return E.right([])
-      return E.right([{ type: 'ConnectionAuthorizationFailed', arn: command.tried.arn, reason: command.reason }])
+      return E.right(state && stillUses(state, command.tried) ? failAuthorization(command, state) : [])
   }
 }
 
 /** An answer can arrive after the credentials that it judges were replaced or given up. */
-export const stillUses = (state: Connection | undefined, tried: Tried): boolean =>
-  state?.arn === tried.arn && state.credentialsVersion === tried.credentialsVersion && state.status !== 'DEAUTHORIZED'
+export const stillUses = (state: Connection, tried: Tried): boolean =>
+  state.arn === tried.arn && state.credentialsVersion === tried.credentialsVersion && isUsable(state)
+
+const failAuthorization = (command: FailAuthorization, state: Connection): ConnectionChange[] => {
+  const { reason, final, nowMs, acceptedMs } = command
+  const failed = { type: 'ConnectionAuthorizationFailed', arn: state.arn, reason } as const
+  if (final) return [{ ...failed, final }]
+  return state.status === 'DEAUTHORIZED' || isFlapping(state, nowMs, acceptedMs) ? [] : [failed]
+}
 
 const create = (command: Create, state: Connection | undefined): Decision<ConnectionChange> => {
   const { request, home, id, secretId, existing } = command
@@ -110,7 +128,7 @@ const update = (command: Update, state: Connection): Decision<ConnectionChange> 
     changes.push({ type: 'ConnectionDescriptionChanged', arn, description })
   if (kmsKeyIdentifier !== undefined && kmsKeyIdentifier !== state.kmsKeyIdentifier)
     changes.push({ type: 'ConnectionKmsKeyChanged', arn, kmsKeyIdentifier })
-  // Even unchanged credentials authorize afresh: that is how a connection that was refused recovers.
+  // Even unchanged credentials authorize afresh: that is how a connection recovers from a final refusal.
   if (credentials.right) changes.push({ type: 'ConnectionCredentialsReplaced', arn, credentials: credentials.right })
   if (parameters && !sameJson(parameters, state.parameters))
     changes.push({ type: 'ConnectionParametersReplaced', arn, parameters })

@@ -16,10 +16,10 @@ export const ConnectionChange = t.union([
   domainEvent('ConnectionKmsKeyChanged', { arn, kmsKeyIdentifier: t.string }),
   domainEvent('ConnectionCredentialsReplaced', { arn, credentials: Credentials }),
   domainEvent('ConnectionParametersReplaced', { arn, parameters: HttpParameters }),
-  /** New OAuth credentials got their first token. */
+  /** New OAuth credentials got their first token, or credentials that had been refused were accepted. */
   domainEvent('ConnectionAuthorized', { arn }),
-  /** The destination or the token endpoint refused the credentials. They are kept. */
-  domainEvent('ConnectionAuthorizationFailed', { arn, reason: t.string }),
+  /** The destination or the token endpoint refused the credentials. They are kept, and tried again unless `final`. */
+  domainEvent('ConnectionAuthorizationFailed', { arn, reason: t.string }, { final: t.literal(true) }),
   /** A caller withdrew the credentials and parameters. Their secrets are erased. */
   domainEvent('ConnectionDeauthorized', { arn }),
   domainEvent('ConnectionDeleted', { arn }),

@@ -1,6 +1,7 @@
 import { parseResourceArn } from '../api/arn.js'
 import type { AuthorizationType, Credentials, HttpParameters } from './credentials.js'
 import type { ConnectionChange } from './events.js'
+import { recentRecoveries } from './flapping.js'
 
 export interface Connection {
   readonly arn: string
@@ -12,6 +13,10 @@ export interface Connection {
   readonly status: 'AUTHORIZING' | 'AUTHORIZED' | 'DEAUTHORIZED'
   /** Why it is deauthorized. */
   readonly reason?: string
+  /** The credentials were refused, and are not to be tried again. */
+  readonly final?: true
+  /** How often these credentials have been accepted after a refusal. See `recentRecoveries`. */
+  readonly recoveries?: number
   readonly authorizationType: AuthorizationType
   /** Absent once a caller has deauthorized the connection. */
   readonly credentials?: Credentials
@@ -52,15 +57,20 @@ export const evolve = (
     case 'ConnectionKmsKeyChanged':
       return { ...state, kmsKeyIdentifier: event.kmsKeyIdentifier }
     case 'ConnectionCredentialsReplaced': {
-      const { reason, ...kept } = state
+      const { reason, final, recoveries, ...kept } = state
       return { ...kept, ...authorizingWith(event.credentials, state.credentialsVersion + 1, timeMs) }
     }
     case 'ConnectionParametersReplaced':
       return { ...state, parameters: event.parameters }
-    case 'ConnectionAuthorized':
-      return { ...state, status: 'AUTHORIZED', authorizedMs: timeMs }
-    case 'ConnectionAuthorizationFailed':
-      return { ...state, status: 'DEAUTHORIZED', reason: event.reason }
+    case 'ConnectionAuthorized': {
+      const { reason, ...kept } = state
+      const recovered = state.status === 'DEAUTHORIZED' && { recoveries: recentRecoveries(state, timeMs) + 1 }
+      return { ...kept, ...recovered, status: 'AUTHORIZED', authorizedMs: timeMs }
+    }
+    case 'ConnectionAuthorizationFailed': {
+      const { type, arn, ...refusal } = event
+      return { ...state, ...refusal, status: 'DEAUTHORIZED' }
+    }
     case 'ConnectionDeauthorized': {
       const { credentials, parameters, ...kept } = state
       const reason = 'DeauthorizeConnection erased the authorization parameters.'
@@ -70,6 +80,9 @@ export const evolve = (
       return undefined
   }
 }
+
+/** Whether requests are sent through it. One that is DEAUTHORIZED is still usable if its credentials may be retried. */
+export const isUsable = ({ credentials, final }: Connection): boolean => credentials !== undefined && !final
 
 /** Every secret that the connection refers to. One that nothing refers to is erased. */
 export const secretRefs = (connection: Connection | undefined): string[] => {

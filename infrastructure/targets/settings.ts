@@ -27,11 +27,19 @@ export interface TargetSettings {
   readonly useAws: boolean
   /** Whose subscribers may use endpoints, `useAws` and every route. The default is the only account, or else none. */
   readonly trustedAccounts?: readonly string[]
+  /** As on AWS, a connection whose credentials are refused sends nothing until UpdateConnection gives them again. */
+  readonly stopWhenDeauthorized: boolean
   /** The API destinations whose requests are signed as Standard Webhooks. */
   readonly signing: readonly t.TypeOf<typeof Signing>[]
 }
 
-export const TARGET_DEFAULTS: TargetSettings = { routes: {}, endpoints: {}, useAws: false, signing: [] }
+export const TARGET_DEFAULTS: TargetSettings = {
+  routes: {},
+  endpoints: {},
+  useAws: false,
+  stopWhenDeauthorized: false,
+  signing: [],
+}
 
 const isHttpUrl = (value: unknown): value is string =>
   typeof value === 'string' && URL.canParse(value) && /^https?:$/.test(new URL(value).protocol)
@@ -73,5 +81,6 @@ export const TARGET_MEMBERS = {
   }),
   useAws: flag,
   trustedAccounts: list(Account, { max: 10_000 }),
+  stopWhenDeauthorized: flag,
   signing: list(Signing, { max: 100_000 }),
 }

@@ -175,8 +175,8 @@ describe('managing', () => {
 })
 
 describe('a destination that refuses an API key', () => {
-  test('deauthorizes the connection once, and nothing is sent until it is updated', async () => {
-    const scene = await startScene()
+  test('with stopWhenDeauthorized, deauthorizes the connection once, and nothing is sent until it is updated', async () => {
+    const scene = await startScene({ settings: { stopWhenDeauthorized: true } })
     await scene.subscribe()
     scene.answer = () => 401
     await scene.publish(1, 2, 3)
@@ -219,8 +219,8 @@ describe('OAuth', () => {
   const json = (status, body) => ({ status, body: Buffer.from(JSON.stringify(body)) })
 
   /** `scene.issue` scripts the token endpoint and `scene.receive` the destination. */
-  const startOAuth = async (script = {}) => {
-    const scene = await startScene()
+  const startOAuth = async (script = {}, settings = {}) => {
+    const scene = await startScene({ settings })
     const to = (path) => scene.requests.filter((request) => request.path.startsWith(path))
     Object.assign(scene, {
       fetches: () => to('/token'),
@@ -268,13 +268,62 @@ describe('OAuth', () => {
     expect(await stateOf(scene)).toBe('AUTHORIZED')
   })
 
-  test('even an outage deauthorizes credentials that have never worked', async () => {
+  test('an outage deauthorizes credentials that have never worked, and the next delivery tries them again', async () => {
     const scene = await startOAuth({ issue: () => 503 })
     await scene.settle()
     expect(await scene.classic.describeConnection({ Name })).toMatchObject({
       ConnectionState: 'DEAUTHORIZED',
       StateReason: 'The authorization endpoint returned HTTP status 503.',
     })
+    await scene.publish(1)
+    scene.issue = () => json(200, { access_token: 'planted-token-late' })
+    await scene.clock.advance(MINUTE)
+    expect([scene.tokensSent(), await stateOf(scene)]).toEqual([['late'], 'AUTHORIZED'])
+  })
+
+  test('a delivery waits for the first token, and uses no retry', async () => {
+    const { answer, release } = held()
+    const scene = await startOAuth({ issue: () => answer })
+    await scene.put(1)
+    await scene.v2.listEventBuses({})
+    release(json(200, { access_token: 'planted-token-first' }))
+    await scene.settle()
+    expect([scene.tokensSent(), await scene.eventsOf('DeliveryAttemptsFailed')]).toEqual([['first'], []])
+  })
+
+  test.each([
+    [false, ['2'], 'AUTHORIZED'],
+    [true, [], 'DEAUTHORIZED'],
+  ])('after one refused refresh, with stopWhenDeauthorized %s', async (stopWhenDeauthorized, tokens, state) => {
+    const scene = await startOAuth({}, { stopWhenDeauthorized })
+    await scene.clock.advance(10 * MINUTE)
+    scene.issue = () => json(400, { error: 'invalid_client' })
+    await scene.publish(1)
+    expect([scene.fetches().length, await stateOf(scene)]).toEqual([2, 'DEAUTHORIZED'])
+    scene.issue = () => json(200, { access_token: 'planted-token-2' })
+    await scene.clock.advance(MINUTE)
+    expect([scene.tokensSent(), await stateOf(scene)]).toEqual([tokens, state])
+  })
+
+  test('a token endpoint that keeps refusing is asked once a second', async () => {
+    const scene = await startOAuth({ issue: () => 401 })
+    for (const n of numbers(50)) {
+      await scene.publish(n)
+      await scene.clock.advance(100)
+    }
+    expect(scene.fetches().length).toBeGreaterThan(4)
+    expect(scene.fetches().length).toBeLessThan(9)
+  })
+
+  test('a token of 60 seconds serves for 30', async () => {
+    let issued = 0
+    const issue = () => json(200, { access_token: `planted-token-${++issued}`, expires_in: 60 })
+    const scene = await startOAuth({ issue })
+    for (const n of numbers(5)) {
+      await scene.publish(n)
+      await scene.clock.advance(10 * SECOND)
+    }
+    expect(scene.tokensSent()).toEqual(['1', '1', '1', '2', '2'])
   })
 
   test('on refresh an outage fails only the attempt, and a refusal deauthorizes', async () => {

@@ -142,7 +142,7 @@ describe('history', () => {
       'tester created subscriber orders/billing.',
       'tester updated subscriber orders/billing, starting filter version 2.',
       'tester called UpdateSubscriber for subscriber orders/billing and was refused: InvalidInput.',
-      'The server deauthorized connection partner.',
+      'The server deauthorized connection partner, which kept its credentials for further attempts.',
       'tester stopped subscriber orders/billing.',
       'ledgerbus-cli redrove 1 event to subscriber orders/billing.',
       'tester updated subscriber orders/billing, which changed no field.',
@@ -151,7 +151,7 @@ describe('history', () => {
     ])
     expect(await summaries({ resource: 'billing' })).toEqual((await summaries({})).filter((s) => s.includes('billing')))
     expect(await summaries({ by: 'server', kind: 'connection' })).toEqual([
-      'The server deauthorized connection partner.',
+      'The server deauthorized connection partner, which kept its credentials for further attempts.',
     ])
   })
 

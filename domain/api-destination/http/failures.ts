@@ -25,6 +25,9 @@ export const noConnection = (arn: string): Failure =>
 export const notAuthorized = ({ arn, status, reason }: Connection): Failure =>
   noAccess('ACCESS_DENIED', arn, `The connection is ${status}.${reason === undefined ? '' : ` ${reason}`}`)
 
+export const tokenRefused = ({ arn }: Connection, reason: string): Failure =>
+  noAccess('ACCESS_DENIED', arn, `The connection got no OAuth token. ${reason}`)
+
 type Silence = Exclude<HttpOutcome, HttpResponse>
 
 /** Says what happened, as the end of a sentence about the endpoint. */

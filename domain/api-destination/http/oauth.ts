@@ -17,7 +17,7 @@ export interface Token {
   readonly staleAtMs: number
 }
 
-interface TokenDenial {
+export interface TokenDenial {
   readonly reason: string
   /** Present when the trouble may pass, and the credentials may be good. */
   readonly passing?: Failure
@@ -27,12 +27,17 @@ const REFRESH_MARGIN_MS = 60_000
 
 const FORM = plain('Content-Type', 'application/x-www-form-urlencoded')
 
-/** As on AWS, `grant_type` is not added: users give it as a body parameter. */
+/**
+ * As on AWS, `grant_type` is not added: users give it as a body parameter. An `Authorization` header replaces the
+ * form's credentials, because OAuth forbids a client to authenticate in two ways at once.
+ */
 export const tokenRequest = (credentials: OAuthCredentials, reveal: Reveal): [HttpRequest, Uint8Array | undefined] => {
   const { endpoint, method, clientId, secretRef } = credentials
   const { origin, pathname, search } = new URL(endpoint)
   const parameters = revealed(credentials.parameters, reveal)
-  const form = overridden(parameters.body, [plain('client_id', clientId), hidden('client_secret', reveal(secretRef))])
+  const form = parameters.headers.some(({ key }) => key.toLowerCase() === 'authorization')
+    ? parameters.body
+    : overridden(parameters.body, [plain('client_id', clientId), hidden('client_secret', reveal(secretRef))])
   const query = hasBody(method) ? parameters.query : overridden(parameters.query, form)
   const headers = distinctHeaders([...permitted(parameters.headers), FORM, USER_AGENT, ACCEPT_ENCODING])
   const body = new URLSearchParams(form.map(({ key, value }): [string, string] => [key, value]))
@@ -41,6 +46,9 @@ export const tokenRequest = (credentials: OAuthCredentials, reveal: Reveal): [Ht
     hasBody(method) ? Buffer.from(body.toString()) : undefined,
   ]
 }
+
+/** A token is refreshed a minute before it expires, but always serves for half its life. */
+const servesForMs = (lifeMs: number): number => Math.max(lifeMs - REFRESH_MARGIN_MS, lifeMs / 2)
 
 const membersOf = (body: Uint8Array): Record<string, unknown> => {
   const value = readDocument(new TextDecoder().decode(body))?.value
@@ -68,6 +76,6 @@ export const readToken = (outcome: HttpOutcome, requestedMs: number, mask: Mask)
   const seconds = typeof lifetime === 'number' || typeof lifetime === 'string' ? parseFloat(`${lifetime}`) : NaN
   return E.right({
     value,
-    staleAtMs: Number.isNaN(seconds) ? Infinity : requestedMs + seconds * 1000 - REFRESH_MARGIN_MS,
+    staleAtMs: Number.isNaN(seconds) ? Infinity : requestedMs + servesForMs(seconds * 1000),
   })
 }

@@ -6,10 +6,11 @@ import {
   type RequestPlan,
   type ResolvedHttpParameters,
 } from '../../../domain/api-destination/http/request.js'
-import { judge, refusesCredentials } from '../../../domain/api-destination/http/response.js'
+import { judge } from '../../../domain/api-destination/http/response.js'
 import type { ApiDestination } from '../../../domain/api-destination/state.js'
 import { isIn } from '../../../domain/catalogue.js'
 import type { ConnectionChange } from '../../../domain/connection/events.js'
+import { isUsable, type Connection } from '../../../domain/connection/state.js'
 import type { Failure } from '../../../domain/delivery/attempt.js'
 import { remembered } from '../../remembered.js'
 import type { Context } from '../../runtime/context.js'
@@ -35,6 +36,15 @@ const CHANGES_OF_STATE: readonly ConnectionChange['type'][] = [
   'ConnectionDeleted',
 ]
 
+/** A change of status alone leaves a prepared request as it would be made again. */
+const sendsAlike = (before: Connection | undefined, now: Connection | undefined): boolean =>
+  before === now ||
+  (before !== undefined &&
+    now !== undefined &&
+    before.credentialsVersion === now.credentialsVersion &&
+    before.parameters === now.parameters &&
+    isUsable(before) === isUsable(now))
+
 type Plans = WeakMap<ResolvedHttpParameters, E.Either<Failure, RequestPlan>>
 
 export const createApiDestinationTarget = (
@@ -59,22 +69,25 @@ export const createApiDestinationTarget = (
     const destination = projections.apiDestinations.byArn(targetArn)
     // A deleted destination never comes back.
     if (destination === undefined) return failing(noDestination(targetArn))
-    const connection = projections.connections.byArn(destination.connectionArn)
+    const connectionNow = () => projections.connections.byArn(destination.connectionArn)
+    const connection = connectionNow()
     const hasChanged = () =>
-      projections.apiDestinations.byArn(targetArn) !== destination ||
-      projections.connections.byArn(destination.connectionArn) !== connection
+      projections.apiDestinations.byArn(targetArn) !== destination || !sendsAlike(connection, connectionNow())
     const failingAsIs =
       (failure: Failure): Send =>
       () =>
         Promise.resolve(hasChanged() ? undefined : { failure })
     if (connection === undefined) return failingAsIs(noConnection(destination.connectionArn))
-    if (connection.status !== 'AUTHORIZED') return failingAsIs(notAuthorized(connection))
+    if (!isUsable(connection)) return failingAsIs(notAuthorized(connection))
 
     let access = authorizer.ready(connection)
     if (access === undefined) {
       const opened = await authorizer.open(connection)
       if (opened === undefined) return prepare(errand, parameters, payload)
-      if (E.isLeft(opened)) return failingAsIs(opened.left)
+      // Another delivery may get a token while this one waits for its turn, and this one then need not fail.
+      if (E.isLeft(opened))
+        return () =>
+          authorizer.ready(connectionNow() ?? connection) ? Promise.resolve(undefined) : failingAsIs(opened.left)()
       access = opened.right
     }
 
@@ -85,18 +98,18 @@ export const createApiDestinationTarget = (
 
     return async () => {
       if (hasChanged() || authorizer.wasRefused(access)) return undefined
+      const asSent = connectionNow() ?? connection
       const signed = signer.sign(destination, invocation.right, errand, body.right)
       const outcome = await transport.exchange(signed.request, body.right, errand)
       const { retryEveryStatus } = settings
       const mask = maskOfSigned(signed, access.mask)
       const result = judge(outcome, signed, { mask, nowMs: clock.nowMs(), retryEveryStatus })
-      if (refusesCredentials(result.status)) {
-        const reason = `Destination '${destination.name}' refused the credentials with HTTP status ${result.status}.`
-        // The request has been made, so its result must be recorded. The next refusal will try this again.
-        await authorizer
-          .refused(connection, access, reason)
-          .catch((err: unknown) => log.error({ err, targetArn }, 'A refusal of credentials could not be acted on'))
-      }
+      const reaction = authorizer.answered(asSent, access, destination.name, result)
+      // The request has been made, so its result must be recorded. The next such answer will try this again.
+      if (reaction)
+        await reaction.catch((err: unknown) =>
+          log.error({ err, targetArn }, "A connection's state could not be recorded"),
+        )
       return result
     }
   }
@@ -106,11 +119,15 @@ export const createApiDestinationTarget = (
 
   const react = ({ type, arn }: ConnectionChange): void => {
     if (!CHANGES_OF_STATE.includes(type)) return
-    const { status = 'DELETED', reason } = projections.connections.byArn(arn) ?? {}
-    if (type !== 'ConnectionAuthorized') authorizer.forget(arn)
+    const connection = projections.connections.byArn(arn)
+    const { status = 'DELETED', reason } = connection ?? {}
+    const isStopped = connection === undefined || !isUsable(connection)
+    if (isStopped || type === 'ConnectionCredentialsReplaced') authorizer.forget(arn)
     if (status === 'AUTHORIZING') authorizeInBackground(arn)
-    if (status === 'DEAUTHORIZED')
-      log.warn({ connectionArn: arn, reason }, 'Connection deauthorized: its API destinations are sent nothing')
+    const consequence = isStopped
+      ? 'its API destinations are sent nothing until UpdateConnection gives it credentials'
+      : 'attempts go on, and one that succeeds authorizes it again'
+    if (status === 'DEAUTHORIZED') log.warn({ connectionArn: arn, reason }, `Connection deauthorized: ${consequence}`)
     else log.info({ connectionArn: arn }, `Connection ${status.toLowerCase()}`)
   }
 

@@ -1,13 +1,15 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { accessThrough, type Access } from '../../../domain/api-destination/http/access.js'
+import { tokenRefused } from '../../../domain/api-destination/http/failures.js'
 import type { Reveal } from '../../../domain/api-destination/http/fields.js'
 import { createMask } from '../../../domain/api-destination/http/mask.js'
-import { readToken, tokenRequest, type Token } from '../../../domain/api-destination/http/oauth.js'
+import { readToken, tokenRequest, type Token, type TokenDenial } from '../../../domain/api-destination/http/oauth.js'
+import { refusesCredentials } from '../../../domain/api-destination/http/response.js'
 import { parseArn } from '../../../domain/api/arn.js'
 import type { OAuthCredentials } from '../../../domain/connection/credentials.js'
 import { decide, stillUses, type ConnectionCommand } from '../../../domain/connection/decide.js'
 import { secretRefs, type Connection } from '../../../domain/connection/state.js'
-import type { Failure } from '../../../domain/delivery/attempt.js'
+import type { AttemptResult, Failure } from '../../../domain/delivery/attempt.js'
 import { streams } from '../../../domain/streams.js'
 import { OperatorError } from '../../operator-error.js'
 import type { Context } from '../../runtime/context.js'
@@ -18,6 +20,10 @@ import type { HttpTransport } from '../http/transport.js'
 interface Session {
   readonly credentialsVersion: number
   token?: Token
+  /** When a destination or the token endpoint last accepted the credentials. */
+  acceptedMs?: number
+  /** The token endpoint's last answer, if it was a refusal, and when it may be asked again. */
+  refusal?: { readonly denial: TokenDenial; readonly untilMs: number }
   /** For the connection exactly as it was when the access was made. */
   ready?: { readonly connection: Connection; readonly access: Access }
   opening?: Promise<UnlessChanged<Access>>
@@ -26,9 +32,12 @@ interface Session {
 /** Undefined when the connection changed meanwhile, so that the caller must look again. */
 type UnlessChanged<A> = E.Either<Failure, A> | undefined
 
+/** A token endpoint that keeps refusing is asked no more often than this, however many deliveries are due. */
+const REFUSED_FETCH_PAUSE_MS = 1000
+
 /** Turns connections into access to destinations, and records what endpoints say of their credentials. */
 export const createAuthorizer = (context: Context, secrets: SecretStore, transport: HttpTransport) => {
-  const { clock, projections } = context
+  const { clock, projections, settings } = context
   const sessions = new Map<string, Session>()
   const refusedTokens = new WeakSet<Token>()
 
@@ -44,10 +53,20 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
 
   const isFresh = (token: Token | undefined): token is Token => token !== undefined && clock.nowMs() < token.staleAtMs
 
-  const record = ({ arn, name }: Connection, command: ConnectionCommand) =>
-    context.transact(streams.connection(parseArn(arn), name), { cause: 'authorization' }, () =>
-      decide(command, projections.connections.byArn(arn)),
-    )
+  /** Most answers change nothing, and those do not wait for the stream. */
+  const record = async ({ arn, name }: Connection, command: ConnectionCommand): Promise<void> => {
+    const decideNow = () => decide(command, projections.connections.byArn(arn))
+    const decision = decideNow()
+    if (E.isRight(decision) && decision.right.length > 0)
+      await context.transact(streams.connection(parseArn(arn), name), { cause: 'authorization' }, decideNow)
+  }
+
+  const confirm = (tried: Connection) => record(tried, { type: 'ConfirmAuthorization', tried })
+
+  const fail = (tried: Connection, { acceptedMs }: Session, reason: string) => {
+    const final = settings.stopWhenDeauthorized
+    return record(tried, { type: 'FailAuthorization', tried, reason, final, nowMs: clock.nowMs(), acceptedMs })
+  }
 
   const readSecrets = async (connection: Connection): Promise<Reveal | undefined> => {
     const found = new Map<string, string | undefined>()
@@ -66,18 +85,19 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
 
   const fetchToken = async (
     connection: Connection,
+    session: Session,
     credentials: OAuthCredentials,
     reveal: Reveal,
-  ): Promise<UnlessChanged<Token>> => {
-    const mask = createMask(secretRefs(connection).map(reveal))
+  ): Promise<E.Either<TokenDenial, Token>> => {
+    const { refusal } = session
     const requestedMs = clock.nowMs()
+    if (refusal && requestedMs < refusal.untilMs) return E.left(refusal.denial)
+    const mask = createMask(secretRefs(connection).map(reveal))
     const token = readToken(await transport.exchange(...tokenRequest(credentials, reveal)), requestedMs, mask)
-    if (E.isRight(token)) return token
-    const { reason, passing } = token.left
-    // Credentials that have never worked get no benefit of the doubt.
-    if (passing && connection.status === 'AUTHORIZED') return E.left(passing)
-    await record(connection, { type: 'FailAuthorization', tried: connection, reason })
-    return undefined
+    // One refusal may be a slip of the endpoint, so the pause starts with the second in a row.
+    const untilMs = refusal ? clock.nowMs() + REFUSED_FETCH_PAUSE_MS : 0
+    session.refusal = E.isLeft(token) && !token.left.passing ? { denial: token.left, untilMs } : undefined
+    return token
   }
 
   const openSession = async (connection: Connection, session: Session): Promise<UnlessChanged<Access>> => {
@@ -85,9 +105,16 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
     const reveal = await readSecrets(connection)
     if (reveal === undefined) return undefined
     if (credentials?.type === 'OAUTH_CLIENT_CREDENTIALS' && !isFresh(session.token)) {
-      const token = await fetchToken(connection, credentials, reveal)
-      if (token === undefined || E.isLeft(token)) return token
+      const token = await fetchToken(connection, session, credentials, reveal)
+      if (E.isLeft(token)) {
+        const { reason, passing } = token.left
+        // An outage says nothing against credentials that have worked. New ones must leave AUTHORIZING either way.
+        if (!passing || connection.status === 'AUTHORIZING') await fail(connection, session, reason)
+        return E.left(passing ?? tokenRefused(connection, reason))
+      }
       session.token = token.right
+      session.acceptedMs = clock.nowMs()
+      await confirm(connection)
     }
     if (!isCurrent(connection)) return undefined
     session.ready = { connection, access: accessThrough(connection, reveal, session.token) }
@@ -98,6 +125,26 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
   const open = (connection: Connection): Promise<UnlessChanged<Access>> => {
     const session = sessionOf(connection)
     return (session.opening ??= openSession(connection, session).finally(() => (session.opening = undefined)))
+  }
+
+  /** A request that left before a refusal was recorded is older news, so its success does not authorize again. */
+  const accepted = (asSent: Connection): Promise<void> | undefined => {
+    const session = sessions.get(asSent.arn)
+    if (session?.credentialsVersion === asSent.credentialsVersion) session.acceptedMs = clock.nowMs()
+    return asSent.status === 'AUTHORIZED' ? undefined : confirm(asSent)
+  }
+
+  /** A refused token is replaced. Any other refused credentials deauthorize the connection. */
+  const refused = async (asSent: Connection, access: Access, reason: string): Promise<void> => {
+    const current = projections.connections.byArn(asSent.arn)
+    if (current === undefined || !stillUses(current, asSent)) return
+    const session = sessionOf(current)
+    if (access.token === undefined) return fail(asSent, session, reason)
+    // Every request in flight with the token is refused, and only the first calls for a new one.
+    refusedTokens.add(access.token)
+    if (session.token !== access.token) return
+    session.token = session.ready = undefined
+    await open(current)
   }
 
   return {
@@ -118,24 +165,24 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
         const connection = projections.connections.byArn(arn)
         if (connection?.status !== 'AUTHORIZING') return
         const opened = await open(connection)
-        if (opened && E.isRight(opened)) await record(connection, { type: 'ConfirmAuthorization', tried: connection })
+        if (opened && E.isRight(opened)) await confirm(connection)
       }
     },
 
-    /** A destination refused this access: a token is replaced, and any other credentials are given up. */
-    async refused(connection: Connection, access: Access, reason: string): Promise<void> {
-      const current = projections.connections.byArn(connection.arn)
-      if (current === undefined || !stillUses(current, connection)) return
-      if (access.token === undefined) {
-        await record(connection, { type: 'FailAuthorization', tried: connection, reason })
-        return
-      }
-      // Every request in flight with the token is refused, and only the first calls for a new one.
-      refusedTokens.add(access.token)
-      const session = sessionOf(current)
-      if (session.token !== access.token) return
-      session.token = session.ready = undefined
-      await open(current)
+    /** Acts on a destination's answer. `asSent` is the connection as it was when the request left. */
+    answered(
+      asSent: Connection,
+      access: Access,
+      destinationName: string,
+      { status, failure }: AttemptResult,
+    ): Promise<void> | undefined {
+      if (!failure) return accepted(asSent)
+      if (!refusesCredentials(status)) return undefined
+      return refused(
+        asSent,
+        access,
+        `Destination '${destinationName}' refused the credentials with HTTP status ${status}.`,
+      )
     },
 
     /** Lets go of the secrets and token of a connection that can no longer use them. */

@@ -25,6 +25,7 @@ const targetDeedOf = (event: DomainEvent): string | undefined => {
     case 'ConnectionAuthorized':
       return 'was authorized'
     case 'ConnectionAuthorizationFailed':
+      return event.final ? 'was deauthorized' : 'was deauthorized, and kept its credentials for further attempts'
     case 'ConnectionDeauthorized':
       return 'was deauthorized'
     case 'ApiDestinationDeleted':

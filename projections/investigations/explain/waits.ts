@@ -1,4 +1,5 @@
 // What an event is waiting for. None of this is recorded: it is how things stand when the question is asked.
+import { isUsable } from '../../../domain/connection/state.js'
 import { windowEndMs } from '../../../domain/delivery/dispatcher/draft-batch.js'
 import { Standing } from '../../../domain/delivery/dispatcher/standing.js'
 import { isMatchingHistory } from '../../../domain/delivery/progress.js'
@@ -55,7 +56,7 @@ const groupWait = async ({ evidence, bus, busEvent }: Case, { known }: Dossier, 
   return { for: 'group', text, eventId, until }
 }
 
-/** These do not hold an attempt back. They make it fail, so the delivery waits only as long as its retries last. */
+/** These do not hold an attempt back. They can make it fail, so the delivery waits only as long as its retries last. */
 const targetWaits = async (theCase: Case, targetArn: string): Promise<Wait[]> => {
   const { apiDestinations, connections } = theCase.evidence.projections
   const destination = apiDestinations.byArn(targetArn)
@@ -63,9 +64,10 @@ const targetWaits = async (theCase: Case, targetArn: string): Promise<Wait[]> =>
   if (!destination)
     return [{ for: 'destination', text: `Its API destination ${targetArn} does not exist, so attempts fail.` }]
   const connection = connections.byArn(destination.connectionArn)
-  if (connection?.status === 'AUTHORIZED') {
+  if (connection && isUsable(connection)) {
     const text = await missingSecrets(theCase.evidence, connection.arn, theCase.evidence.nowMs)
-    return text === undefined ? [] : [{ for: 'connection', text }]
+    if (text !== undefined) return [{ for: 'connection', text }]
+    if (connection.status === 'AUTHORIZED') return []
   }
   const known = knownByArn(theCase.evidence.projections, destination.connectionArn)
   const cause = (known ? await theCase.historyOf(known) : []).findLast(({ event }) =>
@@ -77,8 +79,13 @@ const targetWaits = async (theCase: Case, targetArn: string): Promise<Wait[]> =>
   const text = !connection
     ? `${name} was deleted${when}, so attempts fail until ${destination.name} is given another.`
     : connection.status === 'AUTHORIZING'
-      ? `${name} is still getting its first token, and attempts fail until it has.`
-      : sentences(`${name} was deauthorized${when}, so attempts fail until it is given credentials.`, connection.reason)
+      ? `${name} is still getting its first token, and attempts wait for it.`
+      : sentences(
+          isUsable(connection)
+            ? `${name} was deauthorized${when}. Attempts go on with its credentials, and one that succeeds authorizes it again.`
+            : `${name} was deauthorized${when}, so attempts fail unsent until it is given credentials.`,
+          connection.reason,
+        )
   return [{ for: 'connection', text, since, caller: cause?.caller }]
 }
 

@@ -123,6 +123,9 @@ const deedOf = (event: DomainEvent, what: string): string | undefined => {
     case 'ConnectionAuthorized':
       return `authorized ${what}`
     case 'ConnectionAuthorizationFailed':
+      return event.final
+        ? `deauthorized ${what}`
+        : `deauthorized ${what}, which kept its credentials for further attempts`
     case 'ConnectionDeauthorized':
       return `deauthorized ${what}`
     default:

@@ -2,6 +2,7 @@
 import type { ApiDestination } from '../../../domain/api-destination/state.js'
 import { parseResourceArn } from '../../../domain/api/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
+import { isUsable, type Connection } from '../../../domain/connection/state.js'
 import { streams } from '../../../domain/streams.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { targetTypeOf } from '../../../domain/subscriber/target/target.js'
@@ -25,6 +26,8 @@ export interface Obstacle {
     | 'held'
     | 'server-down'
   readonly message: string
+  /** Attempts still use the connection, so it can recover without anybody's help. */
+  readonly attemptsContinue?: true
 }
 
 /** "by KEY at TIME", of the last step that recorded one of those domain events. */
@@ -39,19 +42,24 @@ const absence = (what: string, arn: string, steps: readonly Step<unknown>[]): st
     : `The ${what} ${parseResourceArn(arn).name} was deleted ${doneBy(steps, 'ApiDestinationDeleted', 'ConnectionDeleted')}. ` +
       'A new one of that name does not take its place.'
 
+/** What being deauthorized means for this connection. */
+export const consequenceFor = (connection: Connection): string =>
+  isUsable(connection)
+    ? 'Attempts go on with its credentials, and one that succeeds authorizes it again.'
+    : 'Nothing is sent until UpdateConnection gives it credentials.'
+
 const connectionObstacles = async (evidence: Evidence, arn: string, atMs: number): Promise<Obstacle[]> => {
   const { steps, state: connection } = await referredTo(evidence, arn, connectionSteps, atMs)
   if (!connection) return [{ code: 'no-connection', message: absence('connection', arn, steps) }]
   const { name, status, reason } = connection
-  if (status === 'AUTHORIZED') {
-    const message = await missingSecrets(evidence, arn, atMs)
-    return message === undefined ? [] : [{ code: 'no-secrets', message }]
-  }
+  const missing = isUsable(connection) && (await missingSecrets(evidence, arn, atMs))
+  if (missing) return [{ code: 'no-secrets', message: missing }]
+  if (status === 'AUTHORIZED') return []
   if (status === 'AUTHORIZING')
     return [{ code: 'authorizing', message: `The connection ${name} is waiting for its first OAuth token.` }]
   const done = doneBy(steps, 'ConnectionAuthorizationFailed', 'ConnectionDeauthorized')
-  const remedy = 'UpdateConnection with credentials authorizes it again.'
-  return [{ code: 'deauthorized', message: `The connection ${name} was deauthorized ${done}. ${reason} ${remedy}` }]
+  const message = `The connection ${name} was deauthorized ${done}. ${reason} ${consequenceFor(connection)}`
+  return [{ code: 'deauthorized', message, ...(isUsable(connection) && { attemptsContinue: true }) }]
 }
 
 const serverObstacles = async (evidence: Evidence, atMs: number): Promise<Obstacle[]> => {

@@ -14,7 +14,7 @@ import { missingSecrets } from '../missing-secrets.js'
 import { isDeletedBy } from '../naming.js'
 import { queuesAt } from '../queues.js'
 import { iso } from '../time.js'
-import { destinationObstacles, subscriberObstacles } from './obstacles.js'
+import { consequenceFor, destinationObstacles, subscriberObstacles } from './obstacles.js'
 import type { Shown } from './show.js'
 import { inForceAmong, standingOf, type Standing } from './standing.js'
 import {
@@ -129,13 +129,15 @@ export const portray = (evidence: Evidence, known: Known, atMs: number) => {
       return from(connectionSteps(evidence, known), (connection) => ({
         described: describeConnection(connection),
         condition: connection.status,
+        notes: connection.status === 'DEAUTHORIZED' && !isDeletedBy(known, atMs) ? [consequenceFor(connection)] : [],
       }))
     case 'api-destination':
       return from(destinationSteps(evidence, known), async (destination) => {
         const connection = await referredTo(evidence, destination.connectionArn, connectionSteps, lastExistedMs)
         const described = describeApiDestination(destination, connection.state)
         const obstacles = await destinationObstacles(evidence, destination, atMs)
-        const isSending = atMs === evidence.nowMs && obstacles.length === 0 && !isDeletedBy(known, atMs)
+        const isSending =
+          atMs === evidence.nowMs && obstacles.every((each) => each.attemptsContinue) && !isDeletedBy(known, atMs)
         const waitingForRate = isSending ? waitingForRateOf(evidence, destination) : undefined
         const waiting = waitingForRate
           ? `, with at least ${waitingForRate} deliveries waiting for its rate limit of ${destination.ratePerSecond} a second`

@@ -44,6 +44,13 @@ export interface Shown extends Partial<Standing> {
   readonly notes: readonly string[]
 }
 
+const troubleInWords = (obstacles: readonly Obstacle[], isNow: boolean): string => {
+  if (obstacles.length === 0) return ''
+  return obstacles.every(({ attemptsContinue }) => attemptsContinue)
+    ? `, and ${isNow ? 'keeps' : 'kept'} trying a deauthorized connection`
+    : `, and ${isNow ? 'cannot' : 'could not'} deliver new events`
+}
+
 /** A resource as it is, or as it was at some time. */
 export const show: Question<ShowRequest, Shown> = {
   request: ShowRequest,
@@ -67,8 +74,7 @@ export const show: Question<ShowRequest, Shown> = {
     const lastChange = { time: iso(last.timeMs), operation: last.cause, by: actorOf(last) }
     const isGone = isDeletedBy(known, atMs)
     const isNow = atMs === evidence.nowMs
-    const trouble =
-      obstacles?.length && !known.imported ? `, and ${isNow ? 'cannot' : 'could not'} deliver new events` : ''
+    const trouble = known.imported ? '' : troubleInWords(obstacles ?? [], isNow)
     const summary = isGone
       ? `The ${title} was deleted at ${lastChange.time}. This is how it last stood.`
       : `${isNow ? `The ${title} is` : `At ${iso(atMs)} the ${title} was`} ${condition}${trouble}.`

@@ -24,7 +24,10 @@ const BAD_ENDS_SAMPLED = 20
 /** These are the same for every subscriber. */
 export const isOfServer = ({ code }: Obstacle): boolean => code === 'held' || code === 'server-down'
 
-const isChosen = ({ code }: Obstacle): boolean => code === 'stopped' || code === 'replay-ended'
+const healthUnder = ({ code, attemptsContinue }: Obstacle): Health => {
+  if (attemptsContinue) return 'retrying'
+  return code === 'stopped' || code === 'replay-ended' ? 'paused' : 'blocked'
+}
 
 /** Most subscribers have only the obstacles of their target, and many share one, so each target is looked at once. */
 export const obstaclesFor = (evidence: Evidence) => {
@@ -84,5 +87,5 @@ export const troublesOf = (
     ...delaysOf(evidence, subscriber),
     ...obstacles
       .filter((obstacle) => !isOfServer(obstacle))
-      .map((obstacle): Trouble => ({ health: isChosen(obstacle) ? 'paused' : 'blocked', message: obstacle.message })),
+      .map((obstacle): Trouble => ({ health: healthUnder(obstacle), message: obstacle.message })),
   ].sort((a, b) => HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health))

@@ -30,12 +30,25 @@ test('a GET carries the form in its query', () => {
   expect([request.path, body]).toEqual([`/token?v=2&q=1&${FORM}`, undefined])
 })
 
+test.each(['POST', 'GET'])("an Authorization header replaces the form's credentials in a %s", (method) => {
+  const parameters = {
+    headers: [{ key: 'authorization', secretRef: 'Basic YTpi' }],
+    body: [{ key: 'scope', value: 'read' }],
+  }
+  const [request, body] = tokenRequest({ ...credentials, method, parameters }, (ref) => ref)
+  expect(request.headers.authorization).toBe('Basic YTpi')
+  expect(body?.toString() ?? request.path).toBe(method === 'GET' ? '/token?v=2&scope=read' : 'scope=read')
+})
+
 test.each([
   [3600, 3_541_000],
   ['3600', 3_541_000],
+  [120, 61_000],
+  [61, 31_500],
+  [10, 6000],
   [undefined, Infinity],
   ['never', Infinity],
-])('a token that expires in %j goes stale a minute early', (expires_in, staleAtMs) => {
+])('a token that expires in %j goes stale a minute early, or halfway', (expires_in, staleAtMs) => {
   expect(read(201, JSON.stringify({ access_token: 't', expires_in })).right).toEqual({ value: 't', staleAtMs })
 })
 

@@ -181,7 +181,7 @@ describe('updating', () => {
 describe('verdicts on credentials', () => {
   const tried = { arn, credentialsVersion: 1 }
   const confirm = { type: 'ConfirmAuthorization', tried }
-  const fail = { type: 'FailAuthorization', tried, reason: 'refused' }
+  const fail = { type: 'FailAuthorization', tried, reason: 'refused', final: false, nowMs: 0 }
 
   test('are recorded once', () => {
     const authorized = { type: 'ConnectionAuthorized', arn }
@@ -191,7 +191,18 @@ describe('verdicts on credentials', () => {
     expect(given(created(oauth), failed).when(fail)).toEqual(E.right([]))
   })
 
+  test('a success authorizes refused credentials again, and the reason goes', () => {
+    const recovery = given(created(basic), failed).when(confirm).right
+    expect(recovery).toEqual([{ type: 'ConnectionAuthorized', arn }])
+    expect(fold([created(basic), failed, ...recovery])).not.toHaveProperty('reason')
+  })
+
+  test('a final refusal also stops credentials that were being retried', () => {
+    expect(given(created(basic), failed).when({ ...fail, final: true })).toEqual(E.right([{ ...failed, final: true }]))
+  })
+
   test.each([
+    ['refused finally', [{ ...failed, final: true }]],
     ['replaced', [replaced(oauth)]],
     ['withdrawn', [deauthorized]],
     ['deleted', [deleted]],
