@@ -4,7 +4,7 @@ import { integer, structure } from './api/shape.js'
 const limit = integer({ min: 0 })
 const rate = integer({ min: 1 })
 
-export const QUOTA_MEMBERS = {
+const QUOTA_MEMBERS = {
   buses: limit,
   subscribersPerBus: limit,
   replaysPerBus: limit,

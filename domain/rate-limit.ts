@@ -18,6 +18,14 @@ export class LastSecond {
     this.#total += count
   }
 
+  /** Undoes an `add`, unless it is more than a second old and so has left the total. */
+  remove(addedMs: number, count: number): void {
+    const added = this.#counts.findLast(({ timeMs }) => timeMs === addedMs)
+    if (!added) return
+    added.count -= count
+    this.#total -= count
+  }
+
   /** When the total next falls. */
   get fallsAtMs(): number {
     return (this.#counts[0]?.timeMs ?? Infinity) + SECOND_MS
@@ -29,22 +37,32 @@ export class RateLimits {
   readonly #windows = new Map<string, LastSecond>()
   #tidiedMs = 0
 
-  /** Takes all of `amount` or none. An absent limit admits everything. */
-  admit(key: string, perSecond: number | undefined, amount: number, nowMs: number): boolean {
-    if (perSecond === undefined) return true
+  /** An absent limit has room for everything. */
+  hasRoom(key: string, perSecond: number | undefined, amount: number, nowMs: number): boolean {
+    return perSecond === undefined || (this.#windows.get(key)?.total(nowMs) ?? 0) + amount <= perSecond
+  }
+
+  /** Takes `amount` whether or not there is room. */
+  count(key: string, perSecond: number | undefined, amount: number, nowMs: number): void {
+    if (perSecond === undefined) return
     if (nowMs - this.#tidiedMs >= SECOND_MS) {
       this.#tidiedMs = nowMs
       for (const [each, window] of this.#windows) if (window.total(nowMs) === 0) this.#windows.delete(each)
     }
     const window = this.#windows.get(key) ?? new LastSecond()
-    if (window.total(nowMs) + amount > perSecond) return false
     window.add(nowMs, amount)
     this.#windows.set(key, window)
+  }
+
+  /** Takes all of `amount` or none. */
+  admit(key: string, perSecond: number | undefined, amount: number, nowMs: number): boolean {
+    if (!this.hasRoom(key, perSecond, amount, nowMs)) return false
+    this.count(key, perSecond, amount, nowMs)
     return true
   }
 
-  /** Takes `amount` even beyond the limit, since it has been spent already. */
-  count(key: string, perSecond: number | undefined, amount: number, nowMs: number): void {
-    if (perSecond !== undefined) this.admit(key, Infinity, amount, nowMs)
+  /** Returns what was taken at `takenMs` for a request that was then refused. */
+  refund(key: string, amount: number, takenMs: number): void {
+    this.#windows.get(key)?.remove(takenMs, amount)
   }
 }

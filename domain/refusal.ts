@@ -29,7 +29,14 @@ export type RefusalCode =
 export interface Refusal {
   readonly code: RefusalCode
   readonly message: string
+  /** What AWS's message leaves unsaid. `history` and our own commands give it, and an SDK is not told. */
+  readonly reason?: string
 }
+
+export const withReason = ({ code, message, reason }: Refusal): Refusal => ({
+  code,
+  message: reason === undefined ? message : `${message} ${reason}`,
+})
 
 export type Refusable<A> = E.Either<Refusal, A>
 

@@ -1,19 +1,15 @@
-import * as E from 'fp-ts/lib/Either.js'
-import * as t from 'io-ts'
-import { closed, isMap, structure, text } from '../domain/api/shape.js'
+import type * as t from 'io-ts'
+import { isMap, structure, text, wrapping } from '../domain/api/shape.js'
 import { OperatorError } from './operator-error.js'
 
 const SecretText = text({ min: 1, max: 1024 })
-const FromEnv = closed(structure({ fromEnv: text({ min: 1, max: 256 }) }))
+const FromEnv = structure({ fromEnv: text({ min: 1, max: 256 }) })
 
 /** The secret itself, or the environment variable that holds it. */
 export type ConfiguredSecret = string | t.TypeOf<typeof FromEnv>
 
-export const ConfiguredSecret = new t.Type<ConfiguredSecret>(
-  'secret',
-  (value): value is ConfiguredSecret => E.isRight<unknown>(ConfiguredSecret.decode(value)),
-  (value, context) => (isMap(value) ? FromEnv : SecretText).validate(value, context),
-  t.identity,
+export const ConfiguredSecret = wrapping<ConfiguredSecret>(FromEnv, (value, context) =>
+  (isMap(value) ? FromEnv : SecretText).validate(value, context),
 )
 
 /** What does not look like a variable's name is not quoted, since it may be the secret itself. */

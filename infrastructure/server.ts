@@ -1,6 +1,5 @@
 import { pino } from 'pino'
 import { DEFAULT_REGION } from '../domain/api/arn.js'
-import { LOCAL_ACCOUNT } from './api/access/authentication.js'
 import { listen } from './api/endpoints.js'
 import { checkAddress } from './api/port/http-server.js'
 import { createIsolatedEvaluator } from './expressions/isolated-evaluator.js'
@@ -87,7 +86,7 @@ const startRun = async ({ ledger, secrets, secretsKey, host, port, log }: Place,
 export const startServer = async (options: ServerOptions = {}): Promise<Server> => {
   const { ledger = DEFAULT_LEDGER, host = '127.0.0.1', port = 4710, log = warningsOnly(), ...rest } = options
   const { secretsKey = process.env.LEDGERBUS_SECRETS_KEY, secrets, ...chosen } = rest
-  const settings = settingsFrom(chosen)
+  const settings = settingsFrom(chosen, ['ledger', 'host', 'port', 'log', 'secrets', 'secretsKey'])
 
   checkAddress({ host, port }, settings)
 
@@ -95,7 +94,7 @@ export const startServer = async (options: ServerOptions = {}): Promise<Server> 
     const samePort = previous ? Number(previous.endpoint.split(':').at(-1)) : port
     return startRun({ ledger, secrets, secretsKey, host, port: samePort, log }, settings)
   }, log)
-  const caller = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, keyLabel: 'library', verified: false }
+  const caller = { account: settings.account, region: DEFAULT_REGION, keyLabel: 'library', verified: false }
   const inspector = inspectorOver((...question) =>
     rowsFrom(bus.current().runtime.sourcesFor({ ...caller, requestId: systemChance.uuid() }))(...question),
   )

@@ -2,13 +2,31 @@
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 
-export type Shape<A> = t.Type<A, A, unknown>
+export interface Shape<A> extends t.Type<A, A, unknown> {
+  readonly parts?: Parts
+}
+
+// io-ts codecs are invariant in their type, so only `any` admits them all.
+// eslint-disable-next-line @typescript-eslint/no-explicit-any
+export type AnyShape = Shape<any>
+
+export type Members = Readonly<Record<string, AnyShape>>
+
+/** What a structure, a list or a map is made of. The search for unknown members follows these. */
+type Parts = { readonly members: Members } | { readonly listOf: AnyShape } | { readonly mapOf: AnyShape }
 
 /** Stands in a violation for a value that no message may quote, because it is or may hold a secret. */
 export const WITHHELD = Symbol('withheld')
 
 const shape = <A>(name: string, validate: t.Validate<unknown, A>): Shape<A> =>
   new t.Type<A>(name, (value): value is A => E.isRight(validate(value, [])), validate, t.identity)
+
+const madeOf = <A>(parts: Parts | undefined, name: string, validate: t.Validate<unknown, A>): Shape<A> =>
+  Object.assign(shape(name, validate), { parts })
+
+/** Validates in its own way, and has the same parts as `inner`. */
+export const wrapping = <A>(inner: AnyShape, validate: t.Validate<unknown, A>): Shape<A> =>
+  madeOf(inner.parts, inner.name, validate)
 
 const broken = (value: unknown, context: t.Context, rules: readonly string[]): t.Errors =>
   rules.map((message) => ({ value, context, message }))
@@ -35,7 +53,10 @@ interface TextRules extends Bounds {
   readonly test?: (value: string) => boolean
 }
 
-/** Text, with its length counted in code points as AWS counts it. */
+/**
+ * Text, with its length counted in code points as AWS counts it. A lone surrogate becomes U+FFFD, as it does when an
+ * SDK or a store writes the text as UTF-8. Otherwise one value would be matched and another stored.
+ */
 export const text = (rules: TextRules = {}): Shape<string> => {
   const { pattern, max = Infinity } = rules
   const whole = pattern === undefined || rules.test ? undefined : new RegExp(`^(?:${pattern})$`)
@@ -47,7 +68,7 @@ export const text = (rules: TextRules = {}): Shape<string> => {
     const failed = outside(rules, 'length', length)
     // Far past its limit, text is not worth a pattern's time.
     if (length <= 4 * max && !fits(value)) failed.push(`satisfy regular expression pattern: ${pattern}`)
-    return checked(value, context, failed)
+    return checked(value.toWellFormed(), context, failed)
   })
 }
 
@@ -81,7 +102,7 @@ export const oneOf = <const Values extends readonly string[]>(...values: Values)
 
 /** Keeps a secret or a payload out of error messages. */
 export const sensitive = <A>(inner: Shape<A>): Shape<A> =>
-  shape(inner.name, (value, context) => {
+  wrapping(inner, (value, context) => {
     const result = inner.validate(value, context)
     return E.isRight(result) ? result : t.failures(result.left.map((error) => ({ ...error, value: WITHHELD })))
   })
@@ -110,7 +131,7 @@ const unlessBroken = <A>(errors: t.Errors, value: A): t.Validation<A> =>
   errors.length > 0 ? t.failures(errors) : t.success(value)
 
 export const list = <A>(item: Shape<A>, bounds: Bounds & { max: number }): Shape<readonly A[]> =>
-  shape<readonly A[]>('list', (value, context) => {
+  madeOf<readonly A[]>({ listOf: item }, 'list', (value, context) => {
     if (!Array.isArray(value)) return t.failure(WITHHELD, context, 'be a list')
     const errors = broken(value, context, outside(bounds, 'length', value.length))
     if (errors.length > 0) return t.failures(errors)
@@ -128,7 +149,7 @@ export const map = <A>(
   item: Shape<A>,
   bounds: Bounds & { max: number },
 ): Shape<Readonly<Record<string, A>>> =>
-  shape('map', (value, context) => {
+  madeOf({ mapOf: item }, 'map', (value, context) => {
     if (!isMap(value)) return t.failure(WITHHELD, context, 'be a map')
     const given = Object.entries(value)
     const errors = broken(value, context, outside(bounds, 'length', given.length))
@@ -143,28 +164,23 @@ export const map = <A>(
     return unlessBroken(errors, Object.fromEntries(entries))
   })
 
-// io-ts codecs are invariant in their type, so only `any` admits them all.
-// eslint-disable-next-line @typescript-eslint/no-explicit-any
-export type Members = Readonly<Record<string, Shape<any>>>
-
 type Structure<Required extends Members, Optional extends Members> = {
   readonly [Name in keyof Required]: t.TypeOf<Required[Name]>
 } & { readonly [Name in keyof Optional]?: t.TypeOf<Optional[Name]> }
-
-export type StructureShape<A> = Shape<A> & { readonly memberNames: readonly string[] }
 
 /** Unknown members are dropped, and a null member is an absent one. */
 export const structure = <Required extends Members, Optional extends Members = Record<never, never>>(
   required: Required,
   optional?: Optional,
-): StructureShape<Structure<Required, Optional>> => {
-  const members = Object.entries<Shape<unknown>>({ ...required, ...optional }).map(([name, of]) => ({
+): Shape<Structure<Required, Optional>> => {
+  const all: Members = { ...required, ...optional }
+  const members = Object.entries<Shape<unknown>>(all).map(([name, of]) => ({
     name,
     of,
     path: name.charAt(0).toLowerCase() + name.slice(1),
     isRequired: name in required,
   }))
-  const codec = shape<Structure<Required, Optional>>('structure', (value, context) => {
+  return madeOf({ members: all }, 'structure', (value, context) => {
     if (!isMap(value)) return t.failure(WITHHELD, context, 'be a structure')
     const errors: t.Errors = []
     const decoded: Record<string, unknown> = {}
@@ -177,23 +193,16 @@ export const structure = <Required extends Members, Optional extends Members = R
     }
     return unlessBroken(errors, decoded as Structure<Required, Optional>)
   })
-  return Object.assign(codec, { memberNames: members.map(({ name }) => name) })
 }
 
 /** Adds a rule that only the whole of a valid value can break. */
 export const refined = <A>(inner: Shape<A>, brokenRule: (value: A) => string | undefined): Shape<A> =>
-  shape(inner.name, (value, context) =>
+  wrapping(inner, (value, context) =>
     E.flatMap(inner.validate(value, context), (valid) => {
       const rule = brokenRule(valid)
       return rule === undefined ? t.success(valid) : t.failure<A>(WITHHELD, context, rule)
     }),
   )
 
-/** For what an operator writes, where a member that nobody knows is a slip. */
-export const closed = <A>(inner: StructureShape<A>): Shape<A> =>
-  shape(inner.name, (value, context) => {
-    const stray = Object.keys(isMap(value) ? value : {}).find((name) => !inner.memberNames.includes(name))
-    return stray === undefined
-      ? inner.validate(value, context)
-      : t.failure(WITHHELD, context, `not have '${stray.slice(0, 64)}'. It may have: ${inner.memberNames.join(', ')}`)
-  })
+/** Settings are checked for unknown members as a whole, so this adds nothing. */
+export const closed = <A>(inner: Shape<A>): Shape<A> => inner

@@ -3,7 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { decide as decideDestination } from '../api-destination/decide.js'
 import { CreateApiDestinationRequest } from '../api-destination/requests.js'
-import { parseArn, resourceArn, type Home } from '../api/arn.js'
+import { resourceArn, type Home } from '../api/arn.js'
 import { decodeRequest } from '../api/violations.js'
 import { decide as decideBus } from '../bus/decide.js'
 import { CreateBusRequest } from '../bus/requests.js'
@@ -12,7 +12,7 @@ import { decide as decideConnection } from '../connection/decide.js'
 import { CreateConnectionRequest } from '../connection/requests.js'
 import { seal } from '../connection/seal.js'
 import type { Quotas } from '../quotas.js'
-import { refuse, type Refusable } from '../refusal.js'
+import { withReason, type Refusable } from '../refusal.js'
 import { create as createSubscriber } from '../subscriber/create.js'
 import { CreateSubscriberRequest } from '../subscriber/requests.js'
 import type { Kind, Members, Referent } from './declaration.js'
@@ -32,13 +32,10 @@ interface Stage {
 }
 
 const rehearseSubscriber = (request: CreateSubscriberRequest, stage: Stage): Refusable<unknown> => {
-  const { account } = stage.home
-  // The API says only "Access denied", as AWS does.
-  if (parseArn(request.InvokeConfiguration.RoleArn).account !== account)
-    return refuse('AccessDenied', `InvokeConfiguration.RoleArn must be a role of account ${account}`)
   const emptyBus = { windowStartMs: 0, nameIsTaken: false, subscribersOnBus: 0, replaysOnBus: 0 }
   const bus = presumedBus(request.EventBusArn)
-  return createSubscriber({ type: 'Create', request, id: ID, createdWithToken: undefined, bus, ...emptyBus, ...stage })
+  const command = { type: 'Create', request, id: ID, createdWithToken: undefined, bus, ...emptyBus, ...stage } as const
+  return E.mapLeft(withReason)(createSubscriber(command))
 }
 
 /** Tries it as a create in an empty account. So it finds what is wrong with the request, but not a lack of room. */

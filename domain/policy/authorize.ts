@@ -63,12 +63,21 @@ const covers = (statement: Statement, bus: Guarded, principal: Principal, action
   statement.coversAction(`events:${action.toLowerCase()}`) &&
   statement.coversResource(bus.arn)
 
-const notAuthorized = (busArn: string, { account, roleArn }: Principal, action: string, why = ''): Refusable<never> =>
+const notAuthorized = (
+  busArn: string,
+  { account, roleArn }: Principal,
+  action: string,
+  why: string,
+): Refusable<never> =>
   refuse(
     'AccessDenied',
     `${roleArn ?? `Account ${account}`} is not authorized to perform events:${action} on ${busArn}${why}`,
   )
 
+// The first two are AWS's own words.
+const DENIED = ' with an explicit deny in a resource-based policy'
+const notAllowed = (action: Action): string => ` because no resource-based policy allows the events:${action} action`
+const UNMET = ': a statement would allow it, but the request does not meet its conditions'
 const TOO_COSTLY = ": its values are too long to be compared with the patterns in the bus's policy"
 
 /**
@@ -93,14 +102,19 @@ export const authorize = <Bus extends Guarded>(
   }
 
   let isAllowed = isWebhook
+  let hasUnmetAllow = false
   for (const statement of statementsOf(bus.policies)) {
-    const applies = covers(statement, bus, principal, action) && statement.conditions.every(isMet)
+    if (!covers(statement, bus, principal, action)) continue
+    const applies = statement.conditions.every(isMet)
     if (steps > STEPS_MAX) return notAuthorized(bus.arn, principal, action, TOO_COSTLY)
+    hasUnmetAllow ||= !applies && statement.effect === 'Allow'
     if (!applies) continue
-    if (statement.effect === 'Deny') return notAuthorized(bus.arn, principal, action)
+    if (statement.effect === 'Deny') return notAuthorized(bus.arn, principal, action, DENIED)
     isAllowed = true
   }
-  return isAllowed ? E.right(bus) : notAuthorized(bus.arn, principal, action)
+  return isAllowed
+    ? E.right(bus)
+    : notAuthorized(bus.arn, principal, action, notAllowed(action) + (hasUnmetAllow ? UNMET : ''))
 }
 
 /** A publish is allowed only if each of its entries is. */

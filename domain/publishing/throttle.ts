@@ -7,13 +7,19 @@ import { reject, type Submitted } from './submission.js'
 
 const unitsOf = (payload: Uint8Array | undefined): number => 1 + (payload?.length ?? 0) / 1024
 
+const countValid = (submitted: readonly Submitted[]): number =>
+  submitted.reduce((count, each) => count + Number(E.isRight(each)), 0)
+
 /** Applies the publishing rates that the operator has turned on. */
 export class PublishThrottle {
   readonly #limits = new RateLimits()
 
   constructor(private readonly quotas: Quotas) {}
 
-  /** An account or a bus over its rate fails the request; a group over its rate fails only its own entries. */
+  /**
+   * An account or a bus over its rate fails the request; a group over its rate fails only its own entries. Only the
+   * entries that are admitted count against any rate.
+   */
   admit(
     account: string,
     busId: string,
@@ -21,14 +27,14 @@ export class PublishThrottle {
     nowMs: number,
   ): Refusable<readonly Submitted[]> {
     const { accountEventsPerSecond, busEventsPerSecond, groupUnitsPerSecond } = this.quotas
-    if (!this.#limits.admit(account, accountEventsPerSecond, submitted.length, nowMs))
+    const valid = countValid(submitted)
+    if (!this.#limits.hasRoom(account, accountEventsPerSecond, valid, nowMs))
       return refuse('Throttling', `Rate exceeded: the account may publish ${accountEventsPerSecond} events a second`)
-    if (!this.#limits.admit(busId, busEventsPerSecond, submitted.length, nowMs))
+    if (!this.#limits.hasRoom(busId, busEventsPerSecond, valid, nowMs))
       return refuse('Throttling', `Rate exceeded: the event bus takes ${busEventsPerSecond} events a second`)
-    if (groupUnitsPerSecond === undefined) return E.right(submitted)
 
     const admitted = submitted.map((each) => {
-      if (E.isLeft(each) || each.right.entry.groupId === undefined) return each
+      if (groupUnitsPerSecond === undefined || E.isLeft(each) || each.right.entry.groupId === undefined) return each
       const group = `${busId}/${account}/${each.right.entry.groupId}`
       return this.#limits.admit(group, groupUnitsPerSecond, unitsOf(each.right.payload), nowMs)
         ? each
@@ -37,6 +43,9 @@ export class PublishThrottle {
             'THROTTLING',
           )
     })
+    const taken = countValid(admitted)
+    this.#limits.count(account, accountEventsPerSecond, taken, nowMs)
+    this.#limits.count(busId, busEventsPerSecond, taken, nowMs)
     return E.right(admitted)
   }
 

@@ -52,10 +52,13 @@ export const configure = (stored: Configuration, blocks: Blocks, target: Target)
 }
 
 /** A subscriber can act only under a role in its own account. */
-export const authorizeRole = ({ InvokeConfiguration: invoke }: Blocks, subscriberArn: string): Refusable<void> =>
-  invoke && parseArn(invoke.RoleArn).account !== parseArn(subscriberArn).account
-    ? refuse('AccessDenied', 'Access denied.')
-    : E.right(undefined)
+export const authorizeRole = ({ InvokeConfiguration: invoke }: Blocks, subscriberArn: string): Refusable<void> => {
+  const { account } = parseArn(subscriberArn)
+  const roleAccount = invoke ? parseArn(invoke.RoleArn).account : account
+  if (roleAccount === account) return E.right(undefined)
+  const reason = `InvokeConfiguration.RoleArn must be a role of account ${account}, which the caller is in, and not of ${roleAccount}.`
+  return E.left({ code: 'AccessDenied', message: 'Access denied.', reason })
+}
 
 const transformerProblem = (block: NonNullable<Blocks['Transformer']>, target: Target): string | undefined => {
   const { Type = 'RAW', JsonataConfiguration: jsonata } = block

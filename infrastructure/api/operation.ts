@@ -1,5 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
-import type { Shape } from '../../domain/api/shape.js'
+import type { AnyShape, Shape } from '../../domain/api/shape.js'
+import { refuseUnknownMembers } from '../../domain/api/unknown-members.js'
 import { decodeRequest } from '../../domain/api/violations.js'
 import type { Caller } from '../../domain/recorded.js'
 import type { Refusable } from '../../domain/refusal.js'
@@ -12,7 +13,12 @@ export interface Call {
 }
 
 /** An API operation, apart from any wire protocol. Times are `Date`s, and undefined members are left out. */
-export type Operation = (input: unknown, call: Call) => Promise<Refusable<object>>
+export interface Operation {
+  readonly request: AnyShape
+  /** Refuses the members that `run` would drop. */
+  checkMembers(input: unknown): Refusable<void>
+  run(input: unknown, call: Call): Promise<Refusable<object>>
+}
 
 /** By name. */
 export type Operations = Readonly<Record<string, Operation>>
@@ -21,11 +27,14 @@ type Handler<Request> = (request: Request, call: Call) => Refusable<object> | Pr
 
 const refusingWith =
   (code: 'InvalidInput' | 'Validation') =>
-  <Request>(shape: Shape<Request>, handle: Handler<Request>): Operation =>
-  async (input, call) => {
-    const request = decodeRequest(shape, input, code)
-    return E.isLeft(request) ? request : handle(request.right, call)
-  }
+  <Request>(shape: Shape<Request>, handle: Handler<Request>): Operation => ({
+    request: shape,
+    checkMembers: (input) => refuseUnknownMembers(shape, input, code),
+    async run(input, call) {
+      const request = decodeRequest(shape, input, code)
+      return E.isLeft(request) ? request : handle(request.right, call)
+    },
+  })
 
 /** An operation of the Custom Event Bus API. */
 export const operation = refusingWith('InvalidInput')

@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import { OutOfBounds } from '../../projections/investigations/boundary/sight.js'
 import { readJsonBody, TooComplex } from '../complexity.js'
+import { repeatIn } from '../input/json.js'
 import { sourcesWithin } from '../inspection/caller-sources.js'
 import { INQUIRY_NAMES } from '../inspection/inquiries.js'
 import { inquire, type Rows } from '../inspection/inspector.js'
@@ -48,6 +49,8 @@ const ask = async (sources: Sources, { path, body, onValues }: Visit, watch: Wat
       'InvalidInput',
       input.left instanceof TooComplex ? input.left.message : 'The request body is not valid JSON',
     )
+  const twice = body.length > 0 && repeatIn(body.toString())
+  if (twice) return refuse('InvalidInput', `In the request body, ${twice.problem}.`)
   const records = { sources, watch: progress === 'true' ? watch : { signal: watch.signal } }
   return inquire(records, name, input.right).catch(failureOf)
 }

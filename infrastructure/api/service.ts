@@ -2,15 +2,24 @@ import * as E from 'fp-ts/lib/Either.js'
 import { readOnlyRefusal } from '../../domain/policy/access-keys.js'
 import { RateLimits } from '../../domain/rate-limit.js'
 import type { Caller } from '../../domain/recorded.js'
-import { refuse, type Refusable } from '../../domain/refusal.js'
+import { refuse, withReason, type Refusable } from '../../domain/refusal.js'
 import type { Context } from '../runtime/context.js'
 import { unknownOperation, type Api } from './apis.js'
 import type { Call, Operation, Operations } from './operation.js'
 import { allOperations, type OperationParts } from './operations/all.js'
 import { createRefusalLog } from './refusal-log.js'
 
+/** A lenient call is answered as on AWS. A strict one is refused any unknown member, and is told a refusal's reason. */
+export type Handling = 'lenient' | 'strict'
+
 /** Answers any operation of either API. It never rejects: a fault of ours is an `Internal` refusal. */
-export type Service = (api: Api, name: string, input: unknown, caller: Caller) => Promise<Refusable<object>>
+export type Service = (
+  api: Api,
+  name: string,
+  input: unknown,
+  caller: Caller,
+  handling?: Handling,
+) => Promise<Refusable<object>>
 
 const IS_READ = /^(Describe|Get|List|Test)/
 const RESOURCE_MEMBERS = ['SubscriberArn', 'EventSourceArn', 'ResourceArn', 'Arn', 'Name', 'EventBusArn']
@@ -53,23 +62,30 @@ export const createService = (context: Context, parts: OperationParts) => {
     const perSecond = isBudgeted ? subscriberChangesPerSecond : undefined
     try {
       await context.catchUp()
-      if (!limits.admit(`${account}/${region}`, perSecond, 1, context.clock.nowMs()))
+      const [home, nowMs] = [`${account}/${region}`, context.clock.nowMs()]
+      if (!limits.admit(home, perSecond, 1, nowMs))
         return refuse('Throttling', `Rate exceeded: ${perSecond} subscribers may be created or deleted in a second`)
-      return await operation(input, call)
+      const result = await operation.run(input, call)
+      if (isBudgeted && E.isLeft(result)) limits.refund(home, 1, nowMs)
+      return result
     } catch (err) {
       context.log.error({ err, operation: call.cause, requestId }, 'A call failed')
       return refuse('Internal', `The call failed inside ledgerbus. Its log has the cause, under request ${requestId}.`)
     }
   }
 
-  const service: Service = async (api, name, input, caller) => {
+  const service: Service = async (api, name, input, caller, handling = 'lenient') => {
     const operation = apis[api].get(name)
     if (!operation) return unknownOperation(api, name)
+    // This refusal is not recorded, because the name of an unknown member may be part of a payload.
+    const checked = handling === 'strict' && operation.checkMembers(input)
+    if (checked && E.isLeft(checked)) return checked
     const call = { cause: name, caller }
     const result = await run(operation, input, call)
-    if (E.isLeft(result) && !IS_READ.test(name))
-      await logRefusal(call, { ...result.left, ...subjectOf(name, input) }, entriesIn(name, input))
-    return result
+    if (E.isRight(result)) return result
+    const explained = withReason(result.left)
+    if (!IS_READ.test(name)) await logRefusal(call, { ...explained, ...subjectOf(name, input) }, entriesIn(name, input))
+    return handling === 'strict' ? E.left(explained) : result
   }
   return { service, operations: [...apis.v2.keys(), ...apis.classic.keys()] }
 }

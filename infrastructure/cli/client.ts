@@ -1,10 +1,10 @@
-// Calls the two AWS APIs over the wire, as an SDK would.
+// Calls the two AWS APIs over the wire as an SDK would, except that the server is asked to refuse unknown members.
 import * as E from 'fp-ts/lib/Either.js'
 import { buffer } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { DEFAULT_REGION } from '../../domain/api/arn.js'
 import { apiOf } from '../api/apis.js'
-import { awsJson, rpcV2Cbor, type Protocol } from '../api/aws/protocols.js'
+import { awsJson, rpcV2Cbor, STRICT_HANDLING, type Protocol } from '../api/aws/protocols.js'
 import { lostContact, notLedgerbus, send } from '../client/send.js'
 import { createSigner } from '../client/signer.js'
 import { OperatorError } from '../operator-error.js'
@@ -35,7 +35,7 @@ export const createClient = (endpoint: string, region: string): Client => {
 
   const callOnce = async (operation: string, input: object): Promise<object> => {
     const { protocol, path, naming } = routeOf(operation)
-    const headers = { ...protocol.headers, ...naming }
+    const headers = { ...protocol.headers, ...naming, ...STRICT_HANDLING }
     const encoded = E.tryCatch(() => protocol.encode(input), String)
     if (E.isLeft(encoded)) throw new OperatorError(`The request cannot be encoded: ${encoded.left}.`)
     const response = await send(endpoint, sign, { method: 'POST', path, headers, body: encoded.right })

@@ -1,8 +1,8 @@
-import { closest } from 'fastest-levenshtein'
 import * as E from 'fp-ts/lib/Either.js'
 import { CreateApiDestinationRequest } from '../../domain/api-destination/requests.js'
 import { DEFAULT_REGION, REGION, type Home } from '../../domain/api/arn.js'
-import { isMap, structure, text } from '../../domain/api/shape.js'
+import { anyStructure, isMap, structure, text } from '../../domain/api/shape.js'
+import { unknownMemberProblems } from '../../domain/api/unknown-members.js'
 import { CreateBusRequest } from '../../domain/bus/requests.js'
 import { CreateConnectionRequest } from '../../domain/connection/requests.js'
 import { KINDS, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
@@ -23,7 +23,8 @@ interface Declared {
   readonly declarations: readonly Declaration[]
 }
 
-const HomeShape = structure({}, { account: text({ pattern: '[0-9]{12}' }), region: text({ pattern: REGION }) })
+const HOME_MEMBERS = { account: text({ pattern: '[0-9]{12}' }), region: text({ pattern: REGION }) }
+const HomeShape = structure({}, HOME_MEMBERS)
 
 const SHAPES = {
   buses: CreateBusRequest,
@@ -32,6 +33,9 @@ const SHAPES = {
   subscribers: CreateSubscriberRequest,
 }
 
+/** This gives only the outermost names. Each item is checked by itself, once its variables are filled in. */
+const ResourcesShape = structure(HOME_MEMBERS, Object.fromEntries(KINDS.map((kind) => [kind, anyStructure])))
+
 export const keyPrefixOf = ({ account, region }: Home): string => `${account}:${region}:`
 
 const capitalized = (member: string): string => member.charAt(0).toUpperCase() + member.slice(1)
@@ -39,24 +43,10 @@ const capitalized = (member: string): string => member.charAt(0).toUpperCase() +
 /** No member of the API is nearly so deep, and filling in variables recurses. */
 const PATH_LENGTH_MAX = 1024
 
-/** A request may have members that nobody knows, and decoding drops them. In a file, one is a slip. */
-const droppedFrom = (given: unknown, decoded: unknown, path: string): string[] => {
-  if (Array.isArray(given) && Array.isArray(decoded))
-    return given.flatMap((item, index) => droppedFrom(item, decoded[index], `${path}[${index}]`))
-  if (!isMap(given) || !isMap(decoded)) return []
-  return Object.entries(given).flatMap(([name, value]) => {
-    if (Object.hasOwn(decoded, name)) return droppedFrom(value, decoded[name], `${path}.${name}`)
-    return value === null || value === undefined ? [] : [`${path}.${name} is not a member that the API has`]
-  })
-}
-
 /** The declarations, with the values of their environment variables, or all that is wrong with them. */
 export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.Either<string[], Declared> => {
   if (!isMap(resources)) return E.left(['resources must be an object'])
-  const problems: string[] = []
-  const known = [...HomeShape.memberNames, ...KINDS]
-  for (const name of Object.keys(resources))
-    if (!known.includes(name)) problems.push(`resources.${name} is unknown. Did you mean ${closest(name, known)}?`)
+  const problems = unknownMemberProblems(ResourcesShape, resources, 'resources')
   const given = HomeShape.decode(resources)
   if (E.isLeft(given))
     return E.left(given.left.map(({ context, message }) => `resources.${context.at(-1)?.key} must ${message}`))
@@ -81,14 +71,13 @@ export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.
     const json = filledIn(item, path)
     if (!isMap(json)) problems.push(`${path} must be an object`)
     if (!isMap(json) || problems.length > before) return undefined
+    problems.push(...unknownMemberProblems(SHAPES[kind], json, path))
     const members = requestFromJson(json)
-    const request = withArns(members, anyArn)
-    const decoded = SHAPES[kind].decode(request)
+    const decoded = SHAPES[kind].decode(withArns(members, anyArn))
     if (E.isLeft(decoded))
       problems.push(
         ...decoded.left.map(({ context, message }) => `${path}${pathIn(context, capitalized)} must ${message}`),
       )
-    else problems.push(...droppedFrom(request, decoded.right, path))
     if ('ClientToken' in members) problems.push(`${path}.ClientToken belongs to one call, and cannot be declared`)
     return problems.length > before ? undefined : members
   }

@@ -28,7 +28,7 @@ export const syntaxFaultIn = (text: string): SyntaxFault => {
 export type JsonObject = Record<string, unknown>
 
 /** Parsing keeps only the last of two members with one name, and whoever wrote them meant both. */
-const repeatIn = (text: string): SyntaxFault | undefined => {
+export const repeatIn = (text: string): SyntaxFault | undefined => {
   const open: Set<string>[] = []
   let first: SyntaxFault | undefined
   const visitor: JSONVisitor = {

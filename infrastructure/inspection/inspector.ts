@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { isMap } from '../../domain/api/shape.js'
+import { refuseUnknownMembers } from '../../domain/api/unknown-members.js'
 import { decodeRequest } from '../../domain/api/violations.js'
-import { refuse, type Refusable, type RefusalCode } from '../../domain/refusal.js'
+import type { Refusable, RefusalCode } from '../../domain/refusal.js'
 import type { Question } from '../../projections/investigations/evidence.js'
 import { OperatorError } from '../operator-error.js'
 import { INQUIRIES, INQUIRY_NAMES, type Inquiry, type InquiryName, type Records } from './inquiries.js'
@@ -40,11 +40,9 @@ export const inquire = async (records: Records, name: InquiryName, input: unknow
   const inquiry = INQUIRIES[name]
   const question = (await inquiry.load()) as unknown as Question<unknown, object, Records>
   // Dropping a misspelt member would answer another question, or turn a dry run into a real one.
-  const { memberNames } = question.request
-  const stray = Object.keys(isMap(input) ? input : {}).find((member) => !memberNames.includes(member))
-  if (stray !== undefined)
-    return refuse('InvalidInput', `${name} has no member '${stray.slice(0, 128)}'. It has ${memberNames.join(', ')}.`)
-  const request = decodeRequest(question.request, input, 'InvalidInput')
+  const request = E.flatMap(refuseUnknownMembers(question.request, input, 'InvalidInput'), () =>
+    decodeRequest(question.request, input, 'InvalidInput'),
+  )
   const answer = E.isLeft(request) ? request : await question.ask(records, request.right)
   return E.isLeft(answer) ? answer : E.right(inquiry.form === 'rows' ? (answer.right as Rows) : [answer.right])
 }

@@ -67,6 +67,8 @@ export class Publisher {
     const { clock, projections } = this.context
     const bus = E.flatMap(E.tap(projections.buses.inRegion(busArn, region), authorize), acceptsPublishing)
     if (E.isLeft(bus)) return bus
+    if (this.#waitingBytes > WAITING_BYTES_MAX)
+      return refuse('Throttling', 'Events are arriving faster than the ledger can store them. Try again shortly.')
     const admitted = this.#throttle.admit(`${account}/${region}`, bus.right.id, submitted, clock.nowMs())
     return E.isLeft(admitted) ? admitted : this.#append(bus.right.id, { origin, account, submitted: admitted.right })
   }
@@ -74,8 +76,6 @@ export class Publisher {
   async #append(busId: string, request: Request): Promise<Refusable<readonly EntryResult[]>> {
     if (this.#waitingBytes > PARSED_BYTES_MAX)
       for (const each of request.submitted) if (E.isRight(each)) each.right.document = undefined
-    if (this.#waitingBytes > WAITING_BYTES_MAX)
-      return refuse('Throttling', 'Events are arriving faster than the ledger can store them. Try again shortly.')
     const bytes = request.submitted.reduce(
       (sum, each) => sum + BYTES_PER_ENTRY + (E.isRight(each) ? each.right.payload.length : 0),
       0,

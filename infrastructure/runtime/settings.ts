@@ -1,7 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { flag, integer, isMap, structure, text } from '../../domain/api/shape.js'
-import { AWS_QUOTAS, QUOTA_MEMBERS, Quotas } from '../../domain/quotas.js'
+import { unknownMemberProblems } from '../../domain/api/unknown-members.js'
+import { AWS_QUOTAS, Quotas } from '../../domain/quotas.js'
 import { ACCESS_DEFAULTS, ACCESS_MEMBERS, type AccessSettings } from '../api/access/settings.js'
 import { pathIn } from '../declarations/paths.js'
 import { readDeclarations, type Resources } from '../declarations/read.js'
@@ -65,21 +66,20 @@ const MEMBERS = {
   ...TARGET_MEMBERS,
 } satisfies Record<keyof Settings, unknown>
 
-/** A request may have members that nobody knows. Here one is a slip that would otherwise go unnoticed. */
-const unknownMembers = (given: object, known: object, path = ''): string[] =>
-  Object.keys(given)
-    .filter((name) => !Object.hasOwn(known, name))
-    .map((name) => `${path}${name} is not a setting. There are: ${Object.keys(known).join(', ')}`)
-
-/** With access keys, nobody is the local account. So what names no account belongs to theirs, if they have only one. */
+/**
+ * Gives an account to whatever names none, so that callers can see what is declared. That is the one account of the
+ * access keys, or else the setting. Without either, callers are in the account of the declared resources.
+ */
 const withAccounts = (settings: Partial<Settings>): E.Either<string[], Partial<Settings>> => {
   const { accessKeys, resources, signing } = settings
-  if (!accessKeys) return E.right(settings)
-  const accounts = [...new Set(accessKeys.map(({ account }) => account))]
-  const account = resources?.account ?? (accounts.length === 1 ? accounts[0] : undefined)
+  const accounts = [...new Set(accessKeys?.map(({ account }) => account))]
+  const usual = (accounts.length === 1 ? accounts[0] : settings.account) ?? resources?.account
+  const account = resources?.account ?? usual
+  if (!account && !accessKeys) return E.right(settings)
   if (account)
     return E.right({
       ...settings,
+      account: usual,
       ...(resources && { resources: { ...resources, account } }),
       ...(signing && { signing: signing.map((item) => ({ account, ...item })) }),
     })
@@ -91,8 +91,11 @@ const withAccounts = (settings: Partial<Settings>): E.Either<string[], Partial<S
     : E.right(settings)
 }
 
-/** The settings that were given, or all that is wrong with them. */
-export const checkSettings = (given: Readonly<Record<string, unknown>>): E.Either<string[], Partial<Settings>> => {
+/** The settings that were given, or all that is wrong with them. `otherOptions` may be what an unknown name meant. */
+export const checkSettings = (
+  given: Readonly<Record<string, unknown>>,
+  otherOptions: readonly string[] = [],
+): E.Either<string[], Partial<Settings>> => {
   const quotas = given.quotas === 'aws' ? AWS_QUOTAS : (given.quotas ?? {})
   const settings = structure({}, MEMBERS).decode({
     ...given,
@@ -100,9 +103,10 @@ export const checkSettings = (given: Readonly<Record<string, unknown>>): E.Eithe
     resources: isMap(given.resources) ? given.resources : undefined,
   })
   const declared = readDeclarations(given.resources ?? {}, process.env)
+  const others = Object.fromEntries(otherOptions.map((name) => [name, t.unknown]))
   const problems = [
-    ...unknownMembers(given, MEMBERS),
-    ...(isMap(quotas) ? unknownMembers(quotas, QUOTA_MEMBERS, 'quotas.') : ['quotas must be an object, or "aws"']),
+    ...unknownMemberProblems(structure(others, MEMBERS), given),
+    ...(isMap(quotas) ? [] : ['quotas must be an object, or "aws"']),
     ...(E.isLeft(declared) ? declared.left : []),
     ...(E.isLeft(settings) ? settings.left : []).map(
       ({ context, message }) => `${pathIn(context).slice(1)} must ${message}`,
@@ -112,8 +116,8 @@ export const checkSettings = (given: Readonly<Record<string, unknown>>): E.Eithe
 }
 
 /** A library caller's choices over the defaults. Throws all that is wrong with them. */
-export const settingsFrom = (chosen: Readonly<Record<string, unknown>>): Settings => {
-  const given = checkSettings(chosen)
+export const settingsFrom = (chosen: Readonly<Record<string, unknown>>, otherOptions?: readonly string[]): Settings => {
+  const given = checkSettings(chosen, otherOptions)
   if (E.isLeft(given)) throw new OperatorError(`${given.left.join('. ')}.`)
   return { ...DEFAULT_SETTINGS, ...given.right }
 }

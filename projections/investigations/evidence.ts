@@ -1,4 +1,4 @@
-import type { StructureShape } from '../../domain/api/shape.js'
+import type { Shape } from '../../domain/api/shape.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Recorded } from '../../domain/recorded.js'
 import type { Refusable } from '../../domain/refusal.js'
@@ -38,7 +38,7 @@ export interface Evidence extends StreamReader {
 
 /** The answer is plain JSON, with times in ISO 8601, no member named `progress`, and never `error` alone. */
 export interface Question<Request, Answer, From = Evidence> {
-  readonly request: StructureShape<Request>
+  readonly request: Shape<Request>
   ask(evidence: From, request: Request): Promise<Refusable<Answer>>
 }
 

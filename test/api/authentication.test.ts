@@ -155,11 +155,11 @@ test('listening beyond loopback needs keys and TLS, and a key needs its secret',
 
 test.each([
   [[], /accessKeys must have length greater than or equal to 1/],
-  [[{ ...KEYS[0], readonly: true }], /must not have 'readonly'/],
+  [[{ ...KEYS[0], readonly: true }], /readonly is unknown.*readOnly/],
   [[KEYS[0], KEYS[0]], /the id orders only once/],
   [[{ ...KEYS[0], account: 1 }], /account must be a string/],
   [[{ ...KEYS[1], account: ORDERS }], /roleArn in its own account/],
-  [[{ ...KEYS[0], secret: { env: 'secret-of-orders' } }], /secret must not have 'env'/],
+  [[{ ...KEYS[0], secret: { env: 'secret-of-orders' } }], /secret.env is unknown.*fromEnv/],
 ])('a mistake in the keys is named, and no secret is quoted: %#', (accessKeys, message) => {
   const problems = checkSettings({ accessKeys }).left.join()
   expect(problems).toMatch(message)

@@ -270,12 +270,12 @@ test('every mistake of form is reported with its path, and no secret is quoted',
   ]
   expect(readDeclarations(resources, {})).toEqual(
     E.left([
-      'resources.subscriber is unknown. Did you mean subscribers?',
+      'resources.subscriber is unknown (did you mean subscribers?)',
       "resources.buses[1].Name is 'orders', which resources.buses[0] has declared already",
       'resources.buses[2] must be an object',
       'resources.connections[0].AuthParameters.ApiKeyAuthParameters.ApiKeyValue needs the environment variable PARTNER_KEY, which is not set',
       'resources.connections[1].AuthParameters.BasicAuthParameters.Password must satisfy regular expression pattern: [^\\x00-\\x1F\\x7F]*',
-      'resources.subscribers[0].RetryPolicy.MaximumRetryAttempts is not a member that the API has',
+      'resources.subscribers[0].RetryPolicy.MaximumRetryAttempts is unknown (did you mean MaxRetryAttempts?)',
       'resources.subscribers[0].ClientToken belongs to one call, and cannot be declared',
       'resources.subscribers[1].FilterConfiguration.Filters[0].Pattern must be a string',
       'resources.subscribers[2].PointInTimeConfiguration.StartingPoint must be a time in ISO 8601, or epoch seconds',

@@ -99,5 +99,5 @@ test('the library refuses a setting that it does not have', async () => {
   const { stderr } = await runModule(
     "(await import('ledgerbus')).startServer({ ledger: 'memory:', port: 0, keepalive: true })",
   )
-  expect(stderr).toContain('keepalive is not a setting')
+  expect(stderr).toContain('keepalive is unknown')
 })

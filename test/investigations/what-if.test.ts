@@ -109,15 +109,15 @@ test('it tells new failures from old ones, and from those that are cured', async
   })
 })
 
-test('a silent reset, or a member that would be ignored, is not harmless', async () => {
+test('a silent reset is not harmless, and an unknown member is refused', async () => {
   const { whatIf } = await trying({ RetryPolicy: { MaxEventAgeInSeconds: 86_400 } }, 1)
   const reset = await whatIf({ RetryPolicy: { MaxRetryAttempts: 9 } })
   expect(reset).toMatchObject({ harmless: false, makesFilterVersion: false })
   expect(reset.summary).toContain('silently reset RetryPolicy.MaxEventAgeInSeconds')
-  expect(await whatIf({ FilterConfigration: {}, Transformer: { Type: 'RAW', Expression: '' } })).toMatchObject({
-    harmless: false,
-    ignored: ['FilterConfigration', 'Transformer.Expression'],
-  })
+  await expect(whatIf({ FilterConfigration: {}, Transformer: { Type: 'RAW', Expression: '' } })).rejects.toThrow(
+    'update.FilterConfigration is unknown (did you mean FilterConfiguration?). ' +
+      'update.Transformer.Expression is unknown (did you mean JsonataConfiguration.Expression?).',
+  )
 })
 
 test('a refusal is the one that the call gets, and a spent quota does not stop the trial', async () => {

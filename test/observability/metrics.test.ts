@@ -104,7 +104,7 @@ test('nothing is evaluated for a subscriber that waits for private connectivity'
 })
 
 test('publish calls are counted by their answers, also when refusals come too fast to record', async () => {
-  const scene = await startScene({ settings: { quotas: { busEventsPerSecond: 7 } } })
+  const scene = await startScene({ settings: { quotas: { busEventsPerSecond: 4 } } })
   const bus = busLabelOf(scene.EventBusArn)
   expect((await scrape(scene)).of(bus)).not.toHaveProperty('PublishEventsIngressBytes')
   const [once, bad] = [rawEntry('12', { DeduplicationId: 'd' }), rawEntry('{')]

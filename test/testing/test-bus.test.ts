@@ -115,7 +115,7 @@ describe("the service's own faults", () => {
 })
 
 test('misuse is refused with its cause', async () => {
-  await expect(createTestBus({ sead: 1 })).rejects.toThrow('sead is not a setting')
+  await expect(createTestBus({ sead: 1 })).rejects.toThrow('sead is unknown (did you mean seed?)')
   await expect(createTestBus({ seed: 0.5 })).rejects.toThrow('seed must be a whole number')
   await expect(createTestBus({ startAt: new Date('never') })).rejects.toThrow('startAt must be a date')
   const { bus, v2 } = await openShop()

@@ -10,7 +10,7 @@ import type { WireRequest } from '../wire.js'
 import type { AccessKey, AccessSettings } from './settings.js'
 import { claimOf, signatureOf, signingKeyOf, stampOf, type Claim } from './signature.js'
 
-/** Without access keys, everyone is this account. */
+/** The default of the setting `account`. */
 export const LOCAL_ACCOUNT = '000000000000'
 
 type Authenticate = (request: WireRequest, body: Buffer, requestId: string, takesBasic?: boolean) => Refusable<Caller>
@@ -20,6 +20,7 @@ const SERVICE = 'events'
 const SKEW_MINUTES_MAX = 5
 
 const CREDENTIAL = /Credential=([^,\s]{0,128}?)\/\d{8}\/([^/,\s]{0,64})\//
+const NAMED_ACCOUNT = /^(?:(.+)@)?(\d{12})$/
 const IS_REGION = new RegExp(`^${REGION}$`)
 
 const UNRECOGNIZED = refuse(
@@ -32,13 +33,21 @@ const MISMATCH = refuse(
     'Check your AWS Secret Access Key and signing method.',
 )
 
-/** The signature's scope is the only statement of who is calling and in which region. It is not verified. */
-export const anyCredentials: Authenticate = ({ headers }, _, requestId) => {
-  const [, keyLabel = 'anonymous', region = DEFAULT_REGION] = CREDENTIAL.exec(String(headers.authorization)) ?? []
-  return IS_REGION.test(region)
-    ? E.right({ account: LOCAL_ACCOUNT, region, keyLabel, verified: false, requestId })
-    : refuse('InvalidInput', `The request was signed for '${region}', which is not the name of a region`)
-}
+/**
+ * The signature's scope is the only statement of who is calling and in which region. It is not verified. A key id of
+ * twelve digits, or `LABEL@` and twelve digits, names the caller's account. Any other caller is in `usualAccount`.
+ */
+const unverified =
+  (usualAccount: string): Authenticate =>
+  ({ headers }, _, requestId) => {
+    const [, keyId = 'anonymous', region = DEFAULT_REGION] = CREDENTIAL.exec(String(headers.authorization)) ?? []
+    const [, keyLabel = keyId, account = usualAccount] = NAMED_ACCOUNT.exec(keyId) ?? []
+    return IS_REGION.test(region)
+      ? E.right({ account, region, keyLabel, verified: false, requestId })
+      : refuse('InvalidInput', `The request was signed for '${region}', which is not the name of a region`)
+  }
+
+export const anyCredentials = unverified(LOCAL_ACCOUNT)
 
 /** By the machine's clock, as the Date header is, from which an SDK corrects its own. The bus's may be simulated. */
 const skewProblem = ({ stamp, signedMs }: Claim): string | undefined => {
@@ -68,8 +77,8 @@ const sameSecret = (a: string, b: string): boolean =>
   timingSafeEqual(hash('sha256', a, 'buffer'), hash('sha256', b, 'buffer'))
 
 /** Throws if a key's secret is to come from a variable that is not set. */
-export const createAuthenticator = ({ accessKeys }: AccessSettings): Authenticate => {
-  if (accessKeys === undefined) return anyCredentials
+export const createAuthenticator = ({ accessKeys, account }: AccessSettings): Authenticate => {
+  if (accessKeys === undefined) return unverified(account)
   const keys = new Map(accessKeys.map((key) => [key.id, { ...key, secret: secretOf(key) }]))
   const signingKeys = new LRUCache<string, Buffer>({ max: 4096 })
 

@@ -1,22 +1,21 @@
 import type * as t from 'io-ts'
 import { RoleArn } from '../../../domain/api/arn.js'
 import { Account } from '../../../domain/api/members.js'
-import { closed, flag, integer, list, refined, structure, text } from '../../../domain/api/shape.js'
+import { flag, integer, list, refined, structure, text } from '../../../domain/api/shape.js'
 import { ConfiguredSecret } from '../../configured-secret.js'
+import { LOCAL_ACCOUNT } from './authentication.js'
 
-const AccessKey = closed(
-  structure(
-    { id: text({ min: 1, max: 128, pattern: '[\\w.@+-]+' }), secret: ConfiguredSecret, account: Account },
-    {
-      /** What history calls whoever uses it. The default is the id. */
-      label: text({ min: 1, max: 128, pattern: '[^\\u0000-\\u001F\\u007F-\\u009F]*' }),
-      readOnly: flag,
-      /** Its investigations see every account, and it may read the raw ledger. */
-      operator: flag,
-      /** The role that policies know it by. */
-      roleArn: RoleArn,
-    },
-  ),
+const AccessKey = structure(
+  { id: text({ min: 1, max: 128, pattern: '[\\w.@+-]+' }), secret: ConfiguredSecret, account: Account },
+  {
+    /** What history calls whoever uses it. The default is the id. */
+    label: text({ min: 1, max: 128, pattern: '[^\\u0000-\\u001F\\u007F-\\u009F]*' }),
+    readOnly: flag,
+    /** Its investigations see every account, and it may read the raw ledger. */
+    operator: flag,
+    /** The role that policies know it by. */
+    roleArn: RoleArn,
+  },
 )
 export type AccessKey = t.TypeOf<typeof AccessKey>
 
@@ -34,7 +33,7 @@ const AccessKeys = refined(
   },
 )
 
-const Tls = closed(structure({ certFile: text({ min: 1 }), keyFile: text({ min: 1 }) }))
+const Tls = structure({ certFile: text({ min: 1 }), keyFile: text({ min: 1 }) })
 
 /** A webhook's path is added to it, so it has no query. Nor has it a password, which Describe would show. */
 const PublicUrl = refined(text({ max: 1024 }), (url) =>
@@ -45,7 +44,9 @@ const PublicUrl = refined(text({ max: 1024 }), (url) =>
 
 /** Who may call, and how they connect. */
 export interface AccessSettings {
-  /** With none, any credentials are accepted as one account, and only from this machine. */
+  /** Without access keys, the account of a caller whose key id is not itself an account. Declared resources are in it. */
+  readonly account: string
+  /** With none, any credentials are accepted, but only from this machine. */
   readonly accessKeys?: readonly AccessKey[]
   /** PEM files. */
   readonly tls?: t.TypeOf<typeof Tls>
@@ -57,9 +58,10 @@ export interface AccessSettings {
   readonly policyBytesMax: number
 }
 
-export const ACCESS_DEFAULTS: AccessSettings = { policyBytesMax: 20_480 }
+export const ACCESS_DEFAULTS: AccessSettings = { account: LOCAL_ACCOUNT, policyBytesMax: 20_480 }
 
 export const ACCESS_MEMBERS = {
+  account: Account,
   accessKeys: AccessKeys,
   tls: Tls,
   behindTlsProxy: flag,

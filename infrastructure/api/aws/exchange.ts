@@ -6,7 +6,7 @@ import { anyCredentials } from '../access/authentication.js'
 import type { Endpoint } from '../endpoint.js'
 import type { Service } from '../service.js'
 import type { WireRequest, WireResponse } from '../wire.js'
-import { protocolOf, type Protocol } from './protocols.js'
+import { protocolOf, STRICT_HANDLING, type Protocol } from './protocols.js'
 
 const inputOf = (protocol: Protocol, body: Buffer, onValues?: OnValues): Refusable<unknown> => {
   try {
@@ -40,7 +40,8 @@ const call = async (
   const operation = protocol.operationOf(request)
   if (E.isLeft(operation)) return operation
   const input = inputOf(protocol, body, onValues)
-  return E.isLeft(input) ? input : service(protocol.api, operation.right, input.right, caller)
+  const handling = String(request.headers.prefer).includes(STRICT_HANDLING.prefer) ? 'strict' : 'lenient'
+  return E.isLeft(input) ? input : service(protocol.api, operation.right, input.right, caller, handling)
 }
 
 /** One request and its response, with no socket involved. */

@@ -17,6 +17,9 @@ export interface Protocol {
   error(refusal: Refusal): { status: number; output: object }
 }
 
+/** With this header (RFC 7240), a request that has an unknown member is refused. Our commands send it, and no SDK does. */
+export const STRICT_HANDLING = { prefer: 'handling=strict' }
+
 type Statuses = Partial<Record<RefusalCode, number>>
 
 /** The same in either protocol. */

@@ -2,7 +2,8 @@ import { parseArn } from '../../../domain/api/arn.js'
 import { requestFromJson, responseToJson } from '../../api/aws/api-json.js'
 import { parseObject, readObject, type JsonObject } from '../../input/json.js'
 import { createClient, regionOf, type ClientOptions } from '../client.js'
-import { print, type OutputOptions } from '../terminal.js'
+import { EXIT } from '../failures.js'
+import { print, warn, type OutputOptions } from '../terminal.js'
 
 /** A resource can be reached only from its own region, so an ARN in the request says which is meant. */
 const regionNamedIn = (request: JsonObject): string | undefined =>
@@ -10,9 +11,17 @@ const regionNamedIn = (request: JsonObject): string | undefined =>
     .map(([name, value]) => (name.endsWith('Arn') && typeof value === 'string' ? parseArn(value).region : ''))
     .find(Boolean)
 
+/** Every operation that can fail in part counts its failures in this member, and answers with status 200. */
+interface PartlyFailed {
+  readonly FailedEntryCount?: number
+}
+
 export const call = async (operation: string, input: string, options: ClientOptions & OutputOptions): Promise<void> => {
   const json = input.startsWith('@') ? await readObject(input.slice(1)) : parseObject(input, 'The input')
   const client = createClient(options.endpoint, options.region ?? regionNamedIn(json) ?? regionOf(options))
-  const response = await client(operation, requestFromJson(json))
+  const response = await client<PartlyFailed>(operation, requestFromJson(json))
   print(...responseToJson(response, options.json ? 0 : 2).split('\n'))
+  if (!response.FailedEntryCount) return
+  if (!options.json) warn(`${response.FailedEntryCount} of the entries failed. Each of those has an ErrorCode.`)
+  process.exitCode = EXIT.failure
 }

@@ -81,11 +81,11 @@ const RANDOM_UUID = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[\da-f]{4}-[\da-f]{12}$/
 /** The SDK makes up a random `ClientToken`, which the ledger keeps. Each gets a seeded stand-in, so repeats still match. */
 export const withSeededTokens = (service: Service, chance: Chance): Service => {
   const standIns = new Map<string, string>()
-  return (api, operation, input, caller) => {
+  return (api, operation, input, ...rest) => {
     if (!isMap(input) || typeof input.ClientToken !== 'string' || !RANDOM_UUID.test(input.ClientToken))
-      return service(api, operation, input, caller)
+      return service(api, operation, input, ...rest)
     const ClientToken = standIns.get(input.ClientToken) ?? chance.uuid()
     standIns.set(input.ClientToken, ClientToken)
-    return service(api, operation, { ...input, ClientToken }, caller)
+    return service(api, operation, { ...input, ClientToken }, ...rest)
   }
 }

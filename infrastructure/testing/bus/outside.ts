@@ -47,7 +47,7 @@ export const createOutside = (rig: Rig, service: Service, nextCaller: () => Call
 
   async call(operation, request) {
     await rig.clock.quiet()
-    const result = await service(apiOf(operation), operation, request, nextCaller())
+    const result = await service(apiOf(operation), operation, request, nextCaller(), 'strict')
     if (E.isLeft(result)) throw new Unanswerable(result.left.code, result.left.message)
     return result.right
   },

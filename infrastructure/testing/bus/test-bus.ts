@@ -1,5 +1,5 @@
 import { DEFAULT_REGION } from '../../../domain/api/arn.js'
-import { createAuthenticator, LOCAL_ACCOUNT } from '../../api/access/authentication.js'
+import { createAuthenticator } from '../../api/access/authentication.js'
 import { exchange } from '../../api/aws/exchange.js'
 import type { Service } from '../../api/service.js'
 import { collect, inspectorOver, rowsFrom, type Inspector } from '../../inspection/inspector.js'
@@ -74,7 +74,7 @@ export interface TestBus extends Inspector, Outside {
 }
 
 const checkOptions = ({ seed = 1, startAt = START_MS, ...chosen }: TestBusOptions) => {
-  const settings = settingsFrom(chosen)
+  const settings = settingsFrom(chosen, ['seed', 'startAt'])
   if (!Number.isSafeInteger(seed)) throw new OperatorError('seed must be a whole number.')
   if (Object.values(settings.routes).some((route) => typeof route === 'function'))
     throw new OperatorError('A test bus captures every route. Give the function to bus.script instead.')
@@ -101,7 +101,7 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
     clock.quiet().then(() => exchange(service, request, body, requestIds.uuid(), authenticate)),
   )
 
-  const caller = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, keyLabel: 'tester', verified: false }
+  const caller = { account: settings.account, region: DEFAULT_REGION, keyLabel: 'tester', verified: false }
   // Questions go round the process, which answers nothing once it has ended. Only a redrive needs it.
   const sourcesFor = (requestId: string): Sources => {
     const { process, runtime, ports } = rig
@@ -136,7 +136,7 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
     ...inspector,
     ...createOutside(rig, service, () => ({
       ...caller,
-      account: settings.accessKeys?.[0]?.account ?? LOCAL_ACCOUNT,
+      account: settings.accessKeys?.[0]?.account ?? settings.account,
       region: clientConfig.region,
       requestId: requestIds.uuid(),
     })),

@@ -1,6 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { DEFAULT_REGION, type Home } from '../../../domain/api/arn.js'
 import type { Shape } from '../../../domain/api/shape.js'
+import { refuseUnknownMembers } from '../../../domain/api/unknown-members.js'
 import { decodeRequest } from '../../../domain/api/violations.js'
 import type { Decision, Refusable } from '../../../domain/refusal.js'
 import { START_MS } from '../time.js'
@@ -63,16 +64,18 @@ interface Aggregate<Operations, Command, Event, State, Description> {
   describe(state: State, nowMs: number): Description | undefined
 }
 
-/** Checks a request's shape as the server does. `usual` stands in for the names and ARNs that it leaves out. */
+/** Checks a request as `ledgerbus call` does. `usual` stands in for the names and ARNs that it leaves out. */
 export const reading =
   (code: 'InvalidInput' | 'Validation') =>
   <Request, Command>(
     shape: Shape<Request>,
-    usual: Draft<Request>,
-    request: Draft<Request>,
+    usual: NoInfer<Draft<Request>>,
+    request: NoInfer<Draft<Request>>,
     commandOf: (request: Request) => Command,
   ): Refusable<Command> =>
-    E.map(commandOf)(decodeRequest(shape, { ...usual, ...request }, code))
+    E.flatMap(refuseUnknownMembers(shape, request, code), () =>
+      E.map(commandOf)(decodeRequest(shape, { ...usual, ...request }, code)),
+    )
 
 const timeOf = ({ at }: Timed, previousMs: number | undefined): number => {
   const timeMs = new Date(at ?? previousMs ?? START_MS).getTime()

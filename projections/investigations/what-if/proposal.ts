@@ -1,6 +1,5 @@
 // What the subscriber's own decider makes of an update. Its events are folded here, and never recorded.
 import * as E from 'fp-ts/lib/Either.js'
-import { droppedMembers } from '../../../domain/api/members.js'
 import { decodeRequest } from '../../../domain/api/violations.js'
 import { presumedBus } from '../../../domain/bus/state.js'
 import type { Refusable, Refusal } from '../../../domain/refusal.js'
@@ -13,8 +12,6 @@ import type { Evidence } from '../evidence.js'
 
 export interface Proposal {
   readonly refusal?: Refusal
-  /** Members that UpdateSubscriber does not have. It drops them without a word, slips of the keyboard included. */
-  readonly ignored: readonly string[]
   readonly events: readonly SubscriberChange[]
   /** As the update would leave it. Present in spite of a refusal if waiting for the filter quota would cure that. */
   readonly after?: Subscriber
@@ -27,7 +24,7 @@ export const propose = (
   update: Readonly<Record<string, unknown>>,
 ): Proposal => {
   const request = decodeRequest(UpdateSubscriberRequest, { ...update, SubscriberArn: known.arn }, 'InvalidInput')
-  if (E.isLeft(request)) return { refusal: request.left, ignored: [], events: [] }
+  if (E.isLeft(request)) return { refusal: request.left, events: [] }
   const facts = known.imported
     ? { bus: presumedBus(before.busArn), isReplaying: false }
     : { bus: buses.byId(before.busId), isReplaying: !before.deleted && deliveries.isReplaying(known.id) }
@@ -38,7 +35,6 @@ export const propose = (
   const inTime = E.isLeft(decision) ? decideFor({ ...before, filterChangeTimes: [] }) : decision
   return {
     refusal: E.isLeft(decision) ? decision.left : undefined,
-    ignored: droppedMembers(update, request.right),
     events: E.isRight(inTime) ? inTime.right : [],
     after: E.isRight(inTime) ? inTime.right.reduce((state, event) => evolve(state, event, nowMs), before) : undefined,
   }

@@ -4,9 +4,10 @@
 // trial.ts the other two.
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
-import { anyStructure, structure } from '../../../domain/api/shape.js'
+import { anyStructure, structure, wrapping } from '../../../domain/api/shape.js'
 import { refuse, type Refusal } from '../../../domain/refusal.js'
 import { filterQuota } from '../../../domain/subscriber/filter-quota.js'
+import { UpdateSubscriberRequest } from '../../../domain/subscriber/requests.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import type { Known } from '../../directory.js'
 import type { Evidence, Question } from '../evidence.js'
@@ -23,8 +24,8 @@ import { noFindings, runTrial, type Counts, type Examples } from './trial.js'
 import { batchNotes, filterNotes, reformattingNotes, summaryOf, treatsAnyDifferently } from './wording.js'
 
 export const WhatIfRequest = structure(
-  // The update is checked later, because one that would be refused is an answer and not a bad question.
-  { subscriber: resourceName, update: anyStructure },
+  // Only the names in the update are checked here. An update that the API would refuse is an answer, not a bad question.
+  { subscriber: resourceName, update: wrapping(UpdateSubscriberRequest, anyStructure.validate) },
   {
     /** Bounds on the time of ingestion. */
     since: moment,
@@ -41,12 +42,12 @@ export interface WhatIf extends Counts {
   readonly imported?: true
   readonly deletedAt?: string
   readonly summary: string
-  /** Nothing is refused, ignored or silently reset, and no event is treated differently or may be unseen. */
+  /** Nothing is refused or silently reset, and no event is treated differently or may be unseen. */
   readonly harmless: boolean
   readonly refusal?: Refusal
   /** The waiting events that a resume at LATEST would skip, whatever the window. Null if that backlog is on AWS. */
   readonly skipped: number | null
-  /** Members of the request that UpdateSubscriber does not have. */
+  /** @deprecated It is empty, since a question with an unknown member is refused. */
   readonly ignored: readonly string[]
   readonly changes: readonly FieldChange[]
   /** Each version spends one of the day's filter changes. */
@@ -101,7 +102,7 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
 
     const before = await latestOf(evidence, known)
     const proposal = propose(evidence, known, before, request.update)
-    const { refusal, ignored, events, after } = proposal
+    const { refusal, events, after } = proposal
     const period = reachOf(before, asked.right) ?? asked.right
     const trial = { bus, period, before, examplesMax: request.examples ?? EXAMPLES_USUAL }
     const bounds = await boundsOf(evidence, bus, period)
@@ -111,7 +112,7 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
     const { counts, examples } = findings.right
     const supplied = events.flatMap((event) => (event.type === 'SubscriberUpdateAccepted' ? event.supplied : []))
     const changes = after ? subscriberChanges(before, after, supplied) : []
-    const surprises = ignored.length > 0 || changes.some(({ silentReset }) => silentReset)
+    const surprises = changes.some(({ silentReset }) => silentReset)
     const skipped = resumesAtLatest(proposal) ? backlogOf(evidence, known) : 0
     const makesFilterVersion = after !== undefined && after.filterVersion > before.filterVersion
     // On another account's bus, the events that other filters would add were not seen.
@@ -125,7 +126,7 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
       refusal,
       ...counts,
       skipped,
-      ignored,
+      ignored: [],
       changes,
       makesFilterVersion,
       ...(!imported && { filterVersion: (after ?? before).filterVersion, filterChanges: quotaOf(before, nowMs) }),

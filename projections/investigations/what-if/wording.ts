@@ -37,7 +37,7 @@ const outcomeOf = (facts: Facts): string => {
 }
 
 export const summaryOf = (facts: Facts): string => {
-  const { subscriber, refusal, window, changes, ignored, alreadyFailing, deletedAt } = facts
+  const { subscriber, refusal, window, changes, alreadyFailing, deletedAt } = facts
   if (deletedAt) return `This update of ${subscriber} would be refused: it was deleted at ${deletedAt}.`
   if (refusal) {
     const later = window ? ` Once it is allowed, ${outcomeOf(facts)}.` : ''
@@ -50,7 +50,6 @@ export const summaryOf = (facts: Facts): string => {
       : `With this update of ${subscriber}, ${outcomeOf(facts)}.`,
     ...(alreadyFailing > 0 ? [`${eventsInWords(alreadyFailing)} would still fail to transform.`] : []),
     ...(resets.length > 0 ? [`It would silently reset ${inList(resets)}.`] : []),
-    ...(ignored.length > 0 ? [`UpdateSubscriber has no member ${inList(ignored)}, and would ignore that.`] : []),
   ].join(' ')
 }
 

@@ -21,8 +21,9 @@ import {
 const changes = (decision) => E.map((events) => events.slice(1))(decision)
 const numbered = (number) => ({ FilterConfiguration: filters(`{"n":[${number}]}`) })
 
+const SqsParameters = { MessageGroupId: 'g' }
 const CONFIGURED = {
-  ...invoking(QUEUE, { SqsParameters: { MessageGroupId: 'g' } }),
+  InvokeConfiguration: { RoleArn, SqsParameters },
   Description: 'To the depot',
   FilterConfiguration: filters('{"a":[1],"b":[2]}', '{"c":["3"]}'),
   Transformer: jsonata('{% $events.Data %}'),
@@ -31,7 +32,7 @@ const CONFIGURED = {
   OnFailureConfiguration: { Arn: `${QUEUE}-failed` },
   LogConfiguration: { Level: 'INFO', IncludePayload: 'FULL' },
 }
-const configured = () => given(created(CONFIGURED))
+const configured = () => given(created({ ...CONFIGURED, ...invoking(QUEUE, { SqsParameters }) }))
 
 describe('a supplied block replaces the stored one whole', () => {
   test.each([
@@ -98,7 +99,11 @@ test.each([
   [{ Transformer: jsonata('{% ( %}') }, 'InvalidInput', 'JSONata'],
   [{ InvokeConfiguration: { RoleArn: 'arn:aws:iam::111111111111:role/r' } }, 'AccessDenied', 'Access denied.'],
 ])('%j is refused', (members, code, cause) => {
-  expect(configured().when(update(members))).toEqual(refused(code, cause))
+  expect(configured().when(update(members))).toMatchObject(refused(code, cause))
+})
+
+test('a scenario refuses a member that an update does not have', () => {
+  expect(configured().when(update(invoking(QUEUE)))).toEqual(refused('InvalidInput', 'TargetArn is unknown'))
 })
 
 test('the bus must be in service', () => {

@@ -28,8 +28,8 @@ test('"aws" stands for the quotas of AWS', async () => {
 })
 
 test.each([
-  ['{"keepalive":true}', /: keepalive is not a setting.*keepAlive/],
-  ['{"quotas":{"busses":1}}', /: quotas\.busses is not a setting/],
+  ['{"keepalive":true}', /: keepalive is unknown.*keepAlive/],
+  ['{"quotas":{"busses":1}}', /: quotas\.busses is unknown.*buses/],
   ['{"quotas":"AWS"}', /: quotas must be an object, or "aws"/],
   ['{"keepAlive":"yes","quotas":{"buses":1.5}}', /quotas\.buses must be an integer.*\n.*keepAlive must be a boolean/],
   ['{\n"keepAlive":true,\n}', /line 3: not valid JSON/],

@@ -24,15 +24,26 @@ interface Post {
   readonly body: string | Uint8Array<ArrayBuffer>
   /** Questions are about every region, so any will do for them. */
   readonly region?: string
+  /** Whose resource is to be changed. Without access keys the page shows every account, and acts as this one. */
+  readonly account?: string
   readonly signal?: AbortSignal
 }
 
 export const unreachable = (cause: unknown): Error =>
   new Error(`The server at ${location.host} does not answer. Check that it is still running.`, { cause })
 
-export const post = async ({ path, query, headers, body, region = 'us-east-1', signal }: Post): Promise<Response> => {
+export const post = async ({
+  path,
+  query,
+  headers,
+  body,
+  region = 'us-east-1',
+  account,
+  signal,
+}: Post): Promise<Response> => {
+  const credentials = MODE === 'open' && account ? { ...key, accessKeyId: `${key.accessKeyId}@${account}` } : key
   // Hashing in JavaScript, because a page served over plain HTTP has no WebCrypto unless it is on loopback.
-  const signer = new SignatureV4({ credentials: key, region, service: 'events', sha256: Sha256Js })
+  const signer = new SignatureV4({ credentials, region, service: 'events', sha256: Sha256Js })
   const { protocol, hostname, host } = location
   const request = { method: 'POST', protocol, hostname, path, query, headers: { ...headers, host }, body }
   const signed = await signer.sign(request)

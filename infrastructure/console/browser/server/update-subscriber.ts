@@ -5,11 +5,13 @@ import { post } from './session.js'
 
 /** The same call that an SDK makes, so it is authorized and recorded like any other. */
 export const updateSubscriber = async (request: UpdateSubscriberRequest): Promise<void> => {
+  const [, , , region, account] = request.SubscriberArn.split(':')
   const response = await post({
     path: '/service/AWSEventsV2/operation/UpdateSubscriber',
     headers: { 'content-type': 'application/cbor', 'smithy-protocol': 'rpc-v2-cbor' },
     body: new Uint8Array(cbor.serialize(request)),
-    region: request.SubscriberArn.split(':')[3],
+    region,
+    account,
   })
   if (response.ok) return
   if (response.headers.get('content-type') !== 'application/cbor')
