@@ -1,9 +1,15 @@
 // What a connection knows, less its secrets: each of those is a `secretRef` into the secret store.
 import * as t from 'io-ts'
 
-/** One with neither `value` nor `secretRef` is sent empty. */
+/**
+ * One with neither `value` nor `secretRef` is sent empty. With `isEncodedPair`, the secret is a whole `key=value` of a
+ * query, which is sent as it is.
+ */
 const Parameter = t.readonly(
-  t.intersection([t.type({ key: t.string }), t.partial({ value: t.string, secretRef: t.string })]),
+  t.intersection([
+    t.type({ key: t.string }),
+    t.partial({ value: t.string, secretRef: t.string, isEncodedPair: t.boolean }),
+  ]),
 )
 export type Parameter = t.TypeOf<typeof Parameter>
 

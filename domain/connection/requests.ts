@@ -16,14 +16,22 @@ const Username = sensitive(text({ min: 1, max: 512, pattern: '[^\\x00-\\x1F\\x7F
 const parameters = (Key: Shape<string>, value: Shape<string>) =>
   list(structure({ Key }, { Value: sensitive(value), IsValueSecret: flag }), { max: 100 })
 
-const HttpParameters = structure(
+/** Our own extension: a secret `key=value` that is already encoded. `Key` then only names it. It has no space, # or &. */
+const EncodedPair = sensitive(text({ min: 1, max: 2048, pattern: '[!"$%\'-~]*' }))
+
+const QueryParameter = structure(
+  { Key: text({ min: 1, max: 512 }) },
+  { Value: sensitive(text({ max: 512 })), IsValueSecret: flag, EncodedPair },
+)
+
+export const HttpParameters = structure(
   {},
   {
     HeaderParameters: parameters(
       text({ max: 512, pattern: HEADER_NAME_PATTERN }),
       text({ max: 512, pattern: '[\\t\\x20-\\x7E]*' }),
     ),
-    QueryStringParameters: parameters(text({ min: 1, max: 512 }), text({ max: 512 })),
+    QueryStringParameters: list(QueryParameter, { max: 100 }),
     BodyParameters: parameters(text(), text()),
   },
 )
@@ -32,7 +40,7 @@ export type HttpParametersRequest = t.TypeOf<typeof HttpParameters>
 const AuthorizationType = oneOf('BASIC', 'OAUTH_CLIENT_CREDENTIALS', 'API_KEY')
 
 // Decoded only to be refused with the reason.
-const Connectivity = structure({})
+const Connectivity = structure({}, { ResourceParameters: structure({}, { ResourceConfigurationArn: text() }) })
 
 const BASIC = { Username, Password: Secret }
 const API_KEY = { ApiKeyName: Credential, ApiKeyValue: Secret }

@@ -31,11 +31,12 @@ export interface Sealed {
 type Hide = (secret: string | undefined) => string | undefined
 
 const sealParameters = (given: HttpParametersRequest | undefined, hide: Hide): HttpParameters | undefined => {
-  const sealList = (list: HttpParametersRequest['BodyParameters']) =>
-    list?.map(({ Key, Value, IsValueSecret }): Parameter => ({
-      key: Key,
-      ...present(IsValueSecret ? { secretRef: hide(Value) } : { value: Value }),
-    }))
+  const sealList = (list: HttpParametersRequest['QueryStringParameters']) =>
+    list?.map(({ Key, Value, IsValueSecret, EncodedPair }): Parameter =>
+      EncodedPair === undefined
+        ? { key: Key, ...present(IsValueSecret ? { secretRef: hide(Value) } : { value: Value }) }
+        : { key: Key, secretRef: hide(EncodedPair), isEncodedPair: true },
+    )
   return (
     given &&
     present({
@@ -76,9 +77,9 @@ const unusable = ({ AuthParameters: auth, InvocationConnectivityParameters }: Up
     OAuthHttpParameters: auth?.OAuthParameters?.OAuthHttpParameters,
   }
   for (const [member, set = {}] of Object.entries(sets))
-    for (const { Key, Value, IsValueSecret } of Object.values(set).flat())
-      if (IsValueSecret && Value === undefined)
-        return invalidParameter(member, `The secret parameter '${Key.slice(0, 512)}' has no Value.`)
+    for (const parameter of Object.values(set).flat())
+      if (parameter.IsValueSecret && parameter.Value === undefined && !('EncodedPair' in parameter))
+        return invalidParameter(member, `The secret parameter '${parameter.Key.slice(0, 512)}' has no Value.`)
   return undefined
 }
 

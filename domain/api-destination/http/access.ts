@@ -27,13 +27,24 @@ const proof = (credentials: Credentials, reveal: Reveal, token: Token | undefine
   }
 }
 
+/** A target that decodes a secret may quote a part of it: the value of a pair, or a user name or password. */
+const partsOf = (secret: string, { query }: Fields): string[] => {
+  const [, basic] = /^Basic (.+)/.exec(secret) ?? []
+  const pairs = query.filter(({ isEncodedPair }) => isEncodedPair).map(({ value }) => value)
+  return [
+    ...(basic === undefined ? [] : Buffer.from(basic, 'base64').toString().split(/:(.*)/s)),
+    ...pairs.flatMap((pair) => [pair.slice(pair.indexOf('=') + 1), ...new URLSearchParams(pair).values()]),
+  ]
+}
+
 export const accessThrough = (connection: Connection, reveal: Reveal, token?: Token): Access => {
   if (connection.credentials === undefined) throw new Error('A connection gives no access without credentials')
   const [header, scheme, secret] = proof(connection.credentials, reveal, token)
+  const parameters = revealed(connection.parameters, reveal)
   return {
     authorization: hidden(header, secret, scheme),
-    parameters: revealed(connection.parameters, reveal),
-    mask: createMask([secret, ...secretRefs(connection).map(reveal)]),
+    parameters,
+    mask: createMask([secret, ...secretRefs(connection).map(reveal), ...partsOf(secret, parameters)]),
     token,
   }
 }

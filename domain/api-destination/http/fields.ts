@@ -7,6 +7,8 @@ export interface Field {
   readonly value: string
   /** What a record of the request says in place of the value. */
   readonly shown: string
+  /** The value is a whole `key=value` of a query, which is sent as it is. */
+  readonly isEncodedPair?: boolean
 }
 
 export const plain = (key: string, value: string): Field => ({ key, value, shown: value })
@@ -23,8 +25,10 @@ export type Reveal = (secretRef: string) => string
 export type Fields = Readonly<Record<keyof HttpParameters, readonly Field[]>>
 
 export const revealed = ({ headers = [], query = [], body = [] }: HttpParameters = {}, reveal: Reveal): Fields => {
-  const field = ({ key, value = '', secretRef }: Parameter) =>
-    secretRef === undefined ? plain(key, value) : hidden(key, reveal(secretRef))
+  const field = ({ key, value = '', secretRef, isEncodedPair }: Parameter): Field => {
+    if (secretRef === undefined) return plain(key, value)
+    return { ...hidden(key, reveal(secretRef)), ...(isEncodedPair && { isEncodedPair }) }
+  }
   return { headers: headers.map(field), query: query.map(field), body: body.map(field) }
 }
 

@@ -26,5 +26,7 @@ export const queryString = (search: string, parameters: readonly Field[], side: 
     .slice(1)
     .split('&')
     .filter((pair) => pair !== '' && !parameters.some(({ key }) => new URLSearchParams(pair).has(key)))
-  return `?${[...own, ...parameters.map((each) => `${encode(each.key)}=${encode(each[side])}`)].join('&')}`
+  const pairOf = (field: Field): string =>
+    field.isEncodedPair && side === 'value' ? field.value : `${encode(field.key)}=${encode(field[side])}`
+  return `?${[...own, ...parameters.map(pairOf)].join('&')}`
 }

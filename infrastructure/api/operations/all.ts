@@ -7,6 +7,7 @@ import type { Operations } from '../operation.js'
 import type { RefusalLog } from '../refusal-log.js'
 import { apiDestinationOperations } from './api-destinations.js'
 import { busOperations } from './buses.js'
+import { comparisonOperations } from './connection-comparison.js'
 import { connectionOperations } from './connections.js'
 import { credentialOperations } from './event-source-credentials.js'
 import { feedOperations } from './event-source-feed.js'
@@ -41,5 +42,10 @@ export const allOperations = (
     tagOperations(context),
     publishingOperations(context, publisher, logRefusal),
   ],
-  classic: [connectionOperations(context, secrets), apiDestinationOperations(context), patternOperations],
+  classic: [
+    connectionOperations(context, secrets),
+    comparisonOperations(context, secrets),
+    apiDestinationOperations(context),
+    patternOperations,
+  ],
 })
