@@ -1,13 +1,14 @@
 import { OperatorError } from '../operator-error.js'
 import type { Log } from '../runtime/log.js'
 import { createFollowers } from './followers.js'
+import { HistoryLost } from './history-lost.js'
 import type { LedgerStore, StoredRecord } from './ledger-store.js'
 import { addressOf } from './postgres/address.js'
 import { createAppender } from './postgres/appender.js'
 import { Unavailable } from './postgres/explain.js'
 import * as Records from './postgres/records.js'
-import { claimLedger, findLedger, listen } from './postgres/schema.js'
-import { createSession, type Query } from './postgres/session.js'
+import { claimLedger, findLedger, listen, updateRoutines } from './postgres/schema.js'
+import { createSession, type Query, type Statement } from './postgres/session.js'
 import { Tail } from './postgres/tail.js'
 
 interface PostgresLedgerOptions {
@@ -31,17 +32,32 @@ export const openPostgresLedger = async (url: string, options: PostgresLedgerOpt
   const tail = new Tail()
   let isOpen = false
   let closing: Promise<void> | undefined
-  let rewound: OperatorError | undefined
+  let lost: HistoryLost | undefined
 
-  /** After a failover to a standby that lagged, or a restore, what this process has seen may no longer be so. */
-  const checkHistory = async (query: Query) => {
-    if (!rewound && (await Records.stillHas(query, tail.position, tail.latest))) return
-    rewound ??= new OperatorError(
-      `The ledger at ${address.shown} has lost records that it had, as after a restore or a failover to a standby that lagged. Restart ledgerbus to carry on from what is there.`,
-    )
+  /** The loss is final, even if other nodes make the ledger as long as it was. */
+  const giveUp = (error: HistoryLost): never => {
+    lost ??= error
     followers.wake()
-    throw rewound
+    throw lost
   }
+
+  const checked =
+    (query: Query): Query =>
+    <Row extends object>(statement: Statement) =>
+      lost
+        ? Promise.reject(lost)
+        : query<Row>(statement).catch((error: unknown) => {
+            if (error instanceof HistoryLost) giveUp(error)
+            throw error
+          })
+
+  const reach = (position: bigint): bigint => {
+    if (tail.reach(position)) followers.wake()
+    return position
+  }
+
+  const lastPosition = async (query: Query): Promise<bigint> =>
+    reach((await Records.lastPosition(checked(query), tail.seen)) ?? giveUp(new HistoryLost(address.shown)))
 
   // The connection that writes holds the claim, so that nothing is written without it. It also listens, and then the
   // notification of an append of ours arrives with its answer.
@@ -50,29 +66,27 @@ export const openPostgresLedger = async (url: string, options: PostgresLedgerOpt
     async greet(query) {
       await findLedger(query, address, !readOnly && !isOpen)
       if (!readOnly) await claimLedger(query, address, alone)
-      await checkHistory(query)
+      await lastPosition(query)
+      if (!readOnly) await updateRoutines(query, address)
       await listen(query, address)
     },
     onNotification: (payload) => /^\d+$/.test(payload) && tail.hear(BigInt(payload)) && followers.wake(),
   })
-  const reader = createSession(address, { patienceMs: 2.5 * patienceMs, greet: checkHistory })
+  const reader = createSession(address, { patienceMs: 2.5 * patienceMs, greet: lastPosition })
   // Every API call waits for the last position, which should not wait for a page or a commit.
-  const probe = createSession(address, { patienceMs, greet: checkHistory })
-
-  const reach = (position: bigint): bigint => {
-    if (tail.reach(position)) followers.wake()
-    return position
-  }
+  const probe = createSession(address, { patienceMs })
 
   const readAll = async (afterPosition: bigint) => {
-    const page = await Records.readAll(reader.query, afterPosition)
+    const page = await Records.readAll(checked(reader.query), tail.seen, afterPosition)
+    // Only this tells the ledger's end from a ledger that has lost records.
+    if (page.length === 0) await lastPosition(reader.query)
     tail.saw(page.at(-1))
     reach(page.at(-1)?.position ?? 0n)
     return page
   }
 
   const nextPage = async (afterPosition: bigint): Promise<StoredRecord[]> => {
-    if (rewound) throw rewound
+    if (lost) throw lost
     if (!tail.mayGoPast(afterPosition)) return []
     // News of a commit of our own can come before its answer.
     if (!tail.isOwn(afterPosition + 1n)) await appender.committed()
@@ -87,10 +101,10 @@ export const openPostgresLedger = async (url: string, options: PostgresLedgerOpt
   const write: Query = (statement) =>
     readOnly
       ? Promise.reject(new OperatorError(`The ledger at ${address.shown} is open read-only.`))
-      : main.query(statement)
+      : checked(main.query)(statement)
 
   const appender = createAppender(async (group) => {
-    const { results, stored, position } = await Records.appendAll(write, group)
+    const { results, stored, position } = await Records.appendAll(write, tail.seen, group)
     tail.wrote(stored)
     reach(position)
     return results
@@ -101,17 +115,17 @@ export const openPostgresLedger = async (url: string, options: PostgresLedgerOpt
   let isAway = false
   const takePulse = async () => {
     try {
-      reach(await Records.lastPosition(main.query))
+      await lastPosition(main.query)
       if (isAway) log?.info({}, 'The ledger is back')
       isAway = false
     } catch (error) {
-      if (!isAway && !closing) log?.warn({ cause: (error as Error).message }, 'The ledger is away')
+      if (!isAway && !closing && !lost) log?.warn({ cause: (error as Error).message }, 'The ledger is away')
       isAway = true
     }
     if (!closing) pulse = setTimeout(() => void takePulse(), pulseMs).unref()
   }
 
-  reach(await Records.lastPosition(main.query))
+  await lastPosition(main.query)
   isOpen = true
   pulse = setTimeout(() => void takePulse(), pulseMs).unref()
 
@@ -120,18 +134,18 @@ export const openPostgresLedger = async (url: string, options: PostgresLedgerOpt
       closing
         ? Promise.reject(new Error('The ledger is closed.'))
         : appender.append({ stream, expectedRevision, records }),
-    read: (...range) => Records.read(reader.query, ...range),
+    read: (...range) => Records.read(checked(reader.query), ...range),
     readAll,
-    lastPosition: async () => reach(await Records.lastPosition(probe.query)),
+    lastPosition: () => lastPosition(probe.query),
     follow: followers.follow,
 
     async dropPrefix(stream, beforeRevision) {
       tail.dropped(stream, beforeRevision)
       // Appends carry on between the steps.
-      while (await Records.dropSome(write, stream, beforeRevision));
+      while (await Records.dropSome(write, tail.seen, stream, beforeRevision));
     },
 
-    startAt: (stream, revision) => Records.startAt(write, stream, revision),
+    startAt: (stream, revision) => Records.startAt(write, tail.seen, stream, revision),
 
     close() {
       followers.end()

@@ -44,7 +44,7 @@ export const freePort = async () => {
 }
 
 /** PostgreSQL refuses to run as root. */
-const unprivileged = () => {
+export const unprivileged = () => {
   if (process.getuid?.() !== 0) return {}
   const [uid, gid] = ['-u', '-g'].map((flag) => Number(execFileSync('id', [flag, 'nobody'])))
   return { uid, gid }
@@ -76,7 +76,7 @@ export const createCluster = async (settings = {}) => {
       let said = ''
       server.stderr.on('data', (text) => {
         said = said.slice(-2000) + text
-        if (said.includes('ready to accept connections')) resolve(undefined)
+        if (/ready to accept (read-only )?connections/.test(said)) resolve(undefined)
       })
       exited = once(server, 'close').then(() => reject(new Error(`PostgreSQL did not start: ${said}`)), reject)
     })
@@ -85,6 +85,7 @@ export const createCluster = async (settings = {}) => {
   await start()
   return {
     url: `postgres://postgres:${PASSWORD}@127.0.0.1:${port}/postgres`,
+    data,
     pid: () => server.pid,
     start,
     stop,

@@ -1,11 +1,15 @@
 import { causeOf } from '../../errors.js'
 import { OperatorError } from '../../operator-error.js'
+import { HistoryLost } from '../history-lost.js'
 import type { Address } from './address.js'
+import { HISTORY_LOST } from './format.js'
 
 /** The server did not run a statement, or did not say that it had. That may pass. */
 export class Unavailable extends OperatorError {}
 
 const CREDENTIALS = 'Check the user and the password, which may also be given in PGPASSWORD.'
+const AUTHORITY =
+  "Name the file of the server's certificate authority with sslrootcert=FILE, or write sslmode=no-verify to encrypt without the check."
 
 /** By SQLSTATE or system error code. */
 const ADVICE = new Map([
@@ -18,16 +22,28 @@ const ADVICE = new Map([
   ['55P03', 'Another session holds a lock on its tables: see pg_locks.'],
   ['ECONNREFUSED', 'Check that PostgreSQL is running at that host and port.'],
   ['ENOTFOUND', "Check the host's name."],
+  ['DEPTH_ZERO_SELF_SIGNED_CERT', AUTHORITY],
+  ['SELF_SIGNED_CERT_IN_CHAIN', AUTHORITY],
+  ['UNABLE_TO_VERIFY_LEAF_SIGNATURE', AUTHORITY],
+  ['UNABLE_TO_GET_ISSUER_CERT_LOCALLY', AUTHORITY],
+  ['ERR_TLS_CERT_ALTNAME_INVALID', "Write the host's name as its certificate does."],
   ['ERR_INVALID_URL', 'Its form is postgres://USER:PASSWORD@HOST:PORT/DATABASE.'],
 ])
 
-const inWords = (cause: string): string =>
-  cause.includes('client password must be') ? `the server asks for a password. ${CREDENTIALS}` : cause
+/** The driver gives these failures no code. */
+const inWords = (cause: string): string => {
+  if (cause.includes('client password must be')) return `the server asks for a password. ${CREDENTIALS}`
+  if (cause.includes('does not support SSL'))
+    return 'the server does not offer TLS. Turn it on there, or write sslmode=prefer to do without'
+  return cause
+}
 
 /** The original is left out, because the driver's errors can lead to its settings, and so to the password. */
 export const explain = (error: unknown, { shown }: Address): OperatorError => {
   if (error instanceof OperatorError) return error
-  const advice = error instanceof Error && 'code' in error ? ADVICE.get(String(error.code)) : undefined
+  const code = error instanceof Error && 'code' in error ? String(error.code) : ''
+  if (code === HISTORY_LOST) return new HistoryLost(shown)
+  const advice = ADVICE.get(code)
   const cause = inWords(causeOf(error)).replace(/\.$/, '')
   return new Unavailable(`Cannot use the ledger at ${shown}: ${cause}.${advice ? ` ${advice}` : ''}`)
 }

@@ -1,10 +1,13 @@
 // The stored format. A change that older releases would misread needs a new version.
 export const FORMAT_VERSION = 1
 
+/** The SQLSTATE that `if_history_kept` raises. */
+export const HISTORY_LOST = 'LB001'
+
 const DROP_STEP_BYTES = 4 * 1024 * 1024
 const DROP_STEP_RECORDS = 500
 
-const TABLES = `
+export const TABLES = `
 CREATE TABLE ledgerbus (format integer NOT NULL);
 INSERT INTO ledgerbus VALUES (${FORMAT_VERSION});
 
@@ -36,22 +39,36 @@ CREATE TABLE secrets (
 // Where a stream or the ledger ends is read from its last record. A counter's row would be rewritten by every commit,
 // and could not be vacuumed while a backup runs.
 const ENDS = `
-CREATE FUNCTION last_position() RETURNS bigint STABLE LANGUAGE plpgsql AS $$ BEGIN
+CREATE OR REPLACE FUNCTION last_position() RETURNS bigint STABLE LANGUAGE plpgsql AS $$ BEGIN
   RETURN greatest((SELECT max(position) FROM records), (SELECT max(position) FROM last_dropped), 0);
 END $$;
 
-CREATE FUNCTION last_revision(of_stream text) RETURNS bigint STABLE LANGUAGE plpgsql AS $$ BEGIN
+CREATE OR REPLACE FUNCTION last_revision(of_stream text) RETURNS bigint STABLE LANGUAGE plpgsql AS $$ BEGIN
   RETURN coalesce(
     (SELECT revision FROM records WHERE stream = of_stream ORDER BY revision DESC LIMIT 1),
     (SELECT revision FROM last_dropped WHERE stream = of_stream),
     -1);
 END $$;`
 
+/** SQL for whether the ledger still reaches the first position, and has no record with another hash at the second. */
+export const historyKept = (reached: string, position: string, hash: string): string =>
+  `(last_position() >= ${reached} AND NOT EXISTS (SELECT FROM records WHERE position = ${position} AND hash <> ${hash}))`
+
+// Every write passes its first argument through this function. The check then belongs to the write's transaction, and
+// its locks keep a restore from replacing the tables before the commit.
+const GUARD = `
+CREATE OR REPLACE FUNCTION if_history_kept(argument anyelement, reached bigint, seen_position bigint, seen_hash text)
+RETURNS anyelement LANGUAGE plpgsql AS $$ BEGIN
+  LOCK ledgerbus IN ACCESS SHARE MODE;
+  IF ${historyKept('reached', 'seen_position', 'seen_hash')} THEN RETURN argument; END IF;
+  RAISE 'the ledger has lost records' USING ERRCODE = '${HISTORY_LOST}';
+END $$;`
+
 // Positions are given out under a lock that is held until the commit is visible, so they become visible in order.
 // Each procedure commits by itself. Even a lone statement would otherwise keep its locks until the client had sent
 // one more message, and a client can freeze before it does.
 const WRITES = `
-CREATE PROCEDURE append(
+CREATE OR REPLACE PROCEDURE append(
   streams text[], expected bigint[], counts integer[], -- of each append
   types text[], hashes text[], bodies text[], blobs bytea[], -- of each record
   INOUT position_before bigint, INOUT revisions_found bigint[]
@@ -74,11 +91,16 @@ BEGIN
     END IF;
     passed := passed + counts[a];
   END LOOP;
-  IF reached > position_before THEN PERFORM pg_notify(current_schema(), reached::text); END IF;
   COMMIT;
+  -- A transaction that notifies holds one lock of the whole cluster while it commits, so it must not wait for the disk.
+  IF reached > position_before THEN
+    SET LOCAL synchronous_commit = off;
+    PERFORM pg_notify(current_schema(), reached::text);
+    COMMIT;
+  END IF;
 END $$;
 
-CREATE PROCEDURE start_at(of_stream text, first_revision bigint) LANGUAGE plpgsql AS $$ BEGIN
+CREATE OR REPLACE PROCEDURE start_at(of_stream text, first_revision bigint) LANGUAGE plpgsql AS $$ BEGIN
   LOCK ledgerbus IN EXCLUSIVE MODE;
   IF first_revision > 0 AND last_revision(of_stream) = -1 THEN
     INSERT INTO last_dropped VALUES (of_stream, first_revision - 1, 0);
@@ -86,7 +108,7 @@ CREATE PROCEDURE start_at(of_stream text, first_revision bigint) LANGUAGE plpgsq
   COMMIT;
 END $$;
 
-CREATE PROCEDURE drop_some(of_stream text, before_revision bigint, INOUT dropped boolean) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE drop_some(of_stream text, before_revision bigint, INOUT dropped boolean) LANGUAGE plpgsql AS $$
 DECLARE
   gone bigint := coalesce((SELECT revision FROM last_dropped WHERE stream = of_stream), -1);
   bytes bigint := 0;
@@ -110,4 +132,7 @@ BEGIN
   COMMIT;
 END $$;`
 
-export const DEFINITIONS = TABLES + ENDS + WRITES
+/** They replace an earlier release's, whose nodes may still be calling them, so none may change its arguments. */
+export const ROUTINES = ENDS + GUARD + WRITES
+/** A schema without this routine has those of an earlier release. */
+export const NEWEST_ROUTINE = 'if_history_kept'

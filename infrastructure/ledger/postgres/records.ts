@@ -3,6 +3,7 @@ import type { AppendResult, NewRecord, StoredRecord } from '../ledger-store.js'
 import { PAGE_BYTES } from '../page.js'
 import { frame, unframe } from '../payloads.js'
 import { damaged } from '../record-format.js'
+import { historyKept } from './format.js'
 import type { Query } from './session.js'
 
 const PAGE_RECORDS = 1000
@@ -13,6 +14,9 @@ export interface Append {
   readonly expectedRevision: number
   readonly records: readonly NewRecord[]
 }
+
+/** The position that this process knows the ledger to reach, then the position and hash of the latest record it saw. */
+export type Seen = readonly [reached: bigint, position: bigint | undefined, hash: string | undefined]
 
 type Row = Record<Exclude<keyof StoredRecord, 'payloads'>, string> & { payloads: Buffer }
 
@@ -32,7 +36,7 @@ const pageWhere = (condition: string, order: string) => `
   ) AS candidates WHERE coalesce(bytes_before, 0) < ${PAGE_BYTES} ORDER BY ${order}`
 
 const READ = { name: 'read', text: pageWhere('stream = $2 AND revision >= $3', 'revision') }
-const READ_ALL = { name: 'readAll', text: pageWhere('position > $2', 'position') }
+const READ_ALL = { name: 'readAll', text: pageWhere(`position > $2 AND ${historyKept('$3', '$4', '$5')}`, 'position') }
 
 export const read = async (query: Query, stream: string, from: number, limit: number): Promise<StoredRecord[]> => {
   // PostgreSQL refuses a NUL in text, so no stream has one in its name.
@@ -40,11 +44,20 @@ export const read = async (query: Query, stream: string, from: number, limit: nu
   return (await query<Row>({ ...READ, values: [Math.min(limit, PAGE_RECORDS), stream, from] })).map(recordOf)
 }
 
-export const readAll = async (query: Query, afterPosition: bigint): Promise<StoredRecord[]> =>
-  (await query<Row>({ ...READ_ALL, values: [PAGE_RECORDS, afterPosition] })).map(recordOf)
+/** Empty if the ledger has lost what was seen, so that records from after a restore never count as seen. */
+export const readAll = async (query: Query, seen: Seen, afterPosition: bigint): Promise<StoredRecord[]> =>
+  (await query<Row>({ ...READ_ALL, values: [PAGE_RECORDS, afterPosition, ...seen] })).map(recordOf)
 
-export const lastPosition = async (query: Query): Promise<bigint> =>
-  BigInt((await query<{ last: string }>({ name: 'lastPosition', text: 'SELECT last_position() AS last' }))[0]!.last)
+const LAST_POSITION = {
+  name: 'lastPosition',
+  text: `SELECT last_position() AS last WHERE ${historyKept('$1', '$2', '$3')}`,
+}
+
+/** Nothing if the ledger has lost what was seen. */
+export const lastPosition = async (query: Query, seen: Seen): Promise<bigint | undefined> => {
+  const [row] = await query<{ last: string }>({ ...LAST_POSITION, values: [...seen] })
+  return row && BigInt(row.last)
+}
 
 /** An array in PostgreSQL's binary form, in which nothing is escaped: a header, then each item after its length. */
 const binaryArray = (type: keyof typeof TYPE_IDS, items: readonly Uint8Array[]): Buffer => {
@@ -56,13 +69,13 @@ const binaryArray = (type: keyof typeof TYPE_IDS, items: readonly Uint8Array[]):
 }
 
 /** One round trip and one commit. `stored` is what the ledger gained, just as it would be read back. */
-export const appendAll = async (query: Query, appends: readonly Append[]) => {
+export const appendAll = async (query: Query, seen: Seen, appends: readonly Append[]) => {
   const all = appends.flatMap(({ records }) => records)
   const bodies = all.map(({ body }) => Buffer.from(body))
   const blobs = all.map(({ payloads }) => frame(payloads))
   const [outcome] = await query<{ position_before: string; revisions_found: string[] }>({
     name: 'append',
-    text: 'CALL append($1, $2, $3, $4, $5, $6, $7, NULL, NULL)',
+    text: 'CALL append(if_history_kept($1::text[], $8, $9, $10), $2, $3, $4, $5, $6, $7, NULL, NULL)',
     values: [
       appends.map(({ stream }) => stream),
       appends.map(({ expectedRevision }) => expectedRevision),
@@ -71,6 +84,7 @@ export const appendAll = async (query: Query, appends: readonly Append[]) => {
       all.map(({ hash }) => hash),
       binaryArray('text', bodies),
       binaryArray('bytea', blobs),
+      ...seen,
     ],
   })
 
@@ -99,18 +113,12 @@ export const appendAll = async (query: Query, appends: readonly Append[]) => {
 }
 
 /** Drops a bounded part of the prefix, oldest first. False when there was nothing left of it. */
-export const dropSome = async (query: Query, stream: string, beforeRevision: number): Promise<boolean> =>
-  (await query<{ dropped: boolean }>({ text: 'CALL drop_some($1, $2, NULL)', values: [stream, beforeRevision] }))[0]!
-    .dropped
+export const dropSome = async (query: Query, seen: Seen, stream: string, beforeRevision: number): Promise<boolean> => {
+  const text = 'CALL drop_some(if_history_kept($1::text, $3, $4, $5), $2, NULL)'
+  return (await query<{ dropped: boolean }>({ text, values: [stream, beforeRevision, ...seen] }))[0]!.dropped
+}
 
-export const startAt = async (query: Query, stream: string, revision: number): Promise<void> =>
-  void (await query({ text: 'CALL start_at($1, $2)', values: [stream, revision] }))
-
-/** Whether the ledger still reaches that position, and has no other record in that one's place. */
-export const stillHas = async (query: Query, position: bigint, record?: StoredRecord): Promise<boolean> =>
-  (
-    await query<{ has: boolean }>({
-      text: 'SELECT last_position() >= $1 AND NOT EXISTS (SELECT FROM records WHERE position = $2 AND hash <> $3) AS has',
-      values: [position, record?.position, record?.hash],
-    })
-  )[0]!.has
+export const startAt = async (query: Query, seen: Seen, stream: string, revision: number): Promise<void> => {
+  const text = 'CALL start_at(if_history_kept($1::text, $3, $4, $5), $2)'
+  await query({ text, values: [stream, revision, ...seen] })
+}

@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto'
 import { OperatorError } from '../../operator-error.js'
 import type { Address } from './address.js'
-import { DEFINITIONS, FORMAT_VERSION } from './format.js'
+import { FORMAT_VERSION, NEWEST_ROUTINE, ROUTINES, TABLES } from './format.js'
 import type { Query } from './session.js'
 
 const SERVER_VERSION_MIN = 14
@@ -22,7 +22,8 @@ const creation = (address: Address) => `DO $creation$ BEGIN
   IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '${address.schema}') THEN
     CREATE SCHEMA "${address.schema}";
   END IF;
-  ${DEFINITIONS}
+  ${TABLES}
+  ${ROUTINES}
 END $creation$`
 
 /** Refuses all but a ledger that this release understands, and changes nothing that is there. */
@@ -49,6 +50,17 @@ export const findLedger = async (query: Query, address: Address, mayCreate: bool
     `The ledger at ${shown} has format ${format}, and this release reads format ${FORMAT_VERSION}.${advice}`,
   )
 }
+
+/** Gives a ledger that an earlier release made the routines that this one writes with. Its tables stay as they are. */
+export const updateRoutines = (query: Query, address: Address): Promise<unknown> =>
+  query({
+    text: `DO $update$ BEGIN
+      PERFORM pg_advisory_xact_lock(${lockKey('creation', address)});
+      IF EXISTS (SELECT FROM pg_proc WHERE pronamespace = '"${address.schema}"'::regnamespace AND proname = '${NEWEST_ROUTINE}')
+      THEN RETURN; END IF;
+      ${ROUTINES}
+    END $update$`,
+  })
 
 /** Marks the ledger as in use for as long as the connection lasts. It never waits, so nobody queues behind it. */
 export const claimLedger = async (query: Query, address: Address, alone: boolean): Promise<void> => {

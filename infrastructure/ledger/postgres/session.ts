@@ -1,6 +1,8 @@
-import pg from 'pg'
+import type pg from 'pg'
 import type { Address } from './address.js'
+import { createConnector, cut } from './connect.js'
 import { explain } from './explain.js'
+import { unlessSilent } from './silence.js'
 
 export interface Statement extends pg.QueryConfig<unknown[]> {
   /** How long the server may say nothing, if not for the session's usual time. */
@@ -29,30 +31,12 @@ SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_time
 -- A plan is made once, perhaps while the tables are empty, and every statement has an index.
 SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off`
 
-/** Cuts the connection, which fails the work, once nothing has arrived on it for that long. */
-const unlessSilent = async <A>({ connection }: pg.Client, patienceMs: number, work: Promise<A>): Promise<A> => {
-  const bytesRead = () => ('bytesRead' in connection.stream ? connection.stream.bytesRead : 0)
-  let heard = bytesRead()
-  let verdict: NodeJS.Immediate | undefined
-  const judge = () => {
-    if (bytesRead() === heard) connection.stream.destroy(new Error(`no answer in ${Math.round(patienceMs / 1000)} s`))
-    heard = bytesRead()
-  }
-  // If it was this process that stalled, the answer is waiting, and is read between the timer and the immediate.
-  const timer = setInterval(() => (verdict = setImmediate(judge)), patienceMs)
-  try {
-    return await work
-  } finally {
-    clearInterval(timer)
-    clearImmediate(verdict)
-  }
-}
-
 /**
  * One connection, made when it is needed, that runs statements in turn. A failure ends it, and fails the statements
  * that were queued too: none of them waits a second time for a server that is away, or takes effect out of order.
  */
 export const createSession = (address: Address, { patienceMs, greet, onNotification }: SessionOptions) => {
+  const newClient = createConnector(address, patienceMs)
   let client: pg.Client | undefined
   let queue: Promise<unknown> = Promise.resolve()
   let isClosed = false
@@ -65,19 +49,13 @@ export const createSession = (address: Address, { patienceMs, greet, onNotificat
   const discard = (which: pg.Client | undefined) => {
     if (!which || which !== client) return
     client = undefined
-    which.connection.stream.destroy()
+    cut(which)
   }
 
   const connect = async (): Promise<pg.Client> => {
-    const made = new pg.Client({
-      connectionString: address.url,
-      fallback_application_name: 'ledgerbus',
-      keepAlive: true,
-      keepAliveInitialDelayMillis: 10_000,
-    })
+    const made = await newClient()
     client = made
     made.on('error', () => discard(made)).on('notification', ({ payload = '' }) => onNotification?.(payload))
-    await unlessSilent(made, patienceMs, made.connect())
     await queryOn(made)({ text: settingsFor(address, patienceMs) })
     await greet?.(queryOn(made))
     return made

@@ -1,5 +1,6 @@
 import type { StoredRecord } from '../ledger-store.js'
 import { takePage, weightOf } from '../page.js'
+import type { Seen } from './records.js'
 
 const KEPT_BYTES = 4 * 1024 * 1024
 
@@ -14,6 +15,10 @@ export class Tail {
   #bytes = 0
   /** From the last notification. Anyone who can connect can send one, so it is no more than a reason to look. */
   #rumoured = 0n
+
+  get seen(): Seen {
+    return [this.position, this.latest?.position, this.latest?.hash]
+  }
 
   /** False if that was known. */
   reach(position: bigint): boolean {

@@ -204,6 +204,61 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
     await expect(ledger.append('b', NO_STREAM, records(1))).rejects.toThrow('has lost records')
   })
 
+  describe.each([
+    ['is shorter', 0],
+    ['has grown past it again', 3],
+  ])('a ledger that is restored under a connected node, and %s,', (_, laterRecords) => {
+    test.each([
+      ['append', (ledger) => ledger.append('new', NO_STREAM, records(1))],
+      ['startAt', (ledger) => ledger.startAt('new', 5)],
+      ['dropPrefix', (ledger) => ledger.dropPrefix('a', 1)],
+      ['readAll', (ledger) => ledger.readAll(2n)],
+      ['lastPosition', (ledger) => ledger.lastPosition()],
+    ])('refuses its %s and all that follows', async (_, call) => {
+      const url = freshLedgerUrl()
+      const ledger = await open(url)
+      await ledger.append('a', NO_STREAM, [record('backed up'), record('lost')])
+      await ledger.readAll(0n)
+      await ledger.lastPosition()
+      await sql(url, `DELETE FROM ${schemaOf(url)}.records WHERE revision = 1`)
+      const restarted = await open(url)
+      if (laterRecords) await restarted.append('b', NO_STREAM, records(laterRecords))
+      const restored = await everything(restarted)
+
+      await expect(call(ledger)).rejects.toThrow('has lost records')
+      await expect(ledger.read('a', 0, 1)).rejects.toThrow('has lost records')
+      await expect(follower(ledger).next()).rejects.toThrow('has lost records')
+      expect(await everything(restarted)).toEqual(restored)
+      expect(await restarted.append('new', NO_STREAM, records(1))).toMatchObject({ kind: 'appended' })
+    })
+  })
+
+  test("an earlier release's ledger is read as it is, and gets this release's routines from a writer", async () => {
+    const url = freshLedgerUrl()
+    await (await open(url)).append('a', NO_STREAM, [record('earlier')])
+    await sql(url, `DROP FUNCTION ${schemaOf(url)}.if_history_kept`)
+    const reader = await open(url, { ...UNPOLLED, readOnly: true })
+    expect(labels(await everything(reader))).toEqual(['earlier'])
+    const [writer] = await Promise.all([open(url), open(url)])
+    await writer.append('a', 0, [record('later')])
+    expect(labels(await everything(reader))).toEqual(['earlier', 'later'])
+  })
+
+  test("a ledger does not wait for the commit of another in the server's cluster", async () => {
+    const { url } = await ownCluster({ fsync: 'off', synchronous_commit: 'local', synchronous_standby_names: 'absent' })
+    await open(`${url}?schema=slow`)
+    const quick = await open(`${url}?schema=quick`)
+    // Only this one's commits wait for the standby, which never comes.
+    const slow = await open(`${url}?schema=slow&options=-c%20synchronous_commit%3Don`)
+    const committing = slow.append('a', NO_STREAM, records(1))
+    const waiting = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+    await eventually(async () => expect(await sql(url, `SELECT ${waiting}`)).toHaveLength(1))
+
+    expect(await quick.append('a', NO_STREAM, records(1))).toMatchObject({ kind: 'appended' })
+    await sql(url, `SELECT pg_cancel_backend(pid) ${waiting}`)
+    await committing
+  })
+
   test('what was acknowledged outlasts a crash of a server that does not sync commits by default', async () => {
     const cluster = await ownCluster({ synchronous_commit: 'off', wal_writer_delay: '10s' })
     const ledger = await open(cluster.url, BRISK)
