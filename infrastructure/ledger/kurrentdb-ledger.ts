@@ -1,10 +1,13 @@
+import { setMaxListeners } from 'node:events'
 import type { Log } from '../runtime/log.js'
+import { untilAnyAborts } from '../signals.js'
 import { namesUnder, parseAddress } from './kurrentdb/address.js'
 import { All } from './kurrentdb/all.js'
 import { Connection, PATIENCE_MS } from './kurrentdb/connection.js'
 import { Drops } from './kurrentdb/drops.js'
 import { follow } from './kurrentdb/following.js'
 import { openFormat } from './kurrentdb/format.js'
+import { History } from './kurrentdb/history.js'
 import { Parts } from './kurrentdb/parts.js'
 import { Records } from './kurrentdb/records.js'
 import { Writer } from './kurrentdb/writer.js'
@@ -16,7 +19,7 @@ export interface KurrentLedgerOptions {
   readonly log?: Log
   /** A stream whose appends do not wait for those of the others, and so may overtake them. */
   readonly urgentStream?: string
-  /** How long the server may be silent during a call. The call fails after about twice that. */
+  /** How long the server may be silent during a read. The read fails after about twice that. Writes wait longer. */
   readonly patienceMs?: number
 }
 
@@ -27,17 +30,18 @@ export const openKurrentLedger = async (
 ): Promise<LedgerStore> => {
   const address = parseAddress(url)
   const names = namesUnder(address.prefix)
-  const connection = new Connection(address, log, patienceMs)
+  const history = new History()
+  const connection = new Connection(address, log, patienceMs, history)
   const drops = new Drops(connection, names.drops)
   const parts = new Parts(connection, names)
-  const records = new Records(connection, names, drops, parts)
-  const newWriter = () => new Writer(connection, names, drops, parts, records)
+  const records = new Records(connection, names, drops, parts, history)
+  const newWriter = () => new Writer(connection, names, drops, parts, records, history)
   const [usual, urgent] = [newWriter(), newWriter()]
   const writerOf = (stream: string) => (stream === urgentStream ? urgent : usual)
 
   let all: All
   try {
-    all = new All(connection, records, drops, await openFormat(connection, names.format, address, readOnly))
+    all = new All(connection, records, drops, history, await openFormat(connection, names.format, address, readOnly))
     // A user who may not read $all is told now, since a follower would only keep trying.
     await all.lastPosition()
   } catch (error) {
@@ -46,6 +50,8 @@ export const openKurrentLedger = async (
   }
 
   const closed = new AbortController()
+  // Each follower listens to it.
+  setMaxListeners(0, closed.signal)
   let closing: Promise<void> | undefined
   const writing = <A>(write: () => Promise<A>): Promise<A> =>
     closing || readOnly ? Promise.reject(new Error(`The ledger is ${closing ? 'closed' : 'read-only'}.`)) : write()
@@ -57,7 +63,9 @@ export const openKurrentLedger = async (
     readAll: (afterPosition) => all.read(afterPosition),
     lastPosition: () => all.lastPosition(),
     follow: (afterPosition, signal) =>
-      follow({ connection, names, drops, records, all, log }, afterPosition, AbortSignal.any([signal, closed.signal])),
+      untilAnyAborts([signal, closed.signal], (either) =>
+        follow({ connection, names, drops, records, all, log }, afterPosition, either),
+      ),
     dropPrefix: (stream, beforeRevision) => writing(() => writerOf(stream).dropPrefix(stream, beforeRevision)),
     startAt: (stream, revision) => writing(() => writerOf(stream).startAt(stream, revision)),
     close() {

@@ -1,10 +1,10 @@
 // The ledger's one order is that of `$all`. A record's position is its commit position, which is also its prepare
 // position, since it was written in no transaction.
-import { BACKWARDS, END, UnknownError, type Position } from '@eventstore/db-client'
-import { OperatorError } from '../../operator-error.js'
+import { BACKWARDS, END, UnknownError, type AllStreamRecordedEvent, type Position } from '@eventstore/db-client'
 import type { StoredRecord } from '../ledger-store.js'
 import type { Connection } from './connection.js'
 import type { Drops } from './drops.js'
+import type { History } from './history.js'
 import { EVENTS_PER_READ, Page, type Records } from './records.js'
 import { consume } from './streams.js'
 
@@ -23,6 +23,7 @@ export class All {
     private readonly connection: Connection,
     private readonly records: Records,
     private readonly drops: Drops,
+    private readonly history: History,
     private readonly origin: Position,
   ) {
     this.#end = { through: origin, lastPosition: 0n }
@@ -40,6 +41,16 @@ export class All {
         if (!(error instanceof UnknownError)) throw error
       })
       return start
+    })
+  }
+
+  /** The event at that position, or the next one if it has been scavenged. */
+  firstFrom(fromPosition: Position): Promise<AllStreamRecordedEvent | undefined> {
+    return this.connection.call(async (call) => {
+      let first: AllStreamRecordedEvent | undefined
+      const reading = call.api.readAll({ ...call.options, fromPosition, maxCount: 1 })
+      await consume(call, reading, (event) => void (first = event))
+      return first
     })
   }
 
@@ -66,6 +77,7 @@ export class All {
   /** Reads back from the end to a record, or to where the last look began. */
   async lastPosition(): Promise<bigint> {
     const known = this.#end
+    const seen = this.history.position
     for (const maxCount of LOOK_BACK_COUNTS) {
       const end = await this.connection.call(async (call) => {
         let through: Position | undefined
@@ -80,8 +92,7 @@ export class All {
         })
         return through && lastPosition !== undefined ? { through, lastPosition } : undefined
       })
-      if (end && isAfter(known.through, end.through))
-        throw new OperatorError('KurrentDB no longer has events that it had. If it was restored, restart every node.')
+      if (end && (isAfter(known.through, end.through) || seen > end.through.commit)) throw this.connection.loseHistory()
       if (end) return (this.#end = end).lastPosition
     }
     return known.lastPosition

@@ -112,7 +112,7 @@ export class Parts {
   /** By a tombstone, since a scavenge keeps the last event of a stream that is only truncated or deleted. */
   async free(appendId: string): Promise<void> {
     const name = this.names.parts(appendId)
-    await unlessFreed(this.connection.call(({ api, options }) => api.tombstoneStream(name, options)))
+    await unlessFreed(this.connection.write(({ api, options }) => api.tombstoneStream(name, options)))
   }
 
   /** Frees the parts of every append, won or lost, that was meant for the stream's revisions before that one. */

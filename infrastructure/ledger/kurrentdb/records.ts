@@ -7,6 +7,7 @@ import type { Names } from './address.js'
 import type { Connection } from './connection.js'
 import type { Drops } from './drops.js'
 import { fromEvent, Metadata } from './event-format.js'
+import type { History } from './history.js'
 import { Stub, type Parts } from './parts.js'
 import { consume, readLast } from './streams.js'
 
@@ -56,6 +57,7 @@ export class Records {
     private readonly names: Names,
     private readonly drops: Drops,
     private readonly parts: Parts,
+    private readonly history: History,
   ) {}
 
   /** The stream of the record that the event is, dropped or not. Nothing for other applications' and system events. */
@@ -66,6 +68,7 @@ export class Records {
   find(event: Event): Found | undefined {
     const stream = this.streamOf(event)
     if (stream === undefined || this.#isDropped(stream, event)) return undefined
+    this.history.saw(event, event.position!.commit)
     const record = fromEvent(event)
     return { stream, event, whole: record && { ...record, stream, position: event.position!.commit } }
   }

@@ -35,15 +35,25 @@ export const consume = async <E extends Pick<ResolvedEvent, 'event'>>(
   }
 }
 
+export const readEventsIn = async (call: Call, name: string, range: ReadStreamOptions): Promise<RecordedEvent[]> => {
+  const events: RecordedEvent[] = []
+  await consume(call, call.api.readStream(name, { ...call.options, ...range }), (event) => void events.push(event))
+  return events
+}
+
 export const readEvents = (connection: Connection, name: string, range: ReadStreamOptions): Promise<RecordedEvent[]> =>
-  connection.call(async (call) => {
-    const events: RecordedEvent[] = []
-    await consume(call, call.api.readStream(name, { ...call.options, ...range }), (event) => void events.push(event))
-    return events
-  })
+  connection.call((call) => readEventsIn(call, name, range))
+
+const LAST = { direction: BACKWARDS, fromRevision: END, maxCount: 1 } as const
 
 export const readLast = async (connection: Connection, name: string): Promise<RecordedEvent | undefined> =>
-  (await readEvents(connection, name, { direction: BACKWARDS, fromRevision: END, maxCount: 1 }))[0]
+  (await readEvents(connection, name, LAST))[0]
+
+/** A stream's metadata. The client's `getStreamMetadata` gives no revision to expect. */
+export const settingsIn = async (call: Call, name: string) => {
+  const [last] = await readEventsIn(call, `$$${name}`, LAST)
+  return { settings: t.UnknownRecord.is(last?.data) ? last.data : {}, revision: last?.revision ?? -1 }
+}
 
 type Outcome =
   | { readonly kind: 'appended'; readonly position: bigint | undefined }
@@ -60,7 +70,7 @@ export const appendEvents = (
   expectedRevision: AppendExpectedRevision,
   events: EventData[],
 ): Promise<Outcome> =>
-  connection.call(async ({ api, options }) => {
+  connection.write(async ({ api, options }) => {
     try {
       const { position } = await api.appendToStream(name, events, { ...options, expectedRevision })
       return { kind: 'appended', position: position?.commit }
@@ -82,11 +92,9 @@ export const note = (
 /** Hides the events before that revision and lets a scavenge free them. It never uncovers any, and keeps other settings. */
 export const truncate = async (connection: Connection, name: string, before: number): Promise<void> => {
   for (;;) {
-    // The client's getStreamMetadata gives no revision to expect.
-    const last = await readLast(connection, `$$${name}`)
-    const settings = t.UnknownRecord.is(last?.data) ? last.data : {}
+    const { settings, revision } = await connection.call((call) => settingsIn(call, name))
     if (Number(settings.$tb) >= before) return
-    const expected = expecting(last?.revision ?? -1)
+    const expected = expecting(revision)
     const { kind } = await note(connection, `$$${name}`, expected, '$metadata', { ...settings, $tb: before })
     if (kind === 'appended') return
   }

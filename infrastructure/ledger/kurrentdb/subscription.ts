@@ -8,7 +8,7 @@ const CHECKPOINT_INTERVAL = 32
 const BUFFERED_MAX = 64
 
 /** An event, or word that the server has scanned this far. */
-interface Arrival {
+export interface Arrival {
   readonly event?: AllStreamRecordedEvent
   readonly checkpoint?: Position
 }

@@ -9,11 +9,12 @@ import type { Drops } from './drops.js'
 import { APPEND_BYTES_MAX, fitOneAppend, toEvent } from './event-format.js'
 import { eventIdOf, newAppendId } from './event-ids.js'
 import { Away } from './failures.js'
+import type { History } from './history.js'
 import type { Parts } from './parts.js'
 import { STREAM_STARTED, type Records } from './records.js'
 import { appendEvents, expecting, truncate } from './streams.js'
 
-const READABLE_TRIES_MAX = 50
+const READABLE_TRIES_MAX = 100
 
 /** The records as events, if they fit one append. */
 const inline = (appendId: string, stream: string, first: number, records: readonly NewRecord[]) => {
@@ -32,6 +33,7 @@ export class Writer {
     private readonly drops: Drops,
     private readonly parts: Parts,
     private readonly records: Records,
+    private readonly history: History,
   ) {}
 
   /** One at a time, for a resend would overtake whatever had been sent behind it. */
@@ -67,6 +69,8 @@ export class Writer {
         this.records.offsets.set(stream, offset)
         // The answer to a resend need not have a position.
         const position = outcome.position ?? (await this.#positionOf(stream, expectedRevision + records.length))
+        const revision = BigInt(expectedRevision + records.length - offset)
+        this.history.saw({ streamId: name, revision, id: events.at(-1)!.id }, position)
         return { kind: 'appended', position }
       }
       const actualRevision = await this.#onceReadable(stream, outcome.actual)
@@ -81,7 +85,7 @@ export class Writer {
     for (let tries = 0; tries < READABLE_TRIES_MAX; tries++) {
       const { revision = NO_STREAM, offset = 0 } = (await this.records.headOf(stream)) ?? {}
       if (revision >= eventRevision + offset) return revision
-      await sleep(this.connection.patienceMs / READABLE_TRIES_MAX)
+      await sleep(this.connection.writePatienceMs / READABLE_TRIES_MAX)
     }
     throw new OperatorError(`KurrentDB reported a change to ${stream} that it has not committed.`)
   }

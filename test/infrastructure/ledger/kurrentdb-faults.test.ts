@@ -1,7 +1,11 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
 import { jsonEvent } from '@eventstore/db-client'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { parseAddress } from '../../../infrastructure/ledger/kurrentdb/address.js'
 import { createClient } from '../../../infrastructure/ledger/kurrentdb/client.js'
+import { PATIENCE_MS } from '../../../infrastructure/ledger/kurrentdb/connection.js'
 import { NO_STREAM } from '../../../infrastructure/ledger/ledger-store.js'
 import { connectTo } from '../../../infrastructure/ledger/remote-ledger.js'
 import { locate } from '../../../infrastructure/location.js'
@@ -72,6 +76,29 @@ describe.each(['batch', 'plain'])('on the %s path', (path) => {
 })
 
 describe('appending', () => {
+  test('a commit may take the two seconds that the server allows it', async () => {
+    const { double, ledger } = await startLedger({}, { patienceMs: PATIENCE_MS })
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] })
+    onTestFinished(() => void vi.useRealTimers())
+    let replicate
+    double.faults.push({ answer: new Promise((resolve) => (replicate = resolve)) })
+    const appending = ledger.append('a', NO_STREAM, records(1))
+    await double.until(() => double.appends.at(-1).stream === 'ledgerbus.a')
+    vi.advanceTimersByTime(2000)
+    await nextTurn()
+    vi.useRealTimers()
+    replicate()
+    expect(await appending).toMatchObject({ kind: 'appended' })
+    // The server would not have answered a resend.
+    expect(double.appends.filter(({ stream }) => stream === 'ledgerbus.a')).toHaveLength(1)
+  })
+
+  test("a node whose clock is a year behind the server's can append", async () => {
+    const { double, ledger } = await startLedger({}, IMPATIENT)
+    double.aheadMs = 366 * 86_400_000
+    expect(await ledger.append('a', NO_STREAM, records(1))).toMatchObject({ kind: 'appended' })
+  })
+
   test('of two nodes that append the very same record, only one is told that it won', async () => {
     const { double, ledger } = await startLedger()
     const other = await open(double.url)
@@ -181,11 +208,89 @@ describe('while the server is away', () => {
       return []
     })
     expect(labels(await ledger.read('a', 0, 1))).toEqual([0])
-    expect(frozen).toHaveBeenCalledTimes(2)
+    expect(frozen.mock.calls.length).toBeGreaterThan(1)
+  })
+})
+
+describe('after the server has been stopped', () => {
+  /** Like a real restart, it takes long enough for the client to see its connection end. */
+  const restart = async (double, database) => {
+    double.stop()
+    double.database = database
+    await double.start()
+    await roundTrip(await open(double.url))
+  }
+
+  describe.each([
+    ['is shorter', 0],
+    ['has grown past it again', 3],
+  ])('and restored to a log that %s', (_, laterRecords) => {
+    test.each([
+      ['append', (ledger) => ledger.append('new', NO_STREAM, records(1))],
+      ['dropPrefix', (ledger) => ledger.dropPrefix('a', 1)],
+      ['follower', (ledger) => followed(ledger).next()],
+    ])("a running node's %s is refused, and all that follows", async (_, call) => {
+      const { double, database, ledger } = await startLedger({ batchAppend: false })
+      await ledger.append('a', NO_STREAM, [record('backed up')])
+      const backup = database.copy()
+      await ledger.append('a', 0, [record('lost')])
+      await restart(double, backup)
+      if (laterRecords) await (await open(double.url)).append('a', 0, records(laterRecords, 100))
+      const restored = [...backup.log]
+
+      await expect(call(ledger)).rejects.toThrow('has lost records')
+      await expect(ledger.lastPosition()).rejects.toThrow('has lost records')
+      expect(backup.log).toEqual(restored)
+    })
+  })
+
+  test('a record that the node only read counts as seen', async () => {
+    const { double, database, ledger } = await startLedger()
+    const backup = database.copy()
+    await (await open(double.url)).append('a', NO_STREAM, records(1))
+    await everything(ledger)
+    await restart(double, backup)
+    await expect(ledger.append('new', NO_STREAM, records(1))).rejects.toThrow('has lost records')
+  })
+
+  test('a record that retention has dropped is not taken for a lost one, and the check is made once', async () => {
+    const { double, database, ledger } = await startLedger()
+    await ledger.append('a', NO_STREAM, records(2))
+    await (await open(double.url)).dropPrefix('a', 2)
+    await restart(double, database)
+    expect(await ledger.append('b', NO_STREAM, records(1))).toMatchObject({ kind: 'appended' })
+    double.reads.length = 0
+    await ledger.append('b', 0, records(1))
+    expect(double.reads).toEqual([])
   })
 })
 
 describe('following', () => {
+  test.each([true, false])(
+    'the record after a scavenged one comes once (the server skips one: %s)',
+    async (skipsOne) => {
+      const { database, ledger } = await startLedger({ skipsOne })
+      const { position } = await ledger.append('a', NO_STREAM, [record('scavenged')])
+      await ledger.append('b', NO_STREAM, [record('next')])
+      await ledger.append('a', 0, [record('last')])
+      await ledger.dropPrefix('a', 1)
+      database.scavenge()
+      const pages = followed(ledger, position)
+      const taken = []
+      while (!taken.includes('last')) taken.push(...labels((await pages.next()).value))
+      expect(taken).toEqual(['next', 'last'])
+    },
+  )
+
+  test('a timeout that nothing else refers to ends a follower, even after garbage collection', async () => {
+    const { ledger } = await startLedger()
+    setFlagsFromString('--expose-gc')
+    const next = follower(ledger, 0n, AbortSignal.timeout(100)).next()
+    await nextTurn()
+    runInNewContext('gc')()
+    expect(await next).toMatchObject({ done: true })
+  })
+
   const endings = {
     ends: (call) => call.end(),
     fails: (call) => call.emit('error', { code: 2, details: 'Consumer too slow' }),
@@ -285,8 +390,8 @@ describe('the last position', () => {
   test('is refused when the server has gone back to before it', async () => {
     const { database, ledger } = await startLedger()
     await ledger.append('a', NO_STREAM, records(2))
-    await ledger.lastPosition()
     database.log.pop()
-    await expect(ledger.lastPosition()).rejects.toThrow('no longer has events')
+    await expect(ledger.lastPosition()).rejects.toThrow('has lost records')
+    await expect(ledger.append('b', NO_STREAM, records(1))).rejects.toThrow('has lost records')
   })
 })

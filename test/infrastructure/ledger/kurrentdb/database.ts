@@ -107,6 +107,13 @@ export class Database extends EventEmitter {
     )
   }
 
+  /** A backup. It must be made before any stream is deleted. */
+  copy() {
+    const copy = new Database()
+    for (const event of this.log.slice(1)) copy.#write(event.stream, [event])
+    return copy
+  }
+
   /** The place in the log of the first event at or after that position. */
   indexAt(position: number): number {
     let [low, high] = [0, this.log.length]

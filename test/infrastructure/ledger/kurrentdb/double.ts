@@ -26,6 +26,8 @@ export interface Settings {
   batchAppend?: boolean
   /** Servers before 22.10 give no positions when a stream is read. */
   hasPositions?: boolean
+  /** Servers up to 23.10 begin a subscription after the first event at or after its position, whichever that is. */
+  skipsOne?: boolean
   tls?: { key: string; cert: string }
   /** `USER:PASSWORD`, which every call must then bring. */
   login?: string
@@ -36,6 +38,8 @@ export class Double extends EventEmitter {
   readonly faults: Fault[] = []
   /** Takes calls and answers none. */
   isFrozen = false
+  /** How far the server's clock is ahead of the client's. */
+  aheadMs = 0
   /** Makes this a follower, which refuses calls that require the leader. */
   leader: Double | undefined
   /** Every append that came, whatever became of it. */
@@ -127,7 +131,7 @@ export class Double extends EventEmitter {
       const responses = {
         stream: () => readStream(database, options, this.settings.hasPositions ?? true),
         all: () => readAll(database, options),
-        subscription: () => subscribeToAll(database, options, cancelled.signal),
+        subscription: () => subscribeToAll(database, options, cancelled.signal, this.settings.skipsOne ?? true),
       }[kind]()
       for await (const response of responses) {
         if (call.cancelled || !call.writable) return
@@ -149,6 +153,7 @@ export class Double extends EventEmitter {
     this.appends.push({ path, stream, ids: events.map(({ id }) => id) })
     this.emit('change')
     if (this.isFrozen) return { kind: 'silence' }
+    if (path === 'batch' && options.getDeadline().toDate() < Date.now() + this.aheadMs) return { kind: 'timeout' }
     const write = () => this.database.append(stream, wire.expectedIn(options), events)
     const index = this.faults.findIndex(({ on = /./ }) => on.test(stream))
     if (index < 0) {

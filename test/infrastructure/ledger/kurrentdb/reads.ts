@@ -55,9 +55,10 @@ const matcherOf = (filter): ((event: Event) => boolean) => {
       : expression.getPrefixList().some((prefix) => event[member].startsWith(prefix))
 }
 
-export async function* subscribeToAll(database: Database, options, signal: AbortSignal) {
+export async function* subscribeToAll(database: Database, options, signal: AbortSignal, skipsOne: boolean) {
   const start = startIn(database, options)
   let after = start === Infinity ? database.log.at(-1)!.position : start
+  if (skipsOne && start >= 0) after = database.log[database.indexAt(start)]?.position ?? after
   const filter = options.getFilter()
   const matches = matcherOf(filter)
   const interval = filter ? filter.getCheckpointintervalmultiplier() * (filter.getMax() || SEARCH_WINDOW) : Infinity

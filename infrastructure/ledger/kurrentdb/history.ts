@@ -1,0 +1,31 @@
+import type { RecordedEvent } from '@eventstore/db-client'
+import type { Call } from './connection.js'
+import { readEventsIn, settingsIn } from './streams.js'
+
+/** Where an event is, in its stream and in `$all`. */
+interface Place extends Pick<RecordedEvent, 'streamId' | 'revision' | 'id'> {
+  readonly commit: bigint
+}
+
+/** The latest record that this process has read or written. A server that lacks it has lost part of the ledger. */
+export class History {
+  #latest: Place | undefined
+
+  /** The ledger reaches at least this far. */
+  get position(): bigint {
+    return this.#latest?.commit ?? 0n
+  }
+
+  saw({ streamId, revision, id }: Omit<Place, 'commit'>, commit: bigint): void {
+    if (commit > this.position) this.#latest = { streamId, revision, id, commit }
+  }
+
+  async isKept(call: Call): Promise<boolean> {
+    if (!this.#latest) return true
+    const { streamId, revision, id } = this.#latest
+    const [event] = await readEventsIn(call, streamId, { fromRevision: revision, maxCount: 1 })
+    if (event?.revision === revision) return event.id === id
+    // Retention may have dropped it since.
+    return Number((await settingsIn(call, streamId)).settings.$tb) > revision
+  }
+}
