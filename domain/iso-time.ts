@@ -9,5 +9,13 @@ export const readIsoTime = (text: string, { needsOffset = false } = {}): number 
   return isRealDay ? Date.parse(`${date}T${time}${offset.toUpperCase()}`) : NaN
 }
 
+const NAMES_ZONE = /\b(GMT|UTC?|[ECMP][SD]T)\b|\d ?Z\b|:\d\d(\.\d+)?( ?[AP]M)? ?[+-]\d/i
+
+/** Like `readIsoTime`, and also takes the other forms that `Date` does, such as an email's. Those too default to UTC. */
+export const readTime = (text: string): number => {
+  if (ISO_8601.test(text)) return readIsoTime(text)
+  return Date.parse(NAMES_ZONE.test(text) ? text : `${text} UTC`)
+}
+
 /** Without the fraction of a second, as AWS writes a time. */
 export const isoSeconds = (time: Date): string => time.toISOString().replace(/\.\d+Z$/, 'Z')

@@ -1,6 +1,7 @@
 // A classic bus takes the members of an envelope, and makes a new one.
 import * as t from 'io-ts'
 import type { Failure } from '../delivery/attempt.js'
+import { readTime } from '../iso-time.js'
 import { readJson } from '../json/document.js'
 import { writtenValueOf } from '../json/members.js'
 
@@ -20,6 +21,7 @@ export const classicEntryOf = (payload: Uint8Array) => {
   if (!document || !Envelope.is(document.value)) return undefined
   const { source, 'detail-type': DetailType, resources, time = '' } = document.value
   const Detail = writtenValueOf(document.text, 'detail')
-  const Time = Number.isNaN(Date.parse(time)) ? undefined : new Date(time)
+  const timeMs = readTime(time)
+  const Time = Number.isNaN(timeMs) ? undefined : new Date(timeMs)
   return { Source: source, DetailType, Detail, Resources: resources, Time }
 }
