@@ -1,4 +1,5 @@
 import { createHmac } from 'node:crypto'
+import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib'
 import { Webhook } from 'standardwebhooks'
 import { expect, test } from 'vitest'
 import { signatureOf, STANDARD_WEBHOOKS } from '../../domain/event-source/webhook/signature.js'
@@ -37,6 +38,49 @@ test('a request with the whole token reaches a subscriber byte for byte, with th
   expect(event).toMatchObject({ data: body, contentType: 'application/json', account: ORDERS })
   expect(Object.entries(event.metadata).flat()).toEqual(['x-kind', 'a, b', 'x-town', 'Zürich', '__proto__', 'p'])
   expect([event.source, others, bus.requests.map(({ body }) => body)]).toEqual([undefined, [], [body]])
+})
+
+const FORM = { 'content-type': 'application/x-www-form-urlencoded' }
+const GZIP = { 'content-encoding': 'gzip' }
+const signed = (message) => ({ 'x-hub-signature-256': `sha256=${hex(message)}` })
+
+test('a compressed or form-encoded body is published as its JSON, whichever form of it was signed', async () => {
+  const bus = await startSources()
+  const hook = await bus.create('hook', hmac(GITHUB, KEY))
+  const json = '{ "id": 12345678901234567890, "note": "a+b & é 100%" }'
+  const form = new URLSearchParams({ payload: json }).toString()
+  const accepted = [
+    [{ ...GZIP, ...signed(gzipSync(json)) }, gzipSync(json)],
+    [{ ...GZIP, ...signed(json) }, gzipSync(json)],
+    [{ 'content-encoding': 'Deflate', ...signed(json) }, deflateSync(json)],
+    [{ ...FORM, ...signed(form) }, form],
+    [{ ...FORM, ...GZIP, ...signed(form) }, gzipSync(form)],
+    // curl calls any body a form, and a proxy may decompress one and leave its header.
+    [{ ...FORM, ...signed(json) }, json],
+    [{ ...GZIP, ...signed(json) }, json],
+  ]
+  for (const request of accepted) expect(await hook.status(...request)).toBe(200)
+  expect(await hook.status({ ...GZIP, ...signed(json) }, gzipSync(BODY))).toBe(403)
+  expect(await hook.status({ ...FORM, ...signed(json) }, form)).toBe(403)
+  expect((await bus.published()).map(({ data }) => data)).toEqual(accepted.map(() => json))
+})
+
+test('an encoded body that cannot be published is refused with the reason', async () => {
+  const bus = await startSources()
+  const hook = await bus.create('hook', hmac(GITHUB, KEY))
+  const send = (headers, body) => bus.send(hook.url, { ...headers, ...signed(body) }, body)
+  const jsonOf = (bytes) => `"${'x'.repeat(bytes - 2)}"`
+  for (const [headers, body, reason] of [
+    [GZIP, gzipSync(jsonOf(2 ** 20 + 1)), 'exceeds 1048576 bytes once it is decompressed'],
+    [GZIP, gzipSync(BODY).subarray(0, 20), 'cannot be decompressed'],
+    [{ 'content-encoding': 'br' }, brotliCompressSync(BODY), 'Send it as gzip'],
+    [FORM, 'From=Ann&Body=hello', 'send application/json'],
+    [FORM, 'payload=%22a&b=%22', 'send application/json'],
+    [FORM, 'payload=%22%FF%22', 'send application/json'],
+  ])
+    expect(await send(headers, body)).toEqual({ status: 400, Message: expect.stringContaining(reason) })
+  expect(await bus.published()).toEqual([])
+  expect(await send(GZIP, gzipSync(jsonOf(2 ** 20)))).toMatchObject({ status: 200 })
 })
 
 test('Basic takes the supplied pair, or a generated one that its owner can reveal', async () => {

@@ -9,7 +9,10 @@ const DEFAULT_TOLERANCE_SECONDS = 300
 export interface WebhookRequest {
   /** By lower-case name. */
   readonly headers: ReadonlyMap<string, string>
+  /** Decompressed. */
   readonly body: Uint8Array
+  /** What was sent, if it was compressed. */
+  readonly compressedBody?: Uint8Array
 }
 
 export interface Accepted {
@@ -50,12 +53,15 @@ const hmacObjection = (
   const given = marked(proof, hmac.Delimiter, hmac.SignaturePrefix).map((signature) =>
     hmac.Encoding === 'HEX' ? signature.toLowerCase() : signature,
   )
-  const isSigned = secrets.some((secret) => {
+  const isSignedWith = (secret: string, body: Uint8Array): boolean => {
     const key = signingKeyOf(secret, hmac.SecretEncoding)
-    const expected = key && signatureOf(hmac, key, { body: request.body, timestamp, messageId })
+    const expected = key && signatureOf(hmac, key, { body, timestamp, messageId })
     // A signature's length is no secret, and looking at it first keeps a header of thousands of parts cheap.
     return given.some((signature) => signature.length === expected?.length && isSame(signature, expected))
-  })
+  }
+  // Some providers sign a body before they compress it, and others after.
+  const bodies = request.compressedBody ? [request.compressedBody, request.body] : [request.body]
+  const isSigned = bodies.some((body) => secrets.some((secret) => isSignedWith(secret, body)))
   if (!isSigned) return `No signature in ${hmac.SignatureHttpHeader} matches`
 
   const tolerance = hmac.TimestampToleranceInSeconds ?? DEFAULT_TOLERANCE_SECONDS

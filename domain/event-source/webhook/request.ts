@@ -59,16 +59,38 @@ export const authorizeWebhook = (
   return authorize(bus, { account: parseArn(source.arn).account, roleArn }, 'PutWebhookEvents', keys)
 }
 
+const FORM_START = Buffer.from('payload=')
+
+/** GitHub and Slack send JSON as a form whose one field is `payload`. No JSON starts so, and any other body is left. */
+const dataOf = (body: Uint8Array): Uint8Array => {
+  if (!FORM_START.equals(body.subarray(0, FORM_START.length)) || body.includes('&'.charCodeAt(0))) return body
+  // With a byte in each character, bytes that are not UTF-8 are refused later and never replaced.
+  const value = Buffer.from(body.subarray(FORM_START.length)).toString('latin1').replaceAll('+', ' ')
+  return Buffer.from(
+    value.replace(/%([0-9a-f]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16))),
+    'latin1',
+  )
+}
+
+/** Gives the likely cause and its remedy. It never quotes the request. */
+const whyNotJson = ({ headers, compressedBody }: WebhookRequest): string => {
+  if (!compressedBody && !/^(identity)?$/i.test(headers.get('content-encoding') ?? ''))
+    return 'The body is not JSON, and cannot be read in its Content-Encoding. Send it as gzip, as zlib deflate, or uncompressed'
+  if (/^application\/x-www-form-urlencoded/i.test(headers.get('content-type') ?? ''))
+    return 'The body is neither JSON nor a form with JSON in its one field, payload. Have the provider send application/json'
+  return 'The body is not JSON'
+}
+
 export const submitWebhook = (
   source: EventSource,
   { DeduplicationConfiguration }: WebhookConfiguration,
-  Data: Uint8Array,
+  request: WebhookRequest,
   metadata: Metadata,
 ): Refusable<Submitted[]> => {
   const Metadata = Object.keys(metadata).length > 0 ? metadata : undefined
-  const Entries = [{ Data, Metadata, SystemMetadata: { ContentType: JSON_CONTENT } }]
+  const Entries = [{ Data: dataOf(request.body), Metadata, SystemMetadata: { ContentType: JSON_CONTENT } }]
   return E.tap(
     submitRawEvents({ EventBusArn: source.busArn, Entries, DeduplicationConfiguration }, parseArn(source.arn)),
-    (submitted) => (submitted.some(E.isLeft) ? refuse('InvalidInput', 'The body is not JSON') : E.right(undefined)),
+    (submitted) => (submitted.some(E.isLeft) ? refuse('InvalidInput', whyNotJson(request)) : E.right(undefined)),
   )
 }

@@ -17,6 +17,7 @@ import type { Context } from '../../runtime/context.js'
 import type { Publisher } from '../../runtime/publisher.js'
 import type { SecretStore } from '../../secrets/secret-store.js'
 import type { Call } from '../operation.js'
+import { decompressed } from './decompress.js'
 import { createRejectionLog } from './rejections.js'
 
 export interface WebhookArrival {
@@ -70,7 +71,9 @@ export const createWebhooks = (context: Context, publisher: Publisher, secrets: 
     if (!source.webhook || !configuration || !buses.byId(source.busId))
       return refuse('ResourceNotFound', 'The event bus has been deleted')
     if (!body) return TOO_LARGE
-    const request = { headers: webhookHeaders(rawHeaders), body }
+    const received = decompressed({ headers: webhookHeaders(rawHeaders), body })
+    if (E.isLeft(received)) return received
+    const request = received.right
     const metadata = admit(method, request, configuration)
     if (E.isLeft(metadata)) return metadata
 
@@ -84,7 +87,7 @@ export const createWebhooks = (context: Context, publisher: Publisher, secrets: 
     const [latest, bus] = [eventSources.byId(source.id), buses.byId(source.busId)]
     if (!latest || !bus) return NO_SUCH_WEBHOOK
     const submitted = E.flatMap(authorizeWebhook(bus, latest, configuration, metadata.right), () =>
-      submitWebhook(source, configuration, body, metadata.right),
+      submitWebhook(source, configuration, request, metadata.right),
     )
     if (E.isLeft(submitted)) return submitted
     const { account, region } = origin.caller
