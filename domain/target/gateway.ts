@@ -10,7 +10,8 @@ import type { Invocation } from './invocation.js'
 
 interface GatewayRequest {
   readonly apiId: string
-  readonly stage: string
+  /** Precedes the path. It is empty for the stage `$default`, which API Gateway serves at the root. */
+  readonly stagePath: string
   readonly method: string
   /** Below the stage, and percent-encoded. */
   readonly path: string
@@ -53,7 +54,7 @@ export const gatewayRequestFor = (
   if (objection !== undefined) return E.left(objection)
   return E.right({
     apiId,
-    stage,
+    stagePath: stage === '$default' ? '' : `/${stage}`,
     method,
     path: path.right,
     search: queryString('', plainFields(QueryStringParameters), 'value'),

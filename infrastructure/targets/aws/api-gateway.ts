@@ -8,16 +8,17 @@ import type { Carrier } from '../services/carrier.js'
 import { awsHost, STAND_IN_CREDENTIALS, type Site } from './sdk.js'
 
 export const carrierAt = (site: Site): Carrier => {
-  const credentials = site.useAws ? defaultProvider() : STAND_IN_CREDENTIALS
+  const clientConfig = { requestHandler: site.network.handler }
+  const credentials = site.useAws ? defaultProvider({ clientConfig }) : STAND_IN_CREDENTIALS
   const signer = new SignatureV4({ service: 'execute-api', region: site.region, credentials, sha256: Sha256 })
   return async (invocation, leash) => {
     const request = gatewayRequestOf(invocation)
     if (E.isLeft(request)) return unsent('CUSTOMER_VALIDATION', `No request was sent: ${request.left}.`)
-    const { apiId, stage, method, path, search, body } = request.right
+    const { apiId, stagePath, method, path, search, body } = request.right
     const base = site.endpoint
       ? `${site.endpoint.replace(/\/$/, '')}/${apiId}`
       : `https://${apiId}.execute-api.${awsHost(site)}`
-    const url = new URL(`${base}/${stage}${path}${search}`)
+    const url = new URL(`${base}${stagePath}${path}${search}`)
     const { protocol, host, hostname, pathname, searchParams } = url
     const query = Object.fromEntries(searchParams)
     const unsigned = { ...request.right.headers, host }

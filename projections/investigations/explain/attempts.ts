@@ -78,8 +78,8 @@ const parametersOf = ({ parameters }: Subscriber, recorded: Uint8Array | undefin
 const asHttp = (sent: SentRequest, parameters: TargetParameters = {}): SentRequest => {
   const request = gatewayRequestFor(sent.url, parameters)
   if (E.isLeft(request)) return sent
-  const { method, stage, path, search, headers } = request.right
-  return { ...sent, method, url: `/${stage}${path}${search}`, headers: Object.entries(headers) }
+  const { method, stagePath, path, search, headers } = request.right
+  return { ...sent, method, url: stagePath + path + search, headers: Object.entries(headers) }
 }
 
 export const attemptOf = (
