@@ -72,13 +72,15 @@ export const serveEndpoints = async (
   // `closeAllConnections` would miss one that has not finished its TLS handshake.
   const sockets = new Set<Socket>()
   server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))))
-  await once(server.listen(address.port, address.host), 'listening').catch((error: NodeJS.ErrnoException) => {
+  // An IPv6 address may be given in brackets, as a URL has it.
+  const hostname = address.host.replace(/^\[(.*)\]$/, '$1')
+  await once(server.listen(address.port, hostname), 'listening').catch((error: NodeJS.ErrnoException) => {
     const cause = error.code === 'EADDRINUSE' ? 'the port is in use. Choose another with --port' : error.message
     throw new OperatorError(`Cannot listen on ${address.host}:${address.port}: ${cause}.`)
   })
   const { port } = server.address() as AddressInfo
   return {
-    endpoint: `${settings.tls ? 'https' : 'http'}://${address.host.includes(':') ? `[${address.host}]` : address.host}:${port}`,
+    endpoint: `${settings.tls ? 'https' : 'http'}://${hostname.includes(':') ? `[${hostname}]` : hostname}:${port}`,
     async close() {
       const impatience = setTimeout(() => sockets.forEach((socket) => socket.destroy()), SHUTDOWN_GRACE_MS)
       answering.stop()
