@@ -9,6 +9,7 @@ import { createSitting } from './rig/sitting.js'
 import { HEADING, lineOf } from './rig/table.js'
 import { SCENARIOS } from './scenarios/scenarios.js'
 
+process.env.no_proxy = '*'
 process.env.AWS_EC2_METADATA_DISABLED = 'true'
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true'
 

@@ -11,7 +11,7 @@ const CREDENTIALS = { accessKeyId: 'faults', secretAccessKey: 'faults' }
 
 export const startServer = (ledger, skippedMs) => {
   const flags = ['serve', '--json', '--ledger', ledger, '--port', '0', '--allow-local-targets', '--keep-alive']
-  const env = { ...process.env, SKIPPED_MS: skippedMs }
+  const env = { ...process.env, no_proxy: '*', SKIPPED_MS: skippedMs }
   const child = fork(MAIN, flags, { env, execArgv: ['--expose-gc', ...PRELOADS], silent: true })
   const kill = () => child.kill('SIGKILL')
   process.on('exit', kill)

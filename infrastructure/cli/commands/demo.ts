@@ -33,6 +33,8 @@ export const demo = async (options: OutputOptions): Promise<void> => {
   const ledger = makeLedgerFolder()
   // The story tells of the dropped order itself.
   const log = { info: () => undefined, warn: () => undefined, error: (_: object, message: string) => warn(message) }
+  // The receiver is on this machine, where a proxy would not find it.
+  process.env.no_proxy = '*'
   const server = await startServer({ ledger, port: 0, allowLocalTargets: true, log })
   const receiver = await startReceiver()
   const inspector = inspectServer(server.endpoint)

@@ -1,6 +1,6 @@
 import { finished } from 'node:stream/promises'
 import { createInflateRaw, createUnzip } from 'node:zlib'
-import { RESPONSE_BYTES_KEPT, type HttpResponse } from '../../../domain/api-destination/http/exchange.js'
+import type { HttpResponse } from '../../../domain/api-destination/http/exchange.js'
 
 export const isCompressed = ({ headers, body }: HttpResponse): boolean =>
   body.length > 0 && /^(x-gzip|gzip|deflate)$/i.test(String(headers['content-encoding'] ?? ''))
@@ -9,7 +9,7 @@ export const isCompressed = ({ headers, body }: HttpResponse): boolean =>
 const hasHeader = ([first = 0]: Uint8Array): boolean => first === 0x1f || (first & 0x0f) === 0x08
 
 /** Stops inflating at the size limit, and keeps what a broken body gave before it broke. */
-export const decompress = async (response: HttpResponse): Promise<HttpResponse> => {
+export const decompress = async (response: HttpResponse, bytesMax: number): Promise<HttpResponse> => {
   const inflater = hasHeader(response.body) ? createUnzip() : createInflateRaw()
   const chunks: Buffer[] = []
   let size = 0
@@ -17,10 +17,10 @@ export const decompress = async (response: HttpResponse): Promise<HttpResponse> 
   inflater.on('data', (chunk: Buffer) => {
     chunks.push(chunk)
     size += chunk.length
-    if (size <= RESPONSE_BYTES_KEPT) return
+    if (size <= bytesMax) return
     isCut = true
     inflater.destroy()
   })
   await finished(inflater.end(response.body)).catch(() => (isCut = true))
-  return { ...response, body: Buffer.concat(chunks, Math.min(size, RESPONSE_BYTES_KEPT)), isCut }
+  return { ...response, body: Buffer.concat(chunks, Math.min(size, bytesMax)), isCut }
 }

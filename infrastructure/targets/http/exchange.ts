@@ -1,36 +1,45 @@
+import type { Socket } from 'node:net'
 import type { Dispatcher } from 'undici'
-import {
-  DEADLINE_MS,
-  RESPONSE_BYTES_KEPT,
-  RESPONSE_BYTES_MAX,
-  type HttpOutcome,
-  type HttpResponse,
-} from '../../../domain/api-destination/http/exchange.js'
+import type { HttpOutcome, HttpResponse } from '../../../domain/api-destination/http/exchange.js'
 import { causeOf } from '../../errors.js'
 import { decompress, isCompressed } from './decompress.js'
 import { Forbidden } from './guarded-connector.js'
 import { NO_BYTES } from './messages.js'
+import { ResponseHead } from './response-head.js'
 
-/** A chunk may be a single byte, and costs a hundred to keep apart. */
-const CHUNKS_MAX = 256
+/** Reading stops at the first of these that a response reaches. */
+export interface ResponseLimits {
+  /** Without one, the caller stops the exchange. */
+  readonly deadlineMs?: number
+  readonly bodyBytesMax: number
+  /** Counts the chunks of the body and the reads from the socket. Each takes time, even if it has only one byte. */
+  readonly chunksMax: number
+}
+
+/** It includes the 1xx responses that come first. */
+const HEAD_BYTES_MAX = 64 * 1024
 
 const ABANDONED = new Error('The exchange was abandoned')
 
 /** Gathers one response. It is a class because one is made for every delivery. */
 export class Exchange implements Dispatcher.DispatchHandler {
-  private readonly deadline: NodeJS.Timeout
+  private readonly deadline: NodeJS.Timeout | undefined
+  private readonly head = new ResponseHead()
   private controller: Dispatcher.DispatchController | undefined
-  private status = 0
+  private isHeadRead = false
   private headers: HttpResponse['headers'] = {}
-  private chunks: Buffer[] = []
-  private size = 0
+  private readonly chunks: Buffer[] = []
+  private reads = 0
+  private receivedBytes = 0
+  private bodyBytes = 0
   private isOver = false
 
   constructor(
+    private readonly limits: ResponseLimits,
     /** `isWhole` if the response was read to its end, so that the connection can take another request. */
     private readonly onOver: (outcome: HttpOutcome | Promise<HttpOutcome>, isWhole: boolean) => void,
   ) {
-    this.deadline = setTimeout(() => this.stop({ kind: 'timeout' }), DEADLINE_MS)
+    if (limits.deadlineMs) this.deadline = setTimeout(() => this.stop({ kind: 'timeout' }), limits.deadlineMs)
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
@@ -39,16 +48,26 @@ export class Exchange implements Dispatcher.DispatchHandler {
     if (this.isOver) controller.abort(ABANDONED)
   }
 
-  onResponseStart(_: unknown, status: number, headers: HttpResponse['headers']): void {
-    this.status = status
+  /** Runs before undici reads from the socket. It takes the head out of the socket, and puts the rewritten one back. */
+  onReadable(socket: Socket): void {
+    // Bytes that arrive before the request leaves are no answer to it, and undici closes the connection for them.
+    if (!this.controller || this.isOver) return
+    this.reads++
+    this.receivedBytes += socket.readableLength
+    if (!this.isHeadRead) this.readHead(socket)
+    // A chunked body can hold any amount of framing, which is parsed and never shows up as data.
+    const bytesMax = HEAD_BYTES_MAX + (this.isHeadRead ? 2 * this.limits.bodyBytesMax + HEAD_BYTES_MAX : 0)
+    if (this.receivedBytes > bytesMax || this.hasTooManyChunks()) this.stopAtLimit()
+  }
+
+  onResponseStart(_: unknown, _status: number, headers: HttpResponse['headers']): void {
     this.headers = headers
   }
 
   onResponseData(_: unknown, chunk: Buffer): void {
-    if (this.size < RESPONSE_BYTES_KEPT && this.chunks.push(chunk) > CHUNKS_MAX)
-      this.chunks = [Buffer.concat(this.chunks)]
-    this.size += chunk.length
-    if (this.size > RESPONSE_BYTES_MAX) this.stop(this.response(true))
+    this.chunks.push(chunk)
+    this.bodyBytes += chunk.length
+    if (this.bodyBytes > this.limits.bodyBytesMax || this.hasTooManyChunks()) this.stopAtLimit()
   }
 
   onResponseEnd(): void {
@@ -60,27 +79,40 @@ export class Exchange implements Dispatcher.DispatchHandler {
     else this.stop({ kind: 'network-error', cause: causeOf(error) })
   }
 
-  /** Once a final status has come, it decides the outcome, whatever becomes of the body. */
-  private stop(otherwise: HttpOutcome): void {
+  /** Once a final status has come, it decides the outcome, whatever becomes of the headers and the body. */
+  stop(otherwise: HttpOutcome): void {
     if (this.isOver) return
-    this.finish(this.status >= 200 ? this.response(true) : otherwise, false)
+    this.finish(this.head.status > 0 ? this.response(true) : otherwise, false)
     this.controller?.abort(ABANDONED)
   }
 
-  private response(isCut: boolean): HttpResponse {
-    const body = this.size === 0 ? NO_BYTES : Buffer.concat(this.chunks, Math.min(this.size, RESPONSE_BYTES_KEPT))
-    return {
-      kind: 'response',
-      status: this.status,
-      headers: this.headers,
-      body,
-      isCut: isCut || this.size > body.length,
+  private readHead(socket: Socket): void {
+    for (let bytes; (bytes = socket.read() as Buffer | null);) {
+      const rewritten = this.head.read(bytes)
+      if (!rewritten) continue
+      this.isHeadRead = true
+      return socket.unshift(rewritten)
     }
+  }
+
+  private hasTooManyChunks(): boolean {
+    return this.reads + this.chunks.length > this.limits.chunksMax
+  }
+
+  private stopAtLimit(): void {
+    this.stop({ kind: 'network-error', cause: 'its response reached the size limit without a final status' })
+  }
+
+  private response(isCut: boolean): HttpResponse {
+    const { chunks, bodyBytes, headers } = this
+    const body = bodyBytes === 0 ? NO_BYTES : Buffer.concat(chunks, Math.min(bodyBytes, this.limits.bodyBytesMax))
+    return { kind: 'response', status: this.head.status, headers, body, isCut }
   }
 
   private finish(outcome: HttpOutcome, isWhole: boolean): void {
     this.isOver = true
     clearTimeout(this.deadline)
-    this.onOver(outcome.kind === 'response' && isCompressed(outcome) ? decompress(outcome) : outcome, isWhole)
+    const needsDecompressing = outcome.kind === 'response' && isCompressed(outcome)
+    this.onOver(needsDecompressing ? decompress(outcome, this.limits.bodyBytesMax) : outcome, isWhole)
   }
 }

@@ -1,4 +1,4 @@
-import type { Client } from 'undici'
+import type { Client as UndiciClient } from 'undici'
 
 const SWEEP_INTERVAL_MS = 60_000
 
@@ -6,7 +6,7 @@ const SWEEP_INTERVAL_MS = 60_000
  * Clients between two requests, by origin. The last one back goes out first, so few connections stay warm and the rest
  * time out. undici's own pool searches all of its clients for each request.
  */
-export class IdleClients {
+export class IdleClients<Client extends UndiciClient> {
   readonly #byOrigin = new Map<string, Client[]>()
   readonly #sweeping = setInterval(() => this.#forgetDisconnected(), SWEEP_INTERVAL_MS).unref()
   size = 0

@@ -3,6 +3,7 @@ import type { HttpOutcome, HttpRequest } from '../../../domain/api-destination/h
 import { frame } from '../../ledger/payloads.js'
 import { startThread, transferable } from '../../threads.js'
 import { NO_BYTES, outcomeOf, type Orders, type Reports } from './messages.js'
+import { proxiesIn } from './proxies.js'
 import type { HttpTransport } from './transport.js'
 import type { TransportSettings } from './undici-transport.js'
 
@@ -20,8 +21,9 @@ export const startThreadedTransport = ({
   allowLocalTargets,
   keepAlive,
   callsInFlightMax,
-}: TransportSettings): ThreadedTransport => {
-  const thread = startThread('#http-thread', { allowLocalTargets, keepAlive, callsInFlightMax })
+}: Omit<TransportSettings, 'proxies'>): ThreadedTransport => {
+  const proxies = proxiesIn(process.env)
+  const thread = startThread('#http-thread', { allowLocalTargets, keepAlive, callsInFlightMax, proxies })
 
   const waiting = new Map<number, { resolve: (outcome: HttpOutcome) => void; reject: (fault: Error) => void }>()
   let nextNumber = 0

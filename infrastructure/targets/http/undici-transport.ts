@@ -1,16 +1,18 @@
 import { lookup } from 'node:dns/promises'
-import { Client } from 'undici'
-import { DEADLINE_MS } from '../../../domain/api-destination/http/exchange.js'
+import { DEADLINE_MS, RESPONSE_BYTES_KEPT } from '../../../domain/api-destination/http/exchange.js'
 import type { Settings } from '../../runtime/settings.js'
-import { Exchange } from './exchange.js'
+import { ClientPool } from './client-pool.js'
+import type { ResponseLimits } from './exchange.js'
 import { createGuardedConnector, type Resolve } from './guarded-connector.js'
-import { IdleClients } from './idle-clients.js'
+import { NO_PROXIES, type Proxies } from './proxies.js'
 import type { HttpTransport } from './transport.js'
 
-/** However long a target offers to keep an idle connection. */
-const IDLE_MS_MAX = 60_000
+/** The chunks are enough for the part of a body that the ledger keeps, even if it arrives a byte at a time. */
+const LIMITS: ResponseLimits = { deadlineMs: DEADLINE_MS, bodyBytesMax: RESPONSE_BYTES_KEPT, chunksMax: 2048 }
 
-export type TransportSettings = Pick<Settings, 'allowLocalTargets' | 'keepAlive' | 'callsInFlightMax'>
+export interface TransportSettings extends Pick<Settings, 'allowLocalTargets' | 'keepAlive' | 'callsInFlightMax'> {
+  readonly proxies?: Proxies
+}
 
 /** What a test may put in place of the real thing. */
 interface Surroundings {
@@ -19,38 +21,12 @@ interface Surroundings {
   readonly ca?: string
 }
 
-/** Gives each request a connection to itself. */
 export const createUndiciTransport = (
-  { allowLocalTargets, keepAlive, callsInFlightMax }: TransportSettings,
+  { allowLocalTargets, keepAlive, callsInFlightMax, proxies = NO_PROXIES }: TransportSettings,
   { resolve = lookup, ca }: Surroundings = {},
 ): HttpTransport => {
   // The exchange's deadline is the only one that a caller sees. This one just frees a socket that is still connecting.
-  const connect = createGuardedConnector({ allowLocalTargets, resolve, ca, timeoutMs: DEADLINE_MS + 1000 })
-  const options = { connect, headersTimeout: 0, bodyTimeout: 0, keepAliveMaxTimeout: IDLE_MS_MAX }
-  const idle = new IdleClients()
-  const busy = new Set<Client>()
-
-  /** Idle connections count towards the limit too, and give way. */
-  const newClient = (origin: string): Client => {
-    if (busy.size + idle.size >= callsInFlightMax) void idle.takeAny()?.destroy()
-    return new Client(origin, options)
-  }
-
-  return {
-    exchange: ({ origin, path, method, headers }, body) =>
-      new Promise((resolve) => {
-        const client = idle.take(origin) ?? newClient(origin)
-        busy.add(client)
-        const exchange = new Exchange((outcome, isWhole) => {
-          busy.delete(client)
-          if (isWhole) idle.giveBack(origin, client)
-          else void client.destroy()
-          resolve(outcome)
-        })
-        client.dispatch({ path, method, headers, body, reset: !keepAlive, blocking: false }, exchange)
-      }),
-    async close() {
-      await Promise.all([...idle.close(), ...busy].map((client) => client.destroy()))
-    },
-  }
+  const connect = createGuardedConnector({ allowLocalTargets, resolve, proxies, ca, timeoutMs: DEADLINE_MS + 1000 })
+  const pool = new ClientPool({ connect, limits: LIMITS, keepAlive, clientsMax: callsInFlightMax })
+  return { exchange: (request, body) => pool.exchange(request, body), close: () => pool.close() }
 }

@@ -1,12 +1,20 @@
 import { NodeHttpHandler } from '@smithy/node-http-handler'
-import type { IncomingMessage } from 'node:http'
+import { Agent as HttpAgent, type IncomingMessage } from 'node:http'
+import { Agent as HttpsAgent } from 'node:https'
 import { Readable } from 'node:stream'
-import { Agent } from 'undici'
 import { RESPONSE_BYTES_MAX } from '../../../domain/api-destination/http/exchange.js'
 import type { Answer } from '../../../domain/target/invocation.js'
+import { ClientPool } from '../http/client-pool.js'
+import { createConnector } from '../http/connector.js'
+import type { ResponseLimits } from '../http/exchange.js'
+import { proxiesIn } from '../http/proxies.js'
+import { withProxies } from './agents.js'
 import { Recalled, type Leash } from './carrier.js'
 
 const SOCKETS_MAX = 512
+const CONNECT_TIMEOUT_MS = 10_000
+/** The chunks are enough for a full batch's `batchItemFailures` from an encoder that writes each token by itself. */
+const LIMITS: ResponseLimits = { bodyBytesMax: RESPONSE_BYTES_MAX, chunksMax: 8192 }
 /** Above the 6 MB that a Lambda function may return. */
 export const SERVICE_RESPONSE_BYTES_MAX = 8 * 2 ** 20
 
@@ -16,6 +24,12 @@ export interface PlainRequest {
   readonly method: string
   readonly headers: Readonly<Record<string, string>>
   readonly body: Uint8Array | undefined
+}
+
+export interface PlainAnswer extends Answer {
+  readonly status: number
+  /** The response stops short: it was too long or broken. */
+  readonly isCut?: boolean
 }
 
 /** Told of the headers of each request, once they have been signed. */
@@ -48,34 +62,34 @@ class LeashedHandler extends NodeHttpHandler {
 /** Connections to the addresses that the operator named. No subscriber chose them, so no address guard applies. */
 export class Network {
   /** For the SDK clients. It speaks HTTP/1.1, which every service and every stand-in does. */
-  readonly handler: NodeHttpHandler = new LeashedHandler({
-    httpAgent: { maxSockets: SOCKETS_MAX },
-    httpsAgent: { maxSockets: SOCKETS_MAX },
-  })
-  readonly #agent = new Agent()
+  readonly handler: NodeHttpHandler
+  readonly #pool: ClientPool
 
-  /** Follows no redirect. */
-  async exchange({ origin, pathname, search }: URL, request: PlainRequest, leash: Leash & Witness): Promise<Answer> {
-    leash.onSend?.(request.headers)
-    if (!leash.isWanted()) throw new Recalled()
-    const { statusCode, headers, body } = await this.#agent.request({
-      origin,
-      path: pathname + search,
-      ...request,
-      signal: leash.abortSignal,
+  constructor() {
+    const proxies = proxiesIn(process.env)
+    const connect = createConnector({ proxies, timeoutMs: CONNECT_TIMEOUT_MS })
+    const pooling = { keepAlive: true, maxSockets: SOCKETS_MAX }
+    this.handler = new LeashedHandler({
+      httpAgent: withProxies(new HttpAgent(pooling), 'http:', proxies, connect),
+      httpsAgent: withProxies(new HttpsAgent(pooling), 'https:', proxies, connect),
     })
-    const chunks: Buffer[] = []
-    let size = 0
-    for await (const chunk of body as AsyncIterable<Buffer>) {
-      chunks.push(chunk)
-      if ((size += chunk.length) > RESPONSE_BYTES_MAX) break
-    }
-    const requestId = headers['x-amzn-requestid'] ?? headers['x-request-id']
-    return { status: statusCode, response: Buffer.concat(chunks).toString(), requestId: requestId?.toString() }
+    this.#pool = new ClientPool({ connect, limits: LIMITS, keepAlive: true, clientsMax: Infinity })
+  }
+
+  /** Follows no redirect. Rejects if no status came. */
+  async exchange(url: URL, { method, headers, body }: PlainRequest, leash: Leash & Witness): Promise<PlainAnswer> {
+    leash.onSend?.(headers)
+    if (!leash.isWanted()) throw new Recalled()
+    const request = { method, origin: url.origin, path: url.pathname + url.search, headers }
+    const outcome = await this.#pool.exchange(request, body, leash.abortSignal)
+    if (outcome.kind !== 'response') throw new Error(outcome.kind === 'timeout' ? 'The deadline passed' : outcome.cause)
+    const { status, isCut } = outcome
+    const requestId = outcome.headers['x-amzn-requestid'] ?? outcome.headers['x-request-id']
+    return { status, response: Buffer.from(outcome.body).toString(), requestId: requestId?.toString(), isCut }
   }
 
   async close(): Promise<void> {
     this.handler.destroy()
-    await this.#agent.destroy()
+    await this.#pool.close()
   }
 }

@@ -1,6 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { unescape } from 'node:querystring'
+import { isSuccess, RESPONSE_BYTES_MAX } from '../../../domain/api-destination/http/exchange.js'
 import { createMask } from '../../../domain/api-destination/http/mask.js'
+import { readDocument } from '../../../domain/json/document.js'
 import type { TargetType } from '../../../domain/subscriber/target/target.js'
 import { gatewayRequestOf } from '../../../domain/target/gateway.js'
 import { unsent, type Invocation } from '../../../domain/target/invocation.js'
@@ -17,6 +19,17 @@ const NAMED_IN_HEADER: readonly TargetType[] = ['lambda', 'step-functions', 'api
 
 /** A segment of a path this long may be a secret, which a 404 page would quote. */
 const TOKEN_LENGTH_MIN = 16
+
+const UNREAD_FAILURES = {
+  code: 'INVOCATION_DEPENDENCY_INTERNAL',
+  message: 'The answer was cut short, so its batchItemFailures could not be read.',
+} as const
+
+/** Whether an answer that was cut short may have listed failures. A huge one counts only if it names the list. */
+const mayHideFailures = (start: string): boolean => {
+  if (!/^\s*(\{|$)/.test(start) || readDocument(start)) return false
+  return Buffer.byteLength(start) < RESPONSE_BYTES_MAX || start.includes('"batchItemFailures"')
+}
 
 const requestOf = (invocation: Invocation) => {
   const { targetArn, targetType, entries, body } = invocation
@@ -50,11 +63,12 @@ export const urlCarrier = (route: string, network: Network): Carrier => {
       ...(NAMED_IN_HEADER.includes(invocation.targetType) && { 'ledgerbus-event-ids': invocation.eventIds.join(',') }),
       ...(basic && { authorization: `Basic ${basic}` }),
     }
-    const { status, response = '', requestId } = await network.exchange(url, { method, headers, body }, leash)
+    const { status, response = '', requestId, isCut } = await network.exchange(url, { method, headers, body }, leash)
     return {
       status,
+      error: isCut && isSuccess(status) && mayHideFailures(response) ? UNREAD_FAILURES : undefined,
       failed: batchItemFailuresIn(response),
-      response: mask(response),
+      response: mask(response, isCut),
       requestId: requestId && mask(requestId),
     }
   }

@@ -1,7 +1,7 @@
 // The guard as a function of what a stubbed resolver answers. Nothing here opens a socket.
 import { isIP } from 'node:net'
 import { expect, test } from 'vitest'
-import { Forbidden, guardedLookup } from '../../../infrastructure/targets/http/guarded-connector.js'
+import { Forbidden, guardedHosts, guardedLookup } from '../../../infrastructure/targets/http/guarded-connector.js'
 
 const PUBLIC = '93.184.216.34'
 
@@ -30,4 +30,24 @@ test('allowing local targets opens private addresses, but no metadata service', 
     expect.any(Forbidden),
     expect.any(Forbidden),
   ])
+})
+
+const PUBLIC_V6 = '2606:2800:220:1::1'
+
+test.each([
+  [false, 'https:', [PUBLIC_V6, '10.0.0.1', PUBLIC], [PUBLIC, PUBLIC_V6]],
+  [false, 'https:', ['10.0.0.1'], expect.any(Forbidden)],
+  [false, 'https:', undefined, expect.objectContaining({ message: expect.stringContaining('--allow-local-targets') })],
+  [true, 'http:', ['169.254.169.254', '10.0.0.1'], ['10.0.0.1']],
+  [true, 'http:', undefined, expect.any(Error)],
+  [true, 'https:', ['169.254.169.254'], expect.any(Forbidden)],
+  [true, 'https:', ['10.0.0.1'], ['hook.test']],
+  [true, 'https:', undefined, ['hook.test']],
+])('what a proxy is asked for with local targets %s, %s and %j', async (allowLocalTargets, protocol, found, asked) => {
+  const resolve = async () => {
+    if (!found) throw new Error('ENOTFOUND')
+    return found.map((address) => ({ address, family: isIP(address) }))
+  }
+  const hosts = guardedHosts({ resolve, allowLocalTargets })({ protocol, hostname: 'hook.test', port: '' })
+  expect(await hosts.catch((error) => error)).toEqual(asked)
 })
