@@ -1,6 +1,7 @@
 import { retainFor, windowStartMs, type Retention } from '../domain/bus/retention.js'
 import { isIn, isOfDelivery, type DomainEvent } from '../domain/catalogue.js'
 import { isHandover } from '../domain/cluster/events.js'
+import { signingSecretRefsOf } from '../domain/api-destination/state.js'
 import { secretRefs } from '../domain/connection/state.js'
 import type { StreamCut } from '../domain/cut.js'
 import type { DeliveryView } from '../domain/delivery/view.js'
@@ -197,6 +198,7 @@ export const createProjections = (tables: Tables) => {
     /** Of every secret that is in use. */
     secretRefs: () => [
       ...connections.all().flatMap(secretRefs),
+      ...apiDestinations.all().flatMap(signingSecretRefsOf),
       ...eventSources.all().flatMap(secretRefsOf),
       ...declarations.all().flatMap(({ saltRef }) => saltRef ?? []),
     ],

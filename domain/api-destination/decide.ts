@@ -8,6 +8,7 @@ import type { Quotas } from '../quotas.js'
 import { refuse, type Decision, type Refusable } from '../refusal.js'
 import type { ApiDestinationChange } from './events.js'
 import type { CreateApiDestinationRequest, UpdateApiDestinationRequest } from './requests.js'
+import { SIGNING_SECRETS_MAX } from './signing.js'
 import type { ApiDestination } from './state.js'
 
 const DEFAULT_RATE_PER_SECOND = 300
@@ -30,6 +31,8 @@ interface Create extends Facts {
   readonly id: string
   /** How many destinations the account has in the region. */
   readonly existing: number
+  /** If given, it is signed from its first request. An empty list means that its secrets are yet to come. */
+  readonly signingSecretRefs?: readonly string[]
 }
 
 interface Update extends Facts {
@@ -37,7 +40,18 @@ interface Update extends Facts {
   readonly request: UpdateApiDestinationRequest
 }
 
-export type ApiDestinationCommand = Create | Update | { readonly type: 'DeleteApiDestination'; readonly name: string }
+/** Starts signing, or replaces the secrets. */
+interface Sign {
+  readonly type: 'SignApiDestination'
+  readonly name: string
+  readonly secretRefs: readonly string[]
+}
+
+export type ApiDestinationCommand =
+  | Create
+  | Update
+  | Sign
+  | { readonly type: 'StopSigningApiDestination' | 'DeleteApiDestination'; readonly name: string }
 
 export const failedTo = failingTo('api-destination')
 
@@ -54,6 +68,11 @@ export const decide = (
     case 'UpdateApiDestination':
       if (!state) return failedTo('update')(noSuchApiDestination(command.request.Name))
       return failedTo('update')(objection(command) ?? update(command.request, state))
+    case 'SignApiDestination':
+      return failedTo('update')(state ? sign(command, state) : noSuchApiDestination(command.name))
+    case 'StopSigningApiDestination':
+      if (!state) return failedTo('update')(noSuchApiDestination(command.name))
+      return E.right(state.signingSecretRefs ? [{ type: 'ApiDestinationSigningStopped', arn: state.arn }] : [])
     case 'DeleteApiDestination':
       if (!state) return failedTo('delete')(noSuchApiDestination(command.name))
       return E.right([{ type: 'ApiDestinationDeleted', arn: state.arn }])
@@ -76,23 +95,30 @@ const objection = (command: Create | Update): Refusable<never> | undefined => {
 }
 
 const create = (command: Create, state: ApiDestination | undefined): Decision<ApiDestinationChange> => {
-  const { request, home, id, existing } = command
+  const { request, home, id, existing, signingSecretRefs: secretRefs } = command
   const { apiDestinations: limit = Infinity } = command.quotas
   if (state) return refuse('ResourceAlreadyExists', `An api-destination with name '${request.Name}' already exists.`)
   if (existing >= limit)
     return refuse('LimitExceeded', `The account has reached its quota of ${limit} api-destinations in this region.`)
+  const arn = resourceArn(home, 'api-destination', request.Name, id)
   return E.right([
     {
       type: 'ApiDestinationCreated',
-      arn: resourceArn(home, 'api-destination', request.Name, id),
+      arn,
       connectionArn: request.ConnectionArn,
       endpoint: request.InvocationEndpoint,
       method: request.HttpMethod,
       ratePerSecond: request.InvocationRateLimitPerSecond ?? defaultRateUnder(command.quotas),
       ...present({ description: request.Description }),
     },
+    ...(secretRefs ? [{ type: 'ApiDestinationSigningSet', arn, secretRefs } as const] : []),
   ])
 }
+
+const sign = ({ secretRefs }: Sign, { arn }: ApiDestination): Decision<ApiDestinationChange> =>
+  secretRefs.length === 0 || secretRefs.length > SIGNING_SECRETS_MAX
+    ? refuse('Validation', `Signing needs from 1 to ${SIGNING_SECRETS_MAX} secrets.`)
+    : E.right([{ type: 'ApiDestinationSigningSet', arn, secretRefs }])
 
 const differs = <A>(given: A | undefined, current: A | undefined): given is A =>
   given !== undefined && given !== current

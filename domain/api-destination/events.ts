@@ -19,6 +19,10 @@ export const ApiDestinationChange = t.union([
   domainEvent('ApiDestinationEndpointChanged', { arn, endpoint: t.string }),
   domainEvent('ApiDestinationMethodChanged', { arn, method: HttpMethod }),
   domainEvent('ApiDestinationRateChanged', { arn, ratePerSecond: t.number }),
+  /** Every request is signed with each of these secrets from now on. With none, no request can be sent until some are set. */
+  domainEvent('ApiDestinationSigningSet', { arn, secretRefs: t.readonlyArray(t.string) }),
+  /** Requests go unsigned from now on. The secrets are erased. */
+  domainEvent('ApiDestinationSigningStopped', { arn }),
   domainEvent('ApiDestinationDeleted', { arn }),
 ])
 export type ApiDestinationChange = t.TypeOf<typeof ApiDestinationChange>

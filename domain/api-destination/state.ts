@@ -11,6 +11,8 @@ export interface ApiDestination {
   readonly endpoint: string
   readonly method: HttpMethod
   readonly ratePerSecond: number
+  /** Present if its requests must be signed, even when the list is empty. The secrets are in the secret store. */
+  readonly signingSecretRefs?: readonly string[]
   readonly createdMs: number
   readonly modifiedMs: number
 }
@@ -35,7 +37,18 @@ export const evolve = (
       const { type, ...changed } = event
       return state && { ...state, ...changed }
     }
+    case 'ApiDestinationSigningSet':
+      return state && { ...state, signingSecretRefs: event.secretRefs }
+    case 'ApiDestinationSigningStopped': {
+      if (state === undefined) return undefined
+      const { signingSecretRefs, ...unsigned } = state
+      return unsigned
+    }
     case 'ApiDestinationDeleted':
       return undefined
   }
 }
+
+/** Every secret that the destination refers to. One that nothing refers to is erased. */
+export const signingSecretRefsOf = (destination: ApiDestination | undefined): readonly string[] =>
+  destination?.signingSecretRefs ?? []

@@ -2,8 +2,8 @@ import { streams } from '../../domain/streams.js'
 import { finishInterruptedChanges } from '../api/operations/interrupted-changes.js'
 import type { Service } from '../api/service.js'
 import { applyDeclarations } from '../declarations/apply.js'
+import { createDeclaredSigning } from '../declarations/signing.js'
 import type { SecretStore } from '../secrets/secret-store.js'
-import { checkSignedDestinations } from '../targets/api-destinations/webhook-signing.js'
 import type { Node } from './cluster/node.js'
 import { recordOfServer } from './cluster/server-events.js'
 import type { Context } from './context.js'
@@ -13,7 +13,9 @@ import { sweepSecrets } from './secret-sweep.js'
 /** What a server does before it takes calls. An imported ledger that is still held gets no declared resources. */
 export const startUp = async (context: Context, node: Node, service: Service, secrets: SecretStore): Promise<void> => {
   const { clock, projections, settings } = context
+  const signing = createDeclaredSigning(context, secrets)
   await node.join()
+  signing.followOtherNodes()
   clock.onLeap((fromMs, toMs) => recordOfServer(context, () => [{ type: 'ClockLeapt', fromMs, toMs }]))
   await finishInterruptedChanges(context, secrets, node)
   if (settings.releaseImported)
@@ -22,7 +24,9 @@ export const startUp = async (context: Context, node: Node, service: Service, se
     )
   if (!projections.isHeld()) {
     await sweepSecrets(context, secrets, node)
+    // Signing comes first, because other nodes deliver for a declared subscriber as soon as it exists.
+    await signing.apply()
     await applyDeclarations(context, service, secrets)
-    checkSignedDestinations(context)
+    signing.check()
   }
 }

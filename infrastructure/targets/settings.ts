@@ -1,4 +1,5 @@
 import * as t from 'io-ts'
+import { SIGNING_SECRETS_MAX } from '../../domain/api-destination/signing.js'
 import { Account } from '../../domain/api/members.js'
 import { closed, flag, isMap, list, structure } from '../../domain/api/shape.js'
 import { Name } from '../../domain/connection/classic-api.js'
@@ -15,7 +16,10 @@ export type Route = string | RouteFunction
 const SERVICES = ['sqs', 'sns', 'lambda', 'states', 'kinesis', 'firehose', 'execute-api', 'events'] as const
 
 const Signing = closed(
-  structure({ destination: Name, secrets: list(ConfiguredSecret, { min: 1, max: 2 }) }, { account: Account }),
+  structure(
+    { destination: Name },
+    { account: Account, secrets: list(ConfiguredSecret, { min: 1, max: SIGNING_SECRETS_MAX }), unsigned: flag },
+  ),
 )
 
 export interface TargetSettings {
@@ -29,7 +33,7 @@ export interface TargetSettings {
   readonly trustedAccounts?: readonly string[]
   /** As on AWS, a connection whose credentials are refused sends nothing until UpdateConnection gives them again. */
   readonly stopWhenDeauthorized: boolean
-  /** The API destinations whose requests are signed as Standard Webhooks. */
+  /** Declares API destinations signed as Standard Webhooks, or unsigned. One that is left out stays as it is. */
   readonly signing: readonly t.TypeOf<typeof Signing>[]
 }
 

@@ -32,6 +32,8 @@ export interface ImportedBundle {
   readonly connections: readonly string[]
   /** The names of the webhooks, which refuse every request until they have a credential again. */
   readonly webhooks: readonly string[]
+  /** The names of the signed API destinations, if there are any. They are sent nothing until they have secrets again. */
+  readonly signedDestinations?: readonly string[]
 }
 
 /** Checks a bundle's lines in turn, and loads their records. */
@@ -115,9 +117,17 @@ export const restore = async (
 
   const held = [{ type: 'LedgerImported', importedMs: Date.now() }] as const
   await appendImported(ledger, new Map([[streams.custody, held]]), () => EMPTY_STREAM, reader.latestMs)
-  const { connections, eventSources } = await catchUp(new Projector(ledger, tables), ledger, watch)
+  const { apiDestinations, connections, eventSources } = await catchUp(new Projector(ledger, tables), ledger, watch)
   const { records, digest } = reader.totals
   const withSecrets = connections.all().filter((connection) => secretRefs(connection).length > 0)
   const webhooks = eventSources.all().filter(({ webhook, revoked }) => webhook && !revoked)
-  return { kind: 'bundle', records, digest, connections: namesOf(withSecrets), webhooks: namesOf(webhooks) }
+  const signed = apiDestinations.all().filter(({ signingSecretRefs }) => signingSecretRefs)
+  return {
+    kind: 'bundle',
+    records,
+    digest,
+    connections: namesOf(withSecrets),
+    webhooks: namesOf(webhooks),
+    ...(signed.length > 0 && { signedDestinations: namesOf(signed) }),
+  }
 }

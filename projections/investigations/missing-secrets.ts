@@ -1,5 +1,7 @@
+import type { ApiDestination } from '../../domain/api-destination/state.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
 import { streams } from '../../domain/streams.js'
+import type { Kind } from '../directory.js'
 import type { Evidence } from './evidence.js'
 import { knownByArn } from './naming.js'
 import { readStream } from './reading.js'
@@ -7,11 +9,20 @@ import { readStream } from './reading.js'
 const GIVE_CREDENTIALS: readonly DomainEvent['type'][] = [
   'ConnectionCreated',
   'ConnectionCredentialsReplaced',
+  'ApiDestinationSigningSet',
   'EventSourceCreated',
   'WebhookCredentialRotated',
 ]
 
-/** A bundle has no secrets. Says so, if a released copy had been given no others for that connection or webhook. */
+const UNTIL_SIGNING_IS_GIVEN = 'nothing is sent until the signing setting gives them, or declares it unsigned'
+
+const CONSEQUENCES: Partial<Record<Kind, string>> = {
+  connection: 'nothing is sent until UpdateConnection gives them again',
+  'api-destination': UNTIL_SIGNING_IS_GIVEN,
+  'event-source': 'every request is refused until it has a new credential',
+}
+
+/** A bundle has no secrets. Says so, if a released copy had been given no others for that resource. */
 export const missingSecrets = async (evidence: Evidence, arn: string, atMs: number): Promise<string | undefined> => {
   let importedAt: bigint | undefined
   let isReleased = false
@@ -24,9 +35,16 @@ export const missingSecrets = async (evidence: Evidence, arn: string, atMs: numb
   for await (const { event, position, timeMs } of readStream(evidence, known.stream, { from: known.fromRevision })) {
     if (GIVE_CREDENTIALS.includes(event.type) && position > importedAt && timeMs <= atMs) return undefined
   }
-  const consequence =
-    known.kind === 'connection'
-      ? 'nothing is sent until UpdateConnection gives them again'
-      : 'every request is refused until it has a new credential'
-  return `The secrets of ${known.kind} ${known.name} were not imported. Unless they were restored, ${consequence}.`
+  return `The secrets of ${known.kind} ${known.name} were not imported. Unless they were restored, ${CONSEQUENCES[known.kind]}.`
+}
+
+/** Says so, if the ledger shows that a signed destination lacked its secrets at that time. */
+export const missingSigningSecrets = async (
+  evidence: Evidence,
+  { arn, name, signingSecretRefs }: ApiDestination,
+  atMs: number,
+): Promise<string | undefined> => {
+  if (signingSecretRefs === undefined) return undefined
+  if (signingSecretRefs.length > 0) return missingSecrets(evidence, arn, atMs)
+  return `The API destination ${name} is signed and has no secrets yet, so ${UNTIL_SIGNING_IS_GIVEN}.`
 }

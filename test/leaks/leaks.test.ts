@@ -53,10 +53,12 @@ const subscriber = (Name, TargetArn = Name, more = {}) => ({
   LogConfiguration: { Level: 'INFO', IncludePayload: 'FULL' },
 })
 
+const signingSecret = (name) => `whsec_${btoa(plant(name))}`
+
 const configFor = (host) => ({
   allowLocalTargets: true,
   accessKeys: [{ id: 'admin', account: ACCOUNT, operator: true, secret: plant('access key') }],
-  signing: [{ destination: 'key', secrets: [`whsec_${btoa(plant('signing secret'))}`] }],
+  signing: [{ destination: 'key', secrets: [signingSecret('signing secret'), signingSecret('next signing secret')] }],
   routes: {
     [queueArn('routed')]:
       `http://shop:${inUrl('route password')}@${host}/${inUrl('route path')}?key=${inUrl('route query')}`,
@@ -240,6 +242,7 @@ test('no secret is written or said, files are private, and text stays text', { t
     answered[`refusal ${index}`] = await call(operation, input).then(() => expect.fail(operation), String)
   for (const Name of ['key', 'basic', 'oauth', 'denied'])
     answered[`connection ${Name}`] = JSON.stringify(await call('DescribeConnection', { Name }))
+  answered.destination = JSON.stringify(await call('DescribeApiDestination', { Name: 'key' }))
   answered.source = JSON.stringify(await call('DescribeEventSource', { EventSourceArn }))
   for (const [name, secret] of [
     ['metrics', env.AWS_SECRET_ACCESS_KEY],
@@ -277,9 +280,12 @@ test('no secret is written or said, files are private, and text stays text', { t
       ['logs', 'orders/basic'],
       ['logs', 'hook2'],
     ],
+    ...['show', 'history'].map((command) => [command, 'key', '--kind', 'api-destination']),
     ...[['verify'], ['export', bundle]],
   ])
     shown[words.join(' ')] = await printedBy(...words, '--ledger', ledger)
+  expect(shown['show key --kind api-destination']).toContain('signed with 2 secrets')
+  expect(shown['history key --kind api-destination']).toContain('created api-destination key')
   shown.call = await printedBy('call', 'DescribeConnection', '{"Name":"denied"}', '--endpoint', endpoint)
   shown.import = await printedBy('import', bundle, '--ledger', join(made, 'copy'))
   expect(shown['events orders']).toContain('\\u202e')
@@ -309,6 +315,7 @@ test('no secret is written or said, files are private, and text stays text', { t
     () => readConfig(file('broken.json', `{"secret": ${secret}}`)),
     () => importInto(other, [file('broken.jsonl', `{"Password": ${secret}}`)]),
     () => startServer({ port: 0, ledger: other, secretsKey: secret }),
+    () => startServer({ port: 0, ledger: 'memory:', signing: [{ destination: 'key', secrets: [secret] }] }),
     () => startServer({ port: 0, ledger: `${url('postgres')}/shop?password=${inUrl('URL password')}`, secretsKey }),
     () => inspectLedger(`${url('postgres')}x/shop`),
     () => inspectLedger(`${url('esdb')}?tls=false&maxDiscoverAttempts=1&discoveryInterval=1`),

@@ -22,6 +22,14 @@ export const noDestination = (arn: string): Failure =>
 export const noConnection = (arn: string): Failure =>
   noAccess('RESOURCE_NOT_FOUND', arn, "The API destination's connection does not exist.")
 
+export const noSigningSecret = (arn: string): Failure =>
+  noAccess(
+    'ACCESS_DENIED',
+    arn,
+    'Nothing was sent, because its requests are signed and its signing secret is missing. ' +
+      'Give the secret again in the signing setting, or declare the destination unsigned there.',
+  )
+
 export const notAuthorized = ({ arn, status, reason }: Connection): Failure =>
   noAccess('ACCESS_DENIED', arn, `The connection is ${status}.${reason === undefined ? '' : ` ${reason}`}`)
 

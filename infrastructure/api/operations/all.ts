@@ -45,7 +45,7 @@ export const allOperations = (
   classic: [
     connectionOperations(context, secrets),
     comparisonOperations(context, secrets),
-    apiDestinationOperations(context),
+    apiDestinationOperations(context, secrets),
     patternOperations,
   ],
 })

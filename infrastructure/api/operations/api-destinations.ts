@@ -1,19 +1,17 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import {
-  decide,
   failedTo,
   noSuchApiDestination,
   type ApiDestinationCommand,
   type Facts,
 } from '../../../domain/api-destination/decide.js'
-import type { ApiDestinationChange } from '../../../domain/api-destination/events.js'
 import {
   CreateApiDestinationRequest,
   ListApiDestinationsRequest,
   UpdateApiDestinationRequest,
 } from '../../../domain/api-destination/requests.js'
-import { evolve, type ApiDestination } from '../../../domain/api-destination/state.js'
+import type { ApiDestination } from '../../../domain/api-destination/state.js'
 import { parseResourceArn } from '../../../domain/api/arn.js'
 import { ByName, oneFilter } from '../../../domain/connection/classic-api.js'
 import { streams } from '../../../domain/streams.js'
@@ -22,12 +20,16 @@ import {
   describeApiDestination,
   summarizeApiDestination,
 } from '../../../projections/api-destinations.js'
+import { createDeclaredSigning } from '../../declarations/signing.js'
 import type { Context } from '../../runtime/context.js'
+import type { SecretStore } from '../../secrets/secret-store.js'
 import { classicOperation, type Call, type Operations } from '../operation.js'
-import { execute } from './execute.js'
+import { apiDestinationCommands } from './api-destination-commands.js'
 
-export const apiDestinationOperations = (context: Context): Operations => {
+export const apiDestinationOperations = (context: Context, secrets: SecretStore): Operations => {
   const { chance, projections, settings } = context
+  const { run, runWithSecrets } = apiDestinationCommands(context, secrets)
+  const declaredSigning = createDeclaredSigning(context, secrets)
 
   const connectionOf = ({ connectionArn }: ApiDestination) => projections.connections.byArn(connectionArn)
 
@@ -37,31 +39,36 @@ export const apiDestinationOperations = (context: Context): Operations => {
     connectionExists: projections.connections.byName(caller, parseResourceArn(arn).name)?.arn === arn,
   })
 
-  const run = (call: Call, name: string, command: ApiDestinationCommand) =>
-    execute<ApiDestination, ApiDestinationChange>(context, call, {
-      stream: streams.apiDestination(call.caller, name),
-      load: () => E.right(projections.apiDestinations.byName(call.caller, name)),
-      decide: (destination) => decide(command, destination),
-      evolve,
-    }).then(E.map((destination) => apiDestinationReceipt(destination, connectionOf(destination))))
+  const receiptOf = E.map((destination: ApiDestination) =>
+    apiDestinationReceipt(destination, connectionOf(destination)),
+  )
+
+  const create = (request: CreateApiDestinationRequest, call: Call) => {
+    const commandFor = (signingSecretRefs?: readonly string[]): ApiDestinationCommand => ({
+      type: 'CreateApiDestination',
+      request,
+      home: call.caller,
+      id: chance.uuid(),
+      existing: projections.apiDestinations.count(call.caller),
+      signingSecretRefs,
+      ...factsFor(call, request.ConnectionArn),
+    })
+    const signingSecrets = declaredSigning.secretsForNew(call.caller.account, request.Name)
+    return signingSecrets
+      ? runWithSecrets(call, request.Name, signingSecrets, commandFor)
+      : run(call, request.Name, commandFor())
+  }
 
   return {
     // The quota spans streams, so no expected revision can guard it.
     CreateApiDestination: classicOperation(CreateApiDestinationRequest, (request, call) =>
-      context.inTurn(streams.apiDestination(call.caller, ''), () =>
-        run(call, request.Name, {
-          type: 'CreateApiDestination',
-          request,
-          home: call.caller,
-          id: chance.uuid(),
-          existing: projections.apiDestinations.count(call.caller),
-          ...factsFor(call, request.ConnectionArn),
-        }),
-      ),
+      context.inTurn(streams.apiDestination(call.caller, ''), () => create(request, call).then(receiptOf)),
     ),
 
     UpdateApiDestination: classicOperation(UpdateApiDestinationRequest, (request, call) =>
-      run(call, request.Name, { type: 'UpdateApiDestination', request, ...factsFor(call, request.ConnectionArn) }),
+      run(call, request.Name, { type: 'UpdateApiDestination', request, ...factsFor(call, request.ConnectionArn) }).then(
+        receiptOf,
+      ),
     ),
 
     DeleteApiDestination: classicOperation(ByName, ({ Name }, call) =>

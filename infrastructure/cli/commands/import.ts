@@ -11,11 +11,19 @@ export interface ImportCommandOptions extends OutputOptions {
   readonly bus?: string
 }
 
-const bundleInWords = ({ records, digest, connections, webhooks }: ImportedBundle, ledger: string): Line[] => [
+const bundleInWords = (
+  { records, digest, connections, webhooks, signedDestinations }: ImportedBundle,
+  ledger: string,
+): Line[] => [
   [styled('bold', `Imported ${counted(records, 'record')} into ${ledger}, and every hash fits.`)],
   'A server on this copy sends nothing until it is started with --release-imported.',
   ...(connections.length > 0
     ? [`Secrets are not in a bundle. To deliver, give these again with UpdateConnection: ${connections.join(', ')}.`]
+    : []),
+  ...(signedDestinations
+    ? [
+        `These API destinations are signed. To deliver, give their secrets in the signing setting: ${signedDestinations.join(', ')}.`,
+      ]
     : []),
   ...(webhooks.length > 0
     ? [

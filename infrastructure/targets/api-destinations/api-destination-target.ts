@@ -1,6 +1,11 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { Access } from '../../../domain/api-destination/http/access.js'
-import { noConnection, noDestination, notAuthorized } from '../../../domain/api-destination/http/failures.js'
+import {
+  noConnection,
+  noDestination,
+  noSigningSecret,
+  notAuthorized,
+} from '../../../domain/api-destination/http/failures.js'
 import {
   planRequest,
   type RequestPlan,
@@ -54,7 +59,7 @@ export const createApiDestinationTarget = (
 ): ApiDestinationTarget => {
   const { clock, log, projections, settings } = context
   const authorizer = createAuthorizer(context, secrets, transport)
-  const signer = createWebhookSigner(context)
+  const signer = createWebhookSigner(context, secrets)
 
   // Any change makes a new object of one of the three keys, so nothing here is ever stale or needs evicting.
   const plans = new WeakMap<Access, WeakMap<ApiDestination, Plans>>()
@@ -80,6 +85,9 @@ export const createApiDestinationTarget = (
     if (connection === undefined) return failingAsIs(noConnection(destination.connectionArn))
     if (!isUsable(connection)) return failingAsIs(notAuthorized(connection))
 
+    const keys = destination.signingSecretRefs && (await signer.keysOf(destination))
+    if (destination.signingSecretRefs && !keys) return failingAsIs(noSigningSecret(targetArn))
+
     let access = authorizer.ready(connection)
     if (access === undefined) {
       const opened = await authorizer.open(connection)
@@ -99,7 +107,7 @@ export const createApiDestinationTarget = (
     return async () => {
       if (hasChanged() || authorizer.wasRefused(access)) return undefined
       const asSent = connectionNow() ?? connection
-      const signed = signer.sign(destination, invocation.right, errand, body.right)
+      const signed = keys ? signer.sign(keys, invocation.right, errand, body.right) : invocation.right
       const outcome = await transport.exchange(signed.request, body.right, errand)
       const { retryEveryStatus } = settings
       const mask = maskOfSigned(signed, access.mask)

@@ -18,6 +18,10 @@ const targetDeedOf = (event: DomainEvent): string | undefined => {
       return `was limited to ${event.ratePerSecond} a second`
     case 'ApiDestinationConnectionChanged':
       return `was given connection ${parseResourceArn(event.connectionArn).name}`
+    case 'ApiDestinationSigningSet':
+      return event.secretRefs.length > 0 ? 'was given signing secrets' : 'was set to wait for signing secrets'
+    case 'ApiDestinationSigningStopped':
+      return 'was declared unsigned'
     case 'ConnectionCredentialsReplaced':
       return 'was given new credentials'
     case 'ConnectionParametersReplaced':

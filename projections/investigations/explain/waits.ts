@@ -1,4 +1,5 @@
 // What an event is waiting for. None of this is recorded: it is how things stand when the question is asked.
+import type { ApiDestination } from '../../../domain/api-destination/state.js'
 import { isUsable } from '../../../domain/connection/state.js'
 import { windowEndMs } from '../../../domain/delivery/dispatcher/draft-batch.js'
 import { Standing } from '../../../domain/delivery/dispatcher/standing.js'
@@ -8,7 +9,7 @@ import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { targetTypeOf } from '../../../domain/subscriber/target/target.js'
 import { busEventAt } from '../bus-events.js'
-import { missingSecrets } from '../missing-secrets.js'
+import { missingSecrets, missingSigningSecrets } from '../missing-secrets.js'
 import { knownByArn } from '../naming.js'
 import { COUNTED_MAX, turnsBefore } from '../queues.js'
 import { iso } from '../time.js'
@@ -56,14 +57,8 @@ const groupWait = async ({ evidence, bus, busEvent }: Case, { known }: Dossier, 
   return { for: 'group', text, eventId, until }
 }
 
-/** These do not hold an attempt back. They can make it fail, so the delivery waits only as long as its retries last. */
-const targetWaits = async (theCase: Case, targetArn: string): Promise<Wait[]> => {
-  const { apiDestinations, connections } = theCase.evidence.projections
-  const destination = apiDestinations.byArn(targetArn)
-  if (targetTypeOf(targetArn) !== 'api-destination') return []
-  if (!destination)
-    return [{ for: 'destination', text: `Its API destination ${targetArn} does not exist, so attempts fail.` }]
-  const connection = connections.byArn(destination.connectionArn)
+const connectionWaits = async (theCase: Case, destination: ApiDestination): Promise<Wait[]> => {
+  const connection = theCase.evidence.projections.connections.byArn(destination.connectionArn)
   if (connection && isUsable(connection)) {
     const text = await missingSecrets(theCase.evidence, connection.arn, theCase.evidence.nowMs)
     if (text !== undefined) return [{ for: 'connection', text }]
@@ -87,6 +82,18 @@ const targetWaits = async (theCase: Case, targetArn: string): Promise<Wait[]> =>
           connection.reason,
         )
   return [{ for: 'connection', text, since, caller: cause?.caller }]
+}
+
+/** These do not hold an attempt back. They can make it fail, so the delivery waits only as long as its retries last. */
+const targetWaits = async (theCase: Case, targetArn: string): Promise<Wait[]> => {
+  const { apiDestinations } = theCase.evidence.projections
+  const destination = apiDestinations.byArn(targetArn)
+  if (targetTypeOf(targetArn) !== 'api-destination') return []
+  if (!destination)
+    return [{ for: 'destination', text: `Its API destination ${targetArn} does not exist, so attempts fail.` }]
+  const waits = await connectionWaits(theCase, destination)
+  const text = await missingSigningSecrets(theCase.evidence, destination, theCase.evidence.nowMs)
+  return text === undefined ? waits : [...waits, { for: 'destination', text }]
 }
 
 const turnWait = (theCase: Case, { known, latest }: Dossier): Wait => {

@@ -120,6 +120,10 @@ const deedOf = (event: DomainEvent, what: string): string | undefined => {
       return `retired the previous credential of ${what}`
     case 'WebhookCredentialRevealed':
       return `read the credential of ${what}`
+    case 'ApiDestinationSigningSet':
+      return `set the signing secrets of ${what}`
+    case 'ApiDestinationSigningStopped':
+      return `stopped signing the requests to ${what}`
     case 'ConnectionAuthorized':
       return `authorized ${what}`
     case 'ConnectionAuthorizationFailed':

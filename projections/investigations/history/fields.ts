@@ -1,10 +1,12 @@
 // A resource laid flat, so that two states of it can be compared.
 import { MASK } from '../../../domain/api-destination/http/mask.js'
+import type { ApiDestination } from '../../../domain/api-destination/state.js'
 import type { Bus } from '../../../domain/bus/state.js'
 import type { Credentials, HttpParameters } from '../../../domain/connection/credentials.js'
 import type { Connection } from '../../../domain/connection/state.js'
 import type { EventSource } from '../../../domain/event-source/state.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { describeApiDestination } from '../../api-destinations.js'
 import { describeBus } from '../../bus-views.js'
 import { describeConnection } from '../../connections.js'
 import { describeEventSource } from '../../event-source-views.js'
@@ -64,6 +66,13 @@ export const subscriberFields = (subscriber: Subscriber): Fields =>
 export const eventSourceFields = (source: EventSource): Fields => {
   const fields = fieldsOf({ ...describeEventSource(source, ''), Tags: source.tags })
   return source.webhook ? fields.set('Credential', { value: MASK, secretRef: source.webhook.secretRef }) : fields
+}
+
+/** Its state is its connection's doing, and so is in that history. */
+export const destinationFields = (destination: ApiDestination): Fields => {
+  const fields = fieldsOf({ ...describeApiDestination(destination, undefined), ApiDestinationState: undefined })
+  const refs = destination.signingSecretRefs
+  return refs ? fields.set('SigningSecrets', { value: refs.map(() => MASK), secretRef: refs.join() }) : fields
 }
 
 const SECRET_MEMBERS: Readonly<Record<Credentials['type'], string>> = {

@@ -7,7 +7,7 @@ import { streams } from '../../../domain/streams.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { targetTypeOf } from '../../../domain/subscriber/target/target.js'
 import type { Evidence } from '../evidence.js'
-import { missingSecrets } from '../missing-secrets.js'
+import { missingSecrets, missingSigningSecrets } from '../missing-secrets.js'
 import { readStream } from '../reading.js'
 import { iso } from '../time.js'
 import { connectionSteps, destinationSteps, referredTo, type Step } from './steps.js'
@@ -85,12 +85,18 @@ const serverObstacles = async (evidence: Evidence, atMs: number): Promise<Obstac
   return obstacles
 }
 
+const sendingObstacles = async (evidence: Evidence, destination: ApiDestination, atMs: number): Promise<Obstacle[]> => {
+  const obstacles = await connectionObstacles(evidence, destination.connectionArn, atMs)
+  const message = await missingSigningSecrets(evidence, destination, atMs)
+  return message === undefined ? obstacles : [...obstacles, { code: 'no-secrets', message }]
+}
+
 export const destinationObstacles = async (
   evidence: Evidence,
-  { connectionArn }: ApiDestination,
+  destination: ApiDestination,
   atMs: number,
 ): Promise<Obstacle[]> => [
-  ...(await connectionObstacles(evidence, connectionArn, atMs)),
+  ...(await sendingObstacles(evidence, destination, atMs)),
   ...(await serverObstacles(evidence, atMs)),
 ]
 
@@ -99,7 +105,7 @@ const targetObstacles = async (evidence: Evidence, arn: string, atMs: number): P
   if (targetTypeOf(arn) !== 'api-destination') return []
   const { steps, state: destination } = await referredTo(evidence, arn, destinationSteps, atMs)
   return destination
-    ? connectionObstacles(evidence, destination.connectionArn, atMs)
+    ? sendingObstacles(evidence, destination, atMs)
     : [{ code: 'no-destination', message: absence('API destination', arn, steps) }]
 }
 

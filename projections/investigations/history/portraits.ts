@@ -14,6 +14,7 @@ import { missingSecrets } from '../missing-secrets.js'
 import { isDeletedBy } from '../naming.js'
 import { queuesAt } from '../queues.js'
 import { iso } from '../time.js'
+import { plural } from '../wording.js'
 import { consequenceFor, destinationObstacles, subscriberObstacles } from './obstacles.js'
 import type { Shown } from './show.js'
 import { inForceAmong, standingOf, type Standing } from './standing.js'
@@ -34,7 +35,7 @@ import {
 interface Portrait
   extends
     Partial<Standing>,
-    Partial<Pick<Shown, 'tags' | 'policy' | 'shares' | 'obstacles' | 'waitingForRate' | 'notes'>> {
+    Partial<Pick<Shown, 'tags' | 'policy' | 'shares' | 'obstacles' | 'waitingForRate' | 'signing' | 'notes'>> {
   readonly described: object
   /** Ends the sentence "It is …". */
   readonly condition: string
@@ -142,7 +143,15 @@ export const portray = (evidence: Evidence, known: Known, atMs: number) => {
         const waiting = waitingForRate
           ? `, with at least ${waitingForRate} deliveries waiting for its rate limit of ${destination.ratePerSecond} a second`
           : ''
-        return { described, condition: described.ApiDestinationState + waiting, obstacles, waitingForRate }
+        const signing = destination.signingSecretRefs && { secrets: destination.signingSecretRefs.length }
+        const signed = signing ? ` and signed with ${plural(signing.secrets, 'secret')}` : ''
+        return {
+          described,
+          condition: described.ApiDestinationState + signed + waiting,
+          obstacles,
+          waitingForRate,
+          signing,
+        }
       })
   }
 }

@@ -40,6 +40,8 @@ export interface Shown extends Partial<Standing> {
   readonly obstacles?: readonly Obstacle[]
   /** Of a destination now: at least this many deliveries are due, which is more than its rate allows in a second. */
   readonly waitingForRate?: number
+  /** Of a destination whose requests are signed: how many secrets it has. */
+  readonly signing?: { readonly secrets: number }
   /** What the ledger cannot say, and what else a reader could be misled by. */
   readonly notes: readonly string[]
 }

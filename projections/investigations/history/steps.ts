@@ -7,13 +7,20 @@ import { evolve as evolveConnection } from '../../../domain/connection/state.js'
 import { evolve as evolveEventSource } from '../../../domain/event-source/state.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
-import { describeApiDestination } from '../../api-destinations.js'
 import type { Known } from '../../directory.js'
 import type { Evidence } from '../evidence.js'
 import { isDeletedBy, knownByArn } from '../naming.js'
 import { readOne, readStream } from '../reading.js'
 import { editionsOf } from '../subscriber-history.js'
-import { busFields, connectionFields, eventSourceFields, fieldsOf, subscriberFields, type Fields } from './fields.js'
+import {
+  busFields,
+  connectionFields,
+  destinationFields,
+  eventSourceFields,
+  fieldsOf,
+  subscriberFields,
+  type Fields,
+} from './fields.js'
 
 export interface Step<State> {
   /** As the call left it, or as it last was if the call deleted it. */
@@ -96,10 +103,7 @@ export const fieldSteps = (evidence: Evidence, known: Known): Steps<Fields> => {
     case 'connection':
       return laidFlat(connectionSteps(evidence, known), connectionFields)
     case 'api-destination':
-      // Its state is its connection's doing, and so is in that history.
-      return laidFlat(destinationSteps(evidence, known), (destination) =>
-        fieldsOf({ ...describeApiDestination(destination, undefined), ApiDestinationState: undefined }),
-      )
+      return laidFlat(destinationSteps(evidence, known), destinationFields)
   }
 }
 

@@ -95,3 +95,16 @@ test.each([
     refusal('ResourceNotFound', `Failed to ${verb} the api-destination(s). An api-destination 'hook' does not exist.`),
   )
 })
+
+test('signing takes one or two secrets, and stopping it twice records nothing', () => {
+  const sign = (...secretRefs) => ({ type: 'SignApiDestination', name: 'hook', secretRefs })
+  const stop = { type: 'StopSigningApiDestination', name: 'hook' }
+  const signed = { type: 'ApiDestinationSigningSet', arn, secretRefs: ['a', 'b'] }
+  const stopped = { type: 'ApiDestinationSigningStopped', arn }
+  expect(given(created).when(sign('a', 'b'))).toEqual(E.right([signed]))
+  for (const command of [sign(), sign('a', 'b', 'c')])
+    expect(given(created).when(command)).toEqual(refusal('Validation', 'from 1 to 2 secrets'))
+  expect(given().when(sign('a'))).toEqual(refusal('ResourceNotFound', 'does not exist'))
+  expect(given(created, signed).when(stop)).toEqual(E.right([stopped]))
+  expect(given(created, signed, stopped).when(stop)).toEqual(E.right([]))
+})
