@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { given, givenApiDestination, givenBus, givenConnection } from '../../infrastructure/testing/given/index.js'
 import { accepted, refused } from '../domain/bus/given.js'
 
@@ -79,4 +79,13 @@ test('an API destination is judged by its shape and then by the facts', () => {
     refused('ResourceNotFound'),
   )
   expect(history.and({ DeleteApiDestination: {} }).describe()).toBeUndefined()
+})
+
+test("a step's time with no offset is UTC in every time zone", () => {
+  vi.stubEnv('TZ', 'Asia/Tokyo')
+  const steps = [
+    { ...CREATED, at: '2020-01-02T09:30' },
+    { DeleteSubscriber: {}, at: '2020-01-01' },
+  ]
+  expect(() => given(...steps)).toThrow('follows one at 2020-01-02T09:30:00.000Z')
 })

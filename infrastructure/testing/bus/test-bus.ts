@@ -1,4 +1,5 @@
 import { DEFAULT_REGION } from '../../../domain/api/arn.js'
+import { readTime } from '../../../domain/iso-time.js'
 import { createAuthenticator } from '../../api/access/authentication.js'
 import { exchange } from '../../api/aws/exchange.js'
 import type { Service } from '../../api/service.js'
@@ -78,7 +79,7 @@ const checkOptions = ({ seed = 1, startAt = START_MS, ...chosen }: TestBusOption
   if (!Number.isSafeInteger(seed)) throw new OperatorError('seed must be a whole number.')
   if (Object.values(settings.routes).some((route) => typeof route === 'function'))
     throw new OperatorError('A test bus captures every route. Give the function to bus.script instead.')
-  const startMs = new Date(startAt).getTime()
+  const startMs = typeof startAt === 'string' ? readTime(startAt) : new Date(startAt).getTime()
   if (!(startMs > 0)) throw new OperatorError('startAt must be a date after 1970.')
   return { seed, startMs, settings }
 }

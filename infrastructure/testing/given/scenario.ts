@@ -3,6 +3,7 @@ import { DEFAULT_REGION, type Home } from '../../../domain/api/arn.js'
 import type { Shape } from '../../../domain/api/shape.js'
 import { refuseUnknownMembers } from '../../../domain/api/unknown-members.js'
 import { decodeRequest } from '../../../domain/api/violations.js'
+import { readTime } from '../../../domain/iso-time.js'
 import type { Decision, Refusable } from '../../../domain/refusal.js'
 import { START_MS } from '../time.js'
 
@@ -78,7 +79,7 @@ export const reading =
     )
 
 const timeOf = ({ at }: Timed, previousMs: number | undefined): number => {
-  const timeMs = new Date(at ?? previousMs ?? START_MS).getTime()
+  const timeMs = typeof at === 'string' ? readTime(at) : new Date(at ?? previousMs ?? START_MS).getTime()
   if (Number.isNaN(timeMs)) throw new Error(`${String(at)} is not a time`)
   if (previousMs !== undefined && timeMs < previousMs)
     throw new Error(`A step at ${new Date(timeMs).toISOString()} follows one at ${new Date(previousMs).toISOString()}`)
