@@ -34,6 +34,7 @@ export type HttpOutcome =
 
 export const DEADLINE_MS = 5000
 
+/** What a request's Range asks for, and the most that is read of a route's or API Gateway's answer. */
 export const RESPONSE_BYTES_MAX = 1024 * 1024
 
 /** Ample for a token, which is the most that any rule reads. Thousands of responses may be arriving at once. */

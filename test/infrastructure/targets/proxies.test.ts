@@ -72,7 +72,7 @@ test.each(['http', 'https'])("through an %s proxy, the certificate must still be
   ]
   const [{ port, seen }, proxy] = [await startReceiver(ours), await startProxy(scheme === 'https' && theirs)]
   const call = callerThrough(proxy.url, { ca: ours.cert + '\n' + theirs.cert })
-  for (const _ of [1, 2]) expect(await call(`https://hook.test:${port}`)).toMatchObject({ status: 200 })
+  for (let count = 0; count < 2; count++) expect(await call(`https://hook.test:${port}`)).toMatchObject({ status: 200 })
   expect((await call(`https://other.test:${port}`)).cause).toContain('altnames')
   expect(proxy.asked).toEqual([`hook.test:${port}`, `other.test:${port}`])
   expect(seen.map((headers) => headers['proxy-authorization'])).toEqual([undefined, undefined])
