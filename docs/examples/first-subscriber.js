@@ -30,6 +30,8 @@ await events.createSubscriber({
   EventBusArn,
   // Any role will do, in the account that every caller has.
   InvokeConfiguration: { TargetArn: ApiDestinationArn, RoleArn: 'arn:aws:iam::000000000000:role/deliver' },
+  // The default is 5 retries in 300 seconds, which an outage of half a minute uses up.
+  RetryPolicy: { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 86_400 },
   // PutEvents wraps each event in an envelope, so its fields are under `detail`.
   FilterConfiguration: { Filters: [{ Scope: 'DATA', Pattern: '{"detail":{"total":[{"numeric":[">",100]}]}}' }] },
   Transformer: {

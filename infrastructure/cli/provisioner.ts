@@ -2,23 +2,39 @@ import type { Kind } from '../../projections/directory.js'
 import { hash, randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { parseArn } from '../../domain/api/arn.js'
-import type { Filters } from '../../domain/subscriber/events.js'
-import { sameFilters } from '../../domain/subscriber/filters.js'
 import type { Blocks } from '../../domain/subscriber/requests.js'
-import type { Resource } from '../../projections/investigations/resources.js'
 import { OperatorError } from '../operator-error.js'
 import { createClient, type Client, type ClientOptions } from './client.js'
 import { lookUp } from './naming.js'
+import type { UrlSecrets } from './subscribing/address.js'
 import { warn } from './terminal.js'
 
 const BUS_POLL_MS = 100
 
-/** The same URL always gets the same name. Only its host is shown, because a webhook's path is often its secret. */
-export const nameFor = ({ host, href }: URL): string =>
-  `${host
+/** A week covers a long weekend. */
+const DEFAULT_STORAGE = { RetentionPeriodInDays: 7 }
+
+/** These are the most that AWS allows. Its defaults give up after about 20 seconds of failures. */
+const DEFAULT_RETRY_POLICY = { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 86_400 }
+
+export const hostInName = ({ host }: URL, lengthMax: number): string =>
+  host
     .replace(/[^a-z0-9]+/g, '-')
     .replace(/^-/, '')
-    .slice(0, 48)}-${hash('sha256', href).slice(0, 12)}`
+    .slice(0, lengthMax)
+
+/** The same URL always gets the same name. Only its host is shown, because a webhook's path is often its secret. */
+export const nameFor = (url: URL, hostLengthMax = 48): string =>
+  `${hostInName(url, hostLengthMax)}-${hash('sha256', url.href).slice(0, 12)}`
+
+/** A connection must have credentials. Nobody knows the random ones, and UpdateConnection can replace them. */
+export const apiKeyFor = (secrets?: UrlSecrets) =>
+  secrets?.authorization === undefined
+    ? { ApiKeyName: 'x-ledgerbus-key', ApiKeyValue: randomUUID() }
+    : { ApiKeyName: 'Authorization', ApiKeyValue: secrets.authorization }
+
+export const pointedElsewhere = (name: string): OperatorError =>
+  new OperatorError(`The API destination ${name} has since been pointed at another URL. Change or delete it.`)
 
 /** Makes what a subscription needs, in one region. It remembers what it made, to take it back after a failure. */
 export class Provisioner {
@@ -29,43 +45,48 @@ export class Provisioner {
     this.call = createClient(where.endpoint, where.region)
   }
 
-  async connection(Name: string): Promise<string> {
-    const existing = await lookUp('connection', Name, this.where)
-    if (existing) return existing.arn
-    // A connection must have credentials. Nobody knows these, and UpdateConnection can replace them.
+  async createConnection(Name: string, secrets?: UrlSecrets): Promise<string> {
     const { ConnectionArn } = await this.call<{ ConnectionArn: string }>('CreateConnection', {
       Name,
       AuthorizationType: 'API_KEY',
-      AuthParameters: { ApiKeyAuthParameters: { ApiKeyName: 'x-ledgerbus-key', ApiKeyValue: randomUUID() } },
+      AuthParameters: {
+        ApiKeyAuthParameters: apiKeyFor(secrets),
+        InvocationHttpParameters: secrets && { QueryStringParameters: secrets.query },
+      },
     })
     this.made.push({ kind: 'connection', undo: () => this.call('DeleteConnection', { Name }) })
     return ConnectionArn
   }
 
-  async destination(url: URL): Promise<string> {
-    const Name = nameFor(url)
-    const existing = await lookUp('api-destination', Name, this.where)
-    if (existing) {
-      if (existing.endpoint !== url.href)
-        throw new OperatorError(
-          `The API destination ${Name} has since been pointed at another URL. Change or delete it.`,
-        )
-      if (!(await lookUp('connection', existing.connectionArn, this.where)))
-        await this.call('UpdateApiDestination', { Name, ConnectionArn: await this.connection(Name) })
-      return existing.arn
-    }
+  async createDestination(Name: string, ConnectionArn: string, url: URL, rate?: number): Promise<string> {
     const { ApiDestinationArn } = await this.call<{ ApiDestinationArn: string }>('CreateApiDestination', {
       Name,
-      ConnectionArn: await this.connection(Name),
+      ConnectionArn,
       InvocationEndpoint: url.href,
       HttpMethod: 'POST',
+      InvocationRateLimitPerSecond: rate,
     })
     this.made.push({ kind: 'api-destination', undo: () => this.call('DeleteApiDestination', { Name }) })
     return ApiDestinationArn
   }
 
-  async createBus(Name: string): Promise<string> {
-    const { EventBusArn } = await this.call<{ EventBusArn: string }>('CreateEventBus', { Name })
+  /** Finds or makes the destination that is named after a URL. `rate` applies only to a new one. */
+  async destination(url: URL, rate?: number): Promise<string> {
+    const Name = nameFor(url)
+    const connection = async () => (await lookUp('connection', Name, this.where))?.arn ?? this.createConnection(Name)
+    const existing = await lookUp('api-destination', Name, this.where)
+    if (!existing) return this.createDestination(Name, await connection(), url, rate)
+    if (existing.endpoint !== url.href) throw pointedElsewhere(Name)
+    if (!(await lookUp('connection', existing.connectionArn, this.where)))
+      await this.call('UpdateApiDestination', { Name, ConnectionArn: await connection() })
+    return existing.arn
+  }
+
+  async createBus(Name: string, retentionDays?: number): Promise<string> {
+    const { EventBusArn } = await this.call<{ EventBusArn: string }>('CreateEventBus', {
+      Name,
+      StorageConfiguration: retentionDays === undefined ? DEFAULT_STORAGE : { RetentionPeriodInDays: retentionDays },
+    })
     this.made.push({ kind: 'bus', undo: () => this.call('DeleteEventBus', { EventBusArn }) })
     return EventBusArn
   }
@@ -82,21 +103,10 @@ export class Provisioner {
       EventBusArn,
       InvokeConfiguration: { TargetArn, RoleArn: `arn:${partition}:iam::${account}:role/ledgerbus` },
       ...blocks,
+      RetryPolicy: { ...DEFAULT_RETRY_POLICY, ...blocks.RetryPolicy },
     })
     this.made.push({ kind: 'subscriber', undo: () => this.call('DeleteSubscriber', { SubscriberArn }) })
     return SubscriberArn
-  }
-
-  /** Resolves with whether it had to be changed. As in any update, a filter that is not given is kept. */
-  async updateSubscriber(subscriber: Resource<'subscriber'>, targetArn: string, Filters?: Filters): Promise<boolean> {
-    const { name, arn: SubscriberArn, state, filters } = subscriber
-    if (subscriber.targetArn !== targetArn || state === 'REVOKED')
-      throw new OperatorError(
-        `The subscriber ${name} is revoked or has another target. Delete it, or choose another --name.`,
-      )
-    if (!Filters || sameFilters(filters, Filters)) return false
-    await this.call('UpdateSubscriber', { SubscriberArn, FilterConfiguration: { Filters } })
-    return true
   }
 
   async undo(): Promise<void> {

@@ -1,10 +1,14 @@
 // An argument may hold a secret, which would come back in an error, and show in `ps` for as long as the command ran.
 import { withoutPasswords } from '../location.js'
+import { maskedUrl } from './masked-url.js'
 
 const ARGUMENTS = process.argv.slice(2)
 
 /** JSON may be a request with credentials. */
-const shown = (word: string): string => (/^\s*\{.*"/s.test(word) ? '{…}' : withoutPasswords(word))
+const shown = (word: string): string => {
+  if (/^\s*\{.*"/s.test(word)) return '{…}'
+  return /^https?:\/\//i.test(word) ? maskedUrl(word) : withoutPasswords(word)
+}
 
 const SECRET_ARGUMENTS = ARGUMENTS.filter((word) => word !== shown(word))
 

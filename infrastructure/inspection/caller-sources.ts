@@ -19,6 +19,7 @@ export const sourcesWithin = (whole: Sources, caller: Caller): Sources => {
     account,
     record,
     evidence,
+    reach: whole.reach,
     evaluate: whole.evaluate,
     nowMs: () => whole.nowMs(),
     projections: async (watch) => (await evidence(watch)).projections,

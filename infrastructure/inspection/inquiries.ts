@@ -1,7 +1,6 @@
 // Every question that a ledger answers. Each is a library call and a JSON endpoint by being listed here.
 import type { Question } from '../../projections/investigations/evidence.js'
-import type { Recorder } from '../../projections/investigations/redrive.js'
-import { evidenceOf, type Sources, type Watch } from './sources.js'
+import { evidenceOf, type ServedEvidence, type Sources, type Watch } from './sources.js'
 
 /** For the questions that are about the stored form of the ledger, and so need more than its evidence. */
 export interface Records {
@@ -22,7 +21,7 @@ const ofRecords = <Form extends 'answer' | 'rows', Request, Answer>(
 
 const ofEvidence = <Form extends 'answer' | 'rows', Request, Answer>(
   form: Form,
-  load: () => Promise<Question<Request, Answer, Recorder>>,
+  load: () => Promise<Question<Request, Answer, ServedEvidence>>,
 ): Inquiry<Form, Request, Answer> =>
   ofRecords(form, async () => {
     const question = await load()
@@ -50,6 +49,10 @@ export const INQUIRIES = {
     async () => (await import('../../projections/investigations/what-if/what-if.js')).whatIf,
   ),
   redrive: ofEvidence('answer', async () => (await import('../../projections/investigations/redrive.js')).redrive),
+  forecast: ofEvidence(
+    'answer',
+    async () => (await import('../../projections/investigations/forecast/forecast.js')).forecast,
+  ),
   overview: ofEvidence(
     'answer',
     async () => (await import('../../projections/investigations/survey/overview.js')).overview,

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Evidence } from '../../projections/investigations/evidence.js'
+import type { Reach } from '../../projections/investigations/forecast/forecast.js'
 import type { Recorder } from '../../projections/investigations/redrive.js'
 import type { Projections } from '../../projections/projections.js'
 import type { Evaluator } from '../expressions/evaluator.js'
@@ -26,11 +27,15 @@ export interface Sources {
   savedTables(): TableStore
   waitFor(stream: string, revision: number, watch: Watch): Promise<void>
   readonly record?: Recorder['record']
+  readonly reach?: Reach
   /** Whose question it is, if it came through the server. */
   readonly account?: string
   /** Stands in for reading the ledger, for a caller who may see only part of it. */
   readonly evidence?: (watch: Watch) => Promise<Evidence>
 }
+
+/** Evidence, with what only a running server can add to it. */
+export type ServedEvidence = Recorder & Pick<Sources, 'reach'>
 
 /** How long a question may keep the bus, which shares its thread, waiting. */
 const TURN_MS = 5
@@ -46,9 +51,9 @@ export const createPause = ({ signal }: Watch): (() => Promise<void>) => {
   }
 }
 
-export const evidenceOf = async (sources: Sources, watch: Watch): Promise<Recorder> => {
-  const { evaluate, record, account } = sources
-  if (sources.evidence) return { ...(await sources.evidence(watch)), record, account }
+export const evidenceOf = async (sources: Sources, watch: Watch): Promise<ServedEvidence> => {
+  const { evaluate, record, reach, account } = sources
+  if (sources.evidence) return { ...(await sources.evidence(watch)), record, reach, account }
   const { ledger } = sources
   const reader = readerOf(ledger)
   const pause = createPause(watch)
@@ -62,6 +67,7 @@ export const evidenceOf = async (sources: Sources, watch: Watch): Promise<Record
     pause,
     evaluate,
     record,
+    reach,
     account,
   }
 }

@@ -6,6 +6,7 @@ import { readerOf } from '../ledger/reading.js'
 import { createHealth, type Health } from '../observability/health.js'
 import { LiveLogs } from '../observability/live-logs.js'
 import { createApiDestinationTarget } from '../targets/api-destinations/api-destination-target.js'
+import { reachOf } from '../targets/reach.js'
 import { createForwarder } from '../targets/services/forwarder.js'
 import { ServiceTargets } from '../targets/services/service-targets.js'
 import { BusEventLog } from './bus-event-log.js'
@@ -102,6 +103,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     webhooks: { ...webhooks, receive: (arrival) => background.track(webhooks.receive(arrival)) },
     sourcesFor: (caller) => ({
       ...sources,
+      reach: reachOf(settings, services),
       record: (stream, decide) => context.transact(stream, { cause: 'Redrive', caller }, decide),
     }),
     health: createHealth(context, ledger, node),

@@ -43,6 +43,7 @@ test('no question is an internal error, whatever it is asked with', async () => 
     diff: { resource: 'a', from: '0s', to: 'now' },
     whatIf: { subscriber: 'a', update: { FilterConfiguration: dataFilter({ n: [1] }) }, examples: 1, ...period },
     redrive: { subscriber: 'a', ends: 'dropped', ids: [EventId], dryRun: true, ...period },
+    forecast: { bus: 'orders', subscriber: 'a' },
     overview: { contains: 'a', limit: 5 },
     names: { kinds: 'bus,subscriber', bus: 'orders', limit: '5' },
     activity: { subscriber: 'a', ...period },

@@ -1,5 +1,6 @@
 import { createReadStream, statSync } from 'node:fs'
 import type { EntryResult } from '../../../domain/publishing/publish.js'
+import { inspectServer } from '../../client/server-inspector.js'
 import { isSystemError } from '../../errors.js'
 import { unreadable } from '../../input/text.js'
 import { isFault, type Fault, type InputText } from '../../input/values.js'
@@ -11,7 +12,8 @@ import { batchesOf } from '../publishing/batches.js'
 import { checked, formOf, type EntryForm, type FormOptions } from '../publishing/entry-form.js'
 import { readEvents } from '../publishing/event-input.js'
 import { PublishTally } from '../publishing/tally.js'
-import { report, warn, type OutputOptions } from '../terminal.js'
+import { warn, type OutputOptions } from '../terminal.js'
+import { forecastOf, NO_WARNINGS, reportWithWarnings, warnRegularly } from '../warnings.js'
 
 export type PublishOptions = ClientOptions & OutputOptions & FormOptions
 
@@ -68,6 +70,8 @@ export const publish = async (given: string, path: string | undefined, options: 
   const form = formOf(options)
   const bus = await find('bus', given, options)
   const tally = new PublishTally()
+  const forecast = () => forecastOf(inspectServer(options.endpoint), { bus: bus.arn })
+  const stopWarning = options.json ? undefined : warnRegularly(forecast)
   try {
     // A pipe can be read only once.
     if (file !== undefined && statSync(file).isFile()) await check(file, form, tally)
@@ -75,8 +79,13 @@ export const publish = async (given: string, path: string | undefined, options: 
   } catch (error) {
     if (!isSystemError(error)) throw error
     tally.stop(unreadable(file ?? 'standard input', error).message)
+  } finally {
+    stopWarning?.()
   }
   if (!tally.isClean) process.exitCode = EXIT.failure
   if (!tally.isClean && !options.json) warn(tally.problems().join('\n'))
-  report(options, { eventBusArn: bus.arn, ...tally.result }, tally.summary(bus.name))
+  const { published, error } = tally.result
+  // After an interruption or a lost server, the user should not wait for another answer.
+  const outlook = published > 0 && error === undefined ? await forecast() : NO_WARNINGS
+  reportWithWarnings(options, { eventBusArn: bus.arn, ...tally.result }, outlook, tally.summary(bus.name))
 }

@@ -1,31 +1,33 @@
-import * as E from 'fp-ts/lib/Either.js'
-import { Name } from '../../../domain/api/members.js'
-import { checkEndpoint, Endpoint } from '../../../domain/connection/endpoint.js'
 import type { Filters } from '../../../domain/subscriber/events.js'
 import { filtersProblem } from '../../../domain/subscriber/filters.js'
+import { durationInWords } from '../../../projections/investigations/duration.js'
 import { inspectServer } from '../../client/server-inspector.js'
-import { collect } from '../../inspection/inspector.js'
 import { OperatorError } from '../../operator-error.js'
-import { regionOf, type ClientOptions } from '../client.js'
-import { lookUp, noSuch } from '../naming.js'
-import { nameFor, Provisioner } from '../provisioner.js'
-import { report, type OutputOptions } from '../terminal.js'
+import type { ClientOptions } from '../client.js'
+import { hasTokenInPath, maskedUrl } from '../masked-url.js'
+import { parseAddress, type Address } from '../subscribing/address.js'
+import type { Naming } from '../subscribing/plan.js'
+import { ensureSubscription, type Subscription } from '../subscribing/subscription.js'
+import { counted, type OutputOptions } from '../terminal.js'
+import { forecastOf, reportWithWarnings, type Warning } from '../warnings.js'
 
-export interface SubscribeOptions extends ClientOptions, OutputOptions {
+export interface SubscribeOptions extends ClientOptions, OutputOptions, Naming {
   readonly filter?: string
-  readonly name?: string
+  readonly retries?: number
+  /** In seconds. */
+  readonly maxAge?: number
+  /** In days. */
+  readonly retention?: number
+  readonly rate?: number
 }
 
-const parseUrl = (given: string): URL => {
-  // Whether local targets are allowed is for the server to say.
-  const checked = checkEndpoint('URL', given, true)
-  if (E.isLeft(checked)) throw new OperatorError(checked.left.message)
-  const url = new URL(given)
-  if (E.isLeft(Endpoint.decode(url.href)) || url.href.includes('*'))
-    throw new OperatorError(
-      'The URL is over 2,048 characters long, or has one such as # * [ or | that must be %-encoded.',
-    )
-  return url
+const TERMS_IN_WORDS: Record<Subscription['changed'][number], string> = {
+  filters: 'filter',
+  retries: 'retries',
+  maxAgeSeconds: 'age limit',
+  ratePerSecond: 'rate',
+  retentionDays: "the bus's retention",
+  secrets: "the URL's secrets",
 }
 
 const parseFilter = (Pattern: string): Filters => {
@@ -35,49 +37,66 @@ const parseFilter = (Pattern: string): Filters => {
   return Filters
 }
 
-const checkName = (name: string): void => {
-  if (E.isLeft(Name.decode(name)))
-    throw new OperatorError(`'${name}' cannot be a name. Start with a letter or digit, and use those and . _ - only.`)
+/** What only this command knows. The server says what else stands in the way. */
+const warningsAbout = (subscription: Subscription, { endpoint }: Address, options: SubscribeOptions): Warning[] => {
+  const { name: subscriber, plan, terms, changed } = subscription
+  const hasAwsPolicy = terms.retries === 5 && terms.maxAgeSeconds === 300
+  const messages = {
+    'few-retries':
+      hasAwsPolicy &&
+      options.retries === undefined &&
+      'It has only 5 retries, so an outage of half a minute drops events. Add --retries 185 --max-age 24h.',
+    'same-endpoint':
+      !plan.existing &&
+      options.name === undefined &&
+      plan.siblings.length > 0 &&
+      `The same endpoint is still called with other secrets by ${plan.siblings.map(({ name }) => name).join(', ')}. ` +
+        'If you meant to replace a token, delete this new subscriber and add --replace-secrets.',
+    'query-in-ledger':
+      plan.candidate?.InvocationEndpoint.includes('?') &&
+      !changed.includes('secrets') &&
+      "Its destination's query is in the ledger. If that holds a token, get a new one and add --replace-secrets.",
+    'path-in-ledger':
+      hasTokenInPath(endpoint) &&
+      "The URL's path seems to hold a token. The ledger and its exports record the path, so keep them private.",
+  }
+  return Object.entries(messages).flatMap(([code, message]) => (message ? { subscriber, code, message } : []))
 }
 
-export const subscribe = async (givenBus: string, givenUrl: string, options: SubscribeOptions): Promise<void> => {
-  const url = parseUrl(givenUrl)
-  const filters = options.filter === undefined ? undefined : parseFilter(options.filter)
-  const blocks = { FilterConfiguration: filters && { Filters: filters } }
-  const name = options.name ?? nameFor(url)
-  const bus = await lookUp('bus', givenBus, options)
-  if (!bus && givenBus.startsWith('arn:')) throw noSuch('bus', givenBus, options)
-  const busName = bus?.name ?? givenBus
-  for (const each of [busName, name]) checkName(each)
+const inWords = ({ name, terms, created, changed, sharedWith }: Subscription, url: URL, isBlocked: boolean) => {
+  const patterns = terms.filters.map(({ Pattern }) => Pattern)
+  const events = patterns.length === 0 ? 'every event' : `events that match ${patterns.join(' and ')}`
+  const changes = [
+    created.length > 0 && `Created: ${created.join(', ')}.`,
+    changed.length > 0 && `Changed: ${changed.map((term) => TERMS_IN_WORDS[term]).join(', ')}.`,
+  ]
+  return [
+    `${name} ${isBlocked ? 'cannot deliver now. It is set to deliver' : 'delivers'} ${events} to ${maskedUrl(url.href)}`,
+    `It retries up to ${counted(terms.retries, 'time')} within ${durationInWords(terms.maxAgeSeconds * 1000)}, ` +
+      `and sends up to ${counted(terms.ratePerSecond, 'request')} a second. ` +
+      `The bus keeps events for ${counted(terms.retentionDays, 'day')}.`,
+    ...(sharedWith.length > 0 ? [`It shares its destination, and so that rate, with ${sharedWith.join(', ')}.`] : []),
+    changes.filter(Boolean).join(' ') || 'Nothing was missing.',
+  ]
+}
 
-  const where = { endpoint: options.endpoint, region: bus?.region ?? regionOf(options) }
-  const namesakes = await collect(inspectServer(options.endpoint).resources({ named: `${busName}/${name}` }))
-  // Buses of two accounts may have one name.
-  const existing = namesakes.filter((each) => each.kind === 'subscriber').find(({ busArn }) => busArn === bus?.arn)
-  const provisioner = new Provisioner(where)
-  try {
-    const apiDestinationArn = await provisioner.destination(url)
-    const eventBusArn = bus?.arn ?? (await provisioner.createBus(busName))
-    await provisioner.untilCreated(eventBusArn)
-    const filterChanged = existing ? await provisioner.updateSubscriber(existing, apiDestinationArn, filters) : false
-    const subscriberArn =
-      existing?.arn ?? (await provisioner.createSubscriber(name, eventBusArn, apiDestinationArn, blocks))
-
-    const created = provisioner.made.map(({ kind }) => kind)
-    const patterns = (filters ?? existing?.filters ?? []).map(({ Pattern }) => Pattern)
-    const events = patterns.length === 0 ? 'every event' : `events that match ${patterns.join(' and ')}`
-    const changes = [
-      created.length > 0 && `Created: ${created.join(', ')}.`,
-      filterChanged && 'Its filter was changed.',
-    ]
-    report(
-      options,
-      { subscriberArn, eventBusArn, apiDestinationArn, created, filterChanged },
-      `${busName}/${name} ${existing?.state === 'STOPPED' ? 'is paused. Resumed, it ' : ''}delivers ${events} to ${url.href}`,
-      changes.filter(Boolean).join(' ') || 'Nothing was missing.',
-    )
-  } catch (error) {
-    await provisioner.undo()
-    throw error
+export const subscribe = async (bus: string, url: string, options: SubscribeOptions): Promise<void> => {
+  const address = parseAddress(url)
+  const chosen = {
+    filters: options.filter === undefined ? undefined : parseFilter(options.filter),
+    retries: options.retries,
+    maxAgeSeconds: options.maxAge,
+    ratePerSecond: options.rate,
+    retentionDays: options.retention,
   }
+  const subscription = await ensureSubscription(bus, address, chosen, options)
+  const { name, plan, terms, ...result } = subscription
+  const { filters, ...limits } = terms
+  const forecast = await forecastOf(inspectServer(options.endpoint), { subscriber: result.subscriberArn })
+  reportWithWarnings(
+    options,
+    { ...result, ...limits, filterChanged: result.changed.includes('filters') },
+    { ...forecast, warnings: [...forecast.warnings, ...warningsAbout(subscription, address, options)] },
+    ...inWords(subscription, address.whole, forecast.blocked > 0),
+  )
 }

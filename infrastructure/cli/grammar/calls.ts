@@ -1,15 +1,28 @@
 // The commands that call a running server's API.
-import type { Command } from 'commander'
+import { InvalidArgumentError, type Command } from 'commander'
 import type { ClientOptions } from '../client.js'
 import type { ResumeOptions } from '../commands/pause-resume.js'
 import type { PublishOptions } from '../commands/publish.js'
 import type { SubscribeOptions } from '../commands/subscribe.js'
 import type { OutputOptions } from '../terminal.js'
-import { checked, RESOURCE, type Grammar } from './common.js'
+import { asWholeNumber, checked, RESOURCE, type Grammar } from './common.js'
 
 type CallOptions = ClientOptions & OutputOptions
 
 const asOperation = checked((name) => /^[A-Z][A-Za-z]*$/.test(name), "an operation's name, such as ListEventBuses")
+
+const UNITS_IN_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400 }
+
+/** Reads a time such as `90s` or `2h` as a whole number of `unit`, which is also the unit of a bare number. */
+const asDuration = (unit: string, min: number, max: number, expected: string) => (text: string) => {
+  const [, amount, given] = /^(\d+)([smhd])?$/.exec(text) ?? []
+  const count = (Number(amount) * UNITS_IN_SECONDS[given ?? unit]!) / UNITS_IN_SECONDS[unit]!
+  if (!Number.isInteger(count) || count < min || count > max) throw new InvalidArgumentError(`Give ${expected}.`)
+  return count
+}
+
+const asSeconds = asDuration('s', 60, 86_400, 'a time from 60s to 24h, such as 90s, 10m or 2h')
+const asDays = asDuration('d', 1, 365, 'a whole number of days from 1 to 365')
 
 export const addCalls = ({ writing }: Grammar): void => {
   writing('subscribe', "deliver a bus's events to a URL, making whatever is missing")
@@ -17,6 +30,11 @@ export const addCalls = ({ writing }: Grammar): void => {
     .argument('<url>', 'where to POST each event')
     .option('--filter <pattern>', "an event pattern for the event's data")
     .option('--name <name>', "the subscriber's name (default: made from the URL)")
+    .option('--retries <count>', 'how often to retry a failed event (default when new: 185)', asWholeNumber(0, 185))
+    .option('--max-age <time>', 'for how long to try an event, from 60s to 24h (default when new: 24h)', asSeconds)
+    .option('--retention <days>', 'how long the bus keeps events (default when new: 7)', asDays)
+    .option('--rate <count>', 'the most requests in a second (default when new: 300)', asWholeNumber(1, 999_999_999))
+    .option('--replace-secrets', "give the existing subscriber this URL's query and password, and add no other")
     .action(async (bus: string, url: string, options: SubscribeOptions) =>
       (await import('../commands/subscribe.js')).subscribe(bus, url, options),
     )

@@ -15,19 +15,19 @@ import type { Consignment, Forwarder } from './forwarder.js'
 import { functionCarrier } from './function-route.js'
 import type { Network } from './network.js'
 
-const refusing =
-  (advice: string): Carrier =>
-  () =>
-    Promise.resolve(unsent('RESOURCE_NOT_FOUND', advice))
+interface Objection {
+  readonly code: 'ACCESS_DENIED' | 'RESOURCE_NOT_FOUND'
+  readonly message: string
+}
 
-const DISTRUSTED: Carrier = () =>
-  Promise.resolve(
-    unsent(
-      'ACCESS_DENIED',
-      "Nothing was sent: the subscriber's account is not in trustedAccounts, so it reaches only its own ARNs, " +
-        'by routes whose patterns name the account.',
-    ),
-  )
+const DISTRUSTED: Objection = {
+  code: 'ACCESS_DENIED',
+  message:
+    "Nothing was sent: the subscriber's account is not in trustedAccounts, so it reaches only its own ARNs, " +
+    'by routes whose patterns name the account.',
+}
+
+const notFound = (message: string): Objection => ({ code: 'RESOURCE_NOT_FOUND', message })
 
 const unreachable = (error: unknown): FullAnswer => ({
   error: { code: 'INVOCATION_DEPENDENCY_INTERNAL', message: `The target could not be reached: ${causeOf(error)}` },
@@ -51,11 +51,26 @@ export class ServiceTargets {
     return this.#routeOf(journey) !== undefined
   }
 
+  /** Why the settings let no call reach that target, if they do not. */
+  objectionTo(journey: Journey): Objection | undefined {
+    if (this.isRouted(journey)) return undefined
+    if (!this.#isTrusted(journey.subscriberArn)) return DISTRUSTED
+    const { type } = traitsOf(journey.targetArn)
+    if (!hasClient(type))
+      return notFound(`ledgerbus calls a target of type ${type} only through a route: add one to the routes setting.`)
+    const { service } = parseArn(journey.targetArn)
+    if (this.settings.useAws || this.settings.endpoints[service] !== undefined) return undefined
+    return notFound(
+      `Nothing was sent: set endpoints.${service}, add a route for it to routes, or set useAws to call AWS itself.`,
+    )
+  }
+
   /** Loads what a target needs, so that no call waits for it. Targets of one type and region share a client. */
   load(journey: Journey): Promise<Carrier> {
-    const { subscriberArn, targetArn } = journey
+    const { targetArn } = journey
     const route = this.#routeOf(journey)
-    if (!route && !this.#isTrusted(subscriberArn)) return Promise.resolve(DISTRUSTED)
+    const objection = route ? undefined : this.objectionTo(journey)
+    if (objection) return Promise.resolve(() => Promise.resolve(unsent(objection.code, objection.message)))
     const { type } = traitsOf(targetArn)
     const arn = parseArn(targetArn)
     const key = route ?? `${type} ${arn.region}`
@@ -94,14 +109,9 @@ export class ServiceTargets {
   }
 
   async #serviceCarrier(type: TargetType, { service, region }: Arn): Promise<Carrier> {
-    if (!hasClient(type))
-      return refusing(`ledgerbus calls a target of type ${type} only through a route: add one to the routes setting.`)
+    if (!hasClient(type)) throw new Error(`A target of type ${type} has neither a client nor a route`)
     const { endpoints, useAws } = this.settings
     const endpoint = endpoints[service]
-    if (endpoint === undefined && !useAws)
-      return refusing(
-        `Nothing was sent: set endpoints.${service}, add a route for it to routes, or set useAws to call AWS itself.`,
-      )
     return awsCarrier(type, { region, endpoint, useAws, network: await this.#openNetwork() })
   }
 

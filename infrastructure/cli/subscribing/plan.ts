@@ -1,0 +1,83 @@
+// Works out which subscriber and destination a `subscribe` is about. It changes nothing.
+import * as E from 'fp-ts/lib/Either.js'
+import { Name } from '../../../domain/api/members.js'
+import { fullNameOf } from '../../../projections/investigations/naming.js'
+import type { Resource } from '../../../projections/investigations/resources.js'
+import { OperatorError } from '../../operator-error.js'
+import type { Client } from '../client.js'
+import { nameFor, pointedElsewhere } from '../provisioner.js'
+import type { Address } from './address.js'
+import { candidatesFor, unusedName, type Candidate } from './secret-destinations.js'
+
+type Subscriber = Resource<'subscriber'>
+
+export interface Naming {
+  readonly name?: string
+  readonly replaceSecrets?: boolean
+}
+
+export interface Plan {
+  readonly name: string
+  readonly existing?: Subscriber
+  readonly destinationName: string
+  /** For a URL with secrets, the destination to use. If its secrets differ, they are to be replaced. */
+  readonly candidate?: Candidate
+  /** The bus's subscribers that call the same endpoint with other secrets. */
+  readonly siblings: readonly Subscriber[]
+}
+
+export const checkName = (name: string): void => {
+  if (E.isLeft(Name.decode(name)))
+    throw new OperatorError(`'${name}' cannot be a name. Start with a letter or digit, and use those and . _ - only.`)
+}
+
+export const subscribersIn = (resources: readonly Resource[]): Subscriber[] =>
+  resources.filter((each) => each.kind === 'subscriber')
+
+/**
+ * Another query may be a new token, or it may be another customer. Replacing the old one by mistake would send one
+ * customer's events to another, so it is replaced only for a subscriber that was named, or with `--replace-secrets`.
+ */
+export const planFor = async (
+  call: Client,
+  address: Address,
+  busArn: string | undefined,
+  { name, replaceSecrets }: Naming,
+  resources: readonly Resource[],
+): Promise<Plan> => {
+  const { endpoint, secrets } = address
+  const onBus = subscribersIn(resources).filter((each) => each.busArn === busArn)
+  const named = (wanted: string) => ({ name: wanted, existing: onBus.find((each) => each.name === wanted) })
+  if (!secrets) {
+    if (replaceSecrets) throw new OperatorError('The URL has no query or password for --replace-secrets to store.')
+    return { ...named(name ?? nameFor(endpoint)), destinationName: nameFor(endpoint), siblings: [] }
+  }
+
+  const candidates = await candidatesFor(call, address, secrets)
+  const candidateOf = (subscriber?: Subscriber) =>
+    candidates.find(({ ApiDestinationArn }) => ApiDestinationArn === subscriber?.targetArn)
+  const related = onBus.filter(candidateOf)
+  if (replaceSecrets && name === undefined && related.length > 1)
+    throw new OperatorError(
+      `Several subscribers call this endpoint. Choose one with --name: ${related.map((each) => each.name).join(', ')}.`,
+    )
+  const meant = related.find((each) => (name === undefined ? replaceSecrets : each.name === name))
+  const candidate =
+    candidateOf(meant) ??
+    related.map(candidateOf).find((each) => each?.hasSameSecrets) ??
+    candidates.find((each) => each.hasSameSecrets)
+  if (candidate && candidate.InvocationEndpoint.split('?')[0] !== endpoint.href) throw pointedElsewhere(candidate.Name)
+
+  const sharers = subscribersIn(resources).filter((each) => each !== meant && each.targetArn === meant?.targetArn)
+  if (!candidate?.hasSameSecrets && sharers.length > 0 && !replaceSecrets)
+    throw new OperatorError(
+      `${name} shares its destination with ${sharers.map(fullNameOf).join(', ')}. Add --replace-secrets to change the secrets for them all, or choose another --name.`,
+    )
+  const destinationName = candidate?.Name ?? unusedName(address, resources)
+  return {
+    ...named(meant?.name ?? name ?? destinationName),
+    destinationName,
+    candidate,
+    siblings: related.filter((each) => candidateOf(each) !== candidate),
+  }
+}

@@ -1,0 +1,104 @@
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import { present } from '../../../domain/connection/classic-api.js'
+import type { Kind } from '../../../projections/directory.js'
+import { fullNameOf } from '../../../projections/investigations/naming.js'
+import type { Resource } from '../../../projections/investigations/resources.js'
+import { inspectServer } from '../../client/server-inspector.js'
+import { collect } from '../../inspection/inspector.js'
+import { OperatorError } from '../../operator-error.js'
+import { regionOf, type ClientOptions } from '../client.js'
+import { find, lookUp, noSuch } from '../naming.js'
+import { Provisioner } from '../provisioner.js'
+import type { Address } from './address.js'
+import { checkName, planFor, subscribersIn, type Naming, type Plan } from './plan.js'
+import { replaceSecrets } from './secret-destinations.js'
+import { applyTerms, differences, retryPolicyOf, storedTerms, type Arns, type Terms } from './terms.js'
+
+export interface Subscription extends Arns {
+  /** `BUS/NAME`. */
+  readonly name: string
+  readonly plan: Plan
+  readonly terms: Terms
+  readonly created: readonly Kind[]
+  readonly changed: readonly (keyof Terms | 'secrets')[]
+  /** The other subscribers of its destination, which share its rate and its secrets. */
+  readonly sharedWith: readonly string[]
+}
+
+/** A subscriber's target cannot be changed, so one that has another can only be refused. */
+const checkUsable = ({ name, state, targetArn }: Resource<'subscriber'>, wantedArn: string): void => {
+  if (state !== 'REVOKED' && targetArn === wantedArn) return
+  const wasDeleted = parseResourceArn(targetArn).name === parseResourceArn(wantedArn).name
+  const problem = state === 'REVOKED' ? 'is revoked' : wasDeleted ? 'has a deleted destination' : 'has another target'
+  throw new OperatorError(`The subscriber ${name} ${problem}. Delete it, or choose another --name.`)
+}
+
+const destinationFor = async (provisioner: Provisioner, plan: Plan, { endpoint, secrets }: Address, rate?: number) => {
+  if (!secrets) return provisioner.destination(endpoint, rate)
+  if (plan.candidate) return plan.candidate.ApiDestinationArn
+  const connectionArn = await provisioner.createConnection(plan.destinationName, secrets)
+  return provisioner.createDestination(plan.destinationName, connectionArn, endpoint, rate)
+}
+
+/** Makes what is missing, and applies the terms that were chosen to what exists. After a failure, what it made is gone. */
+export const ensureSubscription = async (
+  givenBus: string,
+  address: Address,
+  chosen: Partial<Terms>,
+  options: ClientOptions & Naming,
+): Promise<Subscription> => {
+  const given = present(chosen)
+  const bus = await lookUp('bus', givenBus, options)
+  if (!bus && givenBus.startsWith('arn:')) throw noSuch('bus', givenBus, options)
+  const busName = bus?.name ?? givenBus
+  checkName(busName)
+  if (options.name !== undefined) checkName(options.name)
+
+  const provisioner = new Provisioner({ endpoint: options.endpoint, region: bus?.region ?? regionOf(options) })
+  const { call } = provisioner
+  const resources = await collect(inspectServer(options.endpoint).resources({}))
+  const plan = await planFor(call, address, bus?.arn, options, resources)
+  const { existing, candidate } = plan
+  try {
+    const apiDestinationArn = await destinationFor(provisioner, plan, address, given.ratePerSecond)
+    if (existing) checkUsable(existing, apiDestinationArn)
+    const eventBusArn = bus?.arn ?? (await provisioner.createBus(busName, given.retentionDays))
+    await provisioner.untilCreated(eventBusArn)
+    const subscriberArn =
+      existing?.arn ??
+      (await provisioner.createSubscriber(plan.name, eventBusArn, apiDestinationArn, {
+        FilterConfiguration: given.filters && { Filters: given.filters },
+        RetryPolicy: retryPolicyOf(given),
+      }))
+    const arns = { subscriberArn, eventBusArn, apiDestinationArn }
+
+    const { retentionDays } = bus ?? (await find('bus', eventBusArn, options))
+    const stored = { ...(await storedTerms(call, arns)), retentionDays }
+    const terms = { ...stored, ...given }
+    const changed = differences(stored, given)
+    await applyTerms(call, arns, terms, changed)
+    // Giving the period that the bus already has still makes that period its owner's decision.
+    if (bus && given.retentionDays !== undefined)
+      await call('UpdateEventBus', {
+        EventBusArn: eventBusArn,
+        StorageConfiguration: { RetentionPeriodInDays: given.retentionDays },
+      })
+    const hasNewSecrets = address.secrets && candidate && !candidate.hasSameSecrets
+    if (hasNewSecrets) await replaceSecrets(provisioner, candidate, address, address.secrets, resources)
+
+    return {
+      ...arns,
+      name: `${busName}/${plan.name}`,
+      plan,
+      terms,
+      created: provisioner.made.map(({ kind }) => kind),
+      changed: hasNewSecrets ? [...changed, 'secrets'] : changed,
+      sharedWith: subscribersIn(resources)
+        .filter(({ arn, targetArn }) => targetArn === apiDestinationArn && arn !== subscriberArn)
+        .map(fullNameOf),
+    }
+  } catch (error) {
+    await provisioner.undo()
+    throw error
+  }
+}

@@ -1,0 +1,63 @@
+// What the options of `subscribe` decide about a subscription.
+import { parseResourceArn } from '../../../domain/api/arn.js'
+import { present } from '../../../domain/connection/classic-api.js'
+import type { Filters } from '../../../domain/subscriber/events.js'
+import { sameFilters } from '../../../domain/subscriber/filters.js'
+import type { Subscriber } from '../../../domain/subscriber/state.js'
+import type { Client } from '../client.js'
+
+export interface Terms {
+  readonly filters: Filters
+  readonly retries: number
+  readonly maxAgeSeconds: number
+  readonly ratePerSecond: number
+  readonly retentionDays: number
+}
+
+export interface Arns {
+  readonly subscriberArn: string
+  readonly eventBusArn: string
+  readonly apiDestinationArn: string
+}
+
+export const retryPolicyOf = ({ retries, maxAgeSeconds }: Partial<Terms>) =>
+  present({ MaxRetryAttempts: retries, MaxEventAgeInSeconds: maxAgeSeconds })
+
+interface Described {
+  readonly FilterConfiguration?: { readonly Filters?: Filters }
+  readonly RetryPolicy: Subscriber['retryPolicy']
+}
+
+/** The bus's retention is not among them, because a guest of the bus may not describe it. */
+export const storedTerms = async (call: Client, arns: Arns): Promise<Omit<Terms, 'retentionDays'>> => {
+  const subscriber = await call<Described>('DescribeSubscriber', { SubscriberArn: arns.subscriberArn })
+  const destination = await call<{ InvocationRateLimitPerSecond: number }>('DescribeApiDestination', {
+    Name: parseResourceArn(arns.apiDestinationArn).name,
+  })
+  return {
+    filters: subscriber.FilterConfiguration?.Filters ?? [],
+    retries: subscriber.RetryPolicy.MaxRetryAttempts,
+    maxAgeSeconds: subscriber.RetryPolicy.MaxEventAgeInSeconds,
+    ratePerSecond: destination.InvocationRateLimitPerSecond,
+  }
+}
+
+export const differences = (stored: Terms, given: Partial<Terms>): (keyof Terms)[] =>
+  (Object.keys(given) as (keyof Terms)[]).filter((term) =>
+    term === 'filters' ? !sameFilters(stored.filters, given.filters ?? []) : stored[term] !== given[term],
+  )
+
+/** Changes the subscriber and its destination where `wanted` differs from what is stored, and nowhere else. */
+export const applyTerms = async (call: Client, arns: Arns, wanted: Terms, changed: readonly (keyof Terms)[]) => {
+  const blocks = present({
+    FilterConfiguration: changed.includes('filters') ? { Filters: wanted.filters } : undefined,
+    // The block replaces the stored one whole, so it has both limits.
+    RetryPolicy: changed.includes('retries') || changed.includes('maxAgeSeconds') ? retryPolicyOf(wanted) : undefined,
+  })
+  if (Object.keys(blocks).length > 0) await call('UpdateSubscriber', { SubscriberArn: arns.subscriberArn, ...blocks })
+  if (changed.includes('ratePerSecond'))
+    await call('UpdateApiDestination', {
+      Name: parseResourceArn(arns.apiDestinationArn).name,
+      InvocationRateLimitPerSecond: wanted.ratePerSecond,
+    })
+}

@@ -1,0 +1,27 @@
+import { isIP } from 'node:net'
+import { objectionToAddress, objectionToProtocol } from '../../domain/api-destination/http/address-guard.js'
+import { traitsOf } from '../../domain/target/traits.js'
+import type { Reach } from '../../projections/investigations/forecast/forecast.js'
+import type { Settings } from '../runtime/settings.js'
+import type { ServiceTargets } from './services/service-targets.js'
+
+/** No name is looked up, because that could take seconds. `localhost` is loopback by definition. */
+const objectionToEndpoint = (endpoint: string, allowLocalTargets: boolean): string | undefined => {
+  const { protocol, hostname } = new URL(endpoint)
+  const address = /(^|\.)localhost\.?$/.test(hostname) ? '127.0.0.1' : hostname.replace(/^\[|\]$/g, '')
+  const objection =
+    objectionToProtocol(protocol, allowLocalTargets) ??
+    (isIP(address) ? objectionToAddress(address, allowLocalTargets) : undefined)
+  return objection && `The server will not call ${hostname}: ${objection}.`
+}
+
+/** Says which targets these settings rule out, without calling any. */
+export const reachOf = ({ allowLocalTargets }: Settings, services: ServiceTargets): Reach => ({
+  isRouted: (journey) => services.isRouted(journey),
+  objectionTo(journey, endpoint) {
+    const { type } = traitsOf(journey.targetArn)
+    if (services.isRouted(journey) || type === 'custom-bus') return undefined
+    if (type === 'api-destination') return endpoint && objectionToEndpoint(endpoint, allowLocalTargets)
+    return services.objectionTo(journey)?.message
+  },
+})

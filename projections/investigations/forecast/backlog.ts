@@ -1,0 +1,103 @@
+// What will become of the events that wait for a subscriber.
+import type { Delivery } from '../../../domain/delivery/view.js'
+import { witnessedMs } from '../../../domain/server/timeline.js'
+import { streams } from '../../../domain/streams.js'
+import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { durationInWords } from '../duration.js'
+import type { Evidence } from '../evidence.js'
+import { eventsInWords, withFullStop } from '../wording.js'
+import type { Concern } from './warning.js'
+
+/** A backlog may be millions long, and no more than this many of its deliveries are read. */
+const READ_MAX = 10_000
+const RECENT_MS = 3_600_000
+
+const waitingFor = ({ projections }: Evidence, { id }: Subscriber): number =>
+  projections.deliveries.progressIfAny(id)?.open ?? 0
+
+/** How much longer the subscriber's bus retains an event of that time. */
+export const retainedForMs = ({ projections, nowMs }: Evidence, { busId }: Subscriber, ingestedMs: number): number => {
+  const { timeline } = projections.server()
+  const ageMs = witnessedMs(timeline, nowMs) - witnessedMs(timeline, ingestedMs)
+  return projections.deliveryView.retentionOf(busId).periodMs - ageMs
+}
+
+/** A status such as 404 is not retried, so it leaves nothing waiting by which to notice it. */
+const dropConcerns = ({ projections, nowMs }: Evidence, { id, busId }: Subscriber): Concern[] => {
+  const now = projections.deliveries.progressIfAny(id)?.ends ?? {}
+  if (!now.dropped && !now['dead-lettered']) return []
+  const before = projections.tallies.at(busId, id, nowMs - RECENT_MS)?.ends ?? {}
+  const recent = (end: keyof typeof now): number => (now[end] ?? 0) - (before[end] ?? 0)
+  const undelivered = recent('dropped') + recent('dead-lettered')
+  if (undelivered === 0 || recent('delivered') > 0) return []
+  const message =
+    `In the last ${durationInWords(RECENT_MS)} ${eventsInWords(undelivered)} ended undelivered, and none was delivered. ` +
+    'Ask explain for the cause, repair it, and then redrive.'
+  return [{ code: 'dropping', message }]
+}
+
+/** Only an attempt shows that a host is down, or that its name leads to an address that the server refuses. */
+export const failureConcerns = (evidence: Evidence, subscriber: Subscriber): Concern[] => {
+  if (waitingFor(evidence, subscriber) === 0) return dropConcerns(evidence, subscriber)
+  const [retried] = evidence.projections.deliveries.backlogOf(subscriber.id).retriesDue(Number.MAX_SAFE_INTEGER - 1, 1)
+  if (!retried?.retry) return dropConcerns(evidence, subscriber)
+  const { MaxRetryAttempts, MaxEventAgeInSeconds } = subscriber.retryPolicy
+  const message =
+    `Attempts are failing with ${retried.retry.lastCode}: ${withFullStop(retried.retry.lastMessage)} ` +
+    `Repair the target before an event's ${MaxRetryAttempts} retries or ${durationInWords(MaxEventAgeInSeconds * 1000)} run out, or pause the subscriber.`
+  return [{ code: 'failing', message }]
+}
+
+/** A resumed backlog, a replay and a redrive do not age while they wait. Behind one of those, the count is a minimum. */
+const ageingCount = (evidence: Evidence, subscriber: Subscriber, oldest: Delivery): number => {
+  const { deliveries } = evidence.projections
+  const { state, backlogBeforeSequence, open } = deliveries.progressOf(subscriber.id)
+  // In a FIFO group an event ages only once it is first in line.
+  if (state !== 'running' || subscriber.ordering === 'FIFO') return 0
+  if (oldest.sequence >= backlogBeforeSequence) return open
+  return deliveries.backlogOf(subscriber.id).oldest(READ_MAX, backlogBeforeSequence).length
+}
+
+/** `rivals` are the running subscribers of its destination, itself among them. They take turns within the rate limit. */
+export const rateConcerns = (evidence: Evidence, subscriber: Subscriber, rivals: readonly Subscriber[]): Concern[] => {
+  const { projections } = evidence
+  const destination = projections.apiDestinations.byArn(subscriber.targetArn)
+  const waiting = waitingFor(evidence, subscriber)
+  if (!destination || waiting === 0) return []
+  const { name, ratePerSecond } = destination
+  const backlog = projections.deliveries.backlogOf(subscriber.id)
+  const [oldest] = backlog.oldest(1)
+  if (!oldest) return []
+
+  const counts = rivals.map((rival) => waitingFor(evidence, rival))
+  const timeToSendMs = (count: number): number =>
+    (1000 * counts.reduce((sum, each) => sum + Math.min(each, count), 0)) / ratePerSecond
+  const pace = (count: number): string =>
+    `At its destination's limit of ${ratePerSecond} a second, ${eventsInWords(count)} will take ${durationInWords(timeToSendMs(count))} to send`
+  const raise = `Raise the InvocationRateLimitPerSecond of ${name} (subscribe --rate)`
+  const concerns: Concern[] = []
+
+  const maxAgeMs = subscriber.retryPolicy.MaxEventAgeInSeconds * 1000
+  const ageing = timeToSendMs(waiting) > maxAgeMs ? ageingCount(evidence, subscriber, oldest) : 0
+  if (timeToSendMs(ageing) > maxAgeMs)
+    concerns.push({
+      code: 'outlasts-age',
+      message:
+        `${pace(ageing)}, and those that wait for over ${durationInWords(maxAgeMs)} end unsent. ` +
+        `${raise}, or pause and resume the subscriber, after which they do not age.`,
+    })
+
+  const leftMs = ({ ingestedMs }: Pick<Delivery, 'ingestedMs' | 'redrive'>): number =>
+    retainedForMs(evidence, subscriber, ingestedMs)
+  const willExpire = (): boolean => {
+    const lastPublishedMs = projections.streams.headOf(streams.busEvents(subscriber.busId)).timeMs
+    if (timeToSendMs(waiting - 1) > leftMs({ ingestedMs: lastPublishedMs, redrive: oldest.redrive })) return true
+    return backlog.oldest(READ_MAX).some((delivery, place) => timeToSendMs(place) > leftMs(delivery))
+  }
+  if (timeToSendMs(waiting) > leftMs(oldest) && willExpire())
+    concerns.push({
+      code: 'outlasts-retention',
+      message: `${pace(waiting)}, and some will expire first. ${raise}, or the bus's retention (subscribe --retention).`,
+    })
+  return concerns
+}

@@ -1,0 +1,170 @@
+// Says whether events will be delivered, and if not, why and what to do. The commands that promise delivery all ask it.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure } from '../../../domain/api/shape.js'
+import { streams } from '../../../domain/streams.js'
+import type { Subscriber } from '../../../domain/subscriber/state.js'
+import type { Journey } from '../../../domain/target/routes.js'
+import { durationInWords } from '../duration.js'
+import type { Evidence, Question } from '../evidence.js'
+import type { Obstacle } from '../history/obstacles.js'
+import { fullNameOf, resolve } from '../naming.js'
+import { resourceName } from '../request-members.js'
+import { isOfServer, obstaclesFor } from '../survey/troubles.js'
+import { iso } from '../time.js'
+import { sentences } from '../wording.js'
+import { failureConcerns, rateConcerns, retainedForMs } from './backlog.js'
+import type { Concern, Warning } from './warning.js'
+
+const WARNINGS_MAX = 20
+
+/** With neither member, it is about every subscriber. */
+const ForecastRequest = structure({}, { bus: resourceName, subscriber: resourceName })
+export type ForecastRequest = t.TypeOf<typeof ForecastRequest>
+
+/** What a running server's settings mean for a target. The ledger does not record settings. */
+export interface Reach {
+  isRouted(journey: Journey): boolean
+  /** Why the server will not call the target, if it will not. `endpoint` is that of an API destination. */
+  objectionTo(journey: Journey, endpoint?: string): string | undefined
+}
+
+/** How long one subscriber's events can wait. */
+export interface Waiting {
+  readonly count: number
+  /** They expire this long after they were published. */
+  readonly retentionDays: number
+  /** When the oldest expires, if the server runs until then. */
+  readonly firstExpiresAt?: string
+  /** For how much longer an expired event can be redriven. */
+  readonly keptUndeliveredDays: number
+}
+
+export interface Forecast {
+  readonly warnings: readonly Warning[]
+  readonly moreWarnings: number
+  /** How many of the subscribers can deliver nothing now. */
+  readonly blocked: number
+  /** Present if the question named a subscriber. */
+  readonly waiting?: Waiting
+}
+
+const DAY_MS = 86_400_000
+
+/** A route takes the place of an API destination and its connection. */
+const OF_DESTINATION: readonly Obstacle['code'][] = [
+  'no-destination',
+  'no-connection',
+  'authorizing',
+  'deauthorized',
+  'no-secrets',
+]
+
+const remedyFor = (evidence: Evidence, { busId }: Subscriber, { code }: Obstacle): string | undefined => {
+  switch (code) {
+    case 'stopped': {
+      const period = durationInWords(evidence.projections.deliveryView.retentionOf(busId).periodMs)
+      return `Resume it before its events expire, ${period} after they were published.`
+    }
+    case 'no-destination':
+      return "A subscriber's target cannot be changed, so make a new subscriber."
+    case 'no-connection':
+      return 'Give the API destination another with UpdateApiDestination.'
+    case 'held':
+      return 'Start the server with --release-imported.'
+    default:
+      return undefined
+  }
+}
+
+const reachConcerns = ({ projections }: Evidence, reach: Reach | undefined, subscriber: Subscriber): Concern[] => {
+  const { arn: subscriberArn, targetArn } = subscriber
+  const endpoint = projections.apiDestinations.byArn(targetArn)?.endpoint
+  const message = reach?.objectionTo({ subscriberArn, targetArn }, endpoint)
+  return message === undefined ? [] : [{ code: 'unreachable', message }]
+}
+
+/** A publish is acknowledged before it is matched, and until then its events are in no backlog. */
+const untilMatched = async (evidence: Evidence, busId: string): Promise<void> => {
+  const { deliveries, deliveryView, streams: heads } = evidence.projections
+  const publishedBefore = deliveryView.publishedBeforeSequence(busId)
+  const stream = streams.deliveries(busId)
+  while (deliveries.matchedBeforeSequence(busId) < publishedBefore)
+    await evidence.waitFor(stream, heads.headOf(stream).revision + 1)
+}
+
+const waitingOf = (evidence: Evidence, subscriber: Subscriber): Waiting => {
+  const { projections, nowMs } = evidence
+  const count = projections.deliveries.progressIfAny(subscriber.id)?.open ?? 0
+  const [oldest] = count > 0 ? projections.deliveries.backlogOf(subscriber.id).oldest(1) : []
+  return {
+    count,
+    retentionDays: projections.deliveryView.retentionOf(subscriber.busId).periodMs / DAY_MS,
+    firstExpiresAt: oldest && iso(nowMs + Math.max(0, retainedForMs(evidence, subscriber, oldest.ingestedMs))),
+    keptUndeliveredDays: 0,
+  }
+}
+
+const runningByTarget = (subscribers: readonly Subscriber[]): Map<string, Subscriber[]> => {
+  const byTarget = new Map(subscribers.map(({ targetArn }): [string, Subscriber[]] => [targetArn, []]))
+  for (const each of subscribers) if (each.state === 'RUNNING') byTarget.get(each.targetArn)?.push(each)
+  return byTarget
+}
+
+/** `reach` is absent where no server runs the ledger. */
+export const forecast: Question<ForecastRequest, Forecast, Evidence & { readonly reach?: Reach }> = {
+  request: ForecastRequest,
+  async ask(evidence, request) {
+    const { projections, reach } = evidence
+    const idOf = (kind: 'bus' | 'subscriber') => {
+      const given = request[kind]
+      return given === undefined ? E.right(undefined) : resolve(projections, given, { kinds: [kind] })
+    }
+    const [bus, one] = [idOf('bus'), idOf('subscriber')]
+    if (E.isLeft(bus)) return bus
+    if (E.isLeft(one)) return one
+    const all = projections.subscribers.all()
+    const chosen = all.filter(({ id, busId }) => id === (one.right?.id ?? id) && busId === (bus.right?.id ?? busId))
+    if (reach && !projections.isHeld())
+      for (const busId of new Set(chosen.map(({ busId }) => busId))) await untilMatched(evidence, busId)
+
+    const rivals = runningByTarget(all)
+    const obstaclesOf = obstaclesFor(evidence)
+    const warnings: Warning[] = []
+    const saidOfServer = new Set<string>()
+    let blocked = 0
+    for (const subscriber of chosen) {
+      const known = projections.directory.byId(subscriber.id)
+      if (!known) continue
+      const isRouted = reach?.isRouted({ subscriberArn: subscriber.arn, targetArn: subscriber.targetArn })
+      // A replay that has an end was never meant to get later events.
+      const obstacles = (await obstaclesOf(known, subscriber)).filter(
+        ({ code }) => code !== 'replay-ended' && !(isRouted && OF_DESTINATION.includes(code)),
+      )
+      const unreachable = reachConcerns(evidence, reach, subscriber)
+      const isBlocked = unreachable.length > 0 || obstacles.some(({ attemptsContinue }) => !attemptsContinue)
+      if (isBlocked) blocked++
+      const concerns: Concern[] = [
+        ...obstacles
+          .filter((obstacle) => !(isOfServer(obstacle) && saidOfServer.has(obstacle.code)))
+          .map((each) => ({ ...each, message: sentences(each.message, remedyFor(evidence, subscriber, each)) })),
+        ...unreachable,
+        ...(isBlocked || obstacles.length > 0 ? [] : failureConcerns(evidence, subscriber)),
+        ...(subscriber.state === 'RUNNING'
+          ? rateConcerns(evidence, subscriber, rivals.get(subscriber.targetArn)!)
+          : []),
+      ]
+      for (const { code } of obstacles.filter(isOfServer)) saidOfServer.add(code)
+      for (const { code, message } of concerns) warnings.push({ subscriber: fullNameOf(known), code, message })
+      await evidence.pause()
+    }
+    // A pause is somebody's choice, so it must not crowd a fault out of the list.
+    warnings.sort((a, b) => Number(a.code === 'stopped') - Number(b.code === 'stopped'))
+    return E.right({
+      warnings: warnings.slice(0, WARNINGS_MAX),
+      moreWarnings: Math.max(0, warnings.length - WARNINGS_MAX),
+      blocked,
+      waiting: one.right && chosen[0] && waitingOf(evidence, chosen[0]),
+    })
+  },
+}
