@@ -1,5 +1,6 @@
 import type { Clock } from '../../runtime/clock.js'
 import type { Ports } from '../../runtime/ports.js'
+import { untilAnyAborts } from '../../signals.js'
 
 /** What a runtime gets from the world passes through this, so that its process can seem to freeze or die. */
 export class Lifeline {
@@ -47,7 +48,8 @@ export class Lifeline {
         lastPosition: () => this.#call(() => ledger.lastPosition()),
         startAt: (...call) => this.#call(() => ledger.startAt(...call)),
         dropPrefix: (...call) => this.#call(() => ledger.dropPrefix(...call)),
-        follow: (position, signal) => this.#pages(ledger.follow(position, AbortSignal.any([signal, this.signal]))),
+        follow: (position, signal) =>
+          this.#pages(untilAnyAborts([signal, this.signal], (either) => ledger.follow(position, either))),
       },
       secrets: {
         ...secrets,
