@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, renameSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import Database from 'better-sqlite3'
+import type Database from 'better-sqlite3'
 import { causeOf } from '../../errors.js'
 import { OperatorError } from '../../operator-error.js'
+import { openInPlace } from '../../sqlite-reading.js'
 import { discardDatabase, isDamage, layOut, openPrivately, stampOf, tryLock } from '../../sqlite.js'
 import { PROJECTIONS_FILE } from '../../tables/table-store.js'
 import { FORMAT } from './format.js'
@@ -59,11 +60,11 @@ export const createLedgerIfAbsent = (folder: string): void => {
 }
 
 /** Connects without the power to change anything, and refuses all but a ledger that this release understands. */
-export const connectToRead = (folder: string): Database.Database => {
+export const connectToRead = (folder: string, open = openInPlace): Database.Database => {
   const file = ledgerFileIn(folder)
   if (!existsSync(file)) throw new OperatorError(`There is no ledger in ${folder}.`)
   if (sizeOf(file) === 0) throw new OperatorError(`${file} is damaged: it is empty. Restore it from a backup.`)
-  const db = new Database(file, { readonly: true })
+  const db = open(file)
   try {
     const { applicationId, version } = stampOf(db)
     if (applicationId !== FORMAT.applicationId) {

@@ -1,11 +1,12 @@
 import { OperatorError } from '../../operator-error.js'
+import { openToRead } from '../../sqlite-reading.js'
 import type { Access } from './access.js'
 import { connectToRead } from './folder.js'
 import { prepareRecords } from './records.js'
 
 /** Takes no lock and keeps no snapshot between reads, so it never holds the writer up. */
-export const openReader = (folder: string): Access => {
-  const db = connectToRead(folder)
+export const openReader = (folder: string, open = openToRead): Access => {
+  const db = connectToRead(folder, open)
   const records = prepareRecords(db)
   return {
     read: (query) => query(records, records.lastPosition()),

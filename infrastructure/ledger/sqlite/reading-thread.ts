@@ -1,5 +1,6 @@
 // Answers each position with the page that follows it.
 import { parentPort, workerData } from 'node:worker_threads'
+import { openInPlace } from '../../sqlite-reading.js'
 import { transferable } from '../../threads.js'
 import type { StoredRecord } from '../ledger-store.js'
 import { frame, hashesOf } from '../payloads.js'
@@ -8,7 +9,8 @@ import { openReader } from './reader.js'
 /** One blob crosses between threads much faster than its hundred views. */
 export type FramedRecord = Omit<StoredRecord, 'payloads'> & { readonly payloads: Uint8Array }
 
-const reader = openReader(workerData as string)
+// A second copy of a write-protected ledger would cost more than it saves, so this fails, and the store reads alone.
+const reader = openReader(workerData as string, openInPlace)
 
 parentPort!.on('message', (afterPosition: bigint) => {
   const page = reader

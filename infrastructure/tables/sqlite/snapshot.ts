@@ -1,5 +1,6 @@
-import Database from 'better-sqlite3'
+import type Database from 'better-sqlite3'
 import { causeOf } from '../../errors.js'
+import { openToRead } from '../../sqlite-reading.js'
 import { NO_TABLES, UnreadableSnapshot, type Snapshot } from '../table-store.js'
 import { DenseReader } from './dense-table.js'
 import { SavedTable } from './saved-table.js'
@@ -10,8 +11,9 @@ import { isUsable, type TableFile } from './table-file.js'
 const beginReading = (file: string, layoutVersion: number): Database.Database | undefined => {
   let db: Database.Database | undefined
   try {
+    db = openToRead(file)
     // The transaction's first read fixes what all the others see.
-    db = new Database(file, { readonly: true }).exec('BEGIN; SELECT 1 FROM names LIMIT 1')
+    db.exec('BEGIN; SELECT 1 FROM names LIMIT 1')
     if (isUsable(db, layoutVersion)) return db
   } catch {
     // Whoever writes the file will report it or replace it.
