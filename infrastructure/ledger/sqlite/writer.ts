@@ -1,4 +1,4 @@
-import { closeSync, fdatasyncSync, openSync } from 'node:fs'
+import { closeSync, fdatasyncSync, fstatSync, openSync } from 'node:fs'
 import Database from 'better-sqlite3'
 import { causeOf } from '../../errors.js'
 import { makeFolder, syncFolder } from '../../folders.js'
@@ -78,6 +78,14 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
     }
   }
 
+  /** Writes to a file that has been unlinked succeed, and are lost when it is closed. */
+  const checkNotRemoved = (log: number) => {
+    if (fstatSync(log).nlink > 0) return
+    failure ??= new OperatorError(
+      `The ledger in ${folder} was removed or replaced while it was in use. Restart ledgerbus to carry on from what is there.`,
+    )
+  }
+
   const transaction = db.transaction((writes: readonly (() => unknown)[]) => ({
     results: writes.map((write) => write()),
     position: records.lastPosition(),
@@ -92,6 +100,7 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
         const { results, position } = whileSound(() => transaction.immediate(writes))
         // Groups become visible in order, and none does if an earlier one's sync fails.
         await (lastSynced = Promise.all([lastSynced, sync(log).catch(giveUp)]).then(() => undefined))
+        checkNotRemoved(log)
         if (failure) throw failure
         durablePosition = position
         checkpointer.afterCommit()

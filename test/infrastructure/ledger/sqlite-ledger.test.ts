@@ -139,6 +139,21 @@ describe('the file', () => {
     expect(modesIn(folder)).toEqual([0o600])
   })
 
+  test.skipIf(process.platform === 'win32')(
+    'takes no more appends once a backup has been put in its place',
+    async () => {
+      const [folder, backup] = [temporaryFolder(), (await closedLedger([record('backed up')])).folder]
+      const ledger = open(folder)
+      await ledger.append('a', NO_STREAM, records(1))
+      fs.rmSync(folder, { recursive: true })
+      fs.cpSync(backup, folder, { recursive: true })
+      await expect(ledger.append('a', 0, records(1))).rejects.toThrow('removed or replaced')
+      await expect(follower(ledger).next()).rejects.toThrow('removed or replaced')
+      await ledger.close()
+      expect(labels(await everything(open(folder)))).toEqual(['backed up'])
+    },
+  )
+
   test('can be read with plain SQL', async () => {
     const given = record('x', [Buffer.from('ab'), Buffer.from('c')])
     const db = new Database((await closedLedger([given])).file)
