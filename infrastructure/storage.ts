@@ -11,7 +11,7 @@ import { openFileSecretStore } from './secrets/file-secret-store.js'
 import { createMemorySecretStore } from './secrets/memory-secret-store.js'
 import { sharedKey } from './secrets/sealed-store.js'
 import type { SecretStore } from './secrets/secret-store.js'
-import { openSharedFolderSecretStore } from './secrets/shared-folder-secret-store.js'
+import { openSharedFolderSecretStore, type Owner } from './secrets/shared-folder-secret-store.js'
 import { createMemoryTables } from './tables/memory-tables.js'
 
 type Storage = Pick<Ports, 'ledger' | 'tables' | 'secrets' | 'nodeName'>
@@ -42,15 +42,22 @@ const withSecrets = async (books: Books, open: () => Promise<SecretStore>): Prom
   }
 }
 
+/** The first start is kept for ever, and is the same in every copy. The record that ends an import differs in each. */
+const ownerOf = async ({ ledger }: Books): Promise<Owner | undefined> => {
+  const [[started], [imported]] = await Promise.all([
+    ledger.read(streams.server, 0, 1),
+    ledger.read(streams.custody, 1, 1),
+  ])
+  return started && { ledger: started.hash, copy: imported?.hash ?? started.hash }
+}
+
 const openRemoteStorage = async (remote: Remote, { secretsKey, secrets, log }: StorageOptions): Promise<Storage> => {
   const key = sharedKey(secretsKey)
   const books = await openRemoteBooks(remote, { log })
-  // The first start is kept for ever, and is the same in every copy.
-  const ledgerId = async () => (await books.ledger.read(streams.server, 0, 1))[0]?.hash
   const storage = await withSecrets(books, async () =>
     secrets === undefined
       ? (await import('./secrets/postgres-secret-store.js')).openPostgresSecretStore(remote.url, key)
-      : openSharedFolderSecretStore(secrets, key, ledgerId),
+      : openSharedFolderSecretStore(secrets, key, () => ownerOf(books)),
   )
   return { ...storage, nodeName: `${hostname()}:${process.pid}` }
 }

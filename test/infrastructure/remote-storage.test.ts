@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs'
+import { cpSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { EventBridge } from '@aws-sdk/client-eventbridge'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
@@ -189,6 +189,16 @@ describe('KurrentDB', () => {
     for (const second of [await onKurrent(), await begun(await onKurrent())])
       await expect(open({ ...second, secrets: store.secrets })).rejects.toThrow('secrets of another ledger')
     expect(readdirSync(store.secrets)).toEqual(before)
+  })
+
+  test("an imported copy is refused its original's folder, and takes a copy of it", async () => {
+    const [original, copy] = [await begun(await onKurrent()), await onKurrent()]
+    await (await open(original)).secrets.put(new Map([['a', 'hunter2']]))
+    const { file } = await exportLedger(original.ledger, join(temporaryFolder(), 'bundle'))
+    await importInto(copy.ledger, [file])
+    await expect(open({ ...copy, secrets: original.secrets })).rejects.toThrow('another copy of this ledger')
+    cpSync(original.secrets, copy.secrets, { recursive: true })
+    for (const store of [copy, original]) expect(await (await open(store)).secrets.get('a')).toBe('hunter2')
   })
 
   test('a half-written secret is removed only when no node can still be writing it', async () => {

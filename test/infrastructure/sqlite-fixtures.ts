@@ -23,7 +23,7 @@ export const modesIn = (folder: string) => [...new Set(statsIn(folder).map(({ mo
 /** The hash of each file that cannot be made again: the ledger, the secrets and their key. */
 export const preciousIn = (folder: string) =>
   readdirSync(folder, { recursive: true, encoding: 'utf8' })
-    .filter((name) => /^(ledger\.db$|secrets.)/.test(name))
+    .filter((name) => /^(ledger\.db$|secrets.[^.])/.test(name))
     .sort()
     .map((name) => [name, hash('sha256', readFileSync(join(folder, name)))])
 

@@ -77,7 +77,7 @@ test('a copy has the same records and digest, and ends by saying that it is a co
     connections: ['partner'],
     webhooks: [],
   })
-  expect(readdirSync(path('copy')).sort()).toEqual(['ledger.db', 'ledger.lock', 'projections.db'])
+  expect(readdirSync(path('copy')).sort()).toEqual(['.gitignore', 'ledger.db', 'ledger.lock', 'projections.db'])
 
   const books = await openBooks(path('copy'))
   const copied = await contentOf(books.ledger).finally(() => closeBooks(books))

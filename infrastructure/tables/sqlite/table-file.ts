@@ -1,7 +1,7 @@
-import { mkdirSync } from 'node:fs'
 import { dirname } from 'node:path'
 import Database from 'better-sqlite3'
 import { causeOf } from '../../errors.js'
+import { makeFolder } from '../../folders.js'
 import { OperatorError } from '../../operator-error.js'
 import * as Sqlite from '../../sqlite.js'
 import { ProjectionsFailed } from '../table-store.js'
@@ -31,7 +31,7 @@ export const isUsable = (db: Database.Database, version: number): boolean => {
 const openOrReplace = (file: string, version: number): Database.Database => {
   let db: Database.Database | undefined
   try {
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+    makeFolder(dirname(file))
     db = Sqlite.openPrivately(file)
     if (!isUsable(db, version)) {
       db.close()

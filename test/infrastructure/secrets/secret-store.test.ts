@@ -38,7 +38,12 @@ describe('the file store', () => {
   test.each([undefined, newKey()])('reopens, and shows its secrets to nobody else (case %#)', async (key) => {
     await filled(key)
     expect(await (await openFileSecretStore(parent, key)).get('a-0')).toBe('hunter2')
-    expect(Object.keys(files()).sort()).toEqual(['a-0.secret', 'a-1.secret', ...(key ? [] : ['secrets.key'])])
+    expect(Object.keys(files()).sort()).toEqual([
+      '.gitignore',
+      'a-0.secret',
+      'a-1.secret',
+      ...(key ? [] : ['secrets.key']),
+    ])
     expect(JSON.stringify(files())).not.toMatch(/hunter2|swordfish/)
     for (const name of ['', ...Object.keys(files())]) expect(statSync(pathOf(name)).mode & 0o077).toBe(0)
   })
