@@ -32,9 +32,24 @@ test('a seed gives the same ledger every time, whatever runs beside it', async (
 
 const hashes = (_, value) => value.hash ?? value
 
+/** Which seed finds the fault changes with the generator, so the test looks for one. */
+const seedThatFindsHiddenRefusals = async () => {
+  for (const seed of numbers(1000, 1)) {
+    const story = invent(seed)
+    if (!story.steps.some(({ answers }) => answers?.includes('unreachable'))) continue
+    if ((await play(story, hidingRefusals)).violation?.check === 'no-acknowledged-event-lost') return seed
+  }
+  throw new Error('No story finds the planted fault')
+}
+
 test('a planted fault is reported with its seed, a shrunk story and a ledger that explain can open', async () => {
-  const simulation = await simulate({ seed: 1, runs: 30, out: scratchFolder(), plant: hidingRefusals })
-  expect(simulation).toMatchObject({ ok: false, runs: 30, failures: simulation.failed.length, neverReached: [] })
+  const simulation = await simulate({
+    seed: await seedThatFindsHiddenRefusals(),
+    runs: 3,
+    out: scratchFolder(),
+    plant: hidingRefusals,
+  })
+  expect(simulation).toMatchObject({ ok: false, runs: 3, failures: simulation.failed.length, neverReached: [] })
   const { seed, story, ledger, eventId } = simulation.examples.find(
     ({ check }) => check === 'no-acknowledged-event-lost',
   )
@@ -119,6 +134,55 @@ test.each([
   ],
 ])('%s fails %s', async (_, check, plant) => {
   expect((await play(QUIET_DAY, plant)).violation).toMatchObject({ check })
+})
+
+/** Alters each connection as it is projected. */
+const inConnections = (change) => (ports) => {
+  const table = ports.tables.resident('connections')
+  const set = table.set.bind(table)
+  table.set = (arn, connection) => set(arn, change(connection, table.get(arn)))
+  return ports
+}
+const givingUp = inConnections((now) => (now.status === 'DEAUTHORIZED' ? { ...now, final: true } : now))
+const later = { do: 'wait', ms: 2 * HOUR }
+const refuseOnce = (target) => ({ do: 'answer', target, answers: [401, 200, 200, 200, 200] })
+
+test.each([
+  ['a key that is given up after one 401', 'refused-credentials-are-retried', givingUp, false, [refuseOnce('hook')]],
+  [
+    'a client secret that is given up after one refusal',
+    'refused-credentials-are-retried',
+    givingUp,
+    true,
+    [later, refuseOnce('token'), publish, later],
+  ],
+  [
+    'a DeauthorizeConnection that is ignored',
+    'stopped-connections-send-nothing',
+    (ports) =>
+      inConnections((now, before) => (now.credentials ? now : before))({
+        ...ports,
+        secrets: { ...ports.secrets, erase: async () => {} },
+      }),
+    false,
+    [{ do: 'deauthorize', node: 0 }, later],
+  ],
+  [
+    'a transport that loses the signature',
+    'signed-stays-signed',
+    inTransport(
+      (exchange) =>
+        (request, ...rest) =>
+          exchange({ ...request, headers: {} }, ...rest),
+    ),
+    false,
+    [{ do: 'sign', node: 0, secret: 1 }, later, { do: 'sign', node: 0 }],
+  ],
+])('%s fails %s', async (_, check, plant, oauth, steps) => {
+  const subscribe = { ...QUIET_DAY.steps[0], policy: { retries: 8, ageSeconds: 300 } }
+  const story = { seed: 1, stage: { ...QUIET_DAY.stage, oauth }, steps: [subscribe, ...steps, publish] }
+  expect((await play(story)).violation).toBeUndefined()
+  expect((await play(story, plant)).violation).toMatchObject({ check })
 })
 
 test('a transport that loses Retry-After fails retry-after-is-honoured', async () => {

@@ -25,6 +25,7 @@ const stageOf = ({ pick, oneIn }: Dice): Stage => ({
   storeMs: pick(0, 0, 5, 200),
   propagationDelayMs: pick(0, 0, 0, 5 * SECOND_MS),
   oauth: oneIn(5) ?? false,
+  stopWhenDeauthorized: oneIn(6),
 })
 
 const weighted = (weight: number, make: () => Step) => ({ weight, make })
@@ -105,6 +106,16 @@ const repertoire = (dice: Dice, { nodes, leaseMs }: Stage) => {
       target: oneIn(4) ? pick('token', 'dead-letters', 'dead-letters') : target(),
       answers: several(3, () => pick(...ANSWERS)),
     })),
+    refuse: weighted(2, () => ({
+      do: 'answer',
+      target: pick('hook', 'hook', 'narrow', 'token'),
+      answers: pick([401], [407, 200], [401, 200, 200, 200]),
+    })),
+    credentials: weighted(
+      1,
+      call(() => ({ do: pick('deauthorize', 'rotate') })),
+    ),
+    sign: weighted(1, () => ({ do: 'sign', node: below(nodes), secret: pick(1, 2, undefined) })),
     wait: weighted(7, () => ({
       do: 'wait',
       ms: span(0, 20, SECOND_MS, SECOND_MS, 6 * SECOND_MS, MINUTE_MS, 10 * MINUTE_MS),

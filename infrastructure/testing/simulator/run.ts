@@ -5,6 +5,7 @@ import type { Runtime } from '../../runtime/runtime.js'
 import { DAY_MS, HOUR_MS, SECOND_MS } from '../time.js'
 import { checkAgainstTheWorld } from './checks.js'
 import { CALLER, clientOf, type Client } from './client.js'
+import { checkDestinations } from './destination-checks.js'
 import { isDrained, leftoverIn } from './drained.js'
 import { Machine } from './machine.js'
 import { situationsIn, situationsOf, type Situation } from './situations.js'
@@ -69,6 +70,11 @@ class Run {
         return void (world.storeAwayUntilMs = Math.max(world.storeAwayUntilMs, clock.nowMs() + step.ms))
       case 'answer':
         return void world.answers.set(this.#user.arns.get(step.target) ?? '', [...step.answers])
+      case 'sign': {
+        const secrets = [`whsec_${Buffer.alloc(32, step.secret).toString('base64')}`]
+        world.settings = { ...world.settings, signing: step.secret ? [{ destination: 'hook', secrets }] : [] }
+        return this.#machines[step.node % stage.nodes]?.restart(0)
+      }
       case 'restart':
         return this.#machines[step.node % stage.nodes]?.restart(step.downMs)
       case 'crash':
@@ -131,7 +137,8 @@ class Run {
     for (const situation of situationsIn(records)) world.reached.add(situation)
     for (const attempt of world.targets.attempts)
       for (const situation of situationsOf(attempt)) world.reached.add(situation)
-    const violation = await checkAgainstTheWorld(world, this.#user.acknowledged, records)
+    const violation =
+      (await checkAgainstTheWorld(world, this.#user.acknowledged, records)) ?? checkDestinations(world, records)
     if (violation) return violation
     const sources = { ...sourcesFor(CALLER), ledger: world.ledger }
     const { firstBad } = await checkLaws(sources, { received: world.targets.attempts, drained: true })

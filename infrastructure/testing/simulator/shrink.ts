@@ -1,6 +1,12 @@
 import type { Stage, Step, Story } from './story.js'
 
-const PLAINEST: Partial<Stage> = { nodes: 1, storeMs: 0, propagationDelayMs: 0, oauth: false }
+const PLAINEST: Partial<Stage> = {
+  nodes: 1,
+  storeMs: 0,
+  propagationDelayMs: 0,
+  oauth: false,
+  stopWhenDeauthorized: undefined,
+}
 
 const without = <A>(items: readonly A[], from: number, count = 1): A[] => items.toSpliced(from, count)
 

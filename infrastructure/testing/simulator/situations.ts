@@ -26,6 +26,10 @@ export const SITUATIONS = [
   'history replayed',
   'redriven',
   'connection deauthorized',
+  'connection stopped by a refusal',
+  'connection authorized again',
+  'credentials erased',
+  'signing secrets set',
   'events cut',
   'deliveries cut',
   'clock leapt',
@@ -62,6 +66,7 @@ export const situationsOf = ({ isDeadLetter, targetArn, outcome }: Attempt): Sit
 /** Those that can be read from the records. The rest are noted where they are caused. */
 export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situation[] => {
   const subscribers = new Map<string, { isFifo?: boolean; isStopped?: boolean; version: number; changedMs: number }>()
+  let isRefused = false
   const matchedUnder = new Map<string, number>()
   const subscriber = (id: string) => {
     const known = subscribers.get(id) ?? { version: 0, changedMs: 0 }
@@ -108,6 +113,14 @@ export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situati
           event.end === 'skipped' && 'skipped at LATEST',
           (event.end === 'abandoned' || event.end === 'dead-lettered') && event.end,
         ]
+      case 'ConnectionAuthorizationFailed':
+        isRefused = true
+        return [event.final ? 'connection stopped by a refusal' : 'connection deauthorized']
+      case 'ConnectionCredentialsReplaced':
+        isRefused = false
+        return []
+      case 'ConnectionAuthorized':
+        return [isRefused && 'connection authorized again']
       case 'HistoryMatched':
         return [event.matches.length > 0 && 'history replayed']
       case 'StreamCut':
@@ -132,7 +145,8 @@ export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situati
 const BY_TYPE: Partial<Record<DomainEvent['type'], Situation>> = {
   DuplicatesSuppressed: 'duplicate suppressed',
   DeliveriesRedriven: 'redriven',
-  ConnectionAuthorizationFailed: 'connection deauthorized',
+  ConnectionDeauthorized: 'credentials erased',
+  ApiDestinationSigningSet: 'signing secrets set',
   ClockLeapt: 'clock leapt',
   DeliveryHandedBack: 'bus handed back',
 }

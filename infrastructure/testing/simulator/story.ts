@@ -14,6 +14,7 @@ export interface Stage {
   readonly storeMs: number
   readonly propagationDelayMs: number
   readonly oauth: boolean
+  readonly stopWhenDeauthorized?: boolean
 }
 
 export interface Draft {
@@ -55,7 +56,7 @@ export type Request =
   | (Change & { readonly who: string })
   | { readonly do: 'publish'; readonly bus: BusName; readonly events: readonly Draft[] }
   | { readonly do: 'retain'; readonly bus: BusName; readonly days: number }
-  | { readonly do: 'rotate' }
+  | { readonly do: 'rotate' | 'deauthorize' }
 
 /** The next step does not wait for one that `races`. */
 export type Call = Request & { readonly node: number; readonly races?: boolean }
@@ -70,6 +71,8 @@ export type Trap = { readonly node: number; readonly after: number } & (
 export type Circumstance =
   | { readonly do: 'wait' | 'leap' | 'store-away'; readonly ms: number }
   | { readonly do: 'restart'; readonly node: number; readonly downMs: number }
+  /** Restarts a node. From then on nodes start with `hook` signed by that secret, or without the setting. */
+  | { readonly do: 'sign'; readonly node: number; readonly secret?: number }
   /** The answers are given in turn, round and round. */
   | {
       readonly do: 'answer'

@@ -63,6 +63,10 @@ const sentence = (step: Step): string => {
       return `Keep the events of ${step.bus} for ${span(step.days * DAY_MS)}`
     case 'rotate':
       return 'Give the connection new credentials'
+    case 'deauthorize':
+      return 'Deauthorize the connection'
+    case 'sign':
+      return `Restart ${step.secret ? `with hook signed by secret ${step.secret}` : 'without the signing setting'}`
     case 'answer':
       return `From now on ${step.target} answers ${step.answers.map(answer).join(', then ')}`
     case 'wait':
@@ -85,12 +89,13 @@ const sentence = (step: Step): string => {
   }
 }
 
-const setting = ({ nodes, leaseMs, storeMs, propagationDelayMs, oauth }: Stage): string =>
+const setting = ({ nodes, leaseMs, storeMs, propagationDelayMs, oauth, stopWhenDeauthorized }: Stage): string =>
   listed(
     nodes === 1 ? 'One server' : `${nodes} nodes with leases of ${span(leaseMs)}`,
     storeMs > 0 && `a store that takes up to ${span(storeMs)}`,
     propagationDelayMs > 0 && `updates that take ${span(propagationDelayMs)} to propagate`,
     oauth && 'an OAuth connection',
+    stopWhenDeauthorized && 'stopWhenDeauthorized',
   )
 
 /** The story in words, a line each. */

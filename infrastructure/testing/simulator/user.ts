@@ -67,6 +67,8 @@ export class User {
         return this.#publish(client, step)
       case 'rotate':
         return client.classic('UpdateConnection', { Name: 'partner', ...this.#credentials() })
+      case 'deauthorize':
+        return client.classic('DeauthorizeConnection', { Name: 'partner' })
       case 'retain': {
         const StorageConfiguration = { RetentionPeriodInDays: step.days }
         return client.v2('UpdateEventBus', { EventBusArn: this.arns.get(step.bus), StorageConfiguration })

@@ -36,7 +36,8 @@ export class World {
   /** By the address of a target: its answers, the next one first. */
   readonly answers = new Map<string, FixedAnswer[]>()
   readonly stage: Stage
-  readonly settings: Settings
+  /** What a process starts with. */
+  settings: Settings
   readonly chance
   readonly dice: Dice
   storeAwayUntilMs = 0
@@ -54,6 +55,7 @@ export class World {
       ...DEFAULT_SETTINGS,
       leaseMs: stage.leaseMs,
       propagationDelayMs: stage.propagationDelayMs,
+      stopWhenDeauthorized: stage.stopWhenDeauthorized ?? false,
     })
     this.chance = createSeededChance(seed, 'runtime')
     this.dice = createDice(seed, 'world')
