@@ -1,15 +1,13 @@
-import { defaultProvider } from '@aws-sdk/credential-provider-node'
 import { Sha256 } from '@smithy/core/checksum'
 import { SignatureV4 } from '@smithy/signature-v4'
 import * as E from 'fp-ts/lib/Either.js'
 import { gatewayRequestOf } from '../../../domain/target/gateway.js'
 import { unsent } from '../../../domain/target/invocation.js'
 import type { Carrier } from '../services/carrier.js'
-import { awsHost, STAND_IN_CREDENTIALS, type Site } from './sdk.js'
+import { awsHost, credentialsAt, type Site } from './sdk.js'
 
 export const carrierAt = (site: Site): Carrier => {
-  const clientConfig = { requestHandler: site.network.handler }
-  const credentials = site.useAws ? defaultProvider({ clientConfig }) : STAND_IN_CREDENTIALS
+  const credentials = credentialsAt(site)
   const signer = new SignatureV4({ service: 'execute-api', region: site.region, credentials, sha256: Sha256 })
   return async (invocation, leash) => {
     const request = gatewayRequestOf(invocation)

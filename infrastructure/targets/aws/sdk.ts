@@ -1,4 +1,5 @@
 // What the mappings onto the SDK clients share.
+import { defaultProvider } from '@aws-sdk/credential-provider-node'
 import { codeOfStatus } from '../../../domain/api-destination/http/response.js'
 import type { ErrorCode } from '../../../domain/delivery/attempt.js'
 import { unsent, type Answer, type FullAnswer, type InvocationEntry } from '../../../domain/target/invocation.js'
@@ -12,20 +13,24 @@ export interface Site {
   readonly network: Network
 }
 
-export const STAND_IN_CREDENTIALS = { accessKeyId: 'ledgerbus', secretAccessKey: 'ledgerbus' }
+const STAND_IN_CREDENTIALS = { accessKeyId: 'ledgerbus', secretAccessKey: 'ledgerbus' }
 
 /** Everything that the environment could otherwise decide, and that could make a client look further. */
 const SEALED = {
-  credentials: STAND_IN_CREDENTIALS,
   defaultsMode: 'legacy',
   useFipsEndpoint: false,
   useDualstackEndpoint: false,
   authSchemePreference: ['sigv4'] as string[],
 } as const
 
+/** The chain's own clients, such as SSO's, are given our handler, so that they use the same proxy. */
+export const credentialsAt = ({ useAws, network }: Pick<Site, 'useAws' | 'network'>) =>
+  useAws ? defaultProvider({ clientConfig: { requestHandler: network.handler } }) : STAND_IN_CREDENTIALS
+
 export const clientConfig = ({ region, endpoint, useAws, network }: Site) => ({
   region,
   endpoint,
+  credentials: credentialsAt({ useAws, network }),
   // The retry policy is the subscriber's, and the ledger must show every attempt.
   maxAttempts: 1,
   retryMode: 'standard',

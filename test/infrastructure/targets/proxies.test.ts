@@ -1,12 +1,16 @@
+import { hash } from 'node:crypto'
 import { once } from 'node:events'
+import { mkdirSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { createServer as createTlsServer } from 'node:https'
 import { isIP } from 'node:net'
+import { join } from 'node:path'
 import { generate } from 'selfsigned'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { proxiesIn, proxyFor } from '../../../infrastructure/targets/http/proxies.js'
 import { createUndiciTransport } from '../../../infrastructure/targets/http/undici-transport.js'
 import { arnOf, FUNCTION, QUEUE, subscribeTo } from '../../delivery/routed.js'
+import { scratchFolder } from '../../e2e/processes.js'
 import { startProxy } from '../../support/proxy.js'
 import { startScene } from '../../support/scene.js'
 
@@ -117,4 +121,29 @@ test.each([
   await scene.publish(1)
   expect(await scene.eventsOf('DeliveryAttemptsFailed')).toEqual([])
   expect([receivers.map(({ seen }) => seen.length), proxy.asked.length]).toEqual([[1, 1, 1], tunnels])
+})
+
+test('credentials from SSO are fetched through the proxy', async () => {
+  const [sso, lambda, proxy, HOME] = [await startReceiver(), await startReceiver(), await startProxy(), scratchFolder()]
+  const [cache, startUrl] = [join(HOME, '.aws/sso/cache'), 'https://sso.test/start']
+  mkdirSync(cache, { recursive: true })
+  const token = { accessToken: 'dummy', expiresAt: '2999-01-01T00:00:00Z' }
+  writeFileSync(join(cache, `${hash('sha1', startUrl)}.json`), JSON.stringify(token))
+  const profile = `sso_start_url=${startUrl}\nsso_region=us-east-1\nsso_account_id=000000000000\nsso_role_name=test`
+  writeFileSync(join(HOME, 'config'), `[profile sso]\n${profile}`)
+  const environment = {
+    HOME,
+    AWS_PROFILE: 'sso',
+    AWS_CONFIG_FILE: join(HOME, 'config'),
+    AWS_SHARED_CREDENTIALS_FILE: join(HOME, 'none'),
+    AWS_ENDPOINT_URL_SSO: `http://127.0.0.1:${sso.port}`,
+    HTTP_PROXY: proxy.url,
+  }
+  for (const [name, value] of Object.entries(environment)) vi.stubEnv(name, value)
+  const endpoints = { lambda: `http://127.0.0.1:${lambda.port}` }
+  const scene = await startScene({ settings: { useAws: true, endpoints } })
+  await subscribeTo(scene, FUNCTION)
+  await scene.publish(1)
+  expect(sso.seen).toMatchObject([{ 'x-amz-sso_bearer_token': 'dummy' }])
+  expect(proxy.asked).toEqual([`127.0.0.1:${sso.port}`])
 })
