@@ -203,6 +203,3 @@ export const refined = <A>(inner: Shape<A>, brokenRule: (value: A) => string | u
       return rule === undefined ? t.success(valid) : t.failure<A>(WITHHELD, context, rule)
     }),
   )
-
-/** Settings are checked for unknown members as a whole, so this adds nothing. */
-export const closed = <A>(inner: Shape<A>): Shape<A> => inner

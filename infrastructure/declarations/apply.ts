@@ -127,6 +127,8 @@ export const applyDeclarations = async (context: Context, service: Service, secr
     const withdrawn = context.projections.declarations
       .all()
       .filter(({ key }) => key.startsWith(keyPrefixOf(home)) && !declared.has(key))
+    for (const { key } of withdrawn)
+      context.log.warn({ key }, 'A resource is no longer declared. It stays in force until it is deleted.')
     await record(
       context,
       withdrawn.map(({ key }) => ({ type: 'DeclarationWithdrawn', key })),

@@ -51,7 +51,9 @@ export class Planner {
     const applied = projections.declarations.byKey(key)
     const { saltRef, salt = '' } = kind === 'connections' ? await this.#saltAfter(applied) : {}
     const fingerprints = fingerprintsOf(declaration, salt)
-    const revision = revisionBetween(applied?.fingerprints ?? [], fingerprints)
+    const isRemade = this.#hasRemadeConnection(declaration)
+    const inForce = applied?.fingerprints.filter(([member]) => !(isRemade && member === 'ConnectionArn'))
+    const revision = revisionBetween(inForce ?? [], fingerprints)
     if (!revision) return undefined
 
     const arn = this.find(declaration)
@@ -86,6 +88,15 @@ export class Planner {
     const bus = String(members.EventBusArn)
     const busArn = bus.startsWith('arn:') ? bus : this.#arnOf('buses', bus)
     return busArn && this.context.projections.subscribers.byName(idIn(busArn), this.home.account, name)?.arn
+  }
+
+  /** A connection that is deleted and made again has a new ARN, so a destination that names it must be updated. */
+  #hasRemadeConnection({ kind, name, members }: Declaration): boolean {
+    const { apiDestinations, connections } = this.context.projections
+    const destination = kind === 'apiDestinations' && apiDestinations.byName(this.home, name)
+    if (!destination || connections.byArn(destination.connectionArn)) return false
+    const connection = String(members.ConnectionArn)
+    return this.#toBeMade.has(`connections/${connection}`) || this.#arnOf('connections', connection) !== undefined
   }
 
   #arnOf(kind: Referent, name: string): string | undefined {

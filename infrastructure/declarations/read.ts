@@ -43,6 +43,8 @@ const capitalized = (member: string): string => member.charAt(0).toUpperCase() +
 /** No member of the API is nearly so deep, and filling in variables recurses. */
 const PATH_LENGTH_MAX = 1024
 
+const IS_CONNECTION_PARAMETER = /^resources\.connections\[.*\.(Header|QueryString|Body)Parameters\[\d+\]$/
+
 /** The declarations, with the values of their environment variables, or all that is wrong with them. */
 export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.Either<string[], Declared> => {
   if (!isMap(resources)) return E.left(['resources must be an object'])
@@ -59,7 +61,11 @@ export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.
       return void problems.push(`${path.slice(0, 128)}... is nested too deeply`)
     if (Array.isArray(value)) return value.map((item, index) => filledIn(item, `${path}[${index}]`))
     if (!isMap(value)) return value
-    const entries = Object.entries(value).filter(([, each]) => each !== null && each !== undefined)
+    // A connection's parameter that is kept out of the file is kept out of the ledger too, unless it says otherwise.
+    const isSecret = IS_CONNECTION_PARAMETER.test(path) && isMap(value.Value)
+    const entries = Object.entries(isSecret ? { ...value, IsValueSecret: value.IsValueSecret ?? true } : value).filter(
+      ([, each]) => each !== null && each !== undefined,
+    )
     if (typeof value.fromEnv !== 'string' || entries.length > 1)
       return Object.fromEntries(entries.map(([name, each]) => [name, filledIn(each, `${path}.${name}`)]))
     if (!env[value.fromEnv]) problems.push(`${path} ${unsetProblem(value.fromEnv)}`)

@@ -6,6 +6,7 @@ import { idOf } from '../../domain/streams.js'
 import type { Evidence } from '../../projections/investigations/evidence.js'
 import type { LogRecord } from '../../projections/investigations/logs/log-record.js'
 import type { LogWriter } from '../../projections/investigations/logs/log-writer.js'
+import { withoutContents } from '../../projections/observability/log-contents.js'
 import { isLogged, occurrencesIn, type Occurrence } from '../../projections/observability/occurrences.js'
 import { isOfWebhook, sourceOf } from '../../projections/observability/source-calls.js'
 import { loggingOf, webhookRecordOf } from '../../projections/observability/webhook-records.js'
@@ -13,7 +14,11 @@ import { legible } from '../legible.js'
 import type { Context } from '../runtime/context.js'
 
 /** Takes whole lines. It is not called again until it has settled. */
-export type LogSink = (lines: string) => Promise<void>
+export interface LogSink {
+  (lines: string): Promise<void>
+  /** It is given nothing that derives from a bus event's contents. */
+  readonly omitsContents?: boolean
+}
 
 /** A webhook's record needs nothing looked up, so it waits ready made. */
 type Waiting = Occurrence | LogRecord
@@ -123,7 +128,8 @@ export class LiveLogs {
             const each = taken[next++]!
             this.#writer ??= createLogWriter(await this.evidence())
             const record = 'kind' in each ? await this.#writer(each) : each
-            if (record) lines += `${legible(JSON.stringify(record))}\n`
+            if (record)
+              lines += `${legible(JSON.stringify(this.sink?.omitsContents ? withoutContents(record) : record))}\n`
           }
           if (lines) await this.sink?.(lines)
           this.#isFailing = false

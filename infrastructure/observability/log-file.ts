@@ -1,5 +1,11 @@
-import { appendFile, rename, stat } from 'node:fs/promises'
-import { join } from 'node:path'
+import { existsSync } from 'node:fs'
+import { appendFile, readFile, rename, stat, writeFile } from 'node:fs/promises'
+import { resolve } from 'node:path'
+import { isMap } from '../../domain/api/shape.js'
+import { readDocument } from '../../domain/json/document.js'
+import type { LogRecord } from '../../projections/investigations/logs/log-record.js'
+import { withoutContents } from '../../projections/observability/log-contents.js'
+import { legible } from '../legible.js'
 import { locate } from '../location.js'
 import { OperatorError } from '../operator-error.js'
 import type { LogSink } from './live-logs.js'
@@ -21,17 +27,37 @@ export const rotatingFile =
     if ((await stat(file)).size >= bytesMax) await rename(file, `${file}.1`)
   }
 
+/** Every record that 0.1.0 wrote with contents has one of these members. */
+const MARKS_OF_CONTENTS = ['"event_metadata"', '"event_system_metadata"', '"error_message"']
+
+/** Rewrites a file in which 0.1.0 kept events' contents. A line that a crash cut short is left out. */
+const removeContents = async (file: string): Promise<void> => {
+  if (!existsSync(file)) return
+  const bytes = await readFile(file)
+  if (!MARKS_OF_CONTENTS.some((mark) => bytes.includes(mark))) return
+  const records = bytes
+    .toString()
+    .split('\n')
+    .map((line) => readDocument(line)?.value)
+  const lines = records
+    .filter((record): record is LogRecord => isMap(record) && isMap(record.details))
+    .map((record) => `${legible(JSON.stringify(withoutContents(record)))}\n`)
+  await writeFile(file, lines.join(''))
+}
+
 /**
- * Records can hold payloads, and the server's own log is often shipped to other readers. So by default they go only
- * where the payloads are already: into the ledger's folder, if it has one.
+ * Retention cannot reach into a log file, so the one in the ledger's folder holds nothing of any event's contents. A
+ * file that the operator names is a destination, as a target is, and is given whole records.
  */
 export const openLogSink = async (chosen: string | undefined, ledger: string): Promise<LogSink | undefined> => {
-  if (chosen === undefined) {
-    const location = locate(ledger)
-    return location.kind === 'folder'
-      ? rotatingFile(join(location.folder, DEFAULT_FILE), DEFAULT_FILE_BYTES)
-      : undefined
-  }
+  const location = locate(ledger)
+  const usual = location.kind === 'folder' ? resolve(location.folder, DEFAULT_FILE) : undefined
+  if (usual !== undefined && (chosen === undefined || resolve(chosen) !== usual))
+    for (const file of [usual, `${usual}.1`]) await removeContents(file)
+  if (chosen === undefined)
+    return usual === undefined
+      ? undefined
+      : Object.assign(rotatingFile(usual, DEFAULT_FILE_BYTES), { omitsContents: true })
   const sink = appendingTo(chosen)
   await sink('').catch((error: Error) => {
     throw new OperatorError(`Cannot write subscriber logs to ${chosen}: ${error.message}.`)

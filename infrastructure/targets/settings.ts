@@ -1,7 +1,7 @@
 import * as t from 'io-ts'
 import { SIGNING_SECRETS_MAX } from '../../domain/api-destination/signing.js'
 import { Account } from '../../domain/api/members.js'
-import { closed, flag, isMap, list, structure } from '../../domain/api/shape.js'
+import { flag, isMap, list, structure } from '../../domain/api/shape.js'
 import { Name } from '../../domain/connection/classic-api.js'
 import type { Answer, Invocation } from '../../domain/target/invocation.js'
 import { ConfiguredSecret } from '../configured-secret.js'
@@ -15,11 +15,9 @@ export type Route = string | RouteFunction
 /** As an ARN names them. */
 const SERVICES = ['sqs', 'sns', 'lambda', 'states', 'kinesis', 'firehose', 'execute-api', 'events'] as const
 
-const Signing = closed(
-  structure(
-    { destination: Name },
-    { account: Account, secrets: list(ConfiguredSecret, { min: 1, max: SIGNING_SECRETS_MAX }), unsigned: flag },
-  ),
+const Signing = structure(
+  { destination: Name },
+  { account: Account, secrets: list(ConfiguredSecret, { min: 1, max: SIGNING_SECRETS_MAX }), unsigned: flag },
 )
 
 export interface TargetSettings {

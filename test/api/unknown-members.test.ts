@@ -53,7 +53,7 @@ test("no member of AWS's model is unknown, and any other is, in every structure 
         if (!unknownMemberProblems(request, stray).some((problem) => problem.includes('Stray')))
           mistakes.push(`${path} takes anything`)
     }
-  expect(mistakes.filter((mistake) => !mistake.includes('ConnectivityParameters.'))).toEqual([])
+  expect(mistakes).toEqual([])
   expect(ours).toContain('ShareEventBus')
   expect(ours).not.toContain('UpdateSubscriber')
 })

@@ -221,14 +221,39 @@ test('every block of a subscriber can be dropped, and a dropped rate goes back t
   expect((await classic.describeApiDestination({ Name: 'hook' })).InvocationRateLimitPerSecond).toBe(10)
 })
 
-test.each([
-  ['connections', (classic) => classic.deleteConnection({ Name: 'partner' }), 'connection has been deleted'],
-  ['apiDestinations', (classic) => classic.deleteApiDestination({ Name: 'hook' }), 'target has been deleted'],
-])('when one of the %s is made again, what still has its old ARN is warned of', async (kind, remove, warning) => {
+test('when a connection is made again, the destination that names it is given its new ARN', async () => {
   const { start, logged } = site()
-  await remove((await start()).classic)
-  await start((all) => (all[kind][0].Description = 'Made again'))
-  expect(logged).toEqual([expect.stringContaining(warning)])
+  await (await start()).classic.deleteConnection({ Name: 'partner' })
+  const { classic } = await start(({ connections }) => (connections[0].Description = 'Made again'))
+  const { ConnectionArn } = await classic.describeConnection({ Name: 'partner' })
+  expect(await classic.describeApiDestination({ Name: 'hook' })).toMatchObject({ ConnectionArn })
+  expect(logged).toEqual([])
+})
+
+test('when a destination is made again, the subscriber that still has its old ARN is warned of', async () => {
+  const { start, logged } = site()
+  await (await start()).classic.deleteApiDestination({ Name: 'hook' })
+  await start(({ apiDestinations }) => (apiDestinations[0].Description = 'Made again'))
+  expect(logged).toEqual([expect.stringContaining('target has been deleted')])
+})
+
+test('the server says when a resource that is no longer declared stays in force', async () => {
+  const { start, logged } = site()
+  await start()
+  await start((all) => (all.subscribers = []))
+  expect(logged).toEqual([expect.stringContaining('no longer declared')])
+})
+
+test("a connection's parameter that comes from a variable is secret, unless it says otherwise", async () => {
+  vi.stubEnv('REGION_NAME', 'far-north')
+  const { recorded } = await site().start(({ connections: [{ AuthParameters }] }) => {
+    AuthParameters.InvocationHttpParameters.HeaderParameters = [
+      { Key: 'x-token', Value: { fromEnv: 'PARTNER_KEY' } },
+      { Key: 'x-region', Value: { fromEnv: 'REGION_NAME' }, IsValueSecret: false },
+    ]
+  })
+  expect(JSON.stringify(recorded)).toContain('far-north')
+  expect(JSON.stringify(recorded)).not.toContain('open-sesame')
 })
 
 test('with access keys, resources and signing belong to their one account, or must say whose they are', () => {

@@ -86,11 +86,12 @@ const everyRequest = async ({ buses, subscribers, published, recorded }) => {
     const missing = (request.decode({}).left ?? []).map(({ context }) => context.at(-1).key)
     const least = Object.fromEntries(missing.map((member) => [member, usual[member]]))
     expect(request.decode(least).left, `Give ${name} what it requires`).toBeUndefined()
-    if (request.memberNames.includes('dryRun')) least.dryRun = true
-    if (request.memberNames.includes('level')) least.level = 'INFO'
+    const memberNames = Object.keys(request.parts.members)
+    if (memberNames.includes('dryRun')) least.dryRun = true
+    if (memberNames.includes('level')) least.level = 'INFO'
     requests.push([name, least])
     if ('revision' in least) requests.push(...records.map(({ stream, revision }) => [name, { stream, revision }]))
-    for (const member of request.memberNames)
+    for (const member of memberNames)
       for (const value of values[member] ?? []) requests.push([name, { ...least, [member]: value }])
   }
   return requests

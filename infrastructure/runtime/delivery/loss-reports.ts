@@ -18,9 +18,10 @@ export const reportLoss = (context: Context, { event, stream }: Recorded<Deliver
   if (event.type === 'DeadLetterWritesTried') {
     const lost = event.writes.filter(({ outcome }) => outcome === 'lost')
     if (!lost[0]) return
-    const { queueArn, code, message: reason } = lost[0]
+    // The queue's own message is left to `explain`, since it may quote the event and this log outlives retention.
+    const { queueArn, code } = lost[0]
     const subscriberArn = context.projections.subscribers.byId(event.subscriberId)?.arn
-    return context.log.warn({ subscriberArn, count: lost.length, queueArn, code, reason, stream }, LOST)
+    return context.log.warn({ subscriberArn, count: lost.length, queueArn, code, stream }, LOST)
   }
   if (event.type !== 'DeliveriesEnded' || event.end === 'skipped' || event.end === 'abandoned') return
   const { subscriberId, sequences, end, code, exhausted } = event
