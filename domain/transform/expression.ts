@@ -11,6 +11,8 @@ export interface Evaluation {
   readonly nowMs: number
   /** Decides what `$uuid()`, `$random()` and `$shuffle()` give. */
   readonly seed: string
+  /** Treats every number as a double, as 0.1.0 did. `verify` needs it for the bodies which that release made. */
+  readonly roundsNumbers?: boolean
 }
 
 export type ExpressionResult =
@@ -66,7 +68,7 @@ const childrenOf = (part: SyntaxPart): SyntaxPart[] =>
 
 /** Every part of a tree, each after its parent. */
 export const partsOf = (tree: jsonata.ExprNode): SyntaxPart[] => {
-  const parts = new Set<SyntaxPart>([{ ...tree }])
+  const parts = new Set<SyntaxPart>([tree as unknown as SyntaxPart])
   for (const part of parts) for (const child of childrenOf(part)) parts.add(child)
   return [...parts]
 }

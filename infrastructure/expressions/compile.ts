@@ -1,13 +1,22 @@
 import type jsonata from 'jsonata'
 import { clearImmediate, setImmediate } from 'node:timers'
-import { parseExpression, partsOf } from '../../domain/transform/expression.js'
+import { describeFailure, parseExpression, partsOf, type ExpressionResult } from '../../domain/transform/expression.js'
 import { ENTROPY, entropyFrom, FUNCTIONS } from './functions.js'
 import { ARRAY_LENGTH_MAX, tooSlow } from './limits.js'
 import { LinearRegex } from './linear-regex.js'
-import { needsSupervision, supervise } from './supervisor.js'
+import { makeFunctionsExact } from './numbers/functions.js'
+import { withDigits } from './numbers/json.js'
+import { LONG_NUMBERS, LongNumbers, NEEDS_EXACT_OPERATORS } from './numbers/long-numbers.js'
+import { concatenates, rewriteSourcesOfLongNumbers, rewriteUsesOfLongNumbers } from './numbers/operators.js'
+import { leaveUnsupervised, needsSupervision, supervise } from './supervisor.js'
+import { parseData, toResult } from './values.js'
 
 export interface Run {
-  readonly events: unknown
+  /** The JSON text bound to `$events`. */
+  readonly input: string
+  readonly roundsNumbers: boolean | undefined
+  /** Of the result. */
+  readonly bytesMax: number
   readonly nowMs: number
   readonly seed: string
   readonly timeLimitMs: number
@@ -27,18 +36,51 @@ const ON_NEW_FRAME = Symbol.for('jsonata.__createFrame_push')
 // Reading the clock costs a good part of what a step does.
 const STEPS_PER_CLOCK_READING = 16
 
+type Compiled = (run: Run) => Promise<ExpressionResult>
+
+/**
+ * - `ordinary` serves until the run meets a number that JSONata's operators would change.
+ * - `exact` serves for every number, and is slower.
+ * - `rounding` is JSONata as it comes.
+ */
+type Mode = 'ordinary' | 'exact' | 'rounding'
+
 /** Makes an expression ready to be run any number of times, one run after another. */
-export const compile = (text: string): ((run: Run) => Promise<unknown>) => {
+export const compile = (text: string): Compiled => {
+  const ordinary = compileFor('ordinary', text)
+  let exact: Compiled | undefined
+  return (run) => {
+    if (run.roundsNumbers) return compileFor('rounding', text)(run)
+    // A run depends on nothing but what it is given, so it can start again.
+    return ordinary(run).catch((failure: unknown) => {
+      if (failure !== NEEDS_EXACT_OPERATORS) throw failure
+      return (exact ??= compileFor('exact', text))(run)
+    })
+  }
+}
+
+const compileFor = (mode: Mode, text: string): Compiled => {
   const options: jsonata.JsonataOptions = { RegexEngine: LinearRegex as unknown as RegExpConstructor }
   const expression = parseExpression(text, options)
-  const supervised = needsSupervision(partsOf(expression.ast()))
+  const parts = partsOf(expression.ast())
+  const supervised = needsSupervision(parts)
+  const kept = { long: mode === 'exact', preciseFractions: mode === 'exact' || !parts.some(concatenates) }
+  if (mode !== 'rounding') rewriteSourcesOfLongNumbers(parts, text)
+  if (mode === 'exact') rewriteUsesOfLongNumbers(parts)
   if (supervised) options.sequence = ARRAY_LENGTH_MAX
   for (const [name, definition] of FUNCTIONS) {
     if (text.includes(`$${name}`)) expression.registerFunction(name, ...definition)
   }
   const assign = expression.assign.bind(expression) as (name: string | symbol, value: unknown) => void
+  // JSONata shows its library only to a frame, so the functions are replaced in the first run.
+  let replacesFunctions = mode !== 'rounding'
+  const readsInput = text.includes('$events')
 
-  return async ({ events, nowMs, seed, timeLimitMs, isLate }) => {
+  return async ({ input, bytesMax, nowMs, seed, timeLimitMs, isLate }) => {
+    const numbers = new LongNumbers(kept)
+    const reader = mode === 'rounding' ? undefined : numbers
+    // JSONata sometimes writes to its input, so runs do not share one.
+    numbers.events = readsInput ? parseData(input, reader) : undefined
     const timestamp = new Date(nowMs)
     let outermost: Frame | undefined
     // When one member of an object or array fails, JSONata leaves the others running.
@@ -51,13 +93,17 @@ export const compile = (text: string): ((run: Run) => Promise<unknown>) => {
       if (++steps % STEPS_PER_CLOCK_READING === 0) checkTime()
     }
 
-    assign(ON_NEW_FRAME, (_enclosing: Frame, frame: Frame) => {
+    assign(ON_NEW_FRAME, (enclosing: Frame, frame: Frame) => {
       frame.timestamp = timestamp
       if (outermost) return
       outermost = frame
-      frame.bind('events', events)
+      if (replacesFunctions) makeFunctionsExact(enclosing, text)
+      replacesFunctions = false
+      frame.bind('events', numbers.events)
+      frame.bind(LONG_NUMBERS, reader)
       frame.bind(ENTROPY, entropyFrom(seed))
       if (supervised) supervise(frame)
+      else leaveUnsupervised(frame)
     })
     try {
       checkTime()
@@ -66,7 +112,11 @@ export const compile = (text: string): ((run: Run) => Promise<unknown>) => {
       Object.assign(outermost ?? {}, { timestamp, guardrails })
       const value: unknown = await settled(pending)
       checkTime()
-      return value
+      return toResult(value, numbers, bytesMax)
+    } catch (failure) {
+      if (!numbers.hasLong) throw failure
+      // JSONata's messages quote values.
+      return { kind: 'error', message: describeFailure({ message: withDigits(describeFailure(failure), numbers) }) }
     } finally {
       ended = true
       assign(ON_NEW_FRAME, undefined) // Or the cache would keep this run's input alive.

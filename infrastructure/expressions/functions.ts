@@ -2,6 +2,7 @@ import jsonata from 'jsonata'
 import { hash } from 'node:crypto'
 import { describeFailure } from '../../domain/transform/expression.js'
 import { ARRAY_LENGTH_MAX, tooLarge } from './limits.js'
+import { isBeyondSafe, NEEDS_EXACT_OPERATORS, numbersOf } from './numbers/long-numbers.js'
 import { parseData } from './values.js'
 
 /** Where an evaluation's environment keeps its `Entropy`. No expression can name a symbol. */
@@ -46,10 +47,11 @@ function digest(text: string | undefined, algorithm: string): string | undefined
   return text === undefined ? undefined : hash(algorithm.replace('-', ''), text)
 }
 
-function parse(text: string | undefined): unknown {
+function parse(this: jsonata.Focus, text: string | undefined): unknown {
   try {
-    return text === undefined ? undefined : parseData(text)
+    return text === undefined ? undefined : parseData(text, numbersOf(this), text)
   } catch (cause) {
+    if (cause === NEEDS_EXACT_OPERATORS) throw cause
     throw new Error(`$parse was not given usable JSON: ${describeFailure(cause)}`, { cause })
   }
 }
@@ -69,6 +71,7 @@ function range(from: number, to: number, step: number): number[] {
   }
   const length = Math.max(0, Math.floor((to - from) / step + STEP_TOLERANCE) + 1)
   if (length > ARRAY_LENGTH_MAX) throw tooLarge()
+  if (isBeyondSafe(to - from)) throw new Error('$range cannot be exact between ends more than 2^53 apart')
   return Array.from({ length }, (_, at) => from + at * step)
 }
 

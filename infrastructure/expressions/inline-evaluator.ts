@@ -4,7 +4,6 @@ import { boundedCache } from './bounded-cache.js'
 import { compile, type Run } from './compile.js'
 import { evaluatorClosed, type Evaluator } from './evaluator.js'
 import { BYTES_MAX, TIME_LIMIT_MS, type EvaluatorOptions } from './limits.js'
-import { parseData, toResult } from './values.js'
 
 const CACHED_CHARACTERS_MAX = 1024 * 1024
 /** About what JSONata manages. */
@@ -34,23 +33,22 @@ export const createInlineEvaluator = ({ timeLimitMs = TIME_LIMIT_MS, countsSteps
   let latest: Promise<unknown> = Promise.resolve()
   let closed = false
 
-  const run = async ({ expressions, input, nowMs, seed }: Evaluation): Promise<ExpressionResult[]> => {
+  const run = async ({ expressions, input, nowMs, seed, roundsNumbers }: Evaluation): Promise<ExpressionResult[]> => {
     const isLate = (countsSteps ? byTheStep : byTheClock)(timeLimitMs)
     const results: ExpressionResult[] = []
     let bytesLeft = BYTES_MAX
     for (const text of expressions) {
       try {
-        // JSONata sometimes writes to its input, so expressions do not share one.
-        const events = text.includes('$events') ? parseData(input) : undefined
-        const value = await compiled(text)({
-          events,
+        const result = await compiled(text)({
+          input,
+          roundsNumbers,
+          bytesMax: bytesLeft,
           nowMs,
           seed: `${results.length}/${seed}`,
           timeLimitMs,
           isLate,
         })
-        const result = toResult(value, bytesLeft)
-        if (result.kind !== 'nothing') bytesLeft -= Buffer.byteLength(result.text)
+        if ('text' in result) bytesLeft -= Buffer.byteLength(result.text)
         results.push(result)
       } catch (failure) {
         results.push({ kind: 'error', message: describeFailure(failure) })

@@ -2,6 +2,9 @@ import type jsonata from 'jsonata'
 import type { SyntaxPart } from '../../domain/transform/expression.js'
 import { BYTES_MAX, DEPTH_MAX, tooDeep, tooLarge } from './limits.js'
 
+const ON_ENTRY = Symbol.for('jsonata.__evaluate_entry')
+const ON_EXIT = Symbol.for('jsonata.__evaluate_exit')
+
 const GROWING_TYPES: readonly unknown[] = ['lambda', 'transform', 'bind']
 const GROWING_NAMES: readonly unknown[] = ['..', 'range', 'pad']
 
@@ -9,7 +12,13 @@ const GROWING_NAMES: readonly unknown[] = ['..', 'range', 'pad']
 export const needsSupervision = (parts: readonly SyntaxPart[]): boolean =>
   parts.some(({ type, value }) => GROWING_TYPES.includes(type) || GROWING_NAMES.includes(value))
 
-const isCall = ({ type }: SyntaxPart): boolean => type === 'function' || type === 'apply'
+const isCall = ({ type, isOperator }: SyntaxPart): boolean => (type === 'function' && !isOperator) || type === 'apply'
+
+/** JSONata looks for both hooks at every step. Answering here spares it a search of the enclosing frames. */
+export const leaveUnsupervised = (environment: jsonata.Environment): void => {
+  const lookup = environment.lookup.bind(environment)
+  environment.lookup = (name): unknown => (name === ON_ENTRY || name === ON_EXIT ? undefined : lookup(name))
+}
 
 /**
  * Follows an evaluation node by node, to limit the depth of calls and the size of strings.
@@ -29,7 +38,7 @@ export const supervise = (environment: jsonata.Environment): void => {
     if (isCall(node) && ++calls > DEPTH_MAX) throw tooDeep()
   }
 
-  environment.bind(Symbol.for('jsonata.__evaluate_entry'), async (node: SyntaxPart) => {
+  environment.bind(ON_ENTRY, async (node: SyntaxPart) => {
     if (starting) {
       await new Promise<void>((resume) => levels.at(-1)?.waiting.push(resume))
     } else {
@@ -40,15 +49,12 @@ export const supervise = (environment: jsonata.Environment): void => {
     begin(node)
   })
 
-  environment.bind(
-    Symbol.for('jsonata.__evaluate_exit'),
-    (node: SyntaxPart, _input: unknown, _environment: unknown, value: unknown) => {
-      if (typeof value === 'string' && value.length > BYTES_MAX) throw tooLarge()
-      if (isCall(node)) calls--
-      const level = levels.at(-1)
-      const sibling = level?.waiting[level.next++]
-      if (sibling) sibling()
-      else levels.pop()
-    },
-  )
+  environment.bind(ON_EXIT, (node: SyntaxPart, _input: unknown, _environment: unknown, value: unknown) => {
+    if (typeof value === 'string' && value.length > BYTES_MAX) throw tooLarge()
+    if (isCall(node)) calls--
+    const level = levels.at(-1)
+    const sibling = level?.waiting[level.next++]
+    if (sibling) sibling()
+    else levels.pop()
+  })
 }

@@ -1,5 +1,8 @@
+import { parseJsonText } from '../../domain/json/text.js'
 import type { ExpressionResult } from '../../domain/transform/expression.js'
 import { tooLarge } from './limits.js'
+import { findLongNumbers, jsonWithDigits } from './numbers/json.js'
+import type { LongNumbers } from './numbers/long-numbers.js'
 
 /** JSONata takes any object on which one of these is true for a function, and would run what it holds. */
 const FUNCTION_MARKS = ['_jsonata_lambda', '_jsonata_function']
@@ -9,14 +12,46 @@ const refuseFunctionMarks = (key: string, value: unknown): unknown => {
   return value
 }
 
-/** Reads JSON that can only ever be data. A reviver is slow, so it runs only if the text could spell a mark. */
-export const parseData = (text: string): unknown =>
-  JSON.parse(text, /_jsonata_|\\u00[5-7]/.test(text) ? refuseFunctionMarks : undefined)
+const maySpellMark = (text: string): boolean =>
+  text.includes('_jsonata_') || (text.includes('\\') && /\\u00[5-7]/.test(text))
 
-export const toResult = (value: unknown, bytesMax: number): Exclude<ExpressionResult, { kind: 'error' }> => {
+/**
+ * Reads JSON that can only ever be data, with placeholders for long numbers. Without `numbers` it rounds them.
+ * `source` is the text itself, if that is a value in the input.
+ */
+export const parseData = (text: string, numbers: LongNumbers | undefined, source?: string): unknown => {
+  const hasLong = numbers && findLongNumbers(text, numbers)
+  // This also checks the syntax for the parser below. A reviver is slow, so it runs only if it could find something.
+  const value: unknown = JSON.parse(text, maySpellMark(text) ? refuseFunctionMarks : undefined)
+  return hasLong
+    ? parseJsonText(text, { number: (digits) => numbers.read(digits, source), object: Object.fromEntries })
+    : value
+}
+
+/** JSON as JSONata's `$string` writes it, in which written fractions keep their digits and placeholders remain. */
+export const jsonOf = (value: unknown, numbers: LongNumbers, isPretty = false): string => {
+  const replacer = (_key: string, member: unknown): unknown => {
+    if (typeof member !== 'number') return isFunction(member) ? '' : member
+    if (!Number.isFinite(member)) throw new Error(`${member} cannot be made text`)
+    return numbers.roundedForText(member)
+  }
+  return JSON.stringify(value, replacer, isPretty ? 2 : 0)
+}
+
+/** What `$string` and `&` make of a value. */
+export const textOf = (value: unknown, numbers: LongNumbers, isPretty = false): string => {
+  if (typeof value === 'string') return value
+  return isFunction(value) ? '' : jsonWithDigits(jsonOf(value, numbers, isPretty), numbers)
+}
+
+export const toResult = (
+  value: unknown,
+  numbers: LongNumbers,
+  bytesMax: number,
+): Exclude<ExpressionResult, { kind: 'error' }> => {
   if (value === undefined || value === null) return { kind: 'nothing' }
   checkSerialisable(value, bytesMax)
-  const text = typeof value === 'string' ? value : JSON.stringify(value)
+  const text = typeof value === 'string' ? value : jsonWithDigits(JSON.stringify(value), numbers)
   if (Buffer.byteLength(text) > bytesMax) throw tooLarge()
   return { kind: typeof value === 'string' ? 'string' : 'json', text }
 }

@@ -50,7 +50,8 @@ test('it foretells what the update then does, and itself writes and sends nothin
 
 test('a diff keeps large integers exact, and other bytes for the same JSON are no change', async () => {
   const { whatIf } = await trying({}, '{"a b":[1,{"id":9007199254740993}]}', '{ "n": 1.0 }')
-  const answer = await whatIf({ Transformer: jsonata('$events.Data') })
+  expect(await whatIf({ Transformer: jsonata('$events.Data') })).toMatchObject({ payloadChanged: 0, reformatted: 1 })
+  const answer = await whatIf({ Transformer: jsonata('$events.Data ~> |`a b`[1]|{"id": id - 1}|') })
   expect(answer).toMatchObject({ payloadChanged: 1, reformatted: 1 })
   expect(answer.examples.payloadChanged[0].differences).toEqual([
     { path: 'body["a b"][1].id', from: '9007199254740993', to: '9007199254740992' },

@@ -38,7 +38,12 @@ const missingParameter = ({ parameters }: Pinned, { url, headers }: SentRequest,
 }
 
 /** Absent if the bus event has aged out, or the expression need not give the same again. */
-const bodyDue = async (bench: Bench, { career, sequence, docket, attempt }: Tried, { transformer }: Pinned) => {
+const bodyDue = async (
+  bench: Bench,
+  { career, sequence, docket, attempt }: Tried,
+  { transformer }: Pinned,
+  roundsNumbers = false,
+) => {
   const range = { from: revisionOf(sequence), below: revisionOf(sequence) + 1 }
   for await (const { busEvents } of readBatches(bench, streams.busEvents(career.subscriber.busId), range)) {
     const busEvent = busEvents.find((each) => each.sequence === sequence)
@@ -51,7 +56,13 @@ const bodyDue = async (bench: Bench, { career, sequence, docket, attempt }: Trie
     const expression = transformer.JsonataConfiguration?.Expression
     if (expression === undefined) return input
     if (VARIES.test(expression)) break
-    const [result] = await bench.evaluate({ expressions: [expression], input, nowMs: attempt.startedMs, seed: '' })
+    const [result] = await bench.evaluate({
+      expressions: [expression],
+      input,
+      nowMs: attempt.startedMs,
+      seed: '',
+      roundsNumbers,
+    })
     // It may have run out of time on this machine.
     if (result?.kind !== 'error') return result && 'text' in result ? Buffer.from(result.text).toString() : ''
   }
@@ -79,7 +90,10 @@ export const versionPinsPayload = law({
 
     const compare = async (tried: Tried, pinned: Pinned, bodies: readonly string[]) => {
       const due = await bodyDue(bench, tried, pinned)
-      return due === undefined || bodies.includes(due) ? undefined : wrong(tried, 'transformer')
+      if (due === undefined || bodies.includes(due)) return undefined
+      // Under 0.1.0 the same transformer rounded long numbers.
+      const rounded = await bodyDue(bench, tried, pinned, true)
+      return rounded !== undefined && bodies.includes(rounded) ? undefined : wrong(tried, 'transformer')
     }
 
     return {
