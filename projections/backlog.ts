@@ -7,10 +7,10 @@ const dueKey = (dueMs: number, sequence: number): string => `${digits(dueMs)}/${
 
 /** Spelt out, because adding a member to a spread gives each copy a hidden class of its own. */
 const deliveryOf = (
-  { sequence, filterVersion, ingestedMs, group, redrive }: Delivery,
+  { sequence, filterVersion, ingestedMs, group, redrive, bytesMax, batchSizeMax }: Delivery,
   releasedMs: number | undefined,
   retry: Retry | undefined,
-): Delivery => ({ sequence, filterVersion, ingestedMs, group, redrive, releasedMs, retry })
+): Delivery => ({ sequence, filterVersion, ingestedMs, group, redrive, bytesMax, releasedMs, retry, batchSizeMax })
 
 /** One subscriber's open deliveries. Each is in one of three tables, according to what it waits for. */
 export const createBacklog = (tables: Tables, subscriberId: string) => {
@@ -58,8 +58,30 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
     return undefined
   }
 
+  /** Tables are read forwards only, so this searches for the last key in steps that double and then halve. */
+  const lastReady = (beforeSequence: number): Delivery | undefined => {
+    const below = Math.min(beforeSequence, Number.MAX_SAFE_INTEGER)
+    const firstFrom = (from: number) => (from < below ? valuesOf(ready, { from, below, limit: 1 })[0] : undefined)
+    let last = firstFrom(0)
+    for (let step = 1, isGrowing = true; last && step >= 1; step *= isGrowing ? 2 : 0.5) {
+      const later = firstFrom(last.sequence + step)
+      isGrowing &&= later !== undefined
+      last = later ?? last
+    }
+    return last
+  }
+
+  /** It stays where it waits, and keeps its count of attempts. */
+  const limitBatch = (sequence: number, batchSizeMax: number): void => {
+    for (const table of all) {
+      const delivery = table.get(sequence)
+      if (delivery) table.set(sequence, deliveryOf({ ...delivery, batchSizeMax }, delivery.releasedMs, delivery.retry))
+    }
+  }
+
   const queries: Backlog = {
     ready: (below, limit) => valuesOf(ready, below === Infinity ? { limit } : { below, limit }),
+    lastReady,
     retriesDue: (nowMs, limit) =>
       valuesOf(due, { below: digits(nowMs + 1), limit }).flatMap((sequence) => retrying.get(sequence) ?? []),
     nextRetryMs: (afterMs) => {
@@ -90,13 +112,13 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
 
     /** What `isHistory` goes in front of the live bus events of its group. */
     open(
-      { sequences, groups, filterVersion, ingestedMs }: Match,
+      { sequences, groups, filterVersion, ingestedMs, bytesMax }: Match,
       isHistory: boolean,
       redrive?: Delivery['redrive'],
     ): void {
       sequences.forEach((sequence, index) => {
         const group = groups?.[index] ?? undefined
-        const delivery = { sequence, filterVersion, ingestedMs, group, redrive }
+        const delivery = { sequence, filterVersion, ingestedMs, group, redrive, bytesMax }
         if (group === undefined) ready.set(sequence, delivery)
         else join(delivery, group, isHistory)
       })
@@ -104,7 +126,8 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
 
     /** `ranMs` is the subscriber's running time when the attempt failed. */
     postpone(attempt: FailedAttempt, ranMs: number): void {
-      const { sequence, number, code, message, targetRequestId, ageMs, retryAtMs } = attempt
+      const { sequence, number, code, message, targetRequestId, ageMs, retryAtMs, splitInto } = attempt
+      if (splitInto !== undefined) return limitBatch(sequence, splitInto)
       if (retryAtMs === undefined) return
       // One that failed in a batch with those ahead of it in its group stays behind them.
       const isBehind = behind.get(sequence) !== undefined

@@ -11,6 +11,8 @@ export interface Draft {
   readonly pinned: Pinned
   readonly delivery: Delivery
   readonly deliveryType: DeliveryType
+  /** What it holds of the node's budget, which is an estimate until it is prepared. */
+  heldBytes: number
 }
 
 /** What the process manager needs to know of whatever the shell made of a draft. */
@@ -21,6 +23,8 @@ export interface Preparation {
   readonly bytes: number
   /** Of everything else that the target counts against its limit, such as attributes. */
   readonly extraBytes: number
+  /** Of what it keeps in memory besides the payload, such as the bus event that the payload was made from. */
+  readonly keptBytes?: number
   /** The payload, if an expression made it. */
   readonly madeBody?: Uint8Array
 }

@@ -28,8 +28,12 @@ export type SubscriberRevisionApplied = t.TypeOf<typeof SubscriberRevisionApplie
 const Match = t.readonly(
   t.intersection([
     t.type({ subscriberId: t.string, filterVersion: t.number, ingestedMs: t.number, sequences: Sequences }),
-    /** For a FIFO subscriber: the group of each. */
-    t.partial({ groups: t.readonlyArray(t.union([t.string, t.null])) }),
+    t.partial({
+      /** For a FIFO subscriber: the group of each. */
+      groups: t.readonlyArray(t.union([t.string, t.null])),
+      /** The size of the largest, if that is large. Delivery finds room for it in memory before it reads it. */
+      bytesMax: t.number,
+    }),
   ]),
 )
 export type Match = t.TypeOf<typeof Match>
@@ -109,7 +113,15 @@ const DeliveryAttemptsSucceeded = domainEvent('DeliveryAttemptsSucceeded', attem
 /** One with no `retryAtMs` is followed, in the same append, by the end of its delivery. */
 const FailedAttempt = t.intersection([
   t.type({ ...madeAttempt, code: ErrorCode, message: t.string, ageMs: t.number }),
-  t.partial({ ...exchange, retryAtMs: t.number }),
+  t.partial({
+    ...exchange,
+    retryAtMs: t.number,
+    /**
+     * Set when the whole batch failed and was split. The attempt uses no retry: it is made again at once, under the same
+     * number, in a batch of at most this size.
+     */
+    splitInto: t.number,
+  }),
 ])
 export type FailedAttempt = t.TypeOf<typeof FailedAttempt>
 

@@ -13,6 +13,7 @@ interface Allowance {
  * make another's bus events run out of time.
  */
 export class Gate<Prepared extends Preparation> {
+  lastRetryMs = 0
   readonly #pace = new Pace()
   readonly #queue = new Set<Dispatcher<Prepared>>()
 
@@ -50,7 +51,7 @@ export class Gate<Prepared extends Preparation> {
       if (calls === callsMax) break
       const freeAtMs = this.#pace.freeAtMs(ratePerSecond, nowMs)
       if (freeAtMs > nowMs && dispatcher.canLaunch) {
-        for (const waiting of this.#queue) waiting.throttle(nowMs)
+        for (const waiting of this.#queue) waiting.throttling.note(this, nowMs)
         return freeAtMs
       }
       this.#queue.delete(dispatcher)
@@ -59,6 +60,7 @@ export class Gate<Prepared extends Preparation> {
       if (!call) continue
       calls++
       this.#pace.use(nowMs)
+      if (call.attempts[0]!.draft.delivery.retry) this.lastRetryMs = nowMs
       effects.push({ type: 'call', call })
       if (dispatcher.canLaunch) this.#queue.add(dispatcher)
     }

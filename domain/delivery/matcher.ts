@@ -16,6 +16,14 @@ interface Listener {
   readonly filters: readonly CompiledFilter[]
 }
 
+const LARGE_BYTES = 16 * 1024
+
+const bytesMaxOf = (busEvents: readonly BusEvent[]): number | undefined => {
+  let bytesMax = 0
+  for (const { payload } of busEvents) bytesMax = Math.max(bytesMax, payload.length)
+  return bytesMax > LARGE_BYTES ? bytesMax : undefined
+}
+
 const matchOf = (
   { id, filterVersion, ordering }: Subscriber,
   ingestedMs: number,
@@ -26,6 +34,7 @@ const matchOf = (
   ingestedMs,
   sequences: busEvents.map(({ sequence }) => sequence),
   groups: ordering === 'FIFO' ? busEvents.map(groupOf) : undefined,
+  bytesMax: bytesMaxOf(busEvents),
 })
 
 const isPastEnd = ({ replay }: Subscriber, { ingestedMs }: Batch): boolean => ingestedMs > (replay?.endMs ?? Infinity)

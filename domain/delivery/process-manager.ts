@@ -3,11 +3,13 @@
 // An Intake for each bus has its Matcher open deliveries, and records all that the parts decide.
 // A Dispatcher for each subscriber picks open deliveries, batches them into calls, and retries or ends them.
 // A Gate for each target gives those calls their turns within its rate.
+// They share one ByteBudget, which bounds the memory that the node's deliveries hold.
 //
 // What they may know is in view.ts, what they ask of the shell in effects.ts, and what they record in events.ts.
 import type { Batch } from '../publishing/bus-event.js'
 import type { Recorded } from '../recorded.js'
 import type { Subscriber } from '../subscriber/state.js'
+import { ByteBudget } from './byte-budget.js'
 import type { Call, Finished, Preparation } from './call.js'
 import { shareOfCalls } from './crowding.js'
 import { Dispatcher } from './dispatcher/dispatcher.js'
@@ -22,6 +24,12 @@ import type { DeliveryView } from './view.js'
 /** Calls are prepared this far ahead of a target's rate. */
 const LOOKAHEAD_MS = 50
 const UNLIMITED_RATE = 1e9
+
+/** What a node may have in flight at once. Past either limit, deliveries wait their turn. */
+export interface Capacity {
+  readonly callsMax: number
+  readonly bytesMax: number
+}
 
 /**
  * The delivery process manager. Its inputs only note what has happened; `step` then says what to do about it.
@@ -40,17 +48,23 @@ export class ProcessManager<Prepared extends Preparation> {
   readonly #awaitingTurn = new Set<Gate<Prepared>>()
   readonly #alarms = new Map<string, number>()
   readonly #releasing = new Set<string>()
+  readonly #budget: ByteBudget
+  readonly #callsMax: number
   #leasedUntilMs = Infinity
-  #wasUnleased = false
+  #isStoreAway = false
+  /** Set once a step has passed over work because nothing could be sent. */
+  #wasHalted = false
   #inFlight = 0
   #isDraining = false
 
   constructor(
     private readonly view: DeliveryView,
     private readonly propagationDelayMs: number,
-    /** In flight at once. Past it, calls wait their turn. */
-    private readonly callsMax: number,
-  ) {}
+    { callsMax, bytesMax }: Capacity,
+  ) {
+    this.#callsMax = callsMax
+    this.#budget = new ByteBudget(bytesMax)
+  }
 
   /** Starts on those of these buses that it does not have. It ignores whatever it is told of any other bus. */
   take(busIds: readonly string[]): void {
@@ -94,8 +108,27 @@ export class ProcessManager<Prepared extends Preparation> {
   /** From that time nothing is sent, unless the lease is extended. */
   leaseUntil(timeMs: number): void {
     this.#leasedUntilMs = timeMs
-    if (!this.#wasUnleased) return
-    this.#wasUnleased = false
+    this.#catchUpAfterHalt()
+  }
+
+  get isStoreAway(): boolean {
+    return this.#isStoreAway
+  }
+
+  /** Until the store is back nothing is sent, and no delivery is ended for its age. */
+  storeWentAway(): void {
+    this.#isStoreAway = true
+  }
+
+  /** Call it once the view's timeline has the outage. */
+  storeCameBack(): void {
+    this.#isStoreAway = false
+    this.#catchUpAfterHalt()
+  }
+
+  #catchUpAfterHalt(): void {
+    if (!this.#wasHalted) return
+    this.#wasHalted = false
     for (const id of this.#dispatchers.keys()) this.#dispatcher(id)
     for (const targetArn of this.#gates.keys()) this.#gate(targetArn)
   }
@@ -162,9 +195,9 @@ export class ProcessManager<Prepared extends Preparation> {
     this.#isDraining = true
   }
 
-  /** False once it is draining, and while its lease has run out. */
+  /** False once it is draining, and while the store is away or its lease has run out. */
   maySend(nowMs: number): boolean {
-    return !this.#isDraining && nowMs < this.#leasedUntilMs
+    return !this.#isDraining && !this.#isStoreAway && nowMs < this.#leasedUntilMs
   }
 
   /** Whether a call that has had to wait since its launch may still leave. */
@@ -188,24 +221,34 @@ export class ProcessManager<Prepared extends Preparation> {
     }
     const { intakes, dispatchers, gates } = this.#stirred
 
-    this.#wasUnleased ||= nowMs >= this.#leasedUntilMs
     const maySend = this.maySend(nowMs)
+    this.#wasHalted ||= !maySend
     for (const gate of gates) this.#awaitingTurn.add(gate)
     gates.clear()
     for (const gate of maySend ? this.#awaitingTurn : []) {
-      if (this.#inFlight === this.callsMax) break
+      if (this.#inFlight === this.#callsMax) break
       alarm('target', gate.targetArn, this.#admit(gate, nowMs, effects))
     }
     let calls = this.#inFlight
-    for (const dispatcher of dispatchers) {
+    let isQueueNew = false
+    const attend = (dispatcher: Dispatcher<Prepared>): void => {
       const { id, busId } = dispatcher.subscriber
+      isQueueNew ||= !this.#budget.hasQueue
       if (maySend && !this.#releasing.has(busId))
-        this.#advance(dispatcher, shareOfCalls(calls, this.callsMax), nowMs, effects)
+        this.#advance(dispatcher, shareOfCalls(calls, this.#callsMax), nowMs, effects)
       calls += dispatcher.unsentCount
       if (!dispatcher.outcomes.isEmpty) this.#intake(busId)?.withOutcomes.add(dispatcher.outcomes)
       alarm('subscriber', id, dispatcher.wakeAtMs(nowMs))
     }
+    for (const dispatcher of dispatchers) attend(dispatcher)
     dispatchers.clear()
+    for (let holding; (holding = this.#budget.admit());) {
+      const dispatcher = this.#dispatchers.get(holding.subscriberId)
+      if (dispatcher) attend(dispatcher)
+    }
+    // Batches that are waiting for their windows hold memory that others now need.
+    if (isQueueNew && this.#budget.hasQueue)
+      for (const dispatcher of this.#dispatchers.values()) if (dispatcher.hasOpenBatch) dispatchers.add(dispatcher)
     for (const intake of intakes) {
       const mayRead = !this.#isDraining && !this.#releasing.has(intake.busId)
       intake.flush(nowMs, mayRead, effects)
@@ -220,11 +263,11 @@ export class ProcessManager<Prepared extends Preparation> {
   /** Launches what the gate and the node allow. Says when the gate's rate will allow more. */
   #admit(gate: Gate<Prepared>, nowMs: number, effects: Effect<Prepared>[]): number {
     const before = effects.length
-    const allowance = { ratePerSecond: this.#rateOf(gate.targetArn), callsMax: this.callsMax - this.#inFlight }
+    const allowance = { ratePerSecond: this.#rateOf(gate.targetArn), callsMax: this.#callsMax - this.#inFlight }
     const freeAtMs = gate.admit(allowance, nowMs, effects, this.#stirred.dispatchers)
     this.#inFlight += effects.length - before
     this.#awaitingTurn.delete(gate)
-    if (this.#inFlight === this.callsMax) this.#awaitingTurn.add(gate)
+    if (this.#inFlight === this.#callsMax) this.#awaitingTurn.add(gate)
     return freeAtMs
   }
 
@@ -286,7 +329,7 @@ export class ProcessManager<Prepared extends Preparation> {
       if (!subscriber || !this.has(subscriber.busId)) return undefined
       this.#dispatchers.set(
         subscriberId,
-        (dispatcher = new Dispatcher<Prepared>(subscriber, this.view, this.propagationDelayMs)),
+        (dispatcher = new Dispatcher<Prepared>(subscriber, this.view, this.propagationDelayMs, this.#budget)),
       )
     }
     this.#stirred.dispatchers.add(dispatcher)

@@ -17,6 +17,10 @@ export interface Delivery {
   /** When the previous delivery of its group ended. */
   readonly releasedMs?: number
   readonly retry?: Retry
+  /** Set once a batch that held it has been split: how many bus events its calls may carry from then on. */
+  readonly batchSizeMax?: number
+  /** Set when the bus event may be large: a size that it does not exceed. */
+  readonly bytesMax?: number
   /** Set when a redrive opened it: the subscriber's revision then, and its place at the back of its group. */
   readonly redrive?: { readonly revision: number; readonly place: string }
 }
@@ -59,6 +63,8 @@ export interface Letters {
 export interface Backlog {
   /** Those that may have their first attempt, oldest first. */
   ready(beforeSequence: number, limit: number): Delivery[]
+  /** The newest of those. */
+  lastReady(beforeSequence: number): Delivery | undefined
   /** Those whose retry is due, longest due first. */
   retriesDue(nowMs: number, limit: number): Delivery[]
   /** When the first retry after that time falls due, or Infinity. */

@@ -16,7 +16,11 @@ const ServerStopped = domainEvent('ServerStopped', {})
 
 const ClockLeapt = domainEvent('ClockLeapt', { fromMs: t.number, toMs: t.number })
 
-export const ServerEvent = t.union([ServerStarted, ServerStopped, ClockLeapt])
+/** No node could write to the store between these times, and so none could deliver. */
+const StoreOutageEnded = domainEvent('StoreOutageEnded', { fromMs: t.number, toMs: t.number })
+export type StoreOutageEnded = t.TypeOf<typeof StoreOutageEnded>
+
+export const ServerEvent = t.union([ServerStarted, ServerStopped, ClockLeapt, StoreOutageEnded])
 export type ServerEvent = t.TypeOf<typeof ServerEvent>
 
 /** What one bus's publish calls came to that its events stream does not show. */

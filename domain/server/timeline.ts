@@ -1,5 +1,6 @@
 // A clock that has leapt a year and a server that was off for a year look alike from the ledger.
 // So neither ages anything: ages and retention count only the time that a running server witnessed.
+// A server that cannot reach its store can deliver nothing, so that time does not count either.
 import type { ServerEvent } from './events.js'
 
 interface Gap {
@@ -23,6 +24,7 @@ export const evolveTimeline = (timeline: Timeline, event: ServerEvent, timeMs: n
     case 'ServerStarted':
       return withGap(timeline, event.lastSeenMs ?? timeMs, timeMs)
     case 'ClockLeapt':
+    case 'StoreOutageEnded':
       return withGap(timeline, event.fromMs, event.toMs)
     case 'ServerStopped':
       return timeline

@@ -9,6 +9,8 @@ export class Background {
   /** The given clock, with timers that `close` cancels. */
   readonly clock: Clock
   readonly #timers = new Set<() => void>()
+  /** Each starts the next try of some work that has failed. */
+  readonly #retries = new Set<() => void>()
   #working = 0
   #idlers: (() => void)[] = []
   #isClosing = false
@@ -20,7 +22,7 @@ export class Background {
     clock: Clock,
     private readonly log: Log,
     /** Told of a broken invariant, after which nothing can be trusted. */
-    private readonly fail: (error: unknown) => void,
+    readonly fail: (error: unknown) => void,
   ) {
     const guarded = (action: () => void) => {
       try {
@@ -88,10 +90,21 @@ export class Background {
           { err, what },
           this.#isClosing ? 'Background work failed' : 'Background work failed and will be tried again',
         )
-        this.clock.at(this.clock.nowMs() + pauseMs, () => this.watch(attempt(Math.min(2 * pauseMs, PAUSE_MAX_MS))))
+        const retry = (): void => {
+          this.#retries.delete(retry)
+          cancel()
+          this.watch(attempt(Math.min(2 * pauseMs, PAUSE_MAX_MS)))
+        }
+        const cancel = this.clock.at(this.clock.nowMs() + pauseMs, retry)
+        this.#retries.add(retry)
       }
     }
     this.watch(attempt(FIRST_PAUSE_MS))
+  }
+
+  /** Ends the pause of all work that is to be tried again. */
+  retryNow(): void {
+    if (!this.#isClosing) for (const retry of [...this.#retries]) retry()
   }
 
   /** Whether closing cut off work that had failed and was to be tried again. */

@@ -6,6 +6,7 @@ import type { Chance } from './chance.js'
 import type { Clock } from './clock.js'
 import type { Log } from './log.js'
 import type { Settings } from './settings.js'
+import type { StoreOutages } from './store-outages.js'
 
 /** What every part of the running bus works with. */
 export interface Context {
@@ -14,6 +15,7 @@ export interface Context {
   readonly log: Log
   readonly settings: Settings
   readonly projections: Projections
+  readonly storeOutages: StoreOutages
   /**
    * Runs one decision on one stream. `decide` reads the projections, which hold the whole stream when it is
    * called, and is called again if another writer got in first. Resolves, with the time that `decide` was given

@@ -2,6 +2,7 @@ import type { Sources } from '../inspection/sources.js'
 import { Background } from './background.js'
 import { checkpointRegularly } from './checkpoints.js'
 import type { Node } from './cluster/node.js'
+import { storeOutageEnded } from './cluster/server-events.js'
 import { createSharedNode } from './cluster/shared-node.js'
 import { createSoleNode } from './cluster/sole-node.js'
 import type { Context } from './context.js'
@@ -9,6 +10,7 @@ import { Journal } from './journal.js'
 import type { Ports } from './ports.js'
 import { Projector } from './projector.js'
 import type { Settings } from './settings.js'
+import { StoreOutages } from './store-outages.js'
 
 /** What the API and delivery both stand on: projections that follow the ledger, and the one way to write to it. */
 export const startCore = async (ports: Ports, settings: Settings) => {
@@ -31,7 +33,27 @@ export const startCore = async (ports: Ports, settings: Settings) => {
   }
   const background = new Background(ports.clock, log, fail)
   const { clock } = background
-  const journal = new Journal(ledger, projector, ports.clock, nodeName === undefined ? Infinity : settings.leaseMs)
+  const storeOutages: StoreOutages = new StoreOutages(ports.clock, {
+    record: (sinceMs) => journal.recordOutage((nowMs) => storeOutageEnded(context, sinceMs, nowMs)),
+    probe: () => journal.catchUp(),
+    onBegin() {
+      log.warn({}, 'The store is away. Until it is back, nothing is sent and nothing ages')
+      clock.at(0, () =>
+        background.persist('recording an outage of the store', async () => storeOutages.recordPending()),
+      )
+    },
+    onEnd() {
+      log.info({}, 'The store is back')
+      background.retryNow()
+    },
+  })
+  const journal = new Journal(
+    ledger,
+    projector,
+    ports.clock,
+    storeOutages,
+    nodeName === undefined ? Infinity : settings.leaseMs,
+  )
   const following = journal.follow().catch(fail)
   const context: Context = {
     clock,
@@ -39,6 +61,7 @@ export const startCore = async (ports: Ports, settings: Settings) => {
     log,
     settings,
     projections,
+    storeOutages,
     transact: (stream, origin, decide) => background.track(journal.transact(stream, origin, decide)),
     catchUp: () => node.catchUp(),
     inTurn: (key, work) => node.inTurn(key, work),

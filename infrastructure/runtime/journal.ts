@@ -2,12 +2,14 @@ import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Origin } from '../../domain/recorded.js'
 import { refuse, type Decision, type Refusable } from '../../domain/refusal.js'
-import { categoryOf } from '../../domain/streams.js'
+import type { StoreOutageEnded } from '../../domain/server/events.js'
+import { categoryOf, streams } from '../../domain/streams.js'
 import type { Head } from '../../projections/streams.js'
 import { NO_STREAM, type LedgerStore, type NewRecord } from '../ledger/ledger-store.js'
 import { fromRecord, toRecord, type Placed } from '../ledger/record-format.js'
 import type { Clock } from './clock.js'
 import type { Projector } from './projector.js'
+import type { StoreOutages } from './store-outages.js'
 import { createTurns } from './turns.js'
 
 /** The winner of a race knows the stream's end before the loser has read it, so a busy one could win for ever. */
@@ -48,6 +50,7 @@ export class Journal {
     private readonly store: LedgerStore,
     private readonly projector: Projector,
     private readonly clock: Clock,
+    private readonly outages: StoreOutages,
     /** How long to wait to read what is known to be written. A store that can go away needs a limit. */
     private readonly patienceMs = Infinity,
   ) {}
@@ -83,7 +86,11 @@ export class Journal {
    * Resolves once all that the ledger held at the call is projected. Calls made during one lookup share the next, or
    * that one's failure.
    */
-  async catchUp(): Promise<void> {
+  catchUp(): Promise<void> {
+    return this.outages.watch('read', () => this.#catchUp())
+  }
+
+  async #catchUp(): Promise<void> {
     const lookUp = () => (this.#lookup = this.store.lastPosition().finally(() => (this.#lookup = undefined)))
     const position = await (this.#nextLookup ??= Promise.resolve(this.#lookup)
       .finally(() => (this.#nextLookup = undefined))
@@ -130,24 +137,43 @@ export class Journal {
     })
   }
 
+  /** Every other append waits for this one, so it does not wait for its stream's turn. */
+  async recordOutage(decide: (nowMs: number) => StoreOutageEnded | undefined): Promise<StoreOutageEnded | undefined> {
+    await this.catchUp()
+    let event: StoreOutageEnded | undefined
+    const decideAll: Decide = (nowMs) => {
+      event = decide(nowMs)
+      return E.right([{ origin: { cause: 'server' }, events: event ? [event] : [] }])
+    }
+    if (await this.#tryToAppend(streams.server, decideAll, TRIES_MAX, true)) return event
+    throw new Error('Other changes to this resource kept getting in first')
+  }
+
   /** Nothing, if every try meets a conflict. */
-  async #tryToAppend(stream: string, decide: Decide, triesMax: number): Promise<Refusable<number> | undefined> {
-    const headNow = () => this.projector.projections.streams.headOf(stream)
+  async #tryToAppend(
+    stream: string,
+    decide: Decide,
+    triesMax: number,
+    recordsOutage = false,
+  ): Promise<Refusable<number> | undefined> {
     for (let tries = 0; tries < triesMax; tries++) {
       if (this.#end) throw this.#end
-      const head = headNow()
+      const head = this.projector.projections.streams.headOf(stream)
       const timeMs = Math.max(this.clock.nowMs(), head.timeMs)
       const decisions = decide(timeMs, head)
       if (E.isLeft(decisions)) return decisions
+      if (decisions.right.every(({ events }) => events.length === 0)) return E.right(timeMs)
+      const pendingOutage = recordsOutage ? undefined : this.outages.recordPending()
+      if (pendingOutage) {
+        await pendingOutage
+        continue
+      }
       const records = this.#chain(stream, head, timeMs, decisions.right)
-      if (records.length === 0) return E.right(timeMs)
       try {
-        const result = await this.store.append(stream, head.revision, records)
-        if (result.kind === 'conflict' && head.revision === NO_STREAM && (await this.#isFenced(stream)))
+        const outcome = await this.outages.watch('append', () => this.#append(stream, head, records))
+        if (outcome === 'appended') return E.right(timeMs)
+        if (outcome === 'fenced')
           return refuse('ConcurrentModification', 'This change took so long that it was given up on. Try again.')
-        const revision = result.kind === 'appended' ? head.revision + records.length : result.actualRevision
-        await this.until(() => headNow().revision >= revision)
-        if (result.kind === 'appended') return E.right(timeMs)
       } catch (error) {
         this.#inDoubt.add(stream)
         throw error
@@ -156,6 +182,15 @@ export class Journal {
       }
     }
     return undefined
+  }
+
+  /** Resolves once the records, or those that they conflict with, are projected. */
+  async #append(stream: string, head: Head, records: readonly NewRecord[]) {
+    const result = await this.store.append(stream, head.revision, records)
+    if (result.kind === 'conflict' && head.revision === NO_STREAM && (await this.#isFenced(stream))) return 'fenced'
+    const revision = result.kind === 'appended' ? head.revision + records.length : result.actualRevision
+    await this.until(() => this.projector.projections.streams.headOf(stream).revision >= revision)
+    return result.kind
   }
 
   /** For a stream that is known to have begun: a fence leaves no record to wait for. */

@@ -19,6 +19,8 @@ export interface Settings extends AccessSettings, TargetSettings {
   readonly leaseMs: number
   /** How many calls to targets a node may have in flight. Each needs a file descriptor. */
   readonly callsInFlightMax: number
+  /** How many bytes of events a node may hold for calls that are being prepared or are in flight. */
+  readonly bytesInFlightMax: number
   readonly quotas: Quotas
   /** Lets API destinations use plain HTTP, and loopback and private addresses. */
   readonly allowLocalTargets: boolean
@@ -39,6 +41,7 @@ export const DEFAULT_SETTINGS: Settings = {
   busTransitionMs: 0,
   leaseMs: 5000,
   callsInFlightMax: 6000,
+  bytesInFlightMax: 128 * 2 ** 20,
   quotas: {},
   allowLocalTargets: false,
   keepAlive: false,
@@ -55,6 +58,7 @@ const MEMBERS = {
   busTransitionMs: integer({ min: 0, max: DAY_MS }),
   leaseMs: integer({ min: 200, max: DAY_MS }),
   callsInFlightMax: integer({ min: 1, max: 1_000_000 }),
+  bytesInFlightMax: integer({ min: 8 * 2 ** 20, max: 2 ** 40 }),
   quotas: Quotas,
   allowLocalTargets: flag,
   keepAlive: flag,

@@ -104,8 +104,11 @@ test('a node that wakes after its lease sends and records nothing for the bus, a
   await verified(cluster.nodes[sleeper])
 })
 
-test('while the store is away calls fail, sending stops with the lease, and nobody lapses', async () => {
-  const cluster = await startCluster(['a', 'b'])
+test.each([
+  ['once that is noticed', 5000, SECOND],
+  ['with the lease', 800, 0],
+])('while the store is away calls fail, sending stops %s, and nobody lapses', async (_, leaseMs, lastSentMs) => {
+  const cluster = await startCluster(['a', 'b'], { leaseMs })
   const { EventBusArn } = await cluster.bus('orders')
   await cluster.nodes.a.call('UpdateApiDestination', { Name: 'hook', InvocationRateLimitPerSecond: 1 })
   await cluster.nodes.a.publish(EventBusArn, ...numbers(20).map((n) => ({ n })))
@@ -114,7 +117,7 @@ test('while the store is away calls fail, sending stops with the lease, and nobo
   for (const { link } of Object.values(cluster.nodes)) link.isAway = true
   expect(await codesOf([cluster.nodes.b.publish(EventBusArn, { n: 99 })])).toEqual(['Internal'])
   await cluster.clock.advance(60 * SECOND)
-  expect(cluster.sent.at(-1).atMs - awayMs).toBe(4 * SECOND)
+  expect(cluster.sent.at(-1).atMs - awayMs).toBe(lastSentMs)
 
   for (const { link } of Object.values(cluster.nodes)) link.isAway = false
   await cluster.clock.advance(30 * SECOND)

@@ -105,7 +105,8 @@ const naming = (itemIdentifier) => ({ response: JSON.stringify({ batchItemFailur
 test.each([
   ['one item', ({ eventIds }) => naming(eventIds[1]), ['PARTIAL_BATCH_FAILURE']],
   ['an unknown item', () => naming('other'), ['PARTIAL_BATCH_FAILURE', 'PARTIAL_BATCH_FAILURE']],
-  ['a 400', () => ({ status: 400 }), ['CUSTOMER_VALIDATION', 'CUSTOMER_VALIDATION']],
+  // Both fail in the batch, and then each fails alone.
+  ['a 400', () => ({ status: 400 }), Array(4).fill('CUSTOMER_VALIDATION')],
   ['a throw', () => Promise.reject(new Error('no')), ['COMPUTE_EXECUTION_ERROR', 'COMPUTE_EXECUTION_ERROR']],
   ['a misspelt answer', () => ({ statusCode: 500 }), ['COMPUTE_EXECUTION_ERROR', 'COMPUTE_EXECUTION_ERROR']],
 ])('a function that answers with %s fails what it should, and is retried', async (_, reply, codes) => {

@@ -70,6 +70,16 @@ const retried = failing([{ status: 429, retryAfter: 100 }, 200])
 const exhausted = failing([503], { RetryPolicy: { MaxRetryAttempts: 2 }, OnFailureConfiguration: { Arn: QUEUE } })
 const inOrder = failing([{ afterMs: 50 }], { Type: 'FIFO' }, [1, 2])
 
+/** The target refuses any call that holds the last of four events. */
+const split = async () => {
+  const scene = await startRouted()
+  await scene.to(DEPOT)
+  scene.reply = ({ payloads }) => (payloads.includes('4') ? { status: 400 } : undefined)
+  await scene.publish(1, 2, 3, 4)
+  await scene.clock.advance(HOUR)
+  return { records: await scene.recorded() }
+}
+
 /** The target refuses the middle of one batch. */
 const batched = async () => {
   const scene = await startRouted()
@@ -156,6 +166,9 @@ const FALSE_LEDGERS = [
   ['rate-within-limit', 'a lowered rate is exceeded', slowed, (f) => (attemptIn(f, 2).startedMs -= 1)],
   ['fifo-order-holds', 'a retry leaves the head of its batch behind', batched, (f) => f.event(SUCCEEDED, 1).attempts.shift()],
   ['batch-within-limit', 'a batch is too large', batched, (f) => (f.event('SubscriberCreated').batching.MaxBatchSize = 2)],
+  ['batch-within-limit', 'a split is not obeyed', split, (f) => (f.event(FAILED).attempts[0].splitInto = 1)],
+  ['batch-within-limit', 'a split leaves the batch as large', split, (f) => (f.event(FAILED).attempts[0].splitInto = 4)],
+  ['attempts-within-limit', 'a split uses a retry', split, (f) => (f.event(SUCCEEDED).attempts[0].number = 2)],
   ['dead-letters-are-settled', 'a dead letter has no letter', exhausted, set(ENDED, { letters: [] })],
   ['dead-letters-are-settled', 'a letter is settled twice', exhausted, (f) => f.add(WRITES, f.event(WRITES, -1))],
   ['ends-at-most-once', 'an event is delivered twice', delivered, (f) => f.add(SUCCEEDED, f.event(SUCCEEDED))],

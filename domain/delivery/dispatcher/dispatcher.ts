@@ -2,53 +2,58 @@ import type { Subscriber } from '../../subscriber/state.js'
 import { traitsOf } from '../../target/traits.js'
 import type { Pinned } from '../../transform/rendering.js'
 import type { AttemptResult } from '../attempt.js'
+import { Holding, type ByteBudget } from '../byte-budget.js'
 import { batchOf, type Attempt, type Call, type Draft, type Finished, type Preparation } from '../call.js'
 import { sequencesIn, type DeliveryEvent, type SucceededAttempt } from '../events.js'
 import { isMatchingHistory } from '../progress.js'
 import { afterFailure } from '../retry.js'
+import { isSplit } from '../split.js'
 import type { Delivery, DeliveryView } from '../view.js'
 import { Batcher } from './batcher.js'
-import type { Slot } from './draft-batch.js'
+import { mayShareCall, weightOf, type Slot } from './draft-batch.js'
 import { Outage } from './outage.js'
 import { Outbox } from './outbox.js'
 import { Outcomes } from './outcomes.js'
 import { Standing } from './standing.js'
 import { Sweeper } from './sweeper.js'
+import { Throttling } from './throttling.js'
+import { Turns, type Turn } from './turns.js'
 import { Window } from './window.js'
 
 // If the ledger stalls, delivery stops rather than piling up outcomes.
 const UNRECORDED_MAX = 4096
 const UNRECORDED_BYTES_MAX = 32 * 2 ** 20
 /** A target that takes large batches gets fewer calls at once. */
-const IN_FLIGHT_BYTES_MAX = 64 * 2 ** 20
-
-/** The slowest rate has a turn every second, so a longer gap means that something else set the pace. */
-const THROTTLE_GAP_MS = 2000
-
-const bytesOf = (attempts: readonly Attempt<Preparation>[]): number =>
-  attempts.reduce((sum, { prepared }) => sum + prepared.bytes, 0)
+const FULL_BATCHES_BYTES_MAX = 64 * 2 ** 20
 
 /** Takes one subscriber's deliveries through being picked, prepared, sent and ended. */
 export class Dispatcher<Prepared extends Preparation> {
   readonly outcomes: Outcomes
   readonly outbox: Outbox
+  readonly throttling = new Throttling()
   /** Counts calls, like `#inFlight`. */
   inFlightMax = 0
   #inFlight = 0
-  #inFlightBytes = 0
+  readonly #holding: Holding
+  /** The size of a delivery that was prepared and found no room. The next to be picked is allowed as much. */
+  #discardedBytes = 0
   readonly #standing: Standing
   readonly #window: Window
   readonly #sweeper: Sweeper
   readonly #batcher: Batcher<Prepared>
   readonly #outage = new Outage()
+  readonly #turns = new Turns()
+  /** The turn of the call that is being gathered. */
+  #turn: Turn = 'retry'
   #superseded: { version: number; pinned: Pinned } | undefined
-  #throttled = { sinceMs: 0, lastMs: 0 }
 
   constructor(
     subscriber: Subscriber,
     private readonly view: DeliveryView,
     propagationDelayMs: number,
+    private readonly budget: ByteBudget,
   ) {
+    this.#holding = new Holding(subscriber.id)
     const backlog = view.backlogOf(subscriber.id)
     this.outcomes = new Outcomes(subscriber.id)
     this.#standing = new Standing(subscriber, view, propagationDelayMs)
@@ -64,7 +69,7 @@ export class Dispatcher<Prepared extends Preparation> {
 
   observe(event: DeliveryEvent): void {
     this.#batcher.expectFollowers()
-    if ('payloads' in event) this.outcomes.recorded(event.payloads)
+    if ('payloads' in event) this.#countingOutcomes(() => this.outcomes.recorded(event.payloads))
     if ('letters' in event) this.outbox.expectLetters()
     switch (event.type) {
       case 'SubscriberRevisionApplied':
@@ -77,8 +82,9 @@ export class Dispatcher<Prepared extends Preparation> {
       case 'BusEventsMatched':
         return this.#window.expectReady()
       case 'DeliveryAttemptsFailed':
-        for (const { sequence, revision, retryAtMs } of event.attempts) {
+        for (const { sequence, revision, retryAtMs, splitInto } of event.attempts) {
           this.#window.release(sequence)
+          if (splitInto !== undefined) this.#window.expectReady()
           this.#window.expectRetry(retryAtMs ?? Infinity)
           // A sweep for the change that came meanwhile had to leave this one alone.
           if (revision !== this.#standing.progress.revision) this.#afterChange()
@@ -115,31 +121,51 @@ export class Dispatcher<Prepared extends Preparation> {
   pick(lookahead: number, nowMs: number): Slot<Prepared> | undefined {
     const batcher = this.#batcher
     if (batcher.closedCount >= Math.min(lookahead, this.#callsMax) || !batcher.wantsMore) return undefined
+    let heldBytes: number | undefined = 0
+    const fits = ({ bytesMax = 0 }: Delivery): boolean => {
+      const bytes = Math.max(bytesMax, batcher.likelyBytes, this.#discardedBytes)
+      heldBytes = this.budget.tryAdd(this.#holding, bytes) ? bytes : undefined
+      return heldBytes !== undefined
+    }
     while (this.#hasRoom && this.#standing.maySend(nowMs)) {
       const { progress } = this.#standing
       // Live bus events wait until it is known what history comes before them.
       const beforeSequence = isMatchingHistory(progress) ? progress.liveFromSequence : Infinity
-      const delivery =
-        this.#takeFollower(beforeSequence, nowMs) ?? this.#window.take(beforeSequence, nowMs, this.#outage.takeProbe())
+      const delivery = this.#takeFollower(beforeSequence, nowMs, fits) ?? this.#takeInTurn(beforeSequence, nowMs, fits)
+      if (heldBytes === undefined) this.throttling.restart(nowMs)
+      // A batch does not wait for its window while it, or any other, is waiting for memory.
+      if (heldBytes === undefined || (!delivery && this.budget.hasQueue)) batcher.close()
       if (!delivery) return void batcher.closeIfDue(nowMs)
-      if (this.#endIfUnfit(delivery, nowMs)) continue
+      if (this.#endIfUnfit(delivery, nowMs)) {
+        this.budget.adjust(this.#holding, -heldBytes)
+        continue
+      }
       const deliveryType = delivery.redrive || delivery.sequence < progress.liveFromSequence ? 'REPLAY' : 'LIVE'
       const pinned = this.#pinnedBy(delivery.filterVersion)
-      return batcher.add({ subscriber: this.subscriber, pinned, delivery, deliveryType })
+      return batcher.add({ subscriber: this.subscriber, pinned, delivery, deliveryType, heldBytes })
     }
     return undefined
+  }
+
+  #takeInTurn(beforeSequence: number, nowMs: number, fits: (delivery: Delivery) => boolean): Delivery | undefined {
+    const beginsCall = !this.#batcher.hasOpenBatch
+    if (beginsCall) this.#turn = this.#turns.next(this.subscriber.batching.MaxBatchSize === 1)
+    const delivery = this.#window.take(beforeSequence, nowMs, this.#turn, fits)
+    const isProbe = delivery && beginsCall && this.#turns.noteTaken(this.#turn, delivery)
+    if (isProbe) this.throttling.restart(nowMs)
+    return delivery
   }
 
   /**
    * The backlog offers only the head of each group, and the rest can be had only by the batch that holds the head.
    * So a group never has two calls in flight.
    */
-  #takeFollower(beforeSequence: number, nowMs: number): Delivery | undefined {
+  #takeFollower(beforeSequence: number, nowMs: number, fits: (delivery: Delivery) => boolean): Delivery | undefined {
     for (const leader of this.#batcher.leaders) {
       this.#batcher.leaders.delete(leader)
       const follower = this.#window.takeBehind(
         leader,
-        ({ sequence, filterVersion }) => sequence < beforeSequence && filterVersion === leader.filterVersion,
+        (behind) => behind.sequence < beforeSequence && mayShareCall(leader, behind) && fits(behind),
       )
       if (follower) return { ...follower, releasedMs: nowMs }
     }
@@ -147,7 +173,29 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   hold(draft: Slot<Prepared>, prepared: Prepared | undefined): void {
-    this.#batcher.hold(draft, prepared)
+    const bytes = prepared ? weightOf(prepared) + (prepared.keptBytes ?? 0) : 0
+    // What is much larger than was allowed for, and does not fit, is prepared again once there is room.
+    const isKept = this.budget.mayKeep(this.#holding, { estimate: draft.heldBytes, actual: bytes })
+    if (!isKept) this.#discardedBytes = Math.max(this.#discardedBytes, bytes)
+    else if (draft.heldBytes >= this.#discardedBytes) this.#discardedBytes = 0
+    this.#setHeld(draft, isKept ? bytes : 0)
+    this.#batcher.hold(draft, isKept ? prepared : undefined)
+  }
+
+  #setHeld(draft: Draft, bytes: number): void {
+    this.budget.adjust(this.#holding, bytes - draft.heldBytes)
+    draft.heldBytes = bytes
+  }
+
+  /** An expression's output stays in memory, and in the budget, until its attempt is recorded. */
+  #countingOutcomes(change: () => void): void {
+    const before = this.outcomes.unrecordedBytes
+    change()
+    this.budget.adjust(this.#holding, Math.max(0, this.outcomes.unrecordedBytes) - Math.max(0, before))
+  }
+
+  get hasOpenBatch(): boolean {
+    return this.#batcher.hasOpenBatch
   }
 
   putBackUnsent(): void {
@@ -160,13 +208,7 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   get canLaunch(): boolean {
-    return this.#batcher.hasReady && this.#inFlight < this.#callsMax && this.#inFlightBytes < IN_FLIGHT_BYTES_MAX
-  }
-
-  /** Notes that only the target's rate limit keeps a prepared call waiting. */
-  throttle(nowMs: number): void {
-    if (nowMs - this.#throttled.lastMs > THROTTLE_GAP_MS) this.#throttled.sinceMs = nowMs
-    this.#throttled.lastMs = nowMs
+    return this.#batcher.hasReady && this.#inFlight < this.#callsMax
   }
 
   /** The next prepared call, with those of its deliveries that are still wanted. */
@@ -176,13 +218,12 @@ export class Dispatcher<Prepared extends Preparation> {
       const attempts: Attempt<Prepared>[] = []
       batch.pack(this.#batcher.bytesMax, (draft, prepared) => {
         if (!prepared) return this.#putBack(draft)
-        if (this.#endIfUnfit(draft.delivery, nowMs)) return
+        if (this.#endIfUnfit(draft.delivery, nowMs)) return this.#setHeld(draft, 0)
         const bornMs = this.#standing.runningMs(nowMs) - this.#standing.ageMs(draft.delivery, nowMs)
         attempts.push({ draft, prepared, bornMs })
       })
       if (attempts.length === 0) continue
-      this.#inFlight++
-      this.#inFlightBytes += bytesOf(attempts)
+      if (++this.#inFlight >= this.#callsMax) this.throttling.restart(nowMs)
       return { subscriber: this.subscriber, revision: this.#standing.progress.revision, attempts, startedMs: nowMs }
     }
     return undefined
@@ -196,12 +237,18 @@ export class Dispatcher<Prepared extends Preparation> {
   /** With nothing `finished`, the call was not made after all, and its attempts do not count. */
   finish(call: Call<Prepared>, finished: Finished | undefined, nowMs: number): void {
     this.#inFlight--
-    this.#inFlightBytes -= bytesOf(call.attempts)
+    if (!finished) return call.attempts.forEach(({ draft }) => this.#putBack(draft))
+    this.#outage.noteCall(finished.results, nowMs - call.startedMs)
+    this.#turns.noteCall(call, finished.results)
+    for (const { draft } of call.attempts) this.#setHeld(draft, 0)
+    this.#countingOutcomes(() => this.#concludeAll(call, finished, nowMs))
+  }
+
+  #concludeAll(call: Call<Prepared>, finished: Finished, nowMs: number): void {
     const { attempts, revision, startedMs } = call
-    if (!finished) return attempts.forEach(({ draft }) => this.#putBack(draft))
     const { results, jitter } = finished
-    this.#outage.noteCall(results, nowMs - startedMs)
     const batch = batchOf(call, finished)
+    const size = attempts.reduce((count, { prepared }) => count + Number(!prepared.failure), 0)
     for (let index = 0; index < attempts.length; index++) {
       const attempt = attempts[index]!
       const result = results[index]!
@@ -209,7 +256,7 @@ export class Dispatcher<Prepared extends Preparation> {
       const number = (retry?.attemptsMade ?? 0) + 1
       const made: SucceededAttempt = { sequence, number, revision, startedMs, durationMs: nowMs - startedMs }
       if (batch && result.request) made.batch = batch
-      this.#conclude(call, attempt, made, result, jitter)
+      this.#conclude(call, attempt, made, result, { jitter, size })
     }
   }
 
@@ -218,7 +265,8 @@ export class Dispatcher<Prepared extends Preparation> {
     { draft, prepared, bornMs }: Attempt<Prepared>,
     made: SucceededAttempt,
     result: AttemptResult,
-    jitter: number,
+    /** `size` counts the attempts that had something to send. */
+    { jitter, size }: { jitter: number; size: number },
   ): void {
     const { failure } = result
     if (!failure) return this.outcomes.succeeded.add(made, result, prepared)
@@ -226,9 +274,13 @@ export class Dispatcher<Prepared extends Preparation> {
     const nowMs = made.startedMs + made.durationMs
     const attemptsMade = made.number
     const ageMs = this.#standing.runningMs(nowMs) - bornMs
-    const next =
-      this.#standing.doomOf(draft.delivery, nowMs) ??
-      afterFailure(this.subscriber, { failure, attemptsMade, ageMs, jitter })
+    const doom = this.#standing.doomOf(draft.delivery, nowMs)
+    const next = doom ?? afterFailure(this.subscriber, { failure, attemptsMade, ageMs, jitter })
+    const mayBeInnocent = size > 1 && !prepared.failure && !doom
+    if (mayBeInnocent && isSplit(code, traitsOf(this.subscriber.targetArn).type, typeof next !== 'number')) {
+      const splitInto = Math.ceil(size / 2)
+      return this.outcomes.failed.add({ ...made, code, message, ageMs, retryAtMs: nowMs, splitInto }, result, prepared)
+    }
     const retryAtMs = typeof next === 'number' ? nowMs + next : undefined
     this.outcomes.failed.add({ ...made, code, message, ageMs, retryAtMs }, result, prepared)
     if (typeof next === 'number') return
@@ -249,14 +301,14 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   /** As though it had never been picked. */
-  #putBack({ delivery }: Draft): void {
-    this.#window.release(delivery.sequence)
+  #putBack(draft: Draft): void {
+    this.#setHeld(draft, 0)
+    this.#window.release(draft.delivery.sequence)
     this.reconsider()
   }
 
   #endIfUnfit(delivery: Delivery, nowMs: number): boolean {
-    const { sinceMs, lastMs } = this.#throttled
-    const throttledMs = nowMs - lastMs > THROTTLE_GAP_MS ? 0 : nowMs - sinceMs
+    const throttledMs = this.throttling.elapsedMs(nowMs)
     const ending = this.#standing.doomOf(delivery, nowMs) ?? this.#standing.exhaustionOf(delivery, throttledMs, nowMs)
     if (ending) this.outcomes.end(delivery.sequence, ending, delivery.retry)
     return ending !== undefined
@@ -271,7 +323,7 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   get #callsMax(): number {
-    return Math.min(this.inFlightMax, this.#outage.callsMax, IN_FLIGHT_BYTES_MAX / this.#batcher.bytesMax)
+    return Math.min(this.inFlightMax, this.#outage.callsMax, FULL_BATCHES_BYTES_MAX / this.#batcher.bytesMax)
   }
 
   get #hasRoom(): boolean {

@@ -2,11 +2,17 @@ import type { Batching } from '../../subscriber/events.js'
 import type { Draft, Preparation } from '../call.js'
 import { placeOf, type Delivery } from '../view.js'
 
-/** When a delivery stops waiting for others to share its call. A retry has waited already. */
-export const windowEndMs = ({ ingestedMs, retry }: Delivery, { MaxBatchWindowInSeconds }: Batching): number =>
-  retry || MaxBatchWindowInSeconds === 0 ? 0 : ingestedMs + MaxBatchWindowInSeconds * 1000
+/** When a delivery stops waiting for others to share its call. One that has been in a call has waited already. */
+export const windowEndMs = (
+  { ingestedMs, retry, batchSizeMax }: Delivery,
+  { MaxBatchWindowInSeconds }: Batching,
+): number => (retry || batchSizeMax || MaxBatchWindowInSeconds === 0 ? 0 : ingestedMs + MaxBatchWindowInSeconds * 1000)
 
 export const weightOf = ({ bytes, extraBytes }: Preparation): number => bytes + extraBytes
+
+/** A call has one set of parameters, which go with the filter version. The parts of a split batch take in no others. */
+export const mayShareCall = (a: Delivery, b: Delivery): boolean =>
+  a.filterVersion === b.filterVersion && a.batchSizeMax === b.batchSizeMax
 
 /** A draft in its batch. Once it has been prepared, nothing there means that a fault of ours got in the way. */
 export interface Slot<Prepared extends Preparation> extends Draft {
@@ -31,8 +37,8 @@ export class DraftBatch<Prepared extends Preparation> {
     readonly era: number,
   ) {}
 
-  add({ subscriber, pinned, delivery, deliveryType }: Draft): Slot<Prepared> {
-    const slot = { subscriber, pinned, delivery, deliveryType, batch: this, prepared: undefined }
+  add({ subscriber, pinned, delivery, deliveryType, heldBytes }: Draft): Slot<Prepared> {
+    const slot = { subscriber, pinned, delivery, deliveryType, heldBytes, batch: this, prepared: undefined }
     this.unpreparedCount++
     if (this.slots === NO_SLOTS) this.slots = [slot]
     else this.slots.push(slot)

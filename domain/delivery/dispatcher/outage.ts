@@ -3,7 +3,6 @@ import type { AttemptResult } from '../attempt.js'
 const FAILURES_OF_AN_OUTAGE = 256
 /** An API destination's default rate. */
 const OUTAGE_CALLS_PER_SECOND = 300
-const PICKS_PER_PROBE = 16
 
 /** Any other status comes from a target that is up, and may be about that bus event alone. */
 const STATUSES_OF_AN_OUTAGE = [undefined, 502, 503, 504]
@@ -16,7 +15,6 @@ const showsLife = ({ failure, status }: AttemptResult): boolean => !failure || !
  */
 export class Outage {
   #failuresInARow = 0
-  #picks = 0
   /** How many calls may be in flight: enough for the outage's rate, at the time that one takes. */
   callsMax = Infinity
 
@@ -25,10 +23,5 @@ export class Outage {
     else if (results.some(({ request }) => request)) this.#failuresInARow++
     const isDown = this.#failuresInARow >= FAILURES_OF_AN_OUTAGE
     this.callsMax = isDown ? 1 + Math.floor((durationMs * OUTAGE_CALLS_PER_SECOND) / 1000) : Infinity
-  }
-
-  /** Whether this pick is a new bus event's. Retries could use all of the rate, and never show that others get through. */
-  takeProbe(): boolean {
-    return this.callsMax < Infinity && ++this.#picks % PICKS_PER_PROBE === 0
   }
 }

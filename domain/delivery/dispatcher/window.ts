@@ -1,4 +1,5 @@
 import type { Backlog, Delivery } from '../view.js'
+import type { Turn } from './turns.js'
 
 const SIZE = 256
 
@@ -10,6 +11,7 @@ export class Window {
   #retries: Delivery[] = []
   #ready: Delivery[] = []
   #mayHaveReady = true
+  #probedSequence = Infinity
   /** No retry outside the window is due before this. */
   retryAtMs = 0
 
@@ -19,8 +21,33 @@ export class Window {
     return this.#taken.size
   }
 
-  /** Retries go first, but for a probe: they are the older bus events, and their time is running out. */
-  take(beforeSequence: number, nowMs: number, isProbe: boolean): Delivery | undefined {
+  /** Takes the delivery whose turn it is, or one of the other kind if there is none. It takes nothing unless that `fits`. */
+  take(beforeSequence: number, nowMs: number, turn: Turn, fits: (delivery: Delivery) => boolean): Delivery | undefined {
+    const probe = turn === 'newest' || turn === 'next-newest' ? this.#findProbe(beforeSequence, turn) : undefined
+    if (probe) return fits(probe) ? this.#takeProbe(probe) : undefined
+    this.#refill(beforeSequence, nowMs)
+    const isRetry = turn === 'retry' ? this.#retries.length > 0 : this.#ready.length === 0
+    const deliveries = isRetry ? this.#retries : this.#ready
+    const delivery = deliveries.at(-1)
+    if (!delivery || !fits(delivery)) return undefined
+    this.#taken.add(delivery.sequence)
+    return deliveries.pop()
+  }
+
+  #findProbe(beforeSequence: number, turn: Turn): Delivery | undefined {
+    let probe = this.backlog.lastReady(Math.min(beforeSequence, turn === 'newest' ? Infinity : this.#probedSequence))
+    while (probe && this.#taken.has(probe.sequence)) probe = this.backlog.lastReady(probe.sequence)
+    return probe ?? (turn === 'newest' ? undefined : this.#findProbe(beforeSequence, 'newest'))
+  }
+
+  #takeProbe(probe: Delivery): Delivery {
+    this.#probedSequence = probe.sequence
+    this.#taken.add(probe.sequence)
+    this.#ready = this.#free(this.#ready)
+    return probe
+  }
+
+  #refill(beforeSequence: number, nowMs: number): void {
     const limit = this.#taken.size + SIZE
     if (this.#retries.length === 0 && this.retryAtMs <= nowMs) {
       const due = this.backlog.retriesDue(nowMs, limit)
@@ -32,9 +59,6 @@ export class Window {
       this.#ready = this.#free(ready).reverse()
       this.#mayHaveReady = ready.length === limit
     }
-    const delivery = (isProbe ? this.#ready.pop() : undefined) ?? this.#retries.pop() ?? this.#ready.pop()
-    if (delivery) this.#taken.add(delivery.sequence)
-    return delivery
   }
 
   /** Takes those of `deliveries` that are free, wherever they wait. */

@@ -1,4 +1,5 @@
-import type { ServerEvent } from '../../../domain/server/events.js'
+import { longestLeaseMs } from '../../../domain/cluster/roster.js'
+import type { ServerEvent, StoreOutageEnded } from '../../../domain/server/events.js'
 import { streams } from '../../../domain/streams.js'
 import type { Context } from '../context.js'
 import { recordOrFail } from '../record.js'
@@ -7,6 +8,20 @@ const AFTER = { new: 'nothing', stopped: 'shutdown', running: 'crash' } as const
 
 export const recordOfServer = (context: Context, decide: () => ServerEvent[]): Promise<void> =>
   recordOrFail(context, streams.server, { cause: 'server' }, decide)
+
+export const othersSeemAlive = ({ projections }: Context, nowMs: number): boolean =>
+  projections.cluster.roster().length > 0 &&
+  nowMs - projections.lastWitnessedMs() < longestLeaseMs(projections.cluster.roster())
+
+/**
+ * The record of an outage that this node has seen since that time. There is none if other nodes went on writing: then
+ * only this one was cut off, or one of them has recorded the outage.
+ */
+export const storeOutageEnded = (context: Context, sinceMs: number, nowMs: number): StoreOutageEnded | undefined => {
+  const lastWrittenMs = context.projections.lastWitnessedMs()
+  if (lastWrittenMs > sinceMs && othersSeemAlive(context, nowMs)) return undefined
+  return { type: 'StoreOutageEnded', fromMs: Math.min(Math.max(sinceMs, lastWrittenMs), nowMs), toMs: nowMs }
+}
 
 export const serverStarted = ({ projections, settings }: Context): ServerEvent => ({
   type: 'ServerStarted',

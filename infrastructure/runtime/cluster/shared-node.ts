@@ -5,7 +5,7 @@ import type { Journal } from '../journal.js'
 import { Membership } from './membership.js'
 import type { Node } from './node.js'
 import { rightOfWayAmong } from './right-of-way.js'
-import { recordOfServer, serverStarted } from './server-events.js'
+import { othersSeemAlive, recordOfServer, serverStarted } from './server-events.js'
 import { Steward } from './steward.js'
 
 /** One of any number of writers. The `server` stream speaks of them as a whole: it starts with the first. */
@@ -16,18 +16,15 @@ export const createSharedNode = (context: Context, journal: Journal, clock: Cloc
   let steward: Steward | undefined
   let isDraining = false
 
-  const othersSeemAlive = (): boolean =>
-    projections.cluster.roster().length > 0 &&
-    clock.nowMs() - projections.lastWitnessedMs() < longestLeaseMs(projections.cluster.roster())
-
   return {
     get patienceMs() {
       return Math.max(settings.leaseMs, longestLeaseMs(projections.cluster.roster()))
     },
 
     async join() {
-      await recordOfServer(context, () => (othersSeemAlive() ? [] : [serverStarted(context)]))
+      await recordOfServer(context, () => (othersSeemAlive(context, clock.nowMs()) ? [] : [serverStarted(context)]))
       await membership.join()
+      context.storeOutages.start()
     },
 
     catchUp: () => journal.catchUp(),

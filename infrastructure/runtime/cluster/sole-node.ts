@@ -9,7 +9,10 @@ export const createSoleNode = (context: Context): Node => {
   let delivery: Delivery | undefined
   return {
     patienceMs: 0,
-    join: () => recordOfServer(context, () => [serverStarted(context)]),
+    async join() {
+      await recordOfServer(context, () => [serverStarted(context)])
+      context.storeOutages.start()
+    },
     catchUp: () => undefined,
     inTurn: createTurns(),
     holdsLease: () => true,

@@ -95,7 +95,8 @@ export class Courier {
     if (traits.type === 'classic-bus' && !isRouted && !classicEntryOf(payload)) return failed(NO_ENVELOPE)
     await this.services.load({ subscriberArn: subscriber.arn, targetArn })
     const load = { busEvent, payload, parameters }
-    return { load, bytes: payload.length, extraBytes: extraBytesOf(traits, parameters), madeBody }
+    const keptBytes = payload === busEvent.payload ? 0 : busEvent.payload.length
+    return { load, bytes: payload.length, extraBytes: extraBytesOf(traits, parameters), keptBytes, madeBody }
   }
 
   /**

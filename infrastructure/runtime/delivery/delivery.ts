@@ -47,8 +47,8 @@ export class Delivery {
       const rate = view.ratePerSecondOf(targetArn)
       return rate && tenure.shareOfRate(targetArn, rate)
     }
-    const { propagationDelayMs, callsInFlightMax } = context.settings
-    this.#manager = new ProcessManager({ ...view, ratePerSecondOf }, propagationDelayMs, callsInFlightMax)
+    const { propagationDelayMs, callsInFlightMax: callsMax, bytesInFlightMax: bytesMax } = context.settings
+    this.#manager = new ProcessManager({ ...view, ratePerSecondOf }, propagationDelayMs, { callsMax, bytesMax })
   }
 
   remembering(requests: readonly RecentRequest[]): this {
@@ -104,7 +104,19 @@ export class Delivery {
     this.context.clock.soon(() => {
       this.#isStepDue = false
       if (this.#isAbandoned) return
-      for (const effect of this.#manager.step(this.context.clock.nowMs())) this.#perform(effect)
+      const nowMs = this.context.clock.nowMs()
+      this.#haltIfStoreIsAway(nowMs)
+      for (const effect of this.#manager.step(nowMs)) this.#perform(effect)
+      this.#stepSoon()
+    })
+  }
+
+  #haltIfStoreIsAway(nowMs: number): void {
+    const { storeOutages } = this.context
+    if (this.#manager.isStoreAway || !storeOutages.isAway(nowMs)) return
+    this.#manager.storeWentAway()
+    storeOutages.afterOutage(() => {
+      this.#manager.storeCameBack()
       this.#stepSoon()
     })
   }
@@ -146,10 +158,13 @@ export class Delivery {
   #prepare(draft: Slot<Parcel>): void {
     this.#preparing ??= { count: 0, letGo: this.background.hold() }
     this.#preparing.count++
-    this.courier.prepare(draft).then(
-      (parcel) => this.#prepared(draft, parcel),
-      (fault: unknown) => this.#prepared(draft, undefined, fault),
-    )
+    this.courier
+      .prepare(draft)
+      .then(
+        (parcel) => this.#prepared(draft, parcel),
+        (fault: unknown) => this.#prepared(draft, undefined, fault),
+      )
+      .catch(this.background.fail)
   }
 
   #prepared(draft: Slot<Parcel>, parcel: Parcel | undefined, fault?: unknown): void {
@@ -198,6 +213,8 @@ export class Delivery {
     if (clock.nowMs() - this.#faultLoggedMs >= FAULT_PAUSE_MS) {
       this.#faultLoggedMs = clock.nowMs()
       log.error({ err, subscriberArn: subscriber.arn }, 'An attempt could not be made, and uses no retry')
+      // The cause may be that the store is away, which nothing else shows while there is nothing to append.
+      this.context.storeOutages.probe()
     }
     clock.at(clock.nowMs() + FAULT_PAUSE_MS, () => {
       giveBack()

@@ -104,6 +104,8 @@ export interface Attempt {
   readonly inList?: true
   /** Set when other events shared the call. `request.body` is then only this event's part. */
   readonly batch?: { readonly size: number; readonly firstSequenceNumber: string }
+  /** Set when the whole batch failed and was split into batches of this size. The attempt then used no retry. */
+  readonly splitInto?: number
   /** What it became on the bus that is the target. */
   readonly forward?: Forward
   readonly status?: number
@@ -117,6 +119,7 @@ export interface Attempt {
 
 export type Happening = { readonly text: string; readonly caller?: Caller } & (
   | { readonly type: 'published' | 'not-matched' | 'matched' | 'redriven' | 'restarted' }
+  | { readonly type: 'store-outage'; readonly until: string }
   | { readonly type: 'crashed'; readonly maybeSent: boolean }
   | { readonly type: 'taken-over'; readonly node?: string; readonly maybeSent: boolean }
   | ({ readonly type: 'dead-letter'; readonly events: number } & Pick<

@@ -42,7 +42,7 @@ export const transformerOf = (dossier: Dossier, opening: Opening, revision: numb
   return { inForce, pinned, reason: whyThatOne(opening, pinned, inForce) }
 }
 
-type Outcome = Pick<Attempt, 'request' | 'status' | 'code' | 'message' | 'response' | 'forward' | 'batch'>
+type Outcome = Pick<Attempt, 'request' | 'status' | 'code' | 'message' | 'response' | 'forward' | 'batch' | 'splitInto'>
 
 const answerOf = ({ request, status, code, message, response, forward }: Outcome): string => {
   const detail = message && withFullStop(message)
@@ -65,6 +65,7 @@ export const outcomeOf = (outcome: Outcome): string =>
   sentences(
     answerOf(outcome),
     outcome.batch && `It shared the call with ${plural(outcome.batch.size - 1, 'other event')}.`,
+    outcome.splitInto !== undefined && 'The batch was split to find the event at fault, which uses no retry.',
     outcome.request?.via && `A route sent it to ${outcome.request.via}.`,
   )
 
@@ -89,7 +90,7 @@ export const attemptOf = (
   { requests, payloads }: Extract<DeliveryEvent, { attempts: unknown }>,
   made: SucceededAttempt & Partial<FailedAttempt>,
 ): Happening & Attempt => {
-  const { number, durationMs, status, response, targetRequestId, code, message, retryAtMs, forward } = made
+  const { number, durationMs, status, response, targetRequestId, code, message, retryAtMs, forward, splitInto } = made
   const { deliveryType } = opening
   const { inForce, pinned, reason } = transformerOf(dossier, opening, made.revision)
   const { transformer, filterVersion } = pinned
@@ -118,7 +119,7 @@ export const attemptOf = (
   return {
     type: 'attempt',
     text: sentences(
-      `Attempt ${number} took ${durationMs} ms: ${outcomeOf({ request, status, code, message, response, forward, batch })}`,
+      `Attempt ${number} took ${durationMs} ms: ${outcomeOf({ request, status, code, message, response, forward, batch, splitInto })}`,
       inList && 'Its payload went as an item of a JSON array.',
     ),
     number,
@@ -134,6 +135,7 @@ export const attemptOf = (
     parameters: showsParameters ? parameters : undefined,
     ...(inList && { inList }),
     batch,
+    splitInto,
     forward,
     status,
     response,

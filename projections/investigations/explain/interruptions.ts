@@ -1,4 +1,5 @@
-// The restarts and takeovers that a delivery was open across. A request made just before a crash may have gone unrecorded.
+// The restarts, takeovers and outages of the store that a delivery was open across.
+// A request made just before a crash may have gone unrecorded.
 import type { DeliveryEvent } from '../../../domain/delivery/events.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { iso } from '../time.js'
@@ -30,6 +31,22 @@ const restarts = ({ outages }: Case, dossier: Dossier, records: readonly Deliver
     return [[outage, { type: 'crashed', text, maybeSent }]]
   })
 
+/** An outage also counts if it came between the publish and a live match. */
+const storeOutages = ({ outages, busEvent }: Case, records: readonly Delivery[]): Dated[] =>
+  outages.flatMap(({ event, position }): Dated[] => {
+    if (event.type !== 'StoreOutageEnded' || event.toMs <= Math.max(event.fromMs, busEvent.ingestedMs)) return []
+    const before = records.findLast((each) => each.position < position)
+    if (before ? !isOpenAfter(before) : records[0]!.event.type !== 'BusEventsMatched') return []
+    const until = iso(event.toMs)
+    const text = `The store could not be written until ${until}. That time does not count towards the event's age.`
+    return [
+      [
+        { timeMs: event.fromMs, position },
+        { type: 'store-outage', text, until },
+      ],
+    ]
+  })
+
 const takeovers = ({ evidence, bus }: Case, dossier: Dossier, records: readonly Delivery[]): Dated[] =>
   evidence.projections.trail.takeoversOf(bus.id, records[0]!.revision).flatMap((takeover): Dated[] => {
     const { revision, timeMs, name, afterLapse = false } = takeover
@@ -51,5 +68,6 @@ const takeovers = ({ evidence, bus }: Case, dossier: Dossier, records: readonly 
 /** `records` is not empty. */
 export const interruptionsOf = (theCase: Case, dossier: Dossier, records: readonly Delivery[]): Dated[] => [
   ...restarts(theCase, dossier, records),
+  ...storeOutages(theCase, records),
   ...takeovers(theCase, dossier, records),
 ]

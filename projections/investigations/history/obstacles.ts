@@ -78,7 +78,7 @@ const serverObstacles = async (evidence: Evidence, atMs: number): Promise<Obstac
   const gap = timeline.find(({ fromMs, toMs }) => fromMs < atMs && atMs < toMs)
   const lastMs = projections.streams.headOf(streams.server).timeMs
   if (gap) {
-    const message = `The server was down, or its clock leapt, from ${iso(gap.fromMs)} to ${iso(gap.toMs)}.`
+    const message = `The server was down, or its store was away, or its clock leapt, from ${iso(gap.fromMs)} to ${iso(gap.toMs)}.`
     obstacles.push({ code: 'server-down', message })
   } else if (state === 'stopped' && lastMs <= atMs)
     obstacles.push({ code: 'server-down', message: `The server has been stopped since ${iso(lastMs)}.` })

@@ -67,11 +67,14 @@ export const endsHaveCause = law({
   watch({ chronicle }) {
     /** By bus, each retention period that it has had. */
     const periods = new Map<string, { readonly periodMs: number; untilMs: number }[]>()
+    /** A node may have ended a delivery during the store's last outage, and recorded that only afterwards. */
+    let lastOutageMs = 0
     const hasExpired = ({ career, docket }: Ended, timeMs: number) =>
       periods
         .get(career.subscriber.busId)
         ?.some(
-          ({ periodMs, untilMs }) => chronicle.witnessedMs(docket.ingestedMs, Math.min(timeMs, untilMs)) > periodMs,
+          ({ periodMs, untilMs }) =>
+            chronicle.witnessedMs(docket.ingestedMs, Math.min(timeMs, untilMs)) + lastOutageMs > periodMs,
         )
 
     const hasCause = (ended: Ended, timeMs: number) => {
@@ -83,6 +86,7 @@ export const endsHaveCause = law({
 
     return {
       record({ event, timeMs }) {
+        if (event.type === 'StoreOutageEnded') lastOutageMs = event.toMs - event.fromMs
         if (event.type !== 'BusCreated' && event.type !== 'BusRetentionChanged') return undefined
         const earlier = periods.get(event.id) ?? []
         const last = earlier.at(-1)

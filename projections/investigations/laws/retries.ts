@@ -28,7 +28,8 @@ export const latestSettingsApply = law({
 
 export const attemptsWithinLimit = law({
   name: 'attempts-within-limit',
-  statement: "A delivery's attempts are numbered in turn, and at most `MaxRetryAttempts` follow the first.",
+  statement:
+    "A delivery's attempts are numbered in turn, and at most `MaxRetryAttempts` follow the first. One whose batch is split is made again under its number.",
   watch: () => ({
     tried({ sequence, docket, attempt: { number }, term }) {
       const next = (docket.failure?.number ?? 0) + 1
@@ -47,7 +48,7 @@ const AGE_LEEWAY_MS = 1000
 export const ageWithinLimit = law({
   name: 'age-within-limit',
   statement:
-    'No retry starts once a delivery is older than `MaxEventAgeInSeconds`, not counting time spent stopped, with no server, or behind a backlog or its group.',
+    'No retry starts once a delivery is older than `MaxEventAgeInSeconds`, not counting time spent stopped, with no server or no store, or behind a backlog or its group.',
   watch({ chronicle, notes }) {
     /** Of deliveries that have failed: how long the subscriber had run when their age was zero. */
     const birthsOf = ({ subscriber }: Career) => notes.paged<number, number>(`births/${subscriber.id}`)

@@ -1,7 +1,7 @@
 // What delivery holds on the heap, and the sockets that it uses, stay bounded whatever hangs.
 import { expect, test } from 'vitest'
 import { Shell, SMALL } from './shell.js'
-import { batching, numbers, QUEUE } from './usual.js'
+import { batching, numbers, QUEUE, retrying, SECOND } from './usual.js'
 
 const MIB = 2 ** 20
 
@@ -74,4 +74,15 @@ test('huge transformed bodies for a target that hangs are neither all sent nor a
   expect(shell.ends()).toEqual({ delivered: 100 })
   expect(shell.calls()).toHaveLength(100)
   expect(shell.asked('prepare').length).toBeLessThan(200)
+})
+
+test('events that wait for a slow target are not dropped as though the rate limit had held them back', () => {
+  const shell = flooded(new Shell({ rate: 100 }).subscribe(retrying(5, 60)).hold('call'), 7)
+  for (let seconds = 0; seconds < 80; seconds++) numbers(5).reduce(() => shell.allowOne('call'), shell.advance(SECOND))
+  expect(
+    shell
+      .allow('call')
+      .advance(10 * SECOND)
+      .ends(),
+  ).toEqual({ delivered: 700 })
 })

@@ -32,7 +32,8 @@ export class Shell {
   #records = { bus: [], other: [] }
   #latest = new Map()
 
-  constructor({ rate = undefined, propagationDelayMs = 0 } = {}) {
+  constructor({ rate = undefined, propagationDelayMs = 0, bytesMax = 128 * 2 ** 20 } = {}) {
+    this.bytesMax = bytesMax
     this.propagationDelayMs = propagationDelayMs
     this.view = {
       ...this.deliveries,
@@ -49,7 +50,7 @@ export class Shell {
     this.#held.clear()
     this.#waiting = []
     this.#alarms.clear()
-    this.manager = new ProcessManager(this.view, this.propagationDelayMs, 6000)
+    this.manager = new ProcessManager(this.view, this.propagationDelayMs, { callsMax: 6000, bytesMax: this.bytesMax })
     this.manager.take(busIds)
     return this
   }
@@ -67,9 +68,11 @@ export class Shell {
   resume = (position = 'LAST_PROCESSED') => this.update({ state: 'RUNNING' }, { type: 'SubscriberResumed', position })
 
   /** One record, of that many events or of an event in each of those groups. They are numbered 0, 1 ..., then 100 ... */
-  publish(events = 1, busId = 'bus') {
+  publish(events = 1, busId = 'bus', bytes = 0) {
     const records = this.#records[busId]
-    const data = Array.isArray(events) ? events.map((group) => ({ group })) : Array(events).fill({})
+    const data = Array.isArray(events)
+      ? events.map((group) => ({ group }))
+      : Array(events).fill(bytes ? 'x'.repeat(bytes - 2) : {})
     records.push(published(records.length, this.nowMs, ...data))
     this.manager.busEventsPublished(busId)
     return this.settle()

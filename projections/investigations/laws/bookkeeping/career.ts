@@ -49,7 +49,9 @@ export interface Docket {
   /** The position of its latest record, and the revision then in force. Whoever tries it next has read both. */
   readonly position: number
   readonly revision: number
-  /** Its last failed attempt. */
+  /** The most that its calls may carry, since a batch that held it was split. */
+  readonly splitInto?: number
+  /** Its last failed attempt, other than one whose batch was split. */
   readonly failure?: {
     readonly number: number
     readonly revision: number

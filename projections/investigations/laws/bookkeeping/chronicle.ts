@@ -171,7 +171,7 @@ export class Chronicle {
   #try(event: AttemptsRecorded, position: number, steps: Steps): void {
     const career = this.#career(event)
     for (const attempt of event.attempts as readonly Tried['attempt'][]) {
-      const { sequence, number, revision, startedMs, durationMs, retryAtMs } = attempt
+      const { sequence, number, revision, startedMs, durationMs, retryAtMs, splitInto } = attempt
       const docket = career.open.get(sequence)
       if (!docket) {
         if (event.type === 'DeliveryAttemptsSucceeded') career.carriedEnds++
@@ -180,7 +180,8 @@ export class Chronicle {
       }
       steps.tried.push({ career, sequence, docket, attempt, event, term: career.termOf(revision) })
       career.open.delete(sequence)
-      if (event.type === 'DeliveryAttemptsFailed') {
+      if (splitInto !== undefined) career.open.add(sequence, { ...docket, position, splitInto })
+      else if (event.type === 'DeliveryAttemptsFailed') {
         const failure = { number, revision, startedMs, finishedMs: startedMs + durationMs, retryAtMs }
         career.open.add(sequence, { ...docket, position, revision: career.term?.revision ?? 0, failure })
       }

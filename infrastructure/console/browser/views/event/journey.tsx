@@ -29,6 +29,7 @@ const lookOf = (step: Step): readonly [title: string, tone: Tone] => {
     case 'crashed':
     case 'taken-over':
     case 'restarted':
+    case 'store-outage':
       return [sentenceCase(step.type), 'warn']
     case 'published':
     case 'matched':
