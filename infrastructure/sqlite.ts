@@ -53,9 +53,13 @@ export const layOut = (db: Database.Database, { applicationId, version, pageByte
   `)
 }
 
-/** Commits do not sync, checkpoints do. So a power cut leaves some earlier commit, never a broken file. */
+/**
+ * Commits do not sync, checkpoints do. So a power cut leaves some earlier commit, never a broken file. Deleted rows are
+ * overwritten in the pages that stay, which are being written anyway, so that retention reaches them.
+ */
 export const checkpointSettings = (afterPages: number, keptLogBytes: number): string => `
   PRAGMA synchronous = NORMAL;
+  PRAGMA secure_delete = FAST;
   PRAGMA checkpoint_fullfsync = ON;
   PRAGMA wal_autocheckpoint = ${Math.ceil(afterPages)};
   PRAGMA journal_size_limit = ${keptLogBytes};

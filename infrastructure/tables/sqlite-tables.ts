@@ -47,6 +47,8 @@ const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => vo
       resetUnsaved()
     },
 
+    returnSpace: file.returnSpace,
+
     clear() {
       file.use((sql) => [sql.clearEntries.run(), sql.clearNames.run()])
       for (const { table } of opened.all()) table.forget()

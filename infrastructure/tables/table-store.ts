@@ -38,6 +38,8 @@ export class ProjectionsFailed extends OperatorError {
 export interface TableStore extends Tables {
   /** Saves every change since the last commit, all or none. Reopening after a crash gives some earlier commit. */
   commit(): void
+  /** Empties a file's write-ahead log, which holds old copies of deleted rows. Call it straight after `commit`. */
+  returnSpace?(): void
   /** How many rows' worth is waiting on the heap for a commit. */
   readonly uncommitted: number
   /** Empties every table. Tables already handed out stay usable. */

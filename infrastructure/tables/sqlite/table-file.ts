@@ -93,7 +93,14 @@ const tableFileOf = (db: Database.Database, failureOf: (cause: unknown) => Error
       db.exec('BEGIN')
     })
 
-  return { assertUsable, use, commit, close, failure }
+  const returnSpace = () =>
+    use(() => {
+      db.exec('COMMIT')
+      Sqlite.returnSpace(db)
+      db.exec('BEGIN')
+    })
+
+  return { assertUsable, use, commit, returnSpace, close, failure }
 }
 
 export type TableFile = ReturnType<typeof tableFileOf>
