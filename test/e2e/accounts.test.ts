@@ -37,9 +37,15 @@ test('two accounts share a bus through the commands, over TLS', async () => {
   const [{ EventBusArn }] = jsonLines((await as('shop', ['call', 'CreateEventBus', '{"Name":"orders"}'])).stdout)
   const share = JSON.stringify({ EventBusArn, AccountId: '222222222222', Permission: 'SubscribeOnly' })
   expect(await as('shop', ['call', 'ShareEventBus', share])).toMatchObject({ status: 0 })
-  expect(await as('billing', ['subscribe', EventBusArn, receiver.url])).toMatchObject({ status: 0 })
+  expect(await as('billing', ['subscribe', EventBusArn, `${receiver.url}?token=abc`, '--name', 'web'])).toMatchObject({
+    status: 0,
+  })
   expect(await as('shop', ['publish', 'orders'], '{"order":1}')).toMatchObject({ status: 0 })
   expect(await receiver.received(1)).toEqual(['{"order":1}'])
+  // A guest is told how long its events wait, and the owner is told nothing about the guest's subscriber.
+  const [paused] = jsonLines((await as('billing', ['pause', 'web'])).stdout)
+  expect(paused).toMatchObject({ waiting: { count: expect.any(Number), retentionDays: 1 }, warnings: [] })
+  expect(jsonLines((await as('shop', ['publish', 'orders'], '{"order":2}')).stdout)).toMatchObject([{ warnings: [] }])
   expect(await as('nobody', ['list'])).toMatchObject({ status: 1, stderr: expect.stringContaining('access key id') })
   expect(await run(['publish', 'orders', '--endpoint', endpoint], { input: '{}' })).toMatchObject({
     status: 1,

@@ -15,7 +15,7 @@ export const CARELESS = {
 
 const FIX = {
   Transformer: reviewOf(', "coupon": $events.Data.coupon ? $uppercase($events.Data.coupon)'),
-  RetryPolicy: { MaxRetryAttempts: 20, MaxEventAgeInSeconds: 86_400 },
+  RetryPolicy: { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 86_400 },
 }
 
 /** An update loses some orders. Resolves with the id of the one that was missed, once it has been delivered. */

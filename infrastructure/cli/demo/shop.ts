@@ -21,7 +21,6 @@ export const openShop = async (endpoint: string, url: URL) => {
   const SubscriberArn = await provisioner.createSubscriber('review', EventBusArn, await provisioner.destination(url), {
     FilterConfiguration: totalOfAtLeast(100),
     Transformer: reviewOf(),
-    RetryPolicy: { MaxRetryAttempts: 20, MaxEventAgeInSeconds: 86_400 },
   })
   return {
     update: (changes: object) => provisioner.call('UpdateSubscriber', { SubscriberArn, ...changes }),

@@ -12,7 +12,7 @@ import type { Concern } from './warning.js'
 const READ_MAX = 10_000
 const RECENT_MS = 3_600_000
 
-const waitingFor = ({ projections }: Evidence, { id }: Subscriber): number =>
+export const waitingFor = ({ projections }: Evidence, { id }: Subscriber): number =>
   projections.deliveries.progressIfAny(id)?.open ?? 0
 
 /** How much longer the subscriber's bus retains an event of that time. */
@@ -48,6 +48,11 @@ export const failureConcerns = (evidence: Evidence, subscriber: Subscriber): Con
   return [{ code: 'failing', message }]
 }
 
+/** A resume at LATEST returns before the ends of what it skips are recorded. */
+const isBeingSkipped = ({ projections: { deliveries } }: Evidence, { id }: Subscriber, oldest: Delivery): boolean =>
+  deliveries.changesOf(id).some(({ resumesAtLatest }) => resumesAtLatest) ||
+  (!oldest.redrive && oldest.sequence < deliveries.progressOf(id).skipsBeforeSequence)
+
 /** A resumed backlog, a replay and a redrive do not age while they wait. Behind one of those, the count is a minimum. */
 const ageingCount = (evidence: Evidence, subscriber: Subscriber, oldest: Delivery): number => {
   const { deliveries } = evidence.projections
@@ -58,8 +63,8 @@ const ageingCount = (evidence: Evidence, subscriber: Subscriber, oldest: Deliver
   return deliveries.backlogOf(subscriber.id).oldest(READ_MAX, backlogBeforeSequence).length
 }
 
-/** `rivals` are the running subscribers of its destination, itself among them. They take turns within the rate limit. */
-export const rateConcerns = (evidence: Evidence, subscriber: Subscriber, rivals: readonly Subscriber[]): Concern[] => {
+/** `counts` are the backlogs of its destination's running subscribers, with its own. They take turns within the rate. */
+export const rateConcerns = (evidence: Evidence, subscriber: Subscriber, counts: readonly number[]): Concern[] => {
   const { projections } = evidence
   const destination = projections.apiDestinations.byArn(subscriber.targetArn)
   const waiting = waitingFor(evidence, subscriber)
@@ -67,9 +72,8 @@ export const rateConcerns = (evidence: Evidence, subscriber: Subscriber, rivals:
   const { name, ratePerSecond } = destination
   const backlog = projections.deliveries.backlogOf(subscriber.id)
   const [oldest] = backlog.oldest(1)
-  if (!oldest) return []
+  if (!oldest || isBeingSkipped(evidence, subscriber, oldest)) return []
 
-  const counts = rivals.map((rival) => waitingFor(evidence, rival))
   const timeToSendMs = (count: number): number =>
     (1000 * counts.reduce((sum, each) => sum + Math.min(each, count), 0)) / ratePerSecond
   const pace = (count: number): string =>

@@ -13,7 +13,7 @@ import { resourceName } from '../request-members.js'
 import { isOfServer, obstaclesFor } from '../survey/troubles.js'
 import { iso } from '../time.js'
 import { sentences } from '../wording.js'
-import { failureConcerns, rateConcerns, retainedForMs } from './backlog.js'
+import { failureConcerns, rateConcerns, retainedForMs, waitingFor } from './backlog.js'
 import type { Concern, Warning } from './warning.js'
 
 const WARNINGS_MAX = 20
@@ -95,7 +95,7 @@ const untilMatched = async (evidence: Evidence, busId: string): Promise<void> =>
 
 const waitingOf = (evidence: Evidence, subscriber: Subscriber): Waiting => {
   const { projections, nowMs } = evidence
-  const count = projections.deliveries.progressIfAny(subscriber.id)?.open ?? 0
+  const count = waitingFor(evidence, subscriber)
   const [oldest] = count > 0 ? projections.deliveries.backlogOf(subscriber.id).oldest(1) : []
   return {
     count,
@@ -105,9 +105,10 @@ const waitingOf = (evidence: Evidence, subscriber: Subscriber): Waiting => {
   }
 }
 
-const runningByTarget = (subscribers: readonly Subscriber[]): Map<string, Subscriber[]> => {
-  const byTarget = new Map(subscribers.map(({ targetArn }): [string, Subscriber[]] => [targetArn, []]))
-  for (const each of subscribers) if (each.state === 'RUNNING') byTarget.get(each.targetArn)?.push(each)
+const backlogsByTarget = (evidence: Evidence, subscribers: readonly Subscriber[]): Map<string, number[]> => {
+  const byTarget = new Map(subscribers.map(({ targetArn }): [string, number[]] => [targetArn, []]))
+  for (const each of subscribers)
+    if (each.state === 'RUNNING') byTarget.get(each.targetArn)?.push(waitingFor(evidence, each))
   return byTarget
 }
 
@@ -128,7 +129,7 @@ export const forecast: Question<ForecastRequest, Forecast, Evidence & { readonly
     if (reach && !projections.isHeld())
       for (const busId of new Set(chosen.map(({ busId }) => busId))) await untilMatched(evidence, busId)
 
-    const rivals = runningByTarget(all)
+    const backlogs = backlogsByTarget(evidence, all)
     const obstaclesOf = obstaclesFor(evidence)
     const warnings: Warning[] = []
     const saidOfServer = new Set<string>()
@@ -151,7 +152,7 @@ export const forecast: Question<ForecastRequest, Forecast, Evidence & { readonly
         ...unreachable,
         ...(isBlocked || obstacles.length > 0 ? [] : failureConcerns(evidence, subscriber)),
         ...(subscriber.state === 'RUNNING'
-          ? rateConcerns(evidence, subscriber, rivals.get(subscriber.targetArn)!)
+          ? rateConcerns(evidence, subscriber, backlogs.get(subscriber.targetArn)!)
           : []),
       ]
       for (const { code } of obstacles.filter(isOfServer)) saidOfServer.add(code)

@@ -138,6 +138,14 @@ describe('a backlog', () => {
     await bus.clock.advance(HOUR)
     expect(progress().ends.expired > 0).toBe(expires)
   })
+
+  test('that is about to be skipped is not said to expire', async () => {
+    const bus = await startCommands({ rate: 1, settings: { propagationDelayMs: SECOND } })
+    await bus.subscribe({ Name: 'web', State: 'STOPPED' })
+    await bus.publish(...numbers(100))
+    await bus.clock.advance(DAY - 30 * SECOND)
+    expect(codesOf(await bus.json('resume', 'web', '--latest'))).toEqual([])
+  })
 })
 
 test.each([
