@@ -214,6 +214,26 @@ test('no view lets a user reorder or hide the text around theirs', async () => {
   }
 })
 
+test('without access keys, a subscriber of any account is paused as its owner', async () => {
+  const { endpoint } = await startBus()
+  const account = '111111111111'
+  const v2 = new EventBridgeV2({
+    ...clientConfig(endpoint),
+    credentials: { accessKeyId: account, secretAccessKey: 'any' },
+  })
+  onTestFinished(() => v2.destroy())
+  const { EventBusArn } = await v2.createEventBus({ Name: 'orders' })
+  const InvokeConfiguration = {
+    TargetArn: `arn:aws:sqs:us-east-1:${account}:depot`,
+    RoleArn: `arn:aws:iam::${account}:role/deliver`,
+  }
+  await v2.createSubscriber({ Name: 'ship', EventBusArn, InvokeConfiguration })
+  const page = await openConsole(`${endpoint}/console/#/resource?name=ship`)
+  await page.press('Pause…')
+  await page.press('Pause')
+  await page.shows(/Paused orders\/ship/)
+})
+
 test('a resume at LATEST says what it will skip before it asks, and a lost server is said to be lost', async () => {
   const { endpoint, order, received, stop } = await startShop()
   const page = await openConsole(`${endpoint}/console/#/resource?name=review`)
