@@ -1,6 +1,7 @@
 import type { FixedAnswer } from '../stand-ins/answers.js'
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
 import { createDice, type Dice } from './dice.js'
+import { withEpisode } from './episodes.js'
 import type { Request, Stage, Step, Story } from './story.js'
 
 const NAMES = ['alpha', 'beta', 'gamma', 'delta', 'epsilon']
@@ -148,5 +149,5 @@ export const invent = (seed: number): Story => {
     .flatMap(({ weight, make }) => Array<() => Step>(weight).fill(make))
   const opening = [{ ...kinds.subscribe.make(), races: undefined }, ...(dice.oneIn(2) ? [kinds.answer.make()] : [])]
   const rest = Array.from({ length: 8 + dice.below(28) }, () => dice.pick(...makers)())
-  return { seed, stage, steps: [...opening, ...rest] }
+  return { seed, stage, steps: [...opening, ...withEpisode(rest, dice)] }
 }

@@ -58,7 +58,10 @@ export const subscription = (step: Subscribe, EventBusArn: string, TargetArn: st
   ...(step.replays && { StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration: { PointType: 'HORIZON' } }),
 })
 
-export const entry = ({ kind, group, deduplicationId }: Draft, n: number) => ({
-  Data: Buffer.from(JSON.stringify({ n, kind })),
+/** A bad event has a negative number, which every transformer keeps. */
+export const holdsBadEvent = (body: string): boolean => body.includes('"n":-')
+
+export const entry = ({ kind, group, deduplicationId, bad }: Draft, n: number) => ({
+  Data: Buffer.from(JSON.stringify({ n: bad ? -n : n, kind })),
   SystemMetadata: { ContentType: 'application/json', EventGroupId: group, DeduplicationId: deduplicationId },
 })

@@ -7,6 +7,7 @@ import { checkAgainstTheWorld } from './checks.js'
 import { CALLER, clientOf, type Client } from './client.js'
 import { checkDestinations } from './destination-checks.js'
 import { isDrained, leftoverIn } from './drained.js'
+import { checkFairness } from './fairness-checks.js'
 import { Machine } from './machine.js'
 import { situationsIn, situationsOf, type Situation } from './situations.js'
 import type { Step, Story } from './story.js'
@@ -67,7 +68,7 @@ class Run {
       case 'store-away':
         if (stage.nodes > 1 && step.ms > stage.leaseMs) world.reached.add('store away past the lease')
         world.wasDisturbed = true
-        return void (world.storeAwayUntilMs = Math.max(world.storeAwayUntilMs, clock.nowMs() + step.ms))
+        return world.takeStoreAway(step.ms)
       case 'answer':
         return void world.answers.set(this.#user.arns.get(step.target) ?? '', [...step.answers])
       case 'sign': {
@@ -108,6 +109,7 @@ class Run {
     const { clock } = world
     const machines = this.#machines
     world.answers.clear()
+    world.failsBadEvents = false
     for (const machine of machines) machine.traps = []
     await this.#until('calls-end', 'A call has not been answered', this.#patienceMs, () => this.#callsOpen === 0)
     await this.#until('starts', 'A node is down', DOWN_MS_MAX, () => machines.every((machine) => machine.isReady))
@@ -138,7 +140,9 @@ class Run {
     for (const attempt of world.targets.attempts)
       for (const situation of situationsOf(attempt)) world.reached.add(situation)
     const violation =
-      (await checkAgainstTheWorld(world, this.#user.acknowledged, records)) ?? checkDestinations(world, records)
+      (await checkAgainstTheWorld(world, this.#user.acknowledged, records)) ??
+      checkDestinations(world, records) ??
+      checkFairness(world, records)
     if (violation) return violation
     const sources = { ...sourcesFor(CALLER), ledger: world.ledger }
     const { firstBad } = await checkLaws(sources, { received: world.targets.attempts, drained: true })

@@ -2,6 +2,7 @@ import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { categoryOf, idOf } from '../../../domain/streams.js'
 import type { Attempt } from '../stand-ins/answers.js'
+import { MINUTE_MS } from '../time.js'
 
 /** What stories are meant to bring about. If one never happens, the checks say nothing of it. */
 export const SITUATIONS = [
@@ -18,6 +19,8 @@ export const SITUATIONS = [
   'dead letter written',
   'dead letter refused',
   'batch partly failed',
+  'batch split',
+  'first attempt past the age limit',
   'hop to another bus',
   'expiry while stopped',
   'skipped at LATEST',
@@ -44,6 +47,7 @@ export const SITUATIONS = [
   'frozen past the lease',
   'nodes raced to record a delivery',
   'store away past the lease',
+  'store outage recorded',
 ] as const
 
 export type Situation = (typeof SITUATIONS)[number]
@@ -105,6 +109,9 @@ export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situati
           subscriber(event.subscriberId).isFifo &&
             event.attempts.some((each) => each.retryAtMs) &&
             'FIFO delivery retried',
+          event.attempts.some(({ splitInto }) => splitInto) && 'batch split',
+          event.attempts.some(({ number, ageMs }) => number === 1 && ageMs > MINUTE_MS) &&
+            'first attempt past the age limit',
         ]
       case 'DeliveriesEnded':
         return [
@@ -147,6 +154,7 @@ const BY_TYPE: Partial<Record<DomainEvent['type'], Situation>> = {
   DeliveriesRedriven: 'redriven',
   ConnectionDeauthorized: 'credentials erased',
   ApiDestinationSigningSet: 'signing secrets set',
+  StoreOutageEnded: 'store outage recorded',
   ClockLeapt: 'clock leapt',
   DeliveryHandedBack: 'bus handed back',
 }

@@ -21,6 +21,8 @@ export interface Draft {
   readonly kind: Kind
   readonly group?: string
   readonly deduplicationId?: string
+  /** Until faults stop, an API destination answers it with 503, and the queue refuses any call that holds it. */
+  readonly bad?: boolean
 }
 
 export interface Policy {

@@ -21,8 +21,8 @@ const wanted = (only: Kind | undefined): string => (only ? `only ${only}s` : 'ev
 
 const allowed = ({ retries, ageSeconds }: Policy): string => `${retries} retries within ${span(ageSeconds * SECOND_MS)}`
 
-const event = ({ kind, group, deduplicationId }: Draft): string =>
-  `${kind}${group ? ` in ${group}` : ''}${deduplicationId ? ` as ${deduplicationId}` : ''}`
+const event = ({ kind, group, deduplicationId, bad }: Draft): string =>
+  `${bad ? 'bad ' : ''}${kind}${group ? ` in ${group}` : ''}${deduplicationId ? ` as ${deduplicationId}` : ''}`
 
 const answer = (given: FixedAnswer): string => {
   if (typeof given !== 'object') return String(given)

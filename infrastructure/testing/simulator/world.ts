@@ -9,6 +9,7 @@ import { createSeededChance } from '../stand-ins/seeded-chance.js'
 import { createServiceFaults } from '../stand-ins/service-faults.js'
 import { createVirtualClock } from '../stand-ins/virtual-clock.js'
 import { createDice, type Dice } from './dice.js'
+import { holdsBadEvent, QUEUE } from './requests.js'
 import type { Situation } from './situations.js'
 import type { Stage, Story } from './story.js'
 
@@ -40,7 +41,9 @@ export class World {
   settings: Settings
   readonly chance
   readonly dice: Dice
-  storeAwayUntilMs = 0
+  /** Oldest first. They do not overlap. */
+  readonly storeOutages: { readonly fromMs: number; readonly toMs: number }[] = []
+  failsBadEvents = true
   /** Whether anything has happened that excuses a request which the ledger does not show. */
   wasDisturbed = false
   /** The first. */
@@ -74,11 +77,22 @@ export class World {
     }
   }
 
+  get storeAwayUntilMs(): number {
+    return this.storeOutages.at(-1)?.toMs ?? 0
+  }
+
+  takeStoreAway(spanMs: number): void {
+    const nowMs = this.clock.nowMs()
+    const current = nowMs < this.storeAwayUntilMs ? this.storeOutages.pop() : undefined
+    this.storeOutages.push({ fromMs: current?.fromMs ?? nowMs, toMs: Math.max(current?.toMs ?? 0, nowMs + spanMs) })
+  }
+
   violate(check: string, cause: unknown): void {
     this.violation ??= { check, message: cause instanceof Error ? (cause.stack ?? cause.message) : String(cause) }
   }
 
-  #answer({ targetArn, url }: TargetRequest): FixedAnswer | undefined {
+  #answer({ targetArn, url, body }: TargetRequest): FixedAnswer | undefined {
+    if (this.failsBadEvents && holdsBadEvent(body)) return targetArn === QUEUE ? 400 : 503
     const answers = this.answers.get(targetArn || url)
     const answer = answers?.shift()
     if (answer !== undefined) answers?.push(answer)
