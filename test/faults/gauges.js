@@ -6,7 +6,8 @@ process.on('message', ({ measure }) => {
   if (!measure) return
   globalThis.gc()
   const { heapUsed, external, rss } = process.memoryUsage()
-  process.send({ heap: heapUsed + external, resident: rss, handles: readdirSync('/dev/fd').length })
+  const peakResident = 1024 * process.resourceUsage().maxRSS
+  process.send({ heap: heapUsed + external, resident: rss, peakResident, handles: readdirSync('/dev/fd').length })
 })
 // A worker thread is given the preloads too, and has no channel.
 if (isMainThread) process.channel.unref()
