@@ -11,6 +11,8 @@ export interface Evaluation {
   readonly nowMs: number
   /** Decides what `$uuid()`, `$random()` and `$shuffle()` give. */
   readonly seed: string
+  /** Changes no result. It keeps apart what the same expressions cost on different buses. */
+  readonly busId?: string
   /** Treats every number as a double, as 0.1.0 did. `verify` needs it for the bodies which that release made. */
   readonly roundsNumbers?: boolean
 }

@@ -3,7 +3,7 @@ import { describeFailure, type Evaluation, type ExpressionResult } from '../../d
 import { boundedCache } from './bounded-cache.js'
 import { compile, type Run } from './compile.js'
 import { evaluatorClosed, type Evaluator } from './evaluator.js'
-import { BYTES_MAX, TIME_LIMIT_MS, type EvaluatorOptions } from './limits.js'
+import { BYTES_MAX, TIME_LIMIT_MS, type EvaluatorOptions, type Measure } from './limits.js'
 
 const CACHED_CHARACTERS_MAX = 1024 * 1024
 /** About what JSONata manages. */
@@ -14,6 +14,18 @@ const byTheClock = (limitMs: number): Run['isLate'] => {
   return () => performance.now() > deadlineMs
 }
 
+/** Reading the processor time is slow, so the first half of the limit is taken from the clock. */
+const byTheProcessor = (limitMs: number): Run['isLate'] => {
+  const startedMs = performance.now()
+  let halfway: NodeJS.CpuUsage | undefined
+  return () => {
+    const elapsedMs = performance.now() - startedMs
+    if (elapsedMs < limitMs / 2) return false
+    const { user, system } = process.cpuUsage((halfway ??= process.cpuUsage()))
+    return elapsedMs > limitMs && (user + system) / 1000 > limitMs / 2
+  }
+}
+
 const byTheStep = (limitMs: number): Run['isLate'] => {
   let stepsLeft = limitMs * STEPS_PER_MS
   return (steps) => (stepsLeft -= steps) < 0
@@ -22,19 +34,22 @@ const byTheStep = (limitMs: number): Run['isLate'] => {
 interface InlineOptions extends EvaluatorOptions {
   /** Measures time in steps, so that the result does not depend on the machine. */
   readonly countsSteps?: boolean
+  readonly measure?: Measure
 }
 
 /**
  * Evaluates on the caller's thread. The limits are checked between steps, so one slow or greedy built-in function
  * runs to its end: expressions from strangers belong in the isolated evaluator.
  */
-export const createInlineEvaluator = ({ timeLimitMs = TIME_LIMIT_MS, countsSteps }: InlineOptions = {}): Evaluator => {
+export const createInlineEvaluator = (options: InlineOptions = {}): Evaluator => {
+  const { timeLimitMs = TIME_LIMIT_MS, countsSteps, measure } = options
+  const startTiming = countsSteps ? byTheStep : measure === 'processor' ? byTheProcessor : byTheClock
   const compiled = boundedCache(CACHED_CHARACTERS_MAX, compile)
   let latest: Promise<unknown> = Promise.resolve()
   let closed = false
 
   const run = async ({ expressions, input, nowMs, seed, roundsNumbers }: Evaluation): Promise<ExpressionResult[]> => {
-    const isLate = (countsSteps ? byTheStep : byTheClock)(timeLimitMs)
+    const isLate = startTiming(timeLimitMs)
     const results: ExpressionResult[] = []
     let bytesLeft = BYTES_MAX
     for (const text of expressions) {

@@ -13,3 +13,6 @@ export const tooLarge = (): Error => new Error('The evaluation needed more than 
 export interface EvaluatorOptions {
   readonly timeLimitMs?: number
 }
+
+/** How time is measured. Processor time does not count the waits of a busy machine against an evaluation. */
+export type Measure = 'clock' | 'processor'

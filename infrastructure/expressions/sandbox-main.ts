@@ -3,6 +3,7 @@ import { setImmediate } from 'node:timers/promises'
 import { Worker } from 'node:worker_threads'
 import type { Evaluation, ExpressionResult } from '../../domain/transform/expression.js'
 import { createInlineEvaluator } from './inline-evaluator.js'
+import type { Measure } from './limits.js'
 import { TURN_MS, type Reply } from './sandbox.js'
 import type { Watch } from './watchdog.js'
 
@@ -10,7 +11,7 @@ import type { Watch } from './watchdog.js'
 const GRACE_MS = 200
 
 const timeLimitMs = Number(process.argv[2])
-const evaluator = createInlineEvaluator({ timeLimitMs })
+const evaluator = createInlineEvaluator({ timeLimitMs, measure: process.argv[4] as Measure })
 
 const watch: Watch = {
   batchInProgress: new Int32Array(new SharedArrayBuffer(4)),

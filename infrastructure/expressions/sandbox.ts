@@ -1,6 +1,7 @@
 import { fork, type ChildProcess } from 'node:child_process'
 import type { Socket } from 'node:net'
 import type { Evaluation, ExpressionResult } from '../../domain/transform/expression.js'
+import type { Measure } from './limits.js'
 
 /** The answer to a batch. It may cover only the first evaluations, and always covers at least one. */
 export interface Reply {
@@ -36,12 +37,12 @@ export interface Sandbox {
  * A process to evaluate in, started when needed and again after it dies. A worker thread will not do: one allocation
  * far beyond its `resourceLimits` aborts the whole process.
  */
-export const createSandbox = (timeLimitMs: number): Sandbox => {
+export const createSandbox = (timeLimitMs: number, measure: Measure): Sandbox => {
   let current: { readonly child: ChildProcess; readonly gone: Promise<void> } | undefined
   let waiting: { resolve(outcome: Reply | Breach): void; reject(fault: Error): void } | undefined
 
   const start = () => {
-    const child = fork(new URL('./sandbox-main.js', import.meta.url), [timeLimitMs, process.pid].map(String), {
+    const child = fork(new URL('./sandbox-main.js', import.meta.url), [timeLimitMs, process.pid, measure].map(String), {
       execArgv: [`--max-old-space-size=${HEAP_MIB}`, '--disallow-code-generation-from-strings'],
       env: {}, // The server's environment holds secrets.
       serialization: 'advanced',

@@ -68,6 +68,35 @@ test('an expression that is slow but within the limit moves to a second process'
   expect(processes).toHaveLength(2)
 })
 
+test('a slow expression does not wait behind runaways, however many there are', async () => {
+  const { evaluate } = setUp(1000)
+  let runawaysAnswered = 0
+  for (let n = 0; n < 150; n++) evaluate(`/* ${n % 3} */ ${ENDLESS_LOOP}`).then(() => runawaysAnswered++, vi.fn())
+
+  for (let n = 0; n < 100; n++) expect(await evaluate('$count([1..2000].($ * 2))')).toEqual([json(2000)])
+  // Sharing a process with them would have answered a runaway for nearly each of those.
+  expect(runawaysAnswered).toBeLessThan(20)
+})
+
+test('an evaluation that needs more than the first process allows gets its whole limit in another', async () => {
+  const { evaluate, processes } = setUp(SHORT_LIMIT_MS)
+  expect(await evaluate(ENDLESS_LOOP)).toEqual([outOfTime])
+  expect(processes).toHaveLength(2)
+})
+
+test('large results are made one at a time with pauses, in which the others go on', async () => {
+  const { evaluate } = setUp(NO_LIMIT_MS)
+  const large = `("x")${'.($ & $)'.repeat(23)}`
+  await evaluate(large)
+  let largeAnswered = 0
+  const backlog = Array.from({ length: 100 }, () => evaluate(large))
+  for (const call of backlog) call.then(() => largeAnswered++, vi.fn())
+  await backlog[0]
+
+  for (let n = 0; n < 50; n++) expect(await evaluate(`${n}`)).toEqual([json(n)])
+  expect(largeAnswered).toBeLessThan(20)
+})
+
 test('runaways take turns with each other', async () => {
   const { evaluate } = setUp(50)
   const order: string[] = []
