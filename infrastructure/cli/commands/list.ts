@@ -1,4 +1,4 @@
-import { parseResourceArn } from '../../../domain/api/arn.js'
+import { parseArn, parseResourceArn } from '../../../domain/api/arn.js'
 import { fullNameOf } from '../../../projections/investigations/naming.js'
 import type { Resource } from '../../../projections/investigations/resources.js'
 import { collect } from '../../inspection/inspector.js'
@@ -33,14 +33,24 @@ const detailsOf = (resource: Resource): string => {
   }
 }
 
-const HEADINGS = ['KIND', 'NAME', 'REGION', 'STATE', 'DETAILS']
+const accountOf = ({ arn }: Resource): string => parseArn(arn).account
 
 const tableOf = (resources: readonly Resource[]): string[] => {
+  const hasSeveralAccounts = new Set(resources.map(accountOf)).size > 1
+  const accountCell = (text: string) => (hasSeveralAccounts ? [text] : [])
+  const headings = ['KIND', 'NAME', ...accountCell('ACCOUNT'), 'REGION', 'STATE', 'DETAILS']
   const rows = [
-    HEADINGS,
-    ...resources.map((each) => [each.kind, fullNameOf(each), each.region, each.state, detailsOf(each)]),
+    headings,
+    ...resources.map((each) => [
+      each.kind,
+      fullNameOf(each),
+      ...accountCell(accountOf(each)),
+      each.region,
+      each.state,
+      detailsOf(each),
+    ]),
   ]
-  const widths = HEADINGS.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0))
+  const widths = headings.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0))
   return rows.map((row) =>
     row
       .map((cell, column) => cell.padEnd(widths[column] ?? 0))
