@@ -77,7 +77,9 @@ export class Courier {
     if (loop) return failed(loop)
 
     const results =
-      expressions.length === 0 ? NO_RESULTS : await this.#evaluate(expressions, withMetadata(busEvent, deliveryType))
+      expressions.length === 0
+        ? NO_RESULTS
+        : await this.#evaluate(busId, expressions, withMetadata(busEvent, deliveryType))
     const rendered = rendering.render(busEvent, deliveryType, results)
     if (E.isLeft(rendered)) return failed(untransformable(rendered.left))
     const { payload, parameters } = rendered.right
@@ -145,7 +147,10 @@ export class Courier {
       const events = jsonList(
         attempts.map((each) => withMetadata(each.prepared.load.busEvent, each.draft.deliveryType)),
       )
-      const resolved = resolveParameters(pinned.parameters, await this.#evaluate(batchExpressions, events))
+      const resolved = resolveParameters(
+        pinned.parameters,
+        await this.#evaluate(subscriber.busId, batchExpressions, events),
+      )
       if (E.isLeft(resolved)) return attempts.map(() => ({ failure: untransformable(resolved.left) }))
       loads = loads.map((load) => ({ ...load, parameters: resolved.right }))
     }
@@ -169,8 +174,14 @@ export class Courier {
     })
   }
 
-  #evaluate(expressions: readonly string[], input: Buffer) {
+  #evaluate(busId: string, expressions: readonly string[], input: Buffer) {
     const { clock, chance } = this.context
-    return this.evaluator.evaluate({ expressions, input: input.toString(), nowMs: clock.nowMs(), seed: chance.uuid() })
+    return this.evaluator.evaluate({
+      busId,
+      expressions,
+      input: input.toString(),
+      nowMs: clock.nowMs(),
+      seed: chance.uuid(),
+    })
   }
 }

@@ -84,6 +84,17 @@ test('an evaluation that needs more than the first process allows gets its whole
   expect(processes).toHaveLength(2)
 })
 
+test('an expression that runs away on one bus keeps its place on another', async () => {
+  const { evaluator } = setUp(SHORT_LIMIT_MS)
+  const evaluate = (busId: string, input: string) =>
+    evaluator.evaluate(evaluationOf(`$events ? ${ENDLESS_LOOP} : 1`, { busId, input }))
+  const order: string[] = []
+  await evaluate('bad', '1')
+  for (const input of ['2', '3', '4']) evaluate('bad', input).then(() => order.push('bad'), vi.fn())
+  await evaluate('good', '0')
+  expect(order.length).toBeLessThan(3)
+})
+
 test('large results are made one at a time with pauses, in which the others go on', async () => {
   const { evaluate } = setUp(NO_LIMIT_MS)
   const large = `("x")${'.($ & $)'.repeat(23)}`
