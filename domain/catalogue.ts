@@ -14,6 +14,7 @@ import type { Recorded } from './recorded.js'
 import { CallRefused, ServerEvent } from './server/events.js'
 import { categoryOf } from './streams.js'
 import { SubscriberChange } from './subscriber/events.js'
+import { DeliveriesDismissed, KeptEvent, UndeliveredLimitsSet } from './undelivered/events.js'
 
 /** The domain events that each category of stream holds. */
 export const CATALOGUE = {
@@ -24,12 +25,14 @@ export const CATALOGUE = {
   source: EventSourceChange,
   offers: PartnerSourceOffered,
   events: PublishingEvent,
-  deliveries: t.union([...DeliveryEvent.types, ...HandoverEvent.types]),
+  deliveries: t.union([...DeliveryEvent.types, ...HandoverEvent.types, DeliveriesDismissed]),
+  undelivered: KeptEvent,
   declarations: DeclarationEvent,
   nodes: NodeEvent,
   refusals: CallRefused,
   retention: StreamCut,
   server: ServerEvent,
+  settings: UndeliveredLimitsSet,
   captured: CaptureEvent,
   observed: SubscriberObserved,
   custody: CustodyEvent,
@@ -44,9 +47,12 @@ export const isIn = <C extends Category>(
   recorded: Recorded<DomainEvent>,
 ): recorded is Recorded<EventOf<C>> => categoryOf(recorded.stream) === category
 
-/** Whether it is about deliveries themselves, and not about which node makes them. */
+/** Whether it moves deliveries on. A handover between nodes does not, and nor does a dismissal. */
 export const isOfDelivery = (recorded: Recorded<DomainEvent>): recorded is Recorded<DeliveryEvent> =>
-  isIn('deliveries', recorded) && !isHandover(recorded.event)
+  isIn('deliveries', recorded) && !isHandover(recorded.event) && !isDismissal(recorded)
+
+export const isDismissal = (recorded: Recorded<DomainEvent>): recorded is Recorded<DeliveriesDismissed> =>
+  recorded.event.type === 'DeliveriesDismissed'
 
 const GUARDS = new Map(Object.entries(CATALOGUE).map(([category, codec]) => [category, guardOf(codec)]))
 

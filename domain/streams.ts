@@ -16,6 +16,7 @@ export const streams = {
   subscriber: (subscriberId: string): string => `subscriber-${subscriberId}`,
   busEvents: (busId: string): string => `events-${busId}`,
   deliveries: (busId: string): string => `deliveries-${busId}`,
+  undelivered: (busId: string): string => `undelivered-${busId}`,
   captured: (busId: string): string => `captured-${busId}`,
   observed: (subscriberId: string): string => `observed-${subscriberId}`,
   custody: 'custody',
@@ -24,10 +25,11 @@ export const streams = {
   refusals: 'refusals',
   retention: 'retention',
   server: 'server',
+  settings: 'settings',
 } as const
 
 export const categoryOf = (stream: string): string =>
   stream.includes('-') ? stream.slice(0, stream.indexOf('-')) : stream
 
-/** The id in the name of a subscriber's stream, or of a bus's events or deliveries. */
+/** The id in the name of a subscriber's stream, or of a bus's events, deliveries or undelivered events. */
 export const idOf = (stream: string): string => stream.slice(stream.indexOf('-') + 1)

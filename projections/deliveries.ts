@@ -1,7 +1,7 @@
 import type { StreamCut } from '../domain/cut.js'
-import type { DeliveryEvent } from '../domain/delivery/events.js'
+import { sequencesIn, type DeliveryEvent } from '../domain/delivery/events.js'
 import { evolveProgress, isMatchingHistory, runningMs, type Progress } from '../domain/delivery/progress.js'
-import type { Change } from '../domain/delivery/view.js'
+import type { Change, Delivery } from '../domain/delivery/view.js'
 import type { Recorded } from '../domain/recorded.js'
 import type { Timeline } from '../domain/server/timeline.js'
 import { idOf } from '../domain/streams.js'
@@ -15,6 +15,13 @@ import { createRetiringTable } from './retiring-table.js'
 import { deleteOldest, digits, valuesOf, type Tables } from './tables.js'
 
 const NO_CHANGES: readonly Change[] = []
+const PAGE_MAX = 2048
+
+/** A range of sequence numbers. */
+export interface Sequences {
+  readonly from: number
+  readonly below: number
+}
 
 /**
  * Where delivery stands: which configuration of each subscriber is in force, and what is still to be sent.
@@ -80,6 +87,17 @@ export const createDeliveries = (
     onSettled(busId, subscriberId)
   }
 
+  /** The subscriber's open deliveries of the bus events in a range, oldest first. */
+  function* openWithin(subscriberId: string, { from, below }: Sequences): Generator<Delivery, void> {
+    if (!progress.get(subscriberId)?.open) return
+    for (let limit = 1; ; limit = Math.min(8 * limit, PAGE_MAX)) {
+      const page = backlogOf(subscriberId).oldest(limit, from)
+      yield* page.filter(({ sequence }) => sequence < below)
+      from = (page[limit - 1]?.sequence ?? below) + 1
+      if (from >= below) return
+    }
+  }
+
   return {
     /** `subscriber` is as this domain event left it, and `atSequence` that of its bus's next event. */
     noteChange(
@@ -126,9 +144,9 @@ export const createDeliveries = (
             ? now.replayedBeforeSequence
             : (matchedBefore.get(idOf(stream)) ?? 0)
           const place = `${digits(Math.max(0, nextSequence - 1))}+${digits(revision)}+`
-          for (const match of event.matches)
-            backlogOf(event.subscriberId).open(match, isMatchingHistory(now), { revision: event.revision, place })
-          badEnds.reopen(event)
+          const redrive = { atMs: timeMs, revision: event.revision, place }
+          for (const match of event.matches) backlogOf(event.subscriberId).open(match, isMatchingHistory(now), redrive)
+          badEnds.remove(event.subscriberId, sequencesIn(event))
           break
         }
         case 'DeliveryAttemptsSucceeded': {
@@ -145,7 +163,7 @@ export const createDeliveries = (
         case 'DeliveriesEnded':
           for (const sequence of event.sequences) {
             const delivery = backlogOf(event.subscriberId).end(sequence, timeMs)
-            if (delivery) badEnds.note(idOf(stream), delivery, event, timeMs)
+            badEnds.note(idOf(stream), sequence, delivery, event, timeMs)
           }
           lettersOf(event.subscriberId).open(event, revision, timeMs)
           break
@@ -182,15 +200,24 @@ export const createDeliveries = (
       return pinned
     },
 
-    /** The first bus event that matching, an open delivery or an open letter still needs. */
-    neededFromSequence: (busId: string): number =>
-      valuesOf(inForce)
-        .filter((subscriber) => subscriber.busId === busId)
-        .flatMap(({ id }) => [
-          ...(progressOf(id).open > 0 ? backlogOf(id).oldest(1) : []).map(({ sequence }) => sequence),
-          ...(lettersOf(id).oldest()?.sequences ?? []),
-        ])
-        .reduce((first, sequence) => Math.min(first, sequence), matchedBefore.get(busId) ?? 0),
+    openWithin,
+
+    /**
+     * The first bus event in the range that matching, an open letter or an open delivery still needs, or else the
+     * range's end. It passes over deliveries that `canUseCopy`.
+     */
+    neededFromSequence(busId: string, range: Sequences, canUseCopy = (_: Delivery) => false): number {
+      let first = Math.min(range.below, matchedBefore.get(busId) ?? 0)
+      for (const { id } of valuesOf(inForce).filter((subscriber) => subscriber.busId === busId)) {
+        first = Math.min(first, lettersOf(id).firstSequenceFrom(range.from))
+        for (const delivery of openWithin(id, { ...range, below: first })) {
+          if (canUseCopy(delivery)) continue
+          first = delivery.sequence
+          break
+        }
+      }
+      return first
+    },
   }
 }
 

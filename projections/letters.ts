@@ -1,6 +1,6 @@
 import type { DeliveriesEnded, LetterWrite } from '../domain/delivery/events.js'
 import type { OpenLetter } from '../domain/delivery/view.js'
-import { digits, valuesOf, type Tables } from './tables.js'
+import { digits, entriesOf, valuesOf, type Tables } from './tables.js'
 
 const dueKey = ({ dueMs, id }: OpenLetter): string => `${digits(dueMs)}/${id}`
 
@@ -18,6 +18,16 @@ export const createLetters = (tables: Tables, subscriberId: string) => {
   return {
     next: (limit: number) => valuesOf(due, { limit }).flatMap((id) => letters.get(id) ?? []),
     oldest: (): OpenLetter | undefined => valuesOf(letters, { limit: 1 })[0],
+
+    /** The lowest sequence number from that one on that a letter tells of, or Infinity. */
+    firstSequenceFrom(from: number): number {
+      let first = Infinity
+      for (const [id, { sequences }] of entriesOf(letters)) {
+        if (parseInt(id) >= first) break
+        for (const sequence of sequences) if (sequence >= from) first = Math.min(first, sequence)
+      }
+      return first
+    },
 
     open({ letters = [], queueArn, code, exhausted }: DeliveriesEnded, revision: number, endedMs: number): void {
       if (queueArn === undefined || code === undefined) return

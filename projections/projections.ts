@@ -1,15 +1,17 @@
-import { retainFor, windowStartMs, type Retention } from '../domain/bus/retention.js'
-import { isIn, isOfDelivery, type DomainEvent } from '../domain/catalogue.js'
+import { windowStartMs, type Retention } from '../domain/bus/retention.js'
+import { isDismissal, isIn, isOfDelivery, type DomainEvent } from '../domain/catalogue.js'
 import { isHandover } from '../domain/cluster/events.js'
 import { signingSecretRefsOf } from '../domain/api-destination/state.js'
 import { secretRefs } from '../domain/connection/state.js'
 import type { StreamCut } from '../domain/cut.js'
 import type { DeliveryView } from '../domain/delivery/view.js'
 import { secretRefsOf } from '../domain/event-source/state.js'
-import { sequenceAt } from '../domain/publishing/sequence.js'
+import { revisionOf, sequenceAt } from '../domain/publishing/sequence.js'
 import type { Recorded } from '../domain/recorded.js'
 import { evolveTimeline, type Timeline } from '../domain/server/timeline.js'
 import { categoryOf, idOf, streams as streamNames } from '../domain/streams.js'
+import { readDeliveryCopy } from '../domain/undelivered/copies.js'
+import type { KeptEvent } from '../domain/undelivered/events.js'
 import { createApiDestinations } from './api-destinations.js'
 import { createBadEnds } from './bad-ends.js'
 import { createBuses } from './buses.js'
@@ -20,9 +22,11 @@ import { createDeduplication } from './deduplication.js'
 import { createDeliveries } from './deliveries.js'
 import { createDirectory } from './directory.js'
 import { createEventSources } from './event-sources.js'
+import { createKept } from './kept.js'
 import { createDeliveryCounts } from './observability/delivery-counts.js'
 import { createMeters } from './observability/meters.js'
 import { createPublishCounts } from './observability/publish-counts.js'
+import { createRetentions } from './retentions.js'
 import { createStreams } from './streams.js'
 import { createSubscribers } from './subscribers.js'
 import type { Tables } from './tables.js'
@@ -30,7 +34,7 @@ import { createTallies } from './tallies.js'
 import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 16
+export const LAYOUT_VERSION = 17
 
 const IMPORTED = ['captured', 'observed']
 
@@ -49,12 +53,14 @@ export const createProjections = (tables: Tables) => {
   const eventSources = createEventSources(tables)
   const deduplication = createDeduplication(tables)
   const directory = createDirectory(tables)
-  const badEnds = createBadEnds(tables, streams)
+  const retentions = createRetentions(tables)
+  const kept = createKept(tables)
+  const badEnds = createBadEnds(tables, streams, kept)
   const deliveries = createDeliveries(tables, badEnds, (busId, subscriberId) => {
     tallies.retire(subscriberId)
     meters.retire(streamNames.deliveries(busId), subscriberId)
   })
-  const trail = createTrail(tables, streams)
+  const trail = createTrail(tables, streams, kept)
   const tallies = createTallies(tables, streams, deliveries)
   const meters = createMeters(tables)
   const deliveryCounts = createDeliveryCounts(meters, deliveries)
@@ -62,18 +68,12 @@ export const createProjections = (tables: Tables) => {
   const cluster = createCluster(tables)
   const declarations = createDeclarations(tables)
   const custody = tables.resident<string, number>('custody')
-  /** Deleted buses stay here, because their streams have yet to age out. */
-  const retentions = tables.resident<string, Retention>('retentions')
   const servers = tables.resident<string, Server>('servers')
 
   const server = (): Server => servers.get(streamNames.server) ?? { timeline: [], state: 'new' }
   const timeline = (): Timeline => server().timeline
 
-  const retentionOf = (busId: string): Retention => {
-    const retention = retentions.get(busId)
-    if (!retention) throw new Error(`There has never been a bus ${busId}`)
-    return retention
-  }
+  const cutRevisionOf = (stream: string): number => streams.cutOf(stream).beforeRevision
 
   const publishedBeforeSequence = (busId: string): number =>
     sequenceAt(streams.headOf(streamNames.busEvents(busId)).revision + 1)
@@ -93,21 +93,41 @@ export const createProjections = (tables: Tables) => {
         0,
       )
 
+  const retainedFromMs = (retention: Retention, nowMs: number): number =>
+    windowStartMs(retention, timeline(), Math.min(nowMs, dormantSinceMs() ?? nowMs))
+
   const cut = (event: StreamCut): void => {
+    const fromRevision = cutRevisionOf(event.stream)
+    // A rebuild reads the cuts first, and then meets them again.
+    if (event.beforeRevision <= fromRevision) return
     streams.cut(event)
     meters.cut(event)
     if (event.stream === streamNames.refusals) return trail.cutRefusals(event.beforeRevision)
     if (event.stream === streamNames.nodes) return
     const busId = idOf(event.stream)
     const subscriberIds = directory.subscribersOf(busId).map(({ id }) => id)
-    if (categoryOf(event.stream) === 'events') {
-      deduplication.cut(busId, event.beforeRevision)
-      trail.cutBusEvents(busId, event.beforeRevision)
-      for (const id of subscriberIds) badEnds.cut(id, event.beforeRevision)
+    const forgetBusEvents = (from: number, below: number): void => {
+      trail.cutBusEvents(busId, from, below)
+      for (const id of subscriberIds) badEnds.cut(id, { from: sequenceAt(from), below: sequenceAt(below) })
     }
-    if (event.carried) trail.cutTakeovers(busId, event.beforeRevision)
-    for (const [id] of event.carried?.progress ?? []) trail.cutDeliveries(id, event.beforeRevision)
-    for (const id of event.carried ? subscriberIds : []) tallies.cut(busId, id)
+    if (event.released) {
+      kept.cut(event, subscriberIds)
+      forgetBusEvents(0, revisionOf(event.released.beforeSequence))
+    } else if (event.carried) {
+      trail.cutTakeovers(busId, event.beforeRevision)
+      trail.cutMentions(busId, event.beforeRevision)
+      for (const [id] of event.carried.progress) trail.cutDeliveries(id, event.beforeRevision)
+      for (const id of subscriberIds) trail.cutDismissals(id, event.beforeRevision)
+      for (const id of subscriberIds) tallies.cut(busId, id)
+    } else {
+      deduplication.cut(busId, event.beforeRevision)
+      forgetBusEvents(fromRevision, event.beforeRevision)
+    }
+  }
+
+  const applyCopy = (recorded: Recorded<KeptEvent>): void => {
+    const { event } = recorded
+    if (kept.apply(recorded) && event.type === 'DeliveryRecordKept') trail.applyCopy({ ...recorded, event })
   }
 
   const apply = (recorded: Recorded<DomainEvent>): void => {
@@ -119,7 +139,12 @@ export const createProjections = (tables: Tables) => {
       deliveryCounts.noteBefore(recorded)
       deliveries.apply(recorded, timeline())
       trail.applyDelivery(recorded)
-    } else if (isIn('events', recorded)) {
+    } else if (isDismissal(recorded)) {
+      badEnds.remove(recorded.event.subscriberId, recorded.event.sequences)
+      trail.applyDismissal(recorded)
+    } else if (isIn('undelivered', recorded)) applyCopy(recorded)
+    else if (isIn('settings', recorded)) retentions.applyLimits(recorded.event, timeline(), timeMs)
+    else if (isIn('events', recorded)) {
       trail.applyPublishing(recorded)
       publishCounts.applyPublishing(recorded)
       if (recorded.event.type === 'BusEventsPublished')
@@ -131,7 +156,7 @@ export const createProjections = (tables: Tables) => {
       buses.apply(recorded)
       const { event } = recorded
       if (event.type === 'BusCreated' || event.type === 'BusRetentionChanged')
-        retentions.set(event.id, retainFor(event.retentionDays, retentions.get(event.id), timeline(), timeMs))
+        retentions.applyBus(buses.byId(event.id)!, timeline(), timeMs)
     } else if (isIn('connection', recorded)) connections.apply(recorded)
     else if (isIn('destination', recorded)) apiDestinations.apply(recorded)
     else if (isIn('source', recorded)) eventSources.apply(recorded)
@@ -160,7 +185,10 @@ export const createProjections = (tables: Tables) => {
   const deliveryView: DeliveryView = {
     ...deliveries,
     timeline,
-    retentionOf,
+    retentionOf: (busId) => retentions.of(busId).all,
+    keepsUndelivered: ({ id, busId }, { sequence, ingestedMs }, nowMs) =>
+      ingestedMs >= windowStartMs(retentions.of(busId).undelivered, timeline(), nowMs) &&
+      (revisionOf(sequence) >= cutRevisionOf(streamNames.busEvents(busId)) || !!kept.deliveryOf(id, sequence)),
     publishedBeforeSequence,
     ratePerSecondOf: (targetArn) => apiDestinations.byArn(targetArn)?.ratePerSecond,
   }
@@ -177,6 +205,22 @@ export const createProjections = (tables: Tables) => {
       meters.startFrom(event)
     },
 
+    /** After the cuts, a rebuild takes the copies in the undelivered streams, which stand in for dropped records too. */
+    startFromCopy(recorded: Recorded<KeptEvent>): void {
+      const { event, stream, revision } = recorded
+      const busId = idOf(stream)
+      const source = event.type === 'BusEventsKept' ? streamNames.busEvents(busId) : streamNames.deliveries(busId)
+      // If the original is still there, the rebuild will meet it, and then the copy.
+      if (revision < cutRevisionOf(stream) || event.original.revision >= cutRevisionOf(source)) return
+      applyCopy(recorded)
+      if (event.type === 'BusEventsKept') return
+      const { event: fact, timeMs } = readDeliveryCopy({ ...recorded, event })
+      if (fact.type === 'DeliveriesEnded')
+        for (const sequence of fact.sequences) badEnds.note(busId, sequence, undefined, fact, timeMs)
+      else if (fact.type === 'DeliveriesRedriven' || fact.type === 'DeliveriesDismissed')
+        badEnds.remove(event.subscriberId, event.sequences)
+    },
+
     streams,
     buses,
     subscribers,
@@ -188,6 +232,7 @@ export const createProjections = (tables: Tables) => {
     deliveryView,
     directory,
     badEnds,
+    kept,
     trail,
     tallies,
     meters,
@@ -207,7 +252,7 @@ export const createProjections = (tables: Tables) => {
     server,
     lastWitnessedMs,
     /** Of every bus there has been. */
-    busIds: () => retentions.scan().map(([busId]) => busId),
+    busIds: () => retentions.busIds(),
     /** A deleted bus is among them until the deliveries of its subscribers have ended. */
     busIdsToDeliver: () => [
       ...new Set([
@@ -215,8 +260,13 @@ export const createProjections = (tables: Tables) => {
         ...deliveries.subscriberIds().flatMap((id) => deliveries.busIdOf(id) ?? []),
       ]),
     ],
-    retentionWindowStartMs: (busId: string, nowMs: number) =>
-      windowStartMs(retentionOf(busId), timeline(), Math.min(nowMs, dormantSinceMs() ?? nowMs)),
+    retentionWindowStartMs: (busId: string, nowMs: number) => retainedFromMs(retentions.of(busId).all, nowMs),
+    /** Undelivered bus events that were ingested before this are no longer kept. */
+    undeliveredWindowStartMs: (busId: string, nowMs: number) => retainedFromMs(retentions.of(busId).undelivered, nowMs),
+    undeliveredRetentionOf: (busId: string) => retentions.of(busId).undelivered,
+    /** How much longer than its period the bus keeps undelivered events. */
+    keptUndeliveredMs: (busId: string) => retentions.of(busId).undelivered.periodMs - retentions.of(busId).all.periodMs,
+    undeliveredLimits: retentions.limits,
   }
 }
 

@@ -33,8 +33,6 @@ export const createStreams = (tables: Tables) => {
     advance: ({ stream, revision, hash, timeMs }: Recorded<unknown>) => heads.set(stream, { revision, hash, timeMs }),
 
     cut({ stream, beforeRevision, carried }: StreamCut): void {
-      // A rebuild reads the cuts first, and then meets them again.
-      if (beforeRevision <= cutOf(stream).beforeRevision) return
       const { matchedBeforeSequence = 0, settledMs = 0, holder } = carried ?? {}
       cuts.set(stream, { beforeRevision, matchedBeforeSequence, settledMs, holder })
       for (const [subscriberId, progress] of carried?.progress ?? []) carriedProgress.set(subscriberId, progress)

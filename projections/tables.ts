@@ -40,6 +40,20 @@ export const digits = (value: number): string => String(value).padStart(16, '0')
 export const textKey = (text: string): string => Buffer.from(text).toString('base64url')
 
 const DELETED_AT_ONCE = 10_000
+const READ_AT_ONCE = 1000
+
+/** The entries of a range in order, without holding them all at once. The caller may delete those it has been given. */
+export function* entriesOf<K extends Key, Value>(
+  table: Pick<Table<K, Value>, 'scan'>,
+  { from, below }: Range<K> = {},
+): Generator<[K, Value], void> {
+  for (let limit = 2; ; limit = Math.min(8 * limit, READ_AT_ONCE)) {
+    const page = table.scan({ from, below, limit: limit + 1 })
+    yield* page.slice(0, limit)
+    from = page[limit]?.[0]
+    if (from === undefined) return
+  }
+}
 
 /** Deletes the first entries of a range for as long as they are `isOld`, without holding them all at once. */
 export const deleteOldest = <K extends Key, Value>(

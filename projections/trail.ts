@@ -8,8 +8,10 @@ import { revisionOf, sequenceAt } from '../domain/publishing/sequence.js'
 import type { Recorded } from '../domain/recorded.js'
 import type { CallRefused } from '../domain/server/events.js'
 import { idOf, streams as streamNames } from '../domain/streams.js'
+import type { DeliveriesDismissed, DeliveryRecordKept } from '../domain/undelivered/events.js'
+import type { Kept } from './kept.js'
 import type { Streams } from './streams.js'
-import { deleteOldest, digits, startingWith, textKey, valuesOf, type Tables } from './tables.js'
+import { deleteOldest, digits, entriesOf, startingWith, textKey, valuesOf, type Tables } from './tables.js'
 
 /** A revision of a subscriber, and where the deliveries stream says what it was used for. */
 export interface Use {
@@ -39,13 +41,15 @@ type Mention = readonly [revision: number, first: number, last: number]
 /** A publish that reaches a hundred subscribers is mentioned by a hundred records, so neighbours share a row. */
 const REVISIONS_PER_ROW = 64
 
-export const createTrail = (tables: Tables, streams: Streams) => {
+export const createTrail = (tables: Tables, streams: Streams, kept: Kept) => {
   const mentions = (busId: string) => tables.paged<string, readonly Mention[]>(`mentions/${busId}`)
   const duplicates = (busId: string) => tables.paged<string, readonly Mention[]>(`duplicates/${busId}`)
+  const copies = (busId: string) => tables.paged<string, readonly Mention[]>(`copy-mentions/${busId}`)
   const applied = (subscriberId: string) => tables.paged<number, Applied>(`applied/${subscriberId}`)
   /** By the sequence number that each step of the replay stopped before. */
   const replayed = (subscriberId: string) => tables.paged<number, Replayed>(`replayed/${subscriberId}`)
   const redrives = (subscriberId: string) => tables.paged<number, Use>(`redrives/${subscriberId}`)
+  const dismissals = (subscriberId: string) => tables.paged<number, number>(`dismissals/${subscriberId}`)
   const takeovers = (busId: string) => tables.paged<number, Takeover>(`takeovers/${busId}`)
   /** By revision, for cutting, and by what each named. */
   const refusals = tables.paged<number, string>('refusals')
@@ -68,7 +72,8 @@ export const createTrail = (tables: Tables, streams: Streams) => {
     }
     const retainedFrom = streams.cutOf(streamNames.busEvents(idOf(stream))).beforeRevision
     for (const [published, span] of spans) {
-      if (published < retainedFrom) continue
+      // Records of duplicates go with their bus events, and are never copied.
+      if (published < retainedFrom && (tableOf === duplicates || !kept.publishAt(idOf(stream), published))) continue
       const table = tableOf(idOf(stream))
       const key = `${digits(published)}/${digits(Math.floor(revision / REVISIONS_PER_ROW))}`
       table.set(key, table.get(key)?.concat([span]) ?? [span])
@@ -97,6 +102,13 @@ export const createTrail = (tables: Tables, streams: Streams) => {
       else if (event.type === 'DeliveriesRedriven')
         redrives(event.subscriberId).set(recordRevision, { revision: event.revision, timeMs, recordRevision })
     },
+
+    applyDismissal(recorded: Recorded<DeliveriesDismissed>): void {
+      mention(mentions, recorded, recorded.event.sequences)
+      dismissals(recorded.event.subscriberId).set(recorded.revision, recorded.revision)
+    },
+
+    applyCopy: (recorded: Recorded<DeliveryRecordKept>) => mention(copies, recorded, recorded.event.sequences),
 
     applyHandover({ stream, revision, timeMs }: Recorded<unknown>, event: HandoverEvent): void {
       if (event.type === 'DeliveryTakenOver')
@@ -131,9 +143,26 @@ export const createTrail = (tables: Tables, streams: Streams) => {
       deleteOldest(refusals, { below: beforeRevision })
     },
 
-    cutBusEvents(busId: string, beforeRevision: number): void {
-      for (const tableOf of [mentions, duplicates]) deleteOldest(tableOf(busId), { below: digits(beforeRevision) })
+    /** Forgets the mentions of the publishes in that range of revisions, unless they have a copy. */
+    cutBusEvents(busId: string, fromRevision: number, beforeRevision: number): void {
+      const range = { from: digits(fromRevision), below: digits(beforeRevision) }
+      deleteOldest(duplicates(busId), range)
+      for (const table of [mentions(busId), copies(busId)])
+        for (const [key] of entriesOf(table, range)) if (!kept.publishAt(busId, parseInt(key))) table.delete(key)
     },
+
+    /** Forgets what dropped deliveries records said of bus events that are kept. The others' mentions went earlier. */
+    cutMentions(busId: string, beforeRevision: number): void {
+      const below = digits(streams.cutOf(streamNames.busEvents(busId)).beforeRevision)
+      for (const [key, spans] of entriesOf(mentions(busId), { below })) {
+        const left = spans.filter(([revision]) => revision >= beforeRevision)
+        if (left.length === 0) mentions(busId).delete(key)
+        else if (left.length < spans.length) mentions(busId).set(key, left)
+      }
+    },
+
+    cutDismissals: (subscriberId: string, beforeRevision: number) =>
+      deleteOldest(dismissals(subscriberId), { below: beforeRevision }),
 
     cutTakeovers: (busId: string, beforeRevision: number) => deleteOldest(takeovers(busId), { below: beforeRevision }),
 
@@ -146,6 +175,8 @@ export const createTrail = (tables: Tables, streams: Streams) => {
 
     /** The revisions, in order, of the deliveries records that may mention a bus event, or any in a range of them. */
     deliveriesMentioning: mentioning(mentions),
+    /** The same for the copies of deliveries records, in the bus's undelivered stream. */
+    copiesMentioning: mentioning(copies),
     /** The same for the records of suppressed duplicates, in the bus's events stream. */
     duplicatesOf: mentioning(duplicates),
     /** Oldest first, from that revision of the deliveries stream on. */
@@ -160,6 +191,8 @@ export const createTrail = (tables: Tables, streams: Streams) => {
       redrives(subscriberId)
         .scan()
         .map(([revision]) => revision),
+    /** The same for the records that dismissed some of its undelivered events. */
+    dismissalsOf: (subscriberId: string) => valuesOf(dismissals(subscriberId)),
     /** The revisions, from that one on, of the refusals whose request gave this name or ARN. */
     refusalsOf: (resource: string, fromRevision: number) =>
       valuesOf(refusalsByResource, {

@@ -79,7 +79,7 @@ export const decide = (command: BusCommand, bus: Bus | undefined): Decision<BusC
   }
 }
 
-const DEFAULTS: BusConfiguration = { retentionDays: 1 }
+const DEFAULTS: BusConfiguration = { retentionDays: 1, keepsUndelivered: true }
 
 /** An omitted member keeps what is stored. A supplied block replaces it whole. */
 const configure = (stored: BusConfiguration, request: Omit<UpdateBusRequest, 'EventBusArn'>): BusConfiguration => {
@@ -87,6 +87,9 @@ const configure = (stored: BusConfiguration, request: Omit<UpdateBusRequest, 'Ev
   return {
     description: Description === undefined ? stored.description : descriptionOf(Description),
     retentionDays: storage ? (storage.RetentionPeriodInDays ?? DEFAULTS.retentionDays) : stored.retentionDays,
+    keepsUndelivered: storage
+      ? (storage.KeepUndelivered ?? storage.RetentionPeriodInDays === undefined)
+      : stored.keepsUndelivered,
     kmsKey: encryption ? encryption.KmsKeyIdentifier || undefined : stored.kmsKey,
   }
 }
@@ -121,10 +124,11 @@ const update = ({ request: { EventBusArn, ...supplied } }: UpdateBus, bus: Bus):
   if (E.isLeft(allowed)) return allowed
 
   const { id } = bus
-  const { description, retentionDays, kmsKey } = configure(bus, supplied)
+  const { description, retentionDays, keepsUndelivered, kmsKey } = configure(bus, supplied)
   const changes: BusChange[] = [{ type: 'BusUpdateAccepted', id, supplied: memberPaths(supplied) }]
   if (description !== bus.description) changes.push({ type: 'BusDescriptionChanged', id, description })
-  if (retentionDays !== bus.retentionDays) changes.push({ type: 'BusRetentionChanged', id, retentionDays })
+  if (retentionDays !== bus.retentionDays || keepsUndelivered !== bus.keepsUndelivered)
+    changes.push({ type: 'BusRetentionChanged', id, retentionDays, keepsUndelivered })
   if (kmsKey !== bus.kmsKey) changes.push({ type: 'BusEncryptionChanged', id, kmsKey })
   return E.right(changes)
 }

@@ -14,7 +14,7 @@ export const BusChange = t.union([
   domainEvent(
     'BusCreated',
     { id, arn: t.string, name: t.string, retentionDays: t.number, tags: Tags },
-    { description: t.string, kmsKey: t.string, clientToken: TokenUse },
+    { description: t.string, kmsKey: t.string, clientToken: TokenUse, keepsUndelivered: t.boolean },
   ),
   /** Ends CREATING or UPDATING. */
   domainEvent('BusActivated', { id }),
@@ -22,7 +22,7 @@ export const BusChange = t.union([
   /** Opens every accepted update. What changed, if anything, follows in the same append. */
   domainEvent('BusUpdateAccepted', { id, supplied: t.readonlyArray(t.string) }),
   domainEvent('BusDescriptionChanged', { id }, { description: t.string }),
-  domainEvent('BusRetentionChanged', { id, retentionDays: t.number }),
+  domainEvent('BusRetentionChanged', { id, retentionDays: t.number }, { keepsUndelivered: t.boolean }),
   domainEvent('BusEncryptionChanged', { id }, { kmsKey: t.string }),
 
   domainEvent('BusTagged', { id, tags: Tags }),

@@ -1,14 +1,21 @@
 import type * as t from 'io-ts'
 import { BusArn } from '../api/arn.js'
 import { Account, Description, LIST_MEMBERS, Name } from '../api/members.js'
-import { integer, structure, text } from '../api/shape.js'
+import { flag, integer, structure, text } from '../api/shape.js'
 import { ClientToken } from '../client-token.js'
 import { Tags } from '../tags.js'
 
 const CONFIGURATION_MEMBERS = {
   Description,
   EncryptionConfiguration: structure({}, { KmsKeyIdentifier: text({ max: 2048, pattern: '[A-Za-z0-9_/:-]*' }) }),
-  StorageConfiguration: structure({}, { RetentionPeriodInDays: integer({ min: 1, max: 365 }) }),
+  StorageConfiguration: structure(
+    {},
+    {
+      RetentionPeriodInDays: integer({ min: 1, max: 365 }),
+      /** Not in AWS's API. The default is true unless a period is given, since an owner's period is to be obeyed. */
+      KeepUndelivered: flag,
+    },
+  ),
 }
 
 export const CreateBusRequest = structure({ Name }, { ...CONFIGURATION_MEMBERS, Tags, ClientToken })

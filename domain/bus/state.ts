@@ -12,6 +12,8 @@ type BusState = 'CREATING' | 'ACTIVE' | 'UPDATING' | 'DELETING' | 'CREATE_FAILED
 export interface BusConfiguration {
   readonly description?: string
   readonly retentionDays: number
+  /** Whether events that were not delivered outlive the retention period. */
+  readonly keepsUndelivered?: boolean
   /** Stored and echoed, never used. */
   readonly kmsKey?: string
 }
@@ -44,7 +46,16 @@ export interface Bus extends BusConfiguration {
 export const evolve = (bus: Bus | undefined, event: BusChange, timeMs: number): Bus | undefined => {
   if (event.type === 'BusCreated') {
     const { type, ...created } = event
-    return { ...created, state: 'CREATING', stateSinceMs: timeMs, createdMs: timeMs, modifiedMs: timeMs }
+    // Records of 0.1.0 do not say whether the owner gave the period. One day was the default.
+    const keepsUndelivered = event.keepsUndelivered ?? event.retentionDays === 1
+    return {
+      ...created,
+      keepsUndelivered,
+      state: 'CREATING',
+      stateSinceMs: timeMs,
+      createdMs: timeMs,
+      modifiedMs: timeMs,
+    }
   }
   if (bus === undefined) throw new Error(`${event.type} was recorded for bus ${event.id}, which does not exist`)
   const entering = (state: BusState, stateReason?: string): Bus => ({
@@ -61,7 +72,7 @@ export const evolve = (bus: Bus | undefined, event: BusChange, timeMs: number): 
     case 'BusDescriptionChanged':
       return { ...bus, description: event.description }
     case 'BusRetentionChanged':
-      return { ...bus, retentionDays: event.retentionDays }
+      return { ...bus, retentionDays: event.retentionDays, keepsUndelivered: event.keepsUndelivered ?? false }
     case 'BusEncryptionChanged':
       return { ...entering('UPDATING'), kmsKey: event.kmsKey }
     case 'BusTagged':

@@ -18,7 +18,7 @@ interface Listener {
 
 const LARGE_BYTES = 16 * 1024
 
-const bytesMaxOf = (busEvents: readonly BusEvent[]): number | undefined => {
+export const bytesMaxOf = (busEvents: readonly BusEvent[]): number | undefined => {
   let bytesMax = 0
   for (const { payload } of busEvents) bytesMax = Math.max(bytesMax, payload.length)
   return bytesMax > LARGE_BYTES ? bytesMax : undefined

@@ -21,8 +21,8 @@ export interface Delivery {
   readonly batchSizeMax?: number
   /** Set when the bus event may be large: a size that it does not exceed. */
   readonly bytesMax?: number
-  /** Set when a redrive opened it: the subscriber's revision then, and its place at the back of its group. */
-  readonly redrive?: { readonly revision: number; readonly place: string }
+  /** Set when a redrive opened it: when, the subscriber's revision then, and its place at the back of its group. */
+  readonly redrive?: { readonly atMs: number; readonly revision: number; readonly place: string }
 }
 
 /** Text that sorts deliveries in publish order, with a redriven one after all that were open at its redrive. */
@@ -100,6 +100,8 @@ export interface DeliveryView {
   /** Every subscriber that is in force or has a change waiting. */
   subscriberIds(): string[]
   retentionOf(busId: string): Retention
+  /** Whether the bus event is still kept as undelivered, or will be once the retention period has passed. */
+  keepsUndelivered(subscriber: Subscriber, delivery: Delivery, nowMs: number): boolean
   /** Every bus event so far has a lower sequence number. */
   publishedBeforeSequence(busId: string): number
   matchedBeforeSequence(busId: string): number

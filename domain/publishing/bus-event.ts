@@ -25,7 +25,8 @@ export interface Batch {
 }
 
 export const busEventsOf = (
-  published: Omit<BusEventsPublished, 'type'>,
+  /** A record that holds only some of a publish says the `places` that they had in it. */
+  published: Omit<BusEventsPublished, 'type'> & { readonly places?: readonly number[] },
   revision: number,
   recordedMs: number,
 ): BusEvent[] =>
@@ -33,11 +34,12 @@ export const busEventsOf = (
     const payload = published.payloads[index]
     if (!payload) throw new Error(`Bus event ${entry.id} has no payload`)
     const ingestedMs = entry.seen?.ingestedMs ?? recordedMs
-    return { sequence: sequenceAt(revision, index), ingestedMs, account: published.account, entry, payload }
+    const sequence = sequenceAt(revision, published.places?.[index] ?? index)
+    return { sequence, ingestedMs, account: published.account, entry, payload }
   })
 
 /** The same id from two accounts is two groups. An event published with none is a group of its own. */
-export const groupOf = ({ account, entry }: BusEvent): string | null =>
+export const groupOf = ({ account, entry }: Pick<BusEvent, 'account' | 'entry'>): string | null =>
   entry.groupId === undefined ? null : `${account}/${entry.groupId}`
 
 /** Shown where the publisher gave no group or deduplication id. Deriving it saves storing it. */

@@ -5,7 +5,7 @@ import type { ReadOptions } from './inspect.js'
 
 export type Source = Partial<ReadOptions>
 
-const WRITERS = ['call', 'redrive', 'resume', 'subscribe']
+const WRITERS = ['call', 'dismiss', 'redrive', 'resume', 'subscribe']
 
 const quoted = (word: string): string => (/^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)
 

@@ -11,7 +11,8 @@ const beyond = (what: string) => (): never => {
 /** What a caller's access key leaves of the sources. The stored form of the ledger is all or nothing. */
 export const sourcesWithin = (whole: Sources, caller: Caller): Sources => {
   const { account, readOnly } = caller
-  const record = whole.record && readOnly ? () => Promise.resolve(readOnlyRefusal(caller, 'Redrive')) : whole.record
+  const record: Sources['record'] =
+    whole.record && readOnly ? (operation) => Promise.resolve(readOnlyRefusal(caller, operation)) : whole.record
   if (seesEveryAccount(caller)) return { ...whole, account, record }
 
   const evidence = async (watch: Watch) => evidenceWithin(await evidenceOf(whole, watch), caller)

@@ -3,6 +3,7 @@ import { isIn, type DomainEvent } from '../../domain/catalogue.js'
 import type { StreamCut } from '../../domain/cut.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
+import { copiesAfter } from '../../projections/investigations/copies.js'
 import { Audit } from '../../projections/investigations/verification/audit.js'
 import type { Finding } from '../../projections/investigations/verification/verification.js'
 import { lastCutOf, leftoverBreach } from '../../projections/investigations/laws/cuts.js'
@@ -148,6 +149,7 @@ export class Examination {
     const end = await this.#ledger.lastPosition()
     const cuts = await this.#cutsThrough(end)
     stopAt(this.audit.start(cuts))
+    await this.#startFromCopies(cuts)
     let saved = witness.projections && comparable(witness.projections, cuts)
     for (let position = 0n; position < end;) {
       const page = await this.#ledger.readAll(position).catch(unreadable)
@@ -177,6 +179,24 @@ export class Examination {
         await this.#pause()
       }
       if (page.length === 0) return cuts
+    }
+  }
+
+  /** A copy that cannot be read is left out here, and the walk names it when it gets there. */
+  async #startFromCopies(cuts: readonly Recorded<StreamCut>[]): Promise<void> {
+    const { scratch } = this.terms
+    const copies = copiesAfter(
+      readerOf(this.#ledger),
+      cuts.map(({ event }) => event),
+    )
+    try {
+      for await (const copy of copies) {
+        this.audit.projections.startFromCopy(copy)
+        if (scratch.uncommitted > UNCOMMITTED_MAX) scratch.commit()
+        await this.#pause()
+      }
+    } catch {
+      await this.#pause()
     }
   }
 

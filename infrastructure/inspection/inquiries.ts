@@ -53,6 +53,10 @@ export const INQUIRIES = {
     'answer',
     async () => (await import('../../projections/investigations/forecast/forecast.js')).forecast,
   ),
+  dismiss: ofEvidence(
+    'answer',
+    async () => (await import('../../projections/investigations/undelivered/dismiss.js')).dismiss,
+  ),
   overview: ofEvidence(
     'answer',
     async () => (await import('../../projections/investigations/survey/overview.js')).overview,

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Evidence } from '../../projections/investigations/evidence.js'
 import type { Reach } from '../../projections/investigations/forecast/forecast.js'
-import type { Recorder } from '../../projections/investigations/redrive.js'
+import type { Recorder } from '../../projections/investigations/undelivered/choosing.js'
 import type { Projections } from '../../projections/projections.js'
 import type { Evaluator } from '../expressions/evaluator.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'

@@ -3,7 +3,9 @@ import { busEventsOf, type Batch, type BusEvent } from '../../domain/publishing/
 import { indexOf, revisionOf } from '../../domain/publishing/sequence.js'
 import type { ReadBusEvents } from '../../domain/delivery/effects.js'
 import { streams } from '../../domain/streams.js'
+import { readPublishCopy } from '../../domain/undelivered/copies.js'
 import { revisionAtTime } from '../../projections/investigations/reading.js'
+import type { Kept } from '../../projections/kept.js'
 import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
 import { readChecked, readerOf } from '../ledger/reading.js'
 import { fromRecord } from '../ledger/record-format.js'
@@ -30,9 +32,13 @@ const batchOf = (record: StoredRecord): Batch => {
 export class BusEventLog {
   readonly #recent = new LRUCache<string, Batch>({ maxSize: CACHED_BYTES_MAX })
   readonly #parsed = new LRUCache<string, NonNullable<Batch['documents']>>({ maxSize: PARSED_BYTES_MAX })
+  readonly #copies = new LRUCache<string, Batch>({ maxSize: CACHED_BYTES_MAX })
   readonly #loading = new Map<string, Promise<Batch | undefined>>()
 
-  constructor(private readonly store: LedgerStore) {}
+  constructor(
+    private readonly store: LedgerStore,
+    private readonly kept: Pick<Kept, 'publishAt'>,
+  ) {}
 
   remember(busId: string, { documents, ...batch }: Batch): void {
     const [key, size] = [`${busId}/${batch.revision}`, bytesOf(batch)]
@@ -72,14 +78,30 @@ export class BusEventLog {
       loading = this.#loadBatch(busId, revisionOf(sequence)).finally(() => this.#loading.delete(key))
       this.#loading.set(key, loading)
     }
-    const busEvent = (await loading)?.busEvents[indexOf(sequence)]
-    if (busEvent?.sequence !== sequence) throw new Error(`Bus ${busId} has no event with sequence number ${sequence}`)
+    const busEvent = (await loading)?.busEvents.find((each) => each.sequence === sequence)
+    if (!busEvent) throw new Error(`Bus ${busId} has no event with sequence number ${sequence}`)
     return busEvent
   }
 
   async #loadBatch(busId: string, revision: number): Promise<Batch | undefined> {
+    const copied = this.#copies.get(`${busId}/${revision}`)
+    if (copied) return copied
     const [batch] = (await readChecked(this.store, streams.busEvents(busId), revision, 1)).map(batchOf)
-    if (batch) this.remember(busId, batch)
+    if (batch?.revision !== revision) return this.#loadCopy(busId, revision)
+    this.remember(busId, batch)
+    return batch
+  }
+
+  /** A redriven bus event may have left its own stream. Its copy has only the undelivered part of its publish. */
+  async #loadCopy(busId: string, revision: number): Promise<Batch | undefined> {
+    const kept = this.kept.publishAt(busId, revision)
+    const [copy] = kept
+      ? (await readChecked(this.store, streams.undelivered(busId), kept.copyRevision, 1)).map(fromRecord)
+      : []
+    if (copy?.event.type !== 'BusEventsKept' || copy.event.original.revision !== revision) return undefined
+    const { event, timeMs } = readPublishCopy({ ...copy, event: copy.event })
+    const batch = { revision, ingestedMs: timeMs, busEvents: busEventsOf(event, revision, timeMs) }
+    this.#copies.set(`${busId}/${revision}`, batch, { size: bytesOf(batch) })
     return batch
   }
 }

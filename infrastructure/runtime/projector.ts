@@ -1,10 +1,12 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
+import type { StreamCut } from '../../domain/cut.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
+import { copiesAfter } from '../../projections/investigations/copies.js'
 import { createProjections, type Projections } from '../../projections/projections.js'
 import type { Table } from '../../projections/tables.js'
 import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
-import { cutsIn, pagesAfter } from '../ledger/reading.js'
+import { cutsIn, pagesAfter, readerOf } from '../ledger/reading.js'
 import { checkHash, damaged, fromRecord, type Placed } from '../ledger/record-format.js'
 import type { TableStore } from '../tables/table-store.js'
 import { checkpointAt, CHECKPOINTS, LEDGER, type Checkpoint } from './checkpoints.js'
@@ -73,13 +75,26 @@ export class Projector {
       if ((await this.store.lastPosition()) > 0n) this.onRebuild?.()
       this.tables.clear()
       this.position = 0n
-      for await (const cut of cutsIn(this.store)) this.projections.startFrom(cut.event)
+      await this.#startFromCuts()
     }
     for await (const page of pagesAfter(this.store, this.position)) {
       this.project(page)
       await onPage?.(this.position)
     }
     this.checkpoint()
+  }
+
+  async #startFromCuts(): Promise<void> {
+    const lastCuts = new Map<string, StreamCut>()
+    for await (const { event } of cutsIn(this.store)) {
+      this.projections.startFrom(event)
+      lastCuts.set(event.stream, event)
+    }
+    for await (const copy of copiesAfter(readerOf(this.store), lastCuts.values())) {
+      this.projections.startFromCopy(copy)
+      // Tables that have no checkpoint are cleared at the next start, so these may be saved unfinished.
+      if (this.tables.uncommitted > UNCOMMITTED_MAX) this.tables.commit()
+    }
   }
 
   async #canResumeFrom({ stream, revision, hash, position }: Checkpoint): Promise<boolean> {

@@ -1,19 +1,24 @@
 import { deliveriesKeptFromMs } from '../../domain/bus/retention.js'
-import { isIn } from '../../domain/catalogue.js'
+import { isIn, type DomainEvent } from '../../domain/catalogue.js'
 import { holderAfter, isHandover, NODE_EVENTS_KEPT_MS } from '../../domain/cluster/events.js'
 import type { StreamCut } from '../../domain/cut.js'
 import { SWEEP_INTERVAL_MS } from '../../domain/delivery/dispatcher/sweeper.js'
+import { sequencesIn } from '../../domain/delivery/events.js'
 import { evolveProgress, type Progress } from '../../domain/delivery/progress.js'
-import { revisionOf } from '../../domain/publishing/sequence.js'
+import { sameJson } from '../../domain/json/canonical.js'
+import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
+import type { Recorded } from '../../domain/recorded.js'
 import { REFUSALS_KEPT_MS } from '../../domain/server/events.js'
 import { evolveTimeline, reachBack, type Timeline } from '../../domain/server/timeline.js'
 import { streams } from '../../domain/streams.js'
 import { readOne, readStream, revisionAtTime } from '../../projections/investigations/reading.js'
+import { releaseOf } from '../../projections/releasing.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import { readerOf } from '../ledger/reading.js'
 import type { Context } from './context.js'
 import { recordOrFail } from './record.js'
 import { createTurns } from './turns.js'
+import { canUseCopy, copyBusEvents, DeliveryCopier } from './undelivered-copies.js'
 
 /** Cuts are kept for ever, so they are not made often. Delivery observes the period to the millisecond regardless. */
 const INTERVAL_MS = 3_600_000
@@ -21,9 +26,16 @@ const NODES_INTERVAL_MS = 24 * INTERVAL_MS
 /** As a share of the period. A cut of deliveries carries each busy subscriber's totals, so it is made less often still. */
 const DELIVERIES_SLACK = 1 / 4
 
+const ORIGIN = { cause: 'retention' }
+const EVICTED =
+  'Undelivered events were given up before their time, because their bus reached undeliveredBytesMax. Redrive or dismiss the rest, or raise the setting'
+
 type TimelineAt = (position: bigint) => Timeline
 
-/** Frees the disk of what has aged out: it records a cut, saves the projections, and only then drops records. */
+/**
+ * Frees the disk of what has aged out. It copies what is undelivered, records a cut, saves the projections, and only
+ * then drops records.
+ */
 export class Retention {
   readonly #inTurn = createTurns()
   readonly #droppedBefore = new Map<string, number>()
@@ -55,31 +67,63 @@ export class Retention {
     // The time is read first. What had aged out by then, in a ledger read up to then, no later change brings back.
     const nowMs = clock.nowMs()
     await this.context.catchUp()
+    // Time in which the store was away ages nothing, so it must be in the timeline first.
+    await this.context.storeOutages.recordPending()
     if (!this.isLeader()) return this.#passAfter(INTERVAL_MS)
+    await this.#recordLimits()
     let isHeldUp = false
     let timelines: Promise<TimelineAt> | undefined
     const readTimelines = () => (timelines ??= this.#timelines())
     for (const busId of projections.busIds()) {
-      const startMs = projections.retentionWindowStartMs(busId, nowMs)
-      const stream = streams.busEvents(busId)
-      const expiredBefore = await this.#revisionAt(stream, startMs)
-      // The end of every delivery is recorded before its bus event goes.
-      const neededFrom =
-        expiredBefore > this.#firstRevision(stream)
-          ? revisionOf(projections.deliveries.neededFromSequence(busId))
-          : Infinity
-      isHeldUp ||= neededFrom < expiredBefore
-      await this.#cut(stream, Math.min(expiredBefore, neededFrom))
+      if (!(await this.#cutBusEvents(busId, nowMs))) isHeldUp = true
       const retention = projections.deliveryView.retentionOf(busId)
       const keptFromMs = deliveriesKeptFromMs(retention, projections.server().timeline, nowMs)
       const deliveries = streams.deliveries(busId)
       const isDue = await this.#hasOlder(deliveries, keptFromMs - DELIVERIES_SLACK * retention.periodMs)
       await (isDue ? this.#cutDeliveries(busId, keptFromMs, readTimelines) : this.#cut(deliveries, 0))
+      await this.#cutUndelivered(busId, nowMs)
     }
     await this.#keepOnly(streams.refusals, REFUSALS_KEPT_MS, nowMs)
     // Nodes write even when idle, and nothing depends on when their records go.
     await this.#keepOnly(streams.nodes, NODE_EVENTS_KEPT_MS, nowMs, NODES_INTERVAL_MS)
     if (!this.#cancelNextPass) this.#passAfter(isHeldUp ? SWEEP_INTERVAL_MS : INTERVAL_MS)
+  }
+
+  async #recordLimits(): Promise<void> {
+    const { projections, settings } = this.context
+    const { keepUndeliveredDays: days, undeliveredBytesMax: bytesMax } = settings
+    const isNew = () => !sameJson(projections.undeliveredLimits(), { days, bytesMax })
+    const decide = () => (isNew() ? [{ type: 'UndeliveredLimitsSet', days, bytesMax } as const] : [])
+    if (isNew()) await recordOrFail(this.context, streams.settings, ORIGIN, decide)
+  }
+
+  /** Resolves with false if some expired bus events must stay, because the end of a delivery is not yet recorded. */
+  async #cutBusEvents(busId: string, nowMs: number): Promise<boolean> {
+    const { projections } = this.context
+    const stream = streams.busEvents(busId)
+    const keptFromMs = projections.undeliveredWindowStartMs(busId, nowMs)
+    const expiredBefore = await this.#revisionAt(stream, projections.retentionWindowStartMs(busId, nowMs))
+    const from = this.#firstRevision(stream)
+    let below = expiredBefore
+    if (below > from) {
+      const expired = { from: sequenceAt(from), below: sequenceAt(below) }
+      below = revisionOf(projections.deliveries.neededFromSequence(busId, expired, canUseCopy(keptFromMs)))
+      await copyBusEvents(this.context, this.store, busId, { from, below }, keptFromMs)
+    }
+    await this.#cut(stream, below, { copiedUndelivered: true })
+    return below === expiredBefore
+  }
+
+  async #cutUndelivered(busId: string, nowMs: number): Promise<void> {
+    const { projections, log } = this.context
+    const stream = streams.undelivered(busId)
+    if (projections.kept.bytesOf(busId) === 0) return this.#cut(stream, 0)
+    const { beforeRevision, released } = releaseOf(projections, busId, nowMs)
+    await this.#cut(stream, beforeRevision, { released })
+    for (const [subscriberId, count] of released.evicted?.counts ?? []) {
+      const subscriberArn = projections.directory.byId(subscriberId)?.arn
+      log.warn({ subscriberArn, count, undeliveredBytesMax: released.evicted?.bytesMax, stream }, EVICTED)
+    }
   }
 
   /** It cuts only once some record has outstayed its time by `slackMs`. */
@@ -101,6 +145,7 @@ export class Retention {
       get: (id: string) => changed.get(id) ?? projections.streams.carriedProgressOf(id),
       set: (id: string, progress: Progress) => changed.set(id, progress),
     }
+    const copier = new DeliveryCopier(this.context, this.store, busId)
     let { beforeRevision, matchedBeforeSequence, holder } = projections.streams.cutOf(stream)
     for await (const recorded of readStream(readerOf(this.store), stream, {
       from: beforeRevision,
@@ -111,13 +156,24 @@ export class Retention {
       // A delivery may be open for as long as its bus event is retained, and a rebuild needs its match.
       if ('matches' in event && event.matches.some(({ sequences: [first = 0] }) => revisionOf(first) >= retainedFrom))
         break
+      if (this.#isOpenRedrive(recorded)) break
+      copier.consider(recorded, (subscriberId) => book.get(subscriberId)?.revision ?? 0)
       if (isHandover(event)) holder = holderAfter(event)
-      else evolveProgress(book, event, timelineAt(recorded.position), timeMs)
+      else if (event.type !== 'DeliveriesDismissed') evolveProgress(book, event, timelineAt(recorded.position), timeMs)
       if (event.type === 'BusEventsMatched') matchedBeforeSequence = event.beforeSequence
       beforeRevision = recorded.revision + 1
     }
     const settledMs = projections.retentionWindowStartMs(busId, this.context.clock.nowMs()) + 2 * SWEEP_INTERVAL_MS
-    await this.#cut(stream, beforeRevision, { settledMs, matchedBeforeSequence, progress: [...changed], holder })
+    await copier.copy()
+    const carried = { settledMs, matchedBeforeSequence, progress: [...changed], holder }
+    await this.#cut(stream, beforeRevision, { carried })
+  }
+
+  /** A redrive of kept bus events outlives them in their own stream, and a rebuild needs it while a delivery is open. */
+  #isOpenRedrive({ event, timeMs }: Recorded<DomainEvent>): boolean {
+    if (event.type !== 'DeliveriesRedriven') return false
+    const backlog = this.context.projections.deliveries.backlogOf(event.subscriberId)
+    return sequencesIn(event).some((sequence) => backlog.find(sequence)?.delivery.redrive?.atMs === timeMs)
   }
 
   /** The timeline as each record met it. A gap that a frozen node records late reaches back over earlier records. */
@@ -131,7 +187,11 @@ export class Retention {
     return (position) => steps.findLast((step) => step.position < position)?.timeline ?? []
   }
 
-  async #cut(stream: string, beforeRevision: number, carried?: StreamCut['carried']): Promise<void> {
+  async #cut(
+    stream: string,
+    beforeRevision: number,
+    details?: Pick<StreamCut, 'carried' | 'copiedUndelivered' | 'released'>,
+  ): Promise<void> {
     const last =
       beforeRevision > this.#firstRevision(stream) && (await readOne(readerOf(this.store), stream, beforeRevision - 1))
     if (last) {
@@ -141,13 +201,13 @@ export class Retention {
         beforeRevision,
         lastHash: last.hash,
         lastTimeMs: last.timeMs,
-        carried,
+        ...details,
       } as const
       const { meters, streams: heads } = this.context.projections
       const readings = () => meters.readingsOf(stream, heads.headOf(stream).revision)
       // A node that led before this one may have got further.
       const decide = () => (beforeRevision > this.#firstRevision(stream) ? [{ ...cut, readings: readings() }] : [])
-      await recordOrFail(this.context, streams.retention, { cause: 'retention' }, decide)
+      await recordOrFail(this.context, streams.retention, ORIGIN, decide)
       this.checkpoint()
     }
     // Also finishes a drop that a crash interrupted.

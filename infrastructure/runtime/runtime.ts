@@ -56,7 +56,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     ({ hash }) => projector.expected.has(hash),
   )
 
-  const busEvents = new BusEventLog(ledger)
+  const busEvents = new BusEventLog(ledger, projections.kept)
   const apiDestinations = createApiDestinationTarget(context, secrets, transport)
   const publisher = new Publisher(context, journal, busEvents)
   // Closing cancels the context's timers, and then waits for calls that only their deadlines may end.
@@ -104,7 +104,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     sourcesFor: (caller) => ({
       ...sources,
       reach: reachOf(settings, services),
-      record: (stream, decide) => context.transact(stream, { cause: 'Redrive', caller }, decide),
+      record: (cause, stream, decide) => context.transact(stream, { cause, caller }, decide),
     }),
     health: createHealth(context, ledger, node),
     subscriberLogs,

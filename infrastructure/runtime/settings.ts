@@ -3,6 +3,7 @@ import * as t from 'io-ts'
 import { flag, integer, isMap, structure, text } from '../../domain/api/shape.js'
 import { unknownMemberProblems } from '../../domain/api/unknown-members.js'
 import { AWS_QUOTAS, Quotas } from '../../domain/quotas.js'
+import { DEFAULT_UNDELIVERED_LIMITS } from '../../domain/undelivered/events.js'
 import { ACCESS_DEFAULTS, ACCESS_MEMBERS, type AccessSettings } from '../api/access/settings.js'
 import { pathIn } from '../declarations/paths.js'
 import { readDeclarations, type Resources } from '../declarations/read.js'
@@ -21,6 +22,10 @@ export interface Settings extends AccessSettings, TargetSettings {
   readonly callsInFlightMax: number
   /** How many bytes of events a node may hold for calls that are being prepared or are in flight. */
   readonly bytesInFlightMax: number
+  /** How long an undelivered event outlives its bus's retention period, unless the bus's owner set that period. */
+  readonly keepUndeliveredDays: number
+  /** How much each bus keeps of such events and their records. Past it, the oldest go first. */
+  readonly undeliveredBytesMax: number
   readonly quotas: Quotas
   /** Lets API destinations use plain HTTP, and loopback and private addresses. */
   readonly allowLocalTargets: boolean
@@ -42,6 +47,8 @@ export const DEFAULT_SETTINGS: Settings = {
   leaseMs: 5000,
   callsInFlightMax: 6000,
   bytesInFlightMax: 128 * 2 ** 20,
+  keepUndeliveredDays: DEFAULT_UNDELIVERED_LIMITS.days,
+  undeliveredBytesMax: DEFAULT_UNDELIVERED_LIMITS.bytesMax,
   quotas: {},
   allowLocalTargets: false,
   keepAlive: false,
@@ -59,6 +66,8 @@ const MEMBERS = {
   leaseMs: integer({ min: 200, max: DAY_MS }),
   callsInFlightMax: integer({ min: 1, max: 1_000_000 }),
   bytesInFlightMax: integer({ min: 8 * 2 ** 20, max: 2 ** 40 }),
+  keepUndeliveredDays: integer({ min: 0, max: 3650 }),
+  undeliveredBytesMax: integer({ min: 0, max: Number.MAX_SAFE_INTEGER }),
   quotas: Quotas,
   allowLocalTargets: flag,
   keepAlive: flag,

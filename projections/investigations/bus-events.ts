@@ -1,13 +1,14 @@
 // Reading bus events, on a bus of ours or one that was imported.
 import type { DomainEvent } from '../../domain/catalogue.js'
 import { busEventsOf, type BusEvent } from '../../domain/publishing/bus-event.js'
-import { formatSequence, revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
+import { formatSequence, revisionOf } from '../../domain/publishing/sequence.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
 import type { Known } from '../directory.js'
+import { storedIn, withKeptEvents } from './copies.js'
 import type { Evidence } from './evidence.js'
 import { isInPeriod, type Period } from './period.js'
-import { readStream, retainedIn, revisionAtTime, type Revisions } from './reading.js'
+import { readOne, readStream, retainedIn, revisionAtTime, type Revisions } from './reading.js'
 
 export const busEventsStreamOf = (bus: Known): string => (bus.imported ? bus.stream : streams.busEvents(bus.id))
 
@@ -18,26 +19,25 @@ export const sequenceNumberOf = ({ entry, sequence }: BusEvent): string =>
   entry.seen?.systemMetadata['aws:SequenceNumber'] ?? formatSequence(sequence)
 
 /** The records that can hold bus events of that period. Captured ones are in no order, so any of theirs can. */
-export const revisionsIn = async (evidence: Evidence, bus: Known, { sinceMs, untilMs }: Period): Promise<Revisions> => {
-  const stream = busEventsStreamOf(bus)
-  const all = retainedIn(evidence, stream)
+export const revisionsIn = async (
+  evidence: Evidence,
+  bus: Known,
+  { sinceMs, untilMs }: Period,
+  all = retainedIn(evidence, busEventsStreamOf(bus)),
+): Promise<Revisions> => {
+  const [reader, stream] = [withKeptEvents(evidence), busEventsStreamOf(bus)]
   if (bus.imported) return all
-  const from = sinceMs === undefined ? all.from : await revisionAtTime(evidence, stream, all, sinceMs)
+  const from = sinceMs === undefined ? all.from : await revisionAtTime(reader, stream, all, sinceMs)
   return {
     from,
-    below: untilMs === undefined ? all.below : await revisionAtTime(evidence, stream, { ...all, from }, untilMs + 1),
+    below: untilMs === undefined ? all.below : await revisionAtTime(reader, stream, { ...all, from }, untilMs + 1),
   }
 }
 
-/** A record's bus events of that period. One that the boundary has thinned out says the `places` of those left. */
-export const busEventsIn = (
-  { event, revision, timeMs }: Recorded<DomainEvent & { readonly places?: readonly number[] }>,
-  period: Period = {},
-): BusEvent[] => {
+/** A record's bus events of that period. */
+export const busEventsIn = ({ event, revision, timeMs }: Recorded<DomainEvent>, period: Period = {}): BusEvent[] => {
   if (!('entries' in event && 'payloads' in event)) return []
-  const busEvents = busEventsOf(event, revision, timeMs)
-  const placed = event.places?.map((place, index) => ({ ...busEvents[index]!, sequence: sequenceAt(revision, place) }))
-  return (placed ?? busEvents).filter(({ ingestedMs }) => isInPeriod(period, ingestedMs))
+  return busEventsOf(event, revision, timeMs).filter(({ ingestedMs }) => isInPeriod(period, ingestedMs))
 }
 
 /** The bus events of that period in those records, a record at a time. */
@@ -51,10 +51,18 @@ export async function* readBusEvents(
     yield busEventsIn(recorded, period)
 }
 
+/** The record of a publish, or else the copy of its undelivered part. */
+export const publishAt = async (
+  evidence: Evidence,
+  stream: string,
+  revision: number,
+): Promise<Recorded<DomainEvent> | undefined> => {
+  if (revision < storedIn(evidence, stream).from) return undefined
+  const recorded = await readOne(withKeptEvents(evidence), stream, revision)
+  return recorded?.revision === revision ? recorded : undefined
+}
+
 export const busEventAt = async (evidence: Evidence, bus: Known, sequence: number): Promise<BusEvent | undefined> => {
-  const revision = revisionOf(sequence)
-  if (revision < retainedIn(evidence, busEventsStreamOf(bus)).from) return undefined
-  for await (const busEvents of readBusEvents(evidence, bus, { from: revision, below: revision + 1 }))
-    return busEvents.find((busEvent) => busEvent.sequence === sequence)
-  return undefined
+  const recorded = await publishAt(evidence, busEventsStreamOf(bus), revisionOf(sequence))
+  return recorded && busEventsIn(recorded).find((busEvent) => busEvent.sequence === sequence)
 }

@@ -5,6 +5,7 @@ import { refuse, type Refusable } from '../../domain/refusal.js'
 import { categoryOf, idOf } from '../../domain/streams.js'
 import type { Known } from '../directory.js'
 import { busEventAt, busEventsIn, busEventsStreamOf, MATCHED_ONLY } from './bus-events.js'
+import { storedIn, withKeptEvents } from './copies.js'
 import type { Evidence } from './evidence.js'
 import { readOne, retainedIn, revisionAtTime } from './reading.js'
 import { iso } from './time.js'
@@ -106,10 +107,11 @@ const withId = async (
     idMs > evidence.projections.streams.headOf(stream).timeMs
   )
     return undefined
-  const retained = retainedIn(evidence, stream)
-  for (let revision = await revisionAtTime(evidence, stream, retained, idMs); revision < retained.below; revision++) {
-    const recorded = await readOne(evidence, stream, revision)
+  const [reader, stored] = [withKeptEvents(evidence), storedIn(evidence, stream)]
+  for (let revision = await revisionAtTime(reader, stream, stored, idMs); revision < stored.below;) {
+    const recorded = await readOne(reader, stream, revision)
     if (recorded?.timeMs !== idMs) break
+    revision = recorded.revision + 1
     const busEvent = busEventsIn(recorded).find(({ entry }) => entry.id === id)
     if (busEvent) return busEvent
   }

@@ -47,10 +47,11 @@ export const revisionAtTime = async (
   // The answer is most often the very first.
   for (let probe = low; low < high; probe = Math.floor((low + high) / 2)) {
     const recorded = await readOne(reader, stream, probe)
-    // Retention may have dropped the record that was asked for.
-    if (!recorded) return high
-    if (recorded.timeMs < timeMs) low = Math.min(high, recorded.revision + 1)
-    else if (recorded.revision > probe) return Math.min(high, recorded.revision)
+    // Retention may have dropped the record that was asked for, and then a later one is read.
+    if (!recorded && probe === low) return range.below
+    if (!recorded) high = probe
+    else if (recorded.timeMs < timeMs) low = Math.min(high, recorded.revision + 1)
+    else if (probe === low) return Math.min(high, recorded.revision)
     else high = probe
   }
   return low
@@ -71,10 +72,23 @@ export async function* readBackwards(
   stream: string,
   { from, below }: Revisions,
 ): AsyncGenerator<Recorded<DomainEvent>> {
-  for (let end = below, length = 1; end > from; end -= length, length = Math.min(length * 2, STRETCH_MAX)) {
+  for (let end = below, length = 1; end > from; length = Math.min(length * 2, STRETCH_MAX)) {
     const stretch = await readRange(reader, stream, { from: Math.max(from, end - length), below: end })
+    end = stretch.length > 0 ? end - length : await endOfRecords(reader, stream, { from, below: end - length })
     yield* stretch.reverse()
   }
+}
+
+/** One more than the revision of the last record in the range, or its start. Kept bus events may lie far apart. */
+const endOfRecords = async (reader: StreamReader, stream: string, range: Revisions): Promise<number> => {
+  let { from: low, below: high } = range
+  while (low < high) {
+    const probe = Math.floor((low + high) / 2)
+    const { revision = Infinity } = (await readOne(reader, stream, probe)) ?? {}
+    if (revision < high) low = revision + 1
+    else high = probe
+  }
+  return low
 }
 
 /** For a range that is known to be short, since it is held whole. */

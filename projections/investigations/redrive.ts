@@ -1,78 +1,64 @@
-// Opens again the deliveries that ended badly. It is the one question that writes.
+// Opens again the deliveries that ended badly.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
-import { oneOf, structure, text } from '../../domain/api/shape.js'
-import { ErrorCode } from '../../domain/delivery/attempt.js'
-import type { DeliveriesRedriven, Match } from '../../domain/delivery/events.js'
-import { refuse, type Decision, type Refusable } from '../../domain/refusal.js'
-import { streams } from '../../domain/streams.js'
+import { structure } from '../../domain/api/shape.js'
+import type { Match } from '../../domain/delivery/events.js'
+import { bytesMaxOf } from '../../domain/delivery/matcher.js'
+import { matchesFilters } from '../../domain/pattern/filter.js'
+import { subjectOf, type BusEvent } from '../../domain/publishing/bus-event.js'
+import { revisionOf } from '../../domain/publishing/sequence.js'
+import { refuse, type Refusable } from '../../domain/refusal.js'
+import { compiledFiltersOf } from '../../domain/subscriber/filters.js'
 import { unrevoked, type Subscriber } from '../../domain/subscriber/state.js'
-import { BAD_ENDS, type BadEnd } from '../bad-ends.js'
+import type { BadEnd } from '../bad-ends.js'
 import type { Known } from '../directory.js'
-import { busEventAt } from './bus-events.js'
+import { busEventsIn, busEventsStreamOf, publishAt } from './bus-events.js'
 import type { Evidence, Question } from './evidence.js'
-import { locateOn } from './locate.js'
-import { busIdOf, fullNameOf, referenceTo, resolve } from './naming.js'
-import { isInPeriod, periodOf } from './period.js'
-import { moment, resourceName, several, yesOrNo } from './request-members.js'
-import { iso } from './time.js'
-
-const PER_RECORD = 2000
-const EXAMPLES_MAX = 10
+import { fullNameOf } from './naming.js'
+import { resourceName, yesOrNo } from './request-members.js'
+import {
+  CHOICE_MEMBERS,
+  choose,
+  exampleOf,
+  EXAMPLES_MAX,
+  type Action,
+  type Chosen,
+  type Example,
+  type Recorder,
+} from './undelivered/choosing.js'
 
 export const RedriveRequest = structure(
   { subscriber: resourceName },
   {
-    /** Bounds on when the delivery ended. */
-    since: moment,
-    until: moment,
-    ends: several(oneOf(...BAD_ENDS), BAD_ENDS.length),
-    codes: several(oneOf(...Object.keys(ErrorCode.keys)), 20),
-    /** Event ids or sequence numbers. */
-    ids: several(text({ min: 1, max: 128 }), 1000),
-    dryRun: yesOrNo,
+    ...CHOICE_MEMBERS,
+    /** Also sends events that the subscriber's filters now reject. Naming events by `ids` does the same. */
+    ignoreFilter: yesOrNo,
   },
 )
 export type RedriveRequest = t.TypeOf<typeof RedriveRequest>
 
-export interface Redrive {
-  readonly subscriber: string
-  readonly subscriberArn: string
-  readonly reference: string
-  readonly dryRun: boolean
+export interface Redrive extends Chosen {
   /** How many deliveries were opened again. 0 in a dry run. */
   readonly redriven: number
-  /** How many were chosen. */
-  readonly selected: number
-  readonly causes: readonly { readonly end: BadEnd['end']; readonly code?: ErrorCode; readonly count: number }[]
-  readonly examples: readonly {
-    readonly eventId: string
-    readonly end: BadEnd['end']
-    readonly code?: ErrorCode
-    readonly endedAt: string
-  }[]
-  /** The ids asked for that were not chosen: they are delivered, still open, never matched, or outside the other choices. */
-  readonly passedOver: readonly string[]
+  /** Those that were left because the subscriber's filters now reject them. */
+  readonly rejected: { readonly count: number; readonly examples: readonly Example[] }
   /** If so, what was redriven waits for a resume. */
   readonly stopped: boolean
 }
 
-/** Evidence that can also be added to, for a caller. */
-export interface Recorder extends Evidence {
-  /** `decide` sees projections that hold the whole stream. Absent where the ledger is only being read. */
-  readonly record?: (stream: string, decide: () => Decision<DeliveriesRedriven>) => Promise<Refusable<unknown>>
-}
-
 const redrivable = ({ projections }: Evidence, known: Known): Refusable<Subscriber> => {
   const subscriber = projections.subscribers.byId(known.id)
-  if (subscriber) return unrevoked(subscriber, 'redriven')
-  return refuse(
-    'InvalidState',
-    `${fullNameOf(known)} ${known.imported ? 'runs on AWS' : 'was deleted'}, so nothing can be sent to it.`,
-  )
+  return subscriber
+    ? unrevoked(subscriber, 'redriven')
+    : refuse('InvalidState', `${fullNameOf(known)} was deleted, so nothing can be sent to it.`)
 }
 
-const matchesOf = (chosen: readonly BadEnd[], { id, filterVersion, ordering }: Subscriber): Match[] => {
+/** `sizes` has, by sequence number, the size of each bus event that is large enough for delivery to plan its memory by. */
+const matchesOf = (
+  chosen: readonly BadEnd[],
+  { id, filterVersion, ordering }: Subscriber,
+  sizes: ReadonlyMap<number, number>,
+): Match[] => {
   const matches: (Match & { sequences: number[]; groups?: (string | null)[] })[] = []
   for (const { sequence, ingestedMs, group } of chosen) {
     if (matches.at(-1)?.ingestedMs !== ingestedMs)
@@ -86,93 +72,77 @@ const matchesOf = (chosen: readonly BadEnd[], { id, filterVersion, ordering }: S
     matches.at(-1)?.sequences.push(sequence)
     matches.at(-1)?.groups?.push(group ?? null)
   }
-  return matches
+  return matches.map((match) => ({
+    ...match,
+    bytesMax: Math.max(...match.sequences.map((sequence) => sizes.get(sequence) ?? 0)) || undefined,
+  }))
 }
 
-/** Opening a delivery takes it off the list of bad ends in the same append, so a second run finds nothing to send. */
+/** Gives each bad end with its bus event, reading each publish once. It passes over one that has just aged out. */
+async function* withBusEvents(evidence: Evidence, bus: Known, page: readonly BadEnd[]) {
+  let [revision, busEvents] = [-1, [] as BusEvent[]]
+  for (const badEnd of page) {
+    if (revisionOf(badEnd.sequence) !== revision) {
+      revision = revisionOf(badEnd.sequence)
+      const recorded = await publishAt(evidence, busEventsStreamOf(bus), revision)
+      busEvents = recorded ? busEventsIn(recorded) : []
+    }
+    const busEvent = busEvents.find(({ sequence }) => sequence === badEnd.sequence)
+    if (busEvent) yield { badEnd, busEvent }
+  }
+}
+
 export const redrive: Question<RedriveRequest, Redrive, Recorder> = {
   request: RedriveRequest,
-  async ask(evidence, { subscriber: given, since, until, ends, codes, ids, dryRun = false }) {
-    const { projections, nowMs, record } = evidence
-    if (!dryRun && !record)
-      return refuse(
-        'InvalidState',
-        'Only a running server can redrive, and only for a POST to /api/redrive. Otherwise, ask for a dry run.',
-      )
-    const period = periodOf({ since, until }, nowMs)
-    if (E.isLeft(period)) return period
-    const found = resolve(projections, given, { kinds: ['subscriber'] })
-    if (E.isLeft(found)) return found
-    const known = found.right
-    const subscriber = redrivable(evidence, known)
-    if (E.isLeft(subscriber)) return subscriber
-    const bus = projections.directory.byId(busIdOf(known))
-    if (!bus) throw new Error(`${known.arn} has no bus`)
+  async ask(evidence, request) {
+    const { projections } = evidence
+    const obeysFilters = !request.ignoreFilter && !request.ids
+    const rejected = { count: 0, examples: [] as Example[] }
 
-    const asked = new Map<number, string>()
-    for (const id of ids ?? []) {
-      const located = await locateOn(evidence, id, bus)
-      if (E.isLeft(located)) return located
-      asked.set(located.right.busEvent.sequence, id)
-    }
-    const retainedMs = projections.retentionWindowStartMs(bus.id, nowMs)
-    const isChosen = ({ end, code, endedMs, ingestedMs }: BadEnd): boolean =>
-      ingestedMs >= retainedMs &&
-      isInPeriod(period.right, endedMs) &&
-      (ends?.includes(end) ?? true) &&
-      (codes?.includes(code ?? '') ?? true)
-    const pageFrom = (from: number): BadEnd[] =>
-      ids
-        ? [...asked.keys()]
-            .filter((sequence) => sequence >= from)
-            .sort((a, b) => a - b)
-            .flatMap((sequence) => projections.badEnds.of(known.id, sequence) ?? [])
-        : projections.badEnds.from(known.id, from, PER_RECORD)
+    const sizes = new Map<number, number>()
 
-    const causes = new Map<string, Redrive['causes'][number]>()
-    const examples: Redrive['examples'][number][] = []
-    const passedOver = new Map(asked)
-    const lastSequence = projections.deliveryView.publishedBeforeSequence(bus.id)
-    for (let from = 0; from < lastSequence;) {
-      let chosen: BadEnd[] = []
-      let next = lastSequence
-      // It is called again after a conflict, so the page is chosen inside it.
-      const decide = (): Decision<DeliveriesRedriven> => {
-        const current = redrivable(evidence, known)
-        if (E.isLeft(current)) return current
-        const page = pageFrom(from)
-        chosen = page.filter(isChosen)
-        next = (page.at(-1)?.sequence ?? lastSequence) + 1
-        if (chosen.length === 0) return E.right([])
-        const { revision } = projections.streams.headOf(known.stream)
-        const matches = matchesOf(chosen, current.right)
-        return E.right([{ type: 'DeliveriesRedriven', subscriberId: known.id, revision, matches }])
-      }
-      const decided = record && !dryRun ? await record(streams.deliveries(bus.id), decide) : decide()
-      if (E.isLeft(decided)) return decided
-      for (const { sequence, end, code, endedMs } of chosen) {
-        causes.set(`${end} ${code}`, { end, code, count: 1 + (causes.get(`${end} ${code}`)?.count ?? 0) })
-        passedOver.delete(sequence)
-        const busEvent = examples.length < EXAMPLES_MAX && (await busEventAt(evidence, bus, sequence))
-        if (busEvent) examples.push({ eventId: busEvent.entry.id, end, code, endedAt: iso(endedMs) })
-      }
-      from = next
-      evidence.progress(Math.min(from, lastSequence), lastSequence)
-      await evidence.pause()
-    }
+    const actionFor = (known: Known, bus: Known, asked: Subscriber): Action => ({
+      async screen(page) {
+        const filters = obeysFilters ? compiledFiltersOf(asked) : []
+        if (filters.length === 0 && request.dryRun) return page
+        sizes.clear()
+        const liveFromSequence = projections.deliveries.progressIfAny(known.id)?.liveFromSequence ?? 0
+        const passed: BadEnd[] = []
+        for await (const { badEnd, busEvent } of withBusEvents(evidence, bus, page)) {
+          sizes.set(busEvent.sequence, bytesMaxOf([busEvent]) ?? 0)
+          // The filters see the bus event as they did when it first came.
+          const subject = subjectOf(busEvent, busEvent.sequence < liveFromSequence ? 'REPLAY' : 'LIVE')
+          if (matchesFilters(filters, subject)) passed.push(badEnd)
+          else if (rejected.count++ < EXAMPLES_MAX) rejected.examples.push(exampleOf(badEnd, busEvent.entry.id))
+        }
+        return passed
+      },
 
-    const selected = [...causes.values()].reduce((sum, { count }) => sum + count, 0)
-    return E.right({
-      subscriber: fullNameOf(known),
-      subscriberArn: known.arn,
-      reference: referenceTo(projections, known),
-      dryRun,
-      redriven: dryRun ? 0 : selected,
-      selected,
-      causes: [...causes.values()].sort((a, b) => b.count - a.count),
-      examples,
-      passedOver: [...passedOver.values()],
-      stopped: subscriber.right.state === 'STOPPED',
+      decide: (chosen) =>
+        E.flatMap(redrivable(evidence, known), (current) => {
+          if (obeysFilters && current.filterVersion !== asked.filterVersion)
+            return refuse(
+              'ConcurrentModification',
+              `The filters of ${fullNameOf(known)} changed during the redrive. Run it again.`,
+            )
+          const { revision } = projections.streams.headOf(known.stream)
+          return E.right([
+            {
+              type: 'DeliveriesRedriven',
+              subscriberId: known.id,
+              revision,
+              matches: matchesOf(chosen, current, sizes),
+            } as const,
+          ])
+        }),
     })
+
+    const done = await choose(evidence, 'Redrive', request, (known, bus) =>
+      E.map((asked: Subscriber) => actionFor(known, bus, asked))(redrivable(evidence, known)),
+    )
+    if (E.isLeft(done)) return done
+    const { known, ...chosen } = done.right
+    const stopped = projections.subscribers.byId(known.id)?.state === 'STOPPED'
+    return E.right({ ...chosen, redriven: chosen.dryRun ? 0 : chosen.selected, rejected, stopped })
   },
 }

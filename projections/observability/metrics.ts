@@ -93,6 +93,19 @@ export const METRICS: readonly Metric[] = [
         value: readings.reduce((oldest, { backlogAgeMs }) => Math.max(oldest, backlogAgeMs), 0),
       })),
   },
+  {
+    ...counter(
+      'EventsUndelivered',
+      'Events that ended undelivered, and can still be redriven',
+      ({ undelivered }) => undelivered.count,
+    ),
+    type: 'gauge',
+  },
+  counter(
+    'UndeliveredEventsEvicted',
+    'Undelivered events given up early, because their bus reached undeliveredBytesMax',
+    ({ undelivered }) => undelivered.evicted?.count,
+  ),
   counter(
     'SubscriberLogRecordsDropped',
     'Log records that this node could not write since it started',

@@ -1,6 +1,7 @@
 // Which series there are, and who may read each.
 import { parseArn } from '../../domain/api/arn.js'
 import type { Progress } from '../../domain/delivery/progress.js'
+import { undeliveredOf, type Undelivered } from '../investigations/undelivered/summary.js'
 import type { Projections } from '../projections.js'
 import type { DeliveryCounts } from './delivery-counts.js'
 import type { PublishCounts } from './publish-counts.js'
@@ -11,6 +12,7 @@ export interface SubscriberReading {
   readonly counts: DeliveryCounts
   readonly progress: Pick<Progress, 'open' | 'failedAttempts' | 'redriven' | 'ends'>
   readonly backlogAgeMs: number
+  readonly undelivered: Undelivered
   readonly logRecordsDropped: number
 }
 
@@ -40,6 +42,7 @@ const readingOf = (scrape: Scrape, busId: string, id: string): SubscriberReading
     counts: deliveryCounts.of(busId, id),
     progress,
     backlogAgeMs: oldest ? Math.max(0, scrape.nowMs - oldest.ingestedMs) : 0,
+    undelivered: undeliveredOf(scrape.projections, busId, id, scrape.nowMs),
     logRecordsDropped: scrape.logRecordsDropped(id),
   }
 }

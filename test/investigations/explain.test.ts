@@ -114,7 +114,7 @@ test('an attempt names the transformer that its filter version pinned, and a red
   })
   await scene.settle()
   expect((await fate(scene, result)).reason).toContain('the target was not called (INPUT_TRANSFORMATION_FAILURE)')
-  await scene.inspector.redrive({ subscriber: 'subscriber-1' })
+  await scene.inspector.redrive({ subscriber: 'subscriber-1', ignoreFilter: true })
   await scene.settle()
   const delivered = await fate(scene, result)
   expect(delivered).toMatchObject({ verdict: 'delivered', filterVersion: 1 })

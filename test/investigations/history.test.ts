@@ -102,6 +102,7 @@ describe('silent resets', () => {
     await scene.v2.updateEventBus({ EventBusArn: scene.EventBusArn, StorageConfiguration: {} })
     expect(await lastChanges('orders')).toEqual([
       'StorageConfiguration.RetentionPeriodInDays 7 → 1, not mentioned in the request',
+      'StorageConfiguration.KeepUndelivered false → true, not mentioned in the request',
     ])
   })
 
@@ -160,7 +161,7 @@ describe('history', () => {
     for (const batch of numbers(21)) await scene.put(...numbers(100, 100 * batch))
     await subscriber.update({ State: 'RUNNING', ResumePosition: 'LATEST' }).then(scene.settle)
     await subscriber.update({ State: 'STOPPED' })
-    await scene.inspector.redrive({ subscriber: 'billing' })
+    await scene.inspector.redrive({ subscriber: 'billing', ends: ['skipped'] })
     expect((await history()).flatMap(({ redriven }) => redriven ?? [])).toEqual([2100])
   })
 

@@ -12,10 +12,10 @@ const withDrops = async (members = {}, ...events) => {
   return { scene, subscriber, results, redrive }
 }
 
-test('it delivers again under the current configuration, unfiltered, and records who asked', async () => {
+test('it delivers again under the current configuration, and records who asked', async () => {
   const { scene, subscriber, redrive } = await withDrops({}, { n: 1 })
   const Transformer = jsonata('$events.SystemMetadata."aws:DeliveryType"')
-  await subscriber.update({ FilterConfiguration: dataFilter({ n: [2] }), Transformer })
+  await subscriber.update({ FilterConfiguration: dataFilter({ n: [1, 2] }), Transformer })
   await scene.clock.advance(5 * HOUR)
   expect(await redrive()).toMatchObject({
     redriven: 1,
@@ -27,6 +27,30 @@ test('it delivers again under the current configuration, unfiltered, and records
     cause: 'Redrive',
     caller: { account: '000000000000', keyLabel: expect.any(String) },
   })
+})
+
+test('it leaves what was skipped, and lists and leaves what the filter now rejects, unless asked', async () => {
+  const { scene, subscriber, results, redrive } = await withDrops({}, { n: 1 }, { n: 2 }, { n: 3 })
+  await subscriber.update({ State: 'STOPPED' })
+  await scene.publish({ n: 1, skipped: true }, { n: 4, skipped: true })
+  await subscriber.update({ FilterConfiguration: dataFilter({ n: [1] }) })
+  await subscriber.update({ State: 'RUNNING', ResumePosition: 'LATEST' })
+  await scene.settle()
+  const sent = async (choices) => (
+    await redrive(choices),
+    await scene.settle(),
+    scene.requests.splice(0).map(({ body }) => body)
+  )
+
+  expect(await redrive({ dryRun: true })).toMatchObject({
+    selected: 1,
+    skippedLeft: 2,
+    rejected: { count: 2, examples: [{ eventId: results[1].EventId }, { eventId: results[2].EventId }] },
+  })
+  expect(await sent({})).toEqual(['{"n":1}'])
+  expect(await sent({ ends: ['skipped'] })).toEqual(['{"n":1,"skipped":true}'])
+  expect(await sent({ ids: [results[1].EventId] })).toEqual(['{"n":2}'])
+  expect(await sent({ ignoreFilter: true })).toEqual(['{"n":3}'])
 })
 
 test('running it twice, even at once, sends once', async () => {
@@ -61,8 +85,8 @@ test('it chooses by time, end, error code or id', async () => {
   await subscriber.update({ State: 'RUNNING', ResumePosition: 'LATEST' })
   await scene.settle()
   const selected = async (choices) => (await redrive({ ...choices, dryRun: true })).selected
-  expect(await selected({})).toBe(6)
-  expect(await selected({ since: '1h' })).toBe(4)
+  expect(await selected({})).toBe(3)
+  expect(await selected({ since: '1h' })).toBe(1)
   expect(await selected({ until: '1h' })).toBe(2)
   expect(await selected({ ends: ['skipped'] })).toBe(3)
   expect(await selected({ codes: ['RESOURCE_NOT_FOUND'] })).toBe(1)
@@ -73,7 +97,7 @@ test('it chooses by time, end, error code or id', async () => {
 test('what was skipped is not skipped again, but a later resume at LATEST skips a redrive too', async () => {
   const scene = await startScene()
   const subscriber = await scene.subscribe({ State: 'STOPPED' })
-  const redrive = () => scene.inspector.redrive({ subscriber: subscriber.SubscriberArn })
+  const redrive = () => scene.inspector.redrive({ subscriber: subscriber.SubscriberArn, ends: ['skipped'] })
   const skip = () => subscriber.update({ State: 'RUNNING', ResumePosition: 'LATEST' }).then(scene.settle)
   for (const batch of numbers(25)) await scene.put(...numbers(100, 100 * batch))
   await skip()

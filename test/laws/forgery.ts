@@ -8,11 +8,11 @@ import { createTestBus } from '../../infrastructure/testing/index.js'
 import { rawEntry, ROLE } from '../support/scene.js'
 
 /** A test bus with one subscriber, which has those members. */
-export const openStage = async ({ rate = 300, target, settings, HttpParameters, ...members } = {}) => {
+export const openStage = async ({ rate = 300, target, settings, HttpParameters, isDefaultBus, ...members } = {}) => {
   const bus = await createTestBus(settings)
   onTestFinished(() => bus.close())
   const [v2, classic] = [new EventBridgeV2(bus.clientConfig), new EventBridge(bus.clientConfig)]
-  const StorageConfiguration = { RetentionPeriodInDays: 1 }
+  const StorageConfiguration = isDefaultBus ? undefined : { RetentionPeriodInDays: 1 }
   const { EventBusArn } = await v2.createEventBus({ Name: 'orders', StorageConfiguration })
   const { ConnectionArn } = await classic.createConnection({
     Name: 'partner',
@@ -44,6 +44,10 @@ export const openStage = async ({ rate = 300, target, settings, HttpParameters, 
 export const sourcesOf = async (records) => {
   const ledger = createMemoryLedger()
   const heads = new Map()
+  for (const { event } of records)
+    if (event.type === 'StreamCut' && event.lastHash)
+      heads.set(event.stream, { revision: event.beforeRevision - 1, hash: event.lastHash })
+  for (const [stream, { revision }] of heads) await ledger.startAt(stream, revision + 1)
   for (const recorded of records) {
     const { revision = -1, hash = '' } = heads.get(recorded.stream) ?? {}
     const record = toRecord({ ...recorded, revision: revision + 1 }, hash)

@@ -35,7 +35,8 @@ export const openScene = async ({ rate = 1_000_000, retentionDays = 1, ...option
     },
   }
   const bus = await startTestBus({ transport, ...options })
-  const StorageConfiguration = { RetentionPeriodInDays: retentionDays }
+  // With `retentionDays: null` the owner gives no period, so undelivered events outlive the default one.
+  const StorageConfiguration = retentionDays ? { RetentionPeriodInDays: retentionDays } : undefined
   const { EventBusArn } = await bus.v2.createEventBus({ Name: 'orders', StorageConfiguration })
   await bus.clock.advance(options.settings?.busTransitionMs ?? 0)
   const { ConnectionArn } = await bus.classic.createConnection({

@@ -29,12 +29,22 @@ export class Standing {
   }
 
   /** How a delivery must end whatever the target would say, if it must. */
-  doomOf({ sequence, ingestedMs, redrive }: Delivery, nowMs: number): Ending | undefined {
+  doomOf(delivery: Delivery, nowMs: number): Ending | undefined {
+    const { sequence, redrive } = delivery
     const { state, skipsBeforeSequence, skipsBeforeRevision } = this.progress
     if (state === 'withdrawn') return { end: 'abandoned' }
     if (redrive ? redrive.revision < skipsBeforeRevision : sequence < skipsBeforeSequence) return { end: 'skipped' }
-    const retainedMs = windowStartMs(this.view.retentionOf(this.subscriber.busId), this.view.timeline(), nowMs)
-    return ingestedMs < retainedMs ? { end: 'expired' } : undefined
+    const retainedMs = this.retainedFromMs(nowMs)
+    if (delivery.ingestedMs >= retainedMs) return undefined
+    // A redrive gives an event that is kept as undelivered another retention period in which to be sent.
+    const isSpared =
+      redrive && redrive.atMs >= retainedMs && this.view.keepsUndelivered(this.subscriber, delivery, nowMs)
+    return isSpared ? undefined : { end: 'expired' }
+  }
+
+  /** Bus events that were ingested before this have left the retention period. */
+  retainedFromMs(nowMs: number): number {
+    return windowStartMs(this.view.retentionOf(this.subscriber.busId), this.view.timeline(), nowMs)
   }
 
   /**

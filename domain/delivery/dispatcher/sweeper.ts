@@ -35,9 +35,11 @@ export class Sweeper {
     if (nowMs < this.dueMs) return
     const doomOf = (delivery: Delivery) => this.standing.doomOf(delivery, nowMs)
     const skipsBeforeSequence = this.#skipIsSwept ? 0 : this.standing.progress.skipsBeforeSequence
-    // Doom comes oldest first, except that a redriven delivery may be spared among skipped ones.
+    const retainedMs = this.standing.retainedFromMs(nowMs)
+    const isSpared = ({ redrive, ingestedMs }: Delivery) => redrive !== undefined && ingestedMs < retainedMs
+    // The oldest deliveries end first, except that a redriven one may be spared among skipped or expired ones.
     const mayHideDoom = (last: Delivery | undefined): last is Delivery =>
-      last !== undefined && (doomOf(last) !== undefined || last.sequence < skipsBeforeSequence)
+      last !== undefined && (doomOf(last) !== undefined || last.sequence < skipsBeforeSequence || isSpared(last))
     const [oldest] = this.backlog.oldest(1)
     const page = mayHideDoom(oldest) ? this.backlog.oldest(SWEEP_SIZE, this.#fromSequence) : []
     const doomed = this.window.takeOutOfTurn(page.filter(doomOf))

@@ -139,10 +139,9 @@ const nextCommands = ({ answer: { event, subscribers }, all }: Page): string[][]
   )
   if (!fate) return hops
   const { verdict, reference, waits = [], deletedAt, imported } = fate
-  const canRedrive = !deletedAt && ['dead-lettered', 'dropped', 'skipped'].includes(verdict)
   return [
     ...hops,
-    ...(canRedrive ? [['redrive', reference, '--id', event.id]] : []),
+    ...(fate.redrivableUntil ? [['redrive', reference, '--id', event.id]] : []),
     ...waits.flatMap((wait) =>
       wait.for === 'resume' ? [['resume', reference]] : wait.eventId ? [['explain', wait.eventId]] : [],
     ),

@@ -1,10 +1,14 @@
+// `redrive` and `dismiss`, which choose undelivered events in the same way.
 import type { Redrive, RedriveRequest } from '../../../projections/investigations/redrive.js'
+import type { Choice, Chosen, Example } from '../../../projections/investigations/undelivered/choosing.js'
+import type { Dismissal } from '../../../projections/investigations/undelivered/dismiss.js'
 import { OperatorError } from '../../operator-error.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion, type Source } from '../suggestion.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
 
-export interface RedriveOptions extends ReadOptions, OutputOptions, Pick<RedriveRequest, 'since' | 'until' | 'dryRun'> {
+export interface RedriveOptions
+  extends ReadOptions, OutputOptions, Pick<RedriveRequest, 'since' | 'until' | 'dryRun' | 'ignoreFilter'> {
   readonly end?: RedriveRequest['ends']
   readonly code?: string[]
   readonly id?: string[]
@@ -12,43 +16,69 @@ export interface RedriveOptions extends ReadOptions, OutputOptions, Pick<Redrive
 
 const causeOf = ({ end, code }: { end: string; code?: string }): string => (code ? `${end} after ${code}` : end)
 
-export const redriveInWords = (
-  { subscriber, reference, dryRun, selected, causes, examples, passedOver, stopped }: Redrive,
-  source: Source = {},
-): Line[] => {
+const exampleLine = (example: Example): Line => [
+  styled('dim', `  ${example.eventId}  ${causeOf(example)} at ${example.endedAt}`),
+]
+
+const chosenInWords = ({ reference, dryRun, causes, examples, passedOver }: Chosen, source: Source): Line[] => [
+  ...causes.map((cause) => `  ${cause.count} ${causeOf(cause)}`),
+  ...(dryRun ? examples : []).map(exampleLine),
+  ...passedOver.map(
+    (id) =>
+      `Passed over ${id}. To see where it stands: ${suggestion(source, 'explain', id, '--subscriber', reference)}`,
+  ),
+]
+
+export const redriveInWords = (answer: Redrive, source: Source = {}): Line[] => {
+  const { subscriber, reference, dryRun, selected, stopped, rejected, skippedLeft } = answer
   const events = counted(selected, 'event')
   const outcome = dryRun
     ? `${events} would be delivered to ${subscriber} again. Nothing was sent.`
     : `${events} will be delivered to ${subscriber} again.`
+  const why = rejected.count + skippedLeft > 0 ? '' : ': no event that fits was left dead-lettered, dropped or expired'
   return [
-    [
-      styled(
-        'bold',
-        selected === 0
-          ? `There is nothing to redrive for ${subscriber}: no retained event that fits was left dead-lettered, dropped or skipped.`
-          : outcome,
-      ),
-    ],
+    [styled('bold', selected === 0 ? `There is nothing to redrive for ${subscriber}${why}.` : outcome)],
     ...(stopped && selected > 0 ? ['It is stopped, so they wait until it is resumed.'] : []),
-    ...causes.map((cause) => `  ${cause.count} ${causeOf(cause)}`),
-    ...(dryRun ? examples : []).map((example): Line => [
-      styled('dim', `  ${example.eventId}  ${causeOf(example)} at ${example.endedAt}`),
-    ]),
-    ...passedOver.map(
-      (id) =>
-        `Passed over ${id}. To see where it stands: ${suggestion(source, 'explain', id, '--subscriber', reference)}`,
-    ),
+    ...chosenInWords(answer, source),
+    ...(rejected.count > 0
+      ? [
+          `Left ${counted(rejected.count, 'event')} that its filters now reject. Add --ignore-filter to send them anyway, or let them go: ${suggestion(source, 'dismiss', reference)}`,
+          ...rejected.examples.map(exampleLine),
+        ]
+      : []),
+    ...(skippedLeft > 0
+      ? [`Left ${counted(skippedLeft, 'event')} that a resume skipped. Add --end skipped to send them.`]
+      : []),
   ]
 }
 
-export const redrive = async (subscriber: string, options: RedriveOptions): Promise<void> => {
+const dismissalInWords = (answer: Dismissal, source: Source): Line[] => {
+  const { subscriber, dryRun, selected } = answer
+  const events = counted(selected, 'undelivered event')
+  const outcome = dryRun
+    ? `${events} of ${subscriber} would be dismissed. Nothing was changed.`
+    : `Dismissed ${events} of ${subscriber}. A dismissed event can no longer be redriven.`
+  const none = `There is nothing to dismiss for ${subscriber}: no event that fits was left dead-lettered, dropped or expired.`
+  return [[styled('bold', selected === 0 ? none : outcome)], ...chosenInWords(answer, source)]
+}
+
+const choiceOf = (command: string, subscriber: string, options: RedriveOptions): Choice => {
   const { since, until, end: ends, code: codes, id: ids, dryRun } = options
   if (options.ledger !== undefined && !dryRun)
     throw new OperatorError(
-      'Only a running server can redrive. Give its --endpoint in place of --ledger, or add --dry-run.',
+      `Only a running server can ${command}. Give its --endpoint in place of --ledger, or add --dry-run.`,
     )
-  const answer = await inspect(options, (inspector, watch) =>
-    inspector.redrive({ subscriber, since, until, ends, codes, ids, dryRun }, watch),
-  )
+  return { subscriber, since, until, ends, codes, ids, dryRun }
+}
+
+export const redrive = async (subscriber: string, options: RedriveOptions): Promise<void> => {
+  const request = { ...choiceOf('redrive', subscriber, options), ignoreFilter: options.ignoreFilter }
+  const answer = await inspect(options, (inspector, watch) => inspector.redrive(request, watch))
   report(options, answer, ...redriveInWords(answer, options))
+}
+
+export const dismiss = async (subscriber: string, options: RedriveOptions): Promise<void> => {
+  const request = choiceOf('dismiss', subscriber, options)
+  const answer = await inspect(options, (inspector, watch) => inspector.dismiss(request, watch))
+  report(options, answer, ...dismissalInWords(answer, options))
 }

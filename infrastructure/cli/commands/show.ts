@@ -1,6 +1,7 @@
 import { valueInWords } from '../../../projections/investigations/history/changes.js'
 import type { Shown, ShowRequest } from '../../../projections/investigations/history/show.js'
 import type { FilterVersion } from '../../../projections/investigations/history/standing.js'
+import { evictedInWords, undeliveredInWords } from '../../../projections/investigations/undelivered/summary.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion, type Source } from '../suggestion.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
@@ -29,7 +30,7 @@ const ageInWords = (ageMs: number): string => {
   return seconds < 7200 ? counted(Math.floor(seconds / 60), 'minute') : counted(Math.floor(seconds / 3600), 'hour')
 }
 
-const deliveriesInWords = ({ backlog, counts }: Shown): string[] => {
+const deliveriesInWords = ({ backlog, counts, undelivered }: Shown): string[] => {
   if (!backlog || !counts) return []
   const { failedAttempts, redriven, ...ends } = counts
   const outcomes = Object.entries({ ...ends, redriven }).filter(([what, count]) => count > 0 || what === 'delivered')
@@ -38,7 +39,16 @@ const deliveriesInWords = ({ backlog, counts }: Shown): string[] => {
       ? 'No backlog.'
       : `${counted(backlog.size, 'event')} waiting. The oldest is ${ageInWords(backlog.ageMs)} old.`,
     `${outcomes.map(([what, count]) => `${count} ${what}`).join(', ')}; ${counted(failedAttempts, 'failed attempt')}.`,
+    ...(undelivered?.count ? [undeliveredInWords(undelivered.count)] : []),
+    ...(undelivered?.evicted ? [evictedInWords(undelivered.evicted)] : []),
   ]
+}
+
+const keptInWords = ({ keptUndelivered: kept }: Shown): string[] => {
+  if (!kept) return []
+  const room = `${kept.bytes.toLocaleString('en-US')} of ${kept.bytesMax.toLocaleString('en-US')} bytes are in use.`
+  if (kept.days > 0) return [`They are kept for ${counted(kept.days, 'day')} after the retention period. ${room}`]
+  return [`They go when the retention period ends.${kept.bytes > 0 ? ` ${room}` : ''}`]
 }
 
 const versionInWords = ({ version, since, by, filters }: FilterVersion): string[] => [
@@ -75,6 +85,7 @@ const showInWords = (shown: Shown, source: Source = {}): Line[] => {
     ...obstacles.map(({ message }) => ['  ', styled('red', message)]),
     ...notes.map((note) => ['  ', styled('yellow', note)]),
     ...section('Deliveries', deliveriesInWords(shown)),
+    ...section('Undelivered events', keptInWords(shown)),
     ...section('Filters', filtersInWords(shown)),
     ...section('Configuration', outlineOf(resource)),
     ...section('Policy', policy?.split(/\r?\n/) ?? []),

@@ -103,7 +103,7 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   )
 
   const caller = { account: settings.account, region: DEFAULT_REGION, keyLabel: 'tester', verified: false }
-  // Questions go round the process, which answers nothing once it has ended. Only a redrive needs it.
+  // Questions go round the process, which answers nothing once it has ended. Only those that write need it.
   const sourcesFor = (requestId: string): Sources => {
     const { process, runtime, ports } = rig
     const { record, ...sources } = runtime.sourcesFor({ ...caller, requestId })
@@ -116,8 +116,8 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   }
   const inspector = inspectorOver(async function* (name, request, watch) {
     await clock.quiet()
-    // Only a redrive is recorded. Asking anything else must not change the ids that follow.
-    const requestId = name === 'redrive' ? requestIds.uuid() : name
+    // Only a redrive and a dismissal are recorded. Asking anything else must not change the ids that follow.
+    const requestId = name === 'redrive' || name === 'dismiss' ? requestIds.uuid() : name
     yield* rowsFrom(sourcesFor(requestId))(name, request, watch)
   })
 

@@ -11,7 +11,8 @@ export const isDrained = ({ context: { projections } }: Runtime, { witnessed }: 
   const revisionOf = (stream: string) => projections.streams.headOf(stream).revision
   const last = witnessed.findLast(({ stream }) => stream !== streams.nodes)
   const hasNothingOpen = (busId: string) =>
-    deliveries.neededFromSequence(busId) >= sequenceAt(revisionOf(streams.busEvents(busId)) + 1)
+    deliveries.neededFromSequence(busId, { from: 0, below: Infinity }) >=
+    sequenceAt(revisionOf(streams.busEvents(busId)) + 1)
   const isUpToDate = (id: string) =>
     deliveryView.changesOf(id).length === 0 && !(deliveries.inForce(id) && isMatchingHistory(deliveries.progressOf(id)))
   return (

@@ -43,7 +43,7 @@ const outlineOf = ({ id, arn, name, state, retentionDays, createdMs }: Bus): Bus
 })
 
 export const projectionsWithin = (whole: Projections, sight: Sight): Projections => {
-  const { streams, directory, buses, subscribers, deliveries, deliveryView, trail } = whole
+  const { streams, directory, buses, subscribers, deliveries, deliveryView, trail, badEnds, kept } = whole
   const { isOwn, ownsId, isGuestOn, knowsOf, shareOf } = sight
   const [ofOwn, ofOwnArn, ofKnownBus] = [guarded(ownsId), guarded(sight.ownsArn), guarded(knowsOf)]
   const ofStream = guarded((stream) => shareOf(stream) !== 'none')
@@ -92,6 +92,10 @@ export const projectionsWithin = (whole: Projections, sight: Sight): Projections
     isHeld: whole.isHeld,
     busIds: () => whole.busIds().filter(knowsOf),
     retentionWindowStartMs: ofKnownBus(whole.retentionWindowStartMs),
+    undeliveredWindowStartMs: ofKnownBus(whole.undeliveredWindowStartMs),
+    undeliveredRetentionOf: ofKnownBus(whole.undeliveredRetentionOf),
+    keptUndeliveredMs: ofKnownBus(whole.keptUndeliveredMs),
+    undeliveredLimits: whole.undeliveredLimits,
     streams: only(streams, {
       headOf,
       cutOf: ofStream(streams.cutOf, streams.cutOf('')),
@@ -126,13 +130,24 @@ export const projectionsWithin = (whole: Projections, sight: Sight): Projections
       retentionOf: ofKnownBus((busId) => deliveryView.retentionOf(busId)),
       publishedBeforeSequence: ofKnownBus((busId) => deliveryView.publishedBeforeSequence(busId), 0),
     }),
-    badEnds: only(whole.badEnds, { of: ofOwn(whole.badEnds.of, undefined), from: ofOwn(whole.badEnds.from, []) }),
+    badEnds: only(badEnds, {
+      of: ofOwn(badEnds.of, undefined),
+      from: ofOwn(badEnds.from, []),
+      failuresSince: ofOwn((id, sinceMs: number) => badEnds.failuresSince(id, sinceMs), 0),
+    }),
+    kept: only(kept, {
+      publishesFrom: ofKnownBus(kept.publishesFrom, []),
+      deliveryOf: ofOwn(kept.deliveryOf, undefined),
+      evictionsOf: ofOwn(kept.evictionsOf, undefined),
+      bytesOf: ofOwn(kept.bytesOf, 0),
+    }),
     tallies: only(whole.tallies, {
       at: (busId, id, timeMs) => (ownsId(id) ? whole.tallies.at(busId, id, timeMs) : undefined),
     }),
     // These say only where to read, and reading has its own boundary.
     trail: only(trail, {
       deliveriesMentioning: ofKnownBus(trail.deliveriesMentioning, []),
+      copiesMentioning: ofKnownBus(trail.copiesMentioning, []),
       // The names of nodes are the operator's business.
       takeoversOf: (busId, from) =>
         knowsOf(busId) ? trail.takeoversOf(busId, from).map(({ name, ...takeover }) => takeover) : [],
@@ -140,6 +155,7 @@ export const projectionsWithin = (whole: Projections, sight: Sight): Projections
       appliedTo: ofOwn(trail.appliedTo, []),
       replayedAt: ofOwn(trail.replayedAt, undefined),
       redrivesOf: ofOwn(trail.redrivesOf, []),
+      dismissalsOf: ofOwn(trail.dismissalsOf, []),
       refusalsOf: trail.refusalsOf,
       captured: (eventId) => [trail.captured(eventId)].find((place) => place && ownsId(place.busId)),
     }),

@@ -1,9 +1,11 @@
 // The ledger's records as one account sees them.
 import { parseArn, parseResourceArn } from '../../../domain/api/arn.js'
-import { isIn, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
+import { isDismissal, isIn, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
 import type { Entry } from '../../../domain/publishing/events.js'
 import type { Caller, Recorded } from '../../../domain/recorded.js'
 import { idOf } from '../../../domain/streams.js'
+import { copyPublish, readPublishCopy } from '../../../domain/undelivered/copies.js'
+import type { KeptEvent } from '../../../domain/undelivered/events.js'
 import type { Evidence } from '../evidence.js'
 import { createMatched } from './matched.js'
 import type { Sight } from './sight.js'
@@ -42,12 +44,14 @@ export const createCensor = (whole: Evidence, sight: Sight): Censor => {
   const partOf = async (recorded: Recorded<DomainEvent>): Promise<DomainEvent | undefined> => {
     const { event, stream, revision, caller } = recorded
     if (isIn('refusals', recorded)) return caller?.account === sight.account ? event : undefined
+    if (isIn('undelivered', recorded)) return copyWithin(recorded)
     if (event.type === 'BusEventsMatched') {
       const matches = event.matches.filter(({ subscriberId }) => sight.ownsId(subscriberId))
       if (sight.ownsId(idOf(stream))) return { ...event, matches, pastEndOf: undefined }
       return matches.length > 0 ? { type: event.type, beforeSequence: event.beforeSequence, matches } : undefined
     }
-    if (isOfDelivery(recorded)) return 'subscriberId' in event && sight.ownsId(event.subscriberId) ? event : undefined
+    if (isOfDelivery(recorded) || isDismissal(recorded))
+      return 'subscriberId' in event && sight.ownsId(event.subscriberId) ? event : undefined
     if (event.type !== 'BusEventsPublished') return undefined
     const places = await matchedIn(idOf(stream), revision, event.entries.length)
     if (places.length === 0) return undefined
@@ -69,23 +73,44 @@ export const createCensor = (whole: Evidence, sight: Sight): Censor => {
     return { ...entry, forwarded: { ...forwarded, busArns } }
   }
 
-  return async (recorded) => {
-    const share = sight.shareOf(recorded.stream)
-    let event = share === 'part' ? await partOf(recorded) : recorded.event
-    if (share === 'none' || event === undefined) return undefined
-    let { caller } = recorded
+  /** The record without what it says of other accounts' keys and buses. */
+  const withoutOutsiders = <Event extends DomainEvent>(recorded: Recorded<Event>): Recorded<Event> => {
+    let { event, caller } = recorded
     if (event.type === 'BusEventsPublished' && event.entries[0]?.forwarded) {
       // A record is of one call, so one subscriber forwarded all of it.
       const { account, region } = parseArn(event.entries[0].forwarded.subscriberArn)
       if (account !== sight.account) caller = { account, region, keyLabel: '', verified: true, requestId: '' }
       event = { ...event, entries: event.entries.map(withKnownWay) }
     }
-    const isOutsiders = caller !== undefined && caller.account !== sight.account
+    return { ...recorded, event, caller: withoutKey(caller) }
+  }
+
+  const withoutKey = (caller: Caller | undefined) =>
+    caller && caller.account !== sight.account ? outsider(caller) : caller
+
+  /** A copy shows no more than its original did. The bus's owner sees every bus event, but not whom each is kept for. */
+  const copyWithin = (copy: Recorded<KeptEvent>): KeptEvent | undefined => {
+    const { event, stream } = copy
+    if (event.type === 'DeliveryRecordKept') {
+      const original = { ...event.original, caller: withoutKey(event.original.caller) }
+      return sight.ownsId(event.subscriberId) ? { ...event, original } : undefined
+    }
+    const keptFor = event.keptFor.filter(({ subscriberId }) => sight.ownsId(subscriberId))
+    const visible = sight.ownsId(idOf(stream)) ? event.keptFor : keptFor
+    if (visible.length === 0) return undefined
+    return { ...copyPublish(withoutOutsiders(readPublishCopy({ ...copy, event })), visible), keptFor }
+  }
+
+  return async (recorded) => {
+    const share = sight.shareOf(recorded.stream)
+    const event = share === 'part' ? await partOf(recorded) : recorded.event
+    if (share === 'none' || event === undefined) return undefined
     // A claim on the account's own bus is about another's subscriber as often as not.
     if (event.type === 'BusClaimed' || event.type === 'BusClaimSettled')
       if (!sight.ownsId(event.subscriberId)) return undefined
+    const seen = withoutOutsiders({ ...recorded, event })
     // A hash would confirm a guess at what was left out.
-    const hash = event === recorded.event && share === 'all' && !isOutsiders ? recorded.hash : ''
-    return { ...recorded, event, hash, caller: caller && isOutsiders ? outsider(caller) : caller }
+    const isWhole = share === 'all' && seen.event === recorded.event && seen.caller === recorded.caller
+    return { ...seen, hash: isWhole ? recorded.hash : '' }
   }
 }

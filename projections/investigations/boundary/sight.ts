@@ -15,8 +15,8 @@ export class OutOfBounds extends Error {
 /** All of a stream, the part that concerns the account, or nothing. */
 type Share = 'all' | 'part' | 'none'
 
-/** They say when the server ran, and hold nothing of any account's. */
-const PUBLIC_STREAMS: readonly string[] = [streams.server, streams.custody]
+/** They say when and how the server ran, and hold nothing of any account's. */
+const PUBLIC_STREAMS: readonly string[] = [streams.server, streams.custody, streams.settings]
 
 export const createSight = (whole: Projections, principal: Principal) => {
   const { account } = principal
@@ -54,7 +54,7 @@ export const createSight = (whole: Projections, principal: Principal) => {
     const [category, id] = [categoryOf(stream), idOf(stream)]
     if (PUBLIC_STREAMS.includes(stream)) return 'all'
     if (stream === streams.refusals) return 'part'
-    if (category === 'deliveries') return knowsOf(id) ? 'part' : 'none'
+    if (category === 'deliveries' || category === 'undelivered') return knowsOf(id) ? 'part' : 'none'
     if (id.startsWith(`${account}:`) || ownsId(id)) return 'all'
     return category === 'events' && isGuestOn(id) ? 'part' : 'none'
   }

@@ -118,7 +118,7 @@ export interface Attempt {
 }
 
 export type Happening = { readonly text: string; readonly caller?: Caller } & (
-  | { readonly type: 'published' | 'not-matched' | 'matched' | 'redriven' | 'restarted' }
+  | { readonly type: 'published' | 'not-matched' | 'matched' | 'redriven' | 'dismissed' | 'restarted' }
   | { readonly type: 'store-outage'; readonly until: string }
   | { readonly type: 'crashed'; readonly maybeSent: boolean }
   | { readonly type: 'taken-over'; readonly node?: string; readonly maybeSent: boolean }
@@ -152,6 +152,8 @@ export interface Fate {
   readonly waits?: readonly Wait[]
   /** It was open across a crash or a lapsed lease, so the target may have had a request that the ledger does not show. */
   readonly maybeSentUnrecorded?: true
+  /** Set while a redrive could send it again: about when that ends. */
+  readonly redrivableUntil?: string
   readonly timeline: readonly Step[]
 }
 

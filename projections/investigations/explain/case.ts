@@ -1,10 +1,11 @@
 // All that explaining one bus event needs which is the same for every subscriber, so is read once.
-import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
+import { isDismissal, isIn, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
 import type { DeliveryEvent } from '../../../domain/delivery/events.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import type { ServerEvent } from '../../../domain/server/events.js'
 import { streams } from '../../../domain/streams.js'
+import type { DeliveriesDismissed } from '../../../domain/undelivered/events.js'
 import type { Known } from '../../directory.js'
 import type { Evidence } from '../evidence.js'
 import type { Located } from '../locate.js'
@@ -13,19 +14,24 @@ import { readRange, retainedIn, revisionAtTime } from '../reading.js'
 import { createBodies } from './bodies.js'
 import { examinerOf } from './misses.js'
 import { horizonOf, type Horizon } from './reach.js'
-import { deliveriesIn, readDelivery } from './verdicts.js'
+import type { Moment } from './timeline.js'
+import { deliveriesIn, factsAbout, type Fact } from './verdicts.js'
+
+export type DeliveryRecord = Fact & Recorded<DeliveryEvent>
 
 export interface Case {
   readonly evidence: Evidence
   readonly bus: Known
   readonly busEvent: BusEvent
   /** The record that holds it. */
-  readonly published: Recorded<DomainEvent>
+  readonly published: Recorded<DomainEvent> & Moment
   readonly horizon: Horizon
   /** The records of each subscriber's delivery of it, in order. */
-  readonly deliveries: ReadonlyMap<string, readonly Recorded<DeliveryEvent>[]>
+  readonly deliveries: ReadonlyMap<string, readonly DeliveryRecord[]>
   /** The tries at writing a dead letter, by any subscriber, that may tell of it. */
-  readonly letterWrites: readonly Recorded<DeliveryEvent>[]
+  readonly letterWrites: readonly DeliveryRecord[]
+  /** The dismissals of it, for any subscriber. */
+  readonly dismissals: readonly Recorded<DeliveriesDismissed>[]
   /** What has happened to the server since it was published. */
   readonly outages: readonly Recorded<ServerEvent>[]
   readonly examine: ReturnType<typeof examinerOf>
@@ -36,28 +42,25 @@ export interface Case {
 }
 
 const deliveriesOf = async (evidence: Evidence, { bus, busEvent: { sequence } }: Located) => {
-  const deliveries = new Map<string, Recorded<DeliveryEvent>[]>()
-  const letterWrites: Recorded<DeliveryEvent>[] = []
-  const revisions = evidence.projections.trail.deliveriesMentioning(bus.id, sequence)
-  for (const [done, revision] of revisions.entries()) {
-    evidence.progress(done, revisions.length)
-    const recorded = await readDelivery(evidence, bus.id, revision)
-    if (!recorded) continue
+  const deliveries = new Map<string, DeliveryRecord[]>()
+  const letterWrites: DeliveryRecord[] = []
+  const facts = await factsAbout(evidence, bus.id, [sequence, sequence])
+  const dismissals = facts.filter(isDismissal).filter(({ event }) => event.sequences.includes(sequence))
+  for (const recorded of facts) {
+    if (!isOfDelivery(recorded)) continue
     if ('writes' in recorded.event) letterWrites.push(recorded)
     for (const { subscriberId, sequences } of deliveriesIn(recorded.event))
       if (sequences.includes(sequence))
         deliveries.set(subscriberId, [...(deliveries.get(subscriberId) ?? []), recorded])
   }
-  return { deliveries, letterWrites }
+  return { deliveries, letterWrites, dismissals, first: facts[0] }
 }
 
-export const openCase = async (
-  evidence: Evidence,
-  located: Located,
-  published: Recorded<DomainEvent>,
-): Promise<Case> => {
+export const openCase = async (evidence: Evidence, located: Located, publish: Case['published']): Promise<Case> => {
   const horizon = horizonOf(evidence, located.bus.id)
-  const { deliveries, letterWrites } = await deliveriesOf(evidence, located)
+  const { deliveries, letterWrites, dismissals, first } = await deliveriesOf(evidence, located)
+  // A copy of the publish may be later in the ledger than the match that followed it within the millisecond.
+  const published = publish.isCopy && first ? { ...publish, position: first.position - 1n } : publish
   const server = retainedIn(evidence, streams.server)
   const from = await revisionAtTime(evidence, streams.server, server, published.timeMs)
   const outages = (await readRange(evidence, streams.server, { ...server, from })).filter((each) =>
@@ -72,6 +75,7 @@ export const openCase = async (
     horizon,
     deliveries,
     letterWrites,
+    dismissals,
     outages,
     examine: examinerOf(located.busEvent),
     bodies: createBodies(located.busEvent),

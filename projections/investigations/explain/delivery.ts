@@ -13,6 +13,7 @@ import { letterSteps } from './letters.js'
 import { targetChanges } from './target-changes.js'
 import { changing, isBetween, type Dated, type Finding } from './timeline.js'
 import { isOpenAfter, verdictAfter } from './verdicts.js'
+import { afterTheEnd, attemptsLeftOut } from './undelivered.js'
 import { waitsOf } from './waits.js'
 
 type Delivery = Recorded<DeliveryEvent>
@@ -86,7 +87,9 @@ export const deliveryFinding = async (
     } else if ('attempts' in event) {
       const made = event.attempts.find((each) => each.sequence === sequence)
       if (!made) continue
-      const attempt = (last = attemptOf(theCase, dossier, opening, event, made))
+      const told = attemptOf(theCase, dossier, opening, event, made)
+      const attempt = { ...told, text: sentences(told.text, attemptsLeftOut(last, told)) }
+      last = attempt
       outcome = attempt.code
         ? `Attempt ${made.number} failed: ${outcomeOf(attempt)}`
         : `Delivered at ${iso(made.startedMs + made.durationMs)}, on attempt ${made.number}${opening.isRedrive ? ' of a redrive' : ''}: ${outcomeOf(attempt)}`
@@ -104,6 +107,7 @@ export const deliveryFinding = async (
   const outages = interruptionsOf(theCase, dossier, records)
   const maybeSent = outages.some(([, step]) => 'maybeSent' in step && step.maybeSent)
   const letters = letterSteps(theCase, dossier, final)
+  const afterwards = afterTheEnd(theCase, dossier)
   // What was accepted before the publish matters too if it had yet to propagate, or if it stopped the subscriber.
   const matched = editionDuring(dossier, records[0]!)
   const stop =
@@ -119,6 +123,7 @@ export const deliveryFinding = async (
     reason: sentences(
       (end || last) && outcome,
       letters.standing,
+      afterwards.standing,
       ...(waits ?? []).flatMap(({ text }) => beyond(outcome, text)),
       maybeSent &&
         'It was open across a crash or a lapsed lease, so the target may also have had a request that is not recorded.',
@@ -126,10 +131,12 @@ export const deliveryFinding = async (
     filterVersion,
     waits,
     maybeSentUnrecorded: maybeSent || undefined,
+    redrivableUntil: afterwards.redrivableUntil,
     steps: [
       ...steps,
       ...outages,
       ...letters.steps,
+      ...afterwards.steps,
       ...changes.flatMap((edition) => changing(dossier, edition)),
       ...(await targetChanges(theCase, dossier.latest.subscriber.targetArn, end)),
     ],

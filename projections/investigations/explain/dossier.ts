@@ -38,6 +38,22 @@ export const dossierOf = async (evidence: Evidence, known: Known): Promise<Dossi
   return { known, editions, latest, inForce, progress, liveFromSequence }
 }
 
+/** Adds the revisions that were in force at copied records. What said that they applied has been dropped. */
+export const withCopiedRevisions = (
+  dossier: Dossier,
+  records: readonly { readonly revision: number; readonly timeMs: number; readonly subscriberRevision?: number }[],
+): Dossier => {
+  const copied = records.flatMap(({ revision, timeMs, subscriberRevision }): InForce[] => {
+    if (subscriberRevision === undefined) return []
+    const state = editionAt(dossier, subscriberRevision).subscriber.state === 'RUNNING' ? 'running' : 'stopped'
+    return [{ revision: subscriberRevision, state, fromSequence: 0, recordRevision: revision - 1, timeMs }]
+  })
+  const cutAt = copied.at(-1)?.recordRevision
+  if (cutAt === undefined) return dossier
+  const later = dossier.inForce.map((each) => ({ ...each, recordRevision: Math.max(each.recordRevision, cutAt + 1) }))
+  return { ...dossier, inForce: [...copied, ...later] }
+}
+
 export const isOutdated = ({ projections }: Evidence, { known, latest, progress }: Dossier): boolean =>
   projections.streams.headOf(known.stream).revision !== latest.last.revision ||
   projections.deliveries.progressIfAny(known.id)?.revision !== progress?.revision

@@ -5,22 +5,23 @@ import { structure, text } from '../../../domain/api/shape.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { refuse, type Refusable } from '../../../domain/refusal.js'
 import type { Known } from '../../directory.js'
-import { busEventsStreamOf } from '../bus-events.js'
+import { busEventsStreamOf, publishAt } from '../bus-events.js'
+import { isKnownFor } from '../copies.js'
 import type { Evidence, Question } from '../evidence.js'
 import { locate, locateOn, type Located } from '../locate.js'
 import { answeringTo, busIdOf, referenceTo, resolve } from '../naming.js'
-import { readOne } from '../reading.js'
 import { resourceName } from '../request-members.js'
 import { iso } from '../time.js'
 import { plural } from '../wording.js'
 import type { Explanation, Fate } from './answer.js'
 import { openCase, type Case } from './case.js'
 import { deliveryFinding } from './delivery.js'
-import { dossierOf, type Dossier } from './dossier.js'
+import { dossierOf, withCopiedRevisions, type Dossier } from './dossier.js'
 import { concerned, holdersOf } from './holders.js'
 import { noDeliveryFinding } from './no-delivery.js'
 import { explainedEvent, notesOn } from './the-event.js'
 import { inOrder, publishing, type Finding } from './timeline.js'
+import { keptNotes } from './undelivered.js'
 import { VERDICTS, type Verdict } from './verdicts.js'
 
 export const ExplainRequest = structure(
@@ -60,7 +61,9 @@ const findingOf = (theCase: Case, dossier: Dossier): Finding | Promise<Finding> 
     return { verdict: 'not-subscribed', reason, absence: 'another-bus', steps: [] }
   }
   const records = theCase.deliveries.get(known.id)
-  return records ? deliveryFinding(theCase, dossier, records) : noDeliveryFinding(theCase, dossier)
+  return records
+    ? deliveryFinding(theCase, withCopiedRevisions(dossier, records), records)
+    : noDeliveryFinding(theCase, dossier)
 }
 
 const fateOf = async (theCase: Case, known: Known): Promise<Fate> => {
@@ -120,13 +123,20 @@ export const explain: Question<ExplainRequest, Explanation> = {
     const { bus, busEvent } = found.right
     const meant = subscribersMeant(evidence, found.right, request.subscriber)
     if (E.isLeft(meant)) return meant
-    const published = await readOne(evidence, busEventsStreamOf(bus), revisionOf(busEvent.sequence))
-    if (published?.revision !== revisionOf(busEvent.sequence))
-      return refuse('ResourceNotFound', `Event ${busEvent.entry.id} has just aged out.`)
+    const published = await publishAt(evidence, busEventsStreamOf(bus), revisionOf(busEvent.sequence))
+    if (!published) return refuse('ResourceNotFound', `Event ${busEvent.entry.id} has just aged out.`)
 
     const theCase = await openCase(evidence, found.right, published)
     const all: Fate[] = []
-    for (const known of meant.right) evidence.progress(all.push(await fateOf(theCase, known)), meant.right.length)
+    const told = meant.right.filter(
+      (known) => busIdOf(known) !== bus.id || isKnownFor(evidence, bus.id, known.id, busEvent.sequence),
+    )
+    if (told.length === 0 && meant.right.length > 0)
+      return refuse(
+        'ResourceNotFound',
+        `Event ${busEvent.entry.id} is kept only for the subscribers that it did not reach. What became of it for ${request.subscriber ?? 'yours'} has aged out.`,
+      )
+    for (const known of told) evidence.progress(all.push(await fateOf(theCase, known)), told.length)
     const fates = request.subscriber === undefined ? all : concerned(all, ({ verdict }) => verdict)
     fates.sort((a, b) => Number(isSuspect(b)) - Number(isSuspect(a)))
     const groups = VERDICTS.map(
@@ -135,7 +145,7 @@ export const explain: Question<ExplainRequest, Explanation> = {
     const event = await explainedEvent(theCase)
     return E.right({
       summary: summaryOf(found.right, groups),
-      notes: notesOn(event),
+      notes: [...keptNotes(theCase), ...notesOn(event)],
       event,
       counts: Object.fromEntries(groups.map(([verdict, alike]) => [verdict, alike.length])),
       subscribers: groups.flatMap(([, alike]) => alike),

@@ -6,7 +6,7 @@ import { iso } from '../time.js'
 import { sentences } from '../wording.js'
 import type { Case } from './case.js'
 import type { Dossier } from './dossier.js'
-import type { Dated } from './timeline.js'
+import { isAfter, type Dated } from './timeline.js'
 import { isOpenAfter } from './verdicts.js'
 
 type Delivery = Recorded<DeliveryEvent>
@@ -21,7 +21,7 @@ const couldSend = ({ inForce }: Dossier, before: Delivery, untilMs: number): boo
 
 const restarts = ({ outages }: Case, dossier: Dossier, records: readonly Delivery[]): Dated[] =>
   outages.flatMap((outage): Dated[] => {
-    const before = records.findLast(({ position }) => position < outage.position)
+    const before = records.findLast((recorded) => isAfter(outage, recorded))
     if (outage.event.type !== 'ServerStarted' || !before || !isOpenAfter(before)) return []
     const { after, lastSeenMs } = outage.event
     const down = lastSeenMs !== undefined && `It was last seen at ${iso(lastSeenMs)}.`

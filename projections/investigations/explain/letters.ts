@@ -5,7 +5,7 @@ import { iso } from '../time.js'
 import { plural, sentences, withFullStop } from '../wording.js'
 import type { Case } from './case.js'
 import type { Dossier } from './dossier.js'
-import type { Dated } from './timeline.js'
+import { isAfter, type Dated } from './timeline.js'
 
 const inWords = ({ queueArn, sequences, number, outcome, code, message, retryAtMs }: LetterWrite): string => {
   const others = sequences.length > 1 ? `, which also tells of ${plural(sequences.length - 1, 'other event')},` : ''
@@ -39,6 +39,6 @@ export const letterSteps = (
   })
   const queueArn = final.event.type === 'DeliveriesEnded' ? final.event.queueArn : undefined
   if (queueArn === undefined) return { steps }
-  const latest = steps.findLast(([{ position }]) => position > final.position)
+  const latest = steps.findLast(([moment]) => isAfter(moment, final))
   return { steps, standing: latest?.[1].text ?? `Its dead letter has yet to be written to ${queueArn}.` }
 }

@@ -6,7 +6,7 @@ import type { Known } from '../../directory.js'
 import { knownByArn } from '../naming.js'
 import { by, sentences } from '../wording.js'
 import type { Case } from './case.js'
-import { isBetween, type Dated, type Moment } from './timeline.js'
+import { isAfter, isBetween, type Dated, type Moment } from './timeline.js'
 
 const targetDeedOf = (event: DomainEvent): string | undefined => {
   switch (event.type) {
@@ -52,9 +52,10 @@ export const targetChanges = async (theCase: Case, targetArn: string, end?: Mome
   const destination = knownByArn(theCase.evidence.projections, targetArn)
   if (destination?.kind !== 'api-destination') return []
   const connectionArns = new Set<string>()
-  for (const { event, position } of await theCase.historyOf(destination)) {
-    if (!('connectionArn' in event) || (end && position > end.position)) continue
-    if (position < theCase.published.position) connectionArns.clear()
+  for (const recorded of await theCase.historyOf(destination)) {
+    const { event } = recorded
+    if (!('connectionArn' in event) || (end && isAfter(recorded, end))) continue
+    if (isAfter(theCase.published, recorded)) connectionArns.clear()
     connectionArns.add(event.connectionArn)
   }
   const dated: Dated[] = []

@@ -15,7 +15,12 @@ import type { Dossier } from './dossier.js'
 export interface Moment {
   readonly timeMs: number
   readonly position: bigint
+  /** Set for the copy of a dropped record, whose position says only when it was copied. */
+  readonly isCopy?: true
 }
+
+export const isAfter = (a: Moment, b: Moment): boolean =>
+  (a.isCopy ?? b.isCopy) && a.timeMs !== b.timeMs ? a.timeMs > b.timeMs : a.position > b.position
 
 export type Dated = readonly [Moment, Happening]
 
@@ -30,8 +35,8 @@ export const inOrder = (dated: readonly Dated[]): Step[] =>
     .map(([{ timeMs }, happening]) => ({ time: iso(timeMs), ...happening }))
 
 /** With no end, it lasts until now. */
-export const isBetween = ({ position }: Moment, start: Moment, end?: Moment): boolean =>
-  position > start.position && (!end || position < end.position)
+export const isBetween = (moment: Moment, start: Moment, end?: Moment): boolean =>
+  isAfter(moment, start) && (!end || isAfter(end, moment))
 
 const arrivalOf = ({ entry: { forwarded } }: BusEvent, busName: string, published: Recorded<DomainEvent>): string =>
   forwarded

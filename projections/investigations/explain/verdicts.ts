@@ -1,9 +1,11 @@
-import { isOfDelivery } from '../../../domain/catalogue.js'
+import { isDismissal, isOfDelivery } from '../../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../../domain/delivery/events.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { streams } from '../../../domain/streams.js'
+import type { DeliveryFact } from '../../../domain/undelivered/copies.js'
 import type { Known } from '../../directory.js'
+import { isKnownFor, readKeptDelivery } from '../copies.js'
 import type { Evidence } from '../evidence.js'
 import { busIdOf } from '../naming.js'
 import { readOne } from '../reading.js'
@@ -39,10 +41,12 @@ export const isOpenAfter = ({ event }: Recorded<DeliveryEvent>): boolean =>
 
 /** The deliveries that a domain event moves on. A subscriber may come more than once. */
 export const deliveriesIn = (
-  event: DeliveryEvent,
+  event: DeliveryFact,
 ): readonly { readonly subscriberId: string; readonly sequences: readonly number[] }[] => {
   if ('matches' in event) return event.matches
-  return 'writes' in event ? [] : [{ subscriberId: event.subscriberId, sequences: sequencesIn(event) }]
+  return 'writes' in event || event.type === 'DeliveriesDismissed'
+    ? []
+    : [{ subscriberId: event.subscriberId, sequences: sequencesIn(event) }]
 }
 
 /** Absent if retention has dropped it. */
@@ -55,37 +59,70 @@ export const readDelivery = async (
   return recorded?.revision === revision && isOfDelivery(recorded) ? recorded : undefined
 }
 
-/** Gives one subscriber's verdicts on its bus's events. Call the result with one record's at a time, in order. */
+/** A record of the deliveries stream, or the copy of one. */
+export type Fact = Recorded<DeliveryFact> & { readonly isCopy?: true; readonly subscriberRevision?: number }
+
+/**
+ * The records that may mention the bus events in a range of sequence numbers, in order. Where retention has dropped one,
+ * its copies stand in for it. `known` saves reading a record again.
+ */
+export const factsAbout = async (
+  evidence: Evidence,
+  busId: string,
+  [first, last]: readonly [first: number, last: number],
+  known: readonly Fact[] = [],
+): Promise<Fact[]> => {
+  const { trail } = evidence.projections
+  const before = new Map(known.filter(({ isCopy }) => !isCopy).map((fact) => [fact.revision, fact]))
+  const retained = new Map<number, Fact>()
+  const revisions = trail.deliveriesMentioning(busId, first, last)
+  for (const revision of revisions) {
+    const recorded = before.get(revision) ?? (await readOne(evidence, streams.deliveries(busId), revision))
+    if (recorded?.revision === revision && (isOfDelivery(recorded) || isDismissal(recorded)))
+      retained.set(revision, recorded)
+  }
+  // A record is copied before it is dropped, so the copies are looked for last.
+  const copies: Fact[] = []
+  for (const revision of trail.copiesMentioning(busId, first, last)) {
+    const copy = await readKeptDelivery(evidence, busId, revision)
+    if (copy && !retained.has(copy.revision)) copies.push(copy)
+  }
+  return [...copies, ...retained.values()].sort((a, b) => a.revision - b.revision)
+}
+
+/**
+ * Gives one subscriber's verdicts on its bus's events. Call the result with one record's at a time, in order. An old bus
+ * event that is kept only for other subscribers has no verdict.
+ */
 export const verdictsFor = async (
   evidence: Evidence,
   subscriber: Known,
-): Promise<(busEvents: readonly BusEvent[]) => Promise<Verdict[]>> => {
+): Promise<(busEvents: readonly BusEvent[]) => Promise<(Verdict | undefined)[]>> => {
   const busId = busIdOf(subscriber)
   let dossier = await dossierOf(evidence, subscriber)
 
-  const summaryOf = async (revision: number) => {
-    const event = (await readDelivery(evidence, busId, revision))?.event
-    const own = event ? deliveriesIn(event).filter(({ subscriberId }) => subscriberId === subscriber.id) : []
-    return { verdict: event && verdictAfter(event), sequences: new Set(own.flatMap(({ sequences }) => sequences)) }
+  const summaryOf = ({ event }: Fact) => {
+    const own = deliveriesIn(event).filter(({ subscriberId }) => subscriberId === subscriber.id)
+    const verdict = event.type === 'DeliveriesDismissed' ? undefined : verdictAfter(event)
+    return { verdict, sequences: new Set(own.flatMap(({ sequences }) => sequences)) }
   }
   // One deliveries record often covers many publishes in a row, so each call keeps its summaries for the next.
-  let kept = new Map<number, Awaited<ReturnType<typeof summaryOf>>>()
+  let summaries = new Map<Fact, ReturnType<typeof summaryOf>>()
 
   return async (busEvents) => {
     const [first, last] = [busEvents[0], busEvents.at(-1)]
     if (!first || !last) return []
     const horizon = horizonOf(evidence, busId)
-    const summaries: typeof kept = new Map()
-    for (const revision of evidence.projections.trail.deliveriesMentioning(busId, first.sequence, last.sequence))
-      summaries.set(revision, kept.get(revision) ?? (await summaryOf(revision)))
-    kept = summaries
+    const facts = await factsAbout(evidence, busId, [first.sequence, last.sequence], [...summaries.keys()])
+    summaries = new Map(facts.map((fact) => [fact, summaries.get(fact) ?? summaryOf(fact)]))
     if (isOutdated(evidence, dossier)) dossier = await dossierOf(evidence, subscriber)
 
     const inOrder = [...summaries.values()]
-    return busEvents.map(
-      (busEvent) =>
-        inOrder.findLast(({ sequences }) => sequences.has(busEvent.sequence))?.verdict ??
-        reachOf(evidence, dossier, busEvent, horizon).verdict,
+    return busEvents.map((busEvent) =>
+      isKnownFor(evidence, busId, subscriber.id, busEvent.sequence)
+        ? (inOrder.findLast(({ sequences }) => sequences.has(busEvent.sequence))?.verdict ??
+          reachOf(evidence, dossier, busEvent, horizon).verdict)
+        : undefined,
     )
   }
 }

@@ -38,6 +38,7 @@ export interface HistoryEntry extends Subject {
   /** The version that this call started. */
   readonly filterVersion?: number
   readonly redriven?: number
+  readonly dismissed?: number
   readonly refusal?: Omit<CallRefused, 'type' | 'resource'>
   /** Of the call's last record, as `log` shows it. */
   readonly position: string
@@ -164,6 +165,11 @@ export const stepEntry = (known: Known, before: Fields | undefined, step: Step<F
 export const redriveEntry = (known: Known, last: Recorded<DomainEvent>, redriven: number): HistoryEntry => {
   const summary = `${whoIn(last)} redrove ${plural(redriven, 'event')} to ${titleOf(known)}.`
   return { ...entryOf(last, subjectOf(known), summary), redriven }
+}
+
+export const dismissalEntry = (known: Known, last: Recorded<DomainEvent>, dismissed: number): HistoryEntry => {
+  const summary = `${whoIn(last)} dismissed ${plural(dismissed, 'undelivered event')} of ${titleOf(known)}.`
+  return { ...entryOf(last, subjectOf(known), summary), dismissed }
 }
 
 /** For the bus's owner, who is told no more of another account's subscriber or event source than this. */

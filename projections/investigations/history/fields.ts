@@ -28,7 +28,6 @@ const DERIVED = new Set([
   'CreationTime',
   'LastModifiedTime',
   'LastAuthorizedTime',
-  'StorageConfiguration.RetentionWindowStartTime',
   'FilterConfiguration.Language',
   'EventSourceDetails',
 ])
@@ -47,6 +46,7 @@ export const fieldsOf = (described: object): Map<string, Field> => new Map(entri
 export const busFields = (bus: Bus): Fields =>
   fieldsOf({
     ...describeBus(bus, 0),
+    StorageConfiguration: { RetentionPeriodInDays: bus.retentionDays, KeepUndelivered: bus.keepsUndelivered },
     Description: bus.description,
     Tags: bus.tags,
     Policy: bus.policies?.default?.document,

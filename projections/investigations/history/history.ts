@@ -10,7 +10,7 @@ import { busIdOf, referenceTo } from '../naming.js'
 import { isInPeriod, periodOf, type Period } from '../period.js'
 import { readOne } from '../reading.js'
 import { moment, ResourceKind, resourceName } from '../request-members.js'
-import { redriveEntry, revocationEntry, stepEntry, type HistoryEntry } from './entries.js'
+import { dismissalEntry, redriveEntry, revocationEntry, stepEntry, type HistoryEntry } from './entries.js'
 import type { Fields } from './fields.js'
 import { findNamed } from './named.js'
 import { concernOf, concernOfUnborn, refusalsIn, type Concern } from './refusals.js'
@@ -42,16 +42,26 @@ const changesTo = async (evidence: Evidence, known: Known, period: Required<Peri
   return entries
 }
 
-/** A large redrive is several records, which their request id joins into one call. */
-const redrivesTo = async (evidence: Evidence, known: Known, period: Required<Period>): Promise<HistoryEntry[]> => {
+/** A large redrive or dismissal is several records, which their request id joins into one call. */
+const redrivesAndDismissals = async (
+  evidence: Evidence,
+  known: Known,
+  period: Required<Period>,
+): Promise<HistoryEntry[]> => {
   const calls = new Map<unknown, HistoryEntry>()
-  for (const revision of known.kind === 'subscriber' ? evidence.projections.trail.redrivesOf(known.id) : []) {
+  const { trail } = evidence.projections
+  for (const revision of known.kind === 'subscriber'
+    ? [...trail.redrivesOf(known.id), ...trail.dismissalsOf(known.id)]
+    : []) {
     const recorded = await readOne(evidence, streams.deliveries(busIdOf(known)), revision)
-    if (recorded?.revision !== revision || recorded.event.type !== 'DeliveriesRedriven') continue
-    if (!isInPeriod(period, recorded.timeMs)) continue
+    if (recorded?.revision !== revision || !isInPeriod(period, recorded.timeMs)) continue
+    const { event } = recorded
     const call = recorded.caller?.requestId ?? revision
-    const redriven = (calls.get(call)?.redriven ?? 0) + sequencesIn(recorded.event).length
-    calls.set(call, redriveEntry(known, recorded, redriven))
+    const { redriven = 0, dismissed = 0 } = calls.get(call) ?? {}
+    if (event.type === 'DeliveriesRedriven')
+      calls.set(call, redriveEntry(known, recorded, redriven + sequencesIn(event).length))
+    if (event.type === 'DeliveriesDismissed')
+      calls.set(call, dismissalEntry(known, recorded, dismissed + event.sequences.length))
   }
   return [...calls.values()]
 }
@@ -105,7 +115,10 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
 
     const accepted: HistoryEntry[][] = []
     for (const [index, known] of holders.entries()) {
-      const entries = [...(await changesTo(evidence, known, period)), ...(await redrivesTo(evidence, known, period))]
+      const entries = [
+        ...(await changesTo(evidence, known, period)),
+        ...(await redrivesAndDismissals(evidence, known, period)),
+      ]
       const reference = entries.length > 0 ? referenceTo(evidence.projections, known) : undefined
       accepted.push(entries.map((entry) => ({ ...entry, reference })))
       accepted.push(await revocationsOn(evidence, known, period))

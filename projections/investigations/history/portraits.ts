@@ -14,6 +14,7 @@ import { missingSecrets } from '../missing-secrets.js'
 import { isDeletedBy } from '../naming.js'
 import { queuesAt } from '../queues.js'
 import { iso } from '../time.js'
+import { keptUndeliveredOf, undeliveredOf } from '../undelivered/summary.js'
 import { plural } from '../wording.js'
 import { consequenceFor, destinationObstacles, subscriberObstacles } from './obstacles.js'
 import type { Shown } from './show.js'
@@ -35,7 +36,20 @@ import {
 interface Portrait
   extends
     Partial<Standing>,
-    Partial<Pick<Shown, 'tags' | 'policy' | 'shares' | 'obstacles' | 'waitingForRate' | 'signing' | 'notes'>> {
+    Partial<
+      Pick<
+        Shown,
+        | 'tags'
+        | 'policy'
+        | 'shares'
+        | 'obstacles'
+        | 'waitingForRate'
+        | 'undelivered'
+        | 'keptUndelivered'
+        | 'signing'
+        | 'notes'
+      >
+    > {
   readonly described: object
   /** Ends the sentence "It is …". */
   readonly condition: string
@@ -65,6 +79,8 @@ const portraySubscriber = async (
     condition: `${state} on filter version ${subscriber.filterVersion}${waiting}`,
     tags: subscriber.tags,
     ...standing,
+    undelivered:
+      atMs === evidence.nowMs ? undeliveredOf(evidence.projections, subscriber.busId, subscriber.id, atMs) : undefined,
     obstacles: await subscriberObstacles(evidence, inForce.at(-1)?.state ?? subscriber, inForce, atMs),
     notes: [
       ...pending.map((call) => `Delivery has yet to take up the ${call}.`),
@@ -119,6 +135,7 @@ export const portray = (evidence: Evidence, known: Known, atMs: number) => {
         tags: bus.tags,
         policy: bus.policies?.default?.document,
         shares: bus.shares,
+        keptUndelivered: atMs === evidence.nowMs ? keptUndeliveredOf(evidence.projections, bus.id) : undefined,
       }))
     case 'subscriber':
       return from(subscriberSteps(evidence, known), (subscriber, steps) =>

@@ -9,6 +9,7 @@ import type { Question } from '../evidence.js'
 import { isDeletedBy, referenceTo } from '../naming.js'
 import { moment, ResourceKind, resourceName } from '../request-members.js'
 import { iso, pastTimeOf } from '../time.js'
+import type { Undelivered } from '../undelivered/summary.js'
 import { subjectOf } from './entries.js'
 import { findOwn, titleOf, unseen } from './named.js'
 import type { Obstacle } from './obstacles.js'
@@ -42,6 +43,10 @@ export interface Shown extends Partial<Standing> {
   readonly waitingForRate?: number
   /** Of a destination whose requests are signed: how many secrets it has. */
   readonly signing?: { readonly secrets: number }
+  /** Of a subscriber now. */
+  readonly undelivered?: Undelivered
+  /** Of a bus now: how long its undelivered events outlive its period, and the room that they take. */
+  readonly keptUndelivered?: { readonly days: number; readonly bytes: number; readonly bytesMax: number }
   /** What the ledger cannot say, and what else a reader could be misled by. */
   readonly notes: readonly string[]
 }

@@ -17,6 +17,17 @@ export const endsAtMostOnce = law({
     const hasAgedOut = ({ subscriber }: Career, sequence: number) =>
       sequence < retainedFromSequence(bench, subscriber.busId)
     return {
+      record({ event }) {
+        if (event.type !== 'DeliveriesDismissed') return undefined
+        const career = bench.chronicle.careers.get(event.subscriberId)
+        if (!career) return 'dismisses events of a subscriber that there has never been'
+        for (const sequence of event.sequences) {
+          if (!hasAgedOut(career, sequence) && !badEndsOf(career).get(sequence))
+            return `dismisses ${theEvent(sequence)}, whose delivery had not ended badly`
+          badEndsOf(career).delete(sequence)
+        }
+        return undefined
+      },
       strayed({ career, sequence, event }) {
         if ('matches' in event) return `opens a delivery of ${theEvent(sequence)}, which had one open`
         counts.agedOutDecisions++

@@ -15,6 +15,7 @@ import { rateWithinLimit } from './rate.js'
 import { ageWithinLimit, attemptsWithinLimit, latestSettingsApply, retryAfterIsHonoured } from './retries.js'
 import { updateKeepsPosition, updatesApplyInPlace } from './revisions.js'
 import { rebuildEqualsLive } from './saved-tables.js'
+import { undeliveredIsKept } from './undelivered.js'
 import { omittedIsKept, refusalChangesNothing, suppliedIsReplaced } from './updates.js'
 
 const hashesChain = law({
@@ -58,6 +59,7 @@ export const LAWS = [
   endsAtMostOnce,
   endsHaveCause,
   everythingEnds,
+  undeliveredIsKept,
   deadLettersAreSettled,
   explainAgreesWithTargets,
   onlyHolderRecords,

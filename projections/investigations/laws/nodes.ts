@@ -28,8 +28,8 @@ export const onlyHolderRecords = law({
         if (isIn('nodes', recorded)) isShared = true
         if (!isIn('deliveries', recorded)) return undefined
         const holder = holderBefore(recorded)
-        // Any node may take a caller's redrive.
-        if (event.type === 'DeliveryTakenOver' || event.type === 'DeliveriesRedriven') return undefined
+        // Any node may take a caller's redrive or dismissal.
+        if (['DeliveryTakenOver', 'DeliveriesRedriven', 'DeliveriesDismissed'].includes(event.type)) return undefined
         const node = event.type === 'DeliveryHandedBack' ? event.node : recorded.node
         if (node === undefined) return isShared ? 'names no node, though nodes share the ledger' : undefined
         return node === holder

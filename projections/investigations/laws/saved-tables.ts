@@ -1,10 +1,9 @@
 import { canonicalJson, sameJson } from '../../../domain/json/canonical.js'
 import { DEDUPLICATION_WINDOW_MS } from '../../../domain/publishing/publish.js'
 import type { Head } from '../../streams.js'
-import type { Key, Table } from '../../tables.js'
+import { entriesOf, type Key, type Table } from '../../tables.js'
 import { breachIn, law, type Breach } from './law.js'
 
-const PAGE_ENTRIES = 500
 const SHOWN_LENGTH = 200
 const HEADS = 'heads'
 
@@ -15,14 +14,8 @@ export interface ReadableTables {
 
 type Entry = readonly [Key, unknown]
 
-function* entriesOf(tables: ReadableTables, name: string, counts: (entry: Entry) => boolean): Generator<Entry, void> {
-  const table = tables.table(name)
-  for (let from: Key | undefined, isLast = false; !isLast;) {
-    const page = table.scan({ from, limit: PAGE_ENTRIES + 1 })
-    yield* page.slice(0, PAGE_ENTRIES).filter(counts)
-    from = page[PAGE_ENTRIES]?.[0]
-    isLast = from === undefined
-  }
+function* entriesIn(tables: ReadableTables, name: string, counts: (entry: Entry) => boolean): Generator<Entry, void> {
+  for (const entry of entriesOf(tables.table(name))) if (counts(entry)) yield entry
 }
 
 /** Deduplication keys are forgotten a few at a time, so those past their window linger differently in a rebuild. */
@@ -71,8 +64,8 @@ export const savedTablesBreach = async (
   onEntry: () => Promise<void>,
 ): Promise<Breach | undefined> => {
   for (const name of new Set([HEADS, ...rebuilt.names(), ...saved.names()])) {
-    const theirs = entriesOf(saved, name, mattersIn(name, latestMs))
-    const ours = entriesOf(rebuilt, name, mattersIn(name, latestMs))
+    const theirs = entriesIn(saved, name, mattersIn(name, latestMs))
+    const ours = entriesIn(rebuilt, name, mattersIn(name, latestMs))
     for (;;) {
       const a = theirs.next().value ?? undefined
       const b = ours.next().value ?? undefined

@@ -5,13 +5,12 @@ import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/streams.js'
 import type { LogConfiguration } from '../../../domain/subscriber/requests.js'
 import { isLogged, type Occurrence } from '../../observability/occurrences.js'
-import { busEventsIn } from '../bus-events.js'
+import { busEventsIn, publishAt } from '../bus-events.js'
 import type { Evidence } from '../evidence.js'
 import type { Opening } from '../explain/attempts.js'
 import { dossierOf, editionAt, isOutdated, type Dossier } from '../explain/dossier.js'
 import { readDelivery } from '../explain/verdicts.js'
 import { busIdOf } from '../naming.js'
-import { readOne } from '../reading.js'
 import { logRecordOf, type LogRecord } from './log-record.js'
 
 const DOSSIERS_KEPT = 10_000
@@ -56,10 +55,9 @@ export const createLogWriter = (evidence: Evidence, instead: LogConfiguration = 
     const kept = find(publishes.get(key))
     if (kept) return kept
     const stream = streams.busEvents(busId)
-    if (revisionOf(sequence) < evidence.projections.streams.cutOf(stream).beforeRevision) return undefined
     publishes.delete(key)
     const read = async () => {
-      const recorded = await readOne(evidence, stream, revisionOf(sequence))
+      const recorded = await publishAt(evidence, stream, revisionOf(sequence))
       return recorded ? busEventsIn(recorded) : []
     }
     return find(await publishes.or(key, read))

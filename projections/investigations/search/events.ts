@@ -4,17 +4,18 @@ import { ENVELOPE_CONTENT } from '../../../domain/publishing/events.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import type { Known } from '../../directory.js'
 import { busEventsIn, busEventsStreamOf, revisionsIn } from '../bus-events.js'
+import { storedIn, withKeptEvents } from '../copies.js'
 import type { Evidence, Search } from '../evidence.js'
 import type { Verdict } from '../explain/verdicts.js'
 import { locate, OUR_ID } from '../locate.js'
 import { answeringTo } from '../naming.js'
-import { readStream, retainedIn } from '../reading.js'
+import { readStream } from '../reading.js'
 import { iso } from '../time.js'
 import { eventsInWords } from '../wording.js'
 import { EventsRequest, planOf, type Plan } from './plan.js'
 import { shownEvent, type ShownEvent } from './shown-event.js'
 import { createSuppressed } from './suppressed.js'
-import { agedOutNotes, boundsOf, windowInWords, type Window } from './window.js'
+import { agedOutNotes, boundsOf, hasKeptEvents, windowInWords, type Window } from './window.js'
 
 export interface FoundEvent extends ShownEvent {
   readonly verdict?: Verdict
@@ -47,7 +48,7 @@ const whereabouts = async (evidence: Evidence, { contains = '' }: EventsRequest)
 /** A bus that is created again starts empty, while its predecessor's events are kept until they age out. */
 const earlierBusNotes = (evidence: Evidence, given: string, bus: Known): string[] =>
   answeringTo(evidence.projections, given, bus).flatMap((other) => {
-    const { from, below } = retainedIn(evidence, busEventsStreamOf(other))
+    const { from, below } = storedIn(evidence, busEventsStreamOf(other))
     return other.id === bus.id || other.deletedMs === undefined || from >= below
       ? []
       : `An earlier bus named ${bus.name}, deleted at ${iso(other.deletedMs)}, still has retained events. Search it as ${other.arn}.`
@@ -78,7 +79,7 @@ const searchedOf = async (evidence: Evidence, request: EventsRequest, plan: Plan
     ...(found === 0 ? await whereabouts(evidence, request) : []),
     ...(found === 0 && mayLackDetail ? ['The fields of a PutEvents event are under "detail".'] : []),
     ...(found === 0 ? tally.suppressed.notes() : []),
-    ...agedOutNotes(bounds),
+    ...agedOutNotes(bounds, hasKeptEvents(evidence, bus)),
     ...earlierBusNotes(evidence, request.bus, bus),
     ...(bus.deletedMs === undefined ? [] : [`${bus.name} was deleted at ${iso(bus.deletedMs)}.`]),
     ...(request.follow && !plan.follows
@@ -98,7 +99,7 @@ async function* rowsOf(evidence: Evidence, request: EventsRequest, plan: Plan): 
 
   async function* search(from: number, below: number): AsyncGenerator<FoundEvent> {
     let done = 0
-    for await (const recorded of readStream(evidence, stream, { from, below })) {
+    for await (const recorded of readStream(withKeptEvents(evidence), stream, { from, below })) {
       if (isFull()) return
       readToMs = recorded.timeMs
       tally.suppressed.add(recorded.event)
@@ -122,7 +123,7 @@ async function* rowsOf(evidence: Evidence, request: EventsRequest, plan: Plan): 
     evidence.progress(below - from, below - from)
   }
 
-  const revisions = await revisionsIn(evidence, bus, period)
+  const revisions = await revisionsIn(evidence, bus, period, storedIn(evidence, stream))
   yield* search(Math.max(revisions.from, revisionOf(afterSequence + 1)), revisions.below)
   yield await searchedOf(evidence, request, plan, tally)
 

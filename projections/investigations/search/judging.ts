@@ -32,7 +32,7 @@ const verdictsOfHolders = (evidence: Evidence, { given, known }: Addressee) => {
   return async (busEvents: readonly BusEvent[]): Promise<Verdict[][]> => {
     // The name may pass to another subscriber while a follower waits.
     if (!holders.some(({ id }) => projections.subscribers.byId(id))) holders = holdersOf(projections, given, known)
-    const byHolder: Verdict[][] = []
+    const byHolder: (Verdict | undefined)[][] = []
     for (const holder of holders) {
       const verdictsOf = judges.get(holder.id) ?? (await verdictsFor(evidence, holder))
       judges.set(holder.id, verdictsOf)
@@ -40,7 +40,7 @@ const verdictsOfHolders = (evidence: Evidence, { given, known }: Addressee) => {
     }
     return busEvents.map((_, index) =>
       concerned(
-        byHolder.map((verdicts) => verdicts[index]!),
+        byHolder.flatMap((verdicts) => verdicts[index] ?? []),
         (verdict) => verdict,
       ).sort((a, b) => VERDICTS.indexOf(a) - VERDICTS.indexOf(b)),
     )

@@ -1,6 +1,7 @@
 // Which stretch of a bus's history was looked at. An answer of "none" means nothing without it.
 import type { Known } from '../../directory.js'
 import { busEventsStreamOf, MATCHED_ONLY } from '../bus-events.js'
+import { storedIn } from '../copies.js'
 import type { Evidence } from '../evidence.js'
 import type { Period } from '../period.js'
 import { readOne, retainedIn } from '../reading.js'
@@ -58,8 +59,15 @@ export const windowInWords = ({ name, imported, foreign }: Known, { since, until
     ...(until ? [`${since ? 'to' : 'up to'} ${until}`] : []),
   ].join(' ')
 
-/** What the window leaves out. */
-export const agedOutNotes = ({ agedOutBefore, matchedOnly }: Bounds): string[] => [
-  ...(agedOutBefore ? [`Events from before ${agedOutBefore} have aged out.`] : []),
+export const hasKeptEvents = (evidence: Evidence, bus: Known): boolean =>
+  storedIn(evidence, busEventsStreamOf(bus)).from < retainedIn(evidence, busEventsStreamOf(bus)).from
+
+/** What the window leaves out. `sawKept` says that older events which are kept as undelivered were looked at too. */
+export const agedOutNotes = ({ agedOutBefore, matchedOnly }: Bounds, sawKept = false): string[] => [
+  ...(agedOutBefore
+    ? [
+        `Events from before ${agedOutBefore} have aged out${sawKept ? ', apart from those kept as undelivered, which were searched too' : ''}.`,
+      ]
+    : []),
   ...(matchedOnly ? [MATCHED_ONLY] : []),
 ]

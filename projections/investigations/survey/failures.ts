@@ -12,6 +12,7 @@ import { busIdOf, fullNameOf, referenceTo, resolve } from '../naming.js'
 import { isInPeriod, periodOf, type Period } from '../period.js'
 import { moment, resourceName } from '../request-members.js'
 import { iso } from '../time.js'
+import { redrivableFromMs } from '../undelivered/choosing.js'
 
 const PAGE = 2000
 const GROUPS_MAX = 50
@@ -78,13 +79,15 @@ const groupsOf = async (evidence: Evidence, known: Known, period: Required<Perio
       add({ verdict: 'retrying', code: retry?.lastCode, isPartial }, sequence, ingestedMs)
   }
 
-  const retainedMs = projections.retentionWindowStartMs(busIdOf(known), nowMs)
+  const fromMs = redrivableFromMs(evidence, busIdOf(known))
   const belowSequence = projections.deliveryView.publishedBeforeSequence(busIdOf(known))
-  const hasAny = ends['dead-lettered'] ?? ends.dropped ?? ends.skipped
+  const hasAny = ends['dead-lettered'] ?? ends.dropped ?? ends.expired ?? ends.skipped
   for (let from = 0; hasAny && from < belowSequence;) {
     const page = projections.badEnds.from(known.id, from, PAGE)
-    for (const { end, code, sequence, ingestedMs, endedMs } of page)
-      if (ingestedMs >= retainedMs && isInPeriod(period, endedMs)) add({ verdict: end, code }, sequence, endedMs)
+    for (const badEnd of page) {
+      const { end, code, sequence, ingestedMs, endedMs } = badEnd
+      if (ingestedMs >= fromMs(badEnd) && isInPeriod(period, endedMs)) add({ verdict: end, code }, sequence, endedMs)
+    }
     from = (page.at(-1)?.sequence ?? belowSequence) + 1
     evidence.progress(Math.min(from, belowSequence), belowSequence)
     await evidence.pause()

@@ -4,6 +4,7 @@ import type * as t from 'io-ts'
 import { structure } from '../../../domain/api/shape.js'
 import { revisionOf, sequenceAt } from '../../../domain/publishing/sequence.js'
 import { busEventsIn, busEventsStreamOf, revisionsIn } from '../bus-events.js'
+import { storedIn, withKeptEvents } from '../copies.js'
 import type { Evidence, Search } from '../evidence.js'
 import { resolve } from '../naming.js'
 import { readBackwards } from '../reading.js'
@@ -12,7 +13,7 @@ import type { FoundEvent } from '../search/events.js'
 import type { Judged } from '../search/judging.js'
 import { planOf, SEARCH_MEMBERS, type Plan } from '../search/plan.js'
 import { shownEvent } from '../search/shown-event.js'
-import { agedOutNotes, boundsOf } from '../search/window.js'
+import { agedOutNotes, boundsOf, hasKeptEvents } from '../search/window.js'
 import { eventsInWords } from '../wording.js'
 
 const PREVIEW_LENGTH = 240
@@ -78,13 +79,14 @@ async function* rowsOf(
   const { bus, period, fits, judge } = plan
   const { before = Number.MAX_SAFE_INTEGER, from: earliest = 0, limit = 50 } = request
   const unsettled = unsettledOf(evidence, plan, request.subscriber)
-  const inPeriod = await revisionsIn(evidence, bus, period)
+  const stream = busEventsStreamOf(bus)
+  const inPeriod = await revisionsIn(evidence, bus, period, storedIn(evidence, stream))
   const from = Math.max(inPeriod.from, revisionOf(earliest))
   const below = Math.min(inPeriod.below, revisionOf(before - 1) + 1)
   let [events, found] = [0, 0]
   let older: number | undefined
 
-  for await (const recorded of limit > 0 ? readBackwards(evidence, busEventsStreamOf(bus), { from, below }) : []) {
+  for await (const recorded of limit > 0 ? readBackwards(withKeptEvents(evidence), stream, { from, below }) : []) {
     const busEvents = busEventsIn(recorded, period).filter(({ sequence }) => earliest <= sequence && sequence < before)
     const judged: Judged[] = []
     for await (const each of judge(busEvents.filter(fits))) judged.push(each)
@@ -101,7 +103,8 @@ async function* rowsOf(
   }
 
   const summary = `Found ${found || 'none'} among ${older === undefined ? '' : 'the newest '}${eventsInWords(events)}.`
-  const notes = older === undefined ? agedOutNotes(await boundsOf(evidence, bus, period)) : []
+  const notes =
+    older === undefined ? agedOutNotes(await boundsOf(evidence, bus, period), hasKeptEvents(evidence, bus)) : []
   yield { page: { events, older, unsettled, summary, notes } }
 }
 

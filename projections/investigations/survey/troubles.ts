@@ -5,6 +5,7 @@ import type { Evidence } from '../evidence.js'
 import { subscriberObstacles, type Obstacle } from '../history/obstacles.js'
 import { stepsUntil, subscriberSteps } from '../history/steps.js'
 import { iso } from '../time.js'
+import { evictedInWords, undeliveredInWords, undeliveredOf } from '../undelivered/summary.js'
 import { eventsInWords } from '../wording.js'
 import { flowOf, tallyAt } from './flow.js'
 
@@ -19,7 +20,8 @@ export interface Trouble {
 
 /** A running subscriber whose oldest delivery has waited this much longer than its batch window is behind. */
 const BEHIND_MS = 60_000
-const BAD_ENDS_SAMPLED = 20
+/** How long a subscriber that has nothing left to redrive stays failing after the size limit took its events. */
+const EVICTION_SHOWN_MS = 7 * 86_400_000
 
 /** These are the same for every subscriber. */
 export const isOfServer = ({ code }: Obstacle): boolean => code === 'held' || code === 'server-down'
@@ -44,22 +46,21 @@ export const obstaclesFor = (evidence: Evidence) => {
   }
 }
 
-/** Events that a redrive could still save, or else that have just expired. */
+/** Events that a redrive could still save, and those that have just passed beyond saving. */
 const lossesOf = (evidence: Evidence, known: Known, { busId }: Subscriber, recentMs: number): Trouble[] => {
   const { projections, nowMs } = evidence
   const progress = projections.deliveries.progressIfAny(known.id)
   if (!progress || flowOf(progress).lost === 0) return []
-  const { ends, redriven } = progress
-  const retainedMs = projections.retentionWindowStartMs(busId, nowMs)
-  const unsaved = (ends['dead-lettered'] ?? 0) + (ends.dropped ?? 0) + (ends.skipped ?? 0) - redriven
-  const sample = unsaved > 0 ? projections.badEnds.from(known.id, 0, BAD_ENDS_SAMPLED) : []
-  // Skipping was somebody's choice. A sample that is all skipped or all aged out may have failures behind it.
-  const canBeSaved = sample.some(({ end, ingestedMs }) => end !== 'skipped' && ingestedMs >= retainedMs)
-  if (canBeSaved || (sample.length === BAD_ENDS_SAMPLED && unsaved > (ends.skipped ?? 0)))
-    return [{ health: 'failing', message: `${eventsInWords(unsaved)} ended undelivered, with no redrive since.` }]
-  if (!ends.expired) return []
-  const expired = ends.expired - (tallyAt(evidence, known, recentMs - 1)?.ends.expired ?? 0)
-  return expired > 0 ? [{ health: 'failing', message: `${eventsInWords(expired)} expired in the last hour.` }] : []
+  const { count, evicted } = undeliveredOf(projections, busId, known.id, nowMs)
+  const messages = count > 0 ? [undeliveredInWords(count)] : []
+  if (evicted && (count > 0 || nowMs - Date.parse(evicted.lastAt) < EVICTION_SHOWN_MS))
+    messages.push(evictedInWords(evicted))
+  // A bus that keeps nothing past its period has no count of what expired.
+  if (progress.ends.expired && projections.keptUndeliveredMs(busId) === 0) {
+    const expired = progress.ends.expired - (tallyAt(evidence, known, recentMs - 1)?.ends.expired ?? 0)
+    if (expired > 0) messages.push(`${eventsInWords(expired)} expired in the last hour.`)
+  }
+  return messages.map((message) => ({ health: 'failing', message }))
 }
 
 const delaysOf = ({ projections, nowMs }: Evidence, { id, state, batching }: Subscriber): Trouble[] => {

@@ -57,8 +57,31 @@ describe('creating', () => {
       Tags: { team: 'a' },
     }
     expect(given().when(create(request))).toEqual(
-      accepted({ ...BUS_CREATED, description: 'All orders', retentionDays: 7, kmsKey: 'alias/a', tags: { team: 'a' } }),
+      accepted({
+        ...BUS_CREATED,
+        description: 'All orders',
+        retentionDays: 7,
+        keepsUndelivered: false,
+        kmsKey: 'alias/a',
+        tags: { team: 'a' },
+      }),
     )
+  })
+
+  test.each([
+    [{ RetentionPeriodInDays: 1 }, false],
+    [{ RetentionPeriodInDays: 7, KeepUndelivered: true }, true],
+    [{ KeepUndelivered: false }, false],
+  ])('with %j, whether undelivered events outlive the period is %s', (StorageConfiguration, keepsUndelivered) => {
+    expect(given().when(create({ StorageConfiguration })).right).toMatchObject([{ keepsUndelivered }])
+  })
+
+  test.each([
+    [1, true],
+    [7, false],
+  ])('a bus that 0.1.0 gave %i days keeps undelivered events: %s', (retentionDays, keepsUndelivered) => {
+    const created = { ...BUS_CREATED, retentionDays, keepsUndelivered: undefined }
+    expect(given(created).state).toMatchObject({ keepsUndelivered })
   })
 
   test('a name is taken until its bus is gone', () => {
@@ -103,7 +126,11 @@ describe('updating', () => {
     [{}, [], []],
     [{ Description: 'old' }, ['Description'], []],
     [{ Description: '' }, ['Description'], [{ type: 'BusDescriptionChanged', id }]],
-    [{ StorageConfiguration: {} }, ['StorageConfiguration'], [{ type: 'BusRetentionChanged', id, retentionDays: 1 }]],
+    [
+      { StorageConfiguration: {} },
+      ['StorageConfiguration'],
+      [{ type: 'BusRetentionChanged', id, retentionDays: 1, keepsUndelivered: true }],
+    ],
     [{ EncryptionConfiguration: {} }, ['EncryptionConfiguration'], [{ type: 'BusEncryptionChanged', id }]],
     [{ EncryptionConfiguration: { KmsKeyIdentifier: 'alias/a' } }, ['EncryptionConfiguration.KmsKeyIdentifier'], []],
   ])('%j changes only what it names', (request, supplied, changes) => {

@@ -8,7 +8,15 @@ export { START_MS } from '../../../infrastructure/testing/time.js'
 export { BUS_ARN, BUS_ID, givenBus as given }
 export const HOUR_MS = 3_600_000
 
-export const BUS_CREATED = { type: 'BusCreated', id: BUS_ID, arn: BUS_ARN, name: 'orders', retentionDays: 1, tags: {} }
+export const BUS_CREATED = {
+  type: 'BusCreated',
+  id: BUS_ID,
+  arn: BUS_ARN,
+  name: 'orders',
+  retentionDays: 1,
+  keepsUndelivered: true,
+  tags: {},
+}
 export const BUS_ACTIVATED = { type: 'BusActivated', id: BUS_ID }
 
 export const busAfter = (...history) => givenBus(...history).state

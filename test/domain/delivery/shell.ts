@@ -17,6 +17,7 @@ export const SMALL = { bytes: 10, extraBytes: 0 }
 export class Shell {
   nowMs = START_MS
   retentionMs = DAY
+  keepsUndelivered = false
   /** Every effect so far, each with `askedMs`, counted from the start. */
   effects = []
   /** Every domain event in the deliveries streams. */
@@ -25,7 +26,7 @@ export class Shell {
   prepare = (_draft) => SMALL
   answer = (_delivery) => OK
   write = (_letter) => ({})
-  deliveries = createDeliveries(createMemoryTables(), { note() {}, reopen() {} }, () => {})
+  deliveries = createDeliveries(createMemoryTables(), { note() {}, remove() {} }, () => {})
   #held = new Set()
   #waiting = []
   #alarms = new Map()
@@ -39,6 +40,7 @@ export class Shell {
       ...this.deliveries,
       timeline: () => [],
       retentionOf: () => ({ periodMs: this.retentionMs, floorMs: 0 }),
+      keepsUndelivered: () => this.keepsUndelivered,
       publishedBeforeSequence: (busId) => 100 * this.#records[busId].length,
       ratePerSecondOf: () => rate,
     }

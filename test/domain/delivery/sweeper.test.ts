@@ -18,6 +18,7 @@ const sweeperOf = (open, isDoomed, skipsBeforeSequence = 0) => {
   const standing = {
     progress: { skipsBeforeSequence },
     doomOf: ({ sequence }) => (isDoomed(sequence) ? { end: 'skipped' } : undefined),
+    retainedFromMs: (nowMs) => nowMs - DAY,
     retainedForMs: (ingestedMs, nowMs) => DAY - (nowMs - ingestedMs),
   }
   const window = new Window(backlog)

@@ -23,6 +23,7 @@ const lookOf = (step: Step): readonly [title: string, tone: Tone] => {
     case 'not-matched':
     case 'changed':
     case 'redriven':
+    case 'dismissed':
       return [sentenceCase(step.type), 'info']
     case 'dead-letter':
       return ['Dead letter', LETTER_TONES[step.outcome]]
@@ -93,10 +94,7 @@ export const Journey = ({ fate, explanation }: { fate: Fate; explanation: Explan
       <a class="button" href={linkTo('what-if', { subscriber: reference })}>
         What-if
       </a>
-      <RedriveButton
-        request={{ subscriber: arn, ids: [event.id] }}
-        isOffered={!deletedAt && ['dead-lettered', 'dropped', 'skipped'].includes(verdict)}
-      />
+      <RedriveButton request={{ subscriber: arn, ids: [event.id] }} isOffered={fate.redrivableUntil !== undefined} />
     </>
   )
   return (

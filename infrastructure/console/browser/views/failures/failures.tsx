@@ -1,17 +1,21 @@
 import { useState } from 'preact/hooks'
-import type { RedriveRequest } from '../../../../../projections/investigations/redrive.js'
 import type { FailureGroup } from '../../../../../projections/investigations/survey/failures.js'
+import type { Choice } from '../../../../../projections/investigations/undelivered/choosing.js'
 import { VerdictBadge } from '../../parts/badge.js'
 import { Text } from '../../parts/code.js'
 import { PeriodFields, QueryForm, ResourceChoice } from '../../parts/fields.js'
 import { Heading, Time } from '../../parts/layout.js'
 import { Answered, Empty } from '../../parts/states.js'
 import { go, linkTo, linkWith, type Query } from '../../route.js'
+import { mayWrite } from '../../server/session.js'
 import { useAnswer } from '../../server/use-answer.js'
 import { counted, number } from '../../words.js'
+import { DismissDialog } from './dismiss.js'
 import { RedriveDialog, redriveWords } from './redrive.js'
 
-const Group = ({ group, onRedrive }: { group: FailureGroup; onRedrive: () => void }) => {
+type Action = 'redrive' | 'dismiss'
+
+const Group = ({ group, onChoose }: { group: FailureGroup; onChoose: (action: Action) => void }) => {
   const { subscriber, reference, busArn, verdict, code, count, isPartial, firstAt, lastAt, example } = group
   return (
     <li>
@@ -47,9 +51,16 @@ const Group = ({ group, onRedrive }: { group: FailureGroup; onRedrive: () => voi
         </p>
       </div>
       {verdict !== 'retrying' && (
-        <button type="button" onClick={onRedrive}>
-          {redriveWords()}
-        </button>
+        <div class="row">
+          <button type="button" onClick={() => onChoose('redrive')}>
+            {redriveWords()}
+          </button>
+          {mayWrite() && (
+            <button type="button" onClick={() => onChoose('dismiss')}>
+              Dismiss…
+            </button>
+          )}
+        </div>
       )}
     </li>
   )
@@ -58,13 +69,17 @@ const Group = ({ group, onRedrive }: { group: FailureGroup; onRedrive: () => voi
 export const FailuresView = ({ query }: { query: Query }) => {
   const { subscriber, since, until } = query
   const asked = useAnswer('failures', { subscriber, since, until }, { isLive: true })
-  const [redriving, setRedriving] = useState<RedriveRequest>()
-  const redrive = ({ subscriberArn, verdict, code, firstAt, lastAt }: FailureGroup) =>
+  const [chosen, setChosen] = useState<{ action: Action; request: Choice }>()
+  const choose = (action: Action, { subscriberArn, verdict, code, firstAt, lastAt }: FailureGroup) =>
     verdict !== 'retrying' &&
-    setRedriving({ subscriber: subscriberArn, ends: [verdict], codes: code && [code], since: firstAt, until: lastAt })
+    setChosen({
+      action,
+      request: { subscriber: subscriberArn, ends: [verdict], codes: code && [code], since: firstAt, until: lastAt },
+    })
+  const Dialog = chosen?.action === 'dismiss' ? DismissDialog : RedriveDialog
   return (
     <>
-      <Heading title="Failures" below="Retained events that ended undelivered or are being retried, by cause." />
+      <Heading title="Failures" below="Events that ended undelivered or are being retried, by cause." />
       <QueryForm>
         <ResourceChoice
           label="Subscriber"
@@ -81,7 +96,7 @@ export const FailuresView = ({ query }: { query: Query }) => {
           <section class="card" aria-label="Causes">
             {groups.length === 0 ? (
               <Empty title={since || until ? 'No failures in this period' : 'No failures'}>
-                An event leaves this list once it is redriven. One that a filter missed is under{' '}
+                An event leaves this list once it is redriven or dismissed. One that a filter missed is under{' '}
                 <a href={linkTo('events')}>Events</a>.
               </Empty>
             ) : (
@@ -90,7 +105,7 @@ export const FailuresView = ({ query }: { query: Query }) => {
                   <Group
                     key={group.subscriberArn + group.verdict + group.code}
                     group={group}
-                    onRedrive={() => redrive(group)}
+                    onChoose={(action) => choose(action, group)}
                   />
                 ))}
               </ul>
@@ -101,7 +116,7 @@ export const FailuresView = ({ query }: { query: Query }) => {
           </section>
         )}
       </Answered>
-      {redriving && <RedriveDialog request={redriving} onClose={() => setRedriving(undefined)} />}
+      {chosen && <Dialog request={chosen.request} onClose={() => setChosen(undefined)} />}
     </>
   )
 }

@@ -49,9 +49,10 @@ export const changeAt = (changes: readonly Change[], at: string | undefined): Ch
 export const hasSilentReset = ({ changes }: HistoryEntry): boolean => changes.some(({ silentReset }) => silentReset)
 
 /** The page already says which resource it is, so this says what of it changed. */
-const headlineOf = ({ number, imported, changes, redriven, refusal, operation }: Listed): string => {
+const headlineOf = ({ number, imported, changes, redriven, dismissed, refusal, operation }: Listed): string => {
   if (refusal) return `${operation} was refused`
   if (redriven !== undefined) return `Redrove ${counted(redriven, 'event')}`
+  if (dismissed !== undefined) return `Dismissed ${counted(dismissed, 'undelivered event')}`
   if (number === 1) return imported ? 'Imported' : 'Created'
   const blocks = changes.map(({ path, to }) => (path === 'State' ? `State ${String(to)}` : path.split(/[.[]/)[0]))
   return [...new Set(blocks)].join(', ') || operation
