@@ -85,7 +85,10 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     new Retention(
       context,
       ledger,
-      () => projector.checkpoint(),
+      () => {
+        projector.checkpoint()
+        ports.tables.returnSpace?.()
+      },
       () => node.isLeader(),
     ).start()
   }
