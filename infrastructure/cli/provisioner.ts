@@ -11,8 +11,8 @@ import { warn } from './terminal.js'
 
 const BUS_POLL_MS = 100
 
-/** A week covers a long weekend. */
-const DEFAULT_STORAGE = { RetentionPeriodInDays: 7 }
+/** A week covers a long weekend. It is not the owner's decision, so undelivered events still outlive it. */
+const DEFAULT_STORAGE = { RetentionPeriodInDays: 7, KeepUndelivered: true }
 
 /** These are the most that AWS allows. Its defaults give up after about 20 seconds of failures. */
 const DEFAULT_RETRY_POLICY = { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 86_400 }

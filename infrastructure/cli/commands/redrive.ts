@@ -6,6 +6,7 @@ import { OperatorError } from '../../operator-error.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion, type Source } from '../suggestion.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { forecastOf, reportWithWarnings } from '../warnings.js'
 
 export interface RedriveOptions
   extends ReadOptions, OutputOptions, Pick<RedriveRequest, 'since' | 'until' | 'dryRun' | 'ignoreFilter'> {
@@ -29,12 +30,11 @@ const chosenInWords = ({ reference, dryRun, causes, examples, passedOver }: Chos
   ),
 ]
 
-export const redriveInWords = (answer: Redrive, source: Source = {}): Line[] => {
+export const redriveInWords = (answer: Redrive, source: Source = {}, isBlocked = false): Line[] => {
   const { subscriber, reference, dryRun, selected, stopped, rejected, skippedLeft } = answer
   const events = counted(selected, 'event')
-  const outcome = dryRun
-    ? `${events} would be delivered to ${subscriber} again. Nothing was sent.`
-    : `${events} will be delivered to ${subscriber} again.`
+  const action = isBlocked ? `queued for ${subscriber}, which cannot deliver now` : `delivered to ${subscriber} again`
+  const outcome = dryRun ? `${events} would be ${action}. Nothing was sent.` : `${events} will be ${action}.`
   const why = rejected.count + skippedLeft > 0 ? '' : ': no event that fits was left dead-lettered, dropped or expired'
   return [
     [styled('bold', selected === 0 ? `There is nothing to redrive for ${subscriber}${why}.` : outcome)],
@@ -73,8 +73,18 @@ const choiceOf = (command: string, subscriber: string, options: RedriveOptions):
 
 export const redrive = async (subscriber: string, options: RedriveOptions): Promise<void> => {
   const request = { ...choiceOf('redrive', subscriber, options), ignoreFilter: options.ignoreFilter }
-  const answer = await inspect(options, (inspector, watch) => inspector.redrive(request, watch))
-  report(options, answer, ...redriveInWords(answer, options))
+  const [answer, forecast] = await inspect(options, async (inspector, watch) => {
+    const answer = await inspector.redrive(request, watch)
+    return [answer, await forecastOf(inspector, { subscriber: answer.subscriberArn })] as const
+  })
+  // Whoever redrives already knows that events were dropped.
+  const warnings = forecast.warnings.filter(({ code }) => code !== 'dropping')
+  reportWithWarnings(
+    options,
+    answer,
+    { ...forecast, warnings },
+    ...redriveInWords(answer, options, forecast.blocked > 0),
+  )
 }
 
 export const dismiss = async (subscriber: string, options: RedriveOptions): Promise<void> => {

@@ -15,11 +15,17 @@ const RECENT_MS = 3_600_000
 export const waitingFor = ({ projections }: Evidence, { id }: Subscriber): number =>
   projections.deliveries.progressIfAny(id)?.open ?? 0
 
-/** How much longer the subscriber's bus retains an event of that time. */
-export const retainedForMs = ({ projections, nowMs }: Evidence, { busId }: Subscriber, ingestedMs: number): number => {
+/** A redrive gives a delivery another retention period, for as long as the bus keeps its event as undelivered. */
+export const expiresInMs = (
+  { projections, nowMs }: Evidence,
+  { busId }: Subscriber,
+  { ingestedMs, redrive }: Pick<Delivery, 'ingestedMs' | 'redrive'>,
+): number => {
   const { timeline } = projections.server()
-  const ageMs = witnessedMs(timeline, nowMs) - witnessedMs(timeline, ingestedMs)
-  return projections.deliveryView.retentionOf(busId).periodMs - ageMs
+  const { periodMs } = projections.deliveryView.retentionOf(busId)
+  const leftMs = (sinceMs: number) => periodMs - (witnessedMs(timeline, nowMs) - witnessedMs(timeline, sinceMs))
+  if (!redrive) return leftMs(ingestedMs)
+  return Math.min(leftMs(redrive.atMs), leftMs(ingestedMs) + projections.keptUndeliveredMs(busId))
 }
 
 /** A status such as 404 is not retried, so it leaves nothing waiting by which to notice it. */
@@ -91,11 +97,10 @@ export const rateConcerns = (evidence: Evidence, subscriber: Subscriber, counts:
         `${raise}, or pause and resume the subscriber, after which they do not age.`,
     })
 
-  const leftMs = ({ ingestedMs }: Pick<Delivery, 'ingestedMs' | 'redrive'>): number =>
-    retainedForMs(evidence, subscriber, ingestedMs)
+  const leftMs = (delivery: Pick<Delivery, 'ingestedMs' | 'redrive'>) => expiresInMs(evidence, subscriber, delivery)
   const willExpire = (): boolean => {
     const lastPublishedMs = projections.streams.headOf(streams.busEvents(subscriber.busId)).timeMs
-    if (timeToSendMs(waiting - 1) > leftMs({ ingestedMs: lastPublishedMs, redrive: oldest.redrive })) return true
+    if (timeToSendMs(waiting - 1) > Math.max(leftMs({ ingestedMs: lastPublishedMs }), leftMs(oldest))) return true
     return backlog.oldest(READ_MAX).some((delivery, place) => timeToSendMs(place) > leftMs(delivery))
   }
   if (timeToSendMs(waiting) > leftMs(oldest) && willExpire())

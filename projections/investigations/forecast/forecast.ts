@@ -13,7 +13,7 @@ import { resourceName } from '../request-members.js'
 import { isOfServer, obstaclesFor } from '../survey/troubles.js'
 import { iso } from '../time.js'
 import { sentences } from '../wording.js'
-import { failureConcerns, rateConcerns, retainedForMs, waitingFor } from './backlog.js'
+import { expiresInMs, failureConcerns, rateConcerns, waitingFor } from './backlog.js'
 import type { Concern, Warning } from './warning.js'
 
 const WARNINGS_MAX = 20
@@ -100,8 +100,8 @@ const waitingOf = (evidence: Evidence, subscriber: Subscriber): Waiting => {
   return {
     count,
     retentionDays: projections.deliveryView.retentionOf(subscriber.busId).periodMs / DAY_MS,
-    firstExpiresAt: oldest && iso(nowMs + Math.max(0, retainedForMs(evidence, subscriber, oldest.ingestedMs))),
-    keptUndeliveredDays: 0,
+    firstExpiresAt: oldest && iso(nowMs + Math.max(0, expiresInMs(evidence, subscriber, oldest))),
+    keptUndeliveredDays: projections.keptUndeliveredMs(subscriber.busId) / DAY_MS,
   }
 }
 

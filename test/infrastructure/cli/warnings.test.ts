@@ -35,6 +35,10 @@ describe('publish, resume and redrive', () => {
       stderr: expect.stringMatching(remedy),
     })
     expect(await bus.json('resume', 'web')).toMatchObject({ warnings })
+    expect(await bus.json('redrive', 'web', '--dry-run')).toMatchObject({ selected: 1, warnings })
+    const redriven = await bus.ledgerbus('redrive', 'web')
+    expect(redriven.stdout).not.toContain('will be delivered')
+    expect(redriven.stderr).toMatch(remedy)
     expect(await bus.json('publish', 'orders', bus.lines(1))).toMatchObject({ published: 1, warnings })
   })
 })
@@ -149,7 +153,7 @@ describe('a backlog', () => {
 })
 
 test.each([
-  [[], 7, 'An expired event is lost'],
+  [[], 7, 'redrive can for 30 days more'],
   [['--retention', '2'], 2, 'An expired event is lost'],
 ])('pause says how long events wait on a bus made with %j, and what happens then', async (option, days, after) => {
   const bus = await startCommands()
@@ -161,6 +165,18 @@ test.each([
   expect(codesOf(await bus.json('publish', 'shop', bus.lines(2)))).toEqual(['stopped'])
   await bus.clock.advance(HOUR)
   expect((await bus.json('pause', 'web')).waiting).toMatchObject({ count: 2, retentionDays: days, firstExpiresAt })
+})
+
+test('what expired during a pause is redriven as pause promised, with no warning', async () => {
+  const bus = await startCommands()
+  await bus.ledgerbus('subscribe', 'shop', HOOK, '--name', 'web', '--rate', '1')
+  await bus.ledgerbus('pause', 'web')
+  await bus.ledgerbus('publish', 'shop', bus.lines(5))
+  await bus.clock.advance(8 * DAY)
+  await bus.ledgerbus('resume', 'web')
+  expect(await bus.json('redrive', 'web')).toMatchObject({ redriven: 5, warnings: [] })
+  await bus.clock.advance(MINUTE)
+  expect(bus.requests).toHaveLength(5)
 })
 
 test('a fault is listed before any number of paused subscribers', async () => {
