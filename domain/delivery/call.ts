@@ -34,6 +34,8 @@ export interface Attempt<Prepared> {
   readonly prepared: Prepared
   /** The subscriber's running time when the delivery's age was zero. */
   readonly bornMs: number
+  /** Set when that was the end of a wait for the node's memory. */
+  readonly waitedForMemory: true | undefined
 }
 
 /** The attempts of one batch, in publish order. They share a filter version. */

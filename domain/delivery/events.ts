@@ -121,6 +121,8 @@ const FailedAttempt = t.intersection([
      * number, in a batch of at most this size.
      */
     splitInto: t.number,
+    /** Set on a first attempt that had to wait for the node's memory. `ageMs` then counts from the end of that wait. */
+    waitedForMemory: t.literal(true),
   }),
 ])
 export type FailedAttempt = t.TypeOf<typeof FailedAttempt>

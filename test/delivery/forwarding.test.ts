@@ -117,3 +117,27 @@ test("another account's bus takes a forward only once its policy allows the subs
   expect(await scene.attemptsOf('DeliveryAttemptsFailed')).toMatchObject([{ code: 'ACCESS_DENIED' }])
   expect(subscriber.progress().ends).toEqual({ delivered: 1 })
 })
+
+test("a bus's policy that denies one event of a batch costs the others nothing", async () => {
+  const scene = await startRouted()
+  const owner = { account: '111122223333', region: 'us-east-1', keyLabel: 'owner', verified: true, requestId: 'r' }
+  const call = async (operation, input) => (await scene.runtime.service('v2', operation, input, owner)).right
+  const { EventBusArn } = await call('CreateEventBus', { Name: 'theirs' })
+  const Condition = { StringEquals: { 'events:SystemMetadata/ContentType': 'application/json' } }
+  const Statement = [
+    {
+      Effect: 'Allow',
+      Principal: { AWS: '000000000000' },
+      Action: 'events:PutRawEvents',
+      Resource: EventBusArn,
+      Condition,
+    },
+  ]
+  await call('PutResourcePolicy', {
+    ResourceArn: EventBusArn,
+    PolicyDocument: JSON.stringify({ Version: '2012-10-17', Statement }),
+  })
+  const subscriber = await scene.to(EventBusArn, ONCE)
+  await scene.publish(0, rawEntry('1', { ContentType: 'application/octet-stream' }), 2)
+  expect(subscriber.progress().ends).toEqual({ delivered: 2, dropped: 1 })
+})

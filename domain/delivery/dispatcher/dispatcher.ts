@@ -37,6 +37,8 @@ export class Dispatcher<Prepared extends Preparation> {
   readonly #holding: Holding
   /** The size of a delivery that was prepared and found no room. The next to be picked is allowed as much. */
   #discardedBytes = 0
+  /** When it last stopped waiting for the node's memory, or Infinity while it waits. */
+  #memoryFoundMs = 0
   readonly #standing: Standing
   readonly #window: Window
   readonly #sweeper: Sweeper
@@ -132,7 +134,7 @@ export class Dispatcher<Prepared extends Preparation> {
       // Live bus events wait until it is known what history comes before them.
       const beforeSequence = isMatchingHistory(progress) ? progress.liveFromSequence : Infinity
       const delivery = this.#takeFollower(beforeSequence, nowMs, fits) ?? this.#takeInTurn(beforeSequence, nowMs, fits)
-      if (heldBytes === undefined) this.throttling.restart(nowMs)
+      if (delivery || heldBytes === undefined) this.#noteMemory(delivery !== undefined, nowMs)
       // A batch does not wait for its window while it, or any other, is waiting for memory.
       if (heldBytes === undefined || (!delivery && this.budget.hasQueue)) batcher.close()
       if (!delivery) return void batcher.closeIfDue(nowMs)
@@ -145,6 +147,20 @@ export class Dispatcher<Prepared extends Preparation> {
       return batcher.add({ subscriber: this.subscriber, pinned, delivery, deliveryType, heldBytes })
     }
     return undefined
+  }
+
+  /** A wait for memory is the node's doing, so it neither counts as throttling nor ages an untried delivery. */
+  #noteMemory(isFound: boolean, nowMs: number): void {
+    if (isFound && this.#memoryFoundMs < Infinity) return
+    this.#memoryFoundMs = isFound ? nowMs : Infinity
+    this.throttling.restart(nowMs)
+  }
+
+  #attemptAt(draft: Draft, prepared: Prepared, nowMs: number): Attempt<Prepared> {
+    const ageMs = this.#standing.ageMs(draft.delivery, nowMs)
+    const sinceWaitMs = draft.delivery.retry ? Infinity : Math.max(0, nowMs - this.#memoryFoundMs)
+    const bornMs = this.#standing.runningMs(nowMs) - Math.min(ageMs, sinceWaitMs)
+    return { draft, prepared, bornMs, waitedForMemory: sinceWaitMs < ageMs || undefined }
   }
 
   #takeInTurn(beforeSequence: number, nowMs: number, fits: (delivery: Delivery) => boolean): Delivery | undefined {
@@ -219,8 +235,7 @@ export class Dispatcher<Prepared extends Preparation> {
       batch.pack(this.#batcher.bytesMax, (draft, prepared) => {
         if (!prepared) return this.#putBack(draft)
         if (this.#endIfUnfit(draft.delivery, nowMs)) return this.#setHeld(draft, 0)
-        const bornMs = this.#standing.runningMs(nowMs) - this.#standing.ageMs(draft.delivery, nowMs)
-        attempts.push({ draft, prepared, bornMs })
+        attempts.push(this.#attemptAt(draft, prepared, nowMs))
       })
       if (attempts.length === 0) continue
       if (++this.#inFlight >= this.#callsMax) this.throttling.restart(nowMs)
@@ -262,7 +277,7 @@ export class Dispatcher<Prepared extends Preparation> {
 
   #conclude(
     call: Call<Prepared>,
-    { draft, prepared, bornMs }: Attempt<Prepared>,
+    { draft, prepared, bornMs, waitedForMemory }: Attempt<Prepared>,
     made: SucceededAttempt,
     result: AttemptResult,
     /** `size` counts the attempts that had something to send. */
@@ -282,7 +297,7 @@ export class Dispatcher<Prepared extends Preparation> {
       return this.outcomes.failed.add({ ...made, code, message, ageMs, retryAtMs: nowMs, splitInto }, result, prepared)
     }
     const retryAtMs = typeof next === 'number' ? nowMs + next : undefined
-    this.outcomes.failed.add({ ...made, code, message, ageMs, retryAtMs }, result, prepared)
+    this.outcomes.failed.add({ ...made, code, message, ageMs, retryAtMs, waitedForMemory }, result, prepared)
     if (typeof next === 'number') return
     const last = { attemptsMade, lastCode: code, lastMessage: message, lastRequestId: result.targetRequestId }
     this.outcomes.end(made.sequence, next, last, call.attempts[0]!.draft.delivery.sequence)

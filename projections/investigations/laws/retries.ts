@@ -95,7 +95,8 @@ export const ageWithinLimit = law({
           // Nearly every attempt: a first that succeeds, and that nothing waited behind.
           if (!hasFailed && docket.group === undefined && sequence >= queueOf(career).backlogBeforeSequence)
             return undefined
-          const ageMs = ageAtFirst(tried)
+          // The ledger does not show how long the node had no memory for it, so the attempt's own account stands.
+          const ageMs = Math.min(ageAtFirst(tried), attempt.waitedForMemory ? (attempt.ageMs ?? 0) : Infinity)
           if (hasFailed && term) birthsOf(career).set(sequence, chronicle.ranMs(term, attempt.startedMs) - ageMs)
         } else if (term) {
           const ageMs = chronicle.ranMs(term, attempt.startedMs) - (birthsOf(career).get(sequence) ?? Infinity)

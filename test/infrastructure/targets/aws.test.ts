@@ -135,7 +135,8 @@ test('Kinesis gets a record for each event, and refuses those with no key', asyn
   const shard = { StreamName, ShardId: 'shardId-000000000000', ShardIteratorType: 'TRIM_HORIZON' }
   const { Records } = await kinesis.getRecords({ ShardIterator: (await kinesis.getShardIterator(shard)).ShardIterator })
   expect(Records.map(({ Data }) => Buffer.from(Data).toString())).toEqual(['1', 'hi'])
-  expect((await failures(scene)).map(({ code }) => code)).toEqual(['CUSTOMER_VALIDATION', 'CUSTOMER_VALIDATION'])
+  // Both fail in the batch, and then each fails alone.
+  expect((await failures(scene)).map(({ code }) => code)).toEqual(Array(4).fill('CUSTOMER_VALIDATION'))
 })
 
 test('Lambda is invoked once for an attempt, whatever the environment says, and its errors have their codes', async () => {
@@ -361,4 +362,26 @@ test("a service's answer is not read without end", async () => {
   await subscribeTo(scene, FUNCTION)
   await scene.publish(1)
   expect(JSON.stringify(await failures(scene))).toMatch(/larger than 8388608 bytes/)
+})
+
+test('Kinesis takes the rest of a batch in which one event lacks its partition key', async () => {
+  const endpoint = await listening(kinesalite({ createStreamMs: 0 }))
+  const kinesis = new Kinesis({ ...clientConfig(endpoint), requestHandler: new NodeHttpHandler() })
+  await kinesis.createStream({ StreamName: 'orders', ShardCount: 1 })
+  const scene = await startScene({ settings: { endpoints: { kinesis: endpoint } } })
+  const parameters = { KinesisParameters: { PartitionKey: '{% $events.Data.key %}' } }
+  const subscriber = await subscribeTo(scene, arnOf('kinesis', 'stream/orders'), {}, parameters)
+  await scene.publish(...numbers(100).map((n) => (n === 41 ? {} : { key: `k${n}` })))
+  await scene.clock.advance(60_000)
+  expect(subscriber.progress().ends).toEqual({ delivered: 99, dropped: 1 })
+})
+
+test('SNS takes the rest of a batch in which one attribute cannot be encoded', async () => {
+  const { scene, endpoint } = await startFauxqs()
+  const { TopicArn } = await new SNS(clientConfig(endpoint)).createTopic({ Name: 'orders' })
+  const MessageAttributes = { name: { DataType: 'String', StringValue: '{% $events.Data.name %}' } }
+  const subscriber = await subscribeTo(scene, TopicArn, {}, { SnsParameters: { MessageAttributes } })
+  await scene.publish({ name: 'a' }, { name: '\ud800' }, { name: 'b' })
+  await scene.clock.advance(60_000)
+  expect(subscriber.progress().ends).toEqual({ delivered: 2, dropped: 1 })
 })
