@@ -9,8 +9,8 @@ import { createSandbox, type Breach, type Reply, type Sandbox } from './sandbox.
 const BATCH_CALLS_MAX = 512
 const BATCH_CHARACTERS_MAX = 1024 * 1024
 
-/** The runaway lane pauses for this many times as long as a stopped evaluation took, so it uses a quarter of a core. */
-const PAUSE_PER_RUNAWAY = 3
+/** The runaway lane pauses for this many times as long as a stopped evaluation took, so it uses a fifth of a core. */
+const PAUSE_PER_RUNAWAY = 4
 /** Results may be as large as their input, or as the largest bus event, without a pause. */
 const UNPACED_CHARACTERS = 1024 * 1024
 /** The server's own thread copies, hashes and stores every result, so the rest is made no faster than this. */
@@ -73,7 +73,7 @@ export const createIsolatedEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: Evaluat
     }
     lane.busy = false
     if (lane.name === 'quick' || closed) return
-    lane.idleTimer = setTimeout(() => (lane.released = lane.sandbox.close()), IDLE_MS).unref()
+    lane.idleTimer = setTimeout(() => void (lane.released = lane.sandbox.close()), IDLE_MS).unref()
   }
 
   /** Gives the time for which the lane should now pause. */
@@ -146,7 +146,8 @@ export const createIsolatedEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: Evaluat
   /** Charges time that gave no result, and gives the pause that it calls for. */
   const afterWaste = (lane: Lane, call: Call, tookMs: number): number => {
     lane.queue.charge(call.key, tookMs)
-    return lane.name === 'runaway' ? PAUSE_PER_RUNAWAY * Math.min(tookMs, timeLimitMs) : 0
+    // Replacing a process takes time too, but a suspended machine must not lengthen the pause.
+    return lane.name === 'runaway' ? PAUSE_PER_RUNAWAY * Math.min(tookMs, 2 * timeLimitMs) : 0
   }
 
   return {

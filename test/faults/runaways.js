@@ -23,7 +23,7 @@ const RUNAWAYS = {
 }
 const WAITING_EVENTS = 50
 const STEADY = { perSecond: 30, seconds: 15 }
-const FLAT_OUT = { roundEvents: 1000, periodMs: 5000 }
+const FLAT_OUT = { roundEvents: 1000, periodMs: 8000 }
 
 const arrived = { '/quick': 0, '/slow': 0, '/runaway': 0 }
 const sink = createServer((request, response) =>

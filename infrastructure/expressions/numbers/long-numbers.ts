@@ -85,7 +85,8 @@ export class LongNumbers {
 
   #placeholderFor(text: string, source: unknown): number {
     if (!this.kept.long) throw NEEDS_EXACT_OPERATORS
-    const { byPlaceholder, placeholders } = (this.#long ??= { byPlaceholder: new Map(), placeholders: new Map() })
+    this.#long ??= { byPlaceholder: new Map<number, LongNumber>(), placeholders: new Map<string, number>() }
+    const { byPlaceholder, placeholders } = this.#long
     const parsed = new Decimal(text)
     const decimal = parsed.isFinite() && !parsed.isZero() ? parsed : undefined
     const key = decimal?.toExponential() ?? text
