@@ -46,7 +46,7 @@ export const DEFAULT_SETTINGS: Settings = {
   busTransitionMs: 0,
   leaseMs: 5000,
   callsInFlightMax: 6000,
-  bytesInFlightMax: 128 * 2 ** 20,
+  bytesInFlightMax: 96 * 2 ** 20,
   keepUndeliveredDays: DEFAULT_UNDELIVERED_LIMITS.days,
   undeliveredBytesMax: DEFAULT_UNDELIVERED_LIMITS.bytesMax,
   quotas: {},
