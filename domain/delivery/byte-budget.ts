@@ -63,7 +63,7 @@ export class ByteBudget {
   }
 
   /** Whether a delivery that proved larger than its estimate may be kept. An expression can make 10 MiB of anything. */
-  mayKeep(holding: Holding, { estimate, actual }: { estimate: number; actual: number }): boolean {
+  mayKeep(holding: Holding, estimate: number, actual: number): boolean {
     const excess = actual - estimate
     if (excess <= Math.max(estimate, this.bytesMax * SMALL_SHARE)) return true
     return holding.bytes + excess <= this.bytesMax / 2 && this.#bytes + excess <= this.bytesMax

@@ -1,20 +1,23 @@
 // Each episode passes, and fails its check once the code that it exercises is switched off.
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { Dispatcher } from '../../domain/delivery/dispatcher/dispatcher.js'
 import { Throttling } from '../../domain/delivery/dispatcher/throttling.js'
-import { isSplit } from '../../domain/delivery/split.js'
 import { StoreOutages } from '../../infrastructure/runtime/store-outages.js'
 import { createDice } from '../../infrastructure/testing/simulator/dice.js'
 import { outage, refusal, storm } from '../../infrastructure/testing/simulator/episodes.js'
 import { play } from '../../infrastructure/testing/simulator/run.js'
-
-vi.mock('../../domain/delivery/split.js', { spy: true })
 
 const { note } = Throttling.prototype
 const ignoreRetries = () =>
   vi.spyOn(Throttling.prototype, 'note').mockImplementation(function (_, nowMs) {
     note.call(this, { lastRetryMs: 0 }, nowMs)
   })
-const neverSplit = () => vi.mocked(isSplit).mockReturnValue(false)
+const { finish } = Dispatcher.prototype
+const asOutage = (result) => ({ ...result, failure: result.failure && { code: 'INTERNAL_SERVER_ERROR', message: '' } })
+const neverSplit = () =>
+  vi.spyOn(Dispatcher.prototype, 'finish').mockImplementation(function (call, finished, nowMs) {
+    finish.call(this, call, finished && { ...finished, results: finished.results.map(asOutage) }, nowMs)
+  })
 const ignoreOutages = () => vi.spyOn(StoreOutages.prototype, 'start').mockReturnValue()
 
 test.each([

@@ -1,16 +1,17 @@
 import type { Subscriber } from '../../subscriber/state.js'
 import { traitsOf } from '../../target/traits.js'
 import type { Pinned } from '../../transform/rendering.js'
-import type { AttemptResult } from '../attempt.js'
-import { Holding, type ByteBudget } from '../byte-budget.js'
+import type { AttemptResult, Failure } from '../attempt.js'
+import type { ByteBudget } from '../byte-budget.js'
 import { batchOf, type Attempt, type Call, type Draft, type Finished, type Preparation } from '../call.js'
 import { sequencesIn, type DeliveryEvent, type SucceededAttempt } from '../events.js'
 import { isMatchingHistory } from '../progress.js'
 import { afterFailure } from '../retry.js'
 import { isSplit } from '../split.js'
 import type { Delivery, DeliveryView } from '../view.js'
+import { Allowance } from './allowance.js'
 import { Batcher } from './batcher.js'
-import { mayShareCall, weightOf, type Slot } from './draft-batch.js'
+import { mayShareCall, type Slot } from './draft-batch.js'
 import { Outage } from './outage.js'
 import { Outbox } from './outbox.js'
 import { Outcomes } from './outcomes.js'
@@ -34,11 +35,7 @@ export class Dispatcher<Prepared extends Preparation> {
   /** Counts calls, like `#inFlight`. */
   inFlightMax = 0
   #inFlight = 0
-  readonly #holding: Holding
-  /** The size of a delivery that was prepared and found no room. The next to be picked is allowed as much. */
-  #discardedBytes = 0
-  /** When it last stopped waiting for the node's memory, or Infinity while it waits. */
-  #memoryFoundMs = 0
+  readonly #allowance: Allowance
   readonly #standing: Standing
   readonly #window: Window
   readonly #sweeper: Sweeper
@@ -53,9 +50,9 @@ export class Dispatcher<Prepared extends Preparation> {
     subscriber: Subscriber,
     private readonly view: DeliveryView,
     propagationDelayMs: number,
-    private readonly budget: ByteBudget,
+    budget: ByteBudget,
   ) {
-    this.#holding = new Holding(subscriber.id)
+    this.#allowance = new Allowance(subscriber.id, budget)
     const backlog = view.backlogOf(subscriber.id)
     this.outcomes = new Outcomes(subscriber.id)
     this.#standing = new Standing(subscriber, view, propagationDelayMs)
@@ -71,7 +68,8 @@ export class Dispatcher<Prepared extends Preparation> {
 
   observe(event: DeliveryEvent): void {
     this.#batcher.expectFollowers()
-    if ('payloads' in event) this.#countingOutcomes(() => this.outcomes.recorded(event.payloads))
+    if ('payloads' in event) this.outcomes.recorded(event.payloads)
+    this.#allowance.countUnrecorded(this.outcomes.unrecordedBytes)
     if ('letters' in event) this.outbox.expectLetters()
     switch (event.type) {
       case 'SubscriberRevisionApplied':
@@ -123,23 +121,17 @@ export class Dispatcher<Prepared extends Preparation> {
   pick(lookahead: number, nowMs: number): Slot<Prepared> | undefined {
     const batcher = this.#batcher
     if (batcher.closedCount >= Math.min(lookahead, this.#callsMax) || !batcher.wantsMore) return undefined
-    let heldBytes: number | undefined = 0
-    const fits = ({ bytesMax = 0 }: Delivery): boolean => {
-      const bytes = Math.max(bytesMax, batcher.likelyBytes, this.#discardedBytes)
-      heldBytes = this.budget.tryAdd(this.#holding, bytes) ? bytes : undefined
-      return heldBytes !== undefined
-    }
     while (this.#hasRoom && this.#standing.maySend(nowMs)) {
       const { progress } = this.#standing
       // Live bus events wait until it is known what history comes before them.
       const beforeSequence = isMatchingHistory(progress) ? progress.liveFromSequence : Infinity
-      const delivery = this.#takeFollower(beforeSequence, nowMs, fits) ?? this.#takeInTurn(beforeSequence, nowMs, fits)
-      if (delivery || heldBytes === undefined) this.#noteMemory(delivery !== undefined, nowMs)
-      // A batch does not wait for its window while it, or any other, is waiting for memory.
-      if (heldBytes === undefined || (!delivery && this.budget.hasQueue)) batcher.close()
-      if (!delivery) return void batcher.closeIfDue(nowMs)
+      this.#allowance.grantedBytes = 0
+      const delivery = this.#takeFollower(beforeSequence, nowMs) ?? this.#takeInTurn(beforeSequence, nowMs)
+      if (!delivery) return void this.#stopPicking(nowMs)
+      if (this.#allowance.waitEndedMs === Infinity) this.#noteWaitForMemory(nowMs, nowMs)
+      const heldBytes = this.#allowance.grantedBytes
       if (this.#endIfUnfit(delivery, nowMs)) {
-        this.budget.adjust(this.#holding, -heldBytes)
+        this.#allowance.release({ heldBytes })
         continue
       }
       const deliveryType = delivery.redrive || delivery.sequence < progress.liveFromSequence ? 'REPLAY' : 'LIVE'
@@ -149,24 +141,33 @@ export class Dispatcher<Prepared extends Preparation> {
     return undefined
   }
 
+  readonly #fits = (delivery: Delivery): boolean => this.#allowance.ask(delivery, this.#batcher.likelyBytes)
+
+  /** A batch does not wait for its window while it, or any other, is waiting for memory. */
+  #stopPicking(nowMs: number): void {
+    const lacksMemory = this.#allowance.grantedBytes === undefined
+    if (lacksMemory) this.#noteWaitForMemory(Infinity, nowMs)
+    if (lacksMemory || this.#allowance.areOthersWaiting) this.#batcher.close()
+    else this.#batcher.closeIfDue(nowMs)
+  }
+
   /** A wait for memory is the node's doing, so it neither counts as throttling nor ages an untried delivery. */
-  #noteMemory(isFound: boolean, nowMs: number): void {
-    if (isFound && this.#memoryFoundMs < Infinity) return
-    this.#memoryFoundMs = isFound ? nowMs : Infinity
+  #noteWaitForMemory(endedMs: number, nowMs: number): void {
+    this.#allowance.waitEndedMs = endedMs
     this.throttling.restart(nowMs)
   }
 
   #attemptAt(draft: Draft, prepared: Prepared, nowMs: number): Attempt<Prepared> {
     const ageMs = this.#standing.ageMs(draft.delivery, nowMs)
-    const sinceWaitMs = draft.delivery.retry ? Infinity : Math.max(0, nowMs - this.#memoryFoundMs)
+    const sinceWaitMs = draft.delivery.retry ? Infinity : Math.max(0, nowMs - this.#allowance.waitEndedMs)
     const bornMs = this.#standing.runningMs(nowMs) - Math.min(ageMs, sinceWaitMs)
     return { draft, prepared, bornMs, waitedForMemory: sinceWaitMs < ageMs || undefined }
   }
 
-  #takeInTurn(beforeSequence: number, nowMs: number, fits: (delivery: Delivery) => boolean): Delivery | undefined {
+  #takeInTurn(beforeSequence: number, nowMs: number): Delivery | undefined {
     const beginsCall = !this.#batcher.hasOpenBatch
     if (beginsCall) this.#turn = this.#turns.next(this.subscriber.batching.MaxBatchSize === 1)
-    const delivery = this.#window.take(beforeSequence, nowMs, this.#turn, fits)
+    const delivery = this.#window.take(beforeSequence, nowMs, this.#turn, this.#fits)
     const isProbe = delivery && beginsCall && this.#turns.noteTaken(this.#turn, delivery)
     if (isProbe) this.throttling.restart(nowMs)
     return delivery
@@ -176,12 +177,12 @@ export class Dispatcher<Prepared extends Preparation> {
    * The backlog offers only the head of each group, and the rest can be had only by the batch that holds the head.
    * So a group never has two calls in flight.
    */
-  #takeFollower(beforeSequence: number, nowMs: number, fits: (delivery: Delivery) => boolean): Delivery | undefined {
+  #takeFollower(beforeSequence: number, nowMs: number): Delivery | undefined {
     for (const leader of this.#batcher.leaders) {
       this.#batcher.leaders.delete(leader)
       const follower = this.#window.takeBehind(
         leader,
-        (behind) => behind.sequence < beforeSequence && mayShareCall(leader, behind) && fits(behind),
+        (behind) => behind.sequence < beforeSequence && mayShareCall(leader, behind) && this.#fits(behind),
       )
       if (follower) return { ...follower, releasedMs: nowMs }
     }
@@ -189,25 +190,7 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   hold(draft: Slot<Prepared>, prepared: Prepared | undefined): void {
-    const bytes = prepared ? weightOf(prepared) + (prepared.keptBytes ?? 0) : 0
-    // What is much larger than was allowed for, and does not fit, is prepared again once there is room.
-    const isKept = this.budget.mayKeep(this.#holding, { estimate: draft.heldBytes, actual: bytes })
-    if (!isKept) this.#discardedBytes = Math.max(this.#discardedBytes, bytes)
-    else if (draft.heldBytes >= this.#discardedBytes) this.#discardedBytes = 0
-    this.#setHeld(draft, isKept ? bytes : 0)
-    this.#batcher.hold(draft, isKept ? prepared : undefined)
-  }
-
-  #setHeld(draft: Draft, bytes: number): void {
-    this.budget.adjust(this.#holding, bytes - draft.heldBytes)
-    draft.heldBytes = bytes
-  }
-
-  /** An expression's output stays in memory, and in the budget, until its attempt is recorded. */
-  #countingOutcomes(change: () => void): void {
-    const before = this.outcomes.unrecordedBytes
-    change()
-    this.budget.adjust(this.#holding, Math.max(0, this.outcomes.unrecordedBytes) - Math.max(0, before))
+    this.#batcher.hold(draft, prepared && this.#allowance.keep(draft, prepared) ? prepared : undefined)
   }
 
   get hasOpenBatch(): boolean {
@@ -234,7 +217,7 @@ export class Dispatcher<Prepared extends Preparation> {
       const attempts: Attempt<Prepared>[] = []
       batch.pack(this.#batcher.bytesMax, (draft, prepared) => {
         if (!prepared) return this.#putBack(draft)
-        if (this.#endIfUnfit(draft.delivery, nowMs)) return this.#setHeld(draft, 0)
+        if (this.#endIfUnfit(draft.delivery, nowMs)) return this.#allowance.release(draft)
         attempts.push(this.#attemptAt(draft, prepared, nowMs))
       })
       if (attempts.length === 0) continue
@@ -255,15 +238,16 @@ export class Dispatcher<Prepared extends Preparation> {
     if (!finished) return call.attempts.forEach(({ draft }) => this.#putBack(draft))
     this.#outage.noteCall(finished.results, nowMs - call.startedMs)
     this.#turns.noteCall(call, finished.results)
-    for (const { draft } of call.attempts) this.#setHeld(draft, 0)
-    this.#countingOutcomes(() => this.#concludeAll(call, finished, nowMs))
+    this.#concludeAll(call, finished, nowMs)
+    this.#allowance.countUnrecorded(this.outcomes.unrecordedBytes)
   }
 
   #concludeAll(call: Call<Prepared>, finished: Finished, nowMs: number): void {
     const { attempts, revision, startedMs } = call
-    const { results, jitter } = finished
+    const { results } = finished
     const batch = batchOf(call, finished)
-    const size = attempts.reduce((count, { prepared }) => count + Number(!prepared.failure), 0)
+    let size = 0
+    for (const { prepared } of attempts) if (!prepared.failure) size++
     for (let index = 0; index < attempts.length; index++) {
       const attempt = attempts[index]!
       const result = results[index]!
@@ -271,20 +255,21 @@ export class Dispatcher<Prepared extends Preparation> {
       const number = (retry?.attemptsMade ?? 0) + 1
       const made: SucceededAttempt = { sequence, number, revision, startedMs, durationMs: nowMs - startedMs }
       if (batch && result.request) made.batch = batch
-      this.#conclude(call, attempt, made, result, { jitter, size })
+      this.#allowance.release(attempt.draft)
+      if (result.failure)
+        this.#concludeFailure(call, attempt, made, result, { failure: result.failure, jitter: finished.jitter, size })
+      else this.outcomes.succeeded.add(made, result, attempt.prepared)
     }
   }
 
-  #conclude(
+  #concludeFailure(
     call: Call<Prepared>,
     { draft, prepared, bornMs, waitedForMemory }: Attempt<Prepared>,
     made: SucceededAttempt,
     result: AttemptResult,
     /** `size` counts the attempts that had something to send. */
-    { jitter, size }: { jitter: number; size: number },
+    { failure, jitter, size }: { failure: Failure; jitter: number; size: number },
   ): void {
-    const { failure } = result
-    if (!failure) return this.outcomes.succeeded.add(made, result, prepared)
     const { code, message } = failure
     const nowMs = made.startedMs + made.durationMs
     const attemptsMade = made.number
@@ -317,7 +302,7 @@ export class Dispatcher<Prepared extends Preparation> {
 
   /** As though it had never been picked. */
   #putBack(draft: Draft): void {
-    this.#setHeld(draft, 0)
+    this.#allowance.release(draft)
     this.#window.release(draft.delivery.sequence)
     this.reconsider()
   }
