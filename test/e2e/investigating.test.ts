@@ -45,7 +45,7 @@ test('a suggested command keeps its ledger or server, and names one resource', a
 
 test.each([
   [['events', 'b', '--subscriber', 's', '--verdict', 'dropped,lost'], /'lost' is invalid.* filtered-out/],
-  [['redrive', 's', '--end', 'expired'], /choices are dead-lettered, dropped, skipped/],
+  [['redrive', 's', '--end', 'abandoned'], /choices are dead-lettered, dropped, expired, skipped/],
   [['redrive', 's', '--code', '503'], /choices are .*THROTTLING/],
   [['what-if', 's', 'update.json', '--examples', '101'], /from 0 to 100/],
 ])('%j is wrong usage, and is told the choices', async (args, choices) => {

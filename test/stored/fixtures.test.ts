@@ -107,6 +107,24 @@ describe('0.1.0', () => {
   })
 })
 
+test('0.2.0 is served: a kept event is redriven, a dismissed one is not, and requests are still signed', async () => {
+  const storage = await openStorage(copyOf('0.2.0'))
+  const [signatures, queued] = [[], []]
+  const exchange = async ({ headers }) => {
+    signatures.push(headers['webhook-signature'])
+    return { kind: 'response', status: 200, headers: {}, body: new Uint8Array() }
+  }
+  const routes = { '*:neglected': ({ entries }) => void queued.push(...entries.map(({ payload }) => `${payload}`)) }
+  const bus = await startTestBus({ ...storage, transport: { exchange }, settings: { routes } })
+  onTestFinished(() => bus.close().then(() => closeStorage(storage)))
+  const { SubscriberArn } = (await bus.inspector.show({ resource: 'ship' })).resource
+  await bus.v2.updateSubscriber({ SubscriberArn, State: 'RUNNING' })
+  await bus.inspector.redrive({ subscriber: 'neglected/neglected' })
+  await bus.clock.advance(5000)
+  expect([signatures, queued]).toEqual([[expect.stringMatching(/^v1,/)], ['{"order":"N-1"}']])
+  expect(await bus.inspector.verify({})).toMatchObject({ ok: true })
+})
+
 describe('what a newer release wrote', () => {
   const lastOfServer = linesOf(bundleOf('0.1.0')).findLast(({ stream }) => stream === 'server')
 

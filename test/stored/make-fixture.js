@@ -38,7 +38,7 @@ const fixture = join(import.meta.dirname, 'fixtures', process.argv[2] ?? '')
 if (existsSync(fixture)) throw new Error('Give a name that no fixture has.')
 
 const rig = new Rig(createVirtualClock(undefined, START_MS), 1, {})
-rig.settings = rig.targets.capturing({ ...DEFAULT_SETTINGS, releaseImported: true })
+rig.settings = rig.targets.capturing({ ...DEFAULT_SETTINGS, releaseImported: true, keepUndeliveredDays: 3650 })
 // It begins as the import of an empty bundle into a shared store would leave it.
 const custody = [
   { type: 'ImportStarted', digest: 'empty' },
@@ -58,5 +58,13 @@ const evidence = join(folder, 'evidence.json')
 writeFileSync(evidence, JSON.stringify(SEEN_ON_AWS))
 await importInto(folder, [evidence])
 await exportLedger(folder, join(fixture, 'bundle.jsonl'))
-for (const name of ['evidence.json', 'projections.db', 'ledger.lock', 'ledger.db-wal', 'ledger.db-shm'])
+for (const name of [
+  'evidence.json',
+  'projections.db',
+  'ledger.lock',
+  'ledger.db-wal',
+  'ledger.db-shm',
+  '.gitignore',
+  'secrets/.gitignore',
+])
   rmSync(join(folder, name), { force: true })

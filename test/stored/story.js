@@ -25,6 +25,8 @@ const callerOf =
     return result.right
   }
 
+const inspectorOf = (rig) => inspectorOver(rowsFrom(rig.runtime.sourcesFor(ada(OWNER))))
+
 const tagAndUntag = async (call, ResourceArn) => {
   await call('TagResource', { ResourceArn, Tags: { team: 'shop', draft: 'yes' } })
   await call('UntagResource', { ResourceArn, TagKeys: ['draft'] })
@@ -46,6 +48,50 @@ const anOldBusAgesOut = async (rig, call) => {
   await call('DeleteSubscriber', await call('CreateSubscriber', kafka))
   await call('DeleteSubscriber', { SubscriberArn })
   await call('DeleteEventBus', { EventBusArn })
+}
+
+const undeliveredEventsOutliveTheirBus = async (rig, call) => {
+  const StorageConfiguration = { RetentionPeriodInDays: 1, KeepUndelivered: true }
+  const { EventBusArn } = await call('CreateEventBus', { Name: 'neglected', StorageConfiguration })
+  const InvokeConfiguration = { TargetArn: queue('neglected'), RoleArn: role('deliver') }
+  const members = {
+    Name: 'neglected',
+    EventBusArn,
+    InvokeConfiguration,
+    Type: 'FIFO',
+    RetryPolicy: { MaxRetryAttempts: 0 },
+  }
+  const { SubscriberArn } = await call('CreateSubscriber', members)
+  rig.scripts.set(SubscriberArn, [400])
+  const Entries = ['N-1', 'N-2', 'N-3'].map((order) => json(`{"order":"${order}"}`, { EventGroupId: 'shop' }))
+  const published = await call('PutRawEvents', { EventBusArn, Entries }, MINUTE)
+  const dismiss = ({ EventId }) => inspectorOf(rig).dismiss({ subscriber: SubscriberArn, ids: [EventId] })
+  await dismiss(published.Entries[1])
+  await rig.clock.advance(3 * DAY)
+  await dismiss(published.Entries[2])
+}
+
+const theStoreIsAway = async (rig, call, EventBusArn) => {
+  const { append } = rig.ports.ledger
+  rig.ports.ledger.append = (stream, ...rest) =>
+    stream.startsWith('events-') ? append(stream, ...rest) : Promise.reject(new Error('The disk is full'))
+  await call('PutRawEvents', { EventBusArn, Entries: [json('{"order":"A-6","total":6}')] }, 10 * SECOND)
+  rig.ports.ledger.append = append
+  await rig.clock.advance(MINUTE)
+}
+
+const requestsAreSigned = async (rig) => {
+  const secrets = [`whsec_${Buffer.alloc(32, 1).toString('base64')}`]
+  for (const signing of [
+    [{ destination: 'hook', secrets }],
+    [{ destination: 'hook', unsigned: true }],
+    [{ destination: 'hook', secrets }],
+    [],
+  ]) {
+    await rig.stop()
+    rig.settings = { ...rig.settings, signing }
+    await rig.startAgain(SECOND)
+  }
 }
 
 const theBusIsSetUp = async (call) => {
@@ -133,7 +179,7 @@ const ordersAreDelivered = async (rig, call, EventBusArn, TargetArn) => {
   await publish(first)
   rig.scripts.set(SubscriberArn, [503, 503, 200])
   await publish(order('{"order":"A-3","total":300}'))
-  await inspectorOver(rowsFrom(rig.runtime.sourcesFor(ada(OWNER)))).redrive({ subscriber: 'ship' })
+  await inspectorOf(rig).redrive({ subscriber: 'ship' })
   await rig.clock.advance(MINUTE)
   rig.scripts.set(SubscriberArn, [400, 200])
   await publish(order('{"order":"A-4","total":400}'))
@@ -206,6 +252,7 @@ export const tell = async (rig) => {
   rig.settings = { ...settings, resources: { buses: [{ Name: 'declared' }] } }
   await rig.start()
   await anOldBusAgesOut(rig, call)
+  await undeliveredEventsOutliveTheirBus(rig, call)
   await rig.clock.leap(DAY)
   await rig.stop()
   rig.settings = { ...settings, resources: {} }
@@ -213,6 +260,8 @@ export const tell = async (rig) => {
 
   const EventBusArn = await theBusIsSetUp(call)
   await ordersAreDelivered(rig, call, EventBusArn, await thePartnerIsConnected(rig, call))
+  await theStoreIsAway(rig, call, EventBusArn)
+  await requestsAreSigned(rig)
   await sourcesComeAndGo(rig, call, EventBusArn)
   await aDeletionFails(rig, call)
   await rig.stop()

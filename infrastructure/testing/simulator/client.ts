@@ -3,6 +3,7 @@ import { DEFAULT_REGION } from '../../../domain/api/arn.js'
 import type { Refusable } from '../../../domain/refusal.js'
 import { redrive } from '../../../projections/investigations/redrive.js'
 import type { Recorder } from '../../../projections/investigations/undelivered/choosing.js'
+import { dismiss } from '../../../projections/investigations/undelivered/dismiss.js'
 import { LOCAL_ACCOUNT } from '../../api/access/authentication.js'
 import type { Api } from '../../api/apis.js'
 import { evidenceOf, type Sources } from '../../inspection/sources.js'
@@ -48,11 +49,13 @@ export const clientOf = (world: World, machine: Machine) => {
     classic: call('classic'),
     redrive: (subscriber: string) =>
       ask(async ({ sourcesFor }) => redrive.ask(await unhurried(sourcesFor(callerNow())), { subscriber })),
+    dismiss: (subscriber: string) =>
+      ask(async ({ sourcesFor }) => dismiss.ask(await unhurried(sourcesFor(callerNow())), { subscriber })),
   }
 }
 
 /** An inspector loads its questions from disk and pauses by real time, and either would make a run unrepeatable. */
-const unhurried = async (sources: Sources): Promise<Recorder> => ({
+export const unhurried = async (sources: Sources): Promise<Recorder> => ({
   ...(await evidenceOf(sources, {})),
   ...readerOf(sources.ledger),
   pause: () => Promise.resolve(),

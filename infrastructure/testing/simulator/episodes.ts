@@ -1,7 +1,7 @@
 // Some situations need several particular steps in order, which chance alone would almost never supply.
-import { MINUTE_MS, SECOND_MS } from '../time.js'
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
 import type { Dice } from './dice.js'
-import type { Draft, Step, Subscribe } from './story.js'
+import type { Draft, Stage, Step, Subscribe } from './story.js'
 
 const subscribe = (members: Pick<Subscribe, 'target' | 'policy'> & Partial<Subscribe>): Step => ({
   do: 'subscribe',
@@ -42,6 +42,36 @@ export const outage = ({ pick }: Dice): Step[] => [
   { do: 'wait', ms: pick(10, 80) * SECOND_MS },
 ]
 
-/** One story in six gets an episode, somewhere among its steps. */
-export const withEpisode = (steps: readonly Step[], dice: Dice): readonly Step[] =>
-  dice.oneIn(6) ? steps.toSpliced(dice.below(steps.length), 0, ...dice.pick(storm, refusal, outage)(dice)) : steps
+/** Events fail, and nobody looks until their bus's retention period has passed. Processes fail as retention works. */
+export const neglect = ({ below, oneIn, pick }: Dice): Step[] => {
+  const hours = (...choices: number[]): Step => ({ do: 'wait', ms: pick(...choices) * HOUR_MS })
+  const notice = (): Step => ({
+    do: pick('redrive', 'redrive', 'dismiss', 'stop', 'resume'),
+    who: 'zeta',
+    node: 0,
+    races: oneIn(3),
+  })
+  const fault = (): Step => {
+    const trap = { node: 0, after: below(30) }
+    return oneIn(2) ? { do: 'fail', ...trap } : { do: 'crash', ...trap, downMs: 0, losesTables: oneIn(2) }
+  }
+  return [
+    subscribe({
+      target: pick('hook', 'queue'),
+      policy: { retries: pick(0, 8), ageSeconds: 86_400 },
+      fifo: oneIn(2),
+      stopped: oneIn(4),
+      transforms: oneIn(3),
+      deadLetters: oneIn(3),
+    }),
+    ...[3, 2].map((count) => publish(orders(count, () => ({ group: pick('g1', undefined), bad: !oneIn(3) })))),
+    ...[hours(23, 24), notice(), fault(), hours(2, 30), notice(), fault(), hours(30, 60), notice(), hours(0, 60)],
+  ]
+}
+
+/** One story in four gets an episode, somewhere among its steps. */
+export const withEpisode = (steps: readonly Step[], dice: Dice, { nodes, leaseMs }: Stage): readonly Step[] => {
+  // Nodes renew their leases all the time, so days cost too much unless the lease is long too.
+  const episodes = [storm, refusal, outage, ...(nodes === 1 || leaseMs >= HOUR_MS ? [neglect, neglect] : [])]
+  return dice.oneIn(4) ? steps.toSpliced(dice.below(steps.length), 0, ...dice.pick(...episodes)(dice)) : steps
+}

@@ -26,6 +26,7 @@ const stageOf = ({ pick, oneIn }: Dice): Stage => ({
   storeMs: pick(0, 0, 5, 200),
   propagationDelayMs: pick(0, 0, 0, 5 * SECOND_MS),
   oauth: oneIn(5) ?? false,
+  keptBytesMax: pick(undefined, 6000, 2 ** 30, 2 ** 30),
   stopWhenDeauthorized: oneIn(6),
 })
 
@@ -96,11 +97,11 @@ const repertoire = (dice: Dice, { nodes, leaseMs }: Stage) => {
     ),
     redrive: weighted(
       2,
-      call(() => ({ do: 'redrive', who: who() })),
+      call(() => ({ do: pick('redrive', 'redrive', 'redrive', 'dismiss'), who: who() })),
     ),
     retain: weighted(
       1,
-      call(() => ({ do: 'retain', bus: bus(), days: pick(1, 2) })),
+      call(() => ({ do: 'retain', bus: bus(), days: pick(1, 2), keeps: oneIn(2) })),
     ),
     answer: weighted(5, () => ({
       do: 'answer',
@@ -149,5 +150,5 @@ export const invent = (seed: number): Story => {
     .flatMap(({ weight, make }) => Array<() => Step>(weight).fill(make))
   const opening = [{ ...kinds.subscribe.make(), races: undefined }, ...(dice.oneIn(2) ? [kinds.answer.make()] : [])]
   const rest = Array.from({ length: 8 + dice.below(28) }, () => dice.pick(...makers)())
-  return { seed, stage, steps: [...opening, ...withEpisode(rest, dice)] }
+  return { seed, stage, steps: [...opening, ...withEpisode(rest, dice, stage)] }
 }

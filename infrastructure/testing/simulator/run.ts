@@ -4,13 +4,14 @@ import { fromRecord } from '../../ledger/record-format.js'
 import type { Runtime } from '../../runtime/runtime.js'
 import { DAY_MS, HOUR_MS, SECOND_MS } from '../time.js'
 import { checkAgainstTheWorld } from './checks.js'
-import { CALLER, clientOf, type Client } from './client.js'
+import { CALLER, clientOf, unhurried, type Client } from './client.js'
 import { checkDestinations } from './destination-checks.js'
 import { isDrained, leftoverIn } from './drained.js'
 import { checkFairness } from './fairness-checks.js'
 import { Machine } from './machine.js'
 import { situationsIn, situationsOf, type Situation } from './situations.js'
 import type { Step, Story } from './story.js'
+import { checkUndelivered } from './undelivered-checks.js'
 import { User } from './user.js'
 import { World, type Plant, type Violation } from './world.js'
 
@@ -133,18 +134,19 @@ class Run {
       world.violate(check, `${problem} after ${withinMs / SECOND_MS} s.`)
   }
 
-  async #check({ sourcesFor }: Runtime): Promise<Violation | undefined> {
+  async #check({ sourcesFor, context }: Runtime): Promise<Violation | undefined> {
     const world = this.#world
     const records = world.witnessed.map(fromRecord)
     for (const situation of situationsIn(records)) world.reached.add(situation)
     for (const attempt of world.targets.attempts)
       for (const situation of situationsOf(attempt)) world.reached.add(situation)
+    const sources = { ...sourcesFor(CALLER), ledger: world.ledger }
     const violation =
       (await checkAgainstTheWorld(world, this.#user.acknowledged, records)) ??
       checkDestinations(world, records) ??
-      checkFairness(world, records)
+      checkFairness(world, records) ??
+      (await checkUndelivered(await unhurried({ ...sources, projections: () => context.projections }), records))
     if (violation) return violation
-    const sources = { ...sourcesFor(CALLER), ledger: world.ledger }
     const { firstBad } = await checkLaws(sources, { received: world.targets.attempts, drained: true })
     return firstBad ? { check: firstBad.law, message: firstBad.cause } : leftoverIn(sources.savedTables())
   }

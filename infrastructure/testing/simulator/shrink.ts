@@ -1,6 +1,7 @@
 import type { Stage, Step, Story } from './story.js'
 
 const PLAINEST: Partial<Stage> = {
+  keptBytesMax: undefined,
   nodes: 1,
   storeMs: 0,
   propagationDelayMs: 0,

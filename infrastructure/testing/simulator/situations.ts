@@ -2,7 +2,7 @@ import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { categoryOf, idOf } from '../../../domain/streams.js'
 import type { Attempt } from '../stand-ins/answers.js'
-import { MINUTE_MS } from '../time.js'
+import { HOUR_MS, MINUTE_MS } from '../time.js'
 
 /** What stories are meant to bring about. If one never happens, the checks say nothing of it. */
 export const SITUATIONS = [
@@ -35,6 +35,11 @@ export const SITUATIONS = [
   'signing secrets set',
   'events cut',
   'deliveries cut',
+  'undelivered event kept',
+  'kept event redriven',
+  'kept event evicted',
+  'delivery records kept',
+  'dismissed',
   'clock leapt',
   'append failed',
   'append unanswered',
@@ -128,12 +133,18 @@ export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situati
         return []
       case 'ConnectionAuthorized':
         return [isRefused && 'connection authorized again']
+      case 'DeliveriesRedriven':
+        return [
+          'redriven',
+          event.matches.some(({ ingestedMs }) => timeMs - ingestedMs > 26 * HOUR_MS) && 'kept event redriven',
+        ]
       case 'HistoryMatched':
         return [event.matches.length > 0 && 'history replayed']
       case 'StreamCut':
         return [
           categoryOf(event.stream) === 'events' && 'events cut',
           categoryOf(event.stream) === 'deliveries' && 'deliveries cut',
+          event.released?.evicted && 'kept event evicted',
         ]
       case 'BusClaimSettled':
         return [event.outcome !== 'completed' && 'claim abandoned']
@@ -151,7 +162,9 @@ export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situati
 
 const BY_TYPE: Partial<Record<DomainEvent['type'], Situation>> = {
   DuplicatesSuppressed: 'duplicate suppressed',
-  DeliveriesRedriven: 'redriven',
+  DeliveriesDismissed: 'dismissed',
+  BusEventsKept: 'undelivered event kept',
+  DeliveryRecordKept: 'delivery records kept',
   ConnectionDeauthorized: 'credentials erased',
   ApiDestinationSigningSet: 'signing secrets set',
   StoreOutageEnded: 'store outage recorded',

@@ -6,6 +6,9 @@ export type BusName = 'orders' | 'audit'
 export type TargetName = 'hook' | 'narrow' | 'queue' | 'audit'
 export type Kind = 'order' | 'refund'
 
+/** Few enough for a story to outlast them. */
+export const KEPT_DAYS = 5
+
 export interface Stage {
   /** One has the ledger to itself. More share it, with leases. */
   readonly nodes: number
@@ -14,6 +17,8 @@ export interface Stage {
   readonly storeMs: number
   readonly propagationDelayMs: number
   readonly oauth: boolean
+  /** If set, the buses keep undelivered events for `KEPT_DAYS` more than their period, in this many bytes each. */
+  readonly keptBytesMax?: number
   readonly stopWhenDeauthorized?: boolean
 }
 
@@ -51,13 +56,13 @@ export type Change =
   | { readonly do: 'churn'; readonly changes: number }
   | { readonly do: 'policy'; readonly policy: Policy }
   | { readonly do: 'resume'; readonly latest?: boolean; readonly fails?: boolean }
-  | { readonly do: 'stop' | 'delete' | 'revoke' | 'redrive' }
+  | { readonly do: 'stop' | 'delete' | 'revoke' | 'redrive' | 'dismiss' }
 
 export type Request =
   | Subscribe
   | (Change & { readonly who: string })
   | { readonly do: 'publish'; readonly bus: BusName; readonly events: readonly Draft[] }
-  | { readonly do: 'retain'; readonly bus: BusName; readonly days: number }
+  | { readonly do: 'retain'; readonly bus: BusName; readonly days: number; readonly keeps?: boolean }
   | { readonly do: 'rotate' | 'deauthorize' }
 
 /** The next step does not wait for one that `races`. */

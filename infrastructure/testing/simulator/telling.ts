@@ -58,9 +58,10 @@ const sentence = (step: Step): string => {
     case 'delete':
     case 'revoke':
     case 'redrive':
+    case 'dismiss':
       return `${step.do.charAt(0).toUpperCase()}${step.do.slice(1)} ${step.who}`
     case 'retain':
-      return `Keep the events of ${step.bus} for ${span(step.days * DAY_MS)}`
+      return `Keep the events of ${step.bus} for ${span(step.days * DAY_MS)}${step.keeps ? ', and undelivered ones for longer' : ''}`
     case 'rotate':
       return 'Give the connection new credentials'
     case 'deauthorize':
@@ -89,13 +90,22 @@ const sentence = (step: Step): string => {
   }
 }
 
-const setting = ({ nodes, leaseMs, storeMs, propagationDelayMs, oauth, stopWhenDeauthorized }: Stage): string =>
+const setting = ({
+  nodes,
+  leaseMs,
+  storeMs,
+  propagationDelayMs,
+  oauth,
+  stopWhenDeauthorized,
+  keptBytesMax,
+}: Stage): string =>
   listed(
     nodes === 1 ? 'One server' : `${nodes} nodes with leases of ${span(leaseMs)}`,
     storeMs > 0 && `a store that takes up to ${span(storeMs)}`,
     propagationDelayMs > 0 && `updates that take ${span(propagationDelayMs)} to propagate`,
     oauth && 'an OAuth connection',
     stopWhenDeauthorized && 'stopWhenDeauthorized',
+    keptBytesMax !== undefined && `${keptBytesMax} bytes for undelivered events`,
   )
 
 /** The story in words, a line each. */

@@ -40,7 +40,11 @@ export class User {
   async setUp({ v2, classic }: Client): Promise<void> {
     type Created = Partial<Record<'EventBusArn' | 'ConnectionArn' | 'ApiDestinationArn', string>>
     for (const Name of ['orders', 'audit'] as const) {
-      const bus = await v2<Created>('CreateEventBus', { Name, StorageConfiguration: { RetentionPeriodInDays: 1 } })
+      const StorageConfiguration = {
+        RetentionPeriodInDays: 1,
+        KeepUndelivered: this.world.stage.keptBytesMax !== undefined,
+      }
+      const bus = await v2<Created>('CreateEventBus', { Name, StorageConfiguration })
       this.arns.set(Name, bus?.EventBusArn ?? '')
     }
     const connection = await classic<Created>('CreateConnection', { Name: 'partner', ...this.#credentials() })
@@ -70,7 +74,7 @@ export class User {
       case 'deauthorize':
         return client.classic('DeauthorizeConnection', { Name: 'partner' })
       case 'retain': {
-        const StorageConfiguration = { RetentionPeriodInDays: step.days }
+        const StorageConfiguration = { RetentionPeriodInDays: step.days, KeepUndelivered: step.keeps }
         return client.v2('UpdateEventBus', { EventBusArn: this.arns.get(step.bus), StorageConfiguration })
       }
       default: {
@@ -112,7 +116,7 @@ export class User {
     }
   }
 
-  async #change({ v2, redrive }: Client, subscription: Subscription, step: Change): Promise<unknown> {
+  async #change({ v2, redrive, dismiss }: Client, subscription: Subscription, step: Change): Promise<unknown> {
     const SubscriberArn = subscription.arn
     const update = (members: object) => v2('UpdateSubscriber', { SubscriberArn, ...members })
     switch (step.do) {
@@ -135,6 +139,8 @@ export class User {
         return update({ State: 'RUNNING', ...(step.latest && { ResumePosition: 'LATEST' }) })
       case 'redrive':
         return redrive(SubscriberArn)
+      case 'dismiss':
+        return dismiss(SubscriberArn)
       case 'delete':
       case 'revoke':
         subscription.surelyTakes = []

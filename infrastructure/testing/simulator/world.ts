@@ -11,7 +11,7 @@ import { createVirtualClock } from '../stand-ins/virtual-clock.js'
 import { createDice, type Dice } from './dice.js'
 import { holdsBadEvent, QUEUE } from './requests.js'
 import type { Situation } from './situations.js'
-import type { Stage, Story } from './story.js'
+import { KEPT_DAYS, type Stage, type Story } from './story.js'
 
 export interface Violation {
   /** The name of a law, or of one of the simulator's own checks. */
@@ -59,6 +59,7 @@ export class World {
       leaseMs: stage.leaseMs,
       propagationDelayMs: stage.propagationDelayMs,
       stopWhenDeauthorized: stage.stopWhenDeauthorized ?? false,
+      ...(stage.keptBytesMax && { keepUndeliveredDays: KEPT_DAYS, undeliveredBytesMax: stage.keptBytesMax }),
     })
     this.chance = createSeededChance(seed, 'runtime')
     this.dice = createDice(seed, 'world')

@@ -211,6 +211,19 @@ describe('retention', () => {
     expect(shell.advance(DAY / 2 + MINUTE).ends()).toEqual({ delivered: 1, expired: 1 })
   })
 
+  test('where undelivered events are kept, it has a period from its redrive, and hides no expiry behind it', () => {
+    const shell = subscribed().publish()
+    shell.keepsUndelivered = true
+    shell
+      .stop()
+      .publish()
+      .advance(DAY / 2)
+    shell.redrive(0)
+    expect(shell.advance(DAY / 2 + MINUTE).ends()).toEqual({ delivered: 1, expired: 1 })
+    expect(shell.advance(DAY / 2 - 2 * MINUTE).ends()).toEqual({ delivered: 1, expired: 1 })
+    expect(shell.advance(2 * MINUTE).ends()).toEqual({ delivered: 1, expired: 2 })
+  })
+
   test('a shorter period expires events at once, on that bus alone', () => {
     const shell = subscribed({ state: 'STOPPED' }).subscribe({ id: 'o', busId: 'other', state: 'STOPPED' })
     shell
