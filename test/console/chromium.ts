@@ -1,7 +1,9 @@
 // One real browser for a file's tests. Any page that breaks its policy, throws, or reaches for another host fails its test.
+import { createHash, X509Certificate } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { afterAll, expect, onTestFinished, test } from 'vitest'
+import { certificate, CONSOLE_KEY_ID, SECRET } from './credentials.js'
 
 const onPath = (name) => (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name))
 const executablePath =
@@ -15,12 +17,34 @@ export const browserTest = test.skipIf(!executablePath)
 const UNUSED = ['gpu', 'software-rasterizer', 'quic', 'background-networking', 'component-update', 'sync']
 const args = [...UNUSED.map((part) => `--disable-${part}`), '--in-process-gpu']
 
+/** Has the browser trust the tests' own certificate, and no other that it would refuse. */
+const trustArg = async () => {
+  const publicKey = new X509Certificate((await certificate).cert).publicKey.export({ type: 'spki', format: 'der' })
+  return `--ignore-certificate-errors-spki-list=${createHash('sha256').update(publicKey).digest('base64')}`
+}
+
+/** Runs in the page. A server with TLS has access keys, so each load signs in as a password manager would. */
+const signInOverTls = ([id, secret]) => {
+  if (location.protocol !== 'https:') return
+  const observer = new MutationObserver(() => {
+    const form = document.querySelector('.sign-in form')
+    if (!form) return
+    observer.disconnect()
+    form.elements.id.value = id
+    form.elements.secret.value = secret
+    form.requestSubmit()
+  })
+  observer.observe(document, { subtree: true, childList: true })
+}
+
 const launch = async () => {
-  const browser = await (await import('playwright-core')).chromium.launch({ executablePath, args })
+  const { chromium } = await import('playwright-core')
+  const browser = await chromium.launch({ executablePath, args: [...args, await trustArg()] })
   const permissions = ['clipboard-read', 'clipboard-write']
   // Drawing is done in software, so it costs by the pixel.
   const context = await browser.newContext({ permissions, deviceScaleFactor: 0.25 })
   context.setDefaultTimeout(30_000)
+  await context.addInitScript(signInOverTls, [CONSOLE_KEY_ID, SECRET])
   return { browser, page: await context.newPage() }
 }
 

@@ -2,49 +2,15 @@
 import { once } from 'node:events'
 import { readdirSync, writeFileSync } from 'node:fs'
 import { createServer, get } from 'node:http'
-import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
-import { pino } from 'pino'
 import { expect, onTestFinished } from 'vitest'
 import { CARELESS } from '../../infrastructure/cli/demo/incident.js'
-import { startReceiver } from '../../infrastructure/cli/demo/receiver.js'
-import { openShop } from '../../infrastructure/cli/demo/shop.js'
 import { run, scratchFolder, serve, start } from '../e2e/processes.js'
 import { numbers, rawEntry, ROLE } from '../support/scene.js'
 import { clientConfig } from '../support/test-bus.js'
 import { blankPage, browserTest as test, openConsole } from './chromium.js'
-
-// The built server, in this process, which is far cheaper than another. `require` spares it the test runner's transforms.
-const { startServer } = createRequire(import.meta.url)('../../dist/infrastructure/server.js')
-
-const startBus = async () => {
-  const { endpoint, close } = await startServer({
-    ledger: 'memory:',
-    port: 0,
-    allowLocalTargets: true,
-    log: pino({ enabled: false }),
-  })
-  const v2 = new EventBridgeV2(clientConfig(endpoint))
-  onTestFinished(() => (v2.destroy(), close()))
-  return { endpoint, v2, stop: close }
-}
-
-const startShop = async () => {
-  const receiver = await startReceiver()
-  onTestFinished(() => receiver.close())
-  const server = await startBus()
-  const shop = await openShop(server.endpoint, receiver.url)
-  const [{ EventBusArn }] = (await server.v2.listEventBuses({})).EventBuses
-  const put = async (...Entries) => (await server.v2.putRawEvents({ EventBusArn, Entries })).Entries
-  return {
-    ...server,
-    ...shop,
-    EventBusArn,
-    put,
-    received: () => receiver.receipts.map(({ body }) => JSON.parse(body).review),
-  }
-}
+import { startBus, startShop } from './servers.js'
 
 test("the demo's incident is followed from the overview to a redrive", async () => {
   const { endpoint, order, update, v2, received } = await startShop()
@@ -215,7 +181,7 @@ test('no view lets a user reorder or hide the text around theirs', async () => {
 })
 
 test('without access keys, a subscriber of any account is paused as its owner', async () => {
-  const { endpoint } = await startBus()
+  const { endpoint } = await startBus({ setup: 'memory' })
   const account = '111111111111'
   const v2 = new EventBridgeV2({
     ...clientConfig(endpoint),
@@ -313,7 +279,7 @@ test('the demo offers the console on its ledger, which fits a phone, and so does
 })
 
 test("another site's page can link to the console, but can neither read, write nor frame it", async () => {
-  const { endpoint, v2 } = await startBus()
+  const { endpoint, v2 } = await startBus({ setup: 'memory' })
   const html = `<a href="${endpoint}/console/#/overview">incident</a><iframe src="${endpoint}/console/"></iframe>`
   const site = createServer((_, response) => response.setHeader('content-type', 'text/html').end(html))
   await once(site.listen(0, '127.0.0.1'), 'listening')

@@ -9,7 +9,9 @@ const SKIPPED =
 
 /** A run of files that never mention it should not wait for a cluster. */
 const needsPostgres = ({ config, state }) =>
-  config.watch || state.getPaths().some((file) => /postgres/i.test(readFileSync(file, 'utf8')))
+  config.watch ||
+  process.env.CONSOLE_TEST_SETUP === 'postgres' ||
+  state.getPaths().some((file) => /postgres/i.test(readFileSync(file, 'utf8')))
 
 export default async ({ vitest }) => {
   // Nodes of a remote ledger would otherwise leave their projections in the working directory.
