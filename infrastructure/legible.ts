@@ -1,8 +1,26 @@
-/** What a terminal would obey, or would let reorder the text around it. */
-const CONTROL = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
+/** What a terminal would obey, what would reorder the text around it, and what takes up no room. */
+const UNSEEN = /[\p{Cc}\p{Cs}\p{Default_Ignorable_Code_Point}\u2028\u2029]/gu
+
+/** Emoji are built with some of those characters, and there they change what is drawn. */
+const PART_OF_EMOJI = new RegExp(
+  [
+    String.raw`(?<=\p{Extended_Pictographic})[\uFE0E\uFE0F]`,
+    String.raw`(?<=[#*\d])\uFE0F(?=\u20E3)`,
+    String.raw`(?<=\p{Extended_Pictographic}[\uFE0F\p{Emoji_Modifier}]?)\u200D(?=\p{Extended_Pictographic})`,
+    String.raw`(?<=\u{1F3F4}[\u{E0061}-\u{E007A}]{0,5})[\u{E0061}-\u{E007A}\u{E007F}]`,
+  ].join('|'),
+  'uy',
+)
 
 const SHORT_ESCAPES: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' }
 
+const escaped = (character: string): string =>
+  SHORT_ESCAPES[character] ??
+  character.replace(/./gs, (codeUnit) => `\\u${codeUnit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+
 /** The escapes are JSON's, so a line of JSON keeps its meaning. */
 export const legible = (line: string): string =>
-  line.replace(CONTROL, (found) => SHORT_ESCAPES[found] ?? `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`)
+  line.replace(UNSEEN, (found, index: number) => {
+    PART_OF_EMOJI.lastIndex = index
+    return PART_OF_EMOJI.test(line) ? found : escaped(found)
+  })

@@ -1,6 +1,7 @@
 // The vocabulary of AWS's service models, as io-ts codecs. A failure's message is the rule that was broken.
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
+import { startOf } from '../excerpt.js'
 
 export interface Shape<A> extends t.Type<A, A, unknown> {
   readonly parts?: Parts
@@ -158,7 +159,7 @@ export const map = <A>(
     for (const [name, each] of given) {
       const [named, result] = [part(key, name), part(item, each)]
       if (E.isLeft(named)) report(errors, named.left, context, 'key')
-      if (E.isLeft(result)) report(errors, result.left, context, `${name.slice(0, 128)}.member`)
+      if (E.isLeft(result)) report(errors, result.left, context, `${startOf(name, 128)}.member`)
       else if (E.isRight(named)) entries.push([named.right, result.right])
     }
     return unlessBroken(errors, Object.fromEntries(entries))

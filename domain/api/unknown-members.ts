@@ -2,6 +2,7 @@
 // person types, such a member is a mistake, and dropping it would turn the request into another one.
 import { distance } from 'fastest-levenshtein'
 import * as E from 'fp-ts/lib/Either.js'
+import { startOf } from '../excerpt.js'
 import { refuse, type Refusable } from '../refusal.js'
 import { isMap, type AnyShape, type Members } from './shape.js'
 
@@ -17,7 +18,7 @@ export interface UnknownMember {
 }
 
 /** A name may be a URL with a password in it, or a whole payload. */
-const shortened = (name: string): string => name.replace(/:\/\/.*/s, '://…').slice(0, NAME_LENGTH_MAX)
+const shortened = (name: string): string => startOf(name.replace(/:\/\/.*/s, '://…'), NAME_LENGTH_MAX)
 
 export const memberPath = (parent: string, name: string): string => (parent ? `${parent}.` : '') + shortened(name)
 

@@ -1,5 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
+import { startOf } from '../excerpt.js'
 import { refuse, type Refusable } from '../refusal.js'
 import { WITHHELD, type Shape } from './shape.js'
 
@@ -12,12 +13,22 @@ const quoted = (value: unknown): string => {
   if (value === WITHHELD) return ''
   if (typeof value === 'number' || typeof value === 'boolean' || typeof value === 'bigint') return `'${value}' `
   if (typeof value !== 'string') return ''
-  return `'${value.length > QUOTED_CHARACTERS_MAX ? `${value.slice(0, QUOTED_CHARACTERS_MAX)}...` : value}' `
+  return `'${value.length > QUOTED_CHARACTERS_MAX ? `${startOf(value, QUOTED_CHARACTERS_MAX)}...` : value}' `
 }
 
-const clause = ({ value, context, message }: t.ValidationError): string => {
-  const path = context.flatMap(({ key }) => (key === '' ? [] : [key])).join('.')
-  return `Value ${quoted(value)}at '${path || 'request'}' failed to satisfy constraint: Member must ${message}`
+const pathOf = (context: t.Context): string =>
+  context.flatMap(({ key }) => (key === '' ? [] : [key])).join('.') || 'request'
+
+const clause = ({ value, context, message }: t.ValidationError): string =>
+  `Value ${quoted(value)}at '${pathOf(context)}' failed to satisfy constraint: Member must ${message}`
+
+const sentence = ({ value, context, message }: t.ValidationError): string =>
+  `The value ${quoted(value)}of '${pathOf(context)}' must ${message}.`
+
+/** Like `decodeRequest`, in plain sentences. It is for the investigations, which have no AWS wording to keep to. */
+export const decodeQuestion = <A>(shape: Shape<A>, input: unknown): Refusable<A> => {
+  const result = shape.decode(input)
+  return E.isRight(result) ? result : refuse('InvalidInput', result.left.slice(0, CLAUSES_MAX).map(sentence).join(' '))
 }
 
 /** Checks a request against its shape, and reports every violation in one message, worded as AWS words it. */

@@ -1,6 +1,7 @@
 // Takes the secrets out of a request before any decision sees it, so that none can reach a domain event.
 import * as E from 'fp-ts/lib/Either.js'
 import { memberPaths } from '../api/members.js'
+import { startOf } from '../excerpt.js'
 import type { Refusable } from '../refusal.js'
 import { invalidParameter, present } from './classic-api.js'
 import type { AuthorizationType, Credentials, HttpParameters, Parameter } from './credentials.js'
@@ -79,7 +80,7 @@ const unusable = ({ AuthParameters: auth, InvocationConnectivityParameters }: Up
   for (const [member, set = {}] of Object.entries(sets))
     for (const parameter of Object.values(set).flat())
       if (parameter.IsValueSecret && parameter.Value === undefined && !('EncodedPair' in parameter))
-        return invalidParameter(member, `The secret parameter '${parameter.Key.slice(0, 512)}' has no Value.`)
+        return invalidParameter(member, `The secret parameter '${startOf(parameter.Key, 512)}' has no Value.`)
   return undefined
 }
 

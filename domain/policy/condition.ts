@@ -1,4 +1,5 @@
 import { isMap } from '../api/shape.js'
+import { startOf } from '../excerpt.js'
 import { mistake } from '../mistake.js'
 import { arnGlobOf, globOf, stepsPerCharacter } from './glob.js'
 import { oneOrMore, quoted, textsOf } from './values.js'
@@ -108,9 +109,9 @@ const conditionOf = (effect: Effect, operator: string, written: string, given: u
 export const conditionsOf = (effect: Effect, block: unknown, path: string): Condition[] => {
   if (!isMap(block)) return mistake(`${path} must be an object`)
   return Object.entries(block).flatMap(([operator, keys]) => {
-    const within = `${path}.${operator.slice(0, 128)}`
+    const within = `${path}.${startOf(operator, 128)}`
     const entries = isMap(keys) ? Object.entries(keys) : []
     if (entries.length === 0) mistake(`${within} must be an object with at least one condition key`)
-    return entries.map(([key, given]) => conditionOf(effect, operator, key, given, `${within}.${key.slice(0, 256)}`))
+    return entries.map(([key, given]) => conditionOf(effect, operator, key, given, `${within}.${startOf(key, 256)}`))
   })
 }

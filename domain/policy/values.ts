@@ -1,7 +1,8 @@
 // The values that a policy's statements and conditions are both made of.
+import { startOf } from '../excerpt.js'
 import { mistake } from '../mistake.js'
 
-export const quoted = (text: string): string => `'${text.slice(0, 128)}'`
+export const quoted = (text: string): string => `'${startOf(text, 128)}'`
 
 /** Wherever the language takes a list, it takes one item too. */
 export const oneOrMore = (value: unknown, path: string): readonly unknown[] => {

@@ -1,5 +1,6 @@
 import jsonata from 'jsonata'
 import { RE2JS, RE2Set } from 're2js'
+import { excerptOf } from '../excerpt.js'
 
 /** The expressions of one delivery attempt, with everything they may depend on. Equal evaluations give equal results. */
 export interface Evaluation {
@@ -55,10 +56,7 @@ export const describeFailure = (failure: unknown): string => {
   const { message = 'The expression failed', code, position } = failure as Partial<jsonata.JsonataError>
   if (failure instanceof RangeError && message.includes('call stack'))
     return 'The expression or its data nests too deeply'
-  const shortened =
-    message.length > MESSAGE_LENGTH_MAX
-      ? `${message.slice(0, MESSAGE_LENGTH_MAX).replace(/\p{Surrogate}$/u, '')}…`
-      : message
+  const shortened = excerptOf(message, MESSAGE_LENGTH_MAX)
   return code && position ? `${shortened} (${code} at character ${position})` : shortened
 }
 

@@ -1,4 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
+import { startOf } from '../../domain/excerpt.js'
 import { RateLimits } from '../../domain/rate-limit.js'
 import type { CallRefused, UnstoredPublishes } from '../../domain/server/events.js'
 import { streams } from '../../domain/streams.js'
@@ -59,7 +60,7 @@ export const createRefusalLog = (context: Context): RefusalLog => {
     const event: CallRefused = {
       type: 'CallRefused',
       ...refused,
-      message: refused.message.slice(0, MESSAGE_LENGTH_MAX),
+      message: startOf(refused.message, MESSAGE_LENGTH_MAX),
       unrecorded: count - 1 || undefined,
       publishes: publishes.size > 0 ? [...publishes.values()] : undefined,
     }

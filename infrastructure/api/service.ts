@@ -1,4 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
+import { startOf } from '../../domain/excerpt.js'
 import { readOnlyRefusal } from '../../domain/policy/access-keys.js'
 import { RateLimits } from '../../domain/rate-limit.js'
 import type { Caller } from '../../domain/recorded.js'
@@ -26,11 +27,12 @@ const RESOURCE_MEMBERS = ['SubscriberArn', 'EventSourceArn', 'ResourceArn', 'Arn
 const RESOURCE_LENGTH_MAX = 1024
 
 /** A refused request may hold anything. */
-const firstText = (input: unknown, members: readonly string[]): string | undefined =>
-  members
+const firstText = (input: unknown, members: readonly string[]): string | undefined => {
+  const text = members
     .map((member) => (input as Record<string, unknown> | null)?.[member])
     .find((value) => typeof value === 'string')
-    ?.slice(0, RESOURCE_LENGTH_MAX)
+  return text && startOf(text, RESOURCE_LENGTH_MAX)
+}
 
 const subjectOf = (operation: string, input: unknown) => ({
   resource: firstText(input, RESOURCE_MEMBERS),

@@ -7,6 +7,7 @@ import { CreateBusRequest } from '../../domain/bus/requests.js'
 import { CreateConnectionRequest } from '../../domain/connection/requests.js'
 import { KINDS, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
 import { standInArn } from '../../domain/declarations/rehearsal.js'
+import { startOf } from '../../domain/excerpt.js'
 import { CreateSubscriberRequest } from '../../domain/subscriber/requests.js'
 import { LOCAL_ACCOUNT } from '../api/access/authentication.js'
 import { requestFromJson } from '../api/aws/api-json.js'
@@ -58,7 +59,7 @@ export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.
   const filledIn = (value: unknown, path: string): unknown => {
     if (value instanceof Date) return value.toISOString()
     if (typeof value === 'object' && path.length > PATH_LENGTH_MAX)
-      return void problems.push(`${path.slice(0, 128)}... is nested too deeply`)
+      return void problems.push(`${startOf(path, 128)}... is nested too deeply`)
     if (Array.isArray(value)) return value.map((item, index) => filledIn(item, `${path}[${index}]`))
     if (!isMap(value)) return value
     // A connection's parameter that is kept out of the file is kept out of the ledger too, unless it says otherwise.

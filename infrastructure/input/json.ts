@@ -2,6 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { printParseErrorCode, visit, type JSONVisitor } from 'jsonc-parser'
 import { isMap } from '../../domain/api/shape.js'
+import { startOf } from '../../domain/excerpt.js'
 import { readDocument } from '../../domain/json/document.js'
 import { measure, TOO_DEEP } from '../complexity.js'
 import { OperatorError } from '../operator-error.js'
@@ -35,7 +36,7 @@ export const repeatIn = (text: string): SyntaxFault | undefined => {
     onObjectBegin: () => void open.push(new Set()),
     onObjectEnd: () => void open.pop(),
     onObjectProperty(name, _offset, _length, line) {
-      if (open.at(-1)?.has(name)) first ??= { line: line + 1, problem: `'${name.slice(0, 64)}' is given twice` }
+      if (open.at(-1)?.has(name)) first ??= { line: line + 1, problem: `'${startOf(name, 64)}' is given twice` }
       open.at(-1)?.add(name)
     },
   }

@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { refuseUnknownMembers } from '../../domain/api/unknown-members.js'
-import { decodeRequest } from '../../domain/api/violations.js'
+import { decodeQuestion } from '../../domain/api/violations.js'
 import type { Refusable, RefusalCode } from '../../domain/refusal.js'
 import type { Question } from '../../projections/investigations/evidence.js'
 import { OperatorError } from '../operator-error.js'
@@ -41,7 +41,7 @@ export const inquire = async (records: Records, name: InquiryName, input: unknow
   const question = (await inquiry.load()) as unknown as Question<unknown, object, Records>
   // Dropping a misspelt member would answer another question, or turn a dry run into a real one.
   const request = E.flatMap(refuseUnknownMembers(question.request, input, 'InvalidInput'), () =>
-    decodeRequest(question.request, input, 'InvalidInput'),
+    decodeQuestion(question.request, input),
   )
   const answer = E.isLeft(request) ? request : await question.ask(records, request.right)
   return E.isLeft(answer) ? answer : E.right(inquiry.form === 'rows' ? (answer.right as Rows) : [answer.right])

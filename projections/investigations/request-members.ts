@@ -3,7 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { flag, integer, list, oneOf, text, type Shape } from '../../domain/api/shape.js'
 import { KINDS } from './kinds.js'
-import { timeOf } from './time.js'
+import { TIME_FORMS, timeOf } from './time.js'
 
 const orText = <A>(shape: Shape<A>, read: (given: string) => unknown): Shape<A> =>
   new t.Type<A>(
@@ -30,9 +30,7 @@ export const moment: Shape<string> = new t.Type<string>(
   t.string.is,
   (value, context) =>
     E.flatMap(text().validate(value, context), (given) =>
-      Number.isNaN(timeOf(given, 0))
-        ? t.failure(given, context, 'be an ISO 8601 time, a date, or an age such as 2h')
-        : t.success(given),
+      Number.isNaN(timeOf(given, 0)) ? t.failure(given, context, `be ${TIME_FORMS}`) : t.success(given),
     ),
   t.identity,
 )

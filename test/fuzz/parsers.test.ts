@@ -122,8 +122,9 @@ test('a time that is accepted can be printed, and is on the day that it names', 
     const timeMs = timeOf(text, NOW_MS)
     if (Number.isNaN(timeMs)) return
     expect(Date.parse(new Date(timeMs).toISOString())).toBe(timeMs)
-    if (Number.isNaN(readIsoTime(text))) expect(timeMs).toBeLessThanOrEqual(NOW_MS)
-    else expect(Math.abs(timeMs - Date.parse(text.slice(0, 10)))).toBeLessThanOrEqual(48 * 3_600_000)
+    const isoText = text.trim().replace(/\s+/g, ' ')
+    if (Number.isNaN(readIsoTime(isoText))) expect(timeMs).toBeLessThanOrEqual(NOW_MS)
+    else expect(Math.abs(timeMs - Date.parse(isoText.slice(0, 10)))).toBeLessThanOrEqual(48 * 3_600_000)
   }))
 
 const response = (status, headers, body) => ({ kind: 'response', status, headers, body, isCut: false })

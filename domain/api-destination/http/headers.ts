@@ -1,4 +1,5 @@
 import { HEADER_NAME_PATTERN } from '../../connection/requests.js'
+import { startOf } from '../../excerpt.js'
 import { plain, type Field } from './fields.js'
 
 export const USER_AGENT = plain('User-Agent', 'Amazon/EventBridge/ApiDestinations')
@@ -29,7 +30,7 @@ export const distinctHeaders = (weakestFirst: readonly Field[]): Field[] => [
 export const objectionToHeaders = (headers: readonly Field[]): string | undefined => {
   for (const { key, value } of headers) {
     if (!NAME.test(key) || FRAMING.has(key.toLowerCase()))
-      return `${JSON.stringify(key.slice(0, 128))} cannot be the name of a header`
+      return `${JSON.stringify(startOf(key, 128))} cannot be the name of a header`
     if (NOT_IN_A_VALUE.test(value)) return `the header ${key} has a character that HTTP does not allow`
   }
   return undefined

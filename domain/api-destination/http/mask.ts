@@ -1,4 +1,5 @@
 // A target may quote our credentials back in its answer, and the answer is recorded.
+import { startOf } from '../../excerpt.js'
 
 export const MASK = '***'
 
@@ -169,9 +170,7 @@ const cover = (text: string, spans: Span[]): string => {
   return covered + text.slice(Math.max(done, 0))
 }
 
-/** Never ends in half a surrogate pair. */
-export const shortened = (text: string): string =>
-  text.length <= EXCERPT_LENGTH_MAX ? text : text.slice(0, EXCERPT_LENGTH_MAX).replace(/[\uD800-\uDBFF]$/, '')
+export const shortened = (text: string): string => startOf(text, EXCERPT_LENGTH_MAX)
 
 /** Gives the start of a text with every secret masked. `isCut` says that the text already stops short. */
 export type Mask = (text: string, isCut?: boolean) => string

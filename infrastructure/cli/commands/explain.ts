@@ -1,3 +1,4 @@
+import { startOf } from '../../../domain/excerpt.js'
 import type { Attempt, Explanation, Fate, Step } from '../../../projections/investigations/explain/answer.js'
 import type { ExplainRequest } from '../../../projections/investigations/explain/explain.js'
 import type { Verdict } from '../../../projections/investigations/explain/verdicts.js'
@@ -40,8 +41,8 @@ interface Page {
 
 const payloadText = ({ all }: Page, payload: ShownPayload): string => {
   const text = 'text' in payload ? payload.text : `(Base64) ${payload.base64}`
-  const rest = text.length - TEXT_LENGTH_MAX
-  return all || rest <= 0 ? text : `${text.slice(0, TEXT_LENGTH_MAX)}… (${counted(rest, 'more character')})`
+  const start = all ? text : startOf(text, TEXT_LENGTH_MAX)
+  return start === text ? text : `${start}… (${counted(text.length - start.length, 'more character')})`
 }
 
 const detail = (text: string): Line => [styled('dim', `      ${text}`)]

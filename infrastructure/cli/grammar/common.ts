@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
-import { timeOf } from '../../../projections/investigations/time.js'
+import { TIME_FORMS, timeOf } from '../../../projections/investigations/time.js'
 
 export const DEFAULT_ENDPOINT = 'http://127.0.0.1:4710'
 
@@ -10,10 +10,7 @@ export const checked = (isValid: (text: string) => boolean, expected: string) =>
 
 const asEndpoint = checked((url) => /^https?:\/\//.test(url) && URL.canParse(url), 'an http:// or https:// URL')
 
-export const asTime = checked(
-  (time) => !Number.isNaN(timeOf(time, 0)),
-  'an ISO 8601 time, a date, or an age such as 2h',
-)
+export const asTime = checked((time) => !Number.isNaN(timeOf(time, 0)), TIME_FORMS)
 
 export const asWholeNumber = (min: number, max: number) => {
   const isInRange = (text: string) => /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max

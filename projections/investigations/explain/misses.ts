@@ -1,5 +1,6 @@
 // Puts a miss into words.
 import * as E from 'fp-ts/lib/Either.js'
+import { excerptOf } from '../../../domain/excerpt.js'
 import { conditionsOf, type Condition } from '../../../domain/pattern/field.js'
 import { compileFilter, type FilterScope } from '../../../domain/pattern/filter.js'
 import { leafText, matcherText } from '../../../domain/pattern/grammar/matcher-text.js'
@@ -31,7 +32,7 @@ const listText = ({ matchers }: Condition): string => `[${matchers.map(matcherTe
 
 const valueText = (value: unknown): string => {
   const text = isLeaf(value) ? leafText(value) : '{…}'
-  return text.length > VALUE_LENGTH_MAX ? `${text.slice(0, VALUE_LENGTH_MAX)}…` : text
+  return excerptOf(text, VALUE_LENGTH_MAX)
 }
 
 const hintOfSlip = (slip: Slip, scope: FilterScope, { path }: Condition): Hint => {

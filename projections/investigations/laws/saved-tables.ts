@@ -1,3 +1,4 @@
+import { excerptOf } from '../../../domain/excerpt.js'
 import { canonicalJson, sameJson } from '../../../domain/json/canonical.js'
 import { DEDUPLICATION_WINDOW_MS } from '../../../domain/publishing/publish.js'
 import type { Head } from '../../streams.js'
@@ -33,8 +34,7 @@ const contrasted = (saved: unknown, rebuilt: unknown): string => {
   let common = 0
   while (common < a.length && a[common] === b[common]) common++
   const from = Math.max(0, common - SHOWN_LENGTH / 2)
-  const shown = (text: string) =>
-    `${from > 0 ? '…' : ''}${text.slice(from, from + SHOWN_LENGTH)}${text.length > from + SHOWN_LENGTH ? '…' : ''}`
+  const shown = (text: string) => excerptOf(text, SHOWN_LENGTH, from)
   return `${shown(a)}, where the ledger gives ${shown(b)}`
 }
 
