@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { startScene } from '../support/scene.js'
 
 test.each([
-  ['', { subscriber: 'billing', dry_run: true }, "no member 'dry_run'"],
+  ['', { subscriber: 'billing', dry_run: true }, 'dry_run is unknown (did you mean dryRun?)'],
   ['?dryRun=true', { subscriber: 'billing' }, 'not in both'],
   ['?subscriber=billing&dryRun=true&dryRun=false', undefined, 'given twice'],
 ])('a request that could be misread is refused, and sends nothing: %j %j', async (query, request, message) => {

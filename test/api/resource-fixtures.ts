@@ -23,7 +23,7 @@ export const startWithEventBus = async (options = {}) => {
 
 /** Calls an operation with no HTTP in between, so that calls made together really do overlap. */
 export const callDirectly = (operation, input) =>
-  operation(input, {
+  operation.run(input, {
     cause: 'test',
     caller: { account: '000000000000', region: 'us-east-1', keyLabel: 'tester', verified: false, requestId: 'r' },
   })

@@ -262,6 +262,7 @@ test('no secret is written or said, files are private, and text stays text', { t
     diff: { resource: 'denied', from: '1h' },
     whatIf: { subscriber: 'orders/basic', update: { Description: 'new' } },
     redrive: { subscriber: 'orders/basic', dryRun: true },
+    dismiss: { subscriber: 'orders/basic', dryRun: true },
     activity: { subscriber: 'orders/basic' },
     record: { stream: 'declarations', revision: 1 },
     logs: { resource: 'orders/basic' },

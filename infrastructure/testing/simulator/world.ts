@@ -4,7 +4,7 @@ import type { Ports } from '../../runtime/ports.js'
 import { DEFAULT_SETTINGS, type Settings } from '../../runtime/settings.js'
 import { createMemorySecretStore } from '../../secrets/memory-secret-store.js'
 import type { FixedAnswer, TargetRequest } from '../stand-ins/answers.js'
-import { CapturedTargets } from '../stand-ins/captured-targets.js'
+import { CapturedTargets, TOKEN } from '../stand-ins/captured-targets.js'
 import { createSeededChance } from '../stand-ins/seeded-chance.js'
 import { createServiceFaults } from '../stand-ins/service-faults.js'
 import { createVirtualClock } from '../stand-ins/virtual-clock.js'
@@ -97,6 +97,8 @@ export class World {
     const answers = this.answers.get(targetArn || url)
     const answer = answers?.shift()
     if (answer !== undefined) answers?.push(answer)
-    return answer
+    // A token endpoint that is only slow still gives a token.
+    const isSlowToken = targetArn === '' && typeof answer === 'object' && answer.status === undefined
+    return isSlowToken ? { ...TOKEN, afterMs: answer.afterMs } : answer
   }
 }

@@ -17,7 +17,7 @@ type Noted = { -readonly [Member in keyof Attempt]: Attempt[Member] }
 
 const NO_ERRAND: Errand = { subscriberArn: '', targetArn: '', eventIds: [] }
 const NO_BYTES = new Uint8Array()
-const TOKEN: Reply = { body: { access_token: 'test-token', token_type: 'Bearer', expires_in: 3600 } }
+export const TOKEN: Reply = { body: { access_token: 'test-token', token_type: 'Bearer', expires_in: 3600 } }
 
 const lowerCased = (headers: Readonly<Record<string, string | number>>): Record<string, string> =>
   Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), String(value)]))
