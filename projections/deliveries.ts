@@ -12,6 +12,7 @@ import { createBacklog } from './backlog.js'
 import type { BadEnds } from './bad-ends.js'
 import { createLetters } from './letters.js'
 import { createRetiringTable } from './retiring-table.js'
+import { createRetries } from './retries.js'
 import { deleteOldest, digits, valuesOf, type Tables } from './tables.js'
 
 const NO_CHANGES: readonly Change[] = []
@@ -35,6 +36,7 @@ export const createDeliveries = (
   const changes = tables.resident<string, readonly Change[]>('subscriber-changes')
   const inForce = tables.resident<string, Subscriber>('subscribers-in-force')
   const progress = createRetiringTable<Progress>(tables, 'progress')
+  const retries = createRetries(tables)
   const matchedBefore = tables.resident<string, number>('matched-before')
   /** The bus of each subscriber whose history is not all settled. */
   const replays = tables.resident<string, string>('replays')
@@ -151,18 +153,26 @@ export const createDeliveries = (
         }
         case 'DeliveryAttemptsSucceeded': {
           const backlog = backlogOf(event.subscriberId)
-          for (const { sequence } of event.attempts) backlog.end(sequence, timeMs)
+          for (const { sequence } of event.attempts) {
+            const delivery = backlog.end(sequence, timeMs)
+            if (delivery) retries.remove(event.subscriberId, delivery)
+          }
           break
         }
         case 'DeliveryAttemptsFailed':
           for (const attempt of event.attempts) {
             const ranMs = runningMs(progressOf(event.subscriberId), timeline, attempt.startedMs + attempt.durationMs)
-            backlogOf(event.subscriberId).postpone(attempt, ranMs)
+            const backlog = backlogOf(event.subscriberId)
+            const isRetried = attempt.retryAtMs !== undefined && attempt.splitInto === undefined
+            const found = isRetried && backlog.find(attempt.sequence)
+            if (found) retries.noteFailure(event.subscriberId, found.delivery, attempt.code)
+            backlog.postpone(attempt, ranMs)
           }
           break
         case 'DeliveriesEnded':
           for (const sequence of event.sequences) {
             const delivery = backlogOf(event.subscriberId).end(sequence, timeMs)
+            if (delivery) retries.remove(event.subscriberId, delivery)
             badEnds.note(idOf(stream), sequence, delivery, event, timeMs)
           }
           lettersOf(event.subscriberId).open(event, revision, timeMs)
@@ -187,6 +197,8 @@ export const createDeliveries = (
     progressOf,
     /** Absent until the subscriber's creation has applied. */
     progressIfAny: (subscriberId: string) => progress.get(subscriberId),
+    retryCountsOf: retries.countsOf,
+    oldestRetriedOf: retries.oldestOf,
     inForce: (subscriberId: string) => inForce.get(subscriberId),
     matchedBeforeSequence: (busId: string) => matchedBefore.get(busId) ?? 0,
     subscriberIds: () => [...new Set([...inForce.scan(), ...changes.scan()].map(([id]) => id))],

@@ -4,12 +4,14 @@ import type { Recorded } from '../domain/recorded.js'
 import { idOf, streams as streamNames } from '../domain/streams.js'
 import type { Deliveries } from './deliveries.js'
 import { createRetiringTable } from './retiring-table.js'
+import type { RetryCounts } from './retries.js'
 import type { Streams } from './streams.js'
 import { deleteOldest, valuesOf, type Tables } from './tables.js'
 
 export interface Tally extends Pick<Progress, 'open' | 'failedAttempts' | 'redriven' | 'ends'> {
   /** When the oldest bus event with an open delivery was ingested. */
   readonly oldestMs?: number
+  readonly retries: RetryCounts
 }
 
 /** How things stood just before a time at which they changed. There is one for every record, so it has no names. */
@@ -20,6 +22,7 @@ type Row = readonly [
   redriven: number,
   ends: Tally['ends'],
   oldestMs: number | null,
+  retries: RetryCounts,
 ]
 
 /** Oldest first, and never empty. */
@@ -45,7 +48,15 @@ export const createTallies = (tables: Tables, streams: Streams, deliveries: Deli
   const current = (subscriberId: string, timeMs: number): Row => {
     const { open = 0, failedAttempts = 0, redriven = 0, ends = {} } = deliveries.progressIfAny(subscriberId) ?? {}
     const oldest = open > 0 ? deliveries.backlogOf(subscriberId).oldest(1)[0] : undefined
-    return [timeMs, open, failedAttempts, redriven, ends, oldest?.ingestedMs ?? null]
+    return [
+      timeMs,
+      open,
+      failedAttempts,
+      redriven,
+      ends,
+      oldest?.ingestedMs ?? null,
+      deliveries.retryCountsOf(subscriberId),
+    ]
   }
 
   const note = (subscriberId: string, timeMs: number): void => {
@@ -81,8 +92,8 @@ export const createTallies = (tables: Tables, streams: Streams, deliveries: Deli
       if (timeMs < settledMs(busId)) return undefined
       const [page = lastPages.get(subscriberId)] = valuesOf(earlierPages(subscriberId), { from: timeMs + 1, limit: 1 })
       const row = page?.find(([changedMs]) => changedMs > timeMs) ?? current(subscriberId, timeMs)
-      const [, open, failedAttempts, redriven, ends, oldestMs] = row
-      return { open, failedAttempts, redriven, ends, oldestMs: oldestMs ?? undefined }
+      const [, open, failedAttempts, redriven, ends, oldestMs, retries] = row
+      return { open, failedAttempts, redriven, ends, oldestMs: oldestMs ?? undefined, retries }
     },
   }
 }

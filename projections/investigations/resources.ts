@@ -5,14 +5,15 @@ import { structure } from '../../domain/api/shape.js'
 import type { Progress } from '../../domain/delivery/progress.js'
 import { originOf, typeOf, type SourceType } from '../../domain/event-source/configuration.js'
 import { owns } from '../../domain/policy/authorize.js'
-import { streams } from '../../domain/streams.js'
+import { idOf, streams } from '../../domain/streams.js'
 import type { Filters } from '../../domain/subscriber/events.js'
 import { apiDestinationReceipt } from '../api-destinations.js'
 import type { Kind } from '../directory.js'
 import type { Projections } from '../projections.js'
-import type { Search } from './evidence.js'
+import type { Evidence, Search } from './evidence.js'
 import { fullNameOf } from './naming.js'
 import { resourceName } from './request-members.js'
+import { statusesIn, type Status } from './survey/status.js'
 
 interface Details {
   bus: { retentionDays: number }
@@ -27,8 +28,9 @@ interface Details {
     filterVersion: number
     /** Deliveries that are matched and have not ended. */
     waiting: number
+    /** Since its creation. */
     ends: Progress['ends']
-  }
+  } & Partial<Pick<Status, 'health' | 'retrying' | 'undelivered'>>
 }
 
 interface Identity {
@@ -103,17 +105,32 @@ const listResources = ({ buses, subscribers, eventSources, apiDestinations, conn
     })),
   ].flatMap(inOrder)
 
+/** A subscriber that is deleted while the list is being sent has no status. */
+async function* withStatuses(evidence: Evidence, listed: readonly Resource[]): AsyncGenerator<Resource> {
+  const { directory, subscribers } = evidence.projections
+  const statusOf = statusesIn(evidence)
+  for (const resource of listed) {
+    const known = resource.kind === 'subscriber' && directory.byId(idOf(resource.stream))
+    const subscriber = known && subscribers.byId(known.id)
+    if (subscriber) {
+      const { health, backlog: waiting, retrying, undelivered } = await statusOf(known, subscriber)
+      yield { ...resource, health, waiting, retrying, undelivered }
+    } else yield resource
+  }
+}
+
 /**
  * All of them, or those that answer to a name. Commands find what to act on by this, so another account's resource
  * answers only to its ARN: by sharing a bus, nobody can draw in what was meant for one's own.
  */
 export const resources: Search<{ readonly named?: string }, Resource> = {
   request: structure({}, { named: resourceName }),
-  ask({ projections, account }, { named }) {
+  ask(evidence, { named }) {
+    const { projections, account } = evidence
     const isMeant = (resource: Resource): boolean =>
       named === undefined ||
       named === resource.arn ||
       ([resource.name, fullNameOf(resource)].includes(named) && (!account || owns({ account }, resource)))
-    return Promise.resolve(E.right(listResources(projections).filter(isMeant)))
+    return Promise.resolve(E.right(withStatuses(evidence, listResources(projections).filter(isMeant))))
   },
 }

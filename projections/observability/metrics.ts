@@ -1,4 +1,5 @@
 // The metrics, under the names that AWS gives them.
+import { flowOf } from '../investigations/survey/flow.js'
 import type { PublishCounts } from './publish-counts.js'
 import type { Labels, Series, SubscriberReading } from './series.js'
 
@@ -26,6 +27,8 @@ const counter = (name: string, help: string, read: Read): Metric => ({
   samplesIn: ({ subscribers }) => subscribers.map(({ labels, readings }) => ({ labels, value: total(readings, read) })),
 })
 
+const gauge = (name: string, help: string, read: Read): Metric => ({ ...counter(name, help, read), type: 'gauge' })
+
 const summary = (name: string, help: string, sum: Read, count: Read): Metric => ({
   ...{ name, help, type: 'summary' },
   samplesIn: ({ subscribers }) =>
@@ -40,15 +43,11 @@ const ofPublishing = (name: string, help: string, read: (counts: PublishCounts) 
   samplesIn: ({ buses }) => buses.map(({ labels, counts }) => ({ labels, value: read(counts) ?? 0 })),
 })
 
-/** Every delivery is open or has ended, and a match opened it unless a redrive did. */
-const matched: Read = ({ progress: { open, ends, redriven } }) =>
-  Object.values(ends).reduce((sum, count) => sum + count, open - redriven)
-
 const called: Read = ({ counts }) => counts.called
 
 export const METRICS: readonly Metric[] = [
   counter('FilterEvaluated', 'Events tested against the filters', ({ counts }) => counts.evaluated),
-  counter('FilterMatched', 'Events that passed the filters', matched),
+  counter('FilterMatched', 'Events that passed the filters', ({ progress }) => flowOf(progress).matched),
   counter(
     'EventDeliveryAttempts',
     'Attempts, counted for each event',
@@ -86,21 +85,24 @@ export const METRICS: readonly Metric[] = [
   {
     name: 'ApproximateBacklogAge',
     type: 'gauge',
-    help: 'Milliseconds since the oldest undelivered event was ingested',
+    help: 'Milliseconds since the oldest event in the backlog was ingested',
     samplesIn: ({ subscribers }) =>
       subscribers.map(({ labels, readings }) => ({
         labels,
         value: readings.reduce((oldest, { backlogAgeMs }) => Math.max(oldest, backlogAgeMs), 0),
       })),
   },
-  {
-    ...counter(
-      'EventsUndelivered',
-      'Events that ended undelivered, and can still be redriven',
-      ({ undelivered }) => undelivered.count,
-    ),
-    type: 'gauge',
-  },
+  gauge(
+    'EventsInBacklog',
+    'Events that were matched, and whose delivery has not ended',
+    ({ progress }) => progress.open,
+  ),
+  gauge('EventsRetrying', 'Events in the backlog that have failed and will be tried again', ({ retrying }) => retrying),
+  gauge(
+    'EventsUndelivered',
+    'Events that ended undelivered, with no redrive or dismissal since',
+    ({ undelivered }) => undelivered.count,
+  ),
   counter(
     'UndeliveredEventsEvicted',
     'Undelivered events given up early, because their bus reached undeliveredBytesMax',

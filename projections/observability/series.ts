@@ -3,6 +3,7 @@ import { parseArn } from '../../domain/api/arn.js'
 import type { Progress } from '../../domain/delivery/progress.js'
 import { undeliveredOf, type Undelivered } from '../investigations/undelivered/summary.js'
 import type { Projections } from '../projections.js'
+import { totalOf } from '../retries.js'
 import type { DeliveryCounts } from './delivery-counts.js'
 import type { PublishCounts } from './publish-counts.js'
 
@@ -12,6 +13,7 @@ export interface SubscriberReading {
   readonly counts: DeliveryCounts
   readonly progress: Pick<Progress, 'open' | 'failedAttempts' | 'redriven' | 'ends'>
   readonly backlogAgeMs: number
+  readonly retrying: number
   readonly undelivered: Undelivered
   readonly logRecordsDropped: number
 }
@@ -35,14 +37,17 @@ export interface Series {
 const NOT_BEGUN = { open: 0, failedAttempts: 0, redriven: 0, ends: {} }
 
 const readingOf = (scrape: Scrape, busId: string, id: string): SubscriberReading => {
-  const { deliveries, deliveryCounts } = scrape.projections
+  const { deliveries, deliveryCounts, subscribers } = scrape.projections
   const progress = deliveries.progressIfAny(id) ?? NOT_BEGUN
   const oldest = progress.open > 0 ? deliveries.backlogOf(id).oldest(1)[0] : undefined
+  const undelivered = undeliveredOf(scrape.projections, busId, id, scrape.nowMs)
   return {
     counts: deliveryCounts.of(busId, id),
     progress,
     backlogAgeMs: oldest ? Math.max(0, scrape.nowMs - oldest.ingestedMs) : 0,
-    undelivered: undeliveredOf(scrape.projections, busId, id, scrape.nowMs),
+    retrying: totalOf(deliveries.retryCountsOf(id)),
+    // A deleted subscriber stays in its account's counters, but nothing can be redriven to it.
+    undelivered: subscribers.byId(id) ? undelivered : { ...undelivered, count: 0 },
     logRecordsDropped: scrape.logRecordsDropped(id),
   }
 }

@@ -27,6 +27,8 @@ test('every subscriber metric, for a batch of which one event is refused until i
   const { of, response } = await scrape(scene)
   expect(response.headers.get('content-type')).toMatch(/^text\/plain; version=0.0.4/)
   expect(of({ EventBus: scene.EventBusArn, Subscriber: subscriber.SubscriberArn })).toEqual({
+    EventsInBacklog: 0,
+    EventsRetrying: 0,
     EventsUndelivered: 1,
     UndeliveredEventsEvicted: 0,
     FilterEvaluated: 5,

@@ -15,14 +15,24 @@ const targetNameOf = (arn: string): string => {
   return kind === 'api-destination' ? name : arn
 }
 
+const countsInWords = (counts: Readonly<Record<string, number | undefined>>): string[] =>
+  Object.entries(counts).flatMap(([what, count]) => (count ? `${count} ${what}` : []))
+
 const detailsOf = (resource: Resource): string => {
   switch (resource.kind) {
     case 'bus':
       return `keeps events for ${counted(resource.retentionDays, 'day')}`
     case 'subscriber': {
-      const { targetArn, filterVersion, waiting, ends } = resource
-      const counts = Object.entries({ waiting, ...ends }).map(([what, count]) => `${count} ${what}`)
-      return `to ${targetNameOf(targetArn)}; filter version ${filterVersion}; ${counts.join(', ')}`
+      const { targetArn, filterVersion, health, waiting, retrying, undelivered, ends } = resource
+      return [
+        `to ${targetNameOf(targetArn)}`,
+        `filter version ${filterVersion}`,
+        health,
+        [`${waiting} waiting`, ...countsInWords({ retrying, undelivered })].join(', '),
+        Object.keys(ends).length > 0 && `in all ${countsInWords(ends).join(', ')}`,
+      ]
+        .filter(Boolean)
+        .join('; ')
     }
     case 'event-source':
       return `from ${resource.origin ?? 'a webhook'} to ${parseResourceArn(resource.eventBusArn).name}`

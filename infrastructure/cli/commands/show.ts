@@ -30,18 +30,30 @@ const ageInWords = (ageMs: number): string => {
   return seconds < 7200 ? counted(Math.floor(seconds / 60), 'minute') : counted(Math.floor(seconds / 3600), 'hour')
 }
 
-const deliveriesInWords = ({ backlog, counts, undelivered }: Shown): string[] => {
+const deliveriesInWords = ({ backlog, counts, undelivered, troubles = [] }: Shown): string[] => {
   if (!backlog || !counts) return []
   const { failedAttempts, redriven, ...ends } = counts
   const outcomes = Object.entries({ ...ends, redriven }).filter(([what, count]) => count > 0 || what === 'delivered')
-  return [
-    backlog.size === 0
-      ? 'No backlog.'
-      : `${counted(backlog.size, 'event')} waiting. The oldest is ${ageInWords(backlog.ageMs)} old.`,
-    `${outcomes.map(([what, count]) => `${count} ${what}`).join(', ')}; ${counted(failedAttempts, 'failed attempt')}.`,
+  const retrying = backlog.retrying > 0 ? `, ${backlog.retrying} of them retrying` : ''
+  const outstanding = [
     ...(undelivered?.count ? [undeliveredInWords(undelivered.count)] : []),
     ...(undelivered?.evicted ? [evictedInWords(undelivered.evicted)] : []),
   ]
+  return [
+    backlog.size === 0
+      ? 'No backlog.'
+      : `${counted(backlog.size, 'event')} waiting${retrying}. The oldest is ${ageInWords(backlog.ageMs)} old.`,
+    ...outstanding.filter((sentence) => !troubles.some(({ message }) => message === sentence)),
+    `In all: ${outcomes.map(([what, count]) => `${count} ${what}`).join(', ')}; ${counted(failedAttempts, 'failed attempt')}.`,
+  ]
+}
+
+/** The troubles include the obstacles. Only an earlier time, or another kind of resource, has obstacles alone. */
+const statusInWords = ({ health, troubles = [], notices = [], obstacles = [] }: Shown): Line[] => {
+  const reasons = health
+    ? [...troubles.map(({ message }) => message), ...notices]
+    : obstacles.map(({ message }) => message)
+  return [...(health ? [`Its status is ${health}.`] : []), ...reasons.map((reason) => ['  ', styled('red', reason)])]
 }
 
 const keptInWords = ({ keptUndelivered: kept }: Shown): string[] => {
@@ -68,21 +80,10 @@ const filtersInWords = ({ filterChanges, filterVersions = [] }: Shown): string[]
 }
 
 const showInWords = (shown: Shown, source: Source = {}): Line[] => {
-  const {
-    summary,
-    kind,
-    reference,
-    obstacles = [],
-    notes,
-    resource,
-    tags = {},
-    policy,
-    shares = {},
-    lastChange,
-  } = shown
+  const { summary, kind, reference, notes, resource, tags = {}, policy, shares = {}, lastChange } = shown
   return [
     [styled('bold', summary)],
-    ...obstacles.map(({ message }) => ['  ', styled('red', message)]),
+    ...statusInWords(shown),
     ...notes.map((note) => ['  ', styled('yellow', note)]),
     ...section('Deliveries', deliveriesInWords(shown)),
     ...section('Undelivered events', keptInWords(shown)),

@@ -122,6 +122,8 @@ export const projectionsWithin = (whole: Projections, sight: Sight): Projections
     deliveries: only(deliveries, {
       ...progress,
       progressIfAny: ofOwn(deliveries.progressIfAny, undefined),
+      retryCountsOf: ofOwn(deliveries.retryCountsOf, {}),
+      oldestRetriedOf: ofOwn(deliveries.oldestRetriedOf, undefined),
       isReplaying: ofOwn(deliveries.isReplaying, false),
     }),
     deliveryView: only(deliveryView, {

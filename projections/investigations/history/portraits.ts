@@ -13,6 +13,7 @@ import type { Evidence } from '../evidence.js'
 import { missingSecrets } from '../missing-secrets.js'
 import { isDeletedBy } from '../naming.js'
 import { queuesAt } from '../queues.js'
+import { statusesIn } from '../survey/status.js'
 import { iso } from '../time.js'
 import { keptUndeliveredOf, undeliveredOf } from '../undelivered/summary.js'
 import { plural } from '../wording.js'
@@ -43,6 +44,9 @@ interface Portrait
         | 'policy'
         | 'shares'
         | 'obstacles'
+        | 'health'
+        | 'troubles'
+        | 'notices'
         | 'waitingForRate'
         | 'undelivered'
         | 'keptUndelivered'
@@ -59,17 +63,19 @@ const SEEN_ONLY = 'This is an imported Describe. Later changes on AWS, and its d
 
 const portraySubscriber = async (
   evidence: Evidence,
-  { imported }: Known,
+  known: Known,
   subscriber: Subscriber,
   steps: readonly Step<Subscriber>[],
   atMs: number,
 ): Promise<Portrait> => {
   const described = describeSubscriber(subscriber)
   const state = subscriber.revoked ? 'revoked' : subscriber.state
-  if (imported) {
+  if (known.imported) {
     const obstacles = await subscriberObstacles(evidence, subscriber, steps, atMs)
     return { described, condition: `on AWS, and was ${state} when described`, obstacles, notes: [SEEN_ONLY] }
   }
+  const hasStatus = atMs === evidence.nowMs && !isDeletedBy(known, atMs)
+  const { health, troubles, notices } = hasStatus ? await statusesIn(evidence)(known, subscriber) : {}
   const standing = standingOf(evidence.projections, subscriber, steps, atMs)
   const inForce = inForceAmong(evidence.projections, subscriber, steps, atMs)
   const pending = steps.slice(inForce.length).map(({ last }) => `${last.cause} of ${iso(last.timeMs)}`)
@@ -78,6 +84,9 @@ const portraySubscriber = async (
     described,
     condition: `${state} on filter version ${subscriber.filterVersion}${waiting}`,
     tags: subscriber.tags,
+    health,
+    troubles,
+    notices,
     ...standing,
     undelivered:
       atMs === evidence.nowMs ? undeliveredOf(evidence.projections, subscriber.busId, subscriber.id, atMs) : undefined,
@@ -106,8 +115,9 @@ const portrayEventSource = async (evidence: Evidence, source: EventSource, atMs:
 }
 
 const waitingForRateOf = (evidence: Evidence, { arn, ratePerSecond }: ApiDestination): number | undefined => {
-  const waiting = queuesAt(evidence, arn).reduce((sum, { due }) => sum + due, 0)
-  return waiting > ratePerSecond ? waiting : undefined
+  const queues = queuesAt(evidence, arn)
+  const isOverRate = queues.reduce((sum, { due }) => sum + due, 0) > ratePerSecond
+  return isOverRate ? queues.reduce((sum, { open }) => sum + open, 0) : undefined
 }
 
 /** Absent if nothing is known of the resource by that time. */
@@ -158,7 +168,7 @@ export const portray = (evidence: Evidence, known: Known, atMs: number) => {
           atMs === evidence.nowMs && obstacles.every((each) => each.attemptsContinue) && !isDeletedBy(known, atMs)
         const waitingForRate = isSending ? waitingForRateOf(evidence, destination) : undefined
         const waiting = waitingForRate
-          ? `, with at least ${waitingForRate} deliveries waiting for its rate limit of ${destination.ratePerSecond} a second`
+          ? `, with ${waitingForRate} deliveries waiting for its rate limit of ${destination.ratePerSecond} a second`
           : ''
         const signing = destination.signingSecretRefs && { secrets: destination.signingSecretRefs.length }
         const signed = signing ? ` and signed with ${plural(signing.secrets, 'secret')}` : ''

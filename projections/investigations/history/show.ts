@@ -8,6 +8,7 @@ import type { Kind } from '../../directory.js'
 import type { Question } from '../evidence.js'
 import { isDeletedBy, referenceTo } from '../naming.js'
 import { moment, ResourceKind, resourceName } from '../request-members.js'
+import type { Status } from '../survey/status.js'
 import { iso, pastTimeOf } from '../time.js'
 import type { Undelivered } from '../undelivered/summary.js'
 import { subjectOf } from './entries.js'
@@ -20,7 +21,8 @@ import { actorOf } from './steps.js'
 export const ShowRequest = structure({ resource: resourceName }, { kind: ResourceKind, at: moment })
 export type ShowRequest = t.TypeOf<typeof ShowRequest>
 
-export interface Shown extends Partial<Standing> {
+/** Only a subscriber of ours that exists has the members of `Status`, and only when the question is about now. */
+export interface Shown extends Partial<Standing>, Partial<Pick<Status, 'health' | 'troubles' | 'notices'>> {
   readonly summary: string
   readonly kind: Kind
   readonly name: string
@@ -39,7 +41,7 @@ export interface Shown extends Partial<Standing> {
   readonly lastChange: { readonly time: string; readonly operation: string; readonly by: string }
   /** Of a destination or a subscriber that exists: whatever keeps it from delivering. */
   readonly obstacles?: readonly Obstacle[]
-  /** Of a destination now: at least this many deliveries are due, which is more than its rate allows in a second. */
+  /** Of a destination now, if more deliveries are due than its rate allows in a second: their subscribers' backlog. */
   readonly waitingForRate?: number
   /** Of a destination whose requests are signed: how many secrets it has. */
   readonly signing?: { readonly secrets: number }

@@ -4,6 +4,7 @@ import type { Filters } from '../../../domain/subscriber/events.js'
 import { FILTER_CHANGES_MAX, filterQuota } from '../../../domain/subscriber/filter-quota.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import type { Projections } from '../../projections.js'
+import { totalOf } from '../../retries.js'
 import { iso } from '../time.js'
 import { actorOf, type Step } from './steps.js'
 
@@ -22,7 +23,13 @@ export interface Standing {
   /** Of the 24 hours before. `nextFreeAt` is when the oldest of them stops counting. */
   readonly filterChanges: { readonly used: number; readonly limit: number; readonly nextFreeAt: string | null }
   /** This and `counts` are absent for a time whose deliveries have aged out. */
-  readonly backlog?: { readonly size: number; readonly ageMs: number; readonly oldestPublishedAt?: string }
+  readonly backlog?: {
+    readonly size: number
+    /** How many of them have failed and will be tried again. */
+    readonly retrying: number
+    readonly ageMs: number
+    readonly oldestPublishedAt?: string
+  }
   /** Since the subscriber's creation. A redriven event ends once more. */
   readonly counts?: Readonly<Record<End | 'failedAttempts' | 'redriven', number>>
 }
@@ -52,9 +59,13 @@ export const standingOf = (
   }
   const tally = tallies.at(busId, id, atMs)
   if (!tally) return filtering
-  const { open, oldestMs, ends, failedAttempts, redriven } = tally
+  const { open, oldestMs, ends, failedAttempts, redriven, retries } = tally
   const age = oldestMs === undefined ? { ageMs: 0 } : { ageMs: atMs - oldestMs, oldestPublishedAt: iso(oldestMs) }
-  return { ...filtering, backlog: { size: open, ...age }, counts: { ...NO_ENDS, ...ends, failedAttempts, redriven } }
+  return {
+    ...filtering,
+    backlog: { size: open, retrying: totalOf(retries), ...age },
+    counts: { ...NO_ENDS, ...ends, failedAttempts, redriven },
+  }
 }
 
 /** The steps that delivery had taken up. Under a propagation delay, Describe is ahead of it. */

@@ -4,7 +4,7 @@ import type * as t from 'io-ts'
 import { structure } from '../../../domain/api/shape.js'
 import type { ErrorCode } from '../../../domain/delivery/attempt.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
-import type { BadEnd } from '../../bad-ends.js'
+import { FAILED_ENDS, type BadEnd } from '../../bad-ends.js'
 import type { Known } from '../../directory.js'
 import type { Evidence, Question } from '../evidence.js'
 import { explain } from '../explain/explain.js'
@@ -13,6 +13,8 @@ import { isInPeriod, periodOf, type Period } from '../period.js'
 import { moment, resourceName } from '../request-members.js'
 import { iso } from '../time.js'
 import { redrivableFromMs } from '../undelivered/choosing.js'
+import { lossesOf, undeliveredOf } from '../undelivered/summary.js'
+import { flowIn, flowOf, settledMsOf, type Flow } from './flow.js'
 
 const PAGE = 2000
 const GROUPS_MAX = 50
@@ -21,7 +23,7 @@ const FailuresRequest = structure(
   {},
   {
     subscriber: resourceName,
-    /** Bounds on when a delivery ended, as for a redrive. */
+    /** Bounds on when a delivery ended, as for a redrive. Retries are counted as they were at `until`. */
     since: moment,
     until: moment,
   },
@@ -33,61 +35,82 @@ export interface FailureGroup {
   readonly subscriberArn: string
   readonly reference: string
   readonly busArn?: string
-  /** Those that are `retrying` have not ended, so they need no redrive. */
-  readonly verdict: BadEnd['end'] | 'retrying'
+  /** Those that are `retrying` had not ended, and those that are `gone` are no longer kept. A redrive takes the others. */
+  readonly verdict: BadEnd['end'] | 'retrying' | 'gone'
   readonly code?: ErrorCode
   readonly count: number
-  /** Only the retries that are due first were counted. */
-  readonly isPartial?: true
-  /** When the first and the last ended. For retries, when they were published. */
+  /** When the first and the last ended. For retries, when the example was published and when they were counted. */
   readonly firstAt: string
   readonly lastAt: string
-  /** The last of them, and what `explain` says of it. */
+  /** The last of them to end, or the oldest that is still being retried, and what `explain` says of it. */
   readonly example?: { readonly eventId: string; readonly reason: string }
+  /** Why they are `gone`, in the overview's words. */
+  readonly message?: string
+  /** Set if nothing can be sent to the subscriber again. */
+  readonly withdrawn?: 'deleted' | 'revoked'
 }
 
 export interface Failures {
-  /** The largest first. */
+  /** These count every group, listed or not. Without a period, the first two are the overview's. */
+  readonly undelivered: number
+  readonly retrying: number
+  readonly skipped: number
+  /** What happened in the period, whatever was done about it since. Without a period it is the overview's total. */
+  readonly total: Pick<Flow, 'failedAttempts' | 'lost'>
+  /** The largest first, with the skipped ones after all the others. */
   readonly groups: readonly FailureGroup[]
   readonly moreGroups: number
+  readonly notes: readonly string[]
 }
 
-interface Group extends Pick<FailureGroup, 'verdict' | 'code' | 'isPartial'> {
+interface Group extends Pick<FailureGroup, 'verdict' | 'code' | 'message'> {
   readonly known: Known
   count: number
   firstMs: number
   lastMs: number
-  lastSequence: number
+  exampleSequence?: number
 }
 
-const groupsOf = async (evidence: Evidence, known: Known, period: Required<Period>): Promise<Group[]> => {
-  const { projections, nowMs } = evidence
-  const groups = new Map<string, Group>()
-  const add = (cause: Pick<Group, 'verdict' | 'code' | 'isPartial'>, lastSequence: number, timeMs: number): void => {
-    const key = `${cause.verdict} ${cause.code}`
-    const group = groups.get(key) ?? { ...cause, known, count: 0, firstMs: timeMs, lastMs: timeMs, lastSequence }
-    if (group.count++ === 0) groups.set(key, group)
-    group.firstMs = Math.min(group.firstMs, timeMs)
-    if (timeMs >= group.lastMs) [group.lastMs, group.lastSequence] = [timeMs, lastSequence]
-  }
+/** The saved counts answer for an earlier time, so a link to a past period keeps showing what was being retried. */
+const retryGroups = ({ projections, nowMs }: Evidence, known: Known, untilMs: number): Group[] => {
+  const counts =
+    untilMs === nowMs
+      ? projections.deliveries.retryCountsOf(known.id)
+      : projections.tallies.at(busIdOf(known), known.id, untilMs)?.retries
+  return (Object.entries(counts ?? {}) as [ErrorCode, number][]).map(([code, count]) => {
+    const oldest = projections.deliveries.oldestRetriedOf(known.id, code)
+    const example = oldest && oldest.ingestedMs <= untilMs ? oldest : undefined
+    const times = { firstMs: example?.ingestedMs ?? untilMs, lastMs: untilMs }
+    return { known, verdict: 'retrying', code, count, ...times, exampleSequence: example?.sequence }
+  })
+}
 
-  const { open = 0, ends = {} } = projections.deliveries.progressIfAny(known.id) ?? {}
-  if (open > 0 && period.untilMs === nowMs) {
-    const retries = projections.deliveries.backlogOf(known.id).retriesDue(Number.MAX_SAFE_INTEGER - 1, PAGE)
-    const isPartial = retries.length === PAGE || undefined
-    for (const { retry, sequence, ingestedMs } of retries)
-      add({ verdict: 'retrying', code: retry?.lastCode, isPartial }, sequence, ingestedMs)
+/** They keep a subscriber failing, so they are listed although nothing can be done about them. */
+const goneGroups = ({ projections, nowMs }: Evidence, known: Known, period: Required<Period>): Group[] => {
+  const { id } = known
+  const busId = busIdOf(known)
+  return lossesOf(projections, { id, busId }, undeliveredOf(projections, busId, id, nowMs), nowMs)
+    .filter(({ firstMs, lastMs }) => firstMs <= period.untilMs && period.sinceMs <= lastMs)
+    .map((loss) => ({ known, verdict: 'gone', ...loss }))
+}
+
+const endedGroups = async (evidence: Evidence, known: Known, period: Period): Promise<Group[]> => {
+  const { projections } = evidence
+  const groups = new Map<string, Group>()
+  const add = ({ end, code, sequence, endedMs }: BadEnd): void => {
+    const key = `${end} ${code}`
+    const group = groups.get(key) ?? { known, verdict: end, code, count: 0, firstMs: endedMs, lastMs: endedMs }
+    if (group.count++ === 0) groups.set(key, group)
+    group.firstMs = Math.min(group.firstMs, endedMs)
+    if (endedMs >= group.lastMs) [group.lastMs, group.exampleSequence] = [endedMs, sequence]
   }
 
   const fromMs = redrivableFromMs(evidence, busIdOf(known))
   const belowSequence = projections.deliveryView.publishedBeforeSequence(busIdOf(known))
-  const hasAny = ends['dead-lettered'] ?? ends.dropped ?? ends.expired ?? ends.skipped
-  for (let from = 0; hasAny && from < belowSequence;) {
+  for (let from = 0; from < belowSequence;) {
     const page = projections.badEnds.from(known.id, from, PAGE)
-    for (const badEnd of page) {
-      const { end, code, sequence, ingestedMs, endedMs } = badEnd
-      if (ingestedMs >= fromMs(badEnd) && isInPeriod(period, endedMs)) add({ verdict: end, code }, sequence, endedMs)
-    }
+    for (const badEnd of page)
+      if (badEnd.ingestedMs >= fromMs(badEnd) && isInPeriod(period, badEnd.endedMs)) add(badEnd)
     from = (page.at(-1)?.sequence ?? belowSequence) + 1
     evidence.progress(Math.min(from, belowSequence), belowSequence)
     await evidence.pause()
@@ -95,10 +118,20 @@ const groupsOf = async (evidence: Evidence, known: Known, period: Required<Perio
   return [...groups.values()]
 }
 
-const shownGroup = async (evidence: Evidence, group: Group): Promise<FailureGroup> => {
-  const { known, firstMs, lastMs, lastSequence, ...cause } = group
-  const explained = await explain.ask(evidence, { event: formatSequence(lastSequence), subscriber: known.arn })
+const withdrawalOf = ({ projections }: Evidence, { id }: Known): FailureGroup['withdrawn'] => {
+  const subscriber = projections.subscribers.byId(id)
+  if (!subscriber) return 'deleted'
+  return subscriber.revoked ? 'revoked' : undefined
+}
+
+const exampleOf = async (evidence: Evidence, known: Known, sequence: number): Promise<FailureGroup['example']> => {
+  const explained = await explain.ask(evidence, { event: formatSequence(sequence), subscriber: known.arn })
   const { event, subscribers: [fate] = [] } = E.isRight(explained) ? explained.right : {}
+  return event && fate && { eventId: event.id, reason: fate.reason }
+}
+
+const shownGroup = async (evidence: Evidence, group: Group): Promise<FailureGroup> => {
+  const { known, firstMs, lastMs, exampleSequence, ...cause } = group
   return {
     subscriber: fullNameOf(known),
     subscriberArn: known.arn,
@@ -107,11 +140,15 @@ const shownGroup = async (evidence: Evidence, group: Group): Promise<FailureGrou
     ...cause,
     firstAt: iso(firstMs),
     lastAt: iso(lastMs),
-    example: event && fate && { eventId: event.id, reason: fate.reason },
+    example: exampleSequence === undefined ? undefined : await exampleOf(evidence, known, exampleSequence),
+    withdrawn: withdrawalOf(evidence, known),
   }
 }
 
-/** What a redrive would choose from, and what is still being retried. */
+const inOrder = (a: Group, b: Group): number =>
+  Number(a.verdict === 'skipped') - Number(b.verdict === 'skipped') || b.count - a.count
+
+/** What a redrive would choose from, and whatever else makes a subscriber failing or retrying. */
 export const failures: Question<FailuresRequest, Failures> = {
   request: FailuresRequest,
   async ask(evidence, request) {
@@ -119,19 +156,47 @@ export const failures: Question<FailuresRequest, Failures> = {
     const asked = periodOf(request, nowMs)
     if (E.isLeft(asked)) return asked
     const period = { sinceMs: asked.right.sinceMs ?? 0, untilMs: Math.min(asked.right.untilMs ?? nowMs, nowMs) }
+    const hasPeriod = request.since !== undefined || request.until !== undefined
     const named = request.subscriber && resolve(projections, request.subscriber, { kinds: ['subscriber'] })
     if (named && E.isLeft(named)) return named
     const ids = named ? [named.right.id] : projections.subscribers.all().map(({ id }) => id)
 
     const all: Group[] = []
+    const total = { failedAttempts: 0, lost: 0 }
+    let agedOutMs = 0
     for (const id of ids) {
-      const known = projections.directory.byId(id)
-      if (known && !known.imported) all.push(...(await groupsOf(evidence, known, period)))
       await evidence.pause()
+      const known = projections.directory.byId(id)
+      const progress = projections.deliveries.progressIfAny(id)
+      if (!known || !progress) continue
+      const sinceCreation = flowOf(progress)
+      const hasBadEnds = sinceCreation.lost > 0 || progress.ends.skipped !== undefined
+      if (!hasBadEnds && sinceCreation.failedAttempts === 0) continue
+      const flow = hasPeriod ? flowIn(evidence, known, period.sinceMs, period.untilMs) : sinceCreation
+      total.failedAttempts += flow.failedAttempts
+      total.lost += flow.lost
+      const settledMs = settledMsOf(evidence, known)
+      if (hasPeriod && settledMs >= Math.max(period.sinceMs, known.createdMs))
+        agedOutMs = Math.max(agedOutMs, settledMs)
+      all.push(...retryGroups(evidence, known, period.untilMs), ...goneGroups(evidence, known, period))
+      if (hasBadEnds) all.push(...(await endedGroups(evidence, known, period)))
     }
+
+    const countOf = (...verdicts: Group['verdict'][]): number =>
+      all.reduce((sum, { verdict, count }) => sum + (verdicts.includes(verdict) ? count : 0), 0)
     const groups: FailureGroup[] = []
-    for (const group of all.sort((a, b) => b.count - a.count).slice(0, GROUPS_MAX))
-      groups.push(await shownGroup(evidence, group))
-    return E.right({ groups, moreGroups: all.length - groups.length })
+    for (const group of all.sort(inOrder).slice(0, GROUPS_MAX)) groups.push(await shownGroup(evidence, group))
+    return E.right({
+      undelivered: countOf(...FAILED_ENDS),
+      retrying: countOf('retrying'),
+      skipped: countOf('skipped'),
+      total,
+      groups,
+      moreGroups: all.length - groups.length,
+      notes:
+        agedOutMs > 0
+          ? [`Deliveries up to ${iso(agedOutMs)} have aged out. Of that time, only undelivered events are counted.`]
+          : [],
+    })
   },
 }

@@ -5,12 +5,13 @@ import type { Tally } from '../../tallies.js'
 import type { Evidence } from '../evidence.js'
 import { busIdOf } from '../naming.js'
 
+/** Totals over a time. They do not fall when an event is redriven or dismissed. */
 export interface Flow {
   /** Let through by the filters. A redrive is not a match. */
   readonly matched: number
   readonly delivered: number
   readonly failedAttempts: number
-  /** Dead-lettered, dropped or expired. */
+  /** Deliveries that ended badly: they were dead-lettered, dropped or expired. */
   readonly lost: number
 }
 
@@ -19,9 +20,12 @@ export interface Interval extends Flow {
   readonly backlog: number
 }
 
-const NOTHING_YET: Tally = { open: 0, failedAttempts: 0, redriven: 0, ends: {} }
+type Counts = Omit<Tally, 'oldestMs' | 'retries'>
 
-export const flowOf = ({ open, ends, redriven, failedAttempts }: Omit<Tally, 'oldestMs'> = NOTHING_YET): Flow => ({
+const NOTHING_YET: Counts = { open: 0, failedAttempts: 0, redriven: 0, ends: {} }
+
+/** Every delivery is open or has ended, and a match opened it unless a redrive did. */
+export const flowOf = ({ open, ends, redriven, failedAttempts }: Counts = NOTHING_YET): Flow => ({
   matched: Object.values(ends).reduce((sum, ended) => sum + ended, open - redriven),
   delivered: ends.delivered ?? 0,
   failedAttempts,

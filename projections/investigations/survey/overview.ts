@@ -11,7 +11,7 @@ import { fullNameOf, referenceTo } from '../naming.js'
 import { count } from '../request-members.js'
 import { iso } from '../time.js'
 import { flowIn, flowOf, intervalsIn, presentMsOf, type Flow } from './flow.js'
-import { HEALTHS, isOfServer, obstaclesFor, troublesOf, type Health, type Trouble } from './troubles.js'
+import { HEALTHS, statusesIn, type Health, type Outstanding, type Status } from './status.js'
 
 const RECENT_STEP_MS = 120_000
 const RECENT_STEPS = 30
@@ -27,21 +27,18 @@ const OverviewRequest = structure(
 )
 type OverviewRequest = t.TypeOf<typeof OverviewRequest>
 
-interface SubscriberOverview {
+interface SubscriberOverview extends Omit<Status, 'notices'> {
   readonly name: string
   readonly arn: string
   readonly reference: string
   readonly state: string
-  readonly health: Health
-  readonly troubles: readonly Trouble[]
-  readonly backlog: number
   /** Since its creation. */
   readonly total: Flow
   /** The last hour, in steps of two minutes. Empty if nothing happened. */
   readonly recent: readonly Flow[]
 }
 
-interface BusOverview {
+interface BusOverview extends Outstanding {
   readonly name: string
   readonly arn: string
   readonly reference: string
@@ -50,19 +47,18 @@ interface BusOverview {
   readonly subscribers: number
   /** That of its worst subscriber. */
   readonly health: Health
-  readonly backlog: number
   readonly lastPublishedAt?: string
   /** It is another account's, which keeps `lastPublishedAt` to itself. */
   readonly foreign?: true
 }
 
-export interface Overview {
+export interface Overview extends Outstanding {
   /** The end of the last hour: now, or when a ledger that no server is running last delivered anything. */
   readonly at: string
   /** What keeps every subscriber from delivering. */
   readonly notices: readonly string[]
   readonly healths: Partial<Record<Health, number>>
-  readonly backlog: number
+  /** Since the creation of each subscriber that exists. */
   readonly total: Flow
   readonly buses: readonly BusOverview[]
   readonly moreBuses: number
@@ -70,7 +66,7 @@ export interface Overview {
   readonly moreSubscribers: number
 }
 
-interface Standing extends Pick<SubscriberOverview, 'name' | 'health' | 'troubles' | 'backlog' | 'total'> {
+interface Standing extends Omit<Status, 'notices'>, Pick<SubscriberOverview, 'name' | 'total'> {
   readonly known: Known
   readonly subscriber: Subscriber
 }
@@ -82,6 +78,12 @@ const worstFirst = (a: Ranked, b: Ranked): number =>
 
 const sum = (standings: readonly Standing[], of: (standing: Standing) => number): number =>
   standings.reduce((total, standing) => total + of(standing), 0)
+
+const outstandingOf = (standings: readonly Standing[]): Outstanding => ({
+  backlog: sum(standings, ({ backlog }) => backlog),
+  retrying: sum(standings, ({ retrying }) => retrying),
+  undelivered: sum(standings, ({ undelivered }) => undelivered),
+})
 
 const busesOf = ({ projections }: Evidence, worstFirstStandings: readonly Standing[]): BusOverview[] => {
   const byBus = new Map(projections.buses.all().map(({ id }): [string, Standing[]] => [id, []]))
@@ -98,7 +100,7 @@ const busesOf = ({ projections }: Evidence, worstFirstStandings: readonly Standi
       state,
       subscribers: own.length,
       health: own[0]?.health ?? 'healthy',
-      backlog: sum(own, ({ backlog }) => backlog),
+      ...outstandingOf(own),
       lastPublishedAt: timeMs > 0 && !known?.foreign ? iso(timeMs) : undefined,
       foreign: known?.foreign,
     }
@@ -114,21 +116,18 @@ export const overview: Question<OverviewRequest, Overview> = {
       projections.buses.all().map(({ id }) => streams.deliveries(id)),
     )
     const recentMs = (Math.floor(atMs / RECENT_STEP_MS) - RECENT_STEPS + 1) * RECENT_STEP_MS
-    const obstaclesOf = obstaclesFor(evidence)
+    const statusOf = statusesIn(evidence)
     const notices = new Set<string>()
     const healths: Overview['healths'] = {}
     const all: Standing[] = []
     for (const subscriber of projections.subscribers.all()) {
       const known = projections.directory.byId(subscriber.id)
       if (!known) continue
-      const obstacles = await obstaclesOf(known, subscriber)
-      for (const { message } of obstacles.filter(isOfServer)) notices.add(message)
-      const troubles = troublesOf(evidence, known, subscriber, obstacles, recentMs)
-      const health = troubles[0]?.health ?? 'healthy'
-      healths[health] = (healths[health] ?? 0) + 1
-      const progress = projections.deliveries.progressIfAny(known.id)
-      const counts = { backlog: progress?.open ?? 0, total: flowOf(progress) }
-      all.push({ known, subscriber, name: fullNameOf(known), health, troubles, ...counts })
+      const { notices: ofServer, ...status } = await statusOf(known, subscriber)
+      for (const notice of ofServer) notices.add(notice)
+      healths[status.health] = (healths[status.health] ?? 0) + 1
+      const total = flowOf(projections.deliveries.progressIfAny(known.id))
+      all.push({ known, subscriber, name: fullNameOf(known), ...status, total })
       await evidence.pause()
     }
     all.sort(worstFirst)
@@ -152,7 +151,7 @@ export const overview: Question<OverviewRequest, Overview> = {
       at: iso(atMs),
       notices: [...notices],
       healths,
-      backlog: sum(all, ({ backlog }) => backlog),
+      ...outstandingOf(all),
       total: {
         matched: totalOf('matched'),
         delivered: totalOf('delivered'),

@@ -1,5 +1,5 @@
 import type { Verdict } from '../../../../projections/investigations/explain/verdicts.js'
-import type { Health } from '../../../../projections/investigations/survey/troubles.js'
+import type { Health } from '../../../../projections/investigations/survey/status.js'
 import { sentenceCase } from '../words.js'
 
 export type Tone = 'bad' | 'warn' | 'good' | 'info' | 'quiet'

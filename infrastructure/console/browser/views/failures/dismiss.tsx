@@ -4,7 +4,7 @@ import { Answered } from '../../parts/states.js'
 import { ask } from '../../server/questions.js'
 import { useAnswer } from '../../server/use-answer.js'
 import { counted } from '../../words.js'
-import { ChosenEvents } from './redrive.js'
+import { ALREADY_DONE, ChosenEvents } from './redrive.js'
 
 /** The request must choose the same events both times, as for a redrive. */
 export const DismissDialog = ({ request, onClose }: { request: Choice; onClose: () => void }) => {
@@ -12,6 +12,7 @@ export const DismissDialog = ({ request, onClose }: { request: Choice; onClose: 
   const selected = preview.answer?.selected
   const dismiss = async () => {
     const { dismissed, subscriber } = await ask('dismiss', request)
+    if (dismissed === 0) throw new Error(`Nothing was dismissed. ${ALREADY_DONE}`)
     return `Dismissed ${counted(dismissed, 'event')} of ${subscriber}.`
   }
   return (
@@ -25,7 +26,7 @@ export const DismissDialog = ({ request, onClose }: { request: Choice; onClose: 
       <Answered asked={preview} doing="Choosing the events">
         {(chosen) =>
           chosen.selected === 0 ? (
-            <p>There is nothing to dismiss. These events have been redriven or dismissed already, or have aged out.</p>
+            <p>There is nothing to dismiss. {ALREADY_DONE}</p>
           ) : (
             <>
               <p>

@@ -1,11 +1,11 @@
 import { useState } from 'preact/hooks'
-import type { FailureGroup } from '../../../../../projections/investigations/survey/failures.js'
+import type { FailureGroup, Failures } from '../../../../../projections/investigations/survey/failures.js'
 import type { Choice } from '../../../../../projections/investigations/undelivered/choosing.js'
-import { VerdictBadge } from '../../parts/badge.js'
+import { Badge, VerdictBadge } from '../../parts/badge.js'
 import { Text } from '../../parts/code.js'
 import { PeriodFields, QueryForm, ResourceChoice } from '../../parts/fields.js'
-import { Heading, Time } from '../../parts/layout.js'
-import { Answered, Empty } from '../../parts/states.js'
+import { Heading, Stat, Time } from '../../parts/layout.js'
+import { Answered, Empty, Notes } from '../../parts/states.js'
 import { go, linkTo, linkWith, type Query } from '../../route.js'
 import { mayWrite } from '../../server/session.js'
 import { useAnswer } from '../../server/use-answer.js'
@@ -15,48 +15,70 @@ import { RedriveDialog, redriveWords } from './redrive.js'
 
 type Action = 'redrive' | 'dismiss'
 
-const Group = ({ group, onChoose }: { group: FailureGroup; onChoose: (action: Action) => void }) => {
-  const { subscriber, reference, busArn, verdict, code, count, isPartial, firstAt, lastAt, example } = group
+/** The request for exactly the events of a group, if a redrive or a dismissal can take them. */
+const choiceOf = ({ subscriberArn, verdict, code, firstAt, lastAt }: FailureGroup): Choice | undefined =>
+  verdict === 'retrying' || verdict === 'gone'
+    ? undefined
+    : { subscriber: subscriberArn, ends: [verdict], codes: code && [code], since: firstAt, until: lastAt }
+
+const WITHOUT_CODE: Partial<Record<FailureGroup['verdict'], string>> = {
+  expired: 'Not sent in time',
+  skipped: 'Skipped on purpose',
+  gone: 'No longer kept',
+}
+
+interface GroupProps {
+  readonly group: FailureGroup
+  readonly onChoose: (action: Action, request: Choice) => void
+}
+
+const Group = ({ group, onChoose }: GroupProps) => {
+  const { subscriber, reference, busArn, verdict, code, count, firstAt, lastAt, example, withdrawn } = group
+  const reason = group.message ?? example?.reason
+  const request = choiceOf(group)
   return (
     <li>
       <div class="amount">
-        <b>
-          {number(count)}
-          {isPartial && '+'}
-        </b>
-        <VerdictBadge verdict={verdict} />
+        <b>{number(count)}</b>
+        {verdict === 'gone' ? <Badge tone="bad">Gone</Badge> : <VerdictBadge verdict={verdict} />}
       </div>
       <div class="stack">
         <h2>
-          {code ? <code>{code}</code> : 'No error'} <span class="muted">for</span>{' '}
-          <a href={linkTo('resource', { name: reference, kind: 'subscriber', at: firstAt })}>{subscriber}</a>
+          {code ? <code>{code}</code> : (WITHOUT_CODE[verdict] ?? 'No error')} <span class="muted">for</span>{' '}
+          <a href={linkTo('resource', { name: reference, kind: 'subscriber' })}>{subscriber}</a>
         </h2>
-        {example && (
+        {reason && (
           <p>
-            <Text text={example.reason} />
+            <Text text={reason} />
           </p>
         )}
-        <p class="row muted">
-          <span>
-            <Time time={firstAt} />
-            {lastAt !== firstAt && [' to ', <Time time={lastAt} />]}
-          </span>
-          {example && (
-            <a class="entry" href={linkTo('event', { id: example.eventId, subscriber: reference })}>
-              Latest event
-            </a>
-          )}
-          <a href={linkTo('events', { bus: busArn, subscriber: reference, verdict })}>All {verdict}</a>
-          <a href={linkTo('what-if', { subscriber: reference })}>Try a fix</a>
-        </p>
+        {withdrawn && request && <p class="muted">The subscriber was {withdrawn}, so nothing can be sent to it.</p>}
+        {verdict !== 'gone' && (
+          <p class="row muted">
+            <span>
+              <Time time={firstAt} />
+              {lastAt !== firstAt && [' to ', <Time time={lastAt} />]}
+            </span>
+            {example && (
+              <a class="entry" href={linkTo('event', { id: example.eventId, subscriber: reference })}>
+                {verdict === 'retrying' ? 'Oldest event' : 'Latest event'}
+              </a>
+            )}
+            <a href={linkTo('events', { bus: busArn, subscriber: reference, verdict })}>All {verdict}</a>
+            <a href={linkTo('resource', { name: reference, kind: 'subscriber', at: firstAt })}>Configuration then</a>
+            {!withdrawn && <a href={linkTo('what-if', { subscriber: reference })}>Try a fix</a>}
+          </p>
+        )}
       </div>
-      {verdict !== 'retrying' && (
+      {request && (
         <div class="row">
-          <button type="button" onClick={() => onChoose('redrive')}>
-            {redriveWords()}
-          </button>
+          {!withdrawn && (
+            <button type="button" onClick={() => onChoose('redrive', request)}>
+              {redriveWords()}
+            </button>
+          )}
           {mayWrite() && (
-            <button type="button" onClick={() => onChoose('dismiss')}>
+            <button type="button" onClick={() => onChoose('dismiss', request)}>
               Dismiss…
             </button>
           )}
@@ -66,20 +88,41 @@ const Group = ({ group, onChoose }: { group: FailureGroup; onChoose: (action: Ac
   )
 }
 
+const Totals = ({ failures, query: { since, until } }: { failures: Failures; query: Query }) => {
+  const { undelivered, retrying, skipped, total } = failures
+  return (
+    <dl class="stats">
+      <Stat label="Undelivered" value={undelivered} tone="bad">
+        not redriven or dismissed
+      </Stat>
+      <Stat label="Retrying" value={retrying} tone="warn">
+        {until ? 'at the end of this period' : 'now'}
+      </Stat>
+      <Stat label="Skipped" value={skipped}>
+        on purpose, and still kept
+      </Stat>
+      <Stat label={since || until ? 'Ended badly in this period' : 'Ended badly in all'} value={total.lost}>
+        {counted(total.failedAttempts, 'failed attempt')}
+      </Stat>
+    </dl>
+  )
+}
+
+/** "No failures" would be untrue of failures that have been dealt with, or whose records have aged out. */
+const nothingInWords = ({ total, notes }: Failures, { since, until }: Query): string => {
+  const hadNone = total.failedAttempts + total.lost === 0 && notes.length === 0
+  if (since || until) return hadNone ? 'No failures in this period' : 'No failures are left from this period'
+  return hadNone ? 'No failures' : 'No failures are left'
+}
+
 export const FailuresView = ({ query }: { query: Query }) => {
   const { subscriber, since, until } = query
   const asked = useAnswer('failures', { subscriber, since, until }, { isLive: true })
   const [chosen, setChosen] = useState<{ action: Action; request: Choice }>()
-  const choose = (action: Action, { subscriberArn, verdict, code, firstAt, lastAt }: FailureGroup) =>
-    verdict !== 'retrying' &&
-    setChosen({
-      action,
-      request: { subscriber: subscriberArn, ends: [verdict], codes: code && [code], since: firstAt, until: lastAt },
-    })
   const Dialog = chosen?.action === 'dismiss' ? DismissDialog : RedriveDialog
   return (
     <>
-      <Heading title="Failures" below="Events that ended undelivered or are being retried, by cause." />
+      <Heading title="Failures" below="Events that are undelivered, being retried or skipped, by cause." />
       <QueryForm>
         <ResourceChoice
           label="Subscriber"
@@ -92,28 +135,32 @@ export const FailuresView = ({ query }: { query: Query }) => {
         <button>Apply</button>
       </QueryForm>
       <Answered asked={asked} doing="Counting">
-        {({ groups, moreGroups }) => (
-          <section class="card" aria-label="Causes">
-            {groups.length === 0 ? (
-              <Empty title={since || until ? 'No failures in this period' : 'No failures'}>
-                An event leaves this list once it is redriven or dismissed. One that a filter missed is under{' '}
-                <a href={linkTo('events')}>Events</a>.
-              </Empty>
-            ) : (
-              <ul class="causes">
-                {groups.map((group) => (
-                  <Group
-                    key={group.subscriberArn + group.verdict + group.code}
-                    group={group}
-                    onChoose={(action) => choose(action, group)}
-                  />
-                ))}
-              </ul>
-            )}
-            {moreGroups > 0 && (
-              <footer>{counted(moreGroups, 'smaller cause')}. Choose a subscriber to see its own.</footer>
-            )}
-          </section>
+        {(failures) => (
+          <>
+            <Notes notes={failures.notes} />
+            <Totals failures={failures} query={query} />
+            <section class="card" aria-label="Causes">
+              {failures.groups.length === 0 ? (
+                <Empty title={nothingInWords(failures, query)}>
+                  An event leaves this list once it is delivered, redriven or dismissed. One that a filter missed is
+                  under <a href={linkTo('events')}>Events</a>.
+                </Empty>
+              ) : (
+                <ul class="causes">
+                  {failures.groups.map((group) => (
+                    <Group
+                      key={[group.subscriberArn, group.verdict, group.code, group.message].join()}
+                      group={group}
+                      onChoose={(action, request) => setChosen({ action, request })}
+                    />
+                  ))}
+                </ul>
+              )}
+              {failures.moreGroups > 0 && (
+                <footer>{counted(failures.moreGroups, 'more cause')}. Choose a subscriber to see its own.</footer>
+              )}
+            </section>
+          </>
         )}
       </Answered>
       {chosen && <Dialog request={chosen.request} onClose={() => setChosen(undefined)} />}

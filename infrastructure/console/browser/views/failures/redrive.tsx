@@ -1,9 +1,10 @@
 import { useState } from 'preact/hooks'
-import type { RedriveRequest } from '../../../../../projections/investigations/redrive.js'
+import type { Forecast } from '../../../../../projections/investigations/forecast/forecast.js'
+import type { Redrive, RedriveRequest } from '../../../../../projections/investigations/redrive.js'
 import type { Chosen } from '../../../../../projections/investigations/undelivered/choosing.js'
 import { Confirm } from '../../parts/confirm.js'
 import { Time } from '../../parts/layout.js'
-import { Answered, Notice } from '../../parts/states.js'
+import { Answered, Notes, Notice } from '../../parts/states.js'
 import { linkTo } from '../../route.js'
 import { ask } from '../../server/questions.js'
 import { mayWrite } from '../../server/session.js'
@@ -11,6 +12,8 @@ import { useAnswer } from '../../server/use-answer.js'
 import { counted, number } from '../../words.js'
 
 const EXAMPLES_SHOWN = 5
+
+export const ALREADY_DONE = 'These events have been redriven or dismissed already, or have aged out.'
 
 export const ChosenEvents = ({ chosen: { selected, reference, causes, examples } }: { chosen: Chosen }) => (
   <>
@@ -35,50 +38,65 @@ export const ChosenEvents = ({ chosen: { selected, reference, causes, examples }
   </>
 )
 
+/** Whoever redrives already knows that events were dropped. */
+const warningsIn = ({ warnings }: Forecast): string[] =>
+  warnings.filter(({ code }) => code !== 'dropping').map(({ message }) => message)
+
+const rejectedInWords = ({ rejected }: Redrive): string =>
+  `The subscriber's filters now reject ${counted(rejected.count, 'event')}, which a redrive leaves.`
+
+/** Says what the server did, which may be less than the preview showed. */
+const redrive = async (request: RedriveRequest): Promise<string> => {
+  const done = await ask('redrive', request)
+  const { redriven, subscriber, subscriberArn, rejected } = done
+  if (redriven === 0)
+    throw new Error(`Nothing was redriven. ${rejected.count > 0 ? rejectedInWords(done) : ALREADY_DONE}`)
+  const events = counted(redriven, 'event')
+  const left = rejected.count > 0 ? [rejectedInWords(done)] : []
+  // The redrive is recorded, so a question that fails must not make it look as if it were not.
+  const forecast = await ask('forecast', { subscriber: subscriberArn }).catch(() => undefined)
+  if (!forecast) return [`Redrove ${events}. Whether ${subscriber} can deliver was not checked.`, ...left].join(' ')
+  const outcome = forecast.blocked
+    ? `${events} will be queued for ${subscriber}, which cannot deliver now.`
+    : `${events} will be delivered to ${subscriber} again.`
+  return [outcome, ...left, ...warningsIn(forecast)].join(' ')
+}
+
 /** The request must choose the same events both times: it names them, or has an `until` in the past. */
 export const RedriveDialog = ({ request, onClose }: { request: RedriveRequest; onClose: () => void }) => {
   const preview = useAnswer('redrive', { ...request, dryRun: true })
+  const forecast = useAnswer('forecast', { subscriber: request.subscriber })
   const selected = preview.answer?.selected
-  const rejected = preview.answer?.rejected.count ?? 0
-  const redrive = async () => {
-    const { redriven, subscriber } = await ask('redrive', request)
-    return `${counted(redriven, 'event')} will be delivered to ${subscriber} again.`
-  }
   return (
     <Confirm
       title="Redrive"
       action={selected ? `Redrive ${counted(selected, 'event')}` : 'Redrive'}
-      perform={selected ? redrive : undefined}
+      perform={selected && !forecast.isLoading ? () => redrive(request) : undefined}
       onClose={onClose}
     >
       <Answered asked={preview} doing="Choosing the events">
-        {(answer) =>
-          answer.selected === 0 ? (
-            answer.rejected.count === 0 && (
-              <p>
-                There is nothing to redrive. These events have been redriven or dismissed already, or have aged out.
-              </p>
-            )
-          ) : (
-            <>
-              <p>
-                <strong>{counted(answer.selected, 'event')}</strong> would be sent to{' '}
-                <strong>{answer.subscriber}</strong> again, under its configuration as it is now. Fix the cause first.
-              </p>
-              <ChosenEvents chosen={answer} />
-              {answer.stopped && (
-                <Notice tone="warn">The subscriber is paused, so they would wait for a resume.</Notice>
-              )}
-            </>
-          )
-        }
+        {(answer) => (
+          <>
+            {answer.selected === 0 ? (
+              <p>There is nothing to redrive. {answer.rejected.count === 0 && ALREADY_DONE}</p>
+            ) : (
+              <>
+                <p>
+                  <strong>{counted(answer.selected, 'event')}</strong> would be sent to{' '}
+                  <strong>{answer.subscriber}</strong> again, under its configuration as it is now. Fix the cause first.
+                </p>
+                <ChosenEvents chosen={answer} />
+                <Answered asked={forecast} doing="Checking whether they can be delivered">
+                  {(found) => <Notes notes={warningsIn(found)} tone="warn" />}
+                </Answered>
+              </>
+            )}
+            {answer.rejected.count > 0 && (
+              <Notice tone="warn">{rejectedInWords(answer)} To send one anyway, redrive it from its own page.</Notice>
+            )}
+          </>
+        )}
       </Answered>
-      {rejected > 0 && (
-        <Notice tone="warn">
-          The subscriber's filters now reject {counted(rejected, 'event')}, which would not be sent. To send one anyway,
-          redrive it from its own page.
-        </Notice>
-      )}
     </Confirm>
   )
 }

@@ -8,7 +8,7 @@ import { useAnswer } from '../../server/use-answer.js'
 import { number } from '../../words.js'
 import { Buses, OtherResources, Subscribers } from './tables.js'
 
-const Totals = ({ overview: { healths, backlog, total } }: { overview: Overview }) => {
+const Totals = ({ overview: { healths, backlog, retrying, undelivered, total } }: { overview: Overview }) => {
   const { healthy = 0, paused = 0, ...troubled } = healths
   const inTrouble = Object.values(troubled).reduce((sum, count) => sum + count, 0)
   return (
@@ -17,13 +17,13 @@ const Totals = ({ overview: { healths, backlog, total } }: { overview: Overview 
         {number(healthy)} healthy, {number(paused)} paused
       </Stat>
       <Stat label="Backlog" value={backlog}>
-        waiting or retrying
+        {number(retrying)} retrying
       </Stat>
-      <Stat label="Delivered" value={total.delivered}>
-        of {number(total.matched)} matched
+      <Stat label="Undelivered" value={undelivered} tone="bad">
+        {undelivered > 0 ? <a href={linkTo('failures')}>see failures</a> : 'nothing to redrive'}
       </Stat>
-      <Stat label="Ended badly" value={total.lost}>
-        in all · <a href={linkTo('failures')}>see failures</a>
+      <Stat label="Delivered in all" value={total.delivered}>
+        of {number(total.matched)} matched, {number(total.lost)} ended badly
       </Stat>
     </dl>
   )

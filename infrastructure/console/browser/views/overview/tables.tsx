@@ -34,13 +34,13 @@ export const Subscribers = ({ overview, contains }: { overview: Overview; contai
             <th>Subscriber</th>
             <th class="trend">Last hour</th>
             <th class="count">Backlog</th>
-            <th class="count">Delivered</th>
-            <th class="count">Failed attempts</th>
-            <th class="count">Ended badly</th>
+            <th class="count">Undelivered</th>
+            <th class="count">Delivered in all</th>
+            <th class="count">Failed attempts in all</th>
           </tr>
         </thead>
         <tbody>
-          {subscribers.map(({ arn, name, reference, health, troubles, backlog, total, recent }) => (
+          {subscribers.map(({ arn, name, reference, health, troubles, backlog, undelivered, total, recent }) => (
             <tr key={arn}>
               <td>
                 <HealthBadge health={health} />
@@ -57,9 +57,9 @@ export const Subscribers = ({ overview, contains }: { overview: Overview; contai
                 <Sparkline flows={recent} />
               </td>
               <Count label="Backlog" count={backlog} />
-              <Count label="Delivered" count={total.delivered} />
-              <Count label="Failed attempts" count={total.failedAttempts} />
-              <Count label="Ended badly" count={total.lost} />
+              <Count label="Undelivered" count={undelivered} />
+              <Count label="Delivered in all" count={total.delivered} />
+              <Count label="Failed attempts in all" count={total.failedAttempts} />
             </tr>
           ))}
         </tbody>

@@ -1,16 +1,23 @@
 import type { Shown } from '../../../../../projections/investigations/history/show.js'
+import { HealthBadge } from '../../parts/badge.js'
 import { Stat } from '../../parts/layout.js'
+import { Notes } from '../../parts/states.js'
+import { linkTo } from '../../route.js'
 import { counted, duration, number } from '../../words.js'
 
 /** The gauge warns when this few changes are left. */
 const FEW_LEFT = 4
+
+/** It has its date, unless that is the date of `at`. */
+const timeBeside = (time: string, at: string): string =>
+  time.slice(time.startsWith(at.slice(0, 10)) ? 11 : 0, 19).replace('T', ' ')
 
 const FilterGauge = ({ shown: { filterChanges, at } }: { shown: Shown }) => {
   if (!filterChanges) return null
   const { used, limit, nextFreeAt } = filterChanges
   const tone = used >= limit ? 'bad' : limit - used <= FEW_LEFT ? 'warn' : undefined
   return (
-    <Stat label="Filter changes in 24 h" value={`${used} of ${limit}`} tone={tone}>
+    <Stat label="Filter changes in 24 h" value={`${used} of ${limit} used`} tone={tone}>
       <div
         class={`gauge ${tone ?? ''}`}
         role="meter"
@@ -24,7 +31,7 @@ const FilterGauge = ({ shown: { filterChanges, at } }: { shown: Shown }) => {
       </div>
       {nextFreeAt ? (
         <time dateTime={nextFreeAt} title={nextFreeAt}>
-          next frees in {duration(Date.parse(nextFreeAt) - Date.parse(at))}, at {nextFreeAt.slice(11, 19)}
+          next frees in {duration(Date.parse(nextFreeAt) - Date.parse(at))}, at {timeBeside(nextFreeAt, at)}
         </time>
       ) : (
         'all are free'
@@ -33,23 +40,39 @@ const FilterGauge = ({ shown: { filterChanges, at } }: { shown: Shown }) => {
   )
 }
 
+/** The overview's badge. A status is known only for now. */
+export const StatusBadge = ({ shown: { health } }: { shown: Shown }) =>
+  health ? <HealthBadge health={health} /> : null
+
+/** The overview's sentences. Without a status, they are the obstacles of that time. */
+export const StatusReasons = ({ shown: { troubles, notices = [], obstacles = [] } }: { shown: Shown }) => (
+  <>
+    {troubles?.map(({ health, message }) => (
+      <Notes notes={[message]} tone={health === 'failing' || health === 'blocked' ? 'bad' : 'warn'} />
+    ))}
+    <Notes notes={troubles ? notices : obstacles.map(({ message }) => message)} tone="warn" />
+  </>
+)
+
 export const Standing = ({ shown }: { shown: Shown }) => {
-  const { backlog, counts } = shown
+  const { backlog, counts, undelivered, reference } = shown
   if (!backlog || !counts) return null
-  const { delivered, failedAttempts, redriven, ...ends } = counts
-  const details = Object.entries({ ...ends, redriven }).flatMap(([end, count]) =>
-    count ? `${number(count)} ${end}` : [],
-  )
+  const { delivered, failedAttempts, ...others } = counts
+  const totals = Object.entries(others).flatMap(([what, count]) => (count ? `${number(count)} ${what}` : []))
   return (
     <dl class="stats">
       <Stat label="Backlog" value={backlog.size} tone="warn">
-        {backlog.size ? `oldest is ${duration(backlog.ageMs)} old` : 'nothing waits'}
+        {backlog.size
+          ? `${number(backlog.retrying)} retrying, oldest is ${duration(backlog.ageMs)} old`
+          : 'nothing waits'}
       </Stat>
-      <Stat label="Delivered" value={delivered}>
-        {counted(failedAttempts, 'failed attempt')}
+      <Stat label="Undelivered" value={undelivered?.count ?? '–'} tone={undelivered && 'bad'}>
+        {!undelivered && 'known only for now'}
+        {undelivered?.count === 0 && 'nothing to redrive'}
+        {Boolean(undelivered?.count) && <a href={linkTo('failures', { subscriber: reference })}>see failures</a>}
       </Stat>
-      <Stat label="Ended undelivered" value={Object.values(ends).reduce((sum, count) => sum + count, 0)}>
-        {details.join(', ') || 'none'}
+      <Stat label="Delivered in all" value={delivered}>
+        {[counted(failedAttempts, 'failed attempt'), ...totals].join(', ')}
       </Stat>
       <FilterGauge shown={shown} />
     </dl>
