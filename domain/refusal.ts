@@ -31,12 +31,14 @@ export interface Refusal {
   readonly message: string
   /** What AWS's message leaves unsaid. `history` and our own commands give it, and an SDK is not told. */
   readonly reason?: string
+  /** When the filter quota allows the next change, if it is what refused this one. */
+  readonly allowedAtMs?: number
+  /** Marks an `Internal` refusal that was decided. After any other, an append may have been written unanswered. */
+  readonly changedNothing?: true
 }
 
-export const withReason = ({ code, message, reason }: Refusal): Refusal => ({
-  code,
-  message: reason === undefined ? message : `${message} ${reason}`,
-})
+export const withReason = ({ reason, ...refusal }: Refusal): Refusal =>
+  reason === undefined ? refusal : { ...refusal, message: `${refusal.message} ${reason}` }
 
 export type Refusable<A> = E.Either<Refusal, A>
 

@@ -46,6 +46,9 @@ export const CallRefused = domainEvent(
     busArn: t.string,
     /** Set when a publish was accepted but this many of its entries were not. The reason is the first one's. */
     entries: t.number,
+    /** As in a `Refusal`. The laws read these two and never the message. 0.1.0 recorded neither. */
+    allowedAtMs: t.number,
+    changedNothing: t.literal(true),
     /** Refusals since the previous record that came too fast to be kept. */
     unrecorded: t.number,
     /** Of this refusal and the unrecorded ones, for the publish metrics. */

@@ -1,6 +1,6 @@
 // A subscriber's filters may change 24 times in any 24 hours. Those given at creation are free.
 import * as E from 'fp-ts/lib/Either.js'
-import { refuse, type Refusable } from '../refusal.js'
+import type { Refusable } from '../refusal.js'
 
 export const FILTER_CHANGES_MAX = 24
 const FILTER_WINDOW_MS = 24 * 3_600_000
@@ -32,9 +32,11 @@ export const filterQuota = (times: FilterChangeTimes, nowMs: number): FilterQuot
 export const allowsFilterChange = (times: FilterChangeTimes, nowMs: number): Refusable<void> => {
   const { used, nextFreeMs = nowMs } = filterQuota(times, nowMs)
   if (used < FILTER_CHANGES_MAX) return E.right(undefined)
-  return refuse(
-    'LimitExceeded',
-    `FILTER_CHANGE_LIMIT_EXCEEDED: FilterConfiguration can change at most ${FILTER_CHANGES_MAX} times in 24 hours. ` +
+  return E.left({
+    code: 'LimitExceeded',
+    message:
+      `FILTER_CHANGE_LIMIT_EXCEEDED: FilterConfiguration can change at most ${FILTER_CHANGES_MAX} times in 24 hours. ` +
       `The next change is allowed at ${new Date(nextFreeMs).toISOString()}`,
-  )
+    allowedAtMs: nextFreeMs,
+  })
 }

@@ -100,5 +100,9 @@ const stopOrResume = (
 
 const resumeStep = ({ request, resumeStepFails }: UpdateSubscriber, subscriber: Subscriber): Refusable<void> =>
   resumeStepFails && resumes(request, subscriber)
-    ? refuse('Internal', 'The subscriber could not be resumed, and nothing was changed. Retry the request.')
+    ? E.left({
+        code: 'Internal',
+        message: 'The subscriber could not be resumed, and nothing was changed. Retry the request.',
+        changedNothing: true,
+      })
     : E.right(undefined)

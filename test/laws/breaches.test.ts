@@ -151,7 +151,7 @@ const FALSE_LEDGERS = [
   ['supplied-is-replaced', 'a member is not stored', updated(), (f) => f.event('SubscriberUpdateAccepted').supplied.push('OnFailureConfiguration.Arn')],
   ['refusal-changes-nothing', 'a refused call changed the description', refiltered, (f) => (f.record('SubscriberDescriptionChanged').caller = f.record('CallRefused').caller)],
   ['filter-quota-holds', 'a 25th change is accepted', refiltered, (f) => (f.record('SubscriberDescriptionChanged').event = { type: 'SubscriberFiltersChanged', filters: only(24).FilterConfiguration.Filters, version: 26 }, f.event('SubscriberUpdateAccepted', -1).supplied = ['FilterConfiguration.Filters'])],
-  ['filter-quota-holds', 'a refusal names the wrong time', refiltered, (f) => (f.event('CallRefused').message += ' 2027-02-03T00:00:00.000Z')],
+  ['filter-quota-holds', 'a refusal names the wrong time', refiltered, (f) => f.event('CallRefused').allowedAtMs++],
   ['resubmission-is-free', 'the same filters cost a change', refiltered, (f) => (f.event('SubscriberFiltersChanged', 1).filters = [{ Scope: 'DATA', Pattern: '{ "n": [0] }' }])],
   ['updates-apply-in-place', 'an update applies before its delay', updated({ propagationDelayMs: 5000 }), set('ServerStarted', { propagationDelayMs: 5001 })],
   ['updates-apply-in-place', 'an update applies late', updated({ propagationDelayMs: 5000 }), set('ServerStarted', { propagationDelayMs: 100 })],

@@ -1,10 +1,14 @@
+import type { CallRefused } from '../../../domain/server/events.js'
 import { idOf } from '../../../domain/streams.js'
 import { sameFilters } from '../../../domain/subscriber/filters.js'
-import { iso, law } from './law.js'
+import { law } from './law.js'
 
 const CHANGES_MAX = 24
 const DAY_MS = 86_400_000
-const QUOTA_REFUSAL = 'FILTER_CHANGE_LIMIT_EXCEEDED'
+
+/** No other limit refuses that operation. */
+const isQuotaRefusal = ({ code, allowedAtMs }: CallRefused, cause: string): boolean =>
+  allowedAtMs !== undefined || (code === 'LimitExceeded' && cause === 'UpdateSubscriber')
 
 export const filterQuotaHolds = law({
   name: 'filter-quota-holds',
@@ -12,20 +16,24 @@ export const filterQuotaHolds = law({
     "No 24 hours hold 25 changes of one subscriber's filters, and a change is refused for the quota only when 24 have been made.",
   watch({ chronicle, counts, notes }) {
     const latestChanges = notes.paged<string, readonly number[]>('filter-changes')
-    /** A refusal is recorded after it is decided, so it is known by the time that it says a slot frees. */
-    const exhaustions = new Set<string>()
+    /** By subscriber ARN, each time at which a used-up quota was to free a slot. A refusal is recorded after it is decided. */
+    const freedMs = new Map<string | undefined, Set<number>>()
     return {
-      record({ event, stream, timeMs }) {
-        if (event.type === 'CallRefused' && event.code === 'LimitExceeded' && event.message.startsWith(QUOTA_REFUSAL))
-          return exhaustions.has(`${event.resource} ${event.message.split(' ').at(-1)}`)
-            ? undefined
-            : 'refuses a change of filters, though the quota was not used up'
+      record({ event, stream, timeMs, cause }) {
+        if (event.type === 'CallRefused' && isQuotaRefusal(event, cause)) {
+          const times = freedMs.get(event.resource)
+          // 0.1.0 did not record the time, so any earlier use of the whole quota explains its refusals.
+          const isDue = times && (event.allowedAtMs === undefined || times.has(event.allowedAtMs))
+          return isDue ? undefined : 'refuses a change of filters, though the quota was not used up'
+        }
         if (event.type !== 'SubscriberFiltersChanged') return undefined
         const id = idOf(stream)
         const times = [...(latestChanges.get(id) ?? []).filter((earlierMs) => timeMs - earlierMs < DAY_MS), timeMs]
         if (times.length > CHANGES_MAX) return 'changes the filters, though the quota was used up'
-        if (times.length === CHANGES_MAX)
-          exhaustions.add(`${chronicle.careers.get(id)?.subscriber.arn} ${iso(Math.min(...times) + DAY_MS)}`)
+        if (times.length === CHANGES_MAX) {
+          const arn = chronicle.careers.get(id)?.subscriber.arn
+          freedMs.set(arn, (freedMs.get(arn) ?? new Set<number>()).add(Math.min(...times) + DAY_MS))
+        }
         latestChanges.set(id, times)
         counts.filterChanges++
         return undefined

@@ -3,6 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { memberPaths } from '../../../domain/api/members.js'
 import { isIn } from '../../../domain/catalogue.js'
 import { sameJson } from '../../../domain/json/canonical.js'
+import type { CallRefused } from '../../../domain/server/events.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { targetOf } from '../../../domain/subscriber/target/target.js'
 import type { Call } from './bookkeeping/career.js'
@@ -85,8 +86,9 @@ const OWN_ID = /^[\da-f-]{36}$/
 /** A claim on a bus is made before a subscriber's creation can be refused, and is then settled. */
 const CLAIMS = new Set(['BusClaimed', 'BusClaimSettled'])
 
-/** This one refusal is no decision: storage failed, and an append that got no answer may have been written. */
-const OUR_FAULT = 'The call failed inside ledgerbus.'
+/** A fault of ours is no decision: storage failed, and an append that got no answer may have been written. */
+const mayHaveChanged = ({ code, entries, changedNothing }: CallRefused): boolean =>
+  entries !== undefined || (code === 'Internal' && !changedNothing)
 
 export const refusalChangesNothing = law({
   name: 'refusal-changes-nothing',
@@ -98,8 +100,7 @@ export const refusalChangesNothing = law({
         const { event, caller, stream, revision } = recorded
         if (!caller || !OWN_ID.test(caller.requestId) || CLAIMS.has(event.type)) return undefined
         const isRefusal = isIn('refusals', recorded)
-        if (isRefusal && (recorded.event.entries !== undefined || recorded.event.message.startsWith(OUR_FAULT)))
-          return undefined
+        if (isRefusal && mayHaveChanged(recorded.event)) return undefined
         const other = calls.get(caller.requestId)
         if (other && other.isRefusal !== isRefusal)
           return `and ${named(other)} say that request ${caller.requestId} was both refused and carried out`

@@ -157,12 +157,13 @@ describe('the filter quota', () => {
     expect(spent().when(update(numbered(2), { at: dayLaterMs - 1 })).left).toEqual({
       code: 'LimitExceeded',
       message: expect.stringMatching(/^FILTER_CHANGE_LIMIT_EXCEEDED.*2027-02-02T00:00:00.000Z$/),
+      allowedAtMs: dayLaterMs,
     })
   })
 
   test('frees one change when the oldest is 24 hours old', () => {
     const next = spent().and(update(numbered(2), { at: dayLaterMs }))
-    expect(next.when(update(numbered(3), { at: dayLaterMs }))).toEqual(refused('LimitExceeded'))
+    expect(next.when(update(numbered(3), { at: dayLaterMs }))).toMatchObject(refused('LimitExceeded'))
     expect(filterQuota(next.state.filterChangeTimes, dayLaterMs)).toEqual({
       used: 24,
       nextFreeMs: dayLaterMs + 60_000,
@@ -224,9 +225,10 @@ describe('stopping and resuming', () => {
 
   test('a failed resume step refuses the whole update, but no other kind of update', () => {
     const facts = { resumeStepFails: true }
-    expect(stopped().when(update({ State: 'RUNNING', Description: 'new' }, facts))).toEqual(
-      refused('Internal', 'nothing was changed'),
-    )
+    expect(stopped().when(update({ State: 'RUNNING', Description: 'new' }, facts)).left).toEqual({
+      ...refused('Internal', 'nothing was changed').left,
+      changedNothing: true,
+    })
     expect(E.isRight(stopped().when(update({ Description: 'new' }, facts)))).toBe(true)
   })
 })
