@@ -6,6 +6,9 @@ import { refuse, type Refusable } from '../refusal.js'
 /** Two allow a rotation: the receiver accepts a request if either signature fits. */
 export const SIGNING_SECRETS_MAX = 2
 
+/** A signed request has these headers, in place of any parameters with their names. */
+export const SIGNING_HEADERS = { id: 'webhook-id', timestamp: 'webhook-timestamp', signature: 'webhook-signature' }
+
 const KEY_BYTES = { min: 24, max: 64 }
 
 export const SIGNING_SECRET_FORM = `whsec_ and ${KEY_BYTES.min} to ${KEY_BYTES.max} bytes in Base64`

@@ -15,7 +15,7 @@ import type { Refusable, RefusalCode } from '../refusal.js'
 import type { Subscriber } from '../subscriber/state.js'
 import type { FullAnswer, Loaded } from './invocation.js'
 
-export const loopFailure = ({ targetArn }: Subscriber, { entry }: BusEvent): Failure | undefined =>
+export const loopFailure = (targetArn: string, { entry }: BusEvent): Failure | undefined =>
   entry.forwarded?.busArns.includes(targetArn)
     ? failed('LOOP_DETECTED', `The event has already passed through ${targetArn}.`)
     : undefined

@@ -253,3 +253,36 @@ test('it says when the subscriber was deleted', async () => {
     refusal: { code: 'ResourceNotFound' },
   })
 })
+
+test("a payload that cannot take the connection's body parameters fails, also in a new match", async () => {
+  const { scene, whatIf } = await trying({ FilterConfiguration: dataFilter({ n: [1] }) }, { n: 1 }, '[2]')
+  const InvocationHttpParameters = { BodyParameters: [{ Key: 'tenant', Value: 'a' }] }
+  await scene.classic.updateConnection({
+    Name: 'partner',
+    AuthorizationType: 'BASIC',
+    AuthParameters: { BasicAuthParameters: { Username: 'ann', Password: 'secret' }, InvocationHttpParameters },
+  })
+  const failing = { code: 'CUSTOMER_VALIDATION', failure: expect.stringContaining('has body parameters') }
+  for (const update of [{ Transformer: jsonata('[$events.Data]') }, { FilterConfiguration: {} }])
+    expect(await whatIf(update)).toMatchObject({
+      harmless: false,
+      transformFailures: 1,
+      summary: expect.stringContaining('1 event would fail before being sent'),
+      examples: { transformFailures: [failing] },
+    })
+})
+
+test('a change that no event could try is not harmless', async () => {
+  const { scene, whatIf } = await trying({ FilterConfiguration: dataFilter({ n: [1] }) })
+  const [unfiltered, transformed] = [{ FilterConfiguration: {} }, { Transformer: jsonata('$events.Data') }]
+  expect(await whatIf(unfiltered)).toMatchObject({ harmless: false, notJudged: ['filters'] })
+  expect(await whatIf({ Description: 'No event decides this.' })).toMatchObject({ harmless: true, notJudged: [] })
+  await scene.publish({ n: 2 })
+  expect(await whatIf(transformed)).toMatchObject({
+    harmless: false,
+    notJudged: ['rendering'],
+    summary: expect.stringContaining('no event in the window matches'),
+  })
+  await scene.publish({ n: 1 })
+  expect(await whatIf(transformed)).toMatchObject({ harmless: true, notJudged: [] })
+})

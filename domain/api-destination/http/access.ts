@@ -1,7 +1,7 @@
 import type { Credentials } from '../../connection/credentials.js'
 import { secretRefs, type Connection } from '../../connection/state.js'
 import { hidden, revealed, type Field, type Fields, type Reveal } from './fields.js'
-import { createMask, type Mask } from './mask.js'
+import { createMask, MASK, type Mask } from './mask.js'
 import type { Token } from './oauth.js'
 
 /** What a connection adds to each request, with its secrets in the clear. It lives only in memory. */
@@ -48,3 +48,12 @@ export const accessThrough = (connection: Connection, reveal: Reveal, token?: To
     token,
   }
 }
+
+/** The same fields with a mask for each secret, for planning a request that is not sent. */
+export const maskedAccess = ({
+  credentials,
+  parameters,
+}: Connection): Pick<Access, 'authorization' | 'parameters'> => ({
+  authorization: hidden(credentials?.type === 'API_KEY' ? credentials.header : 'Authorization', MASK),
+  parameters: revealed(parameters, () => MASK),
+})

@@ -29,7 +29,9 @@ const RANGE = plain('Range', `bytes=0-${RESPONSE_BYTES_MAX - 1}`)
 
 const shownPairs = (fields: readonly Field[]) => fields.map(({ key, shown }) => [key, shown] as const)
 
-const merging = (parameters: readonly Field[]): RequestPlan['bodyFor'] => {
+/** Makes a request's body from a payload and the connection's body parameters. */
+export const bodyMakerOf = (method: string, parameters: readonly Field[]): RequestPlan['bodyFor'] => {
+  if (!hasBody(method)) return () => E.right(undefined)
   if (parameters.length === 0) return E.right
   const merge = withBodyParameters(parameters.map(({ key, value }) => [key, value]))
   const toEither = E.fromNullable(
@@ -41,7 +43,7 @@ const merging = (parameters: readonly Field[]): RequestPlan['bodyFor'] => {
 /** On a clash the connection's parameters beat the subscriber's, and the authorization header beats both. */
 export const planRequest = (
   { endpoint, method }: Pick<ApiDestination, 'endpoint' | 'method'>,
-  { authorization, parameters }: Access,
+  { authorization, parameters }: Pick<Access, 'authorization' | 'parameters'>,
   subscriber: ResolvedHttpParameters,
   keepAlive: boolean,
 ): E.Either<Failure, RequestPlan> => {
@@ -69,7 +71,7 @@ export const planRequest = (
       headers: [['Host', host], ['Connection', keepAlive ? 'keep-alive' : 'close'], ...shownPairs(headers)],
       ...(hasBody(method) && parameters.body.length > 0 && { bodyParameters: shownPairs(parameters.body) }),
     },
-    bodyFor: hasBody(method) ? merging(parameters.body) : () => E.right(undefined),
+    bodyFor: bodyMakerOf(method, parameters.body),
   })
 }
 

@@ -61,14 +61,14 @@ export const whatIfInWords = (answer: WhatIf): Line[] => {
     }),
     ...section('No longer matched', answer.noLongerMatched, examples.noLongerMatched),
     ...section('Newly matched', answer.newlyMatched, examples.newlyMatched),
-    ...section('Failing to transform', answer.transformFailures, examples.transformFailures, ({ failure }) => [
+    ...section('Failing before being sent', answer.transformFailures, examples.transformFailures, ({ failure }) => [
       [styled('red', `    ${failure}`)],
     ]),
     ...section('Sent differently', answer.payloadChanged, examples.payloadChanged, (example) => [
       ...example.differences.flatMap(differenceInWords),
       ...(example.hasMoreDifferences ? ['    and more'] : []),
     ]),
-    ...section('No longer failing to transform', answer.noLongerFailing, examples.noLongerFailing),
+    ...section('No longer failing', answer.noLongerFailing, examples.noLongerFailing),
     ...(notes.length > 0 ? ['', ...notes] : []),
   ]
 }

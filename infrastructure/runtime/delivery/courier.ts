@@ -1,18 +1,14 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { shortened } from '../../../domain/api-destination/http/mask.js'
 import type { AttemptResult, Failure } from '../../../domain/delivery/attempt.js'
 import type { Attempt, Call, Draft, Preparation } from '../../../domain/delivery/call.js'
 import type { LetterTried } from '../../../domain/delivery/dispatcher/outbox.js'
 import type { WriteLetter } from '../../../domain/delivery/effects.js'
 import { sameJson } from '../../../domain/json/canonical.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
-import { classicEntryOf, NO_ENVELOPE } from '../../../domain/target/classic-entry.js'
 import { deadLetterOf, splitLetter } from '../../../domain/target/dead-letter.js'
-import { loopFailure } from '../../../domain/target/forwarding.js'
-import { extraBytesOf, invocationOf, jsonList, type Loaded } from '../../../domain/target/invocation.js'
-import { traitsOf } from '../../../domain/target/traits.js'
-import { resolveParameters } from '../../../domain/transform/parameters.js'
-import { Rendering, withMetadata, type Pinned } from '../../../domain/transform/rendering.js'
+import { extraBytesOf, jsonList, type Loaded } from '../../../domain/target/invocation.js'
+import { Renderer } from '../../../domain/target/renderer.js'
+import { withMetadata, type Pinned } from '../../../domain/transform/rendering.js'
 import type { Evaluator } from '../../expressions/evaluator.js'
 import { remembered } from '../../remembered.js'
 import type { Send, Target } from '../../targets/api-destinations/target.js'
@@ -26,22 +22,12 @@ export interface Parcel extends Preparation {
   readonly load?: Loaded
 }
 
-interface Plan {
-  readonly rendering: Rendering
-  readonly isRouted: boolean
-}
-
 /** A letter to a FIFO queue may be 500 messages, which all at once would time out waiting for sockets. */
 const MESSAGES_AT_ONCE = 16
 
 const NO_RESULTS = [] as const
 
 const failed = (failure: Failure): Parcel => ({ failure, bytes: 0, extraBytes: 0 })
-
-const untransformable = (reason: string): Failure => ({
-  code: 'INPUT_TRANSFORMATION_FAILURE',
-  message: shortened(reason),
-})
 
 const alone = (result: AttemptResult | undefined) => result && [result]
 
@@ -55,7 +41,7 @@ const isLoaded = (attempt: Attempt<Parcel>): attempt is Attempt<Parcel & { load:
 
 /** Does all the slow work of an attempt before it is due (fetching, transforming, getting a token), and then the call. */
 export class Courier {
-  readonly #plans = new WeakMap<Pinned, Plan>()
+  readonly #renderers = new WeakMap<Pinned, Renderer>()
 
   constructor(
     private readonly context: Context,
@@ -69,23 +55,21 @@ export class Courier {
   async prepare(draft: Draft): Promise<Parcel> {
     const { subscriber, delivery, deliveryType } = draft
     const { busId, targetArn } = subscriber
-    const { rendering, isRouted } = this.#planOf(draft)
-    const { expressions, traits } = rendering
+    const renderer = this.#rendererOf(draft)
+    const { expressions, traits } = renderer
     const busEvent =
       this.busEvents.cached(busId, delivery.sequence) ?? (await this.busEvents.load(busId, delivery.sequence))
-    const loop = loopFailure(subscriber, busEvent)
-    if (loop) return failed(loop)
-
     const results =
       expressions.length === 0
         ? NO_RESULTS
         : await this.#evaluate(busId, expressions, withMetadata(busEvent, deliveryType))
-    const rendered = rendering.render(busEvent, deliveryType, results)
-    if (E.isLeft(rendered)) return failed(untransformable(rendered.left))
-    const { payload, parameters } = rendered.right
-    const madeBody = rendering.makesPayload ? payload : undefined
+    const rendered = renderer.renderEvent(busEvent, deliveryType, results)
+    if (E.isLeft(rendered)) return failed(rendered.left)
+    const load = rendered.right
+    const { payload, parameters } = load
+    const madeBody = renderer.makesPayload ? payload : undefined
 
-    if (traits.type === 'api-destination' && !isRouted) {
+    if (renderer.plansRequest) {
       const errand = { subscriberArn: subscriber.arn, targetArn, eventIds: [busEvent.entry.id] }
       const send = await this.apiDestinations.prepare(errand, parameters.HttpParameters, payload)
       const pathOf = ({ HttpParameters }: Pinned['parameters']) => HttpParameters?.PathParameterValues
@@ -94,9 +78,7 @@ export class Courier {
         parameters === draft.pinned.parameters || sameJson(pathOf(parameters), pathOf(draft.pinned.parameters))
       return { send: isShown ? send : recording(send, parameters), bytes: payload.length, extraBytes: 0, madeBody }
     }
-    if (traits.type === 'classic-bus' && !isRouted && !classicEntryOf(payload)) return failed(NO_ENVELOPE)
     await this.services.load({ subscriberArn: subscriber.arn, targetArn })
-    const load = { busEvent, payload, parameters }
     const keptBytes = payload === busEvent.payload ? 0 : busEvent.payload.length
     return { load, bytes: payload.length, extraBytes: extraBytesOf(traits, parameters), keptBytes, madeBody }
   }
@@ -141,22 +123,21 @@ export class Courier {
   ): Promise<AttemptResult[] | undefined> {
     const { draft } = attempts[0]!
     const { subscriber, pinned } = draft
-    const { batchExpressions, traits } = this.#planOf(draft).rendering
-    let loads = attempts.map(({ prepared }) => prepared.load)
-    if (batchExpressions.length > 0) {
-      const events = jsonList(
-        attempts.map((each) => withMetadata(each.prepared.load.busEvent, each.draft.deliveryType)),
-      )
-      const resolved = resolveParameters(
-        pinned.parameters,
-        await this.#evaluate(subscriber.busId, batchExpressions, events),
-      )
-      if (E.isLeft(resolved)) return attempts.map(() => ({ failure: untransformable(resolved.left) }))
-      loads = loads.map((load) => ({ ...load, parameters: resolved.right }))
-    }
-    const consignment = { subscriber, isRaw: pinned.transformer.Type === 'RAW', loads }
-    const invocation = invocationOf(subscriber, traits, loads)
-    const results = await this.services.call(invocation, isWanted, consignment)
+    const renderer = this.#rendererOf(draft)
+    const { batchExpressions } = renderer
+    const eventsOfBatch = () =>
+      jsonList(attempts.map((each) => withMetadata(each.prepared.load.busEvent, each.draft.deliveryType)))
+    const evaluated =
+      batchExpressions.length === 0
+        ? NO_RESULTS
+        : await this.#evaluate(subscriber.busId, batchExpressions, eventsOfBatch())
+    const loads = attempts.map(({ prepared }) => prepared.load)
+    const rendered = renderer.renderCall(subscriber, loads, evaluated)
+    if (E.isLeft(rendered)) return attempts.map(() => ({ failure: rendered.left }))
+    const { invocation, failure, submitted } = rendered.right
+    const results = failure
+      ? attempts.map(() => ({ failure }))
+      : await this.services.call(invocation, isWanted, submitted && { subscriber, submitted })
 
     const recorded = new Map<object, Uint8Array>()
     return results?.map((result, index) => {
@@ -167,11 +148,9 @@ export class Courier {
     })
   }
 
-  #planOf({ subscriber: { arn: subscriberArn, targetArn }, pinned }: Draft): Plan {
-    return remembered(this.#plans, pinned, () => {
-      const isRouted = this.services.isRouted({ subscriberArn, targetArn })
-      return { rendering: new Rendering(pinned, traitsOf(targetArn)), isRouted }
-    })
+  #rendererOf({ subscriber: { arn: subscriberArn, targetArn }, pinned }: Draft): Renderer {
+    const make = () => new Renderer(targetArn, pinned, this.services.isRouted({ subscriberArn, targetArn }))
+    return remembered(this.#renderers, pinned, make)
   }
 
   #evaluate(busId: string, expressions: readonly string[], input: Buffer) {

@@ -2,7 +2,7 @@
 import { hidden, plain } from '../../../domain/api-destination/http/fields.js'
 import { alsoMasking, type Mask } from '../../../domain/api-destination/http/mask.js'
 import { withHeaders, type RequestPlan } from '../../../domain/api-destination/http/request.js'
-import { keyOfSigningSecret } from '../../../domain/api-destination/signing.js'
+import { keyOfSigningSecret, SIGNING_HEADERS } from '../../../domain/api-destination/signing.js'
 import { signingSecretRefsOf, type ApiDestination } from '../../../domain/api-destination/state.js'
 import { parseResourceArn } from '../../../domain/api/arn.js'
 import { signatureOf, STANDARD_WEBHOOKS } from '../../../domain/event-source/webhook/signature.js'
@@ -10,15 +10,13 @@ import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../secrets/secret-store.js'
 import type { Errand } from '../http/transport.js'
 
-const SIGNATURE_HEADER = 'webhook-signature'
-
 /** The subscriber is part of it, since two subscribers may send a destination different things for one event. */
 const messageIdOf = ({ eventIds, subscriberArn }: Errand): string =>
   `msg_${eventIds.join('_')}_${parseResourceArn(subscriberArn).id}`
 
 /** A receiver may quote the signatures back. */
 export const maskOfSigned = ({ request }: RequestPlan, mask: Mask): Mask => {
-  const signatures = request.headers[SIGNATURE_HEADER]
+  const signatures = request.headers[SIGNING_HEADERS.signature]
   return signatures ? alsoMasking(mask, signatures.split(' ')) : mask
 }
 
@@ -57,10 +55,10 @@ export const createWebhookSigner = (context: Context, secrets: SecretStore) => {
       const message = { messageId: id, timestamp: seconds, body: body ?? new Uint8Array() }
       const signatureBy = (key: Buffer) => `v1,${signatureOf(STANDARD_WEBHOOKS, key, message)}`
       return withHeaders(invocation, [
-        plain('webhook-id', id),
-        plain('webhook-timestamp', seconds),
+        plain(SIGNING_HEADERS.id, id),
+        plain(SIGNING_HEADERS.timestamp, seconds),
         // Whoever read it in the ledger could repeat the request.
-        hidden(SIGNATURE_HEADER, keys.map(signatureBy).join(' ')),
+        hidden(SIGNING_HEADERS.signature, keys.map(signatureBy).join(' ')),
       ])
     },
   }

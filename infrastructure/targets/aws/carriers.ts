@@ -1,5 +1,5 @@
 import { createMask, type Mask } from '../../../domain/api-destination/http/mask.js'
-import { unsent, type FullAnswer } from '../../../domain/target/invocation.js'
+import type { FullAnswer } from '../../../domain/target/invocation.js'
 import type { Carrier, Leash } from '../services/carrier.js'
 import type { Witness } from '../services/network.js'
 import type { Site } from './sdk.js'
@@ -16,8 +16,6 @@ const MAPPINGS = {
 }
 
 export const hasClient = (type: string): type is keyof typeof MAPPINGS => Object.hasOwn(MAPPINGS, type)
-
-const NOT_UNICODE = 'No request was sent: a parameter holds text that is not valid Unicode.'
 
 const masked = (answer: FullAnswer, mask: Mask): FullAnswer => {
   const { error, failed, response, requestId } = answer
@@ -41,9 +39,6 @@ export const awsCarrier = async (type: keyof typeof MAPPINGS, site: Site): Promi
       ...leash,
       onSend: (headers) => secrets.push(headers['x-amz-security-token'] ?? '', headers.authorization ?? ''),
     }
-    // SNS takes a form, in which the SDK cannot encode half of a surrogate pair. That is the fault of one entry.
-    const answerOf = (error: unknown) =>
-      error instanceof URIError ? unsent('CUSTOMER_VALIDATION', NOT_UNICODE) : answerOfError(error)
-    return masked(await carrier(invocation, watched).catch(answerOf), createMask(secrets))
+    return masked(await carrier(invocation, watched).catch(answerOfError), createMask(secrets))
   }
 }

@@ -1,6 +1,6 @@
 import { SQS } from '@aws-sdk/client-sqs'
 import { parseArn } from '../../../domain/api/arn.js'
-import { unsent, type InvocationEntry } from '../../../domain/target/invocation.js'
+import type { InvocationEntry } from '../../../domain/target/invocation.js'
 import type { Carrier, Leash } from '../services/carrier.js'
 import { attributesOf, failedById } from './messages.js'
 import { answered, awsHost, clientConfig, textOf, type Site } from './sdk.js'
@@ -31,8 +31,6 @@ export const carrierAt = (site: Site): Carrier => {
 
   return async ({ targetArn, entries }, leash) => {
     const Entries = entries.map(messageOf)
-    if (Entries.some(({ DelaySeconds = 0 }) => !Number.isInteger(DelaySeconds)))
-      return unsent('CUSTOMER_VALIDATION', 'SqsParameters.DelaySeconds is not a whole number.')
     const QueueUrl = await urlOf(targetArn, leash)
     const output = await client.sendMessageBatch({ QueueUrl, Entries }, leash).catch((error: unknown) => {
       urls.delete(targetArn)

@@ -1,18 +1,18 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../../../domain/api/arn.js'
+import type { Submitted } from '../../../domain/publishing/submission.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
-import { answerOfBus, authorizeForward, submitForward } from '../../../domain/target/forwarding.js'
-import type { Answer, FullAnswer, Invocation, Loaded } from '../../../domain/target/invocation.js'
+import { answerOfBus, authorizeForward } from '../../../domain/target/forwarding.js'
+import type { Answer, FullAnswer, Invocation } from '../../../domain/target/invocation.js'
 import type { Publisher } from '../../runtime/publisher.js'
 
 /** Told as a call leaves. What it returns is told the answer, if one comes. */
 export type ForwardListener = (invocation: Invocation) => (answer: Answer) => void
 
-/** What a call to a bus is made of. `isRaw` says that the transformer left the events as they were. */
+/** What a call to a bus is made of. */
 export interface Consignment {
   readonly subscriber: Subscriber
-  readonly isRaw: boolean
-  readonly loads: readonly Loaded[]
+  readonly submitted: readonly Submitted[]
 }
 
 /** Publishes to another bus of this ledger. Rejects if the ledger cannot be written. */
@@ -20,9 +20,8 @@ export type Forwarder = (invocation: Invocation, consignment: Consignment) => Pr
 
 export const createForwarder =
   (publisher: Publisher, listener?: ForwardListener): Forwarder =>
-  async (invocation, { subscriber, isRaw, loads }) => {
+  async (invocation, { subscriber, submitted }) => {
     const tell = listener?.(invocation)
-    const submitted = loads.map((load) => submitForward(subscriber, isRaw, load))
     const results = await publisher.put(subscriber.targetArn, {
       origin: { cause: 'forwarding' },
       account: parseArn(subscriber.arn).account,

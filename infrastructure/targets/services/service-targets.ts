@@ -88,10 +88,9 @@ export class ServiceTargets {
     isWanted: () => boolean,
     consignment?: Consignment,
   ): Promise<AttemptResult[] | undefined> {
-    const answer =
-      consignment && invocation.targetType === 'custom-bus' && !this.isRouted(invocation)
-        ? await this.forward(invocation, consignment)
-        : await this.#inTime(await this.load(invocation), invocation, isWanted)
+    const answer = consignment
+      ? await this.forward(invocation, consignment)
+      : await this.#inTime(await this.load(invocation), invocation, isWanted)
     return answer && resultsOf(invocation, this.#requestOf(invocation), answer)
   }
 

@@ -107,7 +107,7 @@ export const attemptOf = (
     via: sent.via,
     body: bodies.placeOf(
       sent,
-      traits,
+      pinned.targetArn,
       transformer,
       deliveryType,
       made.body === undefined ? undefined : payloads[made.body],

@@ -1,11 +1,15 @@
-// Checked for API destinations, whose recorded requests show the parameters.
+// The transformer is checked for every target. Parameters are checked where the recorded request shows them, which is
+// for an API destination that no route took.
+import * as E from 'fp-ts/lib/Either.js'
 import { plain } from '../../../domain/api-destination/http/fields.js'
 import { permitted } from '../../../domain/api-destination/http/headers.js'
+import { MASK } from '../../../domain/api-destination/http/mask.js'
+import { SIGNING_HEADERS } from '../../../domain/api-destination/signing.js'
 import type { SentRequest } from '../../../domain/delivery/attempt.js'
-import { BINARY_CONTENT } from '../../../domain/publishing/events.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/streams.js'
 import { targetTypeOf } from '../../../domain/subscriber/target/target.js'
+import { Renderer } from '../../../domain/target/renderer.js'
 import { isExpression } from '../../../domain/transform/expression.js'
 import { withMetadata, type Pinned } from '../../../domain/transform/rendering.js'
 import type { Career } from './bookkeeping/career.js'
@@ -24,12 +28,15 @@ const literalsOf = (given: Readonly<Record<string, string>> = {}): [string, stri
 const missingParameter = ({ parameters }: Pinned, { url, headers }: SentRequest, overridden: ReadonlySet<string>) => {
   const { HeaderParameters = {}, QueryStringParameters } = parameters.HttpParameters ?? {}
   const isOwn = (name: string) => !overridden.has(name.toLowerCase())
+  // The request itself says whether it was signed, because 0.1.0 did not record which destinations were.
+  const isSigned = headers.some(([name, value]) => name === SIGNING_HEADERS.signature && value === MASK)
+  const replaced = isSigned ? Object.values(SIGNING_HEADERS) : []
   const header = permitted(literalsOf(HeaderParameters).map(([name, value]) => plain(name, value))).find(({ key }) => {
     // Of names that differ only in case, one is sent.
     const isMeant = ([name, value]: readonly [string, string]) =>
       name.toLowerCase() === key.toLowerCase() &&
       (HeaderParameters[name] === value || isExpression(HeaderParameters[name] ?? ''))
-    return isOwn(key) && !headers.some(isMeant)
+    return isOwn(key) && !replaced.includes(key.toLowerCase()) && !headers.some(isMeant)
   })
   const query = literalsOf(QueryStringParameters).find(
     ([name, value]) => isOwn(name) && !new URL(url).searchParams.has(name, value),
@@ -48,23 +55,18 @@ const bodyDue = async (
   for await (const { busEvents } of readBatches(bench, streams.busEvents(career.subscriber.busId), range)) {
     const busEvent = busEvents.find((each) => each.sequence === sequence)
     if (!busEvent) break
-    const data = Buffer.from(busEvent.payload)
-    if (transformer.Type === 'RAW')
-      return busEvent.entry.contentType === BINARY_CONTENT ? `"${data.toString('base64')}"` : data.toString()
-    const isReplay = docket.redrive !== undefined || sequence < career.liveFromSequence
-    const input = withMetadata(busEvent, isReplay ? 'REPLAY' : 'LIVE').toString()
-    const expression = transformer.JsonataConfiguration?.Expression
-    if (expression === undefined) return input
-    if (VARIES.test(expression)) break
-    const [result] = await bench.evaluate({
-      expressions: [expression],
-      input,
-      nowMs: attempt.startedMs,
-      seed: '',
-      roundsNumbers,
-    })
+    // Only the payload is wanted, so the rules of the target itself are left out, as for a route.
+    const renderer = new Renderer(career.subscriber.targetArn, { transformer, parameters: {} }, true)
+    const { expressions } = renderer
+    if (expressions.some((expression) => VARIES.test(expression))) break
+    const deliveryType = docket.redrive !== undefined || sequence < career.liveFromSequence ? 'REPLAY' : 'LIVE'
+    const input = withMetadata(busEvent, deliveryType).toString()
+    const evaluation = { expressions, input, nowMs: attempt.startedMs, seed: '', roundsNumbers }
+    const results = renderer.makesPayload ? await bench.evaluate(evaluation) : []
     // It may have run out of time on this machine.
-    if (result?.kind !== 'error') return result && 'text' in result ? Buffer.from(result.text).toString() : ''
+    if (results[0]?.kind === 'error') break
+    const rendered = renderer.renderEvent(busEvent, deliveryType, results)
+    return E.isRight(rendered) ? Buffer.from(rendered.right.payload).toString() : ''
   }
   return undefined
 }
@@ -77,7 +79,7 @@ export const versionPinsPayload = law({
     const overridden = new Set(['authorization'])
     /** Evaluating is slow, so without a witness it is done for one attempt under each revision and version. */
     const evaluated = new Map<Career, { revision: number; versions: Set<number> }>()
-    let checked: { request: SentRequest; filterVersion: number; revision: number } | undefined
+    let checked: { request: SentRequest; filterVersion: number; revision: number; isDestination: boolean } | undefined
 
     const isFirst = ({ career, docket, attempt: { revision } }: Tried): boolean => {
       let seen = evaluated.get(career)
@@ -119,17 +121,18 @@ export const versionPinsPayload = law({
           checked.filterVersion !== filterVersion ||
           checked.revision !== term.revision
         ) {
-          if (targetTypeOf(career.subscriber.targetArn) !== 'api-destination') return undefined
-          const missing = missingParameter(pinned, request, overridden)
+          const isDestination = targetTypeOf(career.subscriber.targetArn) === 'api-destination'
+          const missing = isDestination && !request.via ? missingParameter(pinned, request, overridden) : undefined
           if (missing !== undefined) return wrong(tried, `parameter ${missing}`)
-          checked = { request, filterVersion, revision: term.revision }
+          checked = { request, filterVersion, revision: term.revision, isDestination }
         }
 
         const made = attempt.body === undefined ? undefined : event.payloads[attempt.body]
         if ((made !== undefined) !== (pinned.transformer.Type === 'JSONATA')) return wrong(tried, 'transformer')
         if (made)
           return witness.received || isFirst(tried) ? compare(tried, pinned, [Buffer.from(made).toString()]) : undefined
-        const received = receipts.of(tried)
+        // Any other target takes a batch in a form of its own.
+        const received = checked.isDestination ? receipts.of(tried) : []
         if (received.length === 0 || request.bodyParameters || ['GET', 'HEAD'].includes(request.method))
           return undefined
         const bodies = received.map(({ body }) => body)

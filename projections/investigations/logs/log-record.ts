@@ -4,7 +4,6 @@ import { systemMetadataOf, type BusEvent } from '../../../domain/publishing/bus-
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { LogConfiguration } from '../../../domain/subscriber/requests.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
-import { traitsOf } from '../../../domain/target/traits.js'
 import { expressionsIn } from '../../../domain/transform/parameters.js'
 import type { Occurrence } from '../../observability/occurrences.js'
 import { transformerOf, type Opening } from '../explain/attempts.js'
@@ -74,11 +73,11 @@ const ofAttempt = (
 ): Particulars & { input?: ShownPayload } => {
   const { code, message, startedMs, durationMs } = made
   const { pinned } = transformerOf(dossier, opening, made.revision)
-  const traits = traitsOf(pinned.targetArn)
   const request = requests[made.request ?? -1]
   const bodies = hasPayload && busEvent ? createBodies(busEvent) : undefined
   const place =
-    request && bodies?.placeOf(request, traits, pinned.transformer, opening.deliveryType, payloads[made.body ?? -1])
+    request &&
+    bodies?.placeOf(request, pinned.targetArn, pinned.transformer, opening.deliveryType, payloads[made.body ?? -1])
   return {
     message_type: code === 'INPUT_TRANSFORMATION_FAILURE' ? 'EVENT_TRANSFORMATION_FAILURE' : 'EVENT_DELIVERY_ATTEMPT',
     code,

@@ -1,6 +1,5 @@
 // Target parameters in one form for every type of target, so that two sets can be compared.
 import { isMap } from '../../../domain/api/shape.js'
-import type { TargetParameters } from '../../../domain/subscriber/target/parameter-blocks.js'
 import { stepTo } from './differences.js'
 
 const leavesOf = (value: unknown, path: string): [path: string, text: string][] => {
@@ -14,4 +13,4 @@ const leavesOf = (value: unknown, path: string): [path: string, text: string][] 
 /** Each value under its path, such as `SqsParameters.MessageGroupId`. */
 export type FlatParameters = ReadonlyMap<string, string>
 
-export const flattened = (parameters: TargetParameters): FlatParameters => new Map(leavesOf(parameters, ''))
+export const flattened = (parameters: object): FlatParameters => new Map(leavesOf(parameters, ''))

@@ -1,12 +1,12 @@
-// What a configuration would send for a bus event, by the same rendering that delivery uses.
+// What a configuration would send for a bus event, by the renderer that delivery uses.
 import * as E from 'fp-ts/lib/Either.js'
+import type { Failure } from '../../../domain/delivery/attempt.js'
 import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { UNIVERSAL_INPUT } from '../../../domain/subscriber/target/parameter-blocks.js'
-import { getsList, jsonList } from '../../../domain/target/invocation.js'
-import { traitsOf } from '../../../domain/target/traits.js'
-import { resolveParameters } from '../../../domain/transform/parameters.js'
-import { Rendering, withMetadata } from '../../../domain/transform/rendering.js'
+import { previewCall, previewRequest, type Endpoint, type Preview } from '../../../domain/target/preview.js'
+import { Renderer } from '../../../domain/target/renderer.js'
+import { withMetadata } from '../../../domain/transform/rendering.js'
 import type { Evidence } from '../evidence.js'
 import { shown } from '../payload.js'
 import { usesChance, withoutChance } from './chance.js'
@@ -18,27 +18,42 @@ interface Sent {
   readonly parameters: FlatParameters
 }
 
-/** A Left says why the transformation fails. */
-export type Sending = E.Either<string, Sent>
+/** A Left says why the event cannot be sent. */
+export type Sending = E.Either<Failure, Preview>
+
+/** What decides a request besides the subscriber. No update of the subscriber changes it. */
+export interface Target {
+  readonly isRouted: boolean
+  /** Absent unless the target is an API destination that exists here, as does its connection. */
+  readonly endpoint?: Endpoint
+}
 
 export interface Sender {
-  /** Only an expression can. */
-  readonly canFail: boolean
   readonly usesChance: boolean
   render(busEvent: BusEvent, deliveryType: DeliveryType): Promise<Sending>
   renderWithoutChance(busEvent: BusEvent, deliveryType: DeliveryType): Promise<Sending>
 }
 
-const textOf = (payload: Uint8Array): string => Object.values(shown(payload)).join('')
+export const endpointOf = ({ projections }: Evidence, { targetArn }: Subscriber): Endpoint | undefined => {
+  const destination = projections.apiDestinations.byArn(targetArn)
+  const connection = destination && projections.connections.byArn(destination.connectionArn)
+  return connection && { destination, connection }
+}
+
+/** Bytes that are not text differ from the text of their Base64, so the encoding counts as a parameter. */
+export const sentOf = ({ body = new Uint8Array(), parameters }: Preview): Sent => {
+  const payload = shown(body)
+  return 'text' in payload
+    ? { body: payload.text, parameters: flattened(parameters) }
+    : { body: payload.base64, parameters: flattened({ ...parameters, bodyEncoding: 'base64' }) }
+}
 
 /** Parameters that are resolved for a whole batch are tried on a batch of one. */
-export const senderOf = (evidence: Evidence, subscriber: Subscriber): Sender => {
-  const rendering = new Rendering(subscriber, traitsOf(subscriber.targetArn))
-  const isListed = getsList(subscriber)
-  const isUniversal = rendering.traits.type === 'universal'
+export const senderOf = (evidence: Evidence, subscriber: Subscriber, { isRouted, endpoint }: Target): Sender => {
+  const renderer = new Renderer(subscriber.targetArn, subscriber, isRouted)
 
-  const rendererOf = (rewrite: (expression: string) => string): Sender['render'] => {
-    const [forEvent, forBatch] = [rendering.expressions.map(rewrite), rendering.batchExpressions.map(rewrite)]
+  const renderWith = (rewrite: (expression: string) => string): Sender['render'] => {
+    const [forEvent, forBatch] = [renderer.expressions.map(rewrite), renderer.batchExpressions.map(rewrite)]
     return async (busEvent, deliveryType) => {
       const evaluate = async (expressions: readonly string[], asBatch: boolean) => {
         if (expressions.length === 0) return []
@@ -46,24 +61,19 @@ export const senderOf = (evidence: Evidence, subscriber: Subscriber): Sender => 
         const input = asBatch ? `[${events}]` : events
         return evidence.evaluate({ expressions, input, nowMs: evidence.nowMs, seed: busEvent.entry.id })
       }
-      const results = await Promise.all([evaluate(forEvent, false), evaluate(forBatch, true)])
-      const rendered = rendering.render(busEvent, deliveryType, results[0])
-      if (E.isLeft(rendered)) return rendered
-      const { payload, parameters: given } = rendered.right
-      const parameters = forBatch.length > 0 ? resolveParameters(given, results[1]) : E.right(given)
-      if (E.isLeft(parameters)) return parameters
-      // A function that is given a list in place of one event is sent another body, whatever the event.
-      const body = isListed ? jsonList([payload]) : payload
-      return E.right({ body: isUniversal ? '' : textOf(body), parameters: flattened(parameters.right) })
+      const [ofEvent, ofBatch] = await Promise.all([evaluate(forEvent, false), evaluate(forBatch, true)])
+      return E.flatMap(renderer.renderEvent(busEvent, deliveryType, ofEvent), (load) =>
+        renderer.plansRequest && endpoint
+          ? previewRequest(endpoint, load)
+          : previewCall(renderer, subscriber, load, ofBatch),
+      )
     }
   }
 
-  const expressions = [...rendering.expressions, ...rendering.batchExpressions]
   return {
-    canFail: expressions.length > 0,
-    usesChance: expressions.some(usesChance),
-    render: rendererOf((expression) => expression),
-    renderWithoutChance: rendererOf(withoutChance),
+    usesChance: [...renderer.expressions, ...renderer.batchExpressions].some(usesChance),
+    render: renderWith((expression) => expression),
+    renderWithoutChance: renderWith(withoutChance),
   }
 }
 

@@ -1,5 +1,6 @@
 // Runs retained bus events past a subscriber as it is and as it would be, keeping only counts and a few examples.
 import * as E from 'fp-ts/lib/Either.js'
+import type { ErrorCode, Failure } from '../../../domain/delivery/attempt.js'
 import { sameJson } from '../../../domain/json/canonical.js'
 import { compileFilter, matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
@@ -12,7 +13,7 @@ import type { Evidence } from '../evidence.js'
 import type { Period } from '../period.js'
 import { shownEvent, type ShownEvent } from '../search/shown-event.js'
 import type { Difference } from './differences.js'
-import { differencesBetween, senderOf, type Sender, type Sending } from './sending.js'
+import { differencesBetween, senderOf, sentOf, type Sender, type Sending, type Target } from './sending.js'
 import { skimmerFor } from './skim.js'
 
 /** Evaluations that are asked for together travel together. */
@@ -29,13 +30,15 @@ export interface Counts {
   readonly payloadChanged: number
   /** Sent as the same JSON in other bytes. That is no difference, except to a receiver that signs or hashes them. */
   readonly reformatted: number
-  /** Would be matched, and fail to transform. Where the transformation is not changed, only new matches are tried. */
+  /** Would be matched, and fail before being sent. Where the rendering is not changed, only new matches are tried. */
   readonly transformFailures: number
   /** Those of `transformFailures` that fail as things are, too. */
   readonly alreadyFailing: number
-  /** Fail to transform as things are, and would no longer. */
+  /** Fail before being sent as things are, and would no longer. */
   readonly noLongerFailing: number
 }
+
+type Failing = ShownEvent & { readonly code: ErrorCode; readonly failure: string }
 
 /** The earliest of each kind. */
 export interface Examples {
@@ -45,8 +48,8 @@ export interface Examples {
     readonly differences: readonly Difference[]
     readonly hasMoreDifferences: boolean
   })[]
-  readonly transformFailures: readonly (ShownEvent & { readonly failure: string })[]
-  readonly noLongerFailing: readonly (ShownEvent & { readonly failure: string })[]
+  readonly transformFailures: readonly Failing[]
+  readonly noLongerFailing: readonly Failing[]
 }
 
 interface Findings {
@@ -84,6 +87,12 @@ const firstOf = <A>(items: Iterable<A>, count: number): A[] => {
   for (const item of items) if (taken.push(item) === count) break
   return taken
 }
+
+const failing = (busEvent: BusEvent, { code, message }: Failure): Failing => ({
+  ...shownEvent(busEvent),
+  code,
+  failure: message,
+})
 
 interface Candidate {
   readonly busEvent: BusEvent
@@ -126,22 +135,26 @@ const filtersOf = ({ name, filters }: Subscriber): Refusable<readonly CompiledFi
 /** All that decides what a bus event is sent as. */
 const shaping = (subscriber: Subscriber) => [subscriber.transformer, subscriber.parameters, getsList(subscriber)]
 
+export const rendersAlike = (before: Subscriber, after: Subscriber): boolean =>
+  sameJson(shaping(before), shaping(after))
+
 interface Trial {
   readonly bus: Known
   readonly period: Period
   readonly before: Subscriber
   readonly after: Subscriber
+  readonly target: Target
   readonly examplesMax: number
 }
 
 export const runTrial = async (evidence: Evidence, trial: Trial): Promise<Refusable<Findings>> => {
-  const { bus, period, before, after, examplesMax } = trial
+  const { bus, period, before, after, target, examplesMax } = trial
   const [filtersBefore, filtersAfter] = [filtersOf(before), filtersOf(after)]
   if (E.isLeft(filtersBefore)) return filtersBefore
   if (E.isLeft(filtersAfter)) return filtersAfter
   const skim = skimmerFor([...filtersBefore.right, ...filtersAfter.right])
-  const [was, would] = [senderOf(evidence, before), senderOf(evidence, after)]
-  const sendsAlike = sameJson(shaping(before), shaping(after))
+  const [was, would] = [senderOf(evidence, before, target), senderOf(evidence, after, target)]
+  const sendsAlike = rendersAlike(before, after)
   const replaysBeforeMs = before.replay ? before.createdMs : 0
 
   const findings = noFindings()
@@ -152,13 +165,14 @@ export const runTrial = async (evidence: Evidence, trial: Trial): Promise<Refusa
   const note = ({ busEvent, before, after }: Compared): void => {
     if (E.isLeft(after)) {
       if (before && E.isLeft(before)) counts.alreadyFailing++
-      if (noted('transformFailures')) examples.transformFailures.push({ ...shownEvent(busEvent), failure: after.left })
+      if (noted('transformFailures')) examples.transformFailures.push(failing(busEvent, after.left))
     } else if (before && E.isLeft(before)) {
-      if (noted('noLongerFailing')) examples.noLongerFailing.push({ ...shownEvent(busEvent), failure: before.left })
+      if (noted('noLongerFailing')) examples.noLongerFailing.push(failing(busEvent, before.left))
     } else if (before) {
       const wanted = counts.payloadChanged < examplesMax ? DIFFERENCES_MAX + 1 : 1
-      const found = firstOf(differencesBetween(before.right, after.right), wanted)
-      if (found.length === 0) counts.reformatted += Number(before.right.body !== after.right.body)
+      const [from, to] = [sentOf(before.right), sentOf(after.right)]
+      const found = firstOf(differencesBetween(from, to), wanted)
+      if (found.length === 0) counts.reformatted += Number(from.body !== to.body)
       else if (noted('payloadChanged')) {
         const [differences, hasMoreDifferences] = [found.slice(0, DIFFERENCES_MAX), found.length > DIFFERENCES_MAX]
         examples.payloadChanged.push({ ...shownEvent(busEvent), differences, hasMoreDifferences })
@@ -191,7 +205,7 @@ export const runTrial = async (evidence: Evidence, trial: Trial): Promise<Refusa
         const kind = isMatched ? 'newlyMatched' : 'noLongerMatched'
         if (noted(kind)) examples[kind].push(shownEvent(busEvent))
       }
-      if (!isMatched || (wasMatched ? sendsAlike : !would.canFail)) continue
+      if (!isMatched || (wasMatched && sendsAlike)) continue
       batch.push({ busEvent, deliveryType, wasMatched })
       batchBytes += busEvent.payload.length
     }

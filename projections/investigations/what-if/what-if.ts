@@ -11,6 +11,7 @@ import { UpdateSubscriberRequest } from '../../../domain/subscriber/requests.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import type { Known } from '../../directory.js'
 import type { Evidence, Question } from '../evidence.js'
+import type { Reach } from '../forecast/forecast.js'
 import { subscriberChanges, type FieldChange } from '../history/changes.js'
 import { busIdOf, fullNameOf, resolve } from '../naming.js'
 import { periodOf, type Period } from '../period.js'
@@ -20,8 +21,9 @@ import { latestOf } from '../subscriber-history.js'
 import { iso } from '../time.js'
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from './examples.js'
 import { propose, type Proposal } from './proposal.js'
-import { noFindings, runTrial, type Counts, type Examples } from './trial.js'
-import { batchNotes, filterNotes, reformattingNotes, summaryOf, treatsAnyDifferently } from './wording.js'
+import { endpointOf } from './sending.js'
+import { noFindings, rendersAlike, runTrial, type Counts, type Examples } from './trial.js'
+import { batchNotes, filterNotes, reformattingNotes, summaryOf, targetNotes, treatsAnyDifferently } from './wording.js'
 
 export const WhatIfRequest = structure(
   // Only the names in the update are checked here. An update that the API would refuse is an answer, not a bad question.
@@ -42,8 +44,10 @@ export interface WhatIf extends Counts {
   readonly imported?: true
   readonly deletedAt?: string
   readonly summary: string
-  /** Nothing is refused or silently reset, and no event is treated differently or may be unseen. */
+  /** Nothing is refused, silently reset or not judged, and no event is treated differently or may be unseen. */
   readonly harmless: boolean
+  /** What the update changes and no event in the window could try. `rendering` is all that decides what is sent. */
+  readonly notJudged: readonly ('filters' | 'rendering')[]
   readonly refusal?: Refusal
   /** The waiting events that a resume at LATEST would skip, whatever the window. Null if that backlog is on AWS. */
   readonly skipped: number | null
@@ -82,7 +86,7 @@ const backlogOf = ({ projections }: Evidence, { id, imported }: Known): number |
 
 const PARTLY_UNSEEN = 'That covers only the events you can see: the new filters may match others on this bus.'
 
-export const whatIf: Question<WhatIfRequest, WhatIf> = {
+export const whatIf: Question<WhatIfRequest, WhatIf, Evidence & { readonly reach?: Reach }> = {
   request: WhatIfRequest,
   async ask(evidence, request) {
     const { projections, nowMs } = evidence
@@ -104,7 +108,10 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
     const proposal = propose(evidence, known, before, request.update)
     const { refusal, events, after } = proposal
     const period = reachOf(before, asked.right) ?? asked.right
-    const trial = { bus, period, before, examplesMax: request.examples ?? EXAMPLES_USUAL }
+    // The ledger does not record routes, and they do not apply to a subscriber on AWS.
+    const isRouted = imported ? false : evidence.reach?.isRouted({ subscriberArn: arn, targetArn: before.targetArn })
+    const target = { isRouted: isRouted ?? false, endpoint: endpointOf(evidence, before) }
+    const trial = { bus, period, before, target, examplesMax: request.examples ?? EXAMPLES_USUAL }
     const bounds = await boundsOf(evidence, bus, period)
     const findings = after ? await runTrial(evidence, { ...trial, after }) : E.right(noFindings())
     if (E.isLeft(findings)) return findings
@@ -117,12 +124,18 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
     const makesFilterVersion = after !== undefined && after.filterVersion > before.filterVersion
     // On another account's bus, the events that other filters would add were not seen.
     const isPartlyUnseen = makesFilterVersion && bounds.matchedOnly
+    const notJudged = [
+      ...(makesFilterVersion && findings.right.events === 0 ? (['filters'] as const) : []),
+      ...(after && !rendersAlike(before, after) && counts.matchedAfter === 0 ? (['rendering'] as const) : []),
+    ]
+    const isJudged = notJudged.length === 0 && !isPartlyUnseen
     const facts = {
       subscriber: fullNameOf(known),
       subscriberArn: arn,
       imported,
       deletedAt: known.deletedMs === undefined ? undefined : iso(known.deletedMs),
-      harmless: !refusal && !surprises && !isPartlyUnseen && !treatsAnyDifferently({ ...counts, skipped }),
+      harmless: !refusal && !surprises && isJudged && !treatsAnyDifferently({ ...counts, skipped }),
+      notJudged,
       refusal,
       ...counts,
       skipped,
@@ -146,6 +159,7 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
         ...(resumesAtLatest(proposal) ? ['Resuming at LATEST skips whatever is waiting when it takes effect.'] : []),
         ...reformattingNotes(counts),
         ...(after ? batchNotes(before, after) : []),
+        ...targetNotes(before, { ...target, isRouted }),
         ...agedOutNotes(bounds),
       ],
     })

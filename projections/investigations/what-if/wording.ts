@@ -2,7 +2,9 @@
 import { FILTER_CHANGES_MAX } from '../../../domain/subscriber/filter-quota.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { getsList } from '../../../domain/target/invocation.js'
+import { traitsOf } from '../../../domain/target/traits.js'
 import { eventsInWords, withFullStop } from '../wording.js'
+import type { Target } from './sending.js'
 import type { Counts } from './trial.js'
 import type { WhatIf } from './what-if.js'
 
@@ -17,9 +19,9 @@ const effectsOf = (counts: Effects): string[] => {
     [counts.skipped, 'be skipped'],
     [counts.noLongerMatched, 'no longer match'],
     [counts.newlyMatched, 'newly match'],
-    [counts.transformFailures - counts.alreadyFailing, 'fail to transform'],
+    [counts.transformFailures - counts.alreadyFailing, 'fail before being sent'],
     [counts.payloadChanged, 'be sent differently'],
-    [counts.noLongerFailing, 'no longer fail to transform'],
+    [counts.noLongerFailing, 'no longer fail'],
   ] as const
   return effects
     .filter(([count]) => count !== 0)
@@ -31,8 +33,9 @@ export const treatsAnyDifferently = (counts: Effects): boolean => effectsOf(coun
 const outcomeOf = (facts: Facts): string => {
   const effects = effectsOf(facts)
   if (effects.length > 0) return inList(effects)
-  return facts.window?.events === 0
-    ? 'nothing can be said about events, as the window holds none'
+  if (facts.window?.events === 0) return 'nothing can be said about events, as the window holds none'
+  return facts.notJudged.includes('rendering')
+    ? 'nothing can be said about what is sent, as no event in the window matches'
     : 'no event would be treated differently'
 }
 
@@ -48,7 +51,7 @@ export const summaryOf = (facts: Facts): string => {
     changes.length === 0
       ? `This update would change nothing about ${subscriber}.`
       : `With this update of ${subscriber}, ${outcomeOf(facts)}.`,
-    ...(alreadyFailing > 0 ? [`${eventsInWords(alreadyFailing)} would still fail to transform.`] : []),
+    ...(alreadyFailing > 0 ? [`${eventsInWords(alreadyFailing)} would still fail before being sent.`] : []),
     ...(resets.length > 0 ? [`It would silently reset ${inList(resets)}.`] : []),
   ].join(' ')
 }
@@ -77,3 +80,11 @@ export const batchNotes = (before: Subscriber, after: Subscriber): string[] => {
     `The target would receive ${getsList(after) ? `${list} in place of ${bare}` : `${bare} in place of ${list}`}.`,
   ]
 }
+
+/** `isRouted` is absent if no running server was asked. */
+export const targetNotes = ({ targetArn }: Subscriber, { isRouted, endpoint }: Partial<Target>): string[] => [
+  ...(isRouted === undefined ? ['Only a running server knows its routes, so the target was taken to have none.'] : []),
+  ...(traitsOf(targetArn).type === 'api-destination' && !isRouted && !endpoint
+    ? ['The API destination or its connection does not exist here, so only payloads and parameters were compared.']
+    : []),
+]
