@@ -18,6 +18,11 @@ export interface ClientOptions {
 /** Rejects with `Refused` for an error of the API. The output is trusted to have the type that is asked for. */
 export type Client = <Output = object>(operation: string, input: object) => Promise<Output>
 
+interface Answered {
+  readonly output: object
+  readonly requestId: string
+}
+
 /** These change nothing and soon pass. The pauses add up to more than the second that a rate limit spans. */
 const PASSING_REFUSALS = ['ConcurrentModificationException', 'ThrottlingException']
 const RETRY_PAUSES_MS = [25, 100, 400, 1000]
@@ -30,10 +35,11 @@ const routeOf = (operation: string): { protocol: Protocol; path: string; naming:
     ? { protocol: rpcV2Cbor, path: `/service/AWSEventsV2/operation/${operation}`, naming: {} }
     : { protocol: awsJson, path: '/', naming: { 'x-amz-target': `AWSEvents.${operation}` } }
 
-export const createClient = (endpoint: string, region: string): Client => {
+/** Gives each response with the id under which the ledger recorded its request. */
+export const createCaller = (endpoint: string, region: string) => {
   const sign = createSigner(region)
 
-  const callOnce = async (operation: string, input: object): Promise<object> => {
+  const callOnce = async (operation: string, input: object): Promise<Answered> => {
     const { protocol, path, naming } = routeOf(operation)
     const headers = { ...protocol.headers, ...naming, ...STRICT_HANDLING }
     const encoded = E.tryCatch(() => protocol.encode(input), String)
@@ -43,20 +49,26 @@ export const createClient = (endpoint: string, region: string): Client => {
     const output = E.tryCatch(() => protocol.decode(body) as Record<string, string | undefined>, String)
     if (response.headers['content-type'] !== protocol.headers['content-type'] || E.isLeft(output))
       throw notLedgerbus(endpoint, response)
-    if (response.statusCode === 200) return output.right
+    if (response.statusCode === 200)
+      return { output: output.right, requestId: String(response.headers['x-amzn-requestid']) }
     const { __type = '', Message, message } = output.right
     throw new Refused(__type.replace(/.*#/, ''), Message ?? message ?? '')
   }
 
-  return async <Output>(operation: string, input: object) => {
+  return async (operation: string, input: object): Promise<Answered> => {
     for (const pauseMs of RETRY_PAUSES_MS) {
       try {
-        return (await callOnce(operation, input)) as Output
+        return await callOnce(operation, input)
       } catch (error) {
         if (!(error instanceof Refused && PASSING_REFUSALS.includes(error.code))) throw error
         await sleep(pauseMs)
       }
     }
-    return (await callOnce(operation, input)) as Output
+    return callOnce(operation, input)
   }
+}
+
+export const createClient = (endpoint: string, region: string): Client => {
+  const call = createCaller(endpoint, region)
+  return async <Output>(operation: string, input: object) => (await call(operation, input)).output as Output
 }

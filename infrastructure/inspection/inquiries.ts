@@ -53,6 +53,7 @@ export const INQUIRIES = {
     'answer',
     async () => (await import('../../projections/investigations/forecast/forecast.js')).forecast,
   ),
+  outcome: ofEvidence('answer', async () => (await import('../../projections/investigations/outcome.js')).outcome),
   dismiss: ofEvidence(
     'answer',
     async () => (await import('../../projections/investigations/undelivered/dismiss.js')).dismiss,
@@ -62,6 +63,7 @@ export const INQUIRIES = {
     async () => (await import('../../projections/investigations/survey/overview.js')).overview,
   ),
   names: ofEvidence('rows', async () => (await import('../../projections/investigations/survey/names.js')).names),
+  arns: ofEvidence('answer', async () => (await import('../../projections/investigations/survey/arns.js')).arns),
   activity: ofEvidence(
     'answer',
     async () => (await import('../../projections/investigations/survey/activity.js')).activity,

@@ -16,7 +16,8 @@ const objectionToEndpoint = (endpoint: string, allowLocalTargets: boolean): stri
 }
 
 /** Says which targets these settings rule out, without calling any. */
-export const reachOf = ({ allowLocalTargets }: Settings, services: ServiceTargets): Reach => ({
+export const reachOf = ({ allowLocalTargets, propagationDelayMs }: Settings, services: ServiceTargets): Reach => ({
+  propagationDelayMs,
   isRouted: (journey) => services.isRouted(journey),
   objectionTo(journey, endpoint) {
     const { type } = traitsOf(journey.targetArn)

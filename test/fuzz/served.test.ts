@@ -34,6 +34,7 @@ test('no question is an internal error, whatever it is asked with', async () => 
     return E.isLeft(rows) ? rows : E.right(await collect(rows.right))
   }
   const [{ place }] = (await ask('newestEvents', search)).right
+  const [{ caller: creator }] = (await ask('history', { resource: 'a' })).right
   const samples = {
     resources: { named: 'orders/a' },
     explain: { event: EventId, subscriber: 'a', bus: 'orders' },
@@ -43,7 +44,10 @@ test('no question is an internal error, whatever it is asked with', async () => 
     diff: { resource: 'a', from: '0s', to: 'now' },
     whatIf: { subscriber: 'a', update: { FilterConfiguration: dataFilter({ n: [1] }) }, examples: 1, ...period },
     redrive: { subscriber: 'a', ends: 'dropped', ids: [EventId], dryRun: true, ...period },
+    dismiss: { subscriber: 'a', ends: 'dropped', ids: [EventId], dryRun: true, ...period },
     forecast: { bus: 'orders', subscriber: 'a' },
+    outcome: { subscriber: 'a', requestId: creator.requestId },
+    arns: { resource: 'a', kind: 'subscriber', at: 'now', bus: 'orders', subscriber: 'a' },
     overview: { contains: 'a', limit: 5 },
     names: { kinds: 'bus,subscriber', bus: 'orders', limit: '5' },
     activity: { subscriber: 'a', ...period },

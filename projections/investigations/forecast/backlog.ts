@@ -1,4 +1,5 @@
 // What will become of the events that wait for a subscriber.
+import { isMatchingHistory } from '../../../domain/delivery/progress.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
 import { witnessedMs } from '../../../domain/server/timeline.js'
 import { streams } from '../../../domain/streams.js'
@@ -14,6 +15,11 @@ const RECENT_MS = 3_600_000
 
 export const waitingFor = ({ projections }: Evidence, { id }: Subscriber): number =>
   projections.deliveries.progressIfAny(id)?.open ?? 0
+
+export const hasHistoryToMatch = ({ projections }: Evidence, { id, replay }: Subscriber): boolean => {
+  const progress = projections.deliveries.progressIfAny(id)
+  return progress ? isMatchingHistory(progress) : replay !== undefined
+}
 
 /** A redrive gives a delivery another retention period, for as long as the bus keeps its event as undelivered. */
 export const expiresInMs = (

@@ -2,7 +2,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/api/shape.js'
-import { streams } from '../../../domain/streams.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import type { Journey } from '../../../domain/target/routes.js'
 import { durationInWords } from '../duration.js'
@@ -13,7 +12,8 @@ import { resourceName } from '../request-members.js'
 import { isOfServer, obstaclesFor } from '../survey/troubles.js'
 import { iso } from '../time.js'
 import { sentences } from '../wording.js'
-import { expiresInMs, failureConcerns, rateConcerns, waitingFor } from './backlog.js'
+import { expiresInMs, failureConcerns, hasHistoryToMatch, rateConcerns, waitingFor } from './backlog.js'
+import { untilMatched } from './matching.js'
 import type { Concern, Warning } from './warning.js'
 
 const WARNINGS_MAX = 20
@@ -22,8 +22,10 @@ const WARNINGS_MAX = 20
 const ForecastRequest = structure({}, { bus: resourceName, subscriber: resourceName })
 export type ForecastRequest = t.TypeOf<typeof ForecastRequest>
 
-/** What a running server's settings mean for a target. The ledger does not record settings. */
+/** What a running server's settings mean for delivery. The ledger does not record most of them. */
 export interface Reach {
+  /** How long an update takes to reach delivery. */
+  readonly propagationDelayMs: number
   isRouted(journey: Journey): boolean
   /** Why the server will not call the target, if it will not. `endpoint` is that of an API destination. */
   objectionTo(journey: Journey, endpoint?: string): string | undefined
@@ -32,6 +34,8 @@ export interface Reach {
 /** How long one subscriber's events can wait. */
 export interface Waiting {
   readonly count: number
+  /** Its replay has history left to match, which `count` leaves out. */
+  readonly hasHistory?: boolean
   /** They expire this long after they were published. */
   readonly retentionDays: number
   /** When the oldest expires, if the server runs until then. */
@@ -47,6 +51,8 @@ export interface Forecast {
   readonly blocked: number
   /** Present if the question named a subscriber. */
   readonly waiting?: Waiting
+  /** Present if a pause or a resume would take effect only after this long. */
+  readonly propagationDelayMs?: number
 }
 
 const DAY_MS = 86_400_000
@@ -84,21 +90,13 @@ const reachConcerns = ({ projections }: Evidence, reach: Reach | undefined, subs
   return message === undefined ? [] : [{ code: 'unreachable', message }]
 }
 
-/** A publish is acknowledged before it is matched, and until then its events are in no backlog. */
-const untilMatched = async (evidence: Evidence, busId: string): Promise<void> => {
-  const { deliveries, deliveryView, streams: heads } = evidence.projections
-  const publishedBefore = deliveryView.publishedBeforeSequence(busId)
-  const stream = streams.deliveries(busId)
-  while (deliveries.matchedBeforeSequence(busId) < publishedBefore)
-    await evidence.waitFor(stream, heads.headOf(stream).revision + 1)
-}
-
 const waitingOf = (evidence: Evidence, subscriber: Subscriber): Waiting => {
   const { projections, nowMs } = evidence
   const count = waitingFor(evidence, subscriber)
   const [oldest] = count > 0 ? projections.deliveries.backlogOf(subscriber.id).oldest(1) : []
   return {
     count,
+    hasHistory: hasHistoryToMatch(evidence, subscriber),
     retentionDays: projections.deliveryView.retentionOf(subscriber.busId).periodMs / DAY_MS,
     firstExpiresAt: oldest && iso(nowMs + Math.max(0, expiresInMs(evidence, subscriber, oldest))),
     keptUndeliveredDays: projections.keptUndeliveredMs(subscriber.busId) / DAY_MS,
@@ -166,6 +164,7 @@ export const forecast: Question<ForecastRequest, Forecast, Evidence & { readonly
       moreWarnings: Math.max(0, warnings.length - WARNINGS_MAX),
       blocked,
       waiting: one.right && chosen[0] && waitingOf(evidence, chosen[0]),
+      propagationDelayMs: reach?.propagationDelayMs || undefined,
     })
   },
 }
