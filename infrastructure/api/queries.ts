@@ -4,6 +4,7 @@ import type { ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream/promises'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 import { OutOfBounds } from '../../projections/investigations/boundary/sight.js'
+import { iso } from '../../projections/investigations/time.js'
 import { readJsonBody, TooComplex } from '../complexity.js'
 import { repeatIn } from '../input/json.js'
 import { sourcesWithin } from '../inspection/caller-sources.js'
@@ -15,7 +16,7 @@ import { OperatorError } from '../operator-error.js'
 import type { Runtime } from '../runtime/runtime.js'
 import { statusOf } from './aws/protocols.js'
 import type { Endpoint, Visit } from './endpoint.js'
-import { QUERY_CONTENT, type QueryError, type QueryProgress } from './query-lines.js'
+import { ASKED_AT, QUERY_CONTENT, type QueryError, type QueryProgress } from './query-lines.js'
 
 const HEADERS = {
   'content-type': QUERY_CONTENT,
@@ -68,7 +69,8 @@ async function* linesOf(rows: Refusable<Rows>): AsyncGenerator<string> {
 export const answerQuery = async (sources: Sources, visit: Visit, response: ServerResponse): Promise<void> => {
   const closed = new AbortController()
   response.once('close', () => closed.abort())
-  const begin = (status: number) => response.headersSent || response.writeHead(status, HEADERS).flushHeaders()
+  const headers = { ...HEADERS, [ASKED_AT]: iso(sources.nowMs()) }
+  const begin = (status: number) => response.headersSent || response.writeHead(status, headers).flushHeaders()
   let reportedMs = performance.now()
   const onProgress = (done: number, total: number): void => {
     if (performance.now() - reportedMs < PROGRESS_INTERVAL_MS) return

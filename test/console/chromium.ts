@@ -2,7 +2,7 @@
 import { createHash, X509Certificate } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
-import { afterAll, expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { certificate, CONSOLE_KEY_ID, SECRET } from './credentials.js'
 
 const onPath = (name) => (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name))
@@ -11,8 +11,6 @@ const executablePath =
 
 if (!executablePath)
   process.stderr.write("Skipping the console's browser tests: there is no chromium on PATH, and CHROMIUM is not set.\n")
-
-export const browserTest = test.skipIf(!executablePath)
 
 const UNUSED = ['gpu', 'software-rasterizer', 'quic', 'background-networking', 'component-update', 'sync']
 const args = [...UNUSED.map((part) => `--disable-${part}`), '--in-process-gpu']
@@ -49,7 +47,17 @@ const launch = async () => {
 }
 
 let launching
-afterAll(async () => (await launching)?.browser.close())
+
+/** Test files share this module, so a fixture closes each file's browser where a hook would close only the first. */
+const closeAfterFile = async ({}, use) => {
+  await use()
+  await (await launching)?.browser.close()
+  launching = undefined
+}
+
+export const browserTest = test
+  .extend({ closing: [closeAfterFile, { scope: 'file', auto: true }] })
+  .skipIf(!executablePath)
 
 /** A window is costly, so the tests take turns with one. Each has its own port, and so its own origin. */
 export const blankPage = async ({ viewport = { width: 1280, height: 720 }, colorScheme = 'light' } = {}) => {

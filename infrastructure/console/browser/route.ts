@@ -1,6 +1,5 @@
 // All of a view's state is in its URL. It is in the fragment, so what people search for reaches no proxy's log.
 import { useEffect, useState } from 'preact/hooks'
-import { iso, timeOf } from '../../../projections/investigations/time.js'
 import { askAgain } from './server/use-answer.js'
 
 export type View = 'overview' | 'resource' | 'events' | 'event' | 'what-if' | 'failures' | 'ledger' | 'record'
@@ -40,16 +39,6 @@ export const go = (link: string): void => (link === linkWith({}) ? askAgain() : 
 
 /** For a control that changes many times a second, and would fill the history. */
 export const goInPlace = (link: string): void => location.replace(link)
-
-/** A link for a report must show tomorrow what it shows today, so ages such as `1h` become times. */
-export const lastingUrl = (): string => {
-  const { since, until = since && 'now', at } = currentRoute().query
-  const pinned = (time?: string) => {
-    const timeMs = timeOf(time ?? '', Date.now())
-    return Number.isNaN(timeMs) ? time : iso(timeMs)
-  }
-  return new URL(linkWith({ since: pinned(since), until: pinned(until), at: pinned(at), live: '' }), location.href).href
-}
 
 export const useRoute = (): Route => {
   const [route, setRoute] = useState(currentRoute)

@@ -1,10 +1,11 @@
 import type { ComponentType, TargetedEvent } from 'preact'
 import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks'
+import { iso } from '../../../projections/investigations/time.js'
+import { CopyLink, type EndAt } from './lasting-link.js'
 import { Badge } from './parts/badge.js'
-import { Copy } from './parts/copy.js'
 import { valuesIn } from './parts/fields.js'
 import { Empty, Failure } from './parts/states.js'
-import { go, lastingUrl, linkTo, useRoute, type Query, type Route, type View } from './route.js'
+import { go, linkTo, useRoute, type Query, type Route, type View } from './route.js'
 import { mayWrite } from './server/session.js'
 import { EventView } from './views/event/event.js'
 import { EventsView } from './views/events/events.js'
@@ -28,16 +29,20 @@ interface Page {
   readonly tab: (typeof TABS)[number][0]
   /** The part of the query that says what the page is about. It needs one, and with another, nothing stays. */
   readonly subject?: string
+  /** Absent if the view cannot be asked about a past time. */
+  readonly endAt?: EndAt
 }
+
+const until: EndAt = (timeMs) => ({ until: iso(timeMs) })
 
 const PAGES: Readonly<Record<View, Page>> = {
   overview: { Content: OverviewView, tab: 'overview' },
-  resource: { Content: ResourceView, tab: 'overview', subject: 'name' },
-  events: { Content: EventsView, tab: 'events' },
+  resource: { Content: ResourceView, tab: 'overview', subject: 'name', endAt: (timeMs) => ({ at: iso(timeMs) }) },
+  events: { Content: EventsView, tab: 'events', endAt: until },
   event: { Content: EventView, tab: 'events', subject: 'id' },
-  failures: { Content: FailuresView, tab: 'failures' },
-  'what-if': { Content: WhatIfView, tab: 'what-if' },
-  ledger: { Content: LedgerView, tab: 'ledger' },
+  failures: { Content: FailuresView, tab: 'failures', endAt: until },
+  'what-if': { Content: WhatIfView, tab: 'what-if', endAt: until },
+  ledger: { Content: LedgerView, tab: 'ledger', endAt: (timeMs) => ({ before: `${timeMs + 1}-0` }) },
   record: { Content: RecordView, tab: 'ledger', subject: 'stream' },
 }
 
@@ -101,7 +106,7 @@ export const Shell = ({ keyId }: { keyId?: string }) => {
         <Finder />
         <div class="row session">
           {!mayWrite() && <Badge tone="quiet">Read-only</Badge>}
-          <Copy label="Copy link" text={lastingUrl} />
+          <CopyLink query={route.query} endAt={page?.endAt} />
           {keyId !== undefined && (
             <button type="button" title={`Signed in as ${keyId}`} onClick={() => location.reload()}>
               Sign out

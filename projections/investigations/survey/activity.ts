@@ -8,7 +8,7 @@ import type { Evidence, Question } from '../evidence.js'
 import { busIdOf, fullNameOf, resolve } from '../naming.js'
 import { periodOf } from '../period.js'
 import { moment, resourceName } from '../request-members.js'
-import { iso } from '../time.js'
+import { iso, pastTimeOf } from '../time.js'
 import { flowIn, intervalsIn, presentMsOf, settledMsOf, type Flow, type Interval } from './flow.js'
 
 const INTERVALS_MAX = 120
@@ -20,7 +20,15 @@ const ROUND_STEPS_MS = [
   ...[1, 2, 3, 6, 12].map((hours) => hours * HOUR),
 ]
 
-const ActivityRequest = structure({ subscriber: resourceName }, { since: moment, until: moment })
+const ActivityRequest = structure(
+  { subscriber: resourceName },
+  {
+    since: moment,
+    until: moment,
+    /** Ends `total` at this time, and leaves the intervals as they are. */
+    at: moment,
+  },
+)
 type ActivityRequest = t.TypeOf<typeof ActivityRequest>
 
 export interface Activity {
@@ -52,6 +60,7 @@ const activityOf = (evidence: Evidence, request: ActivityRequest): Refusable<Act
   const firstMs = Math.min(asked.sinceMs ?? Math.max(known.createdMs, settledMs), lastMs)
   const stepMs = stepFor(lastMs - firstMs)
   const sinceMs = Math.floor(firstMs / stepMs) * stepMs
+  const countedMs = Math.max(sinceMs - 1, Math.min(lastMs, pastTimeOf(request.at, evidence.nowMs)))
   return E.right({
     subscriber: fullNameOf(known),
     subscriberArn: known.arn,
@@ -59,7 +68,7 @@ const activityOf = (evidence: Evidence, request: ActivityRequest): Refusable<Act
     until: iso(lastMs),
     stepMs,
     intervals: intervalsIn(evidence, known, sinceMs, lastMs, stepMs),
-    total: flowIn(evidence, known, sinceMs, lastMs),
+    total: flowIn(evidence, known, sinceMs, countedMs),
     notes: settledMs >= Math.max(sinceMs, known.createdMs) ? [`Deliveries up to ${iso(settledMs)} have aged out.`] : [],
   })
 }

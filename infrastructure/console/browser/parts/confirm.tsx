@@ -2,20 +2,28 @@ import type { ComponentChildren } from 'preact'
 import { useLayoutEffect, useRef, useState } from 'preact/hooks'
 import { mayWrite, MODE } from '../server/session.js'
 import { askAgain } from '../server/use-answer.js'
-import { Failure, Notice } from './states.js'
+import type { Tone } from './badge.js'
+import { Failure, Notes, Notice } from './states.js'
 
 const ONLY_READS =
   MODE === 'read-only'
     ? "This console only reads. To do it, open the running server's console."
     : 'This access key only reads. To do it, sign in with another.'
 
+/** What the server did, which may not be what was asked. */
+export interface Done {
+  readonly tone: Tone
+  readonly words: string
+  readonly warnings?: readonly string[]
+}
+
 interface ConfirmProps {
   readonly title: string
   /** The button's words. */
   readonly action: string
   readonly isDestructive?: boolean
-  /** Resolves with what was done, in words. Absent while there is nothing to confirm. */
-  readonly perform?: () => Promise<string>
+  /** Resolves with what was done. Words alone mean that it went as asked. Absent while there is nothing to confirm. */
+  readonly perform?: () => Promise<Done | string>
   readonly onClose: () => void
   readonly children: ComponentChildren
 }
@@ -24,13 +32,13 @@ interface ConfirmProps {
 export const Confirm = ({ title, action, isDestructive, perform, onClose, children }: ConfirmProps) => {
   const dialog = useRef<HTMLDialogElement>(null)
   const closer = useRef<HTMLButtonElement>(null)
-  const [state, setState] = useState<{ isBusy?: true; done?: string; error?: Error }>({})
+  const [state, setState] = useState<{ isBusy?: true; done?: Done; error?: Error }>({})
   useLayoutEffect(() => dialog.current?.showModal(), [])
   const confirm = async () => {
     setState({ isBusy: true })
     setState(
       await perform!().then(
-        (done) => ({ done }),
+        (done) => ({ done: typeof done === 'string' ? { tone: 'good' as const, words: done } : done }),
         (error: Error) => ({ error }),
       ),
     )
@@ -44,7 +52,8 @@ export const Confirm = ({ title, action, isDestructive, perform, onClose, childr
     <dialog ref={dialog} aria-label={title} onClose={closed}>
       <h2>{title}</h2>
       <div class="stack" aria-live="polite">
-        {state.done ? <Notice tone="good">{state.done}</Notice> : children}
+        {state.done ? <Notes tone={state.done.tone} notes={[state.done.words]} /> : children}
+        <Notes tone="warn" notes={state.done?.warnings ?? []} />
         {state.error && <Failure error={state.error} />}
         {!mayWrite() && <Notice>{ONLY_READS}</Notice>}
       </div>

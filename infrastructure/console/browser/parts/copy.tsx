@@ -2,8 +2,14 @@ import { useEffect, useState } from 'preact/hooks'
 
 const SHOWN_MS = 2000
 
+interface CopyProps {
+  readonly label: string
+  readonly text: () => string
+  readonly isDisabled?: boolean
+}
+
 /** A page served over plain HTTP has no clipboard unless it is on loopback. What would be copied can be selected. */
-export const Copy = ({ label, text }: { label: string; text: () => string }) => {
+export const Copy = ({ label, text, isDisabled }: CopyProps) => {
   const [outcome, setOutcome] = useState<string>()
   useEffect(() => {
     const timer = outcome ? setTimeout(() => setOutcome(undefined), SHOWN_MS) : undefined
@@ -16,7 +22,7 @@ export const Copy = ({ label, text }: { label: string; text: () => string }) => 
     )
   return (
     isSecureContext && (
-      <button type="button" onClick={copy} aria-live="polite">
+      <button type="button" disabled={isDisabled} onClick={copy} aria-live="polite">
         {outcome ?? label}
       </button>
     )

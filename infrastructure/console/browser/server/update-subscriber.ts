@@ -3,8 +3,8 @@ import type { UpdateSubscriberRequest } from '../../../../domain/subscriber/requ
 import { Refused } from './questions.js'
 import { post } from './session.js'
 
-/** The same call that an SDK makes, so it is authorized and recorded like any other. */
-export const updateSubscriber = async (request: UpdateSubscriberRequest): Promise<void> => {
+/** The same call that an SDK makes, so it is authorized and recorded like any other. Resolves with its request id. */
+export const updateSubscriber = async (request: UpdateSubscriberRequest): Promise<string> => {
   const [, , , region, account] = request.SubscriberArn.split(':')
   const response = await post({
     path: '/service/AWSEventsV2/operation/UpdateSubscriber',
@@ -13,9 +13,9 @@ export const updateSubscriber = async (request: UpdateSubscriberRequest): Promis
     region,
     account,
   })
-  if (response.ok) return
   if (response.headers.get('content-type') !== 'application/cbor')
     throw new Error(`The server does not answer as ledgerbus does (HTTP status ${response.status}).`)
+  if (response.ok) return response.headers.get('x-amzn-requestid') ?? ''
   const { Message } = cbor.deserialize(new Uint8Array(await response.arrayBuffer())) as { Message: string }
   throw new Refused(Message)
 }

@@ -1,11 +1,9 @@
 import { useState } from 'preact/hooks'
 import type { Activity } from '../../../../../projections/investigations/survey/activity.js'
-import { iso, timeOf } from '../../../../../projections/investigations/time.js'
+import { iso } from '../../../../../projections/investigations/time.js'
 import { Chart, spanOf } from '../../parts/chart.js'
 import { Card, Time } from '../../parts/layout.js'
-import { Answered } from '../../parts/states.js'
 import { go, goInPlace, linkWith, type Query } from '../../route.js'
-import { useAnswer } from '../../server/use-answer.js'
 import { duration, number } from '../../words.js'
 import { changeAt, hasSilentReset, type Change } from './history.js'
 
@@ -13,11 +11,14 @@ const RANGES = ['5m', '1h', '24h', '7d', undefined]
 const PIN_PX = 30
 
 interface Props {
+  readonly activity: Activity
+  /** The page's moment, if that is not the present. */
+  readonly at?: string
   readonly query: Query
   readonly changes: readonly Change[]
 }
 
-const Legend = ({ activity, hovered }: { activity: Activity; hovered?: number }) => {
+const Legend = ({ activity, at, hovered }: Pick<Props, 'activity' | 'at'> & { hovered?: number }) => {
   const interval = activity.intervals[hovered ?? -1]
   const { matched, delivered, failedAttempts, lost } = interval ?? activity.total
   return (
@@ -42,6 +43,7 @@ const Legend = ({ activity, hovered }: { activity: Activity; hovered?: number })
       <span class="muted period">
         {duration(activity.stepMs)} a bar, from{' '}
         <Time time={iso(spanOf(activity).fromMs + (interval ? hovered! * activity.stepMs : 0))} />
+        {!interval && at !== undefined && at < activity.until && [', counted until ', <Time time={at} />]}
       </span>
     </div>
   )
@@ -58,18 +60,20 @@ const clustersOf = (changes: readonly Change[], gapMs: number): Change[][] => {
   return clusters
 }
 
-const Timeline = ({ activity, query, changes }: Props & { activity: Activity }) => {
+const Timeline = ({ activity, at, query, changes }: Props) => {
   const [hovered, setHovered] = useState<number>()
   const [plotPx, setPlotPx] = useState(1000)
   const { fromMs, toMs } = spanOf(activity)
   const isShown = (timeMs: number) => fromMs <= timeMs && timeMs <= toMs
   const placed = (timeMs: number) => ({ left: `${(100 * (timeMs - fromMs)) / (toMs - fromMs)}%` })
   const shown = changes.filter(({ time }) => isShown(Date.parse(time)))
-  const atMs = query.at === undefined ? undefined : timeOf(query.at, Date.now())
-  const chosen = query.at === undefined ? undefined : changeAt(changes, query.at)
+  const atMs = at === undefined ? undefined : Date.parse(at)
+  const chosen = changeAt(changes, at)
+  // The slider follows the URL, since it would jump back under the pointer if it waited for each answer.
+  const slidMs = query.at === undefined ? toMs : Date.parse(query.at) || (atMs ?? toMs)
   return (
     <div class="timeline">
-      <Legend activity={activity} hovered={hovered} />
+      <Legend activity={activity} at={at} hovered={hovered} />
       <div class="chart">
         <Chart
           activity={activity}
@@ -105,12 +109,12 @@ const Timeline = ({ activity, query, changes }: Props & { activity: Activity }) 
       </div>
       <input
         type="range"
-        aria-label="Show the configuration as of"
+        aria-label="Show the page as of"
         aria-valuetext={query.at ?? 'now'}
         min={fromMs}
         max={toMs}
         step={activity.stepMs}
-        value={atMs ?? toMs}
+        value={slidMs}
         onInput={({ currentTarget: { valueAsNumber } }) =>
           goInPlace(linkWith({ at: valueAsNumber < toMs ? iso(valueAsNumber) : '' }))
         }
@@ -122,9 +126,8 @@ const Timeline = ({ activity, query, changes }: Props & { activity: Activity }) 
   )
 }
 
-export const ActivityCard = ({ arn, query, changes }: Props & { arn: string }) => {
-  const { since, until } = query
-  const asked = useAnswer('activity', { subscriber: arn, since, until }, { isLive: until === undefined })
+export const ActivityCard = (props: Props) => {
+  const { since, until } = props.query
   const ranges = (
     <nav class="segments" aria-label="Period">
       {RANGES.map((range) => (
@@ -136,9 +139,7 @@ export const ActivityCard = ({ arn, query, changes }: Props & { arn: string }) =
   )
   return (
     <Card title="Deliveries" tools={ranges}>
-      <Answered asked={asked}>
-        {(activity) => <Timeline activity={activity} query={query} changes={changes} />}
-      </Answered>
+      <Timeline {...props} />
     </Card>
   )
 }

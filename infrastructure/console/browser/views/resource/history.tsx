@@ -1,11 +1,10 @@
 import type { HistoryEntry } from '../../../../../projections/investigations/history/entries.js'
-import { timeOf } from '../../../../../projections/investigations/time.js'
+import type { RequestOf } from '../../../../inspection/inspector.js'
+import type { Watch } from '../../../../inspection/sources.js'
 import { Badge } from '../../parts/badge.js'
 import { Card, Time } from '../../parts/layout.js'
-import { Answered } from '../../parts/states.js'
 import { linkWith } from '../../route.js'
 import { rowsOf } from '../../server/questions.js'
-import { useLoaded, type Asked } from '../../server/use-answer.js'
 import { counted, spelledOut } from '../../words.js'
 
 const CHANGES_MAX = 300
@@ -17,34 +16,29 @@ export type Change = HistoryEntry & { readonly number: number }
 /** A refusal has no number. */
 type Listed = HistoryEntry & Partial<Change>
 
-interface History {
+export interface History {
   /** The last of each, oldest first. */
   readonly changes: readonly Change[]
   readonly refusals: readonly HistoryEntry[]
   readonly omitted: number
 }
 
-export const useHistory = (resource: string) =>
-  useLoaded<History>(
-    resource,
-    async (watch) => {
-      const changes: Change[] = []
-      const refusals: HistoryEntry[] = []
-      let [number, omitted] = [0, 0]
-      for await (const entry of rowsOf('history', { resource }, watch)) {
-        const kept = entry.refusal ? refusals : changes
-        if (entry.refusal) refusals.push(entry)
-        else changes.push({ ...entry, number: ++number })
-        omitted += kept.splice(0, kept.length - (entry.refusal ? REFUSALS_MAX : CHANGES_MAX)).length
-      }
-      return { changes, refusals, omitted }
-    },
-    { isLive: true },
-  )
+export const loadHistory = async (request: RequestOf<'history'>, watch: Watch): Promise<History> => {
+  const changes: Change[] = []
+  const refusals: HistoryEntry[] = []
+  let [number, omitted] = [0, 0]
+  for await (const entry of rowsOf('history', request, watch)) {
+    const kept = entry.refusal ? refusals : changes
+    if (entry.refusal) refusals.push(entry)
+    else changes.push({ ...entry, number: ++number })
+    omitted += kept.splice(0, kept.length - (entry.refusal ? REFUSALS_MAX : CHANGES_MAX)).length
+  }
+  return { changes, refusals, omitted }
+}
 
-/** The last change by that time. */
+/** The last change by that time. The server writes every time in one form, so times compare as text. */
 export const changeAt = (changes: readonly Change[], at: string | undefined): Change | undefined =>
-  at === undefined ? changes.at(-1) : changes.findLast(({ time }) => Date.parse(time) <= timeOf(at, Date.now()))
+  at === undefined ? undefined : changes.findLast(({ time }) => time <= at)
 
 export const hasSilentReset = ({ changes }: HistoryEntry): boolean => changes.some(({ silentReset }) => silentReset)
 
@@ -58,7 +52,7 @@ const headlineOf = ({ number, imported, changes, redriven, dismissed, refusal, o
   return [...new Set(blocks)].join(', ') || operation
 }
 
-const Entry = ({ entry, isChosen }: { entry: Listed; isChosen: boolean }) => (
+const Entry = ({ entry, isChosen, isLater }: { entry: Listed; isChosen: boolean; isLater: boolean }) => (
   <li>
     <a class="entry" href={linkWith({ at: entry.time })} aria-current={isChosen} title={entry.summary}>
       <span class={`pin ${entry.refusal ? 'bad' : hasSilentReset(entry) ? 'warn' : ''}`}>{entry.number ?? '!'}</span>
@@ -66,6 +60,7 @@ const Entry = ({ entry, isChosen }: { entry: Listed; isChosen: boolean }) => (
         <span class="row">
           <strong>{headlineOf(entry)}</strong>
           {hasSilentReset(entry) && <Badge tone="warn">Silent reset</Badge>}
+          {isLater && <Badge tone="quiet">Later</Badge>}
         </span>
         <span class="muted">
           <Time time={entry.time} /> · {entry.by}
@@ -76,23 +71,28 @@ const Entry = ({ entry, isChosen }: { entry: Listed; isChosen: boolean }) => (
   </li>
 )
 
-export const HistoryCard = ({ asked, at }: { asked: Asked<History>; at: string | undefined }) => (
-  <Card title="History">
-    <Answered asked={asked}>
-      {({ changes, refusals, omitted }) => (
-        <ol class="history">
-          {[...changes, ...refusals]
-            .sort((a, b) => Number(BigInt(b.position) - BigInt(a.position)))
-            .map((entry) => (
-              <Entry key={entry.position} entry={entry} isChosen={entry === changeAt(changes, at)} />
-            ))}
-          {omitted > 0 && (
-            <li class="padded muted">
-              <code>ledgerbus history</code> has {counted(omitted, 'earlier call')}.
-            </li>
-          )}
-        </ol>
-      )}
-    </Answered>
-  </Card>
-)
+/** `at` is the page's moment. The calls after it are listed too, so that a reader can go forward. */
+export const HistoryCard = ({ history, at }: { history: History; at: string | undefined }) => {
+  const { changes, refusals, omitted } = history
+  const entries = [...changes, ...refusals].sort((a, b) => Number(BigInt(b.position) - BigInt(a.position)))
+  const chosen = changeAt(changes, at)
+  return (
+    <Card title="History">
+      <ol class="history">
+        {entries.map((entry) => (
+          <Entry
+            key={entry.position}
+            entry={entry}
+            isChosen={entry === chosen}
+            isLater={at !== undefined && entry.time > at}
+          />
+        ))}
+        {omitted > 0 && (
+          <li class="padded muted">
+            <code>ledgerbus history</code> has {counted(omitted, 'earlier call')}.
+          </li>
+        )}
+      </ol>
+    </Card>
+  )
+}

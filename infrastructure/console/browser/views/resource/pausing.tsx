@@ -1,72 +1,123 @@
 import { useState } from 'preact/hooks'
+import type { UpdateSubscriberRequest } from '../../../../../domain/subscriber/requests.js'
+import type { Forecast } from '../../../../../projections/investigations/forecast/forecast.js'
+import { backlogInWords, expiryInWords } from '../../../../../projections/investigations/forecast/wording.js'
 import type { Shown } from '../../../../../projections/investigations/history/show.js'
-import { Confirm } from '../../parts/confirm.js'
-import { Answered, Notice } from '../../parts/states.js'
+import type { Watch } from '../../../../inspection/sources.js'
+import { Confirm, type Done } from '../../parts/confirm.js'
+import { Answered, Notes, Notice } from '../../parts/states.js'
+import { ask } from '../../server/questions.js'
 import { mayWrite } from '../../server/session.js'
 import { updateSubscriber } from '../../server/update-subscriber.js'
-import { useAnswer } from '../../server/use-answer.js'
-import { counted } from '../../words.js'
+import { useAnswer, useLoaded } from '../../server/use-answer.js'
+import { duration } from '../../words.js'
 
 interface Props {
   readonly shown: Shown
   readonly onClose: () => void
 }
 
+/** These dialogs are about the pause itself, so that is no warning here. */
+const warningsIn = ({ warnings }: Forecast): string[] =>
+  warnings.filter(({ code }) => code !== 'stopped').map(({ message }) => message)
+
+/** Somebody else may have changed the state first, so the report is read from what the request recorded. */
+const setState = async (request: UpdateSubscriberRequest): Promise<Done> => {
+  const subscriber = request.SubscriberArn
+  const requestId = await updateSubscriber(request)
+  try {
+    const { summary, changed, takesEffectAt } = await ask('outcome', { subscriber, requestId })
+    const warnings = request.State === 'RUNNING' ? warningsIn(await ask('forecast', { subscriber })) : []
+    return { tone: changed && !takesEffectAt && warnings.length === 0 ? 'good' : 'warn', words: summary, warnings }
+  } catch (error) {
+    const words = `The request was accepted, but what it did could not be read. ${(error as Error).message}`
+    return { tone: 'warn', words }
+  }
+}
+
+const Delay = ({ forecast: { propagationDelayMs }, meanwhile }: { forecast: Forecast; meanwhile: string }) =>
+  propagationDelayMs !== undefined && (
+    <Notice tone="warn">
+      This takes effect after the propagation delay of {duration(propagationDelayMs)}. {meanwhile}
+    </Notice>
+  )
+
 const Pause = ({ shown: { name, arn }, onClose }: Props) => (
   <Confirm
     title={`Pause ${name}`}
     action="Pause"
-    perform={() => updateSubscriber({ SubscriberArn: arn, State: 'STOPPED' }).then(() => `Paused ${name}.`)}
+    perform={() => setState({ SubscriberArn: arn, State: 'STOPPED' })}
     onClose={onClose}
   >
-    <p>Nothing is sent until it is resumed. Its events wait for as long as the bus retains them.</p>
+    <Answered asked={useAnswer('forecast', { subscriber: arn }, { isLive: true })}>
+      {(forecast) => (
+        <>
+          <p>Once it is paused, no attempt starts until it is resumed.</p>
+          {forecast.waiting && <p>{expiryInWords(forecast.waiting).join(' ')}</p>}
+          <Delay forecast={forecast} meanwhile="Events are still sent until then." />
+        </>
+      )}
+    </Answered>
   </Confirm>
 )
 
 const AT_LATEST = { State: 'RUNNING', ResumePosition: 'LATEST' } as const
 
-const Resume = ({ shown: { name, arn }, onClose }: Props) => {
+const useResumePreview = (subscriber: string) =>
+  useLoaded(
+    subscriber,
+    async ({ signal }: Watch) => {
+      const forecast = await ask('forecast', { subscriber }, { signal })
+      // Whether the update is refused does not depend on the window, so an empty one makes the answer quick.
+      const { refusal } = await ask('whatIf', { subscriber, update: AT_LATEST, since: 'now' }, { signal })
+      return { forecast, refusal, backlog: backlogInWords(forecast.waiting ?? { count: 0 }) }
+    },
+    { isLive: true },
+  )
+
+const Resume = ({ shown: { name, arn, resource }, onClose }: Props) => {
   const [skips, setSkips] = useState(false)
-  // What would be skipped does not depend on the window, so an empty one makes the answer quick.
-  const asked = useAnswer('whatIf', { subscriber: arn, update: AT_LATEST, since: 'now' }, { isLive: true })
-  const waiting = asked.answer && counted(asked.answer.skipped ?? 0, 'waiting event')
-  const resume = async () => {
-    await updateSubscriber({ SubscriberArn: arn, ...(skips ? AT_LATEST : { State: 'RUNNING' }) })
-    return `Resumed ${name}${skips ? ' at LATEST' : ''}.`
-  }
+  const asked = useResumePreview(arn)
+  const resume = () => setState({ SubscriberArn: arn, ...(skips ? AT_LATEST : { State: 'RUNNING' }) })
   return (
     <Confirm
       title={`Resume ${name}`}
-      action={skips ? `Skip ${waiting} and resume` : 'Resume'}
+      action={skips ? `Skip ${asked.answer?.backlog} and resume` : 'Resume'}
       isDestructive={skips}
       perform={asked.answer && resume}
       onClose={onClose}
     >
       <Answered asked={asked} doing="Counting the backlog">
-        {({ refusal }) => (
-          <>
-            <label class="option">
-              <input type="radio" name="position" checked={!skips} onChange={() => setSkips(false)} />
-              <span>
-                <strong>Where it left off</strong>Delivers {waiting}, and then new ones.
-              </span>
-            </label>
-            <label class="option">
-              <input
-                type="radio"
-                name="position"
-                checked={skips}
-                disabled={!!refusal}
-                onChange={() => setSkips(true)}
-              />
-              <span>
-                <strong>At LATEST</strong>
-                {refusal?.message ?? `Skips ${waiting}, and any that arrive before you confirm.`}
-              </span>
-            </label>
-            {skips && <Notice tone="warn">Skipped events can be redriven only while the bus retains them.</Notice>}
-          </>
-        )}
+        {({ forecast, refusal, backlog }) =>
+          resource.State === 'RUNNING' ? (
+            <Notice tone="warn">It is no longer paused.</Notice>
+          ) : (
+            <>
+              <label class="option">
+                <input type="radio" name="position" checked={!skips} onChange={() => setSkips(false)} />
+                <span>
+                  <strong>Where it left off</strong>Delivers {backlog}, and then new ones.
+                </span>
+              </label>
+              <label class="option">
+                <input
+                  type="radio"
+                  name="position"
+                  checked={skips}
+                  disabled={!!refusal}
+                  onChange={() => setSkips(true)}
+                />
+                <span>
+                  <strong>At LATEST</strong>
+                  {refusal?.message ?? `Skips ${backlog}, and any that arrive before you confirm.`}
+                </span>
+              </label>
+              {skips && <Notice tone="warn">Skipped events can be redriven only while the bus retains them.</Notice>}
+              <Delay forecast={forecast} meanwhile="Nothing is sent until then." />
+              <Notes notes={warningsIn(forecast)} tone="warn" />
+            </>
+          )
+        }
       </Answered>
     </Confirm>
   )

@@ -1,31 +1,36 @@
 // A resource of any kind, now and at any moment of its history. A subscriber of ours also has its deliveries.
+import { useEffect } from 'preact/hooks'
 import type { Shown } from '../../../../../projections/investigations/history/show.js'
-import type { RequestOf } from '../../../../inspection/inspector.js'
 import { Badge } from '../../parts/badge.js'
-import { Heading } from '../../parts/layout.js'
-import { Answered, Notes, Notice } from '../../parts/states.js'
-import { linkTo, type Query } from '../../route.js'
-import { useAnswer } from '../../server/use-answer.js'
+import { Field, QueryForm } from '../../parts/fields.js'
+import { Heading, Time } from '../../parts/layout.js'
+import { Answered, Failure, Notes, Notice } from '../../parts/states.js'
+import { goInPlace, linkTo, linkWith, type Query } from '../../route.js'
 import { sentenceCase } from '../../words.js'
 import { ActivityCard } from './activity.js'
-import { HistoryCard, useHistory } from './history.js'
+import { HistoryCard } from './history.js'
 import { MomentCard } from './moment.js'
+import { usePage, type Page } from './page.js'
 import { PauseOrResume } from './pausing.js'
-import { Standing } from './standing.js'
+import { SharedBusPage } from './shared-bus.js'
+import { Standing, StatusBadge, StatusReasons } from './standing.js'
 
-const State = ({ shown: { deletedAt, imported, resource } }: { shown: Shown }) => {
+/** A subscriber that runs may still be failing, so only its status is ever green. */
+const State = ({ shown }: { shown: Shown }) => {
+  const { deletedAt, imported, resource, health } = shown
+  if (health) return <StatusBadge shown={shown} />
   const state = deletedAt ? 'deleted' : resource.Revoked ? 'revoked' : resource.State
+  const tone = state === 'ACTIVE' ? 'good' : state === 'RUNNING' ? 'quiet' : 'warn'
   return (
     <>
-      {typeof state === 'string' && (
-        <Badge tone={state === 'RUNNING' || state === 'ACTIVE' ? 'good' : 'warn'}>{sentenceCase(state)}</Badge>
-      )}
+      {typeof state === 'string' && <Badge tone={tone}>{sentenceCase(state)}</Badge>}
       {imported && <Badge tone="quiet">Imported from AWS</Badge>}
     </>
   )
 }
 
-const Actions = ({ shown }: { shown: Shown }) => {
+/** A pause acts on the present, so a page that shows the past does not offer one. */
+const Actions = ({ shown, isAsOf }: { shown: Shown; isAsOf: boolean }) => {
   const { kind, reference, resource, imported, deletedAt } = shown
   if (kind === 'bus')
     return (
@@ -47,36 +52,84 @@ const Actions = ({ shown }: { shown: Shown }) => {
         <a class="button" href={linkTo('what-if', { subscriber: reference })}>
           What-if
         </a>
-        {!imported && !deletedAt && !resource.Revoked && <PauseOrResume shown={shown} />}
+        {!isAsOf && !imported && !deletedAt && !resource.Revoked && <PauseOrResume shown={shown} />}
       </>
     )
   )
 }
 
-const Resource = ({ shown, query }: { shown: Shown; query: Query }) => {
-  const { kind, arn, name, imported, deletedAt, summary, obstacles = [], notes } = shown
-  const history = useHistory(arn)
+const Condition = ({ shown }: { shown: Shown }) => {
+  const { kind, imported, deletedAt, summary, notes } = shown
   const isOurSubscriber = kind === 'subscriber' && !imported
   return (
     <>
-      <Heading title={name} above={sentenceCase(kind)} beside={<State shown={shown} />} below={<code>{arn}</code>}>
-        <Actions shown={shown} />
-      </Heading>
       {(!isOurSubscriber || deletedAt) && <Notice>{summary}</Notice>}
-      <Notes notes={obstacles.map(({ message }) => message)} tone="warn" />
+      <StatusReasons shown={shown} />
       <Notes notes={notes} />
       {isOurSubscriber && <Standing shown={shown} />}
-      {isOurSubscriber && <ActivityCard arn={arn} query={query} changes={history.answer?.changes ?? []} />}
+    </>
+  )
+}
+
+/** Says which moment the page shows, and chooses another. */
+const AsOf = ({ page: { shown, now, isAsOf }, query }: { page: Page; query: Query }) => (
+  <section class={`row apart ${isAsOf ? 'notice info' : 'muted'}`} aria-label="Moment">
+    <span>
+      {shown && [
+        isAsOf ? 'This page shows how it stood at ' : 'This page shows the present, ',
+        <Time time={shown.at} />,
+        '. ',
+      ]}
+      {isAsOf && now.health && ['Its status now is ', <StatusBadge shown={now} />]}
+      {now.deletedAt && !shown?.deletedAt && ['It was deleted at ', <Time time={now.deletedAt} />, '.']}
+    </span>
+    <QueryForm class="row as-of">
+      <Field label="As of" name="at" value={query.at} placeholder="now" />
+      {isAsOf && (
+        <a class="button" href={linkWith({ at: '', since: '', until: '' })}>
+          Now
+        </a>
+      )}
+    </QueryForm>
+  </section>
+)
+
+const Resource = ({ page, query }: { page: Page; query: Query }) => {
+  const { shown, refusal, now, isAsOf, history, activity, differences } = page
+  const { kind, arn, name } = now
+  return (
+    <>
+      <Heading
+        title={name}
+        above={sentenceCase(kind)}
+        beside={shown && <State shown={shown} />}
+        below={<code>{arn}</code>}
+      >
+        <Actions shown={now} isAsOf={isAsOf} />
+      </Heading>
+      <AsOf page={page} query={query} />
+      {refusal && <Failure error={refusal} />}
+      {shown && <Condition shown={shown} />}
+      {activity && (
+        <ActivityCard activity={activity} at={isAsOf ? shown?.at : undefined} query={query} changes={history.changes} />
+      )}
       <div class="columns narrow-first">
-        <HistoryCard asked={history} at={query.at} />
-        <MomentCard now={shown} at={query.at} changes={history.answer?.changes ?? []} />
+        <HistoryCard history={history} at={shown?.at} />
+        {shown && <MomentCard shown={shown} differences={differences} changes={history.changes} />}
       </div>
     </>
   )
 }
 
 export const ResourceView = ({ query }: { query: Query }) => {
-  const request = { resource: query.name ?? '', kind: query.kind as RequestOf<'show'>['kind'] }
-  const asked = useAnswer('show', request, { isLive: true })
-  return <Answered asked={asked}>{(shown) => <Resource shown={shown} query={query} />}</Answered>
+  const asked = usePage(query)
+  const { answer, isLoading } = asked
+  const at = !isLoading && answer && 'now' in answer && answer.isAsOf ? answer.shown?.at : undefined
+  // The time that an age stood for goes into the URL, so a reload or a change of period stays on that moment.
+  useEffect(() => void (at && at !== query.at && goInPlace(linkWith({ at }))), [at])
+  return (
+    <Answered asked={asked}>
+      {(page) => ('now' in page ? <Resource page={page} query={query} /> : <SharedBusPage arn={page.sharedBusArn} />)}
+    </Answered>
+  )
 }

@@ -21,18 +21,21 @@ export const draftOf = ({ FilterConfiguration, Transformer }: Blocks): Draft => 
 
 const FIELDS = [...SCOPES, 'type', 'expression'] as const
 
-/** A URL has no empty values, so a field that was emptied is a space there. */
-export const queryOf = (draft: Draft, current: Draft): Query =>
-  Object.fromEntries(FIELDS.map((field) => [field, draft[field] === current[field] ? '' : draft[field] || ' ']))
+/** The fields that were edited, even to the value that was stored then. The others follow what is stored. */
+export type Edits = Partial<Draft>
 
-export const draftIn = (query: Query, current: Draft): Draft => ({
-  ...current,
-  ...Object.fromEntries(FIELDS.flatMap((field) => (query[field] ? [[field, query[field].trim()]] : []))),
-})
+/** A URL has no empty values, so a field that was emptied is a space there. */
+export const queryOf = (edits: Edits): Query =>
+  Object.fromEntries(FIELDS.map((field) => [field, edits[field] === undefined ? '' : edits[field].trim() || ' ']))
+
+export const editsIn = (query: Query): Edits =>
+  Object.fromEntries(FIELDS.flatMap((field) => (query[field] ? [[field, query[field].trim()]] : [])))
+
+export const isSame = (one: string | undefined, other: string | undefined): boolean => one?.trim() === other?.trim()
 
 /** An update replaces a block whole, so it has every filter if it has any, and no block that was left alone. */
 export const updateOf = (draft: Draft, current: Draft): Record<string, unknown> => {
-  const differs = (...fields: (keyof Draft)[]) => fields.some((field) => draft[field] !== current[field])
+  const differs = (...fields: (keyof Draft)[]) => fields.some((field) => !isSame(draft[field], current[field]))
   const Filters = SCOPES.filter((scope) => draft[scope]).map((Scope) => ({ Scope, Pattern: draft[Scope] }))
   const isJsonata = draft.type === 'JSONATA'
   return {

@@ -1,17 +1,19 @@
 import type { ComponentChildren } from 'preact'
 import { EXAMPLES_USUAL } from '../../../../../projections/investigations/what-if/examples.js'
+import type { Shown } from '../../../../../projections/investigations/history/show.js'
 import type { ShownEvent } from '../../../../../projections/investigations/search/shown-event.js'
-import type { WhatIf, WhatIfRequest } from '../../../../../projections/investigations/what-if/what-if.js'
+import type { WhatIf } from '../../../../../projections/investigations/what-if/what-if.js'
 import type { Watch } from '../../../../inspection/sources.js'
 import { Changes } from '../../parts/changes.js'
 import { Code, Preview, Text } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
 import { Card, Stat, Time } from '../../parts/layout.js'
-import { Answered, Notice } from '../../parts/states.js'
-import { linkTo, linkWith } from '../../route.js'
+import { Answered, Empty, Notice } from '../../parts/states.js'
+import { linkTo, linkWith, type Query } from '../../route.js'
 import { ask } from '../../server/questions.js'
 import { useLoaded } from '../../server/use-answer.js'
 import { number, spelledOut } from '../../words.js'
+import { draftOf, editsIn, updateOf } from './draft.js'
 
 const MORE_EXAMPLES = '25'
 
@@ -70,10 +72,10 @@ const Examples = ({ answer, reference }: { answer: WhatIf; reference: string }) 
   )
 }
 
-const Request = ({ answer, update }: { answer: WhatIf; update: object }) => {
+const Request = ({ answer, update, isStale }: { answer: WhatIf; update: object; isStale: boolean }) => {
   const text = JSON.stringify({ SubscriberArn: answer.subscriberArn, ...update }, undefined, 2)
   return (
-    <Card title="UpdateSubscriber request" tools={<Copy label="Copy request" text={() => text} />}>
+    <Card title="UpdateSubscriber request" tools={<Copy label="Copy request" text={() => text} isDisabled={isStale} />}>
       <div class="stack padded">
         {answer.changes.length > 0 && <Changes changes={answer.changes} />}
         <Code text={text} />
@@ -87,34 +89,83 @@ const Request = ({ answer, update }: { answer: WhatIf; update: object }) => {
   )
 }
 
-export const Trial = ({ request, reference }: { request: WhatIfRequest; reference: string }) => {
-  // The request to copy is kept with its answer, so the two never disagree while another is being tried.
-  const asked = useLoaded(request, async (watch: Watch) => ({
-    answer: await ask('whatIf', request, watch),
-    ...request,
-  }))
+interface FindingsProps {
+  readonly answer: WhatIf
+  readonly update: object
+  readonly reference: string
+  readonly isStale: boolean
+}
+
+const Findings = ({ answer, update, reference, isStale }: FindingsProps) => (
+  <>
+    <Notice tone={answer.refusal || answer.transformFailures > 0 ? 'bad' : answer.harmless ? 'good' : 'info'}>
+      <strong role="status">{spelledOut(answer.summary)}</strong>
+      {[answer.basis ?? [], answer.notes].flat().map((note) => (
+        <p>{spelledOut(note)}</p>
+      ))}
+    </Notice>
+    {answer.window && (
+      <dl class="stats">
+        <Stat label="Newly matched" value={answer.newlyMatched} tone="info" />
+        <Stat label="No longer matched" value={answer.noLongerMatched} tone="warn" />
+        <Stat label="Sent differently" value={answer.payloadChanged} tone="info" />
+        <Stat label="Failing to transform" value={answer.transformFailures} tone="bad" />
+      </dl>
+    )}
+    <Examples answer={answer} reference={reference} />
+    {answer.window && <Request answer={answer} update={update} isStale={isStale} />}
+  </>
+)
+
+/** An update leaves out what equals the stored configuration, so each trial reads that configuration again. */
+const tryEdits = async (subscriber: string, query: Query, watch: Watch) => {
+  const stored = await ask('show', { resource: subscriber }, watch)
+  const current = draftOf(stored.resource)
+  const update = updateOf({ ...current, ...editsIn(query) }, current)
+  const { since, until, examples } = query
+  const request = { subscriber, update, since, until, examples: examples ? Number(examples) : undefined }
+  return { stored, update, answer: Object.keys(update).length > 0 ? await ask('whatIf', request, watch) : undefined }
+}
+
+/** `latest` is asked for only now and then, so it may be older than what the trial read. */
+const hasChanged = (stored: Shown, latest: Shown): boolean =>
+  latest.at >= stored.at && JSON.stringify(latest.resource) !== JSON.stringify(stored.resource)
+
+interface TrialProps {
+  readonly latest: Shown
+  readonly query: Query
+  /** The editor no longer holds what was tried. */
+  readonly isEdited: boolean
+}
+
+export const Trial = ({ latest, query, isEdited }: TrialProps) => {
+  const asked = useLoaded([latest.arn, query], (watch: Watch) => tryEdits(latest.arn, query, watch))
   return (
     <Answered asked={asked} doing="Trying it on the retained events">
-      {({ answer, update }) => (
-        <>
-          <Notice tone={answer.refusal || answer.transformFailures > 0 ? 'bad' : answer.harmless ? 'good' : 'info'}>
-            <strong role="status">{spelledOut(answer.summary)}</strong>
-            {[answer.basis ?? [], answer.notes].flat().map((note) => (
-              <p>{spelledOut(note)}</p>
-            ))}
-          </Notice>
-          {answer.window && (
-            <dl class="stats">
-              <Stat label="Newly matched" value={answer.newlyMatched} tone="info" />
-              <Stat label="No longer matched" value={answer.noLongerMatched} tone="warn" />
-              <Stat label="Sent differently" value={answer.payloadChanged} tone="info" />
-              <Stat label="Failing to transform" value={answer.transformFailures} tone="bad" />
-            </dl>
-          )}
-          <Examples answer={answer} reference={reference} />
-          {answer.window && <Request answer={answer} update={update} />}
-        </>
-      )}
+      {({ stored, update, answer }) => {
+        const changed = isEdited ? 'editor' : hasChanged(stored, latest) ? 'subscriber' : undefined
+        const isStale = changed !== undefined || asked.isLoading
+        return (
+          <>
+            {changed && !asked.isLoading && (
+              <Notice tone="warn">
+                <strong>This result is stale.</strong> The {changed} has changed since, so try it again.
+              </Notice>
+            )}
+            <div class={isStale ? 'stack findings stale' : 'stack findings'}>
+              {answer ? (
+                <Findings answer={answer} update={update} reference={latest.reference} isStale={isStale} />
+              ) : (
+                <div class="card">
+                  <Empty title="There is nothing to update">
+                    The subscriber already has these filters and this transformer.
+                  </Empty>
+                </div>
+              )}
+            </div>
+          </>
+        )
+      }}
     </Answered>
   )
 }

@@ -5,34 +5,40 @@ import { Choice, PeriodFields, ResourceChoice, valuesIn } from '../../parts/fiel
 import { Card, Heading } from '../../parts/layout.js'
 import { Answered, Empty } from '../../parts/states.js'
 import { go, linkTo, linkWith, type Query } from '../../route.js'
-import { useAnswer } from '../../server/use-answer.js'
-import { draftIn, draftOf, queryOf, SCOPES, updateOf, type Draft } from './draft.js'
+import { ask } from '../../server/questions.js'
+import { useLoaded } from '../../server/use-answer.js'
+import { draftOf, editsIn, isSame, queryOf, SCOPES, type Draft } from './draft.js'
 import { Trial } from './trial.js'
 
 const TRANSFORMERS = ['RAW', 'WITH_METADATA', 'JSONATA'].map((type) => [type, type] as const)
 
 const Editor = ({ shown, query }: { shown: Shown; query: Query }) => {
   const current = draftOf(shown.resource)
-  const tried = draftIn(query, current)
-  const [draft, setDraft] = useState(tried)
-  useLayoutEffect(() => setDraft(tried), [JSON.stringify(tried)])
-  const update = updateOf(tried, current)
+  const tried = editsIn(query)
+  const [edits, setEdits] = useState(tried)
+  useLayoutEffect(() => setEdits(tried), [JSON.stringify(tried)])
+  const draft = { ...current, ...edits }
+  const { since, until } = query
+  const [period, setPeriod] = useState<Query>({ since, until })
+  useLayoutEffect(() => setPeriod({ since, until }), [since, until])
+  const unsent = Object.entries({ ...period, ...queryOf(edits) })
+  const isEdited = unsent.some(([field, value]) => !isSame(value || undefined, query[field]))
 
   const submit = (event: TargetedEvent<HTMLFormElement>) => {
     event.preventDefault()
-    go(linkWith({ ...valuesIn(event.currentTarget), ...queryOf(draft, current) }))
+    go(linkWith({ ...valuesIn(event.currentTarget), ...queryOf(edits) }))
   }
   const area = (field: keyof Draft, label: string, placeholder: string) => (
     <label class="field">
       <span>
-        {label} {draft[field] !== current[field] && <em>edited</em>}
+        {label} {!isSame(draft[field], current[field]) && <em>edited</em>}
       </span>
       <textarea
         aria-label={label}
         value={draft[field]}
         placeholder={placeholder}
         spellcheck={false}
-        onInput={({ currentTarget }) => setDraft({ ...draft, [field]: currentTarget.value })}
+        onInput={({ currentTarget }) => setEdits({ ...edits, [field]: currentTarget.value })}
         onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) =>
           key === 'Enter' && (ctrlKey || metaKey) && currentTarget.form?.requestSubmit()
         }
@@ -42,13 +48,17 @@ const Editor = ({ shown, query }: { shown: Shown; query: Query }) => {
   return (
     <div class="columns narrow-first">
       <Card title="Update">
-        <form class="stack padded" onSubmit={submit}>
+        <form
+          class="stack padded"
+          onSubmit={submit}
+          onInput={({ currentTarget }) => setPeriod(valuesIn(currentTarget))}
+        >
           {SCOPES.map((scope) => area(scope, `${scope} filter`, 'No filter'))}
           <Choice
             label="Transformer"
             value={draft.type}
             options={TRANSFORMERS}
-            onChoose={(type) => setDraft({ ...draft, type })}
+            onChoose={(type) => setEdits({ ...edits, type })}
           />
           {draft.type === 'JSONATA' && area('expression', 'Expression', '{% $events.Data %}')}
           <div class="pair">
@@ -56,7 +66,7 @@ const Editor = ({ shown, query }: { shown: Shown; query: Query }) => {
           </div>
           <div class="row">
             <button class="primary">Try it</button>
-            <a class="button" href={linkWith(queryOf(current, current))} onClick={() => setDraft(current)}>
+            <a class="button" href={linkWith(queryOf({}))} onClick={() => setEdits({})}>
               Reset
             </a>
             <span class="muted optional">
@@ -65,17 +75,8 @@ const Editor = ({ shown, query }: { shown: Shown; query: Query }) => {
           </div>
         </form>
       </Card>
-      {Object.keys(update).length > 0 ? (
-        <Trial
-          request={{
-            subscriber: shown.arn,
-            update,
-            since: query.since,
-            until: query.until,
-            examples: query.examples ? Number(query.examples) : undefined,
-          }}
-          reference={shown.reference}
-        />
+      {Object.keys(tried).length > 0 ? (
+        <Trial latest={shown} query={query} isEdited={isEdited} />
       ) : (
         <div class="card">
           <Empty title="Edit a filter or the transformer">
@@ -87,10 +88,16 @@ const Editor = ({ shown, query }: { shown: Shown; query: Query }) => {
   )
 }
 
+/** The editor follows what is stored, of the subscriber that had the name when it opened. */
+const useSubscriber = (name: string) =>
+  useLoaded<Shown>(
+    name,
+    ({ previous, signal }) => ask('show', { resource: previous?.arn ?? name, kind: 'subscriber' }, { signal }),
+    { isLive: true },
+  )
+
 const Subscriber = ({ name, query }: { name: string; query: Query }) => (
-  <Answered asked={useAnswer('show', { resource: name, kind: 'subscriber' })}>
-    {(shown) => <Editor shown={shown} query={query} />}
-  </Answered>
+  <Answered asked={useSubscriber(name)}>{(shown) => <Editor shown={shown} query={query} />}</Answered>
 )
 
 export const WhatIfView = ({ query }: { query: Query }) => (

@@ -1,0 +1,69 @@
+// Loads everything on a resource's page together. The first answer settles the moment, and the other questions are
+// asked about that same time, so the parts of the page cannot disagree.
+import type { Difference } from '../../../../../projections/investigations/history/diff.js'
+import type { Shown } from '../../../../../projections/investigations/history/show.js'
+import type { Activity } from '../../../../../projections/investigations/survey/activity.js'
+import type { RequestOf } from '../../../../inspection/inspector.js'
+import type { Watch } from '../../../../inspection/sources.js'
+import type { Query } from '../../route.js'
+import { ask, Refused } from '../../server/questions.js'
+import { useLoaded } from '../../server/use-answer.js'
+import { loadHistory, type History } from './history.js'
+
+/** The resource at the page's moment, or the reason why there is none: it had not been created, say. */
+type Moment =
+  { readonly shown: Shown; readonly refusal?: undefined } | { readonly shown?: undefined; readonly refusal: Refused }
+
+export type Page = Moment & {
+  readonly now: Shown
+  /** Whether the moment was chosen. Otherwise it is the present. */
+  readonly isAsOf: boolean
+  /** Between the moment and now. */
+  readonly differences: readonly Difference[]
+  readonly history: History
+  /** Of a subscriber that runs here. */
+  readonly activity?: Activity
+}
+
+/** Of another account's bus, a guest may know no more than this. */
+export interface SharedBus {
+  readonly sharedBusArn: string
+}
+
+const momentOf = (request: RequestOf<'show'>, watch: Watch): Promise<Moment> =>
+  ask('show', request, watch).then(
+    (shown) => ({ shown }),
+    (refusal: Error) => (refusal instanceof Refused ? { refusal } : Promise.reject(refusal)),
+  )
+
+const loadPage = async (naming: RequestOf<'show'>, { at, since, until }: Query, watch: Watch): Promise<Page> => {
+  const chosen = at === undefined ? undefined : await momentOf({ ...naming, at }, watch)
+  const now = await ask('show', naming, watch)
+  const moment = chosen ?? { shown: now }
+  const { arn: resource, kind, imported } = now
+  const then = chosen?.shown
+  const hasDeliveries = kind === 'subscriber' && !imported
+  const [history, activity, diff] = await Promise.all([
+    loadHistory({ resource, until: now.at }, watch),
+    hasDeliveries ? ask('activity', { subscriber: resource, since, until, at: moment.shown?.at }, watch) : undefined,
+    // Nothing changes after a deletion, which is not itself a change to any field.
+    then && !then.deletedAt && !now.deletedAt ? ask('diff', { resource, from: then.at, to: now.at }, watch) : undefined,
+  ])
+  return { ...moment, now, isAsOf: chosen !== undefined, differences: diff?.changes ?? [], history, activity }
+}
+
+/** A name and an age are resolved once. While the page stays open, it keeps to that resource and that time. */
+export const usePage = (query: Query) => {
+  const { name = '', at, since, until } = query
+  const kind = query.kind as RequestOf<'show'>['kind']
+  return useLoaded<Page | SharedBus>(
+    [name, kind, at, since, until],
+    async ({ previous, signal }) => {
+      if (previous && 'now' in previous)
+        return loadPage({ resource: previous.now.arn }, { ...query, at: at && (previous.shown?.at ?? at) }, { signal })
+      const { resource = name, isForeign } = await ask('arns', { resource: name, kind, at }, { signal })
+      return isForeign ? { sharedBusArn: resource } : loadPage({ resource, kind }, query, { signal })
+    },
+    { isLive: true },
+  )
+}
