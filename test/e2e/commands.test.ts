@@ -242,14 +242,14 @@ test('the demo tells what happened, keeps what was there, and ends with commands
   expect(told).toMatchObject({ status: 0, stderr: '' })
   expect(told.stdout).toMatch(/no match[^]*attempt 1 got 503[^]*filter version 2[^]*SubscriberStopped[^]*"A-5"/)
   const received = JSON.parse(json.stdout).received.map(({ body, status }) => `${JSON.parse(body).review} ${status}`)
-  expect(received).toEqual(['A-1 200', 'A-3 503', 'A-3 200', 'A-4 200', 'A-5 200', 'A-6 200', 'A-7 200'])
+  expect(received).toEqual(['A-1 200', 'A-3 503', 'A-3 200', 'A-4 200', 'A-5 200', 'A-6 200', 'A-7 200', 'A-8 400'])
   expect(readFileSync(join(cwd, '.ledgerbus-demo/1/notes.txt'), 'utf8')).toBe('mine')
 
   const suggested = [...told.stdout.matchAll(/^ {2}ledgerbus (.*)$/gm)].map(([, args]) => run(args.split(' '), { cwd }))
   expect((await Promise.all(suggested)).map(({ stdout }) => stdout)).toEqual([
     expect.stringMatching(/Dropped[^]*Redriven/),
     expect.stringMatching(/filtered-out.*"A-2"/),
-    expect.stringContaining('6 delivered'),
+    expect.stringMatching(/status is failing[^]*6 delivered/),
     expect.stringContaining('onsistent'),
   ])
 })

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { inspectServer } from '../../client/server-inspector.js'
 import { OperatorError } from '../../operator-error.js'
 import { startServer } from '../../server.js'
-import { tellIncident } from '../demo/incident.js'
+import { leaveIncident, tellIncident } from '../demo/incident.js'
 import { createNarrator } from '../demo/narrator.js'
 import { startReceiver } from '../demo/receiver.js'
 import { openShop } from '../demo/shop.js'
@@ -31,7 +31,7 @@ const makeLedgerFolder = (): string => {
 export const demo = async (options: OutputOptions): Promise<void> => {
   const say = options.json ? () => undefined : print
   const ledger = makeLedgerFolder()
-  // The story tells of the dropped order itself.
+  // The story tells of the dropped orders itself.
   const log = { info: () => undefined, warn: () => undefined, error: (_: object, message: string) => warn(message) }
   // The receiver is on this machine, where a proxy would not find it.
   process.env.no_proxy = '*'
@@ -46,6 +46,7 @@ export const demo = async (options: OutputOptions): Promise<void> => {
     const shop = await openShop(server.endpoint, receiver.url)
     await tellStory(shop, receiver, narrator)
     eventId = await tellIncident(shop, inspector, narrator)
+    await leaveIncident(shop, receiver, narrator)
   } finally {
     await entries.return?.()
     await server.close()

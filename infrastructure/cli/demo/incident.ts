@@ -6,6 +6,7 @@ import { historyInWords } from '../commands/history.js'
 import { redriveInWords } from '../commands/redrive.js'
 import { whatIfInWords } from '../commands/what-if.js'
 import type { Narrator } from './narrator.js'
+import type { Receiver } from './receiver.js'
 import { reviewOf, type Shop } from './shop.js'
 
 export const CARELESS = {
@@ -50,4 +51,12 @@ export const tellIncident = async (
   narrator.run('redrive review', redriveInWords(await inspector.redrive({ subscriber: 'review' })))
   await narrator.until('DeliveryAttemptsSucceeded')
   return found.eventId
+}
+
+/** Nobody looks into this one, so the console and the commands have a failure to show. */
+export const leaveIncident = async ({ order }: Shop, receiver: Receiver, narrator: Narrator): Promise<void> => {
+  narrator.chapter('The receiver refuses an order outright, so it is not retried. This one is left for you to find.')
+  receiver.failOnce(400)
+  await order({ id: 'A-8', total: 640, coupon: 'expired' })
+  await narrator.until('DeliveriesEnded')
 }
