@@ -40,10 +40,10 @@ const dropConcerns = ({ projections, nowMs }: Evidence, { id, busId }: Subscribe
   if (!now.dropped && !now['dead-lettered']) return []
   const before = projections.tallies.at(busId, id, nowMs - RECENT_MS)?.ends ?? {}
   const recent = (end: keyof typeof now): number => (now[end] ?? 0) - (before[end] ?? 0)
-  const undelivered = recent('dropped') + recent('dead-lettered')
-  if (undelivered === 0 || recent('delivered') > 0) return []
+  const lost = recent('dropped') + recent('dead-lettered')
+  if (lost === 0 || recent('delivered') > 0) return []
   const message =
-    `In the last ${durationInWords(RECENT_MS)} ${eventsInWords(undelivered)} ended undelivered, and none was delivered. ` +
+    `In the last ${durationInWords(RECENT_MS)} ${eventsInWords(lost)} ended badly, and none was delivered. ` +
     'Ask explain for the cause, repair it, and then redrive.'
   return [{ code: 'dropping', message }]
 }
