@@ -49,6 +49,7 @@ const launch = async () => {
 let launching
 
 /** Test files share this module, so a fixture closes each file's browser where a hook would close only the first. */
+// eslint-disable-next-line no-empty-pattern -- Vitest reads the fixtures that one needs from this pattern.
 const closeAfterFile = async ({}, use) => {
   await use()
   await (await launching)?.browser.close()
