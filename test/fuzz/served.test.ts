@@ -45,6 +45,7 @@ test('no question is an internal error, whatever it is asked with', async () => 
     whatIf: { subscriber: 'a', update: { FilterConfiguration: dataFilter({ n: [1] }) }, examples: 1, ...period },
     redrive: { subscriber: 'a', ends: 'dropped', ids: [EventId], dryRun: true, ...period },
     dismiss: { subscriber: 'a', ends: 'dropped', ids: [EventId], dryRun: true, ...period },
+    dismiss: { subscriber: 'a', codes: 'THROTTLING', dryRun: true, ...period },
     forecast: { bus: 'orders', subscriber: 'a' },
     outcome: { subscriber: 'a', requestId: creator.requestId },
     arns: { resource: 'a', kind: 'subscriber', at: 'now', bus: 'orders', subscriber: 'a' },
