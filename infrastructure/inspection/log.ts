@@ -3,12 +3,14 @@ import type * as t from 'io-ts'
 import { structure, text } from '../../domain/api/shape.js'
 import { CATALOGUE } from '../../domain/catalogue.js'
 import { categoryOf } from '../../domain/streams.js'
+import type { Damage } from '../../projections/investigations/damage.js'
 import type { Search } from '../../projections/investigations/evidence.js'
 import { logEntryOf, type LogEntry } from '../../projections/investigations/log-entry.js'
-import { readStream } from '../../projections/investigations/reading.js'
 import { yesOrNo } from '../../projections/investigations/request-members.js'
-import { pagesAfter, readerOf } from '../ledger/reading.js'
-import { fromRecord } from '../ledger/record-format.js'
+import { createChecker } from '../ledger/checking.js'
+import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
+import { cutsIn, pagesAfter } from '../ledger/reading.js'
+import { OperatorError } from '../operator-error.js'
 import type { Records } from './inquiries.js'
 import { createPause } from './sources.js'
 
@@ -27,21 +29,36 @@ const LogRequest = structure(
 )
 export type LogRequest = t.TypeOf<typeof LogRequest>
 
+const PAGE_RECORDS = 500
+
+async function* pagesOf(ledger: LedgerStore, stream: string): AsyncGenerator<StoredRecord[]> {
+  const read = (from: number) => ledger.read(stream, from, PAGE_RECORDS)
+  for (let page = await read(0); page.length > 0; page = await read(page.at(-1)!.revision + 1)) yield page
+}
+
 async function* entriesOf({ sources: { ledger }, watch }: Records, request: LogRequest): AsyncGenerator<LogEntry> {
   const { stream, after = '0', follow = false } = request
   const { signal = new AbortController().signal } = watch
   const isOneStream = stream !== undefined && !Object.hasOwn(CATALOGUE, stream)
-  if (isOneStream && !follow && after === '0') {
-    for await (const recorded of readStream(readerOf(ledger), stream)) yield logEntryOf(recorded)
-    return
-  }
+  const pages = follow
+    ? ledger.follow(BigInt(after), signal)
+    : isOneStream && after === '0'
+      ? pagesOf(ledger, stream)
+      : pagesAfter(ledger, BigInt(after))
+  const check = createChecker(ledger, () => cutsIn(ledger))
   const pause = createPause(watch)
-  for await (const page of follow ? ledger.follow(BigInt(after), signal) : pagesAfter(ledger, BigInt(after))) {
-    for (const record of page)
-      if (stream === undefined || stream === record.stream || stream === categoryOf(record.stream))
-        yield logEntryOf(fromRecord(record))
+  let unreadable: Damage | undefined
+  for await (const page of pages) {
+    for (const record of page) {
+      if (stream !== undefined && stream !== record.stream && stream !== categoryOf(record.stream)) continue
+      const checked = await check(record)
+      if (checked.damage?.problem === 'unreadable') unreadable ??= checked.damage
+      yield logEntryOf(checked)
+    }
     await pause()
   }
+  // A program that reads the log must not take it for whole.
+  if (unreadable) throw new OperatorError(unreadable.summary)
 }
 
 /** The raw domain events. It needs no projections, so it works on a ledger that cannot be projected. */

@@ -1,9 +1,13 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
+import { streams } from '../../domain/streams.js'
+import type { CheckableEvidence } from '../../projections/investigations/damage.js'
 import type { Evidence } from '../../projections/investigations/evidence.js'
 import type { Reach } from '../../projections/investigations/forecast/forecast.js'
+import { readBackwards } from '../../projections/investigations/reading.js'
 import type { Recorder } from '../../projections/investigations/undelivered/choosing.js'
 import type { Projections } from '../../projections/projections.js'
 import type { Evaluator } from '../expressions/evaluator.js'
+import { createChecker } from '../ledger/checking.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import { readerOf } from '../ledger/reading.js'
 import { fromRecord } from '../ledger/record-format.js'
@@ -35,7 +39,7 @@ export interface Sources {
 }
 
 /** Evidence, with what only a running server can add to it. */
-export type ServedEvidence = Recorder & Pick<Sources, 'reach'>
+export type ServedEvidence = Recorder & CheckableEvidence & Pick<Sources, 'reach'>
 
 /** How long a question may keep the bus, which shares its thread, waiting. */
 const TURN_MS = 5
@@ -57,10 +61,24 @@ export const evidenceOf = async (sources: Sources, watch: Watch): Promise<Served
   const { ledger } = sources
   const reader = readerOf(ledger)
   const pause = createPause(watch)
+  const projections = await sources.projections(watch)
+  // The cut that a stream now starts from is among the last.
+  const check = createChecker(ledger, () =>
+    readBackwards(reader, streams.retention, {
+      from: 0,
+      below: projections.streams.headOf(streams.retention).revision + 1,
+    }),
+  )
   return {
-    projections: await sources.projections(watch),
+    projections,
     nowMs: sources.nowMs(),
     read: (...range) => pause().then(() => reader.read(...range)),
+    async readChecked(...range) {
+      await pause()
+      const page = []
+      for (const record of await ledger.read(...range)) page.push(await check(record))
+      return page
+    },
     readAll: (afterPosition) => pause().then(async () => (await ledger.readAll(afterPosition)).map(fromRecord)),
     waitFor: (stream, revision) => sources.waitFor(stream, revision, watch),
     progress: watch.onProgress ?? (() => undefined),

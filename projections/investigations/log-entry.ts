@@ -1,5 +1,6 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
-import type { Origin, Recorded } from '../../domain/recorded.js'
+import type { Origin } from '../../domain/recorded.js'
+import type { Checked, Damage, Unreadable } from './damage.js'
 import { shown, type ShownPayload } from './payload.js'
 import { iso } from './time.js'
 
@@ -9,7 +10,7 @@ type Content<Event> = Event extends { readonly type: infer Type }
 
 /** A recorded domain event as plain JSON. */
 export type LogEntry = Origin &
-  Content<DomainEvent> & {
+  Content<DomainEvent | Unreadable> & {
     /** As text, because a store's positions may be too large for a JSON number. */
     readonly position: string
     readonly time: string
@@ -17,11 +18,21 @@ export type LogEntry = Origin &
     readonly revision: number
     readonly payloads?: readonly ShownPayload[]
     readonly hash: string
+    readonly damage?: Damage
   }
 
-export const logEntryOf = (recorded: Recorded<DomainEvent>): LogEntry => {
-  const { position, timeMs, stream, revision, cause, caller, hash, event } = recorded
+export const logEntryOf = (recorded: Checked): LogEntry => {
+  const { position, timeMs, stream, revision, cause, caller, hash, event, damage } = recorded
   const { type, payloads, ...data } = { payloads: undefined, ...event }
   const place = { position: String(position), time: iso(timeMs), stream, revision }
-  return { ...place, type, cause, caller, data, payloads: payloads?.map(shown), hash } as LogEntry
+  return {
+    ...place,
+    type,
+    cause,
+    caller,
+    data,
+    payloads: payloads?.map(shown),
+    hash,
+    ...(damage && { damage }),
+  } as LogEntry
 }

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest'
+import { dataInWords } from '../../infrastructure/cli/commands/events.js'
 import { collect } from '../../infrastructure/inspection/inspector.js'
 import { DAY, dataFilter, HOUR, MINUTE, numbers, rawEntry, startScene } from '../support/scene.js'
 import { importFromAws } from './seen-on-aws.js'
@@ -199,4 +200,29 @@ test('an empty result tells of the duplicates that were suppressed in its window
   expect(await search({ contains: 'A-2', since: '1m' })).toMatchObject({ found: 0, notes })
   expect((await search({ contains: 'A-2', until: '1m' })).notes).toEqual([])
   expect((await search({ contains: 'A-1' })).notes).toEqual([])
+})
+
+test("a later page's count is not given as the total", async () => {
+  const { scene, search } = await searching()
+  await scene.publish({ a: 1 }, { a: 2 }, { b: 3 })
+  const page = (after) => search({ contains: '"a"', limit: 1, after })
+  const first = await page()
+  expect(first.summary).toBe('Stopped at the limit of 1 event. Later events were not searched.')
+  expect((await search({ contains: '"a"', after: first.next })).summary).toMatch(/^Found 1 more among 2 events/)
+  expect((await page((await page(first.next)).next)).summary).toMatch(/^Found no more among 1 event/)
+})
+
+test('a list shows the detail of a PutEvents event, or the text around the match', async () => {
+  const { scene, search } = await searching()
+  const Detail = `{\n  "id": 9007199254740993, "pad": "${'x'.repeat(300)}", "name": "Zo\\u00eb"}`
+  const entry = { Source: 'shop', DetailType: 'Placed "detail":', Resources: ['till-4'], Detail }
+  await scene.v2.putEvents({ EventBusArn: scene.EventBusArn, Entries: [entry] })
+  await scene.publish(rawEntry({ n: 1 }, {}, { tenant: 'acme' }))
+  expect((await search()).rows.map(dataInWords)).toEqual([`shop · Placed "detail":  ${Detail}`, '{"n":1}'])
+  const preview = async (contains) =>
+    (await collect(scene.inspector.newestEvents({ bus: 'orders', contains })))[0].preview
+  expect(await preview('shop')).toMatch(/^{ "id": 9007199254740993, "pad": "x+…$/)
+  expect(await preview('zoë')).toMatch(/^…x+", "name": "Zoë"}$/)
+  expect(await preview('till-4')).toMatch(/^….{24}till-4/)
+  expect(await preview('acme')).toBe('{"metadata":{"tenant":"acme"}}')
 })

@@ -1,20 +1,25 @@
 import type { FoundEvent } from '../../../projections/investigations/search/events.js'
 import type { EventsRequest } from '../../../projections/investigations/search/plan.js'
+import { contentOf, kindOf } from '../../../projections/investigations/search/preview.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion } from '../suggestion.js'
 import { printEach, styled, warn, type Line, type OutputOptions } from '../terminal.js'
 
 export interface EventsOptions extends ReadOptions, OutputOptions, Omit<EventsRequest, 'bus'> {}
 
-export const dataInWords = ({ data }: FoundEvent): string => ('text' in data ? data.text : `Base64: ${data.base64}`)
+export const dataInWords = (event: FoundEvent): string => {
+  const content = 'base64' in event.data ? `Base64: ${event.data.base64}` : contentOf(event)
+  return [kindOf(event), content].filter(Boolean).join('  ')
+}
 
 /** One line, so that it can be counted and searched. */
 export const eventInWords = (event: FoundEvent): Line[] => {
-  const { eventId, time, sequenceNumber, group, verdict, metadata = {} } = event
+  const { eventId, time, sequenceNumber, group, verdict, metadata = {}, damage } = event
   return [
     [
       styled('cyan', eventId),
       styled('dim', `  ${time}  ${sequenceNumber}  `),
+      ...(damage ? [styled('red', damage.problem), '  '] : []),
       ...(verdict ? [styled('bold', verdict), '  '] : []),
       ...(group === undefined ? [] : [`group ${group}  `]),
       dataInWords(event),
@@ -34,14 +39,14 @@ export const events = async (bus: string, options: EventsOptions): Promise<void>
         lastId = row.eventId
         return json ? [JSON.stringify(row)] : eventInWords(row)
       }
-      const { summary, notes, found, next, following } = row.searched
+      const { summary, notes, found, next, following, damage = [] } = row.searched
       const explain = suggestion(options, 'explain', lastId)
       const hints = [
-        ...(next ? [`For more, add --after ${next}`] : []),
+        ...(next ? [`To search on, add --after ${next}`] : []),
         ...(found > 0 && !following ? [`To see what became of ${found === 1 ? 'it' : 'one'}: ${explain}`] : []),
       ]
-      if (!json) warn([summary, ...notes, ...hints].join('\n'))
-      else if (found === 0 || next) warn(JSON.stringify(row))
+      if (!json) warn([summary, ...damage.map((each) => each.summary), ...notes, ...hints].join('\n'))
+      else if (found === 0 || next || damage.length > 0) warn(JSON.stringify(row))
       return []
     }),
   )

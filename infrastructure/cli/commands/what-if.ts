@@ -1,3 +1,4 @@
+import { excerptOf } from '../../../domain/excerpt.js'
 import { changeInWords } from '../../../projections/investigations/history/changes.js'
 import type { ShownEvent } from '../../../projections/investigations/search/shown-event.js'
 import type { Difference } from '../../../projections/investigations/what-if/differences.js'
@@ -16,10 +17,7 @@ export interface WhatIfOptions extends ReadOptions, OutputOptions, Pick<WhatIfRe
 const SHOWN_CHARACTERS_MAX = 160
 const LEAD_CHARACTERS = 40
 
-const clipped = (text: string, from = 0): string => {
-  const to = from + SHOWN_CHARACTERS_MAX
-  return `${from > 0 ? '…' : ''}${text.slice(from, to)}${to < text.length ? '…' : ''}`
-}
+const clipped = (text: string, from = 0): string => excerptOf(text, SHOWN_CHARACTERS_MAX, from)
 
 /** Long values are shown from just before they part. */
 const differenceInWords = ({ path, from, to }: Difference): Line[] => {

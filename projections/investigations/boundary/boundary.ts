@@ -4,6 +4,7 @@ import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { Principal } from '../../../domain/policy/authorize.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { categoryOf, idOf, streams } from '../../../domain/streams.js'
+import { checking, type CheckableEvidence, type Checked } from '../damage.js'
 import type { Evidence, Revocation } from '../evidence.js'
 import { readStream } from '../reading.js'
 import { projectionsWithin } from './projections.js'
@@ -11,7 +12,7 @@ import { blankFor, createCensor } from './records.js'
 import { createSight, OutOfBounds } from './sight.js'
 
 /** It names each member, so that one which is added to the evidence has to be thought about here. */
-export const evidenceWithin = (whole: Evidence, principal: Principal): Evidence => {
+export const evidenceWithin = (whole: Evidence, principal: Principal): CheckableEvidence => {
   const sight = createSight(whole.projections, principal)
   const projections = projectionsWithin(whole.projections, sight)
   const censor = createCensor(whole, sight)
@@ -29,6 +30,19 @@ export const evidenceWithin = (whole: Evidence, principal: Principal): Evidence 
       const page: Recorded<DomainEvent>[] = []
       for (const recorded of await whole.read(stream, fromRevision, limit))
         page.push((await censor(recorded)) ?? blankFor(recorded))
+      return page
+    },
+
+    async readChecked(stream, fromRevision, limit) {
+      if (sight.shareOf(stream) === 'none') return []
+      const { evidence, damageOf } = checking(whole, { givesUnreadable: true })
+      const page: Checked[] = []
+      for (const recorded of await evidence.read(stream, fromRevision, limit)) {
+        const damage = damageOf(recorded)
+        // Nobody can tell whose an unreadable record is, so only its damage is passed on.
+        if (damage?.problem === 'unreadable') page.push({ ...blankFor(recorded), damage })
+        else page.push((await censor(recorded)) ?? blankFor(recorded))
+      }
       return page
     },
 

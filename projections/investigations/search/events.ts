@@ -5,6 +5,7 @@ import { revisionOf } from '../../../domain/publishing/sequence.js'
 import type { Known } from '../../directory.js'
 import { busEventsIn, busEventsStreamOf, revisionsIn } from '../bus-events.js'
 import { storedIn, withKeptEvents } from '../copies.js'
+import { checking, type Checking, type Damage } from '../damage.js'
 import type { Evidence, Search } from '../evidence.js'
 import type { Verdict } from '../explain/verdicts.js'
 import { locate, OUR_ID } from '../locate.js'
@@ -19,6 +20,8 @@ import { agedOutNotes, boundsOf, hasKeptEvents, windowInWords, type Window } fro
 
 export interface FoundEvent extends ShownEvent {
   readonly verdict?: Verdict
+  /** Of the record that holds it. */
+  readonly damage?: Damage
 }
 
 /** Comes once: after the last event, or when a follower has caught up. */
@@ -31,6 +34,8 @@ export interface Searched {
     readonly following: boolean
     readonly summary: string
     readonly notes: readonly string[]
+    /** Among the records that were searched. Absent if there is none. */
+    readonly damage?: readonly Damage[]
   }
 }
 
@@ -54,6 +59,13 @@ const earlierBusNotes = (evidence: Evidence, given: string, bus: Known): string[
       : `An earlier bus named ${bus.name}, deleted at ${iso(other.deletedMs)}, still has retained events. Search it as ${other.arn}.`
   })
 
+/** A later page's count is not the total, and says so. */
+const foundInWords = (found: number, isLaterPage: boolean): string => {
+  const count = found.toLocaleString('en-US')
+  if (isLaterPage) return `${found === 0 ? 'no' : count} more`
+  return found === 0 ? 'none' : count
+}
+
 interface Tally {
   events: number
   found: number
@@ -62,7 +74,8 @@ interface Tally {
   next?: string
 }
 
-const searchedOf = async (evidence: Evidence, request: EventsRequest, plan: Plan, tally: Tally): Promise<Searched> => {
+const searchedOf = async (checks: Checking, request: EventsRequest, plan: Plan, tally: Tally): Promise<Searched> => {
+  const { evidence } = checks
   const { bus, period } = plan
   const { events, found, next, sawEnvelope } = tally
   const following = plan.follows && found !== request.limit
@@ -72,12 +85,14 @@ const searchedOf = async (evidence: Evidence, request: EventsRequest, plan: Plan
   const among = windowInWords(bus, window) + (request.after === undefined ? '' : `, after ${request.after}`)
   const outcome =
     next || request.limit === 0
-      ? `Stopped at the limit of ${eventsInWords(found)}.`
-      : `Found ${found === 0 ? 'none' : found.toLocaleString('en-US')} among ${among}.`
+      ? `Stopped at the limit of ${eventsInWords(found)}. Later events were not searched.`
+      : `Found ${foundInWords(found, request.after !== undefined)} among ${among}.`
+  // A later page that is empty does not mean that the search was mistaken.
+  const isInVain = found === 0 && request.after === undefined
   const mayLackDetail = sawEnvelope && request.where?.includes('"detail') === false
   const notes = [
     ...(found === 0 ? await whereabouts(evidence, request) : []),
-    ...(found === 0 && mayLackDetail ? ['The fields of a PutEvents event are under "detail".'] : []),
+    ...(isInVain && mayLackDetail ? ['The fields of a PutEvents event are under "detail".'] : []),
     ...(found === 0 ? tally.suppressed.notes() : []),
     ...agedOutNotes(bounds, hasKeptEvents(evidence, bus)),
     ...earlierBusNotes(evidence, request.bus, bus),
@@ -87,10 +102,23 @@ const searchedOf = async (evidence: Evidence, request: EventsRequest, plan: Plan
       : []),
   ]
   const summary = following ? `${isFromNow ? '' : `${outcome} `}Waiting for new events on ${bus.name}.` : outcome
-  return { searched: { bus: bus.name, ...window, found, next, following, summary, notes } }
+  const damage = checks.found()
+  return {
+    searched: {
+      bus: bus.name,
+      ...window,
+      found,
+      next,
+      following,
+      summary,
+      notes,
+      ...(damage.length > 0 && { damage }),
+    },
+  }
 }
 
-async function* rowsOf(evidence: Evidence, request: EventsRequest, plan: Plan): AsyncGenerator<EventsRow> {
+async function* rowsOf(checks: Checking, request: EventsRequest, plan: Plan): AsyncGenerator<EventsRow> {
+  const { evidence, damageOf } = checks
   const { bus, period, afterSequence, fits, judge, follows } = plan
   const stream = busEventsStreamOf(bus)
   const tally: Tally = { events: 0, found: 0, sawEnvelope: false, suppressed: createSuppressed() }
@@ -107,7 +135,7 @@ async function* rowsOf(evidence: Evidence, request: EventsRequest, plan: Plan): 
       const fitting = busEvents.filter(fits)
       tally.sawEnvelope ||= busEvents.some(({ entry }) => entry.contentType === ENVELOPE_CONTENT)
       for await (const { busEvent, verdict } of fitting.length > 0 ? judge(fitting) : []) {
-        const row = { ...shownEvent(busEvent), verdict }
+        const row = { ...shownEvent(busEvent), verdict, damage: damageOf(recorded) }
         tally.found++
         yield row
         if (!isFull()) continue
@@ -125,7 +153,7 @@ async function* rowsOf(evidence: Evidence, request: EventsRequest, plan: Plan): 
 
   const revisions = await revisionsIn(evidence, bus, period, storedIn(evidence, stream))
   yield* search(Math.max(revisions.from, revisionOf(afterSequence + 1)), revisions.below)
-  yield await searchedOf(evidence, request, plan, tally)
+  yield await searchedOf(checks, request, plan, tally)
 
   for (let from = revisions.below; follows && !isFull();) {
     await evidence.waitFor(stream, from)
@@ -141,6 +169,6 @@ export const events: Search<EventsRequest, EventsRow> = {
   request: EventsRequest,
   async ask(evidence, request) {
     const plan = await planOf(evidence, request)
-    return E.isLeft(plan) ? plan : E.right(rowsOf(evidence, request, plan.right))
+    return E.isLeft(plan) ? plan : E.right(rowsOf(checking(evidence, { givesUnreadable: true }), request, plan.right))
   },
 }

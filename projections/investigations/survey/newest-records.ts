@@ -3,9 +3,11 @@ import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure, text } from '../../../domain/api/shape.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
+import { excerptOf } from '../../../domain/excerpt.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { refuse } from '../../../domain/refusal.js'
 import { categoryOf } from '../../../domain/streams.js'
+import { checking, type Checked, type Damage } from '../damage.js'
 import type { Evidence, Question } from '../evidence.js'
 import { actorOf } from '../history/steps.js'
 import { didYouMean } from '../naming.js'
@@ -33,10 +35,11 @@ interface ListedRecord {
   readonly time: string
   readonly stream: string
   readonly revision: number
-  readonly type: DomainEvent['type']
+  readonly type: Checked['event']['type']
   readonly by: string
   /** The start of its content, as JSON. */
   readonly preview: string
+  readonly damage?: Damage
 }
 
 export interface NewestRecords {
@@ -52,11 +55,20 @@ type Place = Pick<Recorded<unknown>, 'timeMs' | 'position'>
 /** A store cannot read positions backwards, but it can find a time in a stream. So time comes first. */
 const newestFirst = (a: Place, b: Place): number => b.timeMs - a.timeMs || Number(b.position - a.position)
 
-const listed = (recorded: Recorded<DomainEvent>): ListedRecord => {
-  const { position, timeMs, stream, revision, event } = recorded
+const listed = (recorded: Recorded<DomainEvent> & Pick<Checked, 'damage'>): ListedRecord => {
+  const { position, timeMs, stream, revision, event, damage } = recorded
   const { type, payloads, ...data } = { payloads: undefined, ...event }
-  const preview = JSON.stringify(data).slice(0, PREVIEW_LENGTH)
-  return { position: String(position), time: iso(timeMs), stream, revision, type, by: actorOf(recorded), preview }
+  const preview = excerptOf(JSON.stringify(data), PREVIEW_LENGTH)
+  return {
+    position: String(position),
+    time: iso(timeMs),
+    stream,
+    revision,
+    type,
+    by: actorOf(recorded),
+    preview,
+    damage,
+  }
 }
 
 const pageOf = async (evidence: Evidence, names: readonly string[], before: Place | undefined, size: number) => {
@@ -91,7 +103,7 @@ export const newestRecords: Question<NewestRecordsRequest, NewestRecords> = {
     const [timeMs, position] = before?.split('-') ?? []
     const cursor = position === undefined ? undefined : { timeMs: Number(timeMs), position: BigInt(position) }
     // One more tells whether there is an older page.
-    const page = await pageOf(evidence, names, cursor, limit + 1)
+    const page = await pageOf(checking(evidence, { givesUnreadable: true }).evidence, names, cursor, limit + 1)
     const last = page.length > limit ? page[limit - 1] : undefined
     return E.right({
       records: page.slice(0, limit).map(({ record }) => record),

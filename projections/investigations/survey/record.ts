@@ -1,10 +1,12 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure, text } from '../../../domain/api/shape.js'
+import type { Recorded } from '../../../domain/recorded.js'
 import { refuse } from '../../../domain/refusal.js'
+import { checking } from '../damage.js'
 import type { Question } from '../evidence.js'
 import { logEntryOf, type LogEntry } from '../log-entry.js'
-import { readOne } from '../reading.js'
+import { readBackwards, readOne, readStream, retainedIn } from '../reading.js'
 import { count } from '../request-members.js'
 
 const RecordRequest = structure({
@@ -13,16 +15,35 @@ const RecordRequest = structure({
 })
 type RecordRequest = t.TypeOf<typeof RecordRequest>
 
+export type ShownRecord = LogEntry & {
+  /** The revisions of its neighbours in its stream, where it has any that are retained and can be seen. */
+  readonly previous?: number
+  readonly next?: number
+}
+
+const firstSeenIn = async (stream: string, records: AsyncIterable<Recorded<unknown>>): Promise<number | undefined> => {
+  for await (const recorded of records) if (recorded.stream === stream) return recorded.revision
+  return undefined
+}
+
 /** One domain event in full, as `log` gives it. */
-export const record: Question<RecordRequest, LogEntry> = {
+export const record: Question<RecordRequest, ShownRecord> = {
   request: RecordRequest,
-  async ask(evidence, { stream, revision }) {
+  async ask(unchecked, { stream, revision }) {
+    const { evidence, damageOf } = checking(unchecked, { givesUnreadable: true })
+    const { from, below } = retainedIn(evidence, stream)
     const recorded = await readOne(evidence, stream, revision)
-    if (recorded?.revision === revision && recorded.stream === stream) return E.right(logEntryOf(recorded))
-    const hasAgedOut = revision < evidence.projections.streams.cutOf(stream).beforeRevision
+    if (recorded?.revision === revision && recorded.stream === stream)
+      return E.right({
+        ...logEntryOf(recorded),
+        previous: await firstSeenIn(stream, readBackwards(evidence, stream, { from, below: revision })),
+        next: await firstSeenIn(stream, readStream(evidence, stream, { from: revision + 1, below })),
+      })
+    const damage = recorded?.revision === revision ? damageOf(recorded) : undefined
+    if (damage) return refuse('AccessDenied', `${damage.summary} Its raw text needs an operator's access key.`)
     return refuse(
       'ResourceNotFound',
-      `Revision ${revision} of ${stream} ${hasAgedOut ? 'has aged out' : 'does not exist, or is not yours to see'}.`,
+      `Revision ${revision} of ${stream} ${revision < from ? 'has aged out' : 'does not exist, or is not yours to see'}.`,
     )
   },
 }
