@@ -1,4 +1,5 @@
 import { DEFAULT_REGION, REGION } from '../../domain/api/arn.js'
+import { isKeyId } from '../api/access/key-rules.js'
 import { OperatorError } from '../operator-error.js'
 
 export interface Credentials {
@@ -13,7 +14,7 @@ export type Signer = (method: string, url: URL, headers: Headers, body: Uint8Arr
 
 /** A server without access keys takes anything, and shows the id in its history. No session token is ever sent. */
 const fromEnvironment = ({ AWS_ACCESS_KEY_ID = '', AWS_SECRET_ACCESS_KEY = '' } = process.env): Credentials => ({
-  accessKeyId: /^[\w.@+-]{1,128}$/.test(AWS_ACCESS_KEY_ID) ? AWS_ACCESS_KEY_ID : 'ledgerbus-cli',
+  accessKeyId: isKeyId(AWS_ACCESS_KEY_ID) ? AWS_ACCESS_KEY_ID : 'ledgerbus-cli',
   secretAccessKey: AWS_SECRET_ACCESS_KEY,
 })
 

@@ -75,9 +75,9 @@ test('events are paged, searched and followed, also by keyboard, and payloads st
     ...numbers(50).map((id) => rawEntry({ id, total: id === 20 ? 500 : 1 })),
   )
   const page = await openConsole(`${endpoint}/console/#/events`)
-  await page.shows(/"id":49,.*"id":0,.*Found 50 among the newest 50 events/)
+  await page.shows(/"id":49,.*"id":0,.*Showing the newest 50 found/)
   await page.follow('Older')
-  await page.shows(/18446744073709551615.*Not text.*Found 3 among 3 events/)
+  await page.shows(/18446744073709551615.*Not text.*Showing the oldest 3 found/)
 
   await page.keyboard.press('/')
   await page.keyboard.type('onerror')
@@ -92,7 +92,7 @@ test('events are paged, searched and followed, also by keyboard, and payloads st
   expect(await page.locator('main img, main script').count()).toBe(0)
 
   await page.goto(`${endpoint}/console/#/event?id=${huge.EventId}`)
-  await page.shows(/49,998 more lines \], "total": 3/, "The event's DATA")
+  await page.shows(/49,998 more lines Show all \], "total": 3/, "The event's DATA")
   await page.goto(`${endpoint}/console/#/event?id=${binary.EventId}`)
   await page.shows(/In Base64: \/\/4A/)
 
@@ -136,11 +136,11 @@ test('events are paged, searched and followed, also by keyboard, and payloads st
   await put(rawEntry({ id: 'hop', last: 1 }))
   await page.shows(/archive {"id":"hop","last":1}.*orders {"id":"hop","last":1}.*orders {"id":"hop"}/)
   await find('total')
-  await page.shows(/The newest 50 found on 2 buses. More on orders$/)
+  await page.shows(/Showing the newest 50 found on 2 buses. More on orders$/)
   await page.follow('More on orders')
-  await page.shows(/Found 50 among the newest 53 events. Older/)
+  await page.shows(/Showing the oldest \d found. No older events fit/)
   await find('18446744073709551615')
-  await page.shows(/No retained event has the id.*Events that contain it.*orders {"id":18446744073709551615/)
+  await page.shows(/^Events that contain 18446744073709551615.*orders {"id":18446744073709551615/)
 })
 
 test('no view lets a user reorder or hide the text around theirs', async () => {
@@ -350,7 +350,7 @@ test('with access keys it asks for one, never sends the secret, and keeps to tha
     await page.press('Sign in')
   }
   await signIn('open-sesame-2')
-  await page.shows(/does not match the signature/)
+  await page.shows(/not the secret of this access key/)
   await signIn('open-sesame-1')
   await page.press('Pause…')
   await page.press('Pause')

@@ -7,6 +7,7 @@ import type { Caller } from '../../../domain/recorded.js'
 import { refuse, type Refusable } from '../../../domain/refusal.js'
 import { valueOf } from '../../configured-secret.js'
 import type { WireRequest } from '../wire.js'
+import { SKEW_MINUTES_MAX } from './key-rules.js'
 import type { AccessKey, AccessSettings } from './settings.js'
 import { claimOf, signatureOf, signingKeyOf, stampOf, type Claim } from './signature.js'
 
@@ -16,8 +17,6 @@ export const LOCAL_ACCOUNT = '000000000000'
 type Authenticate = (request: WireRequest, body: Buffer, requestId: string, takesBasic?: boolean) => Refusable<Caller>
 
 const SERVICE = 'events'
-/** SDKs correct a clock that is four minutes out, so whoever is refused for this can also recover. */
-const SKEW_MINUTES_MAX = 5
 
 const CREDENTIAL = /Credential=([^,\s]{0,128}?)\/\d{8}\/([^/,\s]{0,64})\//
 const NAMED_ACCOUNT = /^(?:(.+)@)?(\d{12})$/

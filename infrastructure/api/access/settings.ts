@@ -4,9 +4,10 @@ import { Account } from '../../../domain/api/members.js'
 import { flag, integer, list, refined, structure, text } from '../../../domain/api/shape.js'
 import { ConfiguredSecret } from '../../configured-secret.js'
 import { LOCAL_ACCOUNT } from './authentication.js'
+import { KEY_ID_LENGTH_MAX, KEY_ID_PATTERN } from './key-rules.js'
 
 const AccessKey = structure(
-  { id: text({ min: 1, max: 128, pattern: '[\\w.@+-]+' }), secret: ConfiguredSecret, account: Account },
+  { id: text({ min: 1, max: KEY_ID_LENGTH_MAX, pattern: KEY_ID_PATTERN }), secret: ConfiguredSecret, account: Account },
   {
     /** What history calls whoever uses it. The default is the id. */
     label: text({ min: 1, max: 128, pattern: '[^\\u0000-\\u001F\\u007F-\\u009F]*' }),

@@ -1,5 +1,7 @@
 // Other people's text. However large it is, a page holds only as much as someone asks to see.
-import { useMemo, useState } from 'preact/hooks'
+import { createContext, type ComponentChildren } from 'preact'
+import { useContext, useMemo, useState } from 'preact/hooks'
+import { excerptOf, startOf } from '../../../../domain/excerpt.js'
 import type { ShownPayload } from '../../../../projections/investigations/payload.js'
 import { legible } from '../../../legible.js'
 import { counted, spelledOut } from '../words.js'
@@ -13,21 +15,50 @@ const CHARACTERS_AT_FIRST = 600
 const CHARACTERS_AT_ONCE = 20_000
 /** Marked lines are shown wherever they are, with their neighbours. */
 const MARKED_MAX = 100
+const PREVIEW_LENGTH = 240
 
-const More = ({ hidden, noun, onClick }: { hidden: number; noun: string; onClick: () => void }) => (
-  <button type="button" class="more" onClick={onClick}>
-    … {counted(hidden, `more ${noun}`)}
-  </button>
-)
+/** Shared by the parts of one payload, each of which may be cut. */
+const Showing = createContext<{ readonly isAll: boolean; readonly showAll?: () => void }>({ isAll: false })
 
-/** Control characters, and those that reorder text, are spelled out. */
-export const Text = ({ text }: { text: string }) => {
-  const [length, setLength] = useState(CHARACTERS_AT_FIRST)
+const Box = ({ children }: { children: ComponentChildren }) => {
+  const [isAll, setIsAll] = useState(false)
+  const showing = useMemo(() => ({ isAll, showAll: () => setIsAll(true) }), [isAll])
+  return (
+    <div class="code">
+      <Showing.Provider value={showing}>{children}</Showing.Provider>
+    </div>
+  )
+}
+
+const More = ({ hidden, noun, onClick }: { hidden: number; noun: string; onClick: () => void }) => {
+  const { showAll } = useContext(Showing)
   return (
     <>
-      {spelledOut(text.slice(0, length))}
-      {text.length > length && (
-        <More hidden={text.length - length} noun="character" onClick={() => setLength(length + CHARACTERS_AT_ONCE)} />
+      <button type="button" class="more" onClick={onClick}>
+        … {counted(hidden, `more ${noun}`)}
+      </button>{' '}
+      {showAll && (
+        <button type="button" class="more" onClick={showAll}>
+          Show all
+        </button>
+      )}
+    </>
+  )
+}
+
+/** Control characters, and those that reorder text or cannot be seen, are spelled out. */
+export const Text = ({ text }: { text: string }) => {
+  const [length, setLength] = useState(CHARACTERS_AT_FIRST)
+  const shown = useContext(Showing).isAll ? text : startOf(text, length)
+  return (
+    <>
+      {spelledOut(shown)}
+      {text.length > shown.length && (
+        <More
+          hidden={text.length - shown.length}
+          noun="character"
+          onClick={() => setLength(length + CHARACTERS_AT_ONCE)}
+        />
       )}
     </>
   )
@@ -47,7 +78,11 @@ const Line = ({ line: { depth, tokens, isMarked } }: { line: JsonLine }) => {
 const Lines = ({ lines }: { lines: readonly JsonLine[] }) => {
   const marked = lines.flatMap(({ isMarked }, index) => (isMarked ? index : [])).slice(0, MARKED_MAX)
   const [count, setCount] = useState((marked[0] ?? 0) < LINES_AT_FIRST ? LINES_AT_FIRST : LINES_BEFORE_A_FAR_MARK)
-  const wanted = new Set([...lines.slice(0, count).keys(), ...marked.flatMap((at) => [at - 1, at, at + 1])])
+  const { isAll } = useContext(Showing)
+  const wanted = new Set([
+    ...lines.slice(0, isAll ? lines.length : count).keys(),
+    ...marked.flatMap((at) => [at - 1, at, at + 1]),
+  ])
   const shown = [...wanted].filter((at) => lines[at]).sort((a, b) => a - b)
   return (
     <>
@@ -75,12 +110,12 @@ interface CodeProps {
 export const Code = ({ text, marks, absent = [] }: CodeProps) => {
   const lines = useMemo(() => jsonLines(text, marks), [text, JSON.stringify(marks)])
   return (
-    <div class="code">
+    <Box>
       {lines ? <Lines lines={lines} /> : text === '' ? <span class="muted">(empty)</span> : <Text text={text} />}
       {absent.map((words) => (
         <mark class="line absent">{legible(words)}</mark>
       ))}
-    </div>
+    </Box>
   )
 }
 
@@ -88,12 +123,16 @@ export const Payload = ({ payload, ...marking }: { payload: ShownPayload } & Omi
   'text' in payload ? (
     <Code text={payload.text} {...marking} />
   ) : (
-    <div class="code">
+    <Box>
       <div class="muted">Not text. In Base64:</div>
       <Text text={payload.base64} />
-    </div>
+    </Box>
   )
 
 /** One line, cut off by its cell. */
 export const Preview = ({ text }: { text: string | undefined }) =>
-  text === undefined ? <span class="muted">Not text</span> : <code class="preview">{legible(text.slice(0, 240))}</code>
+  text === undefined ? (
+    <span class="muted">Not text</span>
+  ) : (
+    <code class="preview">{legible(excerptOf(text, PREVIEW_LENGTH))}</code>
+  )

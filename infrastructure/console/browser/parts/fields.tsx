@@ -7,21 +7,26 @@ import { useRows } from '../server/use-answer.js'
 export const valuesIn = (form: HTMLFormElement): Record<string, string> =>
   Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, typeof value === 'string' ? value : '']))
 
+/** What the form's fields hold now. A paste often brings a space along, which nobody means to search for. */
+export const typedIn = (form: HTMLFormElement | null): Query =>
+  Object.fromEntries(Object.entries(form ? valuesIn(form) : {}).map(([name, value]) => [name, value.trim()]))
+
 interface QueryFormProps {
   /** What else submitting it sets or clears. */
   readonly implies?: Query
+  readonly id?: string
   readonly class?: string
   readonly children: ComponentChildren
 }
 
 /** Its fields are the URL's query. */
-export const QueryForm = ({ implies, children, class: name = 'filters' }: QueryFormProps) => {
+export const QueryForm = ({ implies, id, children, class: name = 'filters' }: QueryFormProps) => {
   const submit = (event: TargetedEvent<HTMLFormElement>) => {
     event.preventDefault()
-    go(linkWith({ ...implies, ...valuesIn(event.currentTarget) }))
+    go(linkWith({ ...implies, ...typedIn(event.currentTarget) }))
   }
   return (
-    <form class={name} onSubmit={submit}>
+    <form id={id} class={name} onSubmit={submit}>
       {children}
     </form>
   )
@@ -49,7 +54,7 @@ export const Field = ({ label, name, value = '', placeholder, isWide }: FieldPro
 
 export const PeriodFields = ({ query }: { query: Query }) => (
   <>
-    <Field label="Since" name="since" value={query.since} placeholder="2h, or a time" />
+    <Field label="Since" name="since" value={query.since} placeholder="2h, or 08:30 UTC" />
     <Field label="Until" name="until" value={query.until} placeholder="now" />
   </>
 )
@@ -61,7 +66,8 @@ interface ChoiceProps {
   /** The words for choosing nothing, if that is allowed. */
   readonly none?: string
   readonly isDisabled?: boolean
-  readonly onChoose: (value: string) => void
+  /** `typed` is what the other fields of its form hold, which the choice must apply along with itself. */
+  readonly onChoose: (value: string, typed: Query) => void
 }
 
 export const Choice = ({ label, value = '', options, none, isDisabled, onChoose }: ChoiceProps) => (
@@ -71,7 +77,7 @@ export const Choice = ({ label, value = '', options, none, isDisabled, onChoose 
       aria-label={label}
       value={value}
       disabled={isDisabled}
-      onChange={(event) => onChoose(event.currentTarget.value)}
+      onChange={({ currentTarget }) => onChoose(currentTarget.value, typedIn(currentTarget.form))}
     >
       {none && <option value="">{none}</option>}
       {value && !options.some(([each]) => each === value) && <option value={value}>{value}</option>}
@@ -90,15 +96,18 @@ export const ResourceChoice = ({ among, ...choice }: Omit<ChoiceProps, 'options'
   return <Choice {...choice} options={options} />
 }
 
+/** Another page is read from its top. The place in this one is noted first, for Back. */
+const toTopOfNextPage = () => addEventListener('hashchange', () => scrollTo(0, 0), { once: true })
+
 export const Pager = ({ isFirst, older }: { isFirst: boolean; older: string | undefined }) => (
   <nav class="row" aria-label="Pages">
     {!isFirst && (
-      <a class="button" href={linkWith({ before: '' })}>
+      <a class="button" href={linkWith({ before: '' })} onClick={toTopOfNextPage}>
         Newest
       </a>
     )}
     {older !== undefined && (
-      <a class="button" href={linkWith({ before: older, live: '' })}>
+      <a class="button" href={linkWith({ before: older, live: '' })} onClick={toTopOfNextPage}>
         Older
       </a>
     )}

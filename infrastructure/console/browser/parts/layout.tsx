@@ -1,5 +1,6 @@
 import type { ComponentChildren } from 'preact'
 import { useEffect } from 'preact/hooks'
+import { useConnection } from '../server/connection.js'
 import { number } from '../words.js'
 import type { Tone } from './badge.js'
 
@@ -85,4 +86,5 @@ export const Time = ({ time }: { time: string }) => (
   </time>
 )
 
-export const Live = () => <span class="live">Live</span>
+export const Live = () =>
+  useConnection().isLive ? <span class="live">Live</span> : <span class="live stale">Not live</span>

@@ -1,17 +1,30 @@
 // The investigations' endpoints, under their own types: a change to an answer breaks the build, not the page.
+import type { Refusal, RefusalCode } from '../../../../domain/refusal.js'
 import { QUERY_CONTENT, type QueryError, type QueryProgress } from '../../../api/query-lines.js'
 import type { InquiryName } from '../../../inspection/inquiries.js'
 import type { AnswerOf, RequestOf } from '../../../inspection/inspector.js'
 import { pathOf } from '../../../inspection/paths.js'
 import type { Watch } from '../../../inspection/sources.js'
-import { post, unreachable } from './session.js'
+import { noteAnswerTime } from './answer-time.js'
+import { fromServer } from './connection.js'
+import { post } from './session.js'
 
 /** The server understood, and said no. Asking again would not help. */
-export class Refused extends Error {}
+export class Refused extends Error {
+  constructor(
+    message: string,
+    readonly code?: RefusalCode,
+  ) {
+    super(message)
+  }
+}
+
+const errorOf = ({ code, message }: Refusal): Error =>
+  code === 'Internal' || code === 'Throttling' ? new Error(message) : new Refused(message, code)
 
 async function* linesOf(body: ReadableStream<BufferSource>): AsyncGenerator<string> {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader()
-  const read = () => reader.read().catch((cause) => Promise.reject(unreachable(cause)))
+  const read = () => fromServer(reader.read())
   let rest = ''
   for (let chunk = await read(); !chunk.done; chunk = await read()) {
     const [first, ...others] = chunk.value.split('\n')
@@ -28,16 +41,18 @@ export async function* rowsOf<Name extends InquiryName>(
 ): AsyncGenerator<AnswerOf<Name>> {
   const response = await post({
     path: pathOf(name),
-    query: onProgress && { progress: 'true' },
+    // Progress tells a long question from a server that hangs, so it is asked for even where it is not shown.
+    query: { progress: 'true' },
     headers: { 'content-type': 'application/json' },
     body: JSON.stringify(request),
     signal,
   })
+  noteAnswerTime(request, response)
   if (response.headers.get('content-type') !== QUERY_CONTENT || !response.body)
     throw new Error(`The server does not answer as ledgerbus does (HTTP status ${response.status}).`)
   for await (const line of linesOf(response.body)) {
     const row = JSON.parse(line) as Partial<QueryError & QueryProgress>
-    if (row.error) throw new (row.error.code === 'Internal' ? Error : Refused)(row.error.message)
+    if (row.error) throw errorOf(row.error)
     if (row.progress) onProgress?.(row.progress.done, row.progress.total)
     else yield row as AnswerOf<Name>
   }

@@ -1,7 +1,9 @@
 // Who is calling. The secret stays in this module's memory: it signs requests, and is never sent or stored.
 import { Sha256Js } from '@smithy/core/checksum'
 import { SignatureV4 } from '@smithy/signature-v4'
+import { isKeyId, SKEW_MINUTES_MAX } from '../../../api/access/key-rules.js'
 import { PERMISSION_PATH, type Mode, type Permission } from '../../mode.js'
+import { fromServer } from './connection.js'
 
 interface Key {
   readonly accessKeyId: string
@@ -29,9 +31,6 @@ interface Post {
   readonly signal?: AbortSignal
 }
 
-export const unreachable = (cause: unknown): Error =>
-  new Error(`The server at ${location.host} does not answer. Check that it is still running.`, { cause })
-
 export const post = async ({
   path,
   query,
@@ -48,16 +47,27 @@ export const post = async ({
   const request = { method: 'POST', protocol, hostname, path, query, headers: { ...headers, host }, body }
   const signed = await signer.sign(request)
   const url = query ? `${path}?${new URLSearchParams(query)}` : path
-  return fetch(url, { method: 'POST', headers: signed.headers, body, signal, credentials: 'omit' }).catch((cause) =>
-    Promise.reject(unreachable(cause)),
-  )
+  return fromServer(fetch(url, { method: 'POST', headers: signed.headers, body, signal, credentials: 'omit' }))
 }
 
-/** Rejects with the server's reason if it does not take the key. */
+/** A signature holds the time, so a wrong clock is refused as a wrong secret is. */
+const clockProblem = (response: Response): string | undefined => {
+  const minutes = Math.abs(Date.now() - Date.parse(response.headers.get('date') ?? '')) / 60_000
+  return minutes > SKEW_MINUTES_MAX
+    ? `This computer's clock is ${Math.round(minutes)} minutes from the server's. To sign in, it must be within ${SKEW_MINUTES_MAX}.`
+    : undefined
+}
+
+/** Rejects with the reason if the server does not take the key. */
 export const signInWith = async (given: Key): Promise<void> => {
+  // The browser would refuse to put some other characters in a header, and would not say why.
+  if (!isKeyId(given.accessKeyId))
+    throw new Error(
+      'An access key id has only the letters A to Z in either case, digits and _ . @ + -, such as team-1.',
+    )
   key = given
   const response = await post({ path: PERMISSION_PATH, headers: {}, body: '' })
-  const answer = (await response.text()).trim()
-  if (!response.ok) throw new Error(answer)
+  const answer = (await fromServer(response.text())).trim()
+  if (!response.ok) throw new Error(clockProblem(response) ?? answer)
   permission = answer as Permission
 }

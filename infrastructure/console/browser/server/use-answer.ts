@@ -2,11 +2,14 @@ import { useEffect, useState } from 'preact/hooks'
 import type { InquiryName } from '../../../inspection/inquiries.js'
 import type { AnswerOf, RequestOf } from '../../../inspection/inspector.js'
 import type { Watch } from '../../../inspection/sources.js'
+import { report } from './connection.js'
 import { ask, askAll, Refused } from './questions.js'
 
 const LIVE_INTERVAL_MS = 1500
-/** A live view rests this many times as long as its question took, so that an open tab never keeps a bus busy. */
+/** A live view rests this many times as long as its question took, so that an open tab does not keep a bus busy. */
 const REST_FACTOR = 10
+/** A question may have been slow only because the server hung, and the view must not then stay behind for long. */
+const REST_MS_MAX = 10_000
 
 export interface Asked<Answer> {
   /** While `isLoading`, this is the answer to the question before. */
@@ -72,8 +75,8 @@ export const useLoaded = <Answer>(
           show(() => ({ answer: previous, error: error as Error, settled: asked }))
           if (error instanceof Refused) return
         }
-        if (isLive)
-          await rest(Math.max(LIVE_INTERVAL_MS, isFirst ? 0 : REST_FACTOR * (performance.now() - startedMs)), signal)
+        const earnedMs = isFirst ? 0 : Math.min(REST_MS_MAX, REST_FACTOR * (performance.now() - startedMs))
+        if (isLive) await rest(Math.max(LIVE_INTERVAL_MS, earnedMs), signal)
       } while (isLive && !signal.aborted)
     }
     void keepAsking()
@@ -82,6 +85,8 @@ export const useLoaded = <Answer>(
   }, [asked])
 
   const isLoading = state.settled !== asked
+  const hasFailed = isLive && !isLoading && state.error !== undefined
+  useEffect(() => (hasFailed ? report('failed live view') : undefined), [hasFailed])
   return {
     answer: state.answer,
     error: isLoading ? undefined : state.error,

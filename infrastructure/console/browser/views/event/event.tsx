@@ -8,7 +8,7 @@ import { Answered, Empty, Notes } from '../../parts/states.js'
 import { linkTo, linkWith, type Query } from '../../route.js'
 import { Refused } from '../../server/questions.js'
 import { useAnswer } from '../../server/use-answer.js'
-import { counted } from '../../words.js'
+import { counted, spelledOut } from '../../words.js'
 import { Results } from '../events/results.js'
 import { useBuses } from '../events/search.js'
 import { Journey } from './journey.js'
@@ -102,22 +102,27 @@ const Explained = ({ explanation, subscriber }: { explanation: Explanation; subs
   )
 }
 
-/** An order's own id may well look like an event's. */
-const Mentions = ({ text }: { text: string }) => (
-  <>
-    <h2>Events that contain it</h2>
-    <Answered asked={useBuses()}>{(buses) => <Results buses={buses} query={{ contains: text }} />}</Answered>
-  </>
-)
+/** An order's own id may well look like an event's, so an id that no event has is searched for as text. */
+const Mentions = ({ text, whyNot }: { text: string; whyNot: string }) => {
+  const nothing = <Empty title="No event contains it">{spelledOut(whyNot)}</Empty>
+  return (
+    <>
+      <Heading above="Events that contain" title={spelledOut(text)} />
+      <Answered asked={useBuses()}>
+        {(buses) => <Results buses={buses} query={{ contains: text }} ifNone={nothing} />}
+      </Answered>
+    </>
+  )
+}
 
 export const EventView = ({ query: { id = '', subscriber } }: { query: Query }) => {
   const asked = useAnswer('explain', { event: id }, { isLive: true })
+  const { answer, error } = asked
+  if (!answer && error instanceof Refused && error.code === 'ResourceNotFound')
+    return <Mentions text={id} whyNot={error.message} />
   return (
-    <>
-      <Answered asked={asked}>
-        {(explanation) => <Explained explanation={explanation} subscriber={subscriber} />}
-      </Answered>
-      {asked.error instanceof Refused && !asked.answer && <Mentions text={id} />}
-    </>
+    <Answered asked={asked}>
+      {(explanation) => <Explained explanation={explanation} subscriber={subscriber} />}
+    </Answered>
   )
 }

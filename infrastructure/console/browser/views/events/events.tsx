@@ -1,12 +1,14 @@
 import type { Name } from '../../../../../projections/investigations/survey/names.js'
 import { VERDICT_TONES } from '../../parts/badge.js'
-import { Choice, Field, PeriodFields, QueryForm, ResourceChoice } from '../../parts/fields.js'
+import { Choice, Field, PeriodFields, QueryForm, ResourceChoice, typedIn } from '../../parts/fields.js'
 import { Heading, Live } from '../../parts/layout.js'
 import { Answered, Empty } from '../../parts/states.js'
 import { go, linkWith, type Query } from '../../route.js'
 import { sentenceCase } from '../../words.js'
 import { labelAmong, Results } from './results.js'
 import { useBuses } from './search.js'
+
+const SEARCH_FORM = 'event-search'
 
 const Search = ({ buses, query }: { buses: readonly Name[]; query: Query }) => {
   // Someone with an order number may not know its bus, so with none given it is all of them.
@@ -22,13 +24,13 @@ const Search = ({ buses, query }: { buses: readonly Name[]; query: Query }) => {
   const choose = (changes: Query) => go(linkWith({ bus, before: '', ...changes }))
   return (
     <>
-      <QueryForm implies={{ before: '' }}>
+      <QueryForm id={SEARCH_FORM} implies={{ before: '' }}>
         <Choice
           label="Bus"
           value={bus}
           options={buses.map(({ reference }) => [reference, labelOf(reference)])}
           none={buses.length > 1 ? 'All buses' : undefined}
-          onChoose={(chosen) => choose({ bus: chosen, subscriber: '', verdict: '' })}
+          onChoose={(chosen, typed) => choose({ ...typed, bus: chosen, subscriber: '', verdict: '' })}
         />
         <ResourceChoice
           label="Subscriber"
@@ -36,7 +38,7 @@ const Search = ({ buses, query }: { buses: readonly Name[]; query: Query }) => {
           value={query.subscriber}
           none={bus === undefined ? 'Needs a bus' : 'None'}
           isDisabled={bus === undefined}
-          onChoose={(subscriber) => choose({ subscriber, verdict: subscriber && query.verdict })}
+          onChoose={(subscriber, typed) => choose({ ...typed, subscriber, verdict: subscriber && query.verdict })}
         />
         <Choice
           label="Verdict"
@@ -44,7 +46,7 @@ const Search = ({ buses, query }: { buses: readonly Name[]; query: Query }) => {
           options={Object.keys(VERDICT_TONES).map((verdict) => [verdict, sentenceCase(verdict)])}
           none={query.subscriber ? 'Any' : 'Needs a subscriber'}
           isDisabled={!query.subscriber}
-          onChoose={(verdict) => choose({ verdict })}
+          onChoose={(verdict, typed) => choose({ ...typed, verdict })}
         />
         <PeriodFields query={query} />
         <hr />
@@ -65,11 +67,17 @@ const Search = ({ buses, query }: { buses: readonly Name[]; query: Query }) => {
 
 export const EventsView = ({ query }: { query: Query }) => {
   const buses = useBuses()
-  const toggle = () => go(linkWith(query.live ? { live: '' } : { live: 'true', before: '', until: '' }))
+  const toggle = (typed: Query) =>
+    go(linkWith({ ...typed, ...(query.live ? { live: '' } : { live: 'true', before: '', until: '' }) }))
   return (
     <>
       <Heading title="Events" beside={query.live && <Live />}>
-        <button type="button" aria-pressed={query.live !== undefined} onClick={toggle}>
+        <button
+          type="button"
+          aria-pressed={query.live !== undefined}
+          form={SEARCH_FORM}
+          onClick={({ currentTarget }) => toggle(typedIn(currentTarget.form))}
+        >
           Live tail
         </button>
       </Heading>

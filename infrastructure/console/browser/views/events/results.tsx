@@ -1,8 +1,11 @@
+import type { ComponentChildren } from 'preact'
 import type { Verdict } from '../../../../../projections/investigations/explain/verdicts.js'
+import { kindOf } from '../../../../../projections/investigations/search/preview.js'
 import type { Name } from '../../../../../projections/investigations/survey/names.js'
 import type { ListedEvent } from '../../../../../projections/investigations/survey/newest-events.js'
 import { VerdictBadge } from '../../parts/badge.js'
 import { Preview } from '../../parts/code.js'
+import { DamageBadge, DamageNotices } from '../../parts/damage.js'
 import { Pager } from '../../parts/fields.js'
 import { Time } from '../../parts/layout.js'
 import { Answered, Empty } from '../../parts/states.js'
@@ -38,7 +41,7 @@ const Table = ({ rows, subscriber, labelOf }: TableProps) => (
       </tr>
     </thead>
     <tbody>
-      {rows.map(({ eventId, bus, time, verdict, preview, bytes }) => (
+      {rows.map(({ eventId, bus, time, verdict, preview, bytes, damage, source, detailType }) => (
         <tr key={bus + eventId}>
           <td>
             <a class="entry" href={linkTo('event', { id: eventId, subscriber })}>
@@ -48,6 +51,12 @@ const Table = ({ rows, subscriber, labelOf }: TableProps) => (
           {labelOf && <td>{labelOf(bus)}</td>}
           {subscriber && <td>{verdict && <VerdictBadge verdict={verdict} />}</td>}
           <td class="whole">
+            {(damage ?? source ?? detailType) && (
+              <div class="row kind">
+                <DamageBadge damage={damage} />
+                <Preview text={kindOf({ source, detailType })} />
+              </div>
+            )}
             <Preview text={preview} />
           </td>
           <td class="count muted optional">{number(bytes)}</td>
@@ -72,17 +81,22 @@ const OneBus = ({ found: { page }, query }: { found: Found; query: Query }) =>
     </footer>
   )
 
+/** Where a bus's search goes on after the rows that are shown. Absent if they are all that it found. */
+const restOf = ({ bus, events, page }: Found, rows: readonly Row[]): { bus: string; before?: number } | undefined => {
+  const shown = new Set(rows.filter((row) => row.bus === bus).map(({ place }) => place))
+  const firstLeftOut = events.findIndex(({ place }) => !shown.has(place))
+  if (firstLeftOut >= 0) return { bus, before: events[firstLeftOut - 1]?.place }
+  return page?.older === undefined ? undefined : { bus, before: page.older }
+}
+
 /** A place is one bus's, so what did not fit is reached bus by bus. */
 const SeveralBuses = ({ searched, rows, labelOf, query }: Required<Omit<TableProps, 'subscriber'>> & Searched) => {
-  const withMore = searched.filter(
-    ({ bus, events, page }) =>
-      page?.older !== undefined || events.length > rows.filter((row) => row.bus === bus).length,
-  )
+  const withMore = searched.flatMap((found) => restOf(found, rows) ?? [])
   const events = searched.reduce((sum, { page }) => sum + (page?.events ?? 0), 0)
   const buses = searched.length === 1 ? '1 bus' : `${number(searched.length)} buses`
   const summary =
     withMore.length > 0
-      ? `The newest ${rows.length} found on ${buses}.`
+      ? `Showing the newest ${rows.length} found on ${buses}.`
       : `Found ${rows.length || 'none'} among ${counted(events, 'event')} of ${buses}.`
   return (
     <footer>
@@ -91,8 +105,8 @@ const SeveralBuses = ({ searched, rows, labelOf, query }: Required<Omit<TablePro
         {searched.flatMap(({ bus, page }) => page?.notes.map((note) => <p>{`${labelOf(bus)}: ${note}`}</p>) ?? [])}
       </div>
       <nav class="row" aria-label="Pages">
-        {withMore.map(({ bus }) => (
-          <a class="button" href={linkTo('events', { ...query, bus, live: '' })}>
+        {withMore.map(({ bus, before }) => (
+          <a class="button" href={linkTo('events', { ...query, bus, before: before?.toString(), live: '' })}>
             More on {labelOf(bus)}
           </a>
         ))}
@@ -107,7 +121,8 @@ interface Searched {
 }
 
 const Nothing = ({ place, query }: { place: string; query: Query }) => {
-  const { bus, subscriber, contains, where, since, until, verdict, live } = query
+  const { bus, subscriber, contains, where, since, until, verdict, live, before } = query
+  if (before !== undefined && bus !== undefined) return <Empty title="No older events" />
   if (live) return <Empty title="Waiting for events">They appear here as they are published.</Empty>
   return (contains ?? where ?? since ?? until ?? verdict) ? (
     <Empty title={`No event of ${place} fits`}>
@@ -143,8 +158,16 @@ export const labelAmong = (buses: readonly Name[]) => {
   return (bus: string) => labels.get(bus) ?? bus
 }
 
-/** With no `bus`, it searches all of `buses`. */
-export const Results = ({ bus, buses, query }: { bus?: string; buses: readonly Name[]; query: Query }) => {
+interface ResultsProps {
+  /** With none, it searches all of `buses`. */
+  readonly bus?: string
+  readonly buses: readonly Name[]
+  readonly query: Query
+  /** Shown in place of the usual advice if nothing is found. */
+  readonly ifNone?: ComponentChildren
+}
+
+export const Results = ({ bus, buses, query, ifNone }: ResultsProps) => {
   const { contains, where, since, until, subscriber, verdict, before } = query
   const paging = before === undefined || bus === undefined ? {} : { before: Number(before) }
   const asked = useSearch(
@@ -158,17 +181,20 @@ export const Results = ({ bus, buses, query }: { bus?: string; buses: readonly N
       {(searched) => {
         const rows = newestOf(searched)
         return (
-          <section class="card" aria-label="Events found">
-            {rows.length > 0 ? (
-              <Table rows={rows} subscriber={subscriber} labelOf={bus === undefined ? labelOf : undefined} />
-            ) : (
-              <Nothing place={bus === undefined ? 'any bus' : labelOf(bus)} query={query} />
-            )}
-            {bus === undefined
-              ? searched.length === buses.length &&
-                searched.at(-1)?.page && <SeveralBuses {...{ searched, rows, labelOf, query }} />
-              : searched[0] && <OneBus found={searched[0]} query={query} />}
-          </section>
+          <>
+            <DamageNotices damage={searched.flatMap(({ page }) => page?.damage ?? [])} />
+            <section class="card" aria-label="Events found">
+              {rows.length > 0 ? (
+                <Table rows={rows} subscriber={subscriber} labelOf={bus === undefined ? labelOf : undefined} />
+              ) : (
+                (ifNone ?? <Nothing place={bus === undefined ? 'any bus' : labelOf(bus)} query={{ ...query, bus }} />)
+              )}
+              {bus === undefined
+                ? searched.length === buses.length &&
+                  searched.at(-1)?.page && <SeveralBuses {...{ searched, rows, labelOf, query }} />
+                : searched[0] && <OneBus found={searched[0]} query={query} />}
+            </section>
+          </>
         )
       }}
     </Answered>

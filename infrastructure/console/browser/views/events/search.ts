@@ -22,8 +22,8 @@ export interface Found {
 }
 
 /**
- * A live tail asks again for what may have changed, and keeps the rest. So its verdicts stay true, and it costs a page
- * however fast events arrive.
+ * A live tail asks again for what may have changed, and keeps the rest. So it costs a page however fast events arrive.
+ * It starts afresh when the server says that the rest may have changed too, as after a redrive.
  */
 const search = async (request: NewestEventsRequest, { previous, onPart, ...watch }: Asking<Found>): Promise<Found> => {
   const { bus } = request
@@ -35,10 +35,13 @@ const search = async (request: NewestEventsRequest, { previous, onPart, ...watch
       onPart({ bus, events: [...fresh] })
       continue
     }
+    if (previous && previous.page?.generation !== row.page.generation) return search(request, { onPart, ...watch })
     const all = [...fresh, ...(previous?.events.filter(({ place }) => place < (from ?? 0)) ?? [])]
     const events = all.slice(0, PAGE_EVENTS)
     const hasOlder = all.length > PAGE_EVENTS || (row.page.older ?? previous?.page?.older) !== undefined
-    return { bus, events, page: { ...row.page, older: hasOlder ? (events.at(-1)?.place ?? from) : undefined } }
+    const older = hasOlder ? (events.at(-1)?.place ?? from) : undefined
+    const damage = new Map([...(previous?.page?.damage ?? []), ...row.page.damage].map((each) => [each.summary, each]))
+    return { bus, events, page: { ...row.page, older, damage: [...damage.values()] } }
   }
   throw new Error('The server ended its answer early.')
 }

@@ -129,7 +129,7 @@ export const FailuresView = ({ query }: { query: Query }) => {
           among={{ kinds: ['subscriber'] }}
           value={subscriber}
           none="All"
-          onChoose={(chosen) => go(linkWith({ subscriber: chosen }))}
+          onChoose={(chosen, typed) => go(linkWith({ ...typed, subscriber: chosen }))}
         />
         <PeriodFields query={query} />
         <button>Apply</button>

@@ -1,4 +1,5 @@
 import { Preview } from '../../parts/code.js'
+import { DamageBadge } from '../../parts/damage.js'
 import { Choice, Pager } from '../../parts/fields.js'
 import { Card, Heading, Time } from '../../parts/layout.js'
 import { Answered, Empty } from '../../parts/states.js'
@@ -45,7 +46,7 @@ export const LedgerView = ({ query }: { query: Query }) => {
                     </tr>
                   </thead>
                   <tbody>
-                    {records.map(({ position, time, stream, revision, type, by, preview }) => (
+                    {records.map(({ position, time, stream, revision, type, by, preview, damage }) => (
                       <tr key={`${stream} ${revision}`}>
                         <td class="position muted">{position}</td>
                         <td>
@@ -57,8 +58,9 @@ export const LedgerView = ({ query }: { query: Query }) => {
                             href={linkTo('record', { stream, revision: String(revision) })}
                             title={`By ${by}`}
                           >
-                            {type}
-                          </a>
+                            {type === 'Unreadable' ? <DamageBadge damage={damage} /> : type}
+                          </a>{' '}
+                          {damage?.problem === 'altered' && <DamageBadge damage={damage} />}
                         </td>
                         <td class="whole">
                           <a class="aside" href={linkWith({ stream, before: '' })} title={`Only ${stream}`}>

@@ -1,43 +1,52 @@
-import type { LogEntry } from '../../../../inspection/log.js'
+import type { ShownRecord } from '../../../../../projections/investigations/survey/record.js'
 import { Code, Payload } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
+import { DamageBadge } from '../../parts/damage.js'
 import { Card, Facts, Heading, Time } from '../../parts/layout.js'
-import { Answered } from '../../parts/states.js'
+import { Answered, Notice } from '../../parts/states.js'
 import { linkTo, linkWith, type Query } from '../../route.js'
 import { useAnswer } from '../../server/use-answer.js'
-import { counted } from '../../words.js'
+import { counted, spelledOut } from '../../words.js'
 
-const Record = ({ entry }: { entry: LogEntry }) => {
-  const { type, position, time, stream, revision, cause, caller, hash, data, payloads = [] } = entry
+const Record = ({ shown: { previous, next, ...entry } }: { shown: ShownRecord }) => {
+  const { type, position, time, stream, revision, cause, caller, hash, data, payloads = [], damage } = entry
+  const isReadable = type !== 'Unreadable'
   return (
     <>
-      <Heading above="Record" title={type}>
-        {revision > 0 && (
-          <a class="button" href={linkWith({ revision: String(revision - 1) })}>
+      <Heading
+        above="Record"
+        title={isReadable ? type : spelledOut(data.storedType)}
+        beside={<DamageBadge damage={damage} />}
+      >
+        {previous !== undefined && (
+          <a class="button" href={linkWith({ revision: String(previous) })}>
             Previous in its stream
           </a>
         )}
-        <a class="button" href={linkWith({ revision: String(revision + 1) })}>
-          Next
-        </a>
+        {next !== undefined && (
+          <a class="button" href={linkWith({ revision: String(next) })}>
+            Next
+          </a>
+        )}
         <Copy label="Copy as JSON" text={() => JSON.stringify(entry)} />
       </Heading>
+      {damage && <Notice tone="bad">{damage.summary}</Notice>}
       <div class="card padded">
         <Facts
           facts={{
-            Recorded: <Time time={time} />,
+            Recorded: isReadable ? <Time time={time} /> : undefined,
             Position: position,
             Stream: <a href={linkTo('ledger', { stream })}>{stream}</a>,
             Revision: revision,
-            Cause: cause,
+            Cause: isReadable ? cause : undefined,
             Caller: caller && `${caller.keyLabel}, of account ${caller.account}, in request ${caller.requestId}`,
             Hash: <code>{hash}</code>,
           }}
         />
       </div>
-      <Card title="Content">
+      <Card title={isReadable ? 'Content' : 'Raw text'}>
         <div class="padded">
-          <Code text={JSON.stringify(data)} />
+          <Code text={isReadable ? JSON.stringify(data) : data.text} />
         </div>
       </Card>
       {payloads.length > 0 && (
@@ -55,6 +64,6 @@ const Record = ({ entry }: { entry: LogEntry }) => {
 
 export const RecordView = ({ query: { stream = '', revision = '0' } }: { query: Query }) => (
   <Answered asked={useAnswer('record', { stream, revision: Number(revision) })}>
-    {(entry) => <Record entry={entry} />}
+    {(shown) => <Record key={shown.revision} shown={shown} />}
   </Answered>
 )
