@@ -13,7 +13,7 @@ import type { Projections } from '../projections.js'
 import type { Evidence, Search } from './evidence.js'
 import { fullNameOf } from './naming.js'
 import { resourceName } from './request-members.js'
-import { statusesIn, type Status } from './survey/status.js'
+import { briefStatusesIn, type Status } from './survey/status.js'
 
 interface Details {
   bus: { retentionDays: number }
@@ -108,7 +108,7 @@ const listResources = ({ buses, subscribers, eventSources, apiDestinations, conn
 /** A subscriber that is deleted while the list is being sent has no status. */
 async function* withStatuses(evidence: Evidence, listed: readonly Resource[]): AsyncGenerator<Resource> {
   const { directory, subscribers } = evidence.projections
-  const statusOf = statusesIn(evidence)
+  const statusOf = briefStatusesIn(evidence)
   for (const resource of listed) {
     const known = resource.kind === 'subscriber' && directory.byId(idOf(resource.stream))
     const subscriber = known && subscribers.byId(known.id)

@@ -1,5 +1,5 @@
 // A subscriber's status and counts, wherever they are given. test/model has the same for generated histories.
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { run } from '../e2e/processes.js'
 import { DAY, HOUR, MINUTE, numbers, SECOND, startScene } from '../support/scene.js'
 
@@ -109,4 +109,23 @@ test('a redrive that waits makes it behind, counting from the redrive', async ()
   expect((await rowOf(scene)).health).toBe('healthy')
   await scene.clock.advance(40 * SECOND)
   expect((await rowOf(scene)).health).toBe('behind')
+})
+
+test('the overview reads the histories only of the subscribers that it lists, and gives each its own reason', async () => {
+  const scene = await startScene()
+  const created = []
+  for (const n of numbers(40)) {
+    created.push(iso(scene.clock.nowMs()))
+    await scene.subscribe({ Name: `s${10 + n}`, State: 'STOPPED' })
+    await scene.clock.advance(SECOND)
+  }
+  const reads = vi.spyOn(scene.ledger, 'read')
+  const { healths, subscribers } = await scene.inspector.overview({ limit: 3 })
+  expect(healths).toEqual({ paused: 40 })
+  expect(subscribers.map(({ troubles }) => troubles[0].message)).toEqual(
+    created.slice(0, 3).map((time) => expect.stringContaining(time)),
+  )
+  const histories = new Set(reads.mock.calls.map(([stream]) => stream).filter((name) => name.startsWith('subscriber')))
+  // One more may be read, to stand for all those in the same state.
+  expect([3, 4]).toContain(histories.size)
 })

@@ -11,7 +11,7 @@ import { fullNameOf, referenceTo } from '../naming.js'
 import { count } from '../request-members.js'
 import { iso } from '../time.js'
 import { flowIn, flowOf, intervalsIn, presentMsOf, type Flow } from './flow.js'
-import { HEALTHS, statusesIn, type Health, type Outstanding, type Status } from './status.js'
+import { briefStatusesIn, HEALTHS, type BriefStatus, type Health, type Outstanding, type Status } from './status.js'
 
 const RECENT_STEP_MS = 120_000
 const RECENT_STEPS = 30
@@ -66,7 +66,7 @@ export interface Overview extends Outstanding {
   readonly moreSubscribers: number
 }
 
-interface Standing extends Omit<Status, 'notices'>, Pick<SubscriberOverview, 'name' | 'total'> {
+interface Standing extends Omit<BriefStatus, 'notices'>, Pick<SubscriberOverview, 'name' | 'total'> {
   readonly known: Known
   readonly subscriber: Subscriber
 }
@@ -116,7 +116,7 @@ export const overview: Question<OverviewRequest, Overview> = {
       projections.buses.all().map(({ id }) => streams.deliveries(id)),
     )
     const recentMs = (Math.floor(atMs / RECENT_STEP_MS) - RECENT_STEPS + 1) * RECENT_STEP_MS
-    const statusOf = statusesIn(evidence)
+    const statusOf = briefStatusesIn(evidence)
     const notices = new Set<string>()
     const healths: Overview['healths'] = {}
     const all: Standing[] = []
@@ -134,10 +134,11 @@ export const overview: Question<OverviewRequest, Overview> = {
 
     const wanted = all.filter(({ name }) => name.toLowerCase().includes(contains.toLowerCase()))
     const subscribers: SubscriberOverview[] = []
-    for (const { known, subscriber, ...standing } of wanted.slice(0, limit)) {
+    for (const { known, subscriber, findTroubles, ...standing } of wanted.slice(0, limit)) {
       const wasBusy = Object.values(flowIn(evidence, known, recentMs, atMs)).some(Boolean)
       subscribers.push({
         ...standing,
+        troubles: await findTroubles(),
         arn: known.arn,
         reference: referenceTo(projections, known),
         state: subscriber.revoked ? 'REVOKED' : subscriber.state,

@@ -7,7 +7,7 @@ import type { Obstacle } from '../history/obstacles.js'
 import { iso } from '../time.js'
 import { lossesOf, undeliveredInWords, undeliveredOf } from '../undelivered/summary.js'
 import { eventsInWords } from '../wording.js'
-import { isOfServer, obstaclesFor } from './troubles.js'
+import { isOfServer, obstaclesFor, similarObstaclesFor } from './troubles.js'
 
 /** The worst first. */
 export const HEALTHS = ['failing', 'blocked', 'retrying', 'behind', 'paused', 'healthy'] as const
@@ -37,6 +37,11 @@ export interface Status extends Outstanding {
   readonly notices: readonly string[]
 }
 
+/** A status whose reasons are worked out only if they are wanted, since that reads the subscriber's history. */
+export interface BriefStatus extends Omit<Status, 'troubles'> {
+  readonly findTroubles: () => Promise<readonly Trouble[]>
+}
+
 /** A running subscriber whose oldest delivery has waited this much longer than its batch window is behind. */
 const BEHIND_MS = 60_000
 
@@ -61,13 +66,21 @@ const delaysOf = ({ projections, nowMs }: Evidence, { id, batching }: Subscriber
   return [{ health: 'behind', message }]
 }
 
+const worstFirst = (counted: readonly Trouble[], obstacles: readonly Obstacle[]): Trouble[] =>
+  [
+    ...counted,
+    ...obstacles
+      .filter((obstacle) => !isOfServer(obstacle))
+      .map((obstacle): Trouble => ({ health: healthUnder(obstacle), message: obstacle.message })),
+  ].sort((a, b) => HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health))
+
 /** One question uses the returned function for all its subscribers, so that it looks at a shared target once. */
-export const statusesIn = (evidence: Evidence) => {
+export const briefStatusesIn = (evidence: Evidence) => {
   const { projections, nowMs } = evidence
-  const obstaclesOf = obstaclesFor(evidence)
-  return async (known: Known, subscriber: Subscriber): Promise<Status> => {
+  const [obstaclesOf, similarObstaclesOf] = [obstaclesFor(evidence), similarObstaclesFor(evidence)]
+  return async (known: Known, subscriber: Subscriber): Promise<BriefStatus> => {
     const { id, busId, state } = subscriber
-    const obstacles = await obstaclesOf(known, subscriber)
+    const obstacles = await similarObstaclesOf(known, subscriber)
     // Nothing is awaited from here on, so all the counts are of one moment.
     const backlog = projections.deliveries.progressIfAny(id)?.open ?? 0
     const retries = projections.deliveries.retryCountsOf(id)
@@ -76,20 +89,26 @@ export const statusesIn = (evidence: Evidence) => {
       ...(undelivered.count > 0 ? [undeliveredInWords(undelivered.count)] : []),
       ...lossesOf(projections, subscriber, undelivered, nowMs).map(({ message }) => message),
     ]
-    const troubles = [
+    const counted = [
       ...failures.map((message): Trouble => ({ health: 'failing', message })),
       ...(state === 'RUNNING' && backlog > 0 ? delaysOf(evidence, subscriber, retries) : []),
-      ...obstacles
-        .filter((obstacle) => !isOfServer(obstacle))
-        .map((obstacle): Trouble => ({ health: healthUnder(obstacle), message: obstacle.message })),
-    ].sort((a, b) => HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health))
+    ]
     return {
-      health: troubles[0]?.health ?? 'healthy',
-      troubles,
+      health: worstFirst(counted, obstacles)[0]?.health ?? 'healthy',
+      findTroubles: async () => worstFirst(counted, await obstaclesOf(known, subscriber)),
       notices: obstacles.filter(isOfServer).map(({ message }) => message),
       backlog,
       retrying: totalOf(retries),
       undelivered: undelivered.count,
     }
+  }
+}
+
+/** The same, with the reasons. */
+export const statusesIn = (evidence: Evidence) => {
+  const briefStatusOf = briefStatusesIn(evidence)
+  return async (known: Known, subscriber: Subscriber): Promise<Status> => {
+    const { findTroubles, ...status } = await briefStatusOf(known, subscriber)
+    return { ...status, troubles: await findTroubles() }
   }
 }

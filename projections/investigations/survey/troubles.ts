@@ -27,3 +27,20 @@ export const obstaclesFor = (evidence: Evidence) => {
     return obstacles
   }
 }
+
+/**
+ * Gives the obstacles of the first subscriber that was in the same state and had the same target. Their codes are right
+ * for this one too, but their messages may name another caller and time. It spares reading every subscriber's history.
+ */
+export const similarObstaclesFor = (evidence: Evidence) => {
+  const obstaclesOf = obstaclesFor(evidence)
+  const byState = new Map<string, Obstacle[]>()
+  return async (known: Known, subscriber: Subscriber): Promise<Obstacle[]> => {
+    const { arn, state, revoked, provisioning, replay, targetArn } = subscriber
+    const hasEnded = (replay?.endMs ?? Infinity) < evidence.nowMs
+    const key = [parseArn(arn).account, targetArn, state, Boolean(revoked), Boolean(provisioning), hasEnded].join(' ')
+    const obstacles = byState.get(key) ?? (await obstaclesOf(known, subscriber))
+    byState.set(key, obstacles)
+    return obstacles
+  }
+}
