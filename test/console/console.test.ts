@@ -241,18 +241,18 @@ test('the demo offers the console on its ledger, which fits a phone, and so does
   const { url } = await readOnly(ledger, { cwd })
   const page = await openConsole(url, { viewport: { width: 375, height: 700 }, colorScheme: 'dark' })
   const views = {
-    overview: /server has been stopped.*orders\/review/,
-    'resource?name=review': /Matched 6 Delivered 6 Failed attempts 2.*Redrove 1 event/,
+    overview: /server has been stopped.*Undelivered 1 see failures.*Failing orders\/review/,
+    'resource?name=review': /Matched 7 Delivered 6 Failed attempts 3.*Redrove 1 event/,
     'events?subscriber=review': /Filtered out {"id":"A-2"/,
     'event?id=10000000000000000200': /Attempt 1.*503.*Attempt 2.*POST http.*"review": "A-3".*Status 200/,
-    'what-if?subscriber=review&DATA={"total":[40]}': /5 events would no longer match/,
+    'what-if?subscriber=review&DATA={"total":[40]}': /6 events would no longer match/,
     'ledger?stream=subscriber': /consistent with itself.*SubscriberResumed.*SubscriberCreated/,
     'record?stream=server&revision=0': /ServerStarted/,
     'resource?name=reveiw': /Did you mean orders\/review/,
     'resource?name=a\u202eb': /never been a resource 'a\\u202eb'/,
     'what-if?subscriber=review&type=a\u202eb': /would be refused.*'a\\u202eb'/,
     nowhere: /no such view/,
-    failures: /No failures/,
+    failures: /1 Dropped CUSTOMER_VALIDATION/,
     'event?i': /link may have been cut short/,
   }
   for (const [view, words] of Object.entries(views)) {
@@ -274,7 +274,7 @@ test('the demo offers the console on its ledger, which fits a phone, and so does
   await run(['export', 'copy.jsonl', '--ledger', ledger], { cwd })
   const exported = await readOnly('copy.jsonl', { cwd, env: { TMPDIR: temporary } })
   await page.open(`${exported.url}#/resource?name=review`)
-  await page.shows(/imported copy.*Matched 6 Delivered 6/)
+  await page.shows(/imported copy.*Matched 7 Delivered 6/)
   expect(await exported.stop()).toMatchObject({ status: 0, stderr: '' })
   expect(readdirSync(temporary)).toEqual([])
 })

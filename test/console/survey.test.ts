@@ -173,7 +173,10 @@ test.each([undefined, 'deliveries', 'server'])(
     }
     expect(backwards.map(({ position }) => position).reverse()).toEqual(log.map(({ position }) => position))
     const [{ stream: name, revision }] = backwards
-    expect(await scene.inspector.record({ stream: name, revision })).toEqual(log.at(-1))
+    expect(await scene.inspector.record({ stream: name, revision })).toEqual({
+      ...log.at(-1),
+      previous: revision > 0 ? revision - 1 : undefined,
+    })
     await expect(scene.inspector.record({ stream: name, revision: revision + 1 })).rejects.toThrow('does not exist')
   },
 )
