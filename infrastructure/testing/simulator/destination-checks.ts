@@ -63,13 +63,14 @@ const sentWhileStopped = (world: World, records: Records): Violation | undefined
   )
 }
 
-/** No story declares a destination unsigned, so only a node that has yet to read of its signing may send unsigned. */
+/** No story declares a destination unsigned, so only a node that has yet to read of its signing may send unsigned. A route signs nothing. */
 const sentUnsigned = (world: World, records: Records): Violation | undefined => {
   const lagMs = world.stage.nodes > 1 ? 2 * world.stage.leaseMs : 0
   for (const { event, timeMs } of records) {
     if (event.type !== 'ApiDestinationSigningSet') continue
     const sent = world.targets.attempts.find(
-      ({ targetArn, at, headers }) => targetArn === event.arn && at > timeMs + lagMs && !headers['webhook-signature'],
+      ({ targetArn, url, at, headers }) =>
+        targetArn === event.arn && url !== '' && at > timeMs + lagMs && !headers['webhook-signature'],
     )
     if (sent)
       return { check: 'signed-stays-signed', eventId: sent.eventIds[0], message: `${sent.url} was called unsigned.` }

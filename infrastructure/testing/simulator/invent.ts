@@ -2,7 +2,8 @@ import type { FixedAnswer } from '../stand-ins/answers.js'
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
 import { createDice, type Dice } from './dice.js'
 import { withEpisode } from './episodes.js'
-import type { Request, Stage, Step, Story } from './story.js'
+import type { Request, Service, Stage, Step, Story } from './story.js'
+import { SERVICES } from './targets.js'
 
 const NAMES = ['alpha', 'beta', 'gamma', 'delta', 'epsilon']
 
@@ -137,6 +138,25 @@ const repertoire = (dice: Dice, { nodes, leaseMs }: Stage) => {
   }
 }
 
+/** Gives a story its kinds of target, connection and parameter. They have their own dice, so a new kind changes no step. */
+const configured = ({ seed, stage, steps }: Story): Story => {
+  const { oneIn, pick } = createDice(seed, 'configuration')
+  const parameters = () => pick(undefined, undefined, undefined, 'literal', 'literal', 'computed', 'faulty')
+  const targets = {
+    service: pick(...(Object.keys(SERVICES) as Service[])),
+    basic: oneIn(3),
+    connectionAdds: oneIn(3),
+    hookIsRouted: oneIn(6),
+    hookTakesGet: oneIn(8),
+    hookHasWildcard: oneIn(3),
+  }
+  const configure = (step: Step): Step => {
+    if (step.do === 'subscribe') return { ...step, parameters: parameters(), withMetadata: oneIn(4) }
+    return step.do === 'filter' ? { ...step, parameters: parameters() } : step
+  }
+  return { seed, stage: { ...stage, ...targets }, steps: steps.map(configure) }
+}
+
 /**
  * Each story leaves some kinds of step out altogether. With all of them in every story, one kind would keep undoing
  * what another builds up.
@@ -150,5 +170,5 @@ export const invent = (seed: number): Story => {
     .flatMap(({ weight, make }) => Array<() => Step>(weight).fill(make))
   const opening = [{ ...kinds.subscribe.make(), races: undefined }, ...(dice.oneIn(2) ? [kinds.answer.make()] : [])]
   const rest = Array.from({ length: 8 + dice.below(28) }, () => dice.pick(...makers)())
-  return { seed, stage, steps: [...opening, ...withEpisode(rest, dice, stage)] }
+  return configured({ seed, stage, steps: [...opening, ...withEpisode(rest, dice, stage)] })
 }

@@ -7,13 +7,19 @@ const PLAINEST: Partial<Stage> = {
   propagationDelayMs: 0,
   oauth: false,
   stopWhenDeauthorized: undefined,
+  service: undefined,
+  basic: undefined,
+  connectionAdds: undefined,
+  hookIsRouted: undefined,
+  hookTakesGet: undefined,
+  hookHasWildcard: undefined,
 }
 
 const without = <A>(items: readonly A[], from: number, count = 1): A[] => items.toSpliced(from, count)
 
 function* simplerSteps(step: Step): Generator<Step> {
   for (const [member, value] of Object.entries(step))
-    if (value === true || member === 'only') yield { ...step, [member]: undefined }
+    if (value === true || member === 'only' || member === 'parameters') yield { ...step, [member]: undefined }
   if (step.do === 'publish' && step.events.length > 1)
     for (const index of step.events.keys()) yield { ...step, events: without(step.events, index) }
   if (step.do === 'answer' && step.answers.length > 1)

@@ -1,8 +1,11 @@
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { categoryOf, idOf } from '../../../domain/streams.js'
+import { targetTypeOf } from '../../../domain/subscriber/target/target.js'
 import type { Attempt } from '../stand-ins/answers.js'
 import { HOUR_MS, MINUTE_MS } from '../time.js'
+import type { Service } from './story.js'
+import { SERVICES } from './targets.js'
 
 /** What stories are meant to bring about. If one never happens, the checks say nothing of it. */
 export const SITUATIONS = [
@@ -22,6 +25,11 @@ export const SITUATIONS = [
   'batch split',
   'first attempt past the age limit',
   'hop to another bus',
+  ...(Object.keys(SERVICES) as Service[]).map((service) => `${service} called` as const),
+  'routed destination called',
+  'signed request with parameters',
+  'body parameters sent',
+  'failed before being sent',
   'expiry while stopped',
   'skipped at LATEST',
   'abandoned',
@@ -66,10 +74,18 @@ export const missedIn = (runs: number, countOf: (situation: Situation) => number
 
 type Shown = Situation | false | undefined
 
-export const situationsOf = ({ isDeadLetter, targetArn, outcome }: Attempt): Situation[] => {
+export const situationsOf = ({ isDeadLetter, targetArn, outcome, url, headers, body }: Attempt): Situation[] => {
   if (isDeadLetter) return [outcome === 'succeeded' ? 'dead letter written' : 'dead letter refused']
-  if (outcome === 'partly-failed') return ['batch partly failed']
-  return outcome === 'succeeded' && targetArn.includes(':event-busv2/') ? ['hop to another bus'] : []
+  const type = targetTypeOf(targetArn)
+  const shown: Shown[] = [
+    outcome === 'partly-failed' && 'batch partly failed',
+    type === 'custom-bus' && outcome === 'succeeded' && 'hop to another bus',
+    type !== 'custom-bus' && type !== 'api-destination' && type && `${type} called`,
+    type === 'api-destination' && url === '' && 'routed destination called',
+    'webhook-signature' in headers && 'x-tier' in headers && 'signed request with parameters',
+    body.includes('"tenant"') && 'body parameters sent',
+  ]
+  return shown.filter((situation) => typeof situation === 'string')
 }
 
 /** Those that can be read from the records. The rest are noted where they are caused. */
@@ -114,6 +130,7 @@ export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situati
           subscriber(event.subscriberId).isFifo &&
             event.attempts.some((each) => each.retryAtMs) &&
             'FIFO delivery retried',
+          event.attempts.some(({ code }) => code === 'INPUT_TRANSFORMATION_FAILURE') && 'failed before being sent',
           event.attempts.some(({ splitInto }) => splitInto) && 'batch split',
           event.attempts.some(({ number, ageMs }) => number === 1 && ageMs > MINUTE_MS) &&
             'first attempt past the age limit',

@@ -1,10 +1,14 @@
 // A story is plain data, and any part of one is a story too: a step whose subscriber does not exist does nothing.
+import type { TargetType } from '../../../domain/subscriber/target/target.js'
 import type { FixedAnswer } from '../stand-ins/answers.js'
 
 export type BusName = 'orders' | 'audit'
-/** Two API destinations, of which `narrow` takes one request a second; a queue that takes batches; the second bus. */
+/** Two API destinations, of which `narrow` takes one request a second; a queue or another service; the second bus. */
 export type TargetName = 'hook' | 'narrow' | 'queue' | 'audit'
 export type Kind = 'order' | 'refund'
+export type Service = Exclude<TargetType, 'api-destination' | 'custom-bus'>
+/** Target parameters are literals, expressions, or expressions with which a refund may be impossible to send. */
+export type ParameterStyle = 'literal' | 'computed' | 'faulty'
 
 /** Few enough for a story to outlast them. */
 export const KEPT_DAYS = 5
@@ -20,6 +24,15 @@ export interface Stage {
   /** If set, the buses keep undelivered events for `KEPT_DAYS` more than their period, in this many bytes each. */
   readonly keptBytesMax?: number
   readonly stopWhenDeauthorized?: boolean
+  /** What `queue` is, if not SQS. */
+  readonly service?: Service
+  /** Unless it uses OAuth, the connection has a password in place of an API key. */
+  readonly basic?: boolean
+  /** The connection adds header, query and body parameters, some of them secret. */
+  readonly connectionAdds?: boolean
+  readonly hookIsRouted?: boolean
+  readonly hookTakesGet?: boolean
+  readonly hookHasWildcard?: boolean
 }
 
 export interface Draft {
@@ -46,13 +59,16 @@ export interface Subscribe {
   readonly replays?: boolean
   readonly stopped?: boolean
   readonly transforms?: boolean
+  /** Uses WITH_METADATA, unless it `transforms`. */
+  readonly withMetadata?: boolean
+  readonly parameters?: ParameterStyle
   readonly deadLetters?: boolean
   /** Gives a queue's or a bus's batches ten seconds to fill. */
   readonly gathers?: boolean
 }
 
 export type Change =
-  | { readonly do: 'filter'; readonly only?: Kind; readonly transforms?: boolean }
+  | { readonly do: 'filter'; readonly only?: Kind; readonly transforms?: boolean; readonly parameters?: ParameterStyle }
   | { readonly do: 'churn'; readonly changes: number }
   | { readonly do: 'policy'; readonly policy: Policy }
   | { readonly do: 'resume'; readonly latest?: boolean; readonly fails?: boolean }

@@ -31,23 +31,28 @@ const answer = (given: FixedAnswer): string => {
   return `${status}${retryAfter ? ` with Retry-After: ${retryAfter}` : ''}${afterMs ? ` after ${span(afterMs)}` : ''}`
 }
 
-const sentence = (step: Step): string => {
+const sentence = (step: Step, stage: Stage): string => {
   switch (step.do) {
     case 'subscribe':
       return listed(
         `Subscribe ${step.who} on ${step.bus} to ${step.target}: ${wanted(step.only)}`,
         allowed(step.policy),
-        step.gathers && takesBatches(step) && 'in batches that wait',
+        step.gathers && takesBatches(step, stage) && 'in batches that wait',
         step.fifo && 'FIFO',
         step.replays && 'from the horizon',
         step.stopped && 'stopped',
-        step.transforms && 'transformed',
+        step.transforms ? 'transformed' : step.withMetadata && 'with metadata',
+        step.parameters && `with ${step.parameters} parameters`,
         step.deadLetters && 'with a dead-letter queue',
       )
     case 'publish':
       return `Publish to ${step.bus}: ${listed(...step.events.map(event))}`
     case 'filter':
-      return listed(`Have ${step.who} take ${wanted(step.only)}`, step.transforms && 'with a new transformer')
+      return listed(
+        `Have ${step.who} take ${wanted(step.only)}`,
+        step.transforms && 'with a new transformer',
+        step.parameters && `with new ${step.parameters} parameters`,
+      )
     case 'churn':
       return `Change the filter of ${step.who} ${step.changes} times`
     case 'policy':
@@ -98,12 +103,18 @@ const setting = ({
   oauth,
   stopWhenDeauthorized,
   keptBytesMax,
+  ...targets
 }: Stage): string =>
   listed(
     nodes === 1 ? 'One server' : `${nodes} nodes with leases of ${span(leaseMs)}`,
     storeMs > 0 && `a store that takes up to ${span(storeMs)}`,
     propagationDelayMs > 0 && `updates that take ${span(propagationDelayMs)} to propagate`,
-    oauth && 'an OAuth connection',
+    oauth ? 'an OAuth connection' : targets.basic && 'a Basic connection',
+    targets.connectionAdds && 'parameters on the connection',
+    targets.hookIsRouted && 'a route for hook',
+    targets.hookTakesGet && 'GET for hook',
+    targets.hookHasWildcard && 'a path parameter for hook',
+    targets.service && `a target of type ${targets.service} as queue`,
     stopWhenDeauthorized && 'stopWhenDeauthorized',
     keptBytesMax !== undefined && `${keptBytesMax} bytes for undelivered events`,
   )
@@ -113,7 +124,7 @@ export const tell = ({ stage, steps }: Story): string[] => [
   `${setting(stage)}.`,
   ...steps.map((step, index) => {
     const where = stage.nodes > 1 && 'node' in step ? `Node ${(step.node % stage.nodes) + 1}: ` : ''
-    return `${index + 1}. ${where}${sentence(step)}${'races' in step && step.races ? ', without waiting' : ''}.`
+    return `${index + 1}. ${where}${sentence(step, stage)}${'races' in step && step.races ? ', without waiting' : ''}.`
   }),
   'Then faults stop, and every subscriber is resumed.',
 ]

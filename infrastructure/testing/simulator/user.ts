@@ -1,12 +1,14 @@
 import type { Client } from './client.js'
 import * as requests from './requests.js'
 import type { BusName, Change, Kind, Request, Subscribe, TargetName } from './story.js'
+import { kindOf, parametersOf, serviceOf } from './targets.js'
 import type { World } from './world.js'
 
 export interface Subscription {
   readonly name: string
   readonly arn: string
   readonly bus: BusName
+  readonly target: TargetName
   /** The kinds that every filter it may have had lets through. */
   surelyTakes: readonly Kind[]
 }
@@ -27,7 +29,6 @@ const KINDS: readonly Kind[] = ['order', 'refund']
 /** Makes a story's calls, and knows only what it asked for and was told. */
 export class User {
   readonly arns = new Map<BusName | TargetName | 'token' | 'dead-letters', string>([
-    ['queue', requests.QUEUE],
     ['dead-letters', requests.DEAD_LETTER_QUEUE],
     ['token', requests.TOKEN_URL],
   ])
@@ -35,7 +36,9 @@ export class User {
   readonly #subscriptions = new Map<string, Subscription>()
   #serial = 0
 
-  constructor(private readonly world: World) {}
+  constructor(private readonly world: World) {
+    this.arns.set('queue', serviceOf(world.stage).arn)
+  }
 
   async setUp({ v2, classic }: Client): Promise<void> {
     type Created = Partial<Record<'EventBusArn' | 'ConnectionArn' | 'ApiDestinationArn', string>>
@@ -48,15 +51,16 @@ export class User {
       this.arns.set(Name, bus?.EventBusArn ?? '')
     }
     const connection = await classic<Created>('CreateConnection', { Name: 'partner', ...this.#credentials() })
-    for (const [Name, rate] of [
-      ['hook', 300],
-      ['narrow', 1],
+    const { hookTakesGet, hookHasWildcard } = this.world.stage
+    for (const [Name, rate, HttpMethod, path] of [
+      ['hook', 300, hookTakesGet ? 'GET' : 'POST', hookHasWildcard ? 'hook/*' : 'hook'],
+      ['narrow', 1, 'POST', 'narrow'],
     ] as const) {
       const destination = await classic<Created>('CreateApiDestination', {
         Name,
         ConnectionArn: connection?.ConnectionArn,
-        HttpMethod: 'POST',
-        InvocationEndpoint: `https://partner.test/${Name}`,
+        HttpMethod,
+        InvocationEndpoint: `https://partner.test/${path}`,
         InvocationRateLimitPerSecond: rate,
       })
       this.arns.set(Name, destination?.ApiDestinationArn ?? '')
@@ -94,15 +98,15 @@ export class User {
   }
 
   #credentials() {
-    return requests.credentials(this.world.stage.oauth, `secret-${++this.#serial}`)
+    return requests.credentials(this.world.stage, `secret-${++this.#serial}`)
   }
 
   async #subscribe({ v2 }: Client, step: Subscribe): Promise<void> {
     const { who: name, bus, target, only } = step
     if (target === bus) return
-    const request = requests.subscription(step, this.arns.get(bus) ?? '', this.arns.get(target) ?? '')
+    const request = requests.subscription(step, this.world.stage, this.arns.get(bus) ?? '', this.arns.get(target) ?? '')
     const arn = (await v2<{ SubscriberArn: string }>('CreateSubscriber', request))?.SubscriberArn
-    if (arn) this.#subscriptions.set(name, { name, arn, bus, surelyTakes: only ? [only] : KINDS })
+    if (arn) this.#subscriptions.set(name, { name, arn, bus, target, surelyTakes: only ? [only] : KINDS })
   }
 
   async #publish({ v2 }: Client, { bus, events }: Request & { do: 'publish' }): Promise<void> {
@@ -120,12 +124,20 @@ export class User {
     const SubscriberArn = subscription.arn
     const update = (members: object) => v2('UpdateSubscriber', { SubscriberArn, ...members })
     switch (step.do) {
-      case 'filter':
+      case 'filter': {
+        const targetKind = kindOf(subscription.target, this.world.stage)
         subscription.surelyTakes = subscription.surelyTakes.filter((kind) => kind === (step.only ?? kind))
         return update({
           FilterConfiguration: requests.filterFor(step.only),
-          ...(step.transforms && { Transformer: requests.transformer(++this.#serial) }),
+          ...(step.transforms && !targetKind.isRawOnly && { Transformer: requests.transformer(++this.#serial) }),
+          ...(step.parameters && {
+            InvokeConfiguration: {
+              RoleArn: requests.RoleArn,
+              ...parametersOf(targetKind, step.parameters, ++this.#serial),
+            },
+          }),
         })
+      }
       case 'churn':
         for (let count = 0; count < step.changes; count++)
           await update({ FilterConfiguration: requests.filterOn([...KINDS, `kind-${++this.#serial}`]) })

@@ -9,9 +9,10 @@ import { createSeededChance } from '../stand-ins/seeded-chance.js'
 import { createServiceFaults } from '../stand-ins/service-faults.js'
 import { createVirtualClock } from '../stand-ins/virtual-clock.js'
 import { createDice, type Dice } from './dice.js'
-import { holdsBadEvent, QUEUE } from './requests.js'
+import { holdsBadEvent } from './requests.js'
 import type { Situation } from './situations.js'
 import { KEPT_DAYS, type Stage, type Story } from './story.js'
+import { serviceOf } from './targets.js'
 
 export interface Violation {
   /** The name of a law, or of one of the simulator's own checks. */
@@ -56,6 +57,8 @@ export class World {
     this.stage = stage
     this.settings = this.targets.capturing({
       ...DEFAULT_SETTINGS,
+      // `capturing` puts its own function in place of the URL.
+      routes: stage.hookIsRouted ? { '*api-destination/hook/*': 'https://route.test' } : {},
       leaseMs: stage.leaseMs,
       propagationDelayMs: stage.propagationDelayMs,
       stopWhenDeauthorized: stage.stopWhenDeauthorized ?? false,
@@ -93,7 +96,7 @@ export class World {
   }
 
   #answer({ targetArn, url, body }: TargetRequest): FixedAnswer | undefined {
-    if (this.failsBadEvents && holdsBadEvent(body)) return targetArn === QUEUE ? 400 : 503
+    if (this.failsBadEvents && holdsBadEvent(body)) return targetArn === serviceOf(this.stage).arn ? 400 : 503
     const answers = this.answers.get(targetArn || url)
     const answer = answers?.shift()
     if (answer !== undefined) answers?.push(answer)
