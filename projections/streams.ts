@@ -1,6 +1,5 @@
 import type { StreamCut } from '../domain/cut.js'
 import type { Progress } from '../domain/delivery/progress.js'
-import type { Recorded } from '../domain/recorded.js'
 import type { Tables } from './tables.js'
 
 /** A stream's last record, which the next one chains to. */
@@ -30,7 +29,8 @@ export const createStreams = (tables: Tables) => {
     cuts.get(stream) ?? { beforeRevision: 0, matchedBeforeSequence: 0, settledMs: 0 }
 
   return {
-    advance: ({ stream, revision, hash, timeMs }: Recorded<unknown>) => heads.set(stream, { revision, hash, timeMs }),
+    advance: ({ stream, revision, hash, timeMs }: Head & { stream: string }) =>
+      heads.set(stream, { revision, hash, timeMs }),
 
     cut({ stream, beforeRevision, carried }: StreamCut): void {
       const { matchedBeforeSequence = 0, settledMs = 0, holder } = carried ?? {}

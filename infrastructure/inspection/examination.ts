@@ -1,64 +1,36 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { isIn, type DomainEvent } from '../../domain/catalogue.js'
+import { isIn } from '../../domain/catalogue.js'
 import type { StreamCut } from '../../domain/cut.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
 import { copiesAfter } from '../../projections/investigations/copies.js'
+import { agesOut } from '../../projections/investigations/verification/digest.js'
 import { Audit } from '../../projections/investigations/verification/audit.js'
 import type { Finding } from '../../projections/investigations/verification/verification.js'
 import { lastCutOf, leftoverBreach } from '../../projections/investigations/laws/cuts.js'
-import { breachIn, named, type Place } from '../../projections/investigations/laws/law.js'
-import { faultOf, LAWS, type Fault, type LawName } from '../../projections/investigations/laws/laws.js'
+import { breachIn, type Place } from '../../projections/investigations/laws/law.js'
+import { faultOf, LAWS, type LawName } from '../../projections/investigations/laws/laws.js'
 import { savedTablesBreach, type ReadableTables } from '../../projections/investigations/laws/saved-tables.js'
 import type { Witness } from '../../projections/investigations/laws/witness.js'
 import { createProjections } from '../../projections/projections.js'
-import { EMPTY_STREAM, type Head } from '../../projections/streams.js'
+import { EMPTY_STREAM } from '../../projections/streams.js'
 import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
 import { readerOf } from '../ledger/reading.js'
-import { fromRecord, hashOf } from '../ledger/record-format.js'
+import { fromRecord } from '../ledger/record-format.js'
 import { OperatorError } from '../operator-error.js'
 import { CHECKPOINTS, checkpointAt, LEDGER, type Checkpoint } from '../runtime/checkpoints.js'
 import { UnreadableSnapshot, type TableStore } from '../tables/table-store.js'
+import { Chain, decoded } from './chain.js'
 import type { Sources } from './sources.js'
 
 /** A commit holds the thread, which may be a server's. */
 const UNCOMMITTED_MAX = 2000
 
-/** Carries a fault out of the walk. */
-class Found extends Error {
-  constructor(readonly fault: Fault) {
-    super(fault.cause)
-  }
-}
-
-const stopAt = (fault: Fault | undefined): void => {
-  if (fault) throw new Found(fault)
-}
-
-const unchained = (place: Place, problem: string): Found =>
-  new Found({ law: 'hashes-chain', ...breachIn(place, problem) })
-
-const decoded = (record: StoredRecord): Recorded<DomainEvent> => {
-  const recorded = E.tryCatch(() => fromRecord(record), String)
-  if (E.isRight(recorded)) return recorded.right
-  throw unchained(record, `is not a ${record.type} that this release can read`)
-}
-
-const chained = (record: StoredRecord, previous: Head, cut?: Recorded<StreamCut>): Recorded<DomainEvent> => {
-  const next = { stream: record.stream, revision: previous.revision + 1 }
-  if (record.revision > next.revision)
-    throw unchained(next, `was deleted or moved: record ${record.revision} comes in its place`)
-  if (record.revision < next.revision) throw unchained(record, `comes after record ${previous.revision}`)
-  if (record.hash !== hashOf(record, previous.hash)) {
-    const culprit = cut?.event.beforeRevision === record.revision ? `it or its cut, ${named(cut)},` : 'it'
-    throw unchained(record, `does not match its hash: ${culprit} was changed or damaged`)
-  }
-  return decoded(record)
-}
-
 /** A store that cannot give its records has failed verification, which is an answer and not an error. */
+class Unreadable extends Error {}
+
 const unreadable = (error: unknown): never => {
-  throw error instanceof OperatorError ? new Found({ law: 'hashes-chain', cause: error.message }) : error
+  throw error instanceof OperatorError ? new Unreadable(error.message) : error
 }
 
 /** Absent unless a rebuild passes through their state, which it does not if they were saved before the last cut. */
@@ -91,6 +63,11 @@ export class Examination {
   cutCount = 0
   /** Absent until saved projections are compared. */
   projectionEntries: number | undefined
+  /** Until the walk has reached the end of the ledger. */
+  isCutShort = true
+  /** The retention stream is damaged, so nothing says where a stream that ages out begins, or what a digest saw of it. */
+  #lacksCuts = false
+  readonly #chain = new Chain()
   readonly #ledger: LedgerStore
   readonly #pause: () => Promise<void>
 
@@ -127,16 +104,19 @@ export class Examination {
     return LAWS.filter(({ name, needs }) => laws.includes(name) && needs && !had[needs]).map(({ name }) => name)
   }
 
-  async run(): Promise<Finding | undefined> {
+  async run(): Promise<Finding[]> {
+    const { findings } = this.audit
     try {
       await this.#walk()
-      return undefined
     } catch (error) {
-      if (error instanceof UnreadableSnapshot) return { law: 'rebuild-equals-live', cause: error.message }
-      if (!(error instanceof Found)) throw error
-      const { law, cause, record } = error.fault
-      return { law, cause, ...record, position: record && (await this.#positionOf(record)) }
+      if (error instanceof UnreadableSnapshot) findings.add({ law: 'rebuild-equals-live', cause: error.message })
+      else if (error instanceof Unreadable) findings.add({ law: 'hashes-chain', cause: error.message })
+      else throw error
     }
+    const placed: Finding[] = []
+    for (const { record, ...found } of findings.all)
+      placed.push({ ...found, ...record, position: record && (await this.#positionOf(record)) })
+    return placed
   }
 
   async #positionOf({ stream, revision }: Place): Promise<string | undefined> {
@@ -148,7 +128,7 @@ export class Examination {
     const { witness, reached } = this.terms
     const end = await this.#ledger.lastPosition()
     const cuts = await this.#cutsThrough(end)
-    stopAt(this.audit.start(cuts))
+    if (!this.#lacksCuts) this.audit.start(cuts)
     await this.#startFromCopies(cuts)
     let saved = witness.projections && comparable(witness.projections, cuts)
     for (let position = 0n; position < end;) {
@@ -160,22 +140,30 @@ export class Examination {
           saved = undefined
         }
         await this.#take(record)
+        if (this.audit.findings.isFull) return
         if (reached) await reached(record.position)
       }
       position = page.at(-1)?.position ?? end
     }
-    stopAt(await this.audit.finish())
+    this.isCutShort = false
+    await this.audit.finish()
     if (saved) await this.#compare(saved.tables)
   }
 
   async #cutsThrough(end: bigint): Promise<Recorded<StreamCut>[]> {
     const cuts: Recorded<StreamCut>[] = []
+    const chain = new Chain()
     for (let from = 0; ;) {
       const page = await this.#ledger.read(streams.retention, from, Infinity).catch(unreadable)
       for (const record of page) {
         if (record.position > end) return cuts
-        const cut = chained(record, cuts.at(-1) ?? EMPTY_STREAM)
-        if (isIn('retention', cut)) this.cutCount = from = cuts.push(cut)
+        const cut = chain.check(record, cuts.at(-1) ?? EMPTY_STREAM)
+        if (E.isLeft(cut)) {
+          this.audit.findings.add(cut.left)
+          this.#lacksCuts = true
+          return []
+        }
+        if (isIn('retention', cut.right)) this.cutCount = from = cuts.push(cut.right)
         await this.#pause()
       }
       if (page.length === 0) return cuts
@@ -203,23 +191,30 @@ export class Examination {
   async #take(record: StoredRecord): Promise<void> {
     const { audit } = this
     const { scratch, notes } = this.terms
+    const { findings, projections } = audit
     const cut = lastCutOf(audit.cuts, record.stream)
     if (cut && record.revision < cut.event.beforeRevision) {
-      if (record.revision === cut.event.beforeRevision - 1)
-        stopAt(faultOf('only-aged-records-go', leftoverBreach(cut, decoded(record))))
-      return
+      if (record.revision < cut.event.beforeRevision - 1) return
+      const last = decoded(record)
+      return findings.add(E.isLeft(last) ? last.left : faultOf('only-aged-records-go', leftoverBreach(cut, last.right)))
     }
-    const recorded = chained(record, audit.projections.streams.headOf(record.stream), cut)
-    stopAt(
-      await audit.take(recorded).catch(async (error: Error) => {
+    const head = projections.streams.headOf(record.stream)
+    if (this.#chain.isMoved(record, head)) return
+    const startsAnywhere = this.#lacksCuts && head.revision < 0 && agesOut(record.stream)
+    const checked = startsAnywhere ? decoded(record) : this.#chain.check(record, head, cut)
+    if (E.isLeft(checked)) {
+      findings.add(checked.left)
+      if (record.revision > head.revision) projections.streams.advance({ ...record, timeMs: head.timeMs })
+      await this.#pause()
+    } else {
+      await audit.judge(checked.right).catch(async (error: Error) => {
         await this.#pause()
         if (error instanceof OperatorError) throw error
-        return faultOf(
-          'causes-come-first',
-          breachIn(record, `makes no sense after the records before it: ${error.message}`),
-        )
-      }),
-    )
+        const breach = breachIn(record, `makes no sense after the records before it: ${error.message}`)
+        findings.add(faultOf('causes-come-first', breach), checked.right)
+      })
+      audit.pass(checked.right)
+    }
     if (scratch.uncommitted > UNCOMMITTED_MAX) scratch.commit()
     if (notes.uncommitted > UNCOMMITTED_MAX) notes.commit()
   }
@@ -227,6 +222,8 @@ export class Examination {
   async #compare(saved: ReadableTables): Promise<void> {
     const { audit } = this
     const { scratch } = this.terms
+    // A ledger with a fault is bound to differ from what a server made of it.
+    if (audit.findings.all.length > 0) return
     if (audit.last) scratch.resident(CHECKPOINTS).set(LEDGER, checkpointAt(audit.last, audit.latestMs))
     scratch.commit()
     this.projectionEntries = 0
@@ -234,6 +231,12 @@ export class Examination {
       this.projectionEntries = (this.projectionEntries ?? 0) + 1
       return this.#pause()
     }
-    stopAt(faultOf('rebuild-equals-live', await savedTablesBreach(saved, scratch.snapshot(), audit.latestMs, onEntry)))
+    const breach = await savedTablesBreach(saved, scratch.snapshot(), audit.latestMs, onEntry).catch(
+      (error: unknown) => {
+        if (error instanceof UnreadableSnapshot) return { cause: error.message }
+        throw error
+      },
+    )
+    audit.findings.add(faultOf('rebuild-equals-live', breach))
   }
 }

@@ -35,7 +35,7 @@ export const checkLaws = async (sources: LawSources, witness: Witness = {}, laws
       scratch: createMemoryTables(),
       notes: createMemoryTables(),
     })
-    const firstBad = await examination.run()
+    const [firstBad] = await examination.run()
     return { ok: !firstBad, ...(firstBad && { firstBad }), unchecked: examination.uncheckedLaws }
   } finally {
     projections?.close()

@@ -48,7 +48,8 @@ const examine = async ({ sources, watch }: Records, digest: Part[] | undefined) 
       reached: await showingProgress(ledger, watch),
     })
     const answer = verificationOf(examination.audit, {
-      firstBad: await examination.run(),
+      findings: await examination.run(),
+      isCutShort: examination.isCutShort,
       uncheckedLaws: examination.uncheckedLaws,
       againstDigest: digest !== undefined,
       projectionEntries: examination.projectionEntries,

@@ -8,6 +8,7 @@ import { inspectLedger } from '../../infrastructure/inspection/ledger-inspector.
 import { unframe } from '../../infrastructure/ledger/payloads.js'
 import { hashOf } from '../../infrastructure/ledger/record-format.js'
 import { digestOf } from '../../projections/investigations/verification/digest.js'
+import { run } from '../e2e/processes.js'
 import { dataFilter, DAY, HOUR, numbers, openScene, SECOND, startScene } from '../support/scene.js'
 
 const root = mkdtempSync(join(tmpdir(), 'ledgerbus-verify-'))
@@ -118,7 +119,7 @@ test('a sound ledger passes, says what it could not check, and is left as it is'
   expect(readdirSync(original)).toEqual(before)
 })
 
-describe('the first bad record is named', () => {
+describe('a bad record is named, and none of its consequences', () => {
   const second = (db) => rowsOf(db, `stream = '${events}'`)[1]
   const edited = (assignment) => (db) => {
     db.exec(`UPDATE records SET ${assignment} WHERE position = ${second(db).position}`)
@@ -138,6 +139,7 @@ describe('the first bad record is named', () => {
   test.each([
     ['an edited body', 'hashes-chain', edited("body = replace(body, 'json', 'yaml')")],
     ['an edited payload', 'hashes-chain', edited(`payloads = CAST(replace(payloads, '"a"', '"c"') AS BLOB)`)],
+    ['an edited hash', 'hashes-chain', edited("hash = 'f' || hash")],
     ['a deleted publish', 'causes-come-first', deleted(() => `stream = '${events}'`)],
     ['a deleted attempt', 'hashes-chain', deleted(() => "type = 'DeliveryAttemptsSucceeded'")],
     ['half an update', 'causes-come-first', deleted(() => "type = 'SubscriberFiltersChanged'")],
@@ -185,7 +187,8 @@ describe('the first bad record is named', () => {
     ['a cut of what is kept for ever', 'only-aged-records-go', (db) => hidden(db, subscriber)],
   ])('%s', async (_, law, change) => {
     const { folder, blamed } = tampered(change)
-    const { ok, digest, firstBad } = await verified(folder)
+    const { ok, digest, firstBad, findings } = await verified(folder)
+    expect(findings).toEqual([firstBad])
     expect({ ok, digest, firstBad }).toEqual({
       ok: false,
       digest: null,
@@ -205,6 +208,59 @@ describe('the first bad record is named', () => {
   test('garbled payloads, which the store itself cannot read', async () => {
     const { folder } = tampered(edited("payloads = x'ff'"))
     expect((await verified(folder)).verdict).toContain(`${events} at revision 2`)
+  })
+})
+
+describe('verify goes on after a fault', () => {
+  const damaged = (db, row) => {
+    db.prepare(`UPDATE records SET body = replace(body, '"timeMs":1', '"timeMs":2') WHERE position = ?`).run(
+      row.position,
+    )
+    return { law: 'hashes-chain', cause: expect.any(String), ...placeOf(row) }
+  }
+
+  test('whichever record is damaged, it is the only finding', async () => {
+    const db = new Database(join(tampered('').folder, 'ledger.db'))
+    const firstOfEachType = rowsOf(db, 'position IN (SELECT min(position) FROM records GROUP BY type)')
+    db.close()
+    for (const row of firstOfEachType) {
+      const { folder, blamed } = tampered((db) => damaged(db, row), { keepProjections: true })
+      expect((await verified(folder, { digest })).findings).toEqual([blamed])
+    }
+  })
+
+  test('each damaged record is named, also in one stream', async () => {
+    const { folder, blamed } = tampered((db) => rowsOf(db, `stream = '${events}'`).map((row) => damaged(db, row)))
+    expect(await verified(folder)).toMatchObject({
+      verdict: expect.stringContaining('with 3 faults'),
+      findings: blamed,
+      hasMoreFindings: false,
+      unchecked: expect.arrayContaining([expect.stringContaining('only hashes were checked')]),
+    })
+  })
+
+  test('different laws are broken for one subscriber, and one of them twice', async () => {
+    const { folder } = tampered((db) => {
+      db.exec(
+        `UPDATE records SET body = replace(body, '"number":1', '"number":2') WHERE body LIKE '%${subscriber.slice(11)}%'`,
+      )
+      forged('HistoryMatched', ({ matches }) => matches.pop())(db)
+    })
+    expect((await verified(folder)).findings).toMatchObject([
+      { law: 'attempts-within-limit', repeats: 1 },
+      { law: 'matches-follow-filters' },
+    ])
+    const { stdout, status } = await run(['verify', '--ledger', folder])
+    expect(stdout).toMatch(/attempts-within-limit[^]*1 later record[^]*matches-follow-filters/)
+    expect(status).toBe(1)
+  })
+
+  test('it stops at a hundred findings', async () => {
+    const { folder } = tampered((db) => {
+      for (const n of numbers(101))
+        db.exec(`INSERT INTO records VALUES (NULL, 'refusals', ${n}, 'CallRefused', '', '{}', x'')`)
+    })
+    expect(await verified(folder)).toMatchObject({ findings: { length: 100 }, hasMoreFindings: true })
   })
 })
 

@@ -1,6 +1,8 @@
 // Each story is told by the real runtime and keeps every law. One falsehood then breaks one law, and no other.
 import { expect, test } from 'vitest'
 import { CATALOGUE } from '../../domain/catalogue.js'
+import { Examination } from '../../infrastructure/inspection/examination.js'
+import { createMemoryTables } from '../../infrastructure/tables/memory-tables.js'
 import { checkLaw, checkLaws, LAW_NAMES } from '../../infrastructure/inspection/laws.js'
 import { startCluster } from '../cluster/cluster.js'
 import { QUEUE as DEPOT, refusing, startRouted } from '../delivery/routed.js'
@@ -213,6 +215,13 @@ const breaksOnly = (isWitnessed) => async (law, _, tell, falsify) => {
   falsify(forger(records), records, received)
   const [sources, witness] = [await sourcesOf(records), isWitnessed ? { received, drained: true } : {}]
   expect(await checkLaw(law, sources, witness)).toMatchObject({ ok: false, firstBad: { law } })
+  const examination = new Examination(sources, {
+    laws: LAW_NAMES,
+    witness,
+    scratch: createMemoryTables(),
+    notes: createMemoryTables(),
+  })
+  expect(await examination.run()).toMatchObject([{ law }])
   const others = LAW_NAMES.filter((name) => name !== law)
   expect((await checkLaws(sources, witness, others)).firstBad).toBeUndefined()
 }

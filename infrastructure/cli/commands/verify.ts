@@ -26,16 +26,22 @@ const nextStepAfter = ({ law, stream, position }: Finding, source: Source): stri
   return `Back the ledger up before anything else touches it, and compare ${look} with a backup.`
 }
 
+const findingInWords = ({ law, position, repeats }: Finding): string[] => [
+  `  That breaks the law ${law}.`,
+  ...(position ? [`  The record is at position ${position}.`] : []),
+  ...(repeats ? [`  The same goes for ${counted(repeats, 'later record')}.`] : []),
+]
+
 const verificationInWords = (
-  { verdict, digest, firstBad, checked, uncheckedLaws, unchecked }: Verification,
+  { verdict, digest, firstBad, findings, checked, uncheckedLaws, unchecked }: Verification,
   source: Source,
 ): Line[] => {
   if (firstBad)
     return [
       [styled('red', verdict)],
-      `  That breaks the law ${firstBad.law}.`,
-      ...(firstBad.position ? [`  The record is at position ${firstBad.position}.`] : []),
-      ...unchecked.map((sentence) => `  ${sentence}`),
+      ...findingInWords(firstBad),
+      ...findings.slice(1).flatMap((finding): Line[] => [[styled('red', finding.cause)], ...findingInWords(finding)]),
+      ...unchecked.map((sentence): Line => [styled('yellow', sentence)]),
       nextStepAfter(firstBad, source),
     ]
   return [

@@ -53,9 +53,9 @@ const watch = ({ projections }: Bench): Watcher => {
   return {
     record(recorded) {
       const { stream, timeMs } = recorded
-      if (previous && !previous.endsAppend && previous.stream !== stream)
-        return lacking(projections, previous.stream, recorded)
+      const before = previous
       previous = recorded
+      if (before && !before.endsAppend && before.stream !== stream) return lacking(projections, before.stream, recorded)
       const headMs = projections.streams.headOf(stream).timeMs
       if (timeMs < headMs) return breachIn(recorded, `is dated ${iso(timeMs)}, and follows one dated ${iso(headMs)}`)
       if (IMPORTED.has(categoryOf(stream))) return undefined

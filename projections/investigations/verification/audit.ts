@@ -5,16 +5,26 @@ import type { Projections } from '../../projections.js'
 import { Chronicle, type Steps } from '../laws/bookkeeping/chronicle.js'
 import { Receipts } from '../laws/bookkeeping/receipts.js'
 import { cutFormBreach } from '../laws/cuts.js'
-import { breachIn, named, type Bench, type Counts, type Hook, type Objection, type Watcher } from '../laws/law.js'
+import {
+  breachIn,
+  named,
+  type Bench,
+  type Counts,
+  type Hook,
+  type Objection,
+  type Place,
+  type Watcher,
+} from '../laws/law.js'
 import { faultOf, LAWS, type Fault, type LawName } from '../laws/laws.js'
+import { Findings } from './findings.js'
 import { KeptDigest } from './kept-digest.js'
 
 const KINDS = ['strayed', 'called', 'opened', 'tried', 'ended'] as const satisfies (keyof Steps)[]
 
-const faultIn = (recorded: Recorded<unknown>, law: LawName, objection: Objection): Fault | undefined =>
+const faultIn = (recorded: Place, law: LawName, objection: Objection): Fault | undefined =>
   faultOf(law, typeof objection === 'string' ? breachIn(recorded, objection) : objection)
 
-/** Rebuilds projections from nothing, and holds each record to the laws on the way. It ends at the first fault. */
+/** Rebuilds projections from nothing, and holds each record to the laws on the way. It goes on after a fault. */
 export class Audit {
   readonly counts: Counts = {
     records: 0,
@@ -26,9 +36,10 @@ export class Audit {
     agedOutDecisions: 0,
   }
   readonly cuts = new Map<string, Recorded<StreamCut>[]>()
+  readonly findings = new Findings()
   readonly projections: Projections
   readonly keptDigest: KeptDigest
-  /** The last record that passed. */
+  /** The last record that could be read. */
   last: Recorded<DomainEvent> | undefined
   latestMs = 0
   readonly #chronicle: Chronicle
@@ -56,56 +67,62 @@ export class Audit {
   }
 
   /** Takes all the cuts, in order, before any record. */
-  start(cuts: readonly Recorded<StreamCut>[]): Fault | undefined {
+  start(cuts: readonly Recorded<StreamCut>[]): void {
     for (const cut of cuts) {
+      this.findings.note(cut)
       const breach = cutFormBreach(this.cuts, cut)
-      if (breach) return faultOf('only-aged-records-go', breach)
+      this.findings.add(faultOf('only-aged-records-go', breach))
+      if (breach) continue
       if (!this.cuts.get(cut.event.stream)?.push(cut)) this.cuts.set(cut.event.stream, [cut])
       this.projections.startFrom(cut.event)
     }
-    return faultOf('digest-still-holds', this.keptDigest.start(this.cuts))
+    this.findings.add(faultOf('digest-still-holds', this.keptDigest.start(this.cuts)))
   }
 
-  /** Takes the next record that no cut has given up. It throws if the record cannot be projected. */
-  async take(recorded: Recorded<DomainEvent>): Promise<Fault | undefined> {
-    let fault = await this.#show('record', [recorded], recorded)
-    if (fault) return fault
+  /** Holds the next record that no cut has given up to the laws, and projects it. It throws if that cannot be done. */
+  async judge(recorded: Recorded<DomainEvent>): Promise<void> {
+    const { findings } = this
+    findings.note(recorded)
+    if (findings.judges(recorded)) await this.#show('record', [recorded], recorded)
+    if (!findings.judges(recorded)) return
     this.#receipts.take(recorded)
     const steps = this.#chronicle.take(recorded)
-    for (const kind of KINDS) if (steps[kind].length > 0) fault ??= await this.#show(kind, steps[kind], recorded)
-    if (fault) return fault
+    for (const kind of KINDS) if (steps[kind].length > 0) await this.#show(kind, steps[kind], recorded)
     this.projections.apply(recorded)
+  }
+
+  /** Moves past a record whose hash is right, whatever the laws made of it. */
+  pass(recorded: Recorded<DomainEvent>): void {
+    if (!this.findings.judges(recorded)) this.projections.streams.advance(recorded)
     this.last = recorded
     this.latestMs = Math.max(this.latestMs, recorded.timeMs)
     this.counts.records++
-    return faultOf('digest-still-holds', this.keptDigest.after(recorded))
+    this.findings.add(faultOf('digest-still-holds', this.keptDigest.after(recorded)))
   }
 
-  async #show(kind: keyof Steps | 'record', all: readonly unknown[], recorded: Recorded<DomainEvent>) {
+  async #show(kind: keyof Steps | 'record', all: readonly unknown[], recorded: Recorded<DomainEvent>): Promise<void> {
     for (const [law, watcher] of this.#watchers) {
       const hook = watcher[kind] as Hook<unknown> | undefined
       if (!hook) continue
       for (let index = 0; index < all.length; index++) {
         const answer = hook(all[index], recorded)
         const objection = answer && (await answer)
-        if (objection) return faultIn(recorded, law, objection)
+        if (!objection) continue
+        this.findings.add(faultIn(recorded, law, objection), recorded)
+        if (!this.findings.judges(recorded)) return
       }
     }
-    return undefined
   }
 
-  async finish(): Promise<Fault | undefined> {
-    const { last } = this
+  async finish(): Promise<void> {
+    const { last, findings } = this
     if (last && !last.endsAppend) {
       const missing = { ...last, revision: last.revision + 1 }
-      return faultIn(missing, 'causes-come-first', `is missing: it was appended with ${named(last)}`)
+      findings.add(faultIn(missing, 'causes-come-first', `is missing: it was appended with ${named(last)}`))
     }
-    const short = this.keptDigest.finish()
-    if (short) return faultOf('digest-still-holds', short)
-    for (const [law, watcher] of this.#watchers) {
-      const breach = await watcher.finish?.()
-      if (breach) return faultOf(law, breach)
-    }
-    return undefined
+    findings.add(faultOf('digest-still-holds', this.keptDigest.finish()))
+    // These draw on the whole ledger, which must then have been judged.
+    for (const [law, watcher] of this.#watchers)
+      if (findings.unjudged.length === 0) findings.add(faultOf(law, await watcher.finish?.()))
   }
 }

@@ -15,6 +15,8 @@ export interface Finding {
   readonly revision?: number
   /** Absent for a record that is missing. */
   readonly position?: string
+  /** How many later records break the same law for the same subscriber, or in the same stream. */
+  readonly repeats?: number
 }
 
 export interface Verification {
@@ -24,8 +26,12 @@ export interface Verification {
   /** To keep elsewhere. A ledger that fails has none. */
   readonly digest: string | null
   readonly againstDigest: boolean
+  /** The first of `findings`. */
   readonly firstBad?: Finding
-  /** Up to the first fault. */
+  /** In the order found, less those that may only follow from an earlier one. */
+  readonly findings: readonly Finding[]
+  /** There were more than `findings` may hold, so checking stopped. */
+  readonly hasMoreFindings: boolean
   readonly checked: Omit<Counts, 'agedOutDecisions'> & {
     readonly streams: number
     readonly projectionEntries: number
@@ -40,7 +46,9 @@ export interface Verification {
 }
 
 interface Conclusion {
-  readonly firstBad?: Finding
+  readonly findings: readonly Finding[]
+  /** The walk did not reach the end of the ledger. */
+  readonly isCutShort: boolean
   readonly uncheckedLaws: readonly LawName[]
   readonly againstDigest: boolean
   /** Absent if there were no saved projections to compare. */
@@ -67,8 +75,22 @@ const uncheckedOf = (audit: Audit, agedOut: Verification['agedOut'], conclusion:
   ].filter((sentence) => sentence !== false)
 }
 
+const uncheckedAfterFaults = (
+  { findings }: Audit,
+  { isCutShort, projectionEntries }: Conclusion,
+  throughPosition: string,
+): string[] =>
+  [
+    isCutShort && `Checking stopped after position ${throughPosition}.`,
+    findings.judgesNothing
+      ? 'Other records rest on a faulty one, so after it only hashes were checked.'
+      : findings.unjudged.length > 0 &&
+        `Other records rest on a faulty one, so after it only hashes were checked for the bus or subscriber of ${findings.unjudged.join(', ')}.`,
+    projectionEntries === undefined && 'Saved projections were not compared.',
+  ].filter((sentence) => sentence !== false)
+
 export const verificationOf = (audit: Audit, conclusion: Conclusion): Verification => {
-  const { firstBad, uncheckedLaws, againstDigest, projectionEntries = 0 } = conclusion
+  const { findings, uncheckedLaws, againstDigest, projectionEntries = 0 } = conclusion
   const { agedOutDecisions, ...counts } = audit.counts
   const heads = headsIn(audit.projections.streams)
   const throughPosition = String(audit.last?.position ?? 0n)
@@ -78,15 +100,22 @@ export const verificationOf = (audit: Audit, conclusion: Conclusion): Verificati
     records: audit.projections.streams.cutOf(stream).beforeRevision,
     pastDigest: pastDigest.has(stream),
   }))
+  const [firstBad] = findings
+  const hasMoreFindings = audit.findings.isFull
   const facts = {
+    findings,
+    hasMoreFindings,
     againstDigest,
     checked: { ...counts, streams: heads.length, projectionEntries, throughPosition },
     agedOut,
     uncheckedLaws,
   }
   if (firstBad) {
-    const unchecked = [`Checking stopped after position ${throughPosition}.`]
-    return { ok: false, verdict: `Verification failed. ${firstBad.cause}`, digest: null, firstBad, ...facts, unchecked }
+    const count = `${hasMoreFindings ? 'more than ' : ''}${findings.length}`
+    const opening =
+      findings.length === 1 ? 'Verification failed.' : `Verification failed, with ${count} faults. The first:`
+    const unchecked = uncheckedAfterFaults(audit, conclusion, throughPosition)
+    return { ok: false, verdict: `${opening} ${firstBad.cause}`, digest: null, firstBad, ...facts, unchecked }
   }
   const verdict = againstDigest
     ? `The ledger is consistent, and ${pastDigest.size > 0 ? 'what is left of it agrees with the digest' : 'has only grown or aged since the digest'}.`

@@ -59,7 +59,7 @@ export class Chronicle {
   /** By subscriber, the last bus events matched from history and live. */
   readonly #lastMatched = new Map<Career, { history: number; live: number }>()
   readonly #heap = { dockets: 0 }
-  #begun: { before?: Subscriber; events: SubscriberChange[] } | undefined
+  #begun: { stream: string; before?: Subscriber; events: SubscriberChange[] } | undefined
 
   constructor(
     private readonly projections: Projections,
@@ -103,17 +103,26 @@ export class Chronicle {
     const { streams: heads, deliveryView } = this.projections
     const id = idOf(stream)
     const known = this.careers.get(id)
-    const begun = (this.#begun ??= { before: known?.subscriber, events: [] })
+    // A damaged ledger may hold only the start of an append.
+    if (this.#begun?.stream !== stream) this.#begun = { stream, before: known?.subscriber, events: [] }
+    const { before, events } = this.#begun
     const subscriber = evolve(known?.subscriber, event, timeMs)
     const career = known ?? new Career(subscriber, heads.carriedProgressOf(id), this.notes, this.#heap)
     this.careers.set(id, career)
     career.subscriber = subscriber
-    begun.events.push(event)
+    events.push(event)
     if (!endsAppend) return
     this.#begun = undefined
 
     const { busId } = subscriber
-    const call = { ...begun, subscriber, revision, timeMs, atSequence: deliveryView.publishedBeforeSequence(busId) }
+    const call = {
+      before,
+      events,
+      subscriber,
+      revision,
+      timeMs,
+      atSequence: deliveryView.publishedBeforeSequence(busId),
+    }
     steps.called.push(call)
     const { carried } = career
     if (carried && revision <= carried.revision) {
