@@ -87,4 +87,4 @@ export const Time = ({ time }: { time: string }) => (
 )
 
 export const Live = () =>
-  useConnection().isLive ? <span class="live">Live</span> : <span class="live stale">Not live</span>
+  useConnection().isLive ? <span class="live">Live</span> : <span class="live off">Not live</span>

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import type { Verification } from '../../../../../projections/investigations/verification/verification.js'
+import type { Finding, Verification } from '../../../../../projections/investigations/verification/verification.js'
 import { Text } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
 import { Field, QueryForm } from '../../parts/fields.js'
@@ -8,25 +8,34 @@ import { Answered, Notice } from '../../parts/states.js'
 import { linkTo, type Query } from '../../route.js'
 import { MODE } from '../../server/session.js'
 import { useAnswer } from '../../server/use-answer.js'
-import { counted } from '../../words.js'
+import { counted, spelledOut } from '../../words.js'
+
+const Fault = ({ finding: { cause, stream, revision, repeats } }: { finding: Finding }) => (
+  <li>
+    {spelledOut(cause)} {repeats ? `${counted(repeats, 'later record')} did likewise. ` : ''}
+    {stream && <a href={linkTo('record', { stream, revision: revision?.toString() })}>See the record</a>}
+  </li>
+)
 
 const Verified = ({ verification }: { verification: Verification }) => {
-  const { ok, verdict, digest, firstBad: { stream, revision } = {}, checked, unchecked } = verification
+  const { ok, verdict, digest, findings, checked, unchecked } = verification
   return (
     <>
       <Notice tone={ok ? 'good' : 'bad'}>
-        <strong role="status">{verdict}</strong>
+        <strong role="status">{spelledOut(verdict)}</strong>
         {unchecked.map((sentence) => (
           <p>{sentence}</p>
         ))}
       </Notice>
+      {findings.length > 0 && (
+        <ol aria-label="Faults">
+          {findings.map((finding) => (
+            <Fault finding={finding} />
+          ))}
+        </ol>
+      )}
       <Facts
         facts={{
-          'First bad record': stream && (
-            <a href={linkTo('record', { stream, revision: revision?.toString() })}>
-              {stream}, revision {revision}
-            </a>
-          ),
           Checked: `${counted(checked.records, 'record')} of ${counted(checked.streams, 'stream')}, through position ${checked.throughPosition}`,
           Digest:
             digest === null ? undefined : (
