@@ -9,3 +9,9 @@ export const causeOf = (error: unknown): string => {
 /** Whether the operating system refused a call, as for a file that is missing. */
 export const isSystemError = (error: unknown): error is NodeJS.ErrnoException =>
   error instanceof Error && 'syscall' in error
+
+/** Whether a name could not be looked up or a connection could not be made, so that no request left. */
+export const isConnectFailure = (error: unknown): boolean =>
+  error instanceof AggregateError
+    ? error.errors.every(isConnectFailure)
+    : isSystemError(error) && (error.syscall === 'connect' || error.syscall === 'getaddrinfo')

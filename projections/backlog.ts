@@ -37,7 +37,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
     const next = ahead === null && after !== null && behind.get(after)
     if (!next) return
     behind.delete(next.sequence)
-    if (next.retry) schedule(next, next.retry.dueMs)
+    if (next.retry) schedule(deliveryOf(next, timeMs, next.retry), next.retry.dueMs)
     else ready.set(next.sequence, deliveryOf(next, timeMs, undefined))
   }
 
@@ -92,6 +92,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
       const next = lines.nextAfter(delivery.sequence)
       return next === undefined ? undefined : behind.get(next)
     },
+    isBehind: (sequence) => behind.get(sequence) !== undefined,
     oldest: (limit, from) =>
       all
         .flatMap((table) => valuesOf(table, { from, limit }))
@@ -130,7 +131,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
       if (splitInto !== undefined) return limitBatch(sequence, splitInto)
       if (retryAtMs === undefined) return
       // One that failed in a batch with those ahead of it in its group stays behind them.
-      const isBehind = behind.get(sequence) !== undefined
+      const isBehind = queries.isBehind(sequence)
       const delivery = take(sequence)
       if (!delivery) return
       const postponed = deliveryOf(delivery, delivery.releasedMs, {

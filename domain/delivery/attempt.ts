@@ -39,14 +39,24 @@ export const Forward = t.readonly(
 )
 export type Forward = t.TypeOf<typeof Forward>
 
+export const Period = t.readonly(t.type({ fromMs: t.number, toMs: t.number }))
+export type Period = t.TypeOf<typeof Period>
+
+/** A `Retry-After` header as it came, and the wait that it asked for. A negative wait asks for no retry. */
+export const RetryAfter = t.readonly(t.type({ value: t.string, waitMs: t.number }))
+export type RetryAfter = t.TypeOf<typeof RetryAfter>
+
 export interface Failure {
   readonly code: ErrorCode
   /** Masked, and at most 1,024 characters. */
   readonly message: string
   /** Trying again is ruled out, whatever the retry policy allows. */
   readonly final?: boolean
-  /** The least time that the target asked to be left alone. */
-  readonly retryAfterMs?: number
+  readonly retryAfter?: RetryAfter
+  /** The masked `Location` of a redirect, which is never followed. */
+  readonly location?: string
+  /** Set when the connection failed: whether the request had begun to leave, so that the target may have acted. */
+  readonly requestLeft?: boolean
 }
 
 /** What came of one attempt. It succeeded if it has no failure. */
@@ -63,4 +73,5 @@ export interface AttemptResult {
   readonly forward?: Forward
   /** This bus event's share of what was sent, where that is not its payload. */
   readonly bytes?: number
+  readonly tokenWait?: Period
 }

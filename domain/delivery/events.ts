@@ -1,6 +1,7 @@
 import * as t from 'io-ts'
 import { domainEvent, Payloads } from '../recorded.js'
-import { ErrorCode, Forward, SentRequest } from './attempt.js'
+import { ErrorCode, Forward, Period, RetryAfter, SentRequest } from './attempt.js'
+import { waitMembers } from './delays.js'
 
 const Sequences = t.readonlyArray(t.number)
 
@@ -95,6 +96,8 @@ const exchange = {
   status: t.number,
   response: t.string,
   targetRequestId: t.string,
+  /** Set when the attempt had to wait for an OAuth token. */
+  tokenWait: Period,
 }
 
 const attempts = <Attempt extends t.Mixed>(attempt: Attempt) => ({
@@ -108,7 +111,7 @@ const SucceededAttempt = t.intersection([t.type(madeAttempt), t.partial(exchange
 export type SucceededAttempt = t.TypeOf<typeof SucceededAttempt>
 
 /** Each of these ends its delivery as delivered. */
-const DeliveryAttemptsSucceeded = domainEvent('DeliveryAttemptsSucceeded', attempts(SucceededAttempt))
+const DeliveryAttemptsSucceeded = domainEvent('DeliveryAttemptsSucceeded', attempts(SucceededAttempt), waitMembers)
 
 /** One with no `retryAtMs` is followed, in the same append, by the end of its delivery. */
 const FailedAttempt = t.intersection([
@@ -116,6 +119,10 @@ const FailedAttempt = t.intersection([
   t.partial({
     ...exchange,
     retryAtMs: t.number,
+    /** These three are the `Failure`'s own. */
+    retryAfter: RetryAfter,
+    location: t.string,
+    requestLeft: t.boolean,
     /**
      * Set when the whole batch failed and was split. The attempt uses no retry: it is made again at once, under the same
      * number, in a batch of at most this size.
@@ -127,7 +134,7 @@ const FailedAttempt = t.intersection([
 ])
 export type FailedAttempt = t.TypeOf<typeof FailedAttempt>
 
-const DeliveryAttemptsFailed = domainEvent('DeliveryAttemptsFailed', attempts(FailedAttempt))
+const DeliveryAttemptsFailed = domainEvent('DeliveryAttemptsFailed', attempts(FailedAttempt), waitMembers)
 
 const Exhausted = t.keyof({ MaximumRetryAttempts: null, MaximumEventAgeInSeconds: null })
 export type Exhausted = t.TypeOf<typeof Exhausted>
@@ -149,10 +156,10 @@ const DeliveriesEnded = domainEvent(
     sequences: Sequences,
     end: t.keyof({ 'dead-lettered': null, dropped: null, skipped: null, expired: null, abandoned: null }),
   },
-  { code: ErrorCode, exhausted: Exhausted, queueArn: t.string, letters: t.readonlyArray(Letter) },
+  { code: ErrorCode, exhausted: Exhausted, queueArn: t.string, letters: t.readonlyArray(Letter), ...waitMembers },
 )
 export type DeliveriesEnded = t.TypeOf<typeof DeliveriesEnded>
-export type Ending = Omit<DeliveriesEnded, 'type' | 'subscriberId' | 'sequences' | 'letters'>
+export type Ending = Omit<DeliveriesEnded, 'type' | 'subscriberId' | 'sequences' | 'letters' | keyof typeof waitMembers>
 export type End = Ending['end'] | 'delivered'
 
 /** One try at one message to the on-failure queue. A FIFO queue gets a message for each group in a letter. */

@@ -51,7 +51,7 @@ export class Gate<Prepared extends Preparation> {
       if (calls === callsMax) break
       const freeAtMs = this.#pace.freeAtMs(ratePerSecond, nowMs)
       if (freeAtMs > nowMs && dispatcher.canLaunch) {
-        for (const waiting of this.#queue) waiting.throttling.note(this, nowMs)
+        for (const waiting of this.#queue) waiting.noteRateLimit(this, nowMs)
         return freeAtMs
       }
       this.#queue.delete(dispatcher)

@@ -83,7 +83,7 @@ export class ProcessManager<Prepared extends Preparation> {
         intake.matcher.adopt(subscriber, view.progressOf(subscriberId).revision)
         intake.replaying.add(subscriberId)
         if (view.progressOf(subscriberId).open > 0 || view.lettersOf(subscriberId).next(1).length > 0)
-          this.#dispatcher(subscriberId)
+          this.#dispatcher(subscriberId)?.noteStart()
       }
       for (const change of view.changesOf(subscriberId)) newIntakeOf(change.subscriber)?.matcher.expect(change)
     }
@@ -151,7 +151,7 @@ export class ProcessManager<Prepared extends Preparation> {
     this.#intake(busId)?.observe(event, endsAppend)
     for (const { subscriberId } of subscribersIn(event)) {
       const dispatcher = this.#dispatcher(subscriberId)
-      dispatcher?.observe(event)
+      dispatcher?.observe(event, timeMs)
       if (!dispatcher || this.view.inForce(subscriberId)) continue
       this.#dispatchers.delete(subscriberId)
       // Targets go with their subscribers, and a gate that is wanted after all is made again.
@@ -222,6 +222,8 @@ export class ProcessManager<Prepared extends Preparation> {
     const { intakes, dispatchers, gates } = this.#stirred
 
     const maySend = this.maySend(nowMs)
+    // Each dispatcher notes from when the halt holds it back.
+    if (!maySend && !this.#wasHalted) for (const dispatcher of this.#dispatchers.values()) dispatchers.add(dispatcher)
     this.#wasHalted ||= !maySend
     for (const gate of gates) this.#awaitingTurn.add(gate)
     gates.clear()
@@ -234,8 +236,9 @@ export class ProcessManager<Prepared extends Preparation> {
     const attend = (dispatcher: Dispatcher<Prepared>): void => {
       const { id, busId } = dispatcher.subscriber
       isQueueNew ||= !this.#budget.hasQueue
-      if (maySend && !this.#releasing.has(busId))
-        this.#advance(dispatcher, shareOfCalls(calls, this.#callsMax), nowMs, effects)
+      const halt = maySend && !this.#releasing.has(busId) ? undefined : this.#isStoreAway ? 'store' : 'handover'
+      if (!halt) this.#advance(dispatcher, shareOfCalls(calls, this.#callsMax), nowMs, effects)
+      dispatcher.noteDelay(halt, this.#inFlight === this.#callsMax, nowMs)
       calls += dispatcher.unsentCount
       if (!dispatcher.outcomes.isEmpty) this.#intake(busId)?.withOutcomes.add(dispatcher.outcomes)
       alarm('subscriber', id, dispatcher.wakeAtMs(nowMs))

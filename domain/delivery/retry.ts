@@ -33,7 +33,7 @@ interface Failed {
 /** How long to wait for the next attempt, or how the delivery ends. A retry that would come too late is not waited for. */
 export const afterFailure = (policy: Policy, { failure, attemptsMade, ageMs, jitter }: Failed): number | Ending => {
   if (failure.final) return giveUp(policy, failure.code)
-  const waitMs = Math.max(backoffMs(attemptsMade, jitter), failure.retryAfterMs ?? 0)
+  const waitMs = Math.max(backoffMs(attemptsMade, jitter), failure.retryAfter?.waitMs ?? 0)
   const exhausted = limitReached(policy, attemptsMade, ageMs + waitMs)
   return exhausted ? giveUp(policy, failure.code, exhausted) : waitMs
 }

@@ -71,6 +71,8 @@ export interface Backlog {
   nextRetryMs(afterMs: number): number
   /** The one that waits directly behind this in its group. */
   behind(delivery: Delivery): Delivery | undefined
+  /** Whether it waits for an earlier delivery of its group. */
+  isBehind(sequence: number): boolean
   /** All of them, whatever they wait for, oldest first. */
   oldest(limit: number, fromSequence?: number): Delivery[]
 }

@@ -53,6 +53,8 @@ export interface Answer {
 export interface FullAnswer extends Answer {
   /** The target was not called after all. */
   readonly isUnsent?: boolean
+  /** False if no connection could be made. */
+  readonly requestLeft?: boolean
   /** By event id. */
   readonly forwards?: ReadonlyMap<string, Forward>
 }

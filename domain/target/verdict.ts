@@ -15,8 +15,11 @@ const worded = (targetArn: string, code: ErrorCode, cause: string): Failure => {
     : failed(code, cause)
 }
 
-const failureOfCall = ({ targetArn }: Invocation, { error, status = 200, response }: Answer): Failure | undefined => {
-  if (error) return worded(targetArn, error.code, error.message)
+const failureOfCall = (
+  { targetArn }: Invocation,
+  { error, status = 200, response, requestLeft }: FullAnswer,
+): Failure | undefined => {
+  if (error) return { ...worded(targetArn, error.code, error.message), requestLeft }
   if (isSuccess(status)) return undefined
   return worded(targetArn, codeOfStatus(status), `The target answered ${status}${response ? `: ${response}` : '.'}`)
 }

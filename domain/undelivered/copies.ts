@@ -109,7 +109,8 @@ const selectAttempts = <Event extends Extract<DeliveryEvent, { attempts: unknown
       body: payloads.placeOf(attempt.body),
       parameters: payloads.placeOf(attempt.parameters),
     }))
-  return { ...event, attempts, requests: requests.used, payloads: payloads.used }
+  const behindUntil = event.behindUntil?.filter(([sequence]) => selection.hasSequence(sequence))
+  return { ...event, behindUntil, attempts, requests: requests.used, payloads: payloads.used }
 }
 
 const select = (fact: DeliveryFact, selection: Selection): DeliveryFact => {
@@ -124,7 +125,12 @@ const select = (fact: DeliveryFact, selection: Selection): DeliveryFact => {
     case 'DeliveryAttemptsFailed':
       return selectAttempts(fact, selection)
     case 'DeliveriesEnded':
-      return { ...fact, sequences: fact.sequences.filter(isSelected), letters: undefined }
+      return {
+        ...fact,
+        sequences: fact.sequences.filter(isSelected),
+        behindUntil: fact.behindUntil?.filter(([sequence]) => isSelected(sequence)),
+        letters: undefined,
+      }
     case 'DeliveriesDismissed':
       return { ...fact, sequences: fact.sequences.filter(isSelected) }
     case 'DeadLetterWritesTried':

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net'
 import { objectionToAddress, objectionToProtocol } from '../../domain/api-destination/http/address-guard.js'
 import { traitsOf } from '../../domain/target/traits.js'
-import type { Reach } from '../../projections/investigations/forecast/forecast.js'
+import type { Reach } from '../../projections/investigations/evidence.js'
 import type { Settings } from '../runtime/settings.js'
 import type { ServiceTargets } from './services/service-targets.js'
 

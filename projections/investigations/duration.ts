@@ -12,3 +12,22 @@ export const durationInWords = (durationMs: number): string => {
   const [unit, size] = UNITS.find(([, size]) => seconds === size || seconds >= 2 * size) ?? ['second', 1]
   return plural(Math.round(seconds / size), unit)
 }
+
+const PARTS = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['min', 60],
+  ['s', 1],
+] as const
+
+/** Keeps the milliseconds below a minute, and the seconds above it, so that the waits of a timeline add up. */
+export const exactDuration = (durationMs: number): string => {
+  if (durationMs < 1000) return `${durationMs} ms`
+  if (durationMs < 60_000) return `${durationMs / 1000} s`
+  let seconds = Math.round(durationMs / 1000)
+  return PARTS.flatMap(([unit, size]) => {
+    const count = Math.floor(seconds / size)
+    seconds %= size
+    return count > 0 ? `${count} ${unit}` : []
+  }).join(' ')
+}

@@ -2,6 +2,7 @@ import type { Shape } from '../../domain/api/shape.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Recorded } from '../../domain/recorded.js'
 import type { Refusable } from '../../domain/refusal.js'
+import type { Journey } from '../../domain/target/routes.js'
 import type { Evaluation, ExpressionResult } from '../../domain/transform/expression.js'
 import type { Known } from '../directory.js'
 import type { Projections } from '../projections.js'
@@ -10,6 +11,15 @@ import type { StreamReader } from './reading.js'
 export interface Revocation {
   readonly known: Known
   readonly recorded: Recorded<DomainEvent>
+}
+
+/** What a running server's settings mean for delivery. The ledger does not record most of them. */
+export interface Reach {
+  /** How long an update takes to reach delivery. */
+  readonly propagationDelayMs: number
+  isRouted(journey: Journey): boolean
+  /** Why the server will not call the target, if it will not. `endpoint` is that of an API destination. */
+  objectionTo(journey: Journey, endpoint?: string): string | undefined
 }
 
 /**
@@ -23,6 +33,8 @@ export interface Evidence extends StreamReader {
   readonly nowMs: number
   /** Whose question it is, if it came through the server. */
   readonly account?: string
+  /** Absent where no server runs the ledger. */
+  readonly reach?: Reach
   /** Present if other accounts' subscribers are hidden. Revoking one is the bus owner's deed, so it may see that much. */
   revocationsOn?(busId: string): Promise<Revocation[]>
   /** The next page of all streams, in order. Empty at the end. */

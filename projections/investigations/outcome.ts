@@ -12,7 +12,6 @@ import type { Subscriber } from '../../domain/subscriber/state.js'
 import type { Known } from '../directory.js'
 import type { Evidence, Question } from './evidence.js'
 import { hasHistoryToMatch } from './forecast/backlog.js'
-import type { Reach } from './forecast/forecast.js'
 import { untilMatched } from './forecast/matching.js'
 import { backlogInWords } from './forecast/wording.js'
 import { fullNameOf, resolve } from './naming.js'
@@ -35,8 +34,6 @@ export interface Outcome {
   /** Present while a propagation delay keeps delivery in the other state. */
   readonly takesEffectAt?: string
 }
-
-type Served = Evidence & { readonly reach?: Reach }
 
 const stateChangeIn = ({ events }: Edition) =>
   events.find((event) => event.type === 'SubscriberStopped' || event.type === 'SubscriberResumed')
@@ -85,7 +82,7 @@ const growthBy = (event: DeliveryEvent, id: string, fromSequence: number): numbe
 }
 
 /** Delivery starts as soon as a resume is recorded, so this takes today's backlog and undoes what has happened since. */
-const backlogAt = async (evidence: Served, call: Edition) => {
+const backlogAt = async (evidence: Evidence, call: Edition) => {
   const { projections } = evidence
   const { id, busId } = call.subscriber
   if (evidence.reach && !projections.isHeld()) await untilMatched(evidence, busId)
@@ -103,20 +100,20 @@ const backlogAt = async (evidence: Served, call: Edition) => {
   return { count, hasHistory }
 }
 
-const deedInWords = async (evidence: Served, name: string, call: Edition): Promise<string> => {
+const deedInWords = async (evidence: Evidence, name: string, call: Edition): Promise<string> => {
   if (call.subscriber.state === 'STOPPED') return `Paused ${name}.`
   const backlog = await backlogAt(evidence, call)
   const what = backlog ? backlogInWords(backlog) : 'its backlog'
   return `Resumed ${name}, ${resumesAtLatest(call) ? 'skipping' : 'with'} ${what}.`
 }
 
-const takesEffectAtOf = (evidence: Served, call: Edition): string | undefined => {
+const takesEffectAtOf = (evidence: Evidence, call: Edition): string | undefined => {
   const pending = pendingChangeOf(evidence, call)
   const dueMs = pending ? changeDueMs(pending, evidence.reach?.propagationDelayMs ?? 0) : 0
   return dueMs > evidence.nowMs ? iso(dueMs) : undefined
 }
 
-export const outcome: Question<OutcomeRequest, Outcome, Served> = {
+export const outcome: Question<OutcomeRequest, Outcome> = {
   request: OutcomeRequest,
   async ask(evidence, { subscriber, requestId }) {
     const found = resolve(evidence.projections, subscriber, { kinds: ['subscriber'] })

@@ -31,7 +31,7 @@ test('a full disk ages nothing, and explain says when it was full', async () => 
   const [outage, ...others] = await scene.eventsOf('StoreOutageEnded')
   expect(others).toEqual([])
   const { subscribers } = await scene.inspector.explain({ event: EventId })
-  expect(subscribers[0].timeline.filter(({ type }) => type === 'store-outage')).toMatchObject([
+  expect(subscribers[0].timeline.filter((step) => step.for === 'store-outage')).toMatchObject([
     { time: new Date(outage.fromMs).toISOString(), until: new Date(outage.toMs).toISOString() },
   ])
   expect(outage.toMs - outage.fromMs).toBeGreaterThan(65 * SECOND)

@@ -230,7 +230,7 @@ test('a redrive that fails again, or waits out a pause, loses nothing and holds 
   await scene.restart()
   const { timeline } = await scene.fateOf(bad)
   expect(timeline.map(({ type, end }) => end ?? type).filter((type) => type !== 'changed')).toEqual(
-    'published matched attempt dropped redriven expired redriven attempt dropped'.split(' '),
+    'published matched attempt dropped wait redriven wait expired wait redriven wait attempt dropped'.split(' '),
   )
   expect(await scene.redriveAll()).toEqual(['{"bad":1}', '{"bad":2}'])
 })

@@ -133,8 +133,8 @@ test('Retry-After gives a wait that can be stored, or none', () =>
   holds(damaged('120', '-1', 'Mon, 04 Jan 2027 00:10:00 GMT', 'Mon Jan  4 00:10:00 2027'), (value) => {
     const judging = { mask: String, nowMs: NOW_MS, retryEveryStatus: false }
     const { failure } = judge(response(503, { 'retry-after': value }, Buffer.of()), { request: {} }, judging)
-    const { retryAfterMs = 1, final = false } = failure
-    expect(Number.isSafeInteger(retryAfterMs) && retryAfterMs > 0).toBe(true)
+    const { retryAfter: { waitMs } = { waitMs: 1 }, final = false } = failure
+    expect(Number.isSafeInteger(waitMs) && (final || waitMs > 0)).toBe(true)
     expect(final).toBe(/^-0*[1-9]\d*$/.test(value.trim()))
   }))
 

@@ -51,12 +51,12 @@ test('one timeline joins the publish, the match, changes, attempts and the end',
   const answer = await explain(scene, result)
   const [ended] = answer.subscribers
   expect(types(ended).join(' ')).toBe(
-    'published matched attempt changed attempt ended dead-letter dead-letter dead-letter',
+    'published matched attempt changed wait attempt ended dead-letter dead-letter dead-letter',
   )
   expect(ended.verdict).toBe('dead-lettered')
   expect(ended.reason).toContain('after 2 attempts, because its retries ran out (MaxRetryAttempts 1)')
   expect(ended.timeline[3].text).toMatch(/by tester.*86400 → 300, not mentioned/)
-  expect(ended.timeline[5]).toMatchObject({ exhausted: 'MaximumRetryAttempts', queueArn: QUEUE })
+  expect(ended.timeline[6]).toMatchObject({ exhausted: 'MaximumRetryAttempts', queueArn: QUEUE })
   expect(attempts(ended)[1]).toMatchObject({
     status: 503,
     response: 'key *** is busy',
@@ -64,7 +64,7 @@ test('one timeline joins the publish, the match, changes, attempts and the end',
   })
   expect(answer.bodies).toEqual([{ text: '{"id": 9007199254740993}' }])
   expect(words(answer, { ledger: "ana's" })).toContain(`  ledgerbus history orders/subscriber-1 --ledger 'ana'\\''s'`)
-  expect(words(answer)).toContain(`  ${ended.timeline[5].time}  Dead-lettered.`)
+  expect(words(answer)).toContain(`  ${ended.timeline[6].time}  Dead-lettered.`)
   expect(words(answer)).toContain(`  ledgerbus redrive orders/subscriber-1 --id ${result.EventId}`)
 })
 
@@ -419,7 +419,12 @@ test('in words, many subscribers and many attempts do not drown the one that fai
   const answer = await explain(scene, result)
   const lines = words(answer)
   expect(lines[0]).toBe(`Event ${result.EventId} was dropped for billing; was filtered out by 31 subscribers.`)
-  expect(lines).toEqual(expect.arrayContaining(['  … 14 more attempts', '… and 26 more filtered-out']))
+  expect(lines).toEqual(
+    expect.arrayContaining([
+      expect.stringMatching(/^ {2}… 14 more attempts, and waits of .* \(retry\)$/),
+      '… and 26 more filtered-out',
+    ]),
+  )
   expect(lines.find((line) => line.includes('filtered-out'))).toMatch(/^typo .*Types count/)
   expect(lines.filter((line) => line.includes('> POST'))).toHaveLength(1)
   expect(words(answer, { all: true }).filter((line) => /Attempt \d+ took|filtered-out$/.test(line))).toHaveLength(51)

@@ -261,7 +261,7 @@ describe('show', () => {
       filterChanges: { used: 1, nextFreeAt: new Date(Date.parse(changed) + DAY).toISOString() },
       backlog: { size: 2, ageMs: MINUTE },
       counts: { delivered: 1 },
-      obstacles: [{ code: 'stopped', message: `It was stopped by tester at ${changed}.` }],
+      obstacles: [{ code: 'stopped', message: `The subscriber was stopped by tester (unverified) at ${changed}.` }],
     })
     await scene.clock.advance(3 * DAY)
     expect(await show()).toMatchObject({ filterChanges: { used: 0 }, backlog: { size: 0 }, counts: { delivered: 3 } })
@@ -289,7 +289,7 @@ describe('show', () => {
     await scene.v2.revokeResource({ Arn: subscriber.SubscriberArn })
     expect(codesOf(await show())).toEqual(['revoked'])
     await scene.subscribe({ Name: 'queue', target: QUEUE })
-    expect(codesOf(await show({ resource: 'queue' }))).toEqual([])
+    expect(codesOf(await show({ resource: 'queue' }))).toEqual(['unreachable'])
   })
 
   test('tells of connectivity and a token that are awaited, a replay that is over, and a held copy', async () => {
@@ -298,12 +298,12 @@ describe('show', () => {
     const TargetArn = 'arn:aws:kafka:us-east-1:000000000000:cluster/orders/0f1e-s1'
     const MskParameters = { TopicName: 'orders', Connectivity: 'PRIVATE' }
     await scene.subscribe({ Name: 'kafka', InvokeConfiguration: { TargetArn, RoleArn: ROLE, MskParameters } })
-    expect(await codes('kafka')).toEqual(['provisioning'])
+    expect(await codes('kafka')).toEqual(['provisioning', 'unreachable'])
     const PointInTimeConfiguration = { PointType: 'HORIZON', EndPoint: new Date(scene.clock.nowMs()) }
     await scene.subscribe({ Name: 'replay', StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration })
     expect(await codes('replay')).toEqual([])
     await scene.clock.advance(HOUR)
-    expect([await codes('kafka'), await codes('replay')]).toEqual([[], ['replay-ended']])
+    expect([await codes('kafka'), await codes('replay')]).toEqual([['unreachable'], ['replay-ended']])
 
     const { answer, release } = held()
     scene.answer = () => answer
@@ -360,7 +360,8 @@ describe('diff', () => {
     await subscriber.update({ State: 'STOPPED', RetryPolicy: { MaxRetryAttempts: 5 } })
     const time = await mark()
     await subscriber.update({ State: 'RUNNING' })
-    const lastChange = { time, operation: 'UpdateSubscriber', by: 'tester' }
+    const caller = expect.objectContaining({ keyLabel: 'tester', verified: false })
+    const lastChange = { time, operation: 'UpdateSubscriber', caller, by: 'tester' }
     expect((await diff({ from })).changes).toEqual([
       { path: 'RetryPolicy.MaxEventAgeInSeconds', from: 600, to: 300, silentReset: true, lastChange },
     ])

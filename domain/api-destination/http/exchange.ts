@@ -11,7 +11,7 @@ export interface HttpRequest {
 }
 
 /** The headers of a response that any rule reads. A transport may leave out the rest. */
-export const HEADERS_READ = ['retry-after', 'x-amzn-requestid', 'x-request-id'] as const
+export const HEADERS_READ = ['location', 'retry-after', 'x-amzn-requestid', 'x-request-id'] as const
 export type HeaderRead = (typeof HEADERS_READ)[number]
 
 export interface HttpResponse {
@@ -28,7 +28,8 @@ export interface HttpResponse {
 export type HttpOutcome =
   | HttpResponse
   | { readonly kind: 'timeout' }
-  | { readonly kind: 'network-error'; readonly cause: string }
+  /** `requestLeft` is set if the connection had been made, so that the endpoint may have had the request. */
+  | { readonly kind: 'network-error'; readonly cause: string; readonly requestLeft?: true }
   /** The address guard allowed no connection. */
   | { readonly kind: 'forbidden'; readonly cause: string }
 

@@ -44,7 +44,7 @@ export const describeSilence = (outcome: Silence, mask: Mask): string => {
     case 'timeout':
       return `did not answer within ${DEADLINE_MS / 1000} seconds.`
     case 'network-error':
-      return `could not be reached: ${mask(outcome.cause)}.`
+      return `${outcome.requestLeft ? 'gave no answer' : 'could not be reached'}: ${mask(outcome.cause)}.`
     case 'forbidden':
       return `was not called: ${outcome.cause}.`
   }
@@ -56,10 +56,12 @@ const SILENCE_CODES = {
   forbidden: 'ACCESS_DENIED',
 } as const
 
-export const unanswered = (outcome: Silence, origin: string, mask: Mask): Failure =>
-  outcome.kind === 'forbidden'
-    ? noAccess(SILENCE_CODES.forbidden, origin, `It ${describeSilence(outcome, mask)}`)
-    : failed(SILENCE_CODES[outcome.kind], `${origin} ${describeSilence(outcome, mask)}`)
+export const unanswered = (outcome: Silence, origin: string, mask: Mask): Failure => {
+  const silence = describeSilence(outcome, mask)
+  if (outcome.kind === 'forbidden') return noAccess(SILENCE_CODES.forbidden, origin, `It ${silence}`)
+  const failure = failed(SILENCE_CODES[outcome.kind], `${origin} ${silence}`)
+  return outcome.kind === 'timeout' ? failure : { ...failure, requestLeft: outcome.requestLeft ?? false }
+}
 
 export const noToken = (outcome: HttpOutcome, reason: string): Failure => {
   if (outcome.kind !== 'response') return failed(SILENCE_CODES[outcome.kind], reason)

@@ -1,7 +1,7 @@
 import type { AttemptResult, ErrorCode, Failure } from '../../delivery/attempt.js'
 import { isSuccess, type HeaderRead, type HttpOutcome, type HttpResponse } from './exchange.js'
 import { unanswered } from './failures.js'
-import { EXCERPT_LENGTH_MAX, shortened, type Mask } from './mask.js'
+import { EXCERPT_LENGTH_MAX, MASK, shortened, type Mask } from './mask.js'
 import type { RequestPlan } from './request.js'
 
 const CODES: Readonly<Record<number, ErrorCode>> = {
@@ -59,13 +59,27 @@ interface Judging {
   readonly retryEveryStatus: boolean
 }
 
-const failureOf = (response: HttpResponse, payload: string, { nowMs, retryEveryStatus }: Judging): Failure => {
+/** A redirect may carry secrets that are not ours, such as a presigned URL's, so no password or query value is kept. */
+const maskLocation = (location: string, mask: Mask): string =>
+  mask(location.replace(/(?<=\/\/)[^/?#]*(?=@)/, MASK).replace(/[?#].*/, maskValues))
+
+const maskValues = (query: string): string =>
+  query.replace(/([?#&])([^#&=]*=)?[^#&]*/g, (_, mark: string, name: string | undefined) => mark + (name ?? '') + MASK)
+
+const failureOf = (response: HttpResponse, payload: string, { mask, nowMs, retryEveryStatus }: Judging): Failure => {
   const { status } = response
-  const code = codeOfStatus(status)
-  const message = shortened(`ApiDestination returned HTTP status ${status} with payload: ${payload}`)
-  const waitMs = retryAfterMs(header(response, 'retry-after')?.trim() ?? '', nowMs)
-  if (waitMs < 0 || !(retryEveryStatus || isTransient(status))) return { code, message, final: true }
-  return waitMs > 0 ? { code, message, retryAfterMs: Math.min(waitMs, RETRY_AFTER_MS_MAX) } : { code, message }
+  const location = status < 400 ? header(response, 'location')?.trim() : undefined
+  const failure = {
+    code: codeOfStatus(status),
+    message: shortened(`ApiDestination returned HTTP status ${status} with payload: ${payload}`),
+    ...(location && { location: maskLocation(location, mask) }),
+  }
+  if (!retryEveryStatus && !isTransient(status)) return { ...failure, final: true }
+  const value = header(response, 'retry-after')?.trim() ?? ''
+  const waitMs = Math.max(-1, Math.min(retryAfterMs(value, nowMs), RETRY_AFTER_MS_MAX))
+  if (!waitMs) return failure
+  const retryAfter = { value: mask(value), waitMs }
+  return waitMs < 0 ? { ...failure, retryAfter, final: true } : { ...failure, retryAfter }
 }
 
 /** What an exchange with a destination means for the attempt. The status alone decides whether it succeeded. */

@@ -4,7 +4,8 @@ import type { Pinned } from '../../transform/rendering.js'
 import type { AttemptResult, Failure } from '../attempt.js'
 import type { ByteBudget } from '../byte-budget.js'
 import { batchOf, type Attempt, type Call, type Draft, type Finished, type Preparation } from '../call.js'
-import { sequencesIn, type DeliveryEvent, type SucceededAttempt } from '../events.js'
+import type { DelayCause } from '../delays.js'
+import { sequencesIn, type DeliveryEvent, type Ending, type SucceededAttempt } from '../events.js'
 import { isMatchingHistory } from '../progress.js'
 import { afterFailure } from '../retry.js'
 import { isSplit } from '../split.js'
@@ -17,7 +18,7 @@ import { Outbox } from './outbox.js'
 import { Outcomes } from './outcomes.js'
 import { Standing } from './standing.js'
 import { Sweeper } from './sweeper.js'
-import { Throttling } from './throttling.js'
+import { Throttling, type RetryTurns } from './throttling.js'
 import { Turns, type Turn } from './turns.js'
 import { Window } from './window.js'
 
@@ -31,7 +32,6 @@ const FULL_BATCHES_BYTES_MAX = 64 * 2 ** 20
 export class Dispatcher<Prepared extends Preparation> {
   readonly outcomes: Outcomes
   readonly outbox: Outbox
-  readonly throttling = new Throttling()
   /** Counts calls, like `#inFlight`. */
   inFlightMax = 0
   #inFlight = 0
@@ -41,9 +41,12 @@ export class Dispatcher<Prepared extends Preparation> {
   readonly #sweeper: Sweeper
   readonly #batcher: Batcher<Prepared>
   readonly #outage = new Outage()
+  readonly #throttling = new Throttling()
   readonly #turns = new Turns()
   /** The turn of the call that is being gathered. */
   #turn: Turn = 'retry'
+  /** When the oldest append that has come back since the last step began. */
+  #appendedMs = Infinity
   #superseded: { version: number; pinned: Pinned } | undefined
 
   constructor(
@@ -57,7 +60,10 @@ export class Dispatcher<Prepared extends Preparation> {
     this.outcomes = new Outcomes(subscriber.id)
     this.#standing = new Standing(subscriber, view, propagationDelayMs)
     this.#window = new Window(backlog)
-    this.#sweeper = new Sweeper(this.#standing, backlog, this.#window, this.outcomes)
+    this.#sweeper = new Sweeper(this.#standing, backlog, this.#window, (delivery, ending, nowMs) => {
+      const isBehind = delivery.group !== undefined && backlog.isBehind(delivery.sequence)
+      this.#end(isBehind ? { ...delivery, releasedMs: nowMs } : delivery, ending, nowMs)
+    })
     this.#batcher = new Batcher(traitsOf(subscriber.targetArn).batchBytesMax, (draft) => this.#putBack(draft))
     this.outbox = new Outbox(view.lettersOf(subscriber.id), this.#standing, this.outcomes)
   }
@@ -66,7 +72,9 @@ export class Dispatcher<Prepared extends Preparation> {
     return this.#standing.subscriber
   }
 
-  observe(event: DeliveryEvent): void {
+  /** `timeMs` is when the record's append began. */
+  observe(event: DeliveryEvent, timeMs: number): void {
+    this.#appendedMs = Math.min(this.#appendedMs, timeMs)
     this.#batcher.expectFollowers()
     if ('payloads' in event) this.outcomes.recorded(event.payloads)
     this.#allowance.countUnrecorded(this.outcomes.unrecordedBytes)
@@ -154,7 +162,7 @@ export class Dispatcher<Prepared extends Preparation> {
   /** A wait for memory is the node's doing, so it neither counts as throttling nor ages an untried delivery. */
   #noteWaitForMemory(endedMs: number, nowMs: number): void {
     this.#allowance.waitEndedMs = endedMs
-    this.throttling.restart(nowMs)
+    this.#throttling.restart(nowMs)
   }
 
   #attemptAt(draft: Draft, prepared: Prepared, nowMs: number): Attempt<Prepared> {
@@ -169,7 +177,7 @@ export class Dispatcher<Prepared extends Preparation> {
     if (beginsCall) this.#turn = this.#turns.next(this.subscriber.batching.MaxBatchSize === 1)
     const delivery = this.#window.take(beforeSequence, nowMs, this.#turn, this.#fits)
     const isProbe = delivery && beginsCall && this.#turns.noteTaken(this.#turn, delivery)
-    if (isProbe) this.throttling.restart(nowMs)
+    if (isProbe) this.#throttling.restart(nowMs)
     return delivery
   }
 
@@ -221,7 +229,7 @@ export class Dispatcher<Prepared extends Preparation> {
         attempts.push(this.#attemptAt(draft, prepared, nowMs))
       })
       if (attempts.length === 0) continue
-      if (++this.#inFlight >= this.#callsMax) this.throttling.restart(nowMs)
+      if (++this.#inFlight >= this.#callsMax) this.#throttling.restart(nowMs)
       return { subscriber: this.subscriber, revision: this.#standing.progress.revision, attempts, startedMs: nowMs }
     }
     return undefined
@@ -235,7 +243,10 @@ export class Dispatcher<Prepared extends Preparation> {
   /** With nothing `finished`, the call was not made after all, and its attempts do not count. */
   finish(call: Call<Prepared>, finished: Finished | undefined, nowMs: number): void {
     this.#inFlight--
-    if (!finished) return call.attempts.forEach(({ draft }) => this.#putBack(draft))
+    if (!finished) {
+      this.outcomes.waits.delays.add('recall', call.startedMs, nowMs)
+      return call.attempts.forEach(({ draft }) => this.#putBack(draft))
+    }
     this.#outage.noteCall(finished.results, nowMs - call.startedMs)
     this.#turns.noteCall(call, finished.results)
     this.#concludeAll(call, finished, nowMs)
@@ -256,6 +267,7 @@ export class Dispatcher<Prepared extends Preparation> {
       const made: SucceededAttempt = { sequence, number, revision, startedMs, durationMs: nowMs - startedMs }
       if (batch && result.request) made.batch = batch
       this.#allowance.release(attempt.draft)
+      this.outcomes.waits.note(attempt.draft.delivery, startedMs)
       if (result.failure)
         this.#concludeFailure(call, attempt, made, result, { failure: result.failure, jitter: finished.jitter, size })
       else this.outcomes.succeeded.add(made, result, attempt.prepared)
@@ -270,22 +282,61 @@ export class Dispatcher<Prepared extends Preparation> {
     /** `size` counts the attempts that had something to send. */
     { failure, jitter, size }: { failure: Failure; jitter: number; size: number },
   ): void {
-    const { code, message } = failure
+    const { code, message, retryAfter, location, requestLeft } = failure
     const nowMs = made.startedMs + made.durationMs
     const attemptsMade = made.number
     const ageMs = this.#standing.runningMs(nowMs) - bornMs
     const doom = this.#standing.doomOf(draft.delivery, nowMs)
     const next = doom ?? afterFailure(this.subscriber, { failure, attemptsMade, ageMs, jitter })
+    const failed = { ...made, code, message, ageMs, retryAfter, location, requestLeft }
     const mayBeInnocent = size > 1 && !prepared.failure && !doom
     if (mayBeInnocent && isSplit(code, traitsOf(this.subscriber.targetArn).type, typeof next !== 'number')) {
       const splitInto = Math.ceil(size / 2)
-      return this.outcomes.failed.add({ ...made, code, message, ageMs, retryAtMs: nowMs, splitInto }, result, prepared)
+      return this.outcomes.failed.add({ ...failed, retryAtMs: nowMs, splitInto }, result, prepared)
     }
     const retryAtMs = typeof next === 'number' ? nowMs + next : undefined
-    this.outcomes.failed.add({ ...made, code, message, ageMs, retryAtMs, waitedForMemory }, result, prepared)
+    this.outcomes.failed.add({ ...failed, retryAtMs, waitedForMemory }, result, prepared)
     if (typeof next === 'number') return
     const last = { attemptsMade, lastCode: code, lastMessage: message, lastRequestId: result.targetRequestId }
     this.outcomes.end(made.sequence, next, last, call.attempts[0]!.draft.delivery.sequence)
+  }
+
+  /** Notes that its deliveries were open before this node began to deliver them. */
+  noteStart(): void {
+    this.outcomes.waits.delays.note('start', 0)
+  }
+
+  /** Notes that a prepared call is waiting for the target's rate limit. */
+  noteRateLimit(gate: RetryTurns, nowMs: number): void {
+    this.#throttling.note(gate, nowMs)
+    this.outcomes.waits.delays.note('rate-limit', nowMs)
+  }
+
+  /** Notes what holds it back after a step. `halt` is why the node sends nothing for it, if that is so. */
+  noteDelay(halt: DelayCause | undefined, isNodeFull: boolean, nowMs: number): void {
+    const { delays } = this.outcomes.waits
+    delays.add('store', this.#appendedMs, nowMs)
+    this.#appendedMs = Infinity
+    delays.note(this.#standing.progress.open > 0 ? (halt ?? this.#delayCause(isNodeFull, nowMs)) : undefined, nowMs)
+  }
+
+  #delayCause(isNodeFull: boolean, nowMs: number): DelayCause | undefined {
+    const batcher = this.#batcher
+    const { progress } = this.#standing
+    // A stop is in the ledger already.
+    if (progress.state === 'stopped') return undefined
+    if (!this.#standing.maySend(nowMs)) return 'store'
+    if (this.canLaunch) {
+      if (isNodeFull) return 'turn'
+      // The gate says when its rate is the cause. Otherwise the call leaves in the next step.
+      return this.outcomes.waits.delays.cause === 'rate-limit' ? 'rate-limit' : 'preparation'
+    }
+    if (batcher.hasReady) return this.#callsMax === this.#outage.callsMax ? 'target-down' : 'turn'
+    if (this.#allowance.grantedBytes === undefined) return 'memory'
+    if (batcher.closedCount > 0 || !batcher.wantsMore) return 'preparation'
+    if (!this.#hasRoom) return 'store'
+    if (batcher.hasOpenBatch) return 'batch'
+    return isMatchingHistory(progress) ? 'replay' : undefined
   }
 
   /** Whether it has taken a delivery or a letter whose outcome is not yet recorded. */
@@ -308,10 +359,15 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   #endIfUnfit(delivery: Delivery, nowMs: number): boolean {
-    const throttledMs = this.throttling.elapsedMs(nowMs)
+    const throttledMs = this.#throttling.elapsedMs(nowMs)
     const ending = this.#standing.doomOf(delivery, nowMs) ?? this.#standing.exhaustionOf(delivery, throttledMs, nowMs)
-    if (ending) this.outcomes.end(delivery.sequence, ending, delivery.retry)
+    if (ending) this.#end(delivery, ending, nowMs)
     return ending !== undefined
+  }
+
+  #end(delivery: Delivery, ending: Ending, nowMs: number): void {
+    this.outcomes.waits.note(delivery, nowMs)
+    this.outcomes.end(delivery.sequence, ending, delivery.retry)
   }
 
   #pinnedBy(version: number): Pinned {

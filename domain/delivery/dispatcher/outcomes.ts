@@ -2,6 +2,7 @@ import type { AttemptResult, SentRequest } from '../attempt.js'
 import type { Preparation } from '../call.js'
 import type { DeliveryEvent, Ending, FailedAttempt, Letter, LetterWrite, SucceededAttempt } from '../events.js'
 import type { LastFailure } from '../view.js'
+import { Waits } from './waits.js'
 
 /** A record that holds this much of expressions' output takes no more. */
 const RECORD_BYTES = 512 * 1024
@@ -41,6 +42,7 @@ class Attempts<Attempt extends SucceededAttempt> {
     attempt.status = result.status
     if (result.response !== undefined) attempt.response = result.response
     if (result.targetRequestId !== undefined) attempt.targetRequestId = result.targetRequestId
+    if (result.tokenWait) attempt.tokenWait = result.tokenWait
     record.attempts.push(attempt)
   }
 
@@ -63,6 +65,7 @@ export class Outcomes {
   unrecordedBytes = 0
   readonly succeeded = new Attempts<SucceededAttempt>((bytes) => (this.unrecordedBytes += bytes))
   readonly failed = new Attempts<FailedAttempt>((bytes) => (this.unrecordedBytes += bytes))
+  readonly waits = new Waits()
   readonly #ended = new Map<string, Ended>()
   readonly #writes: LetterWrite[] = []
 
@@ -108,7 +111,7 @@ export class Outcomes {
     if (this.#ended.size > 0) this.#ended.clear()
     if (this.#writes.length > 0)
       events.push({ type: 'DeadLetterWritesTried', subscriberId, writes: this.#writes.splice(0) })
-    return events
+    return this.waits.addTo(events)
   }
 
   recorded(payloads: readonly Uint8Array[]): void {

@@ -1,5 +1,5 @@
+import type { Ending } from '../events.js'
 import type { Backlog, Delivery } from '../view.js'
-import type { Outcomes } from './outcomes.js'
 import type { Standing } from './standing.js'
 import type { Window } from './window.js'
 
@@ -19,7 +19,7 @@ export class Sweeper {
     private readonly standing: Standing,
     private readonly backlog: Backlog,
     private readonly window: Window,
-    private readonly outcomes: Outcomes,
+    private readonly end: (delivery: Delivery, ending: Ending, nowMs: number) => void,
   ) {}
 
   startOver(): void {
@@ -43,7 +43,7 @@ export class Sweeper {
     const [oldest] = this.backlog.oldest(1)
     const page = mayHideDoom(oldest) ? this.backlog.oldest(SWEEP_SIZE, this.#fromSequence) : []
     const doomed = this.window.takeOutOfTurn(page.filter(doomOf))
-    for (const delivery of doomed) this.outcomes.end(delivery.sequence, doomOf(delivery)!)
+    for (const delivery of doomed) this.end(delivery, doomOf(delivery)!, nowMs)
 
     const last = page[SWEEP_SIZE - 1]
     this.#fromSequence = mayHideDoom(last) ? last.sequence + 1 : undefined

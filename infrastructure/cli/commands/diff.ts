@@ -1,3 +1,4 @@
+import { callerName } from '../../../projections/investigations/callers.js'
 import type { Diff, Difference, DiffRequest } from '../../../projections/investigations/history/diff.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion, type Source } from '../suggestion.js'
@@ -7,7 +8,7 @@ import { changeStyled } from './history.js'
 export interface DiffOptions extends ReadOptions, OutputOptions, Omit<DiffRequest, 'resource'> {}
 
 const callOf = ({ lastChange: call }: Difference): string =>
-  call ? `${call.time}  ${call.operation} by ${call.by}` : ''
+  call ? `${call.time}  ${call.operation} by ${call.caller ? callerName(call.caller) : call.by}` : ''
 
 const diffInWords = ({ summary, kind, reference, from, to, changes }: Diff, source: Source = {}): Line[] => [
   [styled('bold', summary)],

@@ -1,4 +1,6 @@
 import { startOf } from '../../../domain/excerpt.js'
+import { unverifiedInWords } from '../../../projections/investigations/callers.js'
+import { exactDuration } from '../../../projections/investigations/duration.js'
 import type { Attempt, Explanation, Fate, Step } from '../../../projections/investigations/explain/answer.js'
 import type { ExplainRequest } from '../../../projections/investigations/explain/explain.js'
 import type { Verdict } from '../../../projections/investigations/explain/verdicts.js'
@@ -76,12 +78,26 @@ const stepText = (step: Step, reason: string): string =>
     ? `${step.end.replace(/^./, (first) => first.toUpperCase())}.`
     : step.text
 
+/** Stands for the attempts that are left out, and totals the waits among them by cause. */
+const hiddenInWords = (hidden: readonly Step[]): string => {
+  const totals = new Map<string, number>()
+  for (const step of hidden)
+    if (step.type === 'wait') totals.set(step.for, (totals.get(step.for) ?? 0) + step.durationMs)
+  const waits = [...totals].map(([cause, durationMs]) => `${exactDuration(durationMs)} (${cause})`).join(', ')
+  const attempts = counted(hidden.filter(({ type }) => type === 'attempt').length, 'more attempt')
+  return waits ? `${attempts}, and waits of ${waits}` : attempts
+}
+
 const timelineLines = (page: Page, { timeline, reason }: Fate): Line[] => {
   const attempts = timeline.filter((step) => step.type === 'attempt')
-  const hidden: Step[] = page.all ? [] : attempts.slice(ATTEMPTS_AT_EACH_END, -ATTEMPTS_AT_EACH_END)
+  const [firstHidden] = page.all ? [] : attempts.slice(ATTEMPTS_AT_EACH_END, -ATTEMPTS_AT_EACH_END)
+  const middle = firstHidden
+    ? timeline.slice(timeline.indexOf(firstHidden), timeline.indexOf(attempts.at(-ATTEMPTS_AT_EACH_END)!))
+    : []
+  const hidden: Step[] = middle.filter(({ type }) => type === 'attempt' || type === 'wait')
   const kept = attempts.filter((step) => !hidden.includes(step))
   return timeline.flatMap((step): Line[] => {
-    if (step === hidden[0]) return [[styled('dim', `  … ${counted(hidden.length, 'more attempt')}`)]]
+    if (step === hidden[0]) return [[styled('dim', `  … ${hiddenInWords(hidden)}`)]]
     if (hidden.includes(step)) return []
     const line = ['  ', styled('dim', step.time), `  ${stepText(step, reason)}`]
     return step.type === 'attempt' ? [line, ...attemptLines(page, step, kept[kept.indexOf(step) - 1])] : [line]
@@ -158,9 +174,11 @@ export const explanationInWords = (
 ): Line[] => {
   const page = { answer, all }
   const next = nextCommands(page)
+  const unverified = unverifiedInWords(answer.unverifiedCallers)
   return [
     [styled('bold', answer.summary)],
     ...answer.notes,
+    ...(unverified ? [[styled('dim', unverified)]] : []),
     ...subscriberLines(page),
     ...eventLines(page),
     ...(next.length > 0

@@ -1,3 +1,4 @@
+import { isUnverified, unverifiedAmong, unverifiedInWords } from '../../../projections/investigations/callers.js'
 import { changeInWords, type FieldChange } from '../../../projections/investigations/history/changes.js'
 import type { HistoryEntry } from '../../../projections/investigations/history/entries.js'
 import type { HistoryRequest } from '../../../projections/investigations/history/history.js'
@@ -18,8 +19,11 @@ const resets = ({ changes }: HistoryEntry): boolean => changes.some(({ silentRes
 /** Every field changes at a creation, and `show` lists them better. */
 const isFirstSight = ({ changes }: HistoryEntry): boolean => changes.some(({ path }) => path === 'Name')
 
-const entryInWords = (entry: HistoryEntry): Line[] => {
-  const { time, summary, changes, refusal } = entry
+const entryInWords = (entry: HistoryEntry, verifiedNames: ReadonlySet<string>): Line[] => {
+  const { time, changes, refusal, caller, by } = entry
+  // One sentence covers the unverified names, except one that an access key also has.
+  const isAmbiguous = isUnverified(caller) && verifiedNames.has(by)
+  const summary = isAmbiguous ? `${entry.summary} This caller was not verified.` : entry.summary
   const unrecorded = refusal?.unrecorded
   return [
     [styled('dim', time), '  ', refusal ? styled('red', summary) : summary],
@@ -55,9 +59,14 @@ export const historyInWords = (
     notable?.reference &&
     notable.kind &&
     suggestion(source, 'show', notable.reference, '--kind', notable.kind, '--at', notable.time)
+  const verifiedNames = new Set(entries.filter(({ caller }) => caller?.verified).map(({ by }) => by))
+  const unverified = unverifiedInWords(
+    unverifiedAmong(entries.map(({ caller }) => caller)).filter((name) => !verifiedNames.has(name)),
+  )
   return [
     [styled('bold', headlineOf(entries, request))],
-    ...(entries.length > 0 ? ['', ...entries.flatMap(entryInWords)] : []),
+    ...(unverified ? [[styled('dim', unverified)]] : []),
+    ...(entries.length > 0 ? ['', ...entries.flatMap((entry) => entryInWords(entry, verifiedNames))] : []),
     ...(next ? ['', [styled('dim', `To see it as it was then: ${next}`)]] : []),
   ]
 }

@@ -1,3 +1,4 @@
+import { callerName } from '../../../projections/investigations/callers.js'
 import type { LogEntry, LogRequest } from '../../inspection/log.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion } from '../suggestion.js'
@@ -8,7 +9,7 @@ export interface LogOptions extends ReadOptions, OutputOptions, LogRequest {}
 const INDENT = ' '.repeat(8)
 
 const inWords = ({ position, time, type, stream, revision, cause, caller, data, payloads = [] }: LogEntry) => [
-  `${position.padStart(6)}  ${time}  ${type}  ${stream} #${revision}  (${cause}${caller ? ` by ${caller.keyLabel}` : ''})`,
+  `${position.padStart(6)}  ${time}  ${type}  ${stream} #${revision}  (${cause}${caller ? ` by ${callerName(caller)}` : ''})`,
   ...(Object.keys(data).length > 0 ? [INDENT + JSON.stringify(data)] : []),
   ...payloads.map(
     (payload, index) =>

@@ -1,3 +1,4 @@
+import { unverifiedInWords } from '../../../projections/investigations/callers.js'
 import { valueInWords } from '../../../projections/investigations/history/changes.js'
 import type { Shown, ShowRequest } from '../../../projections/investigations/history/show.js'
 import type { FilterVersion } from '../../../projections/investigations/history/standing.js'
@@ -81,6 +82,7 @@ const filtersInWords = ({ filterChanges, filterVersions = [] }: Shown): string[]
 
 const showInWords = (shown: Shown, source: Source = {}): Line[] => {
   const { summary, kind, reference, notes, resource, tags = {}, policy, shares = {}, lastChange } = shown
+  const unverified = unverifiedInWords(shown.unverifiedCallers)
   return [
     [styled('bold', summary)],
     ...statusInWords(shown),
@@ -94,6 +96,7 @@ const showInWords = (shown: Shown, source: Source = {}): Line[] => {
     ...section('Tags', outlineOf(tags)),
     '',
     `Last change: ${lastChange.operation} by ${lastChange.by} at ${lastChange.time}.`,
+    ...(unverified ? [[styled('dim', unverified)]] : []),
     [styled('dim', `For all of them: ${suggestion(source, 'history', reference, '--kind', kind)}`)],
   ]
 }

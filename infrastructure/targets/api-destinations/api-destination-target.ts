@@ -16,7 +16,8 @@ import type { ApiDestination } from '../../../domain/api-destination/state.js'
 import { isIn } from '../../../domain/catalogue.js'
 import type { ConnectionChange } from '../../../domain/connection/events.js'
 import { isUsable, type Connection } from '../../../domain/connection/state.js'
-import type { Failure } from '../../../domain/delivery/attempt.js'
+import type { Failure, Period } from '../../../domain/delivery/attempt.js'
+import { WAIT_MIN_MS } from '../../../domain/delivery/delays.js'
 import { remembered } from '../../remembered.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../secrets/secret-store.js'
@@ -79,9 +80,9 @@ export const createApiDestinationTarget = (
     const hasChanged = () =>
       projections.apiDestinations.byArn(targetArn) !== destination || !sendsAlike(connection, connectionNow())
     const failingAsIs =
-      (failure: Failure): Send =>
+      (failure: Failure, tokenWait?: Period): Send =>
       () =>
-        Promise.resolve(hasChanged() ? undefined : { failure })
+        Promise.resolve(hasChanged() ? undefined : { failure, tokenWait })
     if (connection === undefined) return failingAsIs(noConnection(destination.connectionArn))
     if (!isUsable(connection)) return failingAsIs(notAuthorized(connection))
 
@@ -89,13 +90,20 @@ export const createApiDestinationTarget = (
     if (destination.signingSecretRefs && !keys) return failingAsIs(noSigningSecret(targetArn))
 
     let access = authorizer.ready(connection)
+    let tokenWait: Period | undefined
     if (access === undefined) {
+      const fromMs = clock.nowMs()
       const opened = await authorizer.open(connection)
+      const toMs = clock.nowMs()
+      if (connection.authorizationType === 'OAUTH_CLIENT_CREDENTIALS' && toMs - fromMs >= WAIT_MIN_MS)
+        tokenWait = { fromMs, toMs }
       if (opened === undefined) return prepare(errand, parameters, payload)
       // Another delivery may get a token while this one waits for its turn, and this one then need not fail.
       if (E.isLeft(opened))
         return () =>
-          authorizer.ready(connectionNow() ?? connection) ? Promise.resolve(undefined) : failingAsIs(opened.left)()
+          authorizer.ready(connectionNow() ?? connection)
+            ? Promise.resolve(undefined)
+            : failingAsIs(opened.left, tokenWait)()
       access = opened.right
     }
 
@@ -118,7 +126,7 @@ export const createApiDestinationTarget = (
         await reaction.catch((err: unknown) =>
           log.error({ err, targetArn }, "A connection's state could not be recorded"),
         )
-      return result
+      return tokenWait ? { ...result, tokenWait } : result
     }
   }
 

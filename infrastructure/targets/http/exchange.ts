@@ -76,7 +76,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
 
   onResponseError(_: unknown, error: Error): void {
     if (error instanceof Forbidden) this.stop({ kind: 'forbidden', cause: error.message })
-    else this.stop({ kind: 'network-error', cause: causeOf(error) })
+    else this.stop(this.failure(causeOf(error)))
   }
 
   /** Once a final status has come, it decides the outcome, whatever becomes of the headers and the body. */
@@ -100,7 +100,12 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   private stopAtLimit(): void {
-    this.stop({ kind: 'network-error', cause: 'its response reached the size limit without a final status' })
+    this.stop(this.failure('its response reached the size limit without a final status'))
+  }
+
+  /** undici gives the controller once it has a connection, just before it writes the request. */
+  private failure(cause: string): HttpOutcome {
+    return this.controller ? { kind: 'network-error', cause, requestLeft: true } : { kind: 'network-error', cause }
   }
 
   private response(isCut: boolean): HttpResponse {

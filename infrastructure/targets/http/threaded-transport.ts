@@ -7,7 +7,7 @@ import { proxiesIn } from './proxies.js'
 import type { HttpTransport } from './transport.js'
 import type { TransportSettings } from './undici-transport.js'
 
-const ENDED: HttpOutcome = { kind: 'network-error', cause: 'the server stopped' }
+const ENDED: HttpOutcome = { kind: 'network-error', cause: 'the server stopped', requestLeft: true }
 
 interface ThreadedTransport extends HttpTransport {
   /** Resolves once requests leave without delay, or the thread has died. */

@@ -11,5 +11,8 @@ export interface Leash {
 /** Thrown in place of sending a request that is no longer wanted. */
 export class Recalled extends Error {}
 
+/** Thrown when no connection could be made, so that no request left. */
+export class NotConnected extends Error {}
+
 /** Takes invocations to their target by one means. It rejects if the target could not be reached. */
 export type Carrier = (invocation: Invocation, leash: Leash) => Promise<FullAnswer>

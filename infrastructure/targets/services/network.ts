@@ -9,7 +9,7 @@ import { createConnector } from '../http/connector.js'
 import type { ResponseLimits } from '../http/exchange.js'
 import { proxiesIn } from '../http/proxies.js'
 import { withProxies } from './agents.js'
-import { Recalled, type Leash } from './carrier.js'
+import { NotConnected, Recalled, type Leash } from './carrier.js'
 
 const SOCKETS_MAX = 512
 const CONNECT_TIMEOUT_MS = 10_000
@@ -82,6 +82,7 @@ export class Network {
     if (!leash.isWanted()) throw new Recalled()
     const request = { method, origin: url.origin, path: url.pathname + url.search, headers }
     const outcome = await this.#pool.exchange(request, body, leash.abortSignal)
+    if (outcome.kind === 'network-error' && !outcome.requestLeft) throw new NotConnected(outcome.cause)
     if (outcome.kind !== 'response') throw new Error(outcome.kind === 'timeout' ? 'The deadline passed' : outcome.cause)
     const { status, isCut } = outcome
     const requestId = outcome.headers['x-amzn-requestid'] ?? outcome.headers['x-request-id']

@@ -6,11 +6,11 @@ import { routeFor, trustOf, type Journey } from '../../../domain/target/routes.j
 import { traitsOf } from '../../../domain/target/traits.js'
 import { resultsOf } from '../../../domain/target/verdict.js'
 import type { AccessSettings } from '../../api/access/settings.js'
-import { causeOf } from '../../errors.js'
+import { causeOf, isConnectFailure } from '../../errors.js'
 import type { Clock } from '../../runtime/clock.js'
 import { awsCarrier, hasClient } from '../aws/carriers.js'
 import type { Route, TargetSettings } from '../settings.js'
-import { Recalled, type Carrier } from './carrier.js'
+import { NotConnected, Recalled, type Carrier } from './carrier.js'
 import type { Consignment, Forwarder } from './forwarder.js'
 import { functionCarrier } from './function-route.js'
 import type { Network } from './network.js'
@@ -31,6 +31,7 @@ const notFound = (message: string): Objection => ({ code: 'RESOURCE_NOT_FOUND', 
 
 const unreachable = (error: unknown): FullAnswer => ({
   error: { code: 'INVOCATION_DEPENDENCY_INTERNAL', message: `The target could not be reached: ${causeOf(error)}` },
+  requestLeft: error instanceof NotConnected || isConnectFailure(error) ? false : undefined,
 })
 
 /** Calls every target but an API destination: by a route if one fits, and otherwise as the settings allow. */

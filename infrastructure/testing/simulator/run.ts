@@ -12,6 +12,7 @@ import { Machine } from './machine.js'
 import { situationsIn, situationsOf, type Situation } from './situations.js'
 import type { Step, Story } from './story.js'
 import { checkUndelivered } from './undelivered-checks.js'
+import { checkWaits } from './wait-checks.js'
 import { User } from './user.js'
 import { World, type Plant, type Violation } from './world.js'
 
@@ -141,11 +142,13 @@ class Run {
     for (const attempt of world.targets.attempts)
       for (const situation of situationsOf(attempt)) world.reached.add(situation)
     const sources = { ...sourcesFor(CALLER), ledger: world.ledger }
+    const evidence = await unhurried({ ...sources, projections: () => context.projections })
     const violation =
       (await checkAgainstTheWorld(world, this.#user.acknowledged, records)) ??
       checkDestinations(world, records) ??
       checkFairness(world, records) ??
-      (await checkUndelivered(await unhurried({ ...sources, projections: () => context.projections }), records))
+      (await checkUndelivered(evidence, records)) ??
+      (await checkWaits(evidence, records))
     if (violation) return violation
     const { firstBad } = await checkLaws(sources, { received: world.targets.attempts, drained: true })
     return firstBad ? { check: firstBad.law, message: firstBad.cause } : leftoverIn(sources.savedTables())

@@ -1,5 +1,6 @@
 // What `explain` answers. Every sentence is here, so that whatever shows it needs no rules of its own.
 import type { ErrorCode, Forward, SentRequest } from '../../../domain/delivery/attempt.js'
+import type { DelayCause } from '../../../domain/delivery/delays.js'
 import type { Ending, LetterWrite } from '../../../domain/delivery/events.js'
 import type { FilterScope } from '../../../domain/pattern/filter.js'
 import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
@@ -8,6 +9,7 @@ import type { Caller } from '../../../domain/recorded.js'
 import type { Transformer } from '../../../domain/subscriber/events.js'
 import type { TargetParameters } from '../../../domain/subscriber/target/parameter-blocks.js'
 import type { FieldChange } from '../history/changes.js'
+import type { Outage } from '../history/outages.js'
 import type { ShownPayload } from '../payload.js'
 import type { Absence } from './reach.js'
 import type { Verdict } from './verdicts.js'
@@ -86,6 +88,24 @@ export interface Wait {
   readonly eventId?: string
 }
 
+/** What a part of the timeline was spent waiting for. With any of the last four, the cause is not known. */
+export type WaitCause =
+  | Outage['cause']
+  | DelayCause
+  | 'subscriber'
+  | 'matching'
+  | 'resume'
+  | 'propagation'
+  | 'retry'
+  | 'retry-after'
+  | 'group'
+  | 'token'
+  | 'redrive'
+  | 'interruption'
+  | 'aged-out'
+  | 'ongoing'
+  | 'unrecorded'
+
 export interface Attempt {
   readonly number: number
   readonly durationMs: number
@@ -115,11 +135,17 @@ export interface Attempt {
   readonly code?: ErrorCode
   readonly message?: string
   readonly retryAt?: string
+  /** The target's `Retry-After` header, if it was obeyed. */
+  readonly retryAfter?: string
+  /** The `Location` of a redirect, with its secrets and query values masked. */
+  readonly location?: string
+  /** Set when no answer came to a request that left, or may have left. */
+  readonly mayHaveActed?: true
 }
 
 export type Happening = { readonly text: string; readonly caller?: Caller } & (
   | { readonly type: 'published' | 'not-matched' | 'matched' | 'redriven' | 'dismissed' | 'restarted' }
-  | { readonly type: 'store-outage'; readonly until: string }
+  | { readonly type: 'wait'; readonly for: WaitCause; readonly durationMs: number; readonly until: string }
   | { readonly type: 'crashed'; readonly maybeSent: boolean }
   | { readonly type: 'taken-over'; readonly node?: string; readonly maybeSent: boolean }
   | ({ readonly type: 'dead-letter'; readonly events: number } & Pick<
@@ -187,6 +213,8 @@ export interface Explanation {
   readonly summary: string
   /** What else a reader should know of the event, in sentences. */
   readonly notes: readonly string[]
+  /** The names in this answer that no access key vouched for. */
+  readonly unverifiedCallers: readonly string[]
   readonly event: ExplainedEvent
   readonly counts: Partial<Record<Verdict, number>>
   /** Those that most need attention come first. */

@@ -42,7 +42,28 @@ export const transformerOf = (dossier: Dossier, opening: Opening, revision: numb
   return { inForce, pinned, reason: whyThatOne(opening, pinned, inForce) }
 }
 
-type Outcome = Pick<Attempt, 'request' | 'status' | 'code' | 'message' | 'response' | 'forward' | 'batch' | 'splitInto'>
+type Outcome = Pick<
+  Attempt,
+  | 'request'
+  | 'status'
+  | 'code'
+  | 'message'
+  | 'response'
+  | 'forward'
+  | 'batch'
+  | 'splitInto'
+  | 'location'
+  | 'mayHaveActed'
+>
+
+const isUnanswered = ({
+  request,
+  status,
+  code,
+}: Pick<Outcome, 'status' | 'code'> & { readonly request?: unknown }): boolean =>
+  request !== undefined &&
+  status === undefined &&
+  (code === 'EXECUTION_TIMEOUT' || code === 'INVOCATION_DEPENDENCY_INTERNAL')
 
 const answerOf = ({ request, status, code, message, response, forward }: Outcome): string => {
   const detail = message && withFullStop(message)
@@ -57,13 +78,14 @@ const answerOf = ({ request, status, code, message, response, forward }: Outcome
     return `the target refused it in a call that succeeded (${code}). ${response ? withFullStop(response) : detail}`
   if (status !== undefined) return `the target answered ${status}${code ? ` (${code})` : ''}.`
   if (!code) return 'the target took it.'
-  const isSilence = code === 'EXECUTION_TIMEOUT' || code === 'INVOCATION_DEPENDENCY_INTERNAL'
-  return `${isSilence ? 'no answer came' : 'the call failed'} (${code}). ${detail}`
+  return `${isUnanswered({ request, status, code }) ? 'no answer came' : 'the call failed'} (${code}). ${detail}`
 }
 
 export const outcomeOf = (outcome: Outcome): string =>
   sentences(
     answerOf(outcome),
+    outcome.mayHaveActed && 'The request may have arrived, so the target may have acted on it.',
+    outcome.location !== undefined && `Redirects are not followed, and this one had Location: ${outcome.location}.`,
     outcome.batch && `It shared the call with ${plural(outcome.batch.size - 1, 'other event')}.`,
     outcome.splitInto !== undefined && 'The batch was split to find the event at fault, which uses no retry.',
     outcome.request?.via && `A route sent it to ${outcome.request.via}.`,
@@ -115,11 +137,14 @@ export const attemptOf = (
   }
   const showsParameters = recorded ?? (sent && (traits.type !== 'api-destination' || sent.via))
   const batch = made.batch && { size: made.batch.size, firstSequenceNumber: formatSequence(made.batch.first) }
+  const { location, retryAfter, requestLeft } = made
+  // Release 0.1.0 did not record whether a request had left, and a timeout does not tell.
+  const mayHaveActed = (isUnanswered(made) && requestLeft !== false) || undefined
   const retryAt = retryAtMs === undefined ? undefined : iso(retryAtMs)
   return {
     type: 'attempt',
     text: sentences(
-      `Attempt ${number} took ${durationMs} ms: ${outcomeOf({ request, status, code, message, response, forward, batch, splitInto })}`,
+      `Attempt ${number} took ${durationMs} ms: ${outcomeOf({ request, status, code, message, response, forward, batch, splitInto, location, mayHaveActed })}`,
       inList && 'Its payload went as an item of a JSON array.',
     ),
     number,
@@ -143,5 +168,8 @@ export const attemptOf = (
     code,
     message,
     retryAt,
+    retryAfter: retryAfter?.value,
+    location,
+    mayHaveActed,
   }
 }

@@ -1,16 +1,15 @@
 // All that explaining one bus event needs which is the same for every subscriber, so is read once.
-import { isDismissal, isIn, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
+import { isDismissal, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
 import type { DeliveryEvent } from '../../../domain/delivery/events.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import type { Recorded } from '../../../domain/recorded.js'
-import type { ServerEvent } from '../../../domain/server/events.js'
-import { streams } from '../../../domain/streams.js'
 import type { DeliveriesDismissed } from '../../../domain/undelivered/events.js'
 import type { Known } from '../../directory.js'
 import type { Evidence } from '../evidence.js'
+import { outagesWith, serverRecordsSince, type Outage } from '../history/outages.js'
 import type { Located } from '../locate.js'
 import { queuesAt, type Queue } from '../queues.js'
-import { readRange, retainedIn, revisionAtTime } from '../reading.js'
+import { readRange } from '../reading.js'
 import { createBodies } from './bodies.js'
 import { examinerOf } from './misses.js'
 import { horizonOf, type Horizon } from './reach.js'
@@ -33,7 +32,8 @@ export interface Case {
   /** The dismissals of it, for any subscriber. */
   readonly dismissals: readonly Recorded<DeliveriesDismissed>[]
   /** What has happened to the server since it was published. */
-  readonly outages: readonly Recorded<ServerEvent>[]
+  readonly serverRecords: readonly Recorded<DomainEvent>[]
+  readonly outages: readonly Outage[]
   readonly examine: ReturnType<typeof examinerOf>
   readonly bodies: ReturnType<typeof createBodies>
   /** The history of a destination or a connection, which many subscribers may share. */
@@ -61,11 +61,7 @@ export const openCase = async (evidence: Evidence, located: Located, publish: Ca
   const { deliveries, letterWrites, dismissals, first } = await deliveriesOf(evidence, located)
   // A copy of the publish may be later in the ledger than the match that followed it within the millisecond.
   const published = publish.isCopy && first ? { ...publish, position: first.position - 1n } : publish
-  const server = retainedIn(evidence, streams.server)
-  const from = await revisionAtTime(evidence, streams.server, server, published.timeMs)
-  const outages = (await readRange(evidence, streams.server, { ...server, from })).filter((each) =>
-    isIn('server', each),
-  )
+  const serverRecords = await serverRecordsSince(evidence, published.timeMs)
   const histories = new Map<string, Promise<Recorded<DomainEvent>[]>>()
   const queues = new Map<string, Queue[]>()
   return {
@@ -76,7 +72,8 @@ export const openCase = async (evidence: Evidence, located: Located, publish: Ca
     deliveries,
     letterWrites,
     dismissals,
-    outages,
+    serverRecords,
+    outages: await outagesWith(evidence, serverRecords),
     examine: examinerOf(located.busEvent),
     bodies: createBodies(located.busEvent),
     historyOf({ id, stream, fromRevision, throughRevision = Infinity }) {

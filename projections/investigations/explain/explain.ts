@@ -6,6 +6,7 @@ import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { refuse, type Refusable } from '../../../domain/refusal.js'
 import type { Known } from '../../directory.js'
 import { busEventsStreamOf, publishAt } from '../bus-events.js'
+import { unverifiedAmong } from '../callers.js'
 import { isKnownFor } from '../copies.js'
 import type { Evidence, Question } from '../evidence.js'
 import { locate, locateOn, type Located } from '../locate.js'
@@ -146,6 +147,10 @@ export const explain: Question<ExplainRequest, Explanation> = {
     return E.right({
       summary: summaryOf(found.right, groups),
       notes: [...keptNotes(theCase), ...notesOn(event)],
+      unverifiedCallers: unverifiedAmong([
+        event.caller,
+        ...fates.flatMap(({ timeline }) => timeline.map(({ caller }) => caller)),
+      ]),
       event,
       counts: Object.fromEntries(groups.map(([verdict, alike]) => [verdict, alike.length])),
       subscribers: groups.flatMap(([, alike]) => alike),

@@ -1,4 +1,4 @@
-// The restarts, takeovers and outages of the store that a delivery was open across.
+// The restarts and takeovers that a delivery was open across.
 // A request made just before a crash may have gone unrecorded.
 import type { DeliveryEvent } from '../../../domain/delivery/events.js'
 import type { Recorded } from '../../../domain/recorded.js'
@@ -19,8 +19,8 @@ const couldSend = ({ inForce }: Dossier, before: Delivery, untilMs: number): boo
   return inForce.slice(Math.max(0, first)).some(({ state, timeMs = 0 }) => state === 'running' && timeMs <= untilMs)
 }
 
-const restarts = ({ outages }: Case, dossier: Dossier, records: readonly Delivery[]): Dated[] =>
-  outages.flatMap((outage): Dated[] => {
+const restarts = ({ serverRecords }: Case, dossier: Dossier, records: readonly Delivery[]): Dated[] =>
+  serverRecords.flatMap((outage): Dated[] => {
     const before = records.findLast((recorded) => isAfter(outage, recorded))
     if (outage.event.type !== 'ServerStarted' || !before || !isOpenAfter(before)) return []
     const { after, lastSeenMs } = outage.event
@@ -29,22 +29,6 @@ const restarts = ({ outages }: Case, dossier: Dossier, records: readonly Deliver
     const maybeSent = couldSend(dossier, before, outage.timeMs)
     const text = sentences('The server started after a crash.', down, maybeSent && MAYBE_SENT)
     return [[outage, { type: 'crashed', text, maybeSent }]]
-  })
-
-/** An outage also counts if it came between the publish and a live match. */
-const storeOutages = ({ outages, busEvent }: Case, records: readonly Delivery[]): Dated[] =>
-  outages.flatMap(({ event, position }): Dated[] => {
-    if (event.type !== 'StoreOutageEnded' || event.toMs <= Math.max(event.fromMs, busEvent.ingestedMs)) return []
-    const before = records.findLast((each) => each.position < position)
-    if (before ? !isOpenAfter(before) : records[0]!.event.type !== 'BusEventsMatched') return []
-    const until = iso(event.toMs)
-    const text = `The store could not be written until ${until}. That time does not count towards the event's age.`
-    return [
-      [
-        { timeMs: event.fromMs, position },
-        { type: 'store-outage', text, until },
-      ],
-    ]
   })
 
 const takeovers = ({ evidence, bus }: Case, dossier: Dossier, records: readonly Delivery[]): Dated[] =>
@@ -68,6 +52,5 @@ const takeovers = ({ evidence, bus }: Case, dossier: Dossier, records: readonly 
 /** `records` is not empty. */
 export const interruptionsOf = (theCase: Case, dossier: Dossier, records: readonly Delivery[]): Dated[] => [
   ...restarts(theCase, dossier, records),
-  ...storeOutages(theCase, records),
   ...takeovers(theCase, dossier, records),
 ]

@@ -7,6 +7,7 @@ import { editionThatSet, type Dossier } from './dossier.js'
 import { findingsOf } from './misses.js'
 import { passes, reachOf, type Absence, type Trial } from './reach.js'
 import { changing, type Dated, type Finding } from './timeline.js'
+import { waitStepsBeforeMatch } from './wait-steps.js'
 import { waitsBeforeMatch } from './waits.js'
 
 const absenceFinding = (dossier: Dossier, absence: Absence): Finding => {
@@ -108,17 +109,20 @@ const missFinding = (theCase: Case, dossier: Dossier, trial: Trial): Finding => 
   }
 }
 
-export const noDeliveryFinding = (theCase: Case, dossier: Dossier): Finding => {
+export const noDeliveryFinding = async (theCase: Case, dossier: Dossier): Promise<Finding> => {
   const reach = reachOf(theCase.evidence, dossier, theCase.busEvent, theCase.horizon)
   if (reach.verdict === 'not-subscribed') return absenceFinding(dossier, reach.absence)
   if (reach.verdict !== 'waiting')
     return dossier.known.imported ? describedFinding(theCase, dossier, reach) : missFinding(theCase, dossier, reach)
-  const waits = waitsBeforeMatch(theCase, dossier, reach.for)
+  const waits = await waitsBeforeMatch(theCase, dossier, reach.for)
   const changes = dossier.editions.filter(({ last }) => last.position > theCase.published.position)
   return {
     verdict: 'waiting',
     reason: sentences(...waits.map(({ text }) => text)),
     waits,
-    steps: changes.flatMap((edition) => changing(dossier, edition)),
+    steps: [
+      ...changes.flatMap((edition) => changing(dossier, edition)),
+      ...waitStepsBeforeMatch(theCase, dossier, reach.for),
+    ],
   }
 }

@@ -6,7 +6,7 @@ import { redrivableFromMs } from '../undelivered/choosing.js'
 import { iso } from '../time.js'
 import { by } from '../wording.js'
 import type { Attempt } from './answer.js'
-import type { Case } from './case.js'
+import type { Case, DeliveryRecord } from './case.js'
 import type { Dossier } from './dossier.js'
 import type { Dated } from './timeline.js'
 
@@ -43,6 +43,12 @@ export const attemptsLeftOut = (previous: Attempt | undefined, { number }: Attem
     ? `Attempt ${first} failed before it, and its record has aged out.`
     : `Attempts ${first} to ${last} failed before it, and their records have aged out.`
 }
+
+/** Retention does not copy takeovers, which happen only where nodes share a ledger. */
+export const takeoversLeftOut = ({ evidence }: Case, records: readonly DeliveryRecord[]): string | undefined =>
+  records.some(({ isCopy }) => isCopy) && evidence.projections.streams.headOf(streams.nodes).revision >= 0
+    ? 'Whether a node failed while it was open has aged out, so the target may have had a request that is not shown.'
+    : undefined
 
 export const keptNotes = ({ evidence, bus, busEvent, published }: Case): string[] => {
   if (!published.isCopy) return []

@@ -1,49 +1,68 @@
-// What an event is waiting for. None of this is recorded: it is how things stand when the question is asked.
-import type { ApiDestination } from '../../../domain/api-destination/state.js'
-import { isUsable } from '../../../domain/connection/state.js'
+// What an event is waiting for when the question is asked: its subscriber's obstacles, and its own place in the backlog.
 import { windowEndMs } from '../../../domain/delivery/dispatcher/draft-batch.js'
 import { Standing } from '../../../domain/delivery/dispatcher/standing.js'
 import { isMatchingHistory } from '../../../domain/delivery/progress.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
-import { targetTypeOf } from '../../../domain/subscriber/target/target.js'
 import { busEventAt } from '../bus-events.js'
-import { missingSecrets, missingSigningSecrets } from '../missing-secrets.js'
-import { knownByArn } from '../naming.js'
+import { subscriberObstacles, type Obstacle } from '../history/obstacles.js'
+import { stepOf } from '../history/steps.js'
 import { COUNTED_MAX, turnsBefore } from '../queues.js'
 import { iso } from '../time.js'
-import { by, plural, sentences } from '../wording.js'
+import { plural, sentences } from '../wording.js'
 import type { Wait } from './answer.js'
 import type { Case } from './case.js'
-import { editionAt, editionThatSet, type Dossier } from './dossier.js'
+import type { Dossier } from './dossier.js'
 
-const serverWaits = ({ evidence: { projections } }: Case): Wait[] => {
-  if (projections.isHeld())
-    return [{ for: 'release', text: 'This ledger is an imported copy, which sends nothing until it is released.' }]
-  return projections.server().state === 'running' ? [] : [{ for: 'server', text: 'The server is not running.' }]
+/** An obstacle that is absent here does not concern an event that the subscriber already has. */
+const WAITS_UNDER: Partial<Record<Obstacle['code'], Wait['for']>> = {
+  held: 'release',
+  'server-down': 'server',
+  stopped: 'resume',
+  'no-destination': 'destination',
+  'no-secrets': 'destination',
+  unreachable: 'destination',
 }
 
-const stopWaits = (dossier: Dossier): Wait[] => {
-  const { progress, latest } = dossier
-  if (progress?.state !== 'stopped') return []
-  const { last, events } = editionThatSet(dossier, editionAt(dossier, progress.revision), ({ state }) => state)
-  const since = iso(last.timeMs)
-  const deed = events.some(({ type }) => type === 'SubscriberCreated') ? 'created stopped' : 'stopped'
-  const stopped = `The subscriber was ${deed}${by(last)} at ${since}`
-  if (latest.subscriber.state === 'STOPPED')
-    return [{ for: 'resume', text: `${stopped}, and sends nothing until it is resumed.`, since, caller: last.caller }]
-  const resumed = editionThatSet(dossier, latest, ({ state }) => state).last
-  const text = `${stopped}. It was resumed${by(resumed)} at ${iso(resumed.timeMs)}, which has yet to propagate.`
-  return [{ for: 'propagation', text, since: iso(resumed.timeMs), caller: resumed.caller }]
+const waitUnder = ({ code, message: text, since, caller, resumed, connectionArn }: Obstacle): Wait[] => {
+  if (resumed) return [{ for: 'propagation', text, since: resumed.time, caller: resumed.caller }]
+  const cause = connectionArn === undefined ? WAITS_UNDER[code] : 'connection'
+  return cause ? [{ for: cause, text, since, caller }] : []
+}
+
+/** The subscriber's obstacles now, as waits. Those of the target hold no attempt back, but can make it fail. */
+const obstacleWaits = async ({ evidence }: Case, { editions, progress, latest }: Dossier) => {
+  const steps = editions.map(stepOf)
+  const inForce = steps.filter(({ last }) => last.revision <= (progress?.revision ?? Infinity))
+  const subscriber = inForce.at(-1)?.state ?? latest.subscriber
+  const obstacles = await subscriberObstacles(
+    evidence,
+    subscriber,
+    inForce,
+    evidence.nowMs,
+    steps.slice(inForce.length),
+  )
+  const waits = obstacles.flatMap(waitUnder)
+  const only = (...causes: Wait['for'][]) => waits.filter((wait) => causes.includes(wait.for))
+  return {
+    server: only('release', 'server'),
+    stop: only('resume', 'propagation'),
+    target: only('connection', 'destination'),
+  }
 }
 
 /** For a bus event that the subscriber's filters have not yet seen. */
-export const waitsBeforeMatch = (theCase: Case, dossier: Dossier, stage: 'matching' | 'replay'): Wait[] => [
-  ...serverWaits(theCase),
-  ...(stage === 'replay' ? stopWaits(dossier) : []),
-  { for: stage, text: stage === 'replay' ? 'The replay has not reached it yet.' : 'It has not been matched yet.' },
-]
+export const waitsBeforeMatch = async (
+  theCase: Case,
+  dossier: Dossier,
+  stage: 'matching' | 'replay',
+): Promise<Wait[]> => {
+  const { server, stop } = await obstacleWaits(theCase, dossier)
+  return stage === 'replay'
+    ? [...server, ...stop, { for: stage, text: 'The replay has not reached it yet.' }]
+    : [...server, { for: stage, text: 'It has not been matched yet.' }]
+}
 
 const groupWait = async ({ evidence, bus, busEvent }: Case, { known }: Dossier, sequence: number): Promise<Wait> => {
   const retry = evidence.projections.deliveries.backlogOf(known.id).find(sequence)?.delivery.retry
@@ -55,45 +74,6 @@ const groupWait = async ({ evidence, bus, busEvent }: Case, { known }: Dossier, 
       `That one has failed ${plural(retry.attemptsMade, 'attempt')} (${retry.lastCode}), and its next is due at ${until}.`,
   )
   return { for: 'group', text, eventId, until }
-}
-
-const connectionWaits = async (theCase: Case, destination: ApiDestination): Promise<Wait[]> => {
-  const connection = theCase.evidence.projections.connections.byArn(destination.connectionArn)
-  if (connection && isUsable(connection)) {
-    const text = await missingSecrets(theCase.evidence, connection.arn, theCase.evidence.nowMs)
-    if (text !== undefined) return [{ for: 'connection', text }]
-    if (connection.status === 'AUTHORIZED') return []
-  }
-  const known = knownByArn(theCase.evidence.projections, destination.connectionArn)
-  const cause = (known ? await theCase.historyOf(known) : []).findLast(({ event }) =>
-    /Created|CredentialsReplaced|AuthorizationFailed|Deauthorized|Deleted/.test(event.type),
-  )
-  const since = cause && iso(cause.timeMs)
-  const when = cause ? `${by(cause)} at ${since}` : ''
-  const name = `Connection ${known?.name ?? destination.connectionArn}`
-  const text = !connection
-    ? `${name} was deleted${when}, so attempts fail until ${destination.name} is given another.`
-    : connection.status === 'AUTHORIZING'
-      ? `${name} is still getting its first token, and attempts wait for it.`
-      : sentences(
-          isUsable(connection)
-            ? `${name} was deauthorized${when}. Attempts go on with its credentials, and one that succeeds authorizes it again.`
-            : `${name} was deauthorized${when}, so attempts fail unsent until it is given credentials.`,
-          connection.reason,
-        )
-  return [{ for: 'connection', text, since, caller: cause?.caller }]
-}
-
-/** These do not hold an attempt back. They can make it fail, so the delivery waits only as long as its retries last. */
-const targetWaits = async (theCase: Case, targetArn: string): Promise<Wait[]> => {
-  const { apiDestinations } = theCase.evidence.projections
-  const destination = apiDestinations.byArn(targetArn)
-  if (targetTypeOf(targetArn) !== 'api-destination') return []
-  if (!destination)
-    return [{ for: 'destination', text: `Its API destination ${targetArn} does not exist, so attempts fail.` }]
-  const waits = await connectionWaits(theCase, destination)
-  const text = await missingSigningSecrets(theCase.evidence, destination, theCase.evidence.nowMs)
-  return text === undefined ? waits : [...waits, { for: 'destination', text }]
 }
 
 const turnWait = (theCase: Case, { known, latest }: Dossier): Wait => {
@@ -155,15 +135,16 @@ const retryWait = (
 export const waitsOf = async (theCase: Case, dossier: Dossier): Promise<Wait[]> => {
   const { projections, nowMs } = theCase.evidence
   const { id } = dossier.known
+  const { server, stop, target } = await obstacleWaits(theCase, dossier)
   const subscriber = projections.deliveries.inForce(id)
   const open = subscriber && projections.deliveries.backlogOf(id).find(theCase.busEvent.sequence)
   if (!open) return [{ for: 'end', text: 'It ended while this answer was being made. Ask again.' }]
   const { delivery, behindSequence } = open
   const standing = new Standing(subscriber, projections.deliveryView, 0)
   const doom = standing.doomOf(delivery, nowMs)
-  if (doom) return [...serverWaits(theCase), { for: 'end', text: `It is about to be recorded as ${doom.end}.` }]
+  if (doom) return [...server, { for: 'end', text: `It is about to be recorded as ${doom.end}.` }]
 
-  const waits = [...serverWaits(theCase), ...stopWaits(dossier)]
+  const waits = [...server, ...stop]
   if (isMatchingHistory(standing.progress) && delivery.sequence >= dossier.liveFromSequence)
     waits.push({ for: 'replay', text: 'Live events wait until the replay has caught up.' })
   const head =
@@ -173,7 +154,7 @@ export const waitsOf = async (theCase: Case, dossier: Dossier): Promise<Wait[]> 
   waits.push(...forBatch)
   if (behindSequence !== undefined && forBatch.length === 0)
     waits.push(await groupWait(theCase, dossier, behindSequence))
-  waits.push(...(await targetWaits(theCase, subscriber.targetArn)))
+  waits.push(...target)
   if (delivery.retry) waits.push(retryWait(theCase, delivery.retry, subscriber.retryPolicy.MaxRetryAttempts))
   return waits.length > 0 ? waits : [turnWait(theCase, dossier)]
 }

@@ -3,10 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/api/shape.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
-import type { Journey } from '../../../domain/target/routes.js'
-import { durationInWords } from '../duration.js'
 import type { Evidence, Question } from '../evidence.js'
-import type { Obstacle } from '../history/obstacles.js'
 import { fullNameOf, resolve } from '../naming.js'
 import { resourceName } from '../request-members.js'
 import { isOfServer, obstaclesFor } from '../survey/troubles.js'
@@ -21,15 +18,6 @@ const WARNINGS_MAX = 20
 /** With neither member, it is about every subscriber. */
 const ForecastRequest = structure({}, { bus: resourceName, subscriber: resourceName })
 export type ForecastRequest = t.TypeOf<typeof ForecastRequest>
-
-/** What a running server's settings mean for delivery. The ledger does not record most of them. */
-export interface Reach {
-  /** How long an update takes to reach delivery. */
-  readonly propagationDelayMs: number
-  isRouted(journey: Journey): boolean
-  /** Why the server will not call the target, if it will not. `endpoint` is that of an API destination. */
-  objectionTo(journey: Journey, endpoint?: string): string | undefined
-}
 
 /** How long one subscriber's events can wait. */
 export interface Waiting {
@@ -57,39 +45,6 @@ export interface Forecast {
 
 const DAY_MS = 86_400_000
 
-/** A route takes the place of an API destination and its connection. */
-const OF_DESTINATION: readonly Obstacle['code'][] = [
-  'no-destination',
-  'no-connection',
-  'authorizing',
-  'deauthorized',
-  'no-secrets',
-]
-
-const remedyFor = (evidence: Evidence, { busId }: Subscriber, { code }: Obstacle): string | undefined => {
-  switch (code) {
-    case 'stopped': {
-      const period = durationInWords(evidence.projections.deliveryView.retentionOf(busId).periodMs)
-      return `Resume it before its events expire, ${period} after they were published.`
-    }
-    case 'no-destination':
-      return "A subscriber's target cannot be changed, so make a new subscriber."
-    case 'no-connection':
-      return 'Give the API destination another with UpdateApiDestination.'
-    case 'held':
-      return 'Start the server with --release-imported.'
-    default:
-      return undefined
-  }
-}
-
-const reachConcerns = ({ projections }: Evidence, reach: Reach | undefined, subscriber: Subscriber): Concern[] => {
-  const { arn: subscriberArn, targetArn } = subscriber
-  const endpoint = projections.apiDestinations.byArn(targetArn)?.endpoint
-  const message = reach?.objectionTo({ subscriberArn, targetArn }, endpoint)
-  return message === undefined ? [] : [{ code: 'unreachable', message }]
-}
-
 const waitingOf = (evidence: Evidence, subscriber: Subscriber): Waiting => {
   const { projections, nowMs } = evidence
   const count = waitingFor(evidence, subscriber)
@@ -110,8 +65,7 @@ const backlogsByTarget = (evidence: Evidence, subscribers: readonly Subscriber[]
   return byTarget
 }
 
-/** `reach` is absent where no server runs the ledger. */
-export const forecast: Question<ForecastRequest, Forecast, Evidence & { readonly reach?: Reach }> = {
+export const forecast: Question<ForecastRequest, Forecast> = {
   request: ForecastRequest,
   async ask(evidence, request) {
     const { projections, reach } = evidence
@@ -135,20 +89,15 @@ export const forecast: Question<ForecastRequest, Forecast, Evidence & { readonly
     for (const subscriber of chosen) {
       const known = projections.directory.byId(subscriber.id)
       if (!known) continue
-      const isRouted = reach?.isRouted({ subscriberArn: subscriber.arn, targetArn: subscriber.targetArn })
       // A replay that has an end was never meant to get later events.
-      const obstacles = (await obstaclesOf(known, subscriber)).filter(
-        ({ code }) => code !== 'replay-ended' && !(isRouted && OF_DESTINATION.includes(code)),
-      )
-      const unreachable = reachConcerns(evidence, reach, subscriber)
-      const isBlocked = unreachable.length > 0 || obstacles.some(({ attemptsContinue }) => !attemptsContinue)
+      const obstacles = (await obstaclesOf(known, subscriber)).filter(({ code }) => code !== 'replay-ended')
+      const isBlocked = obstacles.some(({ attemptsContinue }) => !attemptsContinue)
       if (isBlocked) blocked++
       const concerns: Concern[] = [
         ...obstacles
           .filter((obstacle) => !(isOfServer(obstacle) && saidOfServer.has(obstacle.code)))
-          .map((each) => ({ ...each, message: sentences(each.message, remedyFor(evidence, subscriber, each)) })),
-        ...unreachable,
-        ...(isBlocked || obstacles.length > 0 ? [] : failureConcerns(evidence, subscriber)),
+          .map(({ code, message, remedy }) => ({ code, message: sentences(message, remedy) })),
+        ...(obstacles.length > 0 ? [] : failureConcerns(evidence, subscriber)),
         ...(subscriber.state === 'RUNNING'
           ? rateConcerns(evidence, subscriber, backlogs.get(subscriber.targetArn)!)
           : []),

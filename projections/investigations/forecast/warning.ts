@@ -2,7 +2,7 @@ import type { Obstacle } from '../history/obstacles.js'
 
 /** A reason why a subscriber's events will not arrive, or may not. */
 export interface Concern {
-  readonly code: Obstacle['code'] | 'unreachable' | 'failing' | 'dropping' | 'outlasts-age' | 'outlasts-retention'
+  readonly code: Obstacle['code'] | 'failing' | 'dropping' | 'outlasts-age' | 'outlasts-retention'
   /** It ends with the remedy, where there is one. */
   readonly message: string
 }

@@ -4,6 +4,7 @@ import { structure } from '../../../domain/api/shape.js'
 import { refuse } from '../../../domain/refusal.js'
 import { describeApiDestination } from '../../api-destinations.js'
 import type { Kind, Known } from '../../directory.js'
+import { unverifiedAmong } from '../callers.js'
 import type { Evidence, Question } from '../evidence.js'
 import { isDeletedBy, referenceTo } from '../naming.js'
 import { forwards } from '../period.js'
@@ -19,7 +20,7 @@ import { connectionSteps, destinationSteps, fieldSteps, referredTo, stepsUntil }
 export const DiffRequest = structure({ resource: resourceName, from: moment }, { to: moment, kind: ResourceKind })
 export type DiffRequest = t.TypeOf<typeof DiffRequest>
 
-type Call = Pick<HistoryEntry, 'time' | 'operation' | 'by'>
+type Call = Pick<HistoryEntry, 'time' | 'operation' | 'by' | 'caller'>
 
 export interface Difference extends FieldChange {
   /** The last call between the two times that changed this field. `silentReset` is of that call. */
@@ -41,6 +42,8 @@ export interface Diff {
   readonly from: Side
   readonly to: Side
   readonly changes: readonly Difference[]
+  /** The names in this answer that no access key vouched for. */
+  readonly unverifiedCallers: readonly string[]
 }
 
 /** A destination's state is its connection's doing, so its own steps do not give it. */
@@ -67,9 +70,9 @@ const blame = async (evidence: Evidence, known: Known, fromMs: number, toMs: num
   let before: Fields | undefined
   for (const step of await stepsUntil(fieldSteps(evidence, known), toMs)) {
     if (step.sinceMs > fromMs) {
-      const { time, operation, by, changes } = stepEntry(known, before, step)
+      const { time, operation, by, caller, changes } = stepEntry(known, before, step)
       for (const { path, silentReset } of changes)
-        blamed.set(path, { silentReset, lastChange: { time, operation, by } })
+        blamed.set(path, { silentReset, lastChange: { time, operation, by, caller } })
     }
     before = step.state
   }
@@ -116,6 +119,7 @@ export const diff: Question<DiffRequest, Diff> = {
       from: { at: iso(fromMs), arn: before?.known.arn },
       to: { at: iso(toMs), arn: after?.known.arn },
       changes,
+      unverifiedCallers: unverifiedAmong(changes.map(({ lastChange }) => lastChange?.caller)),
     })
   },
 }

@@ -37,6 +37,8 @@ export interface HistoryEntry extends Subject {
   readonly changes: readonly FieldChange[]
   /** The version that this call started. */
   readonly filterVersion?: number
+  /** Set if this call resumed a subscriber. */
+  readonly resumePosition?: 'LATEST' | 'LAST_PROCESSED'
   readonly redriven?: number
   readonly dismissed?: number
   readonly refusal?: Omit<CallRefused, 'type' | 'resource'>
@@ -111,7 +113,7 @@ const deedOf = (event: DomainEvent, what: string): string | undefined => {
     case 'SubscriberStopped':
       return `stopped ${what}`
     case 'SubscriberResumed':
-      return `resumed ${what}${event.position === 'LATEST' ? ' at LATEST, skipping its backlog' : ''}`
+      return `resumed ${what}${event.position === 'LATEST' ? ' at LATEST, skipping its backlog' : ' at LAST_PROCESSED, keeping its backlog'}`
     case 'SubscriberRevoked':
     case 'EventSourceRevoked':
       return `revoked ${what}`
@@ -147,6 +149,7 @@ export const stepEntry = (known: Known, before: Fields | undefined, step: Step<F
   const supplied = events.flatMap((event) => ('supplied' in event ? event.supplied : []))
   const changes = changesBetween(before ?? new Map(), state, supplied)
   const filterVersion = events.find((event) => event.type === 'SubscriberFiltersChanged')?.version
+  const resumePosition = events.find((event) => event.type === 'SubscriberResumed')?.position
   const what = titleOf(known)
 
   const imported = before
@@ -159,7 +162,7 @@ export const stepEntry = (known: Known, before: Fields | undefined, step: Step<F
   const summary = known.imported
     ? imported
     : `${whoIn(last)} ${deed}${filterVersion ? `, starting filter version ${filterVersion}` : ''}.`
-  return { ...entryOf(last, subjectOf(known), summary, events), changes, filterVersion }
+  return { ...entryOf(last, subjectOf(known), summary, events), changes, filterVersion, resumePosition }
 }
 
 export const redriveEntry = (known: Known, last: Recorded<DomainEvent>, redriven: number): HistoryEntry => {

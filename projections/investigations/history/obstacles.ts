@@ -1,15 +1,19 @@
-// What keeps a destination or a subscriber from delivering at some moment.
+// What keeps a destination or a subscriber from delivering at some moment. This is the one diagnosis: `explain`, `show`,
+// the overview and the commands' warnings all take their causes and their sentences from here.
 import type { ApiDestination } from '../../../domain/api-destination/state.js'
 import { parseResourceArn } from '../../../domain/api/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { isUsable, type Connection } from '../../../domain/connection/state.js'
-import { streams } from '../../../domain/streams.js'
+import type { Caller } from '../../../domain/recorded.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { targetTypeOf } from '../../../domain/subscriber/target/target.js'
+import { callerName } from '../callers.js'
+import { durationInWords } from '../duration.js'
 import type { Evidence } from '../evidence.js'
 import { missingSecrets, missingSigningSecrets } from '../missing-secrets.js'
-import { readStream } from '../reading.js'
 import { iso } from '../time.js'
+import { sentences } from '../wording.js'
+import { outagesAt } from './outages.js'
 import { connectionSteps, destinationSteps, referredTo, type Step } from './steps.js'
 
 export interface Obstacle {
@@ -23,24 +27,43 @@ export interface Obstacle {
     | 'authorizing'
     | 'deauthorized'
     | 'no-secrets'
+    | 'unreachable'
     | 'held'
     | 'server-down'
   readonly message: string
+  /** What to do about it, where the message does not say. */
+  readonly remedy?: string
+  /** When it began and who caused it, if the ledger tells. */
+  readonly since?: string
+  readonly caller?: Caller
+  /** Set on a stop once a resume has been accepted, which delivery has yet to take up. */
+  readonly resumed?: { readonly time: string; readonly caller?: Caller }
+  /** Set when the API destination's connection is at fault. */
+  readonly connectionArn?: string
   /** Attempts still use the connection, so it can recover without anybody's help. */
   readonly attemptsContinue?: true
 }
 
-/** "by KEY at TIME", of the last step that recorded one of those domain events. */
-const doneBy = (steps: readonly Step<unknown>[], ...types: DomainEvent['type'][]): string => {
-  const step = steps.findLast(({ events }) => events.some(({ type }) => types.includes(type)))
-  return step ? `by ${step.last.caller?.keyLabel ?? 'the server'} at ${iso(step.sinceMs)}` : 'before this ledger began'
+const lastWith = (steps: readonly Step<unknown>[], ...types: DomainEvent['type'][]): Step<unknown> | undefined =>
+  steps.findLast(({ events }) => events.some(({ type }) => types.includes(type)))
+
+/** Says who took the step, and when. */
+const doneBy = (step: Step<unknown> | undefined): string => {
+  if (!step) return 'before this ledger began'
+  const { caller, event } = step.last
+  if (event.type === 'SubscriberObserved') return 'when described'
+  return `by ${caller ? callerName(caller) : 'the server'} at ${iso(step.sinceMs)}`
 }
 
-const absence = (what: string, arn: string, steps: readonly Step<unknown>[]): string =>
-  steps.length === 0
-    ? `There is no ${what} ${arn}.`
-    : `The ${what} ${parseResourceArn(arn).name} was deleted ${doneBy(steps, 'ApiDestinationDeleted', 'ConnectionDeleted')}. ` +
-      'A new one of that name does not take its place.'
+const originOf = (step: Step<unknown> | undefined): Pick<Obstacle, 'since' | 'caller'> =>
+  step && step.last.event.type !== 'SubscriberObserved' ? { since: iso(step.sinceMs), caller: step.last.caller } : {}
+
+const absence = (what: string, arn: string, steps: readonly Step<unknown>[]): Omit<Obstacle, 'code'> => {
+  const deletion = lastWith(steps, 'ApiDestinationDeleted', 'ConnectionDeleted')
+  if (!deletion) return { message: `There is no ${what} ${arn}.` }
+  const deleted = `The ${what} ${parseResourceArn(arn).name} was deleted ${doneBy(deletion)}.`
+  return { message: `${deleted} A new one of that name does not take its place.`, ...originOf(deletion) }
+}
 
 /** What being deauthorized means for this connection. */
 export const consequenceFor = (connection: Connection): string =>
@@ -50,43 +73,39 @@ export const consequenceFor = (connection: Connection): string =>
 
 const connectionObstacles = async (evidence: Evidence, arn: string, atMs: number): Promise<Obstacle[]> => {
   const { steps, state: connection } = await referredTo(evidence, arn, connectionSteps, atMs)
-  if (!connection) return [{ code: 'no-connection', message: absence('connection', arn, steps) }]
+  const remedy = 'Give the API destination another with UpdateApiDestination.'
+  if (!connection) return [{ code: 'no-connection', ...absence('connection', arn, steps), remedy }]
   const { name, status, reason } = connection
   const missing = isUsable(connection) && (await missingSecrets(evidence, arn, atMs))
   if (missing) return [{ code: 'no-secrets', message: missing }]
   if (status === 'AUTHORIZED') return []
   if (status === 'AUTHORIZING')
     return [{ code: 'authorizing', message: `The connection ${name} is waiting for its first OAuth token.` }]
-  const done = doneBy(steps, 'ConnectionAuthorizationFailed', 'ConnectionDeauthorized')
-  const message = `The connection ${name} was deauthorized ${done}. ${reason} ${consequenceFor(connection)}`
-  return [{ code: 'deauthorized', message, ...(isUsable(connection) && { attemptsContinue: true }) }]
+  const cause = lastWith(steps, 'ConnectionAuthorizationFailed', 'ConnectionDeauthorized')
+  const message = sentences(
+    `The connection ${name} was deauthorized ${doneBy(cause)}.`,
+    reason,
+    consequenceFor(connection),
+  )
+  return [
+    { code: 'deauthorized', message, ...originOf(cause), ...(isUsable(connection) && { attemptsContinue: true }) },
+  ]
 }
 
-const serverObstacles = async (evidence: Evidence, atMs: number): Promise<Obstacle[]> => {
-  const { projections } = evidence
-  const obstacles: Obstacle[] = []
-  let isHeld = false
-  for await (const { event, timeMs } of readStream(evidence, streams.custody))
-    if (timeMs <= atMs) isHeld = event.type === 'LedgerImported'
-  if (isHeld)
-    obstacles.push({
-      code: 'held',
-      message: 'This ledger is an imported copy, and sends nothing until it is released.',
-    })
-
-  const { timeline, state } = projections.server()
-  const gap = timeline.find(({ fromMs, toMs }) => fromMs < atMs && atMs < toMs)
-  const lastMs = projections.streams.headOf(streams.server).timeMs
-  if (gap) {
-    const message = `The server was down, or its store was away, or its clock leapt, from ${iso(gap.fromMs)} to ${iso(gap.toMs)}.`
-    obstacles.push({ code: 'server-down', message })
-  } else if (state === 'stopped' && lastMs <= atMs)
-    obstacles.push({ code: 'server-down', message: `The server has been stopped since ${iso(lastMs)}.` })
-  return obstacles
-}
+const serverObstacles = async (evidence: Evidence, atMs: number): Promise<Obstacle[]> =>
+  (await outagesAt(evidence, atMs)).map(({ cause, message, fromMs, toMs }) => ({
+    code: cause === 'release' ? 'held' : 'server-down',
+    message,
+    ...(cause === 'release' && toMs === Infinity && { remedy: 'Start the server with --release-imported.' }),
+    since: iso(fromMs),
+  }))
 
 const sendingObstacles = async (evidence: Evidence, destination: ApiDestination, atMs: number): Promise<Obstacle[]> => {
-  const obstacles = await connectionObstacles(evidence, destination.connectionArn, atMs)
+  const { connectionArn } = destination
+  const obstacles = (await connectionObstacles(evidence, connectionArn, atMs)).map((each) => ({
+    ...each,
+    connectionArn,
+  }))
   const message = await missingSigningSecrets(evidence, destination, atMs)
   return message === undefined ? obstacles : [...obstacles, { code: 'no-secrets', message }]
 }
@@ -100,37 +119,80 @@ export const destinationObstacles = async (
   ...(await serverObstacles(evidence, atMs)),
 ]
 
-const targetObstacles = async (evidence: Evidence, arn: string, atMs: number): Promise<Obstacle[]> => {
-  // Whether any other target can be reached shows only in the attempts.
-  if (targetTypeOf(arn) !== 'api-destination') return []
-  const { steps, state: destination } = await referredTo(evidence, arn, destinationSteps, atMs)
-  return destination
-    ? sendingObstacles(evidence, destination, atMs)
-    : [{ code: 'no-destination', message: absence('API destination', arn, steps) }]
+/** The ledger has no settings, so routes and the targets that they rule out are known only for now. */
+const targetObstacles = async (
+  evidence: Evidence,
+  { arn, targetArn }: Subscriber,
+  atMs: number,
+): Promise<Obstacle[]> => {
+  const reach = atMs >= evidence.nowMs ? evidence.reach : undefined
+  const journey = { subscriberArn: arn, targetArn }
+  const unreachable = (endpoint?: string): Obstacle[] => {
+    const message = reach?.objectionTo(journey, endpoint)
+    return message === undefined ? [] : [{ code: 'unreachable', message }]
+  }
+  // A route takes the place of an API destination and its connection.
+  if (targetTypeOf(targetArn) !== 'api-destination' || reach?.isRouted(journey)) return unreachable()
+  const { steps, state: destination } = await referredTo(evidence, targetArn, destinationSteps, atMs)
+  if (destination)
+    return [...(await sendingObstacles(evidence, destination, atMs)), ...unreachable(destination.endpoint)]
+  const remedy = "A subscriber's target cannot be changed, so make a new subscriber."
+  return [{ code: 'no-destination', ...absence('API destination', targetArn, steps), remedy }]
 }
 
-/** `steps` are those that delivery had taken up, the last of which left `subscriber`. */
+export const resumeInWords = (resume: Step<unknown>): string => `It was resumed ${doneBy(resume)}.`
+
+/** The last of `steps` left the subscriber stopped. */
+export const stopObstacle = (steps: readonly Step<Subscriber>[]): Obstacle => {
+  const stop = lastWith(steps, 'SubscriberStopped', 'SubscriberCreated', 'SubscriberObserved')
+  const deed = stop?.events.some(({ type }) => type === 'SubscriberCreated') ? 'created stopped' : 'stopped'
+  return { code: 'stopped', message: `The subscriber was ${deed} ${doneBy(stop)}.`, ...originOf(stop) }
+}
+
+const withRemedy = (
+  { projections }: Evidence,
+  { busId }: Subscriber,
+  stop: Obstacle,
+  pending: readonly Step<Subscriber>[],
+): Obstacle => {
+  const resume = pending.at(-1)?.state.state === 'RUNNING' ? lastWith(pending, 'SubscriberResumed') : undefined
+  if (resume) {
+    const message = `${stop.message} ${resumeInWords(resume)} That has yet to propagate.`
+    return { ...stop, message, resumed: { time: iso(resume.sinceMs), caller: resume.last.caller } }
+  }
+  const period = durationInWords(projections.deliveryView.retentionOf(busId).periodMs)
+  return { ...stop, remedy: `Resume it before its events expire, ${period} after they were published.` }
+}
+
+/**
+ * The last of `steps` left `subscriber`. `pending` are any later steps, which had been accepted by that time and which
+ * delivery had yet to take up.
+ */
 export const subscriberObstacles = async (
   evidence: Evidence,
   subscriber: Subscriber,
   steps: readonly Step<Subscriber>[],
   atMs: number,
+  pending: readonly Step<Subscriber>[] = [],
 ): Promise<Obstacle[]> => {
-  const { revoked, state, provisioning, replay: { endMs = Infinity } = {}, targetArn } = subscriber
+  const { revoked, state, provisioning, replay: { endMs = Infinity } = {} } = subscriber
   const isImported = steps[0]?.last.event.type === 'SubscriberObserved'
-  const when = (...types: DomainEvent['type'][]) => (isImported ? 'when described' : doneBy(steps, ...types))
-  if (revoked) return [{ code: 'revoked', message: `It was revoked ${when('SubscriberRevoked')}, which is permanent.` }]
+  if (revoked) {
+    const revocation = lastWith(steps, 'SubscriberRevoked', 'SubscriberObserved')
+    const message = `The subscriber was revoked ${doneBy(revocation)}, which is permanent.`
+    return [{ code: 'revoked', message, ...originOf(revocation) }]
+  }
 
   const obstacles: Obstacle[] = []
   if (state === 'STOPPED')
-    obstacles.push({ code: 'stopped', message: `It was stopped ${when('SubscriberStopped', 'SubscriberCreated')}.` })
+    obstacles.push(isImported ? stopObstacle(steps) : withRemedy(evidence, subscriber, stopObstacle(steps), pending))
   if (provisioning) obstacles.push({ code: 'provisioning', message: 'Its private connectivity is not active yet.' })
   if (endMs < atMs)
     obstacles.push({ code: 'replay-ended', message: `It takes no event published after its EndPoint, ${iso(endMs)}.` })
   if (isImported) return obstacles
   return [
     ...obstacles,
-    ...(await targetObstacles(evidence, targetArn, atMs)),
+    ...(await targetObstacles(evidence, subscriber, atMs)),
     ...(await serverObstacles(evidence, atMs)),
   ]
 }

@@ -90,7 +90,13 @@ const portraySubscriber = async (
     ...standing,
     undelivered:
       atMs === evidence.nowMs ? undeliveredOf(evidence.projections, subscriber.busId, subscriber.id, atMs) : undefined,
-    obstacles: await subscriberObstacles(evidence, inForce.at(-1)?.state ?? subscriber, inForce, atMs),
+    obstacles: await subscriberObstacles(
+      evidence,
+      inForce.at(-1)?.state ?? subscriber,
+      inForce,
+      atMs,
+      steps.slice(inForce.length),
+    ),
     notes: [
       ...pending.map((call) => `Delivery has yet to take up the ${call}.`),
       ...(standing.counts ? [] : ['The deliveries of that time have aged out, so its backlog and counts are unknown.']),

@@ -5,6 +5,7 @@ import type { Shares } from '../../../domain/policy/sharing.js'
 import { refuse } from '../../../domain/refusal.js'
 import type { Tags } from '../../../domain/tags.js'
 import type { Kind } from '../../directory.js'
+import { unverifiedAmong } from '../callers.js'
 import type { Question } from '../evidence.js'
 import { isDeletedBy, referenceTo } from '../naming.js'
 import { moment, ResourceKind, resourceName } from '../request-members.js'
@@ -49,6 +50,8 @@ export interface Shown extends Partial<Standing>, Partial<Pick<Status, 'health' 
   readonly undelivered?: Undelivered
   /** Of a bus now: how long its undelivered events outlive its period, and the room that they take. */
   readonly keptUndelivered?: { readonly days: number; readonly bytes: number; readonly bytesMax: number }
+  /** Those of the names in `lastChange` and `filterVersions` that no access key vouched for. */
+  readonly unverifiedCallers: readonly string[]
   /** What the ledger cannot say, and what else a reader could be misled by. */
   readonly notes: readonly string[]
 }
@@ -96,6 +99,7 @@ export const show: Question<ShowRequest, Shown> = {
       resource: JSON.parse(JSON.stringify(described)) as Shown['resource'],
       ...details,
       lastChange,
+      unverifiedCallers: unverifiedAmong([last, ...(details.filterVersions ?? [])].map(({ caller }) => caller)),
       notes,
     })
   },

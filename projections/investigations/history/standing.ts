@@ -1,5 +1,6 @@
 // How a subscriber of ours stood at some moment, beyond what Describe says.
 import type { End } from '../../../domain/delivery/events.js'
+import type { Caller } from '../../../domain/recorded.js'
 import type { Filters } from '../../../domain/subscriber/events.js'
 import { FILTER_CHANGES_MAX, filterQuota } from '../../../domain/subscriber/filter-quota.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
@@ -13,6 +14,7 @@ export interface FilterVersion {
   /** When the call that started it was accepted. */
   readonly since: string
   readonly by: string
+  readonly caller?: Caller
   /** As last worded. */
   readonly filters: Filters
 }
@@ -40,7 +42,14 @@ const filterVersionsIn = (steps: readonly Step<Subscriber>[]): FilterVersion[] =
   const versions = new Map<number, FilterVersion>()
   for (const { state, sinceMs, last } of steps) {
     const { filterVersion: version, filters } = state
-    versions.set(version, { version, since: iso(sinceMs), by: actorOf(last), ...versions.get(version), filters })
+    versions.set(version, {
+      version,
+      since: iso(sinceMs),
+      by: actorOf(last),
+      caller: last.caller,
+      ...versions.get(version),
+      filters,
+    })
   }
   return [...versions.values()]
 }

@@ -11,7 +11,7 @@ import type { Known } from '../../directory.js'
 import type { Evidence } from '../evidence.js'
 import { isDeletedBy, knownByArn } from '../naming.js'
 import { readOne, readStream } from '../reading.js'
-import { editionsOf } from '../subscriber-history.js'
+import { editionsOf, type Edition } from '../subscriber-history.js'
 import {
   busFields,
   connectionFields,
@@ -71,11 +71,13 @@ export async function* importedBusSteps(evidence: Evidence, known: Known): Steps
   if (last) yield { state, sinceMs: last.timeMs, last, events: [last.event] }
 }
 
+export const stepOf = ({ subscriber, last, events }: Edition): Step<Subscriber> => {
+  const modifiedMs = last.event.type === 'SubscriberObserved' ? last.event.modifiedMs : undefined
+  return { state: subscriber, sinceMs: Math.min(modifiedMs ?? Infinity, last.timeMs), last, events }
+}
+
 export async function* subscriberSteps(evidence: Evidence, known: Known): Steps<Subscriber> {
-  for await (const { subscriber, last, events } of editionsOf(evidence, known)) {
-    const modifiedMs = last.event.type === 'SubscriberObserved' ? last.event.modifiedMs : undefined
-    yield { state: subscriber, sinceMs: Math.min(modifiedMs ?? Infinity, last.timeMs), last, events }
-  }
+  for await (const edition of editionsOf(evidence, known)) yield stepOf(edition)
 }
 
 export const eventSourceSteps = (evidence: Evidence, known: Known) => fold(evidence, known, 'source', evolveEventSource)

@@ -11,7 +11,6 @@ import { UpdateSubscriberRequest } from '../../../domain/subscriber/requests.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import type { Known } from '../../directory.js'
 import type { Evidence, Question } from '../evidence.js'
-import type { Reach } from '../forecast/forecast.js'
 import { subscriberChanges, type FieldChange } from '../history/changes.js'
 import { busIdOf, fullNameOf, resolve } from '../naming.js'
 import { periodOf, type Period } from '../period.js'
@@ -86,7 +85,7 @@ const backlogOf = ({ projections }: Evidence, { id, imported }: Known): number |
 
 const PARTLY_UNSEEN = 'That covers only the events you can see: the new filters may match others on this bus.'
 
-export const whatIf: Question<WhatIfRequest, WhatIf, Evidence & { readonly reach?: Reach }> = {
+export const whatIf: Question<WhatIfRequest, WhatIf> = {
   request: WhatIfRequest,
   async ask(evidence, request) {
     const { projections, nowMs } = evidence

@@ -43,8 +43,9 @@ test.each([
   ['1.5', undefined],
   ['soon 2030', undefined],
 ])('Retry-After in form %#', (value, retryAfterMs) => {
-  const { code, message, ...advice } = answered(503, { headers: { 'retry-after': value } }).failure
-  expect(advice).toEqual({ retryAfterMs })
+  const { code, message, retryAfter, ...rest } = answered(503, { headers: { 'retry-after': value } }).failure
+  expect(retryAfter).toEqual(retryAfterMs && { value: [value].flat()[0], waitMs: retryAfterMs })
+  expect(rest).toEqual({})
 })
 
 test('a negative Retry-After is final even when every status is retried', () => {
@@ -70,7 +71,11 @@ test.each([
   [{ kind: 'forbidden', cause: 'private' }, 'ACCESS_DENIED', /^EventBridge could not access.*private/, undefined],
 ])('%j is retried', (outcome, code, message, request) => {
   expect(judge(outcome, invocation, judging)).toEqual({
-    failure: { code, message: expect.stringMatching(message) },
+    failure: {
+      code,
+      message: expect.stringMatching(message),
+      requestLeft: outcome.kind === 'network-error' ? false : undefined,
+    },
     request,
   })
 })

@@ -21,7 +21,9 @@ test('when both limits are reached, the count is reported', () => {
 })
 
 test('the wait is the longer of the backoff and what the target asked for', () => {
-  expect([after(2, 0, { retryAfterMs: 0 }), after(2, 0, { retryAfterMs: 7000 })]).toEqual([1000, 7000])
+  expect([after(2, 0, { retryAfter: { waitMs: 0 } }), after(2, 0, { retryAfter: { waitMs: 7000 } })]).toEqual([
+    1000, 7000,
+  ])
 })
 
 test('a failure that rules out another try ends the delivery with no limit reached', () => {

@@ -22,7 +22,7 @@ const sweeperOf = (open, isDoomed, skipsBeforeSequence = 0) => {
     retainedForMs: (ingestedMs, nowMs) => DAY - (nowMs - ingestedMs),
   }
   const window = new Window(backlog)
-  const sweeper = new Sweeper(standing, backlog, window, { end: (sequence) => ended.push(sequence) })
+  const sweeper = new Sweeper(standing, backlog, window, ({ sequence }) => ended.push(sequence))
   /** What one sweep ends, how many deliveries it reads, and how long it then rests. */
   const sweep = (nowMs = START_MS) => {
     sweeper.sweep(nowMs)

@@ -91,7 +91,7 @@ test('a connection that drops before the status is a network error, and after it
   const early = await setUp((response) =>
     response.writeEarlyHints({ link: '</a>; rel=preload' }, () => response.destroy()),
   )
-  expect(await early.call()).toMatchObject({ kind: 'network-error' })
+  expect(await early.call()).toMatchObject({ kind: 'network-error', requestLeft: true })
   const late = await setUp((response) => response.write('par', () => response.destroy()))
   expect(await late.call()).toMatchObject({ status: 200, body: Buffer.from('par'), isCut: true })
 })

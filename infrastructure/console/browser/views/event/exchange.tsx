@@ -7,7 +7,7 @@ import { counted, duration } from '../../words.js'
 
 export const Exchange = ({ attempt, bodies }: { attempt: Attempt; bodies: readonly ShownPayload[] }) => {
   const { request, transformer, status, response, code, message, durationMs, targetRequestId, retryAt } = attempt
-  const { parameters, batch, forward } = attempt
+  const { parameters, batch, forward, location, retryAfter } = attempt
   const body = bodies[request?.body ?? -1]
   const head = request && [`${request.method} ${request.url}`, ...request.headers.map((header) => header.join(': '))]
   return (
@@ -34,6 +34,8 @@ export const Exchange = ({ attempt, bodies }: { attempt: Attempt; bodies: readon
             Took: duration(durationMs),
             Error: code && <code>{code}</code>,
             Message: message && <Text text={message} />,
+            Location: location && <Text text={location} />,
+            'Retry-After': retryAfter && <Text text={retryAfter} />,
             'Request id': targetRequestId && <Text text={targetRequestId} />,
             'Retry due': retryAt && <Time time={retryAt} />,
           }}

@@ -1,5 +1,6 @@
 // What became of an event for one subscriber, step by step.
 import { useState } from 'preact/hooks'
+import { unverifiedAmong, unverifiedInWords } from '../../../../../projections/investigations/callers.js'
 import type { Explanation, Fate, Step } from '../../../../../projections/investigations/explain/answer.js'
 import { VERDICT_TONES, VerdictBadge, type Tone } from '../../parts/badge.js'
 import { Changes } from '../../parts/changes.js'
@@ -30,8 +31,9 @@ const lookOf = (step: Step): readonly [title: string, tone: Tone] => {
     case 'crashed':
     case 'taken-over':
     case 'restarted':
-    case 'store-outage':
       return [sentenceCase(step.type), 'warn']
+    case 'wait':
+      return ['Waited', 'quiet']
     case 'published':
     case 'matched':
       return [sentenceCase(step.type), 'quiet']
@@ -86,6 +88,7 @@ export const Journey = ({ fate, explanation }: { fate: Fate; explanation: Explan
   const { name, arn, reference, verdict, reason, miss, waits = [], timeline, deletedAt } = fate
   const { event } = explanation
   const lastAttempt = timeline.findLast(({ type }) => type === 'attempt')
+  const unverified = unverifiedInWords(unverifiedAmong(timeline.map(({ caller }) => caller)))
   const tools = (
     <>
       <a class="button" href={linkTo('resource', { name: reference, kind: 'subscriber', at: event.time })}>
@@ -123,6 +126,11 @@ export const Journey = ({ fate, explanation }: { fate: Fate; explanation: Explan
           />
         ))}
       </ol>
+      {unverified && (
+        <p class="padded muted">
+          <Text text={unverified} />
+        </p>
+      )}
     </Card>
   )
 }
