@@ -12,6 +12,8 @@ import type { ExpressionResult } from '../transform/expression.js'
 import { gatewayRequestOf } from './gateway.js'
 import type { Loaded } from './invocation.js'
 import type { RenderedCall, Renderer } from './renderer.js'
+import { urlGetsBodyAlone, type RouteKind } from './routes.js'
+import { traitsOf } from './traits.js'
 
 /** What the target would have. A parameter that the request leaves out or overrides is not in it. */
 export interface Preview {
@@ -41,7 +43,10 @@ export const previewRequest = ({ destination, connection }: Endpoint, load: Load
     return E.isLeft(body) ? body : E.right(httpPreview(request.path, request.headers, body.right))
   })
 
-const previewOf = ({ invocation, failure, submitted: [forward] = [] }: RenderedCall): E.Either<Failure, Preview> => {
+const previewOf = (
+  { invocation, failure, submitted: [forward] = [] }: RenderedCall,
+  route: RouteKind | undefined,
+): E.Either<Failure, Preview> => {
   if (failure) return E.left(failure)
   const { targetType, body } = invocation
   const { parameters } = invocation.entries[0]!
@@ -50,12 +55,15 @@ const previewOf = ({ invocation, failure, submitted: [forward] = [] }: RenderedC
     const { source, detailType } = forward.right.entry
     return E.right({ body, parameters: { ...parameters, source, detailType } })
   }
-  const gateway = targetType === 'api-gateway' && gatewayRequestOf(invocation)
+  const gateway = targetType === 'api-gateway' && route !== 'function' && gatewayRequestOf(invocation)
   if (gateway && E.isRight(gateway)) {
     const { path, search, headers, body } = gateway.right
     return E.right(httpPreview(path + search, headers, body))
   }
-  return E.right({ body: targetType === 'universal' ? undefined : body, parameters })
+  // A universal target's body is its `Input`, which is among the parameters.
+  if (targetType === 'universal') return E.right({ body: undefined, parameters })
+  const isBodyAlone = route === 'url' && urlGetsBodyAlone(traitsOf(invocation.targetArn))
+  return E.right({ body, parameters: isBodyAlone ? {} : parameters })
 }
 
 /** `results` are those of the renderer's `batchExpressions`. */
@@ -64,4 +72,6 @@ export const previewCall = (
   subscriber: Subscriber,
   load: Loaded,
   results: readonly ExpressionResult[],
-): E.Either<Failure, Preview> => E.flatMap(renderer.renderCall(subscriber, [load], results), previewOf)
+  route: RouteKind | undefined,
+): E.Either<Failure, Preview> =>
+  E.flatMap(renderer.renderCall(subscriber, [load], results), (call) => previewOf(call, route))

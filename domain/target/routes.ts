@@ -1,12 +1,20 @@
 // Routes, endpoints and AWS credentials are the server's. These rules say whose subscribers may use which.
 import { parseArn } from '../api/arn.js'
 import { globOf } from '../policy/glob.js'
+import type { Traits } from './traits.js'
 
 /** Who calls what. */
 export interface Journey {
   readonly subscriberArn: string
   readonly targetArn: string
 }
+
+/** A function is given the whole invocation, and a URL one HTTP request. */
+export type RouteKind = 'function' | 'url'
+
+/** For these targets a URL is sent the body and no parameters. */
+export const urlGetsBodyAlone = ({ type, takesWholeBatch }: Traits): boolean =>
+  takesWholeBatch || type === 'api-destination'
 
 interface Accounts {
   readonly accessKeys?: readonly { readonly account: string }[]

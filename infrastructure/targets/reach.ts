@@ -18,7 +18,7 @@ const objectionToEndpoint = (endpoint: string, allowLocalTargets: boolean): stri
 /** Says which targets these settings rule out, without calling any. */
 export const reachOf = ({ allowLocalTargets, propagationDelayMs }: Settings, services: ServiceTargets): Reach => ({
   propagationDelayMs,
-  isRouted: (journey) => services.isRouted(journey),
+  routeKindOf: (journey) => services.routeKindOf(journey),
   objectionTo(journey, endpoint) {
     const { type } = traitsOf(journey.targetArn)
     if (services.isRouted(journey) || type === 'custom-bus') return undefined

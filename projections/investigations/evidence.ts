@@ -2,7 +2,7 @@ import type { Shape } from '../../domain/api/shape.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Recorded } from '../../domain/recorded.js'
 import type { Refusable } from '../../domain/refusal.js'
-import type { Journey } from '../../domain/target/routes.js'
+import type { Journey, RouteKind } from '../../domain/target/routes.js'
 import type { Evaluation, ExpressionResult } from '../../domain/transform/expression.js'
 import type { Known } from '../directory.js'
 import type { Projections } from '../projections.js'
@@ -17,7 +17,8 @@ export interface Revocation {
 export interface Reach {
   /** How long an update takes to reach delivery. */
   readonly propagationDelayMs: number
-  isRouted(journey: Journey): boolean
+  /** Absent if no route takes the target. */
+  routeKindOf(journey: Journey): RouteKind | undefined
   /** Why the server will not call the target, if it will not. `endpoint` is that of an API destination. */
   objectionTo(journey: Journey, endpoint?: string): string | undefined
 }

@@ -94,13 +94,16 @@ const TARGETS = [
   ['a signed API destination', 'http', destination('basic'), { settings: SIGNED }],
   ['a connection with parameters', 'http', destination('oauth', { adds: true })],
   ['an API destination that takes no body', 'http', destination('key', { HttpMethod: 'GET', adds: true })],
-  ['a routed API destination', 'http', destination('key', { adds: true }), { route: '*api-destination/*', isFunction: true }],
+  ['an API destination by a route', 'http', destination('key'), { route: '*api-destination/*' }],
+  ['an API destination by a function', 'http', destination('key', { adds: true }), { route: '*api-destination/*', isFunction: true }],
   ['API Gateway', 'http', service('execute-api', 'api1/live/POST/orders/*')],
   ['API Gateway by a route', 'http', service('execute-api', 'api1/live/GET/orders/*'), { route: '*' }],
+  ['API Gateway by a function', 'http', service('execute-api', 'api1/live/GET/orders/*'), { route: '*', isFunction: true }],
   ['SQS', 'sqs', service('sqs', 'depot')],
   ['SQS by a route', 'sqs', service('sqs', 'depot'), { route: '*' }],
   ['SNS', 'sns', service('sns', 'news')],
   ['Lambda', 'lambda', service('lambda', 'function:pack'), { takesList: true }],
+  ['Lambda by a route', 'lambda', service('lambda', 'function:pack'), { route: '*', takesList: true }],
   ['Step Functions', 'states', service('states', 'stateMachine:pack'), { takesList: true }],
   ['Kinesis', 'kinesis', service('kinesis', 'stream/all')],
   ['Firehose', 'none', service('firehose', 'deliverystream/all')],
@@ -118,11 +121,17 @@ const SERVICES = ['sqs', 'sns', 'lambda', 'states', 'kinesis', 'firehose', 'exec
 const VARYING = /^(amz-sdk-|x-amz-date|x-amz-content|authorization|content-length|ledgerbus-event|webhook-signature)/i
 const steady = (headers) => Object.entries(headers).filter(([name]) => !VARYING.test(name))
 
+/** Undoes the services' encodings, so that ids can be recognized. An empty map of attributes means the same as none. */
+const decoded = (body) =>
+  body.startsWith('Action=') || body.includes('&Action=')
+    ? decodeURIComponent(body)
+    : body.replace(/(?<=\{"Data":")[\w+/=]+/, atob).replace(',"MessageAttributes":{}', '')
+
 /** Stands in for every service and route. Its answers need not be right, since only what it received is compared. */
 const startReceiver = async (received) => {
   const server = createServer(async (request, response) => {
     const body = (await buffer(request)).toString('latin1')
-    if (!body.includes('"QueueName"')) received.push([request.url, steady(request.headers).sort(), body])
+    if (!body.includes('"QueueName"')) received.push([request.url, steady(request.headers).sort(), decoded(body)])
     response.end('{"QueueUrl":"http://127.0.0.1/depot"}')
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')

@@ -2,7 +2,7 @@ import { parseArn, type Arn } from '../../../domain/api/arn.js'
 import type { AttemptResult, SentRequest } from '../../../domain/delivery/attempt.js'
 import type { TargetType } from '../../../domain/subscriber/target/target.js'
 import { unsent, type FullAnswer, type Invocation } from '../../../domain/target/invocation.js'
-import { routeFor, trustOf, type Journey } from '../../../domain/target/routes.js'
+import { routeFor, trustOf, type Journey, type RouteKind } from '../../../domain/target/routes.js'
 import { traitsOf } from '../../../domain/target/traits.js'
 import { resultsOf } from '../../../domain/target/verdict.js'
 import type { AccessSettings } from '../../api/access/settings.js'
@@ -50,6 +50,12 @@ export class ServiceTargets {
 
   isRouted(journey: Journey): boolean {
     return this.#routeOf(journey) !== undefined
+  }
+
+  routeKindOf(journey: Journey): RouteKind | undefined {
+    const route = this.#routeOf(journey)
+    if (route === undefined) return undefined
+    return typeof route === 'function' ? 'function' : 'url'
   }
 
   /** Why the settings let no call reach that target, if they do not. */

@@ -6,6 +6,7 @@ import { readDocument } from '../../../domain/json/document.js'
 import type { TargetType } from '../../../domain/subscriber/target/target.js'
 import { gatewayRequestOf } from '../../../domain/target/gateway.js'
 import { unsent, type Invocation } from '../../../domain/target/invocation.js'
+import { urlGetsBodyAlone } from '../../../domain/target/routes.js'
 import { traitsOf } from '../../../domain/target/traits.js'
 import { batchItemFailuresIn } from '../../../domain/target/verdict.js'
 import { shown } from '../../../projections/investigations/payload.js'
@@ -34,7 +35,7 @@ const mayHideFailures = (start: string): boolean => {
 const requestOf = (invocation: Invocation) => {
   const { targetArn, targetType, entries, body } = invocation
   if (targetType === 'api-gateway') return gatewayRequestOf(invocation)
-  if (traitsOf(targetArn).takesWholeBatch || targetType === 'api-destination') return E.right({ ...POST, body })
+  if (urlGetsBodyAlone(traitsOf(targetArn))) return E.right({ ...POST, body })
   const listed = entries.map(({ eventId, payload, parameters }) => ({ eventId, ...shown(payload), parameters }))
   return E.right({ ...POST, body: Buffer.from(JSON.stringify({ entries: listed })) })
 }

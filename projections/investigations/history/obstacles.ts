@@ -132,7 +132,7 @@ const targetObstacles = async (
     return message === undefined ? [] : [{ code: 'unreachable', message }]
   }
   // A route takes the place of an API destination and its connection.
-  if (targetTypeOf(targetArn) !== 'api-destination' || reach?.isRouted(journey)) return unreachable()
+  if (targetTypeOf(targetArn) !== 'api-destination' || reach?.routeKindOf(journey)) return unreachable()
   const { steps, state: destination } = await referredTo(evidence, targetArn, destinationSteps, atMs)
   if (destination)
     return [...(await sendingObstacles(evidence, destination, atMs)), ...unreachable(destination.endpoint)]

@@ -6,6 +6,7 @@ import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { UNIVERSAL_INPUT } from '../../../domain/subscriber/target/parameter-blocks.js'
 import { previewCall, previewRequest, type Endpoint, type Preview } from '../../../domain/target/preview.js'
 import { Renderer } from '../../../domain/target/renderer.js'
+import type { RouteKind } from '../../../domain/target/routes.js'
 import { withMetadata } from '../../../domain/transform/rendering.js'
 import type { Evidence } from '../evidence.js'
 import { shown } from '../payload.js'
@@ -23,7 +24,7 @@ export type Sending = E.Either<Failure, Preview>
 
 /** What decides a request besides the subscriber. No update of the subscriber changes it. */
 export interface Target {
-  readonly isRouted: boolean
+  readonly route?: RouteKind
   /** Absent unless the target is an API destination that exists here, as does its connection. */
   readonly endpoint?: Endpoint
 }
@@ -49,8 +50,8 @@ export const sentOf = ({ body = new Uint8Array(), parameters }: Preview): Sent =
 }
 
 /** Parameters that are resolved for a whole batch are tried on a batch of one. */
-export const senderOf = (evidence: Evidence, subscriber: Subscriber, { isRouted, endpoint }: Target): Sender => {
-  const renderer = new Renderer(subscriber.targetArn, subscriber, isRouted)
+export const senderOf = (evidence: Evidence, subscriber: Subscriber, { route, endpoint }: Target): Sender => {
+  const renderer = new Renderer(subscriber.targetArn, subscriber, route !== undefined)
 
   const renderWith = (rewrite: (expression: string) => string): Sender['render'] => {
     const [forEvent, forBatch] = [renderer.expressions.map(rewrite), renderer.batchExpressions.map(rewrite)]
@@ -65,7 +66,7 @@ export const senderOf = (evidence: Evidence, subscriber: Subscriber, { isRouted,
       return E.flatMap(renderer.renderEvent(busEvent, deliveryType, ofEvent), (load) =>
         renderer.plansRequest && endpoint
           ? previewRequest(endpoint, load)
-          : previewCall(renderer, subscriber, load, ofBatch),
+          : previewCall(renderer, subscriber, load, ofBatch, route),
       )
     }
   }

@@ -108,8 +108,10 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
     const { refusal, events, after } = proposal
     const period = reachOf(before, asked.right) ?? asked.right
     // The ledger does not record routes, and they do not apply to a subscriber on AWS.
-    const isRouted = imported ? false : evidence.reach?.isRouted({ subscriberArn: arn, targetArn: before.targetArn })
-    const target = { isRouted: isRouted ?? false, endpoint: endpointOf(evidence, before) }
+    const route = imported
+      ? undefined
+      : evidence.reach?.routeKindOf({ subscriberArn: arn, targetArn: before.targetArn })
+    const target = { route, endpoint: endpointOf(evidence, before) }
     const trial = { bus, period, before, target, examplesMax: request.examples ?? EXAMPLES_USUAL }
     const bounds = await boundsOf(evidence, bus, period)
     const findings = after ? await runTrial(evidence, { ...trial, after }) : E.right(noFindings())
@@ -158,7 +160,7 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
         ...(resumesAtLatest(proposal) ? ['Resuming at LATEST skips whatever is waiting when it takes effect.'] : []),
         ...reformattingNotes(counts),
         ...(after ? batchNotes(before, after) : []),
-        ...targetNotes(before, { ...target, isRouted }),
+        ...targetNotes(before, target, imported === true || evidence.reach !== undefined),
         ...agedOutNotes(bounds),
       ],
     })

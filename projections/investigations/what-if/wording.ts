@@ -81,10 +81,9 @@ export const batchNotes = (before: Subscriber, after: Subscriber): string[] => {
   ]
 }
 
-/** `isRouted` is absent if no running server was asked. */
-export const targetNotes = ({ targetArn }: Subscriber, { isRouted, endpoint }: Partial<Target>): string[] => [
-  ...(isRouted === undefined ? ['Only a running server knows its routes, so the target was taken to have none.'] : []),
-  ...(traitsOf(targetArn).type === 'api-destination' && !isRouted && !endpoint
+export const targetNotes = ({ targetArn }: Subscriber, { route, endpoint }: Target, knowsRoutes: boolean): string[] => [
+  ...(!knowsRoutes ? ['Only a running server knows its routes, so the target was taken to have none.'] : []),
+  ...(traitsOf(targetArn).type === 'api-destination' && !route && !endpoint
     ? ['The API destination or its connection does not exist here, so only payloads and parameters were compared.']
     : []),
 ]
