@@ -10,6 +10,7 @@ import { refuse } from '../../domain/refusal.js'
 import { streams } from '../../domain/streams.js'
 import type { Subscriber } from '../../domain/subscriber/state.js'
 import type { Known } from '../directory.js'
+import { callerName } from './callers.js'
 import type { Evidence, Question } from './evidence.js'
 import { hasHistoryToMatch } from './forecast/backlog.js'
 import { untilMatched } from './forecast/matching.js'
@@ -19,7 +20,7 @@ import { readBackwards, readOne, readStream, retainedIn } from './reading.js'
 import { resourceName } from './request-members.js'
 import { editionsOf, type Edition } from './subscriber-history.js'
 import { iso } from './time.js'
-import { by, sentences } from './wording.js'
+import { sentences } from './wording.js'
 
 const OutcomeRequest = structure({ subscriber: resourceName, requestId: text({ min: 1, max: 128 }) }, {})
 type OutcomeRequest = t.TypeOf<typeof OutcomeRequest>
@@ -44,7 +45,7 @@ const resumesAtLatest = (edition: Edition): boolean => {
 }
 
 const stateChangeInWords = (edition: Edition): string =>
-  `${edition.subscriber.state === 'RUNNING' ? 'resumed' : 'paused'}${by(edition.last)} at ${iso(edition.last.timeMs)}` +
+  `${edition.subscriber.state === 'RUNNING' ? 'resumed' : 'paused'}${edition.last.caller ? ` by ${callerName(edition.last.caller)}` : ''} at ${iso(edition.last.timeMs)}` +
   (resumesAtLatest(edition) ? ', skipping its backlog' : '')
 
 /** Another node may have taken the request, so this one first catches up with the stream. */

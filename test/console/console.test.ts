@@ -44,7 +44,7 @@ test("the demo's incident is followed from the overview to a redrive", async () 
   await page.follow('What-if')
   await page.getByLabel('Expression').fill('{% {"review": $events.Data.id, "coupon": $events.Data.coupon} %}')
   await page.press('Try it')
-  await page.shows(/"A-7"/, 'No longer failing to transform')
+  await page.shows(/"A-7"/, 'No longer failing')
   await v2.updateSubscriber(JSON.parse(await page.copied('Copy request')))
 
   await page.tab('Failures')

@@ -86,6 +86,8 @@ test('a resume counts history, shows warnings, and reports what the server did',
   await page.press('Resume')
   await page.shows(/was already running. It was resumed by tester.*skipping its backlog.*UpdateConnection.*Close/)
   expect(await page.locator('dialog .good').count()).toBe(0)
+  await page.press('Close')
+  await page.shows(/Resumed, skipping its backlog.*Resumed with its backlog.*were not verified/, 'History')
 })
 
 test('a pause under a propagation delay says until when events are still sent', async () => {
@@ -129,6 +131,8 @@ test('a copied link has ARNs and absolute times, and outlives the name', async (
     links.push([await page.evaluate(() => navigator.clipboard.readText()), words])
     expect(queryIn(links.at(-1)[0])).toEqual(query)
   }
+  await page.go(`failures?subscriber=${subscriber}`)
+  await page.shows(/Subscriber All orders\/web Since/)
 
   await scene.clock.advance(7 * DAY)
   await scene.v2.deleteSubscriber({ SubscriberArn: subscriber })
@@ -170,6 +174,8 @@ test('the whole page shows one moment, and a filter change frees after 24 hours'
   await page.shows(then)
   await page.shows(`stood at ${shownTime(startMs + 90 * MINUTE)}`, 'Moment')
 
+  await page.go('resource?name=web&at=soon')
+  await page.shows(/As of.*soon.*History/)
   await page.go(`resource?name=web&at=${iso(startMs - SECOND)}`)
   await page.shows(/did not exist at.*History/)
   await scene.clock.advance(21 * HOUR - 1)
@@ -177,6 +183,7 @@ test('the whole page shows one moment, and a filter change frees after 24 hours'
   await page.shows(/3 of 24 used next frees in 1 ms/)
   await scene.clock.advance(1)
   await page.shows(/2 of 24 used next frees in 1 h/)
+  expect(queryIn(await page.copied('Copy link')).at).toBe(iso(startMs + 25 * HOUR))
 })
 
 test("a failing subscriber's page has the overview's status and reason", async () => {

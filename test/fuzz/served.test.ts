@@ -44,7 +44,6 @@ test('no question is an internal error, whatever it is asked with', async () => 
     diff: { resource: 'a', from: '0s', to: 'now' },
     whatIf: { subscriber: 'a', update: { FilterConfiguration: dataFilter({ n: [1] }) }, examples: 1, ...period },
     redrive: { subscriber: 'a', ends: 'dropped', ids: [EventId], dryRun: true, ...period },
-    dismiss: { subscriber: 'a', ends: 'dropped', ids: [EventId], dryRun: true, ...period },
     dismiss: { subscriber: 'a', codes: 'THROTTLING', dryRun: true, ...period },
     forecast: { bus: 'orders', subscriber: 'a' },
     outcome: { subscriber: 'a', requestId: creator.requestId },

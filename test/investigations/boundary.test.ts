@@ -78,6 +78,7 @@ const everyRequest = async ({ buses, subscribers, published, recorded }) => {
     from: '1h',
     stream: 'refusals',
     revision: 0,
+    requestId: records.find(({ event }) => event.arn === subscribers[1]).caller.requestId,
     update: { FilterConfiguration: {} },
   }
   const requests = []

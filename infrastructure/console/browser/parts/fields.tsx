@@ -93,7 +93,9 @@ export const ResourceChoice = ({ among, ...choice }: Omit<ChoiceProps, 'options'
   const options = answer.map(
     ({ reference, deletedAt }) => [reference, reference + (deletedAt ? ' (deleted)' : '')] as const,
   )
-  return <Choice {...choice} options={options} />
+  // A copied link has the ARN.
+  const value = answer.find(({ arn }) => arn === choice.value)?.reference ?? choice.value
+  return <Choice {...choice} value={value} options={options} />
 }
 
 /** Another page is read from its top. The place in this one is noted first, for Back. */

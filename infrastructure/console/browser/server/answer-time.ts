@@ -5,7 +5,8 @@ let lastMs = 0
 
 /** Only a question that takes a time moves the moment that a page shows. */
 export const noteAnswerTime = (request: object, { headers }: Response): void => {
-  if ('since' in request || 'at' in request) lastMs = Date.parse(headers.get(ASKED_AT) ?? '') || lastMs
+  if (['since', 'until', 'at'].some((member) => member in request))
+    lastMs = Date.parse(headers.get(ASKED_AT) ?? '') || lastMs
 }
 
 /** The server's time when it was last asked such a question. */

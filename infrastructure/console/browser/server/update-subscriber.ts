@@ -1,5 +1,6 @@
 import { cbor } from '@smithy/core/cbor'
 import type { UpdateSubscriberRequest } from '../../../../domain/subscriber/requests.js'
+import { fromServer } from './connection.js'
 import { Refused } from './questions.js'
 import { post } from './session.js'
 
@@ -16,6 +17,6 @@ export const updateSubscriber = async (request: UpdateSubscriberRequest): Promis
   if (response.headers.get('content-type') !== 'application/cbor')
     throw new Error(`The server does not answer as ledgerbus does (HTTP status ${response.status}).`)
   if (response.ok) return response.headers.get('x-amzn-requestid') ?? ''
-  const { Message } = cbor.deserialize(new Uint8Array(await response.arrayBuffer())) as { Message: string }
+  const { Message } = cbor.deserialize(new Uint8Array(await fromServer(response.arrayBuffer()))) as { Message: string }
   throw new Refused(Message)
 }

@@ -1,3 +1,4 @@
+import { unverifiedAmong, unverifiedInWords } from '../../../../../projections/investigations/callers.js'
 import type { HistoryEntry } from '../../../../../projections/investigations/history/entries.js'
 import type { RequestOf } from '../../../../inspection/inspector.js'
 import type { Watch } from '../../../../inspection/sources.js'
@@ -42,13 +43,17 @@ export const changeAt = (changes: readonly Change[], at: string | undefined): Ch
 
 export const hasSilentReset = ({ changes }: HistoryEntry): boolean => changes.some(({ silentReset }) => silentReset)
 
+const RESUMES = { LATEST: 'Resumed, skipping its backlog', LAST_PROCESSED: 'Resumed with its backlog' }
+
 /** The page already says which resource it is, so this says what of it changed. */
-const headlineOf = ({ number, imported, changes, redriven, dismissed, refusal, operation }: Listed): string => {
+const headlineOf = (entry: Listed): string => {
+  const { number, imported, changes, redriven, dismissed, refusal, operation, resumePosition } = entry
   if (refusal) return `${operation} was refused`
   if (redriven !== undefined) return `Redrove ${counted(redriven, 'event')}`
   if (dismissed !== undefined) return `Dismissed ${counted(dismissed, 'undelivered event')}`
   if (number === 1) return imported ? 'Imported' : 'Created'
-  const blocks = changes.map(({ path, to }) => (path === 'State' ? `State ${String(to)}` : path.split(/[.[]/)[0]))
+  const stateInWords = (to: unknown) => (resumePosition ? RESUMES[resumePosition] : `State ${String(to)}`)
+  const blocks = changes.map(({ path, to }) => (path === 'State' ? stateInWords(to) : path.split(/[.[]/)[0]))
   return [...new Set(blocks)].join(', ') || operation
 }
 
@@ -76,6 +81,7 @@ export const HistoryCard = ({ history, at }: { history: History; at: string | un
   const { changes, refusals, omitted } = history
   const entries = [...changes, ...refusals].sort((a, b) => Number(BigInt(b.position) - BigInt(a.position)))
   const chosen = changeAt(changes, at)
+  const unverified = unverifiedInWords(unverifiedAmong(entries.map(({ caller }) => caller)))
   return (
     <Card title="History">
       <ol class="history">
@@ -93,6 +99,7 @@ export const HistoryCard = ({ history, at }: { history: History; at: string | un
           </li>
         )}
       </ol>
+      {unverified && <footer>{spelledOut(unverified)}</footer>}
     </Card>
   )
 }

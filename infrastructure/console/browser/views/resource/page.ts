@@ -3,6 +3,7 @@
 import type { Difference } from '../../../../../projections/investigations/history/diff.js'
 import type { Shown } from '../../../../../projections/investigations/history/show.js'
 import type { Activity } from '../../../../../projections/investigations/survey/activity.js'
+import { timeOf } from '../../../../../projections/investigations/time.js'
 import type { RequestOf } from '../../../../inspection/inspector.js'
 import type { Watch } from '../../../../inspection/sources.js'
 import type { Query } from '../../route.js'
@@ -61,7 +62,9 @@ export const usePage = (query: Query) => {
     async ({ previous, signal }) => {
       if (previous && 'now' in previous)
         return loadPage({ resource: previous.now.arn }, { ...query, at: at && (previous.shown?.at ?? at) }, { signal })
-      const { resource = name, isForeign } = await ask('arns', { resource: name, kind, at }, { signal })
+      // A time that cannot be read is refused later, beside the field in which it can be corrected.
+      const naming = { resource: name, kind, at: Number.isNaN(timeOf(at ?? '', 0)) ? undefined : at }
+      const { resource = name, isForeign } = await ask('arns', naming, { signal })
       return isForeign ? { sharedBusArn: resource } : loadPage({ resource, kind }, query, { signal })
     },
     { isLive: true },

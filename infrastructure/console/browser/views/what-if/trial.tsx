@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact'
 import { EXAMPLES_USUAL } from '../../../../../projections/investigations/what-if/examples.js'
 import type { Shown } from '../../../../../projections/investigations/history/show.js'
+import { kindOf, previewOf } from '../../../../../projections/investigations/search/preview.js'
 import type { ShownEvent } from '../../../../../projections/investigations/search/shown-event.js'
 import type { WhatIf } from '../../../../../projections/investigations/what-if/what-if.js'
 import type { Watch } from '../../../../inspection/sources.js'
@@ -44,7 +45,7 @@ const Examples = ({ answer, reference }: { answer: WhatIf; reference: string }) 
               <a class="entry" href={linkTo('event', { id: example.eventId, subscriber: reference })}>
                 <Time time={example.time} />
               </a>
-              <Preview text={'text' in example.data ? example.data.text : undefined} />
+              <Preview text={[kindOf(example), previewOf(example)].filter(Boolean).join('  ') || undefined} />
               {detailOf && <div>{detailOf(example)}</div>}
             </li>
           ))}
@@ -56,7 +57,7 @@ const Examples = ({ answer, reference }: { answer: WhatIf; reference: string }) 
     <>
       {section('No longer matched', answer.noLongerMatched, examples.noLongerMatched)}
       {section('Newly matched', answer.newlyMatched, examples.newlyMatched)}
-      {section('Failing to transform', answer.transformFailures, examples.transformFailures, ({ failure }) => (
+      {section('Cannot be sent', answer.transformFailures, examples.transformFailures, ({ failure }) => (
         <Notice tone="bad">
           <Text text={failure} />
         </Notice>
@@ -67,7 +68,7 @@ const Examples = ({ answer, reference }: { answer: WhatIf; reference: string }) 
           {example.hasMoreDifferences && <p class="muted">and more</p>}
         </>
       ))}
-      {section('No longer failing to transform', answer.noLongerFailing, examples.noLongerFailing)}
+      {section('No longer failing', answer.noLongerFailing, examples.noLongerFailing)}
     </>
   )
 }
@@ -109,7 +110,7 @@ const Findings = ({ answer, update, reference, isStale }: FindingsProps) => (
         <Stat label="Newly matched" value={answer.newlyMatched} tone="info" />
         <Stat label="No longer matched" value={answer.noLongerMatched} tone="warn" />
         <Stat label="Sent differently" value={answer.payloadChanged} tone="info" />
-        <Stat label="Failing to transform" value={answer.transformFailures} tone="bad" />
+        <Stat label="Cannot be sent" value={answer.transformFailures} tone="bad" />
       </dl>
     )}
     <Examples answer={answer} reference={reference} />
