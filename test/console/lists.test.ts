@@ -1,5 +1,8 @@
 // The console's lists of events and records, its inputs, and what it says when its server or its ledger fails.
+import Database from 'better-sqlite3'
+import { join } from 'node:path'
 import { expect, onTestFinished } from 'vitest'
+import { scratchFolder } from '../e2e/processes.js'
 import { held, numbers, rawEntry } from '../support/scene.js'
 import { browserTest as test, openConsole } from './chromium.js'
 import { startBus, startShop } from './servers.js'
@@ -123,6 +126,37 @@ test('a live tail follows a redrive, and says when its server is silent or gone'
   await page.shows(/Events Live .* Delivered/)
   await stop()
   await showsInTime(page, /Events Not live .*does not answer. Check that it is still running/)
+})
+
+test('a damaged record is marked wherever it is shown, without verify, and the last record has no Next', async () => {
+  const ledger = join(scratchFolder(), 'ledger')
+  const { endpoint, put } = await startShop({ setup: 'memory', ledger })
+  const [[altered], [sound]] = [await put(rawEntry({ total: 11 })), await put(rawEntry({ total: 22 }))]
+  await put(rawEntry({ total: 33 }))
+  const db = new Database(join(ledger, 'ledger.db'))
+  onTestFinished(() => void db.close())
+  const stream = db.prepare("SELECT stream FROM records WHERE type = 'BusEventsPublished'").pluck().get()
+  const change = (revision, how) =>
+    db.prepare(`UPDATE records SET ${how} WHERE stream = ? AND revision = ?`).run(stream, revision)
+  change(0, `payloads = unhex(replace(hex(payloads), hex('11'), hex('99')))`)
+
+  const page = await openConsole(`${endpoint}/console/#/event?id=${altered.EventId}`)
+  await page.shows(/Record 0 of .* does not match its hash.*"total": 99/)
+  await page.follow('See the record')
+  await page.shows(/BusEventsPublished Altered Next .*does not match its hash.*"total": 99/)
+  await page.goto(`${endpoint}/console/#/event?id=${sound.EventId}`)
+  await page.shows(/^(?!.*its hash).*"total": 22/)
+
+  change(2, 'body = substr(body, 1, 60)')
+  await page.tab('Events')
+  await page.shows(/Record 2 of .* cannot be read.*\d {"total":22}.* Altered {"total":99}/)
+  await page.goto(`${endpoint}/console/#/ledger?stream=${stream}`)
+  await page.shows(/Unreadable .* BusEventsPublished events-.* BusEventsPublished Altered/, 'Records')
+  await page.shows(/Record 0 of .*hash.*Record 2 of .*hash/i, 'Verification')
+  await page.follow('Unreadable', 'Records')
+  await page.shows(
+    /BusEventsPublished Unreadable Previous in its stream Copy.*Raw text {"version":1,"timeMs":\d+,"cause"/,
+  )
 })
 
 test('a sign-in that fails says in plain words what is wrong', async () => {

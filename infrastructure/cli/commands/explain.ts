@@ -177,6 +177,7 @@ export const explanationInWords = (
   const unverified = unverifiedInWords(answer.unverifiedCallers)
   return [
     [styled('bold', answer.summary)],
+    ...(answer.damage ?? []).map(({ summary }) => [styled('red', summary)]),
     ...answer.notes,
     ...(unverified ? [[styled('dim', unverified)]] : []),
     ...subscriberLines(page),

@@ -2,14 +2,15 @@ import { callerName } from '../../../projections/investigations/callers.js'
 import type { LogEntry, LogRequest } from '../../inspection/log.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion } from '../suggestion.js'
-import { printEach, warn, type OutputOptions } from '../terminal.js'
+import { printEach, styled, warn, type OutputOptions } from '../terminal.js'
 
 export interface LogOptions extends ReadOptions, OutputOptions, LogRequest {}
 
 const INDENT = ' '.repeat(8)
 
-const inWords = ({ position, time, type, stream, revision, cause, caller, data, payloads = [] }: LogEntry) => [
+const inWords = ({ position, time, type, stream, revision, cause, caller, data, payloads = [], damage }: LogEntry) => [
   `${position.padStart(6)}  ${time}  ${type}  ${stream} #${revision}  (${cause}${caller ? ` by ${callerName(caller)}` : ''})`,
+  ...(damage ? [[INDENT, styled('red', damage.summary)]] : []),
   ...(Object.keys(data).length > 0 ? [INDENT + JSON.stringify(data)] : []),
   ...payloads.map(
     (payload, index) =>

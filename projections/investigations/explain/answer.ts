@@ -8,6 +8,7 @@ import type { Entry } from '../../../domain/publishing/events.js'
 import type { Caller } from '../../../domain/recorded.js'
 import type { Transformer } from '../../../domain/subscriber/events.js'
 import type { TargetParameters } from '../../../domain/subscriber/target/parameter-blocks.js'
+import type { Damage } from '../damage.js'
 import type { FieldChange } from '../history/changes.js'
 import type { Outage } from '../history/outages.js'
 import type { ShownPayload } from '../payload.js'
@@ -211,6 +212,8 @@ export interface ExplainedEvent {
 
 export interface Explanation {
   readonly summary: string
+  /** The records that this answer rests on and that do not match their hashes. Absent if there are none. */
+  readonly damage?: readonly Damage[]
   /** What else a reader should know of the event, in sentences. */
   readonly notes: readonly string[]
   /** The names in this answer that no access key vouched for. */

@@ -8,12 +8,13 @@ import type { Known } from '../../directory.js'
 import { busEventsStreamOf, publishAt } from '../bus-events.js'
 import { unverifiedAmong } from '../callers.js'
 import { isKnownFor } from '../copies.js'
+import { checking } from '../damage.js'
 import type { Evidence, Question } from '../evidence.js'
 import { locate, locateOn, type Located } from '../locate.js'
 import { answeringTo, busIdOf, referenceTo, resolve } from '../naming.js'
 import { resourceName } from '../request-members.js'
 import { iso } from '../time.js'
-import { plural } from '../wording.js'
+import { plural, sentences } from '../wording.js'
 import type { Explanation, Fate } from './answer.js'
 import { openCase, type Case } from './case.js'
 import { deliveryFinding } from './delivery.js'
@@ -44,6 +45,14 @@ const find = async (evidence: Evidence, { event, subscriber, bus }: ExplainReque
   if (E.isRight(located)) return located
   if (bus === undefined) return locate(evidence, event)
   return locateOn(evidence, event, resolved.right, answeringTo(projections, bus, resolved.right))
+}
+
+/** The search reads other events' records too. Their damage matters only if the event is not found. */
+const findPastDamage = async (unchecked: Evidence, request: ExplainRequest): Promise<Refusable<Located>> => {
+  const { evidence, found: damageFound } = checking(unchecked, { givesUnreadable: true })
+  const found = await find(evidence, request)
+  if (E.isRight(found)) return found
+  return refuse(found.left.code, sentences(found.left.message, ...damageFound().map(({ summary }) => summary)))
 }
 
 const subscribersMeant = (evidence: Evidence, { bus }: Located, given?: string): Refusable<Known[]> => {
@@ -118,9 +127,10 @@ const summaryOf = ({ bus, busEvent }: Located, groups: readonly (readonly [Verdi
 
 export const explain: Question<ExplainRequest, Explanation> = {
   request: ExplainRequest,
-  async ask(evidence, request) {
-    const found = await find(evidence, request)
+  async ask(unchecked, request) {
+    const found = await findPastDamage(unchecked, request)
     if (E.isLeft(found)) return found
+    const { evidence, found: damageFound } = checking(unchecked)
     const { bus, busEvent } = found.right
     const meant = subscribersMeant(evidence, found.right, request.subscriber)
     if (E.isLeft(meant)) return meant
@@ -144,8 +154,10 @@ export const explain: Question<ExplainRequest, Explanation> = {
       (verdict) => [verdict, fates.filter((fate) => fate.verdict === verdict)] as const,
     ).filter(([, alike]) => alike.length > 0)
     const event = await explainedEvent(theCase)
+    const damage = damageFound()
     return E.right({
       summary: summaryOf(found.right, groups),
+      ...(damage.length > 0 && { damage }),
       notes: [...keptNotes(theCase), ...notesOn(event)],
       unverifiedCallers: unverifiedAmong([
         event.caller,

@@ -7,6 +7,7 @@ import { excerptOf } from '../../../domain/excerpt.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { refuse } from '../../../domain/refusal.js'
 import { categoryOf } from '../../../domain/streams.js'
+import { callerName } from '../callers.js'
 import { checking, type Checked, type Damage } from '../damage.js'
 import type { Evidence, Question } from '../evidence.js'
 import { actorOf } from '../history/steps.js'
@@ -58,6 +59,7 @@ const newestFirst = (a: Place, b: Place): number => b.timeMs - a.timeMs || Numbe
 const listed = (recorded: Recorded<DomainEvent> & Pick<Checked, 'damage'>): ListedRecord => {
   const { position, timeMs, stream, revision, event, damage } = recorded
   const { type, payloads, ...data } = { payloads: undefined, ...event }
+  const by = recorded.caller ? callerName(recorded.caller) : actorOf(recorded)
   const preview = excerptOf(JSON.stringify(data), PREVIEW_LENGTH)
   return {
     position: String(position),
@@ -65,7 +67,7 @@ const listed = (recorded: Recorded<DomainEvent> & Pick<Checked, 'damage'>): List
     stream,
     revision,
     type,
-    by: actorOf(recorded),
+    by,
     preview,
     damage,
   }

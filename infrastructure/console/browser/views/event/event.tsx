@@ -1,8 +1,10 @@
 import { useState } from 'preact/hooks'
+import { callerName } from '../../../../../projections/investigations/callers.js'
 import type { ExplainedEvent, Explanation } from '../../../../../projections/investigations/explain/answer.js'
 import { VerdictBadge } from '../../parts/badge.js'
 import { Code, Payload } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
+import { DamageNotices } from '../../parts/damage.js'
 import { Card, Facts, Heading, Time } from '../../parts/layout.js'
 import { Answered, Empty, Notes } from '../../parts/states.js'
 import { linkTo, linkWith, type Query } from '../../route.js'
@@ -32,7 +34,7 @@ const TheEvent = ({ event }: { event: ExplainedEvent }) => {
             facts={{
               Bus: <a href={linkTo('events', { bus: busArn })}>{bus}</a>,
               Published: <Time time={time} />,
-              By: caller && `${caller.keyLabel}, of account ${caller.account}`,
+              By: caller && `${callerName(caller)}, of account ${caller.account}`,
               'Forwarded from': forwarded && (
                 <a href={linkTo('event', { id: forwarded.eventId, subscriber: forwarded.subscriberArn })}>
                   {forwarded.eventId}
@@ -65,6 +67,7 @@ const Explained = ({ explanation, subscriber }: { explanation: Explanation; subs
   return (
     <>
       <Heading above="Event" title={event.id} below={summary.replace(`Event ${event.id}`, 'It')} />
+      <DamageNotices damage={explanation.damage} />
       <Notes notes={subscriber && !named ? [...notes, `${subscriber} is not a subscriber of ${event.bus}.`] : notes} />
       {chosen ? (
         <div class={subscribers.length > 1 ? 'columns list-first' : ''}>

@@ -1,3 +1,4 @@
+import { callerName } from '../../../../../projections/investigations/callers.js'
 import type { ShownRecord } from '../../../../../projections/investigations/survey/record.js'
 import { Code, Payload } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
@@ -39,7 +40,7 @@ const Record = ({ shown: { previous, next, ...entry } }: { shown: ShownRecord })
             Stream: <a href={linkTo('ledger', { stream })}>{stream}</a>,
             Revision: revision,
             Cause: isReadable ? cause : undefined,
-            Caller: caller && `${caller.keyLabel}, of account ${caller.account}, in request ${caller.requestId}`,
+            Caller: caller && `${callerName(caller)}, of account ${caller.account}, in request ${caller.requestId}`,
             Hash: <code>{hash}</code>,
           }}
         />
