@@ -6,8 +6,9 @@ import { endpointsOf } from '../../infrastructure/api/endpoints.js'
 import { serveEndpoints } from '../../infrastructure/api/port/http-server.js'
 import { iso } from '../../projections/investigations/time.js'
 import { BILLING, credentialsOf, startAccounts } from '../api/accounts-fixtures.js'
-import { dataFilter, DAY, HOUR, jsonata, MINUTE, numbers, SECOND, startScene } from '../support/scene.js'
+import { dataFilter, DAY, HOUR, jsonata, MINUTE, numbers, SECOND } from '../support/scene.js'
 import { browserTest as test, openConsole } from './chromium.js'
+import { startScene } from './servers.js'
 
 // Only the built module has the console's files beside it.
 const { consolePages } = createRequire(import.meta.url)('../../dist/infrastructure/console/pages.js')

@@ -11,11 +11,14 @@ import { startReceiver } from '../../infrastructure/cli/demo/receiver.js'
 import { openShop } from '../../infrastructure/cli/demo/shop.js'
 import { scratchFolder } from '../e2e/processes.js'
 import { freshLedgerUrl, KEY_ENV } from '../support/postgres.js'
+import { startScene as startSceneOn } from '../support/scene.js'
 import { clientConfig } from '../support/test-bus.js'
 import { CONSOLE_KEY_ID, certificate, SECRET } from './credentials.js'
 
 // The built server, in this process, which is far cheaper than another. `require` spares it the test runner's transforms.
 const { startServer } = createRequire(import.meta.url)('../../dist/infrastructure/server.js')
+
+const CHOSEN = process.env.CONSOLE_TEST_SETUP || 'memory'
 
 const secretsKey = KEY_ENV.LEDGERBUS_SECRETS_KEY
 
@@ -59,7 +62,7 @@ const SETUPS = {
  * `endpoint` is for the browser. With two nodes, the clients and `apiEndpoint` use the other one. A test that needs a
  * particular `setup` names it, and any other option is a setting of the server.
  */
-export const startBus = async ({ setup = process.env.CONSOLE_TEST_SETUP || 'memory', ...settings } = {}) => {
+export const startBus = async ({ setup = CHOSEN, ...settings } = {}) => {
   if (!Object.hasOwn(SETUPS, setup)) throw new Error(`The setup must be one of ${Object.keys(SETUPS).join(', ')}.`)
   const common = { port: 0, allowLocalTargets: true, log: pino({ enabled: false }) }
   const nodeOptions = await SETUPS[setup]()
@@ -94,3 +97,21 @@ export const startShop = async (options = {}) => {
     received: () => receiver.receipts.map(({ body }) => JSON.parse(body).review),
   }
 }
+
+const STORES = {
+  async postgres() {
+    const { openPostgresLedger } = await import('../../infrastructure/ledger/postgres-ledger.js')
+    const ledger = await openPostgresLedger(freshLedgerUrl())
+    onTestFinished(() => ledger.close())
+    return ledger
+  },
+
+  async esdb() {
+    const { startLedger } = await import('../infrastructure/ledger/kurrentdb/servers.js')
+    return (await startLedger()).ledger
+  },
+}
+
+/** A scene on the virtual clock. It has the chosen setup's store, but always one node and plain HTTP. */
+export const startScene = async (options = {}) =>
+  startSceneOn(Object.hasOwn(STORES, CHOSEN) ? { ledger: await STORES[CHOSEN](), ...options } : options)
