@@ -17,5 +17,8 @@ test("an event that waited for the node's memory for longer than its age limit s
   await cluster.clock.advance(60 * SECOND)
   expect((await cluster.recorded('DeliveryAttemptsFailed')).flatMap(({ event }) => event.attempts)).toHaveLength(1)
   expect((await cluster.recorded('DeliveryAttemptsSucceeded')).flatMap(({ event }) => event.attempts)).toHaveLength(140)
+  const [{ id }] = (await cluster.recorded('BusEventsPublished')).at(-1).event.entries
+  const { subscribers } = await cluster.nodes.a.inspector.explain({ event: id })
+  expect(new Set(subscribers.flatMap(({ timeline }) => timeline.flatMap((step) => step.for ?? [])))).toContain('memory')
   expect(await cluster.nodes.a.inspector.verify({})).toMatchObject({ ok: true })
 })

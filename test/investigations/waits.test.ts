@@ -8,7 +8,7 @@ import { createMemoryTables } from '../../infrastructure/tables/memory-tables.js
 import { createTestBus } from '../../infrastructure/testing/index.js'
 import { unexplainedIn } from '../../infrastructure/testing/simulator/wait-checks.js'
 import { createProjections } from '../../projections/projections.js'
-import { HOUR, MINUTE, numbers, rawEntry, ROLE, SECOND, startScene } from '../support/scene.js'
+import { DAY, HOUR, MINUTE, numbers, rawEntry, ROLE, SECOND, startScene } from '../support/scene.js'
 
 const QUEUE = 'arn:aws:sqs:us-east-1:000000000000:jobs'
 
@@ -151,6 +151,18 @@ test('a wait that 0.1.0 recorded nothing about is said to be so, and fails the c
   ])
   expect(unexplainedIn(old)).toMatch(/no cause for the 1000 ms/)
   expect(unexplainedIn(await fate(scene, second))).toBeUndefined()
+})
+
+test('of an event that is kept past retention, it claims no more than the copies tell', async () => {
+  const scene = await startScene({ retentionDays: null })
+  await scene.subscribe({ RetryPolicy: { MaxRetryAttempts: 20, MaxEventAgeInSeconds: 86400 } })
+  scene.answer = () => 503
+  const [result] = await scene.publish(1)
+  await scene.clock.advance(3 * HOUR)
+  expect((await explain(scene, result)).notes).toEqual([])
+  await scene.clock.advance(4 * DAY)
+  expect((await explain(scene, result)).notes.at(-1)).toContain('may have had a request that is not shown')
+  expect(new Set((await waits(scene, result)).map(([cause]) => cause))).toEqual(new Set(['retry', 'aged-out']))
 })
 
 test('the text totals the waits among the attempts that it leaves out', async () => {

@@ -13,7 +13,7 @@ import { letterSteps } from './letters.js'
 import { targetChanges } from './target-changes.js'
 import { changing, isBetween, type Dated, type Finding } from './timeline.js'
 import { isOpenAfter, verdictAfter } from './verdicts.js'
-import { afterTheEnd, attemptsLeftOut, takeoversLeftOut } from './undelivered.js'
+import { afterTheEnd, attemptsLeftOut } from './undelivered.js'
 import { attemptIn } from './wait-periods.js'
 import { waitSteps } from './wait-steps.js'
 import { waitsOf } from './waits.js'
@@ -151,9 +151,8 @@ export const deliveryFinding = async (
       afterwards.standing,
       ...(waits ?? []).flatMap(({ text }) => beyond(outcome, text)),
       actedEarlier && 'An earlier attempt got no answer, so the target may have acted on that one.',
-      maybeSent
-        ? 'It was open across a crash or a lapsed lease, so the target may also have had a request that is not recorded.'
-        : takeoversLeftOut(theCase, records),
+      maybeSent &&
+        'It was open across a crash or a lapsed lease, so the target may also have had a request that is not recorded.',
     ),
     filterVersion,
     waits,

@@ -6,7 +6,7 @@ import { redrivableFromMs } from '../undelivered/choosing.js'
 import { iso } from '../time.js'
 import { by } from '../wording.js'
 import type { Attempt } from './answer.js'
-import type { Case, DeliveryRecord } from './case.js'
+import type { Case } from './case.js'
 import type { Dossier } from './dossier.js'
 import type { Dated } from './timeline.js'
 
@@ -44,18 +44,18 @@ export const attemptsLeftOut = (previous: Attempt | undefined, { number }: Attem
     : `Attempts ${first} to ${last} failed before it, and their records have aged out.`
 }
 
-/** Retention does not copy takeovers, which happen only where nodes share a ledger. */
-export const takeoversLeftOut = ({ evidence }: Case, records: readonly DeliveryRecord[]): string | undefined =>
-  records.some(({ isCopy }) => isCopy) && evidence.projections.streams.headOf(streams.nodes).revision >= 0
-    ? 'Whether a node failed while it was open has aged out, so the target may have had a request that is not shown.'
-    : undefined
+const TAKEOVERS_UNKNOWN =
+  'If several nodes shared the ledger, the record of any that failed has aged out, so a target may have had a request that is not shown.'
 
-export const keptNotes = ({ evidence, bus, busEvent, published }: Case): string[] => {
+export const keptNotes = ({ evidence, bus, busEvent, published, deliveries }: Case): string[] => {
   if (!published.isCopy) return []
   const isWhole =
     busEvent.sequence >= evidence.projections.streams.cutOf(streams.deliveries(bus.id)).matchedBeforeSequence
+  // Retention copies the records of a delivery, but not those of takeovers.
+  const hasCopies = [...deliveries.values()].flat().some(({ isCopy }) => isCopy)
   return [
     `It has left the retention period of ${bus.name}, and was kept because it had not been delivered.`,
     ...(isWhole ? [] : ['What became of it for any subscriber that is not shown has aged out.']),
+    ...(hasCopies ? [TAKEOVERS_UNKNOWN] : []),
   ]
 }

@@ -17,7 +17,11 @@ export interface Outage {
 const endedBy = ({ event, timeMs }: Recorded<DomainEvent>): Outage[] => {
   const outage = (cause: Outage['cause'], what: string, fromMs: number, toMs: number): Outage[] =>
     fromMs < toMs ? [{ cause, fromMs, toMs, message: `${what} from ${iso(fromMs)} to ${iso(toMs)}.` }] : []
-  if (event.type === 'ServerStarted') return outage('server', 'The server was down', event.lastSeenMs ?? timeMs, timeMs)
+  if (event.type === 'ServerStarted') {
+    // The time of a crash is not known, only that of the last sign of life before it.
+    const what = event.after === 'crash' ? 'The server crashed, and showed no sign of life' : 'The server was down'
+    return outage('server', what, event.lastSeenMs ?? timeMs, timeMs)
+  }
   if (event.type === 'StoreOutageEnded')
     return outage('store-outage', 'The store could not be written', event.fromMs, event.toMs)
   if (event.type === 'ClockLeapt')

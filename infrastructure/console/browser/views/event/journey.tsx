@@ -85,7 +85,7 @@ const StepItem = ({ step, explanation: { event, bodies }, isLastAttempt }: StepP
 }
 
 export const Journey = ({ fate, explanation }: { fate: Fate; explanation: Explanation }) => {
-  const { name, arn, reference, verdict, reason, miss, waits = [], timeline, deletedAt } = fate
+  const { name, arn, reference, verdict, reason, miss, waits = [], timeline } = fate
   const { event } = explanation
   const lastAttempt = timeline.findLast(({ type }) => type === 'attempt')
   const unverified = unverifiedInWords(unverifiedAmong(timeline.map(({ caller }) => caller)))
