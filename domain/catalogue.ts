@@ -14,7 +14,7 @@ import type { Recorded } from './recorded.js'
 import { CallRefused, ServerEvent } from './server/events.js'
 import { categoryOf } from './streams.js'
 import { SubscriberChange } from './subscriber/events.js'
-import { DeliveriesDismissed, KeptEvent, UndeliveredLimitsSet } from './undelivered/events.js'
+import { BusEventsKept, DeliveriesDismissed, UndeliveredLimitsSet } from './undelivered/events.js'
 
 /** The domain events that each category of stream holds. */
 export const CATALOGUE = {
@@ -26,7 +26,7 @@ export const CATALOGUE = {
   offers: PartnerSourceOffered,
   events: PublishingEvent,
   deliveries: t.union([...DeliveryEvent.types, ...HandoverEvent.types, DeliveriesDismissed]),
-  undelivered: KeptEvent,
+  undelivered: BusEventsKept,
   declarations: DeclarationEvent,
   nodes: NodeEvent,
   refusals: CallRefused,

@@ -19,17 +19,10 @@ export const StreamCut = domainEvent(
   { stream: t.string, beforeRevision: t.number, lastHash: t.string, lastTimeMs: t.number },
   {
     readings: Readings,
-    /** For an events stream: its undelivered bus events were copied first. 0.1.0 did not do that. */
-    copiedUndelivered: t.literal(true),
-    /** For an undelivered stream. */
-    released: t.intersection([
-      /** The dropped copies held the kept bus events before this one. It is 0 if they were all of deliveries. */
-      t.type({ beforeSequence: t.number }),
-      /** Set when the size limit took undelivered bus events before their time: how many of each subscriber's. */
-      t.partial({
-        evicted: t.type({ atMs: t.number, bytesMax: t.number, counts: t.readonlyArray(t.tuple([t.string, t.number])) }),
-      }),
-    ]),
+    /** For a bus's stream: the copies before this revision of its undelivered stream were made first. 0.1.0 made none. */
+    copiesBefore: t.number,
+    /** For an undelivered stream, when the size limit took bus events before their time: how many of each subscriber's. */
+    evicted: t.type({ atMs: t.number, bytesMax: t.number, counts: t.readonlyArray(t.tuple([t.string, t.number])) }),
     /** For a deliveries stream. It lists only the subscribers that the dropped records mention. */
     carried: t.intersection([
       t.type({

@@ -1,26 +1,27 @@
-// An index of each bus's undelivered stream, where retention keeps copies of undelivered events and of their records.
+// An index of each bus's undelivered stream, where retention keeps copies of undelivered bus events.
 import type { StreamCut } from '../domain/cut.js'
 import { groupOf } from '../domain/publishing/bus-event.js'
 import type { Recorded } from '../domain/recorded.js'
 import { idOf } from '../domain/streams.js'
-import { readPublishCopy } from '../domain/undelivered/copies.js'
-import type { BusEventsKept, KeptEvent } from '../domain/undelivered/events.js'
-import { deleteOldest, entriesOf, valuesOf, type Tables } from './tables.js'
+import { readCopiedPublish } from '../domain/undelivered/copies.js'
+import type { BusEventsKept, KeptFor } from '../domain/undelivered/events.js'
+import { entriesOf, valuesOf, type Tables } from './tables.js'
 import { createTally } from './tally.js'
 
-/** One record of an undelivered stream. */
+/** One record of an undelivered stream. A later copy of the same publish replaces it. */
 export interface Copy {
-  readonly revision: number
-  readonly type: KeptEvent['type']
-  readonly originalRevision: number
+  readonly publishRevision: number
   readonly bytes: number
 }
 
-/** Where the copy of a publish is. */
+/** A publish that has undelivered bus events, and its latest copy. */
 export interface KeptPublish {
   readonly revision: number
   readonly ingestedMs: number
+  readonly keptFor: readonly KeptFor[]
+  readonly deliveriesBefore: number
   readonly copyRevision: number
+  readonly bytes: number
 }
 
 /** What a redrive needs to know of a kept bus event. */
@@ -42,73 +43,67 @@ const BYTES_PER_RECORD = 700
 export const createKept = (tables: Tables) => {
   const copies = (busId: string) => tables.dense<Copy>(`copies/${busId}`)
   const publishes = (busId: string) => tables.paged<number, KeptPublish>(`kept-publishes/${busId}`)
-  const keptFor = (subscriberId: string) => tables.dense<KeptDelivery>(`kept-for/${subscriberId}`)
-  /** By bus and type of copy. */
-  const lastCopies = tables.resident<string, Copy>('last-copies')
-  const bytes = createTally(tables.resident('kept-bytes'))
+  const deliveries = (subscriberId: string) => tables.dense<KeptDelivery>(`kept-for/${subscriberId}`)
+  const storedBytes = createTally(tables.resident('stored-copy-bytes'))
+  const latestBytes = createTally(tables.resident('latest-copy-bytes'))
   const evictions = tables.resident<string, Evictions>('evictions')
 
-  const keepPublish = (recorded: Recorded<BusEventsKept>): void => {
-    const { original, account, sequences } = recorded.event
-    const { revision, timeMs: ingestedMs } = original
-    publishes(idOf(recorded.stream)).set(revision, { revision, ingestedMs, copyRevision: recorded.revision })
-    const entries = recorded.event.keptFor.some(({ isFifo }) => isFifo) ? readPublishCopy(recorded).event.entries : []
-    for (const each of recorded.event.keptFor)
+  const keepDeliveries = (recorded: Recorded<BusEventsKept>): void => {
+    const { original, account, sequences, keptFor } = recorded.event
+    const entries = keptFor.some(({ isFifo }) => isFifo) ? readCopiedPublish(recorded).event.entries : []
+    for (const each of keptFor)
       for (const sequence of each.sequences) {
         const entry = each.isFifo ? entries[sequences.indexOf(sequence)] : undefined
-        keptFor(each.subscriberId).set(sequence, {
-          ingestedMs,
-          group: (entry && groupOf({ account, entry })) ?? undefined,
-        })
+        const group = (entry && groupOf({ account, entry })) ?? undefined
+        deliveries(each.subscriberId).set(sequence, { ingestedMs: original.timeMs, group })
       }
   }
 
   return {
-    /** Returns false if the record has been applied before, as a rebuild does with those that it starts from. */
-    apply(recorded: Recorded<KeptEvent>): boolean {
-      const { event, revision } = recorded
-      const busId = idOf(recorded.stream)
-      if (copies(busId).get(revision)) return false
-      const copy = {
-        revision,
-        type: event.type,
-        originalRevision: event.original.revision,
-        bytes: event.payloads.reduce((sum, { length }) => sum + length, BYTES_PER_RECORD),
-      }
-      copies(busId).set(revision, copy)
-      const key = `${busId} ${event.type}`
-      if (revision > (lastCopies.get(key)?.revision ?? -1)) lastCopies.set(key, copy)
-      bytes.add(busId, copy.bytes)
-      if (event.type === 'BusEventsKept') keepPublish({ ...recorded, event })
-      return true
+    apply(recorded: Recorded<BusEventsKept>): void {
+      const { original, keptFor, deliveriesBefore, payloads } = recorded.event
+      const [busId, copyRevision] = [idOf(recorded.stream), recorded.revision]
+      // A rebuild starts from the copies, and then meets them again.
+      if (copies(busId).get(copyRevision)) return
+      const { revision, timeMs: ingestedMs } = original
+      const bytes = payloads.reduce((sum, { length }) => sum + length, BYTES_PER_RECORD)
+      const replaced = publishes(busId).get(revision)
+      copies(busId).set(copyRevision, { publishRevision: revision, bytes })
+      publishes(busId).set(revision, { revision, ingestedMs, keptFor, deliveriesBefore, copyRevision, bytes })
+      storedBytes.add(busId, bytes)
+      latestBytes.add(busId, bytes - (replaced?.bytes ?? 0))
+      if (!replaced) keepDeliveries(recorded)
     },
 
-    cut({ stream, beforeRevision, released }: StreamCut, subscriberIds: readonly string[]): void {
+    /** `onReleased` is told of each publish whose latest copy the cut drops. */
+    cut({ stream, beforeRevision, evicted }: StreamCut, onReleased: (publish: KeptPublish) => void): void {
       const busId = idOf(stream)
-      for (const [revision, copy] of entriesOf(copies(busId), { below: beforeRevision })) {
+      for (const [revision, { publishRevision, bytes }] of entriesOf(copies(busId), { below: beforeRevision })) {
         copies(busId).delete(revision)
-        bytes.add(busId, -copy.bytes)
-        if (copy.type === 'BusEventsKept') publishes(busId).delete(copy.originalRevision)
-        if (lastCopies.get(`${busId} ${copy.type}`)?.revision === revision) lastCopies.delete(`${busId} ${copy.type}`)
+        storedBytes.add(busId, -bytes)
+        const publish = publishes(busId).get(publishRevision)
+        if (publish?.copyRevision !== revision) continue
+        publishes(busId).delete(publishRevision)
+        latestBytes.add(busId, -bytes)
+        for (const { subscriberId, sequences } of publish.keptFor)
+          for (const sequence of sequences) deliveries(subscriberId).delete(sequence)
+        onReleased(publish)
       }
-      const { beforeSequence = 0, evicted } = released ?? {}
-      for (const id of subscriberIds) deleteOldest(keptFor(id), { below: beforeSequence })
       if (!evicted) return
       const { atMs: lastMs, bytesMax, counts } = evicted
       for (const [id, count] of counts)
         evictions.set(id, { count: count + (evictions.get(id)?.count ?? 0), lastMs, bytesMax })
     },
 
-    /** Oldest first. */
+    /** By revision, in order. */
     copiesOf: (busId: string) => entriesOf(copies(busId)),
-    /** Records of the original stream before this revision have been copied, if they were to be. */
-    copiedBeforeRevision: (busId: string, type: KeptEvent['type']): number =>
-      (lastCopies.get(`${busId} ${type}`)?.originalRevision ?? -1) + 1,
     publishAt: (busId: string, revision: number) => publishes(busId).get(revision),
     publishesFrom: (busId: string, from: number, limit: number) => valuesOf(publishes(busId), { from, limit }),
     /** Absent unless the bus event is kept for that subscriber. */
-    deliveryOf: (subscriberId: string, sequence: number) => keptFor(subscriberId).get(sequence),
-    bytesOf: bytes.of,
+    deliveryOf: (subscriberId: string, sequence: number) => deliveries(subscriberId).get(sequence),
+    /** Of all the copies in the stream, and of those that have not been replaced. */
+    bytesOf: storedBytes.of,
+    latestBytesOf: latestBytes.of,
     evictionsOf: (subscriberId: string) => evictions.get(subscriberId),
   }
 }

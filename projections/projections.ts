@@ -10,8 +10,8 @@ import { revisionOf, sequenceAt } from '../domain/publishing/sequence.js'
 import type { Recorded } from '../domain/recorded.js'
 import { evolveTimeline, type Timeline } from '../domain/server/timeline.js'
 import { categoryOf, idOf, streams as streamNames } from '../domain/streams.js'
-import { readDeliveryCopy } from '../domain/undelivered/copies.js'
-import type { KeptEvent } from '../domain/undelivered/events.js'
+import { readCopiedFacts, sequencesOfFact } from '../domain/undelivered/copies.js'
+import type { BusEventsKept } from '../domain/undelivered/events.js'
 import { createApiDestinations } from './api-destinations.js'
 import { createBadEnds } from './bad-ends.js'
 import { createBuses } from './buses.js'
@@ -34,7 +34,7 @@ import { createTallies } from './tallies.js'
 import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 18
+export const LAYOUT_VERSION = 25
 
 const IMPORTED = ['captured', 'observed']
 
@@ -106,13 +106,18 @@ export const createProjections = (tables: Tables) => {
     if (event.stream === streamNames.nodes) return
     const busId = idOf(event.stream)
     const subscriberIds = directory.subscribersOf(busId).map(({ id }) => id)
-    const forgetBusEvents = (from: number, below: number): void => {
+    const forgetBusEvents = (ids: readonly string[], from: number, below: number): void => {
       trail.cutBusEvents(busId, from, below)
-      for (const id of subscriberIds) badEnds.cut(id, { from: sequenceAt(from), below: sequenceAt(below) })
+      for (const id of ids) badEnds.cut(id, { from: sequenceAt(from), below: sequenceAt(below) })
     }
-    if (event.released) {
-      kept.cut(event, subscriberIds)
-      forgetBusEvents(0, revisionOf(event.released.beforeSequence))
+    if (categoryOf(event.stream) === 'undelivered') {
+      kept.cut(event, ({ revision, keptFor }) =>
+        forgetBusEvents(
+          keptFor.map(({ subscriberId }) => subscriberId),
+          revision,
+          revision + 1,
+        ),
+      )
     } else if (event.carried) {
       trail.cutTakeovers(busId, event.beforeRevision)
       trail.cutMentions(busId, event.beforeRevision)
@@ -121,13 +126,8 @@ export const createProjections = (tables: Tables) => {
       for (const id of subscriberIds) tallies.cut(busId, id)
     } else {
       deduplication.cut(busId, event.beforeRevision)
-      forgetBusEvents(fromRevision, event.beforeRevision)
+      forgetBusEvents(subscriberIds, fromRevision, event.beforeRevision)
     }
-  }
-
-  const applyCopy = (recorded: Recorded<KeptEvent>): void => {
-    const { event } = recorded
-    if (kept.apply(recorded) && event.type === 'DeliveryRecordKept') trail.applyCopy({ ...recorded, event })
   }
 
   const apply = (recorded: Recorded<DomainEvent>): void => {
@@ -142,7 +142,7 @@ export const createProjections = (tables: Tables) => {
     } else if (isDismissal(recorded)) {
       badEnds.remove(recorded.event.subscriberId, recorded.event.sequences)
       trail.applyDismissal(recorded)
-    } else if (isIn('undelivered', recorded)) applyCopy(recorded)
+    } else if (isIn('undelivered', recorded)) kept.apply(recorded)
     else if (isIn('settings', recorded)) retentions.applyLimits(recorded.event, timeline(), timeMs)
     else if (isIn('events', recorded)) {
       trail.applyPublishing(recorded)
@@ -206,19 +206,19 @@ export const createProjections = (tables: Tables) => {
     },
 
     /** After the cuts, a rebuild takes the copies in the undelivered streams, which stand in for dropped records too. */
-    startFromCopy(recorded: Recorded<KeptEvent>): void {
-      const { event, stream, revision } = recorded
-      const busId = idOf(stream)
-      const source = event.type === 'BusEventsKept' ? streamNames.busEvents(busId) : streamNames.deliveries(busId)
-      // If the original is still there, the rebuild will meet it, and then the copy.
-      if (revision < cutRevisionOf(stream) || event.original.revision >= cutRevisionOf(source)) return
-      applyCopy(recorded)
-      if (event.type === 'BusEventsKept') return
-      const { event: fact, timeMs } = readDeliveryCopy({ ...recorded, event })
-      if (fact.type === 'DeliveriesEnded')
-        for (const sequence of fact.sequences) badEnds.note(busId, sequence, undefined, fact, timeMs)
-      else if (fact.type === 'DeliveriesRedriven' || fact.type === 'DeliveriesDismissed')
-        badEnds.remove(event.subscriberId, event.sequences)
+    startFromCopy(copy: Recorded<BusEventsKept>): void {
+      const busId = idOf(copy.stream)
+      if (copy.revision < cutRevisionOf(copy.stream)) return
+      kept.apply(copy)
+      for (const { subscriberId, sequences } of copy.event.keptFor) badEnds.remove(subscriberId, sequences)
+      for (const { event, revision, timeMs, subscriberId } of readCopiedFacts(copy)) {
+        // The rebuild will meet the records that are still there.
+        if (revision >= cutRevisionOf(streamNames.deliveries(busId))) break
+        if (event.type === 'DeliveriesEnded')
+          for (const sequence of event.sequences) badEnds.note(busId, sequence, undefined, event, timeMs)
+        else if (event.type === 'DeliveriesRedriven' || event.type === 'DeliveriesDismissed')
+          badEnds.remove(subscriberId, sequencesOfFact(event))
+      }
     },
 
     streams,

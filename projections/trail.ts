@@ -8,7 +8,7 @@ import { revisionOf, sequenceAt } from '../domain/publishing/sequence.js'
 import type { Recorded } from '../domain/recorded.js'
 import type { CallRefused } from '../domain/server/events.js'
 import { idOf, streams as streamNames } from '../domain/streams.js'
-import type { DeliveriesDismissed, DeliveryRecordKept } from '../domain/undelivered/events.js'
+import type { DeliveriesDismissed } from '../domain/undelivered/events.js'
 import type { Kept } from './kept.js'
 import type { Streams } from './streams.js'
 import { deleteOldest, digits, entriesOf, startingWith, textKey, valuesOf, type Tables } from './tables.js'
@@ -44,7 +44,6 @@ const REVISIONS_PER_ROW = 64
 export const createTrail = (tables: Tables, streams: Streams, kept: Kept) => {
   const mentions = (busId: string) => tables.paged<string, readonly Mention[]>(`mentions/${busId}`)
   const duplicates = (busId: string) => tables.paged<string, readonly Mention[]>(`duplicates/${busId}`)
-  const copies = (busId: string) => tables.paged<string, readonly Mention[]>(`copy-mentions/${busId}`)
   const applied = (subscriberId: string) => tables.paged<number, Applied>(`applied/${subscriberId}`)
   /** By the sequence number that each step of the replay stopped before. */
   const replayed = (subscriberId: string) => tables.paged<number, Replayed>(`replayed/${subscriberId}`)
@@ -108,8 +107,6 @@ export const createTrail = (tables: Tables, streams: Streams, kept: Kept) => {
       dismissals(recorded.event.subscriberId).set(recorded.revision, recorded.revision)
     },
 
-    applyCopy: (recorded: Recorded<DeliveryRecordKept>) => mention(copies, recorded, recorded.event.sequences),
-
     applyHandover({ stream, revision, timeMs }: Recorded<unknown>, event: HandoverEvent): void {
       if (event.type === 'DeliveryTakenOver')
         takeovers(idOf(stream)).set(revision, { revision, timeMs, name: event.name, afterLapse: event.afterLapse })
@@ -147,8 +144,8 @@ export const createTrail = (tables: Tables, streams: Streams, kept: Kept) => {
     cutBusEvents(busId: string, fromRevision: number, beforeRevision: number): void {
       const range = { from: digits(fromRevision), below: digits(beforeRevision) }
       deleteOldest(duplicates(busId), range)
-      for (const table of [mentions(busId), copies(busId)])
-        for (const [key] of entriesOf(table, range)) if (!kept.publishAt(busId, parseInt(key))) table.delete(key)
+      for (const [key] of entriesOf(mentions(busId), range))
+        if (!kept.publishAt(busId, parseInt(key))) mentions(busId).delete(key)
     },
 
     /** Forgets what dropped deliveries records said of bus events that are kept. The others' mentions went earlier. */
@@ -175,8 +172,6 @@ export const createTrail = (tables: Tables, streams: Streams, kept: Kept) => {
 
     /** The revisions, in order, of the deliveries records that may mention a bus event, or any in a range of them. */
     deliveriesMentioning: mentioning(mentions),
-    /** The same for the copies of deliveries records, in the bus's undelivered stream. */
-    copiesMentioning: mentioning(copies),
     /** The same for the records of suppressed duplicates, in the bus's events stream. */
     duplicatesOf: mentioning(duplicates),
     /** Oldest first, from that revision of the deliveries stream on. */

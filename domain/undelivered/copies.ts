@@ -8,10 +8,10 @@ import {
   type SucceededAttempt,
 } from '../delivery/events.js'
 import { Entry, type BusEventsPublished } from '../publishing/events.js'
-import { indexOf } from '../publishing/sequence.js'
+import { indexOf, revisionOf } from '../publishing/sequence.js'
 import type { Recorded } from '../recorded.js'
 import { idOf, streams } from '../streams.js'
-import { DeliveriesDismissed, type BusEventsKept, type DeliveryRecordKept, type KeptFor } from './events.js'
+import { DeliveriesDismissed, Original, type BusEventsKept, type KeptFor } from './events.js'
 
 /** The domain events that tell what became of a delivery. */
 const DeliveryFact = t.union([DeliveryEvent, DeliveriesDismissed])
@@ -33,45 +33,138 @@ const fromJson = (bytes: Uint8Array | undefined): unknown => bytes && JSON.parse
 const originalOf = ({ revision, timeMs, cause, caller }: Recorded<unknown>) => ({ revision, timeMs, cause, caller })
 
 const inPlaceOf = <Event>(
-  { event: { original }, position }: Recorded<BusEventsKept | DeliveryRecordKept>,
+  copy: Recorded<unknown>,
+  original: t.TypeOf<typeof Original>,
   stream: string,
   event: Event,
-): Copied<Event> => ({ ...original, stream, position, hash: '', endsAppend: true, event, isCopy: true })
+): Copied<Event> => ({ ...original, stream, position: copy.position, hash: '', endsAppend: true, event, isCopy: true })
 
-export const copyPublish = (
-  recorded: Recorded<BusEventsPublished & Partial<PartOfPublish>>,
-  keptFor: readonly KeptFor[],
-): BusEventsKept => {
-  const { account, entries, payloads, places } = recorded.event
+/** What one deliveries record said of one subscriber's kept bus events, with the subscriber's revision in force then. */
+export type KeptFact = Recorded<DeliveryFact> & { readonly subscriberId: string; readonly subscriberRevision: number }
+
+/** A copy as it is read back. */
+export interface KeptRecords {
+  readonly publish: Recorded<BusEventsPublished & Partial<PartOfPublish>>
+  readonly keptFor: readonly KeptFor[]
+  readonly deliveriesBefore: number
+  /** Oldest first. */
+  readonly facts: readonly KeptFact[]
+}
+
+/** `payloads` is how many of the copy's payloads are this domain event's. */
+const StoredFacts = t.array(
+  t.type({
+    original: Original,
+    subscriberId: t.string,
+    subscriberRevision: t.number,
+    event: t.UnknownRecord,
+    payloads: t.number,
+  }),
+)
+
+const payloadsOf = ({ event }: KeptFact): readonly Uint8Array[] => ('payloads' in event ? event.payloads : [])
+
+/** It takes from the publish only the bus events that are kept for somebody. */
+export const writeCopy = ({ publish, keptFor, deliveriesBefore, facts }: KeptRecords): BusEventsKept => {
+  const { account, entries, payloads, places } = publish.event
   const sequences = [...new Set(keptFor.flatMap((each) => each.sequences))].sort((a, b) => a - b)
   const indexes = sequences.map((sequence) => places?.indexOf(indexOf(sequence)) ?? indexOf(sequence))
+  const stored = facts.map((fact) => ({
+    original: originalOf(fact),
+    subscriberId: fact.subscriberId,
+    subscriberRevision: fact.subscriberRevision,
+    event: { ...fact.event, payloads: undefined },
+    payloads: payloadsOf(fact).length,
+  }))
   return {
     type: 'BusEventsKept',
-    original: originalOf(recorded),
+    original: originalOf(publish),
     account,
     sequences,
     keptFor,
-    payloads: indexes.flatMap((index) => [toJson(entries[index]!), payloads[index]!]),
+    deliveriesBefore,
+    payloads: [
+      ...indexes.flatMap((index) => [toJson(entries[index]!), payloads[index]!]),
+      toJson(stored),
+      ...facts.flatMap(payloadsOf),
+    ],
   }
 }
 
-export const readPublishCopy = (copy: Recorded<BusEventsKept>): Copied<PartOfPublish> => {
-  const { account, sequences, payloads } = copy.event
+const damaged = ({ stream, revision }: Recorded<unknown>) =>
+  new Error(`Record ${revision} of ${stream} is not a copy that can be read`)
+
+export const readCopiedPublish = (copy: Recorded<BusEventsKept>): Copied<PartOfPublish> => {
+  const { original, account, sequences, payloads } = copy.event
   const entries = sequences.map((_, index) => fromJson(payloads[2 * index]))
-  if (!entries.every(Entry.is)) throw new Error(`Record ${copy.revision} of ${copy.stream} holds a damaged entry`)
-  return inPlaceOf(copy, streams.busEvents(idOf(copy.stream)), {
+  if (!entries.every(Entry.is)) throw damaged(copy)
+  return inPlaceOf(copy, original, streams.busEvents(idOf(copy.stream)), {
     type: 'BusEventsPublished',
     account,
     entries,
-    payloads: payloads.filter((_, index) => index % 2 === 1),
+    payloads: sequences.map((_, index) => payloads[2 * index + 1]!),
     places: sequences.map(indexOf),
   })
 }
 
+export const readCopiedFacts = (copy: Recorded<BusEventsKept>): (KeptFact & Copied<DeliveryFact>)[] => {
+  const { sequences, payloads } = copy.event
+  let next = 2 * sequences.length
+  const stored = fromJson(payloads[next++])
+  if (!StoredFacts.is(stored)) throw damaged(copy)
+  return stored.map(({ original, subscriberId, subscriberRevision, event, payloads: count }) => {
+    const fact: unknown = 'attempts' in event ? { ...event, payloads: payloads.slice(next, (next += count)) } : event
+    if (!DeliveryFact.is(fact)) throw damaged(copy)
+    return {
+      ...inPlaceOf(copy, original, streams.deliveries(idOf(copy.stream)), fact),
+      subscriberId,
+      subscriberRevision,
+    }
+  })
+}
+
+export const readCopy = (copy: Recorded<BusEventsKept>): KeptRecords => {
+  const { keptFor, deliveriesBefore } = copy.event
+  return { publish: readCopiedPublish(copy), keptFor, deliveriesBefore, facts: readCopiedFacts(copy) }
+}
+
+/** All that AWS's default policy makes. A day of retries would take a hundred times the room of the event itself. */
+const FIRST_ATTEMPTS_KEPT = 6
+
+/**
+ * Gathers what deliveries records say of the bus events of one copy. It must be given them newest first, so that it can
+ * keep each delivery's latest attempt and leave out those between that and the first few.
+ */
+export class FactGatherer {
+  readonly #newestFirst: KeptFact[] = []
+  readonly #withLatestAttempt = new Set<string>()
+
+  constructor(private readonly keptFor: readonly KeptFor[]) {}
+
+  add(recorded: Recorded<DeliveryFact>, subscriberId: string, subscriberRevision: number): void {
+    const kept = this.keptFor.find((each) => each.subscriberId === subscriberId)?.sequences ?? []
+    const hasSequence = (sequence: number) =>
+      revisionOf(sequence) === revisionOf(kept[0] ?? -1) && kept.includes(sequence)
+    const event = select(recorded.event, {
+      subscriberId,
+      hasSequence,
+      hasAttempt: ({ sequence, number, retryAtMs }) => {
+        const isLatest = this.#withLatestAttempt.size < this.#withLatestAttempt.add(`${subscriberId} ${sequence}`).size
+        return isLatest || number <= FIRST_ATTEMPTS_KEPT || retryAtMs === undefined
+      },
+    })
+    if (sequencesOfFact(event).some(hasSequence))
+      this.#newestFirst.push({ ...recorded, event, subscriberId, subscriberRevision })
+  }
+
+  get facts(): KeptFact[] {
+    return this.#newestFirst.toReversed()
+  }
+}
+
 /** Which parts of a record to copy for one subscriber. */
-export interface Selection {
+interface Selection {
   readonly subscriberId: string
-  readonly subscriberRevision: number
   hasSequence(sequence: number): boolean
   hasAttempt(attempt: SucceededAttempt & Partial<FailedAttempt>): boolean
 }
@@ -138,26 +231,4 @@ const select = (fact: DeliveryFact, selection: Selection): DeliveryFact => {
     case 'SubscriberRevisionApplied':
       return fact
   }
-}
-
-/** Returns `undefined` if the selection leaves nothing of the record. */
-export const copyDeliveryRecord = (
-  recorded: Recorded<DeliveryFact>,
-  selection: Selection,
-): DeliveryRecordKept | undefined => {
-  const fact = select(recorded.event, selection)
-  const sequences = sequencesOfFact(fact).filter((sequence) => selection.hasSequence(sequence))
-  if (sequences.length === 0) return undefined
-  const { subscriberId, subscriberRevision } = selection
-  const payloads = 'payloads' in fact ? [toJson({ ...fact, payloads: undefined }), ...fact.payloads] : [toJson(fact)]
-  const original = originalOf(recorded)
-  return { type: 'DeliveryRecordKept', original, subscriberId, subscriberRevision, sequences, payloads }
-}
-
-export const readDeliveryCopy = (copy: Recorded<DeliveryRecordKept>): Copied<DeliveryFact> => {
-  const { subscriberRevision, payloads } = copy.event
-  const members = fromJson(payloads[0]) as object
-  const fact = 'attempts' in members ? { ...members, payloads: payloads.slice(1) } : members
-  if (!DeliveryFact.is(fact)) throw new Error(`Record ${copy.revision} of ${copy.stream} holds a damaged domain event`)
-  return { ...inPlaceOf(copy, streams.deliveries(idOf(copy.stream)), fact), subscriberRevision }
 }

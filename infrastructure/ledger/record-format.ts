@@ -37,10 +37,13 @@ export const toRecord = (placed: Placed, previousHash: string): NewRecord => {
   return { type, body, payloads, hash: hashOf({ stream, revision, type, body, payloads }, previousHash) }
 }
 
+/** A record cannot be believed, as opposed to a store that cannot be reached. */
+export class DamagedRecord extends OperatorError {}
+
 export const damaged = (
   { stream, revision }: Pick<StoredRecord, 'stream' | 'revision'>,
   problem: string,
-): OperatorError => new OperatorError(`Record ${revision} of the ledger's stream ${stream} ${problem}.`)
+): OperatorError => new DamagedRecord(`Record ${revision} of the ledger's stream ${stream} ${problem}.`)
 
 export const checkHash = (record: StoredRecord, previousHash: string): void => {
   if (record.hash !== hashOf(record, previousHash))

@@ -3,7 +3,7 @@ import { busEventsOf, type Batch, type BusEvent } from '../../domain/publishing/
 import { indexOf, revisionOf } from '../../domain/publishing/sequence.js'
 import type { ReadBusEvents } from '../../domain/delivery/effects.js'
 import { streams } from '../../domain/streams.js'
-import { readPublishCopy } from '../../domain/undelivered/copies.js'
+import { readCopiedPublish } from '../../domain/undelivered/copies.js'
 import { revisionAtTime } from '../../projections/investigations/reading.js'
 import type { Kept } from '../../projections/kept.js'
 import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
@@ -99,7 +99,7 @@ export class BusEventLog {
       ? (await readChecked(this.store, streams.undelivered(busId), kept.copyRevision, 1)).map(fromRecord)
       : []
     if (copy?.event.type !== 'BusEventsKept' || copy.event.original.revision !== revision) return undefined
-    const { event, timeMs } = readPublishCopy({ ...copy, event: copy.event })
+    const { event, timeMs } = readCopiedPublish({ ...copy, event: copy.event })
     const batch = { revision, ingestedMs: timeMs, busEvents: busEventsOf(event, revision, timeMs) }
     this.#copies.set(`${busId}/${revision}`, batch, { size: bytesOf(batch) })
     return batch

@@ -11,14 +11,16 @@ import type { Recorded } from '../../domain/recorded.js'
 import { REFUSALS_KEPT_MS } from '../../domain/server/events.js'
 import { evolveTimeline, reachBack, type Timeline } from '../../domain/server/timeline.js'
 import { streams } from '../../domain/streams.js'
+import { planCompaction } from '../../projections/compaction.js'
 import { readOne, readStream, revisionAtTime } from '../../projections/investigations/reading.js'
-import { releaseOf } from '../../projections/releasing.js'
+import type { Applied } from '../../projections/trail.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import { readerOf } from '../ledger/reading.js'
+import { DamagedRecord } from '../ledger/record-format.js'
 import type { Context } from './context.js'
 import { recordOrFail } from './record.js'
 import { createTurns } from './turns.js'
-import { canUseCopy, copyBusEvents, DeliveryCopier } from './undelivered-copies.js'
+import { canUseCopy, Copier, letOthersRun, type RevisionInForce } from './undelivered-copies.js'
 
 /** Cuts are kept for ever, so they are not made often. Delivery observes the period to the millisecond regardless. */
 const INTERVAL_MS = 3_600_000
@@ -29,6 +31,9 @@ const DELIVERIES_SLACK = 1 / 4
 const ORIGIN = { cause: 'retention' }
 const EVICTED =
   'Undelivered events were given up before their time, because their bus reached undeliveredBytesMax. Redrive or dismiss the rest, or raise the setting'
+
+const DAMAGED = 'Retention cannot be applied to a bus, because one of its records is damaged'
+const AGED_OUT = 'Undelivered events reached the end of the time for which they are kept, and can no longer be redriven'
 
 type TimelineAt = (position: bigint) => Timeline
 
@@ -75,13 +80,19 @@ export class Retention {
     let timelines: Promise<TimelineAt> | undefined
     const readTimelines = () => (timelines ??= this.#timelines())
     for (const busId of projections.busIds()) {
-      if (!(await this.#cutBusEvents(busId, nowMs))) isHeldUp = true
-      const retention = projections.deliveryView.retentionOf(busId)
-      const keptFromMs = deliveriesKeptFromMs(retention, projections.server().timeline, nowMs)
-      const deliveries = streams.deliveries(busId)
-      const isDue = await this.#hasOlder(deliveries, keptFromMs - DELIVERIES_SLACK * retention.periodMs)
-      await (isDue ? this.#cutDeliveries(busId, keptFromMs, readTimelines) : this.#cut(deliveries, 0))
-      await this.#cutUndelivered(busId, nowMs)
+      // One bus whose records cannot be read must not keep the others' events past their time.
+      try {
+        if (!(await this.#cutBusEvents(busId, nowMs))) isHeldUp = true
+        const retention = projections.deliveryView.retentionOf(busId)
+        const keptFromMs = deliveriesKeptFromMs(retention, projections.server().timeline, nowMs)
+        const deliveries = streams.deliveries(busId)
+        const isDue = await this.#hasOlder(deliveries, keptFromMs - DELIVERIES_SLACK * retention.periodMs)
+        await (isDue ? this.#cutDeliveries(busId, keptFromMs, readTimelines) : this.#cut(deliveries, 0))
+        await this.#cutUndelivered(busId, nowMs)
+      } catch (error) {
+        if (!(error instanceof DamagedRecord)) throw error
+        this.context.log.error({ err: error, busId }, DAMAGED)
+      }
     }
     await this.#keepOnly(streams.refusals, REFUSALS_KEPT_MS, nowMs)
     // Nodes write even when idle, and nothing depends on when their records go.
@@ -91,7 +102,9 @@ export class Retention {
 
   async #recordLimits(): Promise<void> {
     const { projections, settings } = this.context
-    const { keepUndeliveredDays: days, undeliveredBytesMax: bytesMax } = settings
+    // A start that lacks a setting keeps the recorded one, since the default could destroy what that one has kept.
+    const recorded = projections.undeliveredLimits()
+    const { keepUndeliveredDays: days = recorded.days, undeliveredBytesMax: bytesMax = recorded.bytesMax } = settings
     const isNew = () => !sameJson(projections.undeliveredLimits(), { days, bytesMax })
     const decide = () => (isNew() ? [{ type: 'UndeliveredLimitsSet', days, bytesMax } as const] : [])
     if (isNew()) await recordOrFail(this.context, streams.settings, ORIGIN, decide)
@@ -108,9 +121,9 @@ export class Retention {
     if (below > from) {
       const expired = { from: sequenceAt(from), below: sequenceAt(below) }
       below = revisionOf(projections.deliveries.neededFromSequence(busId, expired, canUseCopy(keptFromMs)))
-      await copyBusEvents(this.context, this.store, busId, { from, below }, keptFromMs)
+      await new Copier(this.context, this.store, busId).copyBusEvents({ from, below }, keptFromMs)
     }
-    await this.#cut(stream, below, { copiedUndelivered: true })
+    await this.#cut(stream, below, { copiesBefore: this.#copiesBefore(busId) })
     return below === expiredBefore
   }
 
@@ -118,12 +131,24 @@ export class Retention {
     const { projections, log } = this.context
     const stream = streams.undelivered(busId)
     if (projections.kept.bytesOf(busId) === 0) return this.#cut(stream, 0)
-    const { beforeRevision, released } = releaseOf(projections, busId, nowMs)
-    await this.#cut(stream, beforeRevision, { released })
-    for (const [subscriberId, count] of released.evicted?.counts ?? []) {
-      const subscriberArn = projections.directory.byId(subscriberId)?.arn
-      log.warn({ subscriberArn, count, undeliveredBytesMax: released.evicted?.bytesMax, stream }, EVICTED)
-    }
+    const planning = planCompaction(projections, busId, nowMs)
+    let step = planning.next()
+    for (; !step.done; step = planning.next()) await letOthersRun(this.context)
+    const { beforeRevision, moves, evicted, agedOut } = step.value
+    await new Copier(this.context, this.store, busId).move(moves)
+    const { bytesMax } = projections.undeliveredLimits()
+    await this.#cut(stream, beforeRevision, {
+      copiesBefore: this.#copiesBefore(busId),
+      evicted: evicted.size > 0 ? { atMs: nowMs, bytesMax, counts: [...evicted] } : undefined,
+    })
+    const arnOf = (subscriberId: string) => projections.directory.byId(subscriberId)?.arn
+    for (const [id, count] of evicted)
+      log.warn({ subscriberArn: arnOf(id), count, undeliveredBytesMax: bytesMax, stream }, EVICTED)
+    for (const [id, count] of agedOut) log.warn({ subscriberArn: arnOf(id), count, stream }, AGED_OUT)
+  }
+
+  #copiesBefore(busId: string): number {
+    return this.context.projections.streams.headOf(streams.undelivered(busId)).revision + 1
   }
 
   /** It cuts only once some record has outstayed its time by `slackMs`. */
@@ -145,7 +170,6 @@ export class Retention {
       get: (id: string) => changed.get(id) ?? projections.streams.carriedProgressOf(id),
       set: (id: string, progress: Progress) => changed.set(id, progress),
     }
-    const copier = new DeliveryCopier(this.context, this.store, busId)
     let { beforeRevision, matchedBeforeSequence, holder } = projections.streams.cutOf(stream)
     for await (const recorded of readStream(readerOf(this.store), stream, {
       from: beforeRevision,
@@ -157,16 +181,27 @@ export class Retention {
       if ('matches' in event && event.matches.some(({ sequences: [first = 0] }) => revisionOf(first) >= retainedFrom))
         break
       if (this.#isOpenRedrive(recorded)) break
-      copier.consider(recorded, (subscriberId) => book.get(subscriberId)?.revision ?? 0)
       if (isHandover(event)) holder = holderAfter(event)
       else if (event.type !== 'DeliveriesDismissed') evolveProgress(book, event, timelineAt(recorded.position), timeMs)
       if (event.type === 'BusEventsMatched') matchedBeforeSequence = event.beforeSequence
       beforeRevision = recorded.revision + 1
     }
     const settledMs = projections.retentionWindowStartMs(busId, this.context.clock.nowMs()) + 2 * SWEEP_INTERVAL_MS
-    await copier.copy()
+    await new Copier(this.context, this.store, busId).copyDeliveries(beforeRevision, this.#revisionsInForce())
     const carried = { settledMs, matchedBeforeSequence, progress: [...changed], holder }
-    await this.#cut(stream, beforeRevision, { carried })
+    await this.#cut(stream, beforeRevision, { carried, copiesBefore: this.#copiesBefore(busId) })
+  }
+
+  #revisionsInForce(): RevisionInForce {
+    const { trail, streams: heads } = this.context.projections
+    const applied = new Map<string, readonly Applied[]>()
+    return (id, revision) => {
+      const own = applied.get(id) ?? trail.appliedTo(id)
+      applied.set(id, own)
+      return (
+        (own.findLast(({ recordRevision }) => recordRevision < revision) ?? heads.carriedProgressOf(id))?.revision ?? 0
+      )
+    }
   }
 
   /** A redrive of kept bus events outlives them in their own stream, and a rebuild needs it while a delivery is open. */
@@ -190,7 +225,7 @@ export class Retention {
   async #cut(
     stream: string,
     beforeRevision: number,
-    details?: Pick<StreamCut, 'carried' | 'copiedUndelivered' | 'released'>,
+    details?: Pick<StreamCut, 'carried' | 'copiesBefore' | 'evicted'>,
   ): Promise<void> {
     const last =
       beforeRevision > this.#firstRevision(stream) && (await readOne(readerOf(this.store), stream, beforeRevision - 1))

@@ -3,7 +3,6 @@ import * as t from 'io-ts'
 import { flag, integer, isMap, structure, text } from '../../domain/api/shape.js'
 import { unknownMemberProblems } from '../../domain/api/unknown-members.js'
 import { AWS_QUOTAS, Quotas } from '../../domain/quotas.js'
-import { DEFAULT_UNDELIVERED_LIMITS } from '../../domain/undelivered/events.js'
 import { ACCESS_DEFAULTS, ACCESS_MEMBERS, type AccessSettings } from '../api/access/settings.js'
 import { pathIn } from '../declarations/paths.js'
 import { readDeclarations, type Resources } from '../declarations/read.js'
@@ -23,9 +22,9 @@ export interface Settings extends AccessSettings, TargetSettings {
   /** How many bytes of events a node may hold for calls that are being prepared or are in flight. */
   readonly bytesInFlightMax: number
   /** How long an undelivered event outlives its bus's retention period, unless the bus's owner set that period. */
-  readonly keepUndeliveredDays: number
-  /** How much each bus keeps of such events and their records. Past it, the oldest go first. */
-  readonly undeliveredBytesMax: number
+  readonly keepUndeliveredDays?: number
+  /** How much each bus keeps of such events and their records. Each of these two stays as it was last given. */
+  readonly undeliveredBytesMax?: number
   readonly quotas: Quotas
   /** Lets API destinations use plain HTTP, and loopback and private addresses. */
   readonly allowLocalTargets: boolean
@@ -47,8 +46,6 @@ export const DEFAULT_SETTINGS: Settings = {
   leaseMs: 5000,
   callsInFlightMax: 6000,
   bytesInFlightMax: 96 * 2 ** 20,
-  keepUndeliveredDays: DEFAULT_UNDELIVERED_LIMITS.days,
-  undeliveredBytesMax: DEFAULT_UNDELIVERED_LIMITS.bytesMax,
   quotas: {},
   allowLocalTargets: false,
   keepAlive: false,

@@ -1,18 +1,26 @@
-// Copies undelivered bus events, and the records of their deliveries, before retention drops the originals.
-import { isDismissal, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
+// Copies undelivered bus events before retention drops them, again with the records of their deliveries before it drops
+// those, and again when compaction moves them.
+import { isDismissal, isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
 import type { Delivery } from '../../domain/delivery/view.js'
 import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { streams } from '../../domain/streams.js'
-import { copyDeliveryRecord, copyPublish, sequencesOfFact, type DeliveryFact } from '../../domain/undelivered/copies.js'
-import type { KeptEvent, KeptFor } from '../../domain/undelivered/events.js'
+import {
+  FactGatherer,
+  readCopy,
+  sequencesOfFact,
+  writeCopy,
+  type DeliveryFact,
+} from '../../domain/undelivered/copies.js'
+import type { BusEventsKept, KeptFor } from '../../domain/undelivered/events.js'
 import { isFailure } from '../../projections/bad-ends.js'
 import type { Sequences } from '../../projections/deliveries.js'
 import type { Revisions } from '../../projections/investigations/reading.js'
+import type { KeptPublish } from '../../projections/kept.js'
 import type { Projections } from '../../projections/projections.js'
 import type { LedgerStore } from '../ledger/ledger-store.js'
 import { readChecked } from '../ledger/reading.js'
-import { fromRecord } from '../ledger/record-format.js'
+import { DamagedRecord, fromRecord } from '../ledger/record-format.js'
 import type { Context } from './context.js'
 import { recordOrFail } from './record.js'
 
@@ -20,48 +28,18 @@ const PUBLISHES_AT_ONCE = 200
 const RECORDS_PER_READ = 200
 const RECORDS_PER_APPEND = 500
 const BYTES_PER_APPEND = 4 * 2 ** 20
-/** All that AWS's default policy makes. A day of retries would take a hundred times the room of the event itself. */
-const FIRST_ATTEMPTS_KEPT = 6
+/** The records of deliveries are gathered in memory for this much of the copies at a time. */
+const GATHERED_BYTES_MAX = 16 * 2 ** 20
+
+const DAMAGED = 'A record about undelivered events is damaged, so it cannot be kept'
 
 type Undelivered = Pick<Delivery, 'sequence' | 'group'>
 
-/** Reads the records at those revisions, which must be in order. It passes over any that have just been dropped. */
-async function* recordsAt(store: LedgerStore, stream: string, revisions: readonly number[]) {
-  for (let next = 0; next < revisions.length;) {
-    const first = revisions[next]!
-    let length = 1
-    while (length < RECORDS_PER_READ && revisions[next + length] === first + length) length++
-    const page = (await readChecked(store, stream, first, length)).filter(({ revision }) => revision < first + length)
-    yield* page.map(fromRecord)
-    next += (page.at(-1)?.revision ?? first + length - 1) + 1 - first
-  }
-}
+/** A copy to append, and the revision of the one that it replaces. */
+type Draft = readonly [copy: BusEventsKept, replaces?: number]
 
-/** Appends copies in pages. Each item holds all the copies of one original, which must not be split between appends. */
-const append = async (context: Context, busId: string, copies: AsyncIterable<readonly KeptEvent[]>): Promise<void> => {
-  const { kept, streams: heads } = context.projections
-  // A pass that was interrupted, or a node that led before this one, may have copied some of them already.
-  const isNew = ({ type, original }: KeptEvent): boolean => {
-    const source = type === 'BusEventsKept' ? streams.busEvents(busId) : streams.deliveries(busId)
-    return original.revision >= Math.max(kept.copiedBeforeRevision(busId, type), heads.cutOf(source).beforeRevision)
-  }
-  let page: KeptEvent[] = []
-  let bytes = 0
-  const flush = async (): Promise<void> => {
-    if (page.length > 0)
-      await recordOrFail(context, streams.undelivered(busId), { cause: 'retention' }, () => page.filter(isNew))
-    page = []
-    bytes = 0
-  }
-  for await (const ofOneRecord of copies) {
-    for (const copy of ofOneRecord) {
-      page.push(copy)
-      for (const { length } of copy.payloads) bytes += length
-    }
-    if (page.length >= RECORDS_PER_APPEND || bytes >= BYTES_PER_APPEND) await flush()
-  }
-  await flush()
-}
+/** The subscriber's revision that was in force at a revision of the deliveries stream. */
+export type RevisionInForce = (subscriberId: string, recordRevision: number) => number
 
 /** Whether an open delivery may go on from a copy of its bus event, so that the original need not wait for it. */
 export const canUseCopy =
@@ -110,93 +88,175 @@ const nextToCopy = (
   return { publishes, below: page.below }
 }
 
-/** Copies the undelivered bus events in those records that were ingested at or after `keptFromMs`. */
-export const copyBusEvents = (
-  context: Context,
-  store: LedgerStore,
-  busId: string,
-  revisions: Revisions,
-  keptFromMs: number,
-): Promise<void> => {
-  const { projections } = context
-  const range = { from: sequenceAt(revisions.from), below: sequenceAt(revisions.below) }
-  const subscriberIds = projections.directory
-    .subscribersOf(busId)
-    .map(({ id }) => id)
-    .filter((id) => projections.badEnds.failuresSince(id, 0) > 0 || projections.deliveries.progressIfAny(id)?.redriven)
-
-  async function* copies() {
-    for (let { from } = range; from < range.below;) {
-      const { publishes, below } = nextToCopy(projections, subscriberIds, { ...range, from }, keptFromMs)
-      const inOrder = [...publishes.keys()].sort((a, b) => a - b)
-      for await (const { event, ...recorded } of recordsAt(store, streams.busEvents(busId), inOrder))
-        if (event.type === 'BusEventsPublished')
-          yield [copyPublish({ ...recorded, event }, publishes.get(recorded.revision)!)]
-      from = below
-    }
-  }
-  return append(context, busId, copies())
-}
-
 const isFact = (recorded: Recorded<DomainEvent>): recorded is Recorded<DeliveryFact> =>
   isOfDelivery(recorded) || isDismissal(recorded)
 
-/**
- * Copies what the deliveries records that are about to be dropped say of kept bus events. It is first shown each of
- * them, because only after the last does it know which attempt was each delivery's latest.
- */
-export class DeliveryCopier {
-  /** By the revision of each record to copy: the subscribers that it is copied for, and their revisions in force. */
-  readonly #chosen = new Map<number, readonly (readonly [subscriberId: string, revision: number])[]>()
-  /** By subscriber and sequence number: the record of the latest attempt that is not among the first few. */
-  readonly #latestAttempts = new Map<string, Map<number, number>>()
+/** By subscriber, the revisions of the publishes that a domain event is about. */
+const publishesIn = (event: DeliveryFact): Map<string, Set<number>> => {
+  const publishes = new Map<string, Set<number>>()
+  const parts = 'matches' in event ? event.matches : [{ ...event, sequences: sequencesOfFact(event) }]
+  for (const { subscriberId, sequences } of parts) {
+    const own = publishes.get(subscriberId) ?? new Set()
+    publishes.set(subscriberId, own)
+    for (const sequence of sequences) own.add(revisionOf(sequence))
+  }
+  return publishes
+}
 
+/** Writes to one bus's undelivered stream. */
+export class Copier {
   constructor(
     private readonly context: Context,
     private readonly store: LedgerStore,
     private readonly busId: string,
   ) {}
 
-  consider(recorded: Recorded<DomainEvent>, revisionInForce: (subscriberId: string) => number): void {
-    const { kept } = this.context.projections
-    if (!isFact(recorded) || kept.bytesOf(this.busId) === 0) return
-    const { event, revision } = recorded
-    const parts = 'matches' in event ? event.matches : [{ ...event, sequences: sequencesOfFact(event) }]
-    const subscriberIds = new Set<string>()
-    for (const { subscriberId, sequences } of parts)
-      if (sequences.some((sequence) => kept.deliveryOf(subscriberId, sequence))) subscriberIds.add(subscriberId)
-    if (subscriberIds.size === 0) return
-    this.#chosen.set(
-      revision,
-      [...subscriberIds].map((id) => [id, revisionInForce(id)]),
+  /** Copies the undelivered bus events in those records that were ingested at or after `keptFromMs`. */
+  copyBusEvents(revisions: Revisions, keptFromMs: number): Promise<void> {
+    return this.#append(
+      this.#firstCopies({ from: sequenceAt(revisions.from), below: sequenceAt(revisions.below) }, keptFromMs),
     )
-    if (!('attempts' in event)) return
-    const latest = this.#latestAttempts.get(event.subscriberId) ?? new Map<number, number>()
-    this.#latestAttempts.set(event.subscriberId, latest)
-    for (const { sequence, number } of event.attempts)
-      if (number > FIRST_ATTEMPTS_KEPT && kept.deliveryOf(event.subscriberId, sequence)) latest.set(sequence, revision)
   }
 
-  copy(): Promise<void> {
-    return append(this.context, this.busId, this.#copies())
-  }
-
-  async *#copies(): AsyncGenerator<KeptEvent[]> {
-    const { kept } = this.context.projections
-    for await (const recorded of recordsAt(this.store, streams.deliveries(this.busId), [...this.#chosen.keys()])) {
-      if (!isFact(recorded)) continue
-      yield this.#chosen.get(recorded.revision)!.flatMap(
-        ([subscriberId, subscriberRevision]) =>
-          copyDeliveryRecord(recorded, {
-            subscriberId,
-            subscriberRevision,
-            hasSequence: (sequence) => kept.deliveryOf(subscriberId, sequence) !== undefined,
-            hasAttempt: ({ sequence, number, retryAtMs }) =>
-              number <= FIRST_ATTEMPTS_KEPT ||
-              retryAtMs === undefined ||
-              this.#latestAttempts.get(subscriberId)?.get(sequence) === recorded.revision,
-          }) ?? [],
+  /** Adds to the copies what the deliveries records before that revision say of their bus events. */
+  async copyDeliveries(beforeRevision: number, revisionInForce: RevisionInForce): Promise<void> {
+    const { kept, trail } = this.context.projections
+    let [page, bytes] = [[] as KeptPublish[], 0]
+    let revisions = new Set<number>()
+    for (let from = 0, isLast = false; !isLast;) {
+      const publishes = kept.publishesFrom(this.busId, from, PUBLISHES_AT_ONCE)
+      isLast = publishes.length < PUBLISHES_AT_ONCE
+      for (const publish of publishes) {
+        from = publish.revision + 1
+        const mentions = trail
+          .deliveriesMentioning(this.busId, sequenceAt(publish.revision), sequenceAt(from) - 1)
+          .filter((revision) => revision >= publish.deliveriesBefore && revision < beforeRevision)
+        if (mentions.length === 0) continue
+        for (const revision of mentions) revisions.add(revision)
+        page.push(publish)
+        bytes += publish.bytes
+      }
+      if (bytes < GATHERED_BYTES_MAX && !isLast) {
+        await letOthersRun(this.context)
+        continue
+      }
+      await this.#append(
+        this.#withDeliveries(
+          page,
+          [...revisions].sort((a, b) => a - b),
+          beforeRevision,
+          revisionInForce,
+        ),
       )
+      ;[page, bytes, revisions] = [[], 0, new Set()]
     }
   }
+
+  /** Appends the latest copies of those publishes again, as they are. */
+  move(publishes: readonly KeptPublish[]): Promise<void> {
+    const copies = this.#copiesOf(publishes)
+    return this.#append(
+      (async function* (): AsyncGenerator<Draft> {
+        for await (const { event, revision } of copies) yield [event, revision]
+      })(),
+    )
+  }
+
+  async *#firstCopies(range: Sequences, keptFromMs: number): AsyncGenerator<Draft> {
+    const { projections } = this.context
+    const subscriberIds = projections.directory
+      .subscribersOf(this.busId)
+      .map(({ id }) => id)
+      .filter(
+        (id) => projections.badEnds.failuresSince(id, 0) > 0 || projections.deliveries.progressIfAny(id)?.redriven,
+      )
+    for (let { from } = range; from < range.below;) {
+      const { publishes, below } = nextToCopy(projections, subscriberIds, { ...range, from }, keptFromMs)
+      const inOrder = [...publishes.keys()].sort((a, b) => a - b)
+      for await (const { event, ...recorded } of this.#recordsAt(streams.busEvents(this.busId), inOrder)) {
+        if (event.type !== 'BusEventsPublished') continue
+        const keptFor = publishes.get(recorded.revision)!
+        yield [writeCopy({ publish: { ...recorded, event }, keptFor, deliveriesBefore: 0, facts: [] })]
+      }
+      from = below
+    }
+  }
+
+  async *#withDeliveries(
+    publishes: readonly KeptPublish[],
+    revisions: number[],
+    deliveriesBefore: number,
+    revisionInForce: RevisionInForce,
+  ): AsyncGenerator<Draft> {
+    const gatherers = new Map(
+      publishes.map((publish) => [publish.revision, { publish, gatherer: new FactGatherer(publish.keptFor) }]),
+    )
+    while (revisions.length > 0) {
+      const stretch = []
+      for await (const recorded of this.#recordsAt(streams.deliveries(this.busId), revisions.splice(-RECORDS_PER_READ)))
+        stretch.push(recorded)
+      for (const recorded of stretch.filter(isFact).reverse())
+        for (const [subscriberId, own] of publishesIn(recorded.event))
+          for (const { publish, gatherer } of [...own].flatMap((revision) => gatherers.get(revision) ?? []))
+            if (recorded.revision >= publish.deliveriesBefore)
+              gatherer.add(recorded, subscriberId, revisionInForce(subscriberId, recorded.revision))
+    }
+    for await (const copy of this.#copiesOf(publishes)) {
+      const earlier = readCopy(copy)
+      const { gatherer } = gatherers.get(earlier.publish.revision)!
+      for (const fact of earlier.facts.toReversed()) gatherer.add(fact, fact.subscriberId, fact.subscriberRevision)
+      yield [writeCopy({ ...earlier, deliveriesBefore, facts: gatherer.facts }), copy.revision]
+    }
+  }
+
+  async *#copiesOf(publishes: readonly KeptPublish[]): AsyncGenerator<Recorded<BusEventsKept>> {
+    const revisions = publishes.map(({ copyRevision }) => copyRevision)
+    for await (const recorded of this.#recordsAt(streams.undelivered(this.busId), revisions))
+      if (isIn('undelivered', recorded)) yield recorded
+  }
+
+  /** Passes over a record that has just been dropped. One that is damaged is logged, so that it costs only itself. */
+  async *#recordsAt(stream: string, revisions: readonly number[]): AsyncGenerator<Recorded<DomainEvent>> {
+    for (let next = 0, singlyBefore = 0; next < revisions.length;) {
+      const first = revisions[next]!
+      let length = 1
+      while (next >= singlyBefore && length < RECORDS_PER_READ && revisions[next + length] === first + length) length++
+      let page: Recorded<DomainEvent>[] = []
+      try {
+        page = (await readChecked(this.store, stream, first, length)).map(fromRecord)
+      } catch (err) {
+        if (!(err instanceof DamagedRecord)) throw err
+        singlyBefore = Math.max(singlyBefore, next + length)
+        if (length > 1) continue
+        this.context.log.error({ err, stream }, DAMAGED)
+      }
+      page = page.filter(({ revision }) => revision < first + length)
+      yield* page
+      next += (page.at(-1)?.revision ?? first + length - 1) + 1 - first
+    }
+  }
+
+  async #append(drafts: AsyncIterable<Draft>): Promise<void> {
+    const { kept, streams: heads } = this.context.projections
+    // A pass that was interrupted, or a node that led before this one, may have made some of them already.
+    const isDue = ([{ original }, replaces]: Draft): boolean =>
+      kept.publishAt(this.busId, original.revision)?.copyRevision === replaces &&
+      (replaces !== undefined || original.revision >= heads.cutOf(streams.busEvents(this.busId)).beforeRevision)
+    let [page, bytes] = [[] as Draft[], 0]
+    const flush = async (): Promise<void> => {
+      const decide = () => page.filter(isDue).map(([copy]) => copy)
+      if (page.length > 0)
+        await recordOrFail(this.context, streams.undelivered(this.busId), { cause: 'retention' }, decide)
+      ;[page, bytes] = [[], 0]
+    }
+    for await (const draft of drafts) {
+      page.push(draft)
+      for (const { length } of draft[0].payloads) bytes += length
+      if (page.length >= RECORDS_PER_APPEND || bytes >= BYTES_PER_APPEND) await flush()
+    }
+    await flush()
+  }
 }
+
+/** A long loop over projections would otherwise hold up the server's calls. */
+export const letOthersRun = ({ clock }: Context): Promise<void> => new Promise((resolve) => clock.soon(resolve))

@@ -3,29 +3,35 @@ import { isIn, type DomainEvent } from '../../domain/catalogue.js'
 import type { StreamCut } from '../../domain/cut.js'
 import type { Recorded } from '../../domain/recorded.js'
 import { categoryOf, idOf, streams } from '../../domain/streams.js'
-import { readDeliveryCopy, readPublishCopy, type Copied, type DeliveryFact } from '../../domain/undelivered/copies.js'
-import type { KeptEvent } from '../../domain/undelivered/events.js'
+import { readCopiedFacts, readCopiedPublish, type Copied, type DeliveryFact } from '../../domain/undelivered/copies.js'
+import type { BusEventsKept } from '../../domain/undelivered/events.js'
 import type { Evidence } from './evidence.js'
 import { readOne, readStream, retainedIn, type Revisions, type StreamReader } from './reading.js'
 
 const PUBLISHES_PER_READ = 16
 
-/** Every copy of the buses whose events have been cut. A rebuild starts from these, after the cuts themselves. */
+/** The copies that were made before those cuts. A rebuild starts from them, after the cuts themselves. */
 export async function* copiesAfter(
   reader: StreamReader,
   cuts: Iterable<StreamCut>,
-): AsyncGenerator<Recorded<KeptEvent>> {
-  const busIds = new Set<string>()
-  for (const { stream, copiedUndelivered } of cuts) if (copiedUndelivered) busIds.add(idOf(stream))
-  for (const busId of busIds)
-    for await (const recorded of readStream(reader, streams.undelivered(busId)))
+): AsyncGenerator<Recorded<BusEventsKept>> {
+  const ends = new Map<string, number>()
+  for (const { stream, copiesBefore } of cuts)
+    if (copiesBefore) ends.set(idOf(stream), Math.max(copiesBefore, ends.get(idOf(stream)) ?? 0))
+  for (const [busId, below] of ends)
+    for await (const recorded of readStream(reader, streams.undelivered(busId), { below }))
       if (isIn('undelivered', recorded)) yield recorded
 }
 
-/** Absent if retention has dropped it. */
-const readCopy = async (reader: StreamReader, busId: string, revision: number) => {
-  const copy = await readOne(reader, streams.undelivered(busId), revision)
-  return copy?.revision === revision ? copy : undefined
+/** The latest copy of a publish. Absent if it has none. Compaction may move it while it is being read. */
+const latestCopyOf = async (evidence: Evidence, busId: string, revision: number) => {
+  for (let tried; ;) {
+    const [publish] = evidence.projections.kept.publishesFrom(busId, revision, 1)
+    if (publish?.revision !== revision || publish.copyRevision === tried) return undefined
+    tried = publish.copyRevision
+    const copy = await readOne(evidence, streams.undelivered(busId), tried)
+    if (copy?.revision === tried) return copy
+  }
 }
 
 /** The publishes from that revision on that exist only as copies. It is empty only if there are none. */
@@ -37,15 +43,15 @@ const readKeptPublishes = async (evidence: Evidence, stream: string, from: numbe
       .publishesFrom(busId, from, Math.min(limit, PUBLISHES_PER_READ))
       .filter(({ revision }) => revision < retainedIn(evidence, stream).from)
     if (publishes.length === 0) break
-    for (const { revision, ingestedMs, copyRevision } of publishes) {
+    for (const { revision, ingestedMs } of publishes) {
       from = revision + 1
-      const copy = await readCopy(evidence, busId, copyRevision)
+      const copy = await latestCopyOf(evidence, busId, revision)
       if (!copy) continue
       const { event } = copy
       // A copy that the caller may not see is a blank, which still has to be found by its original's revision and time.
       page.push(
         event.type === 'BusEventsKept'
-          ? readPublishCopy({ ...copy, event })
+          ? readCopiedPublish({ ...copy, event })
           : { ...copy, revision, timeMs: ingestedMs },
       )
     }
@@ -75,14 +81,14 @@ export const storedIn = (evidence: Evidence, stream: string): Revisions => {
   return { ...retained, from: Math.min(retained.from, first?.revision ?? Infinity) }
 }
 
-/** Absent if retention has dropped the copy, or the caller may not see it. */
-export const readKeptDelivery = async (
+/** What dropped deliveries records said of the kept bus events of a publish, as far as the caller may see. */
+export const copiedFactsOf = async (
   evidence: Evidence,
   busId: string,
   revision: number,
-): Promise<Copied<DeliveryFact> | undefined> => {
-  const copy = await readCopy(evidence, busId, revision)
-  return copy?.event.type === 'DeliveryRecordKept' ? readDeliveryCopy({ ...copy, event: copy.event }) : undefined
+): Promise<Copied<DeliveryFact>[]> => {
+  const copy = await latestCopyOf(evidence, busId, revision)
+  return copy && isIn('undelivered', copy) ? readCopiedFacts(copy) : []
 }
 
 /** Once the record of a bus event's matches is dropped, only the subscribers that it is kept for can be spoken of. */

@@ -203,6 +203,85 @@ test('at the size limit the oldest go, which is logged, counted and shown', asyn
   await scene.expectSound()
 })
 
+describe('the size limit', () => {
+  const LIMITED = { settings: { undeliveredBytesMax: 250_000 } }
+  const large = (members) => ({ bad: 'large', filler: 'x'.repeat(100_000), ...members })
+  const undeliveredOf = async (scene, resource) => (await scene.inspector.show({ resource })).undelivered
+
+  test('takes only what the records of attempts push over it', async () => {
+    const scene = await failing({}, LIMITED)
+    for (const n of numbers(80)) await scene.publish({ bad: n })
+    await scene.clock.advance(4 * DAY)
+    const { count, evicted } = await undeliveredOf(scene, 'ship')
+    expect([count > 30, count + evicted.count]).toEqual([true, 80])
+    expect((await scene.redriveAll()).map((body) => JSON.parse(body).bad).sort()).toEqual(numbers(count, 80 - count))
+    await scene.expectSound()
+  })
+
+  test('takes dismissed events before an older one that is still wanted', async () => {
+    const scene = await failing(NO_RETRIES, LIMITED)
+    await scene.publish({ bad: 'small' })
+    for (const _ of numbers(3)) {
+      const [{ EventId }] = await scene.publish(large())
+      await scene.clock.advance(2 * DAY)
+      await scene.ask('dismiss', { ids: [EventId] })
+    }
+    await scene.restart()
+    expect(await undeliveredOf(scene, 'ship')).toEqual({ count: 1 })
+    expect((await scene.inspector.show({ resource: 'orders' })).keptUndelivered.bytes).toBeLessThan(250_000)
+    expect(await scene.redriveAll()).toEqual(['{"bad":"small"}'])
+    await scene.expectSound()
+  })
+
+  test('takes from the subscriber that has most, and first from one that is gone', async () => {
+    const only = (name) => ({ ...NO_RETRIES, FilterConfiguration: dataFilter({ for: [name] }) })
+    const scene = await failing(only('ship'), LIMITED)
+    await scene.subscribe({ Name: 'bulk', ...only('bulk') })
+    const gone = await scene.subscribe({ Name: 'gone', ...only('gone') })
+    await scene.publish({ bad: 'small', for: 'ship' })
+    for (const name of ['bulk', 'bulk', 'bulk', 'gone']) await scene.publish(large({ for: name }))
+    await scene.v2.deleteSubscriber(gone)
+    await scene.clock.advance(3 * DAY)
+    const counts = await Promise.all(['ship', 'bulk'].map((name) => undeliveredOf(scene, name)))
+    expect(counts).toMatchObject([{ count: 1 }, { count: 2, evicted: { count: 1 } }])
+    await scene.expectSound()
+  })
+})
+
+test('a start without the setting keeps what the setting kept, and the end of that time is logged', async () => {
+  const scene = await failing(NO_RETRIES, { settings: { keepUndeliveredDays: 40 } })
+  await scene.publish({ bad: 1 })
+  await scene.clock.advance(35 * DAY)
+  delete scene.runtime.context.settings.keepUndeliveredDays
+  await scene.restart()
+  await scene.clock.advance(DAY)
+  expect(await scene.ask('redrive', { dryRun: true })).toMatchObject({ selected: 1 })
+  await scene.clock.advance(5 * DAY + 2 * HOUR)
+  expect(scene.logged.at(-1)).toMatchObject({ message: expect.stringContaining('can no longer be redriven') })
+})
+
+test('a kept event that a resume skipped after its redrive can be redriven again', async () => {
+  const scene = await failing(NO_RETRIES)
+  await scene.publish({ bad: 1 })
+  await scene.clock.advance(3 * DAY)
+  await scene.subscriber.update({ State: 'STOPPED' })
+  await scene.ask('redrive')
+  await scene.subscriber.update({ State: 'RUNNING', ResumePosition: 'LATEST' })
+  await scene.settle()
+  expect(await scene.redriveAll({ ends: ['skipped'] })).toEqual(['{"bad":1}'])
+})
+
+test('a damaged record costs only itself', async () => {
+  const scene = await failing(NO_RETRIES)
+  for (const n of numbers(3)) await scene.publish({ bad: n })
+  const [record] = await scene.ledger.read(`events-${scene.busId}`, 1, 1)
+  record.payloads = [Buffer.from('{"bad":9}')]
+  await scene.clock.advance(3 * DAY)
+  expect(scene.logged).toContainEqual(expect.objectContaining({ message: expect.stringContaining('is damaged') }))
+  expect(await scene.eventsOf('BusEventsPublished')).toEqual([])
+  expect((await scene.redriveAll()).sort()).toEqual(['{"bad":0}', '{"bad":2}'])
+})
+
 test('a redrive that fails again, or waits out a pause, loses nothing and holds back no other event', async () => {
   const scene = await failing(NO_RETRIES)
   const [bad] = await scene.publish({ bad: 1 }, { good: 1 })
@@ -232,7 +311,7 @@ test('a redrive that fails again, or waits out a pause, loses nothing and holds 
   expect(timeline.map(({ type, end }) => end ?? type).filter((type) => type !== 'changed')).toEqual(
     'published matched attempt dropped wait redriven wait expired wait redriven wait attempt dropped'.split(' '),
   )
-  expect(await scene.redriveAll()).toEqual(['{"bad":1}', '{"bad":2}'])
+  expect((await scene.redriveAll()).sort()).toEqual(['{"bad":1}', '{"bad":2}'])
 })
 
 test('of a day of retries the first and the last are kept, under the configuration of their time', async () => {
@@ -322,8 +401,8 @@ test('a pass that fails between the copy and the cut copies nothing twice', asyn
       : append(stream, revision, records)
   await scene.clock.advance(4 * DAY)
   expect(failed.size).toBeGreaterThan(1)
-  expect(await scene.eventsOf('BusEventsKept')).toHaveLength(1)
-  expect(await scene.eventsOf('DeliveryRecordKept')).toHaveLength(3)
+  const copies = (await scene.recorded()).filter(({ event }) => event.type === 'BusEventsKept')
+  expect(copies.map(({ revision }) => revision)).toEqual([1])
   await scene.expectSound()
 })
 

@@ -147,7 +147,7 @@ const FALSE_LEDGERS = [
   ['causes-come-first', 'time falls in a stream', delivered, (f) => (f.record(SUCCEEDED).timeMs -= 1)],
   ['only-aged-records-go', 'a cut is premature', delivered, (f, records) => records.push({ ...records.at(-1), stream: 'retention', event: { type: 'StreamCut', stream: 'refusals', beforeRevision: 1, lastHash: '', lastTimeMs: records.at(-1).timeMs } })],
   ['undelivered-is-kept', 'a dropped event has no copy', outlived(), (f) => f.remove('BusEventsKept')],
-  ['undelivered-is-kept', 'an eviction is not counted', outlived({ undeliveredBytesMax: 0 }), (f) => delete f.event('StreamCut', -1).released.evicted],
+  ['undelivered-is-kept', 'an eviction is not counted', outlived({ undeliveredBytesMax: 0 }), (f) => delete f.event('StreamCut', -1).evicted],
   ['omitted-is-kept', 'a description changes unasked', updated(), set('SubscriberUpdateAccepted', { supplied: ['RetryPolicy.MaxRetryAttempts'] })],
   ['supplied-is-replaced', 'a block is merged', updated(), (f) => (f.event('RetryPolicyReplaced').retryPolicy.MaxEventAgeInSeconds = 900)],
   ['supplied-is-replaced', 'a member is not stored', updated(), (f) => f.event('SubscriberUpdateAccepted').supplied.push('OnFailureConfiguration.Arn')],

@@ -155,13 +155,15 @@ export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situati
           'redriven',
           event.matches.some(({ ingestedMs }) => timeMs - ingestedMs > 26 * HOUR_MS) && 'kept event redriven',
         ]
+      case 'BusEventsKept':
+        return [event.deliveriesBefore > 0 ? 'delivery records kept' : 'undelivered event kept']
       case 'HistoryMatched':
         return [event.matches.length > 0 && 'history replayed']
       case 'StreamCut':
         return [
           categoryOf(event.stream) === 'events' && 'events cut',
           categoryOf(event.stream) === 'deliveries' && 'deliveries cut',
-          event.released?.evicted && 'kept event evicted',
+          event.evicted && 'kept event evicted',
         ]
       case 'BusClaimSettled':
         return [event.outcome !== 'completed' && 'claim abandoned']
@@ -180,8 +182,6 @@ export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situati
 const BY_TYPE: Partial<Record<DomainEvent['type'], Situation>> = {
   DuplicatesSuppressed: 'duplicate suppressed',
   DeliveriesDismissed: 'dismissed',
-  BusEventsKept: 'undelivered event kept',
-  DeliveryRecordKept: 'delivery records kept',
   ConnectionDeauthorized: 'credentials erased',
   ApiDestinationSigningSet: 'signing secrets set',
   StoreOutageEnded: 'store outage recorded',

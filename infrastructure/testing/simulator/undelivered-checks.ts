@@ -28,7 +28,7 @@ const owedIn = (records: readonly Recorded<DomainEvent>[], sinceMs: number): Und
     if (event.type === 'BusEventsPublished') ingestedMs.set(`${idOf(stream)} ${revision}`, timeMs)
     if ((event.type === 'BusCreated' || event.type === 'BusRetentionChanged') && !event.keepsUndelivered)
       excused.add(event.id)
-    if (event.type === 'StreamCut' && event.released?.evicted) excused.add(idOf(event.stream))
+    if (event.type === 'StreamCut' && event.evicted) excused.add(idOf(event.stream))
     if (event.type === 'DeliveriesEnded' && FAILED_ENDS.some((end) => end === event.end))
       for (const sequence of event.sequences) {
         const { subscriberId, end } = event

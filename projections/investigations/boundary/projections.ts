@@ -138,7 +138,10 @@ export const projectionsWithin = (whole: Projections, sight: Sight): Projections
       failuresSince: ofOwn((id, sinceMs: number) => badEnds.failuresSince(id, sinceMs), 0),
     }),
     kept: only(kept, {
-      publishesFrom: ofKnownBus(kept.publishesFrom, []),
+      publishesFrom: (busId, from, limit) =>
+        knowsOf(busId)
+          ? kept.publishesFrom(busId, from, limit).map((publish) => ({ ...publish, keptFor: [], bytes: 0 }))
+          : [],
       deliveryOf: ofOwn(kept.deliveryOf, undefined),
       evictionsOf: ofOwn(kept.evictionsOf, undefined),
       bytesOf: ofOwn(kept.bytesOf, 0),
@@ -149,7 +152,6 @@ export const projectionsWithin = (whole: Projections, sight: Sight): Projections
     // These say only where to read, and reading has its own boundary.
     trail: only(trail, {
       deliveriesMentioning: ofKnownBus(trail.deliveriesMentioning, []),
-      copiesMentioning: ofKnownBus(trail.copiesMentioning, []),
       // The names of nodes are the operator's business.
       takeoversOf: (busId, from) =>
         knowsOf(busId) ? trail.takeoversOf(busId, from).map(({ name, ...takeover }) => takeover) : [],

@@ -4,8 +4,8 @@ import { isDismissal, isIn, isOfDelivery, type DomainEvent } from '../../../doma
 import type { Entry } from '../../../domain/publishing/events.js'
 import type { Caller, Recorded } from '../../../domain/recorded.js'
 import { idOf } from '../../../domain/streams.js'
-import { copyPublish, readPublishCopy } from '../../../domain/undelivered/copies.js'
-import type { KeptEvent } from '../../../domain/undelivered/events.js'
+import { readCopy, writeCopy } from '../../../domain/undelivered/copies.js'
+import type { BusEventsKept } from '../../../domain/undelivered/events.js'
 import type { Evidence } from '../evidence.js'
 import { createMatched } from './matched.js'
 import type { Sight } from './sight.js'
@@ -89,16 +89,14 @@ export const createCensor = (whole: Evidence, sight: Sight): Censor => {
     caller && caller.account !== sight.account ? outsider(caller) : caller
 
   /** A copy shows no more than its original did. The bus's owner sees every bus event, but not whom each is kept for. */
-  const copyWithin = (copy: Recorded<KeptEvent>): KeptEvent | undefined => {
-    const { event, stream } = copy
-    if (event.type === 'DeliveryRecordKept') {
-      const original = { ...event.original, caller: withoutKey(event.original.caller) }
-      return sight.ownsId(event.subscriberId) ? { ...event, original } : undefined
-    }
-    const keptFor = event.keptFor.filter(({ subscriberId }) => sight.ownsId(subscriberId))
-    const visible = sight.ownsId(idOf(stream)) ? event.keptFor : keptFor
+  const copyWithin = (copy: Recorded<BusEventsKept>): BusEventsKept | undefined => {
+    const isOwn = ({ subscriberId }: { subscriberId: string }) => sight.ownsId(subscriberId)
+    const { publish, keptFor, deliveriesBefore, facts } = readCopy(copy)
+    const visible = sight.ownsId(idOf(copy.stream)) ? keptFor : keptFor.filter(isOwn)
     if (visible.length === 0) return undefined
-    return { ...copyPublish(withoutOutsiders(readPublishCopy({ ...copy, event })), visible), keptFor }
+    const ownFacts = facts.filter(isOwn).map((fact) => ({ ...fact, caller: withoutKey(fact.caller) }))
+    const seen = writeCopy({ publish: withoutOutsiders(publish), keptFor: visible, deliveriesBefore, facts: ownFacts })
+    return { ...seen, keptFor: keptFor.filter(isOwn) }
   }
 
   return async (recorded) => {

@@ -26,7 +26,7 @@ export const afterTheEnd = ({ evidence, bus, busEvent, dismissals }: Case, { kno
   const { projections, nowMs } = evidence
   const badEnd = projections.badEnds.of(known.id, busEvent.sequence)
   if (!badEnd || latest.subscriber.deleted || latest.subscriber.revoked) return { steps: [] }
-  if (badEnd.ingestedMs < redrivableFromMs(evidence, bus.id)(badEnd)) return { steps: [] }
+  if (badEnd.ingestedMs < redrivableFromMs(evidence, bus.id, known.id)(badEnd)) return { steps: [] }
   const retention = isFailure(badEnd)
     ? projections.undeliveredRetentionOf(bus.id)
     : projections.deliveryView.retentionOf(bus.id)

@@ -1,11 +1,12 @@
 import { isDismissal, isOfDelivery } from '../../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../../domain/delivery/events.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
+import { revisionOf } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { streams } from '../../../domain/streams.js'
 import type { DeliveryFact } from '../../../domain/undelivered/copies.js'
 import type { Known } from '../../directory.js'
-import { isKnownFor, readKeptDelivery } from '../copies.js'
+import { copiedFactsOf, isKnownFor } from '../copies.js'
 import type { Evidence } from '../evidence.js'
 import { busIdOf } from '../naming.js'
 import { readOne } from '../reading.js'
@@ -63,7 +64,7 @@ export const readDelivery = async (
 export type Fact = Recorded<DeliveryFact> & { readonly isCopy?: true; readonly subscriberRevision?: number }
 
 /**
- * The records that may mention the bus events in a range of sequence numbers, in order. Where retention has dropped one,
+ * The records that may mention a range of the bus events of one publish, in order. Where retention has dropped one,
  * its copies stand in for it. `known` saves reading a record again.
  */
 export const factsAbout = async (
@@ -82,11 +83,9 @@ export const factsAbout = async (
       retained.set(revision, recorded)
   }
   // A record is copied before it is dropped, so the copies are looked for last.
-  const copies: Fact[] = []
-  for (const revision of trail.copiesMentioning(busId, first, last)) {
-    const copy = await readKeptDelivery(evidence, busId, revision)
-    if (copy && !retained.has(copy.revision)) copies.push(copy)
-  }
+  const copies = (await copiedFactsOf(evidence, busId, revisionOf(first))).filter(
+    ({ revision }) => !retained.has(revision),
+  )
   return [...copies, ...retained.values()].sort((a, b) => a.revision - b.revision)
 }
 

@@ -24,16 +24,12 @@ export const lastCutOf = (cuts: Cuts, stream: string) => cuts.get(stream)?.at(-1
 
 /** What can be told from the cuts alone, before a rebuild starts from them. */
 export const cutFormBreach = (cuts: Cuts, cut: Recorded<StreamCut>): Breach | undefined => {
-  const { stream, beforeRevision, lastTimeMs, carried, released } = cut.event
+  const { stream, beforeRevision, lastTimeMs, carried } = cut.event
   const earlier = lastCutOf(cuts, stream)?.event ?? { beforeRevision: 0, lastTimeMs: 0 }
   if (!agesOut(stream)) return breachIn(cut, `cuts ${stream}, which is kept for ever`)
   if (!Number.isInteger(beforeRevision) || beforeRevision <= earlier.beforeRevision || lastTimeMs < earlier.lastTimeMs)
     return breachIn(cut, `does not go on from where ${stream} was cut before`)
-  const category = categoryOf(stream)
-  if (
-    (category === 'deliveries') !== (carried !== undefined) ||
-    (category === 'undelivered') !== (released !== undefined)
-  )
+  if ((categoryOf(stream) === 'deliveries') !== (carried !== undefined))
     return breachIn(cut, `does not carry what a cut of ${stream} does`)
   return undefined
 }
@@ -75,7 +71,10 @@ const watch = ({ projections, counts, cuts }: Bench): Watcher => {
     if (bornMs === undefined || lastTimeMs < bornMs)
       return breachIn(cut, `drops records of ${stream} dated ${iso(lastTimeMs)}, before it could have any`)
     // When copies of undelivered events may go has a law of its own.
-    if (!cut.event.released && lastTimeMs >= Math.min(cut.timeMs, keptFromMs(stream, cut.timeMs + LEEWAY_MS)))
+    if (
+      categoryOf(stream) !== 'undelivered' &&
+      lastTimeMs >= Math.min(cut.timeMs, keptFromMs(stream, cut.timeMs + LEEWAY_MS))
+    )
       return breachIn(cut, `drops records of ${stream} that had not aged out: the last is dated ${iso(lastTimeMs)}`)
     if (
       categoryOf(stream) === 'events' &&

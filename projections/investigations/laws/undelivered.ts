@@ -3,97 +3,69 @@ import { isIn } from '../../../domain/catalogue.js'
 import type { StreamCut } from '../../../domain/cut.js'
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
 import type { Recorded } from '../../../domain/recorded.js'
-import { idOf, streams } from '../../../domain/streams.js'
-import { readDeliveryCopy } from '../../../domain/undelivered/copies.js'
-import type { KeptEvent } from '../../../domain/undelivered/events.js'
+import { categoryOf, idOf, streams } from '../../../domain/streams.js'
 import { FAILED_ENDS } from '../../bad-ends.js'
-import { entriesOf } from '../../tables.js'
-import { law, OVERTAKING_MS, theEvent, type Bench, type Watcher } from './law.js'
+import { deleteOldest, entriesOf } from '../../tables.js'
+import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type Bench, type Watcher } from './law.js'
 
-/** An undelivered bus event: when it was ingested, and whether a copy of it has been seen. */
-interface Undelivered {
-  readonly ingestedMs: number
-  readonly isCopied?: true
-}
+const watch = (bench: Bench): Watcher => {
+  const { projections, notes, cuts, chronicle } = bench
+  /** By sequence number, when each undelivered bus event was ingested. */
+  const undeliveredOf = (subscriberId: string) => notes.dense<number>(`undelivered/${subscriberId}`)
+  const copiedFor = (subscriberId: string) => notes.dense<true>(`copied/${subscriberId}`)
 
-const watch = ({ projections, notes, cuts }: Bench): Watcher => {
-  const undeliveredOf = (subscriberId: string) => notes.dense<Undelivered>(`undelivered/${subscriberId}`)
-  const subscriberIdsOn = (busId: string) => projections.directory.subscribersOf(busId).map(({ id }) => id)
-
-  /** A node that records at a time inside a gap has not leapt it, and so did witness that time. */
-  const keptFromMs = ({ event, timeMs }: Recorded<StreamCut>): number => {
+  /** Forgets the undelivered bus events that a cut was free to drop. */
+  const excuse = ({ event, timeMs }: Recorded<StreamCut>): void => {
+    const busId = idOf(event.stream)
+    // A node that records at a time inside a gap has not leapt it, and so did witness that time.
     const timeline = projections.server().timeline.filter(({ toMs }) => toMs <= timeMs)
-    return windowStartMs(projections.undeliveredRetentionOf(idOf(event.stream)), timeline, timeMs + OVERTAKING_MS)
-  }
-
-  /** The copies of bus events before this have since been dropped, so their absence shows nothing. */
-  const releasedBefore = (busId: string): number =>
-    (cuts.get(streams.undelivered(busId)) ?? []).reduce(
-      (last, { event }) => Math.max(last, event.released?.beforeSequence ?? 0),
-      0,
-    )
-
-  const cutBusEvents = (cut: Recorded<StreamCut>): string | undefined => {
-    const busId = idOf(cut.event.stream)
-    const [fromMs, released] = [keptFromMs(cut), releasedBefore(busId)]
-    const from = sequenceAt(
-      cuts.get(cut.event.stream)?.findLast(({ revision }) => revision < cut.revision)?.event.beforeRevision ?? 0,
-    )
-    for (const id of subscriberIdsOn(busId))
-      for (const [sequence, { ingestedMs, isCopied }] of entriesOf(undeliveredOf(id), {
-        from,
-        below: sequenceAt(cut.event.beforeRevision),
-      })) {
-        const isDue = cut.event.copiedUndelivered && ingestedMs >= fromMs
-        if (isDue && !isCopied && sequence >= released)
-          return `drops ${theEvent(sequence)}, which was undelivered and has no copy`
-        if (!isDue) undeliveredOf(id).delete(sequence)
-      }
-    return undefined
-  }
-
-  const cutCopies = (cut: Recorded<StreamCut>): string | undefined => {
-    const { beforeSequence: below = 0, evicted } = cut.event.released ?? {}
-    const [fromMs, counts] = [keptFromMs(cut), new Map(evicted?.counts)]
-    for (const id of subscriberIdsOn(idOf(cut.event.stream))) {
-      let allowed = counts.get(id) ?? 0
-      for (const [sequence, { ingestedMs }] of entriesOf(undeliveredOf(id), { below })) {
-        if (ingestedMs >= fromMs && allowed-- === 0)
-          return `drops the copy of ${theEvent(sequence)} before its time, and does not count it as lost to the size limit`
-        undeliveredOf(id).delete(sequence)
-      }
+    const keptFromMs = windowStartMs(projections.undeliveredRetentionOf(busId), timeline, timeMs + OVERTAKING_MS)
+    for (const { id } of projections.directory.subscribersOf(busId)) {
+      if (event.copiesBefore === undefined) deleteOldest(undeliveredOf(id), { below: sequenceAt(event.beforeRevision) })
+      deleteOldest(undeliveredOf(id), {}, (ingestedMs) => ingestedMs < keptFromMs)
     }
-    return undefined
   }
 
-  const noteCopy = (recorded: Recorded<KeptEvent>): void => {
-    const { event } = recorded
-    if (event.type === 'DeliveryRecordKept') return void readDeliveryCopy({ ...recorded, event })
-    for (const { subscriberId, sequences } of event.keptFor)
-      for (const sequence of sequences)
-        if (undeliveredOf(subscriberId).get(sequence))
-          undeliveredOf(subscriberId).set(sequence, { ingestedMs: event.original.timeMs, isCopied: true })
-  }
+  const evictedOf = (busId: string, subscriberId: string): number =>
+    (cuts.get(streams.undelivered(busId)) ?? [])
+      .flatMap(({ event }) => event.evicted?.counts ?? [])
+      .reduce((sum, [id, count]) => sum + (id === subscriberId ? count : 0), 0)
 
   return {
     record(recorded) {
       const { event } = recorded
-      if (isIn('undelivered', recorded)) return void noteCopy(recorded)
+      if (event.type === 'BusEventsKept')
+        for (const { subscriberId, sequences } of event.keptFor)
+          for (const sequence of sequences) copiedFor(subscriberId).set(sequence, true)
       if (event.type === 'DeliveriesDismissed')
         for (const sequence of event.sequences) undeliveredOf(event.subscriberId).delete(sequence)
-      if (!isIn('retention', recorded)) return undefined
-      if (recorded.event.released) return cutCopies(recorded)
-      return recorded.event.stream === streams.busEvents(idOf(recorded.event.stream))
-        ? cutBusEvents(recorded)
-        : undefined
+      if (isIn('retention', recorded) && ['events', 'undelivered'].includes(categoryOf(recorded.event.stream)))
+        excuse(recorded)
+      return undefined
     },
     opened: ({ career, sequence, docket }) =>
       void (docket.redrive && undeliveredOf(career.subscriber.id).delete(sequence)),
-    ended({ career: { subscriber }, sequence, docket: { ingestedMs }, event }) {
-      if (!FAILED_ENDS.some((end) => end === event.end)) return undefined
-      // A redriven bus event may have been copied while its delivery was open.
-      const isCopied = projections.kept.deliveryOf(subscriber.id, sequence) && true
-      return void undeliveredOf(subscriber.id).set(sequence, { ingestedMs, isCopied })
+    ended({ career, sequence, docket, event }) {
+      if (FAILED_ENDS.some((end) => end === event.end))
+        undeliveredOf(career.subscriber.id).set(sequence, docket.ingestedMs)
+      return undefined
+    },
+    finish() {
+      for (const { subscriber } of chronicle.careers.values()) {
+        const { id, busId, arn } = subscriber
+        const last = cuts.get(streams.busEvents(busId))?.at(-1)
+        if (last?.event.copiesBefore === undefined) continue
+        const keptFromMs = projections.undeliveredWindowStartMs(busId, chronicle.latestMs + OVERTAKING_MS)
+        let allowed = evictedOf(busId, id)
+        for (const [sequence, ingestedMs] of entriesOf(undeliveredOf(id), {
+          below: retainedFromSequence(bench, busId),
+        }))
+          if (ingestedMs >= keptFromMs && !copiedFor(id).get(sequence) && allowed-- === 0)
+            return {
+              cause: `${arn} never got ${theEvent(sequence)}, which has been dropped before its time with no copy.`,
+            }
+      }
+      return undefined
     },
   }
 }

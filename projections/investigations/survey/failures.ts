@@ -105,7 +105,7 @@ const endedGroups = async (evidence: Evidence, known: Known, period: Period): Pr
     if (endedMs >= group.lastMs) [group.lastMs, group.exampleSequence] = [endedMs, sequence]
   }
 
-  const fromMs = redrivableFromMs(evidence, busIdOf(known))
+  const fromMs = redrivableFromMs(evidence, busIdOf(known), known.id)
   const belowSequence = projections.deliveryView.publishedBeforeSequence(busIdOf(known))
   for (let from = 0; from < belowSequence;) {
     const page = projections.badEnds.from(known.id, from, PAGE)

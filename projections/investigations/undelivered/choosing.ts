@@ -74,11 +74,12 @@ export interface Action {
   decide(chosen: readonly BadEnd[]): Decided
 }
 
-/** A bad end can be redriven if its bus event was ingested at or after this time. Skipped events are not kept longer. */
-export const redrivableFromMs = ({ projections, nowMs }: Evidence, busId: string) => {
+/** A bad end can be redriven if its bus event was ingested at or after this time. A skipped one is kept only if it had failed before. */
+export const redrivableFromMs = ({ projections, nowMs }: Evidence, busId: string, subscriberId: string) => {
   const retainedMs = projections.retentionWindowStartMs(busId, nowMs)
   const keptMs = projections.undeliveredWindowStartMs(busId, nowMs)
-  return (badEnd: BadEnd): number => (isFailure(badEnd) ? keptMs : retainedMs)
+  return (badEnd: BadEnd): number =>
+    isFailure(badEnd) || projections.kept.deliveryOf(subscriberId, badEnd.sequence) ? keptMs : retainedMs
 }
 
 export const exampleOf = ({ end, code, endedMs }: BadEnd, eventId: string): Example => ({
@@ -131,7 +132,7 @@ export const choose = async (
   const asked = await locateAll(evidence, bus, ids)
   if (E.isLeft(asked)) return asked
 
-  const fromMs = redrivableFromMs(evidence, bus.id)
+  const fromMs = redrivableFromMs(evidence, bus.id, known.id)
   const wantedEnds: readonly string[] = ends ?? (ids ? BAD_ENDS : FAILED_ENDS)
   const fits = (badEnd: BadEnd): boolean =>
     badEnd.ingestedMs >= fromMs(badEnd) &&
