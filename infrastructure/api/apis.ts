@@ -1,3 +1,4 @@
+import { startOf } from '../../domain/excerpt.js'
 import { refuse, type Refusable } from '../../domain/refusal.js'
 
 /** The Custom Event Bus API, or the classic one, which manages connections and API destinations. */
@@ -15,4 +16,4 @@ const SUPPORTED: Record<Api, string> = {
 }
 
 export const unknownOperation = (api: Api, name: string): Refusable<never> =>
-  refuse('UnknownOperation', `ledgerbus has no operation ${name.slice(0, 128)}. ${SUPPORTED[api]}`)
+  refuse('UnknownOperation', `ledgerbus has no operation ${startOf(name, 128)}. ${SUPPORTED[api]}`)

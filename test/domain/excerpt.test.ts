@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { excerptOf, startOf } from '../../domain/excerpt.js'
+import { unknownOperation } from '../../infrastructure/api/apis.js'
 
 test.each(['😀', '👍🏽', '👨‍👩‍👧', '🇫🇷', 'e\u0301'])('no cut splits %s', (character) => {
   const text = character.repeat(5)
@@ -19,3 +20,6 @@ test('an excerpt says at which ends it was cut', () =>
 
 test('a letter with endless accents is still cut', () =>
   expect(startOf(`a${'\u0301'.repeat(1000)}`, 100)).toHaveLength(100))
+
+test("an unknown operation's name is cut between characters", () =>
+  expect(unknownOperation('v2', `a${'😀'.repeat(100)}`).left.message).toContain(`a${'😀'.repeat(63)}. `))

@@ -1,5 +1,6 @@
 // The two AWS wire protocols, each reduced to: which operation, with what input, and how to write the answer.
 import * as E from 'fp-ts/lib/Either.js'
+import { startOf } from '../../../domain/excerpt.js'
 import { refuse, type Refusable, type Refusal, type RefusalCode } from '../../../domain/refusal.js'
 import { readJsonBody, type OnValues } from '../../complexity.js'
 import type { Api } from '../apis.js'
@@ -52,7 +53,7 @@ const OPERATION_PATH = /\/service\/AWSEventsV2\/operation\/([^/?]+)(\?|$)/
 const noSuchPath = ({ method, path }: WireRequest) =>
   refuse(
     'UnknownOperation',
-    `ledgerbus has no operation at ${method} ${path.slice(0, 256)}. It serves the EventBridge SDK clients, and has no pipes.`,
+    `ledgerbus has no operation at ${method} ${startOf(path, 256)}. It serves the EventBridge SDK clients, and has no pipes.`,
   )
 
 /** Smithy RPC v2 CBOR, which the Custom Event Bus client speaks. */
@@ -90,7 +91,7 @@ export const awsJson: Protocol = {
       ? E.right(target.slice('AWSEvents.'.length))
       : refuse(
           'UnknownOperation',
-          `ledgerbus has no operation ${target.slice(0, 128)} in JSON. Buses and subscribers use CBOR.`,
+          `ledgerbus has no operation ${startOf(target, 128)} in JSON. Buses and subscribers use CBOR.`,
         )
   },
   decode: readJsonBody,
