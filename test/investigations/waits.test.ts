@@ -272,3 +272,13 @@ test('an unverified name is said to be so once, and the two kinds of resume read
     expect.stringMatching(/keeping its backlog. This caller was not verified.$/),
   ])
 })
+
+test('a service that refused the connection cannot have acted, unlike one that never answered', async () => {
+  const scene = await startSlowScene()
+  await scene.subscribe('jobs', QUEUE)
+  scene.bus.script(QUEUE, 'unreachable', 'hang', 200)
+  const [result] = await scene.put({})
+  await scene.bus.clock.advance(5 * MINUTE)
+  const attempts = stepsOf(await fate(scene, result), 'attempt')
+  expect(attempts.map(({ mayHaveActed }) => mayHaveActed)).toEqual([undefined, true, undefined])
+})

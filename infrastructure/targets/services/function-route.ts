@@ -3,7 +3,7 @@ import { isMap } from '../../../domain/api/shape.js'
 import { ErrorCode } from '../../../domain/delivery/attempt.js'
 import { causeOf } from '../../errors.js'
 import type { RouteFunction } from '../settings.js'
-import type { Carrier } from './carrier.js'
+import { NotConnected, type Carrier } from './carrier.js'
 
 // An answer goes into the ledger, and a caller's function may be untyped.
 const Answer = t.partial({
@@ -30,6 +30,7 @@ export const functionCarrier =
     try {
       answer = await route({ ...invocation, entries, headers: { ...invocation.headers } }, abortSignal)
     } catch (error) {
+      if (error instanceof NotConnected) throw error
       return broken(`The route's function threw: ${causeOf(error)}`)
     }
     if (!isMap(answer)) return {}

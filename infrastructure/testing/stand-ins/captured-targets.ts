@@ -8,6 +8,7 @@ import type { Invocation } from '../../../domain/target/invocation.js'
 import { waitUntil, type Clock } from '../../runtime/clock.js'
 import type { Settings } from '../../runtime/settings.js'
 import type { Errand, HttpTransport } from '../../targets/http/transport.js'
+import { NotConnected } from '../../targets/services/carrier.js'
 import type { ForwardListener } from '../../targets/services/forwarder.js'
 import type { RouteFunction } from '../../targets/settings.js'
 import type { Scripts } from '../bus/scripts.js'
@@ -84,7 +85,8 @@ export class CapturedTargets {
   readonly #route: RouteFunction = async (invocation) => {
     const attempt = this.#noteCall(invocation)
     const reply = await this.#play(attempt, (await this.scripts.answer(attempt)) ?? 200, invocation.timeoutMs)
-    // The caller's own deadline has just passed if this timed out.
+    if (attempt.outcome === 'unreachable') throw new NotConnected('ECONNREFUSED')
+    // The caller's own deadline has just passed, so it does not use this answer.
     if (!reply) return { error: { code: 'INVOCATION_DEPENDENCY_INTERNAL', message: 'The target could not be reached' } }
     const { status, body } = responseOf(reply)
     const failed = attempt.failedEventIds?.map((eventId) => ({ eventId }))
