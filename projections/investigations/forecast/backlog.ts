@@ -6,6 +6,7 @@ import { streams } from '../../../domain/streams.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { durationInWords } from '../duration.js'
 import type { Evidence } from '../evidence.js'
+import { undeliveredOf } from '../undelivered/summary.js'
 import { eventsInWords, withFullStop } from '../wording.js'
 import type { Concern } from './warning.js'
 
@@ -42,9 +43,10 @@ const dropConcerns = ({ projections, nowMs }: Evidence, { id, busId }: Subscribe
   const recent = (end: keyof typeof now): number => (now[end] ?? 0) - (before[end] ?? 0)
   const lost = recent('dropped') + recent('dead-lettered')
   if (lost === 0 || recent('delivered') > 0) return []
+  const mayRedrive = undeliveredOf(projections, busId, id, nowMs).count > 0
   const message =
     `In the last ${durationInWords(RECENT_MS)} ${eventsInWords(lost)} ended badly, and none was delivered. ` +
-    'Ask explain for the cause, repair it, and then redrive.'
+    `Ask explain for the cause, ${mayRedrive ? 'repair it, and then redrive' : 'and repair it'}.`
   return [{ code: 'dropping', message }]
 }
 
@@ -52,7 +54,7 @@ const dropConcerns = ({ projections, nowMs }: Evidence, { id, busId }: Subscribe
 export const failureConcerns = (evidence: Evidence, subscriber: Subscriber): Concern[] => {
   if (waitingFor(evidence, subscriber) === 0) return dropConcerns(evidence, subscriber)
   const [retried] = evidence.projections.deliveries.backlogOf(subscriber.id).retriesDue(Number.MAX_SAFE_INTEGER - 1, 1)
-  if (!retried?.retry) return dropConcerns(evidence, subscriber)
+  if (!retried?.retry || isBeingSkipped(evidence, subscriber, retried)) return dropConcerns(evidence, subscriber)
   const { MaxRetryAttempts, MaxEventAgeInSeconds } = subscriber.retryPolicy
   const message =
     `Attempts are failing with ${retried.retry.lastCode}: ${withFullStop(retried.retry.lastMessage)} ` +
@@ -61,9 +63,9 @@ export const failureConcerns = (evidence: Evidence, subscriber: Subscriber): Con
 }
 
 /** A resume at LATEST returns before the ends of what it skips are recorded. */
-const isBeingSkipped = ({ projections: { deliveries } }: Evidence, { id }: Subscriber, oldest: Delivery): boolean =>
+const isBeingSkipped = ({ projections: { deliveries } }: Evidence, { id }: Subscriber, delivery: Delivery): boolean =>
   deliveries.changesOf(id).some(({ resumesAtLatest }) => resumesAtLatest) ||
-  (!oldest.redrive && oldest.sequence < deliveries.progressOf(id).skipsBeforeSequence)
+  (!delivery.redrive && delivery.sequence < deliveries.progressOf(id).skipsBeforeSequence)
 
 /** A resumed backlog, a replay and a redrive do not age while they wait. Behind one of those, the count is a minimum. */
 const ageingCount = (evidence: Evidence, subscriber: Subscriber, oldest: Delivery): number => {
