@@ -2,6 +2,7 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Recorded } from '../../domain/recorded.js'
 import type { Evidence } from './evidence.js'
+import type { Revisions } from './reading.js'
 
 export interface Damage {
   readonly stream: string
@@ -10,6 +11,13 @@ export interface Damage {
   readonly problem: 'altered' | 'unreadable'
   readonly summary: string
 }
+
+export interface MaybeDamaged {
+  /** Present if the answer rests on damaged records: the first few of them. */
+  readonly damage?: readonly Damage[]
+}
+
+export const marked = (damage: readonly Damage[]): MaybeDamaged => (damage.length > 0 ? { damage } : {})
 
 /** Takes the place of a domain event that cannot be decoded. */
 export interface Unreadable {
@@ -37,6 +45,8 @@ export interface Checking {
   readonly damageOf: (recorded: Pick<Checked, 'position'>) => Damage | undefined
   /** The first few damaged records that have been read. */
   readonly found: () => Damage[]
+  /** The damaged records that have been read in that part of a stream. */
+  readonly foundIn: (stream: string, revisions: Revisions) => Damage[]
 }
 
 /**
@@ -58,5 +68,7 @@ export const checking = (evidence: CheckableEvidence, { givesUnreadable = false 
     evidence: { ...evidence, read },
     damageOf: ({ position }) => damaged.get(position),
     found: () => [...damaged.values()].slice(0, REPORTED_MAX),
+    foundIn: (stream, { from, below }) =>
+      [...damaged.values()].filter((each) => each.stream === stream && each.revision >= from && each.revision < below),
   }
 }

@@ -147,6 +147,15 @@ test('a damaged record is marked wherever it is shown, without verify, and the l
   await page.goto(`${endpoint}/console/#/event?id=${sound.EventId}`)
   await page.shows(/^(?!.*its hash).*"total": 22/)
 
+  db.prepare("UPDATE records SET body = body || ' ' WHERE type = 'SubscriberCreated'").run()
+  await page.goto(`${endpoint}/console/#/resource?name=review`)
+  await page.shows(/Record 0 of .*subscriber-.* does not match its hash.*Created Altered/)
+  await page.goto(`${endpoint}/console/#/what-if?subscriber=review`)
+  await page.getByLabel('DATA filter', { exact: true }).fill('{"total":[99]}')
+  await page.press('Try it')
+  await page.shows(/Record 0 of .*events-.* does not match its hash/)
+  db.prepare("UPDATE records SET body = rtrim(body) WHERE type = 'SubscriberCreated'").run()
+
   change(2, 'body = substr(body, 1, 60)')
   await page.tab('Events')
   await page.shows(/Record 2 of .* cannot be read.*\d {"total":22}.* Altered {"total":99}/)

@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest'
 import { explanationInWords } from '../../infrastructure/cli/commands/explain.js'
+import { historyInWords } from '../../infrastructure/cli/commands/history.js'
+import { whatIfInWords } from '../../infrastructure/cli/commands/what-if.js'
 import { sourcesWithin } from '../../infrastructure/inspection/caller-sources.js'
 import { collect, createInspector } from '../../infrastructure/inspection/inspector.js'
-import { DAY, startScene } from '../support/scene.js'
+import { dataFilter, DAY, startScene } from '../support/scene.js'
 
 const CALLER = { account: '000000000000', region: 'us-east-1', keyLabel: 'team', verified: true, requestId: '' }
 
@@ -88,4 +90,31 @@ test('only an operator is shown the raw text of a record that is cut short, and 
   }
   await expect(readLog()).rejects.toThrow(/^Record 0 .* cannot be read/)
   expect(types).toEqual(['Unreadable', 'BusEventsPublished'])
+})
+
+test.each(['operator', 'team'])('history, show, diff and what-if mark altered records for the %s', async (who) => {
+  const scene = await startScene()
+  const web = await scene.subscribe({ Name: 'web' })
+  await scene.publish({ id: 'A-1' })
+  await scene.clock.advance(1000)
+  await web.update({ FilterConfiguration: dataFilter({ id: ['A-1', 'true'] }), Description: 'Two ids' })
+  await web.update({ State: 'STOPPED' })
+  await expect(web.update({ Description: 'x'.repeat(1000) })).rejects.toThrow()
+  await scene.clock.advance(1000)
+  const isAltered = ({ stream, body }) => stream === 'refusals' || body.includes('A-1')
+  const inspector = damaging(scene, (record) => isAltered(record) && { body: `${record.body} ` })[who]
+  const damage = [{ stream: `subscriber-${web.id}`, problem: 'altered' }]
+
+  const entries = await collect(inspector.history({ resource: 'web' }))
+  expect(entries.map((entry) => entry.damage)).toMatchObject([undefined, damage, undefined, [{ stream: 'refusals' }]])
+  expect(JSON.stringify(historyInWords(entries))).toContain('does not match its hash')
+  expect(await inspector.show({ resource: 'web' })).toMatchObject({ damage })
+  expect(await inspector.diff({ resource: 'web', from: '2s' })).toMatchObject({ damage })
+  expect((await scene.inspector.show({ resource: 'web' })).damage).toBeUndefined()
+
+  const request = { subscriber: 'web', update: { Description: 'Another' } }
+  const tried = await damaging(scene, holding('A-1', forged))[who].whatIf(request)
+  expect(tried).toMatchObject({ harmless: false, damage: [{ stream: `events-${scene.busId}` }] })
+  expect(JSON.stringify(whatIfInWords(tried))).toContain('does not match its hash')
+  expect((await scene.inspector.whatIf(request)).harmless).toBe(true)
 })

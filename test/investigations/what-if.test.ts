@@ -286,3 +286,27 @@ test('a change that no event could try is not harmless', async () => {
   await scene.publish({ n: 1 })
   expect(await whatIf(transformed)).toMatchObject({ harmless: true, notJudged: [] })
 })
+
+test.each([
+  [{ MaxRetryAttempts: 2, MaxEventAgeInSeconds: 86_400 }, 1],
+  [{ MaxRetryAttempts: 185, MaxEventAgeInSeconds: 600 }, 1],
+  [{ MaxRetryAttempts: 0, MaxEventAgeInSeconds: 600 }, 2],
+  [{ MaxRetryAttempts: 100, MaxEventAgeInSeconds: 7200 }, 0],
+])('the retry policy %j is foreseen to end %i of the events being retried', async (RetryPolicy, retriesEnded) => {
+  const { scene, subscriber, whatIf } = await trying({
+    RetryPolicy: { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 86_400 },
+  })
+  scene.answer = () => 503
+  await scene.publish({ n: 1 })
+  await scene.clock.advance(HOUR)
+  await scene.publish({ n: 2 })
+  const answer = await whatIf({ RetryPolicy })
+  expect(answer).toMatchObject({ retriesEnded, harmless: retriesEnded === 0 })
+  expect(answer.summary.includes('would run out of retries')).toBe(retriesEnded > 0)
+
+  scene.answer = () => 200
+  await subscriber.update({ RetryPolicy })
+  await scene.clock.advance(HOUR)
+  const { dropped = 0, delivered = 0 } = subscriber.progress().ends
+  expect([dropped, delivered]).toEqual([retriesEnded, 2 - retriesEnded])
+})

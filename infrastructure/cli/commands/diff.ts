@@ -1,5 +1,6 @@
 import { callerName } from '../../../projections/investigations/callers.js'
 import type { Diff, Difference, DiffRequest } from '../../../projections/investigations/history/diff.js'
+import { damageLines } from '../damage.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion, type Source } from '../suggestion.js'
 import { report, styled, type Line, type OutputOptions } from '../terminal.js'
@@ -10,8 +11,9 @@ export interface DiffOptions extends ReadOptions, OutputOptions, Omit<DiffReques
 const callOf = ({ lastChange: call }: Difference): string =>
   call ? `${call.time}  ${call.operation} by ${call.caller ? callerName(call.caller) : call.by}` : ''
 
-const diffInWords = ({ summary, kind, reference, from, to, changes }: Diff, source: Source = {}): Line[] => [
+const diffInWords = ({ summary, kind, reference, from, to, changes, damage }: Diff, source: Source = {}): Line[] => [
   [styled('bold', summary)],
+  ...damageLines({ damage }),
   ...[...new Set(changes.map(callOf))]
     .sort()
     .flatMap((call): Line[] => [

@@ -5,6 +5,7 @@ import type { Attempt, Explanation, Fate, Step } from '../../../projections/inve
 import type { ExplainRequest } from '../../../projections/investigations/explain/explain.js'
 import type { Verdict } from '../../../projections/investigations/explain/verdicts.js'
 import type { ShownPayload } from '../../../projections/investigations/payload.js'
+import { damageLines } from '../damage.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion } from '../suggestion.js'
 import { counted, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
@@ -177,7 +178,7 @@ export const explanationInWords = (
   const unverified = unverifiedInWords(answer.unverifiedCallers)
   return [
     [styled('bold', answer.summary)],
-    ...(answer.damage ?? []).map(({ summary }) => [styled('red', summary)]),
+    ...damageLines(answer),
     ...answer.notes,
     ...(unverified ? [[styled('dim', unverified)]] : []),
     ...subscriberLines(page),

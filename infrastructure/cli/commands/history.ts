@@ -3,6 +3,7 @@ import { changeInWords, type FieldChange } from '../../../projections/investigat
 import type { HistoryEntry } from '../../../projections/investigations/history/entries.js'
 import type { HistoryRequest } from '../../../projections/investigations/history/history.js'
 import { collect } from '../../inspection/inspector.js'
+import { damageLines } from '../damage.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion, type Source } from '../suggestion.js'
 import { counted, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
@@ -27,6 +28,7 @@ const entryInWords = (entry: HistoryEntry, verifiedNames: ReadonlySet<string>): 
   const unrecorded = refusal?.unrecorded
   return [
     [styled('dim', time), '  ', refusal ? styled('red', summary) : summary],
+    ...damageLines(entry, INDENT),
     ...(isFirstSight(entry) ? [] : changes).map((change) => [INDENT, changeStyled(change)]),
     ...(refusal ? [INDENT + refusal.message] : []),
     ...(unrecorded ? [`${INDENT}Before it, ${counted(unrecorded, 'refusal')} came too fast to be recorded.`] : []),

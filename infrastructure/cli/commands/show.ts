@@ -3,6 +3,7 @@ import { valueInWords } from '../../../projections/investigations/history/change
 import type { Shown, ShowRequest } from '../../../projections/investigations/history/show.js'
 import type { FilterVersion } from '../../../projections/investigations/history/standing.js'
 import { evictedInWords, undeliveredInWords } from '../../../projections/investigations/undelivered/summary.js'
+import { damageLines } from '../damage.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion, type Source } from '../suggestion.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
@@ -85,6 +86,7 @@ const showInWords = (shown: Shown, source: Source = {}): Line[] => {
   const unverified = unverifiedInWords(shown.unverifiedCallers)
   return [
     [styled('bold', summary)],
+    ...damageLines(shown),
     ...statusInWords(shown),
     ...notes.map((note) => ['  ', styled('yellow', note)]),
     ...section('Deliveries', deliveriesInWords(shown)),

@@ -4,6 +4,7 @@ import type { ShownEvent } from '../../../projections/investigations/search/show
 import type { Difference } from '../../../projections/investigations/what-if/differences.js'
 import type { WhatIf, WhatIfRequest } from '../../../projections/investigations/what-if/what-if.js'
 import { readObject } from '../../input/json.js'
+import { damageLines } from '../damage.js'
 import { EXIT } from '../failures.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion, type Source } from '../suggestion.js'
@@ -51,6 +52,7 @@ export const whatIfInWords = (answer: WhatIf): Line[] => {
   const { summary, basis, changes, notes, examples } = answer
   return [
     [styled('bold', summary)],
+    ...damageLines(answer),
     ...(basis ? [basis] : []),
     ...(changes.length > 0 ? ['', [styled('bold', 'Changes')]] : []),
     ...changes.map((change): Line => {

@@ -5,6 +5,7 @@ import { refuse } from '../../../domain/refusal.js'
 import { describeApiDestination } from '../../api-destinations.js'
 import type { Kind, Known } from '../../directory.js'
 import { unverifiedAmong } from '../callers.js'
+import { checking, marked, type MaybeDamaged } from '../damage.js'
 import type { Evidence, Question } from '../evidence.js'
 import { isDeletedBy, referenceTo } from '../naming.js'
 import { forwards } from '../period.js'
@@ -33,7 +34,7 @@ interface Side {
   readonly arn?: string
 }
 
-export interface Diff {
+export interface Diff extends MaybeDamaged {
   readonly summary: string
   readonly kind: Kind
   readonly name: string
@@ -89,7 +90,8 @@ const verdictOf = (before: Known | undefined, after: Known | undefined, count: n
 /** What differs between two times. A field that was changed and changed back does not. */
 export const diff: Question<DiffRequest, Diff> = {
   request: DiffRequest,
-  async ask(evidence, { from, to, ...naming }) {
+  async ask(unchecked, { from, to, ...naming }) {
+    const { evidence, found: damageFound } = checking(unchecked)
     const [fromMs, toMs] = [pastTimeOf(from, evidence.nowMs), pastTimeOf(to, evidence.nowMs)]
     const period = forwards({ sinceMs: fromMs, untilMs: toMs }, ['from', 'to'])
     if (E.isLeft(period)) return period
@@ -114,6 +116,7 @@ export const diff: Question<DiffRequest, Diff> = {
     const verdict = verdictOf(before?.known, after?.known, changes.length)
     return E.right({
       summary: `Between ${iso(fromMs)} and ${iso(toMs)} the ${titleOf(known)} ${verdict}.`,
+      ...marked(damageFound()),
       ...subject,
       reference: referenceTo(evidence.projections, known),
       from: { at: iso(fromMs), arn: before?.known.arn },

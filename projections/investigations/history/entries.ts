@@ -4,6 +4,7 @@ import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { Caller, Recorded } from '../../../domain/recorded.js'
 import type { CallRefused } from '../../../domain/server/events.js'
 import type { Kind, Known } from '../../directory.js'
+import type { MaybeDamaged } from '../damage.js'
 import type { Revocation } from '../evidence.js'
 import { fullNameOf } from '../naming.js'
 import { iso } from '../time.js'
@@ -22,7 +23,7 @@ export interface Subject {
 }
 
 /** One call, or one change that the server made by itself. */
-export interface HistoryEntry extends Subject {
+export interface HistoryEntry extends Subject, MaybeDamaged {
   /** Of the call's first domain event. */
   readonly type: DomainEvent['type']
   /** Absent from a refusal. */

@@ -5,6 +5,7 @@ import { sequencesIn } from '../../../domain/delivery/events.js'
 import type { Refusable } from '../../../domain/refusal.js'
 import { streams } from '../../../domain/streams.js'
 import type { Known } from '../../directory.js'
+import { checking, marked, type Checking } from '../damage.js'
 import type { Evidence, Search } from '../evidence.js'
 import { busIdOf, referenceTo } from '../naming.js'
 import { isInPeriod, periodOf, type Period } from '../period.js'
@@ -29,15 +30,23 @@ export const HistoryRequest = structure(
 )
 export type HistoryRequest = t.TypeOf<typeof HistoryRequest>
 
-const changesTo = async (evidence: Evidence, known: Known, period: Required<Period>): Promise<HistoryEntry[]> => {
+const changesTo = async (
+  { evidence, foundIn }: Checking,
+  known: Known,
+  period: Required<Period>,
+): Promise<HistoryEntry[]> => {
   const { sinceMs, untilMs } = period
   const entries: HistoryEntry[] = []
   if (known.createdMs > untilMs || evidence.projections.streams.headOf(known.stream).timeMs < sinceMs) return entries
   let before: Fields | undefined
+  let from = known.fromRevision
   for await (const step of fieldSteps(evidence, known)) {
     if (step.last.timeMs > untilMs) break
-    if (step.last.timeMs >= sinceMs) entries.push(stepEntry(known, before, step))
+    const below = step.last.revision + 1
+    if (step.last.timeMs >= sinceMs)
+      entries.push({ ...stepEntry(known, before, step), ...marked(foundIn(known.stream, { from, below })) })
     before = step.state
+    from = below
   }
   return entries
 }
@@ -105,7 +114,9 @@ const scopeOf = async (evidence: Evidence, { resource, kind }: HistoryRequest): 
 /** Who changed what, oldest first. A name covers every resource that has had it. */
 export const history: Search<HistoryRequest, HistoryEntry> = {
   request: HistoryRequest,
-  async ask(evidence, { resource, kind, since, until, by }) {
+  async ask(unchecked, { resource, kind, since, until, by }) {
+    const checks = checking(unchecked)
+    const { evidence, damageOf } = checks
     const asked = periodOf({ since, until }, evidence.nowMs)
     if (E.isLeft(asked)) return asked
     const period = { sinceMs: asked.right.sinceMs ?? 0, untilMs: asked.right.untilMs ?? Infinity }
@@ -116,7 +127,7 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
     const accepted: HistoryEntry[][] = []
     for (const [index, known] of holders.entries()) {
       const entries = [
-        ...(await changesTo(evidence, known, period)),
+        ...(await changesTo(checks, known, period)),
         ...(await redrivesAndDismissals(evidence, known, period)),
       ]
       const reference = entries.length > 0 ? referenceTo(evidence.projections, known) : undefined
@@ -128,8 +139,13 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
 
     const isWanted = (entry: HistoryEntry): boolean =>
       (!kind || entry.kind === kind) && (!by || [entry.by, entry.caller?.account, entry.caller?.requestId].includes(by))
+    /** A change is already marked for all of its records. Any other entry is marked for its last. */
+    const checked = (entry: HistoryEntry): HistoryEntry => {
+      const damage = damageOf({ position: BigInt(entry.position) })
+      return damage ? { damage: [damage], ...entry } : entry
+    }
     async function* wanted() {
-      for await (const entry of inOrder(accepted.flat(), refused)) if (isWanted(entry)) yield entry
+      for await (const entry of inOrder(accepted.flat(), refused)) if (isWanted(entry)) yield checked(entry)
     }
     return E.right(wanted())
   },

@@ -6,6 +6,7 @@ import { refuse } from '../../../domain/refusal.js'
 import type { Tags } from '../../../domain/tags.js'
 import type { Kind } from '../../directory.js'
 import { unverifiedAmong } from '../callers.js'
+import { checking, marked, type MaybeDamaged } from '../damage.js'
 import type { Question } from '../evidence.js'
 import { isDeletedBy, referenceTo } from '../naming.js'
 import { moment, ResourceKind, resourceName } from '../request-members.js'
@@ -23,7 +24,8 @@ export const ShowRequest = structure({ resource: resourceName }, { kind: Resourc
 export type ShowRequest = t.TypeOf<typeof ShowRequest>
 
 /** Only a subscriber of ours that exists has the members of `Status`, and only when the question is about now. */
-export interface Shown extends Partial<Standing>, Partial<Pick<Status, 'health' | 'troubles' | 'notices'>> {
+export interface Shown
+  extends MaybeDamaged, Partial<Standing>, Partial<Pick<Status, 'health' | 'troubles' | 'notices'>> {
   readonly summary: string
   readonly kind: Kind
   readonly name: string
@@ -66,7 +68,8 @@ const troubleInWords = (obstacles: readonly Obstacle[], isNow: boolean): string 
 /** A resource as it is, or as it was at some time. */
 export const show: Question<ShowRequest, Shown> = {
   request: ShowRequest,
-  async ask(evidence, { at, ...naming }) {
+  async ask(unchecked, { at, ...naming }) {
+    const { evidence, found: damageFound } = checking(unchecked)
     const atMs = pastTimeOf(at, evidence.nowMs)
     const named = findOwn(evidence.projections, naming, atMs)
     if (E.isLeft(named)) return named
@@ -92,6 +95,7 @@ export const show: Question<ShowRequest, Shown> = {
       : `${isNow ? `The ${title} is` : `At ${iso(atMs)} the ${title} was`} ${condition}${trouble}.`
     return E.right({
       summary,
+      ...marked(damageFound()),
       ...subjectOf(known),
       reference: referenceTo(evidence.projections, known),
       at: iso(atMs),

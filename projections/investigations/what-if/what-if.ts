@@ -10,6 +10,7 @@ import { filterQuota } from '../../../domain/subscriber/filter-quota.js'
 import { UpdateSubscriberRequest } from '../../../domain/subscriber/requests.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import type { Known } from '../../directory.js'
+import { checking, marked, type MaybeDamaged } from '../damage.js'
 import type { Evidence, Question } from '../evidence.js'
 import { subscriberChanges, type FieldChange } from '../history/changes.js'
 import { busIdOf, fullNameOf, resolve } from '../naming.js'
@@ -20,6 +21,7 @@ import { latestOf } from '../subscriber-history.js'
 import { iso } from '../time.js'
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from './examples.js'
 import { propose, type Proposal } from './proposal.js'
+import { retriesEndedBy } from './retries.js'
 import { endpointOf } from './sending.js'
 import { noFindings, rendersAlike, runTrial, type Counts, type Examples } from './trial.js'
 import { batchNotes, filterNotes, reformattingNotes, summaryOf, targetNotes, treatsAnyDifferently } from './wording.js'
@@ -37,19 +39,21 @@ export const WhatIfRequest = structure(
 )
 export type WhatIfRequest = t.TypeOf<typeof WhatIfRequest>
 
-export interface WhatIf extends Counts {
+export interface WhatIf extends Counts, MaybeDamaged {
   readonly subscriber: string
   readonly subscriberArn: string
   readonly imported?: true
   readonly deletedAt?: string
   readonly summary: string
-  /** Nothing is refused, silently reset or not judged, and no event is treated differently or may be unseen. */
+  /** Nothing is refused, silently reset, damaged or not judged, and no event is treated differently or may be unseen. */
   readonly harmless: boolean
   /** What the update changes and no event in the window could try. `rendering` is all that decides what is sent. */
   readonly notJudged: readonly ('filters' | 'rendering')[]
   readonly refusal?: Refusal
   /** The waiting events that a resume at LATEST would skip, whatever the window. Null if that backlog is on AWS. */
   readonly skipped: number | null
+  /** The events being retried that the updated retry policy would end with no further attempt, whatever the window. */
+  readonly retriesEnded: number
   /** @deprecated It is empty, since a question with an unknown member is refused. */
   readonly ignored: readonly string[]
   readonly changes: readonly FieldChange[]
@@ -87,7 +91,8 @@ const PARTLY_UNSEEN = 'That covers only the events you can see: the new filters 
 
 export const whatIf: Question<WhatIfRequest, WhatIf> = {
   request: WhatIfRequest,
-  async ask(evidence, request) {
+  async ask(unchecked, request) {
+    const { evidence, found: damageFound } = checking(unchecked)
     const { projections, nowMs } = evidence
     const asked = periodOf(request, nowMs)
     if (E.isLeft(asked)) return asked
@@ -122,6 +127,8 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
     const changes = after ? subscriberChanges(before, after, supplied) : []
     const surprises = changes.some(({ silentReset }) => silentReset)
     const skipped = resumesAtLatest(proposal) ? backlogOf(evidence, known) : 0
+    const retriesEnded = after && !imported && !skipped ? await retriesEndedBy(evidence, before, after) : 0
+    const damage = damageFound()
     const makesFilterVersion = after !== undefined && after.filterVersion > before.filterVersion
     // On another account's bus, the events that other filters would add were not seen.
     const isPartlyUnseen = makesFilterVersion && bounds.matchedOnly
@@ -129,17 +136,19 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
       ...(makesFilterVersion && findings.right.events === 0 ? (['filters'] as const) : []),
       ...(after && !rendersAlike(before, after) && counts.matchedAfter === 0 ? (['rendering'] as const) : []),
     ]
-    const isJudged = notJudged.length === 0 && !isPartlyUnseen
+    const isJudged = notJudged.length === 0 && !isPartlyUnseen && damage.length === 0
     const facts = {
       subscriber: fullNameOf(known),
       subscriberArn: arn,
       imported,
       deletedAt: known.deletedMs === undefined ? undefined : iso(known.deletedMs),
-      harmless: !refusal && !surprises && isJudged && !treatsAnyDifferently({ ...counts, skipped }),
+      harmless: !refusal && !surprises && isJudged && !treatsAnyDifferently({ ...counts, skipped, retriesEnded }),
       notJudged,
       refusal,
       ...counts,
       skipped,
+      retriesEnded,
+      ...marked(damage),
       ignored: [],
       changes,
       makesFilterVersion,

@@ -12,11 +12,12 @@ type Facts = Omit<WhatIf, 'summary' | 'basis' | 'notes'>
 
 const inList = (parts: readonly string[]): string => new Intl.ListFormat('en-GB').format(parts)
 
-type Effects = Counts & Pick<WhatIf, 'skipped'>
+type Effects = Counts & Pick<WhatIf, 'skipped' | 'retriesEnded'>
 
 const effectsOf = (counts: Effects): string[] => {
   const effects = [
     [counts.skipped, 'be skipped'],
+    [counts.retriesEnded, 'run out of retries with no further attempt'],
     [counts.noLongerMatched, 'no longer match'],
     [counts.newlyMatched, 'newly match'],
     [counts.transformFailures - counts.alreadyFailing, 'fail before being sent'],

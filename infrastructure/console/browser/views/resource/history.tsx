@@ -3,6 +3,7 @@ import type { HistoryEntry } from '../../../../../projections/investigations/his
 import type { RequestOf } from '../../../../inspection/inspector.js'
 import type { Watch } from '../../../../inspection/sources.js'
 import { Badge } from '../../parts/badge.js'
+import { DamageBadge } from '../../parts/damage.js'
 import { Card, Time } from '../../parts/layout.js'
 import { linkWith } from '../../route.js'
 import { rowsOf } from '../../server/questions.js'
@@ -65,6 +66,7 @@ const Entry = ({ entry, isChosen, isLater }: { entry: Listed; isChosen: boolean;
         <span class="row">
           <strong>{headlineOf(entry)}</strong>
           {hasSilentReset(entry) && <Badge tone="warn">Silent reset</Badge>}
+          <DamageBadge damage={entry.damage?.[0]} />
           {isLater && <Badge tone="quiet">Later</Badge>}
         </span>
         <span class="muted">

@@ -2,6 +2,7 @@
 import { useEffect } from 'preact/hooks'
 import type { Shown } from '../../../../../projections/investigations/history/show.js'
 import { Badge } from '../../parts/badge.js'
+import { DamageNotices } from '../../parts/damage.js'
 import { Field, QueryForm } from '../../parts/fields.js'
 import { Heading, Time } from '../../parts/layout.js'
 import { Answered, Failure, Notes, Notice } from '../../parts/states.js'
@@ -108,6 +109,7 @@ const Resource = ({ page, query }: { page: Page; query: Query }) => {
         <Actions shown={now} isAsOf={isAsOf} />
       </Heading>
       <AsOf page={page} query={query} />
+      <DamageNotices damage={(shown ?? now).damage} />
       {refusal && <Failure error={refusal} />}
       {shown && <Condition shown={shown} />}
       {activity && (

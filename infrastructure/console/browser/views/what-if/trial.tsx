@@ -8,6 +8,7 @@ import type { Watch } from '../../../../inspection/sources.js'
 import { Changes } from '../../parts/changes.js'
 import { Code, Preview, Text } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
+import { DamageNotices } from '../../parts/damage.js'
 import { Card, Stat, Time } from '../../parts/layout.js'
 import { Answered, Empty, Notice } from '../../parts/states.js'
 import { linkTo, linkWith, type Query } from '../../route.js'
@@ -105,6 +106,7 @@ const Findings = ({ answer, update, reference, isStale }: FindingsProps) => (
         <p>{spelledOut(note)}</p>
       ))}
     </Notice>
+    <DamageNotices damage={answer.damage} />
     {answer.window && (
       <dl class="stats">
         <Stat label="Newly matched" value={answer.newlyMatched} tone="info" />
