@@ -75,7 +75,9 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
   const limitBatch = (sequence: number, batchSizeMax: number): void => {
     for (const table of all) {
       const delivery = table.get(sequence)
-      if (delivery) table.set(sequence, deliveryOf({ ...delivery, batchSizeMax }, delivery.releasedMs, delivery.retry))
+      if (!delivery) continue
+      const retry = delivery.retry && { ...delivery.retry, mayBeInnocent: true }
+      table.set(sequence, deliveryOf({ ...delivery, batchSizeMax }, delivery.releasedMs, retry))
     }
   }
 
@@ -141,6 +143,8 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
         lastRequestId: targetRequestId,
         dueMs: retryAtMs,
         bornMs: ranMs - ageMs,
+        failedMs: attempt.startedMs + attempt.durationMs,
+        mayBeInnocent: attempt.awaitsSplit,
       })
       if (isBehind) behind.set(sequence, postponed)
       else schedule(postponed, retryAtMs)

@@ -13,6 +13,8 @@ export const EMPTY_STREAM: Head = { revision: -1, hash: '', timeMs: 0 }
 
 export interface Cut {
   readonly beforeRevision: number
+  /** The time of the last record that was dropped. */
+  readonly lastTimeMs: number
   readonly matchedBeforeSequence: number
   readonly settledMs: number
   readonly holder?: string
@@ -26,15 +28,15 @@ export const createStreams = (tables: Tables) => {
   const carriedProgress = tables.paged<string, Progress>('carried-progress')
 
   const cutOf = (stream: string): Cut =>
-    cuts.get(stream) ?? { beforeRevision: 0, matchedBeforeSequence: 0, settledMs: 0 }
+    cuts.get(stream) ?? { beforeRevision: 0, lastTimeMs: 0, matchedBeforeSequence: 0, settledMs: 0 }
 
   return {
     advance: ({ stream, revision, hash, timeMs }: Head & { stream: string }) =>
       heads.set(stream, { revision, hash, timeMs }),
 
-    cut({ stream, beforeRevision, carried }: StreamCut): void {
+    cut({ stream, beforeRevision, lastTimeMs, carried }: StreamCut): void {
       const { matchedBeforeSequence = 0, settledMs = 0, holder } = carried ?? {}
-      cuts.set(stream, { beforeRevision, matchedBeforeSequence, settledMs, holder })
+      cuts.set(stream, { beforeRevision, lastTimeMs, matchedBeforeSequence, settledMs, holder })
       for (const [subscriberId, progress] of carried?.progress ?? []) carriedProgress.set(subscriberId, progress)
     },
 

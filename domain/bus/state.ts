@@ -36,11 +36,15 @@ export interface Bus extends BusConfiguration {
   readonly tags: Tags
   readonly policies?: AttachedPolicies
   readonly shares?: Shares
+  /** Set while `keepsUndelivered` is only inferred from a record of 0.1.0. */
+  readonly isKeepingInferred?: true
   readonly claim?: Claim
   readonly clientToken?: TokenUse
   readonly createdMs: number
   readonly modifiedMs: number
 }
+
+const withKeepingStated = ({ isKeepingInferred, ...bus }: Bus): Bus => bus
 
 /** Undefined while no bus has the stream's name. */
 export const evolve = (bus: Bus | undefined, event: BusChange, timeMs: number): Bus | undefined => {
@@ -51,6 +55,7 @@ export const evolve = (bus: Bus | undefined, event: BusChange, timeMs: number): 
     return {
       ...created,
       keepsUndelivered,
+      ...(keepsUndelivered && event.keepsUndelivered === undefined && { isKeepingInferred: true }),
       state: 'CREATING',
       stateSinceMs: timeMs,
       createdMs: timeMs,
@@ -68,11 +73,18 @@ export const evolve = (bus: Bus | undefined, event: BusChange, timeMs: number): 
     case 'BusActivated':
       return entering('ACTIVE')
     case 'BusUpdateAccepted':
-      return { ...bus, modifiedMs: timeMs }
+      return {
+        ...(event.supplied.includes('StorageConfiguration.KeepUndelivered') ? withKeepingStated(bus) : bus),
+        modifiedMs: timeMs,
+      }
     case 'BusDescriptionChanged':
       return { ...bus, description: event.description }
     case 'BusRetentionChanged':
-      return { ...bus, retentionDays: event.retentionDays, keepsUndelivered: event.keepsUndelivered ?? false }
+      return {
+        ...withKeepingStated(bus),
+        retentionDays: event.retentionDays,
+        keepsUndelivered: event.keepsUndelivered ?? false,
+      }
     case 'BusEncryptionChanged':
       return { ...entering('UPDATING'), kmsKey: event.kmsKey }
     case 'BusTagged':

@@ -128,6 +128,8 @@ const FailedAttempt = t.intersection([
      * number, in a batch of at most this size.
      */
     splitInto: t.number,
+    /** Set when another event of the batch may be the cause. The retry is then made at any age, and can end in a split. */
+    awaitsSplit: t.literal(true),
     /** Set on a first attempt that had to wait for the node's memory. `ageMs` then counts from the end of that wait. */
     waitedForMemory: t.literal(true),
   }),

@@ -1,7 +1,8 @@
 // A target can fail a whole call because of one bus event in it. The batch is then sent again in halves, until that
-// event is alone. A call that is split uses no retry, so the other events lose nothing by having shared it.
+// event is alone. A call that is split uses no retry, so the other events lose nothing by having shared it. A part is
+// never made larger again, so a target that fails every call gets only about two more calls for each event.
 import type { TargetType } from '../subscriber/target/target.js'
-import type { ErrorCode } from './attempt.js'
+import type { ErrorCode, Failure } from './attempt.js'
 
 /** With these the target took nothing, and the contents of the call are the reason. */
 const REFUSALS: readonly ErrorCode[] = ['CUSTOMER_VALIDATION', 'REQUEST_TOO_LARGE', 'INPUT_TRANSFORMATION_FAILURE']
@@ -9,11 +10,27 @@ const REFUSALS: readonly ErrorCode[] = ['CUSTOMER_VALIDATION', 'REQUEST_TOO_LARG
 /** A bus's policy can deny one event by its source or its detail type, which denies the call. */
 const BUSES: readonly TargetType[] = ['custom-bus', 'classic-bus']
 
+/** With these the target may have broken on one event, or may be unwell. */
+const BREAKDOWNS: readonly ErrorCode[] = [
+  'COMPUTE_EXECUTION_ERROR',
+  'EXECUTION_TIMEOUT',
+  'INVOCATION_DEPENDENCY_INTERNAL',
+  'RESOURCE_CONFLICT',
+]
+
+const UNAVAILABLE = 503
+
 /**
- * Whether a batch that failed with that code is split. A function that reports an error has run, and may succeed next
- * time, so its batch is retried whole until the retry policy would give it up.
+ * When a batch is split after that failure, if one event could have caused it. A target that broke down may succeed next
+ * time, so its batch is retried whole until the retry policy would give it up. A target that was not reached, or that
+ * says that it is unavailable or when to come back, has not looked at the events.
  */
-export const isSplit = (code: ErrorCode, targetType: TargetType, isLastAttempt: boolean): boolean =>
-  REFUSALS.includes(code) ||
-  (code === 'ACCESS_DENIED' && BUSES.includes(targetType)) ||
-  (code === 'COMPUTE_EXECUTION_ERROR' && isLastAttempt)
+export const whenToSplit = (
+  { code, requestLeft, retryAfter }: Failure,
+  status: number | undefined,
+  targetType: TargetType,
+): 'at-once' | 'before-giving-up' | undefined => {
+  if (REFUSALS.includes(code) || (code === 'ACCESS_DENIED' && BUSES.includes(targetType))) return 'at-once'
+  if (!BREAKDOWNS.includes(code) || requestLeft === false || retryAfter) return undefined
+  return status === UNAVAILABLE ? undefined : 'before-giving-up'
+}

@@ -41,6 +41,9 @@ export interface Retry extends LastFailure {
   readonly dueMs: number
   /** The subscriber's running time when the delivery's age was zero. */
   readonly bornMs: number
+  readonly failedMs: number
+  /** Its last call failed as a batch, perhaps because of another bus event. */
+  readonly mayBeInnocent?: boolean
 }
 
 /** A letter that is neither written nor lost. `sequences` are those still to be told of. */
@@ -99,6 +102,8 @@ export const changeDueMs = (change: Change, propagationDelayMs: number): number 
 
 export interface DeliveryView {
   timeline(): Timeline
+  /** When the ledger, if it is an imported copy, was released. It had sent nothing since its import. */
+  readonly releasedMs?: number
   /** Every subscriber that is in force or has a change waiting. */
   subscriberIds(): string[]
   retentionOf(busId: string): Retention

@@ -18,7 +18,10 @@ export const Transformer = t.readonly(
 export type Transformer = t.TypeOf<typeof Transformer>
 
 export const RetryPolicy = t.readonly(
-  t.type({ MaxRetryAttempts: t.number, MaxEventAgeInSeconds: t.number, RetryStrategy: t.literal('ALL') }),
+  t.intersection([
+    t.type({ MaxRetryAttempts: t.number, MaxEventAgeInSeconds: t.number, RetryStrategy: t.literal('ALL') }),
+    t.partial({ RetryEveryStatus: t.boolean }),
+  ]),
 )
 export type RetryPolicy = t.TypeOf<typeof RetryPolicy>
 

@@ -2,7 +2,7 @@
 import type * as t from 'io-ts'
 import { BusArn, PARTITION, REGION, RoleArn, SubscriberArn } from '../api/arn.js'
 import { Description, LIST_MEMBERS, Name } from '../api/members.js'
-import { integer, list, oneOf, sensitive, structure, text, timestamp } from '../api/shape.js'
+import { flag, integer, list, oneOf, sensitive, structure, text, timestamp } from '../api/shape.js'
 import { ClientToken } from '../client-token.js'
 import { Tags } from '../tags.js'
 import { PARAMETER_BLOCKS } from './target/parameter-blocks.js'
@@ -46,6 +46,8 @@ const REPLACEABLE_MEMBERS = {
       MaxRetryAttempts: integer({ min: 0, max: 185 }),
       MaxEventAgeInSeconds: integer({ min: 60, max: 86_400 }),
       RetryStrategy: oneOf('ALL'),
+      /** Not in AWS's API. It retries the statuses of an API destination that AWS treats as permanent failures. */
+      RetryEveryStatus: flag,
     },
   ),
   BatchConfiguration: structure(

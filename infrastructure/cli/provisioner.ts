@@ -12,10 +12,10 @@ import { warn } from './terminal.js'
 const BUS_POLL_MS = 100
 
 /** A week covers a long weekend. It is not the owner's decision, so undelivered events still outlive it. */
-const DEFAULT_STORAGE = { RetentionPeriodInDays: 7, KeepUndelivered: true }
+const DEFAULT_RETENTION_DAYS = 7
 
-/** These are the most that AWS allows. Its defaults give up after about 20 seconds of failures. */
-const DEFAULT_RETRY_POLICY = { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 86_400 }
+/** The limits are the most that AWS allows. Its defaults give up after about 20 seconds of failures, or at one 404. */
+const DEFAULT_RETRY_POLICY = { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 86_400, RetryEveryStatus: true }
 
 export const hostInName = ({ host }: URL, lengthMax: number): string =>
   host
@@ -82,10 +82,13 @@ export class Provisioner {
     return existing.arn
   }
 
-  async createBus(Name: string, retentionDays?: number): Promise<string> {
+  async createBus(Name: string, retentionDays?: number, keepsUndelivered?: boolean): Promise<string> {
     const { EventBusArn } = await this.call<{ EventBusArn: string }>('CreateEventBus', {
       Name,
-      StorageConfiguration: retentionDays === undefined ? DEFAULT_STORAGE : { RetentionPeriodInDays: retentionDays },
+      StorageConfiguration: {
+        RetentionPeriodInDays: retentionDays ?? DEFAULT_RETENTION_DAYS,
+        KeepUndelivered: keepsUndelivered ?? retentionDays === undefined,
+      },
     })
     this.made.push({ kind: 'bus', undo: () => this.call('DeleteEventBus', { EventBusArn }) })
     return EventBusArn

@@ -51,8 +51,11 @@ export class Planner {
     const applied = projections.declarations.byKey(key)
     const { saltRef, salt = '' } = kind === 'connections' ? await this.#saltAfter(applied) : {}
     const fingerprints = fingerprintsOf(declaration, salt)
-    const isRemade = this.#hasRemadeConnection(declaration)
-    const inForce = applied?.fingerprints.filter(([member]) => !(isRemade && member === 'ConnectionArn'))
+    const lapsed = [
+      this.#hasRemadeConnection(declaration) && 'ConnectionArn',
+      this.#hasUnrecordedPeriod(declaration) && 'StorageConfiguration',
+    ]
+    const inForce = applied?.fingerprints.filter(([member]) => !lapsed.includes(member))
     const revision = revisionBetween(inForce ?? [], fingerprints)
     if (!revision) return undefined
 
@@ -97,6 +100,13 @@ export class Planner {
     if (!destination || connections.byArn(destination.connectionArn)) return false
     const connection = String(members.ConnectionArn)
     return this.#toBeMade.has(`connections/${connection}`) || this.#arnOf('connections', connection) !== undefined
+  }
+
+  /** 0.1.0 recorded a declared period of one day as it did the default, so that period must be given again. */
+  #hasUnrecordedPeriod({ kind, name, members }: Declaration): boolean {
+    const bus = kind === 'buses' && this.context.projections.buses.byName(this.home, name)
+    const storage = members.StorageConfiguration as Members | undefined
+    return !!bus && bus.isKeepingInferred === true && storage?.RetentionPeriodInDays === bus.retentionDays
   }
 
   #arnOf(kind: Referent, name: string): string | undefined {

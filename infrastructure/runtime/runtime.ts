@@ -81,7 +81,9 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   const beginDelivering = (): void => {
     apiDestinations.start()
     const courier = new Courier(context, busEvents, evaluator, apiDestinations, services)
-    node.deliver((tenure) => new Delivery(context, background, busEvents, courier, tenure).remembering(recent))
+    node.deliver((tenure) =>
+      new Delivery(context, background, busEvents, readerOf(ledger), courier, tenure).remembering(recent),
+    )
     new Retention(
       context,
       ledger,

@@ -16,7 +16,7 @@ import { resourceName } from './request-members.js'
 import { briefStatusesIn, type Status } from './survey/status.js'
 
 interface Details {
-  bus: { retentionDays: number }
+  bus: { retentionDays: number; keepsUndelivered: boolean }
   /** `origin` is the service or the partner source. A webhook has none. */
   'event-source': { type: SourceType; origin?: string; eventBusArn: string }
   connection: { authorizationType: string }
@@ -61,6 +61,7 @@ const listResources = ({ buses, subscribers, eventSources, apiDestinations, conn
       state: bus.state,
       stream: streams.bus(parseArn(bus.arn), bus.name),
       retentionDays: bus.retentionDays,
+      keepsUndelivered: bus.keepsUndelivered ?? false,
     })),
     subscribers.all().map((subscriber): Resource => {
       const { id, revoked, state, busArn, targetArn, filters, filterVersion } = subscriber

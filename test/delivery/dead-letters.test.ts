@@ -79,7 +79,7 @@ test('a delivery that a new policy exhausts still tells of its last failure', as
 test('a FIFO queue gets a record for each group, and only the one that failed is sent again, with the same id', async () => {
   const scene = await startRouted()
   await scene.to(QUEUE, failingTo(`${FAILURES}.fifo`))
-  scene.reply = () => ({ status: 500 })
+  scene.reply = () => ({ status: 503 })
   scene.file = () => ({ status: scene.letters.length === 1 ? 500 : 200 })
   const ids = (
     await scene.publish(...['a', 'b é', 'a', undefined].map((EventGroupId) => rawEntry(0, { EventGroupId })))

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { checkLaws } from '../../infrastructure/inspection/laws.js'
-import { HOUR, numbers, rawEntry } from '../support/scene.js'
+import { HOUR, numbers, rawEntry, SECOND } from '../support/scene.js'
 import { arnOf, batching, FUNCTION, QUEUE, startRouted } from './routed.js'
 
 const STREAM = arnOf('kinesis', 'stream/orders')
@@ -91,10 +91,66 @@ test('an expression over the whole batch that one event breaks fails only that e
   expect(await breachIn(scene)).toBeUndefined()
 })
 
-test.each([403, 429, 503])('a batch that gets %i stays whole, since no event is the reason', async (status) => {
+test.each([403, 404, 429, 503])('a batch that gets %i stays whole, since no event is the reason', async (status) => {
   const scene = await startRefusing({ status })
   await scene.to(QUEUE)
   await scene.publish(...numbers(10))
   await scene.clock.advance(HOUR)
   expect(scene.batches()).toEqual(Array(6).fill(numbers(10)))
+})
+
+test.each(['UNORDERED', 'FIFO'])(
+  'the halves of a slow %s batch are sent although it has reached the age limit',
+  async (Type) => {
+    const scene = await startRefusing({ error: { code: 'COMPUTE_EXECUTION_ERROR', message: 'It threw.' } })
+    const { reply } = scene
+    scene.reply = (call) => {
+      scene.clock.notBefore(call.atMs + 7 * SECOND)
+      return reply(call)
+    }
+    const subscriber = await scene.to(FUNCTION, {
+      Type,
+      RetryPolicy: { MaxRetryAttempts: 5, MaxEventAgeInSeconds: 60 },
+    })
+    await scene.publish(...numbers(10).map((n) => rawEntry(n, { EventGroupId: 'group' })))
+    await scene.clock.advance(HOUR)
+    expect(subscriber.progress().ends).toEqual({ delivered: 9, dropped: 1 })
+    expect(await breachIn(scene)).toBeUndefined()
+  },
+)
+
+test.each([
+  { status: 500 },
+  { status: 502 },
+  { status: 409 },
+  { error: { code: 'EXECUTION_TIMEOUT', message: 'It hung.' } },
+])('a batch that gets %j for one event is split before it is given up', async (answer) => {
+  const scene = await startRefusing(answer)
+  const subscriber = await scene.to(FUNCTION)
+  await scene.publish(...numbers(10))
+  await scene.clock.advance(HOUR)
+  expect(subscriber.progress().ends).toEqual({ delivered: 9, dropped: 1 })
+  expect(await breachIn(scene)).toBeUndefined()
+})
+
+test('a batch whose retry has become too late is still tried, and split', async () => {
+  const scene = await startRefusing({ status: 500 })
+  const subscriber = await scene.to(FUNCTION, { RetryPolicy: { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 3600 } })
+  await scene.publish(...numbers(10))
+  await scene.clock.advance(200 * SECOND)
+  await subscriber.update({ RetryPolicy: { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 60 } })
+  await scene.clock.advance(HOUR)
+  expect(subscriber.progress().ends).toEqual({ delivered: 9, dropped: 1 })
+  expect(await breachIn(scene)).toBeUndefined()
+})
+
+test('a target that fails every call gets about two more calls for each event', async () => {
+  const scene = await startRouted()
+  scene.reply = () => ({ status: 500 })
+  const subscriber = await scene.to(FUNCTION, batching(10))
+  await scene.publish(...numbers(100))
+  await scene.clock.advance(HOUR)
+  expect(subscriber.progress().ends).toEqual({ dropped: 100 })
+  expect(scene.calls.length).toBeLessThanOrEqual(6 * 10 + 2 * 100)
+  expect(await breachIn(scene)).toBeUndefined()
 })

@@ -257,3 +257,18 @@ test('a released copy says that it waits for its secrets, until it has them', as
   await classic.updateConnection({ Name: 'partner', AuthorizationType: 'API_KEY', AuthParameters })
   expect(await obstacles()).toEqual([])
 })
+
+test('a retry that was open at the export is made, however long the copy waits for its secrets', async () => {
+  const { path, file } = await exported(async (scene) => {
+    scene.answer = () => 503
+    await scene.publish(1, 2)
+  })
+  await importInto(path('copy'), [file])
+  const copy = await serveCopy(path('copy'), { releaseImported: true })
+  await copy.clock.advance(6 * MINUTE)
+  const AuthParameters = { ApiKeyAuthParameters: { ApiKeyValue: 'again' } }
+  await copy.classic.updateConnection({ Name: 'partner', AuthorizationType: 'API_KEY', AuthParameters })
+  await copy.clock.advance(MINUTE)
+  expect(copy.requests).toEqual(['/hook', '/hook'])
+  expect(await copy.inspector.verify({})).toMatchObject({ ok: true })
+})

@@ -8,7 +8,7 @@ import type { DelayCause } from '../delays.js'
 import { sequencesIn, type DeliveryEvent, type Ending, type SucceededAttempt } from '../events.js'
 import { isMatchingHistory } from '../progress.js'
 import { afterFailure } from '../retry.js'
-import { isSplit } from '../split.js'
+import { whenToSplit } from '../split.js'
 import type { Delivery, DeliveryView } from '../view.js'
 import { Allowance } from './allowance.js'
 import { Batcher } from './batcher.js'
@@ -290,12 +290,15 @@ export class Dispatcher<Prepared extends Preparation> {
     const next = doom ?? afterFailure(this.subscriber, { failure, attemptsMade, ageMs, jitter })
     const failed = { ...made, code, message, ageMs, retryAfter, location, requestLeft }
     const mayBeInnocent = size > 1 && !prepared.failure && !doom
-    if (mayBeInnocent && isSplit(code, traitsOf(this.subscriber.targetArn).type, typeof next !== 'number')) {
+    const split = mayBeInnocent
+      ? whenToSplit(failure, result.status, traitsOf(this.subscriber.targetArn).type)
+      : undefined
+    if (split === 'at-once' || (split && typeof next !== 'number')) {
       const splitInto = Math.ceil(size / 2)
       return this.outcomes.failed.add({ ...failed, retryAtMs: nowMs, splitInto }, result, prepared)
     }
     const retryAtMs = typeof next === 'number' ? nowMs + next : undefined
-    this.outcomes.failed.add({ ...failed, retryAtMs, waitedForMemory }, result, prepared)
+    this.outcomes.failed.add({ ...failed, retryAtMs, waitedForMemory, awaitsSplit: split && true }, result, prepared)
     if (typeof next === 'number') return
     const last = { attemptsMade, lastCode: code, lastMessage: message, lastRequestId: result.targetRequestId }
     this.outcomes.end(made.sequence, next, last, call.attempts[0]!.draft.delivery.sequence)

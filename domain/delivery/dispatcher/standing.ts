@@ -49,12 +49,14 @@ export class Standing {
 
   /**
    * The policy may have changed since a retry was planned. Only the rate limit, which has held the subscriber back for
-   * `throttledMs`, can cost a first attempt.
+   * `throttledMs`, can cost a first attempt. Age does not cost the next attempt of a delivery that may have failed for
+   * another event of its batch, or that last failed before an import and may since have waited for its secrets.
    */
   exhaustionOf(delivery: Delivery, throttledMs: number, nowMs: number): Ending | undefined {
     const { retry } = delivery
     if (!retry && throttledMs === 0) return undefined
-    const ageMs = Math.min(this.ageMs(delivery, nowMs), retry ? Infinity : throttledMs)
+    const isOwedAttempt = retry && (retry.mayBeInnocent || retry.failedMs <= (this.view.releasedMs ?? 0))
+    const ageMs = isOwedAttempt ? 0 : Math.min(this.ageMs(delivery, nowMs), retry ? Infinity : throttledMs)
     const exhausted = limitReached(this.subscriber, retry?.attemptsMade ?? 0, ageMs)
     return exhausted && giveUp(this.subscriber, retry?.lastCode ?? 'THROTTLING', exhausted)
   }

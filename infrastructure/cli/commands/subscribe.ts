@@ -16,8 +16,11 @@ export interface SubscribeOptions extends ClientOptions, OutputOptions, Naming {
   readonly retries?: number
   /** In seconds. */
   readonly maxAge?: number
+  readonly retryEveryStatus?: boolean
   /** In days. */
   readonly retention?: number
+  readonly keepUndelivered?: boolean
+  readonly force?: boolean
   readonly rate?: number
 }
 
@@ -25,7 +28,9 @@ const TERMS_IN_WORDS: Record<Subscription['changed'][number], string> = {
   filters: 'filter',
   retries: 'retries',
   maxAgeSeconds: 'age limit',
+  retriesEveryStatus: 'which statuses are retried',
   ratePerSecond: 'rate',
+  keepsUndelivered: 'the keeping of undelivered events',
   retentionDays: "the bus's retention",
   secrets: "the URL's secrets",
 }
@@ -45,7 +50,7 @@ const warningsAbout = (subscription: Subscription, { endpoint }: Address, option
     'few-retries':
       hasAwsPolicy &&
       options.retries === undefined &&
-      'It has only 5 retries, so an outage of half a minute drops events. Add --retries 185 --max-age 24h.',
+      'It has only 5 retries, so an outage of half a minute drops events. Add --retries 185 --max-age 24h --retry-every-status.',
     'same-endpoint':
       !plan.existing &&
       options.name === undefined &&
@@ -74,7 +79,10 @@ const inWords = ({ name, terms, created, changed, sharedWith }: Subscription, ur
     `${name} ${isBlocked ? 'cannot deliver now. It is set to deliver' : 'delivers'} ${events} to ${maskedUrl(url.href)}`,
     `It retries up to ${counted(terms.retries, 'time')} within ${durationInWords(terms.maxAgeSeconds * 1000)}, ` +
       `and sends up to ${counted(terms.ratePerSecond, 'request')} a second. ` +
-      `The bus keeps events for ${counted(terms.retentionDays, 'day')}.`,
+      `The bus keeps events for ${counted(terms.retentionDays, 'day')}${terms.keepsUndelivered ? '' : ', even if they were not delivered'}.`,
+    ...(terms.retriesEveryStatus
+      ? []
+      : ['It does not retry a 3xx or most 4xx, unless the server retries every status.']),
     ...(sharedWith.length > 0 ? [`It shares its destination, and so that rate, with ${sharedWith.join(', ')}.`] : []),
     changes.filter(Boolean).join(' ') || 'Nothing was missing.',
   ]
@@ -88,6 +96,8 @@ export const subscribe = async (bus: string, url: string, options: SubscribeOpti
     maxAgeSeconds: options.maxAge,
     ratePerSecond: options.rate,
     retentionDays: options.retention,
+    keepsUndelivered: options.keepUndelivered,
+    retriesEveryStatus: options.retryEveryStatus,
   }
   const subscription = await ensureSubscription(bus, address, chosen, options)
   const { name, plan, terms, ...result } = subscription

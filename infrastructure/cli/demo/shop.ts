@@ -19,6 +19,8 @@ export const openShop = async (endpoint: string, url: URL) => {
   const EventBusArn = await provisioner.createBus('orders')
   await provisioner.untilCreated(EventBusArn)
   const SubscriberArn = await provisioner.createSubscriber('review', EventBusArn, await provisioner.destination(url), {
+    // The demo shows what AWS does with a 400.
+    RetryPolicy: { RetryEveryStatus: undefined },
     FilterConfiguration: totalOfAtLeast(100),
     Transformer: reviewOf(),
   })

@@ -32,7 +32,12 @@ export const addCalls = ({ writing }: Grammar): void => {
     .option('--name <name>', "the subscriber's name (default: made from the URL)")
     .option('--retries <count>', 'how often to retry a failed event (default when new: 185)', asWholeNumber(0, 185))
     .option('--max-age <time>', 'for how long to try an event, from 60s to 24h (default when new: 24h)', asSeconds)
+    .option('--retry-every-status', 'retry a 404, a redirect and any other status (default when new)')
+    .option('--no-retry-every-status', 'give an event up at a status that AWS treats as a permanent failure')
     .option('--retention <days>', 'how long the bus keeps events (default when new: 7)', asDays)
+    .option('--keep-undelivered', 'keep undelivered events beyond that period')
+    .option('--no-keep-undelivered', 'delete undelivered events when that period ends')
+    .option('--force', 'shorten the retention even if that deletes waiting or undelivered events')
     .option('--rate <count>', 'the most requests in a second (default when new: 300)', asWholeNumber(1, 999_999_999))
     .option('--replace-secrets', "give the existing subscriber this URL's query and password, and add no other")
     .action(async (bus: string, url: string, options: SubscribeOptions) =>

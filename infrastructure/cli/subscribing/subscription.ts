@@ -12,6 +12,7 @@ import { Provisioner } from '../provisioner.js'
 import type { Address } from './address.js'
 import { checkName, planFor, subscribersIn, type Naming, type Plan } from './plan.js'
 import { replaceSecrets } from './secret-destinations.js'
+import { checkLoss, storageFor } from './storage.js'
 import { applyTerms, differences, retryPolicyOf, storedTerms, type Arns, type Terms } from './terms.js'
 
 export interface Subscription extends Arns {
@@ -45,7 +46,7 @@ export const ensureSubscription = async (
   givenBus: string,
   address: Address,
   chosen: Partial<Terms>,
-  options: ClientOptions & Naming,
+  options: ClientOptions & Naming & { readonly force?: boolean },
 ): Promise<Subscription> => {
   const given = present(chosen)
   const bus = await lookUp('bus', givenBus, options)
@@ -56,13 +57,16 @@ export const ensureSubscription = async (
 
   const provisioner = new Provisioner({ endpoint: options.endpoint, region: bus?.region ?? regionOf(options) })
   const { call } = provisioner
-  const resources = await collect(inspectServer(options.endpoint).resources({}))
+  const inspector = inspectServer(options.endpoint)
+  const storage = bus && storageFor(bus, given)
+  if (bus && storage) await checkLoss(inspector, bus, storage, options.force)
+  const resources = await collect(inspector.resources({}))
   const plan = await planFor(call, address, bus?.arn, options, resources)
   const { existing, candidate } = plan
   try {
     const apiDestinationArn = await destinationFor(provisioner, plan, address, given.ratePerSecond)
     if (existing) checkUsable(existing, apiDestinationArn)
-    const eventBusArn = bus?.arn ?? (await provisioner.createBus(busName, given.retentionDays))
+    const eventBusArn = bus?.arn ?? (await provisioner.createBus(busName, given.retentionDays, given.keepsUndelivered))
     await provisioner.untilCreated(eventBusArn)
     const subscriberArn =
       existing?.arn ??
@@ -72,17 +76,11 @@ export const ensureSubscription = async (
       }))
     const arns = { subscriberArn, eventBusArn, apiDestinationArn }
 
-    const { retentionDays } = bus ?? (await find('bus', eventBusArn, options))
-    const stored = { ...(await storedTerms(call, arns)), retentionDays }
-    const terms = { ...stored, ...given }
-    const changed = differences(stored, given)
+    const { retentionDays, keepsUndelivered } = bus ?? (await find('bus', eventBusArn, options))
+    const stored = { ...(await storedTerms(call, arns)), retentionDays, keepsUndelivered }
+    const terms = { ...stored, ...given, ...storage }
+    const changed = differences(stored, { ...given, ...storage })
     await applyTerms(call, arns, terms, changed)
-    // Giving the period that the bus already has still makes that period its owner's decision.
-    if (bus && given.retentionDays !== undefined)
-      await call('UpdateEventBus', {
-        EventBusArn: eventBusArn,
-        StorageConfiguration: { RetentionPeriodInDays: given.retentionDays },
-      })
     const hasNewSecrets = address.secrets && candidate && !candidate.hasSameSecrets
     if (hasNewSecrets) await replaceSecrets(provisioner, candidate, address, address.secrets, resources)
 

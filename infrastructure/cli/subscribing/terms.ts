@@ -10,8 +10,10 @@ export interface Terms {
   readonly filters: Filters
   readonly retries: number
   readonly maxAgeSeconds: number
+  readonly retriesEveryStatus: boolean
   readonly ratePerSecond: number
   readonly retentionDays: number
+  readonly keepsUndelivered: boolean
 }
 
 export interface Arns {
@@ -20,8 +22,12 @@ export interface Arns {
   readonly apiDestinationArn: string
 }
 
-export const retryPolicyOf = ({ retries, maxAgeSeconds }: Partial<Terms>) =>
-  present({ MaxRetryAttempts: retries, MaxEventAgeInSeconds: maxAgeSeconds })
+export type Storage = Pick<Terms, 'retentionDays' | 'keepsUndelivered'>
+
+const OF_RETRY_POLICY: readonly (keyof Terms)[] = ['retries', 'maxAgeSeconds', 'retriesEveryStatus']
+
+export const retryPolicyOf = ({ retries, maxAgeSeconds, retriesEveryStatus }: Partial<Terms>) =>
+  present({ MaxRetryAttempts: retries, MaxEventAgeInSeconds: maxAgeSeconds, RetryEveryStatus: retriesEveryStatus })
 
 interface Described {
   readonly FilterConfiguration?: { readonly Filters?: Filters }
@@ -29,7 +35,7 @@ interface Described {
 }
 
 /** The bus's retention is not among them, because a guest of the bus may not describe it. */
-export const storedTerms = async (call: Client, arns: Arns): Promise<Omit<Terms, 'retentionDays'>> => {
+export const storedTerms = async (call: Client, arns: Arns): Promise<Omit<Terms, keyof Storage>> => {
   const subscriber = await call<Described>('DescribeSubscriber', { SubscriberArn: arns.subscriberArn })
   const destination = await call<{ InvocationRateLimitPerSecond: number }>('DescribeApiDestination', {
     Name: parseResourceArn(arns.apiDestinationArn).name,
@@ -38,6 +44,7 @@ export const storedTerms = async (call: Client, arns: Arns): Promise<Omit<Terms,
     filters: subscriber.FilterConfiguration?.Filters ?? [],
     retries: subscriber.RetryPolicy.MaxRetryAttempts,
     maxAgeSeconds: subscriber.RetryPolicy.MaxEventAgeInSeconds,
+    retriesEveryStatus: subscriber.RetryPolicy.RetryEveryStatus ?? false,
     ratePerSecond: destination.InvocationRateLimitPerSecond,
   }
 }
@@ -47,17 +54,22 @@ export const differences = (stored: Terms, given: Partial<Terms>): (keyof Terms)
     term === 'filters' ? !sameFilters(stored.filters, given.filters ?? []) : stored[term] !== given[term],
   )
 
-/** Changes the subscriber and its destination where `wanted` differs from what is stored, and nowhere else. */
+/** Changes the subscriber, its destination and its bus where `wanted` differs from what is stored, and nowhere else. */
 export const applyTerms = async (call: Client, arns: Arns, wanted: Terms, changed: readonly (keyof Terms)[]) => {
   const blocks = present({
     FilterConfiguration: changed.includes('filters') ? { Filters: wanted.filters } : undefined,
-    // The block replaces the stored one whole, so it has both limits.
-    RetryPolicy: changed.includes('retries') || changed.includes('maxAgeSeconds') ? retryPolicyOf(wanted) : undefined,
+    // The block replaces the stored one whole, so it has every member.
+    RetryPolicy: changed.some((term) => OF_RETRY_POLICY.includes(term)) ? retryPolicyOf(wanted) : undefined,
   })
   if (Object.keys(blocks).length > 0) await call('UpdateSubscriber', { SubscriberArn: arns.subscriberArn, ...blocks })
   if (changed.includes('ratePerSecond'))
     await call('UpdateApiDestination', {
       Name: parseResourceArn(arns.apiDestinationArn).name,
       InvocationRateLimitPerSecond: wanted.ratePerSecond,
+    })
+  if (changed.includes('retentionDays') || changed.includes('keepsUndelivered'))
+    await call('UpdateEventBus', {
+      EventBusArn: arns.eventBusArn,
+      StorageConfiguration: { RetentionPeriodInDays: wanted.retentionDays, KeepUndelivered: wanted.keepsUndelivered },
     })
 }

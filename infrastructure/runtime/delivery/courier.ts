@@ -71,7 +71,8 @@ export class Courier {
 
     if (renderer.plansRequest) {
       const errand = { subscriberArn: subscriber.arn, targetArn, eventIds: [busEvent.entry.id] }
-      const send = await this.apiDestinations.prepare(errand, parameters.HttpParameters, payload)
+      const { RetryEveryStatus } = subscriber.retryPolicy
+      const send = await this.apiDestinations.prepare(errand, parameters.HttpParameters, payload, RetryEveryStatus)
       const pathOf = ({ HttpParameters }: Pinned['parameters']) => HttpParameters?.PathParameterValues
       // The request shows every other resolved parameter, but its URL cannot be taken apart again.
       const isShown =

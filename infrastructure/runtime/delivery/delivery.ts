@@ -6,6 +6,7 @@ import { ProcessManager } from '../../../domain/delivery/process-manager.js'
 import type { Recorded } from '../../../domain/recorded.js'
 import { idOf, streams } from '../../../domain/streams.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
+import type { StreamReader } from '../../../projections/investigations/reading.js'
 import type { Background } from '../background.js'
 import type { BusEventLog } from '../bus-event-log.js'
 import type { Tenure } from '../cluster/node.js'
@@ -13,6 +14,7 @@ import type { Context } from '../context.js'
 import { recordOrFail } from '../record.js'
 import type { Courier, Parcel } from './courier.js'
 import { reportLoss } from './loss-reports.js'
+import { reportLostHistory } from './lost-history.js'
 import type { RecentRequest } from './recent-requests.js'
 
 const ORIGIN = { cause: 'delivery' }
@@ -39,6 +41,7 @@ export class Delivery {
     private readonly context: Context,
     private readonly background: Background,
     private readonly busEvents: BusEventLog,
+    private readonly reader: StreamReader,
     private readonly courier: Courier,
     private readonly tenure = UNSHARED,
   ) {
@@ -48,7 +51,12 @@ export class Delivery {
       return rate && tenure.shareOfRate(targetArn, rate)
     }
     const { propagationDelayMs, callsInFlightMax: callsMax, bytesInFlightMax: bytesMax } = context.settings
-    this.#manager = new ProcessManager({ ...view, ratePerSecondOf }, propagationDelayMs, { callsMax, bytesMax })
+    // Delivery begins only once a copy is released, so that is the last record of its custody.
+    const releasedMs = context.projections.streams.headOf(streams.custody).timeMs
+    this.#manager = new ProcessManager({ ...view, ratePerSecondOf, releasedMs }, propagationDelayMs, {
+      callsMax,
+      bytesMax,
+    })
   }
 
   remembering(requests: readonly RecentRequest[]): this {
@@ -133,7 +141,9 @@ export class Delivery {
         return this.#record(effect)
       case 'read':
         return this.background.persist('reading bus events', async () => {
-          this.#manager.busEventsRead(effect, await this.busEvents.read(effect))
+          const batches = await this.busEvents.read(effect)
+          if (effect.history) await reportLostHistory(this.context, this.reader, effect, batches)
+          this.#manager.busEventsRead(effect, batches)
           this.#stepSoon()
         })
       case 'alarm':

@@ -70,7 +70,12 @@ export const createApiDestinationTarget = (
     return remembered(byParameters, parameters, () => planRequest(destination, access, parameters, settings.keepAlive))
   }
 
-  const prepare: Target['prepare'] = async (errand, parameters = NO_PARAMETERS, payload) => {
+  const prepare: Target['prepare'] = async (
+    errand,
+    parameters = NO_PARAMETERS,
+    payload,
+    retriesEveryStatus = false,
+  ) => {
     const { targetArn } = errand
     const destination = projections.apiDestinations.byArn(targetArn)
     // A deleted destination never comes back.
@@ -97,7 +102,7 @@ export const createApiDestinationTarget = (
       const toMs = clock.nowMs()
       if (connection.authorizationType === 'OAUTH_CLIENT_CREDENTIALS' && toMs - fromMs >= WAIT_MIN_MS)
         tokenWait = { fromMs, toMs }
-      if (opened === undefined) return prepare(errand, parameters, payload)
+      if (opened === undefined) return prepare(errand, parameters, payload, retriesEveryStatus)
       // Another delivery may get a token while this one waits for its turn, and this one then need not fail.
       if (E.isLeft(opened))
         return () =>
@@ -117,7 +122,7 @@ export const createApiDestinationTarget = (
       const asSent = connectionNow() ?? connection
       const signed = keys ? signer.sign(keys, invocation.right, errand, body.right) : invocation.right
       const outcome = await transport.exchange(signed.request, body.right, errand)
-      const { retryEveryStatus } = settings
+      const retryEveryStatus = retriesEveryStatus || settings.retryEveryStatus
       const mask = maskOfSigned(signed, access.mask)
       const result = judge(outcome, signed, { mask, nowMs: clock.nowMs(), retryEveryStatus })
       const reaction = authorizer.answered(asSent, access, destination.name, result)

@@ -10,7 +10,12 @@ export type Send = () => Promise<AttemptResult | undefined>
 
 export interface Target {
   /** Rejects only for a fault of ours, such as a secret store that cannot be read. */
-  prepare(errand: Errand, parameters: ResolvedHttpParameters | undefined, body: Uint8Array): Promise<Send>
+  prepare(
+    errand: Errand,
+    parameters: ResolvedHttpParameters | undefined,
+    body: Uint8Array,
+    retriesEveryStatus?: boolean,
+  ): Promise<Send>
 }
 
 export const failing =

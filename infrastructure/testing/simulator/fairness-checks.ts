@@ -42,6 +42,12 @@ export const checkFairness = (world: World, records: readonly Recorded<DomainEve
         ? { check: 'retries-cost-no-first-attempt', problem: 'was given up untried while retries used the rate' }
         : undefined
     }
+    const isUnsplit =
+      last.retryAtMs === undefined
+        ? last.status === 500 && last.batch
+        : (last.splitInto ?? last.awaitsSplit) && ended.exhausted === 'MaximumEventAgeInSeconds'
+    if (isUnsplit)
+      return { check: 'batches-are-split-before-giving-up', problem: 'was given up for the failure of a whole batch' }
     if (last.retryAtMs === undefined)
       return isRefusalOfBatch(last)
         ? { check: 'refused-batches-cost-no-retry', problem: 'was given up for the refusal of a whole batch' }

@@ -2,21 +2,29 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/api/shape.js'
+import { owns } from '../../../domain/policy/authorize.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
+import type { Known } from '../../directory.js'
 import type { Evidence, Question } from '../evidence.js'
 import { fullNameOf, resolve } from '../naming.js'
-import { resourceName } from '../request-members.js'
+import { count, resourceName, yesOrNo } from '../request-members.js'
 import { isOfServer, obstaclesFor } from '../survey/troubles.js'
 import { iso } from '../time.js'
 import { sentences } from '../wording.js'
 import { expiresInMs, failureConcerns, hasHistoryToMatch, rateConcerns, waitingFor } from './backlog.js'
+import { historyExpiryOf } from './history.js'
 import { untilMatched } from './matching.js'
+import { retentionLossOf, type RetentionLoss } from './retention-loss.js'
 import type { Concern, Warning } from './warning.js'
+import { historyExpiryInWords } from './wording.js'
 
 const WARNINGS_MAX = 20
 
-/** With neither member, it is about every subscriber. */
-const ForecastRequest = structure({}, { bus: resourceName, subscriber: resourceName })
+/** With neither `bus` nor `subscriber`, it is about every subscriber. The other two propose a retention. */
+const ForecastRequest = structure(
+  {},
+  { bus: resourceName, subscriber: resourceName, retentionDays: count(365), keepsUndelivered: yesOrNo },
+)
 export type ForecastRequest = t.TypeOf<typeof ForecastRequest>
 
 /** How long one subscriber's events can wait. */
@@ -24,7 +32,9 @@ export interface Waiting {
   readonly count: number
   /** Its replay has history left to match, which `count` leaves out. */
   readonly hasHistory?: boolean
-  /** They expire this long after they were published. */
+  /** When that history starts to age out. */
+  readonly historyExpiresAt?: string
+  /** They expire this long after they were published or redriven. */
   readonly retentionDays: number
   /** When the oldest expires, if the server runs until then. */
   readonly firstExpiresAt?: string
@@ -39,23 +49,38 @@ export interface Forecast {
   readonly blocked: number
   /** Present if the question named a subscriber. */
   readonly waiting?: Waiting
+  /** Present if the question proposed a retention. */
+  readonly loss?: RetentionLoss
   /** Present if a pause or a resume would take effect only after this long. */
   readonly propagationDelayMs?: number
 }
 
 const DAY_MS = 86_400_000
 
-const waitingOf = (evidence: Evidence, subscriber: Subscriber): Waiting => {
+const waitingOf = async (evidence: Evidence, subscriber: Subscriber): Promise<Waiting> => {
   const { projections, nowMs } = evidence
   const count = waitingFor(evidence, subscriber)
   const [oldest] = count > 0 ? projections.deliveries.backlogOf(subscriber.id).oldest(1) : []
   return {
     count,
     hasHistory: hasHistoryToMatch(evidence, subscriber),
+    historyExpiresAt: await historyExpiryOf(evidence, subscriber),
     retentionDays: projections.deliveryView.retentionOf(subscriber.busId).periodMs / DAY_MS,
     firstExpiresAt: oldest && iso(nowMs + Math.max(0, expiresInMs(evidence, subscriber, oldest))),
     keptUndeliveredDays: projections.keptUndeliveredMs(subscriber.busId) / DAY_MS,
   }
+}
+
+/** Nobody sees another account's subscribers, so nothing is said of a bus that others may subscribe to. */
+const busConcerns = ({ projections, account }: Evidence, known: Known): Concern[] => {
+  const bus = projections.buses.byId(known.id)
+  if (!bus || projections.subscribers.all().some(({ busId }) => busId === bus.id)) return []
+  const isShared = Object.values(bus.policies ?? {}).some(Boolean)
+  if (account && (isShared || !owns({ account }, bus))) return []
+  const message =
+    `The bus ${bus.name} has no subscriber, so its events go nowhere. ` +
+    'A subscriber that is made later gets them only if it replays.'
+  return [{ code: 'no-subscribers', message }]
 }
 
 const backlogsByTarget = (evidence: Evidence, subscribers: readonly Subscriber[]): Map<string, number[]> => {
@@ -69,6 +94,7 @@ export const forecast: Question<ForecastRequest, Forecast> = {
   request: ForecastRequest,
   async ask(evidence, request) {
     const { projections, reach } = evidence
+    const { retentionDays, keepsUndelivered = false } = request
     const idOf = (kind: 'bus' | 'subscriber') => {
       const given = request[kind]
       return given === undefined ? E.right(undefined) : resolve(projections, given, { kinds: [kind] })
@@ -83,7 +109,7 @@ export const forecast: Question<ForecastRequest, Forecast> = {
 
     const backlogs = backlogsByTarget(evidence, all)
     const obstaclesOf = obstaclesFor(evidence)
-    const warnings: Warning[] = []
+    const warnings: Warning[] = bus.right && !one.right ? busConcerns(evidence, bus.right) : []
     const saidOfServer = new Set<string>()
     let blocked = 0
     for (const subscriber of chosen) {
@@ -93,10 +119,15 @@ export const forecast: Question<ForecastRequest, Forecast> = {
       const obstacles = (await obstaclesOf(known, subscriber)).filter(({ code }) => code !== 'replay-ended')
       const isBlocked = obstacles.some(({ attemptsContinue }) => !attemptsContinue)
       if (isBlocked) blocked++
+      const expiresAt = await historyExpiryOf(evidence, subscriber)
+      const ofHistory = expiresAt && historyExpiryInWords(expiresAt)
       const concerns: Concern[] = [
         ...obstacles
           .filter((obstacle) => !(isOfServer(obstacle) && saidOfServer.has(obstacle.code)))
-          .map(({ code, message, remedy }) => ({ code, message: sentences(message, remedy) })),
+          .map(({ code, message, remedy }) => ({
+            code,
+            message: sentences(message, remedy, code === 'stopped' && ofHistory),
+          })),
         ...(obstacles.length > 0 ? [] : failureConcerns(evidence, subscriber)),
         ...(subscriber.state === 'RUNNING'
           ? rateConcerns(evidence, subscriber, backlogs.get(subscriber.targetArn)!)
@@ -112,7 +143,11 @@ export const forecast: Question<ForecastRequest, Forecast> = {
       warnings: warnings.slice(0, WARNINGS_MAX),
       moreWarnings: Math.max(0, warnings.length - WARNINGS_MAX),
       blocked,
-      waiting: one.right && chosen[0] && waitingOf(evidence, chosen[0]),
+      waiting: one.right && chosen[0] && (await waitingOf(evidence, chosen[0])),
+      loss:
+        retentionDays === undefined
+          ? undefined
+          : await retentionLossOf(evidence, chosen, retentionDays, keepsUndelivered),
       propagationDelayMs: reach?.propagationDelayMs || undefined,
     })
   },

@@ -161,7 +161,7 @@ const withRemedy = (
     return { ...stop, message, resumed: { time: iso(resume.sinceMs), caller: resume.last.caller } }
   }
   const period = durationInWords(projections.deliveryView.retentionOf(busId).periodMs)
-  return { ...stop, remedy: `Resume it before its events expire, ${period} after they were published.` }
+  return { ...stop, remedy: `Resume it before its events expire, ${period} after they were published or redriven.` }
 }
 
 /**

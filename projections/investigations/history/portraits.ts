@@ -10,6 +10,8 @@ import type { Known } from '../../directory.js'
 import { describeEventSource } from '../../event-source-views.js'
 import { describeSubscriber } from '../../subscriber-views.js'
 import type { Evidence } from '../evidence.js'
+import { historyExpiryOf } from '../forecast/history.js'
+import { historyExpiryInWords } from '../forecast/wording.js'
 import { missingSecrets } from '../missing-secrets.js'
 import { isDeletedBy } from '../naming.js'
 import { queuesAt } from '../queues.js'
@@ -99,9 +101,16 @@ const portraySubscriber = async (
     ),
     notes: [
       ...pending.map((call) => `Delivery has yet to take up the ${call}.`),
+      ...(await historyNotes(evidence, subscriber, atMs)),
       ...(standing.counts ? [] : ['The deliveries of that time have aged out, so its backlog and counts are unknown.']),
     ],
   }
+}
+
+const historyNotes = async (evidence: Evidence, subscriber: Subscriber, atMs: number): Promise<string[]> => {
+  const expiresAt =
+    atMs === evidence.nowMs && subscriber.state === 'STOPPED' && (await historyExpiryOf(evidence, subscriber))
+  return expiresAt ? [historyExpiryInWords(expiresAt)] : []
 }
 
 const portrayEventSource = async (evidence: Evidence, source: EventSource, atMs: number): Promise<Portrait> => {

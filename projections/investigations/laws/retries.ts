@@ -48,10 +48,13 @@ const AGE_LEEWAY_MS = 1000
 export const ageWithinLimit = law({
   name: 'age-within-limit',
   statement:
-    'No retry starts once a delivery is older than `MaxEventAgeInSeconds`, not counting time spent stopped, with no server or no store, or behind a backlog or its group.',
+    'No retry starts once a delivery is older than `MaxEventAgeInSeconds`, not counting time spent stopped, with no server or no store, or behind a backlog or its group. Exempt is the next attempt after an import, or after a batch failed whole.',
   watch({ chronicle, notes }) {
     /** Of deliveries that have failed: how long the subscriber had run when their age was zero. */
     const birthsOf = ({ subscriber }: Career) => notes.paged<number, number>(`births/${subscriber.id}`)
+    /** Of deliveries that have failed: whether the last call was of a batch that was split, or was yet to be. */
+    const sharedOf = ({ subscriber }: Career) => notes.paged<number, true>(`shared-failures/${subscriber.id}`)
+    let releasedMs = 0
     /** Which bus events have been in a backlog, and when the last wait behind one, or behind a group, ended. */
     const queues = new Map<Career, { backlogBeforeSequence: number; movedMs: number }>()
     const queueOf = (career: Career) => {
@@ -68,6 +71,7 @@ export const ageWithinLimit = law({
     const close = ({ career, sequence, docket }: Step, timeMs: number): undefined => {
       if (docket.group !== undefined) queueOf(career).movedMs = timeMs
       if (docket.failure) birthsOf(career).delete(sequence)
+      if (docket.failure || docket.splitInto) sharedOf(career).delete(sequence)
     }
 
     const ageAtFirst = ({ career, sequence, docket, term, attempt: { startedMs } }: Tried): number => {
@@ -80,7 +84,8 @@ export const ageWithinLimit = law({
     }
 
     return {
-      record({ event }) {
+      record({ event, timeMs }) {
+        if (event.type === 'LedgerReleased') releasedMs = timeMs
         if (event.type !== 'SubscriberRevisionApplied') return undefined
         const career = chronicle.careers.get(event.subscriberId)
         if (career && (career.term?.subscriber.state !== 'RUNNING' || career.term.subscriber.provisioning))
@@ -98,13 +103,17 @@ export const ageWithinLimit = law({
           // The ledger does not show how long the node had no memory for it, so the attempt's own account stands.
           const ageMs = Math.min(ageAtFirst(tried), attempt.waitedForMemory ? (attempt.ageMs ?? 0) : Infinity)
           if (hasFailed && term) birthsOf(career).set(sequence, chronicle.ranMs(term, attempt.startedMs) - ageMs)
-        } else if (term) {
+        } else if (term && docket.failure.finishedMs > releasedMs && !sharedOf(career).get(sequence)) {
           const ageMs = chronicle.ranMs(term, attempt.startedMs) - (birthsOf(career).get(sequence) ?? Infinity)
           const { MaxEventAgeInSeconds: limit } = term.subscriber.retryPolicy
           if (ageMs > limit * 1000 + AGE_LEEWAY_MS)
             return `retries ${theEvent(sequence)} at an age of ${ageMs} ms, where MaxEventAgeInSeconds was ${limit}`
         }
-        return hasFailed ? undefined : close(tried, timeMs)
+        if (!hasFailed) return close(tried, timeMs)
+        if (attempt.splitInto !== undefined || (attempt.awaitsSplit && attempt.batch))
+          sharedOf(career).set(sequence, true)
+        else sharedOf(career).delete(sequence)
+        return undefined
       },
       ended: (ended, { timeMs }) => close(ended, timeMs),
     }

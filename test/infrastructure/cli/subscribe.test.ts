@@ -82,6 +82,76 @@ describe('by default', () => {
   })
 })
 
+describe('statuses that AWS does not retry', () => {
+  test.each([302, 403, 404])('%i is retried, also after a restart and a change of the retries', async (status) => {
+    const bus = await startCommands()
+    const { subscriberArn } = await bus.json('subscribe', 'shop', HOOK)
+    await bus.json('subscribe', 'shop', HOOK, '--retries', '20')
+    bus.answer = () => status
+    await bus.ledgerbus('publish', 'shop', bus.lines(1))
+    await bus.restart()
+    await bus.clock.advance(MINUTE)
+    bus.answer = () => 200
+    await bus.clock.advance(HOUR)
+    expect(await endsOf(bus, subscriberArn)).toEqual({ delivered: 1 })
+  })
+
+  test('--no-retry-every-status gives the event up at once', async () => {
+    const bus = await startCommands()
+    const { subscriberArn } = await bus.json('subscribe', 'shop', HOOK)
+    const { stdout } = await bus.ledgerbus('subscribe', 'shop', HOOK, '--no-retry-every-status')
+    expect(stdout).toContain('It does not retry')
+    bus.answer = () => 404
+    await bus.ledgerbus('publish', 'shop', bus.lines(1))
+    await bus.settle()
+    expect(await endsOf(bus, subscriberArn)).toEqual({ dropped: 1 })
+  })
+})
+
+describe('--retention on a bus that keeps undelivered events', () => {
+  /** One event was dropped that many days ago. */
+  const startWithDropped = async (days) => {
+    const bus = await startCommands()
+    const subscribe = (...options) => bus.ledgerbus('subscribe', 'shop', HOOK, '--name', 'web', ...options)
+    await subscribe('--retries', '0', '--retention', '2', '--keep-undelivered')
+    bus.answer = () => 500
+    await bus.ledgerbus('publish', 'shop', bus.lines(1))
+    await bus.clock.advance(days * DAY)
+    const redrivable = async () => (await bus.json('redrive', 'web', '--dry-run')).selected
+    return { bus, subscribe, redrivable }
+  }
+
+  test('a period that is not shorter leaves the keeping as it is', async () => {
+    const { subscribe, redrivable } = await startWithDropped(3.5)
+    for (const days of ['2', '3']) expect((await subscribe('--retention', days)).stderr).toBe('')
+    expect(await redrivable()).toBe(1)
+  })
+
+  test.each([[['--retention', '1']], [['--no-keep-undelivered']]])(
+    '%j deletes an undelivered event only with --force',
+    async (options) => {
+      const { subscribe, redrivable } = await startWithDropped(2.5)
+      await expect(subscribe(...options)).rejects.toThrow(/includes 1 undelivered event\. Nothing was changed/)
+      expect(await redrivable()).toBe(1)
+      expect((await subscribe(...options, '--force')).stderr).toContain('includes 1 undelivered event')
+      expect(await redrivable()).toBe(0)
+    },
+  )
+
+  test('a shorter period can keep undelivered events, and is refused while it would expire waiting ones', async () => {
+    const { bus, subscribe, redrivable } = await startWithDropped(0)
+    await bus.ledgerbus('pause', 'web')
+    await bus.ledgerbus('publish', 'shop', bus.lines(2))
+    await bus.clock.advance(1.5 * DAY)
+    const shorten = () => subscribe('--retention', '1', '--keep-undelivered')
+    await expect(shorten()).rejects.toThrow('includes 2 waiting events.')
+    await bus.ledgerbus('resume', 'web')
+    await bus.settle()
+    expect((await shorten()).stderr).toContain('This deletes the events of shop that were published before')
+    expect(await redrivable()).toBe(3)
+  })
+})
+
 describe('options', () => {
   test('each applies to what is new, and to what exists without resetting the others', async () => {
     const { json, call } = await startCommands()
@@ -158,7 +228,10 @@ describe("a URL's secrets", () => {
     const bus = await startCommands()
     bus.answer = ({ path }) => ({ status: 400, body: Buffer.from(`No route for ${path}`) })
     const url = `${HOOK}?${query}`
-    const outputs = [await bus.ledgerbus('subscribe', 'shop', url), await bus.json('subscribe', 'shop', url)]
+    const outputs = [
+      await bus.ledgerbus('subscribe', 'shop', url, '--retries', '0'),
+      await bus.json('subscribe', 'shop', url),
+    ]
     expect(outputs[1]).toMatchObject({ created: [], changed: [] })
     expect(await pathsAfterPublish(bus)).toEqual([`/events?${query}`])
     const { file } = await writeBundle(bus.ledger, join(scratchFolder(), 'bundle'))

@@ -159,7 +159,7 @@ test.each([
   const bus = await startCommands()
   await bus.ledgerbus('subscribe', 'shop', HOOK, '--name', 'web', ...option)
   const { stdout } = await bus.ledgerbus('pause', 'web')
-  expect(stdout).toContain(`up to ${days} days after it was published`)
+  expect(stdout).toContain(`up to ${days} days after it was published or redriven`)
   expect(stdout).toContain(after)
   const firstExpiresAt = new Date(bus.clock.nowMs() + days * DAY).toISOString()
   expect(codesOf(await bus.json('publish', 'shop', bus.lines(2)))).toEqual(['stopped'])
@@ -192,4 +192,54 @@ test.each([
   [new OperatorError('Lost contact.'), ['unchecked']],
 ])('a forecast that fails with "%s" does not fail the command', async (error, codes) => {
   expect(codesOf(await forecastOf({ forecast: () => Promise.reject(error) }, { bus: 'orders' }))).toEqual(codes)
+})
+
+test('publish warns of a bus that has no subscriber', async () => {
+  const bus = await startCommands()
+  expect((await bus.ledgerbus('publish', 'orders', bus.lines(1))).stderr).toMatch(
+    /^Warning: The bus orders has no subscriber/,
+  )
+  await bus.subscribe()
+  expect(codesOf(await bus.json('publish', 'orders', bus.lines(1)))).toEqual([])
+})
+
+test('redrive says that what it queues for a stopped subscriber expires a period after the redrive', async () => {
+  const bus = await startCommands()
+  await bus.subscribe({ Name: 'web', State: 'STOPPED' })
+  expect((await bus.ledgerbus('redrive', 'web')).stderr).toContain('after they were published or redriven')
+})
+
+describe('a replay that is created stopped', () => {
+  const REPLAY = {
+    Name: 'web',
+    State: 'STOPPED',
+    StartingPosition: 'POINT_IN_TIME',
+    PointInTimeConfiguration: { PointType: 'HORIZON' },
+  }
+
+  test('is told by pause, show and the forecast when its history ages out', async () => {
+    const bus = await startCommands()
+    await bus.publish(1)
+    const warning = `starts to age out at ${new Date(bus.clock.nowMs() + DAY).toISOString()}`
+    await bus.clock.advance(HOUR)
+    await bus.subscribe(REPLAY)
+    for (const command of ['pause', 'show']) expect((await bus.ledgerbus(command, 'web')).stdout).toContain(warning)
+    expect((await bus.inspector.forecast({})).warnings[0].message).toContain(warning)
+  })
+
+  test.each([
+    [1, 1, 0],
+    [23, 1.01, 1],
+    [1, 30, 1],
+    [30, 1, 0],
+  ])('%i hours after an event, and resumed %d hours later, logs %i losses', async (before, stopped, losses) => {
+    const bus = await startCommands()
+    await bus.publish(1)
+    await bus.clock.advance(before * HOUR)
+    const replay = await bus.subscribe(REPLAY)
+    await bus.clock.advance(stopped * HOUR)
+    await replay.update({ State: 'RUNNING' })
+    await bus.settle()
+    expect(bus.logged.filter(({ publishedUntil }) => publishedUntil)).toHaveLength(losses)
+  })
 })
