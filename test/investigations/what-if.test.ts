@@ -310,3 +310,33 @@ test.each([
   const { dropped = 0, delivered = 0 } = subscriber.progress().ends
   expect([dropped, delivered]).toEqual([retriesEnded, 2 - retriesEnded])
 })
+
+test.each([
+  [60, true],
+  [200, false],
+])('an age limit of %i s is foreseen to end a rate-limited backlog: %s', async (MaxEventAgeInSeconds, outlastsAge) => {
+  const scene = await startScene({ rate: 1 })
+  const subscriber = await scene.subscribe({ Name: 'billing' })
+  await scene.publish(...numbers(90))
+  const update = { RetryPolicy: { MaxRetryAttempts: 5, MaxEventAgeInSeconds } }
+  const answer = await scene.inspector.whatIf({ subscriber: 'billing', update })
+  expect(answer).toMatchObject({ outlastsAge, harmless: !outlastsAge })
+  await subscriber.update(update)
+  await scene.clock.advance(HOUR)
+  expect(subscriber.progress().ends.dropped > 0).toBe(outlastsAge)
+})
+
+test('a transformer is not harmless while events from before the window wait for it', async () => {
+  const { scene, whatIf } = await trying({ State: 'STOPPED' }, { old: 1 })
+  await scene.clock.advance(2 * HOUR)
+  await scene.publish({ n: 1 })
+  const Transformer = jsonata('$events.Data.n ? $events.Data')
+  expect(await whatIf({ Transformer }, { since: '1h' })).toMatchObject({
+    harmless: false,
+    notJudged: ['backlog'],
+    summary: expect.stringContaining('were not tried'),
+  })
+  expect(await whatIf({ Transformer })).toMatchObject({ notJudged: [], transformFailures: 1 })
+  const together = { Transformer, FilterConfiguration: dataFilter({ n: [1] }) }
+  expect(await whatIf(together, { since: '1h' })).toMatchObject({ harmless: true })
+})

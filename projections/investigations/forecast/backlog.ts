@@ -17,6 +17,13 @@ const RECENT_MS = 3_600_000
 export const waitingFor = ({ projections }: Evidence, { id }: Subscriber): number =>
   projections.deliveries.progressIfAny(id)?.open ?? 0
 
+export const backlogsByTarget = (evidence: Evidence, subscribers: readonly Subscriber[]): Map<string, number[]> => {
+  const byTarget = new Map(subscribers.map(({ targetArn }): [string, number[]] => [targetArn, []]))
+  for (const each of subscribers)
+    if (each.state === 'RUNNING') byTarget.get(each.targetArn)?.push(waitingFor(evidence, each))
+  return byTarget
+}
+
 export const hasHistoryToMatch = ({ projections }: Evidence, { id, replay }: Subscriber): boolean => {
   const progress = projections.deliveries.progressIfAny(id)
   return progress ? isMatchingHistory(progress) : replay !== undefined

@@ -11,7 +11,14 @@ import { count, resourceName, yesOrNo } from '../request-members.js'
 import { isOfServer, obstaclesFor } from '../survey/troubles.js'
 import { iso } from '../time.js'
 import { sentences } from '../wording.js'
-import { expiresInMs, failureConcerns, hasHistoryToMatch, rateConcerns, waitingFor } from './backlog.js'
+import {
+  backlogsByTarget,
+  expiresInMs,
+  failureConcerns,
+  hasHistoryToMatch,
+  rateConcerns,
+  waitingFor,
+} from './backlog.js'
 import { historyExpiryOf } from './history.js'
 import { untilMatched } from './matching.js'
 import { retentionLossOf, type RetentionLoss } from './retention-loss.js'
@@ -81,13 +88,6 @@ const busConcerns = ({ projections, account }: Evidence, known: Known): Concern[
     `The bus ${bus.name} has no subscriber, so its events go nowhere. ` +
     'A subscriber that is made later gets them only if it replays.'
   return [{ code: 'no-subscribers', message }]
-}
-
-const backlogsByTarget = (evidence: Evidence, subscribers: readonly Subscriber[]): Map<string, number[]> => {
-  const byTarget = new Map(subscribers.map(({ targetArn }): [string, number[]] => [targetArn, []]))
-  for (const each of subscribers)
-    if (each.state === 'RUNNING') byTarget.get(each.targetArn)?.push(waitingFor(evidence, each))
-  return byTarget
 }
 
 export const forecast: Question<ForecastRequest, Forecast> = {

@@ -1,4 +1,4 @@
-// A retry policy also applies to the deliveries that are already being retried, so a stricter one can end them.
+// A retry policy also applies to the deliveries that are already open, so a stricter one can end them.
 import { runningMs } from '../../../domain/delivery/progress.js'
 import { limitReached } from '../../../domain/delivery/retry.js'
 import type { Retry } from '../../../domain/delivery/view.js'
@@ -6,6 +6,7 @@ import { sameJson } from '../../../domain/json/canonical.js'
 import type { Subscriber } from '../../../domain/subscriber/state.js'
 import { totalOf } from '../../retries.js'
 import type { Evidence } from '../evidence.js'
+import { backlogsByTarget, rateConcerns } from '../forecast/backlog.js'
 
 const PAGE_DELIVERIES = 2048
 
@@ -34,4 +35,12 @@ export const retriesEndedBy = async (evidence: Evidence, before: Subscriber, aft
     from = page.at(-1)!.sequence + 1
   }
   return ended
+}
+
+/** Whether the backlog, at its destination's rate limit, would outlast the updated age limit but not the current one. */
+export const newlyOutlastsAge = (evidence: Evidence, before: Subscriber, after: Subscriber): boolean => {
+  const counts = backlogsByTarget(evidence, evidence.projections.subscribers.all()).get(before.targetArn) ?? []
+  const outlasts = (subscriber: Subscriber): boolean =>
+    rateConcerns(evidence, subscriber, counts).some(({ code }) => code === 'outlasts-age')
+  return after.state === 'RUNNING' && outlasts(after) && !outlasts(before)
 }

@@ -21,7 +21,7 @@ import { latestOf } from '../subscriber-history.js'
 import { iso } from '../time.js'
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from './examples.js'
 import { propose, type Proposal } from './proposal.js'
-import { retriesEndedBy } from './retries.js'
+import { newlyOutlastsAge, retriesEndedBy } from './retries.js'
 import { endpointOf } from './sending.js'
 import { noFindings, rendersAlike, runTrial, type Counts, type Examples } from './trial.js'
 import { batchNotes, filterNotes, reformattingNotes, summaryOf, targetNotes, treatsAnyDifferently } from './wording.js'
@@ -47,13 +47,18 @@ export interface WhatIf extends Counts, MaybeDamaged {
   readonly summary: string
   /** Nothing is refused, silently reset, damaged or not judged, and no event is treated differently or may be unseen. */
   readonly harmless: boolean
-  /** What the update changes and no event in the window could try. `rendering` is all that decides what is sent. */
-  readonly notJudged: readonly ('filters' | 'rendering')[]
+  /**
+   * What the update changes and no event in the window could try. `rendering` is all that decides what is sent, and
+   * `backlog` is what is sent for waiting events from before the window.
+   */
+  readonly notJudged: readonly ('filters' | 'rendering' | 'backlog')[]
   readonly refusal?: Refusal
   /** The waiting events that a resume at LATEST would skip, whatever the window. Null if that backlog is on AWS. */
   readonly skipped: number | null
   /** The events being retried that the updated retry policy would end with no further attempt, whatever the window. */
   readonly retriesEnded: number
+  /** At the destination's rate limit, some waiting events would pass the updated age limit and end unsent. */
+  readonly outlastsAge: boolean
   /** @deprecated It is empty, since a question with an unknown member is refused. */
   readonly ignored: readonly string[]
   readonly changes: readonly FieldChange[]
@@ -86,6 +91,11 @@ const resumesAtLatest = ({ events }: Proposal): boolean =>
 
 const backlogOf = ({ projections }: Evidence, { id, imported }: Known): number | null =>
   imported ? null : (projections.deliveries.progressIfAny(id)?.open ?? 0)
+
+const hasBacklogBefore = (evidence: Evidence, known: Known, { sinceMs = 0 }: Period): boolean => {
+  const [oldest] = backlogOf(evidence, known) ? evidence.projections.deliveries.backlogOf(known.id).oldest(1) : []
+  return oldest !== undefined && oldest.ingestedMs < sinceMs
+}
 
 const PARTLY_UNSEEN = 'That covers only the events you can see: the new filters may match others on this bus.'
 
@@ -127,14 +137,19 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
     const changes = after ? subscriberChanges(before, after, supplied) : []
     const surprises = changes.some(({ silentReset }) => silentReset)
     const skipped = resumesAtLatest(proposal) ? backlogOf(evidence, known) : 0
-    const retriesEnded = after && !imported && !skipped ? await retriesEndedBy(evidence, before, after) : 0
+    const keepsBacklog = after !== undefined && !imported && !skipped
+    const retriesEnded = keepsBacklog ? await retriesEndedBy(evidence, before, after) : 0
+    const outlastsAge = keepsBacklog && newlyOutlastsAge(evidence, before, after)
     const damage = damageFound()
     const makesFilterVersion = after !== undefined && after.filterVersion > before.filterVersion
     // On another account's bus, the events that other filters would add were not seen.
     const isPartlyUnseen = makesFilterVersion && bounds.matchedOnly
+    // A new filter version leaves waiting events with the transformer that they have.
+    const rendersBacklogAnew = keepsBacklog && !makesFilterVersion && !rendersAlike(before, after)
     const notJudged = [
       ...(makesFilterVersion && findings.right.events === 0 ? (['filters'] as const) : []),
       ...(after && !rendersAlike(before, after) && counts.matchedAfter === 0 ? (['rendering'] as const) : []),
+      ...(rendersBacklogAnew && hasBacklogBefore(evidence, known, period) ? (['backlog'] as const) : []),
     ]
     const isJudged = notJudged.length === 0 && !isPartlyUnseen && damage.length === 0
     const facts = {
@@ -142,12 +157,14 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
       subscriberArn: arn,
       imported,
       deletedAt: known.deletedMs === undefined ? undefined : iso(known.deletedMs),
-      harmless: !refusal && !surprises && isJudged && !treatsAnyDifferently({ ...counts, skipped, retriesEnded }),
+      harmless:
+        !refusal && !surprises && isJudged && !treatsAnyDifferently({ ...counts, skipped, retriesEnded, outlastsAge }),
       notJudged,
       refusal,
       ...counts,
       skipped,
       retriesEnded,
+      outlastsAge,
       ...marked(damage),
       ignored: [],
       changes,

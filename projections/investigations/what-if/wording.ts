@@ -12,7 +12,7 @@ type Facts = Omit<WhatIf, 'summary' | 'basis' | 'notes'>
 
 const inList = (parts: readonly string[]): string => new Intl.ListFormat('en-GB').format(parts)
 
-type Effects = Counts & Pick<WhatIf, 'skipped' | 'retriesEnded'>
+type Effects = Counts & Pick<WhatIf, 'skipped' | 'retriesEnded' | 'outlastsAge'>
 
 const effectsOf = (counts: Effects): string[] => {
   const effects = [
@@ -27,6 +27,9 @@ const effectsOf = (counts: Effects): string[] => {
   return effects
     .filter(([count]) => count !== 0)
     .map(([count, effect]) => `${count === null ? 'any backlog on AWS' : eventsInWords(count)} would ${effect}`)
+    .concat(
+      counts.outlastsAge ? ['some events that wait for the rate limit would pass the age limit and end unsent'] : [],
+    )
 }
 
 export const treatsAnyDifferently = (counts: Effects): boolean => effectsOf(counts).length > 0
@@ -37,7 +40,7 @@ const outcomeOf = (facts: Facts): string => {
   if (facts.window?.events === 0) return 'nothing can be said about events, as the window holds none'
   return facts.notJudged.includes('rendering')
     ? 'nothing can be said about what is sent, as no event in the window matches'
-    : 'no event would be treated differently'
+    : `no event ${facts.notJudged.includes('backlog') ? 'in the window ' : ''}would be treated differently`
 }
 
 export const summaryOf = (facts: Facts): string => {
@@ -52,6 +55,9 @@ export const summaryOf = (facts: Facts): string => {
     changes.length === 0
       ? `This update would change nothing about ${subscriber}.`
       : `With this update of ${subscriber}, ${outcomeOf(facts)}.`,
+    ...(facts.notJudged.includes('backlog')
+      ? ['It also applies to waiting events from before the window, which were not tried.']
+      : []),
     ...(alreadyFailing > 0 ? [`${eventsInWords(alreadyFailing)} would still fail before being sent.`] : []),
     ...(resets.length > 0 ? [`It would silently reset ${inList(resets)}.`] : []),
   ].join(' ')
