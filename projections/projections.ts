@@ -34,7 +34,7 @@ import { createTallies } from './tallies.js'
 import { createTrail } from './trail.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 25
+export const LAYOUT_VERSION = 26
 
 const IMPORTED = ['captured', 'observed']
 

@@ -23,7 +23,9 @@ const clause = ({ value, context, message }: t.ValidationError): string =>
   `Value ${quoted(value)}at '${pathOf(context)}' failed to satisfy constraint: Member must ${message}`
 
 const sentence = ({ value, context, message }: t.ValidationError): string =>
-  `The value ${quoted(value)}of '${pathOf(context)}' must ${message}.`
+  value === null
+    ? `'${pathOf(context)}' is required.`
+    : `The value ${quoted(value)}of '${pathOf(context)}' must ${message}.`
 
 /** Like `decodeRequest`, in plain sentences. It is for the investigations, which have no AWS wording to keep to. */
 export const decodeQuestion = <A>(shape: Shape<A>, input: unknown): Refusable<A> => {

@@ -254,6 +254,7 @@ test('no secret is written or said, files are private, and text stays text', { t
   expect(shown.metrics).toContain('subscriber/routed/')
   expect(shown.metrics).not.toContain('forged')
 
+  const [created] = await collect(inspector.history({ resource: 'orders/basic' }))
   const questions = {
     explain: { event },
     events: { bus: 'orders' },
@@ -264,6 +265,7 @@ test('no secret is written or said, files are private, and text stays text', { t
     redrive: { subscriber: 'orders/basic', dryRun: true },
     dismiss: { subscriber: 'orders/basic', dryRun: true },
     activity: { subscriber: 'orders/basic' },
+    outcome: { subscriber: 'orders/basic', requestId: created.caller.requestId },
     record: { stream: 'declarations', revision: 1 },
     logs: { resource: 'orders/basic' },
   }

@@ -16,7 +16,7 @@ test('a follower that reads nothing is not buffered for, and is let go when its 
   })
   async function* follow() {
     try {
-      while (++entriesRead < 1000) yield [{ stream: 'refusals', type: 'CallRefused', body }]
+      while (++entriesRead < 1000) yield [{ stream: 'refusals', revision: 0, payloads: [], type: 'CallRefused', body }]
     } finally {
       isReleased = true
     }
@@ -24,7 +24,7 @@ test('a follower that reads nothing is not buffered for, and is let go when its 
   const stalled = new Writable({ write: () => progress.emit('write') })
   const response = Object.assign(stalled, { writeHead: () => response, flushHeaders() {} })
   const answering = answerQuery(
-    { ledger: { follow } },
+    { ledger: { follow }, nowMs: () => 0 },
     { path: '/api/log?follow=true', body: Buffer.alloc(0) },
     response,
   )
