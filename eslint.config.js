@@ -86,5 +86,6 @@ export default ts.config(
   pureLayer('domain', ['projections', 'infrastructure']),
   pureLayer('projections', ['infrastructure']),
   // An investigation reads the ledger, but only through the port that it is handed.
-  pureLayer('projections/investigations', ['infrastructure'], { mayAwait: true }),
+  pureLayer('projections/{queries,laws}', ['infrastructure'], { mayAwait: true }),
+  { ...pureLayer('projections', ['infrastructure'], { mayAwait: true }), files: ['projections/ledger/read-stream.ts'] },
 )

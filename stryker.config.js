@@ -1,16 +1,17 @@
 // Each part is mutated in a run of its own, against the direct tests in its folder of test/domain. Those of the runtime
 // take far longer, and mostly hang on a mutant rather than fail.
 // Generated cases are left out: they are slow to load and to shrink, and a rule deserves an example of its own.
-const PARTS = ['subscriber', 'delivery']
+const FOLDERS = { subscriber: 'domain/aggregates/subscriber', delivery: 'domain/delivery' }
+const PARTS = Object.keys(FOLDERS)
 
 const { MUTATE: part } = process.env
 if (!PARTS.includes(part)) throw new Error(`Set MUTATE to ${PARTS.join(' or ')}.`)
 
-export const tests = [`test/domain/${part}/!(properties).test.ts`]
+export const tests = [`test/${FOLDERS[part]}/!(properties).test.ts`]
 const folder = `coverage/mutation/${part}`
 
 export default {
-  mutate: [`domain/${part}/**/*.ts`],
+  mutate: [`${FOLDERS[part]}/**/*.ts`],
   testRunner: 'vitest',
   plugins: ['@stryker-mutator/vitest-runner'],
   // The tests are chosen above. Finding the related ones would walk the imports again for every mutant.

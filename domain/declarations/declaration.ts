@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
-import { canonicalJson } from '../json/canonical.js'
-import type { Tags } from '../tags.js'
+import { canonicalJson } from '../support/json/canonical.js'
+import type { Tags } from '../aws/tags.js'
 import type { Fingerprints } from './events.js'
 
 export type Members = Readonly<Record<string, unknown>>

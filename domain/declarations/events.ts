@@ -1,5 +1,5 @@
 import * as t from 'io-ts'
-import { domainEvent } from '../recorded.js'
+import { domainEvent } from '../event-sourcing/recorded.js'
 
 /** A hash of each member of a declaration, and of each of its tags. */
 const Fingerprints = t.readonlyArray(t.readonly(t.tuple([t.string, t.string])))

@@ -1,8 +1,8 @@
 // An update leaves alone what it does not mention. So sending only what was revised keeps what was changed by hand.
 import * as E from 'fp-ts/lib/Either.js'
-import { defaultRateUnder } from '../api-destination/decide.js'
-import type { Quotas } from '../quotas.js'
-import type { Subscriber } from '../subscriber/state.js'
+import { defaultRateUnder } from '../aggregates/api-destination/decide.js'
+import type { Quotas } from '../aws/quotas.js'
+import type { Subscriber } from '../aggregates/subscriber/state.js'
 import type { Kind, Members } from './declaration.js'
 
 /** These say which resource is meant, so revising one declares another. */

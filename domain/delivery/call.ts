@@ -1,8 +1,8 @@
 // A delivery is picked as a draft, prepared by the shell, and attempted in a call that it may share with others.
 import type { DeliveryType } from '../publishing/bus-event.js'
-import type { Subscriber } from '../subscriber/state.js'
-import type { Pinned } from '../transform/rendering.js'
-import type { AttemptResult, Failure } from './attempt.js'
+import type { Subscriber } from '../aggregates/subscriber/state.js'
+import type { Pinned } from '../targets/transform/rendering.js'
+import type { AttemptResult, Failure } from '../targets/attempt-result.js'
 import type { SucceededAttempt } from './events.js'
 import type { Delivery } from './view.js'
 

@@ -1,6 +1,6 @@
-import type { Subscriber } from '../subscriber/state.js'
+import type { Subscriber } from '../aggregates/subscriber/state.js'
 import type { Call, Preparation } from './call.js'
-import type { Slot } from './dispatcher/draft-batch.js'
+import type { Slot } from './dispatcher/batch.js'
 import type { DeliveryEvent } from './events.js'
 import type { OpenLetter } from './view.js'
 

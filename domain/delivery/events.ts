@@ -1,6 +1,6 @@
 import * as t from 'io-ts'
-import { domainEvent, Payloads } from '../recorded.js'
-import { ErrorCode, Forward, Period, RetryAfter, SentRequest } from './attempt.js'
+import { domainEvent, Payloads } from '../event-sourcing/recorded.js'
+import { ErrorCode, Forward, Period, RetryAfter, SentRequest } from '../targets/attempt-result.js'
 import { waitMembers } from './delays.js'
 
 const Sequences = t.readonlyArray(t.number)

@@ -7,18 +7,18 @@
 //
 // What they may know is in view.ts, what they ask of the shell in effects.ts, and what they record in events.ts.
 import type { Batch } from '../publishing/bus-event.js'
-import type { Recorded } from '../recorded.js'
-import type { Subscriber } from '../subscriber/state.js'
+import type { Recorded } from '../event-sourcing/recorded.js'
+import type { Subscriber } from '../aggregates/subscriber/state.js'
 import { ByteBudget } from './byte-budget.js'
 import type { Call, Finished, Preparation } from './call.js'
-import { shareOfCalls } from './crowding.js'
+import { shareOfCalls } from './concurrency-share.js'
 import { Dispatcher } from './dispatcher/dispatcher.js'
-import type { Slot } from './dispatcher/draft-batch.js'
-import type { LetterTried } from './dispatcher/outbox.js'
+import type { Slot } from './dispatcher/batch.js'
+import type { LetterTried } from './dispatcher/dead-letter-sender.js'
 import type { Effect, ReadBusEvents, Sleeper, WriteLetter } from './effects.js'
 import { subscribersIn, type DeliveryEvent } from './events.js'
-import { Gate } from './gate.js'
-import { Intake } from './intake.js'
+import { Gate } from './target-queue.js'
+import { Intake } from './bus-worker.js'
 import type { DeliveryView } from './view.js'
 
 /** Calls are prepared this far ahead of a target's rate. */

@@ -1,5 +1,5 @@
-import type { Subscriber } from '../subscriber/state.js'
-import type { ErrorCode, Failure } from './attempt.js'
+import type { Subscriber } from '../aggregates/subscriber/state.js'
+import type { ErrorCode, Failure } from '../targets/attempt-result.js'
 import type { Ending, Exhausted } from './events.js'
 
 const FIRST_BACKOFF_MS = 1000

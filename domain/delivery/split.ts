@@ -1,8 +1,8 @@
 // A target can fail a whole call because of one bus event in it. The batch is then sent again in halves, until that
 // event is alone. A call that is split uses no retry, so the other events lose nothing by having shared it. A part is
 // never made larger again, so a target that fails every call gets only about two more calls for each event.
-import type { TargetType } from '../subscriber/target/target.js'
-import type { ErrorCode, Failure } from './attempt.js'
+import type { TargetType } from '../targets/target-types.js'
+import type { ErrorCode, Failure } from '../targets/attempt-result.js'
 
 /** With these the target took nothing, and the contents of the call are the reason. */
 const REFUSALS: readonly ErrorCode[] = ['CUSTOMER_VALIDATION', 'REQUEST_TOO_LARGE', 'INPUT_TRANSFORMATION_FAILURE']

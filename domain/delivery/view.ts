@@ -1,9 +1,9 @@
 // What the process manager may know: the fold of the ledger, and nothing that is not yet recorded.
-import type { Retention } from '../bus/retention.js'
+import type { Retention } from '../publishing/retention.js'
 import type { Timeline } from '../server/timeline.js'
-import type { Subscriber } from '../subscriber/state.js'
-import type { Pinned } from '../transform/rendering.js'
-import type { ErrorCode } from './attempt.js'
+import type { Subscriber } from '../aggregates/subscriber/state.js'
+import type { Pinned } from '../targets/transform/rendering.js'
+import type { ErrorCode } from '../targets/attempt-result.js'
 import type { Ending, Letter } from './events.js'
 import type { Progress } from './progress.js'
 

@@ -7,7 +7,7 @@
 // misses/    say why an event did not match
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { readDocument } from '../json/document.js'
+import { readDocument } from '../support/json/document.js'
 import { satisfiesExactly } from './evaluate.js'
 import type { Field } from './field.js'
 import { expandPattern } from './grammar/grammar.js'

@@ -1,4 +1,4 @@
-import type { JsonDocument } from '../json/document.js'
+import type { JsonDocument } from '../support/json/document.js'
 import { DocumentReader, RecordReader, type EventReader } from './reading/event-reader.js'
 
 export const SCOPES = ['DATA', 'METADATA', 'SYSTEM_METADATA'] as const

@@ -1,6 +1,6 @@
 // What an access key allows, apart from its account.
-import type { Caller } from '../recorded.js'
-import { refuse, type Refusable } from '../refusal.js'
+import type { Caller } from '../event-sourcing/recorded.js'
+import { refuse, type Refusable } from '../event-sourcing/refusal.js'
 
 export const readOnlyRefusal = ({ keyLabel }: Caller, operation: string): Refusable<never> =>
   refuse('AccessDenied', `The access key '${keyLabel}' is read-only, so it may not call ${operation}`)

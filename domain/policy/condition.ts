@@ -1,7 +1,7 @@
-import { isMap } from '../api/shape.js'
-import { startOf } from '../excerpt.js'
-import { mistake } from '../mistake.js'
-import { arnGlobOf, globOf, stepsPerCharacter } from './glob.js'
+import { isMap } from '../aws/shape.js'
+import { startOf } from '../support/excerpt.js'
+import { mistake } from '../support/parse-error.js'
+import { arnGlobOf, globOf, stepsPerCharacter } from '../support/glob.js'
 import { oneOrMore, quoted, textsOf } from './values.js'
 
 export type Effect = 'Allow' | 'Deny'

@@ -1,11 +1,11 @@
 // The part of IAM's policy language that a bus takes. The rest is refused, since ignoring it would change the meaning.
 import * as E from 'fp-ts/lib/Either.js'
-import { PARTITION } from '../api/arn.js'
-import { isMap } from '../api/shape.js'
-import { readDocument } from '../json/document.js'
-import { mistake, orMistake } from '../mistake.js'
+import { PARTITION } from '../aws/arn.js'
+import { isMap } from '../aws/shape.js'
+import { readDocument } from '../support/json/document.js'
+import { mistake, orMistake } from '../support/parse-error.js'
 import { conditionsOf, type Condition, type Effect } from './condition.js'
-import { globOf } from './glob.js'
+import { globOf } from '../support/glob.js'
 import { oneOrMore, quoted, textsOf } from './values.js'
 
 export interface Statement {

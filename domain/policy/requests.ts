@@ -1,7 +1,7 @@
 import type * as t from 'io-ts'
-import { BusArn } from '../api/arn.js'
-import { Account, LIST_MEMBERS } from '../api/members.js'
-import { oneOf, sensitive, structure, text } from '../api/shape.js'
+import { BusArn } from '../aws/arn.js'
+import { Account, LIST_MEMBERS } from '../aws/members.js'
+import { oneOf, sensitive, structure, text } from '../aws/shape.js'
 
 const PolicyName = text({ min: 1, max: 128, pattern: '[A-Za-z0-9_]+' })
 const WRITE_MEMBERS = { PolicyName, ExpectedRevisionId: text({ min: 1, max: 256 }) }

@@ -1,8 +1,8 @@
 // A bus's owner may revoke any subscriber or event source on it, whoever owns that.
-import { arnShape, parseArn } from '../api/arn.js'
-import { EVENT_SOURCE_KINDS } from '../api/members.js'
-import { structure } from '../api/shape.js'
-import { refuse, type Refusable } from '../refusal.js'
+import { arnShape, parseArn } from '../aws/arn.js'
+import { EVENT_SOURCE_KINDS } from '../aws/members.js'
+import { structure } from '../aws/shape.js'
+import { refuse, type Refusable } from '../event-sourcing/refusal.js'
 
 /** Also the answer for a resource that does not exist, so that a stranger cannot tell the two apart. */
 export const NOT_THE_BUS_OWNER: Refusable<never> = refuse(

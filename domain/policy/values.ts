@@ -1,6 +1,6 @@
 // The values that a policy's statements and conditions are both made of.
-import { startOf } from '../excerpt.js'
-import { mistake } from '../mistake.js'
+import { startOf } from '../support/excerpt.js'
+import { mistake } from '../support/parse-error.js'
 
 export const quoted = (text: string): string => `'${startOf(text, 128)}'`
 

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { readJson, type JsonDocument } from '../json/document.js'
+import { readJson, type JsonDocument } from '../support/json/document.js'
 import type { FilterSubject } from '../pattern/filter.js'
 import { BINARY_CONTENT, ENVELOPE_CONTENT, type BusEventsPublished, type Entry } from './events.js'
 import { formatSequence, sequenceAt } from './sequence.js'

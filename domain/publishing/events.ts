@@ -1,5 +1,5 @@
 import * as t from 'io-ts'
-import { domainEvent, Payloads } from '../recorded.js'
+import { domainEvent, Payloads } from '../event-sourcing/recorded.js'
 
 export const JSON_CONTENT = 'application/json'
 export const BINARY_CONTENT = 'application/octet-stream'

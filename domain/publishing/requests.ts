@@ -1,6 +1,6 @@
 import type * as t from 'io-ts'
-import { BusArn } from '../api/arn.js'
-import { blob, list, map, oneOf, sensitive, structure, text, timestamp } from '../api/shape.js'
+import { BusArn } from '../aws/arn.js'
+import { blob, list, map, oneOf, sensitive, structure, text, timestamp } from '../aws/shape.js'
 import { ENTRIES_MAX } from './sequence.js'
 
 const grouping = {

@@ -1,10 +1,10 @@
 // Turns the entries of either publish operation into one form, so that everything after this treats them alike.
 import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
-import type { Home } from '../api/arn.js'
-import { isoSeconds } from '../iso-time.js'
-import { readDocument, readJson, type JsonDocument } from '../json/document.js'
-import { refuse, type Refusable } from '../refusal.js'
+import type { Home } from '../aws/arn.js'
+import { isoSeconds } from '../support/iso-time.js'
+import { readDocument, readJson, type JsonDocument } from '../support/json/document.js'
+import { refuse, type Refusable } from '../event-sourcing/refusal.js'
 import { BINARY_CONTENT, ENVELOPE_CONTENT, JSON_CONTENT, type Entry } from './events.js'
 import type { PutEventsEntry, PutEventsRequest, PutRawEventsEntry, PutRawEventsRequest } from './requests.js'
 

@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
-import type { Quotas } from '../quotas.js'
-import { RateLimits } from '../rate-limit.js'
-import { refuse, type Refusable } from '../refusal.js'
+import type { Quotas } from '../aws/quotas.js'
+import { RateLimits } from '../support/rate-limit.js'
+import { refuse, type Refusable } from '../event-sourcing/refusal.js'
 import type { BusEventsPublished } from './events.js'
 import { reject, type Submitted } from './submission.js'
 

@@ -1,5 +1,5 @@
 import * as t from 'io-ts'
-import { domainEvent } from '../recorded.js'
+import { domainEvent } from '../event-sourcing/recorded.js'
 
 /**
  * Nobody watched the time since `lastSeenMs`. After a crash, any delivery still open at this place in the ledger

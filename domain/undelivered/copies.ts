@@ -9,8 +9,8 @@ import {
 } from '../delivery/events.js'
 import { Entry, type BusEventsPublished } from '../publishing/events.js'
 import { indexOf, revisionOf } from '../publishing/sequence.js'
-import type { Recorded } from '../recorded.js'
-import { idOf, streams } from '../streams.js'
+import type { Recorded } from '../event-sourcing/recorded.js'
+import { idOf, streams } from '../event-sourcing/streams.js'
 import { DeliveriesDismissed, Original, type BusEventsKept, type KeptFor } from './events.js'
 
 /** The domain events that tell what became of a delivery. */

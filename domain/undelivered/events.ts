@@ -2,7 +2,7 @@
 // start of a stream, so retention first copies such events to a stream of their own. When the records of their deliveries
 // are to be dropped, it copies the events again, with those.
 import * as t from 'io-ts'
-import { Caller, domainEvent, Payloads } from '../recorded.js'
+import { Caller, domainEvent, Payloads } from '../event-sourcing/recorded.js'
 
 const Sequences = t.readonlyArray(t.number)
 

@@ -1,5 +1,5 @@
-import { startOf } from '../../domain/excerpt.js'
-import { refuse, type Refusable } from '../../domain/refusal.js'
+import { startOf } from '../../domain/support/excerpt.js'
+import { refuse, type Refusable } from '../../domain/event-sourcing/refusal.js'
 
 /** The Custom Event Bus API, or the classic one, which manages connections and API destinations. */
 export type Api = 'v2' | 'classic'

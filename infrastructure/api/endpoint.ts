@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http'
-import type { Caller } from '../../domain/recorded.js'
-import type { Refusal } from '../../domain/refusal.js'
-import type { OnValues } from '../complexity.js'
+import type { Caller } from '../../domain/event-sourcing/recorded.js'
+import type { Refusal } from '../../domain/event-sourcing/refusal.js'
+import type { OnValues } from '../support/json-limits.js'
 import type { WireRequest, WireResponse } from './wire.js'
 
 export interface Arrival extends WireRequest {

@@ -1,9 +1,9 @@
 import * as E from 'fp-ts/lib/Either.js'
-import type { AnyShape, Shape } from '../../domain/api/shape.js'
-import { refuseUnknownMembers } from '../../domain/api/unknown-members.js'
-import { decodeRequest } from '../../domain/api/violations.js'
-import type { Caller } from '../../domain/recorded.js'
-import type { Refusable } from '../../domain/refusal.js'
+import type { AnyShape, Shape } from '../../domain/aws/shape.js'
+import { refuseUnknownMembers } from '../../domain/aws/unknown-members.js'
+import { decodeRequest } from '../../domain/aws/violations.js'
+import type { Caller } from '../../domain/event-sourcing/recorded.js'
+import type { Refusable } from '../../domain/event-sourcing/refusal.js'
 
 /** One call of an operation. It is also the origin of the domain events that the call records. */
 export interface Call {

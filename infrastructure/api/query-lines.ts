@@ -1,5 +1,5 @@
 // The headers and lines of an endpoint's response that are not part of its answer.
-import type { Refusal } from '../../domain/refusal.js'
+import type { Refusal } from '../../domain/event-sourcing/refusal.js'
 
 export const QUERY_CONTENT = 'application/x-ndjson'
 

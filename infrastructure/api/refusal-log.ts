@@ -1,8 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { startOf } from '../../domain/excerpt.js'
-import { RateLimits } from '../../domain/rate-limit.js'
+import { startOf } from '../../domain/support/excerpt.js'
+import { RateLimits } from '../../domain/support/rate-limit.js'
 import type { CallRefused, UnstoredPublishes } from '../../domain/server/events.js'
-import { streams } from '../../domain/streams.js'
+import { streams } from '../../domain/event-sourcing/streams.js'
 import type { Context } from '../runtime/context.js'
 import type { Call } from './operation.js'
 

@@ -2,12 +2,12 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { buffer } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { DEFAULT_REGION } from '../../domain/api/arn.js'
+import { DEFAULT_REGION } from '../../domain/aws/arn.js'
 import { apiOf } from '../api/apis.js'
 import { awsJson, rpcV2Cbor, STRICT_HANDLING, type Protocol } from '../api/aws/protocols.js'
 import { lostContact, notLedgerbus, send } from '../client/send.js'
 import { createSigner } from '../client/signer.js'
-import { OperatorError } from '../operator-error.js'
+import { OperatorError } from '../support/operator-error.js'
 import { Refused } from './failures.js'
 
 export interface ClientOptions {

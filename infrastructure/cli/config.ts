@@ -1,8 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { dirname, resolve } from 'node:path'
-import { readObject } from '../input/json.js'
-import { OperatorError } from '../operator-error.js'
-import { checkSettings, type Settings } from '../runtime/settings.js'
+import { readObject } from '../support/input/json.js'
+import { OperatorError } from '../support/operator-error.js'
+import { checkSettings, type Settings } from '../settings/settings.js'
 
 /** Reads the settings in a `--config` file, or says all that is wrong with them. */
 export const readConfig = async (file: string): Promise<Partial<Settings>> => {

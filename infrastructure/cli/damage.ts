@@ -1,4 +1,4 @@
-import type { MaybeDamaged } from '../../projections/investigations/damage.js'
+import type { MaybeDamaged } from '../../projections/queries/readers/damage.js'
 import { styled, type Line } from './terminal.js'
 
 /** One warning for each damaged record that an answer rests on. */

@@ -1,4 +1,4 @@
-import { OperatorError } from '../operator-error.js'
+import { OperatorError } from '../support/operator-error.js'
 
 export const EXIT = { success: 0, failure: 1, wrongUsage: 2 } as const
 

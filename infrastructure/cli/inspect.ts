@@ -1,5 +1,5 @@
-import type { Inspector } from '../inspection/inspector.js'
-import type { Watch } from '../inspection/sources.js'
+import type { Inspector } from '../queries/inspector.js'
+import type { Watch } from '../queries/sources.js'
 import { withProgressBar } from './progress-bar.js'
 
 export interface ReadOptions {
@@ -14,6 +14,6 @@ export const inspect = <A>(
 ): Promise<A> =>
   withProgressBar(async (watch) => {
     if (ledger === undefined) return ask((await import('../client/server-inspector.js')).inspectServer(endpoint), watch)
-    const opened = await (await import('../inspection/ledger-inspector.js')).inspectLedger(ledger)
+    const opened = await (await import('../queries/ledger-inspector.js')).inspectLedger(ledger)
     return ask(opened, watch).finally(() => opened.close())
   })

@@ -1,5 +1,5 @@
-import type { Watch } from '../inspection/sources.js'
-import { OperatorError } from '../operator-error.js'
+import type { Watch } from '../queries/sources.js'
+import { OperatorError } from '../support/operator-error.js'
 import { withProgressBar } from './progress-bar.js'
 
 /**

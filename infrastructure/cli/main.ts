@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander'
-import { OperatorError } from '../operator-error.js'
+import { OperatorError } from '../support/operator-error.js'
 import { EXIT, Refused } from './failures.js'
 import { createProgram } from './program.js'
 import { hideFromProcessList, withoutSecretArguments } from './secret-arguments.js'

@@ -1,9 +1,9 @@
-import type { Kind } from '../../projections/directory.js'
-import { fullNameOf } from '../../projections/investigations/naming.js'
-import type { Resource } from '../../projections/investigations/resources.js'
+import type { Kind } from '../../projections/resources/directory.js'
+import { fullNameOf } from '../../projections/queries/context/resolve-name.js'
+import type { Resource } from '../../projections/queries/overview/resources.js'
 import { inspectServer } from '../client/server-inspector.js'
-import { collect } from '../inspection/inspector.js'
-import { OperatorError } from '../operator-error.js'
+import { collect } from '../queries/inspector.js'
+import { OperatorError } from '../support/operator-error.js'
 import { regionOf, type ClientOptions } from './client.js'
 
 /**

@@ -1,6 +1,6 @@
 import type { SingleBar } from 'cli-progress'
 import { createRequire } from 'node:module'
-import type { Watch } from '../inspection/sources.js'
+import type { Watch } from '../queries/sources.js'
 import { beforeOutput } from './terminal.js'
 
 /** Work that is over sooner than this is not long. */

@@ -1,5 +1,5 @@
 // An argument may hold a secret, which would come back in an error, and show in `ps` for as long as the command ran.
-import { withoutPasswords } from '../location.js'
+import { withoutPasswords } from '../storage/location.js'
 import { maskedUrl } from './masked-url.js'
 
 const ARGUMENTS = process.argv.slice(2)

@@ -1,5 +1,5 @@
 import { pino } from 'pino'
-import type { Log } from '../runtime/log.js'
+import type { Log } from '../support/log.js'
 import { warn } from './terminal.js'
 
 /** JSON Lines on standard error. */

@@ -1,7 +1,7 @@
 // All that the commands print goes through here, because payloads and responses are other people's text.
 import { pipeline } from 'node:stream/promises'
 import { styleText } from 'node:util'
-import { legible } from '../legible.js'
+import { legible } from '../support/escape-controls.js'
 import { EXIT } from './failures.js'
 
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan'

@@ -1,7 +1,7 @@
 // Tells the user when what a command promises cannot happen. The server works that out, in one place for all commands.
-import type { Forecast, ForecastRequest } from '../../projections/investigations/forecast/forecast.js'
-import { Unanswerable, type Inspector } from '../inspection/inspector.js'
-import { OperatorError } from '../operator-error.js'
+import type { Forecast, ForecastRequest } from '../../projections/queries/forecast/forecast.js'
+import { Unanswerable, type Inspector } from '../queries/inspector.js'
+import { OperatorError } from '../support/operator-error.js'
 import { counted, report, warn, type Line, type OutputOptions } from './terminal.js'
 
 const PATIENCE_MS = 5000

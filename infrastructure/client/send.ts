@@ -1,7 +1,7 @@
 import { request as requestHttp, type IncomingMessage } from 'node:http'
 import { request as requestHttps } from 'node:https'
 import { TLSSocket } from 'node:tls'
-import { OperatorError } from '../operator-error.js'
+import { OperatorError } from '../support/operator-error.js'
 import type { Signer } from './signer.js'
 
 /** A request went out and no whole answer came back, so it may or may not have taken effect. */

@@ -1,9 +1,9 @@
 import { createInterface } from 'node:readline'
-import { readDocument } from '../../domain/json/document.js'
+import { readDocument } from '../../domain/support/json/document.js'
 import { QUERY_CONTENT, type QueryError, type QueryProgress } from '../api/query-lines.js'
-import { inspectorOver, Unanswerable, type Inspector } from '../inspection/inspector.js'
-import { pathOf } from '../inspection/paths.js'
-import { OperatorError } from '../operator-error.js'
+import { inspectorOver, Unanswerable, type Inspector } from '../queries/inspector.js'
+import { pathOf } from '../queries/paths.js'
+import { OperatorError } from '../support/operator-error.js'
 import { lostContact, notLedgerbus, send } from './send.js'
 import { createSigner, type Credentials } from './signer.js'
 

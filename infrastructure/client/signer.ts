@@ -1,6 +1,6 @@
-import { DEFAULT_REGION, REGION } from '../../domain/api/arn.js'
+import { DEFAULT_REGION, REGION } from '../../domain/aws/arn.js'
 import { isKeyId } from '../api/access/key-rules.js'
-import { OperatorError } from '../operator-error.js'
+import { OperatorError } from '../support/operator-error.js'
 
 export interface Credentials {
   readonly accessKeyId: string

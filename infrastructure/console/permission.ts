@@ -1,4 +1,4 @@
-import type { RefusalCode } from '../../domain/refusal.js'
+import type { RefusalCode } from '../../domain/event-sourcing/refusal.js'
 import { statusOf } from '../api/aws/protocols.js'
 import { isAt, plainText, type Endpoint } from '../api/endpoint.js'
 import { PERMISSION_PATH, type Permission } from './mode.js'

@@ -1,20 +1,20 @@
 // Brings about declarations by calling the API as any client would, so `history` shows what the configuration did.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseResourceArn, type Home } from '../../domain/api/arn.js'
+import { parseResourceArn, type Home } from '../../domain/aws/arn.js'
 import { tagsOf, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
 import type { DeclarationEvent } from '../../domain/declarations/events.js'
-import type { Refusable, Refusal } from '../../domain/refusal.js'
-import { streams } from '../../domain/streams.js'
-import { targetTypeOf } from '../../domain/subscriber/target/target.js'
+import type { Refusable, Refusal } from '../../domain/event-sourcing/refusal.js'
+import { streams } from '../../domain/event-sourcing/streams.js'
+import { targetTypeOf } from '../../domain/targets/target-types.js'
 import { apiOf } from '../api/apis.js'
 import { finishTransition } from '../api/operations/bus-commands.js'
 import type { Service } from '../api/service.js'
-import { OperatorError } from '../operator-error.js'
+import { OperatorError } from '../support/operator-error.js'
 import type { Context } from '../runtime/context.js'
-import { recordOrFail } from '../runtime/record.js'
-import type { SecretStore } from '../secrets/secret-store.js'
+import { recordOrFail } from '../runtime/record-or-fail.js'
+import type { SecretStore } from '../storage/secrets/secret-store.js'
 import { Planner, refused, type Step } from './plan.js'
-import { keyPrefixOf, readDeclarations } from './read.js'
+import { keyPrefixOf, readDeclarations } from '../settings/resources.js'
 
 const LISTED_MAX = 20
 

@@ -1,6 +1,6 @@
 // Which declarations have changed, and whether they can be applied. It changes no resource.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseResourceArn, type Home } from '../../domain/api/arn.js'
+import { parseResourceArn, type Home } from '../../domain/aws/arn.js'
 import {
   fingerprintsOf,
   revisionBetween,
@@ -10,13 +10,13 @@ import {
   type Revision,
 } from '../../domain/declarations/declaration.js'
 import type { DeclarationApplied } from '../../domain/declarations/events.js'
-import { rehearse, standInArn } from '../../domain/declarations/rehearsal.js'
+import { rehearse, standInArn } from '../../domain/declarations/dry-run.js'
 import { updateFor } from '../../domain/declarations/update.js'
-import type { Refusal } from '../../domain/refusal.js'
-import { OperatorError } from '../operator-error.js'
+import type { Refusal } from '../../domain/event-sourcing/refusal.js'
+import { OperatorError } from '../support/operator-error.js'
 import type { Context } from '../runtime/context.js'
-import type { SecretStore } from '../secrets/secret-store.js'
-import { withArns } from './references.js'
+import type { SecretStore } from '../storage/secrets/secret-store.js'
+import { withArns } from '../settings/references.js'
 
 export interface Step {
   readonly declaration: Declaration

@@ -1,5 +1,5 @@
-import type { LedgerStore } from '../ledger/ledger-store.js'
-import type { Node } from '../runtime/cluster/node.js'
+import type { LedgerStore } from '../storage/event-store/event-store.js'
+import type { Node } from '../cluster/node.js'
 import type { Context } from '../runtime/context.js'
 
 /** Anyone may ask, so the store is not troubled more often than this. */

@@ -1,16 +1,16 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
 import type { DeliveryEvent } from '../../domain/delivery/events.js'
-import type { Recorded } from '../../domain/recorded.js'
-import { idOf } from '../../domain/streams.js'
-import type { Evidence } from '../../projections/investigations/evidence.js'
-import type { LogRecord } from '../../projections/investigations/logs/log-record.js'
-import type { LogWriter } from '../../projections/investigations/logs/log-writer.js'
-import { withoutContents } from '../../projections/observability/log-contents.js'
-import { isLogged, occurrencesIn, type Occurrence } from '../../projections/observability/occurrences.js'
-import { isOfWebhook, sourceOf } from '../../projections/observability/source-calls.js'
-import { loggingOf, webhookRecordOf } from '../../projections/observability/webhook-records.js'
-import { legible } from '../legible.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import { idOf } from '../../domain/event-sourcing/streams.js'
+import type { Evidence } from '../../projections/queries/context/query.js'
+import type { LogRecord } from '../../projections/queries/logs/log-record.js'
+import type { LogWriter } from '../../projections/queries/logs/log-writer.js'
+import { withoutContents } from '../../projections/queries/logs/log-contents.js'
+import { isLogged, occurrencesIn, type Occurrence } from '../../projections/queries/logs/log-events.js'
+import { isOfWebhook, sourceOf } from '../../projections/metrics/source-calls.js'
+import { loggingOf, webhookRecordOf } from '../../projections/queries/logs/webhook-records.js'
+import { legible } from '../support/escape-controls.js'
 import type { Context } from '../runtime/context.js'
 
 /** Takes whole lines. It is not called again until it has settled. */
@@ -117,7 +117,7 @@ export class LiveLogs {
   }
 
   async #drain(): Promise<void> {
-    const { createLogWriter } = await import('../../projections/investigations/logs/log-writer.js')
+    const { createLogWriter } = await import('../../projections/queries/logs/log-writer.js')
     while (this.#waiting.length > 0 && !this.#isClosed) {
       const [taken, load] = [this.#waiting.splice(0), this.#load]
       for (let next = 0; next < taken.length && !this.#isClosed;) {

@@ -3,11 +3,11 @@ import { pipeline } from 'node:stream/promises'
 import { constants, createGzip } from 'node:zlib'
 import type { Metric as Collector } from 'prom-client'
 import { seesEveryAccount } from '../../domain/policy/access-keys.js'
-import { METRICS } from '../../projections/observability/metrics.js'
-import { gatherSeries, type Scrape, type Series } from '../../projections/observability/series.js'
+import { METRICS } from '../../projections/queries/metrics/metrics.js'
+import { gatherSeries, type Scrape, type Series } from '../../projections/queries/metrics/series.js'
 import { isAt, plainText, type Endpoint } from '../api/endpoint.js'
-import { createPause } from '../inspection/sources.js'
-import type { Runtime } from '../runtime/runtime.js'
+import { createPause } from '../queries/sources.js'
+import type { Runtime } from '../server/runtime.js'
 
 const seriesOf = async (scrape: Scrape): Promise<Series> => {
   const [steps, pause] = [gatherSeries(scrape), createPause({})]

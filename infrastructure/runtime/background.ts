@@ -1,5 +1,5 @@
-import type { Clock } from './clock.js'
-import type { Log } from './log.js'
+import type { Clock } from '../support/clock.js'
+import type { Log } from '../support/log.js'
 
 const FIRST_PAUSE_MS = 250
 const PAUSE_MAX_MS = 10_000

@@ -1,11 +1,11 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
-import type { Origin, Recorded } from '../../domain/recorded.js'
-import type { Decision, Refusable } from '../../domain/refusal.js'
+import type { Origin, Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { Decision, Refusable } from '../../domain/event-sourcing/refusal.js'
 import type { Projections } from '../../projections/projections.js'
-import type { Chance } from './chance.js'
-import type { Clock } from './clock.js'
-import type { Log } from './log.js'
-import type { Settings } from './settings.js'
+import type { Chance } from '../support/random.js'
+import type { Clock } from '../support/clock.js'
+import type { Log } from '../support/log.js'
+import type { Settings } from '../settings/settings.js'
 import type { StoreOutages } from './store-outages.js'
 
 /** What every part of the running bus works with. */

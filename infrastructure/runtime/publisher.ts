@@ -1,16 +1,16 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn, type Home } from '../../domain/api/arn.js'
-import { acceptsPublishing, type Bus } from '../../domain/bus/state.js'
+import { parseArn, type Home } from '../../domain/aws/arn.js'
+import { acceptsPublishing, type Bus } from '../../domain/aggregates/bus/state.js'
 import { busEventsOf, type Batch } from '../../domain/publishing/bus-event.js'
 import { publish, type EntryResult, type Original, type Publication } from '../../domain/publishing/publish.js'
 import type { Submitted } from '../../domain/publishing/submission.js'
 import { PublishThrottle } from '../../domain/publishing/throttle.js'
-import type { Origin } from '../../domain/recorded.js'
-import { refuse, type Refusable } from '../../domain/refusal.js'
-import { idOf, streams } from '../../domain/streams.js'
+import type { Origin } from '../../domain/event-sourcing/recorded.js'
+import { refuse, type Refusable } from '../../domain/event-sourcing/refusal.js'
+import { idOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { BusEventLog } from './bus-event-log.js'
 import type { Context } from './context.js'
-import type { Journal } from './journal.js'
+import type { Journal } from './command-handler.js'
 
 const WAITING_BYTES_MAX = 64 * 2 ** 20
 /** Parsed data is up to twenty times the size of its text, so it is kept only for the front of the queue. */

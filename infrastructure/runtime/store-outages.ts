@@ -1,5 +1,5 @@
 import type { StoreOutageEnded } from '../../domain/server/events.js'
-import type { Clock } from './clock.js'
+import type { Clock } from '../support/clock.js'
 
 /** The store is away once calls have been failing for this long, with no append in between. */
 const FAILING_MS = 1000

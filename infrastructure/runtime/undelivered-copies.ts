@@ -3,8 +3,8 @@
 import { isDismissal, isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
 import type { Delivery } from '../../domain/delivery/view.js'
 import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
-import type { Recorded } from '../../domain/recorded.js'
-import { streams } from '../../domain/streams.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import { streams } from '../../domain/event-sourcing/streams.js'
 import {
   FactGatherer,
   readCopy,
@@ -13,16 +13,16 @@ import {
   type DeliveryFact,
 } from '../../domain/undelivered/copies.js'
 import type { BusEventsKept, KeptFor } from '../../domain/undelivered/events.js'
-import { isFailure } from '../../projections/bad-ends.js'
-import type { Sequences } from '../../projections/deliveries.js'
-import type { Revisions } from '../../projections/investigations/reading.js'
-import type { KeptPublish } from '../../projections/kept.js'
+import { isFailure } from '../../projections/delivery/redrivable.js'
+import type { Sequences } from '../../projections/delivery/deliveries.js'
+import type { Revisions } from '../../projections/ledger/read-stream.js'
+import type { KeptPublish } from '../../projections/delivery/kept.js'
 import type { Projections } from '../../projections/projections.js'
-import type { LedgerStore } from '../ledger/ledger-store.js'
-import { readChecked } from '../ledger/reading.js'
-import { DamagedRecord, fromRecord } from '../ledger/record-format.js'
+import type { LedgerStore } from '../storage/event-store/event-store.js'
+import { readChecked } from '../storage/event-store/reading.js'
+import { DamagedRecord, fromRecord } from '../storage/event-store/record-format.js'
 import type { Context } from './context.js'
-import { recordOrFail } from './record.js'
+import { recordOrFail } from './record-or-fail.js'
 
 const PUBLISHES_AT_ONCE = 200
 const RECORDS_PER_READ = 200

@@ -1,11 +1,11 @@
-import { createInlineEvaluator } from '../expressions/inline-evaluator.js'
-import { checkLaws as checkSources, type LawName, type Ruling, type Witness } from '../inspection/laws.js'
-import type { LedgerStore, StoredRecord } from '../ledger/ledger-store.js'
-import { createMemoryLedger } from '../ledger/memory-ledger.js'
+import { createInlineEvaluator } from '../jsonata/inline-evaluator.js'
+import { checkLaws as checkSources, type LawName, type Ruling, type Witness } from '../queries/laws.js'
+import type { LedgerStore, StoredRecord } from '../storage/event-store/event-store.js'
+import { createMemoryLedger } from '../storage/event-store/memory-store.js'
 import { optionsOf } from './arguments.js'
 
-export { LAWS } from '../inspection/laws.js'
-export type { LawName, Received, Ruling, Witness } from '../inspection/laws.js'
+export { LAWS } from '../queries/laws.js'
+export type { LawName, Received, Ruling, Witness } from '../queries/laws.js'
 
 const isList: (value: unknown) => boolean = Array.isArray
 

@@ -1,7 +1,7 @@
 // The lines of a bundle. Stored format: a change that an older release would misread needs a new version.
 import * as t from 'io-ts'
-import { shown } from '../../projections/investigations/payload.js'
-import type { StoredRecord } from '../ledger/ledger-store.js'
+import { shown } from '../../projections/queries/context/payload.js'
+import type { StoredRecord } from '../storage/event-store/event-store.js'
 
 export const BUNDLE_VERSION = 1
 

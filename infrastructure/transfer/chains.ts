@@ -1,10 +1,10 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { createHash } from 'node:crypto'
 import type { DomainEvent } from '../../domain/catalogue.js'
-import type { Recorded } from '../../domain/recorded.js'
-import { digestOf, type StreamHead } from '../../projections/investigations/verification/digest.js'
-import { EMPTY_STREAM } from '../../projections/streams.js'
-import { fromRecord, hashOf } from '../ledger/record-format.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import { digestOf, type StreamHead } from '../../projections/laws/digest.js'
+import { EMPTY_STREAM } from '../../projections/ledger/stream-heads.js'
+import { fromRecord, hashOf } from '../storage/event-store/record-format.js'
 import type { BundledRecord, Cut, Totals } from './bundle.js'
 
 /** Follows each stream's hash chain through a bundle. Its writer and its reader must reach the same totals. */

@@ -1,9 +1,9 @@
 import { createReadStream, statSync } from 'node:fs'
-import { isSystemError } from '../errors.js'
-import { unreadable } from '../input/text.js'
-import { isFault, readDocuments, type InputDocument, type Place } from '../input/values.js'
-import type { Watch } from '../inspection/sources.js'
-import { OperatorError } from '../operator-error.js'
+import { isSystemError } from '../support/errors.js'
+import { unreadable } from '../support/input/text.js'
+import { isFault, readDocuments, type InputDocument, type Place } from '../support/input/values.js'
+import type { Watch } from '../queries/sources.js'
+import { OperatorError } from '../support/operator-error.js'
 
 export type FilePlace = Place & { readonly file: string }
 export type FileDocument = InputDocument & FilePlace

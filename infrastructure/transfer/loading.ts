@@ -1,13 +1,13 @@
 // Writing to a ledger that no server has open.
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Projections } from '../../projections/projections.js'
-import type { Head } from '../../projections/streams.js'
-import type { Watch } from '../inspection/sources.js'
-import type { LedgerStore } from '../ledger/ledger-store.js'
-import { weightOf } from '../ledger/page.js'
-import { toRecord } from '../ledger/record-format.js'
-import { OperatorError } from '../operator-error.js'
-import type { Projector } from '../runtime/projector.js'
+import type { Head } from '../../projections/ledger/stream-heads.js'
+import type { Watch } from '../queries/sources.js'
+import type { LedgerStore } from '../storage/event-store/event-store.js'
+import { weightOf } from '../storage/event-store/page.js'
+import { toRecord } from '../storage/event-store/record-format.js'
+import { OperatorError } from '../support/operator-error.js'
+import type { Projector } from '../storage/projector/projector.js'
 import type { BundledRecord } from './bundle.js'
 
 const BATCH_BYTES = 8 * 1024 * 1024

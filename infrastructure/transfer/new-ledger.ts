@@ -1,13 +1,13 @@
 import { existsSync, renameSync, rmSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { streams } from '../../domain/streams.js'
-import { closeBooks, openBooks, openLedgerToRead, type Books } from '../books.js'
-import { makeFolder, syncFolder } from '../folders.js'
-import { pagesAfter } from '../ledger/reading.js'
-import { explain, ledgerFileIn, lockFolder } from '../ledger/sqlite/folder.js'
-import { OperatorError } from '../operator-error.js'
-import { discardDatabase } from '../sqlite.js'
-import { PROJECTIONS_FILE } from '../tables/table-store.js'
+import { streams } from '../../domain/event-sourcing/streams.js'
+import { closeBooks, openBooks, openLedgerToRead, type Books } from '../storage/open-ledger.js'
+import { makeFolder, syncFolder } from '../support/folders.js'
+import { pagesAfter } from '../storage/event-store/reading.js'
+import { explain, ledgerFileIn, lockFolder } from '../storage/event-store/sqlite/folder.js'
+import { OperatorError } from '../support/operator-error.js'
+import { discardDatabase } from '../storage/sqlite.js'
+import { PROJECTIONS_FILE } from '../storage/tables/table-store.js'
 
 /** A server that was only started and stopped has recorded nothing worth keeping. */
 const checkEmpty = async (folder: string): Promise<void> => {

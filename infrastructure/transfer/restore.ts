@@ -1,13 +1,13 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { isIn } from '../../domain/catalogue.js'
-import { secretRefs } from '../../domain/connection/state.js'
-import { sameJson } from '../../domain/json/canonical.js'
-import { streams } from '../../domain/streams.js'
-import { EMPTY_STREAM } from '../../projections/streams.js'
-import type { Books } from '../books.js'
-import type { Watch } from '../inspection/sources.js'
-import type { LedgerStore } from '../ledger/ledger-store.js'
-import { Projector } from '../runtime/projector.js'
+import { secretRefs } from '../../domain/aggregates/connection/state.js'
+import { sameJson } from '../../domain/support/json/canonical.js'
+import { streams } from '../../domain/event-sourcing/streams.js'
+import { EMPTY_STREAM } from '../../projections/ledger/stream-heads.js'
+import type { Books } from '../storage/open-ledger.js'
+import type { Watch } from '../queries/sources.js'
+import type { LedgerStore } from '../storage/event-store/event-store.js'
+import { Projector } from '../storage/projector/projector.js'
 import {
   BUNDLE_VERSION,
   CutLine,

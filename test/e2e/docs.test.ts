@@ -10,7 +10,7 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 const read = (page) => readFileSync(join(ROOT, page), 'utf8')
 const PAGES = [
   'README.md',
-  'domain/subscriber/README.md',
+  'domain/aggregates/subscriber/README.md',
   ...readdirSync(join(ROOT, 'docs')).flatMap((file) => (file.endsWith('.md') ? `docs/${file}` : [])),
 ]
 
@@ -31,7 +31,7 @@ test.each(PAGES)('every link in %s leads somewhere', (page) => {
 
 test.each([
   ['docs/architecture.md', 40],
-  ['domain/subscriber/README.md', 10],
+  ['domain/aggregates/subscriber/README.md', 10],
 ])('each name that %s links to is declared in that file', (page, fewest) => {
   const links = [...read(page).matchAll(/\[`(\w+)`\]\(([^)]*\.tsx?)\)/g)]
   const declares = (name) =>

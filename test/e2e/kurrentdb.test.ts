@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { newLedgerAt, REAL_URL, startDouble } from '../infrastructure/ledger/kurrentdb/servers.js'
+import { newLedgerAt, REAL_URL, startDouble } from '../infrastructure/storage/event-store/kurrentdb/servers.js'
 import { jsonLines, run, scratchFolder, serve } from './processes.js'
 import { startTlsReceiver } from './tls-receiver.js'
 

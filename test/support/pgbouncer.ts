@@ -4,7 +4,7 @@ import { once } from 'node:events'
 import { chmodSync, existsSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { onTestFinished } from 'vitest'
-import { temporaryFolder } from '../infrastructure/sqlite-fixtures.js'
+import { temporaryFolder } from './sqlite-fixtures.js'
 import { freePort, PASSWORD, unprivileged } from './postgres-cluster.js'
 
 const PROGRAM = ['/usr/sbin', ...(process.env.PATH ?? '').split(delimiter)]

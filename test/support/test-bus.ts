@@ -1,14 +1,14 @@
 import { EventBridge } from '@aws-sdk/client-eventbridge'
 import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
-import { listen } from '../../infrastructure/api/endpoints.js'
+import { listen } from '../../infrastructure/server/endpoints.js'
 import { inspectServer } from '../../infrastructure/client/server-inspector.js'
-import { collect } from '../../infrastructure/inspection/inspector.js'
-import { pagesAfter } from '../../infrastructure/ledger/reading.js'
-import { fromRecord } from '../../infrastructure/ledger/record-format.js'
-import { DEFAULT_SETTINGS } from '../../infrastructure/runtime/settings.js'
-import { createUndiciTransport } from '../../infrastructure/targets/http/undici-transport.js'
-import { Rig } from '../../infrastructure/testing/bus/rig.js'
-import { createVirtualClock } from '../../infrastructure/testing/stand-ins/virtual-clock.js'
+import { collect } from '../../infrastructure/queries/inspector.js'
+import { pagesAfter } from '../../infrastructure/storage/event-store/reading.js'
+import { fromRecord } from '../../infrastructure/storage/event-store/record-format.js'
+import { DEFAULT_SETTINGS } from '../../infrastructure/settings/settings.js'
+import { createUndiciTransport } from '../../infrastructure/delivery/targets/http/undici-transport.js'
+import { Rig } from '../../infrastructure/testing/bus/harness.js'
+import { createVirtualClock } from '../../infrastructure/testing/fakes/virtual-clock.js'
 
 export const clientConfig = (endpoint, region = 'us-east-1') => ({
   endpoint,

@@ -1,7 +1,7 @@
 import { Holding, type ByteBudget } from '../byte-budget.js'
 import type { Draft, Preparation } from '../call.js'
 import type { Delivery } from '../view.js'
-import { weightOf } from './draft-batch.js'
+import { weightOf } from './batch.js'
 
 /** Keeps one subscriber's account with the node's byte budget. */
 export class Allowance {

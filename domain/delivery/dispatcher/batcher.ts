@@ -1,6 +1,6 @@
 import type { Draft, Preparation } from '../call.js'
 import type { Delivery } from '../view.js'
-import { DraftBatch, mayShareCall, weightOf, windowEndMs, type Slot } from './draft-batch.js'
+import { DraftBatch, mayShareCall, weightOf, windowEndMs, type Slot } from './batch.js'
 
 const FIRST_GUESS_BYTES = 16 * 1024
 

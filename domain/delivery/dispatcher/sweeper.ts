@@ -1,7 +1,7 @@
 import type { Ending } from '../events.js'
 import type { Backlog, Delivery } from '../view.js'
-import type { Standing } from './standing.js'
-import type { Window } from './window.js'
+import type { Standing } from './eligibility.js'
+import type { Window } from './prefetch-buffer.js'
 
 const SWEEP_SIZE = 2048
 /** What expires while it waits is recorded in batches, this far apart. */

@@ -1,5 +1,5 @@
 import type { Call } from '../call.js'
-import type { AttemptResult } from '../attempt.js'
+import type { AttemptResult } from '../../targets/attempt-result.js'
 import type { Delivery } from '../view.js'
 
 /**

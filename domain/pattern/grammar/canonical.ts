@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
-import { readNumber } from '../../json/numbers.js'
+import { readNumber } from '../../support/json/numbers.js'
 import { conditionsOf, type Condition } from '../field.js'
 import { expandPattern, type Expansion } from './grammar.js'
 import { isListSyntax, NumberSyntax, ObjectSyntax, readSyntax, type Syntax } from './syntax.js'

@@ -1,5 +1,5 @@
 import type * as E from 'fp-ts/lib/Either.js'
-import { mistake, orMistake } from '../../mistake.js'
+import { mistake, orMistake } from '../../support/parse-error.js'
 import { combinations } from '../combinations.js'
 import { field, mergeFields, type Condition, type Field } from '../field.js'
 import { COMPARISONS, isWildcard, readMatcher } from './matcher-grammar.js'

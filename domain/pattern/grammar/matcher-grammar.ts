@@ -1,5 +1,5 @@
-import { readNumber } from '../../json/numbers.js'
-import { mistake } from '../../mistake.js'
+import { readNumber } from '../../support/json/numbers.js'
+import { mistake } from '../../support/parse-error.js'
 import { readBlockBits } from '../matchers/cidr.js'
 import { spellingsOf } from '../matchers/ignore-case.js'
 import type { Matcher, NumericRange } from '../matchers/matcher.js'

@@ -1,4 +1,4 @@
-import { IncomparableNumber } from '../../json/numbers.js'
+import { IncomparableNumber } from '../../support/json/numbers.js'
 import type { Matcher, NumericRange } from '../matchers/matcher.js'
 import type { Leaf } from '../reading/event-value.js'
 

@@ -1,5 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { parseJsonText } from '../../json/text.js'
+import { parseJsonText } from '../../support/json/text.js'
 
 /** A pattern as written: members in order with their repeats, and numbers in their own spelling. */
 export type Syntax = string | boolean | null | NumberSyntax | ObjectSyntax | readonly Syntax[]

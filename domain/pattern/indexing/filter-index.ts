@@ -1,8 +1,8 @@
 import type { CompiledFilter } from '../filter.js'
 import { Readers, SCOPES, type FilterSubject } from '../subject.js'
-import { Junction } from './junction.js'
-import { Place } from './place.js'
-import { routesOf } from './route.js'
+import { Junction } from './trie-node.js'
+import { Place } from './field-node.js'
+import { routesOf } from './index-path.js'
 import { Search, type Doubt, type End, type Entry } from './search.js'
 
 /**

@@ -1,4 +1,4 @@
-import { readDocument } from '../../json/document.js'
+import { readDocument } from '../../support/json/document.js'
 import type { Pattern } from '../pattern.js'
 import { FilterIndex } from './filter-index.js'
 

@@ -4,8 +4,8 @@ import type { CompiledFilter } from '../filter.js'
 import { anyAccepts } from '../matchers/matcher.js'
 import { isLeaf } from '../reading/event-value.js'
 import type { Readers } from '../subject.js'
-import type { Junction, Onward, Way } from './junction.js'
-import { Survey, type Place } from './place.js'
+import type { Junction, Onward, Way } from './trie-node.js'
+import { Survey, type Place } from './field-node.js'
 
 /** With more ways on than this, it is cheaper to start from the places where the event has something. */
 const WAYS_TRIED_MAX = 16

@@ -1,5 +1,5 @@
 import ipaddr from 'ipaddr.js'
-import { mistake } from '../../mistake.js'
+import { mistake } from '../../support/parse-error.js'
 
 // An address is written here as its family, 4 or 6, and then its bits. A block is then a prefix of its addresses.
 

@@ -1,4 +1,4 @@
-import { IncomparableNumber } from '../../json/numbers.js'
+import { IncomparableNumber } from '../../support/json/numbers.js'
 import type { Leaf, Scalar } from '../reading/event-value.js'
 import { addressBits } from './cidr.js'
 import { endsWithSpelling, spelledPrefixLength, type Spellings } from './ignore-case.js'

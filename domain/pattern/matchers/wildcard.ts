@@ -1,4 +1,4 @@
-import { mistake } from '../../mistake.js'
+import { mistake } from '../../support/parse-error.js'
 
 /** AWS does not publish its limit. It has been seen to accept 7 and to refuse 11. */
 const COMPLEXITY_MAX = 10

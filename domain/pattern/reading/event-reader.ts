@@ -1,4 +1,4 @@
-import type { JsonDocument } from '../../json/document.js'
+import type { JsonDocument } from '../../support/json/document.js'
 import { exactObject, exactValue, type EventObject, type Leaf } from './event-value.js'
 import { isExtreme, isWrittenOnceAtMost, roundedSizes, takeKeyCensus, type KeyCensus } from './parse-loss.js'
 

@@ -1,5 +1,5 @@
-import { IncomparableNumber, readNumber } from '../../json/numbers.js'
-import { parseJsonText } from '../../json/text.js'
+import { IncomparableNumber, readNumber } from '../../support/json/numbers.js'
+import { parseJsonText } from '../../support/json/text.js'
 
 // Matching reads either what `JSON.parse` returned or an exact value, which has the same shape with three differences:
 // a repeated key holds a `Repeated`, an incomparable number keeps its text, and `{"a.b":1}` is `{"a":{"b":1}}`.

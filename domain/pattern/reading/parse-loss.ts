@@ -1,6 +1,6 @@
-import type { JsonDocument } from '../../json/document.js'
-import { isNumberCharacter, readNumber } from '../../json/numbers.js'
-import { isEscaped } from '../../json/text.js'
+import type { JsonDocument } from '../../support/json/document.js'
+import { isNumberCharacter, readNumber } from '../../support/json/numbers.js'
+import { isEscaped } from '../../support/json/text.js'
 import { firstStep, isList, type EventObject } from './event-value.js'
 
 // Cheap tests of whether a parsed value could mislead. Each may raise a false alarm, but none misses a loss.

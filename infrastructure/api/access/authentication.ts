@@ -2,13 +2,13 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { LRUCache } from 'lru-cache'
 import { hash, timingSafeEqual } from 'node:crypto'
-import { DEFAULT_REGION, REGION } from '../../../domain/api/arn.js'
-import type { Caller } from '../../../domain/recorded.js'
-import { refuse, type Refusable } from '../../../domain/refusal.js'
-import { valueOf } from '../../configured-secret.js'
+import { DEFAULT_REGION, REGION } from '../../../domain/aws/arn.js'
+import type { Caller } from '../../../domain/event-sourcing/recorded.js'
+import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { valueOf } from '../../settings/configured-secret.js'
 import type { WireRequest } from '../wire.js'
 import { SKEW_MINUTES_MAX } from './key-rules.js'
-import type { AccessKey, AccessSettings } from './settings.js'
+import type { AccessKey, AccessSettings } from '../../settings/access.js'
 import { claimOf, signatureOf, signingKeyOf, stampOf, type Claim } from './signature.js'
 
 /** The default of the setting `account`. */

@@ -1,7 +1,7 @@
 // AWS Signature Version 4, as a server reads it. The SDK's signer awaits every hash, which publishing cannot afford.
 import * as E from 'fp-ts/lib/Either.js'
 import { createHmac, hash } from 'node:crypto'
-import { refuse, type Refusable } from '../../../domain/refusal.js'
+import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
 import type { WireRequest } from '../wire.js'
 
 const ALGORITHM = 'AWS4-HMAC-SHA256'

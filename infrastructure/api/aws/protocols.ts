@@ -1,8 +1,8 @@
 // The two AWS wire protocols, each reduced to: which operation, with what input, and how to write the answer.
 import * as E from 'fp-ts/lib/Either.js'
-import { startOf } from '../../../domain/excerpt.js'
-import { refuse, type Refusable, type Refusal, type RefusalCode } from '../../../domain/refusal.js'
-import { readJsonBody, type OnValues } from '../../complexity.js'
+import { startOf } from '../../../domain/support/excerpt.js'
+import { refuse, type Refusable, type Refusal, type RefusalCode } from '../../../domain/event-sourcing/refusal.js'
+import { readJsonBody, type OnValues } from '../../support/json-limits.js'
 import type { Api } from '../apis.js'
 import type { WireRequest } from '../wire.js'
 import { readCbor } from './read-cbor.js'

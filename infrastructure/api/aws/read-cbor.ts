@@ -1,6 +1,6 @@
 // The SDK's own decoder trusts its input: it allocates whatever a length claims, takes minutes over a big integer,
 // and lets a key named __proto__ replace a map's prototype. This one's time and memory follow the bytes it is given.
-import { NESTING_MAX, TOO_DEEP, TOO_MANY, TooComplex, VALUES_MAX, type OnValues } from '../../complexity.js'
+import { NESTING_MAX, TOO_DEEP, TOO_MANY, TooComplex, VALUES_MAX, type OnValues } from '../../support/json-limits.js'
 import { BREAK, BYTES, INDEFINITE, LIST, MAP, NEGATIVE, TAG, TEXT, TIMESTAMP_TAG, UNSIGNED } from './cbor.js'
 
 const SHORT_TEXT = 32

@@ -1,7 +1,7 @@
 // Every operation that the service answers. A group becomes part of an API by being listed here.
 import type { Context } from '../../runtime/context.js'
 import type { Publisher } from '../../runtime/publisher.js'
-import type { SecretStore } from '../../secrets/secret-store.js'
+import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import type { Api } from '../apis.js'
 import type { Operations } from '../operation.js'
 import type { RefusalLog } from '../refusal-log.js'

@@ -5,24 +5,24 @@ import {
   noSuchApiDestination,
   type ApiDestinationCommand,
   type Facts,
-} from '../../../domain/api-destination/decide.js'
+} from '../../../domain/aggregates/api-destination/decide.js'
 import {
   CreateApiDestinationRequest,
   ListApiDestinationsRequest,
   UpdateApiDestinationRequest,
-} from '../../../domain/api-destination/requests.js'
-import type { ApiDestination } from '../../../domain/api-destination/state.js'
-import { parseResourceArn } from '../../../domain/api/arn.js'
-import { ByName, oneFilter } from '../../../domain/connection/classic-api.js'
-import { streams } from '../../../domain/streams.js'
+} from '../../../domain/aggregates/api-destination/requests.js'
+import type { ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import { ByName, oneFilter } from '../../../domain/aws/classic-api.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
 import {
   apiDestinationReceipt,
   describeApiDestination,
   summarizeApiDestination,
-} from '../../../projections/api-destinations.js'
+} from '../../../projections/resources/api-destinations.js'
 import { createDeclaredSigning } from '../../declarations/signing.js'
 import type { Context } from '../../runtime/context.js'
-import type { SecretStore } from '../../secrets/secret-store.js'
+import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import { classicOperation, type Call, type Operations } from '../operation.js'
 import { apiDestinationCommands } from './api-destination-commands.js'
 

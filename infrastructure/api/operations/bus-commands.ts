@@ -1,13 +1,13 @@
 // The shell around the bus's decider, and the commands that the server gives by itself.
-import { parseResourceArn } from '../../../domain/api/arn.js'
-import { decide, type BusCommand } from '../../../domain/bus/decide.js'
-import type { BusChange } from '../../../domain/bus/events.js'
-import { evolve, transitionDueMs, type Bus } from '../../../domain/bus/state.js'
-import type { Origin } from '../../../domain/recorded.js'
-import type { Refusable } from '../../../domain/refusal.js'
-import { streams } from '../../../domain/streams.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import { decide, type BusCommand } from '../../../domain/aggregates/bus/decide.js'
+import type { BusChange } from '../../../domain/aggregates/bus/events.js'
+import { evolve, transitionDueMs, type Bus } from '../../../domain/aggregates/bus/state.js'
+import type { Origin } from '../../../domain/event-sourcing/recorded.js'
+import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Context } from '../../runtime/context.js'
-import { execute } from './execute.js'
+import { execute } from '../../runtime/execute.js'
 import { runWhenDue } from './when-due.js'
 
 export const busStream = (arn: string): string => {

@@ -1,20 +1,31 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { parseResourceArn } from '../../../domain/api/arn.js'
-import { decide } from '../../../domain/bus/decide.js'
-import type { BusChange } from '../../../domain/bus/events.js'
-import { BusRequest, CreateBusRequest, ListBusesRequest, UpdateBusRequest } from '../../../domain/bus/requests.js'
-import { evolve, type Bus } from '../../../domain/bus/state.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import { decide } from '../../../domain/aggregates/bus/decide.js'
+import type { BusChange } from '../../../domain/aggregates/bus/events.js'
+import {
+  BusRequest,
+  CreateBusRequest,
+  ListBusesRequest,
+  UpdateBusRequest,
+} from '../../../domain/aggregates/bus/requests.js'
+import { evolve, type Bus } from '../../../domain/aggregates/bus/state.js'
 import { authorize, owns } from '../../../domain/policy/authorize.js'
-import type { Refusable } from '../../../domain/refusal.js'
-import { streams } from '../../../domain/streams.js'
-import { busSummary, createdBus, describeBus, sharedBusSummary, updatedBus } from '../../../projections/bus-views.js'
-import { resourceId } from '../../runtime/chance.js'
+import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import {
+  busSummary,
+  createdBus,
+  describeBus,
+  sharedBusSummary,
+  updatedBus,
+} from '../../../projections/resources/responses/bus.js'
+import { resourceId } from '../../support/random.js'
 import type { Context } from '../../runtime/context.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import { commandBus, dependantsOf, finishTransition, inBusTurn } from './bus-commands.js'
 import { fenceLapsedClaim } from './claims.js'
-import { execute } from './execute.js'
+import { execute } from '../../runtime/execute.js'
 
 export const busOperations = (context: Context): Operations => {
   const { projections, clock } = context

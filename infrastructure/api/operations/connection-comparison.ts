@@ -1,13 +1,13 @@
 // AWS has no such operation. With it `subscribe` recognises a URL's secrets, and the ledger needs no hash of them.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
-import { list, sensitive, structure, text } from '../../../domain/api/shape.js'
-import { Name } from '../../../domain/connection/classic-api.js'
-import type { Parameter } from '../../../domain/connection/credentials.js'
-import { HttpParameters } from '../../../domain/connection/requests.js'
-import type { Connection } from '../../../domain/connection/state.js'
+import { list, sensitive, structure, text } from '../../../domain/aws/shape.js'
+import { Name } from '../../../domain/aws/classic-api.js'
+import type { Parameter } from '../../../domain/aggregates/connection/credentials.js'
+import { HttpParameters } from '../../../domain/aggregates/connection/requests.js'
+import type { Connection } from '../../../domain/aggregates/connection/state.js'
 import type { Context } from '../../runtime/context.js'
-import type { SecretStore } from '../../secrets/secret-store.js'
+import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import { classicOperation, type Operations } from '../operation.js'
 
 const CompareConnectionsRequest = structure(

@@ -1,19 +1,28 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { ByName, oneFilter, type Verb } from '../../../domain/connection/classic-api.js'
-import { decide, failedTo, noSuchConnection, type ConnectionCommand } from '../../../domain/connection/decide.js'
+import { ByName, oneFilter, type Verb } from '../../../domain/aws/classic-api.js'
+import {
+  decide,
+  failedTo,
+  noSuchConnection,
+  type ConnectionCommand,
+} from '../../../domain/aggregates/connection/decide.js'
 import {
   CreateConnectionRequest,
   ListConnectionsRequest,
   UpdateConnectionRequest,
-} from '../../../domain/connection/requests.js'
-import { seal, type SealedRequest } from '../../../domain/connection/seal.js'
-import { evolve, secretRefs, type Connection } from '../../../domain/connection/state.js'
-import type { Refusable } from '../../../domain/refusal.js'
-import { streams } from '../../../domain/streams.js'
-import { connectionReceipt, describeConnection, summarizeConnection } from '../../../projections/connections.js'
+} from '../../../domain/aggregates/connection/requests.js'
+import { seal, type SealedRequest } from '../../../domain/aggregates/connection/seal.js'
+import { evolve, secretRefs, type Connection } from '../../../domain/aggregates/connection/state.js'
+import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import {
+  connectionReceipt,
+  describeConnection,
+  summarizeConnection,
+} from '../../../projections/resources/connections.js'
 import type { Context } from '../../runtime/context.js'
-import type { SecretStore } from '../../secrets/secret-store.js'
+import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import { classicOperation, type Call, type Operations } from '../operation.js'
 import { runOrKeepTrying } from './when-due.js'
 

@@ -1,16 +1,21 @@
 // The shell around the event source's decider, and the one command that the server gives by itself.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseResourceArn } from '../../../domain/api/arn.js'
-import { decide, type EventSourceCommand } from '../../../domain/event-source/decide.js'
-import type { EventSourceChange } from '../../../domain/event-source/events.js'
-import { eventSourceNotFound, evolve, secretRefsOf, type EventSource } from '../../../domain/event-source/state.js'
-import type { Origin } from '../../../domain/recorded.js'
-import type { Refusable } from '../../../domain/refusal.js'
-import { streams } from '../../../domain/streams.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import { decide, type EventSourceCommand } from '../../../domain/aggregates/event-source/decide.js'
+import type { EventSourceChange } from '../../../domain/aggregates/event-source/events.js'
+import {
+  eventSourceNotFound,
+  evolve,
+  secretRefsOf,
+  type EventSource,
+} from '../../../domain/aggregates/event-source/state.js'
+import type { Origin } from '../../../domain/event-sourcing/recorded.js'
+import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Context } from '../../runtime/context.js'
-import type { SecretStore } from '../../secrets/secret-store.js'
+import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import type { Call } from '../operation.js'
-import { execute } from './execute.js'
+import { execute } from '../../runtime/execute.js'
 import { runOrKeepTrying, runWhenDue } from './when-due.js'
 
 export type Outcome = Promise<Refusable<EventSource>>

@@ -1,32 +1,32 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import * as O from 'fp-ts/lib/Option.js'
-import type { Home } from '../../../domain/api/arn.js'
-import { originOf } from '../../../domain/event-source/configuration.js'
-import { decide } from '../../../domain/event-source/decide.js'
-import type { EventSourceChange } from '../../../domain/event-source/events.js'
+import type { Home } from '../../../domain/aws/arn.js'
+import { originOf } from '../../../domain/aggregates/event-source/configuration.js'
+import { decide } from '../../../domain/aggregates/event-source/decide.js'
+import type { EventSourceChange } from '../../../domain/aggregates/event-source/events.js'
 import {
   CreateEventSourceRequest,
   EventSourceRequest,
   ListEventSourcesRequest,
   UpdateEventSourceRequest,
-} from '../../../domain/event-source/requests.js'
-import { evolve, type EventSource } from '../../../domain/event-source/state.js'
-import { sealCreate } from '../../../domain/event-source/webhook/seal.js'
-import { streams } from '../../../domain/streams.js'
+} from '../../../domain/aggregates/event-source/requests.js'
+import { evolve, type EventSource } from '../../../domain/aggregates/event-source/state.js'
+import { sealCreate } from '../../../domain/aggregates/event-source/webhook/seal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
 import {
   createdEventSource,
   describeEventSource,
   eventSourceSummary,
   updatedEventSource,
-} from '../../../projections/event-source-views.js'
-import { resourceId } from '../../runtime/chance.js'
+} from '../../../projections/resources/responses/event-source.js'
+import { resourceId } from '../../support/random.js'
 import type { Context } from '../../runtime/context.js'
-import type { SecretStore } from '../../secrets/secret-store.js'
+import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import { inBusTurn } from './bus-commands.js'
 import { commandAndErase, commandEventSource, eraseUnused, type Outcome } from './event-source-commands.js'
-import { execute } from './execute.js'
+import { execute } from '../../runtime/execute.js'
 
 export const eventSourceOperations = (context: Context, secrets: SecretStore, baseUrl: () => string): Operations => {
   const { buses, eventSources } = context.projections

@@ -1,8 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { sensitive, structure, text } from '../../../domain/api/shape.js'
-import { readDocument } from '../../../domain/json/document.js'
+import { sensitive, structure, text } from '../../../domain/aws/shape.js'
+import { readDocument } from '../../../domain/support/json/document.js'
 import { compilePattern } from '../../../domain/pattern/pattern.js'
-import { refuse } from '../../../domain/refusal.js'
+import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import { classicOperation, type Operations } from '../operation.js'
 
 const TestEventPatternRequest = structure({ EventPattern: text({ max: 4096 }), Event: sensitive(text()) })

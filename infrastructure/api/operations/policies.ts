@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { policyNameOf } from '../../../domain/policy/changes.js'
+import { policyNameOf } from '../../../domain/aggregates/bus/policy-commands.js'
 import {
   DeletePolicyRequest,
   GetPolicyRequest,
@@ -10,7 +10,7 @@ import {
   UnshareBusRequest,
   type Permission,
 } from '../../../domain/policy/requests.js'
-import { attachedPolicy, policySummaries } from '../../../projections/bus-views.js'
+import { attachedPolicy, policySummaries } from '../../../projections/resources/responses/bus.js'
 import type { Context } from '../../runtime/context.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import { commandBus } from './bus-commands.js'

@@ -1,13 +1,13 @@
 // The shell around the subscriber's decider, and the one command that the server gives by itself.
-import { parseResourceArn } from '../../../domain/api/arn.js'
-import type { Origin } from '../../../domain/recorded.js'
-import type { Refusable } from '../../../domain/refusal.js'
-import { streams } from '../../../domain/streams.js'
-import { decide, type SubscriberCommand } from '../../../domain/subscriber/decide.js'
-import type { SubscriberChange } from '../../../domain/subscriber/events.js'
-import { evolve, type Subscriber } from '../../../domain/subscriber/state.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import type { Origin } from '../../../domain/event-sourcing/recorded.js'
+import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import { decide, type SubscriberCommand } from '../../../domain/aggregates/subscriber/decide.js'
+import type { SubscriberChange } from '../../../domain/aggregates/subscriber/events.js'
+import { evolve, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { Context } from '../../runtime/context.js'
-import { execute, type Execution } from './execute.js'
+import { execute, type Execution } from '../../runtime/execute.js'
 import { runWhenDue } from './when-due.js'
 
 export type SubscriberExecution = Execution<Subscriber, SubscriberChange>

@@ -1,32 +1,32 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { parseResourceArn, type Home } from '../../../domain/api/arn.js'
-import type { Bus } from '../../../domain/bus/state.js'
+import { parseResourceArn, type Home } from '../../../domain/aws/arn.js'
+import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { authorize } from '../../../domain/policy/authorize.js'
 import { RevokeResourceRequest } from '../../../domain/policy/revocation.js'
-import { authorizeUpdate, subscriberKeys } from '../../../domain/policy/subscriber-keys.js'
-import type { Refusable } from '../../../domain/refusal.js'
-import { streams } from '../../../domain/streams.js'
-import { decide } from '../../../domain/subscriber/decide.js'
+import { authorizeUpdate, subscriberKeys } from '../../../domain/aggregates/subscriber/condition-keys.js'
+import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import { decide } from '../../../domain/aggregates/subscriber/decide.js'
 import {
   CreateSubscriberRequest,
   ListSubscribersRequest,
   SubscriberRequest,
   UpdateSubscriberRequest,
-} from '../../../domain/subscriber/requests.js'
-import { evolve, subscriberNotFound, type Subscriber } from '../../../domain/subscriber/state.js'
+} from '../../../domain/aggregates/subscriber/requests.js'
+import { evolve, subscriberNotFound, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import {
   createdSubscriber,
   describeSubscriber,
   subscriberSummary,
   updatedSubscriber,
-} from '../../../projections/subscriber-views.js'
-import { resourceId } from '../../runtime/chance.js'
+} from '../../../projections/resources/responses/subscriber.js'
+import { resourceId } from '../../support/random.js'
 import type { Context } from '../../runtime/context.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import { executeUnderClaim } from './claims.js'
 import { revokeEventSource } from './event-source-commands.js'
-import { execute } from './execute.js'
+import { execute } from '../../runtime/execute.js'
 import { finishProvisioning, onSubscriber } from './subscriber-commands.js'
 
 /** The step that makes a subscriber's delivery endpoint discoverable again. Only a test makes it fail. */

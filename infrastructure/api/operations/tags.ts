@@ -1,14 +1,14 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { parseResourceArn } from '../../../domain/api/arn.js'
-import type { Refusable } from '../../../domain/refusal.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
 import {
   ListTagsForResourceRequest,
   TagResourceRequest,
   UntagResourceRequest,
   type TagCommand,
   type Tags,
-} from '../../../domain/tags.js'
+} from '../../../domain/aws/tags.js'
 import type { Context } from '../../runtime/context.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import { commandBus } from './bus-commands.js'

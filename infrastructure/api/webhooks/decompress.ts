@@ -1,8 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { unzipSync } from 'node:zlib'
-import type { WebhookRequest } from '../../../domain/event-source/webhook/proof.js'
+import type { WebhookRequest } from '../../../domain/aggregates/event-source/webhook/proof.js'
 import { REQUEST_BYTES_MAX } from '../../../domain/publishing/submission.js'
-import { refuse, type Refusable } from '../../../domain/refusal.js'
+import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
 
 const TOO_LARGE = refuse('InvalidInput', `The body exceeds ${REQUEST_BYTES_MAX} bytes once it is decompressed`)
 const DAMAGED = refuse('InvalidInput', 'The body cannot be decompressed as its Content-Encoding says')

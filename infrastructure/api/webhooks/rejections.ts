@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
-import type { Origin } from '../../../domain/recorded.js'
-import type { Refusal } from '../../../domain/refusal.js'
-import { streams } from '../../../domain/streams.js'
+import type { Origin } from '../../../domain/event-sourcing/recorded.js'
+import type { Refusal } from '../../../domain/event-sourcing/refusal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Context } from '../../runtime/context.js'
 
 /** A sender can always wait out the first pause, so this is what bounds the records of one reason. */

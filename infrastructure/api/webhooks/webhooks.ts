@@ -1,21 +1,21 @@
 // Takes a provider's request from its URL to the bus.
 import * as E from 'fp-ts/lib/Either.js'
-import { callerFor } from '../../../domain/event-source/feed.js'
-import { inGrace, type EventSource, type Webhook } from '../../../domain/event-source/state.js'
-import { objectionTo, type Accepted } from '../../../domain/event-source/webhook/proof.js'
+import { callerFor } from '../../../domain/aggregates/event-source/feed.js'
+import { inGrace, type EventSource, type Webhook } from '../../../domain/aggregates/event-source/state.js'
+import { objectionTo, type Accepted } from '../../../domain/aggregates/event-source/webhook/proof.js'
 import {
   admit,
   authorizeWebhook,
   submitWebhook,
   TOO_LARGE,
   webhookHeaders,
-} from '../../../domain/event-source/webhook/request.js'
+} from '../../../domain/aggregates/event-source/webhook/request.js'
 import type { EntryResult } from '../../../domain/publishing/publish.js'
-import { refuse, type Refusable } from '../../../domain/refusal.js'
-import { remembered } from '../../remembered.js'
+import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { remembered } from '../../support/memoize.js'
 import type { Context } from '../../runtime/context.js'
 import type { Publisher } from '../../runtime/publisher.js'
-import type { SecretStore } from '../../secrets/secret-store.js'
+import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import type { Call } from '../operation.js'
 import { decompressed } from './decompress.js'
 import { createRejectionLog } from './rejections.js'

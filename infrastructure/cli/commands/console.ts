@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { CONSOLE_PATH } from '../../console/pages.js'
 import { openConsole } from '../../console/read-only.js'
-import { DEFAULT_LEDGER, withoutPasswords } from '../../location.js'
+import { DEFAULT_LEDGER, withoutPasswords } from '../../storage/location.js'
 import { catchInterruption } from '../interruption.js'
 import { withProgressBar } from '../progress-bar.js'
 import { createServerLog } from '../server-log.js'

@@ -1,5 +1,5 @@
-import { callerName } from '../../../projections/investigations/callers.js'
-import type { Diff, Difference, DiffRequest } from '../../../projections/investigations/history/diff.js'
+import { callerName } from '../../../projections/queries/context/callers.js'
+import type { Diff, Difference, DiffRequest } from '../../../projections/queries/history/diff.js'
 import { damageLines } from '../damage.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion, type Source } from '../suggestion.js'

@@ -1,4 +1,4 @@
-import { DEFAULT_LEDGER } from '../../location.js'
+import { DEFAULT_LEDGER } from '../../storage/location.js'
 import { exportLedger, type Exported } from '../../transfer/export.js'
 import { interruptibly } from '../interruption.js'
 import { suggestion } from '../suggestion.js'

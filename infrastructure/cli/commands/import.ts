@@ -1,4 +1,4 @@
-import { DEFAULT_LEDGER, withoutPasswords } from '../../location.js'
+import { DEFAULT_LEDGER, withoutPasswords } from '../../storage/location.js'
 import type { ImportedEvidence } from '../../transfer/aws-evidence.js'
 import { importInto, type Imported } from '../../transfer/import.js'
 import type { ImportedBundle } from '../../transfer/restore.js'

@@ -1,5 +1,5 @@
-import { callerName } from '../../../projections/investigations/callers.js'
-import type { LogEntry, LogRequest } from '../../inspection/log.js'
+import { callerName } from '../../../projections/queries/context/callers.js'
+import type { LogEntry, LogRequest } from '../../queries/log.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion } from '../suggestion.js'
 import { printEach, styled, warn, type OutputOptions } from '../terminal.js'

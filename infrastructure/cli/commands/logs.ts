@@ -1,4 +1,4 @@
-import type { LogsRequest } from '../../../projections/investigations/logs/logs.js'
+import type { LogsRequest } from '../../../projections/queries/logs/logs.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { printEach, warn, type OutputOptions } from '../terminal.js'
 

@@ -1,6 +1,6 @@
-import { expiryInWords } from '../../../projections/investigations/forecast/wording.js'
+import { expiryInWords } from '../../../projections/queries/forecast/wording.js'
 import { inspectServer } from '../../client/server-inspector.js'
-import { OperatorError } from '../../operator-error.js'
+import { OperatorError } from '../../support/operator-error.js'
 import { createCaller, type ClientOptions } from '../client.js'
 import { find } from '../naming.js'
 import type { OutputOptions } from '../terminal.js'

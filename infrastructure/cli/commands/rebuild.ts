@@ -1,4 +1,4 @@
-import { DEFAULT_LEDGER } from '../../location.js'
+import { DEFAULT_LEDGER } from '../../storage/location.js'
 import { rebuildProjections } from '../../transfer/rebuild.js'
 import { interruptibly } from '../interruption.js'
 import { counted, report, type OutputOptions } from '../terminal.js'

@@ -1,8 +1,8 @@
 // `redrive` and `dismiss`, which choose undelivered events in the same way.
-import type { Redrive, RedriveRequest } from '../../../projections/investigations/redrive.js'
-import type { Choice, Chosen, Example } from '../../../projections/investigations/undelivered/choosing.js'
-import type { Dismissal } from '../../../projections/investigations/undelivered/dismiss.js'
-import { OperatorError } from '../../operator-error.js'
+import type { Redrive, RedriveRequest } from '../../../projections/queries/undelivered/redrive.js'
+import type { Choice, Chosen, Example } from '../../../projections/queries/undelivered/choosing.js'
+import type { Dismissal } from '../../../projections/queries/undelivered/dismiss.js'
+import { OperatorError } from '../../support/operator-error.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion, type Source } from '../suggestion.js'
 import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'

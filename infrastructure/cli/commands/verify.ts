@@ -1,5 +1,5 @@
-import type { Finding, Verification } from '../../../projections/investigations/verification/verification.js'
-import { readText } from '../../input/text.js'
+import type { Finding, Verification } from '../../../projections/laws/verification.js'
+import { readText } from '../../support/input/text.js'
 import { EXIT } from '../failures.js'
 import { inspect, type ReadOptions } from '../inspect.js'
 import { suggestion, type Source } from '../suggestion.js'

@@ -1,5 +1,5 @@
-import { collect, type Inspector } from '../../inspection/inspector.js'
-import { OperatorError } from '../../operator-error.js'
+import { collect, type Inspector } from '../../queries/inspector.js'
+import { OperatorError } from '../../support/operator-error.js'
 import { eventInWords } from '../commands/events.js'
 import { explanationInWords } from '../commands/explain.js'
 import { historyInWords } from '../commands/history.js'

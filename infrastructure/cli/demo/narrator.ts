@@ -1,6 +1,6 @@
 // The story says what it is about to do. What came of it is told only from the ledger and the receiver.
-import type { LogEntry } from '../../inspection/log.js'
-import { OperatorError } from '../../operator-error.js'
+import type { LogEntry } from '../../queries/log.js'
+import { OperatorError } from '../../support/operator-error.js'
 import { counted, styled, type Line } from '../terminal.js'
 import type { Receiver } from './receiver.js'
 

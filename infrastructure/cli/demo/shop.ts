@@ -1,4 +1,4 @@
-import { DEFAULT_REGION } from '../../../domain/api/arn.js'
+import { DEFAULT_REGION } from '../../../domain/aws/arn.js'
 import { JSON_CONTENT } from '../../../domain/publishing/events.js'
 import { Provisioner } from '../provisioner.js'
 

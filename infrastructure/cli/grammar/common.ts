@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
-import { TIME_FORMS, timeOf } from '../../../projections/investigations/time.js'
+import { TIME_FORMS, timeOf } from '../../../projections/queries/context/time.js'
 
 export const DEFAULT_ENDPOINT = 'http://127.0.0.1:4710'
 

@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import type { EventsOptions } from '../commands/events.js'
 import { among, asCount, asList, asTime, RESOURCE, type Grammar } from './common.js'
 
-const verdicts = async () => (await import('../../../projections/investigations/explain/verdicts.js')).VERDICTS
+const verdicts = async () => (await import('../../../projections/queries/explain/verdicts.js')).VERDICTS
 
 export const addEvents = ({ reading }: Grammar): void => {
   reading('events', 'search or follow the events of a bus')

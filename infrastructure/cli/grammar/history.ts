@@ -1,5 +1,5 @@
 import { Option } from 'commander'
-import { KINDS } from '../../../projections/investigations/kinds.js'
+import { KINDS } from '../../../projections/queries/context/kinds.js'
 import type { DiffOptions } from '../commands/diff.js'
 import type { HistoryOptions } from '../commands/history.js'
 import type { ShowOptions } from '../commands/show.js'

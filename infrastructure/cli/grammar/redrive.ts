@@ -1,8 +1,8 @@
 import type { RedriveOptions } from '../commands/redrive.js'
 import { among, asList, asTime, RESOURCE, type Grammar } from './common.js'
 
-const ends = async () => (await import('../../../projections/bad-ends.js')).BAD_ENDS
-const codes = async () => Object.keys((await import('../../../domain/delivery/attempt.js')).ErrorCode.keys)
+const ends = async () => (await import('../../../projections/delivery/redrivable.js')).BAD_ENDS
+const codes = async () => Object.keys((await import('../../../domain/targets/attempt-result.js')).ErrorCode.keys)
 
 export const addRedrive = ({ reading }: Grammar): void => {
   const choosing = (name: string, description: string) =>

@@ -1,4 +1,4 @@
-import { EXAMPLES_MAX, EXAMPLES_USUAL } from '../../../projections/investigations/what-if/examples.js'
+import { EXAMPLES_MAX, EXAMPLES_USUAL } from '../../../projections/queries/what-if/examples.js'
 import type { WhatIfOptions } from '../commands/what-if.js'
 import { asTime, asWholeNumber, RESOURCE, type Grammar } from './common.js'
 

@@ -1,6 +1,6 @@
 import { JSON_CONTENT } from '../../../domain/publishing/events.js'
 import { REQUEST_BYTES_MAX } from '../../../domain/publishing/submission.js'
-import { isFault, type Fault, type InputText } from '../../input/values.js'
+import { isFault, type Fault, type InputText } from '../../support/input/values.js'
 
 export interface FormOptions {
   readonly group?: string

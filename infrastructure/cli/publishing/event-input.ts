@@ -10,7 +10,7 @@ import {
   WHOLE_BYTES_MAX,
   type Fault,
   type InputText,
-} from '../../input/values.js'
+} from '../../support/input/values.js'
 
 const isBlank = (text: string): boolean => text.trim() === ''
 

@@ -1,7 +1,7 @@
 import type { EntryResult } from '../../../domain/publishing/publish.js'
 import { Unanswered } from '../../client/send.js'
-import type { Fault, Place } from '../../input/values.js'
-import { OperatorError } from '../../operator-error.js'
+import type { Fault, Place } from '../../support/input/values.js'
+import { OperatorError } from '../../support/operator-error.js'
 import { Refused } from '../failures.js'
 import { counted } from '../terminal.js'
 

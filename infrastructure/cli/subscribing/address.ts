@@ -1,9 +1,9 @@
 // Splits the URL given to `subscribe` into an endpoint, which the ledger records, and secrets, which it never does.
 import * as E from 'fp-ts/lib/Either.js'
 import { unescape } from 'node:querystring'
-import { checkEndpoint, Endpoint } from '../../../domain/connection/endpoint.js'
-import type { HttpParametersRequest } from '../../../domain/connection/requests.js'
-import { OperatorError } from '../../operator-error.js'
+import { checkEndpoint, Endpoint } from '../../../domain/aggregates/connection/endpoint.js'
+import type { HttpParametersRequest } from '../../../domain/aggregates/connection/requests.js'
+import { OperatorError } from '../../support/operator-error.js'
 
 const URL_LENGTH_MAX = 2048
 // These are the limits of a connection's parameters and credentials.

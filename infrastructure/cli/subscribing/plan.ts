@@ -1,9 +1,9 @@
 // Works out which subscriber and destination a `subscribe` is about. It changes nothing.
 import * as E from 'fp-ts/lib/Either.js'
-import { Name } from '../../../domain/api/members.js'
-import { fullNameOf } from '../../../projections/investigations/naming.js'
-import type { Resource } from '../../../projections/investigations/resources.js'
-import { OperatorError } from '../../operator-error.js'
+import { Name } from '../../../domain/aws/members.js'
+import { fullNameOf } from '../../../projections/queries/context/resolve-name.js'
+import type { Resource } from '../../../projections/queries/overview/resources.js'
+import { OperatorError } from '../../support/operator-error.js'
 import type { Client } from '../client.js'
 import { nameFor, pointedElsewhere } from '../provisioner.js'
 import type { Address } from './address.js'

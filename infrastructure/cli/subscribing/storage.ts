@@ -1,8 +1,8 @@
 // How `subscribe` changes the retention of a bus that exists.
-import type { RetentionLoss } from '../../../projections/investigations/forecast/retention-loss.js'
-import type { Resource } from '../../../projections/investigations/resources.js'
-import type { Inspector } from '../../inspection/inspector.js'
-import { OperatorError } from '../../operator-error.js'
+import type { RetentionLoss } from '../../../projections/queries/forecast/retention-loss.js'
+import type { Resource } from '../../../projections/queries/overview/resources.js'
+import type { Inspector } from '../../queries/inspector.js'
+import { OperatorError } from '../../support/operator-error.js'
 import { counted, warn } from '../terminal.js'
 import type { Storage } from './terms.js'
 

@@ -1,9 +1,9 @@
 // What the options of `subscribe` decide about a subscription.
-import { parseResourceArn } from '../../../domain/api/arn.js'
-import { present } from '../../../domain/connection/classic-api.js'
-import type { Filters } from '../../../domain/subscriber/events.js'
-import { sameFilters } from '../../../domain/subscriber/filters.js'
-import type { Subscriber } from '../../../domain/subscriber/state.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import { present } from '../../../domain/aws/classic-api.js'
+import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
+import { sameFilters } from '../../../domain/aggregates/subscriber/filters.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { Client } from '../client.js'
 
 export interface Terms {

@@ -1,7 +1,7 @@
 // A link in a report must show next week what it shows today. So it has ARNs for names, and times for ages and for "now".
-import { iso, timeOf } from '../../../projections/investigations/time.js'
-import type { RequestOf } from '../../inspection/inspector.js'
-import type { Watch } from '../../inspection/sources.js'
+import { iso, timeOf } from '../../../projections/queries/context/time.js'
+import type { RequestOf } from '../../queries/inspector.js'
+import type { Watch } from '../../queries/sources.js'
 import { Copy } from './parts/copy.js'
 import { linkWith, type Query } from './route.js'
 import { answerTimeMs } from './server/answer-time.js'

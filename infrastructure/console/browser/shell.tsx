@@ -1,6 +1,6 @@
 import type { ComponentType, TargetedEvent } from 'preact'
 import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks'
-import { iso } from '../../../projections/investigations/time.js'
+import { iso } from '../../../projections/queries/context/time.js'
 import { CopyLink, type EndAt } from './lasting-link.js'
 import { Badge } from './parts/badge.js'
 import { valuesIn } from './parts/fields.js'

@@ -1,4 +1,4 @@
-import { legible } from '../../legible.js'
+import { legible } from '../../support/escape-controls.js'
 
 /** For whatever may quote other people's text. Its lines stay lines. */
 export const spelledOut = (text: string): string => text.split('\n').map(legible).join('\n')

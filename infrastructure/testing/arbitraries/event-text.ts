@@ -1,4 +1,4 @@
-import { IncomparableNumber } from '../../../domain/json/numbers.js'
+import { IncomparableNumber } from '../../../domain/support/json/numbers.js'
 import type { Leaf } from '../../../domain/pattern/reading/event-value.js'
 
 /** An event as a pattern sees it: the leaf at each dotted path. Undefined stands for none. */

@@ -2,7 +2,7 @@
 // filters choose among the events, the waits land on the limits, and an update often restates what is stored.
 // Any step can follow any other, so a failing history shrinks by losing steps.
 import fc from 'fast-check'
-import type { Blocks } from '../../../domain/subscriber/requests.js'
+import type { Blocks } from '../../../domain/aggregates/subscriber/requests.js'
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
 import { CREATE_MISTAKES, MISTAKES } from './invalid-requests.js'
 import { nonEmpty, simplestFirst } from './patterns.js'

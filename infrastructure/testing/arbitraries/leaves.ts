@@ -1,7 +1,7 @@
 // For each matcher, the values on either side of its edges, and which side each is on. The product's evaluator is not
 // asked: an event that it had chosen could never show it to be wrong.
 import ipaddr from 'ipaddr.js'
-import { IncomparableNumber } from '../../../domain/json/numbers.js'
+import { IncomparableNumber } from '../../../domain/support/json/numbers.js'
 import { addressBits } from '../../../domain/pattern/matchers/cidr.js'
 import type { Matcher } from '../../../domain/pattern/matchers/matcher.js'
 import type { Leaf } from '../../../domain/pattern/reading/event-value.js'

@@ -1,5 +1,5 @@
 // Turns the steps of a generated history into calls on an SDK client and its test bus.
-import { Unanswerable } from '../../inspection/inspector.js'
+import { Unanswerable } from '../../queries/inspector.js'
 import type { TestBus } from '../bus/test-bus.js'
 import { ROLE_ARN } from '../given/usual.js'
 import type { HistoryEvent, HistoryStep } from './history.js'

@@ -1,9 +1,12 @@
 // Requests to create and update a subscriber in account 000000000000 and us-east-1, where `given` and a test bus are.
 import fc from 'fast-check'
 import * as E from 'fp-ts/lib/Either.js'
-import type { CreateSubscriberRequest, UpdateSubscriberRequest } from '../../../domain/subscriber/requests.js'
-import type { ParameterBlockName } from '../../../domain/subscriber/target/parameter-blocks.js'
-import { targetOf, type Target } from '../../../domain/subscriber/target/target.js'
+import type {
+  CreateSubscriberRequest,
+  UpdateSubscriberRequest,
+} from '../../../domain/aggregates/subscriber/requests.js'
+import type { ParameterBlockName } from '../../../domain/targets/parameter-blocks.js'
+import { targetOf, type Target } from '../../../domain/targets/target-types.js'
 import { arnOf, BUS_ID, CLASSIC_ID, QUEUE_ARN, ROLE_ARN } from '../given/usual.js'
 import { simplestFirst, validPattern } from './patterns.js'
 

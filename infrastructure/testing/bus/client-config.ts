@@ -1,10 +1,10 @@
 // What makes an unmodified SDK client call a function instead of a socket, and do so repeatably.
-import { DEFAULT_REGION } from '../../../domain/api/arn.js'
-import { isMap } from '../../../domain/api/shape.js'
+import { DEFAULT_REGION } from '../../../domain/aws/arn.js'
+import { isMap } from '../../../domain/aws/shape.js'
 import type { Service } from '../../api/service.js'
 import type { WireRequest, WireResponse } from '../../api/wire.js'
-import type { Chance } from '../../runtime/chance.js'
-import type { Settings } from '../../runtime/settings.js'
+import type { Chance } from '../../support/random.js'
+import type { Settings } from '../../settings/settings.js'
 
 /** `attempt=1; max=3`, which is the only way that a retry strategy can learn the client's `maxAttempts`. */
 const ATTEMPT_HEADER = 'amz-sdk-request'

@@ -1,15 +1,15 @@
 // What reaches a server by other ways than an SDK: webhooks, the administrative operations and a scrape.
 import * as E from 'fp-ts/lib/Either.js'
-import type { Caller } from '../../../domain/recorded.js'
-import { METRICS } from '../../../projections/observability/metrics.js'
-import { gatherSeries, type Labels } from '../../../projections/observability/series.js'
+import type { Caller } from '../../../domain/event-sourcing/recorded.js'
+import { METRICS } from '../../../projections/queries/metrics/metrics.js'
+import { gatherSeries, type Labels } from '../../../projections/queries/metrics/series.js'
 import { apiOf } from '../../api/apis.js'
 import type { Service } from '../../api/service.js'
 import { webhookAnswer } from '../../api/webhooks/endpoint.js'
-import { Unanswerable } from '../../inspection/inspector.js'
-import { OperatorError } from '../../operator-error.js'
+import { Unanswerable } from '../../queries/inspector.js'
+import { OperatorError } from '../../support/operator-error.js'
 import { optionsOf } from '../arguments.js'
-import type { Rig } from './rig.js'
+import type { Rig } from './harness.js'
 
 export interface WebhookSending {
   readonly body?: string | Uint8Array

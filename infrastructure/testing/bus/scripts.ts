@@ -1,6 +1,6 @@
 import { clearTimeout, setTimeout } from 'node:timers'
-import { checked, type Answer, type FixedAnswer, type TargetRequest } from '../stand-ins/answers.js'
-import type { VirtualClock } from '../stand-ins/virtual-clock.js'
+import { checked, type Answer, type FixedAnswer, type TargetRequest } from '../fakes/answers.js'
+import type { VirtualClock } from '../fakes/virtual-clock.js'
 
 const EVERY_TARGET = '*'
 

@@ -1,9 +1,12 @@
-import { decide, type ApiDestinationCommand } from '../../../domain/api-destination/decide.js'
-import { CreateApiDestinationRequest, UpdateApiDestinationRequest } from '../../../domain/api-destination/requests.js'
-import { evolve, type ApiDestination } from '../../../domain/api-destination/state.js'
-import { resourceArn } from '../../../domain/api/arn.js'
-import { ByName } from '../../../domain/connection/classic-api.js'
-import { describeApiDestination } from '../../../projections/api-destinations.js'
+import { decide, type ApiDestinationCommand } from '../../../domain/aggregates/api-destination/decide.js'
+import {
+  CreateApiDestinationRequest,
+  UpdateApiDestinationRequest,
+} from '../../../domain/aggregates/api-destination/requests.js'
+import { evolve, type ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
+import { resourceArn } from '../../../domain/aws/arn.js'
+import { ByName } from '../../../domain/aws/classic-api.js'
+import { describeApiDestination } from '../../../projections/resources/api-destinations.js'
 import { HOME, reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
 import { CLASSIC_ID } from './usual.js'
 

@@ -1,10 +1,10 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { DEFAULT_REGION, type Home } from '../../../domain/api/arn.js'
-import type { Shape } from '../../../domain/api/shape.js'
-import { refuseUnknownMembers } from '../../../domain/api/unknown-members.js'
-import { decodeRequest } from '../../../domain/api/violations.js'
-import { readTime } from '../../../domain/iso-time.js'
-import type { Decision, Refusable } from '../../../domain/refusal.js'
+import { DEFAULT_REGION, type Home } from '../../../domain/aws/arn.js'
+import type { Shape } from '../../../domain/aws/shape.js'
+import { refuseUnknownMembers } from '../../../domain/aws/unknown-members.js'
+import { decodeRequest } from '../../../domain/aws/violations.js'
+import { readTime } from '../../../domain/support/iso-time.js'
+import type { Decision, Refusable } from '../../../domain/event-sourcing/refusal.js'
 import { START_MS } from '../time.js'
 
 export const HOME: Home = { account: '000000000000', region: DEFAULT_REGION }

@@ -1,14 +1,14 @@
-import { parseResourceArn } from '../../../domain/api/arn.js'
-import type { Bus } from '../../../domain/bus/state.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { RevokeResourceRequest } from '../../../domain/policy/revocation.js'
-import { decide, type SubscriberCommand } from '../../../domain/subscriber/decide.js'
+import { decide, type SubscriberCommand } from '../../../domain/aggregates/subscriber/decide.js'
 import {
   CreateSubscriberRequest,
   SubscriberRequest,
   UpdateSubscriberRequest,
-} from '../../../domain/subscriber/requests.js'
-import { evolve, type Subscriber } from '../../../domain/subscriber/state.js'
-import { describeSubscriber } from '../../../projections/subscriber-views.js'
+} from '../../../domain/aggregates/subscriber/requests.js'
+import { evolve, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { describeSubscriber } from '../../../projections/resources/responses/subscriber.js'
 import { DAY_MS } from '../time.js'
 import { reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
 import { tagOperations } from './tags.js'

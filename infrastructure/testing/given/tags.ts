@@ -1,4 +1,4 @@
-import { TagResourceRequest, UntagResourceRequest, type Tags } from '../../../domain/tags.js'
+import { TagResourceRequest, UntagResourceRequest, type Tags } from '../../../domain/aws/tags.js'
 import { reading, type Draft } from './scenario.js'
 
 const read = reading('InvalidInput')

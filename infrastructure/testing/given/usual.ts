@@ -1,6 +1,6 @@
 // What stands in for the names and ARNs that a test does not care about.
-import { resourceArn } from '../../../domain/api/arn.js'
-import type { CreatedWithToken } from '../../../domain/client-token.js'
+import { resourceArn } from '../../../domain/aws/arn.js'
+import type { CreatedWithToken } from '../../../domain/aws/client-token.js'
 import { HOME } from './scenario.js'
 
 export const BUS_ID = 'b'.repeat(25)

@@ -1,9 +1,9 @@
 // What no check of the ledger alone could find: the simulator saw what was acknowledged, stored and received.
-import { parseResourceArn } from '../../../domain/api/arn.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
-import type { Recorded } from '../../../domain/recorded.js'
-import { idOf } from '../../../domain/streams.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { idOf } from '../../../domain/event-sourcing/streams.js'
 import { DAY_MS } from '../time.js'
 import type { Acknowledged } from './user.js'
 import type { Violation, World } from './world.js'

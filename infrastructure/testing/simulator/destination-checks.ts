@@ -1,7 +1,7 @@
 // Checks what API destinations were sent against what callers and the configuration had said of credentials and signing.
-import { DEADLINE_MS } from '../../../domain/api-destination/http/exchange.js'
+import { DEADLINE_MS } from '../../../domain/targets/http/exchange.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { Recorded } from '../../../domain/recorded.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
 import { SECOND_MS } from '../time.js'
 import type { Violation, World } from './world.js'
 

@@ -1,4 +1,4 @@
-import { createSeededChance } from '../stand-ins/seeded-chance.js'
+import { createSeededChance } from '../fakes/seeded-random.js'
 
 export const createDice = (seed: number, purpose: string) => {
   const chance = createSeededChance(seed, purpose)

@@ -1,8 +1,8 @@
 import { isMatchingHistory } from '../../../domain/delivery/progress.js'
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
-import { streams } from '../../../domain/streams.js'
-import type { Runtime } from '../../runtime/runtime.js'
-import type { TableStore } from '../../tables/table-store.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { Runtime } from '../../server/runtime.js'
+import type { TableStore } from '../../storage/tables/table-store.js'
 import type { Violation, World } from './world.js'
 
 /** Whether a node has read all that matters, and sees nothing left to do. Leases are renewed for ever. */

@@ -1,5 +1,5 @@
-import { createMemoryTables } from '../../tables/memory-tables.js'
-import { NO_TABLES, type TableStore } from '../../tables/table-store.js'
+import { createMemoryTables } from '../../storage/tables/memory-tables.js'
+import { NO_TABLES, type TableStore } from '../../storage/tables/table-store.js'
 
 /** Memory tables that behave like a file: each opening has what was last committed, and nothing since. */
 export const createDurableTables = () => {

@@ -2,7 +2,7 @@
 // earlier release wrote may break them and still be a true record.
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { DeliveriesEnded, FailedAttempt, SucceededAttempt } from '../../../domain/delivery/events.js'
-import type { Recorded } from '../../../domain/recorded.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
 import { MINUTE_MS, SECOND_MS } from '../time.js'
 import type { Violation, World } from './world.js'
 

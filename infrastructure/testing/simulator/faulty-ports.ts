@@ -1,8 +1,8 @@
-import { categoryOf } from '../../../domain/streams.js'
-import type { LedgerStore } from '../../ledger/ledger-store.js'
-import { waitUntil } from '../../runtime/clock.js'
-import type { Ports } from '../../runtime/ports.js'
-import { createRepeatableEvaluator } from '../stand-ins/ports.js'
+import { categoryOf } from '../../../domain/event-sourcing/streams.js'
+import type { LedgerStore } from '../../storage/event-store/event-store.js'
+import { waitUntil } from '../../support/clock.js'
+import type { Ports } from '../../server/ports.js'
+import { createRepeatableEvaluator } from '../fakes/ports.js'
 import type { World } from './world.js'
 
 /** A failure that the story asked for. Any other error is the bus's own. */

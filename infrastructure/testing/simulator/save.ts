@@ -1,8 +1,8 @@
 import { mkdir, mkdtemp } from 'node:fs/promises'
 import { join } from 'node:path'
-import { closeBooks, openBooks } from '../../books.js'
-import type { LedgerStore } from '../../ledger/ledger-store.js'
-import { pagesAfter } from '../../ledger/reading.js'
+import { closeBooks, openBooks } from '../../storage/open-ledger.js'
+import type { LedgerStore } from '../../storage/event-store/event-store.js'
+import { pagesAfter } from '../../storage/event-store/reading.js'
 import { Loader } from '../../transfer/loading.js'
 
 /** Copies a ledger into a new folder under `parent`. Unlike an import it checks nothing, since this one may be broken. */

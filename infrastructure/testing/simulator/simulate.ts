@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { tmpdir } from 'node:os'
 import { Worker } from 'node:worker_threads'
-import type { Watch } from '../../inspection/sources.js'
+import type { Watch } from '../../queries/sources.js'
 import { invent } from './invent.js'
 import { play } from './run.js'
 import { shrink } from './shrink.js'

@@ -1,6 +1,6 @@
 // A story is plain data, and any part of one is a story too: a step whose subscriber does not exist does nothing.
-import type { TargetType } from '../../../domain/subscriber/target/target.js'
-import type { FixedAnswer } from '../stand-ins/answers.js'
+import type { TargetType } from '../../../domain/targets/target-types.js'
+import type { FixedAnswer } from '../fakes/answers.js'
 
 export type BusName = 'orders' | 'audit'
 /** Two API destinations, of which `narrow` takes one request a second; a queue or another service; the second bus. */

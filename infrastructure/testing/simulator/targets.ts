@@ -1,5 +1,5 @@
 // The services that a story's `queue` may be, and the parameters that a subscriber may give each kind of target.
-import type { TargetParameters } from '../../../domain/subscriber/target/parameter-blocks.js'
+import type { TargetParameters } from '../../../domain/targets/parameter-blocks.js'
 import { LOCAL_ACCOUNT } from '../../api/access/authentication.js'
 import type { ParameterStyle, Service, Stage, TargetName } from './story.js'
 

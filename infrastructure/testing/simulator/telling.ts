@@ -1,4 +1,4 @@
-import type { FixedAnswer } from '../stand-ins/answers.js'
+import type { FixedAnswer } from '../fakes/answers.js'
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
 import { takesBatches } from './requests.js'
 import type { Draft, Kind, Policy, Stage, Step, Story } from './story.js'

@@ -1,10 +1,10 @@
 // Checks that `explain` accounts for all of each event's time.
 import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { Recorded } from '../../../domain/recorded.js'
-import type { Evidence } from '../../../projections/investigations/evidence.js'
-import type { Fate } from '../../../projections/investigations/explain/answer.js'
-import { explain } from '../../../projections/investigations/explain/explain.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { Evidence } from '../../../projections/queries/context/query.js'
+import type { Fate } from '../../../projections/queries/explain/answer.js'
+import { explain } from '../../../projections/queries/explain/explain.js'
 import type { Violation } from './world.js'
 
 /** Waits of under 100 ms are not shown, and a few of them may come in a row. */

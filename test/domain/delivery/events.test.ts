@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest'
 import { DeliveryEvent, sequencesIn, subscribersIn } from '../../../domain/delivery/events.js'
 import { Progress } from '../../../domain/delivery/progress.js'
-import { damaged } from '../damaged.js'
+import { damaged } from '../../support/damaged.js'
 import { BUSY, DEAD, REQUEST } from './usual.js'
 
 const subscriberId = 's'

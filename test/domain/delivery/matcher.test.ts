@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { Matcher } from '../../../domain/delivery/matcher.js'
-import { readDocument } from '../../../domain/json/document.js'
+import { readDocument } from '../../../domain/support/json/document.js'
 import { filtering, numbers, published, subscriberOf } from './usual.js'
 
 const [RED, BLUE] = [{ colour: 'red' }, { colour: 'blue' }]

@@ -1,4 +1,4 @@
-import { Pace } from '../../../domain/delivery/pace.js'
+import { Pace } from '../../../domain/delivery/rate-limiter.js'
 
 /** Sends all it may at each of those times. */
 export const sendAt = (rate, times) => {

@@ -1,6 +1,6 @@
 import { ProcessManager } from '../../../domain/delivery/process-manager.js'
-import { createMemoryTables } from '../../../infrastructure/tables/memory-tables.js'
-import { createDeliveries } from '../../../projections/deliveries.js'
+import { createMemoryTables } from '../../../infrastructure/storage/tables/memory-tables.js'
+import { createDeliveries } from '../../../projections/delivery/deliveries.js'
 import { BUSY, DAY, published, REQUEST, START_MS, subscriberOf } from './usual.js'
 
 /** A process manager that never comes to rest fails its test instead of hanging it. */

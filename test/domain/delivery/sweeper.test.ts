@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { Sweeper } from '../../../domain/delivery/dispatcher/sweeper.js'
-import { Window } from '../../../domain/delivery/dispatcher/window.js'
+import { Window } from '../../../domain/delivery/dispatcher/prefetch-buffer.js'
 import { DAY, MINUTE, numbers, START_MS } from './usual.js'
 
 const MANY = 2500

@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { expect } from 'vitest'
-import { readDocument } from '../../../domain/json/document.js'
+import { readDocument } from '../../../domain/support/json/document.js'
 import { compileFilter, matchesFilters, type FilterScope, type FilterSubject } from '../../../domain/pattern/filter.js'
 import { FilterIndex } from '../../../domain/pattern/indexing/filter-index.js'
 import { compilePattern } from '../../../domain/pattern/pattern.js'

@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { authorize, isOpenTo } from '../../../domain/policy/authorize.js'
 import { entryKeys } from '../../../domain/policy/entry-keys.js'
-import { globOf } from '../../../domain/policy/glob.js'
+import { globOf } from '../../../domain/support/glob.js'
 import { isPublic, readPolicy } from '../../../domain/policy/policy.js'
 
 const [OWNER, GUEST] = ['111111111111', '222222222222']

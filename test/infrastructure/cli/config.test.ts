@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { AWS_QUOTAS } from '../../../domain/quotas.js'
+import { AWS_QUOTAS } from '../../../domain/aws/quotas.js'
 import { readConfig } from '../../../infrastructure/cli/config.js'
 import { scratchFolder } from '../../e2e/processes.js'
 

@@ -8,8 +8,8 @@ import Database from 'better-sqlite3'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { createClient } from '../../../infrastructure/cli/client.js'
 import { inspectServer } from '../../../infrastructure/client/server-inspector.js'
-import { inspectLedger } from '../../../infrastructure/inspection/ledger-inspector.js'
-import { startServer } from '../../../infrastructure/server.js'
+import { inspectLedger } from '../../../infrastructure/queries/ledger-inspector.js'
+import { startServer } from '../../../infrastructure/server/server.js'
 import { scratchFolder } from '../../e2e/processes.js'
 
 const serveBuses = async (ledger, ...names) => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { iso } from '../../../projections/investigations/time.js'
+import { iso } from '../../../projections/queries/context/time.js'
 import { MINUTE, numbers, SECOND } from '../../support/scene.js'
 import { startCommands } from './commands.js'
 

@@ -1,8 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { describe, expect, test } from 'vitest'
 import { forecastOf } from '../../../infrastructure/cli/warnings.js'
-import { Unanswerable } from '../../../infrastructure/inspection/inspector.js'
-import { OperatorError } from '../../../infrastructure/operator-error.js'
+import { Unanswerable } from '../../../infrastructure/queries/inspector.js'
+import { OperatorError } from '../../../infrastructure/support/operator-error.js'
 import { DAY, HOUR, MINUTE, numbers, SECOND } from '../../support/scene.js'
 import { HOOK, startCommands } from './commands.js'
 

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { refuse } from '../../../domain/refusal.js'
-import { streams } from '../../../domain/streams.js'
-import { Journal } from '../../../infrastructure/runtime/journal.js'
+import { refuse } from '../../../domain/event-sourcing/refusal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import { Journal } from '../../../infrastructure/runtime/command-handler.js'
 import { createTestBus } from '../../../infrastructure/testing/index.js'
 
 test.each([streams.server, streams.declarations, streams.custody])(

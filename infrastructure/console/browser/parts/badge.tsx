@@ -1,5 +1,5 @@
-import type { Verdict } from '../../../../projections/investigations/explain/verdicts.js'
-import type { Health } from '../../../../projections/investigations/survey/status.js'
+import type { Verdict } from '../../../../projections/queries/explain/verdicts.js'
+import type { Health } from '../../../../projections/queries/overview/status.js'
 import { sentenceCase } from '../words.js'
 
 export type Tone = 'bad' | 'warn' | 'good' | 'info' | 'quiet'

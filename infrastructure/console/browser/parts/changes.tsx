@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact'
-import type { FieldChange } from '../../../../projections/investigations/history/changes.js'
+import type { FieldChange } from '../../../../projections/queries/history/changes.js'
 import { valueInWords } from '../words.js'
 import { Badge } from './badge.js'
 import { Text } from './code.js'

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks'
 import uPlot from 'uplot'
-import type { Activity } from '../../../../projections/investigations/survey/activity.js'
-import { iso } from '../../../../projections/investigations/time.js'
+import type { Activity } from '../../../../projections/queries/overview/activity.js'
+import { iso } from '../../../../projections/queries/context/time.js'
 
 const HEIGHT_PX = 220
 /** The stylesheet lays the pins and the slider over the plot by the same measures. */

@@ -1,9 +1,9 @@
 // Other people's text. However large it is, a page holds only as much as someone asks to see.
 import { createContext, type ComponentChildren } from 'preact'
 import { useContext, useMemo, useState } from 'preact/hooks'
-import { excerptOf, startOf } from '../../../../domain/excerpt.js'
-import type { ShownPayload } from '../../../../projections/investigations/payload.js'
-import { legible } from '../../../legible.js'
+import { excerptOf, startOf } from '../../../../domain/support/excerpt.js'
+import type { ShownPayload } from '../../../../projections/queries/context/payload.js'
+import { legible } from '../../../support/escape-controls.js'
 import { counted, spelledOut } from '../words.js'
 import { jsonLines, type JsonLine, type Mark } from './json-lines.js'
 

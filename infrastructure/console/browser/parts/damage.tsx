@@ -1,4 +1,4 @@
-import type { Damage } from '../../../../projections/investigations/damage.js'
+import type { Damage } from '../../../../projections/queries/readers/damage.js'
 import { linkTo } from '../route.js'
 import { sentenceCase } from '../words.js'
 import { Badge } from './badge.js'

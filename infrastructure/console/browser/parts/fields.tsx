@@ -1,6 +1,6 @@
 import type { ComponentChildren, TargetedEvent } from 'preact'
 import { useLayoutEffect, useRef } from 'preact/hooks'
-import type { RequestOf } from '../../../inspection/inspector.js'
+import type { RequestOf } from '../../../queries/inspector.js'
 import { go, linkWith, type Query } from '../route.js'
 import { useRows } from '../server/use-answer.js'
 

@@ -1,7 +1,7 @@
 // Lays out JSON from its text. Numbers keep their digits, and keys their order and repeats.
-import { readDocument } from '../../../../domain/json/document.js'
-import { parseJsonText } from '../../../../domain/json/text.js'
-import { legible } from '../../../legible.js'
+import { readDocument } from '../../../../domain/support/json/document.js'
+import { parseJsonText } from '../../../../domain/support/json/text.js'
+import { legible } from '../../../support/escape-controls.js'
 
 const INLINE_LENGTH_MAX = 48
 /** Deeper values are indented no further, and cannot be marked. */

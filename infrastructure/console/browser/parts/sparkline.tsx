@@ -1,4 +1,4 @@
-import type { Flow } from '../../../../projections/investigations/survey/flow.js'
+import type { Flow } from '../../../../projections/queries/overview/flow.js'
 import { counted, number } from '../words.js'
 
 const [BAR, HEIGHT] = [4, 22]

@@ -1,5 +1,5 @@
 import { cbor } from '@smithy/core/cbor'
-import type { UpdateSubscriberRequest } from '../../../../domain/subscriber/requests.js'
+import type { UpdateSubscriberRequest } from '../../../../domain/aggregates/subscriber/requests.js'
 import { fromServer } from './connection.js'
 import { Refused } from './questions.js'
 import { post } from './session.js'

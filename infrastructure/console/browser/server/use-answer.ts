@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'preact/hooks'
-import type { InquiryName } from '../../../inspection/inquiries.js'
-import type { AnswerOf, RequestOf } from '../../../inspection/inspector.js'
-import type { Watch } from '../../../inspection/sources.js'
+import type { InquiryName } from '../../../queries/registry.js'
+import type { AnswerOf, RequestOf } from '../../../queries/inspector.js'
+import type { Watch } from '../../../queries/sources.js'
 import { report } from './connection.js'
 import { ask, askAll, Refused } from './questions.js'
 

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks'
-import { callerName } from '../../../../../projections/investigations/callers.js'
-import type { ExplainedEvent, Explanation } from '../../../../../projections/investigations/explain/answer.js'
+import { callerName } from '../../../../../projections/queries/context/callers.js'
+import type { ExplainedEvent, Explanation } from '../../../../../projections/queries/explain/answer.js'
 import { VerdictBadge } from '../../parts/badge.js'
 import { Code, Payload } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'

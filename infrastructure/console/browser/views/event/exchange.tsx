@@ -1,5 +1,5 @@
-import type { Attempt } from '../../../../../projections/investigations/explain/answer.js'
-import type { ShownPayload } from '../../../../../projections/investigations/payload.js'
+import type { Attempt } from '../../../../../projections/queries/explain/answer.js'
+import type { ShownPayload } from '../../../../../projections/queries/context/payload.js'
 import { Code, Payload, Text } from '../../parts/code.js'
 import { Facts, Time } from '../../parts/layout.js'
 import { linkTo } from '../../route.js'

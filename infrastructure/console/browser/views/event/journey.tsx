@@ -1,7 +1,7 @@
 // What became of an event for one subscriber, step by step.
 import { useState } from 'preact/hooks'
-import { unverifiedAmong, unverifiedInWords } from '../../../../../projections/investigations/callers.js'
-import type { Explanation, Fate, Step } from '../../../../../projections/investigations/explain/answer.js'
+import { unverifiedAmong, unverifiedInWords } from '../../../../../projections/queries/context/callers.js'
+import type { Explanation, Fate, Step } from '../../../../../projections/queries/explain/answer.js'
 import { VERDICT_TONES, VerdictBadge, type Tone } from '../../parts/badge.js'
 import { Changes } from '../../parts/changes.js'
 import { Text } from '../../parts/code.js'

@@ -1,6 +1,6 @@
 // Each filter that the event failed, beside what it was tried on. The answer says which conditions to mark.
-import type { ExplainedEvent, FailedFilter, Miss } from '../../../../../projections/investigations/explain/answer.js'
-import type { ShownPayload } from '../../../../../projections/investigations/payload.js'
+import type { ExplainedEvent, FailedFilter, Miss } from '../../../../../projections/queries/explain/answer.js'
+import type { ShownPayload } from '../../../../../projections/queries/context/payload.js'
 import { Code, Payload, Text } from '../../parts/code.js'
 import { Notice } from '../../parts/states.js'
 

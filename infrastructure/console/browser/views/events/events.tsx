@@ -1,4 +1,4 @@
-import type { Name } from '../../../../../projections/investigations/survey/names.js'
+import type { Name } from '../../../../../projections/queries/overview/names.js'
 import { VERDICT_TONES } from '../../parts/badge.js'
 import { Choice, Field, PeriodFields, QueryForm, ResourceChoice, typedIn } from '../../parts/fields.js'
 import { Heading, Live } from '../../parts/layout.js'

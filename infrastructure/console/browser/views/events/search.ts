@@ -2,7 +2,7 @@ import type {
   ListedEvent,
   NewestEventsRequest,
   PageEnd,
-} from '../../../../../projections/investigations/survey/newest-events.js'
+} from '../../../../../projections/queries/overview/newest-events.js'
 import { rowsOf } from '../../server/questions.js'
 import { useLoaded, useRows, type Asking } from '../../server/use-answer.js'
 

@@ -1,4 +1,4 @@
-import type { Choice } from '../../../../../projections/investigations/undelivered/choosing.js'
+import type { Choice } from '../../../../../projections/queries/undelivered/choosing.js'
 import { Confirm } from '../../parts/confirm.js'
 import { Answered } from '../../parts/states.js'
 import { ask } from '../../server/questions.js'

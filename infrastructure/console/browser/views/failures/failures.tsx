@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks'
-import type { FailureGroup, Failures } from '../../../../../projections/investigations/survey/failures.js'
-import type { Choice } from '../../../../../projections/investigations/undelivered/choosing.js'
+import type { FailureGroup, Failures } from '../../../../../projections/queries/overview/failures.js'
+import type { Choice } from '../../../../../projections/queries/undelivered/choosing.js'
 import { Badge, VerdictBadge } from '../../parts/badge.js'
 import { Text } from '../../parts/code.js'
 import { PeriodFields, QueryForm, ResourceChoice } from '../../parts/fields.js'

@@ -1,5 +1,5 @@
-import { callerName } from '../../../../../projections/investigations/callers.js'
-import type { ShownRecord } from '../../../../../projections/investigations/survey/record.js'
+import { callerName } from '../../../../../projections/queries/context/callers.js'
+import type { ShownRecord } from '../../../../../projections/queries/overview/record.js'
 import { Code, Payload } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
 import { DamageBadge } from '../../parts/damage.js'

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import type { Finding, Verification } from '../../../../../projections/investigations/verification/verification.js'
+import type { Finding, Verification } from '../../../../../projections/laws/verification.js'
 import { Text } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
 import { Field, QueryForm } from '../../parts/fields.js'

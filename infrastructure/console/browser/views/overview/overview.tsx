@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef } from 'preact/hooks'
-import type { Overview } from '../../../../../projections/investigations/survey/overview.js'
+import type { Overview } from '../../../../../projections/queries/overview/overview.js'
 import { Card, Heading, Live, Stat } from '../../parts/layout.js'
 import { Answered, Empty, Notes } from '../../parts/states.js'
 import { goInPlace, linkTo, linkWith, type Query } from '../../route.js'

@@ -1,4 +1,4 @@
-import type { Overview } from '../../../../../projections/investigations/survey/overview.js'
+import type { Overview } from '../../../../../projections/queries/overview/overview.js'
 import { Badge, HealthBadge } from '../../parts/badge.js'
 import { Card, Time } from '../../parts/layout.js'
 import { Sparkline } from '../../parts/sparkline.js'

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks'
-import type { Activity } from '../../../../../projections/investigations/survey/activity.js'
-import { iso } from '../../../../../projections/investigations/time.js'
+import type { Activity } from '../../../../../projections/queries/overview/activity.js'
+import { iso } from '../../../../../projections/queries/context/time.js'
 import { Chart, spanOf } from '../../parts/chart.js'
 import { Card, Time } from '../../parts/layout.js'
 import { go, goInPlace, linkWith, type Query } from '../../route.js'

@@ -1,6 +1,6 @@
 // A resource's Describe as a list of fields, so that a pattern or an expression reads as it was written.
-import type { FieldChange } from '../../../../../projections/investigations/history/changes.js'
-import type { Shown } from '../../../../../projections/investigations/history/show.js'
+import type { FieldChange } from '../../../../../projections/queries/history/changes.js'
+import type { Shown } from '../../../../../projections/queries/history/show.js'
 import { Text } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
 import { linkTo } from '../../route.js'

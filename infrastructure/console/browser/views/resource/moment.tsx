@@ -1,5 +1,5 @@
 // The configuration as of a moment: the call that made it so, and how it differs from now.
-import type { Shown } from '../../../../../projections/investigations/history/show.js'
+import type { Shown } from '../../../../../projections/queries/history/show.js'
 import { Changes } from '../../parts/changes.js'
 import { Card, Facts, Time } from '../../parts/layout.js'
 import { counted } from '../../words.js'

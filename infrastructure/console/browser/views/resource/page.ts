@@ -1,11 +1,11 @@
 // Loads everything on a resource's page together. The first answer settles the moment, and the other questions are
 // asked about that same time, so the parts of the page cannot disagree.
-import type { Difference } from '../../../../../projections/investigations/history/diff.js'
-import type { Shown } from '../../../../../projections/investigations/history/show.js'
-import type { Activity } from '../../../../../projections/investigations/survey/activity.js'
-import { timeOf } from '../../../../../projections/investigations/time.js'
-import type { RequestOf } from '../../../../inspection/inspector.js'
-import type { Watch } from '../../../../inspection/sources.js'
+import type { Difference } from '../../../../../projections/queries/history/diff.js'
+import type { Shown } from '../../../../../projections/queries/history/show.js'
+import type { Activity } from '../../../../../projections/queries/overview/activity.js'
+import { timeOf } from '../../../../../projections/queries/context/time.js'
+import type { RequestOf } from '../../../../queries/inspector.js'
+import type { Watch } from '../../../../queries/sources.js'
 import type { Query } from '../../route.js'
 import { ask, Refused } from '../../server/questions.js'
 import { useLoaded } from '../../server/use-answer.js'

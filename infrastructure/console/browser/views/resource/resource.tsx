@@ -1,6 +1,6 @@
 // A resource of any kind, now and at any moment of its history. A subscriber of ours also has its deliveries.
 import { useEffect } from 'preact/hooks'
-import type { Shown } from '../../../../../projections/investigations/history/show.js'
+import type { Shown } from '../../../../../projections/queries/history/show.js'
 import { Badge } from '../../parts/badge.js'
 import { DamageNotices } from '../../parts/damage.js'
 import { Field, QueryForm } from '../../parts/fields.js'

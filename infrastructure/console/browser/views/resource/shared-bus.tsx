@@ -1,4 +1,4 @@
-import { parseResourceArn } from '../../../../../domain/api/arn.js'
+import { parseResourceArn } from '../../../../../domain/aws/arn.js'
 import { Badge } from '../../parts/badge.js'
 import { Heading } from '../../parts/layout.js'
 import { Notice } from '../../parts/states.js'

@@ -1,4 +1,4 @@
-import type { Shown } from '../../../../../projections/investigations/history/show.js'
+import type { Shown } from '../../../../../projections/queries/history/show.js'
 import { HealthBadge } from '../../parts/badge.js'
 import { Stat } from '../../parts/layout.js'
 import { Notes } from '../../parts/states.js'

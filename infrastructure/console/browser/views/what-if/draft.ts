@@ -1,6 +1,6 @@
 // Between the editor's fields and an UpdateSubscriber request.
 import type { FilterScope } from '../../../../../domain/pattern/filter.js'
-import type { Blocks } from '../../../../../domain/subscriber/requests.js'
+import type { Blocks } from '../../../../../domain/aggregates/subscriber/requests.js'
 import type { Query } from '../../route.js'
 
 export const SCOPES = ['DATA', 'METADATA', 'SYSTEM_METADATA'] as const satisfies readonly FilterScope[]

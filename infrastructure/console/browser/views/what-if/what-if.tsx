@@ -1,6 +1,6 @@
 import type { TargetedEvent } from 'preact'
 import { useLayoutEffect, useState } from 'preact/hooks'
-import type { Shown } from '../../../../../projections/investigations/history/show.js'
+import type { Shown } from '../../../../../projections/queries/history/show.js'
 import { Choice, PeriodFields, ResourceChoice, valuesIn } from '../../parts/fields.js'
 import { Card, Heading } from '../../parts/layout.js'
 import { Answered, Empty } from '../../parts/states.js'

@@ -1,0 +1,30 @@
+// The secrets with which a destination's requests are signed, in the format of Standard Webhooks. AWS has no such thing.
+import * as E from 'fp-ts/lib/Either.js'
+import { signingKeyOf } from '../event-source/webhook/signature.js'
+import { refuse, type Refusable } from '../../event-sourcing/refusal.js'
+
+/** Two allow a rotation: the receiver accepts a request if either signature fits. */
+export const SIGNING_SECRETS_MAX = 2
+
+/** A signed request has these headers, in place of any parameters with their names. */
+export const SIGNING_HEADERS = { id: 'webhook-id', timestamp: 'webhook-timestamp', signature: 'webhook-signature' }
+
+const KEY_BYTES = { min: 24, max: 64 }
+
+export const SIGNING_SECRET_FORM = `whsec_ and ${KEY_BYTES.min} to ${KEY_BYTES.max} bytes in Base64`
+
+/** Undefined if the secret is not in that form. */
+export const keyOfSigningSecret = (secret: string): Buffer | undefined => {
+  const key = signingKeyOf(secret, 'BASE64')
+  const fits = key && key.length >= KEY_BYTES.min && key.length <= KEY_BYTES.max
+  return fits && secret.endsWith(key.toString('base64')) ? key : undefined
+}
+
+/** Gives each secret a reference, so that no decision sees a secret. `uniqueId` has never been used before. */
+export const sealSigningSecrets = (
+  secrets: readonly string[],
+  uniqueId: string,
+): Refusable<ReadonlyMap<string, string>> =>
+  secrets.every(keyOfSigningSecret)
+    ? E.right(new Map(secrets.map((secret, index) => [`${uniqueId}-${index}`, secret])))
+    : refuse('Validation', `A signing secret must be ${SIGNING_SECRET_FORM}.`)

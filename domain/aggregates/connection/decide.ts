@@ -1,0 +1,180 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { partitionOf, resourceArn, type Home } from '../../aws/arn.js'
+import { sameJson } from '../../support/json/canonical.js'
+import type { Quotas } from '../../aws/quotas.js'
+import { refuse, type Decision, type Refusable } from '../../event-sourcing/refusal.js'
+import { failingTo, invalidParameter, present } from '../../aws/classic-api.js'
+import type { AuthorizationType, Credentials } from './credentials.js'
+import { checkEndpoint } from './endpoint.js'
+import type { ConnectionChange } from './events.js'
+import { isFlapping } from './flapping.js'
+import type { CredentialsDraft, SealedRequest } from './seal.js'
+import { isUsable, type Connection } from './state.js'
+
+interface Create {
+  readonly type: 'CreateConnection'
+  readonly request: SealedRequest
+  readonly allowLocalTargets: boolean
+  readonly home: Home
+  readonly id: string
+  readonly secretId: string
+  readonly quotas: Quotas
+  /** How many connections the account has in the region. */
+  readonly existing: number
+}
+
+interface Update {
+  readonly type: 'UpdateConnection'
+  readonly request: SealedRequest
+  readonly allowLocalTargets: boolean
+}
+
+/** Which credentials a token endpoint or a destination was shown. */
+type Tried = Pick<Connection, 'arn' | 'credentialsVersion'>
+
+interface FailAuthorization {
+  readonly type: 'FailAuthorization'
+  readonly tried: Tried
+  readonly reason: string
+  /** The credentials are not to be tried again. */
+  readonly final: boolean
+  readonly nowMs: number
+  /** When they were last accepted, if the sender knows. */
+  readonly acceptedMs?: number
+}
+
+export type ConnectionCommand =
+  | Create
+  | Update
+  | { readonly type: 'DeauthorizeConnection' | 'DeleteConnection'; readonly name: string }
+  | { readonly type: 'ConfirmAuthorization'; readonly tried: Tried }
+  | FailAuthorization
+
+export const failedTo = failingTo('connection')
+
+export const noSuchConnection = (nameOrArn: string): Refusable<never> =>
+  refuse('ResourceNotFound', `Connection '${nameOrArn}' does not exist.`)
+
+export const decide = (command: ConnectionCommand, state: Connection | undefined): Decision<ConnectionChange> => {
+  switch (command.type) {
+    case 'CreateConnection':
+      return failedTo('create')(create(command, state))
+    case 'UpdateConnection':
+      return failedTo('update')(state ? update(command, state) : noSuchConnection(command.request.name))
+    case 'DeauthorizeConnection':
+      if (!state) return failedTo('deauthorize')(noSuchConnection(command.name))
+      return E.right(state.credentials ? [{ type: 'ConnectionDeauthorized', arn: state.arn }] : [])
+    case 'DeleteConnection':
+      if (!state) return failedTo('delete')(noSuchConnection(command.name))
+      return E.right([{ type: 'ConnectionDeleted', arn: state.arn }])
+    case 'ConfirmAuthorization':
+      if (!state || !stillUses(state, command.tried) || state.status === 'AUTHORIZED') return E.right([])
+      return E.right([{ type: 'ConnectionAuthorized', arn: state.arn }])
+    case 'FailAuthorization':
+      return E.right(state && stillUses(state, command.tried) ? failAuthorization(command, state) : [])
+  }
+}
+
+/** An answer can arrive after the credentials that it judges were replaced or given up. */
+export const stillUses = (state: Connection, tried: Tried): boolean =>
+  state.arn === tried.arn && state.credentialsVersion === tried.credentialsVersion && isUsable(state)
+
+const failAuthorization = (command: FailAuthorization, state: Connection): ConnectionChange[] => {
+  const { reason, final, nowMs, acceptedMs } = command
+  const failed = { type: 'ConnectionAuthorizationFailed', arn: state.arn, reason } as const
+  if (final) return [{ ...failed, final }]
+  return state.status === 'DEAUTHORIZED' || isFlapping(state, nowMs, acceptedMs) ? [] : [failed]
+}
+
+const create = (command: Create, state: Connection | undefined): Decision<ConnectionChange> => {
+  const { request, home, id, secretId, existing } = command
+  const { connections: limit = Infinity } = command.quotas
+  const { name, description, kmsKeyIdentifier, parameters, drafts } = request
+  const [draft] = drafts
+  if (draft === undefined || drafts.length > 1) return notExactlyOneBlock
+  const credentials = complete(request.authorizationType ?? draft.type, draft, command.allowLocalTargets)
+  if (E.isLeft(credentials)) return credentials
+  if (state) return refuse('ResourceAlreadyExists', `A connection with name '${name}' already exists.`)
+  if (existing >= limit)
+    return refuse('LimitExceeded', `The account has reached its quota of ${limit} connections in this region.`)
+
+  const secrets = `arn:${partitionOf(home.region)}:secretsmanager:${home.region}:${home.account}:secret`
+  return E.right([
+    {
+      type: 'ConnectionCreated',
+      arn: resourceArn(home, 'connection', name, id),
+      secretArn: `${secrets}:events!connection/${name}/${secretId}-${id.slice(0, 6)}`,
+      credentials: credentials.right,
+      ...present({ description, kmsKeyIdentifier, parameters }),
+    },
+  ])
+}
+
+const update = (command: Update, state: Connection): Decision<ConnectionChange> => {
+  const { supplied, description, kmsKeyIdentifier, authorizationType, drafts, parameters } = command.request
+  if (drafts.length > 1) return notExactlyOneBlock
+  if (description === undefined && kmsKeyIdentifier === undefined && !(authorizationType && drafts.length > 0))
+    return refuse(
+      'Validation',
+      'At least one of the following is required: Description, KmsKeyIdentifier, ' +
+        'AuthorizationType with BasicAuthParameters, ApiKeyAuthParameters, or OAuthParameters.',
+    )
+  const credentials = newCredentials(command, state)
+  if (E.isLeft(credentials)) return credentials
+
+  const { arn } = state
+  const changes: ConnectionChange[] = [{ type: 'ConnectionUpdateAccepted', arn, supplied }]
+  if (description !== undefined && description !== state.description)
+    changes.push({ type: 'ConnectionDescriptionChanged', arn, description })
+  if (kmsKeyIdentifier !== undefined && kmsKeyIdentifier !== state.kmsKeyIdentifier)
+    changes.push({ type: 'ConnectionKmsKeyChanged', arn, kmsKeyIdentifier })
+  // Even unchanged credentials authorize afresh: that is how a connection recovers from a final refusal.
+  if (credentials.right) changes.push({ type: 'ConnectionCredentialsReplaced', arn, credentials: credentials.right })
+  if (parameters && !sameJson(parameters, state.parameters))
+    changes.push({ type: 'ConnectionParametersReplaced', arn, parameters })
+  return E.right(changes)
+}
+
+/** Undefined when the update leaves the credentials alone, as a block for another type does. */
+const newCredentials = (
+  { request, allowLocalTargets }: Update,
+  state: Connection,
+): Refusable<Credentials | undefined> => {
+  const type = request.authorizationType ?? state.authorizationType
+  const draft = request.drafts.find((each) => each.type === type)
+  const kept = state.credentials?.type === type ? state.credentials : undefined
+  if (draft) return complete(type, { ...kept, ...draft }, allowLocalTargets)
+  const needsCredentials = type !== state.authorizationType || (request.parameters && !kept)
+  return needsCredentials ? complete(type, undefined, allowLocalTargets) : E.right(undefined)
+}
+
+const notExactlyOneBlock = invalidParameter(
+  'AuthParameters',
+  'The value for AuthParameters must include exactly one authorization type.',
+)
+
+/** Each type's block in a request, and the request's names for the members that it cannot do without. */
+const BLOCKS = {
+  BASIC: ['BasicAuthParameters', { username: 'Username', secretRef: 'Password' }],
+  API_KEY: ['ApiKeyAuthParameters', { header: 'ApiKeyName', secretRef: 'ApiKeyValue' }],
+  OAUTH_CLIENT_CREDENTIALS: [
+    'OAuthParameters',
+    { endpoint: 'AuthorizationEndpoint', method: 'HttpMethod', clientId: 'ClientID', secretRef: 'ClientSecret' },
+  ],
+} as const
+
+const complete = (
+  type: AuthorizationType,
+  draft: CredentialsDraft | undefined,
+  allowLocalTargets: boolean,
+): Refusable<Credentials> => {
+  const [block, members] = BLOCKS[type]
+  if (draft?.type !== type) return invalidParameter('AuthParameters', `AuthorizationType ${type} needs ${block}.`)
+  const missing = Object.entries(members).flatMap(([member, name]) => (member in draft ? [] : [name]))
+  if (missing.length > 0)
+    return invalidParameter(block, `${missing.join(' and ')} must be given, as the connection has none to keep.`)
+
+  const credentials = draft as Credentials
+  if (credentials.type !== 'OAUTH_CLIENT_CREDENTIALS') return E.right(credentials)
+  return E.as(checkEndpoint('AuthorizationEndpoint', credentials.endpoint, allowLocalTargets), credentials)
+}

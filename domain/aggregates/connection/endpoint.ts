@@ -1,0 +1,25 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { sensitive, text } from '../../aws/shape.js'
+import type { Refusable } from '../../event-sourcing/refusal.js'
+import { invalidParameter } from '../../aws/classic-api.js'
+
+/** The URL of a destination or of a token endpoint. A bad one may hold a password. */
+export const Endpoint = sensitive(
+  text({ min: 1, max: 2048, pattern: "(%[0-9A-Fa-f]{2}|[-()_.!~*';/?:@&=+$,A-Za-z0-9])+" }),
+)
+
+/** Judges only the text. Where the host leads is judged each time it is connected to. */
+export const checkEndpoint = (member: string, endpoint: string, allowLocalTargets: boolean): Refusable<string> => {
+  if (/^[^/?]*\/\/[^/?]*@/.test(endpoint))
+    return invalidParameter(member, 'The URL must not hold a user name or password. Put them in the connection.')
+  // However malformed the URL, what precedes an @ may be a password.
+  const quotable = endpoint.replace(/^.*@/s, '...@')
+  const invalid = (advice = '') =>
+    invalidParameter(member, `Endpoint '${quotable}' is invalid, please provide a valid HTTPS endpoint URL.${advice}`)
+  if (!/^https?:\/\/[^/]/i.test(endpoint) || !URL.canParse(endpoint)) return invalid()
+  const { protocol, hostname } = new URL(endpoint)
+  if (hostname.includes('*')) return invalid(' A * may stand in the path, but not in the host.')
+  if (protocol === 'http:' && !allowLocalTargets)
+    return invalid(' Plain HTTP needs a server started with --allow-local-targets.')
+  return E.right(endpoint)
+}

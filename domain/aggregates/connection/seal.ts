@@ -1,0 +1,110 @@
+// Takes the secrets out of a request before any decision sees it, so that none can reach a domain event.
+import * as E from 'fp-ts/lib/Either.js'
+import { memberPaths } from '../../aws/members.js'
+import { startOf } from '../../support/excerpt.js'
+import type { Refusable } from '../../event-sourcing/refusal.js'
+import { invalidParameter, present } from '../../aws/classic-api.js'
+import type { AuthorizationType, Credentials, HttpParameters, Parameter } from './credentials.js'
+import type { HttpParametersRequest, UpdateConnectionRequest } from './requests.js'
+
+type Draft<Whole extends Credentials> = Whole extends unknown ? Pick<Whole, 'type'> & Partial<Whole> : never
+
+/** A block of credentials, from which an update may omit members. */
+export type CredentialsDraft = Draft<Credentials>
+
+/** A request to create or update a connection, with references where its secrets were. */
+export interface SealedRequest {
+  readonly name: string
+  readonly supplied: readonly string[]
+  readonly description?: string
+  readonly kmsKeyIdentifier?: string
+  readonly authorizationType?: AuthorizationType
+  readonly drafts: readonly CredentialsDraft[]
+  readonly parameters?: HttpParameters
+}
+
+export interface Sealed {
+  readonly request: SealedRequest
+  /** By reference. */
+  readonly secrets: ReadonlyMap<string, string>
+}
+
+type Hide = (secret: string | undefined) => string | undefined
+
+const sealParameters = (given: HttpParametersRequest | undefined, hide: Hide): HttpParameters | undefined => {
+  const sealList = (list: HttpParametersRequest['QueryStringParameters']) =>
+    list?.map(({ Key, Value, IsValueSecret, EncodedPair }): Parameter =>
+      EncodedPair === undefined
+        ? { key: Key, ...present(IsValueSecret ? { secretRef: hide(Value) } : { value: Value }) }
+        : { key: Key, secretRef: hide(EncodedPair), isEncodedPair: true },
+    )
+  return (
+    given &&
+    present({
+      headers: sealList(given.HeaderParameters),
+      query: sealList(given.QueryStringParameters),
+      body: sealList(given.BodyParameters),
+    })
+  )
+}
+
+const sealCredentials = (auth: UpdateConnectionRequest['AuthParameters'], hide: Hide): CredentialsDraft[] => {
+  const { BasicAuthParameters: basic, ApiKeyAuthParameters: apiKey, OAuthParameters: oauth } = auth ?? {}
+  const drafts: (CredentialsDraft | undefined)[] = [
+    basic && { type: 'BASIC', ...present({ username: basic.Username, secretRef: hide(basic.Password) }) },
+    apiKey && { type: 'API_KEY', ...present({ header: apiKey.ApiKeyName, secretRef: hide(apiKey.ApiKeyValue) }) },
+    oauth && {
+      type: 'OAUTH_CLIENT_CREDENTIALS',
+      ...present({
+        endpoint: oauth.AuthorizationEndpoint,
+        method: oauth.HttpMethod,
+        clientId: oauth.ClientParameters?.ClientID,
+        secretRef: hide(oauth.ClientParameters?.ClientSecret),
+        parameters: sealParameters(oauth.OAuthHttpParameters, hide),
+      }),
+    },
+  ]
+  return drafts.filter((draft) => draft !== undefined)
+}
+
+const unusable = ({ AuthParameters: auth, InvocationConnectivityParameters }: UpdateConnectionRequest) => {
+  const noPrivateNetworks = 'Private connectivity is not supported.'
+  if (InvocationConnectivityParameters) return invalidParameter('InvocationConnectivityParameters', noPrivateNetworks)
+  if (auth?.ConnectivityParameters) return invalidParameter('ConnectivityParameters', noPrivateNetworks)
+
+  // Describe withholds these values. Sending its answer back must not quietly blank them.
+  const sets = {
+    InvocationHttpParameters: auth?.InvocationHttpParameters,
+    OAuthHttpParameters: auth?.OAuthParameters?.OAuthHttpParameters,
+  }
+  for (const [member, set = {}] of Object.entries(sets))
+    for (const parameter of Object.values(set).flat())
+      if (parameter.IsValueSecret && parameter.Value === undefined && !('EncodedPair' in parameter))
+        return invalidParameter(member, `The secret parameter '${startOf(parameter.Key, 512)}' has no Value.`)
+  return undefined
+}
+
+/** `uniqueId` has never been used before: the references are made from it. */
+export const seal = (given: UpdateConnectionRequest, uniqueId: string): Refusable<Sealed> => {
+  const refusal = unusable(given)
+  if (refusal) return refusal
+
+  const secrets = new Map<string, string>()
+  const hide: Hide = (secret) => {
+    if (secret === undefined) return undefined
+    const ref = `${uniqueId}-${secrets.size}`
+    secrets.set(ref, secret)
+    return ref
+  }
+  const { Name, ...members } = given
+  const request: SealedRequest = {
+    name: Name,
+    supplied: memberPaths(members),
+    description: given.Description,
+    kmsKeyIdentifier: given.KmsKeyIdentifier,
+    authorizationType: given.AuthorizationType,
+    drafts: sealCredentials(given.AuthParameters, hide),
+    parameters: sealParameters(given.AuthParameters?.InvocationHttpParameters, hide),
+  }
+  return E.right({ request, secrets })
+}

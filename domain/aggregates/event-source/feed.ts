@@ -1,0 +1,31 @@
+// No AWS service or partner sends to ledgerbus, so an operator speaks for them.
+import * as E from 'fp-ts/lib/Either.js'
+import { parseArn, type Home } from '../../aws/arn.js'
+import { compilePattern } from '../../pattern/pattern.js'
+import { seesEveryAccount } from '../../policy/access-keys.js'
+import type { Submission } from '../../publishing/submission.js'
+import type { Caller } from '../../event-sourcing/recorded.js'
+import { refuse, type Refusable } from '../../event-sourcing/refusal.js'
+import { forwardingOf } from './configuration.js'
+import type { EventSource } from './state.js'
+
+/** Subscribers trust a source that starts with `aws.` to prove its origin, so no account may forge one for itself. */
+export const recipientOf = (caller: Caller, account = caller.account): Refusable<Home> =>
+  seesEveryAccount(caller)
+    ? E.right({ account, region: caller.region })
+    : refuse('AccessDenied', "Only an operator's access key may speak for an AWS service or a partner")
+
+/** Its events are its account's, and history tells them by its name. */
+export const callerFor = ({ arn, name }: EventSource, requestId: string): Caller => {
+  const { account, region } = parseArn(arn)
+  return { account, region, keyLabel: `event-source/${name}`, verified: false, requestId }
+}
+
+/** Which envelopes the event source forwards. */
+export const selectorOf = ({ arn, configuration }: EventSource): ((submission: Submission) => boolean) => {
+  const text = forwardingOf(configuration)?.Pattern
+  if (text === undefined) return () => true
+  const pattern = compilePattern(text)
+  if (E.isLeft(pattern)) throw new Error(`The pattern of ${arn} was accepted but does not compile`)
+  return ({ payload }) => pattern.right.matches(new TextDecoder().decode(payload))
+}

@@ -1,0 +1,108 @@
+// An update is all or nothing: one refusal, or one append that holds everything it changed.
+import * as E from 'fp-ts/lib/Either.js'
+import { pipe } from 'fp-ts/lib/function.js'
+import { memberPaths } from '../../aws/members.js'
+import { accepts, busNotFound, type Bus } from '../bus/state.js'
+import { sameJson } from '../../support/json/canonical.js'
+import { refuse, type Decision, type Refusable } from '../../event-sourcing/refusal.js'
+import { authorizeRole, configure } from './configuration.js'
+import type { Filters, SubscriberChange } from './events.js'
+import { allowsFilterChange } from './filter-quota.js'
+import { sameFilters } from './filters.js'
+import type { UpdateSubscriberRequest } from './requests.js'
+import { unrevoked, type Configuration, type Subscriber } from './state.js'
+import { targetOf } from '../../targets/target-types.js'
+
+export interface UpdateSubscriber {
+  readonly type: 'Update'
+  readonly request: UpdateSubscriberRequest
+  readonly nowMs: number
+  /** Undefined once deleted, which only a revoked subscriber outlives. */
+  readonly bus: Bus | undefined
+  /** Whether its replay is still catching up. */
+  readonly isReplaying: boolean
+  /** On AWS a resume has a last step that can fail, and then nothing is saved. Here only the test bus makes it fail. */
+  readonly resumeStepFails: boolean
+}
+
+/** Checks, in AWS's order: permission, state, meaning, the filter quota, and last the resume step. */
+export const update = (command: UpdateSubscriber, subscriber: Subscriber): Decision<SubscriberChange> => {
+  const { SubscriberArn, ...supplied } = command.request
+  return pipe(
+    E.Do,
+    E.tap(() => authorizeRole(supplied, subscriber.arn)),
+    E.tap(() => unrevoked(subscriber, 'updated')),
+    E.tap(() => isReady(subscriber, command.bus)),
+    E.bind('target', () => targetOf(subscriber.targetArn)),
+    E.bind('next', ({ target }) => configure(subscriber, supplied, target)),
+    E.bind('stateChange', () => stopOrResume(command, subscriber)),
+    E.bind('filterChange', ({ next }) => changeFilters(subscriber, next.filters, command.nowMs)),
+    E.tap(() => resumeStep(command, subscriber)),
+    E.map(({ next, stateChange, filterChange }) => [
+      { type: 'SubscriberUpdateAccepted', supplied: memberPaths(supplied) },
+      // Before the rest, so that a version ends with the transformer and parameters that went with it.
+      ...filterChange,
+      ...replacements(subscriber, next),
+      ...stateChange,
+    ]),
+  )
+}
+
+const isReady = (subscriber: Subscriber, bus: Bus | undefined): Refusable<unknown> => {
+  if (subscriber.provisioning)
+    return refuse('InvalidState', 'Subscriber cannot be updated while its ConnectivityState is PROVISIONING')
+  return bus ? accepts(bus, 'UpdateSubscriber') : busNotFound(subscriber.busArn)
+}
+
+const changeFilters = (subscriber: Subscriber, filters: Filters, nowMs: number): Decision<SubscriberChange> => {
+  if (sameJson(subscriber.filters, filters)) return E.right([])
+  if (sameFilters(subscriber.filters, filters)) return E.right([{ type: 'SubscriberFiltersReworded', filters }])
+  return pipe(
+    allowsFilterChange(subscriber.filterChangeTimes, nowMs),
+    E.map(() => [{ type: 'SubscriberFiltersChanged', filters, version: subscriber.filterVersion + 1 }]),
+  )
+}
+
+const replacements = (stored: Configuration, next: Configuration): SubscriberChange[] => {
+  const { description, transformer, parameters, roleArn, retryPolicy, batching, onFailureArn, logging } = next
+  const ifChanged = (member: keyof Configuration, change: SubscriberChange) =>
+    sameJson(stored[member], next[member]) ? [] : [change]
+  return [
+    ...ifChanged('description', { type: 'SubscriberDescriptionChanged', description }),
+    ...ifChanged('transformer', { type: 'TransformerReplaced', transformer }),
+    ...ifChanged('parameters', { type: 'TargetParametersReplaced', parameters }),
+    ...ifChanged('roleArn', { type: 'RoleReplaced', roleArn }),
+    ...ifChanged('retryPolicy', { type: 'RetryPolicyReplaced', retryPolicy }),
+    ...ifChanged('batching', { type: 'BatchingReplaced', batching }),
+    ...ifChanged('onFailureArn', { type: 'OnFailureDestinationReplaced', onFailureArn }),
+    ...ifChanged('logging', { type: 'LoggingReplaced', logging }),
+  ]
+}
+
+const resumes = ({ State }: UpdateSubscriberRequest, { state }: Subscriber): boolean =>
+  state === 'STOPPED' && State === 'RUNNING'
+
+const stopOrResume = (
+  { request, isReplaying }: UpdateSubscriber,
+  subscriber: Subscriber,
+): Decision<SubscriberChange> => {
+  if (!resumes(request, subscriber)) {
+    if (request.ResumePosition)
+      return refuse('InvalidInput', 'ResumePosition is only supported when State changes from STOPPED to RUNNING')
+    return E.right(subscriber.state === 'RUNNING' && request.State === 'STOPPED' ? [{ type: 'SubscriberStopped' }] : [])
+  }
+  const position = request.ResumePosition ?? 'LAST_PROCESSED'
+  // LATEST skips to live bus events, which a bounded replay never reaches and an open one has not reached yet.
+  if (position === 'LATEST' && (isReplaying || subscriber.replay?.endMs !== undefined))
+    return refuse('InvalidInput', 'ResumePosition cannot be LATEST for a replay that has an EndPoint or is catching up')
+  return E.right([{ type: 'SubscriberResumed', position }])
+}
+
+const resumeStep = ({ request, resumeStepFails }: UpdateSubscriber, subscriber: Subscriber): Refusable<void> =>
+  resumeStepFails && resumes(request, subscriber)
+    ? E.left({
+        code: 'Internal',
+        message: 'The subscriber could not be resumed, and nothing was changed. Retry the request.',
+        changedNothing: true,
+      })
+    : E.right(undefined)

@@ -1,0 +1,45 @@
+// What the classic API's operations on connections and on API destinations have in common.
+import * as E from 'fp-ts/lib/Either.js'
+import { integer, structure, text } from './shape.js'
+import { refuse, type Refusable } from '../event-sourcing/refusal.js'
+
+export const NAME_PATTERN = '[\\.\\-_A-Za-z0-9]+'
+
+export const Name = text({ min: 1, max: 64, pattern: NAME_PATTERN })
+
+export const Description = text({ max: 512 })
+
+export const ByName = structure({ Name })
+
+export const LIST_MEMBERS = {
+  NamePrefix: Name,
+  NextToken: text({ min: 1, max: 2048 }),
+  Limit: integer({ min: 1, max: 100 }),
+}
+
+export type Verb = 'create' | 'describe' | 'update' | 'delete' | 'deauthorize' | 'list'
+
+/** Opens a refusal's message as AWS does. */
+export const failingTo =
+  (kind: 'connection' | 'api-destination') =>
+  (verb: Verb): (<A>(result: Refusable<A>) => Refusable<A>) =>
+    E.mapLeft(({ code, message }) => ({ code, message: `Failed to ${verb} the ${kind}(s). ${message}` }))
+
+export const invalidParameter = (member: string, reason: string): Refusable<never> =>
+  refuse('Validation', `Parameter ${member} is not valid. Reason: ${reason}`)
+
+/** A list is narrowed by a prefix of the name or by one other member, never by both. */
+export const oneFilter = <Member extends string>(
+  request: { readonly [Key in Member | 'NamePrefix']?: string },
+  member: Member,
+): Refusable<string | undefined> =>
+  request.NamePrefix !== undefined && request[member] !== undefined
+    ? refuse(
+        'Validation',
+        `Request failed because only one filter is supported per request, either ${member} or NamePrefix.`,
+      )
+    : E.right(request[member])
+
+/** Leaves out the undefined members, so that the result can be spread over what they would otherwise erase. */
+export const present = <Members extends object>(members: Members): Partial<Members> =>
+  Object.fromEntries(Object.entries(members).filter(([, value]) => value !== undefined)) as Partial<Members>

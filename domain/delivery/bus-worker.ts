@@ -1,0 +1,103 @@
+import { windowStartMs } from '../publishing/retention.js'
+import type { Batch } from '../publishing/bus-event.js'
+import type { Outcomes } from './dispatcher/pending-events.js'
+import type { Effect, ReadBusEvents } from './effects.js'
+import type { DeliveryEvent } from './events.js'
+import { Matcher } from './matcher.js'
+import { isMatchingHistory } from './progress.js'
+import type { DeliveryView } from './view.js'
+
+/**
+ * One bus's share of the process manager: it feeds the matcher and is the only writer of the deliveries stream.
+ * One append is under way at a time, and whatever is decided meanwhile shares the next.
+ */
+export class Intake {
+  readonly matcher: Matcher
+  /** Subscribers that may have history to match, in the order of their turns. */
+  readonly replaying = new Set<string>()
+  readonly withOutcomes = new Set<Outcomes>()
+  #decided: DeliveryEvent[] = []
+  #isAppending = false
+  #isReadingLive = false
+  /** An append waits for one read at most, so that a stream of publishing cannot put it off. */
+  #hasWaitedForRead = false
+  /** Lasts until the matches are recorded, because the next read starts from the recorded place. */
+  #history: 'idle' | 'reading' | 'recording' = 'idle'
+
+  constructor(
+    readonly busId: string,
+    private readonly view: DeliveryView,
+    propagationDelayMs: number,
+  ) {
+    this.matcher = new Matcher(view.matchedBeforeSequence(busId), propagationDelayMs)
+  }
+
+  get isBusy(): boolean {
+    return this.#isAppending || this.#isReadingLive || this.#history !== 'idle'
+  }
+
+  observe(event: DeliveryEvent, endsAppend: boolean): void {
+    if (event.type === 'HistoryMatched') this.#history = 'idle'
+    if (event.type === 'SubscriberRevisionApplied' || event.type === 'HistoryMatched')
+      this.replaying.add(event.subscriberId)
+    // A redrive is the one thing in the stream that somebody else appends.
+    if (endsAppend && event.type !== 'DeliveriesRedriven') this.#isAppending = false
+  }
+
+  busEventsRead({ history, beforeSequence }: ReadBusEvents, batches: readonly Batch[]): void {
+    const events = history
+      ? this.matcher.matchHistory(history.subscriberId, batches, beforeSequence)
+      : this.matcher.match(batches)
+    this.#decided = this.#decided.concat(events)
+    if (history) this.#history = events.length > 0 ? 'recording' : 'idle'
+    else this.#isReadingLive = false
+  }
+
+  /** Records what has been decided. */
+  flush(nowMs: number, mayRead: boolean, effects: Effect[]): void {
+    const isCaughtUp = this.matcher.matchedBeforeSequence >= this.view.publishedBeforeSequence(this.busId)
+    // While bus events wait, it is their times that say whether a delayed change has propagated.
+    this.#decided = this.#decided.concat(this.matcher.applyChanges(isCaughtUp ? nowMs : 0))
+    if (this.#isAppending) return
+    // What was published during the last append joins this one. Otherwise it would wait out a whole sync for the next.
+    this.#hasWaitedForRead = mayRead && !this.#hasWaitedForRead && this.#readLive(effects)
+    if (this.#hasWaitedForRead) return
+    const events = [...this.withOutcomes].flatMap((outcomes) => outcomes.take()).concat(this.#decided)
+    this.withOutcomes.clear()
+    this.#decided = []
+    this.#isAppending = events.length > 0
+    if (this.#isAppending) effects.push({ type: 'record', busId: this.busId, events })
+  }
+
+  /** Asks for more bus events, unless matching is ahead of recording. */
+  read(nowMs: number, effects: Effect[]): void {
+    if (this.#decided.length > 0) return
+    const { busId, view } = this
+    this.#readLive(effects)
+    for (const subscriberId of this.replaying) {
+      if (this.#history !== 'idle') return
+      this.replaying.delete(subscriberId)
+      const progress = view.progressOf(subscriberId)
+      if (progress.state !== 'running' || !isMatchingHistory(progress)) continue
+      const retainedMs = windowStartMs(view.retentionOf(busId), view.timeline(), nowMs)
+      const notBeforeMs = Math.max(retainedMs, view.inForce(subscriberId)?.replay?.startMs ?? 0)
+      this.#history = 'reading'
+      effects.push({
+        type: 'read',
+        busId,
+        fromSequence: progress.replayedBeforeSequence,
+        beforeSequence: progress.liveFromSequence,
+        history: { subscriberId, notBeforeMs },
+      })
+    }
+  }
+
+  /** False if there is nothing new, or a read is under way. */
+  #readLive(effects: Effect[]): boolean {
+    const fromSequence = this.matcher.matchedBeforeSequence
+    const beforeSequence = this.view.publishedBeforeSequence(this.busId)
+    if (this.#isReadingLive || fromSequence >= beforeSequence) return false
+    effects.push({ type: 'read', busId: this.busId, fromSequence, beforeSequence })
+    return (this.#isReadingLive = true)
+  }
+}

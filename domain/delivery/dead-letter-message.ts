@@ -1,0 +1,87 @@
+// The message that tells an on-failure queue of exhausted deliveries. It is about the events, and holds none of their data.
+import { hash } from 'node:crypto'
+import type { OpenLetter } from './view.js'
+import type { BusEvent } from '../publishing/bus-event.js'
+import type { Subscriber } from '../aggregates/subscriber/state.js'
+import type { Invocation } from '../targets/invocation.js'
+
+const TIMEOUT_MS = 10_000
+
+/** SQS refuses a message that holds any other character, and an error may quote whatever a target said. */
+const NOT_FOR_SQS = /[^\t\n\r\x20-\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu
+
+const isFifo = ({ queueArn }: OpenLetter): boolean => queueArn.endsWith('.fifo')
+
+const groupOf = ({ entry }: BusEvent): string => entry.groupId ?? entry.id
+
+/** The bus events of each message that a letter makes. A FIFO queue needs one for each group. */
+export const splitLetter = (letter: OpenLetter, busEvents: readonly BusEvent[]): BusEvent[][] => {
+  const groups = new Map<string, BusEvent[]>()
+  for (const busEvent of busEvents) {
+    const key = isFifo(letter) ? groupOf(busEvent) : ''
+    groups.set(key, [...(groups.get(key) ?? []), busEvent])
+  }
+  return [...groups.values()]
+}
+
+const recordOf = (subscriber: Subscriber, letter: OpenLetter, busEvents: readonly BusEvent[]) => ({
+  version: '1.0',
+  busArn: subscriber.busArn,
+  subscriberArn: subscriber.arn,
+  targetArn: subscriber.targetArn,
+  errorCode: letter.code,
+  errorMessage: letter.message.replace(NOT_FOR_SQS, '\uFFFD') || letter.code,
+  exhaustedRetryCondition: letter.exhausted,
+  retryAttempts: letter.retryAttempts,
+  failedMessages: busEvents.map(({ entry, ingestedMs }) => ({
+    eventId: entry.id,
+    eventGroupId: entry.groupId ?? null,
+    deduplicationId: entry.deduplicationId ?? null,
+    timestamp: new Date(ingestedMs).toISOString(),
+    targetRequestId: letter.targetRequestId ?? '',
+  })),
+})
+
+const text = (StringValue: string) => ({ DataType: 'String', StringValue })
+
+const attributesOf = (record: ReturnType<typeof recordOf>) => ({
+  ERROR_CODE: text(record.errorCode),
+  ERROR_MESSAGE: text(record.errorMessage),
+  SUBSCRIBER_ARN: text(record.subscriberArn),
+  TARGET_ARN: text(record.targetArn),
+  BUS_ARN: text(record.busArn),
+  ...(record.exhaustedRetryCondition && { EXHAUSTED_RETRY_CONDITION: text(record.exhaustedRetryCondition) }),
+  RETRY_ATTEMPTS: { DataType: 'Number', StringValue: String(record.retryAttempts) },
+})
+
+/** The deduplication id is the same on every try, so a FIFO queue drops a message that a crash made us send twice. */
+const orderingOf = (subscriber: Subscriber, letter: OpenLetter, group: string) => ({
+  MessageGroupId: /^[!-~]+$/.test(group) ? group : hash('sha256', group),
+  MessageDeduplicationId: hash('sha256', `${subscriber.id}/${letter.id}/${group}`),
+})
+
+/** `busEvents` is one part of `splitLetter`. */
+export const deadLetterOf = (
+  subscriber: Subscriber,
+  letter: OpenLetter,
+  busEvents: readonly BusEvent[],
+): Invocation => {
+  const first = busEvents[0]!
+  const record = recordOf(subscriber, letter, busEvents)
+  const payload = Buffer.from(JSON.stringify(record).replace(NOT_FOR_SQS, '\uFFFD'))
+  const SqsParameters = {
+    MessageAttributes: attributesOf(record),
+    ...(isFifo(letter) && orderingOf(subscriber, letter, groupOf(first))),
+  }
+  return {
+    subscriberArn: subscriber.arn,
+    targetArn: letter.queueArn,
+    targetType: 'sqs',
+    isDeadLetter: true,
+    eventIds: busEvents.map(({ entry }) => entry.id),
+    entries: [{ eventId: first.entry.id, payload, parameters: { SqsParameters } }],
+    body: payload,
+    headers: {},
+    timeoutMs: TIMEOUT_MS,
+  }
+}

@@ -1,0 +1,73 @@
+import type { Batching } from '../../aggregates/subscriber/events.js'
+import type { Draft, Preparation } from '../call.js'
+import { placeOf, type Delivery } from '../view.js'
+
+/** When a delivery stops waiting for others to share its call. One that has been in a call has waited already. */
+export const windowEndMs = (
+  { ingestedMs, retry, batchSizeMax }: Delivery,
+  { MaxBatchWindowInSeconds }: Batching,
+): number => (retry || batchSizeMax || MaxBatchWindowInSeconds === 0 ? 0 : ingestedMs + MaxBatchWindowInSeconds * 1000)
+
+export const weightOf = ({ bytes, extraBytes }: Preparation): number => bytes + extraBytes
+
+/** A call has one set of parameters, which go with the filter version. The parts of a split batch take in no others. */
+export const mayShareCall = (a: Delivery, b: Delivery): boolean =>
+  a.filterVersion === b.filterVersion && a.batchSizeMax === b.batchSizeMax
+
+/** A draft in its batch. Once it has been prepared, nothing there means that a fault of ours got in the way. */
+export interface Slot<Prepared extends Preparation> extends Draft {
+  readonly batch: DraftBatch<Prepared>
+  prepared: Prepared | undefined
+}
+
+/** The first push would make room for many, and most batches are of one. */
+const NO_SLOTS: never[] = []
+
+const byPlace = (a: Draft, b: Draft): number => (placeOf(a.delivery) < placeOf(b.delivery) ? -1 : 1)
+
+/** The drafts that are meant for one call, from when the first is picked until the call is made. */
+export class DraftBatch<Prepared extends Preparation> {
+  slots: Slot<Prepared>[] = NO_SLOTS
+  unpreparedCount = 0
+  /** Of those prepared so far. */
+  bytes = 0
+
+  constructor(
+    /** How many times its batcher had given everything up when it began. */
+    readonly era: number,
+  ) {}
+
+  add({ subscriber, pinned, delivery, deliveryType, heldBytes }: Draft): Slot<Prepared> {
+    const slot = { subscriber, pinned, delivery, deliveryType, heldBytes, batch: this, prepared: undefined }
+    this.unpreparedCount++
+    if (this.slots === NO_SLOTS) this.slots = [slot]
+    else this.slots.push(slot)
+    return slot
+  }
+
+  hold(slot: Slot<Prepared>, prepared: Prepared | undefined): void {
+    this.unpreparedCount--
+    slot.prepared = prepared
+    if (prepared) this.bytes += weightOf(prepared)
+  }
+
+  /**
+   * Visits the drafts in publish order, with what was prepared for each that goes. Left for later are those past the
+   * byte limit, and those behind one of their group that will not reach the target. One that is too large by itself
+   * goes alone, to be refused.
+   */
+  pack(bytesMax: number, visit: (draft: Draft, going: Prepared | undefined) => void): void {
+    let heldUpGroups: Set<string> | undefined
+    let bytes = 0
+    let isEmpty = true
+    for (const slot of this.slots.sort(byPlace)) {
+      const { group } = slot.delivery
+      const prepared = group !== undefined && heldUpGroups?.has(group) ? undefined : slot.prepared
+      if (prepared) bytes += weightOf(prepared)
+      const going = isEmpty || bytes <= bytesMax ? prepared : undefined
+      if (going && !going.failure) isEmpty = false
+      else if (group !== undefined) (heldUpGroups ??= new Set()).add(group)
+      visit(slot, going)
+    }
+  }
+}

@@ -1,0 +1,120 @@
+import type { AttemptResult, SentRequest } from '../../targets/attempt-result.js'
+import type { Preparation } from '../call.js'
+import type { DeliveryEvent, Ending, FailedAttempt, Letter, LetterWrite, SucceededAttempt } from '../events.js'
+import type { LastFailure } from '../view.js'
+import { Waits } from './waits.js'
+
+/** A record that holds this much of expressions' output takes no more. */
+const RECORD_BYTES = 512 * 1024
+
+const NEVER_TRIED = "The delivery failed. The target's rate limit held the event back until it was too old."
+
+interface AttemptsRecord<Attempt> {
+  readonly attempts: Attempt[]
+  readonly payloads: Uint8Array[]
+  readonly requests: SentRequest[]
+}
+
+/** Attempts, gathered into records. Neighbours mostly share a request, or a call's parameters, which is kept once. */
+class Attempts<Attempt extends SucceededAttempt> {
+  readonly records: AttemptsRecord<Attempt>[] = []
+  #bytes = 0
+
+  constructor(private readonly onKept: (bytes: number) => void) {}
+
+  add(attempt: Attempt, result: AttemptResult, { bytes, madeBody }: Preparation): void {
+    let record = this.records.at(-1)
+    if (!record || this.#bytes >= RECORD_BYTES) {
+      this.records.push((record = { attempts: [], payloads: [], requests: [] }))
+      this.#bytes = 0
+    }
+    if (result.request) {
+      if (record.requests.at(-1) !== result.request) record.requests.push(result.request)
+      attempt.request = record.requests.length - 1
+      attempt.bytes = result.bytes ?? bytes
+      if (madeBody) attempt.body = this.#keep(record, madeBody)
+    }
+    if (result.parameters) {
+      const place = record.attempts.at(-1)?.parameters ?? -1
+      attempt.parameters = record.payloads[place] === result.parameters ? place : this.#keep(record, result.parameters)
+    }
+    if (result.forward) attempt.forward = result.forward
+    attempt.status = result.status
+    if (result.response !== undefined) attempt.response = result.response
+    if (result.targetRequestId !== undefined) attempt.targetRequestId = result.targetRequestId
+    if (result.tokenWait) attempt.tokenWait = result.tokenWait
+    record.attempts.push(attempt)
+  }
+
+  #keep({ payloads }: AttemptsRecord<Attempt>, payload: Uint8Array): number {
+    this.#bytes += payload.length
+    this.onKept(payload.length)
+    return payloads.push(payload) - 1
+  }
+}
+
+interface Ended {
+  readonly ending: Ending
+  readonly sequences: number[]
+  readonly letters: Map<string, Letter & { sequences: number[] }>
+}
+
+/** What has become of one subscriber's deliveries since the last append, gathered into few records. */
+export class Outcomes {
+  /** Of the payloads that it holds, or that are on their way to the ledger. */
+  unrecordedBytes = 0
+  readonly succeeded = new Attempts<SucceededAttempt>((bytes) => (this.unrecordedBytes += bytes))
+  readonly failed = new Attempts<FailedAttempt>((bytes) => (this.unrecordedBytes += bytes))
+  readonly waits = new Waits()
+  readonly #ended = new Map<string, Ended>()
+  readonly #writes: LetterWrite[] = []
+
+  constructor(private readonly subscriberId: string) {}
+
+  get isEmpty(): boolean {
+    return this.succeeded.records.length + this.failed.records.length + this.#ended.size + this.#writes.length === 0
+  }
+
+  /** Those that end alike in one call share a letter. `callSequence` is the first in that call. */
+  end(sequence: number, ending: Ending, last?: LastFailure, callSequence = sequence): void {
+    const key = `${ending.end} ${ending.code} ${ending.exhausted} ${ending.queueArn}`
+    const alike: Ended = this.#ended.get(key) ?? { ending, sequences: [], letters: new Map() }
+    this.#ended.set(key, alike)
+    alike.sequences.push(sequence)
+    if (ending.end !== 'dead-lettered') return
+
+    const { attemptsMade = 1, lastMessage: message = NEVER_TRIED, lastRequestId: targetRequestId } = last ?? {}
+    const letterKey = `${callSequence} ${attemptsMade}`
+    const shared = alike.letters.get(letterKey)
+    if (shared) shared.sequences.push(sequence)
+    else
+      alike.letters.set(letterKey, { sequences: [sequence], message, retryAttempts: attemptsMade - 1, targetRequestId })
+  }
+
+  tried(write: LetterWrite): void {
+    this.#writes.push(write)
+  }
+
+  /** Empties it. */
+  take(): DeliveryEvent[] {
+    const { subscriberId } = this
+    const events: DeliveryEvent[] = []
+    for (const record of this.succeeded.records.splice(0))
+      events.push({ type: 'DeliveryAttemptsSucceeded', subscriberId, ...record })
+    for (const record of this.failed.records.splice(0))
+      events.push({ type: 'DeliveryAttemptsFailed', subscriberId, ...record })
+    for (const { ending, sequences, letters } of this.#ended.values()) {
+      const told = letters.size > 0 && { letters: [...letters.values()] }
+      events.push({ type: 'DeliveriesEnded', subscriberId, ...ending, sequences, ...told })
+    }
+    // Clearing makes a new table even if the old one was empty.
+    if (this.#ended.size > 0) this.#ended.clear()
+    if (this.#writes.length > 0)
+      events.push({ type: 'DeadLetterWritesTried', subscriberId, writes: this.#writes.splice(0) })
+    return this.waits.addTo(events)
+  }
+
+  recorded(payloads: readonly Uint8Array[]): void {
+    for (const { length } of payloads) this.unrecordedBytes -= length
+  }
+}

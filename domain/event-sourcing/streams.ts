@@ -1,0 +1,35 @@
+import type { Home } from '../aws/arn.js'
+
+// The text before the first hyphen is the stream's category.
+const named =
+  (category: string) =>
+  ({ account, region }: Home, name: string): string =>
+    `${category}-${account}:${region}:${name}`
+
+/** The name of every stream in the ledger. Streams named after a resource's name make that name unique. */
+export const streams = {
+  bus: named('bus'),
+  connection: named('connection'),
+  apiDestination: named('destination'),
+  eventSource: named('source'),
+  partnerOffers: ({ account, region }: Home): string => `offers-${account}:${region}`,
+  subscriber: (subscriberId: string): string => `subscriber-${subscriberId}`,
+  busEvents: (busId: string): string => `events-${busId}`,
+  deliveries: (busId: string): string => `deliveries-${busId}`,
+  undelivered: (busId: string): string => `undelivered-${busId}`,
+  captured: (busId: string): string => `captured-${busId}`,
+  observed: (subscriberId: string): string => `observed-${subscriberId}`,
+  custody: 'custody',
+  declarations: 'declarations',
+  nodes: 'nodes',
+  refusals: 'refusals',
+  retention: 'retention',
+  server: 'server',
+  settings: 'settings',
+} as const
+
+export const categoryOf = (stream: string): string =>
+  stream.includes('-') ? stream.slice(0, stream.indexOf('-')) : stream
+
+/** The id in the name of a subscriber's stream, or of a bus's events, deliveries or undelivered events. */
+export const idOf = (stream: string): string => stream.slice(stream.indexOf('-') + 1)

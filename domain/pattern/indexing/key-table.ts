@@ -1,0 +1,153 @@
+import { addressBits } from '../matchers/cidr.js'
+import { foldCase } from '../matchers/ignore-case.js'
+import type { Leaf, Scalar } from '../reading/event-value.js'
+import type { Clue, TextForm, TextPart } from './index-key.js'
+import { RangeTable, type Collector } from './range-table.js'
+
+// 32-bit FNV-1a.
+const HASH_SEED = 0x811c9dc5 | 0
+const HASH_PRIME = 0x01000193
+
+/** Finds the items filed under any clue that is true of a leaf. Each item is added under a clue at most once. */
+export class ClueTable<Item> {
+  size = 0
+  // Most tables hold one kind of clue, and an index has thousands of tables, so the parts are made on demand.
+  private values: Shelf<Scalar, Item> | undefined
+  private incomparables: Shelf<string, Item> | undefined
+  private texts: TextTable<Item>[] | undefined
+  private ranges: RangeTable<Item> | undefined
+  private any: Set<Item> | undefined
+  private none: Set<Item> | undefined
+
+  get mindsAbsence(): boolean {
+    return Boolean(this.none?.size)
+  }
+
+  add(clue: Clue, item: Item): void {
+    this.size++
+    switch (clue.type) {
+      case 'value':
+        return (this.values ??= new Shelf()).add(clue.value, item)
+      case 'incomparable':
+        return (this.incomparables ??= new Shelf()).add(clue.text, item)
+      case 'text':
+        return this.textTable(clue.form, clue.part).add(clue.text, item)
+      case 'range':
+        return (this.ranges ??= new RangeTable()).add(clue.low, clue.high, item)
+      case 'any':
+      case 'none':
+        this[clue.type] = (this[clue.type] ?? new Set()).add(item)
+    }
+  }
+
+  remove(clue: Clue, item: Item): void {
+    this.size--
+    switch (clue.type) {
+      case 'value':
+        return this.values?.remove(clue.value, item)
+      case 'incomparable':
+        return this.incomparables?.remove(clue.text, item)
+      case 'text':
+        return this.textTable(clue.form, clue.part).remove(clue.text, item)
+      case 'range':
+        return this.ranges?.remove(clue.low, clue.high, item)
+      case 'any':
+      case 'none':
+        this[clue.type]?.delete(item)
+    }
+  }
+
+  collect(leaf: Leaf, found: Collector<Item>): void {
+    if (typeof leaf !== 'object' || leaf === null) this.values?.collect(leaf, found)
+    else this.incomparables?.collect(leaf.text, found)
+    if (typeof leaf === 'number') this.ranges?.collect(leaf, found)
+    if (typeof leaf === 'string' && this.texts) for (const table of this.texts) table.collect(leaf, found)
+    if (this.any) for (const item of this.any) found.add(item)
+  }
+
+  collectWithoutLeaf(found: Collector<Item>): void {
+    if (this.none) for (const item of this.none) found.add(item)
+  }
+
+  private textTable(form: TextForm, part: TextPart): TextTable<Item> {
+    this.texts ??= []
+    let table = this.texts.find((other) => other.form === form && other.part === part)
+    if (table === undefined) this.texts.push((table = new TextTable(form, part)))
+    return table
+  }
+}
+
+/**
+ * Files texts by a hash that grows a character at a time, so one pass over a string finds every prefix or suffix
+ * without cutting any out. A collision only adds a candidate.
+ */
+class TextTable<Item> {
+  private readonly shelf = new Shelf<number, Item>()
+  private readonly countByLength: number[] = []
+
+  constructor(
+    readonly form: TextForm,
+    readonly part: TextPart,
+  ) {}
+
+  add(text: string, item: Item): void {
+    this.shelf.add(this.hashOf(text), item)
+    while (this.countByLength.length <= text.length) this.countByLength.push(0)
+    this.countByLength[text.length]!++
+  }
+
+  remove(text: string, item: Item): void {
+    this.shelf.remove(this.hashOf(text), item)
+    this.countByLength[text.length]!--
+    while (this.countByLength.at(-1) === 0) this.countByLength.pop()
+  }
+
+  collect(leaf: string, found: Collector<Item>): void {
+    const text = this.form === 'plain' ? leaf : this.form === 'folded' ? foldCase(leaf) : addressBits(leaf)
+    if (text === undefined) return
+    const starts = this.part === 'inside' ? text.length : 1
+    for (let start = 0; start < starts; start++) this.collectFrom(start, text, found)
+  }
+
+  private collectFrom(start: number, text: string, found: Collector<Item>): void {
+    for (let length = 0, hash = HASH_SEED; length < this.countByLength.length; length++) {
+      const isWhole = start + length === text.length
+      if (this.countByLength[length]! > 0 && (isWhole || this.part !== 'whole')) this.shelf.collect(hash, found)
+      if (isWhole) return
+      hash = this.extend(hash, text, start + length)
+    }
+  }
+
+  private hashOf(text: string): number {
+    let hash = HASH_SEED
+    for (let length = 0; length < text.length; length++) hash = this.extend(hash, text, length)
+    return hash
+  }
+
+  private extend(hash: number, text: string, length: number): number {
+    const code = text.charCodeAt(this.part === 'end' ? text.length - 1 - length : length)
+    return Math.imul(hash ^ code, HASH_PRIME)
+  }
+}
+
+/** Items by an exact label. */
+class Shelf<Label, Item> {
+  private readonly items = new Map<Label, Item[]>()
+
+  add(label: Label, item: Item): void {
+    const items = this.items.get(label)
+    if (items) items.push(item)
+    else this.items.set(label, [item])
+  }
+
+  remove(label: Label, item: Item): void {
+    const items = this.items.get(label)!
+    if (items.length === 1) this.items.delete(label)
+    else items.splice(items.indexOf(item), 1)
+  }
+
+  collect(label: Label, found: Collector<Item>): void {
+    const items = this.items.get(label)
+    if (items) for (let i = 0; i < items.length; i++) found.add(items[i]!)
+  }
+}

@@ -1,0 +1,83 @@
+// A bus event that a subscriber sends to another bus becomes a new event there.
+import * as E from 'fp-ts/lib/Either.js'
+import { failed } from './http/failures.js'
+import { parseArn } from '../aws/arn.js'
+import type { Bus } from '../aggregates/bus/state.js'
+import type { ErrorCode, Failure } from './attempt-result.js'
+import { authorize } from '../policy/authorize.js'
+import { entryKeys } from '../policy/entry-keys.js'
+import type { BusEvent } from '../publishing/bus-event.js'
+import { ENVELOPE_CONTENT, JSON_CONTENT } from '../publishing/events.js'
+import type { EntryResult } from '../publishing/publish.js'
+import { PutRawEventsEntry } from '../publishing/requests.js'
+import { reject, submitRawEvents, type Submitted } from '../publishing/submission.js'
+import type { Refusable, RefusalCode } from '../event-sourcing/refusal.js'
+import type { Subscriber } from '../aggregates/subscriber/state.js'
+import type { FullAnswer, Loaded } from './invocation.js'
+
+export const loopFailure = (targetArn: string, { entry }: BusEvent): Failure | undefined =>
+  entry.forwarded?.busArns.includes(targetArn)
+    ? failed('LOOP_DETECTED', `The event has already passed through ${targetArn}.`)
+    : undefined
+
+/**
+ * It must pass what a raw entry must. Its content type is kept, and its source and type too if it is untransformed.
+ * Its metadata, group and deduplication come from the subscriber's parameters alone.
+ */
+export const submitForward = (subscriber: Subscriber, isRaw: boolean, load: Loaded): Submitted => {
+  const { id: eventId, contentType, source, detailType, forwarded } = load.busEvent.entry
+  const { Metadata, SystemMetadata, DeduplicationConfiguration } = load.parameters.EventBusV2Parameters ?? {}
+  const ContentType = contentType === ENVELOPE_CONTENT ? JSON_CONTENT : contentType
+  const entry = PutRawEventsEntry.decode({
+    Data: load.payload,
+    Metadata,
+    SystemMetadata: { ...SystemMetadata, ContentType },
+  })
+  if (E.isLeft(entry)) {
+    const { context, message } = entry.left[0]!
+    return reject(`${context.flatMap(({ key }) => key || []).join('.')} must ${message}`)
+  }
+  const request = { EventBusArn: subscriber.targetArn, Entries: [entry.right], DeduplicationConfiguration }
+  const submitted = submitRawEvents(request, parseArn(subscriber.arn))
+  if (E.isLeft(submitted)) return reject(submitted.left.message)
+  const submission = submitted.right[0]!
+  if (E.isLeft(submission)) return submission
+  const inherited = {
+    contentType,
+    ...(isRaw && { source, detailType }),
+    forwarded: { eventId, subscriberArn: subscriber.arn, busArns: [...(forwarded?.busArns ?? []), subscriber.busArn] },
+  }
+  return E.right({ ...submission.right, entry: { ...submission.right.entry, ...inherited } })
+}
+
+/** Under the subscriber's role. Only the untransformed event of a service or a partner arrives as PutEvents. */
+export const authorizeForward = (bus: Bus, { arn, roleArn }: Subscriber, submitted: Submitted): Refusable<Bus> => {
+  if (E.isLeft(submitted)) return E.right(bus)
+  const { entry } = submitted.right
+  const action = entry.source?.startsWith('aws.') ? 'PutEvents' : 'PutRawEvents'
+  return authorize(bus, { account: parseArn(arn).account, roleArn }, action, entryKeys(action, entry, true))
+}
+
+const CODES: Partial<Record<RefusalCode, ErrorCode>> = {
+  AccessDenied: 'ACCESS_DENIED',
+  ResourceNotFound: 'RESOURCE_NOT_FOUND',
+  Throttling: 'THROTTLING',
+}
+
+export const answerOfBus = (eventIds: readonly string[], results: Refusable<readonly EntryResult[]>): FullAnswer => {
+  if (E.isLeft(results))
+    return { error: { code: CODES[results.left.code] ?? 'RESOURCE_CONFLICT', message: results.left.message } }
+  const paired = results.right.map((result, index) => ({ eventId: eventIds[index]!, result }))
+  return {
+    failed: paired.flatMap(({ eventId, result }) =>
+      'ErrorCode' in result ? [{ eventId, reason: `${result.ErrorCode}: ${result.ErrorMessage}` }] : [],
+    ),
+    forwards: new Map(
+      paired.flatMap(({ eventId, result }) => {
+        if ('ErrorCode' in result) return []
+        const duplicate = result.SuccessCode === 'DEDUPLICATED' && { isDuplicate: true as const }
+        return [[eventId, { eventId: result.EventId, ...duplicate }] as const]
+      }),
+    ),
+  }
+}

@@ -1,0 +1,77 @@
+// Renders one bus event to the end without sending it, as a batch of one and with secrets masked.
+import * as E from 'fp-ts/lib/Either.js'
+import { maskedAccess } from '../aggregates/api-destination/http/access.js'
+import { hidden } from './http/fields.js'
+import { planRequest, withHeaders } from '../aggregates/api-destination/http/request.js'
+import { SIGNING_HEADERS } from '../aggregates/api-destination/signing.js'
+import type { ApiDestination } from '../aggregates/api-destination/state.js'
+import type { Connection } from '../aggregates/connection/state.js'
+import type { Failure } from './attempt-result.js'
+import type { Subscriber } from '../aggregates/subscriber/state.js'
+import type { ExpressionResult } from './transform/expression.js'
+import { gatewayRequestOf } from './gateway.js'
+import type { Loaded } from './invocation.js'
+import type { RenderedCall, Renderer } from './renderer.js'
+import { urlGetsBodyAlone, type RouteKind } from './routes.js'
+import { traitsOf } from './traits.js'
+
+/** What the target would have. A parameter that the request leaves out or overrides is not in it. */
+export interface Preview {
+  readonly body: Uint8Array | undefined
+  /** Maps and lists of texts, named as in a subscriber's parameters where those have a name. */
+  readonly parameters: object
+}
+
+export interface Endpoint {
+  readonly destination: ApiDestination
+  readonly connection: Connection
+}
+
+const httpPreview = (target: string, headers: object, body: Uint8Array | undefined): Preview => {
+  const [path, search] = target.split(/\?(.*)/s)
+  const QueryStringParameters = Object.fromEntries(new URLSearchParams(search))
+  return { body, parameters: { path, HttpParameters: { HeaderParameters: headers, QueryStringParameters } } }
+}
+
+const SIGNED = Object.values(SIGNING_HEADERS).map((name) => hidden(name, ''))
+
+/** For a renderer that `plansRequest`. The connection is taken to be authorized, since no event decides that. */
+export const previewRequest = ({ destination, connection }: Endpoint, load: Loaded): E.Either<Failure, Preview> =>
+  E.flatMap(planRequest(destination, maskedAccess(connection), load.parameters.HttpParameters ?? {}, false), (plan) => {
+    const { request, bodyFor } = destination.signingSecretRefs ? withHeaders(plan, SIGNED) : plan
+    const body = bodyFor(load.payload)
+    return E.isLeft(body) ? body : E.right(httpPreview(request.path, request.headers, body.right))
+  })
+
+const previewOf = (
+  { invocation, failure, submitted: [forward] = [] }: RenderedCall,
+  route: RouteKind | undefined,
+): E.Either<Failure, Preview> => {
+  if (failure) return E.left(failure)
+  const { targetType, body } = invocation
+  const { parameters } = invocation.entries[0]!
+  if (forward) {
+    if (E.isLeft(forward)) return E.left({ code: 'PARTIAL_BATCH_FAILURE', message: forward.left.ErrorMessage })
+    const { source, detailType } = forward.right.entry
+    return E.right({ body, parameters: { ...parameters, source, detailType } })
+  }
+  const gateway = targetType === 'api-gateway' && route !== 'function' && gatewayRequestOf(invocation)
+  if (gateway && E.isRight(gateway)) {
+    const { path, search, headers, body } = gateway.right
+    return E.right(httpPreview(path + search, headers, body))
+  }
+  // A universal target's body is its `Input`, which is among the parameters.
+  if (targetType === 'universal') return E.right({ body: undefined, parameters })
+  const isBodyAlone = route === 'url' && urlGetsBodyAlone(traitsOf(invocation.targetArn))
+  return E.right({ body, parameters: isBodyAlone ? {} : parameters })
+}
+
+/** `results` are those of the renderer's `batchExpressions`. */
+export const previewCall = (
+  renderer: Renderer,
+  subscriber: Subscriber,
+  load: Loaded,
+  results: readonly ExpressionResult[],
+  route: RouteKind | undefined,
+): E.Either<Failure, Preview> =>
+  E.flatMap(renderer.renderCall(subscriber, [load], results), (call) => previewOf(call, route))

@@ -1,0 +1,43 @@
+// Says why resolved parameters cannot be put into a request. Any other limit is the service's, which answers for itself.
+import * as E from 'fp-ts/lib/Either.js'
+import { plain } from './http/fields.js'
+import { objectionToHeaders } from './http/headers.js'
+import { isMap } from '../aws/shape.js'
+import type { TargetParameters } from './parameter-blocks.js'
+import { gatewayRequestOf } from './gateway.js'
+import type { Invocation } from './invocation.js'
+
+const NOT_UNICODE = 'a parameter holds text that is not valid Unicode'
+
+/** Half of a surrogate pair cannot be percent-encoded. */
+const isUnicode = (value: unknown): boolean => {
+  if (typeof value === 'string') return !/\p{Surrogate}/u.test(value)
+  return !isMap(value) || Object.entries(value).flat().every(isUnicode)
+}
+
+const objectionToEntry = ({ SqsParameters, SnsParameters, LambdaParameters }: TargetParameters): string | undefined => {
+  if (SqsParameters)
+    return Number.isInteger(Number(SqsParameters.DelaySeconds ?? 0))
+      ? undefined
+      : 'SqsParameters.DelaySeconds is not a whole number'
+  // SNS takes its parameters as a form.
+  if (SnsParameters) return isUnicode(SnsParameters) ? undefined : NOT_UNICODE
+  if (!LambdaParameters) return undefined
+  const { Qualifier, DurableExecutionName = '', TenantId = '' } = LambdaParameters
+  const headers = [plain('X-Amz-Durable-Execution-Name', DurableExecutionName), plain('X-Amz-Tenant-Id', TenantId)]
+  return isUnicode(Qualifier) ? objectionToHeaders(headers) : NOT_UNICODE
+}
+
+/** A route replaces the service and its rules. An API Gateway target is an HTTP request wherever it goes. */
+export const objectionToInvocation = (invocation: Invocation, isRouted: boolean): string | undefined => {
+  if (invocation.targetType === 'api-gateway') {
+    const request = gatewayRequestOf(invocation)
+    return E.isLeft(request) ? request.left : undefined
+  }
+  if (isRouted) return undefined
+  for (const { parameters } of invocation.entries) {
+    const objection = objectionToEntry(parameters)
+    if (objection !== undefined) return objection
+  }
+  return undefined
+}

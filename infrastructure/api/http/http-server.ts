@@ -1,0 +1,91 @@
+import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
+import type { AddressInfo, Socket } from 'node:net'
+import { createSecureContext } from 'node:tls'
+import { OperatorError } from '../../support/operator-error.js'
+import { createAuthenticator } from '../access/authentication.js'
+import { isLoopback } from '../access/loopback.js'
+import type { AccessSettings } from '../../settings/access.js'
+import type { Endpoint } from '../endpoint.js'
+import { Answering } from './response-writer.js'
+import { createLimitedServer } from './limited-server.js'
+import { PORT_LIMITS } from './limits.js'
+import { createOverloadWarning } from './overload-warning.js'
+import { createReception, type Host } from './request-handler.js'
+
+/** How long a request that is still arriving may hold up a shutdown. */
+const SHUTDOWN_GRACE_MS = 5000
+
+export interface Address {
+  readonly host: string
+  readonly port: number
+}
+
+export interface HttpServer {
+  readonly endpoint: string
+  /** Answers the requests in progress first. */
+  close(): Promise<void>
+}
+
+const certificateOf = ({ certFile, keyFile }: NonNullable<AccessSettings['tls']>) => {
+  try {
+    const certificate = { cert: readFileSync(certFile), key: readFileSync(keyFile) }
+    createSecureContext(certificate)
+    return certificate
+  } catch (error) {
+    throw new OperatorError(`Cannot serve TLS with tls.certFile and tls.keyFile: ${(error as Error).message}.`)
+  }
+}
+
+/** Throws what would stop the server from listening, so that it can be known before a ledger is opened. */
+export const checkAddress = ({ host }: Address, settings: AccessSettings): void => {
+  if (!settings.accessKeys && !isLoopback(host))
+    throw new OperatorError(
+      `Refusing to listen on ${host || 'every address'}: without access keys, any credentials would be accepted. Add accessKeys to the configuration, or use a loopback address such as 127.0.0.1.`,
+    )
+  createAuthenticator(settings)
+  if (!settings.tls && !settings.behindTlsProxy && !isLoopback(host))
+    throw new OperatorError(
+      `Refusing to serve plain HTTP on ${host || 'every address'}: credentials and events would cross the network unencrypted. Set tls, or behindTlsProxy if a proxy in front has it.`,
+    )
+  if (settings.tls) certificateOf(settings.tls)
+}
+
+export const serveEndpoints = async (
+  host: Host,
+  endpoints: readonly Endpoint[],
+  address: Address,
+  limits = PORT_LIMITS,
+): Promise<HttpServer> => {
+  const { settings, log } = host
+  checkAddress(address, settings)
+  const answering = new Answering(limits)
+  const receive = createReception(host, endpoints, limits, answering)
+  const server = createLimitedServer(limits, settings.tls && certificateOf(settings.tls), (incoming, response) => {
+    receive(incoming, response).catch((err: unknown) => {
+      if (incoming.complete) log.error({ err }, 'A response could not be written')
+      response.destroy()
+    })
+  })
+  const warn = createOverloadWarning(log)
+  server.on('drop', () => warn(`It has ${limits.connections} connections`))
+  // `closeAllConnections` would miss one that has not finished its TLS handshake.
+  const sockets = new Set<Socket>()
+  server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))))
+  // An IPv6 address may be given in brackets, as a URL has it.
+  const hostname = address.host.replace(/^\[(.*)\]$/, '$1')
+  await once(server.listen(address.port, hostname), 'listening').catch((error: NodeJS.ErrnoException) => {
+    const cause = error.code === 'EADDRINUSE' ? 'the port is in use. Choose another with --port' : error.message
+    throw new OperatorError(`Cannot listen on ${address.host}:${address.port}: ${cause}.`)
+  })
+  const { port } = server.address() as AddressInfo
+  return {
+    endpoint: `${settings.tls ? 'https' : 'http'}://${hostname.includes(':') ? `[${hostname}]` : hostname}:${port}`,
+    async close() {
+      const impatience = setTimeout(() => sockets.forEach((socket) => socket.destroy()), SHUTDOWN_GRACE_MS)
+      answering.stop()
+      await once(server.close(), 'close')
+      clearTimeout(impatience)
+    },
+  }
+}

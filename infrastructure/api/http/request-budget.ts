@@ -1,0 +1,92 @@
+// Bounds the memory of all requests together, from the first byte of each until it is answered.
+import * as E from 'fp-ts/lib/Either.js'
+import type { IncomingMessage } from 'node:http'
+import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { OnValues } from '../../support/json-limits.js'
+import type { PortLimits } from './limits.js'
+
+/** Roughly what each costs besides its content, so that many tiny ones fill the room too. */
+const BYTES_PER_REQUEST = 8 * 1024
+const BYTES_PER_CHUNK = 256
+const BYTES_PER_VALUE = 200
+/** Requests this small have a further quarter of the room, so that large publishes cannot shut an operator out. */
+const SMALL_BYTES = 2 * BYTES_PER_REQUEST
+const ROOM_FOR_SMALL = 1.25
+
+const FULL = refuse('Throttling', 'The server holds as many requests as it can. Try again shortly.')
+
+/** One request's place. */
+interface Seat {
+  /** Settles as soon as the body is known to be refused, while the rest of it may still be arriving. */
+  readonly body: Promise<Refusable<Buffer>>
+  readonly onValues: OnValues
+  leave(): void
+}
+
+interface Arriving {
+  readonly sinceMs: number
+  giveWay(): void
+}
+
+export const createWaitingRoom = ({ heldBytes, slowBodyMs }: PortLimits) => {
+  let held = 0
+  /** Oldest first. */
+  const arriving = new Set<Arriving>()
+
+  /** Clients that stall must not keep the room from those that do not. */
+  const makeRoom = (capacity: number): void => {
+    for (const each of arriving) {
+      if (held <= capacity || performance.now() - each.sinceMs < slowBodyMs) return
+      each.giveWay()
+    }
+  }
+
+  return (incoming: IncomingMessage, bytesMax: number): Seat => {
+    let taken = 0
+    const add = (bytes: number): void => {
+      taken += bytes
+      held += bytes
+    }
+    const leave = (): void => add(-taken)
+
+    const body = new Promise<Refusable<Buffer>>((resolve, reject) => {
+      const chunks: Buffer[] = []
+      let length = 0
+      const self = { sinceMs: performance.now(), giveWay: () => turnAway(FULL) }
+      const settle = (result: Refusable<Buffer>): void => {
+        arriving.delete(self)
+        chunks.length = 0
+        resolve(result)
+      }
+      const turnAway = (refusal: Refusable<never>): void => {
+        leave()
+        settle(refusal)
+      }
+      const take = (bytes: number): void => {
+        add(bytes)
+        const capacity = taken <= SMALL_BYTES ? heldBytes * ROOM_FOR_SMALL : heldBytes
+        if (held > capacity) makeRoom(capacity)
+        if (held > capacity) turnAway(FULL)
+      }
+      const tooLarge = () =>
+        turnAway(refuse('InvalidInput', `The request body exceeds the maximum of ${bytesMax} bytes`))
+
+      if (Number(incoming.headers['content-length']) > bytesMax) return tooLarge()
+      arriving.add(self)
+      take(BYTES_PER_REQUEST)
+      incoming
+        .on('data', (chunk: Buffer) => {
+          if (!arriving.has(self)) return
+          if ((length += chunk.length) > bytesMax) return tooLarge()
+          chunks.push(chunk)
+          take(chunk.length + BYTES_PER_CHUNK)
+        })
+        .on('end', () => arriving.has(self) && settle(E.right(Buffer.concat(chunks, length))))
+        .on('error', (error) => {
+          arriving.delete(self)
+          reject(error)
+        })
+    })
+    return { body, leave, onValues: (count) => add(count * BYTES_PER_VALUE) }
+  }
+}

@@ -1,0 +1,143 @@
+import type { DomainEvent } from '../../domain/catalogue.js'
+import { divide, shareOfRate } from '../../domain/server/cluster/assignment.js'
+import { isHandover, type HandoverEvent } from '../../domain/server/cluster/events.js'
+import { memberOf } from '../../domain/server/cluster/members.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import { idOf, streams } from '../../domain/event-sourcing/streams.js'
+import type { Context } from '../runtime/context.js'
+import type { Delivery } from '../delivery/effect-runner.js'
+import { recordOrFail } from '../runtime/record-or-fail.js'
+import type { MakeDelivery } from './node.js'
+
+const CHANGES_THE_DIVISION: ReadonlySet<DomainEvent['type']> = new Set([
+  'NodeJoined',
+  'NodeLeft',
+  'NodeLeaseLapsed',
+  'DeliveryTakenOver',
+  'DeliveryHandedBack',
+  'BusCreated',
+] as const)
+
+/** Takes over one node's share of the buses and hands back the rest, for as long as that node is on the roster. */
+export class Steward {
+  readonly delivery: Delivery
+  /** The buses being taken over or handed back. */
+  readonly #moving = new Set<string>()
+  /** By target: the nodes that deliver to it. */
+  #senders: Map<string, Set<string | undefined>> | undefined
+  #isReviewDue = false
+  #isDraining = false
+
+  constructor(
+    private readonly context: Context,
+    readonly node: string,
+    private readonly name: string,
+    makeDelivery: MakeDelivery,
+  ) {
+    this.delivery = makeDelivery({
+      node,
+      mayRecord: (busId) => this.#holds(busId),
+      shareOfRate: (targetArn, rate) => shareOfRate(rate, this.#sendersTo(targetArn)),
+    })
+    this.delivery.leaseUntil(0)
+    this.#reviewSoon()
+  }
+
+  observe(recorded: Recorded<DomainEvent>): void {
+    const { event, stream } = recorded
+    this.delivery.observe(recorded)
+    if (event.type === 'SubscriberRevisionApplied' || CHANGES_THE_DIVISION.has(event.type)) this.#senders = undefined
+    if (CHANGES_THE_DIVISION.has(event.type)) this.#reviewSoon()
+    if (isHandover(event) && event.node === this.node)
+      this.context.log.info(
+        { busId: idOf(stream), node: this.node },
+        event.type === 'DeliveryTakenOver' ? 'This node now delivers the bus' : 'This node has handed the bus back',
+      )
+  }
+
+  drain(): void {
+    this.#isDraining = true
+    this.delivery.drain()
+  }
+
+  /** Call it once every attempt is recorded. */
+  async handBackAll(): Promise<void> {
+    await Promise.all(this.context.projections.busIds().map((busId) => this.#handBack(busId)))
+  }
+
+  #reviewSoon(): void {
+    if (this.#isReviewDue) return
+    this.#isReviewDue = true
+    this.context.clock.soon(() => {
+      this.#isReviewDue = false
+      if (!this.#isDraining && this.#isMember) this.#review()
+    })
+  }
+
+  #review(): void {
+    const { cluster, busIdsToDeliver } = this.context.projections
+    const nodes = cluster.roster().map(({ node }) => node)
+    const kept: string[] = []
+    for (const [busId, node] of divide(busIdsToDeliver(), nodes, cluster.holderOf)) {
+      if (this.#moving.has(busId)) continue
+      if (!this.#holds(busId)) {
+        if (node === this.node && cluster.holderOf(busId) === undefined) this.#move(busId, () => this.#takeOver(busId))
+      } else if (node === this.node) kept.push(busId)
+      else {
+        this.#moving.add(busId)
+        this.delivery.release(busId, () => this.#move(busId, () => this.#handBack(busId)))
+      }
+    }
+    this.delivery.take(kept)
+  }
+
+  #move(busId: string, record: () => Promise<void>): void {
+    this.#moving.add(busId)
+    this.context.inBackground('moving a bus between nodes', async () => {
+      await record()
+      this.#moving.delete(busId)
+      this.#reviewSoon()
+    })
+  }
+
+  #takeOver(busId: string): Promise<void> {
+    const { cluster } = this.context.projections
+    return this.#record(busId, () => {
+      if (!this.#isMember || cluster.holderOf(busId) !== undefined) return []
+      const afterLapse = cluster.lastHolderOf(busId) === undefined ? undefined : true
+      const propagationDelayMs = this.context.settings.propagationDelayMs || undefined
+      return [{ type: 'DeliveryTakenOver', node: this.node, name: this.name, afterLapse, propagationDelayMs }]
+    })
+  }
+
+  #handBack(busId: string): Promise<void> {
+    return this.#record(busId, () => (this.#holds(busId) ? [{ type: 'DeliveryHandedBack', node: this.node }] : []))
+  }
+
+  #record(busId: string, decide: () => HandoverEvent[]): Promise<void> {
+    return recordOrFail(this.context, streams.deliveries(busId), { cause: 'lease' }, decide)
+  }
+
+  get #isMember(): boolean {
+    return memberOf(this.context.projections.cluster.roster(), this.node) !== undefined
+  }
+
+  #holds(busId: string): boolean {
+    return this.context.projections.cluster.holderOf(busId) === this.node
+  }
+
+  #sendersTo(targetArn: string): number {
+    const { cluster, deliveries } = this.context.projections
+    if (!this.#senders) {
+      this.#senders = new Map()
+      for (const id of deliveries.subscriberIds()) {
+        const subscriber = deliveries.inForce(id)
+        if (!subscriber || deliveries.progressOf(id).state !== 'running') continue
+        // A bus that nobody holds counts as a node, since one is about to take it.
+        const senders = this.#senders.get(subscriber.targetArn) ?? new Set()
+        this.#senders.set(subscriber.targetArn, senders.add(cluster.holderOf(subscriber.busId)))
+      }
+    }
+    return this.#senders.get(targetArn)?.size ?? 1
+  }
+}

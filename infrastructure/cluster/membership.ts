@@ -1,0 +1,134 @@
+import type { NodeEvent } from '../../domain/server/cluster/events.js'
+import {
+  holderOfTurn,
+  isAnyOverdue,
+  memberOf,
+  renew,
+  renewalPauseMs,
+  type Roster,
+} from '../../domain/server/cluster/members.js'
+import { streams } from '../../domain/event-sourcing/streams.js'
+import type { Clock } from '../support/clock.js'
+import type { Context } from '../runtime/context.js'
+import type { Journal } from '../runtime/command-handler.js'
+import { recordOrFail } from '../runtime/record-or-fail.js'
+import { createTurns } from '../support/keyed-mutex.js'
+
+/** Of a lease. The node that is given way to may be dead. */
+const GIVING_WAY_MAX = 1 / 20
+
+/** Keeps one node on the roster: it renews the lease, and joins anew after a lapse. */
+export class Membership {
+  node: string
+  /** By this node's own clock. */
+  leasedUntilMs = 0
+  onRenewed: (() => void) | undefined
+  readonly #inTurnHere = createTurns()
+  readonly #turnsInUse = new Set<string>()
+  #cancelRenewal: (() => void) | undefined
+  #hasLeft = false
+  #isCutOff = false
+
+  constructor(
+    private readonly context: Context,
+    private readonly journal: Journal,
+    /** Not the context's, whose timers end at shutdown: the lease must last while attempts finish. */
+    private readonly clock: Clock,
+    readonly name: string,
+  ) {
+    this.node = context.chance.uuid()
+    context.onRecorded(({ event }) => {
+      if (event.type !== 'NodeLeaseLapsed' || event.node !== this.node) return
+      context.log.warn({ node: this.node }, "This node's lease lapsed, so it gives up its buses and joins anew")
+      this.node = context.chance.uuid()
+      this.leasedUntilMs = 0
+    })
+  }
+
+  get isMember(): boolean {
+    return memberOf(this.context.projections.cluster.roster(), this.node) !== undefined
+  }
+
+  async join(): Promise<void> {
+    await this.#renew()
+    this.#renewLater()
+  }
+
+  stopRenewing(): void {
+    this.#hasLeft = true
+    this.#cancelRenewal?.()
+  }
+
+  leave(): Promise<void> {
+    return this.#record(() => (this.isMember ? [{ type: 'NodeLeft', node: this.node }] : []))
+  }
+
+  /** Waits briefly for another node to get an append in. Only expected revisions decide, so this may give up. */
+  giveWayUntil(isMet: () => boolean): Promise<void> | undefined {
+    return this.journal.until(isMet, Math.ceil(GIVING_WAY_MAX * this.context.settings.leaseMs))?.catch(() => undefined)
+  }
+
+  inTurn<A>(key: string, work: () => Promise<A>): Promise<A> {
+    return this.#inTurnHere(key, async () => {
+      const { node } = this
+      const { roster } = this.context.projections.cluster
+      const holder = () => holderOfTurn(roster(), key)
+      this.#turnsInUse.add(key)
+      try {
+        while (holder() !== node) {
+          // The holder may be slow, or dead and yet to lapse. Only a store that is away is a reason to give up.
+          const seen = roster()
+          await this.journal.until(() => holder() === undefined || roster() !== seen)
+          await this.giveWayUntil(() => !isAnyOverdue(roster(), node))
+          await this.#record(() => {
+            if (!memberOf(roster(), node)) throw new Error("This node's lease has lapsed")
+            return holder() === undefined ? [{ type: 'TurnTaken', node, key }] : []
+          })
+        }
+        return await work()
+      } finally {
+        this.#turnsInUse.delete(key)
+        // Failing that, the next renewal ends it.
+        await this.#record(() => (holder() === node ? [{ type: 'TurnEnded', node, key }] : [])).catch(() => undefined)
+      }
+    })
+  }
+
+  #renewLater(): void {
+    if (this.#hasLeft) return
+    const { log, settings } = this.context
+    const renewed = (): void => {
+      if (this.#isCutOff) log.info({ node: this.node }, "This node's lease is renewed again")
+      this.#isCutOff = false
+    }
+    const failed = (err: unknown): void => {
+      if (!this.#isCutOff) log.error({ err }, "This node's lease could not be renewed. It sends nothing without one.")
+      this.#isCutOff = true
+    }
+    const work = () =>
+      this.#renew()
+        .then(renewed, failed)
+        .then(() => this.#renewLater())
+    this.#cancelRenewal = this.clock.at(this.clock.nowMs() + renewalPauseMs(settings.leaseMs), () =>
+      this.context.inBackground('renewing the lease', work),
+    )
+  }
+
+  async #renew(): Promise<void> {
+    const { leaseMs } = this.context.settings
+    let begun: { node: string; atMs: number } | undefined
+    await this.#record((roster) => {
+      if (this.#hasLeft) return []
+      begun = { node: this.node, atMs: this.clock.nowMs() }
+      return renew(roster, { node: this.node, name: this.name, leaseMs, turnsInUse: this.#turnsInUse })
+    })
+    if (begun?.node !== this.node) return
+    this.leasedUntilMs = begun.atMs + leaseMs
+    this.onRenewed?.()
+  }
+
+  #record(decide: (roster: Roster) => NodeEvent[]): Promise<void> {
+    const { cluster } = this.context.projections
+    return recordOrFail(this.context, streams.nodes, { cause: 'lease' }, () => decide(cluster.roster()))
+  }
+}

@@ -1,0 +1,31 @@
+import { longestLeaseMs } from '../../domain/server/cluster/members.js'
+import type { ServerEvent, StoreOutageEnded } from '../../domain/server/events.js'
+import { streams } from '../../domain/event-sourcing/streams.js'
+import type { Context } from '../runtime/context.js'
+import { recordOrFail } from '../runtime/record-or-fail.js'
+
+const AFTER = { new: 'nothing', stopped: 'shutdown', running: 'crash' } as const
+
+export const recordOfServer = (context: Context, decide: () => ServerEvent[]): Promise<void> =>
+  recordOrFail(context, streams.server, { cause: 'server' }, decide)
+
+export const othersSeemAlive = ({ projections }: Context, nowMs: number): boolean =>
+  projections.cluster.roster().length > 0 &&
+  nowMs - projections.lastWitnessedMs() < longestLeaseMs(projections.cluster.roster())
+
+/**
+ * The record of an outage that this node has seen since that time. There is none if other nodes went on writing: then
+ * only this one was cut off, or one of them has recorded the outage.
+ */
+export const storeOutageEnded = (context: Context, sinceMs: number, nowMs: number): StoreOutageEnded | undefined => {
+  const lastWrittenMs = context.projections.lastWitnessedMs()
+  if (lastWrittenMs > sinceMs && othersSeemAlive(context, nowMs)) return undefined
+  return { type: 'StoreOutageEnded', fromMs: Math.min(Math.max(sinceMs, lastWrittenMs), nowMs), toMs: nowMs }
+}
+
+export const serverStarted = ({ projections, settings }: Context): ServerEvent => ({
+  type: 'ServerStarted',
+  after: AFTER[projections.server().state],
+  lastSeenMs: projections.lastWitnessedMs() || undefined,
+  propagationDelayMs: settings.propagationDelayMs || undefined,
+})

@@ -1,0 +1,36 @@
+import type { Context } from '../runtime/context.js'
+import type { Delivery } from '../delivery/effect-runner.js'
+import { createTurns } from '../support/keyed-mutex.js'
+import type { Node } from './node.js'
+import { recordOfServer, serverStarted } from './server-events.js'
+
+/** The one writer of a ledger that it has locked. It needs no lease. */
+export const createSoleNode = (context: Context): Node => {
+  let delivery: Delivery | undefined
+  return {
+    patienceMs: 0,
+    async join() {
+      await recordOfServer(context, () => [serverStarted(context)])
+      context.storeOutages.start()
+    },
+    catchUp: () => undefined,
+    inTurn: createTurns(),
+    holdsLease: () => true,
+    isLeader: () => true,
+
+    deliver(makeDelivery) {
+      delivery = makeDelivery()
+      delivery.take(context.projections.busIds())
+      context.onRecorded((recorded) => {
+        if (recorded.event.type === 'BusCreated') delivery?.take([recorded.event.id])
+        delivery?.observe(recorded)
+      })
+    },
+
+    drain: () => delivery?.drain(),
+
+    async leave(isTidy) {
+      if (isTidy) await recordOfServer(context, () => [{ type: 'ServerStopped' }])
+    },
+  }
+}

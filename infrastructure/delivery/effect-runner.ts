@@ -1,0 +1,245 @@
+import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
+import type { Call } from '../../domain/delivery/call.js'
+import type { Slot } from '../../domain/delivery/dispatcher/batch.js'
+import type { Effect, RecordEvents, SetAlarm, WriteLetter } from '../../domain/delivery/effects.js'
+import { ProcessManager } from '../../domain/delivery/process-manager.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import { idOf, streams } from '../../domain/event-sourcing/streams.js'
+import type { Subscriber } from '../../domain/aggregates/subscriber/state.js'
+import type { StreamReader } from '../../projections/ledger/read-stream.js'
+import type { Background } from '../runtime/background.js'
+import type { BusEventLog } from '../runtime/bus-event-log.js'
+import type { Tenure } from '../cluster/node.js'
+import type { Context } from '../runtime/context.js'
+import { recordOrFail } from '../runtime/record-or-fail.js'
+import type { Courier, Parcel } from './sender.js'
+import { reportLoss } from './loss-reports.js'
+import { reportLostHistory } from './lost-history.js'
+import type { RecentRequest } from './recent-requests.js'
+
+const ORIGIN = { cause: 'delivery' }
+/** After a fault of ours, so that a broken disk is not asked in a tight loop. */
+const FAULT_PAUSE_MS = 1000
+
+const UNSHARED: Tenure = { mayRecord: () => true, shareOfRate: (_, ratePerSecond) => ratePerSecond }
+
+/** The shell of the delivery process manager: it tells it what happens and performs what it asks for. */
+export class Delivery {
+  readonly #manager: ProcessManager<Parcel>
+  readonly #alarms = new Map<string, () => void>()
+  /** By bus: the append that has not yet come back from the ledger. */
+  readonly #recording = new Map<string, RecordEvents>()
+  /** How many drafts are being prepared, and how to tell the runtime not to wait for them. */
+  #preparing: { count: number; readonly letGo: () => void } | undefined
+  /** By bus: what to do once it is released. */
+  readonly #afterRelease = new Map<string, () => void>()
+  #isStepDue = false
+  #isAbandoned = false
+  #faultLoggedMs = 0
+
+  constructor(
+    private readonly context: Context,
+    private readonly background: Background,
+    private readonly busEvents: BusEventLog,
+    private readonly reader: StreamReader,
+    private readonly courier: Courier,
+    private readonly tenure = UNSHARED,
+  ) {
+    const view = context.projections.deliveryView
+    const ratePerSecondOf = (targetArn: string) => {
+      const rate = view.ratePerSecondOf(targetArn)
+      return rate && tenure.shareOfRate(targetArn, rate)
+    }
+    const { propagationDelayMs, callsInFlightMax: callsMax, bytesInFlightMax: bytesMax } = context.settings
+    // Delivery begins only once a copy is released, so that is the last record of its custody.
+    const releasedMs = context.projections.streams.headOf(streams.custody).timeMs
+    this.#manager = new ProcessManager({ ...view, ratePerSecondOf, releasedMs }, propagationDelayMs, {
+      callsMax,
+      bytesMax,
+    })
+  }
+
+  remembering(requests: readonly RecentRequest[]): this {
+    for (const { targetArn, startedMs } of requests) this.#manager.rememberRequest(targetArn, startedMs)
+    return this
+  }
+
+  take(busIds: readonly string[]): void {
+    this.#manager.take(busIds)
+    this.#stepSoon()
+  }
+
+  release(busId: string, then: () => void): void {
+    if (!this.#manager.has(busId)) return then()
+    this.#afterRelease.set(busId, then)
+    this.#manager.release(busId)
+    this.#stepSoon()
+  }
+
+  leaseUntil(timeMs: number): void {
+    this.#manager.leaseUntil(timeMs)
+    this.#stepSoon()
+  }
+
+  /** Takes no further step, not even to record the attempts in flight. */
+  abandon(): void {
+    this.#isAbandoned = true
+    for (const cancel of this.#alarms.values()) cancel()
+  }
+
+  /** Sends nothing more. Requests that have left finish and are recorded, and the rest wait for the next start. */
+  drain(): void {
+    this.#manager.drain()
+    this.#stopPreparing()
+  }
+
+  observe(recorded: Recorded<DomainEvent>): void {
+    const { stream, event, cause, endsAppend } = recorded
+    if (cause === ORIGIN.cause) this.#recording.delete(idOf(stream))
+    if (isOfDelivery(recorded)) {
+      if (!this.#manager.has(idOf(stream))) return
+      this.#manager.recorded(idOf(stream), recorded)
+      reportLoss(this.context, recorded)
+    } else if (isIn('events', recorded)) this.#manager.busEventsPublished(idOf(stream))
+    else if (isIn('subscriber', recorded) && endsAppend) this.#manager.subscriberChanged(idOf(stream))
+    else if (event.type === 'BusRetentionChanged') this.#manager.retentionChanged(event.id)
+    this.#stepSoon()
+  }
+
+  #stepSoon(): void {
+    if (this.#isStepDue || !this.#manager.hasWork) return
+    this.#isStepDue = true
+    this.context.clock.soon(() => {
+      this.#isStepDue = false
+      if (this.#isAbandoned) return
+      const nowMs = this.context.clock.nowMs()
+      this.#haltIfStoreIsAway(nowMs)
+      for (const effect of this.#manager.step(nowMs)) this.#perform(effect)
+      this.#stepSoon()
+    })
+  }
+
+  #haltIfStoreIsAway(nowMs: number): void {
+    const { storeOutages } = this.context
+    if (this.#manager.isStoreAway || !storeOutages.isAway(nowMs)) return
+    this.#manager.storeWentAway()
+    storeOutages.afterOutage(() => {
+      this.#manager.storeCameBack()
+      this.#stepSoon()
+    })
+  }
+
+  #perform(effect: Effect<Parcel>): void {
+    switch (effect.type) {
+      case 'prepare':
+        return this.#prepare(effect.draft)
+      case 'call':
+        return this.background.watch(this.#call(effect.call))
+      case 'write':
+        return this.background.watch(this.#write(effect))
+      case 'record':
+        return this.#record(effect)
+      case 'read':
+        return this.background.persist('reading bus events', async () => {
+          const batches = await this.busEvents.read(effect)
+          if (effect.history) await reportLostHistory(this.context, this.reader, effect, batches)
+          this.#manager.busEventsRead(effect, batches)
+          this.#stepSoon()
+        })
+      case 'alarm':
+        return this.#setAlarm(effect)
+      case 'release':
+        this.#afterRelease.get(effect.busId)?.()
+        return void this.#afterRelease.delete(effect.busId)
+    }
+  }
+
+  #record(effect: RecordEvents): void {
+    this.#recording.set(effect.busId, effect)
+    // An append that was reported as failed may have been written all the same.
+    const isDue = () => this.#recording.get(effect.busId) === effect && this.tenure.mayRecord(effect.busId)
+    const decide = () => (isDue() ? effect.events : [])
+    const origin = { node: this.tenure.node, ...ORIGIN }
+    this.background.persist('recording deliveries', () =>
+      recordOrFail(this.context, streams.deliveries(effect.busId), origin, decide),
+    )
+  }
+
+  #prepare(draft: Slot<Parcel>): void {
+    this.#preparing ??= { count: 0, letGo: this.background.hold() }
+    this.#preparing.count++
+    this.courier
+      .prepare(draft)
+      .then(
+        (parcel) => this.#prepared(draft, parcel),
+        (fault: unknown) => this.#prepared(draft, undefined, fault),
+      )
+      .catch(this.background.fail)
+  }
+
+  #prepared(draft: Slot<Parcel>, parcel: Parcel | undefined, fault?: unknown): void {
+    // It has been drained meanwhile.
+    if (!this.#preparing) return
+    if (parcel) this.#manager.draftPrepared(draft, parcel)
+    else this.#afterFault(fault, draft.subscriber, () => this.#manager.draftPrepared(draft, undefined))
+    this.#stepSoon()
+    if (--this.#preparing.count === 0) this.#stopPreparing()
+  }
+
+  #stopPreparing(): void {
+    this.#preparing?.letGo()
+    this.#preparing = undefined
+  }
+
+  async #call(call: Call<Parcel>): Promise<void> {
+    const { clock, chance } = this.context
+    let results
+    try {
+      results = await this.courier.call(call, () => !this.#isAbandoned && this.#manager.wants(call, clock.nowMs()))
+    } catch (fault) {
+      return this.#afterFault(fault, call.subscriber, () => this.#manager.callFinished(call, undefined, clock.nowMs()))
+    }
+    const finished = results && { results, jitter: results.some(({ failure }) => failure) ? chance.fraction() : 0 }
+    this.#manager.callFinished(call, finished, clock.nowMs())
+    this.#stepSoon()
+  }
+
+  async #write(effect: WriteLetter): Promise<void> {
+    const { clock, chance } = this.context
+    let messages
+    try {
+      messages = await this.courier.write(effect, () => !this.#isAbandoned && this.#manager.maySend(clock.nowMs()))
+    } catch (fault) {
+      return this.#afterFault(fault, effect.subscriber, () =>
+        this.#manager.letterTried(effect, undefined, clock.nowMs()),
+      )
+    }
+    this.#manager.letterTried(effect, messages && { messages, jitter: chance.fraction() }, clock.nowMs())
+    this.#stepSoon()
+  }
+
+  #afterFault(err: unknown, subscriber: Subscriber, giveBack: () => void): void {
+    const { clock, log } = this.context
+    if (clock.nowMs() - this.#faultLoggedMs >= FAULT_PAUSE_MS) {
+      this.#faultLoggedMs = clock.nowMs()
+      log.error({ err, subscriberArn: subscriber.arn }, 'An attempt could not be made, and uses no retry')
+      // The cause may be that the store is away, which nothing else shows while there is nothing to append.
+      this.context.storeOutages.probe()
+    }
+    clock.at(clock.nowMs() + FAULT_PAUSE_MS, () => {
+      giveBack()
+      this.#stepSoon()
+    })
+  }
+
+  #setAlarm(alarm: SetAlarm): void {
+    const key = `${alarm.kind} ${alarm.id}`
+    this.#alarms.get(key)?.()
+    const cancel = this.context.clock.at(alarm.atMs, () => {
+      this.#alarms.delete(key)
+      this.#manager.wake(alarm)
+      this.#stepSoon()
+    })
+    this.#alarms.set(key, cancel)
+  }
+}

@@ -1,0 +1,30 @@
+import { streams } from '../../domain/event-sourcing/streams.js'
+import { readOne, readStream, revisionAtTime, type StreamReader } from '../../projections/ledger/read-stream.js'
+import type { Context } from '../runtime/context.js'
+
+const SECOND_MS = 1000
+
+export interface RecentRequest {
+  readonly targetArn: string
+  readonly startedMs: number
+}
+
+/** The requests of the last second, oldest first. A rate limit must count them, though another process made them. */
+export const recentRequests = async ({ clock, projections }: Context, reader: StreamReader) => {
+  const sinceMs = clock.nowMs() - SECOND_MS
+  const requests: RecentRequest[] = []
+  for (const stream of projections.busIds().map(streams.deliveries)) {
+    const head = projections.streams.headOf(stream)
+    if (head.timeMs <= sinceMs) continue
+    const retained = { from: projections.streams.cutOf(stream).beforeRevision, below: head.revision + 1 }
+    const from = await revisionAtTime(reader, stream, retained, sinceMs)
+    for await (const { event } of readStream(reader, stream, { ...retained, from })) {
+      if (!('attempts' in event)) continue
+      // The subscriber may since have been deleted.
+      const created = (await readOne(reader, streams.subscriber(event.subscriberId), 0))?.event
+      if (created?.type !== 'SubscriberCreated') continue
+      for (const { startedMs } of event.attempts) requests.push({ targetArn: created.targetArn, startedMs })
+    }
+  }
+  return requests.sort((a, b) => a.startedMs - b.startedMs)
+}

@@ -1,0 +1,167 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type { AttemptResult, Failure } from '../../domain/targets/attempt-result.js'
+import type { Attempt, Call, Draft, Preparation } from '../../domain/delivery/call.js'
+import type { LetterTried } from '../../domain/delivery/dispatcher/dead-letter-sender.js'
+import type { WriteLetter } from '../../domain/delivery/effects.js'
+import { sameJson } from '../../domain/support/json/canonical.js'
+import type { BusEvent } from '../../domain/publishing/bus-event.js'
+import { deadLetterOf, splitLetter } from '../../domain/delivery/dead-letter-message.js'
+import { extraBytesOf, jsonList, type Loaded } from '../../domain/targets/invocation.js'
+import { Renderer } from '../../domain/targets/renderer.js'
+import { withMetadata, type Pinned } from '../../domain/targets/transform/rendering.js'
+import type { Evaluator } from '../jsonata/evaluator.js'
+import { remembered } from '../support/memoize.js'
+import type { Send, Target } from './targets/api-destinations/target.js'
+import type { ServiceTargets } from './targets/services/service-targets.js'
+import type { BusEventLog } from '../runtime/bus-event-log.js'
+import type { Context } from '../runtime/context.js'
+
+/** One bus event made ready: a whole request to an API destination, an entry of a call to any other target, or a failure. */
+export interface Parcel extends Preparation {
+  readonly send?: Send
+  readonly load?: Loaded
+}
+
+/** A letter to a FIFO queue may be 500 messages, which all at once would time out waiting for sockets. */
+const MESSAGES_AT_ONCE = 16
+
+const NO_RESULTS = [] as const
+
+const failed = (failure: Failure): Parcel => ({ failure, bytes: 0, extraBytes: 0 })
+
+const alone = (result: AttemptResult | undefined) => result && [result]
+
+const recording =
+  (send: Send, parameters: object): Send =>
+  () =>
+    send().then((result) => result && { ...result, parameters: Buffer.from(JSON.stringify(parameters)) })
+
+const isLoaded = (attempt: Attempt<Parcel>): attempt is Attempt<Parcel & { load: Loaded }> =>
+  attempt.prepared.load !== undefined
+
+/** Does all the slow work of an attempt before it is due (fetching, transforming, getting a token), and then the call. */
+export class Courier {
+  readonly #renderers = new WeakMap<Pinned, Renderer>()
+
+  constructor(
+    private readonly context: Context,
+    private readonly busEvents: BusEventLog,
+    private readonly evaluator: Evaluator,
+    private readonly apiDestinations: Target,
+    private readonly services: ServiceTargets,
+  ) {}
+
+  /** Rejects only for a fault of ours, as `call` and `write` do. */
+  async prepare(draft: Draft): Promise<Parcel> {
+    const { subscriber, delivery, deliveryType } = draft
+    const { busId, targetArn } = subscriber
+    const renderer = this.#rendererOf(draft)
+    const { expressions, traits } = renderer
+    const busEvent =
+      this.busEvents.cached(busId, delivery.sequence) ?? (await this.busEvents.load(busId, delivery.sequence))
+    const results =
+      expressions.length === 0
+        ? NO_RESULTS
+        : await this.#evaluate(busId, expressions, withMetadata(busEvent, deliveryType))
+    const rendered = renderer.renderEvent(busEvent, deliveryType, results)
+    if (E.isLeft(rendered)) return failed(rendered.left)
+    const load = rendered.right
+    const { payload, parameters } = load
+    const madeBody = renderer.makesPayload ? payload : undefined
+
+    if (renderer.plansRequest) {
+      const errand = { subscriberArn: subscriber.arn, targetArn, eventIds: [busEvent.entry.id] }
+      const { RetryEveryStatus } = subscriber.retryPolicy
+      const send = await this.apiDestinations.prepare(errand, parameters.HttpParameters, payload, RetryEveryStatus)
+      const pathOf = ({ HttpParameters }: Pinned['parameters']) => HttpParameters?.PathParameterValues
+      // The request shows every other resolved parameter, but its URL cannot be taken apart again.
+      const isShown =
+        parameters === draft.pinned.parameters || sameJson(pathOf(parameters), pathOf(draft.pinned.parameters))
+      return { send: isShown ? send : recording(send, parameters), bytes: payload.length, extraBytes: 0, madeBody }
+    }
+    await this.services.load({ subscriberArn: subscriber.arn, targetArn })
+    const keptBytes = payload === busEvent.payload ? 0 : busEvent.payload.length
+    return { load, bytes: payload.length, extraBytes: extraBytesOf(traits, parameters), keptBytes, madeBody }
+  }
+
+  /**
+   * One result for each attempt. Nothing, if the target was not called: it has changed since they were prepared, or the
+   * call had to wait and was no longer wanted.
+   */
+  call({ attempts }: Call<Parcel>, isWanted: () => boolean): Promise<AttemptResult[] | undefined> {
+    const send = attempts[0]?.prepared.send
+    return send ? send().then(alone) : this.#callForBatch(attempts, isWanted)
+  }
+
+  async #callForBatch(attempts: readonly Attempt<Parcel>[], isWanted: () => boolean) {
+    const loaded = attempts.filter(isLoaded)
+    const results = loaded.length === 0 ? [] : await this.#callService(loaded, isWanted)
+    return results && attempts.map(({ prepared: { failure } }) => (failure ? { failure } : results.shift()!))
+  }
+
+  /** Nothing, if it stopped being wanted before all of its messages had left. */
+  async write(
+    { subscriber, letter }: WriteLetter,
+    isWanted: () => boolean,
+  ): Promise<LetterTried['messages'] | undefined> {
+    const { busId } = subscriber
+    const busEvents: BusEvent[] = []
+    for (const sequence of letter.sequences)
+      busEvents.push(this.busEvents.cached(busId, sequence) ?? (await this.busEvents.load(busId, sequence)))
+    const send = async (part: readonly BusEvent[]) => {
+      const [result] = (await this.services.call(deadLetterOf(subscriber, letter, part), isWanted)) ?? []
+      return result && { sequences: part.map(({ sequence }) => sequence), result }
+    }
+    const parts = splitLetter(letter, busEvents)
+    const messages = []
+    while (parts.length > 0) messages.push(...(await Promise.all(parts.splice(0, MESSAGES_AT_ONCE).map(send))))
+    return messages.every((message) => message !== undefined) ? messages : undefined
+  }
+
+  async #callService(
+    attempts: readonly Attempt<{ load: Loaded }>[],
+    isWanted: () => boolean,
+  ): Promise<AttemptResult[] | undefined> {
+    const { draft } = attempts[0]!
+    const { subscriber, pinned } = draft
+    const renderer = this.#rendererOf(draft)
+    const { batchExpressions } = renderer
+    const eventsOfBatch = () =>
+      jsonList(attempts.map((each) => withMetadata(each.prepared.load.busEvent, each.draft.deliveryType)))
+    const evaluated =
+      batchExpressions.length === 0
+        ? NO_RESULTS
+        : await this.#evaluate(subscriber.busId, batchExpressions, eventsOfBatch())
+    const loads = attempts.map(({ prepared }) => prepared.load)
+    const rendered = renderer.renderCall(subscriber, loads, evaluated)
+    if (E.isLeft(rendered)) return attempts.map(() => ({ failure: rendered.left }))
+    const { invocation, failure, submitted } = rendered.right
+    const results = failure
+      ? attempts.map(() => ({ failure }))
+      : await this.services.call(invocation, isWanted, submitted && { subscriber, submitted })
+
+    const recorded = new Map<object, Uint8Array>()
+    return results?.map((result, index) => {
+      const { parameters } = invocation.entries[index]!
+      if (parameters === pinned.parameters) return result
+      if (!recorded.has(parameters)) recorded.set(parameters, Buffer.from(JSON.stringify(parameters)))
+      return { ...result, parameters: recorded.get(parameters) }
+    })
+  }
+
+  #rendererOf({ subscriber: { arn: subscriberArn, targetArn }, pinned }: Draft): Renderer {
+    const make = () => new Renderer(targetArn, pinned, this.services.isRouted({ subscriberArn, targetArn }))
+    return remembered(this.#renderers, pinned, make)
+  }
+
+  #evaluate(busId: string, expressions: readonly string[], input: Buffer) {
+    const { clock, chance } = this.context
+    return this.evaluator.evaluate({
+      busId,
+      expressions,
+      input: input.toString(),
+      nowMs: clock.nowMs(),
+      seed: chance.uuid(),
+    })
+  }
+}

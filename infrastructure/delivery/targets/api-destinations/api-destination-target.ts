@@ -1,0 +1,164 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type { Access } from '../../../../domain/aggregates/api-destination/http/access.js'
+import {
+  noConnection,
+  noDestination,
+  noSigningSecret,
+  notAuthorized,
+} from '../../../../domain/targets/http/failures.js'
+import {
+  planRequest,
+  type RequestPlan,
+  type ResolvedHttpParameters,
+} from '../../../../domain/aggregates/api-destination/http/request.js'
+import { judge } from '../../../../domain/targets/http/response.js'
+import type { ApiDestination } from '../../../../domain/aggregates/api-destination/state.js'
+import { isIn } from '../../../../domain/catalogue.js'
+import type { ConnectionChange } from '../../../../domain/aggregates/connection/events.js'
+import { isUsable, type Connection } from '../../../../domain/aggregates/connection/state.js'
+import type { Failure, Period } from '../../../../domain/targets/attempt-result.js'
+import { WAIT_MIN_MS } from '../../../../domain/delivery/delays.js'
+import { remembered } from '../../../support/memoize.js'
+import type { Context } from '../../../runtime/context.js'
+import type { SecretStore } from '../../../storage/secrets/secret-store.js'
+import type { HttpTransport } from '../http/transport.js'
+import { createAuthorizer } from './authorizer.js'
+import { failing, type Send, type Target } from './target.js'
+import { createWebhookSigner, maskOfSigned } from './webhook-signing.js'
+
+interface ApiDestinationTarget extends Target {
+  /** Authorizes connections from now on, those that a crash interrupted first. */
+  start(): void
+}
+
+const NO_PARAMETERS: ResolvedHttpParameters = {}
+
+const CHANGES_OF_STATE: readonly ConnectionChange['type'][] = [
+  'ConnectionCreated',
+  'ConnectionCredentialsReplaced',
+  'ConnectionAuthorized',
+  'ConnectionAuthorizationFailed',
+  'ConnectionDeauthorized',
+  'ConnectionDeleted',
+]
+
+/** A change of status alone leaves a prepared request as it would be made again. */
+const sendsAlike = (before: Connection | undefined, now: Connection | undefined): boolean =>
+  before === now ||
+  (before !== undefined &&
+    now !== undefined &&
+    before.credentialsVersion === now.credentialsVersion &&
+    before.parameters === now.parameters &&
+    isUsable(before) === isUsable(now))
+
+type Plans = WeakMap<ResolvedHttpParameters, E.Either<Failure, RequestPlan>>
+
+export const createApiDestinationTarget = (
+  context: Context,
+  secrets: SecretStore,
+  transport: HttpTransport,
+): ApiDestinationTarget => {
+  const { clock, log, projections, settings } = context
+  const authorizer = createAuthorizer(context, secrets, transport)
+  const signer = createWebhookSigner(context, secrets)
+
+  // Any change makes a new object of one of the three keys, so nothing here is ever stale or needs evicting.
+  const plans = new WeakMap<Access, WeakMap<ApiDestination, Plans>>()
+  const planFor = (destination: ApiDestination, access: Access, parameters: ResolvedHttpParameters) => {
+    const byDestination = remembered(plans, access, () => new WeakMap<ApiDestination, Plans>())
+    const byParameters = remembered(byDestination, destination, (): Plans => new WeakMap())
+    return remembered(byParameters, parameters, () => planRequest(destination, access, parameters, settings.keepAlive))
+  }
+
+  const prepare: Target['prepare'] = async (
+    errand,
+    parameters = NO_PARAMETERS,
+    payload,
+    retriesEveryStatus = false,
+  ) => {
+    const { targetArn } = errand
+    const destination = projections.apiDestinations.byArn(targetArn)
+    // A deleted destination never comes back.
+    if (destination === undefined) return failing(noDestination(targetArn))
+    const connectionNow = () => projections.connections.byArn(destination.connectionArn)
+    const connection = connectionNow()
+    const hasChanged = () =>
+      projections.apiDestinations.byArn(targetArn) !== destination || !sendsAlike(connection, connectionNow())
+    const failingAsIs =
+      (failure: Failure, tokenWait?: Period): Send =>
+      () =>
+        Promise.resolve(hasChanged() ? undefined : { failure, tokenWait })
+    if (connection === undefined) return failingAsIs(noConnection(destination.connectionArn))
+    if (!isUsable(connection)) return failingAsIs(notAuthorized(connection))
+
+    const keys = destination.signingSecretRefs && (await signer.keysOf(destination))
+    if (destination.signingSecretRefs && !keys) return failingAsIs(noSigningSecret(targetArn))
+
+    let access = authorizer.ready(connection)
+    let tokenWait: Period | undefined
+    if (access === undefined) {
+      const fromMs = clock.nowMs()
+      const opened = await authorizer.open(connection)
+      const toMs = clock.nowMs()
+      if (connection.authorizationType === 'OAUTH_CLIENT_CREDENTIALS' && toMs - fromMs >= WAIT_MIN_MS)
+        tokenWait = { fromMs, toMs }
+      if (opened === undefined) return prepare(errand, parameters, payload, retriesEveryStatus)
+      // Another delivery may get a token while this one waits for its turn, and this one then need not fail.
+      if (E.isLeft(opened))
+        return () =>
+          authorizer.ready(connectionNow() ?? connection)
+            ? Promise.resolve(undefined)
+            : failingAsIs(opened.left, tokenWait)()
+      access = opened.right
+    }
+
+    const invocation = planFor(destination, access, parameters)
+    if (E.isLeft(invocation)) return failingAsIs(invocation.left)
+    const body = invocation.right.bodyFor(payload)
+    if (E.isLeft(body)) return failingAsIs(body.left)
+
+    return async () => {
+      if (hasChanged() || authorizer.wasRefused(access)) return undefined
+      const asSent = connectionNow() ?? connection
+      const signed = keys ? signer.sign(keys, invocation.right, errand, body.right) : invocation.right
+      const outcome = await transport.exchange(signed.request, body.right, errand)
+      const retryEveryStatus = retriesEveryStatus || settings.retryEveryStatus
+      const mask = maskOfSigned(signed, access.mask)
+      const result = judge(outcome, signed, { mask, nowMs: clock.nowMs(), retryEveryStatus })
+      const reaction = authorizer.answered(asSent, access, destination.name, result)
+      // The request has been made, so its result must be recorded. The next such answer will try this again.
+      if (reaction)
+        await reaction.catch((err: unknown) =>
+          log.error({ err, targetArn }, "A connection's state could not be recorded"),
+        )
+      return tokenWait ? { ...result, tokenWait } : result
+    }
+  }
+
+  const authorizeInBackground = (arn: string): void =>
+    context.inBackground(`authorizing ${arn}`, () => authorizer.authorize(arn))
+
+  const react = ({ type, arn }: ConnectionChange): void => {
+    if (!CHANGES_OF_STATE.includes(type)) return
+    const connection = projections.connections.byArn(arn)
+    const { status = 'DELETED', reason } = connection ?? {}
+    const isStopped = connection === undefined || !isUsable(connection)
+    if (isStopped || type === 'ConnectionCredentialsReplaced') authorizer.forget(arn)
+    if (status === 'AUTHORIZING') authorizeInBackground(arn)
+    const consequence = isStopped
+      ? 'its API destinations are sent nothing until UpdateConnection gives it credentials'
+      : 'attempts go on, and one that succeeds authorizes it again'
+    if (status === 'DEAUTHORIZED') log.warn({ connectionArn: arn, reason }, `Connection deauthorized: ${consequence}`)
+    else log.info({ connectionArn: arn }, `Connection ${status.toLowerCase()}`)
+  }
+
+  const start = (): void => {
+    context.onRecorded((recorded) => {
+      if (isIn('connection', recorded)) react(recorded.event)
+    })
+    for (const { arn, status } of projections.connections.all())
+      if (status === 'AUTHORIZING') authorizeInBackground(arn)
+  }
+
+  return { start, prepare }
+}

@@ -1,0 +1,19 @@
+import { Kinesis } from '@aws-sdk/client-kinesis'
+import { parseResourceArn } from '../../../../domain/aws/arn.js'
+import type { Carrier } from '../services/target-adapter.js'
+import { answered, clientConfig, failedInOrder, type Site } from './sdk.js'
+
+export const carrierAt = (site: Site): Carrier => {
+  const client = new Kinesis(clientConfig(site))
+  return async ({ targetArn, entries }, leash) => {
+    // Stand-ins for Kinesis know a stream only by its name.
+    const stream = site.endpoint ? { StreamName: parseResourceArn(targetArn).name } : { StreamARN: targetArn }
+    const Records = entries.map(({ payload, parameters: { KinesisParameters } }) => ({
+      Data: payload,
+      PartitionKey: KinesisParameters?.PartitionKey,
+      ExplicitHashKey: KinesisParameters?.ExplicitHashKey,
+    }))
+    const output = await client.putRecords({ ...stream, Records }, leash)
+    return { ...answered(output), failed: failedInOrder(entries, output.Records) }
+  }
+}

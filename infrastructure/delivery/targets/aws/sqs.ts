@@ -1,0 +1,41 @@
+import { SQS } from '@aws-sdk/client-sqs'
+import { parseArn } from '../../../../domain/aws/arn.js'
+import type { InvocationEntry } from '../../../../domain/targets/invocation.js'
+import type { Carrier, Leash } from '../services/target-adapter.js'
+import { attributesOf, failedById } from './messages.js'
+import { answered, awsHost, clientConfig, textOf, type Site } from './sdk.js'
+
+const messageOf = ({ payload, parameters: { SqsParameters = {} } }: InvocationEntry, index: number) => ({
+  ...SqsParameters,
+  Id: String(index),
+  MessageBody: textOf(payload),
+  DelaySeconds: SqsParameters.DelaySeconds === undefined ? undefined : Number(SqsParameters.DelaySeconds),
+  MessageAttributes: attributesOf(SqsParameters.MessageAttributes),
+  MessageSystemAttributes: attributesOf(SqsParameters.MessageSystemAttributes),
+})
+
+export const carrierAt = (site: Site): Carrier => {
+  const client = new SQS({ ...clientConfig(site), useQueueUrlAsEndpoint: false })
+  const urls = new Map<string, string | undefined>()
+
+  /** Each stand-in for SQS has its own form of URL. AWS's is known, and asking for it would need another permission. */
+  const urlOf = async (queueArn: string, leash: Leash) => {
+    const { account, resource: QueueName } = parseArn(queueArn)
+    if (site.endpoint === undefined) return `https://sqs.${awsHost(site)}/${account}/${QueueName}`
+    if (!urls.has(queueArn)) {
+      const { QueueUrl } = await client.getQueueUrl({ QueueName, QueueOwnerAWSAccountId: account }, leash)
+      urls.set(queueArn, QueueUrl)
+    }
+    return urls.get(queueArn)
+  }
+
+  return async ({ targetArn, entries }, leash) => {
+    const Entries = entries.map(messageOf)
+    const QueueUrl = await urlOf(targetArn, leash)
+    const output = await client.sendMessageBatch({ QueueUrl, Entries }, leash).catch((error: unknown) => {
+      urls.delete(targetArn)
+      throw error
+    })
+    return { ...answered(output), failed: failedById(entries, output) }
+  }
+}

@@ -1,0 +1,23 @@
+import { SFN } from '@aws-sdk/client-sfn'
+import type { Carrier } from '../services/target-adapter.js'
+import { answered, clientConfig, textOf, unrecognized, type Site } from './sdk.js'
+
+export const carrierAt = (site: Site): Carrier => {
+  const client = new SFN(clientConfig(site))
+  return async ({ targetArn, entries, body }, leash) => {
+    const { InvocationType, Name, TraceHeader } = entries[0]?.parameters.StepFunctionsParameters ?? {}
+    const request = { stateMachineArn: targetArn, name: Name, traceHeader: TraceHeader, input: textOf(body) }
+    if (InvocationType !== 'REQUEST_RESPONSE') {
+      const output = await client.startExecution(request, leash)
+      if (!output.executionArn) return unrecognized(output, 'it named no execution.')
+      return { ...answered(output), response: output.executionArn }
+    }
+    const output = await client.startSyncExecution(request, leash)
+    if (output.status === 'SUCCEEDED') return { ...answered(output), response: output.executionArn }
+    return {
+      ...answered(output),
+      response: [output.error, output.cause].filter(Boolean).join(': '),
+      error: { code: 'COMPUTE_EXECUTION_ERROR', message: `The execution ended as ${output.status}.` },
+    }
+  }
+}

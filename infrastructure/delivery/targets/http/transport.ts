@@ -1,0 +1,19 @@
+import type { HttpOutcome, HttpRequest } from '../../../../domain/targets/http/exchange.js'
+
+/** The delivery that a request is for. */
+export interface Errand {
+  readonly subscriberArn: string
+  readonly targetArn: string
+  readonly eventIds: readonly string[]
+}
+
+/** The port through which destinations and token endpoints are called. */
+export interface HttpTransport {
+  /**
+   * Sends one request and follows no redirect. Whatever the network does is an outcome, given by the deadline.
+   * A request for a token has no errand.
+   */
+  exchange(request: HttpRequest, body: Uint8Array | undefined, errand?: Errand): Promise<HttpOutcome>
+  /** Abandons the exchanges in progress. */
+  close(): Promise<void>
+}

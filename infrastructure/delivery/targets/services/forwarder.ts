@@ -1,0 +1,35 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { parseArn } from '../../../../domain/aws/arn.js'
+import type { Submitted } from '../../../../domain/publishing/submission.js'
+import type { Subscriber } from '../../../../domain/aggregates/subscriber/state.js'
+import { answerOfBus, authorizeForward } from '../../../../domain/targets/forwarding.js'
+import type { Answer, FullAnswer, Invocation } from '../../../../domain/targets/invocation.js'
+import type { Publisher } from '../../../runtime/publisher.js'
+
+/** Told as a call leaves. What it returns is told the answer, if one comes. */
+export type ForwardListener = (invocation: Invocation) => (answer: Answer) => void
+
+/** What a call to a bus is made of. */
+export interface Consignment {
+  readonly subscriber: Subscriber
+  readonly submitted: readonly Submitted[]
+}
+
+/** Publishes to another bus of this ledger. Rejects if the ledger cannot be written. */
+export type Forwarder = (invocation: Invocation, consignment: Consignment) => Promise<FullAnswer>
+
+export const createForwarder =
+  (publisher: Publisher, listener?: ForwardListener): Forwarder =>
+  async (invocation, { subscriber, submitted }) => {
+    const tell = listener?.(invocation)
+    const results = await publisher.put(subscriber.targetArn, {
+      origin: { cause: 'forwarding' },
+      account: parseArn(subscriber.arn).account,
+      region: parseArn(subscriber.targetArn).region,
+      submitted,
+      authorize: (bus) => E.sequenceArray(submitted.map((each) => authorizeForward(bus, subscriber, each))),
+    })
+    const answer = answerOfBus(invocation.eventIds, results)
+    tell?.(answer)
+    return answer
+  }

@@ -1,0 +1,42 @@
+import * as t from 'io-ts'
+import { isMap } from '../../../../domain/aws/shape.js'
+import { ErrorCode } from '../../../../domain/targets/attempt-result.js'
+import { causeOf } from '../../../support/errors.js'
+import type { RouteFunction } from '../../../settings/targets.js'
+import { NotConnected, type Carrier } from './target-adapter.js'
+
+// An answer goes into the ledger, and a caller's function may be untyped.
+const Answer = t.partial({
+  status: t.Int,
+  failed: t.array(t.intersection([t.type({ eventId: t.string }), t.partial({ reason: t.string })])),
+  error: t.type({ code: ErrorCode, message: t.string }),
+  response: t.string,
+  requestId: t.string,
+})
+const MEMBERS = Object.keys(Answer.props)
+
+const broken = (message: string) => ({ error: { code: 'COMPUTE_EXECUTION_ERROR', message } }) as const
+
+export const functionCarrier =
+  (route: RouteFunction): Carrier =>
+  async (invocation, { abortSignal }) => {
+    // Copies, because a payload may be the ledger's own bytes, and parameters the subscriber's.
+    const entries = invocation.entries.map(({ eventId, payload, parameters }) => ({
+      eventId,
+      payload: Buffer.from(payload),
+      parameters: structuredClone(parameters),
+    }))
+    let answer: unknown
+    try {
+      answer = await route({ ...invocation, entries, headers: { ...invocation.headers } }, abortSignal)
+    } catch (error) {
+      if (error instanceof NotConnected) throw error
+      return broken(`The route's function threw: ${causeOf(error)}`)
+    }
+    if (!isMap(answer)) return {}
+    return Object.keys(answer).every((member) => MEMBERS.includes(member)) && Answer.is(answer)
+      ? answer
+      : broken(
+          `The route's function returned an object that is not an answer, whose members are ${MEMBERS.join(', ')}.`,
+        )
+  }

@@ -1,0 +1,96 @@
+import { NodeHttpHandler } from '@smithy/node-http-handler'
+import { Agent as HttpAgent, type IncomingMessage } from 'node:http'
+import { Agent as HttpsAgent } from 'node:https'
+import { Readable } from 'node:stream'
+import { RESPONSE_BYTES_MAX } from '../../../../domain/targets/http/exchange.js'
+import type { Answer } from '../../../../domain/targets/invocation.js'
+import { ClientPool } from '../http/client-pool.js'
+import { createConnector } from '../http/connector.js'
+import type { ResponseLimits } from '../http/exchange.js'
+import { proxiesIn } from '../http/proxies.js'
+import { withProxies } from './agents.js'
+import { NotConnected, Recalled, type Leash } from './target-adapter.js'
+
+const SOCKETS_MAX = 512
+const CONNECT_TIMEOUT_MS = 10_000
+/** The chunks are enough for a full batch's `batchItemFailures` from an encoder that writes each token by itself. */
+const LIMITS: ResponseLimits = { bodyBytesMax: RESPONSE_BYTES_MAX, chunksMax: 8192 }
+/** Above the 6 MB that a Lambda function may return. */
+export const SERVICE_RESPONSE_BYTES_MAX = 8 * 2 ** 20
+
+export class Oversized extends Error {}
+
+export interface PlainRequest {
+  readonly method: string
+  readonly headers: Readonly<Record<string, string>>
+  readonly body: Uint8Array | undefined
+}
+
+export interface PlainAnswer extends Answer {
+  readonly status: number
+  /** The response stops short: it was too long or broken. */
+  readonly isCut?: boolean
+}
+
+/** Told of the headers of each request, once they have been signed. */
+export interface Witness {
+  readonly onSend?: (headers: PlainRequest['headers']) => void
+}
+
+type Handling = Parameters<NodeHttpHandler['handle']>
+
+/** An SDK client reads the whole of any body. */
+async function* bounded(body: IncomingMessage): AsyncGenerator<Buffer> {
+  let size = 0
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    if ((size += chunk.length) > SERVICE_RESPONSE_BYTES_MAX) throw new Oversized()
+    yield chunk
+  }
+}
+
+class LeashedHandler extends NodeHttpHandler {
+  /** A client also sends its requests for credentials here, and those have no leash. */
+  override async handle(request: Handling[0], options?: Handling[1] & Partial<Leash> & Witness) {
+    options?.onSend?.(request.headers)
+    if (options?.isWanted?.() === false) throw new Recalled()
+    const { response } = await super.handle(request, options)
+    response.body = Readable.from(bounded(response.body as IncomingMessage), { objectMode: false })
+    return { response }
+  }
+}
+
+/** Connections to the addresses that the operator named. No subscriber chose them, so no address guard applies. */
+export class Network {
+  /** For the SDK clients. It speaks HTTP/1.1, which every service and every stand-in does. */
+  readonly handler: NodeHttpHandler
+  readonly #pool: ClientPool
+
+  constructor() {
+    const proxies = proxiesIn(process.env)
+    const connect = createConnector({ proxies, timeoutMs: CONNECT_TIMEOUT_MS })
+    const pooling = { keepAlive: true, maxSockets: SOCKETS_MAX }
+    this.handler = new LeashedHandler({
+      httpAgent: withProxies(new HttpAgent(pooling), 'http:', proxies, connect),
+      httpsAgent: withProxies(new HttpsAgent(pooling), 'https:', proxies, connect),
+    })
+    this.#pool = new ClientPool({ connect, limits: LIMITS, keepAlive: true, clientsMax: Infinity })
+  }
+
+  /** Follows no redirect. Rejects if no status came. */
+  async exchange(url: URL, { method, headers, body }: PlainRequest, leash: Leash & Witness): Promise<PlainAnswer> {
+    leash.onSend?.(headers)
+    if (!leash.isWanted()) throw new Recalled()
+    const request = { method, origin: url.origin, path: url.pathname + url.search, headers }
+    const outcome = await this.#pool.exchange(request, body, leash.abortSignal)
+    if (outcome.kind === 'network-error' && !outcome.requestLeft) throw new NotConnected(outcome.cause)
+    if (outcome.kind !== 'response') throw new Error(outcome.kind === 'timeout' ? 'The deadline passed' : outcome.cause)
+    const { status, isCut } = outcome
+    const requestId = outcome.headers['x-amzn-requestid'] ?? outcome.headers['x-request-id']
+    return { status, response: Buffer.from(outcome.body).toString(), requestId: requestId?.toString(), isCut }
+  }
+
+  async close(): Promise<void> {
+    this.handler.destroy()
+    await this.#pool.close()
+  }
+}

@@ -1,0 +1,76 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { unescape } from 'node:querystring'
+import { isSuccess, RESPONSE_BYTES_MAX } from '../../../../domain/targets/http/exchange.js'
+import { createMask } from '../../../../domain/targets/http/mask.js'
+import { readDocument } from '../../../../domain/support/json/document.js'
+import type { TargetType } from '../../../../domain/targets/target-types.js'
+import { gatewayRequestOf } from '../../../../domain/targets/gateway.js'
+import { unsent, type Invocation } from '../../../../domain/targets/invocation.js'
+import { urlGetsBodyAlone } from '../../../../domain/targets/routes.js'
+import { traitsOf } from '../../../../domain/targets/traits.js'
+import { batchItemFailuresIn } from '../../../../domain/targets/results.js'
+import { shown } from '../../../../projections/queries/context/payload.js'
+import type { Carrier } from './target-adapter.js'
+import type { Network } from './network.js'
+
+const POST = { method: 'POST', path: '', search: '', headers: { 'Content-Type': 'application/json' } }
+
+/** Most others name their events in the body. A universal target's 500 are more than servers take in a header. */
+const NAMED_IN_HEADER: readonly TargetType[] = ['lambda', 'step-functions', 'api-gateway', 'api-destination']
+
+/** A segment of a path this long may be a secret, which a 404 page would quote. */
+const TOKEN_LENGTH_MIN = 16
+
+const UNREAD_FAILURES = {
+  code: 'INVOCATION_DEPENDENCY_INTERNAL',
+  message: 'The answer was cut short, so its batchItemFailures could not be read.',
+} as const
+
+/** Whether an answer that was cut short may have listed failures. A huge one counts only if it names the list. */
+const mayHideFailures = (start: string): boolean => {
+  if (!/^\s*(\{|$)/.test(start) || readDocument(start)) return false
+  return Buffer.byteLength(start) < RESPONSE_BYTES_MAX || start.includes('"batchItemFailures"')
+}
+
+const requestOf = (invocation: Invocation) => {
+  const { targetArn, targetType, entries, body } = invocation
+  if (targetType === 'api-gateway') return gatewayRequestOf(invocation)
+  if (urlGetsBodyAlone(traitsOf(targetArn))) return E.right({ ...POST, body })
+  const listed = entries.map(({ eventId, payload, parameters }) => ({ eventId, ...shown(payload), parameters }))
+  return E.right({ ...POST, body: Buffer.from(JSON.stringify({ entries: listed })) })
+}
+
+/** Sends each invocation as one request. The answer may list `batchItemFailures`, whatever the type of target. */
+export const urlCarrier = (route: string, network: Network): Carrier => {
+  const { username, password, pathname, searchParams } = new URL(route)
+  const basic = username + password && Buffer.from(unescape(`${username}:${password}`)).toString('base64')
+  const tokens = pathname
+    .split('/')
+    .filter(({ length }) => length >= TOKEN_LENGTH_MIN)
+    .map(unescape)
+  const mask = createMask([unescape(password || username), basic, ...tokens, ...searchParams.values()])
+
+  return async (invocation, leash) => {
+    const request = requestOf(invocation)
+    if (E.isLeft(request)) return unsent('CUSTOMER_VALIDATION', `No request was sent: ${request.left}.`)
+    const { method, path, search, body } = request.right
+    const url = new URL(route)
+    if (path) url.pathname = url.pathname.replace(/\/$/, '') + path
+    if (search) url.search = url.search ? `${url.search}&${search.slice(1)}` : search
+    const headers = {
+      ...request.right.headers,
+      'ledgerbus-subscriber-arn': invocation.subscriberArn,
+      'ledgerbus-target-arn': encodeURI(invocation.targetArn),
+      ...(NAMED_IN_HEADER.includes(invocation.targetType) && { 'ledgerbus-event-ids': invocation.eventIds.join(',') }),
+      ...(basic && { authorization: `Basic ${basic}` }),
+    }
+    const { status, response = '', requestId, isCut } = await network.exchange(url, { method, headers, body }, leash)
+    return {
+      status,
+      error: isCut && isSuccess(status) && mayHideFailures(response) ? UNREAD_FAILURES : undefined,
+      failed: batchItemFailuresIn(response),
+      response: mask(response, isCut),
+      requestId: requestId && mask(requestId),
+    }
+  }
+}

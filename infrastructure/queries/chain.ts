@@ -1,0 +1,49 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type { DomainEvent } from '../../domain/catalogue.js'
+import type { StreamCut } from '../../domain/stream-truncation.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import { breachIn, named, type Place } from '../../projections/laws/law.js'
+import type { Fault } from '../../projections/laws/laws.js'
+import type { Head } from '../../projections/ledger/stream-heads.js'
+import type { StoredRecord } from '../storage/event-store/event-store.js'
+import { fromRecord, hashOf } from '../storage/event-store/record-format.js'
+
+type Checked = E.Either<Fault, Recorded<DomainEvent>>
+
+const unchained = (place: Place, problem: string): Checked =>
+  E.left({ law: 'hashes-chain', ...breachIn(place, problem) })
+
+export const decoded = (record: StoredRecord): Checked => {
+  try {
+    return E.right(fromRecord(record))
+  } catch {
+    return unchained(record, `is not a ${record.type} that this release can read`)
+  }
+}
+
+/** Checks that each record follows the one before it. One damaged record does not fail those after it. */
+export class Chain {
+  /** By stream, the hash that its last damaged record should have had. If only the stored hash was changed, the next follows this. */
+  readonly #recomputed = new Map<string, string>()
+  readonly #disordered = new Set<string>()
+
+  /** Whether that is one of the records that an earlier fault said were deleted or moved. */
+  isMoved({ stream, revision }: StoredRecord, previous: Head): boolean {
+    return revision <= previous.revision && this.#disordered.has(stream)
+  }
+
+  check(record: StoredRecord, previous: Head, cut?: Recorded<StreamCut>): Checked {
+    const { stream, revision } = record
+    const next = { stream, revision: previous.revision + 1 }
+    if (revision !== next.revision) this.#disordered.add(stream)
+    if (revision > next.revision) return unchained(next, `was deleted or moved: record ${revision} comes in its place`)
+    if (revision < next.revision) return unchained(record, `comes after record ${previous.revision}`)
+    const due = hashOf(record, previous.hash)
+    if (record.hash === due) return decoded(record)
+    const recomputed = this.#recomputed.get(stream)
+    if (recomputed !== undefined && record.hash === hashOf(record, recomputed)) return decoded(record)
+    this.#recomputed.set(stream, due)
+    const culprit = cut?.event.beforeRevision === revision ? `it or its cut, ${named(cut)},` : 'it'
+    return unchained(record, `does not match its hash: ${culprit} was changed or damaged`)
+  }
+}

@@ -1,0 +1,47 @@
+import type { Finding } from '../../projections/laws/verification.js'
+import { LAWS, type LawName } from '../../projections/laws/laws.js'
+import type { Witness as AnyWitness } from '../../projections/laws/observations.js'
+import { createMemoryTables } from '../storage/tables/memory-tables.js'
+import { Examination, type Examined } from './verifier.js'
+import type { Sources } from './sources.js'
+
+export { LAWS, type LawName }
+export type { Received } from '../../projections/laws/observations.js'
+
+/** Without `savedTables`, there is nothing to compare a rebuild with. */
+type LawSources = Examined & Partial<Pick<Sources, 'savedTables'>>
+
+export type Witness = Pick<AnyWitness, 'received' | 'drained'>
+
+export interface Ruling {
+  readonly ok: boolean
+  readonly firstBad?: Finding
+  /** The laws that were asked for and lacked their witness. */
+  readonly unchecked: readonly LawName[]
+}
+
+export const LAW_NAMES: readonly LawName[] = LAWS.map(({ name }) => name)
+
+/** Holds a ledger that nobody is writing to the laws, in memory and without a pause. `verify` is for all others. */
+export const checkLaws = async (sources: LawSources, witness: Witness = {}, laws = LAW_NAMES): Promise<Ruling> => {
+  if (typeof laws === 'string') throw new TypeError('Name the laws in a list.')
+  const stray = laws.find((name) => !LAW_NAMES.includes(name))
+  if (stray !== undefined) throw new TypeError(`There is no law '${stray}'. There are ${LAW_NAMES.join(', ')}.`)
+  const projections = laws.includes('rebuild-equals-live') ? sources.savedTables?.().snapshot() : undefined
+  try {
+    const examination = new Examination(sources, {
+      laws,
+      witness: { ...witness, projections },
+      scratch: createMemoryTables(),
+      notes: createMemoryTables(),
+    })
+    const [firstBad] = await examination.run()
+    return { ok: !firstBad, ...(firstBad && { firstBad }), unchecked: examination.uncheckedLaws }
+  } finally {
+    projections?.close()
+  }
+}
+
+/** No ledger can be read unless its hashes chain and it can be projected, so any law may fail for those. */
+export const checkLaw = (name: LawName, sources: LawSources, witness?: Witness): Promise<Ruling> =>
+  checkLaws(sources, witness, [name])

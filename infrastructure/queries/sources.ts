@@ -1,0 +1,90 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { streams } from '../../domain/event-sourcing/streams.js'
+import type { CheckableEvidence } from '../../projections/queries/readers/damage.js'
+import type { Evidence, Reach } from '../../projections/queries/context/query.js'
+import { readBackwards } from '../../projections/ledger/read-stream.js'
+import type { Recorder } from '../../projections/queries/undelivered/choosing.js'
+import type { Projections } from '../../projections/projections.js'
+import type { Evaluator } from '../jsonata/evaluator.js'
+import { createChecker } from '../storage/event-store/checking.js'
+import type { LedgerStore } from '../storage/event-store/event-store.js'
+import { readerOf } from '../storage/event-store/reading.js'
+import { fromRecord } from '../storage/event-store/record-format.js'
+import type { TableStore } from '../storage/tables/table-store.js'
+
+/** How a question is kept an eye on. */
+export interface Watch {
+  readonly signal?: AbortSignal
+  /** Called during long work. The units differ from one stage of it to the next. */
+  readonly onProgress?: (done: number, total: number) => void
+}
+
+/** A ledger to put questions to: a running server's, or one that is read directly. */
+export interface Sources {
+  readonly ledger: LedgerStore
+  readonly evaluate: Evaluator['evaluate']
+  nowMs(): number
+  /** Up to date. Where none are saved, making them takes a while. */
+  projections(watch: Watch): Projections | Promise<Projections>
+  /** The tables as a server has saved them, with their checkpoint. */
+  savedTables(): TableStore
+  waitFor(stream: string, revision: number, watch: Watch): Promise<void>
+  readonly record?: Recorder['record']
+  readonly reach?: Reach
+  /** Whose question it is, if it came through the server. */
+  readonly account?: string
+  /** Stands in for reading the ledger, for a caller who may see only part of it. */
+  readonly evidence?: (watch: Watch) => Promise<Evidence>
+}
+
+/** Evidence, with what only a running server can add to it. */
+export type ServedEvidence = Recorder & CheckableEvidence & Pick<Sources, 'reach'>
+
+/** How long a question may keep the bus, which shares its thread, waiting. */
+const TURN_MS = 5
+
+/** A store may answer without ever waiting, and a long search would then starve the bus. */
+export const createPause = ({ signal }: Watch): (() => Promise<void>) => {
+  let turnStartedMs = performance.now()
+  return async () => {
+    signal?.throwIfAborted()
+    if (performance.now() - turnStartedMs < TURN_MS) return
+    await nextTurn()
+    turnStartedMs = performance.now()
+  }
+}
+
+export const evidenceOf = async (sources: Sources, watch: Watch): Promise<ServedEvidence> => {
+  const { evaluate, record, reach, account } = sources
+  if (sources.evidence) return { ...(await sources.evidence(watch)), record, reach, account }
+  const { ledger } = sources
+  const reader = readerOf(ledger)
+  const pause = createPause(watch)
+  const projections = await sources.projections(watch)
+  // The cut that a stream now starts from is among the last.
+  const check = createChecker(ledger, () =>
+    readBackwards(reader, streams.retention, {
+      from: 0,
+      below: projections.streams.headOf(streams.retention).revision + 1,
+    }),
+  )
+  return {
+    projections,
+    nowMs: sources.nowMs(),
+    read: (...range) => pause().then(() => reader.read(...range)),
+    async readChecked(...range) {
+      await pause()
+      const page = []
+      for (const record of await ledger.read(...range)) page.push(await check(record))
+      return page
+    },
+    readAll: (afterPosition) => pause().then(async () => (await ledger.readAll(afterPosition)).map(fromRecord)),
+    waitFor: (stream, revision) => sources.waitFor(stream, revision, watch),
+    progress: watch.onProgress ?? (() => undefined),
+    pause,
+    evaluate,
+    record,
+    reach,
+    account,
+  }
+}

@@ -1,0 +1,242 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { isIn } from '../../domain/catalogue.js'
+import type { StreamCut } from '../../domain/stream-truncation.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import { streams } from '../../domain/event-sourcing/streams.js'
+import { copiesAfter } from '../../projections/queries/readers/copies.js'
+import { agesOut } from '../../projections/laws/digest.js'
+import { Audit } from '../../projections/laws/audit.js'
+import type { Finding } from '../../projections/laws/verification.js'
+import { lastCutOf, leftoverBreach } from '../../projections/laws/cuts.js'
+import { breachIn, type Place } from '../../projections/laws/law.js'
+import { faultOf, LAWS, type LawName } from '../../projections/laws/laws.js'
+import { savedTablesBreach, type ReadableTables } from '../../projections/laws/saved-tables.js'
+import type { Witness } from '../../projections/laws/observations.js'
+import { createProjections } from '../../projections/projections.js'
+import { EMPTY_STREAM } from '../../projections/ledger/stream-heads.js'
+import type { LedgerStore, StoredRecord } from '../storage/event-store/event-store.js'
+import { readerOf } from '../storage/event-store/reading.js'
+import { fromRecord } from '../storage/event-store/record-format.js'
+import { OperatorError } from '../support/operator-error.js'
+import { CHECKPOINTS, checkpointAt, LEDGER, type Checkpoint } from '../storage/projector/checkpoints.js'
+import { UnreadableSnapshot, type TableStore } from '../storage/tables/table-store.js'
+import { Chain, decoded } from './chain.js'
+import type { Sources } from './sources.js'
+
+/** A commit holds the thread, which may be a server's. */
+const UNCOMMITTED_MAX = 2000
+
+/** A store that cannot give its records has failed verification, which is an answer and not an error. */
+class Unreadable extends Error {}
+
+const unreadable = (error: unknown): never => {
+  throw error instanceof OperatorError ? new Unreadable(error.message) : error
+}
+
+/** Absent unless a rebuild passes through their state, which it does not if they were saved before the last cut. */
+const comparable = (tables: ReadableTables, cuts: readonly Recorded<StreamCut>[]) => {
+  const { position = '' } = (tables.table(CHECKPOINTS).get(LEDGER) ?? {}) as Partial<Checkpoint>
+  const isCurrent = /^\d+$/.test(position) && BigInt(position) >= (cuts.at(-1)?.position ?? 0n)
+  return isCurrent ? { tables, position: BigInt(position) } : undefined
+}
+
+export type Examined = Pick<Sources, 'ledger' | 'evaluate' | 'nowMs'>
+
+interface Terms {
+  readonly laws: readonly LawName[]
+  readonly witness: Witness
+  /** Two empty stores: one for the rebuild, and one for the laws. */
+  readonly scratch: TableStore
+  readonly notes: TableStore
+  /** Lets other work run, and rejects once nobody wants the answer. */
+  readonly pause?: () => Promise<void>
+  readonly reached?: (position: bigint) => Promise<void>
+}
+
+const goOn = () => Promise.resolve()
+
+/** One walk through the stored records, which checks their hashes and hands them to the audit. */
+export class Examination {
+  readonly audit: Audit
+  readonly nowMs: number
+  /** How many records of the retention stream it started from. */
+  cutCount = 0
+  /** Absent until saved projections are compared. */
+  projectionEntries: number | undefined
+  /** Until the walk has reached the end of the ledger. */
+  isCutShort = true
+  /** The retention stream is damaged, so nothing says where a stream that ages out begins, or what a digest saw of it. */
+  #lacksCuts = false
+  readonly #chain = new Chain()
+  readonly #ledger: LedgerStore
+  readonly #pause: () => Promise<void>
+
+  constructor(
+    sources: Examined,
+    private readonly terms: Terms,
+  ) {
+    const { ledger, evaluate } = sources
+    const { laws, witness, scratch, notes, pause = goOn } = terms
+    const reader = readerOf(ledger)
+    this.#ledger = ledger
+    this.#pause = pause
+    this.nowMs = sources.nowMs()
+    this.audit = new Audit(
+      {
+        projections: createProjections(scratch),
+        nowMs: this.nowMs,
+        read: (...range) => pause().then(() => reader.read(...range)),
+        readAll: async (afterPosition) => (await ledger.readAll(afterPosition)).map(fromRecord),
+        waitFor: goOn,
+        progress: () => undefined,
+        pause,
+        evaluate,
+        witness,
+        notes,
+      },
+      laws,
+    )
+  }
+
+  get uncheckedLaws(): LawName[] {
+    const { laws, witness } = this.terms
+    const had = { ...witness, projections: this.projectionEntries !== undefined }
+    return LAWS.filter(({ name, needs }) => laws.includes(name) && needs && !had[needs]).map(({ name }) => name)
+  }
+
+  async run(): Promise<Finding[]> {
+    const { findings } = this.audit
+    try {
+      await this.#walk()
+    } catch (error) {
+      if (error instanceof UnreadableSnapshot) findings.add({ law: 'rebuild-equals-live', cause: error.message })
+      else if (error instanceof Unreadable) findings.add({ law: 'hashes-chain', cause: error.message })
+      else throw error
+    }
+    const placed: Finding[] = []
+    for (const { record, ...found } of findings.all)
+      placed.push({ ...found, ...record, position: record && (await this.#positionOf(record)) })
+    return placed
+  }
+
+  async #positionOf({ stream, revision }: Place): Promise<string | undefined> {
+    const [record] = await this.#ledger.read(stream, revision, 1).catch(() => [])
+    return record?.revision === revision ? String(record.position) : undefined
+  }
+
+  async #walk(): Promise<void> {
+    const { witness, reached } = this.terms
+    const end = await this.#ledger.lastPosition()
+    const cuts = await this.#cutsThrough(end)
+    if (!this.#lacksCuts) this.audit.start(cuts)
+    await this.#startFromCopies(cuts)
+    let saved = witness.projections && comparable(witness.projections, cuts)
+    for (let position = 0n; position < end;) {
+      const page = await this.#ledger.readAll(position).catch(unreadable)
+      for (const record of page) {
+        if (record.position > end) break
+        if (saved && record.position > saved.position) {
+          await this.#compare(saved.tables)
+          saved = undefined
+        }
+        await this.#take(record)
+        if (this.audit.findings.isFull) return
+        if (reached) await reached(record.position)
+      }
+      position = page.at(-1)?.position ?? end
+    }
+    this.isCutShort = false
+    await this.audit.finish()
+    if (saved) await this.#compare(saved.tables)
+  }
+
+  async #cutsThrough(end: bigint): Promise<Recorded<StreamCut>[]> {
+    const cuts: Recorded<StreamCut>[] = []
+    const chain = new Chain()
+    for (let from = 0; ;) {
+      const page = await this.#ledger.read(streams.retention, from, Infinity).catch(unreadable)
+      for (const record of page) {
+        if (record.position > end) return cuts
+        const cut = chain.check(record, cuts.at(-1) ?? EMPTY_STREAM)
+        if (E.isLeft(cut)) {
+          this.audit.findings.add(cut.left)
+          this.#lacksCuts = true
+          return []
+        }
+        if (isIn('retention', cut.right)) this.cutCount = from = cuts.push(cut.right)
+        await this.#pause()
+      }
+      if (page.length === 0) return cuts
+    }
+  }
+
+  /** A copy that cannot be read is left out here, and the walk names it when it gets there. */
+  async #startFromCopies(cuts: readonly Recorded<StreamCut>[]): Promise<void> {
+    const { scratch } = this.terms
+    const copies = copiesAfter(
+      readerOf(this.#ledger),
+      cuts.map(({ event }) => event),
+    )
+    try {
+      for await (const copy of copies) {
+        this.audit.projections.startFromCopy(copy)
+        if (scratch.uncommitted > UNCOMMITTED_MAX) scratch.commit()
+        await this.#pause()
+      }
+    } catch {
+      await this.#pause()
+    }
+  }
+
+  async #take(record: StoredRecord): Promise<void> {
+    const { audit } = this
+    const { scratch, notes } = this.terms
+    const { findings, projections } = audit
+    const cut = lastCutOf(audit.cuts, record.stream)
+    if (cut && record.revision < cut.event.beforeRevision) {
+      if (record.revision < cut.event.beforeRevision - 1) return
+      const last = decoded(record)
+      return findings.add(E.isLeft(last) ? last.left : faultOf('only-aged-records-go', leftoverBreach(cut, last.right)))
+    }
+    const head = projections.streams.headOf(record.stream)
+    if (this.#chain.isMoved(record, head)) return
+    const startsAnywhere = this.#lacksCuts && head.revision < 0 && agesOut(record.stream)
+    const checked = startsAnywhere ? decoded(record) : this.#chain.check(record, head, cut)
+    if (E.isLeft(checked)) {
+      findings.add(checked.left)
+      if (record.revision > head.revision) projections.streams.advance({ ...record, timeMs: head.timeMs })
+      await this.#pause()
+    } else {
+      await audit.judge(checked.right).catch(async (error: Error) => {
+        await this.#pause()
+        if (error instanceof OperatorError) throw error
+        const breach = breachIn(record, `makes no sense after the records before it: ${error.message}`)
+        findings.add(faultOf('causes-come-first', breach), checked.right)
+      })
+      audit.pass(checked.right)
+    }
+    if (scratch.uncommitted > UNCOMMITTED_MAX) scratch.commit()
+    if (notes.uncommitted > UNCOMMITTED_MAX) notes.commit()
+  }
+
+  async #compare(saved: ReadableTables): Promise<void> {
+    const { audit } = this
+    const { scratch } = this.terms
+    // A ledger with a fault is bound to differ from what a server made of it.
+    if (audit.findings.all.length > 0) return
+    if (audit.last) scratch.resident(CHECKPOINTS).set(LEDGER, checkpointAt(audit.last, audit.latestMs))
+    scratch.commit()
+    this.projectionEntries = 0
+    const onEntry = () => {
+      this.projectionEntries = (this.projectionEntries ?? 0) + 1
+      return this.#pause()
+    }
+    const breach = await savedTablesBreach(saved, scratch.snapshot(), audit.latestMs, onEntry).catch(
+      (error: unknown) => {
+        if (error instanceof UnreadableSnapshot) return { cause: error.message }
+        throw error
+      },
+    )
+    audit.findings.add(faultOf('rebuild-equals-live', breach))
+  }
+}

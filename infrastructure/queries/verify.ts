@@ -1,0 +1,79 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure, text } from '../../domain/aws/shape.js'
+import { refuse } from '../../domain/event-sourcing/refusal.js'
+import type { Question } from '../../projections/queries/context/query.js'
+import { readDigest, type Part } from '../../projections/laws/digest.js'
+import { verificationOf, type Verification } from '../../projections/laws/verification.js'
+import type { LedgerStore } from '../storage/event-store/event-store.js'
+import { cutsIn } from '../storage/event-store/reading.js'
+import { Examination } from './verifier.js'
+import type { Records } from './registry.js'
+import { LAW_NAMES } from './laws.js'
+import { showingProgress } from './progress.js'
+import { createPause } from './sources.js'
+
+const TRIES_MAX = 8
+
+const VerifyRequest = structure(
+  {},
+  {
+    /** From an earlier verification or export. */
+    digest: text(),
+  },
+)
+type VerifyRequest = t.TypeOf<typeof VerifyRequest>
+
+/** Whether retention has meanwhile given up records that the examination had not read, or may have needed again. */
+const wasOvertaken = async (ledger: LedgerStore, { audit, cutCount }: Examination, ok: boolean): Promise<boolean> => {
+  const { headOf } = audit.projections.streams
+  for await (const { event: cut } of cutsIn(ledger, cutCount))
+    if (!ok || cut.beforeRevision - 1 > headOf(cut.stream).revision) return true
+  return false
+}
+
+const examine = async ({ sources, watch }: Records, digest: Part[] | undefined) => {
+  const { ledger } = sources
+  const tables = sources.savedTables()
+  // The snapshot comes first, so that the ledger is sure to reach it.
+  const saved = tables.snapshot()
+  const [scratch, notes] = [tables.scratch(), tables.scratch()]
+  try {
+    const examination = new Examination(sources, {
+      laws: LAW_NAMES,
+      witness: { projections: saved, digest },
+      scratch,
+      notes,
+      pause: createPause(watch),
+      reached: await showingProgress(ledger, watch),
+    })
+    const answer = verificationOf(examination.audit, {
+      findings: await examination.run(),
+      isCutShort: examination.isCutShort,
+      uncheckedLaws: examination.uncheckedLaws,
+      againstDigest: digest !== undefined,
+      projectionEntries: examination.projectionEntries,
+      nowMs: examination.nowMs,
+    })
+    return { answer, isOvertaken: await wasOvertaken(ledger, examination, answer.ok).catch(() => false) }
+  } finally {
+    for (const each of [saved, scratch, notes]) each.close()
+  }
+}
+
+/** Checks the ledger as far as it went when asked. It trusts no projection, so it works on one that has none. */
+export const verify: Question<VerifyRequest, Verification, Records> = {
+  request: VerifyRequest,
+  async ask(records, { digest }) {
+    const keptDigest = digest === undefined ? E.right(undefined) : readDigest(digest)
+    if (E.isLeft(keptDigest)) return keptDigest
+    let earlierCause
+    for (let tries = 0; tries < TRIES_MAX; tries++) {
+      const { answer, isOvertaken } = await examine(records, keptDigest.right)
+      // Records that were dropped under one try do not trouble the next in the same way.
+      if (!isOvertaken || (answer.firstBad && answer.firstBad.cause === earlierCause)) return E.right(answer)
+      earlierCause = answer.firstBad?.cause
+    }
+    return refuse('InvalidState', 'Retention kept dropping records while they were being checked. Try again.')
+  },
+}

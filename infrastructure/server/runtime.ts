@@ -1,0 +1,131 @@
+import type { Caller } from '../../domain/event-sourcing/recorded.js'
+import { createService, type Service } from '../api/service.js'
+import { createWebhooks, type Webhooks } from '../api/webhooks/webhooks.js'
+import { evidenceOf, type Sources } from '../queries/sources.js'
+import { readerOf } from '../storage/event-store/reading.js'
+import { createHealth, type Health } from '../observability/health.js'
+import { LiveLogs } from '../observability/live-logs.js'
+import { createApiDestinationTarget } from '../delivery/targets/api-destinations/api-destination-target.js'
+import { reachOf } from '../delivery/targets/reach.js'
+import { createForwarder } from '../delivery/targets/services/forwarder.js'
+import { ServiceTargets } from '../delivery/targets/services/service-targets.js'
+import { BusEventLog } from '../runtime/bus-event-log.js'
+import type { Context } from '../runtime/context.js'
+import { startCore } from './core.js'
+import { Courier } from '../delivery/sender.js'
+import { Delivery } from '../delivery/effect-runner.js'
+import { recentRequests } from '../delivery/recent-requests.js'
+import type { Ports } from './ports.js'
+import { Publisher } from '../runtime/publisher.js'
+import { Retention } from '../runtime/retention.js'
+import type { Settings } from '../settings/settings.js'
+import { startUp } from './start-up.js'
+
+export interface Runtime {
+  readonly context: Context
+  readonly service: Service
+  /** The names that the service answers to. */
+  readonly operations: readonly string[]
+  readonly webhooks: Webhooks
+  /** What the investigations work on. A redrive is recorded as that caller's. */
+  readonly sourcesFor: (caller: Caller) => Sources
+  readonly health: Health
+  readonly subscriberLogs: LiveLogs
+  /** Resolves with the cause if the bus can no longer work. It should then be closed. */
+  readonly failure: Promise<unknown>
+  /** Resolves when nothing is left but to wait for a timer or a caller. */
+  idle(): Promise<void>
+  /** Finishes the calls and attempts in flight, and records them. */
+  close(): Promise<void>
+}
+
+const HELD =
+  'This ledger was imported, so nothing is sent and nothing ages out. To deliver, start with --release-imported.'
+
+/** Starts a bus on whatever its ledger holds. */
+export const startRuntime = async (ports: Ports, settings: Settings): Promise<Runtime> => {
+  const { ledger, secrets, transport, evaluator, log, mayResume } = ports
+  const core = await startCore(ports, settings)
+  const { context, background, journal, projector, node, sources } = core
+  const { clock, projections } = context
+
+  const subscriberLogs = new LiveLogs(
+    context,
+    ports.logSink,
+    () => evidenceOf(sources, {}),
+    ({ hash }) => projector.expected.has(hash),
+  )
+
+  const busEvents = new BusEventLog(ledger, projections.kept)
+  const apiDestinations = createApiDestinationTarget(context, secrets, transport)
+  const publisher = new Publisher(context, journal, busEvents)
+  // Closing cancels the context's timers, and then waits for calls that only their deadlines may end.
+  const services = new ServiceTargets(settings, ports.clock, createForwarder(publisher, ports.onForward))
+  const webhooks = createWebhooks(context, publisher, secrets)
+  const { service, operations } = createService(context, {
+    publisher,
+    secrets,
+    baseUrl: webhooks.baseUrl,
+    mayResume,
+  })
+  let recent
+  try {
+    recent = await recentRequests(context, readerOf(ledger))
+    await startUp(context, node, service, secrets)
+  } catch (error) {
+    await background.close()
+    await node.leave(false)
+    journal.stop()
+    throw error
+  }
+  const beginDelivering = (): void => {
+    apiDestinations.start()
+    const courier = new Courier(context, busEvents, evaluator, apiDestinations, services)
+    node.deliver((tenure) =>
+      new Delivery(context, background, busEvents, readerOf(ledger), courier, tenure).remembering(recent),
+    )
+    new Retention(
+      context,
+      ledger,
+      () => {
+        projector.checkpoint()
+        ports.tables.returnSpace?.()
+      },
+      () => node.isLeader(),
+    ).start()
+  }
+  if (!projections.isHeld()) beginDelivering()
+  else {
+    log.warn({}, HELD)
+    // Another node may release it, and this one is then given its share of the buses.
+    context.onRecorded(({ event }) => event.type === 'LedgerReleased' && clock.at(0, beginDelivering))
+  }
+
+  return {
+    context,
+    service: (...call) => background.track(service(...call)),
+    operations,
+    webhooks: { ...webhooks, receive: (arrival) => background.track(webhooks.receive(arrival)) },
+    sourcesFor: (caller) => ({
+      ...sources,
+      reach: reachOf(settings, services),
+      record: (cause, stream, decide) => context.transact(stream, { cause, caller }, decide),
+    }),
+    health: createHealth(context, ledger, node),
+    subscriberLogs,
+    failure: core.failure,
+    idle: () => background.idle(),
+    async close() {
+      node.drain()
+      await background.close()
+      await subscriberLogs.close()
+      try {
+        await node.leave(!core.hasFailed() && !background.hasGivenUp)
+        if (!core.hasFailed()) projector.checkpoint()
+      } finally {
+        journal.stop()
+        await Promise.all([core.following, services.close()])
+      }
+    },
+  }
+}

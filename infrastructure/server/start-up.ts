@@ -1,0 +1,32 @@
+import { streams } from '../../domain/event-sourcing/streams.js'
+import { finishInterruptedChanges } from '../api/operations/interrupted-changes.js'
+import type { Service } from '../api/service.js'
+import { applyDeclarations } from '../declarations/apply.js'
+import { createDeclaredSigning } from '../declarations/signing.js'
+import type { SecretStore } from '../storage/secrets/secret-store.js'
+import type { Node } from '../cluster/node.js'
+import { recordOfServer } from '../cluster/server-events.js'
+import type { Context } from '../runtime/context.js'
+import { recordOrFail } from '../runtime/record-or-fail.js'
+import { sweepSecrets } from './secret-sweep.js'
+
+/** What a server does before it takes calls. An imported ledger that is still held gets no declared resources. */
+export const startUp = async (context: Context, node: Node, service: Service, secrets: SecretStore): Promise<void> => {
+  const { clock, projections, settings } = context
+  const signing = createDeclaredSigning(context, secrets)
+  await node.join()
+  signing.followOtherNodes()
+  clock.onLeap((fromMs, toMs) => recordOfServer(context, () => [{ type: 'ClockLeapt', fromMs, toMs }]))
+  await finishInterruptedChanges(context, secrets, node)
+  if (settings.releaseImported)
+    await recordOrFail(context, streams.custody, { cause: 'server' }, () =>
+      projections.isHeld() ? [{ type: 'LedgerReleased' }] : [],
+    )
+  if (!projections.isHeld()) {
+    await sweepSecrets(context, secrets, node)
+    // Signing comes first, because other nodes deliver for a declared subscriber as soon as it exists.
+    await signing.apply()
+    await applyDeclarations(context, service, secrets)
+    signing.check()
+  }
+}

@@ -1,0 +1,27 @@
+import type * as t from 'io-ts'
+import { isMap, structure, text, wrapping } from '../../domain/aws/shape.js'
+import { OperatorError } from '../support/operator-error.js'
+
+const SecretText = text({ min: 1, max: 1024 })
+const FromEnv = structure({ fromEnv: text({ min: 1, max: 256 }) })
+
+/** The secret itself, or the environment variable that holds it. */
+export type ConfiguredSecret = string | t.TypeOf<typeof FromEnv>
+
+export const ConfiguredSecret = wrapping<ConfiguredSecret>(FromEnv, (value, context) =>
+  (isMap(value) ? FromEnv : SecretText).validate(value, context),
+)
+
+/** What does not look like a variable's name is not quoted, since it may be the secret itself. */
+export const unsetProblem = (name: string): string =>
+  /^([A-Z_][A-Z\d_]*|[a-z_]+)$/.test(name)
+    ? `needs the environment variable ${name}, which is not set`
+    : "needs an environment variable that is not set. Give fromEnv the variable's name, not its value"
+
+/** `user` says what needs it. */
+export const valueOf = (secret: ConfiguredSecret, user: string): string => {
+  if (typeof secret === 'string') return secret
+  const value = process.env[secret.fromEnv]
+  if (!value) throw new OperatorError(`${user} ${unsetProblem(secret.fromEnv)}.`)
+  return value
+}

@@ -1,0 +1,23 @@
+import { isMap } from '../../domain/aws/shape.js'
+import type { Members, Referent } from '../../domain/declarations/declaration.js'
+
+/** Gives the ARN for a name. `member` is where the name stands. */
+export type Resolve = (kind: Referent, name: string, member: string) => string
+
+/** The same request with an ARN wherever it had a name. */
+export const withArns = (members: Members, resolve: Resolve): Members => {
+  const resolved = (block: Members, member: string, kind: Referent, path = member): Members => {
+    const given = block[member]
+    return typeof given === 'string' && !given.startsWith('arn:')
+      ? { ...block, [member]: resolve(kind, given, path) }
+      : block
+  }
+  const request = resolved(resolved(members, 'EventBusArn', 'buses'), 'ConnectionArn', 'connections')
+  const invoke = members.InvokeConfiguration
+  if (!isMap(invoke)) return request
+  const { TargetArn } = invoke
+  const isBus = typeof TargetArn === 'string' && TargetArn.startsWith('bus/')
+  const target = isBus ? { ...invoke, TargetArn: TargetArn.slice('bus/'.length) } : invoke
+  const kind = isBus ? 'buses' : 'apiDestinations'
+  return { ...request, InvokeConfiguration: resolved(target, 'TargetArn', kind, 'InvokeConfiguration.TargetArn') }
+}

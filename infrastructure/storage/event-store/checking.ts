@@ -1,0 +1,69 @@
+// Decodes stored records for showing. A damaged one is marked, where the server's own reads would refuse it.
+import * as E from 'fp-ts/lib/Either.js'
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { Checked, Damage } from '../../../projections/queries/readers/damage.js'
+import { EMPTY_STREAM, type Head } from '../../../projections/ledger/stream-heads.js'
+import type { LedgerStore, StoredRecord } from './event-store.js'
+import { damaged, fromRecord, hashOf } from './record-format.js'
+
+/** The time comes early in a body, so one that is cut short usually still has it. */
+const timeIn = ({ body }: StoredRecord): number => Number(/"timeMs":(\d{1,15}),/.exec(body)?.[1] ?? 0)
+
+const damageTo = (record: StoredRecord, problem: Damage['problem'], words: string): Damage => ({
+  stream: record.stream,
+  revision: record.revision,
+  problem,
+  summary: damaged(record, words).message,
+})
+
+const checked = (record: StoredRecord, previous: Head | undefined): Checked => {
+  const decoded = E.tryCatch(() => fromRecord(record), E.toError)
+  const isAltered = previous !== undefined && record.hash !== hashOf(record, previous.hash)
+  if (E.isRight(decoded)) {
+    if (!isAltered) return decoded.right
+    const words = 'does not match its hash: it was changed or damaged, so what it says may be false'
+    return { ...decoded.right, damage: damageTo(record, 'altered', words) }
+  }
+  const { stream, revision, position, hash, type, body, payloads } = record
+  return {
+    stream,
+    revision,
+    position,
+    hash,
+    timeMs: Math.max(timeIn(record), previous?.timeMs ?? 0),
+    cause: 'unknown',
+    endsAppend: true,
+    event: { type: 'Unreadable', storedType: type, text: body, payloads },
+    damage: isAltered
+      ? damageTo(record, 'unreadable', 'cannot be read and does not match its hash: it was changed or damaged')
+      : { stream, revision, problem: 'unreadable', summary: decoded.left.message },
+  }
+}
+
+/**
+ * Gives a function that checks a record against the one before it, which it reads unless it has just seen it. The
+ * first record that retention has left follows a cut, which is looked for in `retention`, that stream's records.
+ */
+export const createChecker = (store: LedgerStore, retention: () => AsyncIterable<Recorded<DomainEvent>>) => {
+  const lastSeen = new Map<string, Head>()
+
+  /** Absent if it is missing, which only `verify` can judge. */
+  const headBefore = async ({ stream, revision }: StoredRecord): Promise<Head | undefined> => {
+    if (revision === 0) return EMPTY_STREAM
+    const [previous] = await store.read(stream, revision - 1, 1)
+    if (previous?.revision === revision - 1) return { ...previous, timeMs: timeIn(previous) }
+    for await (const { event } of retention())
+      if ('lastHash' in event && event.stream === stream && event.beforeRevision === revision)
+        return { revision: revision - 1, hash: event.lastHash, timeMs: event.lastTimeMs }
+    return undefined
+  }
+
+  return async (record: StoredRecord): Promise<Checked> => {
+    const { stream, revision, hash } = record
+    const last = lastSeen.get(stream)
+    const result = checked(record, last?.revision === revision - 1 ? last : await headBefore(record))
+    lastSeen.set(stream, { revision, hash, timeMs: result.timeMs })
+    return result
+  }
+}

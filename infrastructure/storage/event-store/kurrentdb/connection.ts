@@ -1,0 +1,151 @@
+import { NotLeaderError, type BaseOptions, type EventStoreDBClient } from '@eventstore/db-client'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { OperatorError } from '../../../support/operator-error.js'
+import type { Log } from '../../../support/log.js'
+import { HistoryLost } from '../history-lost.js'
+import type { Address } from './address.js'
+import { createClient, type Client } from './client.js'
+import { Away, lastingFailure } from './failures.js'
+import type { History } from './history.js'
+
+/** How long a call may go without a sign of life. It is tried again for almost as long again. */
+export const PATIENCE_MS = 1000
+/** The server allows a commit 2 s by default, and does not answer a resend until the first has been replicated. */
+const WRITE_PATIENCES = 2.5
+/** Discovery and a handshake may take longer than one caller waits, so a new client is left to finish them. */
+const CONNECTING_MAX_MS = 10_000
+const PAUSE_MAX_MS = 250
+const SILENCE = new Error('it timed out')
+
+export interface Call {
+  readonly api: EventStoreDBClient
+  readonly options: BaseOptions
+  /** Restarts the timer. */
+  readonly progressed: () => void
+}
+
+interface Session extends Client {
+  readonly startedMs: number
+  readonly interrupters: Set<(cause: unknown) => void>
+  /** Whether the server has been seen to have the ledger's history since the client last connected to it. */
+  isChecked: boolean
+}
+
+/** Adds what the client lacks: a timer on every call, repeats, and a fresh start after a failure. */
+export class Connection {
+  readonly #options: BaseOptions
+  #session: Session | undefined
+  #isAway = false
+  #isClosed = false
+  #lost: HistoryLost | undefined
+  /** How long a write may go without an answer. */
+  readonly writePatienceMs: number
+
+  constructor(
+    private readonly address: Address,
+    private readonly log: Log | undefined,
+    private readonly patienceMs: number,
+    private readonly history: History,
+  ) {
+    this.writePatienceMs = WRITE_PATIENCES * patienceMs
+    // A follower's reads may be stale, and callers must read their own writes.
+    this.#options = { requiresLeader: true, credentials: address.credentials }
+  }
+
+  /** Repeats `work` until it succeeds or time is up. It must be safe to repeat, and resolve with any refusal it expects. */
+  async call<A>(work: (call: Call) => Promise<A>, patienceMs = this.patienceMs): Promise<A> {
+    const lastTryMs = performance.now() + 1.5 * patienceMs
+    for (let tries = 1; ; tries++) {
+      const session = this.#currentSession()
+      try {
+        if (!session.isChecked) await this.#checkHistory(session)
+        const result = await this.#timed(session, patienceMs, work)
+        if (this.#isAway) this.log?.info({ server: this.address.server }, 'KurrentDB is answering again')
+        this.#isAway = false
+        return result
+      } catch (error) {
+        const lasting = lastingFailure(error, this.address)
+        if (lasting) throw lasting
+        const isConnecting = !session.isConnected() && performance.now() - session.startedMs < CONNECTING_MAX_MS
+        // After NotLeaderError it is this client that knows where the leader is.
+        if (!(error instanceof NotLeaderError) && !(error === SILENCE && isConnecting)) void this.#end(session, error)
+        const pauseMs = Math.min(10 * 2 ** tries, PAUSE_MAX_MS)
+        // One try is never all: it may have been this process that stood still.
+        if (tries > 1 && performance.now() + pauseMs > lastTryMs) throw this.#giveUp(error)
+        await sleep(pauseMs)
+      }
+    }
+  }
+
+  /** Like `call`, for work that waits for a commit. */
+  write<A>(work: (call: Call) => Promise<A>): Promise<A> {
+    return this.call(work, this.writePatienceMs)
+  }
+
+  /** Refuses every call from now on, and gives the reason. */
+  loseHistory(): HistoryLost {
+    this.#lost ??= new HistoryLost(this.address.server)
+    if (this.#session) void this.#end(this.#session, this.#lost)
+    return this.#lost
+  }
+
+  /**
+   * An append can depend only on its own stream, so the server cannot make this check. But a restore stops the server,
+   * which ends every connection. So it is enough to check each new connection before it carries anything else.
+   */
+  async #checkHistory(session: Session): Promise<void> {
+    if (!(await this.#timed(session, this.patienceMs, (call) => this.history.isKept(call)))) throw this.loseHistory()
+    if (session.isChecked) return
+    session.isChecked = true
+    session.onceDisconnected(() => (session.isChecked = false))
+  }
+
+  /** Ends the client, after which its calls end as if they were complete. So they are failed first. */
+  async #end(session: Session, cause: unknown): Promise<void> {
+    if (this.#session !== session) return
+    this.#session = undefined
+    for (const interrupt of session.interrupters) interrupt(cause)
+    await session.end()
+  }
+
+  #currentSession(): Session {
+    if (this.#isClosed) throw new Error('The ledger is closed.')
+    if (this.#lost) throw this.#lost
+    return (this.#session ??= {
+      ...createClient(this.address),
+      startedMs: performance.now(),
+      interrupters: new Set(),
+      isChecked: false,
+    })
+  }
+
+  async #timed<A>({ api, interrupters }: Session, patienceMs: number, work: (call: Call) => Promise<A>): Promise<A> {
+    let interrupt!: (cause: unknown) => void
+    const interrupted = new Promise<never>((_, reject) => interrupters.add((interrupt = reject)))
+    let verdict: NodeJS.Immediate | undefined
+    // An answer that came while this process was busy is read before the immediate runs.
+    const timer = setTimeout(() => (verdict = setImmediate(interrupt, SILENCE)), patienceMs)
+    const progressed = () => {
+      clearImmediate(verdict)
+      timer.refresh()
+    }
+    try {
+      return await Promise.race([interrupted, work({ api, options: this.#options, progressed })])
+    } finally {
+      clearTimeout(timer)
+      interrupters.delete(interrupt)
+    }
+  }
+
+  #giveUp(cause: unknown): Away {
+    const away = new Away(this.address, cause)
+    if (!this.#isAway) this.log?.warn({ server: this.address.server }, away.message)
+    this.#isAway = true
+    return away
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true
+    if (this.#session) await this.#end(this.#session, new OperatorError('The ledger is closed.'))
+  }
+}

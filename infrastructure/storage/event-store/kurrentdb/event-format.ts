@@ -1,0 +1,73 @@
+// How a record is written as a KurrentDB event: readable there, and exact on the way back.
+import { jsonEvent, type JSONEventData } from '@eventstore/db-client'
+import * as E from 'fp-ts/lib/Either.js'
+import { parse } from 'fp-ts/lib/Json.js'
+import * as t from 'io-ts'
+import { isUtf8 } from 'node:buffer'
+import type { NewRecord } from '../event-store.js'
+
+/** The client writes JSON by recursion, and an append whose JSON overflows the stack never settles. */
+const DEPTH_MAX = 32
+
+const Text = t.union([t.type({ text: t.string }), t.type({ json: t.UnknownRecord })])
+const Bytes = t.union([Text, t.type({ base64: t.string })])
+const Data = t.type({ body: Text, payloads: t.array(Bytes) })
+export const Metadata = t.type({ revision: t.number, hash: t.string })
+const Traced = t.intersection([t.type({ cause: t.string }), t.partial({ caller: t.type({ requestId: t.string }) })])
+
+const isWithin = (value: unknown, depth: number): boolean =>
+  typeof value !== 'object' || !value || (depth > 0 && Object.values(value).every((each) => isWithin(each, depth - 1)))
+
+const objectIn = (text: string): Record<string, unknown> | undefined => {
+  const value = text.startsWith('{') ? E.getOrElse((): unknown => undefined)(parse(text)) : undefined
+  return t.UnknownRecord.is(value) ? value : undefined
+}
+
+/** JSON is shown as JSON only if writing it again gives the same text, since the hash covers that text. */
+const shown = (text: string, json = objectIn(text)): t.TypeOf<typeof Text> =>
+  json && isWithin(json, DEPTH_MAX) && JSON.stringify(json) === text ? { json } : { text }
+
+const shownBytes = ({ buffer, byteOffset, length }: Uint8Array): t.TypeOf<typeof Bytes> => {
+  const bytes = Buffer.from(buffer, byteOffset, length)
+  return isUtf8(bytes) ? shown(bytes.toString()) : { base64: bytes.toString('base64') }
+}
+
+const textOf = (value: t.TypeOf<typeof Text>): string => ('text' in value ? value.text : JSON.stringify(value.json))
+
+const bytesOf = (value: t.TypeOf<typeof Bytes>): Buffer =>
+  'base64' in value ? Buffer.from(value.base64, 'base64') : Buffer.from(textOf(value))
+
+/** What no caller asked for is correlated by its stream. */
+export const metadataOf = (stream: string, revision: number, record: NewRecord, body = objectIn(record.body)) => ({
+  ...(Traced.is(body) && { $correlationId: body.caller?.requestId ?? stream, $causationId: body.cause }),
+  revision,
+  hash: record.hash,
+})
+
+export const toEvent = (id: string, stream: string, revision: number, record: NewRecord): JSONEventData => {
+  const body = objectIn(record.body)
+  const data = { body: shown(record.body, body), payloads: record.payloads.map(shownBytes) }
+  return jsonEvent({ id, type: record.type, data, metadata: metadataOf(stream, revision, record, body) })
+}
+
+export interface Numbered extends NewRecord {
+  readonly revision: number
+}
+
+export const fromEvent = (event: { type: string; data: unknown; metadata: unknown }): Numbered | undefined => {
+  const { type, data, metadata } = event
+  if (!Data.is(data) || !Metadata.is(metadata)) return undefined
+  const { revision, hash } = metadata
+  return { type, revision, hash, body: textOf(data.body), payloads: data.payloads.map(bytesOf) }
+}
+
+/** Below the server's default MaxAppendSize of 1 MiB, with room for what it may count besides. */
+export const APPEND_BYTES_MAX = 1_000_000
+
+/** The server counts two bytes for each character of a type. */
+export const fitOneAppend = (events: readonly JSONEventData[]): boolean =>
+  events.reduce(
+    (bytes, { type, data, metadata }) =>
+      bytes + 2 * type.length + Buffer.byteLength(JSON.stringify(data) + (JSON.stringify(metadata) ?? '')),
+    0,
+  ) <= APPEND_BYTES_MAX

@@ -1,0 +1,158 @@
+import { OperatorError } from '../../../support/operator-error.js'
+import type { Log } from '../../../support/log.js'
+import { createFollowers } from '../followers.js'
+import { HistoryLost } from '../history-lost.js'
+import type { LedgerStore, StoredRecord } from '../event-store.js'
+import { addressOf } from './address.js'
+import { createAppender } from './appender.js'
+import { Unavailable } from './explain.js'
+import * as Records from './records.js'
+import { claimLedger, findLedger, listen, updateRoutines } from './schema.js'
+import { createSession, type Query, type Statement } from './session.js'
+import { Tail } from './tail.js'
+
+interface PostgresLedgerOptions {
+  /** Reads an existing ledger, beside its writers if it has any. */
+  readonly readOnly?: boolean
+  /** Refuses a ledger that another writer has open, and keeps other writers out. */
+  readonly alone?: boolean
+  readonly log?: Log
+  /** How long the server may say nothing to a write before it counts as away. Reads wait longer. */
+  readonly patienceMs?: number
+  /** How often an idle connection is tried, and a lost one made again. */
+  readonly pulseMs?: number
+}
+
+/** A ledger in one schema of a PostgreSQL database. It has any number of writers and readers. */
+export const openPostgresLedger = async (url: string, options: PostgresLedgerOptions = {}): Promise<LedgerStore> => {
+  const { readOnly = false, alone = false, log, pulseMs = 500 } = options
+  // Only a server has callers who are better off with a quick refusal.
+  const { patienceMs = readOnly || alone ? 10_000 : 2000 } = options
+  const address = addressOf(url)
+  const tail = new Tail()
+  let isOpen = false
+  let closing: Promise<void> | undefined
+  let lost: HistoryLost | undefined
+
+  /** The loss is final, even if other nodes make the ledger as long as it was. */
+  const giveUp = (error: HistoryLost): never => {
+    lost ??= error
+    followers.wake()
+    throw lost
+  }
+
+  const checked =
+    (query: Query): Query =>
+    <Row extends object>(statement: Statement) =>
+      lost
+        ? Promise.reject(lost)
+        : query<Row>(statement).catch((error: unknown) => {
+            if (error instanceof HistoryLost) giveUp(error)
+            throw error
+          })
+
+  const reach = (position: bigint): bigint => {
+    if (tail.reach(position)) followers.wake()
+    return position
+  }
+
+  const lastPosition = async (query: Query): Promise<bigint> =>
+    reach((await Records.lastPosition(checked(query), tail.seen)) ?? giveUp(new HistoryLost(address.shown)))
+
+  // The connection that writes holds the claim, so that nothing is written without it. It also listens, and then the
+  // notification of an append of ours arrives with its answer.
+  const main = createSession(address, {
+    patienceMs,
+    async greet(query) {
+      await findLedger(query, address, !readOnly && !isOpen)
+      if (!readOnly) await claimLedger(query, address, alone)
+      await lastPosition(query)
+      if (!readOnly) await updateRoutines(query, address)
+      await listen(query, address)
+    },
+    onNotification: (payload) => /^\d+$/.test(payload) && tail.hear(BigInt(payload)) && followers.wake(),
+  })
+  const reader = createSession(address, { patienceMs: 2.5 * patienceMs, greet: lastPosition })
+  // Every API call waits for the last position, which should not wait for a page or a commit.
+  const probe = createSession(address, { patienceMs })
+
+  const readAll = async (afterPosition: bigint) => {
+    const page = await Records.readAll(checked(reader.query), tail.seen, afterPosition)
+    // Only this tells the ledger's end from a ledger that has lost records.
+    if (page.length === 0) await lastPosition(reader.query)
+    tail.saw(page.at(-1))
+    reach(page.at(-1)?.position ?? 0n)
+    return page
+  }
+
+  const nextPage = async (afterPosition: bigint): Promise<StoredRecord[]> => {
+    if (lost) throw lost
+    if (!tail.mayGoPast(afterPosition)) return []
+    // News of a commit of our own can come before its answer.
+    if (!tail.isOwn(afterPosition + 1n)) await appender.committed()
+    if (tail.isOwn(afterPosition + 1n)) return tail.ownAfter(afterPosition)
+    return readAll(afterPosition).catch((error: unknown) => {
+      if (error instanceof Unavailable || closing) return []
+      throw error
+    })
+  }
+  const followers = createFollowers(nextPage, pulseMs)
+
+  const write: Query = (statement) =>
+    readOnly
+      ? Promise.reject(new OperatorError(`The ledger at ${address.shown} is open read-only.`))
+      : checked(main.query)(statement)
+
+  const appender = createAppender(async (group) => {
+    const { results, stored, position } = await Records.appendAll(write, tail.seen, group)
+    tail.wrote(stored)
+    reach(position)
+    return results
+  })
+
+  // Notifications are lost with their connection, and silence is noticed only by asking.
+  let pulse: NodeJS.Timeout | undefined
+  let isAway = false
+  const takePulse = async () => {
+    try {
+      await lastPosition(main.query)
+      if (isAway) log?.info({}, 'The ledger is back')
+      isAway = false
+    } catch (error) {
+      if (!isAway && !closing && !lost) log?.warn({ cause: (error as Error).message }, 'The ledger is away')
+      isAway = true
+    }
+    if (!closing) pulse = setTimeout(() => void takePulse(), pulseMs).unref()
+  }
+
+  await lastPosition(main.query)
+  isOpen = true
+  pulse = setTimeout(() => void takePulse(), pulseMs).unref()
+
+  return {
+    append: (stream, expectedRevision, records) =>
+      closing
+        ? Promise.reject(new Error('The ledger is closed.'))
+        : appender.append({ stream, expectedRevision, records }),
+    read: (...range) => Records.read(checked(reader.query), ...range),
+    readAll,
+    lastPosition: () => lastPosition(probe.query),
+    follow: followers.follow,
+
+    async dropPrefix(stream, beforeRevision) {
+      tail.dropped(stream, beforeRevision)
+      // Appends carry on between the steps.
+      while (await Records.dropSome(write, tail.seen, stream, beforeRevision));
+    },
+
+    startAt: (stream, revision) => Records.startAt(write, tail.seen, stream, revision),
+
+    close() {
+      followers.end()
+      clearTimeout(pulse)
+      return (closing ??= appender
+        .drained()
+        .then(async () => void (await Promise.all([main, reader, probe].map((session) => session.close())))))
+    },
+  }
+}

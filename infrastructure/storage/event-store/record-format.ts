@@ -1,0 +1,64 @@
+// How a domain event is written as a record, whatever the store.
+import * as E from 'fp-ts/lib/Either.js'
+import { parse } from 'fp-ts/lib/Json.js'
+import * as t from 'io-ts'
+import { hash } from 'node:crypto'
+import { isEventOf, type DomainEvent } from '../../../domain/catalogue.js'
+import { Origin, type Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { OperatorError } from '../../support/operator-error.js'
+import type { NewRecord, StoredRecord } from './event-store.js'
+import { hashesOf } from './payloads.js'
+
+/** Every type of domain event is at its first schema. */
+const SCHEMA_VERSION = 1
+
+const Body = t.intersection([
+  Origin,
+  t.type({ version: t.literal(SCHEMA_VERSION), timeMs: t.number, data: t.UnknownRecord }),
+  t.partial({ continued: t.literal(true) }),
+])
+
+/** A domain event whose place in its stream is decided, but not yet its position in the ledger. */
+export type Placed = Omit<Recorded<DomainEvent>, 'position' | 'hash'>
+
+/** A payload enters through a hash of its own, so that one can be erased and the chain still be checked. */
+export const hashOf = (record: Omit<StoredRecord, 'position' | 'hash'>, previousHash: string): string => {
+  const { stream, revision, type, body, payloads, payloadHashes = hashesOf(payloads) } = record
+  return hash('sha256', [previousHash, stream, revision, type, body].join('\n') + payloadHashes)
+}
+
+export const toRecord = (placed: Placed, previousHash: string): NewRecord => {
+  const { stream, revision, timeMs, cause, caller, node, endsAppend } = placed
+  const { type, ...members } = placed.event
+  const payloads = 'payloads' in members ? members.payloads : []
+  const data = 'payloads' in members ? { ...members, payloads: payloads.length } : members
+  const continued = endsAppend ? undefined : true
+  const body = JSON.stringify({ version: SCHEMA_VERSION, timeMs, cause, caller, node, continued, data })
+  return { type, body, payloads, hash: hashOf({ stream, revision, type, body, payloads }, previousHash) }
+}
+
+/** A record cannot be believed, as opposed to a store that cannot be reached. */
+export class DamagedRecord extends OperatorError {}
+
+export const damaged = (
+  { stream, revision }: Pick<StoredRecord, 'stream' | 'revision'>,
+  problem: string,
+): OperatorError => new DamagedRecord(`Record ${revision} of the ledger's stream ${stream} ${problem}.`)
+
+export const checkHash = (record: StoredRecord, previousHash: string): void => {
+  if (record.hash !== hashOf(record, previousHash))
+    throw damaged(record, 'does not match its hash: it was changed or damaged')
+}
+
+export const fromRecord = (record: StoredRecord): Recorded<DomainEvent> => {
+  const { stream, revision, position, hash, type, payloads } = record
+  const body = E.getOrElse((): unknown => undefined)(parse(record.body))
+  // Stored codecs change nothing, and checking with them is several times quicker than decoding.
+  if (Body.is(body)) {
+    const { timeMs, cause, caller, node, continued, data } = body
+    const event: unknown = Object.assign(data, 'payloads' in data ? { type, payloads } : { type })
+    if (isEventOf(stream, event))
+      return { stream, revision, position, timeMs, cause, caller, node, hash, event, endsAppend: !continued }
+  }
+  throw damaged(record, `is not a ${type} that this release can read: it is damaged, or from a newer ledgerbus`)
+}

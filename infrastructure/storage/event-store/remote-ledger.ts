@@ -1,0 +1,66 @@
+// Opening a ledger in either of the stores that nodes can share.
+import { renewalPauseMs } from '../../../domain/server/cluster/members.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { Remote } from '../location.js'
+import { OperatorError } from '../../support/operator-error.js'
+import type { Log } from '../../support/log.js'
+import type { LedgerStore } from './event-store.js'
+import { fromRecord } from './record-format.js'
+
+export interface RemoteOptions {
+  readonly readOnly?: boolean
+  /** Refuses a ledger that a node has open. */
+  readonly alone?: boolean
+  readonly log?: Log
+}
+
+/** Closes the ledger if the work fails. */
+export const orClose = async <A>(ledger: LedgerStore, work: () => A | Promise<A>): Promise<A> => {
+  try {
+    return await work()
+  } catch (error) {
+    await ledger.close()
+    throw error
+  }
+}
+
+/** KurrentDB has no locks, but a running node keeps renewing its lease. */
+const checkQuiet = async (ledger: LedgerStore, { shown }: Remote): Promise<void> => {
+  if ((await ledger.read(streams.nodes, 0, 1)).length === 0) return
+  // Settings bring the whole API with them, which a command that only reads can do without.
+  const { DEFAULT_SETTINGS } = await import('../../settings/settings.js')
+  const after = await ledger.lastPosition()
+  for await (const page of ledger.follow(after, AbortSignal.timeout(2 * renewalPauseMs(DEFAULT_SETTINGS.leaseMs))))
+    if (page.length > 0)
+      throw new OperatorError(`The ledger at ${shown} is in use by another ledgerbus. Stop every node first.`)
+}
+
+/** Even one whose import is unfinished. */
+export const connectTo = async (remote: Remote, options: RemoteOptions): Promise<LedgerStore> => {
+  if (remote.kind === 'postgres')
+    return (await import('./postgres/postgres-store.js')).openPostgresLedger(remote.url, options)
+  const { alone, ...rest } = options
+  // A lease must not run out behind the appends of many buses. An import needs every record in its order.
+  const urgentStream = alone ? undefined : streams.nodes
+  const ledger = await (
+    await import('./kurrentdb/kurrentdb-store.js')
+  ).openKurrentLedger(remote.url, { ...rest, urgentStream })
+  if (alone) await orClose(ledger, () => checkQuiet(ledger, remote))
+  return ledger
+}
+
+/** The digest of the bundle, if an import has begun and not ended. */
+export const unfinishedImportIn = async (ledger: LedgerStore): Promise<string | undefined> => {
+  const event = (await ledger.read(streams.custody, 0, 2)).map(fromRecord).at(-1)?.event
+  return event?.type === 'ImportStarted' ? event.digest : undefined
+}
+
+export const openRemoteLedger = async (remote: Remote, options: RemoteOptions): Promise<LedgerStore> => {
+  const ledger = await connectTo(remote, options)
+  return orClose(ledger, async () => {
+    if ((await unfinishedImportIn(ledger)) === undefined) return ledger
+    throw new OperatorError(
+      `The ledger at ${remote.shown} is not whole: its import is running or was interrupted. Import the same bundle again to finish it.`,
+    )
+  })
+}

@@ -1,0 +1,50 @@
+// Opens a ledger and leaves its secrets shut. A server adds them in storage.ts.
+import { join } from 'node:path'
+import { LAYOUT_VERSION } from '../../projections/projections.js'
+import type { LedgerStore } from './event-store/event-store.js'
+import { openRemoteLedger, orClose, type RemoteOptions } from './event-store/remote-ledger.js'
+import { locate, type Remote } from './location.js'
+import { OperatorError } from '../support/operator-error.js'
+import type { Ports } from '../server/ports.js'
+import { PROJECTIONS_FILE } from './tables/table-store.js'
+
+/** A ledger with its projections. */
+export type Books = Pick<Ports, 'ledger' | 'tables'>
+
+/** Opens a folder's ledger for writing. */
+export const openBooks = async (folder: string): Promise<Books> => {
+  const { openSqliteLedger } = await import('./event-store/sqlite/sqlite-store.js')
+  const { openSqliteTables } = await import('./tables/sqlite-tables.js')
+  // The ledger holds the folder's lock, so it is opened first and closed last.
+  const ledger = openSqliteLedger(folder)
+  return orClose(ledger, () => ({ ledger, tables: openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION) }))
+}
+
+export const openRemoteBooks = async (remote: Remote, options: RemoteOptions): Promise<Books> => {
+  const { claimNodeFolder } = await import('./tables/node-folders.js')
+  const { openSqliteTables } = await import('./tables/sqlite-tables.js')
+  const ledger = await openRemoteLedger(remote, options)
+  return orClose(ledger, () => {
+    const { folder, release } = claimNodeFolder(remote)
+    try {
+      return { ledger, tables: openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION, release) }
+    } catch (error) {
+      release()
+      throw error
+    }
+  })
+}
+
+export const closeBooks = async ({ ledger, tables }: Books): Promise<void> => {
+  tables.close()
+  await ledger.close()
+}
+
+/** Works while a server is writing to it. */
+export const openLedgerToRead = async (text: string): Promise<LedgerStore> => {
+  const location = locate(text)
+  if (location.kind === 'memory')
+    throw new OperatorError('A ledger in memory can be read only through its server: use --endpoint.')
+  if (location.kind !== 'folder') return openRemoteLedger(location, { readOnly: true })
+  return (await import('./event-store/sqlite/sqlite-store.js')).openSqliteLedger(text, { readOnly: true })
+}

@@ -1,0 +1,91 @@
+import { hostname } from 'node:os'
+import { streams } from '../../domain/event-sourcing/streams.js'
+import { closeBooks, openBooks, openRemoteBooks, type Books } from './open-ledger.js'
+import { createMemoryLedger } from './event-store/memory-store.js'
+import { locate, type Remote } from './location.js'
+import { OperatorError } from '../support/operator-error.js'
+import { CHECKPOINTS, LEDGER, type Checkpoint } from './projector/checkpoints.js'
+import type { Log } from '../support/log.js'
+import type { Ports } from '../server/ports.js'
+import { openFileSecretStore } from './secrets/file-secret-store.js'
+import { createMemorySecretStore } from './secrets/memory-secret-store.js'
+import { sharedKey } from './secrets/encrypted-store.js'
+import type { SecretStore } from './secrets/secret-store.js'
+import { openSharedFolderSecretStore, type Owner } from './secrets/shared-folder-secret-store.js'
+import { createMemoryTables } from './tables/memory-tables.js'
+
+type Storage = Pick<Ports, 'ledger' | 'tables' | 'secrets' | 'nodeName'>
+
+export interface StorageOptions {
+  readonly secretsKey?: string
+  /** The folder for the secrets of a ledger in KurrentDB. */
+  readonly secrets?: string
+  readonly log?: Log
+}
+
+/** Projections see only what is synced, so a ledger that ends before them has lost what it acknowledged. */
+const checkNothingLost = async ({ ledger, tables }: Books, folder: string): Promise<void> => {
+  const seen = BigInt(tables.resident<string, Checkpoint>(CHECKPOINTS).get(LEDGER)?.position ?? 0)
+  const last = await ledger.lastPosition()
+  if (last < seen)
+    throw new OperatorError(
+      `The ledger in ${folder} has lost records: it ends at position ${last}, and its projections have seen ${seen}. Restore the whole folder from a backup, or accept the loss with "ledgerbus rebuild".`,
+    )
+}
+
+const withSecrets = async (books: Books, open: () => Promise<SecretStore>): Promise<Storage> => {
+  try {
+    return { ...books, secrets: await open() }
+  } catch (error) {
+    await closeBooks(books)
+    throw error
+  }
+}
+
+/** The first start is kept for ever, and is the same in every copy. The record that ends an import differs in each. */
+const ownerOf = async ({ ledger }: Books): Promise<Owner | undefined> => {
+  const [[started], [imported]] = await Promise.all([
+    ledger.read(streams.server, 0, 1),
+    ledger.read(streams.custody, 1, 1),
+  ])
+  return started && { ledger: started.hash, copy: imported?.hash ?? started.hash }
+}
+
+const openRemoteStorage = async (remote: Remote, { secretsKey, secrets, log }: StorageOptions): Promise<Storage> => {
+  const key = sharedKey(secretsKey)
+  const books = await openRemoteBooks(remote, { log })
+  const storage = await withSecrets(books, async () =>
+    secrets === undefined
+      ? (await import('./secrets/postgres-secret-store.js')).openPostgresSecretStore(remote.url, key)
+      : openSharedFolderSecretStore(secrets, key, () => ownerOf(books)),
+  )
+  return { ...storage, nodeName: `${hostname()}:${process.pid}` }
+}
+
+/** Opens a ledger for writing, with its projections and secrets. */
+export const openStorage = async (text: string, options: StorageOptions = {}): Promise<Storage> => {
+  const location = locate(text)
+  if (location.kind === 'kurrentdb' && !options.secrets)
+    throw new OperatorError(
+      'Secrets cannot be erased from KurrentDB, so they need a folder that every node shares. Give --secrets FOLDER.',
+    )
+  if (location.kind !== 'kurrentdb' && options.secrets !== undefined)
+    throw new OperatorError('--secrets is only for a ledger in KurrentDB. Any other store keeps its secrets itself.')
+  switch (location.kind) {
+    case 'memory':
+      return { ledger: createMemoryLedger(), tables: createMemoryTables(), secrets: createMemorySecretStore() }
+    case 'folder': {
+      const books = await openBooks(text)
+      return withSecrets(books, () =>
+        checkNothingLost(books, text).then(() => openFileSecretStore(text, options.secretsKey)),
+      )
+    }
+    default:
+      return openRemoteStorage(location, options)
+  }
+}
+
+export const closeStorage = async ({ secrets, ...books }: Storage): Promise<void> => {
+  await secrets.close()
+  await closeBooks(books)
+}

@@ -1,0 +1,51 @@
+// How far the saved projections have got, and how often they are saved.
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { Clock } from '../../support/clock.js'
+import type { Projector } from './projector.js'
+
+/** The most history that a start after a crash has to project, and that one checkpoint has to write. */
+const CHECKPOINT_INTERVAL_MS = 1000
+/** Each busy subscriber adds rows to a checkpoint, so with thousands it comes less often, to take this share of the time. */
+const CHECKPOINT_SHARE = 0.04
+const CHECKPOINT_INTERVAL_MS_MAX = 10_000
+
+/** The table that says how far saved projections have got, and the key of its one entry. */
+export const CHECKPOINTS = 'checkpoint'
+export const LEDGER = 'ledger'
+
+/** The last record that the saved tables cover. */
+export interface Checkpoint {
+  readonly position: string
+  readonly stream: string
+  readonly revision: number
+  readonly hash: string
+  readonly latestMs: number
+}
+
+export const checkpointAt = (
+  { position, stream, revision, hash }: Recorded<unknown>,
+  latestMs: number,
+): Checkpoint => ({
+  position: String(position),
+  stream,
+  revision,
+  hash,
+  latestMs,
+})
+
+/** Saves the projections a while after each change. An idle bus saves nothing. */
+export const checkpointRegularly = (projector: Projector, clock: Clock): void => {
+  let isDue = false
+  let intervalMs = CHECKPOINT_INTERVAL_MS
+  projector.onRecorded(() => {
+    if (isDue) return
+    isDue = true
+    clock.at(clock.nowMs() + intervalMs, () => {
+      isDue = false
+      const startedMs = clock.nowMs()
+      projector.checkpoint()
+      const affordableMs = Math.min((clock.nowMs() - startedMs) / CHECKPOINT_SHARE, CHECKPOINT_INTERVAL_MS_MAX)
+      intervalMs = Math.max(CHECKPOINT_INTERVAL_MS, affordableMs)
+    })
+  })
+}

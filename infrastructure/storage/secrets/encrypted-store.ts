@@ -1,0 +1,68 @@
+import { OperatorError } from '../../support/operator-error.js'
+import { decrypt, encrypt, parseKey } from './cipher.js'
+import type { SecretStore } from './secret-store.js'
+
+export const KEY_VARIABLE = 'LEDGERBUS_SECRETS_KEY'
+
+/** Where encrypted secrets lie. */
+export interface Shelf extends Omit<SecretStore, 'put' | 'get'> {
+  /** Rejects rather than overwrite one. */
+  put(sealed: readonly (readonly [ref: string, bytes: Buffer])[]): Promise<void>
+  get(ref: string): Promise<Buffer | undefined>
+  /** For messages. */
+  nameOf(ref: string): string
+}
+
+export const sealedStore = (shelf: Shelf, key: Buffer): SecretStore => ({
+  put: async (secrets) => shelf.put([...secrets].map(([ref, secret]) => [ref, encrypt(key, ref, secret)])),
+  async get(ref) {
+    const bytes = await shelf.get(ref)
+    if (bytes === undefined) return undefined
+    const secret = decrypt(key, ref, bytes)
+    if (secret !== undefined) return secret
+    throw new OperatorError(
+      `${shelf.nameOf(ref)} is damaged. Restore it, or give the secret again with UpdateConnection.`,
+    )
+  },
+  erase: (refs) => shelf.erase(refs),
+  refs: () => shelf.refs(),
+  close: () => shelf.close(),
+})
+
+/** One secret that opens proves the key. A damaged one must not stop the server, so the others are tried too. */
+export const fits = async (key: Buffer, shelf: Shelf): Promise<boolean> => {
+  let isEmpty = true
+  for (const ref of await shelf.refs()) {
+    const bytes = await shelf.get(ref)
+    if (bytes && decrypt(key, ref, bytes) !== undefined) return true
+    isEmpty &&= !bytes
+  }
+  return isEmpty
+}
+
+/** Nodes cannot make a key of their own, as a folder does: kept with the ledger, it would protect nothing. */
+export const sharedKey = (text: string | undefined): Buffer => {
+  if (text !== undefined) return parseKey(text, KEY_VARIABLE)
+  throw new OperatorError(
+    `A ledger at a URL needs ${KEY_VARIABLE}, the same on every node, to encrypt secrets. Make one and keep it: openssl rand -base64 32`,
+  )
+}
+
+/** No secret has this reference. */
+export const KEY_CHECK = 'key.check'
+
+/**
+ * Refuses a key other than the first node's, even while there are no secrets to try it on. `settle` stores the check
+ * unless there is one, and gives the one that is there.
+ */
+export const checkSharedKey = async (
+  key: Buffer,
+  shelf: Shelf,
+  where: string,
+  settle: (check: Buffer) => Promise<Buffer>,
+): Promise<void> => {
+  if ((await fits(key, shelf)) && decrypt(key, KEY_CHECK, await settle(encrypt(key, KEY_CHECK, ''))) === '') return
+  throw new OperatorError(
+    `${KEY_VARIABLE} is not the key of the secrets ${where}. Give every node the key that the first one had.`,
+  )
+}

@@ -1,0 +1,37 @@
+import { addressOf } from '../event-store/postgres/address.js'
+import { createSession } from '../event-store/postgres/session.js'
+import { checkSharedKey, KEY_CHECK, sealedStore, type Shelf } from './encrypted-store.js'
+import type { SecretStore } from './secret-store.js'
+
+const PATIENCE_MS = 2000
+
+/** Secrets in a table beside the ledger at that URL, which must have been opened first. */
+export const openPostgresSecretStore = async (url: string, key: Buffer): Promise<SecretStore> => {
+  const address = addressOf(url)
+  const { query, close } = createSession(address, { patienceMs: PATIENCE_MS })
+  const run = <Row extends object>(text: string, ...values: unknown[]) => query<Row>({ text, values })
+
+  const shelf: Shelf = {
+    async put(sealed) {
+      const [refs, bytes] = [sealed.map(([ref]) => ref), sealed.map(([, each]) => each)]
+      await run('INSERT INTO secrets SELECT * FROM unnest($1::text[], $2::bytea[])', refs, bytes)
+    },
+    get: async (ref) => (await run<{ sealed: Buffer }>('SELECT sealed FROM secrets WHERE ref = $1', ref))[0]?.sealed,
+    erase: async (refs) => void (await run('DELETE FROM secrets WHERE ref = ANY ($1)', refs)),
+    refs: async () =>
+      (await run<{ ref: string }>('SELECT ref FROM secrets WHERE ref <> $1', KEY_CHECK)).map(({ ref }) => ref),
+    nameOf: (ref) => `The secret ${ref} at ${address.shown}`,
+    close,
+  }
+
+  try {
+    await checkSharedKey(key, shelf, `at ${address.shown}`, async (check) => {
+      await run('INSERT INTO secrets VALUES ($1, $2) ON CONFLICT DO NOTHING', KEY_CHECK, check)
+      return (await shelf.get(KEY_CHECK))!
+    })
+    return sealedStore(shelf, key)
+  } catch (error) {
+    await close()
+    throw error
+  }
+}

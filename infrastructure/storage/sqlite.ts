@@ -1,0 +1,97 @@
+import { rmSync, writeFileSync } from 'node:fs'
+import Database from 'better-sqlite3'
+import { OperatorError } from '../support/operator-error.js'
+
+/** Whether SQLite raised the error with one of these codes, or with a refinement of one. */
+export const hasCode = (error: unknown, ...codes: string[]): boolean =>
+  error instanceof Database.SqliteError && codes.some((code) => error.code.startsWith(code))
+
+export const isDamage = (error: unknown): boolean => hasCode(error, 'SQLITE_CORRUPT', 'SQLITE_NOTADB')
+
+export const isFailedSync = (error: unknown): boolean => hasCode(error, 'SQLITE_IOERR_FSYNC', 'SQLITE_IOERR_DIR_FSYNC')
+
+/** Opens a database, creating it private to its owner. SQLite gives its side files the same permissions. */
+export const openPrivately = (file: string, options?: Database.Options): Database.Database => {
+  try {
+    // A file that exists must be left shut: closing it would release every lock that this process has on it.
+    writeFileSync(file, '', { flag: 'wx', mode: 0o600 })
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error
+  }
+  return new Database(file, options)
+}
+
+/** A database and the side files that SQLite may keep for it, the database last. */
+const filesOf = (file: string): string[] => ['-journal', '-wal', '-shm', ''].map((suffix) => file + suffix)
+
+export const discardDatabase = (file: string): void => filesOf(file).forEach((each) => rmSync(each, { force: true }))
+
+/** What a database's header says about who wrote it, and in which layout. */
+export const stampOf = (db: Database.Database) => ({
+  applicationId: db.pragma('application_id', { simple: true }) as number,
+  version: db.pragma('user_version', { simple: true }) as number,
+})
+
+export interface Layout {
+  readonly applicationId: number
+  readonly version: number
+  readonly pageBytes: number
+  readonly schema: string
+}
+
+/** Sets up an empty database, with a write-ahead log, so that each commit gives up the pages that it freed. */
+export const layOut = (db: Database.Database, { applicationId, version, pageBytes, schema }: Layout): void => {
+  db.exec(`
+    PRAGMA page_size = ${pageBytes};
+    PRAGMA auto_vacuum = FULL;
+    BEGIN;
+    ${schema}
+    PRAGMA application_id = ${applicationId};
+    PRAGMA user_version = ${version};
+    COMMIT;
+    PRAGMA journal_mode = WAL;
+  `)
+}
+
+/**
+ * Commits do not sync, checkpoints do. So a power cut leaves some earlier commit, never a broken file. Deleted rows are
+ * overwritten in the pages that stay, which are being written anyway, so that retention reaches them.
+ */
+export const checkpointSettings = (afterPages: number, keptLogBytes: number): string => `
+  PRAGMA synchronous = NORMAL;
+  PRAGMA secure_delete = FAST;
+  PRAGMA checkpoint_fullfsync = ON;
+  PRAGMA wal_autocheckpoint = ${Math.ceil(afterPages)};
+  PRAGMA journal_size_limit = ${keptLogBytes};
+`
+
+export const syncAtCheckpoints = (db: Database.Database, logBytes: number): void => {
+  const pageBytes = db.pragma('page_size', { simple: true }) as number
+  db.exec(checkpointSettings(logBytes / pageBytes, 2 * logBytes))
+}
+
+/** Gives freed pages and the log's space back to the file system. What a reader holds up is left for later. */
+export const returnSpace = (db: Database.Database): void => {
+  const patienceMs = db.pragma('busy_timeout', { simple: true }) as number
+  db.pragma('busy_timeout = 0')
+  try {
+    db.pragma('wal_checkpoint(TRUNCATE)')
+  } finally {
+    db.pragma(`busy_timeout = ${patienceMs}`)
+  }
+}
+
+/** Holds the file until the returned function is called, or until the process dies. Nothing, if another holds it. */
+export const tryLock = (file: string): (() => void) | undefined => {
+  const lock = openPrivately(file, { timeout: 0 })
+  try {
+    // IMMEDIATE admits exactly one of two rivals, where EXCLUSIVE could refuse both.
+    lock.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE')
+    return () => void lock.close()
+  } catch (error) {
+    lock.close()
+    if (isDamage(error)) throw new OperatorError(`${file} should be empty, and is not. Remove it.`)
+    if (!hasCode(error, 'SQLITE_BUSY')) throw error
+    return undefined
+  }
+}

@@ -1,0 +1,51 @@
+import type Database from 'better-sqlite3'
+import { causeOf } from '../../../support/errors.js'
+import { openToRead } from '../../sqlite-reading.js'
+import { NO_TABLES, UnreadableSnapshot, type Snapshot } from '../table-store.js'
+import { DenseReader } from './dense-table.js'
+import { SavedTable } from './saved-table.js'
+import { prepareStatements, type Statements } from './statements.js'
+import { isUsable, type TableFile } from './table-file.js'
+
+/** Saved tables are only a head start, so a file that cannot be opened counts as none. */
+const beginReading = (file: string, layoutVersion: number): Database.Database | undefined => {
+  let db: Database.Database | undefined
+  try {
+    db = openToRead(file)
+    // The transaction's first read fixes what all the others see.
+    db.exec('BEGIN; SELECT 1 FROM names LIMIT 1')
+    if (isUsable(db, layoutVersion)) return db
+  } catch {
+    // Whoever writes the file will report it or replace it.
+  }
+  return void db?.close()
+}
+
+export const snapshotOf = (file: Pick<TableFile, 'use'>): Snapshot => ({
+  names: () => file.use((sql) => sql.names.all()),
+  table(name) {
+    const rows = new SavedTable(file, name)
+    return file.use((sql) => sql.isDense.get(name)) ? new DenseReader(rows) : rows
+  },
+  close() {},
+})
+
+/** A file's last commit, read beside its writer if it has one. */
+export const openSnapshot = (file: string, layoutVersion: number): Snapshot => {
+  const db = beginReading(file, layoutVersion)
+  if (!db) return NO_TABLES
+  const statements = prepareStatements(db)
+
+  const use = <A>(work: (statements: Statements) => A): A => {
+    try {
+      return work(statements)
+    } catch (cause) {
+      throw new UnreadableSnapshot(
+        `The projections in ${file} cannot be read: ${causeOf(cause)}. "ledgerbus rebuild" makes them anew.`,
+        { cause },
+      )
+    }
+  }
+
+  return { ...snapshotOf({ use }), close: () => void db.close() }
+}

@@ -1,0 +1,124 @@
+// Cuts input into JSON values. Each keeps its own text, which is what gets published or stored.
+import { createScanner } from 'jsonc-parser'
+import type { Readable } from 'node:stream'
+import { readDocument, type JsonDocument } from '../../../domain/support/json/document.js'
+import { syntaxFaultIn } from './json.js'
+import { linesIn, TOO_LONG } from './lines.js'
+import { NOT_TEXT, textOf } from './text.js'
+
+/** A line, and an array of events, is held in memory whole. */
+export const WHOLE_BYTES_MAX = 2 ** 28
+
+/** So that one lost bracket does not draw the rest of a large file into memory. */
+const DOCUMENT_LENGTH_MAX = 2 ** 26
+
+/** Both count from 1. An array's values have an `item`, because they may share a line. */
+export interface Place {
+  readonly line: number
+  readonly item?: number
+}
+
+export type InputText = Place & { readonly text: string }
+export type Fault = Place & { readonly problem: string }
+
+export type InputDocument = InputText & JsonDocument
+
+export const isFault = (each: InputText | Fault): each is Fault => 'problem' in each
+
+/** Lines are decoded one by one, so that bad bytes are named by their line. */
+export async function* linesOf(input: Readable, signal?: AbortSignal): AsyncGenerator<InputText | Fault, void, void> {
+  let line = 0
+  for await (const bytes of linesIn(input, WHOLE_BYTES_MAX, signal)) {
+    if (bytes === TOO_LONG)
+      return yield {
+        line: line + 1,
+        problem: `longer than ${WHOLE_BYTES_MAX} bytes. Put each value on a line of its own`,
+      }
+    const text = textOf(bytes)
+    yield text === undefined ? { line: ++line, problem: NOT_TEXT } : { line: ++line, text }
+  }
+}
+
+/** The text as one value, or why it is not JSON. It may span lines. */
+export const valueOf = ({ line, text }: InputText): InputDocument | Fault => {
+  const document = readDocument(text)
+  if (document) return { line, text: text.trim(), value: document.value }
+  const fault = syntaxFaultIn(text)
+  const within = fault.line > 1 ? `, in the value that starts on line ${line}` : ''
+  return { line: line + fault.line - 1, problem: fault.problem + within }
+}
+
+export const unending = (line: number, bytesMax: number): Fault => ({
+  line,
+  problem: `not valid JSON, or the start of a value of over ${bytesMax} bytes`,
+})
+
+/** Finds where values start and end, a line at a time. An outermost array stands for its items. */
+export class Splitter {
+  /** The outermost array that is open, and how many items it has had. */
+  #array: { readonly line: number; items: number } | undefined
+  /** The value that is open, with its text on earlier lines. */
+  #value: { readonly line: number; text: string; depth: number } | undefined
+
+  get isBetweenValues(): boolean {
+    return !this.#value && !this.#array
+  }
+
+  *split({ line, text }: InputText): Generator<InputDocument | Fault> {
+    const scanner = createScanner(text, true)
+    let start = 0
+    for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan()) {
+      const token = text.charAt(scanner.getTokenOffset())
+      if (!this.#value) {
+        if (this.#isOuterPunctuation(token, line)) continue
+        this.#value = { line: line + scanner.getTokenStartLine(), text: '', depth: 0 }
+        start = scanner.getTokenOffset()
+      }
+      if (token === '{' || token === '[') this.#value.depth++
+      if (token === '}' || token === ']') this.#value.depth--
+      if (this.#value.depth <= 0) yield this.#close(this.#value, text.slice(start, scanner.getPosition()))
+    }
+    if (!this.#value) return
+    this.#value.text += `${text.slice(start)}\n`
+    if (this.#value.text.length <= DOCUMENT_LENGTH_MAX) return
+    yield unending(this.#value.line, DOCUMENT_LENGTH_MAX)
+    this.#value = undefined
+  }
+
+  /** What is wrong with the input ending on that line. */
+  *end(line: number): Generator<InputDocument | Fault> {
+    if (this.#value) yield valueOf({ ...this.#value, text: this.#value.text.trimEnd() })
+    else if (this.#array)
+      yield { line, problem: `cut off: the array that starts on line ${this.#array.line} never ends` }
+  }
+
+  #isOuterPunctuation(token: string, line: number): boolean {
+    if (!this.#array && token === '[') this.#array = { line, items: 0 }
+    else if (this.#array && token === ']') this.#array = undefined
+    else return this.#array !== undefined && token === ','
+    return true
+  }
+
+  #close({ line, text }: InputText, rest: string): InputDocument | Fault {
+    this.#value = undefined
+    return { ...valueOf({ line, text: text + rest }), item: this.#array && ++this.#array.items }
+  }
+}
+
+/**
+ * Reads any number of JSON values, however they are laid out over lines, holding one at a time. An array stands for
+ * its items. What follows a fault is not to be trusted.
+ */
+export async function* readDocuments(input: Readable): AsyncGenerator<InputDocument | Fault, void, void> {
+  const splitter = new Splitter()
+  let last = 0
+  for await (const each of linesOf(input)) {
+    last = each.line
+    if (isFault(each)) return yield each
+    // Most lines are one object, which parsing finds out much faster than scanning does.
+    const whole = splitter.isBetweenValues && /^\{./.test(each.text) && readDocument(each.text)
+    if (whole) yield { ...whole, line: each.line }
+    else yield* splitter.split(each)
+  }
+  yield* splitter.end(last)
+}

@@ -1,0 +1,73 @@
+import { createMemoryLedger } from '../../storage/event-store/memory-store.js'
+import type { Ports } from '../../server/ports.js'
+import type { Runtime } from '../../server/runtime.js'
+import type { Settings } from '../../settings/settings.js'
+import { createMemorySecretStore } from '../../storage/secrets/memory-secret-store.js'
+import { createMemoryTables } from '../../storage/tables/memory-tables.js'
+import { CapturedTargets } from '../fakes/captured-targets.js'
+import { createRepeatableEvaluator, logInto, type LogLine } from '../fakes/ports.js'
+import { Process } from '../fakes/process.js'
+import { createSeededChance } from '../fakes/seeded-random.js'
+import { createServiceFaults } from '../fakes/service-faults.js'
+import type { VirtualClock } from '../fakes/virtual-clock.js'
+import { Scripts } from './scripts.js'
+
+/** A server and the world around it, which outlasts each of the server's processes. */
+export class Rig {
+  readonly logged: LogLine[] = []
+  readonly serviceFaults = createServiceFaults((name) => this.runtime.operations.includes(name))
+  readonly scripts: Scripts
+  readonly targets: CapturedTargets
+  readonly ports: { -readonly [Name in keyof Ports]: Ports[Name] }
+  /** Both are set by `start`. */
+  process!: Process
+  runtime!: Runtime
+  readonly #failures: unknown[] = []
+
+  constructor(
+    readonly clock: VirtualClock,
+    seed: number,
+    public settings: Settings,
+    given: Partial<Ports> = {},
+  ) {
+    this.scripts = new Scripts(clock, (error) => this.#failures.push(error))
+    this.targets = new CapturedTargets(clock, this.scripts)
+    this.ports = {
+      ledger: createMemoryLedger(),
+      tables: createMemoryTables(),
+      secrets: createMemorySecretStore(),
+      transport: this.targets.transport,
+      evaluator: createRepeatableEvaluator(clock),
+      chance: createSeededChance(seed, 'runtime'),
+      log: logInto(this.logged),
+      onForward: this.targets.onForward,
+      mayResume: this.serviceFaults.mayResume,
+      clock,
+      ...given,
+    }
+  }
+
+  async start(): Promise<void> {
+    this.process = new Process(() => this.ports, this.settings)
+    this.runtime = await this.process.started
+    void this.runtime.failure.then((error) => this.#failures.push(error))
+  }
+
+  /** Lets as much time pass as the attempts in flight need. */
+  async stop(): Promise<void> {
+    await this.clock.advance(0)
+    await this.clock.runUntil(this.process.stop())
+  }
+
+  /** Starts from the ledger alone. */
+  async startAgain(downMs: number): Promise<void> {
+    await this.clock.advance(downMs)
+    this.ports.tables = createMemoryTables()
+    await this.start()
+  }
+
+  /** Throws, once, what went wrong where no caller could be told. */
+  throwFailure(): void {
+    if (this.#failures.length > 0) throw this.#failures.splice(0)[0]
+  }
+}

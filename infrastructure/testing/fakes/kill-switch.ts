@@ -1,0 +1,102 @@
+import type { Clock } from '../../support/clock.js'
+import type { Ports } from '../../server/ports.js'
+import { untilAnyAborts } from '../../support/signals.js'
+
+/** What a runtime gets from the world passes through this, so that its process can seem to freeze or die. */
+export class Lifeline {
+  readonly #cut = new AbortController()
+  readonly #timers = new Set<() => void>()
+  /** While frozen: what would have happened, in order. */
+  #held: (() => void)[] | undefined
+
+  /** Aborts when the line is cut. */
+  get signal(): AbortSignal {
+    return this.#cut.signal
+  }
+
+  get isFrozen(): boolean {
+    return this.#held !== undefined
+  }
+
+  /** From now on no call gets out, and no answer or timer gets in. */
+  cut(): void {
+    this.#cut.abort()
+    for (const cancel of this.#timers) cancel()
+  }
+
+  freeze(): void {
+    this.#held ??= []
+  }
+
+  /** `pace` spreads out what was held, as an event loop would. */
+  thaw(pace: (action: () => void) => void): void {
+    const held = this.#held ?? []
+    this.#held = undefined
+    for (const action of held) pace(() => this.#pass(action))
+  }
+
+  around(ports: Ports): Ports {
+    const { ledger, secrets, transport, evaluator, clock } = ports
+    return {
+      ...ports,
+      clock: this.#clockOver(clock),
+      ledger: {
+        ...ledger,
+        append: (...call) => this.#call(() => ledger.append(...call)),
+        read: (...call) => this.#call(() => ledger.read(...call)),
+        readAll: (...call) => this.#call(() => ledger.readAll(...call)),
+        lastPosition: () => this.#call(() => ledger.lastPosition()),
+        startAt: (...call) => this.#call(() => ledger.startAt(...call)),
+        dropPrefix: (...call) => this.#call(() => ledger.dropPrefix(...call)),
+        follow: (position, signal) =>
+          this.#pages(untilAnyAborts([signal, this.signal], (either) => ledger.follow(position, either))),
+      },
+      secrets: {
+        ...secrets,
+        get: (...call) => this.#call(() => secrets.get(...call)),
+        put: (...call) => this.#call(() => secrets.put(...call)),
+        erase: (...call) => this.#call(() => secrets.erase(...call)),
+      },
+      transport: { ...transport, exchange: (...call) => this.#call(() => transport.exchange(...call)) },
+      evaluator: { ...evaluator, evaluate: (...call) => this.#call(() => evaluator.evaluate(...call)) },
+    }
+  }
+
+  #pass(action: () => void): void {
+    if (this.signal.aborted) return
+    if (this.#held) this.#held.push(action)
+    else action()
+  }
+
+  #call<A>(call: () => Promise<A>): Promise<A> {
+    return new Promise((resolve) =>
+      this.#pass(() => {
+        const answer = call()
+        const hear = () => this.#pass(() => resolve(answer))
+        answer.then(hear, hear)
+      }),
+    )
+  }
+
+  #pages<Page>(pages: AsyncIterable<Page>): AsyncIterable<Page> {
+    const iterator = pages[Symbol.asyncIterator]()
+    const next = () => this.#call(() => iterator.next())
+    return { [Symbol.asyncIterator]: () => ({ next, return: iterator.return?.bind(iterator) }) }
+  }
+
+  #clockOver(clock: Clock): Clock {
+    return {
+      nowMs: () => clock.nowMs(),
+      notBefore: (timeMs) => clock.notBefore(timeMs),
+      onLeap: (record) => clock.onLeap((...leap) => (this.signal.aborted ? Promise.resolve() : record(...leap))),
+      soon: (action) => clock.soon(() => this.#pass(action)),
+      at: (timeMs, action) => {
+        if (this.signal.aborted) return () => undefined
+        const ring = () => this.#timers.delete(cancel) && action()
+        const cancel = clock.at(timeMs, () => this.#pass(ring))
+        this.#timers.add(cancel)
+        return () => this.#timers.delete(cancel) && cancel()
+      },
+    }
+  }
+}

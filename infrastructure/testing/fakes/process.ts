@@ -1,0 +1,48 @@
+import type { Ports } from '../../server/ports.js'
+import { startRuntime, type Runtime } from '../../server/runtime.js'
+import type { Settings } from '../../settings/settings.js'
+import { Lifeline } from './kill-switch.js'
+
+/** One life of a server: the real runtime, which can be stopped, frozen or killed at any point, even as it starts. */
+export class Process {
+  readonly lifeline = new Lifeline()
+  /** Rejects, like every call, if the process is killed first. */
+  readonly started: Promise<Runtime>
+  readonly #calls = new Set<(error: Error) => void>()
+
+  constructor(ports: (self: Process) => Ports, settings: Settings) {
+    this.started = this.whileAlive(() => startRuntime(this.lifeline.around(ports(this)), settings))
+  }
+
+  get isAlive(): boolean {
+    return !this.lifeline.signal.aborted
+  }
+
+  /** A caller of a process that dies loses its connection, and cannot know what was done. */
+  whileAlive<A>(call: () => Promise<A>): Promise<A> {
+    return new Promise((resolve, reject) => {
+      if (!this.isAlive) return reject(new ProcessGone())
+      this.#calls.add(reject)
+      void call()
+        .then(resolve, reject)
+        .then(() => this.#calls.delete(reject))
+    })
+  }
+
+  kill(): void {
+    this.lifeline.cut()
+    for (const reject of this.#calls) reject(new ProcessGone())
+  }
+
+  /** Attempts in flight are finished first, so the clock has to run. */
+  async stop(): Promise<void> {
+    const runtime = await this.started
+    await this.whileAlive(() => runtime.close()).finally(() => this.kill())
+  }
+}
+
+export class ProcessGone extends Error {
+  constructor() {
+    super('The bus is not running: it crashed, is restarting or was closed.')
+  }
+}

@@ -1,0 +1,19 @@
+import { hash } from 'node:crypto'
+import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64'
+import { xoroshiro128plusFromState } from 'pure-rand/generator/xoroshiro128plus'
+import type { Chance } from '../../support/random.js'
+
+/** Each `purpose` has its own sequence, so that drawing more for one does not shift another. */
+export const createSeededChance = (seed: number, purpose: string): Chance => {
+  // Hashed, because the generator's first numbers from neighbouring seeds are alike.
+  const state = hash('sha256', `${purpose}/${seed}`, 'buffer')
+  const generator = xoroshiro128plusFromState([0, 4, 8, 12].map((offset) => state.readInt32BE(offset)))
+  const hex = () => (generator.next() >>> 0).toString(16).padStart(8, '0')
+  return {
+    fraction: () => uniformFloat64(generator),
+    uuid() {
+      const digits = hex() + hex() + hex() + hex()
+      return `${digits.slice(0, 8)}-${digits.slice(8, 12)}-4${digits.slice(13, 16)}-8${digits.slice(17, 20)}-${digits.slice(20)}`
+    },
+  }
+}

@@ -1,0 +1,56 @@
+import { refuse, type RefusalCode } from '../../../domain/event-sourcing/refusal.js'
+import type { Service } from '../../api/service.js'
+import { optionsOf, shown, wholeNumber } from '../arguments.js'
+
+const MESSAGES = {
+  ConcurrentModification: 'Another change to this resource is in progress. Retry the request.',
+  Throttling: 'Rate exceeded',
+  Internal: 'The service had an internal error. Retry the request.',
+} satisfies Partial<Record<RefusalCode, string>>
+
+/**
+ * What the service itself can get wrong. The SDK retries all of these, three tries in all by default, and each try
+ * uses up one of `times`. Setting a fault again replaces what is left of it.
+ */
+export interface ServiceFaults {
+  /** The next resumes of the subscriber fail at the step that makes it reachable again, so it stays stopped. */
+  failResume(subscriberArn: string, options?: { readonly times?: number }): void
+  /** The next calls of an operation, such as `UpdateSubscriber`, are refused. */
+  refuse(operation: string, code: keyof typeof MESSAGES, options?: { readonly times?: number }): void
+}
+
+const timesIn = (options: { readonly times?: number } | undefined): number =>
+  wholeNumber('times', optionsOf(options, ['times']).times ?? 1)
+
+export const createServiceFaults = (isOperation: (name: string) => boolean) => {
+  const resumes = new Map<string, { left: number }>()
+  const refusals = new Map<string, { left: number; readonly code: keyof typeof MESSAGES }>()
+  const take = <Fault extends { left: number }>(fault: Fault | undefined) =>
+    fault && fault.left-- > 0 ? fault : undefined
+
+  const faults: ServiceFaults = {
+    failResume(subscriberArn, options) {
+      if (!/^arn:.*:subscriber\//.test(subscriberArn))
+        throw new TypeError(`failResume takes a subscriber's ARN, which ${shown(subscriberArn)} is not.`)
+      resumes.set(subscriberArn, { left: timesIn(options) })
+    },
+    refuse(operation, code, options) {
+      if (!isOperation(operation))
+        throw new TypeError(`Name the operation as the API does, such as UpdateSubscriber, and not ${operation}.`)
+      if (!Object.hasOwn(MESSAGES, code))
+        throw new TypeError(`A call can be refused with ${Object.keys(MESSAGES).join(', ')}, and not ${code}.`)
+      refusals.set(operation, { left: timesIn(options), code })
+    },
+  }
+
+  return {
+    faults,
+    mayResume: (subscriberArn: string): boolean => !take(resumes.get(subscriberArn)),
+    afflict:
+      (service: Service): Service =>
+      (api, operation, ...rest) => {
+        const fault = take(refusals.get(operation))
+        return fault ? Promise.resolve(refuse(fault.code, MESSAGES[fault.code])) : service(api, operation, ...rest)
+      },
+  }
+}

@@ -1,0 +1,159 @@
+import type { FailedAttempt, Match } from '../../domain/delivery/events.js'
+import type { Backlog, Delivery, Retry } from '../../domain/delivery/view.js'
+import { createLines } from './fifo-groups.js'
+import { digits, valuesOf, type Tables } from '../tables/tables.js'
+
+const dueKey = (dueMs: number, sequence: number): string => `${digits(dueMs)}/${digits(sequence)}`
+
+/** Spelt out, because adding a member to a spread gives each copy a hidden class of its own. */
+const deliveryOf = (
+  { sequence, filterVersion, ingestedMs, group, redrive, bytesMax, batchSizeMax }: Delivery,
+  releasedMs: number | undefined,
+  retry: Retry | undefined,
+): Delivery => ({ sequence, filterVersion, ingestedMs, group, redrive, bytesMax, releasedMs, retry, batchSizeMax })
+
+/** One subscriber's open deliveries. Each is in one of three tables, according to what it waits for. */
+export const createBacklog = (tables: Tables, subscriberId: string) => {
+  const ready = tables.dense<Delivery>(`ready/${subscriberId}`)
+  const retrying = tables.paged<number, Delivery>(`retrying/${subscriberId}`)
+  const behind = tables.dense<Delivery>(`behind/${subscriberId}`)
+  /** Indexes `retrying` by time. */
+  const due = tables.paged<string, number>(`due/${subscriberId}`)
+  /** Orders all three by group. The first of each line is the one that is not `behind`. */
+  const lines = createLines(tables, subscriberId)
+  const all = [ready, retrying, behind]
+
+  const join = (delivery: Delivery, group: string, isHistory: boolean): void => {
+    const [ahead, after] = lines.join(group, delivery.sequence, isHistory)
+    if (ahead !== null) return behind.set(delivery.sequence, delivery)
+    ready.set(delivery.sequence, delivery)
+    // History is matched after the live bus events that it goes in front of. None of those has been tried yet.
+    const overtaken = after === null ? undefined : take(after)
+    if (overtaken) behind.set(overtaken.sequence, overtaken)
+  }
+
+  const leave = (sequence: number, group: string, timeMs: number): void => {
+    const [ahead, after] = lines.leave(group, sequence)
+    const next = ahead === null && after !== null && behind.get(after)
+    if (!next) return
+    behind.delete(next.sequence)
+    if (next.retry) schedule(deliveryOf(next, timeMs, next.retry), next.retry.dueMs)
+    else ready.set(next.sequence, deliveryOf(next, timeMs, undefined))
+  }
+
+  const schedule = (delivery: Delivery, dueMs: number): void => {
+    retrying.set(delivery.sequence, delivery)
+    due.set(dueKey(dueMs, delivery.sequence), delivery.sequence)
+  }
+
+  const take = (sequence: number): Delivery | undefined => {
+    for (const table of all) {
+      const delivery = table.get(sequence)
+      if (!delivery) continue
+      table.delete(sequence)
+      if (delivery.retry) due.delete(dueKey(delivery.retry.dueMs, sequence))
+      return delivery
+    }
+    // A rebuild meets outcomes of matches that retention has dropped.
+    return undefined
+  }
+
+  /** Tables are read forwards only, so this searches for the last key in steps that double and then halve. */
+  const lastReady = (beforeSequence: number): Delivery | undefined => {
+    const below = Math.min(beforeSequence, Number.MAX_SAFE_INTEGER)
+    const firstFrom = (from: number) => (from < below ? valuesOf(ready, { from, below, limit: 1 })[0] : undefined)
+    let last = firstFrom(0)
+    for (let step = 1, isGrowing = true; last && step >= 1; step *= isGrowing ? 2 : 0.5) {
+      const later = firstFrom(last.sequence + step)
+      isGrowing &&= later !== undefined
+      last = later ?? last
+    }
+    return last
+  }
+
+  /** It stays where it waits, and keeps its count of attempts. */
+  const limitBatch = (sequence: number, batchSizeMax: number): void => {
+    for (const table of all) {
+      const delivery = table.get(sequence)
+      if (!delivery) continue
+      const retry = delivery.retry && { ...delivery.retry, mayBeInnocent: true }
+      table.set(sequence, deliveryOf({ ...delivery, batchSizeMax }, delivery.releasedMs, retry))
+    }
+  }
+
+  const queries: Backlog = {
+    ready: (below, limit) => valuesOf(ready, below === Infinity ? { limit } : { below, limit }),
+    lastReady,
+    retriesDue: (nowMs, limit) =>
+      valuesOf(due, { below: digits(nowMs + 1), limit }).flatMap((sequence) => retrying.get(sequence) ?? []),
+    nextRetryMs: (afterMs) => {
+      const [first] = due.scan({ from: digits(afterMs + 1), limit: 1 })
+      return first ? parseInt(first[0]) : Infinity
+    },
+    behind: (delivery) => {
+      const next = lines.nextAfter(delivery.sequence)
+      return next === undefined ? undefined : behind.get(next)
+    },
+    isBehind: (sequence) => behind.get(sequence) !== undefined,
+    oldest: (limit, from) =>
+      all
+        .flatMap((table) => valuesOf(table, { from, limit }))
+        .sort((a, b) => a.sequence - b.sequence)
+        .slice(0, limit),
+  }
+
+  return {
+    ...queries,
+
+    /** The open delivery of that bus event, and the one at the head of its group if it waits behind that. */
+    find(sequence: number): { delivery: Delivery; behindSequence?: number } | undefined {
+      const delivery = ready.get(sequence) ?? retrying.get(sequence)
+      if (delivery) return { delivery }
+      const waiting = behind.get(sequence)
+      return waiting && { delivery: waiting, behindSequence: lines.firstOf(waiting.group ?? '') }
+    },
+
+    /** What `isHistory` goes in front of the live bus events of its group. */
+    open(
+      { sequences, groups, filterVersion, ingestedMs, bytesMax }: Match,
+      isHistory: boolean,
+      redrive?: Delivery['redrive'],
+    ): void {
+      sequences.forEach((sequence, index) => {
+        const group = groups?.[index] ?? undefined
+        const delivery = { sequence, filterVersion, ingestedMs, group, redrive, bytesMax }
+        if (group === undefined) ready.set(sequence, delivery)
+        else join(delivery, group, isHistory)
+      })
+    },
+
+    /** `ranMs` is the subscriber's running time when the attempt failed. */
+    postpone(attempt: FailedAttempt, ranMs: number): void {
+      const { sequence, number, code, message, targetRequestId, ageMs, retryAtMs, splitInto } = attempt
+      if (splitInto !== undefined) return limitBatch(sequence, splitInto)
+      if (retryAtMs === undefined) return
+      // One that failed in a batch with those ahead of it in its group stays behind them.
+      const isBehind = queries.isBehind(sequence)
+      const delivery = take(sequence)
+      if (!delivery) return
+      const postponed = deliveryOf(delivery, delivery.releasedMs, {
+        attemptsMade: number,
+        lastCode: code,
+        lastMessage: message,
+        lastRequestId: targetRequestId,
+        dueMs: retryAtMs,
+        bornMs: ranMs - ageMs,
+        failedMs: attempt.startedMs + attempt.durationMs,
+        mayBeInnocent: attempt.awaitsSplit,
+      })
+      if (isBehind) behind.set(sequence, postponed)
+      else schedule(postponed, retryAtMs)
+    },
+
+    end(sequence: number, timeMs: number): Delivery | undefined {
+      const delivery = take(sequence)
+      if (delivery?.group !== undefined) leave(sequence, delivery.group, timeMs)
+      return delivery
+    },
+  }
+}

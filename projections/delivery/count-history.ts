@@ -1,0 +1,103 @@
+import { subscribersIn, type DeliveryEvent } from '../../domain/delivery/events.js'
+import type { Progress } from '../../domain/delivery/progress.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import { idOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
+import type { Deliveries } from './deliveries.js'
+import { createRetiringTable } from '../tables/archiving-table.js'
+import type { RetryCounts } from './retries.js'
+import type { Streams } from '../ledger/stream-heads.js'
+import { deleteOldest, valuesOf, type Tables } from '../tables/tables.js'
+
+export interface Tally extends Pick<Progress, 'open' | 'failedAttempts' | 'redriven' | 'ends'> {
+  /** When the oldest bus event with an open delivery was ingested. */
+  readonly oldestMs?: number
+  readonly retries: RetryCounts
+}
+
+/** How things stood just before a time at which they changed. There is one for every record, so it has no names. */
+type Row = readonly [
+  timeMs: number,
+  open: number,
+  failedAttempts: number,
+  redriven: number,
+  ends: Tally['ends'],
+  oldestMs: number | null,
+  retries: RetryCounts,
+]
+
+/** Oldest first, and never empty. */
+type Page = readonly Row[]
+
+/** With thousands of subscribers, each record is about one delivery, and saving its row alone would cost the most. */
+const STEPS_PER_PAGE = 16
+
+/** Follows from the counts, and not from how many rows are kept, so that a rebuild after a cut makes the same pages. */
+const pageNumberOf = ([, open, failedAttempts, , ends]: Row): number => {
+  let steps = open + failedAttempts
+  for (const count of Object.values(ends)) steps += 2 * count
+  return Math.floor(steps / STEPS_PER_PAGE)
+}
+
+/** Each subscriber's counts over time, so that "as of" need not fold the deliveries stream again. */
+export const createTallies = (tables: Tables, streams: Streams, deliveries: Deliveries) => {
+  const lastPages = createRetiringTable<Page>(tables, 'tallies')
+  /** By the time of its last row. */
+  const earlierPages = (subscriberId: string) => tables.paged<number, Page>(`tallies/${subscriberId}`)
+  const settledMs = (busId: string): number => streams.cutOf(streamNames.deliveries(busId)).settledMs
+
+  const current = (subscriberId: string, timeMs: number): Row => {
+    const { open = 0, failedAttempts = 0, redriven = 0, ends = {} } = deliveries.progressIfAny(subscriberId) ?? {}
+    const oldest = open > 0 ? deliveries.backlogOf(subscriberId).oldest(1)[0] : undefined
+    return [
+      timeMs,
+      open,
+      failedAttempts,
+      redriven,
+      ends,
+      oldest?.ingestedMs ?? null,
+      deliveries.retryCountsOf(subscriberId),
+    ]
+  }
+
+  const note = (subscriberId: string, timeMs: number): void => {
+    const page = lastPages.get(subscriberId) ?? []
+    const last = page.at(-1)
+    if (last?.[0] === timeMs) return
+    const row = current(subscriberId, timeMs)
+    if (last && pageNumberOf(last) === pageNumberOf(row)) return lastPages.set(subscriberId, page.concat([row]))
+    if (last) earlierPages(subscriberId).set(last[0], page)
+    lastPages.set(subscriberId, [row])
+  }
+
+  return {
+    noteBefore({ event, stream, timeMs }: Recorded<DeliveryEvent>): void {
+      if (!changesCounts(event) || timeMs <= settledMs(idOf(stream))) return
+      for (const { subscriberId } of subscribersIn(event)) note(subscriberId, timeMs)
+    },
+
+    retire: (subscriberId: string) => lastPages.retire(subscriberId),
+
+    cut(busId: string, subscriberId: string): void {
+      const keptOf = (page: Page) => page.filter(([timeMs]) => timeMs > settledMs(busId))
+      const earlier = earlierPages(subscriberId)
+      deleteOldest(earlier, { below: settledMs(busId) + 1 })
+      for (const [key, page] of earlier.scan({ limit: 1 })) earlier.set(key, keptOf(page))
+      const kept = keptOf(lastPages.get(subscriberId) ?? [])
+      if (kept.length > 0) lastPages.set(subscriberId, kept)
+      else lastPages.delete(subscriberId)
+    },
+
+    /** Absent for a time whose deliveries have aged out. */
+    at(busId: string, subscriberId: string, timeMs: number): Tally | undefined {
+      if (timeMs < settledMs(busId)) return undefined
+      const [page = lastPages.get(subscriberId)] = valuesOf(earlierPages(subscriberId), { from: timeMs + 1, limit: 1 })
+      const row = page?.find(([changedMs]) => changedMs > timeMs) ?? current(subscriberId, timeMs)
+      const [, open, failedAttempts, redriven, ends, oldestMs, retries] = row
+      return { open, failedAttempts, redriven, ends, oldestMs: oldestMs ?? undefined, retries }
+    },
+  }
+}
+
+/** Each of these takes at least one step, so no page has more rows than steps. */
+const changesCounts = (event: DeliveryEvent): boolean =>
+  'matches' in event ? event.matches.length > 0 : 'attempts' in event || event.type === 'DeliveriesEnded'

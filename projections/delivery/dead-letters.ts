@@ -1,0 +1,51 @@
+import type { DeliveriesEnded, LetterWrite } from '../../domain/delivery/events.js'
+import type { OpenLetter } from '../../domain/delivery/view.js'
+import { digits, entriesOf, valuesOf, type Tables } from '../tables/tables.js'
+
+const dueKey = ({ dueMs, id }: OpenLetter): string => `${digits(dueMs)}/${id}`
+
+/** One subscriber's dead letters that are neither written nor lost. */
+export const createLetters = (tables: Tables, subscriberId: string) => {
+  /** An id starts with the letter's lowest sequence number. */
+  const letters = tables.paged<string, OpenLetter>(`letters/${subscriberId}`)
+  const due = tables.paged<string, string>(`letters-due/${subscriberId}`)
+
+  const put = (letter: OpenLetter): void => {
+    letters.set(letter.id, letter)
+    due.set(dueKey(letter), letter.id)
+  }
+
+  return {
+    next: (limit: number) => valuesOf(due, { limit }).flatMap((id) => letters.get(id) ?? []),
+    oldest: (): OpenLetter | undefined => valuesOf(letters, { limit: 1 })[0],
+
+    /** The lowest sequence number from that one on that a letter tells of, or Infinity. */
+    firstSequenceFrom(from: number): number {
+      let first = Infinity
+      for (const [id, { sequences }] of entriesOf(letters)) {
+        if (parseInt(id) >= first) break
+        for (const sequence of sequences) if (sequence >= from) first = Math.min(first, sequence)
+      }
+      return first
+    },
+
+    open({ letters = [], queueArn, code, exhausted }: DeliveriesEnded, revision: number, endedMs: number): void {
+      if (queueArn === undefined || code === undefined) return
+      for (const letter of letters) {
+        const id = `${digits(Math.min(...letter.sequences))}/${revision}`
+        put({ ...letter, id, queueArn, code, exhausted, endedMs, triesMade: 0, dueMs: endedMs })
+      }
+    },
+
+    note({ letterId, sequences, number, retryAtMs }: LetterWrite): void {
+      const letter = letters.get(letterId)
+      // A rebuild meets writes of letters that retention has dropped.
+      if (!letter) return
+      letters.delete(letterId)
+      due.delete(dueKey(letter))
+      if (retryAtMs !== undefined) return put({ ...letter, triesMade: number, dueMs: retryAtMs })
+      const left = letter.sequences.filter((sequence) => !sequences.includes(sequence))
+      if (left.length > 0) put({ ...letter, sequences: left })
+    },
+  }
+}

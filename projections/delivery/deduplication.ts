@@ -1,0 +1,40 @@
+import type { BusEventsPublished } from '../../domain/publishing/events.js'
+import { DEDUPLICATION_WINDOW_MS, type Original } from '../../domain/publishing/publish.js'
+import { sequenceAt } from '../../domain/publishing/sequence.js'
+import type { Range, Tables } from '../tables/tables.js'
+
+/** More than one for each record added, so that old keys go, and few enough that no publish waits for it. */
+const FORGOTTEN_PER_RECORD = 4
+
+/** Which bus event holds each deduplication key. A key may linger past its window: the decider checks the time. */
+export const createDeduplication = (tables: Tables) => {
+  const originals = (busId: string) => tables.paged<string, Original>(`originals/${busId}`)
+  const byRevision = (busId: string) => tables.paged<number, { timeMs: number; keys: string[] }>(`keys/${busId}`)
+
+  const forget = (busId: string, range: Range<number>, untilMs: number): void => {
+    for (const [revision, { timeMs, keys }] of byRevision(busId).scan(range)) {
+      if (timeMs > untilMs) return
+      byRevision(busId).delete(revision)
+      for (const key of keys) if (originals(busId).get(key)?.ingestedMs === timeMs) originals(busId).delete(key)
+    }
+  }
+
+  return {
+    apply(busId: string, { entries }: BusEventsPublished, revision: number, timeMs: number): void {
+      forget(busId, { limit: FORGOTTEN_PER_RECORD }, timeMs - DEDUPLICATION_WINDOW_MS)
+      const keys: string[] = []
+      entries.forEach(({ id, deduplicationKey }, index) => {
+        if (deduplicationKey === undefined) return
+        keys.push(deduplicationKey)
+        originals(busId).set(deduplicationKey, {
+          eventId: id,
+          sequence: sequenceAt(revision, index),
+          ingestedMs: timeMs,
+        })
+      })
+      if (keys.length > 0) byRevision(busId).set(revision, { timeMs, keys })
+    },
+    cut: (busId: string, beforeRevision: number) => forget(busId, { below: beforeRevision }, Infinity),
+    originalOf: (busId: string, key: string) => originals(busId).get(key),
+  }
+}

@@ -1,0 +1,236 @@
+import type { StreamCut } from '../../domain/stream-truncation.js'
+import { sequencesIn, type DeliveryEvent } from '../../domain/delivery/events.js'
+import { evolveProgress, isMatchingHistory, runningMs, type Progress } from '../../domain/delivery/progress.js'
+import type { Change, Delivery } from '../../domain/delivery/view.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { Timeline } from '../../domain/server/timeline.js'
+import { idOf } from '../../domain/event-sourcing/streams.js'
+import type { SubscriberChange } from '../../domain/aggregates/subscriber/events.js'
+import type { Subscriber } from '../../domain/aggregates/subscriber/state.js'
+import type { Pinned } from '../../domain/targets/transform/rendering.js'
+import { createBacklog } from './backlog.js'
+import type { BadEnds } from './redrivable.js'
+import { createLetters } from './dead-letters.js'
+import { createRetiringTable } from '../tables/archiving-table.js'
+import { createRetries } from './retries.js'
+import { deleteOldest, digits, valuesOf, type Tables } from '../tables/tables.js'
+
+const NO_CHANGES: readonly Change[] = []
+const PAGE_MAX = 2048
+
+/** A range of sequence numbers. */
+export interface Sequences {
+  readonly from: number
+  readonly below: number
+}
+
+/**
+ * Where delivery stands: which configuration of each subscriber is in force, and what is still to be sent.
+ * `onSettled` is told, perhaps more than once, of each withdrawn subscriber that has nothing left open.
+ */
+export const createDeliveries = (
+  tables: Tables,
+  badEnds: BadEnds,
+  onSettled: (busId: string, subscriberId: string) => void,
+) => {
+  const changes = tables.resident<string, readonly Change[]>('subscriber-changes')
+  const inForce = tables.resident<string, Subscriber>('subscribers-in-force')
+  const progress = createRetiringTable<Progress>(tables, 'progress')
+  const retries = createRetries(tables)
+  const matchedBefore = tables.resident<string, number>('matched-before')
+  /** The bus of each subscriber whose history is not all settled. */
+  const replays = tables.resident<string, string>('replays')
+  const pins = (subscriberId: string) => tables.paged<number, Pinned>(`pins/${subscriberId}`)
+
+  const backlogs = new Map<string, ReturnType<typeof createBacklog>>()
+  const backlogOf = (subscriberId: string) => {
+    let backlog = backlogs.get(subscriberId)
+    if (backlog) return backlog
+    backlog = createBacklog(tables, subscriberId)
+    if (inForce.get(subscriberId)) backlogs.set(subscriberId, backlog)
+    return backlog
+  }
+
+  const lettersOf = (subscriberId: string) => createLetters(tables, subscriberId)
+
+  const changesOf = (subscriberId: string) => changes.get(subscriberId) ?? NO_CHANGES
+
+  const progressOf = (subscriberId: string): Progress => {
+    const found = progress.get(subscriberId)
+    if (!found) throw new Error(`No revision of subscriber ${subscriberId} has applied`)
+    return found
+  }
+
+  /** Puts in force the changes that the deliveries stream says have applied. */
+  const install = (subscriberId: string): void => {
+    const applied = progress.get(subscriberId)?.revision ?? -1
+    for (const { subscriber, revision } of changesOf(subscriberId)) {
+      if (revision > applied) break
+      const old = inForce.get(subscriberId)
+      if (old && old.filterVersion !== subscriber.filterVersion)
+        pins(subscriberId).set(old.filterVersion, { transformer: old.transformer, parameters: old.parameters })
+      inForce.set(subscriberId, subscriber)
+    }
+    const waiting = changesOf(subscriberId).filter(({ revision }) => revision > applied)
+    if (waiting.length > 0) changes.set(subscriberId, waiting)
+    else changes.delete(subscriberId)
+  }
+
+  /** Forgets what a finished replay or a withdrawn subscriber no longer needs. */
+  const tidy = (busId: string, subscriberId: string): void => {
+    const now = progress.get(subscriberId)
+    if (!now) return
+    if (now.openReplays === 0 && !isMatchingHistory(now)) replays.delete(subscriberId)
+    if (now.state !== 'withdrawn' || now.open > 0 || lettersOf(subscriberId).oldest()) return
+    inForce.delete(subscriberId)
+    deleteOldest(pins(subscriberId), {})
+    backlogs.delete(subscriberId)
+    progress.retire(subscriberId)
+    onSettled(busId, subscriberId)
+  }
+
+  /** The subscriber's open deliveries of the bus events in a range, oldest first. */
+  function* openWithin(subscriberId: string, { from, below }: Sequences): Generator<Delivery, void> {
+    if (!progress.get(subscriberId)?.open) return
+    for (let limit = 1; ; limit = Math.min(8 * limit, PAGE_MAX)) {
+      const page = backlogOf(subscriberId).oldest(limit, from)
+      yield* page.filter(({ sequence }) => sequence < below)
+      from = (page[limit - 1]?.sequence ?? below) + 1
+      if (from >= below) return
+    }
+  }
+
+  return {
+    /** `subscriber` is as this domain event left it, and `atSequence` that of its bus's next event. */
+    noteChange(
+      { event, revision, timeMs, endsAppend }: Recorded<SubscriberChange>,
+      subscriber: Subscriber,
+      atSequence: number,
+    ): void {
+      const earlier = changesOf(subscriber.id)
+      // The domain events of one call make one change, so that no bus event sees half of it.
+      const begun = earlier.at(-1)?.isWhole === false ? earlier.at(-1) : undefined
+      const change: Change = {
+        subscriber,
+        revision,
+        timeMs,
+        atSequence,
+        creates: event.type === 'SubscriberCreated' || begun?.creates === true,
+        resumesAtLatest:
+          (event.type === 'SubscriberResumed' && event.position === 'LATEST') || begun?.resumesAtLatest === true,
+        isWhole: endsAppend,
+      }
+      changes.set(subscriber.id, [...(begun ? earlier.slice(0, -1) : earlier), change])
+      if (change.creates && subscriber.replay) replays.set(subscriber.id, subscriber.busId)
+      if (!endsAppend) return
+      // In a rebuild, a cut may already have said that it applied.
+      install(subscriber.id)
+      tidy(subscriber.busId, subscriber.id)
+    },
+
+    apply({ event, stream, revision, timeMs }: Recorded<DeliveryEvent>, timeline: Timeline): void {
+      evolveProgress(progress, event, timeline, timeMs)
+      switch (event.type) {
+        case 'BusEventsMatched':
+          for (const match of event.matches) backlogOf(match.subscriberId).open(match, false)
+          return matchedBefore.set(idOf(stream), event.beforeSequence)
+        case 'SubscriberRevisionApplied':
+          install(event.subscriberId)
+          break
+        case 'HistoryMatched':
+          for (const match of event.matches) backlogOf(event.subscriberId).open(match, true)
+          break
+        case 'DeliveriesRedriven': {
+          const now = progressOf(event.subscriberId)
+          const nextSequence = isMatchingHistory(now)
+            ? now.replayedBeforeSequence
+            : (matchedBefore.get(idOf(stream)) ?? 0)
+          const place = `${digits(Math.max(0, nextSequence - 1))}+${digits(revision)}+`
+          const redrive = { atMs: timeMs, revision: event.revision, place }
+          for (const match of event.matches) backlogOf(event.subscriberId).open(match, isMatchingHistory(now), redrive)
+          badEnds.remove(event.subscriberId, sequencesIn(event))
+          break
+        }
+        case 'DeliveryAttemptsSucceeded': {
+          const backlog = backlogOf(event.subscriberId)
+          for (const { sequence } of event.attempts) {
+            const delivery = backlog.end(sequence, timeMs)
+            if (delivery) retries.remove(event.subscriberId, delivery)
+          }
+          break
+        }
+        case 'DeliveryAttemptsFailed':
+          for (const attempt of event.attempts) {
+            const ranMs = runningMs(progressOf(event.subscriberId), timeline, attempt.startedMs + attempt.durationMs)
+            const backlog = backlogOf(event.subscriberId)
+            const isRetried = attempt.retryAtMs !== undefined && attempt.splitInto === undefined
+            const found = isRetried && backlog.find(attempt.sequence)
+            if (found) retries.noteFailure(event.subscriberId, found.delivery, attempt.code)
+            backlog.postpone(attempt, ranMs)
+          }
+          break
+        case 'DeliveriesEnded':
+          for (const sequence of event.sequences) {
+            const delivery = backlogOf(event.subscriberId).end(sequence, timeMs)
+            if (delivery) retries.remove(event.subscriberId, delivery)
+            badEnds.note(idOf(stream), sequence, delivery, event, timeMs)
+          }
+          lettersOf(event.subscriberId).open(event, revision, timeMs)
+          break
+        case 'DeadLetterWritesTried':
+          for (const write of event.writes) lettersOf(event.subscriberId).note(write)
+          break
+      }
+      tidy(idOf(stream), event.subscriberId)
+    },
+
+    /** Starts a rebuild from where a cut of a deliveries stream left off. */
+    startFrom({ stream, carried }: StreamCut): void {
+      if (!carried) return
+      if (carried.matchedBeforeSequence > 0) matchedBefore.set(idOf(stream), carried.matchedBeforeSequence)
+      for (const [subscriberId, carriedProgress] of carried.progress) progress.set(subscriberId, carriedProgress)
+    },
+
+    backlogOf,
+    lettersOf,
+    changesOf,
+    progressOf,
+    /** Absent until the subscriber's creation has applied. */
+    progressIfAny: (subscriberId: string) => progress.get(subscriberId),
+    retryCountsOf: retries.countsOf,
+    oldestRetriedOf: retries.oldestOf,
+    inForce: (subscriberId: string) => inForce.get(subscriberId),
+    matchedBeforeSequence: (busId: string) => matchedBefore.get(busId) ?? 0,
+    subscriberIds: () => [...new Set([...inForce.scan(), ...changes.scan()].map(([id]) => id))],
+    busIdOf: (subscriberId: string) => (inForce.get(subscriberId) ?? changesOf(subscriberId)[0]?.subscriber)?.busId,
+    isReplaying: (subscriberId: string) => replays.get(subscriberId) !== undefined,
+    replayCount: (busId: string) => valuesOf(replays).filter((each) => each === busId).length,
+
+    pinnedBy(subscriberId: string, filterVersion: number): Pinned {
+      const pinned = pins(subscriberId).get(filterVersion)
+      if (!pinned) throw new Error(`Subscriber ${subscriberId} has no superseded filter version ${filterVersion}`)
+      return pinned
+    },
+
+    openWithin,
+
+    /**
+     * The first bus event in the range that matching, an open letter or an open delivery still needs, or else the
+     * range's end. It passes over deliveries that `canUseCopy`.
+     */
+    neededFromSequence(busId: string, range: Sequences, canUseCopy = (_: Delivery) => false): number {
+      let first = Math.min(range.below, matchedBefore.get(busId) ?? 0)
+      for (const { id } of valuesOf(inForce).filter((subscriber) => subscriber.busId === busId)) {
+        first = Math.min(first, lettersOf(id).firstSequenceFrom(range.from))
+        for (const delivery of openWithin(id, { ...range, below: first })) {
+          if (canUseCopy(delivery)) continue
+          first = delivery.sequence
+          break
+        }
+      }
+      return first
+    },
+  }
+}
+
+export type Deliveries = ReturnType<typeof createDeliveries>

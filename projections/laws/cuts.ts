@@ -1,0 +1,122 @@
+// A cut excuses records from being there, so it is believed only where retention could have made it.
+import { deliveriesKeptFromMs, windowStartMs } from '../../domain/publishing/retention.js'
+import { isIn, type DomainEvent } from '../../domain/catalogue.js'
+import { NODE_EVENTS_KEPT_MS } from '../../domain/server/cluster/events.js'
+import type { StreamCut } from '../../domain/stream-truncation.js'
+import { sequenceAt } from '../../domain/publishing/sequence.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import { REFUSALS_KEPT_MS } from '../../domain/server/events.js'
+import { reachBack } from '../../domain/server/timeline.js'
+import { categoryOf, idOf, streams } from '../../domain/event-sourcing/streams.js'
+import { breachIn, iso, named, type Bench, type Cuts, law, type Watcher, type Breach } from './law.js'
+import { agesOut } from './digest.js'
+
+/** Retention may decide on a cut just before a change of the period is projected. */
+const LEEWAY_MS = 60_000
+
+/** The streams that age out and belong to no bus. */
+const KEPT_MS = new Map<string, number>([
+  [streams.refusals, REFUSALS_KEPT_MS],
+  [streams.nodes, NODE_EVENTS_KEPT_MS],
+])
+
+export const lastCutOf = (cuts: Cuts, stream: string) => cuts.get(stream)?.at(-1)
+
+/** What can be told from the cuts alone, before a rebuild starts from them. */
+export const cutFormBreach = (cuts: Cuts, cut: Recorded<StreamCut>): Breach | undefined => {
+  const { stream, beforeRevision, lastTimeMs, carried } = cut.event
+  const earlier = lastCutOf(cuts, stream)?.event ?? { beforeRevision: 0, lastTimeMs: 0 }
+  if (!agesOut(stream)) return breachIn(cut, `cuts ${stream}, which is kept for ever`)
+  if (!Number.isInteger(beforeRevision) || beforeRevision <= earlier.beforeRevision || lastTimeMs < earlier.lastTimeMs)
+    return breachIn(cut, `does not go on from where ${stream} was cut before`)
+  if ((categoryOf(stream) === 'deliveries') !== (carried !== undefined))
+    return breachIn(cut, `does not carry what a cut of ${stream} does`)
+  return undefined
+}
+
+/** For the last record that a cut gives up, if it has yet to be dropped. */
+export const leftoverBreach = (cut: Recorded<StreamCut>, last: Recorded<unknown>): Breach | undefined =>
+  cut.event.lastHash === last.hash && cut.event.lastTimeMs === last.timeMs
+    ? undefined
+    : breachIn(cut, `does not agree with ${named(last)}, which it follows`)
+
+const watch = ({ projections, counts, cuts }: Bench): Watcher => {
+  /** How far a bus's earlier retention periods had let its deliveries go. */
+  const releasedMs = new Map<string, number>()
+  let beganMs: number | undefined
+
+  /** A node that records at a time inside a gap has not leapt it, and so did witness that time. */
+  const timelineAt = (timeMs: number) => projections.server().timeline.filter(({ toMs }) => toMs <= timeMs)
+
+  const deliveriesReleasedMs = (busId: string, timeMs: number): number =>
+    Math.max(
+      releasedMs.get(busId) ?? 0,
+      deliveriesKeptFromMs(projections.deliveryView.retentionOf(busId), timelineAt(timeMs), timeMs),
+    )
+
+  const keptFromMs = (stream: string, timeMs: number): number => {
+    const keptMs = KEPT_MS.get(stream)
+    if (keptMs) return reachBack(timelineAt(timeMs), timeMs, keptMs)
+    const busId = idOf(stream)
+    if (categoryOf(stream) !== 'events') return deliveriesReleasedMs(busId, timeMs)
+    return timelineAt(timeMs).length === projections.server().timeline.length
+      ? projections.retentionWindowStartMs(busId, timeMs)
+      : windowStartMs(projections.deliveryView.retentionOf(busId), timelineAt(timeMs), timeMs)
+  }
+
+  const cutBreach = (cut: Recorded<StreamCut>): Breach | undefined => {
+    const { stream, beforeRevision, lastTimeMs } = cut.event
+    const busId = idOf(stream)
+    const bornMs = KEPT_MS.has(stream) ? beganMs : projections.directory.byId(busId)?.createdMs
+    if (bornMs === undefined || lastTimeMs < bornMs)
+      return breachIn(cut, `drops records of ${stream} dated ${iso(lastTimeMs)}, before it could have any`)
+    // When copies of undelivered events may go has a law of its own.
+    if (
+      categoryOf(stream) !== 'undelivered' &&
+      lastTimeMs >= Math.min(cut.timeMs, keptFromMs(stream, cut.timeMs + LEEWAY_MS))
+    )
+      return breachIn(cut, `drops records of ${stream} that had not aged out: the last is dated ${iso(lastTimeMs)}`)
+    if (
+      categoryOf(stream) === 'events' &&
+      projections.deliveries.matchedBeforeSequence(busId) < sequenceAt(beforeRevision)
+    )
+      return breachIn(cut, `drops records of ${stream} that had not been matched`)
+    counts.cuts++
+    return undefined
+  }
+
+  /** Matches outlive their bus events, and say when those were published. */
+  const witnessBreach = (recorded: Recorded<DomainEvent>): Breach | undefined => {
+    const { event, stream } = recorded
+    const cut = 'matches' in event && lastCutOf(cuts, streams.busEvents(idOf(stream)))
+    if (!cut) return undefined
+    const { beforeRevision, lastTimeMs } = cut.event
+    const younger = event.matches.find(
+      ({ sequences: [first = 0], ingestedMs }) => first < sequenceAt(beforeRevision) && ingestedMs > lastTimeMs,
+    )
+    return (
+      younger &&
+      breachIn(
+        cut,
+        `dates what it drops ${iso(lastTimeMs)} at the latest, but ${named(recorded)} shows ${iso(younger.ingestedMs)}`,
+      )
+    )
+  }
+
+  return {
+    record(recorded) {
+      const { event, timeMs } = recorded
+      if (event.type === 'ServerStarted') beganMs ??= timeMs
+      if (event.type === 'BusRetentionChanged')
+        releasedMs.set(event.id, deliveriesReleasedMs(event.id, timeMs + LEEWAY_MS))
+      return isIn('retention', recorded) ? cutBreach(recorded) : witnessBreach(recorded)
+    },
+  }
+}
+
+export const onlyAgedRecordsGo = law({
+  name: 'only-aged-records-go',
+  statement:
+    'A cut drops only what had aged out under the retention period of its day, and agrees with the records and matches around it.',
+  watch,
+})

@@ -1,0 +1,79 @@
+// A digest says where every stream ended. Streams that are kept for ever can always be read again, so each category
+// of them is summed up in one part, however many there are. One that ages out has a part of its own, so that losing
+// it costs the check of nothing else.
+import * as E from 'fp-ts/lib/Either.js'
+import { hash } from 'node:crypto'
+import { refuse, type Refusable } from '../../domain/event-sourcing/refusal.js'
+import { categoryOf, streams } from '../../domain/event-sourcing/streams.js'
+
+/** A stream's last record. If retention has dropped that, the stream's last cut describes it. */
+export interface StreamHead {
+  readonly stream: string
+  readonly revision: number
+  readonly hash: string
+  /** Without it, a forged cut could pass off a recent record as one that has aged out. */
+  readonly timeMs: number
+}
+
+export interface Part {
+  /** A stream that ages out, or a category of those that do not. */
+  readonly name: string
+  /** How many records its streams had ever had. */
+  readonly records: number
+  /** Of the last of them. */
+  readonly timeMs: number
+  readonly fingerprint: string
+}
+
+const VERSION = 'lb1'
+/** 132 bits. */
+const FINGERPRINT_LENGTH = 22
+const CHECKSUM_LENGTH = 6
+const PART = /^([\w-]+):(\d{1,15}):([0-9a-z]{1,10}):([\w-]+)$/
+
+const AGEING = new Set(['events', 'deliveries', 'undelivered', streams.refusals, streams.nodes])
+
+export const agesOut = (stream: string): boolean => AGEING.has(categoryOf(stream))
+
+export const partNameOf = (stream: string): string => (agesOut(stream) ? stream : categoryOf(stream))
+
+const shortHash = (text: string, length: number): string => hash('sha256', text, 'base64url').slice(0, length)
+
+export const partOf = (name: string, heads: readonly StreamHead[]): Part => {
+  const lines = heads.map((head) => `${head.stream} ${head.revision} ${head.hash}`).sort()
+  return {
+    name,
+    records: heads.reduce((sum, { revision }) => sum + revision + 1, 0),
+    timeMs: heads.reduce((latest, { timeMs }) => Math.max(latest, timeMs), 0),
+    fingerprint: shortHash(lines.join('\n'), FINGERPRINT_LENGTH),
+  }
+}
+
+/** The heads may come in any order. `custody` differs from one copy of a ledger to the next, and is left out. */
+export const digestOf = (heads: readonly StreamHead[]): string => {
+  const byPart = new Map<string, StreamHead[]>()
+  for (const head of heads) {
+    const name = partNameOf(head.stream)
+    if (!byPart.get(name)?.push(head)) byPart.set(name, [head])
+  }
+  byPart.delete(streams.custody)
+  const parts = [...byPart]
+    .map(([name, members]) => partOf(name, members))
+    .map(({ name, records, timeMs, fingerprint }) => `${name}:${records}:${timeMs.toString(36)}:${fingerprint}`)
+  const text = [VERSION, ...parts.sort()].join('.')
+  return `${text}.${shortHash(text, CHECKSUM_LENGTH)}`
+}
+
+/** The checksum keeps a slip in copying from looking like tampering, or from quietly checking less. */
+export const readDigest = (digest: string): Refusable<Part[]> => {
+  const [version, ...rest] = digest.replace(/\s/g, '').split('.')
+  if (version !== VERSION) return refuse('InvalidInput', `That is not a digest: one begins with "${VERSION}."`)
+  const checksum = rest.pop()
+  const parts = rest.flatMap((each) => {
+    const [, name, records = '', time = '', fingerprint = ''] = PART.exec(each) ?? []
+    return name ? [{ name, records: Number(records), timeMs: parseInt(time, 36), fingerprint }] : []
+  })
+  return parts.length === rest.length && checksum === shortHash([version, ...rest].join('.'), CHECKSUM_LENGTH)
+    ? E.right(parts)
+    : refuse('InvalidInput', 'The digest is incomplete or mistyped, so nothing was checked against it.')
+}

@@ -1,0 +1,73 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { MASK } from '../../domain/targets/http/mask.js'
+import { categoryOf } from '../../domain/event-sourcing/streams.js'
+import { targetTypeOf } from '../../domain/targets/target-types.js'
+import type { Attempt, Explanation, Fate } from '../queries/explain/answer.js'
+import { explain } from '../queries/explain/explain.js'
+import { iso, law, type Bench, type Breach } from './law.js'
+import type { Received } from './observations.js'
+
+const isSame = ({ bodies }: Explanation, attempt: Attempt & { time: string }, request: Received): boolean => {
+  const startedMs = Date.parse(attempt.time)
+  if (request.at < startedMs || request.at > startedMs + attempt.durationMs) return false
+  // Any other target takes a batch in a form of its own, and may refuse some of it.
+  if (targetTypeOf(request.targetArn) !== 'api-destination')
+    return attempt.code !== undefined || request.outcome !== 'pending'
+  if ((attempt.code === undefined) !== (request.outcome === 'succeeded')) return false
+  const shown = bodies[attempt.request?.body ?? -1]
+  const hasSameBody = !shown || !('text' in shown) || shown.text.includes(MASK) || shown.text === request.body
+  const hasSameHeaders = attempt.request?.headers.every(
+    ([name, value]) => value.includes(MASK) || (request.headers[name.toLowerCase()] ?? value) === value,
+  )
+  return hasSameBody && hasSameHeaders !== false
+}
+
+const disagreementOn = (explanation: Explanation, fate: Fate, received: readonly Received[]): string | undefined => {
+  // A bus is no witness: what it had is in this ledger.
+  if (targetTypeOf(fate.targetArn) === 'custom-bus') return undefined
+  const left = [...received]
+  for (const step of fate.timeline) {
+    if (step.type !== 'attempt' || !step.request) continue
+    const place = left.findIndex((request) => isSame(explanation, step, request))
+    if (place < 0) return `shows attempt ${step.number} at ${step.time}, but the target had no such request`
+    left.splice(place, 1)
+  }
+  if (fate.verdict === 'delivered' && left.length === received.length)
+    return 'says that it was delivered, but the target had no request'
+  const [extra] = left
+  const mayBeUnrecorded = fate.maybeSentUnrecorded || fate.verdict === 'waiting' || fate.verdict === 'retrying'
+  return extra && !mayBeUnrecorded
+    ? `says ${fate.verdict}, and does not account for the request that the target had at ${iso(extra.at)}`
+    : undefined
+}
+
+const disagreement = async (bench: Bench): Promise<Breach | undefined> => {
+  const { byEvent, eventIds } = bench.receipts
+  const retained = new Set(eventIds.values())
+  const hasCutEvents = [...bench.cuts.keys()].some((stream) => categoryOf(stream) === 'events')
+  const unknown = hasCutEvents ? undefined : [...byEvent.keys()].find((id) => !retained.has(id))
+  if (unknown !== undefined) return { cause: `A target had event ${unknown}, which was never published.` }
+
+  for (const event of retained) {
+    const answer = await explain.ask(bench, { event })
+    if (E.isLeft(answer)) return { cause: `explain has no answer for event ${event}: ${answer.left.message}` }
+    const unexplained = new Map(byEvent.get(event))
+    for (const fate of answer.right.subscribers) {
+      const problem = disagreementOn(answer.right, fate, unexplained.get(fate.arn) ?? [])
+      if (problem) return { cause: `Of event ${event} and ${fate.arn}, explain ${problem}.` }
+      unexplained.delete(fate.arn)
+    }
+    const [stranger] = unexplained.keys()
+    if (stranger !== undefined)
+      return { cause: `A target had event ${event} from ${stranger}, which explain leaves out.` }
+  }
+  return undefined
+}
+
+export const explainAgreesWithTargets = law({
+  name: 'explain-agrees-with-targets',
+  statement:
+    'Each request that `explain` shows is one that the target had, with the same time, content and outcome, and the target had no other unless `explain` says that it may have.',
+  needs: 'received',
+  watch: (bench) => ({ finish: () => disagreement(bench) }),
+})

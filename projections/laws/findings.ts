@@ -1,0 +1,142 @@
+// Collects the faults that a verification finds, and leaves out those that may only follow from an earlier one.
+//
+// Most laws judge one decision, so the records after a fault can still be judged. Some guard what the other laws build
+// on, such as which events a subscriber was given. After such a fault, only the hashes of that subscriber's or that
+// bus's records can be trusted to mean anything.
+import { parseResourceArn } from '../../domain/aws/arn.js'
+import type { DomainEvent } from '../../domain/catalogue.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import { categoryOf, idOf, streams } from '../../domain/event-sourcing/streams.js'
+import type { Place } from './law.js'
+import type { Fault, LawName } from './laws.js'
+import { partNameOf } from './digest.js'
+
+export const FINDINGS_MAX = 100
+
+/** After a fault against one of these, no law is checked for that bus, or for that subscriber. */
+const UNDERMINES: Partial<Record<LawName, 'bus' | 'subscriber'>> = {
+  'hashes-chain': 'bus',
+  'causes-come-first': 'bus',
+  'only-aged-records-go': 'bus',
+  'updates-apply-in-place': 'bus',
+  'update-keeps-position': 'bus',
+  'matches-follow-filters': 'bus',
+  'only-holder-records': 'bus',
+  'takeover-follows-release': 'bus',
+  'omitted-is-kept': 'subscriber',
+  'supplied-is-replaced': 'subscriber',
+  'resubmission-is-free': 'subscriber',
+  'ends-at-most-once': 'subscriber',
+}
+
+const OF_A_BUS = ['events', 'deliveries', 'undelivered']
+/** No law about another stream reads these. */
+const SELF_CONTAINED = ['refusals', 'declarations', 'offers', 'source', 'captured', 'observed']
+
+/** The scope of the records that every bus depends on, such as the server's timeline or a destination's rate. */
+const WHOLE_LEDGER = 'ledger'
+
+export interface Found extends Fault {
+  /** How many later records break the same law for the same subscriber, or in the same stream. */
+  repeats?: number
+}
+
+/** The stream of the subscriber that a record is about, or else its own. */
+const subjectOf = ({ stream }: Place, current: Recorded<DomainEvent> | undefined): string => {
+  if (current?.stream !== stream) return stream
+  const { event } = current
+  if ('subscriberId' in event) return streams.subscriber(event.subscriberId)
+  const isOfSubscriber = event.type === 'CallRefused' && event.resource?.includes(':subscriber/')
+  return isOfSubscriber ? streams.subscriber(parseResourceArn(event.resource ?? '').id) : stream
+}
+
+export class Findings {
+  readonly all: Found[] = []
+  /** One more was found than `all` may hold. */
+  isFull = false
+  /** What is no longer judged: a bus's deliveries stream stands for all of the bus, and any other stream for itself. */
+  readonly #unjudged = new Set<string>()
+  readonly #blamed = new Set<string>()
+  readonly #bySubject = new Map<string, Found>()
+  /** By the stream of a bus or a subscriber, the bus's deliveries stream. */
+  readonly #buses = new Map<string, string>()
+  /** By its revision, the stream that a cut is of. */
+  readonly #cutStreams = new Map<number, string>()
+  #lastRepeated: string | undefined
+
+  /** Whether the whole ledger, and not some bus or subscriber, is no longer judged. */
+  get judgesNothing(): boolean {
+    return this.#unjudged.has(WHOLE_LEDGER)
+  }
+
+  /** The streams at whose faults the laws left off. */
+  get unjudged(): string[] {
+    return [...this.#unjudged]
+  }
+
+  /** Learns whose records are whose. */
+  note({ event, stream, revision }: Recorded<DomainEvent>): void {
+    if (event.type === 'SubscriberCreated') this.#buses.set(stream, streams.deliveries(event.busId))
+    if (event.type === 'BusCreated') this.#buses.set(stream, streams.deliveries(event.id))
+    if (event.type === 'StreamCut') this.#cutStreams.set(revision, event.stream)
+  }
+
+  /** Whether the laws can still say anything about that record. */
+  judges(place: Place): boolean {
+    const unjudged = this.#unjudged
+    return unjudged.size === 0 || !(unjudged.has(WHOLE_LEDGER) || unjudged.has(this.#scopeOf(place)))
+  }
+
+  /** `current` is the record that was being read, which need not be the one to blame. */
+  add(fault: Fault | undefined, current?: Recorded<DomainEvent>): void {
+    if (!fault) return
+    const { law, record } = fault
+    if (!record && law === 'hashes-chain') return void this.#keep(fault)
+    if (!record || law === 'digest-still-holds' || law === 'rebuild-equals-live') return this.#addMismatch(fault)
+
+    const subject = subjectOf(record, current)
+    const scope = this.#scopeOf(record)
+    const isConsequence = law !== 'hashes-chain' && this.#follows(law, record, subject)
+    if (UNDERMINES[law]) this.#unjudged.add(UNDERMINES[law] === 'bus' ? scope : subject)
+
+    const place = `${record.stream} ${record.revision}`
+    if (isConsequence || this.#blamed.has(place)) return
+    // Each damaged record is a fault of its own.
+    const earlier = law === 'hashes-chain' ? undefined : this.#bySubject.get(`${law} ${subject}`)
+    if (earlier && this.#lastRepeated !== place) earlier.repeats = (earlier.repeats ?? 0) + 1
+    this.#lastRepeated = place
+    if (earlier) return
+    this.#blamed.add(place)
+    this.#bySubject.set(`${law} ${subject}`, this.#keep(fault))
+  }
+
+  #follows(law: LawName, record: Place, subject: string): boolean {
+    if (!this.judges(record) || !this.judges({ ...record, stream: subject }) || this.#unjudged.has(subject)) return true
+    // One record holds the matches of all of a bus's subscribers, and a cut their totals.
+    const scope = this.#scopeOf(record)
+    const isShared = UNDERMINES[law] === 'bus' && categoryOf(subject) !== 'subscriber'
+    return isShared && this.unjudged.some((each) => this.#buses.get(each) === scope)
+  }
+
+  /** A ledger with a fault is bound to differ from a witness too, though a digest tells its parts apart. */
+  #addMismatch(fault: Fault): void {
+    const partOf = ({ record }: Fault) => record && partNameOf(record.stream)
+    const part = fault.law === 'digest-still-holds' ? partOf(fault) : undefined
+    if (!this.all.some((each) => part === undefined || partOf(each) === part)) this.#keep(fault)
+  }
+
+  #keep(fault: Fault): Found {
+    const found = { ...fault }
+    if (this.all.length < FINDINGS_MAX) this.all.push(found)
+    else this.isFull = true
+    return found
+  }
+
+  #scopeOf({ stream: own, revision }: Place): string {
+    const stream = (own === streams.retention && this.#cutStreams.get(revision)) || own
+    const category = categoryOf(stream)
+    if (category === 'bus' || category === 'subscriber') return this.#buses.get(stream) ?? WHOLE_LEDGER
+    if (OF_A_BUS.includes(category)) return streams.deliveries(idOf(stream))
+    return SELF_CONTAINED.includes(category) ? stream : WHOLE_LEDGER
+  }
+}

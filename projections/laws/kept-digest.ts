@@ -1,0 +1,67 @@
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { Streams } from '../ledger/stream-heads.js'
+import { breachIn, iso, type Breach, type Cuts } from './law.js'
+import { lastCutOf } from './cuts.js'
+import { agesOut, partNameOf, partOf, type Part, type StreamHead } from './digest.js'
+
+export const headsIn = (streams: Streams): StreamHead[] => streams.all().map(([stream, head]) => ({ stream, ...head }))
+
+/** Compares a ledger with an earlier digest of it. Each part is compared when it has as many records as it had then. */
+export class KeptDigest {
+  /** The streams whose records from that time are all gone. */
+  readonly agedOut: string[] = []
+  readonly #awaited = new Map<string, { readonly part: Part; records: number }>()
+
+  constructor(
+    private readonly parts: readonly Part[],
+    private readonly streams: Streams,
+  ) {}
+
+  /** Before the first record. */
+  start(cuts: Cuts): Breach | undefined {
+    for (const part of this.parts) {
+      const { name: stream, records } = part
+      const cut = cuts.get(stream)?.find(({ event }) => event.beforeRevision >= records)
+      if (!cut) {
+        this.#awaited.set(stream, { part, records: lastCutOf(cuts, stream)?.event.beforeRevision ?? 0 })
+        continue
+      }
+      const { beforeRevision, lastHash: hash, lastTimeMs: timeMs } = cut.event
+      if (timeMs < part.timeMs)
+        return breachIn(
+          cut,
+          `dates what it drops of ${stream} ${iso(timeMs)} at the latest, but the digest saw ${iso(part.timeMs)}`,
+        )
+      if (beforeRevision > records) this.agedOut.push(stream)
+      else if (partOf(stream, [{ stream, revision: records - 1, hash, timeMs }]).fingerprint !== part.fingerprint)
+        return breachIn(cut, `drops other records of ${stream} than the digest saw`)
+    }
+    return undefined
+  }
+
+  /** Once the record has been projected. */
+  after(recorded: Recorded<unknown>): Breach | undefined {
+    const name = partNameOf(recorded.stream)
+    const awaited = this.#awaited.get(name)
+    if (!awaited || ++awaited.records < awaited.part.records) return undefined
+    this.#awaited.delete(name)
+    const isAlone = name === recorded.stream
+    const heads = isAlone ? [recorded] : headsIn(this.streams).filter(({ stream }) => partNameOf(stream) === name)
+    if (partOf(name, heads).fingerprint === awaited.part.fingerprint) return undefined
+    const suspects = isAlone ? 'one before it' : `an earlier one of any ${name} stream`
+    return breachIn(recorded, `or ${suspects} is not what the digest saw: the ledger was rewritten, or is another`)
+  }
+
+  /** After the last record. */
+  finish(): Breach | undefined {
+    const [short] = this.#awaited.values()
+    if (!short) return undefined
+    const { part, records } = short
+    const verdict = 'the ledger was cut short, or is another'
+    return agesOut(part.name)
+      ? breachIn({ stream: part.name, revision: records }, `is missing, and the digest saw it: ${verdict}`)
+      : {
+          cause: `The digest saw ${part.records} ${part.name} records, and there are ${records}: ${verdict}.`,
+        }
+  }
+}

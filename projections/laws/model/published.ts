@@ -1,0 +1,48 @@
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import { busEventsOf, type Batch } from '../../../domain/publishing/bus-event.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { readOne, readStream, type Revisions, type StreamReader } from '../../ledger/read-stream.js'
+
+const WAITING_BYTES_MAX = 16 * 2 ** 20
+const BYTES_PER_ENTRY = 400
+
+const batchOf = ({ event, revision, timeMs }: Recorded<DomainEvent>): Batch => ({
+  revision,
+  ingestedMs: timeMs,
+  busEvents: event.type === 'BusEventsPublished' ? busEventsOf(event, revision, timeMs) : [],
+})
+
+const bytesOf = ({ busEvents }: Batch): number =>
+  busEvents.reduce((sum, { payload }) => sum + payload.length + BYTES_PER_ENTRY, BYTES_PER_ENTRY)
+
+export async function* readBatches(reader: StreamReader, stream: string, range: Revisions): AsyncGenerator<Batch> {
+  for await (const recorded of readStream(reader, stream, range)) yield batchOf(recorded)
+}
+
+/** Bus events that wait for their matches. Those mostly follow closely, which saves reading the events twice. */
+export const createUnmatched = (reader: StreamReader) => {
+  const waiting = new Map<string, Batch>()
+  let bytes = 0
+
+  return {
+    admit(recorded: Recorded<DomainEvent>): void {
+      if (bytes > WAITING_BYTES_MAX) return
+      const batch = batchOf(recorded)
+      waiting.set(`${recorded.stream}/${recorded.revision}`, batch)
+      bytes += bytesOf(batch)
+    },
+
+    async take(stream: string, revision: number): Promise<Batch> {
+      const key = `${stream}/${revision}`
+      const batch = waiting.get(key)
+      if (batch) {
+        waiting.delete(key)
+        bytes -= bytesOf(batch)
+        return batch
+      }
+      const recorded = await readOne(reader, stream, revision)
+      if (recorded?.revision !== revision) throw new Error(`record ${revision} of ${stream} has gone`)
+      return batchOf(recorded)
+    },
+  }
+}

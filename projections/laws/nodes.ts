@@ -1,0 +1,65 @@
+// Several nodes on one ledger.
+import { isIn, type DomainEvent } from '../../domain/catalogue.js'
+import { holderAfter, isHandover } from '../../domain/server/cluster/events.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import { law, type Bench } from './law.js'
+
+/** Gives the node that held a deliveries stream before the record, which must be shown every record of one. */
+const createHolders = ({ projections }: Bench) => {
+  const holders = new Map<string, string | undefined>()
+  return ({ stream, event }: Recorded<DomainEvent>): string | undefined => {
+    const holder = holders.has(stream) ? holders.get(stream) : projections.streams.cutOf(stream).holder
+    holders.set(stream, isHandover(event) ? holderAfter(event) : holder)
+    return holder
+  }
+}
+
+export const onlyHolderRecords = law({
+  name: 'only-holder-records',
+  statement: 'Only the node that took a bus over records its matches, attempts and ends, or hands it back.',
+  watch(bench) {
+    const holderBefore = createHolders(bench)
+    /** A ledger that nodes have shared may later be given to a server that has it alone. */
+    let isShared = false
+    return {
+      record(recorded) {
+        const { event } = recorded
+        if (event.type === 'ServerStarted') isShared = false
+        if (isIn('nodes', recorded)) isShared = true
+        if (!isIn('deliveries', recorded)) return undefined
+        const holder = holderBefore(recorded)
+        // Any node may take a caller's redrive or dismissal.
+        if (['DeliveryTakenOver', 'DeliveriesRedriven', 'DeliveriesDismissed'].includes(event.type)) return undefined
+        const node = event.type === 'DeliveryHandedBack' ? event.node : recorded.node
+        if (node === undefined) return isShared ? 'names no node, though nodes share the ledger' : undefined
+        return node === holder
+          ? undefined
+          : `is by node ${node}, while ${holder ? `node ${holder}` : 'none'} held the bus`
+      },
+    }
+  },
+})
+
+export const takeoverFollowsRelease = law({
+  name: 'takeover-follows-release',
+  statement:
+    'A node takes a bus over only once the last holder has handed it back, or has lapsed or left, and it says which.',
+  watch(bench) {
+    const holderBefore = createHolders(bench)
+    const leased = new Set<string>()
+    return {
+      record(recorded) {
+        const { event } = recorded
+        if (event.type === 'NodeJoined' || event.type === 'NodeLeaseRenewed') leased.add(event.node)
+        if (event.type === 'NodeLeaseLapsed' || event.type === 'NodeLeft') leased.delete(event.node)
+        if (!isHandover(event)) return undefined
+        const holder = holderBefore(recorded)
+        if (event.type !== 'DeliveryTakenOver') return undefined
+        if (holder !== undefined && leased.has(holder)) return `takes the bus from node ${holder}, whose lease holds`
+        return (holder !== undefined) === (event.afterLapse ?? false)
+          ? undefined
+          : `misstates whether the bus had been handed back`
+      },
+    }
+  },
+})

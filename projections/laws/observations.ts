@@ -1,0 +1,32 @@
+import type { Part } from './digest.js'
+import type { ReadableTables } from './saved-tables.js'
+
+/** A request as its target saw it. The test kit's `bus.attempts` are these. */
+export interface Received {
+  readonly subscriberArn: string
+  readonly targetArn: string
+  readonly eventIds: readonly string[]
+  readonly body: string
+  /** By lower-case name. */
+  readonly headers: Readonly<Record<string, string>>
+  /** `succeeded`, `pending` while there is no answer, or any word for a failure. */
+  readonly outcome: string
+  /** When it arrived, by the bus's clock, in milliseconds since the epoch. */
+  readonly at: number
+  /** A message to an on-failure queue, which names events but is no attempt at them. The laws pass over it. */
+  readonly isDeadLetter?: boolean
+  /** The `Retry-After` header of the answer. */
+  readonly retryAfter?: string | number
+}
+
+/** What the ledger cannot tell of itself. */
+export interface Witness {
+  /** Every request that any target has had since the ledger began. */
+  readonly received?: readonly Received[]
+  /** Faults have stopped, and the bus has had the time to do all that it will. */
+  readonly drained?: boolean
+  /** A server's projections, with their checkpoint. */
+  readonly projections?: ReadableTables
+  /** An earlier digest of the ledger. */
+  readonly digest?: readonly Part[]
+}

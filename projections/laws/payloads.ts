@@ -1,0 +1,143 @@
+// The transformer is checked for every target. Parameters are checked where the recorded request shows them, which is
+// for an API destination that no route took.
+import * as E from 'fp-ts/lib/Either.js'
+import { plain } from '../../domain/targets/http/fields.js'
+import { permitted } from '../../domain/targets/http/headers.js'
+import { MASK } from '../../domain/targets/http/mask.js'
+import { SIGNING_HEADERS } from '../../domain/aggregates/api-destination/signing.js'
+import type { SentRequest } from '../../domain/targets/attempt-result.js'
+import { revisionOf } from '../../domain/publishing/sequence.js'
+import { streams } from '../../domain/event-sourcing/streams.js'
+import { targetTypeOf } from '../../domain/targets/target-types.js'
+import { Renderer } from '../../domain/targets/renderer.js'
+import { isExpression } from '../../domain/targets/transform/expression.js'
+import { withMetadata, type Pinned } from '../../domain/targets/transform/rendering.js'
+import type { Career } from './model/subscription-model.js'
+import type { Tried } from './model/model.js'
+import { readBatches } from './model/published.js'
+import { law, theEvent, type Bench } from './law.js'
+
+/** An expression that names one of these may give something else next time. */
+const VARIES = /\$(now|millis|toMillis|random|shuffle|uuid|eval)\b/
+
+/** A name that an expression gives could be any other's. */
+const literalsOf = (given: Readonly<Record<string, string>> = {}): [string, string][] =>
+  Object.keys(given).some(isExpression) ? [] : Object.entries(given).filter(([, value]) => !isExpression(value))
+
+/** `overridden` has the names, in lower case, for which a connection's value may take the subscriber's place. */
+const missingParameter = ({ parameters }: Pinned, { url, headers }: SentRequest, overridden: ReadonlySet<string>) => {
+  const { HeaderParameters = {}, QueryStringParameters } = parameters.HttpParameters ?? {}
+  const isOwn = (name: string) => !overridden.has(name.toLowerCase())
+  // The request itself says whether it was signed, because 0.1.0 did not record which destinations were.
+  const isSigned = headers.some(([name, value]) => name === SIGNING_HEADERS.signature && value === MASK)
+  const replaced = isSigned ? Object.values(SIGNING_HEADERS) : []
+  const header = permitted(literalsOf(HeaderParameters).map(([name, value]) => plain(name, value))).find(({ key }) => {
+    // Of names that differ only in case, one is sent.
+    const isMeant = ([name, value]: readonly [string, string]) =>
+      name.toLowerCase() === key.toLowerCase() &&
+      (HeaderParameters[name] === value || isExpression(HeaderParameters[name] ?? ''))
+    return isOwn(key) && !replaced.includes(key.toLowerCase()) && !headers.some(isMeant)
+  })
+  const query = literalsOf(QueryStringParameters).find(
+    ([name, value]) => isOwn(name) && !new URL(url).searchParams.has(name, value),
+  )
+  return header?.key ?? query?.[0]
+}
+
+/** Absent if the bus event has aged out, or the expression need not give the same again. */
+const bodyDue = async (
+  bench: Bench,
+  { career, sequence, docket, attempt }: Tried,
+  { transformer }: Pinned,
+  roundsNumbers = false,
+) => {
+  const range = { from: revisionOf(sequence), below: revisionOf(sequence) + 1 }
+  for await (const { busEvents } of readBatches(bench, streams.busEvents(career.subscriber.busId), range)) {
+    const busEvent = busEvents.find((each) => each.sequence === sequence)
+    if (!busEvent) break
+    // Only the payload is wanted, so the rules of the target itself are left out, as for a route.
+    const renderer = new Renderer(career.subscriber.targetArn, { transformer, parameters: {} }, true)
+    const { expressions } = renderer
+    if (expressions.some((expression) => VARIES.test(expression))) break
+    const deliveryType = docket.redrive !== undefined || sequence < career.liveFromSequence ? 'REPLAY' : 'LIVE'
+    const input = withMetadata(busEvent, deliveryType).toString()
+    const evaluation = { expressions, input, nowMs: attempt.startedMs, seed: '', roundsNumbers }
+    const results = renderer.makesPayload ? await bench.evaluate(evaluation) : []
+    // It may have run out of time on this machine.
+    if (results[0]?.kind === 'error') break
+    const rendered = renderer.renderEvent(busEvent, deliveryType, results)
+    return E.isRight(rendered) ? Buffer.from(rendered.right.payload).toString() : ''
+  }
+  return undefined
+}
+
+export const versionPinsPayload = law({
+  name: 'version-pins-payload',
+  statement: 'Every attempt uses the transformer and parameters of the filter version that matched its event.',
+  watch(bench) {
+    const { receipts, witness } = bench
+    const overridden = new Set(['authorization'])
+    /** Evaluating is slow, so without a witness it is done for one attempt under each revision and version. */
+    const evaluated = new Map<Career, { revision: number; versions: Set<number> }>()
+    let checked: { request: SentRequest; filterVersion: number; revision: number; isDestination: boolean } | undefined
+
+    const isFirst = ({ career, docket, attempt: { revision } }: Tried): boolean => {
+      let seen = evaluated.get(career)
+      if (!seen || seen.revision < revision) evaluated.set(career, (seen = { revision, versions: new Set() }))
+      return seen.revision === revision && seen.versions.size < seen.versions.add(docket.filterVersion).size
+    }
+
+    const wrong = ({ sequence, docket }: Tried, what: string) =>
+      `sends ${theEvent(sequence)} without the ${what} of filter version ${docket.filterVersion}, which matched it`
+
+    const compare = async (tried: Tried, pinned: Pinned, bodies: readonly string[]) => {
+      const due = await bodyDue(bench, tried, pinned)
+      if (due === undefined || bodies.includes(due)) return undefined
+      // Under 0.1.0 the same transformer rounded long numbers.
+      const rounded = await bodyDue(bench, tried, pinned, true)
+      return rounded !== undefined && bodies.includes(rounded) ? undefined : wrong(tried, 'transformer')
+    }
+
+    return {
+      record({ event }) {
+        if (!event.type.startsWith('Connection')) return undefined
+        if ('credentials' in event && 'header' in event.credentials)
+          overridden.add(event.credentials.header.toLowerCase())
+        if (event.type === 'ConnectionCreated' || event.type === 'ConnectionParametersReplaced')
+          for (const { key } of [...(event.parameters?.headers ?? []), ...(event.parameters?.query ?? [])])
+            overridden.add(key.toLowerCase())
+        return undefined
+      },
+
+      tried(tried) {
+        const { career, docket, attempt, event, term } = tried
+        const { filterVersion } = docket
+        const request = event.requests[attempt.request ?? -1]
+        const pinned = term && career.pinnedBy(filterVersion, term)
+        if (!request || !pinned) return undefined
+        // The attempts of one record mostly share a request.
+        if (
+          checked?.request !== request ||
+          checked.filterVersion !== filterVersion ||
+          checked.revision !== term.revision
+        ) {
+          const isDestination = targetTypeOf(career.subscriber.targetArn) === 'api-destination'
+          const missing = isDestination && !request.via ? missingParameter(pinned, request, overridden) : undefined
+          if (missing !== undefined) return wrong(tried, `parameter ${missing}`)
+          checked = { request, filterVersion, revision: term.revision, isDestination }
+        }
+
+        const made = attempt.body === undefined ? undefined : event.payloads[attempt.body]
+        if ((made !== undefined) !== (pinned.transformer.Type === 'JSONATA')) return wrong(tried, 'transformer')
+        if (made)
+          return witness.received || isFirst(tried) ? compare(tried, pinned, [Buffer.from(made).toString()]) : undefined
+        // Any other target takes a batch in a form of its own.
+        const received = checked.isDestination ? receipts.of(tried) : []
+        if (received.length === 0 || request.bodyParameters || ['GET', 'HEAD'].includes(request.method))
+          return undefined
+        const bodies = received.map(({ body }) => body)
+        return compare(tried, pinned, bodies)
+      },
+    }
+  },
+})

@@ -1,0 +1,78 @@
+import { windowStartMs } from '../../domain/publishing/retention.js'
+import { isIn } from '../../domain/catalogue.js'
+import type { StreamCut } from '../../domain/stream-truncation.js'
+import { sequenceAt } from '../../domain/publishing/sequence.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import { categoryOf, idOf, streams } from '../../domain/event-sourcing/streams.js'
+import { FAILED_ENDS } from '../delivery/redrivable.js'
+import { deleteOldest, entriesOf } from '../tables/tables.js'
+import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type Bench, type Watcher } from './law.js'
+
+const watch = (bench: Bench): Watcher => {
+  const { projections, notes, cuts, chronicle } = bench
+  /** By sequence number, when each undelivered bus event was ingested. */
+  const undeliveredOf = (subscriberId: string) => notes.dense<number>(`undelivered/${subscriberId}`)
+  const copiedFor = (subscriberId: string) => notes.dense<true>(`copied/${subscriberId}`)
+
+  /** Forgets the undelivered bus events that a cut was free to drop. */
+  const excuse = ({ event, timeMs }: Recorded<StreamCut>): void => {
+    const busId = idOf(event.stream)
+    // A node that records at a time inside a gap has not leapt it, and so did witness that time.
+    const timeline = projections.server().timeline.filter(({ toMs }) => toMs <= timeMs)
+    const keptFromMs = windowStartMs(projections.undeliveredRetentionOf(busId), timeline, timeMs + OVERTAKING_MS)
+    for (const { id } of projections.directory.subscribersOf(busId)) {
+      if (event.copiesBefore === undefined) deleteOldest(undeliveredOf(id), { below: sequenceAt(event.beforeRevision) })
+      deleteOldest(undeliveredOf(id), {}, (ingestedMs) => ingestedMs < keptFromMs)
+    }
+  }
+
+  const evictedOf = (busId: string, subscriberId: string): number =>
+    (cuts.get(streams.undelivered(busId)) ?? [])
+      .flatMap(({ event }) => event.evicted?.counts ?? [])
+      .reduce((sum, [id, count]) => sum + (id === subscriberId ? count : 0), 0)
+
+  return {
+    record(recorded) {
+      const { event } = recorded
+      if (event.type === 'BusEventsKept')
+        for (const { subscriberId, sequences } of event.keptFor)
+          for (const sequence of sequences) copiedFor(subscriberId).set(sequence, true)
+      if (event.type === 'DeliveriesDismissed')
+        for (const sequence of event.sequences) undeliveredOf(event.subscriberId).delete(sequence)
+      if (isIn('retention', recorded) && ['events', 'undelivered'].includes(categoryOf(recorded.event.stream)))
+        excuse(recorded)
+      return undefined
+    },
+    opened: ({ career, sequence, docket }) =>
+      void (docket.redrive && undeliveredOf(career.subscriber.id).delete(sequence)),
+    ended({ career, sequence, docket, event }) {
+      if (FAILED_ENDS.some((end) => end === event.end))
+        undeliveredOf(career.subscriber.id).set(sequence, docket.ingestedMs)
+      return undefined
+    },
+    finish() {
+      for (const { subscriber } of chronicle.careers.values()) {
+        const { id, busId, arn } = subscriber
+        const last = cuts.get(streams.busEvents(busId))?.at(-1)
+        if (last?.event.copiesBefore === undefined) continue
+        const keptFromMs = projections.undeliveredWindowStartMs(busId, chronicle.latestMs + OVERTAKING_MS)
+        let allowed = evictedOf(busId, id)
+        for (const [sequence, ingestedMs] of entriesOf(undeliveredOf(id), {
+          below: retainedFromSequence(bench, busId),
+        }))
+          if (ingestedMs >= keptFromMs && !copiedFor(id).get(sequence) && allowed-- === 0)
+            return {
+              cause: `${arn} never got ${theEvent(sequence)}, which has been dropped before its time with no copy.`,
+            }
+      }
+      return undefined
+    },
+  }
+}
+
+export const undeliveredIsKept = law({
+  name: 'undelivered-is-kept',
+  statement:
+    'An event that was dropped, dead-lettered or expired is copied before retention drops it, and the copy stays until it is redriven, dismissed, past its time, or counted as lost to the size limit.',
+  watch,
+})

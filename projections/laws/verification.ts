@@ -1,0 +1,124 @@
+import { iso, type Counts } from './law.js'
+import type { LawName } from './laws.js'
+import { plural } from '../queries/context/wording.js'
+import type { Audit } from './audit.js'
+import { digestOf } from './digest.js'
+import { headsIn } from './kept-digest.js'
+
+/** Clocks may disagree by this much without remark. */
+const SKEW_MS = 60_000
+
+export interface Finding {
+  readonly law: LawName
+  readonly cause: string
+  readonly stream?: string
+  readonly revision?: number
+  /** Absent for a record that is missing. */
+  readonly position?: string
+  /** How many later records break the same law for the same subscriber, or in the same stream. */
+  readonly repeats?: number
+}
+
+export interface Verification {
+  readonly ok: boolean
+  /** The answer, in a sentence. */
+  readonly verdict: string
+  /** To keep elsewhere. A ledger that fails has none. */
+  readonly digest: string | null
+  readonly againstDigest: boolean
+  /** The first of `findings`. */
+  readonly firstBad?: Finding
+  /** In the order found, less those that may only follow from an earlier one. */
+  readonly findings: readonly Finding[]
+  /** There were more than `findings` may hold, so checking stopped. */
+  readonly hasMoreFindings: boolean
+  readonly checked: Omit<Counts, 'agedOutDecisions'> & {
+    readonly streams: number
+    readonly projectionEntries: number
+    readonly throughPosition: string
+  }
+  /** The streams that retention has cut, and whether that took all that the given digest saw of each. */
+  readonly agedOut: readonly { readonly stream: string; readonly records: number; readonly pastDigest: boolean }[]
+  /** The laws that need a witness beyond the ledger, and had none. */
+  readonly uncheckedLaws: readonly LawName[]
+  /** What was not or could not be checked, a sentence each. */
+  readonly unchecked: readonly string[]
+}
+
+interface Conclusion {
+  readonly findings: readonly Finding[]
+  /** The walk did not reach the end of the ledger. */
+  readonly isCutShort: boolean
+  readonly uncheckedLaws: readonly LawName[]
+  readonly againstDigest: boolean
+  /** Absent if there were no saved projections to compare. */
+  readonly projectionEntries?: number
+  /** By a clock that the ledger has no say in. */
+  readonly nowMs: number
+}
+
+const uncheckedOf = (audit: Audit, agedOut: Verification['agedOut'], conclusion: Conclusion): string[] => {
+  const { agedOutDecisions } = audit.counts
+  const dropped = agedOut.reduce((sum, { records }) => sum + records, 0)
+  const pastDigest = audit.keptDigest.agedOut.length
+  const lastCutMs = [...audit.cuts.values()].flat().reduce((latest, { timeMs }) => Math.max(latest, timeMs), 0)
+  return [
+    !conclusion.againstDigest &&
+      'Only internal consistency was checked. Without an earlier digest, a ledger that was rewritten, hashes and all, or cut short can pass.',
+    dropped > 0 && `Aged out, and so unchecked: ${plural(dropped, 'record')} of ${plural(agedOut.length, 'stream')}.`,
+    agedOutDecisions > 0 &&
+      `Unchecked, because what they rest on has aged out: ${plural(agedOutDecisions, 'decision')}.`,
+    pastDigest > 0 && `All that the digest saw of ${plural(pastDigest, 'stream')} has aged out, and is unchecked.`,
+    lastCutMs > conclusion.nowMs + SKEW_MS &&
+      `A cut is dated ${iso(lastCutMs)}, which is ahead of this machine's clock. Unless a clock is or was wrong, it hides records that have not aged out.`,
+    conclusion.projectionEntries === undefined && 'There were no current saved projections to compare.',
+  ].filter((sentence) => sentence !== false)
+}
+
+const uncheckedAfterFaults = (
+  { findings }: Audit,
+  { isCutShort, projectionEntries }: Conclusion,
+  throughPosition: string,
+): string[] =>
+  [
+    isCutShort && `Checking stopped after position ${throughPosition}.`,
+    findings.judgesNothing
+      ? 'Other records rest on a faulty one, so after it only hashes were checked.'
+      : findings.unjudged.length > 0 &&
+        `Other records rest on a faulty one, so after it only hashes were checked for the bus or subscriber of ${findings.unjudged.join(', ')}.`,
+    projectionEntries === undefined && 'Saved projections were not compared.',
+  ].filter((sentence) => sentence !== false)
+
+export const verificationOf = (audit: Audit, conclusion: Conclusion): Verification => {
+  const { findings, uncheckedLaws, againstDigest, projectionEntries = 0 } = conclusion
+  const { agedOutDecisions, ...counts } = audit.counts
+  const heads = headsIn(audit.projections.streams)
+  const throughPosition = String(audit.last?.position ?? 0n)
+  const pastDigest = new Set(audit.keptDigest.agedOut)
+  const agedOut = [...audit.cuts.keys()].map((stream) => ({
+    stream,
+    records: audit.projections.streams.cutOf(stream).beforeRevision,
+    pastDigest: pastDigest.has(stream),
+  }))
+  const [firstBad] = findings
+  const hasMoreFindings = audit.findings.isFull
+  const facts = {
+    findings,
+    hasMoreFindings,
+    againstDigest,
+    checked: { ...counts, streams: heads.length, projectionEntries, throughPosition },
+    agedOut,
+    uncheckedLaws,
+  }
+  if (firstBad) {
+    const count = `${hasMoreFindings ? 'more than ' : ''}${findings.length}`
+    const opening =
+      findings.length === 1 ? 'Verification failed.' : `Verification failed, with ${count} faults. The first:`
+    const unchecked = uncheckedAfterFaults(audit, conclusion, throughPosition)
+    return { ok: false, verdict: `${opening} ${firstBad.cause}`, digest: null, firstBad, ...facts, unchecked }
+  }
+  const verdict = againstDigest
+    ? `The ledger is consistent, and ${pastDigest.size > 0 ? 'what is left of it agrees with the digest' : 'has only grown or aged since the digest'}.`
+    : 'The ledger is consistent with itself.'
+  return { ok: true, verdict, digest: digestOf(heads), ...facts, unchecked: uncheckedOf(audit, agedOut, conclusion) }
+}

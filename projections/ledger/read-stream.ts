@@ -1,0 +1,99 @@
+import type { DomainEvent } from '../../domain/catalogue.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { Evidence } from '../queries/context/query.js'
+
+const PAGE_RECORDS = 500
+
+export interface StreamReader {
+  /** In order. It may return fewer than `limit`, but returns none only when there are none. */
+  read(stream: string, fromRevision: number, limit: number): Promise<Recorded<DomainEvent>[]>
+}
+
+export interface Revisions {
+  readonly from: number
+  readonly below: number
+}
+
+export async function* readStream(
+  reader: StreamReader,
+  stream: string,
+  { from = 0, below = Infinity }: Partial<Revisions> = {},
+): AsyncGenerator<Recorded<DomainEvent>> {
+  for (let next = from; next < below;) {
+    const page = await reader.read(stream, next, Math.min(PAGE_RECORDS, below - next))
+    if (page.length === 0) return
+    for (const recorded of page) {
+      next = recorded.revision + 1
+      if (next <= below) yield recorded
+    }
+  }
+}
+
+/** The first retained record at or after that revision. */
+export const readOne = async (
+  reader: StreamReader,
+  stream: string,
+  revision: number,
+): Promise<Recorded<DomainEvent> | undefined> => (await reader.read(stream, revision, 1))[0]
+
+/** The first retained revision in the range whose time is at least `timeMs`, or its end. Time never falls within a stream. */
+export const revisionAtTime = async (
+  reader: StreamReader,
+  stream: string,
+  range: Revisions,
+  timeMs: number,
+): Promise<number> => {
+  let { from: low, below: high } = range
+  // The answer is most often the very first.
+  for (let probe = low; low < high; probe = Math.floor((low + high) / 2)) {
+    const recorded = await readOne(reader, stream, probe)
+    // Retention may have dropped the record that was asked for, and then a later one is read.
+    if (!recorded && probe === low) return range.below
+    if (!recorded) high = probe
+    else if (recorded.timeMs < timeMs) low = Math.min(high, recorded.revision + 1)
+    else if (probe === low) return Math.min(high, recorded.revision)
+    else high = probe
+  }
+  return low
+}
+
+/** The records of a stream that are on disk and projected. */
+export const retainedIn = ({ projections }: Evidence, stream: string): Revisions => ({
+  from: projections.streams.cutOf(stream).beforeRevision,
+  below: projections.streams.headOf(stream).revision + 1,
+})
+
+/** A stretch is held whole, and each record may have a megabyte. */
+const STRETCH_MAX = 32
+
+/** Newest first. A store reads only forwards, so it takes stretches, which start short for a reader that wants few. */
+export async function* readBackwards(
+  reader: StreamReader,
+  stream: string,
+  { from, below }: Revisions,
+): AsyncGenerator<Recorded<DomainEvent>> {
+  for (let end = below, length = 1; end > from; length = Math.min(length * 2, STRETCH_MAX)) {
+    const stretch = await readRange(reader, stream, { from: Math.max(from, end - length), below: end })
+    end = stretch.length > 0 ? end - length : await endOfRecords(reader, stream, { from, below: end - length })
+    yield* stretch.reverse()
+  }
+}
+
+/** One more than the revision of the last record in the range, or its start. Kept bus events may lie far apart. */
+const endOfRecords = async (reader: StreamReader, stream: string, range: Revisions): Promise<number> => {
+  let { from: low, below: high } = range
+  while (low < high) {
+    const probe = Math.floor((low + high) / 2)
+    const { revision = Infinity } = (await readOne(reader, stream, probe)) ?? {}
+    if (revision < high) low = revision + 1
+    else high = probe
+  }
+  return low
+}
+
+/** For a range that is known to be short, since it is held whole. */
+export const readRange = async (...range: Parameters<typeof readStream>): Promise<Recorded<DomainEvent>[]> => {
+  const records = []
+  for await (const recorded of readStream(...range)) records.push(recorded)
+  return records
+}

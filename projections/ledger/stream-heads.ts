@@ -1,0 +1,55 @@
+import type { StreamCut } from '../../domain/stream-truncation.js'
+import type { Progress } from '../../domain/delivery/progress.js'
+import type { Tables } from '../tables/tables.js'
+
+/** A stream's last record, which the next one chains to. */
+export interface Head {
+  readonly revision: number
+  readonly hash: string
+  readonly timeMs: number
+}
+
+export const EMPTY_STREAM: Head = { revision: -1, hash: '', timeMs: 0 }
+
+export interface Cut {
+  readonly beforeRevision: number
+  /** The time of the last record that was dropped. */
+  readonly lastTimeMs: number
+  readonly matchedBeforeSequence: number
+  readonly settledMs: number
+  readonly holder?: string
+}
+
+/** Where each stream begins and ends. */
+export const createStreams = (tables: Tables) => {
+  /** Streams outlast their resources, and few are in use at a time. */
+  const heads = tables.paged<string, Head>('heads')
+  const cuts = tables.resident<string, Cut>('cuts')
+  const carriedProgress = tables.paged<string, Progress>('carried-progress')
+
+  const cutOf = (stream: string): Cut =>
+    cuts.get(stream) ?? { beforeRevision: 0, lastTimeMs: 0, matchedBeforeSequence: 0, settledMs: 0 }
+
+  return {
+    advance: ({ stream, revision, hash, timeMs }: Head & { stream: string }) =>
+      heads.set(stream, { revision, hash, timeMs }),
+
+    cut({ stream, beforeRevision, lastTimeMs, carried }: StreamCut): void {
+      const { matchedBeforeSequence = 0, settledMs = 0, holder } = carried ?? {}
+      cuts.set(stream, { beforeRevision, lastTimeMs, matchedBeforeSequence, settledMs, holder })
+      for (const [subscriberId, progress] of carried?.progress ?? []) carriedProgress.set(subscriberId, progress)
+    },
+
+    startFrom: ({ stream, beforeRevision, lastHash, lastTimeMs }: StreamCut) =>
+      heads.set(stream, { revision: beforeRevision - 1, hash: lastHash, timeMs: lastTimeMs }),
+
+    headOf: (stream: string): Head => heads.get(stream) ?? EMPTY_STREAM,
+    cutOf,
+    /** Every stream there has been, by name. */
+    all: () => heads.scan(),
+    /** As it stood at the last cut of the subscriber's deliveries stream. */
+    carriedProgressOf: (subscriberId: string) => carriedProgress.get(subscriberId),
+  }
+}
+
+export type Streams = ReturnType<typeof createStreams>

@@ -1,0 +1,23 @@
+import type { DomainEvent } from '../../domain/catalogue.js'
+import type { EventSource } from '../../domain/aggregates/event-source/state.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { createEventSources } from '../resources/event-sources.js'
+
+export const isOfWebhook = ({ cause }: Recorded<unknown>): boolean => cause === 'PutWebhookEvents'
+
+/** Of the event source that published it or was refused. */
+export const sourceNameIn = (recorded: Recorded<unknown>): string | undefined =>
+  isOfWebhook(recorded) || recorded.cause === 'FeedEventSources'
+    ? /^event-source\/(.+)/.exec(recorded.caller?.keyLabel ?? '')?.[1]
+    : undefined
+
+/** That event source, if it still exists. A rejection can be recorded minutes late, when another has taken the name. */
+export const sourceOf = (
+  eventSources: ReturnType<typeof createEventSources>,
+  recorded: Recorded<DomainEvent>,
+): EventSource | undefined => {
+  const { event, caller } = recorded
+  const name = sourceNameIn(recorded)
+  const source = name === undefined || !caller ? undefined : eventSources.byName(caller, name)
+  return event.type === 'CallRefused' && event.resource !== source?.arn ? undefined : source
+}

@@ -1,0 +1,88 @@
+// The one place where accounts are kept apart in investigations. A question is handed evidence from which the rest is
+// already gone, so its answers, counts, suggestions and error messages cannot speak of it.
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import type { Principal } from '../../../domain/policy/authorize.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { categoryOf, idOf, streams } from '../../../domain/event-sourcing/streams.js'
+import { checking, type CheckableEvidence, type Checked } from '../readers/damage.js'
+import type { Evidence, Revocation } from '../context/query.js'
+import { readStream } from '../../ledger/read-stream.js'
+import { projectionsWithin } from './projections.js'
+import { blankFor, createCensor } from './redact-records.js'
+import { createSight, OutOfBounds } from './visibility.js'
+
+/** It names each member, so that one which is added to the evidence has to be thought about here. */
+export const evidenceWithin = (whole: Evidence, principal: Principal): CheckableEvidence => {
+  const sight = createSight(whole.projections, principal)
+  const projections = projectionsWithin(whole.projections, sight)
+  const censor = createCensor(whole, sight)
+
+  return {
+    projections,
+    nowMs: whole.nowMs,
+    pause: () => whole.pause(),
+    evaluate: (evaluation) => whole.evaluate(evaluation),
+    // The units are often records, of which other accounts have their share.
+    progress: (done, total) => whole.progress(total > 0 ? Math.floor((100 * done) / total) : 100, 100),
+
+    async read(stream, fromRevision, limit) {
+      if (sight.shareOf(stream) === 'none') return []
+      const page: Recorded<DomainEvent>[] = []
+      for (const recorded of await whole.read(stream, fromRevision, limit))
+        page.push((await censor(recorded)) ?? blankFor(recorded))
+      return page
+    },
+
+    async readChecked(stream, fromRevision, limit) {
+      if (sight.shareOf(stream) === 'none') return []
+      const { evidence, damageOf } = checking(whole, { givesUnreadable: true })
+      const page: Checked[] = []
+      for (const recorded of await evidence.read(stream, fromRevision, limit)) {
+        const damage = damageOf(recorded)
+        // Nobody can tell whose an unreadable record is, so only its damage is passed on.
+        if (damage?.problem === 'unreadable') page.push({ ...blankFor(recorded), damage })
+        else page.push((await censor(recorded)) ?? blankFor(recorded))
+      }
+      return page
+    },
+
+    async readAll(afterPosition) {
+      const page: Recorded<DomainEvent>[] = []
+      for (let after = afterPosition; page.length === 0;) {
+        const all = await whole.readAll(after)
+        if (all.length === 0) break
+        for (const recorded of all) {
+          const seen = await censor(recorded)
+          if (seen) page.push(seen)
+          after = recorded.position
+        }
+      }
+      return page
+    },
+
+    async waitFor(stream, revision) {
+      const share = sight.shareOf(stream)
+      if (share === 'none') throw new OutOfBounds('the records')
+      if (share === 'all' || categoryOf(stream) !== 'events') return whole.waitFor(stream, revision)
+      const deliveries = streams.deliveries(idOf(stream))
+      while (projections.streams.headOf(stream).revision < revision)
+        await whole.waitFor(deliveries, whole.projections.streams.headOf(deliveries).revision + 1)
+    },
+
+    async revocationsOn(busId) {
+      const revocations: Revocation[] = []
+      for (const known of whole.projections.directory.subscribersOf(busId).filter(sight.hosts)) {
+        if (whole.projections.subscribers.byId(known.id)?.revoked === false) continue
+        for await (const recorded of readStream(whole, known.stream))
+          if (recorded.event.type === 'SubscriberRevoked') revocations.push({ known, recorded })
+      }
+      for (const known of sight.ownsId(busId) ? whole.projections.directory.eventSourcesOf(busId) : []) {
+        if (sight.isOwn(known) || whole.projections.eventSources.byId(known.id)?.revoked === false) continue
+        for await (const recorded of readStream(whole, known.stream, { from: known.fromRevision }))
+          if (recorded.event.type === 'EventSourceRevoked' && recorded.event.id === known.id)
+            revocations.push({ known, recorded })
+      }
+      return revocations
+    },
+  }
+}

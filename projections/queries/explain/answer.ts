@@ -1,0 +1,227 @@
+// What `explain` answers. Every sentence is here, so that whatever shows it needs no rules of its own.
+import type { ErrorCode, Forward, SentRequest } from '../../../domain/targets/attempt-result.js'
+import type { DelayCause } from '../../../domain/delivery/delays.js'
+import type { Ending, LetterWrite } from '../../../domain/delivery/events.js'
+import type { FilterScope } from '../../../domain/pattern/filter.js'
+import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
+import type { Entry } from '../../../domain/publishing/events.js'
+import type { Caller } from '../../../domain/event-sourcing/recorded.js'
+import type { Transformer } from '../../../domain/aggregates/subscriber/events.js'
+import type { TargetParameters } from '../../../domain/targets/parameter-blocks.js'
+import type { Damage } from '../readers/damage.js'
+import type { FieldChange } from '../history/changes.js'
+import type { Outage } from '../history/outages.js'
+import type { ShownPayload } from '../context/payload.js'
+import type { Absence } from './why-not-matched.js'
+import type { Verdict } from './verdicts.js'
+
+export type Cause =
+  | 'under-detail'
+  | 'not-under-detail'
+  | 'other-scope'
+  | 'value-type'
+  | 'value-case'
+  | 'key-case'
+  | 'repeated-key'
+  | 'json-in-string'
+  | 'incomparable-number'
+  | 'object'
+  | 'different-elements'
+  | 'other-publish-api'
+  | 'scope-never-matches'
+  | 'filters-conflict'
+
+export interface Hint {
+  readonly cause: Cause
+  readonly text: string
+}
+
+export interface FailedCondition {
+  readonly path: readonly string[]
+  /** Each as JSON text, as is each of `found`. */
+  readonly matchers: readonly string[]
+  /** The first few values at the path. An object is `{…}`. */
+  readonly found: readonly string[]
+  readonly text: string
+  readonly hint?: Hint
+}
+
+export interface FailedFilter {
+  readonly scope: FilterScope
+  readonly pattern: string
+  /** With more than one, `conditions` are those of the `$or` alternative that came nearest. */
+  readonly alternatives: number
+  readonly conditions: readonly FailedCondition[]
+  /** Set when no change to the conditions could help. */
+  readonly hint?: Hint
+}
+
+export interface Miss {
+  readonly filters: readonly FailedFilter[]
+  /** The newest filter version, if it is a later one, and whether that would let the event through. */
+  readonly latest?: { readonly filterVersion: number; readonly matches: boolean }
+  /** All of this in sentences, the most telling first. */
+  readonly findings: readonly string[]
+}
+
+export interface Wait {
+  readonly for:
+    | 'release'
+    | 'server'
+    | 'matching'
+    | 'replay'
+    | 'resume'
+    | 'propagation'
+    | 'group'
+    | 'retry'
+    | 'connection'
+    | 'destination'
+    | 'rate-limit'
+    | 'batch'
+    | 'turn'
+    | 'end'
+  readonly text: string
+  readonly since?: string
+  /** The earliest that it can end, where the ledger tells. */
+  readonly until?: string
+  readonly caller?: Caller
+  /** The event at the head of the group. */
+  readonly eventId?: string
+}
+
+/** What a part of the timeline was spent waiting for. With any of the last four, the cause is not known. */
+export type WaitCause =
+  | Outage['cause']
+  | DelayCause
+  | 'subscriber'
+  | 'matching'
+  | 'resume'
+  | 'propagation'
+  | 'retry'
+  | 'retry-after'
+  | 'group'
+  | 'token'
+  | 'redrive'
+  | 'interruption'
+  | 'aged-out'
+  | 'ongoing'
+  | 'unrecorded'
+
+export interface Attempt {
+  readonly number: number
+  readonly durationMs: number
+  readonly deliveryType: DeliveryType
+  readonly transformer: {
+    readonly type: Transformer['Type']
+    readonly expression?: string
+    readonly filterVersion: number
+    readonly reason: string
+  }
+  /** Absent when the target was not called. `body` is a place in the answer's `bodies`. */
+  readonly request?: Omit<SentRequest, 'bodyParameters'> & { readonly body?: number }
+  /** As resolved for this event. Absent for an API destination, whose request shows them. */
+  readonly parameters?: TargetParameters
+  /** Set when a function or a state machine got `request.body` inside a JSON array, even of one. */
+  readonly inList?: true
+  /** Set when other events shared the call. `request.body` is then only this event's part. */
+  readonly batch?: { readonly size: number; readonly firstSequenceNumber: string }
+  /** Set when the whole batch failed and was split into batches of this size. The attempt then used no retry. */
+  readonly splitInto?: number
+  /** What it became on the bus that is the target. */
+  readonly forward?: Forward
+  readonly status?: number
+  readonly response?: string
+  readonly targetRequestId?: string
+  /** Set when it failed, like `message`. */
+  readonly code?: ErrorCode
+  readonly message?: string
+  readonly retryAt?: string
+  /** The target's `Retry-After` header, if it was obeyed. */
+  readonly retryAfter?: string
+  /** The `Location` of a redirect, with its secrets and query values masked. */
+  readonly location?: string
+  /** Set when no answer came to a request that left, or may have left. */
+  readonly mayHaveActed?: true
+}
+
+export type Happening = { readonly text: string; readonly caller?: Caller } & (
+  | { readonly type: 'published' | 'not-matched' | 'matched' | 'redriven' | 'dismissed' | 'restarted' }
+  | { readonly type: 'wait'; readonly for: WaitCause; readonly durationMs: number; readonly until: string }
+  | { readonly type: 'crashed'; readonly maybeSent: boolean }
+  | { readonly type: 'taken-over'; readonly node?: string; readonly maybeSent: boolean }
+  | ({ readonly type: 'dead-letter'; readonly events: number } & Pick<
+      LetterWrite,
+      'queueArn' | 'number' | 'outcome' | 'code' | 'message'
+    >)
+  | { readonly type: 'changed'; readonly arn: string; readonly changes: readonly FieldChange[] }
+  | ({ readonly type: 'attempt' } & Attempt)
+  | ({ readonly type: 'ended' } & Ending)
+)
+
+export type Step = { readonly time: string } & Happening
+
+/** What became of the event for one subscriber. */
+export interface Fate {
+  readonly name: string
+  readonly arn: string
+  /** Its name, or its ARN if the name could mean another. */
+  readonly reference: string
+  readonly targetArn: string
+  readonly deletedAt?: string
+  readonly imported?: true
+  readonly verdict: Verdict
+  readonly reason: string
+  /** The version that the event was matched against, if it was. */
+  readonly filterVersion?: number
+  readonly absence?: Absence | 'another-bus'
+  readonly miss?: Miss
+  /** All that an open delivery waits for, the most pressing first. */
+  readonly waits?: readonly Wait[]
+  /** It was open across a crash or a lapsed lease, so the target may have had a request that the ledger does not show. */
+  readonly maybeSentUnrecorded?: true
+  /** Set while a redrive could send it again: about when that ends. */
+  readonly redrivableUntil?: string
+  readonly timeline: readonly Step[]
+}
+
+export interface Duplicates {
+  readonly time: string
+  readonly count: number
+  readonly deduplicationId?: string
+  readonly caller?: Caller
+}
+
+export interface ExplainedEvent {
+  readonly id: string
+  readonly sequenceNumber: string
+  readonly bus: string
+  readonly busArn: string
+  readonly time: string
+  readonly imported?: true
+  readonly caller?: Caller
+  /** Set when a subscriber of another bus sent it. `eventId` is the event on the last of `busArns`. */
+  readonly forwarded?: Entry['forwarded']
+  readonly data: ShownPayload
+  /** Absent for an event of PutEvents. */
+  readonly metadata?: Readonly<Record<string, string>>
+  readonly systemMetadata: Readonly<Record<string, string>>
+  /** The first requests whose entries were suppressed in its favour. */
+  readonly duplicates: readonly Duplicates[]
+  readonly moreDuplicates: boolean
+}
+
+export interface Explanation {
+  readonly summary: string
+  /** The records that this answer rests on and that do not match their hashes. Absent if there are none. */
+  readonly damage?: readonly Damage[]
+  /** What else a reader should know of the event, in sentences. */
+  readonly notes: readonly string[]
+  /** The names in this answer that no access key vouched for. */
+  readonly unverifiedCallers: readonly string[]
+  readonly event: ExplainedEvent
+  readonly counts: Partial<Record<Verdict, number>>
+  /** Those that most need attention come first. */
+  readonly subscribers: readonly Fate[]
+  /** The bodies that were sent, each once however many attempts carried it. */
+  readonly bodies: readonly ShownPayload[]
+}

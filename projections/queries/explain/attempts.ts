@@ -1,0 +1,175 @@
+import * as E from 'fp-ts/lib/Either.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import type { SentRequest } from '../../../domain/targets/attempt-result.js'
+import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../../domain/delivery/events.js'
+import { sameJson } from '../../../domain/support/json/canonical.js'
+import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
+import { formatSequence } from '../../../domain/publishing/sequence.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { TargetParameters } from '../../../domain/targets/parameter-blocks.js'
+import { gatewayRequestFor } from '../../../domain/targets/gateway.js'
+import { getsList } from '../../../domain/targets/invocation.js'
+import { traitsOf } from '../../../domain/targets/traits.js'
+import { iso } from '../context/time.js'
+import { plural, sentences, withFullStop } from '../context/wording.js'
+import type { Attempt, Happening } from './answer.js'
+import type { Case } from './event-context.js'
+import { editionAt, type Dossier } from './subscription-context.js'
+
+/** How a delivery was opened. */
+export interface Opening {
+  readonly filterVersion: number
+  readonly deliveryType: DeliveryType
+  readonly isRedrive: boolean
+}
+
+const whyThatOne = ({ filterVersion, isRedrive }: Opening, pinned: Subscriber, inForce: Subscriber): string =>
+  sentences(
+    isRedrive
+      ? `It was redriven under filter version ${filterVersion}, which had this transformer.`
+      : `It was matched by filter version ${filterVersion}, which had this transformer.`,
+    !sameJson([pinned.transformer, pinned.parameters], [inForce.transformer, inForce.parameters]) &&
+      `The transformer and parameters of version ${inForce.filterVersion} (${inForce.transformer.Type}) were for later matches only.`,
+  )
+
+/** A filter version keeps the transformer that it had when it was superseded. */
+export const transformerOf = (dossier: Dossier, opening: Opening, revision: number) => {
+  const inForce = editionAt(dossier, revision).subscriber
+  const pinned =
+    dossier.editions.findLast(
+      ({ subscriber, last }) => last.revision <= revision && subscriber.filterVersion <= opening.filterVersion,
+    )?.subscriber ?? inForce
+  return { inForce, pinned, reason: whyThatOne(opening, pinned, inForce) }
+}
+
+type Outcome = Pick<
+  Attempt,
+  | 'request'
+  | 'status'
+  | 'code'
+  | 'message'
+  | 'response'
+  | 'forward'
+  | 'batch'
+  | 'splitInto'
+  | 'location'
+  | 'mayHaveActed'
+>
+
+const isUnanswered = ({
+  request,
+  status,
+  code,
+}: Pick<Outcome, 'status' | 'code'> & { readonly request?: unknown }): boolean =>
+  request !== undefined &&
+  status === undefined &&
+  (code === 'EXECUTION_TIMEOUT' || code === 'INVOCATION_DEPENDENCY_INTERNAL')
+
+const answerOf = ({ request, status, code, message, response, forward }: Outcome): string => {
+  const detail = message && withFullStop(message)
+  if (!request) return `the target was not called (${code}). ${detail}`
+  if (forward) {
+    const bus = parseResourceArn(request.url).name
+    return forward.isDuplicate
+      ? `bus ${bus} took it as a duplicate of its event ${forward.eventId}, and delivers nothing more.`
+      : `it became event ${forward.eventId} on bus ${bus}.`
+  }
+  if (code === 'PARTIAL_BATCH_FAILURE')
+    return `the target refused it in a call that succeeded (${code}). ${response ? withFullStop(response) : detail}`
+  if (status !== undefined) return `the target answered ${status}${code ? ` (${code})` : ''}.`
+  if (!code) return 'the target took it.'
+  return `${isUnanswered({ request, status, code }) ? 'no answer came' : 'the call failed'} (${code}). ${detail}`
+}
+
+export const outcomeOf = (outcome: Outcome): string =>
+  sentences(
+    answerOf(outcome),
+    outcome.mayHaveActed && 'The request may have arrived, so the target may have acted on it.',
+    outcome.location !== undefined && `Redirects are not followed, and this one had Location: ${outcome.location}.`,
+    outcome.batch && `It shared the call with ${plural(outcome.batch.size - 1, 'other event')}.`,
+    outcome.splitInto !== undefined && 'The batch was split to find the event at fault, which uses no retry.',
+    outcome.request?.via && `A route sent it to ${outcome.request.via}.`,
+  )
+
+/** Only those that expressions resolved are recorded. */
+const parametersOf = ({ parameters }: Subscriber, recorded: Uint8Array | undefined): TargetParameters | undefined => {
+  if (recorded) return JSON.parse(Buffer.from(recorded).toString()) as TargetParameters
+  return Object.keys(parameters).length > 0 ? parameters : undefined
+}
+
+/** The ledger has an API Gateway target's ARN and parameters, and its request follows from those. */
+const asHttp = (sent: SentRequest, parameters: TargetParameters = {}): SentRequest => {
+  const request = gatewayRequestFor(sent.url, parameters)
+  if (E.isLeft(request)) return sent
+  const { method, stagePath, path, search, headers } = request.right
+  return { ...sent, method, url: stagePath + path + search, headers: Object.entries(headers) }
+}
+
+export const attemptOf = (
+  { bodies }: Case,
+  dossier: Dossier,
+  opening: Opening,
+  { requests, payloads }: Extract<DeliveryEvent, { attempts: unknown }>,
+  made: SucceededAttempt & Partial<FailedAttempt>,
+): Happening & Attempt => {
+  const { number, durationMs, status, response, targetRequestId, code, message, retryAtMs, forward, splitInto } = made
+  const { deliveryType } = opening
+  const { inForce, pinned, reason } = transformerOf(dossier, opening, made.revision)
+  const { transformer, filterVersion } = pinned
+  const traits = traitsOf(pinned.targetArn)
+  const recorded = made.parameters === undefined ? undefined : payloads[made.parameters]
+  const parameters = parametersOf(pinned, recorded)
+  const call = made.request === undefined ? undefined : requests[made.request]
+  const sent = call && traits.type === 'api-gateway' ? asHttp(call, parameters) : call
+  const inList = sent && getsList(inForce)
+  const request = sent && {
+    method: sent.method,
+    url: sent.url,
+    headers: sent.headers,
+    via: sent.via,
+    body: bodies.placeOf(
+      sent,
+      pinned.targetArn,
+      transformer,
+      deliveryType,
+      made.body === undefined ? undefined : payloads[made.body],
+    ),
+  }
+  const showsParameters = recorded ?? (sent && (traits.type !== 'api-destination' || sent.via))
+  const batch = made.batch && { size: made.batch.size, firstSequenceNumber: formatSequence(made.batch.first) }
+  const { location, retryAfter, requestLeft } = made
+  // Release 0.1.0 did not record whether a request had left, and a timeout does not tell.
+  const mayHaveActed = (isUnanswered(made) && requestLeft !== false) || undefined
+  const retryAt = retryAtMs === undefined ? undefined : iso(retryAtMs)
+  return {
+    type: 'attempt',
+    text: sentences(
+      `Attempt ${number} took ${durationMs} ms: ${outcomeOf({ request, status, code, message, response, forward, batch, splitInto, location, mayHaveActed })}`,
+      inList && 'Its payload went as an item of a JSON array.',
+    ),
+    number,
+    durationMs,
+    deliveryType,
+    transformer: {
+      type: transformer.Type,
+      expression: transformer.JsonataConfiguration?.Expression,
+      filterVersion,
+      reason,
+    },
+    request,
+    parameters: showsParameters ? parameters : undefined,
+    ...(inList && { inList }),
+    batch,
+    splitInto,
+    forward,
+    status,
+    response,
+    targetRequestId,
+    code,
+    message,
+    retryAt,
+    retryAfter: retryAfter?.value,
+    location,
+    mayHaveActed,
+  }
+}

@@ -1,0 +1,42 @@
+// The ledger keeps a body only when an expression made it. The rest are made again, by the rules that first made them.
+import * as E from 'fp-ts/lib/Either.js'
+import { hash } from 'node:crypto'
+import type { SentRequest } from '../../../domain/targets/attempt-result.js'
+import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
+import type { Transformer } from '../../../domain/aggregates/subscriber/events.js'
+import { targetTypeOf } from '../../../domain/targets/target-types.js'
+import { Renderer } from '../../../domain/targets/renderer.js'
+import { shown, type ShownPayload } from '../context/payload.js'
+
+/** The bodies of one bus event's requests, each kept once. */
+export const createBodies = (busEvent: BusEvent) => {
+  const all: ShownPayload[] = []
+  const places = new Map<string, number | undefined>()
+
+  const payloadOf = (renderer: Renderer, deliveryType: DeliveryType): Uint8Array | undefined => {
+    const rendered = renderer.renderEvent(busEvent, deliveryType, [])
+    return E.isRight(rendered) ? rendered.right.payload : undefined
+  }
+
+  return {
+    all,
+    /** Absent for a request with no body. */
+    placeOf(
+      request: SentRequest,
+      targetArn: string,
+      transformer: Transformer,
+      deliveryType: DeliveryType,
+      made?: Uint8Array,
+    ) {
+      const source = made ? hash('sha256', made) : [transformer.Type, deliveryType]
+      const key = JSON.stringify([source, targetTypeOf(targetArn), request.method, request.bodyParameters, request.via])
+      if (!places.has(key)) {
+        const renderer = new Renderer(targetArn, { transformer, parameters: {} }, request.via !== undefined)
+        const payload = made ?? payloadOf(renderer, deliveryType)
+        const body = payload && renderer.bodyIn(request, payload)
+        places.set(key, body && all.push(shown(body)) - 1)
+      }
+      return places.get(key)
+    },
+  }
+}

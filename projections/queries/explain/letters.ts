@@ -1,0 +1,44 @@
+// What became of the dead letters that tell of a bus event.
+import type { DeliveryEvent, LetterWrite } from '../../../domain/delivery/events.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { iso } from '../context/time.js'
+import { plural, sentences, withFullStop } from '../context/wording.js'
+import type { Case } from './event-context.js'
+import type { Dossier } from './subscription-context.js'
+import { isAfter, type Dated } from './timeline.js'
+
+const inWords = ({ queueArn, sequences, number, outcome, code, message, retryAtMs }: LetterWrite): string => {
+  const others = sequences.length > 1 ? `, which also tells of ${plural(sequences.length - 1, 'other event')},` : ''
+  if (outcome === 'written') return `Its dead letter${others} was written to ${queueArn}.`
+  return sentences(
+    `Its dead letter${others} could not be written to ${queueArn} on try ${number} (${code}).`,
+    message && withFullStop(message),
+    retryAtMs === undefined ? 'The letter is lost.' : `The next try is due at ${iso(retryAtMs)}.`,
+  )
+}
+
+/** `standing` is where the letter stands, if `final`, the delivery's latest record, dead-lettered it. */
+export const letterSteps = (
+  { letterWrites, busEvent }: Case,
+  { known }: Dossier,
+  final: Recorded<DeliveryEvent>,
+): { steps: Dated[]; standing?: string } => {
+  const steps = letterWrites.flatMap((recorded): Dated[] => {
+    const { event } = recorded
+    const writes = 'writes' in event && event.subscriberId === known.id ? event.writes : []
+    return writes
+      .filter(({ sequences }) => sequences.includes(busEvent.sequence))
+      .map((write) => {
+        const { queueArn, number, outcome, code, message, sequences } = write
+        const text = inWords(write)
+        return [
+          recorded,
+          { type: 'dead-letter', text, queueArn, number, outcome, code, message, events: sequences.length },
+        ]
+      })
+  })
+  const queueArn = final.event.type === 'DeliveriesEnded' ? final.event.queueArn : undefined
+  if (queueArn === undefined) return { steps }
+  const latest = steps.findLast(([moment]) => isAfter(moment, final))
+  return { steps, standing: latest?.[1].text ?? `Its dead letter has yet to be written to ${queueArn}.` }
+}

@@ -1,0 +1,159 @@
+// Puts a miss into words.
+import * as E from 'fp-ts/lib/Either.js'
+import { excerptOf } from '../../../domain/support/excerpt.js'
+import { conditionsOf, type Condition } from '../../../domain/pattern/field.js'
+import { compileFilter, type FilterScope } from '../../../domain/pattern/filter.js'
+import { leafText, matcherText } from '../../../domain/pattern/grammar/matcher-text.js'
+import { anyAccepts } from '../../../domain/pattern/matchers/matcher.js'
+import { scopesOf, type Scopes } from '../../../domain/pattern/mismatch/failed-conditions.js'
+import { missOf, type Unmet } from '../../../domain/pattern/mismatch/mismatch.js'
+import type { Slip } from '../../../domain/pattern/mismatch/hints.js'
+import { isLeaf } from '../../../domain/pattern/reading/event-value.js'
+import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
+import { BINARY_CONTENT, ENVELOPE_CONTENT, JSON_CONTENT } from '../../../domain/publishing/events.js'
+import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
+import type { Cause, FailedCondition, FailedFilter, Hint } from './answer.js'
+
+const FOUND_MAX = 10
+const VALUE_LENGTH_MAX = 200
+
+/** What only the events of PutEvents have. */
+const ENVELOPE_KEYS: Readonly<Record<FilterScope, readonly string[]>> = {
+  DATA: ['source', 'detail-type', 'detail'],
+  METADATA: [],
+  SYSTEM_METADATA: ['aws:Source', 'aws:DetailType'],
+}
+
+const hint = (cause: Cause, text: string): Hint => ({ cause, text })
+
+const pathText = (path: readonly string[]): string => (path.length === 0 ? 'the whole value' : path.join('.'))
+
+const listText = ({ matchers }: Condition): string => `[${matchers.map(matcherText).join(',')}]`
+
+const valueText = (value: unknown): string => {
+  const text = isLeaf(value) ? leafText(value) : '{…}'
+  return excerptOf(text, VALUE_LENGTH_MAX)
+}
+
+const hintOfSlip = (slip: Slip, scope: FilterScope, { path }: Condition): Hint => {
+  switch (slip.type) {
+    case 'misplaced':
+      if (slip.scope !== scope) return hint('other-scope', `The event has ${pathText(path)} in ${slip.scope}.`)
+      return slip.path.length > path.length
+        ? hint('under-detail', `The field is under detail: write ${pathText(slip.path)}.`)
+        : hint('not-under-detail', `The field is not under ${path[0]}: write ${pathText(slip.path)}.`)
+    case 'key-case':
+      return hint(slip.type, `Letter case counts: the event spells it ${pathText(slip.path)}.`)
+    case 'json-in-string':
+      return hint(slip.type, `The JSON in ${pathText(slip.path)} is inside a string, where no pattern can reach it.`)
+    case 'repeated-key':
+      return hint(
+        slip.type,
+        `The pattern gives ${pathText(path)} more than once and only the last counts, which cancelled ${listText(slip.cancelled)}.`,
+      )
+    case 'value-type':
+      return hint(
+        slip.type,
+        typeof slip.found === 'string'
+          ? `Types count: the event has the string ${valueText(slip.found)}, and the pattern wants it without quotes.`
+          : `Types count: the pattern wants a string, and the event has ${valueText(slip.found)} without quotes.`,
+      )
+    case 'value-case':
+      return hint(slip.type, 'Only the letter case differs; equals-ignore-case would accept it.')
+    case 'incomparable-number':
+      return hint(slip.type, 'That number has too many digits to compare, so it equals only the same digits.')
+    case 'object':
+      return hint(slip.type, 'A condition tests values and never objects, even with exists: name a field inside it.')
+  }
+}
+
+const hintFor = (unmet: Unmet, scope: FilterScope, { entry }: BusEvent): Hint | undefined => {
+  const { condition, found, apartAt, slip } = unmet
+  if (apartAt)
+    return hint(
+      'different-elements',
+      `The conditions under ${pathText(apartAt)} must all hold for one element of the array, and they hold only for different ones.`,
+    )
+  if (slip) return hintOfSlip(slip, scope, condition)
+  const [key = ''] = condition.path
+  return found.length === 0 && entry.contentType !== ENVELOPE_CONTENT && ENVELOPE_KEYS[scope].includes(key)
+    ? hint('other-publish-api', `PutEvents adds ${key}, but this event came by PutRawEvents.`)
+    : undefined
+}
+
+const failedCondition = (unmet: Unmet, scope: FilterScope, busEvent: BusEvent): FailedCondition => {
+  const { condition } = unmet
+  const { path } = condition
+  const found = unmet.found.slice(0, FOUND_MAX).map(valueText)
+  const actual =
+    found.length === 0 ? 'is missing' : `is ${found.join(', ')}${unmet.found.length > FOUND_MAX ? ', …' : ''}`
+  return {
+    path,
+    matchers: condition.matchers.map(matcherText),
+    found,
+    text: `In ${scope}, ${pathText(path)} ${actual}, and the pattern wants ${listText(condition)}.`,
+    hint: hintFor(unmet, scope, busEvent),
+  }
+}
+
+const NEVER: Readonly<Record<string, string>> = {
+  DATA: `A DATA filter never matches an event that is not JSON, such as one of ${BINARY_CONTENT}.`,
+  METADATA: 'A METADATA filter never matches an event of PutEvents, which has no metadata.',
+}
+
+/** Whether some event of that content type could pass the filter. */
+const admits = (filter: Filters[number], contentType: string): boolean => {
+  if (filter.Scope === 'DATA') return contentType !== BINARY_CONTENT
+  if (filter.Scope === 'METADATA') return contentType !== ENVELOPE_CONTENT
+  const canHold = ({ path: [key = ''], matchers, allowsAbsence }: Condition): boolean =>
+    key === 'ContentType'
+      ? anyAccepts(matchers, contentType)
+      : allowsAbsence || contentType === ENVELOPE_CONTENT || !ENVELOPE_KEYS.SYSTEM_METADATA.includes(key)
+  const compiled = compileFilter(filter)
+  return E.isRight(compiled) && compiled.right.alternatives.some((tree) => conditionsOf(tree).every(canHold))
+}
+
+const CONTENT_TYPES = [JSON_CONTENT, BINARY_CONTENT, ENVELOPE_CONTENT]
+
+const admitSome = (filters: Filters): boolean =>
+  CONTENT_TYPES.some((contentType) => filters.every((filter) => admits(filter, contentType)))
+
+const conflictIn = (filters: Filters): Hint | undefined =>
+  filters.length > 1 && !admitSome(filters) && filters.every((filter) => admitSome([filter]))
+    ? hint('filters-conflict', 'These filters ask for different kinds of event, so nothing can pass them all.')
+    : undefined
+
+/** Says which filters one bus event fails, and why. The event is parsed once, and each pattern examined once. */
+export const examinerOf = (busEvent: BusEvent) => {
+  const scopes: Partial<Record<DeliveryType, Scopes>> = {}
+  const examined = new Map<string, FailedFilter[]>()
+
+  const examine = (filters: Filters, deliveryType: DeliveryType): FailedFilter[] =>
+    filters.flatMap((filter) => {
+      const { Scope: scope, Pattern: pattern } = filter
+      const miss = missOf(filter, (scopes[deliveryType] ??= scopesOf(subjectOf(busEvent, deliveryType))))
+      if (E.isLeft(miss)) throw new Error(`A stored ${scope} filter does not compile: ${miss.left}`)
+      if (!miss.right) return []
+      const { alternatives, lacksScope, unmet } = miss.right
+      const never = lacksScope ? hint('scope-never-matches', NEVER[scope] ?? '') : undefined
+      const conditions = unmet.map((each) => failedCondition(each, scope, busEvent))
+      return { scope, pattern, alternatives, conditions, hint: conflictIn(filters) ?? never }
+    })
+
+  return (filters: Filters, deliveryType: DeliveryType): FailedFilter[] => {
+    const key = JSON.stringify([deliveryType, filters])
+    let failed = examined.get(key)
+    if (!failed) examined.set(key, (failed = examine(filters, deliveryType)))
+    return failed
+  }
+}
+
+export const findingsOf = (failed: readonly FailedFilter[]): string[] => [
+  ...new Set(
+    failed.flatMap(({ scope, alternatives, conditions, hint }) => [
+      ...(hint ? [hint.text] : []),
+      ...conditions.map(({ text, hint }) => (hint ? `${text} ${hint.text}` : text)),
+      ...(alternatives > 1 ? [`That is the nearest of the ${scope} pattern's ${alternatives} alternatives.`] : []),
+    ]),
+  ),
+]

@@ -1,0 +1,128 @@
+// The fate of a bus event for which no delivery was opened.
+import type { Edition } from '../readers/subscriber-history.js'
+import { iso } from '../context/time.js'
+import { by, sentences } from '../context/wording.js'
+import type { Case } from './event-context.js'
+import { editionThatSet, type Dossier } from './subscription-context.js'
+import { findingsOf } from './misses.js'
+import { passes, reachOf, type Absence, type Trial } from './why-not-matched.js'
+import { changing, type Dated, type Finding } from './timeline.js'
+import { waitStepsBeforeMatch } from './wait-steps.js'
+import { waitsBeforeMatch } from './waits.js'
+
+const absenceFinding = (dossier: Dossier, absence: Absence): Finding => {
+  const { latest, editions, known } = dossier
+  const { replay, createdMs, revoked } = latest.subscriber
+  const withdrawal = editionThatSet(dossier, latest, ({ revoked, deleted }) => revoked || deleted)
+  const withdrawn = `${revoked ? 'revoked' : 'deleted'}${by(withdrawal.last)} at ${iso(withdrawal.last.timeMs)}`
+  const [creation = latest] = editions
+  const because = (reason: string, cause: Edition = creation): Finding => ({
+    verdict: 'not-subscribed',
+    reason,
+    absence,
+    steps: changing(dossier, known.imported ? latest : cause),
+  })
+  switch (absence) {
+    case 'created-later':
+      return because(
+        `The subscriber was created at ${iso(createdMs)}, after the event was published, and starts at LATEST.`,
+      )
+    case 'provisioning':
+      return because('The subscriber was still waiting for private connectivity, and so matched nothing.')
+    case 'deleted':
+    case 'revoked':
+      return because(`The subscriber was ${withdrawn}, before the event was published.`, withdrawal)
+    case 'before-replay':
+      return because(`The event was published before the subscriber's replay starts, at ${iso(replay?.startMs ?? 0)}.`)
+    case 'after-replay':
+      return because(`The event was published after the subscriber's replay ends, at ${iso(replay?.endMs ?? 0)}.`)
+    case 'replay-cut-short':
+      return because(`The subscriber was ${withdrawn}, before its replay reached the event.`, withdrawal)
+    case 'aged-out':
+      return because("The event had left the bus's retention period when the replay reached it.")
+  }
+}
+
+const describedFinding = ({ busEvent, examine }: Case, dossier: Dossier, { edition, deliveryType }: Trial): Finding => {
+  const { subscriber, last } = edition
+  const filters = examine(subscriber.filters, deliveryType)
+  const findings = findingsOf(filters)
+  const modifiedMs = 'modifiedMs' in last.event ? last.event.modifiedMs : undefined
+  const caveat =
+    modifiedMs === undefined
+      ? 'Its filters may have been different when the event was published.'
+      : modifiedMs > busEvent.ingestedMs &&
+        `It was modified at ${iso(modifiedMs)}, after the event was published, so its filters may have been different then.`
+  const steps = changing(dossier, edition)
+  if (passes({ edition, deliveryType }, busEvent)) {
+    const reason = 'It passes the filters as they were described. Whether it was delivered was not seen.'
+    return { verdict: 'matched', reason: sentences(reason, caveat), steps }
+  }
+  const reason = sentences('It does not pass the filters as they were described.', findings[0], caveat)
+  return { verdict: 'filtered-out', reason, miss: { filters, findings }, steps }
+}
+
+const missFinding = (theCase: Case, dossier: Dossier, trial: Trial): Finding => {
+  const { busEvent, published, examine } = theCase
+  const { edition, deliveryType, timeMs } = trial
+  const { filterVersion } = edition.subscriber
+  const filters = examine(edition.subscriber.filters, deliveryType)
+  const later = dossier.editions.filter(
+    ({ last, events }) =>
+      last.revision > edition.last.revision && events.some(({ type }) => type === 'SubscriberFiltersChanged'),
+  )
+  const [next, newest] = [later[0], later.at(-1)]
+  const latest = newest && {
+    filterVersion: newest.subscriber.filterVersion,
+    matches: passes({ edition: newest, deliveryType }, busEvent),
+  }
+  const findings = findingsOf(filters)
+  if (filters.length === 0)
+    findings.push('No match is recorded, yet the event passes those filters; "ledgerbus verify" checks the ledger.')
+  const hadNotPropagated = next && deliveryType === 'LIVE' && next.last.position < published.position
+  const propagation =
+    hadNotPropagated &&
+    `Version ${next.subscriber.filterVersion} had been accepted at ${iso(next.last.timeMs)}, but had yet to propagate.`
+  const today =
+    latest &&
+    (latest.matches
+      ? `Version ${latest.filterVersion} would match it, but an event is matched only once: a replay would deliver it.`
+      : `Version ${latest.filterVersion} would not match it either.`)
+
+  const text = `Filter version ${filterVersion} did not match it${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
+  const moment = timeMs === undefined ? published : { timeMs, position: edition.last.position }
+  const origin = editionThatSet(dossier, edition, (subscriber) => subscriber.filterVersion)
+  const shownChanges = new Set([origin, next ?? origin, newest ?? origin])
+  return {
+    verdict: 'filtered-out',
+    reason: sentences(text, findings[0], propagation),
+    filterVersion,
+    miss: {
+      filters,
+      latest,
+      findings: [...findings, ...[propagation, today].filter((each) => typeof each === 'string')],
+    },
+    steps: [
+      ...[...shownChanges].flatMap((each) => changing(dossier, each)),
+      [moment, { type: 'not-matched', text }] satisfies Dated,
+    ],
+  }
+}
+
+export const noDeliveryFinding = async (theCase: Case, dossier: Dossier): Promise<Finding> => {
+  const reach = reachOf(theCase.evidence, dossier, theCase.busEvent, theCase.horizon)
+  if (reach.verdict === 'not-subscribed') return absenceFinding(dossier, reach.absence)
+  if (reach.verdict !== 'waiting')
+    return dossier.known.imported ? describedFinding(theCase, dossier, reach) : missFinding(theCase, dossier, reach)
+  const waits = await waitsBeforeMatch(theCase, dossier, reach.for)
+  const changes = dossier.editions.filter(({ last }) => last.position > theCase.published.position)
+  return {
+    verdict: 'waiting',
+    reason: sentences(...waits.map(({ text }) => text)),
+    waits,
+    steps: [
+      ...changes.flatMap((edition) => changing(dossier, edition)),
+      ...waitStepsBeforeMatch(theCase, dossier, reach.for),
+    ],
+  }
+}

@@ -1,0 +1,71 @@
+// The steps of a timeline that happened to the subscriber's API destination and its connection.
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { Known } from '../../resources/directory.js'
+import { knownByArn } from '../context/resolve-name.js'
+import { by, sentences } from '../context/wording.js'
+import type { Case } from './event-context.js'
+import { isAfter, isBetween, type Dated, type Moment } from './timeline.js'
+
+const targetDeedOf = (event: DomainEvent): string | undefined => {
+  switch (event.type) {
+    case 'ApiDestinationEndpointChanged':
+      return `was pointed at ${event.endpoint}`
+    case 'ApiDestinationMethodChanged':
+      return `was set to use ${event.method}`
+    case 'ApiDestinationRateChanged':
+      return `was limited to ${event.ratePerSecond} a second`
+    case 'ApiDestinationConnectionChanged':
+      return `was given connection ${parseResourceArn(event.connectionArn).name}`
+    case 'ApiDestinationSigningSet':
+      return event.secretRefs.length > 0 ? 'was given signing secrets' : 'was set to wait for signing secrets'
+    case 'ApiDestinationSigningStopped':
+      return 'was declared unsigned'
+    case 'ConnectionCredentialsReplaced':
+      return 'was given new credentials'
+    case 'ConnectionParametersReplaced':
+      return 'was given new parameters'
+    case 'ConnectionAuthorized':
+      return 'was authorized'
+    case 'ConnectionAuthorizationFailed':
+      return event.final ? 'was deauthorized' : 'was deauthorized, and kept its credentials for further attempts'
+    case 'ConnectionDeauthorized':
+      return 'was deauthorized'
+    case 'ApiDestinationDeleted':
+    case 'ConnectionDeleted':
+      return 'was deleted'
+    default:
+      return undefined
+  }
+}
+
+const targetChange = ({ kind, name }: Known, recorded: Recorded<DomainEvent>): string | undefined => {
+  const { event } = recorded
+  const deed = targetDeedOf(event)
+  const subject = kind === 'connection' ? 'Connection' : 'API destination'
+  return deed && sentences(`${subject} ${name} ${deed}${by(recorded)}.`, 'reason' in event && event.reason)
+}
+
+/** What happened, between the publish and `end`, to a destination and to the connections that it then used. */
+export const targetChanges = async (theCase: Case, targetArn: string, end?: Moment): Promise<Dated[]> => {
+  const destination = knownByArn(theCase.evidence.projections, targetArn)
+  if (destination?.kind !== 'api-destination') return []
+  const connectionArns = new Set<string>()
+  for (const recorded of await theCase.historyOf(destination)) {
+    const { event } = recorded
+    if (!('connectionArn' in event) || (end && isAfter(recorded, end))) continue
+    if (isAfter(theCase.published, recorded)) connectionArns.clear()
+    connectionArns.add(event.connectionArn)
+  }
+  const dated: Dated[] = []
+  for (const known of [
+    destination,
+    ...[...connectionArns].flatMap((arn) => knownByArn(theCase.evidence.projections, arn) ?? []),
+  ])
+    for (const recorded of await theCase.historyOf(known)) {
+      const text = isBetween(recorded, theCase.published, end) && targetChange(known, recorded)
+      if (text) dated.push([recorded, { type: 'changed', text, arn: known.arn, changes: [], caller: recorded.caller }])
+    }
+  return dated
+}

@@ -1,0 +1,59 @@
+// The bus event as the bus sees it, and the duplicates that were suppressed in its favour.
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import { subjectOf, systemMetadataOf } from '../../../domain/publishing/bus-event.js'
+import { busEventsStreamOf, sequenceNumberOf } from '../readers/bus-events.js'
+import { shown } from '../context/payload.js'
+import { readOne } from '../../ledger/read-stream.js'
+import { iso } from '../context/time.js'
+import { plural } from '../context/wording.js'
+import type { Duplicates, ExplainedEvent } from './answer.js'
+import type { Case } from './event-context.js'
+
+/** A publisher with a constant deduplication id makes as many as it can send in five minutes. */
+const DUPLICATE_RECORDS_MAX = 100
+
+export const explainedEvent = async ({ evidence, bus, busEvent, published }: Case): Promise<ExplainedEvent> => {
+  const { entry, sequence } = busEvent
+  const revisions = evidence.projections.trail.duplicatesOf(bus.id, sequence)
+  const duplicates: Duplicates[] = []
+  for (const revision of revisions.slice(0, DUPLICATE_RECORDS_MAX)) {
+    const recorded = await readOne(evidence, busEventsStreamOf(bus), revision)
+    if (recorded?.event.type !== 'DuplicatesSuppressed') continue
+    const own = recorded.event.duplicates.filter((each) => each.sequence === sequence)
+    const { timeMs, caller } = recorded
+    if (own[0])
+      duplicates.push({ time: iso(timeMs), count: own.length, deduplicationId: own[0].deduplicationId, caller })
+  }
+  return {
+    id: entry.id,
+    sequenceNumber: sequenceNumberOf(busEvent),
+    bus: bus.name,
+    busArn: bus.arn,
+    time: iso(busEvent.ingestedMs),
+    imported: bus.imported,
+    caller: published.caller,
+    forwarded: entry.forwarded,
+    data: shown(busEvent.payload),
+    metadata: subjectOf(busEvent, 'LIVE').metadata(),
+    systemMetadata: entry.seen?.systemMetadata ?? systemMetadataOf(busEvent, 'LIVE'),
+    duplicates,
+    moreDuplicates: revisions.length > DUPLICATE_RECORDS_MAX,
+  }
+}
+
+export const notesOn = ({ imported, forwarded, duplicates, moreDuplicates }: ExplainedEvent): string[] => {
+  const notes = imported ? ['It was captured on AWS, so only what the described filters make of it is known.'] : []
+  if (forwarded) {
+    const buses = forwarded.busArns.map((arn) => parseResourceArn(arn).name)
+    const before = buses.length > 1 ? ` Before that it crossed ${buses.slice(0, -1).join(', ')}.` : ''
+    notes.push(`It was forwarded from bus ${buses.at(-1)}, where it is event ${forwarded.eventId}.${before}`)
+  }
+  const [first] = duplicates
+  if (!first) return notes
+  const count = duplicates.reduce((sum, each) => sum + each.count, 0)
+  const likeness = first.deduplicationId === undefined ? 'content' : `DeduplicationId, ${first.deduplicationId},`
+  return [
+    ...notes,
+    `${moreDuplicates ? 'At least ' : ''}${plural(count, 'duplicate')} with the same ${likeness} ${count === 1 ? 'was' : 'were'} suppressed, from ${first.time}. The publisher was told DEDUPLICATED and given this event's id, and nothing more was delivered.`,
+  ]
+}

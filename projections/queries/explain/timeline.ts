@@ -1,0 +1,80 @@
+// The steps of a timeline that are not the delivery's own: the publish, and changes of configuration.
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import type { BusEvent } from '../../../domain/publishing/bus-event.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { changeInWords, subscriberChanges } from '../history/changes.js'
+import type { Edition } from '../readers/subscriber-history.js'
+import { iso } from '../context/time.js'
+import { by, sentences } from '../context/wording.js'
+import type { Fate, Happening, Step } from './answer.js'
+import type { Case } from './event-context.js'
+import type { Dossier } from './subscription-context.js'
+
+/** The ledger's order settles what happened in one millisecond. */
+export interface Moment {
+  readonly timeMs: number
+  readonly position: bigint
+  /** Set for the copy of a dropped record, whose position says only when it was copied. */
+  readonly isCopy?: true
+}
+
+export const isAfter = (a: Moment, b: Moment): boolean =>
+  (a.isCopy ?? b.isCopy) && a.timeMs !== b.timeMs ? a.timeMs > b.timeMs : a.position > b.position
+
+export type Dated = readonly [Moment, Happening]
+
+/** The part of a fate that takes finding out. Its steps are in no order. */
+export type Finding = Omit<Fate, 'name' | 'arn' | 'reference' | 'targetArn' | 'timeline'> & {
+  readonly steps: readonly Dated[]
+}
+
+export const inOrder = (dated: readonly Dated[]): Step[] =>
+  [...dated]
+    .sort(([a], [b]) => a.timeMs - b.timeMs || Number(a.position - b.position))
+    .map(([{ timeMs }, happening]) => ({ time: iso(timeMs), ...happening }))
+
+/** With no end, it lasts until now. */
+export const isBetween = (moment: Moment, start: Moment, end?: Moment): boolean =>
+  isAfter(moment, start) && (!end || isAfter(end, moment))
+
+const arrivalOf = ({ entry: { forwarded } }: BusEvent, busName: string, published: Recorded<DomainEvent>): string =>
+  forwarded
+    ? `Forwarded to ${busName} by subscriber ${parseResourceArn(forwarded.subscriberArn).name}.`
+    : `Published to ${busName}${by(published)}.`
+
+export const publishing = ({ bus, busEvent, published }: Case): Dated => [
+  { timeMs: busEvent.ingestedMs, position: published.position },
+  bus.imported
+    ? { type: 'published', text: `Published to ${bus.name} on AWS.` }
+    : { type: 'published', text: arrivalOf(busEvent, bus.name, published), caller: published.caller },
+]
+
+const DEEDS: Partial<Record<DomainEvent['type'], string>> = {
+  SubscriberCreated: 'Created',
+  SubscriberObserved: 'Its description was imported',
+  SubscriberProvisioned: 'Provisioned',
+  SubscriberStopped: 'Stopped',
+  SubscriberResumed: 'Resumed',
+  SubscriberRevoked: 'Revoked',
+  SubscriberDeleted: 'Deleted',
+}
+
+/** Nothing, for a call that changed nothing. */
+export const changing = ({ known, editions }: Dossier, edition: Edition): Dated[] => {
+  const { subscriber, events, last } = edition
+  const before = editions[editions.indexOf(edition) - 1]?.subscriber
+  const supplied = events.flatMap((event) => ('supplied' in event ? event.supplied : []))
+  const changes = before && supplied.length > 0 ? subscriberChanges(before, subscriber, supplied) : []
+  const deed = events.map(({ type }) => DEEDS[type]).find(Boolean)
+  if (!deed && changes.length === 0) return []
+  const atLatest = events.some((event) => 'position' in event && event.position === 'LATEST')
+  const details = changes.filter(({ path }) => path !== 'State').map(changeInWords)
+  const text = sentences(
+    `${deed ?? 'Updated'}${atLatest ? ' at LATEST' : ''}${by(last)}${details.length > 0 ? `: ${details.join('; ')}` : ''}.`,
+    before &&
+      before.filterVersion !== subscriber.filterVersion &&
+      `This starts filter version ${subscriber.filterVersion}.`,
+  )
+  return [[last, { type: 'changed', text, arn: known.arn, changes, caller: last.caller }]]
+}

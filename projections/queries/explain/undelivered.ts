@@ -1,0 +1,61 @@
+// What `explain` says of a bus event that ended undelivered, and of one that is kept past retention for that reason.
+import { witnessedMs } from '../../../domain/server/timeline.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import { isFailure } from '../../delivery/redrivable.js'
+import { redrivableFromMs } from '../undelivered/choosing.js'
+import { iso } from '../context/time.js'
+import { by } from '../context/wording.js'
+import type { Attempt } from './answer.js'
+import type { Case } from './event-context.js'
+import type { Dossier } from './subscription-context.js'
+import type { Dated } from './timeline.js'
+
+interface Afterwards {
+  readonly steps: Dated[]
+  readonly standing?: string
+  readonly redrivableUntil?: string
+}
+
+/** Whether one subscriber's delivery was dismissed, or else how long it can still be redriven. */
+export const afterTheEnd = ({ evidence, bus, busEvent, dismissals }: Case, { known, latest }: Dossier): Afterwards => {
+  const dismissal = dismissals.find(({ event }) => event.subscriberId === known.id)
+  if (dismissal) {
+    const text = `Dismissed${by(dismissal)}, so it can no longer be redriven.`
+    return { steps: [[dismissal, { type: 'dismissed', text, caller: dismissal.caller }]], standing: text }
+  }
+  const { projections, nowMs } = evidence
+  const badEnd = projections.badEnds.of(known.id, busEvent.sequence)
+  if (!badEnd || latest.subscriber.deleted || latest.subscriber.revoked) return { steps: [] }
+  if (badEnd.ingestedMs < redrivableFromMs(evidence, bus.id, known.id)(badEnd)) return { steps: [] }
+  const retention = isFailure(badEnd)
+    ? projections.undeliveredRetentionOf(bus.id)
+    : projections.deliveryView.retentionOf(bus.id)
+  const { timeline } = projections.server()
+  const ageMs = witnessedMs(timeline, nowMs) - witnessedMs(timeline, badEnd.ingestedMs)
+  return { steps: [], redrivableUntil: iso(nowMs + Math.max(0, retention.periodMs - ageMs)) }
+}
+
+/** Retention copies only the first few attempts of a delivery, and its latest. */
+export const attemptsLeftOut = (previous: Attempt | undefined, { number }: Attempt): string | undefined => {
+  const [first, last] = [(previous?.number ?? 0) + 1, number - 1]
+  if (first > last) return undefined
+  return first === last
+    ? `Attempt ${first} failed before it, and its record has aged out.`
+    : `Attempts ${first} to ${last} failed before it, and their records have aged out.`
+}
+
+const TAKEOVERS_UNKNOWN =
+  'If several nodes shared the ledger, the record of any that failed has aged out, so a target may have had a request that is not shown.'
+
+export const keptNotes = ({ evidence, bus, busEvent, published, deliveries }: Case): string[] => {
+  if (!published.isCopy) return []
+  const isWhole =
+    busEvent.sequence >= evidence.projections.streams.cutOf(streams.deliveries(bus.id)).matchedBeforeSequence
+  // Retention copies the records of a delivery, but not those of takeovers.
+  const hasCopies = [...deliveries.values()].flat().some(({ isCopy }) => isCopy)
+  return [
+    `It has left the retention period of ${bus.name}, and was kept because it had not been delivered.`,
+    ...(isWhole ? [] : ['What became of it for any subscriber that is not shown has aged out.']),
+    ...(hasCopies ? [TAKEOVERS_UNKNOWN] : []),
+  ]
+}

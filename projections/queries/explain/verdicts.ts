@@ -1,0 +1,127 @@
+import { isDismissal, isOfDelivery } from '../../../domain/catalogue.js'
+import { sequencesIn, type DeliveryEvent } from '../../../domain/delivery/events.js'
+import type { BusEvent } from '../../../domain/publishing/bus-event.js'
+import { revisionOf } from '../../../domain/publishing/sequence.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { DeliveryFact } from '../../../domain/undelivered/copies.js'
+import type { Known } from '../../resources/directory.js'
+import { copiedFactsOf, isKnownFor } from '../readers/copies.js'
+import type { Evidence } from '../context/query.js'
+import { busIdOf } from '../context/resolve-name.js'
+import { readOne } from '../../ledger/read-stream.js'
+import { dossierOf, isOutdated } from './subscription-context.js'
+import { horizonOf, reachOf } from './why-not-matched.js'
+
+/** Those that most need attention come first. */
+export const VERDICTS = [
+  'dead-lettered',
+  'dropped',
+  'expired',
+  'retrying',
+  'waiting',
+  'skipped',
+  'abandoned',
+  'delivered',
+  'matched',
+  'filtered-out',
+  'not-subscribed',
+] as const
+
+export type Verdict = (typeof VERDICTS)[number]
+
+/** Where a domain event leaves the deliveries that it mentions. */
+export const verdictAfter = (event: DeliveryEvent): Verdict => {
+  if (event.type === 'DeliveriesEnded') return event.end
+  if (event.type === 'DeliveryAttemptsSucceeded') return 'delivered'
+  return event.type === 'DeliveryAttemptsFailed' ? 'retrying' : 'waiting'
+}
+
+export const isOpenAfter = ({ event }: Recorded<DeliveryEvent>): boolean =>
+  ['waiting', 'retrying'].includes(verdictAfter(event))
+
+/** The deliveries that a domain event moves on. A subscriber may come more than once. */
+export const deliveriesIn = (
+  event: DeliveryFact,
+): readonly { readonly subscriberId: string; readonly sequences: readonly number[] }[] => {
+  if ('matches' in event) return event.matches
+  return 'writes' in event || event.type === 'DeliveriesDismissed'
+    ? []
+    : [{ subscriberId: event.subscriberId, sequences: sequencesIn(event) }]
+}
+
+/** Absent if retention has dropped it. */
+export const readDelivery = async (
+  evidence: Evidence,
+  busId: string,
+  revision: number,
+): Promise<Recorded<DeliveryEvent> | undefined> => {
+  const recorded = await readOne(evidence, streams.deliveries(busId), revision)
+  return recorded?.revision === revision && isOfDelivery(recorded) ? recorded : undefined
+}
+
+/** A record of the deliveries stream, or the copy of one. */
+export type Fact = Recorded<DeliveryFact> & { readonly isCopy?: true; readonly subscriberRevision?: number }
+
+/**
+ * The records that may mention a range of the bus events of one publish, in order. Where retention has dropped one,
+ * its copies stand in for it. `known` saves reading a record again.
+ */
+export const factsAbout = async (
+  evidence: Evidence,
+  busId: string,
+  [first, last]: readonly [first: number, last: number],
+  known: readonly Fact[] = [],
+): Promise<Fact[]> => {
+  const { trail } = evidence.projections
+  const before = new Map(known.filter(({ isCopy }) => !isCopy).map((fact) => [fact.revision, fact]))
+  const retained = new Map<number, Fact>()
+  const revisions = trail.deliveriesMentioning(busId, first, last)
+  for (const revision of revisions) {
+    const recorded = before.get(revision) ?? (await readOne(evidence, streams.deliveries(busId), revision))
+    if (recorded?.revision === revision && (isOfDelivery(recorded) || isDismissal(recorded)))
+      retained.set(revision, recorded)
+  }
+  // A record is copied before it is dropped, so the copies are looked for last.
+  const copies = (await copiedFactsOf(evidence, busId, revisionOf(first))).filter(
+    ({ revision }) => !retained.has(revision),
+  )
+  return [...copies, ...retained.values()].sort((a, b) => a.revision - b.revision)
+}
+
+/**
+ * Gives one subscriber's verdicts on its bus's events. Call the result with one record's at a time, in order. An old bus
+ * event that is kept only for other subscribers has no verdict.
+ */
+export const verdictsFor = async (
+  evidence: Evidence,
+  subscriber: Known,
+): Promise<(busEvents: readonly BusEvent[]) => Promise<(Verdict | undefined)[]>> => {
+  const busId = busIdOf(subscriber)
+  let dossier = await dossierOf(evidence, subscriber)
+
+  const summaryOf = ({ event }: Fact) => {
+    const own = deliveriesIn(event).filter(({ subscriberId }) => subscriberId === subscriber.id)
+    const verdict = event.type === 'DeliveriesDismissed' ? undefined : verdictAfter(event)
+    return { verdict, sequences: new Set(own.flatMap(({ sequences }) => sequences)) }
+  }
+  // One deliveries record often covers many publishes in a row, so each call keeps its summaries for the next.
+  let summaries = new Map<Fact, ReturnType<typeof summaryOf>>()
+
+  return async (busEvents) => {
+    const [first, last] = [busEvents[0], busEvents.at(-1)]
+    if (!first || !last) return []
+    const horizon = horizonOf(evidence, busId)
+    const facts = await factsAbout(evidence, busId, [first.sequence, last.sequence], [...summaries.keys()])
+    summaries = new Map(facts.map((fact) => [fact, summaries.get(fact) ?? summaryOf(fact)]))
+    if (isOutdated(evidence, dossier)) dossier = await dossierOf(evidence, subscriber)
+
+    const inOrder = [...summaries.values()]
+    return busEvents.map((busEvent) =>
+      isKnownFor(evidence, busId, subscriber.id, busEvent.sequence)
+        ? (inOrder.findLast(({ sequences }) => sequences.has(busEvent.sequence))?.verdict ??
+          reachOf(evidence, dossier, busEvent, horizon).verdict)
+        : undefined,
+    )
+  }
+}

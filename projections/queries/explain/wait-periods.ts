@@ -1,0 +1,146 @@
+// The periods in which something is known to have held a delivery back. They may overlap each other and its attempts.
+import type { Period } from '../../../domain/targets/attempt-result.js'
+import { DELAY_CAUSES, type DelayCause } from '../../../domain/delivery/delays.js'
+import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../../domain/delivery/events.js'
+import { backoffMs } from '../../../domain/delivery/retry.js'
+import type { Caller, Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { resumeInWords, stopObstacle } from '../history/blockers.js'
+import { stepOf } from '../history/steps.js'
+import { knownByArn } from '../context/resolve-name.js'
+import type { WaitCause } from './answer.js'
+import type { Case } from './event-context.js'
+import type { Dossier } from './subscription-context.js'
+
+export interface WaitPeriod extends Period {
+  readonly for: WaitCause
+  /** It continues the words "Waited 9 s". */
+  readonly words: string
+  readonly caller?: Caller
+}
+
+type Made = SucceededAttempt & Partial<FailedAttempt>
+
+export const attemptIn = (event: DeliveryEvent, sequence: number): Made | undefined =>
+  'attempts' in event ? event.attempts.find((each) => each.sequence === sequence) : undefined
+
+const OUTAGE_WORDS = {
+  release: 'for a release',
+  server: 'for the server',
+  'store-outage': 'for the store',
+  clock: 'unobserved',
+}
+
+export const outagePeriods = ({ outages }: Case): WaitPeriod[] =>
+  outages.map(({ cause, fromMs, toMs, message }) => ({
+    for: cause,
+    fromMs,
+    toMs,
+    words: `${OUTAGE_WORDS[cause]}. ${message} That time does not count towards the event's age.`,
+  }))
+
+/** When delivery took a revision up. Once that record has aged out, the time of the call stands in for it. */
+const appliedMs = (
+  { evidence }: Case,
+  { known, progress }: Dossier,
+  { revision, timeMs }: Recorded<unknown>,
+): number =>
+  revision > (progress?.revision ?? -1)
+    ? Infinity
+    : (evidence.projections.trail.appliedTo(known.id).find((each) => each.revision === revision)?.timeMs ?? timeMs)
+
+export const stopPeriods = (theCase: Case, dossier: Dossier): WaitPeriod[] => {
+  const steps = dossier.editions.map(stepOf)
+  const turns = steps.filter(({ state }, index) => state.state !== (steps[index - 1]?.state.state ?? 'RUNNING'))
+  return turns.flatMap((step, index): WaitPeriod[] => {
+    if (step.state.state !== 'STOPPED') return []
+    const resume = turns[index + 1]
+    const toMs = resume ? appliedMs(theCase, dossier, resume.last) : Infinity
+    if (toMs < theCase.busEvent.ingestedMs) return []
+    const fromMs = appliedMs(theCase, dossier, step.last)
+    const { message, caller } = stopObstacle([step])
+    const stop: WaitPeriod = { for: 'resume', fromMs, toMs, words: `for a resume. ${message}`, caller }
+    if (!resume) return [stop]
+    const words = `for the resume to propagate. ${resumeInWords(resume)}`
+    const resumedMs = Math.max(fromMs, resume.sinceMs)
+    return [{ for: 'propagation', fromMs: resumedMs, toMs, words, caller: resume.last.caller }, stop]
+  })
+}
+
+const retryPeriods = ({ number, startedMs, durationMs, retryAtMs, retryAfter }: Made): WaitPeriod[] => {
+  const fromMs = startedMs + durationMs
+  if (retryAtMs === undefined) return []
+  const period = { fromMs, toMs: retryAtMs }
+  if (retryAfter?.waitMs === retryAtMs - fromMs)
+    return [{ ...period, for: 'retry-after', words: `as the target asked, with Retry-After: ${retryAfter.value}.` }]
+  // Release 0.1.0 did not record the header, but nothing else makes a wait longer than the longest back-off.
+  return retryAtMs - fromMs > backoffMs(number, 1)
+    ? [{ ...period, for: 'retry-after', words: 'as the target asked with Retry-After, whose value is not recorded.' }]
+    : [{ ...period, for: 'retry', words: `for the retry that follows attempt ${number}.` }]
+}
+
+const delayInWords = ({ evidence }: Case, { latest }: Dossier, cause: DelayCause): string => {
+  switch (cause) {
+    case 'rate-limit': {
+      const destination = knownByArn(evidence.projections, latest.subscriber.targetArn)
+      return `for its turn at the rate limit of ${destination?.name ?? 'the target'}.`
+    }
+    case 'handover':
+      return 'while its node was stopping, was handing the bus over, or had no lease.'
+    case 'target-down':
+      return 'for its turn among calls, of which fewer were made at once because the target seemed to be down.'
+    case 'turn':
+      return 'for its turn among calls, because as many were in flight as are allowed.'
+    case 'memory':
+      return 'for room in the memory that the node has for calls (bytesInFlightMax).'
+    case 'batch':
+      return 'for its batch to fill, or for the batch window to end.'
+    case 'preparation':
+      return "while the subscriber's requests were prepared, which is reading events, evaluating expressions and getting credentials."
+    case 'recall':
+      return 'for a call that was withdrawn before it left.'
+    case 'replay':
+      return 'for the replay to catch up.'
+    case 'start':
+      return 'for delivery to begin on a server that had just started, or a node that had just taken the bus over.'
+    case 'store':
+      return 'for the store to write a record.'
+    case 'backlog':
+      return 'in a backlog that several causes held back in turn. Which they were is not recorded.'
+  }
+}
+
+export const groupPeriod = ({ busEvent }: Case, toMs: number): WaitPeriod => ({
+  for: 'group',
+  fromMs: 0,
+  toMs,
+  words: `behind earlier events in group ${busEvent.entry.groupId}.`,
+})
+
+/** What a record of an attempt or an end says of the wait that led up to it. The most telling comes first. */
+export const periodsBefore = (theCase: Case, dossier: Dossier, event: DeliveryEvent): WaitPeriod[] => {
+  if (!('attempts' in event) && event.type !== 'DeliveriesEnded') return []
+  const { sequence } = theCase.busEvent
+  const [, releasedMs] = event.behindUntil?.find(([each]) => each === sequence) ?? []
+  const token = attemptIn(event, sequence)?.tokenWait
+  return [
+    ...(releasedMs === undefined ? [] : [groupPeriod(theCase, releasedMs)]),
+    ...(token ? [{ ...token, for: 'token', words: "for the connection's OAuth token." } as const] : []),
+    ...DELAY_CAUSES.flatMap((cause) =>
+      (event.delays ?? [])
+        .filter((delay) => delay.cause === cause)
+        .map(({ fromMs, toMs }) => ({ for: cause, fromMs, toMs, words: delayInWords(theCase, dossier, cause) })),
+    ),
+  ]
+}
+
+/** What a record of an attempt says of the wait that followed it. */
+export const periodsAfter = (
+  theCase: Case,
+  dossier: Dossier,
+  { event, timeMs }: Recorded<DeliveryEvent>,
+): WaitPeriod[] => {
+  const made = attemptIn(event, theCase.busEvent.sequence)
+  if (!made) return []
+  const words = delayInWords(theCase, dossier, 'store')
+  return [...retryPeriods(made), { for: 'store', fromMs: made.startedMs, toMs: timeMs, words }]
+}

@@ -1,0 +1,154 @@
+// Says whether events will be delivered, and if not, why and what to do. The commands that promise delivery all ask it.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure } from '../../../domain/aws/shape.js'
+import { owns } from '../../../domain/policy/authorize.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Known } from '../../resources/directory.js'
+import type { Evidence, Question } from '../context/query.js'
+import { fullNameOf, resolve } from '../context/resolve-name.js'
+import { count, resourceName, yesOrNo } from '../context/request-fields.js'
+import { isOfServer, obstaclesFor } from '../overview/troubles.js'
+import { iso } from '../context/time.js'
+import { sentences } from '../context/wording.js'
+import {
+  backlogsByTarget,
+  expiresInMs,
+  failureConcerns,
+  hasHistoryToMatch,
+  rateConcerns,
+  waitingFor,
+} from './backlog.js'
+import { historyExpiryOf } from './history.js'
+import { untilMatched } from './matching.js'
+import { retentionLossOf, type RetentionLoss } from './retention-loss.js'
+import type { Concern, Warning } from './warning.js'
+import { historyExpiryInWords } from './wording.js'
+
+const WARNINGS_MAX = 20
+
+/** With neither `bus` nor `subscriber`, it is about every subscriber. The other two propose a retention. */
+const ForecastRequest = structure(
+  {},
+  { bus: resourceName, subscriber: resourceName, retentionDays: count(365), keepsUndelivered: yesOrNo },
+)
+export type ForecastRequest = t.TypeOf<typeof ForecastRequest>
+
+/** How long one subscriber's events can wait. */
+export interface Waiting {
+  readonly count: number
+  /** Its replay has history left to match, which `count` leaves out. */
+  readonly hasHistory?: boolean
+  /** When that history starts to age out. */
+  readonly historyExpiresAt?: string
+  /** They expire this long after they were published or redriven. */
+  readonly retentionDays: number
+  /** When the oldest expires, if the server runs until then. */
+  readonly firstExpiresAt?: string
+  /** For how much longer an expired event can be redriven. */
+  readonly keptUndeliveredDays: number
+}
+
+export interface Forecast {
+  readonly warnings: readonly Warning[]
+  readonly moreWarnings: number
+  /** How many of the subscribers can deliver nothing now. */
+  readonly blocked: number
+  /** Present if the question named a subscriber. */
+  readonly waiting?: Waiting
+  /** Present if the question proposed a retention. */
+  readonly loss?: RetentionLoss
+  /** Present if a pause or a resume would take effect only after this long. */
+  readonly propagationDelayMs?: number
+}
+
+const DAY_MS = 86_400_000
+
+const waitingOf = async (evidence: Evidence, subscriber: Subscriber): Promise<Waiting> => {
+  const { projections, nowMs } = evidence
+  const count = waitingFor(evidence, subscriber)
+  const [oldest] = count > 0 ? projections.deliveries.backlogOf(subscriber.id).oldest(1) : []
+  return {
+    count,
+    hasHistory: hasHistoryToMatch(evidence, subscriber),
+    historyExpiresAt: await historyExpiryOf(evidence, subscriber),
+    retentionDays: projections.deliveryView.retentionOf(subscriber.busId).periodMs / DAY_MS,
+    firstExpiresAt: oldest && iso(nowMs + Math.max(0, expiresInMs(evidence, subscriber, oldest))),
+    keptUndeliveredDays: projections.keptUndeliveredMs(subscriber.busId) / DAY_MS,
+  }
+}
+
+/** Nobody sees another account's subscribers, so nothing is said of a bus that others may subscribe to. */
+const busConcerns = ({ projections, account }: Evidence, known: Known): Concern[] => {
+  const bus = projections.buses.byId(known.id)
+  if (!bus || projections.subscribers.all().some(({ busId }) => busId === bus.id)) return []
+  const isShared = Object.values(bus.policies ?? {}).some(Boolean)
+  if (account && (isShared || !owns({ account }, bus))) return []
+  const message =
+    `The bus ${bus.name} has no subscriber, so its events go nowhere. ` +
+    'A subscriber that is made later gets them only if it replays.'
+  return [{ code: 'no-subscribers', message }]
+}
+
+export const forecast: Question<ForecastRequest, Forecast> = {
+  request: ForecastRequest,
+  async ask(evidence, request) {
+    const { projections, reach } = evidence
+    const { retentionDays, keepsUndelivered = false } = request
+    const idOf = (kind: 'bus' | 'subscriber') => {
+      const given = request[kind]
+      return given === undefined ? E.right(undefined) : resolve(projections, given, { kinds: [kind] })
+    }
+    const [bus, one] = [idOf('bus'), idOf('subscriber')]
+    if (E.isLeft(bus)) return bus
+    if (E.isLeft(one)) return one
+    const all = projections.subscribers.all()
+    const chosen = all.filter(({ id, busId }) => id === (one.right?.id ?? id) && busId === (bus.right?.id ?? busId))
+    if (reach && !projections.isHeld())
+      for (const busId of new Set(chosen.map(({ busId }) => busId))) await untilMatched(evidence, busId)
+
+    const backlogs = backlogsByTarget(evidence, all)
+    const obstaclesOf = obstaclesFor(evidence)
+    const warnings: Warning[] = bus.right && !one.right ? busConcerns(evidence, bus.right) : []
+    const saidOfServer = new Set<string>()
+    let blocked = 0
+    for (const subscriber of chosen) {
+      const known = projections.directory.byId(subscriber.id)
+      if (!known) continue
+      // A replay that has an end was never meant to get later events.
+      const obstacles = (await obstaclesOf(known, subscriber)).filter(({ code }) => code !== 'replay-ended')
+      const isBlocked = obstacles.some(({ attemptsContinue }) => !attemptsContinue)
+      if (isBlocked) blocked++
+      const expiresAt = await historyExpiryOf(evidence, subscriber)
+      const ofHistory = expiresAt && historyExpiryInWords(expiresAt)
+      const concerns: Concern[] = [
+        ...obstacles
+          .filter((obstacle) => !(isOfServer(obstacle) && saidOfServer.has(obstacle.code)))
+          .map(({ code, message, remedy }) => ({
+            code,
+            message: sentences(message, remedy, code === 'stopped' && ofHistory),
+          })),
+        ...(obstacles.length > 0 ? [] : failureConcerns(evidence, subscriber)),
+        ...(subscriber.state === 'RUNNING'
+          ? rateConcerns(evidence, subscriber, backlogs.get(subscriber.targetArn)!)
+          : []),
+      ]
+      for (const { code } of obstacles.filter(isOfServer)) saidOfServer.add(code)
+      for (const { code, message } of concerns) warnings.push({ subscriber: fullNameOf(known), code, message })
+      await evidence.pause()
+    }
+    // A pause is somebody's choice, so it must not crowd a fault out of the list.
+    warnings.sort((a, b) => Number(a.code === 'stopped') - Number(b.code === 'stopped'))
+    return E.right({
+      warnings: warnings.slice(0, WARNINGS_MAX),
+      moreWarnings: Math.max(0, warnings.length - WARNINGS_MAX),
+      blocked,
+      waiting: one.right && chosen[0] && (await waitingOf(evidence, chosen[0])),
+      loss:
+        retentionDays === undefined
+          ? undefined
+          : await retentionLossOf(evidence, chosen, retentionDays, keepsUndelivered),
+      propagationDelayMs: reach?.propagationDelayMs || undefined,
+    })
+  },
+}

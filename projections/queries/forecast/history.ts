@@ -1,0 +1,31 @@
+// A replay reads history only while it runs. Until then those events are in no backlog, and nothing keeps them.
+import { isMatchingHistory } from '../../../domain/delivery/progress.js'
+import { revisionOf } from '../../../domain/publishing/sequence.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Evidence } from '../context/query.js'
+import { readOne, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
+import { iso } from '../context/time.js'
+import { expiresInMs } from './backlog.js'
+
+/** When the oldest retained event that a replay has yet to read was published, if there is one. */
+export const oldestUnreplayedMs = async (
+  evidence: Evidence,
+  { id, busId, replay }: Subscriber,
+): Promise<number | undefined> => {
+  const { projections, nowMs } = evidence
+  const progress = projections.deliveries.progressIfAny(id)
+  if (!replay || !progress || !isMatchingHistory(progress)) return undefined
+  const stream = streams.busEvents(busId)
+  const from = Math.max(revisionOf(progress.replayedBeforeSequence), retainedIn(evidence, stream).from)
+  const below = revisionOf(progress.liveFromSequence)
+  const notBeforeMs = Math.max(replay.startMs ?? 0, projections.retentionWindowStartMs(busId, nowMs))
+  const oldest = await readOne(evidence, stream, await revisionAtTime(evidence, stream, { from, below }, notBeforeMs))
+  return oldest && oldest.revision < below && oldest.timeMs <= (replay.endMs ?? Infinity) ? oldest.timeMs : undefined
+}
+
+/** When that event leaves the retention period, if the server runs until then. */
+export const historyExpiryOf = async (evidence: Evidence, subscriber: Subscriber): Promise<string | undefined> => {
+  const ingestedMs = await oldestUnreplayedMs(evidence, subscriber)
+  return ingestedMs === undefined ? undefined : iso(evidence.nowMs + expiresInMs(evidence, subscriber, { ingestedMs }))
+}

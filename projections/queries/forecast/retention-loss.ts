@@ -1,0 +1,64 @@
+// What a bus would lose at once if it were given another retention.
+import { reachBack } from '../../../domain/server/timeline.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { isFailure } from '../../delivery/redrivable.js'
+import type { Evidence } from '../context/query.js'
+import { iso } from '../context/time.js'
+import { oldestUnreplayedMs } from './history.js'
+
+const DAY_MS = 86_400_000
+const PAGE_SIZE = 2000
+
+export interface RetentionLoss {
+  /** Events that were published before this would leave the retention period. */
+  readonly publishedBefore: string
+  /** How many waiting deliveries would expire. */
+  readonly waiting: number
+  /** How many undelivered events could no longer be redriven, counted once for each subscriber. */
+  readonly undelivered: number
+  /** How many replays would lose history that they have yet to read. */
+  readonly replays: number
+}
+
+/** Sequence numbers rise with the time of ingestion, so it stops at the first page that reaches `beforeMs`. */
+const countBefore = async <Item extends { readonly sequence: number; readonly ingestedMs: number }>(
+  evidence: Evidence,
+  pageFrom: (sequence: number) => readonly Item[],
+  beforeMs: number,
+  counts: (item: Item) => boolean = () => true,
+): Promise<number> => {
+  for (let count = 0, from = 0; ; await evidence.pause()) {
+    const older = pageFrom(from).filter(({ ingestedMs }) => ingestedMs < beforeMs)
+    count += older.filter(counts).length
+    if (older.length < PAGE_SIZE) return count
+    from = older.at(-1)!.sequence + 1
+  }
+}
+
+export const retentionLossOf = async (
+  evidence: Evidence,
+  subscribers: readonly Subscriber[],
+  retentionDays: number,
+  keepsUndelivered: boolean,
+): Promise<RetentionLoss> => {
+  const { projections, nowMs } = evidence
+  const { deliveries, badEnds } = projections
+  const startOf = (days: number) => reachBack(projections.server().timeline, nowMs, days * DAY_MS)
+  const retainedMs = startOf(retentionDays)
+  const keptMs = startOf(retentionDays + (keepsUndelivered ? projections.undeliveredLimits().days : 0))
+  const loss = { publishedBefore: iso(retainedMs), waiting: 0, undelivered: 0, replays: 0 }
+  for (const subscriber of subscribers) {
+    const { id, busId } = subscriber
+    if (!deliveries.progressIfAny(id)) continue
+    const keptNowMs = projections.undeliveredWindowStartMs(busId, nowMs)
+    loss.waiting += await countBefore(evidence, (from) => deliveries.backlogOf(id).oldest(PAGE_SIZE, from), retainedMs)
+    loss.undelivered += await countBefore(
+      evidence,
+      (from) => badEnds.from(id, from, PAGE_SIZE),
+      keptMs,
+      (badEnd) => isFailure(badEnd) && badEnd.ingestedMs >= keptNowMs,
+    )
+    if (((await oldestUnreplayedMs(evidence, subscriber)) ?? Infinity) < retainedMs) loss.replays++
+  }
+  return loss
+}

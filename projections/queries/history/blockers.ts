@@ -1,0 +1,198 @@
+// What keeps a destination or a subscriber from delivering at some moment. This is the one diagnosis: `explain`, `show`,
+// the overview and the commands' warnings all take their causes and their sentences from here.
+import type { ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import { isUsable, type Connection } from '../../../domain/aggregates/connection/state.js'
+import type { Caller } from '../../../domain/event-sourcing/recorded.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { targetTypeOf } from '../../../domain/targets/target-types.js'
+import { callerName } from '../context/callers.js'
+import { durationInWords } from '../context/duration.js'
+import type { Evidence } from '../context/query.js'
+import { missingSecrets, missingSigningSecrets } from '../readers/missing-secrets.js'
+import { iso } from '../context/time.js'
+import { sentences } from '../context/wording.js'
+import { outagesAt } from './outages.js'
+import { connectionSteps, destinationSteps, referredTo, type Step } from './steps.js'
+
+export interface Obstacle {
+  readonly code:
+    | 'revoked'
+    | 'stopped'
+    | 'provisioning'
+    | 'replay-ended'
+    | 'no-destination'
+    | 'no-connection'
+    | 'authorizing'
+    | 'deauthorized'
+    | 'no-secrets'
+    | 'unreachable'
+    | 'held'
+    | 'server-down'
+  readonly message: string
+  /** What to do about it, where the message does not say. */
+  readonly remedy?: string
+  /** When it began and who caused it, if the ledger tells. */
+  readonly since?: string
+  readonly caller?: Caller
+  /** Set on a stop once a resume has been accepted, which delivery has yet to take up. */
+  readonly resumed?: { readonly time: string; readonly caller?: Caller }
+  /** Set when the API destination's connection is at fault. */
+  readonly connectionArn?: string
+  /** Attempts still use the connection, so it can recover without anybody's help. */
+  readonly attemptsContinue?: true
+}
+
+const lastWith = (steps: readonly Step<unknown>[], ...types: DomainEvent['type'][]): Step<unknown> | undefined =>
+  steps.findLast(({ events }) => events.some(({ type }) => types.includes(type)))
+
+/** Says who took the step, and when. */
+const doneBy = (step: Step<unknown> | undefined): string => {
+  if (!step) return 'before this ledger began'
+  const { caller, event } = step.last
+  if (event.type === 'SubscriberObserved') return 'when described'
+  return `by ${caller ? callerName(caller) : 'the server'} at ${iso(step.sinceMs)}`
+}
+
+const originOf = (step: Step<unknown> | undefined): Pick<Obstacle, 'since' | 'caller'> =>
+  step && step.last.event.type !== 'SubscriberObserved' ? { since: iso(step.sinceMs), caller: step.last.caller } : {}
+
+const absence = (what: string, arn: string, steps: readonly Step<unknown>[]): Omit<Obstacle, 'code'> => {
+  const deletion = lastWith(steps, 'ApiDestinationDeleted', 'ConnectionDeleted')
+  if (!deletion) return { message: `There is no ${what} ${arn}.` }
+  const deleted = `The ${what} ${parseResourceArn(arn).name} was deleted ${doneBy(deletion)}.`
+  return { message: `${deleted} A new one of that name does not take its place.`, ...originOf(deletion) }
+}
+
+/** What being deauthorized means for this connection. */
+export const consequenceFor = (connection: Connection): string =>
+  isUsable(connection)
+    ? 'Attempts go on with its credentials, and one that succeeds authorizes it again.'
+    : 'Nothing is sent until UpdateConnection gives it credentials.'
+
+const connectionObstacles = async (evidence: Evidence, arn: string, atMs: number): Promise<Obstacle[]> => {
+  const { steps, state: connection } = await referredTo(evidence, arn, connectionSteps, atMs)
+  const remedy = 'Give the API destination another with UpdateApiDestination.'
+  if (!connection) return [{ code: 'no-connection', ...absence('connection', arn, steps), remedy }]
+  const { name, status, reason } = connection
+  const missing = isUsable(connection) && (await missingSecrets(evidence, arn, atMs))
+  if (missing) return [{ code: 'no-secrets', message: missing }]
+  if (status === 'AUTHORIZED') return []
+  if (status === 'AUTHORIZING')
+    return [{ code: 'authorizing', message: `The connection ${name} is waiting for its first OAuth token.` }]
+  const cause = lastWith(steps, 'ConnectionAuthorizationFailed', 'ConnectionDeauthorized')
+  const message = sentences(
+    `The connection ${name} was deauthorized ${doneBy(cause)}.`,
+    reason,
+    consequenceFor(connection),
+  )
+  return [
+    { code: 'deauthorized', message, ...originOf(cause), ...(isUsable(connection) && { attemptsContinue: true }) },
+  ]
+}
+
+const serverObstacles = async (evidence: Evidence, atMs: number): Promise<Obstacle[]> =>
+  (await outagesAt(evidence, atMs)).map(({ cause, message, fromMs, toMs }) => ({
+    code: cause === 'release' ? 'held' : 'server-down',
+    message,
+    ...(cause === 'release' && toMs === Infinity && { remedy: 'Start the server with --release-imported.' }),
+    since: iso(fromMs),
+  }))
+
+const sendingObstacles = async (evidence: Evidence, destination: ApiDestination, atMs: number): Promise<Obstacle[]> => {
+  const { connectionArn } = destination
+  const obstacles = (await connectionObstacles(evidence, connectionArn, atMs)).map((each) => ({
+    ...each,
+    connectionArn,
+  }))
+  const message = await missingSigningSecrets(evidence, destination, atMs)
+  return message === undefined ? obstacles : [...obstacles, { code: 'no-secrets', message }]
+}
+
+export const destinationObstacles = async (
+  evidence: Evidence,
+  destination: ApiDestination,
+  atMs: number,
+): Promise<Obstacle[]> => [
+  ...(await sendingObstacles(evidence, destination, atMs)),
+  ...(await serverObstacles(evidence, atMs)),
+]
+
+/** The ledger has no settings, so routes and the targets that they rule out are known only for now. */
+const targetObstacles = async (
+  evidence: Evidence,
+  { arn, targetArn }: Subscriber,
+  atMs: number,
+): Promise<Obstacle[]> => {
+  const reach = atMs >= evidence.nowMs ? evidence.reach : undefined
+  const journey = { subscriberArn: arn, targetArn }
+  const unreachable = (endpoint?: string): Obstacle[] => {
+    const message = reach?.objectionTo(journey, endpoint)
+    return message === undefined ? [] : [{ code: 'unreachable', message }]
+  }
+  // A route takes the place of an API destination and its connection.
+  if (targetTypeOf(targetArn) !== 'api-destination' || reach?.routeKindOf(journey)) return unreachable()
+  const { steps, state: destination } = await referredTo(evidence, targetArn, destinationSteps, atMs)
+  if (destination)
+    return [...(await sendingObstacles(evidence, destination, atMs)), ...unreachable(destination.endpoint)]
+  const remedy = "A subscriber's target cannot be changed, so make a new subscriber."
+  return [{ code: 'no-destination', ...absence('API destination', targetArn, steps), remedy }]
+}
+
+export const resumeInWords = (resume: Step<unknown>): string => `It was resumed ${doneBy(resume)}.`
+
+/** The last of `steps` left the subscriber stopped. */
+export const stopObstacle = (steps: readonly Step<Subscriber>[]): Obstacle => {
+  const stop = lastWith(steps, 'SubscriberStopped', 'SubscriberCreated', 'SubscriberObserved')
+  const deed = stop?.events.some(({ type }) => type === 'SubscriberCreated') ? 'created stopped' : 'stopped'
+  return { code: 'stopped', message: `The subscriber was ${deed} ${doneBy(stop)}.`, ...originOf(stop) }
+}
+
+const withRemedy = (
+  { projections }: Evidence,
+  { busId }: Subscriber,
+  stop: Obstacle,
+  pending: readonly Step<Subscriber>[],
+): Obstacle => {
+  const resume = pending.at(-1)?.state.state === 'RUNNING' ? lastWith(pending, 'SubscriberResumed') : undefined
+  if (resume) {
+    const message = `${stop.message} ${resumeInWords(resume)} That has yet to propagate.`
+    return { ...stop, message, resumed: { time: iso(resume.sinceMs), caller: resume.last.caller } }
+  }
+  const period = durationInWords(projections.deliveryView.retentionOf(busId).periodMs)
+  return { ...stop, remedy: `Resume it before its events expire, ${period} after they were published or redriven.` }
+}
+
+/**
+ * The last of `steps` left `subscriber`. `pending` are any later steps, which had been accepted by that time and which
+ * delivery had yet to take up.
+ */
+export const subscriberObstacles = async (
+  evidence: Evidence,
+  subscriber: Subscriber,
+  steps: readonly Step<Subscriber>[],
+  atMs: number,
+  pending: readonly Step<Subscriber>[] = [],
+): Promise<Obstacle[]> => {
+  const { revoked, state, provisioning, replay: { endMs = Infinity } = {} } = subscriber
+  const isImported = steps[0]?.last.event.type === 'SubscriberObserved'
+  if (revoked) {
+    const revocation = lastWith(steps, 'SubscriberRevoked', 'SubscriberObserved')
+    const message = `The subscriber was revoked ${doneBy(revocation)}, which is permanent.`
+    return [{ code: 'revoked', message, ...originOf(revocation) }]
+  }
+
+  const obstacles: Obstacle[] = []
+  if (state === 'STOPPED')
+    obstacles.push(isImported ? stopObstacle(steps) : withRemedy(evidence, subscriber, stopObstacle(steps), pending))
+  if (provisioning) obstacles.push({ code: 'provisioning', message: 'Its private connectivity is not active yet.' })
+  if (endMs < atMs)
+    obstacles.push({ code: 'replay-ended', message: `It takes no event published after its EndPoint, ${iso(endMs)}.` })
+  if (isImported) return obstacles
+  return [
+    ...obstacles,
+    ...(await targetObstacles(evidence, subscriber, atMs)),
+    ...(await serverObstacles(evidence, atMs)),
+  ]
+}

@@ -1,0 +1,62 @@
+// What differs between two states of a resource, field by field as Describe names them.
+import { sameJson } from '../../../domain/support/json/canonical.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { subscriberFields, type Fields } from './fields.js'
+
+export interface FieldChange {
+  readonly path: string
+  readonly from?: unknown
+  readonly to?: unknown
+  /** The request replaced this field's block without mentioning the field. */
+  readonly silentReset?: true
+}
+
+/** Sending one of these blocks empty is the API's way to ask for its removal. */
+const REMOVED_WHEN_EMPTY = ['FilterConfiguration', 'OnFailureConfiguration']
+
+/** A request that chooses another type gives up the old type's fields by doing so. */
+const TYPED_BY: readonly (readonly [type: string, fields: RegExp])[] = [
+  ['Transformer.Type', /^Transformer\.JsonataConfiguration\./],
+  ['AuthorizationType', /^AuthParameters\.(BasicAuth|ApiKeyAuth|OAuth)Parameters\./],
+]
+
+const isWithin = (path: string, member: string): boolean =>
+  path.startsWith(`${member}.`) || path.startsWith(`${member}[`)
+
+const isSilentReset = (path: string, before: Fields, after: Fields, supplied: readonly string[]): boolean => {
+  const [block = ''] = path.split('.')
+  if (supplied.includes(path) || !supplied.some((member) => member === block || isWithin(member, block))) return false
+  if (REMOVED_WHEN_EMPTY.includes(block) && supplied.includes(block)) return false
+  // An event source has its on-failure block inside its configuration.
+  if (path.endsWith('.OnFailureConfiguration.Arn') && supplied.includes(path.slice(0, -'.Arn'.length))) return false
+  const isRetyped = (type: string) => supplied.includes(type) && !sameJson(before.get(type), after.get(type))
+  if (TYPED_BY.some(([type, fields]) => fields.test(path) && isRetyped(type))) return false
+  // `supplied` stops at a list or a map. What one holds afterwards has no default, so the request gave it.
+  return !(after.has(path) && supplied.some((member) => member !== block && isWithin(path, member)))
+}
+
+/** `supplied` is the members of the update that made the difference, if one did. */
+export const changesBetween = (before: Fields, after: Fields, supplied: readonly string[] = []): FieldChange[] =>
+  [...new Set([...after.keys(), ...before.keys()])]
+    .filter((path) => !sameJson(before.get(path), after.get(path)))
+    .map((path) => ({
+      path,
+      ...(before.has(path) && { from: before.get(path)?.value }),
+      ...(after.has(path) && { to: after.get(path)?.value }),
+      ...(isSilentReset(path, before, after, supplied) && { silentReset: true }),
+    }))
+
+export const subscriberChanges = (before: Subscriber, after: Subscriber, supplied: readonly string[]): FieldChange[] =>
+  changesBetween(subscriberFields(before), subscriberFields(after), supplied)
+
+/** Text is left unquoted, so that a pattern reads as it was written. */
+export const valueInWords = (value: unknown): string => {
+  if (value === undefined) return '(none)'
+  return typeof value === 'string' && value !== '' ? value : JSON.stringify(value)
+}
+
+export const changeInWords = ({ path, from, to, silentReset }: FieldChange): string => {
+  // Only a secret can change and still look the same.
+  const change = sameJson(from, to) ? 'was given anew' : `${valueInWords(from)} → ${valueInWords(to)}`
+  return `${path} ${change}${silentReset ? ', not mentioned in the request' : ''}`
+}

@@ -1,0 +1,89 @@
+// How a subscriber of ours stood at some moment, beyond what Describe says.
+import type { End } from '../../../domain/delivery/events.js'
+import type { Caller } from '../../../domain/event-sourcing/recorded.js'
+import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
+import { FILTER_CHANGES_MAX, filterQuota } from '../../../domain/aggregates/subscriber/filter-quota.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Projections } from '../../projections.js'
+import { totalOf } from '../../delivery/retries.js'
+import { iso } from '../context/time.js'
+import { actorOf, type Step } from './steps.js'
+
+export interface FilterVersion {
+  readonly version: number
+  /** When the call that started it was accepted. */
+  readonly since: string
+  readonly by: string
+  readonly caller?: Caller
+  /** As last worded. */
+  readonly filters: Filters
+}
+
+export interface Standing {
+  readonly filterVersion: number
+  readonly filterVersions: readonly FilterVersion[]
+  /** Of the 24 hours before. `nextFreeAt` is when the oldest of them stops counting. */
+  readonly filterChanges: { readonly used: number; readonly limit: number; readonly nextFreeAt: string | null }
+  /** This and `counts` are absent for a time whose deliveries have aged out. */
+  readonly backlog?: {
+    readonly size: number
+    /** How many of them have failed and will be tried again. */
+    readonly retrying: number
+    readonly ageMs: number
+    readonly oldestPublishedAt?: string
+  }
+  /** Since the subscriber's creation. A redriven event ends once more. */
+  readonly counts?: Readonly<Record<End | 'failedAttempts' | 'redriven', number>>
+}
+
+const NO_ENDS: Record<End, 0> = { delivered: 0, 'dead-lettered': 0, dropped: 0, skipped: 0, expired: 0, abandoned: 0 }
+
+const filterVersionsIn = (steps: readonly Step<Subscriber>[]): FilterVersion[] => {
+  const versions = new Map<number, FilterVersion>()
+  for (const { state, sinceMs, last } of steps) {
+    const { filterVersion: version, filters } = state
+    versions.set(version, {
+      version,
+      since: iso(sinceMs),
+      by: actorOf(last),
+      caller: last.caller,
+      ...versions.get(version),
+      filters,
+    })
+  }
+  return [...versions.values()]
+}
+
+export const standingOf = (
+  { tallies }: Projections,
+  { id, busId, filterVersion, filterChangeTimes }: Subscriber,
+  steps: readonly Step<Subscriber>[],
+  atMs: number,
+): Standing => {
+  const { used, nextFreeMs } = filterQuota(filterChangeTimes, atMs)
+  const filtering = {
+    filterVersion,
+    filterVersions: filterVersionsIn(steps),
+    filterChanges: { used, limit: FILTER_CHANGES_MAX, nextFreeAt: nextFreeMs === undefined ? null : iso(nextFreeMs) },
+  }
+  const tally = tallies.at(busId, id, atMs)
+  if (!tally) return filtering
+  const { open, oldestMs, ends, failedAttempts, redriven, retries } = tally
+  const age = oldestMs === undefined ? { ageMs: 0 } : { ageMs: atMs - oldestMs, oldestPublishedAt: iso(oldestMs) }
+  return {
+    ...filtering,
+    backlog: { size: open, retrying: totalOf(retries), ...age },
+    counts: { ...NO_ENDS, ...ends, failedAttempts, redriven },
+  }
+}
+
+/** The steps that delivery had taken up. Under a propagation delay, Describe is ahead of it. */
+export const inForceAmong = (
+  { trail, streams }: Projections,
+  { id, revoked, deleted }: Subscriber,
+  steps: readonly Step<Subscriber>[],
+  atMs: number,
+): readonly Step<Subscriber>[] => {
+  const applied = trail.appliedTo(id).findLast(({ timeMs }) => timeMs <= atMs) ?? streams.carriedProgressOf(id)
+  return !applied || revoked || deleted ? steps : steps.filter(({ last }) => last.revision <= applied.revision)
+}

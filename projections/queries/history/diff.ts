@@ -1,0 +1,128 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure } from '../../../domain/aws/shape.js'
+import { refuse } from '../../../domain/event-sourcing/refusal.js'
+import { describeApiDestination } from '../../resources/api-destinations.js'
+import type { Kind, Known } from '../../resources/directory.js'
+import { unverifiedAmong } from '../context/callers.js'
+import { checking, marked, type MaybeDamaged } from '../readers/damage.js'
+import type { Evidence, Question } from '../context/query.js'
+import { isDeletedBy, referenceTo } from '../context/resolve-name.js'
+import { forwards } from '../context/period.js'
+import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
+import { iso, pastTimeOf } from '../context/time.js'
+import { plural } from '../context/wording.js'
+import { changesBetween, type FieldChange } from './changes.js'
+import { stepEntry, subjectOf, type HistoryEntry } from './entries.js'
+import { fieldsOf, type Fields } from './fields.js'
+import { findOwn, titleOf, unseen } from './named.js'
+import { connectionSteps, destinationSteps, fieldSteps, referredTo, stepsUntil } from './steps.js'
+
+export const DiffRequest = structure({ resource: resourceName, from: moment }, { to: moment, kind: ResourceKind })
+export type DiffRequest = t.TypeOf<typeof DiffRequest>
+
+type Call = Pick<HistoryEntry, 'time' | 'operation' | 'by' | 'caller'>
+
+export interface Difference extends FieldChange {
+  /** The last call between the two times that changed this field. `silentReset` is of that call. */
+  readonly lastChange?: Call
+}
+
+interface Side {
+  readonly at: string
+  /** Of what had the name then. Absent if nothing did. */
+  readonly arn?: string
+}
+
+export interface Diff extends MaybeDamaged {
+  readonly summary: string
+  readonly kind: Kind
+  readonly name: string
+  readonly reference: string
+  readonly imported?: true
+  readonly from: Side
+  readonly to: Side
+  readonly changes: readonly Difference[]
+  /** The names in this answer that no access key vouched for. */
+  readonly unverifiedCallers: readonly string[]
+}
+
+/** A destination's state is its connection's doing, so its own steps do not give it. */
+const destinationFields = async (evidence: Evidence, { arn }: Known, atMs: number): Promise<Fields | undefined> => {
+  const { state } = await referredTo(evidence, arn, destinationSteps, atMs)
+  if (!state) return undefined
+  const connection = await referredTo(evidence, state.connectionArn, connectionSteps, atMs)
+  return fieldsOf(describeApiDestination(state, connection.state))
+}
+
+const stateAt = async (evidence: Evidence, holders: readonly Known[], atMs: number) => {
+  const known = holders.find((each) => (each.imported || each.createdMs <= atMs) && !isDeletedBy(each, atMs))
+  if (!known) return undefined
+  const fields =
+    known.kind === 'api-destination'
+      ? await destinationFields(evidence, known, atMs)
+      : (await stepsUntil(fieldSteps(evidence, known), atMs)).at(-1)?.state
+  return fields && { known, fields }
+}
+
+/** By path: which call in the period last changed each field, and whether silently. */
+const blame = async (evidence: Evidence, known: Known, fromMs: number, toMs: number) => {
+  const blamed = new Map<string, Pick<Difference, 'lastChange' | 'silentReset'>>()
+  let before: Fields | undefined
+  for (const step of await stepsUntil(fieldSteps(evidence, known), toMs)) {
+    if (step.sinceMs > fromMs) {
+      const { time, operation, by, caller, changes } = stepEntry(known, before, step)
+      for (const { path, silentReset } of changes)
+        blamed.set(path, { silentReset, lastChange: { time, operation, by, caller } })
+    }
+    before = step.state
+  }
+  return blamed
+}
+
+const verdictOf = (before: Known | undefined, after: Known | undefined, count: number): string => {
+  const differences = count === 0 ? 'no fields' : plural(count, 'field')
+  if (before && after && before.id !== after.id) return `was deleted and created again, and differs in ${differences}`
+  if (before && after) return `differs in ${differences}`
+  return after ? 'was created' : 'was deleted'
+}
+
+/** What differs between two times. A field that was changed and changed back does not. */
+export const diff: Question<DiffRequest, Diff> = {
+  request: DiffRequest,
+  async ask(unchecked, { from, to, ...naming }) {
+    const { evidence, found: damageFound } = checking(unchecked)
+    const [fromMs, toMs] = [pastTimeOf(from, evidence.nowMs), pastTimeOf(to, evidence.nowMs)]
+    const period = forwards({ sinceMs: fromMs, untilMs: toMs }, ['from', 'to'])
+    if (E.isLeft(period)) return period
+    const named = findOwn(evidence.projections, naming, toMs)
+    if (E.isLeft(named)) return named
+    const { known, holders } = named.right
+    const [before, after] = [await stateAt(evidence, holders, fromMs), await stateAt(evidence, holders, toMs)]
+    if (known.imported && !before) return unseen(known, fromMs)
+    if (!before && !after)
+      return refuse(
+        'ResourceNotFound',
+        `The ${titleOf(known)} existed neither at ${iso(fromMs)} nor at ${iso(toMs)}. Its history says when it did.`,
+      )
+
+    // Two Describes do not show which call changed what.
+    const blamed = after && !known.imported ? await blame(evidence, after.known, fromMs, toMs) : undefined
+    const changes = changesBetween(before?.fields ?? new Map(), after?.fields ?? new Map()).map((change) => ({
+      ...change,
+      ...blamed?.get(change.path),
+    }))
+    const { arn, ...subject } = subjectOf(known)
+    const verdict = verdictOf(before?.known, after?.known, changes.length)
+    return E.right({
+      summary: `Between ${iso(fromMs)} and ${iso(toMs)} the ${titleOf(known)} ${verdict}.`,
+      ...marked(damageFound()),
+      ...subject,
+      reference: referenceTo(evidence.projections, known),
+      from: { at: iso(fromMs), arn: before?.known.arn },
+      to: { at: iso(toMs), arn: after?.known.arn },
+      changes,
+      unverifiedCallers: unverifiedAmong(changes.map(({ lastChange }) => lastChange?.caller)),
+    })
+  },
+}

@@ -1,0 +1,197 @@
+// The rows of a history, and the sentence that each is told in.
+import { parseArn } from '../../../domain/aws/arn.js'
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import type { Caller, Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { CallRefused } from '../../../domain/server/events.js'
+import type { Kind, Known } from '../../resources/directory.js'
+import type { MaybeDamaged } from '../readers/damage.js'
+import type { Revocation } from '../context/query.js'
+import { fullNameOf } from '../context/resolve-name.js'
+import { iso } from '../context/time.js'
+import { plural } from '../context/wording.js'
+import { changesBetween, type FieldChange } from './changes.js'
+import type { Fields } from './fields.js'
+import { titleOf } from './named.js'
+import { actorOf, type Step } from './steps.js'
+
+/** What a call was about. A refused one may name something that has never existed, or nothing at all. */
+export interface Subject {
+  readonly kind?: Kind
+  readonly name?: string
+  readonly arn?: string
+  readonly imported?: true
+}
+
+/** One call, or one change that the server made by itself. */
+export interface HistoryEntry extends Subject, MaybeDamaged {
+  /** Of the call's first domain event. */
+  readonly type: DomainEvent['type']
+  /** Absent from a refusal. */
+  readonly reference?: string
+  readonly time: string
+  readonly summary: string
+  /** The API operation, or the part of the server. */
+  readonly operation: string
+  readonly by: string
+  readonly caller?: Caller
+  readonly events: readonly DomainEvent['type'][]
+  readonly changes: readonly FieldChange[]
+  /** The version that this call started. */
+  readonly filterVersion?: number
+  /** Set if this call resumed a subscriber. */
+  readonly resumePosition?: 'LATEST' | 'LAST_PROCESSED'
+  readonly redriven?: number
+  readonly dismissed?: number
+  readonly refusal?: Omit<CallRefused, 'type' | 'resource'>
+  /** Of the call's last record, as `log` shows it. */
+  readonly position: string
+}
+
+export const subjectOf = (known: Known): Subject & Required<Pick<Subject, 'kind' | 'name' | 'arn'>> => {
+  const { kind, arn, imported } = known
+  return { kind, name: fullNameOf(known), arn, imported }
+}
+
+const entryOf = (
+  last: Recorded<DomainEvent>,
+  subject: Subject,
+  summary: string,
+  events: readonly DomainEvent[] = [last.event],
+): HistoryEntry => ({
+  type: (events[0] ?? last.event).type,
+  time: iso(last.timeMs),
+  summary,
+  ...subject,
+  operation: last.cause,
+  by: actorOf(last),
+  caller: last.caller,
+  events: events.map(({ type }) => type),
+  changes: [],
+  position: String(last.position),
+})
+
+const whoIn = ({ caller }: Recorded<unknown>): string => caller?.keyLabel ?? 'The server'
+
+/** Absent for a domain event that only replaces fields. */
+const deedOf = (event: DomainEvent, what: string): string | undefined => {
+  switch (event.type) {
+    case 'BusCreated':
+    case 'SubscriberCreated':
+    case 'EventSourceCreated':
+    case 'ConnectionCreated':
+    case 'ApiDestinationCreated':
+      return `created ${what}`
+    case 'BusDeleted':
+    case 'SubscriberDeleted':
+    case 'EventSourceDeleted':
+    case 'ConnectionDeleted':
+    case 'ApiDestinationDeleted':
+      return `deleted ${what}`
+    case 'BusTagged':
+    case 'SubscriberTagged':
+    case 'EventSourceTagged':
+      return `tagged ${what}`
+    case 'BusUntagged':
+    case 'SubscriberUntagged':
+    case 'EventSourceUntagged':
+      return `untagged ${what}`
+    case 'BusPolicyPut':
+      return `set the policy of ${what}`
+    case 'BusPolicyDeleted':
+      return `deleted the policy of ${what}`
+    case 'BusShared':
+      return `shared ${what} with account ${event.account}`
+    case 'BusUnshared':
+      return `stopped sharing ${what} with account ${event.account}`
+    case 'BusActivated':
+      return `activated ${what}`
+    case 'BusDeletionStarted':
+      return `began deleting ${what}`
+    case 'BusDeletionFailed':
+      return `could not delete ${what}`
+    case 'SubscriberProvisioned':
+      return `finished provisioning ${what}`
+    case 'SubscriberStopped':
+      return `stopped ${what}`
+    case 'SubscriberResumed':
+      return `resumed ${what}${event.position === 'LATEST' ? ' at LATEST, skipping its backlog' : ' at LAST_PROCESSED, keeping its backlog'}`
+    case 'SubscriberRevoked':
+    case 'EventSourceRevoked':
+      return `revoked ${what}`
+    case 'WebhookCredentialRotated':
+      return event.isReinstated ? `reinstated an earlier credential of ${what}` : `rotated the credential of ${what}`
+    case 'WebhookGraceEnded':
+      return `retired the previous credential of ${what}`
+    case 'WebhookCredentialRevealed':
+      return `read the credential of ${what}`
+    case 'ApiDestinationSigningSet':
+      return `set the signing secrets of ${what}`
+    case 'ApiDestinationSigningStopped':
+      return `stopped signing the requests to ${what}`
+    case 'ConnectionAuthorized':
+      return `authorized ${what}`
+    case 'ConnectionAuthorizationFailed':
+      return event.final
+        ? `deauthorized ${what}`
+        : `deauthorized ${what}, which kept its credentials for further attempts`
+    case 'ConnectionDeauthorized':
+      return `deauthorized ${what}`
+    default:
+      return undefined
+  }
+}
+
+const dropsSourcePattern = ({ path, to }: FieldChange): boolean =>
+  to === undefined && /^Configuration\.\w+\.Pattern$/.test(path)
+
+/** `before` is absent for the first step of a resource. */
+export const stepEntry = (known: Known, before: Fields | undefined, step: Step<Fields>): HistoryEntry => {
+  const { state, last, events } = step
+  const supplied = events.flatMap((event) => ('supplied' in event ? event.supplied : []))
+  const changes = changesBetween(before ?? new Map(), state, supplied)
+  const filterVersion = events.find((event) => event.type === 'SubscriberFiltersChanged')?.version
+  const resumePosition = events.find((event) => event.type === 'SubscriberResumed')?.position
+  const what = titleOf(known)
+
+  const imported = before
+    ? `Another Describe of ${what} was imported. It does not show who changed what in between.`
+    : `The ${what} was imported from AWS.`
+  const widening = changes.some(dropsSourcePattern) ? ' without a Pattern, which widened it to every event' : ''
+  const deed =
+    events.map((event) => deedOf(event, what)).find(Boolean) ??
+    `updated ${what}${changes.length === 0 ? ', which changed no field' : widening}`
+  const summary = known.imported
+    ? imported
+    : `${whoIn(last)} ${deed}${filterVersion ? `, starting filter version ${filterVersion}` : ''}.`
+  return { ...entryOf(last, subjectOf(known), summary, events), changes, filterVersion, resumePosition }
+}
+
+export const redriveEntry = (known: Known, last: Recorded<DomainEvent>, redriven: number): HistoryEntry => {
+  const summary = `${whoIn(last)} redrove ${plural(redriven, 'event')} to ${titleOf(known)}.`
+  return { ...entryOf(last, subjectOf(known), summary), redriven }
+}
+
+export const dismissalEntry = (known: Known, last: Recorded<DomainEvent>, dismissed: number): HistoryEntry => {
+  const summary = `${whoIn(last)} dismissed ${plural(dismissed, 'undelivered event')} of ${titleOf(known)}.`
+  return { ...entryOf(last, subjectOf(known), summary), dismissed }
+}
+
+/** For the bus's owner, who is told no more of another account's subscriber or event source than this. */
+export const revocationEntry = ({ known, recorded }: Revocation): HistoryEntry => ({
+  ...entryOf(
+    recorded,
+    subjectOf(known),
+    `${whoIn(recorded)} revoked ${titleOf(known)} of account ${parseArn(known.arn).account}.`,
+  ),
+  changes: [{ path: 'Revoked', to: true }],
+})
+
+export const refusalEntry = (recorded: Recorded<CallRefused>, subject: Subject): HistoryEntry => {
+  const { type, resource, ...refusal } = recorded.event
+  const { code, entries } = refusal
+  const what = [subject.kind, subject.name ?? subject.arn].filter(Boolean).join(' ')
+  const outcome =
+    entries === undefined ? 'was refused' : `had ${entries} ${entries === 1 ? 'entry' : 'entries'} refused`
+  const summary = `${whoIn(recorded)} called ${recorded.cause}${what && ` for ${what}`} and ${outcome}: ${code}.`
+  return { ...entryOf(recorded, subject, summary), refusal }
+}

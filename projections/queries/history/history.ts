@@ -1,0 +1,152 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure, text } from '../../../domain/aws/shape.js'
+import { sequencesIn } from '../../../domain/delivery/events.js'
+import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { Known } from '../../resources/directory.js'
+import { checking, marked, type Checking } from '../readers/damage.js'
+import type { Evidence, Search } from '../context/query.js'
+import { busIdOf, referenceTo } from '../context/resolve-name.js'
+import { isInPeriod, periodOf, type Period } from '../context/period.js'
+import { readOne } from '../../ledger/read-stream.js'
+import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
+import { dismissalEntry, redriveEntry, revocationEntry, stepEntry, type HistoryEntry } from './entries.js'
+import type { Fields } from './fields.js'
+import { findNamed } from './named.js'
+import { concernOf, concernOfUnborn, refusalsIn, type Concern } from './refusals.js'
+import { fieldSteps } from './steps.js'
+
+export const HistoryRequest = structure(
+  {},
+  {
+    resource: resourceName,
+    kind: ResourceKind,
+    since: moment,
+    until: moment,
+    /** An access key, an account, a request id, `server` or `import`. */
+    by: text({ min: 1, max: 128 }),
+  },
+)
+export type HistoryRequest = t.TypeOf<typeof HistoryRequest>
+
+const changesTo = async (
+  { evidence, foundIn }: Checking,
+  known: Known,
+  period: Required<Period>,
+): Promise<HistoryEntry[]> => {
+  const { sinceMs, untilMs } = period
+  const entries: HistoryEntry[] = []
+  if (known.createdMs > untilMs || evidence.projections.streams.headOf(known.stream).timeMs < sinceMs) return entries
+  let before: Fields | undefined
+  let from = known.fromRevision
+  for await (const step of fieldSteps(evidence, known)) {
+    if (step.last.timeMs > untilMs) break
+    const below = step.last.revision + 1
+    if (step.last.timeMs >= sinceMs)
+      entries.push({ ...stepEntry(known, before, step), ...marked(foundIn(known.stream, { from, below })) })
+    before = step.state
+    from = below
+  }
+  return entries
+}
+
+/** A large redrive or dismissal is several records, which their request id joins into one call. */
+const redrivesAndDismissals = async (
+  evidence: Evidence,
+  known: Known,
+  period: Required<Period>,
+): Promise<HistoryEntry[]> => {
+  const calls = new Map<unknown, HistoryEntry>()
+  const { trail } = evidence.projections
+  for (const revision of known.kind === 'subscriber'
+    ? [...trail.redrivesOf(known.id), ...trail.dismissalsOf(known.id)]
+    : []) {
+    const recorded = await readOne(evidence, streams.deliveries(busIdOf(known)), revision)
+    if (recorded?.revision !== revision || !isInPeriod(period, recorded.timeMs)) continue
+    const { event } = recorded
+    const call = recorded.caller?.requestId ?? revision
+    const { redriven = 0, dismissed = 0 } = calls.get(call) ?? {}
+    if (event.type === 'DeliveriesRedriven')
+      calls.set(call, redriveEntry(known, recorded, redriven + sequencesIn(event).length))
+    if (event.type === 'DeliveriesDismissed')
+      calls.set(call, dismissalEntry(known, recorded, dismissed + event.sequences.length))
+  }
+  return [...calls.values()]
+}
+
+const revocationsOn = async (evidence: Evidence, known: Known, period: Required<Period>): Promise<HistoryEntry[]> => {
+  const revocations = known.kind === 'bus' ? ((await evidence.revocationsOn?.(known.id)) ?? []) : []
+  return revocations.filter(({ recorded }) => isInPeriod(period, recorded.timeMs)).map(revocationEntry)
+}
+
+const byPosition = (a: HistoryEntry, b: HistoryEntry): number => Number(BigInt(a.position) - BigInt(b.position))
+
+/** Refusals can outnumber everything else, so they pass through without being gathered. */
+async function* inOrder(accepted: HistoryEntry[], refused: AsyncIterable<HistoryEntry>): AsyncGenerator<HistoryEntry> {
+  const latestFirst = accepted.sort((a, b) => byPosition(b, a))
+  for await (const refusal of refused) {
+    const later = latestFirst.findLastIndex((entry) => byPosition(entry, refusal) > 0)
+    yield* latestFirst.splice(later + 1).reverse()
+    yield refusal
+  }
+  yield* latestFirst.reverse()
+}
+
+interface Scope {
+  readonly holders: readonly Known[]
+  readonly concern?: Concern
+}
+
+const scopeOf = async (evidence: Evidence, { resource, kind }: HistoryRequest): Promise<Refusable<Scope>> => {
+  const { projections } = evidence
+  if (resource === undefined)
+    return E.right({ holders: projections.directory.all().filter((each) => !kind || each.kind === kind) })
+  const named = findNamed(projections, { resource, kind })
+  if (E.isRight(named)) {
+    const { holders, known } = named.right
+    return E.right({ holders, concern: concernOf(holders, resource !== known.arn) })
+  }
+  const concern = named.left.code === 'ResourceNotFound' && (await concernOfUnborn(evidence, { resource, kind }))
+  return concern ? E.right({ holders: [], concern }) : named
+}
+
+/** Who changed what, oldest first. A name covers every resource that has had it. */
+export const history: Search<HistoryRequest, HistoryEntry> = {
+  request: HistoryRequest,
+  async ask(unchecked, { resource, kind, since, until, by }) {
+    const checks = checking(unchecked)
+    const { evidence, damageOf } = checks
+    const asked = periodOf({ since, until }, evidence.nowMs)
+    if (E.isLeft(asked)) return asked
+    const period = { sinceMs: asked.right.sinceMs ?? 0, untilMs: asked.right.untilMs ?? Infinity }
+    const scope = await scopeOf(evidence, { resource, kind })
+    if (E.isLeft(scope)) return scope
+    const { holders, concern } = scope.right
+
+    const accepted: HistoryEntry[][] = []
+    for (const [index, known] of holders.entries()) {
+      const entries = [
+        ...(await changesTo(checks, known, period)),
+        ...(await redrivesAndDismissals(evidence, known, period)),
+      ]
+      const reference = entries.length > 0 ? referenceTo(evidence.projections, known) : undefined
+      accepted.push(entries.map((entry) => ({ ...entry, reference })))
+      accepted.push(await revocationsOn(evidence, known, period))
+      evidence.progress(index + 1, holders.length)
+    }
+    const refused = refusalsIn(evidence, period, concern)
+
+    const isWanted = (entry: HistoryEntry): boolean =>
+      (!kind || entry.kind === kind) && (!by || [entry.by, entry.caller?.account, entry.caller?.requestId].includes(by))
+    /** A change is already marked for all of its records. Any other entry is marked for its last. */
+    const checked = (entry: HistoryEntry): HistoryEntry => {
+      const damage = damageOf({ position: BigInt(entry.position) })
+      return damage ? { damage: [damage], ...entry } : entry
+    }
+    async function* wanted() {
+      for await (const entry of inOrder(accepted.flat(), refused)) if (isWanted(entry)) yield checked(entry)
+    }
+    return E.right(wanted())
+  },
+}

@@ -1,0 +1,71 @@
+// The periods in which the server could deliver nothing to any subscriber.
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { Evidence } from '../context/query.js'
+import { readRange, readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
+import { iso } from '../context/time.js'
+
+export interface Outage {
+  readonly cause: 'release' | 'server' | 'store-outage' | 'clock'
+  readonly fromMs: number
+  /** Infinity while it lasts. */
+  readonly toMs: number
+  readonly message: string
+}
+
+const endedBy = ({ event, timeMs }: Recorded<DomainEvent>): Outage[] => {
+  const outage = (cause: Outage['cause'], what: string, fromMs: number, toMs: number): Outage[] =>
+    fromMs < toMs ? [{ cause, fromMs, toMs, message: `${what} from ${iso(fromMs)} to ${iso(toMs)}.` }] : []
+  if (event.type === 'ServerStarted') {
+    // The time of a crash is not known, only that of the last sign of life before it.
+    const what = event.after === 'crash' ? 'The server crashed, and showed no sign of life' : 'The server was down'
+    return outage('server', what, event.lastSeenMs ?? timeMs, timeMs)
+  }
+  if (event.type === 'StoreOutageEnded')
+    return outage('store-outage', 'The store could not be written', event.fromMs, event.toMs)
+  if (event.type === 'ClockLeapt')
+    return outage('clock', 'The server was suspended, or its clock leapt,', event.fromMs, event.toMs)
+  return []
+}
+
+const holds = async (evidence: Evidence): Promise<Outage[]> => {
+  let hold: Outage | undefined
+  for await (const { event, timeMs } of readStream(evidence, streams.custody)) {
+    if (event.type === 'LedgerImported') {
+      const message = 'This ledger is an imported copy, and sends nothing until it is released.'
+      hold = { cause: 'release', fromMs: timeMs, toMs: Infinity, message }
+    } else if (event.type === 'LedgerReleased' && hold) {
+      const message = `This ledger is an imported copy, and sent nothing until it was released at ${iso(timeMs)}.`
+      hold = { ...hold, toMs: timeMs, message }
+    }
+  }
+  return hold ? [hold] : []
+}
+
+const stop = ({ projections }: Evidence): Outage[] => {
+  if (projections.server().state !== 'stopped') return []
+  const fromMs = projections.streams.headOf(streams.server).timeMs
+  return [{ cause: 'server', fromMs, toMs: Infinity, message: `The server has been stopped since ${iso(fromMs)}.` }]
+}
+
+/** The records of the server's stream from that time on. */
+export const serverRecordsSince = async (evidence: Evidence, sinceMs: number): Promise<Recorded<DomainEvent>[]> => {
+  const retained = retainedIn(evidence, streams.server)
+  const from = await revisionAtTime(evidence, streams.server, retained, sinceMs)
+  return readRange(evidence, streams.server, { ...retained, from })
+}
+
+/** The outages that those records of the server's stream ended, any that still lasts, and an import's hold. */
+export const outagesWith = async (evidence: Evidence, records: readonly Recorded<DomainEvent>[]): Promise<Outage[]> => [
+  ...(await holds(evidence)),
+  ...records.flatMap(endedBy),
+  ...stop(evidence),
+]
+
+export const outagesAt = async (evidence: Evidence, atMs: number): Promise<Outage[]> => {
+  const covers = ({ fromMs, toMs }: Pick<Outage, 'fromMs' | 'toMs'>) => fromMs <= atMs && atMs < toMs
+  // The timeline says whether there was a gap, and only the records say why.
+  const records = evidence.projections.server().timeline.some(covers) ? await serverRecordsSince(evidence, atMs) : []
+  return (await outagesWith(evidence, records)).filter(covers)
+}

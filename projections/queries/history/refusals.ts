@@ -1,0 +1,94 @@
+// A refused call is kept with whatever its request named: an ARN, or a bare name whose kind the operation gives.
+import { isIn } from '../../../domain/catalogue.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { CallRefused } from '../../../domain/server/events.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { Kind, Known } from '../../resources/directory.js'
+import type { Evidence } from '../context/query.js'
+import { existsAt, fullNameOf, knownByArn, nameIn } from '../context/resolve-name.js'
+import type { Period } from '../context/period.js'
+import { readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
+import { refusalEntry, subjectOf, type HistoryEntry, type Subject } from './entries.js'
+import { isAtHome, type Naming } from './named.js'
+
+const KINDS_BY_OPERATION: readonly (readonly [RegExp, Kind])[] = [
+  [/Subscriber$/, 'subscriber'],
+  [/^(Create|Update|Delete)EventSource$|Webhook/, 'event-source'],
+  [/EventBus$|ResourcePolicy$|^Put/, 'bus'],
+  [/Connection$/, 'connection'],
+  [/ApiDestination$/, 'api-destination'],
+]
+
+const kindIn = ({ cause }: Recorded<unknown>): Kind | undefined =>
+  KINDS_BY_OPERATION.find(([operations]) => operations.test(cause))?.[1]
+
+const subjectIn = ({ projections }: Evidence, recorded: Recorded<CallRefused>): Subject => {
+  const { resource } = recorded.event
+  if (!resource?.startsWith('arn:')) return { kind: kindIn(recorded), name: resource }
+  const known = knownByArn(projections, resource)
+  return known ? subjectOf(known) : { kind: kindIn(recorded), arn: resource }
+}
+
+/** Whose refusals are wanted: those that `includes` accepts, among the ones that gave one of those names or ARNs. */
+export interface Concern {
+  readonly resources: readonly string[]
+  includes(recorded: Recorded<CallRefused>): boolean
+}
+
+/** A name's refusals include those from when nothing had it, such as a create that failed. */
+export const concernOf = (holders: readonly Known[], isByName: boolean): Concern => ({
+  resources: holders.flatMap(({ name, arn }) => [name, arn]),
+  includes(recorded) {
+    const { event, caller, timeMs } = recorded
+    const isNamed = (known: Known) =>
+      known.name === event.resource &&
+      known.busArn === (event.busArn ?? known.busArn) &&
+      known.kind === kindIn(recorded) &&
+      caller &&
+      isAtHome(known, caller)
+    return holders.some(
+      (known) =>
+        known.arn === event.resource || (!known.imported && isNamed(known) && (isByName || existsAt(known, timeMs))),
+    )
+  },
+})
+
+/** For what has never existed. Absent if no refused call named it either. */
+export const concernOfUnborn = async (evidence: Evidence, { resource, kind }: Naming): Promise<Concern | undefined> => {
+  const concern: Concern = {
+    resources: [resource, nameIn(resource)],
+    includes(recorded) {
+      const { resource: name = '', busArn } = recorded.event
+      return [name, fullNameOf({ name, busArn })].includes(resource) && (!kind || kind === kindIn(recorded))
+    },
+  }
+  const { done } = await refusalsIn(evidence, { sinceMs: 0, untilMs: Infinity }, concern).next()
+  return done ? undefined : concern
+}
+
+async function* refusalsNaming(evidence: Evidence, { resources }: Concern, fromRevision: number) {
+  const revisions = [...new Set(resources)].flatMap((resource) =>
+    evidence.projections.trail.refusalsOf(resource, fromRevision),
+  )
+  for (const revision of revisions.sort((a, b) => a - b))
+    yield* readStream(evidence, streams.refusals, { from: revision, below: revision + 1 })
+}
+
+/** Oldest first. Everybody's, with no `concern`. */
+export async function* refusalsIn(
+  evidence: Evidence,
+  { sinceMs, untilMs }: Required<Period>,
+  concern?: Concern,
+): AsyncGenerator<HistoryEntry> {
+  const retained = retainedIn(evidence, streams.refusals)
+  const from = await revisionAtTime(evidence, streams.refusals, retained, sinceMs)
+  const candidates = concern
+    ? refusalsNaming(evidence, concern, from)
+    : readStream(evidence, streams.refusals, { ...retained, from })
+  for await (const recorded of candidates) {
+    if (recorded.timeMs > untilMs) return
+    evidence.progress(recorded.revision - from, retained.below - from)
+    if (isIn('refusals', recorded) && (!concern || concern.includes(recorded)))
+      yield refusalEntry(recorded, subjectIn(evidence, recorded))
+  }
+}

@@ -1,0 +1,108 @@
+// Looks up what a log record says beyond its occurrence: the bus event, and the subscriber as it was.
+import { sequencesIn } from '../../../domain/delivery/events.js'
+import type { BusEvent } from '../../../domain/publishing/bus-event.js'
+import { revisionOf } from '../../../domain/publishing/sequence.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { LogConfiguration } from '../../../domain/aggregates/subscriber/requests.js'
+import { isLogged, type Occurrence } from './log-events.js'
+import { busEventsIn, publishAt } from '../readers/bus-events.js'
+import type { Evidence } from '../context/query.js'
+import type { Opening } from '../explain/attempts.js'
+import { dossierOf, editionAt, isOutdated, type Dossier } from '../explain/subscription-context.js'
+import { readDelivery } from '../explain/verdicts.js'
+import { busIdOf } from '../context/resolve-name.js'
+import { logRecordOf, type LogRecord } from './log-record.js'
+
+const DOSSIERS_KEPT = 10_000
+/** One holds at most a mebibyte. */
+const RECORDS_KEPT = 16
+
+/** Nothing, if the subscriber's log settings of that moment leave the occurrence out. */
+export type LogWriter = (occurrence: Occurrence) => Promise<LogRecord | undefined>
+
+/** Keeps up to `max` values. Records come in order, so the one read longest ago makes room. */
+class Kept<Value> extends Map<string, Value> {
+  constructor(private readonly max: number) {
+    super()
+  }
+
+  async or(key: string, read: () => Promise<Value>): Promise<Value> {
+    const value = this.get(key) ?? (await read())
+    this.set(key, value)
+    if (this.size > this.max) this.delete(this.keys().next().value!)
+    return value
+  }
+}
+
+/** What `instead` gives takes the place of the subscriber's own settings. */
+export const createLogWriter = (evidence: Evidence, instead: LogConfiguration = {}): LogWriter => {
+  const { directory, trail, deliveries } = evidence.projections
+  const dossiers = new Kept<Dossier>(DOSSIERS_KEPT)
+  const publishes = new Kept<BusEvent[]>(RECORDS_KEPT)
+  const redrives = new Kept<{ filterVersion: number; sequences: Set<number> }>(RECORDS_KEPT)
+
+  const dossierFor = (id: string): Promise<Dossier> => {
+    const [kept, known] = [dossiers.get(id), directory.byId(id)]
+    if (!known) throw new Error(`There has never been a subscriber ${id}`)
+    if (kept && isOutdated(evidence, kept)) dossiers.delete(id)
+    return dossiers.or(id, () => dossierOf(evidence, known))
+  }
+
+  const busEventOf = async (busId: string, sequence: number): Promise<BusEvent | undefined> => {
+    const key = `${busId} ${revisionOf(sequence)}`
+    const find = (busEvents: readonly BusEvent[] = []) => busEvents.find((each) => each.sequence === sequence)
+    // A guest sees more of a record once a replay has matched more of it.
+    const kept = find(publishes.get(key))
+    if (kept) return kept
+    const stream = streams.busEvents(busId)
+    publishes.delete(key)
+    const read = async () => {
+      const recorded = await publishAt(evidence, stream, revisionOf(sequence))
+      return recorded ? busEventsIn(recorded) : []
+    }
+    return find(await publishes.or(key, read))
+  }
+
+  const redriveOf = async (busId: string, { subscriberId, sequence, recorded }: Occurrence) => {
+    if (!deliveries.progressIfAny(subscriberId)?.redriven) return undefined
+    const own = new Set(trail.redrivesOf(subscriberId))
+    for (const revision of trail.deliveriesMentioning(busId, sequence).reverse()) {
+      if (revision > recorded.revision || !own.has(revision)) continue
+      const redrive = await redrives.or(`${busId} ${revision}`, async () => {
+        const event = (await readDelivery(evidence, busId, revision))?.event
+        const [match] = event && 'matches' in event ? event.matches : []
+        return { filterVersion: match?.filterVersion ?? 0, sequences: new Set(event && sequencesIn(event)) }
+      })
+      if (redrive.sequences.has(sequence)) return redrive
+    }
+    return undefined
+  }
+
+  const openingOf = async (dossier: Dossier, busId: string, occurrence: Occurrence): Promise<Opening> => {
+    const { subscriberId, sequence } = occurrence
+    const redrive = await redriveOf(busId, occurrence)
+    if (redrive) return { filterVersion: redrive.filterVersion, deliveryType: 'REPLAY', isRedrive: true }
+    const isReplay = sequence < dossier.liveFromSequence
+    const use = isReplay
+      ? trail.replayedAt(subscriberId, sequence)
+      : dossier.inForce.findLast(({ fromSequence }) => fromSequence <= sequence)
+    const { filterVersion } = (use ? editionAt(dossier, use.revision) : dossier.latest).subscriber
+    return { filterVersion, deliveryType: isReplay ? 'REPLAY' : 'LIVE', isRedrive: false }
+  }
+
+  return async (occurrence) => {
+    await evidence.pause()
+    const dossier = await dossierFor(occurrence.subscriberId)
+    const then = dossier.editions.findLast(({ last }) => last.position < occurrence.recorded.position)?.subscriber
+    const logging = { ...then?.logging, ...instead }
+    if (!isLogged(occurrence, logging)) return undefined
+    const busId = busIdOf(dossier.known)
+    const opening = await openingOf(dossier, busId, occurrence)
+    return logRecordOf(occurrence, {
+      dossier,
+      opening,
+      logging,
+      busEvent: await busEventOf(busId, occurrence.sequence),
+    })
+  }
+}

@@ -1,0 +1,77 @@
+// A webhook's log. What it accepted is in its bus's events, and what it rejected is among the refusals.
+import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
+import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
+import { evolve, type EventSource } from '../../../domain/aggregates/event-source/state.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { LogConfiguration } from '../../../domain/aggregates/subscriber/requests.js'
+import type { Known } from '../../resources/directory.js'
+import { isOfWebhook, sourceNameIn } from '../../metrics/source-calls.js'
+import { loggingOf, webhookRecordOf } from './webhook-records.js'
+import type { Evidence } from '../context/query.js'
+import { readOne, readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
+import type { LogRecord } from './log-record.js'
+
+/** What a log is asked for with. `instead` has only the settings that are to take the place of the resource's. */
+export interface Scope {
+  readonly sinceMs: number
+  readonly untilMs: number
+  readonly follow: boolean
+  readonly instead: LogConfiguration
+}
+
+type Entry = Recorded<DomainEvent>
+
+async function* inLedgerOrder(readers: readonly AsyncIterator<Entry, void>[]): AsyncGenerator<Entry> {
+  const heads = await Promise.all(readers.map(async (reader) => ({ reader, next: (await reader.next()).value })))
+  for (;;) {
+    const [first] = heads.filter(({ next }) => next).sort((a, b) => Number(a.next!.position - b.next!.position))
+    if (!first?.next) return
+    yield first.next
+    first.next = (await first.reader.next()).value
+  }
+}
+
+export async function* webhookLog(evidence: Evidence, known: Known, scope: Scope): AsyncGenerator<LogRecord> {
+  const { sinceMs, untilMs, follow, instead } = scope
+  const first = await readOne(evidence, known.stream, known.fromRevision)
+  if (first?.event.type !== 'EventSourceCreated') return
+  const { name } = known
+  const busId = parseResourceArn(first.event.busArn).id
+  const { account } = parseArn(known.arn)
+  const startOf = async (stream: string) => {
+    const startMs = Math.max(sinceMs, known.createdMs)
+    return { stream, from: await revisionAtTime(evidence, stream, retainedIn(evidence, stream), startMs) }
+  }
+  // Its own stream is read alongside, for the settings of each moment.
+  const cursors: { stream: string; from: number; grown?: Promise<unknown> }[] = [
+    { stream: known.stream, from: known.fromRevision },
+    await startOf(streams.busEvents(busId)),
+    await startOf(streams.refusals),
+  ]
+  let source: EventSource | undefined
+  for (;;) {
+    const readers = cursors.map((cursor) => {
+      const range = { from: cursor.from, below: retainedIn(evidence, cursor.stream).below }
+      cursor.from = Math.max(range.from, range.below)
+      return readStream(evidence, cursor.stream, range)
+    })
+    for await (const recorded of inLedgerOrder(readers)) {
+      if (recorded.timeMs > untilMs) return
+      if (isIn('source', recorded)) {
+        source = evolve(source, recorded.event, recorded.timeMs)
+        if (!source) return
+      }
+      if (!source || recorded.timeMs < sinceMs || !isOfWebhook(recorded) || sourceNameIn(recorded) !== name) continue
+      const isOwn = isIn('refusals', recorded)
+        ? recorded.event.resource === known.arn
+        : recorded.caller?.account === account
+      const record = isOwn && webhookRecordOf(recorded, known.arn, { ...loggingOf(source), ...instead })
+      if (record) yield record
+    }
+    if (!follow) return
+    await Promise.race(
+      cursors.map((each) => (each.grown ??= evidence.waitFor(each.stream, each.from).then(() => delete each.grown))),
+    )
+  }
+}

@@ -1,0 +1,135 @@
+// The metrics, under the names that AWS gives them.
+import { flowOf } from '../overview/flow.js'
+import type { PublishCounts } from '../../metrics/publish-counts.js'
+import type { Labels, Series, SubscriberReading } from './series.js'
+
+export interface Sample {
+  /** Given where it is not the metric's. */
+  readonly metricName?: string
+  readonly labels: Labels
+  readonly value: number
+}
+
+export interface Metric {
+  readonly name: string
+  readonly type: 'counter' | 'gauge' | 'summary'
+  readonly help: string
+  samplesIn(series: Series): Sample[]
+}
+
+type Read = (reading: SubscriberReading) => number | undefined
+
+const total = (readings: readonly SubscriberReading[], read: Read): number =>
+  readings.reduce((sum, reading) => sum + (read(reading) ?? 0), 0)
+
+const counter = (name: string, help: string, read: Read): Metric => ({
+  ...{ name, help, type: 'counter' },
+  samplesIn: ({ subscribers }) => subscribers.map(({ labels, readings }) => ({ labels, value: total(readings, read) })),
+})
+
+const gauge = (name: string, help: string, read: Read): Metric => ({ ...counter(name, help, read), type: 'gauge' })
+
+const summary = (name: string, help: string, sum: Read, count: Read): Metric => ({
+  ...{ name, help, type: 'summary' },
+  samplesIn: ({ subscribers }) =>
+    subscribers.flatMap(({ labels, readings }) => [
+      { metricName: `${name}_sum`, labels, value: total(readings, sum) },
+      { metricName: `${name}_count`, labels, value: total(readings, count) },
+    ]),
+})
+
+const ofPublishing = (name: string, help: string, read: (counts: PublishCounts) => number | undefined): Metric => ({
+  ...{ name: `PublishEvents${name}`, help, type: 'counter' },
+  samplesIn: ({ buses }) => buses.map(({ labels, counts }) => ({ labels, value: read(counts) ?? 0 })),
+})
+
+const called: Read = ({ counts }) => counts.called
+
+export const METRICS: readonly Metric[] = [
+  counter('FilterEvaluated', 'Events tested against the filters', ({ counts }) => counts.evaluated),
+  counter('FilterMatched', 'Events that passed the filters', ({ progress }) => flowOf(progress).matched),
+  counter(
+    'EventDeliveryAttempts',
+    'Attempts, counted for each event',
+    ({ progress }) => progress.failedAttempts + (progress.ends.delivered ?? 0),
+  ),
+  counter('TargetInvocations', 'Calls to the target', ({ counts }) => counts.invocations),
+  summary(
+    'RetryInvocationAttempts',
+    'One sample for each retry: 1 for the first, 2 for the second, and so on',
+    ({ counts }) => counts.retryNumbers,
+    ({ counts }) => counts.retries,
+  ),
+  counter('EventsDelivered', 'Events that the target accepted', ({ progress }) => progress.ends.delivered),
+  counter('EgressBytes', 'Bytes delivered', ({ counts }) => counts.egressBytes),
+  counter('EventTransformationFailures', 'Failed transformations', ({ counts }) => counts.transformationFailures),
+  summary(
+    'IngestionToInvocationStartTime',
+    'Milliseconds from ingestion to the start of a call',
+    ({ counts }) => counts.toStartMs,
+    called,
+  ),
+  summary(
+    'IngestionToInvocationEndTime',
+    'Milliseconds from ingestion to the end of a call',
+    ({ counts }) => counts.toEndMs,
+    called,
+  ),
+  counter('OnFailureDestinationDelivered', 'Dead-letter records written', ({ counts }) => counts.lettersWritten),
+  counter('OnFailureDestinationFailed', 'Dead-letter records given up', ({ counts }) => counts.lettersLost),
+  counter(
+    'EventsDropped',
+    'Events exhausted with no on-failure destination, or expired undelivered',
+    ({ progress: { ends } }) => (ends.dropped ?? 0) + (ends.expired ?? 0),
+  ),
+  {
+    name: 'ApproximateBacklogAge',
+    type: 'gauge',
+    help: 'Milliseconds since the oldest event in the backlog was ingested',
+    samplesIn: ({ subscribers }) =>
+      subscribers.map(({ labels, readings }) => ({
+        labels,
+        value: readings.reduce((oldest, { backlogAgeMs }) => Math.max(oldest, backlogAgeMs), 0),
+      })),
+  },
+  gauge(
+    'EventsInBacklog',
+    'Events that were matched, and whose delivery has not ended',
+    ({ progress }) => progress.open,
+  ),
+  gauge('EventsRetrying', 'Events in the backlog that have failed and will be tried again', ({ retrying }) => retrying),
+  gauge(
+    'EventsUndelivered',
+    'Events that ended undelivered, with no redrive or dismissal since',
+    ({ undelivered }) => undelivered.count,
+  ),
+  counter(
+    'UndeliveredEventsEvicted',
+    'Undelivered events given up early, because their bus reached undeliveredBytesMax',
+    ({ undelivered }) => undelivered.evicted?.count,
+  ),
+  counter(
+    'SubscriberLogRecordsDropped',
+    'Log records that this node could not write since it started',
+    ({ logRecordsDropped }) => logRecordsDropped,
+  ),
+  ofPublishing(
+    'ApproximateCallCount',
+    'Publish calls',
+    ({ accepted = 0, throttled = 0, refused = 0 }) => accepted + throttled + refused,
+  ),
+  ofPublishing('ApproximateSuccessCallCount', 'Calls answered with 200', ({ accepted }) => accepted),
+  ofPublishing('ApproximateThrottledCallCount', 'Calls that were throttled', ({ throttled }) => throttled),
+  ofPublishing('ApproximateFailedCallCount', 'Calls refused for any other reason', ({ refused }) => refused),
+  ofPublishing('EntryCount', 'Entries submitted, duplicates included', ({ entries }) => entries),
+  ofPublishing('FailedEntriesCount', 'Entries that failed, alone or with their call', (each) => each.failedEntries),
+  {
+    name: 'PublishEventsIngressBytes',
+    type: 'counter',
+    help: 'Bytes of event data stored',
+    samplesIn: ({ buses, publishers }) => [
+      ...buses.flatMap(({ labels, counts }) => (counts.bytes ? { labels, value: counts.bytes } : [])),
+      ...publishers.map(({ labels, bytes }) => ({ labels, value: bytes })),
+    ],
+  },
+]

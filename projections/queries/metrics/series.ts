@@ -1,0 +1,101 @@
+// Which series there are, and who may read each.
+import { parseArn } from '../../../domain/aws/arn.js'
+import type { Progress } from '../../../domain/delivery/progress.js'
+import { undeliveredOf, type Undelivered } from '../undelivered/summary.js'
+import type { Projections } from '../../projections.js'
+import { totalOf } from '../../delivery/retries.js'
+import type { DeliveryCounts } from '../../metrics/delivery-counts.js'
+import type { PublishCounts } from '../../metrics/publish-counts.js'
+
+export type Labels = Readonly<Record<string, string>>
+
+export interface SubscriberReading {
+  readonly counts: DeliveryCounts
+  readonly progress: Pick<Progress, 'open' | 'failedAttempts' | 'redriven' | 'ends'>
+  readonly backlogAgeMs: number
+  readonly retrying: number
+  readonly undelivered: Undelivered
+  readonly logRecordsDropped: number
+}
+
+export interface Scrape {
+  readonly projections: Projections
+  readonly nowMs: number
+  /** Absent for a caller who sees every account. */
+  readonly account?: string
+  logRecordsDropped(subscriberId: string): number
+}
+
+export interface Series {
+  /** One subscriber, or all of one account on another's bus. */
+  readonly subscribers: { readonly labels: Labels; readonly readings: readonly SubscriberReading[] }[]
+  /** A bus, or one of its event sources. */
+  readonly buses: { readonly labels: Labels; readonly counts: PublishCounts }[]
+  readonly publishers: { readonly labels: Labels; readonly bytes: number }[]
+}
+
+const NOT_BEGUN = { open: 0, failedAttempts: 0, redriven: 0, ends: {} }
+
+const readingOf = (scrape: Scrape, busId: string, id: string): SubscriberReading => {
+  const { deliveries, deliveryCounts, subscribers } = scrape.projections
+  const progress = deliveries.progressIfAny(id) ?? NOT_BEGUN
+  const oldest = progress.open > 0 ? deliveries.backlogOf(id).oldest(1)[0] : undefined
+  const undelivered = undeliveredOf(scrape.projections, busId, id, scrape.nowMs)
+  return {
+    counts: deliveryCounts.of(busId, id),
+    progress,
+    backlogAgeMs: oldest ? Math.max(0, scrape.nowMs - oldest.ingestedMs) : 0,
+    retrying: totalOf(deliveries.retryCountsOf(id)),
+    // A deleted subscriber stays in its account's counters, but nothing can be redriven to it.
+    undelivered: subscribers.byId(id) ? undelivered : { ...undelivered, count: 0 },
+    logRecordsDropped: scrape.logRecordsDropped(id),
+  }
+}
+
+const busLabelOf = ({ name, id }: { readonly name: string; readonly id: string }): string => `${name}/${id}`
+
+const ownerOf = ({ arn }: { readonly arn: string }): string => parseArn(arn).account
+
+/** It yields wherever other work may run. */
+export function* gatherSeries(scrape: Scrape): Generator<undefined, Series> {
+  const { buses, subscribers, eventSources, directory, publishCounts } = scrape.projections
+  const sees = (...owners: string[]) => scrape.account === undefined || owners.includes(scrape.account)
+  const series: Series = { subscribers: [], buses: [], publishers: [] }
+
+  const guests = new Map<string, Set<string>>()
+  for (const subscriber of subscribers.all()) {
+    const { id, arn, busId, busArn } = subscriber
+    const owner = ownerOf(subscriber)
+    if (owner !== parseArn(busArn).account) guests.set(busId, (guests.get(busId) ?? new Set<string>()).add(owner))
+    if (!sees(owner)) continue
+    series.subscribers.push({ labels: { EventBus: busArn, Subscriber: arn }, readings: [readingOf(scrape, busId, id)] })
+    yield
+  }
+
+  for (const source of eventSources.all()) {
+    const bus = buses.byId(source.busId)
+    if (!bus || !sees(ownerOf(bus), ownerOf(source))) continue
+    const labels = { EventBus: busLabelOf(bus), EventSource: source.arn }
+    series.buses.push({ labels, counts: publishCounts.of(bus.id, source.id) })
+  }
+
+  for (const bus of buses.all()) {
+    const EventBus = busLabelOf(bus)
+    if (sees(ownerOf(bus))) series.buses.push({ labels: { EventBus }, counts: publishCounts.of(bus.id) })
+    for (const { account, bytes } of publishCounts.bytesByAccount(bus.id))
+      if (sees(ownerOf(bus), account))
+        series.publishers.push({ labels: { EventBus, PublisherAccount: account }, bytes })
+
+    const accounts = [...(guests.get(bus.id) ?? [])].filter((account) => sees(ownerOf(bus), account))
+    if (accounts.length === 0) continue
+    const readings = new Map(accounts.map((account): [string, SubscriberReading[]] => [account, []]))
+    // Deleted subscribers stay in their account's total, because a counter must not fall.
+    for (const known of directory.subscribersOf(bus.id)) {
+      readings.get(ownerOf(known))?.push(readingOf(scrape, bus.id, known.id))
+      yield
+    }
+    for (const [SubscriberAccount, each] of readings)
+      series.subscribers.push({ labels: { EventBus: bus.arn, SubscriberAccount }, readings: each })
+  }
+  return series
+}

@@ -1,0 +1,80 @@
+// A subscriber's counts over time, for a chart.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure } from '../../../domain/aws/shape.js'
+import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { Evidence, Question } from '../context/query.js'
+import { busIdOf, fullNameOf, resolve } from '../context/resolve-name.js'
+import { periodOf } from '../context/period.js'
+import { moment, resourceName } from '../context/request-fields.js'
+import { iso, pastTimeOf } from '../context/time.js'
+import { flowIn, intervalsIn, presentMsOf, settledMsOf, type Flow, type Interval } from './flow.js'
+
+const INTERVALS_MAX = 120
+
+const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000]
+const ROUND_STEPS_MS = [
+  ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
+  ...[SECOND, MINUTE].flatMap((unitMs) => [1, 2, 5, 10, 15, 30].map((units) => units * unitMs)),
+  ...[1, 2, 3, 6, 12].map((hours) => hours * HOUR),
+]
+
+const ActivityRequest = structure(
+  { subscriber: resourceName },
+  {
+    since: moment,
+    until: moment,
+    /** Ends `total` at this time, and leaves the intervals as they are. */
+    at: moment,
+  },
+)
+type ActivityRequest = t.TypeOf<typeof ActivityRequest>
+
+export interface Activity {
+  readonly subscriber: string
+  readonly subscriberArn: string
+  /** The start of the first interval. It is a multiple of `stepMs`, so intervals stay put as time passes. */
+  readonly since: string
+  readonly until: string
+  readonly stepMs: number
+  readonly intervals: readonly Interval[]
+  readonly total: Flow
+  readonly notes: readonly string[]
+}
+
+const stepFor = (spanMs: number): number =>
+  ROUND_STEPS_MS.find((stepMs) => spanMs <= stepMs * INTERVALS_MAX) ?? Math.ceil(spanMs / INTERVALS_MAX / DAY) * DAY
+
+const activityOf = (evidence: Evidence, request: ActivityRequest): Refusable<Activity> => {
+  const period = periodOf(request, evidence.nowMs)
+  if (E.isLeft(period)) return period
+  const found = resolve(evidence.projections, request.subscriber, { kinds: ['subscriber'] })
+  if (E.isLeft(found)) return found
+  const [asked, known] = [period.right, found.right]
+  if (known.imported)
+    return refuse('InvalidState', `${fullNameOf(known)} runs on AWS, so its deliveries were not seen.`)
+  const settledMs = settledMsOf(evidence, known)
+  const presentMs = presentMsOf(evidence, [known.stream, streams.deliveries(busIdOf(known))])
+  const lastMs = Math.min(asked.untilMs ?? (asked.sinceMs ? Infinity : presentMs), evidence.nowMs)
+  const firstMs = Math.min(asked.sinceMs ?? Math.max(known.createdMs, settledMs), lastMs)
+  const stepMs = stepFor(lastMs - firstMs)
+  const sinceMs = Math.floor(firstMs / stepMs) * stepMs
+  const countedMs = Math.max(sinceMs - 1, Math.min(lastMs, pastTimeOf(request.at, evidence.nowMs)))
+  return E.right({
+    subscriber: fullNameOf(known),
+    subscriberArn: known.arn,
+    since: iso(sinceMs),
+    until: iso(lastMs),
+    stepMs,
+    intervals: intervalsIn(evidence, known, sinceMs, lastMs, stepMs),
+    total: flowIn(evidence, known, sinceMs, countedMs),
+    notes: settledMs >= Math.max(sinceMs, known.createdMs) ? [`Deliveries up to ${iso(settledMs)} have aged out.`] : [],
+  })
+}
+
+/** Without bounds, it covers all that is retained of the subscriber's life. */
+export const activity: Question<ActivityRequest, Activity> = {
+  request: ActivityRequest,
+  ask: (evidence, request) => Promise.resolve(activityOf(evidence, request)),
+}

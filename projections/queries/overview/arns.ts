@@ -1,0 +1,56 @@
+// Turns names into ARNs. A name can pass to another resource and an ARN cannot, so a link that must last holds ARNs.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure } from '../../../domain/aws/shape.js'
+import type { Question } from '../context/query.js'
+import { busIdOf, resolve } from '../context/resolve-name.js'
+import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
+import { iso, pastTimeOf } from '../context/time.js'
+
+const ArnsRequest = structure(
+  {},
+  {
+    /** With `kind` and `at`, as for `show`. */
+    resource: resourceName,
+    kind: ResourceKind,
+    at: moment,
+    bus: resourceName,
+    /** It is looked for on `bus`, if that is given. */
+    subscriber: resourceName,
+  },
+)
+type ArnsRequest = t.TypeOf<typeof ArnsRequest>
+
+/** An ARN is absent if its name stands for no resource, or for several. */
+export interface Arns extends Pick<ArnsRequest, 'resource' | 'bus' | 'subscriber'> {
+  /** The server's time. */
+  readonly now: string
+  /** `resource` is a bus that another account has shared. */
+  readonly isForeign?: true
+}
+
+export const arns: Question<ArnsRequest, Arns> = {
+  request: ArnsRequest,
+  ask({ projections, nowMs }, request) {
+    const find = (given: string | undefined, wanted: Parameters<typeof resolve>[2]) =>
+      given === undefined ? undefined : E.getOrElseW(() => undefined)(resolve(projections, given, wanted))
+    const bus = find(request.bus, { kinds: ['bus'] })
+    const subscriber = find(request.subscriber, {
+      kinds: ['subscriber'],
+      where: bus && ((each) => busIdOf(each) === bus.id),
+    })
+    const resource = find(request.resource, {
+      kinds: request.kind && [request.kind],
+      atMs: pastTimeOf(request.at, nowMs),
+    })
+    return Promise.resolve(
+      E.right({
+        now: iso(nowMs),
+        resource: resource?.arn,
+        isForeign: resource?.foreign,
+        bus: bus?.arn,
+        subscriber: subscriber?.arn,
+      }),
+    )
+  },
+}

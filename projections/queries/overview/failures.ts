@@ -1,0 +1,202 @@
+// Deliveries that went wrong, grouped by subscriber and cause.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure } from '../../../domain/aws/shape.js'
+import type { ErrorCode } from '../../../domain/targets/attempt-result.js'
+import { formatSequence } from '../../../domain/publishing/sequence.js'
+import { FAILED_ENDS, type BadEnd } from '../../delivery/redrivable.js'
+import type { Known } from '../../resources/directory.js'
+import type { Evidence, Question } from '../context/query.js'
+import { explain } from '../explain/explain.js'
+import { busIdOf, fullNameOf, referenceTo, resolve } from '../context/resolve-name.js'
+import { isInPeriod, periodOf, type Period } from '../context/period.js'
+import { moment, resourceName } from '../context/request-fields.js'
+import { iso } from '../context/time.js'
+import { redrivableFromMs } from '../undelivered/choosing.js'
+import { lossesOf, undeliveredOf } from '../undelivered/summary.js'
+import { flowIn, flowOf, settledMsOf, type Flow } from './flow.js'
+
+const PAGE = 2000
+const GROUPS_MAX = 50
+
+const FailuresRequest = structure(
+  {},
+  {
+    subscriber: resourceName,
+    /** Bounds on when a delivery ended, as for a redrive. Retries are counted as they were at `until`. */
+    since: moment,
+    until: moment,
+  },
+)
+type FailuresRequest = t.TypeOf<typeof FailuresRequest>
+
+export interface FailureGroup {
+  readonly subscriber: string
+  readonly subscriberArn: string
+  readonly reference: string
+  readonly busArn?: string
+  /** Those that are `retrying` had not ended, and those that are `gone` are no longer kept. A redrive takes the others. */
+  readonly verdict: BadEnd['end'] | 'retrying' | 'gone'
+  readonly code?: ErrorCode
+  readonly count: number
+  /** When the first and the last ended. For retries, when the example was published and when they were counted. */
+  readonly firstAt: string
+  readonly lastAt: string
+  /** The last of them to end, or the oldest that is still being retried, and what `explain` says of it. */
+  readonly example?: { readonly eventId: string; readonly reason: string }
+  /** Why they are `gone`, in the overview's words. */
+  readonly message?: string
+  /** Set if nothing can be sent to the subscriber again. */
+  readonly withdrawn?: 'deleted' | 'revoked'
+}
+
+export interface Failures {
+  /** These count every group, listed or not. Without a period, the first two are the overview's. */
+  readonly undelivered: number
+  readonly retrying: number
+  readonly skipped: number
+  /** What happened in the period, whatever was done about it since. Without a period it is the overview's total. */
+  readonly total: Pick<Flow, 'failedAttempts' | 'lost'>
+  /** The largest first, with the skipped ones after all the others. */
+  readonly groups: readonly FailureGroup[]
+  readonly moreGroups: number
+  readonly notes: readonly string[]
+}
+
+interface Group extends Pick<FailureGroup, 'verdict' | 'code' | 'message'> {
+  readonly known: Known
+  count: number
+  firstMs: number
+  lastMs: number
+  exampleSequence?: number
+}
+
+/** The saved counts answer for an earlier time, so a link to a past period keeps showing what was being retried. */
+const retryGroups = ({ projections, nowMs }: Evidence, known: Known, untilMs: number): Group[] => {
+  const counts =
+    untilMs === nowMs
+      ? projections.deliveries.retryCountsOf(known.id)
+      : projections.tallies.at(busIdOf(known), known.id, untilMs)?.retries
+  return (Object.entries(counts ?? {}) as [ErrorCode, number][]).map(([code, count]) => {
+    const oldest = projections.deliveries.oldestRetriedOf(known.id, code)
+    const example = oldest && oldest.ingestedMs <= untilMs ? oldest : undefined
+    const times = { firstMs: example?.ingestedMs ?? untilMs, lastMs: untilMs }
+    return { known, verdict: 'retrying', code, count, ...times, exampleSequence: example?.sequence }
+  })
+}
+
+/** They keep a subscriber failing, so they are listed although nothing can be done about them. */
+const goneGroups = ({ projections, nowMs }: Evidence, known: Known, period: Required<Period>): Group[] => {
+  const { id } = known
+  const busId = busIdOf(known)
+  return lossesOf(projections, { id, busId }, undeliveredOf(projections, busId, id, nowMs), nowMs)
+    .filter(({ firstMs, lastMs }) => firstMs <= period.untilMs && period.sinceMs <= lastMs)
+    .map((loss) => ({ known, verdict: 'gone', ...loss }))
+}
+
+const endedGroups = async (evidence: Evidence, known: Known, period: Period): Promise<Group[]> => {
+  const { projections } = evidence
+  const groups = new Map<string, Group>()
+  const add = ({ end, code, sequence, endedMs }: BadEnd): void => {
+    const key = `${end} ${code}`
+    const group = groups.get(key) ?? { known, verdict: end, code, count: 0, firstMs: endedMs, lastMs: endedMs }
+    if (group.count++ === 0) groups.set(key, group)
+    group.firstMs = Math.min(group.firstMs, endedMs)
+    if (endedMs >= group.lastMs) [group.lastMs, group.exampleSequence] = [endedMs, sequence]
+  }
+
+  const fromMs = redrivableFromMs(evidence, busIdOf(known), known.id)
+  const belowSequence = projections.deliveryView.publishedBeforeSequence(busIdOf(known))
+  for (let from = 0; from < belowSequence;) {
+    const page = projections.badEnds.from(known.id, from, PAGE)
+    for (const badEnd of page)
+      if (badEnd.ingestedMs >= fromMs(badEnd) && isInPeriod(period, badEnd.endedMs)) add(badEnd)
+    from = (page.at(-1)?.sequence ?? belowSequence) + 1
+    evidence.progress(Math.min(from, belowSequence), belowSequence)
+    await evidence.pause()
+  }
+  return [...groups.values()]
+}
+
+const withdrawalOf = ({ projections }: Evidence, { id }: Known): FailureGroup['withdrawn'] => {
+  const subscriber = projections.subscribers.byId(id)
+  if (!subscriber) return 'deleted'
+  return subscriber.revoked ? 'revoked' : undefined
+}
+
+const exampleOf = async (evidence: Evidence, known: Known, sequence: number): Promise<FailureGroup['example']> => {
+  const explained = await explain.ask(evidence, { event: formatSequence(sequence), subscriber: known.arn })
+  const { event, subscribers: [fate] = [] } = E.isRight(explained) ? explained.right : {}
+  return event && fate && { eventId: event.id, reason: fate.reason }
+}
+
+const shownGroup = async (evidence: Evidence, group: Group): Promise<FailureGroup> => {
+  const { known, firstMs, lastMs, exampleSequence, ...cause } = group
+  return {
+    subscriber: fullNameOf(known),
+    subscriberArn: known.arn,
+    reference: referenceTo(evidence.projections, known),
+    busArn: known.busArn,
+    ...cause,
+    firstAt: iso(firstMs),
+    lastAt: iso(lastMs),
+    example: exampleSequence === undefined ? undefined : await exampleOf(evidence, known, exampleSequence),
+    withdrawn: withdrawalOf(evidence, known),
+  }
+}
+
+const inOrder = (a: Group, b: Group): number =>
+  Number(a.verdict === 'skipped') - Number(b.verdict === 'skipped') || b.count - a.count
+
+/** What a redrive would choose from, and whatever else makes a subscriber failing or retrying. */
+export const failures: Question<FailuresRequest, Failures> = {
+  request: FailuresRequest,
+  async ask(evidence, request) {
+    const { projections, nowMs } = evidence
+    const asked = periodOf(request, nowMs)
+    if (E.isLeft(asked)) return asked
+    const period = { sinceMs: asked.right.sinceMs ?? 0, untilMs: Math.min(asked.right.untilMs ?? nowMs, nowMs) }
+    const hasPeriod = request.since !== undefined || request.until !== undefined
+    const named = request.subscriber && resolve(projections, request.subscriber, { kinds: ['subscriber'] })
+    if (named && E.isLeft(named)) return named
+    const ids = named ? [named.right.id] : projections.subscribers.all().map(({ id }) => id)
+
+    const all: Group[] = []
+    const total = { failedAttempts: 0, lost: 0 }
+    let agedOutMs = 0
+    for (const id of ids) {
+      await evidence.pause()
+      const known = projections.directory.byId(id)
+      const progress = projections.deliveries.progressIfAny(id)
+      if (!known || !progress) continue
+      const sinceCreation = flowOf(progress)
+      const hasBadEnds = sinceCreation.lost > 0 || progress.ends.skipped !== undefined
+      if (!hasBadEnds && sinceCreation.failedAttempts === 0) continue
+      const flow = hasPeriod ? flowIn(evidence, known, period.sinceMs, period.untilMs) : sinceCreation
+      total.failedAttempts += flow.failedAttempts
+      total.lost += flow.lost
+      const settledMs = settledMsOf(evidence, known)
+      if (hasPeriod && settledMs >= Math.max(period.sinceMs, known.createdMs))
+        agedOutMs = Math.max(agedOutMs, settledMs)
+      all.push(...retryGroups(evidence, known, period.untilMs), ...goneGroups(evidence, known, period))
+      if (hasBadEnds) all.push(...(await endedGroups(evidence, known, period)))
+    }
+
+    const countOf = (...verdicts: Group['verdict'][]): number =>
+      all.reduce((sum, { verdict, count }) => sum + (verdicts.includes(verdict) ? count : 0), 0)
+    const groups: FailureGroup[] = []
+    for (const group of all.sort(inOrder).slice(0, GROUPS_MAX)) groups.push(await shownGroup(evidence, group))
+    return E.right({
+      undelivered: countOf(...FAILED_ENDS),
+      retrying: countOf('retrying'),
+      skipped: countOf('skipped'),
+      total,
+      groups,
+      moreGroups: all.length - groups.length,
+      notes:
+        agedOutMs > 0
+          ? [`Deliveries up to ${iso(agedOutMs)} have aged out. Of that time, only undelivered events are counted.`]
+          : [],
+    })
+  },
+}

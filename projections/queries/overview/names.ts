@@ -1,0 +1,52 @@
+// What can be asked about. Unlike `resources`, it has those that were deleted or imported, and says little of each.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure } from '../../../domain/aws/shape.js'
+import type { Known } from '../../resources/directory.js'
+import type { Search } from '../context/query.js'
+import { subjectOf } from '../history/entries.js'
+import { KINDS } from '../context/kinds.js'
+import { referenceTo, resolve } from '../context/resolve-name.js'
+import { count, ResourceKind, resourceName, several, yesOrNo } from '../context/request-fields.js'
+import { iso } from '../context/time.js'
+
+const NamesRequest = structure(
+  {},
+  {
+    kinds: several(ResourceKind, KINDS.length),
+    /** Only its subscribers. */
+    bus: resourceName,
+    /** Leaves out the buses and subscribers that `overview` has. */
+    besidesOverview: yesOrNo,
+    limit: count(10_000),
+  },
+)
+type NamesRequest = t.TypeOf<typeof NamesRequest>
+
+export type Name = ReturnType<typeof subjectOf> & { readonly reference: string; readonly deletedAt?: string }
+
+const isInOverview = ({ kind, imported, deletedMs }: Known): boolean =>
+  (kind === 'bus' || kind === 'subscriber') && !imported && deletedMs === undefined
+
+/** Oldest first, and those that exist before those that were deleted. */
+export const names: Search<NamesRequest, Name> = {
+  request: NamesRequest,
+  ask({ projections }, { kinds = KINDS, bus, besidesOverview, limit = 1000 }) {
+    const { directory } = projections
+    const candidates =
+      bus === undefined
+        ? E.right(directory.all())
+        : E.map(({ id }: Known) => directory.subscribersOf(id))(resolve(projections, bus, { kinds: ['bus'] }))
+    const shown = (all: Known[]): Name[] =>
+      all
+        .filter((known) => kinds.includes(known.kind) && !(besidesOverview && isInOverview(known)))
+        .sort((a, b) => Number(a.deletedMs !== undefined) - Number(b.deletedMs !== undefined))
+        .slice(0, limit)
+        .map((known) => ({
+          ...subjectOf(known),
+          reference: referenceTo(projections, known),
+          deletedAt: known.deletedMs === undefined ? undefined : iso(known.deletedMs),
+        }))
+    return Promise.resolve(E.map(shown)(candidates))
+  },
+}

@@ -1,0 +1,143 @@
+// The search of `events`, from the newest back and a page at a time.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure } from '../../../domain/aws/shape.js'
+import { isMatchingHistory } from '../../../domain/delivery/progress.js'
+import { revisionOf, sequenceAt } from '../../../domain/publishing/sequence.js'
+import { busEventsIn, busEventsStreamOf, revisionsIn } from '../readers/bus-events.js'
+import { storedIn, withKeptEvents } from '../readers/copies.js'
+import { checking, type Checking, type Damage } from '../readers/damage.js'
+import type { Evidence, Search } from '../context/query.js'
+import { resolve } from '../context/resolve-name.js'
+import { readBackwards } from '../../ledger/read-stream.js'
+import { count, resourceName } from '../context/request-fields.js'
+import type { FoundEvent } from '../search/events.js'
+import type { Judged } from '../search/judging.js'
+import { planOf, SEARCH_MEMBERS, type Plan } from '../search/plan.js'
+import { previewOf } from '../search/preview.js'
+import { shownEvent } from '../search/shown-event.js'
+import { agedOutNotes, boundsOf, hasKeptEvents } from '../search/window.js'
+import { eventsInWords } from '../context/wording.js'
+
+const place = count(Number.MAX_SAFE_INTEGER)
+
+export const NewestEventsRequest = structure(
+  { bus: resourceName },
+  {
+    ...SEARCH_MEMBERS,
+    /** The `older` of the page before. */
+    before: place,
+    /** The `unsettled` of an earlier answer, to look only at what may have changed since. */
+    from: place,
+    limit: count(1000),
+  },
+)
+export type NewestEventsRequest = t.TypeOf<typeof NewestEventsRequest>
+
+export interface ListedEvent extends Omit<FoundEvent, 'data' | 'metadata'> {
+  /** Rises in the order of publishing, or of importing. */
+  readonly place: number
+  readonly bytes: number
+  /** The text around the match, or the start of the data or of its `detail`. Absent if the data is not text. */
+  readonly preview?: string
+}
+
+/** Comes once, after the last event. */
+export interface PageEnd {
+  readonly page: {
+    /** How many events were looked at. */
+    readonly events: number
+    /** Present if more events fit than the limit allows. */
+    readonly older?: number
+    /** From this place on, events may yet arrive or get another verdict. */
+    readonly unsettled: number
+    /** Changes when events before `unsettled` may have changed after all, as they do with a redrive or retention. */
+    readonly generation: string
+    readonly summary: string
+    readonly notes: readonly string[]
+    /** Among the records that were searched. */
+    readonly damage: readonly Damage[]
+  }
+}
+
+const listed = ({ busEvent, verdict }: Judged, contains: string | undefined, damage?: Damage): ListedEvent => {
+  const event = shownEvent(busEvent)
+  const { data, metadata, ...rest } = event
+  const { sequence: place, payload } = busEvent
+  return { ...rest, verdict, place, bytes: payload.length, preview: previewOf(event, contains), damage }
+}
+
+type Settled = Pick<PageEnd['page'], 'unsettled' | 'generation'>
+
+const settledOf = ({ projections }: Evidence, { bus }: Plan, given: string | undefined): Settled => {
+  const { deliveries, streams } = projections
+  const stream = busEventsStreamOf(bus)
+  const next = sequenceAt(streams.headOf(stream).revision + 1)
+  const cutBefore = streams.cutOf(stream).beforeRevision
+  if (given === undefined || bus.imported) return { unsettled: next, generation: String(cutBefore) }
+
+  const found = resolve(projections, given, { kinds: ['subscriber'], where: ({ busArn }) => busArn === bus.arn })
+  const id = E.isRight(found) ? found.right.id : ''
+  const progress = deliveries.progressIfAny(id)
+  const [oldest] = progress?.open ? deliveries.backlogOf(id).oldest(1) : []
+  const replayed = progress && isMatchingHistory(progress) ? progress.replayedBeforeSequence : Infinity
+  return {
+    unsettled: Math.min(next, deliveries.matchedBeforeSequence(bus.id), oldest?.sequence ?? Infinity, replayed),
+    generation: [cutBefore, id, progress?.revision, progress?.redriven].join(' '),
+  }
+}
+
+/** A count is called found only if it is of the whole search. Any other says that it is of this page. */
+const summaryOf = (found: number, events: number, isFirst: boolean, hasOlder: boolean): string => {
+  if (isFirst && !hasOlder) return `Found ${found || 'none'} among ${eventsInWords(events)}.`
+  if (isFirst) return `Showing the newest ${found} found. There are older ones.`
+  if (hasOlder) return `Showing ${found} more. There are older ones.`
+  return `${found > 0 ? `Showing the oldest ${found} found. ` : ''}No older events fit.`
+}
+
+async function* rowsOf(
+  { evidence, damageOf, found: damageFound }: Checking,
+  request: NewestEventsRequest,
+  plan: Plan,
+): AsyncGenerator<ListedEvent | PageEnd> {
+  const { bus, period, fits, judge } = plan
+  const { before = Number.MAX_SAFE_INTEGER, from: earliest = 0, limit = 50 } = request
+  const settled = settledOf(evidence, plan, request.subscriber)
+  const stream = busEventsStreamOf(bus)
+  const inPeriod = await revisionsIn(evidence, bus, period, storedIn(evidence, stream))
+  const from = Math.max(inPeriod.from, revisionOf(earliest))
+  const below = Math.min(inPeriod.below, revisionOf(before - 1) + 1)
+  let [events, found] = [0, 0]
+  let lastPlace: number | undefined
+  let older: number | undefined
+
+  for await (const recorded of limit > 0 ? readBackwards(withKeptEvents(evidence), stream, { from, below }) : []) {
+    const busEvents = busEventsIn(recorded, period).filter(({ sequence }) => earliest <= sequence && sequence < before)
+    const judged: Judged[] = []
+    for await (const each of judge(busEvents.filter(fits))) judged.push(each)
+    const taken = judged.reverse().slice(0, limit - found)
+    yield* taken.map((each) => listed(each, request.contains, damageOf(recorded)))
+    found += taken.length
+    events += busEvents.length
+    lastPlace = taken.at(-1)?.busEvent.sequence ?? lastPlace
+    // The search goes on past a full page until one more event fits, so that it never offers an empty page.
+    if (judged.length > taken.length) {
+      older = lastPlace
+      break
+    }
+    evidence.progress(below - recorded.revision, below - from)
+  }
+
+  const summary = summaryOf(found, events, request.before === undefined, older !== undefined)
+  const notes =
+    older === undefined ? agedOutNotes(await boundsOf(evidence, bus, period), hasKeptEvents(evidence, bus)) : []
+  yield { page: { events, older, ...settled, summary, notes, damage: damageFound() } }
+}
+
+export const newestEvents: Search<NewestEventsRequest, ListedEvent | PageEnd> = {
+  request: NewestEventsRequest,
+  async ask(evidence, request) {
+    const plan = await planOf(evidence, request)
+    return E.isLeft(plan) ? plan : E.right(rowsOf(checking(evidence, { givesUnreadable: true }), request, plan.right))
+  },
+}

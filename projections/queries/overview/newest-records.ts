@@ -1,0 +1,117 @@
+// The raw ledger, from the newest back and a page at a time.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure, text } from '../../../domain/aws/shape.js'
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import { excerptOf } from '../../../domain/support/excerpt.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { refuse } from '../../../domain/event-sourcing/refusal.js'
+import { categoryOf } from '../../../domain/event-sourcing/streams.js'
+import { callerName } from '../context/callers.js'
+import { checking, type Checked, type Damage } from '../readers/damage.js'
+import type { Evidence, Question } from '../context/query.js'
+import { actorOf } from '../history/steps.js'
+import { didYouMean } from '../context/resolve-name.js'
+import { readBackwards, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
+import { count } from '../context/request-fields.js'
+import { iso } from '../context/time.js'
+
+const PREVIEW_LENGTH = 160
+
+const NewestRecordsRequest = structure(
+  {},
+  {
+    /** The name of one stream, or a category such as `deliveries`. */
+    stream: text({ min: 1, max: 1024 }),
+    /** The `older` of the page before. */
+    before: text({ pattern: '[0-9]{1,15}-[0-9]{1,20}' }),
+    limit: count(1000),
+  },
+)
+type NewestRecordsRequest = t.TypeOf<typeof NewestRecordsRequest>
+
+interface ListedRecord {
+  /** As text, because a store's positions may be too large for a JSON number. */
+  readonly position: string
+  readonly time: string
+  readonly stream: string
+  readonly revision: number
+  readonly type: Checked['event']['type']
+  readonly by: string
+  /** The start of its content, as JSON. */
+  readonly preview: string
+  readonly damage?: Damage
+}
+
+export interface NewestRecords {
+  readonly records: readonly ListedRecord[]
+  readonly older?: string
+  /** These two are of all the streams that there are. */
+  readonly retained: number
+  readonly categories: readonly string[]
+}
+
+type Place = Pick<Recorded<unknown>, 'timeMs' | 'position'>
+
+/** A store cannot read positions backwards, but it can find a time in a stream. So time comes first. */
+const newestFirst = (a: Place, b: Place): number => b.timeMs - a.timeMs || Number(b.position - a.position)
+
+const listed = (recorded: Recorded<DomainEvent> & Pick<Checked, 'damage'>): ListedRecord => {
+  const { position, timeMs, stream, revision, event, damage } = recorded
+  const { type, payloads, ...data } = { payloads: undefined, ...event }
+  const by = recorded.caller ? callerName(recorded.caller) : actorOf(recorded)
+  const preview = excerptOf(JSON.stringify(data), PREVIEW_LENGTH)
+  return {
+    position: String(position),
+    time: iso(timeMs),
+    stream,
+    revision,
+    type,
+    by,
+    preview,
+    damage,
+  }
+}
+
+const pageOf = async (evidence: Evidence, names: readonly string[], before: Place | undefined, size: number) => {
+  const lastMsOf = (name: string) => evidence.projections.streams.headOf(name).timeMs
+  const page: (Place & { readonly record: ListedRecord })[] = []
+  for (const name of names.toSorted((a, b) => lastMsOf(b) - lastMsOf(a))) {
+    if (lastMsOf(name) < (page[size - 1]?.timeMs ?? 0)) break
+    const retained = retainedIn(evidence, name)
+    const reachesPast = before && lastMsOf(name) > before.timeMs
+    const below = reachesPast ? await revisionAtTime(evidence, name, retained, before.timeMs + 1) : retained.below
+    for await (const recorded of readBackwards(evidence, name, { ...retained, below })) {
+      if (before && newestFirst(before, recorded) >= 0) continue
+      const place = page.findLastIndex((other) => newestFirst(other, recorded) < 0) + 1
+      if (place >= size) break
+      // It stands in for a record that the caller may not see.
+      if (recorded.stream !== name) continue
+      page.splice(place, 0, { timeMs: recorded.timeMs, position: recorded.position, record: listed(recorded) })
+      page.splice(size)
+    }
+  }
+  return page
+}
+
+export const newestRecords: Question<NewestRecordsRequest, NewestRecords> = {
+  request: NewestRecordsRequest,
+  async ask(evidence, { stream, before, limit = 50 }) {
+    const all = evidence.projections.streams.all().map(([name]) => name)
+    const categories = [...new Set(all.map(categoryOf))].sort()
+    const names = all.filter((name) => stream === undefined || stream === name || stream === categoryOf(name))
+    if (stream !== undefined && names.length === 0)
+      return refuse('ResourceNotFound', `There is no stream or category '${stream}'.${didYouMean(stream, categories)}`)
+    const [timeMs, position] = before?.split('-') ?? []
+    const cursor = position === undefined ? undefined : { timeMs: Number(timeMs), position: BigInt(position) }
+    // One more tells whether there is an older page.
+    const page = await pageOf(checking(evidence, { givesUnreadable: true }).evidence, names, cursor, limit + 1)
+    const last = page.length > limit ? page[limit - 1] : undefined
+    return E.right({
+      records: page.slice(0, limit).map(({ record }) => record),
+      older: last && `${last.timeMs}-${last.position}`,
+      retained: all.map((name) => retainedIn(evidence, name)).reduce((sum, { from, below }) => sum + below - from, 0),
+      categories,
+    })
+  },
+}

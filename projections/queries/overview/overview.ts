@@ -1,0 +1,168 @@
+// How every subscriber stands, those in trouble first.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { parseArn } from '../../../domain/aws/arn.js'
+import { structure, text } from '../../../domain/aws/shape.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Known } from '../../resources/directory.js'
+import type { Evidence, Question } from '../context/query.js'
+import { fullNameOf, referenceTo } from '../context/resolve-name.js'
+import { count } from '../context/request-fields.js'
+import { iso } from '../context/time.js'
+import { flowIn, flowOf, intervalsIn, presentMsOf, type Flow } from './flow.js'
+import { briefStatusesIn, HEALTHS, type BriefStatus, type Health, type Outstanding, type Status } from './status.js'
+
+const RECENT_STEP_MS = 120_000
+const RECENT_STEPS = 30
+
+const OverviewRequest = structure(
+  {},
+  {
+    /** Part of a subscriber's full name, in any letter case. */
+    contains: text({ min: 1, max: 1600 }),
+    /** How many subscribers and buses to list. The counts cover them all. */
+    limit: count(1000),
+  },
+)
+type OverviewRequest = t.TypeOf<typeof OverviewRequest>
+
+interface SubscriberOverview extends Omit<Status, 'notices'> {
+  readonly name: string
+  readonly arn: string
+  readonly reference: string
+  readonly state: string
+  /** Since its creation. */
+  readonly total: Flow
+  /** The last hour, in steps of two minutes. Empty if nothing happened. */
+  readonly recent: readonly Flow[]
+}
+
+interface BusOverview extends Outstanding {
+  readonly name: string
+  readonly arn: string
+  readonly reference: string
+  readonly region: string
+  readonly state: string
+  readonly subscribers: number
+  /** That of its worst subscriber. */
+  readonly health: Health
+  readonly lastPublishedAt?: string
+  /** It is another account's, which keeps `lastPublishedAt` to itself. */
+  readonly foreign?: true
+}
+
+export interface Overview extends Outstanding {
+  /** The end of the last hour: now, or when a ledger that no server is running last delivered anything. */
+  readonly at: string
+  /** What keeps every subscriber from delivering. */
+  readonly notices: readonly string[]
+  readonly healths: Partial<Record<Health, number>>
+  /** Since the creation of each subscriber that exists. */
+  readonly total: Flow
+  readonly buses: readonly BusOverview[]
+  readonly moreBuses: number
+  readonly subscribers: readonly SubscriberOverview[]
+  readonly moreSubscribers: number
+}
+
+interface Standing extends Omit<BriefStatus, 'notices'>, Pick<SubscriberOverview, 'name' | 'total'> {
+  readonly known: Known
+  readonly subscriber: Subscriber
+}
+
+type Ranked = Pick<Standing, 'name' | 'health'>
+
+const worstFirst = (a: Ranked, b: Ranked): number =>
+  HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health) || (a.name < b.name ? -1 : 1)
+
+const sum = (standings: readonly Standing[], of: (standing: Standing) => number): number =>
+  standings.reduce((total, standing) => total + of(standing), 0)
+
+const outstandingOf = (standings: readonly Standing[]): Outstanding => ({
+  backlog: sum(standings, ({ backlog }) => backlog),
+  retrying: sum(standings, ({ retrying }) => retrying),
+  undelivered: sum(standings, ({ undelivered }) => undelivered),
+})
+
+const busesOf = ({ projections }: Evidence, worstFirstStandings: readonly Standing[]): BusOverview[] => {
+  const byBus = new Map(projections.buses.all().map(({ id }): [string, Standing[]] => [id, []]))
+  for (const standing of worstFirstStandings) byBus.get(standing.subscriber.busId)?.push(standing)
+  return projections.buses.all().map(({ id, name, arn, state }) => {
+    const own = byBus.get(id) ?? []
+    const known = projections.directory.byId(id)
+    const { timeMs } = projections.streams.headOf(streams.busEvents(id))
+    return {
+      name,
+      arn,
+      reference: known ? referenceTo(projections, known) : arn,
+      region: parseArn(arn).region,
+      state,
+      subscribers: own.length,
+      health: own[0]?.health ?? 'healthy',
+      ...outstandingOf(own),
+      lastPublishedAt: timeMs > 0 && !known?.foreign ? iso(timeMs) : undefined,
+      foreign: known?.foreign,
+    }
+  })
+}
+
+export const overview: Question<OverviewRequest, Overview> = {
+  request: OverviewRequest,
+  async ask(evidence, { contains = '', limit = 50 }) {
+    const { projections } = evidence
+    const atMs = presentMsOf(
+      evidence,
+      projections.buses.all().map(({ id }) => streams.deliveries(id)),
+    )
+    const recentMs = (Math.floor(atMs / RECENT_STEP_MS) - RECENT_STEPS + 1) * RECENT_STEP_MS
+    const statusOf = briefStatusesIn(evidence)
+    const notices = new Set<string>()
+    const healths: Overview['healths'] = {}
+    const all: Standing[] = []
+    for (const subscriber of projections.subscribers.all()) {
+      const known = projections.directory.byId(subscriber.id)
+      if (!known) continue
+      const { notices: ofServer, ...status } = await statusOf(known, subscriber)
+      for (const notice of ofServer) notices.add(notice)
+      healths[status.health] = (healths[status.health] ?? 0) + 1
+      const total = flowOf(projections.deliveries.progressIfAny(known.id))
+      all.push({ known, subscriber, name: fullNameOf(known), ...status, total })
+      await evidence.pause()
+    }
+    all.sort(worstFirst)
+
+    const wanted = all.filter(({ name }) => name.toLowerCase().includes(contains.toLowerCase()))
+    const subscribers: SubscriberOverview[] = []
+    for (const { known, subscriber, findTroubles, ...standing } of wanted.slice(0, limit)) {
+      const wasBusy = Object.values(flowIn(evidence, known, recentMs, atMs)).some(Boolean)
+      subscribers.push({
+        ...standing,
+        troubles: await findTroubles(),
+        arn: known.arn,
+        reference: referenceTo(projections, known),
+        state: subscriber.revoked ? 'REVOKED' : subscriber.state,
+        recent: wasBusy ? intervalsIn(evidence, known, recentMs, atMs, RECENT_STEP_MS) : [],
+      })
+      await evidence.pause()
+    }
+    const buses = busesOf(evidence, all).sort(worstFirst)
+    const totalOf = (name: keyof Flow) => sum(all, ({ total }) => total[name])
+    return E.right({
+      at: iso(atMs),
+      notices: [...notices],
+      healths,
+      ...outstandingOf(all),
+      total: {
+        matched: totalOf('matched'),
+        delivered: totalOf('delivered'),
+        failedAttempts: totalOf('failedAttempts'),
+        lost: totalOf('lost'),
+      },
+      buses: buses.slice(0, limit),
+      moreBuses: Math.max(0, buses.length - limit),
+      subscribers,
+      moreSubscribers: wanted.length - subscribers.length,
+    })
+  },
+}

@@ -1,0 +1,137 @@
+// Every resource that exists, in every region, under the names that people use for them.
+import * as E from 'fp-ts/lib/Either.js'
+import { parseArn } from '../../../domain/aws/arn.js'
+import { structure } from '../../../domain/aws/shape.js'
+import type { Progress } from '../../../domain/delivery/progress.js'
+import { originOf, typeOf, type SourceType } from '../../../domain/aggregates/event-source/configuration.js'
+import { owns } from '../../../domain/policy/authorize.js'
+import { idOf, streams } from '../../../domain/event-sourcing/streams.js'
+import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
+import { apiDestinationReceipt } from '../../resources/api-destinations.js'
+import type { Kind } from '../../resources/directory.js'
+import type { Projections } from '../../projections.js'
+import type { Evidence, Search } from '../context/query.js'
+import { fullNameOf } from '../context/resolve-name.js'
+import { resourceName } from '../context/request-fields.js'
+import { briefStatusesIn, type Status } from './status.js'
+
+interface Details {
+  bus: { retentionDays: number; keepsUndelivered: boolean }
+  /** `origin` is the service or the partner source. A webhook has none. */
+  'event-source': { type: SourceType; origin?: string; eventBusArn: string }
+  connection: { authorizationType: string }
+  'api-destination': { method: string; endpoint: string; connectionArn: string }
+  subscriber: {
+    busArn: string
+    targetArn: string
+    filters: Filters
+    filterVersion: number
+    /** Deliveries that are matched and have not ended. */
+    waiting: number
+    /** Since its creation. */
+    ends: Progress['ends']
+  } & Partial<Pick<Status, 'health' | 'retrying' | 'undelivered'>>
+}
+
+interface Identity {
+  readonly name: string
+  readonly arn: string
+  readonly region: string
+  readonly state: string
+  /** Where the ledger keeps its configuration history. */
+  readonly stream: string
+}
+
+export type Resource<K extends Kind = Kind> = { [Each in K]: { readonly kind: Each } & Identity & Details[Each] }[K]
+
+const identity = ({ name, arn }: { name: string; arn: string }) => ({ name, arn, region: parseArn(arn).region })
+
+const inOrder = (resources: Resource[]): Resource[] =>
+  resources
+    .map((resource) => ({ resource, key: `${resource.region} ${fullNameOf(resource)}` }))
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .map(({ resource }) => resource)
+
+/** In order of kind, then region, then full name. */
+const listResources = ({ buses, subscribers, eventSources, apiDestinations, connections, deliveries }: Projections) =>
+  [
+    buses.all().map((bus): Resource => ({
+      kind: 'bus',
+      ...identity(bus),
+      state: bus.state,
+      stream: streams.bus(parseArn(bus.arn), bus.name),
+      retentionDays: bus.retentionDays,
+      keepsUndelivered: bus.keepsUndelivered ?? false,
+    })),
+    subscribers.all().map((subscriber): Resource => {
+      const { id, revoked, state, busArn, targetArn, filters, filterVersion } = subscriber
+      const progress = deliveries.progressIfAny(id)
+      return {
+        kind: 'subscriber',
+        ...identity(subscriber),
+        state: revoked ? 'REVOKED' : state,
+        stream: streams.subscriber(id),
+        busArn,
+        targetArn,
+        filters,
+        filterVersion,
+        waiting: progress?.open ?? 0,
+        ends: progress?.ends ?? {},
+      }
+    }),
+    eventSources.all().map((source): Resource => ({
+      kind: 'event-source',
+      ...identity(source),
+      state: source.revoked ? 'REVOKED' : 'ACTIVE',
+      stream: streams.eventSource(parseArn(source.arn), source.name),
+      type: typeOf(source.configuration),
+      origin: originOf(source.configuration),
+      eventBusArn: source.busArn,
+    })),
+    apiDestinations.all().map((destination): Resource => ({
+      kind: 'api-destination',
+      ...identity(destination),
+      state: apiDestinationReceipt(destination, connections.byArn(destination.connectionArn)).ApiDestinationState,
+      stream: streams.apiDestination(parseArn(destination.arn), destination.name),
+      method: destination.method,
+      endpoint: destination.endpoint,
+      connectionArn: destination.connectionArn,
+    })),
+    connections.all().map((connection): Resource => ({
+      kind: 'connection',
+      ...identity(connection),
+      state: connection.status,
+      stream: streams.connection(parseArn(connection.arn), connection.name),
+      authorizationType: connection.authorizationType,
+    })),
+  ].flatMap(inOrder)
+
+/** A subscriber that is deleted while the list is being sent has no status. */
+async function* withStatuses(evidence: Evidence, listed: readonly Resource[]): AsyncGenerator<Resource> {
+  const { directory, subscribers } = evidence.projections
+  const statusOf = briefStatusesIn(evidence)
+  for (const resource of listed) {
+    const known = resource.kind === 'subscriber' && directory.byId(idOf(resource.stream))
+    const subscriber = known && subscribers.byId(known.id)
+    if (subscriber) {
+      const { health, backlog: waiting, retrying, undelivered } = await statusOf(known, subscriber)
+      yield { ...resource, health, waiting, retrying, undelivered }
+    } else yield resource
+  }
+}
+
+/**
+ * All of them, or those that answer to a name. Commands find what to act on by this, so another account's resource
+ * answers only to its ARN: by sharing a bus, nobody can draw in what was meant for one's own.
+ */
+export const resources: Search<{ readonly named?: string }, Resource> = {
+  request: structure({}, { named: resourceName }),
+  ask(evidence, { named }) {
+    const { projections, account } = evidence
+    const isMeant = (resource: Resource): boolean =>
+      named === undefined ||
+      named === resource.arn ||
+      ([resource.name, fullNameOf(resource)].includes(named) && (!account || owns({ account }, resource)))
+    return Promise.resolve(E.right(withStatuses(evidence, listResources(projections).filter(isMeant))))
+  },
+}

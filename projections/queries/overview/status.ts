@@ -1,0 +1,114 @@
+// The one definition of a subscriber's status and of what it has outstanding, for the overview, `show` and `list`.
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Known } from '../../resources/directory.js'
+import { totalOf, type RetryCounts } from '../../delivery/retries.js'
+import type { Evidence } from '../context/query.js'
+import type { Obstacle } from '../history/blockers.js'
+import { iso } from '../context/time.js'
+import { lossesOf, undeliveredInWords, undeliveredOf } from '../undelivered/summary.js'
+import { eventsInWords } from '../context/wording.js'
+import { isOfServer, obstaclesFor, similarObstaclesFor } from './troubles.js'
+
+/** The worst first. */
+export const HEALTHS = ['failing', 'blocked', 'retrying', 'behind', 'paused', 'healthy'] as const
+export type Health = (typeof HEALTHS)[number]
+
+export interface Trouble {
+  readonly health: Health
+  readonly message: string
+}
+
+/** These are counts of now, and fall as events are dealt with. A `Flow` has the totals, which only rise. */
+export interface Outstanding {
+  /** Deliveries that are matched and have not ended. */
+  readonly backlog: number
+  /** Those in the backlog that have failed and will be tried again. */
+  readonly retrying: number
+  /** Events that were dropped, dead-lettered or expired, are still kept, and were neither redriven nor dismissed. */
+  readonly undelivered: number
+}
+
+export interface Status extends Outstanding {
+  /** That of the first trouble. */
+  readonly health: Health
+  /** The worst first. */
+  readonly troubles: readonly Trouble[]
+  /** What keeps every subscriber from delivering. It does not change `health`. */
+  readonly notices: readonly string[]
+}
+
+/** A status whose reasons are worked out only if they are wanted, since that reads the subscriber's history. */
+export interface BriefStatus extends Omit<Status, 'troubles'> {
+  readonly findTroubles: () => Promise<readonly Trouble[]>
+}
+
+/** A running subscriber whose oldest delivery has waited this much longer than its batch window is behind. */
+const BEHIND_MS = 60_000
+
+const healthUnder = ({ code, attemptsContinue }: Obstacle): Health => {
+  if (attemptsContinue) return 'retrying'
+  return code === 'stopped' || code === 'replay-ended' ? 'paused' : 'blocked'
+}
+
+const retriesInWords = (retries: RetryCounts): string => {
+  const count = totalOf(retries)
+  const codes = Object.keys(retries).sort().join(' or ')
+  return `${eventsInWords(count)} ${count === 1 ? 'is' : 'are'} being retried after ${codes}.`
+}
+
+const delaysOf = ({ projections, nowMs }: Evidence, { id, batching }: Subscriber, retries: RetryCounts): Trouble[] => {
+  if (totalOf(retries) > 0) return [{ health: 'retrying', message: retriesInWords(retries) }]
+  const [oldest] = projections.deliveries.backlogOf(id).oldest(1)
+  if (!oldest) return []
+  const sinceMs = oldest.redrive?.atMs ?? oldest.ingestedMs
+  if (nowMs - sinceMs <= BEHIND_MS + 1000 * (batching.MaxBatchWindowInSeconds ?? 0)) return []
+  const message = `An event ${oldest.redrive ? 'redriven at' : 'from'} ${iso(sinceMs)} is still waiting.`
+  return [{ health: 'behind', message }]
+}
+
+const worstFirst = (counted: readonly Trouble[], obstacles: readonly Obstacle[]): Trouble[] =>
+  [
+    ...counted,
+    ...obstacles
+      .filter((obstacle) => !isOfServer(obstacle))
+      .map((obstacle): Trouble => ({ health: healthUnder(obstacle), message: obstacle.message })),
+  ].sort((a, b) => HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health))
+
+/** One question uses the returned function for all its subscribers, so that it looks at a shared target once. */
+export const briefStatusesIn = (evidence: Evidence) => {
+  const { projections, nowMs } = evidence
+  const [obstaclesOf, similarObstaclesOf] = [obstaclesFor(evidence), similarObstaclesFor(evidence)]
+  return async (known: Known, subscriber: Subscriber): Promise<BriefStatus> => {
+    const { id, busId, state } = subscriber
+    const obstacles = await similarObstaclesOf(known, subscriber)
+    // Nothing is awaited from here on, so all the counts are of one moment.
+    const backlog = projections.deliveries.progressIfAny(id)?.open ?? 0
+    const retries = projections.deliveries.retryCountsOf(id)
+    const undelivered = undeliveredOf(projections, busId, id, nowMs)
+    const failures = [
+      ...(undelivered.count > 0 ? [undeliveredInWords(undelivered.count)] : []),
+      ...lossesOf(projections, subscriber, undelivered, nowMs).map(({ message }) => message),
+    ]
+    const counted = [
+      ...failures.map((message): Trouble => ({ health: 'failing', message })),
+      ...(state === 'RUNNING' && backlog > 0 ? delaysOf(evidence, subscriber, retries) : []),
+    ]
+    return {
+      health: worstFirst(counted, obstacles)[0]?.health ?? 'healthy',
+      findTroubles: async () => worstFirst(counted, await obstaclesOf(known, subscriber)),
+      notices: obstacles.filter(isOfServer).map(({ message }) => message),
+      backlog,
+      retrying: totalOf(retries),
+      undelivered: undelivered.count,
+    }
+  }
+}
+
+/** The same, with the reasons. */
+export const statusesIn = (evidence: Evidence) => {
+  const briefStatusOf = briefStatusesIn(evidence)
+  return async (known: Known, subscriber: Subscriber): Promise<Status> => {
+    const { findTroubles, ...status } = await briefStatusOf(known, subscriber)
+    return { ...status, troubles: await findTroubles() }
+  }
+}

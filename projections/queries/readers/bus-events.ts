@@ -1,0 +1,68 @@
+// Reading bus events, on a bus of ours or one that was imported.
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import { busEventsOf, type BusEvent } from '../../../domain/publishing/bus-event.js'
+import { formatSequence, revisionOf } from '../../../domain/publishing/sequence.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { Known } from '../../resources/directory.js'
+import { storedIn, withKeptEvents } from './copies.js'
+import type { Evidence } from '../context/query.js'
+import { isInPeriod, type Period } from '../context/period.js'
+import { readOne, readStream, retainedIn, revisionAtTime, type Revisions } from '../../ledger/read-stream.js'
+
+export const busEventsStreamOf = (bus: Known): string => (bus.imported ? bus.stream : streams.busEvents(bus.id))
+
+export const MATCHED_ONLY = "Of another account's bus, only the events that matched your subscribers can be seen."
+
+/** As its publisher was told it. */
+export const sequenceNumberOf = ({ entry, sequence }: BusEvent): string =>
+  entry.seen?.systemMetadata['aws:SequenceNumber'] ?? formatSequence(sequence)
+
+/** The records that can hold bus events of that period. Captured ones are in no order, so any of theirs can. */
+export const revisionsIn = async (
+  evidence: Evidence,
+  bus: Known,
+  { sinceMs, untilMs }: Period,
+  all = retainedIn(evidence, busEventsStreamOf(bus)),
+): Promise<Revisions> => {
+  const [reader, stream] = [withKeptEvents(evidence), busEventsStreamOf(bus)]
+  if (bus.imported) return all
+  const from = sinceMs === undefined ? all.from : await revisionAtTime(reader, stream, all, sinceMs)
+  return {
+    from,
+    below: untilMs === undefined ? all.below : await revisionAtTime(reader, stream, { ...all, from }, untilMs + 1),
+  }
+}
+
+/** A record's bus events of that period. */
+export const busEventsIn = ({ event, revision, timeMs }: Recorded<DomainEvent>, period: Period = {}): BusEvent[] => {
+  if (!('entries' in event && 'payloads' in event)) return []
+  return busEventsOf(event, revision, timeMs).filter(({ ingestedMs }) => isInPeriod(period, ingestedMs))
+}
+
+/** The bus events of that period in those records, a record at a time. */
+export async function* readBusEvents(
+  evidence: Evidence,
+  bus: Known,
+  revisions: Revisions,
+  period: Period = {},
+): AsyncGenerator<BusEvent[]> {
+  for await (const recorded of readStream(evidence, busEventsStreamOf(bus), revisions))
+    yield busEventsIn(recorded, period)
+}
+
+/** The record of a publish, or else the copy of its undelivered part. */
+export const publishAt = async (
+  evidence: Evidence,
+  stream: string,
+  revision: number,
+): Promise<Recorded<DomainEvent> | undefined> => {
+  if (revision < storedIn(evidence, stream).from) return undefined
+  const recorded = await readOne(withKeptEvents(evidence), stream, revision)
+  return recorded?.revision === revision ? recorded : undefined
+}
+
+export const busEventAt = async (evidence: Evidence, bus: Known, sequence: number): Promise<BusEvent | undefined> => {
+  const recorded = await publishAt(evidence, busEventsStreamOf(bus), revisionOf(sequence))
+  return recorded && busEventsIn(recorded).find((busEvent) => busEvent.sequence === sequence)
+}

@@ -1,0 +1,102 @@
+// Reads the copies that retention keeps of undelivered bus events and of their deliveries, as the records that they were.
+import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
+import type { StreamCut } from '../../../domain/stream-truncation.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { categoryOf, idOf, streams } from '../../../domain/event-sourcing/streams.js'
+import {
+  readCopiedFacts,
+  readCopiedPublish,
+  type Copied,
+  type DeliveryFact,
+} from '../../../domain/undelivered/copies.js'
+import type { BusEventsKept } from '../../../domain/undelivered/events.js'
+import type { Evidence } from '../context/query.js'
+import { readOne, readStream, retainedIn, type Revisions, type StreamReader } from '../../ledger/read-stream.js'
+
+const PUBLISHES_PER_READ = 16
+
+/** The copies that were made before those cuts. A rebuild starts from them, after the cuts themselves. */
+export async function* copiesAfter(
+  reader: StreamReader,
+  cuts: Iterable<StreamCut>,
+): AsyncGenerator<Recorded<BusEventsKept>> {
+  const ends = new Map<string, number>()
+  for (const { stream, copiesBefore } of cuts)
+    if (copiesBefore) ends.set(idOf(stream), Math.max(copiesBefore, ends.get(idOf(stream)) ?? 0))
+  for (const [busId, below] of ends)
+    for await (const recorded of readStream(reader, streams.undelivered(busId), { below }))
+      if (isIn('undelivered', recorded)) yield recorded
+}
+
+/** The latest copy of a publish. Absent if it has none. Compaction may move it while it is being read. */
+const latestCopyOf = async (evidence: Evidence, busId: string, revision: number) => {
+  for (let tried; ;) {
+    const [publish] = evidence.projections.kept.publishesFrom(busId, revision, 1)
+    if (publish?.revision !== revision || publish.copyRevision === tried) return undefined
+    tried = publish.copyRevision
+    const copy = await readOne(evidence, streams.undelivered(busId), tried)
+    if (copy?.revision === tried) return copy
+  }
+}
+
+/** The publishes from that revision on that exist only as copies. It is empty only if there are none. */
+const readKeptPublishes = async (evidence: Evidence, stream: string, from: number, limit: number) => {
+  const busId = idOf(stream)
+  const page: Recorded<DomainEvent>[] = []
+  while (page.length === 0) {
+    const publishes = evidence.projections.kept
+      .publishesFrom(busId, from, Math.min(limit, PUBLISHES_PER_READ))
+      .filter(({ revision }) => revision < retainedIn(evidence, stream).from)
+    if (publishes.length === 0) break
+    for (const { revision, ingestedMs } of publishes) {
+      from = revision + 1
+      const copy = await latestCopyOf(evidence, busId, revision)
+      if (!copy) continue
+      const { event } = copy
+      // A copy that the caller may not see is a blank, which still has to be found by its original's revision and time.
+      page.push(
+        event.type === 'BusEventsKept'
+          ? readCopiedPublish({ ...copy, event })
+          : { ...copy, revision, timeMs: ingestedMs },
+      )
+    }
+  }
+  return page
+}
+
+/** Reads a bus's events stream as though its undelivered events had stayed in it. Other streams are read as they are. */
+export const withKeptEvents = (evidence: Evidence): StreamReader => ({
+  async read(stream, from, limit) {
+    if (categoryOf(stream) !== 'events') return evidence.read(stream, from, limit)
+    for (;;) {
+      const cutBefore = retainedIn(evidence, stream).from
+      const kept = from < cutBefore ? await readKeptPublishes(evidence, stream, from, limit) : []
+      if (kept.length > 0) return kept
+      const page = await evidence.read(stream, Math.max(from, cutBefore), limit)
+      // Retention may have moved some of them meanwhile.
+      if (retainedIn(evidence, stream).from === cutBefore) return page
+    }
+  },
+})
+
+/** The revisions of a stream that `withKeptEvents` can have records for. */
+export const storedIn = (evidence: Evidence, stream: string): Revisions => {
+  const retained = retainedIn(evidence, stream)
+  const [first] = categoryOf(stream) === 'events' ? evidence.projections.kept.publishesFrom(idOf(stream), 0, 1) : []
+  return { ...retained, from: Math.min(retained.from, first?.revision ?? Infinity) }
+}
+
+/** What dropped deliveries records said of the kept bus events of a publish, as far as the caller may see. */
+export const copiedFactsOf = async (
+  evidence: Evidence,
+  busId: string,
+  revision: number,
+): Promise<Copied<DeliveryFact>[]> => {
+  const copy = await latestCopyOf(evidence, busId, revision)
+  return copy && isIn('undelivered', copy) ? readCopiedFacts(copy) : []
+}
+
+/** Once the record of a bus event's matches is dropped, only the subscribers that it is kept for can be spoken of. */
+export const isKnownFor = ({ projections }: Evidence, busId: string, subscriberId: string, sequence: number): boolean =>
+  sequence >= projections.streams.cutOf(streams.deliveries(busId)).matchedBeforeSequence ||
+  projections.kept.deliveryOf(subscriberId, sequence) !== undefined

@@ -1,0 +1,74 @@
+// Records that have changed since they were written. An answer that shows one says so, whether or not `verify` has run.
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { Evidence } from '../context/query.js'
+import type { Revisions } from '../../ledger/read-stream.js'
+
+export interface Damage {
+  readonly stream: string
+  readonly revision: number
+  /** An altered record can be read, but does not match its hash. */
+  readonly problem: 'altered' | 'unreadable'
+  readonly summary: string
+}
+
+export interface MaybeDamaged {
+  /** Present if the answer rests on damaged records: the first few of them. */
+  readonly damage?: readonly Damage[]
+}
+
+export const marked = (damage: readonly Damage[]): MaybeDamaged => (damage.length > 0 ? { damage } : {})
+
+/** Takes the place of a domain event that cannot be decoded. */
+export interface Unreadable {
+  readonly type: 'Unreadable'
+  readonly storedType: string
+  /** The record's body, as the store has it. */
+  readonly text: string
+  readonly payloads?: readonly Uint8Array[]
+}
+
+export type Checked = Recorded<DomainEvent | Unreadable> & { readonly damage?: Damage }
+
+export interface CheckableEvidence extends Evidence {
+  /** Like `read`, but marks what is damaged. `verify` has no need of it, since it checks each record as it goes. */
+  readChecked?(...range: Parameters<Evidence['read']>): Promise<Checked[]>
+}
+
+/** A ledger may be damaged throughout, and `verify` is there to list it all. */
+const REPORTED_MAX = 20
+
+export interface Checking {
+  /** Its `read` checks each record against its hash. */
+  readonly evidence: Evidence
+  /** Of a record that was read, or of a copy that was read in its place. */
+  readonly damageOf: (recorded: Pick<Checked, 'position'>) => Damage | undefined
+  /** The first few damaged records that have been read. */
+  readonly found: () => Damage[]
+  /** The damaged records that have been read in that part of a stream. */
+  readonly foundIn: (stream: string, revisions: Revisions) => Damage[]
+}
+
+/**
+ * A list can go on past an unreadable record, so it asks to be given one as `Unreadable`. Any other question would
+ * draw a wrong conclusion from the gap, so by default the read rejects, as an unchecked one does.
+ */
+export const checking = (evidence: CheckableEvidence, { givesUnreadable = false } = {}): Checking => {
+  const damaged = new Map<bigint, Damage>()
+  const read: Evidence['read'] = async (...range) => {
+    const page: Checked[] = await (evidence.readChecked?.(...range) ?? evidence.read(...range))
+    for (const { position, damage } of page) {
+      if (damage?.problem === 'unreadable' && !givesUnreadable) return evidence.read(...range)
+      if (damage) damaged.set(position, damage)
+    }
+    // Readers pass over a type that they do not know.
+    return page as Recorded<DomainEvent>[]
+  }
+  return {
+    evidence: { ...evidence, read },
+    damageOf: ({ position }) => damaged.get(position),
+    found: () => [...damaged.values()].slice(0, REPORTED_MAX),
+    foundIn: (stream, { from, below }) =>
+      [...damaged.values()].filter((each) => each.stream === stream && each.revision >= from && each.revision < below),
+  }
+}

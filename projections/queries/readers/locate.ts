@@ -1,0 +1,130 @@
+// Finds one bus event by its id or its sequence number, or says why it cannot be found.
+import * as E from 'fp-ts/lib/Either.js'
+import type { BusEvent } from '../../../domain/publishing/bus-event.js'
+import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { categoryOf, idOf } from '../../../domain/event-sourcing/streams.js'
+import type { Known } from '../../resources/directory.js'
+import { busEventAt, busEventsIn, busEventsStreamOf, MATCHED_ONLY } from './bus-events.js'
+import { storedIn, withKeptEvents } from './copies.js'
+import type { Evidence } from '../context/query.js'
+import { readOne, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
+import { iso } from '../context/time.js'
+
+export interface Located {
+  readonly bus: Known
+  readonly busEvent: BusEvent
+}
+
+export const OUR_ID = /^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}$/
+const OUR_SEQUENCE_NUMBER = /^10000(\d{15})$/
+
+const allBuses = ({ projections }: Evidence): Known[] => {
+  const imported = projections.streams
+    .all()
+    .flatMap(([stream]) => (categoryOf(stream) === 'captured' ? idOf(stream) : []))
+  return [...new Set([...projections.busIds(), ...imported])].flatMap((id) => projections.directory.byId(id) ?? [])
+}
+
+/** By its id, or by its sequence number if only one of `buses` has that. */
+export const locate = async (
+  evidence: Evidence,
+  given: string,
+  buses: readonly Known[] = allBuses(evidence),
+): Promise<Refusable<Located>> => {
+  const { projections } = evidence
+  const id = given.trim().toLowerCase()
+  const captured = projections.trail.captured(given.trim()) ?? projections.trail.captured(id)
+  const [, digits] = OUR_SEQUENCE_NUMBER.exec(id) ?? []
+  const givenSequence = digits === undefined ? undefined : Number(digits)
+  const [, high, low] = OUR_ID.exec(id) ?? []
+  const idMs = high === undefined ? undefined : parseInt(`${high}${low}`, 16)
+
+  const found: Located[] = []
+  for (const bus of buses) {
+    const capturedSequence = captured?.busId === bus.id ? captured.sequence : undefined
+    const sequence = bus.imported ? capturedSequence : givenSequence
+    const busEvent = await (sequence === undefined
+      ? withId(evidence, bus, id, idMs)
+      : busEventAt(evidence, bus, sequence))
+    if (busEvent) found.push({ bus, busEvent })
+    if (busEvent && digits === undefined) break
+  }
+  const [only] = found
+  if (only && found.length === 1) return E.right(only)
+  if (only) {
+    const lines = found.map(({ bus, busEvent }) => `  ${busEvent.entry.id}  on ${bus.name}`)
+    return refuse(
+      'InvalidInput',
+      [`More than one bus has the sequence number ${id}. Give one of these ids:`, ...lines].join('\n'),
+    )
+  }
+
+  if (idMs !== undefined && (await hasAgedOut(evidence, buses, idMs)))
+    return refuse(
+      'ResourceNotFound',
+      `Event ${id} is not retained. Its id says that it was published at ${iso(idMs)}, and events of that time have aged out.`,
+    )
+  const hint =
+    idMs === undefined && digits === undefined
+      ? ' That is not an EventId of this ledger; an id from inside an event can be searched for with "events BUS --contains".'
+      : ''
+  const guestHint = buses.some(({ foreign }) => foreign) ? ` ${MATCHED_ONLY}` : ''
+  return refuse('ResourceNotFound', `No retained event has the id or sequence number '${given}'.${hint}${guestHint}`)
+}
+
+/** For an event that has to be on `bus` or one of its `namesakes`. If it is elsewhere, the refusal says where. */
+export const locateOn = async (
+  evidence: Evidence,
+  given: string,
+  bus: Known,
+  namesakes: readonly Known[] = [bus],
+): Promise<Refusable<Located>> => {
+  const located = await locate(evidence, given, namesakes)
+  if (E.isRight(located) || located.left.code !== 'ResourceNotFound') return located
+  const elsewhere = await locate(evidence, given)
+  if (E.isLeft(elsewhere) && elsewhere.left.code === 'ResourceNotFound') return located
+  const where = E.isLeft(elsewhere)
+    ? elsewhere.left.message
+    : `One that was published to ${elsewhere.right.bus.name} at ${iso(elsewhere.right.busEvent.ingestedMs)} has it. That bus is ${elsewhere.right.bus.arn}.`
+  return refuse(
+    'ResourceNotFound',
+    `No retained event of ${bus.name} has the id or sequence number '${given}'. ${where}`,
+  )
+}
+
+/** An id begins with its record's time. */
+const withId = async (
+  evidence: Evidence,
+  bus: Known,
+  id: string,
+  idMs: number | undefined,
+): Promise<BusEvent | undefined> => {
+  const stream = busEventsStreamOf(bus)
+  if (
+    bus.imported ||
+    idMs === undefined ||
+    idMs < bus.createdMs ||
+    idMs > evidence.projections.streams.headOf(stream).timeMs
+  )
+    return undefined
+  const [reader, stored] = [withKeptEvents(evidence), storedIn(evidence, stream)]
+  for (let revision = await revisionAtTime(reader, stream, stored, idMs); revision < stored.below;) {
+    const recorded = await readOne(reader, stream, revision)
+    if (recorded?.timeMs !== idMs) break
+    revision = recorded.revision + 1
+    const busEvent = busEventsIn(recorded).find(({ entry }) => entry.id === id)
+    if (busEvent) return busEvent
+  }
+  return undefined
+}
+
+const hasAgedOut = async (evidence: Evidence, buses: readonly Known[], timeMs: number): Promise<boolean> => {
+  for (const bus of buses) {
+    const stream = busEventsStreamOf(bus)
+    const { from } = retainedIn(evidence, stream)
+    if (from === 0 || timeMs < bus.createdMs) continue
+    const first = await readOne(evidence, stream, from)
+    if (timeMs <= (first ?? evidence.projections.streams.headOf(stream)).timeMs) return true
+  }
+  return false
+}

@@ -1,0 +1,50 @@
+import type { ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { Kind } from '../../resources/directory.js'
+import type { Evidence } from '../context/query.js'
+import { knownByArn } from '../context/resolve-name.js'
+import { readStream } from '../../ledger/read-stream.js'
+
+const GIVE_CREDENTIALS: readonly DomainEvent['type'][] = [
+  'ConnectionCreated',
+  'ConnectionCredentialsReplaced',
+  'ApiDestinationSigningSet',
+  'EventSourceCreated',
+  'WebhookCredentialRotated',
+]
+
+const UNTIL_SIGNING_IS_GIVEN = 'nothing is sent until the signing setting gives them, or declares it unsigned'
+
+const CONSEQUENCES: Partial<Record<Kind, string>> = {
+  connection: 'nothing is sent until UpdateConnection gives them again',
+  'api-destination': UNTIL_SIGNING_IS_GIVEN,
+  'event-source': 'every request is refused until it has a new credential',
+}
+
+/** A bundle has no secrets. Says so, if a released copy had been given no others for that resource. */
+export const missingSecrets = async (evidence: Evidence, arn: string, atMs: number): Promise<string | undefined> => {
+  let importedAt: bigint | undefined
+  let isReleased = false
+  for await (const { event, position, timeMs } of readStream(evidence, streams.custody)) {
+    if (event.type === 'LedgerImported') importedAt = position
+    isReleased = event.type === 'LedgerReleased' && timeMs <= atMs
+  }
+  const known = knownByArn(evidence.projections, arn)
+  if (importedAt === undefined || !isReleased || !known) return undefined
+  for await (const { event, position, timeMs } of readStream(evidence, known.stream, { from: known.fromRevision })) {
+    if (GIVE_CREDENTIALS.includes(event.type) && position > importedAt && timeMs <= atMs) return undefined
+  }
+  return `The secrets of ${known.kind} ${known.name} were not imported. Unless they were restored, ${CONSEQUENCES[known.kind]}.`
+}
+
+/** Says so, if the ledger shows that a signed destination lacked its secrets at that time. */
+export const missingSigningSecrets = async (
+  evidence: Evidence,
+  { arn, name, signingSecretRefs }: ApiDestination,
+  atMs: number,
+): Promise<string | undefined> => {
+  if (signingSecretRefs === undefined) return undefined
+  if (signingSecretRefs.length > 0) return missingSecrets(evidence, arn, atMs)
+  return `The API destination ${name} is signed and has no secrets yet, so ${UNTIL_SIGNING_IS_GIVEN}.`
+}

@@ -1,0 +1,32 @@
+// Who is waiting for a destination's rate limit. Its subscribers take turns, a request each.
+import type { Evidence } from '../context/query.js'
+
+/** Counting a whole backlog would take as long as it is. */
+export const COUNTED_MAX = 1000
+
+export interface Queue {
+  readonly subscriberId: string
+  /** The deliveries that are in flight or could go now, up to `COUNTED_MAX`. */
+  readonly due: number
+  /** With those that may become due meanwhile: later retries, and the rest of a group. */
+  readonly open: number
+}
+
+/** Of each running subscriber that has something to send there now. */
+export const queuesAt = (
+  { projections: { subscribers, deliveries }, nowMs }: Evidence,
+  destinationArn: string,
+): Queue[] =>
+  subscribers.all().flatMap(({ id, targetArn }) => {
+    const progress = targetArn === destinationArn ? deliveries.progressIfAny(id) : undefined
+    if (progress?.state !== 'running' || progress.open === 0) return []
+    const backlog = deliveries.backlogOf(id)
+    const due = backlog.ready(Infinity, COUNTED_MAX).length + backlog.retriesDue(nowMs, COUNTED_MAX).length
+    return due > 0 ? { subscriberId: id, due: Math.min(due, COUNTED_MAX), open: progress.open } : []
+  })
+
+/** How many requests go before one that is behind `ahead` of its own. The order within its round is not recorded. */
+export const turnsBefore = (ahead: number, others: readonly Queue[]) => ({
+  fewest: others.reduce((sum, { due }) => sum + Math.min(due, ahead), ahead),
+  most: others.reduce((sum, { open }) => sum + Math.min(open, ahead + 1), ahead),
+})

@@ -1,0 +1,174 @@
+// Finds bus events. People know an order number and not an event id, so this is where an investigation begins.
+import * as E from 'fp-ts/lib/Either.js'
+import { ENVELOPE_CONTENT } from '../../../domain/publishing/events.js'
+import { revisionOf } from '../../../domain/publishing/sequence.js'
+import type { Known } from '../../resources/directory.js'
+import { busEventsIn, busEventsStreamOf, revisionsIn } from '../readers/bus-events.js'
+import { storedIn, withKeptEvents } from '../readers/copies.js'
+import { checking, type Checking, type Damage } from '../readers/damage.js'
+import type { Evidence, Search } from '../context/query.js'
+import type { Verdict } from '../explain/verdicts.js'
+import { locate, OUR_ID } from '../readers/locate.js'
+import { answeringTo } from '../context/resolve-name.js'
+import { readStream } from '../../ledger/read-stream.js'
+import { iso } from '../context/time.js'
+import { eventsInWords } from '../context/wording.js'
+import { EventsRequest, planOf, type Plan } from './plan.js'
+import { shownEvent, type ShownEvent } from './shown-event.js'
+import { createSuppressed } from './suppressed.js'
+import { agedOutNotes, boundsOf, hasKeptEvents, windowInWords, type Window } from './window.js'
+
+export interface FoundEvent extends ShownEvent {
+  readonly verdict?: Verdict
+  /** Of the record that holds it. */
+  readonly damage?: Damage
+}
+
+/** Comes once: after the last event, or when a follower has caught up. */
+export interface Searched {
+  readonly searched: Window & {
+    readonly bus: string
+    readonly found: number
+    /** If the limit ended the search early, the `after` of the next page. */
+    readonly next?: string
+    readonly following: boolean
+    readonly summary: string
+    readonly notes: readonly string[]
+    /** Among the records that were searched. Absent if there is none. */
+    readonly damage?: readonly Damage[]
+  }
+}
+
+type EventsRow = FoundEvent | Searched
+
+/** Someone who searches for an event's id in vain needs to know where that event is, or that it is gone. */
+const whereabouts = async (evidence: Evidence, { contains = '' }: EventsRequest): Promise<string[]> => {
+  if (!OUR_ID.test(contains.toLowerCase())) return []
+  const located = await locate(evidence, contains)
+  if (E.isLeft(located)) return [located.left.message]
+  const { bus, busEvent } = located.right
+  return [`Event ${contains} is outside this search. It was published to ${bus.name} at ${iso(busEvent.ingestedMs)}.`]
+}
+
+/** A bus that is created again starts empty, while its predecessor's events are kept until they age out. */
+const earlierBusNotes = (evidence: Evidence, given: string, bus: Known): string[] =>
+  answeringTo(evidence.projections, given, bus).flatMap((other) => {
+    const { from, below } = storedIn(evidence, busEventsStreamOf(other))
+    return other.id === bus.id || other.deletedMs === undefined || from >= below
+      ? []
+      : `An earlier bus named ${bus.name}, deleted at ${iso(other.deletedMs)}, still has retained events. Search it as ${other.arn}.`
+  })
+
+/** A later page's count is not the total, and says so. */
+const foundInWords = (found: number, isLaterPage: boolean): string => {
+  const count = found.toLocaleString('en-US')
+  if (isLaterPage) return `${found === 0 ? 'no' : count} more`
+  return found === 0 ? 'none' : count
+}
+
+interface Tally {
+  events: number
+  found: number
+  sawEnvelope: boolean
+  readonly suppressed: ReturnType<typeof createSuppressed>
+  next?: string
+}
+
+const searchedOf = async (checks: Checking, request: EventsRequest, plan: Plan, tally: Tally): Promise<Searched> => {
+  const { evidence } = checks
+  const { bus, period } = plan
+  const { events, found, next, sawEnvelope } = tally
+  const following = plan.follows && found !== request.limit
+  const isFromNow = plan.follows && request.after === undefined && period.sinceMs === undefined
+  const bounds = await boundsOf(evidence, bus, isFromNow ? { sinceMs: evidence.nowMs } : period)
+  const window = { ...bounds, events }
+  const among = windowInWords(bus, window) + (request.after === undefined ? '' : `, after ${request.after}`)
+  const outcome =
+    next || request.limit === 0
+      ? `Stopped at the limit of ${eventsInWords(found)}. Later events were not searched.`
+      : `Found ${foundInWords(found, request.after !== undefined)} among ${among}.`
+  // A later page that is empty does not mean that the search was mistaken.
+  const isInVain = found === 0 && request.after === undefined
+  const mayLackDetail = sawEnvelope && request.where?.includes('"detail') === false
+  const notes = [
+    ...(found === 0 ? await whereabouts(evidence, request) : []),
+    ...(isInVain && mayLackDetail ? ['The fields of a PutEvents event are under "detail".'] : []),
+    ...(found === 0 ? tally.suppressed.notes() : []),
+    ...agedOutNotes(bounds, hasKeptEvents(evidence, bus)),
+    ...earlierBusNotes(evidence, request.bus, bus),
+    ...(bus.deletedMs === undefined ? [] : [`${bus.name} was deleted at ${iso(bus.deletedMs)}.`]),
+    ...(request.follow && !plan.follows
+      ? ['No more events can arrive in this window, so there is nothing to follow.']
+      : []),
+  ]
+  const summary = following ? `${isFromNow ? '' : `${outcome} `}Waiting for new events on ${bus.name}.` : outcome
+  const damage = checks.found()
+  return {
+    searched: {
+      bus: bus.name,
+      ...window,
+      found,
+      next,
+      following,
+      summary,
+      notes,
+      ...(damage.length > 0 && { damage }),
+    },
+  }
+}
+
+async function* rowsOf(checks: Checking, request: EventsRequest, plan: Plan): AsyncGenerator<EventsRow> {
+  const { evidence, damageOf } = checks
+  const { bus, period, afterSequence, fits, judge, follows } = plan
+  const stream = busEventsStreamOf(bus)
+  const tally: Tally = { events: 0, found: 0, sawEnvelope: false, suppressed: createSuppressed() }
+  let readToMs = 0
+  const isFull = () => tally.found === request.limit
+
+  async function* search(from: number, below: number): AsyncGenerator<FoundEvent> {
+    let done = 0
+    for await (const recorded of readStream(withKeptEvents(evidence), stream, { from, below })) {
+      if (isFull()) return
+      readToMs = recorded.timeMs
+      tally.suppressed.add(recorded.event)
+      const busEvents = busEventsIn(recorded, period).filter(({ sequence }) => sequence > afterSequence)
+      const fitting = busEvents.filter(fits)
+      tally.sawEnvelope ||= busEvents.some(({ entry }) => entry.contentType === ENVELOPE_CONTENT)
+      for await (const { busEvent, verdict } of fitting.length > 0 ? judge(fitting) : []) {
+        const row = { ...shownEvent(busEvent), verdict, damage: damageOf(recorded) }
+        tally.found++
+        yield row
+        if (!isFull()) continue
+        tally.events += busEvents.indexOf(busEvent) + 1
+        const isLast = busEvent === busEvents.at(-1) && revisionOf(busEvent.sequence) === below - 1
+        // AWS's sequence numbers are no addresses here.
+        if (follows || !isLast) tally.next = bus.imported ? row.eventId : row.sequenceNumber
+        return
+      }
+      tally.events += busEvents.length
+      evidence.progress(++done, below - from)
+    }
+    evidence.progress(below - from, below - from)
+  }
+
+  const revisions = await revisionsIn(evidence, bus, period, storedIn(evidence, stream))
+  yield* search(Math.max(revisions.from, revisionOf(afterSequence + 1)), revisions.below)
+  yield await searchedOf(checks, request, plan, tally)
+
+  for (let from = revisions.below; follows && !isFull();) {
+    await evidence.waitFor(stream, from)
+    const { revision } = evidence.projections.streams.headOf(stream)
+    yield* search(from, revision + 1)
+    if (readToMs > (period.untilMs ?? Infinity)) return
+    from = revision + 1
+  }
+}
+
+/** In the order of publishing, or of importing. */
+export const events: Search<EventsRequest, EventsRow> = {
+  request: EventsRequest,
+  async ask(evidence, request) {
+    const plan = await planOf(evidence, request)
+    return E.isLeft(plan) ? plan : E.right(rowsOf(checking(evidence, { givesUnreadable: true }), request, plan.right))
+  },
+}

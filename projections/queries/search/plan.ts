@@ -1,0 +1,115 @@
+// What a search for bus events asks, checked and turned into a plan before anything is read.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { oneOf, structure, text } from '../../../domain/aws/shape.js'
+import { compilePattern } from '../../../domain/pattern/pattern.js'
+import type { BusEvent } from '../../../domain/publishing/bus-event.js'
+import { BINARY_CONTENT } from '../../../domain/publishing/events.js'
+import { formatSequence } from '../../../domain/publishing/sequence.js'
+import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { Known } from '../../resources/directory.js'
+import type { Evidence } from '../context/query.js'
+import { VERDICTS } from '../explain/verdicts.js'
+import { locateOn } from '../readers/locate.js'
+import { busIdOf, resolve } from '../context/resolve-name.js'
+import { periodOf, type Period } from '../context/period.js'
+import { count, moment, resourceName, several, yesOrNo } from '../context/request-fields.js'
+import { containing } from './containing.js'
+import { judgeInTime, judgeNow, unjudged, type Judge } from './judging.js'
+
+export const SEARCH_MEMBERS = {
+  contains: text({ min: 1, max: 4096 }),
+  /** An event pattern for the data, as text. It may have wildcards. */
+  where: text({ min: 1, max: 4096 }),
+  /** Bounds on the time of ingestion. */
+  since: moment,
+  until: moment,
+  group: text({ min: 1, max: 1024 }),
+  /** Adds each event's verdict for this subscriber. */
+  subscriber: resourceName,
+  verdict: several(oneOf(...VERDICTS), VERDICTS.length),
+}
+
+export const EventsRequest = structure(
+  { bus: resourceName },
+  {
+    ...SEARCH_MEMBERS,
+    /** An event id or a sequence number, such as the `next` of the page before. */
+    after: text({ min: 1, max: 128 }),
+    limit: count(1_000_000_000),
+    /** Waits for more. With neither `since` nor `after`, it gives only what is published from now on. */
+    follow: yesOrNo,
+  },
+)
+export type EventsRequest = t.TypeOf<typeof EventsRequest>
+
+export interface Plan {
+  readonly bus: Known
+  readonly period: Period
+  readonly afterSequence: number
+  readonly fits: (busEvent: BusEvent) => boolean
+  readonly judge: Judge
+  readonly follows: boolean
+}
+
+const utf8 = new TextDecoder()
+
+const criteriaOf = ({ contains, where, group }: EventsRequest): Refusable<Plan['fits']> => {
+  const pattern = where === undefined ? undefined : compilePattern(where)
+  if (pattern && E.isLeft(pattern)) return refuse('InvalidInput', `The pattern cannot be used. ${pattern.left}`)
+  const hasText = contains === undefined ? undefined : containing(contains)
+  return E.right(
+    (busEvent) =>
+      (group === undefined || busEvent.entry.groupId === group) &&
+      (!hasText || hasText(busEvent)) &&
+      (!pattern ||
+        (busEvent.entry.contentType !== BINARY_CONTENT && pattern.right.matches(utf8.decode(busEvent.payload)))),
+  )
+}
+
+/** A sequence number of ours is an address, so it still marks a place when its event has aged out. */
+const sequenceOf = async (evidence: Evidence, bus: Known, given: string): Promise<Refusable<number>> => {
+  const sequence = Number(given.slice(1))
+  if (!bus.imported && formatSequence(sequence) === given) return E.right(sequence)
+  const located = await locateOn(evidence, given, bus)
+  return E.isLeft(located) ? located : E.right(located.right.busEvent.sequence)
+}
+
+const judgeOf = (
+  evidence: Evidence,
+  bus: Known,
+  { subscriber, verdict }: EventsRequest,
+  follows: boolean,
+): Refusable<Judge> => {
+  if (subscriber === undefined)
+    return verdict ? refuse('InvalidInput', 'A verdict belongs to a subscriber, so name one.') : E.right(unjudged)
+  const { projections } = evidence
+  const found = resolve(projections, subscriber, { kinds: ['subscriber'], where: (each) => busIdOf(each) === bus.id })
+  if (E.isRight(found))
+    return E.right((follows ? judgeInTime : judgeNow)(evidence, { given: subscriber, known: found.right }, verdict))
+  const elsewhere = resolve(projections, subscriber, { kinds: ['subscriber'] })
+  return E.isRight(elsewhere)
+    ? refuse('InvalidInput', `${elsewhere.right.arn} is not a subscriber of ${bus.arn}.`)
+    : found
+}
+
+export const planOf = async (evidence: Evidence, request: EventsRequest): Promise<Refusable<Plan>> => {
+  const { projections, nowMs } = evidence
+  const asked = periodOf(request, nowMs)
+  if (E.isLeft(asked)) return asked
+  const found = resolve(projections, request.bus, { kinds: ['bus'] })
+  if (E.isLeft(found)) return found
+  const bus = found.right
+  const fits = criteriaOf(request)
+  if (E.isLeft(fits)) return fits
+  const after = request.after === undefined ? E.right(-1) : await sequenceOf(evidence, bus, request.after)
+  if (E.isLeft(after)) return after
+
+  const canGrow = !bus.imported && bus.deletedMs === undefined && (asked.right.untilMs ?? Infinity) > nowMs
+  const follows = request.follow === true && canGrow
+  const judge = judgeOf(evidence, bus, request, follows)
+  if (E.isLeft(judge)) return judge
+  const startsNow = follows && request.since === undefined && request.after === undefined
+  const afterSequence = startsNow ? projections.deliveryView.publishedBeforeSequence(bus.id) - 1 : after.right
+  return E.right({ bus, period: asked.right, afterSequence, fits: fits.right, judge: judge.right, follows })
+}

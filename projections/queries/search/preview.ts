@@ -1,0 +1,43 @@
+// What a list shows of a bus event, so that a reader can tell it from its neighbours and see why it was found.
+import { excerptOf } from '../../../domain/support/excerpt.js'
+import { ENVELOPE_CONTENT } from '../../../domain/publishing/events.js'
+import type { ShownEvent } from './shown-event.js'
+import { matchInJson, soughtAs } from './sought.js'
+
+const PREVIEW_LENGTH = 240
+
+/** How much is shown before a match. It is little, because a narrow cell shows only the start of a preview. */
+const LEAD_LENGTH = 24
+
+/** The bus writes `detail` last. Its text is kept, so that numbers keep their digits. */
+const DETAIL = /"detail"\s*:\s*(.*)\}/s
+
+/** The `detail` of a PutEvents event, whose envelope is much like every other's, or else all the data. */
+export const contentOf = ({ contentType, data }: ShownEvent): string | undefined => {
+  if (!('text' in data)) return undefined
+  return (contentType === ENVELOPE_CONTENT ? DETAIL.exec(data.text)?.[1] : undefined) ?? data.text
+}
+
+/** Such as "shop.orders · Order placed". */
+export const kindOf = ({ source, detailType }: Pick<ShownEvent, 'source' | 'detailType'>): string =>
+  [source, detailType].filter(Boolean).join(' · ')
+
+const onOneLine = (text: string): string => text.replace(/\r?\n\s*/g, ' ')
+
+/** The text around what was searched for, or else the start of the content. Absent if there is no text to show. */
+export const previewOf = (event: ShownEvent, contains?: string): string | undefined => {
+  const content = contentOf(event)
+  if (contains !== undefined) {
+    const { data, metadata, group, deduplicationId } = event
+    const sought = soughtAs(contains)
+    // The source and type are shown beside the preview, so a match in them needs no more of the envelope.
+    const others = sought.test(kindOf(event))
+      ? []
+      : ['text' in data ? data.text : '', JSON.stringify({ metadata, group, deduplicationId })]
+    for (const text of [content ?? '', ...others]) {
+      const match = matchInJson(sought, text)
+      if (match) return onOneLine(excerptOf(match.input, PREVIEW_LENGTH, match.index - LEAD_LENGTH))
+    }
+  }
+  return content && onOneLine(excerptOf(content, PREVIEW_LENGTH))
+}

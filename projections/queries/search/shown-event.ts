@@ -1,0 +1,38 @@
+import type { BusEvent } from '../../../domain/publishing/bus-event.js'
+import { sequenceNumberOf } from '../readers/bus-events.js'
+import { shown, type ShownPayload } from '../context/payload.js'
+import { iso } from '../context/time.js'
+
+/** Enough of a bus event to recognise it, and to ask `explain` about it. */
+export interface ShownEvent {
+  readonly eventId: string
+  /** Of its ingestion. */
+  readonly time: string
+  readonly sequenceNumber: string
+  readonly contentType: string
+  readonly group?: string
+  readonly deduplicationId?: string
+  readonly source?: string
+  readonly detailType?: string
+  readonly metadata?: Readonly<Record<string, string>>
+  readonly data: ShownPayload
+  /** It was captured on AWS. */
+  readonly imported?: true
+}
+
+export const shownEvent = (busEvent: BusEvent): ShownEvent => {
+  const { id, contentType, groupId, deduplicationId, source, detailType, metadata, seen } = busEvent.entry
+  return {
+    eventId: id,
+    time: iso(busEvent.ingestedMs),
+    sequenceNumber: sequenceNumberOf(busEvent),
+    contentType,
+    group: groupId,
+    deduplicationId,
+    source,
+    detailType,
+    metadata,
+    data: shown(busEvent.payload),
+    imported: seen && true,
+  }
+}

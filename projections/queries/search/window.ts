@@ -1,0 +1,73 @@
+// Which stretch of a bus's history was looked at. An answer of "none" means nothing without it.
+import type { Known } from '../../resources/directory.js'
+import { busEventsStreamOf, MATCHED_ONLY } from '../readers/bus-events.js'
+import { storedIn } from '../readers/copies.js'
+import type { Evidence } from '../context/query.js'
+import type { Period } from '../context/period.js'
+import { readOne, retainedIn } from '../../ledger/read-stream.js'
+import { iso } from '../context/time.js'
+import { eventsInWords } from '../context/wording.js'
+
+export interface Window {
+  /** A bus that was imported has only the bounds that were asked for: what its capture covered is not known. */
+  readonly since?: string
+  readonly until?: string
+  /** Present if the window was cut short because older events have aged out. */
+  readonly agedOutBefore?: string
+  /** The bus is another account's, so an event that none of the caller's subscribers matched was not looked at. */
+  readonly matchedOnly?: true
+  /** How many events were looked at. */
+  readonly events: number
+}
+
+type Bounds = Omit<Window, 'events'>
+
+/** Events stay on disk a little past their retention, and are evidence until they go. */
+const keptFromMs = async (evidence: Evidence, bus: Known): Promise<number | undefined> => {
+  const stream = busEventsStreamOf(bus)
+  const { from } = retainedIn(evidence, stream)
+  if (from === 0) return undefined
+  const first = await readOne(evidence, stream, from)
+  return Math.min(first?.timeMs ?? Infinity, evidence.projections.retentionWindowStartMs(bus.id, evidence.nowMs))
+}
+
+/** The part of a period for which the ledger can answer. */
+export const boundsOf = async (evidence: Evidence, bus: Known, { sinceMs, untilMs }: Period): Promise<Bounds> => {
+  if (bus.imported)
+    return {
+      ...(sinceMs !== undefined && { since: iso(sinceMs) }),
+      ...(untilMs !== undefined && { until: iso(untilMs) }),
+    }
+  const keptMs = (await keptFromMs(evidence, bus)) ?? 0
+  const endMs = untilMs ?? Math.max(evidence.nowMs, sinceMs ?? 0)
+  const heldFromMs = Math.max(keptMs, bus.createdMs)
+  // A period that lies wholly before what is held is shown as it was asked for.
+  const startMs = heldFromMs <= endMs ? Math.max(heldFromMs, sinceMs ?? 0) : sinceMs
+  return {
+    ...(startMs !== undefined && { since: iso(startMs) }),
+    until: iso(endMs),
+    ...(keptMs > (sinceMs ?? 0) && { agedOutBefore: iso(keptMs) }),
+    ...(bus.foreign && { matchedOnly: true }),
+  }
+}
+
+/** Such as "12 events published to orders from … to …". */
+export const windowInWords = ({ name, imported, foreign }: Known, { since, until, events }: Window): string =>
+  [
+    `${eventsInWords(events)} ${imported ? 'imported from' : foreign ? 'that your subscribers matched on' : 'published to'} ${name}`,
+    ...(since ? [`from ${since}`] : []),
+    ...(until ? [`${since ? 'to' : 'up to'} ${until}`] : []),
+  ].join(' ')
+
+export const hasKeptEvents = (evidence: Evidence, bus: Known): boolean =>
+  storedIn(evidence, busEventsStreamOf(bus)).from < retainedIn(evidence, busEventsStreamOf(bus)).from
+
+/** What the window leaves out. `sawKept` says that older events which are kept as undelivered were looked at too. */
+export const agedOutNotes = ({ agedOutBefore, matchedOnly }: Bounds, sawKept = false): string[] => [
+  ...(agedOutBefore
+    ? [
+        `Events from before ${agedOutBefore} have aged out${sawKept ? ', apart from those kept as undelivered, which were searched too' : ''}.`,
+      ]
+    : []),
+  ...(matchedOnly ? [MATCHED_ONLY] : []),
+]

@@ -1,0 +1,195 @@
+// Chooses among a subscriber's deliveries that ended badly, and records a decision about them. `redrive` and `dismiss`
+// both work this way, and they are the only questions that write.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { oneOf, structure, text } from '../../../domain/aws/shape.js'
+import { ErrorCode } from '../../../domain/targets/attempt-result.js'
+import type { DeliveriesRedriven } from '../../../domain/delivery/events.js'
+import { refuse, type Decision, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { DeliveriesDismissed } from '../../../domain/undelivered/events.js'
+import { BAD_ENDS, FAILED_ENDS, isFailure, type BadEnd } from '../../delivery/redrivable.js'
+import type { Known } from '../../resources/directory.js'
+import { busEventAt } from '../readers/bus-events.js'
+import type { Evidence } from '../context/query.js'
+import { locateOn } from '../readers/locate.js'
+import { busIdOf, fullNameOf, referenceTo, resolve } from '../context/resolve-name.js'
+import { isInPeriod, periodOf } from '../context/period.js'
+import { moment, resourceName, several, yesOrNo } from '../context/request-fields.js'
+import { iso } from '../context/time.js'
+
+const PER_RECORD = 2000
+export const EXAMPLES_MAX = 10
+
+export const CHOICE_MEMBERS = {
+  /** Bounds on when the delivery ended. */
+  since: moment,
+  until: moment,
+  /** The default is every end but `skipped`, unless `ids` are given. */
+  ends: several(oneOf(...BAD_ENDS), BAD_ENDS.length),
+  codes: several(oneOf(...Object.keys(ErrorCode.keys)), 20),
+  /** Event ids or sequence numbers. */
+  ids: several(text({ min: 1, max: 128 }), 1000),
+  dryRun: yesOrNo,
+}
+export const Choice = structure({ subscriber: resourceName }, CHOICE_MEMBERS)
+export type Choice = t.TypeOf<typeof Choice>
+
+export interface Example {
+  readonly eventId: string
+  readonly end: BadEnd['end']
+  readonly code?: ErrorCode
+  readonly endedAt: string
+}
+
+export interface Chosen {
+  readonly subscriber: string
+  readonly subscriberArn: string
+  readonly reference: string
+  readonly dryRun: boolean
+  /** How many were chosen. */
+  readonly selected: number
+  readonly causes: readonly { readonly end: BadEnd['end']; readonly code?: ErrorCode; readonly count: number }[]
+  readonly examples: readonly Example[]
+  /** The ids asked for that were not chosen: they are delivered, still open, never matched, or outside the other choices. */
+  readonly passedOver: readonly string[]
+  /** How many skipped events fit the other choices, and were left because nobody asked for them. */
+  readonly skippedLeft: number
+}
+
+type Operation = 'Redrive' | 'Dismiss'
+type Decided = Decision<DeliveriesRedriven | DeliveriesDismissed>
+
+/** Evidence that can also be added to, for a caller. */
+export interface Recorder extends Evidence {
+  /** `decide` sees projections that hold the whole stream. Absent where the ledger is only being read. */
+  readonly record?: (operation: Operation, stream: string, decide: () => Decided) => Promise<Refusable<unknown>>
+}
+
+/** What is to be done with the chosen deliveries of one subscriber. */
+export interface Action {
+  /** Leaves out those of a page that need more than the projections to be chosen. */
+  screen?(page: readonly BadEnd[]): Promise<readonly BadEnd[]>
+  /** It is called again after a conflict. */
+  decide(chosen: readonly BadEnd[]): Decided
+}
+
+/** A bad end can be redriven if its bus event was ingested at or after this time. A skipped one is kept only if it had failed before. */
+export const redrivableFromMs = ({ projections, nowMs }: Evidence, busId: string, subscriberId: string) => {
+  const retainedMs = projections.retentionWindowStartMs(busId, nowMs)
+  const keptMs = projections.undeliveredWindowStartMs(busId, nowMs)
+  return (badEnd: BadEnd): number =>
+    isFailure(badEnd) || projections.kept.deliveryOf(subscriberId, badEnd.sequence) ? keptMs : retainedMs
+}
+
+export const exampleOf = ({ end, code, endedMs }: BadEnd, eventId: string): Example => ({
+  eventId,
+  end,
+  code,
+  endedAt: iso(endedMs),
+})
+
+/** The ids that were asked for, by sequence number. */
+const locateAll = async (
+  evidence: Evidence,
+  bus: Known,
+  ids: readonly string[] = [],
+): Promise<Refusable<Map<number, string>>> => {
+  const asked = new Map<number, string>()
+  for (const id of ids) {
+    const located = await locateOn(evidence, id, bus)
+    if (E.isLeft(located)) return located
+    asked.set(located.right.busEvent.sequence, id)
+  }
+  return E.right(asked)
+}
+
+/** The same append takes each delivery off the list of bad ends, so a second run finds nothing left to do. */
+export const choose = async (
+  evidence: Recorder,
+  operation: Operation,
+  { subscriber: given, since, until, ends, codes, ids, dryRun = false }: Choice,
+  actionFor: (known: Known, bus: Known) => Refusable<Action>,
+): Promise<Refusable<Chosen & { readonly known: Known }>> => {
+  const { projections, nowMs, record } = evidence
+  const verb = operation.toLowerCase()
+  if (!dryRun && !record)
+    return refuse(
+      'InvalidState',
+      `Only a running server can ${verb}, and only for a POST to /api/${verb}. Otherwise, ask for a dry run.`,
+    )
+  const period = periodOf({ since, until }, nowMs)
+  if (E.isLeft(period)) return period
+  const found = resolve(projections, given, { kinds: ['subscriber'] })
+  if (E.isLeft(found)) return found
+  const known = found.right
+  if (known.imported)
+    return refuse('InvalidState', `${fullNameOf(known)} runs on AWS, so there is nothing here to ${verb}.`)
+  const bus = projections.directory.byId(busIdOf(known))
+  if (!bus) throw new Error(`${known.arn} has no bus`)
+  const action = actionFor(known, bus)
+  if (E.isLeft(action)) return action
+  const asked = await locateAll(evidence, bus, ids)
+  if (E.isLeft(asked)) return asked
+
+  const fromMs = redrivableFromMs(evidence, bus.id, known.id)
+  const wantedEnds: readonly string[] = ends ?? (ids ? BAD_ENDS : FAILED_ENDS)
+  const fits = (badEnd: BadEnd): boolean =>
+    badEnd.ingestedMs >= fromMs(badEnd) &&
+    isInPeriod(period.right, badEnd.endedMs) &&
+    (codes?.includes(badEnd.code ?? '') ?? true)
+  const pageFrom = (from: number): BadEnd[] =>
+    ids
+      ? [...asked.right.keys()]
+          .filter((sequence) => sequence >= from)
+          .sort((a, b) => a - b)
+          .flatMap((sequence) => projections.badEnds.of(known.id, sequence) ?? [])
+      : projections.badEnds.from(known.id, from, PER_RECORD)
+  const isUnchanged = ({ sequence, end, endedMs }: BadEnd): boolean => {
+    const now = projections.badEnds.of(known.id, sequence)
+    return now?.end === end && now.endedMs === endedMs
+  }
+
+  const causes = new Map<string, Chosen['causes'][number]>()
+  const examples: Example[] = []
+  const passedOver = new Map(asked.right)
+  let skippedLeft = 0
+  const lastSequence = projections.deliveryView.publishedBeforeSequence(bus.id)
+  for (let from = 0; from < lastSequence;) {
+    const page = pageFrom(from)
+    const fitting = page.filter(fits)
+    const wanted = fitting.filter(({ end }) => wantedEnds.includes(end))
+    if (!ends) skippedLeft += fitting.length - wanted.length
+    const screened = (await action.right.screen?.(wanted)) ?? wanted
+    let chosen: BadEnd[] = []
+    const decide = (): Decided => {
+      chosen = screened.filter(isUnchanged)
+      return chosen.length === 0 ? E.right([]) : action.right.decide(chosen)
+    }
+    const decided = record && !dryRun ? await record(operation, streams.deliveries(bus.id), decide) : decide()
+    if (E.isLeft(decided)) return decided
+    for (const badEnd of chosen) {
+      const { sequence, end, code } = badEnd
+      causes.set(`${end} ${code}`, { end, code, count: 1 + (causes.get(`${end} ${code}`)?.count ?? 0) })
+      passedOver.delete(sequence)
+      const busEvent = examples.length < EXAMPLES_MAX && (await busEventAt(evidence, bus, sequence))
+      if (busEvent) examples.push(exampleOf(badEnd, busEvent.entry.id))
+    }
+    from = (page.at(-1)?.sequence ?? lastSequence) + 1
+    evidence.progress(Math.min(from, lastSequence), lastSequence)
+    await evidence.pause()
+  }
+
+  return E.right({
+    known,
+    subscriber: fullNameOf(known),
+    subscriberArn: known.arn,
+    reference: referenceTo(projections, known),
+    dryRun,
+    selected: [...causes.values()].reduce((sum, { count }) => sum + count, 0),
+    causes: [...causes.values()].sort((a, b) => b.count - a.count),
+    examples,
+    passedOver: [...passedOver.values()],
+    skippedLeft,
+  })
+}

@@ -1,0 +1,148 @@
+// Opens again the deliveries that ended badly.
+import * as E from 'fp-ts/lib/Either.js'
+import type * as t from 'io-ts'
+import { structure } from '../../../domain/aws/shape.js'
+import type { Match } from '../../../domain/delivery/events.js'
+import { bytesMaxOf } from '../../../domain/delivery/matcher.js'
+import { matchesFilters } from '../../../domain/pattern/filter.js'
+import { subjectOf, type BusEvent } from '../../../domain/publishing/bus-event.js'
+import { revisionOf } from '../../../domain/publishing/sequence.js'
+import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { compiledFiltersOf } from '../../../domain/aggregates/subscriber/filters.js'
+import { unrevoked, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { BadEnd } from '../../delivery/redrivable.js'
+import type { Known } from '../../resources/directory.js'
+import { busEventsIn, busEventsStreamOf, publishAt } from '../readers/bus-events.js'
+import type { Evidence, Question } from '../context/query.js'
+import { fullNameOf } from '../context/resolve-name.js'
+import { resourceName, yesOrNo } from '../context/request-fields.js'
+import {
+  CHOICE_MEMBERS,
+  choose,
+  exampleOf,
+  EXAMPLES_MAX,
+  type Action,
+  type Chosen,
+  type Example,
+  type Recorder,
+} from './choosing.js'
+
+export const RedriveRequest = structure(
+  { subscriber: resourceName },
+  {
+    ...CHOICE_MEMBERS,
+    /** Also sends events that the subscriber's filters now reject. Naming events by `ids` does the same. */
+    ignoreFilter: yesOrNo,
+  },
+)
+export type RedriveRequest = t.TypeOf<typeof RedriveRequest>
+
+export interface Redrive extends Chosen {
+  /** How many deliveries were opened again. 0 in a dry run. */
+  readonly redriven: number
+  /** Those that were left because the subscriber's filters now reject them. */
+  readonly rejected: { readonly count: number; readonly examples: readonly Example[] }
+  /** If so, what was redriven waits for a resume. */
+  readonly stopped: boolean
+}
+
+const redrivable = ({ projections }: Evidence, known: Known): Refusable<Subscriber> => {
+  const subscriber = projections.subscribers.byId(known.id)
+  return subscriber
+    ? unrevoked(subscriber, 'redriven')
+    : refuse('InvalidState', `${fullNameOf(known)} was deleted, so nothing can be sent to it.`)
+}
+
+/** `sizes` has, by sequence number, the size of each bus event that is large enough for delivery to plan its memory by. */
+const matchesOf = (
+  chosen: readonly BadEnd[],
+  { id, filterVersion, ordering }: Subscriber,
+  sizes: ReadonlyMap<number, number>,
+): Match[] => {
+  const matches: (Match & { sequences: number[]; groups?: (string | null)[] })[] = []
+  for (const { sequence, ingestedMs, group } of chosen) {
+    if (matches.at(-1)?.ingestedMs !== ingestedMs)
+      matches.push({
+        subscriberId: id,
+        filterVersion,
+        ingestedMs,
+        sequences: [],
+        groups: ordering === 'FIFO' ? [] : undefined,
+      })
+    matches.at(-1)?.sequences.push(sequence)
+    matches.at(-1)?.groups?.push(group ?? null)
+  }
+  return matches.map((match) => ({
+    ...match,
+    bytesMax: Math.max(...match.sequences.map((sequence) => sizes.get(sequence) ?? 0)) || undefined,
+  }))
+}
+
+/** Gives each bad end with its bus event, reading each publish once. It passes over one that has just aged out. */
+async function* withBusEvents(evidence: Evidence, bus: Known, page: readonly BadEnd[]) {
+  let [revision, busEvents] = [-1, [] as BusEvent[]]
+  for (const badEnd of page) {
+    if (revisionOf(badEnd.sequence) !== revision) {
+      revision = revisionOf(badEnd.sequence)
+      const recorded = await publishAt(evidence, busEventsStreamOf(bus), revision)
+      busEvents = recorded ? busEventsIn(recorded) : []
+    }
+    const busEvent = busEvents.find(({ sequence }) => sequence === badEnd.sequence)
+    if (busEvent) yield { badEnd, busEvent }
+  }
+}
+
+export const redrive: Question<RedriveRequest, Redrive, Recorder> = {
+  request: RedriveRequest,
+  async ask(evidence, request) {
+    const { projections } = evidence
+    const obeysFilters = !request.ignoreFilter && !request.ids
+    const rejected = { count: 0, examples: [] as Example[] }
+
+    const sizes = new Map<number, number>()
+
+    const actionFor = (known: Known, bus: Known, asked: Subscriber): Action => ({
+      async screen(page) {
+        const filters = obeysFilters ? compiledFiltersOf(asked) : []
+        if (filters.length === 0 && request.dryRun) return page
+        sizes.clear()
+        const liveFromSequence = projections.deliveries.progressIfAny(known.id)?.liveFromSequence ?? 0
+        const passed: BadEnd[] = []
+        for await (const { badEnd, busEvent } of withBusEvents(evidence, bus, page)) {
+          sizes.set(busEvent.sequence, bytesMaxOf([busEvent]) ?? 0)
+          // The filters see the bus event as they did when it first came.
+          const subject = subjectOf(busEvent, busEvent.sequence < liveFromSequence ? 'REPLAY' : 'LIVE')
+          if (matchesFilters(filters, subject)) passed.push(badEnd)
+          else if (rejected.count++ < EXAMPLES_MAX) rejected.examples.push(exampleOf(badEnd, busEvent.entry.id))
+        }
+        return passed
+      },
+
+      decide: (chosen) =>
+        E.flatMap(redrivable(evidence, known), (current) => {
+          if (obeysFilters && current.filterVersion !== asked.filterVersion)
+            return refuse(
+              'ConcurrentModification',
+              `The filters of ${fullNameOf(known)} changed during the redrive. Run it again.`,
+            )
+          const { revision } = projections.streams.headOf(known.stream)
+          return E.right([
+            {
+              type: 'DeliveriesRedriven',
+              subscriberId: known.id,
+              revision,
+              matches: matchesOf(chosen, current, sizes),
+            } as const,
+          ])
+        }),
+    })
+
+    const done = await choose(evidence, 'Redrive', request, (known, bus) =>
+      E.map((asked: Subscriber) => actionFor(known, bus, asked))(redrivable(evidence, known)),
+    )
+    if (E.isLeft(done)) return done
+    const { known, ...chosen } = done.right
+    const stopped = projections.subscribers.byId(known.id)?.state === 'STOPPED'
+    return E.right({ ...chosen, redriven: chosen.dryRun ? 0 : chosen.selected, rejected, stopped })
+  },
+}

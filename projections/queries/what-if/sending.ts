@@ -1,0 +1,89 @@
+// What a configuration would send for a bus event, by the renderer that delivery uses.
+import * as E from 'fp-ts/lib/Either.js'
+import type { Failure } from '../../../domain/targets/attempt-result.js'
+import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { UNIVERSAL_INPUT } from '../../../domain/targets/parameter-blocks.js'
+import { previewCall, previewRequest, type Endpoint, type Preview } from '../../../domain/targets/preview.js'
+import { Renderer } from '../../../domain/targets/renderer.js'
+import type { RouteKind } from '../../../domain/targets/routes.js'
+import { withMetadata } from '../../../domain/targets/transform/rendering.js'
+import type { Evidence } from '../context/query.js'
+import { shown } from '../context/payload.js'
+import { usesChance, withoutChance } from './chance.js'
+import { differencesIn, type Difference } from './differences.js'
+import { flattened, type FlatParameters } from './parameters.js'
+
+interface Sent {
+  readonly body: string
+  readonly parameters: FlatParameters
+}
+
+/** A Left says why the event cannot be sent. */
+export type Sending = E.Either<Failure, Preview>
+
+/** What decides a request besides the subscriber. No update of the subscriber changes it. */
+export interface Target {
+  readonly route?: RouteKind
+  /** Absent unless the target is an API destination that exists here, as does its connection. */
+  readonly endpoint?: Endpoint
+}
+
+export interface Sender {
+  readonly usesChance: boolean
+  render(busEvent: BusEvent, deliveryType: DeliveryType): Promise<Sending>
+  renderWithoutChance(busEvent: BusEvent, deliveryType: DeliveryType): Promise<Sending>
+}
+
+export const endpointOf = ({ projections }: Evidence, { targetArn }: Subscriber): Endpoint | undefined => {
+  const destination = projections.apiDestinations.byArn(targetArn)
+  const connection = destination && projections.connections.byArn(destination.connectionArn)
+  return connection && { destination, connection }
+}
+
+/** Bytes that are not text differ from the text of their Base64, so the encoding counts as a parameter. */
+export const sentOf = ({ body = new Uint8Array(), parameters }: Preview): Sent => {
+  const payload = shown(body)
+  return 'text' in payload
+    ? { body: payload.text, parameters: flattened(parameters) }
+    : { body: payload.base64, parameters: flattened({ ...parameters, bodyEncoding: 'base64' }) }
+}
+
+/** Parameters that are resolved for a whole batch are tried on a batch of one. */
+export const senderOf = (evidence: Evidence, subscriber: Subscriber, { route, endpoint }: Target): Sender => {
+  const renderer = new Renderer(subscriber.targetArn, subscriber, route !== undefined)
+
+  const renderWith = (rewrite: (expression: string) => string): Sender['render'] => {
+    const [forEvent, forBatch] = [renderer.expressions.map(rewrite), renderer.batchExpressions.map(rewrite)]
+    return async (busEvent, deliveryType) => {
+      const evaluate = async (expressions: readonly string[], asBatch: boolean) => {
+        if (expressions.length === 0) return []
+        const events = withMetadata(busEvent, deliveryType).toString()
+        const input = asBatch ? `[${events}]` : events
+        return evidence.evaluate({ expressions, input, nowMs: evidence.nowMs, seed: busEvent.entry.id })
+      }
+      const [ofEvent, ofBatch] = await Promise.all([evaluate(forEvent, false), evaluate(forBatch, true)])
+      return E.flatMap(renderer.renderEvent(busEvent, deliveryType, ofEvent), (load) =>
+        renderer.plansRequest && endpoint
+          ? previewRequest(endpoint, load)
+          : previewCall(renderer, subscriber, load, ofBatch, route),
+      )
+    }
+  }
+
+  return {
+    usesChance: [...renderer.expressions, ...renderer.batchExpressions].some(usesChance),
+    render: renderWith((expression) => expression),
+    renderWithoutChance: renderWith(withoutChance),
+  }
+}
+
+/** The parameters come first, since they are few and a body's differences may be cut short. */
+export function* differencesBetween(before: Sent, after: Sent): Generator<Difference> {
+  for (const path of new Set([...before.parameters.keys(), ...after.parameters.keys()])) {
+    const [from, to] = [before.parameters.get(path), after.parameters.get(path)]
+    if (path === UNIVERSAL_INPUT && from !== undefined && to !== undefined) yield* differencesIn(path, from, to)
+    else if (from !== to) yield { path, from: JSON.stringify(from), to: JSON.stringify(to) }
+  }
+  yield* differencesIn('body', before.body, after.body)
+}

@@ -1,0 +1,217 @@
+// Runs retained bus events past a subscriber as it is and as it would be, keeping only counts and a few examples.
+import * as E from 'fp-ts/lib/Either.js'
+import type { ErrorCode, Failure } from '../../../domain/targets/attempt-result.js'
+import { sameJson } from '../../../domain/support/json/canonical.js'
+import { compileFilter, matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
+import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
+import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { getsList } from '../../../domain/targets/invocation.js'
+import type { Known } from '../../resources/directory.js'
+import { readBusEvents, revisionsIn } from '../readers/bus-events.js'
+import type { Evidence } from '../context/query.js'
+import type { Period } from '../context/period.js'
+import { shownEvent, type ShownEvent } from '../search/shown-event.js'
+import type { Difference } from './differences.js'
+import { differencesBetween, senderOf, sentOf, type Sender, type Sending, type Target } from './sending.js'
+import { skimmerFor } from './skim.js'
+
+/** Evaluations that are asked for together travel together. */
+const BATCH_EVENTS_MAX = 512
+const BATCH_BYTES_MAX = 4 * 1024 * 1024
+const DIFFERENCES_MAX = 20
+
+export interface Counts {
+  readonly matchedBefore: number
+  readonly matchedAfter: number
+  readonly newlyMatched: number
+  readonly noLongerMatched: number
+  /** Matched by both, and sent with another body or other target parameters. */
+  readonly payloadChanged: number
+  /** Sent as the same JSON in other bytes. That is no difference, except to a receiver that signs or hashes them. */
+  readonly reformatted: number
+  /** Would be matched, and fail before being sent. Where the rendering is not changed, only new matches are tried. */
+  readonly transformFailures: number
+  /** Those of `transformFailures` that fail as things are, too. */
+  readonly alreadyFailing: number
+  /** Fail before being sent as things are, and would no longer. */
+  readonly noLongerFailing: number
+}
+
+type Failing = ShownEvent & { readonly code: ErrorCode; readonly failure: string }
+
+/** The earliest of each kind. */
+export interface Examples {
+  readonly newlyMatched: readonly ShownEvent[]
+  readonly noLongerMatched: readonly ShownEvent[]
+  readonly payloadChanged: readonly (ShownEvent & {
+    readonly differences: readonly Difference[]
+    readonly hasMoreDifferences: boolean
+  })[]
+  readonly transformFailures: readonly Failing[]
+  readonly noLongerFailing: readonly Failing[]
+}
+
+interface Findings {
+  readonly events: number
+  readonly counts: Counts
+  readonly examples: Examples
+}
+
+export const noFindings = () => ({
+  events: 0,
+  counts: {
+    matchedBefore: 0,
+    matchedAfter: 0,
+    newlyMatched: 0,
+    noLongerMatched: 0,
+    payloadChanged: 0,
+    reformatted: 0,
+    transformFailures: 0,
+    alreadyFailing: 0,
+    noLongerFailing: 0,
+  },
+  examples: {
+    newlyMatched: [],
+    noLongerMatched: [],
+    payloadChanged: [],
+    transformFailures: [],
+    noLongerFailing: [],
+  } as {
+    [Kind in keyof Examples]: Examples[Kind][number][]
+  },
+})
+
+const firstOf = <A>(items: Iterable<A>, count: number): A[] => {
+  const taken: A[] = []
+  for (const item of items) if (taken.push(item) === count) break
+  return taken
+}
+
+const failing = (busEvent: BusEvent, { code, message }: Failure): Failing => ({
+  ...shownEvent(busEvent),
+  code,
+  failure: message,
+})
+
+interface Candidate {
+  readonly busEvent: BusEvent
+  readonly deliveryType: DeliveryType
+  readonly wasMatched: boolean
+}
+
+interface Compared {
+  readonly busEvent: BusEvent
+  /** Absent for an event that is newly matched. */
+  readonly before?: Sending
+  readonly after: Sending
+}
+
+const compare = async (was: Sender, would: Sender, candidate: Candidate): Promise<Compared> => {
+  const { busEvent, deliveryType, wasMatched } = candidate
+  if (!wasMatched) return { busEvent, after: await would.render(busEvent, deliveryType) }
+  const both = async (how: 'render' | 'renderWithoutChance') => {
+    const [before, after] = await Promise.all([was[how](busEvent, deliveryType), would[how](busEvent, deliveryType)])
+    return { busEvent, before, after, fails: E.isLeft(before) || E.isLeft(after) }
+  }
+  const steady = await both('renderWithoutChance')
+  if (!steady.fails || !(was.usesChance || would.usesChance)) return steady
+  // A stand-in could be the cause of a failure, and shifts the position that its message gives.
+  const real = await both('render')
+  if (!real.fails) return real
+  const reworded = (sending: Sending, asWritten: Sending) =>
+    E.isLeft(sending) && E.isLeft(asWritten) ? asWritten : sending
+  return { busEvent, before: reworded(steady.before, real.before), after: reworded(steady.after, real.after) }
+}
+
+/** Only a subscriber imported from AWS can have a filter that does not compile. */
+const filtersOf = ({ name, filters }: Subscriber): Refusable<readonly CompiledFilter[]> => {
+  const compiled = E.traverseArray(compileFilter)(filters)
+  return E.isRight(compiled)
+    ? compiled
+    : refuse('InvalidState', `A filter of ${name} cannot be tried here: ${compiled.left}`)
+}
+
+/** All that decides what a bus event is sent as. */
+const shaping = (subscriber: Subscriber) => [subscriber.transformer, subscriber.parameters, getsList(subscriber)]
+
+export const rendersAlike = (before: Subscriber, after: Subscriber): boolean =>
+  sameJson(shaping(before), shaping(after))
+
+interface Trial {
+  readonly bus: Known
+  readonly period: Period
+  readonly before: Subscriber
+  readonly after: Subscriber
+  readonly target: Target
+  readonly examplesMax: number
+}
+
+export const runTrial = async (evidence: Evidence, trial: Trial): Promise<Refusable<Findings>> => {
+  const { bus, period, before, after, target, examplesMax } = trial
+  const [filtersBefore, filtersAfter] = [filtersOf(before), filtersOf(after)]
+  if (E.isLeft(filtersBefore)) return filtersBefore
+  if (E.isLeft(filtersAfter)) return filtersAfter
+  const skim = skimmerFor([...filtersBefore.right, ...filtersAfter.right])
+  const [was, would] = [senderOf(evidence, before, target), senderOf(evidence, after, target)]
+  const sendsAlike = rendersAlike(before, after)
+  const replaysBeforeMs = before.replay ? before.createdMs : 0
+
+  const findings = noFindings()
+  const { counts, examples } = findings
+  /** Counts an event, and says whether it is wanted as an example. */
+  const noted = (kind: keyof Examples): boolean => ++counts[kind] <= examplesMax
+
+  const note = ({ busEvent, before, after }: Compared): void => {
+    if (E.isLeft(after)) {
+      if (before && E.isLeft(before)) counts.alreadyFailing++
+      if (noted('transformFailures')) examples.transformFailures.push(failing(busEvent, after.left))
+    } else if (before && E.isLeft(before)) {
+      if (noted('noLongerFailing')) examples.noLongerFailing.push(failing(busEvent, before.left))
+    } else if (before) {
+      const wanted = counts.payloadChanged < examplesMax ? DIFFERENCES_MAX + 1 : 1
+      const [from, to] = [sentOf(before.right), sentOf(after.right)]
+      const found = firstOf(differencesBetween(from, to), wanted)
+      if (found.length === 0) counts.reformatted += Number(from.body !== to.body)
+      else if (noted('payloadChanged')) {
+        const [differences, hasMoreDifferences] = [found.slice(0, DIFFERENCES_MAX), found.length > DIFFERENCES_MAX]
+        examples.payloadChanged.push({ ...shownEvent(busEvent), differences, hasMoreDifferences })
+      }
+    }
+  }
+
+  const batch: Candidate[] = []
+  let batchBytes = 0
+  const compareBatch = async (): Promise<void> => {
+    batchBytes = 0
+    for (const compared of await Promise.all(batch.splice(0).map((each) => compare(was, would, each)))) note(compared)
+    await evidence.pause()
+  }
+
+  const revisions = await revisionsIn(evidence, bus, period)
+  const records = revisions.below - revisions.from
+  let done = 0
+  for await (const busEvents of readBusEvents(evidence, bus, revisions, period)) {
+    findings.events += busEvents.length
+    for (const busEvent of busEvents) {
+      const deliveryType = busEvent.ingestedMs < replaysBeforeMs ? 'REPLAY' : 'LIVE'
+      // One subject for both, so that the data is parsed once at most.
+      const subject = subjectOf(busEvent, deliveryType, undefined, skim)
+      const wasMatched = matchesFilters(filtersBefore.right, subject)
+      const isMatched = matchesFilters(filtersAfter.right, subject)
+      if (wasMatched) counts.matchedBefore++
+      if (isMatched) counts.matchedAfter++
+      if (wasMatched !== isMatched) {
+        const kind = isMatched ? 'newlyMatched' : 'noLongerMatched'
+        if (noted(kind)) examples[kind].push(shownEvent(busEvent))
+      }
+      if (!isMatched || (wasMatched && sendsAlike)) continue
+      batch.push({ busEvent, deliveryType, wasMatched })
+      batchBytes += busEvent.payload.length
+    }
+    if (batch.length >= BATCH_EVENTS_MAX || batchBytes >= BATCH_BYTES_MAX) await compareBatch()
+    evidence.progress(++done, records)
+  }
+  await compareBatch()
+  return E.right(findings)
+}

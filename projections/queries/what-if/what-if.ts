@@ -1,0 +1,194 @@
+// Tries an UpdateSubscriber request on retained history. It writes nothing and sends nothing.
+//
+// The decider, the matcher and the rendering are those that the bus itself runs: proposal.ts asks the first, and
+// trial.ts the other two.
+import * as E from 'fp-ts/lib/Either.js'
+import * as t from 'io-ts'
+import { anyStructure, structure, wrapping } from '../../../domain/aws/shape.js'
+import { refuse, type Refusal } from '../../../domain/event-sourcing/refusal.js'
+import { filterQuota } from '../../../domain/aggregates/subscriber/filter-quota.js'
+import { UpdateSubscriberRequest } from '../../../domain/aggregates/subscriber/requests.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Known } from '../../resources/directory.js'
+import { checking, marked, type MaybeDamaged } from '../readers/damage.js'
+import type { Evidence, Question } from '../context/query.js'
+import { subscriberChanges, type FieldChange } from '../history/changes.js'
+import { busIdOf, fullNameOf, resolve } from '../context/resolve-name.js'
+import { periodOf, type Period } from '../context/period.js'
+import { count, moment, resourceName } from '../context/request-fields.js'
+import { agedOutNotes, boundsOf, windowInWords, type Window } from '../search/window.js'
+import { latestOf } from '../readers/subscriber-history.js'
+import { iso } from '../context/time.js'
+import { EXAMPLES_MAX, EXAMPLES_USUAL } from './examples.js'
+import { propose, type Proposal } from './proposal.js'
+import { newlyOutlastsAge, retriesEndedBy } from './retries.js'
+import { endpointOf } from './sending.js'
+import { noFindings, rendersAlike, runTrial, type Counts, type Examples } from './trial.js'
+import { batchNotes, filterNotes, reformattingNotes, summaryOf, targetNotes, treatsAnyDifferently } from './wording.js'
+
+export const WhatIfRequest = structure(
+  // Only the names in the update are checked here. An update that the API would refuse is an answer, not a bad question.
+  { subscriber: resourceName, update: wrapping(UpdateSubscriberRequest, anyStructure.validate) },
+  {
+    /** Bounds on the time of ingestion. */
+    since: moment,
+    until: moment,
+    /** How many of each kind. */
+    examples: count(EXAMPLES_MAX),
+  },
+)
+export type WhatIfRequest = t.TypeOf<typeof WhatIfRequest>
+
+export interface WhatIf extends Counts, MaybeDamaged {
+  readonly subscriber: string
+  readonly subscriberArn: string
+  readonly imported?: true
+  readonly deletedAt?: string
+  readonly summary: string
+  /** Nothing is refused, silently reset, damaged or not judged, and no event is treated differently or may be unseen. */
+  readonly harmless: boolean
+  /**
+   * What the update changes and no event in the window could try. `rendering` is all that decides what is sent, and
+   * `backlog` is what is sent for waiting events from before the window.
+   */
+  readonly notJudged: readonly ('filters' | 'rendering' | 'backlog')[]
+  readonly refusal?: Refusal
+  /** The waiting events that a resume at LATEST would skip, whatever the window. Null if that backlog is on AWS. */
+  readonly skipped: number | null
+  /** The events being retried that the updated retry policy would end with no further attempt, whatever the window. */
+  readonly retriesEnded: number
+  /** At the destination's rate limit, some waiting events would pass the updated age limit and end unsent. */
+  readonly outlastsAge: boolean
+  /** @deprecated It is empty, since a question with an unknown member is refused. */
+  readonly ignored: readonly string[]
+  readonly changes: readonly FieldChange[]
+  /** Each version spends one of the day's filter changes. */
+  readonly makesFilterVersion: boolean
+  /** The version afterwards, and the quota as it stands. Neither is known of an imported subscriber. */
+  readonly filterVersion?: number
+  readonly filterChanges?: { readonly used: number; readonly nextFreeAt: string | null }
+  /** Absent, like `basis`, if a refusal left nothing to try. */
+  readonly window?: Window
+  /** What was compared with what, in a sentence. */
+  readonly basis?: string
+  readonly examples: Examples
+  readonly notes: readonly string[]
+}
+
+/** To others, any history is a sample of what may come. A replay with an end will never see more than its own. */
+const reachOf = ({ replay }: Subscriber, { sinceMs = 0, untilMs = Infinity }: Period): Period | undefined =>
+  replay?.endMs === undefined
+    ? undefined
+    : { sinceMs: Math.max(sinceMs, replay.startMs ?? 0) || undefined, untilMs: Math.min(untilMs, replay.endMs) }
+
+const quotaOf = ({ filterChangeTimes }: Subscriber, nowMs: number): WhatIf['filterChanges'] => {
+  const { used, nextFreeMs } = filterQuota(filterChangeTimes, nowMs)
+  return { used, nextFreeAt: nextFreeMs === undefined ? null : iso(nextFreeMs) }
+}
+
+const resumesAtLatest = ({ events }: Proposal): boolean =>
+  events.some((event) => event.type === 'SubscriberResumed' && event.position === 'LATEST')
+
+const backlogOf = ({ projections }: Evidence, { id, imported }: Known): number | null =>
+  imported ? null : (projections.deliveries.progressIfAny(id)?.open ?? 0)
+
+const hasBacklogBefore = (evidence: Evidence, known: Known, { sinceMs = 0 }: Period): boolean => {
+  const [oldest] = backlogOf(evidence, known) ? evidence.projections.deliveries.backlogOf(known.id).oldest(1) : []
+  return oldest !== undefined && oldest.ingestedMs < sinceMs
+}
+
+const PARTLY_UNSEEN = 'That covers only the events you can see: the new filters may match others on this bus.'
+
+export const whatIf: Question<WhatIfRequest, WhatIf> = {
+  request: WhatIfRequest,
+  async ask(unchecked, request) {
+    const { evidence, found: damageFound } = checking(unchecked)
+    const { projections, nowMs } = evidence
+    const asked = periodOf(request, nowMs)
+    if (E.isLeft(asked)) return asked
+    const found = resolve(projections, request.subscriber, { kinds: ['subscriber'] })
+    if (E.isLeft(found)) return found
+    const known = found.right
+    const { arn, imported } = known
+    if ((request.update.SubscriberArn ?? arn) !== arn)
+      return refuse(
+        'InvalidInput',
+        `The request is for another subscriber. Leave out its SubscriberArn, or give ${arn}.`,
+      )
+    const bus = projections.directory.byId(busIdOf(known))
+    if (!bus) return refuse('ResourceNotFound', `No events of ${known.busArn} have been imported.`)
+
+    const before = await latestOf(evidence, known)
+    const proposal = propose(evidence, known, before, request.update)
+    const { refusal, events, after } = proposal
+    const period = reachOf(before, asked.right) ?? asked.right
+    // The ledger does not record routes, and they do not apply to a subscriber on AWS.
+    const route = imported
+      ? undefined
+      : evidence.reach?.routeKindOf({ subscriberArn: arn, targetArn: before.targetArn })
+    const target = { route, endpoint: endpointOf(evidence, before) }
+    const trial = { bus, period, before, target, examplesMax: request.examples ?? EXAMPLES_USUAL }
+    const bounds = await boundsOf(evidence, bus, period)
+    const findings = after ? await runTrial(evidence, { ...trial, after }) : E.right(noFindings())
+    if (E.isLeft(findings)) return findings
+
+    const { counts, examples } = findings.right
+    const supplied = events.flatMap((event) => (event.type === 'SubscriberUpdateAccepted' ? event.supplied : []))
+    const changes = after ? subscriberChanges(before, after, supplied) : []
+    const surprises = changes.some(({ silentReset }) => silentReset)
+    const skipped = resumesAtLatest(proposal) ? backlogOf(evidence, known) : 0
+    const keepsBacklog = after !== undefined && !imported && !skipped
+    const retriesEnded = keepsBacklog ? await retriesEndedBy(evidence, before, after) : 0
+    const outlastsAge = keepsBacklog && newlyOutlastsAge(evidence, before, after)
+    const damage = damageFound()
+    const makesFilterVersion = after !== undefined && after.filterVersion > before.filterVersion
+    // On another account's bus, the events that other filters would add were not seen.
+    const isPartlyUnseen = makesFilterVersion && bounds.matchedOnly
+    // A new filter version leaves waiting events with the transformer that they have.
+    const rendersBacklogAnew = keepsBacklog && !makesFilterVersion && !rendersAlike(before, after)
+    const notJudged = [
+      ...(makesFilterVersion && findings.right.events === 0 ? (['filters'] as const) : []),
+      ...(after && !rendersAlike(before, after) && counts.matchedAfter === 0 ? (['rendering'] as const) : []),
+      ...(rendersBacklogAnew && hasBacklogBefore(evidence, known, period) ? (['backlog'] as const) : []),
+    ]
+    const isJudged = notJudged.length === 0 && !isPartlyUnseen && damage.length === 0
+    const facts = {
+      subscriber: fullNameOf(known),
+      subscriberArn: arn,
+      imported,
+      deletedAt: known.deletedMs === undefined ? undefined : iso(known.deletedMs),
+      harmless:
+        !refusal && !surprises && isJudged && !treatsAnyDifferently({ ...counts, skipped, retriesEnded, outlastsAge }),
+      notJudged,
+      refusal,
+      ...counts,
+      skipped,
+      retriesEnded,
+      outlastsAge,
+      ...marked(damage),
+      ignored: [],
+      changes,
+      makesFilterVersion,
+      ...(!imported && { filterVersion: (after ?? before).filterVersion, filterChanges: quotaOf(before, nowMs) }),
+      window: after && { ...bounds, events: findings.right.events },
+      examples,
+    }
+    if (!facts.window) return E.right({ summary: summaryOf(facts), ...facts, notes: [] })
+
+    const baseline = imported ? 'the configuration that was imported from AWS' : 'its current configuration'
+    const isReworded = events.some(({ type }) => type === 'SubscriberFiltersReworded')
+    return E.right({
+      summary: summaryOf(facts) + (isPartlyUnseen ? ` ${PARTLY_UNSEEN}` : ''),
+      ...facts,
+      basis: `Compared with ${baseline}, over ${windowInWords(bus, facts.window)}.`,
+      notes: [
+        ...filterNotes(facts, isReworded),
+        ...(resumesAtLatest(proposal) ? ['Resuming at LATEST skips whatever is waiting when it takes effect.'] : []),
+        ...reformattingNotes(counts),
+        ...(after ? batchNotes(before, after) : []),
+        ...targetNotes(before, target, imported === true || evidence.reach !== undefined),
+        ...agedOutNotes(bounds),
+      ],
+    })
+  },
+}

@@ -1,0 +1,96 @@
+// The sentences of a what-if, which the command, the library and the console all show.
+import { FILTER_CHANGES_MAX } from '../../../domain/aggregates/subscriber/filter-quota.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { getsList } from '../../../domain/targets/invocation.js'
+import { traitsOf } from '../../../domain/targets/traits.js'
+import { eventsInWords, withFullStop } from '../context/wording.js'
+import type { Target } from './sending.js'
+import type { Counts } from './trial.js'
+import type { WhatIf } from './what-if.js'
+
+type Facts = Omit<WhatIf, 'summary' | 'basis' | 'notes'>
+
+const inList = (parts: readonly string[]): string => new Intl.ListFormat('en-GB').format(parts)
+
+type Effects = Counts & Pick<WhatIf, 'skipped' | 'retriesEnded' | 'outlastsAge'>
+
+const effectsOf = (counts: Effects): string[] => {
+  const effects = [
+    [counts.skipped, 'be skipped'],
+    [counts.retriesEnded, 'run out of retries with no further attempt'],
+    [counts.noLongerMatched, 'no longer match'],
+    [counts.newlyMatched, 'newly match'],
+    [counts.transformFailures - counts.alreadyFailing, 'fail before being sent'],
+    [counts.payloadChanged, 'be sent differently'],
+    [counts.noLongerFailing, 'no longer fail'],
+  ] as const
+  return effects
+    .filter(([count]) => count !== 0)
+    .map(([count, effect]) => `${count === null ? 'any backlog on AWS' : eventsInWords(count)} would ${effect}`)
+    .concat(
+      counts.outlastsAge ? ['some events that wait for the rate limit would pass the age limit and end unsent'] : [],
+    )
+}
+
+export const treatsAnyDifferently = (counts: Effects): boolean => effectsOf(counts).length > 0
+
+const outcomeOf = (facts: Facts): string => {
+  const effects = effectsOf(facts)
+  if (effects.length > 0) return inList(effects)
+  if (facts.window?.events === 0) return 'nothing can be said about events, as the window holds none'
+  return facts.notJudged.includes('rendering')
+    ? 'nothing can be said about what is sent, as no event in the window matches'
+    : `no event ${facts.notJudged.includes('backlog') ? 'in the window ' : ''}would be treated differently`
+}
+
+export const summaryOf = (facts: Facts): string => {
+  const { subscriber, refusal, window, changes, alreadyFailing, deletedAt } = facts
+  if (deletedAt) return `This update of ${subscriber} would be refused: it was deleted at ${deletedAt}.`
+  if (refusal) {
+    const later = window ? ` Once it is allowed, ${outcomeOf(facts)}.` : ''
+    return `This update of ${subscriber} would be refused: ${withFullStop(refusal.message)}${later}`
+  }
+  const resets = changes.filter(({ silentReset }) => silentReset).map(({ path }) => path)
+  return [
+    changes.length === 0
+      ? `This update would change nothing about ${subscriber}.`
+      : `With this update of ${subscriber}, ${outcomeOf(facts)}.`,
+    ...(facts.notJudged.includes('backlog')
+      ? ['It also applies to waiting events from before the window, which were not tried.']
+      : []),
+    ...(alreadyFailing > 0 ? [`${eventsInWords(alreadyFailing)} would still fail before being sent.`] : []),
+    ...(resets.length > 0 ? [`It would silently reset ${inList(resets)}.`] : []),
+  ].join(' ')
+}
+
+export const filterNotes = (
+  { makesFilterVersion, filterVersion, filterChanges }: Facts,
+  isReworded: boolean,
+): string[] => {
+  if (isReworded) return ['The filters are the same, written differently, so they make no version and spend no quota.']
+  if (!makesFilterVersion) return ['It makes no filter version and spends no quota.']
+  const spends = `spends one of the ${FILTER_CHANGES_MAX} filter changes allowed in 24 hours`
+  return filterChanges
+    ? [`It makes filter version ${filterVersion} and ${spends}. Used so far: ${filterChanges.used}.`]
+    : [`It makes a filter version and ${spends}. How many are left on AWS was not seen.`]
+}
+
+export const reformattingNotes = ({ reformatted }: Counts): string[] =>
+  reformatted > 0
+    ? [`${eventsInWords(reformatted)} would be sent as the same JSON in other bytes, such as another key order.`]
+    : []
+
+export const batchNotes = (before: Subscriber, after: Subscriber): string[] => {
+  if (getsList(before) === getsList(after)) return []
+  const [list, bare] = ['a JSON array of payloads', 'one bare payload']
+  return [
+    `The target would receive ${getsList(after) ? `${list} in place of ${bare}` : `${bare} in place of ${list}`}.`,
+  ]
+}
+
+export const targetNotes = ({ targetArn }: Subscriber, { route, endpoint }: Target, knowsRoutes: boolean): string[] => [
+  ...(!knowsRoutes ? ['Only a running server knows its routes, so the target was taken to have none.'] : []),
+  ...(traitsOf(targetArn).type === 'api-destination' && !route && !endpoint
+    ? ['The API destination or its connection does not exist here, so only payloads and parameters were compared.']
+    : []),
+]

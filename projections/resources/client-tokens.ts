@@ -1,0 +1,24 @@
+import { parseArn, type Home } from '../../domain/aws/arn.js'
+import type { CreatedWithToken } from '../../domain/aws/client-token.js'
+import type { Table } from '../tables/tables.js'
+
+const keyOf = ({ account, region }: Home, token: string): string => `${account}:${region}:${token}`
+
+/** For one create operation, the resource that each token last made, as it was when created. */
+export const createClientTokens = <Resource extends CreatedWithToken & { readonly arn: string }>(
+  originals: Table<string, Resource>,
+) => ({
+  remember(created: Resource): void {
+    if (created.clientToken) originals.set(keyOf(parseArn(created.arn), created.clientToken.token), created)
+  },
+
+  forget({ arn, clientToken }: Resource): void {
+    if (clientToken === undefined) return
+    const key = keyOf(parseArn(arn), clientToken.token)
+    // A token that expired may have made another resource since.
+    if (originals.get(key)?.arn === arn) originals.delete(key)
+  },
+
+  createdWith: (home: Home, token: string | undefined): Resource | undefined =>
+    token === undefined ? undefined : originals.get(keyOf(home, token)),
+})

@@ -1,0 +1,73 @@
+import type { Credentials, HttpParameters, Parameter } from '../../domain/aggregates/connection/credentials.js'
+import { evolve, type Connection } from '../../domain/aggregates/connection/state.js'
+import { streams } from '../../domain/event-sourcing/streams.js'
+import { createNamedResources } from './named-resources.js'
+import type { Tables } from '../tables/tables.js'
+
+export const createConnections = (tables: Tables) =>
+  createNamedResources(tables, {
+    table: 'connections',
+    streamOf: streams.connection,
+    evolve,
+  })
+
+export type Connections = ReturnType<typeof createConnections>
+
+/** What the operations that change a connection answer. */
+export const connectionReceipt = (connection: Connection) => ({
+  ConnectionArn: connection.arn,
+  ConnectionState: connection.status,
+  CreationTime: new Date(connection.createdMs),
+  LastModifiedTime: new Date(connection.modifiedMs),
+  LastAuthorizedTime: new Date(connection.authorizedMs),
+})
+
+/** A row of ListConnections. */
+export const summarizeConnection = (connection: Connection) => ({
+  ...connectionReceipt(connection),
+  Name: connection.name,
+  StateReason: connection.reason,
+  AuthorizationType: connection.authorizationType,
+})
+
+const describeParameter = ({ key, value, secretRef }: Parameter) => ({
+  Key: key,
+  Value: value,
+  IsValueSecret: secretRef !== undefined,
+})
+
+const describeParameters = (parameters: HttpParameters | undefined) =>
+  parameters && {
+    HeaderParameters: parameters.headers?.map(describeParameter),
+    QueryStringParameters: parameters.query?.map(describeParameter),
+    BodyParameters: parameters.body?.map(describeParameter),
+  }
+
+const describeCredentials = (credentials: Credentials) => {
+  switch (credentials.type) {
+    case 'BASIC':
+      return { BasicAuthParameters: { Username: credentials.username } }
+    case 'API_KEY':
+      return { ApiKeyAuthParameters: { ApiKeyName: credentials.header } }
+    case 'OAUTH_CLIENT_CREDENTIALS':
+      return {
+        OAuthParameters: {
+          ClientParameters: { ClientID: credentials.clientId },
+          AuthorizationEndpoint: credentials.endpoint,
+          HttpMethod: credentials.method,
+          OAuthHttpParameters: describeParameters(credentials.parameters),
+        },
+      }
+  }
+}
+
+export const describeConnection = (connection: Connection) => ({
+  ...summarizeConnection(connection),
+  Description: connection.description,
+  KmsKeyIdentifier: connection.kmsKeyIdentifier,
+  SecretArn: connection.credentials && connection.secretArn,
+  AuthParameters: connection.credentials && {
+    ...describeCredentials(connection.credentials),
+    InvocationHttpParameters: describeParameters(connection.parameters),
+  },
+})

@@ -1,0 +1,102 @@
+import { parseArn, parseResourceArn, type Home } from '../../domain/aws/arn.js'
+import type { Bus } from '../../domain/aggregates/bus/state.js'
+import type { OfferState } from '../../domain/aggregates/event-source/circumstances.js'
+import { originOf } from '../../domain/aggregates/event-source/configuration.js'
+import type { EventSourceChange, PartnerSourceOffered } from '../../domain/aggregates/event-source/events.js'
+import type { ListEventSourcesRequest } from '../../domain/aggregates/event-source/requests.js'
+import { eventSourceNotFound, evolve, type EventSource } from '../../domain/aggregates/event-source/state.js'
+import { ownedBy, owns } from '../../domain/policy/authorize.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { Refusable } from '../../domain/event-sourcing/refusal.js'
+import { createClientTokens } from './client-tokens.js'
+import { page, type Page } from '../tables/page.js'
+import { startingWith, valuesOf, type Tables } from '../tables/tables.js'
+
+const ownerListing = ({ account, region }: Home): string => `owner/${account}:${region}/`
+const busListing = (busId: string): string => `bus/${busId}/`
+const originListing = ({ account, region }: Home, origin: string): string => `origin/${account}:${region}/${origin} `
+const urlListing = (urlId: string): string => `url/${urlId}/`
+
+/** A space sorts before every character of a name, so keys are in order of name and then of id. */
+const listingKeys = (source: EventSource | undefined): string[] => {
+  if (!source) return []
+  const { arn, busId, name, id, webhook, configuration } = source
+  const home = parseArn(arn)
+  const arrivals = webhook ? urlListing(webhook.urlId) : originListing(home, originOf(configuration) ?? '')
+  return [ownerListing(home), busListing(busId), arrivals].map((listing) => `${listing}${name} ${id}`)
+}
+
+/** The event sources that exist now, revoked ones included, and the partner sources on offer. */
+export const createEventSources = (tables: Tables) => {
+  const sources = tables.resident<string, EventSource>('eventSources')
+  const listings = tables.resident<string, string>('eventSourceListings')
+  const offers = tables.resident<string, true>('partnerOffers')
+  const tokens = createClientTokens<EventSource>(tables.resident('eventSourceTokens'))
+
+  const under = (listing: string): EventSource[] =>
+    valuesOf(listings, startingWith(listing)).flatMap((id) => sources.get(id) ?? [])
+
+  /** Whoever owns it. One in another region is not found. */
+  const inRegion = (arn: string, region: string): EventSource | undefined => {
+    const named = parseResourceArn(arn)
+    const source = sources.get(named.id)
+    return source?.arn === arn && named.region === region ? source : undefined
+  }
+
+  return {
+    apply({ event, timeMs }: Recorded<EventSourceChange>): void {
+      const before = sources.get(event.id)
+      const after = evolve(before, event, timeMs)
+      for (const key of listingKeys(before)) listings.delete(key)
+      for (const key of listingKeys(after)) listings.set(key, event.id)
+      if (after) sources.set(event.id, after)
+      else sources.delete(event.id)
+      if (after && !before) tokens.remember(after)
+      if (before && !after) tokens.forget(before)
+    },
+
+    applyOffer: (offer: PartnerSourceOffered): void => offers.set(originListing(offer, offer.name), true),
+
+    /** Undefined if no such partner source was offered there. */
+    offerOf(home: Home, name = ''): OfferState | undefined {
+      const listing = originListing(home, name)
+      return offers.get(listing) && (under(listing).length > 0 ? 'ACTIVE' : 'PENDING')
+    },
+
+    byId: (id: string): EventSource | undefined => sources.get(id),
+
+    inRegion,
+
+    /** Only its owner may have it. */
+    byArn(arn: string, caller: Home): Refusable<EventSource> {
+      const source = inRegion(arn, caller.region)
+      return source ? ownedBy(caller, source) : eventSourceNotFound(arn)
+    },
+
+    byName: (home: Home, name: string): EventSource | undefined => under(`${ownerListing(home)}${name} `)[0],
+
+    byUrlId: (urlId: string): EventSource | undefined => under(urlListing(urlId))[0],
+
+    /** Those that forward the events of a service or a partner source. */
+    forwarding: (home: Home, origin: string): EventSource[] =>
+      /^[!-~]+$/.test(origin) ? under(originListing(home, origin)) : [],
+
+    createdWith: tokens.createdWith,
+
+    countIn: (home: Home): number => under(ownerListing(home)).length,
+
+    unrevokedCountOn: (busId: string): number => under(busListing(busId)).filter(({ revoked }) => !revoked).length,
+
+    all: (): EventSource[] => valuesOf(sources),
+
+    /** The caller's own. On a bus of its own, every account's. */
+    list(request: ListEventSourcesRequest, caller: Home, bus?: Bus): Refusable<Page<EventSource>> {
+      const { NamePrefix = '', NextToken: token, MaxResults: size } = request
+      const prefix = (bus ? busListing(bus.id) : ownerListing(caller)) + NamePrefix
+      return page(listings, { prefix, query: ['sources'], token, size, badToken: 'InvalidInput' }, (id) => {
+        const source = sources.get(id)
+        return source && (owns(caller, source) || (bus && owns(caller, bus))) ? source : undefined
+      })
+    },
+  }
+}

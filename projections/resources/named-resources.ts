@@ -1,0 +1,67 @@
+import type { Home } from '../../domain/aws/arn.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { Refusable } from '../../domain/event-sourcing/refusal.js'
+import { page, type Page } from '../tables/page.js'
+import { startingWith, valuesOf, type Tables } from '../tables/tables.js'
+
+interface Kind<State, Event> {
+  readonly table: string
+  readonly streamOf: (home: Home, name: string) => string
+  readonly evolve: (state: State | undefined, event: Event, timeMs: number) => State | undefined
+}
+
+export interface ListRequest {
+  readonly NamePrefix?: string
+  readonly NextToken?: string
+  readonly Limit?: number
+}
+
+/** The current state of one kind of resource of the classic API: callers know it by name, deliveries by ARN. */
+export const createNamedResources = <State, Event extends { readonly arn: string }>(
+  tables: Tables,
+  { table, streamOf, evolve }: Kind<State, Event>,
+) => {
+  const states = tables.resident<string, State>(table)
+  // A stream's name ends in the resource's, so this table is in order of name within each account and region.
+  const arnsByStream = tables.resident<string, string>(`${table}ByName`)
+
+  return {
+    apply({ stream, event, timeMs }: Recorded<Event>): void {
+      const state = evolve(states.get(event.arn), event, timeMs)
+      if (state === undefined) {
+        states.delete(event.arn)
+        arnsByStream.delete(stream)
+      } else {
+        states.set(event.arn, state)
+        arnsByStream.set(stream, event.arn)
+      }
+    },
+
+    /** The same object until the resource changes. A re-created name does not answer to the old ARN. */
+    byArn: (arn: string): State | undefined => states.get(arn),
+
+    byName(home: Home, name: string): State | undefined {
+      const arn = arnsByStream.get(streamOf(home, name))
+      return arn === undefined ? undefined : states.get(arn)
+    },
+
+    all: (): State[] => valuesOf(states),
+
+    count: (home: Home): number => arnsByStream.scan(startingWith(streamOf(home, ''))).length,
+
+    /** With a `filter`, only the resources for which `filtered` gives that value. */
+    list(
+      home: Home,
+      { NamePrefix = '', NextToken, Limit }: ListRequest,
+      filter: string | undefined,
+      filtered: (state: State) => string,
+    ): Refusable<Page<State>> {
+      const prefix = streamOf(home, NamePrefix)
+      const request = { prefix, query: [filter], token: NextToken, size: Limit, badToken: 'Validation' } as const
+      return page(arnsByStream, request, (arn) => {
+        const state = states.get(arn)
+        return state !== undefined && (filter === undefined || filtered(state) === filter) ? state : undefined
+      })
+    },
+  }
+}

@@ -1,0 +1,97 @@
+import { parseArn, parseResourceArn, type Home } from '../../domain/aws/arn.js'
+import type { Bus } from '../../domain/aggregates/bus/state.js'
+import { ownedBy, owns } from '../../domain/policy/authorize.js'
+import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { Refusable } from '../../domain/event-sourcing/refusal.js'
+import { idOf } from '../../domain/event-sourcing/streams.js'
+import type { SubscriberChange } from '../../domain/aggregates/subscriber/events.js'
+import type { ListSubscribersRequest } from '../../domain/aggregates/subscriber/requests.js'
+import { evolve, subscriberNotFound, type Subscriber } from '../../domain/aggregates/subscriber/state.js'
+import { createClientTokens } from './client-tokens.js'
+import { page, type Page } from '../tables/page.js'
+import { startingWith, valuesOf, type Tables } from '../tables/tables.js'
+import { createTally } from '../tables/counter.js'
+
+// Each subscriber is listed twice: under its owner and under its bus.
+const ownerListing = ({ account, region }: Home): string => `owner/${account}:${region}/`
+const busListing = (busId: string): string => `bus/${busId}/`
+
+/** A space sorts before every character of a name, so keys are in order of name and then of id. */
+const listingKeys = ({ arn, busId, name, id }: Subscriber): string[] =>
+  [ownerListing(parseArn(arn)), busListing(busId)].map((listing) => `${listing}${name} ${id}`)
+
+/** The subscribers that exist now, revoked ones included. */
+export const createSubscribers = (tables: Tables) => {
+  const subscribers = tables.resident<string, Subscriber>('subscribers')
+  const listings = tables.resident<string, string>('subscriberListings')
+  const onBus = createTally(tables.resident('subscriberCounts'))
+  const unrevokedOnBus = createTally(tables.resident('unrevokedSubscriberCounts'))
+  const tokens = createClientTokens<Subscriber>(tables.resident('subscriberTokens'))
+
+  const enter = (subscriber: Subscriber): void => {
+    for (const key of listingKeys(subscriber)) listings.set(key, subscriber.id)
+    onBus.add(subscriber.busId, 1)
+    unrevokedOnBus.add(subscriber.busId, 1)
+    tokens.remember(subscriber)
+  }
+
+  const leave = (subscriber: Subscriber): void => {
+    subscribers.delete(subscriber.id)
+    for (const key of listingKeys(subscriber)) listings.delete(key)
+    onBus.add(subscriber.busId, -1)
+    if (!subscriber.revoked) unrevokedOnBus.add(subscriber.busId, -1)
+    tokens.forget(subscriber)
+  }
+
+  const list = (listing: string, request: ListSubscribersRequest, owner?: Home): Refusable<Page<Subscriber>> => {
+    const { NamePrefix = '', NextToken: token, MaxResults: size } = request
+    const prefix = listing + NamePrefix
+    return page(listings, { prefix, query: [], token, size, badToken: 'InvalidInput' }, (id) => {
+      const subscriber = subscribers.get(id)
+      return subscriber && (!owner || owns(owner, subscriber)) ? subscriber : undefined
+    })
+  }
+
+  return {
+    /** Returns the subscriber as the domain event leaves it, even one that is now gone. */
+    apply({ stream, event, timeMs }: Recorded<SubscriberChange>): Subscriber {
+      const subscriber = evolve(subscribers.get(idOf(stream)), event, timeMs)
+      subscribers.set(subscriber.id, subscriber)
+      if (event.type === 'SubscriberCreated') enter(subscriber)
+      if (event.type === 'SubscriberRevoked') unrevokedOnBus.add(subscriber.busId, -1)
+      if (event.type === 'SubscriberDeleted') leave(subscriber)
+      return subscriber
+    },
+
+    byId: (id: string): Subscriber | undefined => subscribers.get(id),
+
+    /** Only its owner may have it. A subscriber in another region is not found. */
+    byArn(arn: string, caller: Home): Refusable<Subscriber> {
+      const { id, region } = parseResourceArn(arn)
+      const subscriber = subscribers.get(id)
+      return subscriber?.arn === arn && region === caller.region ? ownedBy(caller, subscriber) : subscriberNotFound(arn)
+    },
+
+    /** Each account has its own names on each bus. */
+    byName: (busId: string, account: string, name: string): Subscriber | undefined =>
+      valuesOf(listings, startingWith(`${busListing(busId)}${name} `))
+        .map((id) => subscribers.get(id))
+        .find((subscriber) => subscriber && parseArn(subscriber.arn).account === account),
+
+    createdWith: tokens.createdWith,
+
+    countOn: onBus.of,
+
+    unrevokedCountOn: unrevokedOnBus.of,
+
+    all: (): Subscriber[] => valuesOf(subscribers),
+
+    listOwnedBy: (owner: Home, request: ListSubscribersRequest) => list(ownerListing(owner), request),
+
+    /** The bus's owner sees every account's, and anyone else its own. */
+    listOn: (bus: Bus, caller: Home, request: ListSubscribersRequest) =>
+      list(busListing(bus.id), request, owns(caller, bus) ? undefined : caller),
+  }
+}
+
+export type Subscribers = ReturnType<typeof createSubscribers>

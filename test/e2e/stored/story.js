@@ -1,0 +1,269 @@
+// A history in which every type of domain event occurs, as far as a running server records it.
+import { apiOf } from '../../../dist/infrastructure/api/apis.js'
+import { inspectorOver, rowsFrom } from '../../../dist/infrastructure/queries/inspector.js'
+import { createMemoryTables } from '../../../dist/infrastructure/storage/tables/memory-tables.js'
+import { Process } from '../../../dist/infrastructure/testing/fakes/process.js'
+
+const [SECOND, MINUTE, DAY] = [1000, 60_000, 86_400_000]
+const [OWNER, GUEST] = ['000000000000', '111122223333']
+
+const role = (name, account = OWNER) => `arn:aws:iam::${account}:role/${name}`
+const queue = (name) => `arn:aws:sqs:us-east-1:${OWNER}:${name}`
+const filter = (Pattern) => ({ Filters: [{ Scope: 'DATA', Pattern }] })
+const apiKey = (ApiKeyValue) => ({ ApiKeyAuthParameters: { ApiKeyName: 'x-key', ApiKeyValue } })
+const json = (text, more) => ({ Data: Buffer.from(text), SystemMetadata: { ContentType: 'application/json', ...more } })
+
+const ada = (account) => ({ account, region: 'us-east-1', keyLabel: 'ada', verified: false, requestId: 'fixture' })
+
+/** Time passes after each call, so that whatever it began is finished. */
+const callerOf =
+  (rig, account, runtime = () => rig.runtime) =>
+  async (operation, request, settleMs = SECOND) => {
+    const result = await runtime().service(apiOf(operation), operation, request, ada(account))
+    await rig.clock.advance(settleMs)
+    if (result.left) throw new Error(`${operation}: ${result.left.message}`)
+    return result.right
+  }
+
+const inspectorOf = (rig) => inspectorOver(rowsFrom(rig.runtime.sourcesFor(ada(OWNER))))
+
+const tagAndUntag = async (call, ResourceArn) => {
+  await call('TagResource', { ResourceArn, Tags: { team: 'shop', draft: 'yes' } })
+  await call('UntagResource', { ResourceArn, TagKeys: ['draft'] })
+}
+
+const anOldBusAgesOut = async (rig, call) => {
+  const { EventBusArn } = await call('CreateEventBus', { Name: 'old' })
+  const InvokeConfiguration = { TargetArn: queue('old'), RoleArn: role('deliver') }
+  const { SubscriberArn } = await call('CreateSubscriber', { Name: 'old', EventBusArn, InvokeConfiguration })
+  await call('PutRawEvents', { EventBusArn, Entries: [json('{"order":"A-0"}')] })
+  await rig.clock.advance(3 * DAY)
+  const TargetArn = `arn:aws:kafka:us-east-1:${OWNER}:cluster/shop/0f5c1d2e-2`
+  const MskParameters = { TopicName: 'orders', Connectivity: 'PRIVATE' }
+  const kafka = {
+    Name: 'kafka',
+    EventBusArn,
+    InvokeConfiguration: { ...InvokeConfiguration, TargetArn, MskParameters },
+  }
+  await call('DeleteSubscriber', await call('CreateSubscriber', kafka))
+  await call('DeleteSubscriber', { SubscriberArn })
+  await call('DeleteEventBus', { EventBusArn })
+}
+
+const undeliveredEventsOutliveTheirBus = async (rig, call) => {
+  const StorageConfiguration = { RetentionPeriodInDays: 1, KeepUndelivered: true }
+  const { EventBusArn } = await call('CreateEventBus', { Name: 'neglected', StorageConfiguration })
+  const InvokeConfiguration = { TargetArn: queue('neglected'), RoleArn: role('deliver') }
+  const members = {
+    Name: 'neglected',
+    EventBusArn,
+    InvokeConfiguration,
+    Type: 'FIFO',
+    RetryPolicy: { MaxRetryAttempts: 0 },
+  }
+  const { SubscriberArn } = await call('CreateSubscriber', members)
+  rig.scripts.set(SubscriberArn, [400])
+  const Entries = ['N-1', 'N-2', 'N-3'].map((order) => json(`{"order":"${order}"}`, { EventGroupId: 'shop' }))
+  const published = await call('PutRawEvents', { EventBusArn, Entries }, MINUTE)
+  const dismiss = ({ EventId }) => inspectorOf(rig).dismiss({ subscriber: SubscriberArn, ids: [EventId] })
+  await dismiss(published.Entries[1])
+  await rig.clock.advance(3 * DAY)
+  await dismiss(published.Entries[2])
+}
+
+const theStoreIsAway = async (rig, call, EventBusArn) => {
+  const { append } = rig.ports.ledger
+  rig.ports.ledger.append = (stream, ...rest) =>
+    stream.startsWith('events-') ? append(stream, ...rest) : Promise.reject(new Error('The disk is full'))
+  await call('PutRawEvents', { EventBusArn, Entries: [json('{"order":"A-6","total":6}')] }, 10 * SECOND)
+  rig.ports.ledger.append = append
+  await rig.clock.advance(MINUTE)
+}
+
+const requestsAreSigned = async (rig) => {
+  const secrets = [`whsec_${Buffer.alloc(32, 1).toString('base64')}`]
+  for (const signing of [
+    [{ destination: 'hook', secrets }],
+    [{ destination: 'hook', unsigned: true }],
+    [{ destination: 'hook', secrets }],
+    [],
+  ]) {
+    await rig.stop()
+    rig.settings = { ...rig.settings, signing }
+    await rig.startAgain(SECOND)
+  }
+}
+
+const theBusIsSetUp = async (call) => {
+  const { EventBusArn } = await call('CreateEventBus', { Name: 'orders' })
+  await call('UpdateEventBus', {
+    EventBusArn,
+    Description: 'What the shop sold',
+    StorageConfiguration: { RetentionPeriodInDays: 365 },
+    EncryptionConfiguration: { KmsKeyIdentifier: 'alias/shop' },
+  })
+  await tagAndUntag(call, EventBusArn)
+  const Statement = [{ Effect: 'Allow', Principal: { AWS: GUEST }, Action: 'events:PutEvents', Resource: EventBusArn }]
+  await call('PutResourcePolicy', {
+    ResourceArn: EventBusArn,
+    PolicyDocument: JSON.stringify({ Version: '2012-10-17', Statement }),
+  })
+  await call('DeleteResourcePolicy', { ResourceArn: EventBusArn })
+  await call('CreateEventBus', { Name: 'orders' }).catch(() => undefined)
+  return EventBusArn
+}
+
+const thePartnerIsConnected = async (rig, call) => {
+  const OAuthParameters = {
+    AuthorizationEndpoint: 'https://partner.test/token',
+    HttpMethod: 'POST',
+    ClientParameters: { ClientID: 'shop', ClientSecret: 'fixture-client-secret' },
+  }
+  const first = { Name: 'first', AuthorizationType: 'OAUTH_CLIENT_CREDENTIALS', AuthParameters: { OAuthParameters } }
+  const { ConnectionArn: firstArn } = await call('CreateConnection', first)
+  rig.scripts.set(OAuthParameters.AuthorizationEndpoint, [401])
+  await call('UpdateConnection', first, MINUTE)
+  await call('DeauthorizeConnection', { Name: 'first' })
+
+  const partner = { Name: 'partner', AuthorizationType: 'API_KEY' }
+  const { ConnectionArn } = await call('CreateConnection', { ...partner, AuthParameters: apiKey('fixture-old-key') })
+  const InvocationHttpParameters = { HeaderParameters: [{ Key: 'x-shop', Value: 'north' }] }
+  await call('UpdateConnection', {
+    ...partner,
+    Description: 'The warehouse',
+    KmsKeyIdentifier: 'alias/shop',
+    AuthParameters: { ...apiKey('fixture-key'), InvocationHttpParameters },
+  })
+
+  const draft = { ConnectionArn: firstArn, InvocationEndpoint: 'https://partner.test/draft', HttpMethod: 'PUT' }
+  await call('CreateApiDestination', { Name: 'spare', ...draft })
+  await call('DeleteApiDestination', { Name: 'spare' })
+  const { ApiDestinationArn } = await call('CreateApiDestination', { Name: 'hook', ...draft })
+  await call('UpdateApiDestination', {
+    Name: 'hook',
+    Description: 'Ships orders',
+    ConnectionArn,
+    InvocationEndpoint: 'https://partner.test/hook',
+    HttpMethod: 'POST',
+    InvocationRateLimitPerSecond: 50,
+  })
+  await call('DeleteConnection', { Name: 'first' })
+  return ApiDestinationArn
+}
+
+const ordersAreDelivered = async (rig, call, EventBusArn, TargetArn) => {
+  const publish = (...Entries) => call('PutRawEvents', { EventBusArn, Entries }, MINUTE)
+  const subscribe = async (Name, TargetArn, members) => {
+    const InvokeConfiguration = { TargetArn, RoleArn: role('deliver') }
+    return (await call('CreateSubscriber', { Name, EventBusArn, InvokeConfiguration, ...members })).SubscriberArn
+  }
+  const SubscriberArn = await subscribe('ship', TargetArn, { Type: 'FIFO' })
+  const update = (changes) => call('UpdateSubscriber', { SubscriberArn, ...changes })
+  await tagAndUntag(call, SubscriberArn)
+  await update({
+    Description: 'Large orders',
+    FilterConfiguration: filter('{"total":[{"numeric":[">",100]}]}'),
+    Transformer: { Type: 'JSONATA', JsonataConfiguration: { Expression: '{% {"ship": $events.Data.order} %}' } },
+    InvokeConfiguration: { RoleArn: role('ship'), HttpParameters: { QueryStringParameters: { via: 'road' } } },
+    RetryPolicy: { MaxRetryAttempts: 1 },
+    BatchConfiguration: { MaxBatchSize: 1, MaxBatchWindowInSeconds: 1 },
+    OnFailureConfiguration: { Arn: queue('dead') },
+    LogConfiguration: { Level: 'ERROR' },
+  })
+  await update({ FilterConfiguration: filter('{ "total": [{ "numeric": [">", 100] }] }') })
+
+  const order = (text, more) => json(text, { EventGroupId: 'shop', ...more })
+  const first = order('{"order":"A-1","total":250,"ref":9007199254740993}', { DeduplicationId: 'A-1' })
+  const binary = { Data: Buffer.of(0xff, 0, 0xc3), SystemMetadata: { ContentType: 'application/octet-stream' } }
+  await publish(first, order('{"order":"A-2","total":40}'), binary)
+  await publish(first)
+  rig.scripts.set(SubscriberArn, [503, 503, 200])
+  await publish(order('{"order":"A-3","total":300}'))
+  await inspectorOf(rig).redrive({ subscriber: 'ship' })
+  await rig.clock.advance(MINUTE)
+  rig.scripts.set(SubscriberArn, [400, 200])
+  await publish(order('{"order":"A-4","total":400}'))
+
+  const PointInTimeConfiguration = { PointType: 'HORIZON' }
+  await subscribe('audit', queue('audit'), { StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration })
+  await update({ State: 'STOPPED' })
+  await update({ State: 'RUNNING' })
+  await update({ State: 'STOPPED' })
+  await publish(order('{"order":"A-5","total":500}'))
+}
+
+const sourcesComeAndGo = async (rig, call, EventBusArn) => {
+  const webhook = (TokenHttpHeader) => ({
+    WebhookEventsConfiguration: {
+      AuthConfiguration: { StaticTokenAuthConfiguration: { TokenHttpHeader } },
+      RoleArn: role('hook'),
+    },
+  })
+  const { EventSourceArn } = await call('CreateEventSource', { Name: 'till', EventBusArn, Configuration: webhook('a') })
+  await call('UpdateEventSource', { EventSourceArn, Description: 'The till', Configuration: webhook('x-token') })
+  await tagAndUntag(call, EventSourceArn)
+  const Credential = { StaticTokenSecretValue: 'fixture-token' }
+  await call('RotateWebhookCredentials', { EventSourceArn, Credential }, 20 * MINUTE)
+  await call('RevealWebhookCredential', { EventSourceArn })
+  await call('OfferPartnerEventSource', { Name: 'aws.partner/example.test/shop' })
+
+  const guest = callerOf(rig, GUEST)
+  await call('ShareEventBus', { EventBusArn, AccountId: GUEST, Permission: 'FullAccess' })
+  const Configuration = { AwsServiceEventsConfiguration: { AwsService: 'aws.s3' } }
+  const source = await guest('CreateEventSource', { Name: 'files', EventBusArn, Configuration })
+  const InvokeConfiguration = { TargetArn: `arn:aws:sqs:us-east-1:${GUEST}:guest`, RoleArn: role('deliver', GUEST) }
+  const subscriber = await guest('CreateSubscriber', { Name: 'guest', EventBusArn, InvokeConfiguration })
+  for (const Arn of [source.EventSourceArn, subscriber.SubscriberArn]) await call('RevokeResource', { Arn })
+  await guest('DeleteEventSource', { EventSourceArn: source.EventSourceArn })
+  await call('UnshareEventBus', { EventBusArn, AccountId: GUEST })
+}
+
+/** Only a race between nodes leaves a subscriber on a bus that is being deleted, so the end of one is written by hand. */
+const aDeletionFails = async (rig, call) => {
+  const { EventBusArn } = await call('CreateEventBus', { Name: 'stuck' })
+  const InvokeConfiguration = { TargetArn: queue('late'), RoleArn: role('deliver') }
+  await call('CreateSubscriber', { Name: 'late', EventBusArn, InvokeConfiguration })
+  const id = EventBusArn.split('/').at(-1)
+  const { context } = rig.runtime
+  const started = { _tag: 'Right', right: [{ type: 'BusDeletionStarted', id }] }
+  await context.transact(`bus-${OWNER}:us-east-1:stuck`, { cause: 'DeleteEventBus' }, () => started)
+  await rig.stop()
+  await rig.startAgain(SECOND)
+  await rig.clock.advance(SECOND)
+}
+
+const nodesShareTheLedger = async (rig) => {
+  const join = async (nodeName) => {
+    const node = new Process(() => ({ ...rig.ports, tables: createMemoryTables(), nodeName }), rig.settings)
+    const runtime = await rig.clock.runUntil(node.started).then(() => node.started)
+    await rig.clock.advance(5 * SECOND)
+    return { node, call: callerOf(rig, OWNER, () => runtime) }
+  }
+  const [a, b] = [await join('a'), await join('b')]
+  await a.call('CreateEventBus', { Name: 'returns' })
+  a.node.kill()
+  await rig.clock.advance(10 * SECOND)
+  await rig.clock.runUntil(b.node.stop())
+}
+
+export const tell = async (rig) => {
+  const call = callerOf(rig, OWNER)
+  const { settings } = rig
+  rig.settings = { ...settings, resources: { buses: [{ Name: 'declared' }] } }
+  await rig.start()
+  await anOldBusAgesOut(rig, call)
+  await undeliveredEventsOutliveTheirBus(rig, call)
+  await rig.clock.leap(DAY)
+  await rig.stop()
+  rig.settings = { ...settings, resources: {} }
+  await rig.startAgain(MINUTE)
+
+  const EventBusArn = await theBusIsSetUp(call)
+  await ordersAreDelivered(rig, call, EventBusArn, await thePartnerIsConnected(rig, call))
+  await theStoreIsAway(rig, call, EventBusArn)
+  await requestsAreSigned(rig)
+  await sourcesComeAndGo(rig, call, EventBusArn)
+  await aDeletionFails(rig, call)
+  await rig.stop()
+  await nodesShareTheLedger(rig)
+}

@@ -1,0 +1,277 @@
+// Each story is told by the real runtime and keeps every law. One falsehood then breaks one law, and no other.
+import { expect, test } from 'vitest'
+import { CATALOGUE } from '../../../domain/catalogue.js'
+import { Examination } from '../../../infrastructure/queries/verifier.js'
+import { createMemoryTables } from '../../../infrastructure/storage/tables/memory-tables.js'
+import { checkLaw, checkLaws, LAW_NAMES } from '../../../infrastructure/queries/laws.js'
+import { startCluster } from '../../features/cluster/cluster.js'
+import { QUEUE as DEPOT, refusing, startRouted } from '../../features/delivery/routed.js'
+import { dataFilter, HOUR, jsonata, MINUTE, numbers, rawEntry, ROLE, SECOND } from '../../support/scene.js'
+import { forger, openStage, sourcesOf } from './forgery.js'
+
+const SUCCEEDED = 'DeliveryAttemptsSucceeded'
+const FAILED = 'DeliveryAttemptsFailed'
+const ENDED = 'DeliveriesEnded'
+const WRITES = 'DeadLetterWritesTried'
+const APPLIED = 'SubscriberRevisionApplied'
+const QUEUE = 'arn:aws:sqs:us-east-1:000000000000:failures'
+
+const story = (members, tell) => async () => {
+  const bus = await openStage(members)
+  await tell(bus)
+  await bus.clock.advance(10 * MINUTE)
+  return { records: await bus.recorded(), received: structuredClone(bus.attempts) }
+}
+
+const only = (n) => ({ FilterConfiguration: dataFilter({ n: [n] }) })
+
+const delivered = story({}, (bus) => bus.publish({ n: 1 }))
+
+const updated = (settings) =>
+  story({ settings, RetryPolicy: { MaxEventAgeInSeconds: 900 } }, async (bus) => {
+    await bus.publish({ n: 1 })
+    await bus.update({ RetryPolicy: { MaxRetryAttempts: 9 }, Description: 'more' })
+    await bus.publish({ n: 2 })
+    await bus.clock.advance(10 * SECOND)
+    await bus.publish({ n: 3 })
+  })
+
+const refiltered = story({}, async (bus) => {
+  for (const n of numbers(24)) await bus.update(only(n))
+  await bus.update({ ...only(23), Description: 'the same' })
+  await expect(bus.update(only(24))).rejects.toThrow('FILTER_CHANGE_LIMIT_EXCEEDED')
+})
+
+const paused = (ResumePosition) =>
+  story({}, async (bus) => {
+    await bus.update({ State: 'STOPPED' })
+    await bus.publish({ n: 1 })
+    await bus.clock.advance(HOUR)
+    await bus.update({ State: 'RUNNING', ResumePosition })
+    await bus.publish({ n: 2 })
+  })
+
+const tagged = (tag) => ({ HeaderParameters: { 'x-tag': tag }, QueryStringParameters: { tag } })
+
+/** The first event is retried after an update that brings a new filter version. */
+const superseded = (first, second) =>
+  story({ Transformer: first, HttpParameters: tagged('old') }, async (bus) => {
+    bus.answer(503, 200)
+    await bus.publish({ n: 1 })
+    const InvokeConfiguration = { RoleArn: ROLE, HttpParameters: tagged('new') }
+    await bus.update({ ...only(2), Transformer: second, InvokeConfiguration })
+  })
+const transformed = superseded(jsonata('"old"'), jsonata('"new"'))
+
+const failing = (answers, members = {}, events = [{ n: 1 }]) =>
+  story(members, (bus) => {
+    bus.answer(...answers)
+    return bus.publish(...events)
+  })
+const retried = failing([{ status: 429, retryAfter: 100 }, 200])
+const exhausted = failing([503], { RetryPolicy: { MaxRetryAttempts: 2 }, OnFailureConfiguration: { Arn: QUEUE } })
+const inOrder = failing([{ afterMs: 50 }], { Type: 'FIFO' }, [1, 2])
+
+/** The target refuses any call that holds the last of four events. */
+const split = async () => {
+  const scene = await startRouted()
+  await scene.to(DEPOT)
+  scene.reply = ({ payloads }) => (payloads.includes('4') ? { status: 400 } : undefined)
+  await scene.publish(1, 2, 3, 4)
+  await scene.clock.advance(HOUR)
+  return { records: await scene.recorded() }
+}
+
+/** A dropped event leaves the retention period. */
+const outlived = (settings) =>
+  story({ settings, isDefaultBus: true }, async (bus) => {
+    bus.answer(400)
+    await bus.publish({ n: 1 })
+    await bus.clock.advance(26 * HOUR)
+  })
+
+/** The target refuses the middle of one batch. */
+const batched = async () => {
+  const scene = await startRouted()
+  await scene.to(DEPOT, { Type: 'FIFO' })
+  const entries = (...all) => all.map((n) => rawEntry(n, { EventGroupId: 'g' }))
+  scene.reply = refusing(2, 3)
+  await scene.publish(...entries(1, 2, 3, 4))
+  scene.reply = () => undefined
+  await scene.publish(...entries(5))
+  await scene.clock.advance(MINUTE)
+  return { records: await scene.recorded() }
+}
+
+const slowed = story({}, async (bus) => {
+  await bus.classic.updateApiDestination({ Name: 'hook', InvocationRateLimitPerSecond: 2 })
+  await bus.publish(1, 2, 3)
+})
+
+const TYPES = Object.values(CATALOGUE)
+  .flatMap((codec) => codec.types ?? codec)
+  .map(({ name }) => name)
+
+const takenOver = async () => {
+  const cluster = await startCluster(['a', 'b'])
+  const { EventBusArn, holder } = await cluster.bus('orders')
+  const first = await holder()
+  cluster.nodes[first].kill()
+  await cluster.nodes[first === 'a' ? 'b' : 'a'].publish(EventBusArn, 1)
+  await cluster.clock.advance(MINUTE)
+  const all = await Promise.all(TYPES.map(cluster.recorded))
+  return { records: all.flat().sort((a, b) => Number(a.position - b.position)) }
+}
+
+const set = (type, members, index) => (forged) => Object.assign(forged.event(type, index), members)
+const policy = (members) => (forged) => Object.assign(forged.event('SubscriberCreated').retryPolicy, members)
+const attemptIn = (forged, index) => forged.event(SUCCEEDED, index).attempts[0]
+
+/** Turns the first delivery into an end. */
+const endedAs = (ending) => (forged) => {
+  const { subscriberId, attempts } = forged.event(SUCCEEDED)
+  forged.record(SUCCEEDED).event = { type: ENDED, subscriberId, sequences: [attempts[0].sequence], ...ending }
+}
+
+/** Turns the first end into a delivery, under that revision and at its own time. */
+const sentInstead = (forged) => {
+  const record = forged.record(ENDED)
+  const attempt = { ...attemptIn(forged), sequence: record.event.sequences[0], startedMs: record.timeMs }
+  record.event = { ...forged.event(SUCCEEDED), attempts: [attempt] }
+}
+
+const TOO_OLD = { end: 'dropped', code: 'THROTTLING', exhausted: 'MaximumEventAgeInSeconds' }
+
+// prettier-ignore
+const FALSE_LEDGERS = [
+  ['causes-come-first', 'time falls in a stream', delivered, (f) => (f.record(SUCCEEDED).timeMs -= 1)],
+  ['only-aged-records-go', 'a cut is premature', delivered, (f, records) => records.push({ ...records.at(-1), stream: 'retention', event: { type: 'StreamCut', stream: 'refusals', beforeRevision: 1, lastHash: '', lastTimeMs: records.at(-1).timeMs } })],
+  ['undelivered-is-kept', 'a dropped event has no copy', outlived(), (f) => f.remove('BusEventsKept')],
+  ['undelivered-is-kept', 'an eviction is not counted', outlived({ undeliveredBytesMax: 0 }), (f) => delete f.event('StreamCut', -1).evicted],
+  ['omitted-is-kept', 'a description changes unasked', updated(), set('SubscriberUpdateAccepted', { supplied: ['RetryPolicy.MaxRetryAttempts'] })],
+  ['supplied-is-replaced', 'a block is merged', updated(), (f) => (f.event('RetryPolicyReplaced').retryPolicy.MaxEventAgeInSeconds = 900)],
+  ['supplied-is-replaced', 'a member is not stored', updated(), (f) => f.event('SubscriberUpdateAccepted').supplied.push('OnFailureConfiguration.Arn')],
+  ['refusal-changes-nothing', 'a refused call changed the description', refiltered, (f) => (f.record('SubscriberDescriptionChanged').caller = f.record('CallRefused').caller)],
+  ['filter-quota-holds', 'a 25th change is accepted', refiltered, (f) => (f.record('SubscriberDescriptionChanged').event = { type: 'SubscriberFiltersChanged', filters: only(24).FilterConfiguration.Filters, version: 26 }, f.event('SubscriberUpdateAccepted', -1).supplied = ['FilterConfiguration.Filters'])],
+  ['filter-quota-holds', 'a refusal names the wrong time', refiltered, (f) => f.event('CallRefused').allowedAtMs++],
+  ['resubmission-is-free', 'the same filters cost a change', refiltered, (f) => (f.event('SubscriberFiltersChanged', 1).filters = [{ Scope: 'DATA', Pattern: '{ "n": [0] }' }])],
+  ['updates-apply-in-place', 'an update applies before its delay', updated({ propagationDelayMs: 5000 }), set('ServerStarted', { propagationDelayMs: 5001 })],
+  ['updates-apply-in-place', 'an update applies late', updated({ propagationDelayMs: 5000 }), set('ServerStarted', { propagationDelayMs: 100 })],
+  ['update-keeps-position', 'an update moves the position', updated(), (f) => (f.event(APPLIED, 1).fromSequence += 100)],
+  ['update-keeps-position', 'an update starts a replay', updated(), set(APPLIED, { replays: true }, 1)],
+  ['matches-follow-filters', 'a miss is matched', delivered, set('SubscriberCreated', { filters: only(2).FilterConfiguration.Filters })],
+  ['silent-while-stopped', 'a backlog is sent during the stop', paused('LAST_PROCESSED'), (f) => Object.assign(attemptIn(f), { revision: f.event(APPLIED, 1).revision, startedMs: f.record('BusEventsMatched').timeMs })],
+  ['last-processed-loses-nothing', 'a backlog is skipped', paused('LAST_PROCESSED'), endedAs({ end: 'skipped' })],
+  ['last-processed-loses-nothing', 'a backlog is too old to try', paused('LAST_PROCESSED'), endedAs(TOO_OLD)],
+  ['latest-sends-nothing-old', 'a skipped event is sent', paused('LATEST'), sentInstead],
+  ['version-pins-payload', 'the new transformer makes an old event', transformed, set(SUCCEEDED, { payloads: [Buffer.from('new')] })],
+  ['version-pins-payload', 'an old event has the new query', transformed, (f) => (f.event(SUCCEEDED).requests[0].url = 'https://partner.test/hook?tag=new')],
+  ['version-pins-payload', 'an old event has the new header', transformed, (f) => (f.event(SUCCEEDED).requests[0].headers = [['x-tag', 'new']])],
+  ['latest-settings-apply', 'a retry keeps the old revision', transformed, (f) => (attemptIn(f).revision = 0)],
+  ['latest-settings-apply', 'a dead letter goes to another queue', exhausted, set('SubscriberCreated', { onFailureArn: `${QUEUE}-2` })],
+  ['fifo-order-holds', 'the second goes first', inOrder, (f) => ([attemptIn(f).sequence, attemptIn(f, 1).sequence] = [attemptIn(f, 1).sequence, attemptIn(f).sequence])],
+  ['fifo-order-holds', 'the second overlaps the first', inOrder, (f) => (attemptIn(f, 1).startedMs -= 1)],
+  ['attempts-within-limit', 'there is one retry too many', exhausted, policy({ MaxRetryAttempts: 1 })],
+  ['age-within-limit', 'a retry comes too late', retried, policy({ MaxEventAgeInSeconds: 98 })],
+  ['retry-after-is-honoured', 'a retry comes early', retried, (f) => (attemptIn(f).startedMs -= 1)],
+  ['retry-after-is-honoured', 'a final failure is retried', retried, (f) => delete f.event(FAILED).attempts[0].retryAtMs],
+  ['rate-within-limit', 'a lowered rate is exceeded', slowed, (f) => (attemptIn(f, 2).startedMs -= 1)],
+  ['fifo-order-holds', 'a retry leaves the head of its batch behind', batched, (f) => f.event(SUCCEEDED, 1).attempts.shift()],
+  ['batch-within-limit', 'a batch is too large', batched, (f) => (f.event('SubscriberCreated').batching.MaxBatchSize = 2)],
+  ['batch-within-limit', 'a split is not obeyed', split, (f) => (f.event(FAILED).attempts[0].splitInto = 1)],
+  ['batch-within-limit', 'a split leaves the batch as large', split, (f) => (f.event(FAILED).attempts[0].splitInto = 4)],
+  ['attempts-within-limit', 'a split uses a retry', split, (f) => (f.event(SUCCEEDED).attempts[0].number = 2)],
+  ['dead-letters-are-settled', 'a dead letter has no letter', exhausted, set(ENDED, { letters: [] })],
+  ['dead-letters-are-settled', 'a letter is settled twice', exhausted, (f) => f.add(WRITES, f.event(WRITES, -1))],
+  ['ends-at-most-once', 'an event is delivered twice', delivered, (f) => f.add(SUCCEEDED, f.event(SUCCEEDED))],
+  ['ends-at-most-once', 'a delivered event is redriven', delivered, (f) => f.add(SUCCEEDED, { type: 'DeliveriesRedriven', subscriberId: f.event(SUCCEEDED).subscriberId, revision: 0, matches: f.event('BusEventsMatched').matches })],
+  ['ends-have-cause', 'retries are left over', exhausted, policy({ MaxRetryAttempts: 3 })],
+  ['ends-have-cause', 'a young event is too old', delivered, endedAs(TOO_OLD)],
+  ['ends-have-cause', 'a retained event expires', delivered, endedAs({ end: 'expired' })],
+  ['ends-have-cause', 'a running subscriber abandons an event', delivered, endedAs({ end: 'abandoned' })],
+  ['only-holder-records', 'the lapsed node records after the takeover', takenOver, (f) => (f.record(SUCCEEDED).node = f.event('DeliveryTakenOver').node)],
+  ['takeover-follows-release', 'the lease had not lapsed', takenOver, set('NodeLeaseLapsed', { node: 'another' })],
+  ['takeover-follows-release', 'the lapse is not mentioned', takenOver, set('DeliveryTakenOver', { afterLapse: undefined }, 1)],
+]
+
+// prettier-ignore
+const FALSE_WITNESSES = [
+  ['everything-ends', 'a delivery is left open', retried, (f, _, received) => (f.remove(SUCCEEDED), received.pop())],
+  ['dead-letters-are-settled', 'a letter is left open', exhausted, (f) => (f.event(WRITES, -1).writes = [])],
+  ['retry-after-is-honoured', 'the target asked for longer', retried, (_, __, [first]) => (first.retryAfter = '101')],
+  ['retry-after-is-honoured', 'the target asked for no retry', retried, (_, __, [first]) => (first.retryAfter = '-1')],
+  ['explain-agrees-with-targets', 'the target had nothing', delivered, (_, __, received) => received.pop()],
+  ['explain-agrees-with-targets', 'the target had it twice', delivered, (_, __, received) => received.push(received[0])],
+  ['explain-agrees-with-targets', 'the target refused it', delivered, (_, __, [first]) => (first.outcome = 'failed')],
+  ['explain-agrees-with-targets', 'the target had another body', transformed, (_, __, [first]) => (first.body = 'new')],
+  ['explain-agrees-with-targets', 'the target had an unknown event', delivered, (_, __, received) => received.push({ ...received[0], eventIds: ['x'] })],
+  ['silent-while-stopped', 'the target had an event during the stop', paused('LATEST'), (f, _, received) => received.push({ ...received[0], eventIds: [], at: received[0].at - MINUTE })],
+]
+
+const breaksOnly = (isWitnessed) => async (law, _, tell, falsify) => {
+  const { records, received } = await tell()
+  expect((await checkLaws(await sourcesOf(records), { received, drained: true })).firstBad).toBeUndefined()
+
+  falsify(forger(records), records, received)
+  const [sources, witness] = [await sourcesOf(records), isWitnessed ? { received, drained: true } : {}]
+  expect(await checkLaw(law, sources, witness)).toMatchObject({ ok: false, firstBad: { law } })
+  const examination = new Examination(sources, {
+    laws: LAW_NAMES,
+    witness,
+    scratch: createMemoryTables(),
+    notes: createMemoryTables(),
+  })
+  expect(await examination.run()).toMatchObject([{ law }])
+  const others = LAW_NAMES.filter((name) => name !== law)
+  expect((await checkLaws(sources, witness, others)).firstBad).toBeUndefined()
+}
+
+test.each(FALSE_LEDGERS)('%s fails when %s', breaksOnly(false))
+
+test.each(FALSE_WITNESSES)('%s fails, with a witness, when %s', breaksOnly(true))
+
+test('a body that the ledger does not keep is held to its version by what the target had', async () => {
+  const { records, received } = await superseded({ Type: 'RAW' }, { Type: 'WITH_METADATA' })()
+  const sources = await sourcesOf(records)
+  expect(await checkLaws(sources, { received })).toMatchObject({ ok: true })
+  received[1].body = `{"Data":${received[1].body}}`
+  expect(await checkLaw('version-pins-payload', sources, { received })).toMatchObject({ ok: false })
+})
+
+test('every law is broken here, or among the tests of verify, which tamper with files', () => {
+  const broken = [...FALSE_LEDGERS, ...FALSE_WITNESSES].map(([law]) => law)
+  const rest = LAW_NAMES.filter((name) => !broken.includes(name))
+  expect(rest).toEqual(['hashes-chain', 'digest-still-holds', 'rebuild-equals-live'])
+})
+
+test('a ruling names the laws that lacked a witness, and a misspelt law is refused', async () => {
+  const sources = await sourcesOf((await delivered()).records)
+  const unchecked = ['digest-still-holds', 'rebuild-equals-live', 'explain-agrees-with-targets']
+  expect(await checkLaws(sources, { drained: true })).toEqual({ ok: true, unchecked })
+  await expect(checkLaw('fifo', sources)).rejects.toThrow("There is no law 'fifo'")
+})
+
+test('a backlog too long for the heap is followed all the same', async () => {
+  const { records } = await delivered()
+  const forged = forger(records)
+  const [{ matches }, succeeded] = [forged.event('BusEventsMatched'), forged.event(SUCCEEDED)]
+  matches[0].sequences = numbers(20_010)
+  succeeded.attempts = numbers(20_009).map((sequence) => ({ ...succeeded.attempts[0], sequence }))
+  const sources = await sourcesOf(records)
+  expect(await checkLaw('ends-at-most-once', sources)).toMatchObject({ ok: true })
+  expect((await checkLaw('everything-ends', sources, { drained: true })).firstBad.cause).toMatch(/20009\.$/)
+})
+
+test('events of one group may share a call, but none may pass one that is not in it', async () => {
+  const { records } = await inOrder()
+  const forged = forger(records)
+  forged.event('SubscriberCreated').batching.MaxBatchSize = 10
+  const [first, second] = [attemptIn(forged), attemptIn(forged, 1)]
+  const holds = async () => (await checkLaw('fifo-order-holds', await sourcesOf(records))).ok
+  second.startedMs = first.startedMs
+  expect(await holds()).toBe(true)
+  second.startedMs++
+  expect(await holds()).toBe(false)
+  forged.remove(SUCCEEDED)
+  expect(await holds()).toBe(false)
+})

@@ -1,0 +1,129 @@
+// Shrunk stories of faults that the simulator found. Each trap is tried at every crossing near the one that showed the
+// fault, so that a story keeps its point when the runtime makes a port call more or fewer.
+import { expect, test } from 'vitest'
+import { play } from '../../../infrastructure/testing/simulator/run.js'
+import { tell } from '../../../infrastructure/testing/simulator/telling.js'
+import { HOUR, numbers, SECOND } from '../../support/scene.js'
+
+const ALONE = { nodes: 1, leaseMs: 5 * SECOND, storeMs: 0, propagationDelayMs: 0, oauth: false }
+const PAIR = { ...ALONE, nodes: 2, leaseMs: 4 * HOUR }
+const policy = { retries: 3, ageSeconds: 60 }
+const subscribe = (node) => ({ do: 'subscribe', who: 'alpha', bus: 'orders', target: 'hook', policy, node })
+const publish = (node, bus = 'orders') => ({ do: 'publish', bus, events: [{ kind: 'order' }], node })
+
+test.each([
+  [
+    'a claim whose append was never answered is settled',
+    { ...ALONE, storeMs: 200 },
+    (after) => [{ do: 'fail', node: 0, after }, subscribe(0)],
+  ],
+  [
+    'a frozen node cannot create a subscriber once its claim is given up',
+    PAIR,
+    (after) => [{ do: 'freeze', node: 1, after, ms: 8 * HOUR }, subscribe(1)],
+  ],
+  [
+    "a node starts although another's retention cuts what it is reading",
+    PAIR,
+    (after) => [
+      { do: 'crash', node: 0, after: 0, downMs: 30 * HOUR },
+      { do: 'wait', ms: 2 * HOUR },
+      { do: 'freeze', node: 0, after, ms: 5 * HOUR },
+      { do: 'wait', ms: 30 * HOUR },
+    ],
+  ],
+  [
+    'what a frozen node appends late breaks no law',
+    PAIR,
+    (after) => [{ ...publish(1), races: true }, { do: 'freeze', node: 1, after, ms: 8 * HOUR }, publish(1, 'audit')],
+  ],
+  [
+    'a create cannot lapse a claim that it has not fenced',
+    PAIR,
+    (after) => [
+      { ...subscribe(1), races: true },
+      { do: 'freeze', node: 1, after, ms: 2 * HOUR },
+      { ...subscribe(1), who: 'beta' },
+    ],
+  ],
+  [
+    'a node that has yet to read of new credentials does not call the old ones lost',
+    { ...PAIR, storeMs: 200 },
+    (after) => [
+      subscribe(0),
+      { ...subscribe(0), who: 'beta', bus: 'audit' },
+      { do: 'wait', ms: 5 * SECOND },
+      { do: 'freeze', node: 1, after, ms: 20 * SECOND },
+      publish(0),
+      publish(0, 'audit'),
+      { do: 'wait', ms: 5 * SECOND },
+      { do: 'rotate', node: 0 },
+    ],
+  ],
+  [
+    'a node that wakes reads what it missed before it applies retention',
+    { ...PAIR, storeMs: 200 },
+    (after) => [
+      { ...subscribe(1), bus: 'audit' },
+      { do: 'wait', ms: 28 * HOUR },
+      { do: 'freeze', node: 1, after, ms: 8 * HOUR },
+      { do: 'resume', who: 'alpha', node: 0 },
+      { do: 'leap', ms: 400 * 24 * HOUR },
+    ],
+    103_577,
+  ],
+  [
+    'a leap that is recorded late leaves a cut equal to what it stands for',
+    { ...PAIR, nodes: 3, storeMs: 5 },
+    (after) => [
+      subscribe(2),
+      { do: 'freeze', node: 0, after, ms: 8 * HOUR },
+      publish(1),
+      { do: 'stop', who: 'alpha', node: 2 },
+      { do: 'leap', ms: 400 * 24 * HOUR },
+      { do: 'wait', ms: 50 * HOUR },
+    ],
+    40_274,
+  ],
+  [
+    'a claim is settled although its node had lapsed before making it, and died',
+    { ...PAIR, nodes: 3, storeMs: 200 },
+    (after) => [
+      publish(1),
+      { do: 'freeze', node: 1, after: 2, ms: 8 * HOUR },
+      { ...publish(1), races: true },
+      { do: 'crash', node: 1, after: after + 4, downMs: 0 },
+      { ...subscribe(1), bus: 'audit' },
+      publish(1),
+    ],
+    143_798,
+  ],
+  [
+    'a cut stays lawful when a late leap claims the time that it counted',
+    { ...PAIR, storeMs: 5, oauth: true },
+    (after) => [
+      subscribe(1),
+      { do: 'wait', ms: 28 * HOUR },
+      { do: 'freeze', node: 0, after, ms: 264 * 60 * SECOND },
+      { do: 'resume', who: 'alpha', node: 1 },
+      { do: 'leap', ms: 400 * 24 * HOUR },
+    ],
+    176_904,
+  ],
+  [
+    'explain allows for what a node sent before it died',
+    { ...PAIR, leaseMs: 5 * SECOND },
+    (after) => [
+      subscribe(0),
+      { ...subscribe(0), who: 'beta', bus: 'audit' },
+      { do: 'crash', node: 1, after: after + 3, downMs: 0 },
+      publish(0),
+      publish(0, 'audit'),
+    ],
+  ],
+])('%s', async (_, stage, stepsWith, seed = 1) => {
+  for (const after of numbers(8)) {
+    const story = { seed, stage, steps: stepsWith(after) }
+    expect((await play(story)).violation, tell(story).join('\n')).toBeUndefined()
+  }
+})

@@ -1,0 +1,219 @@
+import { expect, test } from 'vitest'
+import { simulationInWords } from '../../../infrastructure/cli/commands/simulate.js'
+import { collect } from '../../../infrastructure/queries/inspector.js'
+import { inspectLedger } from '../../../infrastructure/queries/ledger-inspector.js'
+import { pagesAfter } from '../../../infrastructure/storage/event-store/reading.js'
+import { createMemoryTables } from '../../../infrastructure/storage/tables/memory-tables.js'
+import { leftoverIn } from '../../../infrastructure/testing/simulator/drained.js'
+import { invent } from '../../../infrastructure/testing/simulator/invent.js'
+import { play } from '../../../infrastructure/testing/simulator/run.js'
+import { simulate } from '../../../infrastructure/testing/simulator/simulate.js'
+import { missedIn } from '../../../infrastructure/testing/simulator/situations.js'
+import { scratchFolder } from '../../e2e/processes.js'
+import { HOUR, numbers } from '../../support/scene.js'
+
+const OK = { kind: 'response', status: 200, headers: {}, body: new Uint8Array() }
+const inLedger = (change) => (ports) => ({ ...ports, ledger: { ...ports.ledger, ...change(ports.ledger) } })
+const inTransport = (change) => (ports) => ({ ...ports, transport: { exchange: change(ports.transport.exchange) } })
+
+/** A refused connection is reported as a success. */
+const hidingRefusals = inTransport((exchange) => async (...call) => {
+  const outcome = await exchange(...call)
+  return call[2] && outcome.kind === 'network-error' ? OK : outcome
+})
+
+test('a seed gives the same ledger every time, whatever runs beside it', async () => {
+  const ledgerOf = async (seed) => collect(pagesAfter((await play(invent(seed))).ledger, 0n))
+  const seeds = numbers(8, 1)
+  const together = await Promise.all(seeds.map(ledgerOf))
+  for (const seed of seeds)
+    expect(JSON.stringify(await ledgerOf(seed), hashes)).toBe(JSON.stringify(together[seed - 1], hashes))
+})
+
+const hashes = (_, value) => value.hash ?? value
+
+/** Which seed finds the fault changes with the generator, so the test looks for one. */
+const seedThatFindsHiddenRefusals = async () => {
+  for (const seed of numbers(1000, 1)) {
+    const story = invent(seed)
+    if (!story.steps.some(({ answers }) => answers?.includes('unreachable'))) continue
+    if ((await play(story, hidingRefusals)).violation?.check === 'no-acknowledged-event-lost') return seed
+  }
+  throw new Error('No story finds the planted fault')
+}
+
+test('a planted fault is reported with its seed, a shrunk story and a ledger that explain can open', async () => {
+  const simulation = await simulate({
+    seed: await seedThatFindsHiddenRefusals(),
+    runs: 3,
+    out: scratchFolder(),
+    plant: hidingRefusals,
+  })
+  expect(simulation).toMatchObject({ ok: false, runs: 3, failures: simulation.failed.length, neverReached: [] })
+  const { seed, story, ledger, eventId } = simulation.examples.find(
+    ({ check }) => check === 'no-acknowledged-event-lost',
+  )
+  expect(story.steps.map((step) => step.do).sort()).toEqual(
+    ['answer', 'publish', 'subscribe', 'wait'].slice(0, story.steps.length),
+  )
+  expect(story.steps.length).toBeLessThan(invent(seed).steps.length)
+
+  const printed = simulationInWords(simulation)
+    .flat()
+    .map((part) => part.text ?? part)
+    .join('\n')
+  expect(printed).toContain(`Seed ${seed} fails no-acknowledged-event-lost.`)
+  expect(printed).toMatch(/From now on \w+ answers unreachable\./)
+  expect(printed).toContain(`ledgerbus explain ${eventId} --ledger ${ledger}`)
+
+  const inspector = await inspectLedger(ledger)
+  const { subscribers } = await inspector.explain({ event: eventId }).finally(() => inspector.close())
+  expect(subscribers).toMatchObject([{ verdict: 'delivered' }])
+})
+
+const publish = { do: 'publish', bus: 'orders', events: [{ kind: 'order' }], node: 0 }
+const policy = { retries: 1, ageSeconds: 60 }
+const QUIET_DAY = {
+  seed: 1,
+  stage: { nodes: 1, leaseMs: 5000, storeMs: 0, propagationDelayMs: 0, oauth: false },
+  steps: [
+    { do: 'subscribe', who: 'alpha', bus: 'orders', target: 'hook', policy, transforms: true, node: 0 },
+    ...[23, 3].flatMap((hours) => [publish, { do: 'wait', ms: hours * HOUR }]),
+  ],
+}
+
+test('with nothing planted, a quiet day breaks nothing', async () => {
+  expect((await play(QUIET_DAY)).violation).toBeUndefined()
+})
+
+test.each([
+  [
+    'a store that drops too much',
+    'no-acknowledged-event-lost',
+    inLedger((ledger) => ({
+      dropPrefix: (stream, before) => ledger.dropPrefix(stream, stream.startsWith('events') ? 1e9 : before),
+    })),
+  ],
+  [
+    'a request that is sent twice',
+    'attempts-are-as-recorded',
+    inTransport(
+      (exchange) =>
+        (...call) => (exchange(...call), exchange(...call)),
+    ),
+  ],
+  [
+    'a request that never ends',
+    'drains',
+    inTransport(
+      (exchange) =>
+        (...call) =>
+          call[2] ? new Promise(() => {}) : exchange(...call),
+    ),
+  ],
+  [
+    'a store that never answers a publish',
+    'calls-end',
+    inLedger((ledger) => ({
+      append: (stream, ...rest) =>
+        stream.startsWith('events') ? new Promise(() => {}) : ledger.append(stream, ...rest),
+    })),
+  ],
+  [
+    'an evaluator that throws',
+    'no-errors-of-its-own',
+    (ports) => ({ ...ports, evaluator: { evaluate: () => Promise.reject(new TypeError('planted')) } }),
+  ],
+  [
+    'tables that lose a change',
+    'rebuild-equals-live',
+    (ports) => (
+      ports.tables.resident('subscriberCounts').set('x', 1),
+      { ...ports, tables: { ...ports.tables, clear() {} } }
+    ),
+  ],
+])('%s fails %s', async (_, check, plant) => {
+  expect((await play(QUIET_DAY, plant)).violation).toMatchObject({ check })
+})
+
+/** Alters each connection as it is projected. */
+const inConnections = (change) => (ports) => {
+  const table = ports.tables.resident('connections')
+  const set = table.set.bind(table)
+  table.set = (arn, connection) => set(arn, change(connection, table.get(arn)))
+  return ports
+}
+const givingUp = inConnections((now) => (now.status === 'DEAUTHORIZED' ? { ...now, final: true } : now))
+const later = { do: 'wait', ms: 2 * HOUR }
+const refuseOnce = (target) => ({ do: 'answer', target, answers: [401, 200, 200, 200, 200] })
+
+test.each([
+  ['a key that is given up after one 401', 'refused-credentials-are-retried', givingUp, false, [refuseOnce('hook')]],
+  [
+    'a client secret that is given up after one refusal',
+    'refused-credentials-are-retried',
+    givingUp,
+    true,
+    [later, refuseOnce('token'), publish, later],
+  ],
+  [
+    'a DeauthorizeConnection that is ignored',
+    'stopped-connections-send-nothing',
+    (ports) =>
+      inConnections((now, before) => (now.credentials ? now : before))({
+        ...ports,
+        secrets: { ...ports.secrets, erase: async () => {} },
+      }),
+    false,
+    [{ do: 'deauthorize', node: 0 }, later],
+  ],
+  [
+    'a transport that loses the signature',
+    'signed-stays-signed',
+    inTransport(
+      (exchange) =>
+        (request, ...rest) =>
+          exchange({ ...request, headers: {} }, ...rest),
+    ),
+    false,
+    [{ do: 'sign', node: 0, secret: 1 }, later, { do: 'sign', node: 0 }],
+  ],
+])('%s fails %s', async (_, check, plant, oauth, steps) => {
+  const subscribe = { ...QUIET_DAY.steps[0], policy: { retries: 8, ageSeconds: 300 } }
+  const story = { seed: 1, stage: { ...QUIET_DAY.stage, oauth }, steps: [subscribe, ...steps, publish] }
+  expect((await play(story)).violation).toBeUndefined()
+  expect((await play(story, plant)).violation).toMatchObject({ check })
+})
+
+test('a transport that loses Retry-After fails retry-after-is-honoured', async () => {
+  const answer = { do: 'answer', target: 'hook', answers: [{ status: 429, retryAfter: 20 }] }
+  const story = { ...QUIET_DAY, steps: [answer, ...QUIET_DAY.steps] }
+  const plant = inTransport((exchange) => async (...call) => ({ ...(await exchange(...call)), headers: {} }))
+  expect((await play(story)).violation).toBeUndefined()
+  expect((await play(story, plant)).violation).toMatchObject({ check: 'retry-after-is-honoured' })
+})
+
+test('a store that calls a written deletion a conflict fails refusal-changes-nothing', async () => {
+  const story = { ...QUIET_DAY, steps: [QUIET_DAY.steps[0], { do: 'delete', who: 'alpha', node: 0 }] }
+  const plant = inLedger((ledger) => ({
+    async append(stream, expected, records) {
+      const result = await ledger.append(stream, expected, records)
+      const isDeletion = records.some(({ type }) => type === 'SubscriberDeleted')
+      return isDeletion ? { kind: 'conflict', actualRevision: expected + records.length } : result
+    },
+  }))
+  expect((await play(story)).violation).toBeUndefined()
+  expect((await play(story, plant)).violation).toMatchObject({ check: 'refusal-changes-nothing' })
+})
+
+test('a row that outlives its delivery is a failure to drain', () => {
+  const tables = createMemoryTables()
+  expect(leftoverIn(tables)).toBeUndefined()
+  tables.paged('lines/alpha').set('g', 1)
+  expect(leftoverIn(tables)).toMatchObject({ check: 'drains' })
+})
+
+test('a situation that is never reached counts only against runs enough to expect it', () => {
+  const countOf = (situation) => (situation === 'redriven' ? 0 : 1)
+  expect([missedIn(1999, countOf), missedIn(2000, countOf)]).toEqual([[], ['redriven']])
+})
