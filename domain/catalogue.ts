@@ -10,7 +10,7 @@ import { DeliveryEvent } from './delivery/events.js'
 import { EventSourceChange, PartnerSourceOffered } from './aggregates/event-source/events.js'
 import { guardOf } from './support/fast-guard.js'
 import { PublishingEvent } from './publishing/events.js'
-import type { Recorded } from './event-sourcing/recorded.js'
+import type { RecordedEvent } from './event-sourcing/recorded.js'
 import { CallRefused, ServerEvent } from './server/events.js'
 import { categoryOf } from './event-sourcing/streams.js'
 import { SubscriberChange } from './aggregates/subscriber/events.js'
@@ -44,14 +44,14 @@ export type DomainEvent = EventOf<Category>
 
 export const isIn = <C extends Category>(
   category: C,
-  recorded: Recorded<DomainEvent>,
-): recorded is Recorded<EventOf<C>> => categoryOf(recorded.stream) === category
+  recorded: RecordedEvent<DomainEvent>,
+): recorded is RecordedEvent<EventOf<C>> => categoryOf(recorded.stream) === category
 
 /** Whether it moves deliveries on. A handover between nodes does not, and nor does a dismissal. */
-export const isOfDelivery = (recorded: Recorded<DomainEvent>): recorded is Recorded<DeliveryEvent> =>
+export const isOfDelivery = (recorded: RecordedEvent<DomainEvent>): recorded is RecordedEvent<DeliveryEvent> =>
   isIn('deliveries', recorded) && !isHandover(recorded.event) && !isDismissal(recorded)
 
-export const isDismissal = (recorded: Recorded<DomainEvent>): recorded is Recorded<DeliveriesDismissed> =>
+export const isDismissal = (recorded: RecordedEvent<DomainEvent>): recorded is RecordedEvent<DeliveriesDismissed> =>
   recorded.event.type === 'DeliveriesDismissed'
 
 const GUARDS = new Map(Object.entries(CATALOGUE).map(([category, codec]) => [category, guardOf(codec)]))

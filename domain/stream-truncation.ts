@@ -1,14 +1,14 @@
 import * as t from 'io-ts'
-import { Progress } from './delivery/progress.js'
+import { SubscriptionProgress } from './delivery/progress.js'
 import { domainEvent } from './event-sourcing/recorded.js'
 
 /** The counts behind the metrics, as they stood at a revision that is usually later than the cut. */
-const Readings = t.type({
+const CounterSnapshot = t.type({
   throughRevision: t.number,
   /** Only those that have moved since the stream was last cut. */
   meters: t.readonlyArray(t.tuple([t.string, t.readonly(t.record(t.string, t.number))])),
 })
-export type Readings = t.TypeOf<typeof Readings>
+export type CounterSnapshot = t.TypeOf<typeof CounterSnapshot>
 
 /**
  * A stream's records before this revision are given up. The cut is kept for ever, and says all that the rest of the
@@ -18,7 +18,7 @@ export const StreamCut = domainEvent(
   'StreamCut',
   { stream: t.string, beforeRevision: t.number, lastHash: t.string, lastTimeMs: t.number },
   {
-    readings: Readings,
+    readings: CounterSnapshot,
     /** For a bus's stream: the copies before this revision of its undelivered stream were made first. 0.1.0 made none. */
     copiesBefore: t.number,
     /** For an undelivered stream, when the size limit took bus events before their time: how many of each subscriber's. */
@@ -29,7 +29,7 @@ export const StreamCut = domainEvent(
         /** By this time, every delivery that the dropped records opened had ended. */
         settledMs: t.number,
         matchedBeforeSequence: t.number,
-        progress: t.readonlyArray(t.tuple([t.string, Progress])),
+        progress: t.readonlyArray(t.tuple([t.string, SubscriptionProgress])),
       }),
       /** The node that had taken the bus over. */
       t.partial({ holder: t.string }),

@@ -7,13 +7,13 @@ import type { StreamCut } from '../domain/stream-truncation.js'
 import type { DeliveryView } from '../domain/delivery/view.js'
 import { secretRefsOf } from '../domain/aggregates/event-source/state.js'
 import { revisionOf, sequenceAt } from '../domain/publishing/sequence.js'
-import type { Recorded } from '../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../domain/event-sourcing/recorded.js'
 import { evolveTimeline, type Timeline } from '../domain/server/timeline.js'
 import { categoryOf, idOf, streams as streamNames } from '../domain/event-sourcing/streams.js'
 import { readCopiedFacts, sequencesOfFact } from '../domain/undelivered/copies.js'
 import type { BusEventsKept } from '../domain/undelivered/events.js'
 import { createApiDestinations } from './resources/api-destinations.js'
-import { createBadEnds } from './delivery/redrivable.js'
+import { createRedrivableDeliveries } from './delivery/redrivable.js'
 import { createBuses } from './resources/buses.js'
 import { createCluster } from './ledger/cluster.js'
 import { createConnections } from './resources/connections.js'
@@ -24,14 +24,14 @@ import { createDirectory } from './resources/directory.js'
 import { createEventSources } from './resources/event-sources.js'
 import { createKept } from './delivery/kept.js'
 import { createDeliveryCounts } from './metrics/delivery-counts.js'
-import { createMeters } from './metrics/counters.js'
+import { createCounters } from './metrics/counters.js'
 import { createPublishCounts } from './metrics/publish-counts.js'
 import { createRetentions } from './ledger/retentions.js'
 import { createStreams } from './ledger/stream-heads.js'
 import { createSubscribers } from './resources/subscribers.js'
 import type { Tables } from './tables/tables.js'
-import { createTallies } from './delivery/count-history.js'
-import { createTrail } from './delivery/record-index.js'
+import { createCountHistory } from './delivery/count-history.js'
+import { createRecordIndex } from './delivery/record-index.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
 export const LAYOUT_VERSION = 26
@@ -55,14 +55,14 @@ export const createProjections = (tables: Tables) => {
   const directory = createDirectory(tables)
   const retentions = createRetentions(tables)
   const kept = createKept(tables)
-  const badEnds = createBadEnds(tables, streams, kept)
-  const deliveries = createDeliveries(tables, badEnds, (busId, subscriberId) => {
-    tallies.retire(subscriberId)
+  const redrivableDeliveries = createRedrivableDeliveries(tables, streams, kept)
+  const deliveries = createDeliveries(tables, redrivableDeliveries, (busId, subscriberId) => {
+    countHistory.retire(subscriberId)
     meters.retire(streamNames.deliveries(busId), subscriberId)
   })
-  const trail = createTrail(tables, streams, kept)
-  const tallies = createTallies(tables, streams, deliveries)
-  const meters = createMeters(tables)
+  const recordIndex = createRecordIndex(tables, streams, kept)
+  const countHistory = createCountHistory(tables, streams, deliveries)
+  const meters = createCounters(tables)
   const deliveryCounts = createDeliveryCounts(meters, deliveries)
   const publishCounts = createPublishCounts(meters, eventSources)
   const cluster = createCluster(tables)
@@ -83,7 +83,7 @@ export const createProjections = (tables: Tables) => {
     custody.get('held') ?? (server().state === 'stopped' ? streams.headOf(streamNames.server).timeMs : undefined)
 
   /** An import writes with no server running, so its records are no sign that one was. */
-  const lastWitnessedMs = (): number =>
+  const lastUptimeMs = (): number =>
     dormantSinceMs() ??
     streams
       .all()
@@ -102,13 +102,13 @@ export const createProjections = (tables: Tables) => {
     if (event.beforeRevision <= fromRevision) return
     streams.cut(event)
     meters.cut(event)
-    if (event.stream === streamNames.refusals) return trail.cutRefusals(event.beforeRevision)
+    if (event.stream === streamNames.refusals) return recordIndex.cutRefusals(event.beforeRevision)
     if (event.stream === streamNames.nodes) return
     const busId = idOf(event.stream)
     const subscriberIds = directory.subscribersOf(busId).map(({ id }) => id)
     const forgetBusEvents = (ids: readonly string[], from: number, below: number): void => {
-      trail.cutBusEvents(busId, from, below)
-      for (const id of ids) badEnds.cut(id, { from: sequenceAt(from), below: sequenceAt(below) })
+      recordIndex.cutBusEvents(busId, from, below)
+      for (const id of ids) redrivableDeliveries.cut(id, { from: sequenceAt(from), below: sequenceAt(below) })
     }
     if (categoryOf(event.stream) === 'undelivered') {
       kept.cut(event, ({ revision, keptFor }) =>
@@ -119,33 +119,33 @@ export const createProjections = (tables: Tables) => {
         ),
       )
     } else if (event.carried) {
-      trail.cutTakeovers(busId, event.beforeRevision)
-      trail.cutMentions(busId, event.beforeRevision)
-      for (const [id] of event.carried.progress) trail.cutDeliveries(id, event.beforeRevision)
-      for (const id of subscriberIds) trail.cutDismissals(id, event.beforeRevision)
-      for (const id of subscriberIds) tallies.cut(busId, id)
+      recordIndex.cutTakeovers(busId, event.beforeRevision)
+      recordIndex.cutMentions(busId, event.beforeRevision)
+      for (const [id] of event.carried.progress) recordIndex.cutDeliveries(id, event.beforeRevision)
+      for (const id of subscriberIds) recordIndex.cutDismissals(id, event.beforeRevision)
+      for (const id of subscriberIds) countHistory.cut(busId, id)
     } else {
       deduplication.cut(busId, event.beforeRevision)
       forgetBusEvents(subscriberIds, fromRevision, event.beforeRevision)
     }
   }
 
-  const apply = (recorded: Recorded<DomainEvent>): void => {
+  const apply = (recorded: RecordedEvent<DomainEvent>): void => {
     const { stream, revision, timeMs } = recorded
     streams.advance(recorded)
     directory.apply(recorded)
     if (isOfDelivery(recorded)) {
-      tallies.noteBefore(recorded)
+      countHistory.noteBefore(recorded)
       deliveryCounts.noteBefore(recorded)
       deliveries.apply(recorded, timeline())
-      trail.applyDelivery(recorded)
+      recordIndex.applyDelivery(recorded)
     } else if (isDismissal(recorded)) {
-      badEnds.remove(recorded.event.subscriberId, recorded.event.sequences)
-      trail.applyDismissal(recorded)
+      redrivableDeliveries.remove(recorded.event.subscriberId, recorded.event.sequences)
+      recordIndex.applyDismissal(recorded)
     } else if (isIn('undelivered', recorded)) kept.apply(recorded)
     else if (isIn('settings', recorded)) retentions.applyLimits(recorded.event, timeline(), timeMs)
     else if (isIn('events', recorded)) {
-      trail.applyPublishing(recorded)
+      recordIndex.applyPublishing(recorded)
       publishCounts.applyPublishing(recorded)
       if (recorded.event.type === 'BusEventsPublished')
         deduplication.apply(idOf(stream), recorded.event, revision, timeMs)
@@ -164,16 +164,16 @@ export const createProjections = (tables: Tables) => {
     else if (isIn('declarations', recorded)) declarations.apply(recorded.event)
     else if (isHandover(recorded.event)) {
       cluster.applyHandover(stream, recorded.event)
-      trail.applyHandover(recorded, recorded.event)
+      recordIndex.applyHandover(recorded, recorded.event)
     } else if (isIn('nodes', recorded)) {
       cluster.apply(recorded)
       // One node may have joined just as the last of the others was leaving.
       if (server().state === 'stopped') servers.set(streamNames.server, { ...server(), state: 'running' })
     } else if (isIn('retention', recorded)) cut(recorded.event)
     else if (isIn('refusals', recorded)) {
-      trail.applyRefusal(recorded)
+      recordIndex.applyRefusal(recorded)
       publishCounts.applyRefusal(recorded)
-    } else if (isIn('captured', recorded)) trail.applyCapture(recorded)
+    } else if (isIn('captured', recorded)) recordIndex.applyCapture(recorded)
     else if (recorded.event.type === 'LedgerImported') custody.set('held', timeMs)
     else if (recorded.event.type === 'LedgerReleased') custody.delete('held')
     else if (isIn('server', recorded)) {
@@ -206,18 +206,18 @@ export const createProjections = (tables: Tables) => {
     },
 
     /** After the cuts, a rebuild takes the copies in the undelivered streams, which stand in for dropped records too. */
-    startFromCopy(copy: Recorded<BusEventsKept>): void {
+    startFromCopy(copy: RecordedEvent<BusEventsKept>): void {
       const busId = idOf(copy.stream)
       if (copy.revision < cutRevisionOf(copy.stream)) return
       kept.apply(copy)
-      for (const { subscriberId, sequences } of copy.event.keptFor) badEnds.remove(subscriberId, sequences)
+      for (const { subscriberId, sequences } of copy.event.keptFor) redrivableDeliveries.remove(subscriberId, sequences)
       for (const { event, revision, timeMs, subscriberId } of readCopiedFacts(copy)) {
         // The rebuild will meet the records that are still there.
         if (revision >= cutRevisionOf(streamNames.deliveries(busId))) break
         if (event.type === 'DeliveriesEnded')
-          for (const sequence of event.sequences) badEnds.note(busId, sequence, undefined, event, timeMs)
+          for (const sequence of event.sequences) redrivableDeliveries.note(busId, sequence, undefined, event, timeMs)
         else if (event.type === 'DeliveriesRedriven' || event.type === 'DeliveriesDismissed')
-          badEnds.remove(subscriberId, sequencesOfFact(event))
+          redrivableDeliveries.remove(subscriberId, sequencesOfFact(event))
       }
     },
 
@@ -231,10 +231,10 @@ export const createProjections = (tables: Tables) => {
     deliveries,
     deliveryView,
     directory,
-    badEnds,
+    redrivableDeliveries,
     kept,
-    trail,
-    tallies,
+    recordIndex,
+    countHistory,
     meters,
     deliveryCounts,
     publishCounts,
@@ -250,7 +250,7 @@ export const createProjections = (tables: Tables) => {
     /** Whether this is an imported copy that may not send anything yet. */
     isHeld: () => custody.get('held') !== undefined,
     server,
-    lastWitnessedMs,
+    lastUptimeMs,
     /** Of every bus there has been. */
     busIds: () => retentions.busIds(),
     /** A deleted bus is among them until the deliveries of its subscribers have ended. */

@@ -4,11 +4,11 @@ import { BusArn, parseArn, parseResourceArn } from '../aws/arn.js'
 import { sameJson } from '../support/json/canonical.js'
 import { ENTRIES_MAX } from '../publishing/sequence.js'
 import { REQUEST_BYTES_MAX } from '../publishing/submission.js'
-import { refuse, type Refusable } from '../event-sourcing/refusal.js'
+import { refuse, type Result } from '../event-sourcing/refusal.js'
 import { streams } from '../event-sourcing/streams.js'
 import type { Captured } from './captured.js'
 import type { CaptureEvent, SubscriberObserved } from './events.js'
-import type { Exhibit } from './documents.js'
+import type { ImportDocument } from './documents.js'
 
 interface Resource {
   readonly kind: string
@@ -19,14 +19,14 @@ interface Resource {
 }
 
 /** What the ledger has already. */
-export interface Holdings {
+export interface ExistingState {
   readonly resources: readonly Resource[]
   /** Oldest first. */
   observationsOf(subscriberId: string): readonly SubscriberObserved[]
   busIdOfCaptured(eventId: string): string | undefined
 }
 
-export interface Admission {
+export interface ImportPlan {
   /** By stream, with each bus before its subscribers. */
   readonly appends: ReadonlyMap<string, readonly (CaptureEvent | SubscriberObserved)[]>
   /** An `outdated` Describe is older than one that the ledger has, and is not stored. */
@@ -38,7 +38,7 @@ export interface Admission {
 const unique = <A>(items: readonly A[]): A[] => [...new Set(items)]
 
 /** A captured event does not name its bus. */
-const chooseBus = (given: string | undefined, described: readonly string[], held: Holdings): Refusable<string> => {
+const chooseBus = (given: string | undefined, described: readonly string[], held: ExistingState): Result<string> => {
   if (given?.startsWith('arn:'))
     return BusArn.is(given)
       ? E.right(given)
@@ -62,7 +62,7 @@ const chooseBus = (given: string | undefined, described: readonly string[], held
 }
 
 /** Streams are named by id, so an id must stand for one resource. */
-const checkIdentities = (arns: readonly string[], held: Holdings): Refusable<void> => {
+const checkIdentities = (arns: readonly string[], held: ExistingState): Result<void> => {
   const byId = new Map<string, Pick<Resource, 'arn' | 'imported'>>(held.resources.map((each) => [each.id, each]))
   for (const arn of arns) {
     const { id } = parseResourceArn(arn)
@@ -95,10 +95,14 @@ function* recordsOf(captured: readonly Captured[], busArn: string): Generator<Ca
   }
 }
 
-export const admit = (exhibits: readonly Exhibit[], bus: string | undefined, held: Holdings): Refusable<Admission> => {
-  const captured = exhibits.filter((exhibit) => exhibit.kind === 'captured')
-  const observations = exhibits
-    .flatMap((exhibit) => (exhibit.kind === 'described' ? [exhibit.observed] : []))
+export const admit = (
+  importDocuments: readonly ImportDocument[],
+  bus: string | undefined,
+  held: ExistingState,
+): Result<ImportPlan> => {
+  const captured = importDocuments.filter((importDocument) => importDocument.kind === 'captured')
+  const observations = importDocuments
+    .flatMap((importDocument) => (importDocument.kind === 'described' ? [importDocument.observed] : []))
     .sort((a, b) => (a.modifiedMs ?? 0) - (b.modifiedMs ?? 0))
   const describedBuses = observations.map(({ described }) => described.busArn)
 
@@ -117,7 +121,7 @@ export const admit = (exhibits: readonly Exhibit[], bus: string | undefined, hel
       append(streams.captured(parseResourceArn(arn).id), { type: 'BusObserved', arn })
 
   const histories = new Map<string, readonly SubscriberObserved[]>()
-  const subscribers: Admission['subscribers'][number][] = []
+  const subscribers: ImportPlan['subscribers'][number][] = []
   for (const observed of observations) {
     const { id, arn, busArn } = observed.described
     const earlier = histories.get(id) ?? held.observationsOf(id)

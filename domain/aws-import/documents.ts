@@ -7,12 +7,12 @@ import { readCaptured, type Captured } from './captured.js'
 import { readDescribed, type Described } from './described.js'
 
 /** One thing that was seen on AWS. */
-export type Exhibit = Described | Captured
+export type ImportDocument = Described | Captured
 
 /** A `Left` says what is wrong, and never quotes a payload. */
-type Reading = E.Either<string, readonly Exhibit[]>
+type Reading = E.Either<string, readonly ImportDocument[]>
 
-const within = (what: string, reading: E.Either<string, Exhibit>): Reading =>
+const within = (what: string, reading: E.Either<string, ImportDocument>): Reading =>
   E.isLeft(reading) ? E.left(`${what}: ${reading.left}`) : E.right([reading.right])
 
 const isCaptured = (value: unknown): boolean => isMap(value) && 'SystemMetadata' in value
@@ -32,10 +32,10 @@ const readMessages = (messages: readonly unknown[]): Reading =>
   pipe(
     messages,
     E.traverseArrayWithIndex((index, message) => within(`SQS message ${index + 1}`, readMessage(message))),
-    E.map((exhibits) => exhibits.flat()),
+    E.map((importDocuments) => importDocuments.flat()),
   )
 
-export const readExhibits = (document: JsonDocument): Reading => {
+export const readImportDocuments = (document: JsonDocument): Reading => {
   const { value } = document
   if (isCaptured(value)) return within('a captured event', readCaptured(document))
   if (typeof bodyOf(value) === 'string') return within('an SQS message', readMessage(value))

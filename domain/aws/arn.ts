@@ -1,12 +1,12 @@
 import { text } from './shape.js'
 
 /** The account and region that a resource lives in, or that a call is made in. */
-export interface Home {
+export interface AccountRegion {
   readonly account: string
   readonly region: string
 }
 
-export interface Arn extends Home {
+export interface Arn extends AccountRegion {
   readonly partition: string
   readonly service: string
   readonly resource: string
@@ -24,7 +24,7 @@ export const partitionOf = (region: string): string => {
 
 type ResourceKind = 'event-busv2' | 'subscriber' | 'connection' | 'api-destination' | `event-sourcev2/${string}`
 
-export const resourceArn = ({ account, region }: Home, kind: ResourceKind, name: string, id: string): string =>
+export const resourceArn = ({ account, region }: AccountRegion, kind: ResourceKind, name: string, id: string): string =>
   `arn:${partitionOf(region)}:events:${region}:${account}:${kind}/${name}/${id}`
 
 /** Missing parts read as empty. */

@@ -1,7 +1,7 @@
 // What the classic API's operations on connections and on API destinations have in common.
 import * as E from 'fp-ts/lib/Either.js'
 import { integer, structure, text } from './shape.js'
-import { refuse, type Refusable } from '../event-sourcing/refusal.js'
+import { refuse, type Result } from '../event-sourcing/refusal.js'
 
 export const NAME_PATTERN = '[\\.\\-_A-Za-z0-9]+'
 
@@ -22,17 +22,17 @@ export type Verb = 'create' | 'describe' | 'update' | 'delete' | 'deauthorize' |
 /** Opens a refusal's message as AWS does. */
 export const failingTo =
   (kind: 'connection' | 'api-destination') =>
-  (verb: Verb): (<A>(result: Refusable<A>) => Refusable<A>) =>
+  (verb: Verb): (<A>(result: Result<A>) => Result<A>) =>
     E.mapLeft(({ code, message }) => ({ code, message: `Failed to ${verb} the ${kind}(s). ${message}` }))
 
-export const invalidParameter = (member: string, reason: string): Refusable<never> =>
+export const invalidParameter = (member: string, reason: string): Result<never> =>
   refuse('Validation', `Parameter ${member} is not valid. Reason: ${reason}`)
 
 /** A list is narrowed by a prefix of the name or by one other member, never by both. */
 export const oneFilter = <Member extends string>(
   request: { readonly [Key in Member | 'NamePrefix']?: string },
   member: Member,
-): Refusable<string | undefined> =>
+): Result<string | undefined> =>
   request.NamePrefix !== undefined && request[member] !== undefined
     ? refuse(
         'Validation',

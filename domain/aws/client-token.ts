@@ -4,7 +4,7 @@ import * as t from 'io-ts'
 import { hash } from 'node:crypto'
 import { text } from './shape.js'
 import { canonicalJson } from '../support/json/canonical.js'
-import { refuse, type Refusable } from '../event-sourcing/refusal.js'
+import { refuse, type Result } from '../event-sourcing/refusal.js'
 
 const REMEMBERED_MS = 8 * 3_600_000
 
@@ -31,7 +31,7 @@ export const isRepeat = (
   request: TokenRequest,
   earlier: CreatedWithToken | undefined,
   nowMs: number,
-): Refusable<boolean> => {
+): Result<boolean> => {
   if (earlier === undefined || nowMs - earlier.createdMs >= REMEMBERED_MS) return E.right(false)
   return earlier.clientToken?.digest === tokenUseOf(request)?.digest
     ? E.right(true)

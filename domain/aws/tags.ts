@@ -3,7 +3,7 @@ import { pipe } from 'fp-ts/lib/function.js'
 import type * as t from 'io-ts'
 import { ResourceArn } from './members.js'
 import { list, map, structure, text } from './shape.js'
-import { refuse, type Decision, type Refusable } from '../event-sourcing/refusal.js'
+import { refuse, type Decision, type Result } from '../event-sourcing/refusal.js'
 
 const TAGS_PER_RESOURCE_MAX = 50
 const TAGS_PER_REQUEST_MAX = 200
@@ -40,7 +40,7 @@ const keyProblem = (member: string, key: string): string | undefined =>
     : textProblem(`${member}: the key '${key}'`, key)
 
 /** Those of the supplied tags that are new or have a new value. */
-const tagsToSet = (stored: Tags, supplied: Tags): Refusable<Tags> => {
+const tagsToSet = (stored: Tags, supplied: Tags): Result<Tags> => {
   const problem = Object.entries(supplied)
     .map(([key, value]) => keyProblem('Tags', key) ?? textProblem(`Tags: the value of '${key}'`, value))
     .find(Boolean)
@@ -52,14 +52,14 @@ const tagsToSet = (stored: Tags, supplied: Tags): Refusable<Tags> => {
 }
 
 /** Those of the supplied keys that are there to remove. */
-const keysToRemove = (stored: Tags, supplied: readonly string[]): Refusable<readonly string[]> => {
+const keysToRemove = (stored: Tags, supplied: readonly string[]): Result<readonly string[]> => {
   const problem = supplied.map((key) => keyProblem('TagKeys', key)).find(Boolean)
   return problem
     ? refuse('InvalidInput', problem)
     : E.right(Object.keys(stored).filter((key) => supplied.includes(key)))
 }
 
-export const initialTags = (supplied: Tags = {}): Refusable<Tags> => tagsToSet({}, supplied)
+export const initialTags = (supplied: Tags = {}): Result<Tags> => tagsToSet({}, supplied)
 
 /** The rules are the same for every kind of resource. Each brings its own domain events. */
 export const decideTags = <Event>(

@@ -3,7 +3,7 @@
 import { distance } from 'fastest-levenshtein'
 import * as E from 'fp-ts/lib/Either.js'
 import { startOf } from '../support/excerpt.js'
-import { refuse, type Refusable } from '../event-sourcing/refusal.js'
+import { refuse, type Result } from '../event-sourcing/refusal.js'
 import { isMap, type AnyShape, type Members } from './shape.js'
 
 const NAME_LENGTH_MAX = 64
@@ -72,7 +72,7 @@ export const refuseUnknownMembers = (
   shape: AnyShape,
   value: unknown,
   code: 'InvalidInput' | 'Validation',
-): Refusable<void> => {
+): Result<void> => {
   const problems = unknownMemberProblems(shape, value)
   return problems.length === 0 ? E.right(undefined) : refuse(code, `${problems.join('. ')}.`)
 }

@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { startOf } from '../support/excerpt.js'
-import { refuse, type Refusable } from '../event-sourcing/refusal.js'
+import { refuse, type Result } from '../event-sourcing/refusal.js'
 import { WITHHELD, type Shape } from './shape.js'
 
 const QUOTED_CHARACTERS_MAX = 1024
@@ -28,17 +28,13 @@ const sentence = ({ value, context, message }: t.ValidationError): string =>
     : `The value ${quoted(value)}of '${pathOf(context)}' must ${message}.`
 
 /** Like `decodeRequest`, in plain sentences. It is for the investigations, which have no AWS wording to keep to. */
-export const decodeQuestion = <A>(shape: Shape<A>, input: unknown): Refusable<A> => {
+export const decodeQuestion = <A>(shape: Shape<A>, input: unknown): Result<A> => {
   const result = shape.decode(input)
   return E.isRight(result) ? result : refuse('InvalidInput', result.left.slice(0, CLAUSES_MAX).map(sentence).join(' '))
 }
 
 /** Checks a request against its shape, and reports every violation in one message, worded as AWS words it. */
-export const decodeRequest = <A>(
-  shape: Shape<A>,
-  input: unknown,
-  code: 'InvalidInput' | 'Validation',
-): Refusable<A> => {
+export const decodeRequest = <A>(shape: Shape<A>, input: unknown, code: 'InvalidInput' | 'Validation'): Result<A> => {
   const result = shape.decode(input)
   if (E.isRight(result)) return result
   const count = result.left.length

@@ -3,16 +3,16 @@ import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { decide as decideDestination } from '../aggregates/api-destination/decide.js'
 import { CreateApiDestinationRequest } from '../aggregates/api-destination/requests.js'
-import { resourceArn, type Home } from '../aws/arn.js'
+import { resourceArn, type AccountRegion } from '../aws/arn.js'
 import { decodeRequest } from '../aws/violations.js'
 import { decide as decideBus } from '../aggregates/bus/decide.js'
 import { CreateBusRequest } from '../aggregates/bus/requests.js'
-import { presumedBus } from '../aggregates/bus/state.js'
+import { placeholderBus } from '../aggregates/bus/state.js'
 import { decide as decideConnection } from '../aggregates/connection/decide.js'
 import { CreateConnectionRequest } from '../aggregates/connection/requests.js'
 import { seal } from '../aggregates/connection/seal.js'
 import type { Quotas } from '../aws/quotas.js'
-import { withReason, type Refusable } from '../event-sourcing/refusal.js'
+import { withReason, type Result } from '../event-sourcing/refusal.js'
 import { create as createSubscriber } from '../aggregates/subscriber/create.js'
 import { CreateSubscriberRequest } from '../aggregates/subscriber/requests.js'
 import type { Kind, Members, Referent } from './declaration.js'
@@ -21,25 +21,25 @@ const ID = 'a'.repeat(25)
 const ARN_KINDS = { buses: 'event-busv2', connections: 'connection', apiDestinations: 'api-destination' } as const
 
 /** For a resource that is yet to be made. */
-export const standInArn = (home: Home, kind: Referent, name: string): string =>
+export const placeholderArn = (home: AccountRegion, kind: Referent, name: string): string =>
   resourceArn(home, ARN_KINDS[kind], name, ID)
 
 interface Stage {
-  readonly home: Home
+  readonly home: AccountRegion
   readonly nowMs: number
   readonly quotas: Quotas
   readonly allowLocalTargets: boolean
 }
 
-const rehearseSubscriber = (request: CreateSubscriberRequest, stage: Stage): Refusable<unknown> => {
+const rehearseSubscriber = (request: CreateSubscriberRequest, stage: Stage): Result<unknown> => {
   const emptyBus = { windowStartMs: 0, nameIsTaken: false, subscribersOnBus: 0, replaysOnBus: 0 }
-  const bus = presumedBus(request.EventBusArn)
+  const bus = placeholderBus(request.EventBusArn)
   const command = { type: 'Create', request, id: ID, createdWithToken: undefined, bus, ...emptyBus, ...stage } as const
   return E.mapLeft(withReason)(createSubscriber(command))
 }
 
 /** Tries it as a create in an empty account. So it finds what is wrong with the request, but not a lack of room. */
-export const rehearse = (kind: Kind, members: Members, stage: Stage): Refusable<unknown> => {
+export const rehearse = (kind: Kind, members: Members, stage: Stage): Result<unknown> => {
   const facts = { ...stage, id: ID, existing: 0 }
   switch (kind) {
     case 'buses':

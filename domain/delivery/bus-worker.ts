@@ -1,6 +1,6 @@
 import { windowStartMs } from '../publishing/retention.js'
-import type { Batch } from '../publishing/bus-event.js'
-import type { Outcomes } from './dispatcher/pending-events.js'
+import type { PublishedRecord } from '../publishing/bus-event.js'
+import type { PendingEvents } from './dispatcher/pending-events.js'
 import type { Effect, ReadBusEvents } from './effects.js'
 import type { DeliveryEvent } from './events.js'
 import { Matcher } from './matcher.js'
@@ -11,11 +11,11 @@ import type { DeliveryView } from './view.js'
  * One bus's share of the process manager: it feeds the matcher and is the only writer of the deliveries stream.
  * One append is under way at a time, and whatever is decided meanwhile shares the next.
  */
-export class Intake {
+export class BusWorker {
   readonly matcher: Matcher
   /** Subscribers that may have history to match, in the order of their turns. */
   readonly replaying = new Set<string>()
-  readonly withOutcomes = new Set<Outcomes>()
+  readonly withOutcomes = new Set<PendingEvents>()
   #decided: DeliveryEvent[] = []
   #isAppending = false
   #isReadingLive = false
@@ -44,7 +44,7 @@ export class Intake {
     if (endsAppend && event.type !== 'DeliveriesRedriven') this.#isAppending = false
   }
 
-  busEventsRead({ history, beforeSequence }: ReadBusEvents, batches: readonly Batch[]): void {
+  busEventsRead({ history, beforeSequence }: ReadBusEvents, batches: readonly PublishedRecord[]): void {
     const events = history
       ? this.matcher.matchHistory(history.subscriberId, batches, beforeSequence)
       : this.matcher.match(batches)

@@ -1,14 +1,14 @@
 // A delivery is picked as a draft, prepared by the shell, and attempted in a call that it may share with others.
 import type { DeliveryType } from '../publishing/bus-event.js'
 import type { Subscriber } from '../aggregates/subscriber/state.js'
-import type { Pinned } from '../targets/transform/rendering.js'
+import type { TransformConfig } from '../targets/transform/rendering.js'
 import type { AttemptResult, Failure } from '../targets/attempt-result.js'
 import type { SucceededAttempt } from './events.js'
 import type { Delivery } from './view.js'
 
-export interface Draft {
+export interface PendingAttempt {
   readonly subscriber: Subscriber
-  readonly pinned: Pinned
+  readonly pinned: TransformConfig
   readonly delivery: Delivery
   readonly deliveryType: DeliveryType
   /** What it holds of the node's budget, which is an estimate until it is prepared. */
@@ -29,25 +29,25 @@ export interface Preparation {
   readonly madeBody?: Uint8Array
 }
 
-export interface Attempt<Prepared> {
-  readonly draft: Draft
+export interface LaunchedAttempt<Prepared> {
+  readonly draft: PendingAttempt
   readonly prepared: Prepared
   /** The subscriber's running time when the delivery's age was zero. */
-  readonly bornMs: number
+  readonly ageOriginMs: number
   /** Set when that was the end of a wait for the node's memory. */
   readonly waitedForMemory: true | undefined
 }
 
 /** The attempts of one batch, in publish order. They share a filter version. */
-export interface Call<Prepared> {
+export interface TargetCall<Prepared> {
   readonly subscriber: Subscriber
   /** Of the subscriber. */
   readonly revision: number
-  readonly attempts: readonly Attempt<Prepared>[]
+  readonly attempts: readonly LaunchedAttempt<Prepared>[]
   readonly startedMs: number
 }
 
-export interface Finished {
+export interface CallResult {
   /** One for each attempt. */
   readonly results: readonly AttemptResult[]
   /** In [0, 1). There is one for the call, so that what failed together is retried together. */
@@ -55,7 +55,7 @@ export interface Finished {
 }
 
 /** What the attempts that reached the target record of having shared the call, if several did. */
-export const batchOf = ({ attempts }: Call<unknown>, { results }: Finished): SucceededAttempt['batch'] => {
+export const batchOf = ({ attempts }: TargetCall<unknown>, { results }: CallResult): SucceededAttempt['batch'] => {
   let first: number | undefined
   let size = 0
   for (let index = 0; index < attempts.length; index++)

@@ -1,6 +1,6 @@
 // The message that tells an on-failure queue of exhausted deliveries. It is about the events, and holds none of their data.
 import { hash } from 'node:crypto'
-import type { OpenLetter } from './view.js'
+import type { PendingDeadLetter } from './view.js'
 import type { BusEvent } from '../publishing/bus-event.js'
 import type { Subscriber } from '../aggregates/subscriber/state.js'
 import type { Invocation } from '../targets/invocation.js'
@@ -10,12 +10,12 @@ const TIMEOUT_MS = 10_000
 /** SQS refuses a message that holds any other character, and an error may quote whatever a target said. */
 const NOT_FOR_SQS = /[^\t\n\r\x20-\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu
 
-const isFifo = ({ queueArn }: OpenLetter): boolean => queueArn.endsWith('.fifo')
+const isFifo = ({ queueArn }: PendingDeadLetter): boolean => queueArn.endsWith('.fifo')
 
 const groupOf = ({ entry }: BusEvent): string => entry.groupId ?? entry.id
 
 /** The bus events of each message that a letter makes. A FIFO queue needs one for each group. */
-export const splitLetter = (letter: OpenLetter, busEvents: readonly BusEvent[]): BusEvent[][] => {
+export const splitLetter = (letter: PendingDeadLetter, busEvents: readonly BusEvent[]): BusEvent[][] => {
   const groups = new Map<string, BusEvent[]>()
   for (const busEvent of busEvents) {
     const key = isFifo(letter) ? groupOf(busEvent) : ''
@@ -24,7 +24,7 @@ export const splitLetter = (letter: OpenLetter, busEvents: readonly BusEvent[]):
   return [...groups.values()]
 }
 
-const recordOf = (subscriber: Subscriber, letter: OpenLetter, busEvents: readonly BusEvent[]) => ({
+const recordOf = (subscriber: Subscriber, letter: PendingDeadLetter, busEvents: readonly BusEvent[]) => ({
   version: '1.0',
   busArn: subscriber.busArn,
   subscriberArn: subscriber.arn,
@@ -55,7 +55,7 @@ const attributesOf = (record: ReturnType<typeof recordOf>) => ({
 })
 
 /** The deduplication id is the same on every try, so a FIFO queue drops a message that a crash made us send twice. */
-const orderingOf = (subscriber: Subscriber, letter: OpenLetter, group: string) => ({
+const orderingOf = (subscriber: Subscriber, letter: PendingDeadLetter, group: string) => ({
   MessageGroupId: /^[!-~]+$/.test(group) ? group : hash('sha256', group),
   MessageDeduplicationId: hash('sha256', `${subscriber.id}/${letter.id}/${group}`),
 })
@@ -63,7 +63,7 @@ const orderingOf = (subscriber: Subscriber, letter: OpenLetter, group: string) =
 /** `busEvents` is one part of `splitLetter`. */
 export const deadLetterOf = (
   subscriber: Subscriber,
-  letter: OpenLetter,
+  letter: PendingDeadLetter,
   busEvents: readonly BusEvent[],
 ): Invocation => {
   const first = busEvents[0]!

@@ -1,8 +1,8 @@
 import type { Subscriber } from '../aggregates/subscriber/state.js'
-import type { Call, Preparation } from './call.js'
-import type { Slot } from './dispatcher/batch.js'
+import type { TargetCall, Preparation } from './call.js'
+import type { BatchEntry } from './dispatcher/batch.js'
 import type { DeliveryEvent } from './events.js'
-import type { OpenLetter } from './view.js'
+import type { PendingDeadLetter } from './view.js'
 
 /** Append these to the bus's deliveries stream. The process manager sees them when they are recorded. */
 export interface RecordEvents {
@@ -24,30 +24,30 @@ export interface ReadBusEvents {
 /** Make one bus event ready to send, and hand it to `draftPrepared`. */
 interface Prepare<Prepared extends Preparation> {
   readonly type: 'prepare'
-  readonly draft: Slot<Prepared>
+  readonly draft: BatchEntry<Prepared>
 }
 
 /** Call the target at once, and report to `callFinished`. */
 interface MakeCall<Prepared> {
   readonly type: 'call'
-  readonly call: Call<Prepared>
+  readonly call: TargetCall<Prepared>
 }
 
 /** Send the letter to its on-failure queue, and report to `letterTried`. */
-export interface WriteLetter {
+export interface SendDeadLetter {
   readonly type: 'write'
   readonly subscriber: Subscriber
-  readonly letter: OpenLetter
+  readonly letter: PendingDeadLetter
 }
 
 /** A part of the process manager that waits for a time. */
-export interface Sleeper {
+export interface TimerKey {
   readonly kind: 'bus' | 'subscriber' | 'target'
   readonly id: string
 }
 
 /** Call `wake` at that time, in place of any time that this sleeper asked for before. */
-export interface SetAlarm extends Sleeper {
+export interface SetTimer extends TimerKey {
   readonly type: 'alarm'
   readonly atMs: number
 }
@@ -59,4 +59,4 @@ interface ReleaseBus {
 }
 
 export type Effect<Prepared extends Preparation = Preparation> =
-  RecordEvents | ReleaseBus | ReadBusEvents | Prepare<Prepared> | MakeCall<Prepared> | WriteLetter | SetAlarm
+  RecordEvents | ReleaseBus | ReadBusEvents | Prepare<Prepared> | MakeCall<Prepared> | SendDeadLetter | SetTimer

@@ -142,13 +142,13 @@ const Exhausted = t.keyof({ MaximumRetryAttempts: null, MaximumEventAgeInSeconds
 export type Exhausted = t.TypeOf<typeof Exhausted>
 
 /** What the on-failure queue is to be told of deliveries that were exhausted together. */
-const Letter = t.readonly(
+const DeadLetter = t.readonly(
   t.intersection([
     t.type({ sequences: Sequences, message: t.string, retryAttempts: t.number }),
     t.partial({ targetRequestId: t.string }),
   ]),
 )
-export type Letter = t.TypeOf<typeof Letter>
+export type DeadLetter = t.TypeOf<typeof DeadLetter>
 
 /** Every end but delivery. Each dead-lettered delivery is in one of `letters`, which are written afterwards. */
 const DeliveriesEnded = domainEvent(
@@ -158,14 +158,17 @@ const DeliveriesEnded = domainEvent(
     sequences: Sequences,
     end: t.keyof({ 'dead-lettered': null, dropped: null, skipped: null, expired: null, abandoned: null }),
   },
-  { code: ErrorCode, exhausted: Exhausted, queueArn: t.string, letters: t.readonlyArray(Letter), ...waitMembers },
+  { code: ErrorCode, exhausted: Exhausted, queueArn: t.string, letters: t.readonlyArray(DeadLetter), ...waitMembers },
 )
 export type DeliveriesEnded = t.TypeOf<typeof DeliveriesEnded>
-export type Ending = Omit<DeliveriesEnded, 'type' | 'subscriberId' | 'sequences' | 'letters' | keyof typeof waitMembers>
-export type End = Ending['end'] | 'delivered'
+export type UndeliveredEnd = Omit<
+  DeliveriesEnded,
+  'type' | 'subscriberId' | 'sequences' | 'letters' | keyof typeof waitMembers
+>
+export type DeliveryEnd = UndeliveredEnd['end'] | 'delivered'
 
 /** One try at one message to the on-failure queue. A FIFO queue gets a message for each group in a letter. */
-const LetterWrite = t.readonly(
+const DeadLetterAttempt = t.readonly(
   t.intersection([
     t.type({
       letterId: t.string,
@@ -177,12 +180,12 @@ const LetterWrite = t.readonly(
     t.partial({ code: ErrorCode, message: t.string, retryAtMs: t.number, targetRequestId: t.string }),
   ]),
 )
-export type LetterWrite = t.TypeOf<typeof LetterWrite>
+export type DeadLetterAttempt = t.TypeOf<typeof DeadLetterAttempt>
 
 /** These change nothing about the deliveries, which have ended. */
 const DeadLetterWritesTried = domainEvent('DeadLetterWritesTried', {
   subscriberId: t.string,
-  writes: t.readonlyArray(LetterWrite),
+  writes: t.readonlyArray(DeadLetterAttempt),
 })
 
 export const DeliveryEvent = t.union([

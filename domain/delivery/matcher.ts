@@ -1,11 +1,11 @@
 import { matchesFilters, type CompiledFilter } from '../pattern/filter.js'
 import { FilterIndex } from '../pattern/indexing/filter-index.js'
-import { groupOf, subjectOf, type Batch, type BusEvent } from '../publishing/bus-event.js'
+import { groupOf, subjectOf, type PublishedRecord, type BusEvent } from '../publishing/bus-event.js'
 import { sequenceAt } from '../publishing/sequence.js'
 import { compiledFiltersOf } from '../aggregates/subscriber/filters.js'
 import type { Subscriber } from '../aggregates/subscriber/state.js'
 import type { DeliveryEvent, Match, SubscriberRevisionApplied } from './events.js'
-import { changeDueMs, isWithdrawn, type Change } from './view.js'
+import { changeDueMs, isWithdrawn, type PendingRevision } from './view.js'
 
 /** A wide fan-out is matched a little at a time, so that no one record is huge. */
 const MATCHES_PER_STEP = 20_000
@@ -37,14 +37,15 @@ const matchOf = (
   bytesMax: bytesMaxOf(busEvents),
 })
 
-const isPastEnd = ({ replay }: Subscriber, { ingestedMs }: Batch): boolean => ingestedMs > (replay?.endMs ?? Infinity)
+const isPastEnd = ({ replay }: Subscriber, { ingestedMs }: PublishedRecord): boolean =>
+  ingestedMs > (replay?.endMs ?? Infinity)
 
 const stateOf = (subscriber: Subscriber): SubscriberRevisionApplied['state'] => {
   if (isWithdrawn(subscriber)) return 'withdrawn'
   return subscriber.state === 'RUNNING' && !subscriber.provisioning ? 'running' : 'stopped'
 }
 
-const appliedAt = (fromSequence: number, change: Change): SubscriberRevisionApplied => {
+const appliedAt = (fromSequence: number, change: PendingRevision): SubscriberRevisionApplied => {
   const { subscriber, revision } = change
   return {
     type: 'SubscriberRevisionApplied',
@@ -64,7 +65,7 @@ export class Matcher {
   readonly #index = new FilterIndex<string>()
   /** The listeners whose end no bus event has passed since they were adopted. */
   readonly #ending = new Set<string>()
-  #changes: Change[] = []
+  #changes: PendingRevision[] = []
 
   constructor(
     public matchedBeforeSequence: number,
@@ -87,7 +88,7 @@ export class Matcher {
   }
 
   /** Each subscriber's changes must come in order. */
-  expect(change: Change): void {
+  expect(change: PendingRevision): void {
     this.#changes.push(change)
   }
 
@@ -117,7 +118,7 @@ export class Matcher {
   }
 
   /** Matches the stream's next records, or as many as make one step. */
-  match(batches: readonly Batch[]): DeliveryEvent[] {
+  match(batches: readonly PublishedRecord[]): DeliveryEvent[] {
     const events: DeliveryEvent[] = []
     let matches: Match[] = []
     let evaluated = 0
@@ -152,14 +153,14 @@ export class Matcher {
     return events
   }
 
-  #endedBy(batch: Batch): string[] | undefined {
+  #endedBy(batch: PublishedRecord): string[] | undefined {
     let ended: string[] | undefined
     for (const id of this.#ending)
       if (isPastEnd(this.#listeners.get(id)!.subscriber, batch) && this.#ending.delete(id)) (ended ??= []).push(id)
     return ended
   }
 
-  #audience({ busEvents, documents }: Batch): Map<string, BusEvent[]> {
+  #audience({ busEvents, documents }: PublishedRecord): Map<string, BusEvent[]> {
     const audience = new Map<string, BusEvent[]>()
     busEvents.forEach((busEvent, index) => {
       for (const subscriberId of this.#index.matching(subjectOf(busEvent, 'LIVE', documents?.[index]))) {
@@ -175,7 +176,7 @@ export class Matcher {
    * Matches the next records of a subscriber's history, which ends before `untilSequence`, against its filters of
    * today. No records means that there are no more.
    */
-  matchHistory(subscriberId: string, batches: readonly Batch[], untilSequence: number): DeliveryEvent[] {
+  matchHistory(subscriberId: string, batches: readonly PublishedRecord[], untilSequence: number): DeliveryEvent[] {
     const listener = this.#listeners.get(subscriberId)
     if (!listener) return []
     const { subscriber, revision, filters } = listener

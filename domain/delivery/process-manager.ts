@@ -6,19 +6,19 @@
 // They share one ByteBudget, which bounds the memory that the node's deliveries hold.
 //
 // What they may know is in view.ts, what they ask of the shell in effects.ts, and what they record in events.ts.
-import type { Batch } from '../publishing/bus-event.js'
-import type { Recorded } from '../event-sourcing/recorded.js'
+import type { PublishedRecord } from '../publishing/bus-event.js'
+import type { RecordedEvent } from '../event-sourcing/recorded.js'
 import type { Subscriber } from '../aggregates/subscriber/state.js'
 import { ByteBudget } from './byte-budget.js'
-import type { Call, Finished, Preparation } from './call.js'
-import { shareOfCalls } from './concurrency-share.js'
+import type { TargetCall, CallResult, Preparation } from './call.js'
+import { concurrencyShare } from './concurrency-share.js'
 import { Dispatcher } from './dispatcher/dispatcher.js'
-import type { Slot } from './dispatcher/batch.js'
-import type { LetterTried } from './dispatcher/dead-letter-sender.js'
-import type { Effect, ReadBusEvents, Sleeper, WriteLetter } from './effects.js'
+import type { BatchEntry } from './dispatcher/batch.js'
+import type { DeadLetterResult } from './dispatcher/dead-letter-sender.js'
+import type { Effect, ReadBusEvents, TimerKey, SendDeadLetter } from './effects.js'
 import { subscribersIn, type DeliveryEvent } from './events.js'
-import { Gate } from './target-queue.js'
-import { Intake } from './bus-worker.js'
+import { TargetQueue } from './target-queue.js'
+import { BusWorker } from './bus-worker.js'
 import type { DeliveryView } from './view.js'
 
 /** Calls are prepared this far ahead of a target's rate. */
@@ -36,16 +36,16 @@ export interface Capacity {
  * Everything it holds is derived from the view, so after a crash a new one carries on where the ledger ends.
  */
 export class ProcessManager<Prepared extends Preparation> {
-  readonly #intakes = new Map<string, Intake>()
+  readonly #busWorkers = new Map<string, BusWorker>()
   readonly #dispatchers = new Map<string, Dispatcher<Prepared>>()
-  readonly #gates = new Map<string, Gate<Prepared>>()
+  readonly #gates = new Map<string, TargetQueue<Prepared>>()
   readonly #stirred = {
-    intakes: new Set<Intake>(),
+    busWorkers: new Set<BusWorker>(),
     dispatchers: new Set<Dispatcher<Prepared>>(),
-    gates: new Set<Gate<Prepared>>(),
+    gates: new Set<TargetQueue<Prepared>>(),
   }
   /** Gates that may have calls to launch. They stay here while the node has as many in flight as it may. */
-  readonly #awaitingTurn = new Set<Gate<Prepared>>()
+  readonly #awaitingTurn = new Set<TargetQueue<Prepared>>()
   readonly #alarms = new Map<string, number>()
   readonly #releasing = new Set<string>()
   readonly #budget: ByteBudget
@@ -69,23 +69,23 @@ export class ProcessManager<Prepared extends Preparation> {
   /** Starts on those of these buses that it does not have. It ignores whatever it is told of any other bus. */
   take(busIds: readonly string[]): void {
     const { view } = this
-    const taken = new Set(busIds.filter((busId) => !this.#intakes.has(busId)))
+    const taken = new Set(busIds.filter((busId) => !this.#busWorkers.has(busId)))
     if (taken.size === 0) return
     for (const busId of taken) {
-      this.#intakes.set(busId, new Intake(busId, view, this.propagationDelayMs))
-      this.#intake(busId)
+      this.#busWorkers.set(busId, new BusWorker(busId, view, this.propagationDelayMs))
+      this.#busWorker(busId)
     }
-    const newIntakeOf = ({ busId }: Subscriber) => (taken.has(busId) ? this.#intakes.get(busId) : undefined)
+    const newBusWorkerOf = ({ busId }: Subscriber) => (taken.has(busId) ? this.#busWorkers.get(busId) : undefined)
     for (const subscriberId of view.subscriberIds()) {
       const subscriber = view.inForce(subscriberId)
-      const intake = subscriber && newIntakeOf(subscriber)
-      if (intake) {
-        intake.matcher.adopt(subscriber, view.progressOf(subscriberId).revision)
-        intake.replaying.add(subscriberId)
-        if (view.progressOf(subscriberId).open > 0 || view.lettersOf(subscriberId).next(1).length > 0)
+      const busWorker = subscriber && newBusWorkerOf(subscriber)
+      if (busWorker) {
+        busWorker.matcher.adopt(subscriber, view.progressOf(subscriberId).revision)
+        busWorker.replaying.add(subscriberId)
+        if (view.progressOf(subscriberId).open > 0 || view.deadLettersOf(subscriberId).next(1).length > 0)
           this.#dispatcher(subscriberId)?.noteStart()
       }
-      for (const change of view.changesOf(subscriberId)) newIntakeOf(change.subscriber)?.matcher.expect(change)
+      for (const change of view.changesOf(subscriberId)) newBusWorkerOf(change.subscriber)?.matcher.expect(change)
     }
   }
 
@@ -95,14 +95,14 @@ export class ProcessManager<Prepared extends Preparation> {
   }
 
   has(busId: string): boolean {
-    return this.#intakes.has(busId)
+    return this.#busWorkers.has(busId)
   }
 
   /** Starts nothing more for the bus, and lets go of it once what is under way is recorded. */
   release(busId: string): void {
     this.#releasing.add(busId)
     for (const dispatcher of this.#dispatchersOn(busId)) dispatcher.putBackUnsent()
-    this.#intake(busId)
+    this.#busWorker(busId)
   }
 
   /** From that time nothing is sent, unless the lease is extended. */
@@ -134,12 +134,12 @@ export class ProcessManager<Prepared extends Preparation> {
   }
 
   busEventsPublished(busId: string): void {
-    this.#intake(busId)
+    this.#busWorker(busId)
   }
 
   subscriberChanged(subscriberId: string): void {
     const change = this.view.changesOf(subscriberId).at(-1)
-    if (change) this.#intake(change.subscriber.busId)?.matcher.expect(change)
+    if (change) this.#busWorker(change.subscriber.busId)?.matcher.expect(change)
   }
 
   retentionChanged(busId: string): void {
@@ -147,8 +147,8 @@ export class ProcessManager<Prepared extends Preparation> {
   }
 
   /** Takes one of its own domain events back from the ledger. */
-  recorded(busId: string, { event, endsAppend, timeMs }: Recorded<DeliveryEvent>): void {
-    this.#intake(busId)?.observe(event, endsAppend)
+  recorded(busId: string, { event, endsAppend, timeMs }: RecordedEvent<DeliveryEvent>): void {
+    this.#busWorker(busId)?.observe(event, endsAppend)
     for (const { subscriberId } of subscribersIn(event)) {
       const dispatcher = this.#dispatcher(subscriberId)
       dispatcher?.observe(event, timeMs)
@@ -159,19 +159,19 @@ export class ProcessManager<Prepared extends Preparation> {
     }
   }
 
-  busEventsRead(read: ReadBusEvents, batches: readonly Batch[]): void {
-    this.#intake(read.busId)?.busEventsRead(read, batches)
+  busEventsRead(read: ReadBusEvents, batches: readonly PublishedRecord[]): void {
+    this.#busWorker(read.busId)?.busEventsRead(read, batches)
   }
 
   /** With nothing `prepared`, a fault of ours got in the way, and the delivery is picked again. */
-  draftPrepared(draft: Slot<Prepared>, prepared: Prepared | undefined): void {
+  draftPrepared(draft: BatchEntry<Prepared>, prepared: Prepared | undefined): void {
     const dispatcher = this.#dispatcherOf(draft.subscriber)
     dispatcher.hold(draft, prepared)
     this.#queueUp(dispatcher)
   }
 
   /** With nothing `finished`, the call was not made after all, and its attempts do not count. */
-  callFinished(call: Call<Prepared>, finished: Finished | undefined, nowMs: number): void {
+  callFinished(call: TargetCall<Prepared>, finished: CallResult | undefined, nowMs: number): void {
     this.#inFlight--
     const dispatcher = this.#dispatcherOf(call.subscriber)
     dispatcher.finish(call, finished, nowMs)
@@ -179,13 +179,13 @@ export class ProcessManager<Prepared extends Preparation> {
   }
 
   /** With nothing `tried`, it was recalled or a fault of ours got in the way, and the try does not count. */
-  letterTried({ subscriber, letter }: WriteLetter, tried: LetterTried | undefined, nowMs: number): void {
-    this.#dispatcherOf(subscriber).outbox.finish(letter, tried, nowMs)
+  letterTried({ subscriber, letter }: SendDeadLetter, tried: DeadLetterResult | undefined, nowMs: number): void {
+    this.#dispatcherOf(subscriber).deadLetterSender.finish(letter, tried, nowMs)
   }
 
-  wake({ kind, id }: Sleeper): void {
+  wake({ kind, id }: TimerKey): void {
     this.#alarms.delete(`${kind} ${id}`)
-    if (kind === 'bus') this.#intake(id)
+    if (kind === 'bus') this.#busWorker(id)
     else if (kind === 'subscriber') this.#dispatcher(id)
     else this.#gate(id)
   }
@@ -201,25 +201,25 @@ export class ProcessManager<Prepared extends Preparation> {
   }
 
   /** Whether a call that has had to wait since its launch may still leave. */
-  wants(call: Call<Prepared>, nowMs: number): boolean {
+  wants(call: TargetCall<Prepared>, nowMs: number): boolean {
     return this.maySend(nowMs) && this.#dispatchers.get(call.subscriber.id)!.wants(call, nowMs)
   }
 
   get hasWork(): boolean {
-    const { intakes, dispatchers, gates } = this.#stirred
-    return intakes.size + dispatchers.size + gates.size > 0
+    const { busWorkers, dispatchers, gates } = this.#stirred
+    return busWorkers.size + dispatchers.size + gates.size > 0
   }
 
   /** It may leave work for another step. */
   step(nowMs: number): Effect<Prepared>[] {
     const effects: Effect<Prepared>[] = []
-    const alarm = (kind: Sleeper['kind'], id: string, atMs: number): void => {
+    const alarm = (kind: TimerKey['kind'], id: string, atMs: number): void => {
       if (this.#isDraining || atMs <= nowMs || atMs === Infinity) return
       if (atMs >= (this.#alarms.get(`${kind} ${id}`) ?? Infinity)) return
       this.#alarms.set(`${kind} ${id}`, atMs)
       effects.push({ type: 'alarm', kind, id, atMs })
     }
-    const { intakes, dispatchers, gates } = this.#stirred
+    const { busWorkers, dispatchers, gates } = this.#stirred
 
     const maySend = this.maySend(nowMs)
     // Each dispatcher notes from when the halt holds it back.
@@ -237,10 +237,10 @@ export class ProcessManager<Prepared extends Preparation> {
       const { id, busId } = dispatcher.subscriber
       isQueueNew ||= !this.#budget.hasQueue
       const halt = maySend && !this.#releasing.has(busId) ? undefined : this.#isStoreAway ? 'store' : 'handover'
-      if (!halt) this.#advance(dispatcher, shareOfCalls(calls, this.#callsMax), nowMs, effects)
+      if (!halt) this.#advance(dispatcher, concurrencyShare(calls, this.#callsMax), nowMs, effects)
       dispatcher.noteDelay(halt, this.#inFlight === this.#callsMax, nowMs)
       calls += dispatcher.unsentCount
-      if (!dispatcher.outcomes.isEmpty) this.#intake(busId)?.withOutcomes.add(dispatcher.outcomes)
+      if (!dispatcher.outcomes.isEmpty) this.#busWorker(busId)?.withOutcomes.add(dispatcher.outcomes)
       alarm('subscriber', id, dispatcher.wakeAtMs(nowMs))
     }
     for (const dispatcher of dispatchers) attend(dispatcher)
@@ -252,19 +252,19 @@ export class ProcessManager<Prepared extends Preparation> {
     // Batches that are waiting for their windows hold memory that others now need.
     if (isQueueNew && this.#budget.hasQueue)
       for (const dispatcher of this.#dispatchers.values()) if (dispatcher.hasOpenBatch) dispatchers.add(dispatcher)
-    for (const intake of intakes) {
-      const mayRead = !this.#isDraining && !this.#releasing.has(intake.busId)
-      intake.flush(nowMs, mayRead, effects)
-      if (mayRead) intake.read(nowMs, effects)
-      alarm('bus', intake.busId, intake.matcher.nextChangeDueMs)
+    for (const busWorker of busWorkers) {
+      const mayRead = !this.#isDraining && !this.#releasing.has(busWorker.busId)
+      busWorker.flush(nowMs, mayRead, effects)
+      if (mayRead) busWorker.read(nowMs, effects)
+      alarm('bus', busWorker.busId, busWorker.matcher.nextChangeDueMs)
     }
-    intakes.clear()
+    busWorkers.clear()
     for (const busId of this.#releasing) if (this.#letGoOf(busId)) effects.push({ type: 'release', busId })
     return effects
   }
 
   /** Launches what the gate and the node allow. Says when the gate's rate will allow more. */
-  #admit(gate: Gate<Prepared>, nowMs: number, effects: Effect<Prepared>[]): number {
+  #admit(gate: TargetQueue<Prepared>, nowMs: number, effects: Effect<Prepared>[]): number {
     const before = effects.length
     const allowance = { ratePerSecond: this.#rateOf(gate.targetArn), callsMax: this.#callsMax - this.#inFlight }
     const freeAtMs = gate.admit(allowance, nowMs, effects, this.#stirred.dispatchers)
@@ -277,12 +277,12 @@ export class ProcessManager<Prepared extends Preparation> {
   /** Forgets the bus, unless something of it is still under way. */
   #letGoOf(busId: string): boolean {
     const dispatchers = this.#dispatchersOn(busId)
-    if (this.#intakes.get(busId)?.isBusy || dispatchers.some(({ isBusy }) => isBusy)) return false
+    if (this.#busWorkers.get(busId)?.isBusy || dispatchers.some(({ isBusy }) => isBusy)) return false
     for (const dispatcher of dispatchers) {
       this.#dispatchers.delete(dispatcher.subscriber.id)
       this.#gates.get(dispatcher.subscriber.targetArn)?.leave(dispatcher)
     }
-    this.#intakes.delete(busId)
+    this.#busWorkers.delete(busId)
     return this.#releasing.delete(busId)
   }
 
@@ -296,7 +296,7 @@ export class ProcessManager<Prepared extends Preparation> {
     for (let draft; (draft = dispatcher.pick(lookahead, nowMs));) effects.push({ type: 'prepare', draft })
     // A batch whose window has just closed was prepared long ago.
     if (!couldLaunch) this.#queueUp(dispatcher)
-    for (const letter of dispatcher.outbox.take(nowMs)) effects.push({ type: 'write', subscriber, letter })
+    for (const letter of dispatcher.deadLetterSender.take(nowMs)) effects.push({ type: 'write', subscriber, letter })
   }
 
   #queueUp(dispatcher: Dispatcher<Prepared>): void {
@@ -319,10 +319,10 @@ export class ProcessManager<Prepared extends Preparation> {
 
   // These three find a part, and mark it for the next step.
 
-  #intake(busId: string): Intake | undefined {
-    const intake = this.#intakes.get(busId)
-    if (intake) this.#stirred.intakes.add(intake)
-    return intake
+  #busWorker(busId: string): BusWorker | undefined {
+    const busWorker = this.#busWorkers.get(busId)
+    if (busWorker) this.#stirred.busWorkers.add(busWorker)
+    return busWorker
   }
 
   #dispatcher(subscriberId: string): Dispatcher<Prepared> | undefined {
@@ -339,9 +339,9 @@ export class ProcessManager<Prepared extends Preparation> {
     return dispatcher
   }
 
-  #gate(targetArn: string): Gate<Prepared> {
+  #gate(targetArn: string): TargetQueue<Prepared> {
     let gate = this.#gates.get(targetArn)
-    if (!gate) this.#gates.set(targetArn, (gate = new Gate<Prepared>(targetArn)))
+    if (!gate) this.#gates.set(targetArn, (gate = new TargetQueue<Prepared>(targetArn)))
     this.#stirred.gates.add(gate)
     return gate
   }

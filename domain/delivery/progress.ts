@@ -1,17 +1,17 @@
 // This fold reads nothing but the deliveries stream, so a cut can carry its result past the records it drops.
 import * as t from 'io-ts'
-import { witnessedMs, type Timeline } from '../server/timeline.js'
+import { uptimeMs, type Timeline } from '../server/timeline.js'
 import {
   sequencesIn,
   type DeliveryEvent,
-  type End,
+  type DeliveryEnd,
   type Match,
   type SubscriberRevisionApplied,
   type SucceededAttempt,
 } from './events.js'
 
 /** How far delivery to one subscriber has got. */
-export const Progress = t.readonly(
+export const SubscriptionProgress = t.readonly(
   t.type({
     /** The revision of the subscriber's stream that is in force. */
     revision: t.number,
@@ -44,22 +44,25 @@ export const Progress = t.readonly(
     }),
   }),
 )
-export type Progress = t.TypeOf<typeof Progress>
+export type SubscriptionProgress = t.TypeOf<typeof SubscriptionProgress>
 
 /** The reading of a clock that runs only while the subscriber and the server both do. Ages are measured on it. */
-export const runningMs = ({ state, sinceMs, ranMs }: Progress, timeline: Timeline, timeMs: number): number =>
-  state === 'running' ? ranMs + witnessedMs(timeline, timeMs) - sinceMs : ranMs
+export const runningMs = (
+  { state, sinceMs, ranMs }: SubscriptionProgress,
+  timeline: Timeline,
+  timeMs: number,
+): number => (state === 'running' ? ranMs + uptimeMs(timeline, timeMs) - sinceMs : ranMs)
 
-export const isMatchingHistory = (progress: Progress): boolean =>
+export const isMatchingHistory = (progress: SubscriptionProgress): boolean =>
   progress.state !== 'withdrawn' && progress.replayedBeforeSequence < progress.liveFromSequence
 
 const applied = (
-  previous: Progress | undefined,
+  previous: SubscriptionProgress | undefined,
   { revision, state, fromSequence, replays, skipsBeforeSequence }: SubscriberRevisionApplied,
   timeline: Timeline,
   timeMs: number,
-): Progress => {
-  const sinceMs = witnessedMs(timeline, timeMs)
+): SubscriptionProgress => {
+  const sinceMs = uptimeMs(timeline, timeMs)
   const progress = previous ?? {
     revision,
     state,
@@ -90,21 +93,25 @@ const applied = (
   }
 }
 
-const replaysAmong = ({ liveFromSequence }: Progress, sequences: readonly number[]): number =>
+const replaysAmong = ({ liveFromSequence }: SubscriptionProgress, sequences: readonly number[]): number =>
   sequences.reduce((count, sequence) => count + Number(sequence < liveFromSequence), 0)
 
-const opened = (progress: Progress, { sequences }: Match): Progress => ({
+const opened = (progress: SubscriptionProgress, { sequences }: Match): SubscriptionProgress => ({
   ...progress,
   open: progress.open + sequences.length,
   openReplays: progress.openReplays + replaysAmong(progress, sequences),
 })
 
-const tried = (progress: Progress, attempts: readonly SucceededAttempt[]): Progress => {
+const tried = (progress: SubscriptionProgress, attempts: readonly SucceededAttempt[]): SubscriptionProgress => {
   const last = attempts.findLast(({ sequence, number }) => number === 1 && sequence < progress.backlogBeforeSequence)
   return last && last.startedMs > progress.backlogTriedMs ? { ...progress, backlogTriedMs: last.startedMs } : progress
 }
 
-const ended = (progress: Progress, end: End, sequences: readonly number[]): Progress => ({
+const ended = (
+  progress: SubscriptionProgress,
+  end: DeliveryEnd,
+  sequences: readonly number[],
+): SubscriptionProgress => ({
   ...progress,
   open: progress.open - sequences.length,
   openReplays: progress.openReplays - replaysAmong(progress, sequences),
@@ -112,13 +119,13 @@ const ended = (progress: Progress, end: End, sequences: readonly number[]): Prog
 })
 
 /** The progress of a bus's subscribers, by id. */
-interface ProgressBook {
-  get(subscriberId: string): Progress | undefined
-  set(subscriberId: string, progress: Progress): void
+interface ProgressStore {
+  get(subscriberId: string): SubscriptionProgress | undefined
+  set(subscriberId: string, progress: SubscriptionProgress): void
 }
 
-export const evolveProgress = (book: ProgressBook, event: DeliveryEvent, timeline: Timeline, timeMs: number): void => {
-  const update = (subscriberId: string, change: (progress: Progress) => Progress): void => {
+export const evolveProgress = (book: ProgressStore, event: DeliveryEvent, timeline: Timeline, timeMs: number): void => {
+  const update = (subscriberId: string, change: (progress: SubscriptionProgress) => SubscriptionProgress): void => {
     const progress = book.get(subscriberId)
     if (!progress) throw new Error(`${event.type} names subscriber ${subscriberId} before any revision of it applied`)
     book.set(subscriberId, change(progress))

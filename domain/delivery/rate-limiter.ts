@@ -1,11 +1,11 @@
-import { LastSecond } from '../support/rate-limit.js'
+import { SlidingWindow } from '../support/rate-limit.js'
 
 /** At high rates requests go in bursts of this much time, because timers are not finer. */
 const BURST_MS = 20
 
 /** One destination's rate limit. Requests are spread evenly, and no second ever holds more than the rate. */
-export class Pace {
-  readonly #sent = new LastSecond()
+export class RateLimiter {
+  readonly #sent = new SlidingWindow()
   /** In thousandths of a request, which keeps the arithmetic exact. */
   #credit = Infinity
   #creditedMs = 0

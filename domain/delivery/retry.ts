@@ -1,6 +1,6 @@
 import type { Subscriber } from '../aggregates/subscriber/state.js'
 import type { ErrorCode, Failure } from '../targets/attempt-result.js'
-import type { Ending, Exhausted } from './events.js'
+import type { UndeliveredEnd, Exhausted } from './events.js'
 
 const FIRST_BACKOFF_MS = 1000
 const BACKOFF_MAX_MS = 600_000
@@ -17,7 +17,7 @@ export const limitReached = ({ retryPolicy }: Policy, attemptsMade: number, ageM
   return ageMs > retryPolicy.MaxEventAgeInSeconds * 1000 ? 'MaximumEventAgeInSeconds' : undefined
 }
 
-export const giveUp = ({ onFailureArn }: Policy, code: ErrorCode, exhausted?: Exhausted): Ending =>
+export const giveUp = ({ onFailureArn }: Policy, code: ErrorCode, exhausted?: Exhausted): UndeliveredEnd =>
   onFailureArn === undefined
     ? { end: 'dropped', code, exhausted }
     : { end: 'dead-lettered', code, exhausted, queueArn: onFailureArn }
@@ -31,7 +31,10 @@ interface Failed {
 }
 
 /** How long to wait for the next attempt, or how the delivery ends. A retry that would come too late is not waited for. */
-export const afterFailure = (policy: Policy, { failure, attemptsMade, ageMs, jitter }: Failed): number | Ending => {
+export const afterFailure = (
+  policy: Policy,
+  { failure, attemptsMade, ageMs, jitter }: Failed,
+): number | UndeliveredEnd => {
   if (failure.final) return giveUp(policy, failure.code)
   const waitMs = Math.max(backoffMs(attemptsMade, jitter), failure.retryAfter?.waitMs ?? 0)
   const exhausted = limitReached(policy, attemptsMade, ageMs + waitMs)

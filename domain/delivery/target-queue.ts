@@ -1,7 +1,7 @@
 import type { Preparation } from './call.js'
 import type { Dispatcher } from './dispatcher/dispatcher.js'
 import type { Effect } from './effects.js'
-import { Pace } from './rate-limiter.js'
+import { RateLimiter } from './rate-limiter.js'
 
 interface Allowance {
   readonly ratePerSecond: number
@@ -12,9 +12,9 @@ interface Allowance {
  * Where prepared calls wait for one target's rate limit. Subscribers take turns, so that one's long backlog cannot
  * make another's bus events run out of time.
  */
-export class Gate<Prepared extends Preparation> {
+export class TargetQueue<Prepared extends Preparation> {
   lastRetryMs = 0
-  readonly #pace = new Pace()
+  readonly #pace = new RateLimiter()
   readonly #queue = new Set<Dispatcher<Prepared>>()
 
   constructor(readonly targetArn: string) {}

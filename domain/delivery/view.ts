@@ -2,10 +2,10 @@
 import type { Retention } from '../publishing/retention.js'
 import type { Timeline } from '../server/timeline.js'
 import type { Subscriber } from '../aggregates/subscriber/state.js'
-import type { Pinned } from '../targets/transform/rendering.js'
+import type { TransformConfig } from '../targets/transform/rendering.js'
 import type { ErrorCode } from '../targets/attempt-result.js'
-import type { Ending, Letter } from './events.js'
-import type { Progress } from './progress.js'
+import type { UndeliveredEnd, DeadLetter } from './events.js'
+import type { SubscriptionProgress } from './progress.js'
 
 /** One matched bus event on its way to one subscriber. */
 export interface Delivery {
@@ -40,14 +40,14 @@ export interface LastFailure {
 export interface Retry extends LastFailure {
   readonly dueMs: number
   /** The subscriber's running time when the delivery's age was zero. */
-  readonly bornMs: number
+  readonly ageOriginMs: number
   readonly failedMs: number
   /** Its last call failed as a batch, perhaps because of another bus event. */
   readonly mayBeInnocent?: boolean
 }
 
 /** A letter that is neither written nor lost. `sequences` are those still to be told of. */
-export interface OpenLetter extends Letter, Pick<Ending, 'exhausted'> {
+export interface PendingDeadLetter extends DeadLetter, Pick<UndeliveredEnd, 'exhausted'> {
   readonly id: string
   readonly queueArn: string
   readonly code: ErrorCode
@@ -57,9 +57,9 @@ export interface OpenLetter extends Letter, Pick<Ending, 'exhausted'> {
 }
 
 /** One subscriber's open letters. */
-export interface Letters {
+export interface PendingDeadLetters {
   /** Soonest due first. */
-  next(limit: number): OpenLetter[]
+  next(limit: number): PendingDeadLetter[]
 }
 
 /** One subscriber's open deliveries. */
@@ -81,7 +81,7 @@ export interface Backlog {
 }
 
 /** One accepted call on a subscriber, which delivery has yet to take up. */
-export interface Change {
+export interface PendingRevision {
   /** As the call left it. */
   readonly subscriber: Subscriber
   readonly revision: number
@@ -97,7 +97,7 @@ export interface Change {
 export const isWithdrawn = ({ deleted, revoked }: Subscriber): boolean => deleted || revoked
 
 /** Only updates take time to propagate. */
-export const changeDueMs = (change: Change, propagationDelayMs: number): number =>
+export const changeDueMs = (change: PendingRevision, propagationDelayMs: number): number =>
   propagationDelayMs === 0 || change.creates || isWithdrawn(change.subscriber) ? 0 : change.timeMs + propagationDelayMs
 
 export interface DeliveryView {
@@ -113,14 +113,14 @@ export interface DeliveryView {
   publishedBeforeSequence(busId: string): number
   matchedBeforeSequence(busId: string): number
   /** Oldest first. */
-  changesOf(subscriberId: string): readonly Change[]
+  changesOf(subscriberId: string): readonly PendingRevision[]
   /** The subscriber as delivery knows it. Absent before its first change applies, and once it is withdrawn and settled. */
   inForce(subscriberId: string): Subscriber | undefined
-  pinnedBy(subscriberId: string, filterVersion: number): Pinned
+  pinnedBy(subscriberId: string, filterVersion: number): TransformConfig
   /** Of a subscriber that is or was in force. */
-  progressOf(subscriberId: string): Progress
+  progressOf(subscriberId: string): SubscriptionProgress
   backlogOf(subscriberId: string): Backlog
-  lettersOf(subscriberId: string): Letters
+  deadLettersOf(subscriberId: string): PendingDeadLetters
   /** Absent for a target with no limit. */
   ratePerSecondOf(targetArn: string): number | undefined
 }

@@ -10,17 +10,17 @@ export const Caller = t.readonly(
 export type Caller = t.TypeOf<typeof Caller>
 
 /** Why a domain event happened: the API operation or the part of the server that decided it, and for whom. */
-export const Origin = t.readonly(
+export const EventMetadata = t.readonly(
   t.intersection([
     t.type({ cause: t.string }),
     /** `node` is set on what a delivering node records, where several share the ledger. */
     t.partial({ caller: Caller, node: t.string }),
   ]),
 )
-export type Origin = t.TypeOf<typeof Origin>
+export type EventMetadata = t.TypeOf<typeof EventMetadata>
 
 /** A domain event as the ledger holds it. */
-export interface Recorded<Event> extends Origin {
+export interface RecordedEvent<Event> extends EventMetadata {
   readonly stream: string
   /** Counts the stream's records from 0. */
   readonly revision: number

@@ -40,9 +40,9 @@ export interface Refusal {
 export const withReason = ({ reason, ...refusal }: Refusal): Refusal =>
   reason === undefined ? refusal : { ...refusal, message: `${refusal.message} ${reason}` }
 
-export type Refusable<A> = E.Either<Refusal, A>
+export type Result<A> = E.Either<Refusal, A>
 
 /** What a decider answers: a refusal, or the domain events to append together. */
-export type Decision<Event> = Refusable<readonly Event[]>
+export type Decision<Event> = Result<readonly Event[]>
 
-export const refuse = (code: RefusalCode, message: string): Refusable<never> => E.left({ code, message })
+export const refuse = (code: RefusalCode, message: string): Result<never> => E.left({ code, message })

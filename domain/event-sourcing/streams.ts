@@ -1,9 +1,9 @@
-import type { Home } from '../aws/arn.js'
+import type { AccountRegion } from '../aws/arn.js'
 
 // The text before the first hyphen is the stream's category.
 const named =
   (category: string) =>
-  ({ account, region }: Home, name: string): string =>
+  ({ account, region }: AccountRegion, name: string): string =>
     `${category}-${account}:${region}:${name}`
 
 /** The name of every stream in the ledger. Streams named after a resource's name make that name unique. */
@@ -12,7 +12,7 @@ export const streams = {
   connection: named('connection'),
   apiDestination: named('destination'),
   eventSource: named('source'),
-  partnerOffers: ({ account, region }: Home): string => `offers-${account}:${region}`,
+  partnerOffers: ({ account, region }: AccountRegion): string => `offers-${account}:${region}`,
   subscriber: (subscriberId: string): string => `subscriber-${subscriberId}`,
   busEvents: (busId: string): string => `events-${busId}`,
   deliveries: (busId: string): string => `deliveries-${busId}`,

@@ -1,8 +1,8 @@
 // What an access key allows, apart from its account.
 import type { Caller } from '../event-sourcing/recorded.js'
-import { refuse, type Refusable } from '../event-sourcing/refusal.js'
+import { refuse, type Result } from '../event-sourcing/refusal.js'
 
-export const readOnlyRefusal = ({ keyLabel }: Caller, operation: string): Refusable<never> =>
+export const readOnlyRefusal = ({ keyLabel }: Caller, operation: string): Result<never> =>
   refuse('AccessDenied', `The access key '${keyLabel}' is read-only, so it may not call ${operation}`)
 
 /** An unverified caller is on the machine of a server that has no keys, or in its process, and so has the ledger anyway. */

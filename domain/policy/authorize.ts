@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../aws/arn.js'
-import { refuse, type Refusable } from '../event-sourcing/refusal.js'
+import { refuse, type Result } from '../event-sourcing/refusal.js'
 import type { Tags } from '../aws/tags.js'
 import { statementsOf, type AttachedPolicies } from './attached.js'
 import type { Condition } from './condition.js'
@@ -63,12 +63,7 @@ const covers = (statement: Statement, bus: Guarded, principal: Principal, action
   statement.coversAction(`events:${action.toLowerCase()}`) &&
   statement.coversResource(bus.arn)
 
-const notAuthorized = (
-  busArn: string,
-  { account, roleArn }: Principal,
-  action: string,
-  why: string,
-): Refusable<never> =>
+const notAuthorized = (busArn: string, { account, roleArn }: Principal, action: string, why: string): Result<never> =>
   refuse(
     'AccessDenied',
     `${roleArn ?? `Account ${account}`} is not authorized to perform events:${action} on ${busArn}${why}`,
@@ -89,7 +84,7 @@ export const authorize = <Bus extends Guarded>(
   principal: Principal,
   action: Action,
   keys: ConditionKeys = {},
-): Refusable<Bus> => {
+): Result<Bus> => {
   const isWebhook = action === 'PutWebhookEvents'
   if (!isWebhook && owns(principal, bus)) return E.right(bus)
 
@@ -124,7 +119,7 @@ export const authorizeEach = <Bus extends Guarded, Item>(
   action: 'PutEvents' | 'PutRawEvents',
   entries: readonly Item[],
   keysOf: (entry: Item) => ConditionKeys,
-): Refusable<Bus> => {
+): Result<Bus> => {
   if (owns(principal, bus)) return E.right(bus)
   for (const entry of entries) {
     const allowed = authorize(bus, principal, action, keysOf(entry))
@@ -153,7 +148,7 @@ export const isOpenTo = (bus: Guarded, principal: Principal): boolean => {
 export const ownedBy = <Resource extends { readonly arn: string }>(
   principal: Principal,
   resource: Resource,
-): Refusable<Resource> =>
+): Result<Resource> =>
   owns(principal, resource)
     ? E.right(resource)
     : refuse(

@@ -2,10 +2,10 @@
 import { arnShape, parseArn } from '../aws/arn.js'
 import { EVENT_SOURCE_KINDS } from '../aws/members.js'
 import { structure } from '../aws/shape.js'
-import { refuse, type Refusable } from '../event-sourcing/refusal.js'
+import { refuse, type Result } from '../event-sourcing/refusal.js'
 
 /** Also the answer for a resource that does not exist, so that a stranger cannot tell the two apart. */
-export const NOT_THE_BUS_OWNER: Refusable<never> = refuse(
+export const NOT_THE_BUS_OWNER: Result<never> = refuse(
   'AccessDenied',
   'Arn must name an existing resource on an event bus that the caller owns',
 )

@@ -16,7 +16,7 @@ export interface BusEvent {
 }
 
 /** The bus events of one record. A record of suppressed duplicates has none. */
-export interface Batch {
+export interface PublishedRecord {
   readonly revision: number
   readonly ingestedMs: number
   readonly busEvents: readonly BusEvent[]

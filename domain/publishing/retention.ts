@@ -1,4 +1,4 @@
-import { reachBack, type Timeline } from '../server/timeline.js'
+import { subtractUptime, type Timeline } from '../server/timeline.js'
 
 const DAY_MS = 86_400_000
 
@@ -12,14 +12,14 @@ export interface Retention {
 
 /** Bus events ingested before this have expired. */
 export const windowStartMs = ({ periodMs, floorMs }: Retention, timeline: Timeline, nowMs: number): number =>
-  Math.max(floorMs, reachBack(timeline, nowMs, periodMs))
+  Math.max(floorMs, subtractUptime(timeline, nowMs, periodMs))
 
 /**
  * Records of deliveries from before this may go. They outlive their bus events by one period, also when it has just
  * been shortened, so that the end of an expired event can still be explained.
  */
 export const deliveriesKeptFromMs = ({ periodMs, sinceMs }: Retention, timeline: Timeline, nowMs: number): number =>
-  reachBack(timeline, nowMs, periodMs) > sinceMs ? reachBack(timeline, nowMs, 2 * periodMs) : 0
+  subtractUptime(timeline, nowMs, periodMs) > sinceMs ? subtractUptime(timeline, nowMs, 2 * periodMs) : 0
 
 /** A shorter period expires bus events at once, and a longer one revives none. */
 export const retainFor = (

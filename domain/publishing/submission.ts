@@ -1,10 +1,10 @@
 // Turns the entries of either publish operation into one form, so that everything after this treats them alike.
 import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
-import type { Home } from '../aws/arn.js'
+import type { AccountRegion } from '../aws/arn.js'
 import { isoSeconds } from '../support/iso-time.js'
 import { readDocument, readJson, type JsonDocument } from '../support/json/document.js'
-import { refuse, type Refusable } from '../event-sourcing/refusal.js'
+import { refuse, type Result } from '../event-sourcing/refusal.js'
 import { BINARY_CONTENT, ENVELOPE_CONTENT, JSON_CONTENT, type Entry } from './events.js'
 import type { PutEventsEntry, PutEventsRequest, PutRawEventsEntry, PutRawEventsRequest } from './requests.js'
 
@@ -31,7 +31,7 @@ export const reject = (ErrorMessage: string, ErrorCode = 'ValidationError'): Sub
 
 const textBytes = (texts: readonly string[]): number => texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0)
 
-const withinSize = <Item>(entries: readonly Item[], bytesOf: (entry: Item) => number): Refusable<readonly Item[]> => {
+const withinSize = <Item>(entries: readonly Item[], bytesOf: (entry: Item) => number): Result<readonly Item[]> => {
   const bytes = entries.reduce((sum, entry) => sum + bytesOf(entry), 0)
   return bytes <= REQUEST_BYTES_MAX
     ? E.right(entries)
@@ -55,17 +55,14 @@ const deduplicationKey = (
 
 const TIME_BYTES = 14
 
-interface Receipt extends Home {
+interface Receipt extends AccountRegion {
   /** Only what an event source forwards may claim to come from AWS or a partner. */
   readonly isFromEventSource?: true
   readonly nowMs: number
   readonly uuid: () => string
 }
 
-export const submitEvents = (
-  request: Omit<PutEventsRequest, 'EventBusArn'>,
-  receipt: Receipt,
-): Refusable<Submitted[]> => {
+export const submitEvents = (request: Omit<PutEventsRequest, 'EventBusArn'>, receipt: Receipt): Result<Submitted[]> => {
   const entries = withinSize(
     request.Entries,
     ({ Source, DetailType, Detail = '', Resources = [], Time }) =>
@@ -115,8 +112,8 @@ const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt,
 
 export const submitRawEvents = (
   request: PutRawEventsRequest,
-  { account }: Pick<Home, 'account'>,
-): Refusable<Submitted[]> => {
+  { account }: Pick<AccountRegion, 'account'>,
+): Result<Submitted[]> => {
   for (const [index, { Metadata = {} }] of request.Entries.entries()) {
     const twin = caseTwin(Object.keys(Metadata))
     if (twin !== undefined)

@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { Quotas } from '../aws/quotas.js'
 import { RateLimits } from '../support/rate-limit.js'
-import { refuse, type Refusable } from '../event-sourcing/refusal.js'
+import { refuse, type Result } from '../event-sourcing/refusal.js'
 import type { BusEventsPublished } from './events.js'
 import { reject, type Submitted } from './submission.js'
 
@@ -20,12 +20,7 @@ export class PublishThrottle {
    * An account or a bus over its rate fails the request; a group over its rate fails only its own entries. Only the
    * entries that are admitted count against any rate.
    */
-  admit(
-    account: string,
-    busId: string,
-    submitted: readonly Submitted[],
-    nowMs: number,
-  ): Refusable<readonly Submitted[]> {
+  admit(account: string, busId: string, submitted: readonly Submitted[], nowMs: number): Result<readonly Submitted[]> {
     const { accountEventsPerSecond, busEventsPerSecond, groupUnitsPerSecond } = this.quotas
     const valid = countValid(submitted)
     if (!this.#limits.hasRoom(account, accountEventsPerSecond, valid, nowMs))

@@ -32,13 +32,13 @@ export const evolveTimeline = (timeline: Timeline, event: ServerEvent, timeMs: n
 }
 
 /** The reading, at `timeMs`, of a clock that stood still in every gap. */
-export const witnessedMs = (timeline: Timeline, timeMs: number): number => {
+export const uptimeMs = (timeline: Timeline, timeMs: number): number => {
   const gap = timeline.findLast(({ fromMs }) => fromMs < timeMs)
   return gap ? Math.max(timeMs, gap.toMs) - gap.totalMs : timeMs
 }
 
 /** The time from which `spanMs` had been witnessed by `timeMs`. */
-export const reachBack = (timeline: Timeline, timeMs: number, spanMs: number): number => {
-  const reading = witnessedMs(timeline, timeMs) - spanMs
+export const subtractUptime = (timeline: Timeline, timeMs: number, spanMs: number): number => {
+  const reading = uptimeMs(timeline, timeMs) - spanMs
   return reading + (timeline.findLast(({ toMs, totalMs }) => toMs - totalMs < reading)?.totalMs ?? 0)
 }

@@ -1,7 +1,7 @@
 const SECOND_MS = 1000
 
 /** Counts what happened in the last second. */
-export class LastSecond {
+export class SlidingWindow {
   #counts: { timeMs: number; count: number }[] = []
   #total = 0
 
@@ -34,7 +34,7 @@ export class LastSecond {
 
 /** Limits, one for each key, on how much may be taken in any one second. */
 export class RateLimits {
-  readonly #windows = new Map<string, LastSecond>()
+  readonly #windows = new Map<string, SlidingWindow>()
   #tidiedMs = 0
 
   /** An absent limit has room for everything. */
@@ -49,7 +49,7 @@ export class RateLimits {
       this.#tidiedMs = nowMs
       for (const [each, window] of this.#windows) if (window.total(nowMs) === 0) this.#windows.delete(each)
     }
-    const window = this.#windows.get(key) ?? new LastSecond()
+    const window = this.#windows.get(key) ?? new SlidingWindow()
     window.add(nowMs, amount)
     this.#windows.set(key, window)
   }

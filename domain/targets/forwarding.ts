@@ -11,9 +11,9 @@ import { ENVELOPE_CONTENT, JSON_CONTENT } from '../publishing/events.js'
 import type { EntryResult } from '../publishing/publish.js'
 import { PutRawEventsEntry } from '../publishing/requests.js'
 import { reject, submitRawEvents, type Submitted } from '../publishing/submission.js'
-import type { Refusable, RefusalCode } from '../event-sourcing/refusal.js'
+import type { Result, RefusalCode } from '../event-sourcing/refusal.js'
 import type { Subscriber } from '../aggregates/subscriber/state.js'
-import type { FullAnswer, Loaded } from './invocation.js'
+import type { FullAnswer, RenderedEvent } from './invocation.js'
 
 export const loopFailure = (targetArn: string, { entry }: BusEvent): Failure | undefined =>
   entry.forwarded?.busArns.includes(targetArn)
@@ -24,7 +24,7 @@ export const loopFailure = (targetArn: string, { entry }: BusEvent): Failure | u
  * It must pass what a raw entry must. Its content type is kept, and its source and type too if it is untransformed.
  * Its metadata, group and deduplication come from the subscriber's parameters alone.
  */
-export const submitForward = (subscriber: Subscriber, isRaw: boolean, load: Loaded): Submitted => {
+export const submitForward = (subscriber: Subscriber, isRaw: boolean, load: RenderedEvent): Submitted => {
   const { id: eventId, contentType, source, detailType, forwarded } = load.busEvent.entry
   const { Metadata, SystemMetadata, DeduplicationConfiguration } = load.parameters.EventBusV2Parameters ?? {}
   const ContentType = contentType === ENVELOPE_CONTENT ? JSON_CONTENT : contentType
@@ -51,7 +51,7 @@ export const submitForward = (subscriber: Subscriber, isRaw: boolean, load: Load
 }
 
 /** Under the subscriber's role. Only the untransformed event of a service or a partner arrives as PutEvents. */
-export const authorizeForward = (bus: Bus, { arn, roleArn }: Subscriber, submitted: Submitted): Refusable<Bus> => {
+export const authorizeForward = (bus: Bus, { arn, roleArn }: Subscriber, submitted: Submitted): Result<Bus> => {
   if (E.isLeft(submitted)) return E.right(bus)
   const { entry } = submitted.right
   const action = entry.source?.startsWith('aws.') ? 'PutEvents' : 'PutRawEvents'
@@ -64,7 +64,7 @@ const CODES: Partial<Record<RefusalCode, ErrorCode>> = {
   Throttling: 'THROTTLING',
 }
 
-export const answerOfBus = (eventIds: readonly string[], results: Refusable<readonly EntryResult[]>): FullAnswer => {
+export const answerOfBus = (eventIds: readonly string[], results: Result<readonly EntryResult[]>): FullAnswer => {
   if (E.isLeft(results))
     return { error: { code: CODES[results.left.code] ?? 'RESOURCE_CONFLICT', message: results.left.message } }
   const paired = results.right.map((result, index) => ({ eventId: eventIds[index]!, result }))

@@ -5,7 +5,7 @@ import type { Subscriber } from '../aggregates/subscriber/state.js'
 import { TIMEOUT_SECONDS_MAX, type TargetParameters } from './parameter-blocks.js'
 import type { TargetType } from './target-types.js'
 import type { Rendered } from './transform/rendering.js'
-import { traitsOf, type Traits } from './traits.js'
+import { traitsOf, type TargetCapabilities } from './traits.js'
 
 export interface InvocationEntry {
   /** For a dead letter, the first event that it tells of. */
@@ -61,7 +61,7 @@ export interface FullAnswer extends Answer {
 
 export const unsent = (code: ErrorCode, message: string): FullAnswer => ({ error: { code, message }, isUnsent: true })
 
-export interface Loaded extends Rendered {
+export interface RenderedEvent extends Rendered {
   readonly busEvent: BusEvent
 }
 
@@ -91,7 +91,7 @@ const bodyOf = (subscriber: Subscriber, entries: readonly InvocationEntry[]): Ui
 }
 
 /** Without parameters, a Kafka record is keyed by its group if the subscriber keeps order. */
-const withDefaults = ({ arn, ordering }: Subscriber, { busEvent, parameters }: Loaded): TargetParameters => {
+const withDefaults = ({ arn, ordering }: Subscriber, { busEvent, parameters }: RenderedEvent): TargetParameters => {
   if (!parameters.MskParameters) return parameters
   const { groupId } = busEvent.entry
   const key = ordering === 'FIFO' && groupId !== undefined && { PartitionKey: groupId }
@@ -99,7 +99,11 @@ const withDefaults = ({ arn, ordering }: Subscriber, { busEvent, parameters }: L
 }
 
 /** `loads` is not empty. */
-export const invocationOf = (subscriber: Subscriber, traits: Traits, loads: readonly Loaded[]): Invocation => {
+export const invocationOf = (
+  subscriber: Subscriber,
+  traits: TargetCapabilities,
+  loads: readonly RenderedEvent[],
+): Invocation => {
   const entries = loads.map((load) => ({
     eventId: load.busEvent.entry.id,
     payload: load.payload,
@@ -120,7 +124,7 @@ export const invocationOf = (subscriber: Subscriber, traits: Traits, loads: read
 }
 
 /** What an entry adds to a call besides its payload. The text of its parameters is a little more than targets count. */
-export const extraBytesOf = ({ takesWholeBatch }: Traits, parameters: TargetParameters): number => {
+export const extraBytesOf = ({ takesWholeBatch }: TargetCapabilities, parameters: TargetParameters): number => {
   if (takesWholeBatch) return '[]'.length
   return Object.keys(parameters).length === 0 ? 0 : Buffer.byteLength(JSON.stringify(parameters))
 }

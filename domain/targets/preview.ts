@@ -10,7 +10,7 @@ import type { Failure } from './attempt-result.js'
 import type { Subscriber } from '../aggregates/subscriber/state.js'
 import type { ExpressionResult } from './transform/expression.js'
 import { gatewayRequestOf } from './gateway.js'
-import type { Loaded } from './invocation.js'
+import type { RenderedEvent } from './invocation.js'
 import type { RenderedCall, Renderer } from './renderer.js'
 import { urlGetsBodyAlone, type RouteKind } from './routes.js'
 import { traitsOf } from './traits.js'
@@ -36,7 +36,10 @@ const httpPreview = (target: string, headers: object, body: Uint8Array | undefin
 const SIGNED = Object.values(SIGNING_HEADERS).map((name) => hidden(name, ''))
 
 /** For a renderer that `plansRequest`. The connection is taken to be authorized, since no event decides that. */
-export const previewRequest = ({ destination, connection }: Endpoint, load: Loaded): E.Either<Failure, Preview> =>
+export const previewRequest = (
+  { destination, connection }: Endpoint,
+  load: RenderedEvent,
+): E.Either<Failure, Preview> =>
   E.flatMap(planRequest(destination, maskedAccess(connection), load.parameters.HttpParameters ?? {}, false), (plan) => {
     const { request, bodyFor } = destination.signingSecretRefs ? withHeaders(plan, SIGNED) : plan
     const body = bodyFor(load.payload)
@@ -70,7 +73,7 @@ const previewOf = (
 export const previewCall = (
   renderer: Renderer,
   subscriber: Subscriber,
-  load: Loaded,
+  load: RenderedEvent,
   results: readonly ExpressionResult[],
   route: RouteKind | undefined,
 ): E.Either<Failure, Preview> =>

@@ -11,12 +11,12 @@ import type { Submitted } from '../publishing/submission.js'
 import type { Subscriber } from '../aggregates/subscriber/state.js'
 import type { ExpressionResult } from './transform/expression.js'
 import { resolveParameters } from './transform/parameters.js'
-import { Rendering, type Pinned } from './transform/rendering.js'
+import { Rendering, type TransformConfig } from './transform/rendering.js'
 import { classicEntryOf, NO_ENVELOPE } from './classic-entry.js'
 import { loopFailure, submitForward } from './forwarding.js'
-import { invocationOf, type Invocation, type Loaded } from './invocation.js'
+import { invocationOf, type Invocation, type RenderedEvent } from './invocation.js'
 import { objectionToInvocation } from './service-rules.js'
-import { traitsOf, type Traits } from './traits.js'
+import { traitsOf, type TargetCapabilities } from './traits.js'
 
 export interface RenderedCall {
   readonly invocation: Invocation
@@ -34,7 +34,7 @@ const untransformable = (reason: string): E.Either<Failure, never> =>
  * then makes the API destination's request. Otherwise `renderCall` makes the call for a batch.
  */
 export class Renderer {
-  readonly traits: Traits
+  readonly traits: TargetCapabilities
   /** To be evaluated against `withMetadata`. */
   readonly expressions: readonly string[]
   /** To be evaluated against the list of those for a whole batch. */
@@ -46,7 +46,7 @@ export class Renderer {
 
   constructor(
     private readonly targetArn: string,
-    private readonly pinned: Pinned,
+    private readonly pinned: TransformConfig,
     private readonly isRouted: boolean,
   ) {
     this.traits = traitsOf(targetArn)
@@ -62,7 +62,7 @@ export class Renderer {
     busEvent: BusEvent,
     deliveryType: DeliveryType,
     results: readonly ExpressionResult[],
-  ): E.Either<Failure, Loaded> {
+  ): E.Either<Failure, RenderedEvent> {
     const loop = loopFailure(this.targetArn, busEvent)
     if (loop) return E.left(loop)
     const rendered = this.#rendering.render(busEvent, deliveryType, results)
@@ -75,7 +75,7 @@ export class Renderer {
   /** `results` are those of `batchExpressions`, and `given` is not empty. */
   renderCall(
     subscriber: Subscriber,
-    given: readonly Loaded[],
+    given: readonly RenderedEvent[],
     results: readonly ExpressionResult[],
   ): E.Either<Failure, RenderedCall> {
     let loads = given
@@ -108,7 +108,7 @@ export class Renderer {
   }
 
   /** Whether the target is of that type, and no route takes its place. */
-  #isUnrouted(type: Traits['type']): boolean {
+  #isUnrouted(type: TargetCapabilities['type']): boolean {
     return this.traits.type === type && !this.isRouted
   }
 }

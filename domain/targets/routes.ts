@@ -1,10 +1,10 @@
 // Routes, endpoints and AWS credentials are the server's. These rules say whose subscribers may use which.
 import { parseArn } from '../aws/arn.js'
 import { globOf } from '../support/glob.js'
-import type { Traits } from './traits.js'
+import type { TargetCapabilities } from './traits.js'
 
 /** Who calls what. */
-export interface Journey {
+export interface RouteKey {
   readonly subscriberArn: string
   readonly targetArn: string
 }
@@ -13,7 +13,7 @@ export interface Journey {
 export type RouteKind = 'function' | 'url'
 
 /** For these targets a URL is sent the body and no parameters. */
-export const urlGetsBodyAlone = ({ type, takesWholeBatch }: Traits): boolean =>
+export const urlGetsBodyAlone = ({ type, takesWholeBatch }: TargetCapabilities): boolean =>
   takesWholeBatch || type === 'api-destination'
 
 interface Accounts {
@@ -38,7 +38,7 @@ const OWN_KIND = /^(api-destination|event-busv2)\//
 /** The first route whose pattern fits. Without trust, the target and the pattern must name the subscriber's account. */
 export const routeFor = <Route>(
   routes: Readonly<Record<string, Route>>,
-  { subscriberArn, targetArn }: Journey,
+  { subscriberArn, targetArn }: RouteKey,
   isTrusted: boolean,
 ): Route | undefined => {
   const { account, resource } = parseArn(targetArn)

@@ -1,7 +1,7 @@
 // A subscriber has one target, whose type follows from its ARN alone. Whether it exists shows only at delivery.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn, REGION, type Arn } from '../aws/arn.js'
-import { refuse, type Refusable } from '../event-sourcing/refusal.js'
+import { refuse, type Result } from '../event-sourcing/refusal.js'
 import type { ParameterBlockName } from './parameter-blocks.js'
 import { actionProblem } from './universal.js'
 
@@ -52,7 +52,7 @@ export const targetTypeOf = (arn: string): TargetType | undefined => {
   })
 }
 
-export const targetOf = (arn: string): Refusable<Target> => {
+export const targetOf = (arn: string): Result<Target> => {
   const type = targetTypeOf(arn)
   return type === undefined
     ? refuse('InvalidInput', 'InvokeConfiguration.TargetArn: TargetArn is not a supported subscriber target')

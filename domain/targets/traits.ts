@@ -1,7 +1,7 @@
 // How each type of target takes bus events. What may be configured for it is in subscriber/target/.
 import { targetTypeOf, type TargetType } from './target-types.js'
 
-export interface Traits {
+export interface TargetCapabilities {
   readonly type: TargetType
   /** The call that carries a batch. */
   readonly operation: string
@@ -16,7 +16,7 @@ const KIB = 1024
 const USUAL = { takesWholeBatch: false, batchBytesMax: 256 * KIB }
 
 // prettier-ignore
-const TRAITS: Readonly<Record<TargetType, Omit<Traits, 'type'>>> = {
+const TRAITS: Readonly<Record<TargetType, Omit<TargetCapabilities, 'type'>>> = {
   'sqs':             { ...USUAL, operation: 'SendMessageBatch', binary: 'base64' },
   'sns':             { ...USUAL, operation: 'PublishBatch',     binary: 'base64' },
   'lambda':          { ...USUAL, operation: 'Invoke',           binary: 'json',  takesWholeBatch: true },
@@ -32,7 +32,7 @@ const TRAITS: Readonly<Record<TargetType, Omit<Traits, 'type'>>> = {
 }
 
 /** A subscriber imported from AWS may name a target of no known type. It is treated as the most general one. */
-export const traitsOf = (targetArn: string): Traits => {
+export const traitsOf = (targetArn: string): TargetCapabilities => {
   const type = targetTypeOf(targetArn) ?? 'universal'
   return { type, ...TRAITS[type] }
 }

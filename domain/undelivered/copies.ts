@@ -9,7 +9,7 @@ import {
 } from '../delivery/events.js'
 import { Entry, type BusEventsPublished } from '../publishing/events.js'
 import { indexOf, revisionOf } from '../publishing/sequence.js'
-import type { Recorded } from '../event-sourcing/recorded.js'
+import type { RecordedEvent } from '../event-sourcing/recorded.js'
 import { idOf, streams } from '../event-sourcing/streams.js'
 import { DeliveriesDismissed, Original, type BusEventsKept, type KeptFor } from './events.js'
 
@@ -21,7 +21,7 @@ export type DeliveryFact = t.TypeOf<typeof DeliveryFact>
 export type PartOfPublish = BusEventsPublished & { readonly places: readonly number[] }
 
 /** A record as its copy gives it back. `position` is the copy's, so only `timeMs` orders it among other streams. */
-export type Copied<Event> = Recorded<Event> & { readonly isCopy: true; readonly subscriberRevision?: number }
+export type Copied<Event> = RecordedEvent<Event> & { readonly isCopy: true; readonly subscriberRevision?: number }
 
 export const sequencesOfFact = (fact: DeliveryFact): readonly number[] =>
   fact.type === 'DeliveriesDismissed' ? fact.sequences : sequencesIn(fact)
@@ -30,21 +30,29 @@ const toJson = (value: object): Uint8Array => Buffer.from(JSON.stringify(value))
 
 const fromJson = (bytes: Uint8Array | undefined): unknown => bytes && JSON.parse(Buffer.from(bytes).toString())
 
-const originalOf = ({ revision, timeMs, cause, caller }: Recorded<unknown>) => ({ revision, timeMs, cause, caller })
+const originalOf = ({ revision, timeMs, cause, caller }: RecordedEvent<unknown>) => ({
+  revision,
+  timeMs,
+  cause,
+  caller,
+})
 
 const inPlaceOf = <Event>(
-  copy: Recorded<unknown>,
+  copy: RecordedEvent<unknown>,
   original: t.TypeOf<typeof Original>,
   stream: string,
   event: Event,
 ): Copied<Event> => ({ ...original, stream, position: copy.position, hash: '', endsAppend: true, event, isCopy: true })
 
 /** What one deliveries record said of one subscriber's kept bus events, with the subscriber's revision in force then. */
-export type KeptFact = Recorded<DeliveryFact> & { readonly subscriberId: string; readonly subscriberRevision: number }
+export type KeptFact = RecordedEvent<DeliveryFact> & {
+  readonly subscriberId: string
+  readonly subscriberRevision: number
+}
 
 /** A copy as it is read back. */
 export interface KeptRecords {
-  readonly publish: Recorded<BusEventsPublished & Partial<PartOfPublish>>
+  readonly publish: RecordedEvent<BusEventsPublished & Partial<PartOfPublish>>
   readonly keptFor: readonly KeptFor[]
   readonly deliveriesBefore: number
   /** Oldest first. */
@@ -91,10 +99,10 @@ export const writeCopy = ({ publish, keptFor, deliveriesBefore, facts }: KeptRec
   }
 }
 
-const damaged = ({ stream, revision }: Recorded<unknown>) =>
+const damaged = ({ stream, revision }: RecordedEvent<unknown>) =>
   new Error(`Record ${revision} of ${stream} is not a copy that can be read`)
 
-export const readCopiedPublish = (copy: Recorded<BusEventsKept>): Copied<PartOfPublish> => {
+export const readCopiedPublish = (copy: RecordedEvent<BusEventsKept>): Copied<PartOfPublish> => {
   const { original, account, sequences, payloads } = copy.event
   const entries = sequences.map((_, index) => fromJson(payloads[2 * index]))
   if (!entries.every(Entry.is)) throw damaged(copy)
@@ -107,7 +115,7 @@ export const readCopiedPublish = (copy: Recorded<BusEventsKept>): Copied<PartOfP
   })
 }
 
-export const readCopiedFacts = (copy: Recorded<BusEventsKept>): (KeptFact & Copied<DeliveryFact>)[] => {
+export const readCopiedFacts = (copy: RecordedEvent<BusEventsKept>): (KeptFact & Copied<DeliveryFact>)[] => {
   const { sequences, payloads } = copy.event
   let next = 2 * sequences.length
   const stored = fromJson(payloads[next++])
@@ -123,7 +131,7 @@ export const readCopiedFacts = (copy: Recorded<BusEventsKept>): (KeptFact & Copi
   })
 }
 
-export const readCopy = (copy: Recorded<BusEventsKept>): KeptRecords => {
+export const readCopy = (copy: RecordedEvent<BusEventsKept>): KeptRecords => {
   const { keptFor, deliveriesBefore } = copy.event
   return { publish: readCopiedPublish(copy), keptFor, deliveriesBefore, facts: readCopiedFacts(copy) }
 }
@@ -141,7 +149,7 @@ export class FactGatherer {
 
   constructor(private readonly keptFor: readonly KeptFor[]) {}
 
-  add(recorded: Recorded<DeliveryFact>, subscriberId: string, subscriberRevision: number): void {
+  add(recorded: RecordedEvent<DeliveryFact>, subscriberId: string, subscriberRevision: number): void {
     const kept = this.keptFor.find((each) => each.subscriberId === subscriberId)?.sequences ?? []
     const hasSequence = (sequence: number) =>
       revisionOf(sequence) === revisionOf(kept[0] ?? -1) && kept.includes(sequence)

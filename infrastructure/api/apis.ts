@@ -1,5 +1,5 @@
 import { startOf } from '../../domain/support/excerpt.js'
-import { refuse, type Refusable } from '../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../domain/event-sourcing/refusal.js'
 
 /** The Custom Event Bus API, or the classic one, which manages connections and API destinations. */
 export type Api = 'v2' | 'classic'
@@ -15,5 +15,5 @@ const SUPPORTED: Record<Api, string> = {
     'pipes. For buses, subscribers and publishing, use the EventBridgeV2 client.',
 }
 
-export const unknownOperation = (api: Api, name: string): Refusable<never> =>
+export const unknownOperation = (api: Api, name: string): Result<never> =>
   refuse('UnknownOperation', `ledgerbus has no operation ${startOf(name, 128)}. ${SUPPORTED[api]}`)

@@ -4,13 +4,13 @@ import type { Refusal } from '../../domain/event-sourcing/refusal.js'
 import type { OnValues } from '../support/json-limits.js'
 import type { WireRequest, WireResponse } from './wire.js'
 
-export interface Arrival extends WireRequest {
+export interface RequestHead extends WireRequest {
   readonly requestId: string
   /** Names and values in turn, as they were sent. */
   readonly rawHeaders: readonly string[]
 }
 
-export interface Visit extends Arrival {
+export interface RequestWithBody extends RequestHead {
   readonly body: Buffer
   /** Whoever decodes the body tells this, so that the result counts towards overload. */
   readonly onValues: OnValues
@@ -27,7 +27,7 @@ interface Common {
   /** The default is the port's. */
   readonly bodyBytesMax?: number
   /** Words what the server refuses before asking for an answer: a body that is too large, a caller, or overload. */
-  refusal?(refusal: Refusal, request: Arrival): WireResponse | Promise<WireResponse>
+  refusal?(refusal: Refusal, request: RequestHead): WireResponse | Promise<WireResponse>
 }
 
 /** With access keys it answers only signed requests. Without, it answers only this machine, and no other site's page. */
@@ -35,13 +35,13 @@ interface ForCallers extends Common {
   readonly needsCaller: true
   /** Also takes a key's id and secret as Basic credentials, for a client that cannot sign. Only for what reads. */
   readonly takesBasic?: true
-  answer(visit: Visit, caller: Caller): Answer | Promise<Answer>
+  answer(visit: RequestWithBody, caller: Caller): Answer | Promise<Answer>
 }
 
 /** It answers anyone, under any Host and from any Origin, so it guards itself or has nothing to guard. */
 interface ForAnyone extends Common {
   readonly needsCaller: false
-  answer(visit: Visit): Answer | Promise<Answer>
+  answer(visit: RequestWithBody): Answer | Promise<Answer>
 }
 
 /** One of the things that the server's port serves. */

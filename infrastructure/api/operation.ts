@@ -3,7 +3,7 @@ import type { AnyShape, Shape } from '../../domain/aws/shape.js'
 import { refuseUnknownMembers } from '../../domain/aws/unknown-members.js'
 import { decodeRequest } from '../../domain/aws/violations.js'
 import type { Caller } from '../../domain/event-sourcing/recorded.js'
-import type { Refusable } from '../../domain/event-sourcing/refusal.js'
+import type { Result } from '../../domain/event-sourcing/refusal.js'
 
 /** One call of an operation. It is also the origin of the domain events that the call records. */
 export interface Call {
@@ -16,14 +16,14 @@ export interface Call {
 export interface Operation {
   readonly request: AnyShape
   /** Refuses the members that `run` would drop. */
-  checkMembers(input: unknown): Refusable<void>
-  run(input: unknown, call: Call): Promise<Refusable<object>>
+  checkMembers(input: unknown): Result<void>
+  run(input: unknown, call: Call): Promise<Result<object>>
 }
 
 /** By name. */
 export type Operations = Readonly<Record<string, Operation>>
 
-type Handler<Request> = (request: Request, call: Call) => Refusable<object> | Promise<Refusable<object>>
+type Handler<Request> = (request: Request, call: Call) => Result<object> | Promise<Result<object>>
 
 const refusingWith =
   (code: 'InvalidInput' | 'Validation') =>

@@ -2,20 +2,20 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream/promises'
-import { refuse, type Refusable } from '../../domain/event-sourcing/refusal.js'
-import { OutOfBounds } from '../../projections/queries/account-scope/visibility.js'
+import { refuse, type Result } from '../../domain/event-sourcing/refusal.js'
+import { OutOfScope } from '../../projections/queries/account-scope/visibility.js'
 import { iso } from '../../projections/queries/context/time.js'
 import { readJsonBody, TooComplex } from '../support/json-limits.js'
 import { repeatIn } from '../support/input/json.js'
 import { sourcesWithin } from '../queries/caller-sources.js'
-import { INQUIRY_NAMES } from '../queries/registry.js'
-import { inquire, type Rows } from '../queries/inspector.js'
+import { QUERY_NAMES } from '../queries/registry.js'
+import { runQuery, type Rows } from '../queries/inspector.js'
 import { pathOf } from '../queries/paths.js'
-import type { Sources, Watch } from '../queries/sources.js'
+import type { QueryPorts, Watch } from '../queries/sources.js'
 import { OperatorError } from '../support/operator-error.js'
 import type { Runtime } from '../server/runtime.js'
 import { statusOf } from './aws/protocols.js'
-import type { Endpoint, Visit } from './endpoint.js'
+import type { Endpoint, RequestWithBody } from './endpoint.js'
 import { ASKED_AT, QUERY_CONTENT, type QueryError, type QueryProgress } from './query-lines.js'
 
 const HEADERS = {
@@ -28,17 +28,21 @@ const PROGRESS_INTERVAL_MS = 100
 
 const lineOf = (row: object): string => `${JSON.stringify(row)}\n`
 
-const failureOf = (error: unknown): Refusable<never> => {
-  if (error instanceof OutOfBounds) return refuse('AccessDenied', error.message)
+const failureOf = (error: unknown): Result<never> => {
+  if (error instanceof OutOfScope) return refuse('AccessDenied', error.message)
   if (error instanceof OperatorError) return refuse('Internal', error.message)
   throw error
 }
 
 /** The request is a GET's query or a POST's JSON. */
-const ask = async (sources: Sources, { path, body, onValues }: Visit, watch: Watch): Promise<Refusable<Rows>> => {
+const ask = async (
+  sources: QueryPorts,
+  { path, body, onValues }: RequestWithBody,
+  watch: Watch,
+): Promise<Result<Rows>> => {
   const { pathname, searchParams } = new URL(path, 'http://localhost')
-  const name = INQUIRY_NAMES.find((each) => pathOf(each) === pathname)
-  if (!name) return refuse('UnknownOperation', `The endpoints are ${INQUIRY_NAMES.map(pathOf).join(', ')}`)
+  const name = QUERY_NAMES.find((each) => pathOf(each) === pathname)
+  if (!name) return refuse('UnknownOperation', `The endpoints are ${QUERY_NAMES.map(pathOf).join(', ')}`)
   const { progress, ...query } = Object.fromEntries(searchParams)
   if (body.length > 0 && Object.keys(query).length > 0)
     return refuse('InvalidInput', 'Give the request in the query or in the body, not in both')
@@ -53,10 +57,10 @@ const ask = async (sources: Sources, { path, body, onValues }: Visit, watch: Wat
   const twice = body.length > 0 && repeatIn(body.toString())
   if (twice) return refuse('InvalidInput', `In the request body, ${twice.problem}.`)
   const records = { sources, watch: progress === 'true' ? watch : { signal: watch.signal } }
-  return inquire(records, name, input.right).catch(failureOf)
+  return runQuery(records, name, input.right).catch(failureOf)
 }
 
-async function* linesOf(rows: Refusable<Rows>): AsyncGenerator<string> {
+async function* linesOf(rows: Result<Rows>): AsyncGenerator<string> {
   try {
     if (E.isLeft(rows)) yield lineOf({ error: rows.left } satisfies QueryError)
     else for await (const row of rows.right) yield lineOf(row)
@@ -66,7 +70,11 @@ async function* linesOf(rows: Refusable<Rows>): AsyncGenerator<string> {
 }
 
 /** Reads the ledger no faster than the client reads the answer, and stops when the response is closed. */
-export const answerQuery = async (sources: Sources, visit: Visit, response: ServerResponse): Promise<void> => {
+export const answerQuery = async (
+  sources: QueryPorts,
+  visit: RequestWithBody,
+  response: ServerResponse,
+): Promise<void> => {
   const closed = new AbortController()
   response.once('close', () => closed.abort())
   const headers = { ...HEADERS, [ASKED_AT]: iso(sources.nowMs()) }

@@ -3,7 +3,7 @@ import { startOf } from '../../domain/support/excerpt.js'
 import { readOnlyRefusal } from '../../domain/policy/access-keys.js'
 import { RateLimits } from '../../domain/support/rate-limit.js'
 import type { Caller } from '../../domain/event-sourcing/recorded.js'
-import { refuse, withReason, type Refusable } from '../../domain/event-sourcing/refusal.js'
+import { refuse, withReason, type Result } from '../../domain/event-sourcing/refusal.js'
 import type { Context } from '../runtime/context.js'
 import { unknownOperation, type Api } from './apis.js'
 import type { Call, Operation, Operations } from './operation.js'
@@ -20,7 +20,7 @@ export type Service = (
   input: unknown,
   caller: Caller,
   handling?: Handling,
-) => Promise<Refusable<object>>
+) => Promise<Result<object>>
 
 const IS_READ = /^(Describe|Get|List|Test)/
 const RESOURCE_MEMBERS = ['SubscriberArn', 'EventSourceArn', 'ResourceArn', 'Arn', 'Name', 'EventBusArn']
@@ -57,7 +57,7 @@ export const createService = (context: Context, parts: OperationParts) => {
       limits.count(`${caller.account}/${caller.region}`, subscriberChangesPerSecond, 1, context.clock.nowMs())
   })
 
-  const run = async (operation: Operation, input: unknown, call: Call): Promise<Refusable<object>> => {
+  const run = async (operation: Operation, input: unknown, call: Call): Promise<Result<object>> => {
     const { account, region, requestId, readOnly } = call.caller
     if (readOnly && !IS_READ.test(call.cause)) return readOnlyRefusal(call.caller, call.cause)
     const isBudgeted = call.cause === 'CreateSubscriber' || call.cause === 'DeleteSubscriber'

@@ -1,7 +1,7 @@
 // All that the commands print goes through here, because payloads and responses are other people's text.
 import { pipeline } from 'node:stream/promises'
 import { styleText } from 'node:util'
-import { legible } from '../support/escape-controls.js'
+import { escapeControls } from '../support/escape-controls.js'
 import { EXIT } from './failures.js'
 
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan'
@@ -20,10 +20,10 @@ const textOf = (lines: readonly Line[], stream: NodeJS.WriteStream = process.std
   const hasColour = stream.isTTY && stream.hasColors()
   const partOf = (part: string | Styled): string =>
     typeof part === 'string'
-      ? legible(part)
+      ? escapeControls(part)
       : hasColour
-        ? styleText(part.style, legible(part.text))
-        : legible(part.text)
+        ? styleText(part.style, escapeControls(part.text))
+        : escapeControls(part.text)
   for (const clear of beforeOutput) clear()
   return lines.map((line) => `${[line].flat().map(partOf).join('')}\n`).join('')
 }

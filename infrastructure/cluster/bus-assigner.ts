@@ -2,10 +2,10 @@ import type { DomainEvent } from '../../domain/catalogue.js'
 import { divide, shareOfRate } from '../../domain/server/cluster/assignment.js'
 import { isHandover, type HandoverEvent } from '../../domain/server/cluster/events.js'
 import { memberOf } from '../../domain/server/cluster/members.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { Context } from '../runtime/context.js'
-import type { Delivery } from '../delivery/effect-runner.js'
+import type { EffectRunner } from '../delivery/effect-runner.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
 import type { MakeDelivery } from './node.js'
 
@@ -19,8 +19,8 @@ const CHANGES_THE_DIVISION: ReadonlySet<DomainEvent['type']> = new Set([
 ] as const)
 
 /** Takes over one node's share of the buses and hands back the rest, for as long as that node is on the roster. */
-export class Steward {
-  readonly delivery: Delivery
+export class BusAssigner {
+  readonly delivery: EffectRunner
   /** The buses being taken over or handed back. */
   readonly #moving = new Set<string>()
   /** By target: the nodes that deliver to it. */
@@ -43,7 +43,7 @@ export class Steward {
     this.#reviewSoon()
   }
 
-  observe(recorded: Recorded<DomainEvent>): void {
+  observe(recorded: RecordedEvent<DomainEvent>): void {
     const { event, stream } = recorded
     this.delivery.observe(recorded)
     if (event.type === 'SubscriberRevisionApplied' || CHANGES_THE_DIVISION.has(event.type)) this.#senders = undefined
@@ -76,7 +76,7 @@ export class Steward {
 
   #review(): void {
     const { cluster, busIdsToDeliver } = this.context.projections
-    const nodes = cluster.roster().map(({ node }) => node)
+    const nodes = cluster.clusterMembers().map(({ node }) => node)
     const kept: string[] = []
     for (const [busId, node] of divide(busIdsToDeliver(), nodes, cluster.holderOf)) {
       if (this.#moving.has(busId)) continue
@@ -119,7 +119,7 @@ export class Steward {
   }
 
   get #isMember(): boolean {
-    return memberOf(this.context.projections.cluster.roster(), this.node) !== undefined
+    return memberOf(this.context.projections.cluster.clusterMembers(), this.node) !== undefined
   }
 
   #holds(busId: string): boolean {

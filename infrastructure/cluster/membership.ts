@@ -5,14 +5,14 @@ import {
   memberOf,
   renew,
   renewalPauseMs,
-  type Roster,
+  type ClusterMembers,
 } from '../../domain/server/cluster/members.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import type { Clock } from '../support/clock.js'
 import type { Context } from '../runtime/context.js'
-import type { Journal } from '../runtime/command-handler.js'
+import type { CommandHandler } from '../runtime/command-handler.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
-import { createTurns } from '../support/keyed-mutex.js'
+import { createKeyedMutex } from '../support/keyed-mutex.js'
 
 /** Of a lease. The node that is given way to may be dead. */
 const GIVING_WAY_MAX = 1 / 20
@@ -23,7 +23,7 @@ export class Membership {
   /** By this node's own clock. */
   leasedUntilMs = 0
   onRenewed: (() => void) | undefined
-  readonly #inTurnHere = createTurns()
+  readonly #inTurnHere = createKeyedMutex()
   readonly #turnsInUse = new Set<string>()
   #cancelRenewal: (() => void) | undefined
   #hasLeft = false
@@ -31,22 +31,22 @@ export class Membership {
 
   constructor(
     private readonly context: Context,
-    private readonly journal: Journal,
+    private readonly commandHandler: CommandHandler,
     /** Not the context's, whose timers end at shutdown: the lease must last while attempts finish. */
     private readonly clock: Clock,
     readonly name: string,
   ) {
-    this.node = context.chance.uuid()
+    this.node = context.random.uuid()
     context.onRecorded(({ event }) => {
       if (event.type !== 'NodeLeaseLapsed' || event.node !== this.node) return
       context.log.warn({ node: this.node }, "This node's lease lapsed, so it gives up its buses and joins anew")
-      this.node = context.chance.uuid()
+      this.node = context.random.uuid()
       this.leasedUntilMs = 0
     })
   }
 
   get isMember(): boolean {
-    return memberOf(this.context.projections.cluster.roster(), this.node) !== undefined
+    return memberOf(this.context.projections.cluster.clusterMembers(), this.node) !== undefined
   }
 
   async join(): Promise<void> {
@@ -65,23 +65,25 @@ export class Membership {
 
   /** Waits briefly for another node to get an append in. Only expected revisions decide, so this may give up. */
   giveWayUntil(isMet: () => boolean): Promise<void> | undefined {
-    return this.journal.until(isMet, Math.ceil(GIVING_WAY_MAX * this.context.settings.leaseMs))?.catch(() => undefined)
+    return this.commandHandler
+      .until(isMet, Math.ceil(GIVING_WAY_MAX * this.context.settings.leaseMs))
+      ?.catch(() => undefined)
   }
 
-  inTurn<A>(key: string, work: () => Promise<A>): Promise<A> {
+  withLock<A>(key: string, work: () => Promise<A>): Promise<A> {
     return this.#inTurnHere(key, async () => {
       const { node } = this
-      const { roster } = this.context.projections.cluster
-      const holder = () => holderOfTurn(roster(), key)
+      const { clusterMembers } = this.context.projections.cluster
+      const holder = () => holderOfTurn(clusterMembers(), key)
       this.#turnsInUse.add(key)
       try {
         while (holder() !== node) {
           // The holder may be slow, or dead and yet to lapse. Only a store that is away is a reason to give up.
-          const seen = roster()
-          await this.journal.until(() => holder() === undefined || roster() !== seen)
-          await this.giveWayUntil(() => !isAnyOverdue(roster(), node))
+          const seen = clusterMembers()
+          await this.commandHandler.until(() => holder() === undefined || clusterMembers() !== seen)
+          await this.giveWayUntil(() => !isAnyOverdue(clusterMembers(), node))
           await this.#record(() => {
-            if (!memberOf(roster(), node)) throw new Error("This node's lease has lapsed")
+            if (!memberOf(clusterMembers(), node)) throw new Error("This node's lease has lapsed")
             return holder() === undefined ? [{ type: 'TurnTaken', node, key }] : []
           })
         }
@@ -117,18 +119,18 @@ export class Membership {
   async #renew(): Promise<void> {
     const { leaseMs } = this.context.settings
     let begun: { node: string; atMs: number } | undefined
-    await this.#record((roster) => {
+    await this.#record((clusterMembers) => {
       if (this.#hasLeft) return []
       begun = { node: this.node, atMs: this.clock.nowMs() }
-      return renew(roster, { node: this.node, name: this.name, leaseMs, turnsInUse: this.#turnsInUse })
+      return renew(clusterMembers, { node: this.node, name: this.name, leaseMs, turnsInUse: this.#turnsInUse })
     })
     if (begun?.node !== this.node) return
     this.leasedUntilMs = begun.atMs + leaseMs
     this.onRenewed?.()
   }
 
-  #record(decide: (roster: Roster) => NodeEvent[]): Promise<void> {
+  #record(decide: (clusterMembers: ClusterMembers) => NodeEvent[]): Promise<void> {
     const { cluster } = this.context.projections
-    return recordOrFail(this.context, streams.nodes, { cause: 'lease' }, () => decide(cluster.roster()))
+    return recordOrFail(this.context, streams.nodes, { cause: 'lease' }, () => decide(cluster.clusterMembers()))
   }
 }

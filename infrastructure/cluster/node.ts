@@ -1,11 +1,11 @@
 import type { Context } from '../runtime/context.js'
-import type { Delivery } from '../delivery/effect-runner.js'
+import type { EffectRunner } from '../delivery/effect-runner.js'
 
 /** Makes a delivery that has no buses yet. By default it records without a fence, at each target's whole rate. */
-export type MakeDelivery = (tenure?: Tenure) => Delivery
+export type MakeDelivery = (ownership?: Ownership) => EffectRunner
 
 /** What bounds a delivery when other nodes deliver too. */
-export interface Tenure {
+export interface Ownership {
   readonly node?: string
   mayRecord(busId: string): boolean
   shareOfRate(targetArn: string, ratePerSecond: number): number
@@ -19,7 +19,7 @@ export interface Node {
   join(): Promise<void>
   /** Resolves once all that anyone has recorded by now is projected. Nothing, if it always is. */
   catchUp(): Promise<void> | undefined
-  inTurn: Context['inTurn']
+  withLock: Context['withLock']
   /** Whether its last renewal is still good. One that needs no lease always does. */
   holdsLease(): boolean
   /** Whether it does the chores that one node is enough for. */

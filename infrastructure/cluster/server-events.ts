@@ -10,15 +10,15 @@ export const recordOfServer = (context: Context, decide: () => ServerEvent[]): P
   recordOrFail(context, streams.server, { cause: 'server' }, decide)
 
 export const othersSeemAlive = ({ projections }: Context, nowMs: number): boolean =>
-  projections.cluster.roster().length > 0 &&
-  nowMs - projections.lastWitnessedMs() < longestLeaseMs(projections.cluster.roster())
+  projections.cluster.clusterMembers().length > 0 &&
+  nowMs - projections.lastUptimeMs() < longestLeaseMs(projections.cluster.clusterMembers())
 
 /**
  * The record of an outage that this node has seen since that time. There is none if other nodes went on writing: then
  * only this one was cut off, or one of them has recorded the outage.
  */
 export const storeOutageEnded = (context: Context, sinceMs: number, nowMs: number): StoreOutageEnded | undefined => {
-  const lastWrittenMs = context.projections.lastWitnessedMs()
+  const lastWrittenMs = context.projections.lastUptimeMs()
   if (lastWrittenMs > sinceMs && othersSeemAlive(context, nowMs)) return undefined
   return { type: 'StoreOutageEnded', fromMs: Math.min(Math.max(sinceMs, lastWrittenMs), nowMs), toMs: nowMs }
 }
@@ -26,6 +26,6 @@ export const storeOutageEnded = (context: Context, sinceMs: number, nowMs: numbe
 export const serverStarted = ({ projections, settings }: Context): ServerEvent => ({
   type: 'ServerStarted',
   after: AFTER[projections.server().state],
-  lastSeenMs: projections.lastWitnessedMs() || undefined,
+  lastSeenMs: projections.lastUptimeMs() || undefined,
   propagationDelayMs: settings.propagationDelayMs || undefined,
 })

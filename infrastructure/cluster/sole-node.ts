@@ -1,12 +1,12 @@
 import type { Context } from '../runtime/context.js'
-import type { Delivery } from '../delivery/effect-runner.js'
-import { createTurns } from '../support/keyed-mutex.js'
+import type { EffectRunner } from '../delivery/effect-runner.js'
+import { createKeyedMutex } from '../support/keyed-mutex.js'
 import type { Node } from './node.js'
 import { recordOfServer, serverStarted } from './server-events.js'
 
 /** The one writer of a ledger that it has locked. It needs no lease. */
 export const createSoleNode = (context: Context): Node => {
-  let delivery: Delivery | undefined
+  let delivery: EffectRunner | undefined
   return {
     patienceMs: 0,
     async join() {
@@ -14,7 +14,7 @@ export const createSoleNode = (context: Context): Node => {
       context.storeOutages.start()
     },
     catchUp: () => undefined,
-    inTurn: createTurns(),
+    withLock: createKeyedMutex(),
     holdsLease: () => true,
     isLeader: () => true,
 

@@ -1,19 +1,19 @@
 import { holderOfTurn } from '../../domain/server/cluster/members.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import type { Context } from '../runtime/context.js'
-import type { RightOfWay } from '../runtime/command-handler.js'
+import type { StreamLock } from '../runtime/command-handler.js'
 import type { Membership } from './membership.js'
 
 const keyOf = (stream: string): string => `way-${stream}`
 
 /** The right of way is a turn, so it is not to be had in the stream where turns are taken. */
-export const rightOfWayAmong = ({ projections }: Context, membership: Membership): RightOfWay => ({
+export const streamLockAmong = ({ projections }: Context, membership: Membership): StreamLock => ({
   take: (stream, work) =>
-    stream === streams.nodes || !membership.isMember ? work() : membership.inTurn(keyOf(stream), work),
+    stream === streams.nodes || !membership.isMember ? work() : membership.withLock(keyOf(stream), work),
 
   give: (stream) =>
     membership.giveWayUntil(() => {
-      const holder = holderOfTurn(projections.cluster.roster(), keyOf(stream))
+      const holder = holderOfTurn(projections.cluster.clusterMembers(), keyOf(stream))
       return holder === undefined || holder === membership.node
     }),
 })

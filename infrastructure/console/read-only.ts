@@ -7,7 +7,7 @@ import { serveEndpoints, type HttpServer } from '../api/http/http-server.js'
 import { queryEndpoint } from '../api/queries.js'
 import { inspectLedger } from '../queries/ledger-inspector.js'
 import type { Watch } from '../queries/sources.js'
-import { systemChance } from '../support/random.js'
+import { systemRandom } from '../support/random.js'
 import type { Log } from '../support/log.js'
 import { consolePages } from './pages.js'
 
@@ -17,7 +17,7 @@ const serveLedger = async (location: string, port: number, log: Log, watch: Watc
     // A ledger with no saved projections takes a while, which is better spent here than behind a blank page.
     await opened.sources.projections(watch)
     const endpoints = [consolePages('read-only'), queryEndpoint({ sourcesFor: () => opened.sources })]
-    const host = { settings: ACCESS_DEFAULTS, chance: systemChance, log }
+    const host = { settings: ACCESS_DEFAULTS, random: systemRandom, log }
     const server = await serveEndpoints(host, endpoints, { host: '127.0.0.1', port })
     return { endpoint: server.endpoint, close: () => server.close().finally(() => opened.close()) }
   } catch (error) {

@@ -1,9 +1,9 @@
 // Brings about declarations by calling the API as any client would, so `history` shows what the configuration did.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseResourceArn, type Home } from '../../domain/aws/arn.js'
+import { parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
 import { tagsOf, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
 import type { DeclarationEvent } from '../../domain/declarations/events.js'
-import type { Refusable, Refusal } from '../../domain/event-sourcing/refusal.js'
+import type { Result, Refusal } from '../../domain/event-sourcing/refusal.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { targetTypeOf } from '../../domain/targets/target-types.js'
 import { apiOf } from '../api/apis.js'
@@ -42,14 +42,14 @@ const callsFor = ({ declaration, revision: { tagKeys }, arn }: Step, request: Me
 const take = async (
   context: Context,
   service: Service,
-  home: Home,
+  home: AccountRegion,
   step: Step,
   members: Members,
-): Promise<Refusable<void>> => {
-  const { chance, log, projections, settings } = context
+): Promise<Result<void>> => {
+  const { random, log, projections, settings } = context
   const { kind, name, path } = step.declaration
   for (const [operation, request] of callsFor(step, members)) {
-    const caller = { ...home, keyLabel: 'configuration', verified: true, requestId: chance.uuid() }
+    const caller = { ...home, keyLabel: 'configuration', verified: true, requestId: random.uuid() }
     const result = await service(apiOf(operation), operation, request, caller)
     if (E.isLeft(result)) return result
     // What is declared on the bus cannot wait for it, because nothing is served until all is applied.
@@ -107,7 +107,7 @@ export const applyDeclarations = async (context: Context, service: Service, secr
   const read = readDeclarations(resources, process.env)
   if (E.isLeft(read)) throw new OperatorError(`${read.left.join('. ')}.`)
   const { home, declarations } = read.right
-  await context.inTurn(streams.declarations, async () => {
+  await context.withLock(streams.declarations, async () => {
     const planner = new Planner(context, secrets, home)
     const steps: Step[] = []
     for (const declaration of declarations) {

@@ -1,6 +1,6 @@
 // Which declarations have changed, and whether they can be applied. It changes no resource.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseResourceArn, type Home } from '../../domain/aws/arn.js'
+import { parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
 import {
   fingerprintsOf,
   revisionBetween,
@@ -10,7 +10,7 @@ import {
   type Revision,
 } from '../../domain/declarations/declaration.js'
 import type { DeclarationApplied } from '../../domain/declarations/events.js'
-import { rehearse, standInArn } from '../../domain/declarations/dry-run.js'
+import { rehearse, placeholderArn } from '../../domain/declarations/dry-run.js'
 import { updateFor } from '../../domain/declarations/update.js'
 import type { Refusal } from '../../domain/event-sourcing/refusal.js'
 import { OperatorError } from '../support/operator-error.js'
@@ -41,7 +41,7 @@ export class Planner {
   constructor(
     private readonly context: Context,
     private readonly secrets: SecretStore,
-    private readonly home: Home,
+    private readonly home: AccountRegion,
   ) {}
 
   /** Undefined if the declaration is as it was. Throws if it has changed and cannot be applied. */
@@ -117,7 +117,7 @@ export class Planner {
     return withArns(members, (kind, name, member) => {
       const arn = this.#arnOf(kind, name)
       if (arn) return arn
-      if (this.#toBeMade.has(`${kind}/${name}`)) return standInArn(this.home, kind, name)
+      if (this.#toBeMade.has(`${kind}/${name}`)) return placeholderArn(this.home, kind, name)
       throw new OperatorError(`${path}.${member} names the ${WORDS[kind]} '${name}', which does not exist.`)
     })
   }
@@ -126,7 +126,7 @@ export class Planner {
   async #saltAfter(applied: DeclarationApplied | undefined): Promise<{ saltRef?: string; salt?: string }> {
     const kept = applied?.saltRef && (await this.secrets.get(applied.saltRef))
     if (kept) return { saltRef: applied.saltRef, salt: kept }
-    const [saltRef, salt] = [this.context.chance.uuid(), this.context.chance.uuid()]
+    const [saltRef, salt] = [this.context.random.uuid(), this.context.random.uuid()]
     await this.secrets.put(new Map([[saltRef, salt]]))
     return { saltRef, salt }
   }

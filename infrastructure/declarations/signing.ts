@@ -53,7 +53,7 @@ const readItems = ({ signing, resources }: Settings): ReadonlyMap<string, Signin
 
 /** Throws if the setting is wrong. */
 export const createDeclaredSigning = (context: Context, secrets: SecretStore) => {
-  const { chance, log, projections, settings } = context
+  const { random, log, projections, settings } = context
   const items = readItems(settings)
   const commands = apiDestinationCommands(context, secrets)
 
@@ -67,7 +67,7 @@ export const createDeclaredSigning = (context: Context, secrets: SecretStore) =>
     if (item === undefined || (await isAsDeclared(destination, item))) return
     const { path, name, account } = item
     const { region } = parseArn(destination.arn)
-    const caller = { account, region, keyLabel: 'configuration', verified: true, requestId: chance.uuid() }
+    const caller = { account, region, keyLabel: 'configuration', verified: true, requestId: random.uuid() }
     const result = item.secrets
       ? await commands.runWithSecrets({ cause: 'SignApiDestination', caller }, name, item.secrets, (secretRefs) => ({
           type: 'SignApiDestination',
@@ -108,7 +108,7 @@ export const createDeclaredSigning = (context: Context, secrets: SecretStore) =>
 
   const apply = async (): Promise<void> => {
     if (items.size === 0 && changesOfNames().length === 0) return
-    await context.inTurn(streams.declarations, async () => {
+    await context.withLock(streams.declarations, async () => {
       for (const change of changesOfNames())
         await recordOrFail(context, streams.declarations, { cause: 'configuration' }, () => [change])
       for (const destination of projections.apiDestinations.all()) await applyTo(destination)

@@ -1,18 +1,18 @@
 import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
-import type { Call } from '../../domain/delivery/call.js'
-import type { Slot } from '../../domain/delivery/dispatcher/batch.js'
-import type { Effect, RecordEvents, SetAlarm, WriteLetter } from '../../domain/delivery/effects.js'
+import type { TargetCall } from '../../domain/delivery/call.js'
+import type { BatchEntry } from '../../domain/delivery/dispatcher/batch.js'
+import type { Effect, RecordEvents, SetTimer, SendDeadLetter } from '../../domain/delivery/effects.js'
 import { ProcessManager } from '../../domain/delivery/process-manager.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { Subscriber } from '../../domain/aggregates/subscriber/state.js'
 import type { StreamReader } from '../../projections/ledger/read-stream.js'
 import type { Background } from '../runtime/background.js'
 import type { BusEventLog } from '../runtime/bus-event-log.js'
-import type { Tenure } from '../cluster/node.js'
+import type { Ownership } from '../cluster/node.js'
 import type { Context } from '../runtime/context.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
-import type { Courier, Parcel } from './sender.js'
+import type { Sender, PreparedRequest } from './sender.js'
 import { reportLoss } from './loss-reports.js'
 import { reportLostHistory } from './lost-history.js'
 import type { RecentRequest } from './recent-requests.js'
@@ -21,11 +21,11 @@ const ORIGIN = { cause: 'delivery' }
 /** After a fault of ours, so that a broken disk is not asked in a tight loop. */
 const FAULT_PAUSE_MS = 1000
 
-const UNSHARED: Tenure = { mayRecord: () => true, shareOfRate: (_, ratePerSecond) => ratePerSecond }
+const UNSHARED: Ownership = { mayRecord: () => true, shareOfRate: (_, ratePerSecond) => ratePerSecond }
 
 /** The shell of the delivery process manager: it tells it what happens and performs what it asks for. */
-export class Delivery {
-  readonly #manager: ProcessManager<Parcel>
+export class EffectRunner {
+  readonly #manager: ProcessManager<PreparedRequest>
   readonly #alarms = new Map<string, () => void>()
   /** By bus: the append that has not yet come back from the ledger. */
   readonly #recording = new Map<string, RecordEvents>()
@@ -42,13 +42,13 @@ export class Delivery {
     private readonly background: Background,
     private readonly busEvents: BusEventLog,
     private readonly reader: StreamReader,
-    private readonly courier: Courier,
-    private readonly tenure = UNSHARED,
+    private readonly sender: Sender,
+    private readonly ownership = UNSHARED,
   ) {
     const view = context.projections.deliveryView
     const ratePerSecondOf = (targetArn: string) => {
       const rate = view.ratePerSecondOf(targetArn)
-      return rate && tenure.shareOfRate(targetArn, rate)
+      return rate && ownership.shareOfRate(targetArn, rate)
     }
     const { propagationDelayMs, callsInFlightMax: callsMax, bytesInFlightMax: bytesMax } = context.settings
     // Delivery begins only once a copy is released, so that is the last record of its custody.
@@ -93,7 +93,7 @@ export class Delivery {
     this.#stopPreparing()
   }
 
-  observe(recorded: Recorded<DomainEvent>): void {
+  observe(recorded: RecordedEvent<DomainEvent>): void {
     const { stream, event, cause, endsAppend } = recorded
     if (cause === ORIGIN.cause) this.#recording.delete(idOf(stream))
     if (isOfDelivery(recorded)) {
@@ -129,7 +129,7 @@ export class Delivery {
     })
   }
 
-  #perform(effect: Effect<Parcel>): void {
+  #perform(effect: Effect<PreparedRequest>): void {
     switch (effect.type) {
       case 'prepare':
         return this.#prepare(effect.draft)
@@ -140,7 +140,7 @@ export class Delivery {
       case 'record':
         return this.#record(effect)
       case 'read':
-        return this.background.persist('reading bus events', async () => {
+        return this.background.retryInBackground('reading bus events', async () => {
           const batches = await this.busEvents.read(effect)
           if (effect.history) await reportLostHistory(this.context, this.reader, effect, batches)
           this.#manager.busEventsRead(effect, batches)
@@ -157,30 +157,30 @@ export class Delivery {
   #record(effect: RecordEvents): void {
     this.#recording.set(effect.busId, effect)
     // An append that was reported as failed may have been written all the same.
-    const isDue = () => this.#recording.get(effect.busId) === effect && this.tenure.mayRecord(effect.busId)
+    const isDue = () => this.#recording.get(effect.busId) === effect && this.ownership.mayRecord(effect.busId)
     const decide = () => (isDue() ? effect.events : [])
-    const origin = { node: this.tenure.node, ...ORIGIN }
-    this.background.persist('recording deliveries', () =>
+    const origin = { node: this.ownership.node, ...ORIGIN }
+    this.background.retryInBackground('recording deliveries', () =>
       recordOrFail(this.context, streams.deliveries(effect.busId), origin, decide),
     )
   }
 
-  #prepare(draft: Slot<Parcel>): void {
+  #prepare(draft: BatchEntry<PreparedRequest>): void {
     this.#preparing ??= { count: 0, letGo: this.background.hold() }
     this.#preparing.count++
-    this.courier
+    this.sender
       .prepare(draft)
       .then(
-        (parcel) => this.#prepared(draft, parcel),
+        (preparedRequest) => this.#prepared(draft, preparedRequest),
         (fault: unknown) => this.#prepared(draft, undefined, fault),
       )
       .catch(this.background.fail)
   }
 
-  #prepared(draft: Slot<Parcel>, parcel: Parcel | undefined, fault?: unknown): void {
+  #prepared(draft: BatchEntry<PreparedRequest>, preparedRequest: PreparedRequest | undefined, fault?: unknown): void {
     // It has been drained meanwhile.
     if (!this.#preparing) return
-    if (parcel) this.#manager.draftPrepared(draft, parcel)
+    if (preparedRequest) this.#manager.draftPrepared(draft, preparedRequest)
     else this.#afterFault(fault, draft.subscriber, () => this.#manager.draftPrepared(draft, undefined))
     this.#stepSoon()
     if (--this.#preparing.count === 0) this.#stopPreparing()
@@ -191,30 +191,30 @@ export class Delivery {
     this.#preparing = undefined
   }
 
-  async #call(call: Call<Parcel>): Promise<void> {
-    const { clock, chance } = this.context
+  async #call(call: TargetCall<PreparedRequest>): Promise<void> {
+    const { clock, random } = this.context
     let results
     try {
-      results = await this.courier.call(call, () => !this.#isAbandoned && this.#manager.wants(call, clock.nowMs()))
+      results = await this.sender.call(call, () => !this.#isAbandoned && this.#manager.wants(call, clock.nowMs()))
     } catch (fault) {
       return this.#afterFault(fault, call.subscriber, () => this.#manager.callFinished(call, undefined, clock.nowMs()))
     }
-    const finished = results && { results, jitter: results.some(({ failure }) => failure) ? chance.fraction() : 0 }
+    const finished = results && { results, jitter: results.some(({ failure }) => failure) ? random.fraction() : 0 }
     this.#manager.callFinished(call, finished, clock.nowMs())
     this.#stepSoon()
   }
 
-  async #write(effect: WriteLetter): Promise<void> {
-    const { clock, chance } = this.context
+  async #write(effect: SendDeadLetter): Promise<void> {
+    const { clock, random } = this.context
     let messages
     try {
-      messages = await this.courier.write(effect, () => !this.#isAbandoned && this.#manager.maySend(clock.nowMs()))
+      messages = await this.sender.write(effect, () => !this.#isAbandoned && this.#manager.maySend(clock.nowMs()))
     } catch (fault) {
       return this.#afterFault(fault, effect.subscriber, () =>
         this.#manager.letterTried(effect, undefined, clock.nowMs()),
       )
     }
-    this.#manager.letterTried(effect, messages && { messages, jitter: chance.fraction() }, clock.nowMs())
+    this.#manager.letterTried(effect, messages && { messages, jitter: random.fraction() }, clock.nowMs())
     this.#stepSoon()
   }
 
@@ -232,7 +232,7 @@ export class Delivery {
     })
   }
 
-  #setAlarm(alarm: SetAlarm): void {
+  #setAlarm(alarm: SetTimer): void {
     const key = `${alarm.kind} ${alarm.id}`
     this.#alarms.get(key)?.()
     const cancel = this.context.clock.at(alarm.atMs, () => {

@@ -1,6 +1,6 @@
 import type { DeliveryEvent } from '../../domain/delivery/events.js'
 import { formatSequence } from '../../domain/publishing/sequence.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { Context } from '../runtime/context.js'
 
 const SEQUENCES_SHOWN = 10
@@ -14,7 +14,7 @@ const MESSAGES = {
 const LOST = 'Dead letters could not be written to their queue: the ledger has the ends, and redrive still works'
 
 /** Logs deliveries that ended against their subscriber's wishes, whatever its log configuration says. */
-export const reportLoss = (context: Context, { event, stream }: Recorded<DeliveryEvent>): void => {
+export const reportLoss = (context: Context, { event, stream }: RecordedEvent<DeliveryEvent>): void => {
   if (event.type === 'DeadLetterWritesTried') {
     const lost = event.writes.filter(({ outcome }) => outcome === 'lost')
     if (!lost[0]) return

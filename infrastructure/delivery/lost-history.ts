@@ -1,7 +1,7 @@
 // History that ages out before a replay reads it is never matched, so no delivery ends and only the log can say so.
 import { retainFor, windowStartMs, type Retention } from '../../domain/publishing/retention.js'
 import type { ReadBusEvents } from '../../domain/delivery/effects.js'
-import type { Batch } from '../../domain/publishing/bus-event.js'
+import type { PublishedRecord } from '../../domain/publishing/bus-event.js'
 import { revisionOf } from '../../domain/publishing/sequence.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import type { Subscriber } from '../../domain/aggregates/subscriber/state.js'
@@ -29,7 +29,7 @@ export const reportLostHistory = async (
   context: Context,
   reader: StreamReader,
   { busId, fromSequence, beforeSequence, history }: ReadBusEvents,
-  batches: readonly Batch[],
+  batches: readonly PublishedRecord[],
 ): Promise<void> => {
   const { projections, log } = context
   const subscriber = history && projections.subscribers.byId(history.subscriberId)

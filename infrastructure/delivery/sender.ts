@@ -1,25 +1,25 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { AttemptResult, Failure } from '../../domain/targets/attempt-result.js'
-import type { Attempt, Call, Draft, Preparation } from '../../domain/delivery/call.js'
-import type { LetterTried } from '../../domain/delivery/dispatcher/dead-letter-sender.js'
-import type { WriteLetter } from '../../domain/delivery/effects.js'
+import type { LaunchedAttempt, TargetCall, PendingAttempt, Preparation } from '../../domain/delivery/call.js'
+import type { DeadLetterResult } from '../../domain/delivery/dispatcher/dead-letter-sender.js'
+import type { SendDeadLetter } from '../../domain/delivery/effects.js'
 import { sameJson } from '../../domain/support/json/canonical.js'
 import type { BusEvent } from '../../domain/publishing/bus-event.js'
 import { deadLetterOf, splitLetter } from '../../domain/delivery/dead-letter-message.js'
-import { extraBytesOf, jsonList, type Loaded } from '../../domain/targets/invocation.js'
+import { extraBytesOf, jsonList, type RenderedEvent } from '../../domain/targets/invocation.js'
 import { Renderer } from '../../domain/targets/renderer.js'
-import { withMetadata, type Pinned } from '../../domain/targets/transform/rendering.js'
+import { withMetadata, type TransformConfig } from '../../domain/targets/transform/rendering.js'
 import type { Evaluator } from '../jsonata/evaluator.js'
-import { remembered } from '../support/memoize.js'
+import { memoize } from '../support/memoize.js'
 import type { Send, Target } from './targets/api-destinations/target.js'
 import type { ServiceTargets } from './targets/services/service-targets.js'
 import type { BusEventLog } from '../runtime/bus-event-log.js'
 import type { Context } from '../runtime/context.js'
 
 /** One bus event made ready: a whole request to an API destination, an entry of a call to any other target, or a failure. */
-export interface Parcel extends Preparation {
+export interface PreparedRequest extends Preparation {
   readonly send?: Send
-  readonly load?: Loaded
+  readonly load?: RenderedEvent
 }
 
 /** A letter to a FIFO queue may be 500 messages, which all at once would time out waiting for sockets. */
@@ -27,7 +27,7 @@ const MESSAGES_AT_ONCE = 16
 
 const NO_RESULTS = [] as const
 
-const failed = (failure: Failure): Parcel => ({ failure, bytes: 0, extraBytes: 0 })
+const failed = (failure: Failure): PreparedRequest => ({ failure, bytes: 0, extraBytes: 0 })
 
 const alone = (result: AttemptResult | undefined) => result && [result]
 
@@ -36,12 +36,13 @@ const recording =
   () =>
     send().then((result) => result && { ...result, parameters: Buffer.from(JSON.stringify(parameters)) })
 
-const isLoaded = (attempt: Attempt<Parcel>): attempt is Attempt<Parcel & { load: Loaded }> =>
-  attempt.prepared.load !== undefined
+const isLoaded = (
+  attempt: LaunchedAttempt<PreparedRequest>,
+): attempt is LaunchedAttempt<PreparedRequest & { load: RenderedEvent }> => attempt.prepared.load !== undefined
 
 /** Does all the slow work of an attempt before it is due (fetching, transforming, getting a token), and then the call. */
-export class Courier {
-  readonly #renderers = new WeakMap<Pinned, Renderer>()
+export class Sender {
+  readonly #renderers = new WeakMap<TransformConfig, Renderer>()
 
   constructor(
     private readonly context: Context,
@@ -52,7 +53,7 @@ export class Courier {
   ) {}
 
   /** Rejects only for a fault of ours, as `call` and `write` do. */
-  async prepare(draft: Draft): Promise<Parcel> {
+  async prepare(draft: PendingAttempt): Promise<PreparedRequest> {
     const { subscriber, delivery, deliveryType } = draft
     const { busId, targetArn } = subscriber
     const renderer = this.#rendererOf(draft)
@@ -70,10 +71,10 @@ export class Courier {
     const madeBody = renderer.makesPayload ? payload : undefined
 
     if (renderer.plansRequest) {
-      const errand = { subscriberArn: subscriber.arn, targetArn, eventIds: [busEvent.entry.id] }
+      const deliveryRef = { subscriberArn: subscriber.arn, targetArn, eventIds: [busEvent.entry.id] }
       const { RetryEveryStatus } = subscriber.retryPolicy
-      const send = await this.apiDestinations.prepare(errand, parameters.HttpParameters, payload, RetryEveryStatus)
-      const pathOf = ({ HttpParameters }: Pinned['parameters']) => HttpParameters?.PathParameterValues
+      const send = await this.apiDestinations.prepare(deliveryRef, parameters.HttpParameters, payload, RetryEveryStatus)
+      const pathOf = ({ HttpParameters }: TransformConfig['parameters']) => HttpParameters?.PathParameterValues
       // The request shows every other resolved parameter, but its URL cannot be taken apart again.
       const isShown =
         parameters === draft.pinned.parameters || sameJson(pathOf(parameters), pathOf(draft.pinned.parameters))
@@ -88,12 +89,12 @@ export class Courier {
    * One result for each attempt. Nothing, if the target was not called: it has changed since they were prepared, or the
    * call had to wait and was no longer wanted.
    */
-  call({ attempts }: Call<Parcel>, isWanted: () => boolean): Promise<AttemptResult[] | undefined> {
+  call({ attempts }: TargetCall<PreparedRequest>, isWanted: () => boolean): Promise<AttemptResult[] | undefined> {
     const send = attempts[0]?.prepared.send
     return send ? send().then(alone) : this.#callForBatch(attempts, isWanted)
   }
 
-  async #callForBatch(attempts: readonly Attempt<Parcel>[], isWanted: () => boolean) {
+  async #callForBatch(attempts: readonly LaunchedAttempt<PreparedRequest>[], isWanted: () => boolean) {
     const loaded = attempts.filter(isLoaded)
     const results = loaded.length === 0 ? [] : await this.#callService(loaded, isWanted)
     return results && attempts.map(({ prepared: { failure } }) => (failure ? { failure } : results.shift()!))
@@ -101,9 +102,9 @@ export class Courier {
 
   /** Nothing, if it stopped being wanted before all of its messages had left. */
   async write(
-    { subscriber, letter }: WriteLetter,
+    { subscriber, letter }: SendDeadLetter,
     isWanted: () => boolean,
-  ): Promise<LetterTried['messages'] | undefined> {
+  ): Promise<DeadLetterResult['messages'] | undefined> {
     const { busId } = subscriber
     const busEvents: BusEvent[] = []
     for (const sequence of letter.sequences)
@@ -119,7 +120,7 @@ export class Courier {
   }
 
   async #callService(
-    attempts: readonly Attempt<{ load: Loaded }>[],
+    attempts: readonly LaunchedAttempt<{ load: RenderedEvent }>[],
     isWanted: () => boolean,
   ): Promise<AttemptResult[] | undefined> {
     const { draft } = attempts[0]!
@@ -149,19 +150,19 @@ export class Courier {
     })
   }
 
-  #rendererOf({ subscriber: { arn: subscriberArn, targetArn }, pinned }: Draft): Renderer {
+  #rendererOf({ subscriber: { arn: subscriberArn, targetArn }, pinned }: PendingAttempt): Renderer {
     const make = () => new Renderer(targetArn, pinned, this.services.isRouted({ subscriberArn, targetArn }))
-    return remembered(this.#renderers, pinned, make)
+    return memoize(this.#renderers, pinned, make)
   }
 
   #evaluate(busId: string, expressions: readonly string[], input: Buffer) {
-    const { clock, chance } = this.context
+    const { clock, random } = this.context
     return this.evaluator.evaluate({
       busId,
       expressions,
       input: input.toString(),
       nowMs: clock.nowMs(),
-      seed: chance.uuid(),
+      seed: random.uuid(),
     })
   }
 }

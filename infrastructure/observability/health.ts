@@ -1,4 +1,4 @@
-import type { LedgerStore } from '../storage/event-store/event-store.js'
+import type { EventStore } from '../storage/event-store/event-store.js'
 import type { Node } from '../cluster/node.js'
 import type { Context } from '../runtime/context.js'
 
@@ -9,7 +9,7 @@ const PATIENCE_MS = 3000
 /** Resolves with whether the ledger can be written. The cause goes to the log, since it may name a path or a host. */
 export type Health = () => Promise<boolean>
 
-export const createHealth = ({ clock, log }: Context, ledger: LedgerStore, node: Node): Health => {
+export const createHealth = ({ clock, log }: Context, ledger: EventStore, node: Node): Health => {
   let last: { readonly atMs: number; readonly isWell: Promise<boolean> } | undefined
   let probing: Promise<void> | undefined
   let wasWell = true

@@ -1,16 +1,16 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
 import type { DeliveryEvent } from '../../domain/delivery/events.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
-import type { Evidence } from '../../projections/queries/context/query.js'
+import type { QueryContext } from '../../projections/queries/context/query.js'
 import type { LogRecord } from '../../projections/queries/logs/log-record.js'
 import type { LogWriter } from '../../projections/queries/logs/log-writer.js'
 import { withoutContents } from '../../projections/queries/logs/log-contents.js'
-import { isLogged, occurrencesIn, type Occurrence } from '../../projections/queries/logs/log-events.js'
+import { isLogged, logEventsIn, type LogEvent } from '../../projections/queries/logs/log-events.js'
 import { isOfWebhook, sourceOf } from '../../projections/metrics/source-calls.js'
 import { loggingOf, webhookRecordOf } from '../../projections/queries/logs/webhook-records.js'
-import { legible } from '../support/escape-controls.js'
+import { escapeControls } from '../support/escape-controls.js'
 import type { Context } from '../runtime/context.js'
 
 /** Takes whole lines. It is not called again until it has settled. */
@@ -21,7 +21,7 @@ export interface LogSink {
 }
 
 /** A webhook's record needs nothing looked up, so it waits ready made. */
-type Waiting = Occurrence | LogRecord
+type Waiting = LogEvent | LogRecord
 
 const WAITING_RECORDS_MAX = 100_000
 const WAITING_BYTES_MAX = 32 * 2 ** 20
@@ -35,7 +35,7 @@ export class LiveLogs {
   /** Those of them that are deleted, until their last deliveries have ended. */
   readonly #leaving = new Set<string>()
   readonly #dropped = new Map<string, number>()
-  #append: Recorded<DeliveryEvent>[] = []
+  #append: RecordedEvent<DeliveryEvent>[] = []
   #waiting: Waiting[] = []
   /** These include what is being written. */
   #load = { records: 0, bytes: 0 }
@@ -47,8 +47,8 @@ export class LiveLogs {
   constructor(
     private readonly context: Context,
     private readonly sink: LogSink | undefined,
-    private readonly evidence: () => Promise<Evidence>,
-    isOwn: (recorded: Recorded<DomainEvent>) => boolean,
+    private readonly queryContext: () => Promise<QueryContext>,
+    isOwn: (recorded: RecordedEvent<DomainEvent>) => boolean,
   ) {
     if (!sink) return
     for (const { id } of context.projections.subscribers.all()) this.#note(id)
@@ -90,24 +90,24 @@ export class LiveLogs {
     }
   }
 
-  #enqueue(append: readonly Recorded<DeliveryEvent>[]): void {
+  #enqueue(append: readonly RecordedEvent<DeliveryEvent>[]): void {
     const { subscribers } = this.context.projections
-    const logged: Occurrence[] = []
-    for (const occurrence of occurrencesIn(append, (id) => this.#logging.has(id))) {
+    const logged: LogEvent[] = []
+    for (const logEvent of logEventsIn(append, (id) => this.#logging.has(id))) {
       // The writer knows the last setting of one that has been deleted.
-      const subscriber = subscribers.byId(occurrence.subscriberId)
-      if (!subscriber || isLogged(occurrence, subscriber.logging)) logged.push(occurrence)
+      const subscriber = subscribers.byId(logEvent.subscriberId)
+      if (!subscriber || isLogged(logEvent, subscriber.logging)) logged.push(logEvent)
     }
     if (logged.length > 0) this.#admit(logged, append)
   }
 
-  #enqueueOfWebhook(recorded: Recorded<DomainEvent>): void {
+  #enqueueOfWebhook(recorded: RecordedEvent<DomainEvent>): void {
     const source = sourceOf(this.context.projections.eventSources, recorded)
     const record = source && webhookRecordOf(recorded, source.arn, loggingOf(source))
     if (record) this.#admit([record], [recorded])
   }
 
-  #admit(logged: readonly Waiting[], append: readonly Recorded<DomainEvent>[]): void {
+  #admit(logged: readonly Waiting[], append: readonly RecordedEvent<DomainEvent>[]): void {
     if (this.#load.records >= WAITING_RECORDS_MAX || this.#load.bytes >= WAITING_BYTES_MAX) return this.#drop(logged)
     for (const each of logged) this.#waiting.push(each)
     let bytes = 0
@@ -126,10 +126,10 @@ export class LiveLogs {
           let lines = ''
           while (next < taken.length && lines.length < WRITTEN_AT_ONCE) {
             const each = taken[next++]!
-            this.#writer ??= createLogWriter(await this.evidence())
+            this.#writer ??= createLogWriter(await this.queryContext())
             const record = 'kind' in each ? await this.#writer(each) : each
             if (record)
-              lines += `${legible(JSON.stringify(this.sink?.omitsContents ? withoutContents(record) : record))}\n`
+              lines += `${escapeControls(JSON.stringify(this.sink?.omitsContents ? withoutContents(record) : record))}\n`
           }
           if (lines) await this.sink?.(lines)
           this.#isFailing = false

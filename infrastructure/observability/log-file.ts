@@ -5,7 +5,7 @@ import { isMap } from '../../domain/aws/shape.js'
 import { readDocument } from '../../domain/support/json/document.js'
 import type { LogRecord } from '../../projections/queries/logs/log-record.js'
 import { withoutContents } from '../../projections/queries/logs/log-contents.js'
-import { legible } from '../support/escape-controls.js'
+import { escapeControls } from '../support/escape-controls.js'
 import { locate } from '../storage/location.js'
 import { OperatorError } from '../support/operator-error.js'
 import type { LogSink } from './live-logs.js'
@@ -41,7 +41,7 @@ const removeContents = async (file: string): Promise<void> => {
     .map((line) => readDocument(line)?.value)
   const lines = records
     .filter((record): record is LogRecord => isMap(record) && isMap(record.details))
-    .map((record) => `${legible(JSON.stringify(withoutContents(record)))}\n`)
+    .map((record) => `${escapeControls(JSON.stringify(withoutContents(record)))}\n`)
   await writeFile(file, lines.join(''))
 }
 

@@ -1,17 +1,17 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { StreamCut } from '../../domain/stream-truncation.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
-import { breachIn, named, type Place } from '../../projections/laws/law.js'
-import type { Fault } from '../../projections/laws/laws.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
+import { violationIn, named, type RecordRef } from '../../projections/laws/law.js'
+import type { LawViolation } from '../../projections/laws/laws.js'
 import type { Head } from '../../projections/ledger/stream-heads.js'
 import type { StoredRecord } from '../storage/event-store/event-store.js'
 import { fromRecord, hashOf } from '../storage/event-store/record-format.js'
 
-type Checked = E.Either<Fault, Recorded<DomainEvent>>
+type Checked = E.Either<LawViolation, RecordedEvent<DomainEvent>>
 
-const unchained = (place: Place, problem: string): Checked =>
-  E.left({ law: 'hashes-chain', ...breachIn(place, problem) })
+const unchained = (place: RecordRef, problem: string): Checked =>
+  E.left({ law: 'hashes-chain', ...violationIn(place, problem) })
 
 export const decoded = (record: StoredRecord): Checked => {
   try {
@@ -32,7 +32,7 @@ export class Chain {
     return revision <= previous.revision && this.#disordered.has(stream)
   }
 
-  check(record: StoredRecord, previous: Head, cut?: Recorded<StreamCut>): Checked {
+  check(record: StoredRecord, previous: Head, cut?: RecordedEvent<StreamCut>): Checked {
     const { stream, revision } = record
     const next = { stream, revision: previous.revision + 1 }
     if (revision !== next.revision) this.#disordered.add(stream)

@@ -2,14 +2,14 @@ import type { Finding } from '../../projections/laws/verification.js'
 import { LAWS, type LawName } from '../../projections/laws/laws.js'
 import type { Witness as AnyWitness } from '../../projections/laws/observations.js'
 import { createMemoryTables } from '../storage/tables/memory-tables.js'
-import { Examination, type Examined } from './verifier.js'
-import type { Sources } from './sources.js'
+import { Verifier, type Examined } from './verifier.js'
+import type { QueryPorts } from './sources.js'
 
 export { LAWS, type LawName }
 export type { Received } from '../../projections/laws/observations.js'
 
 /** Without `savedTables`, there is nothing to compare a rebuild with. */
-type LawSources = Examined & Partial<Pick<Sources, 'savedTables'>>
+type LawSources = Examined & Partial<Pick<QueryPorts, 'savedTables'>>
 
 export type Witness = Pick<AnyWitness, 'received' | 'drained'>
 
@@ -29,14 +29,14 @@ export const checkLaws = async (sources: LawSources, witness: Witness = {}, laws
   if (stray !== undefined) throw new TypeError(`There is no law '${stray}'. There are ${LAW_NAMES.join(', ')}.`)
   const projections = laws.includes('rebuild-equals-live') ? sources.savedTables?.().snapshot() : undefined
   try {
-    const examination = new Examination(sources, {
+    const verifier = new Verifier(sources, {
       laws,
       witness: { ...witness, projections },
       scratch: createMemoryTables(),
       notes: createMemoryTables(),
     })
-    const [firstBad] = await examination.run()
-    return { ok: !firstBad, ...(firstBad && { firstBad }), unchecked: examination.uncheckedLaws }
+    const [firstBad] = await verifier.run()
+    return { ok: !firstBad, ...(firstBad && { firstBad }), unchecked: verifier.uncheckedLaws }
   } finally {
     projections?.close()
   }

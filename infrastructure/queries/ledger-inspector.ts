@@ -6,7 +6,7 @@ import { readingAhead } from '../storage/event-store/sqlite/reading-ahead.js'
 import { locateLasting } from '../storage/location.js'
 import { OperatorError } from '../support/operator-error.js'
 import { Projector } from '../storage/projector/projector.js'
-import { createTurns } from '../support/keyed-mutex.js'
+import { createKeyedMutex } from '../support/keyed-mutex.js'
 import { newestProjections } from '../storage/tables/node-folders.js'
 import { createOverlay, type Overlay } from '../storage/tables/overlay.js'
 import { openScratchTables } from '../storage/tables/sqlite-tables.js'
@@ -14,7 +14,7 @@ import { openSnapshot } from '../storage/tables/sqlite/snapshot.js'
 import { PROJECTIONS_FILE, UnreadableSnapshot } from '../storage/tables/table-store.js'
 import { createInspector, type Inspector } from './inspector.js'
 import { showingProgress } from './progress.js'
-import { createPause, type Sources, type Watch } from './sources.js'
+import { createPause, type QueryPorts, type Watch } from './sources.js'
 
 /** How long a snapshot may keep a server from emptying its write-ahead log. */
 const SNAPSHOT_LEASE_MS = 10_000
@@ -25,7 +25,7 @@ const SNAPSHOT_LEASE_MS = 10_000
  */
 export const inspectLedger = async (
   location: string,
-): Promise<Inspector & { readonly sources: Sources; close(): Promise<void> }> => {
+): Promise<Inspector & { readonly sources: QueryPorts; close(): Promise<void> }> => {
   const opened = await openLedgerToRead(location)
   const place = locateLasting(location)
   const ledger = place.kind === 'folder' ? readingAhead(opened, location) : opened
@@ -51,9 +51,9 @@ export const inspectLedger = async (
     return (tables = overlay)
   }
 
-  const inTurn = createTurns()
+  const withLock = createKeyedMutex()
   const projections = (watch: Watch) =>
-    inTurn('', async () => {
+    withLock('', async () => {
       const catchUp = async () => {
         projector ??= new Projector(ledger, savedTables())
         await projector.catchUp(await showingProgress(ledger, watch))
@@ -67,7 +67,7 @@ export const inspectLedger = async (
       })
     })
 
-  const sources: Sources = {
+  const sources: QueryPorts = {
     ledger,
     projections,
     savedTables,

@@ -8,7 +8,7 @@ import type { Search } from '../../projections/queries/context/query.js'
 import { logEntryOf, type LogEntry } from '../../projections/queries/context/log-entry.js'
 import { yesOrNo } from '../../projections/queries/context/request-fields.js'
 import { createChecker } from '../storage/event-store/checking.js'
-import type { LedgerStore, StoredRecord } from '../storage/event-store/event-store.js'
+import type { EventStore, StoredRecord } from '../storage/event-store/event-store.js'
 import { cutsIn, pagesAfter } from '../storage/event-store/reading.js'
 import { OperatorError } from '../support/operator-error.js'
 import type { Records } from './registry.js'
@@ -31,7 +31,7 @@ export type LogRequest = t.TypeOf<typeof LogRequest>
 
 const PAGE_RECORDS = 500
 
-async function* pagesOf(ledger: LedgerStore, stream: string): AsyncGenerator<StoredRecord[]> {
+async function* pagesOf(ledger: EventStore, stream: string): AsyncGenerator<StoredRecord[]> {
   const read = (from: number) => ledger.read(stream, from, PAGE_RECORDS)
   for (let page = await read(0); page.length > 0; page = await read(page.at(-1)!.revision + 1)) yield page
 }

@@ -1,6 +1,6 @@
 // It imports only a type, because the console's browser code needs it.
-import type { InquiryName } from './registry.js'
+import type { QueryName } from './registry.js'
 
 /** `whatIf` is at `/api/what-if`. */
-export const pathOf = (name: InquiryName): string =>
+export const pathOf = (name: QueryName): string =>
   `/api/${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`

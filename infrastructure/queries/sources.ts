@@ -1,13 +1,13 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { streams } from '../../domain/event-sourcing/streams.js'
-import type { CheckableEvidence } from '../../projections/queries/readers/damage.js'
-import type { Evidence, Reach } from '../../projections/queries/context/query.js'
+import type { CheckableQueryContext } from '../../projections/queries/readers/damage.js'
+import type { QueryContext, Reach } from '../../projections/queries/context/query.js'
 import { readBackwards } from '../../projections/ledger/read-stream.js'
-import type { Recorder } from '../../projections/queries/undelivered/choosing.js'
+import type { WritableQueryContext } from '../../projections/queries/undelivered/choosing.js'
 import type { Projections } from '../../projections/projections.js'
 import type { Evaluator } from '../jsonata/evaluator.js'
 import { createChecker } from '../storage/event-store/checking.js'
-import type { LedgerStore } from '../storage/event-store/event-store.js'
+import type { EventStore } from '../storage/event-store/event-store.js'
 import { readerOf } from '../storage/event-store/reading.js'
 import { fromRecord } from '../storage/event-store/record-format.js'
 import type { TableStore } from '../storage/tables/table-store.js'
@@ -20,8 +20,8 @@ export interface Watch {
 }
 
 /** A ledger to put questions to: a running server's, or one that is read directly. */
-export interface Sources {
-  readonly ledger: LedgerStore
+export interface QueryPorts {
+  readonly ledger: EventStore
   readonly evaluate: Evaluator['evaluate']
   nowMs(): number
   /** Up to date. Where none are saved, making them takes a while. */
@@ -29,16 +29,16 @@ export interface Sources {
   /** The tables as a server has saved them, with their checkpoint. */
   savedTables(): TableStore
   waitFor(stream: string, revision: number, watch: Watch): Promise<void>
-  readonly record?: Recorder['record']
+  readonly record?: WritableQueryContext['record']
   readonly reach?: Reach
   /** Whose question it is, if it came through the server. */
   readonly account?: string
   /** Stands in for reading the ledger, for a caller who may see only part of it. */
-  readonly evidence?: (watch: Watch) => Promise<Evidence>
+  readonly queryContext?: (watch: Watch) => Promise<QueryContext>
 }
 
 /** Evidence, with what only a running server can add to it. */
-export type ServedEvidence = Recorder & CheckableEvidence & Pick<Sources, 'reach'>
+export type ServedQueryContext = WritableQueryContext & CheckableQueryContext & Pick<QueryPorts, 'reach'>
 
 /** How long a question may keep the bus, which shares its thread, waiting. */
 const TURN_MS = 5
@@ -54,9 +54,9 @@ export const createPause = ({ signal }: Watch): (() => Promise<void>) => {
   }
 }
 
-export const evidenceOf = async (sources: Sources, watch: Watch): Promise<ServedEvidence> => {
+export const queryContextOf = async (sources: QueryPorts, watch: Watch): Promise<ServedQueryContext> => {
   const { evaluate, record, reach, account } = sources
-  if (sources.evidence) return { ...(await sources.evidence(watch)), record, reach, account }
+  if (sources.queryContext) return { ...(await sources.queryContext(watch)), record, reach, account }
   const { ledger } = sources
   const reader = readerOf(ledger)
   const pause = createPause(watch)

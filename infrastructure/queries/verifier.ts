@@ -1,27 +1,27 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { isIn } from '../../domain/catalogue.js'
 import type { StreamCut } from '../../domain/stream-truncation.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { copiesAfter } from '../../projections/queries/readers/copies.js'
 import { agesOut } from '../../projections/laws/digest.js'
-import { Audit } from '../../projections/laws/audit.js'
+import { LawRunner } from '../../projections/laws/audit.js'
 import type { Finding } from '../../projections/laws/verification.js'
 import { lastCutOf, leftoverBreach } from '../../projections/laws/cuts.js'
-import { breachIn, type Place } from '../../projections/laws/law.js'
+import { violationIn, type RecordRef } from '../../projections/laws/law.js'
 import { faultOf, LAWS, type LawName } from '../../projections/laws/laws.js'
 import { savedTablesBreach, type ReadableTables } from '../../projections/laws/saved-tables.js'
 import type { Witness } from '../../projections/laws/observations.js'
 import { createProjections } from '../../projections/projections.js'
 import { EMPTY_STREAM } from '../../projections/ledger/stream-heads.js'
-import type { LedgerStore, StoredRecord } from '../storage/event-store/event-store.js'
+import type { EventStore, StoredRecord } from '../storage/event-store/event-store.js'
 import { readerOf } from '../storage/event-store/reading.js'
 import { fromRecord } from '../storage/event-store/record-format.js'
 import { OperatorError } from '../support/operator-error.js'
 import { CHECKPOINTS, checkpointAt, LEDGER, type Checkpoint } from '../storage/projector/checkpoints.js'
 import { UnreadableSnapshot, type TableStore } from '../storage/tables/table-store.js'
 import { Chain, decoded } from './chain.js'
-import type { Sources } from './sources.js'
+import type { QueryPorts } from './sources.js'
 
 /** A commit holds the thread, which may be a server's. */
 const UNCOMMITTED_MAX = 2000
@@ -34,13 +34,13 @@ const unreadable = (error: unknown): never => {
 }
 
 /** Absent unless a rebuild passes through their state, which it does not if they were saved before the last cut. */
-const comparable = (tables: ReadableTables, cuts: readonly Recorded<StreamCut>[]) => {
+const comparable = (tables: ReadableTables, cuts: readonly RecordedEvent<StreamCut>[]) => {
   const { position = '' } = (tables.table(CHECKPOINTS).get(LEDGER) ?? {}) as Partial<Checkpoint>
   const isCurrent = /^\d+$/.test(position) && BigInt(position) >= (cuts.at(-1)?.position ?? 0n)
   return isCurrent ? { tables, position: BigInt(position) } : undefined
 }
 
-export type Examined = Pick<Sources, 'ledger' | 'evaluate' | 'nowMs'>
+export type Examined = Pick<QueryPorts, 'ledger' | 'evaluate' | 'nowMs'>
 
 interface Terms {
   readonly laws: readonly LawName[]
@@ -56,8 +56,8 @@ interface Terms {
 const goOn = () => Promise.resolve()
 
 /** One walk through the stored records, which checks their hashes and hands them to the audit. */
-export class Examination {
-  readonly audit: Audit
+export class Verifier {
+  readonly audit: LawRunner
   readonly nowMs: number
   /** How many records of the retention stream it started from. */
   cutCount = 0
@@ -68,7 +68,7 @@ export class Examination {
   /** The retention stream is damaged, so nothing says where a stream that ages out begins, or what a digest saw of it. */
   #lacksCuts = false
   readonly #chain = new Chain()
-  readonly #ledger: LedgerStore
+  readonly #ledger: EventStore
   readonly #pause: () => Promise<void>
 
   constructor(
@@ -81,7 +81,7 @@ export class Examination {
     this.#ledger = ledger
     this.#pause = pause
     this.nowMs = sources.nowMs()
-    this.audit = new Audit(
+    this.audit = new LawRunner(
       {
         projections: createProjections(scratch),
         nowMs: this.nowMs,
@@ -119,7 +119,7 @@ export class Examination {
     return placed
   }
 
-  async #positionOf({ stream, revision }: Place): Promise<string | undefined> {
+  async #positionOf({ stream, revision }: RecordRef): Promise<string | undefined> {
     const [record] = await this.#ledger.read(stream, revision, 1).catch(() => [])
     return record?.revision === revision ? String(record.position) : undefined
   }
@@ -150,8 +150,8 @@ export class Examination {
     if (saved) await this.#compare(saved.tables)
   }
 
-  async #cutsThrough(end: bigint): Promise<Recorded<StreamCut>[]> {
-    const cuts: Recorded<StreamCut>[] = []
+  async #cutsThrough(end: bigint): Promise<RecordedEvent<StreamCut>[]> {
+    const cuts: RecordedEvent<StreamCut>[] = []
     const chain = new Chain()
     for (let from = 0; ;) {
       const page = await this.#ledger.read(streams.retention, from, Infinity).catch(unreadable)
@@ -171,7 +171,7 @@ export class Examination {
   }
 
   /** A copy that cannot be read is left out here, and the walk names it when it gets there. */
-  async #startFromCopies(cuts: readonly Recorded<StreamCut>[]): Promise<void> {
+  async #startFromCopies(cuts: readonly RecordedEvent<StreamCut>[]): Promise<void> {
     const { scratch } = this.terms
     const copies = copiesAfter(
       readerOf(this.#ledger),
@@ -210,7 +210,7 @@ export class Examination {
       await audit.judge(checked.right).catch(async (error: Error) => {
         await this.#pause()
         if (error instanceof OperatorError) throw error
-        const breach = breachIn(record, `makes no sense after the records before it: ${error.message}`)
+        const breach = violationIn(record, `makes no sense after the records before it: ${error.message}`)
         findings.add(faultOf('causes-come-first', breach), checked.right)
       })
       audit.pass(checked.right)

@@ -2,12 +2,12 @@ import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure, text } from '../../domain/aws/shape.js'
 import { refuse } from '../../domain/event-sourcing/refusal.js'
-import type { Question } from '../../projections/queries/context/query.js'
+import type { Query } from '../../projections/queries/context/query.js'
 import { readDigest, type Part } from '../../projections/laws/digest.js'
 import { verificationOf, type Verification } from '../../projections/laws/verification.js'
-import type { LedgerStore } from '../storage/event-store/event-store.js'
+import type { EventStore } from '../storage/event-store/event-store.js'
 import { cutsIn } from '../storage/event-store/reading.js'
-import { Examination } from './verifier.js'
+import { Verifier } from './verifier.js'
 import type { Records } from './registry.js'
 import { LAW_NAMES } from './laws.js'
 import { showingProgress } from './progress.js'
@@ -25,7 +25,7 @@ const VerifyRequest = structure(
 type VerifyRequest = t.TypeOf<typeof VerifyRequest>
 
 /** Whether retention has meanwhile given up records that the examination had not read, or may have needed again. */
-const wasOvertaken = async (ledger: LedgerStore, { audit, cutCount }: Examination, ok: boolean): Promise<boolean> => {
+const wasOvertaken = async (ledger: EventStore, { audit, cutCount }: Verifier, ok: boolean): Promise<boolean> => {
   const { headOf } = audit.projections.streams
   for await (const { event: cut } of cutsIn(ledger, cutCount))
     if (!ok || cut.beforeRevision - 1 > headOf(cut.stream).revision) return true
@@ -39,7 +39,7 @@ const examine = async ({ sources, watch }: Records, digest: Part[] | undefined) 
   const saved = tables.snapshot()
   const [scratch, notes] = [tables.scratch(), tables.scratch()]
   try {
-    const examination = new Examination(sources, {
+    const verifier = new Verifier(sources, {
       laws: LAW_NAMES,
       witness: { projections: saved, digest },
       scratch,
@@ -47,22 +47,22 @@ const examine = async ({ sources, watch }: Records, digest: Part[] | undefined) 
       pause: createPause(watch),
       reached: await showingProgress(ledger, watch),
     })
-    const answer = verificationOf(examination.audit, {
-      findings: await examination.run(),
-      isCutShort: examination.isCutShort,
-      uncheckedLaws: examination.uncheckedLaws,
+    const answer = verificationOf(verifier.audit, {
+      findings: await verifier.run(),
+      isCutShort: verifier.isCutShort,
+      uncheckedLaws: verifier.uncheckedLaws,
       againstDigest: digest !== undefined,
-      projectionEntries: examination.projectionEntries,
-      nowMs: examination.nowMs,
+      projectionEntries: verifier.projectionEntries,
+      nowMs: verifier.nowMs,
     })
-    return { answer, isOvertaken: await wasOvertaken(ledger, examination, answer.ok).catch(() => false) }
+    return { answer, isOvertaken: await wasOvertaken(ledger, verifier, answer.ok).catch(() => false) }
   } finally {
     for (const each of [saved, scratch, notes]) each.close()
   }
 }
 
 /** Checks the ledger as far as it went when asked. It trusts no projection, so it works on one that has none. */
-export const verify: Question<VerifyRequest, Verification, Records> = {
+export const verify: Query<VerifyRequest, Verification, Records> = {
   request: VerifyRequest,
   async ask(records, { digest }) {
     const keptDigest = digest === undefined ? E.right(undefined) : readDigest(digest)

@@ -78,7 +78,7 @@ export class Background {
   }
 
   /** Keeps trying, with growing pauses, until `work` resolves or the runtime closes. */
-  persist(what: string, work: () => Promise<unknown>): void {
+  retryInBackground(what: string, work: () => Promise<unknown>): void {
     if (this.#isClosed) return
     this.#unfinished++
     const attempt = async (pauseMs: number) => {

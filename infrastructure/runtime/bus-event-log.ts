@@ -1,12 +1,12 @@
 import { LRUCache } from 'lru-cache'
-import { busEventsOf, type Batch, type BusEvent } from '../../domain/publishing/bus-event.js'
+import { busEventsOf, type PublishedRecord, type BusEvent } from '../../domain/publishing/bus-event.js'
 import { indexOf, revisionOf } from '../../domain/publishing/sequence.js'
 import type { ReadBusEvents } from '../../domain/delivery/effects.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { readCopiedPublish } from '../../domain/undelivered/copies.js'
 import { revisionAtTime } from '../../projections/ledger/read-stream.js'
 import type { Kept } from '../../projections/delivery/kept.js'
-import type { LedgerStore, StoredRecord } from '../storage/event-store/event-store.js'
+import type { EventStore, StoredRecord } from '../storage/event-store/event-store.js'
 import { readChecked, readerOf } from '../storage/event-store/reading.js'
 import { fromRecord } from '../storage/event-store/record-format.js'
 
@@ -17,12 +17,12 @@ const BYTES_PER_ENTRY = 400
 const RECORDS_PER_READ = 64
 
 /** Payloads are often views, each of which keeps a whole request or record alive. */
-const bytesOf = ({ busEvents }: Batch): number => {
+const bytesOf = ({ busEvents }: PublishedRecord): number => {
   const own = busEvents.reduce((sum, { payload }) => sum + payload.length, 0)
   return Math.max(own, busEvents[0]?.payload.buffer.byteLength ?? 1) + busEvents.length * BYTES_PER_ENTRY
 }
 
-const batchOf = (record: StoredRecord): Batch => {
+const batchOf = (record: StoredRecord): PublishedRecord => {
   const { event, revision, timeMs } = fromRecord(record)
   const busEvents = event.type === 'BusEventsPublished' ? busEventsOf(event, revision, timeMs) : []
   return { revision, ingestedMs: timeMs, busEvents }
@@ -30,30 +30,30 @@ const batchOf = (record: StoredRecord): Batch => {
 
 /** Reads bus events, keeping recent ones so that what was just published is neither read back nor parsed again. */
 export class BusEventLog {
-  readonly #recent = new LRUCache<string, Batch>({ maxSize: CACHED_BYTES_MAX })
-  readonly #parsed = new LRUCache<string, NonNullable<Batch['documents']>>({ maxSize: PARSED_BYTES_MAX })
-  readonly #copies = new LRUCache<string, Batch>({ maxSize: CACHED_BYTES_MAX })
-  readonly #loading = new Map<string, Promise<Batch | undefined>>()
+  readonly #recent = new LRUCache<string, PublishedRecord>({ maxSize: CACHED_BYTES_MAX })
+  readonly #parsed = new LRUCache<string, NonNullable<PublishedRecord['documents']>>({ maxSize: PARSED_BYTES_MAX })
+  readonly #copies = new LRUCache<string, PublishedRecord>({ maxSize: CACHED_BYTES_MAX })
+  readonly #loading = new Map<string, Promise<PublishedRecord | undefined>>()
 
   constructor(
-    private readonly store: LedgerStore,
+    private readonly store: EventStore,
     private readonly kept: Pick<Kept, 'publishAt'>,
   ) {}
 
-  remember(busId: string, { documents, ...batch }: Batch): void {
+  remember(busId: string, { documents, ...batch }: PublishedRecord): void {
     const [key, size] = [`${busId}/${batch.revision}`, bytesOf(batch)]
     this.#recent.set(key, batch, { size })
     if (documents) this.#parsed.set(key, documents, { size })
   }
 
-  async read({ busId, fromSequence, beforeSequence, history }: ReadBusEvents): Promise<Batch[]> {
+  async read({ busId, fromSequence, beforeSequence, history }: ReadBusEvents): Promise<PublishedRecord[]> {
     const stream = streams.busEvents(busId)
     const below = revisionOf(beforeSequence)
     let from = revisionOf(fromSequence)
     if (history) from = await revisionAtTime(readerOf(this.store), stream, { from, below }, history.notBeforeMs)
     const limit = Math.min(RECORDS_PER_READ, below - from)
 
-    const batches: Batch[] = []
+    const batches: PublishedRecord[] = []
     while (batches.length < limit) {
       const key = `${busId}/${from + batches.length}`
       const batch = this.#recent.get(key)
@@ -83,7 +83,7 @@ export class BusEventLog {
     return busEvent
   }
 
-  async #loadBatch(busId: string, revision: number): Promise<Batch | undefined> {
+  async #loadBatch(busId: string, revision: number): Promise<PublishedRecord | undefined> {
     const copied = this.#copies.get(`${busId}/${revision}`)
     if (copied) return copied
     const [batch] = (await readChecked(this.store, streams.busEvents(busId), revision, 1)).map(batchOf)
@@ -93,7 +93,7 @@ export class BusEventLog {
   }
 
   /** A redriven bus event may have left its own stream. Its copy has only the undelivered part of its publish. */
-  async #loadCopy(busId: string, revision: number): Promise<Batch | undefined> {
+  async #loadCopy(busId: string, revision: number): Promise<PublishedRecord | undefined> {
     const kept = this.kept.publishAt(busId, revision)
     const [copy] = kept
       ? (await readChecked(this.store, streams.undelivered(busId), kept.copyRevision, 1)).map(fromRecord)

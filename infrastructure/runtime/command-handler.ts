@@ -1,16 +1,16 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
-import type { Origin } from '../../domain/event-sourcing/recorded.js'
-import { refuse, type Decision, type Refusable } from '../../domain/event-sourcing/refusal.js'
+import type { EventMetadata } from '../../domain/event-sourcing/recorded.js'
+import { refuse, type Decision, type Result } from '../../domain/event-sourcing/refusal.js'
 import type { StoreOutageEnded } from '../../domain/server/events.js'
 import { categoryOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { Head } from '../../projections/ledger/stream-heads.js'
-import { NO_STREAM, type LedgerStore, type NewRecord } from '../storage/event-store/event-store.js'
-import { fromRecord, toRecord, type Placed } from '../storage/event-store/record-format.js'
+import { NO_STREAM, type EventStore, type NewRecord } from '../storage/event-store/event-store.js'
+import { fromRecord, toRecord, type UncommittedEvent } from '../storage/event-store/record-format.js'
 import type { Clock } from '../support/clock.js'
 import type { Projector } from '../storage/projector/projector.js'
 import type { StoreOutages } from './store-outages.js'
-import { createTurns } from '../support/keyed-mutex.js'
+import { createKeyedMutex } from '../support/keyed-mutex.js'
 
 /** The winner of a race knows the stream's end before the loser has read it, so a busy one could win for ever. */
 const TRIES_UNAIDED = 4
@@ -19,25 +19,25 @@ const BUSY_CATEGORIES = new Set(['events', 'deliveries'])
 
 /** The domain events of one decision. */
 interface Decided {
-  readonly origin: Origin
+  readonly origin: EventMetadata
   readonly events: readonly DomainEvent[]
 }
 
-type Decide = (nowMs: number, head: Head) => Refusable<readonly Decided[]>
+type Decide = (nowMs: number, head: Head) => Result<readonly Decided[]>
 
 /** How nodes that race for a stream let the one that keeps losing through. */
-export interface RightOfWay {
+export interface StreamLock {
   take<A>(stream: string, work: () => Promise<A>): Promise<A>
   /** Resolves when this node may append. Nothing, if it may at once. */
   give(stream: string): Promise<void> | undefined
 }
 
-const UNCONTESTED: RightOfWay = { take: (_, work) => work(), give: () => undefined }
+const UNCONTESTED: StreamLock = { take: (_, work) => work(), give: () => undefined }
 
 /** The shell around every decider: it decides on projected state, appends, and retries a conflict. */
-export class Journal {
-  rightOfWay = UNCONTESTED
-  readonly #inTurn = createTurns()
+export class CommandHandler {
+  streamLock = UNCONTESTED
+  readonly #withLock = createKeyedMutex()
   readonly #stop = new AbortController()
   readonly #waiters = new Set<{ isMet: () => boolean; resolve: () => void; reject: (error: Error) => void }>()
   /** Streams whose last append failed, and may have been written all the same. */
@@ -47,7 +47,7 @@ export class Journal {
   #nextLookup: Promise<bigint> | undefined
 
   constructor(
-    private readonly store: LedgerStore,
+    private readonly store: EventStore,
     private readonly projector: Projector,
     private readonly clock: Clock,
     private readonly outages: StoreOutages,
@@ -114,24 +114,24 @@ export class Journal {
 
   transact(
     stream: string,
-    origin: Origin,
+    origin: EventMetadata,
     decide: (nowMs: number) => Decision<DomainEvent>,
-  ): Promise<Refusable<number>> {
+  ): Promise<Result<number>> {
     return this.transactMany(stream, (nowMs) =>
       E.map((events: readonly DomainEvent[]) => [{ origin, events }])(decide(nowMs)),
     )
   }
 
   /** Several callers' decisions in one append. Resolves with their time, once they are synced and projected. */
-  transactMany(stream: string, decide: Decide): Promise<Refusable<number>> {
-    return this.#inTurn(stream, async () => {
-      const givingWay = this.rightOfWay.give(stream)
+  transactMany(stream: string, decide: Decide): Promise<Result<number>> {
+    return this.#withLock(stream, async () => {
+      const givingWay = this.streamLock.give(stream)
       if (givingWay) await givingWay
       // A conflict would tell only a decision that appends. One that refuses or finds nothing to do would be wrong.
       if (this.#inDoubt.has(stream)) await this.catchUp().then(() => this.#inDoubt.delete(stream))
       return (
         (await this.#tryToAppend(stream, decide, TRIES_UNAIDED)) ??
-        (await this.rightOfWay.take(stream, () => this.#tryToAppend(stream, decide, TRIES_MAX))) ??
+        (await this.streamLock.take(stream, () => this.#tryToAppend(stream, decide, TRIES_MAX))) ??
         refuse('ConcurrentModification', 'Other changes to this resource kept getting in first. Try again.')
       )
     })
@@ -155,7 +155,7 @@ export class Journal {
     decide: Decide,
     triesMax: number,
     recordsOutage = false,
-  ): Promise<Refusable<number> | undefined> {
+  ): Promise<Result<number> | undefined> {
     for (let tries = 0; tries < triesMax; tries++) {
       if (this.#end) throw this.#end
       const head = this.projector.projections.streams.headOf(stream)
@@ -205,7 +205,7 @@ export class Journal {
       events.forEach((event, index) => {
         const revision = head.revision + 1 + records.length
         const endsAppend = index === events.length - 1
-        const placed: Placed = {
+        const placed: UncommittedEvent = {
           stream,
           revision,
           timeMs,

@@ -1,14 +1,14 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
-import type { Origin } from '../../domain/event-sourcing/recorded.js'
-import type { Decision, Refusable } from '../../domain/event-sourcing/refusal.js'
+import type { EventMetadata } from '../../domain/event-sourcing/recorded.js'
+import type { Decision, Result } from '../../domain/event-sourcing/refusal.js'
 import type { Context } from './context.js'
 
 /** One command on one resource. */
 export interface Execution<State, Change> {
   readonly stream: string
   /** What the resource is before the command. For a create, that is what an earlier call with its token made. */
-  readonly load: () => Refusable<State | undefined>
+  readonly load: () => Result<State | undefined>
   readonly decide: (state: State | undefined, nowMs: number) => Decision<Change>
   readonly evolve: (state: State | undefined, change: Change, timeMs: number) => State | undefined
 }
@@ -19,9 +19,9 @@ export interface Execution<State, Change> {
  */
 export const execute = async <State, Change extends DomainEvent>(
   context: Context,
-  origin: Origin,
+  origin: EventMetadata,
   { stream, load, decide, evolve }: Execution<State, Change>,
-): Promise<Refusable<State>> => {
+): Promise<Result<State>> => {
   let state: State | undefined
   const recorded = await context.transact(stream, origin, (nowMs) => {
     const loaded = load()

@@ -1,16 +1,16 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn, type Home } from '../../domain/aws/arn.js'
+import { parseArn, type AccountRegion } from '../../domain/aws/arn.js'
 import { acceptsPublishing, type Bus } from '../../domain/aggregates/bus/state.js'
-import { busEventsOf, type Batch } from '../../domain/publishing/bus-event.js'
+import { busEventsOf, type PublishedRecord } from '../../domain/publishing/bus-event.js'
 import { publish, type EntryResult, type Original, type Publication } from '../../domain/publishing/publish.js'
 import type { Submitted } from '../../domain/publishing/submission.js'
 import { PublishThrottle } from '../../domain/publishing/throttle.js'
-import type { Origin } from '../../domain/event-sourcing/recorded.js'
-import { refuse, type Refusable } from '../../domain/event-sourcing/refusal.js'
+import type { EventMetadata } from '../../domain/event-sourcing/recorded.js'
+import { refuse, type Result } from '../../domain/event-sourcing/refusal.js'
 import { idOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { BusEventLog } from './bus-event-log.js'
 import type { Context } from './context.js'
-import type { Journal } from './command-handler.js'
+import type { CommandHandler } from './command-handler.js'
 
 const WAITING_BYTES_MAX = 64 * 2 ** 20
 /** Parsed data is up to twenty times the size of its text, so it is kept only for the front of the queue. */
@@ -18,18 +18,18 @@ const PARSED_BYTES_MAX = 2 * 2 ** 20
 const BYTES_PER_ENTRY = 400
 
 interface Request {
-  readonly origin: Origin
+  readonly origin: EventMetadata
   readonly account: string
   readonly submitted: readonly Submitted[]
 }
 
 /** `region` is where the bus is looked for, and whose rate limit the account spends. */
-interface Put extends Request, Home {
-  readonly authorize: (bus: Bus) => Refusable<unknown>
+interface Put extends Request, AccountRegion {
+  readonly authorize: (bus: Bus) => Result<unknown>
 }
 
 interface Published extends Publication {
-  readonly origin: Origin
+  readonly origin: EventMetadata
   /** Of its first record. */
   readonly revision: number
 }
@@ -37,7 +37,7 @@ interface Published extends Publication {
 /** The requests that will share one append. */
 interface Round {
   readonly requests: Request[]
-  readonly published: Promise<Refusable<Published[]>>
+  readonly published: Promise<Result<Published[]>>
 }
 
 /** Appends to each bus's events. Requests that arrive while one append is under way share the next. */
@@ -48,7 +48,7 @@ export class Publisher {
 
   constructor(
     private readonly context: Context,
-    private readonly journal: Journal,
+    private readonly commandHandler: CommandHandler,
     private readonly busEvents: BusEventLog,
   ) {
     this.#throttle = new PublishThrottle(context.settings.quotas)
@@ -63,7 +63,7 @@ export class Publisher {
   async put(
     busArn: string,
     { origin, account, region, submitted, authorize }: Put,
-  ): Promise<Refusable<readonly EntryResult[]>> {
+  ): Promise<Result<readonly EntryResult[]>> {
     const { clock, projections } = this.context
     const bus = E.flatMap(E.tap(projections.buses.inRegion(busArn, region), authorize), acceptsPublishing)
     if (E.isLeft(bus)) return bus
@@ -73,7 +73,7 @@ export class Publisher {
     return E.isLeft(admitted) ? admitted : this.#append(bus.right.id, { origin, account, submitted: admitted.right })
   }
 
-  async #append(busId: string, request: Request): Promise<Refusable<readonly EntryResult[]>> {
+  async #append(busId: string, request: Request): Promise<Result<readonly EntryResult[]>> {
     if (this.#waitingBytes > PARSED_BYTES_MAX)
       for (const each of request.submitted) if (E.isRight(each)) each.right.document = undefined
     const bytes = request.submitted.reduce(
@@ -94,9 +94,9 @@ export class Publisher {
   #startRound(busId: string): Round {
     const requests: Request[] = []
     const close = () => this.#gathering.get(busId)?.requests === requests && this.#gathering.delete(busId)
-    const run = async (): Promise<Refusable<Published[]>> => {
+    const run = async (): Promise<Result<Published[]>> => {
       let published: Published[] = []
-      const time = await this.journal.transactMany(streams.busEvents(busId), (nowMs, head) => {
+      const time = await this.commandHandler.transactMany(streams.busEvents(busId), (nowMs, head) => {
         close()
         published = this.#decide(busId, requests, head.revision + 1, nowMs)
         return E.right(published)
@@ -112,8 +112,8 @@ export class Publisher {
   }
 
   #decide(busId: string, requests: readonly Request[], firstRevision: number, nowMs: number): Published[] {
-    const { chance, projections } = this.context
-    const uuid = () => chance.uuid()
+    const { random, projections } = this.context
+    const uuid = () => random.uuid()
     const taken = new Map<string, Original>()
     const originalOf = (key: string) => taken.get(key) ?? projections.deduplication.originalOf(busId, key)
     let nextRevision = firstRevision
@@ -127,7 +127,7 @@ export class Publisher {
   }
 }
 
-const batchesOf = ({ events, accepted, revision }: Published, ingestedMs: number): Batch[] =>
+const batchesOf = ({ events, accepted, revision }: Published, ingestedMs: number): PublishedRecord[] =>
   events.map((event, offset) =>
     event.type === 'BusEventsPublished'
       ? {

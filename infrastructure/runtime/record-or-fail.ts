@@ -1,13 +1,13 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
-import type { Origin } from '../../domain/event-sourcing/recorded.js'
+import type { EventMetadata } from '../../domain/event-sourcing/recorded.js'
 import type { Context } from './context.js'
 
 /** For the server's own decisions. No caller could be told of a refusal, so losing to other writers is a failure. */
 export const recordOrFail = async (
   context: Context,
   stream: string,
-  origin: Origin,
+  origin: EventMetadata,
   decide: () => readonly DomainEvent[],
 ): Promise<void> => {
   const recorded = await context.transact(stream, origin, () => E.right(decide()))

@@ -4,22 +4,22 @@ import { holderAfter, isHandover, NODE_EVENTS_KEPT_MS } from '../../domain/serve
 import type { StreamCut } from '../../domain/stream-truncation.js'
 import { SWEEP_INTERVAL_MS } from '../../domain/delivery/dispatcher/sweeper.js'
 import { sequencesIn } from '../../domain/delivery/events.js'
-import { evolveProgress, type Progress } from '../../domain/delivery/progress.js'
+import { evolveProgress, type SubscriptionProgress } from '../../domain/delivery/progress.js'
 import { sameJson } from '../../domain/support/json/canonical.js'
 import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { REFUSALS_KEPT_MS } from '../../domain/server/events.js'
-import { evolveTimeline, reachBack, type Timeline } from '../../domain/server/timeline.js'
+import { evolveTimeline, subtractUptime, type Timeline } from '../../domain/server/timeline.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { planCompaction } from '../../projections/queries/undelivered/compaction.js'
 import { readOne, readStream, revisionAtTime } from '../../projections/ledger/read-stream.js'
 import type { Applied } from '../../projections/delivery/record-index.js'
-import type { LedgerStore } from '../storage/event-store/event-store.js'
+import type { EventStore } from '../storage/event-store/event-store.js'
 import { readerOf } from '../storage/event-store/reading.js'
 import { DamagedRecord } from '../storage/event-store/record-format.js'
 import type { Context } from './context.js'
 import { recordOrFail } from './record-or-fail.js'
-import { createTurns } from '../support/keyed-mutex.js'
+import { createKeyedMutex } from '../support/keyed-mutex.js'
 import { canUseCopy, Copier, letOthersRun, type RevisionInForce } from './undelivered-copies.js'
 
 /** Cuts are kept for ever, so they are not made often. Delivery observes the period to the millisecond regardless. */
@@ -42,13 +42,13 @@ type TimelineAt = (position: bigint) => Timeline
  * then drops records.
  */
 export class Retention {
-  readonly #inTurn = createTurns()
+  readonly #withLock = createKeyedMutex()
   readonly #droppedBefore = new Map<string, number>()
   #cancelNextPass: (() => void) | undefined
 
   constructor(
     private readonly context: Context,
-    private readonly store: LedgerStore,
+    private readonly store: EventStore,
     private readonly checkpoint: () => void,
     private readonly isLeader: () => boolean,
   ) {}
@@ -63,7 +63,7 @@ export class Retention {
     this.#cancelNextPass?.()
     this.#cancelNextPass = clock.at(clock.nowMs() + delayMs, () => {
       this.#cancelNextPass = undefined
-      this.context.inBackground('applying retention', () => this.#inTurn('pass', () => this.#pass()))
+      this.context.inBackground('applying retention', () => this.#withLock('pass', () => this.#pass()))
     })
   }
 
@@ -154,8 +154,8 @@ export class Retention {
   /** It cuts only once some record has outstayed its time by `slackMs`. */
   async #keepOnly(stream: string, keptMs: number, nowMs: number, slackMs = 0): Promise<void> {
     const { timeline } = this.context.projections.server()
-    const isDue = await this.#hasOlder(stream, reachBack(timeline, nowMs, keptMs + slackMs))
-    await this.#cut(stream, isDue ? await this.#revisionAt(stream, reachBack(timeline, nowMs, keptMs)) : 0)
+    const isDue = await this.#hasOlder(stream, subtractUptime(timeline, nowMs, keptMs + slackMs))
+    await this.#cut(stream, isDue ? await this.#revisionAt(stream, subtractUptime(timeline, nowMs, keptMs)) : 0)
   }
 
   /** Folds the records that are to go, for the cut to carry. */
@@ -165,10 +165,10 @@ export class Retention {
     const agedBefore = await this.#revisionAt(stream, keptFromMs)
     const retainedFrom = this.#firstRevision(streams.busEvents(busId))
     const timelineAt = await readTimelines()
-    const changed = new Map<string, Progress>()
+    const changed = new Map<string, SubscriptionProgress>()
     const book = {
       get: (id: string) => changed.get(id) ?? projections.streams.carriedProgressOf(id),
-      set: (id: string, progress: Progress) => changed.set(id, progress),
+      set: (id: string, progress: SubscriptionProgress) => changed.set(id, progress),
     }
     let { beforeRevision, matchedBeforeSequence, holder } = projections.streams.cutOf(stream)
     for await (const recorded of readStream(readerOf(this.store), stream, {
@@ -193,10 +193,10 @@ export class Retention {
   }
 
   #revisionsInForce(): RevisionInForce {
-    const { trail, streams: heads } = this.context.projections
+    const { recordIndex, streams: heads } = this.context.projections
     const applied = new Map<string, readonly Applied[]>()
     return (id, revision) => {
-      const own = applied.get(id) ?? trail.appliedTo(id)
+      const own = applied.get(id) ?? recordIndex.appliedTo(id)
       applied.set(id, own)
       return (
         (own.findLast(({ recordRevision }) => recordRevision < revision) ?? heads.carriedProgressOf(id))?.revision ?? 0
@@ -205,7 +205,7 @@ export class Retention {
   }
 
   /** A redrive of kept bus events outlives them in their own stream, and a rebuild needs it while a delivery is open. */
-  #isOpenRedrive({ event, timeMs }: Recorded<DomainEvent>): boolean {
+  #isOpenRedrive({ event, timeMs }: RecordedEvent<DomainEvent>): boolean {
     if (event.type !== 'DeliveriesRedriven') return false
     const backlog = this.context.projections.deliveries.backlogOf(event.subscriberId)
     return sequencesIn(event).some((sequence) => backlog.find(sequence)?.delivery.redrive?.atMs === timeMs)

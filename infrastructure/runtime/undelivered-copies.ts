@@ -3,7 +3,7 @@
 import { isDismissal, isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
 import type { Delivery } from '../../domain/delivery/view.js'
 import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import {
   FactGatherer,
@@ -18,7 +18,7 @@ import type { Sequences } from '../../projections/delivery/deliveries.js'
 import type { Revisions } from '../../projections/ledger/read-stream.js'
 import type { KeptPublish } from '../../projections/delivery/kept.js'
 import type { Projections } from '../../projections/projections.js'
-import type { LedgerStore } from '../storage/event-store/event-store.js'
+import type { EventStore } from '../storage/event-store/event-store.js'
 import { readChecked } from '../storage/event-store/reading.js'
 import { DamagedRecord, fromRecord } from '../storage/event-store/record-format.js'
 import type { Context } from './context.js'
@@ -50,8 +50,8 @@ export const canUseCopy =
 /** One subscriber's failed deliveries in the range, and then those that a redrive has opened again. */
 function* undeliveredIn(projections: Projections, subscriberId: string, range: Sequences, keptFromMs: number) {
   const failed = function* (): Generator<Undelivered, void> {
-    for (const [, badEnd] of projections.badEnds.within(subscriberId, range))
-      if (isFailure(badEnd) && badEnd.ingestedMs >= keptFromMs) yield badEnd
+    for (const [, redrivableDelivery] of projections.redrivableDeliveries.within(subscriberId, range))
+      if (isFailure(redrivableDelivery) && redrivableDelivery.ingestedMs >= keptFromMs) yield redrivableDelivery
   }
   const redriven = function* (): Generator<Undelivered, void> {
     for (const open of projections.deliveries.openWithin(subscriberId, range))
@@ -88,7 +88,7 @@ const nextToCopy = (
   return { publishes, below: page.below }
 }
 
-const isFact = (recorded: Recorded<DomainEvent>): recorded is Recorded<DeliveryFact> =>
+const isFact = (recorded: RecordedEvent<DomainEvent>): recorded is RecordedEvent<DeliveryFact> =>
   isOfDelivery(recorded) || isDismissal(recorded)
 
 /** By subscriber, the revisions of the publishes that a domain event is about. */
@@ -107,7 +107,7 @@ const publishesIn = (event: DeliveryFact): Map<string, Set<number>> => {
 export class Copier {
   constructor(
     private readonly context: Context,
-    private readonly store: LedgerStore,
+    private readonly store: EventStore,
     private readonly busId: string,
   ) {}
 
@@ -120,7 +120,7 @@ export class Copier {
 
   /** Adds to the copies what the deliveries records before that revision say of their bus events. */
   async copyDeliveries(beforeRevision: number, revisionInForce: RevisionInForce): Promise<void> {
-    const { kept, trail } = this.context.projections
+    const { kept, recordIndex } = this.context.projections
     let [page, bytes] = [[] as KeptPublish[], 0]
     let revisions = new Set<number>()
     for (let from = 0, isLast = false; !isLast;) {
@@ -128,7 +128,7 @@ export class Copier {
       isLast = publishes.length < PUBLISHES_AT_ONCE
       for (const publish of publishes) {
         from = publish.revision + 1
-        const mentions = trail
+        const mentions = recordIndex
           .deliveriesMentioning(this.busId, sequenceAt(publish.revision), sequenceAt(from) - 1)
           .filter((revision) => revision >= publish.deliveriesBefore && revision < beforeRevision)
         if (mentions.length === 0) continue
@@ -168,7 +168,9 @@ export class Copier {
       .subscribersOf(this.busId)
       .map(({ id }) => id)
       .filter(
-        (id) => projections.badEnds.failuresSince(id, 0) > 0 || projections.deliveries.progressIfAny(id)?.redriven,
+        (id) =>
+          projections.redrivableDeliveries.failuresSince(id, 0) > 0 ||
+          projections.deliveries.progressIfAny(id)?.redriven,
       )
     for (let { from } = range; from < range.below;) {
       const { publishes, below } = nextToCopy(projections, subscriberIds, { ...range, from }, keptFromMs)
@@ -209,19 +211,19 @@ export class Copier {
     }
   }
 
-  async *#copiesOf(publishes: readonly KeptPublish[]): AsyncGenerator<Recorded<BusEventsKept>> {
+  async *#copiesOf(publishes: readonly KeptPublish[]): AsyncGenerator<RecordedEvent<BusEventsKept>> {
     const revisions = publishes.map(({ copyRevision }) => copyRevision)
     for await (const recorded of this.#recordsAt(streams.undelivered(this.busId), revisions))
       if (isIn('undelivered', recorded)) yield recorded
   }
 
   /** Passes over a record that has just been dropped. One that is damaged is logged, so that it costs only itself. */
-  async *#recordsAt(stream: string, revisions: readonly number[]): AsyncGenerator<Recorded<DomainEvent>> {
+  async *#recordsAt(stream: string, revisions: readonly number[]): AsyncGenerator<RecordedEvent<DomainEvent>> {
     for (let next = 0, singlyBefore = 0; next < revisions.length;) {
       const first = revisions[next]!
       let length = 1
       while (next >= singlyBefore && length < RECORDS_PER_READ && revisions[next + length] === first + length) length++
-      let page: Recorded<DomainEvent>[] = []
+      let page: RecordedEvent<DomainEvent>[] = []
       try {
         page = (await readChecked(this.store, stream, first, length)).map(fromRecord)
       } catch (err) {

@@ -1,4 +1,4 @@
-import type { Sources } from '../queries/sources.js'
+import type { QueryPorts } from '../queries/sources.js'
 import { Background } from '../runtime/background.js'
 import { checkpointRegularly } from '../storage/projector/checkpoints.js'
 import type { Node } from '../cluster/node.js'
@@ -6,7 +6,7 @@ import { storeOutageEnded } from '../cluster/server-events.js'
 import { createSharedNode } from '../cluster/shared-node.js'
 import { createSoleNode } from '../cluster/sole-node.js'
 import type { Context } from '../runtime/context.js'
-import { Journal } from '../runtime/command-handler.js'
+import { CommandHandler } from '../runtime/command-handler.js'
 import type { Ports } from './ports.js'
 import { Projector } from '../storage/projector/projector.js'
 import type { Settings } from '../settings/settings.js'
@@ -14,7 +14,7 @@ import { StoreOutages } from '../runtime/store-outages.js'
 
 /** What the API and delivery both stand on: projections that follow the ledger, and the one way to write to it. */
 export const startCore = async (ports: Ports, settings: Settings) => {
-  const { ledger, tables, evaluator, chance, log, nodeName } = ports
+  const { ledger, tables, evaluator, random, log, nodeName } = ports
   const projector = new Projector(ledger, tables, () =>
     log.info({}, 'There are no usable projections, so they are being built from the ledger'),
   )
@@ -34,12 +34,12 @@ export const startCore = async (ports: Ports, settings: Settings) => {
   const background = new Background(ports.clock, log, fail)
   const { clock } = background
   const storeOutages: StoreOutages = new StoreOutages(ports.clock, {
-    record: (sinceMs) => journal.recordOutage((nowMs) => storeOutageEnded(context, sinceMs, nowMs)),
-    probe: () => journal.catchUp(),
+    record: (sinceMs) => commandHandler.recordOutage((nowMs) => storeOutageEnded(context, sinceMs, nowMs)),
+    probe: () => commandHandler.catchUp(),
     onBegin() {
       log.warn({}, 'The store is away. Until it is back, nothing is sent and nothing ages')
       clock.at(0, () =>
-        background.persist('recording an outage of the store', async () => storeOutages.recordPending()),
+        background.retryInBackground('recording an outage of the store', async () => storeOutages.recordPending()),
       )
     },
     onEnd() {
@@ -47,36 +47,36 @@ export const startCore = async (ports: Ports, settings: Settings) => {
       background.retryNow()
     },
   })
-  const journal = new Journal(
+  const commandHandler = new CommandHandler(
     ledger,
     projector,
     ports.clock,
     storeOutages,
     nodeName === undefined ? Infinity : settings.leaseMs,
   )
-  const following = journal.follow().catch(fail)
+  const following = commandHandler.follow().catch(fail)
   const context: Context = {
     clock,
-    chance,
+    random,
     log,
     settings,
     projections,
     storeOutages,
-    transact: (stream, origin, decide) => background.track(journal.transact(stream, origin, decide)),
+    transact: (stream, origin, decide) => background.track(commandHandler.transact(stream, origin, decide)),
     catchUp: () => node.catchUp(),
-    inTurn: (key, work) => node.inTurn(key, work),
-    fence: (stream) => (nodeName === undefined ? Promise.resolve() : journal.fence(stream)),
+    withLock: (key, work) => node.withLock(key, work),
+    fence: (stream) => (nodeName === undefined ? Promise.resolve() : commandHandler.fence(stream)),
     onRecorded: (listener) => projector.onRecorded(listener),
     onRecordedElsewhere: (listener) =>
       projector.onRecorded((each) => projector.expected.has(each.hash) || listener(each)),
-    inBackground: (what, work) => background.persist(what, work),
+    inBackground: (what, work) => background.retryInBackground(what, work),
   }
   const node: Node =
-    nodeName === undefined ? createSoleNode(context) : createSharedNode(context, journal, ports.clock, nodeName)
+    nodeName === undefined ? createSoleNode(context) : createSharedNode(context, commandHandler, ports.clock, nodeName)
 
   checkpointRegularly(projector, clock)
 
-  const sources: Sources = {
+  const sources: QueryPorts = {
     ledger,
     evaluate: (evaluation) => evaluator.evaluate(evaluation),
     nowMs: () => clock.nowMs(),
@@ -85,8 +85,18 @@ export const startCore = async (ports: Ports, settings: Settings) => {
       return projections
     },
     savedTables: () => (projector.checkpoint(), tables),
-    waitFor: (stream, revision, { signal }) => journal.waitFor(stream, revision, signal),
+    waitFor: (stream, revision, { signal }) => commandHandler.waitFor(stream, revision, signal),
   }
 
-  return { context, background, journal, projector, node, sources, following, failure, hasFailed: () => hasFailed }
+  return {
+    context,
+    background,
+    commandHandler,
+    projector,
+    node,
+    sources,
+    following,
+    failure,
+    hasFailed: () => hasFailed,
+  }
 }

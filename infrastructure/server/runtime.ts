@@ -1,7 +1,7 @@
 import type { Caller } from '../../domain/event-sourcing/recorded.js'
 import { createService, type Service } from '../api/service.js'
 import { createWebhooks, type Webhooks } from '../api/webhooks/webhooks.js'
-import { evidenceOf, type Sources } from '../queries/sources.js'
+import { queryContextOf, type QueryPorts } from '../queries/sources.js'
 import { readerOf } from '../storage/event-store/reading.js'
 import { createHealth, type Health } from '../observability/health.js'
 import { LiveLogs } from '../observability/live-logs.js'
@@ -12,8 +12,8 @@ import { ServiceTargets } from '../delivery/targets/services/service-targets.js'
 import { BusEventLog } from '../runtime/bus-event-log.js'
 import type { Context } from '../runtime/context.js'
 import { startCore } from './core.js'
-import { Courier } from '../delivery/sender.js'
-import { Delivery } from '../delivery/effect-runner.js'
+import { Sender } from '../delivery/sender.js'
+import { EffectRunner } from '../delivery/effect-runner.js'
 import { recentRequests } from '../delivery/recent-requests.js'
 import type { Ports } from './ports.js'
 import { Publisher } from '../runtime/publisher.js'
@@ -28,7 +28,7 @@ export interface Runtime {
   readonly operations: readonly string[]
   readonly webhooks: Webhooks
   /** What the investigations work on. A redrive is recorded as that caller's. */
-  readonly sourcesFor: (caller: Caller) => Sources
+  readonly sourcesFor: (caller: Caller) => QueryPorts
   readonly health: Health
   readonly subscriberLogs: LiveLogs
   /** Resolves with the cause if the bus can no longer work. It should then be closed. */
@@ -46,19 +46,19 @@ const HELD =
 export const startRuntime = async (ports: Ports, settings: Settings): Promise<Runtime> => {
   const { ledger, secrets, transport, evaluator, log, mayResume } = ports
   const core = await startCore(ports, settings)
-  const { context, background, journal, projector, node, sources } = core
+  const { context, background, commandHandler, projector, node, sources } = core
   const { clock, projections } = context
 
   const subscriberLogs = new LiveLogs(
     context,
     ports.logSink,
-    () => evidenceOf(sources, {}),
+    () => queryContextOf(sources, {}),
     ({ hash }) => projector.expected.has(hash),
   )
 
   const busEvents = new BusEventLog(ledger, projections.kept)
   const apiDestinations = createApiDestinationTarget(context, secrets, transport)
-  const publisher = new Publisher(context, journal, busEvents)
+  const publisher = new Publisher(context, commandHandler, busEvents)
   // Closing cancels the context's timers, and then waits for calls that only their deadlines may end.
   const services = new ServiceTargets(settings, ports.clock, createForwarder(publisher, ports.onForward))
   const webhooks = createWebhooks(context, publisher, secrets)
@@ -75,14 +75,14 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   } catch (error) {
     await background.close()
     await node.leave(false)
-    journal.stop()
+    commandHandler.stop()
     throw error
   }
   const beginDelivering = (): void => {
     apiDestinations.start()
-    const courier = new Courier(context, busEvents, evaluator, apiDestinations, services)
-    node.deliver((tenure) =>
-      new Delivery(context, background, busEvents, readerOf(ledger), courier, tenure).remembering(recent),
+    const sender = new Sender(context, busEvents, evaluator, apiDestinations, services)
+    node.deliver((ownership) =>
+      new EffectRunner(context, background, busEvents, readerOf(ledger), sender, ownership).remembering(recent),
     )
     new Retention(
       context,
@@ -123,7 +123,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
         await node.leave(!core.hasFailed() && !background.hasGivenUp)
         if (!core.hasFailed()) projector.checkpoint()
       } finally {
-        journal.stop()
+        commandHandler.stop()
         await Promise.all([core.following, services.close()])
       }
     },

@@ -4,11 +4,11 @@ import { listen } from './endpoints.js'
 import { checkAddress } from '../api/http/http-server.js'
 import { createIsolatedEvaluator } from '../jsonata/isolated-evaluator.js'
 import { inspectorOver, rowsFrom, type Inspector } from '../queries/inspector.js'
-import { legible } from '../support/escape-controls.js'
+import { escapeControls } from '../support/escape-controls.js'
 import { DEFAULT_LEDGER } from '../storage/location.js'
 import { openLogSink } from '../observability/log-file.js'
 import { startRecovering } from './recovery.js'
-import { systemChance } from '../support/random.js'
+import { systemRandom } from '../support/random.js'
 import type { Log } from '../support/log.js'
 import { startRuntime } from './runtime.js'
 import { settingsFrom, type Settings } from '../settings/settings.js'
@@ -42,7 +42,7 @@ export interface Server {
 }
 
 /** JSON leaves some controls as they are, and a warning may quote a target. */
-const toTerminal = { write: (line: string) => void process.stderr.write(`${legible(line.trimEnd())}\n`) }
+const toTerminal = { write: (line: string) => void process.stderr.write(`${escapeControls(line.trimEnd())}\n`) }
 
 const warningsOnly = (): Log => pino({ level: 'warn', timestamp: pino.stdTimeFunctions.isoTime }, toTerminal)
 
@@ -68,7 +68,7 @@ const startRun = async ({ ledger, secrets, secretsKey, host, port, log }: Place,
     const storage = await openStorage(ledger, { secretsKey, secrets, log })
     closers.push(() => closeStorage(storage))
     const evaluator = opened(createIsolatedEvaluator())
-    const ports = { ...storage, transport, evaluator, clock: createSystemClock(), chance: systemChance, log }
+    const ports = { ...storage, transport, evaluator, clock: createSystemClock(), random: systemRandom, log }
     const logSink = await openLogSink(settings.subscriberLog, ledger)
     await transport.ready
     const runtime = opened(await startRuntime({ ...ports, logSink }, settings))
@@ -96,7 +96,7 @@ export const startServer = async (options: ServerOptions = {}): Promise<Server> 
   }, log)
   const caller = { account: settings.account, region: DEFAULT_REGION, keyLabel: 'library', verified: false }
   const inspector = inspectorOver((...question) =>
-    rowsFrom(bus.current().runtime.sourcesFor({ ...caller, requestId: systemChance.uuid() }))(...question),
+    rowsFrom(bus.current().runtime.sourcesFor({ ...caller, requestId: systemRandom.uuid() }))(...question),
   )
   let closing: Promise<void> | undefined
   return { endpoint: bus.current().endpoint, inspector, failure: bus.failure, close: () => (closing ??= bus.close()) }

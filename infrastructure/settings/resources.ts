@@ -1,12 +1,12 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { CreateApiDestinationRequest } from '../../domain/aggregates/api-destination/requests.js'
-import { DEFAULT_REGION, REGION, type Home } from '../../domain/aws/arn.js'
+import { DEFAULT_REGION, REGION, type AccountRegion } from '../../domain/aws/arn.js'
 import { anyStructure, isMap, structure, text } from '../../domain/aws/shape.js'
 import { unknownMemberProblems } from '../../domain/aws/unknown-members.js'
 import { CreateBusRequest } from '../../domain/aggregates/bus/requests.js'
 import { CreateConnectionRequest } from '../../domain/aggregates/connection/requests.js'
 import { KINDS, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
-import { standInArn } from '../../domain/declarations/dry-run.js'
+import { placeholderArn } from '../../domain/declarations/dry-run.js'
 import { startOf } from '../../domain/support/excerpt.js'
 import { CreateSubscriberRequest } from '../../domain/aggregates/subscriber/requests.js'
 import { LOCAL_ACCOUNT } from '../api/access/authentication.js'
@@ -17,10 +17,10 @@ import { pathIn } from './paths.js'
 import { withArns, type Resolve } from './references.js'
 
 /** The `resources` of a configuration. Each item is the request that creates it. */
-export type Resources = Partial<Home & Record<Kind, readonly object[]>>
+export type Resources = Partial<AccountRegion & Record<Kind, readonly object[]>>
 
 interface Declared {
-  readonly home: Home
+  readonly home: AccountRegion
   readonly declarations: readonly Declaration[]
 }
 
@@ -37,7 +37,7 @@ const SHAPES = {
 /** This gives only the outermost names. Each item is checked by itself, once its variables are filled in. */
 const ResourcesShape = structure(HOME_MEMBERS, Object.fromEntries(KINDS.map((kind) => [kind, anyStructure])))
 
-export const keyPrefixOf = ({ account, region }: Home): string => `${account}:${region}:`
+export const keyPrefixOf = ({ account, region }: AccountRegion): string => `${account}:${region}:`
 
 const capitalized = (member: string): string => member.charAt(0).toUpperCase() + member.slice(1)
 
@@ -54,7 +54,7 @@ export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.
   if (E.isLeft(given))
     return E.left(given.left.map(({ context, message }) => `resources.${context.at(-1)?.key} must ${message}`))
   const home = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, ...given.right }
-  const anyArn: Resolve = (kind) => standInArn(home, kind, 'name')
+  const anyArn: Resolve = (kind) => placeholderArn(home, kind, 'name')
 
   const filledIn = (value: unknown, path: string): unknown => {
     if (value instanceof Date) return value.toISOString()

@@ -1,7 +1,7 @@
 // Opens a ledger and leaves its secrets shut. A server adds them in storage.ts.
 import { join } from 'node:path'
 import { LAYOUT_VERSION } from '../../projections/projections.js'
-import type { LedgerStore } from './event-store/event-store.js'
+import type { EventStore } from './event-store/event-store.js'
 import { openRemoteLedger, orClose, type RemoteOptions } from './event-store/remote-ledger.js'
 import { locate, type Remote } from './location.js'
 import { OperatorError } from '../support/operator-error.js'
@@ -9,10 +9,10 @@ import type { Ports } from '../server/ports.js'
 import { PROJECTIONS_FILE } from './tables/table-store.js'
 
 /** A ledger with its projections. */
-export type Books = Pick<Ports, 'ledger' | 'tables'>
+export type LedgerWithProjections = Pick<Ports, 'ledger' | 'tables'>
 
 /** Opens a folder's ledger for writing. */
-export const openBooks = async (folder: string): Promise<Books> => {
+export const openLedger = async (folder: string): Promise<LedgerWithProjections> => {
   const { openSqliteLedger } = await import('./event-store/sqlite/sqlite-store.js')
   const { openSqliteTables } = await import('./tables/sqlite-tables.js')
   // The ledger holds the folder's lock, so it is opened first and closed last.
@@ -20,7 +20,7 @@ export const openBooks = async (folder: string): Promise<Books> => {
   return orClose(ledger, () => ({ ledger, tables: openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION) }))
 }
 
-export const openRemoteBooks = async (remote: Remote, options: RemoteOptions): Promise<Books> => {
+export const openRemoteBooks = async (remote: Remote, options: RemoteOptions): Promise<LedgerWithProjections> => {
   const { claimNodeFolder } = await import('./tables/node-folders.js')
   const { openSqliteTables } = await import('./tables/sqlite-tables.js')
   const ledger = await openRemoteLedger(remote, options)
@@ -35,13 +35,13 @@ export const openRemoteBooks = async (remote: Remote, options: RemoteOptions): P
   })
 }
 
-export const closeBooks = async ({ ledger, tables }: Books): Promise<void> => {
+export const closeLedger = async ({ ledger, tables }: LedgerWithProjections): Promise<void> => {
   tables.close()
   await ledger.close()
 }
 
 /** Works while a server is writing to it. */
-export const openLedgerToRead = async (text: string): Promise<LedgerStore> => {
+export const openLedgerToRead = async (text: string): Promise<EventStore> => {
   const location = locate(text)
   if (location.kind === 'memory')
     throw new OperatorError('A ledger in memory can be read only through its server: use --endpoint.')

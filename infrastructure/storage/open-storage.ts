@@ -1,7 +1,7 @@
 import { hostname } from 'node:os'
 import { streams } from '../../domain/event-sourcing/streams.js'
-import { closeBooks, openBooks, openRemoteBooks, type Books } from './open-ledger.js'
-import { createMemoryLedger } from './event-store/memory-store.js'
+import { closeLedger, openLedger, openRemoteBooks, type LedgerWithProjections } from './open-ledger.js'
+import { createMemoryStore } from './event-store/memory-store.js'
 import { locate, type Remote } from './location.js'
 import { OperatorError } from '../support/operator-error.js'
 import { CHECKPOINTS, LEDGER, type Checkpoint } from './projector/checkpoints.js'
@@ -24,7 +24,7 @@ export interface StorageOptions {
 }
 
 /** Projections see only what is synced, so a ledger that ends before them has lost what it acknowledged. */
-const checkNothingLost = async ({ ledger, tables }: Books, folder: string): Promise<void> => {
+const checkNothingLost = async ({ ledger, tables }: LedgerWithProjections, folder: string): Promise<void> => {
   const seen = BigInt(tables.resident<string, Checkpoint>(CHECKPOINTS).get(LEDGER)?.position ?? 0)
   const last = await ledger.lastPosition()
   if (last < seen)
@@ -33,17 +33,17 @@ const checkNothingLost = async ({ ledger, tables }: Books, folder: string): Prom
     )
 }
 
-const withSecrets = async (books: Books, open: () => Promise<SecretStore>): Promise<Storage> => {
+const withSecrets = async (books: LedgerWithProjections, open: () => Promise<SecretStore>): Promise<Storage> => {
   try {
     return { ...books, secrets: await open() }
   } catch (error) {
-    await closeBooks(books)
+    await closeLedger(books)
     throw error
   }
 }
 
 /** The first start is kept for ever, and is the same in every copy. The record that ends an import differs in each. */
-const ownerOf = async ({ ledger }: Books): Promise<Owner | undefined> => {
+const ownerOf = async ({ ledger }: LedgerWithProjections): Promise<Owner | undefined> => {
   const [[started], [imported]] = await Promise.all([
     ledger.read(streams.server, 0, 1),
     ledger.read(streams.custody, 1, 1),
@@ -73,9 +73,9 @@ export const openStorage = async (text: string, options: StorageOptions = {}): P
     throw new OperatorError('--secrets is only for a ledger in KurrentDB. Any other store keeps its secrets itself.')
   switch (location.kind) {
     case 'memory':
-      return { ledger: createMemoryLedger(), tables: createMemoryTables(), secrets: createMemorySecretStore() }
+      return { ledger: createMemoryStore(), tables: createMemoryTables(), secrets: createMemorySecretStore() }
     case 'folder': {
-      const books = await openBooks(text)
+      const books = await openLedger(text)
       return withSecrets(books, () =>
         checkNothingLost(books, text).then(() => openFileSecretStore(text, options.secretsKey)),
       )
@@ -87,5 +87,5 @@ export const openStorage = async (text: string, options: StorageOptions = {}): P
 
 export const closeStorage = async ({ secrets, ...books }: Storage): Promise<void> => {
   await secrets.close()
-  await closeBooks(books)
+  await closeLedger(books)
 }

@@ -19,7 +19,7 @@ const escaped = (character: string): string =>
   character.replace(/./gs, (codeUnit) => `\\u${codeUnit.charCodeAt(0).toString(16).padStart(4, '0')}`)
 
 /** The escapes are JSON's, so a line of JSON keeps its meaning. */
-export const legible = (line: string): string =>
+export const escapeControls = (line: string): string =>
   line.replace(UNSEEN, (found, index: number) => {
     PART_OF_EMOJI.lastIndex = index
     return PART_OF_EMOJI.test(line) ? found : escaped(found)

@@ -1,5 +1,5 @@
 /** Runs work with the same key one at a time, in the order it was asked for. */
-export const createTurns = () => {
+export const createKeyedMutex = () => {
   const lastInLine = new Map<string, Promise<unknown>>()
   return <A>(key: string, work: () => Promise<A>): Promise<A> => {
     const result = lastInLine.get(key)?.then(work) ?? work()

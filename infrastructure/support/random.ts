@@ -1,17 +1,17 @@
 import { randomInt, randomUUID } from 'node:crypto'
 
 /** The runtime's only source of randomness, so that a test can seed it. */
-export interface Chance {
+export interface Random {
   /** Version 4. */
   uuid(): string
   /** In [0, 1). */
   fraction(): number
 }
 
-export const systemChance: Chance = { uuid: randomUUID, fraction: () => randomInt(2 ** 47) / 2 ** 47 }
+export const systemRandom: Random = { uuid: randomUUID, fraction: () => randomInt(2 ** 47) / 2 ** 47 }
 
 /** The id in the ARN of a bus or a subscriber: 25 lower-case letters and digits. */
-export const resourceId = (chance: Chance): string =>
-  BigInt(`0x${chance.uuid().replaceAll('-', '')}`)
+export const resourceId = (random: Random): string =>
+  BigInt(`0x${random.uuid().replaceAll('-', '')}`)
     .toString(36)
     .padStart(25, '0')

@@ -1,7 +1,7 @@
 import { createInlineEvaluator } from '../jsonata/inline-evaluator.js'
 import { checkLaws as checkSources, type LawName, type Ruling, type Witness } from '../queries/laws.js'
-import type { LedgerStore, StoredRecord } from '../storage/event-store/event-store.js'
-import { createMemoryLedger } from '../storage/event-store/memory-store.js'
+import type { EventStore, StoredRecord } from '../storage/event-store/event-store.js'
+import { createMemoryStore } from '../storage/event-store/memory-store.js'
 import { optionsOf } from './arguments.js'
 
 export { LAWS } from '../queries/laws.js'
@@ -10,8 +10,8 @@ export type { LawName, Received, Ruling, Witness } from '../queries/laws.js'
 const isList: (value: unknown) => boolean = Array.isArray
 
 /** Checks nothing: a record that is missing or out of place then fails its successor's hash. */
-const ledgerOf = async (records: readonly StoredRecord[]): Promise<LedgerStore> => {
-  const ledger = createMemoryLedger()
+const ledgerOf = async (records: readonly StoredRecord[]): Promise<EventStore> => {
+  const ledger = createMemoryStore()
   const revisions = new Map<string, number>()
   for (const record of records) {
     const { stream } = record

@@ -1,16 +1,16 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn } from '../../domain/aws/arn.js'
-import { admit, type Admission, type Holdings } from '../../domain/aws-import/decide.js'
+import { admit, type ImportPlan, type ExistingState } from '../../domain/aws-import/decide.js'
 import type { SubscriberObserved } from '../../domain/aws-import/events.js'
-import { readExhibits, type Exhibit } from '../../domain/aws-import/documents.js'
+import { readImportDocuments, type ImportDocument } from '../../domain/aws-import/documents.js'
 import { isIn } from '../../domain/catalogue.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { fullNameOf } from '../../projections/queries/context/resolve-name.js'
 import { readStream } from '../../projections/ledger/read-stream.js'
 import type { Projections } from '../../projections/projections.js'
-import type { Books } from '../storage/open-ledger.js'
+import type { LedgerWithProjections } from '../storage/open-ledger.js'
 import type { Watch } from '../queries/sources.js'
-import type { LedgerStore } from '../storage/event-store/event-store.js'
+import type { EventStore } from '../storage/event-store/event-store.js'
 import { readerOf } from '../storage/event-store/reading.js'
 import { OperatorError } from '../support/operator-error.js'
 import { Projector } from '../storage/projector/projector.js'
@@ -22,54 +22,54 @@ import { isBundle } from './restore.js'
 export interface ImportedEvidence {
   readonly kind: 'evidence'
   /** One for each Describe. `name` is `BUS/NAME`. */
-  readonly subscribers: readonly (Admission['subscribers'][number] & { readonly name: string })[]
-  readonly events?: NonNullable<Admission['events']> & { readonly bus: string }
+  readonly subscribers: readonly (ImportPlan['subscribers'][number] & { readonly name: string })[]
+  readonly events?: NonNullable<ImportPlan['events']> & { readonly bus: string }
   /** What was read but not kept, in sentences. */
   readonly warnings: readonly string[]
 }
 
 interface Gathered {
-  readonly exhibits: readonly Exhibit[]
+  readonly importDocuments: readonly ImportDocument[]
   readonly warnings: readonly string[]
 }
 
-const ONE_IMPORT = { exhibitsMax: 500_000, lengthMax: 2 ** 30 }
+const ONE_IMPORT = { importDocumentsMax: 500_000, lengthMax: 2 ** 30 }
 
 /** Holds them all in memory, to put them in order, and so that nothing is written until every file has been read. */
 export const gather = async (
   first: FileDocument,
   rest: AsyncIterable<FileDocument>,
-  { exhibitsMax, lengthMax } = ONE_IMPORT,
+  { importDocumentsMax, lengthMax } = ONE_IMPORT,
 ): Promise<Gathered> => {
-  const exhibits: Exhibit[] = []
+  const importDocuments: ImportDocument[] = []
   const warnings: string[] = []
   let length = 0
   const take = (document: FileDocument) => {
     if (isBundle(document)) throw refusalAt(document, 'a bundle starts here, and a bundle is imported alone')
     if (RecordLine.is(document.value))
       throw refusalAt(document, 'this is part of a bundle that has lost its first line')
-    const read = readExhibits(document)
+    const read = readImportDocuments(document)
     if (E.isLeft(read)) throw refusalAt(document, read.left)
     length += document.text.length
-    if (exhibits.length + read.right.length > exhibitsMax || length > lengthMax)
+    if (importDocuments.length + read.right.length > importDocumentsMax || length > lengthMax)
       throw refusalAt(
         document,
-        `one import takes at most ${exhibitsMax} events and Describes, and ${lengthMax} bytes. Import them in parts, oldest first`,
+        `one import takes at most ${importDocumentsMax} events and Describes, and ${lengthMax} bytes. Import them in parts, oldest first`,
       )
-    for (const exhibit of read.right) {
-      exhibits.push(exhibit)
-      if (exhibit.kind === 'described' && exhibit.unknownMembers.length > 0)
+    for (const importDocument of read.right) {
+      importDocuments.push(importDocument)
+      if (importDocument.kind === 'described' && importDocument.unknownMembers.length > 0)
         warnings.push(
-          `${placeOf(document)}: this release does not know ${exhibit.unknownMembers.join(', ')}, so its answers take no account of that.`,
+          `${placeOf(document)}: this release does not know ${importDocument.unknownMembers.join(', ')}, so its answers take no account of that.`,
         )
     }
   }
   take(first)
   for await (const document of rest) take(document)
-  return { exhibits, warnings }
+  return { importDocuments, warnings }
 }
 
-const holdingsOf = async (ledger: LedgerStore, { directory, trail }: Projections): Promise<Holdings> => {
+const holdingsOf = async (ledger: EventStore, { directory, recordIndex }: Projections): Promise<ExistingState> => {
   const resources = directory.all()
   const observations = new Map<string, SubscriberObserved[]>()
   for (const { id } of resources.filter(({ kind, imported }) => imported && kind === 'subscriber'))
@@ -78,19 +78,19 @@ const holdingsOf = async (ledger: LedgerStore, { directory, trail }: Projections
   return {
     resources,
     observationsOf: (subscriberId) => observations.get(subscriberId) ?? [],
-    busIdOfCaptured: (eventId) => trail.captured(eventId)?.busId,
+    busIdOfCaptured: (eventId) => recordIndex.captured(eventId)?.busId,
   }
 }
 
 export const addEvidence = async (
-  { ledger, tables }: Books,
+  { ledger, tables }: LedgerWithProjections,
   gathered: Gathered,
   bus: string | undefined,
   watch: Watch,
 ): Promise<ImportedEvidence> => {
   const projector = new Projector(ledger, tables)
   const projections = await catchUp(projector, ledger, watch)
-  const admission = admit(gathered.exhibits, bus, await holdingsOf(ledger, projections))
+  const admission = admit(gathered.importDocuments, bus, await holdingsOf(ledger, projections))
   if (E.isLeft(admission)) throw new OperatorError(`Nothing was imported. ${admission.left.message}`)
   const { appends, events } = admission.right
   await appendImported(ledger, appends, projections.streams.headOf, Date.now())

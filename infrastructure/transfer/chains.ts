@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { createHash } from 'node:crypto'
 import type { DomainEvent } from '../../domain/catalogue.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { digestOf, type StreamHead } from '../../projections/laws/digest.js'
 import { EMPTY_STREAM } from '../../projections/ledger/stream-heads.js'
 import { fromRecord, hashOf } from '../storage/event-store/record-format.js'
@@ -23,7 +23,7 @@ export class Chains {
   }
 
   /** A `Left` says what is wrong with a record that is not a sound next one for its stream. */
-  extend(record: BundledRecord): E.Either<string, Recorded<DomainEvent>> {
+  extend(record: BundledRecord): E.Either<string, RecordedEvent<DomainEvent>> {
     const { stream, revision, hash } = record
     const due = this.nextRevisionOf(stream)
     if (revision !== due) return E.left(`comes where record ${due} is due: some are missing, repeated or out of order`)

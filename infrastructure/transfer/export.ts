@@ -8,7 +8,7 @@ import { openLedgerToRead } from '../storage/open-ledger.js'
 import { isSystemError } from '../support/errors.js'
 import { syncFolder } from '../support/folders.js'
 import type { Watch } from '../queries/sources.js'
-import type { LedgerStore } from '../storage/event-store/event-store.js'
+import type { EventStore } from '../storage/event-store/event-store.js'
 import { cutsIn } from '../storage/event-store/reading.js'
 import { damaged } from '../storage/event-store/record-format.js'
 import { ledgerFileIn } from '../storage/event-store/sqlite/folder.js'
@@ -37,7 +37,7 @@ class Overtaken extends OperatorError {}
 const lineOf = (value: object): string => `${JSON.stringify(value)}\n`
 
 /** Each call gives the cuts that were recorded since the last. */
-const watchCuts = (ledger: LedgerStore) => {
+const watchCuts = (ledger: EventStore) => {
   let from = 0
   return async function* (through?: bigint): AsyncGenerator<Cut> {
     for await (const recorded of cutsIn(ledger, from)) {
@@ -49,7 +49,7 @@ const watchCuts = (ledger: LedgerStore) => {
 }
 
 /** The ledger as it stands at the first read. It holds no lock or snapshot, so a server is never kept waiting. */
-async function* bundleOf(ledger: LedgerStore, chains: Chains, { signal, onProgress }: Watch): AsyncGenerator<string> {
+async function* bundleOf(ledger: EventStore, chains: Chains, { signal, onProgress }: Watch): AsyncGenerator<string> {
   const through = await ledger.lastPosition()
   const newCuts = watchCuts(ledger)
   const cuts = new Map<string, Cut>()
@@ -90,11 +90,7 @@ const checkReplaceable = (file: string, force: boolean): void => {
 }
 
 /** The file is written under another name, so it appears whole or not at all. */
-export const writeBundle = async (
-  ledger: LedgerStore,
-  file: string,
-  options: ExportOptions = {},
-): Promise<Exported> => {
+export const writeBundle = async (ledger: EventStore, file: string, options: ExportOptions = {}): Promise<Exported> => {
   const { force = false } = options
   for (let tries = 1; ; tries++) {
     const draft = `${file}.${randomUUID().slice(0, 8)}.unfinished`

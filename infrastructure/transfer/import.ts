@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs'
-import { closeBooks, openBooks, openRemoteBooks, type Books } from '../storage/open-ledger.js'
+import { closeLedger, openLedger, openRemoteBooks, type LedgerWithProjections } from '../storage/open-ledger.js'
 import type { Watch } from '../queries/sources.js'
 import { ledgerFileIn } from '../storage/event-store/sqlite/folder.js'
 import { locateLasting } from '../storage/location.js'
@@ -32,18 +32,18 @@ export const importInto = async (
     if (isBundle(first.value) && options.bus !== undefined)
       throw new OperatorError('A bundle is imported whole. --bus is only for events that were captured on AWS.')
     if (isBundle(first.value)) {
-      const fill = (draft: Books) => restore(draft, first.value, documents, options)
+      const fill = (draft: LedgerWithProjections) => restore(draft, first.value, documents, options)
       if (place.kind === 'folder') return await createLedgerWhole(place.folder, fill)
       return await createRemoteLedgerWhole(place, fill, options)
     }
 
     const gathered = await gather(first.value, documents)
-    if (gathered.exhibits.length === 0) throw nothing
-    const add = (books: Books) => addEvidence(books, gathered, options.bus, options)
+    if (gathered.importDocuments.length === 0) throw nothing
+    const add = (books: LedgerWithProjections) => addEvidence(books, gathered, options.bus, options)
     if (place.kind === 'folder' && !existsSync(ledgerFileIn(place.folder)))
       return await createLedgerWhole(place.folder, add)
-    const books = await (place.kind === 'folder' ? openBooks(place.folder) : openRemoteBooks(place, { alone: true }))
-    return await add(books).finally(() => closeBooks(books))
+    const books = await (place.kind === 'folder' ? openLedger(place.folder) : openRemoteBooks(place, { alone: true }))
+    return await add(books).finally(() => closeLedger(books))
   } finally {
     await documents.return(undefined)
   }

@@ -3,7 +3,7 @@ import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Projections } from '../../projections/projections.js'
 import type { Head } from '../../projections/ledger/stream-heads.js'
 import type { Watch } from '../queries/sources.js'
-import type { LedgerStore } from '../storage/event-store/event-store.js'
+import type { EventStore } from '../storage/event-store/event-store.js'
 import { weightOf } from '../storage/event-store/page.js'
 import { toRecord } from '../storage/event-store/record-format.js'
 import { OperatorError } from '../support/operator-error.js'
@@ -17,7 +17,7 @@ export class Loader {
   #batch: BundledRecord[] = []
   #bytes = 0
 
-  constructor(private readonly ledger: LedgerStore) {}
+  constructor(private readonly ledger: EventStore) {}
 
   async add(record: BundledRecord): Promise<void> {
     this.#batch.push(record)
@@ -37,7 +37,7 @@ export class Loader {
 
 /** Each domain event is a decision of its own, so a crash between two leaves a sound ledger. */
 export const appendImported = async (
-  ledger: LedgerStore,
+  ledger: EventStore,
   byStream: ReadonlyMap<string, readonly DomainEvent[]>,
   headOf: (stream: string) => Head,
   nowMs: number,
@@ -55,7 +55,7 @@ export const appendImported = async (
   await loader.flush()
 }
 
-export const catchUp = async (projector: Projector, ledger: LedgerStore, watch: Watch): Promise<Projections> => {
+export const catchUp = async (projector: Projector, ledger: EventStore, watch: Watch): Promise<Projections> => {
   const last = Number(await ledger.lastPosition())
   await projector.catchUp((position) => watch.onProgress?.(Number(position), last))
   return projector.projections

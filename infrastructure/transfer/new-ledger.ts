@@ -1,7 +1,7 @@
 import { existsSync, renameSync, rmSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { streams } from '../../domain/event-sourcing/streams.js'
-import { closeBooks, openBooks, openLedgerToRead, type Books } from '../storage/open-ledger.js'
+import { closeLedger, openLedger, openLedgerToRead, type LedgerWithProjections } from '../storage/open-ledger.js'
 import { makeFolder, syncFolder } from '../support/folders.js'
 import { pagesAfter } from '../storage/event-store/reading.js'
 import { explain, ledgerFileIn, lockFolder } from '../storage/event-store/sqlite/folder.js'
@@ -34,7 +34,10 @@ const claim = (folder: string): (() => void) => {
 }
 
 /** Has `fill` write a draft, which one rename makes the folder's ledger. So even after a crash it is whole or absent. */
-export const createLedgerWhole = async <A>(location: string, fill: (draft: Books) => Promise<A>): Promise<A> => {
+export const createLedgerWhole = async <A>(
+  location: string,
+  fill: (draft: LedgerWithProjections) => Promise<A>,
+): Promise<A> => {
   const folder = resolve(location)
   const draft = join(folder, 'import.unfinished')
   const discard = (path: string) => rmSync(path, { recursive: true, force: true })
@@ -43,8 +46,8 @@ export const createLedgerWhole = async <A>(location: string, fill: (draft: Books
   try {
     await checkEmpty(folder)
     discard(draft)
-    const books = await openBooks(draft)
-    const filled = await fill(books).finally(() => closeBooks(books))
+    const books = await openLedger(draft)
+    const filled = await fill(books).finally(() => closeLedger(books))
 
     const projections = join(folder, PROJECTIONS_FILE)
     for (const file of [projections, ledgerFileIn(folder)]) discardDatabase(file)

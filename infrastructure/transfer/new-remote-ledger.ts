@@ -3,12 +3,12 @@ import { rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { EMPTY_STREAM, type Head } from '../../projections/ledger/stream-heads.js'
-import { closeBooks, openBooks, type Books } from '../storage/open-ledger.js'
+import { closeLedger, openLedger, type LedgerWithProjections } from '../storage/open-ledger.js'
 import { showingProgress } from '../queries/progress.js'
 import type { Watch } from '../queries/sources.js'
-import type { LedgerStore, StoredRecord } from '../storage/event-store/event-store.js'
+import type { EventStore, StoredRecord } from '../storage/event-store/event-store.js'
 import { cutsIn, pagesAfter } from '../storage/event-store/reading.js'
-import { fromRecord, type Placed } from '../storage/event-store/record-format.js'
+import { fromRecord, type UncommittedEvent } from '../storage/event-store/record-format.js'
 import { connectTo, unfinishedImportIn } from '../storage/event-store/remote-ledger.js'
 import type { Remote } from '../storage/location.js'
 import { OperatorError } from '../support/operator-error.js'
@@ -20,7 +20,7 @@ const ELSEWHERE = {
   kurrentdb: 'Give a new prefix, with ?prefix=NAME.',
 }
 
-async function* bundledIn(ledger: LedgerStore, watch: Watch): AsyncGenerator<StoredRecord, undefined> {
+async function* bundledIn(ledger: EventStore, watch: Watch): AsyncGenerator<StoredRecord, undefined> {
   const reached = await showingProgress(ledger, watch)
   for await (const page of pagesAfter(ledger, 0n)) {
     yield* page.filter(({ stream }) => stream !== streams.custody)
@@ -29,7 +29,7 @@ async function* bundledIn(ledger: LedgerStore, watch: Watch): AsyncGenerator<Sto
 }
 
 /** The records of the draft that the target has yet to be given. What it has must be the start of them. */
-const remainderOf = async (draft: LedgerStore, target: LedgerStore, remote: Remote, watch: Watch) => {
+const remainderOf = async (draft: EventStore, target: EventStore, remote: Remote, watch: Watch) => {
   const due = bundledIn(draft, watch)
   for await (const { hash } of bundledIn(target, { signal: watch.signal }))
     if ((await due.next()).value?.hash !== hash)
@@ -39,7 +39,7 @@ const remainderOf = async (draft: LedgerStore, target: LedgerStore, remote: Remo
   return due
 }
 
-const copyInto = async (target: LedgerStore, draft: LedgerStore, remote: Remote, watch: Watch): Promise<void> => {
+const copyInto = async (target: EventStore, draft: EventStore, remote: Remote, watch: Watch): Promise<void> => {
   const starts = new Map<string, number>()
   for await (const { event: cut } of cutsIn(draft)) starts.set(cut.stream, cut.beforeRevision)
   for (const [stream, revision] of starts) await target.startAt(stream, revision)
@@ -51,19 +51,22 @@ const copyInto = async (target: LedgerStore, draft: LedgerStore, remote: Remote,
     throw new OperatorError(`Not every record reached ${remote.shown}. Import the same bundle again.`)
 }
 
-const firstOf = async (ledger: LedgerStore, stream: string) => fromRecord((await ledger.read(stream, 0, 1))[0]!)
+const firstOf = async (ledger: EventStore, stream: string) => fromRecord((await ledger.read(stream, 0, 1))[0]!)
 
-const recordCustody = (target: LedgerStore, after: Head, { event, timeMs }: Pick<Placed, 'event' | 'timeMs'>) =>
-  appendImported(target, new Map([[streams.custody, [event]]]), () => after, timeMs)
+const recordCustody = (
+  target: EventStore,
+  after: Head,
+  { event, timeMs }: Pick<UncommittedEvent, 'event' | 'timeMs'>,
+) => appendImported(target, new Map([[streams.custody, [event]]]), () => after, timeMs)
 
-const withDraft = async <A>(remote: Remote, work: (draft: Books) => Promise<A>): Promise<A> => {
+const withDraft = async <A>(remote: Remote, work: (draft: LedgerWithProjections) => Promise<A>): Promise<A> => {
   const { folder, release } = claimNodeFolder(remote)
   const draft = join(folder, 'import.unfinished')
   const discard = () => rmSync(draft, { recursive: true, force: true })
   try {
     discard()
-    const books = await openBooks(draft)
-    return await work(books).finally(() => closeBooks(books))
+    const books = await openLedger(draft)
+    return await work(books).finally(() => closeLedger(books))
   } finally {
     discard()
     release()
@@ -73,7 +76,7 @@ const withDraft = async <A>(remote: Remote, work: (draft: Books) => Promise<A>):
 /** Has `fill` write a draft, and copies that. Interrupted, it leaves a ledger that only the same import will open. */
 export const createRemoteLedgerWhole = async <Filled extends { readonly digest: string }>(
   remote: Remote,
-  fill: (draft: Books) => Promise<Filled>,
+  fill: (draft: LedgerWithProjections) => Promise<Filled>,
   watch: Watch,
 ): Promise<Filled> => {
   const target = await connectTo(remote, { alone: true })

@@ -4,7 +4,7 @@ import { LAYOUT_VERSION } from '../../projections/projections.js'
 import { openLedgerToRead } from '../storage/open-ledger.js'
 import { showingProgress } from '../queries/progress.js'
 import type { Watch } from '../queries/sources.js'
-import type { LedgerStore } from '../storage/event-store/event-store.js'
+import type { EventStore } from '../storage/event-store/event-store.js'
 import { openRemoteLedger } from '../storage/event-store/remote-ledger.js'
 import { openSqliteLedger } from '../storage/event-store/sqlite/sqlite-store.js'
 import { readingAhead } from '../storage/event-store/sqlite/reading-ahead.js'
@@ -21,7 +21,7 @@ interface Rebuilt {
   readonly folders: readonly string[]
 }
 
-const rebuildIn = async (folders: readonly string[], ledger: LedgerStore, watch: Watch): Promise<Rebuilt> => {
+const rebuildIn = async (folders: readonly string[], ledger: EventStore, watch: Watch): Promise<Rebuilt> => {
   const [first, ...others] = folders.map((folder) => join(folder, PROJECTIONS_FILE))
   const rebuilt = await replaceSqliteTables(first!, LAYOUT_VERSION, async (tables) => {
     const projector = new Projector(ledger, tables)

@@ -4,9 +4,9 @@ import { secretRefs } from '../../domain/aggregates/connection/state.js'
 import { sameJson } from '../../domain/support/json/canonical.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { EMPTY_STREAM } from '../../projections/ledger/stream-heads.js'
-import type { Books } from '../storage/open-ledger.js'
+import type { LedgerWithProjections } from '../storage/open-ledger.js'
 import type { Watch } from '../queries/sources.js'
-import type { LedgerStore } from '../storage/event-store/event-store.js'
+import type { EventStore } from '../storage/event-store/event-store.js'
 import { Projector } from '../storage/projector/projector.js'
 import {
   BUNDLE_VERSION,
@@ -45,7 +45,7 @@ class BundleReader {
   /** As the opening lines claim, and as the retention stream bears out. */
   readonly #cuts = { claimed: new Map<string, Cut>(), recorded: new Map<string, Cut>() }
 
-  constructor(private readonly ledger: LedgerStore) {
+  constructor(private readonly ledger: EventStore) {
     this.#loader = new Loader(ledger)
   }
 
@@ -100,7 +100,7 @@ export const isBundle = ({ value }: FileDocument): boolean => Header.is(value)
 
 /** Fills an empty ledger from a bundle, and holds it. After a refusal the ledger is fit only to be thrown away. */
 export const restore = async (
-  { ledger, tables }: Books,
+  { ledger, tables }: LedgerWithProjections,
   header: FileDocument,
   rest: AsyncIterable<FileDocument>,
   watch: Watch,

@@ -1,6 +1,6 @@
 import type { FailedAttempt, Match } from '../../domain/delivery/events.js'
 import type { Backlog, Delivery, Retry } from '../../domain/delivery/view.js'
-import { createLines } from './fifo-groups.js'
+import { createFifoGroups } from './fifo-groups.js'
 import { digits, valuesOf, type Tables } from '../tables/tables.js'
 
 const dueKey = (dueMs: number, sequence: number): string => `${digits(dueMs)}/${digits(sequence)}`
@@ -20,7 +20,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
   /** Indexes `retrying` by time. */
   const due = tables.paged<string, number>(`due/${subscriberId}`)
   /** Orders all three by group. The first of each line is the one that is not `behind`. */
-  const lines = createLines(tables, subscriberId)
+  const lines = createFifoGroups(tables, subscriberId)
   const all = [ready, retrying, behind]
 
   const join = (delivery: Delivery, group: string, isHistory: boolean): void => {
@@ -142,7 +142,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
         lastMessage: message,
         lastRequestId: targetRequestId,
         dueMs: retryAtMs,
-        bornMs: ranMs - ageMs,
+        ageOriginMs: ranMs - ageMs,
         failedMs: attempt.startedMs + attempt.durationMs,
         mayBeInnocent: attempt.awaitsSplit,
       })

@@ -1,14 +1,14 @@
 import { subscribersIn, type DeliveryEvent } from '../../domain/delivery/events.js'
-import type { Progress } from '../../domain/delivery/progress.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { SubscriptionProgress } from '../../domain/delivery/progress.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
 import type { Deliveries } from './deliveries.js'
-import { createRetiringTable } from '../tables/archiving-table.js'
+import { createArchivingTable } from '../tables/archiving-table.js'
 import type { RetryCounts } from './retries.js'
 import type { Streams } from '../ledger/stream-heads.js'
 import { deleteOldest, valuesOf, type Tables } from '../tables/tables.js'
 
-export interface Tally extends Pick<Progress, 'open' | 'failedAttempts' | 'redriven' | 'ends'> {
+export interface DeliveryTotals extends Pick<SubscriptionProgress, 'open' | 'failedAttempts' | 'redriven' | 'ends'> {
   /** When the oldest bus event with an open delivery was ingested. */
   readonly oldestMs?: number
   readonly retries: RetryCounts
@@ -20,7 +20,7 @@ type Row = readonly [
   open: number,
   failedAttempts: number,
   redriven: number,
-  ends: Tally['ends'],
+  ends: DeliveryTotals['ends'],
   oldestMs: number | null,
   retries: RetryCounts,
 ]
@@ -39,8 +39,8 @@ const pageNumberOf = ([, open, failedAttempts, , ends]: Row): number => {
 }
 
 /** Each subscriber's counts over time, so that "as of" need not fold the deliveries stream again. */
-export const createTallies = (tables: Tables, streams: Streams, deliveries: Deliveries) => {
-  const lastPages = createRetiringTable<Page>(tables, 'tallies')
+export const createCountHistory = (tables: Tables, streams: Streams, deliveries: Deliveries) => {
+  const lastPages = createArchivingTable<Page>(tables, 'tallies')
   /** By the time of its last row. */
   const earlierPages = (subscriberId: string) => tables.paged<number, Page>(`tallies/${subscriberId}`)
   const settledMs = (busId: string): number => streams.cutOf(streamNames.deliveries(busId)).settledMs
@@ -70,7 +70,7 @@ export const createTallies = (tables: Tables, streams: Streams, deliveries: Deli
   }
 
   return {
-    noteBefore({ event, stream, timeMs }: Recorded<DeliveryEvent>): void {
+    noteBefore({ event, stream, timeMs }: RecordedEvent<DeliveryEvent>): void {
       if (!changesCounts(event) || timeMs <= settledMs(idOf(stream))) return
       for (const { subscriberId } of subscribersIn(event)) note(subscriberId, timeMs)
     },
@@ -88,7 +88,7 @@ export const createTallies = (tables: Tables, streams: Streams, deliveries: Deli
     },
 
     /** Absent for a time whose deliveries have aged out. */
-    at(busId: string, subscriberId: string, timeMs: number): Tally | undefined {
+    at(busId: string, subscriberId: string, timeMs: number): DeliveryTotals | undefined {
       if (timeMs < settledMs(busId)) return undefined
       const [page = lastPages.get(subscriberId)] = valuesOf(earlierPages(subscriberId), { from: timeMs + 1, limit: 1 })
       const row = page?.find(([changedMs]) => changedMs > timeMs) ?? current(subscriberId, timeMs)

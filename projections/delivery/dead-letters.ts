@@ -1,23 +1,23 @@
-import type { DeliveriesEnded, LetterWrite } from '../../domain/delivery/events.js'
-import type { OpenLetter } from '../../domain/delivery/view.js'
+import type { DeliveriesEnded, DeadLetterAttempt } from '../../domain/delivery/events.js'
+import type { PendingDeadLetter } from '../../domain/delivery/view.js'
 import { digits, entriesOf, valuesOf, type Tables } from '../tables/tables.js'
 
-const dueKey = ({ dueMs, id }: OpenLetter): string => `${digits(dueMs)}/${id}`
+const dueKey = ({ dueMs, id }: PendingDeadLetter): string => `${digits(dueMs)}/${id}`
 
 /** One subscriber's dead letters that are neither written nor lost. */
-export const createLetters = (tables: Tables, subscriberId: string) => {
+export const createDeadLetters = (tables: Tables, subscriberId: string) => {
   /** An id starts with the letter's lowest sequence number. */
-  const letters = tables.paged<string, OpenLetter>(`letters/${subscriberId}`)
+  const letters = tables.paged<string, PendingDeadLetter>(`letters/${subscriberId}`)
   const due = tables.paged<string, string>(`letters-due/${subscriberId}`)
 
-  const put = (letter: OpenLetter): void => {
+  const put = (letter: PendingDeadLetter): void => {
     letters.set(letter.id, letter)
     due.set(dueKey(letter), letter.id)
   }
 
   return {
     next: (limit: number) => valuesOf(due, { limit }).flatMap((id) => letters.get(id) ?? []),
-    oldest: (): OpenLetter | undefined => valuesOf(letters, { limit: 1 })[0],
+    oldest: (): PendingDeadLetter | undefined => valuesOf(letters, { limit: 1 })[0],
 
     /** The lowest sequence number from that one on that a letter tells of, or Infinity. */
     firstSequenceFrom(from: number): number {
@@ -37,7 +37,7 @@ export const createLetters = (tables: Tables, subscriberId: string) => {
       }
     },
 
-    note({ letterId, sequences, number, retryAtMs }: LetterWrite): void {
+    note({ letterId, sequences, number, retryAtMs }: DeadLetterAttempt): void {
       const letter = letters.get(letterId)
       // A rebuild meets writes of letters that retention has dropped.
       if (!letter) return

@@ -1,21 +1,26 @@
 import type { StreamCut } from '../../domain/stream-truncation.js'
 import { sequencesIn, type DeliveryEvent } from '../../domain/delivery/events.js'
-import { evolveProgress, isMatchingHistory, runningMs, type Progress } from '../../domain/delivery/progress.js'
-import type { Change, Delivery } from '../../domain/delivery/view.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import {
+  evolveProgress,
+  isMatchingHistory,
+  runningMs,
+  type SubscriptionProgress,
+} from '../../domain/delivery/progress.js'
+import type { PendingRevision, Delivery } from '../../domain/delivery/view.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { Timeline } from '../../domain/server/timeline.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import type { SubscriberChange } from '../../domain/aggregates/subscriber/events.js'
 import type { Subscriber } from '../../domain/aggregates/subscriber/state.js'
-import type { Pinned } from '../../domain/targets/transform/rendering.js'
+import type { TransformConfig } from '../../domain/targets/transform/rendering.js'
 import { createBacklog } from './backlog.js'
-import type { BadEnds } from './redrivable.js'
-import { createLetters } from './dead-letters.js'
-import { createRetiringTable } from '../tables/archiving-table.js'
+import type { RedrivableDeliveries } from './redrivable.js'
+import { createDeadLetters } from './dead-letters.js'
+import { createArchivingTable } from '../tables/archiving-table.js'
 import { createRetries } from './retries.js'
 import { deleteOldest, digits, valuesOf, type Tables } from '../tables/tables.js'
 
-const NO_CHANGES: readonly Change[] = []
+const NO_CHANGES: readonly PendingRevision[] = []
 const PAGE_MAX = 2048
 
 /** A range of sequence numbers. */
@@ -30,17 +35,17 @@ export interface Sequences {
  */
 export const createDeliveries = (
   tables: Tables,
-  badEnds: BadEnds,
+  redrivableDeliveries: RedrivableDeliveries,
   onSettled: (busId: string, subscriberId: string) => void,
 ) => {
-  const changes = tables.resident<string, readonly Change[]>('subscriber-changes')
+  const changes = tables.resident<string, readonly PendingRevision[]>('subscriber-changes')
   const inForce = tables.resident<string, Subscriber>('subscribers-in-force')
-  const progress = createRetiringTable<Progress>(tables, 'progress')
+  const progress = createArchivingTable<SubscriptionProgress>(tables, 'progress')
   const retries = createRetries(tables)
   const matchedBefore = tables.resident<string, number>('matched-before')
   /** The bus of each subscriber whose history is not all settled. */
   const replays = tables.resident<string, string>('replays')
-  const pins = (subscriberId: string) => tables.paged<number, Pinned>(`pins/${subscriberId}`)
+  const pins = (subscriberId: string) => tables.paged<number, TransformConfig>(`pins/${subscriberId}`)
 
   const backlogs = new Map<string, ReturnType<typeof createBacklog>>()
   const backlogOf = (subscriberId: string) => {
@@ -51,11 +56,11 @@ export const createDeliveries = (
     return backlog
   }
 
-  const lettersOf = (subscriberId: string) => createLetters(tables, subscriberId)
+  const deadLettersOf = (subscriberId: string) => createDeadLetters(tables, subscriberId)
 
   const changesOf = (subscriberId: string) => changes.get(subscriberId) ?? NO_CHANGES
 
-  const progressOf = (subscriberId: string): Progress => {
+  const progressOf = (subscriberId: string): SubscriptionProgress => {
     const found = progress.get(subscriberId)
     if (!found) throw new Error(`No revision of subscriber ${subscriberId} has applied`)
     return found
@@ -81,7 +86,7 @@ export const createDeliveries = (
     const now = progress.get(subscriberId)
     if (!now) return
     if (now.openReplays === 0 && !isMatchingHistory(now)) replays.delete(subscriberId)
-    if (now.state !== 'withdrawn' || now.open > 0 || lettersOf(subscriberId).oldest()) return
+    if (now.state !== 'withdrawn' || now.open > 0 || deadLettersOf(subscriberId).oldest()) return
     inForce.delete(subscriberId)
     deleteOldest(pins(subscriberId), {})
     backlogs.delete(subscriberId)
@@ -103,14 +108,14 @@ export const createDeliveries = (
   return {
     /** `subscriber` is as this domain event left it, and `atSequence` that of its bus's next event. */
     noteChange(
-      { event, revision, timeMs, endsAppend }: Recorded<SubscriberChange>,
+      { event, revision, timeMs, endsAppend }: RecordedEvent<SubscriberChange>,
       subscriber: Subscriber,
       atSequence: number,
     ): void {
       const earlier = changesOf(subscriber.id)
       // The domain events of one call make one change, so that no bus event sees half of it.
       const begun = earlier.at(-1)?.isWhole === false ? earlier.at(-1) : undefined
-      const change: Change = {
+      const change: PendingRevision = {
         subscriber,
         revision,
         timeMs,
@@ -128,7 +133,7 @@ export const createDeliveries = (
       tidy(subscriber.busId, subscriber.id)
     },
 
-    apply({ event, stream, revision, timeMs }: Recorded<DeliveryEvent>, timeline: Timeline): void {
+    apply({ event, stream, revision, timeMs }: RecordedEvent<DeliveryEvent>, timeline: Timeline): void {
       evolveProgress(progress, event, timeline, timeMs)
       switch (event.type) {
         case 'BusEventsMatched':
@@ -148,7 +153,7 @@ export const createDeliveries = (
           const place = `${digits(Math.max(0, nextSequence - 1))}+${digits(revision)}+`
           const redrive = { atMs: timeMs, revision: event.revision, place }
           for (const match of event.matches) backlogOf(event.subscriberId).open(match, isMatchingHistory(now), redrive)
-          badEnds.remove(event.subscriberId, sequencesIn(event))
+          redrivableDeliveries.remove(event.subscriberId, sequencesIn(event))
           break
         }
         case 'DeliveryAttemptsSucceeded': {
@@ -173,12 +178,12 @@ export const createDeliveries = (
           for (const sequence of event.sequences) {
             const delivery = backlogOf(event.subscriberId).end(sequence, timeMs)
             if (delivery) retries.remove(event.subscriberId, delivery)
-            badEnds.note(idOf(stream), sequence, delivery, event, timeMs)
+            redrivableDeliveries.note(idOf(stream), sequence, delivery, event, timeMs)
           }
-          lettersOf(event.subscriberId).open(event, revision, timeMs)
+          deadLettersOf(event.subscriberId).open(event, revision, timeMs)
           break
         case 'DeadLetterWritesTried':
-          for (const write of event.writes) lettersOf(event.subscriberId).note(write)
+          for (const write of event.writes) deadLettersOf(event.subscriberId).note(write)
           break
       }
       tidy(idOf(stream), event.subscriberId)
@@ -192,7 +197,7 @@ export const createDeliveries = (
     },
 
     backlogOf,
-    lettersOf,
+    deadLettersOf,
     changesOf,
     progressOf,
     /** Absent until the subscriber's creation has applied. */
@@ -206,7 +211,7 @@ export const createDeliveries = (
     isReplaying: (subscriberId: string) => replays.get(subscriberId) !== undefined,
     replayCount: (busId: string) => valuesOf(replays).filter((each) => each === busId).length,
 
-    pinnedBy(subscriberId: string, filterVersion: number): Pinned {
+    pinnedBy(subscriberId: string, filterVersion: number): TransformConfig {
       const pinned = pins(subscriberId).get(filterVersion)
       if (!pinned) throw new Error(`Subscriber ${subscriberId} has no superseded filter version ${filterVersion}`)
       return pinned
@@ -221,7 +226,7 @@ export const createDeliveries = (
     neededFromSequence(busId: string, range: Sequences, canUseCopy = (_: Delivery) => false): number {
       let first = Math.min(range.below, matchedBefore.get(busId) ?? 0)
       for (const { id } of valuesOf(inForce).filter((subscriber) => subscriber.busId === busId)) {
-        first = Math.min(first, lettersOf(id).firstSequenceFrom(range.from))
+        first = Math.min(first, deadLettersOf(id).firstSequenceFrom(range.from))
         for (const delivery of openWithin(id, { ...range, below: first })) {
           if (canUseCopy(delivery)) continue
           first = delivery.sequence

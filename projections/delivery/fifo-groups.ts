@@ -11,7 +11,7 @@ interface Line {
 type Link = readonly [previous: number | null, next: number | null]
 
 /** The order of one subscriber's open deliveries within each FIFO group. It is a linked list, so nothing is searched. */
-export const createLines = (tables: Tables, subscriberId: string) => {
+export const createFifoGroups = (tables: Tables, subscriberId: string) => {
   const lines = tables.paged<string, Line>(`lines/${subscriberId}`)
   const links = tables.dense<Link>(`links/${subscriberId}`)
 

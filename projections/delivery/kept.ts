@@ -1,12 +1,12 @@
 // An index of each bus's undelivered stream, where retention keeps copies of undelivered bus events.
 import type { StreamCut } from '../../domain/stream-truncation.js'
 import { groupOf } from '../../domain/publishing/bus-event.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import { readCopiedPublish } from '../../domain/undelivered/copies.js'
 import type { BusEventsKept, KeptFor } from '../../domain/undelivered/events.js'
 import { entriesOf, valuesOf, type Tables } from '../tables/tables.js'
-import { createTally } from '../tables/counter.js'
+import { createCounter } from '../tables/counter.js'
 
 /** One record of an undelivered stream. A later copy of the same publish replaces it. */
 export interface Copy {
@@ -44,11 +44,11 @@ export const createKept = (tables: Tables) => {
   const copies = (busId: string) => tables.dense<Copy>(`copies/${busId}`)
   const publishes = (busId: string) => tables.paged<number, KeptPublish>(`kept-publishes/${busId}`)
   const deliveries = (subscriberId: string) => tables.dense<KeptDelivery>(`kept-for/${subscriberId}`)
-  const storedBytes = createTally(tables.resident('stored-copy-bytes'))
-  const latestBytes = createTally(tables.resident('latest-copy-bytes'))
+  const storedBytes = createCounter(tables.resident('stored-copy-bytes'))
+  const latestBytes = createCounter(tables.resident('latest-copy-bytes'))
   const evictions = tables.resident<string, Evictions>('evictions')
 
-  const keepDeliveries = (recorded: Recorded<BusEventsKept>): void => {
+  const keepDeliveries = (recorded: RecordedEvent<BusEventsKept>): void => {
     const { original, account, sequences, keptFor } = recorded.event
     const entries = keptFor.some(({ isFifo }) => isFifo) ? readCopiedPublish(recorded).event.entries : []
     for (const each of keptFor)
@@ -60,7 +60,7 @@ export const createKept = (tables: Tables) => {
   }
 
   return {
-    apply(recorded: Recorded<BusEventsKept>): void {
+    apply(recorded: RecordedEvent<BusEventsKept>): void {
       const { original, keptFor, deliveriesBefore, payloads } = recorded.event
       const [busId, copyRevision] = [idOf(recorded.stream), recorded.revision]
       // A rebuild starts from the copies, and then meets them again.

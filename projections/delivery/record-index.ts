@@ -2,10 +2,10 @@
 import type { CaptureEvent } from '../../domain/aws-import/events.js'
 import type { HandoverEvent } from '../../domain/server/cluster/events.js'
 import { sequencesIn, type DeliveryEvent } from '../../domain/delivery/events.js'
-import type { Progress } from '../../domain/delivery/progress.js'
+import type { SubscriptionProgress } from '../../domain/delivery/progress.js'
 import type { PublishingEvent } from '../../domain/publishing/events.js'
 import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { CallRefused } from '../../domain/server/events.js'
 import { idOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
 import type { DeliveriesDismissed } from '../../domain/undelivered/events.js'
@@ -14,18 +14,18 @@ import type { Streams } from '../ledger/stream-heads.js'
 import { deleteOldest, digits, entriesOf, startingWith, textKey, valuesOf, type Tables } from '../tables/tables.js'
 
 /** A revision of a subscriber, and where the deliveries stream says what it was used for. */
-export interface Use {
+export interface RevisionUse {
   readonly revision: number
   readonly timeMs: number
   readonly recordRevision: number
 }
 
-export interface Applied extends Use {
+export interface Applied extends RevisionUse {
   readonly fromSequence: number
-  readonly state: Progress['state']
+  readonly state: SubscriptionProgress['state']
 }
 
-export type Replayed = Use
+export type Replayed = RevisionUse
 
 /** A node's taking over of a bus. `revision` is that of its record in the deliveries stream. */
 export interface Takeover {
@@ -36,18 +36,18 @@ export interface Takeover {
 }
 
 /** A record's revision, and the first and last bus events of one publish that it mentions. */
-type Mention = readonly [revision: number, first: number, last: number]
+type SequenceRange = readonly [revision: number, first: number, last: number]
 
 /** A publish that reaches a hundred subscribers is mentioned by a hundred records, so neighbours share a row. */
 const REVISIONS_PER_ROW = 64
 
-export const createTrail = (tables: Tables, streams: Streams, kept: Kept) => {
-  const mentions = (busId: string) => tables.paged<string, readonly Mention[]>(`mentions/${busId}`)
-  const duplicates = (busId: string) => tables.paged<string, readonly Mention[]>(`duplicates/${busId}`)
+export const createRecordIndex = (tables: Tables, streams: Streams, kept: Kept) => {
+  const mentions = (busId: string) => tables.paged<string, readonly SequenceRange[]>(`mentions/${busId}`)
+  const duplicates = (busId: string) => tables.paged<string, readonly SequenceRange[]>(`duplicates/${busId}`)
   const applied = (subscriberId: string) => tables.paged<number, Applied>(`applied/${subscriberId}`)
   /** By the sequence number that each step of the replay stopped before. */
   const replayed = (subscriberId: string) => tables.paged<number, Replayed>(`replayed/${subscriberId}`)
-  const redrives = (subscriberId: string) => tables.paged<number, Use>(`redrives/${subscriberId}`)
+  const redrives = (subscriberId: string) => tables.paged<number, RevisionUse>(`redrives/${subscriberId}`)
   const dismissals = (subscriberId: string) => tables.paged<number, number>(`dismissals/${subscriberId}`)
   const takeovers = (busId: string) => tables.paged<number, Takeover>(`takeovers/${busId}`)
   /** By revision, for cutting, and by what each named. */
@@ -58,7 +58,7 @@ export const createTrail = (tables: Tables, streams: Streams, kept: Kept) => {
 
   const mention = (
     tableOf: typeof mentions,
-    { stream, revision }: Recorded<unknown>,
+    { stream, revision }: RecordedEvent<unknown>,
     sequences: readonly number[],
   ): void => {
     const spans = new Map<number, [number, number, number]>()
@@ -90,7 +90,7 @@ export const createTrail = (tables: Tables, streams: Streams, kept: Kept) => {
         .filter((revision, index, all) => revision !== all[index - 1])
 
   return {
-    applyDelivery(recorded: Recorded<DeliveryEvent>): void {
+    applyDelivery(recorded: RecordedEvent<DeliveryEvent>): void {
       const { event, timeMs, revision: recordRevision } = recorded
       mention(mentions, recorded, sequencesIn(event))
       if (event.type === 'SubscriberRevisionApplied') {
@@ -102,17 +102,17 @@ export const createTrail = (tables: Tables, streams: Streams, kept: Kept) => {
         redrives(event.subscriberId).set(recordRevision, { revision: event.revision, timeMs, recordRevision })
     },
 
-    applyDismissal(recorded: Recorded<DeliveriesDismissed>): void {
+    applyDismissal(recorded: RecordedEvent<DeliveriesDismissed>): void {
       mention(mentions, recorded, recorded.event.sequences)
       dismissals(recorded.event.subscriberId).set(recorded.revision, recorded.revision)
     },
 
-    applyHandover({ stream, revision, timeMs }: Recorded<unknown>, event: HandoverEvent): void {
+    applyHandover({ stream, revision, timeMs }: RecordedEvent<unknown>, event: HandoverEvent): void {
       if (event.type === 'DeliveryTakenOver')
         takeovers(idOf(stream)).set(revision, { revision, timeMs, name: event.name, afterLapse: event.afterLapse })
     },
 
-    applyPublishing(recorded: Recorded<PublishingEvent>): void {
+    applyPublishing(recorded: RecordedEvent<PublishingEvent>): void {
       if (recorded.event.type === 'DuplicatesSuppressed')
         mention(
           duplicates,
@@ -121,14 +121,14 @@ export const createTrail = (tables: Tables, streams: Streams, kept: Kept) => {
         )
     },
 
-    applyCapture({ event, stream, revision }: Recorded<CaptureEvent>): void {
+    applyCapture({ event, stream, revision }: RecordedEvent<CaptureEvent>): void {
       if (event.type !== 'BusEventsCaptured') return
       event.entries.forEach(({ id }, index) =>
         capturedIds.set(textKey(id), { busId: idOf(stream), sequence: sequenceAt(revision, index) }),
       )
     },
 
-    applyRefusal({ event, revision }: Recorded<CallRefused>): void {
+    applyRefusal({ event, revision }: RecordedEvent<CallRefused>): void {
       if (event.resource === undefined) return
       const key = `${textKey(event.resource)}/${digits(revision)}`
       refusals.set(revision, key)
@@ -164,7 +164,7 @@ export const createTrail = (tables: Tables, streams: Streams, kept: Kept) => {
     cutTakeovers: (busId: string, beforeRevision: number) => deleteOldest(takeovers(busId), { below: beforeRevision }),
 
     cutDeliveries(subscriberId: string, beforeRevision: number): void {
-      const isDropped = ({ recordRevision }: Use) => recordRevision < beforeRevision
+      const isDropped = ({ recordRevision }: RevisionUse) => recordRevision < beforeRevision
       deleteOldest(applied(subscriberId), {}, isDropped)
       deleteOldest(replayed(subscriberId), {}, isDropped)
       deleteOldest(redrives(subscriberId), {}, isDropped)

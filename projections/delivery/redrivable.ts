@@ -6,30 +6,30 @@ import { streams as streamNames } from '../../domain/event-sourcing/streams.js'
 import type { Kept } from './kept.js'
 import type { Streams } from '../ledger/stream-heads.js'
 import { entriesOf, valuesOf, type Range, type Tables } from '../tables/tables.js'
-import { createTally } from '../tables/counter.js'
+import { createCounter } from '../tables/counter.js'
 
 /** The ends that nobody chose. They leave a bus event undelivered, and its subscriber failing. */
 export const FAILED_ENDS = ['dead-lettered', 'dropped', 'expired'] as const
-export const BAD_ENDS = [...FAILED_ENDS, 'skipped'] as const
+export const REDRIVABLE_ENDS = [...FAILED_ENDS, 'skipped'] as const
 
-export interface BadEnd extends Pick<Delivery, 'sequence' | 'ingestedMs' | 'group'> {
-  readonly end: (typeof BAD_ENDS)[number]
+export interface RedrivableDelivery extends Pick<Delivery, 'sequence' | 'ingestedMs' | 'group'> {
+  readonly end: (typeof REDRIVABLE_ENDS)[number]
   readonly code?: ErrorCode
   readonly endedMs: number
 }
 
-export const isFailure = ({ end }: Pick<BadEnd, 'end'>): boolean => end !== 'skipped'
+export const isFailure = ({ end }: Pick<RedrivableDelivery, 'end'>): boolean => end !== 'skipped'
 
 /** The deliveries that a redrive could open again: their bus events are on disk, and their last end was bad. */
-export const createBadEnds = (tables: Tables, streams: Streams, kept: Kept) => {
-  const tableOf = (subscriberId: string) => tables.dense<BadEnd>(`bad-ends/${subscriberId}`)
-  const failures = createTally(tables.resident('failure-counts'))
+export const createRedrivableDeliveries = (tables: Tables, streams: Streams, kept: Kept) => {
+  const tableOf = (subscriberId: string) => tables.dense<RedrivableDelivery>(`bad-ends/${subscriberId}`)
+  const failures = createCounter(tables.resident('failure-counts'))
 
   const remove = (subscriberId: string, sequence: number): void => {
-    const badEnd = tableOf(subscriberId).get(sequence)
-    if (!badEnd) return
+    const redrivableDelivery = tableOf(subscriberId).get(sequence)
+    if (!redrivableDelivery) return
     tableOf(subscriberId).delete(sequence)
-    if (isFailure(badEnd)) failures.add(subscriberId, -1)
+    if (isFailure(redrivableDelivery)) failures.add(subscriberId, -1)
   }
 
   return {
@@ -77,13 +77,13 @@ export const createBadEnds = (tables: Tables, streams: Streams, kept: Kept) => {
       let count = failures.of(subscriberId)
       if (count === 0) return 0
       // Those that are older are few, since retention removes them within the hour.
-      for (const [, badEnd] of entriesOf(tableOf(subscriberId))) {
-        if (badEnd.ingestedMs >= sinceMs) break
-        if (isFailure(badEnd)) count--
+      for (const [, redrivableDelivery] of entriesOf(tableOf(subscriberId))) {
+        if (redrivableDelivery.ingestedMs >= sinceMs) break
+        if (isFailure(redrivableDelivery)) count--
       }
       return count
     },
   }
 }
 
-export type BadEnds = ReturnType<typeof createBadEnds>
+export type RedrivableDeliveries = ReturnType<typeof createRedrivableDeliveries>

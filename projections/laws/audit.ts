@@ -1,22 +1,31 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { StreamCut } from '../../domain/stream-truncation.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { Projections } from '../projections.js'
-import { Chronicle, type Steps } from './model/model.js'
-import { Receipts } from './model/received-requests.js'
+import { ReferenceModel, type Steps } from './model/model.js'
+import { ReceivedRequests } from './model/received-requests.js'
 import { cutFormBreach } from './cuts.js'
-import { breachIn, named, type Bench, type Counts, type Hook, type Objection, type Place, type Watcher } from './law.js'
-import { faultOf, LAWS, type Fault, type LawName } from './laws.js'
+import {
+  violationIn,
+  named,
+  type LawContext,
+  type Counts,
+  type Hook,
+  type CheckResult,
+  type RecordRef,
+  type Checker,
+} from './law.js'
+import { faultOf, LAWS, type LawViolation, type LawName } from './laws.js'
 import { Findings } from './findings.js'
 import { KeptDigest } from './kept-digest.js'
 
 const KINDS = ['strayed', 'called', 'opened', 'tried', 'ended'] as const satisfies (keyof Steps)[]
 
-const faultIn = (recorded: Place, law: LawName, objection: Objection): Fault | undefined =>
-  faultOf(law, typeof objection === 'string' ? breachIn(recorded, objection) : objection)
+const faultIn = (recorded: RecordRef, law: LawName, objection: CheckResult): LawViolation | undefined =>
+  faultOf(law, typeof objection === 'string' ? violationIn(recorded, objection) : objection)
 
 /** Rebuilds projections from nothing, and holds each record to the laws on the way. It goes on after a fault. */
-export class Audit {
+export class LawRunner {
   readonly counts: Counts = {
     records: 0,
     cuts: 0,
@@ -26,26 +35,26 @@ export class Audit {
     outcomes: 0,
     agedOutDecisions: 0,
   }
-  readonly cuts = new Map<string, Recorded<StreamCut>[]>()
+  readonly cuts = new Map<string, RecordedEvent<StreamCut>[]>()
   readonly findings = new Findings()
   readonly projections: Projections
   readonly keptDigest: KeptDigest
   /** The last record that could be read. */
-  last: Recorded<DomainEvent> | undefined
+  last: RecordedEvent<DomainEvent> | undefined
   latestMs = 0
-  readonly #chronicle: Chronicle
-  readonly #receipts: Receipts
-  readonly #watchers: readonly (readonly [LawName, Watcher])[]
+  readonly #referenceModel: ReferenceModel
+  readonly #receipts: ReceivedRequests
+  readonly #watchers: readonly (readonly [LawName, Checker])[]
 
-  constructor(given: Omit<Bench, 'chronicle' | 'receipts' | 'cuts' | 'counts'>, laws: readonly LawName[]) {
+  constructor(given: Omit<LawContext, 'referenceModel' | 'receipts' | 'cuts' | 'counts'>, laws: readonly LawName[]) {
     const { projections } = given
     const witness = { ...given.witness, received: given.witness.received?.filter(({ isDeadLetter }) => !isDeadLetter) }
-    this.#chronicle = new Chronicle(projections, given.notes)
-    this.#receipts = new Receipts(witness.received)
+    this.#referenceModel = new ReferenceModel(projections, given.notes)
+    this.#receipts = new ReceivedRequests(witness.received)
     const bench = {
       ...given,
       witness,
-      chronicle: this.#chronicle,
+      referenceModel: this.#referenceModel,
       receipts: this.#receipts,
       cuts: this.cuts,
       counts: this.counts,
@@ -58,7 +67,7 @@ export class Audit {
   }
 
   /** Takes all the cuts, in order, before any record. */
-  start(cuts: readonly Recorded<StreamCut>[]): void {
+  start(cuts: readonly RecordedEvent<StreamCut>[]): void {
     for (const cut of cuts) {
       this.findings.note(cut)
       const breach = cutFormBreach(this.cuts, cut)
@@ -71,19 +80,19 @@ export class Audit {
   }
 
   /** Holds the next record that no cut has given up to the laws, and projects it. It throws if that cannot be done. */
-  async judge(recorded: Recorded<DomainEvent>): Promise<void> {
+  async judge(recorded: RecordedEvent<DomainEvent>): Promise<void> {
     const { findings } = this
     findings.note(recorded)
     if (findings.judges(recorded)) await this.#show('record', [recorded], recorded)
     if (!findings.judges(recorded)) return
     this.#receipts.take(recorded)
-    const steps = this.#chronicle.take(recorded)
+    const steps = this.#referenceModel.take(recorded)
     for (const kind of KINDS) if (steps[kind].length > 0) await this.#show(kind, steps[kind], recorded)
     this.projections.apply(recorded)
   }
 
   /** Moves past a record whose hash is right, whatever the laws made of it. */
-  pass(recorded: Recorded<DomainEvent>): void {
+  pass(recorded: RecordedEvent<DomainEvent>): void {
     if (!this.findings.judges(recorded)) this.projections.streams.advance(recorded)
     this.last = recorded
     this.latestMs = Math.max(this.latestMs, recorded.timeMs)
@@ -91,7 +100,11 @@ export class Audit {
     this.findings.add(faultOf('digest-still-holds', this.keptDigest.after(recorded)))
   }
 
-  async #show(kind: keyof Steps | 'record', all: readonly unknown[], recorded: Recorded<DomainEvent>): Promise<void> {
+  async #show(
+    kind: keyof Steps | 'record',
+    all: readonly unknown[],
+    recorded: RecordedEvent<DomainEvent>,
+  ): Promise<void> {
     for (const [law, watcher] of this.#watchers) {
       const hook = watcher[kind] as Hook<unknown> | undefined
       if (!hook) continue

@@ -5,10 +5,10 @@ export const batchWithinLimit = law({
   statement:
     'No call carries more events than the `MaxBatchSize` in force when it starts, and each split of a batch leaves its events in smaller ones.',
   watch: () => ({
-    tried({ sequence, docket, attempt: { batch, splitInto }, term }) {
-      if (batch && batch.size > (docket.splitInto ?? Infinity))
-        return `sends ${theEvent(sequence)} in a batch of ${batch.size}, after a split into batches of ${docket.splitInto}`
-      if (splitInto !== undefined && splitInto >= (batch?.size ?? docket.splitInto ?? Infinity))
+    tried({ sequence, openDelivery, attempt: { batch, splitInto }, term }) {
+      if (batch && batch.size > (openDelivery.splitInto ?? Infinity))
+        return `sends ${theEvent(sequence)} in a batch of ${batch.size}, after a split into batches of ${openDelivery.splitInto}`
+      if (splitInto !== undefined && splitInto >= (batch?.size ?? openDelivery.splitInto ?? Infinity))
         return `splits the batch of ${theEvent(sequence)} into batches of ${splitInto}, which are no smaller`
       const sizeMax = term?.subscriber.batching.MaxBatchSize ?? Infinity
       return batch && batch.size > sizeMax

@@ -4,11 +4,11 @@ import { isIn, type DomainEvent } from '../../domain/catalogue.js'
 import { NODE_EVENTS_KEPT_MS } from '../../domain/server/cluster/events.js'
 import type { StreamCut } from '../../domain/stream-truncation.js'
 import { sequenceAt } from '../../domain/publishing/sequence.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { REFUSALS_KEPT_MS } from '../../domain/server/events.js'
-import { reachBack } from '../../domain/server/timeline.js'
+import { subtractUptime } from '../../domain/server/timeline.js'
 import { categoryOf, idOf, streams } from '../../domain/event-sourcing/streams.js'
-import { breachIn, iso, named, type Bench, type Cuts, law, type Watcher, type Breach } from './law.js'
+import { violationIn, iso, named, type LawContext, type Cuts, law, type Checker, type Violation } from './law.js'
 import { agesOut } from './digest.js'
 
 /** Retention may decide on a cut just before a change of the period is projected. */
@@ -23,24 +23,24 @@ const KEPT_MS = new Map<string, number>([
 export const lastCutOf = (cuts: Cuts, stream: string) => cuts.get(stream)?.at(-1)
 
 /** What can be told from the cuts alone, before a rebuild starts from them. */
-export const cutFormBreach = (cuts: Cuts, cut: Recorded<StreamCut>): Breach | undefined => {
+export const cutFormBreach = (cuts: Cuts, cut: RecordedEvent<StreamCut>): Violation | undefined => {
   const { stream, beforeRevision, lastTimeMs, carried } = cut.event
   const earlier = lastCutOf(cuts, stream)?.event ?? { beforeRevision: 0, lastTimeMs: 0 }
-  if (!agesOut(stream)) return breachIn(cut, `cuts ${stream}, which is kept for ever`)
+  if (!agesOut(stream)) return violationIn(cut, `cuts ${stream}, which is kept for ever`)
   if (!Number.isInteger(beforeRevision) || beforeRevision <= earlier.beforeRevision || lastTimeMs < earlier.lastTimeMs)
-    return breachIn(cut, `does not go on from where ${stream} was cut before`)
+    return violationIn(cut, `does not go on from where ${stream} was cut before`)
   if ((categoryOf(stream) === 'deliveries') !== (carried !== undefined))
-    return breachIn(cut, `does not carry what a cut of ${stream} does`)
+    return violationIn(cut, `does not carry what a cut of ${stream} does`)
   return undefined
 }
 
 /** For the last record that a cut gives up, if it has yet to be dropped. */
-export const leftoverBreach = (cut: Recorded<StreamCut>, last: Recorded<unknown>): Breach | undefined =>
+export const leftoverBreach = (cut: RecordedEvent<StreamCut>, last: RecordedEvent<unknown>): Violation | undefined =>
   cut.event.lastHash === last.hash && cut.event.lastTimeMs === last.timeMs
     ? undefined
-    : breachIn(cut, `does not agree with ${named(last)}, which it follows`)
+    : violationIn(cut, `does not agree with ${named(last)}, which it follows`)
 
-const watch = ({ projections, counts, cuts }: Bench): Watcher => {
+const watch = ({ projections, counts, cuts }: LawContext): Checker => {
   /** How far a bus's earlier retention periods had let its deliveries go. */
   const releasedMs = new Map<string, number>()
   let beganMs: number | undefined
@@ -56,7 +56,7 @@ const watch = ({ projections, counts, cuts }: Bench): Watcher => {
 
   const keptFromMs = (stream: string, timeMs: number): number => {
     const keptMs = KEPT_MS.get(stream)
-    if (keptMs) return reachBack(timelineAt(timeMs), timeMs, keptMs)
+    if (keptMs) return subtractUptime(timelineAt(timeMs), timeMs, keptMs)
     const busId = idOf(stream)
     if (categoryOf(stream) !== 'events') return deliveriesReleasedMs(busId, timeMs)
     return timelineAt(timeMs).length === projections.server().timeline.length
@@ -64,29 +64,29 @@ const watch = ({ projections, counts, cuts }: Bench): Watcher => {
       : windowStartMs(projections.deliveryView.retentionOf(busId), timelineAt(timeMs), timeMs)
   }
 
-  const cutBreach = (cut: Recorded<StreamCut>): Breach | undefined => {
+  const cutBreach = (cut: RecordedEvent<StreamCut>): Violation | undefined => {
     const { stream, beforeRevision, lastTimeMs } = cut.event
     const busId = idOf(stream)
-    const bornMs = KEPT_MS.has(stream) ? beganMs : projections.directory.byId(busId)?.createdMs
-    if (bornMs === undefined || lastTimeMs < bornMs)
-      return breachIn(cut, `drops records of ${stream} dated ${iso(lastTimeMs)}, before it could have any`)
+    const ageOriginMs = KEPT_MS.has(stream) ? beganMs : projections.directory.byId(busId)?.createdMs
+    if (ageOriginMs === undefined || lastTimeMs < ageOriginMs)
+      return violationIn(cut, `drops records of ${stream} dated ${iso(lastTimeMs)}, before it could have any`)
     // When copies of undelivered events may go has a law of its own.
     if (
       categoryOf(stream) !== 'undelivered' &&
       lastTimeMs >= Math.min(cut.timeMs, keptFromMs(stream, cut.timeMs + LEEWAY_MS))
     )
-      return breachIn(cut, `drops records of ${stream} that had not aged out: the last is dated ${iso(lastTimeMs)}`)
+      return violationIn(cut, `drops records of ${stream} that had not aged out: the last is dated ${iso(lastTimeMs)}`)
     if (
       categoryOf(stream) === 'events' &&
       projections.deliveries.matchedBeforeSequence(busId) < sequenceAt(beforeRevision)
     )
-      return breachIn(cut, `drops records of ${stream} that had not been matched`)
+      return violationIn(cut, `drops records of ${stream} that had not been matched`)
     counts.cuts++
     return undefined
   }
 
   /** Matches outlive their bus events, and say when those were published. */
-  const witnessBreach = (recorded: Recorded<DomainEvent>): Breach | undefined => {
+  const witnessBreach = (recorded: RecordedEvent<DomainEvent>): Violation | undefined => {
     const { event, stream } = recorded
     const cut = 'matches' in event && lastCutOf(cuts, streams.busEvents(idOf(stream)))
     if (!cut) return undefined
@@ -96,7 +96,7 @@ const watch = ({ projections, counts, cuts }: Bench): Watcher => {
     )
     return (
       younger &&
-      breachIn(
+      violationIn(
         cut,
         `dates what it drops ${iso(lastTimeMs)} at the latest, but ${named(recorded)} shows ${iso(younger.ingestedMs)}`,
       )

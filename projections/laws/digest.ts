@@ -3,7 +3,7 @@
 // it costs the check of nothing else.
 import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
-import { refuse, type Refusable } from '../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../domain/event-sourcing/refusal.js'
 import { categoryOf, streams } from '../../domain/event-sourcing/streams.js'
 
 /** A stream's last record. If retention has dropped that, the stream's last cut describes it. */
@@ -65,7 +65,7 @@ export const digestOf = (heads: readonly StreamHead[]): string => {
 }
 
 /** The checksum keeps a slip in copying from looking like tampering, or from quietly checking less. */
-export const readDigest = (digest: string): Refusable<Part[]> => {
+export const readDigest = (digest: string): Result<Part[]> => {
   const [version, ...rest] = digest.replace(/\s/g, '').split('.')
   if (version !== VERSION) return refuse('InvalidInput', `That is not a digest: one begins with "${VERSION}."`)
   const checksum = rest.pop()

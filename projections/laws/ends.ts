@@ -1,9 +1,9 @@
 // How deliveries end.
 import { formatSequence } from '../../domain/publishing/sequence.js'
-import { BAD_ENDS } from '../delivery/redrivable.js'
-import { isGone, isRunning, type Career, type Term } from './model/subscription-model.js'
+import { REDRIVABLE_ENDS } from '../delivery/redrivable.js'
+import { isGone, isRunning, type SubscriptionModel, type AppliedRevision } from './model/subscription-model.js'
 import type { Ended } from './model/model.js'
-import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type Bench } from './law.js'
+import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type LawContext } from './law.js'
 
 const DAY_MS = 86_400_000
 
@@ -13,38 +13,38 @@ export const endsAtMostOnce = law({
     'Each attempt and end belongs to an open delivery, and only a redrive of a bad end opens another for the same event.',
   watch(bench) {
     const { counts, notes } = bench
-    const badEndsOf = ({ subscriber }: Career) => notes.dense<true>(`bad-ends/${subscriber.id}`)
-    const hasAgedOut = ({ subscriber }: Career, sequence: number) =>
+    const badEndsOf = ({ subscriber }: SubscriptionModel) => notes.dense<true>(`bad-ends/${subscriber.id}`)
+    const hasAgedOut = ({ subscriber }: SubscriptionModel, sequence: number) =>
       sequence < retainedFromSequence(bench, subscriber.busId)
     return {
       record({ event }) {
         if (event.type !== 'DeliveriesDismissed') return undefined
-        const career = bench.chronicle.careers.get(event.subscriberId)
-        if (!career) return 'dismisses events of a subscriber that there has never been'
+        const subscriptionModel = bench.referenceModel.subscriptionModels.get(event.subscriberId)
+        if (!subscriptionModel) return 'dismisses events of a subscriber that there has never been'
         for (const sequence of event.sequences) {
-          if (!hasAgedOut(career, sequence) && !badEndsOf(career).get(sequence))
+          if (!hasAgedOut(subscriptionModel, sequence) && !badEndsOf(subscriptionModel).get(sequence))
             return `dismisses ${theEvent(sequence)}, whose delivery had not ended badly`
-          badEndsOf(career).delete(sequence)
+          badEndsOf(subscriptionModel).delete(sequence)
         }
         return undefined
       },
-      strayed({ career, sequence, event }) {
+      strayed({ subscriptionModel, sequence, event }) {
         if ('matches' in event) return `opens a delivery of ${theEvent(sequence)}, which had one open`
         counts.agedOutDecisions++
-        const { open = 0 } = career.carried ?? {}
-        return hasAgedOut(career, sequence) && open > 0 && career.carriedEnds <= open
+        const { open = 0 } = subscriptionModel.carried ?? {}
+        return hasAgedOut(subscriptionModel, sequence) && open > 0 && subscriptionModel.carriedEnds <= open
           ? undefined
           : `gives an outcome for ${theEvent(sequence)}, which had no open delivery to that subscriber`
       },
-      opened({ career, sequence, docket }) {
-        if (!docket.redrive || hasAgedOut(career, sequence)) return undefined
-        if (!badEndsOf(career).get(sequence))
+      opened({ subscriptionModel, sequence, openDelivery }) {
+        if (!openDelivery.redrive || hasAgedOut(subscriptionModel, sequence)) return undefined
+        if (!badEndsOf(subscriptionModel).get(sequence))
           return `redrives ${theEvent(sequence)}, whose delivery had not ended badly`
-        return void badEndsOf(career).delete(sequence)
+        return void badEndsOf(subscriptionModel).delete(sequence)
       },
       tried: () => void counts.outcomes++,
-      ended({ career, sequence, event }) {
-        if (BAD_ENDS.some((end) => end === event.end)) badEndsOf(career).set(sequence, true)
+      ended({ subscriptionModel, sequence, event }) {
+        if (REDRIVABLE_ENDS.some((end) => end === event.end)) badEndsOf(subscriptionModel).set(sequence, true)
         return void counts.outcomes++
       },
     }
@@ -52,11 +52,13 @@ export const endsAtMostOnce = law({
 })
 
 /** An end is decided some time after the delivery's last attempt began, under whatever revision is then in force. */
-export const hadTerm = ({ career, docket }: Ended, test: (term: Term) => boolean): boolean =>
-  career.hasTerm(docket.failure?.revision ?? docket.revision, test)
+export const hadTerm = (
+  { subscriptionModel, openDelivery }: Ended,
+  test: (term: AppliedRevision) => boolean,
+): boolean => subscriptionModel.hasTerm(openDelivery.failure?.revision ?? openDelivery.revision, test)
 
 const mayGiveUp = (ended: Ended, timeMs: number): boolean => {
-  const { failure, ingestedMs } = ended.docket
+  const { failure, ingestedMs } = ended.openDelivery
   switch (ended.event.exhausted) {
     case 'MaximumRetryAttempts':
       return hadTerm(ended, ({ subscriber }) => (failure?.number ?? 0) > subscriber.retryPolicy.MaxRetryAttempts)
@@ -75,17 +77,17 @@ export const endsHaveCause = law({
   name: 'ends-have-cause',
   statement:
     'A delivery is given up only at a limit of the retry policy or a final failure, expires only past retention, and is abandoned only by a delete or revoke.',
-  watch({ chronicle }) {
+  watch({ referenceModel }) {
     /** By bus, each retention period that it has had. */
     const periods = new Map<string, { readonly periodMs: number; untilMs: number }[]>()
     /** A node may have ended a delivery during the store's last outage, and recorded that only afterwards. */
     let lastOutageMs = 0
-    const hasExpired = ({ career, docket }: Ended, timeMs: number) =>
+    const hasExpired = ({ subscriptionModel, openDelivery }: Ended, timeMs: number) =>
       periods
-        .get(career.subscriber.busId)
+        .get(subscriptionModel.subscriber.busId)
         ?.some(
           ({ periodMs, untilMs }) =>
-            chronicle.witnessedMs(docket.ingestedMs, Math.min(timeMs, untilMs)) + lastOutageMs > periodMs,
+            referenceModel.uptimeMs(openDelivery.ingestedMs, Math.min(timeMs, untilMs)) + lastOutageMs > periodMs,
         )
 
     const hasCause = (ended: Ended, timeMs: number) => {
@@ -101,7 +103,7 @@ export const endsHaveCause = law({
         if (event.type !== 'BusCreated' && event.type !== 'BusRetentionChanged') return undefined
         const earlier = periods.get(event.id) ?? []
         const last = earlier.at(-1)
-        if (last) last.untilMs = Math.max(timeMs, chronicle.latestMs) + OVERTAKING_MS
+        if (last) last.untilMs = Math.max(timeMs, referenceModel.latestMs) + OVERTAKING_MS
         return void periods.set(event.id, [...earlier, { periodMs: event.retentionDays * DAY_MS, untilMs: Infinity }])
       },
       ended: (ended, { timeMs }) =>
@@ -110,14 +112,14 @@ export const endsHaveCause = law({
   },
 })
 
-const unfinishedOf = ({ projections }: Bench, career: Career): string | undefined => {
-  const { subscriber, waiting, open, carried, carriedEnds } = career
+const unfinishedOf = ({ projections }: LawContext, subscriptionModel: SubscriptionModel): string | undefined => {
+  const { subscriber, waiting, open, carried, carriedEnds } = subscriptionModel
   const { deliveries, deliveryView } = projections
   if (waiting.length > 0) return 'has a change that has not applied'
   if (deliveries.matchedBeforeSequence(subscriber.busId) < deliveryView.publishedBeforeSequence(subscriber.busId))
     return 'is on a bus with events that have not been matched'
   if (!isRunning(subscriber) && !isGone(subscriber)) return undefined
-  if (isRunning(subscriber) && career.isMatchingHistory) return 'has history that has not been matched'
+  if (isRunning(subscriber) && subscriptionModel.isMatchingHistory) return 'has history that has not been matched'
   const sequence = open.anySequence
   if (sequence !== undefined) return `has a delivery that has not ended, of sequence number ${formatSequence(sequence)}`
   return carriedEnds < (carried?.open ?? 0) ? 'has a delivery that has not ended, of an event that aged out' : undefined
@@ -129,9 +131,9 @@ export const everythingEnds = law({
   needs: 'drained',
   watch: (bench) => ({
     finish() {
-      for (const career of bench.chronicle.careers.values()) {
-        const unfinished = unfinishedOf(bench, career)
-        if (unfinished) return { cause: `${career.subscriber.arn} ${unfinished}.` }
+      for (const subscriptionModel of bench.referenceModel.subscriptionModels.values()) {
+        const unfinished = unfinishedOf(bench, subscriptionModel)
+        if (unfinished) return { cause: `${subscriptionModel.subscriber.arn} ${unfinished}.` }
       }
       return undefined
     },

@@ -2,9 +2,9 @@ import * as E from 'fp-ts/lib/Either.js'
 import { MASK } from '../../domain/targets/http/mask.js'
 import { categoryOf } from '../../domain/event-sourcing/streams.js'
 import { targetTypeOf } from '../../domain/targets/target-types.js'
-import type { Attempt, Explanation, Fate } from '../queries/explain/answer.js'
+import type { Attempt, Explanation, SubscriberOutcome } from '../queries/explain/answer.js'
 import { explain } from '../queries/explain/explain.js'
-import { iso, law, type Bench, type Breach } from './law.js'
+import { iso, law, type LawContext, type Violation } from './law.js'
 import type { Received } from './observations.js'
 
 const isSame = ({ bodies }: Explanation, attempt: Attempt & { time: string }, request: Received): boolean => {
@@ -22,7 +22,11 @@ const isSame = ({ bodies }: Explanation, attempt: Attempt & { time: string }, re
   return hasSameBody && hasSameHeaders !== false
 }
 
-const disagreementOn = (explanation: Explanation, fate: Fate, received: readonly Received[]): string | undefined => {
+const disagreementOn = (
+  explanation: Explanation,
+  fate: SubscriberOutcome,
+  received: readonly Received[],
+): string | undefined => {
   // A bus is no witness: what it had is in this ledger.
   if (targetTypeOf(fate.targetArn) === 'custom-bus') return undefined
   const left = [...received]
@@ -41,7 +45,7 @@ const disagreementOn = (explanation: Explanation, fate: Fate, received: readonly
     : undefined
 }
 
-const disagreement = async (bench: Bench): Promise<Breach | undefined> => {
+const disagreement = async (bench: LawContext): Promise<Violation | undefined> => {
   const { byEvent, eventIds } = bench.receipts
   const retained = new Set(eventIds.values())
   const hasCutEvents = [...bench.cuts.keys()].some((stream) => categoryOf(stream) === 'events')

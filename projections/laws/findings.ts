@@ -5,10 +5,10 @@
 // bus's records can be trusted to mean anything.
 import { parseResourceArn } from '../../domain/aws/arn.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { categoryOf, idOf, streams } from '../../domain/event-sourcing/streams.js'
-import type { Place } from './law.js'
-import type { Fault, LawName } from './laws.js'
+import type { RecordRef } from './law.js'
+import type { LawViolation, LawName } from './laws.js'
 import { partNameOf } from './digest.js'
 
 export const FINDINGS_MAX = 100
@@ -36,13 +36,13 @@ const SELF_CONTAINED = ['refusals', 'declarations', 'offers', 'source', 'capture
 /** The scope of the records that every bus depends on, such as the server's timeline or a destination's rate. */
 const WHOLE_LEDGER = 'ledger'
 
-export interface Found extends Fault {
+export interface Found extends LawViolation {
   /** How many later records break the same law for the same subscriber, or in the same stream. */
   repeats?: number
 }
 
 /** The stream of the subscriber that a record is about, or else its own. */
-const subjectOf = ({ stream }: Place, current: Recorded<DomainEvent> | undefined): string => {
+const subjectOf = ({ stream }: RecordRef, current: RecordedEvent<DomainEvent> | undefined): string => {
   if (current?.stream !== stream) return stream
   const { event } = current
   if ('subscriberId' in event) return streams.subscriber(event.subscriberId)
@@ -75,20 +75,20 @@ export class Findings {
   }
 
   /** Learns whose records are whose. */
-  note({ event, stream, revision }: Recorded<DomainEvent>): void {
+  note({ event, stream, revision }: RecordedEvent<DomainEvent>): void {
     if (event.type === 'SubscriberCreated') this.#buses.set(stream, streams.deliveries(event.busId))
     if (event.type === 'BusCreated') this.#buses.set(stream, streams.deliveries(event.id))
     if (event.type === 'StreamCut') this.#cutStreams.set(revision, event.stream)
   }
 
   /** Whether the laws can still say anything about that record. */
-  judges(place: Place): boolean {
+  judges(place: RecordRef): boolean {
     const unjudged = this.#unjudged
     return unjudged.size === 0 || !(unjudged.has(WHOLE_LEDGER) || unjudged.has(this.#scopeOf(place)))
   }
 
   /** `current` is the record that was being read, which need not be the one to blame. */
-  add(fault: Fault | undefined, current?: Recorded<DomainEvent>): void {
+  add(fault: LawViolation | undefined, current?: RecordedEvent<DomainEvent>): void {
     if (!fault) return
     const { law, record } = fault
     if (!record && law === 'hashes-chain') return void this.#keep(fault)
@@ -110,7 +110,7 @@ export class Findings {
     this.#bySubject.set(`${law} ${subject}`, this.#keep(fault))
   }
 
-  #follows(law: LawName, record: Place, subject: string): boolean {
+  #follows(law: LawName, record: RecordRef, subject: string): boolean {
     if (!this.judges(record) || !this.judges({ ...record, stream: subject }) || this.#unjudged.has(subject)) return true
     // One record holds the matches of all of a bus's subscribers, and a cut their totals.
     const scope = this.#scopeOf(record)
@@ -119,20 +119,20 @@ export class Findings {
   }
 
   /** A ledger with a fault is bound to differ from a witness too, though a digest tells its parts apart. */
-  #addMismatch(fault: Fault): void {
-    const partOf = ({ record }: Fault) => record && partNameOf(record.stream)
+  #addMismatch(fault: LawViolation): void {
+    const partOf = ({ record }: LawViolation) => record && partNameOf(record.stream)
     const part = fault.law === 'digest-still-holds' ? partOf(fault) : undefined
     if (!this.all.some((each) => part === undefined || partOf(each) === part)) this.#keep(fault)
   }
 
-  #keep(fault: Fault): Found {
+  #keep(fault: LawViolation): Found {
     const found = { ...fault }
     if (this.all.length < FINDINGS_MAX) this.all.push(found)
     else this.isFull = true
     return found
   }
 
-  #scopeOf({ stream: own, revision }: Place): string {
+  #scopeOf({ stream: own, revision }: RecordRef): string {
     const stream = (own === streams.retention && this.#cutStreams.get(revision)) || own
     const category = categoryOf(stream)
     if (category === 'bus' || category === 'subscriber') return this.#buses.get(stream) ?? WHOLE_LEDGER

@@ -1,6 +1,6 @@
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { Streams } from '../ledger/stream-heads.js'
-import { breachIn, iso, type Breach, type Cuts } from './law.js'
+import { violationIn, iso, type Violation, type Cuts } from './law.js'
 import { lastCutOf } from './cuts.js'
 import { agesOut, partNameOf, partOf, type Part, type StreamHead } from './digest.js'
 
@@ -18,7 +18,7 @@ export class KeptDigest {
   ) {}
 
   /** Before the first record. */
-  start(cuts: Cuts): Breach | undefined {
+  start(cuts: Cuts): Violation | undefined {
     for (const part of this.parts) {
       const { name: stream, records } = part
       const cut = cuts.get(stream)?.find(({ event }) => event.beforeRevision >= records)
@@ -28,19 +28,19 @@ export class KeptDigest {
       }
       const { beforeRevision, lastHash: hash, lastTimeMs: timeMs } = cut.event
       if (timeMs < part.timeMs)
-        return breachIn(
+        return violationIn(
           cut,
           `dates what it drops of ${stream} ${iso(timeMs)} at the latest, but the digest saw ${iso(part.timeMs)}`,
         )
       if (beforeRevision > records) this.agedOut.push(stream)
       else if (partOf(stream, [{ stream, revision: records - 1, hash, timeMs }]).fingerprint !== part.fingerprint)
-        return breachIn(cut, `drops other records of ${stream} than the digest saw`)
+        return violationIn(cut, `drops other records of ${stream} than the digest saw`)
     }
     return undefined
   }
 
   /** Once the record has been projected. */
-  after(recorded: Recorded<unknown>): Breach | undefined {
+  after(recorded: RecordedEvent<unknown>): Violation | undefined {
     const name = partNameOf(recorded.stream)
     const awaited = this.#awaited.get(name)
     if (!awaited || ++awaited.records < awaited.part.records) return undefined
@@ -49,17 +49,17 @@ export class KeptDigest {
     const heads = isAlone ? [recorded] : headsIn(this.streams).filter(({ stream }) => partNameOf(stream) === name)
     if (partOf(name, heads).fingerprint === awaited.part.fingerprint) return undefined
     const suspects = isAlone ? 'one before it' : `an earlier one of any ${name} stream`
-    return breachIn(recorded, `or ${suspects} is not what the digest saw: the ledger was rewritten, or is another`)
+    return violationIn(recorded, `or ${suspects} is not what the digest saw: the ledger was rewritten, or is another`)
   }
 
   /** After the last record. */
-  finish(): Breach | undefined {
+  finish(): Violation | undefined {
     const [short] = this.#awaited.values()
     if (!short) return undefined
     const { part, records } = short
     const verdict = 'the ledger was cut short, or is another'
     return agesOut(part.name)
-      ? breachIn({ stream: part.name, revision: records }, `is missing, and the digest saw it: ${verdict}`)
+      ? violationIn({ stream: part.name, revision: records }, `is missing, and the digest saw it: ${verdict}`)
       : {
           cause: `The digest saw ${part.records} ${part.name} records, and there are ${records}: ${verdict}.`,
         }

@@ -3,7 +3,7 @@ import { onlyAgedRecordsGo } from './cuts.js'
 import { endsAtMostOnce, endsHaveCause, everythingEnds } from './ends.js'
 import { explainAgreesWithTargets } from './explanations.js'
 import { fifoOrderHolds } from './fifo.js'
-import { law, type Breach } from './law.js'
+import { law, type Violation } from './law.js'
 import { deadLettersAreSettled } from './letters.js'
 import { matchesFollowFilters } from './matches.js'
 import { onlyHolderRecords, takeoverFollowsRelease } from './nodes.js'
@@ -68,8 +68,9 @@ export const LAWS = [
 
 export type LawName = (typeof LAWS)[number]['name']
 
-export interface Fault extends Breach {
+export interface LawViolation extends Violation {
   readonly law: LawName
 }
 
-export const faultOf = (law: LawName, breach: Breach | undefined): Fault | undefined => breach && { law, ...breach }
+export const faultOf = (law: LawName, breach: Violation | undefined): LawViolation | undefined =>
+  breach && { law, ...breach }

@@ -7,11 +7,11 @@ import { evolve } from '../../domain/aggregates/subscriber/state.js'
 import { revisionAtTime } from '../ledger/read-stream.js'
 import { ClaimedMatches } from './model/claimed-matches.js'
 import { createUnmatched, readBatches } from './model/published.js'
-import { breachIn, law, type Bench, type Watcher } from './law.js'
+import { violationIn, law, type LawContext, type Checker } from './law.js'
 
 type Of<Type> = Extract<DeliveryEvent, { type: Type }>
 
-const watch = ({ projections, counts, ...reader }: Bench): Watcher => {
+const watch = ({ projections, counts, ...reader }: LawContext): Checker => {
   const { deliveries } = projections
   const waiting = createUnmatched(reader)
   const matchers = new Map<string, Matcher>()
@@ -95,7 +95,7 @@ const watch = ({ projections, counts, ...reader }: Bench): Watcher => {
         const change = deliveries.changesOf(event.subscriberId).find(({ revision }) => revision === event.revision)
         if (change) matcherOf(id).adopt(change.subscriber, change.revision)
       }
-      return problem === undefined ? undefined : breachIn(recorded, problem)
+      return problem === undefined ? undefined : violationIn(recorded, problem)
     },
   }
 }

@@ -1,13 +1,13 @@
 // Several nodes on one ledger.
 import { isIn, type DomainEvent } from '../../domain/catalogue.js'
 import { holderAfter, isHandover } from '../../domain/server/cluster/events.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
-import { law, type Bench } from './law.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
+import { law, type LawContext } from './law.js'
 
 /** Gives the node that held a deliveries stream before the record, which must be shown every record of one. */
-const createHolders = ({ projections }: Bench) => {
+const createHolders = ({ projections }: LawContext) => {
   const holders = new Map<string, string | undefined>()
-  return ({ stream, event }: Recorded<DomainEvent>): string | undefined => {
+  return ({ stream, event }: RecordedEvent<DomainEvent>): string | undefined => {
     const holder = holders.has(stream) ? holders.get(stream) : projections.streams.cutOf(stream).holder
     holders.set(stream, isHandover(event) ? holderAfter(event) : holder)
     return holder

@@ -4,16 +4,26 @@ import { holdsClaim } from '../../domain/aggregates/bus/claim.js'
 import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
 import { sequencesIn } from '../../domain/delivery/events.js'
 import { revisionOf } from '../../domain/publishing/sequence.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { categoryOf, idOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { Projections } from '../projections.js'
-import { breachIn, iso, named, OVERTAKING_MS, type Place, type Bench, law, type Watcher, type Breach } from './law.js'
+import {
+  violationIn,
+  iso,
+  named,
+  OVERTAKING_MS,
+  type RecordRef,
+  type LawContext,
+  law,
+  type Checker,
+  type Violation,
+} from './law.js'
 
 /** An import dates these, by another clock than the server's. */
 const IMPORTED = new Set(['captured', 'observed', streams.custody])
 
 /** The resource that a record cannot be about before it exists. */
-const prerequisiteOf = (recorded: Recorded<DomainEvent>): string | undefined => {
+const prerequisiteOf = (recorded: RecordedEvent<DomainEvent>): string | undefined => {
   const { event, stream } = recorded
   if (isIn('events', recorded) || isOfDelivery(recorded)) return idOf(stream)
   if (event.type === 'SubscriberCreated') return event.busId
@@ -21,23 +31,23 @@ const prerequisiteOf = (recorded: Recorded<DomainEvent>): string | undefined => 
 }
 
 /** Blames the record that should have come by now, and not the sound one that needs it. */
-const lacking = ({ streams }: Projections, stream: string, neededBy: Place): Breach =>
-  breachIn(
+const lacking = ({ streams }: Projections, stream: string, neededBy: RecordRef): Violation =>
+  violationIn(
     { stream, revision: streams.headOf(stream).revision + 1 },
     `was deleted or moved: ${named(neededBy)} needs it to come first`,
   )
 
-const watch = ({ projections }: Bench): Watcher => {
-  let previous: Recorded<DomainEvent> | undefined
-  let latest: Recorded<DomainEvent> | undefined
+const watch = ({ projections }: LawContext): Checker => {
+  let previous: RecordedEvent<DomainEvent> | undefined
+  let latest: RecordedEvent<DomainEvent> | undefined
 
-  const referenceBreach = (recorded: Recorded<DomainEvent>): Breach | undefined => {
+  const referenceBreach = (recorded: RecordedEvent<DomainEvent>): Violation | undefined => {
     const id = prerequisiteOf(recorded)
     if (id !== undefined && !projections.directory.byId(id))
-      return breachIn(recorded, `needs the resource with the id ${id}, whose creation was deleted or moved`)
+      return violationIn(recorded, `needs the resource with the id ${id}, whose creation was deleted or moved`)
     const bus = recorded.event.type === 'SubscriberCreated' && projections.buses.byId(recorded.event.busId)
     if (bus && E.isLeft(holdsClaim(bus, idOf(recorded.stream))))
-      return breachIn(recorded, 'is not under its claim on the bus: one of them was deleted or moved')
+      return violationIn(recorded, 'is not under its claim on the bus: one of them was deleted or moved')
     if (!isOfDelivery(recorded)) return undefined
     const { event, stream } = recorded
     const lacks = (needed: string, revision: number) =>
@@ -57,12 +67,12 @@ const watch = ({ projections }: Bench): Watcher => {
       previous = recorded
       if (before && !before.endsAppend && before.stream !== stream) return lacking(projections, before.stream, recorded)
       const headMs = projections.streams.headOf(stream).timeMs
-      if (timeMs < headMs) return breachIn(recorded, `is dated ${iso(timeMs)}, and follows one dated ${iso(headMs)}`)
+      if (timeMs < headMs) return violationIn(recorded, `is dated ${iso(timeMs)}, and follows one dated ${iso(headMs)}`)
       if (IMPORTED.has(categoryOf(stream))) return undefined
       // One node may be frozen between a decision and its append for any time, while the others go on.
       const isShared = stream === streams.nodes || projections.streams.headOf(streams.nodes).revision >= 0
       if (latest && !isShared && timeMs < latest.timeMs - OVERTAKING_MS)
-        return breachIn(recorded, `is dated ${iso(timeMs)}, and follows ${named(latest)}, of ${iso(latest.timeMs)}`)
+        return violationIn(recorded, `is dated ${iso(timeMs)}, and follows ${named(latest)}, of ${iso(latest.timeMs)}`)
       if (timeMs > (latest?.timeMs ?? 0)) latest = recorded
       return referenceBreach(recorded)
     },

@@ -1,28 +1,33 @@
 // Stopping and resuming.
-import { covers, isRunning, type Term } from './model/subscription-model.js'
+import { covers, isRunning, type AppliedRevision } from './model/subscription-model.js'
 import type { Step } from './model/model.js'
 import { hadTerm } from './ends.js'
 import { iso, law, theEvent } from './law.js'
 
 const runsAt =
   (timeMs: number) =>
-  (term: Term): boolean =>
+  (term: AppliedRevision): boolean =>
     isRunning(term.subscriber) && covers(term, timeMs)
 
 export const silentWhileStopped = law({
   name: 'silent-while-stopped',
   statement: 'No attempt starts while its subscriber is stopped, revoked or deleted.',
-  watch: ({ chronicle, witness }) => ({
-    tried: ({ career, sequence, docket, attempt: { startedMs }, term }) =>
-      (!term || isRunning(term.subscriber)) && career.hasTerm(docket.revision, runsAt(startedMs))
+  watch: ({ referenceModel, witness }) => ({
+    tried: ({ subscriptionModel, sequence, openDelivery, attempt: { startedMs }, term }) =>
+      (!term || isRunning(term.subscriber)) && subscriptionModel.hasTerm(openDelivery.revision, runsAt(startedMs))
         ? undefined
         : `tries ${theEvent(sequence)} at ${iso(startedMs)}, when the subscriber was not running`,
 
     // A crash may have kept a request out of the ledger.
     finish() {
-      const careers = new Map([...chronicle.careers.values()].map((career) => [career.subscriber.arn, career]))
+      const subscriptionModels = new Map(
+        [...referenceModel.subscriptionModels.values()].map((subscriptionModel) => [
+          subscriptionModel.subscriber.arn,
+          subscriptionModel,
+        ]),
+      )
       const stray = witness.received?.find(
-        ({ subscriberArn, at }) => !careers.get(subscriberArn)?.hasTerm(0, runsAt(at)),
+        ({ subscriberArn, at }) => !subscriptionModels.get(subscriberArn)?.hasTerm(0, runsAt(at)),
       )
       return (
         stray && {
@@ -34,7 +39,7 @@ export const silentWhileStopped = law({
 })
 
 /** Whether the delivery was waiting at the term's last resume at LATEST. */
-const isSkipped = ({ sequence, docket: { redrive } }: Step, { skip }: Term): boolean =>
+const isSkipped = ({ sequence, openDelivery: { redrive } }: Step, { skip }: AppliedRevision): boolean =>
   skip !== undefined && (redrive ? redrive.revision < skip.revision : sequence < skip.beforeSequence)
 
 export const lastProcessedLosesNothing = law({
@@ -43,10 +48,10 @@ export const lastProcessedLosesNothing = law({
     'An event is skipped only if a resume at `LATEST` came after it, and one that waited out a stop is not given up untried.',
   watch: () => ({
     ended(ended) {
-      const { sequence, docket, event } = ended
+      const { sequence, openDelivery, event } = ended
       if (event.end === 'skipped' && !hadTerm(ended, (term) => isSkipped(ended, term)))
         return `skips ${theEvent(sequence)}, though no resume at LATEST came after it`
-      return event.exhausted && docket.isBacklog && !docket.failure
+      return event.exhausted && openDelivery.isBacklog && !openDelivery.failure
         ? `gives up ${theEvent(sequence)}, which was in a backlog and had had no attempt`
         : undefined
     },

@@ -11,11 +11,11 @@ import { streams } from '../../domain/event-sourcing/streams.js'
 import { targetTypeOf } from '../../domain/targets/target-types.js'
 import { Renderer } from '../../domain/targets/renderer.js'
 import { isExpression } from '../../domain/targets/transform/expression.js'
-import { withMetadata, type Pinned } from '../../domain/targets/transform/rendering.js'
-import type { Career } from './model/subscription-model.js'
+import { withMetadata, type TransformConfig } from '../../domain/targets/transform/rendering.js'
+import type { SubscriptionModel } from './model/subscription-model.js'
 import type { Tried } from './model/model.js'
 import { readBatches } from './model/published.js'
-import { law, theEvent, type Bench } from './law.js'
+import { law, theEvent, type LawContext } from './law.js'
 
 /** An expression that names one of these may give something else next time. */
 const VARIES = /\$(now|millis|toMillis|random|shuffle|uuid|eval)\b/
@@ -25,7 +25,11 @@ const literalsOf = (given: Readonly<Record<string, string>> = {}): [string, stri
   Object.keys(given).some(isExpression) ? [] : Object.entries(given).filter(([, value]) => !isExpression(value))
 
 /** `overridden` has the names, in lower case, for which a connection's value may take the subscriber's place. */
-const missingParameter = ({ parameters }: Pinned, { url, headers }: SentRequest, overridden: ReadonlySet<string>) => {
+const missingParameter = (
+  { parameters }: TransformConfig,
+  { url, headers }: SentRequest,
+  overridden: ReadonlySet<string>,
+) => {
   const { HeaderParameters = {}, QueryStringParameters } = parameters.HttpParameters ?? {}
   const isOwn = (name: string) => !overridden.has(name.toLowerCase())
   // The request itself says whether it was signed, because 0.1.0 did not record which destinations were.
@@ -46,20 +50,21 @@ const missingParameter = ({ parameters }: Pinned, { url, headers }: SentRequest,
 
 /** Absent if the bus event has aged out, or the expression need not give the same again. */
 const bodyDue = async (
-  bench: Bench,
-  { career, sequence, docket, attempt }: Tried,
-  { transformer }: Pinned,
+  bench: LawContext,
+  { subscriptionModel, sequence, openDelivery, attempt }: Tried,
+  { transformer }: TransformConfig,
   roundsNumbers = false,
 ) => {
   const range = { from: revisionOf(sequence), below: revisionOf(sequence) + 1 }
-  for await (const { busEvents } of readBatches(bench, streams.busEvents(career.subscriber.busId), range)) {
+  for await (const { busEvents } of readBatches(bench, streams.busEvents(subscriptionModel.subscriber.busId), range)) {
     const busEvent = busEvents.find((each) => each.sequence === sequence)
     if (!busEvent) break
     // Only the payload is wanted, so the rules of the target itself are left out, as for a route.
-    const renderer = new Renderer(career.subscriber.targetArn, { transformer, parameters: {} }, true)
+    const renderer = new Renderer(subscriptionModel.subscriber.targetArn, { transformer, parameters: {} }, true)
     const { expressions } = renderer
     if (expressions.some((expression) => VARIES.test(expression))) break
-    const deliveryType = docket.redrive !== undefined || sequence < career.liveFromSequence ? 'REPLAY' : 'LIVE'
+    const deliveryType =
+      openDelivery.redrive !== undefined || sequence < subscriptionModel.liveFromSequence ? 'REPLAY' : 'LIVE'
     const input = withMetadata(busEvent, deliveryType).toString()
     const evaluation = { expressions, input, nowMs: attempt.startedMs, seed: '', roundsNumbers }
     const results = renderer.makesPayload ? await bench.evaluate(evaluation) : []
@@ -78,19 +83,20 @@ export const versionPinsPayload = law({
     const { receipts, witness } = bench
     const overridden = new Set(['authorization'])
     /** Evaluating is slow, so without a witness it is done for one attempt under each revision and version. */
-    const evaluated = new Map<Career, { revision: number; versions: Set<number> }>()
+    const evaluated = new Map<SubscriptionModel, { revision: number; versions: Set<number> }>()
     let checked: { request: SentRequest; filterVersion: number; revision: number; isDestination: boolean } | undefined
 
-    const isFirst = ({ career, docket, attempt: { revision } }: Tried): boolean => {
-      let seen = evaluated.get(career)
-      if (!seen || seen.revision < revision) evaluated.set(career, (seen = { revision, versions: new Set() }))
-      return seen.revision === revision && seen.versions.size < seen.versions.add(docket.filterVersion).size
+    const isFirst = ({ subscriptionModel, openDelivery, attempt: { revision } }: Tried): boolean => {
+      let seen = evaluated.get(subscriptionModel)
+      if (!seen || seen.revision < revision)
+        evaluated.set(subscriptionModel, (seen = { revision, versions: new Set() }))
+      return seen.revision === revision && seen.versions.size < seen.versions.add(openDelivery.filterVersion).size
     }
 
-    const wrong = ({ sequence, docket }: Tried, what: string) =>
-      `sends ${theEvent(sequence)} without the ${what} of filter version ${docket.filterVersion}, which matched it`
+    const wrong = ({ sequence, openDelivery }: Tried, what: string) =>
+      `sends ${theEvent(sequence)} without the ${what} of filter version ${openDelivery.filterVersion}, which matched it`
 
-    const compare = async (tried: Tried, pinned: Pinned, bodies: readonly string[]) => {
+    const compare = async (tried: Tried, pinned: TransformConfig, bodies: readonly string[]) => {
       const due = await bodyDue(bench, tried, pinned)
       if (due === undefined || bodies.includes(due)) return undefined
       // Under 0.1.0 the same transformer rounded long numbers.
@@ -110,10 +116,10 @@ export const versionPinsPayload = law({
       },
 
       tried(tried) {
-        const { career, docket, attempt, event, term } = tried
-        const { filterVersion } = docket
+        const { subscriptionModel, openDelivery, attempt, event, term } = tried
+        const { filterVersion } = openDelivery
         const request = event.requests[attempt.request ?? -1]
-        const pinned = term && career.pinnedBy(filterVersion, term)
+        const pinned = term && subscriptionModel.pinnedBy(filterVersion, term)
         if (!request || !pinned) return undefined
         // The attempts of one record mostly share a request.
         if (
@@ -121,7 +127,7 @@ export const versionPinsPayload = law({
           checked.filterVersion !== filterVersion ||
           checked.revision !== term.revision
         ) {
-          const isDestination = targetTypeOf(career.subscriber.targetArn) === 'api-destination'
+          const isDestination = targetTypeOf(subscriptionModel.subscriber.targetArn) === 'api-destination'
           const missing = isDestination && !request.via ? missingParameter(pinned, request, overridden) : undefined
           if (missing !== undefined) return wrong(tried, `parameter ${missing}`)
           checked = { request, filterVersion, revision: term.revision, isDestination }

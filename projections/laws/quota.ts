@@ -14,7 +14,7 @@ export const filterQuotaHolds = law({
   name: 'filter-quota-holds',
   statement:
     "No 24 hours hold 25 changes of one subscriber's filters, and a change is refused for the quota only when 24 have been made.",
-  watch({ chronicle, counts, notes }) {
+  watch({ referenceModel, counts, notes }) {
     const latestChanges = notes.paged<string, readonly number[]>('filter-changes')
     /** By subscriber ARN, each time at which a used-up quota was to free a slot. A refusal is recorded after it is decided. */
     const freedMs = new Map<string | undefined, Set<number>>()
@@ -31,7 +31,7 @@ export const filterQuotaHolds = law({
         const times = [...(latestChanges.get(id) ?? []).filter((earlierMs) => timeMs - earlierMs < DAY_MS), timeMs]
         if (times.length > CHANGES_MAX) return 'changes the filters, though the quota was used up'
         if (times.length === CHANGES_MAX) {
-          const arn = chronicle.careers.get(id)?.subscriber.arn
+          const arn = referenceModel.subscriptionModels.get(id)?.subscriber.arn
           freedMs.set(arn, (freedMs.get(arn) ?? new Set<number>()).add(Math.min(...times) + DAY_MS))
         }
         latestChanges.set(id, times)

@@ -1,4 +1,4 @@
-import { breachIn, iso, law, OVERTAKING_MS, type Breach, type Place } from './law.js'
+import { violationIn, iso, law, OVERTAKING_MS, type Violation, type RecordRef } from './law.js'
 
 const SECOND_MS = 1000
 /** Attempts are recorded as they finish, so their starts are put in order this many at a time. */
@@ -17,7 +17,7 @@ interface Rate {
 interface Burst {
   readonly startedMs: number
   readonly limit: number
-  readonly record: Place
+  readonly record: RecordRef
   count: number
 }
 
@@ -28,14 +28,14 @@ class Traffic {
 
   constructor(private readonly targetArn: string) {}
 
-  add(startedMs: number, limit: number, { stream, revision }: Place): Breach | undefined {
+  add(startedMs: number, limit: number, { stream, revision }: RecordRef): Violation | undefined {
     const last = this.#bursts.at(-1)
     if (last?.startedMs === startedMs && last.limit === limit) last.count++
     else this.#bursts.push({ startedMs, limit, record: { stream, revision }, count: 1 })
     return this.#bursts.length < this.#checkAtLength ? undefined : this.excess()
   }
 
-  excess(): Breach | undefined {
+  excess(): Violation | undefined {
     const bursts = this.#bursts.sort((a, b) => a.startedMs - b.startedMs || a.limit - b.limit)
     let [oldest, inSecond] = [0, 0]
     for (const { startedMs, limit, record, count } of bursts) {
@@ -43,7 +43,7 @@ class Traffic {
       for (let gone; (gone = bursts[oldest]) && gone.startedMs <= startedMs - SECOND_MS; oldest++)
         inSecond -= gone.count
       if (inSecond > limit)
-        return breachIn(
+        return violationIn(
           record,
           `makes ${inSecond} requests to ${this.targetArn} in the second to ${iso(startedMs)}, where ${limit} were allowed`,
         )
@@ -70,24 +70,24 @@ export const rateWithinLimit = law({
   name: 'rate-within-limit',
   statement:
     'No second holds more requests to an API destination than its rate, across all subscribers and restarts, by the clock of any one node.',
-  watch({ chronicle }) {
+  watch({ referenceModel }) {
     const destinations = new Map<string, { rates: Rate[]; byNode: Map<string | undefined, Traffic> }>()
     return {
       record({ event, timeMs, position }) {
         if (event.type !== 'ApiDestinationCreated' && event.type !== 'ApiDestinationRateChanged') return undefined
         const destination = destinations.get(event.arn) ?? { rates: [] as Rate[], byNode: new Map() }
         const last = destination.rates.at(-1)
-        if (last) last.until = { timeMs: Math.max(timeMs, chronicle.latestMs), position: Number(position) }
+        if (last) last.until = { timeMs: Math.max(timeMs, referenceModel.latestMs), position: Number(position) }
         destination.rates.push({ perSecond: event.ratePerSecond, fromMs: timeMs })
         return void destinations.set(event.arn, destination)
       },
-      tried({ career, docket, attempt: { request, startedMs } }, recorded) {
-        const { targetArn } = career.subscriber
+      tried({ subscriptionModel, openDelivery, attempt: { request, startedMs } }, recorded) {
+        const { targetArn } = subscriptionModel.subscriber
         const destination = destinations.get(targetArn)
         if (!destination || request === undefined) return undefined
         let traffic = destination.byNode.get(recorded.node)
         if (!traffic) destination.byNode.set(recorded.node, (traffic = new Traffic(targetArn)))
-        return traffic.add(startedMs, limitAt(destination.rates, startedMs, docket.position), recorded)
+        return traffic.add(startedMs, limitAt(destination.rates, startedMs, openDelivery.position), recorded)
       },
       finish: () =>
         [...destinations.values()]

@@ -1,5 +1,5 @@
 // The retry policy, and what a target may ask of it.
-import { covers, type Career } from './model/subscription-model.js'
+import { covers, type SubscriptionModel } from './model/subscription-model.js'
 import type { Step, Tried } from './model/model.js'
 import { hadTerm } from './ends.js'
 import { iso, law, theEvent } from './law.js'
@@ -10,8 +10,8 @@ export const latestSettingsApply = law({
   statement:
     'Each attempt is made under the revision in force when it starts, and so with the latest role, retry, batch and log settings, and what is given up goes to the latest on-failure destination.',
   watch: () => ({
-    tried: ({ sequence, docket, attempt, term }) =>
-      term && term.revision >= docket.revision && covers(term, attempt.startedMs)
+    tried: ({ sequence, openDelivery, attempt, term }) =>
+      term && term.revision >= openDelivery.revision && covers(term, attempt.startedMs)
         ? undefined
         : `tries ${theEvent(sequence)} under revision ${attempt.revision}, which was not in force`,
     ended(ended) {
@@ -31,8 +31,8 @@ export const attemptsWithinLimit = law({
   statement:
     "A delivery's attempts are numbered in turn, and at most `MaxRetryAttempts` follow the first. One whose batch is split is made again under its number.",
   watch: () => ({
-    tried({ sequence, docket, attempt: { number }, term }) {
-      const next = (docket.failure?.number ?? 0) + 1
+    tried({ sequence, openDelivery, attempt: { number }, term }) {
+      const next = (openDelivery.failure?.number ?? 0) + 1
       if (number !== next) return `gives attempt ${number} at ${theEvent(sequence)}, where attempt ${next} was next`
       const retriesMax = term?.subscriber.retryPolicy.MaxRetryAttempts ?? Infinity
       return number - 1 > retriesMax
@@ -49,70 +49,85 @@ export const ageWithinLimit = law({
   name: 'age-within-limit',
   statement:
     'No retry starts once a delivery is older than `MaxEventAgeInSeconds`, not counting time spent stopped, with no server or no store, or behind a backlog or its group. Exempt is the next attempt after an import, or after a batch failed whole.',
-  watch({ chronicle, notes }) {
+  watch({ referenceModel, notes }) {
     /** Of deliveries that have failed: how long the subscriber had run when their age was zero. */
-    const birthsOf = ({ subscriber }: Career) => notes.paged<number, number>(`births/${subscriber.id}`)
+    const birthsOf = ({ subscriber }: SubscriptionModel) => notes.paged<number, number>(`births/${subscriber.id}`)
     /** Of deliveries that have failed: whether the last call was of a batch that was split, or was yet to be. */
-    const sharedOf = ({ subscriber }: Career) => notes.paged<number, true>(`shared-failures/${subscriber.id}`)
+    const sharedOf = ({ subscriber }: SubscriptionModel) =>
+      notes.paged<number, true>(`shared-failures/${subscriber.id}`)
     let releasedMs = 0
     /** Which bus events have been in a backlog, and when the last wait behind one, or behind a group, ended. */
-    const queues = new Map<Career, { backlogBeforeSequence: number; movedMs: number }>()
-    const queueOf = (career: Career) => {
-      let queue = queues.get(career)
+    const queues = new Map<SubscriptionModel, { backlogBeforeSequence: number; movedMs: number }>()
+    const queueOf = (subscriptionModel: SubscriptionModel) => {
+      let queue = queues.get(subscriptionModel)
       if (queue) return queue
-      const { backlogBeforeSequence = 0, backlogTriedMs: movedMs = 0 } = career.carried ?? {}
-      queues.set(career, (queue = { backlogBeforeSequence, movedMs }))
+      const { backlogBeforeSequence = 0, backlogTriedMs: movedMs = 0 } = subscriptionModel.carried ?? {}
+      queues.set(subscriptionModel, (queue = { backlogBeforeSequence, movedMs }))
       return queue
     }
-    const holdUp = (career: Career, beforeSequence: number): void => {
-      const queue = queueOf(career)
+    const holdUp = (subscriptionModel: SubscriptionModel, beforeSequence: number): void => {
+      const queue = queueOf(subscriptionModel)
       queue.backlogBeforeSequence = Math.max(queue.backlogBeforeSequence, beforeSequence)
     }
-    const close = ({ career, sequence, docket }: Step, timeMs: number): undefined => {
-      if (docket.group !== undefined) queueOf(career).movedMs = timeMs
-      if (docket.failure) birthsOf(career).delete(sequence)
-      if (docket.failure || docket.splitInto) sharedOf(career).delete(sequence)
+    const close = ({ subscriptionModel, sequence, openDelivery }: Step, timeMs: number): undefined => {
+      if (openDelivery.group !== undefined) queueOf(subscriptionModel).movedMs = timeMs
+      if (openDelivery.failure) birthsOf(subscriptionModel).delete(sequence)
+      if (openDelivery.failure || openDelivery.splitInto) sharedOf(subscriptionModel).delete(sequence)
     }
 
-    const ageAtFirst = ({ career, sequence, docket, term, attempt: { startedMs } }: Tried): number => {
-      const queue = queueOf(career)
+    const ageAtFirst = ({ subscriptionModel, sequence, openDelivery, term, attempt: { startedMs } }: Tried): number => {
+      const queue = queueOf(subscriptionModel)
       if (sequence < queue.backlogBeforeSequence) queue.movedMs = Math.max(queue.movedMs, startedMs)
       // It may have joined the batch of those it waited behind, or a cut may have dropped their ends.
-      if (docket.group !== undefined && (career.carried || term?.subscriber.batching.MaxBatchSize !== 1)) return 0
-      const sinceMs = Math.max(docket.ingestedMs, queue.movedMs)
-      return sinceMs < startedMs ? chronicle.witnessedMs(sinceMs, startedMs) : 0
+      if (
+        openDelivery.group !== undefined &&
+        (subscriptionModel.carried || term?.subscriber.batching.MaxBatchSize !== 1)
+      )
+        return 0
+      const sinceMs = Math.max(openDelivery.ingestedMs, queue.movedMs)
+      return sinceMs < startedMs ? referenceModel.uptimeMs(sinceMs, startedMs) : 0
     }
 
     return {
       record({ event, timeMs }) {
         if (event.type === 'LedgerReleased') releasedMs = timeMs
         if (event.type !== 'SubscriberRevisionApplied') return undefined
-        const career = chronicle.careers.get(event.subscriberId)
-        if (career && (career.term?.subscriber.state !== 'RUNNING' || career.term.subscriber.provisioning))
-          holdUp(career, event.fromSequence)
+        const subscriptionModel = referenceModel.subscriptionModels.get(event.subscriberId)
+        if (
+          subscriptionModel &&
+          (subscriptionModel.term?.subscriber.state !== 'RUNNING' || subscriptionModel.term.subscriber.provisioning)
+        )
+          holdUp(subscriptionModel, event.fromSequence)
         return undefined
       },
-      opened: ({ career, sequence, docket }) => void (docket.redrive && holdUp(career, sequence + 1)),
+      opened: ({ subscriptionModel, sequence, openDelivery }) =>
+        void (openDelivery.redrive && holdUp(subscriptionModel, sequence + 1)),
       tried(tried, { timeMs }) {
-        const { career, sequence, docket, attempt, term, event } = tried
+        const { subscriptionModel, sequence, openDelivery, attempt, term, event } = tried
         const hasFailed = event.type === 'DeliveryAttemptsFailed'
-        if (!docket.failure) {
+        if (!openDelivery.failure) {
           // Nearly every attempt: a first that succeeds, and that nothing waited behind.
-          if (!hasFailed && docket.group === undefined && sequence >= queueOf(career).backlogBeforeSequence)
+          if (
+            !hasFailed &&
+            openDelivery.group === undefined &&
+            sequence >= queueOf(subscriptionModel).backlogBeforeSequence
+          )
             return undefined
           // The ledger does not show how long the node had no memory for it, so the attempt's own account stands.
           const ageMs = Math.min(ageAtFirst(tried), attempt.waitedForMemory ? (attempt.ageMs ?? 0) : Infinity)
-          if (hasFailed && term) birthsOf(career).set(sequence, chronicle.ranMs(term, attempt.startedMs) - ageMs)
-        } else if (term && docket.failure.finishedMs > releasedMs && !sharedOf(career).get(sequence)) {
-          const ageMs = chronicle.ranMs(term, attempt.startedMs) - (birthsOf(career).get(sequence) ?? Infinity)
+          if (hasFailed && term)
+            birthsOf(subscriptionModel).set(sequence, referenceModel.ranMs(term, attempt.startedMs) - ageMs)
+        } else if (term && openDelivery.failure.finishedMs > releasedMs && !sharedOf(subscriptionModel).get(sequence)) {
+          const ageMs =
+            referenceModel.ranMs(term, attempt.startedMs) - (birthsOf(subscriptionModel).get(sequence) ?? Infinity)
           const { MaxEventAgeInSeconds: limit } = term.subscriber.retryPolicy
           if (ageMs > limit * 1000 + AGE_LEEWAY_MS)
             return `retries ${theEvent(sequence)} at an age of ${ageMs} ms, where MaxEventAgeInSeconds was ${limit}`
         }
         if (!hasFailed) return close(tried, timeMs)
         if (attempt.splitInto !== undefined || (attempt.awaitsSplit && attempt.batch))
-          sharedOf(career).set(sequence, true)
-        else sharedOf(career).delete(sequence)
+          sharedOf(subscriptionModel).set(sequence, true)
+        else sharedOf(subscriptionModel).delete(sequence)
         return undefined
       },
       ended: (ended, { timeMs }) => close(ended, timeMs),
@@ -133,9 +148,9 @@ export const retryAfterIsHonoured = law({
     'No retry starts before the time that its failure set, which is no sooner than `Retry-After` asked, and none follows a negative one or another final failure.',
   watch: ({ receipts }) => ({
     tried(tried) {
-      const { sequence, docket, attempt } = tried
+      const { sequence, openDelivery, attempt } = tried
       const { startedMs, retryAtMs } = attempt
-      const dueMs = docket.failure ? (docket.failure.retryAtMs ?? Infinity) : 0
+      const dueMs = openDelivery.failure ? (openDelivery.failure.retryAtMs ?? Infinity) : 0
       if (startedMs < dueMs)
         return `retries ${theEvent(sequence)} ${dueMs === Infinity ? 'after a final failure' : `before ${iso(dueMs)}`}`
       if (retryAtMs === undefined) return undefined

@@ -1,20 +1,23 @@
 // When and where a call on a subscriber takes effect.
 import type { SubscriberRevisionApplied } from '../../domain/delivery/events.js'
 import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf, streams } from '../../domain/event-sourcing/streams.js'
 import { readOne } from '../ledger/read-stream.js'
-import { isGone, isRunning, type Call } from './model/subscription-model.js'
-import { law, named, retainedFromSequence, type Bench } from './law.js'
+import { isGone, isRunning, type AcceptedCall } from './model/subscription-model.js'
+import { law, named, retainedFromSequence, type LawContext } from './law.js'
 
-const nameOf = ({ subscriber, revision }: Call): string =>
+const nameOf = ({ subscriber, revision }: AcceptedCall): string =>
   named({ stream: streams.subscriber(subscriber.id), revision })
 
-const callIn = ({ chronicle }: Bench, { subscriberId, revision }: SubscriberRevisionApplied): Call | undefined =>
-  chronicle.careers.get(subscriberId)?.waiting.find((call) => call.revision === revision)
+const callIn = (
+  { referenceModel }: LawContext,
+  { subscriberId, revision }: SubscriberRevisionApplied,
+): AcceptedCall | undefined =>
+  referenceModel.subscriptionModels.get(subscriberId)?.waiting.find((call) => call.revision === revision)
 
 /** A rebuild cannot tell where among dropped bus events a call came. */
-const isAmongDropped = (bench: Bench, { subscriber, atSequence }: Call): boolean => {
+const isAmongDropped = (bench: LawContext, { subscriber, atSequence }: AcceptedCall): boolean => {
   const retainedFrom = retainedFromSequence(bench, subscriber.busId)
   return retainedFrom > 0 && atSequence <= retainedFrom
 }
@@ -24,21 +27,21 @@ export const updatesApplyInPlace = law({
   statement:
     'An update applies whole and in order once its propagation delay has passed, and before any event published after that is matched.',
   watch(bench) {
-    const { chronicle } = bench
+    const { referenceModel } = bench
     let serverDelayMs = 0
     const holderDelaysMs = new Map<string, number>()
 
     /** Creating, deleting and revoking take no time. Absent if retention has dropped the record that tells. */
-    const delayMsOf = ({ before, subscriber }: Call, { node }: Recorded<unknown>): number | undefined => {
+    const delayMsOf = ({ before, subscriber }: AcceptedCall, { node }: RecordedEvent<unknown>): number | undefined => {
       if (!before || isGone(subscriber)) return 0
       return node === undefined ? serverDelayMs : holderDelaysMs.get(subscriber.busId)
     }
 
-    const applied = (recorded: Recorded<unknown>, event: SubscriberRevisionApplied) => {
+    const applied = (recorded: RecordedEvent<unknown>, event: SubscriberRevisionApplied) => {
       const call = callIn(bench, event)
       if (call?.subscriber.busId !== idOf(recorded.stream)) return 'applies a revision that was not waiting'
       const { subscriber, timeMs, atSequence } = call
-      const [first = call] = chronicle.careers.get(subscriber.id)?.waiting ?? []
+      const [first = call] = referenceModel.subscriptionModels.get(subscriber.id)?.waiting ?? []
       if (first !== call && !isGone(subscriber)) return `applies ${nameOf(call)} ahead of ${nameOf(first)}`
       const state = isGone(subscriber) ? 'withdrawn' : isRunning(subscriber) ? 'running' : 'stopped'
       if (event.state !== state) return `has the subscriber ${event.state}, where ${nameOf(call)} left it ${state}`
@@ -50,11 +53,11 @@ export const updatesApplyInPlace = law({
         : undefined
     }
 
-    const matched = async (recorded: Recorded<unknown>, beforeSequence: number) => {
+    const matched = async (recorded: RecordedEvent<unknown>, beforeSequence: number) => {
       const busId = idOf(recorded.stream)
       const revision = revisionOf(beforeSequence) - 1
       let last
-      for (const { waiting } of chronicle.changing.get(busId) ?? [])
+      for (const { waiting } of referenceModel.changing.get(busId) ?? [])
         for (const call of waiting.filter(({ atSequence }) => sequenceAt(revision) >= atSequence)) {
           const delayMs = delayMsOf(call, recorded) ?? Infinity
           last ??= await readOne(bench, streams.busEvents(busId), revision)

@@ -3,7 +3,7 @@ import { canonicalJson, sameJson } from '../../domain/support/json/canonical.js'
 import { DEDUPLICATION_WINDOW_MS } from '../../domain/publishing/publish.js'
 import type { Head } from '../ledger/stream-heads.js'
 import { entriesOf, type Key, type Table } from '../tables/tables.js'
-import { breachIn, law, type Breach } from './law.js'
+import { violationIn, law, type Violation } from './law.js'
 
 const SHOWN_LENGTH = 200
 const HEADS = 'heads'
@@ -38,19 +38,19 @@ const contrasted = (saved: unknown, rebuilt: unknown): string => {
   return `${shown(a)}, where the ledger gives ${shown(b)}`
 }
 
-const breachAt = (name: string, key: Key, saved: unknown, rebuilt: unknown): Breach => {
+const breachAt = (name: string, key: Key, saved: unknown, rebuilt: unknown): Violation => {
   const stream = String(key)
   const { revision: seen = -1, hash } = (saved ?? {}) as Partial<Head>
   const { revision = -1, hash: actual } = (rebuilt ?? {}) as Partial<Head>
   // Where a stream ended is the one thing that projections witness and the ledger alone cannot.
   const otherwise = 'unless the projections were edited or belong to another ledger'
   if (name === HEADS && seen > revision)
-    return breachIn(
+    return violationIn(
       { stream, revision: revision + 1 },
       `was projected and has since been deleted or moved, ${otherwise}`,
     )
   if (name === HEADS && seen === revision && hash !== actual)
-    return breachIn({ stream, revision }, `or one before it has been rewritten since it was projected, ${otherwise}`)
+    return violationIn({ stream, revision }, `or one before it has been rewritten since it was projected, ${otherwise}`)
   return {
     cause: `The saved projections are wrong: under ${key} in the table ${name} they hold ${contrasted(saved, rebuilt)}.`,
   }
@@ -62,7 +62,7 @@ export const savedTablesBreach = async (
   rebuilt: ReadableTables,
   latestMs: number,
   onEntry: () => Promise<void>,
-): Promise<Breach | undefined> => {
+): Promise<Violation | undefined> => {
   for (const name of new Set([HEADS, ...rebuilt.names(), ...saved.names()])) {
     const theirs = entriesIn(saved, name, mattersIn(name, latestMs))
     const ours = entriesIn(rebuilt, name, mattersIn(name, latestMs))

@@ -2,20 +2,20 @@ import { windowStartMs } from '../../domain/publishing/retention.js'
 import { isIn } from '../../domain/catalogue.js'
 import type { StreamCut } from '../../domain/stream-truncation.js'
 import { sequenceAt } from '../../domain/publishing/sequence.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { categoryOf, idOf, streams } from '../../domain/event-sourcing/streams.js'
 import { FAILED_ENDS } from '../delivery/redrivable.js'
 import { deleteOldest, entriesOf } from '../tables/tables.js'
-import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type Bench, type Watcher } from './law.js'
+import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type LawContext, type Checker } from './law.js'
 
-const watch = (bench: Bench): Watcher => {
-  const { projections, notes, cuts, chronicle } = bench
+const watch = (bench: LawContext): Checker => {
+  const { projections, notes, cuts, referenceModel } = bench
   /** By sequence number, when each undelivered bus event was ingested. */
   const undeliveredOf = (subscriberId: string) => notes.dense<number>(`undelivered/${subscriberId}`)
   const copiedFor = (subscriberId: string) => notes.dense<true>(`copied/${subscriberId}`)
 
   /** Forgets the undelivered bus events that a cut was free to drop. */
-  const excuse = ({ event, timeMs }: Recorded<StreamCut>): void => {
+  const excuse = ({ event, timeMs }: RecordedEvent<StreamCut>): void => {
     const busId = idOf(event.stream)
     // A node that records at a time inside a gap has not leapt it, and so did witness that time.
     const timeline = projections.server().timeline.filter(({ toMs }) => toMs <= timeMs)
@@ -43,19 +43,19 @@ const watch = (bench: Bench): Watcher => {
         excuse(recorded)
       return undefined
     },
-    opened: ({ career, sequence, docket }) =>
-      void (docket.redrive && undeliveredOf(career.subscriber.id).delete(sequence)),
-    ended({ career, sequence, docket, event }) {
+    opened: ({ subscriptionModel, sequence, openDelivery }) =>
+      void (openDelivery.redrive && undeliveredOf(subscriptionModel.subscriber.id).delete(sequence)),
+    ended({ subscriptionModel, sequence, openDelivery, event }) {
       if (FAILED_ENDS.some((end) => end === event.end))
-        undeliveredOf(career.subscriber.id).set(sequence, docket.ingestedMs)
+        undeliveredOf(subscriptionModel.subscriber.id).set(sequence, openDelivery.ingestedMs)
       return undefined
     },
     finish() {
-      for (const { subscriber } of chronicle.careers.values()) {
+      for (const { subscriber } of referenceModel.subscriptionModels.values()) {
         const { id, busId, arn } = subscriber
         const last = cuts.get(streams.busEvents(busId))?.at(-1)
         if (last?.event.copiesBefore === undefined) continue
-        const keptFromMs = projections.undeliveredWindowStartMs(busId, chronicle.latestMs + OVERTAKING_MS)
+        const keptFromMs = projections.undeliveredWindowStartMs(busId, referenceModel.latestMs + OVERTAKING_MS)
         let allowed = evictedOf(busId, id)
         for (const [sequence, ingestedMs] of entriesOf(undeliveredOf(id), {
           below: retainedFromSequence(bench, busId),

@@ -6,8 +6,8 @@ import { sameJson } from '../../domain/support/json/canonical.js'
 import type { CallRefused } from '../../domain/server/events.js'
 import type { Subscriber } from '../../domain/aggregates/subscriber/state.js'
 import { targetOf } from '../../domain/targets/target-types.js'
-import type { Call } from './model/subscription-model.js'
-import { law, named, type Place } from './law.js'
+import type { AcceptedCall } from './model/subscription-model.js'
+import { law, named, type RecordRef } from './law.js'
 
 /** Each member of a request, and what a subscriber stores of it. */
 const BLOCKS: Readonly<Record<string, (subscriber: Subscriber) => unknown>> = {
@@ -37,7 +37,7 @@ const defaultsOf = ({ targetArn }: Subscriber): Readonly<Record<string, unknown>
 /** There is only one language, so it is not stored. */
 const UNSTORED = 'FilterConfiguration.Language'
 
-const suppliedIn = ({ events: [first] }: Call, block: string): string[] =>
+const suppliedIn = ({ events: [first] }: AcceptedCall, block: string): string[] =>
   first?.type === 'SubscriberUpdateAccepted' ? first.supplied.filter((path) => path.split('.')[0] === block) : []
 
 export const omittedIsKept = law({
@@ -94,7 +94,7 @@ export const refusalChangesNothing = law({
   name: 'refusal-changes-nothing',
   statement: 'A call that is refused records no change and publishes no event.',
   watch() {
-    const calls = new Map<string, Place & { isRefusal: boolean }>()
+    const calls = new Map<string, RecordRef & { isRefusal: boolean }>()
     return {
       record(recorded) {
         const { event, caller, stream, revision } = recorded

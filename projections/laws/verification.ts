@@ -1,7 +1,7 @@
 import { iso, type Counts } from './law.js'
 import type { LawName } from './laws.js'
 import { plural } from '../queries/context/wording.js'
-import type { Audit } from './audit.js'
+import type { LawRunner } from './audit.js'
 import { digestOf } from './digest.js'
 import { headsIn } from './kept-digest.js'
 
@@ -57,7 +57,7 @@ interface Conclusion {
   readonly nowMs: number
 }
 
-const uncheckedOf = (audit: Audit, agedOut: Verification['agedOut'], conclusion: Conclusion): string[] => {
+const uncheckedOf = (audit: LawRunner, agedOut: Verification['agedOut'], conclusion: Conclusion): string[] => {
   const { agedOutDecisions } = audit.counts
   const dropped = agedOut.reduce((sum, { records }) => sum + records, 0)
   const pastDigest = audit.keptDigest.agedOut.length
@@ -76,7 +76,7 @@ const uncheckedOf = (audit: Audit, agedOut: Verification['agedOut'], conclusion:
 }
 
 const uncheckedAfterFaults = (
-  { findings }: Audit,
+  { findings }: LawRunner,
   { isCutShort, projectionEntries }: Conclusion,
   throughPosition: string,
 ): string[] =>
@@ -89,7 +89,7 @@ const uncheckedAfterFaults = (
     projectionEntries === undefined && 'Saved projections were not compared.',
   ].filter((sentence) => sentence !== false)
 
-export const verificationOf = (audit: Audit, conclusion: Conclusion): Verification => {
+export const verificationOf = (audit: LawRunner, conclusion: Conclusion): Verification => {
   const { findings, uncheckedLaws, againstDigest, projectionEntries = 0 } = conclusion
   const { agedOutDecisions, ...counts } = audit.counts
   const heads = headsIn(audit.projections.streams)

@@ -1,12 +1,12 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
-import type { Evidence } from '../queries/context/query.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
+import type { QueryContext } from '../queries/context/query.js'
 
 const PAGE_RECORDS = 500
 
 export interface StreamReader {
   /** In order. It may return fewer than `limit`, but returns none only when there are none. */
-  read(stream: string, fromRevision: number, limit: number): Promise<Recorded<DomainEvent>[]>
+  read(stream: string, fromRevision: number, limit: number): Promise<RecordedEvent<DomainEvent>[]>
 }
 
 export interface Revisions {
@@ -18,7 +18,7 @@ export async function* readStream(
   reader: StreamReader,
   stream: string,
   { from = 0, below = Infinity }: Partial<Revisions> = {},
-): AsyncGenerator<Recorded<DomainEvent>> {
+): AsyncGenerator<RecordedEvent<DomainEvent>> {
   for (let next = from; next < below;) {
     const page = await reader.read(stream, next, Math.min(PAGE_RECORDS, below - next))
     if (page.length === 0) return
@@ -34,7 +34,7 @@ export const readOne = async (
   reader: StreamReader,
   stream: string,
   revision: number,
-): Promise<Recorded<DomainEvent> | undefined> => (await reader.read(stream, revision, 1))[0]
+): Promise<RecordedEvent<DomainEvent> | undefined> => (await reader.read(stream, revision, 1))[0]
 
 /** The first retained revision in the range whose time is at least `timeMs`, or its end. Time never falls within a stream. */
 export const revisionAtTime = async (
@@ -58,7 +58,7 @@ export const revisionAtTime = async (
 }
 
 /** The records of a stream that are on disk and projected. */
-export const retainedIn = ({ projections }: Evidence, stream: string): Revisions => ({
+export const retainedIn = ({ projections }: QueryContext, stream: string): Revisions => ({
   from: projections.streams.cutOf(stream).beforeRevision,
   below: projections.streams.headOf(stream).revision + 1,
 })
@@ -71,7 +71,7 @@ export async function* readBackwards(
   reader: StreamReader,
   stream: string,
   { from, below }: Revisions,
-): AsyncGenerator<Recorded<DomainEvent>> {
+): AsyncGenerator<RecordedEvent<DomainEvent>> {
   for (let end = below, length = 1; end > from; length = Math.min(length * 2, STRETCH_MAX)) {
     const stretch = await readRange(reader, stream, { from: Math.max(from, end - length), below: end })
     end = stretch.length > 0 ? end - length : await endOfRecords(reader, stream, { from, below: end - length })
@@ -92,7 +92,7 @@ const endOfRecords = async (reader: StreamReader, stream: string, range: Revisio
 }
 
 /** For a range that is known to be short, since it is held whole. */
-export const readRange = async (...range: Parameters<typeof readStream>): Promise<Recorded<DomainEvent>[]> => {
+export const readRange = async (...range: Parameters<typeof readStream>): Promise<RecordedEvent<DomainEvent>[]> => {
   const records = []
   for await (const recorded of readStream(...range)) records.push(recorded)
   return records

@@ -1,5 +1,5 @@
 import type { StreamCut } from '../../domain/stream-truncation.js'
-import type { Progress } from '../../domain/delivery/progress.js'
+import type { SubscriptionProgress } from '../../domain/delivery/progress.js'
 import type { Tables } from '../tables/tables.js'
 
 /** A stream's last record, which the next one chains to. */
@@ -25,7 +25,7 @@ export const createStreams = (tables: Tables) => {
   /** Streams outlast their resources, and few are in use at a time. */
   const heads = tables.paged<string, Head>('heads')
   const cuts = tables.resident<string, Cut>('cuts')
-  const carriedProgress = tables.paged<string, Progress>('carried-progress')
+  const carriedProgress = tables.paged<string, SubscriptionProgress>('carried-progress')
 
   const cutOf = (stream: string): Cut =>
     cuts.get(stream) ?? { beforeRevision: 0, lastTimeMs: 0, matchedBeforeSequence: 0, settledMs: 0 }

@@ -1,8 +1,8 @@
 // The counts behind the metrics. Each is a sum over one stream, so a cut of that stream can carry it.
-import type { Readings, StreamCut } from '../../domain/stream-truncation.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { CounterSnapshot, StreamCut } from '../../domain/stream-truncation.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { categoryOf } from '../../domain/event-sourcing/streams.js'
-import { createRetiringTable } from '../tables/archiving-table.js'
+import { createArchivingTable } from '../tables/archiving-table.js'
 import { startingWith, type Tables } from '../tables/tables.js'
 
 /** A count that is absent is zero. */
@@ -11,10 +11,10 @@ export type Counts<Name extends string> = Readonly<Partial<Record<Name, number>>
 /** With the revision of the record that last changed it. */
 type Meter = Readonly<Record<string, number>>
 
-type Place = Pick<Recorded<unknown>, 'stream' | 'revision'>
+type Place = Pick<RecordedEvent<unknown>, 'stream' | 'revision'>
 
-export const createMeters = (tables: Tables) => {
-  const ofDeliveries = createRetiringTable<Meter>(tables, 'delivery-meters')
+export const createCounters = (tables: Tables) => {
+  const ofDeliveries = createArchivingTable<Meter>(tables, 'delivery-meters')
   /** Few of these are in use at a time, and a refusal can name a bus or an event source after it has gone. */
   const ofCalls = tables.paged<string, Meter>('call-meters')
   const metersOf = (stream: string) => (categoryOf(stream) === 'deliveries' ? ofDeliveries : ofCalls)
@@ -46,7 +46,7 @@ export const createMeters = (tables: Tables) => {
     retire: (stream: string, key: string) => ofDeliveries.retire(`${stream} ${key}`),
 
     /** For a cut to carry: the meters that have moved since the last one. `throughRevision` is the stream's head. */
-    readingsOf: (stream: string, throughRevision: number): Readings => ({
+    readingsOf: (stream: string, throughRevision: number): CounterSnapshot => ({
       throughRevision,
       meters: under(stream).filter(([, { revision = 0 }]) => revision > throughOf(stream)),
     }),
@@ -61,4 +61,4 @@ export const createMeters = (tables: Tables) => {
   }
 }
 
-export type Meters = ReturnType<typeof createMeters>
+export type Counters = ReturnType<typeof createCounters>

@@ -1,10 +1,10 @@
 // What the subscriber metrics need beyond a subscriber's progress.
 import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../domain/delivery/events.js'
 import { revisionOf } from '../../domain/publishing/sequence.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import type { Deliveries } from '../delivery/deliveries.js'
-import type { Counts, Meters } from './counters.js'
+import type { Counts, Counters } from './counters.js'
 
 const noAttempts = () => ({
   invocations: 0,
@@ -28,7 +28,7 @@ export type DeliveryCounts = Counts<
  */
 const BUS = 'bus'
 
-export const createDeliveryCounts = (meters: Meters, deliveries: Deliveries) => {
+export const createDeliveryCounts = (meters: Counters, deliveries: Deliveries) => {
   const evaluatedOn = (stream: string): number => meters.of(stream, BUS).evaluated ?? 0
 
   const countAttempts = (subscriberId: string, attempts: readonly (SucceededAttempt & Partial<FailedAttempt>)[]) => {
@@ -55,13 +55,13 @@ export const createDeliveryCounts = (meters: Meters, deliveries: Deliveries) => 
     return counts
   }
 
-  const listen = (recorded: Recorded<DeliveryEvent>, subscriberId: string, listens: boolean): void => {
+  const listen = (recorded: RecordedEvent<DeliveryEvent>, subscriberId: string, listens: boolean): void => {
     const { stream } = recorded
     const listening = Number(listens) - (meters.of(stream, subscriberId).listening ?? 0)
     if (listening !== 0) meters.add(recorded, subscriberId, { listening, evaluated: -listening * evaluatedOn(stream) })
   }
 
-  const countsIn = ({ event }: Recorded<DeliveryEvent>): DeliveryCounts | undefined => {
+  const countsIn = ({ event }: RecordedEvent<DeliveryEvent>): DeliveryCounts | undefined => {
     switch (event.type) {
       case 'BusEventsMatched':
       case 'HistoryMatched':
@@ -83,7 +83,7 @@ export const createDeliveryCounts = (meters: Meters, deliveries: Deliveries) => 
 
   return {
     /** Before the record ends the deliveries that it mentions. */
-    noteBefore(recorded: Recorded<DeliveryEvent>): void {
+    noteBefore(recorded: RecordedEvent<DeliveryEvent>): void {
       const { event } = recorded
       if (event.type === 'SubscriberRevisionApplied')
         listen(recorded, event.subscriberId, event.state !== 'withdrawn' && !event.provisioning)

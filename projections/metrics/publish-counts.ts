@@ -1,10 +1,10 @@
 // What the publish metrics need. The events stream has the calls that stored something, and the refusals have the rest.
 import type { PublishingEvent } from '../../domain/publishing/events.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { CallRefused, UnstoredPublishes } from '../../domain/server/events.js'
 import { idOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { createEventSources } from '../resources/event-sources.js'
-import type { Counts, Meters } from './counters.js'
+import type { Counts, Counters } from './counters.js'
 import { isOfWebhook, sourceOf } from './source-calls.js'
 
 export type PublishCounts = Counts<Exclude<keyof UnstoredPublishes, 'busId'> | 'entries' | 'bytes'>
@@ -12,9 +12,9 @@ export type PublishCounts = Counts<Exclude<keyof UnstoredPublishes, 'busId'> | '
 const ACCOUNT = 'account '
 
 /** Calls are counted under the id of their bus, and again under that of their event source. */
-export const createPublishCounts = (meters: Meters, eventSources: ReturnType<typeof createEventSources>) => {
+export const createPublishCounts = (meters: Counters, eventSources: ReturnType<typeof createEventSources>) => {
   return {
-    applyPublishing(recorded: Recorded<PublishingEvent>): void {
+    applyPublishing(recorded: RecordedEvent<PublishingEvent>): void {
       const { event, stream, endsAppend } = recorded
       const isNew = event.type === 'BusEventsPublished'
       const bytes = isNew ? event.payloads.reduce((sum, { length }) => sum + length, 0) : 0
@@ -26,7 +26,7 @@ export const createPublishCounts = (meters: Meters, eventSources: ReturnType<typ
       if (source) meters.add(recorded, source.id, counts)
     },
 
-    applyRefusal(recorded: Recorded<CallRefused>): void {
+    applyRefusal(recorded: RecordedEvent<CallRefused>): void {
       const { publishes = [], code, unrecorded = 0 } = recorded.event
       for (const { busId, ...counts } of publishes) meters.add(recorded, busId, counts)
       // Any other rejection of a webhook's request comes before there is something to publish.

@@ -1,12 +1,12 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { EventSource } from '../../domain/aggregates/event-source/state.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { createEventSources } from '../resources/event-sources.js'
 
-export const isOfWebhook = ({ cause }: Recorded<unknown>): boolean => cause === 'PutWebhookEvents'
+export const isOfWebhook = ({ cause }: RecordedEvent<unknown>): boolean => cause === 'PutWebhookEvents'
 
 /** Of the event source that published it or was refused. */
-export const sourceNameIn = (recorded: Recorded<unknown>): string | undefined =>
+export const sourceNameIn = (recorded: RecordedEvent<unknown>): string | undefined =>
   isOfWebhook(recorded) || recorded.cause === 'FeedEventSources'
     ? /^event-source\/(.+)/.exec(recorded.caller?.keyLabel ?? '')?.[1]
     : undefined
@@ -14,7 +14,7 @@ export const sourceNameIn = (recorded: Recorded<unknown>): string | undefined =>
 /** That event source, if it still exists. A rejection can be recorded minutes late, when another has taken the name. */
 export const sourceOf = (
   eventSources: ReturnType<typeof createEventSources>,
-  recorded: Recorded<DomainEvent>,
+  recorded: RecordedEvent<DomainEvent>,
 ): EventSource | undefined => {
   const { event, caller } = recorded
   const name = sourceNameIn(recorded)

@@ -1,17 +1,17 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn, parseResourceArn, type Home } from '../../domain/aws/arn.js'
+import { parseArn, parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
 import type { BusChange } from '../../domain/aggregates/bus/events.js'
 import type { ListBusesRequest } from '../../domain/aggregates/bus/requests.js'
 import { busNotFound, evolve, type Bus } from '../../domain/aggregates/bus/state.js'
 import { ownedBy, owns } from '../../domain/policy/authorize.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
-import type { Refusable } from '../../domain/event-sourcing/refusal.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
+import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { createClientTokens } from './client-tokens.js'
 import { page, type Page } from '../tables/page.js'
 import { valuesOf, type Tables } from '../tables/tables.js'
-import { createTally } from '../tables/counter.js'
+import { createCounter } from '../tables/counter.js'
 
-const homeKey = ({ account, region }: Home): string => `${account}:${region}/`
+const homeKey = ({ account, region }: AccountRegion): string => `${account}:${region}/`
 
 /** Where a shared bus stands among another account's names. No name has a space, so it takes none of them. */
 const guestKey = ({ arn, name, id }: Bus, account: string): string =>
@@ -21,7 +21,7 @@ const guestKey = ({ arn, name, id }: Bus, account: string): string =>
 export const createBuses = (tables: Tables) => {
   const buses = tables.resident<string, Bus>('buses')
   const idsByName = tables.resident<string, string>('busNames')
-  const owned = createTally(tables.resident('busCounts'))
+  const owned = createCounter(tables.resident('busCounts'))
   const tokens = createClientTokens<Bus>(tables.resident('busTokens'))
 
   const enter = (bus: Bus): void => {
@@ -41,14 +41,14 @@ export const createBuses = (tables: Tables) => {
   }
 
   /** Whoever owns it, so `authorize` must follow. A bus in another region is not found. */
-  const inRegion = (arn: string, region: string): Refusable<Bus> => {
+  const inRegion = (arn: string, region: string): Result<Bus> => {
     const named = parseResourceArn(arn)
     const bus = buses.get(named.id)
     return bus?.arn === arn && named.region === region ? E.right(bus) : busNotFound(arn)
   }
 
   return {
-    apply({ event, timeMs }: Recorded<BusChange>): void {
+    apply({ event, timeMs }: RecordedEvent<BusChange>): void {
       const before = buses.get(event.id)
       const after = evolve(before, event, timeMs)
       if (after) buses.set(after.id, after)
@@ -63,22 +63,22 @@ export const createBuses = (tables: Tables) => {
     inRegion,
 
     /** For what only its owner may do. */
-    byArn: (arn: string, caller: Home): Refusable<Bus> =>
+    byArn: (arn: string, caller: AccountRegion): Result<Bus> =>
       E.flatMap(inRegion(arn, caller.region), (bus) => ownedBy(caller, bus)),
 
-    byName(home: Home, name: string): Bus | undefined {
+    byName(home: AccountRegion, name: string): Bus | undefined {
       const id = idsByName.get(homeKey(home) + name)
       return id === undefined ? undefined : buses.get(id)
     },
 
     createdWith: tokens.createdWith,
 
-    countIn: (home: Home): number => owned.of(homeKey(home)),
+    countIn: (home: AccountRegion): number => owned.of(homeKey(home)),
 
     all: (): Bus[] => valuesOf(buses),
 
     /** The caller's own and those shared with it, in order of name. */
-    list(request: ListBusesRequest, caller: Home): Refusable<Page<Bus>> {
+    list(request: ListBusesRequest, caller: AccountRegion): Result<Page<Bus>> {
       const { NamePrefix = '', EventBusAccountId: owner, NextToken: token, MaxResults: size } = request
       const prefix = homeKey(caller) + NamePrefix
       return page(idsByName, { prefix, query: ['buses', owner], token, size, badToken: 'InvalidInput' }, (id) => {

@@ -1,8 +1,8 @@
-import { parseArn, type Home } from '../../domain/aws/arn.js'
+import { parseArn, type AccountRegion } from '../../domain/aws/arn.js'
 import type { CreatedWithToken } from '../../domain/aws/client-token.js'
 import type { Table } from '../tables/tables.js'
 
-const keyOf = ({ account, region }: Home, token: string): string => `${account}:${region}:${token}`
+const keyOf = ({ account, region }: AccountRegion, token: string): string => `${account}:${region}:${token}`
 
 /** For one create operation, the resource that each token last made, as it was when created. */
 export const createClientTokens = <Resource extends CreatedWithToken & { readonly arn: string }>(
@@ -19,6 +19,6 @@ export const createClientTokens = <Resource extends CreatedWithToken & { readonl
     if (originals.get(key)?.arn === arn) originals.delete(key)
   },
 
-  createdWith: (home: Home, token: string | undefined): Resource | undefined =>
+  createdWith: (home: AccountRegion, token: string | undefined): Resource | undefined =>
     token === undefined ? undefined : originals.get(keyOf(home, token)),
 })

@@ -1,13 +1,13 @@
 import { parseResourceArn } from '../../domain/aws/arn.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import { startingWith, textKey, valuesOf, type Tables } from '../tables/tables.js'
 
 export type Kind = 'bus' | 'subscriber' | 'event-source' | 'connection' | 'api-destination'
 
 /** A resource that exists or once did. */
-export interface Known {
+export interface ResourceEntry {
   readonly kind: Kind
   readonly id: string
   readonly name: string
@@ -31,16 +31,16 @@ export interface Known {
 
 /** Every resource there has ever been, by name and by id. */
 export const createDirectory = (tables: Tables) => {
-  const byId = tables.paged<string, Known>('directory')
+  const byId = tables.paged<string, ResourceEntry>('directory')
   const idsByName = tables.paged<string, string>('directory-names')
   const idsByBus = tables.paged<string, string>('directory-subscribers')
   const sourceIdsByBus = tables.paged<string, string>('directory-event-sources')
 
   const enter = (
-    { stream, revision, position, timeMs }: Recorded<unknown>,
+    { stream, revision, position, timeMs }: RecordedEvent<unknown>,
     kind: Kind,
     arn: string,
-    more?: Partial<Known>,
+    more?: Partial<ResourceEntry>,
   ): void => {
     const { id, name } = parseResourceArn(arn)
     if (byId.get(id)) return
@@ -59,16 +59,16 @@ export const createDirectory = (tables: Tables) => {
     if (more?.busArn) idsByBus.set(`${parseResourceArn(more.busArn).id}/${id}`, id)
   }
 
-  const close = ({ revision, timeMs }: Recorded<unknown>, id: string): void => {
+  const close = ({ revision, timeMs }: RecordedEvent<unknown>, id: string): void => {
     const known = byId.get(id)
     if (known) byId.set(id, { ...known, throughRevision: revision, deletedMs: timeMs })
   }
 
-  const lookUp = (ids: readonly string[]): Known[] =>
+  const lookUp = (ids: readonly string[]): ResourceEntry[] =>
     ids.flatMap((id) => byId.get(id) ?? []).sort((a, b) => a.order - b.order)
 
   return {
-    apply(recorded: Recorded<DomainEvent>): void {
+    apply(recorded: RecordedEvent<DomainEvent>): void {
       const { event } = recorded
       switch (event.type) {
         case 'BusCreated':

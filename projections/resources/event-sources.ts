@@ -1,4 +1,4 @@
-import { parseArn, parseResourceArn, type Home } from '../../domain/aws/arn.js'
+import { parseArn, parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
 import type { Bus } from '../../domain/aggregates/bus/state.js'
 import type { OfferState } from '../../domain/aggregates/event-source/circumstances.js'
 import { originOf } from '../../domain/aggregates/event-source/configuration.js'
@@ -6,15 +6,16 @@ import type { EventSourceChange, PartnerSourceOffered } from '../../domain/aggre
 import type { ListEventSourcesRequest } from '../../domain/aggregates/event-source/requests.js'
 import { eventSourceNotFound, evolve, type EventSource } from '../../domain/aggregates/event-source/state.js'
 import { ownedBy, owns } from '../../domain/policy/authorize.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
-import type { Refusable } from '../../domain/event-sourcing/refusal.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
+import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { createClientTokens } from './client-tokens.js'
 import { page, type Page } from '../tables/page.js'
 import { startingWith, valuesOf, type Tables } from '../tables/tables.js'
 
-const ownerListing = ({ account, region }: Home): string => `owner/${account}:${region}/`
+const ownerListing = ({ account, region }: AccountRegion): string => `owner/${account}:${region}/`
 const busListing = (busId: string): string => `bus/${busId}/`
-const originListing = ({ account, region }: Home, origin: string): string => `origin/${account}:${region}/${origin} `
+const originListing = ({ account, region }: AccountRegion, origin: string): string =>
+  `origin/${account}:${region}/${origin} `
 const urlListing = (urlId: string): string => `url/${urlId}/`
 
 /** A space sorts before every character of a name, so keys are in order of name and then of id. */
@@ -44,7 +45,7 @@ export const createEventSources = (tables: Tables) => {
   }
 
   return {
-    apply({ event, timeMs }: Recorded<EventSourceChange>): void {
+    apply({ event, timeMs }: RecordedEvent<EventSourceChange>): void {
       const before = sources.get(event.id)
       const after = evolve(before, event, timeMs)
       for (const key of listingKeys(before)) listings.delete(key)
@@ -58,7 +59,7 @@ export const createEventSources = (tables: Tables) => {
     applyOffer: (offer: PartnerSourceOffered): void => offers.set(originListing(offer, offer.name), true),
 
     /** Undefined if no such partner source was offered there. */
-    offerOf(home: Home, name = ''): OfferState | undefined {
+    offerOf(home: AccountRegion, name = ''): OfferState | undefined {
       const listing = originListing(home, name)
       return offers.get(listing) && (under(listing).length > 0 ? 'ACTIVE' : 'PENDING')
     },
@@ -68,29 +69,29 @@ export const createEventSources = (tables: Tables) => {
     inRegion,
 
     /** Only its owner may have it. */
-    byArn(arn: string, caller: Home): Refusable<EventSource> {
+    byArn(arn: string, caller: AccountRegion): Result<EventSource> {
       const source = inRegion(arn, caller.region)
       return source ? ownedBy(caller, source) : eventSourceNotFound(arn)
     },
 
-    byName: (home: Home, name: string): EventSource | undefined => under(`${ownerListing(home)}${name} `)[0],
+    byName: (home: AccountRegion, name: string): EventSource | undefined => under(`${ownerListing(home)}${name} `)[0],
 
     byUrlId: (urlId: string): EventSource | undefined => under(urlListing(urlId))[0],
 
     /** Those that forward the events of a service or a partner source. */
-    forwarding: (home: Home, origin: string): EventSource[] =>
+    forwarding: (home: AccountRegion, origin: string): EventSource[] =>
       /^[!-~]+$/.test(origin) ? under(originListing(home, origin)) : [],
 
     createdWith: tokens.createdWith,
 
-    countIn: (home: Home): number => under(ownerListing(home)).length,
+    countIn: (home: AccountRegion): number => under(ownerListing(home)).length,
 
     unrevokedCountOn: (busId: string): number => under(busListing(busId)).filter(({ revoked }) => !revoked).length,
 
     all: (): EventSource[] => valuesOf(sources),
 
     /** The caller's own. On a bus of its own, every account's. */
-    list(request: ListEventSourcesRequest, caller: Home, bus?: Bus): Refusable<Page<EventSource>> {
+    list(request: ListEventSourcesRequest, caller: AccountRegion, bus?: Bus): Result<Page<EventSource>> {
       const { NamePrefix = '', NextToken: token, MaxResults: size } = request
       const prefix = (bus ? busListing(bus.id) : ownerListing(caller)) + NamePrefix
       return page(listings, { prefix, query: ['sources'], token, size, badToken: 'InvalidInput' }, (id) => {

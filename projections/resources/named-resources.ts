@@ -1,12 +1,12 @@
-import type { Home } from '../../domain/aws/arn.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
-import type { Refusable } from '../../domain/event-sourcing/refusal.js'
+import type { AccountRegion } from '../../domain/aws/arn.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
+import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { page, type Page } from '../tables/page.js'
 import { startingWith, valuesOf, type Tables } from '../tables/tables.js'
 
 interface Kind<State, Event> {
   readonly table: string
-  readonly streamOf: (home: Home, name: string) => string
+  readonly streamOf: (home: AccountRegion, name: string) => string
   readonly evolve: (state: State | undefined, event: Event, timeMs: number) => State | undefined
 }
 
@@ -26,7 +26,7 @@ export const createNamedResources = <State, Event extends { readonly arn: string
   const arnsByStream = tables.resident<string, string>(`${table}ByName`)
 
   return {
-    apply({ stream, event, timeMs }: Recorded<Event>): void {
+    apply({ stream, event, timeMs }: RecordedEvent<Event>): void {
       const state = evolve(states.get(event.arn), event, timeMs)
       if (state === undefined) {
         states.delete(event.arn)
@@ -40,22 +40,22 @@ export const createNamedResources = <State, Event extends { readonly arn: string
     /** The same object until the resource changes. A re-created name does not answer to the old ARN. */
     byArn: (arn: string): State | undefined => states.get(arn),
 
-    byName(home: Home, name: string): State | undefined {
+    byName(home: AccountRegion, name: string): State | undefined {
       const arn = arnsByStream.get(streamOf(home, name))
       return arn === undefined ? undefined : states.get(arn)
     },
 
     all: (): State[] => valuesOf(states),
 
-    count: (home: Home): number => arnsByStream.scan(startingWith(streamOf(home, ''))).length,
+    count: (home: AccountRegion): number => arnsByStream.scan(startingWith(streamOf(home, ''))).length,
 
     /** With a `filter`, only the resources for which `filtered` gives that value. */
     list(
-      home: Home,
+      home: AccountRegion,
       { NamePrefix = '', NextToken, Limit }: ListRequest,
       filter: string | undefined,
       filtered: (state: State) => string,
-    ): Refusable<Page<State>> {
+    ): Result<Page<State>> {
       const prefix = streamOf(home, NamePrefix)
       const request = { prefix, query: [filter], token: NextToken, size: Limit, badToken: 'Validation' } as const
       return page(arnsByStream, request, (arn) => {

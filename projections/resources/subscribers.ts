@@ -1,8 +1,8 @@
-import { parseArn, parseResourceArn, type Home } from '../../domain/aws/arn.js'
+import { parseArn, parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
 import type { Bus } from '../../domain/aggregates/bus/state.js'
 import { ownedBy, owns } from '../../domain/policy/authorize.js'
-import type { Recorded } from '../../domain/event-sourcing/recorded.js'
-import type { Refusable } from '../../domain/event-sourcing/refusal.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
+import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import type { SubscriberChange } from '../../domain/aggregates/subscriber/events.js'
 import type { ListSubscribersRequest } from '../../domain/aggregates/subscriber/requests.js'
@@ -10,10 +10,10 @@ import { evolve, subscriberNotFound, type Subscriber } from '../../domain/aggreg
 import { createClientTokens } from './client-tokens.js'
 import { page, type Page } from '../tables/page.js'
 import { startingWith, valuesOf, type Tables } from '../tables/tables.js'
-import { createTally } from '../tables/counter.js'
+import { createCounter } from '../tables/counter.js'
 
 // Each subscriber is listed twice: under its owner and under its bus.
-const ownerListing = ({ account, region }: Home): string => `owner/${account}:${region}/`
+const ownerListing = ({ account, region }: AccountRegion): string => `owner/${account}:${region}/`
 const busListing = (busId: string): string => `bus/${busId}/`
 
 /** A space sorts before every character of a name, so keys are in order of name and then of id. */
@@ -24,8 +24,8 @@ const listingKeys = ({ arn, busId, name, id }: Subscriber): string[] =>
 export const createSubscribers = (tables: Tables) => {
   const subscribers = tables.resident<string, Subscriber>('subscribers')
   const listings = tables.resident<string, string>('subscriberListings')
-  const onBus = createTally(tables.resident('subscriberCounts'))
-  const unrevokedOnBus = createTally(tables.resident('unrevokedSubscriberCounts'))
+  const onBus = createCounter(tables.resident('subscriberCounts'))
+  const unrevokedOnBus = createCounter(tables.resident('unrevokedSubscriberCounts'))
   const tokens = createClientTokens<Subscriber>(tables.resident('subscriberTokens'))
 
   const enter = (subscriber: Subscriber): void => {
@@ -43,7 +43,7 @@ export const createSubscribers = (tables: Tables) => {
     tokens.forget(subscriber)
   }
 
-  const list = (listing: string, request: ListSubscribersRequest, owner?: Home): Refusable<Page<Subscriber>> => {
+  const list = (listing: string, request: ListSubscribersRequest, owner?: AccountRegion): Result<Page<Subscriber>> => {
     const { NamePrefix = '', NextToken: token, MaxResults: size } = request
     const prefix = listing + NamePrefix
     return page(listings, { prefix, query: [], token, size, badToken: 'InvalidInput' }, (id) => {
@@ -54,7 +54,7 @@ export const createSubscribers = (tables: Tables) => {
 
   return {
     /** Returns the subscriber as the domain event leaves it, even one that is now gone. */
-    apply({ stream, event, timeMs }: Recorded<SubscriberChange>): Subscriber {
+    apply({ stream, event, timeMs }: RecordedEvent<SubscriberChange>): Subscriber {
       const subscriber = evolve(subscribers.get(idOf(stream)), event, timeMs)
       subscribers.set(subscriber.id, subscriber)
       if (event.type === 'SubscriberCreated') enter(subscriber)
@@ -66,7 +66,7 @@ export const createSubscribers = (tables: Tables) => {
     byId: (id: string): Subscriber | undefined => subscribers.get(id),
 
     /** Only its owner may have it. A subscriber in another region is not found. */
-    byArn(arn: string, caller: Home): Refusable<Subscriber> {
+    byArn(arn: string, caller: AccountRegion): Result<Subscriber> {
       const { id, region } = parseResourceArn(arn)
       const subscriber = subscribers.get(id)
       return subscriber?.arn === arn && region === caller.region ? ownedBy(caller, subscriber) : subscriberNotFound(arn)
@@ -86,10 +86,10 @@ export const createSubscribers = (tables: Tables) => {
 
     all: (): Subscriber[] => valuesOf(subscribers),
 
-    listOwnedBy: (owner: Home, request: ListSubscribersRequest) => list(ownerListing(owner), request),
+    listOwnedBy: (owner: AccountRegion, request: ListSubscribersRequest) => list(ownerListing(owner), request),
 
     /** The bus's owner sees every account's, and anyone else its own. */
-    listOn: (bus: Bus, caller: Home, request: ListSubscribersRequest) =>
+    listOn: (bus: Bus, caller: AccountRegion, request: ListSubscribersRequest) =>
       list(busListing(bus.id), request, owns(caller, bus) ? undefined : caller),
   }
 }

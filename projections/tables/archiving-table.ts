@@ -1,12 +1,12 @@
 import type { Range, Table, Tables } from './tables.js'
 
-export interface RetiringTable<Value> extends Table<string, Value> {
+export interface ArchivingTable<Value> extends Table<string, Value> {
   /** Moves the entry off the heap for good. It reads the same afterwards. */
   retire(key: string): void
 }
 
 /** A resident table for entries that outlast their resources, so that the heap grows only with those that exist. */
-export const createRetiringTable = <Value>(tables: Tables, name: string): RetiringTable<Value> => {
+export const createArchivingTable = <Value>(tables: Tables, name: string): ArchivingTable<Value> => {
   const current = tables.resident<string, Value>(name)
   const retired = tables.paged<string, Value>(`retired-${name}`)
 

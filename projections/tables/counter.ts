@@ -1,7 +1,7 @@
 import type { Table } from './tables.js'
 
 /** Counts by key, keeping no row for a count of zero. */
-export const createTally = (counts: Table<string, number>) => ({
+export const createCounter = (counts: Table<string, number>) => ({
   of: (key: string): number => counts.get(key) ?? 0,
 
   add(key: string, amount: number): void {

@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
-import { refuse, type Refusable } from '../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../domain/event-sourcing/refusal.js'
 import { startingWith, type Table } from './tables.js'
 
 const DEFAULT_SIZE = 100
@@ -26,7 +26,7 @@ export const page = <Value, Row>(
   table: Table<string, Value>,
   { prefix, query, token, size = DEFAULT_SIZE, badToken }: PageRequest,
   toRow: (value: Value) => Row | undefined,
-): Refusable<Page<Row>> => {
+): Result<Page<Row>> => {
   const tokenFor = (key: string): string =>
     Buffer.from(`${hash('sha256', JSON.stringify([prefix, query, key])).slice(0, 16)}${key}`).toString('base64url')
   let from = token === undefined ? prefix : Buffer.from(token, 'base64url').toString().slice(16)

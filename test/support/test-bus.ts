@@ -7,7 +7,7 @@ import { pagesAfter } from '../../infrastructure/storage/event-store/reading.js'
 import { fromRecord } from '../../infrastructure/storage/event-store/record-format.js'
 import { DEFAULT_SETTINGS } from '../../infrastructure/settings/settings.js'
 import { createUndiciTransport } from '../../infrastructure/delivery/targets/http/undici-transport.js'
-import { Rig } from '../../infrastructure/testing/bus/harness.js'
+import { Harness } from '../../infrastructure/testing/bus/harness.js'
 import { createVirtualClock } from '../../infrastructure/testing/fakes/virtual-clock.js'
 
 export const clientConfig = (endpoint, region = 'us-east-1') => ({
@@ -26,15 +26,15 @@ let nextSeed = 1
  */
 export const startTestBus = async ({ settings: chosen = {}, ...given } = {}) => {
   const settings = { ...DEFAULT_SETTINGS, ...chosen }
-  const clock = createVirtualClock(() => rig.runtime?.idle())
+  const clock = createVirtualClock(() => harness.runtime?.idle())
   const transport = given.transport ?? createUndiciTransport(settings)
-  const rig = new Rig(clock, nextSeed++, settings, { ...given, transport })
+  const harness = new Harness(clock, nextSeed++, settings, { ...given, transport })
   let server
 
   const serve = async () => {
-    server = await listen(rig.runtime, { host: '127.0.0.1', port: 0 })
-    bus.runtime = rig.runtime
-    bus.ports = rig.ports
+    server = await listen(harness.runtime, { host: '127.0.0.1', port: 0 })
+    bus.runtime = harness.runtime
+    bus.ports = harness.ports
     bus.endpoint = server.endpoint
     bus.inspector = inspectServer(server.endpoint)
     bus.v2 = new EventBridgeV2(clientConfig(server.endpoint))
@@ -45,33 +45,33 @@ export const startTestBus = async ({ settings: chosen = {}, ...given } = {}) => 
     bus.v2.destroy()
     bus.classic.destroy()
     await server.close()
-    await rig.runtime.close()
-    rig.throwFailure()
+    await harness.runtime.close()
+    harness.throwFailure()
   }
 
   const bus = {
     clock,
-    logged: rig.logged,
-    ledger: rig.ports.ledger,
-    secrets: rig.ports.secrets,
+    logged: harness.logged,
+    ledger: harness.ports.ledger,
+    secrets: harness.ports.secrets,
     settle: () => clock.advance(0),
 
     /** Every domain event in the ledger, as recorded. */
-    recorded: async () => (await collect(pagesAfter(rig.ports.ledger, 0n))).flat().map(fromRecord),
+    recorded: async () => (await collect(pagesAfter(harness.ports.ledger, 0n))).flat().map(fromRecord),
 
     /** Starts again from the ledger alone. The clients are new, so read `bus.v2` and `bus.classic` afresh. */
     async restart({ downMs = 0 } = {}) {
       await stop()
-      await rig.startAgain(downMs)
+      await harness.startAgain(downMs)
       await serve()
     },
 
     async close() {
       await stop()
-      await rig.ports.transport.close?.()
+      await harness.ports.transport.close?.()
     },
   }
-  await rig.start()
+  await harness.start()
   await serve()
   return bus
 }

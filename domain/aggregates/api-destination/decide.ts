@@ -1,11 +1,11 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { resourceArn, type Home } from '../../aws/arn.js'
+import { resourceArn, type AccountRegion } from '../../aws/arn.js'
 import { memberPaths } from '../../aws/members.js'
 import { failingTo, present } from '../../aws/classic-api.js'
 import { noSuchConnection } from '../connection/decide.js'
 import { checkEndpoint } from '../connection/endpoint.js'
 import type { Quotas } from '../../aws/quotas.js'
-import { refuse, type Decision, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Decision, type Result } from '../../event-sourcing/refusal.js'
 import type { ApiDestinationChange } from './events.js'
 import type { CreateApiDestinationRequest, UpdateApiDestinationRequest } from './requests.js'
 import { SIGNING_SECRETS_MAX } from './signing.js'
@@ -17,17 +17,17 @@ export const defaultRateUnder = ({ invocationRatePerSecond = Infinity }: Quotas)
   Math.min(DEFAULT_RATE_PER_SECOND, invocationRatePerSecond)
 
 /** What the members of a request are judged against. */
-export interface Facts {
+export interface DecisionContext {
   readonly allowLocalTargets: boolean
   readonly quotas: Quotas
   /** Whether the request's `ConnectionArn` names a connection in the caller's account and region. */
   readonly connectionExists: boolean
 }
 
-interface Create extends Facts {
+interface Create extends DecisionContext {
   readonly type: 'CreateApiDestination'
   readonly request: CreateApiDestinationRequest
-  readonly home: Home
+  readonly home: AccountRegion
   readonly id: string
   /** How many destinations the account has in the region. */
   readonly existing: number
@@ -35,7 +35,7 @@ interface Create extends Facts {
   readonly signingSecretRefs?: readonly string[]
 }
 
-interface Update extends Facts {
+interface Update extends DecisionContext {
   readonly type: 'UpdateApiDestination'
   readonly request: UpdateApiDestinationRequest
 }
@@ -55,7 +55,7 @@ export type ApiDestinationCommand =
 
 export const failedTo = failingTo('api-destination')
 
-export const noSuchApiDestination = (name: string): Refusable<never> =>
+export const noSuchApiDestination = (name: string): Result<never> =>
   refuse('ResourceNotFound', `An api-destination '${name}' does not exist.`)
 
 export const decide = (
@@ -79,7 +79,7 @@ export const decide = (
   }
 }
 
-const objection = (command: Create | Update): Refusable<never> | undefined => {
+const objection = (command: Create | Update): Result<never> | undefined => {
   const { Name, ConnectionArn, InvocationEndpoint, InvocationRateLimitPerSecond: rate = 0 } = command.request
   if (InvocationEndpoint !== undefined) {
     const endpoint = checkEndpoint('InvocationEndpoint', InvocationEndpoint, command.allowLocalTargets)

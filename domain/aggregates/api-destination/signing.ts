@@ -1,7 +1,7 @@
 // The secrets with which a destination's requests are signed, in the format of Standard Webhooks. AWS has no such thing.
 import * as E from 'fp-ts/lib/Either.js'
 import { signingKeyOf } from '../event-source/webhook/signature.js'
-import { refuse, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Result } from '../../event-sourcing/refusal.js'
 
 /** Two allow a rotation: the receiver accepts a request if either signature fits. */
 export const SIGNING_SECRETS_MAX = 2
@@ -24,7 +24,7 @@ export const keyOfSigningSecret = (secret: string): Buffer | undefined => {
 export const sealSigningSecrets = (
   secrets: readonly string[],
   uniqueId: string,
-): Refusable<ReadonlyMap<string, string>> =>
+): Result<ReadonlyMap<string, string>> =>
   secrets.every(keyOfSigningSecret)
     ? E.right(new Map(secrets.map((secret, index) => [`${uniqueId}-${index}`, secret])))
     : refuse('Validation', `A signing secret must be ${SIGNING_SECRET_FORM}.`)

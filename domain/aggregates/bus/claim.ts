@@ -1,7 +1,7 @@
 // The ledger has no transaction across streams, so a subscriber is created or deleted under a claim on its bus's
 // stream. One claim is open at a time, which guards the subscriber's name, the quotas and the deletion of the bus.
 import * as E from 'fp-ts/lib/Either.js'
-import { refuse, type Decision, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Decision, type Result } from '../../event-sourcing/refusal.js'
 import type { BusChange, ClaimPurpose } from './events.js'
 import type { Bus } from './state.js'
 
@@ -35,7 +35,7 @@ export const whenUnclaimed = ({ id, claim }: Bus, nowMs: number, next: BusChange
 }
 
 /** A claim can lapse, so its holder checks again before relying on it. */
-export const holdsClaim = (bus: Bus, subscriberId: string): Refusable<Bus> =>
+export const holdsClaim = (bus: Bus, subscriberId: string): Result<Bus> =>
   bus.claim?.subscriberId === subscriberId ? E.right(bus) : OVERLAP
 
 export const claim = ({ subscriberId, purpose, nowMs }: ClaimBus, bus: Bus): Decision<BusChange> =>

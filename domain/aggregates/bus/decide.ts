@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { resourceArn, type Home } from '../../aws/arn.js'
+import { resourceArn, type AccountRegion } from '../../aws/arn.js'
 import { descriptionOf, memberPaths } from '../../aws/members.js'
 import { isRepeat, tokenUseOf } from '../../aws/client-token.js'
 import { decidePolicy, type PolicyCommand } from './policy-commands.js'
@@ -17,7 +17,7 @@ interface CreateBus {
   readonly type: 'Create'
   readonly request: CreateBusRequest
   readonly id: string
-  readonly home: Home
+  readonly home: AccountRegion
   readonly nowMs: number
   readonly quotas: Quotas
   readonly busesOwned: number

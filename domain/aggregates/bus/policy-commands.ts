@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { BusChange } from './events.js'
 import type { Bus } from './state.js'
-import { refuse, type Decision, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Decision, type Result } from '../../event-sourcing/refusal.js'
 import { POLICY_NAMES, type PolicyName } from '../../policy/attached.js'
 import { isPublic, readPolicy } from '../../policy/policy.js'
 import type { DeletePolicyRequest, PutPolicyRequest } from '../../policy/requests.js'
@@ -18,12 +18,12 @@ export type PolicyCommand =
 
 const NO_POLICY = 'NO_POLICY'
 
-export const policyNameOf = (given = 'default'): Refusable<PolicyName> => {
+export const policyNameOf = (given = 'default'): Result<PolicyName> => {
   const name = POLICY_NAMES.find((each) => each === given)
   return name ? E.right(name) : refuse('InvalidInput', `PolicyName must be ${POLICY_NAMES.join(' or ')}`)
 }
 
-const checkDocument = (document: string, bytesMax: number): Refusable<unknown> => {
+const checkDocument = (document: string, bytesMax: number): Result<unknown> => {
   const bytes = Buffer.byteLength(document)
   if (bytes > bytesMax)
     return refuse('PolicyLengthExceeded', `PolicyDocument has ${bytes} bytes, which exceeds the maximum of ${bytesMax}`)

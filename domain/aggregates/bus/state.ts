@@ -3,7 +3,7 @@ import { parseResourceArn } from '../../aws/arn.js'
 import type { TokenUse } from '../../aws/client-token.js'
 import type { AttachedPolicies } from '../../policy/attached.js'
 import { sharedAs, type Shares } from './sharing.js'
-import { refuse, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Result } from '../../event-sourcing/refusal.js'
 import { withoutKeys, type Tags } from '../../aws/tags.js'
 import type { BusChange, ClaimPurpose } from './events.js'
 
@@ -128,24 +128,24 @@ const ALLOWED_STATES = {
   DeleteEventBus: ['ACTIVE', 'CREATE_FAILED', 'UPDATE_FAILED', 'DELETE_FAILED'],
 } as const
 
-export const accepts = (bus: Bus, operation: keyof typeof ALLOWED_STATES): Refusable<Bus> => {
+export const accepts = (bus: Bus, operation: keyof typeof ALLOWED_STATES): Result<Bus> => {
   const states: readonly BusState[] = ALLOWED_STATES[operation]
   return states.includes(bus.state)
     ? E.right(bus)
     : refuse('InvalidState', `EventBus is in invalid state for ${operation}. Must be in one of [${states.join(', ')}]`)
 }
 
-export const acceptsPublishing = (bus: Bus): Refusable<Bus> => accepts(bus, 'PutEventsPutRawEvents')
+export const acceptsPublishing = (bus: Bus): Result<Bus> => accepts(bus, 'PutEventsPutRawEvents')
 
 /** When the bus leaves a passing state by itself, if it is in one. */
 export const transitionDueMs = ({ state, stateSinceMs }: Bus, transitionMs: number): number | undefined =>
   state === 'CREATING' || state === 'UPDATING' || state === 'DELETING' ? stateSinceMs + transitionMs : undefined
 
-export const busNotFound = (arn: string): Refusable<never> =>
+export const busNotFound = (arn: string): Result<never> =>
   refuse('ResourceNotFound', `Event bus not found: ${parseResourceArn(arn).name}`)
 
 /** Stands in for a bus that is yet to be made, or is on AWS, so that a decision can be tried out. */
-export const presumedBus = (arn: string): Bus => {
+export const placeholderBus = (arn: string): Bus => {
   const { id, name } = parseResourceArn(arn)
   return { id, arn, name, state: 'ACTIVE', retentionDays: 1, tags: {}, stateSinceMs: 0, createdMs: 0, modifiedMs: 0 }
 }

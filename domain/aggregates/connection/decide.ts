@@ -1,8 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { partitionOf, resourceArn, type Home } from '../../aws/arn.js'
+import { partitionOf, resourceArn, type AccountRegion } from '../../aws/arn.js'
 import { sameJson } from '../../support/json/canonical.js'
 import type { Quotas } from '../../aws/quotas.js'
-import { refuse, type Decision, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Decision, type Result } from '../../event-sourcing/refusal.js'
 import { failingTo, invalidParameter, present } from '../../aws/classic-api.js'
 import type { AuthorizationType, Credentials } from './credentials.js'
 import { checkEndpoint } from './endpoint.js'
@@ -15,7 +15,7 @@ interface Create {
   readonly type: 'CreateConnection'
   readonly request: SealedRequest
   readonly allowLocalTargets: boolean
-  readonly home: Home
+  readonly home: AccountRegion
   readonly id: string
   readonly secretId: string
   readonly quotas: Quotas
@@ -52,7 +52,7 @@ export type ConnectionCommand =
 
 export const failedTo = failingTo('connection')
 
-export const noSuchConnection = (nameOrArn: string): Refusable<never> =>
+export const noSuchConnection = (nameOrArn: string): Result<never> =>
   refuse('ResourceNotFound', `Connection '${nameOrArn}' does not exist.`)
 
 export const decide = (command: ConnectionCommand, state: Connection | undefined): Decision<ConnectionChange> => {
@@ -136,10 +136,7 @@ const update = (command: Update, state: Connection): Decision<ConnectionChange> 
 }
 
 /** Undefined when the update leaves the credentials alone, as a block for another type does. */
-const newCredentials = (
-  { request, allowLocalTargets }: Update,
-  state: Connection,
-): Refusable<Credentials | undefined> => {
+const newCredentials = ({ request, allowLocalTargets }: Update, state: Connection): Result<Credentials | undefined> => {
   const type = request.authorizationType ?? state.authorizationType
   const draft = request.drafts.find((each) => each.type === type)
   const kept = state.credentials?.type === type ? state.credentials : undefined
@@ -167,7 +164,7 @@ const complete = (
   type: AuthorizationType,
   draft: CredentialsDraft | undefined,
   allowLocalTargets: boolean,
-): Refusable<Credentials> => {
+): Result<Credentials> => {
   const [block, members] = BLOCKS[type]
   if (draft?.type !== type) return invalidParameter('AuthParameters', `AuthorizationType ${type} needs ${block}.`)
   const missing = Object.entries(members).flatMap(([member, name]) => (member in draft ? [] : [name]))

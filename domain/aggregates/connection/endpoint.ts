@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { sensitive, text } from '../../aws/shape.js'
-import type { Refusable } from '../../event-sourcing/refusal.js'
+import type { Result } from '../../event-sourcing/refusal.js'
 import { invalidParameter } from '../../aws/classic-api.js'
 
 /** The URL of a destination or of a token endpoint. A bad one may hold a password. */
@@ -9,7 +9,7 @@ export const Endpoint = sensitive(
 )
 
 /** Judges only the text. Where the host leads is judged each time it is connected to. */
-export const checkEndpoint = (member: string, endpoint: string, allowLocalTargets: boolean): Refusable<string> => {
+export const checkEndpoint = (member: string, endpoint: string, allowLocalTargets: boolean): Result<string> => {
   if (/^[^/?]*\/\/[^/?]*@/.test(endpoint))
     return invalidParameter(member, 'The URL must not hold a user name or password. Put them in the connection.')
   // However malformed the URL, what precedes an @ may be a password.

@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { memberPaths } from '../../aws/members.js'
 import { startOf } from '../../support/excerpt.js'
-import type { Refusable } from '../../event-sourcing/refusal.js'
+import type { Result } from '../../event-sourcing/refusal.js'
 import { invalidParameter, present } from '../../aws/classic-api.js'
 import type { AuthorizationType, Credentials, HttpParameters, Parameter } from './credentials.js'
 import type { HttpParametersRequest, UpdateConnectionRequest } from './requests.js'
@@ -85,7 +85,7 @@ const unusable = ({ AuthParameters: auth, InvocationConnectivityParameters }: Up
 }
 
 /** `uniqueId` has never been used before: the references are made from it. */
-export const seal = (given: UpdateConnectionRequest, uniqueId: string): Refusable<Sealed> => {
+export const seal = (given: UpdateConnectionRequest, uniqueId: string): Result<Sealed> => {
   const refusal = unusable(given)
   if (refusal) return refusal
 

@@ -1,22 +1,22 @@
 // What creating and updating both need to know, beyond the request.
 import * as E from 'fp-ts/lib/Either.js'
-import type { Home } from '../../aws/arn.js'
+import type { AccountRegion } from '../../aws/arn.js'
 import type { Bus } from '../bus/state.js'
 import type { Principal } from '../../policy/authorize.js'
-import { refuse, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Result } from '../../event-sourcing/refusal.js'
 import { originOf } from './configuration.js'
 import type { Configuration } from './requests.js'
 
 export type OfferState = 'PENDING' | 'ACTIVE'
 
-export interface Circumstances {
-  readonly caller: Home & Principal
+export interface DecisionContext {
+  readonly caller: AccountRegion & Principal
   readonly bus: Bus | undefined
   /** Of the partner source that the request names, if that was offered to the caller. */
   readonly offer: OfferState | undefined
 }
 
-export const takesOffer = (configuration: Configuration, offer: OfferState | undefined): Refusable<unknown> => {
+export const takesOffer = (configuration: Configuration, offer: OfferState | undefined): Result<unknown> => {
   if (!configuration.PartnerEventsConfiguration || offer === 'PENDING') return E.right(undefined)
   const partnerSource = `The partner event source ${originOf(configuration)}`
   return offer

@@ -1,9 +1,9 @@
 // What a configuration is, and whether it makes sense. A `...Problem` is the message of an InvalidInput refusal.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn, partitionOf, type Home } from '../../aws/arn.js'
+import { parseArn, partitionOf, type AccountRegion } from '../../aws/arn.js'
 import { ObjectSyntax, readSyntax } from '../../pattern/grammar/syntax.js'
 import { compilePattern } from '../../pattern/pattern.js'
-import { refuse, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Result } from '../../event-sourcing/refusal.js'
 import type { Configuration } from './requests.js'
 import { webhookProblem } from './webhook/configuration.js'
 
@@ -42,7 +42,7 @@ const patternProblem = (pattern: string): string | undefined => {
   return fixed ? `Pattern must not have the top-level field ${fixed[0]}` : undefined
 }
 
-const queueProblem = (arn: string, home: Home): string | undefined => {
+const queueProblem = (arn: string, home: AccountRegion): string | undefined => {
   const { account, region } = parseArn(arn)
   if (arn.endsWith('.fifo')) return 'OnFailureConfiguration.Arn must be a standard queue, not a FIFO queue'
   return account === home.account && region === home.region
@@ -50,7 +50,7 @@ const queueProblem = (arn: string, home: Home): string | undefined => {
     : "OnFailureConfiguration.Arn must be a queue in the EventSource's account and region"
 }
 
-export const checkConfiguration = (configuration: Configuration, home: Home): Refusable<Configuration> => {
+export const checkConfiguration = (configuration: Configuration, home: AccountRegion): Result<Configuration> => {
   const { WebhookEventsConfiguration: webhook, PartnerEventsConfiguration: partner } = configuration
   if (webhook && parseArn(webhook.RoleArn).account !== home.account)
     return refuse('AccessDenied', 'RoleArn must belong to the calling account')

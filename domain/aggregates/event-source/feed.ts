@@ -1,16 +1,16 @@
 // No AWS service or partner sends to ledgerbus, so an operator speaks for them.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn, type Home } from '../../aws/arn.js'
+import { parseArn, type AccountRegion } from '../../aws/arn.js'
 import { compilePattern } from '../../pattern/pattern.js'
 import { seesEveryAccount } from '../../policy/access-keys.js'
 import type { Submission } from '../../publishing/submission.js'
 import type { Caller } from '../../event-sourcing/recorded.js'
-import { refuse, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Result } from '../../event-sourcing/refusal.js'
 import { forwardingOf } from './configuration.js'
 import type { EventSource } from './state.js'
 
 /** Subscribers trust a source that starts with `aws.` to prove its origin, so no account may forge one for itself. */
-export const recipientOf = (caller: Caller, account = caller.account): Refusable<Home> =>
+export const recipientOf = (caller: Caller, account = caller.account): Result<AccountRegion> =>
   seesEveryAccount(caller)
     ? E.right({ account, region: caller.region })
     : refuse('AccessDenied', "Only an operator's access key may speak for an AWS service or a partner")

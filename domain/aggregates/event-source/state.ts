@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn } from '../../aws/arn.js'
 import type { CreatedWithToken, TokenUse } from '../../aws/client-token.js'
-import { refuse, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Result } from '../../event-sourcing/refusal.js'
 import { withoutKeys, type Tags } from '../../aws/tags.js'
 import type { EventSourceChange, WebhookIssue } from './events.js'
 import type { Configuration } from './requests.js'
@@ -95,12 +95,12 @@ export const secretRefsOf = (source: EventSource | undefined): string[] => {
   return [secretRef, saltRef, usernameRef, previous?.secretRef].flatMap((ref) => ref ?? [])
 }
 
-export const unrevoked = (source: EventSource): Refusable<EventSource> =>
+export const unrevoked = (source: EventSource): Result<EventSource> =>
   source.revoked
     ? refuse('InvalidState', "The event bus's owner has revoked this EventSource, so it can only be deleted")
     : E.right(source)
 
-export const eventSourceNotFound = (arn: string): Refusable<never> =>
+export const eventSourceNotFound = (arn: string): Result<never> =>
   refuse('ResourceNotFound', `EventSource not found: ${arn}`)
 
 export const NOT_A_WEBHOOK = refuse('InvalidInput', 'EventSourceArn must name a webhook EventSource')

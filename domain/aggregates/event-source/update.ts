@@ -4,21 +4,21 @@ import { descriptionOf, memberPaths } from '../../aws/members.js'
 import { accepts, busNotFound } from '../bus/state.js'
 import { sameJson } from '../../support/json/canonical.js'
 import { authorize } from '../../policy/authorize.js'
-import { refuse, type Decision, type Refusable } from '../../event-sourcing/refusal.js'
-import { takesOffer, type Circumstances } from './circumstances.js'
+import { refuse, type Decision, type Result } from '../../event-sourcing/refusal.js'
+import { takesOffer, type DecisionContext } from './circumstances.js'
 import { checkConfiguration, originOf, typeOf } from './configuration.js'
 import type { EventSourceChange } from './events.js'
 import type { Configuration, UpdateEventSourceRequest } from './requests.js'
 import type { EventSource } from './state.js'
 import { authOf, credentialMemberOf, suppliedIn, withAuth } from './webhook/credentials.js'
 
-export interface UpdateEventSource extends Circumstances {
+export interface UpdateEventSource extends DecisionContext {
   readonly type: 'Update'
   readonly request: UpdateEventSourceRequest
 }
 
 /** The supplied configuration, if it leaves alone what is fixed. */
-const replacing = (stored: Configuration, supplied: Configuration): Refusable<Configuration> => {
+const replacing = (stored: Configuration, supplied: Configuration): Result<Configuration> => {
   if (typeOf(supplied) !== typeOf(stored))
     return refuse('InvalidInput', `Configuration must stay of the type ${typeOf(stored)}`)
   const [was, auth] = [authOf(stored), authOf(supplied)]
@@ -44,7 +44,7 @@ export const update = (command: UpdateEventSource, source: EventSource): Decisio
   if (!bus) return busNotFound(source.busArn)
 
   // Only the configuration decides what reaches the bus, so an update without it needs no permission there.
-  const configured: Refusable<Configuration> = given
+  const configured: Result<Configuration> = given
     ? pipe(
         authorize(bus, caller, 'UpdateEventSource', { 'events:source': originOf(given) }),
         E.flatMap(() => replacing(source.configuration, given)),

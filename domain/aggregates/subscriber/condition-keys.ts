@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { isMap } from '../../aws/shape.js'
 import { readDocument } from '../../support/json/document.js'
-import type { Refusable } from '../../event-sourcing/refusal.js'
+import type { Result } from '../../event-sourcing/refusal.js'
 import type { Blocks } from './requests.js'
 import type { Tags } from '../../aws/tags.js'
 import { authorize, type ConditionKeys, type Guarded, type Principal } from '../../policy/authorize.js'
@@ -39,5 +39,5 @@ export const subscriberKeys = (
 }
 
 /** Only filters decide what a subscriber reads, so an update without them is none of the bus's business. */
-export const authorizeUpdate = (bus: Guarded, principal: Principal, request: Blocks): Refusable<Guarded> =>
+export const authorizeUpdate = (bus: Guarded, principal: Principal, request: Blocks): Result<Guarded> =>
   request.FilterConfiguration ? authorize(bus, principal, 'UpdateSubscriber', subscriberKeys(request)) : E.right(bus)

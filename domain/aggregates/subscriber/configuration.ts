@@ -3,7 +3,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../../aws/arn.js'
 import { descriptionOf } from '../../aws/members.js'
-import { refuse, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Result } from '../../event-sourcing/refusal.js'
 import { expressionSyntaxError } from '../../targets/transform/expression.js'
 import { filtersProblem } from './filters.js'
 import type { Blocks } from './requests.js'
@@ -21,7 +21,7 @@ export const defaultsFor = (target: Target, roleArn: string): Configuration => (
   batching: { MaxBatchSize: target.batchSize.default, MaxBatchWindowInSeconds: 0 },
 })
 
-export const configure = (stored: Configuration, blocks: Blocks, target: Target): Refusable<Configuration> => {
+export const configure = (stored: Configuration, blocks: Blocks, target: Target): Result<Configuration> => {
   const { Description, FilterConfiguration, Transformer, RetryPolicy, BatchConfiguration, OnFailureConfiguration } =
     blocks
   // The role and the parameters are one block, so sending only the role drops the parameters.
@@ -52,7 +52,7 @@ export const configure = (stored: Configuration, blocks: Blocks, target: Target)
 }
 
 /** A subscriber can act only under a role in its own account. */
-export const authorizeRole = ({ InvokeConfiguration: invoke }: Blocks, subscriberArn: string): Refusable<void> => {
+export const authorizeRole = ({ InvokeConfiguration: invoke }: Blocks, subscriberArn: string): Result<void> => {
   const { account } = parseArn(subscriberArn)
   const roleAccount = invoke ? parseArn(invoke.RoleArn).account : account
   if (roleAccount === account) return E.right(undefined)

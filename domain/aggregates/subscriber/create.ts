@@ -1,10 +1,10 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { resourceArn, type Home } from '../../aws/arn.js'
+import { resourceArn, type AccountRegion } from '../../aws/arn.js'
 import { accepts, type Bus } from '../bus/state.js'
 import { isRepeat, tokenUseOf } from '../../aws/client-token.js'
 import type { Quotas } from '../../aws/quotas.js'
-import { refuse, type Decision, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Decision, type Result } from '../../event-sourcing/refusal.js'
 import { initialTags } from '../../aws/tags.js'
 import { authorizeRole, configure, defaultsFor } from './configuration.js'
 import type { SubscriberChange } from './events.js'
@@ -18,7 +18,7 @@ export interface CreateSubscriber {
   readonly type: 'Create'
   readonly request: CreateSubscriberRequest
   readonly id: string
-  readonly home: Home
+  readonly home: AccountRegion
   readonly nowMs: number
   readonly quotas: Quotas
   /** The subscriber last created with the request's client token. */
@@ -75,7 +75,7 @@ export const create = (command: CreateSubscriber): Decision<SubscriberChange> =>
   )
 }
 
-const firstConfiguration = (request: CreateSubscriberRequest, arn: string): Refusable<Configuration> => {
+const firstConfiguration = (request: CreateSubscriberRequest, arn: string): Result<Configuration> => {
   const { TargetArn, ...InvokeConfiguration } = request.InvokeConfiguration
   const target = targetOf(TargetArn)
   if (E.isLeft(target)) return target
@@ -93,10 +93,10 @@ const firstConfiguration = (request: CreateSubscriberRequest, arn: string): Refu
   return configure(defaultsFor(target.right, InvokeConfiguration.RoleArn), blocks, target.right)
 }
 
-const hasFreeName = ({ nameIsTaken }: CreateSubscriber): Refusable<void> =>
+const hasFreeName = ({ nameIsTaken }: CreateSubscriber): Result<void> =>
   nameIsTaken ? refuse('ResourceAlreadyExists', 'Resource already exists') : E.right(undefined)
 
-const isWithinQuotas = ({ request, quotas, subscribersOnBus, replaysOnBus }: CreateSubscriber): Refusable<void> => {
+const isWithinQuotas = ({ request, quotas, subscribersOnBus, replaysOnBus }: CreateSubscriber): Result<void> => {
   if (subscribersOnBus >= (quotas.subscribersPerBus ?? Infinity))
     return refuse('LimitExceeded', `An event bus can have at most ${quotas.subscribersPerBus} subscribers`)
   if (request.StartingPosition === 'POINT_IN_TIME' && replaysOnBus >= (quotas.replaysPerBus ?? Infinity))

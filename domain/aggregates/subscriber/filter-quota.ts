@@ -1,6 +1,6 @@
 // A subscriber's filters may change 24 times in any 24 hours. Those given at creation are free.
 import * as E from 'fp-ts/lib/Either.js'
-import type { Refusable } from '../../event-sourcing/refusal.js'
+import type { Result } from '../../event-sourcing/refusal.js'
 
 export const FILTER_CHANGES_MAX = 24
 const FILTER_WINDOW_MS = 24 * 3_600_000
@@ -29,7 +29,7 @@ export const filterQuota = (times: FilterChangeTimes, nowMs: number): FilterQuot
   return oldestMs === undefined ? { used: 0 } : { used: counted.length, nextFreeMs: oldestMs + FILTER_WINDOW_MS }
 }
 
-export const allowsFilterChange = (times: FilterChangeTimes, nowMs: number): Refusable<void> => {
+export const allowsFilterChange = (times: FilterChangeTimes, nowMs: number): Result<void> => {
   const { used, nextFreeMs = nowMs } = filterQuota(times, nowMs)
   if (used < FILTER_CHANGES_MAX) return E.right(undefined)
   return E.left({

@@ -1,7 +1,7 @@
 // There is no replay operation: history is read by creating a subscriber that starts in the past.
 import * as E from 'fp-ts/lib/Either.js'
 import { isoSeconds } from '../../support/iso-time.js'
-import { refuse, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Result } from '../../event-sourcing/refusal.js'
 import type { Replay } from './events.js'
 import type { CreateSubscriberRequest } from './requests.js'
 
@@ -14,7 +14,7 @@ interface History {
 }
 
 /** What the subscriber replays: nothing, if it starts at LATEST. */
-export const replayOf = (request: CreateSubscriberRequest, history: History): Refusable<Replay | undefined> => {
+export const replayOf = (request: CreateSubscriberRequest, history: History): Result<Replay | undefined> => {
   const { StartingPosition = 'LATEST', PointInTimeConfiguration: point } = request
   if (StartingPosition === 'LATEST')
     return point

@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { TokenUse } from '../../aws/client-token.js'
-import { refuse, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Result } from '../../event-sourcing/refusal.js'
 import { withoutKeys, type Tags } from '../../aws/tags.js'
 import type { Batching, Filters, Replay, RetryPolicy, SubscriberChange, Transformer } from './events.js'
 import { countFilterChange, type FilterChangeTimes } from './filter-quota.js'
@@ -101,9 +101,9 @@ export const evolve = (subscriber: Subscriber | undefined, event: SubscriberChan
   }
 }
 
-export const subscriberNotFound = (arn: string): Refusable<never> =>
+export const subscriberNotFound = (arn: string): Result<never> =>
   refuse('ResourceNotFound', `Subscriber not found: ${arn}`)
 
 /** All that can still be done to a revoked subscriber is to delete it. */
-export const unrevoked = (subscriber: Subscriber, attempted: string): Refusable<Subscriber> =>
+export const unrevoked = (subscriber: Subscriber, attempted: string): Result<Subscriber> =>
   subscriber.revoked ? refuse('InvalidState', `Subscriber is revoked and cannot be ${attempted}`) : E.right(subscriber)

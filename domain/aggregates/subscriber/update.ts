@@ -4,7 +4,7 @@ import { pipe } from 'fp-ts/lib/function.js'
 import { memberPaths } from '../../aws/members.js'
 import { accepts, busNotFound, type Bus } from '../bus/state.js'
 import { sameJson } from '../../support/json/canonical.js'
-import { refuse, type Decision, type Refusable } from '../../event-sourcing/refusal.js'
+import { refuse, type Decision, type Result } from '../../event-sourcing/refusal.js'
 import { authorizeRole, configure } from './configuration.js'
 import type { Filters, SubscriberChange } from './events.js'
 import { allowsFilterChange } from './filter-quota.js'
@@ -48,7 +48,7 @@ export const update = (command: UpdateSubscriber, subscriber: Subscriber): Decis
   )
 }
 
-const isReady = (subscriber: Subscriber, bus: Bus | undefined): Refusable<unknown> => {
+const isReady = (subscriber: Subscriber, bus: Bus | undefined): Result<unknown> => {
   if (subscriber.provisioning)
     return refuse('InvalidState', 'Subscriber cannot be updated while its ConnectivityState is PROVISIONING')
   return bus ? accepts(bus, 'UpdateSubscriber') : busNotFound(subscriber.busArn)
@@ -98,7 +98,7 @@ const stopOrResume = (
   return E.right([{ type: 'SubscriberResumed', position }])
 }
 
-const resumeStep = ({ request, resumeStepFails }: UpdateSubscriber, subscriber: Subscriber): Refusable<void> =>
+const resumeStep = ({ request, resumeStepFails }: UpdateSubscriber, subscriber: Subscriber): Result<void> =>
   resumeStepFails && resumes(request, subscriber)
     ? E.left({
         code: 'Internal',

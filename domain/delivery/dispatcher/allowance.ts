@@ -1,5 +1,5 @@
 import { Holding, type ByteBudget } from '../byte-budget.js'
-import type { Draft, Preparation } from '../call.js'
+import type { PendingAttempt, Preparation } from '../call.js'
 import type { Delivery } from '../view.js'
 import { weightOf } from './batch.js'
 
@@ -34,7 +34,7 @@ export class Allowance {
   }
 
   /** Replaces the estimate with the true size. If that is much larger and does not fit, it releases the draft instead. */
-  keep(draft: Draft, prepared: Preparation): boolean {
+  keep(draft: PendingAttempt, prepared: Preparation): boolean {
     const bytes = weightOf(prepared) + (prepared.keptBytes ?? 0)
     const isKept = bytes <= draft.heldBytes || this.budget.mayKeep(this.#holding, draft.heldBytes, bytes)
     if (!isKept) this.#discardedBytes = Math.max(this.#discardedBytes, bytes)
@@ -43,7 +43,7 @@ export class Allowance {
     return isKept
   }
 
-  release(draft: Pick<Draft, 'heldBytes'>): void {
+  release(draft: Pick<PendingAttempt, 'heldBytes'>): void {
     this.#resize(draft, 0)
   }
 
@@ -53,7 +53,7 @@ export class Allowance {
     this.#unrecordedBytes = Math.max(0, bytes)
   }
 
-  #resize(draft: Pick<Draft, 'heldBytes'>, bytes: number): void {
+  #resize(draft: Pick<PendingAttempt, 'heldBytes'>, bytes: number): void {
     this.budget.adjust(this.#holding, bytes - draft.heldBytes)
     draft.heldBytes = bytes
   }

@@ -1,5 +1,5 @@
 import type { Batching } from '../../aggregates/subscriber/events.js'
-import type { Draft, Preparation } from '../call.js'
+import type { PendingAttempt, Preparation } from '../call.js'
 import { placeOf, type Delivery } from '../view.js'
 
 /** When a delivery stops waiting for others to share its call. One that has been in a call has waited already. */
@@ -15,19 +15,19 @@ export const mayShareCall = (a: Delivery, b: Delivery): boolean =>
   a.filterVersion === b.filterVersion && a.batchSizeMax === b.batchSizeMax
 
 /** A draft in its batch. Once it has been prepared, nothing there means that a fault of ours got in the way. */
-export interface Slot<Prepared extends Preparation> extends Draft {
-  readonly batch: DraftBatch<Prepared>
+export interface BatchEntry<Prepared extends Preparation> extends PendingAttempt {
+  readonly batch: Batch<Prepared>
   prepared: Prepared | undefined
 }
 
 /** The first push would make room for many, and most batches are of one. */
 const NO_SLOTS: never[] = []
 
-const byPlace = (a: Draft, b: Draft): number => (placeOf(a.delivery) < placeOf(b.delivery) ? -1 : 1)
+const byPlace = (a: PendingAttempt, b: PendingAttempt): number => (placeOf(a.delivery) < placeOf(b.delivery) ? -1 : 1)
 
 /** The drafts that are meant for one call, from when the first is picked until the call is made. */
-export class DraftBatch<Prepared extends Preparation> {
-  slots: Slot<Prepared>[] = NO_SLOTS
+export class Batch<Prepared extends Preparation> {
+  slots: BatchEntry<Prepared>[] = NO_SLOTS
   unpreparedCount = 0
   /** Of those prepared so far. */
   bytes = 0
@@ -37,7 +37,7 @@ export class DraftBatch<Prepared extends Preparation> {
     readonly era: number,
   ) {}
 
-  add({ subscriber, pinned, delivery, deliveryType, heldBytes }: Draft): Slot<Prepared> {
+  add({ subscriber, pinned, delivery, deliveryType, heldBytes }: PendingAttempt): BatchEntry<Prepared> {
     const slot = { subscriber, pinned, delivery, deliveryType, heldBytes, batch: this, prepared: undefined }
     this.unpreparedCount++
     if (this.slots === NO_SLOTS) this.slots = [slot]
@@ -45,7 +45,7 @@ export class DraftBatch<Prepared extends Preparation> {
     return slot
   }
 
-  hold(slot: Slot<Prepared>, prepared: Prepared | undefined): void {
+  hold(slot: BatchEntry<Prepared>, prepared: Prepared | undefined): void {
     this.unpreparedCount--
     slot.prepared = prepared
     if (prepared) this.bytes += weightOf(prepared)
@@ -56,7 +56,7 @@ export class DraftBatch<Prepared extends Preparation> {
    * byte limit, and those behind one of their group that will not reach the target. One that is too large by itself
    * goes alone, to be refused.
    */
-  pack(bytesMax: number, visit: (draft: Draft, going: Prepared | undefined) => void): void {
+  pack(bytesMax: number, visit: (draft: PendingAttempt, going: Prepared | undefined) => void): void {
     let heldUpGroups: Set<string> | undefined
     let bytes = 0
     let isEmpty = true

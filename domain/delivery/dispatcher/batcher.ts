@@ -1,6 +1,6 @@
-import type { Draft, Preparation } from '../call.js'
+import type { PendingAttempt, Preparation } from '../call.js'
 import type { Delivery } from '../view.js'
-import { DraftBatch, mayShareCall, weightOf, windowEndMs, type Slot } from './batch.js'
+import { Batch, mayShareCall, weightOf, windowEndMs, type BatchEntry } from './batch.js'
 
 const FIRST_GUESS_BYTES = 16 * 1024
 
@@ -9,7 +9,7 @@ const FIRST_GUESS_BYTES = 16 * 1024
  * the target's byte limit, or when its window has ended and nothing else is ready. It can go once it is all prepared.
  */
 export class Batcher<Prepared extends Preparation> {
-  #open: DraftBatch<Prepared> | undefined
+  #open: Batch<Prepared> | undefined
   /** When the open batch's window ends. */
   closesAtMs = Infinity
   /** By group, the last delivery in the open batch. */
@@ -18,7 +18,7 @@ export class Batcher<Prepared extends Preparation> {
   readonly leaders = new Set<Delivery>()
   /** A batch of an earlier era is put back as soon as none of it is being prepared. */
   #era = 0
-  readonly #ready: DraftBatch<Prepared>[] = []
+  readonly #ready: Batch<Prepared>[] = []
   /** Closed, and not yet taken or put back. */
   closedCount = 0
   /** A size shows only after preparing, so the last stands in for it. That keeps a batch of large events off the heap. */
@@ -26,7 +26,7 @@ export class Batcher<Prepared extends Preparation> {
 
   constructor(
     readonly bytesMax: number,
-    private readonly putBack: (draft: Draft) => void,
+    private readonly putBack: (draft: PendingAttempt) => void,
   ) {}
 
   /** False while what is being prepared may yet fill the open batch. */
@@ -42,17 +42,17 @@ export class Batcher<Prepared extends Preparation> {
     return this.#ready.length > 0
   }
 
-  add(draft: Draft): Slot<Prepared> {
+  add(draft: PendingAttempt): BatchEntry<Prepared> {
     const { delivery, subscriber } = draft
     if (this.#open && !mayShareCall(this.#open.slots[0]!.delivery, delivery)) this.close()
-    const slot = (this.#open ??= new DraftBatch(this.#era)).add(draft)
+    const slot = (this.#open ??= new Batch(this.#era)).add(draft)
     const sizeMax = Math.min(subscriber.batching.MaxBatchSize, delivery.batchSizeMax ?? Infinity)
     if (slot.batch.slots.length === sizeMax) this.close()
     else this.#waitForMore(draft)
     return slot
   }
 
-  #waitForMore({ delivery, subscriber }: Draft): void {
+  #waitForMore({ delivery, subscriber }: PendingAttempt): void {
     this.closesAtMs = Math.min(this.closesAtMs, windowEndMs(delivery, subscriber.batching))
     if (delivery.group === undefined) return
     this.#lastOfGroups.set(delivery.group, delivery)
@@ -69,7 +69,7 @@ export class Batcher<Prepared extends Preparation> {
     if (this.closesAtMs <= nowMs) this.close()
   }
 
-  hold(slot: Slot<Prepared>, prepared: Prepared | undefined): void {
+  hold(slot: BatchEntry<Prepared>, prepared: Prepared | undefined): void {
     const { batch } = slot
     batch.hold(slot, prepared)
     if (prepared) this.likelyBytes = weightOf(prepared)
@@ -78,7 +78,7 @@ export class Batcher<Prepared extends Preparation> {
   }
 
   /** The batch that has been ready longest. */
-  take(): DraftBatch<Prepared> | undefined {
+  take(): Batch<Prepared> | undefined {
     const batch = this.#ready.shift()
     if (!batch) return undefined
     this.closedCount--
@@ -106,7 +106,7 @@ export class Batcher<Prepared extends Preparation> {
     this.leaders.clear()
   }
 
-  #settle(batch: DraftBatch<Prepared>): void {
+  #settle(batch: Batch<Prepared>): void {
     if (batch.unpreparedCount > 0) return
     if (batch.era === this.#era) return void this.#ready.push(batch)
     this.closedCount--

@@ -7,19 +7,19 @@ const OUTAGE_CALLS_PER_SECOND = 300
 /** Any other status comes from a target that is up, and may be about that bus event alone. */
 const STATUSES_OF_AN_OUTAGE = [undefined, 502, 503, 504]
 
-const showsLife = ({ failure, status }: AttemptResult): boolean => !failure || !STATUSES_OF_AN_OUTAGE.includes(status)
+const isReachable = ({ failure, status }: AttemptResult): boolean => !failure || !STATUSES_OF_AN_OUTAGE.includes(status)
 
 /**
  * Notices that a target is down. A refused connection costs more than a delivery and comes back sooner, so without a
  * limit one dead target would take most of the machine. The first sign of life lifts it.
  */
-export class Outage {
+export class CircuitBreaker {
   #failuresInARow = 0
   /** How many calls may be in flight: enough for the outage's rate, at the time that one takes. */
   callsMax = Infinity
 
   noteCall(results: readonly AttemptResult[], durationMs: number): void {
-    if (results.some(showsLife)) this.#failuresInARow = 0
+    if (results.some(isReachable)) this.#failuresInARow = 0
     else if (results.some(({ request }) => request)) this.#failuresInARow++
     const isDown = this.#failuresInARow >= FAILURES_OF_AN_OUTAGE
     this.callsMax = isDown ? 1 + Math.floor((durationMs * OUTAGE_CALLS_PER_SECOND) / 1000) : Infinity

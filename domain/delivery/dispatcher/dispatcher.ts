@@ -1,26 +1,33 @@
 import type { Subscriber } from '../../aggregates/subscriber/state.js'
 import { traitsOf } from '../../targets/traits.js'
-import type { Pinned } from '../../targets/transform/rendering.js'
+import type { TransformConfig } from '../../targets/transform/rendering.js'
 import type { AttemptResult, Failure } from '../../targets/attempt-result.js'
 import type { ByteBudget } from '../byte-budget.js'
-import { batchOf, type Attempt, type Call, type Draft, type Finished, type Preparation } from '../call.js'
+import {
+  batchOf,
+  type LaunchedAttempt,
+  type TargetCall,
+  type PendingAttempt,
+  type CallResult,
+  type Preparation,
+} from '../call.js'
 import type { DelayCause } from '../delays.js'
-import { sequencesIn, type DeliveryEvent, type Ending, type SucceededAttempt } from '../events.js'
+import { sequencesIn, type DeliveryEvent, type UndeliveredEnd, type SucceededAttempt } from '../events.js'
 import { isMatchingHistory } from '../progress.js'
 import { afterFailure } from '../retry.js'
 import { whenToSplit } from '../split.js'
 import type { Delivery, DeliveryView } from '../view.js'
 import { Allowance } from './allowance.js'
 import { Batcher } from './batcher.js'
-import { mayShareCall, type Slot } from './batch.js'
-import { Outage } from './circuit-breaker.js'
-import { Outbox } from './dead-letter-sender.js'
-import { Outcomes } from './pending-events.js'
-import { Standing } from './eligibility.js'
+import { mayShareCall, type BatchEntry } from './batch.js'
+import { CircuitBreaker } from './circuit-breaker.js'
+import { DeadLetterSender } from './dead-letter-sender.js'
+import { PendingEvents } from './pending-events.js'
+import { Eligibility } from './eligibility.js'
 import { Sweeper } from './sweeper.js'
 import { Throttling, type RetryTurns } from './throttling.js'
 import { Turns, type Turn } from './turns.js'
-import { Window } from './prefetch-buffer.js'
+import { PrefetchBuffer } from './prefetch-buffer.js'
 
 // If the ledger stalls, delivery stops rather than piling up outcomes.
 const UNRECORDED_MAX = 4096
@@ -30,24 +37,24 @@ const FULL_BATCHES_BYTES_MAX = 64 * 2 ** 20
 
 /** Takes one subscriber's deliveries through being picked, prepared, sent and ended. */
 export class Dispatcher<Prepared extends Preparation> {
-  readonly outcomes: Outcomes
-  readonly outbox: Outbox
+  readonly outcomes: PendingEvents
+  readonly deadLetterSender: DeadLetterSender
   /** Counts calls, like `#inFlight`. */
   inFlightMax = 0
   #inFlight = 0
   readonly #allowance: Allowance
-  readonly #standing: Standing
-  readonly #window: Window
+  readonly #standing: Eligibility
+  readonly #window: PrefetchBuffer
   readonly #sweeper: Sweeper
   readonly #batcher: Batcher<Prepared>
-  readonly #outage = new Outage()
+  readonly #outage = new CircuitBreaker()
   readonly #throttling = new Throttling()
   readonly #turns = new Turns()
   /** The turn of the call that is being gathered. */
   #turn: Turn = 'retry'
   /** When the oldest append that has come back since the last step began. */
   #appendedMs = Infinity
-  #superseded: { version: number; pinned: Pinned } | undefined
+  #superseded: { version: number; pinned: TransformConfig } | undefined
 
   constructor(
     subscriber: Subscriber,
@@ -57,15 +64,15 @@ export class Dispatcher<Prepared extends Preparation> {
   ) {
     this.#allowance = new Allowance(subscriber.id, budget)
     const backlog = view.backlogOf(subscriber.id)
-    this.outcomes = new Outcomes(subscriber.id)
-    this.#standing = new Standing(subscriber, view, propagationDelayMs)
-    this.#window = new Window(backlog)
+    this.outcomes = new PendingEvents(subscriber.id)
+    this.#standing = new Eligibility(subscriber, view, propagationDelayMs)
+    this.#window = new PrefetchBuffer(backlog)
     this.#sweeper = new Sweeper(this.#standing, backlog, this.#window, (delivery, ending, nowMs) => {
       const isBehind = delivery.group !== undefined && backlog.isBehind(delivery.sequence)
       this.#end(isBehind ? { ...delivery, releasedMs: nowMs } : delivery, ending, nowMs)
     })
     this.#batcher = new Batcher(traitsOf(subscriber.targetArn).batchBytesMax, (draft) => this.#putBack(draft))
-    this.outbox = new Outbox(view.lettersOf(subscriber.id), this.#standing, this.outcomes)
+    this.deadLetterSender = new DeadLetterSender(view.deadLettersOf(subscriber.id), this.#standing, this.outcomes)
   }
 
   get subscriber(): Subscriber {
@@ -78,7 +85,7 @@ export class Dispatcher<Prepared extends Preparation> {
     this.#batcher.expectFollowers()
     if ('payloads' in event) this.outcomes.recorded(event.payloads)
     this.#allowance.countUnrecorded(this.outcomes.unrecordedBytes)
-    if ('letters' in event) this.outbox.expectLetters()
+    if ('letters' in event) this.deadLetterSender.expectLetters()
     switch (event.type) {
       case 'SubscriberRevisionApplied':
         this.#standing.subscriber = this.view.inForce(event.subscriberId) ?? this.subscriber
@@ -106,7 +113,7 @@ export class Dispatcher<Prepared extends Preparation> {
         this.#window.expectReady()
         return this.#window.expectRetry(0)
       case 'DeadLetterWritesTried':
-        for (const { letterId } of event.writes) this.outbox.release(letterId)
+        for (const { letterId } of event.writes) this.deadLetterSender.release(letterId)
     }
   }
 
@@ -126,7 +133,7 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   /** The delivery to prepare next, unless `lookahead` batches wait already. Those found unfit on the way are ended. */
-  pick(lookahead: number, nowMs: number): Slot<Prepared> | undefined {
+  pick(lookahead: number, nowMs: number): BatchEntry<Prepared> | undefined {
     const batcher = this.#batcher
     if (batcher.closedCount >= Math.min(lookahead, this.#callsMax) || !batcher.wantsMore) return undefined
     while (this.#hasRoom && this.#standing.maySend(nowMs)) {
@@ -138,7 +145,7 @@ export class Dispatcher<Prepared extends Preparation> {
       if (!delivery) return void this.#stopPicking(nowMs)
       if (this.#allowance.waitEndedMs === Infinity) this.#noteWaitForMemory(nowMs, nowMs)
       const heldBytes = this.#allowance.grantedBytes
-      if (this.#endIfUnfit(delivery, nowMs)) {
+      if (this.#endIfIneligible(delivery, nowMs)) {
         this.#allowance.release({ heldBytes })
         continue
       }
@@ -165,11 +172,11 @@ export class Dispatcher<Prepared extends Preparation> {
     this.#throttling.restart(nowMs)
   }
 
-  #attemptAt(draft: Draft, prepared: Prepared, nowMs: number): Attempt<Prepared> {
+  #attemptAt(draft: PendingAttempt, prepared: Prepared, nowMs: number): LaunchedAttempt<Prepared> {
     const ageMs = this.#standing.ageMs(draft.delivery, nowMs)
     const sinceWaitMs = draft.delivery.retry ? Infinity : Math.max(0, nowMs - this.#allowance.waitEndedMs)
-    const bornMs = this.#standing.runningMs(nowMs) - Math.min(ageMs, sinceWaitMs)
-    return { draft, prepared, bornMs, waitedForMemory: sinceWaitMs < ageMs || undefined }
+    const ageOriginMs = this.#standing.runningMs(nowMs) - Math.min(ageMs, sinceWaitMs)
+    return { draft, prepared, ageOriginMs, waitedForMemory: sinceWaitMs < ageMs || undefined }
   }
 
   #takeInTurn(beforeSequence: number, nowMs: number): Delivery | undefined {
@@ -197,7 +204,7 @@ export class Dispatcher<Prepared extends Preparation> {
     return undefined
   }
 
-  hold(draft: Slot<Prepared>, prepared: Prepared | undefined): void {
+  hold(draft: BatchEntry<Prepared>, prepared: Prepared | undefined): void {
     this.#batcher.hold(draft, prepared && this.#allowance.keep(draft, prepared) ? prepared : undefined)
   }
 
@@ -219,13 +226,13 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   /** The next prepared call, with those of its deliveries that are still wanted. */
-  launch(nowMs: number): Call<Prepared> | undefined {
+  launch(nowMs: number): TargetCall<Prepared> | undefined {
     if (!this.#standing.maySend(nowMs)) this.putBackUnsent()
     for (let batch; this.canLaunch && (batch = this.#batcher.take());) {
-      const attempts: Attempt<Prepared>[] = []
+      const attempts: LaunchedAttempt<Prepared>[] = []
       batch.pack(this.#batcher.bytesMax, (draft, prepared) => {
         if (!prepared) return this.#putBack(draft)
-        if (this.#endIfUnfit(draft.delivery, nowMs)) return this.#allowance.release(draft)
+        if (this.#endIfIneligible(draft.delivery, nowMs)) return this.#allowance.release(draft)
         attempts.push(this.#attemptAt(draft, prepared, nowMs))
       })
       if (attempts.length === 0) continue
@@ -236,12 +243,12 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   /** Any change since its launch recalls a call that has yet to leave. */
-  wants({ revision }: Call<Prepared>, nowMs: number): boolean {
+  wants({ revision }: TargetCall<Prepared>, nowMs: number): boolean {
     return revision === this.#standing.progress.revision && this.#standing.maySend(nowMs)
   }
 
   /** With nothing `finished`, the call was not made after all, and its attempts do not count. */
-  finish(call: Call<Prepared>, finished: Finished | undefined, nowMs: number): void {
+  finish(call: TargetCall<Prepared>, finished: CallResult | undefined, nowMs: number): void {
     this.#inFlight--
     if (!finished) {
       this.outcomes.waits.delays.add('recall', call.startedMs, nowMs)
@@ -253,7 +260,7 @@ export class Dispatcher<Prepared extends Preparation> {
     this.#allowance.countUnrecorded(this.outcomes.unrecordedBytes)
   }
 
-  #concludeAll(call: Call<Prepared>, finished: Finished, nowMs: number): void {
+  #concludeAll(call: TargetCall<Prepared>, finished: CallResult, nowMs: number): void {
     const { attempts, revision, startedMs } = call
     const { results } = finished
     const batch = batchOf(call, finished)
@@ -275,8 +282,8 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   #concludeFailure(
-    call: Call<Prepared>,
-    { draft, prepared, bornMs, waitedForMemory }: Attempt<Prepared>,
+    call: TargetCall<Prepared>,
+    { draft, prepared, ageOriginMs, waitedForMemory }: LaunchedAttempt<Prepared>,
     made: SucceededAttempt,
     result: AttemptResult,
     /** `size` counts the attempts that had something to send. */
@@ -285,8 +292,8 @@ export class Dispatcher<Prepared extends Preparation> {
     const { code, message, retryAfter, location, requestLeft } = failure
     const nowMs = made.startedMs + made.durationMs
     const attemptsMade = made.number
-    const ageMs = this.#standing.runningMs(nowMs) - bornMs
-    const doom = this.#standing.doomOf(draft.delivery, nowMs)
+    const ageMs = this.#standing.runningMs(nowMs) - ageOriginMs
+    const doom = this.#standing.forcedEndOf(draft.delivery, nowMs)
     const next = doom ?? afterFailure(this.subscriber, { failure, attemptsMade, ageMs, jitter })
     const failed = { ...made, code, message, ageMs, retryAfter, location, requestLeft }
     const mayBeInnocent = size > 1 && !prepared.failure && !doom
@@ -344,36 +351,37 @@ export class Dispatcher<Prepared extends Preparation> {
 
   /** Whether it has taken a delivery or a letter whose outcome is not yet recorded. */
   get isBusy(): boolean {
-    return this.#window.takenCount > 0 || this.outbox.isBusy
+    return this.#window.takenCount > 0 || this.deadLetterSender.isBusy
   }
 
   /** When the passing of time alone next gives it something to do. */
   wakeAtMs(nowMs: number): number {
-    const times = [this.outbox.dueMs, this.#batcher.closesAtMs]
+    const times = [this.deadLetterSender.dueMs, this.#batcher.closesAtMs]
     if (this.#standing.progress.open > 0) times.push(this.#sweeper.dueMs, this.#window.retryAtMs)
     return Math.min(...times.filter((timeMs) => timeMs > nowMs))
   }
 
   /** As though it had never been picked. */
-  #putBack(draft: Draft): void {
+  #putBack(draft: PendingAttempt): void {
     this.#allowance.release(draft)
     this.#window.release(draft.delivery.sequence)
     this.reconsider()
   }
 
-  #endIfUnfit(delivery: Delivery, nowMs: number): boolean {
+  #endIfIneligible(delivery: Delivery, nowMs: number): boolean {
     const throttledMs = this.#throttling.elapsedMs(nowMs)
-    const ending = this.#standing.doomOf(delivery, nowMs) ?? this.#standing.exhaustionOf(delivery, throttledMs, nowMs)
+    const ending =
+      this.#standing.forcedEndOf(delivery, nowMs) ?? this.#standing.exhaustionOf(delivery, throttledMs, nowMs)
     if (ending) this.#end(delivery, ending, nowMs)
     return ending !== undefined
   }
 
-  #end(delivery: Delivery, ending: Ending, nowMs: number): void {
+  #end(delivery: Delivery, ending: UndeliveredEnd, nowMs: number): void {
     this.outcomes.waits.note(delivery, nowMs)
     this.outcomes.end(delivery.sequence, ending, delivery.retry)
   }
 
-  #pinnedBy(version: number): Pinned {
+  #pinnedBy(version: number): TransformConfig {
     // A redrive may name a version that has yet to propagate.
     if (version >= this.subscriber.filterVersion) return this.subscriber
     if (this.#superseded?.version !== version)

@@ -1,13 +1,13 @@
 import { windowStartMs } from '../../publishing/retention.js'
-import { witnessedMs } from '../../server/timeline.js'
+import { uptimeMs } from '../../server/timeline.js'
 import type { Subscriber } from '../../aggregates/subscriber/state.js'
-import type { Ending } from '../events.js'
-import { runningMs, type Progress } from '../progress.js'
+import type { UndeliveredEnd } from '../events.js'
+import { runningMs, type SubscriptionProgress } from '../progress.js'
 import { giveUp, limitReached } from '../retry.js'
 import { changeDueMs, type Delivery, type DeliveryView } from '../view.js'
 
 /** The rules that say whether one subscriber's deliveries may still be tried, and how old each is. */
-export class Standing {
+export class Eligibility {
   constructor(
     /** As delivery knows it. */
     public subscriber: Subscriber,
@@ -15,7 +15,7 @@ export class Standing {
     private readonly propagationDelayMs: number,
   ) {}
 
-  get progress(): Progress {
+  get progress(): SubscriptionProgress {
     return this.view.progressOf(this.subscriber.id)
   }
 
@@ -29,7 +29,7 @@ export class Standing {
   }
 
   /** How a delivery must end whatever the target would say, if it must. */
-  doomOf(delivery: Delivery, nowMs: number): Ending | undefined {
+  forcedEndOf(delivery: Delivery, nowMs: number): UndeliveredEnd | undefined {
     const { sequence, redrive } = delivery
     const { state, skipsBeforeSequence, skipsBeforeRevision } = this.progress
     if (state === 'withdrawn') return { end: 'abandoned' }
@@ -52,7 +52,7 @@ export class Standing {
    * `throttledMs`, can cost a first attempt. Age does not cost the next attempt of a delivery that may have failed for
    * another event of its batch, or that last failed before an import and may since have waited for its secrets.
    */
-  exhaustionOf(delivery: Delivery, throttledMs: number, nowMs: number): Ending | undefined {
+  exhaustionOf(delivery: Delivery, throttledMs: number, nowMs: number): UndeliveredEnd | undefined {
     const { retry } = delivery
     if (!retry && throttledMs === 0) return undefined
     const isOwedAttempt = retry && (retry.mayBeInnocent || retry.failedMs <= (this.view.releasedMs ?? 0))
@@ -63,10 +63,10 @@ export class Standing {
 
   /** A backlog or a replay ages only from its first attempt, and waiting behind one ages nothing. */
   ageMs({ sequence, ingestedMs, releasedMs = 0, retry }: Delivery, nowMs: number): number {
-    if (retry) return this.runningMs(nowMs) - retry.bornMs
+    if (retry) return this.runningMs(nowMs) - retry.ageOriginMs
     const { backlogBeforeSequence, backlogTriedMs } = this.progress
     if (sequence < backlogBeforeSequence) return 0
-    return this.witnessedSince(Math.max(ingestedMs, releasedMs, backlogTriedMs), nowMs)
+    return this.uptimeSince(Math.max(ingestedMs, releasedMs, backlogTriedMs), nowMs)
   }
 
   runningMs(nowMs: number): number {
@@ -75,11 +75,11 @@ export class Standing {
 
   /** How much longer a bus event of that time is retained. */
   retainedForMs(ingestedMs: number, nowMs: number): number {
-    return this.view.retentionOf(this.subscriber.busId).periodMs - this.witnessedSince(ingestedMs, nowMs)
+    return this.view.retentionOf(this.subscriber.busId).periodMs - this.uptimeSince(ingestedMs, nowMs)
   }
 
-  witnessedSince(thenMs: number, nowMs: number): number {
+  uptimeSince(thenMs: number, nowMs: number): number {
     const timeline = this.view.timeline()
-    return witnessedMs(timeline, nowMs) - witnessedMs(timeline, thenMs)
+    return uptimeMs(timeline, nowMs) - uptimeMs(timeline, thenMs)
   }
 }

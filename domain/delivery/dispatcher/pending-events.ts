@@ -1,6 +1,13 @@
 import type { AttemptResult, SentRequest } from '../../targets/attempt-result.js'
 import type { Preparation } from '../call.js'
-import type { DeliveryEvent, Ending, FailedAttempt, Letter, LetterWrite, SucceededAttempt } from '../events.js'
+import type {
+  DeliveryEvent,
+  UndeliveredEnd,
+  FailedAttempt,
+  DeadLetter,
+  DeadLetterAttempt,
+  SucceededAttempt,
+} from '../events.js'
 import type { LastFailure } from '../view.js'
 import { Waits } from './waits.js'
 
@@ -54,20 +61,20 @@ class Attempts<Attempt extends SucceededAttempt> {
 }
 
 interface Ended {
-  readonly ending: Ending
+  readonly ending: UndeliveredEnd
   readonly sequences: number[]
-  readonly letters: Map<string, Letter & { sequences: number[] }>
+  readonly letters: Map<string, DeadLetter & { sequences: number[] }>
 }
 
 /** What has become of one subscriber's deliveries since the last append, gathered into few records. */
-export class Outcomes {
+export class PendingEvents {
   /** Of the payloads that it holds, or that are on their way to the ledger. */
   unrecordedBytes = 0
   readonly succeeded = new Attempts<SucceededAttempt>((bytes) => (this.unrecordedBytes += bytes))
   readonly failed = new Attempts<FailedAttempt>((bytes) => (this.unrecordedBytes += bytes))
   readonly waits = new Waits()
   readonly #ended = new Map<string, Ended>()
-  readonly #writes: LetterWrite[] = []
+  readonly #writes: DeadLetterAttempt[] = []
 
   constructor(private readonly subscriberId: string) {}
 
@@ -76,7 +83,7 @@ export class Outcomes {
   }
 
   /** Those that end alike in one call share a letter. `callSequence` is the first in that call. */
-  end(sequence: number, ending: Ending, last?: LastFailure, callSequence = sequence): void {
+  end(sequence: number, ending: UndeliveredEnd, last?: LastFailure, callSequence = sequence): void {
     const key = `${ending.end} ${ending.code} ${ending.exhausted} ${ending.queueArn}`
     const alike: Ended = this.#ended.get(key) ?? { ending, sequences: [], letters: new Map() }
     this.#ended.set(key, alike)
@@ -91,7 +98,7 @@ export class Outcomes {
       alike.letters.set(letterKey, { sequences: [sequence], message, retryAttempts: attemptsMade - 1, targetRequestId })
   }
 
-  tried(write: LetterWrite): void {
+  tried(write: DeadLetterAttempt): void {
     this.#writes.push(write)
   }
 

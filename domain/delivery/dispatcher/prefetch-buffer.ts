@@ -4,7 +4,7 @@ import type { Turn } from './turns.js'
 const SIZE = 256
 
 /** The part of a subscriber's backlog that is on the heap: what is being worked on, and what comes next. */
-export class Window {
+export class PrefetchBuffer {
   /** Taken, and with no recorded outcome yet, so the backlog still lists them. */
   readonly #taken = new Set<number>()
   // Both are in reverse, so that the next to take is popped off the end.

@@ -1,7 +1,7 @@
-import type { Ending } from '../events.js'
+import type { UndeliveredEnd } from '../events.js'
 import type { Backlog, Delivery } from '../view.js'
-import type { Standing } from './eligibility.js'
-import type { Window } from './prefetch-buffer.js'
+import type { Eligibility } from './eligibility.js'
+import type { PrefetchBuffer } from './prefetch-buffer.js'
 
 const SWEEP_SIZE = 2048
 /** What expires while it waits is recorded in batches, this far apart. */
@@ -16,10 +16,10 @@ export class Sweeper {
   #skipIsSwept = false
 
   constructor(
-    private readonly standing: Standing,
+    private readonly standing: Eligibility,
     private readonly backlog: Backlog,
-    private readonly window: Window,
-    private readonly end: (delivery: Delivery, ending: Ending, nowMs: number) => void,
+    private readonly window: PrefetchBuffer,
+    private readonly end: (delivery: Delivery, ending: UndeliveredEnd, nowMs: number) => void,
   ) {}
 
   startOver(): void {
@@ -33,17 +33,17 @@ export class Sweeper {
 
   sweep(nowMs: number): void {
     if (nowMs < this.dueMs) return
-    const doomOf = (delivery: Delivery) => this.standing.doomOf(delivery, nowMs)
+    const forcedEndOf = (delivery: Delivery) => this.standing.forcedEndOf(delivery, nowMs)
     const skipsBeforeSequence = this.#skipIsSwept ? 0 : this.standing.progress.skipsBeforeSequence
     const retainedMs = this.standing.retainedFromMs(nowMs)
     const isSpared = ({ redrive, ingestedMs }: Delivery) => redrive !== undefined && ingestedMs < retainedMs
     // The oldest deliveries end first, except that a redriven one may be spared among skipped or expired ones.
     const mayHideDoom = (last: Delivery | undefined): last is Delivery =>
-      last !== undefined && (doomOf(last) !== undefined || last.sequence < skipsBeforeSequence || isSpared(last))
+      last !== undefined && (forcedEndOf(last) !== undefined || last.sequence < skipsBeforeSequence || isSpared(last))
     const [oldest] = this.backlog.oldest(1)
     const page = mayHideDoom(oldest) ? this.backlog.oldest(SWEEP_SIZE, this.#fromSequence) : []
-    const doomed = this.window.takeOutOfTurn(page.filter(doomOf))
-    for (const delivery of doomed) this.end(delivery, doomOf(delivery)!, nowMs)
+    const doomed = this.window.takeOutOfTurn(page.filter(forcedEndOf))
+    for (const delivery of doomed) this.end(delivery, forcedEndOf(delivery)!, nowMs)
 
     const last = page[SWEEP_SIZE - 1]
     this.#fromSequence = mayHideDoom(last) ? last.sequence + 1 : undefined

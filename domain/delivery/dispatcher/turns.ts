@@ -1,4 +1,4 @@
-import type { Call } from '../call.js'
+import type { TargetCall } from '../call.js'
 import type { AttemptResult } from '../../targets/attempt-result.js'
 import type { Delivery } from '../view.js'
 
@@ -43,7 +43,7 @@ export class Turns {
     return turn !== 'oldest'
   }
 
-  noteCall({ attempts }: Call<unknown>, results: readonly AttemptResult[]): void {
+  noteCall({ attempts }: TargetCall<unknown>, results: readonly AttemptResult[]): void {
     const hasSucceeded = results.some(({ failure }) => !failure)
     if (this.#probes.has(attempts[0]!.draft.delivery)) this.#hasProbeSucceeded = hasSucceeded
     else if (hasSucceeded) this.#failuresInARow = 0

@@ -7,8 +7,8 @@ const KEY_LOOKUPS_MAX = 8
 const NOTHING: readonly unknown[] = []
 
 /** A path that some filter of an index names. They all share it, so an event is read there once. */
-export class Place {
-  readonly inner = new Map<string, Place>()
+export class FieldNode {
+  readonly inner = new Map<string, FieldNode>()
   /** The leaves and objects that the event has here. Set only during a search, and only once it has looked. */
   values: readonly unknown[] | undefined = undefined
   /** Whether an array or a repeated key is here or above, so that the values may belong to different elements. */
@@ -17,7 +17,7 @@ export class Place {
 
   constructor(
     readonly scope: FilterScope,
-    readonly outer?: Place,
+    readonly outer?: FieldNode,
     readonly key = '',
   ) {}
 
@@ -26,9 +26,9 @@ export class Place {
   }
 
   /** The place at that path from here, which lasts until it is released. */
-  hold(path: readonly string[]): Place {
-    const place = path.reduce<Place>((outer, key) => {
-      if (!outer.inner.has(key)) outer.inner.set(key, new Place(outer.scope, outer, key))
+  hold(path: readonly string[]): FieldNode {
+    const place = path.reduce<FieldNode>((outer, key) => {
+      if (!outer.inner.has(key)) outer.inner.set(key, new FieldNode(outer.scope, outer, key))
       return outer.inner.get(key)!
     }, this)
     place.uses++
@@ -49,15 +49,15 @@ export class Place {
 
 /** One search's look at an event. */
 export class Survey {
-  private readonly seen: Place[] = []
-  private filled: Place[] | undefined = undefined
+  private readonly seen: FieldNode[] = []
+  private filled: FieldNode[] | undefined = undefined
 
   constructor(
-    private readonly roots: readonly Place[],
+    private readonly roots: readonly FieldNode[],
     private readonly readers: Readers,
   ) {}
 
-  valuesAt(place: Place): readonly unknown[] {
+  valuesAt(place: FieldNode): readonly unknown[] {
     if (place.values) return place.values
     const values = this.read(place)
     this.seen.push(place)
@@ -65,7 +65,7 @@ export class Survey {
   }
 
   /** Every place where the event has something, at a cost that follows the event rather than the number of places. */
-  filledPlaces(): readonly Place[] {
+  filledPlaces(): readonly FieldNode[] {
     if (this.filled) return this.filled
     const filled = this.roots.filter((root) => root.isUsed)
     for (const place of filled) {
@@ -80,7 +80,7 @@ export class Survey {
     for (const place of this.seen) place.values = undefined
   }
 
-  private read(place: Place): readonly unknown[] {
+  private read(place: FieldNode): readonly unknown[] {
     const { outer, key } = place
     const reader = this.readers.of(place.scope)
     place.isInList = false
@@ -106,8 +106,8 @@ export class Survey {
     return place.isInList ? flatten(value) : [value]
   }
 
-  private namedAt(place: Place): Set<Place> {
-    const named = new Set<Place>()
+  private namedAt(place: FieldNode): Set<FieldNode> {
+    const named = new Set<FieldNode>()
     for (const holder of this.valuesAt(place)) {
       if (isLeaf(holder)) continue
       for (const key in holder as EventObject) {

@@ -1,17 +1,17 @@
 import type { CompiledFilter } from '../filter.js'
 import { Readers, SCOPES, type FilterSubject } from '../subject.js'
-import { Junction } from './trie-node.js'
-import { Place } from './field-node.js'
+import { TrieNode } from './trie-node.js'
+import { FieldNode } from './field-node.js'
 import { routesOf } from './index-path.js'
-import { Search, type Doubt, type End, type Entry } from './search.js'
+import { Search, type UnprovenCondition, type End, type Entry } from './search.js'
 
 /**
  * Finds the subscribers whose filters an event matches, at a cost that follows the event and its near matches rather
  * than the number of subscribers. Their conditions are merged into one tree of routes, through which a `Search` goes.
  */
 export class FilterIndex<Key> {
-  private readonly root = new Junction<End<Key>>()
-  private readonly places = SCOPES.map((scope) => new Place(scope))
+  private readonly root = new TrieNode<End<Key>>()
+  private readonly places = SCOPES.map((scope) => new FieldNode(scope))
   private readonly endsByKey = new Map<Key, readonly End<Key>[]>()
   private nextSerial = 0
   private searchCount = 0
@@ -22,21 +22,21 @@ export class FilterIndex<Key> {
     this.delete(key)
     const entry: Entry<Key> = { key, filters, serial, lastSearch: 0 }
     const ends = routesOf(filters).map(({ gates, isWhole }) => {
-      const doubts: Doubt[] = []
-      let junction = this.root
+      const doubts: UnprovenCondition[] = []
+      let trieNode = this.root
       for (const gate of gates) {
-        junction = junction.through(gate, this.places[SCOPES.indexOf(gate.scope)]!)
-        if (gate.unproven) doubts.push({ place: junction.place!, condition: gate.unproven })
+        trieNode = trieNode.through(gate, this.places[SCOPES.indexOf(gate.scope)]!)
+        if (gate.unproven) doubts.push({ place: trieNode.place!, condition: gate.unproven })
       }
-      const end = { entry, junction, isWhole, doubts: doubts.length > 0 ? doubts.slice() : undefined }
-      junction.add(end)
+      const end = { entry, trieNode, isWhole, doubts: doubts.length > 0 ? doubts.slice() : undefined }
+      trieNode.add(end)
       return end
     })
     this.endsByKey.set(key, ends)
   }
 
   delete(key: Key): void {
-    for (const end of this.endsByKey.get(key) ?? []) end.junction.remove(end)
+    for (const end of this.endsByKey.get(key) ?? []) end.trieNode.remove(end)
     this.endsByKey.delete(key)
   }
 

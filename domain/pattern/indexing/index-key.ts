@@ -7,7 +7,7 @@ export type TextPart = 'whole' | 'start' | 'end' | 'inside'
 export type TextForm = 'plain' | 'folded' | 'address'
 
 /** Something that can be looked up, and is true of every leaf a matcher accepts. It may be true of others too. */
-export type Clue =
+export type IndexKey =
   | { readonly type: 'value'; readonly value: Scalar }
   | { readonly type: 'text'; readonly form: TextForm; readonly part: TextPart; readonly text: string }
   | { readonly type: 'range'; readonly low: number; readonly high: number }
@@ -16,7 +16,7 @@ export type Clue =
   /** The exception: it is about a path that has no leaf. */
   | { readonly type: 'none' }
 
-export function clueOf(matcher: Matcher): Clue {
+export function indexKeyOf(matcher: Matcher): IndexKey {
   switch (matcher.type) {
     case 'equals':
       return { type: 'value', value: matcher.value }
@@ -27,17 +27,19 @@ export function clueOf(matcher: Matcher): Clue {
     case 'suffix':
       return { type: 'text', form: 'plain', part: 'end', text: matcher.text }
     case 'equals-ignore-case':
-      return foldedClue('whole', matcher.text)
+      return foldedIndexKey('whole', matcher.text)
     case 'prefix-ignore-case':
-      return foldedClue('start', matcher.text)
+      return foldedIndexKey('start', matcher.text)
     case 'suffix-ignore-case':
-      return foldedClue('end', matcher.text)
+      return foldedIndexKey('end', matcher.text)
     case 'cidr':
       return { type: 'text', form: 'address', part: 'start', text: matcher.blockBits }
     case 'numeric':
       return { type: 'range', low: matcher.low, high: matcher.high }
     case 'wildcard':
-      return wildcardClues(matcher.pieces).reduce((best, clue) => (clue.text.length > best.text.length ? clue : best))
+      return wildcardIndexKeys(matcher.pieces).reduce((best, indexKey) =>
+        indexKey.text.length > best.text.length ? indexKey : best,
+      )
     case 'anything-but':
     case 'exists':
       return { type: 'any' }
@@ -47,14 +49,14 @@ export function clueOf(matcher: Matcher): Clue {
 }
 
 /** Whether its clue is true of nothing but what it accepts. */
-export const isProvedByClue = ({ type }: Matcher): boolean =>
+export const isProvedByIndexKey = ({ type }: Matcher): boolean =>
   type === 'equals' || type === 'incomparable-number' || type === 'exists' || type === 'absent'
 
 /** Looking for a piece costs its length at every character of a leaf. */
 const INSIDE_LENGTH_MAX = 24
 
 /** One for each literal piece. All of them are true of a leaf that the wildcard accepts. */
-export const wildcardClues = (pieces: readonly string[]): (Clue & { type: 'text' })[] =>
+export const wildcardIndexKeys = (pieces: readonly string[]): (IndexKey & { type: 'text' })[] =>
   pieces.map((piece, at) => {
     const isLast = at === pieces.length - 1
     const part = at === 0 ? (isLast ? 'whole' : 'start') : isLast ? 'end' : 'inside'
@@ -62,19 +64,19 @@ export const wildcardClues = (pieces: readonly string[]): (Clue & { type: 'text'
   })
 
 // Half a surrogate pair folds differently alone than with its other half.
-const foldedClue = (part: TextPart, text: string): Clue =>
+const foldedIndexKey = (part: TextPart, text: string): IndexKey =>
   /\p{Surrogate}/u.test(text) ? { type: 'any' } : { type: 'text', form: 'folded', part, text: foldCase(text) }
 
 /** A guess at how many leaves a clue lets through. Only the order matters. */
-export function breadthOf(clue: Clue): number {
-  switch (clue.type) {
+export function breadthOf(indexKey: IndexKey): number {
+  switch (indexKey.type) {
     case 'value':
     case 'incomparable':
       return 1
     case 'text':
-      return clue.part === 'inside' ? 1e4 : 1e3
+      return indexKey.part === 'inside' ? 1e4 : 1e3
     case 'range':
-      return Number.isFinite(clue.high - clue.low) ? 1e3 : 1e6
+      return Number.isFinite(indexKey.high - indexKey.low) ? 1e3 : 1e6
     case 'any':
     case 'none':
       return 1e9

@@ -2,7 +2,7 @@ import { combinations, countCombinations } from '../combinations.js'
 import { conditionsOf, type Condition } from '../field.js'
 import type { CompiledFilter } from '../filter.js'
 import type { FilterScope } from '../subject.js'
-import { breadthOf, clueOf, isProvedByClue, wildcardClues, type Clue } from './index-key.js'
+import { breadthOf, indexKeyOf, isProvedByIndexKey, wildcardIndexKeys, type IndexKey } from './index-key.js'
 
 /** Bound the room that one subscriber takes in an index. What a route leaves out is still checked, only later. */
 const ROUTES_MAX = 1000
@@ -10,10 +10,10 @@ const GATES_MAX = 2000
 const FORKS_MAX = 16
 
 /** A condition as an index sees it. An event passes if one of the clues is true of what it has at the path. */
-export interface Gate {
+export interface IndexedCondition {
   readonly scope: FilterScope
   readonly path: readonly string[]
-  readonly clues: readonly Clue[]
+  readonly indexKeys: readonly IndexKey[]
   /** The condition, unless passing the gate shows that it holds. */
   readonly unproven: Condition | undefined
   readonly breadth: number
@@ -21,7 +21,7 @@ export interface Gate {
   readonly name: string
 }
 
-type Gates = readonly Gate[]
+type Gates = readonly IndexedCondition[]
 
 interface Route {
   readonly gates: Gates
@@ -52,9 +52,10 @@ export function routesOf(filters: readonly CompiledFilter[]): Route[] {
 function forksOf(route: Gates, forksMax: number): Gates[] {
   let forks = 1
   const choices = route.map((gate, place) => {
-    if (place === route.length - 1 || gate.clues.length === 1 || forks * gate.clues.length > forksMax) return [gate]
-    forks *= gate.clues.length
-    return gate.clues.map((clue) => gateOf(gate.scope, gate.path, [clue], gate.unproven))
+    if (place === route.length - 1 || gate.indexKeys.length === 1 || forks * gate.indexKeys.length > forksMax)
+      return [gate]
+    forks *= gate.indexKeys.length
+    return gate.indexKeys.map((indexKey) => gateOf(gate.scope, gate.path, [indexKey], gate.unproven))
   })
   return combinations(choices)
 }
@@ -73,21 +74,26 @@ function gatesOf(scope: FilterScope, condition: Condition): Gates {
   const { path, matchers } = condition
   const [only] = matchers
   // Any piece of a wildcard may be the one that tells it from its neighbours.
-  const pieces = matchers.length === 1 && only?.type === 'wildcard' ? wildcardClues(only.pieces) : []
+  const pieces = matchers.length === 1 && only?.type === 'wildcard' ? wildcardIndexKeys(only.pieces) : []
   const telling = pieces.filter(({ text }) => text !== '')
   if (telling.length > 0)
-    return telling.map((clue, at) => gateOf(scope, path, [clue], at === 0 ? condition : undefined))
-  return [gateOf(scope, path, matchers.map(clueOf), matchers.every(isProvedByClue) ? undefined : condition)]
+    return telling.map((indexKey, at) => gateOf(scope, path, [indexKey], at === 0 ? condition : undefined))
+  return [gateOf(scope, path, matchers.map(indexKeyOf), matchers.every(isProvedByIndexKey) ? undefined : condition)]
 }
 
-function gateOf(scope: FilterScope, path: readonly string[], allClues: readonly Clue[], unproven?: Condition): Gate {
-  const byName = new Map(allClues.map((clue) => [JSON.stringify(clue), clue]))
-  const clues = [...byName.values()]
-  const breadth = clues.reduce((sum, clue) => sum + breadthOf(clue), 0)
+function gateOf(
+  scope: FilterScope,
+  path: readonly string[],
+  allIndexKeys: readonly IndexKey[],
+  unproven?: Condition,
+): IndexedCondition {
+  const byName = new Map(allIndexKeys.map((indexKey) => [JSON.stringify(indexKey), indexKey]))
+  const indexKeys = [...byName.values()]
+  const breadth = indexKeys.reduce((sum, indexKey) => sum + breadthOf(indexKey), 0)
   return {
     scope,
     path,
-    clues,
+    indexKeys,
     unproven,
     breadth,
     name: `${scope}${JSON.stringify(path)}${[...byName.keys()].sort().join()}`,
@@ -95,5 +101,5 @@ function gateOf(scope: FilterScope, path: readonly string[], allClues: readonly 
 }
 
 // Shallow fields, such as a source, tend to be common to many subscribers: put first, they are looked up once for all.
-const narrowestFirst = (a: Gate, b: Gate): number =>
+const narrowestFirst = (a: IndexedCondition, b: IndexedCondition): number =>
   a.breadth - b.breadth || a.path.length - b.path.length || (a.name < b.name ? -1 : a.name > b.name ? 1 : 0)

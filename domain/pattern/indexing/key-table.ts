@@ -1,7 +1,7 @@
 import { addressBits } from '../matchers/cidr.js'
 import { foldCase } from '../matchers/ignore-case.js'
 import type { Leaf, Scalar } from '../reading/event-value.js'
-import type { Clue, TextForm, TextPart } from './index-key.js'
+import type { IndexKey, TextForm, TextPart } from './index-key.js'
 import { RangeTable, type Collector } from './range-table.js'
 
 // 32-bit FNV-1a.
@@ -9,11 +9,11 @@ const HASH_SEED = 0x811c9dc5 | 0
 const HASH_PRIME = 0x01000193
 
 /** Finds the items filed under any clue that is true of a leaf. Each item is added under a clue at most once. */
-export class ClueTable<Item> {
+export class KeyTable<Item> {
   size = 0
   // Most tables hold one kind of clue, and an index has thousands of tables, so the parts are made on demand.
-  private values: Shelf<Scalar, Item> | undefined
-  private incomparables: Shelf<string, Item> | undefined
+  private values: BlobStore<Scalar, Item> | undefined
+  private incomparables: BlobStore<string, Item> | undefined
   private texts: TextTable<Item>[] | undefined
   private ranges: RangeTable<Item> | undefined
   private any: Set<Item> | undefined
@@ -23,37 +23,37 @@ export class ClueTable<Item> {
     return Boolean(this.none?.size)
   }
 
-  add(clue: Clue, item: Item): void {
+  add(indexKey: IndexKey, item: Item): void {
     this.size++
-    switch (clue.type) {
+    switch (indexKey.type) {
       case 'value':
-        return (this.values ??= new Shelf()).add(clue.value, item)
+        return (this.values ??= new BlobStore()).add(indexKey.value, item)
       case 'incomparable':
-        return (this.incomparables ??= new Shelf()).add(clue.text, item)
+        return (this.incomparables ??= new BlobStore()).add(indexKey.text, item)
       case 'text':
-        return this.textTable(clue.form, clue.part).add(clue.text, item)
+        return this.textTable(indexKey.form, indexKey.part).add(indexKey.text, item)
       case 'range':
-        return (this.ranges ??= new RangeTable()).add(clue.low, clue.high, item)
+        return (this.ranges ??= new RangeTable()).add(indexKey.low, indexKey.high, item)
       case 'any':
       case 'none':
-        this[clue.type] = (this[clue.type] ?? new Set()).add(item)
+        this[indexKey.type] = (this[indexKey.type] ?? new Set()).add(item)
     }
   }
 
-  remove(clue: Clue, item: Item): void {
+  remove(indexKey: IndexKey, item: Item): void {
     this.size--
-    switch (clue.type) {
+    switch (indexKey.type) {
       case 'value':
-        return this.values?.remove(clue.value, item)
+        return this.values?.remove(indexKey.value, item)
       case 'incomparable':
-        return this.incomparables?.remove(clue.text, item)
+        return this.incomparables?.remove(indexKey.text, item)
       case 'text':
-        return this.textTable(clue.form, clue.part).remove(clue.text, item)
+        return this.textTable(indexKey.form, indexKey.part).remove(indexKey.text, item)
       case 'range':
-        return this.ranges?.remove(clue.low, clue.high, item)
+        return this.ranges?.remove(indexKey.low, indexKey.high, item)
       case 'any':
       case 'none':
-        this[clue.type]?.delete(item)
+        this[indexKey.type]?.delete(item)
     }
   }
 
@@ -82,7 +82,7 @@ export class ClueTable<Item> {
  * without cutting any out. A collision only adds a candidate.
  */
 class TextTable<Item> {
-  private readonly shelf = new Shelf<number, Item>()
+  private readonly blobStore = new BlobStore<number, Item>()
   private readonly countByLength: number[] = []
 
   constructor(
@@ -91,13 +91,13 @@ class TextTable<Item> {
   ) {}
 
   add(text: string, item: Item): void {
-    this.shelf.add(this.hashOf(text), item)
+    this.blobStore.add(this.hashOf(text), item)
     while (this.countByLength.length <= text.length) this.countByLength.push(0)
     this.countByLength[text.length]!++
   }
 
   remove(text: string, item: Item): void {
-    this.shelf.remove(this.hashOf(text), item)
+    this.blobStore.remove(this.hashOf(text), item)
     this.countByLength[text.length]!--
     while (this.countByLength.at(-1) === 0) this.countByLength.pop()
   }
@@ -112,7 +112,7 @@ class TextTable<Item> {
   private collectFrom(start: number, text: string, found: Collector<Item>): void {
     for (let length = 0, hash = HASH_SEED; length < this.countByLength.length; length++) {
       const isWhole = start + length === text.length
-      if (this.countByLength[length]! > 0 && (isWhole || this.part !== 'whole')) this.shelf.collect(hash, found)
+      if (this.countByLength[length]! > 0 && (isWhole || this.part !== 'whole')) this.blobStore.collect(hash, found)
       if (isWhole) return
       hash = this.extend(hash, text, start + length)
     }
@@ -131,7 +131,7 @@ class TextTable<Item> {
 }
 
 /** Items by an exact label. */
-class Shelf<Label, Item> {
+class BlobStore<Label, Item> {
   private readonly items = new Map<Label, Item[]>()
 
   add(label: Label, item: Item): void {

@@ -4,8 +4,8 @@ import type { CompiledFilter } from '../filter.js'
 import { anyAccepts } from '../matchers/matcher.js'
 import { isLeaf } from '../reading/event-value.js'
 import type { Readers } from '../subject.js'
-import type { Junction, Onward, Way } from './trie-node.js'
-import { Survey, type Place } from './field-node.js'
+import type { TrieNode, Branches, Branch } from './trie-node.js'
+import { Survey, type FieldNode } from './field-node.js'
 
 /** With more ways on than this, it is cheaper to start from the places where the event has something. */
 const WAYS_TRIED_MAX = 16
@@ -25,39 +25,39 @@ export interface Entry<Key> {
 }
 
 /** A condition whose gate lets through more than it accepts. */
-export interface Doubt {
-  readonly place: Place
+export interface UnprovenCondition {
+  readonly place: FieldNode
   readonly condition: Condition
 }
 
 /** Where one of an entry's routes stops, and what is still to be shown of an event that gets there. */
 export interface End<Key> {
   readonly entry: Entry<Key>
-  readonly junction: Junction<End<Key>>
+  readonly trieNode: TrieNode<End<Key>>
   readonly isWhole: boolean
-  readonly doubts: readonly Doubt[] | undefined
+  readonly doubts: readonly UnprovenCondition[] | undefined
 }
 
 /** Takes one event along every route that it can pass. Where a route proves nothing, the evaluator decides. */
 export class Search<Key> {
   private readonly survey: Survey
-  private readonly pending: Junction<End<Key>>[] = []
+  private readonly pending: TrieNode<End<Key>>[] = []
   private readonly matched: Entry<Key>[] = []
   /** By the junctions that are being found. */
   private listsPassed = 0
 
   constructor(
     private readonly serial: number,
-    places: readonly Place[],
+    places: readonly FieldNode[],
     private readonly readers: Readers,
   ) {
     this.survey = new Survey(places, readers)
   }
 
-  from(root: Junction<End<Key>>): Entry<Key>[] {
+  from(root: TrieNode<End<Key>>): Entry<Key>[] {
     try {
-      for (let junction: typeof root | undefined = root; junction; junction = this.pending.pop()) {
-        const { onward, ends, listsPassed } = junction
+      for (let trieNode: typeof root | undefined = root; trieNode; trieNode = this.pending.pop()) {
+        const { onward, ends, listsPassed } = trieNode
         if (onward) this.goOn(onward, listsPassed)
         if (ends) for (let i = 0; i < ends.length; i++) this.settle(ends[i]!, listsPassed)
       }
@@ -68,14 +68,14 @@ export class Search<Key> {
   }
 
   /** Called by a way for each junction that it leads the event to. */
-  add(junction: Junction<End<Key>>): void {
-    if (junction.lastSearch === this.serial) return
-    junction.lastSearch = this.serial
-    junction.listsPassed = this.listsPassed
-    this.pending.push(junction)
+  add(trieNode: TrieNode<End<Key>>): void {
+    if (trieNode.lastSearch === this.serial) return
+    trieNode.lastSearch = this.serial
+    trieNode.listsPassed = this.listsPassed
+    this.pending.push(trieNode)
   }
 
-  private goOn({ ways, byPlace, mindingAbsence }: Onward<End<Key>>, listsPassed: number): void {
+  private goOn({ ways, byPlace, mindingAbsence }: Branches<End<Key>>, listsPassed: number): void {
     if (ways.length <= WAYS_TRIED_MAX) for (let i = 0; i < ways.length; i++) this.passByLeaves(ways[i]!, listsPassed)
     else {
       for (const place of this.survey.filledPlaces()) {
@@ -86,7 +86,7 @@ export class Search<Key> {
     if (mindingAbsence.length > 0) for (const way of mindingAbsence) this.passByAbsence(way, listsPassed)
   }
 
-  private passByLeaves(way: Way<End<Key>>, listsPassed: number): void {
+  private passByLeaves(way: Branch<End<Key>>, listsPassed: number): void {
     const { place } = way
     const values = this.survey.valuesAt(place)
     const reader = this.readers.of(place.scope)
@@ -98,7 +98,7 @@ export class Search<Key> {
   }
 
   /** Whether a leaf under an array counts as missing depends on other conditions, so there it always may be. */
-  private passByAbsence(way: Way<End<Key>>, listsPassed: number): void {
+  private passByAbsence(way: Branch<End<Key>>, listsPassed: number): void {
     const { place } = way
     const [value] = this.survey.valuesAt(place)
     if (!this.readers.of(place.scope) || (!place.isInList && isLeaf(value))) return
@@ -115,7 +115,7 @@ export class Search<Key> {
     if (isProof || this.satisfiesAll(entry.filters)) this.matched.push(entry)
   }
 
-  private holds({ place, condition }: Doubt): boolean {
+  private holds({ place, condition }: UnprovenCondition): boolean {
     let hasLeaf = false
     for (const value of this.survey.valuesAt(place)) {
       if (!isLeaf(value)) continue

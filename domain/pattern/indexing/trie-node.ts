@@ -1,56 +1,60 @@
-import { ClueTable } from './key-table.js'
-import type { Place } from './field-node.js'
-import type { Gate } from './index-path.js'
+import { KeyTable } from './key-table.js'
+import type { FieldNode } from './field-node.js'
+import type { IndexedCondition } from './index-path.js'
 
 /** The junctions one gate further, by what an event must hold at one place to get there. */
-export class Way<End> extends ClueTable<Junction<End>> {
-  constructor(readonly place: Place) {
+export class Branch<End> extends KeyTable<TrieNode<End>> {
+  constructor(readonly place: FieldNode) {
     super()
   }
 }
 
 /** The ways on from one junction. */
-export class Onward<End> {
-  readonly ways: Way<End>[] = []
+export class Branches<End> {
+  readonly ways: Branch<End>[] = []
   /** Those that an event can take by having no leaf. */
-  readonly mindingAbsence: Way<End>[] = []
-  readonly byPlace = new Map<Place, Way<End>>()
-  readonly byGate = new Map<string, Junction<End>>()
+  readonly mindingAbsence: Branch<End>[] = []
+  readonly byPlace = new Map<FieldNode, Branch<End>>()
+  readonly byGate = new Map<string, TrieNode<End>>()
 }
 
 /** A point in the tree of routes. An event gets here by passing every gate from the root. */
-export class Junction<End> {
+export class TrieNode<End> {
   /** The last search that got here, and how many of its gates it passed inside a list. */
   lastSearch = 0
   listsPassed = 0
   // An index has thousands of junctions and few have both of these, so they are made on demand.
   /** Of the routes that stop here. */
   ends: End[] | undefined = undefined
-  onward: Onward<End> | undefined = undefined
+  onward: Branches<End> | undefined = undefined
 
   constructor(
-    private readonly origin?: { readonly from: Junction<End>; readonly way: Way<End>; readonly gate: Gate },
+    private readonly origin?: {
+      readonly from: TrieNode<End>
+      readonly way: Branch<End>
+      readonly gate: IndexedCondition
+    },
   ) {}
 
   /** Where the gate that leads here looks. */
-  get place(): Place | undefined {
+  get place(): FieldNode | undefined {
     return this.origin?.way.place
   }
 
   /** The junction beyond the gate, made if it is new. `root` is the place of the gate's scope. */
-  through(gate: Gate, root: Place): Junction<End> {
-    const onward = (this.onward ??= new Onward())
+  through(gate: IndexedCondition, root: FieldNode): TrieNode<End> {
+    const onward = (this.onward ??= new Branches())
     let next = onward.byGate.get(gate.name)
     if (next) return next
     const place = root.hold(gate.path)
     let way = onward.byPlace.get(place)
     if (!way) {
-      onward.ways.push((way = new Way(place)))
+      onward.ways.push((way = new Branch(place)))
       onward.byPlace.set(place, way)
     }
-    onward.byGate.set(gate.name, (next = new Junction({ from: this, way, gate })))
+    onward.byGate.set(gate.name, (next = new TrieNode({ from: this, way, gate })))
     const minded = way.mindsAbsence
-    for (const clue of gate.clues) way.add(clue, next)
+    for (const indexKey of gate.indexKeys) way.add(indexKey, next)
     if (way.mindsAbsence && !minded) onward.mindingAbsence.push(way)
     return next
   }
@@ -67,13 +71,13 @@ export class Junction<End> {
   }
 
   /** Leaves the tree if nothing is here or further on, and returns the junction that it left. */
-  private detachIfUnused(): Junction<End> | undefined {
+  private detachIfUnused(): TrieNode<End> | undefined {
     if (!this.origin || this.ends?.length || this.onward?.ways.length) return undefined
     const { from, way, gate } = this.origin
     const onward = from.onward!
     onward.byGate.delete(gate.name)
     const minded = way.mindsAbsence
-    for (const clue of gate.clues) way.remove(clue, this)
+    for (const indexKey of gate.indexKeys) way.remove(indexKey, this)
     if (minded && !way.mindsAbsence) drop(onward.mindingAbsence, way)
     if (way.size === 0) {
       drop(onward.ways, way)

@@ -1,6 +1,6 @@
 import type { JsonDocument } from '../../support/json/document.js'
 import { exactObject, exactValue, type EventObject, type Leaf } from './event-value.js'
-import { isExtreme, isWrittenOnceAtMost, roundedSizes, takeKeyCensus, type KeyCensus } from './parse-loss.js'
+import { isExtreme, isWrittenOnceAtMost, roundedSizes, takeKeyCensus, type KeyCount } from './parse-loss.js'
 
 /** How matching looks at an event. Every key and leaf goes through here, so the reader knows what was relied on. */
 export interface EventReader {
@@ -30,7 +30,7 @@ export class DocumentReader implements EventReader {
   private state: 'trusted' | 'doubted' | 'exact'
   /** Keys whose check is put off until it is known whether there are enough of them to pay for a census. */
   private readonly uncheckedKeys: string[] = []
-  private census: KeyCensus | undefined
+  private census: KeyCount | undefined
   private rounded: ReadonlySet<number> | undefined
   private roundedExtremes: ReadonlySet<number> | undefined
 

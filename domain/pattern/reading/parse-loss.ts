@@ -33,14 +33,14 @@ export function isWrittenOnceAtMost(key: string, text: string): boolean {
   return !search.test(text) || (text.charCodeAt(search.lastIndex - 1) === QUOTE && !search.test(text))
 }
 
-export interface KeyCensus {
+export interface KeyCount {
   readonly mayRepeatKeys: boolean
   /** The first steps of the dotted keys. */
   readonly dottedSteps: ReadonlySet<string> | undefined
 }
 
 /** A key was repeated only if the text has more keys than the value. */
-export function takeKeyCensus({ text, value }: JsonDocument): KeyCensus {
+export function takeKeyCensus({ text, value }: JsonDocument): KeyCount {
   const hasEscapes = text.includes('\\')
   const dottedSteps = mayHaveDottedKeys(text, hasEscapes) ? new Set<string>() : undefined
   return { mayRepeatKeys: countKeysKept(value, 0, dottedSteps) !== countKeysWritten(text, hasEscapes), dottedSteps }

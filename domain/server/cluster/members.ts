@@ -17,13 +17,13 @@ interface Member {
 }
 
 /** The nodes that hold a lease, in order of id. */
-export type Roster = readonly Member[]
+export type ClusterMembers = readonly Member[]
 
-export const memberOf = (roster: Roster, node: string | undefined): Member | undefined =>
-  roster.find((member) => member.node === node)
+export const memberOf = (clusterMembers: ClusterMembers, node: string | undefined): Member | undefined =>
+  clusterMembers.find((member) => member.node === node)
 
-export const holderOfTurn = (roster: Roster, key: string): string | undefined =>
-  roster.find(({ turns }) => turns.includes(key))?.node
+export const holderOfTurn = (clusterMembers: ClusterMembers, key: string): string | undefined =>
+  clusterMembers.find(({ turns }) => turns.includes(key))?.node
 
 const missedBy = ({ missed }: Member, node: string): number => missed[node] ?? 0
 
@@ -31,11 +31,11 @@ const missedBy = ({ missed }: Member, node: string): number => missed[node] ?? 0
 const pausesToOutlast = (member: Member, leaseMs: number): number =>
   member.leaseMs > leaseMs ? Math.ceil((PAUSES_BEFORE_LAPSE * member.leaseMs) / leaseMs) : PAUSES_BEFORE_LAPSE
 
-export const evolveRoster = (roster: Roster, event: NodeEvent): Roster => {
+export const evolveClusterMembers = (clusterMembers: ClusterMembers, event: NodeEvent): ClusterMembers => {
   const { node } = event
   // Retention drops the joining of a node that has run for long.
-  const member = memberOf(roster, node) ?? { node, leaseMs: 0, missed: {}, turns: [] }
-  const others = roster.filter((each) => each !== member)
+  const member = memberOf(clusterMembers, node) ?? { node, leaseMs: 0, missed: {}, turns: [] }
+  const others = clusterMembers.filter((each) => each !== member)
   const changed = (change: Partial<Member>, rest = others) =>
     [...rest, { ...member, ...change }].sort((a, b) => (a.node < b.node ? -1 : 1))
   switch (event.type) {
@@ -56,12 +56,13 @@ export const evolveRoster = (roster: Roster, event: NodeEvent): Roster => {
 }
 
 /** As that node sees it. Turns share a stream with renewals, so a run of its turns may be what keeps the other out. */
-export const isAnyOverdue = (roster: Roster, node: string): boolean => {
-  const leaseMs = memberOf(roster, node)?.leaseMs ?? 0
-  return roster.some((member) => missedBy(member, node) >= pausesToOutlast(member, leaseMs) / 2)
+export const isAnyOverdue = (clusterMembers: ClusterMembers, node: string): boolean => {
+  const leaseMs = memberOf(clusterMembers, node)?.leaseMs ?? 0
+  return clusterMembers.some((member) => missedBy(member, node) >= pausesToOutlast(member, leaseMs) / 2)
 }
 
-export const longestLeaseMs = (roster: Roster): number => Math.max(0, ...roster.map(({ leaseMs }) => leaseMs))
+export const longestLeaseMs = (clusterMembers: ClusterMembers): number =>
+  Math.max(0, ...clusterMembers.map(({ leaseMs }) => leaseMs))
 
 interface Renewal {
   readonly node: string
@@ -71,10 +72,10 @@ interface Renewal {
   readonly turnsInUse: ReadonlySet<string>
 }
 
-export const renew = (roster: Roster, { node, name, leaseMs, turnsInUse }: Renewal): NodeEvent[] => {
-  const own = memberOf(roster, node)
+export const renew = (clusterMembers: ClusterMembers, { node, name, leaseMs, turnsInUse }: Renewal): NodeEvent[] => {
+  const own = memberOf(clusterMembers, node)
   if (!own) return [{ type: 'NodeJoined', node, name, leaseMs }]
-  const silent = roster.filter((member) => missedBy(member, node) >= pausesToOutlast(member, leaseMs))
+  const silent = clusterMembers.filter((member) => missedBy(member, node) >= pausesToOutlast(member, leaseMs))
   return [
     { type: 'NodeLeaseRenewed', node, leaseMs },
     ...silent.map(({ node }) => ({ type: 'NodeLeaseLapsed', node }) as const),

@@ -18,7 +18,7 @@ const METADATA_SERVICES = [
 const NEVER_A_TARGET = ['linkLocal', 'multicast', 'broadcast']
 
 /** IPv6 prefixes that lead to an IPv4 address, with the byte at which it stands. */
-const IPV4_CARRIERS = (
+const IPV4_TARGET_ADAPTERS = (
   [
     ['::ffff:0:0/96', 12], // mapped
     ['::ffff:0:0:0/96', 12], // translated
@@ -30,8 +30,8 @@ const IPV4_CARRIERS = (
 
 const whereItLeads = (address: Address): Address => {
   if (address instanceof ipaddr.IPv4 || address.range() === 'loopback') return address
-  const carrier = IPV4_CARRIERS.find(({ prefix }) => address.match(prefix))
-  return carrier ? new ipaddr.IPv4(address.toByteArray().slice(carrier.at, carrier.at + 4)) : address
+  const targetAdapter = IPV4_TARGET_ADAPTERS.find(({ prefix }) => address.match(prefix))
+  return targetAdapter ? new ipaddr.IPv4(address.toByteArray().slice(targetAdapter.at, targetAdapter.at + 4)) : address
 }
 
 /** Why no connection may be made to an IP address, or undefined if one may. */

@@ -2,20 +2,20 @@ import * as E from 'fp-ts/lib/Either.js'
 import { systemMetadataOf, type BusEvent, type DeliveryType } from '../../publishing/bus-event.js'
 import { BINARY_CONTENT } from '../../publishing/events.js'
 import type { Subscriber } from '../../aggregates/subscriber/state.js'
-import type { Traits } from '../traits.js'
+import type { TargetCapabilities } from '../traits.js'
 import type { ExpressionResult } from './expression.js'
 import { expressionsIn, resolveParameters } from './parameters.js'
 
 /** What a filter version pins: how a bus event that it matched is turned into a request. */
-export type Pinned = Pick<Subscriber, 'transformer' | 'parameters'>
+export type TransformConfig = Pick<Subscriber, 'transformer' | 'parameters'>
 
 export interface Rendered {
   readonly payload: Uint8Array
   /** Resolved, unless the target has one set for a whole batch. */
-  readonly parameters: Pinned['parameters']
+  readonly parameters: TransformConfig['parameters']
 }
 
-const dataOf = ({ entry, payload }: BusEvent, binary: Traits['binary']): Uint8Array => {
+const dataOf = ({ entry, payload }: BusEvent, binary: TargetCapabilities['binary']): Uint8Array => {
   if (entry.contentType !== BINARY_CONTENT || binary === 'bytes') return payload
   const base64 = Buffer.from(payload).toString('base64')
   return Buffer.from(binary === 'json' ? `"${base64}"` : base64)
@@ -40,8 +40,8 @@ export class Rendering {
   readonly #parametersVary: boolean
 
   constructor(
-    private readonly pinned: Pinned,
-    readonly traits: Traits,
+    private readonly pinned: TransformConfig,
+    readonly traits: TargetCapabilities,
   ) {
     const payload = pinned.transformer.JsonataConfiguration?.Expression
     const inParameters = expressionsIn(pinned.parameters)

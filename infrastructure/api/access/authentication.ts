@@ -4,17 +4,17 @@ import { LRUCache } from 'lru-cache'
 import { hash, timingSafeEqual } from 'node:crypto'
 import { DEFAULT_REGION, REGION } from '../../../domain/aws/arn.js'
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { valueOf } from '../../settings/configured-secret.js'
 import type { WireRequest } from '../wire.js'
 import { SKEW_MINUTES_MAX } from './key-rules.js'
 import type { AccessKey, AccessSettings } from '../../settings/access.js'
-import { claimOf, signatureOf, signingKeyOf, stampOf, type Claim } from './signature.js'
+import { claimOf, signatureOf, signingKeyOf, stampOf, type ParsedAuthorization } from './signature.js'
 
 /** The default of the setting `account`. */
 export const LOCAL_ACCOUNT = '000000000000'
 
-type Authenticate = (request: WireRequest, body: Buffer, requestId: string, takesBasic?: boolean) => Refusable<Caller>
+type Authenticate = (request: WireRequest, body: Buffer, requestId: string, takesBasic?: boolean) => Result<Caller>
 
 const SERVICE = 'events'
 
@@ -49,7 +49,7 @@ const unverified =
 export const anyCredentials = unverified(LOCAL_ACCOUNT)
 
 /** By the machine's clock, as the Date header is, from which an SDK corrects its own. The bus's may be simulated. */
-const skewProblem = ({ stamp, signedMs }: Claim): string | undefined => {
+const skewProblem = ({ stamp, signedMs }: ParsedAuthorization): string | undefined => {
   const nowMs = Date.now()
   const aheadMs = signedMs - nowMs
   const limitMs = SKEW_MINUTES_MAX * 60_000
@@ -59,7 +59,10 @@ const skewProblem = ({ stamp, signedMs }: Claim): string | undefined => {
     : `Signature not yet current: ${stamp} is still later than ${stampOf(nowMs + limitMs)} (${stampOf(nowMs)} + ${SKEW_MINUTES_MAX} min.)`
 }
 
-const scopeProblem = ({ stamp }: Claim, [date, region = '', service]: readonly string[]): string | undefined => {
+const scopeProblem = (
+  { stamp }: ParsedAuthorization,
+  [date, region = '', service]: readonly string[],
+): string | undefined => {
   if (service !== SERVICE) return `Credential should be scoped to correct service: '${SERVICE}'.`
   if (!IS_REGION.test(region)) return 'Credential should be scoped to a valid region.'
   return date === stamp.slice(0, 8) ? undefined : 'Date in Credential scope does not match the X-Amz-Date header.'
@@ -67,7 +70,7 @@ const scopeProblem = ({ stamp }: Claim, [date, region = '', service]: readonly s
 
 const secretOf = ({ id, secret }: AccessKey): string => valueOf(secret, `Access key ${id}`)
 
-const callerWith = (key: AccessKey, region: string, requestId: string): Refusable<Caller> => {
+const callerWith = (key: AccessKey, region: string, requestId: string): Result<Caller> => {
   const { id, account, label: keyLabel = id, roleArn, readOnly, operator } = key
   return E.right({ account, region, keyLabel, verified: true, requestId, roleArn, readOnly, operator })
 }
@@ -81,7 +84,7 @@ export const createAuthenticator = ({ accessKeys, account }: AccessSettings): Au
   const keys = new Map(accessKeys.map((key) => [key.id, { ...key, secret: secretOf(key) }]))
   const signingKeys = new LRUCache<string, Buffer>({ max: 4096 })
 
-  const byPassword = (encoded: string, requestId: string): Refusable<Caller> => {
+  const byPassword = (encoded: string, requestId: string): Result<Caller> => {
     const [id = '', ...password] = Buffer.from(encoded, 'base64').toString().split(':')
     const key = keys.get(id)
     return key && sameSecret(password.join(':'), key.secret)

@@ -1,13 +1,13 @@
 // AWS Signature Version 4, as a server reads it. The SDK's signer awaits every hash, which publishing cannot afford.
 import * as E from 'fp-ts/lib/Either.js'
 import { createHmac, hash } from 'node:crypto'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { WireRequest } from '../wire.js'
 
 const ALGORITHM = 'AWS4-HMAC-SHA256'
 
 /** What a request says of its signature. */
-export interface Claim {
+export interface ParsedAuthorization {
   readonly keyId: string
   /** `DATE/REGION/SERVICE/aws4_request`. */
   readonly scope: string
@@ -34,7 +34,7 @@ export const stampOf = (timeMs: number): string => new Date(timeMs).toISOString(
 const incomplete = (message: string) => refuse('IncompleteSignature', message)
 
 /** No message quotes the header, into which someone may have pasted a secret. */
-export const claimOf = ({ headers }: WireRequest): Refusable<Claim> => {
+export const claimOf = ({ headers }: WireRequest): Result<ParsedAuthorization> => {
   if (headers.authorization === undefined)
     return refuse('MissingAuthenticationToken', 'Missing Authentication Token: sign the request with an access key')
   const [, keyId, scope, signedHeaders, signature] = AUTHORIZATION.exec(String(headers.authorization)) ?? []
@@ -73,7 +73,12 @@ export const signingKeyOf = (secret: string, scope: string): Buffer =>
   scope.split('/').reduce(hmac, Buffer.from(`AWS4${secret}`))
 
 /** The signature that the holder of the key would have made. It hashes the body itself, whatever a header says of it. */
-export const signatureOf = (request: WireRequest, body: Buffer, claim: Claim, signingKey: Buffer): Buffer => {
+export const signatureOf = (
+  request: WireRequest,
+  body: Buffer,
+  claim: ParsedAuthorization,
+  signingKey: Buffer,
+): Buffer => {
   const { method, path, headers } = request
   const queryAt = path.indexOf('?')
   let canonical =

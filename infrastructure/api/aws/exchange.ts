@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { TooComplex, type OnValues } from '../../support/json-limits.js'
 import { anyCredentials } from '../access/authentication.js'
 import type { Endpoint } from '../endpoint.js'
@@ -8,7 +8,7 @@ import type { Service } from '../service.js'
 import type { WireRequest, WireResponse } from '../wire.js'
 import { protocolOf, STRICT_HANDLING, type Protocol } from './protocols.js'
 
-const inputOf = (protocol: Protocol, body: Buffer, onValues?: OnValues): Refusable<unknown> => {
+const inputOf = (protocol: Protocol, body: Buffer, onValues?: OnValues): Result<unknown> => {
   try {
     return E.right(body.length === 0 ? {} : protocol.decode(body, onValues))
   } catch (error) {
@@ -18,7 +18,7 @@ const inputOf = (protocol: Protocol, body: Buffer, onValues?: OnValues): Refusab
   }
 }
 
-const respond = (request: WireRequest, result: Refusable<object>, requestId: string): WireResponse => {
+const respond = (request: WireRequest, result: Result<object>, requestId: string): WireResponse => {
   const protocol = protocolOf(request)
   const { status, output } = E.isRight(result) ? { status: 200, output: result.right } : protocol.error(result.left)
   const body = protocol.encode(output)
@@ -35,7 +35,7 @@ const call = async (
   body: Buffer,
   caller: Caller,
   onValues?: OnValues,
-): Promise<Refusable<object>> => {
+): Promise<Result<object>> => {
   const protocol = protocolOf(request)
   const operation = protocol.operationOf(request)
   if (E.isLeft(operation)) return operation

@@ -1,7 +1,7 @@
 // The two AWS wire protocols, each reduced to: which operation, with what input, and how to write the answer.
 import * as E from 'fp-ts/lib/Either.js'
 import { startOf } from '../../../domain/support/excerpt.js'
-import { refuse, type Refusable, type Refusal, type RefusalCode } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Result, type Refusal, type RefusalCode } from '../../../domain/event-sourcing/refusal.js'
 import { readJsonBody, type OnValues } from '../../support/json-limits.js'
 import type { Api } from '../apis.js'
 import type { WireRequest } from '../wire.js'
@@ -11,7 +11,7 @@ import { writeCbor } from './write-cbor.js'
 export interface Protocol {
   readonly api: Api
   readonly headers: Readonly<Record<string, string>>
-  operationOf(request: WireRequest): Refusable<string>
+  operationOf(request: WireRequest): Result<string>
   /** Throws for a body that is not in the protocol's format, or is too complex. */
   decode(body: Buffer, onValues?: OnValues): unknown
   encode(output: object): Uint8Array

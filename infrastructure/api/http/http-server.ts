@@ -7,11 +7,11 @@ import { createAuthenticator } from '../access/authentication.js'
 import { isLoopback } from '../access/loopback.js'
 import type { AccessSettings } from '../../settings/access.js'
 import type { Endpoint } from '../endpoint.js'
-import { Answering } from './response-writer.js'
+import { ResponseWriter } from './response-writer.js'
 import { createLimitedServer } from './limited-server.js'
 import { PORT_LIMITS } from './limits.js'
 import { createOverloadWarning } from './overload-warning.js'
-import { createReception, type Host } from './request-handler.js'
+import { createRequestHandler, type Host } from './request-handler.js'
 
 /** How long a request that is still arriving may hold up a shutdown. */
 const SHUTDOWN_GRACE_MS = 5000
@@ -59,8 +59,8 @@ export const serveEndpoints = async (
 ): Promise<HttpServer> => {
   const { settings, log } = host
   checkAddress(address, settings)
-  const answering = new Answering(limits)
-  const receive = createReception(host, endpoints, limits, answering)
+  const answering = new ResponseWriter(limits)
+  const receive = createRequestHandler(host, endpoints, limits, answering)
   const server = createLimitedServer(limits, settings.tls && certificateOf(settings.tls), (incoming, response) => {
     receive(incoming, response).catch((err: unknown) => {
       if (incoming.complete) log.error({ err }, 'A response could not be written')

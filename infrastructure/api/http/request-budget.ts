@@ -1,7 +1,7 @@
 // Bounds the memory of all requests together, from the first byte of each until it is answered.
 import * as E from 'fp-ts/lib/Either.js'
 import type { IncomingMessage } from 'node:http'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { OnValues } from '../../support/json-limits.js'
 import type { PortLimits } from './limits.js'
 
@@ -18,7 +18,7 @@ const FULL = refuse('Throttling', 'The server holds as many requests as it can. 
 /** One request's place. */
 interface Seat {
   /** Settles as soon as the body is known to be refused, while the rest of it may still be arriving. */
-  readonly body: Promise<Refusable<Buffer>>
+  readonly body: Promise<Result<Buffer>>
   readonly onValues: OnValues
   leave(): void
 }
@@ -28,7 +28,7 @@ interface Arriving {
   giveWay(): void
 }
 
-export const createWaitingRoom = ({ heldBytes, slowBodyMs }: PortLimits) => {
+export const createRequestBudget = ({ heldBytes, slowBodyMs }: PortLimits) => {
   let held = 0
   /** Oldest first. */
   const arriving = new Set<Arriving>()
@@ -49,16 +49,16 @@ export const createWaitingRoom = ({ heldBytes, slowBodyMs }: PortLimits) => {
     }
     const leave = (): void => add(-taken)
 
-    const body = new Promise<Refusable<Buffer>>((resolve, reject) => {
+    const body = new Promise<Result<Buffer>>((resolve, reject) => {
       const chunks: Buffer[] = []
       let length = 0
       const self = { sinceMs: performance.now(), giveWay: () => turnAway(FULL) }
-      const settle = (result: Refusable<Buffer>): void => {
+      const settle = (result: Result<Buffer>): void => {
         arriving.delete(self)
         chunks.length = 0
         resolve(result)
       }
-      const turnAway = (refusal: Refusable<never>): void => {
+      const turnAway = (refusal: Result<never>): void => {
         leave()
         settle(refusal)
       }

@@ -5,7 +5,7 @@ import type { Streamed } from '../endpoint.js'
 import type { WireResponse } from '../wire.js'
 import type { PortLimits } from './limits.js'
 
-export class Answering {
+export class ResponseWriter {
   readonly #streaming = new Set<ServerResponse>()
   /** The size of each whole answer that the network has not yet taken, oldest first. */
   readonly #unread = new Map<ServerResponse, number>()

@@ -3,7 +3,7 @@ import { decide, type ApiDestinationCommand } from '../../../domain/aggregates/a
 import type { ApiDestinationChange } from '../../../domain/aggregates/api-destination/events.js'
 import { sealSigningSecrets } from '../../../domain/aggregates/api-destination/signing.js'
 import { evolve, signingSecretRefsOf, type ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
@@ -13,7 +13,7 @@ import { runOrKeepTrying } from './when-due.js'
 
 /** Runs commands on API destinations, and keeps in the secret store exactly the signing secrets that they use. */
 export const apiDestinationCommands = (context: Context, secrets: SecretStore) => {
-  const { chance, projections } = context
+  const { random, projections } = context
 
   /** If the append's fate is unknown, nothing is erased until the sweep at start-up. */
   const run = async (call: Call, name: string, command: ApiDestinationCommand, stored: readonly string[] = []) => {
@@ -37,8 +37,8 @@ export const apiDestinationCommands = (context: Context, secrets: SecretStore) =
     name: string,
     signingSecrets: readonly string[],
     commandFor: (secretRefs: readonly string[]) => ApiDestinationCommand,
-  ): Promise<Refusable<ApiDestination>> => {
-    const sealed = sealSigningSecrets(signingSecrets, chance.uuid())
+  ): Promise<Result<ApiDestination>> => {
+    const sealed = sealSigningSecrets(signingSecrets, random.uuid())
     if (E.isLeft(sealed)) return sealed
     await secrets.put(sealed.right)
     const secretRefs = [...sealed.right.keys()]

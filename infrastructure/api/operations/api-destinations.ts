@@ -4,7 +4,7 @@ import {
   failedTo,
   noSuchApiDestination,
   type ApiDestinationCommand,
-  type Facts,
+  type DecisionContext,
 } from '../../../domain/aggregates/api-destination/decide.js'
 import {
   CreateApiDestinationRequest,
@@ -27,13 +27,13 @@ import { classicOperation, type Call, type Operations } from '../operation.js'
 import { apiDestinationCommands } from './api-destination-commands.js'
 
 export const apiDestinationOperations = (context: Context, secrets: SecretStore): Operations => {
-  const { chance, projections, settings } = context
+  const { random, projections, settings } = context
   const { run, runWithSecrets } = apiDestinationCommands(context, secrets)
   const declaredSigning = createDeclaredSigning(context, secrets)
 
   const connectionOf = ({ connectionArn }: ApiDestination) => projections.connections.byArn(connectionArn)
 
-  const factsFor = ({ caller }: Call, arn = ''): Facts => ({
+  const factsFor = ({ caller }: Call, arn = ''): DecisionContext => ({
     allowLocalTargets: settings.allowLocalTargets,
     quotas: settings.quotas,
     connectionExists: projections.connections.byName(caller, parseResourceArn(arn).name)?.arn === arn,
@@ -48,7 +48,7 @@ export const apiDestinationOperations = (context: Context, secrets: SecretStore)
       type: 'CreateApiDestination',
       request,
       home: call.caller,
-      id: chance.uuid(),
+      id: random.uuid(),
       existing: projections.apiDestinations.count(call.caller),
       signingSecretRefs,
       ...factsFor(call, request.ConnectionArn),
@@ -62,7 +62,7 @@ export const apiDestinationOperations = (context: Context, secrets: SecretStore)
   return {
     // The quota spans streams, so no expected revision can guard it.
     CreateApiDestination: classicOperation(CreateApiDestinationRequest, (request, call) =>
-      context.inTurn(streams.apiDestination(call.caller, ''), () => create(request, call).then(receiptOf)),
+      context.withLock(streams.apiDestination(call.caller, ''), () => create(request, call).then(receiptOf)),
     ),
 
     UpdateApiDestination: classicOperation(UpdateApiDestinationRequest, (request, call) =>

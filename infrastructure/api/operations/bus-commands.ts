@@ -3,8 +3,8 @@ import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { decide, type BusCommand } from '../../../domain/aggregates/bus/decide.js'
 import type { BusChange } from '../../../domain/aggregates/bus/events.js'
 import { evolve, transitionDueMs, type Bus } from '../../../domain/aggregates/bus/state.js'
-import type { Origin } from '../../../domain/event-sourcing/recorded.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { EventMetadata } from '../../../domain/event-sourcing/recorded.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Context } from '../../runtime/context.js'
 import { execute } from '../../runtime/execute.js'
@@ -18,10 +18,10 @@ export const busStream = (arn: string): string => {
 /** Runs a command on an existing bus. With no caller, the server acts in the bus's own account and region. */
 export const commandBus = (
   context: Context,
-  origin: Origin,
+  origin: EventMetadata,
   arn: string,
   commandAt: (nowMs: number, bus: Bus | undefined) => BusCommand,
-): Promise<Refusable<Bus>> =>
+): Promise<Result<Bus>> =>
   execute<Bus, BusChange>(context, origin, {
     stream: busStream(arn),
     load: () => context.projections.buses.byArn(arn, origin.caller ?? parseResourceArn(arn)),
@@ -36,7 +36,7 @@ export const dependantsOf = ({ projections }: Context, busId: string) => ({
 
 /** Deleting a bus and creating an event source on it write different streams, so they take turns. */
 export const inBusTurn = <A>(context: Context, busArn: string, work: () => Promise<A>): Promise<A> =>
-  context.inTurn(`sources-of-${parseResourceArn(busArn).id}`, work)
+  context.withLock(`sources-of-${parseResourceArn(busArn).id}`, work)
 
 /** Sees a bus out of CREATING, UPDATING or DELETING, if it is in one of them. */
 export const finishTransition = async (context: Context, bus: Bus | undefined): Promise<void> => {

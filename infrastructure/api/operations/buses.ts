@@ -11,7 +11,7 @@ import {
 } from '../../../domain/aggregates/bus/requests.js'
 import { evolve, type Bus } from '../../../domain/aggregates/bus/state.js'
 import { authorize, owns } from '../../../domain/policy/authorize.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import {
   busSummary,
@@ -39,7 +39,7 @@ export const busOperations = (context: Context): Operations => {
     // Each name has its own stream, so only taking turns keeps creates from racing for a token or for the quota.
     CreateEventBus: operation(CreateBusRequest, (request, call) =>
       context
-        .inTurn(streams.bus(call.caller, ''), () =>
+        .withLock(streams.bus(call.caller, ''), () =>
           thenFinishTransition(call, request.Name, createBus(context, request, call)),
         )
         .then(E.map(createdBus)),
@@ -85,11 +85,11 @@ export const busOperations = (context: Context): Operations => {
 }
 
 /** Resolves with the bus as it was when created, by this call or by the one that this repeats. */
-const createBus = (context: Context, request: CreateBusRequest, call: Call): Promise<Refusable<Bus>> => {
+const createBus = (context: Context, request: CreateBusRequest, call: Call): Promise<Result<Bus>> => {
   const { buses } = context.projections
   const { quotas } = context.settings
   const home = call.caller
-  const id = resourceId(context.chance)
+  const id = resourceId(context.random)
   return execute<Bus, BusChange>(context, call, {
     stream: streams.bus(home, request.Name),
     load: () => E.right(buses.createdWith(home, request.ClientToken)),

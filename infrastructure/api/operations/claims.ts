@@ -5,8 +5,8 @@ import { CLAIM_LAPSES_AFTER_MS, holdsClaim } from '../../../domain/aggregates/bu
 import { decide } from '../../../domain/aggregates/bus/decide.js'
 import type { ClaimPurpose } from '../../../domain/aggregates/bus/events.js'
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
-import type { Origin } from '../../../domain/event-sourcing/recorded.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { EventMetadata } from '../../../domain/event-sourcing/recorded.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { SubscriberChange } from '../../../domain/aggregates/subscriber/events.js'
 import type { Context } from '../../runtime/context.js'
@@ -24,7 +24,7 @@ interface Claim {
 /** Three appends: the claim to the bus's stream, the change to the subscriber's, and the claim's settlement. */
 export const executeUnderClaim = async (
   context: Context,
-  origin: Origin,
+  origin: EventMetadata,
   { busArn, subscriberId, purpose }: Claim,
   execution: SubscriberExecution,
 ) => {
@@ -44,7 +44,7 @@ export const executeUnderClaim = async (
       ),
     )
 
-  const stillClaimed = (changes: readonly SubscriberChange[]): Refusable<unknown> => {
+  const stillClaimed = (changes: readonly SubscriberChange[]): Result<unknown> => {
     const bus = busToGuard(changes)
     return bus ? holdsClaim(bus, subscriberId) : E.right(undefined)
   }

@@ -14,7 +14,7 @@ import {
 } from '../../../domain/aggregates/connection/requests.js'
 import { seal, type SealedRequest } from '../../../domain/aggregates/connection/seal.js'
 import { evolve, secretRefs, type Connection } from '../../../domain/aggregates/connection/state.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import {
   connectionReceipt,
@@ -27,7 +27,7 @@ import { classicOperation, type Call, type Operations } from '../operation.js'
 import { runOrKeepTrying } from './when-due.js'
 
 export const connectionOperations = (context: Context, secrets: SecretStore): Operations => {
-  const { chance, projections, settings } = context
+  const { random, projections, settings } = context
   const { allowLocalTargets, quotas } = settings
 
   /**
@@ -58,8 +58,8 @@ export const connectionOperations = (context: Context, secrets: SecretStore): Op
     verb: Verb,
     request: UpdateConnectionRequest,
     commandFor: (request: SealedRequest) => ConnectionCommand,
-  ): Promise<Refusable<object>> => {
-    const sealed = failedTo(verb)(seal(request, chance.uuid()))
+  ): Promise<Result<object>> => {
+    const sealed = failedTo(verb)(seal(request, random.uuid()))
     if (E.isLeft(sealed)) return sealed
     await secrets.put(sealed.right.secrets)
     return run(call, request.Name, commandFor(sealed.right.request), sealed.right.secrets.keys())
@@ -75,13 +75,13 @@ export const connectionOperations = (context: Context, secrets: SecretStore): Op
   return {
     // The quota spans streams, so no expected revision can guard it.
     CreateConnection: classicOperation(CreateConnectionRequest, (given, call) =>
-      context.inTurn(streams.connection(call.caller, ''), () =>
+      context.withLock(streams.connection(call.caller, ''), () =>
         runWithSecrets(call, 'create', given, (request) => ({
           type: 'CreateConnection',
           request,
           home: call.caller,
-          id: chance.uuid(),
-          secretId: chance.uuid(),
+          id: random.uuid(),
+          secretId: random.uuid(),
           existing: projections.connections.count(call.caller),
           allowLocalTargets,
           quotas,

@@ -9,8 +9,8 @@ import {
   secretRefsOf,
   type EventSource,
 } from '../../../domain/aggregates/event-source/state.js'
-import type { Origin } from '../../../domain/event-sourcing/recorded.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { EventMetadata } from '../../../domain/event-sourcing/recorded.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
@@ -18,17 +18,17 @@ import type { Call } from '../operation.js'
 import { execute } from '../../runtime/execute.js'
 import { runOrKeepTrying, runWhenDue } from './when-due.js'
 
-export type Outcome = Promise<Refusable<EventSource>>
+export type Outcome = Promise<Result<EventSource>>
 
 type CommandAt = (nowMs: number, source: EventSource | undefined) => EventSourceCommand
 
 /** Runs a command on an existing event source. With no caller, the server acts as its owner. */
 export const commandEventSource = (
   context: Context,
-  origin: Origin,
+  origin: EventMetadata,
   arn: string,
   commandAt: CommandAt,
-  load = (): Refusable<EventSource | undefined> =>
+  load = (): Result<EventSource | undefined> =>
     context.projections.eventSources.byArn(arn, origin.caller ?? parseResourceArn(arn)),
 ): Outcome => {
   const { name, ...home } = parseResourceArn(arn)
@@ -59,7 +59,7 @@ export const eraseUnused = async (context: Context, secrets: SecretStore, id: st
 export const commandAndErase = async (
   context: Context,
   secrets: SecretStore,
-  origin: Origin,
+  origin: EventMetadata,
   arn: string,
   commandAt: CommandAt,
   stored: readonly string[] = [],

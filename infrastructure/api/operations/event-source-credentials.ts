@@ -16,7 +16,7 @@ const secretGone = (advice: string) =>
 const USERNAME_GONE = secretGone('A rotation keeps the username, so delete the EventSource and create it again.')
 
 export const credentialOperations = (context: Context, secrets: SecretStore): Operations => {
-  const { chance, projections } = context
+  const { random, projections } = context
   const read = (ref: string | undefined) => (ref === undefined ? Promise.resolve(undefined) : secrets.get(ref))
 
   return {
@@ -24,7 +24,7 @@ export const credentialOperations = (context: Context, secrets: SecretStore): Op
       const found = projections.eventSources.byArn(request.EventSourceArn, call.caller)
       if (E.isLeft(found)) return found
       const { id, arn, webhook } = found.right
-      const sealing = sealRotation(request, found.right, await read(webhook?.saltRef), () => chance.uuid())
+      const sealing = sealRotation(request, found.right, await read(webhook?.saltRef), () => random.uuid())
       if (E.isLeft(sealing)) return sealing
       if (webhook?.usernameRef && (await read(webhook.usernameRef)) === undefined) return USERNAME_GONE
 

@@ -1,6 +1,6 @@
 // The operations in which an operator speaks for AWS's services and partners.
 import * as E from 'fp-ts/lib/Either.js'
-import type { Home } from '../../../domain/aws/arn.js'
+import type { AccountRegion } from '../../../domain/aws/arn.js'
 import { partnerSourceArn } from '../../../domain/aggregates/event-source/configuration.js'
 import { callerFor, recipientOf, selectorOf } from '../../../domain/aggregates/event-source/feed.js'
 import { FeedRequest, OfferPartnerSourceRequest } from '../../../domain/aggregates/event-source/requests.js'
@@ -22,10 +22,15 @@ interface Fed {
 }
 
 export const feedOperations = (context: Context, publisher: Publisher, logRefusal: RefusalLog): Operations => {
-  const { clock, chance } = context
+  const { clock, random } = context
   const { eventSources } = context.projections
 
-  const forward = async (source: EventSource, entries: readonly Fed[], home: Home, call: Call): Promise<void> => {
+  const forward = async (
+    source: EventSource,
+    entries: readonly Fed[],
+    home: AccountRegion,
+    call: Call,
+  ): Promise<void> => {
     const { arn: EventSourceArn, busArn } = source
     const selects = selectorOf(source)
     const selected: Fed[] = []
@@ -65,7 +70,7 @@ export const feedOperations = (context: Context, publisher: Publisher, logRefusa
       const recipient = recipientOf(call.caller, request.AccountId)
       if (E.isLeft(recipient)) return recipient
       const home = recipient.right
-      const receipt = { ...home, nowMs: clock.nowMs(), uuid: () => chance.uuid(), isFromEventSource: true } as const
+      const receipt = { ...home, nowMs: clock.nowMs(), uuid: () => random.uuid(), isFromEventSource: true } as const
       const submitted = submitEvents(request, receipt)
       if (E.isLeft(submitted)) return submitted
 

@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import * as O from 'fp-ts/lib/Option.js'
-import type { Home } from '../../../domain/aws/arn.js'
+import type { AccountRegion } from '../../../domain/aws/arn.js'
 import { originOf } from '../../../domain/aggregates/event-source/configuration.js'
 import { decide } from '../../../domain/aggregates/event-source/decide.js'
 import type { EventSourceChange } from '../../../domain/aggregates/event-source/events.js'
@@ -32,8 +32,8 @@ export const eventSourceOperations = (context: Context, secrets: SecretStore, ba
   const { buses, eventSources } = context.projections
 
   /** Each name has its own stream, so only taking turns guards a token, the quota or a partner's offer. */
-  const inOwnersTurn = (owner: Home, work: () => Outcome): Outcome =>
-    context.inTurn(streams.eventSource(owner, ''), work)
+  const inOwnersTurn = (owner: AccountRegion, work: () => Outcome): Outcome =>
+    context.withLock(streams.eventSource(owner, ''), work)
 
   return {
     CreateEventSource: operation(CreateEventSourceRequest, (request, call) =>
@@ -83,17 +83,17 @@ export const eventSourceOperations = (context: Context, secrets: SecretStore, ba
 
 /** Resolves with the event source as it was when created, by this call or by the one that this repeats. */
 const create = async (context: Context, secrets: SecretStore, given: CreateEventSourceRequest, call: Call): Outcome => {
-  const { chance, projections, settings } = context
+  const { random, projections, settings } = context
   const { buses, eventSources } = projections
   const { caller } = call
   const earlier = () => eventSources.createdWith(caller, given.ClientToken)
   const saltRef = earlier()?.webhook?.saltRef
-  const sealing = sealCreate(given, saltRef && (await secrets.get(saltRef)), () => chance.uuid())
+  const sealing = sealCreate(given, saltRef && (await secrets.get(saltRef)), () => random.uuid())
   if (E.isLeft(sealing)) return sealing
 
   // Secrets are stored first, so that no domain event ever refers to one that a crash lost.
   await secrets.put(sealing.right.secrets)
-  const id = resourceId(chance)
+  const id = resourceId(random)
   const facts = () => ({
     bus: O.toUndefined(O.fromEither(buses.inRegion(given.EventBusArn, caller.region))),
     offer: eventSources.offerOf(caller, originOf(given.Configuration)),

@@ -16,11 +16,11 @@ import { operation, type Call, type Operations } from '../operation.js'
 import { commandBus } from './bus-commands.js'
 
 export const policyOperations = (context: Context): Operations => {
-  const { chance, projections, settings } = context
+  const { random, projections, settings } = context
 
   const share = (request: { EventBusArn: string; AccountId: string; Permission?: Permission }, call: Call) => {
     const { EventBusArn, AccountId: account, Permission: permission } = request
-    const command = { type: 'Share', account, permission, revisionId: chance.uuid() } as const
+    const command = { type: 'Share', account, permission, revisionId: random.uuid() } as const
     return commandBus(context, call, EventBusArn, () => command).then(
       E.map(({ shares = {} }) => ({
         EventBusArn,
@@ -34,7 +34,7 @@ export const policyOperations = (context: Context): Operations => {
       const command = {
         type: 'PutPolicy',
         request,
-        revisionId: chance.uuid(),
+        revisionId: random.uuid(),
         bytesMax: settings.policyBytesMax,
       } as const
       return commandBus(context, call, request.ResourceArn, () => command).then(

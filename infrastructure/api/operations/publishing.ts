@@ -3,21 +3,21 @@ import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { authorizeEvents, authorizeRawEvents } from '../../../domain/policy/entry-keys.js'
 import { PutEventsRequest, PutRawEventsRequest } from '../../../domain/publishing/requests.js'
 import { submitEvents, submitRawEvents, type Submitted } from '../../../domain/publishing/submission.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import type { Context } from '../../runtime/context.js'
 import type { Publisher } from '../../runtime/publisher.js'
 import { operation, type Call, type Operations } from '../operation.js'
 import type { RefusalLog } from '../refusal-log.js'
 
 export const publishingOperations = (context: Context, publisher: Publisher, logRefusal: RefusalLog): Operations => {
-  const { clock, chance } = context
+  const { clock, random } = context
 
   const put = async (
     busArn: string,
-    submitted: Refusable<Submitted[]>,
+    submitted: Result<Submitted[]>,
     call: Call,
-    authorize: (bus: Bus) => Refusable<Bus>,
-  ): Promise<Refusable<object>> => {
+    authorize: (bus: Bus) => Result<Bus>,
+  ): Promise<Result<object>> => {
     const { account, region } = call.caller
     if (E.isLeft(submitted)) return submitted
     const results = await publisher.put(busArn, {
@@ -47,7 +47,7 @@ export const publishingOperations = (context: Context, publisher: Publisher, log
 
   return {
     PutEvents: operation(PutEventsRequest, (request, call) => {
-      const receipt = { nowMs: clock.nowMs(), uuid: () => chance.uuid(), ...call.caller }
+      const receipt = { nowMs: clock.nowMs(), uuid: () => random.uuid(), ...call.caller }
       return put(request.EventBusArn, submitEvents(request, receipt), call, (bus) =>
         authorizeEvents(bus, call.caller, request),
       )

@@ -1,7 +1,7 @@
 // The shell around the subscriber's decider, and the one command that the server gives by itself.
 import { parseResourceArn } from '../../../domain/aws/arn.js'
-import type { Origin } from '../../../domain/event-sourcing/recorded.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { EventMetadata } from '../../../domain/event-sourcing/recorded.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { decide, type SubscriberCommand } from '../../../domain/aggregates/subscriber/decide.js'
 import type { SubscriberChange } from '../../../domain/aggregates/subscriber/events.js'
@@ -13,7 +13,11 @@ import { runWhenDue } from './when-due.js'
 export type SubscriberExecution = Execution<Subscriber, SubscriberChange>
 
 /** All of an execution on an existing subscriber but the decision. With no caller, the server acts as its owner. */
-export const onSubscriber = (context: Context, origin: Origin, arn: string): Omit<SubscriberExecution, 'decide'> => ({
+export const onSubscriber = (
+  context: Context,
+  origin: EventMetadata,
+  arn: string,
+): Omit<SubscriberExecution, 'decide'> => ({
   stream: streams.subscriber(parseResourceArn(arn).id),
   load: () => context.projections.subscribers.byArn(arn, origin.caller ?? parseResourceArn(arn)),
   evolve,
@@ -21,10 +25,10 @@ export const onSubscriber = (context: Context, origin: Origin, arn: string): Omi
 
 export const commandSubscriber = (
   context: Context,
-  origin: Origin,
+  origin: EventMetadata,
   arn: string,
   command: SubscriberCommand,
-): Promise<Refusable<Subscriber>> =>
+): Promise<Result<Subscriber>> =>
   execute(context, origin, {
     ...onSubscriber(context, origin, arn),
     decide: (subscriber) => decide(command, subscriber),

@@ -1,11 +1,11 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { parseResourceArn, type Home } from '../../../domain/aws/arn.js'
+import { parseResourceArn, type AccountRegion } from '../../../domain/aws/arn.js'
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { authorize } from '../../../domain/policy/authorize.js'
 import { RevokeResourceRequest } from '../../../domain/policy/revocation.js'
 import { authorizeUpdate, subscriberKeys } from '../../../domain/aggregates/subscriber/condition-keys.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { decide } from '../../../domain/aggregates/subscriber/decide.js'
 import {
@@ -32,14 +32,14 @@ import { finishProvisioning, onSubscriber } from './subscriber-commands.js'
 /** The step that makes a subscriber's delivery endpoint discoverable again. Only a test makes it fail. */
 export type MayResume = (subscriberArn: string) => boolean
 
-type Outcome = Promise<Refusable<Subscriber>>
+type Outcome = Promise<Result<Subscriber>>
 
 export const subscriberOperations = (context: Context, mayResume: MayResume = () => true): Operations => {
   const { buses, subscribers } = context.projections
 
   /** A retry that overlaps its original waits for it, even if the two name different buses. */
-  const inTokenTurn = ({ account, region }: Home, token: string | undefined, work: () => Outcome): Outcome =>
-    token === undefined ? work() : context.inTurn(`token-${account}:${region}:${token}`, work)
+  const inTokenTurn = ({ account, region }: AccountRegion, token: string | undefined, work: () => Outcome): Outcome =>
+    token === undefined ? work() : context.withLock(`token-${account}:${region}:${token}`, work)
 
   return {
     CreateSubscriber: operation(CreateSubscriberRequest, (request, call) =>
@@ -62,7 +62,7 @@ export const subscriberOperations = (context: Context, mayResume: MayResume = ()
 
     RevokeResource: operation(RevokeResourceRequest, ({ Arn }, call) =>
       (parseResourceArn(Arn).kind === 'subscriber' ? revoke : revokeEventSource)(context, Arn, call).then(
-        (revoked: Refusable<unknown>) => E.as(revoked, { Arn }),
+        (revoked: Result<unknown>) => E.as(revoked, { Arn }),
       ),
     ),
 
@@ -84,7 +84,7 @@ const create = async (context: Context, request: CreateSubscriberRequest, call: 
   const { buses, subscribers, deliveries, retentionWindowStartMs } = context.projections
   const { quotas } = context.settings
   const home = call.caller
-  const id = resourceId(context.chance)
+  const id = resourceId(context.random)
   const factsOf = (bus: Bus, nowMs: number) => ({
     bus,
     windowStartMs: retentionWindowStartMs(bus.id, nowMs),

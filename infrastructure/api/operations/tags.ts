@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import {
   ListTagsForResourceRequest,
   TagResourceRequest,
@@ -16,8 +16,8 @@ import { commandEventSource } from './event-source-commands.js'
 import { commandSubscriber } from './subscriber-commands.js'
 
 interface Taggable {
-  find(): Refusable<{ readonly tags: Tags }>
-  change(command: TagCommand): Promise<Refusable<unknown>>
+  find(): Result<{ readonly tags: Tags }>
+  change(command: TagCommand): Promise<Result<unknown>>
 }
 
 const taggable = (context: Context, arn: string, call: Call): Taggable => {

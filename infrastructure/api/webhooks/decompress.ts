@@ -2,7 +2,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { unzipSync } from 'node:zlib'
 import type { WebhookRequest } from '../../../domain/aggregates/event-source/webhook/proof.js'
 import { REQUEST_BYTES_MAX } from '../../../domain/publishing/submission.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 
 const TOO_LARGE = refuse('InvalidInput', `The body exceeds ${REQUEST_BYTES_MAX} bytes once it is decompressed`)
 const DAMAGED = refuse('InvalidInput', 'The body cannot be decompressed as its Content-Encoding says')
@@ -14,7 +14,7 @@ const isCompressed = ({ headers, body }: WebhookRequest): boolean =>
   /^(x-gzip|gzip|deflate)$/i.test(headers.get('content-encoding') ?? '') && FIRST_BYTES.includes(body[0] ?? 0)
 
 /** Stops at the size limit. It is synchronous, so a crowd of small requests cannot all be expanding at once. */
-export const decompressed = (request: WebhookRequest): Refusable<WebhookRequest> => {
+export const decompressed = (request: WebhookRequest): Result<WebhookRequest> => {
   if (!isCompressed(request)) return E.right(request)
   try {
     const body = unzipSync(request.body, { maxOutputLength: REQUEST_BYTES_MAX })

@@ -2,7 +2,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { WEBHOOK_PATH } from '../../../domain/aggregates/event-source/webhook/request.js'
 import { REQUEST_BYTES_MAX } from '../../../domain/publishing/submission.js'
 import type { Refusal } from '../../../domain/event-sourcing/refusal.js'
-import type { Arrival, Endpoint } from '../endpoint.js'
+import type { RequestHead, Endpoint } from '../endpoint.js'
 import type { WireResponse } from '../wire.js'
 import type { Webhooks } from './webhooks.js'
 
@@ -29,7 +29,7 @@ const refusalAnswer = (refusal: Refusal, requestId: string): WireResponse => {
 /** `body` is absent if it was too large to keep. */
 export const webhookAnswer = async (
   webhooks: Webhooks,
-  { path, method, rawHeaders, requestId }: Omit<Arrival, 'headers'>,
+  { path, method, rawHeaders, requestId }: Omit<RequestHead, 'headers'>,
   body?: Buffer,
 ): Promise<WireResponse> => {
   // Some providers add a query of their own.

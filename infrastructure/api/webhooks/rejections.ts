@@ -1,5 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
-import type { Origin } from '../../../domain/event-sourcing/recorded.js'
+import type { EventMetadata } from '../../../domain/event-sourcing/recorded.js'
 import type { Refusal } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Context } from '../../runtime/context.js'
@@ -8,12 +8,12 @@ import type { Context } from '../../runtime/context.js'
 const FIRST_PAUSE_MS = 60_000
 const PAUSE_MAX_MS = 15 * 60_000
 
-type RejectionLog = (origin: Origin, sourceArn: string, refusal: Refusal) => Promise<void>
+type RejectionLog = (origin: EventMetadata, sourceArn: string, refusal: Refusal) => Promise<void>
 
 /** The rejections that a pause is holding back, and the latest of them. */
 interface Held {
   count: number
-  origin: Origin
+  origin: EventMetadata
 }
 
 /**

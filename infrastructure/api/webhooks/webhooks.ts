@@ -11,8 +11,8 @@ import {
   webhookHeaders,
 } from '../../../domain/aggregates/event-source/webhook/request.js'
 import type { EntryResult } from '../../../domain/publishing/publish.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
-import { remembered } from '../../support/memoize.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
+import { memoize } from '../../support/memoize.js'
 import type { Context } from '../../runtime/context.js'
 import type { Publisher } from '../../runtime/publisher.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
@@ -29,7 +29,7 @@ export interface WebhookArrival {
   readonly requestId: string
 }
 
-type Receipt = Promise<Refusable<EntryResult | undefined>>
+type Receipt = Promise<Result<EntryResult | undefined>>
 
 export interface Webhooks {
   /** It never rejects: a fault of ours is an `Internal` refusal. */
@@ -50,7 +50,7 @@ export const createWebhooks = (context: Context, publisher: Publisher, secrets: 
   // Any change of credentials makes a new webhook object, so what was read goes with the old one.
   const revealed = new WeakMap<Webhook, Map<string, string>>()
   const reveal = async (webhook: Webhook, ref: string): Promise<string | undefined> => {
-    const known = remembered(revealed, webhook, () => new Map<string, string>())
+    const known = memoize(revealed, webhook, () => new Map<string, string>())
     const unreadable = (err: unknown) => void log.error({ err }, "A webhook's credential could not be read")
     const secret = known.get(ref) ?? (await secrets.get(ref).catch(unreadable))
     if (secret !== undefined) known.set(ref, secret)

@@ -1,7 +1,7 @@
 import { startOf } from '../../../domain/support/excerpt.js'
 import { unverifiedInWords } from '../../../projections/queries/context/callers.js'
 import { exactDuration } from '../../../projections/queries/context/duration.js'
-import type { Attempt, Explanation, Fate, Step } from '../../../projections/queries/explain/answer.js'
+import type { Attempt, Explanation, SubscriberOutcome, Step } from '../../../projections/queries/explain/answer.js'
 import type { ExplainRequest } from '../../../projections/queries/explain/explain.js'
 import type { Verdict } from '../../../projections/queries/explain/verdicts.js'
 import type { ShownPayload } from '../../../projections/queries/context/payload.js'
@@ -35,7 +35,7 @@ const COLOURS: Readonly<Record<Verdict, Styled['style']>> = {
   'not-subscribed': 'dim',
 }
 
-const needsAttention = ({ verdict }: Fate): boolean => ['red', 'yellow'].includes(COLOURS[verdict])
+const needsAttention = ({ verdict }: SubscriberOutcome): boolean => ['red', 'yellow'].includes(COLOURS[verdict])
 
 interface Page {
   readonly answer: Explanation
@@ -89,7 +89,7 @@ const hiddenInWords = (hidden: readonly Step[]): string => {
   return waits ? `${attempts}, and waits of ${waits}` : attempts
 }
 
-const timelineLines = (page: Page, { timeline, reason }: Fate): Line[] => {
+const timelineLines = (page: Page, { timeline, reason }: SubscriberOutcome): Line[] => {
   const attempts = timeline.filter((step) => step.type === 'attempt')
   const [firstHidden] = page.all ? [] : attempts.slice(ATTEMPTS_AT_EACH_END, -ATTEMPTS_AT_EACH_END)
   const middle = firstHidden
@@ -105,13 +105,13 @@ const timelineLines = (page: Page, { timeline, reason }: Fate): Line[] => {
   })
 }
 
-const heading = ({ name, verdict, deletedAt }: Fate) => [
+const heading = ({ name, verdict, deletedAt }: SubscriberOutcome) => [
   styled('bold', name),
   deletedAt ? ' (deleted)  ' : '  ',
   styled(COLOURS[verdict], verdict),
 ]
 
-const inFull = (page: Page, fate: Fate): Line[] => [
+const inFull = (page: Page, fate: SubscriberOutcome): Line[] => [
   '',
   heading(fate),
   `  ${fate.reason}`,
@@ -147,7 +147,7 @@ const eventLines = (page: Page): Line[] => {
   ]
 }
 
-const forwardOf = ({ timeline }: Fate) => timeline.findLast((step) => step.type === 'attempt')?.forward
+const forwardOf = ({ timeline }: SubscriberOutcome) => timeline.findLast((step) => step.type === 'attempt')?.forward
 
 /** The event's other buses, and what is for the subscriber that most needs it. */
 const nextCommands = ({ answer: { event, subscribers }, all }: Page): string[][] => {

@@ -18,7 +18,7 @@ export const changeStyled = (change: FieldChange): string | Styled =>
 const resets = ({ changes }: HistoryEntry): boolean => changes.some(({ silentReset }) => silentReset)
 
 /** Every field changes at a creation, and `show` lists them better. */
-const isFirstSight = ({ changes }: HistoryEntry): boolean => changes.some(({ path }) => path === 'Name')
+const isFirstVisibility = ({ changes }: HistoryEntry): boolean => changes.some(({ path }) => path === 'Name')
 
 const entryInWords = (entry: HistoryEntry, verifiedNames: ReadonlySet<string>): Line[] => {
   const { time, changes, refusal, caller, by } = entry
@@ -29,7 +29,7 @@ const entryInWords = (entry: HistoryEntry, verifiedNames: ReadonlySet<string>): 
   return [
     [styled('dim', time), '  ', refusal ? styled('red', summary) : summary],
     ...damageLines(entry, INDENT),
-    ...(isFirstSight(entry) ? [] : changes).map((change) => [INDENT, changeStyled(change)]),
+    ...(isFirstVisibility(entry) ? [] : changes).map((change) => [INDENT, changeStyled(change)]),
     ...(refusal ? [INDENT + refusal.message] : []),
     ...(unrecorded ? [`${INDENT}Before it, ${counted(unrecorded, 'refusal')} came too fast to be recorded.`] : []),
   ]

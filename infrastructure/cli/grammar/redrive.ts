@@ -1,7 +1,7 @@
 import type { RedriveOptions } from '../commands/redrive.js'
 import { among, asList, asTime, RESOURCE, type Grammar } from './common.js'
 
-const ends = async () => (await import('../../../projections/delivery/redrivable.js')).BAD_ENDS
+const ends = async () => (await import('../../../projections/delivery/redrivable.js')).REDRIVABLE_ENDS
 const codes = async () => Object.keys((await import('../../../domain/targets/attempt-result.js')).ErrorCode.keys)
 
 export const addRedrive = ({ reading }: Grammar): void => {

@@ -1,7 +1,7 @@
-import { legible } from '../../support/escape-controls.js'
+import { escapeControls } from '../../support/escape-controls.js'
 
 /** For whatever may quote other people's text. Its lines stay lines. */
-export const spelledOut = (text: string): string => text.split('\n').map(legible).join('\n')
+export const spelledOut = (text: string): string => text.split('\n').map(escapeControls).join('\n')
 
 export const number = (count: number): string => count.toLocaleString('en-US')
 

@@ -1,10 +1,10 @@
 // Decodes stored records for showing. A damaged one is marked, where the server's own reads would refuse it.
 import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { Checked, Damage } from '../../../projections/queries/readers/damage.js'
 import { EMPTY_STREAM, type Head } from '../../../projections/ledger/stream-heads.js'
-import type { LedgerStore, StoredRecord } from './event-store.js'
+import type { EventStore, StoredRecord } from './event-store.js'
 import { damaged, fromRecord, hashOf } from './record-format.js'
 
 /** The time comes early in a body, so one that is cut short usually still has it. */
@@ -45,7 +45,7 @@ const checked = (record: StoredRecord, previous: Head | undefined): Checked => {
  * Gives a function that checks a record against the one before it, which it reads unless it has just seen it. The
  * first record that retention has left follows a cut, which is looked for in `retention`, that stream's records.
  */
-export const createChecker = (store: LedgerStore, retention: () => AsyncIterable<Recorded<DomainEvent>>) => {
+export const createChecker = (store: EventStore, retention: () => AsyncIterable<RecordedEvent<DomainEvent>>) => {
   const lastSeen = new Map<string, Head>()
 
   /** Absent if it is missing, which only `verify` can judge. */

@@ -26,7 +26,7 @@ export type AppendResult =
   | { readonly kind: 'conflict'; readonly actualRevision: number }
 
 /** The port behind which a ledger is kept. Readers see a record only once it is durable. */
-export interface LedgerStore {
+export interface EventStore {
   /**
    * Appends all the records, next to each other, or none. Resolves once they are synced; a conflict, once what
    * it conflicts with can be read. Rejects when the store cannot be written. Appends take effect in the order

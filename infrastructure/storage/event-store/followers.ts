@@ -1,7 +1,7 @@
-import type { LedgerStore } from './event-store.js'
+import type { EventStore } from './event-store.js'
 
 /** Makes `follow` out of `readAll`. A store that cannot know when to `wake` its followers has them poll. */
-export const createFollowers = (readAll: LedgerStore['readAll'], pollMs?: number) => {
+export const createFollowers = (readAll: EventStore['readAll'], pollMs?: number) => {
   const sleepers = new Set<() => void>()
   let wakings = 0
   let ended = false
@@ -22,7 +22,7 @@ export const createFollowers = (readAll: LedgerStore['readAll'], pollMs?: number
     for (const rise of sleepers) rise()
   }
 
-  const follow: LedgerStore['follow'] = async function* (afterPosition, signal) {
+  const follow: EventStore['follow'] = async function* (afterPosition, signal) {
     const wanted = () => !ended && !signal.aborted
     const onAbort = () => wake()
     signal.addEventListener('abort', onAbort)

@@ -1,6 +1,6 @@
 import { createSortedMap, type SortedMap } from '../../support/sorted-map.js'
 import { createFollowers } from './followers.js'
-import { NO_STREAM, type LedgerStore, type StoredRecord } from './event-store.js'
+import { NO_STREAM, type EventStore, type StoredRecord } from './event-store.js'
 import { takePage } from './page.js'
 
 interface Stream {
@@ -9,7 +9,7 @@ interface Stream {
 }
 
 /** A ledger on the heap. It uses no timers, so it runs under a virtual clock. */
-export const createMemoryLedger = (): LedgerStore => {
+export const createMemoryStore = (): EventStore => {
   const streams = new Map<string, Stream>()
   const byPosition = createSortedMap<bigint, StoredRecord>()
   let position = 0n

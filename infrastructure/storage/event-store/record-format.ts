@@ -4,7 +4,7 @@ import { parse } from 'fp-ts/lib/Json.js'
 import * as t from 'io-ts'
 import { hash } from 'node:crypto'
 import { isEventOf, type DomainEvent } from '../../../domain/catalogue.js'
-import { Origin, type Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { EventMetadata, type RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { OperatorError } from '../../support/operator-error.js'
 import type { NewRecord, StoredRecord } from './event-store.js'
 import { hashesOf } from './payloads.js'
@@ -13,13 +13,13 @@ import { hashesOf } from './payloads.js'
 const SCHEMA_VERSION = 1
 
 const Body = t.intersection([
-  Origin,
+  EventMetadata,
   t.type({ version: t.literal(SCHEMA_VERSION), timeMs: t.number, data: t.UnknownRecord }),
   t.partial({ continued: t.literal(true) }),
 ])
 
 /** A domain event whose place in its stream is decided, but not yet its position in the ledger. */
-export type Placed = Omit<Recorded<DomainEvent>, 'position' | 'hash'>
+export type UncommittedEvent = Omit<RecordedEvent<DomainEvent>, 'position' | 'hash'>
 
 /** A payload enters through a hash of its own, so that one can be erased and the chain still be checked. */
 export const hashOf = (record: Omit<StoredRecord, 'position' | 'hash'>, previousHash: string): string => {
@@ -27,7 +27,7 @@ export const hashOf = (record: Omit<StoredRecord, 'position' | 'hash'>, previous
   return hash('sha256', [previousHash, stream, revision, type, body].join('\n') + payloadHashes)
 }
 
-export const toRecord = (placed: Placed, previousHash: string): NewRecord => {
+export const toRecord = (placed: UncommittedEvent, previousHash: string): NewRecord => {
   const { stream, revision, timeMs, cause, caller, node, endsAppend } = placed
   const { type, ...members } = placed.event
   const payloads = 'payloads' in members ? members.payloads : []
@@ -50,7 +50,7 @@ export const checkHash = (record: StoredRecord, previousHash: string): void => {
     throw damaged(record, 'does not match its hash: it was changed or damaged')
 }
 
-export const fromRecord = (record: StoredRecord): Recorded<DomainEvent> => {
+export const fromRecord = (record: StoredRecord): RecordedEvent<DomainEvent> => {
   const { stream, revision, position, hash, type, payloads } = record
   const body = E.getOrElse((): unknown => undefined)(parse(record.body))
   // Stored codecs change nothing, and checking with them is several times quicker than decoding.

@@ -4,7 +4,7 @@ import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Remote } from '../location.js'
 import { OperatorError } from '../../support/operator-error.js'
 import type { Log } from '../../support/log.js'
-import type { LedgerStore } from './event-store.js'
+import type { EventStore } from './event-store.js'
 import { fromRecord } from './record-format.js'
 
 export interface RemoteOptions {
@@ -15,7 +15,7 @@ export interface RemoteOptions {
 }
 
 /** Closes the ledger if the work fails. */
-export const orClose = async <A>(ledger: LedgerStore, work: () => A | Promise<A>): Promise<A> => {
+export const orClose = async <A>(ledger: EventStore, work: () => A | Promise<A>): Promise<A> => {
   try {
     return await work()
   } catch (error) {
@@ -25,7 +25,7 @@ export const orClose = async <A>(ledger: LedgerStore, work: () => A | Promise<A>
 }
 
 /** KurrentDB has no locks, but a running node keeps renewing its lease. */
-const checkQuiet = async (ledger: LedgerStore, { shown }: Remote): Promise<void> => {
+const checkQuiet = async (ledger: EventStore, { shown }: Remote): Promise<void> => {
   if ((await ledger.read(streams.nodes, 0, 1)).length === 0) return
   // Settings bring the whole API with them, which a command that only reads can do without.
   const { DEFAULT_SETTINGS } = await import('../../settings/settings.js')
@@ -36,7 +36,7 @@ const checkQuiet = async (ledger: LedgerStore, { shown }: Remote): Promise<void>
 }
 
 /** Even one whose import is unfinished. */
-export const connectTo = async (remote: Remote, options: RemoteOptions): Promise<LedgerStore> => {
+export const connectTo = async (remote: Remote, options: RemoteOptions): Promise<EventStore> => {
   if (remote.kind === 'postgres')
     return (await import('./postgres/postgres-store.js')).openPostgresLedger(remote.url, options)
   const { alone, ...rest } = options
@@ -50,12 +50,12 @@ export const connectTo = async (remote: Remote, options: RemoteOptions): Promise
 }
 
 /** The digest of the bundle, if an import has begun and not ended. */
-export const unfinishedImportIn = async (ledger: LedgerStore): Promise<string | undefined> => {
+export const unfinishedImportIn = async (ledger: EventStore): Promise<string | undefined> => {
   const event = (await ledger.read(streams.custody, 0, 2)).map(fromRecord).at(-1)?.event
   return event?.type === 'ImportStarted' ? event.digest : undefined
 }
 
-export const openRemoteLedger = async (remote: Remote, options: RemoteOptions): Promise<LedgerStore> => {
+export const openRemoteLedger = async (remote: Remote, options: RemoteOptions): Promise<EventStore> => {
   const ledger = await connectTo(remote, options)
   return orClose(ledger, async () => {
     if ((await unfinishedImportIn(ledger)) === undefined) return ledger

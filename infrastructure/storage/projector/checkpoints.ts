@@ -1,5 +1,5 @@
 // How far the saved projections have got, and how often they are saved.
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { Clock } from '../../support/clock.js'
 import type { Projector } from './projector.js'
 
@@ -23,7 +23,7 @@ export interface Checkpoint {
 }
 
 export const checkpointAt = (
-  { position, stream, revision, hash }: Recorded<unknown>,
+  { position, stream, revision, hash }: RecordedEvent<unknown>,
   latestMs: number,
 ): Checkpoint => ({
   position: String(position),

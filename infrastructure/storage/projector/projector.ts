@@ -1,20 +1,20 @@
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { StreamCut } from '../../../domain/stream-truncation.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { copiesAfter } from '../../../projections/queries/readers/copies.js'
 import { createProjections, type Projections } from '../../../projections/projections.js'
 import type { Table } from '../../../projections/tables/tables.js'
-import type { LedgerStore, StoredRecord } from '../event-store/event-store.js'
+import type { EventStore, StoredRecord } from '../event-store/event-store.js'
 import { cutsIn, pagesAfter, readerOf } from '../event-store/reading.js'
-import { checkHash, damaged, fromRecord, type Placed } from '../event-store/record-format.js'
+import { checkHash, damaged, fromRecord, type UncommittedEvent } from '../event-store/record-format.js'
 import type { TableStore } from '../tables/table-store.js'
 import { checkpointAt, CHECKPOINTS, LEDGER, type Checkpoint } from './checkpoints.js'
 
 /** A checkpoint holds the thread for about 4 µs a row. */
 const UNCOMMITTED_MAX = 10_000
 
-type Listener = (recorded: Recorded<DomainEvent>) => void
+type Listener = (recorded: RecordedEvent<DomainEvent>) => void
 
 /** Feeds the ledger to the projections, a whole append at a time, and saves them with a checkpoint. */
 export class Projector {
@@ -24,14 +24,14 @@ export class Projector {
   /** The latest time that any record bears. */
   latestMs = 0
   /** What this process is appending, by hash. What is given whole need not be decoded and checked on its way back. */
-  readonly expected = new Map<string, Placed | undefined>()
+  readonly expected = new Map<string, UncommittedEvent | undefined>()
   readonly #checkpoints: Table<string, Checkpoint>
   readonly #listeners: Listener[] = []
-  #last: Recorded<DomainEvent> | undefined
-  #append: Recorded<DomainEvent>[] = []
+  #last: RecordedEvent<DomainEvent> | undefined
+  #append: RecordedEvent<DomainEvent>[] = []
 
   constructor(
-    private readonly store: LedgerStore,
+    private readonly store: EventStore,
     private readonly tables: TableStore,
     /** Told when a ledger that has records must be projected from nothing, which can take a while. */
     private readonly onRebuild?: () => void,
@@ -125,7 +125,7 @@ export class Projector {
     }
   }
 
-  #check(record: StoredRecord): Recorded<DomainEvent> {
+  #check(record: StoredRecord): RecordedEvent<DomainEvent> {
     const own = this.expected.get(record.hash)
     // With the spread first, V8 would make a class for each object, and every fold would be slower to read it.
     if (own) return { position: record.position, hash: record.hash, ...own }

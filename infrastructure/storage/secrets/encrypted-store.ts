@@ -5,7 +5,7 @@ import type { SecretStore } from './secret-store.js'
 export const KEY_VARIABLE = 'LEDGERBUS_SECRETS_KEY'
 
 /** Where encrypted secrets lie. */
-export interface Shelf extends Omit<SecretStore, 'put' | 'get'> {
+export interface BlobStore extends Omit<SecretStore, 'put' | 'get'> {
   /** Rejects rather than overwrite one. */
   put(sealed: readonly (readonly [ref: string, bytes: Buffer])[]): Promise<void>
   get(ref: string): Promise<Buffer | undefined>
@@ -13,27 +13,27 @@ export interface Shelf extends Omit<SecretStore, 'put' | 'get'> {
   nameOf(ref: string): string
 }
 
-export const sealedStore = (shelf: Shelf, key: Buffer): SecretStore => ({
-  put: async (secrets) => shelf.put([...secrets].map(([ref, secret]) => [ref, encrypt(key, ref, secret)])),
+export const sealedStore = (blobStore: BlobStore, key: Buffer): SecretStore => ({
+  put: async (secrets) => blobStore.put([...secrets].map(([ref, secret]) => [ref, encrypt(key, ref, secret)])),
   async get(ref) {
-    const bytes = await shelf.get(ref)
+    const bytes = await blobStore.get(ref)
     if (bytes === undefined) return undefined
     const secret = decrypt(key, ref, bytes)
     if (secret !== undefined) return secret
     throw new OperatorError(
-      `${shelf.nameOf(ref)} is damaged. Restore it, or give the secret again with UpdateConnection.`,
+      `${blobStore.nameOf(ref)} is damaged. Restore it, or give the secret again with UpdateConnection.`,
     )
   },
-  erase: (refs) => shelf.erase(refs),
-  refs: () => shelf.refs(),
-  close: () => shelf.close(),
+  erase: (refs) => blobStore.erase(refs),
+  refs: () => blobStore.refs(),
+  close: () => blobStore.close(),
 })
 
 /** One secret that opens proves the key. A damaged one must not stop the server, so the others are tried too. */
-export const fits = async (key: Buffer, shelf: Shelf): Promise<boolean> => {
+export const fits = async (key: Buffer, blobStore: BlobStore): Promise<boolean> => {
   let isEmpty = true
-  for (const ref of await shelf.refs()) {
-    const bytes = await shelf.get(ref)
+  for (const ref of await blobStore.refs()) {
+    const bytes = await blobStore.get(ref)
     if (bytes && decrypt(key, ref, bytes) !== undefined) return true
     isEmpty &&= !bytes
   }
@@ -57,11 +57,11 @@ export const KEY_CHECK = 'key.check'
  */
 export const checkSharedKey = async (
   key: Buffer,
-  shelf: Shelf,
+  blobStore: BlobStore,
   where: string,
   settle: (check: Buffer) => Promise<Buffer>,
 ): Promise<void> => {
-  if ((await fits(key, shelf)) && decrypt(key, KEY_CHECK, await settle(encrypt(key, KEY_CHECK, ''))) === '') return
+  if ((await fits(key, blobStore)) && decrypt(key, KEY_CHECK, await settle(encrypt(key, KEY_CHECK, ''))) === '') return
   throw new OperatorError(
     `${KEY_VARIABLE} is not the key of the secrets ${where}. Give every node the key that the first one had.`,
   )

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { OperatorError } from '../../support/operator-error.js'
 import { newKeyText, parseKey } from './cipher.js'
-import { shelfIn } from './folder-blob-store.js'
+import { blobStoreIn } from './folder-blob-store.js'
 import { openPrivateFolder, type PrivateFolder } from './private-folder.js'
 import { fits, KEY_VARIABLE, sealedStore } from './encrypted-store.js'
 import type { SecretStore } from './secret-store.js'
@@ -11,7 +11,7 @@ const KEY_FILE = 'secrets.key'
 const ownKeyText = async (files: PrivateFolder): Promise<string> => {
   const kept = await files.read(KEY_FILE)
   if (kept) return kept.toString()
-  if ((await shelfIn(files).refs()).length > 0)
+  if ((await blobStoreIn(files).refs()).length > 0)
     throw new OperatorError(
       `The key to the secrets in ${files.path} is missing. Set ${KEY_VARIABLE} to it, or restore ${KEY_FILE} there.`,
     )
@@ -30,10 +30,10 @@ export const openFileSecretStore = async (parent: string, keyText: string | unde
   const givenKey = keyText === undefined ? undefined : parseKey(keyText, source)
   const files = openPrivateFolder(folder)
   const key = givenKey ?? parseKey(await ownKeyText(files), source)
-  if (!(await fits(key, shelfIn(files))))
+  if (!(await fits(key, blobStoreIn(files))))
     throw new OperatorError(
       `${source} opens none of the secrets in ${folder}. They were encrypted with another key, or are damaged.`,
     )
   await files.tidy()
-  return sealedStore(shelfIn(files), key)
+  return sealedStore(blobStoreIn(files), key)
 }

@@ -1,7 +1,7 @@
 // One file for each secret, so that erasing one never rewrites another.
 import { join } from 'node:path'
 import type { PrivateFolder } from './private-folder.js'
-import type { Shelf } from './encrypted-store.js'
+import type { BlobStore } from './encrypted-store.js'
 
 const EXTENSION = '.secret'
 
@@ -11,7 +11,7 @@ const fileOf = (ref: string): string => {
   return ref + EXTENSION
 }
 
-export const shelfIn = (files: PrivateFolder): Shelf => ({
+export const blobStoreIn = (files: PrivateFolder): BlobStore => ({
   put: async (sealed) => files.create(sealed.map(([ref, bytes]) => [fileOf(ref), bytes])),
   get: async (ref) => files.read(fileOf(ref)),
   erase: async (refs) => files.remove(refs.map(fileOf)),

@@ -1,6 +1,6 @@
 import { addressOf } from '../event-store/postgres/address.js'
 import { createSession } from '../event-store/postgres/session.js'
-import { checkSharedKey, KEY_CHECK, sealedStore, type Shelf } from './encrypted-store.js'
+import { checkSharedKey, KEY_CHECK, sealedStore, type BlobStore } from './encrypted-store.js'
 import type { SecretStore } from './secret-store.js'
 
 const PATIENCE_MS = 2000
@@ -11,7 +11,7 @@ export const openPostgresSecretStore = async (url: string, key: Buffer): Promise
   const { query, close } = createSession(address, { patienceMs: PATIENCE_MS })
   const run = <Row extends object>(text: string, ...values: unknown[]) => query<Row>({ text, values })
 
-  const shelf: Shelf = {
+  const blobStore: BlobStore = {
     async put(sealed) {
       const [refs, bytes] = [sealed.map(([ref]) => ref), sealed.map(([, each]) => each)]
       await run('INSERT INTO secrets SELECT * FROM unnest($1::text[], $2::bytea[])', refs, bytes)
@@ -25,11 +25,11 @@ export const openPostgresSecretStore = async (url: string, key: Buffer): Promise
   }
 
   try {
-    await checkSharedKey(key, shelf, `at ${address.shown}`, async (check) => {
+    await checkSharedKey(key, blobStore, `at ${address.shown}`, async (check) => {
       await run('INSERT INTO secrets VALUES ($1, $2) ON CONFLICT DO NOTHING', KEY_CHECK, check)
-      return (await shelf.get(KEY_CHECK))!
+      return (await blobStore.get(KEY_CHECK))!
     })
-    return sealedStore(shelf, key)
+    return sealedStore(blobStore, key)
   } catch (error) {
     await close()
     throw error

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises'
 import { isSystemError } from '../../support/errors.js'
 import { OperatorError } from '../../support/operator-error.js'
-import { shelfIn } from './folder-blob-store.js'
+import { blobStoreIn } from './folder-blob-store.js'
 import { openPrivateFolder } from './private-folder.js'
 import { checkSharedKey, KEY_CHECK, sealedStore } from './encrypted-store.js'
 import type { SecretStore } from './secret-store.js'
@@ -29,7 +29,7 @@ export const openSharedFolderSecretStore = async (
 ): Promise<SecretStore> => {
   try {
     const files = openPrivateFolder(folder)
-    const shelf = shelfIn(files)
+    const blobStore = blobStoreIn(files)
 
     // The name has the folder's inode, so the file means nothing in a copy of the folder.
     const userFile = `used-by.${(await stat(folder, { bigint: true })).ino}`
@@ -43,7 +43,7 @@ export const openSharedFolderSecretStore = async (
 
     const checkOwner = async () => {
       // In this order, because secrets come after their owner's name, and that after its ledger has begun.
-      const hasSecrets = (await shelf.refs()).length > 0
+      const hasSecrets = (await blobStore.refs()).length > 0
       const named = await files.read(OWNER_FILE)
       const owner = await ownerOf()
       if (!named && !hasSecrets && !owner) return
@@ -55,13 +55,13 @@ export const openSharedFolderSecretStore = async (
     }
 
     await checkOwner()
-    await checkSharedKey(key, shelf, `in ${folder}`, (check) => files.settle(KEY_CHECK, check))
+    await checkSharedKey(key, blobStore, `in ${folder}`, (check) => files.settle(KEY_CHECK, check))
     await files.tidy(ABANDONED_MS)
     // Two new ledgers may have been given one empty folder.
-    const owned: typeof shelf = {
-      ...shelf,
-      put: (sealed) => checkOwner().then(() => shelf.put(sealed)),
-      refs: () => checkOwner().then(() => shelf.refs()),
+    const owned: typeof blobStore = {
+      ...blobStore,
+      put: (sealed) => checkOwner().then(() => blobStore.put(sealed)),
+      refs: () => checkOwner().then(() => blobStore.refs()),
     }
     return sealedStore(owned, key)
   } catch (error) {

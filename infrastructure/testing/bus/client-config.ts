@@ -3,7 +3,7 @@ import { DEFAULT_REGION } from '../../../domain/aws/arn.js'
 import { isMap } from '../../../domain/aws/shape.js'
 import type { Service } from '../../api/service.js'
 import type { WireRequest, WireResponse } from '../../api/wire.js'
-import type { Chance } from '../../support/random.js'
+import type { Random } from '../../support/random.js'
 import type { Settings } from '../../settings/settings.js'
 
 /** `attempt=1; max=3`, which is the only way that a retry strategy can learn the client's `maxAttempts`. */
@@ -79,12 +79,12 @@ export type ClientConfig = ReturnType<typeof createClientConfig>
 const RANDOM_UUID = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[\da-f]{4}-[\da-f]{12}$/
 
 /** The SDK makes up a random `ClientToken`, which the ledger keeps. Each gets a seeded stand-in, so repeats still match. */
-export const withSeededTokens = (service: Service, chance: Chance): Service => {
+export const withSeededTokens = (service: Service, random: Random): Service => {
   const standIns = new Map<string, string>()
   return (api, operation, input, ...rest) => {
     if (!isMap(input) || typeof input.ClientToken !== 'string' || !RANDOM_UUID.test(input.ClientToken))
       return service(api, operation, input, ...rest)
-    const ClientToken = standIns.get(input.ClientToken) ?? chance.uuid()
+    const ClientToken = standIns.get(input.ClientToken) ?? random.uuid()
     standIns.set(input.ClientToken, ClientToken)
     return service(api, operation, { ...input, ClientToken }, ...rest)
   }

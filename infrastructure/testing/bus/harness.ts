@@ -1,4 +1,4 @@
-import { createMemoryLedger } from '../../storage/event-store/memory-store.js'
+import { createMemoryStore } from '../../storage/event-store/memory-store.js'
 import type { Ports } from '../../server/ports.js'
 import type { Runtime } from '../../server/runtime.js'
 import type { Settings } from '../../settings/settings.js'
@@ -7,13 +7,13 @@ import { createMemoryTables } from '../../storage/tables/memory-tables.js'
 import { CapturedTargets } from '../fakes/captured-targets.js'
 import { createRepeatableEvaluator, logInto, type LogLine } from '../fakes/ports.js'
 import { Process } from '../fakes/process.js'
-import { createSeededChance } from '../fakes/seeded-random.js'
+import { createSeededRandom } from '../fakes/seeded-random.js'
 import { createServiceFaults } from '../fakes/service-faults.js'
 import type { VirtualClock } from '../fakes/virtual-clock.js'
 import { Scripts } from './scripts.js'
 
 /** A server and the world around it, which outlasts each of the server's processes. */
-export class Rig {
+export class Harness {
   readonly logged: LogLine[] = []
   readonly serviceFaults = createServiceFaults((name) => this.runtime.operations.includes(name))
   readonly scripts: Scripts
@@ -33,12 +33,12 @@ export class Rig {
     this.scripts = new Scripts(clock, (error) => this.#failures.push(error))
     this.targets = new CapturedTargets(clock, this.scripts)
     this.ports = {
-      ledger: createMemoryLedger(),
+      ledger: createMemoryStore(),
       tables: createMemoryTables(),
       secrets: createMemorySecretStore(),
       transport: this.targets.transport,
       evaluator: createRepeatableEvaluator(clock),
-      chance: createSeededChance(seed, 'runtime'),
+      random: createSeededRandom(seed, 'runtime'),
       log: logInto(this.logged),
       onForward: this.targets.onForward,
       mayResume: this.serviceFaults.mayResume,

@@ -9,7 +9,7 @@ import { webhookAnswer } from '../../api/webhooks/endpoint.js'
 import { Unanswerable } from '../../queries/inspector.js'
 import { OperatorError } from '../../support/operator-error.js'
 import { optionsOf } from '../arguments.js'
-import type { Rig } from './harness.js'
+import type { Harness } from './harness.js'
 
 export interface WebhookSending {
   readonly body?: string | Uint8Array
@@ -31,31 +31,33 @@ const isOf = (arn: string, { Subscriber, EventSource, EventBus, ...others }: Lab
   Object.keys(others).length === 0 &&
   ((Subscriber ?? EventSource) ? (Subscriber ?? EventSource) === arn : arn.endsWith(`:event-busv2/${EventBus}`))
 
-export const createOutside = (rig: Rig, service: Service, nextCaller: () => Caller): Outside => ({
+export const createOutside = (harness: Harness, service: Service, nextCaller: () => Caller): Outside => ({
   async sendWebhook(url, request) {
     const { body = '', headers = {}, method = 'POST' } = optionsOf(request, ['body', 'headers', 'method'])
-    await rig.clock.quiet()
+    await harness.clock.quiet()
     // A proxy would have stripped the path of `publicUrl`.
     const path = new URL(url).pathname.replace(/^.*(?=\/webhooks\/)/, '')
     const rawHeaders = Object.entries(headers).flatMap((pair) =>
       pair.map((text) => Buffer.from(text).toString('latin1')),
     )
     const arrival = { path, method, rawHeaders, requestId: nextCaller().requestId }
-    const answer = await rig.process.whileAlive(() => webhookAnswer(rig.runtime.webhooks, arrival, Buffer.from(body)))
+    const answer = await harness.process.whileAlive(() =>
+      webhookAnswer(harness.runtime.webhooks, arrival, Buffer.from(body)),
+    )
     return { status: answer.status, ...(JSON.parse(Buffer.from(answer.body).toString()) as object) }
   },
 
   async call(operation, request) {
-    await rig.clock.quiet()
+    await harness.clock.quiet()
     const result = await service(apiOf(operation), operation, request, nextCaller(), 'strict')
     if (E.isLeft(result)) throw new Unanswerable(result.left.code, result.left.message)
     return result.right
   },
 
   async metrics(arn) {
-    await rig.clock.quiet()
-    const { projections } = rig.runtime.context
-    const steps = gatherSeries({ projections, nowMs: rig.clock.nowMs(), logRecordsDropped: () => 0 })
+    await harness.clock.quiet()
+    const { projections } = harness.runtime.context
+    const steps = gatherSeries({ projections, nowMs: harness.clock.nowMs(), logRecordsDropped: () => 0 })
     let step = steps.next()
     while (!step.done) step = steps.next()
     const series = step.value

@@ -5,22 +5,22 @@ import { exchange } from '../../api/aws/exchange.js'
 import type { Service } from '../../api/service.js'
 import { collect, inspectorOver, rowsFrom, type Inspector } from '../../queries/inspector.js'
 import { checkLaws, type LawName, type Ruling } from '../../queries/laws.js'
-import type { Sources } from '../../queries/sources.js'
+import type { QueryPorts } from '../../queries/sources.js'
 import type { StoredRecord } from '../../storage/event-store/event-store.js'
 import { pagesAfter } from '../../storage/event-store/reading.js'
 import { OperatorError } from '../../support/operator-error.js'
 import { settingsFrom, type Settings } from '../../settings/settings.js'
-import { createTurns } from '../../support/keyed-mutex.js'
+import { createKeyedMutex } from '../../support/keyed-mutex.js'
 import { isPlain, optionsOf, shown, wholeNumber } from '../arguments.js'
 import type { Answer, Attempt } from '../fakes/answers.js'
 import type { LogLine } from '../fakes/ports.js'
-import { createSeededChance } from '../fakes/seeded-random.js'
+import { createSeededRandom } from '../fakes/seeded-random.js'
 import type { ServiceFaults } from '../fakes/service-faults.js'
 import { createVirtualClock } from '../fakes/virtual-clock.js'
 import { START_MS } from '../time.js'
 import { createClientConfig, withSeededTokens, type ClientConfig } from './client-config.js'
 import { createOutside, type Outside } from './outside.js'
-import { Rig } from './harness.js'
+import { Harness } from './harness.js'
 
 export interface TestBusOptions extends Partial<Omit<Settings, 'quotas'>> {
   /** Decides every id, jitter and `$uuid()`. The default is 1. */
@@ -90,13 +90,13 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   const { seed, startMs, settings } = checkOptions(options)
   const authenticate = createAuthenticator(settings)
   const clock = createVirtualClock(undefined, startMs)
-  const rig = new Rig(clock, seed, settings)
-  rig.settings = rig.targets.capturing(settings)
-  await rig.start()
+  const harness = new Harness(clock, seed, settings)
+  harness.settings = harness.targets.capturing(settings)
+  await harness.start()
 
-  const requestIds = createSeededChance(seed, 'requests')
-  const running: Service = (...call) => rig.process.whileAlive(() => rig.runtime.service(...call))
-  const service = withSeededTokens(rig.serviceFaults.afflict(running), createSeededChance(seed, 'tokens'))
+  const requestIds = createSeededRandom(seed, 'requests')
+  const running: Service = (...call) => harness.process.whileAlive(() => harness.runtime.service(...call))
+  const service = withSeededTokens(harness.serviceFaults.injectFaults(running), createSeededRandom(seed, 'tokens'))
   // Earlier work goes as far as it can first, so that how long the test took between two calls changes nothing.
   const clientConfig = createClientConfig(settings, (request, body) =>
     clock.quiet().then(() => exchange(service, request, body, requestIds.uuid(), authenticate)),
@@ -104,8 +104,8 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
 
   const caller = { account: settings.account, region: DEFAULT_REGION, keyLabel: 'tester', verified: false }
   // Questions go round the process, which answers nothing once it has ended. Only those that write need it.
-  const sourcesFor = (requestId: string): Sources => {
-    const { process, runtime, ports } = rig
+  const sourcesFor = (requestId: string): QueryPorts => {
+    const { process, runtime, ports } = harness
     const { record, ...sources } = runtime.sourcesFor({ ...caller, requestId })
     return {
       ...sources,
@@ -122,33 +122,33 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   })
 
   // A test that forgets an `await` would otherwise lose time, or start two servers on one ledger.
-  const turns = createTurns()
-  const inTurn = (key: 'clock' | 'process', work: () => Promise<void>) =>
-    turns(key, work).then(() => rig.throwFailure())
-  const advance = (spanMs: number) => inTurn('clock', () => clock.advance(spanMs))
+  const turns = createKeyedMutex()
+  const withLock = (key: 'clock' | 'process', work: () => Promise<void>) =>
+    turns(key, work).then(() => harness.throwFailure())
+  const advance = (spanMs: number) => withLock('clock', () => clock.advance(spanMs))
   let closing: Promise<void> | undefined
   const startAgain = async (end: () => Promise<void>, downtime?: Downtime) => {
     if (closing) throw new OperatorError('The test bus is closed.')
     const downMs = wholeNumber('downMs', optionsOf(downtime, ['downMs']).downMs ?? 0)
-    await inTurn('process', () => end().then(() => rig.startAgain(downMs)))
+    await withLock('process', () => end().then(() => harness.startAgain(downMs)))
   }
 
   return {
     ...inspector,
-    ...createOutside(rig, service, () => ({
+    ...createOutside(harness, service, () => ({
       ...caller,
       account: settings.accessKeys?.[0]?.account ?? settings.account,
       region: clientConfig.region,
       requestId: requestIds.uuid(),
     })),
     clientConfig,
-    clock: { nowMs: () => clock.nowMs(), advance, leap: (spanMs) => inTurn('clock', () => clock.leap(spanMs)) },
+    clock: { nowMs: () => clock.nowMs(), advance, leap: (spanMs) => withLock('clock', () => clock.leap(spanMs)) },
     settle: () => advance(0),
-    attempts: rig.targets.attempts,
-    tokenRequests: rig.targets.tokenRequests,
-    script: (address, ...answers) => rig.scripts.set(address, answers.flat()),
-    faults: rig.serviceFaults.faults,
-    logged: rig.logged,
+    attempts: harness.targets.attempts,
+    tokenRequests: harness.targets.tokenRequests,
+    script: (address, ...answers) => harness.scripts.set(address, answers.flat()),
+    faults: harness.serviceFaults.faults,
+    logged: harness.logged,
     async why(eventId) {
       const { summary, subscribers } = await inspector.explain({ event: eventId })
       return [summary, ...subscribers.map(({ name, verdict, reason }) => `${name}: ${verdict}. ${reason}`)].join('\n')
@@ -156,11 +156,11 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
     async checkLaws(options) {
       const { drained, laws } = optionsOf(options, ['drained', 'laws'])
       await clock.quiet()
-      return checkLaws(sourcesFor('checkLaws'), { received: rig.targets.attempts, drained }, laws)
+      return checkLaws(sourcesFor('checkLaws'), { received: harness.targets.attempts, drained }, laws)
     },
-    records: async () => (await clock.quiet().then(() => collect(pagesAfter(rig.ports.ledger, 0n)))).flat(),
-    restart: (downtime) => startAgain(() => rig.stop(), downtime),
-    crash: (downtime) => startAgain(() => clock.quiet().then(() => rig.process.kill()), downtime),
-    close: () => (closing ??= inTurn('process', () => rig.stop())),
+    records: async () => (await clock.quiet().then(() => collect(pagesAfter(harness.ports.ledger, 0n)))).flat(),
+    restart: (downtime) => startAgain(() => harness.stop(), downtime),
+    crash: (downtime) => startAgain(() => clock.quiet().then(() => harness.process.kill()), downtime),
+    close: () => (closing ??= withLock('process', () => harness.stop())),
   }
 }

@@ -2,7 +2,7 @@ import { DEADLINE_MS, isSuccess, type HttpOutcome, type HttpResponse } from '../
 import type { Invocation } from '../../../domain/targets/invocation.js'
 import { waitUntil, type Clock } from '../../support/clock.js'
 import type { Settings } from '../../settings/settings.js'
-import type { Errand, HttpTransport } from '../../delivery/targets/http/transport.js'
+import type { DeliveryRef, HttpTransport } from '../../delivery/targets/http/transport.js'
 import { NotConnected } from '../../delivery/targets/services/target-adapter.js'
 import type { ForwardListener } from '../../delivery/targets/services/forwarder.js'
 import type { RouteFunction } from '../../settings/targets.js'
@@ -11,7 +11,7 @@ import type { Attempt, FixedAnswer, Reply, TargetRequest } from './answers.js'
 
 type Noted = { -readonly [Member in keyof Attempt]: Attempt[Member] }
 
-const NO_ERRAND: Errand = { subscriberArn: '', targetArn: '', eventIds: [] }
+const NO_DELIVERY_REF: DeliveryRef = { subscriberArn: '', targetArn: '', eventIds: [] }
 const NO_BYTES = new Uint8Array()
 export const TOKEN: Reply = { body: { access_token: 'test-token', token_type: 'Bearer', expires_in: 3600 } }
 
@@ -44,10 +44,10 @@ export class CapturedTargets {
   ) {}
 
   readonly transport: HttpTransport = {
-    exchange: async ({ method, origin, path, headers }, bytes = NO_BYTES, errand): Promise<HttpOutcome> => {
-      const attempt = this.#note(errand, { method, url: origin + path, headers: lowerCased(headers), bytes })
+    exchange: async ({ method, origin, path, headers }, bytes = NO_BYTES, deliveryRef): Promise<HttpOutcome> => {
+      const attempt = this.#note(deliveryRef, { method, url: origin + path, headers: lowerCased(headers), bytes })
       const answer = (await this.scripts.answer(attempt)) ?? 200
-      const reply = await this.#play(attempt, !errand && answer === 200 ? TOKEN : answer, DEADLINE_MS)
+      const reply = await this.#play(attempt, !deliveryRef && answer === 200 ? TOKEN : answer, DEADLINE_MS)
       if (reply) {
         const response = responseOf(reply)
         const retryAfter = response.headers['retry-after']
@@ -88,8 +88,8 @@ export class CapturedTargets {
     return { status, response: Buffer.from(body).toString(), failed }
   }
 
-  #noteCall({ entries, isDeadLetter, headers, body: bytes, ...errand }: Invocation): Noted {
-    return this.#note(errand, {
+  #noteCall({ entries, isDeadLetter, headers, body: bytes, ...deliveryRef }: Invocation): Noted {
+    return this.#note(deliveryRef, {
       method: '',
       url: '',
       headers: lowerCased(headers),
@@ -103,13 +103,13 @@ export class CapturedTargets {
     })
   }
 
-  #note(errand: Errand | undefined, sent: Omit<TargetRequest, keyof Errand | 'body' | 'at'>): Noted {
-    const { subscriberArn, targetArn, eventIds } = errand ?? NO_ERRAND
+  #note(deliveryRef: DeliveryRef | undefined, sent: Omit<TargetRequest, keyof DeliveryRef | 'body' | 'at'>): Noted {
+    const { subscriberArn, targetArn, eventIds } = deliveryRef ?? NO_DELIVERY_REF
     // A copy, because the bytes may be the ledger's own.
     const bytes = Buffer.from(sent.bytes)
     const [body, at] = [bytes.toString(), this.clock.nowMs()]
     const attempt: Noted = { subscriberArn, targetArn, eventIds, ...sent, bytes, body, at, outcome: 'pending' }
-    ;(errand ? this.attempts : this.tokenRequests).push(attempt)
+    ;(deliveryRef ? this.attempts : this.tokenRequests).push(attempt)
     return attempt
   }
 

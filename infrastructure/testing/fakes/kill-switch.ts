@@ -3,7 +3,7 @@ import type { Ports } from '../../server/ports.js'
 import { untilAnyAborts } from '../../support/signals.js'
 
 /** What a runtime gets from the world passes through this, so that its process can seem to freeze or die. */
-export class Lifeline {
+export class KillSwitch {
   readonly #cut = new AbortController()
   readonly #timers = new Set<() => void>()
   /** While frozen: what would have happened, in order. */

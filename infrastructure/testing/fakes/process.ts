@@ -1,21 +1,21 @@
 import type { Ports } from '../../server/ports.js'
 import { startRuntime, type Runtime } from '../../server/runtime.js'
 import type { Settings } from '../../settings/settings.js'
-import { Lifeline } from './kill-switch.js'
+import { KillSwitch } from './kill-switch.js'
 
 /** One life of a server: the real runtime, which can be stopped, frozen or killed at any point, even as it starts. */
 export class Process {
-  readonly lifeline = new Lifeline()
+  readonly killSwitch = new KillSwitch()
   /** Rejects, like every call, if the process is killed first. */
   readonly started: Promise<Runtime>
   readonly #calls = new Set<(error: Error) => void>()
 
   constructor(ports: (self: Process) => Ports, settings: Settings) {
-    this.started = this.whileAlive(() => startRuntime(this.lifeline.around(ports(this)), settings))
+    this.started = this.whileAlive(() => startRuntime(this.killSwitch.around(ports(this)), settings))
   }
 
   get isAlive(): boolean {
-    return !this.lifeline.signal.aborted
+    return !this.killSwitch.signal.aborted
   }
 
   /** A caller of a process that dies loses its connection, and cannot know what was done. */
@@ -30,7 +30,7 @@ export class Process {
   }
 
   kill(): void {
-    this.lifeline.cut()
+    this.killSwitch.cut()
     for (const reject of this.#calls) reject(new ProcessGone())
   }
 

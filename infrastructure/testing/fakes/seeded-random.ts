@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto'
 import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64'
 import { xoroshiro128plusFromState } from 'pure-rand/generator/xoroshiro128plus'
-import type { Chance } from '../../support/random.js'
+import type { Random } from '../../support/random.js'
 
 /** Each `purpose` has its own sequence, so that drawing more for one does not shift another. */
-export const createSeededChance = (seed: number, purpose: string): Chance => {
+export const createSeededRandom = (seed: number, purpose: string): Random => {
   // Hashed, because the generator's first numbers from neighbouring seeds are alike.
   const state = hash('sha256', `${purpose}/${seed}`, 'buffer')
   const generator = xoroshiro128plusFromState([0, 4, 8, 12].map((offset) => state.readInt32BE(offset)))

@@ -46,7 +46,7 @@ export const createServiceFaults = (isOperation: (name: string) => boolean) => {
   return {
     faults,
     mayResume: (subscriberArn: string): boolean => !take(resumes.get(subscriberArn)),
-    afflict:
+    injectFaults:
       (service: Service): Service =>
       (api, operation, ...rest) => {
         const fault = take(refusals.get(operation))

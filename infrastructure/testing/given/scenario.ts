@@ -1,13 +1,13 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { DEFAULT_REGION, type Home } from '../../../domain/aws/arn.js'
+import { DEFAULT_REGION, type AccountRegion } from '../../../domain/aws/arn.js'
 import type { Shape } from '../../../domain/aws/shape.js'
 import { refuseUnknownMembers } from '../../../domain/aws/unknown-members.js'
 import { decodeRequest } from '../../../domain/aws/violations.js'
 import { readTime } from '../../../domain/support/iso-time.js'
-import type { Decision, Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { Decision, Result } from '../../../domain/event-sourcing/refusal.js'
 import { START_MS } from '../time.js'
 
-export const HOME: Home = { account: '000000000000', region: DEFAULT_REGION }
+export const HOME: AccountRegion = { account: '000000000000', region: DEFAULT_REGION }
 
 /** Any member may be missing, as in the SDKs' types. Whether it may really be is for the decision to say. */
 export type Draft<A> = A extends Date
@@ -35,7 +35,7 @@ type Operation<State, Command, Request = never, Facts = never> = (
     readonly eventCount: number
     readonly facts?: Facts
   },
-) => Refusable<Command>
+) => Result<Command>
 
 /** One operation's name with its request, such as `{ UpdateSubscriber: { State: 'STOPPED' } }`. */
 export type Call<Operations> = {
@@ -73,7 +73,7 @@ export const reading =
     usual: NoInfer<Draft<Request>>,
     request: NoInfer<Draft<Request>>,
     commandOf: (request: Request) => Command,
-  ): Refusable<Command> =>
+  ): Result<Command> =>
     E.flatMap(refuseUnknownMembers(shape, request, code), () =>
       E.map(commandOf)(decodeRequest(shape, { ...usual, ...request }, code)),
     )

@@ -2,7 +2,7 @@
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../../domain/event-sourcing/streams.js'
 import { DAY_MS } from '../time.js'
 import type { Acknowledged } from './user.js'
@@ -11,8 +11,8 @@ import type { Violation, World } from './world.js'
 const keyOf = (subscriberId: string, eventId: string | undefined): string => `${subscriberId} ${eventId}`
 
 /** What the records that were ever appended say of each bus event and delivery. */
-const digest = (records: readonly Recorded<DomainEvent>[]) => {
-  const published = new Map<string, Recorded<DomainEvent>>()
+const digest = (records: readonly RecordedEvent<DomainEvent>[]) => {
+  const published = new Map<string, RecordedEvent<DomainEvent>>()
   const eventIds = new Map<string, string>()
   const ended = new Set<string>()
   const attempts: { subscriberId: string; eventId?: string }[] = []
@@ -36,7 +36,7 @@ const digest = (records: readonly Recorded<DomainEvent>[]) => {
 export const checkAgainstTheWorld = async (
   world: World,
   acknowledged: readonly Acknowledged[],
-  records: readonly Recorded<DomainEvent>[],
+  records: readonly RecordedEvent<DomainEvent>[],
 ): Promise<Violation | undefined> => {
   const { published, ended, attempts } = digest(records)
   const unrecorded = new Map<string, number>()

@@ -1,12 +1,12 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { DEFAULT_REGION } from '../../../domain/aws/arn.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { redrive } from '../../../projections/queries/undelivered/redrive.js'
-import type { Recorder } from '../../../projections/queries/undelivered/choosing.js'
+import type { WritableQueryContext } from '../../../projections/queries/undelivered/choosing.js'
 import { dismiss } from '../../../projections/queries/undelivered/dismiss.js'
 import { LOCAL_ACCOUNT } from '../../api/access/authentication.js'
 import type { Api } from '../../api/apis.js'
-import { evidenceOf, type Sources } from '../../queries/sources.js'
+import { queryContextOf, type QueryPorts } from '../../queries/sources.js'
 import { readerOf } from '../../storage/event-store/reading.js'
 import type { Runtime } from '../../server/runtime.js'
 import { ProcessGone } from '../fakes/process.js'
@@ -23,7 +23,7 @@ export const CALLER = {
 
 /** Calls one node's service. Each call resolves with nothing unless it was acknowledged. */
 export const clientOf = (world: World, machine: Machine) => {
-  const callerNow = () => ({ ...CALLER, requestId: world.chance.uuid() })
+  const callerNow = () => ({ ...CALLER, requestId: world.random.uuid() })
   const ask = async <A>(work: (runtime: Runtime) => Promise<A>): Promise<A | undefined> => {
     const { serving } = machine
     try {
@@ -38,7 +38,7 @@ export const clientOf = (world: World, machine: Machine) => {
   const call =
     (api: Api) =>
     async <Answer = object>(operation: string, input: object): Promise<Answer | undefined> => {
-      const result = await ask(({ service }): Promise<Refusable<object>> => service(api, operation, input, callerNow()))
+      const result = await ask(({ service }): Promise<Result<object>> => service(api, operation, input, callerNow()))
       if (result && E.isLeft(result) && isMalformed(result.left))
         world.violate('takes-valid-requests', `${operation}: ${result.left.message}`)
       return result && E.isRight(result) ? (result.right as Answer) : undefined
@@ -55,8 +55,8 @@ export const clientOf = (world: World, machine: Machine) => {
 }
 
 /** An inspector loads its questions from disk and pauses by real time, and either would make a run unrepeatable. */
-export const unhurried = async (sources: Sources): Promise<Recorder> => ({
-  ...(await evidenceOf(sources, {})),
+export const unhurried = async (sources: QueryPorts): Promise<WritableQueryContext> => ({
+  ...(await queryContextOf(sources, {})),
   ...readerOf(sources.ledger),
   pause: () => Promise.resolve(),
 })

@@ -1,11 +1,11 @@
 // Checks what API destinations were sent against what callers and the configuration had said of credentials and signing.
 import { DEADLINE_MS } from '../../../domain/targets/http/exchange.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { SECOND_MS } from '../time.js'
 import type { Violation, World } from './world.js'
 
-type Records = readonly Recorded<DomainEvent>[]
+type Records = readonly RecordedEvent<DomainEvent>[]
 
 /** How long an undisturbed node may take to read a record. */
 const LAG_MS = 2 * SECOND_MS

@@ -1,8 +1,8 @@
-import { createSeededChance } from '../fakes/seeded-random.js'
+import { createSeededRandom } from '../fakes/seeded-random.js'
 
 export const createDice = (seed: number, purpose: string) => {
-  const chance = createSeededChance(seed, purpose)
-  const below = (limit: number): number => Math.floor(chance.fraction() * limit)
+  const random = createSeededRandom(seed, purpose)
+  const below = (limit: number): number => Math.floor(random.fraction() * limit)
   return {
     below,
     /** True one time in that many, and otherwise absent, which keeps a story's JSON short. */

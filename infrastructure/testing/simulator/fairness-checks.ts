@@ -2,7 +2,7 @@
 // earlier release wrote may break them and still be a true record.
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { DeliveriesEnded, FailedAttempt, SucceededAttempt } from '../../../domain/delivery/events.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { MINUTE_MS, SECOND_MS } from '../time.js'
 import type { Violation, World } from './world.js'
 
@@ -25,12 +25,12 @@ const fairAgeMs = ({ storeOutages }: World, failed: Attempt, timeMs: number): nu
   return ageMs + timeMs - (startedMs + durationMs) - awayMs
 }
 
-export const checkFairness = (world: World, records: readonly Recorded<DomainEvent>[]): Violation | undefined => {
+export const checkFairness = (world: World, records: readonly RecordedEvent<DomainEvent>[]): Violation | undefined => {
   const targets = new Map<string, string>()
   const lastAttempts = new Map<string, Attempt>()
   const retries: { targetArn?: string; stream: string; startedMs: number; recordedMs: number }[] = []
 
-  const unfairEnd = (ended: DeliveriesEnded, last: Attempt | undefined, { stream, timeMs }: Recorded<unknown>) => {
+  const unfairEnd = (ended: DeliveriesEnded, last: Attempt | undefined, { stream, timeMs }: RecordedEvent<unknown>) => {
     const targetArn = targets.get(ended.subscriberId)
     if (!last) {
       const tookItsTurn = (retry: (typeof retries)[number]) =>

@@ -1,5 +1,5 @@
 import { categoryOf } from '../../../domain/event-sourcing/streams.js'
-import type { LedgerStore } from '../../storage/event-store/event-store.js'
+import type { EventStore } from '../../storage/event-store/event-store.js'
 import { waitUntil } from '../../support/clock.js'
 import type { Ports } from '../../server/ports.js'
 import { createRepeatableEvaluator } from '../fakes/ports.js'
@@ -45,7 +45,7 @@ export const faultyPorts = (
   const stored = <A>(name: string, call: () => Promise<A>): Promise<A> =>
     through(name, () => (isAway() ? fault(`${name} failed`) : call()))
 
-  const append: LedgerStore['append'] = async (stream, ...rest) => {
+  const append: EventStore['append'] = async (stream, ...rest) => {
     // Appends take effect in the order of the calls.
     lastArrivalMs = Math.max(lastArrivalMs, clock.nowMs() + delayMs())
     if (stage.storeMs > 0) await waitUntil(clock, lastArrivalMs)
@@ -57,7 +57,7 @@ export const faultyPorts = (
     return result
   }
 
-  const follow: LedgerStore['follow'] = async function* (...call) {
+  const follow: EventStore['follow'] = async function* (...call) {
     for await (const page of ledger.follow(...call)) {
       if (stage.storeMs > 0) await waitUntil(clock, clock.nowMs() + delayMs())
       while (isAway()) await waitUntil(clock, world.storeAwayUntilMs)

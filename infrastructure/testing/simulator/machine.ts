@@ -37,7 +37,7 @@ export class Machine {
   ) {}
 
   get isReady(): boolean {
-    return this.serving !== undefined && !this.serving.process.lifeline.isFrozen
+    return this.serving !== undefined && !this.serving.process.killSwitch.isFrozen
   }
 
   boot(): void {
@@ -104,7 +104,7 @@ export class Machine {
       ...faultyPorts(world, { isAlive, cross: (canFail) => isAlive() && this.#cross(process, canFail) }),
       tables: this.#tables.open(isAlive),
       clock: { ...world.clock, onLeap: (record) => void (this.#leap = { record }) },
-      chance: world.chance,
+      random: world.random,
       log: { info() {}, warn() {}, error },
       mayResume: (arn) => world.serviceFaults.mayResume(arn) || !world.reached.add('failed resume step'),
       onForward: world.targets.onForward,
@@ -134,12 +134,12 @@ export class Machine {
     this.#end(process, downMs)
   }
 
-  #freeze({ lifeline }: Process, spanMs: number): void {
+  #freeze({ killSwitch }: Process, spanMs: number): void {
     const { clock, reached, stage } = this.world
-    if (lifeline.isFrozen) return
+    if (killSwitch.isFrozen) return
     if (spanMs > stage.leaseMs) reached.add('frozen past the lease')
     this.world.wasDisturbed = true
-    lifeline.freeze()
-    clock.at(clock.nowMs() + spanMs, () => lifeline.thaw((action) => clock.soon(action)))
+    killSwitch.freeze()
+    clock.at(clock.nowMs() + spanMs, () => killSwitch.thaw((action) => clock.soon(action)))
   }
 }

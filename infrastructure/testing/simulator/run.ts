@@ -1,5 +1,5 @@
 import { checkLaws } from '../../queries/laws.js'
-import type { LedgerStore } from '../../storage/event-store/event-store.js'
+import type { EventStore } from '../../storage/event-store/event-store.js'
 import { fromRecord } from '../../storage/event-store/record-format.js'
 import type { Runtime } from '../../server/runtime.js'
 import { DAY_MS, HOUR_MS, SECOND_MS } from '../time.js'
@@ -19,7 +19,7 @@ import { World, type Plant, type Violation } from './world.js'
 interface Ending {
   readonly violation: Violation | undefined
   readonly reached: ReadonlySet<Situation>
-  readonly ledger: LedgerStore
+  readonly ledger: EventStore
 }
 
 /** Longer than any story keeps a node down, however its traps follow one another. */
@@ -142,13 +142,13 @@ class Run {
     for (const attempt of world.targets.attempts)
       for (const situation of situationsOf(attempt)) world.reached.add(situation)
     const sources = { ...sourcesFor(CALLER), ledger: world.ledger }
-    const evidence = await unhurried({ ...sources, projections: () => context.projections })
+    const queryContext = await unhurried({ ...sources, projections: () => context.projections })
     const violation =
       (await checkAgainstTheWorld(world, this.#user.acknowledged, records)) ??
       checkDestinations(world, records) ??
       checkFairness(world, records) ??
-      (await checkUndelivered(evidence, records)) ??
-      (await checkWaits(evidence, records))
+      (await checkUndelivered(queryContext, records)) ??
+      (await checkWaits(queryContext, records))
     if (violation) return violation
     const { firstBad } = await checkLaws(sources, { received: world.targets.attempts, drained: true })
     return firstBad ? { check: firstBad.law, message: firstBad.cause } : leftoverIn(sources.savedTables())

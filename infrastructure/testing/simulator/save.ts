@@ -1,15 +1,15 @@
 import { mkdir, mkdtemp } from 'node:fs/promises'
 import { join } from 'node:path'
-import { closeBooks, openBooks } from '../../storage/open-ledger.js'
-import type { LedgerStore } from '../../storage/event-store/event-store.js'
+import { closeLedger, openLedger } from '../../storage/open-ledger.js'
+import type { EventStore } from '../../storage/event-store/event-store.js'
 import { pagesAfter } from '../../storage/event-store/reading.js'
 import { Loader } from '../../transfer/loading.js'
 
 /** Copies a ledger into a new folder under `parent`. Unlike an import it checks nothing, since this one may be broken. */
-export const saveLedger = async (ledger: LedgerStore, parent: string, name: string): Promise<string> => {
+export const saveLedger = async (ledger: EventStore, parent: string, name: string): Promise<string> => {
   await mkdir(parent, { recursive: true, mode: 0o700 })
   const folder = await mkdtemp(join(parent, `${name}-`))
-  const books = await openBooks(folder)
+  const books = await openLedger(folder)
   try {
     const loader = new Loader(books.ledger)
     const begun = new Set<string>()
@@ -21,7 +21,7 @@ export const saveLedger = async (ledger: LedgerStore, parent: string, name: stri
       }
     await loader.flush()
   } finally {
-    await closeBooks(books)
+    await closeLedger(books)
   }
   return folder
 }

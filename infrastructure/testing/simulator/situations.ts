@@ -1,5 +1,5 @@
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { categoryOf, idOf } from '../../../domain/event-sourcing/streams.js'
 import { targetTypeOf } from '../../../domain/targets/target-types.js'
 import type { Attempt } from '../fakes/answers.js'
@@ -89,7 +89,7 @@ export const situationsOf = ({ isDeadLetter, targetArn, outcome, url, headers, b
 }
 
 /** Those that can be read from the records. The rest are noted where they are caused. */
-export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situation[] => {
+export const situationsIn = (records: readonly RecordedEvent<DomainEvent>[]): Situation[] => {
   const subscribers = new Map<string, { isFifo?: boolean; isStopped?: boolean; version: number; changedMs: number }>()
   let isRefused = false
   const matchedUnder = new Map<string, number>()
@@ -99,7 +99,7 @@ export const situationsIn = (records: readonly Recorded<DomainEvent>[]): Situati
     return known
   }
 
-  const shownBy = ({ event, stream, timeMs }: Recorded<DomainEvent>): Shown[] => {
+  const shownBy = ({ event, stream, timeMs }: RecordedEvent<DomainEvent>): Shown[] => {
     switch (event.type) {
       case 'SubscriberCreated':
         subscriber(event.id).isFifo = event.ordering === 'FIFO'

@@ -3,10 +3,10 @@ import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { sequencesIn } from '../../../domain/delivery/events.js'
 import { formatSequence, revisionOf } from '../../../domain/publishing/sequence.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../../domain/event-sourcing/streams.js'
 import { FAILED_ENDS } from '../../../projections/delivery/redrivable.js'
-import type { Evidence } from '../../../projections/queries/context/query.js'
+import type { QueryContext } from '../../../projections/queries/context/query.js'
 import { explain } from '../../../projections/queries/explain/explain.js'
 import { DAY_MS } from '../time.js'
 import { KEPT_DAYS } from './story.js'
@@ -20,7 +20,7 @@ interface Undelivered {
 }
 
 /** The deliveries whose last end was a failure, on buses that have always kept such events and never run out of room. */
-const owedIn = (records: readonly Recorded<DomainEvent>[], sinceMs: number): Undelivered[] => {
+const owedIn = (records: readonly RecordedEvent<DomainEvent>[], sinceMs: number): Undelivered[] => {
   const undelivered = new Map<string, Undelivered>()
   const ingestedMs = new Map<string, number>()
   const excused = new Set<string>()
@@ -44,13 +44,13 @@ const owedIn = (records: readonly Recorded<DomainEvent>[], sinceMs: number): Und
 }
 
 export const checkUndelivered = async (
-  evidence: Evidence,
-  records: readonly Recorded<DomainEvent>[],
+  queryContext: QueryContext,
+  records: readonly RecordedEvent<DomainEvent>[],
 ): Promise<Violation | undefined> => {
-  const { projections, nowMs } = evidence
+  const { projections, nowMs } = queryContext
   for (const { subscriberId, sequence, end } of owedIn(records, nowMs - (1 + KEPT_DAYS) * DAY_MS)) {
     const [event, subscriber] = [formatSequence(sequence), projections.directory.byId(subscriberId)?.arn]
-    const answer = await explain.ask(evidence, { event, subscriber })
+    const answer = await explain.ask(queryContext, { event, subscriber })
     const [fate] = E.isRight(answer) ? answer.right.subscribers : []
     const canBeSentTo = projections.subscribers.byId(subscriberId)?.revoked === false
     if (fate?.verdict === end && (fate.redrivableUntil || !canBeSentTo)) continue

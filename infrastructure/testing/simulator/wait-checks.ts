@@ -1,9 +1,9 @@
 // Checks that `explain` accounts for all of each event's time.
 import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
-import type { Evidence } from '../../../projections/queries/context/query.js'
-import type { Fate } from '../../../projections/queries/explain/answer.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
+import type { QueryContext } from '../../../projections/queries/context/query.js'
+import type { SubscriberOutcome } from '../../../projections/queries/explain/answer.js'
 import { explain } from '../../../projections/queries/explain/explain.js'
 import type { Violation } from './world.js'
 
@@ -13,7 +13,7 @@ const GAP_MAX_MS = 500
 const EVENTS_MAX = 40
 
 /** Describes the first part of a delivery's time that no attempt and no wait with a cause covers, if there is one. */
-export const unexplainedIn = ({ timeline }: Fate): string | undefined => {
+export const unexplainedIn = ({ timeline }: SubscriberOutcome): string | undefined => {
   let coveredMs: number | undefined
   for (const step of timeline) {
     const timeMs = Date.parse(step.time)
@@ -28,15 +28,15 @@ export const unexplainedIn = ({ timeline }: Fate): string | undefined => {
 }
 
 export const checkWaits = async (
-  evidence: Evidence,
-  records: readonly Recorded<DomainEvent>[],
+  queryContext: QueryContext,
+  records: readonly RecordedEvent<DomainEvent>[],
 ): Promise<Violation | undefined> => {
   const ids = records.flatMap(({ event }) =>
     event.type === 'BusEventsPublished' ? event.entries.map(({ id }) => id) : [],
   )
   const stride = Math.ceil(ids.length / EVENTS_MAX)
   for (const eventId of ids.filter((_, index) => index % stride === 0)) {
-    const answer = await explain.ask(evidence, { event: eventId })
+    const answer = await explain.ask(queryContext, { event: eventId })
     // Retention has dropped it.
     if (E.isLeft(answer)) continue
     for (const fate of answer.right.subscribers) {

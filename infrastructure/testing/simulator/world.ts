@@ -1,11 +1,11 @@
-import type { LedgerStore, StoredRecord } from '../../storage/event-store/event-store.js'
-import { createMemoryLedger } from '../../storage/event-store/memory-store.js'
+import type { EventStore, StoredRecord } from '../../storage/event-store/event-store.js'
+import { createMemoryStore } from '../../storage/event-store/memory-store.js'
 import type { Ports } from '../../server/ports.js'
 import { DEFAULT_SETTINGS, type Settings } from '../../settings/settings.js'
 import { createMemorySecretStore } from '../../storage/secrets/memory-secret-store.js'
 import type { FixedAnswer, TargetRequest } from '../fakes/answers.js'
 import { CapturedTargets, TOKEN } from '../fakes/captured-targets.js'
-import { createSeededChance } from '../fakes/seeded-random.js'
+import { createSeededRandom } from '../fakes/seeded-random.js'
 import { createServiceFaults } from '../fakes/service-faults.js'
 import { createVirtualClock } from '../fakes/virtual-clock.js'
 import { createDice, type Dice } from './dice.js'
@@ -31,7 +31,7 @@ export class World {
   readonly secrets = createMemorySecretStore()
   readonly serviceFaults = createServiceFaults(() => true)
   readonly targets = new CapturedTargets(this.clock, { answer: (request) => this.#answer(request) })
-  readonly ledger: LedgerStore
+  readonly ledger: EventStore
   /** Every record that was ever appended, whatever retention has dropped since. */
   readonly witnessed: StoredRecord[] = []
   readonly reached = new Set<Situation>()
@@ -40,7 +40,7 @@ export class World {
   readonly stage: Stage
   /** What a process starts with. */
   settings: Settings
-  readonly chance
+  readonly random
   readonly dice: Dice
   /** Oldest first. They do not overlap. */
   readonly storeOutages: { readonly fromMs: number; readonly toMs: number }[] = []
@@ -64,9 +64,9 @@ export class World {
       stopWhenDeauthorized: stage.stopWhenDeauthorized ?? false,
       ...(stage.keptBytesMax && { keepUndeliveredDays: KEPT_DAYS, undeliveredBytesMax: stage.keptBytesMax }),
     })
-    this.chance = createSeededChance(seed, 'runtime')
+    this.random = createSeededRandom(seed, 'runtime')
     this.dice = createDice(seed, 'world')
-    const store = createMemoryLedger()
+    const store = createMemoryStore()
     this.ledger = {
       ...store,
       append: async (stream, expectedRevision, records) => {

@@ -1,38 +1,42 @@
 import type { DomainEvent } from '../../../domain/catalogue.js'
-import { busEventsOf, type Batch } from '../../../domain/publishing/bus-event.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import { busEventsOf, type PublishedRecord } from '../../../domain/publishing/bus-event.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { readOne, readStream, type Revisions, type StreamReader } from '../../ledger/read-stream.js'
 
 const WAITING_BYTES_MAX = 16 * 2 ** 20
 const BYTES_PER_ENTRY = 400
 
-const batchOf = ({ event, revision, timeMs }: Recorded<DomainEvent>): Batch => ({
+const batchOf = ({ event, revision, timeMs }: RecordedEvent<DomainEvent>): PublishedRecord => ({
   revision,
   ingestedMs: timeMs,
   busEvents: event.type === 'BusEventsPublished' ? busEventsOf(event, revision, timeMs) : [],
 })
 
-const bytesOf = ({ busEvents }: Batch): number =>
+const bytesOf = ({ busEvents }: PublishedRecord): number =>
   busEvents.reduce((sum, { payload }) => sum + payload.length + BYTES_PER_ENTRY, BYTES_PER_ENTRY)
 
-export async function* readBatches(reader: StreamReader, stream: string, range: Revisions): AsyncGenerator<Batch> {
+export async function* readBatches(
+  reader: StreamReader,
+  stream: string,
+  range: Revisions,
+): AsyncGenerator<PublishedRecord> {
   for await (const recorded of readStream(reader, stream, range)) yield batchOf(recorded)
 }
 
 /** Bus events that wait for their matches. Those mostly follow closely, which saves reading the events twice. */
 export const createUnmatched = (reader: StreamReader) => {
-  const waiting = new Map<string, Batch>()
+  const waiting = new Map<string, PublishedRecord>()
   let bytes = 0
 
   return {
-    admit(recorded: Recorded<DomainEvent>): void {
+    admit(recorded: RecordedEvent<DomainEvent>): void {
       if (bytes > WAITING_BYTES_MAX) return
       const batch = batchOf(recorded)
       waiting.set(`${recorded.stream}/${recorded.revision}`, batch)
       bytes += bytesOf(batch)
     },
 
-    async take(stream: string, revision: number): Promise<Batch> {
+    async take(stream: string, revision: number): Promise<PublishedRecord> {
       const key = `${stream}/${revision}`
       const batch = waiting.get(key)
       if (batch) {

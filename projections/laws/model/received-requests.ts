@@ -1,6 +1,6 @@
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../../domain/event-sourcing/streams.js'
 import type { Received } from '../observations.js'
 import type { Tried } from './model.js'
@@ -8,7 +8,7 @@ import type { Tried } from './model.js'
 const NONE: readonly Received[] = []
 
 /** What targets received, arranged for finding. With no such witness it holds nothing, and so costs nothing. */
-export class Receipts {
+export class ReceivedRequests {
   /** By event id, and then by subscriber ARN. */
   readonly byEvent = new Map<string, Map<string, Received[]>>()
   /** The ids of the retained bus events, by bus id and sequence number. */
@@ -23,14 +23,14 @@ export class Receipts {
       }
   }
 
-  take(recorded: Recorded<DomainEvent>): void {
+  take(recorded: RecordedEvent<DomainEvent>): void {
     if (!this.received || !isIn('events', recorded) || recorded.event.type !== 'BusEventsPublished') return
     for (const [index, { id }] of recorded.event.entries.entries())
       this.eventIds.set(`${idOf(recorded.stream)} ${sequenceAt(recorded.revision, index)}`, id)
   }
 
   /** The requests that could be that attempt's. On a virtual clock, a redrive or a crash can make it several. */
-  of({ career: { subscriber }, sequence, attempt: { startedMs, durationMs } }: Tried): readonly Received[] {
+  of({ subscriptionModel: { subscriber }, sequence, attempt: { startedMs, durationMs } }: Tried): readonly Received[] {
     if (!this.received) return NONE
     const requests = this.byEvent.get(this.eventIds.get(`${subscriber.busId} ${sequence}`) ?? '')?.get(subscriber.arn)
     return requests?.filter(({ at }) => startedMs <= at && at <= startedMs + durationMs) ?? NONE

@@ -1,14 +1,14 @@
 // The laws keep their own account of each subscriber. Delivery decides from the projections, so a law that read those
 // would share their faults.
-import type { Progress } from '../../../domain/delivery/progress.js'
+import type { SubscriptionProgress } from '../../../domain/delivery/progress.js'
 import type { SubscriberChange } from '../../../domain/aggregates/subscriber/events.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import type { Pinned } from '../../../domain/targets/transform/rendering.js'
+import type { TransformConfig } from '../../../domain/targets/transform/rendering.js'
 import { valuesOf, type Table, type Tables } from '../../tables/tables.js'
-import { Dockets } from './open-deliveries.js'
+import { OpenDeliverys } from './open-deliveries.js'
 
 /** One accepted call on a subscriber. */
-export interface Call {
+export interface AcceptedCall {
   readonly before?: Subscriber
   readonly subscriber: Subscriber
   readonly events: readonly SubscriberChange[]
@@ -26,7 +26,7 @@ interface Skip {
 }
 
 /** A revision of a subscriber, and when it was in force. */
-export interface Term {
+export interface AppliedRevision {
   readonly subscriber: Subscriber
   readonly revision: number
   readonly fromMs: number
@@ -38,7 +38,7 @@ export interface Term {
 }
 
 /** An open delivery. */
-export interface Docket {
+export interface OpenDelivery {
   readonly filterVersion: number
   readonly ingestedMs: number
   readonly group?: string
@@ -66,31 +66,31 @@ export const isGone = ({ deleted, revoked }: Subscriber): boolean => deleted || 
 export const isRunning = (subscriber: Subscriber): boolean =>
   subscriber.state === 'RUNNING' && !subscriber.provisioning && !isGone(subscriber)
 
-export const covers = ({ fromMs, untilMs = Infinity }: Term, timeMs: number): boolean =>
+export const covers = ({ fromMs, untilMs = Infinity }: AppliedRevision, timeMs: number): boolean =>
   fromMs <= timeMs && timeMs <= untilMs
 
-export class Career {
+export class SubscriptionModel {
   /** Accepted, and not yet in force. */
-  waiting: readonly Call[] = []
-  term: Term | undefined
+  waiting: readonly AcceptedCall[] = []
+  term: AppliedRevision | undefined
   liveFromSequence: number
   replayedBeforeSequence: number
   /** Ends of deliveries whose matches a cut dropped. It says how many were open, though not which. */
   carriedEnds = 0
-  readonly open: Dockets
-  readonly #earlier: Table<number, Term>
-  readonly #pins: Table<number, Pinned>
+  readonly open: OpenDeliverys
+  readonly #earlier: Table<number, AppliedRevision>
+  readonly #pins: Table<number, TransformConfig>
 
   constructor(
     /** As its latest record left it. */
     public subscriber: Subscriber,
-    readonly carried: Progress | undefined,
+    readonly carried: SubscriptionProgress | undefined,
     notes: Tables,
-    heap: { dockets: number },
+    heap: { openDeliverys: number },
   ) {
     this.liveFromSequence = carried?.liveFromSequence ?? 0
     this.replayedBeforeSequence = carried?.replayedBeforeSequence ?? 0
-    this.open = new Dockets(notes.dense(`untried/${subscriber.id}`), notes.paged(`failed/${subscriber.id}`), heap)
+    this.open = new OpenDeliverys(notes.dense(`untried/${subscriber.id}`), notes.paged(`failed/${subscriber.id}`), heap)
     this.#earlier = notes.paged(`terms/${subscriber.id}`)
     this.#pins = notes.paged(`pins/${subscriber.id}`)
   }
@@ -99,7 +99,7 @@ export class Career {
     return this.replayedBeforeSequence < this.liveFromSequence
   }
 
-  begin(term: Term, earlierUntilMs = term.fromMs): void {
+  begin(term: AppliedRevision, earlierUntilMs = term.fromMs): void {
     const earlier = this.term
     this.term = term
     this.waiting = this.waiting.filter(({ revision }) => revision > term.revision)
@@ -109,19 +109,19 @@ export class Career {
     if (filterVersion < term.subscriber.filterVersion) this.#pins.set(filterVersion, { transformer, parameters })
   }
 
-  termOf(revision: number): Term | undefined {
+  termOf(revision: number): AppliedRevision | undefined {
     return revision === this.term?.revision ? this.term : this.#earlier.get(revision)
   }
 
   /** Whether any of its terms from that revision on passes the test. */
-  hasTerm(fromRevision: number, test: (term: Term) => boolean): boolean {
+  hasTerm(fromRevision: number, test: (term: AppliedRevision) => boolean): boolean {
     const { term } = this
     if (!term || term.revision < fromRevision) return false
     return test(term) || valuesOf(this.#earlier, { from: fromRevision }).some(test)
   }
 
   /** A superseded filter version keeps the transformer and parameters that it ended with. */
-  pinnedBy(filterVersion: number, { subscriber }: Term): Pinned | undefined {
+  pinnedBy(filterVersion: number, { subscriber }: AppliedRevision): TransformConfig | undefined {
     return filterVersion < subscriber.filterVersion ? this.#pins.get(filterVersion) : subscriber
   }
 }

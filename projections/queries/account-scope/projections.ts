@@ -2,10 +2,10 @@
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { categoryOf, idOf } from '../../../domain/event-sourcing/streams.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
 import { EMPTY_STREAM, type Head } from '../../ledger/stream-heads.js'
-import { OutOfBounds, type Sight } from './visibility.js'
+import { OutOfScope, type Visibility } from './visibility.js'
 
 /** The same members as `whole`, of which all but those `allowed` throw when called. */
 const only = <Part extends object>(whole: Part, allowed: Partial<Part>): Part => {
@@ -17,7 +17,7 @@ const only = <Part extends object>(whole: Part, allowed: Partial<Part>): Part =>
 }
 
 const refuseToRead = (): never => {
-  throw new OutOfBounds('the projections')
+  throw new OutOfScope('the projections')
 }
 
 /** A query whose first argument must pass. Otherwise it answers as it would of something that never was, or throws. */
@@ -42,13 +42,14 @@ const outlineOf = ({ id, arn, name, state, retentionDays, createdMs }: Bus): Bus
   modifiedMs: createdMs,
 })
 
-export const projectionsWithin = (whole: Projections, sight: Sight): Projections => {
-  const { streams, directory, buses, subscribers, deliveries, deliveryView, trail, badEnds, kept } = whole
-  const { isOwn, ownsId, isGuestOn, knowsOf, shareOf } = sight
-  const [ofOwn, ofOwnArn, ofKnownBus] = [guarded(ownsId), guarded(sight.ownsArn), guarded(knowsOf)]
+export const projectionsWithin = (whole: Projections, visibility: Visibility): Projections => {
+  const { streams, directory, buses, subscribers, deliveries, deliveryView, recordIndex, redrivableDeliveries, kept } =
+    whole
+  const { isOwn, ownsId, isGuestOn, knowsOf, shareOf } = visibility
+  const [ofOwn, ofOwnArn, ofKnownBus] = [guarded(ownsId), guarded(visibility.ownsArn), guarded(knowsOf)]
   const ofStream = guarded((stream) => shareOf(stream) !== 'none')
 
-  const seenKnown = (known: Known | undefined): Known[] => {
+  const seenKnown = (known: ResourceEntry | undefined): ResourceEntry[] => {
     if (known === undefined) return []
     if (isOwn(known)) return [known]
     return known.kind === 'bus' && isGuestOn(known.id) ? [{ ...known, foreign: true }] : []
@@ -132,10 +133,10 @@ export const projectionsWithin = (whole: Projections, sight: Sight): Projections
       retentionOf: ofKnownBus((busId) => deliveryView.retentionOf(busId)),
       publishedBeforeSequence: ofKnownBus((busId) => deliveryView.publishedBeforeSequence(busId), 0),
     }),
-    badEnds: only(badEnds, {
-      of: ofOwn(badEnds.of, undefined),
-      from: ofOwn(badEnds.from, []),
-      failuresSince: ofOwn((id, sinceMs: number) => badEnds.failuresSince(id, sinceMs), 0),
+    redrivableDeliveries: only(redrivableDeliveries, {
+      of: ofOwn(redrivableDeliveries.of, undefined),
+      from: ofOwn(redrivableDeliveries.from, []),
+      failuresSince: ofOwn((id, sinceMs: number) => redrivableDeliveries.failuresSince(id, sinceMs), 0),
     }),
     kept: only(kept, {
       publishesFrom: (busId, from, limit) =>
@@ -146,22 +147,22 @@ export const projectionsWithin = (whole: Projections, sight: Sight): Projections
       evictionsOf: ofOwn(kept.evictionsOf, undefined),
       bytesOf: ofOwn(kept.bytesOf, 0),
     }),
-    tallies: only(whole.tallies, {
-      at: (busId, id, timeMs) => (ownsId(id) ? whole.tallies.at(busId, id, timeMs) : undefined),
+    countHistory: only(whole.countHistory, {
+      at: (busId, id, timeMs) => (ownsId(id) ? whole.countHistory.at(busId, id, timeMs) : undefined),
     }),
     // These say only where to read, and reading has its own boundary.
-    trail: only(trail, {
-      deliveriesMentioning: ofKnownBus(trail.deliveriesMentioning, []),
+    recordIndex: only(recordIndex, {
+      deliveriesMentioning: ofKnownBus(recordIndex.deliveriesMentioning, []),
       // The names of nodes are the operator's business.
       takeoversOf: (busId, from) =>
-        knowsOf(busId) ? trail.takeoversOf(busId, from).map(({ name, ...takeover }) => takeover) : [],
-      duplicatesOf: ofOwn(trail.duplicatesOf, []),
-      appliedTo: ofOwn(trail.appliedTo, []),
-      replayedAt: ofOwn(trail.replayedAt, undefined),
-      redrivesOf: ofOwn(trail.redrivesOf, []),
-      dismissalsOf: ofOwn(trail.dismissalsOf, []),
-      refusalsOf: trail.refusalsOf,
-      captured: (eventId) => [trail.captured(eventId)].find((place) => place && ownsId(place.busId)),
+        knowsOf(busId) ? recordIndex.takeoversOf(busId, from).map(({ name, ...takeover }) => takeover) : [],
+      duplicatesOf: ofOwn(recordIndex.duplicatesOf, []),
+      appliedTo: ofOwn(recordIndex.appliedTo, []),
+      replayedAt: ofOwn(recordIndex.replayedAt, undefined),
+      redrivesOf: ofOwn(recordIndex.redrivesOf, []),
+      dismissalsOf: ofOwn(recordIndex.dismissalsOf, []),
+      refusalsOf: recordIndex.refusalsOf,
+      captured: (eventId) => [recordIndex.captured(eventId)].find((place) => place && ownsId(place.busId)),
     }),
   })
 }

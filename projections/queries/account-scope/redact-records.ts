@@ -2,16 +2,16 @@
 import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
 import { isDismissal, isIn, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
 import type { Entry } from '../../../domain/publishing/events.js'
-import type { Caller, Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { Caller, RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../../domain/event-sourcing/streams.js'
 import { readCopy, writeCopy } from '../../../domain/undelivered/copies.js'
 import type { BusEventsKept } from '../../../domain/undelivered/events.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { createMatched } from './matched.js'
-import type { Sight } from './visibility.js'
+import type { Visibility } from './visibility.js'
 
 /** Undefined for a record of which nothing may be seen. */
-type Censor = (recorded: Recorded<DomainEvent>) => Promise<Recorded<DomainEvent> | undefined>
+type Redactor = (recorded: RecordedEvent<DomainEvent>) => Promise<RecordedEvent<DomainEvent> | undefined>
 
 /** Another account is told who acted, but not with which key. */
 const outsider = ({ account, region, verified, requestId }: Caller): Caller => ({
@@ -26,7 +26,7 @@ const outsider = ({ account, region, verified, requestId }: Caller): Caller => (
  * Stands where a record may not be seen, so that a stream can still be searched by revision and by time. It is of no
  * stream and of no type that a reader knows, so every reader passes over it.
  */
-export const blankFor = ({ revision, position, timeMs }: Recorded<DomainEvent>): Recorded<DomainEvent> => ({
+export const blankFor = ({ revision, position, timeMs }: RecordedEvent<DomainEvent>): RecordedEvent<DomainEvent> => ({
   revision,
   position,
   timeMs,
@@ -37,21 +37,21 @@ export const blankFor = ({ revision, position, timeMs }: Recorded<DomainEvent>):
   event: { type: 'Withheld' } as unknown as DomainEvent,
 })
 
-export const createCensor = (whole: Evidence, sight: Sight): Censor => {
-  const matchedIn = createMatched(whole, sight)
+export const createRedactor = (whole: QueryContext, visibility: Visibility): Redactor => {
+  const matchedIn = createMatched(whole, visibility)
 
   /** Of a stream that several accounts have a part in. */
-  const partOf = async (recorded: Recorded<DomainEvent>): Promise<DomainEvent | undefined> => {
+  const partOf = async (recorded: RecordedEvent<DomainEvent>): Promise<DomainEvent | undefined> => {
     const { event, stream, revision, caller } = recorded
-    if (isIn('refusals', recorded)) return caller?.account === sight.account ? event : undefined
+    if (isIn('refusals', recorded)) return caller?.account === visibility.account ? event : undefined
     if (isIn('undelivered', recorded)) return copyWithin(recorded)
     if (event.type === 'BusEventsMatched') {
-      const matches = event.matches.filter(({ subscriberId }) => sight.ownsId(subscriberId))
-      if (sight.ownsId(idOf(stream))) return { ...event, matches, pastEndOf: undefined }
+      const matches = event.matches.filter(({ subscriberId }) => visibility.ownsId(subscriberId))
+      if (visibility.ownsId(idOf(stream))) return { ...event, matches, pastEndOf: undefined }
       return matches.length > 0 ? { type: event.type, beforeSequence: event.beforeSequence, matches } : undefined
     }
     if (isOfDelivery(recorded) || isDismissal(recorded))
-      return 'subscriberId' in event && sight.ownsId(event.subscriberId) ? event : undefined
+      return 'subscriberId' in event && visibility.ownsId(event.subscriberId) ? event : undefined
     if (event.type !== 'BusEventsPublished') return undefined
     const places = await matchedIn(idOf(stream), revision, event.entries.length)
     if (places.length === 0) return undefined
@@ -68,31 +68,31 @@ export const createCensor = (whole: Evidence, sight: Sight): Censor => {
 
   /** The way that an event came is known only to the account that forwarded it, and only as far as it knows the buses. */
   const withKnownWay = ({ forwarded, ...entry }: Entry): Entry => {
-    if (!forwarded || !sight.ownsArn(forwarded.subscriberArn)) return entry
-    const busArns = forwarded.busArns.filter((arn) => sight.knowsOf(parseResourceArn(arn).id))
+    if (!forwarded || !visibility.ownsArn(forwarded.subscriberArn)) return entry
+    const busArns = forwarded.busArns.filter((arn) => visibility.knowsOf(parseResourceArn(arn).id))
     return { ...entry, forwarded: { ...forwarded, busArns } }
   }
 
   /** The record without what it says of other accounts' keys and buses. */
-  const withoutOutsiders = <Event extends DomainEvent>(recorded: Recorded<Event>): Recorded<Event> => {
+  const withoutOutsiders = <Event extends DomainEvent>(recorded: RecordedEvent<Event>): RecordedEvent<Event> => {
     let { event, caller } = recorded
     if (event.type === 'BusEventsPublished' && event.entries[0]?.forwarded) {
       // A record is of one call, so one subscriber forwarded all of it.
       const { account, region } = parseArn(event.entries[0].forwarded.subscriberArn)
-      if (account !== sight.account) caller = { account, region, keyLabel: '', verified: true, requestId: '' }
+      if (account !== visibility.account) caller = { account, region, keyLabel: '', verified: true, requestId: '' }
       event = { ...event, entries: event.entries.map(withKnownWay) }
     }
     return { ...recorded, event, caller: withoutKey(caller) }
   }
 
   const withoutKey = (caller: Caller | undefined) =>
-    caller && caller.account !== sight.account ? outsider(caller) : caller
+    caller && caller.account !== visibility.account ? outsider(caller) : caller
 
   /** A copy shows no more than its original did. The bus's owner sees every bus event, but not whom each is kept for. */
-  const copyWithin = (copy: Recorded<BusEventsKept>): BusEventsKept | undefined => {
-    const isOwn = ({ subscriberId }: { subscriberId: string }) => sight.ownsId(subscriberId)
+  const copyWithin = (copy: RecordedEvent<BusEventsKept>): BusEventsKept | undefined => {
+    const isOwn = ({ subscriberId }: { subscriberId: string }) => visibility.ownsId(subscriberId)
     const { publish, keptFor, deliveriesBefore, facts } = readCopy(copy)
-    const visible = sight.ownsId(idOf(copy.stream)) ? keptFor : keptFor.filter(isOwn)
+    const visible = visibility.ownsId(idOf(copy.stream)) ? keptFor : keptFor.filter(isOwn)
     if (visible.length === 0) return undefined
     const ownFacts = facts.filter(isOwn).map((fact) => ({ ...fact, caller: withoutKey(fact.caller) }))
     const seen = writeCopy({ publish: withoutOutsiders(publish), keptFor: visible, deliveriesBefore, facts: ownFacts })
@@ -100,12 +100,12 @@ export const createCensor = (whole: Evidence, sight: Sight): Censor => {
   }
 
   return async (recorded) => {
-    const share = sight.shareOf(recorded.stream)
+    const share = visibility.shareOf(recorded.stream)
     const event = share === 'part' ? await partOf(recorded) : recorded.event
     if (share === 'none' || event === undefined) return undefined
     // A claim on the account's own bus is about another's subscriber as often as not.
     if (event.type === 'BusClaimed' || event.type === 'BusClaimSettled')
-      if (!sight.ownsId(event.subscriberId)) return undefined
+      if (!visibility.ownsId(event.subscriberId)) return undefined
     const seen = withoutOutsiders({ ...recorded, event })
     // A hash would confirm a guess at what was left out.
     const isWhole = share === 'all' && seen.event === recorded.event && seen.caller === recorded.caller

@@ -2,20 +2,20 @@
 // already gone, so its answers, counts, suggestions and error messages cannot speak of it.
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { Principal } from '../../../domain/policy/authorize.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { categoryOf, idOf, streams } from '../../../domain/event-sourcing/streams.js'
-import { checking, type CheckableEvidence, type Checked } from '../readers/damage.js'
-import type { Evidence, Revocation } from '../context/query.js'
+import { checking, type CheckableQueryContext, type Checked } from '../readers/damage.js'
+import type { QueryContext, Revocation } from '../context/query.js'
 import { readStream } from '../../ledger/read-stream.js'
 import { projectionsWithin } from './projections.js'
-import { blankFor, createCensor } from './redact-records.js'
-import { createSight, OutOfBounds } from './visibility.js'
+import { blankFor, createRedactor } from './redact-records.js'
+import { createVisibility, OutOfScope } from './visibility.js'
 
 /** It names each member, so that one which is added to the evidence has to be thought about here. */
-export const evidenceWithin = (whole: Evidence, principal: Principal): CheckableEvidence => {
-  const sight = createSight(whole.projections, principal)
-  const projections = projectionsWithin(whole.projections, sight)
-  const censor = createCensor(whole, sight)
+export const scopeToAccount = (whole: QueryContext, principal: Principal): CheckableQueryContext => {
+  const visibility = createVisibility(whole.projections, principal)
+  const projections = projectionsWithin(whole.projections, visibility)
+  const redactor = createRedactor(whole, visibility)
 
   return {
     projections,
@@ -26,33 +26,33 @@ export const evidenceWithin = (whole: Evidence, principal: Principal): Checkable
     progress: (done, total) => whole.progress(total > 0 ? Math.floor((100 * done) / total) : 100, 100),
 
     async read(stream, fromRevision, limit) {
-      if (sight.shareOf(stream) === 'none') return []
-      const page: Recorded<DomainEvent>[] = []
+      if (visibility.shareOf(stream) === 'none') return []
+      const page: RecordedEvent<DomainEvent>[] = []
       for (const recorded of await whole.read(stream, fromRevision, limit))
-        page.push((await censor(recorded)) ?? blankFor(recorded))
+        page.push((await redactor(recorded)) ?? blankFor(recorded))
       return page
     },
 
     async readChecked(stream, fromRevision, limit) {
-      if (sight.shareOf(stream) === 'none') return []
-      const { evidence, damageOf } = checking(whole, { givesUnreadable: true })
+      if (visibility.shareOf(stream) === 'none') return []
+      const { context, damageOf } = checking(whole, { givesUnreadable: true })
       const page: Checked[] = []
-      for (const recorded of await evidence.read(stream, fromRevision, limit)) {
+      for (const recorded of await context.read(stream, fromRevision, limit)) {
         const damage = damageOf(recorded)
         // Nobody can tell whose an unreadable record is, so only its damage is passed on.
         if (damage?.problem === 'unreadable') page.push({ ...blankFor(recorded), damage })
-        else page.push((await censor(recorded)) ?? blankFor(recorded))
+        else page.push((await redactor(recorded)) ?? blankFor(recorded))
       }
       return page
     },
 
     async readAll(afterPosition) {
-      const page: Recorded<DomainEvent>[] = []
+      const page: RecordedEvent<DomainEvent>[] = []
       for (let after = afterPosition; page.length === 0;) {
         const all = await whole.readAll(after)
         if (all.length === 0) break
         for (const recorded of all) {
-          const seen = await censor(recorded)
+          const seen = await redactor(recorded)
           if (seen) page.push(seen)
           after = recorded.position
         }
@@ -61,8 +61,8 @@ export const evidenceWithin = (whole: Evidence, principal: Principal): Checkable
     },
 
     async waitFor(stream, revision) {
-      const share = sight.shareOf(stream)
-      if (share === 'none') throw new OutOfBounds('the records')
+      const share = visibility.shareOf(stream)
+      if (share === 'none') throw new OutOfScope('the records')
       if (share === 'all' || categoryOf(stream) !== 'events') return whole.waitFor(stream, revision)
       const deliveries = streams.deliveries(idOf(stream))
       while (projections.streams.headOf(stream).revision < revision)
@@ -71,13 +71,13 @@ export const evidenceWithin = (whole: Evidence, principal: Principal): Checkable
 
     async revocationsOn(busId) {
       const revocations: Revocation[] = []
-      for (const known of whole.projections.directory.subscribersOf(busId).filter(sight.hosts)) {
+      for (const known of whole.projections.directory.subscribersOf(busId).filter(visibility.hosts)) {
         if (whole.projections.subscribers.byId(known.id)?.revoked === false) continue
         for await (const recorded of readStream(whole, known.stream))
           if (recorded.event.type === 'SubscriberRevoked') revocations.push({ known, recorded })
       }
-      for (const known of sight.ownsId(busId) ? whole.projections.directory.eventSourcesOf(busId) : []) {
-        if (sight.isOwn(known) || whole.projections.eventSources.byId(known.id)?.revoked === false) continue
+      for (const known of visibility.ownsId(busId) ? whole.projections.directory.eventSourcesOf(busId) : []) {
+        if (visibility.isOwn(known) || whole.projections.eventSources.byId(known.id)?.revoked === false) continue
         for await (const recorded of readStream(whole, known.stream, { from: known.fromRevision }))
           if (recorded.event.type === 'EventSourceRevoked' && recorded.event.id === known.id)
             revocations.push({ known, recorded })

@@ -2,11 +2,11 @@
 import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
 import { isOpenTo, owns, type Principal } from '../../../domain/policy/authorize.js'
 import { categoryOf, idOf, streams } from '../../../domain/event-sourcing/streams.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
 
 /** A question reached for something that is not divided by account. */
-export class OutOfBounds extends Error {
+export class OutOfScope extends Error {
   constructor(what: string) {
     super(`This needs ${what} of every account. Ask with an operator's access key, or give --ledger.`)
   }
@@ -18,7 +18,7 @@ type Share = 'all' | 'part' | 'none'
 /** They say when and how the server ran, and hold nothing of any account's. */
 const PUBLIC_STREAMS: readonly string[] = [streams.server, streams.custody, streams.settings]
 
-export const createSight = (whole: Projections, principal: Principal) => {
+export const createVisibility = (whole: Projections, principal: Principal) => {
   const { account } = principal
   const isOwn = (resource: { readonly arn: string }): boolean => owns(principal, resource)
 
@@ -31,7 +31,7 @@ export const createSight = (whole: Projections, principal: Principal) => {
 
   const subscribed = new Map<string, { count: number; revision: number; ids: readonly string[] }>()
   /** Deleted ones too. It is looked up again only when the bus has changed, since a bus may have thousands. */
-  const subscriberIdsOn = (bus: Known): readonly string[] => {
+  const subscriberIdsOn = (bus: ResourceEntry): readonly string[] => {
     const [count, { revision }] = [whole.subscribers.countOn(bus.id), whole.streams.headOf(bus.stream)]
     const kept = subscribed.get(bus.id)
     if (kept?.count === count && kept.revision === revision) return kept.ids
@@ -69,8 +69,9 @@ export const createSight = (whole: Projections, principal: Principal) => {
     shareOf,
     subscriberIdsOn,
     /** Whether it is another account's subscriber on a bus of this one's. */
-    hosts: (known: Known): boolean => !isOwn(known) && !!known.busArn && ownsId(parseResourceArn(known.busArn).id),
+    hosts: (known: ResourceEntry): boolean =>
+      !isOwn(known) && !!known.busArn && ownsId(parseResourceArn(known.busArn).id),
   }
 }
 
-export type Sight = ReturnType<typeof createSight>
+export type Visibility = ReturnType<typeof createVisibility>

@@ -1,5 +1,5 @@
 import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { Origin } from '../../../domain/event-sourcing/recorded.js'
+import type { EventMetadata } from '../../../domain/event-sourcing/recorded.js'
 import type { Checked, Damage, Unreadable } from '../readers/damage.js'
 import { shown, type ShownPayload } from './payload.js'
 import { iso } from './time.js'
@@ -9,7 +9,7 @@ type Content<Event> = Event extends { readonly type: infer Type }
   : never
 
 /** A recorded domain event as plain JSON. */
-export type LogEntry = Origin &
+export type LogEntry = EventMetadata &
   Content<DomainEvent | Unreadable> & {
     /** As text, because a store's positions may be too large for a JSON number. */
     readonly position: string

@@ -1,6 +1,6 @@
 // The stretch of time that a question is about.
 import * as E from 'fp-ts/lib/Either.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { iso, timeOf } from './time.js'
 
 /** Both bounds are inclusive. */
@@ -13,7 +13,7 @@ export const isInPeriod = ({ sinceMs = 0, untilMs = Infinity }: Period, timeMs: 
   sinceMs <= timeMs && timeMs <= untilMs
 
 /** Refuses a period that ends before it begins. `names` are what the question calls its ends. */
-export const forwards = (period: Period, names: readonly [string, string] = ['since', 'until']): Refusable<Period> => {
+export const forwards = (period: Period, names: readonly [string, string] = ['since', 'until']): Result<Period> => {
   const { sinceMs, untilMs } = period
   return sinceMs !== undefined && untilMs !== undefined && sinceMs > untilMs
     ? refuse(
@@ -23,7 +23,7 @@ export const forwards = (period: Period, names: readonly [string, string] = ['si
     : E.right(period)
 }
 
-export const periodOf = (asked: { since?: string; until?: string }, nowMs: number): Refusable<Period> => {
+export const periodOf = (asked: { since?: string; until?: string }, nowMs: number): Result<Period> => {
   const [sinceMs, untilMs] = [asked.since, asked.until].map((time) => (time ? timeOf(time, nowMs) : undefined))
   return forwards({ sinceMs, untilMs })
 }

@@ -1,16 +1,16 @@
 import type { Shape } from '../../../domain/aws/shape.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
-import type { Journey, RouteKind } from '../../../domain/targets/routes.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
+import type { RouteKey, RouteKind } from '../../../domain/targets/routes.js'
 import type { Evaluation, ExpressionResult } from '../../../domain/targets/transform/expression.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
 import type { StreamReader } from '../../ledger/read-stream.js'
 
 export interface Revocation {
-  readonly known: Known
-  readonly recorded: Recorded<DomainEvent>
+  readonly known: ResourceEntry
+  readonly recorded: RecordedEvent<DomainEvent>
 }
 
 /** What a running server's settings mean for delivery. The ledger does not record most of them. */
@@ -18,16 +18,16 @@ export interface Reach {
   /** How long an update takes to reach delivery. */
   readonly propagationDelayMs: number
   /** Absent if no route takes the target. */
-  routeKindOf(journey: Journey): RouteKind | undefined
+  routeKindOf(journey: RouteKey): RouteKind | undefined
   /** Why the server will not call the target, if it will not. `endpoint` is that of an API destination. */
-  objectionTo(journey: Journey, endpoint?: string): string | undefined
+  objectionTo(journey: RouteKey, endpoint?: string): string | undefined
 }
 
 /**
  * All that an investigation may use. Reading lets other work run, and rejects once nobody wants the answer.
  * For most access keys it is only one account's part: see boundary/boundary.ts.
  */
-export interface Evidence extends StreamReader {
+export interface QueryContext extends StreamReader {
   /** On a running server they move on between one `await` and the next. */
   readonly projections: Projections
   /** When the question was asked. */
@@ -39,7 +39,7 @@ export interface Evidence extends StreamReader {
   /** Present if other accounts' subscribers are hidden. Revoking one is the bus owner's deed, so it may see that much. */
   revocationsOn?(busId: string): Promise<Revocation[]>
   /** The next page of all streams, in order. Empty at the end. */
-  readAll(afterPosition: bigint): Promise<Recorded<DomainEvent>[]>
+  readAll(afterPosition: bigint): Promise<RecordedEvent<DomainEvent>[]>
   /** Resolves once the projections hold that revision of the stream. */
   waitFor(stream: string, revision: number): Promise<void>
   /** Lets other work run, as reading does, in a long loop that reads nothing. */
@@ -50,10 +50,10 @@ export interface Evidence extends StreamReader {
 }
 
 /** The answer is plain JSON, with times in ISO 8601, no member named `progress`, and never `error` alone. */
-export interface Question<Request, Answer, From = Evidence> {
+export interface Query<Request, Answer, From = QueryContext> {
   readonly request: Shape<Request>
-  ask(evidence: From, request: Request): Promise<Refusable<Answer>>
+  ask(context: From, request: Request): Promise<Result<Answer>>
 }
 
 /** A question whose answer is rows, which need not fit in memory together. */
-export type Search<Request, Row, From = Evidence> = Question<Request, AsyncIterable<Row> | Iterable<Row>, From>
+export type Search<Request, Row, From = QueryContext> = Query<Request, AsyncIterable<Row> | Iterable<Row>, From>

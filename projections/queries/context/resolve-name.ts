@@ -2,8 +2,8 @@
 import { distance } from 'fastest-levenshtein'
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
-import type { Kind, Known } from '../../resources/directory.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
+import type { Kind, ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
 import { KINDS } from './kinds.js'
 import { iso } from './time.js'
@@ -15,15 +15,15 @@ const CANDIDATES_MAX = 20
 export const fullNameOf = ({ name, busArn }: { readonly name: string; readonly busArn?: string }): string =>
   busArn === undefined ? name : `${parseResourceArn(busArn).name}/${name}`
 
-export const busIdOf = (known: Known): string =>
+export const busIdOf = (known: ResourceEntry): string =>
   known.busArn === undefined ? known.id : parseResourceArn(known.busArn).id
 
-export const isDeletedBy = ({ deletedMs = Infinity }: Known, atMs: number): boolean => deletedMs <= atMs
+export const isDeletedBy = ({ deletedMs = Infinity }: ResourceEntry, atMs: number): boolean => deletedMs <= atMs
 
-export const existsAt = (known: Known, timeMs: number): boolean =>
+export const existsAt = (known: ResourceEntry, timeMs: number): boolean =>
   known.createdMs <= timeMs && !isDeletedBy(known, timeMs)
 
-export const knownByArn = ({ directory }: Projections, arn: string): Known | undefined => {
+export const knownByArn = ({ directory }: Projections, arn: string): ResourceEntry | undefined => {
   const known = directory.byId(parseResourceArn(arn).id)
   return known?.arn === arn ? known : undefined
 }
@@ -49,21 +49,22 @@ export const didYouMean = (given: string, names: readonly string[]): string => {
   return near.length > 0 ? ` Did you mean ${near.join(', or ')}?` : ''
 }
 
-const answersTo = (known: Known, given: string): boolean => [known.arn, known.name, fullNameOf(known)].includes(given)
+const answersTo = (known: ResourceEntry, given: string): boolean =>
+  [known.arn, known.name, fullNameOf(known)].includes(given)
 
 /** The same for those that have had a name in turn, and different for those that can have it at once. */
-const placeOf = (known: Known): string => {
+const placeOf = (known: ResourceEntry): string => {
   const { account, region } = parseArn(known.arn)
   const busOwner = parseArn(known.busArn ?? '').account
   return `${known.kind} ${account} ${region} ${busOwner} ${known.imported && known.id} ${fullNameOf(known)}`
 }
 
 /** Oldest first: everything of the same kind as `one` that has had that name, or that has that ARN. */
-export const answeringTo = ({ directory }: Projections, given: string, one: Known): Known[] =>
+export const answeringTo = ({ directory }: Projections, given: string, one: ResourceEntry): ResourceEntry[] =>
   directory.named(one.name).filter((known) => known.kind === one.kind && answersTo(known, given))
 
 /** What to call it in the next question: its name, or its ARN if the name could mean another of its kind. */
-export const referenceTo = (projections: Projections, known: Known): string => {
+export const referenceTo = (projections: Projections, known: ResourceEntry): string => {
   const namesakes = answeringTo(projections, fullNameOf(known), known)
   const isPlain = namesakes.at(-1)?.id === known.id && namesakes.every((other) => placeOf(other) === placeOf(known))
   return isPlain ? fullNameOf(known) : known.arn
@@ -79,13 +80,13 @@ interface Wanted {
   /** Prefers what had the name at that time to what has it now. */
   readonly atMs?: number
   /** Narrows the candidates further. */
-  readonly where?: (known: Known) => boolean
+  readonly where?: (known: ResourceEntry) => boolean
 }
 
 /** The resource that a name, `BUS/NAME` or an ARN stands for. A name that was reused means its last holder. */
-export const resolve = ({ directory }: Projections, given: string, wanted: Wanted = {}): Refusable<Known> => {
+export const resolve = ({ directory }: Projections, given: string, wanted: Wanted = {}): Result<ResourceEntry> => {
   const { kinds = KINDS, atMs, where = () => true } = wanted
-  const isWanted = (known: Known) => kinds.includes(known.kind) && where(known)
+  const isWanted = (known: ResourceEntry) => kinds.includes(known.kind) && where(known)
   const answering = directory.named(nameIn(given)).filter((known) => isWanted(known) && answersTo(known, given))
   // By sharing a bus, another account must not make one's own names ambiguous.
   const isOwnName = answering.some(({ foreign, deletedMs }) => !foreign && deletedMs === undefined)

@@ -1,7 +1,7 @@
 // The small parts that the sentences of every answer are made from.
-import type { Origin } from '../../../domain/event-sourcing/recorded.js'
+import type { EventMetadata } from '../../../domain/event-sourcing/recorded.js'
 
-export const by = ({ caller }: Origin): string => (caller ? ` by ${caller.keyLabel}` : '')
+export const by = ({ caller }: EventMetadata): string => (caller ? ` by ${caller.keyLabel}` : '')
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
 

@@ -1,7 +1,7 @@
 // What `explain` answers. Every sentence is here, so that whatever shows it needs no rules of its own.
 import type { ErrorCode, Forward, SentRequest } from '../../../domain/targets/attempt-result.js'
 import type { DelayCause } from '../../../domain/delivery/delays.js'
-import type { Ending, LetterWrite } from '../../../domain/delivery/events.js'
+import type { UndeliveredEnd, DeadLetterAttempt } from '../../../domain/delivery/events.js'
 import type { FilterScope } from '../../../domain/pattern/filter.js'
 import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
 import type { Entry } from '../../../domain/publishing/events.js'
@@ -12,7 +12,7 @@ import type { Damage } from '../readers/damage.js'
 import type { FieldChange } from '../history/changes.js'
 import type { Outage } from '../history/outages.js'
 import type { ShownPayload } from '../context/payload.js'
-import type { Absence } from './why-not-matched.js'
+import type { NotSubscribedReason } from './why-not-matched.js'
 import type { Verdict } from './verdicts.js'
 
 export type Cause =
@@ -144,24 +144,24 @@ export interface Attempt {
   readonly mayHaveActed?: true
 }
 
-export type Happening = { readonly text: string; readonly caller?: Caller } & (
+export type TimelineEntry = { readonly text: string; readonly caller?: Caller } & (
   | { readonly type: 'published' | 'not-matched' | 'matched' | 'redriven' | 'dismissed' | 'restarted' }
   | { readonly type: 'wait'; readonly for: WaitCause; readonly durationMs: number; readonly until: string }
   | { readonly type: 'crashed'; readonly maybeSent: boolean }
   | { readonly type: 'taken-over'; readonly node?: string; readonly maybeSent: boolean }
   | ({ readonly type: 'dead-letter'; readonly events: number } & Pick<
-      LetterWrite,
+      DeadLetterAttempt,
       'queueArn' | 'number' | 'outcome' | 'code' | 'message'
     >)
   | { readonly type: 'changed'; readonly arn: string; readonly changes: readonly FieldChange[] }
   | ({ readonly type: 'attempt' } & Attempt)
-  | ({ readonly type: 'ended' } & Ending)
+  | ({ readonly type: 'ended' } & UndeliveredEnd)
 )
 
-export type Step = { readonly time: string } & Happening
+export type Step = { readonly time: string } & TimelineEntry
 
 /** What became of the event for one subscriber. */
-export interface Fate {
+export interface SubscriberOutcome {
   readonly name: string
   readonly arn: string
   /** Its name, or its ARN if the name could mean another. */
@@ -173,7 +173,7 @@ export interface Fate {
   readonly reason: string
   /** The version that the event was matched against, if it was. */
   readonly filterVersion?: number
-  readonly absence?: Absence | 'another-bus'
+  readonly absence?: NotSubscribedReason | 'another-bus'
   readonly miss?: Miss
   /** All that an open delivery waits for, the most pressing first. */
   readonly waits?: readonly Wait[]
@@ -221,7 +221,7 @@ export interface Explanation {
   readonly event: ExplainedEvent
   readonly counts: Partial<Record<Verdict, number>>
   /** Those that most need attention come first. */
-  readonly subscribers: readonly Fate[]
+  readonly subscribers: readonly SubscriberOutcome[]
   /** The bodies that were sent, each once however many attempts carried it. */
   readonly bodies: readonly ShownPayload[]
 }

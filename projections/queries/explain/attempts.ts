@@ -12,9 +12,9 @@ import { getsList } from '../../../domain/targets/invocation.js'
 import { traitsOf } from '../../../domain/targets/traits.js'
 import { iso } from '../context/time.js'
 import { plural, sentences, withFullStop } from '../context/wording.js'
-import type { Attempt, Happening } from './answer.js'
-import type { Case } from './event-context.js'
-import { editionAt, type Dossier } from './subscription-context.js'
+import type { Attempt, TimelineEntry } from './answer.js'
+import type { EventContext } from './event-context.js'
+import { subscriptionRevisionAt, type SubscriptionContext } from './subscription-context.js'
 
 /** How a delivery was opened. */
 export interface Opening {
@@ -33,10 +33,10 @@ const whyThatOne = ({ filterVersion, isRedrive }: Opening, pinned: Subscriber, i
   )
 
 /** A filter version keeps the transformer that it had when it was superseded. */
-export const transformerOf = (dossier: Dossier, opening: Opening, revision: number) => {
-  const inForce = editionAt(dossier, revision).subscriber
+export const transformerOf = (subscriptionContext: SubscriptionContext, opening: Opening, revision: number) => {
+  const inForce = subscriptionRevisionAt(subscriptionContext, revision).subscriber
   const pinned =
-    dossier.editions.findLast(
+    subscriptionContext.subscriptionRevisions.findLast(
       ({ subscriber, last }) => last.revision <= revision && subscriber.filterVersion <= opening.filterVersion,
     )?.subscriber ?? inForce
   return { inForce, pinned, reason: whyThatOne(opening, pinned, inForce) }
@@ -106,15 +106,15 @@ const asHttp = (sent: SentRequest, parameters: TargetParameters = {}): SentReque
 }
 
 export const attemptOf = (
-  { bodies }: Case,
-  dossier: Dossier,
+  { bodies }: EventContext,
+  subscriptionContext: SubscriptionContext,
   opening: Opening,
   { requests, payloads }: Extract<DeliveryEvent, { attempts: unknown }>,
   made: SucceededAttempt & Partial<FailedAttempt>,
-): Happening & Attempt => {
+): TimelineEntry & Attempt => {
   const { number, durationMs, status, response, targetRequestId, code, message, retryAtMs, forward, splitInto } = made
   const { deliveryType } = opening
-  const { inForce, pinned, reason } = transformerOf(dossier, opening, made.revision)
+  const { inForce, pinned, reason } = transformerOf(subscriptionContext, opening, made.revision)
   const { transformer, filterVersion } = pinned
   const traits = traitsOf(pinned.targetArn)
   const recorded = made.parameters === undefined ? undefined : payloads[made.parameters]

@@ -1,13 +1,17 @@
 // The fate of a bus event that was matched, told from the records of its delivery.
 import type { DeliveriesEnded, DeliveryEvent, Exhausted, FailedAttempt } from '../../../domain/delivery/events.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
-import type { Edition } from '../readers/subscriber-history.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
+import type { SubscriptionRevision } from '../readers/subscriber-history.js'
 import { iso } from '../context/time.js'
 import { beyond, by, plural, sentences } from '../context/wording.js'
 import type { Attempt } from './answer.js'
 import { attemptOf, outcomeOf, type Opening } from './attempts.js'
-import type { Case, DeliveryRecord } from './event-context.js'
-import { editionAt, editionThatSet, type Dossier } from './subscription-context.js'
+import type { EventContext, DeliveryRecord } from './event-context.js'
+import {
+  subscriptionRevisionAt,
+  subscriptionRevisionThatSet,
+  type SubscriptionContext,
+} from './subscription-context.js'
 import { interruptionsOf } from './interruptions.js'
 import { letterSteps } from './letters.js'
 import { targetChanges } from './target-changes.js'
@@ -18,10 +22,16 @@ import { attemptIn } from './wait-periods.js'
 import { waitSteps } from './wait-steps.js'
 import { waitsOf } from './waits.js'
 
-type Delivery = Recorded<DeliveryEvent>
+type Delivery = RecordedEvent<DeliveryEvent>
 
-const editionDuring = (dossier: Dossier, { revision }: Delivery): Edition =>
-  editionAt(dossier, dossier.inForce.findLast(({ recordRevision }) => recordRevision < revision)?.revision ?? 0)
+const subscriptionRevisionDuring = (
+  subscriptionContext: SubscriptionContext,
+  { revision }: Delivery,
+): SubscriptionRevision =>
+  subscriptionRevisionAt(
+    subscriptionContext,
+    subscriptionContext.inForce.findLast(({ recordRevision }) => recordRevision < revision)?.revision ?? 0,
+  )
 
 /** The last attempt, as it is told and as it was recorded. */
 type Last = Attempt & { readonly made: Partial<FailedAttempt> }
@@ -40,7 +50,11 @@ const ruledOutByTarget = (
     : undefined
 }
 
-const givenUp = ({ end, exhausted, queueArn }: DeliveriesEnded, { subscriber }: Edition, last?: Last): string => {
+const givenUp = (
+  { end, exhausted, queueArn }: DeliveriesEnded,
+  { subscriber }: SubscriptionRevision,
+  last?: Last,
+): string => {
   const { MaxRetryAttempts, MaxEventAgeInSeconds } = subscriber.retryPolicy
   const limit = {
     MaximumRetryAttempts: `its retries ran out (MaxRetryAttempts ${MaxRetryAttempts})`,
@@ -56,21 +70,27 @@ const givenUp = ({ end, exhausted, queueArn }: DeliveriesEnded, { subscriber }: 
   )
 }
 
-const endInWords = (dossier: Dossier, recorded: Delivery, ended: DeliveriesEnded, last?: Last): string => {
-  const edition = editionDuring(dossier, recorded)
-  const when = (cause: Edition | undefined) => (cause ? `${by(cause.last)} at ${iso(cause.last.timeMs)}` : '')
+const endInWords = (
+  subscriptionContext: SubscriptionContext,
+  recorded: Delivery,
+  ended: DeliveriesEnded,
+  last?: Last,
+): string => {
+  const subscriptionRevision = subscriptionRevisionDuring(subscriptionContext, recorded)
+  const when = (cause: SubscriptionRevision | undefined) =>
+    cause ? `${by(cause.last)} at ${iso(cause.last.timeMs)}` : ''
   switch (ended.end) {
     case 'dropped':
     case 'dead-lettered':
-      return givenUp(ended, edition, last)
+      return givenUp(ended, subscriptionRevision, last)
     case 'expired':
       return "It left the bus's retention period before it could be delivered."
     case 'abandoned':
-      return `Abandoned, because the subscriber was ${edition.subscriber.revoked ? 'revoked' : 'deleted'}${when(editionThatSet(dossier, edition, ({ revoked, deleted }) => revoked || deleted))}.`
+      return `Abandoned, because the subscriber was ${subscriptionRevision.subscriber.revoked ? 'revoked' : 'deleted'}${when(subscriptionRevisionThatSet(subscriptionContext, subscriptionRevision, ({ revoked, deleted }) => revoked || deleted))}.`
     case 'skipped': {
-      const resume = dossier.editions.findLast(
+      const resume = subscriptionContext.subscriptionRevisions.findLast(
         ({ last, events }) =>
-          last.revision <= edition.last.revision &&
+          last.revision <= subscriptionRevision.last.revision &&
           events.some((event) => 'position' in event && event.position === 'LATEST'),
       )
       return `Skipped, because the subscriber was resumed at LATEST${when(resume)}.`
@@ -80,11 +100,11 @@ const endInWords = (dossier: Dossier, recorded: Delivery, ended: DeliveriesEnded
 
 /** `records` is not empty. */
 export const deliveryFinding = async (
-  theCase: Case,
-  dossier: Dossier,
+  eventContext: EventContext,
+  subscriptionContext: SubscriptionContext,
   records: readonly DeliveryRecord[],
 ): Promise<Finding> => {
-  const { sequence } = theCase.busEvent
+  const { sequence } = eventContext.busEvent
   const steps: Dated[] = []
   let opening: Opening = { filterVersion: 1, deliveryType: 'LIVE', isRedrive: false }
   let filterVersion: number | undefined
@@ -95,7 +115,7 @@ export const deliveryFinding = async (
     const { event, position, caller } = recorded
     if ('matches' in event) {
       const match = event.matches.find(
-        (each) => each.subscriberId === dossier.known.id && each.sequences.includes(sequence),
+        (each) => each.subscriberId === subscriptionContext.known.id && each.sequences.includes(sequence),
       )
       const isRedrive = event.type === 'DeliveriesRedriven'
       const deliveryType = event.type === 'BusEventsMatched' ? 'LIVE' : 'REPLAY'
@@ -109,7 +129,7 @@ export const deliveryFinding = async (
     } else if ('attempts' in event) {
       const made = attemptIn(event, sequence)
       if (!made) continue
-      const told = attemptOf(theCase, dossier, opening, event, made)
+      const told = attemptOf(eventContext, subscriptionContext, opening, event, made)
       const attempt = { ...told, text: sentences(told.text, attemptsLeftOut(last, told)) }
       last = { ...attempt, made }
       outcome = attempt.code
@@ -118,30 +138,32 @@ export const deliveryFinding = async (
       steps.push([{ timeMs: made.startedMs, position }, attempt])
     } else if (event.type === 'DeliveriesEnded') {
       const { end, code, exhausted, queueArn } = event
-      outcome = endInWords(dossier, recorded, event, last)
+      outcome = endInWords(subscriptionContext, recorded, event, last)
       steps.push([recorded, { type: 'ended', text: outcome, end, code, exhausted, queueArn }])
     }
   }
 
   const final = records.at(-1)!
   const end = isOpenAfter(final) ? undefined : final
-  const waits = end ? undefined : await waitsOf(theCase, dossier)
-  const interruptions = interruptionsOf(theCase, dossier, records)
+  const waits = end ? undefined : await waitsOf(eventContext, subscriptionContext)
+  const interruptions = interruptionsOf(eventContext, subscriptionContext, records)
   const maybeSent = interruptions.some(([, step]) => 'maybeSent' in step && step.maybeSent)
   const actedEarlier =
     !(last?.mayHaveActed && outcome.includes(outcomeOf(last))) &&
     steps.some(([, step]) => step.type === 'attempt' && step.mayHaveActed)
-  const letters = letterSteps(theCase, dossier, final)
-  const afterwards = afterTheEnd(theCase, dossier)
+  const letters = letterSteps(eventContext, subscriptionContext, final)
+  const afterwards = afterTheEnd(eventContext, subscriptionContext)
   // What was accepted before the publish matters too if it had yet to propagate, or if it stopped the subscriber.
-  const matched = editionDuring(dossier, records[0]!)
+  const matched = subscriptionRevisionDuring(subscriptionContext, records[0]!)
   const stop =
-    matched.subscriber.state === 'STOPPED' ? editionThatSet(dossier, matched, ({ state }) => state) : undefined
-  const changes = dossier.editions.filter(
-    (edition) =>
-      edition === stop ||
-      isBetween(edition.last, theCase.published, end) ||
-      isBetween(edition.last, matched.last, theCase.published),
+    matched.subscriber.state === 'STOPPED'
+      ? subscriptionRevisionThatSet(subscriptionContext, matched, ({ state }) => state)
+      : undefined
+  const changes = subscriptionContext.subscriptionRevisions.filter(
+    (subscriptionRevision) =>
+      subscriptionRevision === stop ||
+      isBetween(subscriptionRevision.last, eventContext.published, end) ||
+      isBetween(subscriptionRevision.last, matched.last, eventContext.published),
   )
   return {
     verdict: verdictAfter(final.event),
@@ -161,11 +183,11 @@ export const deliveryFinding = async (
     steps: [
       ...steps,
       ...interruptions,
-      ...waitSteps(theCase, dossier, records, interruptions),
+      ...waitSteps(eventContext, subscriptionContext, records, interruptions),
       ...letters.steps,
       ...afterwards.steps,
-      ...changes.flatMap((edition) => changing(dossier, edition)),
-      ...(await targetChanges(theCase, dossier.latest.subscriber.targetArn, end)),
+      ...changes.flatMap((subscriptionRevision) => changing(subscriptionContext, subscriptionRevision)),
+      ...(await targetChanges(eventContext, subscriptionContext.latest.subscriber.targetArn, end)),
     ],
   }
 }

@@ -1,42 +1,50 @@
 // The restarts and takeovers that a delivery was open across.
 // A request made just before a crash may have gone unrecorded.
 import type { DeliveryEvent } from '../../../domain/delivery/events.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { iso } from '../context/time.js'
 import { sentences } from '../context/wording.js'
-import type { Case } from './event-context.js'
-import type { Dossier } from './subscription-context.js'
+import type { EventContext } from './event-context.js'
+import type { SubscriptionContext } from './subscription-context.js'
 import { isAfter, type Dated } from './timeline.js'
 import { isOpenAfter } from './verdicts.js'
 
-type Delivery = Recorded<DeliveryEvent>
+type Delivery = RecordedEvent<DeliveryEvent>
 
 const MAYBE_SENT = 'The event may already have been sent.'
 
 /** Whether the subscriber was running at any time between that record and the interruption. */
-const couldSend = ({ inForce }: Dossier, before: Delivery, untilMs: number): boolean => {
+const couldSend = ({ inForce }: SubscriptionContext, before: Delivery, untilMs: number): boolean => {
   const first = inForce.findLastIndex(({ recordRevision }) => recordRevision < before.revision)
   return inForce.slice(Math.max(0, first)).some(({ state, timeMs = 0 }) => state === 'running' && timeMs <= untilMs)
 }
 
-const restarts = ({ serverRecords }: Case, dossier: Dossier, records: readonly Delivery[]): Dated[] =>
+const restarts = (
+  { serverRecords }: EventContext,
+  subscriptionContext: SubscriptionContext,
+  records: readonly Delivery[],
+): Dated[] =>
   serverRecords.flatMap((outage): Dated[] => {
     const before = records.findLast((recorded) => isAfter(outage, recorded))
     if (outage.event.type !== 'ServerStarted' || !before || !isOpenAfter(before)) return []
     const { after, lastSeenMs } = outage.event
     const down = lastSeenMs !== undefined && `It was last seen at ${iso(lastSeenMs)}.`
     if (after !== 'crash') return [[outage, { type: 'restarted', text: sentences('The server started again.', down) }]]
-    const maybeSent = couldSend(dossier, before, outage.timeMs)
+    const maybeSent = couldSend(subscriptionContext, before, outage.timeMs)
     const text = sentences('The server started after a crash.', down, maybeSent && MAYBE_SENT)
     return [[outage, { type: 'crashed', text, maybeSent }]]
   })
 
-const takeovers = ({ evidence, bus }: Case, dossier: Dossier, records: readonly Delivery[]): Dated[] =>
-  evidence.projections.trail.takeoversOf(bus.id, records[0]!.revision).flatMap((takeover): Dated[] => {
+const takeovers = (
+  { context, bus }: EventContext,
+  subscriptionContext: SubscriptionContext,
+  records: readonly Delivery[],
+): Dated[] =>
+  context.projections.recordIndex.takeoversOf(bus.id, records[0]!.revision).flatMap((takeover): Dated[] => {
     const { revision, timeMs, name, afterLapse = false } = takeover
     const before = records.findLast((each) => each.revision < revision)
     if (!before || !isOpenAfter(before)) return []
-    const maybeSent = afterLapse && couldSend(dossier, before, timeMs)
+    const maybeSent = afterLapse && couldSend(subscriptionContext, before, timeMs)
     const text = sentences(
       `${name === undefined ? 'Another node' : `Node ${name}`} took the bus over${afterLapse ? ", after the last one's lease lapsed" : ''}.`,
       maybeSent && MAYBE_SENT,
@@ -50,7 +58,11 @@ const takeovers = ({ evidence, bus }: Case, dossier: Dossier, records: readonly 
   })
 
 /** `records` is not empty. */
-export const interruptionsOf = (theCase: Case, dossier: Dossier, records: readonly Delivery[]): Dated[] => [
-  ...restarts(theCase, dossier, records),
-  ...takeovers(theCase, dossier, records),
+export const interruptionsOf = (
+  eventContext: EventContext,
+  subscriptionContext: SubscriptionContext,
+  records: readonly Delivery[],
+): Dated[] => [
+  ...restarts(eventContext, subscriptionContext, records),
+  ...takeovers(eventContext, subscriptionContext, records),
 ]

@@ -1,13 +1,13 @@
 // What became of the dead letters that tell of a bus event.
-import type { DeliveryEvent, LetterWrite } from '../../../domain/delivery/events.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { DeliveryEvent, DeadLetterAttempt } from '../../../domain/delivery/events.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { iso } from '../context/time.js'
 import { plural, sentences, withFullStop } from '../context/wording.js'
-import type { Case } from './event-context.js'
-import type { Dossier } from './subscription-context.js'
+import type { EventContext } from './event-context.js'
+import type { SubscriptionContext } from './subscription-context.js'
 import { isAfter, type Dated } from './timeline.js'
 
-const inWords = ({ queueArn, sequences, number, outcome, code, message, retryAtMs }: LetterWrite): string => {
+const inWords = ({ queueArn, sequences, number, outcome, code, message, retryAtMs }: DeadLetterAttempt): string => {
   const others = sequences.length > 1 ? `, which also tells of ${plural(sequences.length - 1, 'other event')},` : ''
   if (outcome === 'written') return `Its dead letter${others} was written to ${queueArn}.`
   return sentences(
@@ -19,9 +19,9 @@ const inWords = ({ queueArn, sequences, number, outcome, code, message, retryAtM
 
 /** `standing` is where the letter stands, if `final`, the delivery's latest record, dead-lettered it. */
 export const letterSteps = (
-  { letterWrites, busEvent }: Case,
-  { known }: Dossier,
-  final: Recorded<DeliveryEvent>,
+  { letterWrites, busEvent }: EventContext,
+  { known }: SubscriptionContext,
+  final: RecordedEvent<DeliveryEvent>,
 ): { steps: Dated[]; standing?: string } => {
   const steps = letterWrites.flatMap((recorded): Dated[] => {
     const { event } = recorded

@@ -1,26 +1,30 @@
 // The fate of a bus event for which no delivery was opened.
-import type { Edition } from '../readers/subscriber-history.js'
+import type { SubscriptionRevision } from '../readers/subscriber-history.js'
 import { iso } from '../context/time.js'
 import { by, sentences } from '../context/wording.js'
-import type { Case } from './event-context.js'
-import { editionThatSet, type Dossier } from './subscription-context.js'
+import type { EventContext } from './event-context.js'
+import { subscriptionRevisionThatSet, type SubscriptionContext } from './subscription-context.js'
 import { findingsOf } from './misses.js'
-import { passes, reachOf, type Absence, type Trial } from './why-not-matched.js'
+import { passes, reachOf, type NotSubscribedReason, type Trial } from './why-not-matched.js'
 import { changing, type Dated, type Finding } from './timeline.js'
 import { waitStepsBeforeMatch } from './wait-steps.js'
 import { waitsBeforeMatch } from './waits.js'
 
-const absenceFinding = (dossier: Dossier, absence: Absence): Finding => {
-  const { latest, editions, known } = dossier
+const absenceFinding = (subscriptionContext: SubscriptionContext, absence: NotSubscribedReason): Finding => {
+  const { latest, subscriptionRevisions, known } = subscriptionContext
   const { replay, createdMs, revoked } = latest.subscriber
-  const withdrawal = editionThatSet(dossier, latest, ({ revoked, deleted }) => revoked || deleted)
+  const withdrawal = subscriptionRevisionThatSet(
+    subscriptionContext,
+    latest,
+    ({ revoked, deleted }) => revoked || deleted,
+  )
   const withdrawn = `${revoked ? 'revoked' : 'deleted'}${by(withdrawal.last)} at ${iso(withdrawal.last.timeMs)}`
-  const [creation = latest] = editions
-  const because = (reason: string, cause: Edition = creation): Finding => ({
+  const [creation = latest] = subscriptionRevisions
+  const because = (reason: string, cause: SubscriptionRevision = creation): Finding => ({
     verdict: 'not-subscribed',
     reason,
     absence,
-    steps: changing(dossier, known.imported ? latest : cause),
+    steps: changing(subscriptionContext, known.imported ? latest : cause),
   })
   switch (absence) {
     case 'created-later':
@@ -43,8 +47,12 @@ const absenceFinding = (dossier: Dossier, absence: Absence): Finding => {
   }
 }
 
-const describedFinding = ({ busEvent, examine }: Case, dossier: Dossier, { edition, deliveryType }: Trial): Finding => {
-  const { subscriber, last } = edition
+const describedFinding = (
+  { busEvent, examine }: EventContext,
+  subscriptionContext: SubscriptionContext,
+  { subscriptionRevision, deliveryType }: Trial,
+): Finding => {
+  const { subscriber, last } = subscriptionRevision
   const filters = examine(subscriber.filters, deliveryType)
   const findings = findingsOf(filters)
   const modifiedMs = 'modifiedMs' in last.event ? last.event.modifiedMs : undefined
@@ -53,8 +61,8 @@ const describedFinding = ({ busEvent, examine }: Case, dossier: Dossier, { editi
       ? 'Its filters may have been different when the event was published.'
       : modifiedMs > busEvent.ingestedMs &&
         `It was modified at ${iso(modifiedMs)}, after the event was published, so its filters may have been different then.`
-  const steps = changing(dossier, edition)
-  if (passes({ edition, deliveryType }, busEvent)) {
+  const steps = changing(subscriptionContext, subscriptionRevision)
+  if (passes({ subscriptionRevision, deliveryType }, busEvent)) {
     const reason = 'It passes the filters as they were described. Whether it was delivered was not seen.'
     return { verdict: 'matched', reason: sentences(reason, caveat), steps }
   }
@@ -62,19 +70,20 @@ const describedFinding = ({ busEvent, examine }: Case, dossier: Dossier, { editi
   return { verdict: 'filtered-out', reason, miss: { filters, findings }, steps }
 }
 
-const missFinding = (theCase: Case, dossier: Dossier, trial: Trial): Finding => {
-  const { busEvent, published, examine } = theCase
-  const { edition, deliveryType, timeMs } = trial
-  const { filterVersion } = edition.subscriber
-  const filters = examine(edition.subscriber.filters, deliveryType)
-  const later = dossier.editions.filter(
+const missFinding = (eventContext: EventContext, subscriptionContext: SubscriptionContext, trial: Trial): Finding => {
+  const { busEvent, published, examine } = eventContext
+  const { subscriptionRevision, deliveryType, timeMs } = trial
+  const { filterVersion } = subscriptionRevision.subscriber
+  const filters = examine(subscriptionRevision.subscriber.filters, deliveryType)
+  const later = subscriptionContext.subscriptionRevisions.filter(
     ({ last, events }) =>
-      last.revision > edition.last.revision && events.some(({ type }) => type === 'SubscriberFiltersChanged'),
+      last.revision > subscriptionRevision.last.revision &&
+      events.some(({ type }) => type === 'SubscriberFiltersChanged'),
   )
   const [next, newest] = [later[0], later.at(-1)]
   const latest = newest && {
     filterVersion: newest.subscriber.filterVersion,
-    matches: passes({ edition: newest, deliveryType }, busEvent),
+    matches: passes({ subscriptionRevision: newest, deliveryType }, busEvent),
   }
   const findings = findingsOf(filters)
   if (filters.length === 0)
@@ -90,8 +99,12 @@ const missFinding = (theCase: Case, dossier: Dossier, trial: Trial): Finding => 
       : `Version ${latest.filterVersion} would not match it either.`)
 
   const text = `Filter version ${filterVersion} did not match it${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
-  const moment = timeMs === undefined ? published : { timeMs, position: edition.last.position }
-  const origin = editionThatSet(dossier, edition, (subscriber) => subscriber.filterVersion)
+  const moment = timeMs === undefined ? published : { timeMs, position: subscriptionRevision.last.position }
+  const origin = subscriptionRevisionThatSet(
+    subscriptionContext,
+    subscriptionRevision,
+    (subscriber) => subscriber.filterVersion,
+  )
   const shownChanges = new Set([origin, next ?? origin, newest ?? origin])
   return {
     verdict: 'filtered-out',
@@ -103,26 +116,33 @@ const missFinding = (theCase: Case, dossier: Dossier, trial: Trial): Finding => 
       findings: [...findings, ...[propagation, today].filter((each) => typeof each === 'string')],
     },
     steps: [
-      ...[...shownChanges].flatMap((each) => changing(dossier, each)),
+      ...[...shownChanges].flatMap((each) => changing(subscriptionContext, each)),
       [moment, { type: 'not-matched', text }] satisfies Dated,
     ],
   }
 }
 
-export const noDeliveryFinding = async (theCase: Case, dossier: Dossier): Promise<Finding> => {
-  const reach = reachOf(theCase.evidence, dossier, theCase.busEvent, theCase.horizon)
-  if (reach.verdict === 'not-subscribed') return absenceFinding(dossier, reach.absence)
+export const noDeliveryFinding = async (
+  eventContext: EventContext,
+  subscriptionContext: SubscriptionContext,
+): Promise<Finding> => {
+  const reach = reachOf(eventContext.context, subscriptionContext, eventContext.busEvent, eventContext.horizon)
+  if (reach.verdict === 'not-subscribed') return absenceFinding(subscriptionContext, reach.absence)
   if (reach.verdict !== 'waiting')
-    return dossier.known.imported ? describedFinding(theCase, dossier, reach) : missFinding(theCase, dossier, reach)
-  const waits = await waitsBeforeMatch(theCase, dossier, reach.for)
-  const changes = dossier.editions.filter(({ last }) => last.position > theCase.published.position)
+    return subscriptionContext.known.imported
+      ? describedFinding(eventContext, subscriptionContext, reach)
+      : missFinding(eventContext, subscriptionContext, reach)
+  const waits = await waitsBeforeMatch(eventContext, subscriptionContext, reach.for)
+  const changes = subscriptionContext.subscriptionRevisions.filter(
+    ({ last }) => last.position > eventContext.published.position,
+  )
   return {
     verdict: 'waiting',
     reason: sentences(...waits.map(({ text }) => text)),
     waits,
     steps: [
-      ...changes.flatMap((edition) => changing(dossier, edition)),
-      ...waitStepsBeforeMatch(theCase, dossier, reach.for),
+      ...changes.flatMap((subscriptionRevision) => changing(subscriptionContext, subscriptionRevision)),
+      ...waitStepsBeforeMatch(eventContext, subscriptionContext, reach.for),
     ],
   }
 }

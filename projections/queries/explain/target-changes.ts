@@ -1,11 +1,11 @@
 // The steps of a timeline that happened to the subscriber's API destination and its connection.
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
-import type { Known } from '../../resources/directory.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { knownByArn } from '../context/resolve-name.js'
 import { by, sentences } from '../context/wording.js'
-import type { Case } from './event-context.js'
+import type { EventContext } from './event-context.js'
 import { isAfter, isBetween, type Dated, type Moment } from './timeline.js'
 
 const targetDeedOf = (event: DomainEvent): string | undefined => {
@@ -40,7 +40,7 @@ const targetDeedOf = (event: DomainEvent): string | undefined => {
   }
 }
 
-const targetChange = ({ kind, name }: Known, recorded: Recorded<DomainEvent>): string | undefined => {
+const targetChange = ({ kind, name }: ResourceEntry, recorded: RecordedEvent<DomainEvent>): string | undefined => {
   const { event } = recorded
   const deed = targetDeedOf(event)
   const subject = kind === 'connection' ? 'Connection' : 'API destination'
@@ -48,23 +48,23 @@ const targetChange = ({ kind, name }: Known, recorded: Recorded<DomainEvent>): s
 }
 
 /** What happened, between the publish and `end`, to a destination and to the connections that it then used. */
-export const targetChanges = async (theCase: Case, targetArn: string, end?: Moment): Promise<Dated[]> => {
-  const destination = knownByArn(theCase.evidence.projections, targetArn)
+export const targetChanges = async (eventContext: EventContext, targetArn: string, end?: Moment): Promise<Dated[]> => {
+  const destination = knownByArn(eventContext.context.projections, targetArn)
   if (destination?.kind !== 'api-destination') return []
   const connectionArns = new Set<string>()
-  for (const recorded of await theCase.historyOf(destination)) {
+  for (const recorded of await eventContext.historyOf(destination)) {
     const { event } = recorded
     if (!('connectionArn' in event) || (end && isAfter(recorded, end))) continue
-    if (isAfter(theCase.published, recorded)) connectionArns.clear()
+    if (isAfter(eventContext.published, recorded)) connectionArns.clear()
     connectionArns.add(event.connectionArn)
   }
   const dated: Dated[] = []
   for (const known of [
     destination,
-    ...[...connectionArns].flatMap((arn) => knownByArn(theCase.evidence.projections, arn) ?? []),
+    ...[...connectionArns].flatMap((arn) => knownByArn(eventContext.context.projections, arn) ?? []),
   ])
-    for (const recorded of await theCase.historyOf(known)) {
-      const text = isBetween(recorded, theCase.published, end) && targetChange(known, recorded)
+    for (const recorded of await eventContext.historyOf(known)) {
+      const text = isBetween(recorded, eventContext.published, end) && targetChange(known, recorded)
       if (text) dated.push([recorded, { type: 'changed', text, arn: known.arn, changes: [], caller: recorded.caller }])
     }
   return dated

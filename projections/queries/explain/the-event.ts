@@ -7,17 +7,17 @@ import { readOne } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
 import { plural } from '../context/wording.js'
 import type { Duplicates, ExplainedEvent } from './answer.js'
-import type { Case } from './event-context.js'
+import type { EventContext } from './event-context.js'
 
 /** A publisher with a constant deduplication id makes as many as it can send in five minutes. */
 const DUPLICATE_RECORDS_MAX = 100
 
-export const explainedEvent = async ({ evidence, bus, busEvent, published }: Case): Promise<ExplainedEvent> => {
+export const explainedEvent = async ({ context, bus, busEvent, published }: EventContext): Promise<ExplainedEvent> => {
   const { entry, sequence } = busEvent
-  const revisions = evidence.projections.trail.duplicatesOf(bus.id, sequence)
+  const revisions = context.projections.recordIndex.duplicatesOf(bus.id, sequence)
   const duplicates: Duplicates[] = []
   for (const revision of revisions.slice(0, DUPLICATE_RECORDS_MAX)) {
-    const recorded = await readOne(evidence, busEventsStreamOf(bus), revision)
+    const recorded = await readOne(context, busEventsStreamOf(bus), revision)
     if (recorded?.event.type !== 'DuplicatesSuppressed') continue
     const own = recorded.event.duplicates.filter((each) => each.sequence === sequence)
     const { timeMs, caller } = recorded

@@ -2,14 +2,14 @@
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { changeInWords, subscriberChanges } from '../history/changes.js'
-import type { Edition } from '../readers/subscriber-history.js'
+import type { SubscriptionRevision } from '../readers/subscriber-history.js'
 import { iso } from '../context/time.js'
 import { by, sentences } from '../context/wording.js'
-import type { Fate, Happening, Step } from './answer.js'
-import type { Case } from './event-context.js'
-import type { Dossier } from './subscription-context.js'
+import type { SubscriberOutcome, TimelineEntry, Step } from './answer.js'
+import type { EventContext } from './event-context.js'
+import type { SubscriptionContext } from './subscription-context.js'
 
 /** The ledger's order settles what happened in one millisecond. */
 export interface Moment {
@@ -22,10 +22,10 @@ export interface Moment {
 export const isAfter = (a: Moment, b: Moment): boolean =>
   (a.isCopy ?? b.isCopy) && a.timeMs !== b.timeMs ? a.timeMs > b.timeMs : a.position > b.position
 
-export type Dated = readonly [Moment, Happening]
+export type Dated = readonly [Moment, TimelineEntry]
 
 /** The part of a fate that takes finding out. Its steps are in no order. */
-export type Finding = Omit<Fate, 'name' | 'arn' | 'reference' | 'targetArn' | 'timeline'> & {
+export type Finding = Omit<SubscriberOutcome, 'name' | 'arn' | 'reference' | 'targetArn' | 'timeline'> & {
   readonly steps: readonly Dated[]
 }
 
@@ -38,12 +38,16 @@ export const inOrder = (dated: readonly Dated[]): Step[] =>
 export const isBetween = (moment: Moment, start: Moment, end?: Moment): boolean =>
   isAfter(moment, start) && (!end || isAfter(end, moment))
 
-const arrivalOf = ({ entry: { forwarded } }: BusEvent, busName: string, published: Recorded<DomainEvent>): string =>
+const arrivalOf = (
+  { entry: { forwarded } }: BusEvent,
+  busName: string,
+  published: RecordedEvent<DomainEvent>,
+): string =>
   forwarded
     ? `Forwarded to ${busName} by subscriber ${parseResourceArn(forwarded.subscriberArn).name}.`
     : `Published to ${busName}${by(published)}.`
 
-export const publishing = ({ bus, busEvent, published }: Case): Dated => [
+export const publishing = ({ bus, busEvent, published }: EventContext): Dated => [
   { timeMs: busEvent.ingestedMs, position: published.position },
   bus.imported
     ? { type: 'published', text: `Published to ${bus.name} on AWS.` }
@@ -61,9 +65,12 @@ const DEEDS: Partial<Record<DomainEvent['type'], string>> = {
 }
 
 /** Nothing, for a call that changed nothing. */
-export const changing = ({ known, editions }: Dossier, edition: Edition): Dated[] => {
-  const { subscriber, events, last } = edition
-  const before = editions[editions.indexOf(edition) - 1]?.subscriber
+export const changing = (
+  { known, subscriptionRevisions }: SubscriptionContext,
+  subscriptionRevision: SubscriptionRevision,
+): Dated[] => {
+  const { subscriber, events, last } = subscriptionRevision
+  const before = subscriptionRevisions[subscriptionRevisions.indexOf(subscriptionRevision) - 1]?.subscriber
   const supplied = events.flatMap((event) => ('supplied' in event ? event.supplied : []))
   const changes = before && supplied.length > 0 ? subscriberChanges(before, subscriber, supplied) : []
   const deed = events.map(({ type }) => DEEDS[type]).find(Boolean)

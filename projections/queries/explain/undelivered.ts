@@ -1,13 +1,13 @@
 // What `explain` says of a bus event that ended undelivered, and of one that is kept past retention for that reason.
-import { witnessedMs } from '../../../domain/server/timeline.js'
+import { uptimeMs } from '../../../domain/server/timeline.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { isFailure } from '../../delivery/redrivable.js'
 import { redrivableFromMs } from '../undelivered/choosing.js'
 import { iso } from '../context/time.js'
 import { by } from '../context/wording.js'
 import type { Attempt } from './answer.js'
-import type { Case } from './event-context.js'
-import type { Dossier } from './subscription-context.js'
+import type { EventContext } from './event-context.js'
+import type { SubscriptionContext } from './subscription-context.js'
 import type { Dated } from './timeline.js'
 
 interface Afterwards {
@@ -17,21 +17,25 @@ interface Afterwards {
 }
 
 /** Whether one subscriber's delivery was dismissed, or else how long it can still be redriven. */
-export const afterTheEnd = ({ evidence, bus, busEvent, dismissals }: Case, { known, latest }: Dossier): Afterwards => {
+export const afterTheEnd = (
+  { context, bus, busEvent, dismissals }: EventContext,
+  { known, latest }: SubscriptionContext,
+): Afterwards => {
   const dismissal = dismissals.find(({ event }) => event.subscriberId === known.id)
   if (dismissal) {
     const text = `Dismissed${by(dismissal)}, so it can no longer be redriven.`
     return { steps: [[dismissal, { type: 'dismissed', text, caller: dismissal.caller }]], standing: text }
   }
-  const { projections, nowMs } = evidence
-  const badEnd = projections.badEnds.of(known.id, busEvent.sequence)
-  if (!badEnd || latest.subscriber.deleted || latest.subscriber.revoked) return { steps: [] }
-  if (badEnd.ingestedMs < redrivableFromMs(evidence, bus.id, known.id)(badEnd)) return { steps: [] }
-  const retention = isFailure(badEnd)
+  const { projections, nowMs } = context
+  const redrivableDelivery = projections.redrivableDeliveries.of(known.id, busEvent.sequence)
+  if (!redrivableDelivery || latest.subscriber.deleted || latest.subscriber.revoked) return { steps: [] }
+  if (redrivableDelivery.ingestedMs < redrivableFromMs(context, bus.id, known.id)(redrivableDelivery))
+    return { steps: [] }
+  const retention = isFailure(redrivableDelivery)
     ? projections.undeliveredRetentionOf(bus.id)
     : projections.deliveryView.retentionOf(bus.id)
   const { timeline } = projections.server()
-  const ageMs = witnessedMs(timeline, nowMs) - witnessedMs(timeline, badEnd.ingestedMs)
+  const ageMs = uptimeMs(timeline, nowMs) - uptimeMs(timeline, redrivableDelivery.ingestedMs)
   return { steps: [], redrivableUntil: iso(nowMs + Math.max(0, retention.periodMs - ageMs)) }
 }
 
@@ -47,10 +51,10 @@ export const attemptsLeftOut = (previous: Attempt | undefined, { number }: Attem
 const TAKEOVERS_UNKNOWN =
   'If several nodes shared the ledger, the record of any that failed has aged out, so a target may have had a request that is not shown.'
 
-export const keptNotes = ({ evidence, bus, busEvent, published, deliveries }: Case): string[] => {
+export const keptNotes = ({ context, bus, busEvent, published, deliveries }: EventContext): string[] => {
   if (!published.isCopy) return []
   const isWhole =
-    busEvent.sequence >= evidence.projections.streams.cutOf(streams.deliveries(bus.id)).matchedBeforeSequence
+    busEvent.sequence >= context.projections.streams.cutOf(streams.deliveries(bus.id)).matchedBeforeSequence
   // Retention copies the records of a delivery, but not those of takeovers.
   const hasCopies = [...deliveries.values()].flat().some(({ isCopy }) => isCopy)
   return [

@@ -2,15 +2,15 @@ import { isDismissal, isOfDelivery } from '../../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../../domain/delivery/events.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { DeliveryFact } from '../../../domain/undelivered/copies.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { copiedFactsOf, isKnownFor } from '../readers/copies.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { busIdOf } from '../context/resolve-name.js'
 import { readOne } from '../../ledger/read-stream.js'
-import { dossierOf, isOutdated } from './subscription-context.js'
+import { subscriptionContextOf, isOutdated } from './subscription-context.js'
 import { horizonOf, reachOf } from './why-not-matched.js'
 
 /** Those that most need attention come first. */
@@ -37,7 +37,7 @@ export const verdictAfter = (event: DeliveryEvent): Verdict => {
   return event.type === 'DeliveryAttemptsFailed' ? 'retrying' : 'waiting'
 }
 
-export const isOpenAfter = ({ event }: Recorded<DeliveryEvent>): boolean =>
+export const isOpenAfter = ({ event }: RecordedEvent<DeliveryEvent>): boolean =>
   ['waiting', 'retrying'].includes(verdictAfter(event))
 
 /** The deliveries that a domain event moves on. A subscriber may come more than once. */
@@ -52,38 +52,38 @@ export const deliveriesIn = (
 
 /** Absent if retention has dropped it. */
 export const readDelivery = async (
-  evidence: Evidence,
+  context: QueryContext,
   busId: string,
   revision: number,
-): Promise<Recorded<DeliveryEvent> | undefined> => {
-  const recorded = await readOne(evidence, streams.deliveries(busId), revision)
+): Promise<RecordedEvent<DeliveryEvent> | undefined> => {
+  const recorded = await readOne(context, streams.deliveries(busId), revision)
   return recorded?.revision === revision && isOfDelivery(recorded) ? recorded : undefined
 }
 
 /** A record of the deliveries stream, or the copy of one. */
-export type Fact = Recorded<DeliveryFact> & { readonly isCopy?: true; readonly subscriberRevision?: number }
+export type Fact = RecordedEvent<DeliveryFact> & { readonly isCopy?: true; readonly subscriberRevision?: number }
 
 /**
  * The records that may mention a range of the bus events of one publish, in order. Where retention has dropped one,
  * its copies stand in for it. `known` saves reading a record again.
  */
 export const factsAbout = async (
-  evidence: Evidence,
+  context: QueryContext,
   busId: string,
   [first, last]: readonly [first: number, last: number],
   known: readonly Fact[] = [],
 ): Promise<Fact[]> => {
-  const { trail } = evidence.projections
+  const { recordIndex } = context.projections
   const before = new Map(known.filter(({ isCopy }) => !isCopy).map((fact) => [fact.revision, fact]))
   const retained = new Map<number, Fact>()
-  const revisions = trail.deliveriesMentioning(busId, first, last)
+  const revisions = recordIndex.deliveriesMentioning(busId, first, last)
   for (const revision of revisions) {
-    const recorded = before.get(revision) ?? (await readOne(evidence, streams.deliveries(busId), revision))
+    const recorded = before.get(revision) ?? (await readOne(context, streams.deliveries(busId), revision))
     if (recorded?.revision === revision && (isOfDelivery(recorded) || isDismissal(recorded)))
       retained.set(revision, recorded)
   }
   // A record is copied before it is dropped, so the copies are looked for last.
-  const copies = (await copiedFactsOf(evidence, busId, revisionOf(first))).filter(
+  const copies = (await copiedFactsOf(context, busId, revisionOf(first))).filter(
     ({ revision }) => !retained.has(revision),
   )
   return [...copies, ...retained.values()].sort((a, b) => a.revision - b.revision)
@@ -94,11 +94,11 @@ export const factsAbout = async (
  * event that is kept only for other subscribers has no verdict.
  */
 export const verdictsFor = async (
-  evidence: Evidence,
-  subscriber: Known,
+  context: QueryContext,
+  subscriber: ResourceEntry,
 ): Promise<(busEvents: readonly BusEvent[]) => Promise<(Verdict | undefined)[]>> => {
   const busId = busIdOf(subscriber)
-  let dossier = await dossierOf(evidence, subscriber)
+  let subscriptionContext = await subscriptionContextOf(context, subscriber)
 
   const summaryOf = ({ event }: Fact) => {
     const own = deliveriesIn(event).filter(({ subscriberId }) => subscriberId === subscriber.id)
@@ -111,16 +111,16 @@ export const verdictsFor = async (
   return async (busEvents) => {
     const [first, last] = [busEvents[0], busEvents.at(-1)]
     if (!first || !last) return []
-    const horizon = horizonOf(evidence, busId)
-    const facts = await factsAbout(evidence, busId, [first.sequence, last.sequence], [...summaries.keys()])
+    const horizon = horizonOf(context, busId)
+    const facts = await factsAbout(context, busId, [first.sequence, last.sequence], [...summaries.keys()])
     summaries = new Map(facts.map((fact) => [fact, summaries.get(fact) ?? summaryOf(fact)]))
-    if (isOutdated(evidence, dossier)) dossier = await dossierOf(evidence, subscriber)
+    if (isOutdated(context, subscriptionContext)) subscriptionContext = await subscriptionContextOf(context, subscriber)
 
     const inOrder = [...summaries.values()]
     return busEvents.map((busEvent) =>
-      isKnownFor(evidence, busId, subscriber.id, busEvent.sequence)
+      isKnownFor(context, busId, subscriber.id, busEvent.sequence)
         ? (inOrder.findLast(({ sequences }) => sequences.has(busEvent.sequence))?.verdict ??
-          reachOf(evidence, dossier, busEvent, horizon).verdict)
+          reachOf(context, subscriptionContext, busEvent, horizon).verdict)
         : undefined,
     )
   }

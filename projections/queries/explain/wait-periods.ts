@@ -3,13 +3,13 @@ import type { Period } from '../../../domain/targets/attempt-result.js'
 import { DELAY_CAUSES, type DelayCause } from '../../../domain/delivery/delays.js'
 import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../../domain/delivery/events.js'
 import { backoffMs } from '../../../domain/delivery/retry.js'
-import type { Caller, Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { Caller, RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { resumeInWords, stopObstacle } from '../history/blockers.js'
 import { stepOf } from '../history/steps.js'
 import { knownByArn } from '../context/resolve-name.js'
 import type { WaitCause } from './answer.js'
-import type { Case } from './event-context.js'
-import type { Dossier } from './subscription-context.js'
+import type { EventContext } from './event-context.js'
+import type { SubscriptionContext } from './subscription-context.js'
 
 export interface WaitPeriod extends Period {
   readonly for: WaitCause
@@ -30,7 +30,7 @@ const OUTAGE_WORDS = {
   clock: 'unobserved',
 }
 
-export const outagePeriods = ({ outages }: Case): WaitPeriod[] =>
+export const outagePeriods = ({ outages }: EventContext): WaitPeriod[] =>
   outages.map(({ cause, fromMs, toMs, message }) => ({
     for: cause,
     fromMs,
@@ -40,23 +40,23 @@ export const outagePeriods = ({ outages }: Case): WaitPeriod[] =>
 
 /** When delivery took a revision up. Once that record has aged out, the time of the call stands in for it. */
 const appliedMs = (
-  { evidence }: Case,
-  { known, progress }: Dossier,
-  { revision, timeMs }: Recorded<unknown>,
+  { context }: EventContext,
+  { known, progress }: SubscriptionContext,
+  { revision, timeMs }: RecordedEvent<unknown>,
 ): number =>
   revision > (progress?.revision ?? -1)
     ? Infinity
-    : (evidence.projections.trail.appliedTo(known.id).find((each) => each.revision === revision)?.timeMs ?? timeMs)
+    : (context.projections.recordIndex.appliedTo(known.id).find((each) => each.revision === revision)?.timeMs ?? timeMs)
 
-export const stopPeriods = (theCase: Case, dossier: Dossier): WaitPeriod[] => {
-  const steps = dossier.editions.map(stepOf)
+export const stopPeriods = (eventContext: EventContext, subscriptionContext: SubscriptionContext): WaitPeriod[] => {
+  const steps = subscriptionContext.subscriptionRevisions.map(stepOf)
   const turns = steps.filter(({ state }, index) => state.state !== (steps[index - 1]?.state.state ?? 'RUNNING'))
   return turns.flatMap((step, index): WaitPeriod[] => {
     if (step.state.state !== 'STOPPED') return []
     const resume = turns[index + 1]
-    const toMs = resume ? appliedMs(theCase, dossier, resume.last) : Infinity
-    if (toMs < theCase.busEvent.ingestedMs) return []
-    const fromMs = appliedMs(theCase, dossier, step.last)
+    const toMs = resume ? appliedMs(eventContext, subscriptionContext, resume.last) : Infinity
+    if (toMs < eventContext.busEvent.ingestedMs) return []
+    const fromMs = appliedMs(eventContext, subscriptionContext, step.last)
     const { message, caller } = stopObstacle([step])
     const stop: WaitPeriod = { for: 'resume', fromMs, toMs, words: `for a resume. ${message}`, caller }
     if (!resume) return [stop]
@@ -78,10 +78,10 @@ const retryPeriods = ({ number, startedMs, durationMs, retryAtMs, retryAfter }: 
     : [{ ...period, for: 'retry', words: `for the retry that follows attempt ${number}.` }]
 }
 
-const delayInWords = ({ evidence }: Case, { latest }: Dossier, cause: DelayCause): string => {
+const delayInWords = ({ context }: EventContext, { latest }: SubscriptionContext, cause: DelayCause): string => {
   switch (cause) {
     case 'rate-limit': {
-      const destination = knownByArn(evidence.projections, latest.subscriber.targetArn)
+      const destination = knownByArn(context.projections, latest.subscriber.targetArn)
       return `for its turn at the rate limit of ${destination?.name ?? 'the target'}.`
     }
     case 'handover':
@@ -109,7 +109,7 @@ const delayInWords = ({ evidence }: Case, { latest }: Dossier, cause: DelayCause
   }
 }
 
-export const groupPeriod = ({ busEvent }: Case, toMs: number): WaitPeriod => ({
+export const groupPeriod = ({ busEvent }: EventContext, toMs: number): WaitPeriod => ({
   for: 'group',
   fromMs: 0,
   toMs,
@@ -117,30 +117,39 @@ export const groupPeriod = ({ busEvent }: Case, toMs: number): WaitPeriod => ({
 })
 
 /** What a record of an attempt or an end says of the wait that led up to it. The most telling comes first. */
-export const periodsBefore = (theCase: Case, dossier: Dossier, event: DeliveryEvent): WaitPeriod[] => {
+export const periodsBefore = (
+  eventContext: EventContext,
+  subscriptionContext: SubscriptionContext,
+  event: DeliveryEvent,
+): WaitPeriod[] => {
   if (!('attempts' in event) && event.type !== 'DeliveriesEnded') return []
-  const { sequence } = theCase.busEvent
+  const { sequence } = eventContext.busEvent
   const [, releasedMs] = event.behindUntil?.find(([each]) => each === sequence) ?? []
   const token = attemptIn(event, sequence)?.tokenWait
   return [
-    ...(releasedMs === undefined ? [] : [groupPeriod(theCase, releasedMs)]),
+    ...(releasedMs === undefined ? [] : [groupPeriod(eventContext, releasedMs)]),
     ...(token ? [{ ...token, for: 'token', words: "for the connection's OAuth token." } as const] : []),
     ...DELAY_CAUSES.flatMap((cause) =>
       (event.delays ?? [])
         .filter((delay) => delay.cause === cause)
-        .map(({ fromMs, toMs }) => ({ for: cause, fromMs, toMs, words: delayInWords(theCase, dossier, cause) })),
+        .map(({ fromMs, toMs }) => ({
+          for: cause,
+          fromMs,
+          toMs,
+          words: delayInWords(eventContext, subscriptionContext, cause),
+        })),
     ),
   ]
 }
 
 /** What a record of an attempt says of the wait that followed it. */
 export const periodsAfter = (
-  theCase: Case,
-  dossier: Dossier,
-  { event, timeMs }: Recorded<DeliveryEvent>,
+  eventContext: EventContext,
+  subscriptionContext: SubscriptionContext,
+  { event, timeMs }: RecordedEvent<DeliveryEvent>,
 ): WaitPeriod[] => {
-  const made = attemptIn(event, theCase.busEvent.sequence)
+  const made = attemptIn(event, eventContext.busEvent.sequence)
   if (!made) return []
-  const words = delayInWords(theCase, dossier, 'store')
+  const words = delayInWords(eventContext, subscriptionContext, 'store')
   return [...retryPeriods(made), { for: 'store', fromMs: made.startedMs, toMs: timeMs, words }]
 }

@@ -4,8 +4,8 @@ import { WAIT_MIN_MS } from '../../../domain/delivery/delays.js'
 import { exactDuration } from '../context/duration.js'
 import { iso } from '../context/time.js'
 import type { WaitCause } from './answer.js'
-import type { Case, DeliveryRecord } from './event-context.js'
-import type { Dossier } from './subscription-context.js'
+import type { EventContext, DeliveryRecord } from './event-context.js'
+import type { SubscriptionContext } from './subscription-context.js'
 import type { Dated } from './timeline.js'
 import { isOpenAfter } from './verdicts.js'
 import {
@@ -65,17 +65,21 @@ const spanOf = ({ event, timeMs }: DeliveryRecord, sequence: number): Period => 
   return made ? { fromMs: made.startedMs, toMs: made.startedMs + made.durationMs } : { fromMs: timeMs, toMs: timeMs }
 }
 
-const beforeMatch = ({ known }: Dossier, isReplay: boolean, common: readonly WaitPeriod[]): WaitPeriod[] =>
+const beforeMatch = ({ known }: SubscriptionContext, isReplay: boolean, common: readonly WaitPeriod[]): WaitPeriod[] =>
   isReplay
     ? [until(known.createdMs, 'subscriber', 'until the subscriber was created.'), ...common, REPLAY]
     : // A stopped subscriber's live events are matched all the same.
       [...common.filter((period) => period.for !== 'resume' && period.for !== 'propagation'), MATCHING]
 
 /** The waits of an event that has yet to be matched. */
-export const waitStepsBeforeMatch = (theCase: Case, dossier: Dossier, stage: 'matching' | 'replay'): Dated[] => {
-  const common = [...outagePeriods(theCase), ...stopPeriods(theCase, dossier)]
-  const gap = { fromMs: theCase.busEvent.ingestedMs, toMs: theCase.evidence.nowMs }
-  return divide(gap, beforeMatch(dossier, stage === 'replay', common)).map(stepFor)
+export const waitStepsBeforeMatch = (
+  eventContext: EventContext,
+  subscriptionContext: SubscriptionContext,
+  stage: 'matching' | 'replay',
+): Dated[] => {
+  const common = [...outagePeriods(eventContext), ...stopPeriods(eventContext, subscriptionContext)]
+  const gap = { fromMs: eventContext.busEvent.ingestedMs, toMs: eventContext.context.nowMs }
+  return divide(gap, beforeMatch(subscriptionContext, stage === 'replay', common)).map(stepFor)
 }
 
 /**
@@ -83,30 +87,30 @@ export const waitStepsBeforeMatch = (theCase: Case, dossier: Dossier, stage: 'ma
  * each of which a process forgot what it had not yet recorded.
  */
 export const waitSteps = (
-  theCase: Case,
-  dossier: Dossier,
+  eventContext: EventContext,
+  subscriptionContext: SubscriptionContext,
   records: readonly DeliveryRecord[],
   interruptions: readonly Dated[],
 ): Dated[] => {
   const {
     busEvent: { sequence, ingestedMs },
-    evidence: { nowMs, projections },
-  } = theCase
-  const common = [...outagePeriods(theCase), ...stopPeriods(theCase, dossier)]
+    context: { nowMs, projections },
+  } = eventContext
+  const common = [...outagePeriods(eventContext), ...stopPeriods(eventContext, subscriptionContext)]
 
   const periodsBetween = (previous: DeliveryRecord | undefined, next: DeliveryRecord | undefined, gap: Period) => {
     if (next?.event.type === 'DeliveriesRedriven') return [REDRIVE]
-    if (!previous) return beforeMatch(dossier, next?.event.type === 'HistoryMatched', common)
-    const known = [...common, ...periodsAfter(theCase, dossier, previous)]
+    if (!previous) return beforeMatch(subscriptionContext, next?.event.type === 'HistoryMatched', common)
+    const known = [...common, ...periodsAfter(eventContext, subscriptionContext, previous)]
     if (!next) {
-      const isBehind = projections.deliveries.backlogOf(dossier.known.id).isBehind(sequence)
-      return [...known, isBehind ? groupPeriod(theCase, Infinity) : ONGOING]
+      const isBehind = projections.deliveries.backlogOf(subscriptionContext.known.id).isBehind(sequence)
+      return [...known, isBehind ? groupPeriod(eventContext, Infinity) : ONGOING]
     }
     const numberIn = ({ event }: DeliveryRecord) => attemptIn(event, sequence)?.number ?? 0
     // Retention copies only some attempts, and `next` says nothing of the waits before the others.
     if (numberIn(next) > numberIn(previous) + 1) return [...known, AGED_OUT]
     const lostMs = interruptions.map(([{ timeMs }]) => timeMs).filter((timeMs) => timeMs <= gap.toMs)
-    const recorded = periodsBefore(theCase, dossier, next.event)
+    const recorded = periodsBefore(eventContext, subscriptionContext, next.event)
     return [
       ...known,
       ...recorded.filter((period) => period.for === 'group'),

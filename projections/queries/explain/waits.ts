@@ -1,6 +1,6 @@
 // What an event is waiting for when the question is asked: its subscriber's obstacles, and its own place in the backlog.
 import { windowEndMs } from '../../../domain/delivery/dispatcher/batch.js'
-import { Standing } from '../../../domain/delivery/dispatcher/eligibility.js'
+import { Eligibility } from '../../../domain/delivery/dispatcher/eligibility.js'
 import { isMatchingHistory } from '../../../domain/delivery/progress.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
@@ -12,8 +12,8 @@ import { COUNTED_MAX, turnsBefore } from '../readers/target-queues.js'
 import { iso } from '../context/time.js'
 import { plural, sentences } from '../context/wording.js'
 import type { Wait } from './answer.js'
-import type { Case } from './event-context.js'
-import type { Dossier } from './subscription-context.js'
+import type { EventContext } from './event-context.js'
+import type { SubscriptionContext } from './subscription-context.js'
 
 /** An obstacle that is absent here does not concern an event that the subscriber already has. */
 const WAITS_UNDER: Partial<Record<Obstacle['code'], Wait['for']>> = {
@@ -32,17 +32,14 @@ const waitUnder = ({ code, message: text, since, caller, resumed, connectionArn 
 }
 
 /** The subscriber's obstacles now, as waits. Those of the target hold no attempt back, but can make it fail. */
-const obstacleWaits = async ({ evidence }: Case, { editions, progress, latest }: Dossier) => {
-  const steps = editions.map(stepOf)
+const obstacleWaits = async (
+  { context }: EventContext,
+  { subscriptionRevisions, progress, latest }: SubscriptionContext,
+) => {
+  const steps = subscriptionRevisions.map(stepOf)
   const inForce = steps.filter(({ last }) => last.revision <= (progress?.revision ?? Infinity))
   const subscriber = inForce.at(-1)?.state ?? latest.subscriber
-  const obstacles = await subscriberObstacles(
-    evidence,
-    subscriber,
-    inForce,
-    evidence.nowMs,
-    steps.slice(inForce.length),
-  )
+  const obstacles = await subscriberObstacles(context, subscriber, inForce, context.nowMs, steps.slice(inForce.length))
   const waits = obstacles.flatMap(waitUnder)
   const only = (...causes: Wait['for'][]) => waits.filter((wait) => causes.includes(wait.for))
   return {
@@ -54,19 +51,23 @@ const obstacleWaits = async ({ evidence }: Case, { editions, progress, latest }:
 
 /** For a bus event that the subscriber's filters have not yet seen. */
 export const waitsBeforeMatch = async (
-  theCase: Case,
-  dossier: Dossier,
+  eventContext: EventContext,
+  subscriptionContext: SubscriptionContext,
   stage: 'matching' | 'replay',
 ): Promise<Wait[]> => {
-  const { server, stop } = await obstacleWaits(theCase, dossier)
+  const { server, stop } = await obstacleWaits(eventContext, subscriptionContext)
   return stage === 'replay'
     ? [...server, ...stop, { for: stage, text: 'The replay has not reached it yet.' }]
     : [...server, { for: stage, text: 'It has not been matched yet.' }]
 }
 
-const groupWait = async ({ evidence, bus, busEvent }: Case, { known }: Dossier, sequence: number): Promise<Wait> => {
-  const retry = evidence.projections.deliveries.backlogOf(known.id).find(sequence)?.delivery.retry
-  const eventId = (await busEventAt(evidence, bus, sequence))?.entry.id
+const groupWait = async (
+  { context, bus, busEvent }: EventContext,
+  { known }: SubscriptionContext,
+  sequence: number,
+): Promise<Wait> => {
+  const retry = context.projections.deliveries.backlogOf(known.id).find(sequence)?.delivery.retry
+  const eventId = (await busEventAt(context, bus, sequence))?.entry.id
   const until = retry && iso(retry.dueMs)
   const text = sentences(
     `It is behind event ${eventId ?? formatSequence(sequence)} in group ${busEvent.entry.groupId}.`,
@@ -76,14 +77,14 @@ const groupWait = async ({ evidence, bus, busEvent }: Case, { known }: Dossier, 
   return { for: 'group', text, eventId, until }
 }
 
-const turnWait = (theCase: Case, { known, latest }: Dossier): Wait => {
-  const { projections, nowMs } = theCase.evidence
-  const ahead = projections.deliveries.backlogOf(known.id).ready(theCase.busEvent.sequence, COUNTED_MAX).length
+const turnWait = (eventContext: EventContext, { known, latest }: SubscriptionContext): Wait => {
+  const { projections, nowMs } = eventContext.context
+  const ahead = projections.deliveries.backlogOf(known.id).ready(eventContext.busEvent.sequence, COUNTED_MAX).length
   const destination = projections.apiDestinations.byArn(latest.subscriber.targetArn)
   const queue = ahead > 0 && `is behind ${ahead === COUNTED_MAX ? 'at least ' : ''}${plural(ahead, 'other event')}`
   const limit = destination && `the rate limit of ${destination.name}, ${destination.ratePerSecond} a second`
   const others = destination
-    ? theCase.queuesAt(destination.arn).filter(({ subscriberId }) => subscriberId !== known.id)
+    ? eventContext.queuesAt(destination.arn).filter(({ subscriberId }) => subscriberId !== known.id)
     : []
   const { fewest, most } = turnsBefore(ahead, others)
   if (destination && most >= destination.ratePerSecond) {
@@ -101,7 +102,7 @@ const turnWait = (theCase: Case, { known, latest }: Dossier): Wait => {
 
 /** The window is that of the oldest delivery that is ready, which opened the batch. */
 const batchWaits = (
-  { evidence: { projections, nowMs } }: Case,
+  { context: { projections, nowMs } }: EventContext,
   { id, batching }: Subscriber,
   delivery: Delivery,
 ): Wait[] => {
@@ -119,42 +120,45 @@ const batchWaits = (
 }
 
 const retryWait = (
-  { evidence }: Case,
+  { context }: EventContext,
   { attemptsMade, dueMs }: NonNullable<Delivery['retry']>,
   retries: number,
 ): Wait => {
   const attempt = `Attempt ${attemptsMade + 1} of at most ${Math.max(retries, attemptsMade) + 1}`
   return {
     for: 'retry',
-    text: `${attempt} ${dueMs > evidence.nowMs ? 'is' : 'fell'} due at ${iso(dueMs)}.`,
+    text: `${attempt} ${dueMs > context.nowMs ? 'is' : 'fell'} due at ${iso(dueMs)}.`,
     until: iso(dueMs),
   }
 }
 
 /** For an open delivery. The most pressing comes first. */
-export const waitsOf = async (theCase: Case, dossier: Dossier): Promise<Wait[]> => {
-  const { projections, nowMs } = theCase.evidence
-  const { id } = dossier.known
-  const { server, stop, target } = await obstacleWaits(theCase, dossier)
+export const waitsOf = async (
+  eventContext: EventContext,
+  subscriptionContext: SubscriptionContext,
+): Promise<Wait[]> => {
+  const { projections, nowMs } = eventContext.context
+  const { id } = subscriptionContext.known
+  const { server, stop, target } = await obstacleWaits(eventContext, subscriptionContext)
   const subscriber = projections.deliveries.inForce(id)
-  const open = subscriber && projections.deliveries.backlogOf(id).find(theCase.busEvent.sequence)
+  const open = subscriber && projections.deliveries.backlogOf(id).find(eventContext.busEvent.sequence)
   if (!open) return [{ for: 'end', text: 'It ended while this answer was being made. Ask again.' }]
   const { delivery, behindSequence } = open
-  const standing = new Standing(subscriber, projections.deliveryView, 0)
-  const doom = standing.doomOf(delivery, nowMs)
+  const standing = new Eligibility(subscriber, projections.deliveryView, 0)
+  const doom = standing.forcedEndOf(delivery, nowMs)
   if (doom) return [...server, { for: 'end', text: `It is about to be recorded as ${doom.end}.` }]
 
   const waits = [...server, ...stop]
-  if (isMatchingHistory(standing.progress) && delivery.sequence >= dossier.liveFromSequence)
+  if (isMatchingHistory(standing.progress) && delivery.sequence >= subscriptionContext.liveFromSequence)
     waits.push({ for: 'replay', text: 'Live events wait until the replay has caught up.' })
   const head =
     behindSequence === undefined ? delivery : projections.deliveries.backlogOf(id).find(behindSequence)?.delivery
   // Behind a head that waits for a batch, it is in that batch too.
-  const forBatch = waits.length === 0 && head ? batchWaits(theCase, subscriber, head) : []
+  const forBatch = waits.length === 0 && head ? batchWaits(eventContext, subscriber, head) : []
   waits.push(...forBatch)
   if (behindSequence !== undefined && forBatch.length === 0)
-    waits.push(await groupWait(theCase, dossier, behindSequence))
+    waits.push(await groupWait(eventContext, subscriptionContext, behindSequence))
   waits.push(...target)
-  if (delivery.retry) waits.push(retryWait(theCase, delivery.retry, subscriber.retryPolicy.MaxRetryAttempts))
-  return waits.length > 0 ? waits : [turnWait(theCase, dossier)]
+  if (delivery.retry) waits.push(retryWait(eventContext, delivery.retry, subscriber.retryPolicy.MaxRetryAttempts))
+  return waits.length > 0 ? waits : [turnWait(eventContext, subscriptionContext)]
 }

@@ -4,8 +4,8 @@ import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import { owns } from '../../../domain/policy/authorize.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import type { Known } from '../../resources/directory.js'
-import type { Evidence, Question } from '../context/query.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import type { QueryContext, Query } from '../context/query.js'
 import { fullNameOf, resolve } from '../context/resolve-name.js'
 import { count, resourceName, yesOrNo } from '../context/request-fields.js'
 import { isOfServer, obstaclesFor } from '../overview/troubles.js'
@@ -64,22 +64,22 @@ export interface Forecast {
 
 const DAY_MS = 86_400_000
 
-const waitingOf = async (evidence: Evidence, subscriber: Subscriber): Promise<Waiting> => {
-  const { projections, nowMs } = evidence
-  const count = waitingFor(evidence, subscriber)
+const waitingOf = async (context: QueryContext, subscriber: Subscriber): Promise<Waiting> => {
+  const { projections, nowMs } = context
+  const count = waitingFor(context, subscriber)
   const [oldest] = count > 0 ? projections.deliveries.backlogOf(subscriber.id).oldest(1) : []
   return {
     count,
-    hasHistory: hasHistoryToMatch(evidence, subscriber),
-    historyExpiresAt: await historyExpiryOf(evidence, subscriber),
+    hasHistory: hasHistoryToMatch(context, subscriber),
+    historyExpiresAt: await historyExpiryOf(context, subscriber),
     retentionDays: projections.deliveryView.retentionOf(subscriber.busId).periodMs / DAY_MS,
-    firstExpiresAt: oldest && iso(nowMs + Math.max(0, expiresInMs(evidence, subscriber, oldest))),
+    firstExpiresAt: oldest && iso(nowMs + Math.max(0, expiresInMs(context, subscriber, oldest))),
     keptUndeliveredDays: projections.keptUndeliveredMs(subscriber.busId) / DAY_MS,
   }
 }
 
 /** Nobody sees another account's subscribers, so nothing is said of a bus that others may subscribe to. */
-const busConcerns = ({ projections, account }: Evidence, known: Known): Concern[] => {
+const busConcerns = ({ projections, account }: QueryContext, known: ResourceEntry): Concern[] => {
   const bus = projections.buses.byId(known.id)
   if (!bus || projections.subscribers.all().some(({ busId }) => busId === bus.id)) return []
   const isShared = Object.values(bus.policies ?? {}).some(Boolean)
@@ -90,10 +90,10 @@ const busConcerns = ({ projections, account }: Evidence, known: Known): Concern[
   return [{ code: 'no-subscribers', message }]
 }
 
-export const forecast: Question<ForecastRequest, Forecast> = {
+export const forecast: Query<ForecastRequest, Forecast> = {
   request: ForecastRequest,
-  async ask(evidence, request) {
-    const { projections, reach } = evidence
+  async ask(context, request) {
+    const { projections, reach } = context
     const { retentionDays, keepsUndelivered = false } = request
     const idOf = (kind: 'bus' | 'subscriber') => {
       const given = request[kind]
@@ -105,11 +105,11 @@ export const forecast: Question<ForecastRequest, Forecast> = {
     const all = projections.subscribers.all()
     const chosen = all.filter(({ id, busId }) => id === (one.right?.id ?? id) && busId === (bus.right?.id ?? busId))
     if (reach && !projections.isHeld())
-      for (const busId of new Set(chosen.map(({ busId }) => busId))) await untilMatched(evidence, busId)
+      for (const busId of new Set(chosen.map(({ busId }) => busId))) await untilMatched(context, busId)
 
-    const backlogs = backlogsByTarget(evidence, all)
-    const obstaclesOf = obstaclesFor(evidence)
-    const warnings: Warning[] = bus.right && !one.right ? busConcerns(evidence, bus.right) : []
+    const backlogs = backlogsByTarget(context, all)
+    const obstaclesOf = obstaclesFor(context)
+    const warnings: Warning[] = bus.right && !one.right ? busConcerns(context, bus.right) : []
     const saidOfServer = new Set<string>()
     let blocked = 0
     for (const subscriber of chosen) {
@@ -119,7 +119,7 @@ export const forecast: Question<ForecastRequest, Forecast> = {
       const obstacles = (await obstaclesOf(known, subscriber)).filter(({ code }) => code !== 'replay-ended')
       const isBlocked = obstacles.some(({ attemptsContinue }) => !attemptsContinue)
       if (isBlocked) blocked++
-      const expiresAt = await historyExpiryOf(evidence, subscriber)
+      const expiresAt = await historyExpiryOf(context, subscriber)
       const ofHistory = expiresAt && historyExpiryInWords(expiresAt)
       const concerns: Concern[] = [
         ...obstacles
@@ -128,14 +128,14 @@ export const forecast: Question<ForecastRequest, Forecast> = {
             code,
             message: sentences(message, remedy, code === 'stopped' && ofHistory),
           })),
-        ...(obstacles.length > 0 ? [] : failureConcerns(evidence, subscriber)),
+        ...(obstacles.length > 0 ? [] : failureConcerns(context, subscriber)),
         ...(subscriber.state === 'RUNNING'
-          ? rateConcerns(evidence, subscriber, backlogs.get(subscriber.targetArn)!)
+          ? rateConcerns(context, subscriber, backlogs.get(subscriber.targetArn)!)
           : []),
       ]
       for (const { code } of obstacles.filter(isOfServer)) saidOfServer.add(code)
       for (const { code, message } of concerns) warnings.push({ subscriber: fullNameOf(known), code, message })
-      await evidence.pause()
+      await context.pause()
     }
     // A pause is somebody's choice, so it must not crowd a fault out of the list.
     warnings.sort((a, b) => Number(a.code === 'stopped') - Number(b.code === 'stopped'))
@@ -143,11 +143,11 @@ export const forecast: Question<ForecastRequest, Forecast> = {
       warnings: warnings.slice(0, WARNINGS_MAX),
       moreWarnings: Math.max(0, warnings.length - WARNINGS_MAX),
       blocked,
-      waiting: one.right && chosen[0] && (await waitingOf(evidence, chosen[0])),
+      waiting: one.right && chosen[0] && (await waitingOf(context, chosen[0])),
       loss:
         retentionDays === undefined
           ? undefined
-          : await retentionLossOf(evidence, chosen, retentionDays, keepsUndelivered),
+          : await retentionLossOf(context, chosen, retentionDays, keepsUndelivered),
       propagationDelayMs: reach?.propagationDelayMs || undefined,
     })
   },

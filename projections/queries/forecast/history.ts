@@ -3,29 +3,29 @@ import { isMatchingHistory } from '../../../domain/delivery/progress.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { readOne, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
 import { expiresInMs } from './backlog.js'
 
 /** When the oldest retained event that a replay has yet to read was published, if there is one. */
 export const oldestUnreplayedMs = async (
-  evidence: Evidence,
+  context: QueryContext,
   { id, busId, replay }: Subscriber,
 ): Promise<number | undefined> => {
-  const { projections, nowMs } = evidence
+  const { projections, nowMs } = context
   const progress = projections.deliveries.progressIfAny(id)
   if (!replay || !progress || !isMatchingHistory(progress)) return undefined
   const stream = streams.busEvents(busId)
-  const from = Math.max(revisionOf(progress.replayedBeforeSequence), retainedIn(evidence, stream).from)
+  const from = Math.max(revisionOf(progress.replayedBeforeSequence), retainedIn(context, stream).from)
   const below = revisionOf(progress.liveFromSequence)
   const notBeforeMs = Math.max(replay.startMs ?? 0, projections.retentionWindowStartMs(busId, nowMs))
-  const oldest = await readOne(evidence, stream, await revisionAtTime(evidence, stream, { from, below }, notBeforeMs))
+  const oldest = await readOne(context, stream, await revisionAtTime(context, stream, { from, below }, notBeforeMs))
   return oldest && oldest.revision < below && oldest.timeMs <= (replay.endMs ?? Infinity) ? oldest.timeMs : undefined
 }
 
 /** When that event leaves the retention period, if the server runs until then. */
-export const historyExpiryOf = async (evidence: Evidence, subscriber: Subscriber): Promise<string | undefined> => {
-  const ingestedMs = await oldestUnreplayedMs(evidence, subscriber)
-  return ingestedMs === undefined ? undefined : iso(evidence.nowMs + expiresInMs(evidence, subscriber, { ingestedMs }))
+export const historyExpiryOf = async (context: QueryContext, subscriber: Subscriber): Promise<string | undefined> => {
+  const ingestedMs = await oldestUnreplayedMs(context, subscriber)
+  return ingestedMs === undefined ? undefined : iso(context.nowMs + expiresInMs(context, subscriber, { ingestedMs }))
 }

@@ -9,16 +9,16 @@ import { changeDueMs } from '../../../domain/delivery/view.js'
 import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { callerName } from '../context/callers.js'
-import type { Evidence, Question } from '../context/query.js'
+import type { QueryContext, Query } from '../context/query.js'
 import { hasHistoryToMatch } from './backlog.js'
 import { untilMatched } from './matching.js'
 import { backlogInWords } from './wording.js'
 import { fullNameOf, resolve } from '../context/resolve-name.js'
 import { readBackwards, readOne, readStream, retainedIn } from '../../ledger/read-stream.js'
 import { resourceName } from '../context/request-fields.js'
-import { editionsOf, type Edition } from '../readers/subscriber-history.js'
+import { subscriptionRevisionsOf, type SubscriptionRevision } from '../readers/subscriber-history.js'
 import { iso } from '../context/time.js'
 import { sentences } from '../context/wording.js'
 
@@ -36,38 +36,42 @@ export interface Outcome {
   readonly takesEffectAt?: string
 }
 
-const stateChangeIn = ({ events }: Edition) =>
+const stateChangeIn = ({ events }: SubscriptionRevision) =>
   events.find((event) => event.type === 'SubscriberStopped' || event.type === 'SubscriberResumed')
 
-const resumesAtLatest = (edition: Edition): boolean => {
-  const change = stateChangeIn(edition)
+const resumesAtLatest = (subscriptionRevision: SubscriptionRevision): boolean => {
+  const change = stateChangeIn(subscriptionRevision)
   return change?.type === 'SubscriberResumed' && change.position === 'LATEST'
 }
 
-const stateChangeInWords = (edition: Edition): string =>
-  `${edition.subscriber.state === 'RUNNING' ? 'resumed' : 'paused'}${edition.last.caller ? ` by ${callerName(edition.last.caller)}` : ''} at ${iso(edition.last.timeMs)}` +
-  (resumesAtLatest(edition) ? ', skipping its backlog' : '')
+const stateChangeInWords = (subscriptionRevision: SubscriptionRevision): string =>
+  `${subscriptionRevision.subscriber.state === 'RUNNING' ? 'resumed' : 'paused'}${subscriptionRevision.last.caller ? ` by ${callerName(subscriptionRevision.last.caller)}` : ''} at ${iso(subscriptionRevision.last.timeMs)}` +
+  (resumesAtLatest(subscriptionRevision) ? ', skipping its backlog' : '')
 
 /** Another node may have taken the request, so this one first catches up with the stream. */
-const allEditionsOf = async (evidence: Evidence, known: Known): Promise<Edition[]> => {
-  const { below: from } = retainedIn(evidence, known.stream)
-  for await (const { revision } of readStream(evidence, known.stream, { from }))
-    await evidence.waitFor(known.stream, revision)
-  const editions: Edition[] = []
-  for await (const edition of editionsOf(evidence, known)) editions.push(edition)
-  return editions
+const allSubscriptionRevisionsOf = async (
+  context: QueryContext,
+  known: ResourceEntry,
+): Promise<SubscriptionRevision[]> => {
+  const { below: from } = retainedIn(context, known.stream)
+  for await (const { revision } of readStream(context, known.stream, { from }))
+    await context.waitFor(known.stream, revision)
+  const subscriptionRevisions: SubscriptionRevision[] = []
+  for await (const subscriptionRevision of subscriptionRevisionsOf(context, known))
+    subscriptionRevisions.push(subscriptionRevision)
+  return subscriptionRevisions
 }
 
 /** Absent once delivery has taken up the call. */
-const pendingChangeOf = ({ projections }: Evidence, { subscriber, last }: Edition) =>
+const pendingChangeOf = ({ projections }: QueryContext, { subscriber, last }: SubscriptionRevision) =>
   projections.deliveries.changesOf(subscriber.id).find(({ revision }) => revision === last.revision)
 
 /** The sequence number of the first bus event after the call. Absent if the record of that has aged out. */
-const sequenceAfter = async (evidence: Evidence, call: Edition): Promise<number | undefined> => {
+const sequenceAfter = async (context: QueryContext, call: SubscriptionRevision): Promise<number | undefined> => {
   const { id, busId } = call.subscriber
-  const applied = evidence.projections.trail.appliedTo(id).find(({ revision }) => revision === call.last.revision)
-  if (!applied) return pendingChangeOf(evidence, call)?.atSequence
-  const { event } = (await readOne(evidence, streams.deliveries(busId), applied.recordRevision)) ?? {}
+  const applied = context.projections.recordIndex.appliedTo(id).find(({ revision }) => revision === call.last.revision)
+  if (!applied) return pendingChangeOf(context, call)?.atSequence
+  const { event } = (await readOne(context, streams.deliveries(busId), applied.recordRevision)) ?? {}
   return (event?.type === 'SubscriberRevisionApplied' ? event.skipsBeforeSequence : undefined) ?? applied.fromSequence
 }
 
@@ -83,16 +87,16 @@ const growthBy = (event: DeliveryEvent, id: string, fromSequence: number): numbe
 }
 
 /** Delivery starts as soon as a resume is recorded, so this takes today's backlog and undoes what has happened since. */
-const backlogAt = async (evidence: Evidence, call: Edition) => {
-  const { projections } = evidence
+const backlogAt = async (context: QueryContext, call: SubscriptionRevision) => {
+  const { projections } = context
   const { id, busId } = call.subscriber
-  if (evidence.reach && !projections.isHeld()) await untilMatched(evidence, busId)
-  const fromSequence = await sequenceAfter(evidence, call)
+  if (context.reach && !projections.isHeld()) await untilMatched(context, busId)
+  const fromSequence = await sequenceAfter(context, call)
   if (fromSequence === undefined) return undefined
   const stream = streams.deliveries(busId)
   let count = projections.deliveries.progressIfAny(id)?.open ?? 0
-  let hasHistory = hasHistoryToMatch(evidence, call.subscriber)
-  for await (const recorded of readBackwards(evidence, stream, retainedIn(evidence, stream))) {
+  let hasHistory = hasHistoryToMatch(context, call.subscriber)
+  for await (const recorded of readBackwards(context, stream, retainedIn(context, stream))) {
     if (recorded.position < call.last.position) break
     if (!isOfDelivery(recorded)) continue
     count -= growthBy(recorded.event, id, fromSequence)
@@ -101,38 +105,38 @@ const backlogAt = async (evidence: Evidence, call: Edition) => {
   return { count, hasHistory }
 }
 
-const deedInWords = async (evidence: Evidence, name: string, call: Edition): Promise<string> => {
+const deedInWords = async (context: QueryContext, name: string, call: SubscriptionRevision): Promise<string> => {
   if (call.subscriber.state === 'STOPPED') return `Paused ${name}.`
-  const backlog = await backlogAt(evidence, call)
+  const backlog = await backlogAt(context, call)
   const what = backlog ? backlogInWords(backlog) : 'its backlog'
   return `Resumed ${name}, ${resumesAtLatest(call) ? 'skipping' : 'with'} ${what}.`
 }
 
-const takesEffectAtOf = (evidence: Evidence, call: Edition): string | undefined => {
-  const pending = pendingChangeOf(evidence, call)
-  const dueMs = pending ? changeDueMs(pending, evidence.reach?.propagationDelayMs ?? 0) : 0
-  return dueMs > evidence.nowMs ? iso(dueMs) : undefined
+const takesEffectAtOf = (context: QueryContext, call: SubscriptionRevision): string | undefined => {
+  const pending = pendingChangeOf(context, call)
+  const dueMs = pending ? changeDueMs(pending, context.reach?.propagationDelayMs ?? 0) : 0
+  return dueMs > context.nowMs ? iso(dueMs) : undefined
 }
 
-export const outcome: Question<OutcomeRequest, Outcome> = {
+export const outcome: Query<OutcomeRequest, Outcome> = {
   request: OutcomeRequest,
-  async ask(evidence, { subscriber, requestId }) {
-    const found = resolve(evidence.projections, subscriber, { kinds: ['subscriber'] })
+  async ask(context, { subscriber, requestId }) {
+    const found = resolve(context.projections, subscriber, { kinds: ['subscriber'] })
     if (E.isLeft(found)) return found
     const name = fullNameOf(found.right)
-    const editions = await allEditionsOf(evidence, found.right)
-    const index = editions.findIndex(({ last }) => last.caller?.requestId === requestId)
-    const call = editions[index]
+    const subscriptionRevisions = await allSubscriptionRevisionsOf(context, found.right)
+    const index = subscriptionRevisions.findIndex(({ last }) => last.caller?.requestId === requestId)
+    const call = subscriptionRevisions[index]
     if (!call) return refuse('ResourceNotFound', `The request '${requestId}' recorded nothing for ${name}.`)
 
     const { state } = call.subscriber
     const isRunning = state === 'RUNNING'
-    const cause = editions.slice(0, index + 1).findLast(stateChangeIn)
-    const later = editions.slice(index + 1).findLast(stateChangeIn)
+    const cause = subscriptionRevisions.slice(0, index + 1).findLast(stateChangeIn)
+    const later = subscriptionRevisions.slice(index + 1).findLast(stateChangeIn)
     const changed = cause === call
-    const takesEffectAt = cause && takesEffectAtOf(evidence, cause)
+    const takesEffectAt = cause && takesEffectAtOf(context, cause)
     const summary = sentences(
-      changed ? await deedInWords(evidence, name, call) : `${name} was already ${isRunning ? 'running' : 'paused'}.`,
+      changed ? await deedInWords(context, name, call) : `${name} was already ${isRunning ? 'running' : 'paused'}.`,
       !changed && cause && `It was ${stateChangeInWords(cause)}.`,
       takesEffectAt &&
         `That takes effect at ${takesEffectAt}, after the propagation delay, and until then ${isRunning ? 'nothing is' : 'events are still'} sent.`,

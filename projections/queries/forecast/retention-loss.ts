@@ -1,8 +1,8 @@
 // What a bus would lose at once if it were given another retention.
-import { reachBack } from '../../../domain/server/timeline.js'
+import { subtractUptime } from '../../../domain/server/timeline.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { isFailure } from '../../delivery/redrivable.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { iso } from '../context/time.js'
 import { oldestUnreplayedMs } from './history.js'
 
@@ -22,12 +22,12 @@ export interface RetentionLoss {
 
 /** Sequence numbers rise with the time of ingestion, so it stops at the first page that reaches `beforeMs`. */
 const countBefore = async <Item extends { readonly sequence: number; readonly ingestedMs: number }>(
-  evidence: Evidence,
+  context: QueryContext,
   pageFrom: (sequence: number) => readonly Item[],
   beforeMs: number,
   counts: (item: Item) => boolean = () => true,
 ): Promise<number> => {
-  for (let count = 0, from = 0; ; await evidence.pause()) {
+  for (let count = 0, from = 0; ; await context.pause()) {
     const older = pageFrom(from).filter(({ ingestedMs }) => ingestedMs < beforeMs)
     count += older.filter(counts).length
     if (older.length < PAGE_SIZE) return count
@@ -36,14 +36,14 @@ const countBefore = async <Item extends { readonly sequence: number; readonly in
 }
 
 export const retentionLossOf = async (
-  evidence: Evidence,
+  context: QueryContext,
   subscribers: readonly Subscriber[],
   retentionDays: number,
   keepsUndelivered: boolean,
 ): Promise<RetentionLoss> => {
-  const { projections, nowMs } = evidence
-  const { deliveries, badEnds } = projections
-  const startOf = (days: number) => reachBack(projections.server().timeline, nowMs, days * DAY_MS)
+  const { projections, nowMs } = context
+  const { deliveries, redrivableDeliveries } = projections
+  const startOf = (days: number) => subtractUptime(projections.server().timeline, nowMs, days * DAY_MS)
   const retainedMs = startOf(retentionDays)
   const keptMs = startOf(retentionDays + (keepsUndelivered ? projections.undeliveredLimits().days : 0))
   const loss = { publishedBefore: iso(retainedMs), waiting: 0, undelivered: 0, replays: 0 }
@@ -51,14 +51,14 @@ export const retentionLossOf = async (
     const { id, busId } = subscriber
     if (!deliveries.progressIfAny(id)) continue
     const keptNowMs = projections.undeliveredWindowStartMs(busId, nowMs)
-    loss.waiting += await countBefore(evidence, (from) => deliveries.backlogOf(id).oldest(PAGE_SIZE, from), retainedMs)
+    loss.waiting += await countBefore(context, (from) => deliveries.backlogOf(id).oldest(PAGE_SIZE, from), retainedMs)
     loss.undelivered += await countBefore(
-      evidence,
-      (from) => badEnds.from(id, from, PAGE_SIZE),
+      context,
+      (from) => redrivableDeliveries.from(id, from, PAGE_SIZE),
       keptMs,
-      (badEnd) => isFailure(badEnd) && badEnd.ingestedMs >= keptNowMs,
+      (redrivableDelivery) => isFailure(redrivableDelivery) && redrivableDelivery.ingestedMs >= keptNowMs,
     )
-    if (((await oldestUnreplayedMs(evidence, subscriber)) ?? Infinity) < retainedMs) loss.replays++
+    if (((await oldestUnreplayedMs(context, subscriber)) ?? Infinity) < retainedMs) loss.replays++
   }
   return loss
 }

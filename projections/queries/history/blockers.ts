@@ -9,7 +9,7 @@ import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { targetTypeOf } from '../../../domain/targets/target-types.js'
 import { callerName } from '../context/callers.js'
 import { durationInWords } from '../context/duration.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { missingSecrets, missingSigningSecrets } from '../readers/missing-secrets.js'
 import { iso } from '../context/time.js'
 import { sentences } from '../context/wording.js'
@@ -71,12 +71,12 @@ export const consequenceFor = (connection: Connection): string =>
     ? 'Attempts go on with its credentials, and one that succeeds authorizes it again.'
     : 'Nothing is sent until UpdateConnection gives it credentials.'
 
-const connectionObstacles = async (evidence: Evidence, arn: string, atMs: number): Promise<Obstacle[]> => {
-  const { steps, state: connection } = await referredTo(evidence, arn, connectionSteps, atMs)
+const connectionObstacles = async (context: QueryContext, arn: string, atMs: number): Promise<Obstacle[]> => {
+  const { steps, state: connection } = await referredTo(context, arn, connectionSteps, atMs)
   const remedy = 'Give the API destination another with UpdateApiDestination.'
   if (!connection) return [{ code: 'no-connection', ...absence('connection', arn, steps), remedy }]
   const { name, status, reason } = connection
-  const missing = isUsable(connection) && (await missingSecrets(evidence, arn, atMs))
+  const missing = isUsable(connection) && (await missingSecrets(context, arn, atMs))
   if (missing) return [{ code: 'no-secrets', message: missing }]
   if (status === 'AUTHORIZED') return []
   if (status === 'AUTHORIZING')
@@ -92,40 +92,44 @@ const connectionObstacles = async (evidence: Evidence, arn: string, atMs: number
   ]
 }
 
-const serverObstacles = async (evidence: Evidence, atMs: number): Promise<Obstacle[]> =>
-  (await outagesAt(evidence, atMs)).map(({ cause, message, fromMs, toMs }) => ({
+const serverObstacles = async (context: QueryContext, atMs: number): Promise<Obstacle[]> =>
+  (await outagesAt(context, atMs)).map(({ cause, message, fromMs, toMs }) => ({
     code: cause === 'release' ? 'held' : 'server-down',
     message,
     ...(cause === 'release' && toMs === Infinity && { remedy: 'Start the server with --release-imported.' }),
     since: iso(fromMs),
   }))
 
-const sendingObstacles = async (evidence: Evidence, destination: ApiDestination, atMs: number): Promise<Obstacle[]> => {
+const sendingObstacles = async (
+  context: QueryContext,
+  destination: ApiDestination,
+  atMs: number,
+): Promise<Obstacle[]> => {
   const { connectionArn } = destination
-  const obstacles = (await connectionObstacles(evidence, connectionArn, atMs)).map((each) => ({
+  const obstacles = (await connectionObstacles(context, connectionArn, atMs)).map((each) => ({
     ...each,
     connectionArn,
   }))
-  const message = await missingSigningSecrets(evidence, destination, atMs)
+  const message = await missingSigningSecrets(context, destination, atMs)
   return message === undefined ? obstacles : [...obstacles, { code: 'no-secrets', message }]
 }
 
 export const destinationObstacles = async (
-  evidence: Evidence,
+  context: QueryContext,
   destination: ApiDestination,
   atMs: number,
 ): Promise<Obstacle[]> => [
-  ...(await sendingObstacles(evidence, destination, atMs)),
-  ...(await serverObstacles(evidence, atMs)),
+  ...(await sendingObstacles(context, destination, atMs)),
+  ...(await serverObstacles(context, atMs)),
 ]
 
 /** The ledger has no settings, so routes and the targets that they rule out are known only for now. */
 const targetObstacles = async (
-  evidence: Evidence,
+  context: QueryContext,
   { arn, targetArn }: Subscriber,
   atMs: number,
 ): Promise<Obstacle[]> => {
-  const reach = atMs >= evidence.nowMs ? evidence.reach : undefined
+  const reach = atMs >= context.nowMs ? context.reach : undefined
   const journey = { subscriberArn: arn, targetArn }
   const unreachable = (endpoint?: string): Obstacle[] => {
     const message = reach?.objectionTo(journey, endpoint)
@@ -133,9 +137,9 @@ const targetObstacles = async (
   }
   // A route takes the place of an API destination and its connection.
   if (targetTypeOf(targetArn) !== 'api-destination' || reach?.routeKindOf(journey)) return unreachable()
-  const { steps, state: destination } = await referredTo(evidence, targetArn, destinationSteps, atMs)
+  const { steps, state: destination } = await referredTo(context, targetArn, destinationSteps, atMs)
   if (destination)
-    return [...(await sendingObstacles(evidence, destination, atMs)), ...unreachable(destination.endpoint)]
+    return [...(await sendingObstacles(context, destination, atMs)), ...unreachable(destination.endpoint)]
   const remedy = "A subscriber's target cannot be changed, so make a new subscriber."
   return [{ code: 'no-destination', ...absence('API destination', targetArn, steps), remedy }]
 }
@@ -150,7 +154,7 @@ export const stopObstacle = (steps: readonly Step<Subscriber>[]): Obstacle => {
 }
 
 const withRemedy = (
-  { projections }: Evidence,
+  { projections }: QueryContext,
   { busId }: Subscriber,
   stop: Obstacle,
   pending: readonly Step<Subscriber>[],
@@ -169,7 +173,7 @@ const withRemedy = (
  * delivery had yet to take up.
  */
 export const subscriberObstacles = async (
-  evidence: Evidence,
+  context: QueryContext,
   subscriber: Subscriber,
   steps: readonly Step<Subscriber>[],
   atMs: number,
@@ -185,14 +189,14 @@ export const subscriberObstacles = async (
 
   const obstacles: Obstacle[] = []
   if (state === 'STOPPED')
-    obstacles.push(isImported ? stopObstacle(steps) : withRemedy(evidence, subscriber, stopObstacle(steps), pending))
+    obstacles.push(isImported ? stopObstacle(steps) : withRemedy(context, subscriber, stopObstacle(steps), pending))
   if (provisioning) obstacles.push({ code: 'provisioning', message: 'Its private connectivity is not active yet.' })
   if (endMs < atMs)
     obstacles.push({ code: 'replay-ended', message: `It takes no event published after its EndPoint, ${iso(endMs)}.` })
   if (isImported) return obstacles
   return [
     ...obstacles,
-    ...(await targetObstacles(evidence, subscriber, atMs)),
-    ...(await serverObstacles(evidence, atMs)),
+    ...(await targetObstacles(context, subscriber, atMs)),
+    ...(await serverObstacles(context, atMs)),
   ]
 }

@@ -1,5 +1,5 @@
 // How a subscriber of ours stood at some moment, beyond what Describe says.
-import type { End } from '../../../domain/delivery/events.js'
+import type { DeliveryEnd } from '../../../domain/delivery/events.js'
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
 import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
 import { FILTER_CHANGES_MAX, filterQuota } from '../../../domain/aggregates/subscriber/filter-quota.js'
@@ -19,7 +19,7 @@ export interface FilterVersion {
   readonly filters: Filters
 }
 
-export interface Standing {
+export interface DeliveryStatus {
   readonly filterVersion: number
   readonly filterVersions: readonly FilterVersion[]
   /** Of the 24 hours before. `nextFreeAt` is when the oldest of them stops counting. */
@@ -33,10 +33,17 @@ export interface Standing {
     readonly oldestPublishedAt?: string
   }
   /** Since the subscriber's creation. A redriven event ends once more. */
-  readonly counts?: Readonly<Record<End | 'failedAttempts' | 'redriven', number>>
+  readonly counts?: Readonly<Record<DeliveryEnd | 'failedAttempts' | 'redriven', number>>
 }
 
-const NO_ENDS: Record<End, 0> = { delivered: 0, 'dead-lettered': 0, dropped: 0, skipped: 0, expired: 0, abandoned: 0 }
+const NO_ENDS: Record<DeliveryEnd, 0> = {
+  delivered: 0,
+  'dead-lettered': 0,
+  dropped: 0,
+  skipped: 0,
+  expired: 0,
+  abandoned: 0,
+}
 
 const filterVersionsIn = (steps: readonly Step<Subscriber>[]): FilterVersion[] => {
   const versions = new Map<number, FilterVersion>()
@@ -55,18 +62,18 @@ const filterVersionsIn = (steps: readonly Step<Subscriber>[]): FilterVersion[] =
 }
 
 export const standingOf = (
-  { tallies }: Projections,
+  { countHistory }: Projections,
   { id, busId, filterVersion, filterChangeTimes }: Subscriber,
   steps: readonly Step<Subscriber>[],
   atMs: number,
-): Standing => {
+): DeliveryStatus => {
   const { used, nextFreeMs } = filterQuota(filterChangeTimes, atMs)
   const filtering = {
     filterVersion,
     filterVersions: filterVersionsIn(steps),
     filterChanges: { used, limit: FILTER_CHANGES_MAX, nextFreeAt: nextFreeMs === undefined ? null : iso(nextFreeMs) },
   }
-  const tally = tallies.at(busId, id, atMs)
+  const tally = countHistory.at(busId, id, atMs)
   if (!tally) return filtering
   const { open, oldestMs, ends, failedAttempts, redriven, retries } = tally
   const age = oldestMs === undefined ? { ageMs: 0 } : { ageMs: atMs - oldestMs, oldestPublishedAt: iso(oldestMs) }
@@ -79,11 +86,11 @@ export const standingOf = (
 
 /** The steps that delivery had taken up. Under a propagation delay, Describe is ahead of it. */
 export const inForceAmong = (
-  { trail, streams }: Projections,
+  { recordIndex, streams }: Projections,
   { id, revoked, deleted }: Subscriber,
   steps: readonly Step<Subscriber>[],
   atMs: number,
 ): readonly Step<Subscriber>[] => {
-  const applied = trail.appliedTo(id).findLast(({ timeMs }) => timeMs <= atMs) ?? streams.carriedProgressOf(id)
+  const applied = recordIndex.appliedTo(id).findLast(({ timeMs }) => timeMs <= atMs) ?? streams.carriedProgressOf(id)
   return !applied || revoked || deleted ? steps : steps.filter(({ last }) => last.revision <= applied.revision)
 }

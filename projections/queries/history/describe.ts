@@ -6,10 +6,10 @@ import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { describeApiDestination } from '../../resources/api-destinations.js'
 import { describeBus } from '../../resources/responses/bus.js'
 import { describeConnection } from '../../resources/connections.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { describeEventSource } from '../../resources/responses/event-source.js'
 import { describeSubscriber } from '../../resources/responses/subscriber.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { historyExpiryOf } from '../forecast/history.js'
 import { historyExpiryInWords } from '../forecast/wording.js'
 import { missingSecrets } from '../readers/missing-secrets.js'
@@ -21,7 +21,7 @@ import { keptUndeliveredOf, undeliveredOf } from '../undelivered/summary.js'
 import { plural } from '../context/wording.js'
 import { consequenceFor, destinationObstacles, subscriberObstacles } from './blockers.js'
 import type { Shown } from './show.js'
-import { inForceAmong, standingOf, type Standing } from './delivery-status.js'
+import { inForceAmong, standingOf, type DeliveryStatus } from './delivery-status.js'
 import {
   busSteps,
   connectionSteps,
@@ -36,9 +36,9 @@ import {
 } from './steps.js'
 
 /** What is particular to a kind of resource. */
-interface Portrait
+interface ResourceDescription
   extends
-    Partial<Standing>,
+    Partial<DeliveryStatus>,
     Partial<
       Pick<
         Shown,
@@ -64,22 +64,22 @@ interface Portrait
 const SEEN_ONLY = 'This is an imported Describe. Later changes on AWS, and its deliveries, were not seen.'
 
 const portraySubscriber = async (
-  evidence: Evidence,
-  known: Known,
+  context: QueryContext,
+  known: ResourceEntry,
   subscriber: Subscriber,
   steps: readonly Step<Subscriber>[],
   atMs: number,
-): Promise<Portrait> => {
+): Promise<ResourceDescription> => {
   const described = describeSubscriber(subscriber)
   const state = subscriber.revoked ? 'revoked' : subscriber.state
   if (known.imported) {
-    const obstacles = await subscriberObstacles(evidence, subscriber, steps, atMs)
+    const obstacles = await subscriberObstacles(context, subscriber, steps, atMs)
     return { described, condition: `on AWS, and was ${state} when described`, obstacles, notes: [SEEN_ONLY] }
   }
-  const hasStatus = atMs === evidence.nowMs && !isDeletedBy(known, atMs)
-  const { health, troubles, notices } = hasStatus ? await statusesIn(evidence)(known, subscriber) : {}
-  const standing = standingOf(evidence.projections, subscriber, steps, atMs)
-  const inForce = inForceAmong(evidence.projections, subscriber, steps, atMs)
+  const hasStatus = atMs === context.nowMs && !isDeletedBy(known, atMs)
+  const { health, troubles, notices } = hasStatus ? await statusesIn(context)(known, subscriber) : {}
+  const standing = standingOf(context.projections, subscriber, steps, atMs)
+  const inForce = inForceAmong(context.projections, subscriber, steps, atMs)
   const pending = steps.slice(inForce.length).map(({ last }) => `${last.cause} of ${iso(last.timeMs)}`)
   const waiting = standing.backlog ? `, with ${standing.backlog.size || 'nothing'} waiting` : ''
   return {
@@ -91,9 +91,9 @@ const portraySubscriber = async (
     notices,
     ...standing,
     undelivered:
-      atMs === evidence.nowMs ? undeliveredOf(evidence.projections, subscriber.busId, subscriber.id, atMs) : undefined,
+      atMs === context.nowMs ? undeliveredOf(context.projections, subscriber.busId, subscriber.id, atMs) : undefined,
     obstacles: await subscriberObstacles(
-      evidence,
+      context,
       inForce.at(-1)?.state ?? subscriber,
       inForce,
       atMs,
@@ -101,23 +101,27 @@ const portraySubscriber = async (
     ),
     notes: [
       ...pending.map((call) => `Delivery has yet to take up the ${call}.`),
-      ...(await historyNotes(evidence, subscriber, atMs)),
+      ...(await historyNotes(context, subscriber, atMs)),
       ...(standing.counts ? [] : ['The deliveries of that time have aged out, so its backlog and counts are unknown.']),
     ],
   }
 }
 
-const historyNotes = async (evidence: Evidence, subscriber: Subscriber, atMs: number): Promise<string[]> => {
+const historyNotes = async (context: QueryContext, subscriber: Subscriber, atMs: number): Promise<string[]> => {
   const expiresAt =
-    atMs === evidence.nowMs && subscriber.state === 'STOPPED' && (await historyExpiryOf(evidence, subscriber))
+    atMs === context.nowMs && subscriber.state === 'STOPPED' && (await historyExpiryOf(context, subscriber))
   return expiresAt ? [historyExpiryInWords(expiresAt)] : []
 }
 
-const portrayEventSource = async (evidence: Evidence, source: EventSource, atMs: number): Promise<Portrait> => {
+const portrayEventSource = async (
+  context: QueryContext,
+  source: EventSource,
+  atMs: number,
+): Promise<ResourceDescription> => {
   const { arn, webhook, revoked, tags } = source
   const previous = webhook && inGrace(webhook, atMs)
   const notes = [
-    webhook && (await missingSecrets(evidence, arn, atMs)),
+    webhook && (await missingSecrets(context, arn, atMs)),
     previous && `The previous credential is also accepted until ${iso(previous.untilMs)}.`,
     webhook && "WebhookUrl is only the path, since the server's address is not in the ledger.",
   ]
@@ -129,17 +133,17 @@ const portrayEventSource = async (evidence: Evidence, source: EventSource, atMs:
   }
 }
 
-const waitingForRateOf = (evidence: Evidence, { arn, ratePerSecond }: ApiDestination): number | undefined => {
-  const queues = queuesAt(evidence, arn)
+const waitingForRateOf = (context: QueryContext, { arn, ratePerSecond }: ApiDestination): number | undefined => {
+  const queues = queuesAt(context, arn)
   const isOverRate = queues.reduce((sum, { due }) => sum + due, 0) > ratePerSecond
   return isOverRate ? queues.reduce((sum, { open }) => sum + open, 0) : undefined
 }
 
 /** Absent if nothing is known of the resource by that time. */
-export const portray = (evidence: Evidence, known: Known, atMs: number) => {
+export const describeResource = (context: QueryContext, known: ResourceEntry, atMs: number) => {
   const from = async <State>(
     all: Steps<State>,
-    draw: (state: State, steps: Step<State>[]) => Portrait | Promise<Portrait>,
+    draw: (state: State, steps: Step<State>[]) => ResourceDescription | Promise<ResourceDescription>,
   ) => {
     const steps = await stepsUntil(all, atMs)
     const step = steps.at(-1)
@@ -149,39 +153,39 @@ export const portray = (evidence: Evidence, known: Known, atMs: number) => {
   switch (known.kind) {
     case 'bus':
       if (known.imported)
-        return from(importedBusSteps(evidence, known), (described) => ({
+        return from(importedBusSteps(context, known), (described) => ({
           described,
           condition: 'on AWS',
           notes: ['It is known only by name, from what was imported.'],
         }))
-      return from(busSteps(evidence, known), ({ bus, retention }) => ({
-        described: describeBus(bus, windowStartMs(retention, evidence.projections.server().timeline, lastExistedMs)),
+      return from(busSteps(context, known), ({ bus, retention }) => ({
+        described: describeBus(bus, windowStartMs(retention, context.projections.server().timeline, lastExistedMs)),
         condition: bus.state,
         tags: bus.tags,
         policy: bus.policies?.default?.document,
         shares: bus.shares,
-        keptUndelivered: atMs === evidence.nowMs ? keptUndeliveredOf(evidence.projections, bus.id) : undefined,
+        keptUndelivered: atMs === context.nowMs ? keptUndeliveredOf(context.projections, bus.id) : undefined,
       }))
     case 'subscriber':
-      return from(subscriberSteps(evidence, known), (subscriber, steps) =>
-        portraySubscriber(evidence, known, subscriber, steps, atMs),
+      return from(subscriberSteps(context, known), (subscriber, steps) =>
+        portraySubscriber(context, known, subscriber, steps, atMs),
       )
     case 'event-source':
-      return from(eventSourceSteps(evidence, known), (source) => portrayEventSource(evidence, source, lastExistedMs))
+      return from(eventSourceSteps(context, known), (source) => portrayEventSource(context, source, lastExistedMs))
     case 'connection':
-      return from(connectionSteps(evidence, known), (connection) => ({
+      return from(connectionSteps(context, known), (connection) => ({
         described: describeConnection(connection),
         condition: connection.status,
         notes: connection.status === 'DEAUTHORIZED' && !isDeletedBy(known, atMs) ? [consequenceFor(connection)] : [],
       }))
     case 'api-destination':
-      return from(destinationSteps(evidence, known), async (destination) => {
-        const connection = await referredTo(evidence, destination.connectionArn, connectionSteps, lastExistedMs)
+      return from(destinationSteps(context, known), async (destination) => {
+        const connection = await referredTo(context, destination.connectionArn, connectionSteps, lastExistedMs)
         const described = describeApiDestination(destination, connection.state)
-        const obstacles = await destinationObstacles(evidence, destination, atMs)
+        const obstacles = await destinationObstacles(context, destination, atMs)
         const isSending =
-          atMs === evidence.nowMs && obstacles.every((each) => each.attemptsContinue) && !isDeletedBy(known, atMs)
-        const waitingForRate = isSending ? waitingForRateOf(evidence, destination) : undefined
+          atMs === context.nowMs && obstacles.every((each) => each.attemptsContinue) && !isDeletedBy(known, atMs)
+        const waitingForRate = isSending ? waitingForRateOf(context, destination) : undefined
         const waiting = waitingForRate
           ? `, with ${waitingForRate} deliveries waiting for its rate limit of ${destination.ratePerSecond} a second`
           : ''

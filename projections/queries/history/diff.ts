@@ -3,10 +3,10 @@ import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import { describeApiDestination } from '../../resources/api-destinations.js'
-import type { Kind, Known } from '../../resources/directory.js'
+import type { Kind, ResourceEntry } from '../../resources/directory.js'
 import { unverifiedAmong } from '../context/callers.js'
 import { checking, marked, type MaybeDamaged } from '../readers/damage.js'
-import type { Evidence, Question } from '../context/query.js'
+import type { QueryContext, Query } from '../context/query.js'
 import { isDeletedBy, referenceTo } from '../context/resolve-name.js'
 import { forwards } from '../context/period.js'
 import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
@@ -48,28 +48,32 @@ export interface Diff extends MaybeDamaged {
 }
 
 /** A destination's state is its connection's doing, so its own steps do not give it. */
-const destinationFields = async (evidence: Evidence, { arn }: Known, atMs: number): Promise<Fields | undefined> => {
-  const { state } = await referredTo(evidence, arn, destinationSteps, atMs)
+const destinationFields = async (
+  context: QueryContext,
+  { arn }: ResourceEntry,
+  atMs: number,
+): Promise<Fields | undefined> => {
+  const { state } = await referredTo(context, arn, destinationSteps, atMs)
   if (!state) return undefined
-  const connection = await referredTo(evidence, state.connectionArn, connectionSteps, atMs)
+  const connection = await referredTo(context, state.connectionArn, connectionSteps, atMs)
   return fieldsOf(describeApiDestination(state, connection.state))
 }
 
-const stateAt = async (evidence: Evidence, holders: readonly Known[], atMs: number) => {
+const stateAt = async (context: QueryContext, holders: readonly ResourceEntry[], atMs: number) => {
   const known = holders.find((each) => (each.imported || each.createdMs <= atMs) && !isDeletedBy(each, atMs))
   if (!known) return undefined
   const fields =
     known.kind === 'api-destination'
-      ? await destinationFields(evidence, known, atMs)
-      : (await stepsUntil(fieldSteps(evidence, known), atMs)).at(-1)?.state
+      ? await destinationFields(context, known, atMs)
+      : (await stepsUntil(fieldSteps(context, known), atMs)).at(-1)?.state
   return fields && { known, fields }
 }
 
 /** By path: which call in the period last changed each field, and whether silently. */
-const blame = async (evidence: Evidence, known: Known, fromMs: number, toMs: number) => {
+const blame = async (context: QueryContext, known: ResourceEntry, fromMs: number, toMs: number) => {
   const blamed = new Map<string, Pick<Difference, 'lastChange' | 'silentReset'>>()
   let before: Fields | undefined
-  for (const step of await stepsUntil(fieldSteps(evidence, known), toMs)) {
+  for (const step of await stepsUntil(fieldSteps(context, known), toMs)) {
     if (step.sinceMs > fromMs) {
       const { time, operation, by, caller, changes } = stepEntry(known, before, step)
       for (const { path, silentReset } of changes)
@@ -80,7 +84,7 @@ const blame = async (evidence: Evidence, known: Known, fromMs: number, toMs: num
   return blamed
 }
 
-const verdictOf = (before: Known | undefined, after: Known | undefined, count: number): string => {
+const verdictOf = (before: ResourceEntry | undefined, after: ResourceEntry | undefined, count: number): string => {
   const differences = count === 0 ? 'no fields' : plural(count, 'field')
   if (before && after && before.id !== after.id) return `was deleted and created again, and differs in ${differences}`
   if (before && after) return `differs in ${differences}`
@@ -88,17 +92,17 @@ const verdictOf = (before: Known | undefined, after: Known | undefined, count: n
 }
 
 /** What differs between two times. A field that was changed and changed back does not. */
-export const diff: Question<DiffRequest, Diff> = {
+export const diff: Query<DiffRequest, Diff> = {
   request: DiffRequest,
   async ask(unchecked, { from, to, ...naming }) {
-    const { evidence, found: damageFound } = checking(unchecked)
-    const [fromMs, toMs] = [pastTimeOf(from, evidence.nowMs), pastTimeOf(to, evidence.nowMs)]
+    const { context, found: damageFound } = checking(unchecked)
+    const [fromMs, toMs] = [pastTimeOf(from, context.nowMs), pastTimeOf(to, context.nowMs)]
     const period = forwards({ sinceMs: fromMs, untilMs: toMs }, ['from', 'to'])
     if (E.isLeft(period)) return period
-    const named = findOwn(evidence.projections, naming, toMs)
+    const named = findOwn(context.projections, naming, toMs)
     if (E.isLeft(named)) return named
     const { known, holders } = named.right
-    const [before, after] = [await stateAt(evidence, holders, fromMs), await stateAt(evidence, holders, toMs)]
+    const [before, after] = [await stateAt(context, holders, fromMs), await stateAt(context, holders, toMs)]
     if (known.imported && !before) return unseen(known, fromMs)
     if (!before && !after)
       return refuse(
@@ -107,7 +111,7 @@ export const diff: Question<DiffRequest, Diff> = {
       )
 
     // Two Describes do not show which call changed what.
-    const blamed = after && !known.imported ? await blame(evidence, after.known, fromMs, toMs) : undefined
+    const blamed = after && !known.imported ? await blame(context, after.known, fromMs, toMs) : undefined
     const changes = changesBetween(before?.fields ?? new Map(), after?.fields ?? new Map()).map((change) => ({
       ...change,
       ...blamed?.get(change.path),
@@ -118,7 +122,7 @@ export const diff: Question<DiffRequest, Diff> = {
       summary: `Between ${iso(fromMs)} and ${iso(toMs)} the ${titleOf(known)} ${verdict}.`,
       ...marked(damageFound()),
       ...subject,
-      reference: referenceTo(evidence.projections, known),
+      reference: referenceTo(context.projections, known),
       from: { at: iso(fromMs), arn: before?.known.arn },
       to: { at: iso(toMs), arn: after?.known.arn },
       changes,

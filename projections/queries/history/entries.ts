@@ -1,9 +1,9 @@
 // The rows of a history, and the sentence that each is told in.
 import { parseArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { Caller, Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { Caller, RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { CallRefused } from '../../../domain/server/events.js'
-import type { Kind, Known } from '../../resources/directory.js'
+import type { Kind, ResourceEntry } from '../../resources/directory.js'
 import type { MaybeDamaged } from '../readers/damage.js'
 import type { Revocation } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
@@ -47,13 +47,13 @@ export interface HistoryEntry extends Subject, MaybeDamaged {
   readonly position: string
 }
 
-export const subjectOf = (known: Known): Subject & Required<Pick<Subject, 'kind' | 'name' | 'arn'>> => {
+export const subjectOf = (known: ResourceEntry): Subject & Required<Pick<Subject, 'kind' | 'name' | 'arn'>> => {
   const { kind, arn, imported } = known
   return { kind, name: fullNameOf(known), arn, imported }
 }
 
 const entryOf = (
-  last: Recorded<DomainEvent>,
+  last: RecordedEvent<DomainEvent>,
   subject: Subject,
   summary: string,
   events: readonly DomainEvent[] = [last.event],
@@ -70,7 +70,7 @@ const entryOf = (
   position: String(last.position),
 })
 
-const whoIn = ({ caller }: Recorded<unknown>): string => caller?.keyLabel ?? 'The server'
+const whoIn = ({ caller }: RecordedEvent<unknown>): string => caller?.keyLabel ?? 'The server'
 
 /** Absent for a domain event that only replaces fields. */
 const deedOf = (event: DomainEvent, what: string): string | undefined => {
@@ -145,7 +145,7 @@ const dropsSourcePattern = ({ path, to }: FieldChange): boolean =>
   to === undefined && /^Configuration\.\w+\.Pattern$/.test(path)
 
 /** `before` is absent for the first step of a resource. */
-export const stepEntry = (known: Known, before: Fields | undefined, step: Step<Fields>): HistoryEntry => {
+export const stepEntry = (known: ResourceEntry, before: Fields | undefined, step: Step<Fields>): HistoryEntry => {
   const { state, last, events } = step
   const supplied = events.flatMap((event) => ('supplied' in event ? event.supplied : []))
   const changes = changesBetween(before ?? new Map(), state, supplied)
@@ -166,12 +166,20 @@ export const stepEntry = (known: Known, before: Fields | undefined, step: Step<F
   return { ...entryOf(last, subjectOf(known), summary, events), changes, filterVersion, resumePosition }
 }
 
-export const redriveEntry = (known: Known, last: Recorded<DomainEvent>, redriven: number): HistoryEntry => {
+export const redriveEntry = (
+  known: ResourceEntry,
+  last: RecordedEvent<DomainEvent>,
+  redriven: number,
+): HistoryEntry => {
   const summary = `${whoIn(last)} redrove ${plural(redriven, 'event')} to ${titleOf(known)}.`
   return { ...entryOf(last, subjectOf(known), summary), redriven }
 }
 
-export const dismissalEntry = (known: Known, last: Recorded<DomainEvent>, dismissed: number): HistoryEntry => {
+export const dismissalEntry = (
+  known: ResourceEntry,
+  last: RecordedEvent<DomainEvent>,
+  dismissed: number,
+): HistoryEntry => {
   const summary = `${whoIn(last)} dismissed ${plural(dismissed, 'undelivered event')} of ${titleOf(known)}.`
   return { ...entryOf(last, subjectOf(known), summary), dismissed }
 }
@@ -186,7 +194,7 @@ export const revocationEntry = ({ known, recorded }: Revocation): HistoryEntry =
   changes: [{ path: 'Revoked', to: true }],
 })
 
-export const refusalEntry = (recorded: Recorded<CallRefused>, subject: Subject): HistoryEntry => {
+export const refusalEntry = (recorded: RecordedEvent<CallRefused>, subject: Subject): HistoryEntry => {
   const { type, resource, ...refusal } = recorded.event
   const { code, entries } = refusal
   const what = [subject.kind, subject.name ?? subject.arn].filter(Boolean).join(' ')

@@ -2,11 +2,11 @@ import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure, text } from '../../../domain/aws/shape.js'
 import { sequencesIn } from '../../../domain/delivery/events.js'
-import type { Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { checking, marked, type Checking } from '../readers/damage.js'
-import type { Evidence, Search } from '../context/query.js'
+import type { QueryContext, Search } from '../context/query.js'
 import { busIdOf, referenceTo } from '../context/resolve-name.js'
 import { isInPeriod, periodOf, type Period } from '../context/period.js'
 import { readOne } from '../../ledger/read-stream.js'
@@ -31,16 +31,16 @@ export const HistoryRequest = structure(
 export type HistoryRequest = t.TypeOf<typeof HistoryRequest>
 
 const changesTo = async (
-  { evidence, foundIn }: Checking,
-  known: Known,
+  { context, foundIn }: Checking,
+  known: ResourceEntry,
   period: Required<Period>,
 ): Promise<HistoryEntry[]> => {
   const { sinceMs, untilMs } = period
   const entries: HistoryEntry[] = []
-  if (known.createdMs > untilMs || evidence.projections.streams.headOf(known.stream).timeMs < sinceMs) return entries
+  if (known.createdMs > untilMs || context.projections.streams.headOf(known.stream).timeMs < sinceMs) return entries
   let before: Fields | undefined
   let from = known.fromRevision
-  for await (const step of fieldSteps(evidence, known)) {
+  for await (const step of fieldSteps(context, known)) {
     if (step.last.timeMs > untilMs) break
     const below = step.last.revision + 1
     if (step.last.timeMs >= sinceMs)
@@ -53,16 +53,16 @@ const changesTo = async (
 
 /** A large redrive or dismissal is several records, which their request id joins into one call. */
 const redrivesAndDismissals = async (
-  evidence: Evidence,
-  known: Known,
+  context: QueryContext,
+  known: ResourceEntry,
   period: Required<Period>,
 ): Promise<HistoryEntry[]> => {
   const calls = new Map<unknown, HistoryEntry>()
-  const { trail } = evidence.projections
+  const { recordIndex } = context.projections
   for (const revision of known.kind === 'subscriber'
-    ? [...trail.redrivesOf(known.id), ...trail.dismissalsOf(known.id)]
+    ? [...recordIndex.redrivesOf(known.id), ...recordIndex.dismissalsOf(known.id)]
     : []) {
-    const recorded = await readOne(evidence, streams.deliveries(busIdOf(known)), revision)
+    const recorded = await readOne(context, streams.deliveries(busIdOf(known)), revision)
     if (recorded?.revision !== revision || !isInPeriod(period, recorded.timeMs)) continue
     const { event } = recorded
     const call = recorded.caller?.requestId ?? revision
@@ -75,8 +75,12 @@ const redrivesAndDismissals = async (
   return [...calls.values()]
 }
 
-const revocationsOn = async (evidence: Evidence, known: Known, period: Required<Period>): Promise<HistoryEntry[]> => {
-  const revocations = known.kind === 'bus' ? ((await evidence.revocationsOn?.(known.id)) ?? []) : []
+const revocationsOn = async (
+  context: QueryContext,
+  known: ResourceEntry,
+  period: Required<Period>,
+): Promise<HistoryEntry[]> => {
+  const revocations = known.kind === 'bus' ? ((await context.revocationsOn?.(known.id)) ?? []) : []
   return revocations.filter(({ recorded }) => isInPeriod(period, recorded.timeMs)).map(revocationEntry)
 }
 
@@ -94,12 +98,12 @@ async function* inOrder(accepted: HistoryEntry[], refused: AsyncIterable<History
 }
 
 interface Scope {
-  readonly holders: readonly Known[]
+  readonly holders: readonly ResourceEntry[]
   readonly concern?: Concern
 }
 
-const scopeOf = async (evidence: Evidence, { resource, kind }: HistoryRequest): Promise<Refusable<Scope>> => {
-  const { projections } = evidence
+const scopeOf = async (context: QueryContext, { resource, kind }: HistoryRequest): Promise<Result<Scope>> => {
+  const { projections } = context
   if (resource === undefined)
     return E.right({ holders: projections.directory.all().filter((each) => !kind || each.kind === kind) })
   const named = findNamed(projections, { resource, kind })
@@ -107,7 +111,7 @@ const scopeOf = async (evidence: Evidence, { resource, kind }: HistoryRequest): 
     const { holders, known } = named.right
     return E.right({ holders, concern: concernOf(holders, resource !== known.arn) })
   }
-  const concern = named.left.code === 'ResourceNotFound' && (await concernOfUnborn(evidence, { resource, kind }))
+  const concern = named.left.code === 'ResourceNotFound' && (await concernOfUnborn(context, { resource, kind }))
   return concern ? E.right({ holders: [], concern }) : named
 }
 
@@ -116,11 +120,11 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
   request: HistoryRequest,
   async ask(unchecked, { resource, kind, since, until, by }) {
     const checks = checking(unchecked)
-    const { evidence, damageOf } = checks
-    const asked = periodOf({ since, until }, evidence.nowMs)
+    const { context, damageOf } = checks
+    const asked = periodOf({ since, until }, context.nowMs)
     if (E.isLeft(asked)) return asked
     const period = { sinceMs: asked.right.sinceMs ?? 0, untilMs: asked.right.untilMs ?? Infinity }
-    const scope = await scopeOf(evidence, { resource, kind })
+    const scope = await scopeOf(context, { resource, kind })
     if (E.isLeft(scope)) return scope
     const { holders, concern } = scope.right
 
@@ -128,14 +132,14 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
     for (const [index, known] of holders.entries()) {
       const entries = [
         ...(await changesTo(checks, known, period)),
-        ...(await redrivesAndDismissals(evidence, known, period)),
+        ...(await redrivesAndDismissals(context, known, period)),
       ]
-      const reference = entries.length > 0 ? referenceTo(evidence.projections, known) : undefined
+      const reference = entries.length > 0 ? referenceTo(context.projections, known) : undefined
       accepted.push(entries.map((entry) => ({ ...entry, reference })))
-      accepted.push(await revocationsOn(evidence, known, period))
-      evidence.progress(index + 1, holders.length)
+      accepted.push(await revocationsOn(context, known, period))
+      context.progress(index + 1, holders.length)
     }
-    const refused = refusalsIn(evidence, period, concern)
+    const refused = refusalsIn(context, period, concern)
 
     const isWanted = (entry: HistoryEntry): boolean =>
       (!kind || entry.kind === kind) && (!by || [entry.by, entry.caller?.account, entry.caller?.requestId].includes(by))

@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn, type Home } from '../../../domain/aws/arn.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
-import type { Kind, Known } from '../../resources/directory.js'
+import { parseArn, type AccountRegion } from '../../../domain/aws/arn.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
+import type { Kind, ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
 import { fullNameOf, resolve } from '../context/resolve-name.js'
 import { iso } from '../context/time.js'
@@ -13,17 +13,17 @@ export interface Naming {
 
 interface Named {
   /** The one that the name most likely means. */
-  readonly known: Known
+  readonly known: ResourceEntry
   /** Oldest first: all that have had the name in that place, or the only one that has had the ARN. */
-  readonly holders: readonly Known[]
+  readonly holders: readonly ResourceEntry[]
 }
 
-export const titleOf = (known: Known): string => `${known.kind} ${fullNameOf(known)}`
+export const titleOf = (known: ResourceEntry): string => `${known.kind} ${fullNameOf(known)}`
 
-export const isAtHome = ({ arn }: Known, { account, region }: Home): boolean =>
+export const isAtHome = ({ arn }: ResourceEntry, { account, region }: AccountRegion): boolean =>
   parseArn(arn).account === account && parseArn(arn).region === region
 
-export const findNamed = (projections: Projections, { resource, kind }: Naming, atMs?: number): Refusable<Named> => {
+export const findNamed = (projections: Projections, { resource, kind }: Naming, atMs?: number): Result<Named> => {
   const found = resolve(projections, resource, { kinds: kind && [kind], atMs })
   if (E.isLeft(found)) {
     const kinds = new Set(projections.directory.named(resource).map((each) => each.kind))
@@ -32,7 +32,7 @@ export const findNamed = (projections: Projections, { resource, kind }: Naming, 
     return refuse(found.left.code, `${found.left.message}\nOr choose a kind: ${choices}.`)
   }
   const known = found.right
-  const isNamesake = (other: Known) =>
+  const isNamesake = (other: ResourceEntry) =>
     titleOf(other) === titleOf(known) &&
     other.imported === known.imported &&
     isAtHome(other, parseArn(known.arn)) &&
@@ -42,12 +42,12 @@ export const findNamed = (projections: Projections, { resource, kind }: Naming, 
 }
 
 /** For a question about how a resource is configured, which only its owner is told. */
-export const findOwn = (projections: Projections, naming: Naming, atMs: number): Refusable<Named> =>
+export const findOwn = (projections: Projections, naming: Naming, atMs: number): Result<Named> =>
   E.flatMap(findNamed(projections, naming, atMs), (named) =>
     named.known.foreign
       ? refuse('AccessDenied', `The ${titleOf(named.known)} belongs to account ${parseArn(named.known.arn).account}.`)
       : E.right(named),
   )
 
-export const unseen = (known: Known, atMs: number): Refusable<never> =>
+export const unseen = (known: ResourceEntry, atMs: number): Result<never> =>
   refuse('ResourceNotFound', `Nothing that was imported shows the ${titleOf(known)} as it was at ${iso(atMs)}.`)

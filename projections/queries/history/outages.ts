@@ -1,8 +1,8 @@
 // The periods in which the server could deliver nothing to any subscriber.
 import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { readRange, readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
 
@@ -14,7 +14,7 @@ export interface Outage {
   readonly message: string
 }
 
-const endedBy = ({ event, timeMs }: Recorded<DomainEvent>): Outage[] => {
+const endedBy = ({ event, timeMs }: RecordedEvent<DomainEvent>): Outage[] => {
   const outage = (cause: Outage['cause'], what: string, fromMs: number, toMs: number): Outage[] =>
     fromMs < toMs ? [{ cause, fromMs, toMs, message: `${what} from ${iso(fromMs)} to ${iso(toMs)}.` }] : []
   if (event.type === 'ServerStarted') {
@@ -29,9 +29,9 @@ const endedBy = ({ event, timeMs }: Recorded<DomainEvent>): Outage[] => {
   return []
 }
 
-const holds = async (evidence: Evidence): Promise<Outage[]> => {
+const holds = async (context: QueryContext): Promise<Outage[]> => {
   let hold: Outage | undefined
-  for await (const { event, timeMs } of readStream(evidence, streams.custody)) {
+  for await (const { event, timeMs } of readStream(context, streams.custody)) {
     if (event.type === 'LedgerImported') {
       const message = 'This ledger is an imported copy, and sends nothing until it is released.'
       hold = { cause: 'release', fromMs: timeMs, toMs: Infinity, message }
@@ -43,29 +43,31 @@ const holds = async (evidence: Evidence): Promise<Outage[]> => {
   return hold ? [hold] : []
 }
 
-const stop = ({ projections }: Evidence): Outage[] => {
+const stop = ({ projections }: QueryContext): Outage[] => {
   if (projections.server().state !== 'stopped') return []
   const fromMs = projections.streams.headOf(streams.server).timeMs
   return [{ cause: 'server', fromMs, toMs: Infinity, message: `The server has been stopped since ${iso(fromMs)}.` }]
 }
 
 /** The records of the server's stream from that time on. */
-export const serverRecordsSince = async (evidence: Evidence, sinceMs: number): Promise<Recorded<DomainEvent>[]> => {
-  const retained = retainedIn(evidence, streams.server)
-  const from = await revisionAtTime(evidence, streams.server, retained, sinceMs)
-  return readRange(evidence, streams.server, { ...retained, from })
+export const serverRecordsSince = async (
+  context: QueryContext,
+  sinceMs: number,
+): Promise<RecordedEvent<DomainEvent>[]> => {
+  const retained = retainedIn(context, streams.server)
+  const from = await revisionAtTime(context, streams.server, retained, sinceMs)
+  return readRange(context, streams.server, { ...retained, from })
 }
 
 /** The outages that those records of the server's stream ended, any that still lasts, and an import's hold. */
-export const outagesWith = async (evidence: Evidence, records: readonly Recorded<DomainEvent>[]): Promise<Outage[]> => [
-  ...(await holds(evidence)),
-  ...records.flatMap(endedBy),
-  ...stop(evidence),
-]
+export const outagesWith = async (
+  context: QueryContext,
+  records: readonly RecordedEvent<DomainEvent>[],
+): Promise<Outage[]> => [...(await holds(context)), ...records.flatMap(endedBy), ...stop(context)]
 
-export const outagesAt = async (evidence: Evidence, atMs: number): Promise<Outage[]> => {
+export const outagesAt = async (context: QueryContext, atMs: number): Promise<Outage[]> => {
   const covers = ({ fromMs, toMs }: Pick<Outage, 'fromMs' | 'toMs'>) => fromMs <= atMs && atMs < toMs
   // The timeline says whether there was a gap, and only the records say why.
-  const records = evidence.projections.server().timeline.some(covers) ? await serverRecordsSince(evidence, atMs) : []
-  return (await outagesWith(evidence, records)).filter(covers)
+  const records = context.projections.server().timeline.some(covers) ? await serverRecordsSince(context, atMs) : []
+  return (await outagesWith(context, records)).filter(covers)
 }

@@ -1,10 +1,10 @@
 // A refused call is kept with whatever its request named: an ARN, or a bare name whose kind the operation gives.
 import { isIn } from '../../../domain/catalogue.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { CallRefused } from '../../../domain/server/events.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Kind, Known } from '../../resources/directory.js'
-import type { Evidence } from '../context/query.js'
+import type { Kind, ResourceEntry } from '../../resources/directory.js'
+import type { QueryContext } from '../context/query.js'
 import { existsAt, fullNameOf, knownByArn, nameIn } from '../context/resolve-name.js'
 import type { Period } from '../context/period.js'
 import { readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
@@ -19,10 +19,10 @@ const KINDS_BY_OPERATION: readonly (readonly [RegExp, Kind])[] = [
   [/ApiDestination$/, 'api-destination'],
 ]
 
-const kindIn = ({ cause }: Recorded<unknown>): Kind | undefined =>
+const kindIn = ({ cause }: RecordedEvent<unknown>): Kind | undefined =>
   KINDS_BY_OPERATION.find(([operations]) => operations.test(cause))?.[1]
 
-const subjectIn = ({ projections }: Evidence, recorded: Recorded<CallRefused>): Subject => {
+const subjectIn = ({ projections }: QueryContext, recorded: RecordedEvent<CallRefused>): Subject => {
   const { resource } = recorded.event
   if (!resource?.startsWith('arn:')) return { kind: kindIn(recorded), name: resource }
   const known = knownByArn(projections, resource)
@@ -32,15 +32,15 @@ const subjectIn = ({ projections }: Evidence, recorded: Recorded<CallRefused>): 
 /** Whose refusals are wanted: those that `includes` accepts, among the ones that gave one of those names or ARNs. */
 export interface Concern {
   readonly resources: readonly string[]
-  includes(recorded: Recorded<CallRefused>): boolean
+  includes(recorded: RecordedEvent<CallRefused>): boolean
 }
 
 /** A name's refusals include those from when nothing had it, such as a create that failed. */
-export const concernOf = (holders: readonly Known[], isByName: boolean): Concern => ({
+export const concernOf = (holders: readonly ResourceEntry[], isByName: boolean): Concern => ({
   resources: holders.flatMap(({ name, arn }) => [name, arn]),
   includes(recorded) {
     const { event, caller, timeMs } = recorded
-    const isNamed = (known: Known) =>
+    const isNamed = (known: ResourceEntry) =>
       known.name === event.resource &&
       known.busArn === (event.busArn ?? known.busArn) &&
       known.kind === kindIn(recorded) &&
@@ -54,7 +54,10 @@ export const concernOf = (holders: readonly Known[], isByName: boolean): Concern
 })
 
 /** For what has never existed. Absent if no refused call named it either. */
-export const concernOfUnborn = async (evidence: Evidence, { resource, kind }: Naming): Promise<Concern | undefined> => {
+export const concernOfUnborn = async (
+  context: QueryContext,
+  { resource, kind }: Naming,
+): Promise<Concern | undefined> => {
   const concern: Concern = {
     resources: [resource, nameIn(resource)],
     includes(recorded) {
@@ -62,33 +65,33 @@ export const concernOfUnborn = async (evidence: Evidence, { resource, kind }: Na
       return [name, fullNameOf({ name, busArn })].includes(resource) && (!kind || kind === kindIn(recorded))
     },
   }
-  const { done } = await refusalsIn(evidence, { sinceMs: 0, untilMs: Infinity }, concern).next()
+  const { done } = await refusalsIn(context, { sinceMs: 0, untilMs: Infinity }, concern).next()
   return done ? undefined : concern
 }
 
-async function* refusalsNaming(evidence: Evidence, { resources }: Concern, fromRevision: number) {
+async function* refusalsNaming(context: QueryContext, { resources }: Concern, fromRevision: number) {
   const revisions = [...new Set(resources)].flatMap((resource) =>
-    evidence.projections.trail.refusalsOf(resource, fromRevision),
+    context.projections.recordIndex.refusalsOf(resource, fromRevision),
   )
   for (const revision of revisions.sort((a, b) => a - b))
-    yield* readStream(evidence, streams.refusals, { from: revision, below: revision + 1 })
+    yield* readStream(context, streams.refusals, { from: revision, below: revision + 1 })
 }
 
 /** Oldest first. Everybody's, with no `concern`. */
 export async function* refusalsIn(
-  evidence: Evidence,
+  context: QueryContext,
   { sinceMs, untilMs }: Required<Period>,
   concern?: Concern,
 ): AsyncGenerator<HistoryEntry> {
-  const retained = retainedIn(evidence, streams.refusals)
-  const from = await revisionAtTime(evidence, streams.refusals, retained, sinceMs)
+  const retained = retainedIn(context, streams.refusals)
+  const from = await revisionAtTime(context, streams.refusals, retained, sinceMs)
   const candidates = concern
-    ? refusalsNaming(evidence, concern, from)
-    : readStream(evidence, streams.refusals, { ...retained, from })
+    ? refusalsNaming(context, concern, from)
+    : readStream(context, streams.refusals, { ...retained, from })
   for await (const recorded of candidates) {
     if (recorded.timeMs > untilMs) return
-    evidence.progress(recorded.revision - from, retained.below - from)
+    context.progress(recorded.revision - from, retained.below - from)
     if (isIn('refusals', recorded) && (!concern || concern.includes(recorded)))
-      yield refusalEntry(recorded, subjectIn(evidence, recorded))
+      yield refusalEntry(recorded, subjectIn(context, recorded))
   }
 }

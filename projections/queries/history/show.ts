@@ -7,7 +7,7 @@ import type { Tags } from '../../../domain/aws/tags.js'
 import type { Kind } from '../../resources/directory.js'
 import { unverifiedAmong } from '../context/callers.js'
 import { checking, marked, type MaybeDamaged } from '../readers/damage.js'
-import type { Question } from '../context/query.js'
+import type { Query } from '../context/query.js'
 import { isDeletedBy, referenceTo } from '../context/resolve-name.js'
 import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
 import type { Status } from '../overview/status.js'
@@ -16,8 +16,8 @@ import type { Undelivered } from '../undelivered/summary.js'
 import { subjectOf } from './entries.js'
 import { findOwn, titleOf, unseen } from './named.js'
 import type { Obstacle } from './blockers.js'
-import { portray } from './describe.js'
-import type { Standing } from './delivery-status.js'
+import { describeResource } from './describe.js'
+import type { DeliveryStatus } from './delivery-status.js'
 import { actorOf } from './steps.js'
 
 export const ShowRequest = structure({ resource: resourceName }, { kind: ResourceKind, at: moment })
@@ -25,7 +25,7 @@ export type ShowRequest = t.TypeOf<typeof ShowRequest>
 
 /** Only a subscriber of ours that exists has the members of `Status`, and only when the question is about now. */
 export interface Shown
-  extends MaybeDamaged, Partial<Standing>, Partial<Pick<Status, 'health' | 'troubles' | 'notices'>> {
+  extends MaybeDamaged, Partial<DeliveryStatus>, Partial<Pick<Status, 'health' | 'troubles' | 'notices'>> {
   readonly summary: string
   readonly kind: Kind
   readonly name: string
@@ -66,18 +66,18 @@ const troubleInWords = (obstacles: readonly Obstacle[], isNow: boolean): string 
 }
 
 /** A resource as it is, or as it was at some time. */
-export const show: Question<ShowRequest, Shown> = {
+export const show: Query<ShowRequest, Shown> = {
   request: ShowRequest,
   async ask(unchecked, { at, ...naming }) {
-    const { evidence, found: damageFound } = checking(unchecked)
-    const atMs = pastTimeOf(at, evidence.nowMs)
-    const named = findOwn(evidence.projections, naming, atMs)
+    const { context, found: damageFound } = checking(unchecked)
+    const atMs = pastTimeOf(at, context.nowMs)
+    const named = findOwn(context.projections, naming, atMs)
     if (E.isLeft(named)) return named
     const { holders } = named.right
     const known = holders.findLast(({ createdMs }) => createdMs <= atMs) ?? holders[0] ?? named.right.known
     const title = titleOf(known)
-    const portrait = await portray(evidence, known, atMs)
-    if (!portrait)
+    const resourceDescription = await describeResource(context, known, atMs)
+    if (!resourceDescription)
       return known.imported
         ? unseen(known, atMs)
         : refuse(
@@ -85,10 +85,10 @@ export const show: Question<ShowRequest, Shown> = {
             `The ${title} did not exist at ${iso(atMs)}. It was created at ${iso(known.createdMs)}.`,
           )
 
-    const { last, described, condition, obstacles, notes = [], ...details } = portrait
+    const { last, described, condition, obstacles, notes = [], ...details } = resourceDescription
     const lastChange = { time: iso(last.timeMs), operation: last.cause, by: actorOf(last) }
     const isGone = isDeletedBy(known, atMs)
-    const isNow = atMs === evidence.nowMs
+    const isNow = atMs === context.nowMs
     const trouble = known.imported ? '' : troubleInWords(obstacles ?? [], isNow)
     const summary = isGone
       ? `The ${title} was deleted at ${lastChange.time}. This is how it last stood.`
@@ -97,7 +97,7 @@ export const show: Question<ShowRequest, Shown> = {
       summary,
       ...marked(damageFound()),
       ...subjectOf(known),
-      reference: referenceTo(evidence.projections, known),
+      reference: referenceTo(context.projections, known),
       at: iso(atMs),
       ...(isGone ? { deletedAt: lastChange.time } : { obstacles }),
       resource: JSON.parse(JSON.stringify(described)) as Shown['resource'],

@@ -5,13 +5,13 @@ import { evolve as evolveBus, type Bus } from '../../../domain/aggregates/bus/st
 import { isIn, type Category, type DomainEvent, type EventOf } from '../../../domain/catalogue.js'
 import { evolve as evolveConnection } from '../../../domain/aggregates/connection/state.js'
 import { evolve as evolveEventSource } from '../../../domain/aggregates/event-source/state.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import type { Known } from '../../resources/directory.js'
-import type { Evidence } from '../context/query.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import type { QueryContext } from '../context/query.js'
 import { isDeletedBy, knownByArn } from '../context/resolve-name.js'
 import { readOne, readStream } from '../../ledger/read-stream.js'
-import { editionsOf, type Edition } from '../readers/subscriber-history.js'
+import { subscriptionRevisionsOf, type SubscriptionRevision } from '../readers/subscriber-history.js'
 import {
   busFields,
   connectionFields,
@@ -27,7 +27,7 @@ export interface Step<State> {
   readonly state: State
   /** When the call was made. For an imported Describe, when AWS says that the subscriber was last modified. */
   readonly sinceMs: number
-  readonly last: Recorded<DomainEvent>
+  readonly last: RecordedEvent<DomainEvent>
   readonly events: readonly DomainEvent[]
 }
 
@@ -37,14 +37,14 @@ export type Steps<State> = AsyncIterable<Step<State>>
 const isBookkeeping = ({ type }: DomainEvent): boolean => type === 'BusClaimed' || type === 'BusClaimSettled'
 
 async function* fold<C extends Category, State>(
-  evidence: Evidence,
-  { stream, fromRevision, throughRevision = evidence.projections.streams.headOf(stream).revision }: Known,
+  context: QueryContext,
+  { stream, fromRevision, throughRevision = context.projections.streams.headOf(stream).revision }: ResourceEntry,
   category: C,
   evolve: (state: State | undefined, event: EventOf<C>, timeMs: number) => State | undefined,
 ): Steps<State> {
   let state: State | undefined
   let events: DomainEvent[] = []
-  for await (const last of readStream(evidence, stream, { from: fromRevision, below: throughRevision + 1 })) {
+  for await (const last of readStream(context, stream, { from: fromRevision, below: throughRevision + 1 })) {
     if (isIn(category, last) && !isBookkeeping(last.event)) {
       state = evolve(state, last.event, last.timeMs) ?? state
       events.push(last.event)
@@ -55,57 +55,58 @@ async function* fold<C extends Category, State>(
   }
 }
 
-export const busSteps = (evidence: Evidence, known: Known): Steps<{ bus: Bus; retention: Retention }> =>
-  fold(evidence, known, 'bus', (state: { bus: Bus; retention: Retention } | undefined, event, timeMs) => {
+export const busSteps = (context: QueryContext, known: ResourceEntry): Steps<{ bus: Bus; retention: Retention }> =>
+  fold(context, known, 'bus', (state: { bus: Bus; retention: Retention } | undefined, event, timeMs) => {
     const bus = evolveBus(state?.bus, event, timeMs)
     if (!bus) return undefined
     if (state && event.type !== 'BusRetentionChanged') return { ...state, bus }
-    const { timeline } = evidence.projections.server()
+    const { timeline } = context.projections.server()
     return { bus, retention: retainFor(bus.retentionDays, state?.retention, timeline, timeMs) }
   })
 
 /** The rest of its stream is captured bus events, which say nothing of how it is configured. */
-export async function* importedBusSteps(evidence: Evidence, known: Known): Steps<object> {
-  const last = await readOne(evidence, known.stream, known.fromRevision)
+export async function* importedBusSteps(context: QueryContext, known: ResourceEntry): Steps<object> {
+  const last = await readOne(context, known.stream, known.fromRevision)
   const state = { EventBusArn: known.arn, Name: known.name }
   if (last) yield { state, sinceMs: last.timeMs, last, events: [last.event] }
 }
 
-export const stepOf = ({ subscriber, last, events }: Edition): Step<Subscriber> => {
+export const stepOf = ({ subscriber, last, events }: SubscriptionRevision): Step<Subscriber> => {
   const modifiedMs = last.event.type === 'SubscriberObserved' ? last.event.modifiedMs : undefined
   return { state: subscriber, sinceMs: Math.min(modifiedMs ?? Infinity, last.timeMs), last, events }
 }
 
-export async function* subscriberSteps(evidence: Evidence, known: Known): Steps<Subscriber> {
-  for await (const edition of editionsOf(evidence, known)) yield stepOf(edition)
+export async function* subscriberSteps(context: QueryContext, known: ResourceEntry): Steps<Subscriber> {
+  for await (const subscriptionRevision of subscriptionRevisionsOf(context, known)) yield stepOf(subscriptionRevision)
 }
 
-export const eventSourceSteps = (evidence: Evidence, known: Known) => fold(evidence, known, 'source', evolveEventSource)
+export const eventSourceSteps = (context: QueryContext, known: ResourceEntry) =>
+  fold(context, known, 'source', evolveEventSource)
 
-export const connectionSteps = (evidence: Evidence, known: Known) =>
-  fold(evidence, known, 'connection', evolveConnection)
+export const connectionSteps = (context: QueryContext, known: ResourceEntry) =>
+  fold(context, known, 'connection', evolveConnection)
 
-export const destinationSteps = (evidence: Evidence, known: Known) =>
-  fold(evidence, known, 'destination', evolveDestination)
+export const destinationSteps = (context: QueryContext, known: ResourceEntry) =>
+  fold(context, known, 'destination', evolveDestination)
 
 async function* laidFlat<State>(steps: Steps<State>, flatten: (state: State) => Fields): Steps<Fields> {
   for await (const step of steps) yield { ...step, state: flatten(step.state) }
 }
 
-export const fieldSteps = (evidence: Evidence, known: Known): Steps<Fields> => {
+export const fieldSteps = (context: QueryContext, known: ResourceEntry): Steps<Fields> => {
   switch (known.kind) {
     case 'bus':
       return known.imported
-        ? laidFlat(importedBusSteps(evidence, known), fieldsOf)
-        : laidFlat(busSteps(evidence, known), ({ bus }) => busFields(bus))
+        ? laidFlat(importedBusSteps(context, known), fieldsOf)
+        : laidFlat(busSteps(context, known), ({ bus }) => busFields(bus))
     case 'subscriber':
-      return laidFlat(subscriberSteps(evidence, known), subscriberFields)
+      return laidFlat(subscriberSteps(context, known), subscriberFields)
     case 'event-source':
-      return laidFlat(eventSourceSteps(evidence, known), eventSourceFields)
+      return laidFlat(eventSourceSteps(context, known), eventSourceFields)
     case 'connection':
-      return laidFlat(connectionSteps(evidence, known), connectionFields)
+      return laidFlat(connectionSteps(context, known), connectionFields)
     case 'api-destination':
-      return laidFlat(destinationSteps(evidence, known), destinationFields)
+      return laidFlat(destinationSteps(context, known), destinationFields)
   }
 }
 
@@ -117,18 +118,18 @@ export const stepsUntil = async <State>(steps: Steps<State>, atMs: number): Prom
 }
 
 /** Who took a step: the access key that the call was signed with, or else `import` or `server`. */
-export const actorOf = ({ caller, event }: Recorded<DomainEvent>): string =>
+export const actorOf = ({ caller, event }: RecordedEvent<DomainEvent>): string =>
   caller?.keyLabel ?? (event.type === 'BusObserved' || event.type === 'SubscriberObserved' ? 'import' : 'server')
 
 /** What an ARN in another resource's configuration stood for at that time. */
 export const referredTo = async <State>(
-  evidence: Evidence,
+  context: QueryContext,
   arn: string,
-  stepsOf: (evidence: Evidence, known: Known) => Steps<State>,
+  stepsOf: (context: QueryContext, known: ResourceEntry) => Steps<State>,
   atMs: number,
 ): Promise<{ readonly steps: Step<State>[]; readonly state?: State }> => {
-  const known = knownByArn(evidence.projections, arn)
+  const known = knownByArn(context.projections, arn)
   if (!known) return { steps: [] }
-  const steps = await stepsUntil(stepsOf(evidence, known), atMs)
+  const steps = await stepsUntil(stepsOf(context, known), atMs)
   return { steps, state: isDeletedBy(known, atMs) ? undefined : steps.at(-1)?.state }
 }

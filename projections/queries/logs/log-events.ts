@@ -3,10 +3,10 @@ import {
   type DeliveriesEnded,
   type DeliveryEvent,
   type FailedAttempt,
-  type LetterWrite,
+  type DeadLetterAttempt,
   type SucceededAttempt,
 } from '../../../domain/delivery/events.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { LogConfiguration } from '../../../domain/aggregates/subscriber/requests.js'
 
 /** A dead-lettered delivery is not finished until its letter is. */
@@ -32,24 +32,24 @@ type Detail =
       readonly among: Extract<DeliveryEvent, { attempts: unknown }>
     }
   | { readonly kind: 'end'; readonly ended: DeliveriesEnded }
-  | { readonly kind: 'write'; readonly write: LetterWrite }
+  | { readonly kind: 'write'; readonly write: DeadLetterAttempt }
 
-export type Occurrence = Detail & {
-  readonly recorded: Pick<Recorded<unknown>, 'revision' | 'position' | 'timeMs'>
+export type LogEvent = Detail & {
+  readonly recorded: Pick<RecordedEvent<unknown>, 'revision' | 'position' | 'timeMs'>
   readonly subscriberId: string
   readonly sequence: number
   readonly isFailure: boolean
   readonly terminalKind?: TerminalKind
 }
 
-export const isLogged = ({ isFailure }: Occurrence, logging: LogConfiguration | undefined): boolean =>
+export const isLogged = ({ isFailure }: LogEvent, logging: LogConfiguration | undefined): boolean =>
   logging?.Level === 'INFO' || (logging?.Level === 'ERROR' && isFailure)
 
 /** In the ledger's order. It takes a whole append, because a last failure and its end are two records of one. */
-export function* occurrencesIn(
-  append: readonly Recorded<DeliveryEvent>[],
+export function* logEventsIn(
+  append: readonly RecordedEvent<DeliveryEvent>[],
   isWanted: (subscriberId: string) => boolean,
-): Generator<Occurrence> {
+): Generator<LogEvent> {
   const untold = new Map<string, DeliveriesEnded['end']>()
   for (const { event } of append)
     if (event.type === 'DeliveriesEnded' && isWanted(event.subscriberId))

@@ -5,10 +5,10 @@ import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { LogConfiguration } from '../../../domain/aggregates/subscriber/requests.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { expressionsIn } from '../../../domain/targets/transform/parameters.js'
-import type { Occurrence } from './log-events.js'
+import type { LogEvent } from './log-events.js'
 import { transformerOf, type Opening } from '../explain/attempts.js'
 import { createBodies } from '../explain/bodies.js'
-import type { Dossier } from '../explain/subscription-context.js'
+import type { SubscriptionContext } from '../explain/subscription-context.js'
 import { shown, type ShownPayload } from '../context/payload.js'
 import { iso } from '../context/time.js'
 
@@ -32,7 +32,7 @@ export interface LogRecord {
 
 /** What is known beyond the occurrence itself. */
 interface Circumstances {
-  readonly dossier: Dossier
+  readonly subscriptionContext: SubscriptionContext
   readonly opening: Opening
   readonly busEvent: BusEvent | undefined
   readonly logging: LogConfiguration | undefined
@@ -67,12 +67,12 @@ const propertiesOf = ({ parameters }: Subscriber, resolved?: Uint8Array, request
 }
 
 const ofAttempt = (
-  { made, among: { requests, payloads }, isFailure }: Extract<Occurrence, { kind: 'attempt' }>,
-  { dossier, opening, busEvent }: Circumstances,
+  { made, among: { requests, payloads }, isFailure }: Extract<LogEvent, { kind: 'attempt' }>,
+  { subscriptionContext, opening, busEvent }: Circumstances,
   hasPayload: boolean,
 ): Particulars & { input?: ShownPayload } => {
   const { code, message, startedMs, durationMs } = made
-  const { pinned } = transformerOf(dossier, opening, made.revision)
+  const { pinned } = transformerOf(subscriptionContext, opening, made.revision)
   const request = requests[made.request ?? -1]
   const bodies = hasPayload && busEvent ? createBodies(busEvent) : undefined
   const place =
@@ -97,18 +97,14 @@ const ofAttempt = (
   }
 }
 
-const particularsOf = (
-  occurrence: Occurrence,
-  known: Circumstances,
-  hasPayload: boolean,
-): ReturnType<typeof ofAttempt> => {
-  switch (occurrence.kind) {
+const particularsOf = (logEvent: LogEvent, known: Circumstances, hasPayload: boolean): ReturnType<typeof ofAttempt> => {
+  switch (logEvent.kind) {
     case 'match':
       return { message_type: 'SUBSCRIBER_MATCHED', details: {} }
     case 'attempt':
-      return ofAttempt(occurrence, known, hasPayload)
+      return ofAttempt(logEvent, known, hasPayload)
     case 'end': {
-      const { end, code = 'EVENT_EXPIRED', exhausted } = occurrence.ended
+      const { end, code = 'EVENT_EXPIRED', exhausted } = logEvent.ended
       const message =
         end === 'expired'
           ? 'The event left the retention period before it could be delivered.'
@@ -117,25 +113,25 @@ const particularsOf = (
       return { message_type: 'EVENT_DELIVERY_ENDED', code, message, details }
     }
     case 'write': {
-      const { code, message, number, queueArn, targetRequestId = '' } = occurrence.write
-      const outcome = occurrence.isFailure ? 'FAILURE' : 'SUCCESS'
+      const { code, message, number, queueArn, targetRequestId = '' } = logEvent.write
+      const outcome = logEvent.isFailure ? 'FAILURE' : 'SUCCESS'
       const details = { outcome, attempt_count: number, target_arn: queueArn, target_request_id: targetRequestId }
       return { message_type: 'ON_FAILURE_DESTINATION_DELIVERY_ATTEMPT', code, message, details }
     }
   }
 }
 
-export const logRecordOf = (occurrence: Occurrence, known: Circumstances): LogRecord => {
-  const { isFailure, terminalKind, sequence, recorded } = occurrence
-  const { dossier, busEvent, opening, logging } = known
+export const logRecordOf = (logEvent: LogEvent, known: Circumstances): LogRecord => {
+  const { isFailure, terminalKind, sequence, recorded } = logEvent
+  const { subscriptionContext, busEvent, opening, logging } = known
   const hasPayload = isFailure || logging?.IncludePayload === 'FULL'
-  const { message_type, code = '', message = '', input, details } = particularsOf(occurrence, known, hasPayload)
+  const { message_type, code = '', message = '', input, details } = particularsOf(logEvent, known, hasPayload)
   const data = hasPayload && busEvent ? shown(busEvent.payload) : undefined
   const detail = data && (!input || textOf(input) !== textOf(data)) ? data : undefined
   return {
     timestamp: iso(recorded.timeMs),
     message_type,
-    resource_arn: dossier.known.arn,
+    resource_arn: subscriptionContext.known.arn,
     log_level: isFailure ? 'ERROR' : 'INFO',
     eventId: busEvent?.entry.id,
     error: isFailure ? { error_code: code, error_message: message } : undefined,

@@ -4,21 +4,26 @@ import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { LogConfiguration } from '../../../domain/aggregates/subscriber/requests.js'
-import { isLogged, type Occurrence } from './log-events.js'
+import { isLogged, type LogEvent } from './log-events.js'
 import { busEventsIn, publishAt } from '../readers/bus-events.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import type { Opening } from '../explain/attempts.js'
-import { dossierOf, editionAt, isOutdated, type Dossier } from '../explain/subscription-context.js'
+import {
+  subscriptionContextOf,
+  subscriptionRevisionAt,
+  isOutdated,
+  type SubscriptionContext,
+} from '../explain/subscription-context.js'
 import { readDelivery } from '../explain/verdicts.js'
 import { busIdOf } from '../context/resolve-name.js'
 import { logRecordOf, type LogRecord } from './log-record.js'
 
-const DOSSIERS_KEPT = 10_000
+const SUBSCRIPTION_CONTEXTS_KEPT = 10_000
 /** One holds at most a mebibyte. */
 const RECORDS_KEPT = 16
 
 /** Nothing, if the subscriber's log settings of that moment leave the occurrence out. */
-export type LogWriter = (occurrence: Occurrence) => Promise<LogRecord | undefined>
+export type LogWriter = (logEvent: LogEvent) => Promise<LogRecord | undefined>
 
 /** Keeps up to `max` values. Records come in order, so the one read longest ago makes room. */
 class Kept<Value> extends Map<string, Value> {
@@ -35,17 +40,17 @@ class Kept<Value> extends Map<string, Value> {
 }
 
 /** What `instead` gives takes the place of the subscriber's own settings. */
-export const createLogWriter = (evidence: Evidence, instead: LogConfiguration = {}): LogWriter => {
-  const { directory, trail, deliveries } = evidence.projections
-  const dossiers = new Kept<Dossier>(DOSSIERS_KEPT)
+export const createLogWriter = (context: QueryContext, instead: LogConfiguration = {}): LogWriter => {
+  const { directory, recordIndex, deliveries } = context.projections
+  const subscriptionContexts = new Kept<SubscriptionContext>(SUBSCRIPTION_CONTEXTS_KEPT)
   const publishes = new Kept<BusEvent[]>(RECORDS_KEPT)
   const redrives = new Kept<{ filterVersion: number; sequences: Set<number> }>(RECORDS_KEPT)
 
-  const dossierFor = (id: string): Promise<Dossier> => {
-    const [kept, known] = [dossiers.get(id), directory.byId(id)]
+  const subscriptionContextFor = (id: string): Promise<SubscriptionContext> => {
+    const [kept, known] = [subscriptionContexts.get(id), directory.byId(id)]
     if (!known) throw new Error(`There has never been a subscriber ${id}`)
-    if (kept && isOutdated(evidence, kept)) dossiers.delete(id)
-    return dossiers.or(id, () => dossierOf(evidence, known))
+    if (kept && isOutdated(context, kept)) subscriptionContexts.delete(id)
+    return subscriptionContexts.or(id, () => subscriptionContextOf(context, known))
   }
 
   const busEventOf = async (busId: string, sequence: number): Promise<BusEvent | undefined> => {
@@ -57,19 +62,19 @@ export const createLogWriter = (evidence: Evidence, instead: LogConfiguration = 
     const stream = streams.busEvents(busId)
     publishes.delete(key)
     const read = async () => {
-      const recorded = await publishAt(evidence, stream, revisionOf(sequence))
+      const recorded = await publishAt(context, stream, revisionOf(sequence))
       return recorded ? busEventsIn(recorded) : []
     }
     return find(await publishes.or(key, read))
   }
 
-  const redriveOf = async (busId: string, { subscriberId, sequence, recorded }: Occurrence) => {
+  const redriveOf = async (busId: string, { subscriberId, sequence, recorded }: LogEvent) => {
     if (!deliveries.progressIfAny(subscriberId)?.redriven) return undefined
-    const own = new Set(trail.redrivesOf(subscriberId))
-    for (const revision of trail.deliveriesMentioning(busId, sequence).reverse()) {
+    const own = new Set(recordIndex.redrivesOf(subscriberId))
+    for (const revision of recordIndex.deliveriesMentioning(busId, sequence).reverse()) {
       if (revision > recorded.revision || !own.has(revision)) continue
       const redrive = await redrives.or(`${busId} ${revision}`, async () => {
-        const event = (await readDelivery(evidence, busId, revision))?.event
+        const event = (await readDelivery(context, busId, revision))?.event
         const [match] = event && 'matches' in event ? event.matches : []
         return { filterVersion: match?.filterVersion ?? 0, sequences: new Set(event && sequencesIn(event)) }
       })
@@ -78,31 +83,39 @@ export const createLogWriter = (evidence: Evidence, instead: LogConfiguration = 
     return undefined
   }
 
-  const openingOf = async (dossier: Dossier, busId: string, occurrence: Occurrence): Promise<Opening> => {
-    const { subscriberId, sequence } = occurrence
-    const redrive = await redriveOf(busId, occurrence)
+  const openingOf = async (
+    subscriptionContext: SubscriptionContext,
+    busId: string,
+    logEvent: LogEvent,
+  ): Promise<Opening> => {
+    const { subscriberId, sequence } = logEvent
+    const redrive = await redriveOf(busId, logEvent)
     if (redrive) return { filterVersion: redrive.filterVersion, deliveryType: 'REPLAY', isRedrive: true }
-    const isReplay = sequence < dossier.liveFromSequence
+    const isReplay = sequence < subscriptionContext.liveFromSequence
     const use = isReplay
-      ? trail.replayedAt(subscriberId, sequence)
-      : dossier.inForce.findLast(({ fromSequence }) => fromSequence <= sequence)
-    const { filterVersion } = (use ? editionAt(dossier, use.revision) : dossier.latest).subscriber
+      ? recordIndex.replayedAt(subscriberId, sequence)
+      : subscriptionContext.inForce.findLast(({ fromSequence }) => fromSequence <= sequence)
+    const { filterVersion } = (
+      use ? subscriptionRevisionAt(subscriptionContext, use.revision) : subscriptionContext.latest
+    ).subscriber
     return { filterVersion, deliveryType: isReplay ? 'REPLAY' : 'LIVE', isRedrive: false }
   }
 
-  return async (occurrence) => {
-    await evidence.pause()
-    const dossier = await dossierFor(occurrence.subscriberId)
-    const then = dossier.editions.findLast(({ last }) => last.position < occurrence.recorded.position)?.subscriber
+  return async (logEvent) => {
+    await context.pause()
+    const subscriptionContext = await subscriptionContextFor(logEvent.subscriberId)
+    const then = subscriptionContext.subscriptionRevisions.findLast(
+      ({ last }) => last.position < logEvent.recorded.position,
+    )?.subscriber
     const logging = { ...then?.logging, ...instead }
-    if (!isLogged(occurrence, logging)) return undefined
-    const busId = busIdOf(dossier.known)
-    const opening = await openingOf(dossier, busId, occurrence)
-    return logRecordOf(occurrence, {
-      dossier,
+    if (!isLogged(logEvent, logging)) return undefined
+    const busId = busIdOf(subscriptionContext.known)
+    const opening = await openingOf(subscriptionContext, busId, logEvent)
+    return logRecordOf(logEvent, {
+      subscriptionContext,
       opening,
       logging,
-      busEvent: await busEventOf(busId, occurrence.sequence),
+      busEvent: await busEventOf(busId, logEvent.sequence),
     })
   }
 }

@@ -5,12 +5,12 @@ import { oneOf, structure } from '../../../domain/aws/shape.js'
 import { isOfDelivery } from '../../../domain/catalogue.js'
 import type { DeliveryEvent } from '../../../domain/delivery/events.js'
 import { isWebhookArn } from '../../../domain/aggregates/event-source/configuration.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Known } from '../../resources/directory.js'
-import { occurrencesIn } from './log-events.js'
-import type { Evidence, Search } from '../context/query.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import { logEventsIn } from './log-events.js'
+import type { QueryContext, Search } from '../context/query.js'
 import { busIdOf, resolve } from '../context/resolve-name.js'
 import { periodOf, type Period } from '../context/period.js'
 import { readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
@@ -34,35 +34,35 @@ const LogsRequest = structure(
 )
 export type LogsRequest = t.TypeOf<typeof LogsRequest>
 
-async function* appendsOf(evidence: Evidence, known: Known, { sinceMs, untilMs, follow }: Scope) {
+async function* appendsOf(context: QueryContext, known: ResourceEntry, { sinceMs, untilMs, follow }: Scope) {
   const stream = streams.deliveries(busIdOf(known))
-  let from = await revisionAtTime(evidence, stream, retainedIn(evidence, stream), sinceMs)
-  const append: Recorded<DeliveryEvent>[] = []
+  let from = await revisionAtTime(context, stream, retainedIn(context, stream), sinceMs)
+  const append: RecordedEvent<DeliveryEvent>[] = []
   for (;;) {
-    const { below } = retainedIn(evidence, stream)
-    for await (const recorded of readStream(evidence, stream, { from, below })) {
+    const { below } = retainedIn(context, stream)
+    for await (const recorded of readStream(context, stream, { from, below })) {
       if (recorded.timeMs > untilMs) return
       if (isOfDelivery(recorded) && recorded.timeMs >= sinceMs) append.push(recorded)
       if (recorded.endsAppend) yield append.splice(0)
     }
     if (!follow) return
     from = Math.max(from, below)
-    await evidence.waitFor(stream, from)
+    await context.waitFor(stream, from)
   }
 }
 
-async function* subscriberLog(evidence: Evidence, known: Known, scope: Scope): AsyncGenerator<LogRecord> {
-  const write = createLogWriter(evidence, scope.instead)
-  for await (const append of appendsOf(evidence, known, scope))
-    for (const occurrence of occurrencesIn(append, (id) => id === known.id)) {
-      const record = await write(occurrence)
+async function* subscriberLog(context: QueryContext, known: ResourceEntry, scope: Scope): AsyncGenerator<LogRecord> {
+  const write = createLogWriter(context, scope.instead)
+  for await (const append of appendsOf(context, known, scope))
+    for (const logEvent of logEventsIn(append, (id) => id === known.id)) {
+      const record = await write(logEvent)
       if (record) yield record
     }
 }
 
 async function* recordsOf(
-  evidence: Evidence,
-  known: Known,
+  context: QueryContext,
+  known: ResourceEntry,
   period: Period,
   request: LogsRequest,
 ): AsyncGenerator<LogRecord> {
@@ -75,29 +75,29 @@ async function* recordsOf(
   }
   let left = request.limit ?? Infinity
   if (left === 0) return
-  for await (const record of (known.kind === 'subscriber' ? subscriberLog : webhookLog)(evidence, known, scope)) {
+  for await (const record of (known.kind === 'subscriber' ? subscriberLog : webhookLog)(context, known, scope)) {
     yield record
     if (--left === 0) return
   }
 }
 
-const whyNoLog = ({ kind, name, arn, imported }: Known): string | undefined => {
+const whyNoLog = ({ kind, name, arn, imported }: ResourceEntry): string | undefined => {
   if (imported) return `${name} runs on AWS, so this ledger has none of its deliveries.`
   return kind === 'event-source' && !isWebhookArn(arn)
     ? `${name} forwards the events of a service or a partner. Among event sources, only a webhook has a log.`
     : undefined
 }
 
-const logOf = (evidence: Evidence, request: LogsRequest): Refusable<AsyncIterable<LogRecord>> => {
-  const period = periodOf(request, evidence.nowMs)
+const logOf = (context: QueryContext, request: LogsRequest): Result<AsyncIterable<LogRecord>> => {
+  const period = periodOf(request, context.nowMs)
   if (E.isLeft(period)) return period
-  const found = resolve(evidence.projections, request.resource, { kinds: ['subscriber', 'event-source'] })
+  const found = resolve(context.projections, request.resource, { kinds: ['subscriber', 'event-source'] })
   if (E.isLeft(found)) return found
   const problem = whyNoLog(found.right)
-  return problem ? refuse('InvalidInput', problem) : E.right(recordsOf(evidence, found.right, period.right, request))
+  return problem ? refuse('InvalidInput', problem) : E.right(recordsOf(context, found.right, period.right, request))
 }
 
 export const logs: Search<LogsRequest, LogRecord> = {
   request: LogsRequest,
-  ask: (evidence, request) => Promise.resolve(logOf(evidence, request)),
+  ask: (context, request) => Promise.resolve(logOf(context, request)),
 }

@@ -2,13 +2,13 @@
 import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import { evolve, type EventSource } from '../../../domain/aggregates/event-source/state.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { LogConfiguration } from '../../../domain/aggregates/subscriber/requests.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { isOfWebhook, sourceNameIn } from '../../metrics/source-calls.js'
 import { loggingOf, webhookRecordOf } from './webhook-records.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { readOne, readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import type { LogRecord } from './log-record.js'
 
@@ -20,7 +20,7 @@ export interface Scope {
   readonly instead: LogConfiguration
 }
 
-type Entry = Recorded<DomainEvent>
+type Entry = RecordedEvent<DomainEvent>
 
 async function* inLedgerOrder(readers: readonly AsyncIterator<Entry, void>[]): AsyncGenerator<Entry> {
   const heads = await Promise.all(readers.map(async (reader) => ({ reader, next: (await reader.next()).value })))
@@ -32,16 +32,20 @@ async function* inLedgerOrder(readers: readonly AsyncIterator<Entry, void>[]): A
   }
 }
 
-export async function* webhookLog(evidence: Evidence, known: Known, scope: Scope): AsyncGenerator<LogRecord> {
+export async function* webhookLog(
+  context: QueryContext,
+  known: ResourceEntry,
+  scope: Scope,
+): AsyncGenerator<LogRecord> {
   const { sinceMs, untilMs, follow, instead } = scope
-  const first = await readOne(evidence, known.stream, known.fromRevision)
+  const first = await readOne(context, known.stream, known.fromRevision)
   if (first?.event.type !== 'EventSourceCreated') return
   const { name } = known
   const busId = parseResourceArn(first.event.busArn).id
   const { account } = parseArn(known.arn)
   const startOf = async (stream: string) => {
     const startMs = Math.max(sinceMs, known.createdMs)
-    return { stream, from: await revisionAtTime(evidence, stream, retainedIn(evidence, stream), startMs) }
+    return { stream, from: await revisionAtTime(context, stream, retainedIn(context, stream), startMs) }
   }
   // Its own stream is read alongside, for the settings of each moment.
   const cursors: { stream: string; from: number; grown?: Promise<unknown> }[] = [
@@ -52,9 +56,9 @@ export async function* webhookLog(evidence: Evidence, known: Known, scope: Scope
   let source: EventSource | undefined
   for (;;) {
     const readers = cursors.map((cursor) => {
-      const range = { from: cursor.from, below: retainedIn(evidence, cursor.stream).below }
+      const range = { from: cursor.from, below: retainedIn(context, cursor.stream).below }
       cursor.from = Math.max(range.from, range.below)
-      return readStream(evidence, cursor.stream, range)
+      return readStream(context, cursor.stream, range)
     })
     for await (const recorded of inLedgerOrder(readers)) {
       if (recorded.timeMs > untilMs) return
@@ -71,7 +75,7 @@ export async function* webhookLog(evidence: Evidence, known: Known, scope: Scope
     }
     if (!follow) return
     await Promise.race(
-      cursors.map((each) => (each.grown ??= evidence.waitFor(each.stream, each.from).then(() => delete each.grown))),
+      cursors.map((each) => (each.grown ??= context.waitFor(each.stream, each.from).then(() => delete each.grown))),
     )
   }
 }

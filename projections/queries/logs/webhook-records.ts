@@ -1,7 +1,7 @@
 // AWS gives a webhook a `LogConfiguration` and does not say what is written, so these records are ours.
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { EventSource } from '../../../domain/aggregates/event-source/state.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { LogConfiguration } from '../../../domain/aggregates/subscriber/requests.js'
 import { payloadField, type LogRecord } from './log-record.js'
 import { shown } from '../context/payload.js'
@@ -12,7 +12,7 @@ export const loggingOf = (source: EventSource | undefined): LogConfiguration =>
 
 /** Of a record that a request to that webhook caused. A request is one bus event, and a rejected one's body is not kept. */
 export const webhookRecordOf = (
-  { event, timeMs, caller }: Recorded<DomainEvent>,
+  { event, timeMs, caller }: RecordedEvent<DomainEvent>,
   resource_arn: string,
   { Level = 'OFF', IncludePayload }: LogConfiguration,
 ): LogRecord | undefined => {

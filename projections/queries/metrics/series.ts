@@ -1,6 +1,6 @@
 // Which series there are, and who may read each.
 import { parseArn } from '../../../domain/aws/arn.js'
-import type { Progress } from '../../../domain/delivery/progress.js'
+import type { SubscriptionProgress } from '../../../domain/delivery/progress.js'
 import { undeliveredOf, type Undelivered } from '../undelivered/summary.js'
 import type { Projections } from '../../projections.js'
 import { totalOf } from '../../delivery/retries.js'
@@ -11,7 +11,7 @@ export type Labels = Readonly<Record<string, string>>
 
 export interface SubscriberReading {
   readonly counts: DeliveryCounts
-  readonly progress: Pick<Progress, 'open' | 'failedAttempts' | 'redriven' | 'ends'>
+  readonly progress: Pick<SubscriptionProgress, 'open' | 'failedAttempts' | 'redriven' | 'ends'>
   readonly backlogAgeMs: number
   readonly retrying: number
   readonly undelivered: Undelivered

@@ -2,9 +2,9 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Evidence, Question } from '../context/query.js'
+import type { QueryContext, Query } from '../context/query.js'
 import { busIdOf, fullNameOf, resolve } from '../context/resolve-name.js'
 import { periodOf } from '../context/period.js'
 import { moment, resourceName } from '../context/request-fields.js'
@@ -46,35 +46,35 @@ export interface Activity {
 const stepFor = (spanMs: number): number =>
   ROUND_STEPS_MS.find((stepMs) => spanMs <= stepMs * INTERVALS_MAX) ?? Math.ceil(spanMs / INTERVALS_MAX / DAY) * DAY
 
-const activityOf = (evidence: Evidence, request: ActivityRequest): Refusable<Activity> => {
-  const period = periodOf(request, evidence.nowMs)
+const activityOf = (context: QueryContext, request: ActivityRequest): Result<Activity> => {
+  const period = periodOf(request, context.nowMs)
   if (E.isLeft(period)) return period
-  const found = resolve(evidence.projections, request.subscriber, { kinds: ['subscriber'] })
+  const found = resolve(context.projections, request.subscriber, { kinds: ['subscriber'] })
   if (E.isLeft(found)) return found
   const [asked, known] = [period.right, found.right]
   if (known.imported)
     return refuse('InvalidState', `${fullNameOf(known)} runs on AWS, so its deliveries were not seen.`)
-  const settledMs = settledMsOf(evidence, known)
-  const presentMs = presentMsOf(evidence, [known.stream, streams.deliveries(busIdOf(known))])
-  const lastMs = Math.min(asked.untilMs ?? (asked.sinceMs ? Infinity : presentMs), evidence.nowMs)
+  const settledMs = settledMsOf(context, known)
+  const presentMs = presentMsOf(context, [known.stream, streams.deliveries(busIdOf(known))])
+  const lastMs = Math.min(asked.untilMs ?? (asked.sinceMs ? Infinity : presentMs), context.nowMs)
   const firstMs = Math.min(asked.sinceMs ?? Math.max(known.createdMs, settledMs), lastMs)
   const stepMs = stepFor(lastMs - firstMs)
   const sinceMs = Math.floor(firstMs / stepMs) * stepMs
-  const countedMs = Math.max(sinceMs - 1, Math.min(lastMs, pastTimeOf(request.at, evidence.nowMs)))
+  const countedMs = Math.max(sinceMs - 1, Math.min(lastMs, pastTimeOf(request.at, context.nowMs)))
   return E.right({
     subscriber: fullNameOf(known),
     subscriberArn: known.arn,
     since: iso(sinceMs),
     until: iso(lastMs),
     stepMs,
-    intervals: intervalsIn(evidence, known, sinceMs, lastMs, stepMs),
-    total: flowIn(evidence, known, sinceMs, countedMs),
+    intervals: intervalsIn(context, known, sinceMs, lastMs, stepMs),
+    total: flowIn(context, known, sinceMs, countedMs),
     notes: settledMs >= Math.max(sinceMs, known.createdMs) ? [`Deliveries up to ${iso(settledMs)} have aged out.`] : [],
   })
 }
 
 /** Without bounds, it covers all that is retained of the subscriber's life. */
-export const activity: Question<ActivityRequest, Activity> = {
+export const activity: Query<ActivityRequest, Activity> = {
   request: ActivityRequest,
-  ask: (evidence, request) => Promise.resolve(activityOf(evidence, request)),
+  ask: (context, request) => Promise.resolve(activityOf(context, request)),
 }

@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
-import type { Question } from '../context/query.js'
+import type { Query } from '../context/query.js'
 import { busIdOf, resolve } from '../context/resolve-name.js'
 import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
 import { iso, pastTimeOf } from '../context/time.js'
@@ -29,7 +29,7 @@ export interface Arns extends Pick<ArnsRequest, 'resource' | 'bus' | 'subscriber
   readonly isForeign?: true
 }
 
-export const arns: Question<ArnsRequest, Arns> = {
+export const arns: Query<ArnsRequest, Arns> = {
   request: ArnsRequest,
   ask({ projections, nowMs }, request) {
     const find = (given: string | undefined, wanted: Parameters<typeof resolve>[2]) =>

@@ -4,9 +4,9 @@ import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import type { ErrorCode } from '../../../domain/targets/attempt-result.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
-import { FAILED_ENDS, type BadEnd } from '../../delivery/redrivable.js'
-import type { Known } from '../../resources/directory.js'
-import type { Evidence, Question } from '../context/query.js'
+import { FAILED_ENDS, type RedrivableDelivery } from '../../delivery/redrivable.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import type { QueryContext, Query } from '../context/query.js'
 import { explain } from '../explain/explain.js'
 import { busIdOf, fullNameOf, referenceTo, resolve } from '../context/resolve-name.js'
 import { isInPeriod, periodOf, type Period } from '../context/period.js'
@@ -36,7 +36,7 @@ export interface FailureGroup {
   readonly reference: string
   readonly busArn?: string
   /** Those that are `retrying` had not ended, and those that are `gone` are no longer kept. A redrive takes the others. */
-  readonly verdict: BadEnd['end'] | 'retrying' | 'gone'
+  readonly verdict: RedrivableDelivery['end'] | 'retrying' | 'gone'
   readonly code?: ErrorCode
   readonly count: number
   /** When the first and the last ended. For retries, when the example was published and when they were counted. */
@@ -64,7 +64,7 @@ export interface Failures {
 }
 
 interface Group extends Pick<FailureGroup, 'verdict' | 'code' | 'message'> {
-  readonly known: Known
+  readonly known: ResourceEntry
   count: number
   firstMs: number
   lastMs: number
@@ -72,11 +72,11 @@ interface Group extends Pick<FailureGroup, 'verdict' | 'code' | 'message'> {
 }
 
 /** The saved counts answer for an earlier time, so a link to a past period keeps showing what was being retried. */
-const retryGroups = ({ projections, nowMs }: Evidence, known: Known, untilMs: number): Group[] => {
+const retryGroups = ({ projections, nowMs }: QueryContext, known: ResourceEntry, untilMs: number): Group[] => {
   const counts =
     untilMs === nowMs
       ? projections.deliveries.retryCountsOf(known.id)
-      : projections.tallies.at(busIdOf(known), known.id, untilMs)?.retries
+      : projections.countHistory.at(busIdOf(known), known.id, untilMs)?.retries
   return (Object.entries(counts ?? {}) as [ErrorCode, number][]).map(([code, count]) => {
     const oldest = projections.deliveries.oldestRetriedOf(known.id, code)
     const example = oldest && oldest.ingestedMs <= untilMs ? oldest : undefined
@@ -86,7 +86,7 @@ const retryGroups = ({ projections, nowMs }: Evidence, known: Known, untilMs: nu
 }
 
 /** They keep a subscriber failing, so they are listed although nothing can be done about them. */
-const goneGroups = ({ projections, nowMs }: Evidence, known: Known, period: Required<Period>): Group[] => {
+const goneGroups = ({ projections, nowMs }: QueryContext, known: ResourceEntry, period: Required<Period>): Group[] => {
   const { id } = known
   const busId = busIdOf(known)
   return lossesOf(projections, { id, busId }, undeliveredOf(projections, busId, id, nowMs), nowMs)
@@ -94,10 +94,10 @@ const goneGroups = ({ projections, nowMs }: Evidence, known: Known, period: Requ
     .map((loss) => ({ known, verdict: 'gone', ...loss }))
 }
 
-const endedGroups = async (evidence: Evidence, known: Known, period: Period): Promise<Group[]> => {
-  const { projections } = evidence
+const endedGroups = async (context: QueryContext, known: ResourceEntry, period: Period): Promise<Group[]> => {
+  const { projections } = context
   const groups = new Map<string, Group>()
-  const add = ({ end, code, sequence, endedMs }: BadEnd): void => {
+  const add = ({ end, code, sequence, endedMs }: RedrivableDelivery): void => {
     const key = `${end} ${code}`
     const group = groups.get(key) ?? { known, verdict: end, code, count: 0, firstMs: endedMs, lastMs: endedMs }
     if (group.count++ === 0) groups.set(key, group)
@@ -105,43 +105,48 @@ const endedGroups = async (evidence: Evidence, known: Known, period: Period): Pr
     if (endedMs >= group.lastMs) [group.lastMs, group.exampleSequence] = [endedMs, sequence]
   }
 
-  const fromMs = redrivableFromMs(evidence, busIdOf(known), known.id)
+  const fromMs = redrivableFromMs(context, busIdOf(known), known.id)
   const belowSequence = projections.deliveryView.publishedBeforeSequence(busIdOf(known))
   for (let from = 0; from < belowSequence;) {
-    const page = projections.badEnds.from(known.id, from, PAGE)
-    for (const badEnd of page)
-      if (badEnd.ingestedMs >= fromMs(badEnd) && isInPeriod(period, badEnd.endedMs)) add(badEnd)
+    const page = projections.redrivableDeliveries.from(known.id, from, PAGE)
+    for (const redrivableDelivery of page)
+      if (redrivableDelivery.ingestedMs >= fromMs(redrivableDelivery) && isInPeriod(period, redrivableDelivery.endedMs))
+        add(redrivableDelivery)
     from = (page.at(-1)?.sequence ?? belowSequence) + 1
-    evidence.progress(Math.min(from, belowSequence), belowSequence)
-    await evidence.pause()
+    context.progress(Math.min(from, belowSequence), belowSequence)
+    await context.pause()
   }
   return [...groups.values()]
 }
 
-const withdrawalOf = ({ projections }: Evidence, { id }: Known): FailureGroup['withdrawn'] => {
+const withdrawalOf = ({ projections }: QueryContext, { id }: ResourceEntry): FailureGroup['withdrawn'] => {
   const subscriber = projections.subscribers.byId(id)
   if (!subscriber) return 'deleted'
   return subscriber.revoked ? 'revoked' : undefined
 }
 
-const exampleOf = async (evidence: Evidence, known: Known, sequence: number): Promise<FailureGroup['example']> => {
-  const explained = await explain.ask(evidence, { event: formatSequence(sequence), subscriber: known.arn })
+const exampleOf = async (
+  context: QueryContext,
+  known: ResourceEntry,
+  sequence: number,
+): Promise<FailureGroup['example']> => {
+  const explained = await explain.ask(context, { event: formatSequence(sequence), subscriber: known.arn })
   const { event, subscribers: [fate] = [] } = E.isRight(explained) ? explained.right : {}
   return event && fate && { eventId: event.id, reason: fate.reason }
 }
 
-const shownGroup = async (evidence: Evidence, group: Group): Promise<FailureGroup> => {
+const shownGroup = async (context: QueryContext, group: Group): Promise<FailureGroup> => {
   const { known, firstMs, lastMs, exampleSequence, ...cause } = group
   return {
     subscriber: fullNameOf(known),
     subscriberArn: known.arn,
-    reference: referenceTo(evidence.projections, known),
+    reference: referenceTo(context.projections, known),
     busArn: known.busArn,
     ...cause,
     firstAt: iso(firstMs),
     lastAt: iso(lastMs),
-    example: exampleSequence === undefined ? undefined : await exampleOf(evidence, known, exampleSequence),
-    withdrawn: withdrawalOf(evidence, known),
+    example: exampleSequence === undefined ? undefined : await exampleOf(context, known, exampleSequence),
+    withdrawn: withdrawalOf(context, known),
   }
 }
 
@@ -149,10 +154,10 @@ const inOrder = (a: Group, b: Group): number =>
   Number(a.verdict === 'skipped') - Number(b.verdict === 'skipped') || b.count - a.count
 
 /** What a redrive would choose from, and whatever else makes a subscriber failing or retrying. */
-export const failures: Question<FailuresRequest, Failures> = {
+export const failures: Query<FailuresRequest, Failures> = {
   request: FailuresRequest,
-  async ask(evidence, request) {
-    const { projections, nowMs } = evidence
+  async ask(context, request) {
+    const { projections, nowMs } = context
     const asked = periodOf(request, nowMs)
     if (E.isLeft(asked)) return asked
     const period = { sinceMs: asked.right.sinceMs ?? 0, untilMs: Math.min(asked.right.untilMs ?? nowMs, nowMs) }
@@ -165,27 +170,27 @@ export const failures: Question<FailuresRequest, Failures> = {
     const total = { failedAttempts: 0, lost: 0 }
     let agedOutMs = 0
     for (const id of ids) {
-      await evidence.pause()
+      await context.pause()
       const known = projections.directory.byId(id)
       const progress = projections.deliveries.progressIfAny(id)
       if (!known || !progress) continue
       const sinceCreation = flowOf(progress)
       const hasBadEnds = sinceCreation.lost > 0 || progress.ends.skipped !== undefined
       if (!hasBadEnds && sinceCreation.failedAttempts === 0) continue
-      const flow = hasPeriod ? flowIn(evidence, known, period.sinceMs, period.untilMs) : sinceCreation
+      const flow = hasPeriod ? flowIn(context, known, period.sinceMs, period.untilMs) : sinceCreation
       total.failedAttempts += flow.failedAttempts
       total.lost += flow.lost
-      const settledMs = settledMsOf(evidence, known)
+      const settledMs = settledMsOf(context, known)
       if (hasPeriod && settledMs >= Math.max(period.sinceMs, known.createdMs))
         agedOutMs = Math.max(agedOutMs, settledMs)
-      all.push(...retryGroups(evidence, known, period.untilMs), ...goneGroups(evidence, known, period))
-      if (hasBadEnds) all.push(...(await endedGroups(evidence, known, period)))
+      all.push(...retryGroups(context, known, period.untilMs), ...goneGroups(context, known, period))
+      if (hasBadEnds) all.push(...(await endedGroups(context, known, period)))
     }
 
     const countOf = (...verdicts: Group['verdict'][]): number =>
       all.reduce((sum, { verdict, count }) => sum + (verdicts.includes(verdict) ? count : 0), 0)
     const groups: FailureGroup[] = []
-    for (const group of all.sort(inOrder).slice(0, GROUPS_MAX)) groups.push(await shownGroup(evidence, group))
+    for (const group of all.sort(inOrder).slice(0, GROUPS_MAX)) groups.push(await shownGroup(context, group))
     return E.right({
       undelivered: countOf(...FAILED_ENDS),
       retrying: countOf('retrying'),

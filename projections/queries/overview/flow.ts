@@ -1,8 +1,8 @@
 // What happened to a subscriber's deliveries between two times, as the difference of two tallies.
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Known } from '../../resources/directory.js'
-import type { Tally } from '../../delivery/count-history.js'
-import type { Evidence } from '../context/query.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import type { DeliveryTotals } from '../../delivery/count-history.js'
+import type { QueryContext } from '../context/query.js'
 import { busIdOf } from '../context/resolve-name.js'
 
 /** Totals over a time. They do not fall when an event is redriven or dismissed. */
@@ -20,7 +20,7 @@ export interface Interval extends Flow {
   readonly backlog: number
 }
 
-type Counts = Omit<Tally, 'oldestMs' | 'retries'>
+type Counts = Omit<DeliveryTotals, 'oldestMs' | 'retries'>
 
 const NOTHING_YET: Counts = { open: 0, failedAttempts: 0, redriven: 0, ends: {} }
 
@@ -40,28 +40,28 @@ const flowBetween = (earlier: Flow, later: Flow): Flow => ({
 })
 
 /** Up to this time the subscriber's deliveries have aged out. 0 if none have. */
-export const settledMsOf = ({ projections }: Evidence, known: Known): number =>
+export const settledMsOf = ({ projections }: QueryContext, known: ResourceEntry): number =>
   projections.streams.cutOf(streams.deliveries(busIdOf(known))).settledMs
 
-export const tallyAt = (evidence: Evidence, known: Known, timeMs: number): Tally | undefined =>
-  evidence.projections.tallies.at(busIdOf(known), known.id, Math.max(timeMs, settledMsOf(evidence, known)))
+export const tallyAt = (context: QueryContext, known: ResourceEntry, timeMs: number): DeliveryTotals | undefined =>
+  context.projections.countHistory.at(busIdOf(known), known.id, Math.max(timeMs, settledMsOf(context, known)))
 
 /** From `sinceMs` through `untilMs`. What has aged out is not counted. */
-export const flowIn = (evidence: Evidence, known: Known, sinceMs: number, untilMs: number): Flow =>
-  flowBetween(flowOf(tallyAt(evidence, known, sinceMs - 1)), flowOf(tallyAt(evidence, known, untilMs)))
+export const flowIn = (context: QueryContext, known: ResourceEntry, sinceMs: number, untilMs: number): Flow =>
+  flowBetween(flowOf(tallyAt(context, known, sinceMs - 1)), flowOf(tallyAt(context, known, untilMs)))
 
 /** The same in steps, the last of which may be short. It costs one look-up a step, however many events there were. */
 export const intervalsIn = (
-  evidence: Evidence,
-  known: Known,
+  context: QueryContext,
+  known: ResourceEntry,
   sinceMs: number,
   untilMs: number,
   stepMs: number,
 ): Interval[] => {
   const intervals: Interval[] = []
-  let earlier = flowOf(tallyAt(evidence, known, sinceMs - 1))
+  let earlier = flowOf(tallyAt(context, known, sinceMs - 1))
   for (let startMs = sinceMs; startMs <= untilMs; startMs += stepMs) {
-    const tally = tallyAt(evidence, known, Math.min(startMs + stepMs - 1, untilMs))
+    const tally = tallyAt(context, known, Math.min(startMs + stepMs - 1, untilMs))
     const later = flowOf(tally)
     intervals.push({ ...flowBetween(earlier, later), backlog: tally?.open ?? 0 })
     earlier = later
@@ -70,7 +70,7 @@ export const intervalsIn = (
 }
 
 /** Now, unless no server is delivering. Such a ledger is looked at as of the last thing done in those streams. */
-export const presentMsOf = ({ projections, nowMs }: Evidence, streamNames: readonly string[]): number => {
+export const presentMsOf = ({ projections, nowMs }: QueryContext, streamNames: readonly string[]): number => {
   if (projections.server().state === 'running' && !projections.isHeld()) return nowMs
   return streamNames.reduce((lastMs, name) => Math.max(lastMs, projections.streams.headOf(name).timeMs), 0) || nowMs
 }

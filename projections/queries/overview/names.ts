@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import type { Search } from '../context/query.js'
 import { subjectOf } from '../history/entries.js'
 import { KINDS } from '../context/kinds.js'
@@ -25,7 +25,7 @@ type NamesRequest = t.TypeOf<typeof NamesRequest>
 
 export type Name = ReturnType<typeof subjectOf> & { readonly reference: string; readonly deletedAt?: string }
 
-const isInOverview = ({ kind, imported, deletedMs }: Known): boolean =>
+const isInOverview = ({ kind, imported, deletedMs }: ResourceEntry): boolean =>
   (kind === 'bus' || kind === 'subscriber') && !imported && deletedMs === undefined
 
 /** Oldest first, and those that exist before those that were deleted. */
@@ -36,8 +36,8 @@ export const names: Search<NamesRequest, Name> = {
     const candidates =
       bus === undefined
         ? E.right(directory.all())
-        : E.map(({ id }: Known) => directory.subscribersOf(id))(resolve(projections, bus, { kinds: ['bus'] }))
-    const shown = (all: Known[]): Name[] =>
+        : E.map(({ id }: ResourceEntry) => directory.subscribersOf(id))(resolve(projections, bus, { kinds: ['bus'] }))
+    const shown = (all: ResourceEntry[]): Name[] =>
       all
         .filter((known) => kinds.includes(known.kind) && !(besidesOverview && isInOverview(known)))
         .sort((a, b) => Number(a.deletedMs !== undefined) - Number(b.deletedMs !== undefined))

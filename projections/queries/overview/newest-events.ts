@@ -7,7 +7,7 @@ import { revisionOf, sequenceAt } from '../../../domain/publishing/sequence.js'
 import { busEventsIn, busEventsStreamOf, revisionsIn } from '../readers/bus-events.js'
 import { storedIn, withKeptEvents } from '../readers/copies.js'
 import { checking, type Checking, type Damage } from '../readers/damage.js'
-import type { Evidence, Search } from '../context/query.js'
+import type { QueryContext, Search } from '../context/query.js'
 import { resolve } from '../context/resolve-name.js'
 import { readBackwards } from '../../ledger/read-stream.js'
 import { count, resourceName } from '../context/request-fields.js'
@@ -69,7 +69,7 @@ const listed = ({ busEvent, verdict }: Judged, contains: string | undefined, dam
 
 type Settled = Pick<PageEnd['page'], 'unsettled' | 'generation'>
 
-const settledOf = ({ projections }: Evidence, { bus }: Plan, given: string | undefined): Settled => {
+const settledOf = ({ projections }: QueryContext, { bus }: Plan, given: string | undefined): Settled => {
   const { deliveries, streams } = projections
   const stream = busEventsStreamOf(bus)
   const next = sequenceAt(streams.headOf(stream).revision + 1)
@@ -96,22 +96,22 @@ const summaryOf = (found: number, events: number, isFirst: boolean, hasOlder: bo
 }
 
 async function* rowsOf(
-  { evidence, damageOf, found: damageFound }: Checking,
+  { context, damageOf, found: damageFound }: Checking,
   request: NewestEventsRequest,
   plan: Plan,
 ): AsyncGenerator<ListedEvent | PageEnd> {
   const { bus, period, fits, judge } = plan
   const { before = Number.MAX_SAFE_INTEGER, from: earliest = 0, limit = 50 } = request
-  const settled = settledOf(evidence, plan, request.subscriber)
+  const settled = settledOf(context, plan, request.subscriber)
   const stream = busEventsStreamOf(bus)
-  const inPeriod = await revisionsIn(evidence, bus, period, storedIn(evidence, stream))
+  const inPeriod = await revisionsIn(context, bus, period, storedIn(context, stream))
   const from = Math.max(inPeriod.from, revisionOf(earliest))
   const below = Math.min(inPeriod.below, revisionOf(before - 1) + 1)
   let [events, found] = [0, 0]
   let lastPlace: number | undefined
   let older: number | undefined
 
-  for await (const recorded of limit > 0 ? readBackwards(withKeptEvents(evidence), stream, { from, below }) : []) {
+  for await (const recorded of limit > 0 ? readBackwards(withKeptEvents(context), stream, { from, below }) : []) {
     const busEvents = busEventsIn(recorded, period).filter(({ sequence }) => earliest <= sequence && sequence < before)
     const judged: Judged[] = []
     for await (const each of judge(busEvents.filter(fits))) judged.push(each)
@@ -125,19 +125,19 @@ async function* rowsOf(
       older = lastPlace
       break
     }
-    evidence.progress(below - recorded.revision, below - from)
+    context.progress(below - recorded.revision, below - from)
   }
 
   const summary = summaryOf(found, events, request.before === undefined, older !== undefined)
   const notes =
-    older === undefined ? agedOutNotes(await boundsOf(evidence, bus, period), hasKeptEvents(evidence, bus)) : []
+    older === undefined ? agedOutNotes(await boundsOf(context, bus, period), hasKeptEvents(context, bus)) : []
   yield { page: { events, older, ...settled, summary, notes, damage: damageFound() } }
 }
 
 export const newestEvents: Search<NewestEventsRequest, ListedEvent | PageEnd> = {
   request: NewestEventsRequest,
-  async ask(evidence, request) {
-    const plan = await planOf(evidence, request)
-    return E.isLeft(plan) ? plan : E.right(rowsOf(checking(evidence, { givesUnreadable: true }), request, plan.right))
+  async ask(context, request) {
+    const plan = await planOf(context, request)
+    return E.isLeft(plan) ? plan : E.right(rowsOf(checking(context, { givesUnreadable: true }), request, plan.right))
   },
 }

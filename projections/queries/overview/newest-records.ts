@@ -4,12 +4,12 @@ import type * as t from 'io-ts'
 import { structure, text } from '../../../domain/aws/shape.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { excerptOf } from '../../../domain/support/excerpt.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import { categoryOf } from '../../../domain/event-sourcing/streams.js'
 import { callerName } from '../context/callers.js'
 import { checking, type Checked, type Damage } from '../readers/damage.js'
-import type { Evidence, Question } from '../context/query.js'
+import type { QueryContext, Query } from '../context/query.js'
 import { actorOf } from '../history/steps.js'
 import { didYouMean } from '../context/resolve-name.js'
 import { readBackwards, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
@@ -51,12 +51,12 @@ export interface NewestRecords {
   readonly categories: readonly string[]
 }
 
-type Place = Pick<Recorded<unknown>, 'timeMs' | 'position'>
+type Place = Pick<RecordedEvent<unknown>, 'timeMs' | 'position'>
 
 /** A store cannot read positions backwards, but it can find a time in a stream. So time comes first. */
 const newestFirst = (a: Place, b: Place): number => b.timeMs - a.timeMs || Number(b.position - a.position)
 
-const listed = (recorded: Recorded<DomainEvent> & Pick<Checked, 'damage'>): ListedRecord => {
+const listed = (recorded: RecordedEvent<DomainEvent> & Pick<Checked, 'damage'>): ListedRecord => {
   const { position, timeMs, stream, revision, event, damage } = recorded
   const { type, payloads, ...data } = { payloads: undefined, ...event }
   const by = recorded.caller ? callerName(recorded.caller) : actorOf(recorded)
@@ -73,15 +73,15 @@ const listed = (recorded: Recorded<DomainEvent> & Pick<Checked, 'damage'>): List
   }
 }
 
-const pageOf = async (evidence: Evidence, names: readonly string[], before: Place | undefined, size: number) => {
-  const lastMsOf = (name: string) => evidence.projections.streams.headOf(name).timeMs
+const pageOf = async (context: QueryContext, names: readonly string[], before: Place | undefined, size: number) => {
+  const lastMsOf = (name: string) => context.projections.streams.headOf(name).timeMs
   const page: (Place & { readonly record: ListedRecord })[] = []
   for (const name of names.toSorted((a, b) => lastMsOf(b) - lastMsOf(a))) {
     if (lastMsOf(name) < (page[size - 1]?.timeMs ?? 0)) break
-    const retained = retainedIn(evidence, name)
+    const retained = retainedIn(context, name)
     const reachesPast = before && lastMsOf(name) > before.timeMs
-    const below = reachesPast ? await revisionAtTime(evidence, name, retained, before.timeMs + 1) : retained.below
-    for await (const recorded of readBackwards(evidence, name, { ...retained, below })) {
+    const below = reachesPast ? await revisionAtTime(context, name, retained, before.timeMs + 1) : retained.below
+    for await (const recorded of readBackwards(context, name, { ...retained, below })) {
       if (before && newestFirst(before, recorded) >= 0) continue
       const place = page.findLastIndex((other) => newestFirst(other, recorded) < 0) + 1
       if (place >= size) break
@@ -94,10 +94,10 @@ const pageOf = async (evidence: Evidence, names: readonly string[], before: Plac
   return page
 }
 
-export const newestRecords: Question<NewestRecordsRequest, NewestRecords> = {
+export const newestRecords: Query<NewestRecordsRequest, NewestRecords> = {
   request: NewestRecordsRequest,
-  async ask(evidence, { stream, before, limit = 50 }) {
-    const all = evidence.projections.streams.all().map(([name]) => name)
+  async ask(context, { stream, before, limit = 50 }) {
+    const all = context.projections.streams.all().map(([name]) => name)
     const categories = [...new Set(all.map(categoryOf))].sort()
     const names = all.filter((name) => stream === undefined || stream === name || stream === categoryOf(name))
     if (stream !== undefined && names.length === 0)
@@ -105,12 +105,12 @@ export const newestRecords: Question<NewestRecordsRequest, NewestRecords> = {
     const [timeMs, position] = before?.split('-') ?? []
     const cursor = position === undefined ? undefined : { timeMs: Number(timeMs), position: BigInt(position) }
     // One more tells whether there is an older page.
-    const page = await pageOf(checking(evidence, { givesUnreadable: true }).evidence, names, cursor, limit + 1)
+    const page = await pageOf(checking(context, { givesUnreadable: true }).context, names, cursor, limit + 1)
     const last = page.length > limit ? page[limit - 1] : undefined
     return E.right({
       records: page.slice(0, limit).map(({ record }) => record),
       older: last && `${last.timeMs}-${last.position}`,
-      retained: all.map((name) => retainedIn(evidence, name)).reduce((sum, { from, below }) => sum + below - from, 0),
+      retained: all.map((name) => retainedIn(context, name)).reduce((sum, { from, below }) => sum + below - from, 0),
       categories,
     })
   },

@@ -5,8 +5,8 @@ import { parseArn } from '../../../domain/aws/arn.js'
 import { structure, text } from '../../../domain/aws/shape.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import type { Known } from '../../resources/directory.js'
-import type { Evidence, Question } from '../context/query.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import type { QueryContext, Query } from '../context/query.js'
 import { fullNameOf, referenceTo } from '../context/resolve-name.js'
 import { count } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
@@ -67,7 +67,7 @@ export interface Overview extends Outstanding {
 }
 
 interface Standing extends Omit<BriefStatus, 'notices'>, Pick<SubscriberOverview, 'name' | 'total'> {
-  readonly known: Known
+  readonly known: ResourceEntry
   readonly subscriber: Subscriber
 }
 
@@ -85,7 +85,7 @@ const outstandingOf = (standings: readonly Standing[]): Outstanding => ({
   undelivered: sum(standings, ({ undelivered }) => undelivered),
 })
 
-const busesOf = ({ projections }: Evidence, worstFirstStandings: readonly Standing[]): BusOverview[] => {
+const busesOf = ({ projections }: QueryContext, worstFirstStandings: readonly Standing[]): BusOverview[] => {
   const byBus = new Map(projections.buses.all().map(({ id }): [string, Standing[]] => [id, []]))
   for (const standing of worstFirstStandings) byBus.get(standing.subscriber.busId)?.push(standing)
   return projections.buses.all().map(({ id, name, arn, state }) => {
@@ -107,16 +107,16 @@ const busesOf = ({ projections }: Evidence, worstFirstStandings: readonly Standi
   })
 }
 
-export const overview: Question<OverviewRequest, Overview> = {
+export const overview: Query<OverviewRequest, Overview> = {
   request: OverviewRequest,
-  async ask(evidence, { contains = '', limit = 50 }) {
-    const { projections } = evidence
+  async ask(context, { contains = '', limit = 50 }) {
+    const { projections } = context
     const atMs = presentMsOf(
-      evidence,
+      context,
       projections.buses.all().map(({ id }) => streams.deliveries(id)),
     )
     const recentMs = (Math.floor(atMs / RECENT_STEP_MS) - RECENT_STEPS + 1) * RECENT_STEP_MS
-    const statusOf = briefStatusesIn(evidence)
+    const statusOf = briefStatusesIn(context)
     const notices = new Set<string>()
     const healths: Overview['healths'] = {}
     const all: Standing[] = []
@@ -128,25 +128,25 @@ export const overview: Question<OverviewRequest, Overview> = {
       healths[status.health] = (healths[status.health] ?? 0) + 1
       const total = flowOf(projections.deliveries.progressIfAny(known.id))
       all.push({ known, subscriber, name: fullNameOf(known), ...status, total })
-      await evidence.pause()
+      await context.pause()
     }
     all.sort(worstFirst)
 
     const wanted = all.filter(({ name }) => name.toLowerCase().includes(contains.toLowerCase()))
     const subscribers: SubscriberOverview[] = []
     for (const { known, subscriber, findTroubles, ...standing } of wanted.slice(0, limit)) {
-      const wasBusy = Object.values(flowIn(evidence, known, recentMs, atMs)).some(Boolean)
+      const wasBusy = Object.values(flowIn(context, known, recentMs, atMs)).some(Boolean)
       subscribers.push({
         ...standing,
         troubles: await findTroubles(),
         arn: known.arn,
         reference: referenceTo(projections, known),
         state: subscriber.revoked ? 'REVOKED' : subscriber.state,
-        recent: wasBusy ? intervalsIn(evidence, known, recentMs, atMs, RECENT_STEP_MS) : [],
+        recent: wasBusy ? intervalsIn(context, known, recentMs, atMs, RECENT_STEP_MS) : [],
       })
-      await evidence.pause()
+      await context.pause()
     }
-    const buses = busesOf(evidence, all).sort(worstFirst)
+    const buses = busesOf(context, all).sort(worstFirst)
     const totalOf = (name: keyof Flow) => sum(all, ({ total }) => total[name])
     return E.right({
       at: iso(atMs),

@@ -1,10 +1,10 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure, text } from '../../../domain/aws/shape.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import { checking } from '../readers/damage.js'
-import type { Question } from '../context/query.js'
+import type { Query } from '../context/query.js'
 import { logEntryOf, type LogEntry } from '../context/log-entry.js'
 import { readBackwards, readOne, readStream, retainedIn } from '../../ledger/read-stream.js'
 import { count } from '../context/request-fields.js'
@@ -21,23 +21,26 @@ export type ShownRecord = LogEntry & {
   readonly next?: number
 }
 
-const firstSeenIn = async (stream: string, records: AsyncIterable<Recorded<unknown>>): Promise<number | undefined> => {
+const firstSeenIn = async (
+  stream: string,
+  records: AsyncIterable<RecordedEvent<unknown>>,
+): Promise<number | undefined> => {
   for await (const recorded of records) if (recorded.stream === stream) return recorded.revision
   return undefined
 }
 
 /** One domain event in full, as `log` gives it. */
-export const record: Question<RecordRequest, ShownRecord> = {
+export const record: Query<RecordRequest, ShownRecord> = {
   request: RecordRequest,
   async ask(unchecked, { stream, revision }) {
-    const { evidence, damageOf } = checking(unchecked, { givesUnreadable: true })
-    const { from, below } = retainedIn(evidence, stream)
-    const recorded = await readOne(evidence, stream, revision)
+    const { context, damageOf } = checking(unchecked, { givesUnreadable: true })
+    const { from, below } = retainedIn(context, stream)
+    const recorded = await readOne(context, stream, revision)
     if (recorded?.revision === revision && recorded.stream === stream)
       return E.right({
         ...logEntryOf(recorded),
-        previous: await firstSeenIn(stream, readBackwards(evidence, stream, { from, below: revision })),
-        next: await firstSeenIn(stream, readStream(evidence, stream, { from: revision + 1, below })),
+        previous: await firstSeenIn(stream, readBackwards(context, stream, { from, below: revision })),
+        next: await firstSeenIn(stream, readStream(context, stream, { from: revision + 1, below })),
       })
     const damage = recorded?.revision === revision ? damageOf(recorded) : undefined
     if (damage) return refuse('AccessDenied', `${damage.summary} Its raw text needs an operator's access key.`)

@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../../../domain/aws/arn.js'
 import { structure } from '../../../domain/aws/shape.js'
-import type { Progress } from '../../../domain/delivery/progress.js'
+import type { SubscriptionProgress } from '../../../domain/delivery/progress.js'
 import { originOf, typeOf, type SourceType } from '../../../domain/aggregates/event-source/configuration.js'
 import { owns } from '../../../domain/policy/authorize.js'
 import { idOf, streams } from '../../../domain/event-sourcing/streams.js'
@@ -10,7 +10,7 @@ import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
 import { apiDestinationReceipt } from '../../resources/api-destinations.js'
 import type { Kind } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
-import type { Evidence, Search } from '../context/query.js'
+import type { QueryContext, Search } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
 import { resourceName } from '../context/request-fields.js'
 import { briefStatusesIn, type Status } from './status.js'
@@ -29,7 +29,7 @@ interface Details {
     /** Deliveries that are matched and have not ended. */
     waiting: number
     /** Since its creation. */
-    ends: Progress['ends']
+    ends: SubscriptionProgress['ends']
   } & Partial<Pick<Status, 'health' | 'retrying' | 'undelivered'>>
 }
 
@@ -107,9 +107,9 @@ const listResources = ({ buses, subscribers, eventSources, apiDestinations, conn
   ].flatMap(inOrder)
 
 /** A subscriber that is deleted while the list is being sent has no status. */
-async function* withStatuses(evidence: Evidence, listed: readonly Resource[]): AsyncGenerator<Resource> {
-  const { directory, subscribers } = evidence.projections
-  const statusOf = briefStatusesIn(evidence)
+async function* withStatuses(context: QueryContext, listed: readonly Resource[]): AsyncGenerator<Resource> {
+  const { directory, subscribers } = context.projections
+  const statusOf = briefStatusesIn(context)
   for (const resource of listed) {
     const known = resource.kind === 'subscriber' && directory.byId(idOf(resource.stream))
     const subscriber = known && subscribers.byId(known.id)
@@ -126,12 +126,12 @@ async function* withStatuses(evidence: Evidence, listed: readonly Resource[]): A
  */
 export const resources: Search<{ readonly named?: string }, Resource> = {
   request: structure({}, { named: resourceName }),
-  ask(evidence, { named }) {
-    const { projections, account } = evidence
+  ask(context, { named }) {
+    const { projections, account } = context
     const isMeant = (resource: Resource): boolean =>
       named === undefined ||
       named === resource.arn ||
       ([resource.name, fullNameOf(resource)].includes(named) && (!account || owns({ account }, resource)))
-    return Promise.resolve(E.right(withStatuses(evidence, listResources(projections).filter(isMeant))))
+    return Promise.resolve(E.right(withStatuses(context, listResources(projections).filter(isMeant))))
   },
 }

@@ -1,8 +1,8 @@
 // The one definition of a subscriber's status and of what it has outstanding, for the overview, `show` and `list`.
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { totalOf, type RetryCounts } from '../../delivery/retries.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import type { Obstacle } from '../history/blockers.js'
 import { iso } from '../context/time.js'
 import { lossesOf, undeliveredInWords, undeliveredOf } from '../undelivered/summary.js'
@@ -56,7 +56,11 @@ const retriesInWords = (retries: RetryCounts): string => {
   return `${eventsInWords(count)} ${count === 1 ? 'is' : 'are'} being retried after ${codes}.`
 }
 
-const delaysOf = ({ projections, nowMs }: Evidence, { id, batching }: Subscriber, retries: RetryCounts): Trouble[] => {
+const delaysOf = (
+  { projections, nowMs }: QueryContext,
+  { id, batching }: Subscriber,
+  retries: RetryCounts,
+): Trouble[] => {
   if (totalOf(retries) > 0) return [{ health: 'retrying', message: retriesInWords(retries) }]
   const [oldest] = projections.deliveries.backlogOf(id).oldest(1)
   if (!oldest) return []
@@ -75,10 +79,10 @@ const worstFirst = (counted: readonly Trouble[], obstacles: readonly Obstacle[])
   ].sort((a, b) => HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health))
 
 /** One question uses the returned function for all its subscribers, so that it looks at a shared target once. */
-export const briefStatusesIn = (evidence: Evidence) => {
-  const { projections, nowMs } = evidence
-  const [obstaclesOf, similarObstaclesOf] = [obstaclesFor(evidence), similarObstaclesFor(evidence)]
-  return async (known: Known, subscriber: Subscriber): Promise<BriefStatus> => {
+export const briefStatusesIn = (context: QueryContext) => {
+  const { projections, nowMs } = context
+  const [obstaclesOf, similarObstaclesOf] = [obstaclesFor(context), similarObstaclesFor(context)]
+  return async (known: ResourceEntry, subscriber: Subscriber): Promise<BriefStatus> => {
     const { id, busId, state } = subscriber
     const obstacles = await similarObstaclesOf(known, subscriber)
     // Nothing is awaited from here on, so all the counts are of one moment.
@@ -91,7 +95,7 @@ export const briefStatusesIn = (evidence: Evidence) => {
     ]
     const counted = [
       ...failures.map((message): Trouble => ({ health: 'failing', message })),
-      ...(state === 'RUNNING' && backlog > 0 ? delaysOf(evidence, subscriber, retries) : []),
+      ...(state === 'RUNNING' && backlog > 0 ? delaysOf(context, subscriber, retries) : []),
     ]
     return {
       health: worstFirst(counted, obstacles)[0]?.health ?? 'healthy',
@@ -105,9 +109,9 @@ export const briefStatusesIn = (evidence: Evidence) => {
 }
 
 /** The same, with the reasons. */
-export const statusesIn = (evidence: Evidence) => {
-  const briefStatusOf = briefStatusesIn(evidence)
-  return async (known: Known, subscriber: Subscriber): Promise<Status> => {
+export const statusesIn = (context: QueryContext) => {
+  const briefStatusOf = briefStatusesIn(context)
+  return async (known: ResourceEntry, subscriber: Subscriber): Promise<Status> => {
     const { findTroubles, ...status } = await briefStatusOf(known, subscriber)
     return { ...status, troubles: await findTroubles() }
   }

@@ -1,8 +1,8 @@
 // Finds the obstacles of many subscribers at once.
 import { parseArn } from '../../../domain/aws/arn.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import type { Known } from '../../resources/directory.js'
-import type { Evidence } from '../context/query.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import type { QueryContext } from '../context/query.js'
 import { subscriberObstacles, type Obstacle } from '../history/blockers.js'
 import { stepsUntil, subscriberSteps } from '../history/steps.js'
 
@@ -13,16 +13,16 @@ export const isOfServer = ({ code }: Obstacle): boolean => code === 'held' || co
  * Most subscribers have only the obstacles of their target, and many share one. So each target is looked at once for
  * each account, since a route may be for one account only.
  */
-export const obstaclesFor = (evidence: Evidence) => {
+export const obstaclesFor = (context: QueryContext) => {
   const byTarget = new Map<string, Obstacle[]>()
-  return async (known: Known, subscriber: Subscriber): Promise<Obstacle[]> => {
+  return async (known: ResourceEntry, subscriber: Subscriber): Promise<Obstacle[]> => {
     const { arn, state, revoked, provisioning, replay, targetArn } = subscriber
     if (state !== 'RUNNING' || revoked || provisioning || replay) {
-      const steps = await stepsUntil(subscriberSteps(evidence, known), evidence.nowMs)
-      return subscriberObstacles(evidence, subscriber, steps, evidence.nowMs)
+      const steps = await stepsUntil(subscriberSteps(context, known), context.nowMs)
+      return subscriberObstacles(context, subscriber, steps, context.nowMs)
     }
     const key = `${parseArn(arn).account} ${targetArn}`
-    const obstacles = byTarget.get(key) ?? (await subscriberObstacles(evidence, subscriber, [], evidence.nowMs))
+    const obstacles = byTarget.get(key) ?? (await subscriberObstacles(context, subscriber, [], context.nowMs))
     byTarget.set(key, obstacles)
     return obstacles
   }
@@ -32,12 +32,12 @@ export const obstaclesFor = (evidence: Evidence) => {
  * Gives the obstacles of the first subscriber that was in the same state and had the same target. Their codes are right
  * for this one too, but their messages may name another caller and time. It spares reading every subscriber's history.
  */
-export const similarObstaclesFor = (evidence: Evidence) => {
-  const obstaclesOf = obstaclesFor(evidence)
+export const similarObstaclesFor = (context: QueryContext) => {
+  const obstaclesOf = obstaclesFor(context)
   const byState = new Map<string, Obstacle[]>()
-  return async (known: Known, subscriber: Subscriber): Promise<Obstacle[]> => {
+  return async (known: ResourceEntry, subscriber: Subscriber): Promise<Obstacle[]> => {
     const { arn, state, revoked, provisioning, replay, targetArn } = subscriber
-    const hasEnded = (replay?.endMs ?? Infinity) < evidence.nowMs
+    const hasEnded = (replay?.endMs ?? Infinity) < context.nowMs
     const key = [parseArn(arn).account, targetArn, state, Boolean(revoked), Boolean(provisioning), hasEnded].join(' ')
     const obstacles = byState.get(key) ?? (await obstaclesOf(known, subscriber))
     byState.set(key, obstacles)

@@ -2,15 +2,15 @@
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { busEventsOf, type BusEvent } from '../../../domain/publishing/bus-event.js'
 import { formatSequence, revisionOf } from '../../../domain/publishing/sequence.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { storedIn, withKeptEvents } from './copies.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { isInPeriod, type Period } from '../context/period.js'
 import { readOne, readStream, retainedIn, revisionAtTime, type Revisions } from '../../ledger/read-stream.js'
 
-export const busEventsStreamOf = (bus: Known): string => (bus.imported ? bus.stream : streams.busEvents(bus.id))
+export const busEventsStreamOf = (bus: ResourceEntry): string => (bus.imported ? bus.stream : streams.busEvents(bus.id))
 
 export const MATCHED_ONLY = "Of another account's bus, only the events that matched your subscribers can be seen."
 
@@ -20,12 +20,12 @@ export const sequenceNumberOf = ({ entry, sequence }: BusEvent): string =>
 
 /** The records that can hold bus events of that period. Captured ones are in no order, so any of theirs can. */
 export const revisionsIn = async (
-  evidence: Evidence,
-  bus: Known,
+  context: QueryContext,
+  bus: ResourceEntry,
   { sinceMs, untilMs }: Period,
-  all = retainedIn(evidence, busEventsStreamOf(bus)),
+  all = retainedIn(context, busEventsStreamOf(bus)),
 ): Promise<Revisions> => {
-  const [reader, stream] = [withKeptEvents(evidence), busEventsStreamOf(bus)]
+  const [reader, stream] = [withKeptEvents(context), busEventsStreamOf(bus)]
   if (bus.imported) return all
   const from = sinceMs === undefined ? all.from : await revisionAtTime(reader, stream, all, sinceMs)
   return {
@@ -35,34 +35,41 @@ export const revisionsIn = async (
 }
 
 /** A record's bus events of that period. */
-export const busEventsIn = ({ event, revision, timeMs }: Recorded<DomainEvent>, period: Period = {}): BusEvent[] => {
+export const busEventsIn = (
+  { event, revision, timeMs }: RecordedEvent<DomainEvent>,
+  period: Period = {},
+): BusEvent[] => {
   if (!('entries' in event && 'payloads' in event)) return []
   return busEventsOf(event, revision, timeMs).filter(({ ingestedMs }) => isInPeriod(period, ingestedMs))
 }
 
 /** The bus events of that period in those records, a record at a time. */
 export async function* readBusEvents(
-  evidence: Evidence,
-  bus: Known,
+  context: QueryContext,
+  bus: ResourceEntry,
   revisions: Revisions,
   period: Period = {},
 ): AsyncGenerator<BusEvent[]> {
-  for await (const recorded of readStream(evidence, busEventsStreamOf(bus), revisions))
+  for await (const recorded of readStream(context, busEventsStreamOf(bus), revisions))
     yield busEventsIn(recorded, period)
 }
 
 /** The record of a publish, or else the copy of its undelivered part. */
 export const publishAt = async (
-  evidence: Evidence,
+  context: QueryContext,
   stream: string,
   revision: number,
-): Promise<Recorded<DomainEvent> | undefined> => {
-  if (revision < storedIn(evidence, stream).from) return undefined
-  const recorded = await readOne(withKeptEvents(evidence), stream, revision)
+): Promise<RecordedEvent<DomainEvent> | undefined> => {
+  if (revision < storedIn(context, stream).from) return undefined
+  const recorded = await readOne(withKeptEvents(context), stream, revision)
   return recorded?.revision === revision ? recorded : undefined
 }
 
-export const busEventAt = async (evidence: Evidence, bus: Known, sequence: number): Promise<BusEvent | undefined> => {
-  const recorded = await publishAt(evidence, busEventsStreamOf(bus), revisionOf(sequence))
+export const busEventAt = async (
+  context: QueryContext,
+  bus: ResourceEntry,
+  sequence: number,
+): Promise<BusEvent | undefined> => {
+  const recorded = await publishAt(context, busEventsStreamOf(bus), revisionOf(sequence))
   return recorded && busEventsIn(recorded).find((busEvent) => busEvent.sequence === sequence)
 }

@@ -1,7 +1,7 @@
 // Reads the copies that retention keeps of undelivered bus events and of their deliveries, as the records that they were.
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import type { StreamCut } from '../../../domain/stream-truncation.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { categoryOf, idOf, streams } from '../../../domain/event-sourcing/streams.js'
 import {
   readCopiedFacts,
@@ -10,7 +10,7 @@ import {
   type DeliveryFact,
 } from '../../../domain/undelivered/copies.js'
 import type { BusEventsKept } from '../../../domain/undelivered/events.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { readOne, readStream, retainedIn, type Revisions, type StreamReader } from '../../ledger/read-stream.js'
 
 const PUBLISHES_PER_READ = 16
@@ -19,7 +19,7 @@ const PUBLISHES_PER_READ = 16
 export async function* copiesAfter(
   reader: StreamReader,
   cuts: Iterable<StreamCut>,
-): AsyncGenerator<Recorded<BusEventsKept>> {
+): AsyncGenerator<RecordedEvent<BusEventsKept>> {
   const ends = new Map<string, number>()
   for (const { stream, copiesBefore } of cuts)
     if (copiesBefore) ends.set(idOf(stream), Math.max(copiesBefore, ends.get(idOf(stream)) ?? 0))
@@ -29,28 +29,28 @@ export async function* copiesAfter(
 }
 
 /** The latest copy of a publish. Absent if it has none. Compaction may move it while it is being read. */
-const latestCopyOf = async (evidence: Evidence, busId: string, revision: number) => {
+const latestCopyOf = async (context: QueryContext, busId: string, revision: number) => {
   for (let tried; ;) {
-    const [publish] = evidence.projections.kept.publishesFrom(busId, revision, 1)
+    const [publish] = context.projections.kept.publishesFrom(busId, revision, 1)
     if (publish?.revision !== revision || publish.copyRevision === tried) return undefined
     tried = publish.copyRevision
-    const copy = await readOne(evidence, streams.undelivered(busId), tried)
+    const copy = await readOne(context, streams.undelivered(busId), tried)
     if (copy?.revision === tried) return copy
   }
 }
 
 /** The publishes from that revision on that exist only as copies. It is empty only if there are none. */
-const readKeptPublishes = async (evidence: Evidence, stream: string, from: number, limit: number) => {
+const readKeptPublishes = async (context: QueryContext, stream: string, from: number, limit: number) => {
   const busId = idOf(stream)
-  const page: Recorded<DomainEvent>[] = []
+  const page: RecordedEvent<DomainEvent>[] = []
   while (page.length === 0) {
-    const publishes = evidence.projections.kept
+    const publishes = context.projections.kept
       .publishesFrom(busId, from, Math.min(limit, PUBLISHES_PER_READ))
-      .filter(({ revision }) => revision < retainedIn(evidence, stream).from)
+      .filter(({ revision }) => revision < retainedIn(context, stream).from)
     if (publishes.length === 0) break
     for (const { revision, ingestedMs } of publishes) {
       from = revision + 1
-      const copy = await latestCopyOf(evidence, busId, revision)
+      const copy = await latestCopyOf(context, busId, revision)
       if (!copy) continue
       const { event } = copy
       // A copy that the caller may not see is a blank, which still has to be found by its original's revision and time.
@@ -65,38 +65,43 @@ const readKeptPublishes = async (evidence: Evidence, stream: string, from: numbe
 }
 
 /** Reads a bus's events stream as though its undelivered events had stayed in it. Other streams are read as they are. */
-export const withKeptEvents = (evidence: Evidence): StreamReader => ({
+export const withKeptEvents = (context: QueryContext): StreamReader => ({
   async read(stream, from, limit) {
-    if (categoryOf(stream) !== 'events') return evidence.read(stream, from, limit)
+    if (categoryOf(stream) !== 'events') return context.read(stream, from, limit)
     for (;;) {
-      const cutBefore = retainedIn(evidence, stream).from
-      const kept = from < cutBefore ? await readKeptPublishes(evidence, stream, from, limit) : []
+      const cutBefore = retainedIn(context, stream).from
+      const kept = from < cutBefore ? await readKeptPublishes(context, stream, from, limit) : []
       if (kept.length > 0) return kept
-      const page = await evidence.read(stream, Math.max(from, cutBefore), limit)
+      const page = await context.read(stream, Math.max(from, cutBefore), limit)
       // Retention may have moved some of them meanwhile.
-      if (retainedIn(evidence, stream).from === cutBefore) return page
+      if (retainedIn(context, stream).from === cutBefore) return page
     }
   },
 })
 
 /** The revisions of a stream that `withKeptEvents` can have records for. */
-export const storedIn = (evidence: Evidence, stream: string): Revisions => {
-  const retained = retainedIn(evidence, stream)
-  const [first] = categoryOf(stream) === 'events' ? evidence.projections.kept.publishesFrom(idOf(stream), 0, 1) : []
+export const storedIn = (context: QueryContext, stream: string): Revisions => {
+  const retained = retainedIn(context, stream)
+  const [first] = categoryOf(stream) === 'events' ? context.projections.kept.publishesFrom(idOf(stream), 0, 1) : []
   return { ...retained, from: Math.min(retained.from, first?.revision ?? Infinity) }
 }
 
 /** What dropped deliveries records said of the kept bus events of a publish, as far as the caller may see. */
 export const copiedFactsOf = async (
-  evidence: Evidence,
+  context: QueryContext,
   busId: string,
   revision: number,
 ): Promise<Copied<DeliveryFact>[]> => {
-  const copy = await latestCopyOf(evidence, busId, revision)
+  const copy = await latestCopyOf(context, busId, revision)
   return copy && isIn('undelivered', copy) ? readCopiedFacts(copy) : []
 }
 
 /** Once the record of a bus event's matches is dropped, only the subscribers that it is kept for can be spoken of. */
-export const isKnownFor = ({ projections }: Evidence, busId: string, subscriberId: string, sequence: number): boolean =>
+export const isKnownFor = (
+  { projections }: QueryContext,
+  busId: string,
+  subscriberId: string,
+  sequence: number,
+): boolean =>
   sequence >= projections.streams.cutOf(streams.deliveries(busId)).matchedBeforeSequence ||
   projections.kept.deliveryOf(subscriberId, sequence) !== undefined

@@ -1,7 +1,7 @@
 // Records that have changed since they were written. An answer that shows one says so, whether or not `verify` has run.
 import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { Recorded } from '../../../domain/event-sourcing/recorded.js'
-import type { Evidence } from '../context/query.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
+import type { QueryContext } from '../context/query.js'
 import type { Revisions } from '../../ledger/read-stream.js'
 
 export interface Damage {
@@ -28,11 +28,11 @@ export interface Unreadable {
   readonly payloads?: readonly Uint8Array[]
 }
 
-export type Checked = Recorded<DomainEvent | Unreadable> & { readonly damage?: Damage }
+export type Checked = RecordedEvent<DomainEvent | Unreadable> & { readonly damage?: Damage }
 
-export interface CheckableEvidence extends Evidence {
+export interface CheckableQueryContext extends QueryContext {
   /** Like `read`, but marks what is damaged. `verify` has no need of it, since it checks each record as it goes. */
-  readChecked?(...range: Parameters<Evidence['read']>): Promise<Checked[]>
+  readChecked?(...range: Parameters<QueryContext['read']>): Promise<Checked[]>
 }
 
 /** A ledger may be damaged throughout, and `verify` is there to list it all. */
@@ -40,7 +40,7 @@ const REPORTED_MAX = 20
 
 export interface Checking {
   /** Its `read` checks each record against its hash. */
-  readonly evidence: Evidence
+  readonly context: QueryContext
   /** Of a record that was read, or of a copy that was read in its place. */
   readonly damageOf: (recorded: Pick<Checked, 'position'>) => Damage | undefined
   /** The first few damaged records that have been read. */
@@ -53,19 +53,19 @@ export interface Checking {
  * A list can go on past an unreadable record, so it asks to be given one as `Unreadable`. Any other question would
  * draw a wrong conclusion from the gap, so by default the read rejects, as an unchecked one does.
  */
-export const checking = (evidence: CheckableEvidence, { givesUnreadable = false } = {}): Checking => {
+export const checking = (context: CheckableQueryContext, { givesUnreadable = false } = {}): Checking => {
   const damaged = new Map<bigint, Damage>()
-  const read: Evidence['read'] = async (...range) => {
-    const page: Checked[] = await (evidence.readChecked?.(...range) ?? evidence.read(...range))
+  const read: QueryContext['read'] = async (...range) => {
+    const page: Checked[] = await (context.readChecked?.(...range) ?? context.read(...range))
     for (const { position, damage } of page) {
-      if (damage?.problem === 'unreadable' && !givesUnreadable) return evidence.read(...range)
+      if (damage?.problem === 'unreadable' && !givesUnreadable) return context.read(...range)
       if (damage) damaged.set(position, damage)
     }
     // Readers pass over a type that they do not know.
-    return page as Recorded<DomainEvent>[]
+    return page as RecordedEvent<DomainEvent>[]
   }
   return {
-    evidence: { ...evidence, read },
+    context: { ...context, read },
     damageOf: ({ position }) => damaged.get(position),
     found: () => [...damaged.values()].slice(0, REPORTED_MAX),
     foundIn: (stream, { from, below }) =>

@@ -1,24 +1,24 @@
 // Finds one bus event by its id or its sequence number, or says why it cannot be found.
 import * as E from 'fp-ts/lib/Either.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { categoryOf, idOf } from '../../../domain/event-sourcing/streams.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { busEventAt, busEventsIn, busEventsStreamOf, MATCHED_ONLY } from './bus-events.js'
 import { storedIn, withKeptEvents } from './copies.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { readOne, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
 
 export interface Located {
-  readonly bus: Known
+  readonly bus: ResourceEntry
   readonly busEvent: BusEvent
 }
 
 export const OUR_ID = /^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}$/
 const OUR_SEQUENCE_NUMBER = /^10000(\d{15})$/
 
-const allBuses = ({ projections }: Evidence): Known[] => {
+const allBuses = ({ projections }: QueryContext): ResourceEntry[] => {
   const imported = projections.streams
     .all()
     .flatMap(([stream]) => (categoryOf(stream) === 'captured' ? idOf(stream) : []))
@@ -27,13 +27,13 @@ const allBuses = ({ projections }: Evidence): Known[] => {
 
 /** By its id, or by its sequence number if only one of `buses` has that. */
 export const locate = async (
-  evidence: Evidence,
+  context: QueryContext,
   given: string,
-  buses: readonly Known[] = allBuses(evidence),
-): Promise<Refusable<Located>> => {
-  const { projections } = evidence
+  buses: readonly ResourceEntry[] = allBuses(context),
+): Promise<Result<Located>> => {
+  const { projections } = context
   const id = given.trim().toLowerCase()
-  const captured = projections.trail.captured(given.trim()) ?? projections.trail.captured(id)
+  const captured = projections.recordIndex.captured(given.trim()) ?? projections.recordIndex.captured(id)
   const [, digits] = OUR_SEQUENCE_NUMBER.exec(id) ?? []
   const givenSequence = digits === undefined ? undefined : Number(digits)
   const [, high, low] = OUR_ID.exec(id) ?? []
@@ -44,8 +44,8 @@ export const locate = async (
     const capturedSequence = captured?.busId === bus.id ? captured.sequence : undefined
     const sequence = bus.imported ? capturedSequence : givenSequence
     const busEvent = await (sequence === undefined
-      ? withId(evidence, bus, id, idMs)
-      : busEventAt(evidence, bus, sequence))
+      ? withId(context, bus, id, idMs)
+      : busEventAt(context, bus, sequence))
     if (busEvent) found.push({ bus, busEvent })
     if (busEvent && digits === undefined) break
   }
@@ -59,7 +59,7 @@ export const locate = async (
     )
   }
 
-  if (idMs !== undefined && (await hasAgedOut(evidence, buses, idMs)))
+  if (idMs !== undefined && (await hasAgedOut(context, buses, idMs)))
     return refuse(
       'ResourceNotFound',
       `Event ${id} is not retained. Its id says that it was published at ${iso(idMs)}, and events of that time have aged out.`,
@@ -74,14 +74,14 @@ export const locate = async (
 
 /** For an event that has to be on `bus` or one of its `namesakes`. If it is elsewhere, the refusal says where. */
 export const locateOn = async (
-  evidence: Evidence,
+  context: QueryContext,
   given: string,
-  bus: Known,
-  namesakes: readonly Known[] = [bus],
-): Promise<Refusable<Located>> => {
-  const located = await locate(evidence, given, namesakes)
+  bus: ResourceEntry,
+  namesakes: readonly ResourceEntry[] = [bus],
+): Promise<Result<Located>> => {
+  const located = await locate(context, given, namesakes)
   if (E.isRight(located) || located.left.code !== 'ResourceNotFound') return located
-  const elsewhere = await locate(evidence, given)
+  const elsewhere = await locate(context, given)
   if (E.isLeft(elsewhere) && elsewhere.left.code === 'ResourceNotFound') return located
   const where = E.isLeft(elsewhere)
     ? elsewhere.left.message
@@ -94,8 +94,8 @@ export const locateOn = async (
 
 /** An id begins with its record's time. */
 const withId = async (
-  evidence: Evidence,
-  bus: Known,
+  context: QueryContext,
+  bus: ResourceEntry,
   id: string,
   idMs: number | undefined,
 ): Promise<BusEvent | undefined> => {
@@ -104,10 +104,10 @@ const withId = async (
     bus.imported ||
     idMs === undefined ||
     idMs < bus.createdMs ||
-    idMs > evidence.projections.streams.headOf(stream).timeMs
+    idMs > context.projections.streams.headOf(stream).timeMs
   )
     return undefined
-  const [reader, stored] = [withKeptEvents(evidence), storedIn(evidence, stream)]
+  const [reader, stored] = [withKeptEvents(context), storedIn(context, stream)]
   for (let revision = await revisionAtTime(reader, stream, stored, idMs); revision < stored.below;) {
     const recorded = await readOne(reader, stream, revision)
     if (recorded?.timeMs !== idMs) break
@@ -118,13 +118,13 @@ const withId = async (
   return undefined
 }
 
-const hasAgedOut = async (evidence: Evidence, buses: readonly Known[], timeMs: number): Promise<boolean> => {
+const hasAgedOut = async (context: QueryContext, buses: readonly ResourceEntry[], timeMs: number): Promise<boolean> => {
   for (const bus of buses) {
     const stream = busEventsStreamOf(bus)
-    const { from } = retainedIn(evidence, stream)
+    const { from } = retainedIn(context, stream)
     if (from === 0 || timeMs < bus.createdMs) continue
-    const first = await readOne(evidence, stream, from)
-    if (timeMs <= (first ?? evidence.projections.streams.headOf(stream)).timeMs) return true
+    const first = await readOne(context, stream, from)
+    if (timeMs <= (first ?? context.projections.streams.headOf(stream)).timeMs) return true
   }
   return false
 }

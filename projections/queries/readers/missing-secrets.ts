@@ -2,7 +2,7 @@ import type { ApiDestination } from '../../../domain/aggregates/api-destination/
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Kind } from '../../resources/directory.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { knownByArn } from '../context/resolve-name.js'
 import { readStream } from '../../ledger/read-stream.js'
 
@@ -23,16 +23,16 @@ const CONSEQUENCES: Partial<Record<Kind, string>> = {
 }
 
 /** A bundle has no secrets. Says so, if a released copy had been given no others for that resource. */
-export const missingSecrets = async (evidence: Evidence, arn: string, atMs: number): Promise<string | undefined> => {
+export const missingSecrets = async (context: QueryContext, arn: string, atMs: number): Promise<string | undefined> => {
   let importedAt: bigint | undefined
   let isReleased = false
-  for await (const { event, position, timeMs } of readStream(evidence, streams.custody)) {
+  for await (const { event, position, timeMs } of readStream(context, streams.custody)) {
     if (event.type === 'LedgerImported') importedAt = position
     isReleased = event.type === 'LedgerReleased' && timeMs <= atMs
   }
-  const known = knownByArn(evidence.projections, arn)
+  const known = knownByArn(context.projections, arn)
   if (importedAt === undefined || !isReleased || !known) return undefined
-  for await (const { event, position, timeMs } of readStream(evidence, known.stream, { from: known.fromRevision })) {
+  for await (const { event, position, timeMs } of readStream(context, known.stream, { from: known.fromRevision })) {
     if (GIVE_CREDENTIALS.includes(event.type) && position > importedAt && timeMs <= atMs) return undefined
   }
   return `The secrets of ${known.kind} ${known.name} were not imported. Unless they were restored, ${CONSEQUENCES[known.kind]}.`
@@ -40,11 +40,11 @@ export const missingSecrets = async (evidence: Evidence, arn: string, atMs: numb
 
 /** Says so, if the ledger shows that a signed destination lacked its secrets at that time. */
 export const missingSigningSecrets = async (
-  evidence: Evidence,
+  context: QueryContext,
   { arn, name, signingSecretRefs }: ApiDestination,
   atMs: number,
 ): Promise<string | undefined> => {
   if (signingSecretRefs === undefined) return undefined
-  if (signingSecretRefs.length > 0) return missingSecrets(evidence, arn, atMs)
+  if (signingSecretRefs.length > 0) return missingSecrets(context, arn, atMs)
   return `The API destination ${name} is signed and has no secrets yet, so ${UNTIL_SIGNING_IS_GIVEN}.`
 }

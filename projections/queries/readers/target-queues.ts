@@ -1,5 +1,5 @@
 // Who is waiting for a destination's rate limit. Its subscribers take turns, a request each.
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 
 /** Counting a whole backlog would take as long as it is. */
 export const COUNTED_MAX = 1000
@@ -14,7 +14,7 @@ export interface Queue {
 
 /** Of each running subscriber that has something to send there now. */
 export const queuesAt = (
-  { projections: { subscribers, deliveries }, nowMs }: Evidence,
+  { projections: { subscribers, deliveries }, nowMs }: QueryContext,
   destinationArn: string,
 ): Queue[] =>
   subscribers.all().flatMap(({ id, targetArn }) => {

@@ -2,11 +2,11 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { ENVELOPE_CONTENT } from '../../../domain/publishing/events.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { busEventsIn, busEventsStreamOf, revisionsIn } from '../readers/bus-events.js'
 import { storedIn, withKeptEvents } from '../readers/copies.js'
 import { checking, type Checking, type Damage } from '../readers/damage.js'
-import type { Evidence, Search } from '../context/query.js'
+import type { QueryContext, Search } from '../context/query.js'
 import type { Verdict } from '../explain/verdicts.js'
 import { locate, OUR_ID } from '../readers/locate.js'
 import { answeringTo } from '../context/resolve-name.js'
@@ -42,18 +42,18 @@ export interface Searched {
 type EventsRow = FoundEvent | Searched
 
 /** Someone who searches for an event's id in vain needs to know where that event is, or that it is gone. */
-const whereabouts = async (evidence: Evidence, { contains = '' }: EventsRequest): Promise<string[]> => {
+const whereabouts = async (context: QueryContext, { contains = '' }: EventsRequest): Promise<string[]> => {
   if (!OUR_ID.test(contains.toLowerCase())) return []
-  const located = await locate(evidence, contains)
+  const located = await locate(context, contains)
   if (E.isLeft(located)) return [located.left.message]
   const { bus, busEvent } = located.right
   return [`Event ${contains} is outside this search. It was published to ${bus.name} at ${iso(busEvent.ingestedMs)}.`]
 }
 
 /** A bus that is created again starts empty, while its predecessor's events are kept until they age out. */
-const earlierBusNotes = (evidence: Evidence, given: string, bus: Known): string[] =>
-  answeringTo(evidence.projections, given, bus).flatMap((other) => {
-    const { from, below } = storedIn(evidence, busEventsStreamOf(other))
+const earlierBusNotes = (context: QueryContext, given: string, bus: ResourceEntry): string[] =>
+  answeringTo(context.projections, given, bus).flatMap((other) => {
+    const { from, below } = storedIn(context, busEventsStreamOf(other))
     return other.id === bus.id || other.deletedMs === undefined || from >= below
       ? []
       : `An earlier bus named ${bus.name}, deleted at ${iso(other.deletedMs)}, still has retained events. Search it as ${other.arn}.`
@@ -75,12 +75,12 @@ interface Tally {
 }
 
 const searchedOf = async (checks: Checking, request: EventsRequest, plan: Plan, tally: Tally): Promise<Searched> => {
-  const { evidence } = checks
+  const { context } = checks
   const { bus, period } = plan
   const { events, found, next, sawEnvelope } = tally
   const following = plan.follows && found !== request.limit
   const isFromNow = plan.follows && request.after === undefined && period.sinceMs === undefined
-  const bounds = await boundsOf(evidence, bus, isFromNow ? { sinceMs: evidence.nowMs } : period)
+  const bounds = await boundsOf(context, bus, isFromNow ? { sinceMs: context.nowMs } : period)
   const window = { ...bounds, events }
   const among = windowInWords(bus, window) + (request.after === undefined ? '' : `, after ${request.after}`)
   const outcome =
@@ -91,11 +91,11 @@ const searchedOf = async (checks: Checking, request: EventsRequest, plan: Plan, 
   const isInVain = found === 0 && request.after === undefined
   const mayLackDetail = sawEnvelope && request.where?.includes('"detail') === false
   const notes = [
-    ...(found === 0 ? await whereabouts(evidence, request) : []),
+    ...(found === 0 ? await whereabouts(context, request) : []),
     ...(isInVain && mayLackDetail ? ['The fields of a PutEvents event are under "detail".'] : []),
     ...(found === 0 ? tally.suppressed.notes() : []),
-    ...agedOutNotes(bounds, hasKeptEvents(evidence, bus)),
-    ...earlierBusNotes(evidence, request.bus, bus),
+    ...agedOutNotes(bounds, hasKeptEvents(context, bus)),
+    ...earlierBusNotes(context, request.bus, bus),
     ...(bus.deletedMs === undefined ? [] : [`${bus.name} was deleted at ${iso(bus.deletedMs)}.`]),
     ...(request.follow && !plan.follows
       ? ['No more events can arrive in this window, so there is nothing to follow.']
@@ -118,7 +118,7 @@ const searchedOf = async (checks: Checking, request: EventsRequest, plan: Plan, 
 }
 
 async function* rowsOf(checks: Checking, request: EventsRequest, plan: Plan): AsyncGenerator<EventsRow> {
-  const { evidence, damageOf } = checks
+  const { context, damageOf } = checks
   const { bus, period, afterSequence, fits, judge, follows } = plan
   const stream = busEventsStreamOf(bus)
   const tally: Tally = { events: 0, found: 0, sawEnvelope: false, suppressed: createSuppressed() }
@@ -127,7 +127,7 @@ async function* rowsOf(checks: Checking, request: EventsRequest, plan: Plan): As
 
   async function* search(from: number, below: number): AsyncGenerator<FoundEvent> {
     let done = 0
-    for await (const recorded of readStream(withKeptEvents(evidence), stream, { from, below })) {
+    for await (const recorded of readStream(withKeptEvents(context), stream, { from, below })) {
       if (isFull()) return
       readToMs = recorded.timeMs
       tally.suppressed.add(recorded.event)
@@ -146,18 +146,18 @@ async function* rowsOf(checks: Checking, request: EventsRequest, plan: Plan): As
         return
       }
       tally.events += busEvents.length
-      evidence.progress(++done, below - from)
+      context.progress(++done, below - from)
     }
-    evidence.progress(below - from, below - from)
+    context.progress(below - from, below - from)
   }
 
-  const revisions = await revisionsIn(evidence, bus, period, storedIn(evidence, stream))
+  const revisions = await revisionsIn(context, bus, period, storedIn(context, stream))
   yield* search(Math.max(revisions.from, revisionOf(afterSequence + 1)), revisions.below)
   yield await searchedOf(checks, request, plan, tally)
 
   for (let from = revisions.below; follows && !isFull();) {
-    await evidence.waitFor(stream, from)
-    const { revision } = evidence.projections.streams.headOf(stream)
+    await context.waitFor(stream, from)
+    const { revision } = context.projections.streams.headOf(stream)
     yield* search(from, revision + 1)
     if (readToMs > (period.untilMs ?? Infinity)) return
     from = revision + 1
@@ -167,8 +167,8 @@ async function* rowsOf(checks: Checking, request: EventsRequest, plan: Plan): As
 /** In the order of publishing, or of importing. */
 export const events: Search<EventsRequest, EventsRow> = {
   request: EventsRequest,
-  async ask(evidence, request) {
-    const plan = await planOf(evidence, request)
-    return E.isLeft(plan) ? plan : E.right(rowsOf(checking(evidence, { givesUnreadable: true }), request, plan.right))
+  async ask(context, request) {
+    const plan = await planOf(context, request)
+    return E.isLeft(plan) ? plan : E.right(rowsOf(checking(context, { givesUnreadable: true }), request, plan.right))
   },
 }

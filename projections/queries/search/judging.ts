@@ -1,8 +1,8 @@
 // Choosing bus events by what became of them for one subscriber.
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Known } from '../../resources/directory.js'
-import type { Evidence } from '../context/query.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import type { QueryContext } from '../context/query.js'
 import { concerned, holdersOf } from '../explain/holders.js'
 import { VERDICTS, verdictsFor, type Verdict } from '../explain/verdicts.js'
 import { busIdOf } from '../context/resolve-name.js'
@@ -19,14 +19,14 @@ export const unjudged: Judge = (busEvents) => busEvents.map((busEvent) => ({ bus
 /** A subscriber as it was asked for, and the last that answered to that. */
 interface Addressee {
   readonly given: string
-  readonly known: Known
+  readonly known: ResourceEntry
 }
 
 const isOpen = (verdict: Verdict): boolean => verdict === 'waiting' || verdict === 'retrying'
 
 /** Gives each event's verdicts for the holders of the name that it concerned, in the order that `explain` has them. */
-const verdictsOfHolders = (evidence: Evidence, { given, known }: Addressee) => {
-  const { projections } = evidence
+const verdictsOfHolders = (context: QueryContext, { given, known }: Addressee) => {
+  const { projections } = context
   const judges = new Map<string, Awaited<ReturnType<typeof verdictsFor>>>()
   let holders = holdersOf(projections, given, known)
   return async (busEvents: readonly BusEvent[]): Promise<Verdict[][]> => {
@@ -34,7 +34,7 @@ const verdictsOfHolders = (evidence: Evidence, { given, known }: Addressee) => {
     if (!holders.some(({ id }) => projections.subscribers.byId(id))) holders = holdersOf(projections, given, known)
     const byHolder: (Verdict | undefined)[][] = []
     for (const holder of holders) {
-      const verdictsOf = judges.get(holder.id) ?? (await verdictsFor(evidence, holder))
+      const verdictsOf = judges.get(holder.id) ?? (await verdictsFor(context, holder))
       judges.set(holder.id, verdictsOf)
       byHolder.push(await verdictsOf(busEvents))
     }
@@ -48,8 +48,8 @@ const verdictsOfHolders = (evidence: Evidence, { given, known }: Addressee) => {
 }
 
 /** Gives the events that have one of the wanted verdicts now. */
-export const judgeNow = (evidence: Evidence, addressee: Addressee, wanted: readonly Verdict[] = VERDICTS): Judge => {
-  const verdictsOf = verdictsOfHolders(evidence, addressee)
+export const judgeNow = (context: QueryContext, addressee: Addressee, wanted: readonly Verdict[] = VERDICTS): Judge => {
+  const verdictsOf = verdictsOfHolders(context, addressee)
   return async function* (busEvents) {
     for (const [index, verdicts] of (await verdictsOf(busEvents)).entries()) {
       const verdict = verdicts.find((each) => wanted.includes(each))
@@ -62,12 +62,16 @@ export const judgeNow = (evidence: Evidence, addressee: Addressee, wanted: reado
  * For a follower, which meets nearly every event while it is still waiting. It stays with an open delivery until that
  * has a wanted verdict or ends, so the rows keep their order and nothing has to be remembered.
  */
-export const judgeInTime = (evidence: Evidence, addressee: Addressee, wanted: readonly Verdict[] = VERDICTS): Judge => {
-  const verdictsOf = verdictsOfHolders(evidence, addressee)
+export const judgeInTime = (
+  context: QueryContext,
+  addressee: Addressee,
+  wanted: readonly Verdict[] = VERDICTS,
+): Judge => {
+  const verdictsOf = verdictsOfHolders(context, addressee)
   const deliveries = streams.deliveries(busIdOf(addressee.known))
   return async function* (busEvents) {
     for (let rest = busEvents; rest.length > 0;) {
-      const { revision } = evidence.projections.streams.headOf(deliveries)
+      const { revision } = context.projections.streams.headOf(deliveries)
       let judged = 0
       for (const verdicts of await verdictsOf(rest)) {
         const verdict = verdicts.find((each) => wanted.includes(each))
@@ -76,7 +80,7 @@ export const judgeInTime = (evidence: Evidence, addressee: Addressee, wanted: re
         judged++
       }
       rest = rest.slice(judged)
-      if (rest.length > 0) await evidence.waitFor(deliveries, revision + 1)
+      if (rest.length > 0) await context.waitFor(deliveries, revision + 1)
     }
   }
 }

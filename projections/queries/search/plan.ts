@@ -6,9 +6,9 @@ import { compilePattern } from '../../../domain/pattern/pattern.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import { BINARY_CONTENT } from '../../../domain/publishing/events.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
-import type { Known } from '../../resources/directory.js'
-import type { Evidence } from '../context/query.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import type { QueryContext } from '../context/query.js'
 import { VERDICTS } from '../explain/verdicts.js'
 import { locateOn } from '../readers/locate.js'
 import { busIdOf, resolve } from '../context/resolve-name.js'
@@ -44,7 +44,7 @@ export const EventsRequest = structure(
 export type EventsRequest = t.TypeOf<typeof EventsRequest>
 
 export interface Plan {
-  readonly bus: Known
+  readonly bus: ResourceEntry
   readonly period: Period
   readonly afterSequence: number
   readonly fits: (busEvent: BusEvent) => boolean
@@ -54,7 +54,7 @@ export interface Plan {
 
 const utf8 = new TextDecoder()
 
-const criteriaOf = ({ contains, where, group }: EventsRequest): Refusable<Plan['fits']> => {
+const criteriaOf = ({ contains, where, group }: EventsRequest): Result<Plan['fits']> => {
   const pattern = where === undefined ? undefined : compilePattern(where)
   if (pattern && E.isLeft(pattern)) return refuse('InvalidInput', `The pattern cannot be used. ${pattern.left}`)
   const hasText = contains === undefined ? undefined : containing(contains)
@@ -68,33 +68,33 @@ const criteriaOf = ({ contains, where, group }: EventsRequest): Refusable<Plan['
 }
 
 /** A sequence number of ours is an address, so it still marks a place when its event has aged out. */
-const sequenceOf = async (evidence: Evidence, bus: Known, given: string): Promise<Refusable<number>> => {
+const sequenceOf = async (context: QueryContext, bus: ResourceEntry, given: string): Promise<Result<number>> => {
   const sequence = Number(given.slice(1))
   if (!bus.imported && formatSequence(sequence) === given) return E.right(sequence)
-  const located = await locateOn(evidence, given, bus)
+  const located = await locateOn(context, given, bus)
   return E.isLeft(located) ? located : E.right(located.right.busEvent.sequence)
 }
 
 const judgeOf = (
-  evidence: Evidence,
-  bus: Known,
+  context: QueryContext,
+  bus: ResourceEntry,
   { subscriber, verdict }: EventsRequest,
   follows: boolean,
-): Refusable<Judge> => {
+): Result<Judge> => {
   if (subscriber === undefined)
     return verdict ? refuse('InvalidInput', 'A verdict belongs to a subscriber, so name one.') : E.right(unjudged)
-  const { projections } = evidence
+  const { projections } = context
   const found = resolve(projections, subscriber, { kinds: ['subscriber'], where: (each) => busIdOf(each) === bus.id })
   if (E.isRight(found))
-    return E.right((follows ? judgeInTime : judgeNow)(evidence, { given: subscriber, known: found.right }, verdict))
+    return E.right((follows ? judgeInTime : judgeNow)(context, { given: subscriber, known: found.right }, verdict))
   const elsewhere = resolve(projections, subscriber, { kinds: ['subscriber'] })
   return E.isRight(elsewhere)
     ? refuse('InvalidInput', `${elsewhere.right.arn} is not a subscriber of ${bus.arn}.`)
     : found
 }
 
-export const planOf = async (evidence: Evidence, request: EventsRequest): Promise<Refusable<Plan>> => {
-  const { projections, nowMs } = evidence
+export const planOf = async (context: QueryContext, request: EventsRequest): Promise<Result<Plan>> => {
+  const { projections, nowMs } = context
   const asked = periodOf(request, nowMs)
   if (E.isLeft(asked)) return asked
   const found = resolve(projections, request.bus, { kinds: ['bus'] })
@@ -102,12 +102,12 @@ export const planOf = async (evidence: Evidence, request: EventsRequest): Promis
   const bus = found.right
   const fits = criteriaOf(request)
   if (E.isLeft(fits)) return fits
-  const after = request.after === undefined ? E.right(-1) : await sequenceOf(evidence, bus, request.after)
+  const after = request.after === undefined ? E.right(-1) : await sequenceOf(context, bus, request.after)
   if (E.isLeft(after)) return after
 
   const canGrow = !bus.imported && bus.deletedMs === undefined && (asked.right.untilMs ?? Infinity) > nowMs
   const follows = request.follow === true && canGrow
-  const judge = judgeOf(evidence, bus, request, follows)
+  const judge = judgeOf(context, bus, request, follows)
   if (E.isLeft(judge)) return judge
   const startsNow = follows && request.since === undefined && request.after === undefined
   const afterSequence = startsNow ? projections.deliveryView.publishedBeforeSequence(bus.id) - 1 : after.right

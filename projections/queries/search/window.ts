@@ -1,8 +1,8 @@
 // Which stretch of a bus's history was looked at. An answer of "none" means nothing without it.
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { busEventsStreamOf, MATCHED_ONLY } from '../readers/bus-events.js'
 import { storedIn } from '../readers/copies.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import type { Period } from '../context/period.js'
 import { readOne, retainedIn } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
@@ -23,23 +23,27 @@ export interface Window {
 type Bounds = Omit<Window, 'events'>
 
 /** Events stay on disk a little past their retention, and are evidence until they go. */
-const keptFromMs = async (evidence: Evidence, bus: Known): Promise<number | undefined> => {
+const keptFromMs = async (context: QueryContext, bus: ResourceEntry): Promise<number | undefined> => {
   const stream = busEventsStreamOf(bus)
-  const { from } = retainedIn(evidence, stream)
+  const { from } = retainedIn(context, stream)
   if (from === 0) return undefined
-  const first = await readOne(evidence, stream, from)
-  return Math.min(first?.timeMs ?? Infinity, evidence.projections.retentionWindowStartMs(bus.id, evidence.nowMs))
+  const first = await readOne(context, stream, from)
+  return Math.min(first?.timeMs ?? Infinity, context.projections.retentionWindowStartMs(bus.id, context.nowMs))
 }
 
 /** The part of a period for which the ledger can answer. */
-export const boundsOf = async (evidence: Evidence, bus: Known, { sinceMs, untilMs }: Period): Promise<Bounds> => {
+export const boundsOf = async (
+  context: QueryContext,
+  bus: ResourceEntry,
+  { sinceMs, untilMs }: Period,
+): Promise<Bounds> => {
   if (bus.imported)
     return {
       ...(sinceMs !== undefined && { since: iso(sinceMs) }),
       ...(untilMs !== undefined && { until: iso(untilMs) }),
     }
-  const keptMs = (await keptFromMs(evidence, bus)) ?? 0
-  const endMs = untilMs ?? Math.max(evidence.nowMs, sinceMs ?? 0)
+  const keptMs = (await keptFromMs(context, bus)) ?? 0
+  const endMs = untilMs ?? Math.max(context.nowMs, sinceMs ?? 0)
   const heldFromMs = Math.max(keptMs, bus.createdMs)
   // A period that lies wholly before what is held is shown as it was asked for.
   const startMs = heldFromMs <= endMs ? Math.max(heldFromMs, sinceMs ?? 0) : sinceMs
@@ -52,15 +56,15 @@ export const boundsOf = async (evidence: Evidence, bus: Known, { sinceMs, untilM
 }
 
 /** Such as "12 events published to orders from … to …". */
-export const windowInWords = ({ name, imported, foreign }: Known, { since, until, events }: Window): string =>
+export const windowInWords = ({ name, imported, foreign }: ResourceEntry, { since, until, events }: Window): string =>
   [
     `${eventsInWords(events)} ${imported ? 'imported from' : foreign ? 'that your subscribers matched on' : 'published to'} ${name}`,
     ...(since ? [`from ${since}`] : []),
     ...(until ? [`${since ? 'to' : 'up to'} ${until}`] : []),
   ].join(' ')
 
-export const hasKeptEvents = (evidence: Evidence, bus: Known): boolean =>
-  storedIn(evidence, busEventsStreamOf(bus)).from < retainedIn(evidence, busEventsStreamOf(bus)).from
+export const hasKeptEvents = (context: QueryContext, bus: ResourceEntry): boolean =>
+  storedIn(context, busEventsStreamOf(bus)).from < retainedIn(context, busEventsStreamOf(bus)).from
 
 /** What the window leaves out. `sawKept` says that older events which are kept as undelivered were looked at too. */
 export const agedOutNotes = ({ agedOutBefore, matchedOnly }: Bounds, sawKept = false): string[] => [

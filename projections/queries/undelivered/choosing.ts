@@ -5,13 +5,13 @@ import type * as t from 'io-ts'
 import { oneOf, structure, text } from '../../../domain/aws/shape.js'
 import { ErrorCode } from '../../../domain/targets/attempt-result.js'
 import type { DeliveriesRedriven } from '../../../domain/delivery/events.js'
-import { refuse, type Decision, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Decision, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { DeliveriesDismissed } from '../../../domain/undelivered/events.js'
-import { BAD_ENDS, FAILED_ENDS, isFailure, type BadEnd } from '../../delivery/redrivable.js'
-import type { Known } from '../../resources/directory.js'
+import { REDRIVABLE_ENDS, FAILED_ENDS, isFailure, type RedrivableDelivery } from '../../delivery/redrivable.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { busEventAt } from '../readers/bus-events.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { locateOn } from '../readers/locate.js'
 import { busIdOf, fullNameOf, referenceTo, resolve } from '../context/resolve-name.js'
 import { isInPeriod, periodOf } from '../context/period.js'
@@ -26,7 +26,7 @@ export const CHOICE_MEMBERS = {
   since: moment,
   until: moment,
   /** The default is every end but `skipped`, unless `ids` are given. */
-  ends: several(oneOf(...BAD_ENDS), BAD_ENDS.length),
+  ends: several(oneOf(...REDRIVABLE_ENDS), REDRIVABLE_ENDS.length),
   codes: several(oneOf(...Object.keys(ErrorCode.keys)), 20),
   /** Event ids or sequence numbers. */
   ids: several(text({ min: 1, max: 128 }), 1000),
@@ -37,7 +37,7 @@ export type Choice = t.TypeOf<typeof Choice>
 
 export interface Example {
   readonly eventId: string
-  readonly end: BadEnd['end']
+  readonly end: RedrivableDelivery['end']
   readonly code?: ErrorCode
   readonly endedAt: string
 }
@@ -49,7 +49,11 @@ export interface Chosen {
   readonly dryRun: boolean
   /** How many were chosen. */
   readonly selected: number
-  readonly causes: readonly { readonly end: BadEnd['end']; readonly code?: ErrorCode; readonly count: number }[]
+  readonly causes: readonly {
+    readonly end: RedrivableDelivery['end']
+    readonly code?: ErrorCode
+    readonly count: number
+  }[]
   readonly examples: readonly Example[]
   /** The ids asked for that were not chosen: they are delivered, still open, never matched, or outside the other choices. */
   readonly passedOver: readonly string[]
@@ -61,28 +65,30 @@ type Operation = 'Redrive' | 'Dismiss'
 type Decided = Decision<DeliveriesRedriven | DeliveriesDismissed>
 
 /** Evidence that can also be added to, for a caller. */
-export interface Recorder extends Evidence {
+export interface WritableQueryContext extends QueryContext {
   /** `decide` sees projections that hold the whole stream. Absent where the ledger is only being read. */
-  readonly record?: (operation: Operation, stream: string, decide: () => Decided) => Promise<Refusable<unknown>>
+  readonly record?: (operation: Operation, stream: string, decide: () => Decided) => Promise<Result<unknown>>
 }
 
 /** What is to be done with the chosen deliveries of one subscriber. */
 export interface Action {
   /** Leaves out those of a page that need more than the projections to be chosen. */
-  screen?(page: readonly BadEnd[]): Promise<readonly BadEnd[]>
+  screen?(page: readonly RedrivableDelivery[]): Promise<readonly RedrivableDelivery[]>
   /** It is called again after a conflict. */
-  decide(chosen: readonly BadEnd[]): Decided
+  decide(chosen: readonly RedrivableDelivery[]): Decided
 }
 
 /** A bad end can be redriven if its bus event was ingested at or after this time. A skipped one is kept only if it had failed before. */
-export const redrivableFromMs = ({ projections, nowMs }: Evidence, busId: string, subscriberId: string) => {
+export const redrivableFromMs = ({ projections, nowMs }: QueryContext, busId: string, subscriberId: string) => {
   const retainedMs = projections.retentionWindowStartMs(busId, nowMs)
   const keptMs = projections.undeliveredWindowStartMs(busId, nowMs)
-  return (badEnd: BadEnd): number =>
-    isFailure(badEnd) || projections.kept.deliveryOf(subscriberId, badEnd.sequence) ? keptMs : retainedMs
+  return (redrivableDelivery: RedrivableDelivery): number =>
+    isFailure(redrivableDelivery) || projections.kept.deliveryOf(subscriberId, redrivableDelivery.sequence)
+      ? keptMs
+      : retainedMs
 }
 
-export const exampleOf = ({ end, code, endedMs }: BadEnd, eventId: string): Example => ({
+export const exampleOf = ({ end, code, endedMs }: RedrivableDelivery, eventId: string): Example => ({
   eventId,
   end,
   code,
@@ -91,13 +97,13 @@ export const exampleOf = ({ end, code, endedMs }: BadEnd, eventId: string): Exam
 
 /** The ids that were asked for, by sequence number. */
 const locateAll = async (
-  evidence: Evidence,
-  bus: Known,
+  context: QueryContext,
+  bus: ResourceEntry,
   ids: readonly string[] = [],
-): Promise<Refusable<Map<number, string>>> => {
+): Promise<Result<Map<number, string>>> => {
   const asked = new Map<number, string>()
   for (const id of ids) {
-    const located = await locateOn(evidence, id, bus)
+    const located = await locateOn(context, id, bus)
     if (E.isLeft(located)) return located
     asked.set(located.right.busEvent.sequence, id)
   }
@@ -106,12 +112,12 @@ const locateAll = async (
 
 /** The same append takes each delivery off the list of bad ends, so a second run finds nothing left to do. */
 export const choose = async (
-  evidence: Recorder,
+  context: WritableQueryContext,
   operation: Operation,
   { subscriber: given, since, until, ends, codes, ids, dryRun = false }: Choice,
-  actionFor: (known: Known, bus: Known) => Refusable<Action>,
-): Promise<Refusable<Chosen & { readonly known: Known }>> => {
-  const { projections, nowMs, record } = evidence
+  actionFor: (known: ResourceEntry, bus: ResourceEntry) => Result<Action>,
+): Promise<Result<Chosen & { readonly known: ResourceEntry }>> => {
+  const { projections, nowMs, record } = context
   const verb = operation.toLowerCase()
   if (!dryRun && !record)
     return refuse(
@@ -129,24 +135,24 @@ export const choose = async (
   if (!bus) throw new Error(`${known.arn} has no bus`)
   const action = actionFor(known, bus)
   if (E.isLeft(action)) return action
-  const asked = await locateAll(evidence, bus, ids)
+  const asked = await locateAll(context, bus, ids)
   if (E.isLeft(asked)) return asked
 
-  const fromMs = redrivableFromMs(evidence, bus.id, known.id)
-  const wantedEnds: readonly string[] = ends ?? (ids ? BAD_ENDS : FAILED_ENDS)
-  const fits = (badEnd: BadEnd): boolean =>
-    badEnd.ingestedMs >= fromMs(badEnd) &&
-    isInPeriod(period.right, badEnd.endedMs) &&
-    (codes?.includes(badEnd.code ?? '') ?? true)
-  const pageFrom = (from: number): BadEnd[] =>
+  const fromMs = redrivableFromMs(context, bus.id, known.id)
+  const wantedEnds: readonly string[] = ends ?? (ids ? REDRIVABLE_ENDS : FAILED_ENDS)
+  const fits = (redrivableDelivery: RedrivableDelivery): boolean =>
+    redrivableDelivery.ingestedMs >= fromMs(redrivableDelivery) &&
+    isInPeriod(period.right, redrivableDelivery.endedMs) &&
+    (codes?.includes(redrivableDelivery.code ?? '') ?? true)
+  const pageFrom = (from: number): RedrivableDelivery[] =>
     ids
       ? [...asked.right.keys()]
           .filter((sequence) => sequence >= from)
           .sort((a, b) => a - b)
-          .flatMap((sequence) => projections.badEnds.of(known.id, sequence) ?? [])
-      : projections.badEnds.from(known.id, from, PER_RECORD)
-  const isUnchanged = ({ sequence, end, endedMs }: BadEnd): boolean => {
-    const now = projections.badEnds.of(known.id, sequence)
+          .flatMap((sequence) => projections.redrivableDeliveries.of(known.id, sequence) ?? [])
+      : projections.redrivableDeliveries.from(known.id, from, PER_RECORD)
+  const isUnchanged = ({ sequence, end, endedMs }: RedrivableDelivery): boolean => {
+    const now = projections.redrivableDeliveries.of(known.id, sequence)
     return now?.end === end && now.endedMs === endedMs
   }
 
@@ -161,23 +167,23 @@ export const choose = async (
     const wanted = fitting.filter(({ end }) => wantedEnds.includes(end))
     if (!ends) skippedLeft += fitting.length - wanted.length
     const screened = (await action.right.screen?.(wanted)) ?? wanted
-    let chosen: BadEnd[] = []
+    let chosen: RedrivableDelivery[] = []
     const decide = (): Decided => {
       chosen = screened.filter(isUnchanged)
       return chosen.length === 0 ? E.right([]) : action.right.decide(chosen)
     }
     const decided = record && !dryRun ? await record(operation, streams.deliveries(bus.id), decide) : decide()
     if (E.isLeft(decided)) return decided
-    for (const badEnd of chosen) {
-      const { sequence, end, code } = badEnd
+    for (const redrivableDelivery of chosen) {
+      const { sequence, end, code } = redrivableDelivery
       causes.set(`${end} ${code}`, { end, code, count: 1 + (causes.get(`${end} ${code}`)?.count ?? 0) })
       passedOver.delete(sequence)
-      const busEvent = examples.length < EXAMPLES_MAX && (await busEventAt(evidence, bus, sequence))
-      if (busEvent) examples.push(exampleOf(badEnd, busEvent.entry.id))
+      const busEvent = examples.length < EXAMPLES_MAX && (await busEventAt(context, bus, sequence))
+      if (busEvent) examples.push(exampleOf(redrivableDelivery, busEvent.entry.id))
     }
     from = (page.at(-1)?.sequence ?? lastSequence) + 1
-    evidence.progress(Math.min(from, lastSequence), lastSequence)
-    await evidence.pause()
+    context.progress(Math.min(from, lastSequence), lastSequence)
+    await context.pause()
   }
 
   return E.right({

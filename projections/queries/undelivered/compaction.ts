@@ -33,7 +33,7 @@ interface Assessed {
 }
 
 const assessorOf = (projections: Projections, busId: string, keptFromMs: number) => {
-  const { badEnds, deliveries, trail } = projections
+  const { redrivableDeliveries, deliveries, recordIndex } = projections
   const cutBefore = projections.streams.cutOf(streams.busEvents(busId)).beforeRevision
   return (publish: KeptPublish): Assessed => {
     const { revision, ingestedMs, keptFor } = publish
@@ -41,14 +41,16 @@ const assessorOf = (projections: Projections, busId: string, keptFromMs: number)
     const failures: Counts = new Map()
     let isInUse = revision >= cutBefore
     for (const { subscriberId: id, sequences } of keptFor) {
-      const count = sequences.flatMap((sequence) => badEnds.of(id, sequence) ?? []).filter(isFailure).length
+      const count = sequences
+        .flatMap((sequence) => redrivableDeliveries.of(id, sequence) ?? [])
+        .filter(isFailure).length
       if (count > 0) failures.set(id, count)
       const [open] = deliveries.openWithin(id, { from, below })
-      isInUse ||= open !== undefined || deliveries.lettersOf(id).firstSequenceFrom(from) < below
+      isInUse ||= open !== undefined || deliveries.deadLettersOf(id).firstSequenceFrom(from) < below
     }
     if (isInUse || ingestedMs < keptFromMs) return { publish, failures, state: isInUse ? 'in-use' : 'unwanted' }
     if (failures.size > 0) return { publish, failures, state: 'undelivered' }
-    const isMentioned = trail.deliveriesMentioning(busId, from, below - 1).length > 0
+    const isMentioned = recordIndex.deliveriesMentioning(busId, from, below - 1).length > 0
     return { publish, failures, state: isMentioned ? 'settled' : 'unwanted' }
   }
 }

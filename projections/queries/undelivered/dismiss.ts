@@ -1,17 +1,17 @@
 // Lets go of undelivered events, so that their subscriber is no longer failing and retention may drop them.
 import * as E from 'fp-ts/lib/Either.js'
-import type { Question } from '../context/query.js'
-import { Choice, choose, type Chosen, type Recorder } from './choosing.js'
+import type { Query } from '../context/query.js'
+import { Choice, choose, type Chosen, type WritableQueryContext } from './choosing.js'
 
 export interface Dismissal extends Chosen {
   /** How many were let go. 0 in a dry run. */
   readonly dismissed: number
 }
 
-export const dismiss: Question<Choice, Dismissal, Recorder> = {
+export const dismiss: Query<Choice, Dismissal, WritableQueryContext> = {
   request: Choice,
-  async ask(evidence, request) {
-    const done = await choose(evidence, 'Dismiss', request, ({ id: subscriberId }) =>
+  async ask(context, request) {
+    const done = await choose(context, 'Dismiss', request, ({ id: subscriberId }) =>
       E.right({
         decide: (chosen) =>
           E.right([{ type: 'DeliveriesDismissed', subscriberId, sequences: chosen.map(({ sequence }) => sequence) }]),

@@ -7,13 +7,13 @@ import { bytesMaxOf } from '../../../domain/delivery/matcher.js'
 import { matchesFilters } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent } from '../../../domain/publishing/bus-event.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { compiledFiltersOf } from '../../../domain/aggregates/subscriber/filters.js'
 import { unrevoked, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import type { BadEnd } from '../../delivery/redrivable.js'
-import type { Known } from '../../resources/directory.js'
+import type { RedrivableDelivery } from '../../delivery/redrivable.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { busEventsIn, busEventsStreamOf, publishAt } from '../readers/bus-events.js'
-import type { Evidence, Question } from '../context/query.js'
+import type { QueryContext, Query } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
 import { resourceName, yesOrNo } from '../context/request-fields.js'
 import {
@@ -24,7 +24,7 @@ import {
   type Action,
   type Chosen,
   type Example,
-  type Recorder,
+  type WritableQueryContext,
 } from './choosing.js'
 
 export const RedriveRequest = structure(
@@ -46,7 +46,7 @@ export interface Redrive extends Chosen {
   readonly stopped: boolean
 }
 
-const redrivable = ({ projections }: Evidence, known: Known): Refusable<Subscriber> => {
+const redrivable = ({ projections }: QueryContext, known: ResourceEntry): Result<Subscriber> => {
   const subscriber = projections.subscribers.byId(known.id)
   return subscriber
     ? unrevoked(subscriber, 'redriven')
@@ -55,7 +55,7 @@ const redrivable = ({ projections }: Evidence, known: Known): Refusable<Subscrib
 
 /** `sizes` has, by sequence number, the size of each bus event that is large enough for delivery to plan its memory by. */
 const matchesOf = (
-  chosen: readonly BadEnd[],
+  chosen: readonly RedrivableDelivery[],
   { id, filterVersion, ordering }: Subscriber,
   sizes: ReadonlyMap<number, number>,
 ): Match[] => {
@@ -79,47 +79,48 @@ const matchesOf = (
 }
 
 /** Gives each bad end with its bus event, reading each publish once. It passes over one that has just aged out. */
-async function* withBusEvents(evidence: Evidence, bus: Known, page: readonly BadEnd[]) {
+async function* withBusEvents(context: QueryContext, bus: ResourceEntry, page: readonly RedrivableDelivery[]) {
   let [revision, busEvents] = [-1, [] as BusEvent[]]
-  for (const badEnd of page) {
-    if (revisionOf(badEnd.sequence) !== revision) {
-      revision = revisionOf(badEnd.sequence)
-      const recorded = await publishAt(evidence, busEventsStreamOf(bus), revision)
+  for (const redrivableDelivery of page) {
+    if (revisionOf(redrivableDelivery.sequence) !== revision) {
+      revision = revisionOf(redrivableDelivery.sequence)
+      const recorded = await publishAt(context, busEventsStreamOf(bus), revision)
       busEvents = recorded ? busEventsIn(recorded) : []
     }
-    const busEvent = busEvents.find(({ sequence }) => sequence === badEnd.sequence)
-    if (busEvent) yield { badEnd, busEvent }
+    const busEvent = busEvents.find(({ sequence }) => sequence === redrivableDelivery.sequence)
+    if (busEvent) yield { redrivableDelivery, busEvent }
   }
 }
 
-export const redrive: Question<RedriveRequest, Redrive, Recorder> = {
+export const redrive: Query<RedriveRequest, Redrive, WritableQueryContext> = {
   request: RedriveRequest,
-  async ask(evidence, request) {
-    const { projections } = evidence
+  async ask(context, request) {
+    const { projections } = context
     const obeysFilters = !request.ignoreFilter && !request.ids
     const rejected = { count: 0, examples: [] as Example[] }
 
     const sizes = new Map<number, number>()
 
-    const actionFor = (known: Known, bus: Known, asked: Subscriber): Action => ({
+    const actionFor = (known: ResourceEntry, bus: ResourceEntry, asked: Subscriber): Action => ({
       async screen(page) {
         const filters = obeysFilters ? compiledFiltersOf(asked) : []
         if (filters.length === 0 && request.dryRun) return page
         sizes.clear()
         const liveFromSequence = projections.deliveries.progressIfAny(known.id)?.liveFromSequence ?? 0
-        const passed: BadEnd[] = []
-        for await (const { badEnd, busEvent } of withBusEvents(evidence, bus, page)) {
+        const passed: RedrivableDelivery[] = []
+        for await (const { redrivableDelivery, busEvent } of withBusEvents(context, bus, page)) {
           sizes.set(busEvent.sequence, bytesMaxOf([busEvent]) ?? 0)
           // The filters see the bus event as they did when it first came.
           const subject = subjectOf(busEvent, busEvent.sequence < liveFromSequence ? 'REPLAY' : 'LIVE')
-          if (matchesFilters(filters, subject)) passed.push(badEnd)
-          else if (rejected.count++ < EXAMPLES_MAX) rejected.examples.push(exampleOf(badEnd, busEvent.entry.id))
+          if (matchesFilters(filters, subject)) passed.push(redrivableDelivery)
+          else if (rejected.count++ < EXAMPLES_MAX)
+            rejected.examples.push(exampleOf(redrivableDelivery, busEvent.entry.id))
         }
         return passed
       },
 
       decide: (chosen) =>
-        E.flatMap(redrivable(evidence, known), (current) => {
+        E.flatMap(redrivable(context, known), (current) => {
           if (obeysFilters && current.filterVersion !== asked.filterVersion)
             return refuse(
               'ConcurrentModification',
@@ -137,8 +138,8 @@ export const redrive: Question<RedriveRequest, Redrive, Recorder> = {
         }),
     })
 
-    const done = await choose(evidence, 'Redrive', request, (known, bus) =>
-      E.map((asked: Subscriber) => actionFor(known, bus, asked))(redrivable(evidence, known)),
+    const done = await choose(context, 'Redrive', request, (known, bus) =>
+      E.map((asked: Subscriber) => actionFor(known, bus, asked))(redrivable(context, known)),
     )
     if (E.isLeft(done)) return done
     const { known, ...chosen } = done.right

@@ -22,7 +22,10 @@ export const undeliveredOf = (
   subscriberId: string,
   nowMs: number,
 ): Undelivered => {
-  const count = projections.badEnds.failuresSince(subscriberId, projections.undeliveredWindowStartMs(busId, nowMs))
+  const count = projections.redrivableDeliveries.failuresSince(
+    subscriberId,
+    projections.undeliveredWindowStartMs(busId, nowMs),
+  )
   const evictions = projections.kept.evictionsOf(subscriberId)
   return {
     count,
@@ -56,7 +59,7 @@ const recentExpiries = (projections: Projections, busId: string, id: string, now
   const { expired } = projections.deliveries.progressIfAny(id)?.ends ?? {}
   if (!expired || projections.keptUndeliveredMs(busId) > 0) return []
   const firstMs = Math.max(nowMs - EXPIRY_SHOWN_MS, projections.streams.cutOf(streams.deliveries(busId)).settledMs)
-  const count = expired - (projections.tallies.at(busId, id, firstMs)?.ends.expired ?? 0)
+  const count = expired - (projections.countHistory.at(busId, id, firstMs)?.ends.expired ?? 0)
   const message = `${eventsInWords(count)} expired in the last hour, and the bus keeps nothing past its retention period.`
   return count > 0 ? [{ count, firstMs, lastMs: nowMs, message }] : []
 }

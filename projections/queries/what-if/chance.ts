@@ -1,9 +1,9 @@
 // One seed is not enough to take chance out of a comparison: a second call of `$uuid()` gives another value than the
 // first, so moving a call, or adding one before it, would show as a change in what the others gave.
 
-const USES_CHANCE = /\$(uuid|random|shuffle)\b/
+const USES_RANDOM = /\$(uuid|random|shuffle)\b/
 
-export const usesChance = (expression: string): boolean => USES_CHANCE.test(expression)
+export const usesChance = (expression: string): boolean => USES_RANDOM.test(expression)
 
 /** `$random()` still differs from one event to the next, so that a sample is a sample. With a seed it is no chance. */
 const STAND_INS = `

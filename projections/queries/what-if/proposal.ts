@@ -1,16 +1,16 @@
 // What the subscriber's own decider makes of an update. Its events are folded here, and never recorded.
 import * as E from 'fp-ts/lib/Either.js'
 import { decodeRequest } from '../../../domain/aws/violations.js'
-import { presumedBus } from '../../../domain/aggregates/bus/state.js'
-import type { Refusable, Refusal } from '../../../domain/event-sourcing/refusal.js'
+import { placeholderBus } from '../../../domain/aggregates/bus/state.js'
+import type { Result, Refusal } from '../../../domain/event-sourcing/refusal.js'
 import { decide } from '../../../domain/aggregates/subscriber/decide.js'
 import type { SubscriberChange } from '../../../domain/aggregates/subscriber/events.js'
 import { UpdateSubscriberRequest } from '../../../domain/aggregates/subscriber/requests.js'
 import { evolve, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import type { Known } from '../../resources/directory.js'
-import type { Evidence } from '../context/query.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import type { QueryContext } from '../context/query.js'
 
-export interface Proposal {
+export interface ProposedUpdate {
   readonly refusal?: Refusal
   readonly events: readonly SubscriberChange[]
   /** As the update would leave it. Present in spite of a refusal if waiting for the filter quota would cure that. */
@@ -18,17 +18,17 @@ export interface Proposal {
 }
 
 export const propose = (
-  { projections: { buses, deliveries }, nowMs }: Evidence,
-  known: Known,
+  { projections: { buses, deliveries }, nowMs }: QueryContext,
+  known: ResourceEntry,
   before: Subscriber,
   update: Readonly<Record<string, unknown>>,
-): Proposal => {
+): ProposedUpdate => {
   const request = decodeRequest(UpdateSubscriberRequest, { ...update, SubscriberArn: known.arn }, 'InvalidInput')
   if (E.isLeft(request)) return { refusal: request.left, events: [] }
   const facts = known.imported
-    ? { bus: presumedBus(before.busArn), isReplaying: false }
+    ? { bus: placeholderBus(before.busArn), isReplaying: false }
     : { bus: buses.byId(before.busId), isReplaying: !before.deleted && deliveries.isReplaying(known.id) }
-  const decideFor = (subscriber: Subscriber): Refusable<readonly SubscriberChange[]> =>
+  const decideFor = (subscriber: Subscriber): Result<readonly SubscriberChange[]> =>
     decide({ type: 'Update', request: request.right, nowMs, resumeStepFails: false, ...facts }, subscriber)
 
   const decision = decideFor(before)

@@ -5,28 +5,28 @@ import type { Retry } from '../../../domain/delivery/view.js'
 import { sameJson } from '../../../domain/support/json/canonical.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { totalOf } from '../../delivery/retries.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { backlogsByTarget, rateConcerns } from '../forecast/backlog.js'
 
 const PAGE_DELIVERIES = 2048
 
 /** Counts the deliveries whose next attempt the current policy allows and the updated one forbids. */
-export const retriesEndedBy = async (evidence: Evidence, before: Subscriber, after: Subscriber): Promise<number> => {
-  const { projections, nowMs } = evidence
+export const retriesEndedBy = async (context: QueryContext, before: Subscriber, after: Subscriber): Promise<number> => {
+  const { projections, nowMs } = context
   const { deliveries } = projections
   let unread = totalOf(deliveries.retryCountsOf(before.id))
   if (unread === 0 || sameJson(before.retryPolicy, after.retryPolicy)) return 0
 
   const ranMs = runningMs(deliveries.progressOf(before.id), projections.server().timeline, nowMs)
-  const isEnded = ({ attemptsMade, bornMs, dueMs }: Retry): boolean => {
+  const isEnded = ({ attemptsMade, ageOriginMs, dueMs }: Retry): boolean => {
     // A delivery does not age while its subscriber is stopped.
-    const ageMs = ranMs - bornMs + (after.state === 'RUNNING' ? Math.max(0, dueMs - nowMs) : 0)
+    const ageMs = ranMs - ageOriginMs + (after.state === 'RUNNING' ? Math.max(0, dueMs - nowMs) : 0)
     return !limitReached(before, attemptsMade, ageMs) && limitReached(after, attemptsMade, ageMs) !== undefined
   }
 
   const backlog = deliveries.backlogOf(before.id)
   let ended = 0
-  for (let from = 0; unread > 0; await evidence.pause()) {
+  for (let from = 0; unread > 0; await context.pause()) {
     const page = backlog.oldest(PAGE_DELIVERIES, from)
     if (page.length === 0) break
     const retries = page.flatMap(({ retry }) => retry ?? [])
@@ -38,9 +38,9 @@ export const retriesEndedBy = async (evidence: Evidence, before: Subscriber, aft
 }
 
 /** Whether the backlog, at its destination's rate limit, would outlast the updated age limit but not the current one. */
-export const newlyOutlastsAge = (evidence: Evidence, before: Subscriber, after: Subscriber): boolean => {
-  const counts = backlogsByTarget(evidence, evidence.projections.subscribers.all()).get(before.targetArn) ?? []
+export const newlyOutlastsAge = (context: QueryContext, before: Subscriber, after: Subscriber): boolean => {
+  const counts = backlogsByTarget(context, context.projections.subscribers.all()).get(before.targetArn) ?? []
   const outlasts = (subscriber: Subscriber): boolean =>
-    rateConcerns(evidence, subscriber, counts).some(({ code }) => code === 'outlasts-age')
+    rateConcerns(context, subscriber, counts).some(({ code }) => code === 'outlasts-age')
   return after.state === 'RUNNING' && outlasts(after) && !outlasts(before)
 }

@@ -8,7 +8,7 @@ import { previewCall, previewRequest, type Endpoint, type Preview } from '../../
 import { Renderer } from '../../../domain/targets/renderer.js'
 import type { RouteKind } from '../../../domain/targets/routes.js'
 import { withMetadata } from '../../../domain/targets/transform/rendering.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import { shown } from '../context/payload.js'
 import { usesChance, withoutChance } from './chance.js'
 import { differencesIn, type Difference } from './differences.js'
@@ -20,7 +20,7 @@ interface Sent {
 }
 
 /** A Left says why the event cannot be sent. */
-export type Sending = E.Either<Failure, Preview>
+export type RenderResult = E.Either<Failure, Preview>
 
 /** What decides a request besides the subscriber. No update of the subscriber changes it. */
 export interface Target {
@@ -31,11 +31,11 @@ export interface Target {
 
 export interface Sender {
   readonly usesChance: boolean
-  render(busEvent: BusEvent, deliveryType: DeliveryType): Promise<Sending>
-  renderWithoutChance(busEvent: BusEvent, deliveryType: DeliveryType): Promise<Sending>
+  render(busEvent: BusEvent, deliveryType: DeliveryType): Promise<RenderResult>
+  renderWithoutChance(busEvent: BusEvent, deliveryType: DeliveryType): Promise<RenderResult>
 }
 
-export const endpointOf = ({ projections }: Evidence, { targetArn }: Subscriber): Endpoint | undefined => {
+export const endpointOf = ({ projections }: QueryContext, { targetArn }: Subscriber): Endpoint | undefined => {
   const destination = projections.apiDestinations.byArn(targetArn)
   const connection = destination && projections.connections.byArn(destination.connectionArn)
   return connection && { destination, connection }
@@ -50,7 +50,7 @@ export const sentOf = ({ body = new Uint8Array(), parameters }: Preview): Sent =
 }
 
 /** Parameters that are resolved for a whole batch are tried on a batch of one. */
-export const senderOf = (evidence: Evidence, subscriber: Subscriber, { route, endpoint }: Target): Sender => {
+export const senderOf = (context: QueryContext, subscriber: Subscriber, { route, endpoint }: Target): Sender => {
   const renderer = new Renderer(subscriber.targetArn, subscriber, route !== undefined)
 
   const renderWith = (rewrite: (expression: string) => string): Sender['render'] => {
@@ -60,7 +60,7 @@ export const senderOf = (evidence: Evidence, subscriber: Subscriber, { route, en
         if (expressions.length === 0) return []
         const events = withMetadata(busEvent, deliveryType).toString()
         const input = asBatch ? `[${events}]` : events
-        return evidence.evaluate({ expressions, input, nowMs: evidence.nowMs, seed: busEvent.entry.id })
+        return context.evaluate({ expressions, input, nowMs: context.nowMs, seed: busEvent.entry.id })
       }
       const [ofEvent, ofBatch] = await Promise.all([evaluate(forEvent, false), evaluate(forBatch, true)])
       return E.flatMap(renderer.renderEvent(busEvent, deliveryType, ofEvent), (load) =>

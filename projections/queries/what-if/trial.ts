@@ -4,16 +4,16 @@ import type { ErrorCode, Failure } from '../../../domain/targets/attempt-result.
 import { sameJson } from '../../../domain/support/json/canonical.js'
 import { compileFilter, matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { getsList } from '../../../domain/targets/invocation.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { readBusEvents, revisionsIn } from '../readers/bus-events.js'
-import type { Evidence } from '../context/query.js'
+import type { QueryContext } from '../context/query.js'
 import type { Period } from '../context/period.js'
 import { shownEvent, type ShownEvent } from '../search/shown-event.js'
 import type { Difference } from './differences.js'
-import { differencesBetween, senderOf, sentOf, type Sender, type Sending, type Target } from './sending.js'
+import { differencesBetween, senderOf, sentOf, type Sender, type RenderResult, type Target } from './sending.js'
 import { skimmerFor } from './skim.js'
 
 /** Evaluations that are asked for together travel together. */
@@ -103,8 +103,8 @@ interface Candidate {
 interface Compared {
   readonly busEvent: BusEvent
   /** Absent for an event that is newly matched. */
-  readonly before?: Sending
-  readonly after: Sending
+  readonly before?: RenderResult
+  readonly after: RenderResult
 }
 
 const compare = async (was: Sender, would: Sender, candidate: Candidate): Promise<Compared> => {
@@ -119,13 +119,13 @@ const compare = async (was: Sender, would: Sender, candidate: Candidate): Promis
   // A stand-in could be the cause of a failure, and shifts the position that its message gives.
   const real = await both('render')
   if (!real.fails) return real
-  const reworded = (sending: Sending, asWritten: Sending) =>
+  const reworded = (sending: RenderResult, asWritten: RenderResult) =>
     E.isLeft(sending) && E.isLeft(asWritten) ? asWritten : sending
   return { busEvent, before: reworded(steady.before, real.before), after: reworded(steady.after, real.after) }
 }
 
 /** Only a subscriber imported from AWS can have a filter that does not compile. */
-const filtersOf = ({ name, filters }: Subscriber): Refusable<readonly CompiledFilter[]> => {
+const filtersOf = ({ name, filters }: Subscriber): Result<readonly CompiledFilter[]> => {
   const compiled = E.traverseArray(compileFilter)(filters)
   return E.isRight(compiled)
     ? compiled
@@ -139,7 +139,7 @@ export const rendersAlike = (before: Subscriber, after: Subscriber): boolean =>
   sameJson(shaping(before), shaping(after))
 
 interface Trial {
-  readonly bus: Known
+  readonly bus: ResourceEntry
   readonly period: Period
   readonly before: Subscriber
   readonly after: Subscriber
@@ -147,13 +147,13 @@ interface Trial {
   readonly examplesMax: number
 }
 
-export const runTrial = async (evidence: Evidence, trial: Trial): Promise<Refusable<Findings>> => {
+export const runTrial = async (context: QueryContext, trial: Trial): Promise<Result<Findings>> => {
   const { bus, period, before, after, target, examplesMax } = trial
   const [filtersBefore, filtersAfter] = [filtersOf(before), filtersOf(after)]
   if (E.isLeft(filtersBefore)) return filtersBefore
   if (E.isLeft(filtersAfter)) return filtersAfter
   const skim = skimmerFor([...filtersBefore.right, ...filtersAfter.right])
-  const [was, would] = [senderOf(evidence, before, target), senderOf(evidence, after, target)]
+  const [was, would] = [senderOf(context, before, target), senderOf(context, after, target)]
   const sendsAlike = rendersAlike(before, after)
   const replaysBeforeMs = before.replay ? before.createdMs : 0
 
@@ -185,13 +185,13 @@ export const runTrial = async (evidence: Evidence, trial: Trial): Promise<Refusa
   const compareBatch = async (): Promise<void> => {
     batchBytes = 0
     for (const compared of await Promise.all(batch.splice(0).map((each) => compare(was, would, each)))) note(compared)
-    await evidence.pause()
+    await context.pause()
   }
 
-  const revisions = await revisionsIn(evidence, bus, period)
+  const revisions = await revisionsIn(context, bus, period)
   const records = revisions.below - revisions.from
   let done = 0
-  for await (const busEvents of readBusEvents(evidence, bus, revisions, period)) {
+  for await (const busEvents of readBusEvents(context, bus, revisions, period)) {
     findings.events += busEvents.length
     for (const busEvent of busEvents) {
       const deliveryType = busEvent.ingestedMs < replaysBeforeMs ? 'REPLAY' : 'LIVE'
@@ -210,7 +210,7 @@ export const runTrial = async (evidence: Evidence, trial: Trial): Promise<Refusa
       batchBytes += busEvent.payload.length
     }
     if (batch.length >= BATCH_EVENTS_MAX || batchBytes >= BATCH_BYTES_MAX) await compareBatch()
-    evidence.progress(++done, records)
+    context.progress(++done, records)
   }
   await compareBatch()
   return E.right(findings)

@@ -9,9 +9,9 @@ import { refuse, type Refusal } from '../../../domain/event-sourcing/refusal.js'
 import { filterQuota } from '../../../domain/aggregates/subscriber/filter-quota.js'
 import { UpdateSubscriberRequest } from '../../../domain/aggregates/subscriber/requests.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import type { Known } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import { checking, marked, type MaybeDamaged } from '../readers/damage.js'
-import type { Evidence, Question } from '../context/query.js'
+import type { QueryContext, Query } from '../context/query.js'
 import { subscriberChanges, type FieldChange } from '../history/changes.js'
 import { busIdOf, fullNameOf, resolve } from '../context/resolve-name.js'
 import { periodOf, type Period } from '../context/period.js'
@@ -20,7 +20,7 @@ import { agedOutNotes, boundsOf, windowInWords, type Window } from '../search/wi
 import { latestOf } from '../readers/subscriber-history.js'
 import { iso } from '../context/time.js'
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from './examples.js'
-import { propose, type Proposal } from './proposal.js'
+import { propose, type ProposedUpdate } from './proposal.js'
 import { newlyOutlastsAge, retriesEndedBy } from './retries.js'
 import { endpointOf } from './sending.js'
 import { noFindings, rendersAlike, runTrial, type Counts, type Examples } from './trial.js'
@@ -86,24 +86,24 @@ const quotaOf = ({ filterChangeTimes }: Subscriber, nowMs: number): WhatIf['filt
   return { used, nextFreeAt: nextFreeMs === undefined ? null : iso(nextFreeMs) }
 }
 
-const resumesAtLatest = ({ events }: Proposal): boolean =>
+const resumesAtLatest = ({ events }: ProposedUpdate): boolean =>
   events.some((event) => event.type === 'SubscriberResumed' && event.position === 'LATEST')
 
-const backlogOf = ({ projections }: Evidence, { id, imported }: Known): number | null =>
+const backlogOf = ({ projections }: QueryContext, { id, imported }: ResourceEntry): number | null =>
   imported ? null : (projections.deliveries.progressIfAny(id)?.open ?? 0)
 
-const hasBacklogBefore = (evidence: Evidence, known: Known, { sinceMs = 0 }: Period): boolean => {
-  const [oldest] = backlogOf(evidence, known) ? evidence.projections.deliveries.backlogOf(known.id).oldest(1) : []
+const hasBacklogBefore = (context: QueryContext, known: ResourceEntry, { sinceMs = 0 }: Period): boolean => {
+  const [oldest] = backlogOf(context, known) ? context.projections.deliveries.backlogOf(known.id).oldest(1) : []
   return oldest !== undefined && oldest.ingestedMs < sinceMs
 }
 
 const PARTLY_UNSEEN = 'That covers only the events you can see: the new filters may match others on this bus.'
 
-export const whatIf: Question<WhatIfRequest, WhatIf> = {
+export const whatIf: Query<WhatIfRequest, WhatIf> = {
   request: WhatIfRequest,
   async ask(unchecked, request) {
-    const { evidence, found: damageFound } = checking(unchecked)
-    const { projections, nowMs } = evidence
+    const { context, found: damageFound } = checking(unchecked)
+    const { projections, nowMs } = context
     const asked = periodOf(request, nowMs)
     if (E.isLeft(asked)) return asked
     const found = resolve(projections, request.subscriber, { kinds: ['subscriber'] })
@@ -118,28 +118,26 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
     const bus = projections.directory.byId(busIdOf(known))
     if (!bus) return refuse('ResourceNotFound', `No events of ${known.busArn} have been imported.`)
 
-    const before = await latestOf(evidence, known)
-    const proposal = propose(evidence, known, before, request.update)
+    const before = await latestOf(context, known)
+    const proposal = propose(context, known, before, request.update)
     const { refusal, events, after } = proposal
     const period = reachOf(before, asked.right) ?? asked.right
     // The ledger does not record routes, and they do not apply to a subscriber on AWS.
-    const route = imported
-      ? undefined
-      : evidence.reach?.routeKindOf({ subscriberArn: arn, targetArn: before.targetArn })
-    const target = { route, endpoint: endpointOf(evidence, before) }
+    const route = imported ? undefined : context.reach?.routeKindOf({ subscriberArn: arn, targetArn: before.targetArn })
+    const target = { route, endpoint: endpointOf(context, before) }
     const trial = { bus, period, before, target, examplesMax: request.examples ?? EXAMPLES_USUAL }
-    const bounds = await boundsOf(evidence, bus, period)
-    const findings = after ? await runTrial(evidence, { ...trial, after }) : E.right(noFindings())
+    const bounds = await boundsOf(context, bus, period)
+    const findings = after ? await runTrial(context, { ...trial, after }) : E.right(noFindings())
     if (E.isLeft(findings)) return findings
 
     const { counts, examples } = findings.right
     const supplied = events.flatMap((event) => (event.type === 'SubscriberUpdateAccepted' ? event.supplied : []))
     const changes = after ? subscriberChanges(before, after, supplied) : []
     const surprises = changes.some(({ silentReset }) => silentReset)
-    const skipped = resumesAtLatest(proposal) ? backlogOf(evidence, known) : 0
+    const skipped = resumesAtLatest(proposal) ? backlogOf(context, known) : 0
     const keepsBacklog = after !== undefined && !imported && !skipped
-    const retriesEnded = keepsBacklog ? await retriesEndedBy(evidence, before, after) : 0
-    const outlastsAge = keepsBacklog && newlyOutlastsAge(evidence, before, after)
+    const retriesEnded = keepsBacklog ? await retriesEndedBy(context, before, after) : 0
+    const outlastsAge = keepsBacklog && newlyOutlastsAge(context, before, after)
     const damage = damageFound()
     const makesFilterVersion = after !== undefined && after.filterVersion > before.filterVersion
     // On another account's bus, the events that other filters would add were not seen.
@@ -149,7 +147,7 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
     const notJudged = [
       ...(makesFilterVersion && findings.right.events === 0 ? (['filters'] as const) : []),
       ...(after && !rendersAlike(before, after) && counts.matchedAfter === 0 ? (['rendering'] as const) : []),
-      ...(rendersBacklogAnew && hasBacklogBefore(evidence, known, period) ? (['backlog'] as const) : []),
+      ...(rendersBacklogAnew && hasBacklogBefore(context, known, period) ? (['backlog'] as const) : []),
     ]
     const isJudged = notJudged.length === 0 && !isPartlyUnseen && damage.length === 0
     const facts = {
@@ -186,7 +184,7 @@ export const whatIf: Question<WhatIfRequest, WhatIf> = {
         ...(resumesAtLatest(proposal) ? ['Resuming at LATEST skips whatever is waiting when it takes effect.'] : []),
         ...reformattingNotes(counts),
         ...(after ? batchNotes(before, after) : []),
-        ...targetNotes(before, target, imported === true || evidence.reach !== undefined),
+        ...targetNotes(before, target, imported === true || context.reach !== undefined),
         ...agedOutNotes(bounds),
       ],
     })

@@ -3,7 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../../../domain/aws/arn.js'
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { POLICY_NAMES, type PolicyName } from '../../../domain/policy/attached.js'
-import { refuse, type Refusable } from '../../../domain/event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 
 const outline = (bus: Bus) => ({
   EventBusArn: bus.arn,
@@ -46,7 +46,7 @@ export const sharedBusSummary = ({ arn, name }: Bus) => ({
   EventBusAccountId: parseArn(arn).account,
 })
 
-export const attachedPolicy = ({ arn, policies }: Bus, name: PolicyName): Refusable<object> => {
+export const attachedPolicy = ({ arn, policies }: Bus, name: PolicyName): Result<object> => {
   const policy = policies?.[name]
   return policy
     ? E.right({ ResourceArn: arn, PolicyName: name, PolicyDocument: policy.document, RevisionId: policy.revisionId })
@@ -57,7 +57,7 @@ export const attachedPolicy = ({ arn, policies }: Bus, name: PolicyName): Refusa
 export const policySummaries = (
   { id, policies }: Bus,
   { NextToken, MaxResults = Infinity }: { readonly NextToken?: string; readonly MaxResults?: number },
-): Refusable<object> => {
+): Result<object> => {
   if (NextToken !== undefined && NextToken !== id)
     return refuse('InvalidInput', 'NextToken is not valid: it was not returned by a call with these parameters')
   const rows = POLICY_NAMES.slice(NextToken ? 1 : 0).flatMap((name) =>

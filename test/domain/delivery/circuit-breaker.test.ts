@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest'
-import { Outage } from '../../../domain/delivery/dispatcher/circuit-breaker.js'
+import { CircuitBreaker } from '../../../domain/delivery/dispatcher/circuit-breaker.js'
 
 const request = { method: 'POST', url: 'https://partner.test', headers: [] }
 const failure = { code: 'INVOCATION_DEPENDENCY_INTERNAL', message: '503' }
 const [FAILED, UNSENT, DELIVERED] = [{ request, failure }, { failure }, { request }]
 
 const callsMaxAfter = (calls, durationMs = 100) => {
-  const outage = new Outage()
+  const outage = new CircuitBreaker()
   for (const results of calls) outage.noteCall(results, durationMs)
   return outage.callsMax
 }

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { shareOfCalls } from '../../../domain/delivery/concurrency-share.js'
+import { concurrencyShare } from '../../../domain/delivery/concurrency-share.js'
 
 test("a subscriber's share falls at a third of the node's calls, and again at two thirds", () => {
-  const shares = [0, 1999, 2000, 3999, 4000, 6000].map((calls) => shareOfCalls(calls, 6000))
+  const shares = [0, 1999, 2000, 3999, 4000, 6000].map((calls) => concurrencyShare(calls, 6000))
   expect(shares).toEqual([256, 256, 8, 8, 1, 1])
 })

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { FAILED, inTurn, OK, Shell, SMALL } from './shell.js'
+import { FAILED, withLock, OK, Shell, SMALL } from './shell.js'
 import { batching, BUSY, DAY, DEAD, filtering, MINUTE, retrying, SECOND, START_MS } from './usual.js'
 
 const FIFO = { ordering: 'FIFO' }
@@ -19,7 +19,7 @@ describe('attempts', () => {
   })
 
   test('a failure is tried again after a backoff from its end, and its age counts from its publishing', () => {
-    const shell = subscribed({}, { answer: inTurn(FAILED, FAILED, OK) }).advance(SECOND)
+    const shell = subscribed({}, { answer: withLock(FAILED, FAILED, OK) }).advance(SECOND)
     shell.hold('prepare', 'call').publish().advance(20).allow('prepare').advance(30).allow('call').advance(MINUTE)
     expect(shell.callTimes()).toEqual([1020, 1550, 2550])
     expect(shell.attempts()).toMatchObject([
@@ -31,19 +31,19 @@ describe('attempts', () => {
   })
 
   test('the last failure is not retried, and its letter is written, again if that fails', () => {
-    const script = { answer: () => FAILED, write: inTurn({ failure: BUSY }, {}) }
+    const script = { answer: () => FAILED, write: withLock({ failure: BUSY }, {}) }
     const shell = subscribed({ ...retrying(1), onFailureArn: DEAD }, script)
     shell.publish().advance(MINUTE)
     expect(shell.attempts().map(({ retryAtMs }) => retryAtMs)).toEqual([START_MS + 500, undefined])
     const letter = { queueArn: DEAD, sequences: [0], message: 'Busy', retryAttempts: 1, targetRequestId: 'r' }
     expect(shell.asked('write')).toMatchObject([500, 1000].map((askedMs) => ({ askedMs, letter })))
-    expect(shell.deliveries.lettersOf('s').next(1)).toEqual([])
+    expect(shell.deliveries.deadLettersOf('s').next(1)).toEqual([])
   })
 
   test('a retry that is due but cannot be picked does not keep a letter from its next try', () => {
     const script = {
-      answer: inTurn({ failure: { ...BUSY, final: true } }, FAILED),
-      write: inTurn({ failure: BUSY }, {}),
+      answer: withLock({ failure: { ...BUSY, final: true } }, FAILED),
+      write: withLock({ failure: BUSY }, {}),
     }
     const shell = subscribed({ onFailureArn: DEAD }, script, { rate: 20 }).hold('write')
     shell.publish(2).advance(100).hold('prepare').publish(5).allow('write').advance(SECOND)
@@ -51,7 +51,7 @@ describe('attempts', () => {
   })
 
   test.each(['prepare', 'answer'])('a fault of ours in the %s uses no attempt', (part) => {
-    const shell = subscribed({}, { [part]: inTurn(undefined, part === 'answer' ? OK : SMALL) }).publish()
+    const shell = subscribed({}, { [part]: withLock(undefined, part === 'answer' ? OK : SMALL) }).publish()
     expect(shell.attempts()).toMatchObject([{ number: 1, status: 200 }])
   })
 
@@ -116,7 +116,7 @@ describe('groups', () => {
   })
 
   test('a group goes on when its head is given up', () => {
-    const shell = subscribed({ ...FIFO, ...retrying(0) }, { answer: inTurn(FAILED, OK) })
+    const shell = subscribed({ ...FIFO, ...retrying(0) }, { answer: withLock(FAILED, OK) })
     expect(shell.publish(['a', 'a']).ends()).toEqual({ dropped: 1, delivered: 1 })
   })
 
@@ -126,7 +126,7 @@ describe('groups', () => {
   })
 
   test('waiting behind the head of its group does not age an event', () => {
-    const shell = subscribed({ ...FIFO, ...batching(2) }, { answer: inTurn(OK, FAILED) }).hold('call')
+    const shell = subscribed({ ...FIFO, ...batching(2) }, { answer: withLock(OK, FAILED) }).hold('call')
     shell.publish(['a']).publish(['a', 'a']).advance(MINUTE).allow('call')
     expect(shell.attempts().slice(1)).toMatchObject([100, 101].map((sequence) => ({ sequence, ageMs: 0 })))
   })
@@ -178,7 +178,7 @@ describe('updates', () => {
   })
 
   test('a resume at LATEST skips what waited, and does not retry what was in flight', () => {
-    const shell = subscribed({}, { answer: inTurn(FAILED, OK) }).hold('call')
+    const shell = subscribed({}, { answer: withLock(FAILED, OK) }).hold('call')
     shell.publish().stop().publish().resume('LATEST').allow('call').publish()
     expect([shell.calls(), shell.ends()]).toEqual([[[0], [200]], { skipped: 2, delivered: 1 }])
   })
@@ -190,7 +190,7 @@ describe('updates', () => {
   })
 
   test('a retry that was planned while a skip was being recorded is skipped at once, even behind a redrive', () => {
-    const shell = subscribed({}, { answer: inTurn(OK, FAILED) }).publish()
+    const shell = subscribed({}, { answer: withLock(OK, FAILED) }).publish()
     shell.hold('call').publish().stop().hold('record').resume('LATEST').allowOne('call').allowOne('record')
     expect(shell.redrive(0).allow('record').ends()).toEqual({ delivered: 1, skipped: 1 })
   })

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { Standing } from '../../../domain/delivery/dispatcher/eligibility.js'
+import { Eligibility } from '../../../domain/delivery/dispatcher/eligibility.js'
 import { DAY, DEAD, MINUTE, retrying, START_MS, subscriberOf } from './usual.js'
 
 const PROPAGATION_MS = 500
@@ -12,7 +12,7 @@ const standingOf = ({ changes = [], timeline = [], ...progress } = {}) => {
     timeline: () => timeline,
     retentionOf: () => ({ periodMs: DAY, floorMs: 0 }),
   }
-  return new Standing(subscriberOf({ ...retrying(2, 60), onFailureArn: DEAD }), view, PROPAGATION_MS)
+  return new Eligibility(subscriberOf({ ...retrying(2, 60), onFailureArn: DEAD }), view, PROPAGATION_MS)
 }
 const delivery = (more = {}) => ({ sequence: 100, ingestedMs: START_MS, ...more })
 const change = (timeMs, members = {}) => ({ timeMs, subscriber: subscriberOf(members) })
@@ -32,7 +32,7 @@ test.each(['deleted', 'revoked'])('sending stops at once when it is %s', (how) =
 })
 
 test('a delivery is abandoned before it is skipped, and skipped before it expires', () => {
-  const doomIf = (progress) => standingOf(progress).doomOf(delivery(), START_MS + 2 * DAY)
+  const doomIf = (progress) => standingOf(progress).forcedEndOf(delivery(), START_MS + 2 * DAY)
   expect(doomIf({ state: 'withdrawn', skipsBeforeSequence: 101 })).toEqual({ end: 'abandoned' })
   expect(doomIf({ skipsBeforeSequence: 101 })).toEqual({ end: 'skipped' })
   expect(doomIf({ skipsBeforeSequence: 100 })).toEqual({ end: 'expired' })
@@ -40,14 +40,17 @@ test('a delivery is abandoned before it is skipped, and skipped before it expire
 
 test('a resume at LATEST skips what was redriven before it, and spares what was redriven since', () => {
   const standing = standingOf({ skipsBeforeSequence: 500, skipsBeforeRevision: 4 })
-  const dooms = [3, 4].map((revision) => standing.doomOf(delivery({ redrive: { revision } }), START_MS))
+  const dooms = [3, 4].map((revision) => standing.forcedEndOf(delivery({ redrive: { revision } }), START_MS))
   expect(dooms).toEqual([{ end: 'skipped' }, undefined])
 })
 
 test('an event is retained for the whole period, not counting an outage', () => {
   const standing = standingOf({ timeline: [{ fromMs: START_MS + 1, toMs: START_MS + 51, totalMs: 50 }] })
   expect(standing.retainedForMs(START_MS, START_MS + 60)).toBe(DAY - 10)
-  expect([50, 51].map((ms) => standing.doomOf(delivery(), START_MS + DAY + ms)?.end)).toEqual([undefined, 'expired'])
+  expect([50, 51].map((ms) => standing.forcedEndOf(delivery(), START_MS + DAY + ms)?.end)).toEqual([
+    undefined,
+    'expired',
+  ])
 })
 
 test('an event ages from when nothing stood before it, and a backlog not at all until it is tried', () => {
@@ -56,12 +59,12 @@ test('an event ages from when nothing stood before it, and a backlog not at all 
   expect(ageIf({}, { releasedMs: START_MS + 30 })).toBe(70)
   expect(ageIf({ backlogTriedMs: START_MS + 40 })).toBe(60)
   expect(ageIf({ backlogBeforeSequence: 101 })).toBe(0)
-  expect(ageIf({ backlogBeforeSequence: 101 }, { retry: { bornMs: 20 } })).toBe(80)
+  expect(ageIf({ backlogBeforeSequence: 101 }, { retry: { ageOriginMs: 20 } })).toBe(80)
 })
 
 test('a planned retry is given up with its last error if the policy no longer allows it', () => {
   const endingAt = (ms, attemptsMade) =>
-    standingOf().exhaustionOf(delivery({ retry: { attemptsMade, bornMs: 0, lastCode: 'ACCESS_DENIED' } }), 0, ms)
+    standingOf().exhaustionOf(delivery({ retry: { attemptsMade, ageOriginMs: 0, lastCode: 'ACCESS_DENIED' } }), 0, ms)
   const ending = (exhausted) => ({ end: 'dead-lettered', queueArn: DEAD, code: 'ACCESS_DENIED', exhausted })
   expect(endingAt(START_MS + MINUTE, 2)).toBeUndefined()
   expect(endingAt(START_MS + MINUTE + 1, 2)).toEqual(ending('MaximumEventAgeInSeconds'))

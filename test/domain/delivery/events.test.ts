@@ -1,7 +1,7 @@
 // The stored format: what delivery records is read back, and a damaged record is not.
 import { expect, test } from 'vitest'
 import { DeliveryEvent, sequencesIn, subscribersIn } from '../../../domain/delivery/events.js'
-import { Progress } from '../../../domain/delivery/progress.js'
+import { SubscriptionProgress } from '../../../domain/delivery/progress.js'
 import { damaged } from '../../support/damaged.js'
 import { BUSY, DEAD, REQUEST } from './usual.js'
 
@@ -60,7 +60,7 @@ test('a record with any value of the wrong type is not read', () => {
 })
 
 test('the progress that a cut carries is read back, unless any value is of the wrong type', () => {
-  expect([PROGRESS, ...damaged(PROGRESS)].filter(Progress.is)).toEqual([PROGRESS])
+  expect([PROGRESS, ...damaged(PROGRESS)].filter(SubscriptionProgress.is)).toEqual([PROGRESS])
 })
 
 test('each record says which bus events and which subscribers it is about', () => {

@@ -1,8 +1,8 @@
-import { Pace } from '../../../domain/delivery/rate-limiter.js'
+import { RateLimiter } from '../../../domain/delivery/rate-limiter.js'
 
 /** Sends all it may at each of those times. */
 export const sendAt = (rate, times) => {
-  const pace = new Pace()
+  const pace = new RateLimiter()
   const sent = []
   for (const nowMs of times)
     while (pace.freeAtMs(rate, nowMs) === nowMs) {

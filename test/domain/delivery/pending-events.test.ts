@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { Outcomes } from '../../../domain/delivery/dispatcher/pending-events.js'
+import { PendingEvents } from '../../../domain/delivery/dispatcher/pending-events.js'
 import { DEAD, REQUEST, sequencesOf } from './usual.js'
 
 const KIB = 1024
@@ -7,7 +7,7 @@ const LETTERED = { end: 'dead-lettered', code: 'THROTTLING', exhausted: 'Maximum
 
 /** Each row is a result, and the body if an expression made it. */
 const succeeding = (...rows) => {
-  const outcomes = new Outcomes('s')
+  const outcomes = new PendingEvents('s')
   rows.forEach(([result, madeBody], sequence) => outcomes.succeeded.add({ sequence }, result, { bytes: 7, madeBody }))
   return outcomes
 }
@@ -33,7 +33,7 @@ test('the size of an attempt is its share of what was sent, where the target giv
 })
 
 test('an attempt that never reached the target has no request, size or body', () => {
-  const outcomes = new Outcomes('s')
+  const outcomes = new PendingEvents('s')
   outcomes.failed.add({ sequence: 0 }, {}, { bytes: 7, madeBody: Buffer.from('body') })
   expect(outcomes.take()).toEqual([
     { type: 'DeliveryAttemptsFailed', subscriberId: 's', attempts: [{ sequence: 0 }], requests: [], payloads: [] },
@@ -75,7 +75,7 @@ test('bodies count as unrecorded until they come back from the ledger', () => {
 })
 
 test('deliveries that end alike share a record, and only dead-lettered ones have letters', () => {
-  const outcomes = new Outcomes('s')
+  const outcomes = new PendingEvents('s')
   const dropped = { end: 'dropped', code: 'THROTTLING' }
   const endings = [dropped, { end: 'expired' }, dropped, { ...dropped, code: 'ACCESS_DENIED' }]
   endings.forEach((ending, sequence) => outcomes.end(sequence, ending))
@@ -84,7 +84,7 @@ test('deliveries that end alike share a record, and only dead-lettered ones have
 })
 
 test('those of one call share a letter if they have had as many attempts', () => {
-  const outcomes = new Outcomes('s')
+  const outcomes = new PendingEvents('s')
   const last = (attemptsMade) => ({ attemptsMade, lastMessage: 'Busy', lastRequestId: 'r' })
   outcomes.end(0, LETTERED, last(3), 0)
   outcomes.end(1, LETTERED, last(3), 0)
@@ -95,7 +95,7 @@ test('those of one call share a letter if they have had as many attempts', () =>
 })
 
 test('the letter of an event that was never tried blames the rate limit', () => {
-  const outcomes = new Outcomes('s')
+  const outcomes = new PendingEvents('s')
   outcomes.end(0, LETTERED)
   expect(outcomes.take()[0].letters).toEqual([
     { sequences: [0], retryAttempts: 0, message: expect.stringContaining('rate limit') },
@@ -109,7 +109,7 @@ test('every kind of outcome is taken once, and an attempt comes before the end t
     DeliveriesEnded: (outcomes) => outcomes.end(1, LETTERED),
     DeadLetterWritesTried: (outcomes) => outcomes.tried({ letterId: 'l' }),
   }
-  const outcomes = new Outcomes('s')
+  const outcomes = new PendingEvents('s')
   const types = Object.keys(kinds)
   for (const chosen of types.flatMap((_, index) => [[types[index]], types.slice(index), types.slice(0, index + 1)])) {
     for (const type of chosen.toReversed()) kinds[type](outcomes)

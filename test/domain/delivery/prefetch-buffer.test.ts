@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { Window } from '../../../domain/delivery/dispatcher/prefetch-buffer.js'
+import { PrefetchBuffer } from '../../../domain/delivery/dispatcher/prefetch-buffer.js'
 import { numbers, sequencesOf } from './usual.js'
 
 const fits = () => true
@@ -13,7 +13,7 @@ const windowOn = (ready, retries = []) => {
     return sequences.slice(0, limit).map((sequence) => ({ sequence }))
   }
   const dueBy = (nowMs) => retries.filter(([, dueMs]) => dueMs <= nowMs).map(([sequence]) => sequence)
-  const window = new Window({
+  const window = new PrefetchBuffer({
     ready: (_, limit) => page('ready', ready, limit),
     lastReady: (below) => ready.map((sequence) => ({ sequence })).findLast(({ sequence }) => sequence < below),
     retriesDue: (nowMs, limit) => page('retries', dueBy(nowMs), limit),

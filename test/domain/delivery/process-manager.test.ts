@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { FAILED, inTurn, OK, Shell } from './shell.js'
+import { FAILED, withLock, OK, Shell } from './shell.js'
 import { batching, DAY, DEAD, filtering, MINUTE, QUEUE, retrying, SECOND, START_MS } from './usual.js'
 
 const LETTERED = { ...retrying(0), onFailureArn: DEAD }
@@ -260,7 +260,7 @@ describe('several nodes', () => {
   })
 
   test('a bus that comes back starts from the ledger', () => {
-    const shell = Object.assign(new Shell(), { answer: inTurn(FAILED, OK) }).subscribe()
+    const shell = Object.assign(new Shell(), { answer: withLock(FAILED, OK) }).subscribe()
     releasing(shell.publish()).advance(MINUTE)
     expect(shell.calls()).toEqual([[0]])
     shell.manager.take(['bus'])

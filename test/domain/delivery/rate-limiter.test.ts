@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { Pace } from '../../../domain/delivery/rate-limiter.js'
+import { RateLimiter } from '../../../domain/delivery/rate-limiter.js'
 import { sendAt } from './paced.js'
 import { numbers } from './usual.js'
 
@@ -13,7 +13,7 @@ test.each([1, 3, 7, 300, 5000])('a rate of %i is reached, and spread over the se
 })
 
 test('it says when the next request may leave, to the millisecond above', () => {
-  const pace = new Pace()
+  const pace = new RateLimiter()
   pace.use(pace.freeAtMs(3, 10_000))
   expect([10_000, 10_100, 10_334].map((nowMs) => pace.freeAtMs(3, nowMs))).toEqual([10_334, 10_334, 10_334])
 })

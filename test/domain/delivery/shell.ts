@@ -188,7 +188,7 @@ export class Shell {
 }
 
 /** Gives those answers in turn, and the last from then on. */
-export const inTurn =
+export const withLock =
   (...answers) =>
   () =>
     answers.length > 1 ? answers.shift() : answers[0]

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { Sweeper } from '../../../domain/delivery/dispatcher/sweeper.js'
-import { Window } from '../../../domain/delivery/dispatcher/prefetch-buffer.js'
+import { PrefetchBuffer } from '../../../domain/delivery/dispatcher/prefetch-buffer.js'
 import { DAY, MINUTE, numbers, START_MS } from './usual.js'
 
 const MANY = 2500
@@ -17,11 +17,11 @@ const sweeperOf = (open, isDoomed, skipsBeforeSequence = 0) => {
   }
   const standing = {
     progress: { skipsBeforeSequence },
-    doomOf: ({ sequence }) => (isDoomed(sequence) ? { end: 'skipped' } : undefined),
+    forcedEndOf: ({ sequence }) => (isDoomed(sequence) ? { end: 'skipped' } : undefined),
     retainedFromMs: (nowMs) => nowMs - DAY,
     retainedForMs: (ingestedMs, nowMs) => DAY - (nowMs - ingestedMs),
   }
-  const window = new Window(backlog)
+  const window = new PrefetchBuffer(backlog)
   const sweeper = new Sweeper(standing, backlog, window, ({ sequence }) => ended.push(sequence))
   /** What one sweep ends, how many deliveries it reads, and how long it then rests. */
   const sweep = (nowMs = START_MS) => {

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { evolveTimeline, reachBack, witnessedMs } from '../../../domain/server/timeline.js'
+import { evolveTimeline, subtractUptime, uptimeMs } from '../../../domain/server/timeline.js'
 
 const leaps = fc.array(fc.tuple(fc.nat(20), fc.nat(20)), { maxLength: 5 })
 
@@ -20,7 +20,7 @@ test('witnessed time is the count of milliseconds outside every gap', () =>
     fc.property(leaps, fc.nat(250), (lengths, timeMs) => {
       const { gaps, timeline } = build(lengths)
       const seen = [...Array(timeMs).keys()].filter((ms) => !gaps.some(({ fromMs, toMs }) => ms >= fromMs && ms < toMs))
-      expect(witnessedMs(timeline, timeMs)).toBe(seen.length)
+      expect(uptimeMs(timeline, timeMs)).toBe(seen.length)
     }),
   ))
 
@@ -28,8 +28,8 @@ test('reaching back gives the earliest time from which the span was witnessed', 
   fc.assert(
     fc.property(leaps, fc.nat(250), fc.nat(100), (lengths, timeMs, spanMs) => {
       const { timeline } = build(lengths)
-      const since = (thenMs) => witnessedMs(timeline, timeMs) - witnessedMs(timeline, thenMs)
-      const startMs = reachBack(timeline, timeMs, spanMs)
+      const since = (thenMs) => uptimeMs(timeline, timeMs) - uptimeMs(timeline, thenMs)
+      const startMs = subtractUptime(timeline, timeMs, spanMs)
       expect([since(startMs), since(startMs - 1)]).toEqual([spanMs, spanMs + 1])
     }),
   ))

@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { exportLedger, importInto } from '../../../dist/infrastructure/index.js'
 import { DEFAULT_SETTINGS } from '../../../dist/infrastructure/settings/settings.js'
 import { openFileSecretStore } from '../../../dist/infrastructure/storage/secrets/file-secret-store.js'
-import { Rig } from '../../../dist/infrastructure/testing/bus/harness.js'
+import { Harness } from '../../../dist/infrastructure/testing/bus/harness.js'
 import { saveLedger } from '../../../dist/infrastructure/testing/simulator/save.js'
 import { createVirtualClock } from '../../../dist/infrastructure/testing/fakes/virtual-clock.js'
 import { appendImported } from '../../../dist/infrastructure/transfer/loading.js'
@@ -37,22 +37,23 @@ const SEEN_ON_AWS = [
 const fixture = join(import.meta.dirname, 'fixtures', process.argv[2] ?? '')
 if (existsSync(fixture)) throw new Error('Give a name that no fixture has.')
 
-const rig = new Rig(createVirtualClock(undefined, START_MS), 1, {})
-rig.settings = rig.targets.capturing({ ...DEFAULT_SETTINGS, releaseImported: true, keepUndeliveredDays: 3650 })
+const harness = new Harness(createVirtualClock(undefined, START_MS), 1, {})
+harness.settings = harness.targets.capturing({ ...DEFAULT_SETTINGS, releaseImported: true, keepUndeliveredDays: 3650 })
 // It begins as the import of an empty bundle into a shared store would leave it.
 const custody = [
   { type: 'ImportStarted', digest: 'empty' },
   { type: 'LedgerImported', importedMs: START_MS },
 ]
-await appendImported(rig.ports.ledger, new Map([['custody', custody]]), () => EMPTY_STREAM, START_MS)
-await tell(rig)
-rig.throwFailure()
+await appendImported(harness.ports.ledger, new Map([['custody', custody]]), () => EMPTY_STREAM, START_MS)
+await tell(harness)
+harness.throwFailure()
 
 mkdirSync(fixture)
 const folder = join(fixture, 'folder')
-renameSync(await saveLedger(rig.ports.ledger, fixture, 'draft'), folder)
+renameSync(await saveLedger(harness.ports.ledger, fixture, 'draft'), folder)
 const secrets = await openFileSecretStore(folder, undefined)
-for (const ref of await rig.ports.secrets.refs()) await secrets.put(new Map([[ref, await rig.ports.secrets.get(ref)]]))
+for (const ref of await harness.ports.secrets.refs())
+  await secrets.put(new Map([[ref, await harness.ports.secrets.get(ref)]]))
 
 const evidence = join(folder, 'evidence.json')
 writeFileSync(evidence, JSON.stringify(SEEN_ON_AWS))

@@ -17,27 +17,27 @@ const ada = (account) => ({ account, region: 'us-east-1', keyLabel: 'ada', verif
 
 /** Time passes after each call, so that whatever it began is finished. */
 const callerOf =
-  (rig, account, runtime = () => rig.runtime) =>
+  (harness, account, runtime = () => harness.runtime) =>
   async (operation, request, settleMs = SECOND) => {
     const result = await runtime().service(apiOf(operation), operation, request, ada(account))
-    await rig.clock.advance(settleMs)
+    await harness.clock.advance(settleMs)
     if (result.left) throw new Error(`${operation}: ${result.left.message}`)
     return result.right
   }
 
-const inspectorOf = (rig) => inspectorOver(rowsFrom(rig.runtime.sourcesFor(ada(OWNER))))
+const inspectorOf = (harness) => inspectorOver(rowsFrom(harness.runtime.sourcesFor(ada(OWNER))))
 
 const tagAndUntag = async (call, ResourceArn) => {
   await call('TagResource', { ResourceArn, Tags: { team: 'shop', draft: 'yes' } })
   await call('UntagResource', { ResourceArn, TagKeys: ['draft'] })
 }
 
-const anOldBusAgesOut = async (rig, call) => {
+const anOldBusAgesOut = async (harness, call) => {
   const { EventBusArn } = await call('CreateEventBus', { Name: 'old' })
   const InvokeConfiguration = { TargetArn: queue('old'), RoleArn: role('deliver') }
   const { SubscriberArn } = await call('CreateSubscriber', { Name: 'old', EventBusArn, InvokeConfiguration })
   await call('PutRawEvents', { EventBusArn, Entries: [json('{"order":"A-0"}')] })
-  await rig.clock.advance(3 * DAY)
+  await harness.clock.advance(3 * DAY)
   const TargetArn = `arn:aws:kafka:us-east-1:${OWNER}:cluster/shop/0f5c1d2e-2`
   const MskParameters = { TopicName: 'orders', Connectivity: 'PRIVATE' }
   const kafka = {
@@ -50,7 +50,7 @@ const anOldBusAgesOut = async (rig, call) => {
   await call('DeleteEventBus', { EventBusArn })
 }
 
-const undeliveredEventsOutliveTheirBus = async (rig, call) => {
+const undeliveredEventsOutliveTheirBus = async (harness, call) => {
   const StorageConfiguration = { RetentionPeriodInDays: 1, KeepUndelivered: true }
   const { EventBusArn } = await call('CreateEventBus', { Name: 'neglected', StorageConfiguration })
   const InvokeConfiguration = { TargetArn: queue('neglected'), RoleArn: role('deliver') }
@@ -62,25 +62,25 @@ const undeliveredEventsOutliveTheirBus = async (rig, call) => {
     RetryPolicy: { MaxRetryAttempts: 0 },
   }
   const { SubscriberArn } = await call('CreateSubscriber', members)
-  rig.scripts.set(SubscriberArn, [400])
+  harness.scripts.set(SubscriberArn, [400])
   const Entries = ['N-1', 'N-2', 'N-3'].map((order) => json(`{"order":"${order}"}`, { EventGroupId: 'shop' }))
   const published = await call('PutRawEvents', { EventBusArn, Entries }, MINUTE)
-  const dismiss = ({ EventId }) => inspectorOf(rig).dismiss({ subscriber: SubscriberArn, ids: [EventId] })
+  const dismiss = ({ EventId }) => inspectorOf(harness).dismiss({ subscriber: SubscriberArn, ids: [EventId] })
   await dismiss(published.Entries[1])
-  await rig.clock.advance(3 * DAY)
+  await harness.clock.advance(3 * DAY)
   await dismiss(published.Entries[2])
 }
 
-const theStoreIsAway = async (rig, call, EventBusArn) => {
-  const { append } = rig.ports.ledger
-  rig.ports.ledger.append = (stream, ...rest) =>
+const theStoreIsAway = async (harness, call, EventBusArn) => {
+  const { append } = harness.ports.ledger
+  harness.ports.ledger.append = (stream, ...rest) =>
     stream.startsWith('events-') ? append(stream, ...rest) : Promise.reject(new Error('The disk is full'))
   await call('PutRawEvents', { EventBusArn, Entries: [json('{"order":"A-6","total":6}')] }, 10 * SECOND)
-  rig.ports.ledger.append = append
-  await rig.clock.advance(MINUTE)
+  harness.ports.ledger.append = append
+  await harness.clock.advance(MINUTE)
 }
 
-const requestsAreSigned = async (rig) => {
+const requestsAreSigned = async (harness) => {
   const secrets = [`whsec_${Buffer.alloc(32, 1).toString('base64')}`]
   for (const signing of [
     [{ destination: 'hook', secrets }],
@@ -88,9 +88,9 @@ const requestsAreSigned = async (rig) => {
     [{ destination: 'hook', secrets }],
     [],
   ]) {
-    await rig.stop()
-    rig.settings = { ...rig.settings, signing }
-    await rig.startAgain(SECOND)
+    await harness.stop()
+    harness.settings = { ...harness.settings, signing }
+    await harness.startAgain(SECOND)
   }
 }
 
@@ -113,7 +113,7 @@ const theBusIsSetUp = async (call) => {
   return EventBusArn
 }
 
-const thePartnerIsConnected = async (rig, call) => {
+const thePartnerIsConnected = async (harness, call) => {
   const OAuthParameters = {
     AuthorizationEndpoint: 'https://partner.test/token',
     HttpMethod: 'POST',
@@ -121,7 +121,7 @@ const thePartnerIsConnected = async (rig, call) => {
   }
   const first = { Name: 'first', AuthorizationType: 'OAUTH_CLIENT_CREDENTIALS', AuthParameters: { OAuthParameters } }
   const { ConnectionArn: firstArn } = await call('CreateConnection', first)
-  rig.scripts.set(OAuthParameters.AuthorizationEndpoint, [401])
+  harness.scripts.set(OAuthParameters.AuthorizationEndpoint, [401])
   await call('UpdateConnection', first, MINUTE)
   await call('DeauthorizeConnection', { Name: 'first' })
 
@@ -151,7 +151,7 @@ const thePartnerIsConnected = async (rig, call) => {
   return ApiDestinationArn
 }
 
-const ordersAreDelivered = async (rig, call, EventBusArn, TargetArn) => {
+const ordersAreDelivered = async (harness, call, EventBusArn, TargetArn) => {
   const publish = (...Entries) => call('PutRawEvents', { EventBusArn, Entries }, MINUTE)
   const subscribe = async (Name, TargetArn, members) => {
     const InvokeConfiguration = { TargetArn, RoleArn: role('deliver') }
@@ -177,11 +177,11 @@ const ordersAreDelivered = async (rig, call, EventBusArn, TargetArn) => {
   const binary = { Data: Buffer.of(0xff, 0, 0xc3), SystemMetadata: { ContentType: 'application/octet-stream' } }
   await publish(first, order('{"order":"A-2","total":40}'), binary)
   await publish(first)
-  rig.scripts.set(SubscriberArn, [503, 503, 200])
+  harness.scripts.set(SubscriberArn, [503, 503, 200])
   await publish(order('{"order":"A-3","total":300}'))
-  await inspectorOf(rig).redrive({ subscriber: 'ship' })
-  await rig.clock.advance(MINUTE)
-  rig.scripts.set(SubscriberArn, [400, 200])
+  await inspectorOf(harness).redrive({ subscriber: 'ship' })
+  await harness.clock.advance(MINUTE)
+  harness.scripts.set(SubscriberArn, [400, 200])
   await publish(order('{"order":"A-4","total":400}'))
 
   const PointInTimeConfiguration = { PointType: 'HORIZON' }
@@ -192,7 +192,7 @@ const ordersAreDelivered = async (rig, call, EventBusArn, TargetArn) => {
   await publish(order('{"order":"A-5","total":500}'))
 }
 
-const sourcesComeAndGo = async (rig, call, EventBusArn) => {
+const sourcesComeAndGo = async (harness, call, EventBusArn) => {
   const webhook = (TokenHttpHeader) => ({
     WebhookEventsConfiguration: {
       AuthConfiguration: { StaticTokenAuthConfiguration: { TokenHttpHeader } },
@@ -207,7 +207,7 @@ const sourcesComeAndGo = async (rig, call, EventBusArn) => {
   await call('RevealWebhookCredential', { EventSourceArn })
   await call('OfferPartnerEventSource', { Name: 'aws.partner/example.test/shop' })
 
-  const guest = callerOf(rig, GUEST)
+  const guest = callerOf(harness, GUEST)
   await call('ShareEventBus', { EventBusArn, AccountId: GUEST, Permission: 'FullAccess' })
   const Configuration = { AwsServiceEventsConfiguration: { AwsService: 'aws.s3' } }
   const source = await guest('CreateEventSource', { Name: 'files', EventBusArn, Configuration })
@@ -219,51 +219,51 @@ const sourcesComeAndGo = async (rig, call, EventBusArn) => {
 }
 
 /** Only a race between nodes leaves a subscriber on a bus that is being deleted, so the end of one is written by hand. */
-const aDeletionFails = async (rig, call) => {
+const aDeletionFails = async (harness, call) => {
   const { EventBusArn } = await call('CreateEventBus', { Name: 'stuck' })
   const InvokeConfiguration = { TargetArn: queue('late'), RoleArn: role('deliver') }
   await call('CreateSubscriber', { Name: 'late', EventBusArn, InvokeConfiguration })
   const id = EventBusArn.split('/').at(-1)
-  const { context } = rig.runtime
+  const { context } = harness.runtime
   const started = { _tag: 'Right', right: [{ type: 'BusDeletionStarted', id }] }
   await context.transact(`bus-${OWNER}:us-east-1:stuck`, { cause: 'DeleteEventBus' }, () => started)
-  await rig.stop()
-  await rig.startAgain(SECOND)
-  await rig.clock.advance(SECOND)
+  await harness.stop()
+  await harness.startAgain(SECOND)
+  await harness.clock.advance(SECOND)
 }
 
-const nodesShareTheLedger = async (rig) => {
+const nodesShareTheLedger = async (harness) => {
   const join = async (nodeName) => {
-    const node = new Process(() => ({ ...rig.ports, tables: createMemoryTables(), nodeName }), rig.settings)
-    const runtime = await rig.clock.runUntil(node.started).then(() => node.started)
-    await rig.clock.advance(5 * SECOND)
-    return { node, call: callerOf(rig, OWNER, () => runtime) }
+    const node = new Process(() => ({ ...harness.ports, tables: createMemoryTables(), nodeName }), harness.settings)
+    const runtime = await harness.clock.runUntil(node.started).then(() => node.started)
+    await harness.clock.advance(5 * SECOND)
+    return { node, call: callerOf(harness, OWNER, () => runtime) }
   }
   const [a, b] = [await join('a'), await join('b')]
   await a.call('CreateEventBus', { Name: 'returns' })
   a.node.kill()
-  await rig.clock.advance(10 * SECOND)
-  await rig.clock.runUntil(b.node.stop())
+  await harness.clock.advance(10 * SECOND)
+  await harness.clock.runUntil(b.node.stop())
 }
 
-export const tell = async (rig) => {
-  const call = callerOf(rig, OWNER)
-  const { settings } = rig
-  rig.settings = { ...settings, resources: { buses: [{ Name: 'declared' }] } }
-  await rig.start()
-  await anOldBusAgesOut(rig, call)
-  await undeliveredEventsOutliveTheirBus(rig, call)
-  await rig.clock.leap(DAY)
-  await rig.stop()
-  rig.settings = { ...settings, resources: {} }
-  await rig.startAgain(MINUTE)
+export const tell = async (harness) => {
+  const call = callerOf(harness, OWNER)
+  const { settings } = harness
+  harness.settings = { ...settings, resources: { buses: [{ Name: 'declared' }] } }
+  await harness.start()
+  await anOldBusAgesOut(harness, call)
+  await undeliveredEventsOutliveTheirBus(harness, call)
+  await harness.clock.leap(DAY)
+  await harness.stop()
+  harness.settings = { ...settings, resources: {} }
+  await harness.startAgain(MINUTE)
 
   const EventBusArn = await theBusIsSetUp(call)
-  await ordersAreDelivered(rig, call, EventBusArn, await thePartnerIsConnected(rig, call))
-  await theStoreIsAway(rig, call, EventBusArn)
-  await requestsAreSigned(rig)
-  await sourcesComeAndGo(rig, call, EventBusArn)
-  await aDeletionFails(rig, call)
-  await rig.stop()
-  await nodesShareTheLedger(rig)
+  await ordersAreDelivered(harness, call, EventBusArn, await thePartnerIsConnected(harness, call))
+  await theStoreIsAway(harness, call, EventBusArn)
+  await requestsAreSigned(harness)
+  await sourcesComeAndGo(harness, call, EventBusArn)
+  await aDeletionFails(harness, call)
+  await harness.stop()
+  await nodesShareTheLedger(harness)
 }

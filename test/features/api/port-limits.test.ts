@@ -7,7 +7,7 @@ import { plainText } from '../../../infrastructure/api/endpoint.js'
 import { endpointsOf } from '../../../infrastructure/server/endpoints.js'
 import { serveEndpoints } from '../../../infrastructure/api/http/http-server.js'
 import { PORT_LIMITS } from '../../../infrastructure/api/http/limits.js'
-import { systemChance } from '../../../infrastructure/support/random.js'
+import { systemRandom } from '../../../infrastructure/support/random.js'
 import { DEFAULT_SETTINGS } from '../../../infrastructure/settings/settings.js'
 import { held, startScene } from '../../support/scene.js'
 
@@ -33,7 +33,7 @@ const serve = async (limits, endpoints = undefined) => {
     },
   }
   const server = await serveEndpoints(
-    { settings: DEFAULT_SETTINGS, chance: systemChance, log: { warn: ({ cause }) => warnings.push(cause) } },
+    { settings: DEFAULT_SETTINGS, random: systemRandom, log: { warn: ({ cause }) => warnings.push(cause) } },
     endpoints ?? [{ takes: () => true, needsCaller: false, answer: ({ path }) => answers[path]() }],
     { host: '127.0.0.1', port: 0 },
     { ...PORT_LIMITS, ...limits },

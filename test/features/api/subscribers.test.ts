@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { busStream } from '../../../infrastructure/api/operations/bus-commands.js'
 import { subscriberOperations } from '../../../infrastructure/api/operations/subscribers.js'
-import { createMemoryLedger } from '../../../infrastructure/storage/event-store/memory-store.js'
+import { createMemoryStore } from '../../../infrastructure/storage/event-store/memory-store.js'
 import { body, callDirectly, expectRefusal, QUEUE, RoleArn, startWithEventBus } from './resource-fixtures.js'
 
 const Filters = [{ Scope: 'DATA', Pattern: '{ "bay": [4] }' }]
@@ -11,7 +11,7 @@ const typesRecorded = async (bus) => (await bus.recorded()).map(({ event }) => e
 
 /** A ledger in which a test can stand in for the next append of one type of domain event. */
 const interceptableLedger = () => {
-  const ledger = createMemoryLedger()
+  const ledger = createMemoryStore()
   const append = ledger.append.bind(ledger)
   const standIns = new Map()
   ledger.append = (stream, revision, records) => {

@@ -7,7 +7,7 @@ import { fromRecord } from '../../../infrastructure/storage/event-store/record-f
 import { waitUntil } from '../../../infrastructure/support/clock.js'
 import { DEFAULT_SETTINGS } from '../../../infrastructure/settings/settings.js'
 import { createMemoryTables } from '../../../infrastructure/storage/tables/memory-tables.js'
-import { Rig } from '../../../infrastructure/testing/bus/harness.js'
+import { Harness } from '../../../infrastructure/testing/bus/harness.js'
 import { Process } from '../../../infrastructure/testing/fakes/process.js'
 import { createVirtualClock } from '../../../infrastructure/testing/fakes/virtual-clock.js'
 import { rawEntry, ROLE } from '../../support/scene.js'
@@ -18,7 +18,7 @@ const CALLER = { account: '000000000000', region: 'us-east-1', keyLabel: 'tester
 export const startCluster = async (names, chosen = {}) => {
   const settings = { ...DEFAULT_SETTINGS, ...chosen }
   const clock = createVirtualClock()
-  const { ports, scripts, logged } = new Rig(clock, 1, settings)
+  const { ports, scripts, logged } = new Harness(clock, 1, settings)
   const sent = []
   const failures = []
   const nodes = {}
@@ -49,9 +49,9 @@ export const startCluster = async (names, chosen = {}) => {
         }
       },
     }
-    const exchange = (request, body, errand) => {
+    const exchange = (request, body, deliveryRef) => {
       sent.push({ node: name, body: Buffer.from(body).toString(), atMs: clock.nowMs() })
-      return ports.transport.exchange(request, body, errand)
+      return ports.transport.exchange(request, body, deliveryRef)
     }
     const own = { ...ports, ledger, tables: createMemoryTables(), transport: { exchange }, nodeName: name }
     const subscriberLog = []
@@ -74,8 +74,8 @@ export const startCluster = async (names, chosen = {}) => {
       publish: (EventBusArn, ...events) =>
         call('PutRawEvents', { EventBusArn, Entries: events.map((each) => (each.Data ? each : rawEntry(each))) }),
       kill: () => process.kill(),
-      freeze: () => process.lifeline.freeze(),
-      thaw: () => process.lifeline.thaw((action) => clock.soon(action)),
+      freeze: () => process.killSwitch.freeze(),
+      thaw: () => process.killSwitch.thaw((action) => clock.soon(action)),
       stop: () => clock.runUntil(process.stop()),
     }
     await clock.advance(0)

@@ -257,7 +257,7 @@ test('a node that publishes without a pause lets another have the bus too', asyn
 test('a node that dies with the right of way holds others up only briefly', async () => {
   const { nodes, clock } = await startCluster(['a', 'b'])
   const { EventBusArn } = await nodes.a.call('CreateEventBus', { Name: 'orders' })
-  void nodes.b.context.inTurn(`way-events-${EventBusArn.slice(-25)}`, () => held().answer)
+  void nodes.b.context.withLock(`way-events-${EventBusArn.slice(-25)}`, () => held().answer)
   await clock.advance(0)
   nodes.b.kill()
   const startedMs = clock.nowMs()
@@ -268,7 +268,7 @@ test('a node that dies with the right of way holds others up only briefly', asyn
 test.each(['dies', 'is slow'])('a node starts although the one that is applying declarations %s', async (fate) => {
   const { nodes, clock, join } = await startCluster(['a'])
   const work = held()
-  void nodes.a.context.inTurn('declarations', () => work.answer)
+  void nodes.a.context.withLock('declarations', () => work.answer)
   await clock.advance(0)
   if (fate === 'dies') nodes.a.kill()
   clock.at(clock.nowMs() + 20 * SECOND, () => work.release())
@@ -339,7 +339,7 @@ test("a node that takes turns without a pause does not crowd out another's lease
   nodes.b.link.readMs = 5
   let isBusy = true
   const busy = (async () => {
-    while (isBusy) await nodes.a.context.inTurn('quota', async () => undefined)
+    while (isBusy) await nodes.a.context.withLock('quota', async () => undefined)
   })()
   await clock.advance(3 * SECOND)
   isBusy = false

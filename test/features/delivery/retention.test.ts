@@ -127,7 +127,7 @@ test('importing evidence is no sign that a server was watching', async () => {
   const lastSeenMs = scene.clock.nowMs()
   scene.clock.notBefore(lastSeenMs + 3 * DAY)
   await importFromAws(scene, [[lastSeenMs, {}]])
-  expect(scene.runtime.context.projections.lastWitnessedMs()).toBe(lastSeenMs)
+  expect(scene.runtime.context.projections.lastUptimeMs()).toBe(lastSeenMs)
 })
 
 test('deleting a bus drops nothing: its events age out', async () => {

@@ -1,6 +1,6 @@
 // What happens while a transformer, a token endpoint or the ledger keeps an attempt waiting.
 import { describe, expect, test } from 'vitest'
-import { createMemoryLedger } from '../../../infrastructure/storage/event-store/memory-store.js'
+import { createMemoryStore } from '../../../infrastructure/storage/event-store/memory-store.js'
 import { DAY, held, HOUR, jsonata, MINUTE, numbers, openScene, SECOND, startScene } from '../../support/scene.js'
 
 const SHORT_AGE = { RetryPolicy: { MaxEventAgeInSeconds: 60 } }
@@ -135,7 +135,7 @@ test('a backlog that expires steadily is recorded once a minute, however often t
 
 describe('the ledger', () => {
   const intercepting = (onOutcomes) => {
-    const inner = createMemoryLedger()
+    const inner = createMemoryStore()
     const append = (stream, revision, records) => {
       const write = () => inner.append(stream, revision, records)
       return records[0].type === 'DeliveryAttemptsSucceeded' ? onOutcomes(write) : write()

@@ -18,7 +18,7 @@ const startRefusing = async (answer) => {
   return scene
 }
 
-const breachIn = async (scene) => (await checkLaws(scene.runtime.sourcesFor({}), { drained: true })).firstBad
+const violationIn = async (scene) => (await checkLaws(scene.runtime.sourcesFor({}), { drained: true })).firstBad
 
 test.each([
   ['a stream', STREAM, KEYED, { status: 400 }],
@@ -35,7 +35,7 @@ test.each([
     expect(subscriber.progress().ends).toEqual({ delivered: 99, dropped: 1 })
     expect(scene.taken.toSorted((a, b) => a - b)).toEqual(numbers(100).filter((n) => n !== BAD))
     expect(scene.calls.length).toBeLessThan(25)
-    expect(await breachIn(scene)).toBeUndefined()
+    expect(await violationIn(scene)).toBeUndefined()
   },
 )
 
@@ -69,7 +69,7 @@ test('a FIFO group keeps its order across a restart, and does not age while it w
   for (const group of [0, 1])
     expect(scene.taken.filter((n) => n % 2 === group)).toEqual(numbers(40).filter((n) => n % 2 === group && n !== BAD))
   expect(subscriber.progress().ends).toEqual({ delivered: 39, dropped: 1 })
-  expect(await breachIn(scene)).toBeUndefined()
+  expect(await violationIn(scene)).toBeUndefined()
 })
 
 test("a function's error is retried with the whole batch, which is split only when the retries run out", async () => {
@@ -79,7 +79,7 @@ test("a function's error is retried with the whole batch, which is split only wh
   await scene.clock.advance(HOUR)
   expect(scene.batches().map(({ length }) => length)).toEqual([8, 8, 8, 4, 4, 2, 2, 1, 1])
   expect(subscriber.progress().ends).toEqual({ delivered: 7, dropped: 1 })
-  expect(await breachIn(scene)).toBeUndefined()
+  expect(await violationIn(scene)).toBeUndefined()
 })
 
 test('an expression over the whole batch that one event breaks fails only that event', async () => {
@@ -88,7 +88,7 @@ test('an expression over the whole batch that one event breaks fails only that e
   const subscriber = await scene.to(FUNCTION, NO_RETRIES, { LambdaParameters: { Qualifier } })
   await scene.publish(...numbers(10))
   expect(subscriber.progress().ends).toEqual({ delivered: 9, dropped: 1 })
-  expect(await breachIn(scene)).toBeUndefined()
+  expect(await violationIn(scene)).toBeUndefined()
 })
 
 test.each([403, 404, 429, 503])('a batch that gets %i stays whole, since no event is the reason', async (status) => {
@@ -115,7 +115,7 @@ test.each(['UNORDERED', 'FIFO'])(
     await scene.publish(...numbers(10).map((n) => rawEntry(n, { EventGroupId: 'group' })))
     await scene.clock.advance(HOUR)
     expect(subscriber.progress().ends).toEqual({ delivered: 9, dropped: 1 })
-    expect(await breachIn(scene)).toBeUndefined()
+    expect(await violationIn(scene)).toBeUndefined()
   },
 )
 
@@ -130,7 +130,7 @@ test.each([
   await scene.publish(...numbers(10))
   await scene.clock.advance(HOUR)
   expect(subscriber.progress().ends).toEqual({ delivered: 9, dropped: 1 })
-  expect(await breachIn(scene)).toBeUndefined()
+  expect(await violationIn(scene)).toBeUndefined()
 })
 
 test('a batch whose retry has become too late is still tried, and split', async () => {
@@ -141,7 +141,7 @@ test('a batch whose retry has become too late is still tried, and split', async 
   await subscriber.update({ RetryPolicy: { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 60 } })
   await scene.clock.advance(HOUR)
   expect(subscriber.progress().ends).toEqual({ delivered: 9, dropped: 1 })
-  expect(await breachIn(scene)).toBeUndefined()
+  expect(await violationIn(scene)).toBeUndefined()
 })
 
 test('a target that fails every call gets about two more calls for each event', async () => {
@@ -152,5 +152,5 @@ test('a target that fails every call gets about two more calls for each event', 
   await scene.clock.advance(HOUR)
   expect(subscriber.progress().ends).toEqual({ dropped: 100 })
   expect(scene.calls.length).toBeLessThanOrEqual(6 * 10 + 2 * 100)
-  expect(await breachIn(scene)).toBeUndefined()
+  expect(await violationIn(scene)).toBeUndefined()
 })

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest'
-import { createMemoryLedger } from '../../../infrastructure/storage/event-store/memory-store.js'
+import { createMemoryStore } from '../../../infrastructure/storage/event-store/memory-store.js'
 import { MINUTE, numbers, SECOND, startScene } from '../../support/scene.js'
 
 /** Fifty events are being retried with a minute to live, on a store whose `failing` calls reject. */
 const startRetrying = async (answer = 503) => {
-  const store = createMemoryLedger()
+  const store = createMemoryStore()
   const failing = new Set()
   const calls = ['append', 'read', 'lastPosition'].map((name) => [
     name,

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Webhook } from 'standardwebhooks'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { closeBooks, openBooks } from '../../../infrastructure/storage/open-ledger.js'
+import { closeLedger, openLedger } from '../../../infrastructure/storage/open-ledger.js'
 import { collect } from '../../../infrastructure/queries/inspector.js'
 import { createTestBus, times } from '../../../infrastructure/testing/index.js'
 import { writeBundle } from '../../../infrastructure/transfer/export.js'
@@ -182,9 +182,9 @@ describe('a destination that was signed', () => {
     const { file } = await writeBundle(scene.ledger, join(folder, 'bundle'))
     expect(await importInto(join(folder, 'copy'), [file])).toMatchObject({ signedDestinations: ['hook'] })
 
-    const [books, exchange] = [await openBooks(join(folder, 'copy')), vi.fn()]
+    const [books, exchange] = [await openLedger(join(folder, 'copy')), vi.fn()]
     const copy = await startTestBus({ ...books, transport: { exchange }, settings: { releaseImported: true } })
-    onTestFinished(() => copy.close().then(() => closeBooks(books)))
+    onTestFinished(() => copy.close().then(() => closeLedger(books)))
     const AuthParameters = { ApiKeyAuthParameters: { ApiKeyValue: 'again' } }
     await copy.classic.updateConnection({ Name: 'partner', AuthorizationType: 'API_KEY', AuthParameters })
     await copy.v2.putRawEvents({ EventBusArn: scene.EventBusArn, Entries: [rawEntry(1)] })

@@ -4,9 +4,9 @@ import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { readExhibits } from '../../../domain/aws-import/documents.js'
+import { readImportDocuments } from '../../../domain/aws-import/documents.js'
 import { readDocument } from '../../../domain/support/json/document.js'
-import { closeBooks, openBooks } from '../../../infrastructure/storage/open-ledger.js'
+import { closeLedger, openLedger } from '../../../infrastructure/storage/open-ledger.js'
 import { importInto } from '../../../infrastructure/index.js'
 import { fromRecord } from '../../../infrastructure/storage/event-store/record-format.js'
 import { gather } from '../../../infrastructure/transfer/aws-evidence.js'
@@ -45,7 +45,7 @@ const captured = (id, data = DATA, system = {}) => {
   return `{"Data":${data},"Metadata":{},"SystemMetadata":${JSON.stringify(SystemMetadata)}}`
 }
 
-const read = (input) => readExhibits(readDocument(typeof input === 'string' ? input : JSON.stringify(input)))
+const read = (input) => readImportDocuments(readDocument(typeof input === 'string' ? input : JSON.stringify(input)))
 
 const startImports = () => {
   const folder = mkdtempSync(join(tmpdir(), 'ledgerbus-evidence-'))
@@ -57,8 +57,8 @@ const startImports = () => {
     return file
   }
   const recorded = async () => {
-    const books = await openBooks(ledger)
-    return (await everything(books.ledger).finally(() => closeBooks(books))).map(fromRecord)
+    const books = await openLedger(ledger)
+    return (await everything(books.ledger).finally(() => closeLedger(books))).map(fromRecord)
   }
   return { folder, ledger, recorded, add: (contents, bus) => importInto(ledger, contents.map(save), { bus }) }
 }
@@ -195,9 +195,9 @@ test('a server neither delivers evidence nor lets it age out', async () => {
   const { add, ledger } = startImports()
   const InvokeConfiguration = { ...described().InvokeConfiguration, TargetArn: `${HOME}:api-destination/hook/1` }
   await add([described({ InvokeConfiguration }), captured(1)])
-  const books = await openBooks(ledger)
+  const books = await openLedger(ledger)
   const bus = await startTestBus(books)
-  onTestFinished(() => bus.close().then(() => closeBooks(books)))
+  onTestFinished(() => bus.close().then(() => closeLedger(books)))
   await expect(add([captured(2)])).rejects.toThrow('in use')
   await bus.clock.advance(40 * DAY)
   expect((await bus.recorded()).map(({ event }) => event.type)).toEqual([
@@ -215,11 +215,11 @@ test('one id with two different data is refused', async () => {
   )
 })
 
-test.each([[{ exhibitsMax: 2, lengthMax: Infinity }], [{ exhibitsMax: Infinity, lengthMax: 2 * captured(1).length }]])(
-  'an import that would hold too much says where it stopped: %o',
-  async (limits) => {
-    const [first, ...rest] = [1, 2, 3].map((line) => ({ ...readDocument(captured(line)), file: 'f', line }))
-    expect((await gather(first, rest.slice(0, 1), limits)).exhibits).toHaveLength(2)
-    await expect(gather(first, rest, limits)).rejects.toThrow(/^f, line 3: one import takes at most/)
-  },
-)
+test.each([
+  [{ importDocumentsMax: 2, lengthMax: Infinity }],
+  [{ importDocumentsMax: Infinity, lengthMax: 2 * captured(1).length }],
+])('an import that would hold too much says where it stopped: %o', async (limits) => {
+  const [first, ...rest] = [1, 2, 3].map((line) => ({ ...readDocument(captured(line)), file: 'f', line }))
+  expect((await gather(first, rest.slice(0, 1), limits)).importDocuments).toHaveLength(2)
+  await expect(gather(first, rest, limits)).rejects.toThrow(/^f, line 3: one import takes at most/)
+})

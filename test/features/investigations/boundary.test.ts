@@ -1,9 +1,9 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { expect, test } from 'vitest'
 import { sourcesWithin } from '../../../infrastructure/queries/caller-sources.js'
-import { INQUIRIES, INQUIRY_NAMES } from '../../../infrastructure/queries/registry.js'
+import { QUERIES, QUERY_NAMES } from '../../../infrastructure/queries/registry.js'
 import { collect, createInspector } from '../../../infrastructure/queries/inspector.js'
-import { evidenceOf } from '../../../infrastructure/queries/sources.js'
+import { queryContextOf } from '../../../infrastructure/queries/sources.js'
 import { allow, BILLING, KEYS, MARKETING, ORDERS, outcomeOf, startAccounts } from '../api/accounts-fixtures.js'
 import { dataFilter, jsonata, MINUTE, rawEntry } from '../../support/scene.js'
 
@@ -49,7 +49,7 @@ const plant = async () => {
 /** Rows and refusals alike. */
 const answerOf = async (inspector, name, request) => {
   const asked = inspector[name](request)
-  return (INQUIRIES[name].form === 'rows' ? collect(asked) : asked).catch(({ code, message }) => ({ code, message }))
+  return (QUERIES[name].form === 'rows' ? collect(asked) : asked).catch(({ code, message }) => ({ code, message }))
 }
 
 /** For every question there is, a request about each thing in the ledger that the question has a member for. */
@@ -82,8 +82,8 @@ const everyRequest = async ({ buses, subscribers, published, recorded }) => {
     update: { FilterConfiguration: {} },
   }
   const requests = []
-  for (const name of INQUIRY_NAMES) {
-    const { request } = await INQUIRIES[name].load()
+  for (const name of QUERY_NAMES) {
+    const { request } = await QUERIES[name].load()
     const missing = (request.decode({}).left ?? []).map(({ context }) => context.at(-1).key)
     const least = Object.fromEntries(missing.map((member) => [member, usual[member]]))
     expect(request.decode(least).left, `Give ${name} what it requires`).toBeUndefined()
@@ -174,7 +174,7 @@ test('a question that reads all it can, or that reaches for what nobody has divi
   const bus = await plant()
   const caller = { ...bus.owner, account: BILLING }
   const sources = sourcesWithin(bus.runtime.sourcesFor(caller), caller)
-  const evidence = await evidenceOf(sources, {})
+  const evidence = await queryContextOf(sources, {})
   const records = await evidence.readAll(0n)
   for (const stream of new Set((await bus.recorded()).map(({ stream }) => stream)))
     records.push(...(await evidence.read(stream, 0, 1000)))
@@ -185,7 +185,7 @@ test('a question that reads all it can, or that reaches for what nobody has divi
   expect(text).not.toMatch(new RegExp(`onlyorders|onlymarketing|orders-label|${bus.subscribers[0].slice(-25)}`))
   for (const reach of [
     () => evidence.projections.secretRefs(),
-    () => evidence.projections.cluster.roster(),
+    () => evidence.projections.cluster.clusterMembers(),
     () => sources.ledger,
   ])
     expect(reach).toThrow(/of every account/)

@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, w
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { closeBooks, openBooks } from '../../../infrastructure/storage/open-ledger.js'
+import { closeLedger, openLedger } from '../../../infrastructure/storage/open-ledger.js'
 import { importInWords } from '../../../infrastructure/cli/commands/import.js'
 import { exportLedger, importInto, inspectLedger } from '../../../infrastructure/index.js'
 import { hashesOf } from '../../../infrastructure/storage/event-store/payloads.js'
@@ -47,13 +47,13 @@ const verify = async (folder, digest) => {
 
 /** A bus on the imported ledger, whose every request is noted and answered with a token. */
 const serveCopy = async (folder, settings = {}) => {
-  const books = await openBooks(folder)
+  const books = await openLedger(folder)
   const requests = []
   const body = Buffer.from('{"access_token":"t"}')
   const exchange = async ({ path }) => (requests.push(path), { kind: 'response', status: 200, headers: {}, body })
   const bus = await startTestBus({ ...books, transport: { exchange }, settings })
   let closing
-  const close = () => (closing ??= bus.close().then(() => closeBooks(books)))
+  const close = () => (closing ??= bus.close().then(() => closeLedger(books)))
   onTestFinished(close)
   return { ...bus, requests, close }
 }
@@ -79,8 +79,8 @@ test('a copy has the same records and digest, and ends by saying that it is a co
   })
   expect(readdirSync(path('copy')).sort()).toEqual(['.gitignore', 'ledger.db', 'ledger.lock', 'projections.db'])
 
-  const books = await openBooks(path('copy'))
-  const copied = await contentOf(books.ledger).finally(() => closeBooks(books))
+  const books = await openLedger(path('copy'))
+  const copied = await contentOf(books.ledger).finally(() => closeLedger(books))
   expect(copied.pop()).toMatchObject({ stream: 'custody', type: 'LedgerImported' })
   expect(copied).toEqual(await contentOf(scene.ledger))
   expect(await verify(path('copy'), digest)).toMatchObject({ ok: true, digest })

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import Database from 'better-sqlite3'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
-import { closeBooks, openBooks } from '../../../infrastructure/storage/open-ledger.js'
+import { closeLedger, openLedger } from '../../../infrastructure/storage/open-ledger.js'
 import { inspectLedger } from '../../../infrastructure/queries/ledger-inspector.js'
 import { unframe } from '../../../infrastructure/storage/event-store/payloads.js'
 import { hashOf } from '../../../infrastructure/storage/event-store/record-format.js'
@@ -19,7 +19,7 @@ let digest, events, deliveries, subscriber, nowMs
 
 // Three days old, so that it has been cut, and so that a forged cut has old times to claim.
 beforeAll(async () => {
-  const books = await openBooks(original)
+  const books = await openLedger(original)
   const scene = await openScene(books)
   const only = (kind) => ({ FilterConfiguration: dataFilter({ kind: [kind] }) })
   const { id, update } = await scene.subscribe(only('a'))
@@ -34,7 +34,7 @@ beforeAll(async () => {
   ;[events, deliveries, subscriber] = [`events-${scene.busId}`, `deliveries-${scene.busId}`, `subscriber-${id}`]
   nowMs = scene.clock.nowMs()
   await scene.close()
-  await closeBooks(books)
+  await closeLedger(books)
   digest = (await verified(original)).digest
 })
 

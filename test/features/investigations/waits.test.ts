@@ -42,7 +42,7 @@ const startSlowScene = async (settings = {}) => {
       (await events.putRawEvents({ EventBusArn, Entries: data.map((each) => rawEntry(each)) })).Entries,
   }
 }
-const inTurn =
+const withLock =
   (...answers) =>
   () =>
     answers.shift() ?? 200
@@ -77,7 +77,7 @@ test('a pause, its propagation and the rate limit each get their part of one gap
 test('a back-off is told from Retry-After, and the event behind them waits for its group', async () => {
   const scene = await startScene()
   await scene.subscribe({ Type: 'FIFO' })
-  scene.answer = inTurn(503, { status: 429, headers: { 'retry-after': '30' } })
+  scene.answer = withLock(503, { status: 429, headers: { 'retry-after': '30' } })
   const [head, second] = await scene.publish(...numbers(2).map((n) => rawEntry(n, { EventGroupId: 'g' })))
   await scene.clock.advance(10 * SECOND)
   expect(await waits(scene, second)).toEqual([['group', 10 * SECOND]])
@@ -184,7 +184,7 @@ test.each([
 ])('after %j, that the target may have acted is %s', async (outcome, mayHaveActed) => {
   const scene = await startScene()
   await scene.subscribe()
-  scene.answer = inTurn(outcome)
+  scene.answer = withLock(outcome)
   const [result] = await scene.publish(1)
   await scene.clock.advance(MINUTE)
   const delivered = await fate(scene, result)

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import Database from 'better-sqlite3'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { createMemoryLedger } from '../../../infrastructure/storage/event-store/memory-store.js'
+import { createMemoryStore } from '../../../infrastructure/storage/event-store/memory-store.js'
 import { openSqliteLedger } from '../../../infrastructure/storage/event-store/sqlite/sqlite-store.js'
 import { startServer } from '../../../infrastructure/server/server.js'
 import { logInto } from '../../../infrastructure/testing/fakes/ports.js'
@@ -60,7 +60,7 @@ test('probes leave no record and do not grow the ledger', async () => {
 test('many callers share one probe, and a store that hangs is a failure', async () => {
   const { answer, release } = held()
   const probe = vi.fn(() => answer)
-  const scene = await startScene({ ledger: { ...createMemoryLedger(), probe } })
+  const scene = await startScene({ ledger: { ...createMemoryStore(), probe } })
   const answers = Promise.all(numbers(10).map(scene.runtime.health))
   await scene.clock.advance(3 * SECOND)
   expect(new Set(await answers)).toEqual(new Set([false]))

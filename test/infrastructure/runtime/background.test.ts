@@ -8,7 +8,7 @@ test('closing waits for what work in hand leads to, and nothing starts afterward
   const background = new Background(clock, logInto([]), expect.unreachable)
   const done = []
   const start = (when) => {
-    background.persist(when, async () => done.push(`work ${when}`))
+    background.retryInBackground(when, async () => done.push(`work ${when}`))
     background.clock.soon(() => done.push(`step ${when}`))
   }
   background.clock.soon(() => start('while closing'))

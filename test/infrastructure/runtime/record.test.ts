@@ -1,14 +1,18 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import { Journal } from '../../../infrastructure/runtime/command-handler.js'
+import { CommandHandler } from '../../../infrastructure/runtime/command-handler.js'
 import { createTestBus } from '../../../infrastructure/testing/index.js'
 
 test.each([streams.server, streams.declarations, streams.custody])(
   'a start that keeps losing the race for the %s stream fails, rather than go on unrecorded',
   async (lost) => {
-    const { transact } = Journal.prototype
-    const spy = vi.spyOn(Journal.prototype, 'transact').mockImplementation(function (this: Journal, stream, ...rest) {
+    const { transact } = CommandHandler.prototype
+    const spy = vi.spyOn(CommandHandler.prototype, 'transact').mockImplementation(function (
+      this: CommandHandler,
+      stream,
+      ...rest
+    ) {
       return stream === lost
         ? Promise.resolve(refuse('ConcurrentModification', 'Others got in first'))
         : transact.call(this, stream, ...rest)

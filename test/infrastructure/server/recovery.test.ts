@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { createMemoryLedger } from '../../../infrastructure/storage/event-store/memory-store.js'
+import { createMemoryStore } from '../../../infrastructure/storage/event-store/memory-store.js'
 import { hashOf } from '../../../infrastructure/storage/event-store/record-format.js'
 import { Projector } from '../../../infrastructure/storage/projector/projector.js'
 import { createMemoryTables } from '../../../infrastructure/storage/tables/memory-tables.js'
@@ -13,7 +13,7 @@ const project = async (ledger, tables = createMemoryTables()) => {
 
 /** A ledger with the records that another holds now, each changed or left out as `edit` says. */
 const copyOf = async (ledger, edit = (record) => record) => {
-  const copy = createMemoryLedger()
+  const copy = createMemoryStore()
   const revisions = new Map()
   for (const record of (await ledger.readAll(0n)).map(edit).filter(Boolean)) {
     const revision = revisions.get(record.stream) ?? -1
@@ -54,7 +54,7 @@ describe('the hash chain', () => {
   })
 
   test('a domain event of a later schema is refused rather than misread', async () => {
-    const ledger = createMemoryLedger()
+    const ledger = createMemoryStore()
     const body = JSON.stringify({ version: 2, timeMs: 1, cause: 'server', data: {} })
     const record = { stream: 'server', revision: 0, type: 'ServerStopped', body, payloads: [] }
     await ledger.append('server', -1, [{ ...record, hash: hashOf(record, '') }])
@@ -121,7 +121,7 @@ test('after a crash, what was in flight is sent again as the same attempt, and t
 })
 
 test('while the ledger cannot be written publishes fail, and afterwards outcomes are recorded, not resent', async () => {
-  const inner = createMemoryLedger()
+  const inner = createMemoryStore()
   let isFull = false
   const append = (...all) => (isFull ? Promise.reject(new Error('disk full')) : inner.append(...all))
   const scene = await startScene({ ledger: { ...inner, append } })

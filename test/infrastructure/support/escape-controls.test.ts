@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { legible } from '../../../infrastructure/support/escape-controls.js'
+import { escapeControls } from '../../../infrastructure/support/escape-controls.js'
 
 test.each([
   ['A\u200b-1', 'A\\u200b-1'],
@@ -8,11 +8,11 @@ test.each([
   ['a\u{e0061}', 'a\\udb40\\udc61'],
   ['\ud83d\u202e\u2028\n', '\\ud83d\\u202e\\u2028\\n'],
 ])('what cannot be seen is spelled out as JSON does: %#', (text, spelled) => {
-  expect(legible(text)).toBe(spelled)
+  expect(escapeControls(text)).toBe(spelled)
   expect(JSON.parse(`"${spelled}"`)).toBe(text)
 })
 
 test('emoji stay whole', () => {
   const text = '👨‍👩‍👧 ❤️ 1️⃣ 🏳️‍🌈 👩🏽‍🚀 🏴󠁧󠁢󠁳󠁣󠁴󠁿'
-  expect(legible(text)).toBe(text)
+  expect(escapeControls(text)).toBe(text)
 })

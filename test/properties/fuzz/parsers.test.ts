@@ -8,7 +8,7 @@ import { expect, test } from 'vitest'
 import { readToken } from '../../../domain/aggregates/api-destination/http/oauth.js'
 import { judge } from '../../../domain/targets/http/response.js'
 import { BusArn, parseResourceArn, resourceArn } from '../../../domain/aws/arn.js'
-import { readExhibits } from '../../../domain/aws-import/documents.js'
+import { readImportDocuments } from '../../../domain/aws-import/documents.js'
 import { objectionTo } from '../../../domain/aggregates/event-source/webhook/proof.js'
 import { STANDARD_WEBHOOKS } from '../../../domain/aggregates/event-source/webhook/signature.js'
 import { readIsoTime } from '../../../domain/support/iso-time.js'
@@ -193,9 +193,9 @@ test('evidence from AWS is refused in words, or keeps its data', () => {
   const samples = [captured, binary, described, { Messages: [{ Body: JSON.stringify(captured) }] }]
   return holds(fc.oneof(...samples.map(misshapen)), (value) => {
     const document = readDocument(JSON.stringify(value) ?? 'null')
-    const exhibits = readExhibits(document)
-    if (E.isLeft(exhibits)) return expect(exhibits.left).toMatch(/\w+ \w+/)
-    const [{ entry, payload } = {}] = exhibits.right
+    const importDocuments = readImportDocuments(document)
+    if (E.isLeft(importDocuments)) return expect(importDocuments.left).toMatch(/\w+ \w+/)
+    const [{ entry, payload } = {}] = importDocuments.right
     if (entry?.contentType === 'application/json' && 'Data' in value)
       expect(JSON.parse(String(payload))).toEqual(document.value.Data)
   })

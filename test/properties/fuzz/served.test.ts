@@ -6,8 +6,8 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { importInto } from '../../../infrastructure/index.js'
-import { INQUIRY_NAMES } from '../../../infrastructure/queries/registry.js'
-import { collect, inquire } from '../../../infrastructure/queries/inspector.js'
+import { QUERY_NAMES } from '../../../infrastructure/queries/registry.js'
+import { collect, runQuery } from '../../../infrastructure/queries/inspector.js'
 import { OperatorError } from '../../../infrastructure/support/operator-error.js'
 import { writeBundle } from '../../../infrastructure/transfer/export.js'
 import { dataFilter, openScene } from '../../support/scene.js'
@@ -30,7 +30,7 @@ test('no question is an internal error, whatever it is asked with', async () => 
   const search = { bus: 'orders', contains: 'n', where: '{"n":[1]}', limit: 5, ...period }
   const records = { sources: scene.runtime.sourcesFor(caller), watch: {} }
   const ask = async (name, request) => {
-    const rows = await inquire(records, name, request)
+    const rows = await runQuery(records, name, request)
     return E.isLeft(rows) ? rows : E.right(await collect(rows.right))
   }
   const [{ place }] = (await ask('newestEvents', search)).right
@@ -59,8 +59,8 @@ test('no question is an internal error, whatever it is asked with', async () => 
     log: { stream: 'server', after: '1' },
     verify: { digest: (await ask('verify', {})).right[0].digest },
   }
-  for (const name of INQUIRY_NAMES) expect([name, (await ask(name, samples[name])).left]).toEqual([name, undefined])
-  const questions = INQUIRY_NAMES.map((name) => fc.tuple(fc.constant(name), misshapen(samples[name])))
+  for (const name of QUERY_NAMES) expect([name, (await ask(name, samples[name])).left]).toEqual([name, undefined])
+  const questions = QUERY_NAMES.map((name) => fc.tuple(fc.constant(name), misshapen(samples[name])))
   await fc.assert(
     fc.asyncProperty(fc.oneof(...questions), async ([name, request]) => {
       expect((await ask(name, request)).left?.code).not.toBe('Internal')

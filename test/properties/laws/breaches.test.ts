@@ -1,7 +1,7 @@
 // Each story is told by the real runtime and keeps every law. One falsehood then breaks one law, and no other.
 import { expect, test } from 'vitest'
 import { CATALOGUE } from '../../../domain/catalogue.js'
-import { Examination } from '../../../infrastructure/queries/verifier.js'
+import { Verifier } from '../../../infrastructure/queries/verifier.js'
 import { createMemoryTables } from '../../../infrastructure/storage/tables/memory-tables.js'
 import { checkLaw, checkLaws, LAW_NAMES } from '../../../infrastructure/queries/laws.js'
 import { startCluster } from '../../features/cluster/cluster.js'
@@ -215,13 +215,13 @@ const breaksOnly = (isWitnessed) => async (law, _, tell, falsify) => {
   falsify(forger(records), records, received)
   const [sources, witness] = [await sourcesOf(records), isWitnessed ? { received, drained: true } : {}]
   expect(await checkLaw(law, sources, witness)).toMatchObject({ ok: false, firstBad: { law } })
-  const examination = new Examination(sources, {
+  const verifier = new Verifier(sources, {
     laws: LAW_NAMES,
     witness,
     scratch: createMemoryTables(),
     notes: createMemoryTables(),
   })
-  expect(await examination.run()).toMatchObject([{ law }])
+  expect(await verifier.run()).toMatchObject([{ law }])
   const others = LAW_NAMES.filter((name) => name !== law)
   expect((await checkLaws(sources, witness, others)).firstBad).toBeUndefined()
 }

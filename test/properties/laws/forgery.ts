@@ -2,7 +2,7 @@ import { EventBridge } from '@aws-sdk/client-eventbridge'
 import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
 import { onTestFinished } from 'vitest'
 import { createInlineEvaluator } from '../../../infrastructure/jsonata/inline-evaluator.js'
-import { createMemoryLedger } from '../../../infrastructure/storage/event-store/memory-store.js'
+import { createMemoryStore } from '../../../infrastructure/storage/event-store/memory-store.js'
 import { fromRecord, toRecord } from '../../../infrastructure/storage/event-store/record-format.js'
 import { createTestBus } from '../../../infrastructure/testing/index.js'
 import { rawEntry, ROLE } from '../../support/scene.js'
@@ -42,7 +42,7 @@ export const openStage = async ({ rate = 300, target, settings, HttpParameters, 
 
 /** Sources whose ledger holds those domain events, numbered and hashed anew. */
 export const sourcesOf = async (records) => {
-  const ledger = createMemoryLedger()
+  const ledger = createMemoryStore()
   const heads = new Map()
   for (const { event } of records)
     if (event.type === 'StreamCut' && event.lastHash)

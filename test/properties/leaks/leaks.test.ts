@@ -9,7 +9,7 @@ import { readConfig } from '../../../infrastructure/cli/config.js'
 import { createProgram } from '../../../infrastructure/cli/program.js'
 import { inspectServer } from '../../../infrastructure/client/server-inspector.js'
 import { importInto, inspectLedger, startServer } from '../../../infrastructure/index.js'
-import { INQUIRY_NAMES } from '../../../infrastructure/queries/registry.js'
+import { QUERY_NAMES } from '../../../infrastructure/queries/registry.js'
 import { collect } from '../../../infrastructure/queries/inspector.js'
 import { run, scratchFolder, serve } from '../../e2e/processes.js'
 import { GITHUB, token, webhook } from '../../features/event-sources/fixtures.js'
@@ -269,7 +269,7 @@ test('no secret is written or said, files are private, and text stays text', { t
     record: { stream: 'declarations', revision: 1 },
     logs: { resource: 'orders/basic' },
   }
-  for (const name of INQUIRY_NAMES) {
+  for (const name of QUERY_NAMES) {
     const answer = await inspector[name](questions[name] ?? {})
     answered[name] = JSON.stringify(Symbol.asyncIterator in answer ? await collect(answer) : answer)
   }

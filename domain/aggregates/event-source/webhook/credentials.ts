@@ -1,7 +1,7 @@
 // Takes the credentials out of a request, so that no decider and no domain event ever holds one.
 import * as E from 'fp-ts/lib/Either.js'
 import { createHmac } from 'node:crypto'
-import { refuse, type Refusable } from '../../../event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../event-sourcing/refusal.js'
 import { withoutKeys } from '../../../aws/tags.js'
 import type { Auth, Configuration, Credential } from '../requests.js'
 import { BASE64_SECRET_PREFIX, signingKeyOf } from './signature.js'
@@ -54,7 +54,7 @@ const secretProblem = (auth: Auth, secret: string): string | undefined => {
 export const randomText = (uuid: () => string): string => (uuid() + uuid()).replaceAll('-', '')
 
 /** The supplied secret if it suits the type, or a new one if there is none. */
-export const secretFor = (auth: Auth, supplied: string | undefined, uuid: () => string): Refusable<string> => {
+export const secretFor = (auth: Auth, supplied: string | undefined, uuid: () => string): Result<string> => {
   if (supplied !== undefined) {
     const problem = secretProblem(auth, supplied)
     return problem ? refuse('InvalidInput', problem) : E.right(supplied)

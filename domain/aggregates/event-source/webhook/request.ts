@@ -5,7 +5,7 @@ import { authorize, type Guarded } from '../../../policy/authorize.js'
 import { entryKeys } from '../../../policy/entry-keys.js'
 import { JSON_CONTENT } from '../../../publishing/events.js'
 import { REQUEST_BYTES_MAX, submitRawEvents, type Submitted } from '../../../publishing/submission.js'
-import { refuse, type Refusable } from '../../../event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../event-sourcing/refusal.js'
 import type { WebhookConfiguration } from '../requests.js'
 import type { EventSource } from '../state.js'
 import type { WebhookRequest } from './proof.js'
@@ -38,7 +38,7 @@ const metadataOf = ({ headers }: WebhookRequest, names: readonly string[] = []):
 export const TOO_LARGE = refuse('InvalidInput', `The body and the copied headers exceed ${REQUEST_BYTES_MAX} bytes`)
 
 /** All that can be refused before the credential is looked at. Gives the headers to copy. */
-export const admit = (method: string, request: WebhookRequest, settings: WebhookConfiguration): Refusable<Metadata> => {
+export const admit = (method: string, request: WebhookRequest, settings: WebhookConfiguration): Result<Metadata> => {
   if (method !== 'POST') return refuse('InvalidInput', 'The method must be POST')
   if (request.body.length === 0) return refuse('InvalidInput', 'The body is missing')
   const metadata = metadataOf(request, settings.MetadataHttpHeaders)
@@ -53,7 +53,7 @@ export const authorizeWebhook = (
   source: EventSource,
   { RoleArn: roleArn }: WebhookConfiguration,
   metadata: Metadata,
-): Refusable<unknown> => {
+): Result<unknown> => {
   if (source.revoked) return refuse('AccessDenied', "The event bus's owner has revoked this event source")
   const keys = entryKeys('PutRawEvents', { contentType: JSON_CONTENT, metadata })
   return authorize(bus, { account: parseArn(source.arn).account, roleArn }, 'PutWebhookEvents', keys)
@@ -86,7 +86,7 @@ export const submitWebhook = (
   { DeduplicationConfiguration }: WebhookConfiguration,
   request: WebhookRequest,
   metadata: Metadata,
-): Refusable<Submitted[]> => {
+): Result<Submitted[]> => {
   const Metadata = Object.keys(metadata).length > 0 ? metadata : undefined
   const Entries = [{ Data: dataOf(request.body), Metadata, SystemMetadata: { ContentType: JSON_CONTENT } }]
   return E.tap(

@@ -1,6 +1,6 @@
 // Turns a request that may hold credentials into a command's worth of references, and the secrets to store first.
 import * as E from 'fp-ts/lib/Either.js'
-import { refuse, type Refusable } from '../../../event-sourcing/refusal.js'
+import { refuse, type Result } from '../../../event-sourcing/refusal.js'
 import type { WebhookIssue } from '../events.js'
 import type { CreateEventSourceRequest, RotateCredentialsRequest } from '../requests.js'
 import { NOT_A_WEBHOOK, type EventSource } from '../state.js'
@@ -30,7 +30,7 @@ export interface SealedRotation {
   readonly secretRef: string
 }
 
-type Sealing<Sealed> = Refusable<{ readonly sealed: Sealed; readonly secrets: ReadonlyMap<string, string> }>
+type Sealing<Sealed> = Result<{ readonly sealed: Sealed; readonly secrets: ReadonlyMap<string, string> }>
 
 /** `earlierSalt` is that of the webhook which this request may be repeating. */
 export const sealCreate = (

@@ -3,7 +3,7 @@ import { createContext, type ComponentChildren } from 'preact'
 import { useContext, useMemo, useState } from 'preact/hooks'
 import { excerptOf, startOf } from '../../../../domain/support/excerpt.js'
 import type { ShownPayload } from '../../../../projections/queries/context/payload.js'
-import { legible } from '../../../support/escape-controls.js'
+import { escapeControls } from '../../../support/escape-controls.js'
 import { counted, spelledOut } from '../words.js'
 import { jsonLines, type JsonLine, type Mark } from './json-lines.js'
 
@@ -113,7 +113,7 @@ export const Code = ({ text, marks, absent = [] }: CodeProps) => {
     <Box>
       {lines ? <Lines lines={lines} /> : text === '' ? <span class="muted">(empty)</span> : <Text text={text} />}
       {absent.map((words) => (
-        <mark class="line absent">{legible(words)}</mark>
+        <mark class="line absent">{escapeControls(words)}</mark>
       ))}
     </Box>
   )
@@ -134,5 +134,5 @@ export const Preview = ({ text }: { text: string | undefined }) =>
   text === undefined ? (
     <span class="muted">Not text</span>
   ) : (
-    <code class="preview">{legible(excerptOf(text, PREVIEW_LENGTH))}</code>
+    <code class="preview">{escapeControls(excerptOf(text, PREVIEW_LENGTH))}</code>
   )

@@ -1,7 +1,7 @@
 // Lays out JSON from its text. Numbers keep their digits, and keys their order and repeats.
 import { readDocument } from '../../../../domain/support/json/document.js'
 import { parseJsonText } from '../../../../domain/support/json/text.js'
-import { legible } from '../../../support/escape-controls.js'
+import { escapeControls } from '../../../support/escape-controls.js'
 
 const INLINE_LENGTH_MAX = 48
 /** Deeper values are indented no further, and cannot be marked. */
@@ -34,7 +34,7 @@ class Members {
 }
 
 const punctuation = (text: string): Token => ({ kind: 'punctuation', text })
-const quoted = (text: string): string => legible(JSON.stringify(text))
+const quoted = (text: string): string => escapeControls(JSON.stringify(text))
 const keyTokens = (key?: string): Token[] =>
   key === undefined ? [] : [{ kind: 'key', text: quoted(key) }, punctuation(': ')]
 

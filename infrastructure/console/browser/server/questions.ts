@@ -1,7 +1,7 @@
 // The investigations' endpoints, under their own types: a change to an answer breaks the build, not the page.
 import type { Refusal, RefusalCode } from '../../../../domain/event-sourcing/refusal.js'
 import { QUERY_CONTENT, type QueryError, type QueryProgress } from '../../../api/query-lines.js'
-import type { InquiryName } from '../../../queries/registry.js'
+import type { QueryName } from '../../../queries/registry.js'
 import type { AnswerOf, RequestOf } from '../../../queries/inspector.js'
 import { pathOf } from '../../../queries/paths.js'
 import type { Watch } from '../../../queries/sources.js'
@@ -34,7 +34,7 @@ async function* linesOf(body: ReadableStream<BufferSource>): AsyncGenerator<stri
   }
 }
 
-export async function* rowsOf<Name extends InquiryName>(
+export async function* rowsOf<Name extends QueryName>(
   name: Name,
   request: RequestOf<Name>,
   { signal, onProgress }: Watch = {},
@@ -58,13 +58,13 @@ export async function* rowsOf<Name extends InquiryName>(
   }
 }
 
-export const askAll = async <Name extends InquiryName>(name: Name, request: RequestOf<Name>, watch?: Watch) => {
+export const askAll = async <Name extends QueryName>(name: Name, request: RequestOf<Name>, watch?: Watch) => {
   const rows: AnswerOf<Name>[] = []
   for await (const row of rowsOf(name, request, watch)) rows.push(row)
   return rows
 }
 
-export const ask = async <Name extends InquiryName>(name: Name, request: RequestOf<Name>, watch?: Watch) => {
+export const ask = async <Name extends QueryName>(name: Name, request: RequestOf<Name>, watch?: Watch) => {
   const [answer] = await askAll(name, request, watch)
   if (answer === undefined) throw new Error('The server ended its answer early.')
   return answer

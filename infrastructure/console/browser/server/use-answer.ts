@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks'
-import type { InquiryName } from '../../../queries/registry.js'
+import type { QueryName } from '../../../queries/registry.js'
 import type { AnswerOf, RequestOf } from '../../../queries/inspector.js'
 import type { Watch } from '../../../queries/sources.js'
 import { report } from './connection.js'
@@ -96,8 +96,8 @@ export const useLoaded = <Answer>(
   }
 }
 
-export const useAnswer = <Name extends InquiryName>(name: Name, request: RequestOf<Name>, options?: Options) =>
+export const useAnswer = <Name extends QueryName>(name: Name, request: RequestOf<Name>, options?: Options) =>
   useLoaded<AnswerOf<Name>>([name, request], (watch) => ask(name, request, watch), options)
 
-export const useRows = <Name extends InquiryName>(name: Name, request: RequestOf<Name>, options?: Options) =>
+export const useRows = <Name extends QueryName>(name: Name, request: RequestOf<Name>, options?: Options) =>
   useLoaded<AnswerOf<Name>[]>([name, request], (watch) => askAll(name, request, watch), options)

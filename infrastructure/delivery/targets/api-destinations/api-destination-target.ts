@@ -18,7 +18,7 @@ import type { ConnectionChange } from '../../../../domain/aggregates/connection/
 import { isUsable, type Connection } from '../../../../domain/aggregates/connection/state.js'
 import type { Failure, Period } from '../../../../domain/targets/attempt-result.js'
 import { WAIT_MIN_MS } from '../../../../domain/delivery/delays.js'
-import { remembered } from '../../../support/memoize.js'
+import { memoize } from '../../../support/memoize.js'
 import type { Context } from '../../../runtime/context.js'
 import type { SecretStore } from '../../../storage/secrets/secret-store.js'
 import type { HttpTransport } from '../http/transport.js'
@@ -65,18 +65,18 @@ export const createApiDestinationTarget = (
   // Any change makes a new object of one of the three keys, so nothing here is ever stale or needs evicting.
   const plans = new WeakMap<Access, WeakMap<ApiDestination, Plans>>()
   const planFor = (destination: ApiDestination, access: Access, parameters: ResolvedHttpParameters) => {
-    const byDestination = remembered(plans, access, () => new WeakMap<ApiDestination, Plans>())
-    const byParameters = remembered(byDestination, destination, (): Plans => new WeakMap())
-    return remembered(byParameters, parameters, () => planRequest(destination, access, parameters, settings.keepAlive))
+    const byDestination = memoize(plans, access, () => new WeakMap<ApiDestination, Plans>())
+    const byParameters = memoize(byDestination, destination, (): Plans => new WeakMap())
+    return memoize(byParameters, parameters, () => planRequest(destination, access, parameters, settings.keepAlive))
   }
 
   const prepare: Target['prepare'] = async (
-    errand,
+    deliveryRef,
     parameters = NO_PARAMETERS,
     payload,
     retriesEveryStatus = false,
   ) => {
-    const { targetArn } = errand
+    const { targetArn } = deliveryRef
     const destination = projections.apiDestinations.byArn(targetArn)
     // A deleted destination never comes back.
     if (destination === undefined) return failing(noDestination(targetArn))
@@ -102,7 +102,7 @@ export const createApiDestinationTarget = (
       const toMs = clock.nowMs()
       if (connection.authorizationType === 'OAUTH_CLIENT_CREDENTIALS' && toMs - fromMs >= WAIT_MIN_MS)
         tokenWait = { fromMs, toMs }
-      if (opened === undefined) return prepare(errand, parameters, payload, retriesEveryStatus)
+      if (opened === undefined) return prepare(deliveryRef, parameters, payload, retriesEveryStatus)
       // Another delivery may get a token while this one waits for its turn, and this one then need not fail.
       if (E.isLeft(opened))
         return () =>
@@ -120,8 +120,8 @@ export const createApiDestinationTarget = (
     return async () => {
       if (hasChanged() || authorizer.wasRefused(access)) return undefined
       const asSent = connectionNow() ?? connection
-      const signed = keys ? signer.sign(keys, invocation.right, errand, body.right) : invocation.right
-      const outcome = await transport.exchange(signed.request, body.right, errand)
+      const signed = keys ? signer.sign(keys, invocation.right, deliveryRef, body.right) : invocation.right
+      const outcome = await transport.exchange(signed.request, body.right, deliveryRef)
       const retryEveryStatus = retriesEveryStatus || settings.retryEveryStatus
       const mask = maskOfSigned(signed, access.mask)
       const result = judge(outcome, signed, { mask, nowMs: clock.nowMs(), retryEveryStatus })

@@ -1,6 +1,6 @@
 import type { ResolvedHttpParameters } from '../../../../domain/aggregates/api-destination/http/request.js'
 import type { AttemptResult, Failure } from '../../../../domain/targets/attempt-result.js'
-import type { Errand } from '../http/transport.js'
+import type { DeliveryRef } from '../http/transport.js'
 
 /**
  * Sends at once, with no wait before the request leaves. Resolves with nothing, unsent, if the target has changed
@@ -11,7 +11,7 @@ export type Send = () => Promise<AttemptResult | undefined>
 export interface Target {
   /** Rejects only for a fault of ours, such as a secret store that cannot be read. */
   prepare(
-    errand: Errand,
+    deliveryRef: DeliveryRef,
     parameters: ResolvedHttpParameters | undefined,
     body: Uint8Array,
     retriesEveryStatus?: boolean,

@@ -8,10 +8,10 @@ import { parseResourceArn } from '../../../../domain/aws/arn.js'
 import { signatureOf, STANDARD_WEBHOOKS } from '../../../../domain/aggregates/event-source/webhook/signature.js'
 import type { Context } from '../../../runtime/context.js'
 import type { SecretStore } from '../../../storage/secrets/secret-store.js'
-import type { Errand } from '../http/transport.js'
+import type { DeliveryRef } from '../http/transport.js'
 
 /** The subscriber is part of it, since two subscribers may send a destination different things for one event. */
-const messageIdOf = ({ eventIds, subscriberArn }: Errand): string =>
+const messageIdOf = ({ eventIds, subscriberArn }: DeliveryRef): string =>
   `msg_${eventIds.join('_')}_${parseResourceArn(subscriberArn).id}`
 
 /** A receiver may quote the signatures back. */
@@ -50,8 +50,8 @@ export const createWebhookSigner = (context: Context, secrets: SecretStore) => {
     },
 
     /** Call it as the request leaves, because the signature covers the time. */
-    sign(keys: readonly Buffer[], invocation: RequestPlan, errand: Errand, body?: Uint8Array): RequestPlan {
-      const [id, seconds] = [messageIdOf(errand), String(Math.floor(clock.nowMs() / 1000))]
+    sign(keys: readonly Buffer[], invocation: RequestPlan, deliveryRef: DeliveryRef, body?: Uint8Array): RequestPlan {
+      const [id, seconds] = [messageIdOf(deliveryRef), String(Math.floor(clock.nowMs() / 1000))]
       const message = { messageId: id, timestamp: seconds, body: body ?? new Uint8Array() }
       const signatureBy = (key: Buffer) => `v1,${signatureOf(STANDARD_WEBHOOKS, key, message)}`
       return withHeaders(invocation, [

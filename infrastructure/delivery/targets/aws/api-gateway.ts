@@ -3,13 +3,13 @@ import { SignatureV4 } from '@smithy/signature-v4'
 import * as E from 'fp-ts/lib/Either.js'
 import { gatewayRequestOf } from '../../../../domain/targets/gateway.js'
 import { unsent } from '../../../../domain/targets/invocation.js'
-import type { Carrier } from '../services/target-adapter.js'
+import type { TargetAdapter } from '../services/target-adapter.js'
 import { awsHost, credentialsAt, type Site } from './sdk.js'
 
-export const carrierAt = (site: Site): Carrier => {
+export const targetAdapterAt = (site: Site): TargetAdapter => {
   const credentials = credentialsAt(site)
   const signer = new SignatureV4({ service: 'execute-api', region: site.region, credentials, sha256: Sha256 })
-  return async (invocation, leash) => {
+  return async (invocation, callOptions) => {
     const request = gatewayRequestOf(invocation)
     if (E.isLeft(request)) return unsent('CUSTOMER_VALIDATION', `No request was sent: ${request.left}.`)
     const { apiId, stagePath, method, path, search, body } = request.right
@@ -29,6 +29,6 @@ export const carrierAt = (site: Site): Carrier => {
       headers: unsigned,
       body,
     })
-    return site.network.exchange(url, { method, headers, body }, leash)
+    return site.network.exchange(url, { method, headers, body }, callOptions)
   }
 }

@@ -1,11 +1,11 @@
 import { Kinesis } from '@aws-sdk/client-kinesis'
 import { parseResourceArn } from '../../../../domain/aws/arn.js'
-import type { Carrier } from '../services/target-adapter.js'
+import type { TargetAdapter } from '../services/target-adapter.js'
 import { answered, clientConfig, failedInOrder, type Site } from './sdk.js'
 
-export const carrierAt = (site: Site): Carrier => {
+export const targetAdapterAt = (site: Site): TargetAdapter => {
   const client = new Kinesis(clientConfig(site))
-  return async ({ targetArn, entries }, leash) => {
+  return async ({ targetArn, entries }, callOptions) => {
     // Stand-ins for Kinesis know a stream only by its name.
     const stream = site.endpoint ? { StreamName: parseResourceArn(targetArn).name } : { StreamARN: targetArn }
     const Records = entries.map(({ payload, parameters: { KinesisParameters } }) => ({
@@ -13,7 +13,7 @@ export const carrierAt = (site: Site): Carrier => {
       PartitionKey: KinesisParameters?.PartitionKey,
       ExplicitHashKey: KinesisParameters?.ExplicitHashKey,
     }))
-    const output = await client.putRecords({ ...stream, Records }, leash)
+    const output = await client.putRecords({ ...stream, Records }, callOptions)
     return { ...answered(output), failed: failedInOrder(entries, output.Records) }
   }
 }

@@ -1,16 +1,16 @@
 import { Lambda } from '@aws-sdk/client-lambda'
 import { batchItemFailuresIn } from '../../../../domain/targets/results.js'
-import type { Carrier } from '../services/target-adapter.js'
+import type { TargetAdapter } from '../services/target-adapter.js'
 import { answered, clientConfig, textOf, type Site } from './sdk.js'
 
-export const carrierAt = (site: Site): Carrier => {
+export const targetAdapterAt = (site: Site): TargetAdapter => {
   const client = new Lambda(clientConfig(site))
-  return async ({ targetArn, entries, body }, leash) => {
+  return async ({ targetArn, entries, body }, callOptions) => {
     const { InvocationType, Qualifier, DurableExecutionName, TenantId } = entries[0]?.parameters.LambdaParameters ?? {}
     const type = InvocationType === 'REQUEST_RESPONSE' ? 'RequestResponse' : 'Event'
     const output = await client.invoke(
       { FunctionName: targetArn, InvocationType: type, Qualifier, DurableExecutionName, TenantId, Payload: body },
-      leash,
+      callOptions,
     )
     const response = output.Payload && textOf(output.Payload)
     const answer = { ...answered(output), response, failed: batchItemFailuresIn(response) }

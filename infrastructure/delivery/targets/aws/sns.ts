@@ -1,6 +1,6 @@
 import { SNS } from '@aws-sdk/client-sns'
 import type { InvocationEntry } from '../../../../domain/targets/invocation.js'
-import type { Carrier } from '../services/target-adapter.js'
+import type { TargetAdapter } from '../services/target-adapter.js'
 import { attributesOf, failedById } from './messages.js'
 import { answered, clientConfig, textOf, type Site } from './sdk.js'
 
@@ -11,11 +11,11 @@ const messageOf = ({ payload, parameters: { SnsParameters = {} } }: InvocationEn
   MessageAttributes: attributesOf(SnsParameters.MessageAttributes),
 })
 
-export const carrierAt = (site: Site): Carrier => {
+export const targetAdapterAt = (site: Site): TargetAdapter => {
   const client = new SNS(clientConfig(site))
-  return async ({ targetArn, entries }, leash) => {
+  return async ({ targetArn, entries }, callOptions) => {
     const request = { TopicArn: targetArn, PublishBatchRequestEntries: entries.map(messageOf) }
-    const output = await client.publishBatch(request, leash)
+    const output = await client.publishBatch(request, callOptions)
     return { ...answered(output), failed: failedById(entries, output) }
   }
 }

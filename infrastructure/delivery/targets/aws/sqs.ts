@@ -1,7 +1,7 @@
 import { SQS } from '@aws-sdk/client-sqs'
 import { parseArn } from '../../../../domain/aws/arn.js'
 import type { InvocationEntry } from '../../../../domain/targets/invocation.js'
-import type { Carrier, Leash } from '../services/target-adapter.js'
+import type { TargetAdapter, CallOptions } from '../services/target-adapter.js'
 import { attributesOf, failedById } from './messages.js'
 import { answered, awsHost, clientConfig, textOf, type Site } from './sdk.js'
 
@@ -14,25 +14,25 @@ const messageOf = ({ payload, parameters: { SqsParameters = {} } }: InvocationEn
   MessageSystemAttributes: attributesOf(SqsParameters.MessageSystemAttributes),
 })
 
-export const carrierAt = (site: Site): Carrier => {
+export const targetAdapterAt = (site: Site): TargetAdapter => {
   const client = new SQS({ ...clientConfig(site), useQueueUrlAsEndpoint: false })
   const urls = new Map<string, string | undefined>()
 
   /** Each stand-in for SQS has its own form of URL. AWS's is known, and asking for it would need another permission. */
-  const urlOf = async (queueArn: string, leash: Leash) => {
+  const urlOf = async (queueArn: string, callOptions: CallOptions) => {
     const { account, resource: QueueName } = parseArn(queueArn)
     if (site.endpoint === undefined) return `https://sqs.${awsHost(site)}/${account}/${QueueName}`
     if (!urls.has(queueArn)) {
-      const { QueueUrl } = await client.getQueueUrl({ QueueName, QueueOwnerAWSAccountId: account }, leash)
+      const { QueueUrl } = await client.getQueueUrl({ QueueName, QueueOwnerAWSAccountId: account }, callOptions)
       urls.set(queueArn, QueueUrl)
     }
     return urls.get(queueArn)
   }
 
-  return async ({ targetArn, entries }, leash) => {
+  return async ({ targetArn, entries }, callOptions) => {
     const Entries = entries.map(messageOf)
-    const QueueUrl = await urlOf(targetArn, leash)
-    const output = await client.sendMessageBatch({ QueueUrl, Entries }, leash).catch((error: unknown) => {
+    const QueueUrl = await urlOf(targetArn, callOptions)
+    const output = await client.sendMessageBatch({ QueueUrl, Entries }, callOptions).catch((error: unknown) => {
       urls.delete(targetArn)
       throw error
     })

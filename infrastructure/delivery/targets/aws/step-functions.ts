@@ -1,18 +1,18 @@
 import { SFN } from '@aws-sdk/client-sfn'
-import type { Carrier } from '../services/target-adapter.js'
+import type { TargetAdapter } from '../services/target-adapter.js'
 import { answered, clientConfig, textOf, unrecognized, type Site } from './sdk.js'
 
-export const carrierAt = (site: Site): Carrier => {
+export const targetAdapterAt = (site: Site): TargetAdapter => {
   const client = new SFN(clientConfig(site))
-  return async ({ targetArn, entries, body }, leash) => {
+  return async ({ targetArn, entries, body }, callOptions) => {
     const { InvocationType, Name, TraceHeader } = entries[0]?.parameters.StepFunctionsParameters ?? {}
     const request = { stateMachineArn: targetArn, name: Name, traceHeader: TraceHeader, input: textOf(body) }
     if (InvocationType !== 'REQUEST_RESPONSE') {
-      const output = await client.startExecution(request, leash)
+      const output = await client.startExecution(request, callOptions)
       if (!output.executionArn) return unrecognized(output, 'it named no execution.')
       return { ...answered(output), response: output.executionArn }
     }
-    const output = await client.startSyncExecution(request, leash)
+    const output = await client.startSyncExecution(request, callOptions)
     if (output.status === 'SUCCEEDED') return { ...answered(output), response: output.executionArn }
     return {
       ...answered(output),

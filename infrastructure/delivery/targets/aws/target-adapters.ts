@@ -1,6 +1,6 @@
 import { createMask, type Mask } from '../../../../domain/targets/http/mask.js'
 import type { FullAnswer } from '../../../../domain/targets/invocation.js'
-import type { Carrier, Leash } from '../services/target-adapter.js'
+import type { TargetAdapter, CallOptions } from '../services/target-adapter.js'
 import type { Witness } from '../services/network.js'
 import type { Site } from './sdk.js'
 
@@ -29,16 +29,16 @@ const masked = (answer: FullAnswer, mask: Mask): FullAnswer => {
 }
 
 /** Loads that one service's client. */
-export const awsCarrier = async (type: keyof typeof MAPPINGS, site: Site): Promise<Carrier> => {
+export const awsTargetAdapter = async (type: keyof typeof MAPPINGS, site: Site): Promise<TargetAdapter> => {
   const { answerOfError } = await import('./sdk.js')
-  const carrier = (await MAPPINGS[type]()).carrierAt(site)
-  return async (invocation, leash) => {
+  const targetAdapter = (await MAPPINGS[type]()).targetAdapterAt(site)
+  return async (invocation, callOptions) => {
     // A service that refuses a signature quotes the headers that were signed.
     const secrets: string[] = []
-    const watched: Leash & Witness = {
-      ...leash,
+    const watched: CallOptions & Witness = {
+      ...callOptions,
       onSend: (headers) => secrets.push(headers['x-amz-security-token'] ?? '', headers.authorization ?? ''),
     }
-    return masked(await carrier(invocation, watched).catch(answerOfError), createMask(secrets))
+    return masked(await targetAdapter(invocation, watched).catch(answerOfError), createMask(secrets))
   }
 }

@@ -1,7 +1,7 @@
 import type { HttpOutcome, HttpRequest } from '../../../../domain/targets/http/exchange.js'
 
 /** The delivery that a request is for. */
-export interface Errand {
+export interface DeliveryRef {
   readonly subscriberArn: string
   readonly targetArn: string
   readonly eventIds: readonly string[]
@@ -13,7 +13,7 @@ export interface HttpTransport {
    * Sends one request and follows no redirect. Whatever the network does is an outcome, given by the deadline.
    * A request for a token has no errand.
    */
-  exchange(request: HttpRequest, body: Uint8Array | undefined, errand?: Errand): Promise<HttpOutcome>
+  exchange(request: HttpRequest, body: Uint8Array | undefined, deliveryRef?: DeliveryRef): Promise<HttpOutcome>
   /** Abandons the exchanges in progress. */
   close(): Promise<void>
 }

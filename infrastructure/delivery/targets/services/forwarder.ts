@@ -10,13 +10,13 @@ import type { Publisher } from '../../../runtime/publisher.js'
 export type ForwardListener = (invocation: Invocation) => (answer: Answer) => void
 
 /** What a call to a bus is made of. */
-export interface Consignment {
+export interface ForwardRequest {
   readonly subscriber: Subscriber
   readonly submitted: readonly Submitted[]
 }
 
 /** Publishes to another bus of this ledger. Rejects if the ledger cannot be written. */
-export type Forwarder = (invocation: Invocation, consignment: Consignment) => Promise<FullAnswer>
+export type Forwarder = (invocation: Invocation, forwardRequest: ForwardRequest) => Promise<FullAnswer>
 
 export const createForwarder =
   (publisher: Publisher, listener?: ForwardListener): Forwarder =>

@@ -3,7 +3,7 @@ import { isMap } from '../../../../domain/aws/shape.js'
 import { ErrorCode } from '../../../../domain/targets/attempt-result.js'
 import { causeOf } from '../../../support/errors.js'
 import type { RouteFunction } from '../../../settings/targets.js'
-import { NotConnected, type Carrier } from './target-adapter.js'
+import { NotConnected, type TargetAdapter } from './target-adapter.js'
 
 // An answer goes into the ledger, and a caller's function may be untyped.
 const Answer = t.partial({
@@ -17,8 +17,8 @@ const MEMBERS = Object.keys(Answer.props)
 
 const broken = (message: string) => ({ error: { code: 'COMPUTE_EXECUTION_ERROR', message } }) as const
 
-export const functionCarrier =
-  (route: RouteFunction): Carrier =>
+export const functionTargetAdapter =
+  (route: RouteFunction): TargetAdapter =>
   async (invocation, { abortSignal }) => {
     // Copies, because a payload may be the ledger's own bytes, and parameters the subscriber's.
     const entries = invocation.entries.map(({ eventId, payload, parameters }) => ({

@@ -9,7 +9,7 @@ import { createConnector } from '../http/connector.js'
 import type { ResponseLimits } from '../http/exchange.js'
 import { proxiesIn } from '../http/proxies.js'
 import { withProxies } from './agents.js'
-import { NotConnected, Recalled, type Leash } from './target-adapter.js'
+import { NotConnected, Cancelled, type CallOptions } from './target-adapter.js'
 
 const SOCKETS_MAX = 512
 const CONNECT_TIMEOUT_MS = 10_000
@@ -50,9 +50,9 @@ async function* bounded(body: IncomingMessage): AsyncGenerator<Buffer> {
 
 class LeashedHandler extends NodeHttpHandler {
   /** A client also sends its requests for credentials here, and those have no leash. */
-  override async handle(request: Handling[0], options?: Handling[1] & Partial<Leash> & Witness) {
+  override async handle(request: Handling[0], options?: Handling[1] & Partial<CallOptions> & Witness) {
     options?.onSend?.(request.headers)
-    if (options?.isWanted?.() === false) throw new Recalled()
+    if (options?.isWanted?.() === false) throw new Cancelled()
     const { response } = await super.handle(request, options)
     response.body = Readable.from(bounded(response.body as IncomingMessage), { objectMode: false })
     return { response }
@@ -77,11 +77,15 @@ export class Network {
   }
 
   /** Follows no redirect. Rejects if no status came. */
-  async exchange(url: URL, { method, headers, body }: PlainRequest, leash: Leash & Witness): Promise<PlainAnswer> {
-    leash.onSend?.(headers)
-    if (!leash.isWanted()) throw new Recalled()
+  async exchange(
+    url: URL,
+    { method, headers, body }: PlainRequest,
+    callOptions: CallOptions & Witness,
+  ): Promise<PlainAnswer> {
+    callOptions.onSend?.(headers)
+    if (!callOptions.isWanted()) throw new Cancelled()
     const request = { method, origin: url.origin, path: url.pathname + url.search, headers }
-    const outcome = await this.#pool.exchange(request, body, leash.abortSignal)
+    const outcome = await this.#pool.exchange(request, body, callOptions.abortSignal)
     if (outcome.kind === 'network-error' && !outcome.requestLeft) throw new NotConnected(outcome.cause)
     if (outcome.kind !== 'response') throw new Error(outcome.kind === 'timeout' ? 'The deadline passed' : outcome.cause)
     const { status, isCut } = outcome

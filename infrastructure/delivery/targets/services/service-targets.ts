@@ -2,17 +2,17 @@ import { parseArn, type Arn } from '../../../../domain/aws/arn.js'
 import type { AttemptResult, SentRequest } from '../../../../domain/targets/attempt-result.js'
 import type { TargetType } from '../../../../domain/targets/target-types.js'
 import { unsent, type FullAnswer, type Invocation } from '../../../../domain/targets/invocation.js'
-import { routeFor, trustOf, type Journey, type RouteKind } from '../../../../domain/targets/routes.js'
+import { routeFor, trustOf, type RouteKey, type RouteKind } from '../../../../domain/targets/routes.js'
 import { traitsOf } from '../../../../domain/targets/traits.js'
 import { resultsOf } from '../../../../domain/targets/results.js'
 import type { AccessSettings } from '../../../settings/access.js'
 import { causeOf, isConnectFailure } from '../../../support/errors.js'
 import type { Clock } from '../../../support/clock.js'
-import { awsCarrier, hasClient } from '../aws/target-adapters.js'
+import { awsTargetAdapter, hasClient } from '../aws/target-adapters.js'
 import type { Route, TargetSettings } from '../../../settings/targets.js'
-import { NotConnected, Recalled, type Carrier } from './target-adapter.js'
-import type { Consignment, Forwarder } from './forwarder.js'
-import { functionCarrier } from './function-route.js'
+import { NotConnected, Cancelled, type TargetAdapter } from './target-adapter.js'
+import type { ForwardRequest, Forwarder } from './forwarder.js'
+import { functionTargetAdapter } from './function-route.js'
 import type { Network } from './network.js'
 
 interface Objection {
@@ -36,7 +36,7 @@ const unreachable = (error: unknown): FullAnswer => ({
 
 /** Calls every target but an API destination: by a route if one fits, and otherwise as the settings allow. */
 export class ServiceTargets {
-  readonly #carriers = new Map<Route, Promise<Carrier>>()
+  readonly #targetAdapters = new Map<Route, Promise<TargetAdapter>>()
   readonly #isTrusted: (subscriberArn: string) => boolean
   #network: Promise<Network> | undefined
 
@@ -48,18 +48,18 @@ export class ServiceTargets {
     this.#isTrusted = trustOf(settings)
   }
 
-  isRouted(journey: Journey): boolean {
+  isRouted(journey: RouteKey): boolean {
     return this.#routeOf(journey) !== undefined
   }
 
-  routeKindOf(journey: Journey): RouteKind | undefined {
+  routeKindOf(journey: RouteKey): RouteKind | undefined {
     const route = this.#routeOf(journey)
     if (route === undefined) return undefined
     return typeof route === 'function' ? 'function' : 'url'
   }
 
   /** Why the settings let no call reach that target, if they do not. */
-  objectionTo(journey: Journey): Objection | undefined {
+  objectionTo(journey: RouteKey): Objection | undefined {
     if (this.isRouted(journey)) return undefined
     if (!this.#isTrusted(journey.subscriberArn)) return DISTRUSTED
     const { type } = traitsOf(journey.targetArn)
@@ -73,7 +73,7 @@ export class ServiceTargets {
   }
 
   /** Loads what a target needs, so that no call waits for it. Targets of one type and region share a client. */
-  load(journey: Journey): Promise<Carrier> {
+  load(journey: RouteKey): Promise<TargetAdapter> {
     const { targetArn } = journey
     const route = this.#routeOf(journey)
     const objection = route ? undefined : this.objectionTo(journey)
@@ -81,22 +81,25 @@ export class ServiceTargets {
     const { type } = traitsOf(targetArn)
     const arn = parseArn(targetArn)
     const key = route ?? `${type} ${arn.region}`
-    let carrier = this.#carriers.get(key)
-    if (!carrier) {
-      this.#carriers.set(key, (carrier = route ? this.#routeCarrier(route) : this.#serviceCarrier(type, arn)))
-      carrier.catch(() => this.#carriers.delete(key))
+    let targetAdapter = this.#targetAdapters.get(key)
+    if (!targetAdapter) {
+      this.#targetAdapters.set(
+        key,
+        (targetAdapter = route ? this.#routeTargetAdapter(route) : this.#serviceTargetAdapter(type, arn)),
+      )
+      targetAdapter.catch(() => this.#targetAdapters.delete(key))
     }
-    return carrier
+    return targetAdapter
   }
 
   /** One result for each entry, or nothing if the call was unwanted by the time it could leave. Rejects only for a fault of ours. */
   async call(
     invocation: Invocation,
     isWanted: () => boolean,
-    consignment?: Consignment,
+    forwardRequest?: ForwardRequest,
   ): Promise<AttemptResult[] | undefined> {
-    const answer = consignment
-      ? await this.forward(invocation, consignment)
+    const answer = forwardRequest
+      ? await this.forward(invocation, forwardRequest)
       : await this.#inTime(await this.load(invocation), invocation, isWanted)
     return answer && resultsOf(invocation, this.#requestOf(invocation), answer)
   }
@@ -105,27 +108,31 @@ export class ServiceTargets {
     await (await this.#network)?.close()
   }
 
-  #routeOf(journey: Journey): Route | undefined {
+  #routeOf(journey: RouteKey): Route | undefined {
     return routeFor(this.settings.routes, journey, this.#isTrusted(journey.subscriberArn))
   }
 
-  async #routeCarrier(route: Route): Promise<Carrier> {
-    if (typeof route === 'function') return functionCarrier(route)
-    return (await import('./url-route.js')).urlCarrier(route, await this.#openNetwork())
+  async #routeTargetAdapter(route: Route): Promise<TargetAdapter> {
+    if (typeof route === 'function') return functionTargetAdapter(route)
+    return (await import('./url-route.js')).urlTargetAdapter(route, await this.#openNetwork())
   }
 
-  async #serviceCarrier(type: TargetType, { service, region }: Arn): Promise<Carrier> {
+  async #serviceTargetAdapter(type: TargetType, { service, region }: Arn): Promise<TargetAdapter> {
     if (!hasClient(type)) throw new Error(`A target of type ${type} has neither a client nor a route`)
     const { endpoints, useAws } = this.settings
     const endpoint = endpoints[service]
-    return awsCarrier(type, { region, endpoint, useAws, network: await this.#openNetwork() })
+    return awsTargetAdapter(type, { region, endpoint, useAws, network: await this.#openNetwork() })
   }
 
   #openNetwork(): Promise<Network> {
     return (this.#network ??= import('./network.js').then(({ Network }) => new Network()))
   }
 
-  #inTime(carrier: Carrier, invocation: Invocation, isWanted: () => boolean): Promise<FullAnswer | undefined> {
+  #inTime(
+    targetAdapter: TargetAdapter,
+    invocation: Invocation,
+    isWanted: () => boolean,
+  ): Promise<FullAnswer | undefined> {
     if (!isWanted()) return Promise.resolve(undefined)
     const { timeoutMs } = invocation
     const deadline = new AbortController()
@@ -136,8 +143,8 @@ export class ServiceTargets {
         })
         deadline.abort()
       })
-      void carrier(invocation, { abortSignal: deadline.signal, isWanted })
-        .catch((error: unknown) => (error instanceof Recalled ? undefined : unreachable(error)))
+      void targetAdapter(invocation, { abortSignal: deadline.signal, isWanted })
+        .catch((error: unknown) => (error instanceof Cancelled ? undefined : unreachable(error)))
         .then(resolve)
         .finally(cancel)
     })

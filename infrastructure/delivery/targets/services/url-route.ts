@@ -10,7 +10,7 @@ import { urlGetsBodyAlone } from '../../../../domain/targets/routes.js'
 import { traitsOf } from '../../../../domain/targets/traits.js'
 import { batchItemFailuresIn } from '../../../../domain/targets/results.js'
 import { shown } from '../../../../projections/queries/context/payload.js'
-import type { Carrier } from './target-adapter.js'
+import type { TargetAdapter } from './target-adapter.js'
 import type { Network } from './network.js'
 
 const POST = { method: 'POST', path: '', search: '', headers: { 'Content-Type': 'application/json' } }
@@ -41,7 +41,7 @@ const requestOf = (invocation: Invocation) => {
 }
 
 /** Sends each invocation as one request. The answer may list `batchItemFailures`, whatever the type of target. */
-export const urlCarrier = (route: string, network: Network): Carrier => {
+export const urlTargetAdapter = (route: string, network: Network): TargetAdapter => {
   const { username, password, pathname, searchParams } = new URL(route)
   const basic = username + password && Buffer.from(unescape(`${username}:${password}`)).toString('base64')
   const tokens = pathname
@@ -50,7 +50,7 @@ export const urlCarrier = (route: string, network: Network): Carrier => {
     .map(unescape)
   const mask = createMask([unescape(password || username), basic, ...tokens, ...searchParams.values()])
 
-  return async (invocation, leash) => {
+  return async (invocation, callOptions) => {
     const request = requestOf(invocation)
     if (E.isLeft(request)) return unsent('CUSTOMER_VALIDATION', `No request was sent: ${request.left}.`)
     const { method, path, search, body } = request.right
@@ -64,7 +64,12 @@ export const urlCarrier = (route: string, network: Network): Carrier => {
       ...(NAMED_IN_HEADER.includes(invocation.targetType) && { 'ledgerbus-event-ids': invocation.eventIds.join(',') }),
       ...(basic && { authorization: `Basic ${basic}` }),
     }
-    const { status, response = '', requestId, isCut } = await network.exchange(url, { method, headers, body }, leash)
+    const {
+      status,
+      response = '',
+      requestId,
+      isCut,
+    } = await network.exchange(url, { method, headers, body }, callOptions)
     return {
       status,
       error: isCut && isSuccess(status) && mayHideFailures(response) ? UNREAD_FAILURES : undefined,

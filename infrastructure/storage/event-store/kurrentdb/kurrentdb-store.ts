@@ -11,7 +11,7 @@ import { History } from './history.js'
 import { Parts } from './parts.js'
 import { Records } from './records.js'
 import { Writer } from './writer.js'
-import type { LedgerStore } from '../event-store.js'
+import type { EventStore } from '../event-store.js'
 
 export interface KurrentLedgerOptions {
   /** Reads an existing ledger, and writes nothing. */
@@ -27,7 +27,7 @@ export interface KurrentLedgerOptions {
 export const openKurrentLedger = async (
   url: string,
   { readOnly = false, log, urgentStream, patienceMs = PATIENCE_MS }: KurrentLedgerOptions = {},
-): Promise<LedgerStore> => {
+): Promise<EventStore> => {
   const address = parseAddress(url)
   const names = namesUnder(address.prefix)
   const history = new History()

@@ -2,7 +2,7 @@ import { OperatorError } from '../../../support/operator-error.js'
 import type { Log } from '../../../support/log.js'
 import { createFollowers } from '../followers.js'
 import { HistoryLost } from '../history-lost.js'
-import type { LedgerStore, StoredRecord } from '../event-store.js'
+import type { EventStore, StoredRecord } from '../event-store.js'
 import { addressOf } from './address.js'
 import { createAppender } from './appender.js'
 import { Unavailable } from './explain.js'
@@ -24,7 +24,7 @@ interface PostgresLedgerOptions {
 }
 
 /** A ledger in one schema of a PostgreSQL database. It has any number of writers and readers. */
-export const openPostgresLedger = async (url: string, options: PostgresLedgerOptions = {}): Promise<LedgerStore> => {
+export const openPostgresLedger = async (url: string, options: PostgresLedgerOptions = {}): Promise<EventStore> => {
   const { readOnly = false, alone = false, log, pulseMs = 500 } = options
   // Only a server has callers who are better off with a quick refusal.
   const { patienceMs = readOnly || alone ? 10_000 : 2000 } = options

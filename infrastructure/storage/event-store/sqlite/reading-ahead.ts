@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import type { Worker } from 'node:worker_threads'
 import { startThread } from '../../../support/threads.js'
-import type { LedgerStore, StoredRecord } from '../event-store.js'
+import type { EventStore, StoredRecord } from '../event-store.js'
 import { PAGE_BYTES, weightOf } from '../page.js'
 import { unframeCopied } from '../payloads.js'
 import type { FramedRecord } from './reading-thread.js'
@@ -15,7 +15,7 @@ const isFull = (page: readonly StoredRecord[]): boolean =>
   page.reduce((bytes, record) => bytes + weightOf(record), 0) >= PAGE_BYTES
 
 /** During a long walk through a folder's ledger, has a thread read the next page and hash its payloads. */
-export const readingAhead = (ledger: LedgerStore, folder: string): LedgerStore => {
+export const readingAhead = (ledger: EventStore, folder: string): EventStore => {
   let thread: Worker | undefined
   let fullPages = 0
   /** One at a time, so that an answer needs no label. */

@@ -2,7 +2,7 @@ import { fdatasync } from 'node:fs'
 import { resolve } from 'node:path'
 import { promisify } from 'node:util'
 import { createFollowers } from '../followers.js'
-import type { LedgerStore, NewRecord } from '../event-store.js'
+import type { EventStore, NewRecord } from '../event-store.js'
 import type { Access } from './access.js'
 import { explain } from './folder.js'
 import { openReader } from './reader.js'
@@ -25,7 +25,7 @@ const bytesOf = (records: readonly NewRecord[]): number =>
 export const openSqliteLedger = (
   folderAsGiven: string,
   { readOnly = false, sync = promisify(fdatasync) }: SqliteLedgerOptions = {},
-): LedgerStore => {
+): EventStore => {
   const folder = resolve(folderAsGiven)
   /** A full disk may still have room for less than the append that it refused. */
   let refusedBytes = 0
@@ -40,7 +40,7 @@ export const openSqliteLedger = (
     }
   }
 
-  const readAll: LedgerStore['readAll'] = (afterPosition) =>
+  const readAll: EventStore['readAll'] = (afterPosition) =>
     attempt('read', () => access.read((records, through) => records.readAll(afterPosition, through)))
   const followers = createFollowers(readAll, readOnly ? POLL_MS : undefined)
 

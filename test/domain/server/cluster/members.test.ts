@@ -1,17 +1,19 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { divide, shareOfRate } from '../../../../domain/server/cluster/assignment.js'
-import { evolveRoster, holderOfTurn, renew, renewalPauseMs } from '../../../../domain/server/cluster/members.js'
+import { evolveClusterMembers, holderOfTurn, renew, renewalPauseMs } from '../../../../domain/server/cluster/members.js'
 
 /** A `nodes` stream that the test appends to. */
 const stream = (leases = {}) => {
-  const state = { roster: [] }
+  const state = { clusterMembers: [] }
   const append = (...events) => {
-    for (const event of events) state.roster = evolveRoster(state.roster, event)
+    for (const event of events) state.clusterMembers = evolveClusterMembers(state.clusterMembers, event)
     return events.map(({ type, node, key }) => [type, node, key].filter(Boolean).join(' '))
   }
   const renewal = (node, ...turns) =>
-    append(...renew(state.roster, { node, name: node, leaseMs: leases[node] ?? 5000, turnsInUse: new Set(turns) }))
+    append(
+      ...renew(state.clusterMembers, { node, name: node, leaseMs: leases[node] ?? 5000, turnsInUse: new Set(turns) }),
+    )
   return { state, append, renewal }
 }
 
@@ -20,7 +22,7 @@ test('a node lapses once another has paused four times between renewals without 
   expect([renewal('b'), renewal('a')]).toEqual([['NodeJoined b'], ['NodeJoined a']])
   for (let pause = 1; pause < 4; pause++) expect(renewal('a')).toEqual(['NodeLeaseRenewed a'])
   expect(renewal('a')).toEqual(['NodeLeaseRenewed a', 'NodeLeaseLapsed b'])
-  expect(state.roster.map(({ node }) => node)).toEqual(['a'])
+  expect(state.clusterMembers.map(({ node }) => node)).toEqual(['a'])
 })
 
 test("the pauses before a lapse outlast the silent node's lease by a fifth, whatever the lease of the other", () => {
@@ -48,9 +50,9 @@ test('a turn ends with its node, and one whose end was not recorded ends at the 
   renewal('a')
   append(...['used', 'forgotten'].map((key) => ({ type: 'TurnTaken', node: 'a', key })))
   expect(renewal('a', 'used')).toEqual(['NodeLeaseRenewed a', 'TurnEnded a forgotten'])
-  expect(holderOfTurn(state.roster, 'used')).toBe('a')
+  expect(holderOfTurn(state.clusterMembers, 'used')).toBe('a')
   append({ type: 'NodeLeft', node: 'a' })
-  expect(holderOfTurn(state.roster, 'used')).toBeUndefined()
+  expect(holderOfTurn(state.clusterMembers, 'used')).toBeUndefined()
 })
 
 test('every bus goes to one node, no two differ by more than one bus, and a fair division is left alone', () => {

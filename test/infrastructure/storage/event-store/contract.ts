@@ -1,11 +1,7 @@
 import { hash } from 'node:crypto'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { NO_STREAM } from '../../../../infrastructure/storage/event-store/event-store.js'
-import type {
-  LedgerStore,
-  NewRecord,
-  StoredRecord,
-} from '../../../../infrastructure/storage/event-store/event-store.js'
+import type { EventStore, NewRecord, StoredRecord } from '../../../../infrastructure/storage/event-store/event-store.js'
 
 export const record = (label: string | number, payloads: Uint8Array[] = []): NewRecord => ({
   type: 'Noted',
@@ -24,16 +20,16 @@ const pagesOf = async (next: (last?: StoredRecord) => Promise<StoredRecord[]>) =
   for (let page = await next(); page.length > 0; page = await next(page.at(-1))) pages.push(page)
   return pages
 }
-const pagesOfAll = (ledger: LedgerStore) => pagesOf((last) => ledger.readAll(last?.position ?? 0n))
-const pagesOfStream = (ledger: LedgerStore, stream: string) =>
+const pagesOfAll = (ledger: EventStore) => pagesOf((last) => ledger.readAll(last?.position ?? 0n))
+const pagesOfStream = (ledger: EventStore, stream: string) =>
   pagesOf((last) => ledger.read(stream, (last?.revision ?? NO_STREAM) + 1, 1_000_000))
 
-export const everything = async (ledger: LedgerStore) => (await pagesOfAll(ledger)).flat()
+export const everything = async (ledger: EventStore) => (await pagesOfAll(ledger)).flat()
 
-export const follower = (ledger: LedgerStore, afterPosition = 0n, signal = new AbortController().signal) =>
+export const follower = (ledger: EventStore, afterPosition = 0n, signal = new AbortController().signal) =>
   ledger.follow(afterPosition, signal)[Symbol.asyncIterator]()
 
-type OpenEmpty = () => LedgerStore | Promise<LedgerStore>
+type OpenEmpty = () => EventStore | Promise<EventStore>
 
 const closedWithTest = (openEmpty: OpenEmpty) => async () => {
   const ledger = await openEmpty()
@@ -257,7 +253,7 @@ export const describeLedgerContract = (name: string, openEmpty: OpenEmpty) => {
 
 /** What a store that several nodes share must do besides. `prepare` gives a way to open one new ledger many times. */
 export const describeSharedLedgerContract = (name: string, prepare) => {
-  const openMany = async (count: number): Promise<LedgerStore[]> => {
+  const openMany = async (count: number): Promise<EventStore[]> => {
     const open = await prepare()
     const ledgers = await Promise.all(Array.from({ length: count }, () => open()))
     onTestFinished(async () => void (await Promise.all(ledgers.map((ledger) => ledger.close()))))
@@ -306,12 +302,12 @@ export const describeSharedLedgerContract = (name: string, prepare) => {
 
     test('while all write, each follower sees the one order, with every append in one piece', async () => {
       const ledgers = await openMany(3)
-      const follow = async (ledger: LedgerStore) => {
+      const follow = async (ledger: EventStore) => {
         const seen: StoredRecord[] = []
         for await (const page of ledger.follow(0n, new AbortController().signal)) if (seen.push(...page) >= 270) break
         return seen
       }
-      const write = async (ledger: LedgerStore, index: number) => {
+      const write = async (ledger: EventStore, index: number) => {
         for (let revision = -1; revision < 89; revision += 3) await ledger.append(`s${index}`, revision, records(3, 9))
       }
       const [followed] = await Promise.all([Promise.all(ledgers.map(follow)), ...ledgers.map(write)])

@@ -1,4 +1,4 @@
-import { createMemoryLedger } from '../../../../infrastructure/storage/event-store/memory-store.js'
+import { createMemoryStore } from '../../../../infrastructure/storage/event-store/memory-store.js'
 import { describeLedgerContract } from './contract.js'
 
-describeLedgerContract('memory ledger', createMemoryLedger)
+describeLedgerContract('memory ledger', createMemoryStore)

@@ -1,7 +1,7 @@
 // What became of an event for one subscriber, step by step.
 import { useState } from 'preact/hooks'
 import { unverifiedAmong, unverifiedInWords } from '../../../../../projections/queries/context/callers.js'
-import type { Explanation, Fate, Step } from '../../../../../projections/queries/explain/answer.js'
+import type { Explanation, SubscriberOutcome, Step } from '../../../../../projections/queries/explain/answer.js'
 import { VERDICT_TONES, VerdictBadge, type Tone } from '../../parts/badge.js'
 import { Changes } from '../../parts/changes.js'
 import { Text } from '../../parts/code.js'
@@ -84,7 +84,7 @@ const StepItem = ({ step, explanation: { event, bodies }, isLastAttempt }: StepP
   )
 }
 
-export const Journey = ({ fate, explanation }: { fate: Fate; explanation: Explanation }) => {
+export const Journey = ({ fate, explanation }: { fate: SubscriberOutcome; explanation: Explanation }) => {
   const { name, arn, reference, verdict, reason, miss, waits = [], timeline } = fate
   const { event } = explanation
   const lastAttempt = timeline.findLast(({ type }) => type === 'attempt')
