@@ -5,11 +5,12 @@ import { failingTo, present } from '../../aws/classic-api.js'
 import { noSuchConnection } from '../connection/decide.js'
 import { checkEndpoint } from '../connection/endpoint.js'
 import type { Quotas } from '../../aws/quotas.js'
+import type { ResourceDecider } from '../../event-sourcing/decider.js'
 import { refuse, type Decision, type Result } from '../../event-sourcing/refusal.js'
 import type { ApiDestinationChange } from './events.js'
 import type { CreateApiDestinationRequest, UpdateApiDestinationRequest } from './requests.js'
 import { SIGNING_SECRETS_MAX } from './signing.js'
-import type { ApiDestination } from './state.js'
+import { evolve, type ApiDestination } from './state.js'
 
 const DEFAULT_RATE_PER_SECOND = 300
 
@@ -77,6 +78,12 @@ export const decide = (
       if (!state) return failedTo('delete')(noSuchApiDestination(command.name))
       return E.right([{ type: 'ApiDestinationDeleted', arn: state.arn }])
   }
+}
+
+export const apiDestinationDecider: ResourceDecider<ApiDestinationCommand, ApiDestination, ApiDestinationChange> = {
+  initialState: undefined,
+  decide,
+  evolve,
 }
 
 const objection = (command: Create | Update): Result<never> | undefined => {

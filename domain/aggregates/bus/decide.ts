@@ -6,12 +6,13 @@ import { isRepeat, tokenUseOf } from '../../aws/client-token.js'
 import { decidePolicy, type PolicyCommand } from './policy-commands.js'
 import { decideShare, type ShareBus } from './sharing.js'
 import type { Quotas } from '../../aws/quotas.js'
+import type { ResourceDecider } from '../../event-sourcing/decider.js'
 import { refuse, type Decision } from '../../event-sourcing/refusal.js'
 import { decideTags, initialTags, type TagCommand } from '../../aws/tags.js'
 import { claim, settleClaim, whenUnclaimed, type ClaimBus, type SettleClaim } from './claim.js'
 import type { BusChange } from './events.js'
 import type { CreateBusRequest, UpdateBusRequest } from './requests.js'
-import { accepts, transitionDueMs, type Bus, type BusConfiguration } from './state.js'
+import { accepts, evolve, transitionDueMs, type Bus, type BusConfiguration } from './state.js'
 
 interface CreateBus {
   readonly type: 'Create'
@@ -78,6 +79,8 @@ export const decide = (command: BusCommand, bus: Bus | undefined): Decision<BusC
       })
   }
 }
+
+export const busDecider: ResourceDecider<BusCommand, Bus, BusChange> = { initialState: undefined, decide, evolve }
 
 const DEFAULTS: BusConfiguration = { retentionDays: 1, keepsUndelivered: true }
 

@@ -2,6 +2,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { partitionOf, resourceArn, type AccountRegion } from '../../aws/arn.js'
 import { sameJson } from '../../support/json/canonical.js'
 import type { Quotas } from '../../aws/quotas.js'
+import type { ResourceDecider } from '../../event-sourcing/decider.js'
 import { refuse, type Decision, type Result } from '../../event-sourcing/refusal.js'
 import { failingTo, invalidParameter, present } from '../../aws/classic-api.js'
 import type { AuthorizationType, Credentials } from './credentials.js'
@@ -9,7 +10,7 @@ import { checkEndpoint } from './endpoint.js'
 import type { ConnectionChange } from './events.js'
 import { isFlapping } from './flapping.js'
 import type { CredentialsDraft, SealedRequest } from './seal.js'
-import { isUsable, type Connection } from './state.js'
+import { evolve, isUsable, type Connection } from './state.js'
 
 interface Create {
   readonly type: 'CreateConnection'
@@ -73,6 +74,12 @@ export const decide = (command: ConnectionCommand, state: Connection | undefined
     case 'FailAuthorization':
       return E.right(state && stillUses(state, command.tried) ? failAuthorization(command, state) : [])
   }
+}
+
+export const connectionDecider: ResourceDecider<ConnectionCommand, Connection, ConnectionChange> = {
+  initialState: undefined,
+  decide,
+  evolve,
 }
 
 /** An answer can arrive after the credentials that it judges were replaced or given up. */

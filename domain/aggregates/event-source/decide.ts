@@ -4,11 +4,12 @@
 // arriving event is in feed.ts and webhook/request.ts.
 import * as E from 'fp-ts/lib/Either.js'
 import { mayRevoke, NOT_THE_BUS_OWNER } from '../../policy/revocation.js'
+import type { ResourceDecider } from '../../event-sourcing/decider.js'
 import { refuse, type Decision } from '../../event-sourcing/refusal.js'
 import { decideTags, type TagCommand } from '../../aws/tags.js'
 import { create, type CreateEventSource } from './create.js'
 import type { EventSourceChange } from './events.js'
-import { inGrace, NOT_A_WEBHOOK, unrevoked, type EventSource } from './state.js'
+import { evolve, inGrace, NOT_A_WEBHOOK, unrevoked, type EventSource } from './state.js'
 import { update, type UpdateEventSource } from './update.js'
 import { rotate, type RotateCredential } from './webhook/rotate.js'
 
@@ -51,4 +52,10 @@ export const decide = (command: EventSourceCommand, source: EventSource | undefi
     case 'Delete':
       return E.right([{ type: 'EventSourceDeleted', id }])
   }
+}
+
+export const eventSourceDecider: ResourceDecider<EventSourceCommand, EventSource, EventSourceChange> = {
+  initialState: undefined,
+  decide,
+  evolve,
 }

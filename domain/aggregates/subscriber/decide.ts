@@ -2,11 +2,12 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { mayRevoke, NOT_THE_BUS_OWNER } from '../../policy/revocation.js'
+import type { ResourceDecider } from '../../event-sourcing/decider.js'
 import { refuse, type Decision } from '../../event-sourcing/refusal.js'
 import { decideTags, type TagCommand } from '../../aws/tags.js'
 import { create, type CreateSubscriber } from './create.js'
 import type { SubscriberChange } from './events.js'
-import { unrevoked, type Subscriber } from './state.js'
+import { evolve, unrevoked, type Subscriber } from './state.js'
 import { update, type UpdateSubscriber } from './update.js'
 
 export type SubscriberCommand =
@@ -36,6 +37,12 @@ export const decide = (command: SubscriberCommand, subscriber: Subscriber | unde
     case 'Delete':
       return E.right([{ type: 'SubscriberDeleted' }])
   }
+}
+
+export const subscriberDecider: ResourceDecider<SubscriberCommand, Subscriber, SubscriberChange> = {
+  initialState: undefined,
+  decide,
+  evolve,
 }
 
 const changeTags = (command: TagCommand, subscriber: Subscriber): Decision<SubscriberChange> =>
