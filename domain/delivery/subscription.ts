@@ -1,0 +1,77 @@
+// Delivery knows buses and their subscriptions, and no aggregate. An aggregate that wants bus events delivered maps its
+// state to subscriptions. The subscriber has one, and an aggregate with several targets would have one for each.
+import type { RecordedEvent } from '../event-sourcing/recorded.js'
+import type { compileFilter } from '../pattern/filter.js'
+import type { TransformConfig } from '../targets/transform/rendering.js'
+
+/** Which events of one bus go to one target, and how. Members in `UpperCamelCase` are AWS's own. */
+export interface Subscription extends TransformConfig {
+  /** The deliveries stream calls this `subscriberId`. */
+  readonly id: string
+  /** The ARN of the resource that owns the subscription. Targets and dead letters name it as the sender. */
+  readonly arn: string
+  readonly busId: string
+  readonly busArn: string
+
+  /** Whether new bus events open deliveries, unless it is withdrawn. A stopped subscription goes on matching. */
+  readonly isMatching: boolean
+  /** Whether open deliveries are sent, kept for later, or abandoned. A withdrawn subscription never comes back. */
+  readonly state: 'running' | 'stopped' | 'withdrawn'
+  /** Inclusive times of ingestion, if the subscription starts in the past. */
+  readonly replay?: { readonly startMs?: number; readonly endMs?: number }
+  /** A bus event must match every filter. */
+  readonly filters: readonly Parameters<typeof compileFilter>[0][]
+  /** A delivery keeps the transformer and parameters of the filter version that matched it. */
+  readonly filterVersion: number
+
+  readonly targetArn: string
+  readonly roleArn: string
+  readonly ordering: 'FIFO' | 'UNORDERED'
+  readonly batching: { readonly MaxBatchSize: number; readonly MaxBatchWindowInSeconds: number }
+  readonly retryPolicy: {
+    readonly MaxRetryAttempts: number
+    readonly MaxEventAgeInSeconds: number
+    readonly RetryEveryStatus?: boolean
+  }
+  /** The dead-letter queue. Without one, a delivery that exhausts its retries is dropped. */
+  readonly onFailureArn?: string
+}
+
+/** What an aggregate tells delivery about its state and its domain events. */
+export interface SubscriptionSource<State, Event> {
+  subscriptionsOf(state: State): readonly Subscription[]
+  /** Whether the event brings the subscription into being. */
+  creates(event: Event, subscriptionId: string): boolean
+  /** Whether the event makes the subscription skip the deliveries that are waiting. */
+  skipsBacklog(event: Event, subscriptionId: string): boolean
+}
+
+/** A subscription as one command left it. */
+export interface SubscriptionRevision {
+  readonly subscription: Subscription
+  /** The stream revision of the command's last domain event. The deliveries stream refers to it by this number. */
+  readonly revision: number
+  readonly timeMs: number
+  readonly creates: boolean
+  readonly resumesAtLatest: boolean
+  /** False until the command's last domain event has been folded in. */
+  readonly isWhole: boolean
+}
+
+/**
+ * Folds one domain event into the `latest` revisions of its aggregate's subscriptions. `state` is the aggregate after
+ * the event. All the events of one append make one revision, so that no bus event sees half of an update.
+ */
+export const evolveRevisions = <State, Event>(
+  source: SubscriptionSource<State, Event>,
+  latest: (subscriptionId: string) => SubscriptionRevision | undefined,
+  { event, revision, timeMs, endsAppend }: Pick<RecordedEvent<Event>, 'event' | 'revision' | 'timeMs' | 'endsAppend'>,
+  state: State,
+): SubscriptionRevision[] =>
+  source.subscriptionsOf(state).map((subscription) => {
+    const previous = latest(subscription.id)
+    const partial = previous?.isWhole ? undefined : previous
+    const creates = partial?.creates || source.creates(event, subscription.id)
+    const resumesAtLatest = partial?.resumesAtLatest || source.skipsBacklog(event, subscription.id)
+    return { subscription, revision, timeMs, creates, resumesAtLatest, isWhole: endsAppend }
+  })
