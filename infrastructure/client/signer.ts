@@ -1,5 +1,5 @@
 import { DEFAULT_REGION, REGION } from '../../domain/aws/arn.js'
-import { isKeyId } from '../api/access/key-rules.js'
+import { isKeyId } from '../settings/key-rules.js'
 import { OperatorError } from '../support/operator-error.js'
 
 export interface Credentials {

@@ -6,7 +6,6 @@ import { parseArn } from '../../domain/aws/arn.js'
 import type { DeclarationEvent } from '../../domain/declarations/events.js'
 import { sameJson } from '../../domain/support/json/canonical.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
-import { LOCAL_ACCOUNT } from '../api/access/authentication.js'
 import { apiDestinationCommands } from '../api/operations/api-destination-commands.js'
 import { valueOf, type ConfiguredSecret } from '../settings/configured-secret.js'
 import { OperatorError } from '../support/operator-error.js'
@@ -14,6 +13,7 @@ import type { Context } from '../runtime/context.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
 import type { Settings } from '../settings/settings.js'
 import type { SecretStore } from '../storage/secrets/secret-store.js'
+import { LOCAL_ACCOUNT } from '../settings/access.js'
 
 interface SigningItem {
   readonly path: string

@@ -7,7 +7,8 @@ import { METRICS } from '../../projections/queries/metrics/metrics.js'
 import { gatherSeries, type Scrape, type Series } from '../../projections/queries/metrics/series.js'
 import { isAt, plainText, type Endpoint } from '../api/endpoint.js'
 import { createPause } from '../queries/sources.js'
-import type { Runtime } from '../server/runtime.js'
+import type { Context } from '../runtime/context.js'
+import type { LiveLogs } from './live-logs.js'
 
 const seriesOf = async (scrape: Scrape): Promise<Series> => {
   const [steps, pause] = [gatherSeries(scrape), createPause({})]
@@ -41,7 +42,8 @@ const expose = async (series: Series, response: ServerResponse, isCompressed: bo
   })
 }
 
-export const metricsEndpoint = ({ context, subscriberLogs }: Runtime): Endpoint => ({
+/** Serves `/metrics` in Prometheus's text format. */
+export const metricsEndpoint = (context: Context, subscriberLogs: LiveLogs): Endpoint => ({
   takes: isAt('/metrics'),
   needsCaller: true,
   takesBasic: true,

@@ -3,8 +3,10 @@ import { RoleArn } from '../../domain/aws/arn.js'
 import { Account } from '../../domain/aws/members.js'
 import { flag, integer, list, refined, structure, text } from '../../domain/aws/shape.js'
 import { ConfiguredSecret } from './configured-secret.js'
-import { LOCAL_ACCOUNT } from '../api/access/authentication.js'
-import { KEY_ID_LENGTH_MAX, KEY_ID_PATTERN } from '../api/access/key-rules.js'
+import { KEY_ID_LENGTH_MAX, KEY_ID_PATTERN } from './key-rules.js'
+
+/** The default of the setting `account`. */
+export const LOCAL_ACCOUNT = '000000000000'
 
 const AccessKey = structure(
   { id: text({ min: 1, max: KEY_ID_LENGTH_MAX, pattern: KEY_ID_PATTERN }), secret: ConfiguredSecret, account: Account },

@@ -9,12 +9,12 @@ import { KINDS, type Declaration, type Kind, type Members } from '../../domain/d
 import { placeholderArn } from '../../domain/declarations/dry-run.js'
 import { startOf } from '../../domain/support/excerpt.js'
 import { CreateSubscriberRequest } from '../../domain/aggregates/subscriber/requests.js'
-import { LOCAL_ACCOUNT } from '../api/access/authentication.js'
 import { requestFromJson } from './api-json.js'
 import { unsetProblem } from './configured-secret.js'
 import { OperatorError } from '../support/operator-error.js'
 import { pathIn } from './paths.js'
 import { withArns, type Resolve } from './references.js'
+import { LOCAL_ACCOUNT } from './access.js'
 
 /** The `resources` of a configuration. Each item is the request that creates it. */
 export type Resources = Partial<AccountRegion & Record<Kind, readonly object[]>>

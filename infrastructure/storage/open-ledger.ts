@@ -5,11 +5,13 @@ import type { EventStore } from './event-store/event-store.js'
 import { openRemoteLedger, orClose, type RemoteOptions } from './event-store/remote-ledger.js'
 import { locate, type Remote } from './location.js'
 import { OperatorError } from '../support/operator-error.js'
-import type { Ports } from '../server/ports.js'
-import { PROJECTIONS_FILE } from './tables/table-store.js'
+import { PROJECTIONS_FILE, type TableStore } from './tables/table-store.js'
 
 /** A ledger with its projections. */
-export type LedgerWithProjections = Pick<Ports, 'ledger' | 'tables'>
+export interface LedgerWithProjections {
+  readonly ledger: EventStore
+  readonly tables: TableStore
+}
 
 /** Opens a folder's ledger for writing. */
 export const openLedger = async (folder: string): Promise<LedgerWithProjections> => {

@@ -6,7 +6,6 @@ import { locate, type Remote } from './location.js'
 import { OperatorError } from '../support/operator-error.js'
 import { CHECKPOINTS, LEDGER, type Checkpoint } from './projector/checkpoints.js'
 import type { Log } from '../support/log.js'
-import type { Ports } from '../server/ports.js'
 import { openFileSecretStore } from './secrets/file-secret-store.js'
 import { createMemorySecretStore } from './secrets/memory-secret-store.js'
 import { sharedKey } from './secrets/encrypted-store.js'
@@ -14,7 +13,12 @@ import type { SecretStore } from './secrets/secret-store.js'
 import { openSharedFolderSecretStore, type Owner } from './secrets/shared-folder-secret-store.js'
 import { createMemoryTables } from './tables/memory-tables.js'
 
-type Storage = Pick<Ports, 'ledger' | 'tables' | 'secrets' | 'nodeName'>
+/** Everything that a server stores: the ledger, its projections and its secrets. */
+export interface Storage extends LedgerWithProjections {
+  readonly secrets: SecretStore
+  /** The name that operators know this process by. It is set exactly when other nodes may write the same ledger. */
+  readonly nodeName?: string
+}
 
 export interface StorageOptions {
   readonly secretsKey?: string

@@ -7,12 +7,9 @@ import type { Caller } from '../../../domain/event-sourcing/recorded.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { valueOf } from '../../settings/configured-secret.js'
 import type { WireRequest } from '../wire.js'
-import { SKEW_MINUTES_MAX } from './key-rules.js'
-import type { AccessKey, AccessSettings } from '../../settings/access.js'
+import { SKEW_MINUTES_MAX } from '../../settings/key-rules.js'
+import { LOCAL_ACCOUNT, type AccessKey, type AccessSettings } from '../../settings/access.js'
 import { claimOf, signatureOf, signingKeyOf, stampOf, type ParsedAuthorization } from './signature.js'
-
-/** The default of the setting `account`. */
-export const LOCAL_ACCOUNT = '000000000000'
 
 type Authenticate = (request: WireRequest, body: Buffer, requestId: string, takesBasic?: boolean) => Result<Caller>
 

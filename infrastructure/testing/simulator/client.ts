@@ -4,7 +4,6 @@ import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { redrive } from '../../../projections/queries/undelivered/redrive.js'
 import type { WritableQueryContext } from '../../../projections/queries/undelivered/choosing.js'
 import { dismiss } from '../../../projections/queries/undelivered/dismiss.js'
-import { LOCAL_ACCOUNT } from '../../api/access/authentication.js'
 import type { Api } from '../../api/apis.js'
 import { queryContextOf, type QueryPorts } from '../../queries/sources.js'
 import { readerOf } from '../../storage/event-store/reading.js'
@@ -12,6 +11,7 @@ import type { Runtime } from '../../server/runtime.js'
 import { ProcessGone } from '../fakes/process.js'
 import { isExplained, type Machine } from './machine.js'
 import type { World } from './world.js'
+import { LOCAL_ACCOUNT } from '../../settings/access.js'
 
 export const CALLER = {
   account: LOCAL_ACCOUNT,

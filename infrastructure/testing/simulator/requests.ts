@@ -1,7 +1,7 @@
 // The API's requests for a story's steps.
-import { LOCAL_ACCOUNT } from '../../api/access/authentication.js'
 import type { Draft, Kind, Policy, Stage, Subscribe } from './story.js'
 import { kindOf, parametersOf } from './targets.js'
+import { LOCAL_ACCOUNT } from '../../settings/access.js'
 
 export const TOKEN_URL = 'https://id.test/token'
 

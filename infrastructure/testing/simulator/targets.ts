@@ -1,7 +1,7 @@
 // The services that a story's `queue` may be, and the parameters that a subscriber may give each kind of target.
 import type { TargetParameters } from '../../../domain/targets/parameter-blocks.js'
-import { LOCAL_ACCOUNT } from '../../api/access/authentication.js'
 import type { ParameterStyle, Service, Stage, TargetName } from './story.js'
+import { LOCAL_ACCOUNT } from '../../settings/access.js'
 
 const arnOf = (service: string, resource: string): string => `arn:aws:${service}:us-east-1:${LOCAL_ACCOUNT}:${resource}`
 

@@ -1,7 +1,7 @@
 // Who is calling. The secret stays in this module's memory: it signs requests, and is never sent or stored.
 import { Sha256Js } from '@smithy/core/checksum'
 import { SignatureV4 } from '@smithy/signature-v4'
-import { isKeyId, SKEW_MINUTES_MAX } from '../../../api/access/key-rules.js'
+import { isKeyId, SKEW_MINUTES_MAX } from '../../../settings/key-rules.js'
 import { PERMISSION_PATH, type Mode, type Permission } from '../../mode.js'
 import { fromServer } from './connection.js'
 
