@@ -1,26 +1,23 @@
-// The command line's grammar. A command's own module is loaded only when it runs, which keeps `--help` quick.
+// Assembles the command line from options/. A command's module is loaded only when it runs, to keep `--help` quick.
 import { createRequire } from 'node:module'
 import { Command } from 'commander'
-import { addCalls } from './grammar/calls.js'
-import { grammarOf } from './grammar/common.js'
-import { addConsole } from './grammar/console.js'
-import { addContents } from './grammar/contents.js'
-import { addEvents } from './grammar/events.js'
-import { addExplain } from './grammar/explain.js'
-import { addHistory } from './grammar/history.js'
-import { addLogs } from './grammar/logs.js'
-import { addRedrive } from './grammar/redrive.js'
-import { addServe } from './grammar/serve.js'
-import { addSimulate } from './grammar/simulate.js'
-import { addTransfer } from './grammar/transfer.js'
-import { addVerify } from './grammar/verify.js'
-import { addWhatIf } from './grammar/what-if.js'
+import { addCalls, addRedrive, addServe, addSimulate, addTransfer, addVerify } from './options/operate.js'
+import { commandFactories } from './options/common.js'
+import {
+  addConsole,
+  addContents,
+  addEvents,
+  addExplain,
+  addHistory,
+  addLogs,
+  addWhatIf,
+} from './options/investigate.js'
 import { withoutSecretArguments } from './secret-arguments.js'
 import { warn } from './terminal.js'
 
 const { version } = createRequire(import.meta.url)('ledgerbus/package.json') as { version: string }
 
-/** In the order of `--help`. */
+/** The commands, in the order in which `--help` lists them. */
 const COMMANDS = [
   addServe,
   addCalls,
@@ -44,8 +41,8 @@ export const createProgram = (): Command => {
     .exitOverride()
     .configureOutput({ writeErr: (text) => warn(withoutSecretArguments(text)) })
 
-  const grammar = grammarOf(program)
+  const factories = commandFactories(program)
 
-  for (const add of COMMANDS) add(grammar)
+  for (const add of COMMANDS) add(factories)
   return program
 }

@@ -1,6 +1,6 @@
 // The commands that an answer suggests. Each can be pasted, and goes to the same ledger as the one that was run.
 import { withoutPasswords } from '../storage/location.js'
-import { DEFAULT_ENDPOINT } from './grammar/common.js'
+import { DEFAULT_ENDPOINT } from './options/common.js'
 import type { ReadOptions } from './inspect.js'
 
 export type Source = Partial<ReadOptions>

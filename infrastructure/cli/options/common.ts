@@ -1,3 +1,4 @@
+// The argument parsers and options that several commands share.
 import { InvalidArgumentError, Option, type Command } from 'commander'
 import { TIME_FORMS, timeOf } from '../../../projections/queries/context/time.js'
 
@@ -20,10 +21,10 @@ export const asWholeNumber = (min: number, max: number) => {
 export const asCount = asWholeNumber(0, 999_999_999)
 export const asPort = asWholeNumber(0, 65_535)
 
-/** For an option that may be repeated, or given a list with commas. */
+/** Parses an option that may be repeated, or given as a list with commas. */
 export const asList = (text: string, earlier: string[] = []): string[] => [...new Set([...earlier, ...text.split(',')])]
 
-/** A hook that checks such a list. Its choices are loaded only if it was given, which keeps `--help` quick. */
+/** Returns a hook that checks a list option. It loads the choices only when needed, which keeps `--help` quick. */
 export const among = (option: string, load: () => Promise<readonly string[]>) => async (command: Command) => {
   const given = command.getOptionValue(option) as string[] | undefined
   if (!given) return
@@ -37,8 +38,8 @@ export const among = (option: string, load: () => Promise<readonly string[]>) =>
 
 export const RESOURCE = 'a name, BUS/NAME or an ARN'
 
-/** Starts a command of each kind, with the options that all of that kind share. */
-export const grammarOf = (program: Command) => {
+/** Returns a factory for each kind of command, which adds the options that the kind shares. */
+export const commandFactories = (program: Command) => {
   const command = (name: string, description: string) =>
     program.command(name).description(description).option('--json', 'print JSON')
   const connecting = (name: string, description: string) =>
@@ -52,4 +53,4 @@ export const grammarOf = (program: Command) => {
   return { command, writing, reading }
 }
 
-export type Grammar = ReturnType<typeof grammarOf>
+export type CommandFactories = ReturnType<typeof commandFactories>

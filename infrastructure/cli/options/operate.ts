@@ -1,0 +1,172 @@
+// The options of the commands that run a server, call its API, or maintain a ledger.
+import { InvalidArgumentError, type Command } from 'commander'
+import type { ClientOptions } from '../client.js'
+import type { ExportCommandOptions } from '../commands/export.js'
+import type { ImportCommandOptions } from '../commands/import.js'
+import type { ResumeOptions } from '../commands/pause-resume.js'
+import type { PublishOptions } from '../commands/publish.js'
+import type { RebuildOptions } from '../commands/rebuild.js'
+import type { RedriveOptions } from '../commands/redrive.js'
+import type { ServeOptions } from '../commands/serve.js'
+import type { SimulateCommandOptions } from '../commands/simulate.js'
+import type { SubscribeOptions } from '../commands/subscribe.js'
+import type { VerifyOptions } from '../commands/verify.js'
+import type { OutputOptions } from '../terminal.js'
+import { among, asList, asPort, asTime, asWholeNumber, checked, RESOURCE, type CommandFactories } from './common.js'
+
+export const addServe = ({ command }: CommandFactories): void => {
+  command('serve', 'run the bus')
+    .option('--ledger <location>', 'a folder, memory:, postgres://… or esdb://… (default: .ledgerbus)')
+    .option('--secrets <folder>', 'with esdb://: a folder for secrets, which every node shares')
+    .option('--host <host>', 'beyond loopback it needs access keys (default: 127.0.0.1)')
+    .option('--port <port>', '0 picks a free one (default: 4710)', asPort)
+    .option('--config <file>', 'settings, as JSON')
+    .option(
+      '--subscriber-log <file>',
+      "append subscribers' log records to this (default: a file in the ledger's folder)",
+    )
+    .option('--allow-local-targets', 'let API destinations use plain HTTP, and loopback and private addresses')
+    .option('--keep-alive', 'reuse connections to API destinations')
+    .option('--retry-every-status', "retry an API destination's statuses that AWS treats as permanent failures")
+    .option('--release-imported', 'let an imported ledger deliver, from now on')
+    .action(async (options: ServeOptions) => (await import('../commands/serve.js')).serve(options))
+
+  command('demo', 'run a short story on a real server, and leave its ledger to explore').action(
+    async (options: OutputOptions) => (await import('../commands/demo.js')).demo(options),
+  )
+}
+
+type CallOptions = ClientOptions & OutputOptions
+
+const asOperation = checked((name) => /^[A-Z][A-Za-z]*$/.test(name), "an operation's name, such as ListEventBuses")
+
+const UNITS_IN_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400 }
+
+/** Reads a time such as `90s` or `2h` as a whole number of `unit`, which is also the unit of a bare number. */
+const asDuration = (unit: string, min: number, max: number, expected: string) => (text: string) => {
+  const [, amount, given] = /^(\d+)([smhd])?$/.exec(text) ?? []
+  const count = (Number(amount) * UNITS_IN_SECONDS[given ?? unit]!) / UNITS_IN_SECONDS[unit]!
+  if (!Number.isInteger(count) || count < min || count > max) throw new InvalidArgumentError(`Give ${expected}.`)
+  return count
+}
+
+const asSeconds = asDuration('s', 60, 86_400, 'a time from 60s to 24h, such as 90s, 10m or 2h')
+const asDays = asDuration('d', 1, 365, 'a whole number of days from 1 to 365')
+
+export const addCalls = ({ writing }: CommandFactories): void => {
+  writing('subscribe', "deliver a bus's events to a URL, making whatever is missing")
+    .argument('<bus>', 'a name or an ARN')
+    .argument('<url>', 'where to POST each event')
+    .option('--filter <pattern>', "an event pattern for the event's data")
+    .option('--name <name>', "the subscriber's name (default: made from the URL)")
+    .option('--retries <count>', 'how often to retry a failed event (default when new: 185)', asWholeNumber(0, 185))
+    .option('--max-age <time>', 'for how long to try an event, from 60s to 24h (default when new: 24h)', asSeconds)
+    .option('--retry-every-status', 'retry a 404, a redirect and any other status (default when new)')
+    .option('--no-retry-every-status', 'give an event up at a status that AWS treats as a permanent failure')
+    .option('--retention <days>', 'how long the bus keeps events (default when new: 7)', asDays)
+    .option('--keep-undelivered', 'keep undelivered events beyond that period')
+    .option('--no-keep-undelivered', 'delete undelivered events when that period ends')
+    .option('--force', 'shorten the retention even if that deletes waiting or undelivered events')
+    .option('--rate <count>', 'the most requests in a second (default when new: 300)', asWholeNumber(1, 999_999_999))
+    .option('--replace-secrets', "give the existing subscriber this URL's query and password, and add no other")
+    .action(async (bus: string, url: string, options: SubscribeOptions) =>
+      (await import('../commands/subscribe.js')).subscribe(bus, url, options),
+    )
+
+  writing('publish', 'publish JSON Lines or a JSON array')
+    .argument('<bus>', 'a name or an ARN')
+    .argument('[file]', 'default: standard input')
+    .option('--group <id>', 'the event group, within which a FIFO subscriber keeps order')
+    .option('--source <source>', 'with --detail-type: publish each value as the detail of a PutEvents envelope')
+    .option('--detail-type <type>', 'see --source')
+    .action(async (bus: string, file: string | undefined, options: PublishOptions, self: Command) => {
+      if ((options.source === undefined) !== (options.detailType === undefined))
+        self.error('error: give both --source and --detail-type, or neither')
+      await (await import('../commands/publish.js')).publish(bus, file, options)
+    })
+
+  writing('pause', 'stop delivering to a subscriber, and keep its events waiting')
+    .argument('<subscriber>', RESOURCE)
+    .action(async (subscriber: string, options: CallOptions) =>
+      (await import('../commands/pause-resume.js')).pause(subscriber, options),
+    )
+
+  writing('resume', 'deliver to a paused subscriber again')
+    .argument('<subscriber>', RESOURCE)
+    .option('--latest', 'skip the events that are waiting')
+    .action(async (subscriber: string, options: ResumeOptions) =>
+      (await import('../commands/pause-resume.js')).resume(subscriber, options),
+    )
+
+  writing('call', 'call any operation of either API')
+    .argument('<operation>', 'such as DescribeSubscriber', asOperation)
+    .argument('[input]', 'JSON, or @FILE', '{}')
+    .action(async (operation: string, input: string, options: CallOptions) =>
+      (await import('../commands/call.js')).call(operation, input, options),
+    )
+}
+
+const ends = async () => (await import('../../../projections/delivery/redrivable.js')).REDRIVABLE_ENDS
+const codes = async () => Object.keys((await import('../../../domain/targets/attempt-result.js')).ErrorCode.keys)
+
+export const addRedrive = ({ reading }: CommandFactories): void => {
+  const choosing = (name: string, description: string) =>
+    reading(name, description)
+      .argument('<subscriber>', RESOURCE)
+      .option('--since <time>', 'only deliveries that ended at or after this time', asTime)
+      .option('--until <time>', 'only deliveries that ended at or before this time', asTime)
+      .option('--end <end>', 'only dead-lettered, dropped, expired or skipped ones (default: all but skipped)', asList)
+      .option('--code <code>', 'only those whose last error had this code, such as THROTTLING', asList)
+      .option('--id <id>', 'only the event with this id or sequence number', asList)
+      .option('--dry-run', 'say which events would be chosen, and change nothing')
+      .hook('preAction', among('end', ends))
+      .hook('preAction', among('code', codes))
+
+  choosing('redrive', 'deliver again what was dead-lettered, dropped or expired')
+    .option('--ignore-filter', "also send events that the subscriber's filters now reject")
+    .action(async (subscriber: string, options: RedriveOptions) =>
+      (await import('../commands/redrive.js')).redrive(subscriber, options),
+    )
+
+  choosing('dismiss', 'let go of undelivered events, so that their subscriber is no longer failing').action(
+    async (subscriber: string, options: RedriveOptions) =>
+      (await import('../commands/redrive.js')).dismiss(subscriber, options),
+  )
+}
+
+export const addVerify = ({ command, reading }: CommandFactories): void => {
+  reading('verify', 'check the hashes, derive the decisions again, and print a digest to keep')
+    .option('--digest <digest>', 'also check that the ledger has only grown since this digest, or the one in @FILE')
+    .action(async (options: VerifyOptions) => (await import('../commands/verify.js')).verify(options))
+
+  command('rebuild', 'make the projections anew from a ledger that is not in use')
+    .option('--ledger <location>', 'a folder or a URL (default: .ledgerbus)')
+    .action(async (options: RebuildOptions) => (await import('../commands/rebuild.js')).rebuild(options))
+}
+
+export const addTransfer = ({ command }: CommandFactories): void => {
+  command('export', 'write a ledger to a bundle, without its secrets')
+    .argument('<file>', 'the bundle to write, as JSON Lines')
+    .option('--ledger <location>', 'a folder or a URL, with or without a server (default: .ledgerbus)')
+    .option('--force', 'replace the file if there is one')
+    .action(async (file: string, options: ExportCommandOptions) =>
+      (await import('../commands/export.js')).exportCommand(file, options),
+    )
+
+  command('import', 'make a ledger from a bundle, or add evidence from AWS to one')
+    .argument('<file...>', 'one bundle; or DescribeSubscriber output and events captured WITH_METADATA')
+    .option('--ledger <location>', 'a folder or a URL that no server has open (default: .ledgerbus)')
+    .option('--bus <bus>', 'the ARN or name of the bus that captured events are from, if that is in doubt')
+    .action(async (files: string[], options: ImportCommandOptions) =>
+      (await import('../commands/import.js')).importCommand(files, options),
+    )
+}
+
+export const addSimulate = ({ command }: CommandFactories): void => {
+  command('simulate', 'put the bus through generated stories of faults, and check what comes of each')
+    .option('--seed <n>', "the first run's seed, which the others count on from", asWholeNumber(0, 1e15), 1)
+    .option('--runs <n>', 'how many', asWholeNumber(1, 1e9), 100)
+    .option('--jobs <n>', 'how many threads share the runs', asWholeNumber(1, 256), 1)
+    .option('--out <folder>', "where to save the ledgers of failures (default: the system's temporary folder)")
+    .action(async (options: SimulateCommandOptions) => (await import('../commands/simulate.js')).simulate(options))
+}
