@@ -41,7 +41,7 @@ const ON_NEW_FRAME = Symbol.for('jsonata.__createFrame_push')
 // Reading the clock costs a good part of what a step does.
 const STEPS_PER_CLOCK_READING = 16
 
-type Compiled = (run: Run) => Promise<ExpressionResult>
+export type Compiled = (run: Run) => Promise<ExpressionResult>
 
 /**
  * - `ordinary` serves until the run meets a number that JSONata's operators would change.

@@ -1,9 +1,9 @@
+import { LRUCache } from 'lru-cache'
 import { performance } from 'node:perf_hooks'
 import { describeFailure, type Evaluation, type ExpressionResult } from '../../domain/targets/transform/expression.js'
-import { boundedCache } from './bounded-cache.js'
-import { compile, type Run } from './compile.js'
+import { compile, type Compiled, type Run } from './compile.js'
 import { evaluatorClosed, type Evaluator } from './evaluator.js'
-import { BYTES_MAX, TIME_LIMIT_MS, type EvaluatorOptions, type Measure } from './limits.js'
+import { BYTES_MAX, compiledSize, TIME_LIMIT_MS, type EvaluatorOptions, type Measure } from './limits.js'
 
 const CACHED_CHARACTERS_MAX = 1024 * 1024
 /** About what JSONata manages. */
@@ -44,7 +44,11 @@ interface InlineOptions extends EvaluatorOptions {
 export const createInlineEvaluator = (options: InlineOptions = {}): Evaluator => {
   const { timeLimitMs = TIME_LIMIT_MS, countsSteps, measure } = options
   const startTiming = countsSteps ? byTheStep : measure === 'processor' ? byTheProcessor : byTheClock
-  const compiled = boundedCache(CACHED_CHARACTERS_MAX, compile)
+  const compiled = new LRUCache<string, Compiled>({
+    maxSize: CACHED_CHARACTERS_MAX,
+    sizeCalculation: compiledSize,
+    memoMethod: compile,
+  })
   let latest: Promise<unknown> = Promise.resolve()
   let closed = false
 
@@ -54,7 +58,7 @@ export const createInlineEvaluator = (options: InlineOptions = {}): Evaluator =>
     let bytesLeft = BYTES_MAX
     for (const text of expressions) {
       try {
-        const result = await compiled(text)({
+        const result = await compiled.memo(text)({
           input,
           roundsNumbers,
           bytesMax: bytesLeft,

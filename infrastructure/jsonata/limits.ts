@@ -6,6 +6,12 @@ export const BYTES_MAX = 10 * 1024 * 1024
 /** As many eight-byte values as fit. */
 export const ARRAY_LENGTH_MAX = BYTES_MAX / 8
 
+/** Even the shortest text compiles to something, so each cache entry counts as this many characters more. */
+const ENTRY_CHARACTERS = 64
+
+/** Estimates the size of a cached compilation from the length of its source text. */
+export const compiledSize = (_compiled: unknown, text: string): number => text.length + ENTRY_CHARACTERS
+
 export const tooSlow = (timeLimitMs: number): Error => new Error(`The evaluation took longer than ${timeLimitMs} ms`)
 export const tooDeep = (): Error => new Error(`The evaluation exceeded the stack depth of ${DEPTH_MAX} calls`)
 export const tooLarge = (): Error => new Error('The evaluation needed more than 10 MiB of memory')

@@ -1,13 +1,18 @@
+import { LRUCache } from 'lru-cache'
 import { RE2JS, type Matcher } from 're2js'
 import { REGEX_FEATURES } from '../../domain/targets/transform/expression.js'
-import { boundedCache } from './bounded-cache.js'
+import { compiledSize } from './limits.js'
 
 const CACHED_CHARACTERS_MAX = 32 * 1024
 
-const programOf = boundedCache(CACHED_CHARACTERS_MAX, (flagsAndSource) => {
-  const slash = flagsAndSource.indexOf('/')
-  const regex = new RegExp(flagsAndSource.slice(slash + 1), flagsAndSource.slice(0, slash))
-  return RE2JS.compile(RE2JS.translateRegExp(regex), REGEX_FEATURES)
+const programs = new LRUCache<string, RE2JS>({
+  maxSize: CACHED_CHARACTERS_MAX,
+  sizeCalculation: compiledSize,
+  memoMethod: (flagsAndSource) => {
+    const slash = flagsAndSource.indexOf('/')
+    const regex = new RegExp(flagsAndSource.slice(slash + 1), flagsAndSource.slice(0, slash))
+    return RE2JS.compile(RE2JS.translateRegExp(regex), REGEX_FEATURES)
+  },
 })
 
 /** The part of `RegExp` that JSONata uses, on an engine that never backtracks. */
@@ -18,7 +23,7 @@ export class LinearRegex {
   #search: { readonly text: string; readonly matcher: Matcher } | undefined
 
   constructor({ flags, source }: RegExp) {
-    this.#program = programOf(`${flags}/${source}`)
+    this.#program = programs.memo(`${flags}/${source}`)
   }
 
   exec(subject: unknown): ((string | undefined)[] & { index: number }) | null {
