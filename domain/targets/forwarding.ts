@@ -2,9 +2,8 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { failed } from './http/failures.js'
 import { parseArn } from '../aws/arn.js'
-import type { Bus } from '../aggregates/bus/state.js'
 import type { ErrorCode, Failure } from './attempt-result.js'
-import { authorize } from '../policy/authorize.js'
+import { authorize, type Guarded } from '../policy/authorize.js'
 import { entryKeys } from '../policy/entry-keys.js'
 import type { BusEvent } from '../publishing/bus-event.js'
 import { ENVELOPE_CONTENT, JSON_CONTENT } from '../publishing/events.js'
@@ -12,8 +11,7 @@ import type { EntryResult } from '../publishing/publish.js'
 import { PutRawEventsEntry } from '../publishing/requests.js'
 import { reject, submitRawEvents, type Submitted } from '../publishing/submission.js'
 import type { Result, RefusalCode } from '../event-sourcing/refusal.js'
-import type { Subscriber } from '../aggregates/subscriber/state.js'
-import type { FullAnswer, RenderedEvent } from './invocation.js'
+import type { CallConfig, FullAnswer, RenderedEvent } from './invocation.js'
 
 export const loopFailure = (targetArn: string, { entry }: BusEvent): Failure | undefined =>
   entry.forwarded?.busArns.includes(targetArn)
@@ -24,7 +22,7 @@ export const loopFailure = (targetArn: string, { entry }: BusEvent): Failure | u
  * It must pass what a raw entry must. Its content type is kept, and its source and type too if it is untransformed.
  * Its metadata, group and deduplication come from the subscriber's parameters alone.
  */
-export const submitForward = (subscriber: Subscriber, isRaw: boolean, load: RenderedEvent): Submitted => {
+export const submitForward = (config: CallConfig, isRaw: boolean, load: RenderedEvent): Submitted => {
   const { id: eventId, contentType, source, detailType, forwarded } = load.busEvent.entry
   const { Metadata, SystemMetadata, DeduplicationConfiguration } = load.parameters.EventBusV2Parameters ?? {}
   const ContentType = contentType === ENVELOPE_CONTENT ? JSON_CONTENT : contentType
@@ -37,21 +35,25 @@ export const submitForward = (subscriber: Subscriber, isRaw: boolean, load: Rend
     const { context, message } = entry.left[0]!
     return reject(`${context.flatMap(({ key }) => key || []).join('.')} must ${message}`)
   }
-  const request = { EventBusArn: subscriber.targetArn, Entries: [entry.right], DeduplicationConfiguration }
-  const submitted = submitRawEvents(request, parseArn(subscriber.arn))
+  const request = { EventBusArn: config.targetArn, Entries: [entry.right], DeduplicationConfiguration }
+  const submitted = submitRawEvents(request, parseArn(config.arn))
   if (E.isLeft(submitted)) return reject(submitted.left.message)
   const submission = submitted.right[0]!
   if (E.isLeft(submission)) return submission
   const inherited = {
     contentType,
     ...(isRaw && { source, detailType }),
-    forwarded: { eventId, subscriberArn: subscriber.arn, busArns: [...(forwarded?.busArns ?? []), subscriber.busArn] },
+    forwarded: { eventId, subscriberArn: config.arn, busArns: [...(forwarded?.busArns ?? []), config.busArn] },
   }
   return E.right({ ...submission.right, entry: { ...submission.right.entry, ...inherited } })
 }
 
 /** Under the subscriber's role. Only the untransformed event of a service or a partner arrives as PutEvents. */
-export const authorizeForward = (bus: Bus, { arn, roleArn }: Subscriber, submitted: Submitted): Result<Bus> => {
+export const authorizeForward = <Bus extends Guarded>(
+  bus: Bus,
+  { arn, roleArn }: CallConfig,
+  submitted: Submitted,
+): Result<Bus> => {
   if (E.isLeft(submitted)) return E.right(bus)
   const { entry } = submitted.right
   const action = entry.source?.startsWith('aws.') ? 'PutEvents' : 'PutRawEvents'

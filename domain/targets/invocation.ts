@@ -1,11 +1,19 @@
 // One call to any target but an API destination, as data: what goes, and what the target makes of it.
 import type { ErrorCode, Forward } from './attempt-result.js'
 import type { BusEvent } from '../publishing/bus-event.js'
-import type { Subscriber } from '../aggregates/subscriber/state.js'
 import { TIMEOUT_SECONDS_MAX, type TargetParameters } from './parameter-blocks.js'
-import type { TargetType } from './target-types.js'
 import type { Rendered } from './transform/rendering.js'
-import { traitsOf, type TargetCapabilities } from './traits.js'
+import { capabilitiesOf, type TargetCapabilities, type TargetType } from './target-types.js'
+
+/** The part of a `Subscription` that shapes a call to its target. */
+export interface CallConfig {
+  readonly arn: string
+  readonly busArn: string
+  readonly targetArn: string
+  readonly roleArn: string
+  readonly ordering: 'FIFO' | 'UNORDERED'
+  readonly batching: { readonly MaxBatchSize: number }
+}
 
 export interface InvocationEntry {
   /** For a dead letter, the first event that it tells of. */
@@ -66,9 +74,9 @@ export interface RenderedEvent extends Rendered {
 }
 
 const timeoutMsOf = (parameters: TargetParameters): number => {
-  const { LambdaParameters, StepFunctionsParameters, HttpParameters, UniversalTargetParameters } = parameters
-  const block = LambdaParameters ?? StepFunctionsParameters ?? HttpParameters ?? UniversalTargetParameters
-  const seconds = Number(block?.InvocationTimeoutSeconds ?? TIMEOUT_SECONDS_MAX)
+  const blocks = Object.values<Readonly<Record<string, unknown>> | undefined>(parameters)
+  const given = blocks.map((block) => block?.InvocationTimeoutSeconds).find((seconds) => seconds !== undefined)
+  const seconds = Number(given ?? TIMEOUT_SECONDS_MAX)
   return Math.round(1000 * Math.min(Math.max(seconds, 1), TIMEOUT_SECONDS_MAX))
 }
 
@@ -80,18 +88,18 @@ export const jsonList = (items: readonly Uint8Array[]): Buffer =>
   Buffer.concat([Buffer.from('['), joined(items, ','), Buffer.from(']')])
 
 /** A function or a state machine gets a list, even of one, unless its batches can never be larger. */
-export const getsList = ({ targetArn, batching }: Subscriber): boolean =>
-  batching.MaxBatchSize > 1 && ['lambda', 'step-functions'].includes(traitsOf(targetArn).type)
+export const getsList = ({ targetArn, batching }: CallConfig): boolean =>
+  batching.MaxBatchSize > 1 && ['lambda', 'step-functions'].includes(capabilitiesOf(targetArn).type)
 
-const bodyOf = (subscriber: Subscriber, entries: readonly InvocationEntry[]): Uint8Array => {
+const bodyOf = (config: CallConfig, entries: readonly InvocationEntry[]): Uint8Array => {
   const input = entries[0]!.parameters.UniversalTargetParameters?.Input
   if (input !== undefined) return Buffer.from(input)
   const payloads = entries.map(({ payload }) => payload)
-  return getsList(subscriber) ? jsonList(payloads) : joined(payloads, '\n')
+  return getsList(config) ? jsonList(payloads) : joined(payloads, '\n')
 }
 
 /** Without parameters, a Kafka record is keyed by its group if the subscriber keeps order. */
-const withDefaults = ({ arn, ordering }: Subscriber, { busEvent, parameters }: RenderedEvent): TargetParameters => {
+const withDefaults = ({ arn, ordering }: CallConfig, { busEvent, parameters }: RenderedEvent): TargetParameters => {
   if (!parameters.MskParameters) return parameters
   const { groupId } = busEvent.entry
   const key = ordering === 'FIFO' && groupId !== undefined && { PartitionKey: groupId }
@@ -100,24 +108,24 @@ const withDefaults = ({ arn, ordering }: Subscriber, { busEvent, parameters }: R
 
 /** `loads` is not empty. */
 export const invocationOf = (
-  subscriber: Subscriber,
-  traits: TargetCapabilities,
+  config: CallConfig,
+  capabilities: TargetCapabilities,
   loads: readonly RenderedEvent[],
 ): Invocation => {
   const entries = loads.map((load) => ({
     eventId: load.busEvent.entry.id,
     payload: load.payload,
-    parameters: withDefaults(subscriber, load),
+    parameters: withDefaults(config, load),
   }))
   const { parameters } = entries[0]!
   return {
-    subscriberArn: subscriber.arn,
-    targetArn: subscriber.targetArn,
-    targetType: traits.type,
+    subscriberArn: config.arn,
+    targetArn: config.targetArn,
+    targetType: capabilities.type,
     isDeadLetter: false,
     eventIds: entries.map(({ eventId }) => eventId),
     entries,
-    body: bodyOf(subscriber, entries),
+    body: bodyOf(config, entries),
     headers: parameters.HttpParameters?.HeaderParameters ?? {},
     timeoutMs: timeoutMsOf(parameters),
   }

@@ -4,19 +4,18 @@ import * as E from 'fp-ts/lib/Either.js'
 import { hasBody } from './http/exchange.js'
 import { plain } from './http/fields.js'
 import { shortened } from './http/mask.js'
-import { bodyMakerOf } from '../aggregates/api-destination/http/request.js'
+import { bodyMakerOf } from './http/request.js'
 import type { Failure, SentRequest } from './attempt-result.js'
 import type { BusEvent, DeliveryType } from '../publishing/bus-event.js'
 import type { Submitted } from '../publishing/submission.js'
-import type { Subscriber } from '../aggregates/subscriber/state.js'
 import type { ExpressionResult } from './transform/expression.js'
 import { resolveParameters } from './transform/parameters.js'
 import { Rendering, type TransformConfig } from './transform/rendering.js'
 import { classicEntryOf, NO_ENVELOPE } from './classic-entry.js'
 import { loopFailure, submitForward } from './forwarding.js'
-import { invocationOf, type Invocation, type RenderedEvent } from './invocation.js'
+import { invocationOf, type CallConfig, type Invocation, type RenderedEvent } from './invocation.js'
 import { objectionToInvocation } from './service-rules.js'
-import { traitsOf, type TargetCapabilities } from './traits.js'
+import { capabilitiesOf, type TargetCapabilities } from './target-types.js'
 
 export interface RenderedCall {
   readonly invocation: Invocation
@@ -34,7 +33,7 @@ const untransformable = (reason: string): E.Either<Failure, never> =>
  * then makes the API destination's request. Otherwise `renderCall` makes the call for a batch.
  */
 export class Renderer {
-  readonly traits: TargetCapabilities
+  readonly capabilities: TargetCapabilities
   /** To be evaluated against `withMetadata`. */
   readonly expressions: readonly string[]
   /** To be evaluated against the list of those for a whole batch. */
@@ -49,8 +48,8 @@ export class Renderer {
     private readonly pinned: TransformConfig,
     private readonly isRouted: boolean,
   ) {
-    this.traits = traitsOf(targetArn)
-    this.#rendering = new Rendering(pinned, this.traits)
+    this.capabilities = capabilitiesOf(targetArn)
+    this.#rendering = new Rendering(pinned, this.capabilities)
     this.expressions = this.#rendering.expressions
     this.batchExpressions = this.#rendering.batchExpressions
     this.makesPayload = this.#rendering.makesPayload
@@ -74,7 +73,7 @@ export class Renderer {
 
   /** `results` are those of `batchExpressions`, and `given` is not empty. */
   renderCall(
-    subscriber: Subscriber,
+    config: CallConfig,
     given: readonly RenderedEvent[],
     results: readonly ExpressionResult[],
   ): E.Either<Failure, RenderedCall> {
@@ -84,10 +83,10 @@ export class Renderer {
       if (E.isLeft(resolved)) return untransformable(resolved.left)
       loads = given.map((load) => ({ ...load, parameters: resolved.right }))
     }
-    const invocation = invocationOf(subscriber, this.traits, loads)
+    const invocation = invocationOf(config, this.capabilities, loads)
     if (this.#isUnrouted('custom-bus')) {
       const isRaw = this.pinned.transformer.Type === 'RAW'
-      return E.right({ invocation, submitted: loads.map((load) => submitForward(subscriber, isRaw, load)) })
+      return E.right({ invocation, submitted: loads.map((load) => submitForward(config, isRaw, load)) })
     }
     const objection = objectionToInvocation(invocation, this.isRouted)
     if (objection === undefined) return E.right({ invocation })
@@ -98,8 +97,8 @@ export class Renderer {
   /** What the request holds of one event's payload, with secrets masked as in `request`. Absent if it holds none. */
   bodyIn({ method, bodyParameters = [] }: SentRequest, payload: Uint8Array): Uint8Array | undefined {
     // A universal target's whole request is among its parameters.
-    if (this.traits.type === 'universal') return undefined
-    if (this.traits.type === 'api-gateway') return hasBody(method) ? payload : undefined
+    if (this.capabilities.type === 'universal') return undefined
+    if (this.capabilities.type === 'api-gateway') return hasBody(method) ? payload : undefined
     if (this.#isUnrouted('classic-bus')) return Buffer.from(JSON.stringify(classicEntryOf(payload)))
     if (!this.plansRequest) return payload
     const fields = bodyParameters.map(([key, value]) => plain(key, value))
@@ -109,6 +108,6 @@ export class Renderer {
 
   /** Whether the target is of that type, and no route takes its place. */
   #isUnrouted(type: TargetCapabilities['type']): boolean {
-    return this.traits.type === type && !this.isRouted
+    return this.capabilities.type === type && !this.isRouted
   }
 }

@@ -1,7 +1,7 @@
 // Routes, endpoints and AWS credentials are the server's. These rules say whose subscribers may use which.
 import { parseArn } from '../aws/arn.js'
 import { globOf } from '../support/glob.js'
-import type { TargetCapabilities } from './traits.js'
+import type { TargetCapabilities } from './target-types.js'
 
 /** Who calls what. */
 export interface RouteKey {
@@ -14,7 +14,7 @@ export type RouteKind = 'function' | 'url'
 
 /** For these targets a URL is sent the body and no parameters. */
 export const urlGetsBodyAlone = ({ type, takesWholeBatch }: TargetCapabilities): boolean =>
-  takesWholeBatch || type === 'api-destination'
+  takesWholeBatch ?? type === 'api-destination'
 
 interface Accounts {
   readonly accessKeys?: readonly { readonly account: string }[]

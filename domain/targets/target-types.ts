@@ -1,44 +1,73 @@
-// A subscriber has one target, whose type follows from its ARN alone. Whether it exists shows only at delivery.
+// The table of target types. A target's type follows from its ARN alone, and only a delivery shows whether it exists.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn, REGION, type Arn } from '../aws/arn.js'
 import { refuse, type Result } from '../event-sourcing/refusal.js'
 import type { ParameterBlockName } from './parameter-blocks.js'
 import { actionProblem } from './universal.js'
 
-interface TargetRules {
+interface TargetRow {
+  /** The service part of the ARN. */
   readonly service: string
-  /** The ARN's resource part. Brackets enclose what may be left out. */
+  /** The resource part of the ARN. Brackets enclose what may be left out. */
   readonly form: string
+  /** The one block of parameters that the target accepts. */
   readonly block?: ParameterBlockName
+  /** The API operation that carries a batch. */
+  readonly operation: string
+  /** How the RAW transformer sends binary data: as bytes, as Base64, or as a JSON string of the Base64. */
+  readonly binary: 'bytes' | 'base64' | 'json'
   readonly batchSize: { readonly max: number; readonly default: number }
-  /** May be in another account or region. */
+  readonly batchBytesMax: number
+  /** The target takes a batch as one JSON document, with one set of parameters whose `$events` is a list. */
+  readonly takesWholeBatch?: true
+  /** The target may be in another account or region. */
   readonly anywhere?: true
-  /** Takes no transformer but RAW. */
+  /** The target accepts only the RAW transformer. */
   readonly rawOnly?: true
 }
 
-const upTo = (max: number, usual = max) => ({ max, default: usual })
+const batch = (max: number, { usual = max, kibibytes = 256 } = {}) => ({
+  batchSize: { max, default: usual },
+  batchBytesMax: kibibytes * 1024,
+})
 
 // prettier-ignore
 const TARGETS = {
-  'sqs':             { service: 'sqs',         form: '{name}',                           batchSize: upTo(10),      block: 'SqsParameters' },
-  'sns':             { service: 'sns',         form: '{name}',                           batchSize: upTo(10),      block: 'SnsParameters' },
-  'lambda':          { service: 'lambda',      form: 'function:{name}[:{qualifier}]',    batchSize: upTo(100, 10), block: 'LambdaParameters' },
-  'step-functions':  { service: 'states',      form: 'stateMachine:{name}[:{version}]',  batchSize: upTo(100, 10), block: 'StepFunctionsParameters' },
-  'kinesis':         { service: 'kinesis',     form: 'stream/{name}',                    batchSize: upTo(500),     block: 'KinesisParameters' },
-  'firehose':        { service: 'firehose',    form: 'deliverystream/{name}',            batchSize: upTo(500) },
-  'msk':             { service: 'kafka',       form: 'cluster/{name}/{id}',              batchSize: upTo(500, 10), block: 'MskParameters' },
-  'api-gateway':     { service: 'execute-api', form: '{api}/{stage}/{method}[/{path}]',  batchSize: upTo(1),       block: 'HttpParameters' },
-  'api-destination': { service: 'events',      form: 'api-destination/{name}/{id}',      batchSize: upTo(1),       block: 'HttpParameters' },
-  'custom-bus':      { service: 'events',      form: 'event-busv2/{name}/{id}',          batchSize: upTo(100),     block: 'EventBusV2Parameters', anywhere: true },
-  'classic-bus':     { service: 'events',      form: 'event-bus/{name}',                 batchSize: upTo(10),      anywhere: true, rawOnly: true },
-  'universal':       { service: 'events',      form: 'aws-sdk:{service}:{action}',       batchSize: upTo(500, 1),  block: 'UniversalTargetParameters', rawOnly: true },
-} as const satisfies Record<string, TargetRules>
+  'sqs':             { service: 'sqs',         form: '{name}',                          block: 'SqsParameters',
+                       operation: 'SendMessageBatch', binary: 'base64', ...batch(10) },
+  'sns':             { service: 'sns',         form: '{name}',                          block: 'SnsParameters',
+                       operation: 'PublishBatch',     binary: 'base64', ...batch(10) },
+  'lambda':          { service: 'lambda',      form: 'function:{name}[:{qualifier}]',   block: 'LambdaParameters',
+                       operation: 'Invoke',           binary: 'json',   ...batch(100, { usual: 10 }), takesWholeBatch: true },
+  'step-functions':  { service: 'states',      form: 'stateMachine:{name}[:{version}]', block: 'StepFunctionsParameters',
+                       operation: 'StartExecution',   binary: 'json',   ...batch(100, { usual: 10 }), takesWholeBatch: true },
+  'kinesis':         { service: 'kinesis',     form: 'stream/{name}',                   block: 'KinesisParameters',
+                       operation: 'PutRecords',       binary: 'bytes',  ...batch(500, { kibibytes: 4096 }) },
+  'firehose':        { service: 'firehose',    form: 'deliverystream/{name}',
+                       operation: 'PutRecordBatch',   binary: 'bytes',  ...batch(500, { kibibytes: 4096 }) },
+  'msk':             { service: 'kafka',       form: 'cluster/{name}/{id}',             block: 'MskParameters',
+                       operation: 'Produce',          binary: 'bytes',  ...batch(500, { usual: 10 }) },
+  'api-gateway':     { service: 'execute-api', form: '{api}/{stage}/{method}[/{path}]', block: 'HttpParameters',
+                       operation: 'Invoke',           binary: 'bytes',  ...batch(1) },
+  'api-destination': { service: 'events',      form: 'api-destination/{name}/{id}',     block: 'HttpParameters',
+                       operation: 'Invoke',           binary: 'json',   ...batch(1) },
+  'custom-bus':      { service: 'events',      form: 'event-busv2/{name}/{id}',         block: 'EventBusV2Parameters',
+                       operation: 'PutRawEvents',     binary: 'bytes',  ...batch(100), anywhere: true },
+  'classic-bus':     { service: 'events',      form: 'event-bus/{name}',
+                       operation: 'PutEvents',        binary: 'json',   ...batch(10), anywhere: true, rawOnly: true },
+  'universal':       { service: 'events',      form: 'aws-sdk:{service}:{action}',      block: 'UniversalTargetParameters',
+                       operation: 'Call',             binary: 'json',   ...batch(500, { usual: 1 }), takesWholeBatch: true, rawOnly: true },
+} as const satisfies Record<string, TargetRow>
 
 export type TargetType = keyof typeof TARGETS
 
-export interface Target extends TargetRules {
+/** What may be configured for one type of target, and how it takes bus events. */
+export interface TargetCapabilities extends TargetRow {
   readonly type: TargetType
+}
+
+/** One target, with the capabilities of its type. */
+export interface Target extends TargetCapabilities {
   readonly arn: string
 }
 
@@ -52,41 +81,53 @@ export const targetTypeOf = (arn: string): TargetType | undefined => {
   })
 }
 
-export const targetOf = (arn: string): Result<Target> => {
+/** Looks up a target's row. An import from AWS may name an unknown type, which is treated as the most general one. */
+export const capabilitiesOf = (targetArn: string): TargetCapabilities => {
+  const type = targetTypeOf(targetArn) ?? 'universal'
+  return { type, ...TARGETS[type] }
+}
+
+/** Looks up a target, and refuses an unknown type. `path` names the request's member that holds the ARN. */
+export const targetOf = (arn: string, path = 'TargetArn'): Result<Target> => {
   const type = targetTypeOf(arn)
   return type === undefined
-    ? refuse('InvalidInput', 'InvokeConfiguration.TargetArn: TargetArn is not a supported subscriber target')
+    ? refuse('InvalidInput', `${path}: TargetArn is not a supported subscriber target`)
     : E.right({ ...TARGETS[type], type, arn })
 }
 
-/** Why the subscriber with this ARN, on that bus, cannot have the target. */
-export const targetProblem = (target: Target, subscriberArn: string, busArn: string): string | undefined => {
-  if (target.arn === busArn) return "InvokeConfiguration.TargetArn must not reference the subscriber's own event bus"
+/** Returns why a subscription cannot have the target, or `undefined` if it can. `path` is as for `targetOf`. */
+export const targetProblem = (
+  target: Target,
+  subscription: { readonly arn: string; readonly busArn: string },
+  path: string,
+): string | undefined => {
+  if (target.arn === subscription.busArn) return `${path} must not reference the subscriber's own event bus`
   const arn = parseArn(target.arn)
-  return formProblem(target, arn) ?? placeProblem(target, arn, parseArn(subscriberArn))
+  return formProblem(target, arn, path) ?? locationProblem(target, arn, parseArn(subscription.arn))
 }
 
-/** A placeholder stands for one element, except that a path is all the rest. */
+/** Compiles a `form`. Each placeholder matches one element of the ARN, except `{path}`, which matches all the rest. */
 const patternOf = (form: string): RegExp => {
   const optionalParts = form.replace('[', '(').replace(']', ')?')
   return new RegExp(`^${optionalParts.replace('{path}', '.*').replace(/\{\w+\}/g, '[^:/]+')}$`)
 }
 
-const formProblem = ({ type, form }: Target, { resource }: Arn): string | undefined => {
-  if (!patternOf(form).test(resource))
-    return `InvokeConfiguration.TargetArn: TargetArn resource must be of the form ${form}`
+const formProblem = ({ type, form }: Target, { resource }: Arn, path: string): string | undefined => {
+  if (!patternOf(form).test(resource)) return `${path}: TargetArn resource must be of the form ${form}`
   return type === 'universal' ? actionProblem(resource) : undefined
 }
 
-const ANY_HOME = new RegExp(`^${REGION}:[0-9]{12}$`)
+const REGION_AND_ACCOUNT = new RegExp(`^${REGION}:[0-9]{12}$`)
 
-const placeProblem = (target: Target, arn: Arn, home: Arn): string | undefined => {
-  if (arn.partition !== home.partition) return `TargetArn must be in partition ${home.partition}`
+const locationProblem = (target: Target, arn: Arn, owner: Arn): string | undefined => {
+  if (arn.partition !== owner.partition) return `TargetArn must be in partition ${owner.partition}`
   if (target.type === 'universal')
     return arn.region || arn.account ? 'TargetArn of a universal target must have no region or account' : undefined
   if (target.anywhere)
-    return ANY_HOME.test(`${arn.region}:${arn.account}`) ? undefined : 'TargetArn must have a region and an account'
-  if (arn.account !== home.account)
-    return `Target resource account (${arn.account}) must match the subscriber account (${home.account})`
-  return arn.region === home.region ? undefined : `TargetArn must be in region ${home.region}`
+    return REGION_AND_ACCOUNT.test(`${arn.region}:${arn.account}`)
+      ? undefined
+      : 'TargetArn must have a region and an account'
+  if (arn.account !== owner.account)
+    return `Target resource account (${arn.account}) must match the subscriber account (${owner.account})`
+  return arn.region === owner.region ? undefined : `TargetArn must be in region ${owner.region}`
 }

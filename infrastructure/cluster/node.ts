@@ -1,15 +1,8 @@
 import type { Context } from '../runtime/context.js'
-import type { EffectRunner } from '../delivery/effect-runner.js'
+import type { EffectRunner, Ownership } from '../delivery/effect-runner.js'
 
 /** Makes a delivery that has no buses yet. By default it records without a fence, at each target's whole rate. */
 export type MakeDelivery = (ownership?: Ownership) => EffectRunner
-
-/** What bounds a delivery when other nodes deliver too. */
-export interface Ownership {
-  readonly node?: string
-  mayRecord(busId: string): boolean
-  shareOfRate(targetArn: string, ratePerSecond: number): number
-}
 
 /** This process's place among those that write the ledger. */
 export interface Node {

@@ -9,7 +9,6 @@ import type { Subscriber } from '../../domain/aggregates/subscriber/state.js'
 import type { StreamReader } from '../../projections/ledger/read-stream.js'
 import type { Background } from '../runtime/background.js'
 import type { BusEventLog } from '../runtime/bus-event-log.js'
-import type { Ownership } from '../cluster/node.js'
 import type { Context } from '../runtime/context.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
 import type { Sender, PreparedRequest } from './sender.js'
@@ -20,6 +19,13 @@ import type { RecentRequest } from './recent-requests.js'
 const ORIGIN = { cause: 'delivery' }
 /** After a fault of ours, so that a broken disk is not asked in a tight loop. */
 const FAULT_PAUSE_MS = 1000
+
+/** The limits on one node's deliveries when other nodes of a cluster deliver too. */
+export interface Ownership {
+  readonly node?: string
+  mayRecord(busId: string): boolean
+  shareOfRate(targetArn: string, ratePerSecond: number): number
+}
 
 const UNSHARED: Ownership = { mayRecord: () => true, shareOfRate: (_, ratePerSecond) => ratePerSecond }
 

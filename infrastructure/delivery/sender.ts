@@ -57,7 +57,7 @@ export class Sender {
     const { subscriber, delivery, deliveryType } = draft
     const { busId, targetArn } = subscriber
     const renderer = this.#rendererOf(draft)
-    const { expressions, traits } = renderer
+    const { expressions, capabilities } = renderer
     const busEvent =
       this.busEvents.cached(busId, delivery.sequence) ?? (await this.busEvents.load(busId, delivery.sequence))
     const results =
@@ -82,7 +82,7 @@ export class Sender {
     }
     await this.services.load({ subscriberArn: subscriber.arn, targetArn })
     const keptBytes = payload === busEvent.payload ? 0 : busEvent.payload.length
-    return { load, bytes: payload.length, extraBytes: extraBytesOf(traits, parameters), keptBytes, madeBody }
+    return { load, bytes: payload.length, extraBytes: extraBytesOf(capabilities, parameters), keptBytes, madeBody }
   }
 
   /**

@@ -1,10 +1,8 @@
 import type * as t from 'io-ts'
 import { flag, list, oneOf, sensitive, structure, text, type Shape } from '../../aws/shape.js'
 import { Description, LIST_MEMBERS, Name } from '../../aws/classic-api.js'
+import { HEADER_NAME_PATTERN } from '../../targets/http/headers.js'
 import { Endpoint } from './endpoint.js'
-
-/** What HTTP allows as the name of a header. */
-export const HEADER_NAME_PATTERN = "[!#$%&'*+\\-.^_`|~0-9a-zA-Z]+"
 
 const NO_CONTROL_CHARACTERS = '[^\\x00-\\x1F\\x7F]*'
 

@@ -8,7 +8,7 @@ import { refuse, type Decision, type Result } from '../../event-sourcing/refusal
 import { initialTags } from '../../aws/tags.js'
 import { authorizeRole, configure, defaultsFor } from './configuration.js'
 import type { SubscriberChange } from './events.js'
-import type { CreateSubscriberRequest } from './requests.js'
+import { TARGET_ARN_PATH, type CreateSubscriberRequest } from './requests.js'
 import { replayOf } from './starting-position.js'
 import type { Configuration, Subscriber } from './state.js'
 import { targetOf, targetProblem } from '../../targets/target-types.js'
@@ -77,9 +77,9 @@ export const create = (command: CreateSubscriber): Decision<SubscriberChange> =>
 
 const firstConfiguration = (request: CreateSubscriberRequest, arn: string): Result<Configuration> => {
   const { TargetArn, ...InvokeConfiguration } = request.InvokeConfiguration
-  const target = targetOf(TargetArn)
+  const target = targetOf(TargetArn, TARGET_ARN_PATH)
   if (E.isLeft(target)) return target
-  const problem = targetProblem(target.right, arn, request.EventBusArn)
+  const problem = targetProblem(target.right, { arn, busArn: request.EventBusArn }, TARGET_ARN_PATH)
   if (problem) return refuse('InvalidInput', problem)
 
   const blocks = {

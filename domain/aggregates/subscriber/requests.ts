@@ -19,6 +19,9 @@ export const LogConfiguration = structure(
 )
 export type LogConfiguration = t.TypeOf<typeof LogConfiguration>
 
+/** Where a request holds the target's ARN, as messages name it. */
+export const TARGET_ARN_PATH = 'InvokeConfiguration.TargetArn'
+
 const TargetArn = text({ max: 1600, pattern: `arn:${PARTITION}:\\S+` })
 export const QueueArn = text({
   max: 1600,

@@ -9,7 +9,7 @@ import { authorizeRole, configure } from './configuration.js'
 import type { Filters, SubscriberChange } from './events.js'
 import { allowsFilterChange } from './filter-quota.js'
 import { sameFilters } from './filters.js'
-import type { UpdateSubscriberRequest } from './requests.js'
+import { TARGET_ARN_PATH, type UpdateSubscriberRequest } from './requests.js'
 import { unrevoked, type Configuration, type Subscriber } from './state.js'
 import { targetOf } from '../../targets/target-types.js'
 
@@ -33,7 +33,7 @@ export const update = (command: UpdateSubscriber, subscriber: Subscriber): Decis
     E.tap(() => authorizeRole(supplied, subscriber.arn)),
     E.tap(() => unrevoked(subscriber, 'updated')),
     E.tap(() => isReady(subscriber, command.bus)),
-    E.bind('target', () => targetOf(subscriber.targetArn)),
+    E.bind('target', () => targetOf(subscriber.targetArn, TARGET_ARN_PATH)),
     E.bind('next', ({ target }) => configure(subscriber, supplied, target)),
     E.bind('stateChange', () => stopOrResume(command, subscriber)),
     E.bind('filterChange', ({ next }) => changeFilters(subscriber, next.filters, command.nowMs)),

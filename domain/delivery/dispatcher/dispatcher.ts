@@ -1,5 +1,5 @@
 import type { Subscriber } from '../../aggregates/subscriber/state.js'
-import { traitsOf } from '../../targets/traits.js'
+import { capabilitiesOf } from '../../targets/target-types.js'
 import type { TransformConfig } from '../../targets/transform/rendering.js'
 import type { AttemptResult, Failure } from '../../targets/attempt-result.js'
 import type { ByteBudget } from '../byte-budget.js'
@@ -71,7 +71,7 @@ export class Dispatcher<Prepared extends Preparation> {
       const isBehind = delivery.group !== undefined && backlog.isBehind(delivery.sequence)
       this.#end(isBehind ? { ...delivery, releasedMs: nowMs } : delivery, ending, nowMs)
     })
-    this.#batcher = new Batcher(traitsOf(subscriber.targetArn).batchBytesMax, (draft) => this.#putBack(draft))
+    this.#batcher = new Batcher(capabilitiesOf(subscriber.targetArn).batchBytesMax, (draft) => this.#putBack(draft))
     this.deadLetterSender = new DeadLetterSender(view.deadLettersOf(subscriber.id), this.#standing, this.outcomes)
   }
 
@@ -298,7 +298,7 @@ export class Dispatcher<Prepared extends Preparation> {
     const failed = { ...made, code, message, ageMs, retryAfter, location, requestLeft }
     const mayBeInnocent = size > 1 && !prepared.failure && !doom
     const split = mayBeInnocent
-      ? whenToSplit(failure, result.status, traitsOf(this.subscriber.targetArn).type)
+      ? whenToSplit(failure, result.status, capabilitiesOf(this.subscriber.targetArn).type)
       : undefined
     if (split === 'at-once' || (split && typeof next !== 'number')) {
       const splitInto = Math.ceil(size / 2)

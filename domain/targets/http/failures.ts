@@ -1,5 +1,4 @@
 // Attempts that fail without an answer from the destination. All are retried: an update can put any of them right.
-import type { Connection } from '../../aggregates/connection/state.js'
 import type { ErrorCode, Failure } from '../attempt-result.js'
 import { DEADLINE_MS, type HttpOutcome, type HttpResponse } from './exchange.js'
 import { shortened, type Mask } from './mask.js'
@@ -30,10 +29,16 @@ export const noSigningSecret = (arn: string): Failure =>
       'Give the secret again in the signing setting, or declare the destination unsigned there.',
   )
 
-export const notAuthorized = ({ arn, status, reason }: Connection): Failure =>
+interface ConnectionStatus {
+  readonly arn: string
+  readonly status: string
+  readonly reason?: string
+}
+
+export const notAuthorized = ({ arn, status, reason }: ConnectionStatus): Failure =>
   noAccess('ACCESS_DENIED', arn, `The connection is ${status}.${reason === undefined ? '' : ` ${reason}`}`)
 
-export const tokenRefused = ({ arn }: Connection, reason: string): Failure =>
+export const tokenRefused = ({ arn }: ConnectionStatus, reason: string): Failure =>
   noAccess('ACCESS_DENIED', arn, `The connection got no OAuth token. ${reason}`)
 
 type Silence = Exclude<HttpOutcome, HttpResponse>

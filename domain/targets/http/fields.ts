@@ -1,5 +1,4 @@
 // Headers, query parameters and body parameters, each known both as it is sent and as it is recorded.
-import type { HttpParameters, Parameter } from '../../aggregates/connection/credentials.js'
 import { MASK } from './mask.js'
 
 export interface Field {
@@ -22,10 +21,16 @@ export const hidden = (key: string, value: string, scheme = ''): Field => ({
 /** Gives the secret that a reference stands for. */
 export type Reveal = (secretRef: string) => string
 
-export type Fields = Readonly<Record<keyof HttpParameters, readonly Field[]>>
+type Part = 'headers' | 'query' | 'body'
 
-export const revealed = ({ headers = [], query = [], body = [] }: HttpParameters = {}, reveal: Reveal): Fields => {
-  const field = ({ key, value = '', secretRef, isEncodedPair }: Parameter): Field => {
+export type Fields = Readonly<Record<Part, readonly Field[]>>
+
+/** A field as a connection stores it, with a reference in place of a secret value. */
+type StoredField = Pick<Field, 'key' | 'isEncodedPair'> & { readonly value?: string; readonly secretRef?: string }
+type StoredFields = Readonly<Partial<Record<Part, readonly StoredField[]>>>
+
+export const revealed = ({ headers = [], query = [], body = [] }: StoredFields = {}, reveal: Reveal): Fields => {
+  const field = ({ key, value = '', secretRef, isEncodedPair }: StoredField): Field => {
     if (secretRef === undefined) return plain(key, value)
     return { ...hidden(key, reveal(secretRef)), ...(isEncodedPair && { isEncodedPair }) }
   }

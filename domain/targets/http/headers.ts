@@ -1,4 +1,3 @@
-import { HEADER_NAME_PATTERN } from '../../aggregates/connection/requests.js'
 import { startOf } from '../../support/excerpt.js'
 import { plain, type Field } from './fields.js'
 
@@ -14,6 +13,9 @@ const FRAMING = namesIn('connection content-length expect host keep-alive transf
 const REMOVED = namesIn(`a-im accept-charset accept-datetime accept-encoding cache-control content-encoding content-md5
   date forwarded from http2-settings if-match if-modified-since if-none-match if-range if-unmodified-since
   max-forwards origin pragma proxy-authorization range referer te trailer user-agent via warning`)
+
+/** What HTTP allows as the name of a header. */
+export const HEADER_NAME_PATTERN = "[!#$%&'*+\\-.^_`|~0-9a-zA-Z]+"
 
 const NAME = new RegExp(`^${HEADER_NAME_PATTERN}$`)
 const NOT_IN_A_VALUE = /[^\t\x20-\x7E\x80-\xFF]/

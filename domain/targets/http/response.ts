@@ -2,7 +2,7 @@ import type { AttemptResult, ErrorCode, Failure } from '../attempt-result.js'
 import { isSuccess, type HeaderRead, type HttpOutcome, type HttpResponse } from './exchange.js'
 import { unanswered } from './failures.js'
 import { EXCERPT_LENGTH_MAX, MASK, shortened, type Mask } from './mask.js'
-import type { RequestPlan } from '../../aggregates/api-destination/http/request.js'
+import type { RequestPlan } from './request.js'
 
 const CODES: Readonly<Record<number, ErrorCode>> = {
   401: 'ACCESS_DENIED',

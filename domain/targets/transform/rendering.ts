@@ -1,18 +1,24 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { systemMetadataOf, type BusEvent, type DeliveryType } from '../../publishing/bus-event.js'
 import { BINARY_CONTENT } from '../../publishing/events.js'
-import type { Subscriber } from '../../aggregates/subscriber/state.js'
-import type { TargetCapabilities } from '../traits.js'
+import type { TargetParameters } from '../parameter-blocks.js'
+import type { TargetCapabilities } from '../target-types.js'
 import type { ExpressionResult } from './expression.js'
 import { expressionsIn, resolveParameters } from './parameters.js'
 
 /** What a filter version pins: how a bus event that it matched is turned into a request. */
-export type TransformConfig = Pick<Subscriber, 'transformer' | 'parameters'>
+export interface TransformConfig {
+  readonly transformer: {
+    readonly Type: 'RAW' | 'WITH_METADATA' | 'JSONATA'
+    readonly JsonataConfiguration?: { readonly Expression: string }
+  }
+  readonly parameters: TargetParameters
+}
 
 export interface Rendered {
   readonly payload: Uint8Array
   /** Resolved, unless the target has one set for a whole batch. */
-  readonly parameters: TransformConfig['parameters']
+  readonly parameters: TargetParameters
 }
 
 const dataOf = ({ entry, payload }: BusEvent, binary: TargetCapabilities['binary']): Uint8Array => {
@@ -41,13 +47,13 @@ export class Rendering {
 
   constructor(
     private readonly pinned: TransformConfig,
-    readonly traits: TargetCapabilities,
+    readonly capabilities: TargetCapabilities,
   ) {
     const payload = pinned.transformer.JsonataConfiguration?.Expression
     const inParameters = expressionsIn(pinned.parameters)
-    const perEvent = traits.takesWholeBatch ? [] : inParameters
+    const perEvent = capabilities.takesWholeBatch ? [] : inParameters
     this.expressions = [...(payload === undefined ? [] : [payload]), ...perEvent]
-    this.batchExpressions = traits.takesWholeBatch ? inParameters : []
+    this.batchExpressions = capabilities.takesWholeBatch ? inParameters : []
     this.makesPayload = payload !== undefined
     this.#parametersVary = perEvent.length > 0
   }
@@ -73,13 +79,13 @@ export class Rendering {
   ): E.Either<string, Uint8Array> {
     switch (this.pinned.transformer.Type) {
       case 'RAW':
-        return E.right(dataOf(busEvent, this.traits.binary))
+        return E.right(dataOf(busEvent, this.capabilities.binary))
       case 'WITH_METADATA':
         return E.right(withMetadata(busEvent, deliveryType))
       case 'JSONATA': {
         if (!result || result.kind === 'nothing') return E.left('The transformer gave no value')
         if (result.kind === 'error') return E.left(`The transformer failed: ${result.message}`)
-        const needsQuotes = result.kind === 'string' && this.traits.takesWholeBatch
+        const needsQuotes = result.kind === 'string' && this.capabilities.takesWholeBatch
         return E.right(Buffer.from(needsQuotes ? JSON.stringify(result.text) : result.text))
       }
     }

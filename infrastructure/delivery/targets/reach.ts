@@ -1,6 +1,6 @@
 import { isIP } from 'node:net'
 import { objectionToAddress, objectionToProtocol } from '../../../domain/targets/http/address-guard.js'
-import { traitsOf } from '../../../domain/targets/traits.js'
+import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 import type { Reach } from '../../../projections/queries/context/query.js'
 import type { Settings } from '../../settings/settings.js'
 import type { ServiceTargets } from './services/service-targets.js'
@@ -20,7 +20,7 @@ export const reachOf = ({ allowLocalTargets, propagationDelayMs }: Settings, ser
   propagationDelayMs,
   routeKindOf: (journey) => services.routeKindOf(journey),
   objectionTo(journey, endpoint) {
-    const { type } = traitsOf(journey.targetArn)
+    const { type } = capabilitiesOf(journey.targetArn)
     if (services.isRouted(journey) || type === 'custom-bus') return undefined
     if (type === 'api-destination') return endpoint && objectionToEndpoint(endpoint, allowLocalTargets)
     return services.objectionTo(journey)?.message

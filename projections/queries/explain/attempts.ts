@@ -9,7 +9,7 @@ import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { TargetParameters } from '../../../domain/targets/parameter-blocks.js'
 import { gatewayRequestFor } from '../../../domain/targets/gateway.js'
 import { getsList } from '../../../domain/targets/invocation.js'
-import { traitsOf } from '../../../domain/targets/traits.js'
+import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 import { iso } from '../context/time.js'
 import { plural, sentences, withFullStop } from '../context/wording.js'
 import type { Attempt, TimelineEntry } from './answer.js'
@@ -116,11 +116,11 @@ export const attemptOf = (
   const { deliveryType } = opening
   const { inForce, pinned, reason } = transformerOf(subscriptionContext, opening, made.revision)
   const { transformer, filterVersion } = pinned
-  const traits = traitsOf(pinned.targetArn)
+  const capabilities = capabilitiesOf(pinned.targetArn)
   const recorded = made.parameters === undefined ? undefined : payloads[made.parameters]
   const parameters = parametersOf(pinned, recorded)
   const call = made.request === undefined ? undefined : requests[made.request]
-  const sent = call && traits.type === 'api-gateway' ? asHttp(call, parameters) : call
+  const sent = call && capabilities.type === 'api-gateway' ? asHttp(call, parameters) : call
   const inList = sent && getsList(inForce)
   const request = sent && {
     method: sent.method,
@@ -135,7 +135,7 @@ export const attemptOf = (
       made.body === undefined ? undefined : payloads[made.body],
     ),
   }
-  const showsParameters = recorded ?? (sent && (traits.type !== 'api-destination' || sent.via))
+  const showsParameters = recorded ?? (sent && (capabilities.type !== 'api-destination' || sent.via))
   const batch = made.batch && { size: made.batch.size, firstSequenceNumber: formatSequence(made.batch.first) }
   const { location, retryAfter, requestLeft } = made
   // Release 0.1.0 did not record whether a request had left, and a timeout does not tell.

@@ -2,7 +2,7 @@
 import { FILTER_CHANGES_MAX } from '../../../domain/aggregates/subscriber/filter-quota.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { getsList } from '../../../domain/targets/invocation.js'
-import { traitsOf } from '../../../domain/targets/traits.js'
+import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 import { eventsInWords, withFullStop } from '../context/wording.js'
 import type { Target } from './sending.js'
 import type { Counts } from './trial.js'
@@ -90,7 +90,7 @@ export const batchNotes = (before: Subscriber, after: Subscriber): string[] => {
 
 export const targetNotes = ({ targetArn }: Subscriber, { route, endpoint }: Target, knowsRoutes: boolean): string[] => [
   ...(!knowsRoutes ? ['Only a running server knows its routes, so the target was taken to have none.'] : []),
-  ...(traitsOf(targetArn).type === 'api-destination' && !route && !endpoint
+  ...(capabilitiesOf(targetArn).type === 'api-destination' && !route && !endpoint
     ? ['The API destination or its connection does not exist here, so only payloads and parameters were compared.']
     : []),
 ]

@@ -6,11 +6,7 @@ import {
   noSigningSecret,
   notAuthorized,
 } from '../../../../domain/targets/http/failures.js'
-import {
-  planRequest,
-  type RequestPlan,
-  type ResolvedHttpParameters,
-} from '../../../../domain/aggregates/api-destination/http/request.js'
+import { planRequest, type RequestPlan, type ResolvedHttpParameters } from '../../../../domain/targets/http/request.js'
 import { judge } from '../../../../domain/targets/http/response.js'
 import type { ApiDestination } from '../../../../domain/aggregates/api-destination/state.js'
 import { isIn } from '../../../../domain/catalogue.js'

@@ -1,4 +1,4 @@
-import type { ResolvedHttpParameters } from '../../../../domain/aggregates/api-destination/http/request.js'
+import type { ResolvedHttpParameters } from '../../../../domain/targets/http/request.js'
 import type { AttemptResult, Failure } from '../../../../domain/targets/attempt-result.js'
 import type { DeliveryRef } from '../http/transport.js'
 

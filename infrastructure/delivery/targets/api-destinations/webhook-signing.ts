@@ -1,7 +1,7 @@
 // Signs requests to API destinations as the Standard Webhooks specification says. AWS has no such thing.
 import { hidden, plain } from '../../../../domain/targets/http/fields.js'
 import { alsoMasking, type Mask } from '../../../../domain/targets/http/mask.js'
-import { withHeaders, type RequestPlan } from '../../../../domain/aggregates/api-destination/http/request.js'
+import { withHeaders, type RequestPlan } from '../../../../domain/targets/http/request.js'
 import { keyOfSigningSecret, SIGNING_HEADERS } from '../../../../domain/aggregates/api-destination/signing.js'
 import { signingSecretRefsOf, type ApiDestination } from '../../../../domain/aggregates/api-destination/state.js'
 import { parseResourceArn } from '../../../../domain/aws/arn.js'

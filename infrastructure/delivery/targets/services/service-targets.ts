@@ -1,9 +1,8 @@
 import { parseArn, type Arn } from '../../../../domain/aws/arn.js'
 import type { AttemptResult, SentRequest } from '../../../../domain/targets/attempt-result.js'
-import type { TargetType } from '../../../../domain/targets/target-types.js'
 import { unsent, type FullAnswer, type Invocation } from '../../../../domain/targets/invocation.js'
 import { routeFor, trustOf, type RouteKey, type RouteKind } from '../../../../domain/targets/routes.js'
-import { traitsOf } from '../../../../domain/targets/traits.js'
+import { capabilitiesOf, type TargetType } from '../../../../domain/targets/target-types.js'
 import { resultsOf } from '../../../../domain/targets/results.js'
 import type { AccessSettings } from '../../../settings/access.js'
 import { causeOf, isConnectFailure } from '../../../support/errors.js'
@@ -62,7 +61,7 @@ export class ServiceTargets {
   objectionTo(journey: RouteKey): Objection | undefined {
     if (this.isRouted(journey)) return undefined
     if (!this.#isTrusted(journey.subscriberArn)) return DISTRUSTED
-    const { type } = traitsOf(journey.targetArn)
+    const { type } = capabilitiesOf(journey.targetArn)
     if (!hasClient(type))
       return notFound(`ledgerbus calls a target of type ${type} only through a route: add one to the routes setting.`)
     const { service } = parseArn(journey.targetArn)
@@ -78,7 +77,7 @@ export class ServiceTargets {
     const route = this.#routeOf(journey)
     const objection = route ? undefined : this.objectionTo(journey)
     if (objection) return Promise.resolve(() => Promise.resolve(unsent(objection.code, objection.message)))
-    const { type } = traitsOf(targetArn)
+    const { type } = capabilitiesOf(targetArn)
     const arn = parseArn(targetArn)
     const key = route ?? `${type} ${arn.region}`
     let targetAdapter = this.#targetAdapters.get(key)
@@ -156,6 +155,11 @@ export class ServiceTargets {
     const route = this.#routeOf(invocation)
     const via = typeof route === 'function' ? 'a function' : route && new URL(route).origin
     const isSync = entries[0]?.parameters.StepFunctionsParameters?.InvocationType === 'REQUEST_RESPONSE'
-    return { method: isSync ? 'StartSyncExecution' : traitsOf(targetArn).operation, url: targetArn, headers: [], via }
+    return {
+      method: isSync ? 'StartSyncExecution' : capabilitiesOf(targetArn).operation,
+      url: targetArn,
+      headers: [],
+      via,
+    }
   }
 }

@@ -3,11 +3,10 @@ import { unescape } from 'node:querystring'
 import { isSuccess, RESPONSE_BYTES_MAX } from '../../../../domain/targets/http/exchange.js'
 import { createMask } from '../../../../domain/targets/http/mask.js'
 import { readDocument } from '../../../../domain/support/json/document.js'
-import type { TargetType } from '../../../../domain/targets/target-types.js'
 import { gatewayRequestOf } from '../../../../domain/targets/gateway.js'
 import { unsent, type Invocation } from '../../../../domain/targets/invocation.js'
 import { urlGetsBodyAlone } from '../../../../domain/targets/routes.js'
-import { traitsOf } from '../../../../domain/targets/traits.js'
+import { capabilitiesOf, type TargetType } from '../../../../domain/targets/target-types.js'
 import { batchItemFailuresIn } from '../../../../domain/targets/results.js'
 import { shown } from '../../../../projections/queries/context/payload.js'
 import type { TargetAdapter } from './target-adapter.js'
@@ -35,7 +34,7 @@ const mayHideFailures = (start: string): boolean => {
 const requestOf = (invocation: Invocation) => {
   const { targetArn, targetType, entries, body } = invocation
   if (targetType === 'api-gateway') return gatewayRequestOf(invocation)
-  if (urlGetsBodyAlone(traitsOf(targetArn))) return E.right({ ...POST, body })
+  if (urlGetsBodyAlone(capabilitiesOf(targetArn))) return E.right({ ...POST, body })
   const listed = entries.map(({ eventId, payload, parameters }) => ({ eventId, ...shown(payload), parameters }))
   return E.right({ ...POST, body: Buffer.from(JSON.stringify({ entries: listed })) })
 }

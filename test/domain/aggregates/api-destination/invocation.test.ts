@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { accessThrough } from '../../../../domain/aggregates/api-destination/http/access.js'
-import { withBodyParameters } from '../../../../domain/aggregates/api-destination/http/body-parameters.js'
-import { planRequest } from '../../../../domain/aggregates/api-destination/http/request.js'
+import { withBodyParameters } from '../../../../domain/targets/http/body-parameters.js'
+import { planRequest } from '../../../../domain/targets/http/request.js'
 
 const apiKey = { type: 'API_KEY', header: 'X-Key', secretRef: 'key' }
 const reveal = (ref) => `secret ${ref}`

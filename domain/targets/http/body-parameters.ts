@@ -1,4 +1,4 @@
-import { writtenMembersOf } from '../../../support/json/members.js'
+import { writtenMembersOf } from '../../support/json/members.js'
 
 const strictUtf8 = new TextDecoder('utf-8', { fatal: true })
 

@@ -1,19 +1,18 @@
 // Renders one bus event to the end without sending it, as a batch of one and with secrets masked.
 import * as E from 'fp-ts/lib/Either.js'
-import { maskedAccess } from '../aggregates/api-destination/http/access.js'
-import { hidden } from './http/fields.js'
-import { planRequest, withHeaders } from '../aggregates/api-destination/http/request.js'
-import { SIGNING_HEADERS } from '../aggregates/api-destination/signing.js'
-import type { ApiDestination } from '../aggregates/api-destination/state.js'
-import type { Connection } from '../aggregates/connection/state.js'
-import type { Failure } from './attempt-result.js'
-import type { Subscriber } from '../aggregates/subscriber/state.js'
-import type { ExpressionResult } from './transform/expression.js'
-import { gatewayRequestOf } from './gateway.js'
-import type { RenderedEvent } from './invocation.js'
-import type { RenderedCall, Renderer } from './renderer.js'
-import { urlGetsBodyAlone, type RouteKind } from './routes.js'
-import { traitsOf } from './traits.js'
+import { maskedAccess } from '../../../domain/aggregates/api-destination/http/access.js'
+import { hidden } from '../../../domain/targets/http/fields.js'
+import { planRequest, withHeaders } from '../../../domain/targets/http/request.js'
+import { SIGNING_HEADERS } from '../../../domain/aggregates/api-destination/signing.js'
+import type { ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
+import type { Connection } from '../../../domain/aggregates/connection/state.js'
+import type { Failure } from '../../../domain/targets/attempt-result.js'
+import type { ExpressionResult } from '../../../domain/targets/transform/expression.js'
+import { gatewayRequestOf } from '../../../domain/targets/gateway.js'
+import type { CallConfig, RenderedEvent } from '../../../domain/targets/invocation.js'
+import type { RenderedCall, Renderer } from '../../../domain/targets/renderer.js'
+import { urlGetsBodyAlone, type RouteKind } from '../../../domain/targets/routes.js'
+import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 
 /** What the target would have. A parameter that the request leaves out or overrides is not in it. */
 export interface Preview {
@@ -38,13 +37,16 @@ const SIGNED = Object.values(SIGNING_HEADERS).map((name) => hidden(name, ''))
 /** For a renderer that `plansRequest`. The connection is taken to be authorized, since no event decides that. */
 export const previewRequest = (
   { destination, connection }: Endpoint,
-  load: RenderedEvent,
+  rendered: RenderedEvent,
 ): E.Either<Failure, Preview> =>
-  E.flatMap(planRequest(destination, maskedAccess(connection), load.parameters.HttpParameters ?? {}, false), (plan) => {
-    const { request, bodyFor } = destination.signingSecretRefs ? withHeaders(plan, SIGNED) : plan
-    const body = bodyFor(load.payload)
-    return E.isLeft(body) ? body : E.right(httpPreview(request.path, request.headers, body.right))
-  })
+  E.flatMap(
+    planRequest(destination, maskedAccess(connection), rendered.parameters.HttpParameters ?? {}, false),
+    (plan) => {
+      const { request, bodyFor } = destination.signingSecretRefs ? withHeaders(plan, SIGNED) : plan
+      const body = bodyFor(rendered.payload)
+      return E.isLeft(body) ? body : E.right(httpPreview(request.path, request.headers, body.right))
+    },
+  )
 
 const previewOf = (
   { invocation, failure, submitted: [forward] = [] }: RenderedCall,
@@ -65,16 +67,16 @@ const previewOf = (
   }
   // A universal target's body is its `Input`, which is among the parameters.
   if (targetType === 'universal') return E.right({ body: undefined, parameters })
-  const isBodyAlone = route === 'url' && urlGetsBodyAlone(traitsOf(invocation.targetArn))
+  const isBodyAlone = route === 'url' && urlGetsBodyAlone(capabilitiesOf(invocation.targetArn))
   return E.right({ body, parameters: isBodyAlone ? {} : parameters })
 }
 
 /** `results` are those of the renderer's `batchExpressions`. */
 export const previewCall = (
   renderer: Renderer,
-  subscriber: Subscriber,
-  load: RenderedEvent,
+  config: CallConfig,
+  rendered: RenderedEvent,
   results: readonly ExpressionResult[],
   route: RouteKind | undefined,
 ): E.Either<Failure, Preview> =>
-  E.flatMap(renderer.renderCall(subscriber, [load], results), (call) => previewOf(call, route))
+  E.flatMap(renderer.renderCall(config, [rendered], results), (call) => previewOf(call, route))

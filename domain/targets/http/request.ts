@@ -1,20 +1,11 @@
 import * as E from 'fp-ts/lib/Either.js'
-import type { Failure, SentRequest } from '../../../targets/attempt-result.js'
-import type { ApiDestination } from '../state.js'
-import type { Access } from './access.js'
+import type { Failure, SentRequest } from '../attempt-result.js'
 import { withBodyParameters } from './body-parameters.js'
-import { hasBody, RESPONSE_BYTES_MAX, type HttpRequest } from '../../../targets/http/exchange.js'
-import { unsendable } from '../../../targets/http/failures.js'
-import { overridden, plain, plainFields, type Field } from '../../../targets/http/fields.js'
-import {
-  ACCEPT_ENCODING,
-  distinctHeaders,
-  headerRecord,
-  objectionToHeaders,
-  permitted,
-  USER_AGENT,
-} from '../../../targets/http/headers.js'
-import { fillPath, queryString } from '../../../targets/http/url.js'
+import { hasBody, RESPONSE_BYTES_MAX, type HttpRequest } from './exchange.js'
+import { unsendable } from './failures.js'
+import { overridden, plain, plainFields, type Field, type Fields } from './fields.js'
+import { ACCEPT_ENCODING, distinctHeaders, headerRecord, objectionToHeaders, permitted, USER_AGENT } from './headers.js'
+import { fillPath, queryString } from './url.js'
 
 /** A subscriber's HTTP parameters, with their expressions evaluated. */
 export interface ResolvedHttpParameters {
@@ -49,8 +40,8 @@ export const bodyMakerOf = (method: string, parameters: readonly Field[]): Reque
 
 /** On a clash the connection's parameters beat the subscriber's, and the authorization header beats both. */
 export const planRequest = (
-  { endpoint, method }: Pick<ApiDestination, 'endpoint' | 'method'>,
-  { authorization, parameters }: Pick<Access, 'authorization' | 'parameters'>,
+  { endpoint, method }: { readonly endpoint: string; readonly method: string },
+  { authorization, parameters }: { readonly authorization: Field; readonly parameters: Fields },
   subscriber: ResolvedHttpParameters,
   keepAlive: boolean,
 ): E.Either<Failure, RequestPlan> => {
