@@ -22,6 +22,7 @@ import { createDeduplication } from './delivery/deduplication.js'
 import { createDeliveries } from './delivery/deliveries.js'
 import { createDirectory } from './resources/directory.js'
 import { createEventSources } from './resources/event-sources.js'
+import { createFilterChanges } from './resources/filter-changes.js'
 import { createKept } from './delivery/kept.js'
 import { createDeliveryCounts } from './metrics/delivery-counts.js'
 import { createCounters } from './metrics/counters.js'
@@ -48,6 +49,7 @@ export const createProjections = (tables: Tables) => {
   const streams = createStreams(tables)
   const buses = createBuses(tables)
   const subscribers = createSubscribers(tables)
+  const filterChanges = createFilterChanges(tables)
   const connections = createConnections(tables)
   const apiDestinations = createApiDestinations(tables)
   const eventSources = createEventSources(tables)
@@ -150,6 +152,7 @@ export const createProjections = (tables: Tables) => {
       if (recorded.event.type === 'BusEventsPublished')
         deduplication.apply(idOf(stream), recorded.event, revision, timeMs)
     } else if (isIn('subscriber', recorded)) {
+      filterChanges.on.subscriber(recorded)
       const subscriber = subscribers.apply(recorded)
       deliveries.noteChange(recorded, subscriber, publishedBeforeSequence(subscriber.busId))
     } else if (isIn('bus', recorded)) {
@@ -224,6 +227,7 @@ export const createProjections = (tables: Tables) => {
     streams,
     buses,
     subscribers,
+    filterChanges,
     connections,
     apiDestinations,
     eventSources,

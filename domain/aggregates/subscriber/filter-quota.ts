@@ -17,7 +17,7 @@ export const countFilterChange = (times: FilterChangeTimes, timeMs: number): Fil
   timeMs,
 ]
 
-interface FilterQuota {
+export interface FilterQuota {
   readonly used: number
   /** When the oldest change that counts stops counting. */
   readonly nextFreeMs?: number

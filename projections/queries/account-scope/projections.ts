@@ -114,6 +114,7 @@ export const projectionsWithin = (whole: Projections, visibility: Visibility): P
       byId: ofOwn(subscribers.byId, undefined),
       all: () => subscribers.all().filter(isOwn),
     }),
+    filterChanges: only(whole.filterChanges, { quotaOf: ofOwn(whole.filterChanges.quotaOf) }),
     eventSources: only(whole.eventSources, {
       byId: ofOwn(whole.eventSources.byId, undefined),
       all: () => whole.eventSources.all().filter(isOwn),

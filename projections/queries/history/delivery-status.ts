@@ -6,6 +6,7 @@ import { FILTER_CHANGES_MAX, filterQuota } from '../../../domain/aggregates/subs
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { Projections } from '../../projections.js'
 import { totalOf } from '../../delivery/retries.js'
+import type { QueryContext } from '../context/query.js'
 import { iso } from '../context/time.js'
 import { actorOf, type Step } from './steps.js'
 
@@ -62,12 +63,13 @@ const filterVersionsIn = (steps: readonly Step<Subscriber>[]): FilterVersion[] =
 }
 
 export const standingOf = (
-  { countHistory }: Projections,
+  { projections: { countHistory, filterChanges }, nowMs }: QueryContext,
   { id, busId, filterVersion, filterChangeTimes }: Subscriber,
   steps: readonly Step<Subscriber>[],
   atMs: number,
 ): DeliveryStatus => {
-  const { used, nextFreeMs } = filterQuota(filterChangeTimes, atMs)
+  // The projection knows only the present. For a past moment, the stream was folded in the same way up to then.
+  const { used, nextFreeMs } = atMs === nowMs ? filterChanges.quotaOf(id, nowMs) : filterQuota(filterChangeTimes, atMs)
   const filtering = {
     filterVersion,
     filterVersions: filterVersionsIn(steps),

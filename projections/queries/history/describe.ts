@@ -78,7 +78,7 @@ const portraySubscriber = async (
   }
   const hasStatus = atMs === context.nowMs && !isDeletedBy(known, atMs)
   const { health, troubles, notices } = hasStatus ? await statusesIn(context)(known, subscriber) : {}
-  const standing = standingOf(context.projections, subscriber, steps, atMs)
+  const standing = standingOf(context, subscriber, steps, atMs)
   const inForce = inForceAmong(context.projections, subscriber, steps, atMs)
   const pending = steps.slice(inForce.length).map(({ last }) => `${last.cause} of ${iso(last.timeMs)}`)
   const waiting = standing.backlog ? `, with ${standing.backlog.size || 'nothing'} waiting` : ''

@@ -6,7 +6,6 @@ import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { anyStructure, structure, wrapping } from '../../../domain/aws/shape.js'
 import { refuse, type Refusal } from '../../../domain/event-sourcing/refusal.js'
-import { filterQuota } from '../../../domain/aggregates/subscriber/filter-quota.js'
 import { UpdateSubscriberRequest } from '../../../domain/aggregates/subscriber/requests.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { ResourceEntry } from '../../resources/directory.js'
@@ -81,8 +80,8 @@ const reachOf = ({ replay }: Subscriber, { sinceMs = 0, untilMs = Infinity }: Pe
     ? undefined
     : { sinceMs: Math.max(sinceMs, replay.startMs ?? 0) || undefined, untilMs: Math.min(untilMs, replay.endMs) }
 
-const quotaOf = ({ filterChangeTimes }: Subscriber, nowMs: number): WhatIf['filterChanges'] => {
-  const { used, nextFreeMs } = filterQuota(filterChangeTimes, nowMs)
+const quotaOf = ({ projections, nowMs }: QueryContext, subscriberId: string): WhatIf['filterChanges'] => {
+  const { used, nextFreeMs } = projections.filterChanges.quotaOf(subscriberId, nowMs)
   return { used, nextFreeAt: nextFreeMs === undefined ? null : iso(nextFreeMs) }
 }
 
@@ -167,7 +166,7 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
       ignored: [],
       changes,
       makesFilterVersion,
-      ...(!imported && { filterVersion: (after ?? before).filterVersion, filterChanges: quotaOf(before, nowMs) }),
+      ...(!imported && { filterVersion: (after ?? before).filterVersion, filterChanges: quotaOf(context, known.id) }),
       window: after && { ...bounds, events: findings.right.events },
       examples,
     }
