@@ -1,4 +1,4 @@
-import type { Kind } from '../../projections/resources/directory.js'
+import type { Kind } from '../../projections/resources/kinds.js'
 import { fullNameOf } from '../../projections/queries/context/resolve-name.js'
 import type { Resource } from '../../projections/queries/overview/resources.js'
 import { inspectServer } from '../client/server-inspector.js'

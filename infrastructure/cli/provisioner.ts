@@ -1,4 +1,4 @@
-import type { Kind } from '../../projections/resources/directory.js'
+import type { Kind } from '../../projections/resources/kinds.js'
 import { hash, randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { parseArn } from '../../domain/aws/arn.js'

@@ -3,8 +3,7 @@ import type { DomainEvent } from '../../domain/catalogue.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import { startingWith, textKey, valuesOf, type Tables } from '../tables/tables.js'
-
-export type Kind = 'bus' | 'subscriber' | 'event-source' | 'connection' | 'api-destination'
+import { hasCapability, kindsBy, type Kind, type LifecycleEvent } from './kinds.js'
 
 /** A resource that exists or once did. */
 export interface ResourceEntry {
@@ -29,6 +28,11 @@ export interface ResourceEntry {
   readonly foreign?: true
 }
 
+const KIND_BY = { created: kindsBy('created'), observed: kindsBy('observed'), deleted: kindsBy('deleted') }
+
+const is = <Point extends keyof typeof KIND_BY>(point: Point, event: DomainEvent): event is LifecycleEvent<Point> =>
+  KIND_BY[point].has(event.type)
+
 /** Every resource there has ever been, by name and by id. */
 export const createDirectory = (tables: Tables) => {
   const byId = tables.paged<string, ResourceEntry>('directory')
@@ -39,11 +43,12 @@ export const createDirectory = (tables: Tables) => {
   const enter = (
     { stream, revision, position, timeMs }: RecordedEvent<unknown>,
     kind: Kind,
-    arn: string,
-    more?: Partial<ResourceEntry>,
+    { arn, busArn }: { readonly arn: string; readonly busArn?: string },
+    imported?: true,
   ): void => {
     const { id, name } = parseResourceArn(arn)
     if (byId.get(id)) return
+    const subscribes = hasCapability({ kind }, 'subscription')
     byId.set(id, {
       kind,
       id,
@@ -53,10 +58,11 @@ export const createDirectory = (tables: Tables) => {
       fromRevision: revision,
       createdMs: timeMs,
       order: Number(position),
-      ...more,
+      ...(subscribes && { busArn }),
+      ...(imported && { imported }),
     })
     idsByName.set(`${textKey(name)}/${id}`, id)
-    if (more?.busArn) idsByBus.set(`${parseResourceArn(more.busArn).id}/${id}`, id)
+    if (busArn) (subscribes ? idsByBus : sourceIdsByBus).set(`${parseResourceArn(busArn).id}/${id}`, id)
   }
 
   const close = ({ revision, timeMs }: RecordedEvent<unknown>, id: string): void => {
@@ -69,34 +75,12 @@ export const createDirectory = (tables: Tables) => {
 
   return {
     apply(recorded: RecordedEvent<DomainEvent>): void {
-      const { event } = recorded
-      switch (event.type) {
-        case 'BusCreated':
-          return enter(recorded, 'bus', event.arn)
-        case 'SubscriberCreated':
-          return enter(recorded, 'subscriber', event.arn, { busArn: event.busArn })
-        case 'EventSourceCreated':
-          sourceIdsByBus.set(`${parseResourceArn(event.busArn).id}/${event.id}`, event.id)
-          return enter(recorded, 'event-source', event.arn)
-        case 'ConnectionCreated':
-          return enter(recorded, 'connection', event.arn)
-        case 'ApiDestinationCreated':
-          return enter(recorded, 'api-destination', event.arn)
-        case 'BusObserved':
-          return enter(recorded, 'bus', event.arn, { imported: true })
-        case 'SubscriberObserved':
-          return enter(recorded, 'subscriber', event.described.arn, { busArn: event.described.busArn, imported: true })
-        case 'BusDeleted':
-        case 'EventSourceDeleted':
-          return close(recorded, event.id)
-        case 'SubscriberDeleted':
-          return close(recorded, idOf(recorded.stream))
-        case 'ConnectionDeleted':
-        case 'ApiDestinationDeleted':
-          return close(recorded, parseResourceArn(event.arn).id)
-        default:
-          return
-      }
+      const { event, stream } = recorded
+      if (is('created', event)) enter(recorded, KIND_BY.created.get(event.type)!, event)
+      else if (is('observed', event))
+        enter(recorded, KIND_BY.observed.get(event.type)!, 'described' in event ? event.described : event, true)
+      else if (is('deleted', event))
+        close(recorded, 'id' in event ? event.id : 'arn' in event ? parseResourceArn(event.arn).id : idOf(stream))
     },
 
     byId: (id: string) => byId.get(id),

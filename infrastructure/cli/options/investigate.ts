@@ -1,6 +1,6 @@
 // The options of the commands that only read a ledger.
 import { Option, type Command } from 'commander'
-import { KINDS } from '../../../projections/queries/context/kinds.js'
+import { KINDS } from '../../../projections/resources/kinds.js'
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from '../../../projections/queries/what-if/examples.js'
 import type { ConsoleOptions } from '../commands/console.js'
 import type { DiffOptions } from '../commands/diff.js'

@@ -1,6 +1,6 @@
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { present } from '../../../domain/aws/classic-api.js'
-import type { Kind } from '../../../projections/resources/directory.js'
+import type { Kind } from '../../../projections/resources/kinds.js'
 import { fullNameOf } from '../../../projections/queries/context/resolve-name.js'
 import type { Resource } from '../../../projections/queries/overview/resources.js'
 import { inspectServer } from '../../client/server-inspector.js'

@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { flag, integer, list, oneOf, text, type Shape } from '../../../domain/aws/shape.js'
-import { KINDS } from './kinds.js'
+import { KINDS } from '../../resources/kinds.js'
 import { TIME_FORMS, timeOf } from './time.js'
 
 const orText = <A>(shape: Shape<A>, read: (given: string) => unknown): Shape<A> =>

@@ -3,9 +3,9 @@ import { distance } from 'fastest-levenshtein'
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
-import type { Kind, ResourceEntry } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
-import { KINDS } from './kinds.js'
+import { KINDS, type Kind } from '../../resources/kinds.js'
 import { iso } from './time.js'
 
 const SUGGESTIONS_MAX = 3

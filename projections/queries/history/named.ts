@@ -1,8 +1,9 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn, type AccountRegion } from '../../../domain/aws/arn.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
-import type { Kind, ResourceEntry } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
+import type { Kind } from '../../resources/kinds.js'
 import { fullNameOf, resolve } from '../context/resolve-name.js'
 import { iso } from '../context/time.js'
 

@@ -3,7 +3,8 @@ import { isIn } from '../../../domain/catalogue.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { CallRefused } from '../../../domain/server/events.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Kind, ResourceEntry } from '../../resources/directory.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import { KINDS, RESOURCE_KINDS, type Kind } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
 import { existsAt, fullNameOf, knownByArn, nameIn } from '../context/resolve-name.js'
 import type { Period } from '../context/period.js'
@@ -11,16 +12,8 @@ import { readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream
 import { refusalEntry, subjectOf, type HistoryEntry, type Subject } from './entries.js'
 import { isAtHome, type Naming } from './named.js'
 
-const KINDS_BY_OPERATION: readonly (readonly [RegExp, Kind])[] = [
-  [/Subscriber$/, 'subscriber'],
-  [/^(Create|Update|Delete)EventSource$|Webhook/, 'event-source'],
-  [/EventBus$|ResourcePolicy$|^Put/, 'bus'],
-  [/Connection$/, 'connection'],
-  [/ApiDestination$/, 'api-destination'],
-]
-
 const kindIn = ({ cause }: RecordedEvent<unknown>): Kind | undefined =>
-  KINDS_BY_OPERATION.find(([operations]) => operations.test(cause))?.[1]
+  KINDS.find((kind) => RESOURCE_KINDS[kind].operations.test(cause))
 
 const subjectIn = ({ projections }: QueryContext, recorded: RecordedEvent<CallRefused>): Subject => {
   const { resource } = recorded.event

@@ -1,7 +1,7 @@
 import type { ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Kind } from '../../resources/directory.js'
+import type { Kind } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
 import { knownByArn } from '../context/resolve-name.js'
 import { readStream } from '../../ledger/read-stream.js'

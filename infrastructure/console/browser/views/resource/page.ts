@@ -4,6 +4,7 @@ import type { Difference } from '../../../../../projections/queries/history/diff
 import type { Shown } from '../../../../../projections/queries/history/show.js'
 import type { Activity } from '../../../../../projections/queries/overview/activity.js'
 import { timeOf } from '../../../../../projections/queries/context/time.js'
+import { hasCapability } from '../../../../../projections/resources/kinds.js'
 import type { RequestOf } from '../../../../queries/inspector.js'
 import type { Watch } from '../../../../queries/sources.js'
 import type { Query } from '../../route.js'
@@ -41,9 +42,9 @@ const loadPage = async (naming: RequestOf<'show'>, { at, since, until }: Query, 
   const chosen = at === undefined ? undefined : await momentOf({ ...naming, at }, watch)
   const now = await ask('show', naming, watch)
   const moment = chosen ?? { shown: now }
-  const { arn: resource, kind, imported } = now
+  const resource = now.arn
   const then = chosen?.shown
-  const hasDeliveries = kind === 'subscriber' && !imported
+  const hasDeliveries = hasCapability(now, 'deliveries')
   const [history, activity, diff] = await Promise.all([
     loadHistory({ resource, until: now.at }, watch),
     hasDeliveries ? ask('activity', { subscriber: resource, since, until, at: moment.shown?.at }, watch) : undefined,

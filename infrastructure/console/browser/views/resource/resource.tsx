@@ -1,6 +1,7 @@
 // A resource of any kind, now and at any moment of its history. A subscriber of ours also has its deliveries.
 import { useEffect } from 'preact/hooks'
 import type { Shown } from '../../../../../projections/queries/history/show.js'
+import { hasCapability, type Capability } from '../../../../../projections/resources/kinds.js'
 import { Badge } from '../../parts/badge.js'
 import { DamageNotices } from '../../parts/damage.js'
 import { Field, QueryForm } from '../../parts/fields.js'
@@ -32,42 +33,39 @@ const State = ({ shown }: { shown: Shown }) => {
 
 /** A pause acts on the present, so a page that shows the past does not offer one. */
 const Actions = ({ shown, isAsOf }: { shown: Shown; isAsOf: boolean }) => {
-  const { kind, reference, resource, imported, deletedAt } = shown
-  if (kind === 'bus')
-    return (
-      <a class="button" href={linkTo('events', { bus: reference })}>
-        Events
-      </a>
-    )
+  const { reference, resource, deletedAt } = shown
+  const ofSubscription = { bus: String(resource.EventBusArn), subscriber: reference }
+  const links: readonly (readonly [Capability, label: string, href: string])[] = [
+    ['events', 'Events', linkTo('events', { bus: reference })],
+    ['subscription', 'Events', linkTo('events', ofSubscription)],
+    ['deliveries', 'Failures', linkTo('failures', { subscriber: reference })],
+    ['subscription', 'What-if', linkTo('what-if', { subscriber: reference })],
+  ]
+  const canPause = hasCapability(shown, 'deliveries') && !isAsOf && !deletedAt && !resource.Revoked
   return (
-    kind === 'subscriber' && (
-      <>
-        <a class="button" href={linkTo('events', { bus: String(resource.EventBusArn), subscriber: reference })}>
-          Events
-        </a>
-        {!imported && (
-          <a class="button" href={linkTo('failures', { subscriber: reference })}>
-            Failures
-          </a>
-        )}
-        <a class="button" href={linkTo('what-if', { subscriber: reference })}>
-          What-if
-        </a>
-        {!isAsOf && !imported && !deletedAt && !resource.Revoked && <PauseOrResume shown={shown} />}
-      </>
-    )
+    <>
+      {links.map(
+        ([capability, label, href]) =>
+          hasCapability(shown, capability) && (
+            <a class="button" href={href}>
+              {label}
+            </a>
+          ),
+      )}
+      {canPause && <PauseOrResume shown={shown} />}
+    </>
   )
 }
 
 const Condition = ({ shown }: { shown: Shown }) => {
-  const { kind, imported, deletedAt, summary, notes } = shown
-  const isOurSubscriber = kind === 'subscriber' && !imported
+  const { deletedAt, summary, notes } = shown
+  const hasDeliveries = hasCapability(shown, 'deliveries')
   return (
     <>
-      {(!isOurSubscriber || deletedAt) && <Notice>{summary}</Notice>}
+      {(!hasDeliveries || deletedAt) && <Notice>{summary}</Notice>}
       <StatusReasons shown={shown} />
       <Notes notes={notes} />
-      {isOurSubscriber && <Standing shown={shown} />}
+      {hasDeliveries && <Standing shown={shown} />}
     </>
   )
 }
