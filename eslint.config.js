@@ -1,5 +1,6 @@
 import js from '@eslint/js'
 import { builtinModules } from 'node:module'
+import { dirname, relative, resolve, sep } from 'node:path'
 import ts from 'typescript-eslint'
 
 const impure = 'This layer is pure: take time, randomness and I/O as arguments.'
@@ -41,6 +42,65 @@ const pureLayer = (folder, above, { mayAwait = false } = {}) => ({
     ],
   },
 })
+
+/** In each layer, a file imports only from its own folder and those before it. `.` is the layer's root. */
+const FOLDERS = {
+  domain: [
+    'support',
+    'event-sourcing',
+    'aws',
+    'server',
+    'pattern',
+    'publishing',
+    'policy',
+    'targets',
+    'delivery',
+  ].concat(['undelivered', 'aggregates', 'aws-import', 'declarations', '.']),
+  projections: ['tables', 'projection', 'ledger', 'resources', 'delivery', 'metrics', 'projections', 'queries', 'laws'],
+  infrastructure: [
+    'support',
+    'settings',
+    'storage',
+    'jsonata',
+    'runtime',
+    'queries',
+    'delivery',
+    'cluster',
+    'api',
+  ].concat(['declarations', 'observability', 'transfer', 'client', 'console', 'server', 'testing', 'cli', '.']),
+}
+
+/** The only files at the root of a layer that are not named above. */
+const ROOT_FILES = ['index', 'catalogue', 'stream-truncation']
+
+const placeOf = (file) => {
+  const [layer, first = ''] = relative(import.meta.dirname, file).split(sep)
+  const name = first.replace(/\.[jt]s$/, '')
+  const folder = ROOT_FILES.includes(name) ? '.' : name
+  return { layer, folder, rank: FOLDERS[layer]?.indexOf(folder) ?? -1 }
+}
+
+/** Keeps the folders of a layer free of cycles, and the root of a layer free of loose files. */
+const folderOrder = {
+  create(context) {
+    const from = placeOf(context.filename)
+    const checkImport = ({ source }) => {
+      if (!String(source?.value).startsWith('.')) return
+      const to = placeOf(resolve(dirname(context.filename), source.value))
+      if (to.layer === from.layer && to.rank > from.rank)
+        context.report({
+          node: source,
+          message: `${from.folder} comes before ${to.folder}, so it may not import from it.`,
+        })
+    }
+    return {
+      Program(node) {
+        if (from.rank < 0) context.report({ node, message: 'Put this file in a folder that eslint.config.js lists.' })
+      },
+      'ImportDeclaration, ImportExpression, ExportAllDeclaration, ExportNamedDeclaration': checkImport,
+    }
+  },
+}
 
 export default ts.config(
   { ignores: ['dist', 'coverage'] },

@@ -44,7 +44,7 @@ test('a call that an update overtook is made again under the update', async () =
 const writingLongLetter = async () => {
   const written = []
   const route = async ({ isDeadLetter, eventIds }) => {
-    if (!isDeadLetter) return { status: 500 }
+    if (!isDeadLetter) return { status: 503 }
     written.push(...eventIds)
     await waitUntil(cluster.clock, cluster.clock.nowMs() + 8 * SECOND)
   }

@@ -74,7 +74,7 @@ test('events in an open window wait for the batch, also behind their group', asy
 test('the tries at a dead letter follow the end, which stays the verdict', async () => {
   const scene = await startRouted()
   await scene.to(QUEUE, { OnFailureConfiguration: { Arn: FAILURES }, RetryPolicy: { MaxRetryAttempts: 0 } })
-  scene.reply = scene.file = () => ({ status: 500 })
+  scene.reply = scene.file = () => ({ status: 503 })
   const [result] = await scene.publish(0, 1)
   expect((await fate(scene, result)).reason).toContain('The next try is due')
   scene.file = () => undefined
