@@ -7,7 +7,7 @@ import {
   type ExpressionResult,
 } from '../../domain/targets/transform/expression.js'
 import { ENTROPY, entropyFrom, FUNCTIONS } from './functions.js'
-import { ARRAY_LENGTH_MAX, tooSlow } from './limits.js'
+import { ARRAY_LENGTH_MAX, tooSlow } from './evaluator.js'
 import { LinearRegex } from './linear-regex.js'
 import { makeFunctionsExact } from './numbers/functions.js'
 import { withDigits } from './numbers/json.js'
@@ -16,16 +16,17 @@ import { concatenates, rewriteSourcesOfLongNumbers, rewriteUsesOfLongNumbers } f
 import { leaveUnsupervised, needsSupervision, supervise } from './supervisor.js'
 import { parseData, toResult } from './values.js'
 
+/** The input and limits of one run of one expression. */
 export interface Run {
   /** The JSON text bound to `$events`. */
   readonly input: string
   readonly roundsNumbers: boolean | undefined
-  /** Of the result. */
+  /** The size limit of the result. */
   readonly bytesMax: number
   readonly nowMs: number
   readonly seed: string
   readonly timeLimitMs: number
-  /** Told how many steps were taken since it was last asked. */
+  /** Returns whether time has run out. It is given the number of steps taken since the previous call. */
   readonly isLate: (steps: number) => boolean
 }
 
@@ -44,13 +45,14 @@ const STEPS_PER_CLOCK_READING = 16
 export type Compiled = (run: Run) => Promise<ExpressionResult>
 
 /**
- * - `ordinary` serves until the run meets a number that JSONata's operators would change.
- * - `exact` serves for every number, and is slower.
- * - `rounding` is JSONata as it comes.
+ * How an expression handles numbers.
+ * - `ordinary` is used until the run meets a number that JSONata's operators would change.
+ * - `exact` keeps every number intact, and is slower.
+ * - `rounding` is unmodified JSONata.
  */
 type Mode = 'ordinary' | 'exact' | 'rounding'
 
-/** Makes an expression ready to be run any number of times, one run after another. */
+/** Compiles an expression. The result can be run any number of times, but not concurrently. */
 export const compile = (text: string): Compiled => {
   const ordinary = compileFor('ordinary', text)
   let exact: Compiled | undefined
@@ -113,7 +115,7 @@ const compileFor = (mode: Mode, text: string): Compiled => {
     try {
       checkTime()
       const pending = expression.evaluate(undefined)
-      // Not in the hook: `evaluate` overwrites these just after making the frame.
+      // These cannot be set in the hook, because `evaluate` overwrites them just after it makes the frame.
       Object.assign(outermost ?? {}, { timestamp, guardrails })
       const value: unknown = await settled(pending)
       checkTime()

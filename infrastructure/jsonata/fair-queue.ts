@@ -4,12 +4,12 @@ interface Flow<Item> {
 }
 
 /**
- * A queue for each key, served in the order of the time that the keys have used. Taking turns would not be fair: a key
- * whose items take a second each would get nearly all of the time.
+ * A fair queue that serves first the key that has used the least time. Round robin would not be fair: a key whose items
+ * take a second each would get nearly all of the time.
  */
 export class FairQueue<Item extends { readonly key: string }> {
   readonly #flows = new Map<string, Flow<Item>>()
-  /** What the key being served had used. A key that joins starts from here, so it gains nothing by having been idle. */
+  /** The time used by the key being served. A new key starts from here, so it gains nothing by having been idle. */
   #floorMs = 0
 
   push(item: Item): void {
@@ -25,7 +25,9 @@ export class FairQueue<Item extends { readonly key: string }> {
     this.#flowOf(key).usedMs += tookMs
   }
 
-  /** Takes the next item, and those after it while `fits` accepts them. It is asked about the first too. */
+  /**
+   * Takes the next item, and those after it while `fits` accepts them. `fits` sees the first too, but cannot reject it.
+   */
   take(fits: (item: Item, taken: readonly Item[]) => boolean): Item[] {
     const waiting = [...this.#flows.values()].filter(({ items }) => items.length > 0)
     waiting.sort((a, b) => a.usedMs - b.usedMs)

@@ -1,7 +1,7 @@
 import jsonata from 'jsonata'
 import { hash } from 'node:crypto'
 import { describeFailure } from '../../domain/targets/transform/expression.js'
-import { ARRAY_LENGTH_MAX, tooLarge } from './limits.js'
+import { ARRAY_LENGTH_MAX, tooLarge } from './evaluator.js'
 import { isBeyondSafe, NEEDS_EXACT_OPERATORS, numbersOf } from './numbers/long-numbers.js'
 import { parseData } from './values.js'
 

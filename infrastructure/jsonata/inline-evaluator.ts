@@ -2,20 +2,27 @@ import { LRUCache } from 'lru-cache'
 import { performance } from 'node:perf_hooks'
 import { describeFailure, type Evaluation, type ExpressionResult } from '../../domain/targets/transform/expression.js'
 import { compile, type Compiled, type Run } from './compile.js'
-import { evaluatorClosed, type Evaluator } from './evaluator.js'
-import { BYTES_MAX, compiledSize, TIME_LIMIT_MS, type EvaluatorOptions, type Measure } from './limits.js'
+import {
+  BYTES_MAX,
+  compiledSize,
+  evaluatorClosed,
+  TIME_LIMIT_MS,
+  type Evaluator,
+  type EvaluatorOptions,
+  type Measure,
+} from './evaluator.js'
 
 const CACHED_CHARACTERS_MAX = 1024 * 1024
-/** About what JSONata manages. */
+/** JSONata takes roughly this many steps in a millisecond. */
 const STEPS_PER_MS = 1000
 
-const byTheClock = (limitMs: number): Run['isLate'] => {
+const wallClockLimit = (limitMs: number): Run['isLate'] => {
   const deadlineMs = performance.now() + limitMs
   return () => performance.now() > deadlineMs
 }
 
 /** Reading the processor time is slow, so the first half of the limit is taken from the clock. */
-const byTheProcessor = (limitMs: number): Run['isLate'] => {
+const cpuTimeLimit = (limitMs: number): Run['isLate'] => {
   const startedMs = performance.now()
   let halfway: NodeJS.CpuUsage | undefined
   return () => {
@@ -26,7 +33,7 @@ const byTheProcessor = (limitMs: number): Run['isLate'] => {
   }
 }
 
-const byTheStep = (limitMs: number): Run['isLate'] => {
+const stepLimit = (limitMs: number): Run['isLate'] => {
   let stepsLeft = limitMs * STEPS_PER_MS
   return (steps) => (stepsLeft -= steps) < 0
 }
@@ -38,12 +45,12 @@ interface InlineOptions extends EvaluatorOptions {
 }
 
 /**
- * Evaluates on the caller's thread. The limits are checked between steps, so one slow or greedy built-in function
- * runs to its end: expressions from strangers belong in the isolated evaluator.
+ * Creates an evaluator that runs on the caller's thread. The limits are checked between steps, so one slow or
+ * memory-hungry built-in function runs to its end. Untrusted expressions therefore belong in the isolated evaluator.
  */
 export const createInlineEvaluator = (options: InlineOptions = {}): Evaluator => {
   const { timeLimitMs = TIME_LIMIT_MS, countsSteps, measure } = options
-  const startTiming = countsSteps ? byTheStep : measure === 'processor' ? byTheProcessor : byTheClock
+  const startTiming = countsSteps ? stepLimit : measure === 'processor' ? cpuTimeLimit : wallClockLimit
   const compiled = new LRUCache<string, Compiled>({
     maxSize: CACHED_CHARACTERS_MAX,
     sizeCalculation: compiledSize,
@@ -79,7 +86,7 @@ export const createInlineEvaluator = (options: InlineOptions = {}): Evaluator =>
   return {
     evaluate(evaluation) {
       if (closed) return Promise.reject(evaluatorClosed())
-      // One at a time, so that none is charged for another's time.
+      // Evaluations run one at a time, so that none is charged for another's time.
       const results = latest.then(() => run(evaluation))
       latest = results
       return results

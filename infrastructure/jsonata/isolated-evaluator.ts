@@ -1,10 +1,16 @@
 import { setTimeout as pause } from 'node:timers/promises'
 import type { Evaluation, ExpressionResult } from '../../domain/targets/transform/expression.js'
-import { evaluatorClosed, type Evaluator } from './evaluator.js'
+import {
+  evaluatorClosed,
+  TIME_LIMIT_MS,
+  tooLarge,
+  tooSlow,
+  type Evaluator,
+  type EvaluatorOptions,
+} from './evaluator.js'
 import { FairQueue } from './fair-queue.js'
 import { LaneChooser, LANES, SHORT_LIMIT, type Job, type LaneName } from './lanes.js'
-import { TIME_LIMIT_MS, tooLarge, tooSlow, type EvaluatorOptions } from './limits.js'
-import { createSandbox, type Breach, type Reply, type Sandbox } from './sandbox.js'
+import { createSandbox, type LimitExceeded, type Reply, type Sandbox } from './sandbox.js'
 
 const BATCH_CALLS_MAX = 512
 const BATCH_CHARACTERS_MAX = 1024 * 1024
@@ -13,14 +19,14 @@ const BATCH_CHARACTERS_MAX = 1024 * 1024
 const PAUSE_PER_RUNAWAY = 4
 /** Results may be as large as their input, or as the largest bus event, without a pause. */
 const UNPACED_CHARACTERS = 1024 * 1024
-/** The server's own thread copies, hashes and stores every result, so the rest is made no faster than this. */
+/** The server's thread copies, hashes and stores every result, so larger output is throttled to this rate. */
 const PACED_CHARACTERS_PER_MS = 8 * 1024
 /** Every process but that of the quick lane ends after being idle for this long. */
 const IDLE_MS = 60_000
 
-interface Call extends Job {
+interface QueuedEvaluation extends Job {
   readonly evaluation: Evaluation
-  /** It was in a batch that was killed, so it runs alone to show whether it was the cause. */
+  /** Set if its batch was killed. It then runs alone, which shows whether it was the cause. */
   suspect: boolean
   resolve(results: readonly ExpressionResult[]): void
   reject(fault: unknown): void
@@ -28,17 +34,19 @@ interface Call extends Job {
 
 interface Lane {
   readonly name: LaneName
-  /** Whether it allows only a share of the time limit. What needs more starts again in the long lane. */
+  /**
+   * Whether the lane allows only a share of the time limit. An evaluation that needs more restarts in the long lane.
+   */
   readonly isShort: boolean
   readonly sandbox: Sandbox
-  readonly queue: FairQueue<Call>
+  readonly queue: FairQueue<QueuedEvaluation>
   busy: boolean
   idleTimer?: NodeJS.Timeout
   /** Settles once the process that was idle has gone. */
   released?: Promise<void>
 }
 
-/** Evaluates in batches, in child processes that can be killed: one for each of the lanes that is in use. */
+/** Creates an evaluator that runs batches in child processes, which can be killed. Each lane in use has one process. */
 export const createIsolatedEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: EvaluatorOptions = {}): Evaluator => {
   const shortLimitMs = timeLimitMs * SHORT_LIMIT
   const newLane = (name: LaneName): Lane => {
@@ -51,7 +59,7 @@ export const createIsolatedEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: Evaluat
   const closing = new AbortController()
   let closed = false
 
-  const enqueue = (call: Call): void => {
+  const enqueue = (call: QueuedEvaluation): void => {
     const lane = lanes.get(chooser.laneOf(call))!
     lane.queue.push(call)
     if (lane.busy) return
@@ -76,14 +84,16 @@ export const createIsolatedEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: Evaluat
     lane.idleTimer = setTimeout(() => void (lane.released = lane.sandbox.close()), IDLE_MS).unref()
   }
 
-  /** Gives the time for which the lane should now pause. */
-  const run = async (lane: Lane, batch: Call[]): Promise<number> => {
+  /** Runs one batch, and returns how long the lane should then pause. */
+  const run = async (lane: Lane, batch: QueuedEvaluation[]): Promise<number> => {
     const startedMs = performance.now()
     const outcome = await lane.sandbox.run(batch.map(({ evaluation }) => evaluation))
     const keys = new Set(batch.map(({ key }) => key))
     const lanesBefore = new Map([...keys].map((key) => [key, chooser.laneOfKey(key)]))
     const pauseMs =
-      'limit' in outcome ? onBreach(lane, batch, outcome, performance.now() - startedMs) : onReply(lane, batch, outcome)
+      'limit' in outcome
+        ? onLimitExceeded(lane, batch, outcome, performance.now() - startedMs)
+        : onReply(lane, batch, outcome)
     for (const [key, before] of lanesBefore) {
       const after = chooser.laneOfKey(key)
       if (after === before && after === lane.name) continue
@@ -92,7 +102,7 @@ export const createIsolatedEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: Evaluat
     return pauseMs
   }
 
-  const onReply = (lane: Lane, batch: Call[], { results, tookMs }: Reply): number => {
+  const onReply = (lane: Lane, batch: QueuedEvaluation[], { results, tookMs }: Reply): number => {
     lane.queue.putBack(batch.slice(results.length))
     const limitMs = lane.isShort ? shortLimitMs : timeLimitMs
     let pauseMs = 0
@@ -111,40 +121,46 @@ export const createIsolatedEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: Evaluat
     return pauseMs
   }
 
-  const onBreach = (lane: Lane, batch: Call[], breach: Breach, tookMs: number): number => {
-    const suspects = breach.limit === 'time' ? [batch[breach.at]!] : batch
+  const onLimitExceeded = (lane: Lane, batch: QueuedEvaluation[], exceeded: LimitExceeded, tookMs: number): number => {
+    const suspects = exceeded.limit === 'time' ? [batch[exceeded.at]!] : batch
     const call = suspects[0]!
     if (lane.isShort && suspects.every(({ key }) => key === call.key)) {
       lane.queue.putBack(batch.filter((other) => other !== call))
       return onOverrun(lane, call)
     }
-    // Earlier evaluations may have filled the memory or left something running, so only a death alone proves anything.
-    if (batch.length === 1 && (call.suspect || breach.limit === 'time')) {
-      const { message } = breach.limit === 'time' ? tooSlow(timeLimitMs) : tooLarge()
+    // Earlier evaluations may have filled the memory or left something running, so an evaluation is blamed only if the
+    // process died while running it alone.
+    if (batch.length === 1 && (call.suspect || exceeded.limit === 'time')) {
+      const { message } = exceeded.limit === 'time' ? tooSlow(timeLimitMs) : tooLarge()
       const results = call.evaluation.expressions.map(() => ({ kind: 'error' as const, message }))
       return onStopped(lane, call, results, tookMs)
     }
     for (const suspect of suspects) suspect.suspect = true
     lane.queue.putBack(batch)
-    return afterWaste(lane, call, tookMs)
+    return chargeWastedTime(lane, call, tookMs)
   }
 
-  const onOverrun = (lane: Lane, call: Call): number => {
+  const onOverrun = (lane: Lane, call: QueuedEvaluation): number => {
     chooser.noteOverran(call)
-    // It will have the long lane to itself, so that one death there is proof.
+    // It will run alone in the long lane, so a single kill there shows that it is the cause.
     call.suspect = true
     lane.queue.putBack([call])
     return 0
   }
 
-  const onStopped = (lane: Lane, call: Call, results: readonly ExpressionResult[], tookMs: number): number => {
+  const onStopped = (
+    lane: Lane,
+    call: QueuedEvaluation,
+    results: readonly ExpressionResult[],
+    tookMs: number,
+  ): number => {
     call.resolve(results)
     chooser.noteStopped(call)
-    return afterWaste(lane, call, tookMs)
+    return chargeWastedTime(lane, call, tookMs)
   }
 
-  /** Charges time that gave no result, and gives the pause that it calls for. */
-  const afterWaste = (lane: Lane, call: Call, tookMs: number): number => {
+  /** Charges the key for time that gave no result, and returns how long the lane should pause. */
+  const chargeWastedTime = (lane: Lane, call: QueuedEvaluation, tookMs: number): number => {
     lane.queue.charge(call.key, tookMs)
     // Replacing a process takes time too, but a suspended machine must not lengthen the pause.
     return lane.name === 'runaway' ? PAUSE_PER_RUNAWAY * Math.min(tookMs, 2 * timeLimitMs) : 0
@@ -168,14 +184,14 @@ export const createIsolatedEvaluator = ({ timeLimitMs = TIME_LIMIT_MS }: Evaluat
 
 const hasFailed = (results: readonly ExpressionResult[]): boolean => results.some(({ kind }) => kind === 'error')
 
-/** By how many characters the results exceed what may be made without a pause. */
-const excessOf = ({ input }: Call, results: readonly ExpressionResult[]): number => {
+/** Returns the number of characters by which the results exceed what may be made without a pause. */
+const excessOf = ({ input }: QueuedEvaluation, results: readonly ExpressionResult[]): number => {
   const characters = results.reduce((sum, result) => sum + ('text' in result ? result.text.length : 0), 0)
   return Math.max(0, characters - Math.max(input.length, UNPACED_CHARACTERS))
 }
 
 /** A batch is answered as a whole, so only the short lanes mix keys in one. */
-const takeBatch = ({ queue, isShort }: Lane): Call[] => {
+const takeBatch = ({ queue, isShort }: Lane): QueuedEvaluation[] => {
   let characters = 0
   return queue.take(({ input, key, suspect }, taken) => {
     characters += input.length + key.length

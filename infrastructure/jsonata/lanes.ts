@@ -14,13 +14,15 @@ export const LANES = ['quick', 'slow', 'long', 'large', 'runaway'] as const
 export type LaneName = (typeof LANES)[number]
 
 // These four are shares of the time limit.
-/** What an evaluation is allowed in the quick and slow lanes. */
+/** The time that an evaluation is allowed in the quick and slow lanes. */
 export const SHORT_LIMIT = 0.1
-/** What an evaluation may take without debt. An ordinary one takes a thirtieth of this. */
+/** Time beyond this is added to the key's debt. An ordinary evaluation takes a thirtieth of this. */
 const ALLOWANCE = 0.001
-/** Expressions are slow while they owe more than this. A pause of the whole machine is soon paid off. */
+/**
+ * A key is in the slow lane while its debt exceeds this. The debt from a pause of the whole machine is soon paid off.
+ */
 const DEBT_ALLOWED = 0.1
-/** No more is owed than this, so that being quick again tells before long. */
+/** Debt is capped, so that a key that becomes quick again soon returns to the quick lane. */
 const DEBT_MAX = 1
 
 /** Expressions leave the long or the large lane after this many evaluations in a row that did not need it. */
@@ -29,12 +31,12 @@ const REMEMBERED_MAX = 10_000
 const KEY_CHARACTERS_MAX = 16 * 1024 * 1024
 
 export interface Job {
-  /** Stands for the subscriber, whose evaluations are likely to cost alike. */
+  /** Identifies the subscriber, whose evaluations are likely to have similar costs. */
   readonly key: string
   readonly input: string
 }
 
-interface History {
+interface CostHistory {
   costly: 'long' | 'large' | 'runaway' | undefined
   cheapInARow: number
   debt: number
@@ -45,13 +47,13 @@ const digestOf = ({ key, input }: Job): string => hash('sha256', key + input, 'b
 
 /** Chooses an evaluation's lane from what earlier ones with its key have cost. */
 export class LaneChooser {
-  /** A key whose evaluations are all quick has none. */
-  readonly #histories = new LRUCache<string, History>({
+  /** A key whose evaluations are all quick has no entry. */
+  readonly #histories = new LRUCache<string, CostHistory>({
     max: REMEMBERED_MAX,
     maxSize: KEY_CHARACTERS_MAX,
     sizeCalculation: (_, key) => key.length + 1,
   })
-  /** The evaluations that were stopped. Their retries stay among the runaways when the rest of their key leaves. */
+  /** The evaluations that were stopped. Their retries stay in the runaway lane even after their key has left it. */
   readonly #stopped = new LRUCache<string, true>({ max: REMEMBERED_MAX })
 
   constructor(private readonly timeLimitMs: number) {}
@@ -65,7 +67,7 @@ export class LaneChooser {
     return history?.costly ?? (history && history.debt > DEBT_ALLOWED ? 'slow' : 'quick')
   }
 
-  /** It ended within its limits, with a result or a failure of its own. */
+  /** Records an evaluation that ended within its limits, with a result or with an error of its own. */
   noteEnded({ key }: Job, tookMs: number, isLarge: boolean): void {
     const share = tookMs / this.timeLimitMs
     if (share <= ALLOWANCE && !isLarge && !this.#histories.has(key)) return
@@ -78,7 +80,7 @@ export class LaneChooser {
     if (!history.costly && history.debt === 0 && !history.wasStopped) this.#histories.delete(key)
   }
 
-  /** It needed more than a short lane allows. */
+  /** Records an evaluation that needed more time than a short lane allows. */
   noteOverran({ key }: Job): void {
     this.#move(this.#historyOf(key), 'long')
   }
@@ -95,12 +97,12 @@ export class LaneChooser {
     return this.#histories.get(job.key)?.wasStopped === true && this.#stopped.has(digestOf(job))
   }
 
-  #move(history: History, lane: History['costly']): void {
+  #move(history: CostHistory, lane: CostHistory['costly']): void {
     history.costly = lane
     history.cheapInARow = 0
   }
 
-  #historyOf(key: string): History {
+  #historyOf(key: string): CostHistory {
     const history = this.#histories.get(key) ?? { costly: undefined, cheapInARow: 0, debt: 0, wasStopped: false }
     this.#histories.set(key, history)
     return history

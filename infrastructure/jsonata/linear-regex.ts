@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import { RE2JS, type Matcher } from 're2js'
 import { REGEX_FEATURES } from '../../domain/targets/transform/expression.js'
-import { compiledSize } from './limits.js'
+import { compiledSize } from './evaluator.js'
 
 const CACHED_CHARACTERS_MAX = 32 * 1024
 
@@ -19,7 +19,7 @@ const programs = new LRUCache<string, RE2JS>({
 export class LinearRegex {
   lastIndex = 0
   readonly #program: RE2JS
-  // Kept between the matches in one text, or a lookbehind would scan it from the start for each.
+  // The matcher is reused within one text. Otherwise a lookbehind would rescan the text for every match.
   #search: { readonly text: string; readonly matcher: Matcher } | undefined
 
   constructor({ flags, source }: RegExp) {

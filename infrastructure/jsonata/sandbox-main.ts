@@ -3,9 +3,9 @@ import { setImmediate } from 'node:timers/promises'
 import { Worker } from 'node:worker_threads'
 import type { Evaluation, ExpressionResult } from '../../domain/targets/transform/expression.js'
 import { createInlineEvaluator } from './inline-evaluator.js'
-import type { Measure } from './limits.js'
-import { TURN_MS, type Reply } from './sandbox.js'
-import type { Watch } from './watchdog.js'
+import type { Measure } from './evaluator.js'
+import { TIME_SLICE_MS, type Reply } from './sandbox.js'
+import type { WatchdogData } from './watchdog.js'
 
 /** Time for an evaluation to notice its own limit, which is cheaper than a new process. */
 const GRACE_MS = 200
@@ -13,10 +13,10 @@ const GRACE_MS = 200
 const timeLimitMs = Number(process.argv[2])
 const evaluator = createInlineEvaluator({ timeLimitMs, measure: process.argv[4] as Measure })
 
-const watch: Watch = {
+const watch: WatchdogData = {
   batchInProgress: new Int32Array(new SharedArrayBuffer(4)),
-  place: new Int32Array(new SharedArrayBuffer(4)),
-  batchLimitMs: TURN_MS + timeLimitMs + GRACE_MS,
+  runningIndex: new Int32Array(new SharedArrayBuffer(4)),
+  batchLimitMs: TIME_SLICE_MS + timeLimitMs + GRACE_MS,
   parentPid: Number(process.argv[3]),
 }
 new Worker(new URL('./watchdog.js', import.meta.url), { workerData: watch }).unref()
@@ -34,11 +34,11 @@ const answer = async (batch: readonly Evaluation[]): Promise<void> => {
   let elapsedMs = 0
   const tookMs: number[] = []
   for (const evaluation of batch) {
-    Atomics.store(watch.place, 0, results.length)
+    Atomics.store(watch.runningIndex, 0, results.length)
     results.push(await evaluator.evaluate(evaluation))
     tookMs.push(performance.now() - startedMs - elapsedMs)
     elapsedMs += tookMs.at(-1)!
-    if (elapsedMs > TURN_MS) break
+    if (elapsedMs > TIME_SLICE_MS) break
   }
   // Only once the event loop turns is it certain that the batch left nothing running.
   await setImmediate()

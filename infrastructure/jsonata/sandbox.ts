@@ -1,7 +1,7 @@
 import { fork, type ChildProcess } from 'node:child_process'
 import type { Socket } from 'node:net'
 import type { Evaluation, ExpressionResult } from '../../domain/targets/transform/expression.js'
-import type { Measure } from './limits.js'
+import type { Measure } from './evaluator.js'
 
 /** The answer to a batch. It may cover only the first evaluations, and always covers at least one. */
 export interface Reply {
@@ -10,13 +10,13 @@ export interface Reply {
   readonly tookMs: readonly number[]
 }
 
-/** After this long a batch is answered as far as it has got, so that the parent can let others go first. */
-export const TURN_MS = 25
+/** After this long the sandbox replies with the results so far, so that the parent can let other keys go first. */
+export const TIME_SLICE_MS = 25
 
-/** `at` is the place in the batch of the evaluation that was running. */
-export type Breach = { readonly limit: 'time'; readonly at: number } | { readonly limit: 'memory' }
+/** The limit for which the process was killed. `at` is the index in the batch of the evaluation that was running. */
+export type LimitExceeded = { readonly limit: 'time'; readonly at: number } | { readonly limit: 'memory' }
 
-/** What the watchdog writes to standard error before it kills the process, followed by that place. */
+/** The watchdog writes this to standard error, followed by that index, before it kills the process. */
 export const OUT_OF_TIME = 'out of time at '
 
 /**
@@ -28,18 +28,18 @@ const STDERR_CHARACTERS_MAX = 2000
 const CRASHES: readonly (string | number | null)[] = ['SIGABRT', 'SIGTRAP', 'SIGILL', 'SIGSEGV', 134]
 
 export interface Sandbox {
-  /** One batch at a time. Rejects if the process fails for any reason but a breach. */
-  run(batch: readonly Evaluation[]): Promise<Reply | Breach>
+  /** Runs one batch at a time. Rejects if the process fails for any reason other than an exceeded limit. */
+  run(batch: readonly Evaluation[]): Promise<Reply | LimitExceeded>
   close(): Promise<void>
 }
 
 /**
- * A process to evaluate in, started when needed and again after it dies. A worker thread will not do: one allocation
- * far beyond its `resourceLimits` aborts the whole process.
+ * Creates a child process for evaluations, which is started on demand and again after it dies. A worker thread will not
+ * do: one allocation far beyond its `resourceLimits` aborts the whole process.
  */
 export const createSandbox = (timeLimitMs: number, measure: Measure): Sandbox => {
   let current: { readonly child: ChildProcess; readonly gone: Promise<void> } | undefined
-  let waiting: { resolve(outcome: Reply | Breach): void; reject(fault: Error): void } | undefined
+  let waiting: { resolve(outcome: Reply | LimitExceeded): void; reject(fault: Error): void } | undefined
 
   const start = () => {
     const child = fork(new URL('./sandbox-main.js', import.meta.url), [timeLimitMs, process.pid, measure].map(String), {

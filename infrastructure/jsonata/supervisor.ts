@@ -1,6 +1,6 @@
 import type jsonata from 'jsonata'
 import type { SyntaxPart } from '../../domain/targets/transform/expression.js'
-import { BYTES_MAX, DEPTH_MAX, tooDeep, tooLarge } from './limits.js'
+import { BYTES_MAX, DEPTH_MAX, tooDeep, tooLarge } from './evaluator.js'
 
 const ON_ENTRY = Symbol.for('jsonata.__evaluate_entry')
 const ON_EXIT = Symbol.for('jsonata.__evaluate_exit')
@@ -8,7 +8,7 @@ const ON_EXIT = Symbol.for('jsonata.__evaluate_exit')
 const GROWING_TYPES: readonly unknown[] = ['lambda', 'transform', 'bind']
 const GROWING_NAMES: readonly unknown[] = ['..', 'range', 'pad']
 
-/** Only with these can an expression recurse or easily grow a value. Others are spared the cost of supervision. */
+/** Returns whether an expression can recurse or easily grow a value. Others are spared the cost of supervision. */
 export const needsSupervision = (parts: readonly SyntaxPart[]): boolean =>
   parts.some(({ type, value }) => GROWING_TYPES.includes(type) || GROWING_NAMES.includes(value))
 

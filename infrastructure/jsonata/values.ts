@@ -1,6 +1,6 @@
 import { parseJsonText } from '../../domain/support/json/text.js'
 import type { ExpressionResult } from '../../domain/targets/transform/expression.js'
-import { tooLarge } from './limits.js'
+import { tooLarge } from './evaluator.js'
 import { findLongNumbers, jsonWithDigits } from './numbers/json.js'
 import type { LongNumbers } from './numbers/long-numbers.js'
 
@@ -16,8 +16,8 @@ const maySpellMark = (text: string): boolean =>
   text.includes('_jsonata_') || (text.includes('\\') && /\\u00[5-7]/.test(text))
 
 /**
- * Reads JSON that can only ever be data, with placeholders for long numbers. Without `numbers` it rounds them.
- * `source` is the text itself, if that is a value in the input.
+ * Parses JSON as plain data, with placeholders for long numbers. Without `numbers`, it rounds them instead. `source` is
+ * the text itself, if that is a value in the input.
  */
 export const parseData = (text: string, numbers: LongNumbers | undefined, source?: string): unknown => {
   const hasLong = numbers && findLongNumbers(text, numbers)
@@ -28,7 +28,7 @@ export const parseData = (text: string, numbers: LongNumbers | undefined, source
     : value
 }
 
-/** JSON as JSONata's `$string` writes it, in which written fractions keep their digits and placeholders remain. */
+/** Writes JSON as JSONata's `$string` does, except that written fractions keep their digits. Placeholders remain. */
 export const jsonOf = (value: unknown, numbers: LongNumbers, isPretty = false): string => {
   const replacer = (_key: string, member: unknown): unknown => {
     if (typeof member !== 'number') return isFunction(member) ? '' : member
@@ -38,7 +38,7 @@ export const jsonOf = (value: unknown, numbers: LongNumbers, isPretty = false): 
   return JSON.stringify(value, replacer, isPretty ? 2 : 0)
 }
 
-/** What `$string` and `&` make of a value. */
+/** Returns the text that `$string` and `&` make of a value. */
 export const textOf = (value: unknown, numbers: LongNumbers, isPretty = false): string => {
   if (typeof value === 'string') return value
   return isFunction(value) ? '' : jsonWithDigits(jsonOf(value, numbers, isPretty), numbers)
@@ -56,7 +56,10 @@ export const toResult = (
   return { kind: typeof value === 'string' ? 'string' : 'json', text }
 }
 
-/** Gives up as soon as the text is sure to be too long: a value that shares its parts can be far larger written out. */
+/**
+ * Throws if a result cannot be serialised. It stops as soon as the text is sure to be too long, because a value that
+ * shares its parts can be far larger when written out.
+ */
 const checkSerialisable = (root: unknown, bytesMax: number): void => {
   let bytesAtLeast = 0
   const visit = (value: unknown): void => {

@@ -3,7 +3,7 @@
 import type { BigNumber } from 'bignumber.js'
 import { isBeyondSafe, isLong, PLACES_MAX, type LongNumbers } from './long-numbers.js'
 
-/** Gives nothing if it has no exact result. */
+/** A calculation on decimals. It returns `undefined` if there is no exact result. */
 type Calculation = (...operands: BigNumber[]) => BigNumber | undefined
 
 const fits = (decimal: BigNumber): boolean =>
@@ -19,7 +19,7 @@ const ifExact = (numbers: LongNumbers, name: string, operands: number[], calcula
   return result && fits(result) ? numbers.read(result.toFixed(), numbers.sourceOf(largestOf(operands))) : undefined
 }
 
-/** Throws if the result is not exact. */
+/** Calculates with decimals, and throws if the result is not exact. */
 export const exactly = (numbers: LongNumbers, name: string, operands: number[], calculation: Calculation): number => {
   const result = ifExact(numbers, name, operands, calculation)
   if (result === undefined) throw numbers.inexact(name, largestOf(operands))
@@ -56,7 +56,7 @@ export const OPERATORS = {
 /** From here on a double has no digit left for a fraction. */
 export const SIXTEEN_DIGITS = 1e15
 
-/** The result, if it and the operands have at most 15 digits before the point. */
+/** Calculates with doubles. Returns `undefined` if the result or an operand has over 15 digits before the point. */
 export const ifSmall = ({ ofDoubles }: Operator, a: number, b: number): number | undefined => {
   const result = ofDoubles(a, b)
   return Math.max(Math.abs(a), Math.abs(b), Math.abs(result)) < SIXTEEN_DIGITS ? result : undefined
@@ -72,21 +72,21 @@ export const calculate = (numbers: LongNumbers, operator: Operator, a: number, b
   return nearest
 }
 
-/** Works on the text, so that it serves for numbers of any size. */
+/** Negates a number. A long one is negated as text, so that any size works. */
 export const negated = (numbers: LongNumbers, value: number): number => {
   if (!isLong(value)) return -value
   const text = numbers.textOf(value)
   return numbers.read(text.startsWith('-') ? text.slice(1) : `-${text}`, numbers.sourceOf(value))
 }
 
-/** Below, at or above zero, as `a` is less than, equal to or greater than `b`. */
+/** Returns a negative number if `a` is less than `b`, zero if they are equal, and a positive number otherwise. */
 export const compare = (numbers: LongNumbers, a: number, b: number): number =>
   isLong(a) || isLong(b) ? numbers.decimalOf(a, 'Comparison').comparedTo(numbers.decimalOf(b, 'Comparison'))! : a - b
 
-/** Added to an exponent, it gives ten digits. */
+/** Adding this to an exponent always gives a number of ten digits. */
 const EXPONENT_BIAS = 3e9
 
-/** Text whose order is that of the numbers: the sign, the exponent and the digits, reversed for a negative number. */
+/** Returns text that sorts as the numbers do: the sign, exponent and digits, inverted for a negative number. */
 export const sortKeyOf = (decimal: BigNumber): string => {
   if (decimal.isZero()) return '1'
   const size = `${EXPONENT_BIAS + decimal.e!}${decimal.toExponential().replace(/e.*|\D/g, '')}`

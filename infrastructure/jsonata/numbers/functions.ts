@@ -1,4 +1,4 @@
-// The library's functions that read a number's size or digits, or that can make a long number.
+// Exact replacements for the JSONata functions that read a number's size or digits, or that can make a long number.
 import type { BigNumber } from 'bignumber.js'
 import type jsonata from 'jsonata'
 import { readNumber } from '../../../domain/support/json/numbers.js'
@@ -6,15 +6,18 @@ import { jsonOf, textOf } from '../values.js'
 import { calculate, compare, exactly, negated, OPERATORS, power, SIXTEEN_DIGITS } from './arithmetic.js'
 import { Decimal, isBeyondSafe, isLong, numbersOf, type LongNumbers } from './long-numbers.js'
 
-interface Call {
+interface FunctionCall {
   readonly name: string
   readonly numbers: LongNumbers
   /** Calls the function that is being replaced. */
   readonly standard: (...operands: unknown[]) => unknown
 }
 
-/** Gives nothing to leave the call to the standard function, which may then neither take nor give a long number. */
-type Exact = (call: Call, first: unknown, second: unknown, third: unknown) => unknown
+/**
+ * An exact implementation. It returns `undefined` to defer to the standard function, which may then neither take nor
+ * return a long number.
+ */
+type Exact = (call: FunctionCall, first: unknown, second: unknown, third: unknown) => unknown
 
 /** A partly applied function is called without the check that makes a list of a single value. */
 const numbersIn = (value: unknown): number[] | undefined =>
@@ -33,10 +36,10 @@ const ofList =
 const extreme = (sign: number): Exact =>
   ofList((numbers, values) => values.reduce((a, b) => (sign * compare(numbers, b, a) > 0 ? b : a)))
 
-const whole = ({ name, numbers }: Call, value: number, mode: BigNumber.RoundingMode): number =>
+const whole = ({ name, numbers }: FunctionCall, value: number, mode: BigNumber.RoundingMode): number =>
   exactly(numbers, name, [value], (decimal) => decimal.integerValue(mode))
 
-const rounded = ({ name, numbers }: Call, value: number, places: number): number =>
+const rounded = ({ name, numbers }: FunctionCall, value: number, places: number): number =>
   exactly(numbers, name, [value], (decimal) => decimal.shiftedBy(places).integerValue().shiftedBy(-places))
 
 const PLACES_ROUNDED_MAX = 1000
@@ -71,8 +74,8 @@ const parseInteger: Exact = ({ numbers }, text, picture) =>
 
 const isDigitsOnly = (picture: unknown): boolean => typeof picture === 'string' && /^(#+0*|0+)$/.test(picture)
 
-/** For a picture such as `0` or `#000`. */
-const digitsOf = ({ name, numbers }: Call, integer: number, picture: string): string => {
+/** Formats an integer for a picture such as `0` or `#000`. */
+const digitsOf = ({ name, numbers }: FunctionCall, integer: number, picture: string): string => {
   const decimal = numbers.decimalOf(integer, name)
   const digits = decimal.abs().toFixed().padStart(picture.replaceAll('#', '').length, '0')
   return decimal.isLessThan(0) ? `-${digits}` : digits
@@ -106,7 +109,7 @@ const fromMillis: Exact = (call, value, picture, timeZone) => {
 }
 
 const ofLong =
-  (exact: (call: Call, value: number) => unknown): Exact =>
+  (exact: (call: FunctionCall, value: number) => unknown): Exact =>
   (call, value) =>
     isLong(value) ? exact(call, value) : undefined
 
@@ -120,7 +123,7 @@ const string: Exact = ({ numbers }, value, isPretty) =>
 const clone: Exact = ({ numbers }, value) =>
   numbers.affectText && value !== undefined ? (JSON.parse(jsonOf(value, numbers)) as unknown) : undefined
 
-const never: Exact = () => undefined
+const standardOnly: Exact = () => undefined
 
 const EXACT: Readonly<Record<string, Exact>> = {
   abs: ofLong(({ numbers }, value) => (numbers.textOf(value).startsWith('-') ? negated(numbers, value) : value)),
@@ -132,23 +135,23 @@ const EXACT: Readonly<Record<string, Exact>> = {
   formatInteger,
   formatNumber,
   fromMillis,
-  match: never,
+  match: standardOnly,
   max: extreme(1),
   min: extreme(-1),
   number: toNumber,
-  pad: never,
+  pad: standardOnly,
   parseInteger,
-  partition: never,
+  partition: standardOnly,
   power: raise,
   random: ofLong(({ numbers, standard }, seed) => standard(numbers.textOf(seed))),
-  range: never,
-  replace: never,
+  range: standardOnly,
+  replace: standardOnly,
   round,
   sort,
-  split: never,
-  sqrt: never,
+  split: standardOnly,
+  sqrt: standardOnly,
   string,
-  substring: never,
+  substring: standardOnly,
   sum: ofList(sumOf),
 }
 

@@ -1,7 +1,7 @@
-// Long numbers on their way from JSON text, and back to it.
+// Finds long numbers in JSON text, and writes their digits back in place of their placeholders.
 import { isNumberCharacter, readNumber } from '../../../domain/support/json/numbers.js'
 import { isEscaped } from '../../../domain/support/json/text.js'
-import { BYTES_MAX, tooLarge } from '../limits.js'
+import { BYTES_MAX, tooLarge } from '../evaluator.js'
 import { isBeyondSafe, PLACEHOLDERS, type LongNumbers } from './long-numbers.js'
 
 /** A number with fewer characters and no exponent is within 2^53, and keeps its digits as a double and as text. */
@@ -12,8 +12,8 @@ const JSON_NUMBER = /^-?\d+(\.\d+)?([eE][+-]?\d+)?$/
 const BEFORE_VALUE = ':,[ \t\r\n'
 
 /**
- * Whether the text may hold a long number. If it does not, `numbers` has been told of its precise fractions. This is
- * far quicker than parsing. Digits inside a string may raise a false alarm.
+ * Returns whether the text may hold a long number. If it does not, its precise fractions have been noted in `numbers`.
+ * This is far quicker than parsing, but digits inside a string may give a false positive.
  */
 export const findLongNumbers = (json: string, numbers: LongNumbers): boolean => {
   let isFound = false
@@ -40,7 +40,7 @@ export const findLongNumbers = (json: string, numbers: LongNumbers): boolean => 
   return isFound
 }
 
-/** For prose, such as the message of a failure. */
+/** Replaces the placeholders in plain text, such as an error message. */
 export const withDigits = (text: string, numbers: LongNumbers): string =>
   text.replace(PLACEHOLDERS, (placeholder) => numbers.textOf(Number(placeholder)))
 

@@ -39,7 +39,7 @@ interface LongNumber {
   readonly source: unknown
 }
 
-/** Ends a run on JSONata's own operators that has met a number which they would change. It is run again on ours. */
+/** Thrown when a run on JSONata's own operators meets a number that they would change. It is then rerun on ours. */
 export const NEEDS_EXACT_OPERATORS = new Error('The expression needs exact operators')
 
 /** The numbers that a run's operators keep intact. */
@@ -51,7 +51,7 @@ interface Kept {
 
 /** The long numbers of one run of one expression. */
 export class LongNumbers {
-  /** The input, in which failures look for the field to name. */
+  /** The input. An error message searches it for the field that held the number. */
   events: unknown
   #long: { byPlaceholder: Map<number, LongNumber>; placeholders: Map<string, number> } | undefined
   #preciseFractions: Set<number> | undefined
@@ -67,7 +67,7 @@ export class LongNumbers {
     return this.hasLong || this.#preciseFractions !== undefined
   }
 
-  /** The double or the placeholder for a JSON number. Equal numbers get the same one. */
+  /** Returns the double or the placeholder for a JSON number. Equal numbers get the same one. */
   read(text: string, source?: unknown): number {
     const value = readNumber(text)
     if (typeof value !== 'number') return this.#placeholderFor(text, source)
@@ -98,7 +98,7 @@ export class LongNumbers {
     return placeholder
   }
 
-  /** Only a fraction that floating point computed is rounded. One that was written keeps its digits. */
+  /** Rounds a computed fraction as JSONata does for text. A fraction from the input or a literal keeps its digits. */
   roundedForText(value: number): number {
     const isKept =
       Number.isInteger(value) || Math.abs(value) >= 10 ** TEXT_DIGITS || this.#preciseFractions?.has(Math.abs(value))
@@ -109,7 +109,7 @@ export class LongNumbers {
     return this.#long?.byPlaceholder.get(value)?.text ?? String(value)
   }
 
-  /** `operation` names what needs it, in case that fails. */
+  /** Returns a number's exact value. `operation` is named in the error if there is none. */
   decimalOf(value: number, operation: string): BigNumber {
     if (!isLong(value)) return new Decimal(value)
     const decimal = this.#long?.byPlaceholder.get(value)?.decimal
@@ -121,7 +121,7 @@ export class LongNumbers {
     return (isLong(value) ? this.#long?.byPlaceholder.get(value)?.source : undefined) ?? value
   }
 
-  /** The failure of an operation that has no exact result for that operand. */
+  /** Builds the error for an operation that has no exact result for the operand. */
   inexact(operation: string, operand: unknown): Error {
     const text = typeof operand === 'number' ? this.textOf(operand) : String(operand)
     const quoted = text.length > DIGITS_QUOTED_MAX ? `${text.slice(0, DIGITS_QUOTED_MAX)}…` : text

@@ -18,7 +18,7 @@ const callTo = (implementation: Implementation, ...operands: unknown[]): Node =>
 
 const isNumber = (value: unknown): value is number => Number.isFinite(value)
 
-/** JSONata's own operator, for operands that are not numbers. It knows what they give, and words the failure. */
+/** Returns JSONata's own operator, which supplies the result or the error for operands that are not numbers. */
 const standard = (source: string) => {
   let expression: jsonata.Expression | undefined
   return (a: unknown, b?: unknown): Promise<unknown> => (expression ??= jsonata(source)).evaluate(null, { a, b })
@@ -97,7 +97,7 @@ const nodesIn = (parts: readonly SyntaxPart[]): Node[] => {
 /** A literal follows a space or an operator. Other digits are part of a name. */
 const LITERALS = /(?<=[\s.[\](){},@#;:?+\-*/%|=<>^&!~])\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/g
 
-/** Every run needs this: a literal may be long, and so may the result of arithmetic on ordinary numbers. */
+/** Rewrites literals and arithmetic. Every run needs this, since either can produce a long number. */
 export const rewriteSourcesOfLongNumbers = (parts: readonly SyntaxPart[], source: string): void => {
   // The parser keeps only a literal's double, and the position of its end.
   const literals = new Map<unknown, string>()
@@ -121,7 +121,7 @@ export const rewriteSourcesOfLongNumbers = (parts: readonly SyntaxPart[], source
 export const concatenates = ({ type, value }: SyntaxPart): boolean =>
   type === 'template' || (type === 'binary' && value === '&')
 
-/** Only a run that has met a long number needs this, so the others do not pay for it. */
+/** Rewrites the operators that read a number. Only a run that has met a long number needs this and pays for it. */
 export const rewriteUsesOfLongNumbers = (parts: readonly SyntaxPart[]): void => {
   const wrap = (node: Node, members: string[], implementation: Implementation) => {
     for (const member of members) node[member] = callTo(implementation, node[member])
