@@ -15,16 +15,16 @@ export interface ClientOptions {
   readonly region?: string
 }
 
-/** Rejects with `Refused` for an error of the API. The output is trusted to have the type that is asked for. */
+/** Calls an operation, and rejects with `Refused` for an API error. The output's type is not checked. */
 export type Client = <Output = object>(operation: string, input: object) => Promise<Output>
 
-interface Answered {
+interface ApiResponse {
   readonly output: object
   readonly requestId: string
 }
 
-/** These change nothing and soon pass. The pauses add up to more than the second that a rate limit spans. */
-const PASSING_REFUSALS = ['ConcurrentModificationException', 'ThrottlingException']
+/** These errors change nothing, so they are retried. The pauses add up to more than a rate limit's one second. */
+const TRANSIENT_ERRORS = ['ConcurrentModificationException', 'ThrottlingException']
 const RETRY_PAUSES_MS = [25, 100, 400, 1000]
 
 export const regionOf = ({ region }: ClientOptions): string =>
@@ -35,11 +35,11 @@ const routeOf = (operation: string): { protocol: Protocol; path: string; naming:
     ? { protocol: rpcV2Cbor, path: `/service/AWSEventsV2/operation/${operation}`, naming: {} }
     : { protocol: awsJson, path: '/', naming: { 'x-amz-target': `AWSEvents.${operation}` } }
 
-/** Gives each response with the id under which the ledger recorded its request. */
+/** Creates a client that also returns the id under which the ledger recorded each request. */
 export const createCaller = (endpoint: string, region: string) => {
   const sign = createSigner(region)
 
-  const callOnce = async (operation: string, input: object): Promise<Answered> => {
+  const callOnce = async (operation: string, input: object): Promise<ApiResponse> => {
     const { protocol, path, naming } = routeOf(operation)
     const headers = { ...protocol.headers, ...naming, ...STRICT_HANDLING }
     const encoded = E.tryCatch(() => protocol.encode(input), String)
@@ -55,12 +55,12 @@ export const createCaller = (endpoint: string, region: string) => {
     throw new Refused(__type.replace(/.*#/, ''), Message ?? message ?? '')
   }
 
-  return async (operation: string, input: object): Promise<Answered> => {
+  return async (operation: string, input: object): Promise<ApiResponse> => {
     for (const pauseMs of RETRY_PAUSES_MS) {
       try {
         return await callOnce(operation, input)
       } catch (error) {
-        if (!(error instanceof Refused && PASSING_REFUSALS.includes(error.code))) throw error
+        if (!(error instanceof Refused && TRANSIENT_ERRORS.includes(error.code))) throw error
         await sleep(pauseMs)
       }
     }

@@ -4,9 +4,9 @@ import { OperatorError } from '../support/operator-error.js'
 import { EXIT, Refused } from './failures.js'
 import { createProgram } from './program.js'
 import { hideFromProcessList, withoutSecretArguments } from './secret-arguments.js'
-import { outliveReaders, warn } from './terminal.js'
+import { handleOutputErrors, warn } from './terminal.js'
 
-outliveReaders()
+handleOutputErrors()
 hideFromProcessList()
 
 let isJson = false
@@ -19,12 +19,12 @@ try {
   else if (error instanceof OperatorError) {
     const message = withoutSecretArguments(error.message)
     const code = 'code' in error ? error.code : undefined
-    // An investigation's refusal is a sentence, which its code would only clutter.
+    // A query's refusal is a whole sentence, so only an API error is prefixed with its code.
     const words = error instanceof Refused ? `${error.code}: ${message}` : message
     warn(isJson ? JSON.stringify({ error: { code, message } }) : words)
     process.exitCode = EXIT.failure
   } else {
-    // Left to Node, it would be printed raw, and with every member that it has.
+    // Node would print the error unmasked, and with all of its members.
     warn(withoutSecretArguments(error instanceof Error ? (error.stack ?? error.message) : String(error)))
     process.exit(EXIT.failure)
   }

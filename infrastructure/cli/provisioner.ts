@@ -5,13 +5,13 @@ import { parseArn } from '../../domain/aws/arn.js'
 import type { Blocks } from '../../domain/aggregates/subscriber/requests.js'
 import { OperatorError } from '../support/operator-error.js'
 import { createClient, type Client, type ClientOptions } from './client.js'
-import { lookUp } from './naming.js'
+import { lookUp } from './find-resource.js'
 import type { UrlSecrets } from './subscribing/address.js'
 import { warn } from './terminal.js'
 
 const BUS_POLL_MS = 100
 
-/** A week covers a long weekend. It is not the owner's decision, so undelivered events still outlive it. */
+/** A week covers a long weekend. The user did not choose this period, so undelivered events still outlive it. */
 const DEFAULT_RETENTION_DAYS = 7
 
 /** The limits are the most that AWS allows. Its defaults give up after about 20 seconds of failures, or at one 404. */
@@ -23,11 +23,11 @@ export const hostInName = ({ host }: URL, lengthMax: number): string =>
     .replace(/^-/, '')
     .slice(0, lengthMax)
 
-/** The same URL always gets the same name. Only its host is shown, because a webhook's path is often its secret. */
+/** Derives a stable name from a URL. Only the host is readable in it, because a webhook's path is often its secret. */
 export const nameFor = (url: URL, hostLengthMax = 48): string =>
   `${hostInName(url, hostLengthMax)}-${hash('sha256', url.href).slice(0, 12)}`
 
-/** A connection must have credentials. Nobody knows the random ones, and UpdateConnection can replace them. */
+/** Returns a connection's API key. One is required, so a URL without credentials gets a random one. */
 export const apiKeyFor = (secrets?: UrlSecrets) =>
   secrets?.authorization === undefined
     ? { ApiKeyName: 'x-ledgerbus-key', ApiKeyValue: randomUUID() }
@@ -36,7 +36,7 @@ export const apiKeyFor = (secrets?: UrlSecrets) =>
 export const pointedElsewhere = (name: string): OperatorError =>
   new OperatorError(`The API destination ${name} has since been pointed at another URL. Change or delete it.`)
 
-/** Makes what a subscription needs, in one region. It remembers what it made, to take it back after a failure. */
+/** Creates the resources that `subscribe` needs, in one region. It remembers them, to delete them after a failure. */
 export class Provisioner {
   readonly made: { readonly kind: Kind; readonly undo: () => Promise<unknown> }[] = []
   readonly call: Client

@@ -1,10 +1,25 @@
-// An argument may hold a secret, which would come back in an error, and show in `ps` for as long as the command ran.
+// Masks secrets in arguments, which would otherwise be echoed in errors and show in `ps` while the command runs.
 import { withoutPasswords } from '../storage/location.js'
-import { maskedUrl } from './masked-url.js'
+
+/** Detects a long run of letters and digits that is no word or number, like the token in a Slack or Discord URL. */
+const looksRandom = (segment: string): boolean =>
+  /[0-9a-f]{8}(-[0-9a-f]{4}){3}-/i.test(segment) ||
+  (segment.match(/[A-Za-z0-9]{16,}/g) ?? []).some((run) => /[A-Za-z]\d|\d[A-Za-z]|[A-Z]{2}/.test(run))
+
+export const hasTokenInPath = ({ pathname }: URL): boolean => pathname.split('/').some(looksRandom)
+
+/** Hides a URL's user, password and query, and what looks like a token in its path. It need not be a valid URL. */
+export const maskedUrl = (url: string): string =>
+  url
+    .replace(URL.canParse(url) ? /\/\/[^/?#]*@/ : /\/\/.*@/s, '//***@')
+    .replace(/[?#].*/s, '?***')
+    .split('/')
+    .map((part, index) => (index > 2 ? part.replace(/^[^?]+/, (name) => (looksRandom(name) ? '***' : name)) : part))
+    .join('/')
 
 const ARGUMENTS = process.argv.slice(2)
 
-/** JSON may be a request with credentials. */
+/** Masks one argument. JSON is hidden whole, because it may be a request with credentials. */
 const shown = (word: string): string => {
   if (/^\s*\{.*"/s.test(word)) return '{…}'
   return /^https?:\/\//i.test(word) ? maskedUrl(word) : withoutPasswords(word)
@@ -16,7 +31,10 @@ export const hideFromProcessList = (): void => {
   if (SECRET_ARGUMENTS.length > 0) process.title = ['ledgerbus', ...ARGUMENTS.map(shown)].join(' ')
 }
 
-/** A URL that was given in place of a file comes back as a path, so it is known by what follows its scheme. */
+/**
+ * Masks secret arguments in a message. A URL given in place of a file is echoed as a path, so it is matched by what
+ * follows its scheme.
+ */
 export const withoutSecretArguments = (message: string): string =>
   SECRET_ARGUMENTS.reduce((text, word) => {
     const start = /^[^{]*?:\/+/.exec(word)?.[0].length ?? 0

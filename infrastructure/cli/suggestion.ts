@@ -1,7 +1,7 @@
 // The commands that an answer suggests. Each can be pasted, and goes to the same ledger as the one that was run.
 import { withoutPasswords } from '../storage/location.js'
 import { DEFAULT_ENDPOINT } from './options/common.js'
-import type { ReadOptions } from './inspect.js'
+import type { ReadOptions } from './long-work.js'
 
 export type Source = Partial<ReadOptions>
 
@@ -9,11 +9,14 @@ const WRITERS = ['call', 'dismiss', 'redrive', 'resume', 'subscribe']
 
 const quoted = (word: string): string => (/^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)
 
-/** Only a server can write, and a ledger does not say which is its own. The default one may hold another ledger. */
-const placeOf = ({ ledger, endpoint = DEFAULT_ENDPOINT }: Source, command: string): string[] => {
+/**
+ * Returns the flags that select the same ledger. A write needs a server, and a ledger does not say which server is its
+ * own, so the suggestion then has a placeholder: the default server may hold another ledger.
+ */
+const sourceFlags = ({ ledger, endpoint = DEFAULT_ENDPOINT }: Source, command: string): string[] => {
   if (ledger === undefined) return endpoint === DEFAULT_ENDPOINT ? [] : ['--endpoint', endpoint]
   return WRITERS.includes(command) ? ['--endpoint', 'URL'] : ['--ledger', withoutPasswords(ledger)]
 }
 
 export const suggestion = (source: Source, ...words: readonly string[]): string =>
-  ['ledgerbus', ...words, ...placeOf(source, words[0] ?? '')].map(quoted).join(' ')
+  ['ledgerbus', ...words, ...sourceFlags(source, words[0] ?? '')].map(quoted).join(' ')

@@ -1,6 +1,7 @@
 // All that the commands print goes through here, because payloads and responses are other people's text.
 import { pipeline } from 'node:stream/promises'
 import { styleText } from 'node:util'
+import type { MaybeDamaged } from '../../projections/queries/readers/damage.js'
 import { escapeControls } from '../support/escape-controls.js'
 import { EXIT } from './failures.js'
 
@@ -13,7 +14,7 @@ export interface Styled {
 
 export const styled = (style: Style, text: string): Styled => ({ style, text })
 
-/** Styles are added after the text has been made harmless, and only for a terminal. */
+/** A line of output. Styles are applied after control characters have been escaped, and only for a terminal. */
 export type Line = string | readonly (string | Styled)[]
 
 const textOf = (lines: readonly Line[], stream: NodeJS.WriteStream = process.stdout): string => {
@@ -28,7 +29,7 @@ const textOf = (lines: readonly Line[], stream: NodeJS.WriteStream = process.std
   return lines.map((line) => `${[line].flat().map(partOf).join('')}\n`).join('')
 }
 
-/** Whatever is drawn on the terminal and must make way for output. */
+/** Callbacks that clear whatever is drawn on the terminal, such as a progress bar, before a line is printed. */
 export const beforeOutput = new Set<() => void>()
 
 export const print = (...lines: Line[]): void => void process.stdout.write(textOf(lines))
@@ -44,7 +45,7 @@ export interface OutputOptions {
 export const report = ({ json }: OutputOptions, result: object, ...words: Line[]): void =>
   print(...(json ? [JSON.stringify(result)] : words))
 
-/** Prints no faster than the reader reads, and ends quietly when the reader has had enough. */
+/** Prints rows with backpressure, and ends quietly if the reader closes the pipe. */
 export const printEach = async <Row>(
   rows: Iterable<Row> | AsyncIterable<Row>,
   linesOf: (row: Row) => readonly Line[],
@@ -53,13 +54,13 @@ export const printEach = async <Row>(
     for await (const row of rows) yield textOf(linesOf(row))
   }
   await pipeline(texts, process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
-    // `outliveReaders` deals with a failure to write.
+    // `handleOutputErrors` deals with a failure to write.
     if (error.syscall !== 'write') throw error
   })
 }
 
-/** Work must not stop half done because nobody is reading about it any more. */
-export const outliveReaders = (): void => {
+/** Handles errors on standard output and standard error, so that a closed pipe does not stop work half done. */
+export const handleOutputErrors = (): void => {
   process.stderr.on('error', () => undefined)
   process.stdout.on('error', ({ code, message }: NodeJS.ErrnoException) => {
     if (code === 'EPIPE') return
@@ -68,4 +69,6 @@ export const outliveReaders = (): void => {
   })
 }
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
+/** Returns one warning line for each damaged record that an answer rests on. */
+export const damageLines = ({ damage = [] }: MaybeDamaged, indent = ''): Line[] =>
+  damage.map(({ summary }) => [styled('red', indent + summary)])

@@ -1,10 +1,11 @@
-// Tells the user when what a command promises cannot happen. The server works that out, in one place for all commands.
+// Warns the user when events cannot be delivered. The server's `forecast` query works that out for every command.
 import type { Forecast, ForecastRequest } from '../../projections/queries/forecast/forecast.js'
+import { plural } from '../../projections/queries/context/wording.js'
 import { Unanswerable, type Inspector } from '../queries/inspector.js'
 import { OperatorError } from '../support/operator-error.js'
-import { counted, report, warn, type Line, type OutputOptions } from './terminal.js'
+import { report, warn, type Line, type OutputOptions } from './terminal.js'
 
-const PATIENCE_MS = 5000
+const TIMEOUT_MS = 5000
 const INTERVAL_MS = 10_000
 
 export interface Warning {
@@ -13,13 +14,13 @@ export interface Warning {
   readonly message: string
 }
 
-export type Outlook = Omit<Forecast, 'warnings'> & { readonly warnings: readonly Warning[] }
+export type DeliveryWarnings = Omit<Forecast, 'warnings'> & { readonly warnings: readonly Warning[] }
 
-export const NO_WARNINGS: Outlook = { warnings: [], moreWarnings: 0, blocked: 0 }
+export const NO_WARNINGS: DeliveryWarnings = { warnings: [], moreWarnings: 0, blocked: 0 }
 
-/** The command's own work is already done, so a question that fails must not fail the command. */
-export const forecastOf = async (inspector: Inspector, request: ForecastRequest): Promise<Outlook> => {
-  const signal = AbortSignal.timeout(PATIENCE_MS)
+/** Asks the server for warnings. The command's own work is already done, so a failed query only adds a warning. */
+export const forecastOf = async (inspector: Inspector, request: ForecastRequest): Promise<DeliveryWarnings> => {
+  const signal = AbortSignal.timeout(TIMEOUT_MS)
   try {
     return await inspector.forecast(request, { signal })
   } catch (error) {
@@ -35,8 +36,11 @@ export const forecastOf = async (inspector: Inspector, request: ForecastRequest)
 const warningInWords = ({ subscriber, message }: Warning): string =>
   `Warning: ${subscriber === undefined ? '' : `${subscriber}: `}${message}`
 
-/** For a command that may run for hours, such as a `publish` from a pipe. Each warning is said once. Returns how to stop. */
-export const warnRegularly = (ask: () => Promise<Outlook>): (() => void) => {
+/**
+ * Polls for warnings during a long command, such as a `publish` from a pipe, and prints each once. Returns a function
+ * that stops the polling.
+ */
+export const warnRegularly = (ask: () => Promise<DeliveryWarnings>): (() => void) => {
   const said = new Set<string>()
   const check = async (): Promise<void> => {
     for (const warning of (await ask()).warnings) {
@@ -49,11 +53,16 @@ export const warnRegularly = (ask: () => Promise<Outlook>): (() => void) => {
   return () => clearInterval(timer)
 }
 
-/** Warnings are members of the JSON, or else lines on standard error. They do not change the exit status. */
-export const reportWithWarnings = (options: OutputOptions, result: object, outlook: Outlook, ...words: Line[]) => {
-  const { warnings, moreWarnings } = outlook
+/** Prints a result with its warnings, as JSON members or on standard error. They do not change the exit status. */
+export const reportWithWarnings = (
+  options: OutputOptions,
+  result: object,
+  forecast: DeliveryWarnings,
+  ...words: Line[]
+) => {
+  const { warnings, moreWarnings } = forecast
   report(options, { ...result, warnings, moreWarnings }, ...words)
   if (options.json) return
   for (const warning of warnings) warn(warningInWords(warning))
-  if (moreWarnings > 0) warn(`and ${counted(moreWarnings, 'more warning')}`)
+  if (moreWarnings > 0) warn(`and ${plural(moreWarnings, 'more warning')}`)
 }

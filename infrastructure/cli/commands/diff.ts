@@ -1,9 +1,8 @@
 import { callerName } from '../../../projections/queries/context/callers.js'
 import type { Diff, Difference, DiffRequest } from '../../../projections/queries/history/diff.js'
-import { damageLines } from '../damage.js'
-import { inspect, type ReadOptions } from '../inspect.js'
+import { damageLines, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion, type Source } from '../suggestion.js'
-import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { changeStyled } from './history.js'
 
 export interface DiffOptions extends ReadOptions, OutputOptions, Omit<DiffRequest, 'resource'> {}

@@ -1,7 +1,7 @@
 import type { FoundEvent } from '../../../projections/queries/search/events.js'
 import type { EventsRequest } from '../../../projections/queries/search/plan.js'
 import { contentOf, kindOf } from '../../../projections/queries/search/preview.js'
-import { inspect, type ReadOptions } from '../inspect.js'
+import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
 import { printEach, styled, warn, type Line, type OutputOptions } from '../terminal.js'
 
@@ -12,7 +12,7 @@ export const dataInWords = (event: FoundEvent): string => {
   return [kindOf(event), content].filter(Boolean).join('  ')
 }
 
-/** One line, so that it can be counted and searched. */
+/** Formats an event as one line, so that the output can be counted and searched. */
 export const eventInWords = (event: FoundEvent): Line[] => {
   const { eventId, time, sequenceNumber, group, verdict, metadata = {}, damage } = event
   return [

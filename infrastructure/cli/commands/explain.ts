@@ -5,10 +5,10 @@ import type { Attempt, Explanation, SubscriberOutcome, Step } from '../../../pro
 import type { ExplainRequest } from '../../../projections/queries/explain/explain.js'
 import type { Verdict } from '../../../projections/queries/explain/verdicts.js'
 import type { ShownPayload } from '../../../projections/queries/context/payload.js'
-import { damageLines } from '../damage.js'
-import { inspect, type ReadOptions } from '../inspect.js'
+import { plural } from '../../../projections/queries/context/wording.js'
+import { damageLines, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
+import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
-import { counted, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
 
 export interface ExplainOptions extends ReadOptions, OutputOptions, Omit<ExplainRequest, 'event'> {
   readonly all?: boolean
@@ -37,61 +37,61 @@ const COLOURS: Readonly<Record<Verdict, Styled['style']>> = {
 
 const needsAttention = ({ verdict }: SubscriberOutcome): boolean => ['red', 'yellow'].includes(COLOURS[verdict])
 
-interface Page {
+interface Rendering {
   readonly answer: Explanation
   readonly all: boolean
 }
 
-const payloadText = ({ all }: Page, payload: ShownPayload): string => {
+const payloadText = ({ all }: Rendering, payload: ShownPayload): string => {
   const text = 'text' in payload ? payload.text : `(Base64) ${payload.base64}`
   const start = all ? text : startOf(text, TEXT_LENGTH_MAX)
-  return start === text ? text : `${start}… (${counted(text.length - start.length, 'more character')})`
+  return start === text ? text : `${start}… (${plural(text.length - start.length, 'more character')})`
 }
 
 const detail = (text: string): Line => [styled('dim', `      ${text}`)]
 
-const requestLines = (page: Page, { request, transformer, parameters }: Attempt): Line[] => {
-  const body = request?.body === undefined ? undefined : page.answer.bodies[request.body]
+const requestLines = (rendering: Rendering, { request, transformer, parameters }: Attempt): Line[] => {
+  const body = request?.body === undefined ? undefined : rendering.answer.bodies[request.body]
   const { type, expression, reason } = transformer
   return [
     `Transformer ${type}${expression ? ` ${expression}` : ''}. ${reason}`,
     ...(request ? [`> ${request.method} ${request.url}`] : []),
     ...(request?.headers ?? []).map(([name, value]) => `> ${name}: ${value}`),
-    ...(parameters ? [`> ${payloadText(page, { text: JSON.stringify(parameters) })}`] : []),
-    ...(body ? [`> ${payloadText(page, body)}`] : []),
+    ...(parameters ? [`> ${payloadText(rendering, { text: JSON.stringify(parameters) })}`] : []),
+    ...(body ? [`> ${payloadText(rendering, body)}`] : []),
   ].map(detail)
 }
 
 /** The request is shown only when it differs from the one before. */
-const attemptLines = (page: Page, attempt: Attempt, previous?: Attempt): Line[] => {
+const attemptLines = (rendering: Rendering, attempt: Attempt, previous?: Attempt): Line[] => {
   const sent = ({ request, transformer, parameters }: Attempt) => JSON.stringify([request, transformer, parameters])
   const { response, targetRequestId } = attempt
   return [
-    ...(previous && sent(previous) === sent(attempt) ? [] : requestLines(page, attempt)),
+    ...(previous && sent(previous) === sent(attempt) ? [] : requestLines(rendering, attempt)),
     ...(targetRequestId ? [detail(`< request id ${targetRequestId}`)] : []),
-    ...(response ? [detail(`< ${payloadText(page, { text: response })}`)] : []),
+    ...(response ? [detail(`< ${payloadText(rendering, { text: response })}`)] : []),
   ]
 }
 
-/** The reason is printed just above, so an end that it tells of is only named. */
+/** Returns a step's text. The reason is printed just above, so an end that it already describes is only named. */
 const stepText = (step: Step, reason: string): string =>
   step.type === 'ended' && reason.includes(step.text)
     ? `${step.end.replace(/^./, (first) => first.toUpperCase())}.`
     : step.text
 
-/** Stands for the attempts that are left out, and totals the waits among them by cause. */
+/** Summarises the attempts that are left out, and totals the waits between them by cause. */
 const hiddenInWords = (hidden: readonly Step[]): string => {
   const totals = new Map<string, number>()
   for (const step of hidden)
     if (step.type === 'wait') totals.set(step.for, (totals.get(step.for) ?? 0) + step.durationMs)
   const waits = [...totals].map(([cause, durationMs]) => `${exactDuration(durationMs)} (${cause})`).join(', ')
-  const attempts = counted(hidden.filter(({ type }) => type === 'attempt').length, 'more attempt')
+  const attempts = plural(hidden.filter(({ type }) => type === 'attempt').length, 'more attempt')
   return waits ? `${attempts}, and waits of ${waits}` : attempts
 }
 
-const timelineLines = (page: Page, { timeline, reason }: SubscriberOutcome): Line[] => {
+const timelineLines = (rendering: Rendering, { timeline, reason }: SubscriberOutcome): Line[] => {
   const attempts = timeline.filter((step) => step.type === 'attempt')
-  const [firstHidden] = page.all ? [] : attempts.slice(ATTEMPTS_AT_EACH_END, -ATTEMPTS_AT_EACH_END)
+  const [firstHidden] = rendering.all ? [] : attempts.slice(ATTEMPTS_AT_EACH_END, -ATTEMPTS_AT_EACH_END)
   const middle = firstHidden
     ? timeline.slice(timeline.indexOf(firstHidden), timeline.indexOf(attempts.at(-ATTEMPTS_AT_EACH_END)!))
     : []
@@ -101,7 +101,7 @@ const timelineLines = (page: Page, { timeline, reason }: SubscriberOutcome): Lin
     if (step === hidden[0]) return [[styled('dim', `  … ${hiddenInWords(hidden)}`)]]
     if (hidden.includes(step)) return []
     const line = ['  ', styled('dim', step.time), `  ${stepText(step, reason)}`]
-    return step.type === 'attempt' ? [line, ...attemptLines(page, step, kept[kept.indexOf(step) - 1])] : [line]
+    return step.type === 'attempt' ? [line, ...attemptLines(rendering, step, kept[kept.indexOf(step) - 1])] : [line]
   })
 }
 
@@ -111,37 +111,38 @@ const heading = ({ name, verdict, deletedAt }: SubscriberOutcome) => [
   styled(COLOURS[verdict], verdict),
 ]
 
-const inFull = (page: Page, fate: SubscriberOutcome): Line[] => [
+const inFull = (rendering: Rendering, outcome: SubscriberOutcome): Line[] => [
   '',
-  heading(fate),
-  `  ${fate.reason}`,
-  ...(fate.miss?.findings ?? []).filter((text) => !fate.reason.includes(text)).map((text) => `  ${text}`),
-  ...(fate.miss?.filters ?? []).map(({ scope, pattern }): Line => [styled('dim', `  ${scope} pattern: ${pattern}`)]),
+  heading(outcome),
+  `  ${outcome.reason}`,
+  ...(outcome.miss?.findings ?? []).filter((text) => !outcome.reason.includes(text)).map((text) => `  ${text}`),
+  ...(outcome.miss?.filters ?? []).map(({ scope, pattern }): Line => [styled('dim', `  ${scope} pattern: ${pattern}`)]),
   '',
-  ...timelineLines(page, fate),
+  ...timelineLines(rendering, outcome),
 ]
 
-const subscriberLines = (page: Page): Line[] => {
-  const { subscribers, counts } = page.answer
-  if (page.all || subscribers.length <= IN_FULL_MAX) return subscribers.flatMap((fate) => inFull(page, fate))
+const subscriberLines = (rendering: Rendering): Line[] => {
+  const { subscribers, counts } = rendering.answer
+  if (rendering.all || subscribers.length <= IN_FULL_MAX)
+    return subscribers.flatMap((outcome) => inFull(rendering, outcome))
   const urgent = subscribers.filter(needsAttention).slice(0, IN_FULL_MAX)
   const brief = Object.keys(counts).flatMap((verdict): Line[] => {
-    const alike = subscribers.filter((fate) => fate.verdict === verdict && !urgent.includes(fate))
+    const alike = subscribers.filter((outcome) => outcome.verdict === verdict && !urgent.includes(outcome))
     const rest = alike.length - PER_VERDICT_MAX
     return [
-      ...alike.slice(0, PER_VERDICT_MAX).map((fate) => [...heading(fate), `  ${fate.reason}`]),
+      ...alike.slice(0, PER_VERDICT_MAX).map((outcome) => [...heading(outcome), `  ${outcome.reason}`]),
       ...(rest > 0 ? [[styled('dim', `… and ${rest} more ${verdict}`)]] : []),
     ]
   })
-  return [...urgent.flatMap((fate) => inFull(page, fate)), '', ...brief]
+  return [...urgent.flatMap((outcome) => inFull(rendering, outcome)), '', ...brief]
 }
 
-const eventLines = (page: Page): Line[] => {
-  const { data, metadata, systemMetadata } = page.answer.event
+const eventLines = (rendering: Rendering): Line[] => {
+  const { data, metadata, systemMetadata } = rendering.answer.event
   return [
     '',
     [styled('bold', 'The event, as filters see it')],
-    `  DATA             ${payloadText(page, data)}`,
+    `  DATA             ${payloadText(rendering, data)}`,
     `  METADATA         ${metadata ? JSON.stringify(metadata) : '(none)'}`,
     `  SYSTEM_METADATA  ${JSON.stringify(systemMetadata)}`,
   ]
@@ -149,17 +150,17 @@ const eventLines = (page: Page): Line[] => {
 
 const forwardOf = ({ timeline }: SubscriberOutcome) => timeline.findLast((step) => step.type === 'attempt')?.forward
 
-/** The event's other buses, and what is for the subscriber that most needs it. */
-const nextCommands = ({ answer: { event, subscribers }, all }: Page): string[][] => {
-  const [fate] = subscribers
+/** Suggests next commands: for the event's other buses, and for the subscriber that most needs attention. */
+const nextCommands = ({ answer: { event, subscribers }, all }: Rendering): string[][] => {
+  const [outcome] = subscribers
   const hops = [event.forwarded, ...subscribers.slice(0, IN_FULL_MAX).map(forwardOf)].flatMap((hop) =>
     hop ? [['explain', hop.eventId]] : [],
   )
-  if (!fate) return hops
-  const { verdict, reference, waits = [], deletedAt, imported } = fate
+  if (!outcome) return hops
+  const { verdict, reference, waits = [], deletedAt, imported } = outcome
   return [
     ...hops,
-    ...(fate.redrivableUntil ? [['redrive', reference, '--id', event.id]] : []),
+    ...(outcome.redrivableUntil ? [['redrive', reference, '--id', event.id]] : []),
     ...waits.flatMap((wait) =>
       wait.for === 'resume' ? [['resume', reference]] : wait.eventId ? [['explain', wait.eventId]] : [],
     ),
@@ -173,16 +174,16 @@ export const explanationInWords = (
   answer: Explanation,
   { all = false, ...source }: Partial<ExplainOptions> = {},
 ): Line[] => {
-  const page = { answer, all }
-  const next = nextCommands(page)
+  const rendering = { answer, all }
+  const next = nextCommands(rendering)
   const unverified = unverifiedInWords(answer.unverifiedCallers)
   return [
     [styled('bold', answer.summary)],
     ...damageLines(answer),
     ...answer.notes,
     ...(unverified ? [[styled('dim', unverified)]] : []),
-    ...subscriberLines(page),
-    ...eventLines(page),
+    ...subscriberLines(rendering),
+    ...eventLines(rendering),
     ...(next.length > 0
       ? ['', [styled('bold', 'Next')], ...next.map((words) => `  ${suggestion(source, ...words)}`)]
       : []),

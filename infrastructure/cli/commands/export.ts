@@ -1,8 +1,9 @@
+import { plural } from '../../../projections/queries/context/wording.js'
 import { DEFAULT_LEDGER } from '../../storage/location.js'
 import { exportLedger, type Exported } from '../../transfer/export.js'
-import { interruptibly } from '../interruption.js'
+import { interruptibly } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
-import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 
 export interface ExportCommandOptions extends OutputOptions {
   readonly ledger?: string
@@ -10,7 +11,7 @@ export interface ExportCommandOptions extends OutputOptions {
 }
 
 const exportInWords = ({ file, records, digest }: Exported): Line[] => [
-  [styled('bold', `Exported ${counted(records, 'record')} to ${file}.`)],
+  [styled('bold', `Exported ${plural(records, 'record')} to ${file}.`)],
   "It holds every retained payload, and no connection's or webhook's secrets.",
   `Digest: ${digest}`,
   [styled('dim', `Next: ${suggestion({ ledger: 'NEW_FOLDER' }, 'import', file)}`)],

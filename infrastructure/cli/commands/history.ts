@@ -2,11 +2,11 @@ import { isUnverified, unverifiedAmong, unverifiedInWords } from '../../../proje
 import { changeInWords, type FieldChange } from '../../../projections/queries/history/changes.js'
 import type { HistoryEntry } from '../../../projections/queries/history/entries.js'
 import type { HistoryRequest } from '../../../projections/queries/history/history.js'
+import { plural } from '../../../projections/queries/context/wording.js'
 import { collect } from '../../queries/inspector.js'
-import { damageLines } from '../damage.js'
-import { inspect, type ReadOptions } from '../inspect.js'
+import { damageLines, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
+import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion, type Source } from '../suggestion.js'
-import { counted, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
 
 export interface HistoryOptions extends ReadOptions, OutputOptions, Omit<HistoryRequest, 'resource'> {}
 
@@ -18,7 +18,7 @@ export const changeStyled = (change: FieldChange): string | Styled =>
 const resets = ({ changes }: HistoryEntry): boolean => changes.some(({ silentReset }) => silentReset)
 
 /** Every field changes at a creation, and `show` lists them better. */
-const isFirstVisibility = ({ changes }: HistoryEntry): boolean => changes.some(({ path }) => path === 'Name')
+const isCreation = ({ changes }: HistoryEntry): boolean => changes.some(({ path }) => path === 'Name')
 
 const entryInWords = (entry: HistoryEntry, verifiedNames: ReadonlySet<string>): Line[] => {
   const { time, changes, refusal, caller, by } = entry
@@ -29,9 +29,9 @@ const entryInWords = (entry: HistoryEntry, verifiedNames: ReadonlySet<string>): 
   return [
     [styled('dim', time), '  ', refusal ? styled('red', summary) : summary],
     ...damageLines(entry, INDENT),
-    ...(isFirstVisibility(entry) ? [] : changes).map((change) => [INDENT, changeStyled(change)]),
+    ...(isCreation(entry) ? [] : changes).map((change) => [INDENT, changeStyled(change)]),
     ...(refusal ? [INDENT + refusal.message] : []),
-    ...(unrecorded ? [`${INDENT}Before it, ${counted(unrecorded, 'refusal')} came too fast to be recorded.`] : []),
+    ...(unrecorded ? [`${INDENT}Before it, ${plural(unrecorded, 'refusal')} came too fast to be recorded.`] : []),
   ]
 }
 
@@ -46,8 +46,8 @@ const headlineOf = (entries: readonly HistoryEntry[], { resource, kind, since, u
   const refused = entries.filter(({ refusal }) => refusal).length
   const silent = entries.filter(resets).length
   return (
-    `${counted(entries.length - refused, 'change')}${refused > 0 ? ` and ${counted(refused, 'refused call')}` : ''}${scope}.` +
-    (silent > 0 ? ` ${counted(silent, 'update')} silently reset a field.` : '')
+    `${plural(entries.length - refused, 'change')}${refused > 0 ? ` and ${plural(refused, 'refused call')}` : ''}${scope}.` +
+    (silent > 0 ? ` ${plural(silent, 'update')} silently reset a field.` : '')
   )
 }
 

@@ -1,10 +1,11 @@
+import { plural } from '../../../projections/queries/context/wording.js'
 import { DEFAULT_LEDGER, withoutPasswords } from '../../storage/location.js'
 import type { ImportedEvidence } from '../../transfer/aws-evidence.js'
 import { importInto, type Imported } from '../../transfer/import.js'
 import type { ImportedBundle } from '../../transfer/restore.js'
-import { withProgressBar } from '../progress-bar.js'
+import { withProgressBar } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
-import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 
 export interface ImportCommandOptions extends OutputOptions {
   readonly ledger?: string
@@ -15,7 +16,7 @@ const bundleInWords = (
   { records, digest, connections, webhooks, signedDestinations }: ImportedBundle,
   ledger: string,
 ): Line[] => [
-  [styled('bold', `Imported ${counted(records, 'record')} into ${ledger}, and every hash fits.`)],
+  [styled('bold', `Imported ${plural(records, 'record')} into ${ledger}, and every hash fits.`)],
   'A server on this copy sends nothing until it is started with --release-imported.',
   ...(connections.length > 0
     ? [`Secrets are not in a bundle. To deliver, give these again with UpdateConnection: ${connections.join(', ')}.`]
@@ -39,8 +40,8 @@ const OUTCOMES = { stored: 'as described', unchanged: 'already there', outdated:
 const evidenceInWords = ({ subscribers, events, warnings }: ImportedEvidence, ledger: string): Line[] => {
   const described = new Set(subscribers.filter(({ outcome }) => outcome === 'stored').map(({ arn }) => arn)).size
   const gains = [
-    ...(described > 0 ? [counted(described, 'subscriber')] : []),
-    ...(events?.stored ? [counted(events.stored, 'event')] : []),
+    ...(described > 0 ? [plural(described, 'subscriber')] : []),
+    ...(events?.stored ? [plural(events.stored, 'event')] : []),
   ]
   const answer =
     gains.length > 0 ? `Imported ${gains.join(' and ')} from AWS into ${ledger}.` : `Nothing here is new to ${ledger}.`
@@ -49,7 +50,7 @@ const evidenceInWords = ({ subscribers, events, warnings }: ImportedEvidence, le
   return [
     [styled('bold', answer)],
     ...subscribers.map(({ name, outcome }) => `  subscriber ${name}: ${OUTCOMES[outcome]}`),
-    ...(events ? [`  bus ${events.bus}: ${counted(events.stored, 'new event')}${duplicates}`] : []),
+    ...(events ? [`  bus ${events.bus}: ${plural(events.stored, 'new event')}${duplicates}`] : []),
     ...warnings.map((warning): Line => [styled('yellow', warning)]),
     [styled('dim', `Next: ${suggestion({ ledger }, ...next)}`)],
   ]

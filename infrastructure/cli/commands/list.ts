@@ -1,10 +1,11 @@
 import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
 import { fullNameOf } from '../../../projections/queries/context/resolve-name.js'
 import type { Resource } from '../../../projections/queries/overview/resources.js'
+import { plural } from '../../../projections/queries/context/wording.js'
 import { collect } from '../../queries/inspector.js'
-import { inspect, type ReadOptions } from '../inspect.js'
+import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
-import { counted, print, printEach, type OutputOptions } from '../terminal.js'
+import { print, printEach, type OutputOptions } from '../terminal.js'
 
 export interface ListOptions extends ReadOptions, OutputOptions {
   readonly region?: string
@@ -21,7 +22,7 @@ const countsInWords = (counts: Readonly<Record<string, number | undefined>>): st
 const detailsOf = (resource: Resource): string => {
   switch (resource.kind) {
     case 'bus':
-      return `keeps events for ${counted(resource.retentionDays, 'day')}`
+      return `keeps events for ${plural(resource.retentionDays, 'day')}`
     case 'subscriber': {
       const { targetArn, filterVersion, health, waiting, retrying, undelivered, ends } = resource
       return [

@@ -1,6 +1,6 @@
 import { callerName } from '../../../projections/queries/context/callers.js'
 import type { LogEntry, LogRequest } from '../../queries/log.js'
-import { inspect, type ReadOptions } from '../inspect.js'
+import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
 import { printEach, styled, warn, type OutputOptions } from '../terminal.js'
 

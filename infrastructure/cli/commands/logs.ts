@@ -1,5 +1,5 @@
 import type { LogsRequest } from '../../../projections/queries/logs/logs.js'
-import { inspect, type ReadOptions } from '../inspect.js'
+import { inspect, type ReadOptions } from '../long-work.js'
 import { printEach, warn, type OutputOptions } from '../terminal.js'
 
 export interface LogsOptions extends ReadOptions, OutputOptions, Omit<LogsRequest, 'resource'> {}

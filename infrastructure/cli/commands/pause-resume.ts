@@ -2,7 +2,7 @@ import { expiryInWords } from '../../../projections/queries/forecast/wording.js'
 import { inspectServer } from '../../client/server-inspector.js'
 import { OperatorError } from '../../support/operator-error.js'
 import { createCaller, type ClientOptions } from '../client.js'
-import { find } from '../naming.js'
+import { find } from '../find-resource.js'
 import type { OutputOptions } from '../terminal.js'
 import { forecastOf, NO_WARNINGS, reportWithWarnings } from '../warnings.js'
 
@@ -26,9 +26,15 @@ const setState = async (given: string, State: 'RUNNING' | 'STOPPED', options: Re
 export const pause = async (given: string, options: ClientOptions & OutputOptions): Promise<void> => {
   const { summary, result, forecast } = await setState(given, 'STOPPED', options)
   const { waiting } = forecast
-  // What stands in the way of delivery does not matter to somebody who has just stopped it.
-  const outlook = waiting ? NO_WARNINGS : forecast
-  reportWithWarnings(options, { ...result, waiting }, outlook, summary, ...(waiting ? expiryInWords(waiting) : []))
+  // Warnings about delivery do not matter to somebody who has just stopped it.
+  const shownWarnings = waiting ? NO_WARNINGS : forecast
+  reportWithWarnings(
+    options,
+    { ...result, waiting },
+    shownWarnings,
+    summary,
+    ...(waiting ? expiryInWords(waiting) : []),
+  )
 }
 
 export const resume = async (given: string, options: ResumeOptions): Promise<void> => {

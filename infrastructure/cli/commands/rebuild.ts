@@ -1,7 +1,8 @@
+import { plural } from '../../../projections/queries/context/wording.js'
 import { DEFAULT_LEDGER } from '../../storage/location.js'
 import { rebuildProjections } from '../../transfer/rebuild.js'
-import { interruptibly } from '../interruption.js'
-import { counted, report, type OutputOptions } from '../terminal.js'
+import { interruptibly } from '../long-work.js'
+import { report, type OutputOptions } from '../terminal.js'
 
 export interface RebuildOptions extends OutputOptions {
   readonly ledger?: string
@@ -16,6 +17,6 @@ export const rebuild = async (options: RebuildOptions): Promise<void> => {
   report(
     options,
     result,
-    `Rebuilt the projections in ${folders.join(', ')} from ${counted(streams, 'stream')}, through position ${position}.`,
+    `Rebuilt the projections in ${folders.join(', ')} from ${plural(streams, 'stream')}, through position ${position}.`,
   )
 }

@@ -2,10 +2,11 @@
 import type { Redrive, RedriveRequest } from '../../../projections/queries/undelivered/redrive.js'
 import type { Choice, Chosen, Example } from '../../../projections/queries/undelivered/choosing.js'
 import type { Dismissal } from '../../../projections/queries/undelivered/dismiss.js'
+import { plural } from '../../../projections/queries/context/wording.js'
 import { OperatorError } from '../../support/operator-error.js'
-import { inspect, type ReadOptions } from '../inspect.js'
+import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion, type Source } from '../suggestion.js'
-import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { forecastOf, reportWithWarnings } from '../warnings.js'
 
 export interface RedriveOptions
@@ -32,7 +33,7 @@ const chosenInWords = ({ reference, dryRun, causes, examples, passedOver }: Chos
 
 export const redriveInWords = (answer: Redrive, source: Source = {}, isBlocked = false): Line[] => {
   const { subscriber, reference, dryRun, selected, stopped, rejected, skippedLeft } = answer
-  const events = counted(selected, 'event')
+  const events = plural(selected, 'event')
   const action = isBlocked ? `queued for ${subscriber}, which cannot deliver now` : `delivered to ${subscriber} again`
   const outcome = dryRun ? `${events} would be ${action}. Nothing was sent.` : `${events} will be ${action}.`
   const why = rejected.count + skippedLeft > 0 ? '' : ': no event that fits was left dead-lettered, dropped or expired'
@@ -42,19 +43,19 @@ export const redriveInWords = (answer: Redrive, source: Source = {}, isBlocked =
     ...chosenInWords(answer, source),
     ...(rejected.count > 0
       ? [
-          `Left ${counted(rejected.count, 'event')} that its filters now reject. Add --ignore-filter to send them anyway, or let them go: ${suggestion(source, 'dismiss', reference)}`,
+          `Left ${plural(rejected.count, 'event')} that its filters now reject. Add --ignore-filter to send them anyway, or let them go: ${suggestion(source, 'dismiss', reference)}`,
           ...rejected.examples.map(exampleLine),
         ]
       : []),
     ...(skippedLeft > 0
-      ? [`Left ${counted(skippedLeft, 'event')} that a resume skipped. Add --end skipped to send them.`]
+      ? [`Left ${plural(skippedLeft, 'event')} that a resume skipped. Add --end skipped to send them.`]
       : []),
   ]
 }
 
 const dismissalInWords = (answer: Dismissal, source: Source): Line[] => {
   const { subscriber, dryRun, selected } = answer
-  const events = counted(selected, 'undelivered event')
+  const events = plural(selected, 'undelivered event')
   const outcome = dryRun
     ? `${events} of ${subscriber} would be dismissed. Nothing was changed.`
     : `Dismissed ${events} of ${subscriber}. A dismissed event can no longer be redriven.`

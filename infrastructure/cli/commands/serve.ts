@@ -3,7 +3,7 @@ import { setFlagsFromString } from 'node:v8'
 import { OperatorError } from '../../support/operator-error.js'
 import { startServer, type ServerOptions } from '../../server/server.js'
 import { EXIT } from '../failures.js'
-import { catchInterruption } from '../interruption.js'
+import { catchInterruption } from '../long-work.js'
 import { createServerLog } from '../server-log.js'
 import { report, type OutputOptions } from '../terminal.js'
 
@@ -35,7 +35,7 @@ export const serve = async ({ config, json, ...flags }: ServeOptions): Promise<v
   const interrupted = once(interruption, 'abort')
 
   const server = await startServer({ ...configured, ...flags, log })
-  // Not sooner: a changed flag voids the compiled code that Node ships for its own modules.
+  // The flag is set only now, because changing one invalidates the compiled code that Node ships for its own modules.
   setFlagsFromString(HEAP_GROWTH)
   const { endpoint } = server
   const message = `listening on ${endpoint}`

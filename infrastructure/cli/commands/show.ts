@@ -3,10 +3,10 @@ import { valueInWords } from '../../../projections/queries/history/changes.js'
 import type { Shown, ShowRequest } from '../../../projections/queries/history/show.js'
 import type { FilterVersion } from '../../../projections/queries/history/delivery-status.js'
 import { evictedInWords, undeliveredInWords } from '../../../projections/queries/undelivered/summary.js'
-import { damageLines } from '../damage.js'
-import { inspect, type ReadOptions } from '../inspect.js'
+import { plural } from '../../../projections/queries/context/wording.js'
+import { damageLines, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion, type Source } from '../suggestion.js'
-import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
 
 export interface ShowOptions extends ReadOptions, OutputOptions, Omit<ShowRequest, 'resource'> {}
 
@@ -15,7 +15,7 @@ const VERSIONS_MAX = 10
 const section = (heading: string, lines: readonly string[]): Line[] =>
   lines.length === 0 ? [] : ['', [styled('cyan', heading)], ...lines.map((line) => `  ${line}`)]
 
-/** Not JSON, which would bury a pattern in backslashes. */
+/** Formats a block as an indented outline. JSON would bury a pattern in backslashes. */
 const outlineOf = (block: object): string[] =>
   Object.entries(block).flatMap(([name, value]: [string, unknown]) => {
     const label = Array.isArray(block) ? '-' : `${name}:`
@@ -28,8 +28,8 @@ const outlineOf = (block: object): string[] =>
 
 const ageInWords = (ageMs: number): string => {
   const seconds = Math.floor(ageMs / 1000)
-  if (seconds < 120) return counted(seconds, 'second')
-  return seconds < 7200 ? counted(Math.floor(seconds / 60), 'minute') : counted(Math.floor(seconds / 3600), 'hour')
+  if (seconds < 120) return plural(seconds, 'second')
+  return seconds < 7200 ? plural(Math.floor(seconds / 60), 'minute') : plural(Math.floor(seconds / 3600), 'hour')
 }
 
 const deliveriesInWords = ({ backlog, counts, undelivered, troubles = [] }: Shown): string[] => {
@@ -44,9 +44,9 @@ const deliveriesInWords = ({ backlog, counts, undelivered, troubles = [] }: Show
   return [
     backlog.size === 0
       ? 'No backlog.'
-      : `${counted(backlog.size, 'event')} waiting${retrying}. The oldest is ${ageInWords(backlog.ageMs)} old.`,
+      : `${plural(backlog.size, 'event')} waiting${retrying}. The oldest is ${ageInWords(backlog.ageMs)} old.`,
     ...outstanding.filter((sentence) => !troubles.some(({ message }) => message === sentence)),
-    `In all: ${outcomes.map(([what, count]) => `${count} ${what}`).join(', ')}; ${counted(failedAttempts, 'failed attempt')}.`,
+    `In all: ${outcomes.map(([what, count]) => `${count} ${what}`).join(', ')}; ${plural(failedAttempts, 'failed attempt')}.`,
   ]
 }
 
@@ -61,7 +61,7 @@ const statusInWords = ({ health, troubles = [], notices = [], obstacles = [] }: 
 const keptInWords = ({ keptUndelivered: kept }: Shown): string[] => {
   if (!kept) return []
   const room = `${kept.bytes.toLocaleString('en-US')} of ${kept.bytesMax.toLocaleString('en-US')} bytes are in use.`
-  if (kept.days > 0) return [`They are kept for ${counted(kept.days, 'day')} after the retention period. ${room}`]
+  if (kept.days > 0) return [`They are kept for ${plural(kept.days, 'day')} after the retention period. ${room}`]
   return [`They go when the retention period ends.${kept.bytes > 0 ? ` ${room}` : ''}`]
 }
 
@@ -77,7 +77,7 @@ const filtersInWords = ({ filterChanges, filterVersions = [] }: Shown): string[]
   return [
     `${used} of ${limit} changes used in 24 hours.${nextFreeAt ? ` The next slot frees at ${nextFreeAt}.` : ''}`,
     ...filterVersions.slice(-VERSIONS_MAX).reverse().flatMap(versionInWords),
-    ...(earlier > 0 ? [`--json also lists ${counted(earlier, 'earlier version')}.`] : []),
+    ...(earlier > 0 ? [`--json also lists ${plural(earlier, 'earlier version')}.`] : []),
   ]
 }
 

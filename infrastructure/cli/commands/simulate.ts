@@ -1,8 +1,9 @@
+import { plural } from '../../../projections/queries/context/wording.js'
 import * as simulator from '../../testing/simulator/simulate.js'
 import { EXIT } from '../failures.js'
-import { withProgressBar } from '../progress-bar.js'
+import { withProgressBar } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
-import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 
 export type SimulateCommandOptions = Omit<simulator.SimulateOptions, 'plant'> & OutputOptions
 
@@ -17,7 +18,7 @@ const exampleInWords = (example: simulator.Example, { failed }: simulator.Simula
     ...[...told, '', ...message.split('\n')].map((line) => `  ${line}`.trimEnd()),
     `  Look into it with "${suggestion({ ledger }, ...(eventId ? ['explain', eventId] : ['log']))}".`,
     `  Repeat it with "ledgerbus simulate --seed ${seed} --runs 1".`,
-    ...(others.length > 0 ? [`  ${counted(others.length, 'other seed')} failed the same check: ${shown}`] : []),
+    ...(others.length > 0 ? [`  ${plural(others.length, 'other seed')} failed the same check: ${shown}`] : []),
     '',
   ]
 }
@@ -33,7 +34,7 @@ export const simulationInWords = (simulation: simulator.Simulation): Line[] => {
     ...(neverReached.length > 0
       ? [[styled('red', `Never reached, so never checked: ${neverReached.join(', ')}.`)]]
       : []),
-    [styled(ok ? 'green' : 'red', `${counted(runs, 'run')} from seed ${seed}, ${counted(failures, 'failure')}.`)],
+    [styled(ok ? 'green' : 'red', `${plural(runs, 'run')} from seed ${seed}, ${plural(failures, 'failure')}.`)],
   ]
 }
 

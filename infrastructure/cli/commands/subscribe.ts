@@ -1,17 +1,18 @@
 import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
 import { filtersProblem } from '../../../domain/aggregates/subscriber/filters.js'
 import { durationInWords } from '../../../projections/queries/context/duration.js'
+import { plural } from '../../../projections/queries/context/wording.js'
 import { inspectServer } from '../../client/server-inspector.js'
 import { OperatorError } from '../../support/operator-error.js'
 import type { ClientOptions } from '../client.js'
-import { hasTokenInPath, maskedUrl } from '../masked-url.js'
+import { hasTokenInPath, maskedUrl } from '../secret-arguments.js'
 import { parseAddress, type Address } from '../subscribing/address.js'
-import type { Naming } from '../subscribing/plan.js'
-import { ensureSubscription, type Subscription } from '../subscribing/subscription.js'
-import { counted, type OutputOptions } from '../terminal.js'
+import type { NameOptions } from '../subscribing/plan.js'
+import { ensureSubscription, type SubscribeResult } from '../subscribing/subscription.js'
+import { type OutputOptions } from '../terminal.js'
 import { forecastOf, reportWithWarnings, type Warning } from '../warnings.js'
 
-export interface SubscribeOptions extends ClientOptions, OutputOptions, Naming {
+export interface SubscribeOptions extends ClientOptions, OutputOptions, NameOptions {
   readonly filter?: string
   readonly retries?: number
   /** In seconds. */
@@ -24,7 +25,7 @@ export interface SubscribeOptions extends ClientOptions, OutputOptions, Naming {
   readonly rate?: number
 }
 
-const TERMS_IN_WORDS: Record<Subscription['changed'][number], string> = {
+const SETTINGS_IN_WORDS: Record<SubscribeResult['changed'][number], string> = {
   filters: 'filter',
   retries: 'retries',
   maxAgeSeconds: 'age limit',
@@ -42,10 +43,10 @@ const parseFilter = (Pattern: string): Filters => {
   return Filters
 }
 
-/** What only this command knows. The server says what else stands in the way. */
-const warningsAbout = (subscription: Subscription, { endpoint }: Address, options: SubscribeOptions): Warning[] => {
-  const { name: subscriber, plan, terms, changed } = subscription
-  const hasAwsPolicy = terms.retries === 5 && terms.maxAgeSeconds === 300
+/** Returns the warnings that only this command can know of. The server supplies the others. */
+const warningsAbout = (subscription: SubscribeResult, { endpoint }: Address, options: SubscribeOptions): Warning[] => {
+  const { name: subscriber, plan, settings, changed } = subscription
+  const hasAwsPolicy = settings.retries === 5 && settings.maxAgeSeconds === 300
   const messages = {
     'few-retries':
       hasAwsPolicy &&
@@ -68,19 +69,19 @@ const warningsAbout = (subscription: Subscription, { endpoint }: Address, option
   return Object.entries(messages).flatMap(([code, message]) => (message ? { subscriber, code, message } : []))
 }
 
-const inWords = ({ name, terms, created, changed, sharedWith }: Subscription, url: URL, isBlocked: boolean) => {
-  const patterns = terms.filters.map(({ Pattern }) => Pattern)
+const inWords = ({ name, settings, created, changed, sharedWith }: SubscribeResult, url: URL, isBlocked: boolean) => {
+  const patterns = settings.filters.map(({ Pattern }) => Pattern)
   const events = patterns.length === 0 ? 'every event' : `events that match ${patterns.join(' and ')}`
   const changes = [
     created.length > 0 && `Created: ${created.join(', ')}.`,
-    changed.length > 0 && `Changed: ${changed.map((term) => TERMS_IN_WORDS[term]).join(', ')}.`,
+    changed.length > 0 && `Changed: ${changed.map((setting) => SETTINGS_IN_WORDS[setting]).join(', ')}.`,
   ]
   return [
     `${name} ${isBlocked ? 'cannot deliver now. It is set to deliver' : 'delivers'} ${events} to ${maskedUrl(url.href)}`,
-    `It retries up to ${counted(terms.retries, 'time')} within ${durationInWords(terms.maxAgeSeconds * 1000)}, ` +
-      `and sends up to ${counted(terms.ratePerSecond, 'request')} a second. ` +
-      `The bus keeps events for ${counted(terms.retentionDays, 'day')}${terms.keepsUndelivered ? '' : ', even if they were not delivered'}.`,
-    ...(terms.retriesEveryStatus
+    `It retries up to ${plural(settings.retries, 'time')} within ${durationInWords(settings.maxAgeSeconds * 1000)}, ` +
+      `and sends up to ${plural(settings.ratePerSecond, 'request')} a second. ` +
+      `The bus keeps events for ${plural(settings.retentionDays, 'day')}${settings.keepsUndelivered ? '' : ', even if they were not delivered'}.`,
+    ...(settings.retriesEveryStatus
       ? []
       : ['It does not retry a 3xx or most 4xx, unless the server retries every status.']),
     ...(sharedWith.length > 0 ? [`It shares its destination, and so that rate, with ${sharedWith.join(', ')}.`] : []),
@@ -100,8 +101,8 @@ export const subscribe = async (bus: string, url: string, options: SubscribeOpti
     retriesEveryStatus: options.retryEveryStatus,
   }
   const subscription = await ensureSubscription(bus, address, chosen, options)
-  const { name, plan, terms, ...result } = subscription
-  const { filters, ...limits } = terms
+  const { name, plan, settings, ...result } = subscription
+  const { filters, ...limits } = settings
   const forecast = await forecastOf(inspectServer(options.endpoint), { subscriber: result.subscriberArn })
   reportWithWarnings(
     options,

@@ -1,15 +1,16 @@
 import type { Finding, Verification } from '../../../projections/laws/verification.js'
+import { plural } from '../../../projections/queries/context/wording.js'
 import { readText } from '../../support/input/text.js'
 import { EXIT } from '../failures.js'
-import { inspect, type ReadOptions } from '../inspect.js'
+import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion, type Source } from '../suggestion.js'
-import { counted, report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 
 export interface VerifyOptions extends ReadOptions, OutputOptions {
   readonly digest?: string
 }
 
-/** A file may hold all that `verify` printed, in words or as JSON. */
+/** Reads the digest from a file, which may hold all that `verify` printed, in words or as JSON. */
 const digestIn = async (file: string): Promise<string> => {
   const text = await readText(file)
   return /\blb\d+\.[\w.:-]+/.exec(text)?.[0] ?? text
@@ -29,7 +30,7 @@ const nextStepAfter = ({ law, stream, position }: Finding, source: Source): stri
 const findingInWords = ({ law, position, repeats }: Finding): string[] => [
   `  That breaks the law ${law}.`,
   ...(position ? [`  The record is at position ${position}.`] : []),
-  ...(repeats ? [`  The same goes for ${counted(repeats, 'later record')}.`] : []),
+  ...(repeats ? [`  The same goes for ${plural(repeats, 'later record')}.`] : []),
 ]
 
 const verificationInWords = (
@@ -46,10 +47,10 @@ const verificationInWords = (
     ]
   return [
     [styled('green', verdict)],
-    `  Hashes and order: ${counted(checked.records, 'record')} in ${counted(checked.streams, 'stream')}, and ${counted(checked.cuts, 'cut')}`,
-    `  Derived again: ${counted(checked.filterChanges, 'filter change')}, and matches for ${counted(checked.busEvents, 'event')}`,
-    `  Traced to an open delivery: ${counted(checked.outcomes, 'outcome')}`,
-    `  Compared with a rebuild: ${counted(checked.projectionEntries, 'row')} of saved projections`,
+    `  Hashes and order: ${plural(checked.records, 'record')} in ${plural(checked.streams, 'stream')}, and ${plural(checked.cuts, 'cut')}`,
+    `  Derived again: ${plural(checked.filterChanges, 'filter change')}, and matches for ${plural(checked.busEvents, 'event')}`,
+    `  Traced to an open delivery: ${plural(checked.outcomes, 'outcome')}`,
+    `  Compared with a rebuild: ${plural(checked.projectionEntries, 'row')} of saved projections`,
     `  Laws that need a witness beyond the ledger, and were not checked: ${uncheckedLaws.join(', ')}`,
     ...unchecked.map((sentence): Line => [styled('yellow', sentence)]),
     `Keep this digest elsewhere, and check against it later with "${suggestion(source, 'verify', '--digest', '@FILE')}":`,

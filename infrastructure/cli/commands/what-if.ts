@@ -4,11 +4,10 @@ import type { ShownEvent } from '../../../projections/queries/search/shown-event
 import type { Difference } from '../../../projections/queries/what-if/differences.js'
 import type { WhatIf, WhatIfRequest } from '../../../projections/queries/what-if/what-if.js'
 import { readObject } from '../../support/input/json.js'
-import { damageLines } from '../damage.js'
+import { damageLines, report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { EXIT } from '../failures.js'
-import { inspect, type ReadOptions } from '../inspect.js'
+import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion, type Source } from '../suggestion.js'
-import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { dataInWords } from './events.js'
 
 export interface WhatIfOptions extends ReadOptions, OutputOptions, Pick<WhatIfRequest, 'since' | 'until' | 'examples'> {
@@ -20,7 +19,7 @@ const LEAD_CHARACTERS = 40
 
 const clipped = (text: string, from = 0): string => excerptOf(text, SHOWN_CHARACTERS_MAX, from)
 
-/** Long values are shown from just before they part. */
+/** Formats a difference. Long values are shown from just before the first character that differs. */
 const differenceInWords = ({ path, from, to }: Difference): Line[] => {
   let alike = 0
   while (from?.[alike] !== undefined && from[alike] === to?.[alike]) alike++

@@ -8,7 +8,7 @@ interface Receipt {
   readonly status: number
 }
 
-/** The far end of the demo's deliveries: an HTTP server on loopback that can be told to fail once. */
+/** Starts the demo's target: an HTTP server on loopback that can be told to fail once. */
 export const startReceiver = async () => {
   const receipts: Receipt[] = []
   const failures: number[] = []

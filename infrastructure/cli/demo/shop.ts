@@ -13,7 +13,7 @@ export const reviewOf = (more = '') =>
     JsonataConfiguration: { Expression: `{% {"review": $events.Data.id${more}} %}` },
   }) as const
 
-/** The demo's bus and subscriber. Every step is a call of the API, as any program would make it. */
+/** Creates the demo's bus and subscriber. Every step is an API call, as any program would make it. */
 export const openShop = async (endpoint: string, url: URL) => {
   const provisioner = new Provisioner({ endpoint, region: DEFAULT_REGION })
   const EventBusArn = await provisioner.createBus('orders')

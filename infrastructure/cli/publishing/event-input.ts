@@ -1,4 +1,4 @@
-// The events in what `publish` is given. Each keeps its own text, which is what gets published.
+// Reads the events in the input of `publish`. Each keeps its original text, which is what gets published.
 import type { Readable } from 'node:stream'
 import { REQUEST_BYTES_MAX } from '../../../domain/publishing/submission.js'
 import {
@@ -19,13 +19,13 @@ const itemsOf = (array: InputText): Iterable<InputText | Fault> => new Splitter(
 
 const isArray = ({ text }: InputText): boolean => text.trimStart().startsWith('[')
 
-/** The whole input as one value, which is its events if it is an array. */
+/** Parses the whole input as one value. An array gives one event for each item. */
 const eventsOfWhole = (whole: InputText): Iterable<InputText | Fault> => {
   const value = valueOf(whole)
   return isFault(value) || !isArray(value) ? [value] : itemsOf(value)
 }
 
-/** Gathers the value that `first` leaves open. One that is no array is one event, so there is a limit to gather to. */
+/** Collects the rest of a value that starts on line `first`. Unless it is an array, one event's size limit applies. */
 const gather = async (first: InputText, rest: AsyncIterable<InputText | Fault>): Promise<InputText | Fault> => {
   const lengthMax = isArray(first) ? WHOLE_BYTES_MAX : REQUEST_BYTES_MAX
   let { text } = first
@@ -50,7 +50,7 @@ export async function* readEvents(input: Readable, signal?: AbortSignal): AsyncG
     if (!isFault(line) && isBlank(line.text)) continue
     if (heldArray) yield heldArray
     heldArray = undefined
-    // What is too large to be an event is refused for its size, at no cost of parsing it.
+    // A line that is too large for an event is refused for its size, without being parsed.
     const isTooLarge = !isFault(line) && !(isFirst && isArray(line)) && line.text.trim().length > REQUEST_BYTES_MAX
     const value = isFault(line) || isTooLarge ? line : valueOf(line)
     if (isFirst && !isFault(line) && isFault(value) && /^\s*[[{]/.test(line.text)) {

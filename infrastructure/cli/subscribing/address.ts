@@ -27,7 +27,7 @@ export interface Address {
   readonly secrets?: UrlSecrets
 }
 
-/** A connection encodes its parameters in one way. A pair that was written in another is kept whole, to arrive as given. */
+/** Makes a connection parameter of a query pair. A pair that a connection would encode differently is kept verbatim. */
 const parameterOf = (pair: string): Query[number] => {
   // Text with no value may itself be a token, such as Base64 that ends in `=`, so it is not recorded as a key.
   const [, key = '', value = ''] = /^([^=]*)=(?!=*$)(.*)$/.exec(pair) ?? []
@@ -48,7 +48,7 @@ const secretsOf = ({ search, username, password }: URL): UrlSecrets | undefined 
   return { query, authorization }
 }
 
-/** No refusal quotes the URL, since nobody can tell which part of a malformed one is the secret. */
+/** Validates and splits the URL. No error quotes it, since any part of a malformed URL may be the secret. */
 export const parseAddress = (given: string): Address => {
   if (!/^https?:\/\/[^/]/i.test(given) || !URL.canParse(given))
     throw new OperatorError('The URL is not valid. Give one such as https://example.com/hook.')

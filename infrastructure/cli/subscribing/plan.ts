@@ -11,7 +11,7 @@ import { candidatesFor, unusedName, type Candidate } from './secret-destinations
 
 type Subscriber = Resource<'subscriber'>
 
-export interface Naming {
+export interface NameOptions {
   readonly name?: string
   readonly replaceSecrets?: boolean
 }
@@ -35,14 +35,15 @@ export const subscribersIn = (resources: readonly Resource[]): Subscriber[] =>
   resources.filter((each) => each.kind === 'subscriber')
 
 /**
- * Another query may be a new token, or it may be another customer. Replacing the old one by mistake would send one
- * customer's events to another, so it is replaced only for a subscriber that was named, or with `--replace-secrets`.
+ * Chooses the subscriber and the destination. A different query string may be a new token, or another customer.
+ * Replacing the old one by mistake would send one customer's events to another, so it is replaced only for a subscriber
+ * that was named, or with `--replace-secrets`.
  */
 export const planFor = async (
   call: Client,
   address: Address,
   busArn: string | undefined,
-  { name, replaceSecrets }: Naming,
+  { name, replaceSecrets }: NameOptions,
   resources: readonly Resource[],
 ): Promise<Plan> => {
   const { endpoint, secrets } = address

@@ -1,4 +1,5 @@
-// The destinations of URLs that have secrets. A name cannot be made from a secret, so those of one endpoint are numbered.
+// API destinations for URLs that have secrets. A name must not be derived from a secret, so the destinations of one
+// endpoint are numbered.
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { summarizeApiDestination } from '../../../projections/resources/api-destinations.js'
 import type { describeConnection } from '../../../projections/resources/connections.js'
@@ -8,7 +9,7 @@ import type { Client } from '../client.js'
 import { apiKeyFor, hostInName, nameFor, type Provisioner } from '../provisioner.js'
 import type { Address, UrlSecrets } from './address.js'
 
-/** It leaves room for a number in a name of 64 characters. */
+/** This leaves room for a number in a name of 64 characters. */
 const HOST_LENGTH_MAX = 40
 
 const CREDENTIAL_BLOCKS = {
@@ -20,7 +21,7 @@ const CREDENTIAL_BLOCKS = {
 type Listed = ReturnType<typeof summarizeApiDestination>
 
 export interface Candidate extends Listed {
-  /** It calls the very URL that was given. */
+  /** Whether it calls exactly the URL that was given, secrets included. */
   readonly hasSameSecrets: boolean
 }
 
@@ -54,7 +55,9 @@ export const candidatesFor = async (call: Client, address: Address, secrets: Url
   return candidates
 }
 
-/** The first numbered name that nothing has. A connection or subscriber that was left behind may be for other secrets. */
+/**
+ * Returns the first numbered name that no resource has. A leftover connection or subscriber may be for other secrets.
+ */
 export const unusedName = ({ endpoint }: Address, resources: readonly Resource[]): string => {
   const names = new Set(resources.map(({ name }) => name))
   for (let number = 1; ; number++) {

@@ -7,21 +7,29 @@ import { inspectServer } from '../../client/server-inspector.js'
 import { collect } from '../../queries/inspector.js'
 import { OperatorError } from '../../support/operator-error.js'
 import { regionOf, type ClientOptions } from '../client.js'
-import { find, lookUp, noSuch } from '../naming.js'
+import { find, lookUp, noSuch } from '../find-resource.js'
 import { Provisioner } from '../provisioner.js'
 import type { Address } from './address.js'
-import { checkName, planFor, subscribersIn, type Naming, type Plan } from './plan.js'
+import { checkName, planFor, subscribersIn, type NameOptions, type Plan } from './plan.js'
 import { replaceSecrets } from './secret-destinations.js'
-import { checkLoss, storageFor } from './storage.js'
-import { applyTerms, differences, retryPolicyOf, storedTerms, type Arns, type Terms } from './terms.js'
+import {
+  applySettings,
+  checkLoss,
+  differences,
+  retryPolicyOf,
+  storageFor,
+  storedSettings,
+  type Arns,
+  type SubscribeSettings,
+} from './settings.js'
 
-export interface Subscription extends Arns {
+export interface SubscribeResult extends Arns {
   /** `BUS/NAME`. */
   readonly name: string
   readonly plan: Plan
-  readonly terms: Terms
+  readonly settings: SubscribeSettings
   readonly created: readonly Kind[]
-  readonly changed: readonly (keyof Terms | 'secrets')[]
+  readonly changed: readonly (keyof SubscribeSettings | 'secrets')[]
   /** The other subscribers of its destination, which share its rate and its secrets. */
   readonly sharedWith: readonly string[]
 }
@@ -41,13 +49,15 @@ const destinationFor = async (provisioner: Provisioner, plan: Plan, { endpoint, 
   return provisioner.createDestination(plan.destinationName, connectionArn, endpoint, rate)
 }
 
-/** Makes what is missing, and applies the terms that were chosen to what exists. After a failure, what it made is gone. */
+/**
+ * Creates what is missing, and applies the chosen settings to what exists. After a failure it deletes what it created.
+ */
 export const ensureSubscription = async (
   givenBus: string,
   address: Address,
-  chosen: Partial<Terms>,
-  options: ClientOptions & Naming & { readonly force?: boolean },
-): Promise<Subscription> => {
+  chosen: Partial<SubscribeSettings>,
+  options: ClientOptions & NameOptions & { readonly force?: boolean },
+): Promise<SubscribeResult> => {
   const given = present(chosen)
   const bus = await lookUp('bus', givenBus, options)
   if (!bus && givenBus.startsWith('arn:')) throw noSuch('bus', givenBus, options)
@@ -77,10 +87,10 @@ export const ensureSubscription = async (
     const arns = { subscriberArn, eventBusArn, apiDestinationArn }
 
     const { retentionDays, keepsUndelivered } = bus ?? (await find('bus', eventBusArn, options))
-    const stored = { ...(await storedTerms(call, arns)), retentionDays, keepsUndelivered }
-    const terms = { ...stored, ...given, ...storage }
+    const stored = { ...(await storedSettings(call, arns)), retentionDays, keepsUndelivered }
+    const settings = { ...stored, ...given, ...storage }
     const changed = differences(stored, { ...given, ...storage })
-    await applyTerms(call, arns, terms, changed)
+    await applySettings(call, arns, settings, changed)
     const hasNewSecrets = address.secrets && candidate && !candidate.hasSameSecrets
     if (hasNewSecrets) await replaceSecrets(provisioner, candidate, address, address.secrets, resources)
 
@@ -88,7 +98,7 @@ export const ensureSubscription = async (
       ...arns,
       name: `${busName}/${plan.name}`,
       plan,
-      terms,
+      settings,
       created: provisioner.made.map(({ kind }) => kind),
       changed: hasNewSecrets ? [...changed, 'secrets'] : changed,
       sharedWith: subscribersIn(resources)

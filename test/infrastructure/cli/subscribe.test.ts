@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { maskedUrl } from '../../../infrastructure/cli/masked-url.js'
+import { maskedUrl } from '../../../infrastructure/cli/secret-arguments.js'
 import { nameFor } from '../../../infrastructure/cli/provisioner.js'
 import { collect } from '../../../infrastructure/queries/inspector.js'
 import { writeBundle } from '../../../infrastructure/transfer/export.js'

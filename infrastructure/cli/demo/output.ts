@@ -1,7 +1,8 @@
-// The story says what it is about to do. What came of it is told only from the ledger and the receiver.
+// Prints the demo. The story announces each step, but its results are read only from the ledger and the receiver.
+import { plural } from '../../../projections/queries/context/wording.js'
 import type { LogEntry } from '../../queries/log.js'
 import { OperatorError } from '../../support/operator-error.js'
-import { counted, styled, type Line } from '../terminal.js'
+import { styled, type Line } from '../terminal.js'
 import type { Receiver } from './receiver.js'
 
 const wordsFor = (entry: LogEntry): string | undefined => {
@@ -33,16 +34,16 @@ const wordsFor = (entry: LogEntry): string | undefined => {
     case 'SubscriberResumed':
       return `from ${entry.data.position}`
     case 'DeliveriesEnded':
-      return `${counted(entry.data.sequences.length, 'event')} ${entry.data.end}`
+      return `${plural(entry.data.sequences.length, 'event')} ${entry.data.end}`
     default:
       return undefined
   }
 }
 
-export const createNarrator = (entries: AsyncIterator<LogEntry>, receiver: Receiver, say: (line: Line) => void) => {
+export const createDemoOutput = (entries: AsyncIterator<LogEntry>, receiver: Receiver, say: (line: Line) => void) => {
   let chapters = 0
   let receiptsTold = 0
-  const tell = (witness: string, words: string): void => say(`   ${witness.padEnd(9)} ${words}`)
+  const tell = (source: string, words: string): void => say(`   ${source.padEnd(9)} ${words}`)
 
   return {
     tell,
@@ -58,7 +59,7 @@ export const createNarrator = (entries: AsyncIterator<LogEntry>, receiver: Recei
       for (const line of answer) say(line.length > 0 ? ['   ', ...[line].flat()] : line)
     },
 
-    /** Tells what is recorded, up to the next domain event of this type. */
+    /** Prints what the ledger records, up to the next domain event of this type. */
     async until(type: LogEntry['type']): Promise<void> {
       for (let step = await entries.next(); !step.done; step = await entries.next()) {
         const entry = step.value
@@ -74,4 +75,4 @@ export const createNarrator = (entries: AsyncIterator<LogEntry>, receiver: Recei
   }
 }
 
-export type Narrator = ReturnType<typeof createNarrator>
+export type DemoOutput = ReturnType<typeof createDemoOutput>

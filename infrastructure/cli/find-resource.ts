@@ -1,14 +1,15 @@
-import type { Kind } from '../../projections/resources/kinds.js'
 import { fullNameOf } from '../../projections/queries/context/resolve-name.js'
 import type { Resource } from '../../projections/queries/overview/resources.js'
+import type { Kind } from '../../projections/resources/kinds.js'
 import { inspectServer } from '../client/server-inspector.js'
 import { collect } from '../queries/inspector.js'
 import { OperatorError } from '../support/operator-error.js'
 import { regionOf, type ClientOptions } from './client.js'
 
 /**
- * The resource that a name, `BUS/NAME` or an ARN stands for. `--region` confines the search for a name. Otherwise
- * the usual region comes first, and then the others, since a program may well have used another.
+ * Looks up a resource by name, `BUS/NAME` or ARN, and returns `undefined` if there is none. `--region` confines the
+ * search for a name. Otherwise the default region is tried first and then the others, since a program may have used
+ * another.
  */
 export const lookUp = async <K extends Kind>(
   kind: K,

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest'
-import { find } from '../../../infrastructure/cli/naming.js'
+import { find } from '../../../infrastructure/cli/find-resource.js'
 import { Provisioner } from '../../../infrastructure/cli/provisioner.js'
 import { startServer } from '../../../infrastructure/server/server.js'
 

@@ -1,18 +1,18 @@
 import type { EntryResult } from '../../../domain/publishing/publish.js'
+import { plural } from '../../../projections/queries/context/wording.js'
 import { Unanswered } from '../../client/send.js'
 import type { Fault, Place } from '../../support/input/values.js'
 import { OperatorError } from '../../support/operator-error.js'
 import { Refused } from '../failures.js'
-import { counted } from '../terminal.js'
 
-/** As many as one request can have, so that of what was sent, every failure is named. */
+/** This is the most entries in one request, so every failure among the events that were sent is named. */
 const FAILURES_NAMED_MAX = 100
 
 interface PublishResult {
   published: number
   failed: number
   readonly failures: Fault[]
-  /** Of the input up to here, all but the failures was published. */
+  /** Everything up to this place in the input was published, except for the failures. */
   through?: Place
   /** The events of a request that got no answer. */
   unconfirmed?: { readonly count: number; readonly from: Place; readonly through: Place }
@@ -24,8 +24,8 @@ const placeOf = ({ line, item }: Place): Place => ({ line, item })
 
 const inWords = ({ line, item }: Place): string => (item === undefined ? `line ${line}` : `item ${item} (line ${line})`)
 
-/** Keeps account of exactly what was and was not published. */
-export class PublishTally {
+/** Tracks exactly which events were and were not published. */
+export class PublishProgress {
   readonly result: PublishResult = { published: 0, failed: 0, failures: [] }
 
   get isClean(): boolean {
@@ -51,7 +51,7 @@ export class PublishTally {
     }
   }
 
-  /** The request as a whole failed. After a fault inside the server, its events may still have been recorded. */
+  /** Records that a whole request failed. After an internal error, its events may still have been published. */
   unanswered(batch: readonly Place[], error: unknown): void {
     if (!(error instanceof OperatorError)) throw error
     this.stop(error.message)
@@ -70,7 +70,7 @@ export class PublishTally {
 
   summary(bus: string): string {
     const { published, failures, through, unconfirmed } = this.result
-    const count = `Published ${counted(published, 'event')} to ${bus}`
+    const count = `Published ${plural(published, 'event')} to ${bus}`
     if (this.isClean) return `${count}.`
     const doubt = unconfirmed
       ? ` The server did not confirm ${inWords(unconfirmed.from)} to ${inWords(unconfirmed.through)}, which may or may not have been published.`
