@@ -1,7 +1,7 @@
 export const countCombinations = (choices: readonly (readonly unknown[])[]): number =>
   choices.reduce((count, options) => count * options.length, 1)
 
-/** Every way of taking one option from each choice. */
+/** Lists every way of taking one option from each choice. */
 export function combinations<A>(choices: readonly (readonly A[])[]): A[][] {
   return Array.from({ length: countCombinations(choices) }, (_, serial) => {
     let rest = serial

@@ -5,8 +5,9 @@ import type { EventReader } from './reading/event-reader.js'
 import { flatten, isLeaf, isList, Repeated, type EventObject } from './reading/event-value.js'
 
 /**
- * `vacuous` means that the conditions hold only because their leaves are missing. Arrays need the distinction: one
- * element that is `met` speaks for the array, but a leaf is missing from an array only if every element lacks it.
+ * The result of evaluating a tree of conditions. `vacuous` means that the conditions hold only because their leaves are
+ * missing. Arrays need the distinction: one element that is `met` satisfies the array, but a leaf is missing from an
+ * array only if every element lacks it.
  */
 type Verdict = 'failed' | 'vacuous' | 'met'
 
@@ -16,49 +17,52 @@ type Verdict = 'failed' | 'vacuous' | 'met'
  */
 const COMBINED_ELEMENTS_MAX = 1000
 
-/** The verdict on what the reader shows now. It stands only if the reader then has nothing to correct. */
+/**
+ * Returns whether the event satisfies any alternative. The result is final only if `reader.correct()` is then false.
+ */
 export function satisfiesAny(alternatives: readonly Field[], reader: EventReader): boolean {
   for (const tree of alternatives) {
-    if (judge(tree, reader.root, reader, COMBINED_ELEMENTS_MAX) !== 'failed') return true
+    if (evaluate(tree, reader.root, reader, COMBINED_ELEMENTS_MAX) !== 'failed') return true
   }
   return false
 }
 
+/** Returns whether the event satisfies any alternative, and evaluates again if `JSON.parse` lost something it read. */
 export function satisfiesExactly(alternatives: readonly Field[], reader: EventReader): boolean {
   const verdict = satisfiesAny(alternatives, reader)
   return reader.correct() ? satisfiesAny(alternatives, reader) : verdict
 }
 
-function judge(field: Field, value: unknown, reader: EventReader, allowance: number): Verdict {
-  if (value instanceof Repeated) return judgeRepeated(field, value, reader, allowance)
-  if (isList(value)) return judgeElements(field, flatten(value), reader, allowance)
-  return judgeTogether(field, value, reader, allowance)
+function evaluate(field: Field, value: unknown, reader: EventReader, budget: number): Verdict {
+  if (value instanceof Repeated) return evaluateRepeated(field, value, reader, budget)
+  if (isList(value)) return evaluateElements(field, flatten(value), reader, budget)
+  return evaluateTogether(field, value, reader, budget)
 }
 
 /** All the conditions under an array must be satisfied from one element. */
-function judgeElements(field: Field, elements: readonly unknown[], reader: EventReader, allowance: number): Verdict {
-  if (elements.length === 0) return judgeTogether(field, undefined, reader, allowance)
+function evaluateElements(field: Field, elements: readonly unknown[], reader: EventReader, budget: number): Verdict {
+  if (elements.length === 0) return evaluateTogether(field, undefined, reader, budget)
   let verdict: Verdict = 'vacuous'
   for (const element of elements) {
-    const own = judge(field, element, reader, allowance)
+    const own = evaluate(field, element, reader, budget)
     if (own === 'met') return own
     if (own === 'failed') verdict = own
   }
   return verdict
 }
 
-function judgeRepeated(field: Field, repeated: Repeated, reader: EventReader, allowance: number): Verdict {
+function evaluateRepeated(field: Field, repeated: Repeated, reader: EventReader, budget: number): Verdict {
   const choices = repeated.values
     .map(flatten)
     .filter((options) => options.some((option) => concerns(field, option, reader)))
-  if (choices.length === 1) return judgeElements(field, choices[0]!, reader, allowance)
+  if (choices.length === 1) return evaluateElements(field, choices[0]!, reader, budget)
   const count = countCombinations(choices)
-  // A lone condition has no other to share an element with.
-  if (count === 1 || field.conditionCount === 1 || count * choices.length > allowance) {
-    return judgeTogether(field, new Repeated(choices.flat()), reader, allowance)
+  // A single condition need not share its element with any other, so there is nothing to combine.
+  if (count === 1 || field.conditionCount === 1 || count * choices.length > budget) {
+    return evaluateTogether(field, new Repeated(choices.flat()), reader, budget)
   }
   const selections = combinations(choices).map((values) => new Repeated(values))
-  return judgeElements(field, selections, reader, allowance / count)
+  return evaluateElements(field, selections, reader, budget / count)
 }
 
 const concerns = (field: Field, value: unknown, reader: EventReader): boolean =>
@@ -66,22 +70,24 @@ const concerns = (field: Field, value: unknown, reader: EventReader): boolean =>
     ? field.condition !== undefined
     : field.fields.some(({ key }) => memberOf(value, key, reader) !== undefined)
 
-/** Judges a value that holds no choice of elements: nothing, a leaf, an object, or repeated leaves and objects. */
-function judgeTogether(field: Field, value: unknown, reader: EventReader, allowance: number): Verdict {
-  let verdict = field.condition ? judgeLeaves(field.condition, value, reader) : 'vacuous'
+/**
+ * Evaluates a value with no elements to choose from: `undefined`, a leaf, an object, or repeated leaves and objects.
+ */
+function evaluateTogether(field: Field, value: unknown, reader: EventReader, budget: number): Verdict {
+  let verdict = field.condition ? evaluateLeaves(field.condition, value, reader) : 'vacuous'
   for (let i = 0; i < field.fields.length && verdict !== 'failed'; i++) {
     const inner = field.fields[i]!
-    const own = judge(inner, memberOf(value, inner.key, reader), reader, allowance)
+    const own = evaluate(inner, memberOf(value, inner.key, reader), reader, budget)
     if (own !== 'vacuous') verdict = own
   }
   return verdict
 }
 
-function judgeLeaves(condition: Condition, value: unknown, reader: EventReader): Verdict {
+function evaluateLeaves(condition: Condition, value: unknown, reader: EventReader): Verdict {
   if (isLeaf(value)) return anyAccepts(condition.matchers, reader.leaf(value)) ? 'met' : 'failed'
   const leaves = value instanceof Repeated ? value.values.filter(isLeaf) : []
   if (leaves.length === 0) return condition.allowsAbsence ? 'vacuous' : 'failed'
-  return leaves.some((leaf) => judgeLeaves(condition, leaf, reader) === 'met') ? 'met' : 'failed'
+  return leaves.some((leaf) => evaluateLeaves(condition, leaf, reader) === 'met') ? 'met' : 'failed'
 }
 
 function memberOf(value: unknown, key: string, reader: EventReader): unknown {

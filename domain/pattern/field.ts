@@ -1,6 +1,6 @@
 import type { Matcher } from './matchers/matcher.js'
 
-/** What a pattern asks of one path: a leaf that some matcher accepts or, if it allows that, no leaf. */
+/** What a pattern requires at one path: a leaf that some matcher accepts or, if `allowsAbsence`, no leaf at all. */
 export interface Condition {
   readonly path: readonly string[]
   readonly matchers: readonly Matcher[]
@@ -9,7 +9,7 @@ export interface Condition {
 
 /** A tree of conditions that must all hold. A pattern is one such tree for each way of choosing its `$or` branches. */
 export interface Field {
-  /** One step of a path, so never dotted. It means nothing at the root. */
+  /** One step of a path, so it never holds a dot. The root's key is unused. */
   readonly key: string
   readonly condition: Condition | undefined
   readonly fields: readonly Field[]
@@ -28,8 +28,8 @@ export function mergeFields(trees: readonly Field[]): Field {
   const byKey = new Map<string, Field[]>()
   for (const tree of trees) {
     for (const inner of tree.fields) {
-      const namesakes = byKey.get(inner.key)
-      if (namesakes) namesakes.push(inner)
+      const sameKey = byKey.get(inner.key)
+      if (sameKey) sameKey.push(inner)
       else byKey.set(inner.key, [inner])
     }
   }

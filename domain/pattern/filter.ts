@@ -15,7 +15,7 @@ export interface CompiledFilter {
   readonly alternatives: readonly Field[]
 }
 
-/** Compiles one of a subscriber's filters, which allow less than the whole language. A `Left` says why it is refused. */
+/** Compiles one filter of a subscriber, which may use only part of the language. A `Left` says why it is refused. */
 export function compileFilter(filter: { Scope: FilterScope; Pattern: string }): E.Either<string, CompiledFilter> {
   const scope = filter.Scope
   if (filter.Pattern.trim() === '') return E.left('Filter pattern must not be empty')
@@ -34,6 +34,9 @@ export function compileFilter(filter: { Scope: FilterScope; Pattern: string }): 
   )
 }
 
+/**
+ * Returns whether a bus event matches every filter. `FilterIndex` gives the same answer for many subscribers at once.
+ */
 export function matchesFilters(filters: readonly CompiledFilter[], subject: FilterSubject): boolean {
   for (const { scope, alternatives } of filters) {
     const reader = openScope(subject, scope)

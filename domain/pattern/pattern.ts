@@ -1,10 +1,10 @@
 // The event pattern language. This file compiles all of it, and filter.ts the part that subscribers may use.
 //
-// grammar/   turns a pattern's text into trees of conditions (field.ts), one for each way through its `$or`s
-// matchers/  say whether one value fits one entry of a condition's list
-// reading/   shows an event to evaluate.ts, which judges the trees, and makes up for what JSON.parse loses
+// grammar/   parses a pattern into trees of conditions (field.ts), one for each combination of its `$or` branches
+// matchers/  test one value against one entry of a condition's list
+// reading/   reads an event for evaluate.ts, which evaluates the trees, and corrects what JSON.parse loses
 // indexing/  finds the few filters among thousands that an event matches
-// misses/    say why an event did not match
+// mismatch/  explains why an event did not match
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { readDocument } from '../support/json/document.js'

@@ -4,11 +4,13 @@ import { DocumentReader, RecordReader, type EventReader } from './reading/event-
 export const SCOPES = ['DATA', 'METADATA', 'SYSTEM_METADATA'] as const
 export type FilterScope = (typeof SCOPES)[number]
 
-/** A bus event as filters see it. Only the scopes in use are asked for; one that is undefined matches no filter. */
+/**
+ * A bus event as filters see it. Only the scopes in use are read, and a scope that is `undefined` matches no filter.
+ */
 export interface FilterSubject {
-  /** Undefined for an octet-stream event. */
+  /** Returns `undefined` for an octet-stream event. */
   data(): JsonDocument | undefined
-  /** Undefined for a PutEvents event. */
+  /** Returns `undefined` for a PutEvents event. */
   metadata(): Readonly<Record<string, string>> | undefined
   systemMetadata(): Readonly<Record<string, string>>
 }
@@ -28,7 +30,7 @@ export function openScope(subject: FilterSubject, scope: FilterScope): EventRead
   }
 }
 
-/** One reader for each scope, opened when first needed and shared by every filter. */
+/** Holds one reader for each scope, which is opened when first needed and shared by every filter. */
 export class Readers {
   private data: EventReader | undefined
   private metadata: EventReader | undefined

@@ -6,15 +6,16 @@ import { expandPattern, type Expansion } from './grammar.js'
 import { isListSyntax, NumberSyntax, ObjectSyntax, readSyntax, type Syntax } from './syntax.js'
 
 /**
- * Text to compare patterns by: the same when they differ only in whitespace, escapes, the spelling of numbers, and
- * key order that does not change their meaning. It is not always JSON. An invalid pattern is returned as it is.
+ * Returns a canonical text for comparing patterns. It is the same for patterns that differ only in whitespace, escapes,
+ * the spelling of numbers, and key order that does not change their meaning. It is not always JSON. An invalid pattern
+ * is returned as it is.
  */
 export function canonicalPattern(text: string): string {
   const syntax = readSyntax(text)
   if (E.isLeft(syntax)) return text
   const expansion = expandPattern(syntax.right, { wildcards: true, rootList: true })
   if (E.isLeft(expansion)) return text
-  return printSorted(syntax.right) + survivors(expansion.right)
+  return printSorted(syntax.right) + digestOfOverrides(expansion.right)
 }
 
 function printNumber(text: string): string {
@@ -30,8 +31,8 @@ function printSorted(syntax: Syntax): string {
   return `{${members.sort().join()}}`
 }
 
-/** Key order matters only by deciding which list wins a path written twice, so a digest of the winners restores it. */
-function survivors({ alternatives, written }: Expansion): string {
+/** If a path is written twice, the later list wins. Sorting the keys loses that, so this digests the lists that won. */
+function digestOfOverrides({ alternatives, written }: Expansion): string {
   const paths = new Set(written.map(({ path }) => path.join('.')))
   if (paths.size === written.length) return ''
   const digests = new Map(written.map((condition) => [condition, digestOf(condition)]))

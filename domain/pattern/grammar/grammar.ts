@@ -17,8 +17,9 @@ const RESERVED_INSIDE_OR = new Set([
   ...['date-after', 'date-on-or-after', 'date-before', 'date-on-or-before', 'in-date-range'],
 ])
 
+/** A pattern with its `$or`s expanded. */
 export interface Expansion {
-  /** The pattern without `$or`. An event must satisfy one of these. */
+  /** An event must satisfy one of these trees. */
   readonly alternatives: readonly Field[]
   /** Every condition in the text, even one that a later one overrides. */
   readonly written: readonly Condition[]

@@ -10,6 +10,7 @@ export const COMPARISONS: readonly string[] = ['=', '<', '<=', '>', '>=']
 
 const NOT_EXCLUDABLE = 'Value of anything-but must be an array or single string/number value.'
 
+/** Parses one entry of a pattern's list, and throws if it is invalid. */
 export function readMatcher(syntax: Syntax): Matcher {
   if (isListSyntax(syntax)) mistake('Match value must be String, number, true, false, or null')
   if (syntax instanceof ObjectSyntax) return readOperator(...onlyMember(syntax))
@@ -18,7 +19,7 @@ export function readMatcher(syntax: Syntax): Matcher {
   return typeof value === 'number' ? { type: 'equals', value } : { type: 'incomparable-number', text: value.text }
 }
 
-/** Whether a list entry names `wildcard`, alone or under `anything-but`, whatever its operand. */
+/** Returns whether a list entry names `wildcard`, alone or under `anything-but`, whatever its operand. */
 export const isWildcard = (syntax: Syntax): boolean =>
   operandOf('wildcard', operandOf('anything-but', syntax) ?? syntax) !== undefined
 

@@ -12,7 +12,7 @@ function termsOf({ low, includesLow, high, includesHigh }: NumericRange): (strin
   ]
 }
 
-/** What `anything-but` excludes is all of one type. */
+/** Rebuilds the operand of `anything-but`, whose excluded matchers are all of one type. */
 function exclusionOf(excluded: readonly Matcher[]): unknown {
   const operands = excluded.map((each) => ('value' in each ? each.value : 'text' in each ? each.text : undefined))
   const operand = operands.length === 1 ? operands[0] : operands
@@ -20,7 +20,7 @@ function exclusionOf(excluded: readonly Matcher[]): unknown {
   return type === 'equals' ? operand : { [type]: operand }
 }
 
-/** JSON text that compiles to this matcher. */
+/** Returns JSON text that compiles to this matcher. */
 export function matcherText(matcher: Matcher): string {
   switch (matcher.type) {
     case 'equals':

@@ -6,10 +6,10 @@ const KEY_LOOKUPS_MAX = 8
 
 const NOTHING: readonly unknown[] = []
 
-/** A path that some filter of an index names. They all share it, so an event is read there once. */
+/** A field of an event that some filter in the index names. Filters share the node, so the field is read only once. */
 export class FieldNode {
-  readonly inner = new Map<string, FieldNode>()
-  /** The leaves and objects that the event has here. Set only during a search, and only once it has looked. */
+  readonly children = new Map<string, FieldNode>()
+  /** The leaves and objects that the event has here. It is set only during a search, once the field has been read. */
   values: readonly unknown[] | undefined = undefined
   /** Whether an array or a repeated key is here or above, so that the values may belong to different elements. */
   isInList = false
@@ -17,103 +17,104 @@ export class FieldNode {
 
   constructor(
     readonly scope: FilterScope,
-    readonly outer?: FieldNode,
+    readonly parent?: FieldNode,
     readonly key = '',
   ) {}
 
   get isUsed(): boolean {
-    return this.uses > 0 || this.inner.size > 0
+    return this.uses > 0 || this.children.size > 0
   }
 
-  /** The place at that path from here, which lasts until it is released. */
-  hold(path: readonly string[]): FieldNode {
-    const place = path.reduce<FieldNode>((outer, key) => {
-      if (!outer.inner.has(key)) outer.inner.set(key, new FieldNode(outer.scope, outer, key))
-      return outer.inner.get(key)!
+  /** Returns the node at that path below this one, creating it if needed. It lasts until `release` is called. */
+  acquire(path: readonly string[]): FieldNode {
+    const field = path.reduce<FieldNode>((parent, key) => {
+      if (!parent.children.has(key)) parent.children.set(key, new FieldNode(parent.scope, parent, key))
+      return parent.children.get(key)!
     }, this)
-    place.uses++
-    return place
+    field.uses++
+    return field
   }
 
   release(): void {
     this.uses--
-    this.leaveIfUnused()
+    this.detachIfUnused()
   }
 
-  private leaveIfUnused(): void {
-    if (this.isUsed || !this.outer) return
-    this.outer.inner.delete(this.key)
-    this.outer.leaveIfUnused()
+  private detachIfUnused(): void {
+    if (this.isUsed || !this.parent) return
+    this.parent.children.delete(this.key)
+    this.parent.detachIfUnused()
   }
 }
 
-/** One search's look at an event. */
-export class Survey {
+/** Reads and caches the values of one event's fields for one search. */
+export class FieldValues {
   private readonly seen: FieldNode[] = []
-  private filled: FieldNode[] | undefined = undefined
+  private present: FieldNode[] | undefined = undefined
 
   constructor(
     private readonly roots: readonly FieldNode[],
     private readonly readers: Readers,
   ) {}
 
-  valuesAt(place: FieldNode): readonly unknown[] {
-    if (place.values) return place.values
-    const values = this.read(place)
-    this.seen.push(place)
-    return (place.values = values)
+  valuesAt(field: FieldNode): readonly unknown[] {
+    if (field.values) return field.values
+    const values = this.read(field)
+    this.seen.push(field)
+    return (field.values = values)
   }
 
-  /** Every place where the event has something, at a cost that follows the event rather than the number of places. */
-  filledPlaces(): readonly FieldNode[] {
-    if (this.filled) return this.filled
-    const filled = this.roots.filter((root) => root.isUsed)
-    for (const place of filled) {
-      const inner = place.inner.size > KEY_LOOKUPS_MAX ? this.namedAt(place) : place.inner.values()
-      for (const next of inner) if (this.valuesAt(next).length > 0) filled.push(next)
+  /** Lists every indexed field that the event has. The cost depends on the event's size and not on the index's. */
+  presentFields(): readonly FieldNode[] {
+    if (this.present) return this.present
+    const present = this.roots.filter((root) => root.isUsed)
+    for (const field of present) {
+      const children = field.children.size > KEY_LOOKUPS_MAX ? this.childrenNamedIn(field) : field.children.values()
+      for (const next of children) if (this.valuesAt(next).length > 0) present.push(next)
     }
-    return (this.filled = filled)
+    return (this.present = present)
   }
 
-  /** Must be called before the next survey of the same places. */
+  /** Clears the cached values. It must be called before the next search of the same fields. */
   end(): void {
-    for (const place of this.seen) place.values = undefined
+    for (const field of this.seen) field.values = undefined
   }
 
-  private read(place: FieldNode): readonly unknown[] {
-    const { outer, key } = place
-    const reader = this.readers.of(place.scope)
-    place.isInList = false
+  private read(field: FieldNode): readonly unknown[] {
+    const { parent, key } = field
+    const reader = this.readers.of(field.scope)
+    field.isInList = false
     if (!reader) return NOTHING
     let value = reader.root
-    if (outer) {
-      const holders = this.valuesAt(outer)
-      if (outer.isInList) {
-        place.isInList = true
+    if (parent) {
+      const parentValues = this.valuesAt(parent)
+      if (parent.isInList) {
+        field.isInList = true
         const members: unknown[] = []
-        for (const holder of holders) {
-          const member = isLeaf(holder) ? undefined : reader.member(holder as EventObject, key)
+        for (const parentValue of parentValues) {
+          const member = isLeaf(parentValue) ? undefined : reader.member(parentValue as EventObject, key)
           if (isSeveral(member)) for (const each of flatten(member)) members.push(each)
           else if (member !== undefined) members.push(member)
         }
         return members
       }
-      const holder = holders[0]
-      value = holder === undefined || isLeaf(holder) ? undefined : reader.member(holder as EventObject, key)
+      const parentValue = parentValues[0]
+      value =
+        parentValue === undefined || isLeaf(parentValue) ? undefined : reader.member(parentValue as EventObject, key)
     }
     if (value === undefined) return NOTHING
-    place.isInList = isSeveral(value)
-    return place.isInList ? flatten(value) : [value]
+    field.isInList = isSeveral(value)
+    return field.isInList ? flatten(value) : [value]
   }
 
-  private namedAt(place: FieldNode): Set<FieldNode> {
+  private childrenNamedIn(field: FieldNode): Set<FieldNode> {
     const named = new Set<FieldNode>()
-    for (const holder of this.valuesAt(place)) {
-      if (isLeaf(holder)) continue
-      for (const key in holder as EventObject) {
+    for (const parentValue of this.valuesAt(field)) {
+      if (isLeaf(parentValue)) continue
+      for (const key in parentValue as EventObject) {
         // The start of a dotted key is asked for too, so that the reader notices it.
-        const inner = place.inner.get(firstStep(key))
-        if (inner) named.add(inner)
+        const child = field.children.get(firstStep(key))
+        if (child) named.add(child)
       }
     }
     return named

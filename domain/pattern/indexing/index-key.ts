@@ -2,18 +2,18 @@ import { foldCase } from '../matchers/ignore-case.js'
 import type { Matcher } from '../matchers/matcher.js'
 import type { Scalar } from '../reading/event-value.js'
 
-/** The part of a string that a clue is about, and the form in which the string is compared. */
+/** The part of a string that an index key tests, and the form in which the string is compared. */
 export type TextPart = 'whole' | 'start' | 'end' | 'inside'
 export type TextForm = 'plain' | 'folded' | 'address'
 
-/** Something that can be looked up, and is true of every leaf a matcher accepts. It may be true of others too. */
+/** A property that can be looked up, and that every leaf accepted by a matcher has. Other leaves may have it too. */
 export type IndexKey =
   | { readonly type: 'value'; readonly value: Scalar }
   | { readonly type: 'text'; readonly form: TextForm; readonly part: TextPart; readonly text: string }
   | { readonly type: 'range'; readonly low: number; readonly high: number }
   | { readonly type: 'incomparable'; readonly text: string }
   | { readonly type: 'any' }
-  /** The exception: it is about a path that has no leaf. */
+  /** This key alone describes no leaf: it finds events that have none at the path. */
   | { readonly type: 'none' }
 
 export function indexKeyOf(matcher: Matcher): IndexKey {
@@ -48,14 +48,14 @@ export function indexKeyOf(matcher: Matcher): IndexKey {
   }
 }
 
-/** Whether its clue is true of nothing but what it accepts. */
+/** Returns whether a matcher's index key fits only the leaves that the matcher accepts. */
 export const isProvedByIndexKey = ({ type }: Matcher): boolean =>
   type === 'equals' || type === 'incomparable-number' || type === 'exists' || type === 'absent'
 
-/** Looking for a piece costs its length at every character of a leaf. */
+/** Inner pieces are cut to this length, because a search costs a piece's length at every character of a leaf. */
 const INSIDE_LENGTH_MAX = 24
 
-/** One for each literal piece. All of them are true of a leaf that the wildcard accepts. */
+/** Returns an index key for each literal piece of a wildcard. A leaf that the wildcard accepts fits all of them. */
 export const wildcardIndexKeys = (pieces: readonly string[]): (IndexKey & { type: 'text' })[] =>
   pieces.map((piece, at) => {
     const isLast = at === pieces.length - 1
@@ -67,8 +67,8 @@ export const wildcardIndexKeys = (pieces: readonly string[]): (IndexKey & { type
 const foldedIndexKey = (part: TextPart, text: string): IndexKey =>
   /\p{Surrogate}/u.test(text) ? { type: 'any' } : { type: 'text', form: 'folded', part, text: foldCase(text) }
 
-/** A guess at how many leaves a clue lets through. Only the order matters. */
-export function breadthOf(indexKey: IndexKey): number {
+/** Estimates how many leaves an index key lets through. Only the order of the estimates matters. */
+export function estimatedMatches(indexKey: IndexKey): number {
   switch (indexKey.type) {
     case 'value':
     case 'incomparable':

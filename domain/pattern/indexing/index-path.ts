@@ -2,104 +2,113 @@ import { combinations, countCombinations } from '../combinations.js'
 import { conditionsOf, type Condition } from '../field.js'
 import type { CompiledFilter } from '../filter.js'
 import type { FilterScope } from '../subject.js'
-import { breadthOf, indexKeyOf, isProvedByIndexKey, wildcardIndexKeys, type IndexKey } from './index-key.js'
+import { estimatedMatches, indexKeyOf, isProvedByIndexKey, wildcardIndexKeys, type IndexKey } from './index-key.js'
 
-/** Bound the room that one subscriber takes in an index. What a route leaves out is still checked, only later. */
-const ROUTES_MAX = 1000
-const GATES_MAX = 2000
+/** These bound the memory that one subscriber takes in an index. What a path leaves out is evaluated afterwards. */
+const PATHS_MAX = 1000
+const CONDITIONS_MAX = 2000
 const FORKS_MAX = 16
 
-/** A condition as an index sees it. An event passes if one of the clues is true of what it has at the path. */
+/** A condition as the index stores it. An event passes if its value at the path fits one of the index keys. */
 export interface IndexedCondition {
   readonly scope: FilterScope
   readonly path: readonly string[]
   readonly indexKeys: readonly IndexKey[]
-  /** The condition, unless passing the gate shows that it holds. */
+  /** The original condition, if passing the index keys does not prove that it holds. */
   readonly unproven: Condition | undefined
-  readonly breadth: number
-  /** Equal for equal gates, so that subscribers share them. */
+  readonly estimatedMatches: number
+  /** Equal conditions have equal names, so that subscribers share their trie nodes. */
   readonly name: string
 }
 
-type Gates = readonly IndexedCondition[]
+type Conditions = readonly IndexedCondition[]
 
-interface Route {
-  readonly gates: Gates
-  /** False if it leaves conditions out. */
+interface IndexPath {
+  readonly conditions: Conditions
+  /** False if the path leaves some conditions out. */
   readonly isWhole: boolean
 }
 
-/** An event that matches the filters passes every gate of at least one of these routes. */
-export function routesOf(filters: readonly CompiledFilter[]): Route[] {
-  const choices: Gates[][] = []
+/** Converts filters to index paths. An event that matches the filters passes every condition of at least one path. */
+export function indexPathsOf(filters: readonly CompiledFilter[]): IndexPath[] {
+  const choices: Conditions[][] = []
   for (const filter of filters) {
-    if (countCombinations(choices) * filter.alternatives.length <= ROUTES_MAX) choices.push(routesOfFilter(filter))
+    if (countCombinations(choices) * filter.alternatives.length <= PATHS_MAX) choices.push(pathsOfFilter(filter))
   }
   const count = countCombinations(choices)
-  const gatesMax = GATES_MAX / Math.max(count, FORKS_MAX)
+  const conditionsMax = CONDITIONS_MAX / Math.max(count, FORKS_MAX)
   return combinations(choices).flatMap((parts) =>
-    forksOf(parts.flat().sort(narrowestFirst), FORKS_MAX / count).map((gates) => ({
-      gates: gates.slice(0, gatesMax),
-      isWhole: gates.length <= gatesMax && choices.length === filters.length,
+    forksOf(parts.flat().sort(narrowestFirst), FORKS_MAX / count).map((conditions) => ({
+      conditions: conditions.slice(0, conditionsMax),
+      isWhole: conditions.length <= conditionsMax && choices.length === filters.length,
     })),
   )
 }
 
 /**
- * Gives the values of a short list a route each. Otherwise `["all", "mine"]` would be a different gate for every
- * subscriber, and an event for `"all"` would go through each of them to try what comes next.
+ * Splits a path so that each value of a short list has its own. Otherwise `["all", "mine"]` would be a different
+ * condition for every subscriber, and an event for `"all"` would have to follow each of them.
  */
-function forksOf(route: Gates, forksMax: number): Gates[] {
+function forksOf(conditions: Conditions, forksMax: number): Conditions[] {
   let forks = 1
-  const choices = route.map((gate, place) => {
-    if (place === route.length - 1 || gate.indexKeys.length === 1 || forks * gate.indexKeys.length > forksMax)
-      return [gate]
-    forks *= gate.indexKeys.length
-    return gate.indexKeys.map((indexKey) => gateOf(gate.scope, gate.path, [indexKey], gate.unproven))
+  const choices = conditions.map((condition, at) => {
+    if (
+      at === conditions.length - 1 ||
+      condition.indexKeys.length === 1 ||
+      forks * condition.indexKeys.length > forksMax
+    )
+      return [condition]
+    forks *= condition.indexKeys.length
+    return condition.indexKeys.map((indexKey) =>
+      indexedCondition(condition.scope, condition.path, [indexKey], condition.unproven),
+    )
   })
   return combinations(choices)
 }
 
-function routesOfFilter({ scope, alternatives }: CompiledFilter): Gates[] {
-  const shared = new Map<Condition, Gates>()
+function pathsOfFilter({ scope, alternatives }: CompiledFilter): Conditions[] {
+  const shared = new Map<Condition, Conditions>()
   return alternatives.map((tree) =>
     conditionsOf(tree).flatMap((condition) => {
-      if (!shared.has(condition)) shared.set(condition, gatesOf(scope, condition))
+      if (!shared.has(condition)) shared.set(condition, indexConditions(scope, condition))
       return shared.get(condition)!
     }),
   )
 }
 
-function gatesOf(scope: FilterScope, condition: Condition): Gates {
+function indexConditions(scope: FilterScope, condition: Condition): Conditions {
   const { path, matchers } = condition
   const [only] = matchers
   // Any piece of a wildcard may be the one that tells it from its neighbours.
   const pieces = matchers.length === 1 && only?.type === 'wildcard' ? wildcardIndexKeys(only.pieces) : []
-  const telling = pieces.filter(({ text }) => text !== '')
-  if (telling.length > 0)
-    return telling.map((indexKey, at) => gateOf(scope, path, [indexKey], at === 0 ? condition : undefined))
-  return [gateOf(scope, path, matchers.map(indexKeyOf), matchers.every(isProvedByIndexKey) ? undefined : condition)]
+  const nonEmpty = pieces.filter(({ text }) => text !== '')
+  if (nonEmpty.length > 0)
+    return nonEmpty.map((indexKey, at) => indexedCondition(scope, path, [indexKey], at === 0 ? condition : undefined))
+  return [
+    indexedCondition(scope, path, matchers.map(indexKeyOf), matchers.every(isProvedByIndexKey) ? undefined : condition),
+  ]
 }
 
-function gateOf(
+function indexedCondition(
   scope: FilterScope,
   path: readonly string[],
-  allIndexKeys: readonly IndexKey[],
+  keys: readonly IndexKey[],
   unproven?: Condition,
 ): IndexedCondition {
-  const byName = new Map(allIndexKeys.map((indexKey) => [JSON.stringify(indexKey), indexKey]))
+  const byName = new Map(keys.map((indexKey) => [JSON.stringify(indexKey), indexKey]))
   const indexKeys = [...byName.values()]
-  const breadth = indexKeys.reduce((sum, indexKey) => sum + breadthOf(indexKey), 0)
   return {
     scope,
     path,
     indexKeys,
     unproven,
-    breadth,
+    estimatedMatches: indexKeys.reduce((sum, indexKey) => sum + estimatedMatches(indexKey), 0),
     name: `${scope}${JSON.stringify(path)}${[...byName.keys()].sort().join()}`,
   }
 }
 
-// Shallow fields, such as a source, tend to be common to many subscribers: put first, they are looked up once for all.
+// Ties go to shallow fields, such as a source. Many subscribers share those, so one lookup serves them all.
 const narrowestFirst = (a: IndexedCondition, b: IndexedCondition): number =>
-  a.breadth - b.breadth || a.path.length - b.path.length || (a.name < b.name ? -1 : a.name > b.name ? 1 : 0)
+  a.estimatedMatches - b.estimatedMatches ||
+  a.path.length - b.path.length ||
+  (a.name < b.name ? -1 : a.name > b.name ? 1 : 0)

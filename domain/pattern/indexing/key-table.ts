@@ -8,18 +8,18 @@ import { RangeTable, type Collector } from './range-table.js'
 const HASH_SEED = 0x811c9dc5 | 0
 const HASH_PRIME = 0x01000193
 
-/** Finds the items filed under any clue that is true of a leaf. Each item is added under a clue at most once. */
+/** Finds the items stored under any index key that a leaf fits. An item is added under each key at most once. */
 export class KeyTable<Item> {
   size = 0
-  // Most tables hold one kind of clue, and an index has thousands of tables, so the parts are made on demand.
-  private values: BlobStore<Scalar, Item> | undefined
-  private incomparables: BlobStore<string, Item> | undefined
+  // Most tables hold one kind of key, and an index has thousands of tables, so the parts are created on demand.
+  private values: MultiMap<Scalar, Item> | undefined
+  private incomparables: MultiMap<string, Item> | undefined
   private texts: TextTable<Item>[] | undefined
   private ranges: RangeTable<Item> | undefined
   private any: Set<Item> | undefined
   private none: Set<Item> | undefined
 
-  get mindsAbsence(): boolean {
+  get acceptsAbsence(): boolean {
     return Boolean(this.none?.size)
   }
 
@@ -27,9 +27,9 @@ export class KeyTable<Item> {
     this.size++
     switch (indexKey.type) {
       case 'value':
-        return (this.values ??= new BlobStore()).add(indexKey.value, item)
+        return (this.values ??= new MultiMap()).add(indexKey.value, item)
       case 'incomparable':
-        return (this.incomparables ??= new BlobStore()).add(indexKey.text, item)
+        return (this.incomparables ??= new MultiMap()).add(indexKey.text, item)
       case 'text':
         return this.textTable(indexKey.form, indexKey.part).add(indexKey.text, item)
       case 'range':
@@ -78,11 +78,11 @@ export class KeyTable<Item> {
 }
 
 /**
- * Files texts by a hash that grows a character at a time, so one pass over a string finds every prefix or suffix
- * without cutting any out. A collision only adds a candidate.
+ * Stores texts by a rolling hash, so that one pass over a string finds every prefix or suffix without slicing it. A
+ * collision only adds a candidate.
  */
 class TextTable<Item> {
-  private readonly blobStore = new BlobStore<number, Item>()
+  private readonly byHash = new MultiMap<number, Item>()
   private readonly countByLength: number[] = []
 
   constructor(
@@ -91,13 +91,13 @@ class TextTable<Item> {
   ) {}
 
   add(text: string, item: Item): void {
-    this.blobStore.add(this.hashOf(text), item)
+    this.byHash.add(this.hashOf(text), item)
     while (this.countByLength.length <= text.length) this.countByLength.push(0)
     this.countByLength[text.length]!++
   }
 
   remove(text: string, item: Item): void {
-    this.blobStore.remove(this.hashOf(text), item)
+    this.byHash.remove(this.hashOf(text), item)
     this.countByLength[text.length]!--
     while (this.countByLength.at(-1) === 0) this.countByLength.pop()
   }
@@ -112,7 +112,7 @@ class TextTable<Item> {
   private collectFrom(start: number, text: string, found: Collector<Item>): void {
     for (let length = 0, hash = HASH_SEED; length < this.countByLength.length; length++) {
       const isWhole = start + length === text.length
-      if (this.countByLength[length]! > 0 && (isWhole || this.part !== 'whole')) this.blobStore.collect(hash, found)
+      if (this.countByLength[length]! > 0 && (isWhole || this.part !== 'whole')) this.byHash.collect(hash, found)
       if (isWhole) return
       hash = this.extend(hash, text, start + length)
     }
@@ -130,8 +130,8 @@ class TextTable<Item> {
   }
 }
 
-/** Items by an exact label. */
-class BlobStore<Label, Item> {
+/** A map from a label to a list of items. */
+class MultiMap<Label, Item> {
   private readonly items = new Map<Label, Item[]>()
 
   add(label: Label, item: Item): void {

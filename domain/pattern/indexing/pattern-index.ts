@@ -2,7 +2,9 @@ import { readDocument } from '../../support/json/document.js'
 import type { Pattern } from '../pattern.js'
 import { FilterIndex } from './filter-index.js'
 
-/** Many patterns, each under a key. An event is parsed once, and meets only the patterns that it nearly matches. */
+/**
+ * An index of whole patterns by key. It parses an event once, and evaluates only the patterns that it nearly matches.
+ */
 export class PatternIndex<Key = string> {
   readonly #index = new FilterIndex<Key>()
 
@@ -15,7 +17,7 @@ export class PatternIndex<Key = string> {
     this.#index.delete(key)
   }
 
-  /** Strings and numbers come in ascending order, and other keys in the order first set. What is not JSON matches none. */
+  /** Returns the matching keys, ordered as `FilterIndex` orders them. Text that is not JSON matches none. */
   matching(eventText: string): Key[] {
     const document = readDocument(eventText)
     return document ? this.#index.matching({ data: () => document, metadata: none, systemMetadata: none }) : []

@@ -5,119 +5,120 @@ import { anyAccepts } from '../matchers/matcher.js'
 import { isLeaf } from '../reading/event-value.js'
 import type { Readers } from '../subject.js'
 import type { TrieNode, Branches, Branch } from './trie-node.js'
-import { Survey, type FieldNode } from './field-node.js'
+import { FieldValues, type FieldNode } from './field-node.js'
 
-/** With more ways on than this, it is cheaper to start from the places where the event has something. */
-const WAYS_TRIED_MAX = 16
+/** With more branches than this, it is cheaper to start from the fields that the event has. */
+const BRANCHES_TRIED_MAX = 16
 
 /**
- * Conditions under one array must be satisfied from one element, which gates cannot see. So a route that passes this
- * many gates inside lists proves nothing.
+ * Conditions under one array must be satisfied by the same element, which the index cannot check. So a path that passes
+ * this many conditions inside arrays does not prove a match.
  */
 const TOO_MANY_LISTS = 2
 
-export interface Entry<Key> {
+/** One key of the index, with its filters. */
+export interface IndexEntry<Key> {
   readonly key: Key
   readonly filters: readonly CompiledFilter[]
   readonly serial: number
-  /** The last search that settled it. Marking is cheaper than keeping a set. */
+  /** The last search that decided whether it matches. Marking entries is cheaper than keeping a set. */
   lastSearch: number
 }
 
-/** A condition whose gate lets through more than it accepts. */
+/** A condition whose index keys let through more than it accepts, so that it must still be evaluated. */
 export interface UnprovenCondition {
-  readonly place: FieldNode
+  readonly field: FieldNode
   readonly condition: Condition
 }
 
-/** Where one of an entry's routes stops, and what is still to be shown of an event that gets there. */
-export interface End<Key> {
-  readonly entry: Entry<Key>
-  readonly trieNode: TrieNode<End<Key>>
+/** The end of one of an entry's index paths, with what must still be checked for an event that reaches it. */
+export interface PathEnd<Key> {
+  readonly entry: IndexEntry<Key>
+  readonly trieNode: TrieNode<PathEnd<Key>>
   readonly isWhole: boolean
-  readonly doubts: readonly UnprovenCondition[] | undefined
+  readonly unproven: readonly UnprovenCondition[] | undefined
 }
 
-/** Takes one event along every route that it can pass. Where a route proves nothing, the evaluator decides. */
+/** Follows every index path that one event passes. Where a path does not prove a match, the evaluator decides. */
 export class Search<Key> {
-  private readonly survey: Survey
-  private readonly pending: TrieNode<End<Key>>[] = []
-  private readonly matched: Entry<Key>[] = []
-  /** By the junctions that are being found. */
+  private readonly fieldValues: FieldValues
+  private readonly pending: TrieNode<PathEnd<Key>>[] = []
+  private readonly matched: IndexEntry<Key>[] = []
+  /** The value of `listsPassed` for the nodes that `add` is about to receive. */
   private listsPassed = 0
 
   constructor(
     private readonly serial: number,
-    places: readonly FieldNode[],
+    scopeRoots: readonly FieldNode[],
     private readonly readers: Readers,
   ) {
-    this.survey = new Survey(places, readers)
+    this.fieldValues = new FieldValues(scopeRoots, readers)
   }
 
-  from(root: TrieNode<End<Key>>): Entry<Key>[] {
+  from(root: TrieNode<PathEnd<Key>>): IndexEntry<Key>[] {
     try {
       for (let trieNode: typeof root | undefined = root; trieNode; trieNode = this.pending.pop()) {
-        const { onward, ends, listsPassed } = trieNode
-        if (onward) this.goOn(onward, listsPassed)
-        if (ends) for (let i = 0; i < ends.length; i++) this.settle(ends[i]!, listsPassed)
+        const { branches, ends, listsPassed } = trieNode
+        if (branches) this.followBranches(branches, listsPassed)
+        if (ends) for (let i = 0; i < ends.length; i++) this.decideEntry(ends[i]!, listsPassed)
       }
       return this.matched
     } finally {
-      this.survey.end()
+      this.fieldValues.end()
     }
   }
 
-  /** Called by a way for each junction that it leads the event to. */
-  add(trieNode: TrieNode<End<Key>>): void {
+  /** Queues a node that the event has reached. A branch calls this for each child that it finds. */
+  add(trieNode: TrieNode<PathEnd<Key>>): void {
     if (trieNode.lastSearch === this.serial) return
     trieNode.lastSearch = this.serial
     trieNode.listsPassed = this.listsPassed
     this.pending.push(trieNode)
   }
 
-  private goOn({ ways, byPlace, mindingAbsence }: Branches<End<Key>>, listsPassed: number): void {
-    if (ways.length <= WAYS_TRIED_MAX) for (let i = 0; i < ways.length; i++) this.passByLeaves(ways[i]!, listsPassed)
+  private followBranches({ all, byField, acceptingAbsence }: Branches<PathEnd<Key>>, listsPassed: number): void {
+    if (all.length <= BRANCHES_TRIED_MAX) for (let i = 0; i < all.length; i++) this.passByLeaves(all[i]!, listsPassed)
     else {
-      for (const place of this.survey.filledPlaces()) {
-        const way = byPlace.get(place)
-        if (way) this.passByLeaves(way, listsPassed)
+      for (const field of this.fieldValues.presentFields()) {
+        const branch = byField.get(field)
+        if (branch) this.passByLeaves(branch, listsPassed)
       }
     }
-    if (mindingAbsence.length > 0) for (const way of mindingAbsence) this.passByAbsence(way, listsPassed)
+    if (acceptingAbsence.length > 0) for (const branch of acceptingAbsence) this.passByAbsence(branch, listsPassed)
   }
 
-  private passByLeaves(way: Branch<End<Key>>, listsPassed: number): void {
-    const { place } = way
-    const values = this.survey.valuesAt(place)
-    const reader = this.readers.of(place.scope)
-    this.listsPassed = place.isInList ? listsPassed + 1 : listsPassed
+  private passByLeaves(branch: Branch<PathEnd<Key>>, listsPassed: number): void {
+    const { field } = branch
+    const values = this.fieldValues.valuesAt(field)
+    const reader = this.readers.of(field.scope)
+    this.listsPassed = field.isInList ? listsPassed + 1 : listsPassed
     for (let i = 0; i < values.length; i++) {
       const value = values[i]
-      if (isLeaf(value)) way.collect(reader!.leaf(value), this)
+      if (isLeaf(value)) branch.collect(reader!.leaf(value), this)
     }
   }
 
-  /** Whether a leaf under an array counts as missing depends on other conditions, so there it always may be. */
-  private passByAbsence(way: Branch<End<Key>>, listsPassed: number): void {
-    const { place } = way
-    const [value] = this.survey.valuesAt(place)
-    if (!this.readers.of(place.scope) || (!place.isInList && isLeaf(value))) return
-    this.listsPassed = place.isInList ? TOO_MANY_LISTS : listsPassed
-    way.collectWithoutLeaf(this)
+  /** Follows a branch on a missing leaf. Under an array, absence depends on other conditions, so it is assumed. */
+  private passByAbsence(branch: Branch<PathEnd<Key>>, listsPassed: number): void {
+    const { field } = branch
+    const [value] = this.fieldValues.valuesAt(field)
+    if (!this.readers.of(field.scope) || (!field.isInList && isLeaf(value))) return
+    this.listsPassed = field.isInList ? TOO_MANY_LISTS : listsPassed
+    branch.collectWithoutLeaf(this)
   }
 
-  private settle({ entry, isWhole, doubts }: End<Key>, listsPassed: number): void {
+  private decideEntry({ entry, isWhole, unproven }: PathEnd<Key>, listsPassed: number): void {
     if (entry.lastSearch === this.serial) return
     const isProof = isWhole && listsPassed < TOO_MANY_LISTS
-    // Another of its routes may yet do better.
-    if (isProof && doubts) for (const doubt of doubts) if (!this.holds(doubt)) return
+    // The entry stays undecided if this path fails, because another of its paths may still match.
+    if (isProof && unproven) for (const each of unproven) if (!this.holds(each)) return
     entry.lastSearch = this.serial
     if (isProof || this.satisfiesAll(entry.filters)) this.matched.push(entry)
   }
 
-  private holds({ place, condition }: UnprovenCondition): boolean {
+  private holds({ field, condition }: UnprovenCondition): boolean {
     let hasLeaf = false
-    for (const value of this.survey.valuesAt(place)) {
+    for (const value of this.fieldValues.valuesAt(field)) {
       if (!isLeaf(value)) continue
       if (anyAccepts(condition.matchers, value)) return true
       hasLeaf = true

@@ -2,60 +2,60 @@ import { KeyTable } from './key-table.js'
 import type { FieldNode } from './field-node.js'
 import type { IndexedCondition } from './index-path.js'
 
-/** The junctions one gate further, by what an event must hold at one place to get there. */
+/** The children of a trie node whose conditions are on one field, looked up by the event's value for that field. */
 export class Branch<End> extends KeyTable<TrieNode<End>> {
-  constructor(readonly place: FieldNode) {
+  constructor(readonly field: FieldNode) {
     super()
   }
 }
 
-/** The ways on from one junction. */
+/** All the branches of one trie node. */
 export class Branches<End> {
-  readonly ways: Branch<End>[] = []
-  /** Those that an event can take by having no leaf. */
-  readonly mindingAbsence: Branch<End>[] = []
-  readonly byPlace = new Map<FieldNode, Branch<End>>()
-  readonly byGate = new Map<string, TrieNode<End>>()
+  readonly all: Branch<End>[] = []
+  /** The branches that an event can take by having no leaf at the field. */
+  readonly acceptingAbsence: Branch<End>[] = []
+  readonly byField = new Map<FieldNode, Branch<End>>()
+  readonly byCondition = new Map<string, TrieNode<End>>()
 }
 
-/** A point in the tree of routes. An event gets here by passing every gate from the root. */
+/** A node in the trie of index paths. An event reaches it by passing every condition on the way from the root. */
 export class TrieNode<End> {
-  /** The last search that got here, and how many of its gates it passed inside a list. */
+  /** The last search that reached this node, and how many conditions on the way it passed inside an array. */
   lastSearch = 0
   listsPassed = 0
-  // An index has thousands of junctions and few have both of these, so they are made on demand.
-  /** Of the routes that stop here. */
+  // An index has thousands of nodes and few have both `ends` and `branches`, so each is created on demand.
+  /** The ends of the index paths that stop here. */
   ends: End[] | undefined = undefined
-  onward: Branches<End> | undefined = undefined
+  branches: Branches<End> | undefined = undefined
 
   constructor(
     private readonly origin?: {
       readonly from: TrieNode<End>
-      readonly way: Branch<End>
-      readonly gate: IndexedCondition
+      readonly branch: Branch<End>
+      readonly condition: IndexedCondition
     },
   ) {}
 
-  /** Where the gate that leads here looks. */
-  get place(): FieldNode | undefined {
-    return this.origin?.way.place
+  /** The field that the condition leading to this node tests. */
+  get field(): FieldNode | undefined {
+    return this.origin?.branch.field
   }
 
-  /** The junction beyond the gate, made if it is new. `root` is the place of the gate's scope. */
-  through(gate: IndexedCondition, root: FieldNode): TrieNode<End> {
-    const onward = (this.onward ??= new Branches())
-    let next = onward.byGate.get(gate.name)
+  /** Returns the child for a condition, creating it if needed. `root` is the root field of the condition's scope. */
+  childFor(condition: IndexedCondition, root: FieldNode): TrieNode<End> {
+    const branches = (this.branches ??= new Branches())
+    let next = branches.byCondition.get(condition.name)
     if (next) return next
-    const place = root.hold(gate.path)
-    let way = onward.byPlace.get(place)
-    if (!way) {
-      onward.ways.push((way = new Branch(place)))
-      onward.byPlace.set(place, way)
+    const field = root.acquire(condition.path)
+    let branch = branches.byField.get(field)
+    if (!branch) {
+      branches.all.push((branch = new Branch(field)))
+      branches.byField.set(field, branch)
     }
-    onward.byGate.set(gate.name, (next = new TrieNode({ from: this, way, gate })))
-    const minded = way.mindsAbsence
-    for (const indexKey of gate.indexKeys) way.add(indexKey, next)
-    if (way.mindsAbsence && !minded) onward.mindingAbsence.push(way)
+    branches.byCondition.set(condition.name, (next = new TrieNode({ from: this, branch, condition })))
+    const acceptedAbsence = branch.acceptsAbsence
+    for (const indexKey of condition.indexKeys) branch.add(indexKey, next)
+    if (branch.acceptsAbsence && !acceptedAbsence) branches.acceptingAbsence.push(branch)
     return next
   }
 
@@ -64,26 +64,26 @@ export class TrieNode<End> {
     else this.ends = [end]
   }
 
-  /** Also takes out of the tree whatever that leaves unused. */
+  /** Removes a path's end, and every node that this leaves unused. */
   remove(end: End): void {
     drop(this.ends!, end)
-    for (let left = this.detachIfUnused(); left;) left = left.detachIfUnused()
+    for (let parent = this.detachIfUnused(); parent;) parent = parent.detachIfUnused()
   }
 
-  /** Leaves the tree if nothing is here or further on, and returns the junction that it left. */
+  /** Detaches this node and returns its parent, unless it still has ends or children. */
   private detachIfUnused(): TrieNode<End> | undefined {
-    if (!this.origin || this.ends?.length || this.onward?.ways.length) return undefined
-    const { from, way, gate } = this.origin
-    const onward = from.onward!
-    onward.byGate.delete(gate.name)
-    const minded = way.mindsAbsence
-    for (const indexKey of gate.indexKeys) way.remove(indexKey, this)
-    if (minded && !way.mindsAbsence) drop(onward.mindingAbsence, way)
-    if (way.size === 0) {
-      drop(onward.ways, way)
-      onward.byPlace.delete(way.place)
+    if (!this.origin || this.ends?.length || this.branches?.all.length) return undefined
+    const { from, branch, condition } = this.origin
+    const branches = from.branches!
+    branches.byCondition.delete(condition.name)
+    const acceptedAbsence = branch.acceptsAbsence
+    for (const indexKey of condition.indexKeys) branch.remove(indexKey, this)
+    if (acceptedAbsence && !branch.acceptsAbsence) drop(branches.acceptingAbsence, branch)
+    if (branch.size === 0) {
+      drop(branches.all, branch)
+      branches.byField.delete(branch.field)
     }
-    way.place.release()
+    branch.field.release()
     return from
   }
 }

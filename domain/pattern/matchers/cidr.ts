@@ -11,7 +11,10 @@ const BYTE_BITS = Array.from({ length: 256 }, (_, byte) => byte.toString(2).padS
 
 const bitsOf = (bytes: readonly number[]): string => bytes.map((byte) => BYTE_BITS[byte]).join('')
 
-/** Stricter than ipaddr.js, which also takes octal, hexadecimal and short IPv4 forms, and zone names. */
+/**
+ * Returns an address's family and bits, or `undefined` if the text is not an address. This is stricter than ipaddr.js,
+ * which also takes octal, hexadecimal and short IPv4 forms, and zone names.
+ */
 export function addressBits(text: string): string | undefined {
   if (text.length > ADDRESS_LENGTH_MAX) return undefined
   if (IPV4.test(text)) return `4${bitsOf(text.split('.').map(Number))}`

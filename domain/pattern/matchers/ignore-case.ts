@@ -4,7 +4,10 @@ export type Spellings = readonly (readonly string[])[]
 export const spellingsOf = (operand: string): Spellings =>
   Array.from(operand, (character) => [...new Set([character, character.toLowerCase(), character.toUpperCase()])])
 
-/** How much of the start of the text is spelled, or -1. No spelling begins another, so the first that fits is right. */
+/**
+ * Returns the length of the text's prefix that spells the operand, or -1 if there is none. No spelling is a prefix of
+ * another, so the first that fits is right.
+ */
 export function spelledPrefixLength(spellings: Spellings, text: string): number {
   let at = 0
   for (const forms of spellings) {
@@ -25,5 +28,5 @@ export function endsWithSpelling(spellings: Spellings, text: string): boolean {
   return true
 }
 
-/** The same for every spelling of an operand, and for a few strings more, which is good enough for an index. */
+/** Folds case for the index. Every spelling of an operand folds to the same text, as do a few other strings. */
 export const foldCase = (text: string): string => text.toLowerCase().toUpperCase()

@@ -48,7 +48,7 @@ function isTooComplex(afterStars: readonly string[]): boolean {
   return false
 }
 
-/** Taking each piece at its earliest place leaves the most room for the rest, so nothing is ever tried twice. */
+/** Matches each piece at its earliest position. That leaves the most room for the rest, so it never backtracks. */
 export function matchesWildcard(pieces: readonly string[], text: string): boolean {
   const first = pieces[0]!
   if (pieces.length === 1) return text === first

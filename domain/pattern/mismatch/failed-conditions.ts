@@ -1,11 +1,12 @@
-// Finds what is to blame for a miss by putting parts of the pattern to the real matcher, so the two cannot disagree.
+// Finds the conditions that an event fails. It runs parts of the pattern through the real evaluator, so the explanation
+// cannot disagree with matching.
 import { satisfiesAny } from '../evaluate.js'
 import { conditionsOf, field, type Condition, type Field } from '../field.js'
 import type { EventReader } from '../reading/event-reader.js'
 import { exactObject, exactValue, flatten, isLeaf, type EventObject } from '../reading/event-value.js'
 import type { FilterScope, FilterSubject } from '../subject.js'
 
-/** The exact value of each scope. One that the event lacks is undefined. */
+/** The exact value of each scope, or `undefined` for a scope that the event lacks. */
 export type Scopes = Readonly<Record<FilterScope, unknown>>
 
 export function scopesOf(subject: FilterSubject): Scopes {
@@ -17,7 +18,7 @@ export function scopesOf(subject: FilterSubject): Scopes {
   }
 }
 
-/** The leaves and objects at a path of an exact value, through any arrays and repeats. */
+/** Lists the leaves and objects at a path of an exact value, through any arrays and repeated keys. */
 export const valuesAt = (root: unknown, path: readonly string[]): readonly unknown[] =>
   path.reduce<readonly unknown[]>(
     (values, key) =>
@@ -28,30 +29,36 @@ export const valuesAt = (root: unknown, path: readonly string[]): readonly unkno
     root === undefined ? [] : flatten(root),
   )
 
-export interface Culprit {
+export interface FailedCondition {
   readonly condition: Condition
-  /** Set when it holds alone, but no one element of the array at this path satisfies it with its neighbours. */
+  /** The path of an array, if the condition holds alone but no single element satisfies it and its siblings. */
   readonly apartAt?: readonly string[]
 }
 
-function culpritsIn(node: Field, path: readonly string[], fails: (replacement: Field) => boolean): readonly Culprit[] {
+function failuresIn(
+  node: Field,
+  path: readonly string[],
+  fails: (replacement: Field) => boolean,
+): readonly FailedCondition[] {
   const { key, condition, fields } = node
   const own = condition && fails(field(key, condition, [])) ? [{ condition }] : []
   const inner = fields.flatMap((child) => {
     const failsAlone = (replacement: Field) => fails(field(key, undefined, [replacement]))
     // An only child fails because its parent does.
     const isOnly = !condition && fields.length === 1
-    return isOnly || failsAlone(child) ? culpritsIn(child, [...path, child.key], failsAlone) : []
+    return isOnly || failsAlone(child) ? failuresIn(child, [...path, child.key], failsAlone) : []
   })
-  const culprits = [...own, ...inner]
-  return culprits.length > 0 ? culprits : conditionsOf(node).map((each) => ({ condition: each, apartAt: path }))
+  const failures = [...own, ...inner]
+  return failures.length > 0 ? failures : conditionsOf(node).map((each) => ({ condition: each, apartAt: path }))
 }
 
-/** Those of the alternative that comes nearest to matching. Empty exactly when one matches. */
-export function culpritsOf(alternatives: readonly Field[], root: unknown): readonly Culprit[] {
+/**
+ * Returns the failed conditions of the alternative that comes nearest to matching, or none if any alternative matches.
+ */
+export function findFailedConditions(alternatives: readonly Field[], root: unknown): readonly FailedCondition[] {
   const reader: EventReader = { root, member: (object, key) => object[key], leaf: (leaf) => leaf, correct: () => false }
   if (satisfiesAny(alternatives, reader)) return []
   return alternatives
-    .map((tree) => culpritsIn(tree, [], (part) => !satisfiesAny([part], reader)))
-    .reduce((nearest, culprits) => (culprits.length < nearest.length ? culprits : nearest))
+    .map((tree) => failuresIn(tree, [], (part) => !satisfiesAny([part], reader)))
+    .reduce((nearest, failures) => (failures.length < nearest.length ? failures : nearest))
 }

@@ -1,4 +1,4 @@
-// The usual mistakes behind a failed condition.
+// Guesses which common mistake made a condition fail, such as a wrong letter case or a missing `detail`.
 import { readDocument } from '../../support/json/document.js'
 import { IncomparableNumber } from '../../support/json/numbers.js'
 import type { Condition } from '../field.js'
@@ -9,13 +9,14 @@ import { exactValue, isLeaf, type EventObject, type Leaf } from '../reading/even
 import type { FilterScope } from '../subject.js'
 import { valuesAt, type Scopes } from './failed-conditions.js'
 
-/** The value that is wanted, or nearly that, is at this place, or else the field is here and not where the pattern looks. */
+/** The event has the field, or the wanted value or one like it, at this path and not where the pattern looks. */
 interface Misplaced {
   readonly type: 'misplaced'
   readonly scope: FilterScope
   readonly path: readonly string[]
 }
 
+/** The likely reason why a condition failed. */
 export type Slip =
   | Misplaced
   /** The event has a key that differs from the pattern's only in letter case. */
@@ -26,7 +27,7 @@ export type Slip =
   | { readonly type: 'value-type' | 'value-case' | 'incomparable-number'; readonly found: Leaf }
   | { readonly type: 'object' }
 
-/** Where PutEvents and WITH_METADATA put what a publisher sent. */
+/** The keys under which PutEvents and WITH_METADATA put what a publisher sent. */
 const WRAPPERS = ['detail', 'Data']
 
 const ignoringCase = (matcher: Matcher): Matcher[] => {
@@ -39,10 +40,10 @@ const ignoringCase = (matcher: Matcher): Matcher[] => {
 const parsed = (value: unknown): unknown =>
   typeof value === 'string' && readDocument(value) ? exactValue(value) : undefined
 
-/** 5 for "5", and "5" for 5. */
+/** Converts between a string and the JSON that it spells: "5" becomes 5, and 5 becomes "5". */
 const retyped = (leaf: Leaf): unknown => (typeof leaf === 'string' ? parsed(leaf) : leafText(leaf))
 
-function slipInValue({ matchers }: Condition, leaves: readonly Leaf[]): Slip | undefined {
+function hintFromValue({ matchers }: Condition, leaves: readonly Leaf[]): Slip | undefined {
   // Any other value would satisfy `anything-but`, which says nothing of what was meant.
   const positive = matchers.filter(({ type }) => type !== 'anything-but')
   const caseless = positive.flatMap(ignoringCase)
@@ -56,16 +57,16 @@ function slipInValue({ matchers }: Condition, leaves: readonly Leaf[]): Slip | u
   return undefined
 }
 
-function placesNear(scopes: Scopes, scope: FilterScope, path: readonly string[]): Misplaced[] {
+function nearbyFields(scopes: Scopes, scope: FilterScope, path: readonly string[]): Misplaced[] {
   const isWrapped = WRAPPERS.includes(path[0] ?? '')
   const paths = [['detail', ...path], ...(isWrapped ? [path.slice(1)] : [])]
   const others = (Object.keys(scopes) as FilterScope[]).filter((other) => other !== scope)
   return [...paths.map((moved) => ({ scope, path: moved })), ...others.map((other) => ({ scope: other, path }))]
-    .filter((place) => valuesAt(scopes[place.scope], place.path).some(isLeaf))
-    .map((place) => ({ type: 'misplaced', ...place }))
+    .filter((field) => valuesAt(scopes[field.scope], field.path).some(isLeaf))
+    .map((field) => ({ type: 'misplaced', ...field }))
 }
 
-function slipInPath(root: unknown, path: readonly string[]): Slip | undefined {
+function hintFromPath(root: unknown, path: readonly string[]): Slip | undefined {
   let spelled: string[] = []
   for (const [depth, key] of path.entries()) {
     const parents = valuesAt(root, spelled)
@@ -79,8 +80,11 @@ function slipInPath(root: unknown, path: readonly string[]): Slip | undefined {
   return spelled.some((key, depth) => key !== path[depth]) ? { type: 'key-case', path: spelled } : undefined
 }
 
-/** `cancelled` is the conditions of the pattern's text that a later one on the same path overrides. */
-export function slipBehind(
+/**
+ * Returns a hint for a failed condition, or `undefined` if there is none. `cancelled` lists the conditions in the
+ * pattern's text that a later one on the same path overrides.
+ */
+export function findHint(
   condition: Condition,
   cancelled: readonly Condition[],
   scopes: Scopes,
@@ -95,12 +99,12 @@ export function slipBehind(
   const earlier = cancelled.find((each) => each.path.join('.') === path.join('.') && holds(each, leaves))
   if (earlier) return { type: 'repeated-key', cancelled: earlier }
 
-  const places = placesNear(scopes, scope, path)
-  const promising = places.find((place) => {
-    const there = valuesAt(scopes[place.scope], place.path).filter(isLeaf)
-    return holds(condition, there) || slipInValue(condition, there)
+  const nearby = nearbyFields(scopes, scope, path)
+  const likeliest = nearby.find((other) => {
+    const there = valuesAt(scopes[other.scope], other.path).filter(isLeaf)
+    return holds(condition, there) || hintFromValue(condition, there)
   })
-  if (leaves.length > 0) return slipInValue(condition, leaves) ?? promising
+  if (leaves.length > 0) return hintFromValue(condition, leaves) ?? likeliest
   if (values.length > 0) return { type: 'object' }
-  return promising ?? slipInPath(scopes[scope], path) ?? places[0]
+  return likeliest ?? hintFromPath(scopes[scope], path) ?? nearby[0]
 }

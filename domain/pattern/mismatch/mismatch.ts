@@ -4,42 +4,45 @@ import { conditionsOf } from '../field.js'
 import { expandPattern } from '../grammar/grammar.js'
 import { readSyntax } from '../grammar/syntax.js'
 import type { FilterScope } from '../subject.js'
-import { culpritsOf, valuesAt, type Culprit, type Scopes } from './failed-conditions.js'
-import { slipBehind, type Slip } from './hints.js'
+import { findFailedConditions, valuesAt, type FailedCondition, type Scopes } from './failed-conditions.js'
+import { findHint, type Slip } from './hints.js'
 
-export interface Unmet extends Culprit {
+/** A failed condition, with what the event has instead and a hint at why. */
+export interface Unmet extends FailedCondition {
   /** The leaves and objects at the condition's path. */
   readonly found: readonly unknown[]
   readonly slip?: Slip
 }
 
-interface Miss {
-  /** How many ways the pattern has of choosing its `$or` branches. `unmet` is of the nearest. */
+interface Mismatch {
+  /** How many combinations of `$or` branches the pattern has. `unmet` describes the one nearest to matching. */
   readonly alternatives: number
   /** The event has no such scope, so no pattern could match. */
   readonly lacksScope: boolean
   readonly unmet: readonly Unmet[]
 }
 
-/** Why an event fails a filter, or undefined if it passes. A `Left` says why the pattern is invalid. */
+/**
+ * Explains why an event fails a filter, or returns `undefined` if it matches. A `Left` says why the pattern is invalid.
+ */
 export const missOf = (
   { Scope: scope, Pattern }: { readonly Scope: FilterScope; readonly Pattern: string },
   scopes: Scopes,
-): E.Either<string, Miss | undefined> =>
+): E.Either<string, Mismatch | undefined> =>
   pipe(
     readSyntax(Pattern),
     E.flatMap((syntax) => expandPattern(syntax, { wildcards: true, rootList: true })),
     E.map(({ alternatives, written }) => {
       const root = scopes[scope]
       const lacksScope = root === undefined
-      const culprits = culpritsOf(alternatives, root)
-      if (culprits.length === 0 && !lacksScope) return undefined
+      const failures = findFailedConditions(alternatives, root)
+      if (failures.length === 0 && !lacksScope) return undefined
       const surviving = new Set(alternatives.flatMap(conditionsOf))
       const cancelled = written.filter((condition) => !surviving.has(condition))
-      const unmet = culprits.map((culprit) => ({
-        ...culprit,
-        found: valuesAt(root, culprit.condition.path),
-        slip: culprit.apartAt ? undefined : slipBehind(culprit.condition, cancelled, scopes, scope),
+      const unmet = failures.map((failure) => ({
+        ...failure,
+        found: valuesAt(root, failure.condition.path),
+        slip: failure.apartAt ? undefined : findHint(failure.condition, cancelled, scopes, scope),
       }))
       return { alternatives: alternatives.length, lacksScope, unmet }
     }),

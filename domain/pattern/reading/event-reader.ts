@@ -1,21 +1,25 @@
 import type { JsonDocument } from '../../support/json/document.js'
 import { exactObject, exactValue, type EventObject, type Leaf } from './event-value.js'
-import { isExtreme, isWrittenOnceAtMost, roundedSizes, takeKeyCensus, type KeyCount } from './parse-loss.js'
+import { isExtreme, isWrittenOnceAtMost, roundedMagnitudes, countKeys, type KeyCount } from './parse-loss.js'
 
-/** How matching looks at an event. Every key and leaf goes through here, so the reader knows what was relied on. */
+/**
+ * The access that matching has to an event. Every key and leaf is read through it, so it knows what a result relied on.
+ */
 export interface EventReader {
   readonly root: unknown
   member(object: EventObject, key: string): unknown
   leaf(value: Leaf): Leaf
-  /** True, at most once, when what was read may be wrong. `root` is then exact, and the caller must read again. */
+  /**
+   * Returns true, at most once, if what was read may be wrong. `root` is then exact, and the caller must read again.
+   */
   correct(): boolean
 }
 
-/** Searching the text for more keys than this costs more than one census of all its keys. */
+/** Searching the text for more keys than this costs more than counting all its keys once. */
 const KEY_SEARCHES_MAX = 2
 
 function ownMember(object: EventObject, key: string): unknown {
-  // Quicker than `hasOwn` for every key: all else that a plain object inherits is a function, which JSON never is.
+  // This is quicker than `hasOwn` for every key. Everything else that an object inherits is a function, so is not JSON.
   if (key === '__proto__' && !Object.hasOwn(object, key)) return undefined
   const member = object[key]
   return typeof member === 'function' ? undefined : member
@@ -24,13 +28,16 @@ function ownMember(object: EventObject, key: string): unknown {
 /** Whichever reader first needs a document's exact value parses it for all the others. */
 const exactValues = new WeakMap<JsonDocument, unknown>()
 
-/** Reads the parsed value, checking just the keys and numbers that are looked at for what parsing may have lost. */
+/**
+ * Reads what `JSON.parse` returned. That loses repeated keys and rounds long numbers, so the reader checks the keys and
+ * numbers that matching looks at, and parses the text again exactly only if one of them may be affected.
+ */
 export class DocumentReader implements EventReader {
   root: unknown
   private state: 'trusted' | 'doubted' | 'exact'
-  /** Keys whose check is put off until it is known whether there are enough of them to pay for a census. */
+  /** These keys are checked later, once it is known whether there are enough of them to justify counting all keys. */
   private readonly uncheckedKeys: string[] = []
-  private census: KeyCount | undefined
+  private keyCount: KeyCount | undefined
   private rounded: ReadonlySet<number> | undefined
   private roundedExtremes: ReadonlySet<number> | undefined
 
@@ -42,7 +49,7 @@ export class DocumentReader implements EventReader {
 
   member(object: EventObject, key: string): unknown {
     if (this.state === 'trusted') {
-      if (this.census) this.checkByCensus(key)
+      if (this.keyCount) this.checkByKeyCount(key)
       else this.checkLater(key)
     }
     return ownMember(object, key)
@@ -51,8 +58,8 @@ export class DocumentReader implements EventReader {
   leaf(value: Leaf): Leaf {
     if (typeof value === 'number' && this.state === 'trusted') {
       const rounded = isExtreme(value)
-        ? (this.roundedExtremes ??= roundedSizes(this.document.text, true))
-        : (this.rounded ??= roundedSizes(this.document.text, false))
+        ? (this.roundedExtremes ??= roundedMagnitudes(this.document.text, true))
+        : (this.rounded ??= roundedMagnitudes(this.document.text, false))
       if (rounded.size > 0 && rounded.has(Math.abs(value))) this.state = 'doubted'
     }
     return value
@@ -61,7 +68,7 @@ export class DocumentReader implements EventReader {
   correct(): boolean {
     if (this.state === 'trusted') {
       for (const key of this.uncheckedKeys) {
-        if (this.census || !isWrittenOnceAtMost(key, this.document.text)) this.checkByCensus(key)
+        if (this.keyCount || !isWrittenOnceAtMost(key, this.document.text)) this.checkByKeyCount(key)
       }
     }
     if (this.state !== 'doubted') return false
@@ -74,16 +81,16 @@ export class DocumentReader implements EventReader {
   private checkLater(key: string): void {
     if (this.uncheckedKeys.includes(key)) return
     if (this.uncheckedKeys.length < KEY_SEARCHES_MAX) this.uncheckedKeys.push(key)
-    else this.checkByCensus(key)
+    else this.checkByKeyCount(key)
   }
 
-  private checkByCensus(key: string): void {
-    this.census ??= takeKeyCensus(this.document)
-    if (this.census.mayRepeatKeys || this.census.dottedSteps?.has(key)) this.state = 'doubted'
+  private checkByKeyCount(key: string): void {
+    this.keyCount ??= countKeys(this.document)
+    if (this.keyCount.mayRepeatKeys || this.keyCount.dottedSteps?.has(key)) this.state = 'doubted'
   }
 }
 
-/** Reads metadata, which was never text and so has lost nothing. */
+/** Reads metadata, which was never parsed from text and so needs no correction. */
 export class RecordReader implements EventReader {
   readonly root: unknown
 

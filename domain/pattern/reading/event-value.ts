@@ -8,7 +8,7 @@ export type Scalar = string | number | boolean | null
 export type Leaf = Scalar | IncomparableNumber
 export type EventObject = Readonly<Record<string, unknown>>
 
-/** Values that stand at one path together, whereas the elements of an array are alternatives. */
+/** The values of a repeated key. They all hold at once, whereas the elements of an array are alternatives. */
 export class Repeated {
   constructor(readonly values: unknown[]) {}
 }
@@ -18,7 +18,7 @@ export const isLeaf = (value: unknown): value is Leaf =>
 
 export const isList = (value: unknown): value is readonly unknown[] => Array.isArray(value)
 
-/** The leaves and objects that a value holds, through any depth of arrays and repeats. */
+/** Lists the leaves and objects that a value holds, through any depth of arrays and repeated keys. */
 export function flatten(value: unknown): readonly unknown[] {
   if (isList(value) && !value.some(isList)) return value
   const found: unknown[] = []
@@ -32,7 +32,7 @@ export function flatten(value: unknown): readonly unknown[] {
   return found
 }
 
-/** The first step of a key that may be a dotted path. */
+/** Returns the first step of a key that may be a dotted path. */
 export function firstStep(key: string): string {
   const dot = key.indexOf('.')
   return dot < 0 ? key : key.slice(0, dot)

@@ -3,20 +3,20 @@ import { isNumberCharacter, readNumber } from '../../support/json/numbers.js'
 import { isEscaped } from '../../support/json/text.js'
 import { firstStep, isList, type EventObject } from './event-value.js'
 
-// Cheap tests of whether a parsed value could mislead. Each may raise a false alarm, but none misses a loss.
+// These are cheap tests for what `JSON.parse` may have lost. Each may raise a false alarm, but none misses a loss.
 
 const SPACE = 0x20
 const QUOTE = 0x22
 const DOT = 0x2e
 const COLON = 0x3a
 
-/** A census recurses, so it gives up on anything deeper. */
-const CENSUS_DEPTH_MAX = 200
+/** Counting keys is recursive, so it gives up on anything deeper than this. */
+const COUNT_DEPTH_MAX = 200
 
-/** Only `\u` can spell one of these another way, and none is special in a regular expression. */
+/** Keys of this form can be escaped only with `\u`, and have no character that is special in a regular expression. */
 const PLAIN_KEY = /^[\w-]+$/
 const SEARCHES_MAX = 1000
-/** A regular expression strides through text, where `indexOf` stops at each occurrence of a key's first letter. */
+/** Caches a regular expression for each key. It skips through text, where `indexOf` stops at every first letter. */
 const searches = new Map<string, RegExp>()
 
 function searchFor(key: string): RegExp | undefined {
@@ -25,7 +25,7 @@ function searchFor(key: string): RegExp | undefined {
   return searches.set(key, new RegExp(`"${key}[".]`, 'g')).get(key)
 }
 
-/** Whether the text certainly neither repeats this key nor has a dotted key that begins with it. */
+/** Returns true if the text certainly neither repeats this key nor has a dotted key that begins with it. */
 export function isWrittenOnceAtMost(key: string, text: string): boolean {
   const search = searchFor(key)
   if (!search || (text.includes('\\') && text.includes('\\u'))) return false
@@ -39,15 +39,15 @@ export interface KeyCount {
   readonly dottedSteps: ReadonlySet<string> | undefined
 }
 
-/** A key was repeated only if the text has more keys than the value. */
-export function takeKeyCensus({ text, value }: JsonDocument): KeyCount {
+/** Counts the keys in the text and in the parsed value. A key can have been repeated only if the text has more. */
+export function countKeys({ text, value }: JsonDocument): KeyCount {
   const hasEscapes = text.includes('\\')
   const dottedSteps = mayHaveDottedKeys(text, hasEscapes) ? new Set<string>() : undefined
   return { mayRepeatKeys: countKeysKept(value, 0, dottedSteps) !== countKeysWritten(text, hasEscapes), dottedSteps }
 }
 
 function countKeysKept(value: unknown, depth: number, dottedSteps: Set<string> | undefined): number {
-  if (depth > CENSUS_DEPTH_MAX) return NaN
+  if (depth > COUNT_DEPTH_MAX) return NaN
   let count = 0
   if (isList(value)) {
     for (let i = 0; i < value.length; i++) {
@@ -93,11 +93,14 @@ export const isExtreme = (value: number): boolean => Math.abs(value) < 1e-290 ||
 const LONG_EXPONENT = /\d[eE][+-]?\d\d\d/
 const NONE: ReadonlySet<number> = new Set()
 
-/** The unsigned values that incomparable numbers were rounded to. Finding the extreme ones takes a closer look. */
-export function roundedSizes(text: string, extremesToo: boolean): ReadonlySet<number> {
+/**
+ * Returns the absolute values to which `JSON.parse` rounded the text's incomparable numbers. Finding the extreme ones
+ * too needs a slower scan.
+ */
+export function roundedMagnitudes(text: string, extremesToo: boolean): ReadonlySet<number> {
   const digits = extremesToo && LONG_EXPONENT.test(text) ? 3 : 16
-  let sizes: Set<number> | undefined
-  // No run of that many digits, with or without a decimal point, fits between two strides.
+  let magnitudes: Set<number> | undefined
+  // The scan can take steps of `digits`: no number that long, with or without a decimal point, fits between two steps.
   for (let at = digits - 1; at < text.length; at += digits) {
     const code = text.charCodeAt(at)
     if (code > 0x39 || code < DOT) continue
@@ -106,7 +109,7 @@ export function roundedSizes(text: string, extremesToo: boolean): ReadonlySet<nu
     while (at < text.length && isNumberCharacter(text.charCodeAt(at))) at++
     if (at - start < digits) continue
     const written = text.slice(start, at)
-    if (typeof readNumber(written) !== 'number') (sizes ??= new Set()).add(Math.abs(Number(written)))
+    if (typeof readNumber(written) !== 'number') (magnitudes ??= new Set()).add(Math.abs(Number(written)))
   }
-  return sizes ?? NONE
+  return magnitudes ?? NONE
 }

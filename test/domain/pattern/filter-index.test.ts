@@ -77,7 +77,7 @@ test.each<[string, (i: number) => unknown, unknown]>([
   expect([...evaluated].filter((i) => i !== 777)).toEqual([])
 })
 
-test('conditions that a long route leaves out still count', () => {
+test('conditions that a long index path leaves out still count', () => {
   const keys = Array.from({ length: 130 }, (_, i) => `k${i}`)
   const index = new FilterIndex<string>()
   index.set('long', [dataFilter(Object.fromEntries(keys.map((key) => [key, [1]])))])
