@@ -14,8 +14,6 @@ export interface StoredRecord extends NewRecord {
   readonly revision: number
   /** Rises through the whole ledger, from above 0. It may have gaps and is never reused. */
   readonly position: bigint
-  /** Set by a reader that has just worked them out from `payloads`. They are never stored. */
-  readonly payloadHashes?: string
 }
 
 /** The expected revision of a stream that has never had a record. */

@@ -5,8 +5,8 @@ import { connectToRead } from './folder.js'
 import { prepareRecords } from './records.js'
 
 /** Takes no lock and keeps no snapshot between reads, so it never holds the writer up. */
-export const openReader = (folder: string, open = openToRead): Access => {
-  const db = connectToRead(folder, open)
+export const openReader = (folder: string): Access => {
+  const db = connectToRead(folder, openToRead)
   const records = prepareRecords(db)
   return {
     read: (query) => query(records, records.lastPosition()),
