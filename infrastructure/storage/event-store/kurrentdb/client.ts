@@ -1,6 +1,5 @@
 // Makes and ends clients. Only this file relies on the client's hidden members, which is why its version is pinned.
 import { EventStoreDBClient } from '@eventstore/db-client'
-import messages from '@eventstore/db-client/generated/streams_pb.js'
 import type { Duplex } from 'node:stream'
 import { OperatorError } from '../../../support/operator-error.js'
 import type { Address } from './address.js'
@@ -21,16 +20,6 @@ const KEEP_ALIVE_TIMEOUT_MS = 10_000
 /** The first day of the year 9999, in seconds. */
 const NEVER = Date.UTC(9999, 0) / 1000
 let clientsMade = 0
-
-// The client hands JSON to protobuf as Base64, which protobuf decodes a character at a time, twice. That takes 28 µs
-// for each KB, and bytes take under 1.
-for (const { prototype } of [messages.AppendReq.ProposedMessage, messages.BatchAppendReq.ProposedMessage]) {
-  const message: { setData: (this: unknown, data: Uint8Array | string) => unknown } = prototype
-  const { setData } = message
-  message.setData = function (data) {
-    return setData.call(this, typeof data === 'string' ? Buffer.from(data, 'base64') : data)
-  }
-}
 
 /**
  * When any batch stream in the process fails, the client rejects and forgets the appends of all of them. Its listener
