@@ -7,6 +7,7 @@ import type { LawViolation } from '../../projections/laws/laws.js'
 import type { Head } from '../../projections/ledger/stream-heads.js'
 import type { StoredRecord } from '../storage/event-store/event-store.js'
 import { fromRecord, hashOf } from '../storage/event-store/record-format.js'
+import { findChainBreak } from '../storage/event-store/hash-chain.js'
 
 type Checked = E.Either<LawViolation, RecordedEvent<DomainEvent>>
 
@@ -34,15 +35,21 @@ export class Chain {
 
   check(record: StoredRecord, previous: Head, cut?: RecordedEvent<StreamCut>): Checked {
     const { stream, revision } = record
-    const next = { stream, revision: previous.revision + 1 }
-    if (revision !== next.revision) this.#disordered.add(stream)
-    if (revision > next.revision) return unchained(next, `was deleted or moved: record ${revision} comes in its place`)
-    if (revision < next.revision) return unchained(record, `comes after record ${previous.revision}`)
-    const due = hashOf(record, previous.hash)
-    if (record.hash === due) return decoded(record)
+    const chainBreak = findChainBreak(record, previous)
+    if (!chainBreak) return decoded(record)
+    if (chainBreak !== 'altered') {
+      this.#disordered.add(stream)
+      return chainBreak === 'gap'
+        ? unchained(
+            { stream, revision: previous.revision + 1 },
+            `was deleted or moved: record ${revision} comes in its place`,
+          )
+        : unchained(record, `comes after record ${previous.revision}`)
+    }
+
     const recomputed = this.#recomputed.get(stream)
-    if (recomputed !== undefined && record.hash === hashOf(record, recomputed)) return decoded(record)
-    this.#recomputed.set(stream, due)
+    if (recomputed !== undefined && !findChainBreak(record, { ...previous, hash: recomputed })) return decoded(record)
+    this.#recomputed.set(stream, hashOf(record, previous.hash))
     const culprit = cut?.event.beforeRevision === revision ? `it or its cut, ${named(cut)},` : 'it'
     return unchained(record, `does not match its hash: ${culprit} was changed or damaged`)
   }

@@ -4,8 +4,9 @@ import type { DomainEvent } from '../../domain/catalogue.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { digestOf, type StreamHead } from '../../projections/laws/digest.js'
 import { EMPTY_STREAM } from '../../projections/ledger/stream-heads.js'
-import { fromRecord, hashOf } from '../storage/event-store/record-format.js'
+import { fromRecord } from '../storage/event-store/record-format.js'
 import type { BundledRecord, Cut, Totals } from './bundle.js'
+import { ALTERED, findChainBreak } from '../storage/event-store/hash-chain.js'
 
 /** Follows each stream's hash chain through a bundle. Its writer and its reader must reach the same totals. */
 export class Chains {
@@ -25,10 +26,11 @@ export class Chains {
   /** A `Left` says what is wrong with a record that is not a sound next one for its stream. */
   extend(record: BundledRecord): E.Either<string, RecordedEvent<DomainEvent>> {
     const { stream, revision, hash } = record
-    const due = this.nextRevisionOf(stream)
-    if (revision !== due) return E.left(`comes where record ${due} is due: some are missing, repeated or out of order`)
-    if (hash !== hashOf(record, (this.#heads.get(stream) ?? EMPTY_STREAM).hash))
-      return E.left('does not match its hash: it was changed or damaged')
+    const previous = this.#heads.get(stream) ?? EMPTY_STREAM
+    const chainBreak = findChainBreak(record, previous)
+    if (chainBreak === 'altered') return E.left(ALTERED)
+    if (chainBreak)
+      return E.left(`comes where record ${previous.revision + 1} is due: some are missing, repeated or out of order`)
     const recorded = E.tryCatch(
       () => fromRecord({ ...record, position: 0n }),
       () => 'is not one that this release can read: a newer ledgerbus may have written it',

@@ -3,12 +3,11 @@ import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { Checked, Damage } from '../../../projections/queries/readers/damage.js'
-import { EMPTY_STREAM, type Head } from '../../../projections/ledger/stream-heads.js'
+import { type Head } from '../../../projections/ledger/stream-heads.js'
 import type { EventStore, StoredRecord } from './event-store.js'
-import { damaged, fromRecord, hashOf } from './record-format.js'
-
-/** The time comes early in a body, so one that is cut short usually still has it. */
-const timeIn = ({ body }: StoredRecord): number => Number(/"timeMs":(\d{1,15}),/.exec(body)?.[1] ?? 0)
+import { damaged, fromRecord } from './record-format.js'
+import { ALTERED, findChainBreak } from './hash-chain.js'
+import { headBefore, timeIn } from './reading.js'
 
 const damageTo = (record: StoredRecord, problem: Damage['problem'], words: string): Damage => ({
   stream: record.stream,
@@ -19,10 +18,10 @@ const damageTo = (record: StoredRecord, problem: Damage['problem'], words: strin
 
 const checked = (record: StoredRecord, previous: Head | undefined): Checked => {
   const decoded = E.tryCatch(() => fromRecord(record), E.toError)
-  const isAltered = previous !== undefined && record.hash !== hashOf(record, previous.hash)
+  const isAltered = previous !== undefined && findChainBreak(record, previous) === 'altered'
   if (E.isRight(decoded)) {
     if (!isAltered) return decoded.right
-    const words = 'does not match its hash: it was changed or damaged, so what it says may be false'
+    const words = `${ALTERED}, so what it says may be false`
     return { ...decoded.right, damage: damageTo(record, 'altered', words) }
   }
   const { stream, revision, position, hash, type, body, payloads } = record
@@ -48,21 +47,10 @@ const checked = (record: StoredRecord, previous: Head | undefined): Checked => {
 export const createChecker = (store: EventStore, retention: () => AsyncIterable<RecordedEvent<DomainEvent>>) => {
   const lastSeen = new Map<string, Head>()
 
-  /** Absent if it is missing, which only `verify` can judge. */
-  const headBefore = async ({ stream, revision }: StoredRecord): Promise<Head | undefined> => {
-    if (revision === 0) return EMPTY_STREAM
-    const [previous] = await store.read(stream, revision - 1, 1)
-    if (previous?.revision === revision - 1) return { ...previous, timeMs: timeIn(previous) }
-    for await (const { event } of retention())
-      if ('lastHash' in event && event.stream === stream && event.beforeRevision === revision)
-        return { revision: revision - 1, hash: event.lastHash, timeMs: event.lastTimeMs }
-    return undefined
-  }
-
   return async (record: StoredRecord): Promise<Checked> => {
     const { stream, revision, hash } = record
     const last = lastSeen.get(stream)
-    const result = checked(record, last?.revision === revision - 1 ? last : await headBefore(record))
+    const result = checked(record, last?.revision === revision - 1 ? last : await headBefore(store, record, retention))
     lastSeen.set(stream, { revision, hash, timeMs: result.timeMs })
     return result
   }

@@ -1,11 +1,12 @@
-import { isIn } from '../../../domain/catalogue.js'
+import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import type { StreamCut } from '../../../domain/stream-truncation.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { readStream, type StreamReader } from '../../../projections/ledger/read-stream.js'
-import { EMPTY_STREAM } from '../../../projections/ledger/stream-heads.js'
+import { EMPTY_STREAM, type Head } from '../../../projections/ledger/stream-heads.js'
 import type { EventStore, StoredRecord } from './event-store.js'
-import { checkHash, damaged, fromRecord } from './record-format.js'
+import { damaged, fromRecord } from './record-format.js'
+import { assertFollows } from './hash-chain.js'
 
 /** Reads a store's records as domain events. */
 export const readerOf = (store: EventStore): StreamReader => ({
@@ -23,24 +24,42 @@ export async function* cutsIn(store: EventStore, from = 0): AsyncGenerator<Recor
     if (isIn('retention', recorded)) yield recorded
 }
 
-/** What a record chains to, which may be a cut. Nothing, if retention has just dropped the record itself. */
-const hashBefore = async (store: EventStore, record: StoredRecord): Promise<string | undefined> => {
-  const { stream, revision } = record
-  if (revision === 0) return EMPTY_STREAM.hash
+/** Reads a record's time without decoding it. The time comes early in the body, so a damaged one usually has it. */
+export const timeIn = ({ body }: StoredRecord): number => Number(/"timeMs":(\d{1,15}),/.exec(body)?.[1] ?? 0)
+
+/**
+ * Finds what a record chains to: the record before it or, if retention has dropped that one, the truncation in
+ * `retention` that kept its hash. Returns `undefined` if there is neither.
+ */
+export const headBefore = async (
+  store: EventStore,
+  { stream, revision }: StoredRecord,
+  retention: () => AsyncIterable<RecordedEvent<DomainEvent>>,
+): Promise<Head | undefined> => {
+  if (revision === 0) return EMPTY_STREAM
   const [previous] = await store.read(stream, revision - 1, 1)
-  if (previous?.revision === revision - 1) return previous.hash
-  for await (const { event: cut } of cutsIn(store))
-    if (cut.stream === stream && cut.beforeRevision >= revision)
-      return cut.beforeRevision === revision ? cut.lastHash : undefined
-  throw damaged(record, 'follows no record: some are missing')
+  if (previous?.revision === revision - 1)
+    return { revision: revision - 1, hash: previous.hash, timeMs: timeIn(previous) }
+  for await (const { event } of retention())
+    if ('lastHash' in event && event.stream === stream && event.beforeRevision === revision)
+      return { revision: revision - 1, hash: event.lastHash, timeMs: event.lastTimeMs }
+  return undefined
 }
 
-/** Like the store's `read`, but refuses what has changed on the disk since it was written. */
+const wasDropped = async (store: EventStore, { stream, revision }: StoredRecord): Promise<boolean> => {
+  for await (const { event } of cutsIn(store))
+    if (event.stream === stream && event.beforeRevision > revision) return true
+  return false
+}
+
+/** Reads like the store's `read`, but throws `DamagedRecord` if a record has changed since it was written. */
 export const readChecked = async (store: EventStore, ...range: Parameters<EventStore['read']>) => {
   const records = await store.read(...range)
   for (const [index, record] of records.entries()) {
-    const previousHash = records[index - 1]?.hash ?? (await hashBefore(store, record))
-    if (previousHash !== undefined) checkHash(record, previousHash)
+    const previous = records[index - 1] ?? (await headBefore(store, record, () => cutsIn(store)))
+    if (previous) assertFollows(record, { revision: record.revision - 1, hash: previous.hash })
+    // Retention may have dropped the record since it was read, and then nothing is left to check it against.
+    else if (!(await wasDropped(store, record))) throw damaged(record, 'follows no record: some are missing')
   }
   return records
 }

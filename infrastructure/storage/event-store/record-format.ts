@@ -46,11 +46,6 @@ export const damaged = (
   problem: string,
 ): OperatorError => new DamagedRecord(`Record ${revision} of the ledger's stream ${stream} ${problem}.`)
 
-export const checkHash = (record: StoredRecord, previousHash: string): void => {
-  if (record.hash !== hashOf(record, previousHash))
-    throw damaged(record, 'does not match its hash: it was changed or damaged')
-}
-
 export const fromRecord = (record: StoredRecord): RecordedEvent<DomainEvent> => {
   const { stream, revision, position, hash, type, payloads } = record
   const body = E.getOrElse((): unknown => undefined)(parse(record.body))

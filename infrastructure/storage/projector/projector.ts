@@ -7,9 +7,10 @@ import { createProjections, type Projections } from '../../../projections/projec
 import type { Table } from '../../../projections/tables/tables.js'
 import type { EventStore, StoredRecord } from '../event-store/event-store.js'
 import { cutsIn, pagesAfter, readerOf } from '../event-store/reading.js'
-import { checkHash, damaged, fromRecord, type UncommittedEvent } from '../event-store/record-format.js'
+import { fromRecord, type UncommittedEvent } from '../event-store/record-format.js'
 import type { TableStore } from '../tables/table-store.js'
 import { checkpointAt, CHECKPOINTS, LEDGER, type Checkpoint } from './checkpoints.js'
+import { assertFollows } from '../event-store/hash-chain.js'
 
 /** A checkpoint holds the thread for about 4 µs a row. */
 const UNCOMMITTED_MAX = 10_000
@@ -129,10 +130,7 @@ export class Projector {
     const own = this.expected.get(record.hash)
     // With the spread first, V8 would make a class for each object, and every fold would be slower to read it.
     if (own) return { position: record.position, hash: record.hash, ...own }
-    const previous = this.#append.at(-1) ?? this.projections.streams.headOf(record.stream)
-    if (record.revision !== previous.revision + 1)
-      throw damaged(record, `follows record ${previous.revision}: some are missing`)
-    checkHash(record, previous.hash)
+    assertFollows(record, this.#append.at(-1) ?? this.projections.streams.headOf(record.stream))
     return fromRecord(record)
   }
 
