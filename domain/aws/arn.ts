@@ -1,10 +1,7 @@
+import type { AccountRegion } from '../event-sourcing/streams.js'
 import { text } from './shape.js'
 
-/** The account and region that a resource lives in, or that a call is made in. */
-export interface AccountRegion {
-  readonly account: string
-  readonly region: string
-}
+export type { AccountRegion }
 
 export interface Arn extends AccountRegion {
   readonly partition: string

@@ -1,4 +1,8 @@
-import type { AccountRegion } from '../aws/arn.js'
+/** The account and region that a resource lives in, or that a call is made in. */
+export interface AccountRegion {
+  readonly account: string
+  readonly region: string
+}
 
 // The text before the first hyphen is the stream's category.
 const named =

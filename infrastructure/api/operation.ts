@@ -20,9 +20,6 @@ export interface Operation {
   run(input: unknown, call: Call): Promise<Result<object>>
 }
 
-/** By name. */
-export type Operations = Readonly<Record<string, Operation>>
-
 type Handler<Request> = (request: Request, call: Call) => Result<object> | Promise<Result<object>>
 
 const refusingWith =

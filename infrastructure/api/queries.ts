@@ -2,6 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream/promises'
+import type { Caller } from '../../domain/event-sourcing/recorded.js'
 import { refuse, type Result } from '../../domain/event-sourcing/refusal.js'
 import { OutOfScope } from '../../projections/queries/account-scope/visibility.js'
 import { iso } from '../../projections/queries/context/time.js'
@@ -13,7 +14,6 @@ import { runQuery, type Rows } from '../queries/inspector.js'
 import { pathOf } from '../queries/paths.js'
 import type { QueryPorts, Watch } from '../queries/sources.js'
 import { OperatorError } from '../support/operator-error.js'
-import type { Runtime } from '../server/runtime.js'
 import { statusOf } from './aws/protocols.js'
 import type { Endpoint, RequestWithBody } from './endpoint.js'
 import { ASKED_AT, QUERY_CONTENT, type QueryError, type QueryProgress } from './query-lines.js'
@@ -95,7 +95,7 @@ export const answerQuery = async (
   }
 }
 
-export const queryEndpoint = ({ sourcesFor }: Pick<Runtime, 'sourcesFor'>): Endpoint => ({
+export const queryEndpoint = ({ sourcesFor }: { sourcesFor: (caller: Caller) => QueryPorts }): Endpoint => ({
   takes: ({ path, headers }) =>
     path.startsWith('/api/') && !('smithy-protocol' in headers || 'x-amz-target' in headers),
   needsCaller: true,

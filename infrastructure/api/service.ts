@@ -6,7 +6,7 @@ import type { Caller } from '../../domain/event-sourcing/recorded.js'
 import { refuse, withReason, type Result } from '../../domain/event-sourcing/refusal.js'
 import type { Context } from '../runtime/context.js'
 import { unknownOperation, type Api } from './apis.js'
-import type { Call, Operation, Operations } from './operation.js'
+import type { Call, Operation } from './operation.js'
 import { allOperations, type OperationParts } from './operations/all.js'
 import { createRefusalLog } from './refusal-log.js'
 
@@ -47,9 +47,8 @@ const entriesIn = (operation: string, input: unknown): number | undefined => {
 
 export const createService = (context: Context, parts: OperationParts) => {
   const logRefusal = createRefusalLog(context)
-  const byName = (groups: readonly Operations[]) => new Map(groups.flatMap((group) => Object.entries(group)))
   const { v2, classic } = allOperations(context, parts, logRefusal)
-  const apis = { v2: byName(v2), classic: byName(classic) }
+  const apis = { v2: new Map(Object.entries(v2)), classic: new Map(Object.entries(classic)) }
   const limits = new RateLimits()
   const { subscriberChangesPerSecond } = context.settings.quotas
   context.onRecordedElsewhere(({ event, caller }) => {

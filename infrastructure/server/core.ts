@@ -1,3 +1,4 @@
+import * as E from 'fp-ts/lib/Either.js'
 import type { QueryPorts } from '../queries/sources.js'
 import { Background } from '../runtime/background.js'
 import { checkpointRegularly } from '../storage/projector/checkpoints.js'
@@ -14,7 +15,7 @@ import { StoreOutages } from '../runtime/store-outages.js'
 
 /** What the API and delivery both stand on: projections that follow the ledger, and the one way to write to it. */
 export const startCore = async (ports: Ports, settings: Settings) => {
-  const { ledger, tables, evaluator, random, log, nodeName } = ports
+  const { ledger, tables, evaluator, random, log, nodeName, veto } = ports
   const projector = new Projector(ledger, tables, () =>
     log.info({}, 'There are no usable projections, so they are being built from the ledger'),
   )
@@ -62,7 +63,14 @@ export const startCore = async (ports: Ports, settings: Settings) => {
     settings,
     projections,
     storeOutages,
-    transact: (stream, origin, decide) => background.track(commandHandler.transact(stream, origin, decide)),
+    transact: (stream, origin, decide) =>
+      background.track(
+        commandHandler.transact(
+          stream,
+          origin,
+          veto ? (nowMs) => E.tap(decide(nowMs), (events) => veto(stream, events)) : decide,
+        ),
+      ),
     catchUp: () => node.catchUp(),
     withLock: (key, work) => node.withLock(key, work),
     fence: (stream) => (nodeName === undefined ? Promise.resolve() : commandHandler.fence(stream)),

@@ -1,3 +1,5 @@
+import type { DomainEvent } from '../../domain/catalogue.js'
+import type { Result } from '../../domain/event-sourcing/refusal.js'
 import type { Evaluator } from '../jsonata/evaluator.js'
 import type { LogSink } from '../observability/live-logs.js'
 import type { HttpTransport } from '../delivery/targets/http/transport.js'
@@ -16,8 +18,8 @@ export interface Ports extends Storage {
   readonly log: Log
   /** Where subscribers' log records go. Absent, they are made only when asked for. */
   readonly logSink?: LogSink
-  /** The step of a resume that can fail on AWS. Absent, it always succeeds. */
-  readonly mayResume?: (subscriberArn: string) => boolean
+  /** May refuse an accepted decision just before it is appended. The test kit injects faults with it. */
+  readonly veto?: (stream: string, events: readonly DomainEvent[]) => Result<void>
   /** Told of each call to another bus of this ledger, which no transport or route sees. */
   readonly onForward?: ForwardListener
 }

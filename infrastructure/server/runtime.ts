@@ -1,4 +1,5 @@
 import type { Caller } from '../../domain/event-sourcing/recorded.js'
+import { createDeclaredSigning } from '../declarations/signing.js'
 import { createService, type Service } from '../api/service.js'
 import { createWebhooks, type Webhooks } from '../api/webhooks/webhooks.js'
 import { queryContextOf, type QueryPorts } from '../queries/sources.js'
@@ -44,7 +45,7 @@ const HELD =
 
 /** Starts a bus on whatever its ledger holds. */
 export const startRuntime = async (ports: Ports, settings: Settings): Promise<Runtime> => {
-  const { ledger, secrets, transport, evaluator, log, mayResume } = ports
+  const { ledger, secrets, transport, evaluator, log } = ports
   const core = await startCore(ports, settings)
   const { context, background, commandHandler, projector, node, sources } = core
   const { clock, projections } = context
@@ -66,7 +67,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     publisher,
     secrets,
     baseUrl: webhooks.baseUrl,
-    mayResume,
+    signingSecretsFor: createDeclaredSigning(context, secrets).secretsForNew,
   })
   let recent
   try {

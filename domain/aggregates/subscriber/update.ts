@@ -21,11 +21,9 @@ export interface UpdateSubscriber {
   readonly bus: Bus | undefined
   /** Whether its replay is still catching up. */
   readonly isReplaying: boolean
-  /** On AWS a resume has a last step that can fail, and then nothing is saved. Here only the test bus makes it fail. */
-  readonly resumeStepFails: boolean
 }
 
-/** Checks, in AWS's order: permission, state, meaning, the filter quota, and last the resume step. */
+/** Checks, in AWS's order: permission, state, meaning, and last the filter quota. */
 export const update = (command: UpdateSubscriber, subscriber: Subscriber): Decision<SubscriberChange> => {
   const { SubscriberArn, ...supplied } = command.request
   return pipe(
@@ -37,7 +35,6 @@ export const update = (command: UpdateSubscriber, subscriber: Subscriber): Decis
     E.bind('next', ({ target }) => configure(subscriber, supplied, target)),
     E.bind('stateChange', () => stopOrResume(command, subscriber)),
     E.bind('filterChange', ({ next }) => changeFilters(subscriber, next.filters, command.nowMs)),
-    E.tap(() => resumeStep(command, subscriber)),
     E.map(({ next, stateChange, filterChange }) => [
       { type: 'SubscriberUpdateAccepted', supplied: memberPaths(supplied) },
       // Before the rest, so that a version ends with the transformer and parameters that went with it.
@@ -79,14 +76,12 @@ const replacements = (stored: Configuration, next: Configuration): SubscriberCha
   ]
 }
 
-const resumes = ({ State }: UpdateSubscriberRequest, { state }: Subscriber): boolean =>
-  state === 'STOPPED' && State === 'RUNNING'
-
 const stopOrResume = (
   { request, isReplaying }: UpdateSubscriber,
   subscriber: Subscriber,
 ): Decision<SubscriberChange> => {
-  if (!resumes(request, subscriber)) {
+  const resumes = subscriber.state === 'STOPPED' && request.State === 'RUNNING'
+  if (!resumes) {
     if (request.ResumePosition)
       return refuse('InvalidInput', 'ResumePosition is only supported when State changes from STOPPED to RUNNING')
     return E.right(subscriber.state === 'RUNNING' && request.State === 'STOPPED' ? [{ type: 'SubscriberStopped' }] : [])
@@ -97,12 +92,3 @@ const stopOrResume = (
     return refuse('InvalidInput', 'ResumePosition cannot be LATEST for a replay that has an EndPoint or is catching up')
   return E.right([{ type: 'SubscriberResumed', position }])
 }
-
-const resumeStep = ({ request, resumeStepFails }: UpdateSubscriber, subscriber: Subscriber): Result<void> =>
-  resumeStepFails && resumes(request, subscriber)
-    ? E.left({
-        code: 'Internal',
-        message: 'The subscriber could not be resumed, and nothing was changed. Retry the request.',
-        changedNothing: true,
-      })
-    : E.right(undefined)

@@ -1,22 +1,12 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
-import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
-import { TooComplex, type OnValues } from '../../support/json-limits.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
+import type { OnValues } from '../../support/json-limits.js'
 import { anyCredentials } from '../access/authentication.js'
 import type { Endpoint } from '../endpoint.js'
 import type { Service } from '../service.js'
 import type { WireRequest, WireResponse } from '../wire.js'
-import { protocolOf, STRICT_HANDLING, type Protocol } from './protocols.js'
-
-const inputOf = (protocol: Protocol, body: Buffer, onValues?: OnValues): Result<unknown> => {
-  try {
-    return E.right(body.length === 0 ? {} : protocol.decode(body, onValues))
-  } catch (error) {
-    if (error instanceof TooComplex) return refuse('Serialization', error.message)
-    // The parser's own message may quote the body, and with it a secret.
-    return refuse('Serialization', `The request body is not valid ${protocol.headers['content-type']}`)
-  }
-}
+import { protocolOf, STRICT_HANDLING } from './protocols.js'
 
 const respond = (request: WireRequest, result: Result<object>, requestId: string): WireResponse => {
   const protocol = protocolOf(request)
@@ -36,12 +26,11 @@ const call = async (
   caller: Caller,
   onValues?: OnValues,
 ): Promise<Result<object>> => {
-  const protocol = protocolOf(request)
-  const operation = protocol.operationOf(request)
-  if (E.isLeft(operation)) return operation
-  const input = inputOf(protocol, body, onValues)
+  const read = protocolOf(request).readCall(request, body, onValues)
+  if (E.isLeft(read)) return read
+  const { api, operation, input } = read.right
   const handling = String(request.headers.prefer).includes(STRICT_HANDLING.prefer) ? 'strict' : 'lenient'
-  return E.isLeft(input) ? input : service(protocol.api, operation.right, input.right, caller, handling)
+  return service(api, operation, input, caller, handling)
 }
 
 /** One request and its response, with no socket involved. */

@@ -2,16 +2,22 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { startOf } from '../../../domain/support/excerpt.js'
 import { refuse, type Result, type Refusal, type RefusalCode } from '../../../domain/event-sourcing/refusal.js'
-import { readJsonBody, type OnValues } from '../../support/json-limits.js'
+import { readJsonBody, TooComplex, type OnValues } from '../../support/json-limits.js'
 import type { Api } from '../apis.js'
 import type { WireRequest } from '../wire.js'
 import { readCbor } from './read-cbor.js'
 import { writeCbor } from './write-cbor.js'
 
-export interface Protocol {
+export interface ApiCall {
   readonly api: Api
+  readonly operation: string
+  readonly input: unknown
+}
+
+export interface Protocol {
   readonly headers: Readonly<Record<string, string>>
-  operationOf(request: WireRequest): Result<string>
+  /** Reads a call from the whole request, since a protocol may put members in the path or the query. */
+  readCall(request: WireRequest, body: Buffer, onValues?: OnValues): Result<ApiCall>
   /** Throws for a body that is not in the protocol's format, or is too complex. */
   decode(body: Buffer, onValues?: OnValues): unknown
   encode(output: object): Uint8Array
@@ -56,15 +62,24 @@ const noSuchPath = ({ method, path }: WireRequest) =>
     `ledgerbus has no operation at ${method} ${startOf(path, 256)}. It serves the EventBridge SDK clients, and has no pipes.`,
   )
 
+const inputOf = (protocol: Protocol, body: Buffer, onValues?: OnValues): Result<unknown> => {
+  try {
+    return E.right(body.length === 0 ? {} : protocol.decode(body, onValues))
+  } catch (error) {
+    if (error instanceof TooComplex) return refuse('Serialization', error.message)
+    // The parser's own message may quote the body, and with it a secret.
+    return refuse('Serialization', `The request body is not valid ${protocol.headers['content-type']}`)
+  }
+}
+
 /** Smithy RPC v2 CBOR, which the Custom Event Bus client speaks. */
 export const rpcV2Cbor: Protocol = {
-  api: 'v2',
   headers: { 'content-type': 'application/cbor', 'smithy-protocol': 'rpc-v2-cbor' },
-  operationOf(request) {
+  readCall(request, body, onValues) {
     const operation = request.method === 'POST' ? OPERATION_PATH.exec(request.path)?.[1] : undefined
     if (operation === undefined) return noSuchPath(request)
     return request.headers['smithy-protocol'] === 'rpc-v2-cbor'
-      ? E.right(operation)
+      ? E.map((input): ApiCall => ({ api: 'v2', operation, input }))(inputOf(rpcV2Cbor, body, onValues))
       : refuse('Serialization', 'The smithy-protocol header must be rpc-v2-cbor')
   },
   decode: readCbor,
@@ -82,13 +97,13 @@ function datesAsSeconds(this: Record<string, unknown>, key: string, value: unkno
 
 /** AWS JSON 1.1, which the classic client speaks. */
 export const awsJson: Protocol = {
-  api: 'classic',
   headers: { 'content-type': 'application/x-amz-json-1.1' },
-  operationOf(request) {
+  readCall(request, body, onValues) {
     const target = request.method === 'POST' ? request.headers['x-amz-target'] : undefined
     if (typeof target !== 'string') return noSuchPath(request)
+    const operation = target.slice('AWSEvents.'.length)
     return target.startsWith('AWSEvents.')
-      ? E.right(target.slice('AWSEvents.'.length))
+      ? E.map((input): ApiCall => ({ api: 'classic', operation, input }))(inputOf(awsJson, body, onValues))
       : refuse(
           'UnknownOperation',
           `ledgerbus has no operation ${startOf(target, 128)} in JSON. Buses and subscribers use CBOR.`,

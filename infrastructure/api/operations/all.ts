@@ -1,11 +1,11 @@
-// Every operation that the service answers. A group becomes part of an API by being listed here.
+// The handler of every operation, under the API that it belongs to.
 import type { Context } from '../../runtime/context.js'
 import type { Publisher } from '../../runtime/publisher.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
-import type { Api } from '../apis.js'
-import type { Operations } from '../operation.js'
+import type { Api, OperationName } from '../apis.js'
+import type { Operation } from '../operation.js'
 import type { RefusalLog } from '../refusal-log.js'
-import { apiDestinationOperations } from './api-destinations.js'
+import { apiDestinationOperations, type SigningSecretsFor } from './api-destinations.js'
 import { busOperations } from './buses.js'
 import { comparisonOperations } from './connection-comparison.js'
 import { connectionOperations } from './connections.js'
@@ -15,37 +15,37 @@ import { eventSourceOperations } from './event-sources.js'
 import { patternOperations } from './patterns.js'
 import { policyOperations } from './policies.js'
 import { publishingOperations } from './publishing.js'
-import { subscriberOperations, type MayResume } from './subscribers.js'
+import { subscriberOperations } from './subscribers.js'
 import { tagOperations } from './tags.js'
 
 export interface OperationParts {
   readonly publisher: Publisher
   readonly secrets: SecretStore
-  /** Of webhooks' URLs. */
+  /** What every webhook's URL starts with. */
   readonly baseUrl: () => string
-  readonly mayResume: MayResume | undefined
+  readonly signingSecretsFor: SigningSecretsFor
 }
 
 /** A name that starts with Describe, Get, List or Test is open to read-only keys, so it must reveal no secret. */
 export const allOperations = (
   context: Context,
-  { publisher, secrets, baseUrl, mayResume }: OperationParts,
+  { publisher, secrets, baseUrl, signingSecretsFor }: OperationParts,
   logRefusal: RefusalLog,
-): Record<Api, readonly Operations[]> => ({
-  v2: [
-    busOperations(context),
-    policyOperations(context),
-    subscriberOperations(context, mayResume),
-    eventSourceOperations(context, secrets, baseUrl),
-    credentialOperations(context, secrets),
-    feedOperations(context, publisher, logRefusal),
-    tagOperations(context),
-    publishingOperations(context, publisher, logRefusal),
-  ],
-  classic: [
-    connectionOperations(context, secrets),
-    comparisonOperations(context, secrets),
-    apiDestinationOperations(context, secrets),
-    patternOperations,
-  ],
+): { readonly [Of in Api]: Record<OperationName<Of>, Operation> } => ({
+  v2: {
+    ...busOperations(context),
+    ...policyOperations(context),
+    ...subscriberOperations(context),
+    ...eventSourceOperations(context, secrets, baseUrl),
+    ...credentialOperations(context, secrets),
+    ...feedOperations(context, publisher, logRefusal),
+    ...tagOperations(context),
+    ...publishingOperations(context, publisher, logRefusal),
+  },
+  classic: {
+    ...connectionOperations(context, secrets),
+    ...comparisonOperations(context, secrets),
+    ...apiDestinationOperations(context, secrets, signingSecretsFor),
+    ...patternOperations,
+  },
 })

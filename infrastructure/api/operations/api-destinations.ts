@@ -20,16 +20,21 @@ import {
   describeApiDestination,
   summarizeApiDestination,
 } from '../../../projections/resources/api-destinations.js'
-import { createDeclaredSigning } from '../../declarations/signing.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
-import { classicOperation, type Call, type Operations } from '../operation.js'
-import { apiDestinationCommands } from './api-destination-commands.js'
+import { classicOperation, type Call } from '../operation.js'
+import { apiDestinationCommands } from './commands.js'
 
-export const apiDestinationOperations = (context: Context, secrets: SecretStore): Operations => {
+/** Returns the signing secrets that a new API destination starts with, or `undefined` if it is not to be signed. */
+export type SigningSecretsFor = (account: string, name: string) => readonly string[] | undefined
+
+export const apiDestinationOperations = (
+  context: Context,
+  secrets: SecretStore,
+  signingSecretsFor: SigningSecretsFor,
+) => {
   const { random, projections, settings } = context
   const { run, runWithSecrets } = apiDestinationCommands(context, secrets)
-  const declaredSigning = createDeclaredSigning(context, secrets)
 
   const connectionOf = ({ connectionArn }: ApiDestination) => projections.connections.byArn(connectionArn)
 
@@ -53,7 +58,7 @@ export const apiDestinationOperations = (context: Context, secrets: SecretStore)
       signingSecretRefs,
       ...factsFor(call, request.ConnectionArn),
     })
-    const signingSecrets = declaredSigning.secretsForNew(call.caller.account, request.Name)
+    const signingSecrets = signingSecretsFor(call.caller.account, request.Name)
     return signingSecrets
       ? runWithSecrets(call, request.Name, signingSecrets, commandFor)
       : run(call, request.Name, commandFor())

@@ -1,15 +1,14 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
-import { decide } from '../../../domain/aggregates/bus/decide.js'
-import type { BusChange } from '../../../domain/aggregates/bus/events.js'
+import { busDecider } from '../../../domain/aggregates/bus/decide.js'
 import {
   BusRequest,
   CreateBusRequest,
   ListBusesRequest,
   UpdateBusRequest,
 } from '../../../domain/aggregates/bus/requests.js'
-import { evolve, type Bus } from '../../../domain/aggregates/bus/state.js'
+import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { authorize, owns } from '../../../domain/policy/authorize.js'
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
@@ -22,12 +21,13 @@ import {
 } from '../../../projections/resources/responses/bus.js'
 import { resourceId } from '../../support/random.js'
 import type { Context } from '../../runtime/context.js'
-import { operation, type Call, type Operations } from '../operation.js'
-import { commandBus, dependantsOf, finishTransition, inBusTurn } from './bus-commands.js'
-import { fenceLapsedClaim } from './claims.js'
 import { execute } from '../../runtime/execute.js'
+import { operation, type Call } from '../operation.js'
+import { fenceLapsedClaim } from './claims.js'
+import { busCommands, withBusLock } from './commands.js'
+import { dependantsOf, finishTransition } from './follow-ups.js'
 
-export const busOperations = (context: Context): Operations => {
+export const busOperations = (context: Context) => {
   const { projections, clock } = context
   const windowStartMs = (bus: Bus): number => projections.retentionWindowStartMs(bus.id, clock.nowMs())
 
@@ -54,16 +54,16 @@ export const busOperations = (context: Context): Operations => {
     ),
 
     UpdateEventBus: operation(UpdateBusRequest, (request, call) => {
-      const update = commandBus(context, call, request.EventBusArn, () => ({ type: 'Update', request }))
+      const update = busCommands.run(context, call, request.EventBusArn, () => ({ type: 'Update', request }))
       const answer = update.then(E.map((bus) => updatedBus(bus, windowStartMs(bus))))
       return thenFinishTransition(call, parseResourceArn(request.EventBusArn).name, answer)
     }),
 
     DeleteEventBus: operation(BusRequest, ({ EventBusArn }, call) => {
       const { id, name } = parseResourceArn(EventBusArn)
-      const deletion = inBusTurn(context, EventBusArn, async () => {
+      const deletion = withBusLock(context, EventBusArn, async () => {
         const asOf = await fenceLapsedClaim(context, EventBusArn)
-        return commandBus(context, call, EventBusArn, (nowMs) => ({
+        return busCommands.run(context, call, EventBusArn, (nowMs) => ({
           type: 'Delete',
           nowMs: asOf(nowMs),
           ...dependantsOf(context, id),
@@ -90,14 +90,13 @@ const createBus = (context: Context, request: CreateBusRequest, call: Call): Pro
   const { quotas } = context.settings
   const home = call.caller
   const id = resourceId(context.random)
-  return execute<Bus, BusChange>(context, call, {
+  const createdWithToken = () => buses.createdWith(home, request.ClientToken)
+  const facts = () => ({ quotas, createdWithToken: createdWithToken(), busesOwned: buses.countIn(home) })
+  return execute(context, call, {
+    decider: busDecider,
     stream: streams.bus(home, request.Name),
-    load: () => E.right(buses.createdWith(home, request.ClientToken)),
-    decide: (createdWithToken, nowMs) =>
-      decide(
-        { type: 'Create', request, id, home, nowMs, quotas, createdWithToken, busesOwned: buses.countIn(home) },
-        buses.byName(home, request.Name),
-      ),
-    evolve,
+    load: () => E.right(buses.byName(home, request.Name)),
+    command: (nowMs) => E.right({ type: 'Create', request, id, home, nowMs, ...facts() } as const),
+    createdWithToken,
   })
 }

@@ -2,18 +2,18 @@ import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { CLAIM_LAPSES_AFTER_MS, holdsClaim } from '../../../domain/aggregates/bus/claim.js'
-import { decide } from '../../../domain/aggregates/bus/decide.js'
+import { busDecider } from '../../../domain/aggregates/bus/decide.js'
 import type { ClaimPurpose } from '../../../domain/aggregates/bus/events.js'
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
+import type { SubscriberCommand } from '../../../domain/aggregates/subscriber/decide.js'
+import type { SubscriberChange } from '../../../domain/aggregates/subscriber/events.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { EventMetadata } from '../../../domain/event-sourcing/recorded.js'
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { SubscriberChange } from '../../../domain/aggregates/subscriber/events.js'
 import type { Context } from '../../runtime/context.js'
-import { busStream, commandBus } from './bus-commands.js'
-import { execute } from '../../runtime/execute.js'
-import type { SubscriberExecution } from './subscriber-commands.js'
-import { runOrKeepTrying } from './when-due.js'
+import { execute, type Execution } from '../../runtime/execute.js'
+import { busCommands, runOrKeepTrying } from './commands.js'
 
 interface Claim {
   readonly busArn: string
@@ -26,8 +26,10 @@ export const executeUnderClaim = async (
   context: Context,
   origin: EventMetadata,
   { busArn, subscriberId, purpose }: Claim,
-  execution: SubscriberExecution,
+  execution: Execution<SubscriberCommand, Subscriber, SubscriberChange>,
 ) => {
+  const { decider, load, command } = execution
+
   /** There is nothing to guard if nothing changes, or if the subscriber was revoked and has outlived its bus. */
   const busToGuard = (changes: readonly SubscriberChange[]): Bus | undefined =>
     changes.length === 0 ? undefined : context.projections.buses.byId(parseResourceArn(busArn).id)
@@ -36,11 +38,11 @@ export const executeUnderClaim = async (
   // The command is tried first without being recorded, so that a refused request never holds up another.
   const claimIfAccepted = (nowMs: number) =>
     pipe(
-      execution.load(),
-      E.flatMap((subscriber) => execution.decide(subscriber, nowMs)),
+      load(),
+      E.flatMap((subscriber) => E.flatMap(command(nowMs, subscriber), (given) => decider.decide(given, subscriber))),
       E.map(busToGuard),
       E.flatMap((bus) =>
-        bus ? decide({ type: 'Claim', subscriberId, purpose, nowMs: asOf(nowMs) }, bus) : E.right([]),
+        bus ? busDecider.decide({ type: 'Claim', subscriberId, purpose, nowMs: asOf(nowMs) }, bus) : E.right([]),
       ),
     )
 
@@ -51,7 +53,8 @@ export const executeUnderClaim = async (
 
   const settle = () => settleClaim(context, busArn, subscriberId)
 
-  const claimed = await context.transact(busStream(busArn), origin, claimIfAccepted).catch(async (failure: unknown) => {
+  const { stream: busStream } = busCommands.aggregate(context, origin, busArn)
+  const claimed = await context.transact(busStream, origin, claimIfAccepted).catch(async (failure: unknown) => {
     // An append that failed may have been written all the same.
     await settle()
     throw failure
@@ -59,7 +62,7 @@ export const executeUnderClaim = async (
   if (E.isLeft(claimed)) return claimed
   return execute(context, origin, {
     ...execution,
-    decide: (subscriber, nowMs) => pipe(execution.decide(subscriber, nowMs), E.tap(stillClaimed)),
+    decider: { ...decider, decide: (given, subscriber) => E.tap(decider.decide(given, subscriber), stillClaimed) },
   }).finally(settle)
 }
 
@@ -90,7 +93,7 @@ export const settleClaim = (context: Context, busArn: string, subscriberId: stri
     const { buses, subscribers } = context.projections
     const isOpen = buses.byId(parseResourceArn(busArn).id)?.claim?.subscriberId === subscriberId
     if (isOpen) await fenceUnlessCreated(context, subscriberId)
-    await commandBus(context, { cause: 'ClaimSettlement' }, busArn, () => ({
+    await busCommands.run(context, { cause: 'ClaimSettlement' }, busArn, () => ({
       type: 'SettleClaim',
       subscriberId,
       subscriberExists: subscribers.byId(subscriberId) !== undefined,

@@ -8,7 +8,7 @@ import { HttpParameters } from '../../../domain/aggregates/connection/requests.j
 import type { Connection } from '../../../domain/aggregates/connection/state.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
-import { classicOperation, type Operations } from '../operation.js'
+import { classicOperation } from '../operation.js'
 
 const CompareConnectionsRequest = structure(
   { Names: list(Name, { max: 100 }), InvocationHttpParameters: HttpParameters },
@@ -17,7 +17,7 @@ const CompareConnectionsRequest = structure(
 type CompareConnectionsRequest = t.TypeOf<typeof CompareConnectionsRequest>
 
 /** A key that may call it could also point a destination at its own server, so a right guess tells it nothing new. */
-export const comparisonOperations = ({ projections }: Context, secrets: SecretStore): Operations => {
+export const comparisonOperations = ({ projections }: Context, secrets: SecretStore) => {
   const valueOf = ({ value = '', secretRef }: Parameter) => (secretRef === undefined ? value : secrets.get(secretRef))
 
   const holds = async ({ credentials, parameters }: Connection, request: CompareConnectionsRequest) => {

@@ -2,7 +2,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { ByName, oneFilter, type Verb } from '../../../domain/aws/classic-api.js'
 import {
-  decide,
+  connectionDecider,
   failedTo,
   noSuchConnection,
   type ConnectionCommand,
@@ -13,7 +13,7 @@ import {
   UpdateConnectionRequest,
 } from '../../../domain/aggregates/connection/requests.js'
 import { seal, type SealedRequest } from '../../../domain/aggregates/connection/seal.js'
-import { evolve, secretRefs, type Connection } from '../../../domain/aggregates/connection/state.js'
+import { secretRefs, type Connection } from '../../../domain/aggregates/connection/state.js'
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import {
@@ -23,24 +23,21 @@ import {
 } from '../../../projections/resources/connections.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
-import { classicOperation, type Call, type Operations } from '../operation.js'
-import { runOrKeepTrying } from './when-due.js'
+import { classicOperation, type Call } from '../operation.js'
+import { runOrKeepTrying } from './commands.js'
 
-export const connectionOperations = (context: Context, secrets: SecretStore): Operations => {
+export const connectionOperations = (context: Context, secrets: SecretStore) => {
   const { random, projections, settings } = context
   const { allowLocalTargets, quotas } = settings
 
-  /**
-   * Runs a command, erases the secrets that it leaves unused, and gives the connection as the command left it, or
-   * found it if it deleted it. If the append's fate is unknown, nothing is erased until the sweep at start-up.
-   */
+  /** Runs a command, then erases the secrets that the connection had, or that were `stored`, and no longer needs. */
   const run = async (call: Call, name: string, command: ConnectionCommand, stored: Iterable<string> = []) => {
     let before: Connection | undefined
     let after: Connection | undefined
     const result = await context.transact(streams.connection(call.caller, name), call, (nowMs) => {
       after = before = projections.connections.byName(call.caller, name)
-      const decision = decide(command, before)
-      if (E.isRight(decision)) for (const event of decision.right) after = evolve(after, event, nowMs)
+      const decision = connectionDecider.decide(command, before)
+      if (E.isRight(decision)) for (const event of decision.right) after = connectionDecider.evolve(after, event, nowMs)
       return decision
     })
     // A decision that was made can still lose to other writers.

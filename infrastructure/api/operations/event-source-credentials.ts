@@ -7,15 +7,16 @@ import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import { secretArnOf } from '../../../projections/resources/responses/event-source.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
-import { operation, type Operations } from '../operation.js'
-import { commandAndErase, commandEventSource, endGraceWhenDue } from './event-source-commands.js'
+import { operation } from '../operation.js'
+import { eventSourceCommands, runAndEraseUnused } from './commands.js'
+import { endGraceWhenDue } from './follow-ups.js'
 
 const secretGone = (advice: string) =>
   refuse('InvalidState', `The secret of this EventSource is not in the secret store. ${advice}`)
 
 const USERNAME_GONE = secretGone('A rotation keeps the username, so delete the EventSource and create it again.')
 
-export const credentialOperations = (context: Context, secrets: SecretStore): Operations => {
+export const credentialOperations = (context: Context, secrets: SecretStore) => {
   const { random, projections } = context
   const read = (ref: string | undefined) => (ref === undefined ? Promise.resolve(undefined) : secrets.get(ref))
 
@@ -32,7 +33,7 @@ export const credentialOperations = (context: Context, secrets: SecretStore): Op
       await secrets.put(sealing.right.secrets)
       const rotation = (nowMs: number) => ({ type: 'Rotate', ...sealed, nowMs }) as const
       try {
-        const rotated = await commandAndErase(context, secrets, call, arn, rotation, [sealed.secretRef])
+        const rotated = await runAndEraseUnused(context, secrets, call, arn, rotation, [sealed.secretRef])
         return E.as(rotated, { SecretArn: secretArnOf(found.right) })
       } finally {
         // Whatever the answer: a rotation may have been recorded without our hearing so.
@@ -43,7 +44,7 @@ export const credentialOperations = (context: Context, secrets: SecretStore): Op
 
     /** It stands in for Secrets Manager. Nothing is given out until the ledger says who asked. */
     RevealWebhookCredential: operation(EventSourceRequest, async ({ EventSourceArn }, call) => {
-      const revealed = await commandEventSource(context, call, EventSourceArn, () => ({ type: 'Reveal' }))
+      const revealed = await eventSourceCommands.run(context, call, EventSourceArn, () => ({ type: 'Reveal' }))
       if (E.isLeft(revealed)) return revealed
       const { webhook, configuration } = revealed.right
       const auth = authOf(configuration)

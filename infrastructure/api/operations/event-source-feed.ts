@@ -10,7 +10,7 @@ import { submitEvents, type Submission } from '../../../domain/publishing/submis
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Context } from '../../runtime/context.js'
 import type { Publisher } from '../../runtime/publisher.js'
-import { operation, type Call, type Operations } from '../operation.js'
+import { operation, type Call } from '../operation.js'
 import type { RefusalLog } from '../refusal-log.js'
 
 type Forwarding = { readonly EventSourceArn: string } & (EntryResult | { readonly SuccessCode: 'FILTERED_OUT' })
@@ -21,7 +21,7 @@ interface Fed {
   readonly EventSources: Forwarding[]
 }
 
-export const feedOperations = (context: Context, publisher: Publisher, logRefusal: RefusalLog): Operations => {
+export const feedOperations = (context: Context, publisher: Publisher, logRefusal: RefusalLog) => {
   const { clock, random } = context
   const { eventSources } = context.projections
 

@@ -1,18 +1,18 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import * as O from 'fp-ts/lib/Option.js'
-import type { AccountRegion } from '../../../domain/aws/arn.js'
+import { parseResourceArn, type AccountRegion } from '../../../domain/aws/arn.js'
 import { originOf } from '../../../domain/aggregates/event-source/configuration.js'
-import { decide } from '../../../domain/aggregates/event-source/decide.js'
-import type { EventSourceChange } from '../../../domain/aggregates/event-source/events.js'
+import { eventSourceDecider } from '../../../domain/aggregates/event-source/decide.js'
 import {
   CreateEventSourceRequest,
   EventSourceRequest,
   ListEventSourcesRequest,
   UpdateEventSourceRequest,
 } from '../../../domain/aggregates/event-source/requests.js'
-import { evolve, type EventSource } from '../../../domain/aggregates/event-source/state.js'
+import { eventSourceNotFound, secretRefsOf, type EventSource } from '../../../domain/aggregates/event-source/state.js'
 import { sealCreate } from '../../../domain/aggregates/event-source/webhook/seal.js'
+import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import {
   createdEventSource,
@@ -22,13 +22,14 @@ import {
 } from '../../../projections/resources/responses/event-source.js'
 import { resourceId } from '../../support/random.js'
 import type { Context } from '../../runtime/context.js'
-import type { SecretStore } from '../../storage/secrets/secret-store.js'
-import { operation, type Call, type Operations } from '../operation.js'
-import { inBusTurn } from './bus-commands.js'
-import { commandAndErase, commandEventSource, eraseUnused, type Outcome } from './event-source-commands.js'
 import { execute } from '../../runtime/execute.js'
+import type { SecretStore } from '../../storage/secrets/secret-store.js'
+import { operation, type Call } from '../operation.js'
+import { eraseUnused, eventSourceCommands, runAndEraseUnused, withBusLock } from './commands.js'
 
-export const eventSourceOperations = (context: Context, secrets: SecretStore, baseUrl: () => string): Operations => {
+type Outcome = Promise<Result<EventSource>>
+
+export const eventSourceOperations = (context: Context, secrets: SecretStore, baseUrl: () => string) => {
   const { buses, eventSources } = context.projections
 
   /** Each name has its own stream, so only taking turns guards a token, the quota or a partner's offer. */
@@ -53,7 +54,7 @@ export const eventSourceOperations = (context: Context, secrets: SecretStore, ba
       const { caller } = call
       const { EventSourceArn, Configuration = {} } = request
       const update = () =>
-        commandEventSource(context, call, EventSourceArn, (_, source) => ({
+        eventSourceCommands.run(context, call, EventSourceArn, (_, source) => ({
           type: 'Update',
           request,
           caller,
@@ -65,7 +66,7 @@ export const eventSourceOperations = (context: Context, secrets: SecretStore, ba
     }),
 
     DeleteEventSource: operation(EventSourceRequest, ({ EventSourceArn }, call) =>
-      commandAndErase(context, secrets, call, EventSourceArn, () => ({ type: 'Delete' })).then(E.map(() => ({}))),
+      runAndEraseUnused(context, secrets, call, EventSourceArn, () => ({ type: 'Delete' })).then(E.map(() => ({}))),
     ),
 
     ListEventSources: operation(ListEventSourcesRequest, (request, { caller }) =>
@@ -99,19 +100,28 @@ const create = async (context: Context, secrets: SecretStore, given: CreateEvent
     offer: eventSources.offerOf(caller, originOf(given.Configuration)),
     sourcesOwned: eventSources.countIn(caller),
     quotas: settings.quotas,
+    createdWithToken: earlier(),
   })
-  const created = await inBusTurn(context, given.EventBusArn, () =>
-    execute<EventSource, EventSourceChange>(context, call, {
+  const created = await withBusLock(context, given.EventBusArn, () =>
+    execute(context, call, {
+      decider: eventSourceDecider,
       stream: streams.eventSource(caller, given.Name),
-      load: () => E.right(earlier()),
-      decide: (createdWithToken, nowMs) =>
-        decide(
-          { type: 'Create', ...sealing.right.sealed, id, caller, nowMs, createdWithToken, ...facts() },
-          eventSources.byName(caller, given.Name),
-        ),
-      evolve,
+      load: () => E.right(eventSources.byName(caller, given.Name)),
+      command: (nowMs) => E.right({ type: 'Create', ...sealing.right.sealed, id, caller, nowMs, ...facts() } as const),
+      createdWithToken: earlier,
     }),
   )
-  await eraseUnused(context, secrets, id, [...sealing.right.secrets.keys()])
+  await eraseUnused(context, secrets, [...sealing.right.secrets.keys()], secretRefsOf(eventSources.byId(id)))
   return created
+}
+
+/** The caller is the bus's owner, so the event source may belong to any account. */
+export const revokeEventSource = async (context: Context, arn: string, call: Call): Outcome => {
+  const { account, region } = call.caller
+  if (parseResourceArn(arn).region !== region) return eventSourceNotFound(arn)
+  return execute(context, call, {
+    ...eventSourceCommands.aggregate(context, call, arn),
+    load: () => E.right(context.projections.eventSources.inRegion(arn, region)),
+    command: () => E.right({ type: 'Revoke', callerAccount: account } as const),
+  })
 }

@@ -2,11 +2,8 @@ import { categoryOf } from '../../../domain/event-sourcing/streams.js'
 import type { Node } from '../../cluster/node.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
-import { finishTransition } from './bus-commands.js'
 import { settleClaim } from './claims.js'
-import { endGraceWhenDue } from './event-source-commands.js'
-import { finishProvisioning } from './subscriber-commands.js'
-import { runWhenDue } from './when-due.js'
+import { endGraceWhenDue, finishProvisioning, finishTransition, runWhenDue } from './follow-ups.js'
 
 /** A claim younger than `patienceMs` may be a live node's. */
 const finishAll = async (context: Context, secrets: SecretStore, patienceMs: number): Promise<void> => {

@@ -3,11 +3,11 @@ import { sensitive, structure, text } from '../../../domain/aws/shape.js'
 import { readDocument } from '../../../domain/support/json/document.js'
 import { compilePattern } from '../../../domain/pattern/pattern.js'
 import { refuse } from '../../../domain/event-sourcing/refusal.js'
-import { classicOperation, type Operations } from '../operation.js'
+import { classicOperation } from '../operation.js'
 
 const TestEventPatternRequest = structure({ EventPattern: text({ max: 4096 }), Event: sensitive(text()) })
 
-export const patternOperations: Operations = {
+export const patternOperations = {
   // AWS also wants the envelope's members. Raw events have none, and their filters deserve testing too.
   TestEventPattern: classicOperation(TestEventPatternRequest, ({ EventPattern, Event }) => {
     const pattern = compilePattern(EventPattern)

@@ -12,21 +12,23 @@ import {
 } from '../../../domain/policy/requests.js'
 import { attachedPolicy, policySummaries } from '../../../projections/resources/responses/bus.js'
 import type { Context } from '../../runtime/context.js'
-import { operation, type Call, type Operations } from '../operation.js'
-import { commandBus } from './bus-commands.js'
+import { operation, type Call } from '../operation.js'
+import { busCommands } from './commands.js'
 
-export const policyOperations = (context: Context): Operations => {
+export const policyOperations = (context: Context) => {
   const { random, projections, settings } = context
 
   const share = (request: { EventBusArn: string; AccountId: string; Permission?: Permission }, call: Call) => {
     const { EventBusArn, AccountId: account, Permission: permission } = request
     const command = { type: 'Share', account, permission, revisionId: random.uuid() } as const
-    return commandBus(context, call, EventBusArn, () => command).then(
-      E.map(({ shares = {} }) => ({
-        EventBusArn,
-        Shares: Object.entries(shares).map(([AccountId, Permission]) => ({ AccountId, Permission })),
-      })),
-    )
+    return busCommands
+      .run(context, call, EventBusArn, () => command)
+      .then(
+        E.map(({ shares = {} }) => ({
+          EventBusArn,
+          Shares: Object.entries(shares).map(([AccountId, Permission]) => ({ AccountId, Permission })),
+        })),
+      )
   }
 
   return {
@@ -37,17 +39,19 @@ export const policyOperations = (context: Context): Operations => {
         revisionId: random.uuid(),
         bytesMax: settings.policyBytesMax,
       } as const
-      return commandBus(context, call, request.ResourceArn, () => command).then(
-        E.map(({ arn }) => ({ ResourceArn: arn, PolicyName: 'default', RevisionId: command.revisionId })),
-      )
+      return busCommands
+        .run(context, call, request.ResourceArn, () => command)
+        .then(E.map(({ arn }) => ({ ResourceArn: arn, PolicyName: 'default', RevisionId: command.revisionId })))
     }),
 
     DeleteResourcePolicy: operation(DeletePolicyRequest, (request, call) => {
       let RevisionId: string | undefined
-      return commandBus(context, call, request.ResourceArn, (_, bus) => {
-        RevisionId = bus?.policies?.default?.revisionId
-        return { type: 'DeletePolicy', request }
-      }).then(E.map(() => ({ RevisionId })))
+      return busCommands
+        .run(context, call, request.ResourceArn, (_, bus) => {
+          RevisionId = bus?.policies?.default?.revisionId
+          return { type: 'DeletePolicy', request }
+        })
+        .then(E.map(() => ({ RevisionId })))
     }),
 
     GetResourcePolicy: operation(GetPolicyRequest, ({ ResourceArn, PolicyName }, { caller }) =>

@@ -6,10 +6,10 @@ import { submitEvents, submitRawEvents, type Submitted } from '../../../domain/p
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import type { Context } from '../../runtime/context.js'
 import type { Publisher } from '../../runtime/publisher.js'
-import { operation, type Call, type Operations } from '../operation.js'
+import { operation, type Call } from '../operation.js'
 import type { RefusalLog } from '../refusal-log.js'
 
-export const publishingOperations = (context: Context, publisher: Publisher, logRefusal: RefusalLog): Operations => {
+export const publishingOperations = (context: Context, publisher: Publisher, logRefusal: RefusalLog) => {
   const { clock, random } = context
 
   const put = async (

@@ -7,14 +7,14 @@ import { RevokeResourceRequest } from '../../../domain/policy/revocation.js'
 import { authorizeUpdate, subscriberKeys } from '../../../domain/aggregates/subscriber/condition-keys.js'
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import { decide } from '../../../domain/aggregates/subscriber/decide.js'
+import { subscriberDecider } from '../../../domain/aggregates/subscriber/decide.js'
 import {
   CreateSubscriberRequest,
   ListSubscribersRequest,
   SubscriberRequest,
   UpdateSubscriberRequest,
 } from '../../../domain/aggregates/subscriber/requests.js'
-import { evolve, subscriberNotFound, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { subscriberNotFound, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import {
   createdSubscriber,
   describeSubscriber,
@@ -23,18 +23,16 @@ import {
 } from '../../../projections/resources/responses/subscriber.js'
 import { resourceId } from '../../support/random.js'
 import type { Context } from '../../runtime/context.js'
-import { operation, type Call, type Operations } from '../operation.js'
-import { executeUnderClaim } from './claims.js'
-import { revokeEventSource } from './event-source-commands.js'
 import { execute } from '../../runtime/execute.js'
-import { finishProvisioning, onSubscriber } from './subscriber-commands.js'
-
-/** The step that makes a subscriber's delivery endpoint discoverable again. Only a test makes it fail. */
-export type MayResume = (subscriberArn: string) => boolean
+import { operation, type Call } from '../operation.js'
+import { executeUnderClaim } from './claims.js'
+import { subscriberCommands } from './commands.js'
+import { revokeEventSource } from './event-sources.js'
+import { finishProvisioning } from './follow-ups.js'
 
 type Outcome = Promise<Result<Subscriber>>
 
-export const subscriberOperations = (context: Context, mayResume: MayResume = () => true): Operations => {
+export const subscriberOperations = (context: Context) => {
   const { buses, subscribers } = context.projections
 
   /** A retry that overlaps its original waits for it, even if the two name different buses. */
@@ -53,7 +51,7 @@ export const subscriberOperations = (context: Context, mayResume: MayResume = ()
     ),
 
     UpdateSubscriber: operation(UpdateSubscriberRequest, (request, call) =>
-      update(context, request, call, mayResume).then(E.map(updatedSubscriber)),
+      update(context, request, call).then(E.map(updatedSubscriber)),
     ),
 
     DeleteSubscriber: operation(SubscriberRequest, ({ SubscriberArn }, call) =>
@@ -85,8 +83,10 @@ const create = async (context: Context, request: CreateSubscriberRequest, call: 
   const { quotas } = context.settings
   const home = call.caller
   const id = resourceId(context.random)
+  const createdWithToken = () => subscribers.createdWith(home, request.ClientToken)
   const factsOf = (bus: Bus, nowMs: number) => ({
     bus,
+    createdWithToken: createdWithToken(),
     windowStartMs: retentionWindowStartMs(bus.id, nowMs),
     nameIsTaken: subscribers.byName(bus.id, home.account, request.Name) !== undefined,
     subscribersOnBus: subscribers.countOn(bus.id),
@@ -95,40 +95,30 @@ const create = async (context: Context, request: CreateSubscriberRequest, call: 
 
   const claim = { busArn: request.EventBusArn, subscriberId: id, purpose: 'create' } as const
   const created = await executeUnderClaim(context, call, claim, {
+    decider: subscriberDecider,
     stream: streams.subscriber(id),
-    load: () => E.right(subscribers.createdWith(home, request.ClientToken)),
-    decide: (createdWithToken, nowMs) =>
+    load: () => E.right(subscriberDecider.initialState),
+    command: (nowMs) =>
       pipe(
         buses.inRegion(request.EventBusArn, home.region),
         E.flatMap((bus) => authorize(bus, call.caller, 'CreateSubscriber', subscriberKeys(request))),
-        E.flatMap((bus) =>
-          decide(
-            { type: 'Create', request, id, home, nowMs, quotas, createdWithToken, ...factsOf(bus, nowMs) },
-            undefined,
-          ),
-        ),
+        E.map((bus) => ({ type: 'Create', request, id, home, nowMs, quotas, ...factsOf(bus, nowMs) }) as const),
       ),
-    evolve,
+    createdWithToken,
   })
   if (E.isRight(created)) await finishProvisioning(context, created.right)
   return created
 }
 
-const update = (context: Context, request: UpdateSubscriberRequest, call: Call, mayResume: MayResume): Outcome => {
+const update = (context: Context, request: UpdateSubscriberRequest, call: Call): Outcome => {
   const { buses, deliveries } = context.projections
   const { id } = parseResourceArn(request.SubscriberArn)
   return execute(context, call, {
-    ...onSubscriber(context, call, request.SubscriberArn),
-    decide: (subscriber, nowMs) => {
-      const facts = { nowMs, bus: subscriber && buses.byId(subscriber.busId), isReplaying: deliveries.isReplaying(id) }
-      const allowed = facts.bus && authorizeUpdate(facts.bus, call.caller, request)
-      if (allowed && E.isLeft(allowed)) return allowed
-      const given = (resumeStepFails: boolean) =>
-        decide({ type: 'Update', request, ...facts, resumeStepFails }, subscriber)
-      // The step is taken only for a resume that nothing else refuses.
-      const decision = given(false)
-      const resumes = E.isRight(decision) && decision.right.some(({ type }) => type === 'SubscriberResumed')
-      return resumes && !mayResume(request.SubscriberArn) ? given(true) : decision
+    ...subscriberCommands.aggregate(context, call, request.SubscriberArn),
+    command: (nowMs, subscriber) => {
+      const bus = subscriber && buses.byId(subscriber.busId)
+      const allowed: Result<unknown> = bus ? authorizeUpdate(bus, call.caller, request) : E.right(undefined)
+      return E.as(allowed, { type: 'Update', request, nowMs, bus, isReplaying: deliveries.isReplaying(id) } as const)
     },
   })
 }
@@ -138,8 +128,8 @@ const remove = async (context: Context, arn: string, call: Call): Outcome => {
   if (E.isLeft(found)) return found
   const claim = { busArn: found.right.busArn, subscriberId: found.right.id, purpose: 'delete' } as const
   return executeUnderClaim(context, call, claim, {
-    ...onSubscriber(context, call, arn),
-    decide: (subscriber) => decide({ type: 'Delete' }, subscriber),
+    ...subscriberCommands.aggregate(context, call, arn),
+    command: () => E.right({ type: 'Delete' } as const),
   })
 }
 
@@ -148,11 +138,11 @@ const revoke = async (context: Context, arn: string, call: Call): Outcome => {
   const home = parseResourceArn(arn)
   if (home.region !== call.caller.region) return subscriberNotFound(arn)
   return execute(context, call, {
-    ...onSubscriber(context, call, arn),
+    ...subscriberCommands.aggregate(context, call, arn),
     load: () => {
       const found = context.projections.subscribers.byArn(arn, home)
       return E.isRight(found) ? found : E.right(undefined)
     },
-    decide: (subscriber) => decide({ type: 'Revoke', callerAccount: call.caller.account }, subscriber),
+    command: () => E.right({ type: 'Revoke', callerAccount: call.caller.account } as const),
   })
 }

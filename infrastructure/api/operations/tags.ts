@@ -10,10 +10,8 @@ import {
   type Tags,
 } from '../../../domain/aws/tags.js'
 import type { Context } from '../../runtime/context.js'
-import { operation, type Call, type Operations } from '../operation.js'
-import { commandBus } from './bus-commands.js'
-import { commandEventSource } from './event-source-commands.js'
-import { commandSubscriber } from './subscriber-commands.js'
+import { operation, type Call } from '../operation.js'
+import { busCommands, eventSourceCommands, subscriberCommands } from './commands.js'
 
 interface Taggable {
   find(): Result<{ readonly tags: Tags }>
@@ -25,22 +23,22 @@ const taggable = (context: Context, arn: string, call: Call): Taggable => {
     case 'event-busv2':
       return {
         find: () => context.projections.buses.byArn(arn, call.caller),
-        change: (command) => commandBus(context, call, arn, () => command),
+        change: (command) => busCommands.run(context, call, arn, () => command),
       }
     case 'subscriber':
       return {
         find: () => context.projections.subscribers.byArn(arn, call.caller),
-        change: (command) => commandSubscriber(context, call, arn, command),
+        change: (command) => subscriberCommands.run(context, call, arn, () => command),
       }
     default:
       return {
         find: () => context.projections.eventSources.byArn(arn, call.caller),
-        change: (command) => commandEventSource(context, call, arn, () => command),
+        change: (command) => eventSourceCommands.run(context, call, arn, () => command),
       }
   }
 }
 
-export const tagOperations = (context: Context): Operations => {
+export const tagOperations = (context: Context) => {
   const change = async (arn: string, call: Call, command: TagCommand) =>
     pipe(
       await taggable(context, arn, call).change(command),

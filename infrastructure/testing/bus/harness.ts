@@ -41,7 +41,7 @@ export class Harness {
       random: createSeededRandom(seed, 'runtime'),
       log: logInto(this.logged),
       onForward: this.targets.onForward,
-      mayResume: this.serviceFaults.mayResume,
+      veto: this.serviceFaults.veto,
       clock,
       ...given,
     }

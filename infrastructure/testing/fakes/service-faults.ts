@@ -1,4 +1,8 @@
-import { refuse, type RefusalCode } from '../../../domain/event-sourcing/refusal.js'
+import * as E from 'fp-ts/lib/Either.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import type { DomainEvent } from '../../../domain/catalogue.js'
+import { refuse, type RefusalCode, type Result } from '../../../domain/event-sourcing/refusal.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Service } from '../../api/service.js'
 import { optionsOf, shown, wholeNumber } from '../arguments.js'
 
@@ -7,6 +11,13 @@ const MESSAGES = {
   Throttling: 'Rate exceeded',
   Internal: 'The service had an internal error. Retry the request.',
 } satisfies Partial<Record<RefusalCode, string>>
+
+/** On AWS a resume has a last step that can fail, after every check has passed, and then nothing is saved. */
+const RESUME_FAILED: Result<never> = E.left({
+  code: 'Internal',
+  message: 'The subscriber could not be resumed, and nothing was changed. Retry the request.',
+  changedNothing: true,
+})
 
 /**
  * What the service itself can get wrong. The SDK retries all of these, three tries in all by default, and each try
@@ -32,7 +43,7 @@ export const createServiceFaults = (isOperation: (name: string) => boolean) => {
     failResume(subscriberArn, options) {
       if (!/^arn:.*:subscriber\//.test(subscriberArn))
         throw new TypeError(`failResume takes a subscriber's ARN, which ${shown(subscriberArn)} is not.`)
-      resumes.set(subscriberArn, { left: timesIn(options) })
+      resumes.set(streams.subscriber(parseResourceArn(subscriberArn).id), { left: timesIn(options) })
     },
     refuse(operation, code, options) {
       if (!isOperation(operation))
@@ -45,7 +56,10 @@ export const createServiceFaults = (isOperation: (name: string) => boolean) => {
 
   return {
     faults,
-    mayResume: (subscriberArn: string): boolean => !take(resumes.get(subscriberArn)),
+    veto: (stream: string, events: readonly DomainEvent[]): Result<void> =>
+      events.some(({ type }) => type === 'SubscriberResumed') && take(resumes.get(stream))
+        ? RESUME_FAILED
+        : E.right(undefined),
     injectFaults:
       (service: Service): Service =>
       (api, operation, ...rest) => {

@@ -1,9 +1,9 @@
-import { decide, type ApiDestinationCommand } from '../../../domain/aggregates/api-destination/decide.js'
+import { apiDestinationDecider, type ApiDestinationCommand } from '../../../domain/aggregates/api-destination/decide.js'
 import {
   CreateApiDestinationRequest,
   UpdateApiDestinationRequest,
 } from '../../../domain/aggregates/api-destination/requests.js'
-import { evolve, type ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
+import type { ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
 import { resourceArn } from '../../../domain/aws/arn.js'
 import { ByName } from '../../../domain/aws/classic-api.js'
 import { describeApiDestination } from '../../../projections/resources/api-destinations.js'
@@ -42,8 +42,7 @@ const operations = {
 /** The history of one API destination. Whether it is active depends on its connection, so it is not described. */
 export const givenApiDestination = scenariosOf({
   operations,
-  decide,
-  evolve,
+  decider: apiDestinationDecider,
   describe(destination: ApiDestination) {
     const { ApiDestinationState, ...described } = describeApiDestination(destination, undefined)
     return described

@@ -1,6 +1,6 @@
-import { decide, type BusCommand } from '../../../domain/aggregates/bus/decide.js'
+import { busDecider, type BusCommand } from '../../../domain/aggregates/bus/decide.js'
 import { BusRequest, CreateBusRequest, UpdateBusRequest } from '../../../domain/aggregates/bus/requests.js'
-import { evolve, type Bus } from '../../../domain/aggregates/bus/state.js'
+import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { describeBus } from '../../../projections/resources/responses/bus.js'
 import { DAY_MS } from '../time.js'
 import { HOME, reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
@@ -37,8 +37,7 @@ const operations = {
 /** The history of one bus. After a request in its history it passes through CREATING, UPDATING or DELETING at once. */
 export const givenBus = scenariosOf({
   operations,
-  decide,
-  evolve,
+  decider: busDecider,
   afterwards: (nowMs): BusCommand => ({ type: 'FinishTransition', nowMs, transitionMs: 0, unrevokedSubscribers: 0 }),
   describe: (bus: Bus, nowMs) => describeBus(bus, Math.max(bus.createdMs, nowMs - bus.retentionDays * DAY_MS)),
 })

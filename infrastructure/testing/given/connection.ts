@@ -1,9 +1,9 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { ByName, type Verb } from '../../../domain/aws/classic-api.js'
-import { decide, failedTo, type ConnectionCommand } from '../../../domain/aggregates/connection/decide.js'
+import { connectionDecider, failedTo, type ConnectionCommand } from '../../../domain/aggregates/connection/decide.js'
 import { CreateConnectionRequest, UpdateConnectionRequest } from '../../../domain/aggregates/connection/requests.js'
 import { seal, type Sealed, type SealedRequest } from '../../../domain/aggregates/connection/seal.js'
-import { evolve, type Connection } from '../../../domain/aggregates/connection/state.js'
+import type { Connection } from '../../../domain/aggregates/connection/state.js'
 import { describeConnection } from '../../../projections/resources/connections.js'
 import { HOME, reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
 import { CLASSIC_ID } from './usual.js'
@@ -64,4 +64,4 @@ const operations = {
 }
 
 /** The history of one connection. No token endpoint is called, so one that uses OAuth stays AUTHORIZING. */
-export const givenConnection = scenariosOf({ operations, decide, evolve, describe: describeConnection })
+export const givenConnection = scenariosOf({ operations, decider: connectionDecider, describe: describeConnection })

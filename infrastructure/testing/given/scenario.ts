@@ -4,6 +4,7 @@ import type { Shape } from '../../../domain/aws/shape.js'
 import { refuseUnknownMembers } from '../../../domain/aws/unknown-members.js'
 import { decodeRequest } from '../../../domain/aws/violations.js'
 import { readTime } from '../../../domain/support/iso-time.js'
+import type { ResourceDecider } from '../../../domain/event-sourcing/decider.js'
 import type { Decision, Result } from '../../../domain/event-sourcing/refusal.js'
 import { START_MS } from '../time.js'
 
@@ -58,8 +59,7 @@ export interface Scenario<Request, Command, Event, State, Description> {
 
 interface Aggregate<Operations, Command, Event, State, Description> {
   readonly operations: Operations
-  decide(command: Command, state: State | undefined): Decision<Event>
-  evolve(state: State | undefined, event: Event, timeMs: number): State | undefined
+  readonly decider: ResourceDecider<Command, State, Event>
   /** What the server does by itself once it has accepted a request. */
   afterwards?(nowMs: number): Command
   describe(state: State, nowMs: number): Description | undefined
@@ -106,7 +106,7 @@ export const scenariosOf = <
       throw new Error(`A step names one of ${known}, but this has: ${Object.keys(requests).join(', ') || 'nothing'}`)
     }
     return E.flatMap(operation(requests[name] as never, { state, nowMs, eventCount, facts }), (command) =>
-      aggregate.decide(command, state),
+      aggregate.decider.decide(command, state),
     )
   }
 
@@ -117,7 +117,7 @@ export const scenariosOf = <
 
     when: (step) =>
       'type' in step
-        ? aggregate.decide(step as Command, state)
+        ? aggregate.decider.decide(step as Command, state)
         : decideCall(step, state, timeOf(step, lastMs), events.length),
 
     and(...history) {
@@ -130,7 +130,7 @@ export const scenariosOf = <
             throw new Error(
               `Step ${index + 1} of the history is refused. ${decision.left.code}: ${decision.left.message}`,
             )
-          for (const event of decision.right) next = aggregate.evolve(next, event, timeMs)
+          for (const event of decision.right) next = aggregate.decider.evolve(next, event, timeMs)
           recorded.push(...decision.right)
         }
         if ('type' in step) {
@@ -138,7 +138,7 @@ export const scenariosOf = <
           record(E.right([event as unknown as Event]))
         } else {
           record(decideCall(step, next, timeMs, recorded.length))
-          if (aggregate.afterwards) record(aggregate.decide(aggregate.afterwards(timeMs), next))
+          if (aggregate.afterwards) record(aggregate.decider.decide(aggregate.afterwards(timeMs), next))
         }
       }
       return after(recorded, next, nowMs)
@@ -146,5 +146,5 @@ export const scenariosOf = <
   })
 
   return (...history: readonly (Call<Operations> | (Event & Timed))[]): Story =>
-    after([], undefined, undefined).and(...history)
+    after([], aggregate.decider.initialState, undefined).and(...history)
 }

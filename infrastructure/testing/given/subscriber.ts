@@ -1,13 +1,13 @@
 import { parseResourceArn } from '../../../domain/aws/arn.js'
-import type { Bus } from '../../../domain/aggregates/bus/state.js'
+import { placeholderBus } from '../../../domain/aggregates/bus/state.js'
 import { RevokeResourceRequest } from '../../../domain/policy/revocation.js'
-import { decide, type SubscriberCommand } from '../../../domain/aggregates/subscriber/decide.js'
+import { subscriberDecider, type SubscriberCommand } from '../../../domain/aggregates/subscriber/decide.js'
 import {
   CreateSubscriberRequest,
   SubscriberRequest,
   UpdateSubscriberRequest,
 } from '../../../domain/aggregates/subscriber/requests.js'
-import { evolve, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { describeSubscriber } from '../../../projections/resources/responses/subscriber.js'
 import { DAY_MS } from '../time.js'
 import { reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
@@ -20,11 +20,6 @@ interface Now<Type> {
   readonly state: Subscriber | undefined
   readonly nowMs: number
   readonly facts?: FactsOf<SubscriberCommand, Type>
-}
-
-export const activeBus = (arn: string): Bus => {
-  const { id, name } = parseResourceArn(arn)
-  return { id, arn, name, state: 'ACTIVE', retentionDays: 1, tags: {}, stateSinceMs: 0, createdMs: 0, modifiedMs: 0 }
 }
 
 const USUAL = {
@@ -44,7 +39,7 @@ const operations = {
         id: SUBSCRIBER_ID,
         home: parseResourceArn(request.EventBusArn),
         quotas: {},
-        bus: activeBus(request.EventBusArn),
+        bus: placeholderBus(request.EventBusArn),
         windowStartMs: nowMs - DAY_MS,
         createdWithToken: createdWith(request, earlier),
         nameIsTaken: earlier?.name === request.Name && earlier.busArn === request.EventBusArn,
@@ -56,8 +51,8 @@ const operations = {
 
   UpdateSubscriber: (draft: Draft<UpdateSubscriberRequest>, { state, nowMs, facts }: Now<'Update'>) =>
     read(UpdateSubscriberRequest, { SubscriberArn: SUBSCRIBER_ARN }, draft, (request): SubscriberCommand => {
-      const bus = state && activeBus(state.busArn)
-      return { type: 'Update', request, nowMs, bus, isReplaying: false, resumeStepFails: false, ...facts }
+      const bus = state && placeholderBus(state.busArn)
+      return { type: 'Update', request, nowMs, bus, isReplaying: false, ...facts }
     }),
 
   RevokeResource: (draft: { readonly Arn?: string }, { state, facts }: Now<'Revoke'>) =>
@@ -74,7 +69,6 @@ const operations = {
 /** The history of one subscriber, on an active bus that holds a day of bus events. The bus's owner is the caller. */
 export const given = scenariosOf({
   operations,
-  decide,
-  evolve,
+  decider: subscriberDecider,
   describe: (subscriber: Subscriber) => (subscriber.deleted ? undefined : describeSubscriber(subscriber)),
 })

@@ -1,3 +1,4 @@
+import * as E from 'fp-ts/lib/Either.js'
 import { waitUntil, type Clock } from '../../support/clock.js'
 import type { Log } from '../../support/log.js'
 import type { Ports } from '../../server/ports.js'
@@ -106,7 +107,11 @@ export class Machine {
       clock: { ...world.clock, onLeap: (record) => void (this.#leap = { record }) },
       random: world.random,
       log: { info() {}, warn() {}, error },
-      mayResume: (arn) => world.serviceFaults.mayResume(arn) || !world.reached.add('failed resume step'),
+      veto(stream, events) {
+        const result = world.serviceFaults.veto(stream, events)
+        if (E.isLeft(result)) world.reached.add('failed resume step')
+        return result
+      },
       onForward: world.targets.onForward,
       nodeName: world.stage.nodes > 1 ? this.name : undefined,
     }

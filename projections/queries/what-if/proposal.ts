@@ -29,7 +29,7 @@ export const propose = (
     ? { bus: placeholderBus(before.busArn), isReplaying: false }
     : { bus: buses.byId(before.busId), isReplaying: !before.deleted && deliveries.isReplaying(known.id) }
   const decideFor = (subscriber: Subscriber): Result<readonly SubscriberChange[]> =>
-    decide({ type: 'Update', request: request.right, nowMs, resumeStepFails: false, ...facts }, subscriber)
+    decide({ type: 'Update', request: request.right, nowMs, ...facts }, subscriber)
 
   const decision = decideFor(before)
   const inTime = E.isLeft(decision) ? decideFor({ ...before, filterChangeTimes: [] }) : decision

@@ -1,9 +1,10 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { describe, expect, test } from 'vitest'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
-import { busStream } from '../../../infrastructure/api/operations/bus-commands.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
 import { subscriberOperations } from '../../../infrastructure/api/operations/subscribers.js'
 import { createMemoryStore } from '../../../infrastructure/storage/event-store/memory-store.js'
+import { createServiceFaults } from '../../../infrastructure/testing/fakes/service-faults.js'
 import { body, callDirectly, expectRefusal, QUEUE, RoleArn, startWithEventBus } from './resource-fixtures.js'
 
 const Filters = [{ Scope: 'DATA', Pattern: '{ "bay": [4] }' }]
@@ -84,17 +85,18 @@ test('the filter quota outlasts a restart', async () => {
 })
 
 test('a failed resume step saves nothing, is taken only for a valid resume, and can be retried', async () => {
-  const asked = []
-  const { bus, subscribe } = await startWithEventBus({ mayResume: (arn) => asked.push(arn) > 1 })
+  const { faults, veto } = createServiceFaults(() => true)
+  const { bus, subscribe } = await startWithEventBus({ veto })
   const { SubscriberArn } = await subscribe('shipping')
   await bus.v2.updateSubscriber({ SubscriberArn, State: 'STOPPED' })
   const before = body(await bus.v2.describeSubscriber({ SubscriberArn }))
   const resume = { SubscriberArn, State: 'RUNNING', Description: 'back' }
+  faults.failResume(SubscriberArn)
+  await bus.v2.updateSubscriber({ SubscriberArn, State: 'STOPPED' })
   await expectRefusal(bus.v2.updateSubscriber({ ...resume, FilterConfiguration: { Filters: [] } }), 'InvalidInput')
   await expectRefusal(bus.v2.updateSubscriber(resume), 'Internal')
   expect(body(await bus.v2.describeSubscriber({ SubscriberArn }))).toEqual(before)
   expect((await bus.v2.updateSubscriber(resume)).State).toBe('RUNNING')
-  expect(asked).toEqual([SubscriberArn, SubscriberArn])
 })
 
 test('a name is unique on its bus only, and a bus narrows the list', async () => {
@@ -236,7 +238,8 @@ describe('the claim on the bus', () => {
   test('is settled at start-up if a crash left it open', async () => {
     const { bus, EventBusArn, subscribe } = await startWithEventBus()
     const claim = { type: 'BusClaimed', id: parseResourceArn(EventBusArn).id, subscriberId: 'lost', purpose: 'create' }
-    await bus.runtime.context.transact(busStream(EventBusArn), { cause: 'CreateSubscriber' }, () => E.right([claim]))
+    const busStream = streams.bus(parseResourceArn(EventBusArn), 'orders')
+    await bus.runtime.context.transact(busStream, { cause: 'CreateSubscriber' }, () => E.right([claim]))
     await expectRefusal(subscribe('shipping'), 'ConcurrentModification')
     await bus.restart()
     expect((await subscribe('shipping')).State).toBe('RUNNING')

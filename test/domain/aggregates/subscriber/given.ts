@@ -1,6 +1,7 @@
 // Shorthand for the exported `given`. Histories are built inside tests: a mutant that breaks one while its file loads
 // would fail no test, and so would seem to survive.
-import { activeBus, given } from '../../../../infrastructure/testing/given/subscriber.js'
+import { placeholderBus } from '../../../../domain/aggregates/bus/state.js'
+import { given } from '../../../../infrastructure/testing/given/subscriber.js'
 import { BUS_ARN, ROLE_ARN as RoleArn } from '../../../../infrastructure/testing/given/usual.js'
 
 export {
@@ -12,7 +13,7 @@ export {
 export { accepted, HOUR_MS, refused, START_MS } from '../bus/given.js'
 export { BUS_ARN, given, RoleArn }
 
-export const BUS = activeBus(BUS_ARN)
+export const BUS = placeholderBus(BUS_ARN)
 
 export const filters = (...patterns) => ({
   Filters: patterns.map((Pattern, index) => ({ Scope: ['DATA', 'METADATA', 'SYSTEM_METADATA'][index], Pattern })),

@@ -222,15 +222,6 @@ describe('stopping and resuming', () => {
     expect(changes(replaying().when(update(TO_LATEST)))).toEqual(resumed('LATEST'))
     expect(replaying(new Date(START_MS)).when(update(TO_LATEST))).toEqual(refused('InvalidInput', 'LATEST'))
   })
-
-  test('a failed resume step refuses the whole update, but no other kind of update', () => {
-    const facts = { resumeStepFails: true }
-    expect(stopped().when(update({ State: 'RUNNING', Description: 'new' }, facts)).left).toEqual({
-      ...refused('Internal', 'nothing was changed').left,
-      changedNothing: true,
-    })
-    expect(E.isRight(stopped().when(update({ Description: 'new' }, facts)))).toBe(true)
-  })
 })
 
 describe('revoking and deleting', () => {
