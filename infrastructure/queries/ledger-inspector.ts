@@ -12,8 +12,7 @@ import { openScratchTables } from '../storage/tables/sqlite-tables.js'
 import { openSnapshot } from '../storage/tables/sqlite/snapshot.js'
 import { PROJECTIONS_FILE, UnreadableSnapshot } from '../storage/tables/table-store.js'
 import { createInspector, type Inspector } from './inspector.js'
-import { showingProgress } from './progress.js'
-import { createPause, type QueryPorts, type Watch } from './sources.js'
+import { createPause, showingProgress, type QueryPorts, type Watch } from './sources.js'
 
 /** How long a snapshot may keep a server from emptying its write-ahead log. */
 const SNAPSHOT_LEASE_MS = 10_000

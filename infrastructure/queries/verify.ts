@@ -10,8 +10,7 @@ import { cutsIn } from '../storage/event-store/reading.js'
 import { Verifier } from './verifier.js'
 import type { Records } from './registry.js'
 import { LAW_NAMES } from './laws.js'
-import { showingProgress } from './progress.js'
-import { createPause } from './sources.js'
+import { createPause, showingProgress } from './sources.js'
 
 const TRIES_MAX = 8
 

@@ -1,7 +1,7 @@
-import { closeSync, fsyncSync, mkdirSync, openSync } from 'node:fs'
+import { closeSync, fsyncSync, mkdirSync, openSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { open } from 'node:fs/promises'
-import { dirname, resolve } from 'node:path'
-import { ignoreNewFolder, ignoreOwnFiles } from './git-ignore.js'
+import { dirname, join, resolve } from 'node:path'
+import { isSystemError } from './errors.js'
 
 /** Makes the names in a folder durable. Windows has no call for it. */
 export const syncFolder = (folder: string): void => {
@@ -31,4 +31,56 @@ export const makeFolder = (path: string): void => {
   if (outermost === undefined) return ignoreOwnFiles(folder)
   ignoreNewFolder(folder)
   for (let made = folder; made.length >= outermost.length; made = dirname(made)) syncFolder(dirname(made))
+}
+
+// Keeps ledgers, secrets and their key out of the repository that a folder happens to be in.
+
+const FILE = '.gitignore'
+
+/** All that ledgerbus puts in a folder that it is given, as patterns in which `*` is the only special character. */
+const OWN_NAMES = [
+  FILE,
+  'ledger.db*',
+  'ledger.lock',
+  'projections.db*',
+  'subscriber-logs*',
+  'import.unfinished',
+  'remote',
+  'node.lock',
+  'secrets',
+  'secrets.key',
+  '*.secret',
+  '*.*.unfinished',
+  'key.check',
+  'ledger.id',
+  'used-by.*',
+]
+const OWN_NAME = new RegExp(`^(${OWN_NAMES.join('|').replaceAll('.', '\\.').replaceAll('*', '.*')})$`)
+
+const write = (folder: string, patterns: readonly string[]): void => {
+  const file = join(folder, FILE)
+  const lines = ['# Written by ledgerbus, because these files hold events and secrets.', ...patterns, '']
+  try {
+    writeFileSync(file, lines.join('\n'), { flag: 'wx', mode: 0o600 })
+  } catch (error) {
+    if (!isSystemError(error)) throw error
+    // A full disk leaves an empty file, which the next start would take for the user's. Any other refusal is reported
+    // by the first write that matters.
+    if (error.syscall === 'write') rmSync(file, { force: true })
+  }
+}
+
+const ignoreNewFolder = (folder: string): void => write(folder, ['*'])
+
+/**
+ * A folder that was already there may be the user's, so it is left alone unless it holds only our files, or none. Even
+ * then only our names are ignored, because the user may add files later.
+ */
+const ignoreOwnFiles = (folder: string): void => {
+  const names = readdirSync(folder)
+  if (names.includes(FILE) || !names.every((name) => OWN_NAME.test(name))) return
+  write(
+    folder,
+    OWN_NAMES.map((name) => `/${name}`),
+  )
 }

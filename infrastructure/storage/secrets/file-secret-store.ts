@@ -1,9 +1,7 @@
 import { join } from 'node:path'
 import { OperatorError } from '../../support/operator-error.js'
-import { newKeyText, parseKey } from './cipher.js'
-import { blobStoreIn } from './folder-blob-store.js'
-import { openPrivateFolder, type PrivateFolder } from './private-folder.js'
-import { fits, KEY_VARIABLE, sealedStore } from './encrypted-store.js'
+import { fits, KEY_VARIABLE, newKeyText, parseKey, sealedStore } from './encrypted-store.js'
+import { blobStoreIn, openPrivateFolder, type PrivateFolder } from './private-folder.js'
 import type { SecretStore } from './secret-store.js'
 
 const KEY_FILE = 'secrets.key'

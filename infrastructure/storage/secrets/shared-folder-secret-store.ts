@@ -1,8 +1,7 @@
 import { stat } from 'node:fs/promises'
 import { isSystemError } from '../../support/errors.js'
 import { OperatorError } from '../../support/operator-error.js'
-import { blobStoreIn } from './folder-blob-store.js'
-import { openPrivateFolder } from './private-folder.js'
+import { blobStoreIn, openPrivateFolder } from './private-folder.js'
 import { checkSharedKey, KEY_CHECK, sealedStore } from './encrypted-store.js'
 import type { SecretStore } from './secret-store.js'
 

@@ -1,6 +1,82 @@
-import type { Key, Table } from '../../../projections/tables/tables.js'
-import { OverlaidTable } from './overlaid-table.js'
-import { NO_TABLES, type Kind, type Snapshot, type TableStore } from './table-store.js'
+import type { Key, Range, Table } from '../../../projections/tables/tables.js'
+import { createSortedMap } from '../../support/sorted-map.js'
+import { NO_TABLES, type Kind, type ReadOnlyTable, type Snapshot, type TableStore } from './table-store.js'
+
+type Entry = [Key, unknown]
+
+/** A table that may not be changed, with the changes kept aside. */
+class OverlaidTable implements Table<Key, unknown> {
+  /**
+   * Each run of deleted entries, from its first key to the next that is left, if any is. Marking them one by one
+   * would have every look at the head of a draining queue step over all that it has lost.
+   */
+  private readonly gaps = createSortedMap<Key, { readonly below?: Key }>()
+
+  constructor(
+    private base: ReadOnlyTable | undefined,
+    private readonly aside: Table<Key, unknown>,
+  ) {}
+
+  get(key: Key): unknown {
+    const changed = this.aside.get(key)
+    return changed !== undefined || this.gapAt(key) ? changed : this.base?.get(key)
+  }
+
+  set(key: Key, value: unknown): void {
+    this.aside.set(key, value)
+  }
+
+  delete(key: Key): void {
+    this.aside.delete(key)
+    if (!this.base || this.gapAt(key)) return
+    const [entry, next] = this.base.scan({ from: key, limit: 2 })
+    if (entry?.[0] !== key) return
+    const before = this.gaps.nextLowerPair(key)
+    const after = next && this.gaps.get(next[0])
+    if (after) this.gaps.delete(next[0])
+    this.gaps.set(before?.[1].below === key ? before[0] : key, after ?? { below: next?.[0] })
+  }
+
+  scan(range: Range<Key> = {}): Entry[] {
+    const changed = this.aside.scan(range)
+    const kept = this.scanBase(range)
+    if (kept.length === 0 || changed.length === 0) return kept.length === 0 ? changed : kept
+    return [...new Map([...kept, ...changed])].sort(([a], [b]) => (a < b ? -1 : 1)).slice(0, range.limit)
+  }
+
+  /** Copies aside that many of the base's entries. Gives the key to go on from, unless they were the last. */
+  absorb(from: Key | undefined, count: number): Key | undefined {
+    const entries = this.scanBase({ from, limit: count + 1 })
+    for (const [key, value] of entries) if (this.aside.get(key) === undefined) this.aside.set(key, value)
+    return entries[count]?.[0]
+  }
+
+  dropBase(): void {
+    this.base = undefined
+    this.gaps.clear()
+  }
+
+  private gapAt(key: Key) {
+    const gap = this.gaps.getPairOrNextLower(key)?.[1]
+    return gap && (gap.below === undefined || key < gap.below) ? gap : undefined
+  }
+
+  private scanBase({ from, below, limit = Infinity }: Range<Key>): Entry[] {
+    const entries: Entry[] = []
+    for (let start = from; this.base && entries.length < limit;) {
+      const gap = start === undefined ? undefined : this.gapAt(start)
+      if (gap && gap.below === undefined) break
+      start = gap?.below ?? start
+      const nextGap = start === undefined ? this.gaps.minKey() : this.gaps.nextHigherKey(start)
+      const isLast = nextGap === undefined || (below !== undefined && below <= nextGap)
+      const range = { from: start, below: isLast ? below : nextGap, limit: limit - entries.length }
+      for (const entry of this.base.scan(range)) entries.push(entry)
+      if (isLast) break
+      start = nextGap
+    }
+    return entries
+  }
+}
 
 const ABSORBED_AT_ONCE = 2000
 

@@ -3,8 +3,7 @@ import { createScanner } from 'jsonc-parser'
 import type { Readable } from 'node:stream'
 import { readDocument, type JsonDocument } from '../../../domain/support/json/document.js'
 import { syntaxFaultIn } from './json.js'
-import { linesIn, TOO_LONG } from './lines.js'
-import { NOT_TEXT, textOf } from './text.js'
+import { linesIn, NOT_TEXT, textOf, TOO_LONG } from './text.js'
 
 /** A line, and an array of events, is held in memory whole. */
 export const WHOLE_BYTES_MAX = 2 ** 28

@@ -2,7 +2,7 @@ import type { EventStore, StoredRecord } from '../../storage/event-store/event-s
 import { createMemoryStore } from '../../storage/event-store/memory-store.js'
 import type { Ports } from '../../server/ports.js'
 import { DEFAULT_SETTINGS, type Settings } from '../../settings/settings.js'
-import { createMemorySecretStore } from '../../storage/secrets/memory-secret-store.js'
+import { createMemorySecretStore } from '../../storage/secrets/secret-store.js'
 import type { FixedAnswer, TargetRequest } from '../fakes/answers.js'
 import { CapturedTargets, TOKEN } from '../fakes/captured-targets.js'
 import { createSeededRandom } from '../fakes/seeded-random.js'

@@ -5,8 +5,7 @@ import { PassThrough, Readable } from 'node:stream'
 import fc from 'fast-check'
 import { expect, onTestFinished, test } from 'vitest'
 import { parseObject } from '../../../infrastructure/support/input/json.js'
-import { linesIn, TOO_LONG } from '../../../infrastructure/support/input/lines.js'
-import { readText } from '../../../infrastructure/support/input/text.js'
+import { linesIn, readText, TOO_LONG } from '../../../infrastructure/support/input/text.js'
 
 const linesOf = async (...given) =>
   (await Readable.from(linesIn(...given)).toArray()).map((line) => (line === TOO_LONG ? line : String(line)))

@@ -4,6 +4,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { parse } from 'fp-ts/lib/Json.js'
 import * as t from 'io-ts'
 import { isUtf8 } from 'node:buffer'
+import { hash, randomUUID } from 'node:crypto'
 import type { NewRecord } from '../event-store.js'
 
 /** The client writes JSON by recursion, and an append whose JSON overflows the stack never settles. */
@@ -71,3 +72,19 @@ export const fitOneAppend = (events: readonly JSONEventData[]): boolean =>
       bytes + 2 * type.length + Buffer.byteLength(JSON.stringify(data) + (JSON.stringify(metadata) ?? '')),
     0,
   ) <= APPEND_BYTES_MAX
+
+const APPEND_ID_LENGTH = 'xxxxxxxx-xxxx-8xxx-8xxx-xxxx'.length
+
+/**
+ * The part of a UUID that one append's events share. It is salted, because the server takes the same ids for a resend
+ * and reports success: two nodes that decided the very same thing must not both be told that they won.
+ */
+export const newAppendId = (records: readonly NewRecord[]): string =>
+  hash('sha256', `${records.at(-1)?.hash}${randomUUID()}`).replace(
+    /^(.{8})(.{4})(.{3})(.{3})(.{4}).*/,
+    '$1-$2-8$3-8$4-$5',
+  )
+
+export const eventIdOf = (appendId: string, index: number): string => appendId + index.toString(16).padStart(8, '0')
+
+export const appendIdOf = (eventId: string): string => eventId.slice(0, APPEND_ID_LENGTH)

@@ -13,8 +13,7 @@ import type { NewRecord } from '../event-store.js'
 import { frame, unframe } from '../payloads.js'
 import type { Names } from './address.js'
 import type { Connection } from './connection.js'
-import { fitOneAppend, metadataOf, type Numbered } from './event-format.js'
-import { appendIdOf, eventIdOf } from './event-ids.js'
+import { appendIdOf, eventIdOf, fitOneAppend, metadataOf, type Numbered } from './event-format.js'
 import { appendEvents, expecting, note, readEvents, truncate } from './streams.js'
 
 const PART_BYTES = 512 * 1024

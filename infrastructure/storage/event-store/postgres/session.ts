@@ -1,8 +1,7 @@
 import type pg from 'pg'
 import type { Address } from './address.js'
-import { createConnector, cut } from './connect.js'
+import { createConnector, cut, unlessSilent } from './connect.js'
 import { explain } from './explain.js'
-import { unlessSilent } from './silence.js'
 
 export interface Statement extends pg.QueryConfig<unknown[]> {
   /** How long the server may say nothing, if not for the session's usual time. */

@@ -1,4 +1,7 @@
-import type { Records } from './records.js'
+import { OperatorError } from '../../../support/operator-error.js'
+import { openToRead } from '../../sqlite.js'
+import { prepareRecords, type Records } from './records.js'
+import { connectToRead } from './folder.js'
 
 /** A hold on a ledger's file, as its one writer or as one of its readers. */
 export interface Access {
@@ -9,4 +12,16 @@ export interface Access {
   /** Hands the space of what was dropped back to the file system. */
   returnSpace(): Promise<void>
   close(): Promise<void>
+}
+
+/** Takes no lock and keeps no snapshot between reads, so it never holds the writer up. */
+export const openReader = (folder: string): Access => {
+  const db = connectToRead(folder, openToRead)
+  const records = prepareRecords(db)
+  return {
+    read: (query) => query(records, records.lastPosition()),
+    write: () => Promise.reject(new OperatorError(`The ledger in ${folder} is open read-only.`)),
+    returnSpace: () => Promise.resolve(),
+    close: () => Promise.resolve(void db.close()),
+  }
 }

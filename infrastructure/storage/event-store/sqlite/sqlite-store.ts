@@ -3,9 +3,8 @@ import { resolve } from 'node:path'
 import { promisify } from 'node:util'
 import { createFollowers } from '../followers.js'
 import type { EventStore, NewRecord } from '../event-store.js'
-import type { Access } from './access.js'
+import { openReader, type Access } from './access.js'
 import { explain } from './folder.js'
-import { openReader } from './reader.js'
 import { openWriter, type Sync } from './writer.js'
 
 export interface SqliteLedgerOptions {

@@ -1,11 +1,10 @@
 import type Database from 'better-sqlite3'
 import { causeOf } from '../../../support/errors.js'
-import { openToRead } from '../../sqlite-reading.js'
+import { openToRead } from '../../sqlite.js'
 import { NO_TABLES, UnreadableSnapshot, type Snapshot } from '../table-store.js'
 import { DenseReader } from './dense-table.js'
 import { SavedTable } from './saved-table.js'
-import { prepareStatements, type Statements } from './statements.js'
-import { isUsable, type TableFile } from './table-file.js'
+import { isUsable, prepareStatements, type Statements, type TableFile } from './table-file.js'
 
 /** Saved tables are only a head start, so a file that cannot be opened counts as none. */
 const beginReading = (file: string, layoutVersion: number): Database.Database | undefined => {

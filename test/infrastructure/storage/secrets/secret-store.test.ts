@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterEach, beforeEach, describe, expect, test } from 'vitest'
 import { openFileSecretStore } from '../../../../infrastructure/storage/secrets/file-secret-store.js'
-import { createMemorySecretStore } from '../../../../infrastructure/storage/secrets/memory-secret-store.js'
+import { createMemorySecretStore } from '../../../../infrastructure/storage/secrets/secret-store.js'
 
 let parent
 beforeEach(() => void (parent = mkdtempSync(join(tmpdir(), 'ledgerbus-secrets-'))))
