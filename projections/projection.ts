@@ -1,4 +1,4 @@
-import type { Category, EventOf } from '../domain/catalogue.js'
+import type { Category, DomainEvent, EventOf } from '../domain/catalogue.js'
 import type { RecordedEvent } from '../domain/event-sourcing/recorded.js'
 import type { StreamCut } from '../domain/stream-truncation.js'
 import type { BusEventsKept } from '../domain/undelivered/events.js'
@@ -14,6 +14,8 @@ export interface Projection {
   readonly name: string
   /** A handler for each category of stream that the projection reads. */
   readonly on: { readonly [C in Category]?: (recorded: RecordedEvent<EventOf<C>>) => void }
+  /** A handler for the streams of every other category. */
+  readonly onAny?: (recorded: RecordedEvent<DomainEvent>) => void
   /** Deletes whatever refers to the records that retention has just dropped from the start of a stream. */
   readonly truncate?: (truncation: Truncation) => void
   /** Restores the snapshot in a truncation. A rebuild cannot read dropped records, so it starts with all of these. */
@@ -24,6 +26,7 @@ export interface Projection {
 
 /** A truncation, which drops a stream's records from `fromRevision` up to `beforeRevision`. */
 export interface Truncation extends StreamCut {
+  readonly category: string
   readonly fromRevision: number
 }
 

@@ -1,12 +1,14 @@
+import { isOfDelivery } from '../../domain/catalogue.js'
 import { subscribersIn, type DeliveryEvent } from '../../domain/delivery/events.js'
 import type { SubscriptionProgress } from '../../domain/delivery/progress.js'
-import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
 import type { Deliveries } from './deliveries.js'
 import { createArchivingTable } from '../tables/archiving-table.js'
 import type { RetryCounts } from './retries.js'
 import type { Streams } from '../ledger/stream-heads.js'
 import { deleteOldest, valuesOf, type Tables } from '../tables/tables.js'
+import { projection } from '../projection.js'
+import type { Directory } from '../resources/directory.js'
 
 export interface DeliveryTotals extends Pick<SubscriptionProgress, 'open' | 'failedAttempts' | 'redriven' | 'ends'> {
   /** When the oldest bus event with an open delivery was ingested. */
@@ -39,7 +41,7 @@ const pageNumberOf = ([, open, failedAttempts, , ends]: Row): number => {
 }
 
 /** Each subscriber's counts over time, so that "as of" need not fold the deliveries stream again. */
-export const createCountHistory = (tables: Tables, streams: Streams, deliveries: Deliveries) => {
+export const createCountHistory = (tables: Tables, streams: Streams, directory: Directory, deliveries: Deliveries) => {
   const lastPages = createArchivingTable<Page>(tables, 'tallies')
   /** By the time of its last row. */
   const earlierPages = (subscriberId: string) => tables.paged<number, Page>(`tallies/${subscriberId}`)
@@ -69,23 +71,34 @@ export const createCountHistory = (tables: Tables, streams: Streams, deliveries:
     lastPages.set(subscriberId, [row])
   }
 
-  return {
-    noteBefore({ event, stream, timeMs }: RecordedEvent<DeliveryEvent>): void {
-      if (!changesCounts(event) || timeMs <= settledMs(idOf(stream))) return
-      for (const { subscriberId } of subscribersIn(event)) note(subscriberId, timeMs)
+  const deleteSettled = (busId: string, subscriberId: string): void => {
+    const keptOf = (page: Page) => page.filter(([timeMs]) => timeMs > settledMs(busId))
+    const earlier = earlierPages(subscriberId)
+    deleteOldest(earlier, { below: settledMs(busId) + 1 })
+    for (const [key, page] of earlier.scan({ limit: 1 })) earlier.set(key, keptOf(page))
+    const kept = keptOf(lastPages.get(subscriberId) ?? [])
+    if (kept.length > 0) lastPages.set(subscriberId, kept)
+    else lastPages.delete(subscriberId)
+  }
+
+  return projection({
+    name: 'count-history',
+
+    on: {
+      deliveries(recorded) {
+        if (!isOfDelivery(recorded)) return
+        const { event, stream, timeMs } = recorded
+        if (!changesCounts(event) || timeMs <= settledMs(idOf(stream))) return
+        for (const { subscriberId } of subscribersIn(event)) note(subscriberId, timeMs)
+      },
+    },
+
+    truncate({ stream, category }) {
+      if (category !== 'deliveries') return
+      for (const { id } of directory.subscribersOf(idOf(stream))) deleteSettled(idOf(stream), id)
     },
 
     retire: (subscriberId: string) => lastPages.retire(subscriberId),
-
-    cut(busId: string, subscriberId: string): void {
-      const keptOf = (page: Page) => page.filter(([timeMs]) => timeMs > settledMs(busId))
-      const earlier = earlierPages(subscriberId)
-      deleteOldest(earlier, { below: settledMs(busId) + 1 })
-      for (const [key, page] of earlier.scan({ limit: 1 })) earlier.set(key, keptOf(page))
-      const kept = keptOf(lastPages.get(subscriberId) ?? [])
-      if (kept.length > 0) lastPages.set(subscriberId, kept)
-      else lastPages.delete(subscriberId)
-    },
 
     /** Absent for a time whose deliveries have aged out. */
     at(busId: string, subscriberId: string, timeMs: number): DeliveryTotals | undefined {
@@ -95,7 +108,7 @@ export const createCountHistory = (tables: Tables, streams: Streams, deliveries:
       const [, open, failedAttempts, redriven, ends, oldestMs, retries] = row
       return { open, failedAttempts, redriven, ends, oldestMs: oldestMs ?? undefined, retries }
     },
-  }
+  })
 }
 
 /** Each of these takes at least one step, so no page has more rows than steps. */

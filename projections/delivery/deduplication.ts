@@ -1,7 +1,8 @@
-import type { BusEventsPublished } from '../../domain/publishing/events.js'
+import { idOf } from '../../domain/event-sourcing/streams.js'
 import { DEDUPLICATION_WINDOW_MS, type Original } from '../../domain/publishing/publish.js'
 import { sequenceAt } from '../../domain/publishing/sequence.js'
 import type { Range, Tables } from '../tables/tables.js'
+import { projection } from '../projection.js'
 
 /** More than one for each record added, so that old keys go, and few enough that no publish waits for it. */
 const FORGOTTEN_PER_RECORD = 4
@@ -19,22 +20,32 @@ export const createDeduplication = (tables: Tables) => {
     }
   }
 
-  return {
-    apply(busId: string, { entries }: BusEventsPublished, revision: number, timeMs: number): void {
-      forget(busId, { limit: FORGOTTEN_PER_RECORD }, timeMs - DEDUPLICATION_WINDOW_MS)
-      const keys: string[] = []
-      entries.forEach(({ id, deduplicationKey }, index) => {
-        if (deduplicationKey === undefined) return
-        keys.push(deduplicationKey)
-        originals(busId).set(deduplicationKey, {
-          eventId: id,
-          sequence: sequenceAt(revision, index),
-          ingestedMs: timeMs,
+  return projection({
+    name: 'deduplication',
+
+    on: {
+      events({ stream, event, revision, timeMs }) {
+        if (event.type !== 'BusEventsPublished') return
+        const busId = idOf(stream)
+        forget(busId, { limit: FORGOTTEN_PER_RECORD }, timeMs - DEDUPLICATION_WINDOW_MS)
+        const keys: string[] = []
+        event.entries.forEach(({ id, deduplicationKey }, index) => {
+          if (deduplicationKey === undefined) return
+          keys.push(deduplicationKey)
+          originals(busId).set(deduplicationKey, {
+            eventId: id,
+            sequence: sequenceAt(revision, index),
+            ingestedMs: timeMs,
+          })
         })
-      })
-      if (keys.length > 0) byRevision(busId).set(revision, { timeMs, keys })
+        if (keys.length > 0) byRevision(busId).set(revision, { timeMs, keys })
+      },
     },
-    cut: (busId: string, beforeRevision: number) => forget(busId, { below: beforeRevision }, Infinity),
+
+    truncate({ stream, category, beforeRevision }) {
+      if (category === 'events') forget(idOf(stream), { below: beforeRevision }, Infinity)
+    },
+
     originalOf: (busId: string, key: string) => originals(busId).get(key),
-  }
+  })
 }

@@ -1,5 +1,3 @@
-// An index of each bus's undelivered stream, where retention keeps copies of undelivered bus events.
-import type { StreamCut } from '../../domain/stream-truncation.js'
 import { groupOf } from '../../domain/publishing/bus-event.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
@@ -7,6 +5,7 @@ import { readCopiedPublish } from '../../domain/undelivered/copies.js'
 import type { BusEventsKept, KeptFor } from '../../domain/undelivered/events.js'
 import { entriesOf, valuesOf, type Tables } from '../tables/tables.js'
 import { createCounter } from '../tables/counter.js'
+import { projection } from '../projection.js'
 
 /** One record of an undelivered stream. A later copy of the same publish replaces it. */
 export interface Copy {
@@ -40,7 +39,11 @@ export interface Evictions {
 /** Stands for a record's body, hash and indexes, whose sizes depend on the store. */
 const BYTES_PER_RECORD = 700
 
-export const createKept = (tables: Tables) => {
+/**
+ * Indexes each bus's undelivered stream, where retention keeps copies of undelivered bus events. `onReleased` is called
+ * for each publish whose latest copy a truncation drops.
+ */
+export const createKept = (tables: Tables, onReleased: (busId: string, publish: KeptPublish) => void) => {
   const copies = (busId: string) => tables.dense<Copy>(`copies/${busId}`)
   const publishes = (busId: string) => tables.paged<number, KeptPublish>(`kept-publishes/${busId}`)
   const deliveries = (subscriberId: string) => tables.dense<KeptDelivery>(`kept-for/${subscriberId}`)
@@ -59,24 +62,29 @@ export const createKept = (tables: Tables) => {
       }
   }
 
-  return {
-    apply(recorded: RecordedEvent<BusEventsKept>): void {
-      const { original, keptFor, deliveriesBefore, payloads } = recorded.event
-      const [busId, copyRevision] = [idOf(recorded.stream), recorded.revision]
-      // A rebuild starts from the copies, and then meets them again.
-      if (copies(busId).get(copyRevision)) return
-      const { revision, timeMs: ingestedMs } = original
-      const bytes = payloads.reduce((sum, { length }) => sum + length, BYTES_PER_RECORD)
-      const replaced = publishes(busId).get(revision)
-      copies(busId).set(copyRevision, { publishRevision: revision, bytes })
-      publishes(busId).set(revision, { revision, ingestedMs, keptFor, deliveriesBefore, copyRevision, bytes })
-      storedBytes.add(busId, bytes)
-      latestBytes.add(busId, bytes - (replaced?.bytes ?? 0))
-      if (!replaced) keepDeliveries(recorded)
-    },
+  const addCopy = (recorded: RecordedEvent<BusEventsKept>): void => {
+    const { original, keptFor, deliveriesBefore, payloads } = recorded.event
+    const [busId, copyRevision] = [idOf(recorded.stream), recorded.revision]
+    // A rebuild starts from the copies, and then meets them again.
+    if (copies(busId).get(copyRevision)) return
+    const { revision, timeMs: ingestedMs } = original
+    const bytes = payloads.reduce((sum, { length }) => sum + length, BYTES_PER_RECORD)
+    const replaced = publishes(busId).get(revision)
+    copies(busId).set(copyRevision, { publishRevision: revision, bytes })
+    publishes(busId).set(revision, { revision, ingestedMs, keptFor, deliveriesBefore, copyRevision, bytes })
+    storedBytes.add(busId, bytes)
+    latestBytes.add(busId, bytes - (replaced?.bytes ?? 0))
+    if (!replaced) keepDeliveries(recorded)
+  }
 
-    /** `onReleased` is told of each publish whose latest copy the cut drops. */
-    cut({ stream, beforeRevision, evicted }: StreamCut, onReleased: (publish: KeptPublish) => void): void {
+  return projection({
+    name: 'kept',
+
+    on: { undelivered: addCopy },
+    startFromCopy: addCopy,
+
+    truncate({ stream, category, beforeRevision, evicted }) {
+      if (category !== 'undelivered') return
       const busId = idOf(stream)
       for (const [revision, { publishRevision, bytes }] of entriesOf(copies(busId), { below: beforeRevision })) {
         copies(busId).delete(revision)
@@ -87,7 +95,7 @@ export const createKept = (tables: Tables) => {
         latestBytes.add(busId, -bytes)
         for (const { subscriberId, sequences } of publish.keptFor)
           for (const sequence of sequences) deliveries(subscriberId).delete(sequence)
-        onReleased(publish)
+        onReleased(busId, publish)
       }
       if (!evicted) return
       const { atMs: lastMs, bytesMax, counts } = evicted
@@ -105,7 +113,7 @@ export const createKept = (tables: Tables) => {
     bytesOf: storedBytes.of,
     latestBytesOf: latestBytes.of,
     evictionsOf: (subscriberId: string) => evictions.get(subscriberId),
-  }
+  })
 }
 
 export type Kept = ReturnType<typeof createKept>

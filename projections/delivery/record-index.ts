@@ -1,17 +1,15 @@
 // Where in the ledger to look. It holds an entry for each record, not for each bus event, and no fact of its own.
-import type { CaptureEvent } from '../../domain/aws-import/events.js'
-import type { HandoverEvent } from '../../domain/server/cluster/events.js'
+import { isOfDelivery } from '../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../domain/delivery/events.js'
 import type { SubscriptionProgress } from '../../domain/delivery/progress.js'
-import type { PublishingEvent } from '../../domain/publishing/events.js'
 import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
-import type { CallRefused } from '../../domain/server/events.js'
 import { idOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
-import type { DeliveriesDismissed } from '../../domain/undelivered/events.js'
 import type { Kept } from './kept.js'
 import type { Streams } from '../ledger/stream-heads.js'
 import { deleteOldest, digits, entriesOf, startingWith, textKey, valuesOf, type Tables } from '../tables/tables.js'
+import type { Directory } from '../resources/directory.js'
+import { projection, type Truncation } from '../projection.js'
 
 /** A revision of a subscriber, and where the deliveries stream says what it was used for. */
 export interface RevisionUse {
@@ -41,7 +39,7 @@ type SequenceRange = readonly [revision: number, first: number, last: number]
 /** A publish that reaches a hundred subscribers is mentioned by a hundred records, so neighbours share a row. */
 const REVISIONS_PER_ROW = 64
 
-export const createRecordIndex = (tables: Tables, streams: Streams, kept: Kept) => {
+export const createRecordIndex = (tables: Tables, streams: Streams, directory: Directory, kept: Kept) => {
   const mentions = (busId: string) => tables.paged<string, readonly SequenceRange[]>(`mentions/${busId}`)
   const duplicates = (busId: string) => tables.paged<string, readonly SequenceRange[]>(`duplicates/${busId}`)
   const applied = (subscriberId: string) => tables.paged<number, Applied>(`applied/${subscriberId}`)
@@ -89,86 +87,88 @@ export const createRecordIndex = (tables: Tables, streams: Streams, kept: Kept) 
         .sort((a, b) => a - b)
         .filter((revision, index, all) => revision !== all[index - 1])
 
-  return {
-    applyDelivery(recorded: RecordedEvent<DeliveryEvent>): void {
-      const { event, timeMs, revision: recordRevision } = recorded
-      mention(mentions, recorded, sequencesIn(event))
-      if (event.type === 'SubscriberRevisionApplied') {
-        const { revision, fromSequence, state } = event
-        applied(event.subscriberId).set(revision, { revision, timeMs, recordRevision, fromSequence, state })
-      } else if (event.type === 'HistoryMatched')
-        replayed(event.subscriberId).set(event.beforeSequence, { revision: event.revision, timeMs, recordRevision })
-      else if (event.type === 'DeliveriesRedriven')
-        redrives(event.subscriberId).set(recordRevision, { revision: event.revision, timeMs, recordRevision })
-    },
+  const indexDelivery = (recorded: RecordedEvent<DeliveryEvent>): void => {
+    const { event, timeMs, revision: recordRevision } = recorded
+    mention(mentions, recorded, sequencesIn(event))
+    if (event.type === 'SubscriberRevisionApplied') {
+      const { revision, fromSequence, state } = event
+      applied(event.subscriberId).set(revision, { revision, timeMs, recordRevision, fromSequence, state })
+    } else if (event.type === 'HistoryMatched')
+      replayed(event.subscriberId).set(event.beforeSequence, { revision: event.revision, timeMs, recordRevision })
+    else if (event.type === 'DeliveriesRedriven')
+      redrives(event.subscriberId).set(recordRevision, { revision: event.revision, timeMs, recordRevision })
+  }
 
-    applyDismissal(recorded: RecordedEvent<DeliveriesDismissed>): void {
-      mention(mentions, recorded, recorded.event.sequences)
-      dismissals(recorded.event.subscriberId).set(recorded.revision, recorded.revision)
-    },
+  /** Deletes the mentions of the publishes in that range of revisions, unless they have a copy. */
+  const forgetPublishes = (busId: string, from: number, below: number): void => {
+    const range = { from: digits(from), below: digits(below) }
+    deleteOldest(duplicates(busId), range)
+    for (const [key] of entriesOf(mentions(busId), range))
+      if (!kept.publishAt(busId, parseInt(key))) mentions(busId).delete(key)
+  }
 
-    applyHandover({ stream, revision, timeMs }: RecordedEvent<unknown>, event: HandoverEvent): void {
-      if (event.type === 'DeliveryTakenOver')
-        takeovers(idOf(stream)).set(revision, { revision, timeMs, name: event.name, afterLapse: event.afterLapse })
-    },
+  const truncateDeliveries = ({ stream, beforeRevision, carried }: Truncation): void => {
+    const busId = idOf(stream)
+    deleteOldest(takeovers(busId), { below: beforeRevision })
+    // Only bus events that have a copy still have mentions here. The others' went with their publishes.
+    const below = digits(streams.cutOf(streamNames.busEvents(busId)).beforeRevision)
+    for (const [key, spans] of entriesOf(mentions(busId), { below })) {
+      const left = spans.filter(([revision]) => revision >= beforeRevision)
+      if (left.length === 0) mentions(busId).delete(key)
+      else if (left.length < spans.length) mentions(busId).set(key, left)
+    }
+    const isDropped = ({ recordRevision }: RevisionUse) => recordRevision < beforeRevision
+    for (const [id] of carried?.progress ?? [])
+      for (const table of [applied(id), replayed(id), redrives(id)]) deleteOldest(table, {}, isDropped)
+    for (const { id } of directory.subscribersOf(busId)) deleteOldest(dismissals(id), { below: beforeRevision })
+  }
 
-    applyPublishing(recorded: RecordedEvent<PublishingEvent>): void {
-      if (recorded.event.type === 'DuplicatesSuppressed')
-        mention(
-          duplicates,
-          recorded,
-          recorded.event.duplicates.map(({ sequence }) => sequence),
+  return projection({
+    name: 'record-index',
+
+    on: {
+      deliveries(recorded) {
+        const { stream, event, revision, timeMs } = recorded
+        if (event.type === 'DeliveryTakenOver')
+          takeovers(idOf(stream)).set(revision, { revision, timeMs, name: event.name, afterLapse: event.afterLapse })
+        else if (event.type === 'DeliveriesDismissed') {
+          mention(mentions, recorded, event.sequences)
+          dismissals(event.subscriberId).set(revision, revision)
+        } else if (isOfDelivery(recorded)) indexDelivery(recorded)
+      },
+
+      events(recorded) {
+        if (recorded.event.type !== 'DuplicatesSuppressed') return
+        const sequences = recorded.event.duplicates.map(({ sequence }) => sequence)
+        mention(duplicates, recorded, sequences)
+      },
+
+      captured({ event, stream, revision }) {
+        if (event.type !== 'BusEventsCaptured') return
+        event.entries.forEach(({ id }, index) =>
+          capturedIds.set(textKey(id), { busId: idOf(stream), sequence: sequenceAt(revision, index) }),
         )
+      },
+
+      refusals({ event, revision }) {
+        if (event.resource === undefined) return
+        const key = `${textKey(event.resource)}/${digits(revision)}`
+        refusals.set(revision, key)
+        refusalsByResource.set(key, revision)
+      },
     },
 
-    applyCapture({ event, stream, revision }: RecordedEvent<CaptureEvent>): void {
-      if (event.type !== 'BusEventsCaptured') return
-      event.entries.forEach(({ id }, index) =>
-        capturedIds.set(textKey(id), { busId: idOf(stream), sequence: sequenceAt(revision, index) }),
-      )
-    },
-
-    applyRefusal({ event, revision }: RecordedEvent<CallRefused>): void {
-      if (event.resource === undefined) return
-      const key = `${textKey(event.resource)}/${digits(revision)}`
-      refusals.set(revision, key)
-      refusalsByResource.set(key, revision)
-    },
-
-    cutRefusals(beforeRevision: number): void {
-      for (const key of valuesOf(refusals, { below: beforeRevision })) refusalsByResource.delete(key)
-      deleteOldest(refusals, { below: beforeRevision })
-    },
-
-    /** Forgets the mentions of the publishes in that range of revisions, unless they have a copy. */
-    cutBusEvents(busId: string, fromRevision: number, beforeRevision: number): void {
-      const range = { from: digits(fromRevision), below: digits(beforeRevision) }
-      deleteOldest(duplicates(busId), range)
-      for (const [key] of entriesOf(mentions(busId), range))
-        if (!kept.publishAt(busId, parseInt(key))) mentions(busId).delete(key)
-    },
-
-    /** Forgets what dropped deliveries records said of bus events that are kept. The others' mentions went earlier. */
-    cutMentions(busId: string, beforeRevision: number): void {
-      const below = digits(streams.cutOf(streamNames.busEvents(busId)).beforeRevision)
-      for (const [key, spans] of entriesOf(mentions(busId), { below })) {
-        const left = spans.filter(([revision]) => revision >= beforeRevision)
-        if (left.length === 0) mentions(busId).delete(key)
-        else if (left.length < spans.length) mentions(busId).set(key, left)
+    truncate(truncation) {
+      const { stream, category, fromRevision, beforeRevision } = truncation
+      if (category === 'events') forgetPublishes(idOf(stream), fromRevision, beforeRevision)
+      else if (category === 'deliveries') truncateDeliveries(truncation)
+      else if (category === 'refusals') {
+        for (const key of valuesOf(refusals, { below: beforeRevision })) refusalsByResource.delete(key)
+        deleteOldest(refusals, { below: beforeRevision })
       }
     },
 
-    cutDismissals: (subscriberId: string, beforeRevision: number) =>
-      deleteOldest(dismissals(subscriberId), { below: beforeRevision }),
-
-    cutTakeovers: (busId: string, beforeRevision: number) => deleteOldest(takeovers(busId), { below: beforeRevision }),
-
-    cutDeliveries(subscriberId: string, beforeRevision: number): void {
-      const isDropped = ({ recordRevision }: RevisionUse) => recordRevision < beforeRevision
-      deleteOldest(applied(subscriberId), {}, isDropped)
-      deleteOldest(replayed(subscriberId), {}, isDropped)
-      deleteOldest(redrives(subscriberId), {}, isDropped)
-    },
+    forgetPublishes,
 
     /** The revisions, in order, of the deliveries records that may mention a bus event, or any in a range of them. */
     deliveriesMentioning: mentioning(mentions),
@@ -195,5 +195,5 @@ export const createRecordIndex = (tables: Tables, streams: Streams, kept: Kept) 
         from: `${textKey(resource)}/${digits(fromRevision)}`,
       }),
     captured: (eventId: string) => capturedIds.get(textKey(eventId)),
-  }
+  })
 }

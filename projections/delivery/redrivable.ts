@@ -1,12 +1,15 @@
 import type { ErrorCode } from '../../domain/targets/attempt-result.js'
 import type { DeliveriesEnded } from '../../domain/delivery/events.js'
 import type { Delivery } from '../../domain/delivery/view.js'
-import { revisionOf } from '../../domain/publishing/sequence.js'
-import { streams as streamNames } from '../../domain/event-sourcing/streams.js'
+import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
+import { idOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
+import { readCopiedFacts, sequencesOfFact } from '../../domain/undelivered/copies.js'
 import type { Kept } from './kept.js'
 import type { Streams } from '../ledger/stream-heads.js'
 import { entriesOf, valuesOf, type Range, type Tables } from '../tables/tables.js'
 import { createCounter } from '../tables/counter.js'
+import type { Directory } from '../resources/directory.js'
+import { projection } from '../projection.js'
 
 /** The ends that nobody chose. They leave a bus event undelivered, and its subscriber failing. */
 export const FAILED_ENDS = ['dead-lettered', 'dropped', 'expired'] as const
@@ -21,51 +24,73 @@ export interface RedrivableDelivery extends Pick<Delivery, 'sequence' | 'ingeste
 export const isFailure = ({ end }: Pick<RedrivableDelivery, 'end'>): boolean => end !== 'skipped'
 
 /** The deliveries that a redrive could open again: their bus events are on disk, and their last end was bad. */
-export const createRedrivableDeliveries = (tables: Tables, streams: Streams, kept: Kept) => {
+export const createRedrivableDeliveries = (tables: Tables, streams: Streams, directory: Directory, kept: Kept) => {
   const tableOf = (subscriberId: string) => tables.dense<RedrivableDelivery>(`bad-ends/${subscriberId}`)
   const failures = createCounter(tables.resident('failure-counts'))
 
-  const remove = (subscriberId: string, sequence: number): void => {
-    const redrivableDelivery = tableOf(subscriberId).get(sequence)
-    if (!redrivableDelivery) return
-    tableOf(subscriberId).delete(sequence)
-    if (isFailure(redrivableDelivery)) failures.add(subscriberId, -1)
+  /** Removes deliveries that were redriven or dismissed, or whose bus events have gone. */
+  const remove = (subscriberId: string, sequences: readonly number[]): void => {
+    for (const sequence of sequences) {
+      const redrivable = tableOf(subscriberId).get(sequence)
+      if (!redrivable) continue
+      tableOf(subscriberId).delete(sequence)
+      if (isFailure(redrivable)) failures.add(subscriberId, -1)
+    }
   }
 
-  return {
-    /** `delivery` is absent in a rebuild, if retention has dropped the record that opened it. */
-    note(
-      busId: string,
-      sequence: number,
-      delivery: Delivery | undefined,
-      ended: DeliveriesEnded,
-      endedMs: number,
-    ): void {
-      const { subscriberId, end, code } = ended
-      const isCut = revisionOf(sequence) < streams.cutOf(streamNames.busEvents(busId)).beforeRevision
-      const known = isCut ? kept.deliveryOf(subscriberId, sequence) : delivery
-      if (!known || end === 'abandoned') return
-      tableOf(subscriberId).set(sequence, {
-        sequence,
-        ingestedMs: known.ingestedMs,
-        group: known.group,
-        end,
-        code,
-        endedMs,
-      })
-      if (isFailure({ end })) failures.add(subscriberId, 1)
+  /** Adds a delivery that has ended. `delivery` is absent in a rebuild if retention has dropped its match. */
+  const note = (
+    busId: string,
+    sequence: number,
+    delivery: Delivery | undefined,
+    ended: DeliveriesEnded,
+    endedMs: number,
+  ): void => {
+    const { subscriberId, end, code } = ended
+    const isDropped = revisionOf(sequence) < streams.cutOf(streamNames.busEvents(busId)).beforeRevision
+    const known = isDropped ? kept.deliveryOf(subscriberId, sequence) : delivery
+    if (!known || end === 'abandoned') return
+    const { ingestedMs, group } = known
+    tableOf(subscriberId).set(sequence, { sequence, ingestedMs, group, end, code, endedMs })
+    if (isFailure({ end })) failures.add(subscriberId, 1)
+  }
+
+  /** Removes the deliveries of the publishes in that range of revisions, unless their bus events have a copy. */
+  const forgetPublishes = (subscriberId: string, from: number, below: number): void => {
+    for (const [sequence] of entriesOf(tableOf(subscriberId), { from: sequenceAt(from), below: sequenceAt(below) }))
+      if (!kept.deliveryOf(subscriberId, sequence)) remove(subscriberId, [sequence])
+  }
+
+  return projection({
+    name: 'redrivable-deliveries',
+
+    on: {
+      deliveries({ event }) {
+        if (event.type === 'DeliveriesDismissed') remove(event.subscriberId, event.sequences)
+      },
     },
 
-    /** For deliveries that were redriven or dismissed. */
-    remove(subscriberId: string, sequences: readonly number[]): void {
-      for (const sequence of sequences) remove(subscriberId, sequence)
+    truncate({ stream, category, fromRevision, beforeRevision }) {
+      if (category !== 'events') return
+      for (const { id } of directory.subscribersOf(idOf(stream))) forgetPublishes(id, fromRevision, beforeRevision)
     },
 
-    /** Forgets those in the range whose bus events have no copy. */
-    cut(subscriberId: string, range: Range<number>): void {
-      for (const [sequence] of entriesOf(tableOf(subscriberId), range))
-        if (!kept.deliveryOf(subscriberId, sequence)) remove(subscriberId, sequence)
+    startFromCopy(copy) {
+      const busId = idOf(copy.stream)
+      for (const { subscriberId, sequences } of copy.event.keptFor) remove(subscriberId, sequences)
+      for (const { event, revision, timeMs, subscriberId } of readCopiedFacts(copy)) {
+        // The rebuild will read the records that are still in the deliveries stream.
+        if (revision >= streams.cutOf(streamNames.deliveries(busId)).beforeRevision) break
+        if (event.type === 'DeliveriesEnded')
+          for (const sequence of event.sequences) note(busId, sequence, undefined, event, timeMs)
+        else if (event.type === 'DeliveriesRedriven' || event.type === 'DeliveriesDismissed')
+          remove(subscriberId, sequencesOfFact(event))
+      }
     },
+
+    note,
+    remove,
+    forgetPublishes,
 
     of: (subscriberId: string, sequence: number) => tableOf(subscriberId).get(sequence),
     from: (subscriberId: string, from: number, limit: number) => valuesOf(tableOf(subscriberId), { from, limit }),
@@ -83,7 +108,7 @@ export const createRedrivableDeliveries = (tables: Tables, streams: Streams, kep
       }
       return count
     },
-  }
+  })
 }
 
 export type RedrivableDeliveries = ReturnType<typeof createRedrivableDeliveries>

@@ -1,6 +1,6 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
-import type { QueryContext } from '../queries/context/query.js'
+import type { Streams } from './stream-heads.js'
 
 const PAGE_RECORDS = 500
 
@@ -58,7 +58,7 @@ export const revisionAtTime = async (
 }
 
 /** The records of a stream that are on disk and projected. */
-export const retainedIn = ({ projections }: QueryContext, stream: string): Revisions => ({
+export const retainedIn = ({ projections }: { projections: { streams: Streams } }, stream: string): Revisions => ({
   from: projections.streams.cutOf(stream).beforeRevision,
   below: projections.streams.headOf(stream).revision + 1,
 })

@@ -3,6 +3,8 @@ import type { Bus } from '../../domain/aggregates/bus/state.js'
 import type { Timeline } from '../../domain/server/timeline.js'
 import { DEFAULT_UNDELIVERED_LIMITS, type UndeliveredLimits } from '../../domain/undelivered/events.js'
 import type { Tables } from '../tables/tables.js'
+import { projection } from '../projection.js'
+import type { Buses } from '../resources/buses.js'
 
 /** How long a bus keeps its events, and how long it keeps those that were not delivered. */
 interface BusRetention extends Pick<Bus, 'retentionDays' | 'keepsUndelivered'> {
@@ -13,7 +15,7 @@ interface BusRetention extends Pick<Bus, 'retentionDays' | 'keepsUndelivered'> {
 const LIMITS = 'limits'
 
 /** The retention of every bus there has been. Deleted buses stay here, because their streams have yet to age out. */
-export const createRetentions = (tables: Tables) => {
+export const createRetentions = (tables: Tables, buses: Buses, timeline: () => Timeline) => {
   const retentions = tables.resident<string, BusRetention>('retentions')
   const settings = tables.resident<string, UndeliveredLimits>('undelivered-limits')
 
@@ -22,25 +24,30 @@ export const createRetentions = (tables: Tables) => {
   const undeliveredDaysOf = ({ retentionDays, keepsUndelivered }: Pick<Bus, 'retentionDays' | 'keepsUndelivered'>) =>
     retentionDays + (keepsUndelivered ? limits().days : 0)
 
-  return {
-    /** Takes a bus that has just been created, or whose retention has just changed. */
-    applyBus({ id, retentionDays, keepsUndelivered }: Bus, timeline: Timeline, timeMs: number): void {
-      const previous = retentions.get(id)
-      const chosen = { retentionDays, keepsUndelivered }
-      retentions.set(id, {
-        ...chosen,
-        all: retainFor(retentionDays, previous?.all, timeline, timeMs),
-        undelivered: retainFor(undeliveredDaysOf(chosen), previous?.undelivered, timeline, timeMs),
-      })
-    },
+  return projection({
+    name: 'retentions',
 
-    applyLimits({ days, bytesMax }: UndeliveredLimits, timeline: Timeline, timeMs: number): void {
-      settings.set(LIMITS, { days, bytesMax })
-      for (const [busId, bus] of retentions.scan())
-        retentions.set(busId, {
-          ...bus,
-          undelivered: retainFor(undeliveredDaysOf(bus), bus.undelivered, timeline, timeMs),
+    on: {
+      bus({ event, timeMs }) {
+        if (event.type !== 'BusCreated' && event.type !== 'BusRetentionChanged') return
+        const { retentionDays, keepsUndelivered } = buses.byId(event.id)!
+        const previous = retentions.get(event.id)
+        const chosen = { retentionDays, keepsUndelivered }
+        retentions.set(event.id, {
+          ...chosen,
+          all: retainFor(retentionDays, previous?.all, timeline(), timeMs),
+          undelivered: retainFor(undeliveredDaysOf(chosen), previous?.undelivered, timeline(), timeMs),
         })
+      },
+
+      settings({ event: { days, bytesMax }, timeMs }) {
+        settings.set(LIMITS, { days, bytesMax })
+        for (const [busId, bus] of retentions.scan())
+          retentions.set(busId, {
+            ...bus,
+            undelivered: retainFor(undeliveredDaysOf(bus), bus.undelivered, timeline(), timeMs),
+          })
+      },
     },
 
     of(busId: string): BusRetention {
@@ -51,5 +58,5 @@ export const createRetentions = (tables: Tables) => {
 
     limits,
     busIds: () => retentions.scan().map(([busId]) => busId),
-  }
+  })
 }

@@ -1,6 +1,6 @@
-import type { StreamCut } from '../../domain/stream-truncation.js'
 import type { SubscriptionProgress } from '../../domain/delivery/progress.js'
 import type { Tables } from '../tables/tables.js'
+import { projection } from '../projection.js'
 
 /** A stream's last record, which the next one chains to. */
 export interface Head {
@@ -30,26 +30,32 @@ export const createStreams = (tables: Tables) => {
   const cutOf = (stream: string): Cut =>
     cuts.get(stream) ?? { beforeRevision: 0, lastTimeMs: 0, matchedBeforeSequence: 0, settledMs: 0 }
 
-  return {
-    advance: ({ stream, revision, hash, timeMs }: Head & { stream: string }) =>
-      heads.set(stream, { revision, hash, timeMs }),
+  const advance = ({ stream, revision, hash, timeMs }: Head & { stream: string }): void =>
+    heads.set(stream, { revision, hash, timeMs })
 
-    cut({ stream, beforeRevision, lastTimeMs, carried }: StreamCut): void {
+  return projection({
+    name: 'stream-heads',
+
+    on: {},
+    onAny: advance,
+
+    truncate({ stream, beforeRevision, lastTimeMs, carried }) {
       const { matchedBeforeSequence = 0, settledMs = 0, holder } = carried ?? {}
       cuts.set(stream, { beforeRevision, lastTimeMs, matchedBeforeSequence, settledMs, holder })
       for (const [subscriberId, progress] of carried?.progress ?? []) carriedProgress.set(subscriberId, progress)
     },
 
-    startFrom: ({ stream, beforeRevision, lastHash, lastTimeMs }: StreamCut) =>
+    startFrom: ({ stream, beforeRevision, lastHash, lastTimeMs }) =>
       heads.set(stream, { revision: beforeRevision - 1, hash: lastHash, timeMs: lastTimeMs }),
 
+    advance,
     headOf: (stream: string): Head => heads.get(stream) ?? EMPTY_STREAM,
     cutOf,
     /** Every stream there has been, by name. */
     all: () => heads.scan(),
     /** As it stood at the last cut of the subscriber's deliveries stream. */
     carriedProgressOf: (subscriberId: string) => carriedProgress.get(subscriberId),
-  }
+  })
 }
 
 export type Streams = ReturnType<typeof createStreams>

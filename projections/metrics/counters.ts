@@ -4,6 +4,7 @@ import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { categoryOf } from '../../domain/event-sourcing/streams.js'
 import { createArchivingTable } from '../tables/archiving-table.js'
 import { startingWith, type Tables } from '../tables/tables.js'
+import { projection } from '../projection.js'
 
 /** A count that is absent is zero. */
 export type Counts<Name extends string> = Readonly<Partial<Record<Name, number>>>
@@ -27,11 +28,22 @@ export const createCounters = (tables: Tables) => {
       .scan(startingWith(`${stream} ${prefix}`))
       .map(([key, meter]) => [key.slice(stream.length + 1), meter])
 
-  const cut = ({ stream, readings }: StreamCut): void => {
+  const noteSnapshot = ({ stream, readings }: Pick<StreamCut, 'stream' | 'readings'>): void => {
     if (readings && readings.throughRevision > throughOf(stream)) carriedThrough.set(stream, readings.throughRevision)
   }
 
-  return {
+  return projection({
+    name: 'counters',
+
+    on: {},
+
+    truncate: noteSnapshot,
+
+    startFrom({ stream, readings }) {
+      noteSnapshot({ stream, readings })
+      for (const [key, meter] of readings?.meters ?? []) metersOf(stream).set(`${stream} ${key}`, meter)
+    },
+
     add({ stream, revision }: Place, key: string, counts: Counts<string>): void {
       // A rebuild starts from readings that include the records kept after their cut.
       if (revision <= throughOf(stream)) return
@@ -50,15 +62,7 @@ export const createCounters = (tables: Tables) => {
       throughRevision,
       meters: under(stream).filter(([, { revision = 0 }]) => revision > throughOf(stream)),
     }),
-
-    cut,
-
-    startFrom(event: StreamCut): void {
-      cut(event)
-      for (const [key, meter] of event.readings?.meters ?? [])
-        metersOf(event.stream).set(`${event.stream} ${key}`, meter)
-    },
-  }
+  })
 }
 
 export type Counters = ReturnType<typeof createCounters>

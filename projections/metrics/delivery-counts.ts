@@ -1,10 +1,12 @@
 // What the subscriber metrics need beyond a subscriber's progress.
+import { isOfDelivery } from '../../domain/catalogue.js'
 import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../domain/delivery/events.js'
 import { revisionOf } from '../../domain/publishing/sequence.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import type { Deliveries } from '../delivery/deliveries.js'
 import type { Counts, Counters } from './counters.js'
+import { projection } from '../projection.js'
 
 const noAttempts = () => ({
   invocations: 0,
@@ -81,15 +83,19 @@ export const createDeliveryCounts = (meters: Counters, deliveries: Deliveries) =
     }
   }
 
-  return {
-    /** Before the record ends the deliveries that it mentions. */
-    noteBefore(recorded: RecordedEvent<DeliveryEvent>): void {
-      const { event } = recorded
-      if (event.type === 'SubscriberRevisionApplied')
-        listen(recorded, event.subscriberId, event.state !== 'withdrawn' && !event.provisioning)
-      if (event.type === 'BusEventsMatched') for (const id of event.pastEndOf ?? []) listen(recorded, id, false)
-      const counts = countsIn(recorded)
-      if (counts) meters.add(recorded, 'subscriberId' in event ? event.subscriberId : BUS, counts)
+  return projection({
+    name: 'delivery-counts',
+
+    on: {
+      deliveries(recorded) {
+        if (!isOfDelivery(recorded)) return
+        const { event } = recorded
+        if (event.type === 'SubscriberRevisionApplied')
+          listen(recorded, event.subscriberId, event.state !== 'withdrawn' && !event.provisioning)
+        if (event.type === 'BusEventsMatched') for (const id of event.pastEndOf ?? []) listen(recorded, id, false)
+        const counts = countsIn(recorded)
+        if (counts) meters.add(recorded, 'subscriberId' in event ? event.subscriberId : BUS, counts)
+      },
     },
 
     of(busId: string, subscriberId: string): DeliveryCounts {
@@ -97,5 +103,5 @@ export const createDeliveryCounts = (meters: Counters, deliveries: Deliveries) =
       const counts = meters.of(stream, subscriberId)
       return { ...counts, evaluated: (counts.evaluated ?? 0) + (counts.listening ? evaluatedOn(stream) : 0) }
     },
-  }
+  })
 }

@@ -1,39 +1,42 @@
 // What the publish metrics need. The events stream has the calls that stored something, and the refusals have the rest.
-import type { PublishingEvent } from '../../domain/publishing/events.js'
-import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
-import type { CallRefused, UnstoredPublishes } from '../../domain/server/events.js'
+import type { UnstoredPublishes } from '../../domain/server/events.js'
 import { idOf, streams } from '../../domain/event-sourcing/streams.js'
-import type { createEventSources } from '../resources/event-sources.js'
+import type { EventSources } from '../resources/event-sources.js'
 import type { Counts, Counters } from './counters.js'
 import { isOfWebhook, sourceOf } from './source-calls.js'
+import { projection } from '../projection.js'
 
 export type PublishCounts = Counts<Exclude<keyof UnstoredPublishes, 'busId'> | 'entries' | 'bytes'>
 
 const ACCOUNT = 'account '
 
 /** Calls are counted under the id of their bus, and again under that of their event source. */
-export const createPublishCounts = (meters: Counters, eventSources: ReturnType<typeof createEventSources>) => {
-  return {
-    applyPublishing(recorded: RecordedEvent<PublishingEvent>): void {
-      const { event, stream, endsAppend } = recorded
-      const isNew = event.type === 'BusEventsPublished'
-      const bytes = isNew ? event.payloads.reduce((sum, { length }) => sum + length, 0) : 0
-      // A call with both new entries and duplicates has two records.
-      const counts = { accepted: Number(endsAppend), entries: (isNew ? event.entries : event.duplicates).length }
-      meters.add(recorded, idOf(stream), { bytes, ...counts })
-      if (isNew) meters.add(recorded, ACCOUNT + event.account, { bytes })
-      const source = sourceOf(eventSources, recorded)
-      if (source) meters.add(recorded, source.id, counts)
-    },
+export const createPublishCounts = (meters: Counters, eventSources: EventSources) => {
+  return projection({
+    name: 'publish-counts',
 
-    applyRefusal(recorded: RecordedEvent<CallRefused>): void {
-      const { publishes = [], code, unrecorded = 0 } = recorded.event
-      for (const { busId, ...counts } of publishes) meters.add(recorded, busId, counts)
-      // Any other rejection of a webhook's request comes before there is something to publish.
-      const source = isOfWebhook(recorded) && code === 'Throttling' && sourceOf(eventSources, recorded)
-      if (!source) return
-      const counts = { throttled: 1 + unrecorded, failedEntries: 1 + unrecorded }
-      for (const id of [source.busId, source.id]) meters.add(recorded, id, counts)
+    on: {
+      events(recorded) {
+        const { event, stream, endsAppend } = recorded
+        const isNew = event.type === 'BusEventsPublished'
+        const bytes = isNew ? event.payloads.reduce((sum, { length }) => sum + length, 0) : 0
+        // A call with both new entries and duplicates has two records.
+        const counts = { accepted: Number(endsAppend), entries: (isNew ? event.entries : event.duplicates).length }
+        meters.add(recorded, idOf(stream), { bytes, ...counts })
+        if (isNew) meters.add(recorded, ACCOUNT + event.account, { bytes })
+        const source = sourceOf(eventSources, recorded)
+        if (source) meters.add(recorded, source.id, counts)
+      },
+
+      refusals(recorded) {
+        const { publishes = [], code, unrecorded = 0 } = recorded.event
+        for (const { busId, ...counts } of publishes) meters.add(recorded, busId, counts)
+        // Any other rejection of a webhook's request comes before there is something to publish.
+        const source = isOfWebhook(recorded) && code === 'Throttling' && sourceOf(eventSources, recorded)
+        if (!source) return
+        const counts = { throttled: 1 + unrecorded, failedEntries: 1 + unrecorded }
+        for (const id of [source.busId, source.id]) meters.add(recorded, id, counts)
+      },
     },
 
     /** Of the bus, or of one of its event sources. */
@@ -52,5 +55,5 @@ export const createPublishCounts = (meters: Counters, eventSources: ReturnType<t
       meters
         .under(streams.busEvents(busId), ACCOUNT)
         .map(([key, { bytes = 0 }]) => ({ account: key.slice(ACCOUNT.length), bytes })),
-  }
+  })
 }

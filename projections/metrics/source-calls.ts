@@ -1,7 +1,7 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { EventSource } from '../../domain/aggregates/event-source/state.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
-import type { createEventSources } from '../resources/event-sources.js'
+import type { EventSources } from '../resources/event-sources.js'
 
 export const isOfWebhook = ({ cause }: RecordedEvent<unknown>): boolean => cause === 'PutWebhookEvents'
 
@@ -12,10 +12,7 @@ export const sourceNameIn = (recorded: RecordedEvent<unknown>): string | undefin
     : undefined
 
 /** That event source, if it still exists. A rejection can be recorded minutes late, when another has taken the name. */
-export const sourceOf = (
-  eventSources: ReturnType<typeof createEventSources>,
-  recorded: RecordedEvent<DomainEvent>,
-): EventSource | undefined => {
+export const sourceOf = (eventSources: EventSources, recorded: RecordedEvent<DomainEvent>): EventSource | undefined => {
   const { event, caller } = recorded
   const name = sourceNameIn(recorded)
   const source = name === undefined || !caller ? undefined : eventSources.byName(caller, name)

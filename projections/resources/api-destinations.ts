@@ -1,15 +1,20 @@
-import { evolve, type ApiDestination } from '../../domain/aggregates/api-destination/state.js'
+import { apiDestinationDecider } from '../../domain/aggregates/api-destination/decide.js'
+import type { ApiDestination } from '../../domain/aggregates/api-destination/state.js'
 import type { Connection } from '../../domain/aggregates/connection/state.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { createNamedResources } from './named-resources.js'
 import type { Tables } from '../tables/tables.js'
+import { projection } from '../projection.js'
 
-export const createApiDestinations = (tables: Tables) =>
-  createNamedResources(tables, {
-    table: 'apiDestinations',
-    streamOf: streams.apiDestination,
-    evolve,
-  })
+export const createApiDestinations = (tables: Tables) => {
+  const { apply, ...queries } = createNamedResources(
+    tables,
+    'apiDestinations',
+    streams.apiDestination,
+    apiDestinationDecider,
+  )
+  return projection({ name: 'api-destinations', on: { destination: apply }, ...queries })
+}
 
 export type ApiDestinations = ReturnType<typeof createApiDestinations>
 

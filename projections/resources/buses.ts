@@ -1,15 +1,14 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn, parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
-import type { BusChange } from '../../domain/aggregates/bus/events.js'
 import type { ListBusesRequest } from '../../domain/aggregates/bus/requests.js'
 import { busNotFound, evolve, type Bus } from '../../domain/aggregates/bus/state.js'
 import { ownedBy, owns } from '../../domain/policy/authorize.js'
-import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { createClientTokens } from './client-tokens.js'
 import { page, type Page } from '../tables/page.js'
 import { valuesOf, type Tables } from '../tables/tables.js'
 import { createCounter } from '../tables/counter.js'
+import { projection } from '../projection.js'
 
 const homeKey = ({ account, region }: AccountRegion): string => `${account}:${region}/`
 
@@ -47,15 +46,19 @@ export const createBuses = (tables: Tables) => {
     return bus?.arn === arn && named.region === region ? E.right(bus) : busNotFound(arn)
   }
 
-  return {
-    apply({ event, timeMs }: RecordedEvent<BusChange>): void {
-      const before = buses.get(event.id)
-      const after = evolve(before, event, timeMs)
-      if (after) buses.set(after.id, after)
-      if (after && !before) enter(after)
-      if (before && !after) leave(before)
-      if (after && event.type === 'BusShared') idsByName.set(guestKey(after, event.account), after.id)
-      if (after && event.type === 'BusUnshared') idsByName.delete(guestKey(after, event.account))
+  return projection({
+    name: 'buses',
+
+    on: {
+      bus({ event, timeMs }) {
+        const before = buses.get(event.id)
+        const after = evolve(before, event, timeMs)
+        if (after) buses.set(after.id, after)
+        if (after && !before) enter(after)
+        if (before && !after) leave(before)
+        if (after && event.type === 'BusShared') idsByName.set(guestKey(after, event.account), after.id)
+        if (after && event.type === 'BusUnshared') idsByName.delete(guestKey(after, event.account))
+      },
     },
 
     byId: (id: string): Bus | undefined => buses.get(id),
@@ -86,7 +89,7 @@ export const createBuses = (tables: Tables) => {
         return bus && (owner === undefined || owns({ account: owner }, bus)) ? bus : undefined
       })
     },
-  }
+  })
 }
 
 export type Buses = ReturnType<typeof createBuses>

@@ -1,15 +1,15 @@
 import type { Credentials, HttpParameters, Parameter } from '../../domain/aggregates/connection/credentials.js'
-import { evolve, type Connection } from '../../domain/aggregates/connection/state.js'
+import { connectionDecider } from '../../domain/aggregates/connection/decide.js'
+import type { Connection } from '../../domain/aggregates/connection/state.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { createNamedResources } from './named-resources.js'
 import type { Tables } from '../tables/tables.js'
+import { projection } from '../projection.js'
 
-export const createConnections = (tables: Tables) =>
-  createNamedResources(tables, {
-    table: 'connections',
-    streamOf: streams.connection,
-    evolve,
-  })
+export const createConnections = (tables: Tables) => {
+  const { apply, ...queries } = createNamedResources(tables, 'connections', streams.connection, connectionDecider)
+  return projection({ name: 'connections', on: { connection: apply }, ...queries })
+}
 
 export type Connections = ReturnType<typeof createConnections>
 

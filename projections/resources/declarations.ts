@@ -1,13 +1,19 @@
-import type { DeclarationApplied, DeclarationEvent } from '../../domain/declarations/events.js'
+import type { DeclarationApplied } from '../../domain/declarations/events.js'
 import { valuesOf, type Tables } from '../tables/tables.js'
+import { projection } from '../projection.js'
 
 /** How each of the configuration's declarations read when it was last applied. */
 export const createDeclarations = (tables: Tables) => {
   const applied = tables.resident<string, DeclarationApplied>('declarations')
-  return {
-    apply: (event: DeclarationEvent) =>
-      event.type === 'DeclarationApplied' ? applied.set(event.key, event) : applied.delete(event.key),
+  return projection({
+    name: 'declarations',
+
+    on: {
+      declarations: ({ event }) =>
+        event.type === 'DeclarationApplied' ? applied.set(event.key, event) : applied.delete(event.key),
+    },
+
     byKey: (key: string) => applied.get(key),
     all: () => valuesOf(applied),
-  }
+  })
 }

@@ -4,6 +4,7 @@ import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import { startingWith, textKey, valuesOf, type Tables } from '../tables/tables.js'
 import { hasCapability, kindsBy, type Kind, type LifecycleEvent } from './kinds.js'
+import { projection } from '../projection.js'
 
 /** A resource that exists or once did. */
 export interface ResourceEntry {
@@ -73,14 +74,26 @@ export const createDirectory = (tables: Tables) => {
   const lookUp = (ids: readonly string[]): ResourceEntry[] =>
     ids.flatMap((id) => byId.get(id) ?? []).sort((a, b) => a.order - b.order)
 
-  return {
-    apply(recorded: RecordedEvent<DomainEvent>): void {
-      const { event, stream } = recorded
-      if (is('created', event)) enter(recorded, KIND_BY.created.get(event.type)!, event)
-      else if (is('observed', event))
-        enter(recorded, KIND_BY.observed.get(event.type)!, 'described' in event ? event.described : event, true)
-      else if (is('deleted', event))
-        close(recorded, 'id' in event ? event.id : 'arn' in event ? parseResourceArn(event.arn).id : idOf(stream))
+  const apply = (recorded: RecordedEvent<DomainEvent>): void => {
+    const { event, stream } = recorded
+    if (is('created', event)) enter(recorded, KIND_BY.created.get(event.type)!, event)
+    else if (is('observed', event))
+      enter(recorded, KIND_BY.observed.get(event.type)!, 'described' in event ? event.described : event, true)
+    else if (is('deleted', event))
+      close(recorded, 'id' in event ? event.id : 'arn' in event ? parseResourceArn(event.arn).id : idOf(stream))
+  }
+
+  return projection({
+    name: 'directory',
+
+    on: {
+      bus: apply,
+      subscriber: apply,
+      source: apply,
+      connection: apply,
+      destination: apply,
+      captured: apply,
+      observed: apply,
     },
 
     byId: (id: string) => byId.get(id),
@@ -89,5 +102,7 @@ export const createDirectory = (tables: Tables) => {
     subscribersOf: (busId: string) => lookUp(valuesOf(idsByBus, startingWith(`${busId}/`))),
     eventSourcesOf: (busId: string) => lookUp(valuesOf(sourceIdsByBus, startingWith(`${busId}/`))),
     all: () => valuesOf(byId).sort((a, b) => a.order - b.order),
-  }
+  })
 }
+
+export type Directory = ReturnType<typeof createDirectory>

@@ -2,15 +2,14 @@ import { parseArn, parseResourceArn, type AccountRegion } from '../../domain/aws
 import type { Bus } from '../../domain/aggregates/bus/state.js'
 import type { OfferState } from '../../domain/aggregates/event-source/circumstances.js'
 import { originOf } from '../../domain/aggregates/event-source/configuration.js'
-import type { EventSourceChange, PartnerSourceOffered } from '../../domain/aggregates/event-source/events.js'
 import type { ListEventSourcesRequest } from '../../domain/aggregates/event-source/requests.js'
 import { eventSourceNotFound, evolve, type EventSource } from '../../domain/aggregates/event-source/state.js'
 import { ownedBy, owns } from '../../domain/policy/authorize.js'
-import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { createClientTokens } from './client-tokens.js'
 import { page, type Page } from '../tables/page.js'
 import { startingWith, valuesOf, type Tables } from '../tables/tables.js'
+import { projection } from '../projection.js'
 
 const ownerListing = ({ account, region }: AccountRegion): string => `owner/${account}:${region}/`
 const busListing = (busId: string): string => `bus/${busId}/`
@@ -44,19 +43,23 @@ export const createEventSources = (tables: Tables) => {
     return source?.arn === arn && named.region === region ? source : undefined
   }
 
-  return {
-    apply({ event, timeMs }: RecordedEvent<EventSourceChange>): void {
-      const before = sources.get(event.id)
-      const after = evolve(before, event, timeMs)
-      for (const key of listingKeys(before)) listings.delete(key)
-      for (const key of listingKeys(after)) listings.set(key, event.id)
-      if (after) sources.set(event.id, after)
-      else sources.delete(event.id)
-      if (after && !before) tokens.remember(after)
-      if (before && !after) tokens.forget(before)
-    },
+  return projection({
+    name: 'event-sources',
 
-    applyOffer: (offer: PartnerSourceOffered): void => offers.set(originListing(offer, offer.name), true),
+    on: {
+      source({ event, timeMs }) {
+        const before = sources.get(event.id)
+        const after = evolve(before, event, timeMs)
+        for (const key of listingKeys(before)) listings.delete(key)
+        for (const key of listingKeys(after)) listings.set(key, event.id)
+        if (after) sources.set(event.id, after)
+        else sources.delete(event.id)
+        if (after && !before) tokens.remember(after)
+        if (before && !after) tokens.forget(before)
+      },
+
+      offers: ({ event }) => offers.set(originListing(event, event.name), true),
+    },
 
     /** Undefined if no such partner source was offered there. */
     offerOf(home: AccountRegion, name = ''): OfferState | undefined {
@@ -99,5 +102,7 @@ export const createEventSources = (tables: Tables) => {
         return source && (owns(caller, source) || (bus && owns(caller, bus))) ? source : undefined
       })
     },
-  }
+  })
 }
+
+export type EventSources = ReturnType<typeof createEventSources>

@@ -1,14 +1,9 @@
 import type { AccountRegion } from '../../domain/aws/arn.js'
+import type { ResourceDecider } from '../../domain/event-sourcing/decider.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { page, type Page } from '../tables/page.js'
 import { startingWith, valuesOf, type Tables } from '../tables/tables.js'
-
-interface Kind<State, Event> {
-  readonly table: string
-  readonly streamOf: (home: AccountRegion, name: string) => string
-  readonly evolve: (state: State | undefined, event: Event, timeMs: number) => State | undefined
-}
 
 export interface ListRequest {
   readonly NamePrefix?: string
@@ -17,17 +12,19 @@ export interface ListRequest {
 }
 
 /** The current state of one kind of resource of the classic API: callers know it by name, deliveries by ARN. */
-export const createNamedResources = <State, Event extends { readonly arn: string }>(
+export const createNamedResources = <Command, State, Event extends { readonly arn: string }>(
   tables: Tables,
-  { table, streamOf, evolve }: Kind<State, Event>,
+  table: string,
+  streamOf: (home: AccountRegion, name: string) => string,
+  decider: ResourceDecider<Command, State, Event>,
 ) => {
   const states = tables.resident<string, State>(table)
   // A stream's name ends in the resource's, so this table is in order of name within each account and region.
   const arnsByStream = tables.resident<string, string>(`${table}ByName`)
 
   return {
-    apply({ stream, event, timeMs }: RecordedEvent<Event>): void {
-      const state = evolve(states.get(event.arn), event, timeMs)
+    apply: ({ stream, event, timeMs }: RecordedEvent<Event>): void => {
+      const state = decider.evolve(states.get(event.arn), event, timeMs)
       if (state === undefined) {
         states.delete(event.arn)
         arnsByStream.delete(stream)

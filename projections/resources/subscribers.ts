@@ -11,6 +11,7 @@ import { createClientTokens } from './client-tokens.js'
 import { page, type Page } from '../tables/page.js'
 import { startingWith, valuesOf, type Tables } from '../tables/tables.js'
 import { createCounter } from '../tables/counter.js'
+import { projection } from '../projection.js'
 
 // Each subscriber is listed twice: under its owner and under its bus.
 const ownerListing = ({ account, region }: AccountRegion): string => `owner/${account}:${region}/`
@@ -20,8 +21,14 @@ const busListing = (busId: string): string => `bus/${busId}/`
 const listingKeys = ({ arn, busId, name, id }: Subscriber): string[] =>
   [ownerListing(parseArn(arn)), busListing(busId)].map((listing) => `${listing}${name} ${id}`)
 
-/** The subscribers that exist now, revoked ones included. */
-export const createSubscribers = (tables: Tables) => {
+/**
+ * The subscribers that exist now, revoked ones included. `onChanged` is given the subscriber as each domain event
+ * leaves it, even one that the event deletes.
+ */
+export const createSubscribers = (
+  tables: Tables,
+  onChanged: (recorded: RecordedEvent<SubscriberChange>, subscriber: Subscriber) => void,
+) => {
   const subscribers = tables.resident<string, Subscriber>('subscribers')
   const listings = tables.resident<string, string>('subscriberListings')
   const onBus = createCounter(tables.resident('subscriberCounts'))
@@ -52,15 +59,19 @@ export const createSubscribers = (tables: Tables) => {
     })
   }
 
-  return {
-    /** Returns the subscriber as the domain event leaves it, even one that is now gone. */
-    apply({ stream, event, timeMs }: RecordedEvent<SubscriberChange>): Subscriber {
-      const subscriber = evolve(subscribers.get(idOf(stream)), event, timeMs)
-      subscribers.set(subscriber.id, subscriber)
-      if (event.type === 'SubscriberCreated') enter(subscriber)
-      if (event.type === 'SubscriberRevoked') unrevokedOnBus.add(subscriber.busId, -1)
-      if (event.type === 'SubscriberDeleted') leave(subscriber)
-      return subscriber
+  return projection({
+    name: 'subscribers',
+
+    on: {
+      subscriber(recorded) {
+        const { stream, event, timeMs } = recorded
+        const subscriber = evolve(subscribers.get(idOf(stream)), event, timeMs)
+        subscribers.set(subscriber.id, subscriber)
+        if (event.type === 'SubscriberCreated') enter(subscriber)
+        if (event.type === 'SubscriberRevoked') unrevokedOnBus.add(subscriber.busId, -1)
+        if (event.type === 'SubscriberDeleted') leave(subscriber)
+        onChanged(recorded, subscriber)
+      },
     },
 
     byId: (id: string): Subscriber | undefined => subscribers.get(id),
@@ -91,7 +102,7 @@ export const createSubscribers = (tables: Tables) => {
     /** The bus's owner sees every account's, and anyone else its own. */
     listOn: (bus: Bus, caller: AccountRegion, request: ListSubscribersRequest) =>
       list(busListing(bus.id), request, owns(caller, bus) ? undefined : caller),
-  }
+  })
 }
 
 export type Subscribers = ReturnType<typeof createSubscribers>

@@ -18,7 +18,7 @@ const created = (name, id, { home = HOME, token } = {}) => ({
 /** Each domain event goes to a new projection on the same tables, so nothing can be kept outside them. */
 const project = (...events) => {
   const tables = createMemoryTables()
-  for (const event of events) createBuses(tables).apply({ event, timeMs: START_MS })
+  for (const event of events) createBuses(tables).on.bus({ event, timeMs: START_MS })
   return { buses: createBuses(tables), tables }
 }
 

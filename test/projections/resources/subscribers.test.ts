@@ -17,9 +17,10 @@ const deleted = (id) => [id, { type: 'SubscriberDeleted' }]
 /** Each domain event goes to a new projection on the same tables, so nothing can be kept outside them. */
 const project = (...history) => {
   const tables = createMemoryTables()
-  const applied = history.map(([id, event]) =>
-    createSubscribers(tables).apply({ stream: streams.subscriber(id), event, timeMs: START_MS }),
-  )
+  const applied = []
+  const onChanged = (_, subscriber) => applied.push(subscriber)
+  for (const [id, event] of history)
+    createSubscribers(tables, onChanged).on.subscriber({ stream: streams.subscriber(id), event, timeMs: START_MS })
   return { subscribers: createSubscribers(tables), tables, applied }
 }
 
