@@ -13,9 +13,9 @@ import type { DeliveryView } from './view.js'
  */
 export class BusWorker {
   readonly matcher: Matcher
-  /** Subscribers that may have history to match, in the order of their turns. */
+  /** Subscriptions that may have history to match, in the order of their turns. */
   readonly replaying = new Set<string>()
-  readonly withOutcomes = new Set<PendingEvents>()
+  readonly pendingEvents = new Set<PendingEvents>()
   #decided: DeliveryEvent[] = []
   #isAppending = false
   #isReadingLive = false
@@ -62,8 +62,8 @@ export class BusWorker {
     // What was published during the last append joins this one. Otherwise it would wait out a whole sync for the next.
     this.#hasWaitedForRead = mayRead && !this.#hasWaitedForRead && this.#readLive(effects)
     if (this.#hasWaitedForRead) return
-    const events = [...this.withOutcomes].flatMap((outcomes) => outcomes.take()).concat(this.#decided)
-    this.withOutcomes.clear()
+    const events = [...this.pendingEvents].flatMap((pendingEvents) => pendingEvents.take()).concat(this.#decided)
+    this.pendingEvents.clear()
     this.#decided = []
     this.#isAppending = events.length > 0
     if (this.#isAppending) effects.push({ type: 'record', busId: this.busId, events })

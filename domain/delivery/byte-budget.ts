@@ -1,9 +1,9 @@
 /** The part of the budget that only small calls may use, so that large ones cannot make them wait. */
 const RESERVE_SHARE = 1 / 8
-/** A subscriber's calls are small while they hold no more than this part of the budget. */
+/** A subscription's calls are small while they hold no more than this part of the budget. */
 const SMALL_SHARE = 1 / 512
 
-/** What one subscriber holds of its node's budget. Only the budget changes it. */
+/** What one subscription holds of its node's budget. Only the budget changes it. */
 export class Holding {
   bytes = 0
   /** The part of `bytes` that is in the reserve. */
@@ -17,7 +17,7 @@ export class Holding {
 /**
  * Bounds the bytes that a node's deliveries hold from when they are picked until their outcomes are recorded.
  *
- * While more than half of the budget is in use, each subscriber may hold an equal share, or one delivery if that is
+ * While more than half of the budget is in use, each subscription may hold an equal share, or one delivery if that is
  * larger. Those that find no room wait in a queue, and are admitted in order.
  */
 export class ByteBudget {
@@ -78,7 +78,7 @@ export class ByteBudget {
     return this.#admitted
   }
 
-  /** A share is counted as though one more subscriber were active, which leaves room for the next. */
+  /** A share is counted as though one more subscription were active, which leaves room for the next. */
   #exceedsShare({ bytes: heldBytes }: Holding, bytes: number): boolean {
     if (heldBytes === 0 || (!this.hasQueue && this.#bytes + bytes <= this.bytesMax / 2)) return false
     return heldBytes + bytes > this.bytesMax / (this.#holders.size + this.#queue.size + 1)

@@ -1,13 +1,13 @@
 // A delivery is picked as a draft, prepared by the shell, and attempted in a call that it may share with others.
 import type { DeliveryType } from '../publishing/bus-event.js'
-import type { Subscriber } from '../aggregates/subscriber/state.js'
+import type { Subscription } from './subscription.js'
 import type { TransformConfig } from '../targets/transform/rendering.js'
 import type { AttemptResult, Failure } from '../targets/attempt-result.js'
 import type { SucceededAttempt } from './events.js'
 import type { Delivery } from './view.js'
 
 export interface PendingAttempt {
-  readonly subscriber: Subscriber
+  readonly subscription: Subscription
   readonly pinned: TransformConfig
   readonly delivery: Delivery
   readonly deliveryType: DeliveryType
@@ -30,9 +30,9 @@ export interface Preparation {
 }
 
 export interface LaunchedAttempt<Prepared> {
-  readonly draft: PendingAttempt
+  readonly pending: PendingAttempt
   readonly prepared: Prepared
-  /** The subscriber's running time when the delivery's age was zero. */
+  /** The subscription's running time when the delivery's age was zero. */
   readonly ageOriginMs: number
   /** Set when that was the end of a wait for the node's memory. */
   readonly waitedForMemory: true | undefined
@@ -40,8 +40,8 @@ export interface LaunchedAttempt<Prepared> {
 
 /** The attempts of one batch, in publish order. They share a filter version. */
 export interface TargetCall<Prepared> {
-  readonly subscriber: Subscriber
-  /** Of the subscriber. */
+  readonly subscription: Subscription
+  /** Of the subscription. */
   readonly revision: number
   readonly attempts: readonly LaunchedAttempt<Prepared>[]
   readonly startedMs: number
@@ -59,6 +59,6 @@ export const batchOf = ({ attempts }: TargetCall<unknown>, { results }: CallResu
   let first: number | undefined
   let size = 0
   for (let index = 0; index < attempts.length; index++)
-    if (results[index]!.request && ++size === 1) first = attempts[index]!.draft.delivery.sequence
+    if (results[index]!.request && ++size === 1) first = attempts[index]!.pending.delivery.sequence
   return size > 1 ? { first: first!, size } : undefined
 }

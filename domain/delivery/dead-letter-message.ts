@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto'
 import type { PendingDeadLetter } from './view.js'
 import type { BusEvent } from '../publishing/bus-event.js'
-import type { Subscriber } from '../aggregates/subscriber/state.js'
+import type { Subscription } from './subscription.js'
 import type { Invocation } from '../targets/invocation.js'
 
 const TIMEOUT_MS = 10_000
@@ -24,11 +24,11 @@ export const splitLetter = (letter: PendingDeadLetter, busEvents: readonly BusEv
   return [...groups.values()]
 }
 
-const recordOf = (subscriber: Subscriber, letter: PendingDeadLetter, busEvents: readonly BusEvent[]) => ({
+const recordOf = (subscription: Subscription, letter: PendingDeadLetter, busEvents: readonly BusEvent[]) => ({
   version: '1.0',
-  busArn: subscriber.busArn,
-  subscriberArn: subscriber.arn,
-  targetArn: subscriber.targetArn,
+  busArn: subscription.busArn,
+  subscriberArn: subscription.arn,
+  targetArn: subscription.targetArn,
   errorCode: letter.code,
   errorMessage: letter.message.replace(NOT_FOR_SQS, '\uFFFD') || letter.code,
   exhaustedRetryCondition: letter.exhausted,
@@ -55,26 +55,26 @@ const attributesOf = (record: ReturnType<typeof recordOf>) => ({
 })
 
 /** The deduplication id is the same on every try, so a FIFO queue drops a message that a crash made us send twice. */
-const orderingOf = (subscriber: Subscriber, letter: PendingDeadLetter, group: string) => ({
+const orderingOf = (subscription: Subscription, letter: PendingDeadLetter, group: string) => ({
   MessageGroupId: /^[!-~]+$/.test(group) ? group : hash('sha256', group),
-  MessageDeduplicationId: hash('sha256', `${subscriber.id}/${letter.id}/${group}`),
+  MessageDeduplicationId: hash('sha256', `${subscription.id}/${letter.id}/${group}`),
 })
 
 /** `busEvents` is one part of `splitLetter`. */
 export const deadLetterOf = (
-  subscriber: Subscriber,
+  subscription: Subscription,
   letter: PendingDeadLetter,
   busEvents: readonly BusEvent[],
 ): Invocation => {
   const first = busEvents[0]!
-  const record = recordOf(subscriber, letter, busEvents)
+  const record = recordOf(subscription, letter, busEvents)
   const payload = Buffer.from(JSON.stringify(record).replace(NOT_FOR_SQS, '\uFFFD'))
   const SqsParameters = {
     MessageAttributes: attributesOf(record),
-    ...(isFifo(letter) && orderingOf(subscriber, letter, groupOf(first))),
+    ...(isFifo(letter) && orderingOf(subscription, letter, groupOf(first))),
   }
   return {
-    subscriberArn: subscriber.arn,
+    subscriberArn: subscription.arn,
     targetArn: letter.queueArn,
     targetType: 'sqs',
     isDeadLetter: true,

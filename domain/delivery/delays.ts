@@ -9,9 +9,9 @@ export const DELAY_CAUSES = [
   /** The node was stopping, or handing the bus over, or had no lease. */
   'handover',
   'rate-limit',
-  /** The target seemed to be down, so the subscriber made fewer calls at once. */
+  /** The target seemed to be down, so the subscription made fewer calls at once. */
   'target-down',
-  /** The subscriber, or the whole node, had as many calls in flight as it may. */
+  /** The subscription, or the whole node, had as many calls in flight as it may. */
   'turn',
   'memory',
   'batch',
@@ -31,13 +31,13 @@ export type DelayCause = (typeof DELAY_CAUSES)[number]
 
 const DelayCause = t.keyof(Object.fromEntries(DELAY_CAUSES.map((cause) => [cause, null])) as Record<DelayCause, null>)
 
-/** A period in which one cause held a subscriber's deliveries back. */
+/** A period in which one cause held a subscription's deliveries back. */
 const Delay = t.readonly(t.type({ cause: DelayCause, fromMs: t.number, toMs: t.number }))
 export type Delay = t.TypeOf<typeof Delay>
 
 /** The optional members of a record of attempts or ends. Release 0.1.0 wrote neither. */
 export const waitMembers = {
-  /** The subscriber's delays while these deliveries were waiting. */
+  /** The subscription's delays while these deliveries were waiting. */
   delays: t.readonlyArray(Delay),
   /** For each delivery that waited behind others of its FIFO group: its sequence number, and when that wait ended. */
   behindUntil: t.readonlyArray(t.readonly(t.tuple([t.number, t.number]))),

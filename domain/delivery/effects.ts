@@ -1,17 +1,21 @@
-import type { Subscriber } from '../aggregates/subscriber/state.js'
-import type { TargetCall, Preparation } from './call.js'
+// The process manager's two vocabularies: the effects that it asks its shell for, and the inputs that the shell gives it.
+import type { RecordedEvent } from '../event-sourcing/recorded.js'
+import type { PublishedRecord } from '../publishing/bus-event.js'
+import type { CallResult, Preparation, TargetCall } from './call.js'
 import type { BatchEntry } from './dispatcher/batch.js'
+import type { DeadLetterResult } from './dispatcher/dead-letter-sender.js'
 import type { DeliveryEvent } from './events.js'
+import type { Subscription } from './subscription.js'
 import type { PendingDeadLetter } from './view.js'
 
-/** Append these to the bus's deliveries stream. The process manager sees them when they are recorded. */
+/** Append these to the bus's deliveries stream. Each comes back as a `recorded` input. */
 export interface RecordEvents {
   readonly type: 'record'
   readonly busId: string
   readonly events: readonly DeliveryEvent[]
 }
 
-/** Fetch the first few records in this range of the bus's events, and hand them to `busEventsRead`. */
+/** Fetch the first few records in this range of the bus's events, and answer with `busEventsRead`. */
 export interface ReadBusEvents {
   readonly type: 'read'
   readonly busId: string
@@ -21,42 +25,69 @@ export interface ReadBusEvents {
   readonly history?: { readonly subscriberId: string; readonly notBeforeMs: number }
 }
 
-/** Make one bus event ready to send, and hand it to `draftPrepared`. */
-interface Prepare<Prepared extends Preparation> {
-  readonly type: 'prepare'
-  readonly draft: BatchEntry<Prepared>
-}
-
-/** Call the target at once, and report to `callFinished`. */
-interface MakeCall<Prepared> {
-  readonly type: 'call'
-  readonly call: TargetCall<Prepared>
-}
-
-/** Send the letter to its on-failure queue, and report to `letterTried`. */
+/** Send the dead letter to its queue, and answer with `writeFinished` or `writeCancelled`. */
 export interface SendDeadLetter {
   readonly type: 'write'
-  readonly subscriber: Subscriber
+  readonly subscription: Subscription
   readonly letter: PendingDeadLetter
 }
 
-/** A part of the process manager that waits for a time. */
+/** Names the part of the process manager that a timer is for. */
 export interface TimerKey {
-  readonly kind: 'bus' | 'subscriber' | 'target'
+  readonly kind: 'bus' | 'subscription' | 'target'
   readonly id: string
 }
 
-/** Call `wake` at that time, in place of any time that this sleeper asked for before. */
+/** Answer with `timerFired` at that time. It replaces any earlier timer with the same key. */
 export interface SetTimer extends TimerKey {
-  readonly type: 'alarm'
+  readonly type: 'timer'
   readonly atMs: number
 }
 
-/** The bus that it was asked to release has nothing under way, and is forgotten. Another node may have it. */
-interface ReleaseBus {
-  readonly type: 'release'
-  readonly busId: string
-}
-
 export type Effect<Prepared extends Preparation = Preparation> =
-  RecordEvents | ReleaseBus | ReadBusEvents | Prepare<Prepared> | MakeCall<Prepared> | SendDeadLetter | SetTimer
+  | RecordEvents
+  | ReadBusEvents
+  | SendDeadLetter
+  | SetTimer
+  /** Make one bus event ready to send, and answer with `prepared`. */
+  | { readonly type: 'prepare'; readonly pending: BatchEntry<Prepared> }
+  /** Call the target at once, and answer with `callFinished` or `callCancelled`. */
+  | { readonly type: 'call'; readonly call: TargetCall<Prepared> }
+  /** Hand the bus to another node. This follows `releaseBus`, once none of the bus's work is under way. */
+  | { readonly type: 'release'; readonly busId: string }
+
+/** The answer to an effect. What was cancelled did not reach its target, and does not count as an attempt. */
+type EffectResult<Prepared extends Preparation> =
+  | { type: 'busEventsRead'; read: ReadBusEvents; records: readonly PublishedRecord[] }
+  /** `prepared` is `undefined` after an internal error, and the delivery is then picked again. */
+  | { type: 'prepared'; pending: BatchEntry<Prepared>; prepared: Prepared | undefined }
+  | { type: 'callFinished'; call: TargetCall<Prepared>; result: CallResult; nowMs: number }
+  | { type: 'callCancelled'; call: TargetCall<Prepared>; nowMs: number }
+  | { type: 'writeFinished'; write: SendDeadLetter; result: DeadLetterResult; nowMs: number }
+  | { type: 'writeCancelled'; write: SendDeadLetter }
+  | { type: 'timerFired'; timer: TimerKey }
+
+/** Something that the ledger has recorded, and that the view already shows. */
+type LedgerChange =
+  | { type: 'recorded'; busId: string; recorded: RecordedEvent<DeliveryEvent> }
+  | { type: 'busEventsPublished'; busId: string }
+  | { type: 'subscriptionChanged'; subscriptionId: string }
+  | { type: 'retentionChanged'; busId: string }
+
+/** A change in what this node may do. */
+type NodeChange =
+  | { type: 'takeBuses'; busIds: readonly string[] }
+  /** Nothing more is started for the bus, and it is released once what is under way is recorded. */
+  | { type: 'releaseBus'; busId: string }
+  /** A request of an earlier process counts against the target's rate. Give these oldest first, before any step. */
+  | { type: 'earlierRequest'; targetArn: string; startedMs: number }
+  /** From `untilMs` nothing is sent, unless the lease is extended. */
+  | { type: 'leased'; untilMs: number }
+  /** Until the store is back, nothing is sent and no delivery is ended for its age. */
+  | { type: 'storeWentAway' }
+  /** Give this once the view's timeline has the outage. */
+  | { type: 'storeCameBack' }
+  /** From now on nothing is started, and only what is already under way is recorded. */
+  | { type: 'drain' }
+
+export type Input<Prepared extends Preparation> = Readonly<EffectResult<Prepared> | LedgerChange | NodeChange>

@@ -5,7 +5,7 @@ import { waitMembers } from './delays.js'
 
 const Sequences = t.readonlyArray(t.number)
 
-/** From this sequence number on, matching and delivery use that revision of the subscriber's stream. */
+/** From this sequence number on, matching and delivery use that revision of the subscription's stream. */
 const SubscriberRevisionApplied = domainEvent(
   'SubscriberRevisionApplied',
   {
@@ -15,7 +15,7 @@ const SubscriberRevisionApplied = domainEvent(
     state: t.keyof({ running: null, stopped: null, withdrawn: null }),
   },
   {
-    /** The subscriber is new, and starts with the bus events before `fromSequence`. */
+    /** The subscription is new, and starts with the bus events before `fromSequence`. */
     replays: t.literal(true),
     /** It waits for connectivity, and no bus event is tested for it. */
     provisioning: t.literal(true),
@@ -25,12 +25,12 @@ const SubscriberRevisionApplied = domainEvent(
 )
 export type SubscriberRevisionApplied = t.TypeOf<typeof SubscriberRevisionApplied>
 
-/** The bus events of one publish request that one subscriber's filters let through. Each opens a delivery. */
+/** The bus events of one publish request that one subscription's filters let through. Each opens a delivery. */
 const Match = t.readonly(
   t.intersection([
     t.type({ subscriberId: t.string, filterVersion: t.number, ingestedMs: t.number, sequences: Sequences }),
     t.partial({
-      /** For a FIFO subscriber: the group of each. */
+      /** For a FIFO subscription: the group of each. */
       groups: t.readonlyArray(t.union([t.string, t.null])),
       /** The size of the largest, if that is large. Delivery finds room for it in memory before it reads it. */
       bytesMax: t.number,
@@ -48,12 +48,12 @@ const BusEventsMatched = domainEvent(
   { beforeSequence: t.number, matches: t.readonlyArray(Match) },
   {
     ...evaluated,
-    /** Subscribers whose end these bus events are past. Each is named once after a start or a revision. */
+    /** Subscriptions whose end these bus events are past. Each is named once after a start or a revision. */
     pastEndOf: t.readonlyArray(t.string),
   },
 )
 
-/** The same for one subscriber's replay of what came before it. */
+/** The same for one subscription's replay of what came before it. */
 const HistoryMatched = domainEvent(
   'HistoryMatched',
   {
@@ -65,7 +65,7 @@ const HistoryMatched = domainEvent(
   evaluated,
 )
 
-/** Opens deliveries anew that had ended badly, under that revision of the subscriber. Their filters are not tried again. */
+/** Opens deliveries anew that had ended badly, under that revision of the subscription. Their filters are not tried again. */
 const DeliveriesRedriven = domainEvent('DeliveriesRedriven', {
   subscriberId: t.string,
   revision: t.number,
@@ -200,7 +200,7 @@ export const DeliveryEvent = t.union([
 ])
 export type DeliveryEvent = t.TypeOf<typeof DeliveryEvent>
 
-/** The subscribers that a domain event is about. One may come more than once. */
+/** The subscriptions that a domain event is about. One may come more than once. */
 export const subscribersIn = (event: DeliveryEvent): readonly { readonly subscriberId: string }[] =>
   event.type === 'BusEventsMatched' ? event.matches : [event]
 

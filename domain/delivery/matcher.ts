@@ -2,16 +2,15 @@ import { matchesFilters, type CompiledFilter } from '../pattern/filter.js'
 import { FilterIndex } from '../pattern/indexing/filter-index.js'
 import { groupOf, subjectOf, type PublishedRecord, type BusEvent } from '../publishing/bus-event.js'
 import { sequenceAt } from '../publishing/sequence.js'
-import { compiledFiltersOf } from '../aggregates/subscriber/filters.js'
-import type { Subscriber } from '../aggregates/subscriber/state.js'
 import type { DeliveryEvent, Match, SubscriberRevisionApplied } from './events.js'
-import { changeDueMs, isWithdrawn, type PendingRevision } from './view.js'
+import { compiledFiltersOf, type Subscription } from './subscription.js'
+import { changeDueMs, type PendingRevision } from './view.js'
 
 /** A wide fan-out is matched a little at a time, so that no one record is huge. */
 const MATCHES_PER_STEP = 20_000
 
-interface Listener {
-  readonly subscriber: Subscriber
+interface ActiveFilter {
+  readonly subscription: Subscription
   readonly revision: number
   readonly filters: readonly CompiledFilter[]
 }
@@ -25,7 +24,7 @@ export const bytesMaxOf = (busEvents: readonly BusEvent[]): number | undefined =
 }
 
 const matchOf = (
-  { id, filterVersion, ordering }: Subscriber,
+  { id, filterVersion, ordering }: Subscription,
   ingestedMs: number,
   busEvents: readonly BusEvent[],
 ): Match => ({
@@ -37,31 +36,28 @@ const matchOf = (
   bytesMax: bytesMaxOf(busEvents),
 })
 
-const isPastEnd = ({ replay }: Subscriber, { ingestedMs }: PublishedRecord): boolean =>
+const isPastEnd = ({ replay }: Subscription, { ingestedMs }: PublishedRecord): boolean =>
   ingestedMs > (replay?.endMs ?? Infinity)
 
-const stateOf = (subscriber: Subscriber): SubscriberRevisionApplied['state'] => {
-  if (isWithdrawn(subscriber)) return 'withdrawn'
-  return subscriber.state === 'RUNNING' && !subscriber.provisioning ? 'running' : 'stopped'
-}
+const isWithdrawn = ({ state }: Subscription): boolean => state === 'withdrawn'
 
 const appliedAt = (fromSequence: number, change: PendingRevision): SubscriberRevisionApplied => {
-  const { subscriber, revision } = change
+  const { subscription, revision } = change
   return {
     type: 'SubscriberRevisionApplied',
-    subscriberId: subscriber.id,
+    subscriberId: subscription.id,
     revision,
     fromSequence,
-    state: stateOf(subscriber),
-    replays: change.creates && subscriber.replay ? true : undefined,
-    provisioning: subscriber.provisioning ? true : undefined,
+    state: subscription.state,
+    replays: change.creates && subscription.replay ? true : undefined,
+    provisioning: subscription.isMatching ? undefined : true,
     skipsBeforeSequence: change.resumesAtLatest ? change.atSequence : undefined,
   }
 }
 
 /** Matches one bus's events, each against the filters in force at its place in the ledger. */
 export class Matcher {
-  readonly #listeners = new Map<string, Listener>()
+  readonly #active = new Map<string, ActiveFilter>()
   readonly #index = new FilterIndex<string>()
   /** The listeners whose end no bus event has passed since they were adopted. */
   readonly #ending = new Set<string>()
@@ -72,22 +68,22 @@ export class Matcher {
     private readonly propagationDelayMs: number,
   ) {}
 
-  /** Puts a revision of a subscriber in force. */
-  adopt(subscriber: Subscriber, revision: number): void {
-    if (isWithdrawn(subscriber) || subscriber.provisioning) {
-      this.#listeners.delete(subscriber.id)
-      this.#ending.delete(subscriber.id)
-      return this.#index.delete(subscriber.id)
+  /** Puts a revision of a subscription in force. */
+  adopt(subscription: Subscription, revision: number): void {
+    if (isWithdrawn(subscription) || !subscription.isMatching) {
+      this.#active.delete(subscription.id)
+      this.#ending.delete(subscription.id)
+      return this.#index.delete(subscription.id)
     }
-    const known = this.#listeners.get(subscriber.id)
-    const unchanged = known?.subscriber.filterVersion === subscriber.filterVersion
-    const filters = unchanged ? known.filters : compiledFiltersOf(subscriber)
-    this.#listeners.set(subscriber.id, { subscriber, revision, filters })
-    if (!unchanged) this.#index.set(subscriber.id, filters)
-    if (subscriber.replay?.endMs !== undefined) this.#ending.add(subscriber.id)
+    const known = this.#active.get(subscription.id)
+    const unchanged = known?.subscription.filterVersion === subscription.filterVersion
+    const filters = unchanged ? known.filters : compiledFiltersOf(subscription)
+    this.#active.set(subscription.id, { subscription, revision, filters })
+    if (!unchanged) this.#index.set(subscription.id, filters)
+    if (subscription.replay?.endMs !== undefined) this.#ending.add(subscription.id)
   }
 
-  /** Each subscriber's changes must come in order. */
+  /** Each subscription's changes must come in order. */
   expect(change: PendingRevision): void {
     this.#changes.push(change)
   }
@@ -107,13 +103,13 @@ export class Matcher {
     const waiting = this.#changes.filter((change) => {
       if (change.atSequence > this.matchedBeforeSequence || changeDueMs(change, this.propagationDelayMs) > timeMs)
         return true
-      this.adopt(change.subscriber, change.revision)
-      if (isWithdrawn(change.subscriber)) withdrawn.add(change.subscriber.id)
+      this.adopt(change.subscription, change.revision)
+      if (isWithdrawn(change.subscription)) withdrawn.add(change.subscription.id)
       events.push(appliedAt(this.matchedBeforeSequence, change))
       return false
     })
-    // A delete or revoke overtakes the updates before it, which must not bring the subscriber back.
-    this.#changes = waiting.filter(({ subscriber }) => isWithdrawn(subscriber) || !withdrawn.has(subscriber.id))
+    // A delete or revoke overtakes the updates before it, which must not bring the subscription back.
+    this.#changes = waiting.filter(({ subscription }) => isWithdrawn(subscription) || !withdrawn.has(subscription.id))
     return events
   }
 
@@ -139,10 +135,10 @@ export class Matcher {
       if (applied.length > 0 || ended) report()
       for (const event of applied) events.push(event)
       pastEndOf ??= ended
-      for (const [subscriberId, busEvents] of this.#audience(batch)) {
-        const subscriber = this.#listeners.get(subscriberId)?.subscriber
-        if (!subscriber || isPastEnd(subscriber, batch)) continue
-        matches.push(matchOf(subscriber, batch.ingestedMs, busEvents))
+      for (const [subscriberId, busEvents] of this.#matchesBySubscription(batch)) {
+        const subscription = this.#active.get(subscriberId)?.subscription
+        if (!subscription || isPastEnd(subscription, batch)) continue
+        matches.push(matchOf(subscription, batch.ingestedMs, busEvents))
         count += busEvents.length
       }
       evaluated += batch.busEvents.length
@@ -156,39 +152,39 @@ export class Matcher {
   #endedBy(batch: PublishedRecord): string[] | undefined {
     let ended: string[] | undefined
     for (const id of this.#ending)
-      if (isPastEnd(this.#listeners.get(id)!.subscriber, batch) && this.#ending.delete(id)) (ended ??= []).push(id)
+      if (isPastEnd(this.#active.get(id)!.subscription, batch) && this.#ending.delete(id)) (ended ??= []).push(id)
     return ended
   }
 
-  #audience({ busEvents, documents }: PublishedRecord): Map<string, BusEvent[]> {
-    const audience = new Map<string, BusEvent[]>()
+  #matchesBySubscription({ busEvents, documents }: PublishedRecord): Map<string, BusEvent[]> {
+    const matchesBySubscription = new Map<string, BusEvent[]>()
     busEvents.forEach((busEvent, index) => {
       for (const subscriberId of this.#index.matching(subjectOf(busEvent, 'LIVE', documents?.[index]))) {
-        const matched = audience.get(subscriberId)
+        const matched = matchesBySubscription.get(subscriberId)
         if (matched) matched.push(busEvent)
-        else audience.set(subscriberId, [busEvent])
+        else matchesBySubscription.set(subscriberId, [busEvent])
       }
     })
-    return audience
+    return matchesBySubscription
   }
 
   /**
-   * Matches the next records of a subscriber's history, which ends before `untilSequence`, against its filters of
+   * Matches the next records of a subscription's history, which ends before `untilSequence`, against its filters of
    * today. No records means that there are no more.
    */
   matchHistory(subscriberId: string, batches: readonly PublishedRecord[], untilSequence: number): DeliveryEvent[] {
-    const listener = this.#listeners.get(subscriberId)
-    if (!listener) return []
-    const { subscriber, revision, filters } = listener
+    const active = this.#active.get(subscriberId)
+    if (!active) return []
+    const { subscription, revision, filters } = active
     let evaluated = 0
     const matches = batches.flatMap((batch) => {
-      if (isPastEnd(subscriber, batch)) return []
+      if (isPastEnd(subscription, batch)) return []
       evaluated += batch.busEvents.length
       const matched = batch.busEvents.filter((busEvent) => matchesFilters(filters, subjectOf(busEvent, 'REPLAY')))
-      return matched.length > 0 ? [matchOf(subscriber, batch.ingestedMs, matched)] : []
+      return matched.length > 0 ? [matchOf(subscription, batch.ingestedMs, matched)] : []
     })
     const last = batches.at(-1)
-    const beforeSequence = last && !isPastEnd(subscriber, last) ? sequenceAt(last.revision + 1) : untilSequence
+    const beforeSequence = last && !isPastEnd(subscription, last) ? sequenceAt(last.revision + 1) : untilSequence
     return [{ type: 'HistoryMatched', subscriberId, revision, beforeSequence, matches, evaluated }]
   }
 }

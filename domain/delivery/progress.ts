@@ -10,13 +10,13 @@ import {
   type SucceededAttempt,
 } from './events.js'
 
-/** How far delivery to one subscriber has got. */
+/** How far delivery to one subscription has got. */
 export const SubscriptionProgress = t.readonly(
   t.type({
-    /** The revision of the subscriber's stream that is in force. */
+    /** The revision of the subscription's stream that is in force. */
     revision: t.number,
     state: t.keyof({ running: null, stopped: null, withdrawn: null }),
-    /** Earlier bus events predate the subscriber, and reach it only as a replay. */
+    /** Earlier bus events predate the subscription, and reach it only as a replay. */
     liveFromSequence: t.number,
     /** How far the replay has been matched. It is done at `liveFromSequence`. */
     replayedBeforeSequence: t.number,
@@ -24,7 +24,7 @@ export const SubscriptionProgress = t.readonly(
     backlogBeforeSequence: t.number,
     /** When one of those last had its first attempt. */
     backlogTriedMs: t.number,
-    /** The last resume at LATEST: its place among bus events, and the subscriber's revision. */
+    /** The last resume at LATEST: its place among bus events, and the subscription's revision. */
     skipsBeforeSequence: t.number,
     skipsBeforeRevision: t.number,
     /** The witnessed time of the last change of state, and the time spent running before it. */
@@ -46,7 +46,7 @@ export const SubscriptionProgress = t.readonly(
 )
 export type SubscriptionProgress = t.TypeOf<typeof SubscriptionProgress>
 
-/** The reading of a clock that runs only while the subscriber and the server both do. Ages are measured on it. */
+/** The reading of a clock that runs only while the subscription and the server both do. Ages are measured on it. */
 export const runningMs = (
   { state, sinceMs, ranMs }: SubscriptionProgress,
   timeline: Timeline,
@@ -118,21 +118,26 @@ const ended = (
   ends: { ...progress.ends, [end]: (progress.ends[end] ?? 0) + sequences.length },
 })
 
-/** The progress of a bus's subscribers, by id. */
+/** The progress of a bus's subscriptions, by id. */
 interface ProgressStore {
   get(subscriberId: string): SubscriptionProgress | undefined
   set(subscriberId: string, progress: SubscriptionProgress): void
 }
 
-export const evolveProgress = (book: ProgressStore, event: DeliveryEvent, timeline: Timeline, timeMs: number): void => {
+export const evolveProgress = (
+  store: ProgressStore,
+  event: DeliveryEvent,
+  timeline: Timeline,
+  timeMs: number,
+): void => {
   const update = (subscriberId: string, change: (progress: SubscriptionProgress) => SubscriptionProgress): void => {
-    const progress = book.get(subscriberId)
+    const progress = store.get(subscriberId)
     if (!progress) throw new Error(`${event.type} names subscriber ${subscriberId} before any revision of it applied`)
-    book.set(subscriberId, change(progress))
+    store.set(subscriberId, change(progress))
   }
   switch (event.type) {
     case 'SubscriberRevisionApplied':
-      return book.set(event.subscriberId, applied(book.get(event.subscriberId), event, timeline, timeMs))
+      return store.set(event.subscriberId, applied(store.get(event.subscriberId), event, timeline, timeMs))
     case 'BusEventsMatched':
       for (const match of event.matches) update(match.subscriberId, (progress) => opened(progress, match))
       return

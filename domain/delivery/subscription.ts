@@ -1,7 +1,8 @@
 // Delivery knows buses and their subscriptions, and no aggregate. An aggregate that wants bus events delivered maps its
 // state to subscriptions. The subscriber has one, and an aggregate with several targets would have one for each.
+import * as E from 'fp-ts/lib/Either.js'
 import type { RecordedEvent } from '../event-sourcing/recorded.js'
-import type { compileFilter } from '../pattern/filter.js'
+import { compileFilter, type CompiledFilter, type FilterScope } from '../pattern/filter.js'
 import type { TransformConfig } from '../targets/transform/rendering.js'
 
 /** Which events of one bus go to one target, and how. Members in `UpperCamelCase` are AWS's own. */
@@ -20,7 +21,7 @@ export interface Subscription extends TransformConfig {
   /** Inclusive times of ingestion, if the subscription starts in the past. */
   readonly replay?: { readonly startMs?: number; readonly endMs?: number }
   /** A bus event must match every filter. */
-  readonly filters: readonly Parameters<typeof compileFilter>[0][]
+  readonly filters: readonly { readonly Scope: FilterScope; readonly Pattern: string }[]
   /** A delivery keeps the transformer and parameters of the filter version that matched it. */
   readonly filterVersion: number
 
@@ -36,6 +37,14 @@ export interface Subscription extends TransformConfig {
   /** The dead-letter queue. Without one, a delivery that exhausts its retries is dropped. */
   readonly onFailureArn?: string
 }
+
+/** Compiles a subscription's filters. They were validated before they were stored, so it throws if one is invalid. */
+export const compiledFiltersOf = ({ arn, filters }: Pick<Subscription, 'arn' | 'filters'>): CompiledFilter[] =>
+  filters.map((filter) => {
+    const result = compileFilter(filter)
+    if (E.isLeft(result)) throw new Error(`A stored filter of ${arn} does not compile: ${result.left}`)
+    return result.right
+  })
 
 /** What an aggregate tells delivery about its state and its domain events. */
 export interface SubscriptionSource<State, Event> {

@@ -3,18 +3,18 @@ import type { Dispatcher } from './dispatcher/dispatcher.js'
 import type { Effect } from './effects.js'
 import { RateLimiter } from './rate-limiter.js'
 
-interface Allowance {
+interface Limits {
   readonly ratePerSecond: number
   readonly callsMax: number
 }
 
 /**
- * Where prepared calls wait for one target's rate limit. Subscribers take turns, so that one's long backlog cannot
+ * Where prepared calls wait for one target's rate limit. Subscriptions take turns, so that one's long backlog cannot
  * make another's bus events run out of time.
  */
 export class TargetQueue<Prepared extends Preparation> {
   lastRetryMs = 0
-  readonly #pace = new RateLimiter()
+  readonly #rateLimiter = new RateLimiter()
   readonly #queue = new Set<Dispatcher<Prepared>>()
 
   constructor(readonly targetArn: string) {}
@@ -28,20 +28,20 @@ export class TargetQueue<Prepared extends Preparation> {
   }
 
   isIdle(nowMs: number): boolean {
-    return this.#queue.size === 0 && this.#pace.isIdle(nowMs)
+    return this.#queue.size === 0 && this.#rateLimiter.isIdle(nowMs)
   }
 
   /** Counts a request that an earlier process made. */
-  remember(startedMs: number): void {
-    this.#pace.use(startedMs)
+  countEarlierRequest(startedMs: number): void {
+    this.#rateLimiter.use(startedMs)
   }
 
   /**
-   * Launches what the rate allows, up to `callsMax`, adding to `served` each subscriber that had a turn. Says when the
+   * Launches what the rate allows, up to `callsMax`, adding to `served` each subscription that had a turn. Says when the
    * rate will allow more, if that is what stopped it.
    */
   admit(
-    { ratePerSecond, callsMax }: Allowance,
+    { ratePerSecond, callsMax }: Limits,
     nowMs: number,
     effects: Effect<Prepared>[],
     served: Set<Dispatcher<Prepared>>,
@@ -49,7 +49,7 @@ export class TargetQueue<Prepared extends Preparation> {
     let calls = 0
     for (const dispatcher of this.#queue) {
       if (calls === callsMax) break
-      const freeAtMs = this.#pace.freeAtMs(ratePerSecond, nowMs)
+      const freeAtMs = this.#rateLimiter.freeAtMs(ratePerSecond, nowMs)
       if (freeAtMs > nowMs && dispatcher.canLaunch) {
         for (const waiting of this.#queue) waiting.noteRateLimit(this, nowMs)
         return freeAtMs
@@ -59,8 +59,8 @@ export class TargetQueue<Prepared extends Preparation> {
       const call = dispatcher.launch(nowMs)
       if (!call) continue
       calls++
-      this.#pace.use(nowMs)
-      if (call.attempts[0]!.draft.delivery.retry) this.lastRetryMs = nowMs
+      this.#rateLimiter.use(nowMs)
+      if (call.attempts[0]!.pending.delivery.retry) this.lastRetryMs = nowMs
       effects.push({ type: 'call', call })
       if (dispatcher.canLaunch) this.#queue.add(dispatcher)
     }

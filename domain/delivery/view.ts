@@ -1,13 +1,13 @@
 // What the process manager may know: the fold of the ledger, and nothing that is not yet recorded.
 import type { Retention } from '../publishing/retention.js'
 import type { Timeline } from '../server/timeline.js'
-import type { Subscriber } from '../aggregates/subscriber/state.js'
 import type { TransformConfig } from '../targets/transform/rendering.js'
 import type { ErrorCode } from '../targets/attempt-result.js'
 import type { UndeliveredEnd, DeadLetter } from './events.js'
 import type { SubscriptionProgress } from './progress.js'
+import type { Subscription, SubscriptionRevision } from './subscription.js'
 
-/** One matched bus event on its way to one subscriber. */
+/** One matched bus event on its way to one subscription. */
 export interface Delivery {
   readonly sequence: number
   readonly filterVersion: number
@@ -21,7 +21,7 @@ export interface Delivery {
   readonly batchSizeMax?: number
   /** Set when the bus event may be large: a size that it does not exceed. */
   readonly bytesMax?: number
-  /** Set when a redrive opened it: when, the subscriber's revision then, and its place at the back of its group. */
+  /** Set when a redrive opened it: when, the subscription's revision then, and its place at the back of its group. */
   readonly redrive?: { readonly atMs: number; readonly revision: number; readonly place: string }
 }
 
@@ -39,7 +39,7 @@ export interface LastFailure {
 
 export interface Retry extends LastFailure {
   readonly dueMs: number
-  /** The subscriber's running time when the delivery's age was zero. */
+  /** The subscription's running time when the delivery's age was zero. */
   readonly ageOriginMs: number
   readonly failedMs: number
   /** Its last call failed as a batch, perhaps because of another bus event. */
@@ -56,13 +56,13 @@ export interface PendingDeadLetter extends DeadLetter, Pick<UndeliveredEnd, 'exh
   readonly dueMs: number
 }
 
-/** One subscriber's open letters. */
+/** One subscription's open letters. */
 export interface PendingDeadLetters {
   /** Soonest due first. */
   next(limit: number): PendingDeadLetter[]
 }
 
-/** One subscriber's open deliveries. */
+/** One subscription's open deliveries. */
 export interface Backlog {
   /** Those that may have their first attempt, oldest first. */
   ready(beforeSequence: number, limit: number): Delivery[]
@@ -80,44 +80,36 @@ export interface Backlog {
   oldest(limit: number, fromSequence?: number): Delivery[]
 }
 
-/** One accepted call on a subscriber, which delivery has yet to take up. */
-export interface PendingRevision {
-  /** As the call left it. */
-  readonly subscriber: Subscriber
-  readonly revision: number
-  readonly timeMs: number
+/** A revision of a subscription that is recorded, and that delivery has yet to apply. */
+export interface PendingRevision extends SubscriptionRevision {
   /** Its place in the ledger: the sequence number of the first bus event after it. */
   readonly atSequence: number
-  readonly creates: boolean
-  readonly resumesAtLatest: boolean
-  /** False only between the domain events of the call. */
-  readonly isWhole: boolean
 }
-
-export const isWithdrawn = ({ deleted, revoked }: Subscriber): boolean => deleted || revoked
 
 /** Only updates take time to propagate. */
 export const changeDueMs = (change: PendingRevision, propagationDelayMs: number): number =>
-  propagationDelayMs === 0 || change.creates || isWithdrawn(change.subscriber) ? 0 : change.timeMs + propagationDelayMs
+  propagationDelayMs === 0 || change.creates || change.subscription.state === 'withdrawn'
+    ? 0
+    : change.timeMs + propagationDelayMs
 
 export interface DeliveryView {
   timeline(): Timeline
   /** When the ledger, if it is an imported copy, was released. It had sent nothing since its import. */
   readonly releasedMs?: number
-  /** Every subscriber that is in force or has a change waiting. */
+  /** Every subscription that is in force or has a change waiting. */
   subscriberIds(): string[]
   retentionOf(busId: string): Retention
   /** Whether the bus event is still kept as undelivered, or will be once the retention period has passed. */
-  keepsUndelivered(subscriber: Subscriber, delivery: Delivery, nowMs: number): boolean
+  keepsUndelivered(subscription: Subscription, delivery: Delivery, nowMs: number): boolean
   /** Every bus event so far has a lower sequence number. */
   publishedBeforeSequence(busId: string): number
   matchedBeforeSequence(busId: string): number
   /** Oldest first. */
   changesOf(subscriberId: string): readonly PendingRevision[]
-  /** The subscriber as delivery knows it. Absent before its first change applies, and once it is withdrawn and settled. */
-  inForce(subscriberId: string): Subscriber | undefined
+  /** The subscription as delivery knows it. Absent before its first change applies, and once it is withdrawn and settled. */
+  inForce(subscriberId: string): Subscription | undefined
   pinnedBy(subscriberId: string, filterVersion: number): TransformConfig
-  /** Of a subscriber that is or was in force. */
+  /** Of a subscription that is or was in force. */
   progressOf(subscriberId: string): SubscriptionProgress
   backlogOf(subscriberId: string): Backlog
   deadLettersOf(subscriberId: string): PendingDeadLetters

@@ -5,7 +5,7 @@ import type { Effect, RecordEvents, SetTimer, SendDeadLetter } from '../../domai
 import { ProcessManager } from '../../domain/delivery/process-manager.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf, streams } from '../../domain/event-sourcing/streams.js'
-import type { Subscriber } from '../../domain/aggregates/subscriber/state.js'
+import type { Subscription } from '../../domain/delivery/subscription.js'
 import type { StreamReader } from '../../projections/ledger/read-stream.js'
 import type { Background } from '../runtime/background.js'
 import type { BusEventLog } from '../runtime/bus-event-log.js'
@@ -32,10 +32,10 @@ const UNSHARED: Ownership = { mayRecord: () => true, shareOfRate: (_, ratePerSec
 /** The shell of the delivery process manager: it tells it what happens and performs what it asks for. */
 export class EffectRunner {
   readonly #manager: ProcessManager<PreparedRequest>
-  readonly #alarms = new Map<string, () => void>()
+  readonly #timers = new Map<string, () => void>()
   /** By bus: the append that has not yet come back from the ledger. */
   readonly #recording = new Map<string, RecordEvents>()
-  /** How many drafts are being prepared, and how to tell the runtime not to wait for them. */
+  /** How many attempts are being prepared, and how to tell the runtime not to wait for them. */
   #preparing: { count: number; readonly letGo: () => void } | undefined
   /** By bus: what to do once it is released. */
   readonly #afterRelease = new Map<string, () => void>()
@@ -66,36 +66,36 @@ export class EffectRunner {
   }
 
   remembering(requests: readonly RecentRequest[]): this {
-    for (const { targetArn, startedMs } of requests) this.#manager.rememberRequest(targetArn, startedMs)
+    for (const request of requests) this.#manager.handle({ type: 'earlierRequest', ...request })
     return this
   }
 
   take(busIds: readonly string[]): void {
-    this.#manager.take(busIds)
+    this.#manager.handle({ type: 'takeBuses', busIds })
     this.#stepSoon()
   }
 
   release(busId: string, then: () => void): void {
     if (!this.#manager.has(busId)) return then()
     this.#afterRelease.set(busId, then)
-    this.#manager.release(busId)
+    this.#manager.handle({ type: 'releaseBus', busId })
     this.#stepSoon()
   }
 
   leaseUntil(timeMs: number): void {
-    this.#manager.leaseUntil(timeMs)
+    this.#manager.handle({ type: 'leased', untilMs: timeMs })
     this.#stepSoon()
   }
 
   /** Takes no further step, not even to record the attempts in flight. */
   abandon(): void {
     this.#isAbandoned = true
-    for (const cancel of this.#alarms.values()) cancel()
+    for (const cancel of this.#timers.values()) cancel()
   }
 
   /** Sends nothing more. Requests that have left finish and are recorded, and the rest wait for the next start. */
   drain(): void {
-    this.#manager.drain()
+    this.#manager.handle({ type: 'drain' })
     this.#stopPreparing()
   }
 
@@ -104,11 +104,12 @@ export class EffectRunner {
     if (cause === ORIGIN.cause) this.#recording.delete(idOf(stream))
     if (isOfDelivery(recorded)) {
       if (!this.#manager.has(idOf(stream))) return
-      this.#manager.recorded(idOf(stream), recorded)
+      this.#manager.handle({ type: 'recorded', busId: idOf(stream), recorded })
       reportLoss(this.context, recorded)
-    } else if (isIn('events', recorded)) this.#manager.busEventsPublished(idOf(stream))
-    else if (isIn('subscriber', recorded) && endsAppend) this.#manager.subscriberChanged(idOf(stream))
-    else if (event.type === 'BusRetentionChanged') this.#manager.retentionChanged(event.id)
+    } else if (isIn('events', recorded)) this.#manager.handle({ type: 'busEventsPublished', busId: idOf(stream) })
+    else if (isIn('subscriber', recorded) && endsAppend)
+      this.#manager.handle({ type: 'subscriptionChanged', subscriptionId: idOf(stream) })
+    else if (event.type === 'BusRetentionChanged') this.#manager.handle({ type: 'retentionChanged', busId: event.id })
     this.#stepSoon()
   }
 
@@ -128,9 +129,9 @@ export class EffectRunner {
   #haltIfStoreIsAway(nowMs: number): void {
     const { storeOutages } = this.context
     if (this.#manager.isStoreAway || !storeOutages.isAway(nowMs)) return
-    this.#manager.storeWentAway()
+    this.#manager.handle({ type: 'storeWentAway' })
     storeOutages.afterOutage(() => {
-      this.#manager.storeCameBack()
+      this.#manager.handle({ type: 'storeCameBack' })
       this.#stepSoon()
     })
   }
@@ -138,7 +139,7 @@ export class EffectRunner {
   #perform(effect: Effect<PreparedRequest>): void {
     switch (effect.type) {
       case 'prepare':
-        return this.#prepare(effect.draft)
+        return this.#prepare(effect.pending)
       case 'call':
         return this.background.watch(this.#call(effect.call))
       case 'write':
@@ -149,11 +150,11 @@ export class EffectRunner {
         return this.background.retryInBackground('reading bus events', async () => {
           const batches = await this.busEvents.read(effect)
           if (effect.history) await reportLostHistory(this.context, this.reader, effect, batches)
-          this.#manager.busEventsRead(effect, batches)
+          this.#manager.handle({ type: 'busEventsRead', read: effect, records: batches })
           this.#stepSoon()
         })
-      case 'alarm':
-        return this.#setAlarm(effect)
+      case 'timer':
+        return this.#setTimer(effect)
       case 'release':
         this.#afterRelease.get(effect.busId)?.()
         return void this.#afterRelease.delete(effect.busId)
@@ -171,23 +172,26 @@ export class EffectRunner {
     )
   }
 
-  #prepare(draft: BatchEntry<PreparedRequest>): void {
+  #prepare(pending: BatchEntry<PreparedRequest>): void {
     this.#preparing ??= { count: 0, letGo: this.background.hold() }
     this.#preparing.count++
     this.sender
-      .prepare(draft)
+      .prepare(pending)
       .then(
-        (preparedRequest) => this.#prepared(draft, preparedRequest),
-        (fault: unknown) => this.#prepared(draft, undefined, fault),
+        (preparedRequest) => this.#prepared(pending, preparedRequest),
+        (fault: unknown) => this.#prepared(pending, undefined, fault),
       )
       .catch(this.background.fail)
   }
 
-  #prepared(draft: BatchEntry<PreparedRequest>, preparedRequest: PreparedRequest | undefined, fault?: unknown): void {
+  #prepared(pending: BatchEntry<PreparedRequest>, preparedRequest: PreparedRequest | undefined, fault?: unknown): void {
     // It has been drained meanwhile.
     if (!this.#preparing) return
-    if (preparedRequest) this.#manager.draftPrepared(draft, preparedRequest)
-    else this.#afterFault(fault, draft.subscriber, () => this.#manager.draftPrepared(draft, undefined))
+    if (preparedRequest) this.#manager.handle({ type: 'prepared', pending, prepared: preparedRequest })
+    else
+      this.#afterFault(fault, pending.subscription, () =>
+        this.#manager.handle({ type: 'prepared', pending, prepared: undefined }),
+      )
     this.#stepSoon()
     if (--this.#preparing.count === 0) this.#stopPreparing()
   }
@@ -203,10 +207,15 @@ export class EffectRunner {
     try {
       results = await this.sender.call(call, () => !this.#isAbandoned && this.#manager.wants(call, clock.nowMs()))
     } catch (fault) {
-      return this.#afterFault(fault, call.subscriber, () => this.#manager.callFinished(call, undefined, clock.nowMs()))
+      return this.#afterFault(fault, call.subscription, () =>
+        this.#manager.handle({ type: 'callCancelled', call, nowMs: clock.nowMs() }),
+      )
     }
-    const finished = results && { results, jitter: results.some(({ failure }) => failure) ? random.fraction() : 0 }
-    this.#manager.callFinished(call, finished, clock.nowMs())
+    const result = results && { results, jitter: results.some(({ failure }) => failure) ? random.fraction() : 0 }
+    const nowMs = clock.nowMs()
+    this.#manager.handle(
+      result ? { type: 'callFinished', call, result, nowMs } : { type: 'callCancelled', call, nowMs },
+    )
     this.#stepSoon()
   }
 
@@ -216,19 +225,24 @@ export class EffectRunner {
     try {
       messages = await this.sender.write(effect, () => !this.#isAbandoned && this.#manager.maySend(clock.nowMs()))
     } catch (fault) {
-      return this.#afterFault(fault, effect.subscriber, () =>
-        this.#manager.letterTried(effect, undefined, clock.nowMs()),
+      return this.#afterFault(fault, effect.subscription, () =>
+        this.#manager.handle({ type: 'writeCancelled', write: effect }),
       )
     }
-    this.#manager.letterTried(effect, messages && { messages, jitter: random.fraction() }, clock.nowMs())
+    const result = messages && { messages, jitter: random.fraction() }
+    this.#manager.handle(
+      result
+        ? { type: 'writeFinished', write: effect, result, nowMs: clock.nowMs() }
+        : { type: 'writeCancelled', write: effect },
+    )
     this.#stepSoon()
   }
 
-  #afterFault(err: unknown, subscriber: Subscriber, giveBack: () => void): void {
+  #afterFault(err: unknown, subscription: Subscription, giveBack: () => void): void {
     const { clock, log } = this.context
     if (clock.nowMs() - this.#faultLoggedMs >= FAULT_PAUSE_MS) {
       this.#faultLoggedMs = clock.nowMs()
-      log.error({ err, subscriberArn: subscriber.arn }, 'An attempt could not be made, and uses no retry')
+      log.error({ err, subscriberArn: subscription.arn }, 'An attempt could not be made, and uses no retry')
       // The cause may be that the store is away, which nothing else shows while there is nothing to append.
       this.context.storeOutages.probe()
     }
@@ -238,14 +252,14 @@ export class EffectRunner {
     })
   }
 
-  #setAlarm(alarm: SetTimer): void {
-    const key = `${alarm.kind} ${alarm.id}`
-    this.#alarms.get(key)?.()
-    const cancel = this.context.clock.at(alarm.atMs, () => {
-      this.#alarms.delete(key)
-      this.#manager.wake(alarm)
+  #setTimer(timer: SetTimer): void {
+    const key = `${timer.kind} ${timer.id}`
+    this.#timers.get(key)?.()
+    const cancel = this.context.clock.at(timer.atMs, () => {
+      this.#timers.delete(key)
+      this.#manager.handle({ type: 'timerFired', timer })
       this.#stepSoon()
     })
-    this.#alarms.set(key, cancel)
+    this.#timers.set(key, cancel)
   }
 }

@@ -53,10 +53,10 @@ export class Sender {
   ) {}
 
   /** Rejects only for a fault of ours, as `call` and `write` do. */
-  async prepare(draft: PendingAttempt): Promise<PreparedRequest> {
-    const { subscriber, delivery, deliveryType } = draft
-    const { busId, targetArn } = subscriber
-    const renderer = this.#rendererOf(draft)
+  async prepare(pending: PendingAttempt): Promise<PreparedRequest> {
+    const { subscription, delivery, deliveryType } = pending
+    const { busId, targetArn } = subscription
+    const renderer = this.#rendererOf(pending)
     const { expressions, capabilities } = renderer
     const busEvent =
       this.busEvents.cached(busId, delivery.sequence) ?? (await this.busEvents.load(busId, delivery.sequence))
@@ -71,16 +71,16 @@ export class Sender {
     const madeBody = renderer.makesPayload ? payload : undefined
 
     if (renderer.plansRequest) {
-      const deliveryRef = { subscriberArn: subscriber.arn, targetArn, eventIds: [busEvent.entry.id] }
-      const { RetryEveryStatus } = subscriber.retryPolicy
+      const deliveryRef = { subscriberArn: subscription.arn, targetArn, eventIds: [busEvent.entry.id] }
+      const { RetryEveryStatus } = subscription.retryPolicy
       const send = await this.apiDestinations.prepare(deliveryRef, parameters.HttpParameters, payload, RetryEveryStatus)
       const pathOf = ({ HttpParameters }: TransformConfig['parameters']) => HttpParameters?.PathParameterValues
       // The request shows every other resolved parameter, but its URL cannot be taken apart again.
       const isShown =
-        parameters === draft.pinned.parameters || sameJson(pathOf(parameters), pathOf(draft.pinned.parameters))
+        parameters === pending.pinned.parameters || sameJson(pathOf(parameters), pathOf(pending.pinned.parameters))
       return { send: isShown ? send : recording(send, parameters), bytes: payload.length, extraBytes: 0, madeBody }
     }
-    await this.services.load({ subscriberArn: subscriber.arn, targetArn })
+    await this.services.load({ subscriberArn: subscription.arn, targetArn })
     const keptBytes = payload === busEvent.payload ? 0 : busEvent.payload.length
     return { load, bytes: payload.length, extraBytes: extraBytesOf(capabilities, parameters), keptBytes, madeBody }
   }
@@ -102,15 +102,15 @@ export class Sender {
 
   /** Nothing, if it stopped being wanted before all of its messages had left. */
   async write(
-    { subscriber, letter }: SendDeadLetter,
+    { subscription, letter }: SendDeadLetter,
     isWanted: () => boolean,
   ): Promise<DeadLetterResult['messages'] | undefined> {
-    const { busId } = subscriber
+    const { busId } = subscription
     const busEvents: BusEvent[] = []
     for (const sequence of letter.sequences)
       busEvents.push(this.busEvents.cached(busId, sequence) ?? (await this.busEvents.load(busId, sequence)))
     const send = async (part: readonly BusEvent[]) => {
-      const [result] = (await this.services.call(deadLetterOf(subscriber, letter, part), isWanted)) ?? []
+      const [result] = (await this.services.call(deadLetterOf(subscription, letter, part), isWanted)) ?? []
       return result && { sequences: part.map(({ sequence }) => sequence), result }
     }
     const parts = splitLetter(letter, busEvents)
@@ -123,23 +123,23 @@ export class Sender {
     attempts: readonly LaunchedAttempt<{ load: RenderedEvent }>[],
     isWanted: () => boolean,
   ): Promise<AttemptResult[] | undefined> {
-    const { draft } = attempts[0]!
-    const { subscriber, pinned } = draft
-    const renderer = this.#rendererOf(draft)
+    const { pending } = attempts[0]!
+    const { subscription, pinned } = pending
+    const renderer = this.#rendererOf(pending)
     const { batchExpressions } = renderer
     const eventsOfBatch = () =>
-      jsonList(attempts.map((each) => withMetadata(each.prepared.load.busEvent, each.draft.deliveryType)))
+      jsonList(attempts.map((each) => withMetadata(each.prepared.load.busEvent, each.pending.deliveryType)))
     const evaluated =
       batchExpressions.length === 0
         ? NO_RESULTS
-        : await this.#evaluate(subscriber.busId, batchExpressions, eventsOfBatch())
+        : await this.#evaluate(subscription.busId, batchExpressions, eventsOfBatch())
     const loads = attempts.map(({ prepared }) => prepared.load)
-    const rendered = renderer.renderCall(subscriber, loads, evaluated)
+    const rendered = renderer.renderCall(subscription, loads, evaluated)
     if (E.isLeft(rendered)) return attempts.map(() => ({ failure: rendered.left }))
     const { invocation, failure, submitted } = rendered.right
     const results = failure
       ? attempts.map(() => ({ failure }))
-      : await this.services.call(invocation, isWanted, submitted && { subscriber, submitted })
+      : await this.services.call(invocation, isWanted, submitted && { subscription, submitted })
 
     const recorded = new Map<object, Uint8Array>()
     return results?.map((result, index) => {
@@ -150,7 +150,7 @@ export class Sender {
     })
   }
 
-  #rendererOf({ subscriber: { arn: subscriberArn, targetArn }, pinned }: PendingAttempt): Renderer {
+  #rendererOf({ subscription: { arn: subscriberArn, targetArn }, pinned }: PendingAttempt): Renderer {
     const make = () => new Renderer(targetArn, pinned, this.services.isRouted({ subscriberArn, targetArn }))
     return memoize(this.#renderers, pinned, make)
   }

@@ -10,9 +10,11 @@ import type { PendingRevision, Delivery } from '../../domain/delivery/view.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { Timeline } from '../../domain/server/timeline.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
+import { evolveRevisions, type Subscription } from '../../domain/delivery/subscription.js'
+import type { TransformConfig } from '../../domain/targets/transform/rendering.js'
 import type { SubscriberChange } from '../../domain/aggregates/subscriber/events.js'
 import type { Subscriber } from '../../domain/aggregates/subscriber/state.js'
-import type { TransformConfig } from '../../domain/targets/transform/rendering.js'
+import { subscriberSource } from '../../domain/aggregates/subscriber/subscriptions.js'
 import { createBacklog } from './backlog.js'
 import type { RedrivableDeliveries } from './redrivable.js'
 import { createDeadLetters } from './dead-letters.js'
@@ -30,8 +32,8 @@ export interface Sequences {
 }
 
 /**
- * Where delivery stands: which configuration of each subscriber is in force, and what is still to be sent.
- * `onSettled` is told, perhaps more than once, of each withdrawn subscriber that has nothing left open.
+ * Where delivery stands: which configuration of each subscription is in force, and what is still to be sent.
+ * `onSettled` is told, perhaps more than once, of each withdrawn subscription that has nothing left open.
  */
 export const createDeliveries = (
   tables: Tables,
@@ -39,11 +41,11 @@ export const createDeliveries = (
   onSettled: (busId: string, subscriberId: string) => void,
 ) => {
   const changes = tables.resident<string, readonly PendingRevision[]>('subscriber-changes')
-  const inForce = tables.resident<string, Subscriber>('subscribers-in-force')
+  const inForce = tables.resident<string, Subscription>('subscribers-in-force')
   const progress = createArchivingTable<SubscriptionProgress>(tables, 'progress')
   const retries = createRetries(tables)
   const matchedBefore = tables.resident<string, number>('matched-before')
-  /** The bus of each subscriber whose history is not all settled. */
+  /** The bus of each subscription whose history is not all settled. */
   const replays = tables.resident<string, string>('replays')
   const pins = (subscriberId: string) => tables.paged<number, TransformConfig>(`pins/${subscriberId}`)
 
@@ -69,19 +71,19 @@ export const createDeliveries = (
   /** Puts in force the changes that the deliveries stream says have applied. */
   const install = (subscriberId: string): void => {
     const applied = progress.get(subscriberId)?.revision ?? -1
-    for (const { subscriber, revision } of changesOf(subscriberId)) {
+    for (const { subscription, revision } of changesOf(subscriberId)) {
       if (revision > applied) break
       const old = inForce.get(subscriberId)
-      if (old && old.filterVersion !== subscriber.filterVersion)
+      if (old && old.filterVersion !== subscription.filterVersion)
         pins(subscriberId).set(old.filterVersion, { transformer: old.transformer, parameters: old.parameters })
-      inForce.set(subscriberId, subscriber)
+      inForce.set(subscriberId, subscription)
     }
     const waiting = changesOf(subscriberId).filter(({ revision }) => revision > applied)
     if (waiting.length > 0) changes.set(subscriberId, waiting)
     else changes.delete(subscriberId)
   }
 
-  /** Forgets what a finished replay or a withdrawn subscriber no longer needs. */
+  /** Forgets what a finished replay or a withdrawn subscription no longer needs. */
   const tidy = (busId: string, subscriberId: string): void => {
     const now = progress.get(subscriberId)
     if (!now) return
@@ -94,7 +96,7 @@ export const createDeliveries = (
     onSettled(busId, subscriberId)
   }
 
-  /** The subscriber's open deliveries of the bus events in a range, oldest first. */
+  /** The subscription's open deliveries of the bus events in a range, oldest first. */
   function* openWithin(subscriberId: string, { from, below }: Sequences): Generator<Delivery, void> {
     if (!progress.get(subscriberId)?.open) return
     for (let limit = 1; ; limit = Math.min(8 * limit, PAGE_MAX)) {
@@ -106,31 +108,18 @@ export const createDeliveries = (
   }
 
   return {
-    /** `subscriber` is as this domain event left it, and `atSequence` that of its bus's next event. */
-    noteChange(
-      { event, revision, timeMs, endsAppend }: RecordedEvent<SubscriberChange>,
-      subscriber: Subscriber,
-      atSequence: number,
-    ): void {
-      const earlier = changesOf(subscriber.id)
-      // The domain events of one call make one change, so that no bus event sees half of it.
-      const begun = earlier.at(-1)?.isWhole === false ? earlier.at(-1) : undefined
-      const change: PendingRevision = {
-        subscriber,
-        revision,
-        timeMs,
-        atSequence,
-        creates: event.type === 'SubscriberCreated' || begun?.creates === true,
-        resumesAtLatest:
-          (event.type === 'SubscriberResumed' && event.position === 'LATEST') || begun?.resumesAtLatest === true,
-        isWhole: endsAppend,
+    /** Notes a domain event of an aggregate that has subscriptions. `state` is the aggregate after that event. */
+    noteChange(recorded: RecordedEvent<SubscriberChange>, state: Subscriber, atSequence: number): void {
+      for (const revision of evolveRevisions(subscriberSource, (id) => changesOf(id).at(-1), recorded, state)) {
+        const { id, busId, replay } = revision.subscription
+        const earlier = changesOf(id).filter(({ isWhole }) => isWhole)
+        changes.set(id, [...earlier, { ...revision, atSequence }])
+        if (revision.creates && replay) replays.set(id, busId)
+        if (!revision.isWhole) continue
+        // In a rebuild, the snapshot of a truncated deliveries stream may already say that it applied.
+        install(id)
+        tidy(busId, id)
       }
-      changes.set(subscriber.id, [...(begun ? earlier.slice(0, -1) : earlier), change])
-      if (change.creates && subscriber.replay) replays.set(subscriber.id, subscriber.busId)
-      if (!endsAppend) return
-      // In a rebuild, a cut may already have said that it applied.
-      install(subscriber.id)
-      tidy(subscriber.busId, subscriber.id)
     },
 
     apply({ event, stream, revision, timeMs }: RecordedEvent<DeliveryEvent>, timeline: Timeline): void {
@@ -200,14 +189,14 @@ export const createDeliveries = (
     deadLettersOf,
     changesOf,
     progressOf,
-    /** Absent until the subscriber's creation has applied. */
+    /** Absent until the subscription's creation has applied. */
     progressIfAny: (subscriberId: string) => progress.get(subscriberId),
     retryCountsOf: retries.countsOf,
     oldestRetriedOf: retries.oldestOf,
     inForce: (subscriberId: string) => inForce.get(subscriberId),
     matchedBeforeSequence: (busId: string) => matchedBefore.get(busId) ?? 0,
     subscriberIds: () => [...new Set([...inForce.scan(), ...changes.scan()].map(([id]) => id))],
-    busIdOf: (subscriberId: string) => (inForce.get(subscriberId) ?? changesOf(subscriberId)[0]?.subscriber)?.busId,
+    busIdOf: (subscriberId: string) => (inForce.get(subscriberId) ?? changesOf(subscriberId)[0]?.subscription)?.busId,
     isReplaying: (subscriberId: string) => replays.get(subscriberId) !== undefined,
     replayCount: (busId: string) => valuesOf(replays).filter((each) => each === busId).length,
 
@@ -225,7 +214,7 @@ export const createDeliveries = (
      */
     neededFromSequence(busId: string, range: Sequences, canUseCopy = (_: Delivery) => false): number {
       let first = Math.min(range.below, matchedBefore.get(busId) ?? 0)
-      for (const { id } of valuesOf(inForce).filter((subscriber) => subscriber.busId === busId)) {
+      for (const { id } of valuesOf(inForce).filter((subscription) => subscription.busId === busId)) {
         first = Math.min(first, deadLettersOf(id).firstSequenceFrom(range.from))
         for (const delivery of openWithin(id, { ...range, below: first })) {
           if (canUseCopy(delivery)) continue

@@ -4,6 +4,7 @@ import { Matcher } from '../../domain/delivery/matcher.js'
 import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
 import { idOf, streams } from '../../domain/event-sourcing/streams.js'
 import { evolve } from '../../domain/aggregates/subscriber/state.js'
+import { subscriptionOf } from '../../domain/aggregates/subscriber/subscriptions.js'
 import { revisionAtTime } from '../ledger/read-stream.js'
 import { ClaimedMatches } from './model/claimed-matches.js'
 import { createUnmatched, readBatches } from './model/published.js'
@@ -83,7 +84,7 @@ const watch = ({ projections, counts, ...reader }: LawContext): Checker => {
       // The record that says when this revision applied has been dropped, and a cut stands in for it.
       if (isIn('subscriber', recorded) && recorded.revision === deliveries.progressIfAny(id)?.revision) {
         const subscriber = evolve(projections.subscribers.byId(id), recorded.event, recorded.timeMs)
-        matcherOf(subscriber.busId).adopt(subscriber, recorded.revision)
+        matcherOf(subscriber.busId).adopt(subscriptionOf(subscriber), recorded.revision)
       }
       if (!isOfDelivery(recorded)) return undefined
 
@@ -93,7 +94,7 @@ const watch = ({ projections, counts, ...reader }: LawContext): Checker => {
       else if (event.type === 'HistoryMatched') problem = await history(id, event, timeMs)
       else if (event.type === 'SubscriberRevisionApplied') {
         const change = deliveries.changesOf(event.subscriberId).find(({ revision }) => revision === event.revision)
-        if (change) matcherOf(id).adopt(change.subscriber, change.revision)
+        if (change) matcherOf(id).adopt(change.subscription, change.revision)
       }
       return problem === undefined ? undefined : violationIn(recorded, problem)
     },

@@ -1,8 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { canonicalPattern, compileFilter, type CompiledFilter } from '../../pattern/filter.js'
+import { canonicalPattern, compileFilter } from '../../pattern/filter.js'
 import type { Filters } from './events.js'
 import type { Blocks } from './requests.js'
-import type { Subscriber } from './state.js'
 
 const CONFIGURATION_BYTES_MAX = 4096
 
@@ -31,11 +30,3 @@ const meaningOf = (filters: Filters): string =>
 
 /** Whether they are the same scopes with the same patterns, whatever their order, spacing and order of keys. */
 export const sameFilters = (a: Filters, b: Filters): boolean => meaningOf(a) === meaningOf(b)
-
-/** They were checked before they were stored, so one that does not compile is a fault of ours. */
-export const compiledFiltersOf = ({ arn, filters }: Subscriber): CompiledFilter[] =>
-  filters.map((filter) => {
-    const result = compileFilter(filter)
-    if (E.isLeft(result)) throw new Error(`A stored filter of ${arn} does not compile: ${result.left}`)
-    return result.right
-  })

@@ -1,11 +1,11 @@
-import type { Batching } from '../../aggregates/subscriber/events.js'
 import type { PendingAttempt, Preparation } from '../call.js'
+import type { Subscription } from '../subscription.js'
 import { placeOf, type Delivery } from '../view.js'
 
 /** When a delivery stops waiting for others to share its call. One that has been in a call has waited already. */
 export const windowEndMs = (
   { ingestedMs, retry, batchSizeMax }: Delivery,
-  { MaxBatchWindowInSeconds }: Batching,
+  { MaxBatchWindowInSeconds }: Subscription['batching'],
 ): number => (retry || batchSizeMax || MaxBatchWindowInSeconds === 0 ? 0 : ingestedMs + MaxBatchWindowInSeconds * 1000)
 
 export const weightOf = ({ bytes, extraBytes }: Preparation): number => bytes + extraBytes
@@ -21,33 +21,33 @@ export interface BatchEntry<Prepared extends Preparation> extends PendingAttempt
 }
 
 /** The first push would make room for many, and most batches are of one. */
-const NO_SLOTS: never[] = []
+const NO_ENTRIES: never[] = []
 
 const byPlace = (a: PendingAttempt, b: PendingAttempt): number => (placeOf(a.delivery) < placeOf(b.delivery) ? -1 : 1)
 
 /** The drafts that are meant for one call, from when the first is picked until the call is made. */
 export class Batch<Prepared extends Preparation> {
-  slots: BatchEntry<Prepared>[] = NO_SLOTS
+  entries: BatchEntry<Prepared>[] = NO_ENTRIES
   unpreparedCount = 0
   /** Of those prepared so far. */
   bytes = 0
 
   constructor(
     /** How many times its batcher had given everything up when it began. */
-    readonly era: number,
+    readonly generation: number,
   ) {}
 
-  add({ subscriber, pinned, delivery, deliveryType, heldBytes }: PendingAttempt): BatchEntry<Prepared> {
-    const slot = { subscriber, pinned, delivery, deliveryType, heldBytes, batch: this, prepared: undefined }
+  add({ subscription, pinned, delivery, deliveryType, heldBytes }: PendingAttempt): BatchEntry<Prepared> {
+    const entry = { subscription, pinned, delivery, deliveryType, heldBytes, batch: this, prepared: undefined }
     this.unpreparedCount++
-    if (this.slots === NO_SLOTS) this.slots = [slot]
-    else this.slots.push(slot)
-    return slot
+    if (this.entries === NO_ENTRIES) this.entries = [entry]
+    else this.entries.push(entry)
+    return entry
   }
 
-  hold(slot: BatchEntry<Prepared>, prepared: Prepared | undefined): void {
+  setPrepared(entry: BatchEntry<Prepared>, prepared: Prepared | undefined): void {
     this.unpreparedCount--
-    slot.prepared = prepared
+    entry.prepared = prepared
     if (prepared) this.bytes += weightOf(prepared)
   }
 
@@ -56,18 +56,18 @@ export class Batch<Prepared extends Preparation> {
    * byte limit, and those behind one of their group that will not reach the target. One that is too large by itself
    * goes alone, to be refused.
    */
-  pack(bytesMax: number, visit: (draft: PendingAttempt, going: Prepared | undefined) => void): void {
+  pack(bytesMax: number, visit: (pending: PendingAttempt, going: Prepared | undefined) => void): void {
     let heldUpGroups: Set<string> | undefined
     let bytes = 0
     let isEmpty = true
-    for (const slot of this.slots.sort(byPlace)) {
-      const { group } = slot.delivery
-      const prepared = group !== undefined && heldUpGroups?.has(group) ? undefined : slot.prepared
+    for (const entry of this.entries.sort(byPlace)) {
+      const { group } = entry.delivery
+      const prepared = group !== undefined && heldUpGroups?.has(group) ? undefined : entry.prepared
       if (prepared) bytes += weightOf(prepared)
       const going = isEmpty || bytes <= bytesMax ? prepared : undefined
       if (going && !going.failure) isEmpty = false
       else if (group !== undefined) (heldUpGroups ??= new Set()).add(group)
-      visit(slot, going)
+      visit(entry, going)
     }
   }
 }

@@ -5,7 +5,7 @@ import { Batch, mayShareCall, weightOf, windowEndMs, type BatchEntry } from './b
 const FIRST_GUESS_BYTES = 16 * 1024
 
 /**
- * Gathers one subscriber's drafts into batches. One batch is open at a time. It closes when it is full, when it reaches
+ * Gathers one subscription's drafts into batches. One batch is open at a time. It closes when it is full, when it reaches
  * the target's byte limit, or when its window has ended and nothing else is ready. It can go once it is all prepared.
  */
 export class Batcher<Prepared extends Preparation> {
@@ -15,9 +15,9 @@ export class Batcher<Prepared extends Preparation> {
   /** By group, the last delivery in the open batch. */
   readonly #lastOfGroups = new Map<string, Delivery>()
   /** Those of them that may have another waiting behind. */
-  readonly leaders = new Set<Delivery>()
+  readonly groupTails = new Set<Delivery>()
   /** A batch of an earlier era is put back as soon as none of it is being prepared. */
-  #era = 0
+  #generation = 0
   readonly #ready: Batch<Prepared>[] = []
   /** Closed, and not yet taken or put back. */
   closedCount = 0
@@ -26,7 +26,7 @@ export class Batcher<Prepared extends Preparation> {
 
   constructor(
     readonly bytesMax: number,
-    private readonly putBack: (draft: PendingAttempt) => void,
+    private readonly putBack: (pending: PendingAttempt) => void,
   ) {}
 
   /** False while what is being prepared may yet fill the open batch. */
@@ -42,26 +42,26 @@ export class Batcher<Prepared extends Preparation> {
     return this.#ready.length > 0
   }
 
-  add(draft: PendingAttempt): BatchEntry<Prepared> {
-    const { delivery, subscriber } = draft
-    if (this.#open && !mayShareCall(this.#open.slots[0]!.delivery, delivery)) this.close()
-    const slot = (this.#open ??= new Batch(this.#era)).add(draft)
-    const sizeMax = Math.min(subscriber.batching.MaxBatchSize, delivery.batchSizeMax ?? Infinity)
-    if (slot.batch.slots.length === sizeMax) this.close()
-    else this.#waitForMore(draft)
-    return slot
+  add(pending: PendingAttempt): BatchEntry<Prepared> {
+    const { delivery, subscription } = pending
+    if (this.#open && !mayShareCall(this.#open.entries[0]!.delivery, delivery)) this.close()
+    const entry = (this.#open ??= new Batch(this.#generation)).add(pending)
+    const sizeMax = Math.min(subscription.batching.MaxBatchSize, delivery.batchSizeMax ?? Infinity)
+    if (entry.batch.entries.length === sizeMax) this.close()
+    else this.#waitForMore(pending)
+    return entry
   }
 
-  #waitForMore({ delivery, subscriber }: PendingAttempt): void {
-    this.closesAtMs = Math.min(this.closesAtMs, windowEndMs(delivery, subscriber.batching))
+  #waitForMore({ delivery, subscription }: PendingAttempt): void {
+    this.closesAtMs = Math.min(this.closesAtMs, windowEndMs(delivery, subscription.batching))
     if (delivery.group === undefined) return
     this.#lastOfGroups.set(delivery.group, delivery)
-    this.leaders.add(delivery)
+    this.groupTails.add(delivery)
   }
 
   /** Notes that the groups in the open batch may have grown. */
-  expectFollowers(): void {
-    for (const delivery of this.#lastOfGroups.values()) this.leaders.add(delivery)
+  expectLongerGroups(): void {
+    for (const delivery of this.#lastOfGroups.values()) this.groupTails.add(delivery)
   }
 
   /** Call it when there is nothing to add. */
@@ -69,9 +69,9 @@ export class Batcher<Prepared extends Preparation> {
     if (this.closesAtMs <= nowMs) this.close()
   }
 
-  hold(slot: BatchEntry<Prepared>, prepared: Prepared | undefined): void {
-    const { batch } = slot
-    batch.hold(slot, prepared)
+  setPrepared(entry: BatchEntry<Prepared>, prepared: Prepared | undefined): void {
+    const { batch } = entry
+    batch.setPrepared(entry, prepared)
     if (prepared) this.likelyBytes = weightOf(prepared)
     if (batch !== this.#open) this.#settle(batch)
     else if (batch.bytes >= this.bytesMax) this.close()
@@ -88,8 +88,8 @@ export class Batcher<Prepared extends Preparation> {
   /** Gives up every batch that has not been taken. */
   putBackAll(): void {
     this.close()
-    this.#era++
-    for (let batch; (batch = this.take());) batch.slots.forEach(this.putBack)
+    this.#generation++
+    for (let batch; (batch = this.take());) batch.entries.forEach(this.putBack)
   }
 
   /** Lets the open batch go as it is. */
@@ -103,13 +103,13 @@ export class Batcher<Prepared extends Preparation> {
     if (this.closesAtMs === Infinity) return
     this.closesAtMs = Infinity
     this.#lastOfGroups.clear()
-    this.leaders.clear()
+    this.groupTails.clear()
   }
 
   #settle(batch: Batch<Prepared>): void {
     if (batch.unpreparedCount > 0) return
-    if (batch.era === this.#era) return void this.#ready.push(batch)
+    if (batch.generation === this.#generation) return void this.#ready.push(batch)
     this.closedCount--
-    batch.slots.forEach(this.putBack)
+    batch.entries.forEach(this.putBack)
   }
 }

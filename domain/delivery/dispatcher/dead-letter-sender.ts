@@ -1,15 +1,11 @@
 import type { AttemptResult } from '../../targets/attempt-result.js'
 import type { DeadLetterAttempt } from '../events.js'
-import { backoffMs } from '../retry.js'
+import { afterDeadLetterAttempt, beforeDeadLetterAttempt } from '../lifecycle.js'
 import type { PendingDeadLetters, PendingDeadLetter } from '../view.js'
 import type { PendingEvents } from './pending-events.js'
 import type { Eligibility } from './eligibility.js'
 
-const TRIES_MAX = 3
 const AT_ONCE_MAX = 32
-/** An open letter holds back retention, so a queue that is slower than the failures may not keep it for ever. */
-const PATIENCE_MS = 86_400_000
-const OVERDUE = { code: 'THROTTLING', message: 'The letter waited a day for its turn.' } as const
 
 export interface DeadLetterResult {
   /** One for each message that the letter made. */
@@ -18,7 +14,7 @@ export interface DeadLetterResult {
   readonly jitter: number
 }
 
-/** Takes one subscriber's dead letters to their queue, a few at a time. No delivery waits for it. */
+/** Takes one subscription's dead letters to their queue, a few at a time. No delivery waits for it. */
 export class DeadLetterSender {
   /** Being written, or with an outcome that is not yet recorded. */
   readonly #taken = new Set<string>()
@@ -27,8 +23,8 @@ export class DeadLetterSender {
 
   constructor(
     private readonly letters: PendingDeadLetters,
-    private readonly standing: Eligibility,
-    private readonly outcomes: PendingEvents,
+    private readonly eligibility: Eligibility,
+    private readonly pendingEvents: PendingEvents,
   ) {}
 
   get isBusy(): boolean {
@@ -55,23 +51,17 @@ export class DeadLetterSender {
     const wanted: PendingDeadLetter[] = []
     for (const letter of free.filter(({ dueMs }) => dueMs <= nowMs)) {
       this.#taken.add(letter.id)
-      if (this.standing.uptimeSince(letter.endedMs, nowMs) < PATIENCE_MS) wanted.push(letter)
-      else this.#note(letter, { sequences: letter.sequences, outcome: 'lost', ...OVERDUE })
+      const overdue = beforeDeadLetterAttempt(this.eligibility.uptimeSince(letter.endedMs, nowMs))
+      if (overdue) this.#note(letter, { sequences: letter.sequences, ...overdue })
+      else wanted.push(letter)
     }
     return wanted
   }
 
-  finish(letter: PendingDeadLetter, tried: DeadLetterResult | undefined, nowMs: number): void {
-    if (!tried) return this.release(letter.id)
-    const number = letter.triesMade + 1
-    const afterFailure =
-      number < TRIES_MAX
-        ? ({ outcome: 'retrying', retryAtMs: nowMs + backoffMs(number, tried.jitter) } as const)
-        : ({ outcome: 'lost' } as const)
-    for (const { sequences, result } of tried.messages) {
-      const { failure, targetRequestId } = result
-      const outcome = failure && { ...afterFailure, code: failure.code, message: failure.message }
-      this.#note(letter, { sequences, targetRequestId, ...(outcome ?? { outcome: 'written' }) })
+  finish(letter: PendingDeadLetter, { messages, jitter }: DeadLetterResult, nowMs: number): void {
+    for (const { sequences, result } of messages) {
+      const outcome = afterDeadLetterAttempt(result, letter.triesMade + 1, jitter, nowMs)
+      this.#note(letter, { sequences, targetRequestId: result.targetRequestId, ...outcome })
     }
   }
 
@@ -79,6 +69,6 @@ export class DeadLetterSender {
     { id, queueArn, triesMade }: PendingDeadLetter,
     write: Omit<DeadLetterAttempt, 'letterId' | 'queueArn' | 'number'>,
   ): void {
-    this.outcomes.tried({ letterId: id, queueArn, number: triesMade + 1, ...write })
+    this.pendingEvents.tried({ letterId: id, queueArn, number: triesMade + 1, ...write })
   }
 }

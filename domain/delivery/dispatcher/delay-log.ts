@@ -5,7 +5,7 @@ const DELAYS_MAX = 8
 const isLong = ({ fromMs, toMs }: Delay): boolean => toMs - fromMs >= WAIT_MIN_MS
 
 /**
- * Remembers what has lately held one subscriber back. A cause that returns within a moment continues its last delay, so
+ * Remembers what has lately held one subscription back. A cause that returns within a moment continues its last delay, so
  * an hour at the rate limit is one entry.
  */
 export class DelayLog {
@@ -14,7 +14,7 @@ export class DelayLog {
   /** In the order in which they began. Delays of different causes may overlap. */
   #delays: { cause: DelayCause; fromMs: number; toMs: number }[] = []
 
-  /** Notes what holds the subscriber back from now on, if anything does. */
+  /** Notes what holds the subscription back from now on, if anything does. */
   note(cause: DelayCause | undefined, nowMs: number): void {
     if (cause === this.cause) return
     this.#catchUp(nowMs)

@@ -1,64 +1,59 @@
 import { windowStartMs } from '../../publishing/retention.js'
 import { uptimeMs } from '../../server/timeline.js'
-import type { Subscriber } from '../../aggregates/subscriber/state.js'
 import type { UndeliveredEnd } from '../events.js'
+import { beforeAttempt, forcedEnd } from '../lifecycle.js'
 import { runningMs, type SubscriptionProgress } from '../progress.js'
-import { giveUp, limitReached } from '../retry.js'
+import type { Subscription } from '../subscription.js'
 import { changeDueMs, type Delivery, type DeliveryView } from '../view.js'
 
-/** The rules that say whether one subscriber's deliveries may still be tried, and how old each is. */
+/** The rules that say whether one subscription's deliveries may still be tried, and how old each is. */
 export class Eligibility {
   constructor(
     /** As delivery knows it. */
-    public subscriber: Subscriber,
+    public subscription: Subscription,
     private readonly view: DeliveryView,
     private readonly propagationDelayMs: number,
   ) {}
 
   get progress(): SubscriptionProgress {
-    return this.view.progressOf(this.subscriber.id)
+    return this.view.progressOf(this.subscription.id)
   }
 
   /** False from the moment a change is due until it is in force, so that nothing is sent after a stop returns. */
   maySend(nowMs: number): boolean {
-    const changes = this.view.changesOf(this.subscriber.id)
+    const changes = this.view.changesOf(this.subscription.id)
     return (
       this.progress.state === 'running' &&
       !changes.some((change) => changeDueMs(change, this.propagationDelayMs) <= nowMs)
     )
   }
 
-  /** How a delivery must end whatever the target would say, if it must. */
+  /** Returns how the delivery ends in place of its next attempt, or `undefined` if the attempt may be made. */
+  endBeforeAttempt(delivery: Delivery, throttledMs: number, nowMs: number): UndeliveredEnd | undefined {
+    return beforeAttempt(this.subscription, delivery, {
+      forcedEnd: this.forcedEndOf(delivery, nowMs),
+      // The age of an unthrottled first attempt does not matter, and nearly all attempts are such.
+      ageMs: delivery.retry || throttledMs > 0 ? this.ageMs(delivery, nowMs) : 0,
+      throttledMs,
+      enabledMs: this.view.releasedMs,
+    })
+  }
+
   forcedEndOf(delivery: Delivery, nowMs: number): UndeliveredEnd | undefined {
-    const { sequence, redrive } = delivery
-    const { state, skipsBeforeSequence, skipsBeforeRevision } = this.progress
-    if (state === 'withdrawn') return { end: 'abandoned' }
-    if (redrive ? redrive.revision < skipsBeforeRevision : sequence < skipsBeforeSequence) return { end: 'skipped' }
+    return forcedEnd(this.progress, delivery, this.#isPastRetention(delivery, nowMs))
+  }
+
+  #isPastRetention(delivery: Delivery, nowMs: number): boolean {
+    const { ingestedMs, redrive } = delivery
     const retainedMs = this.retainedFromMs(nowMs)
-    if (delivery.ingestedMs >= retainedMs) return undefined
+    if (ingestedMs >= retainedMs) return false
     // A redrive gives an event that is kept as undelivered another retention period in which to be sent.
-    const isSpared =
-      redrive && redrive.atMs >= retainedMs && this.view.keepsUndelivered(this.subscriber, delivery, nowMs)
-    return isSpared ? undefined : { end: 'expired' }
+    return !(redrive && redrive.atMs >= retainedMs && this.view.keepsUndelivered(this.subscription, delivery, nowMs))
   }
 
   /** Bus events that were ingested before this have left the retention period. */
   retainedFromMs(nowMs: number): number {
-    return windowStartMs(this.view.retentionOf(this.subscriber.busId), this.view.timeline(), nowMs)
-  }
-
-  /**
-   * The policy may have changed since a retry was planned. Only the rate limit, which has held the subscriber back for
-   * `throttledMs`, can cost a first attempt. Age does not cost the next attempt of a delivery that may have failed for
-   * another event of its batch, or that last failed before an import and may since have waited for its secrets.
-   */
-  exhaustionOf(delivery: Delivery, throttledMs: number, nowMs: number): UndeliveredEnd | undefined {
-    const { retry } = delivery
-    if (!retry && throttledMs === 0) return undefined
-    const isOwedAttempt = retry && (retry.mayBeInnocent || retry.failedMs <= (this.view.releasedMs ?? 0))
-    const ageMs = isOwedAttempt ? 0 : Math.min(this.ageMs(delivery, nowMs), retry ? Infinity : throttledMs)
-    const exhausted = limitReached(this.subscriber, retry?.attemptsMade ?? 0, ageMs)
-    return exhausted && giveUp(this.subscriber, retry?.lastCode ?? 'THROTTLING', exhausted)
+    return windowStartMs(this.view.retentionOf(this.subscription.busId), this.view.timeline(), nowMs)
   }
 
   /** A backlog or a replay ages only from its first attempt, and waiting behind one ages nothing. */
@@ -75,7 +70,7 @@ export class Eligibility {
 
   /** How much longer a bus event of that time is retained. */
   retainedForMs(ingestedMs: number, nowMs: number): number {
-    return this.view.retentionOf(this.subscriber.busId).periodMs - this.uptimeSince(ingestedMs, nowMs)
+    return this.view.retentionOf(this.subscription.busId).periodMs - this.uptimeSince(ingestedMs, nowMs)
   }
 
   uptimeSince(thenMs: number, nowMs: number): number {

@@ -61,12 +61,12 @@ class Attempts<Attempt extends SucceededAttempt> {
 }
 
 interface Ended {
-  readonly ending: UndeliveredEnd
+  readonly end: UndeliveredEnd
   readonly sequences: number[]
   readonly letters: Map<string, DeadLetter & { sequences: number[] }>
 }
 
-/** What has become of one subscriber's deliveries since the last append, gathered into few records. */
+/** What has become of one subscription's deliveries since the last append, gathered into few records. */
 export class PendingEvents {
   /** Of the payloads that it holds, or that are on their way to the ledger. */
   unrecordedBytes = 0
@@ -83,12 +83,12 @@ export class PendingEvents {
   }
 
   /** Those that end alike in one call share a letter. `callSequence` is the first in that call. */
-  end(sequence: number, ending: UndeliveredEnd, last?: LastFailure, callSequence = sequence): void {
-    const key = `${ending.end} ${ending.code} ${ending.exhausted} ${ending.queueArn}`
-    const alike: Ended = this.#ended.get(key) ?? { ending, sequences: [], letters: new Map() }
+  end(sequence: number, end: UndeliveredEnd, last?: LastFailure, callSequence = sequence): void {
+    const key = `${end.end} ${end.code} ${end.exhausted} ${end.queueArn}`
+    const alike: Ended = this.#ended.get(key) ?? { end, sequences: [], letters: new Map() }
     this.#ended.set(key, alike)
     alike.sequences.push(sequence)
-    if (ending.end !== 'dead-lettered') return
+    if (end.end !== 'dead-lettered') return
 
     const { attemptsMade = 1, lastMessage: message = NEVER_TRIED, lastRequestId: targetRequestId } = last ?? {}
     const letterKey = `${callSequence} ${attemptsMade}`
@@ -110,9 +110,9 @@ export class PendingEvents {
       events.push({ type: 'DeliveryAttemptsSucceeded', subscriberId, ...record })
     for (const record of this.failed.records.splice(0))
       events.push({ type: 'DeliveryAttemptsFailed', subscriberId, ...record })
-    for (const { ending, sequences, letters } of this.#ended.values()) {
+    for (const { end, sequences, letters } of this.#ended.values()) {
       const told = letters.size > 0 && { letters: [...letters.values()] }
-      events.push({ type: 'DeliveriesEnded', subscriberId, ...ending, sequences, ...told })
+      events.push({ type: 'DeliveriesEnded', subscriberId, ...end, sequences, ...told })
     }
     // Clearing makes a new table even if the old one was empty.
     if (this.#ended.size > 0) this.#ended.clear()

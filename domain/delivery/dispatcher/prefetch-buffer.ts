@@ -3,7 +3,7 @@ import type { Turn } from './turns.js'
 
 const SIZE = 256
 
-/** The part of a subscriber's backlog that is on the heap: what is being worked on, and what comes next. */
+/** The part of a subscription's backlog that is on the heap: what is being worked on, and what comes next. */
 export class PrefetchBuffer {
   /** Taken, and with no recorded outcome yet, so the backlog still lists them. */
   readonly #taken = new Set<number>()
@@ -70,8 +70,8 @@ export class PrefetchBuffer {
   }
 
   /** Takes the delivery behind one that is taken, if it is free and `fits`. */
-  takeBehind(leader: Delivery, fits: (delivery: Delivery) => boolean): Delivery | undefined {
-    const delivery = this.backlog.behind(leader)
+  takeBehind(previous: Delivery, fits: (delivery: Delivery) => boolean): Delivery | undefined {
+    const delivery = this.backlog.behind(previous)
     if (!delivery || this.#taken.has(delivery.sequence) || !fits(delivery)) return undefined
     this.#taken.add(delivery.sequence)
     return delivery

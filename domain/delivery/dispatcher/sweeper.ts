@@ -7,7 +7,7 @@ const SWEEP_SIZE = 2048
 /** What expires while it waits is recorded in batches, this far apart. */
 export const SWEEP_INTERVAL_MS = 60_000
 
-/** Ends one subscriber's oldest deliveries, wherever they wait, if they can no longer be sent. */
+/** Ends one subscription's oldest deliveries, wherever they wait, if they can no longer be sent. */
 export class Sweeper {
   dueMs = 0
   /** Set while a sweep is between two pages. */
@@ -16,10 +16,10 @@ export class Sweeper {
   #skipIsSwept = false
 
   constructor(
-    private readonly standing: Eligibility,
+    private readonly eligibility: Eligibility,
     private readonly backlog: Backlog,
-    private readonly window: PrefetchBuffer,
-    private readonly end: (delivery: Delivery, ending: UndeliveredEnd, nowMs: number) => void,
+    private readonly buffer: PrefetchBuffer,
+    private readonly end: (delivery: Delivery, end: UndeliveredEnd, nowMs: number) => void,
   ) {}
 
   startOver(): void {
@@ -33,24 +33,24 @@ export class Sweeper {
 
   sweep(nowMs: number): void {
     if (nowMs < this.dueMs) return
-    const forcedEndOf = (delivery: Delivery) => this.standing.forcedEndOf(delivery, nowMs)
-    const skipsBeforeSequence = this.#skipIsSwept ? 0 : this.standing.progress.skipsBeforeSequence
-    const retainedMs = this.standing.retainedFromMs(nowMs)
+    const forcedEndOf = (delivery: Delivery) => this.eligibility.forcedEndOf(delivery, nowMs)
+    const skipsBeforeSequence = this.#skipIsSwept ? 0 : this.eligibility.progress.skipsBeforeSequence
+    const retainedMs = this.eligibility.retainedFromMs(nowMs)
     const isSpared = ({ redrive, ingestedMs }: Delivery) => redrive !== undefined && ingestedMs < retainedMs
     // The oldest deliveries end first, except that a redriven one may be spared among skipped or expired ones.
-    const mayHideDoom = (last: Delivery | undefined): last is Delivery =>
+    const mayPrecedeAnEnd = (last: Delivery | undefined): last is Delivery =>
       last !== undefined && (forcedEndOf(last) !== undefined || last.sequence < skipsBeforeSequence || isSpared(last))
     const [oldest] = this.backlog.oldest(1)
-    const page = mayHideDoom(oldest) ? this.backlog.oldest(SWEEP_SIZE, this.#fromSequence) : []
-    const doomed = this.window.takeOutOfTurn(page.filter(forcedEndOf))
-    for (const delivery of doomed) this.end(delivery, forcedEndOf(delivery)!, nowMs)
+    const page = mayPrecedeAnEnd(oldest) ? this.backlog.oldest(SWEEP_SIZE, this.#fromSequence) : []
+    const ending = this.buffer.takeOutOfTurn(page.filter(forcedEndOf))
+    for (const delivery of ending) this.end(delivery, forcedEndOf(delivery)!, nowMs)
 
     const last = page[SWEEP_SIZE - 1]
-    this.#fromSequence = mayHideDoom(last) ? last.sequence + 1 : undefined
+    this.#fromSequence = mayPrecedeAnEnd(last) ? last.sequence + 1 : undefined
     // Recording this page's ends brings the next page. With none to record, an alarm must.
-    if (this.#fromSequence !== undefined) return void (this.dueMs = doomed.length > 0 ? 0 : nowMs + 1)
+    if (this.#fromSequence !== undefined) return void (this.dueMs = ending.length > 0 ? 0 : nowMs + 1)
     this.#skipIsSwept = true
-    const leftMs = page.length > 0 ? 0 : this.standing.retainedForMs(oldest?.ingestedMs ?? nowMs, nowMs)
+    const leftMs = page.length > 0 ? 0 : this.eligibility.retainedForMs(oldest?.ingestedMs ?? nowMs, nowMs)
     this.dueMs = nowMs + (Math.floor(leftMs / SWEEP_INTERVAL_MS) + 1) * SWEEP_INTERVAL_MS
   }
 }

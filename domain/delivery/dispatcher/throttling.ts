@@ -1,26 +1,26 @@
 /** The slowest rate has a turn every second, so a longer gap means that something else set the pace. */
 const GAP_MS = 2000
 
-/** What a subscriber needs to know of its target's gate. */
-export interface RetryTurns {
-  /** When a retry of any subscriber last used the target's rate. */
+/** What a subscription needs to know of its target's gate. */
+export interface RetryTimes {
+  /** When a retry of any subscription last used the target's rate. */
   readonly lastRetryMs: number
 }
 
 /**
- * Measures how long a target's rate limit alone has held one subscriber back, which is the only wait that can cost a
+ * Measures how long a target's rate limit alone has held one subscription back, which is the only wait that can cost a
  * delivery its first attempt. The measure starts again whenever anything else takes a turn or sets the pace.
  */
 export class Throttling {
   #sinceMs = 0
   #lastMs = 0
-  #gate: RetryTurns = { lastRetryMs: 0 }
+  #queue: RetryTimes = { lastRetryMs: 0 }
 
   /** Notes that a prepared call is waiting for the rate limit. */
-  note(gate: RetryTurns, nowMs: number): void {
+  note(queue: RetryTimes, nowMs: number): void {
     if (nowMs - this.#lastMs > GAP_MS) this.#sinceMs = nowMs
     this.#lastMs = nowMs
-    this.#gate = gate
+    this.#queue = queue
   }
 
   restart(nowMs: number): void {
@@ -28,6 +28,6 @@ export class Throttling {
   }
 
   elapsedMs(nowMs: number): number {
-    return nowMs - this.#lastMs > GAP_MS ? 0 : nowMs - Math.max(this.#sinceMs, this.#gate.lastRetryMs)
+    return nowMs - this.#lastMs > GAP_MS ? 0 : nowMs - Math.max(this.#sinceMs, this.#queue.lastRetryMs)
   }
 }

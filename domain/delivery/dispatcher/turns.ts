@@ -12,7 +12,7 @@ const FAILURES_BEFORE_PROBES = 256
 const FIRST_ATTEMPTS_PER_PROBE = 8
 
 /**
- * Shares one subscriber's calls between retries and first attempts, which alternate while both are waiting.
+ * Shares one subscription's calls between retries and first attempts, which alternate while both are waiting.
  *
  * A backlog that keeps failing may hide newer bus events that the target would take. So after a long run of failures,
  * one first attempt in eight is a probe, which is made of the newest delivery. While probes succeed, seven in eight are.
@@ -45,7 +45,7 @@ export class Turns {
 
   noteCall({ attempts }: TargetCall<unknown>, results: readonly AttemptResult[]): void {
     const hasSucceeded = results.some(({ failure }) => !failure)
-    if (this.#probes.has(attempts[0]!.draft.delivery)) this.#hasProbeSucceeded = hasSucceeded
+    if (this.#probes.has(attempts[0]!.pending.delivery)) this.#hasProbeSucceeded = hasSucceeded
     else if (hasSucceeded) this.#failuresInARow = 0
     else if (++this.#failuresInARow === FAILURES_BEFORE_PROBES) this.#hasProbeSucceeded = false
   }

@@ -3,7 +3,7 @@ import { sequencesIn, type DeliveryEvent } from '../events.js'
 import type { Delivery } from '../view.js'
 import { DelayLog } from './delay-log.js'
 
-/** Adds to one subscriber's records of attempts and ends what those deliveries waited for. */
+/** Adds to one subscription's records of attempts and ends what those deliveries waited for. */
 export class Waits {
   readonly delays = new DelayLog()
   // These are about the outcomes that have yet to be taken. The times span all of their waits.

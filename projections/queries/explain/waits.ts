@@ -4,7 +4,7 @@ import { Eligibility } from '../../../domain/delivery/dispatcher/eligibility.js'
 import { isMatchingHistory } from '../../../domain/delivery/progress.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { busEventAt } from '../readers/bus-events.js'
 import { subscriberObstacles, type Obstacle } from '../history/blockers.js'
 import { stepOf } from '../history/steps.js'
@@ -103,7 +103,7 @@ const turnWait = (eventContext: EventContext, { known, latest }: SubscriptionCon
 /** The window is that of the oldest delivery that is ready, which opened the batch. */
 const batchWaits = (
   { context: { projections, nowMs } }: EventContext,
-  { id, batching }: Subscriber,
+  { id, batching }: Subscription,
   delivery: Delivery,
 ): Wait[] => {
   const ready = projections.deliveries.backlogOf(id).ready(Infinity, batching.MaxBatchSize)

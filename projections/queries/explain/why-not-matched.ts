@@ -2,7 +2,7 @@
 import { matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import { compiledFiltersOf } from '../../../domain/aggregates/subscriber/filters.js'
+import { compiledFiltersOf } from '../../../domain/delivery/subscription.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { QueryContext } from '../context/query.js'
 import type { SubscriptionRevision } from '../readers/subscriber-history.js'

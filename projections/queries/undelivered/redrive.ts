@@ -2,13 +2,14 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
-import type { Match } from '../../../domain/delivery/events.js'
 import { bytesMaxOf } from '../../../domain/delivery/matcher.js'
+import { decideRedrive } from '../../../domain/delivery/redrive.js'
+import { compiledFiltersOf } from '../../../domain/delivery/subscription.js'
 import { matchesFilters } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent } from '../../../domain/publishing/bus-event.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
-import { compiledFiltersOf } from '../../../domain/aggregates/subscriber/filters.js'
+import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
 import { unrevoked, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { RedrivableDelivery } from '../../delivery/redrivable.js'
 import type { ResourceEntry } from '../../resources/directory.js'
@@ -53,31 +54,6 @@ const redrivable = ({ projections }: QueryContext, known: ResourceEntry): Result
     : refuse('InvalidState', `${fullNameOf(known)} was deleted, so nothing can be sent to it.`)
 }
 
-/** `sizes` has, by sequence number, the size of each bus event that is large enough for delivery to plan its memory by. */
-const matchesOf = (
-  chosen: readonly RedrivableDelivery[],
-  { id, filterVersion, ordering }: Subscriber,
-  sizes: ReadonlyMap<number, number>,
-): Match[] => {
-  const matches: (Match & { sequences: number[]; groups?: (string | null)[] })[] = []
-  for (const { sequence, ingestedMs, group } of chosen) {
-    if (matches.at(-1)?.ingestedMs !== ingestedMs)
-      matches.push({
-        subscriberId: id,
-        filterVersion,
-        ingestedMs,
-        sequences: [],
-        groups: ordering === 'FIFO' ? [] : undefined,
-      })
-    matches.at(-1)?.sequences.push(sequence)
-    matches.at(-1)?.groups?.push(group ?? null)
-  }
-  return matches.map((match) => ({
-    ...match,
-    bytesMax: Math.max(...match.sequences.map((sequence) => sizes.get(sequence) ?? 0)) || undefined,
-  }))
-}
-
 /** Gives each bad end with its bus event, reading each publish once. It passes over one that has just aged out. */
 async function* withBusEvents(context: QueryContext, bus: ResourceEntry, page: readonly RedrivableDelivery[]) {
   let [revision, busEvents] = [-1, [] as BusEvent[]]
@@ -119,22 +95,11 @@ export const redrive: Query<RedriveRequest, Redrive, WritableQueryContext> = {
         return passed
       },
 
-      decide: (chosen) =>
+      decide: (deliveries) =>
         E.flatMap(redrivable(context, known), (current) => {
-          if (obeysFilters && current.filterVersion !== asked.filterVersion)
-            return refuse(
-              'ConcurrentModification',
-              `The filters of ${fullNameOf(known)} changed during the redrive. Run it again.`,
-            )
-          const { revision } = projections.streams.headOf(known.stream)
-          return E.right([
-            {
-              type: 'DeliveriesRedriven',
-              subscriberId: known.id,
-              revision,
-              matches: matchesOf(chosen, current, sizes),
-            } as const,
-          ])
+          const filterVersion = obeysFilters ? asked.filterVersion : undefined
+          const command = { name: fullNameOf(known), deliveries, sizes, filterVersion }
+          return decideRedrive(command, subscriptionOf(current), projections.streams.headOf(known.stream).revision)
         }),
     })
 

@@ -8,24 +8,24 @@ const FAILED = { ...sized(0), failure: { code: 'INPUT_TRANSFORMATION_FAILURE' } 
 const batcherOf = (MaxBatchSize, bytesMax = 100, MaxBatchWindowInSeconds = 0) => {
   const putBack = []
   const batcher = new Batcher(bytesMax, ({ delivery }) => putBack.push(delivery.sequence))
-  const subscriber = { batching: { MaxBatchSize, MaxBatchWindowInSeconds } }
+  const subscription = { batching: { MaxBatchSize, MaxBatchWindowInSeconds } }
   const add = (sequence, more = {}) =>
-    batcher.add({ subscriber, delivery: { sequence, filterVersion: 1, ingestedMs: 0, ...more } })
+    batcher.add({ subscription, delivery: { sequence, filterVersion: 1, ingestedMs: 0, ...more } })
   return { batcher, add, putBack }
 }
 
 const going = (batch) => {
   const visited = []
   batch.pack(100, ({ delivery }, prepared) => visited.push(prepared ? [delivery.sequence] : []))
-  expect(visited).toHaveLength(batch.slots.length)
+  expect(visited).toHaveLength(batch.entries.length)
   return visited.flat()
 }
 
 /** Each row is a group and what was prepared. Gives the places of those that go. */
 const packed = (...rows) => {
   const { batcher, add } = batcherOf(rows.length)
-  const drafts = rows.map(([group], sequence) => add(sequence, { group }))
-  drafts.forEach((draft, index) => batcher.hold(draft, rows[index][1]))
+  const pendingAttempts = rows.map(([group], sequence) => add(sequence, { group }))
+  pendingAttempts.forEach((pending, index) => batcher.setPrepared(pending, rows[index][1]))
   return going(batcher.take())
 }
 
@@ -47,26 +47,26 @@ test('a failure or a fault holds up the rest of its group, and nothing else', ()
 
 test('a call is in publish order, with a redriven event at its place', () => {
   const { batcher, add } = batcherOf(3)
-  for (const draft of [add(10), add(1, { redrive: { place: '0000000000000009+' } }), add(9)])
-    batcher.hold(draft, sized(1))
+  for (const pending of [add(10), add(1, { redrive: { place: '0000000000000009+' } }), add(9)])
+    batcher.setPrepared(pending, sized(1))
   expect(going(batcher.take())).toEqual([9, 1, 10])
 })
 
 test('a batch is ready only when it is closed and all prepared', () => {
   const { batcher, add } = batcherOf(5, 100, 2)
   const [later, first] = [add(1, { ingestedMs: 700 }), add(0, { ingestedMs: 500 })]
-  batcher.hold(first, sized(1))
+  batcher.setPrepared(first, sized(1))
   batcher.closeIfDue(2499)
   expect([batcher.closesAtMs, batcher.closedCount]).toEqual([2500, 0])
   batcher.closeIfDue(2500)
   expect([batcher.closesAtMs, batcher.closedCount, batcher.hasReady]).toEqual([Infinity, 1, false])
-  batcher.hold(later, sized(1))
-  expect([batcher.take().slots.length, batcher.closedCount]).toEqual([2, 0])
+  batcher.setPrepared(later, sized(1))
+  expect([batcher.take().entries.length, batcher.closedCount]).toEqual([2, 0])
 })
 
 test('it asks for no more events than are likely to fit', () => {
   const { batcher, add } = batcherOf(500, 256 * KIB)
-  batcher.hold(add(0), sized(64 * KIB))
+  batcher.setPrepared(add(0), sized(64 * KIB))
   let count = 1
   while (count < 500 && batcher.wantsMore) add(count++)
   expect(count).toBe(4)
@@ -74,25 +74,25 @@ test('it asks for no more events than are likely to fit', () => {
 
 test('what is given up goes back at once, or when its preparation ends', () => {
   const { batcher, add, putBack } = batcherOf(2)
-  const drafts = [0, 1, 2].map((sequence) => add(sequence))
-  for (const draft of drafts.slice(0, 2)) batcher.hold(draft, sized(1))
+  const pendingAttempts = [0, 1, 2].map((sequence) => add(sequence))
+  for (const pending of pendingAttempts.slice(0, 2)) batcher.setPrepared(pending, sized(1))
   batcher.putBackAll()
   expect(putBack).toEqual([0, 1])
-  batcher.hold(drafts[2], sized(1))
+  batcher.setPrepared(pendingAttempts[2], sized(1))
   expect([putBack, batcher.hasReady, batcher.closedCount]).toEqual([[0, 1, 2], false, 0])
 })
 
 test('a call holds one filter version', () => {
   const { batcher, add } = batcherOf(5)
   const batches = [1, 1, 2].map((filterVersion, sequence) => add(sequence, { filterVersion }).batch)
-  expect([batches.map(({ slots }) => slots.length), batcher.closedCount]).toEqual([[2, 2, 1], 1])
+  expect([batches.map(({ entries }) => entries.length), batcher.closedCount]).toEqual([[2, 2, 1], 1])
 })
 
 test('a batch closes as soon as it reaches the byte limit', () => {
   const { batcher, add } = batcherOf(5, 100, 2)
-  batcher.hold(add(0), sized(99))
+  batcher.setPrepared(add(0), sized(99))
   expect(batcher.hasReady).toBe(false)
-  batcher.hold(add(1), sized(1))
+  batcher.setPrepared(add(1), sized(1))
   expect(batcher.hasReady).toBe(true)
 })
 
@@ -115,12 +115,12 @@ test('before any size is known, it asks for several events but not for a whole b
 
 test('only the last of each group in the open batch can be followed', () => {
   const { batcher, add } = batcherOf(5)
-  const leaders = () => [...batcher.leaders].map(({ sequence }) => sequence)
+  const groupTails = () => [...batcher.groupTails].map(({ sequence }) => sequence)
   for (const [sequence, group] of ['a', undefined, 'b', 'a'].entries()) add(sequence, { group })
-  batcher.leaders.clear()
-  batcher.expectFollowers()
-  expect(leaders()).toEqual([3, 2])
+  batcher.groupTails.clear()
+  batcher.expectLongerGroups()
+  expect(groupTails()).toEqual([3, 2])
   add(4)
-  batcher.expectFollowers()
-  expect(leaders()).toEqual([])
+  batcher.expectLongerGroups()
+  expect(groupTails()).toEqual([])
 })

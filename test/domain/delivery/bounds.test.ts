@@ -6,7 +6,7 @@ import { batching, numbers, QUEUE, retrying, SECOND } from './usual.js'
 const MIB = 2 ** 20
 
 const flooded = (shell, hundreds) => numbers(hundreds).reduce(() => shell.publish(100), shell)
-const callsTo = (shell, id) => shell.asked('call').filter(({ call }) => call.subscriber.id === id).length
+const callsTo = (shell, id) => shell.asked('call').filter(({ call }) => call.subscription.id === id).length
 
 test('a target that hangs gets only so many calls, and one more for each that ends', () => {
   const shell = flooded(new Shell().subscribe().hold('call'), 3)
@@ -48,7 +48,7 @@ test('while thousands of calls hang, another subscriber gets only a few', () => 
 test('delivery pauses while the ledger has yet to take thousands of outcomes', () => {
   const shell = flooded(new Shell().subscribe({ ...batching(10), state: 'STOPPED' }), 45)
   shell.hold('record').resume().allowOne('record')
-  expect(shell.drafts().length).toBeLessThan(4500)
+  expect(shell.pendingAttempts().length).toBeLessThan(4500)
   expect(shell.allow('record').ends()).toEqual({ delivered: 4500 })
 })
 
@@ -56,10 +56,10 @@ test('a sweep pauses while the ledger has yet to take thousands of its ends, how
   const shell = flooded(new Shell().subscribe({ state: 'STOPPED' }), 45)
   shell.hold('record').update({ deleted: true }).allowOne('record')
   for (let times = 0; times < 3; times++) {
-    shell.manager.wake({ kind: 'subscriber', id: 's' })
+    shell.manager.handle({ type: 'timerFired', timer: { kind: 'subscription', id: 's' } })
     shell.settle()
   }
-  shell.manager.drain()
+  shell.manager.handle({ type: 'drain' })
   expect(shell.allow('record').ends().abandoned).toBeLessThan(4500)
   expect(shell.restart().settle().ends()).toEqual({ abandoned: 4500 })
 })
@@ -69,7 +69,7 @@ test('huge transformed bodies for a target that hangs are neither all sent nor a
   shell.prepare = () => ({ bytes: 8 * 2 ** 20, extraBytes: 0 })
   shell.publish(100)
   expect(shell.calls()).toHaveLength(8)
-  expect(shell.asked('prepare').filter(({ draft }) => draft.prepared).length).toBeLessThanOrEqual(8 + 16)
+  expect(shell.asked('prepare').filter(({ pending }) => pending.prepared).length).toBeLessThanOrEqual(8 + 16)
   shell.allow('call')
   expect(shell.ends()).toEqual({ delivered: 100 })
   expect(shell.calls()).toHaveLength(100)

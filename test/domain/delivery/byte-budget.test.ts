@@ -8,12 +8,12 @@ const BYTES_MAX = 16 * MIB
 /** Each event of the first bus is prepared into that many bytes, and those of the other bus are small. */
 const shellOf = (subscribers, bytes = MIB, members = {}) => {
   const shell = new Shell({ bytesMax: BYTES_MAX })
-  shell.prepare = ({ subscriber }) => (subscriber.busId === 'bus' ? { bytes, extraBytes: 0 } : SMALL)
+  shell.prepare = ({ subscription }) => (subscription.busId === 'bus' ? { bytes, extraBytes: 0 } : SMALL)
   for (const id of numbers(subscribers)) shell.subscribe({ id: `large-${id}`, targetArn: QUEUE + id, ...members })
   return shell
 }
 
-const callsTo = (shell, id) => shell.asked('call').filter(({ call }) => call.subscriber.id === id).length
+const callsTo = (shell, id) => shell.asked('call').filter(({ call }) => call.subscription.id === id).length
 
 test('many subscribers together hold no more than the budget, take turns, and lose nothing', () => {
   const shell = shellOf(40).hold('prepare', 'call').publish(3, 'bus', MIB)

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { concurrencyShare } from '../../../domain/delivery/concurrency-share.js'
+import { concurrencyShare } from '../../../domain/delivery/process-manager.js'
 
 test("a subscriber's share falls at a third of the node's calls, and again at two thirds", () => {
   const shares = [0, 1999, 2000, 3999, 4000, 6000].map((calls) => concurrencyShare(calls, 6000))

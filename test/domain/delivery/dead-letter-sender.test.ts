@@ -8,8 +8,8 @@ const failure = { code: 'THROTTLING', message: 'Busy' }
 
 const deadLetterSenderOf = (...letters) => {
   const outcomes = new PendingEvents('s')
-  const standing = { uptimeSince: (thenMs, nowMs) => nowMs - thenMs }
-  const deadLetterSender = new DeadLetterSender({ next: (limit) => letters.slice(0, limit) }, standing, outcomes)
+  const eligibility = { uptimeSince: (thenMs, nowMs) => nowMs - thenMs }
+  const deadLetterSender = new DeadLetterSender({ next: (limit) => letters.slice(0, limit) }, eligibility, outcomes)
   return { deadLetterSender, writes: () => outcomes.take().flatMap(({ writes }) => writes) }
 }
 
@@ -38,9 +38,9 @@ test.each([
   expect(writes()).toEqual([{ letterId: 'a', queueArn: 'q', sequences: [1], ...failure, ...expected }])
 })
 
-test('a fault of ours uses no try', () => {
+test('a dead letter that is released unsent uses no attempt', () => {
   const { deadLetterSender, writes } = deadLetterSenderOf(letter('a'))
-  deadLetterSender.finish(deadLetterSender.take(0)[0], undefined, 0)
+  deadLetterSender.release(deadLetterSender.take(0)[0].id)
   expect([writes(), deadLetterSender.take(0)]).toEqual([[], [letter('a')]])
 })
 

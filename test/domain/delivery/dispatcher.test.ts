@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { FAILED, withLock, OK, Shell, SMALL } from './shell.js'
+import { FAILED, inTurn, OK, Shell, SMALL } from './shell.js'
 import { batching, BUSY, DAY, DEAD, filtering, MINUTE, retrying, SECOND, START_MS } from './usual.js'
 
 const FIFO = { ordering: 'FIFO' }
@@ -19,7 +19,7 @@ describe('attempts', () => {
   })
 
   test('a failure is tried again after a backoff from its end, and its age counts from its publishing', () => {
-    const shell = subscribed({}, { answer: withLock(FAILED, FAILED, OK) }).advance(SECOND)
+    const shell = subscribed({}, { answer: inTurn(FAILED, FAILED, OK) }).advance(SECOND)
     shell.hold('prepare', 'call').publish().advance(20).allow('prepare').advance(30).allow('call').advance(MINUTE)
     expect(shell.callTimes()).toEqual([1020, 1550, 2550])
     expect(shell.attempts()).toMatchObject([
@@ -31,7 +31,7 @@ describe('attempts', () => {
   })
 
   test('the last failure is not retried, and its letter is written, again if that fails', () => {
-    const script = { answer: () => FAILED, write: withLock({ failure: BUSY }, {}) }
+    const script = { answer: () => FAILED, write: inTurn({ failure: BUSY }, {}) }
     const shell = subscribed({ ...retrying(1), onFailureArn: DEAD }, script)
     shell.publish().advance(MINUTE)
     expect(shell.attempts().map(({ retryAtMs }) => retryAtMs)).toEqual([START_MS + 500, undefined])
@@ -42,8 +42,8 @@ describe('attempts', () => {
 
   test('a retry that is due but cannot be picked does not keep a letter from its next try', () => {
     const script = {
-      answer: withLock({ failure: { ...BUSY, final: true } }, FAILED),
-      write: withLock({ failure: BUSY }, {}),
+      answer: inTurn({ failure: { ...BUSY, final: true } }, FAILED),
+      write: inTurn({ failure: BUSY }, {}),
     }
     const shell = subscribed({ onFailureArn: DEAD }, script, { rate: 20 }).hold('write')
     shell.publish(2).advance(100).hold('prepare').publish(5).allow('write').advance(SECOND)
@@ -51,7 +51,7 @@ describe('attempts', () => {
   })
 
   test.each(['prepare', 'answer'])('a fault of ours in the %s uses no attempt', (part) => {
-    const shell = subscribed({}, { [part]: withLock(undefined, part === 'answer' ? OK : SMALL) }).publish()
+    const shell = subscribed({}, { [part]: inTurn(undefined, part === 'answer' ? OK : SMALL) }).publish()
     expect(shell.attempts()).toMatchObject([{ number: 1, status: 200 }])
   })
 
@@ -73,7 +73,7 @@ describe('attempts', () => {
   test('history and redrives are delivered as replays, and history before live events', () => {
     const shell = new Shell().publish().hold('read').subscribe({ replay: {} }).publish()
     shell.allow('read').redrive(100)
-    const sent = shell.drafts().map(({ delivery, deliveryType }) => `${delivery.sequence} ${deliveryType}`)
+    const sent = shell.pendingAttempts().map(({ delivery, deliveryType }) => `${delivery.sequence} ${deliveryType}`)
     expect(sent).toEqual(['0 REPLAY', '100 LIVE', '100 REPLAY'])
   })
 })
@@ -116,7 +116,7 @@ describe('groups', () => {
   })
 
   test('a group goes on when its head is given up', () => {
-    const shell = subscribed({ ...FIFO, ...retrying(0) }, { answer: withLock(FAILED, OK) })
+    const shell = subscribed({ ...FIFO, ...retrying(0) }, { answer: inTurn(FAILED, OK) })
     expect(shell.publish(['a', 'a']).ends()).toEqual({ dropped: 1, delivered: 1 })
   })
 
@@ -126,7 +126,7 @@ describe('groups', () => {
   })
 
   test('waiting behind the head of its group does not age an event', () => {
-    const shell = subscribed({ ...FIFO, ...batching(2) }, { answer: withLock(OK, FAILED) }).hold('call')
+    const shell = subscribed({ ...FIFO, ...batching(2) }, { answer: inTurn(OK, FAILED) }).hold('call')
     shell.publish(['a']).publish(['a', 'a']).advance(MINUTE).allow('call')
     expect(shell.attempts().slice(1)).toMatchObject([100, 101].map((sequence) => ({ sequence, ageMs: 0 })))
   })
@@ -156,13 +156,15 @@ describe('updates', () => {
     const version = (number) => ({ filterVersion: number, transformer: `version ${number}` })
     const shell = subscribed({ ...version(1), state: 'STOPPED' }).publish(2)
     shell.update(version(2)).publish().update(version(3)).publish().resume()
-    expect(shell.drafts().map(({ pinned }) => pinned.transformer)).toEqual([1, 1, 2, 3].map((n) => `version ${n}`))
+    expect(shell.pendingAttempts().map(({ pinned }) => pinned.transformer)).toEqual(
+      [1, 1, 2, 3].map((n) => `version ${n}`),
+    )
   })
 
   test('what was prepared before an update is prepared again, with the new role', () => {
     const shell = subscribed({ ...batching(5, 1), roleArn: 'old' })
     shell.publish().update({ roleArn: 'new' }).advance(SECOND)
-    expect(shell.drafts().map(({ subscriber }) => subscriber.roleArn)).toEqual(['new'])
+    expect(shell.pendingAttempts().map(({ subscription }) => subscription.roleArn)).toEqual(['new'])
   })
 
   test('nothing is sent once a stop is accepted, even before it is in force, and a resume sends it', () => {
@@ -173,12 +175,12 @@ describe('updates', () => {
 
   test('a stopped subscriber is not woken for its retries', () => {
     const shell = subscribed({}, { answer: failingOnce }).hold('call').publish().stop().allow('call')
-    expect(shell.asked('alarm').filter(({ atMs }) => atMs < START_MS + MINUTE)).toEqual([])
+    expect(shell.asked('timer').filter(({ atMs }) => atMs < START_MS + MINUTE)).toEqual([])
     expect(shell.advance(MINUTE).resume().ends()).toEqual({ delivered: 1 })
   })
 
   test('a resume at LATEST skips what waited, and does not retry what was in flight', () => {
-    const shell = subscribed({}, { answer: withLock(FAILED, OK) }).hold('call')
+    const shell = subscribed({}, { answer: inTurn(FAILED, OK) }).hold('call')
     shell.publish().stop().publish().resume('LATEST').allow('call').publish()
     expect([shell.calls(), shell.ends()]).toEqual([[[0], [200]], { skipped: 2, delivered: 1 }])
   })
@@ -190,7 +192,7 @@ describe('updates', () => {
   })
 
   test('a retry that was planned while a skip was being recorded is skipped at once, even behind a redrive', () => {
-    const shell = subscribed({}, { answer: withLock(OK, FAILED) }).publish()
+    const shell = subscribed({}, { answer: inTurn(OK, FAILED) }).publish()
     shell.hold('call').publish().stop().hold('record').resume('LATEST').allowOne('call').allowOne('record')
     expect(shell.redrive(0).allow('record').ends()).toEqual({ delivered: 1, skipped: 1 })
   })
@@ -231,12 +233,12 @@ describe('retention', () => {
       .publish(1, 'other')
       .advance(2 * MINUTE)
     shell.retentionMs = MINUTE
-    shell.manager.retentionChanged('bus')
+    shell.manager.handle({ type: 'retentionChanged', busId: 'bus' })
     expect([shell.settle().ends(), shell.ends('o')]).toEqual([{ expired: 1 }, {}])
   })
 
-  test('a subscriber with nothing open sets no alarm', () => {
-    expect(subscribed().asked('alarm')).toEqual([])
+  test('a subscriber with nothing open sets no timer', () => {
+    expect(subscribed().asked('timer')).toEqual([])
   })
 })
 

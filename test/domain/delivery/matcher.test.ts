@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { Matcher } from '../../../domain/delivery/matcher.js'
 import { readDocument } from '../../../domain/support/json/document.js'
-import { filtering, numbers, published, subscriberOf } from './usual.js'
+import { filtering, numbers, published, subscriptionWith } from './usual.js'
 
 const [RED, BLUE] = [{ colour: 'red' }, { colour: 'blue' }]
 const only = ({ colour }, version = 1) => filtering({ colour: [colour] }, version)
@@ -9,11 +9,11 @@ const onlyIf = (type) => filtering({ 'aws:DeliveryType': [type] }, 1, 'SYSTEM_ME
 
 const matcherOf = (subscribers, propagationDelayMs = 0) => {
   const matcher = new Matcher(0, propagationDelayMs)
-  for (const members of subscribers) matcher.adopt(subscriberOf(members), 0)
+  for (const members of subscribers) matcher.adopt(subscriptionWith(members), 0)
   return matcher
 }
 const change = (members, more = {}) => ({
-  subscriber: subscriberOf(members),
+  subscription: subscriptionWith(members),
   revision: 1,
   timeMs: 0,
   atSequence: 0,
@@ -24,7 +24,7 @@ const told = (events) =>
 
 test('each subscriber gets the events that its filters let through, with their groups if it is FIFO', () => {
   const matcher = matcherOf([{ id: 'reds', ...only(RED, 3) }])
-  matcher.adopt(subscriberOf({ id: 'blues', ordering: 'FIFO', ...only(BLUE) }), 0)
+  matcher.adopt(subscriptionWith({ id: 'blues', ordering: 'FIFO', ...only(BLUE) }), 0)
   expect(matcher.match([published(0, 50, RED, { ...BLUE, group: 'g' }, RED, BLUE)])).toEqual([
     {
       type: 'BusEventsMatched',
@@ -116,7 +116,7 @@ test('only a creation starts a replay, and only a resume at LATEST skips', () =>
 
 test('history is matched against the filters of today, as far as it was read', () => {
   const matcher = matcherOf([only(RED)])
-  matcher.adopt(subscriberOf(only(BLUE, 2)), 4)
+  matcher.adopt(subscriptionWith(only(BLUE, 2)), 4)
   expect(matcher.matchHistory('s', [published(0, 10, RED, BLUE), published(1, 20, RED)], 900)).toEqual([
     {
       type: 'HistoryMatched',

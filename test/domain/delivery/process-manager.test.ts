@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest'
-import { FAILED, withLock, OK, Shell } from './shell.js'
+import { FAILED, inTurn, OK, Shell } from './shell.js'
 import { batching, DAY, DEAD, filtering, MINUTE, QUEUE, retrying, SECOND, START_MS } from './usual.js'
 
 const LETTERED = { ...retrying(0), onFailureArn: DEAD }
 const OTHER = { id: 'o', busId: 'other' }
-const calledFor = (shell) => shell.asked('call').map(({ call }) => call.subscriber.id)
+const calledFor = (shell) => shell.asked('call').map(({ call }) => call.subscription.id)
 const historyReads = (shell) => shell.asked('read').filter(({ history }) => history)
 
 describe('the deliveries stream', () => {
@@ -31,7 +31,7 @@ describe('the deliveries stream', () => {
   test('an append is under way until the last of its records is back', () => {
     const shell = new Shell().subscribe().hold('record').publish().publish()
     const [event] = shell.asked('record').at(-1).events
-    shell.manager.recorded('bus', { event, endsAppend: false })
+    shell.manager.handle({ type: 'recorded', busId: 'bus', recorded: { event, endsAppend: false } })
     expect(shell.settle().asked('record')).toHaveLength(2)
   })
 
@@ -48,7 +48,7 @@ describe('the deliveries stream', () => {
     expect(events.filter(({ type }) => type === 'BusEventsMatched')).toHaveLength(2)
   })
 
-  test('an update is put in force by an alarm when it has propagated', () => {
+  test('an update is put in force by an timer when it has propagated', () => {
     const shell = new Shell({ propagationDelayMs: 500 }).subscribe().stop()
     expect([499, 1].map((ms) => shell.advance(ms).deliveries.progressOf('s').state)).toEqual(['running', 'stopped'])
   })
@@ -118,7 +118,7 @@ describe('a restart', () => {
 
   test('remembers what was sent in the last second', () => {
     const shell = new Shell({ rate: 1 }).subscribe().restart()
-    shell.manager.rememberRequest(QUEUE, START_MS - 400)
+    shell.manager.handle({ type: 'earlierRequest', targetArn: QUEUE, startedMs: START_MS - 400 })
     expect(shell.publish().advance(SECOND).callTimes()).toEqual([600])
   })
 })
@@ -130,7 +130,7 @@ describe('a rate limit', () => {
       .subscribe(OTHER)
       .subscribe({ ...OTHER, id: 'x', targetArn: DEAD })
     shell.publish(5).publish(2, 'other').advance(MINUTE)
-    const calls = shell.asked('call').map(({ call, askedMs }) => `${call.subscriber.id} ${askedMs}`)
+    const calls = shell.asked('call').map(({ call, askedMs }) => `${call.subscription.id} ${askedMs}`)
     expect(calls.filter((call) => call.startsWith('x'))).toEqual(['x 0', 'x 500'])
     expect(calls.filter((call) => !call.startsWith('x'))).toEqual([
       ...['s 0', 's 500', 'o 1000', 's 1500'],
@@ -149,9 +149,9 @@ describe('a rate limit', () => {
     expect(calledFor(shell.hold('record').stop().advance(SECOND))).toEqual(['s', 'o'])
   })
 
-  test('asks for its alarm once, however often it is stirred', () => {
+  test('asks for its timer once, however often it is stirred', () => {
     const shell = new Shell({ rate: 1 }).subscribe().subscribe(OTHER).publish(2).publish(1, 'other')
-    expect(shell.asked('alarm').filter(({ kind }) => kind === 'target')).toMatchObject([{ atMs: START_MS + SECOND }])
+    expect(shell.asked('timer').filter(({ kind }) => kind === 'target')).toMatchObject([{ atMs: START_MS + SECOND }])
   })
 })
 
@@ -160,8 +160,8 @@ describe('a call that has had to wait since its launch', () => {
     ['nothing has changed', true, () => {}],
     ['an update is in force', false, (shell) => shell.update({})],
     ['a stop is accepted', false, (shell) => shell.hold('record').stop()],
-    ['the lease has ended', false, ({ manager }) => manager.leaseUntil(START_MS)],
-    ['a drain has begun', false, ({ manager }) => manager.drain()],
+    ['the lease has ended', false, ({ manager }) => manager.handle({ type: 'leased', untilMs: START_MS })],
+    ['a drain has begun', false, ({ manager }) => manager.handle({ type: 'drain' })],
   ])('when %s, may leave: %s', (_, mayLeave, happen) => {
     const shell = new Shell().subscribe().hold('call').publish()
     happen(shell)
@@ -172,7 +172,7 @@ describe('a call that has had to wait since its launch', () => {
 describe('a drain', () => {
   test('records what is in flight, and reads, sends and waits for nothing more', () => {
     const shell = Object.assign(new Shell(), { answer: () => FAILED })
-    shell.subscribe().hold('call').publish().hold('prepare').publish().manager.drain()
+    shell.subscribe().hold('call').publish().hold('prepare').publish().manager.handle({ type: 'drain' })
     const before = shell.effects.length
     shell.allow('prepare').allow('call').publish()
     expect(shell.effects.slice(before)).toMatchObject([{ events: [{ type: 'DeliveryAttemptsFailed' }] }])
@@ -181,16 +181,19 @@ describe('a drain', () => {
 
 describe('several nodes', () => {
   const releasing = (shell) => {
-    shell.manager.release('bus')
+    shell.manager.handle({ type: 'releaseBus', busId: 'bus' })
     return shell.settle()
   }
 
   test('it leaves alone the buses that it has not taken', () => {
     const shell = new Shell().subscribe().subscribe(OTHER).hold('call').publish(1, 'other').restart(['bus'])
     const before = shell.effects.length
-    shell.update({ id: 'o' }).publish(1, 'other').manager.wake({ kind: 'subscriber', id: 'o' })
+    shell
+      .update({ id: 'o' })
+      .publish(1, 'other')
+      .manager.handle({ type: 'timerFired', timer: { kind: 'subscription', id: 'o' } })
     expect([shell.settle().effects.slice(before), shell.manager.has('other')]).toEqual([[], false])
-    shell.manager.take(['bus', 'other'])
+    shell.manager.handle({ type: 'takeBuses', busIds: ['bus', 'other'] })
     expect(shell.settle().ends('o')).toEqual({ delivered: 2 })
   })
 
@@ -198,9 +201,9 @@ describe('several nodes', () => {
     const shell = new Shell().subscribe().publish().restart([])
     const [read] = shell.asked('read')
     const before = shell.effects.length
-    shell.redrive(0).manager.busEventsRead(read, [])
-    shell.manager.subscriberChanged('s')
-    shell.manager.release('bus')
+    shell.redrive(0).manager.handle({ type: 'busEventsRead', read, records: [] })
+    shell.manager.handle({ type: 'subscriptionChanged', subscriptionId: 's' })
+    shell.manager.handle({ type: 'releaseBus', busId: 'bus' })
     expect([shell.effects.slice(before), shell.manager.step(START_MS)]).toEqual([
       [],
       [{ type: 'release', busId: 'bus' }],
@@ -224,7 +227,7 @@ describe('several nodes', () => {
 
   test('taking a bus again, or another beside it, repeats nothing', () => {
     const shell = new Shell().subscribe().restart(['bus']).hold('record').update({}).publish()
-    shell.manager.take(['bus', 'other'])
+    shell.manager.handle({ type: 'takeBuses', busIds: ['bus', 'other'] })
     shell.allow('record')
     expect([shell.recorded('SubscriberRevisionApplied').length, shell.calls()]).toEqual([2, [[0]]])
   })
@@ -260,31 +263,31 @@ describe('several nodes', () => {
   })
 
   test('a bus that comes back starts from the ledger', () => {
-    const shell = Object.assign(new Shell(), { answer: withLock(FAILED, OK) }).subscribe()
+    const shell = Object.assign(new Shell(), { answer: inTurn(FAILED, OK) }).subscribe()
     releasing(shell.publish()).advance(MINUTE)
     expect(shell.calls()).toEqual([[0]])
-    shell.manager.take(['bus'])
+    shell.manager.handle({ type: 'takeBuses', busIds: ['bus'] })
     expect(shell.settle().ends()).toEqual({ delivered: 1 })
   })
 
   test('nothing is sent from the moment its lease ends, until it is extended', () => {
     const shell = new Shell().subscribe().subscribe({ ...OTHER, targetArn: DEAD })
-    shell.manager.leaseUntil(START_MS + 100)
+    shell.manager.handle({ type: 'leased', untilMs: START_MS + 100 })
     shell.advance(99).publish().hold('prepare').publish().advance(1).allow('prepare').publish(1, 'other')
     expect([calledFor(shell), shell.asked('prepare').length]).toEqual([['s'], 2])
-    shell.manager.leaseUntil(START_MS + 200)
+    shell.manager.handle({ type: 'leased', untilMs: START_MS + 200 })
     expect(calledFor(shell.settle())).toEqual(['s', 's', 'o'])
   })
 
   test('extending a lease that has not ended makes no work', () => {
     const shell = new Shell().subscribe()
-    shell.manager.leaseUntil(START_MS + 1)
+    shell.manager.handle({ type: 'leased', untilMs: START_MS + 1 })
     expect(shell.manager.hasWork).toBe(false)
     shell
       .advance(1)
       .publish()
-      .manager.leaseUntil(START_MS + 2)
-    shell.settle().manager.leaseUntil(START_MS + 3)
+      .manager.handle({ type: 'leased', untilMs: START_MS + 2 })
+    shell.settle().manager.handle({ type: 'leased', untilMs: START_MS + 3 })
     expect(shell.manager.hasWork).toBe(false)
   })
 })
@@ -293,5 +296,7 @@ test('a deleted subscriber is forgotten once its last attempt is recorded', () =
   const shell = new Shell().subscribe().hold('call').publish().update({ deleted: true }).allow('call')
   expect(shell.ends()).toEqual({ delivered: 1 })
   const [{ call }] = shell.asked('call')
-  expect(() => shell.manager.callFinished(call, undefined, START_MS)).toThrow('subscriber/s was retired')
+  expect(() => shell.manager.handle({ type: 'callCancelled', call, nowMs: START_MS })).toThrow(
+    'subscriber/s was retired',
+  )
 })

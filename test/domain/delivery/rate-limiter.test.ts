@@ -13,9 +13,9 @@ test.each([1, 3, 7, 300, 5000])('a rate of %i is reached, and spread over the se
 })
 
 test('it says when the next request may leave, to the millisecond above', () => {
-  const pace = new RateLimiter()
-  pace.use(pace.freeAtMs(3, 10_000))
-  expect([10_000, 10_100, 10_334].map((nowMs) => pace.freeAtMs(3, nowMs))).toEqual([10_334, 10_334, 10_334])
+  const rateLimiter = new RateLimiter()
+  rateLimiter.use(rateLimiter.freeAtMs(3, 10_000))
+  expect([10_000, 10_100, 10_334].map((nowMs) => rateLimiter.freeAtMs(3, nowMs))).toEqual([10_334, 10_334, 10_334])
 })
 
 test('a burst at the start of a second is made up for at its end', () => {

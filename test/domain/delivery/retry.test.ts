@@ -1,9 +1,17 @@
 import { expect, test } from 'vitest'
-import { afterFailure, backoffMs } from '../../../domain/delivery/retry.js'
+import { afterFailedAttempt } from '../../../domain/delivery/lifecycle.js'
+import { backoffMs } from '../../../domain/delivery/retry.js'
 
 const policy = { retryPolicy: { MaxRetryAttempts: 2, MaxEventAgeInSeconds: 60 } }
-const after = (attemptsMade, ageMs, failure = {}) =>
-  afterFailure(policy, { failure: { code: 'THROTTLING', message: '', ...failure }, attemptsMade, ageMs, jitter: 0 })
+const after = (attemptsMade, ageMs, failure = {}) => {
+  const next = afterFailedAttempt(policy, {
+    failure: { code: 'THROTTLING', message: '', ...failure },
+    attemptsMade,
+    ageMs,
+    jitter: 0,
+  })
+  return next.type === 'retry' ? next.waitMs : next.end
+}
 
 test('the backoff doubles up to ten minutes, and jitter takes off up to half', () => {
   expect([1, 2, 10, 11, 185].map((made) => backoffMs(made, 1))).toEqual([1000, 2000, 512_000, 600_000, 600_000])

@@ -22,14 +22,14 @@ export class Shell {
   effects = []
   /** Every domain event in the deliveries streams. */
   ledger = []
-  // Each of these three may give nothing, which stands for a fault of ours.
-  prepare = (_draft) => SMALL
+  // Each of these three may return `undefined`, which stands for an internal error.
+  prepare = (_pending) => SMALL
   answer = (_delivery) => OK
   write = (_letter) => ({})
   deliveries = createDeliveries(createMemoryTables(), { note() {}, remove() {} }, () => {})
   #held = new Set()
   #waiting = []
-  #alarms = new Map()
+  #timers = new Map()
   #records = { bus: [], other: [] }
   #latest = new Map()
 
@@ -51,9 +51,9 @@ export class Shell {
   restart(busIds = ['bus']) {
     this.#held.clear()
     this.#waiting = []
-    this.#alarms.clear()
+    this.#timers.clear()
     this.manager = new ProcessManager(this.view, this.propagationDelayMs, { callsMax: 6000, bytesMax: this.bytesMax })
-    this.manager.take(busIds)
+    this.manager.handle({ type: 'takeBuses', busIds })
     return this
   }
 
@@ -76,7 +76,7 @@ export class Shell {
       ? events.map((group) => ({ group }))
       : Array(events).fill(bytes ? 'x'.repeat(bytes - 2) : {})
     records.push(published(records.length, this.nowMs, ...data))
-    this.manager.busEventsPublished(busId)
+    this.manager.handle({ type: 'busEventsPublished', busId })
     return this.settle()
   }
 
@@ -121,11 +121,11 @@ export class Shell {
   advance(ms) {
     const untilMs = this.nowMs + ms
     for (let round = 0; round < ROUNDS_MAX; round++) {
-      const [[key, alarm] = []] = [...this.#alarms].sort(([, a], [, b]) => a.atMs - b.atMs)
-      if (!alarm || alarm.atMs > untilMs) return Object.assign(this, { nowMs: untilMs })
-      this.#alarms.delete(key)
-      this.nowMs = alarm.atMs
-      this.manager.wake(alarm)
+      const [[key, timer] = []] = [...this.#timers].sort(([, a], [, b]) => a.atMs - b.atMs)
+      if (!timer || timer.atMs > untilMs) return Object.assign(this, { nowMs: untilMs })
+      this.#timers.delete(key)
+      this.nowMs = timer.atMs
+      this.manager.handle({ type: 'timerFired', timer })
       this.settle()
     }
     throw new Error('The process manager does not stay asleep')
@@ -133,18 +133,18 @@ export class Shell {
 
   asked = (type) => this.effects.filter((effect) => effect.type === type)
   recorded = (type) => this.ledger.filter((event) => event.type === type)
-  drafts = () => this.asked('call').flatMap(({ call }) => call.attempts.map(({ draft }) => draft))
+  pendingAttempts = () => this.asked('call').flatMap(({ call }) => call.attempts.map(({ pending }) => pending))
   /** The sequence numbers in each call. */
-  calls = () => this.asked('call').map(({ call }) => call.attempts.map(({ draft }) => draft.delivery.sequence))
+  calls = () => this.asked('call').map(({ call }) => call.attempts.map(({ pending }) => pending.delivery.sequence))
   callTimes = () => this.asked('call').map(({ askedMs }) => askedMs)
   attempts = () => this.ledger.flatMap(({ attempts = [] }) => attempts)
   ends = (id = 's') => this.deliveries.progressOf(id).ends
 
   #change(subscriber, revision, event) {
     this.#latest.set(subscriber.id, { subscriber, revision })
-    const atSequence = this.view.publishedBeforeSequence(subscriber.busId)
-    this.deliveries.noteChange({ event, revision, timeMs: this.nowMs, endsAppend: true }, subscriber, atSequence)
-    this.manager.subscriberChanged(subscriber.id)
+    const recorded = { event, revision, timeMs: this.nowMs, endsAppend: true }
+    this.deliveries.noteChange(recorded, subscriber, this.view.publishedBeforeSequence(subscriber.busId))
+    this.manager.handle({ type: 'subscriptionChanged', subscriptionId: subscriber.id })
     return this.settle()
   }
 
@@ -154,7 +154,7 @@ export class Shell {
       const endsAppend = index === events.length - 1
       const recorded = { event, stream: `deliveries-${busId}`, revision, timeMs: this.nowMs, endsAppend }
       this.deliveries.apply(recorded, [])
-      this.manager.recorded(busId, recorded)
+      this.manager.handle({ type: 'recorded', busId, recorded })
     })
   }
 
@@ -166,29 +166,39 @@ export class Shell {
       case 'read': {
         const records = this.#records[effect.busId].slice(effect.fromSequence / 100, effect.beforeSequence / 100)
         const wanted = records.filter(({ ingestedMs }) => ingestedMs >= (effect.history?.notBeforeMs ?? 0))
-        return manager.busEventsRead(effect, wanted.slice(0, 2))
+        return manager.handle({ type: 'busEventsRead', read: effect, records: wanted.slice(0, 2) })
       }
       case 'prepare':
-        return manager.draftPrepared(effect.draft, this.prepare(effect.draft))
+        return manager.handle({ type: 'prepared', pending: effect.pending, prepared: this.prepare(effect.pending) })
       case 'call': {
-        const results = effect.call.attempts.map(({ draft, prepared: { failure } }) =>
-          failure ? { failure } : this.answer(draft.delivery),
+        const results = effect.call.attempts.map(({ pending, prepared: { failure } }) =>
+          failure ? { failure } : this.answer(pending.delivery),
         )
-        return manager.callFinished(effect.call, results.every(Boolean) ? { results, jitter: 0 } : undefined, nowMs)
+        return manager.handle({
+          type: results.every(Boolean) ? 'callFinished' : 'callCancelled',
+          call: effect.call,
+          result: { results, jitter: 0 },
+          nowMs,
+        })
       }
       case 'write': {
         const result = this.write(effect.letter)
         const messages = [{ sequences: effect.letter.sequences, result }]
-        return manager.letterTried(effect, result && { messages, jitter: 0 }, nowMs)
+        return manager.handle({
+          type: result ? 'writeFinished' : 'writeCancelled',
+          write: effect,
+          result: { messages, jitter: 0 },
+          nowMs,
+        })
       }
-      case 'alarm':
-        return this.#alarms.set(`${effect.kind} ${effect.id}`, effect)
+      case 'timer':
+        return this.#timers.set(`${effect.kind} ${effect.id}`, effect)
     }
   }
 }
 
 /** Gives those answers in turn, and the last from then on. */
-export const withLock =
+export const inTurn =
   (...answers) =>
   () =>
     answers.length > 1 ? answers.shift() : answers[0]

@@ -6,7 +6,7 @@ import { DAY, MINUTE, numbers, START_MS } from './usual.js'
 const MANY = 2500
 
 /** `open` lists the backlog's sequence numbers. An end leaves it there, as if it were not yet recorded. */
-const sweeperOf = (open, isDoomed, skipsBeforeSequence = 0) => {
+const sweeperOf = (open, mustEnd, skipsBeforeSequence = 0) => {
   const [ended, read] = [[], []]
   const backlog = {
     oldest(limit, from = 0) {
@@ -15,14 +15,14 @@ const sweeperOf = (open, isDoomed, skipsBeforeSequence = 0) => {
       return page.map((sequence) => ({ sequence, ingestedMs: START_MS - 90_000 }))
     },
   }
-  const standing = {
+  const eligibility = {
     progress: { skipsBeforeSequence },
-    forcedEndOf: ({ sequence }) => (isDoomed(sequence) ? { end: 'skipped' } : undefined),
+    forcedEndOf: ({ sequence }) => (mustEnd(sequence) ? { end: 'skipped' } : undefined),
     retainedFromMs: (nowMs) => nowMs - DAY,
     retainedForMs: (ingestedMs, nowMs) => DAY - (nowMs - ingestedMs),
   }
   const window = new PrefetchBuffer(backlog)
-  const sweeper = new Sweeper(standing, backlog, window, ({ sequence }) => ended.push(sequence))
+  const sweeper = new Sweeper(eligibility, backlog, window, ({ sequence }) => ended.push(sequence))
   /** What one sweep ends, how many deliveries it reads, and how long it then rests. */
   const sweep = (nowMs = START_MS) => {
     sweeper.sweep(nowMs)
@@ -76,7 +76,7 @@ test('a long backlog is ended a page at a time, with no rest between', () => {
   expect(second.readCount).toBe(1 + second.ended.length)
 })
 
-test('a page with nothing to end is followed by the next at once, by an alarm', () => {
+test('a page with nothing to end is followed by the next at once, by an timer', () => {
   const { sweep } = sweeperOf(numbers(MANY), (sequence) => sequence === MANY - 1, MANY)
   expect(sweep()).toMatchObject({ ended: [], restsMs: 1 })
   expect(sweep(START_MS + 1).ended).toEqual([MANY - 1])

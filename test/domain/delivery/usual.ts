@@ -1,4 +1,6 @@
-// Plain values, so that a test of one small part loads nothing else.
+// Plain values, so that a test of one small part loads little else.
+import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
+
 export const SECOND = 1000
 export const MINUTE = 60 * SECOND
 export const DAY = 1440 * MINUTE
@@ -39,6 +41,8 @@ export const subscriberOf = ({ id = 's', ...members } = {}) => ({
   ...batching(1),
   ...members,
 })
+
+export const subscriptionWith = (members = {}) => subscriptionOf(subscriberOf(members))
 
 /** One record of a bus's events. Each is given as its data, whose `group` is also its group id. */
 export const published = (revision, ingestedMs, ...events) => ({

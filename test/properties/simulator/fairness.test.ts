@@ -16,7 +16,7 @@ const { finish } = Dispatcher.prototype
 const asOutage = (result) => ({ ...result, failure: result.failure && { code: 'INTERNAL_SERVER_ERROR', message: '' } })
 const neverSplit = () =>
   vi.spyOn(Dispatcher.prototype, 'finish').mockImplementation(function (call, finished, nowMs) {
-    finish.call(this, call, finished && { ...finished, results: finished.results.map(asOutage) }, nowMs)
+    finish.call(this, call, { ...finished, results: finished.results.map(asOutage) }, nowMs)
   })
 const ignoreOutages = () => vi.spyOn(StoreOutages.prototype, 'start').mockReturnValue()
 

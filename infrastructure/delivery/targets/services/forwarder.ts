@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../../../../domain/aws/arn.js'
 import type { Submitted } from '../../../../domain/publishing/submission.js'
-import type { Subscriber } from '../../../../domain/aggregates/subscriber/state.js'
+import type { Subscription } from '../../../../domain/delivery/subscription.js'
 import { answerOfBus, authorizeForward } from '../../../../domain/targets/forwarding.js'
 import type { Answer, FullAnswer, Invocation } from '../../../../domain/targets/invocation.js'
 import type { Publisher } from '../../../runtime/publisher.js'
@@ -11,7 +11,7 @@ export type ForwardListener = (invocation: Invocation) => (answer: Answer) => vo
 
 /** What a call to a bus is made of. */
 export interface ForwardRequest {
-  readonly subscriber: Subscriber
+  readonly subscription: Subscription
   readonly submitted: readonly Submitted[]
 }
 
@@ -20,14 +20,14 @@ export type Forwarder = (invocation: Invocation, forwardRequest: ForwardRequest)
 
 export const createForwarder =
   (publisher: Publisher, listener?: ForwardListener): Forwarder =>
-  async (invocation, { subscriber, submitted }) => {
+  async (invocation, { subscription, submitted }) => {
     const tell = listener?.(invocation)
-    const results = await publisher.put(subscriber.targetArn, {
+    const results = await publisher.put(subscription.targetArn, {
       origin: { cause: 'forwarding' },
-      account: parseArn(subscriber.arn).account,
-      region: parseArn(subscriber.targetArn).region,
+      account: parseArn(subscription.arn).account,
+      region: parseArn(subscription.targetArn).region,
       submitted,
-      authorize: (bus) => E.sequenceArray(submitted.map((each) => authorizeForward(bus, subscriber, each))),
+      authorize: (bus) => E.sequenceArray(submitted.map((each) => authorizeForward(bus, subscription, each))),
     })
     const answer = answerOfBus(invocation.eventIds, results)
     tell?.(answer)

@@ -3,11 +3,11 @@ import type { PendingAttempt, Preparation } from '../call.js'
 import type { Delivery } from '../view.js'
 import { weightOf } from './batch.js'
 
-/** Keeps one subscriber's account with the node's byte budget. */
-export class Allowance {
+/** Keeps one subscription's account with the node's byte budget. */
+export class BudgetAccount {
   /** What the last delivery that was asked for holds. It is absent if there was no room. */
   grantedBytes: number | undefined = 0
-  /** When the subscriber last stopped waiting for room, or Infinity while it waits. */
+  /** When the subscription last stopped waiting for room, or Infinity while it waits. */
   waitEndedMs = 0
   readonly #holding: Holding
   /** The size of a delivery that was prepared and found no room. The next to be picked is allowed as much. */
@@ -34,17 +34,17 @@ export class Allowance {
   }
 
   /** Replaces the estimate with the true size. If that is much larger and does not fit, it releases the draft instead. */
-  keep(draft: PendingAttempt, prepared: Preparation): boolean {
+  keep(pending: PendingAttempt, prepared: Preparation): boolean {
     const bytes = weightOf(prepared) + (prepared.keptBytes ?? 0)
-    const isKept = bytes <= draft.heldBytes || this.budget.mayKeep(this.#holding, draft.heldBytes, bytes)
+    const isKept = bytes <= pending.heldBytes || this.budget.mayKeep(this.#holding, pending.heldBytes, bytes)
     if (!isKept) this.#discardedBytes = Math.max(this.#discardedBytes, bytes)
-    else if (draft.heldBytes >= this.#discardedBytes) this.#discardedBytes = 0
-    this.#resize(draft, isKept ? bytes : 0)
+    else if (pending.heldBytes >= this.#discardedBytes) this.#discardedBytes = 0
+    this.#resize(pending, isKept ? bytes : 0)
     return isKept
   }
 
-  release(draft: Pick<PendingAttempt, 'heldBytes'>): void {
-    this.#resize(draft, 0)
+  release(pending: Pick<PendingAttempt, 'heldBytes'>): void {
+    this.#resize(pending, 0)
   }
 
   /** An expression's output stays in memory, and in the budget, until its attempt is recorded. */
@@ -53,8 +53,8 @@ export class Allowance {
     this.#unrecordedBytes = Math.max(0, bytes)
   }
 
-  #resize(draft: Pick<PendingAttempt, 'heldBytes'>, bytes: number): void {
-    this.budget.adjust(this.#holding, bytes - draft.heldBytes)
-    draft.heldBytes = bytes
+  #resize(pending: Pick<PendingAttempt, 'heldBytes'>, bytes: number): void {
+    this.budget.adjust(this.#holding, bytes - pending.heldBytes)
+    pending.heldBytes = bytes
   }
 }

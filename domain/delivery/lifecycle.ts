@@ -1,0 +1,125 @@
+// The life of one delivery, which is one bus event on its way to one subscription.
+//
+//     matched, or redriven
+//              │         ┌───────── retry after a backoff, or split the batch ─────────┐
+//              ▼         ▼                                                             │
+//            ┌─────────────┐    beforeAttempt    ┌───────────┐    afterFailedAttempt   │
+//            │   waiting   │ ──────────────────▶ │ in flight │ ───────────┬────────────┘
+//            └──────┬──────┘                     └─────┬─────┘            │
+//                   │                                  ▼                  │
+//                   │                              delivered              │
+//                   └────────────────────────┬────────────────────────────┘
+//             ┌───────────┬───────────┬──────┴────┬──────────────┐
+//             ▼           ▼           ▼           ▼              ▼
+//         abandoned    skipped     expired     dropped     dead-lettered
+//         └───────── forcedEnd ──────────┘                       │  afterDeadLetterAttempt
+//                                                                ▼
+//                                                    written, retrying or lost
+//
+// These functions are pure, and only decide. The dispatcher chooses when to ask them, and records what they answer.
+import type { AttemptResult, Failure } from '../targets/attempt-result.js'
+import type { TargetType } from '../targets/target-types.js'
+import type { DeadLetterAttempt, UndeliveredEnd } from './events.js'
+import type { SubscriptionProgress } from './progress.js'
+import { backoffMs, giveUp, limitReached, type FailurePolicy } from './retry.js'
+import { whenToSplit } from './split.js'
+import type { Delivery } from './view.js'
+
+/** Returns how a delivery must end whatever its target would answer, or `undefined` if nothing forces it to. */
+export const forcedEnd = (
+  { state, skipsBeforeSequence, skipsBeforeRevision }: SubscriptionProgress,
+  { sequence, redrive }: Delivery,
+  isPastRetention: boolean,
+): UndeliveredEnd | undefined => {
+  if (state === 'withdrawn') return { end: 'abandoned' }
+  // A resume at LATEST skips what was published, or redriven, before it.
+  if (redrive ? redrive.revision < skipsBeforeRevision : sequence < skipsBeforeSequence) return { end: 'skipped' }
+  return isPastRetention ? { end: 'expired' } : undefined
+}
+
+/** What is known of a delivery whose attempt is about to be made. */
+interface DueAttempt {
+  readonly forcedEnd: UndeliveredEnd | undefined
+  readonly ageMs: number
+  /** How long the target's rate limit, and nothing else, has held the subscription back. */
+  readonly throttledMs: number
+  /** When delivery was enabled in this ledger, if it is an imported copy. */
+  readonly enabledMs?: number
+}
+
+/** Returns how a delivery ends without the attempt that is due, or `undefined` if the attempt is to be made. */
+export const beforeAttempt = (
+  policy: FailurePolicy,
+  { retry }: Delivery,
+  { forcedEnd, ageMs, throttledMs, enabledMs = 0 }: DueAttempt,
+): UndeliveredEnd | undefined => {
+  if (forcedEnd) return forcedEnd
+  if (!retry) {
+    // Only time spent waiting for the rate limit can cost a delivery its first attempt.
+    const exhausted = limitReached(policy, 0, Math.min(ageMs, throttledMs))
+    return exhausted && giveUp(policy, 'THROTTLING', exhausted)
+  }
+  // The policy may have changed since this retry was planned, so it is checked again. Age is ignored if another event
+  // of the batch may have caused the failure, or if the delivery may have waited for its secrets since an import.
+  const isOwedAttempt = retry.mayBeInnocent || retry.failedMs <= enabledMs
+  const exhausted = limitReached(policy, retry.attemptsMade, isOwedAttempt ? 0 : ageMs)
+  return exhausted && giveUp(policy, retry.lastCode, exhausted)
+}
+
+/** What is known of a delivery whose attempt has just failed. */
+interface AttemptFailure {
+  readonly forcedEnd?: UndeliveredEnd
+  readonly failure: Failure
+  readonly attemptsMade: number
+  readonly ageMs: number
+  /** A random number in [0, 1). */
+  readonly jitter: number
+  /** Set if other bus events shared the call, so that one of them may have caused the failure. */
+  readonly batch?: { readonly size: number; readonly status: number | undefined; readonly targetType: TargetType }
+}
+
+type NextStep =
+  | { readonly type: 'retry'; readonly waitMs: number; readonly awaitsSplit?: true }
+  | { readonly type: 'split'; readonly batchSize: number }
+  | { readonly type: 'end'; readonly end: UndeliveredEnd }
+
+/** Decides what follows a failed attempt. A successful one needs no decision: it ends the delivery as delivered. */
+export const afterFailedAttempt = (
+  policy: FailurePolicy,
+  { forcedEnd, failure, attemptsMade, ageMs, jitter, batch }: AttemptFailure,
+): NextStep => {
+  if (forcedEnd) return { type: 'end', end: forcedEnd }
+  const waitMs = Math.max(backoffMs(attemptsMade, jitter), failure.retryAfter?.waitMs ?? 0)
+  // A retry that would come too late is not waited for.
+  const exhausted = failure.final ? undefined : limitReached(policy, attemptsMade, ageMs + waitMs)
+  const mayRetry = !failure.final && !exhausted
+  const split = batch && whenToSplit(failure, batch.status, batch.targetType)
+  if (split && (split === 'at-once' || !mayRetry)) return { type: 'split', batchSize: Math.ceil(batch.size / 2) }
+  if (mayRetry) return { type: 'retry', waitMs, awaitsSplit: split && true }
+  return { type: 'end', end: giveUp(policy, failure.code, exhausted) }
+}
+
+const DEAD_LETTER_ATTEMPTS_MAX = 3
+/** A pending dead letter holds back retention, so a queue that is slower than the failures may not keep it for ever. */
+const DEAD_LETTER_WAIT_MAX_MS = 86_400_000
+
+export type DeadLetterOutcome = Pick<DeadLetterAttempt, 'outcome' | 'retryAtMs' | 'code' | 'message'>
+
+/** Returns the outcome of a dead letter that has waited too long, or `undefined` if it is to be sent. */
+export const beforeDeadLetterAttempt = (waitedMs: number): DeadLetterOutcome | undefined =>
+  waitedMs < DEAD_LETTER_WAIT_MAX_MS
+    ? undefined
+    : { outcome: 'lost', code: 'THROTTLING', message: 'The letter waited a day for its turn.' }
+
+/** Decides what follows an attempt to send a dead letter. The delivery itself has ended, whatever the outcome. */
+export const afterDeadLetterAttempt = (
+  { failure }: AttemptResult,
+  attemptsMade: number,
+  jitter: number,
+  nowMs: number,
+): DeadLetterOutcome => {
+  if (!failure) return { outcome: 'written' }
+  const { code, message } = failure
+  if (attemptsMade >= DEAD_LETTER_ATTEMPTS_MAX) return { outcome: 'lost', code, message }
+  return { outcome: 'retrying', retryAtMs: nowMs + backoffMs(attemptsMade, jitter), code, message }
+}
