@@ -1,3 +1,4 @@
+// The result of one attempt to deliver a bus event, whatever the type of target.
 import * as t from 'io-ts'
 
 export const ErrorCode = t.keyof({
@@ -33,7 +34,7 @@ export const SentRequest = t.readonly(
 )
 export type SentRequest = t.TypeOf<typeof SentRequest>
 
-/** The bus event that a forward became on the target bus, or the one that it was a duplicate of. */
+/** The bus event that a forwarded event became on the target bus, or the one that it duplicated. */
 export const Forward = t.readonly(
   t.intersection([t.type({ eventId: t.string }), t.partial({ isDuplicate: t.literal(true) })]),
 )
@@ -42,24 +43,25 @@ export type Forward = t.TypeOf<typeof Forward>
 export const Period = t.readonly(t.type({ fromMs: t.number, toMs: t.number }))
 export type Period = t.TypeOf<typeof Period>
 
-/** A `Retry-After` header as it came, and the wait that it asked for. A negative wait asks for no retry. */
+/** A `Retry-After` header as received, and the wait that it asked for. A negative wait means "do not retry". */
 export const RetryAfter = t.readonly(t.type({ value: t.string, waitMs: t.number }))
 export type RetryAfter = t.TypeOf<typeof RetryAfter>
 
+/** Why an attempt failed. */
 export interface Failure {
   readonly code: ErrorCode
-  /** Masked, and at most 1,024 characters. */
+  /** The message has its secrets masked, and at most 1,024 characters. */
   readonly message: string
-  /** Trying again is ruled out, whatever the retry policy allows. */
+  /** The attempt must not be retried, whatever the retry policy allows. */
   readonly final?: boolean
   readonly retryAfter?: RetryAfter
   /** The masked `Location` of a redirect, which is never followed. */
   readonly location?: string
-  /** Set when the connection failed: whether the request had begun to leave, so that the target may have acted. */
+  /** After a connection failure, whether the request had begun to leave, in which case the target may have acted. */
   readonly requestLeft?: boolean
 }
 
-/** What came of one attempt. It succeeded if it has no failure. */
+/** The result of one attempt, which succeeded if there is no `failure`. */
 export interface AttemptResult {
   readonly failure?: Failure
   /** Absent when the target was not called. */
@@ -71,7 +73,8 @@ export interface AttemptResult {
   /** The target's parameters as JSON, if expressions resolved them and the request does not show them. */
   readonly parameters?: Uint8Array
   readonly forward?: Forward
-  /** This bus event's share of what was sent, where that is not its payload. */
+  /** This bus event's share of the bytes sent, if its payload was not what was sent. */
   readonly bytes?: number
+  /** The time spent waiting for an OAuth token. */
   readonly tokenWait?: Period
 }

@@ -1,4 +1,4 @@
-// A classic bus takes the members of an envelope, and makes a new one.
+// A classic bus is sent a PutEvents entry made from the event's envelope, and wraps it in a new envelope.
 import * as t from 'io-ts'
 import type { Failure } from './attempt-result.js'
 import { readTime } from '../support/iso-time.js'
@@ -15,7 +15,7 @@ export const NO_ENVELOPE: Failure = {
   message: 'A classic bus takes only an event with a source, a detail-type and a detail, such as PutEvents makes.',
 }
 
-/** Absent for a payload that is not an envelope. */
+/** Converts an envelope to a PutEvents entry. Returns `undefined` if the payload is not an envelope. */
 export const classicEntryOf = (payload: Uint8Array) => {
   const document = readJson(payload)
   if (!document || !Envelope.is(document.value)) return undefined

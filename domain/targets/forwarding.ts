@@ -13,21 +13,23 @@ import { reject, submitRawEvents, type Submitted } from '../publishing/submissio
 import type { Result, RefusalCode } from '../event-sourcing/refusal.js'
 import type { CallConfig, FullAnswer, RenderedEvent } from './invocation.js'
 
+/** Returns a failure if the bus event has already passed through the target bus. */
 export const loopFailure = (targetArn: string, { entry }: BusEvent): Failure | undefined =>
   entry.forwarded?.busArns.includes(targetArn)
     ? failed('LOOP_DETECTED', `The event has already passed through ${targetArn}.`)
     : undefined
 
 /**
- * It must pass what a raw entry must. Its content type is kept, and its source and type too if it is untransformed.
- * Its metadata, group and deduplication come from the subscriber's parameters alone.
+ * Builds the entry that is published to the target bus, and validates it as a PutRawEvents entry. It keeps the content
+ * type, and also the source and detail type if it is untransformed. Its metadata, group and deduplication come from the
+ * target parameters alone.
  */
-export const submitForward = (config: CallConfig, isRaw: boolean, load: RenderedEvent): Submitted => {
-  const { id: eventId, contentType, source, detailType, forwarded } = load.busEvent.entry
-  const { Metadata, SystemMetadata, DeduplicationConfiguration } = load.parameters.EventBusV2Parameters ?? {}
+export const submitForward = (config: CallConfig, isRaw: boolean, rendered: RenderedEvent): Submitted => {
+  const { id: eventId, contentType, source, detailType, forwarded } = rendered.busEvent.entry
+  const { Metadata, SystemMetadata, DeduplicationConfiguration } = rendered.parameters.EventBusV2Parameters ?? {}
   const ContentType = contentType === ENVELOPE_CONTENT ? JSON_CONTENT : contentType
   const entry = PutRawEventsEntry.decode({
-    Data: load.payload,
+    Data: rendered.payload,
     Metadata,
     SystemMetadata: { ...SystemMetadata, ContentType },
   })
@@ -48,7 +50,10 @@ export const submitForward = (config: CallConfig, isRaw: boolean, load: Rendered
   return E.right({ ...submission.right, entry: { ...submission.right.entry, ...inherited } })
 }
 
-/** Under the subscriber's role. Only the untransformed event of a service or a partner arrives as PutEvents. */
+/**
+ * Checks the target bus's policy for the subscription's role. The action is PutEvents only for an untransformed event
+ * from an AWS service or a partner, and otherwise PutRawEvents.
+ */
 export const authorizeForward = <Bus extends Guarded>(
   bus: Bus,
   { arn, roleArn }: CallConfig,
@@ -66,6 +71,7 @@ const CODES: Partial<Record<RefusalCode, ErrorCode>> = {
   Throttling: 'THROTTLING',
 }
 
+/** Converts the target bus's publish results to the form in which every target answers. */
 export const answerOfBus = (eventIds: readonly string[], results: Result<readonly EntryResult[]>): FullAnswer => {
   if (E.isLeft(results))
     return { error: { code: CODES[results.left.code] ?? 'RESOURCE_CONFLICT', message: results.left.message } }

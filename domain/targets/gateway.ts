@@ -1,8 +1,8 @@
-// The request that an API Gateway target's ARN and parameters describe, before it is signed.
+// Builds the unsigned request that an API Gateway target's ARN and parameters describe.
 import * as E from 'fp-ts/lib/Either.js'
 import { hasBody } from './http/exchange.js'
 import { plain, plainFields } from './http/fields.js'
-import { distinctHeaders, headerRecord, objectionToHeaders, permitted } from './http/headers.js'
+import { distinctHeaders, headerRecord, validateHeaders, permitted } from './http/headers.js'
 import { fillPath, queryString } from './http/url.js'
 import { parseArn } from '../aws/arn.js'
 import type { TargetParameters } from './parameter-blocks.js'
@@ -10,12 +10,12 @@ import type { Invocation } from './invocation.js'
 
 interface GatewayRequest {
   readonly apiId: string
-  /** Precedes the path. It is empty for the stage `$default`, which API Gateway serves at the root. */
+  /** The stage's prefix to `path`. It is empty for the stage `$default`, which API Gateway serves at the root. */
   readonly stagePath: string
   readonly method: string
-  /** Below the stage, and percent-encoded. */
+  /** The percent-encoded path below the stage. */
   readonly path: string
-  /** Empty, or starting with `?`. */
+  /** The query string with its `?`, or an empty string. */
   readonly search: string
   readonly headers: Readonly<Record<string, string>>
   readonly body: Uint8Array | undefined
@@ -23,11 +23,11 @@ interface GatewayRequest {
 
 const isDots = (segment: string): boolean => /^(\.|%2e){1,2}$/i.test(segment)
 
-/** A Left says why there can be no such request. */
+/** Builds the request for an invocation. A `Left` says why it cannot be built. */
 export const gatewayRequestOf = ({ targetArn, entries, body }: Invocation): E.Either<string, GatewayRequest> =>
   gatewayRequestFor(targetArn, entries[0]!.parameters, body)
 
-/** `parameters` are resolved. */
+/** Builds the request from parameters whose expressions have been resolved. */
 export const gatewayRequestFor = (
   targetArn: string,
   parameters: TargetParameters,
@@ -50,8 +50,8 @@ export const gatewayRequestFor = (
     plain('Content-Type', 'application/json'),
     ...permitted(plainFields(HeaderParameters)),
   ])
-  const objection = objectionToHeaders(headers)
-  if (objection !== undefined) return E.left(objection)
+  const problem = validateHeaders(headers)
+  if (problem !== undefined) return E.left(problem)
   return E.right({
     apiId,
     stagePath: stage === '$default' ? '' : `/${stage}`,

@@ -1,8 +1,8 @@
-// One call to any target but an API destination, as data: what goes, and what the target makes of it.
+// An invocation is one call to a target, as data, and an answer is the target's reply. A request to an API destination
+// is planned in http/request.ts instead.
 import type { ErrorCode, Forward } from './attempt-result.js'
 import type { BusEvent } from '../publishing/bus-event.js'
 import { TIMEOUT_SECONDS_MAX, type TargetParameters } from './parameter-blocks.js'
-import type { Rendered } from './transform/rendering.js'
 import { capabilitiesOf, type TargetCapabilities, type TargetType } from './target-types.js'
 
 /** The part of a `Subscription` that shapes a call to its target. */
@@ -15,8 +15,9 @@ export interface CallConfig {
   readonly batching: { readonly MaxBatchSize: number }
 }
 
+/** One bus event's part of a call. */
 export interface InvocationEntry {
-  /** For a dead letter, the first event that it tells of. */
+  /** The bus event's id. For a dead letter, it is the first event that the message reports. */
   readonly eventId: string
   /** What the transformer made of the event. */
   readonly payload: Uint8Array
@@ -24,6 +25,7 @@ export interface InvocationEntry {
   readonly parameters: TargetParameters
 }
 
+/** One call to a target, which carries a batch of bus events or a dead letter. */
 export interface Invocation {
   readonly subscriberArn: string
   /** For a dead letter, the on-failure queue. */
@@ -44,11 +46,11 @@ export interface Invocation {
   readonly timeoutMs: number
 }
 
-/** What a target made of an invocation. With no member set, it took everything. */
+/** A target's reply to an invocation. With no member set, it means that the target accepted every entry. */
 export interface Answer {
   /** An HTTP status. Outside 200 to 299, every entry has failed. */
   readonly status?: number
-  /** The entries that it refused while taking the rest. An id that is not among them fails them all. */
+  /** The entries that it refused while accepting the rest. An id that is not in the batch fails every entry. */
   readonly failed?: readonly { readonly eventId: string; readonly reason?: string }[]
   /** Every entry has failed, with this code whatever the status. */
   readonly error?: { readonly code: ErrorCode; readonly message: string }
@@ -57,20 +59,24 @@ export interface Answer {
   readonly requestId?: string
 }
 
-/** An answer, with what only ledgerbus's own carriers can say. */
+/** An `Answer` with the members that only ledgerbus's own target adapters can set. */
 export interface FullAnswer extends Answer {
   /** The target was not called after all. */
   readonly isUnsent?: boolean
   /** False if no connection could be made. */
   readonly requestLeft?: boolean
-  /** By event id. */
+  /** The bus events created on a target bus, by the id of the event that was forwarded. */
   readonly forwards?: ReadonlyMap<string, Forward>
 }
 
 export const unsent = (code: ErrorCode, message: string): FullAnswer => ({ error: { code, message }, isUnsent: true })
 
-export interface RenderedEvent extends Rendered {
+/** A bus event with the payload and parameters that it is sent with. */
+export interface RenderedEvent {
   readonly busEvent: BusEvent
+  readonly payload: Uint8Array
+  /** The parameters with their expressions resolved, unless the target takes one set for a whole batch. */
+  readonly parameters: TargetParameters
 }
 
 const timeoutMsOf = (parameters: TargetParameters): number => {
@@ -87,7 +93,7 @@ const joined = (parts: readonly Uint8Array[], separator: string): Buffer =>
 export const jsonList = (items: readonly Uint8Array[]): Buffer =>
   Buffer.concat([Buffer.from('['), joined(items, ','), Buffer.from(']')])
 
-/** A function or a state machine gets a list, even of one, unless its batches can never be larger. */
+/** Returns whether the body is a JSON list. A function or a state machine gets one unless its batch size is 1. */
 export const getsList = ({ targetArn, batching }: CallConfig): boolean =>
   batching.MaxBatchSize > 1 && ['lambda', 'step-functions'].includes(capabilitiesOf(targetArn).type)
 
@@ -98,7 +104,7 @@ const bodyOf = (config: CallConfig, entries: readonly InvocationEntry[]): Uint8A
   return getsList(config) ? jsonList(payloads) : joined(payloads, '\n')
 }
 
-/** Without parameters, a Kafka record is keyed by its group if the subscriber keeps order. */
+/** Fills in MSK's defaults. Under FIFO ordering, a Kafka record's default key is its event's group. */
 const withDefaults = ({ arn, ordering }: CallConfig, { busEvent, parameters }: RenderedEvent): TargetParameters => {
   if (!parameters.MskParameters) return parameters
   const { groupId } = busEvent.entry
@@ -106,16 +112,16 @@ const withDefaults = ({ arn, ordering }: CallConfig, { busEvent, parameters }: R
   return { MskParameters: { Compression: 'NONE', Acks: 'ALL', ClientId: arn, ...key, ...parameters.MskParameters } }
 }
 
-/** `loads` is not empty. */
+/** Builds the invocation for a batch, which must not be empty. */
 export const invocationOf = (
   config: CallConfig,
   capabilities: TargetCapabilities,
-  loads: readonly RenderedEvent[],
+  events: readonly RenderedEvent[],
 ): Invocation => {
-  const entries = loads.map((load) => ({
-    eventId: load.busEvent.entry.id,
-    payload: load.payload,
-    parameters: withDefaults(config, load),
+  const entries = events.map((rendered) => ({
+    eventId: rendered.busEvent.entry.id,
+    payload: rendered.payload,
+    parameters: withDefaults(config, rendered),
   }))
   const { parameters } = entries[0]!
   return {
@@ -131,7 +137,7 @@ export const invocationOf = (
   }
 }
 
-/** What an entry adds to a call besides its payload. The text of its parameters is a little more than targets count. */
+/** Estimates the bytes that an entry adds to a call besides its payload. It is a little more than targets count. */
 export const extraBytesOf = ({ takesWholeBatch }: TargetCapabilities, parameters: TargetParameters): number => {
   if (takesWholeBatch) return '[]'.length
   return Object.keys(parameters).length === 0 ? 0 : Buffer.byteLength(JSON.stringify(parameters))

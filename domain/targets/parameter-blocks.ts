@@ -1,4 +1,5 @@
-// The parameter block of each type of target. The ledger holds these too, so a limit must never be tightened.
+// These are the parameter blocks of the target types. Stored events are decoded with them too, so a limit must never be
+// tightened.
 import type * as t from 'io-ts'
 import { list, map, oneOf, sensitive, structure, text } from '../aws/shape.js'
 
@@ -74,7 +75,7 @@ export const PARAMETER_BLOCKS = {
 
 export type ParameterBlockName = keyof typeof PARAMETER_BLOCKS
 
-/** Once validated, at most one block: the one that fits the target. */
+/** A target's parameters. Once validated they hold at most one block: the one that the target's row names. */
 export const TargetParameters = structure({}, PARAMETER_BLOCKS)
 export type TargetParameters = t.TypeOf<typeof TargetParameters>
 

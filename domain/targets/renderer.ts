@@ -9,12 +9,12 @@ import type { Failure, SentRequest } from './attempt-result.js'
 import type { BusEvent, DeliveryType } from '../publishing/bus-event.js'
 import type { Submitted } from '../publishing/submission.js'
 import type { ExpressionResult } from './transform/expression.js'
-import { resolveParameters } from './transform/parameters.js'
-import { Rendering, type TransformConfig } from './transform/rendering.js'
+import { expressionsIn, resolveParameters } from './transform/parameters.js'
+import { renderPayload, type TransformConfig } from './transform/rendering.js'
 import { classicEntryOf, NO_ENVELOPE } from './classic-entry.js'
 import { loopFailure, submitForward } from './forwarding.js'
 import { invocationOf, type CallConfig, type Invocation, type RenderedEvent } from './invocation.js'
-import { objectionToInvocation } from './service-rules.js'
+import { validateInvocation } from './service-rules.js'
 import { capabilitiesOf, type TargetCapabilities } from './target-types.js'
 
 export interface RenderedCall {
@@ -29,34 +29,39 @@ const untransformable = (reason: string): E.Either<Failure, never> =>
   E.left({ code: 'INPUT_TRANSFORMATION_FAILURE', message: shortened(reason) })
 
 /**
- * Renders for one target under one filter version. `renderEvent` comes first. If `plansRequest` is set, `planRequest`
- * then makes the API destination's request. Otherwise `renderCall` makes the call for a batch.
+ * Renders bus events for one target and one `TransformConfig`. Call `renderEvent` for each event first. Then, if
+ * `plansRequest` is set, `planRequest` makes the API destination's request. Otherwise `renderCall` makes the call for a
+ * batch.
  */
 export class Renderer {
   readonly capabilities: TargetCapabilities
-  /** To be evaluated against `withMetadata`. */
+  /** The expressions that the caller must evaluate for each event, against `withMetadata`. */
   readonly expressions: readonly string[]
-  /** To be evaluated against the list of those for a whole batch. */
+  /** The expressions that the caller must evaluate for each batch, against the list of its events' `withMetadata`. */
   readonly batchExpressions: readonly string[]
   /** Whether the payload comes from an expression, so that it could not be made again from the bus event. */
   readonly makesPayload: boolean
   readonly plansRequest: boolean
-  readonly #rendering: Rendering
+  readonly #resolvesPerEvent: boolean
 
   constructor(
     private readonly targetArn: string,
-    private readonly pinned: TransformConfig,
+    private readonly transform: TransformConfig,
     private readonly isRouted: boolean,
   ) {
     this.capabilities = capabilitiesOf(targetArn)
-    this.#rendering = new Rendering(pinned, this.capabilities)
-    this.expressions = this.#rendering.expressions
-    this.batchExpressions = this.#rendering.batchExpressions
-    this.makesPayload = this.#rendering.makesPayload
+    const { takesWholeBatch } = this.capabilities
+    const forPayload = transform.transformer.JsonataConfiguration?.Expression
+    const inParameters = expressionsIn(transform.parameters)
+    const perEvent = takesWholeBatch ? [] : inParameters
+    this.expressions = forPayload === undefined ? perEvent : [forPayload, ...perEvent]
+    this.batchExpressions = takesWholeBatch ? inParameters : []
+    this.makesPayload = forPayload !== undefined
+    this.#resolvesPerEvent = perEvent.length > 0
     this.plansRequest = this.#isUnrouted('api-destination')
   }
 
-  /** `results` are those of `expressions`. */
+  /** Renders one bus event's payload and parameters. `results` are the values of `expressions`. */
   renderEvent(
     busEvent: BusEvent,
     deliveryType: DeliveryType,
@@ -64,37 +69,44 @@ export class Renderer {
   ): E.Either<Failure, RenderedEvent> {
     const loop = loopFailure(this.targetArn, busEvent)
     if (loop) return E.left(loop)
-    const rendered = this.#rendering.render(busEvent, deliveryType, results)
-    if (E.isLeft(rendered)) return untransformable(rendered.left)
-    const { payload, parameters } = rendered.right
-    if (this.#isUnrouted('classic-bus') && !classicEntryOf(payload)) return E.left(NO_ENVELOPE)
-    return E.right({ busEvent, payload, parameters })
+    const payload = renderPayload(this.transform.transformer, this.capabilities, busEvent, deliveryType, results[0])
+    if (E.isLeft(payload)) return untransformable(payload.left)
+    let { parameters } = this.transform
+    if (this.#resolvesPerEvent) {
+      const resolved = resolveParameters(parameters, results.slice(this.makesPayload ? 1 : 0))
+      if (E.isLeft(resolved)) return untransformable(resolved.left)
+      parameters = resolved.right
+    }
+    if (this.#isUnrouted('classic-bus') && !classicEntryOf(payload.right)) return E.left(NO_ENVELOPE)
+    return E.right({ busEvent, payload: payload.right, parameters })
   }
 
-  /** `results` are those of `batchExpressions`, and `given` is not empty. */
+  /** Renders the call for a batch, which must not be empty. `results` are the values of `batchExpressions`. */
   renderCall(
     config: CallConfig,
     given: readonly RenderedEvent[],
     results: readonly ExpressionResult[],
   ): E.Either<Failure, RenderedCall> {
-    let loads = given
+    let events = given
     if (this.batchExpressions.length > 0) {
-      const resolved = resolveParameters(this.pinned.parameters, results)
+      const resolved = resolveParameters(this.transform.parameters, results)
       if (E.isLeft(resolved)) return untransformable(resolved.left)
-      loads = given.map((load) => ({ ...load, parameters: resolved.right }))
+      events = given.map((rendered) => ({ ...rendered, parameters: resolved.right }))
     }
-    const invocation = invocationOf(config, this.capabilities, loads)
+    const invocation = invocationOf(config, this.capabilities, events)
     if (this.#isUnrouted('custom-bus')) {
-      const isRaw = this.pinned.transformer.Type === 'RAW'
-      return E.right({ invocation, submitted: loads.map((load) => submitForward(config, isRaw, load)) })
+      const isRaw = this.transform.transformer.Type === 'RAW'
+      return E.right({ invocation, submitted: events.map((rendered) => submitForward(config, isRaw, rendered)) })
     }
-    const objection = objectionToInvocation(invocation, this.isRouted)
-    if (objection === undefined) return E.right({ invocation })
-    const message = shortened(`No request was sent: ${objection}.`)
+    const problem = validateInvocation(invocation, this.isRouted)
+    if (problem === undefined) return E.right({ invocation })
+    const message = shortened(`No request was sent: ${problem}.`)
     return E.right({ invocation, failure: { code: 'CUSTOMER_VALIDATION', message } })
   }
 
-  /** What the request holds of one event's payload, with secrets masked as in `request`. Absent if it holds none. */
+  /**
+   * Returns the part of a sent request that one event's payload became, with secrets masked, or `undefined` if none.
+   */
   bodyIn({ method, bodyParameters = [] }: SentRequest, payload: Uint8Array): Uint8Array | undefined {
     // A universal target's whole request is among its parameters.
     if (this.capabilities.type === 'universal') return undefined
@@ -106,7 +118,7 @@ export class Renderer {
     return E.isRight(body) ? body.right : undefined
   }
 
-  /** Whether the target is of that type, and no route takes its place. */
+  /** Returns whether the target is of that type and no route replaces it. */
   #isUnrouted(type: TargetCapabilities['type']): boolean {
     return this.capabilities.type === type && !this.isRouted
   }

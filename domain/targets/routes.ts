@@ -1,9 +1,10 @@
-// Routes, endpoints and AWS credentials are the server's. These rules say whose subscribers may use which.
+// A route is a server setting that sends a target's calls to a URL or a function. Routes, endpoints and AWS credentials
+// belong to the server, so these rules say which accounts' subscribers may use them.
 import { parseArn } from '../aws/arn.js'
 import { globOf } from '../support/glob.js'
 import type { TargetCapabilities } from './target-types.js'
 
-/** Who calls what. */
+/** The caller and the target, which together decide the route. */
 export interface RouteKey {
   readonly subscriberArn: string
   readonly targetArn: string
@@ -12,7 +13,7 @@ export interface RouteKey {
 /** A function is given the whole invocation, and a URL one HTTP request. */
 export type RouteKind = 'function' | 'url'
 
-/** For these targets a URL is sent the body and no parameters. */
+/** Returns whether a URL route for this type of target is sent the body alone, without parameters. */
 export const urlGetsBodyAlone = ({ type, takesWholeBatch }: TargetCapabilities): boolean =>
   takesWholeBatch ?? type === 'api-destination'
 
@@ -22,8 +23,9 @@ interface Accounts {
 }
 
 /**
- * Whether a subscriber may reach all that the server can. A service sees only the server's identity, and many find a
- * resource by name alone, so where there are several accounts none is trusted unless the operator says so.
+ * Returns a test of whether a subscriber may reach everything that the server can. A service sees only the server's
+ * identity, and many find a resource by name alone. So if there are several accounts, none is trusted unless the
+ * operator says so.
  */
 export const trustOf = ({ accessKeys, trustedAccounts }: Accounts): ((subscriberArn: string) => boolean) => {
   if (!accessKeys && !trustedAccounts) return () => true
@@ -32,10 +34,10 @@ export const trustOf = ({ accessKeys, trustedAccounts }: Accounts): ((subscriber
   return (subscriberArn) => trusted.has(parseArn(subscriberArn).account)
 }
 
-/** ledgerbus reaches these by itself, so only a pattern that spells out their kind takes them elsewhere. */
-const OWN_KIND = /^(api-destination|event-busv2)\//
+/** ledgerbus reaches these targets by itself, so a route applies only if its pattern names their resource type. */
+const BUILT_IN_TARGET = /^(api-destination|event-busv2)\//
 
-/** The first route whose pattern fits. Without trust, the target and the pattern must name the subscriber's account. */
+/** Finds the first route that matches. For an untrusted subscriber, the target and pattern must name its account. */
 export const routeFor = <Route>(
   routes: Readonly<Record<string, Route>>,
   { subscriberArn, targetArn }: RouteKey,
@@ -43,8 +45,8 @@ export const routeFor = <Route>(
 ): Route | undefined => {
   const { account, resource } = parseArn(targetArn)
   if (!isTrusted && account !== parseArn(subscriberArn).account) return undefined
-  const spelt = [OWN_KIND.exec(resource)?.[0] ?? '', isTrusted ? '' : `:${account}:`]
+  const required = [BUILT_IN_TARGET.exec(resource)?.[0] ?? '', isTrusted ? '' : `:${account}:`]
   return Object.entries(routes).find(
-    ([pattern]) => spelt.every((part) => pattern.includes(part)) && globOf(pattern)(targetArn),
+    ([pattern]) => required.every((part) => pattern.includes(part)) && globOf(pattern)(targetArn),
   )?.[1]
 }

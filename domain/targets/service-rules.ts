@@ -1,7 +1,7 @@
-// Says why resolved parameters cannot be put into a request. Any other limit is the service's, which answers for itself.
+// Checks that resolved parameters can be put into a request at all. The service itself enforces its other limits.
 import * as E from 'fp-ts/lib/Either.js'
 import { plain } from './http/fields.js'
-import { objectionToHeaders } from './http/headers.js'
+import { validateHeaders } from './http/headers.js'
 import { isMap } from '../aws/shape.js'
 import type { TargetParameters } from './parameter-blocks.js'
 import { gatewayRequestOf } from './gateway.js'
@@ -15,7 +15,7 @@ const isUnicode = (value: unknown): boolean => {
   return !isMap(value) || Object.entries(value).flat().every(isUnicode)
 }
 
-const objectionToEntry = ({ SqsParameters, SnsParameters, LambdaParameters }: TargetParameters): string | undefined => {
+const validateEntry = ({ SqsParameters, SnsParameters, LambdaParameters }: TargetParameters): string | undefined => {
   if (SqsParameters)
     return Number.isInteger(Number(SqsParameters.DelaySeconds ?? 0))
       ? undefined
@@ -25,19 +25,22 @@ const objectionToEntry = ({ SqsParameters, SnsParameters, LambdaParameters }: Ta
   if (!LambdaParameters) return undefined
   const { Qualifier, DurableExecutionName = '', TenantId = '' } = LambdaParameters
   const headers = [plain('X-Amz-Durable-Execution-Name', DurableExecutionName), plain('X-Amz-Tenant-Id', TenantId)]
-  return isUnicode(Qualifier) ? objectionToHeaders(headers) : NOT_UNICODE
+  return isUnicode(Qualifier) ? validateHeaders(headers) : NOT_UNICODE
 }
 
-/** A route replaces the service and its rules. An API Gateway target is an HTTP request wherever it goes. */
-export const objectionToInvocation = (invocation: Invocation, isRouted: boolean): string | undefined => {
+/**
+ * Returns why an invocation cannot be sent, or `undefined` if it can. A route replaces the service, so the service's
+ * rules do not apply to it, except that an API Gateway call is an HTTP request wherever it goes.
+ */
+export const validateInvocation = (invocation: Invocation, isRouted: boolean): string | undefined => {
   if (invocation.targetType === 'api-gateway') {
     const request = gatewayRequestOf(invocation)
     return E.isLeft(request) ? request.left : undefined
   }
   if (isRouted) return undefined
   for (const { parameters } of invocation.entries) {
-    const objection = objectionToEntry(parameters)
-    if (objection !== undefined) return objection
+    const problem = validateEntry(parameters)
+    if (problem !== undefined) return problem
   }
   return undefined
 }

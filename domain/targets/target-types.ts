@@ -3,7 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { parseArn, REGION, type Arn } from '../aws/arn.js'
 import { refuse, type Result } from '../event-sourcing/refusal.js'
 import type { ParameterBlockName } from './parameter-blocks.js'
-import { actionProblem } from './universal.js'
+import { validateAction } from './universal.js'
 
 interface TargetRow {
   /** The service part of the ARN. */
@@ -103,7 +103,7 @@ export const targetProblem = (
 ): string | undefined => {
   if (target.arn === subscription.busArn) return `${path} must not reference the subscriber's own event bus`
   const arn = parseArn(target.arn)
-  return formProblem(target, arn, path) ?? locationProblem(target, arn, parseArn(subscription.arn))
+  return validateForm(target, arn, path) ?? validateLocation(target, arn, parseArn(subscription.arn))
 }
 
 /** Compiles a `form`. Each placeholder matches one element of the ARN, except `{path}`, which matches all the rest. */
@@ -112,14 +112,14 @@ const patternOf = (form: string): RegExp => {
   return new RegExp(`^${optionalParts.replace('{path}', '.*').replace(/\{\w+\}/g, '[^:/]+')}$`)
 }
 
-const formProblem = ({ type, form }: Target, { resource }: Arn, path: string): string | undefined => {
+const validateForm = ({ type, form }: Target, { resource }: Arn, path: string): string | undefined => {
   if (!patternOf(form).test(resource)) return `${path}: TargetArn resource must be of the form ${form}`
-  return type === 'universal' ? actionProblem(resource) : undefined
+  return type === 'universal' ? validateAction(resource) : undefined
 }
 
 const REGION_AND_ACCOUNT = new RegExp(`^${REGION}:[0-9]{12}$`)
 
-const locationProblem = (target: Target, arn: Arn, owner: Arn): string | undefined => {
+const validateLocation = (target: Target, arn: Arn, owner: Arn): string | undefined => {
   if (arn.partition !== owner.partition) return `TargetArn must be in partition ${owner.partition}`
   if (target.type === 'universal')
     return arn.region || arn.account ? 'TargetArn of a universal target must have no region or account' : undefined

@@ -10,8 +10,8 @@ const LOWER_CAMEL_CASE = /^[a-z][A-Za-z0-9]*$/
 const READ_ONLY = /^(get|list|describe)(?![a-z])/
 const PUBLISHING = ['eventbridge:putEvents', 'eventbridge:putPartnerEvents']
 
-/** `resource` is `aws-sdk:{service}:{action}`. */
-export const actionProblem = (resource: string): string | undefined => {
+/** Returns why `aws-sdk:{service}:{action}` cannot be a target, or `undefined` if it can. */
+export const validateAction = (resource: string): string | undefined => {
   const [, service = '', action = ''] = resource.split(':')
   const invalid = (cause: string) => `The api ${action} is not valid for the service ${service}: ${cause}`
   if (!SDK_ID.test(service) || service === 'states') return invalid('a service is named by its SDK id, such as sfn')
@@ -22,7 +22,9 @@ export const actionProblem = (resource: string): string | undefined => {
 
 export const isJsonObject = (text: string): boolean => isMap(readDocument(text)?.value)
 
-export const universalProblem = ({ UniversalTargetParameters: block }: TargetParameters): string | undefined => {
+export const validateUniversalParameters = ({
+  UniversalTargetParameters: block,
+}: TargetParameters): string | undefined => {
   if (block === undefined) return 'UniversalTargetParameters is required when TargetArn is a USI target'
   if (isExpression(block.InvocationTimeoutSeconds ?? ''))
     return 'UniversalTargetParameters.InvocationTimeoutSeconds must be a literal, not an expression'

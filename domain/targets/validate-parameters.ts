@@ -1,4 +1,4 @@
-// What can be known about a parameter block before there is a bus event. The target's own rules apply at delivery.
+// Validates target parameters when they are configured. Rules that depend on a bus event apply at delivery.
 import { expressionSyntaxError, isExpression } from './transform/expression.js'
 import {
   NEVER_EVALUATED,
@@ -8,44 +8,45 @@ import {
   type TargetParameters,
 } from './parameter-blocks.js'
 import type { Target } from './target-types.js'
-import { universalProblem } from './universal.js'
+import { validateUniversalParameters } from './universal.js'
 
 const EXPRESSION_CHARACTERS_MAX = 8192
 const ATTRIBUTE_MAP_BYTES_MAX = 1024 * 1024
 
+/** Returns why the parameters are invalid for the target, or `undefined` if they are valid. */
 export const parametersProblem = (parameters: TargetParameters, target: Target): string | undefined =>
-  fitProblem(parameters, target) ??
-  targetsOwnProblem(parameters, target) ??
-  timeoutProblem(parameters, target) ??
-  textsOf(parameters).map(expressionProblem).find(Boolean)
+  validateBlockName(parameters, target) ??
+  validateForTargetType(parameters, target) ??
+  validateTimeout(parameters, target) ??
+  textsOf(parameters).map(validateExpression).find(Boolean)
 
-/** A target has at most one block that fits, so two blocks always fail. */
-const fitProblem = (parameters: TargetParameters, { arn, block }: Target): string | undefined => {
-  const misfit = (Object.keys(parameters) as ParameterBlockName[]).find((name) => name !== block)
-  return misfit && `${misfit} is not supported for target ${arn}. Expected ${block ?? 'no target parameters'}`
+/** A target accepts at most one block, so a request with two always fails here. */
+const validateBlockName = (parameters: TargetParameters, { arn, block }: Target): string | undefined => {
+  const unsupported = (Object.keys(parameters) as ParameterBlockName[]).find((name) => name !== block)
+  return unsupported && `${unsupported} is not supported for target ${arn}. Expected ${block ?? 'no target parameters'}`
 }
 
-const targetsOwnProblem = (parameters: TargetParameters, target: Target): string | undefined => {
+const validateForTargetType = (parameters: TargetParameters, target: Target): string | undefined => {
   switch (target.type) {
     case 'sqs':
     case 'sns':
-      return attributesProblem(parameters)
+      return validateAttributes(parameters)
     case 'api-gateway':
-      return pathProblem(parameters) ?? signedHeadersProblem(parameters)
+      return validatePathValues(parameters) ?? validateSignedHeaders(parameters)
     case 'api-destination':
       return parameters.HttpParameters?.InvocationTimeoutSeconds === undefined
-        ? pathProblem(parameters)
+        ? validatePathValues(parameters)
         : 'InvocationTimeoutSeconds is only supported for API Gateway HTTP targets'
     case 'msk':
-      return mskProblem(parameters, target)
+      return validateMskParameters(parameters, target)
     case 'universal':
-      return universalProblem(parameters)
+      return validateUniversalParameters(parameters)
     default:
       return undefined
   }
 }
 
-const attributesProblem = ({ SqsParameters: sqs, SnsParameters: sns }: TargetParameters): string | undefined => {
+const validateAttributes = ({ SqsParameters: sqs, SnsParameters: sns }: TargetParameters): string | undefined => {
   const maps = {
     'SqsParameters.MessageAttributes': sqs?.MessageAttributes,
     'SqsParameters.MessageSystemAttributes': sqs?.MessageSystemAttributes,
@@ -62,13 +63,13 @@ const attributesProblem = ({ SqsParameters: sqs, SnsParameters: sns }: TargetPar
   return undefined
 }
 
-const pathProblem = ({ HttpParameters: http }: TargetParameters): string | undefined =>
+const validatePathValues = ({ HttpParameters: http }: TargetParameters): string | undefined =>
   http?.PathParameterValues?.some((value) => value.trim() === '')
     ? 'HttpParameters.PathParameterValues must not contain a blank value'
     : undefined
 
-/** A request to API Gateway is signed, so no header may stand in for part of the signature. */
-const signedHeadersProblem = ({ HttpParameters: http }: TargetParameters): string | undefined => {
+/** A request to API Gateway is signed, so no header may replace a part of the signature. */
+const validateSignedHeaders = ({ HttpParameters: http }: TargetParameters): string | undefined => {
   const refused = Object.keys(http?.HeaderParameters ?? {}).find(
     (name) => isExpression(name) || /^(authorization$|host$|x-amz)/i.test(name),
   )
@@ -82,14 +83,14 @@ const signedHeadersProblem = ({ HttpParameters: http }: TargetParameters): strin
 /** AWS ends a serverless cluster's id with `-s` and a number. */
 const SERVERLESS_CLUSTER = /-s\d+$/
 
-const mskProblem = ({ MskParameters: msk }: TargetParameters, { arn }: Target): string | undefined => {
+const validateMskParameters = ({ MskParameters: msk }: TargetParameters, { arn }: Target): string | undefined => {
   if (msk === undefined) return 'MskParameters is required when TargetArn is an MSK cluster'
   return msk.Connectivity === 'PUBLIC' && SERVERLESS_CLUSTER.test(arn)
     ? 'MskParameters.Connectivity must be PRIVATE for a serverless cluster'
     : undefined
 }
 
-const timeoutProblem = (parameters: TargetParameters, { block }: Target): string | undefined => {
+const validateTimeout = (parameters: TargetParameters, { block }: Target): string | undefined => {
   const given = block && parameters[block]
   const timeout = given && 'InvocationTimeoutSeconds' in given ? given.InvocationTimeoutSeconds : undefined
   if (timeout === undefined || isExpression(timeout)) return undefined
@@ -103,7 +104,7 @@ interface Text {
   readonly text: string
 }
 
-/** Every string in a value, the keys of maps included, with the member that holds it. */
+/** Lists every string in a value, including the keys of maps, with the member that holds it. */
 const textsOf = (value: unknown, path: readonly string[] = []): Text[] => {
   const member = path.join('.')
   if (typeof value === 'string') return [{ member, text: value }]
@@ -113,7 +114,7 @@ const textsOf = (value: unknown, path: readonly string[] = []): Text[] => {
   ])
 }
 
-const expressionProblem = ({ member, text }: Text): string | undefined => {
+const validateExpression = ({ member, text }: Text): string | undefined => {
   if (!isExpression(text) || NEVER_EVALUATED.test(member)) return undefined
   // A universal target's input is a whole request, and has a larger limit of its own.
   if (member !== UNIVERSAL_INPUT && [...text].length > EXPRESSION_CHARACTERS_MAX)

@@ -1,4 +1,5 @@
-// Whoever may create a destination must not gain a way into the server's own network.
+// Guards against server-side request forgery: whoever may create an API destination must not gain a way into the
+// server's own network.
 import ipaddr from 'ipaddr.js'
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6
@@ -17,8 +18,8 @@ const METADATA_SERVICES = [
 
 const NEVER_A_TARGET = ['linkLocal', 'multicast', 'broadcast']
 
-/** IPv6 prefixes that lead to an IPv4 address, with the byte at which it stands. */
-const IPV4_TARGET_ADAPTERS = (
+/** IPv6 prefixes whose addresses embed an IPv4 address, with the byte at which it starts. */
+const IPV4_EMBEDDINGS = (
   [
     ['::ffff:0:0/96', 12], // mapped
     ['::ffff:0:0:0/96', 12], // translated
@@ -28,22 +29,22 @@ const IPV4_TARGET_ADAPTERS = (
   ] as const
 ).map(([prefix, at]) => ({ prefix: ipaddr.IPv6.parseCIDR(prefix), at }))
 
-const whereItLeads = (address: Address): Address => {
+const effectiveAddress = (address: Address): Address => {
   if (address instanceof ipaddr.IPv4 || address.range() === 'loopback') return address
-  const targetAdapter = IPV4_TARGET_ADAPTERS.find(({ prefix }) => address.match(prefix))
-  return targetAdapter ? new ipaddr.IPv4(address.toByteArray().slice(targetAdapter.at, targetAdapter.at + 4)) : address
+  const embedding = IPV4_EMBEDDINGS.find(({ prefix }) => address.match(prefix))
+  return embedding ? new ipaddr.IPv4(address.toByteArray().slice(embedding.at, embedding.at + 4)) : address
 }
 
-/** Why no connection may be made to an IP address, or undefined if one may. */
-export const objectionToAddress = (text: string, allowLocalTargets: boolean): string | undefined => {
+/** Returns why no connection may be made to an IP address, or `undefined` if one may. */
+export const validateAddress = (text: string, allowLocalTargets: boolean): string | undefined => {
   if (!ipaddr.isValid(text)) return `${text} is not an IP address`
-  const address = whereItLeads(ipaddr.parse(text))
+  const address = effectiveAddress(ipaddr.parse(text))
   const range = address.range()
   if (NEVER_A_TARGET.includes(range) || METADATA_SERVICES.includes(address.toString()))
     return `${text} is a link-local, multicast or metadata address, which not even --allow-local-targets permits`
   return range === 'unicast' || allowLocalTargets ? undefined : `${text} is not a public address, and ${NEEDS_OPTION}`
 }
 
-/** Why a URL's scheme may not be used, or undefined if it may. */
-export const objectionToProtocol = (protocol: string, allowLocalTargets: boolean): string | undefined =>
+/** Returns why a URL's scheme may not be used, or `undefined` if it may. */
+export const validateProtocol = (protocol: string, allowLocalTargets: boolean): string | undefined =>
   protocol === 'https:' || allowLocalTargets ? undefined : `plain HTTP ${NEEDS_OPTION}`

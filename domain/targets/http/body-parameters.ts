@@ -15,8 +15,8 @@ const membersExcept = (text: string, dropped: ReadonlyMap<string, string>): stri
   writtenMembersOf(text).flatMap((member) => (dropped.has(member.key) ? [] : [member.text]))
 
 /**
- * Adds parameters to the end of a JSON object as string members, in place of any with the same keys.
- * The function that it returns gives undefined for a payload that is not a JSON object.
+ * Returns a function that appends the parameters to a JSON object as string members, replacing any with the same keys.
+ * That function returns `undefined` for a payload that is not a JSON object.
  */
 export const withBodyParameters = (parameters: Iterable<readonly [string, string]>) => {
   const values = new Map(parameters)

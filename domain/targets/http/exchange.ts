@@ -1,12 +1,12 @@
-// An HTTP exchange as data: what the rules in this folder ask for, and what they are told came of it.
+// An HTTP request and its outcome, as data. The domain plans the request, and a transport reports the outcome.
 
 export interface HttpRequest {
   readonly method: string
   /** Scheme, host and port. */
   readonly origin: string
-  /** With the query, and already percent-encoded. */
+  /** The path and query, already percent-encoded. */
   readonly path: string
-  /** All but `Host`, `Connection` and `Content-Length`, which belong to the transport. */
+  /** Every header except `Host`, `Connection` and `Content-Length`, which the transport sets. */
   readonly headers: Readonly<Record<string, string>>
 }
 
@@ -17,11 +17,11 @@ export type HeaderRead = (typeof HEADERS_READ)[number]
 export interface HttpResponse {
   readonly kind: 'response'
   readonly status: number
-  /** By lower-case name. */
+  /** The headers, by lower-case name. */
   readonly headers: Readonly<Record<string, string | string[] | undefined>>
-  /** Decompressed. */
+  /** The body, decompressed. */
   readonly body: Uint8Array
-  /** The body stops short: it was too long, too slow or broken. */
+  /** The body is truncated, because it was too long, too slow or broken. */
   readonly isCut?: boolean
 }
 
@@ -35,10 +35,10 @@ export type HttpOutcome =
 
 export const DEADLINE_MS = 5000
 
-/** What a request's Range asks for, and the most that is read of a route's or API Gateway's answer. */
+/** The size that a request's Range header asks for, and the most that is read from a route or API Gateway. */
 export const RESPONSE_BYTES_MAX = 1024 * 1024
 
-/** Ample for a token, which is the most that any rule reads. Thousands of responses may be arriving at once. */
+/** How much of a destination's response is kept. A token needs far less, and thousands may be arriving at once. */
 export const RESPONSE_BYTES_KEPT = 64 * 1024
 
 export const isSuccess = (status: number): boolean => status >= 200 && status < 300

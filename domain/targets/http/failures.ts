@@ -1,4 +1,4 @@
-// Attempts that fail without an answer from the destination. All are retried: an update can put any of them right.
+// These are the failures of attempts that got no response. All are retried, because an update can fix any of them.
 import type { ErrorCode, Failure } from '../attempt-result.js'
 import { DEADLINE_MS, type HttpOutcome, type HttpResponse } from './exchange.js'
 import { shortened, type Mask } from './mask.js'
@@ -41,10 +41,10 @@ export const notAuthorized = ({ arn, status, reason }: ConnectionStatus): Failur
 export const tokenRefused = ({ arn }: ConnectionStatus, reason: string): Failure =>
   noAccess('ACCESS_DENIED', arn, `The connection got no OAuth token. ${reason}`)
 
-type Silence = Exclude<HttpOutcome, HttpResponse>
+type NoResponse = Exclude<HttpOutcome, HttpResponse>
 
-/** Says what happened, as the end of a sentence about the endpoint. */
-export const describeSilence = (outcome: Silence, mask: Mask): string => {
+/** Describes why there was no response, as the end of a sentence whose subject is the endpoint. */
+export const describeSilence = (outcome: NoResponse, mask: Mask): string => {
   switch (outcome.kind) {
     case 'timeout':
       return `did not answer within ${DEADLINE_MS / 1000} seconds.`
@@ -55,20 +55,20 @@ export const describeSilence = (outcome: Silence, mask: Mask): string => {
   }
 }
 
-const SILENCE_CODES = {
+const NO_RESPONSE_CODES = {
   timeout: 'EXECUTION_TIMEOUT',
   'network-error': 'INVOCATION_DEPENDENCY_INTERNAL',
   forbidden: 'ACCESS_DENIED',
 } as const
 
-export const unanswered = (outcome: Silence, origin: string, mask: Mask): Failure => {
-  const silence = describeSilence(outcome, mask)
-  if (outcome.kind === 'forbidden') return noAccess(SILENCE_CODES.forbidden, origin, `It ${silence}`)
-  const failure = failed(SILENCE_CODES[outcome.kind], `${origin} ${silence}`)
+export const unanswered = (outcome: NoResponse, origin: string, mask: Mask): Failure => {
+  const description = describeSilence(outcome, mask)
+  if (outcome.kind === 'forbidden') return noAccess(NO_RESPONSE_CODES.forbidden, origin, `It ${description}`)
+  const failure = failed(NO_RESPONSE_CODES[outcome.kind], `${origin} ${description}`)
   return outcome.kind === 'timeout' ? failure : { ...failure, requestLeft: outcome.requestLeft ?? false }
 }
 
 export const noToken = (outcome: HttpOutcome, reason: string): Failure => {
-  if (outcome.kind !== 'response') return failed(SILENCE_CODES[outcome.kind], reason)
+  if (outcome.kind !== 'response') return failed(NO_RESPONSE_CODES[outcome.kind], reason)
   return failed(outcome.status === 429 ? 'THROTTLING' : 'INVOCATION_DEPENDENCY_INTERNAL', reason)
 }

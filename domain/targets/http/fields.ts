@@ -1,10 +1,10 @@
-// Headers, query parameters and body parameters, each known both as it is sent and as it is recorded.
+// A field is a header, a query parameter or a body parameter. It has one value to send and one to record.
 import { MASK } from './mask.js'
 
 export interface Field {
   readonly key: string
   readonly value: string
-  /** What a record of the request says in place of the value. */
+  /** The value as it is recorded, with any secret masked. */
   readonly shown: string
   /** The value is a whole `key=value` of a query, which is sent as it is. */
   readonly isEncodedPair?: boolean
@@ -18,7 +18,7 @@ export const hidden = (key: string, value: string, scheme = ''): Field => ({
   shown: scheme + MASK,
 })
 
-/** Gives the secret that a reference stands for. */
+/** Returns the secret that a reference stands for. */
 export type Reveal = (secretRef: string) => string
 
 type Part = 'headers' | 'query' | 'body'
@@ -29,6 +29,7 @@ export type Fields = Readonly<Record<Part, readonly Field[]>>
 type StoredField = Pick<Field, 'key' | 'isEncodedPair'> & { readonly value?: string; readonly secretRef?: string }
 type StoredFields = Readonly<Partial<Record<Part, readonly StoredField[]>>>
 
+/** Converts a connection's stored parameters to fields, with their secrets filled in. */
 export const revealed = ({ headers = [], query = [], body = [] }: StoredFields = {}, reveal: Reveal): Fields => {
   const field = ({ key, value = '', secretRef, isEncodedPair }: StoredField): Field => {
     if (secretRef === undefined) return plain(key, value)
@@ -37,7 +38,7 @@ export const revealed = ({ headers = [], query = [], body = [] }: StoredFields =
   return { headers: headers.map(field), query: query.map(field), body: body.map(field) }
 }
 
-/** Both lists, less the weaker one's fields whose keys the stronger one has. */
+/** Joins two lists of fields. If both have a key, only the stronger list's field is kept. */
 export const overridden = (weaker: readonly Field[], stronger: readonly Field[]): Field[] => [
   ...weaker.filter(({ key }) => !stronger.some((field) => field.key === key)),
   ...stronger,

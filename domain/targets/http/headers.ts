@@ -6,10 +6,10 @@ export const ACCEPT_ENCODING = plain('Accept-Encoding', 'gzip,deflate')
 
 const namesIn = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/))
 
-/** These frame the request, so not even an API key can go by their names. */
+/** These headers frame the request, so not even an API key may use their names. */
 const FRAMING = namesIn('connection content-length expect host keep-alive transfer-encoding upgrade')
 
-/** With the framing headers, these are what AWS removes from users' parameters. */
+/** AWS removes these headers, and the framing ones, from users' parameters. */
 const REMOVED = namesIn(`a-im accept-charset accept-datetime accept-encoding cache-control content-encoding content-md5
   date forwarded from http2-settings if-match if-modified-since if-none-match if-range if-unmodified-since
   max-forwards origin pragma proxy-authorization range referer te trailer user-agent via warning`)
@@ -23,13 +23,13 @@ const NOT_IN_A_VALUE = /[^\t\x20-\x7E\x80-\xFF]/
 export const permitted = (headers: readonly Field[]): Field[] =>
   headers.filter(({ key }) => !REMOVED.has(key.toLowerCase()) && !FRAMING.has(key.toLowerCase()))
 
-/** Of headers with one name in any letter case, the last wins. */
+/** Keeps the last header of each name, ignoring letter case. */
 export const distinctHeaders = (weakestFirst: readonly Field[]): Field[] => [
   ...new Map(weakestFirst.map((header) => [header.key.toLowerCase(), header])).values(),
 ]
 
-/** Why HTTP cannot carry these headers, or undefined if it can. */
-export const objectionToHeaders = (headers: readonly Field[]): string | undefined => {
+/** Returns why HTTP cannot carry these headers, or `undefined` if it can. */
+export const validateHeaders = (headers: readonly Field[]): string | undefined => {
   for (const { key, value } of headers) {
     if (!NAME.test(key) || FRAMING.has(key.toLowerCase()))
       return `${JSON.stringify(startOf(key, 128))} cannot be the name of a header`

@@ -1,4 +1,4 @@
-// A target may quote our credentials back in its answer, and the answer is recorded.
+// Masks secrets in text from a target. A target may quote our credentials in its response, which is recorded.
 import { startOf } from '../../support/excerpt.js'
 
 export const MASK = '***'
@@ -6,22 +6,25 @@ export const MASK = '***'
 /** The most of a target's text that is kept. */
 export const EXCERPT_LENGTH_MAX = 1024
 
-/** This much of either end of a secret gives it away, so it is masked even where the rest is missing. */
-const TELLTALE_LENGTH = 8
+/** A fragment of this length from either end gives a secret away, so it is masked even if the rest is missing. */
+const FRAGMENT_LENGTH = 8
 
 /**
- * How far past the excerpt secrets are sought: enough for a telltale that is all escapes. Masking whatever the excerpt
- * ends with, if a secret begins so, would let whoever can have text echoed guess it one character at a time.
+ * How far past the excerpt secrets are searched for, which is enough for a fragment in which every character is
+ * escaped. The alternative is to mask any ending of the excerpt that begins a secret, but then whoever can have text
+ * echoed could guess the secret one character at a time.
  */
-const LOOKAHEAD_LENGTH = 32 * TELLTALE_LENGTH
+const LOOKAHEAD_LENGTH = 32 * FRAGMENT_LENGTH
 
 /** A shorter secret, such as the value in a route's `?v=1`, turns up by chance inside ids and numbers. */
 const DISTINCT_LENGTH_MIN = 4
 
-/** It is no part of the telltale, or `Bearer token missing` would be masked for a key that begins with t. */
+/**
+ * A scheme does not count towards a fragment, or `Bearer token missing` would be masked for a key that begins with t.
+ */
 const SCHEME = /^(?:bearer|basic|token)[ +]/i
 
-/** As in a URL quoted in JSON that is itself quoted in JSON. */
+/** Three levels cover a URL that is quoted in JSON that is itself quoted in JSON. */
 const ESCAPE_DEPTH_MAX = 3
 
 const JSON_CONTROLS: Readonly<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' }
@@ -30,7 +33,7 @@ const HTML_NAMES: Readonly<Record<string, string>> = { amp: '&', lt: '<', gt: '>
 
 const utf8 = new TextDecoder('utf-8', { ignoreBOM: true })
 
-/** Encoders differ in what they escape, so escapes are undone, not guessed. One that is cut off reads as nothing. */
+/** Encoders differ in what they escape, so the text is unescaped before searching. A truncated escape is dropped. */
 const ESCAPES = [
   {
     mark: '\\',
@@ -60,13 +63,13 @@ const ESCAPES = [
   },
 ]
 
-/** One way to read a text. `sourceOf` turns a place in the reading into the place in the original. */
-interface Reading {
+/** A text with some escapes undone. `sourceOf` converts an index in it to the index in the original. */
+interface DecodedText {
   readonly text: string
   readonly sourceOf: (index: number) => number
 }
 
-const unescaped = (from: Reading, { pattern, decode }: (typeof ESCAPES)[number]): Reading => {
+const unescaped = (from: DecodedText, { pattern, decode }: (typeof ESCAPES)[number]): DecodedText => {
   const growth: [after: number, by: number][] = []
   let text = ''
   let done = 0
@@ -82,23 +85,23 @@ const unescaped = (from: Reading, { pattern, decode }: (typeof ESCAPES)[number])
   }
 }
 
-/** Each different text once. Most orders of undoing escapes come to the same. */
-const readingsOf = (text: string): Reading[] => {
-  const readings: Reading[] = [{ text, sourceOf: (index) => index }]
+/** Lists the distinct texts that result from undoing escapes. Most orders of undoing them give the same text. */
+const decodingsOf = (text: string): DecodedText[] => {
+  const decodings: DecodedText[] = [{ text, sourceOf: (index) => index }]
   for (let depth = 0, next = 0; depth < ESCAPE_DEPTH_MAX; depth++)
-    for (const end = readings.length; next < end; next++)
+    for (const end = decodings.length; next < end; next++)
       for (const escapes of ESCAPES) {
-        if (!readings[next]!.text.includes(escapes.mark)) continue
-        const deeper = unescaped(readings[next]!, escapes)
-        if (!readings.some((known) => known.text === deeper.text)) readings.push(deeper)
+        if (!decodings[next]!.text.includes(escapes.mark)) continue
+        const deeper = unescaped(decodings[next]!, escapes)
+        if (!decodings.some((known) => known.text === deeper.text)) decodings.push(deeper)
       }
-  return readings
+  return decodings
 }
 
 type Span = readonly [start: number, end: number]
 
 /** One spelling of a secret, with the two ends by which it is recognised. */
-interface Sought {
+interface SecretPattern {
   readonly whole: string
   readonly head: string
   readonly tail: string
@@ -107,10 +110,10 @@ interface Sought {
 const IN_WORD = /[\w+-]/
 
 /**
- * A secret that stops short is masked to the end of its word. Otherwise the length of the mask would tell whoever can
- * have text echoed whether they had guessed its next character.
+ * Finds where a secret occurs. A partial secret is masked to the end of its word. Otherwise the length of the mask
+ * would tell whoever can have text echoed whether they had guessed its next character.
  */
-const spansOf = ({ whole, head, tail }: Sought, text: string, isCut: boolean): Span[] => {
+const spansOf = ({ whole, head, tail }: SecretPattern, text: string, isCut: boolean): Span[] => {
   const spans: Span[] = []
   for (let start = text.indexOf(head); start !== -1; start = text.indexOf(head, start + 1)) {
     let end = start + head.length
@@ -131,66 +134,70 @@ const spansOf = ({ whole, head, tail }: Sought, text: string, isCut: boolean): S
   return spans.filter(([start, end]) => !/\w/.test(text.charAt(start - 1) + text.charAt(end)))
 }
 
-/** Inside longer Base64 it may begin at any of three places in a group. The letters that it shares are left out. */
+/**
+ * Lists the ways a secret can appear inside longer Base64, where it may start at any of three offsets in a group.
+ * Characters that also encode its neighbours are left out.
+ */
 const inBase64 = (secret: string): string[] => {
   const bytes = Buffer.from(`  ${secret}`)
   const spellings: string[] = []
   for (const shift of [0, 1, 2]) {
     const [start, end] = [Math.ceil((shift * 4) / 3), Math.floor(((bytes.length - 2 + shift) * 4) / 3)]
-    if (end - start < TELLTALE_LENGTH) continue
+    if (end - start < FRAGMENT_LENGTH) continue
     for (const alphabet of ['base64', 'base64url'] as const)
       spellings.push(bytes.toString(alphabet, 2 - shift).slice(start, end))
   }
   return spellings
 }
 
-const soughtFor = (secrets: readonly string[]): Sought[] => {
-  const sought: Sought[] = []
+const patternsFor = (secrets: readonly string[]): SecretPattern[] => {
+  const patterns: SecretPattern[] = []
   for (const secret of secrets) {
     // A form spells a space `+`, a header loses its outer spaces, and `Bearer x` may come back as `x`.
     const bare = secret.trim().replace(/^\w+ (?=\S+$)/, '')
     const spellings = [secret, secret.replaceAll(' ', '+'), bare, ...inBase64(secret)]
     spellings.forEach((whole, index) => {
       if (whole === '' || spellings.indexOf(whole) < index) return
-      const head = whole.slice(0, TELLTALE_LENGTH + (SCHEME.exec(whole)?.[0].length ?? 0))
-      sought.push({ whole, head, tail: whole.slice(-TELLTALE_LENGTH) })
+      const head = whole.slice(0, FRAGMENT_LENGTH + (SCHEME.exec(whole)?.[0].length ?? 0))
+      patterns.push({ whole, head, tail: whole.slice(-FRAGMENT_LENGTH) })
     })
   }
-  return sought
+  return patterns
 }
 
-const cover = (text: string, spans: Span[]): string => {
-  let covered = ''
+const maskSpans = (text: string, spans: Span[]): string => {
+  let masked = ''
   let done = -1
   for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
     if (start >= text.length) break
-    if (start > done) covered += text.slice(Math.max(done, 0), start) + MASK
+    if (start > done) masked += text.slice(Math.max(done, 0), start) + MASK
     done = Math.max(done, end)
   }
-  return covered + text.slice(Math.max(done, 0))
+  return masked + text.slice(Math.max(done, 0))
 }
 
+/** Truncates a text to the length that is recorded. */
 export const shortened = (text: string): string => startOf(text, EXCERPT_LENGTH_MAX)
 
-/** Gives the start of a text with every secret masked. `isCut` says that the text already stops short. */
+/** Returns the start of a text with every secret masked. `isCut` says that the text is already truncated. */
 export type Mask = (text: string, isCut?: boolean) => string
 
-/** Does no work until there is text to mask. */
+/** Creates a mask for these secrets. It does no work until there is text to mask. */
 export const createMask = (secrets: readonly string[]): Mask => {
-  let sought: Sought[] | undefined
+  let patterns: SecretPattern[] | undefined
   return (whole, isCut = false) => {
-    sought ??= soughtFor(secrets)
+    patterns ??= patternsFor(secrets)
     const searched = whole.slice(0, EXCERPT_LENGTH_MAX + LOOKAHEAD_LENGTH)
     const spans: Span[] = []
-    for (const { text, sourceOf } of readingsOf(searched))
-      for (const secret of sought)
+    for (const { text, sourceOf } of decodingsOf(searched))
+      for (const secret of patterns)
         for (const [start, end] of spansOf(secret, text, isCut && searched.length === whole.length))
           spans.push([sourceOf(start), sourceOf(end)])
-    return spans.length === 0 ? shortened(whole) : shortened(cover(shortened(whole), spans))
+    return spans.length === 0 ? shortened(whole) : shortened(maskSpans(shortened(whole), spans))
   }
 }
 
-/** Also masks secrets that belong to one request. */
+/** Extends a mask with secrets that belong to one request. */
 export const alsoMasking = (mask: Mask, secrets: readonly string[]): Mask => {
   const second = createMask(secrets)
   return (text, isCut = false) => second(mask(text, isCut), isCut || text.length > EXCERPT_LENGTH_MAX)

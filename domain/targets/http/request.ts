@@ -1,10 +1,11 @@
+// Plans the HTTP request to an API destination from its endpoint, its connection and the target parameters.
 import * as E from 'fp-ts/lib/Either.js'
 import type { Failure, SentRequest } from '../attempt-result.js'
 import { withBodyParameters } from './body-parameters.js'
 import { hasBody, RESPONSE_BYTES_MAX, type HttpRequest } from './exchange.js'
 import { unsendable } from './failures.js'
 import { overridden, plain, plainFields, type Field, type Fields } from './fields.js'
-import { ACCEPT_ENCODING, distinctHeaders, headerRecord, objectionToHeaders, permitted, USER_AGENT } from './headers.js'
+import { ACCEPT_ENCODING, distinctHeaders, headerRecord, validateHeaders, permitted, USER_AGENT } from './headers.js'
 import { fillPath, queryString } from './url.js'
 
 /** A subscriber's HTTP parameters, with their expressions evaluated. */
@@ -14,10 +15,10 @@ export interface ResolvedHttpParameters {
   readonly QueryStringParameters?: Readonly<Record<string, string>>
 }
 
-/** All of a request to a destination that does not depend on the payload. */
+/** The parts of a request to an API destination that do not depend on the payload. */
 export interface RequestPlan {
   readonly request: HttpRequest
-  /** The same request, fit to be recorded. */
+  /** The same request with its secrets masked, as it is recorded. */
   readonly sent: SentRequest
   readonly bodyFor: (payload: Uint8Array) => E.Either<Failure, Uint8Array | undefined>
 }
@@ -27,7 +28,7 @@ const RANGE = plain('Range', `bytes=0-${RESPONSE_BYTES_MAX - 1}`)
 
 const shownPairs = (fields: readonly Field[]) => fields.map(({ key, shown }) => [key, shown] as const)
 
-/** Makes a request's body from a payload and the connection's body parameters. */
+/** Returns a function that makes a request's body from a payload and the connection's body parameters. */
 export const bodyMakerOf = (method: string, parameters: readonly Field[]): RequestPlan['bodyFor'] => {
   if (!hasBody(method)) return () => E.right(undefined)
   if (parameters.length === 0) return E.right
@@ -38,23 +39,25 @@ export const bodyMakerOf = (method: string, parameters: readonly Field[]): Reque
   return (payload) => toEither(merge(payload))
 }
 
-/** On a clash the connection's parameters beat the subscriber's, and the authorization header beats both. */
+/**
+ * Plans a request. The connection's parameters override the subscriber's, and the authorization header overrides both.
+ */
 export const planRequest = (
   { endpoint, method }: { readonly endpoint: string; readonly method: string },
   { authorization, parameters }: { readonly authorization: Field; readonly parameters: Fields },
-  subscriber: ResolvedHttpParameters,
+  given: ResolvedHttpParameters,
   keepAlive: boolean,
 ): E.Either<Failure, RequestPlan> => {
   const { origin, host, pathname, search } = new URL(endpoint)
-  const path = fillPath(pathname, subscriber.PathParameterValues ?? [])
+  const path = fillPath(pathname, given.PathParameterValues ?? [])
   if (E.isLeft(path)) return E.left(unsendable(path.left))
-  const usersHeaders = permitted([...plainFields(subscriber.HeaderParameters), ...parameters.headers])
+  const usersHeaders = permitted([...plainFields(given.HeaderParameters), ...parameters.headers])
   const headers = distinctHeaders([CONTENT_TYPE, ...usersHeaders, authorization, USER_AGENT, RANGE, ACCEPT_ENCODING])
   if (!headers.includes(authorization))
     return E.left(unsendable(`an API key cannot go in the fixed header ${authorization.key}`))
-  const objection = objectionToHeaders(headers)
-  if (objection !== undefined) return E.left(unsendable(objection))
-  const query = overridden(plainFields(subscriber.QueryStringParameters), parameters.query)
+  const problem = validateHeaders(headers)
+  if (problem !== undefined) return E.left(unsendable(problem))
+  const query = overridden(plainFields(given.QueryStringParameters), parameters.query)
 
   return E.right({
     request: {
@@ -73,7 +76,7 @@ export const planRequest = (
   })
 }
 
-/** The same request with more headers, which replace any of their names. */
+/** Adds headers to a plan, replacing any with the same names. */
 export const withHeaders = ({ request, sent, bodyFor }: RequestPlan, added: readonly Field[]): RequestPlan => {
   const stays = ([name]: readonly [string, string]) =>
     !added.some(({ key }) => key.toLowerCase() === name.toLowerCase())

@@ -27,13 +27,15 @@ const header = ({ headers }: HttpResponse, name: HeaderRead): string | undefined
   return Array.isArray(value) ? value[0] : value
 }
 
-/** Past every age limit, and still a number that can be added to a time. */
+/** This exceeds every retry policy's age limit, and can still be added to a time safely. */
 const RETRY_AFTER_MS_MAX = 366 * 24 * 3600 * 1000
 
 // Date.parse alone finds a date in almost any text.
 const HTTP_DATE = /^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? [\w -]+ \d\d:\d\d:\d\d (GMT|\d{4})$/
 
-/** Negative only if the target sent a negative number, and NaN if it sent nothing usable. */
+/**
+ * Parses `Retry-After`. The result is negative only if the target sent a negative number, and NaN if it is unusable.
+ */
 const retryAfterMs = (value: string, nowMs: number): number => {
   if (/^-?\d+$/.test(value)) return Number(value) * 1000
   // HTTP's oldest form of date names no zone, and would be read as local time.
@@ -45,15 +47,15 @@ const EXCERPT_BYTES_MAX = 4 * EXCERPT_LENGTH_MAX
 
 const utf8 = new TextDecoder()
 
-/** The start of the body, masked. */
+/** Returns the start of the body, with secrets masked. */
 const excerpt = ({ body, isCut }: HttpResponse, mask: Mask): string | undefined => {
   if (body.length === 0) return undefined
   const text = utf8.decode(body.subarray(0, EXCERPT_BYTES_MAX))
-  // Half a character at the cut would hide that a secret was being spelled out.
+  // Half a character at the end would hide that the text ends with the start of a secret.
   return mask(isCut ? text.replace(/\uFFFD$/, '') : text, isCut)
 }
 
-interface Judging {
+interface ClassifyOptions {
   readonly mask: Mask
   readonly nowMs: number
   readonly retryEveryStatus: boolean
@@ -66,7 +68,11 @@ const maskLocation = (location: string, mask: Mask): string =>
 const maskValues = (query: string): string =>
   query.replace(/([?#&])([^#&=]*=)?[^#&]*/g, (_, mark: string, name: string | undefined) => mark + (name ?? '') + MASK)
 
-const failureOf = (response: HttpResponse, payload: string, { mask, nowMs, retryEveryStatus }: Judging): Failure => {
+const failureOf = (
+  response: HttpResponse,
+  payload: string,
+  { mask, nowMs, retryEveryStatus }: ClassifyOptions,
+): Failure => {
   const { status } = response
   const location = status < 400 ? header(response, 'location')?.trim() : undefined
   const failure = {
@@ -82,9 +88,15 @@ const failureOf = (response: HttpResponse, payload: string, { mask, nowMs, retry
   return waitMs < 0 ? { ...failure, retryAfter, final: true } : { ...failure, retryAfter }
 }
 
-/** What an exchange with a destination means for the attempt. The status alone decides whether it succeeded. */
-export const judge = (outcome: HttpOutcome, { request, sent }: RequestPlan, judging: Judging): AttemptResult => {
-  const { mask } = judging
+/**
+ * Converts an API destination's response, or the lack of one, to an attempt's result. The status alone decides success.
+ */
+export const classifyResponse = (
+  outcome: HttpOutcome,
+  { request, sent }: RequestPlan,
+  options: ClassifyOptions,
+): AttemptResult => {
+  const { mask } = options
   if (outcome.kind !== 'response') {
     const failure = unanswered(outcome, request.origin, mask)
     return outcome.kind === 'forbidden' ? { failure } : { failure, request: sent }
@@ -92,7 +104,7 @@ export const judge = (outcome: HttpOutcome, { request, sent }: RequestPlan, judg
   const response = excerpt(outcome, mask)
   const requestId = header(outcome, 'x-amzn-requestid') ?? header(outcome, 'x-request-id')
   return {
-    failure: isSuccess(outcome.status) ? undefined : failureOf(outcome, response ?? '', judging),
+    failure: isSuccess(outcome.status) ? undefined : failureOf(outcome, response ?? '', options),
     request: sent,
     status: outcome.status,
     response,

@@ -19,7 +19,7 @@ export const fillPath = (template: string, values: readonly string[]): E.Either<
   return E.right(path)
 }
 
-/** The endpoint's own query, kept as written except where a parameter has the same key, and then the parameters. */
+/** Appends parameters to the endpoint's own query, which is kept as written except for keys that they replace. */
 export const queryString = (search: string, parameters: readonly Field[], side: 'value' | 'shown'): string => {
   if (parameters.length === 0) return search
   const own = search

@@ -4,7 +4,7 @@ import { excerptOf } from '../../support/excerpt.js'
 
 /** The expressions of one delivery attempt, with everything they may depend on. Equal evaluations give equal results. */
 export interface Evaluation {
-  /** Each with its `{% %}`. */
+  /** The expressions, each with its `{% %}`. */
   readonly expressions: readonly string[]
   /** The JSON text bound to `$events`. */
   readonly input: string
@@ -12,7 +12,7 @@ export interface Evaluation {
   readonly nowMs: number
   /** Decides what `$uuid()`, `$random()` and `$shuffle()` give. */
   readonly seed: string
-  /** Changes no result. It keeps apart what the same expressions cost on different buses. */
+  /** This affects no result. It lets the evaluator track the cost of the same expressions separately for each bus. */
   readonly busId?: string
   /** Treats every number as a double, as 0.1.0 did. `verify` needs it for the bodies which that release made. */
   readonly roundsNumbers?: boolean
@@ -29,7 +29,7 @@ export type ExpressionResult =
 /** Only a whole string is an expression: `id-{% 1 %}` is a literal. */
 export const isExpression = (text: string): boolean => text.length >= 4 && text.startsWith('{%') && text.endsWith('%}')
 
-/** Why `text` is not a well-formed expression, if it is not. Nothing is evaluated. */
+/** Returns why `text` is not a well-formed expression, or `undefined` if it is one. It evaluates nothing. */
 export const expressionSyntaxError = (text: string): string | undefined => {
   try {
     parseExpression(text)
@@ -39,7 +39,7 @@ export const expressionSyntaxError = (text: string): string | undefined => {
   }
 }
 
-/** Throws, as JSONata does, for anything that could never be evaluated. Positions count from the opening `{%`. */
+/** Parses an expression, and throws if it could never be evaluated. Positions count from the opening `{%`. */
 export const parseExpression = (text: string, options?: jsonata.JsonataOptions): jsonata.Expression => {
   if (!isExpression(text)) throw new Error('An expression must start with {% and end with %}')
   const source = `  ${text.slice(2, -2)}`
@@ -51,7 +51,7 @@ export const parseExpression = (text: string, options?: jsonata.JsonataOptions):
 
 const MESSAGE_LENGTH_MAX = 400
 
-/** JSONata throws plain objects, whose messages may quote a whole payload. */
+/** Describes an error from JSONata, which throws plain objects whose messages may quote a whole payload. */
 export const describeFailure = (failure: unknown): string => {
   const { message = 'The expression failed', code, position } = failure as Partial<jsonata.JsonataError>
   if (failure instanceof RangeError && message.includes('call stack'))
@@ -66,7 +66,7 @@ export type SyntaxPart = Readonly<Partial<Record<string, unknown>>>
 const childrenOf = (part: SyntaxPart): SyntaxPart[] =>
   Object.values(part).filter((child): child is SyntaxPart => typeof child === 'object' && child !== null)
 
-/** Every part of a tree, each after its parent. */
+/** Lists every part of a syntax tree, each after its parent. */
 export const partsOf = (tree: jsonata.ExprNode): SyntaxPart[] => {
   const parts = new Set<SyntaxPart>([tree as unknown as SyntaxPart])
   for (const part of parts) for (const child of childrenOf(part)) parts.add(child)
@@ -96,8 +96,8 @@ const checkRegexes = (tree: jsonata.ExprNode): void => {
 }
 
 const DEFAULT_OPERATOR = /\?\?|(?<!\()\?:/g
-const STAND_IN_VALUE = 7707707
-const STAND_IN = `?${STAND_IN_VALUE}:`
+const PLACEHOLDER_VALUE = 7707707
+const PLACEHOLDER = `?${PLACEHOLDER_VALUE}:`
 const COPIED_PARTS_MAX = 100_000
 const CHARACTERS_PER_PART = 64
 
@@ -112,25 +112,25 @@ const checkDefaultOperators = (source: string): void => {
 
   const copies = new Map<unknown, number>()
   let copiedParts = 0
-  for (const part of partsOf(parseWithStandIns(source))) {
+  for (const part of partsOf(parseWithPlaceholders(source))) {
     const count = copies.get(part) ?? 0
     const characters = Object.values(part)
       .filter((value) => typeof value === 'string')
       .join('').length
     copiedParts += count * (1 + characters / CHARACTERS_PER_PART)
     for (const child of childrenOf(part)) copies.set(child, count)
-    if ((part.then as SyntaxPart | undefined)?.value === STAND_IN_VALUE) copies.set(part.condition, 2 * count + 1)
+    if ((part.then as SyntaxPart | undefined)?.value === PLACEHOLDER_VALUE) copies.set(part.condition, 2 * count + 1)
   }
   if (copiedParts > COPIED_PARTS_MAX) throw new Error('Too much is nested on the left side of ?? or ?:')
 }
 
-const parseWithStandIns = (source: string): jsonata.ExprNode => {
-  const rewritten = source.replace(DEFAULT_OPERATOR, STAND_IN)
+const parseWithPlaceholders = (source: string): jsonata.ExprNode => {
+  const rewritten = source.replace(DEFAULT_OPERATOR, PLACEHOLDER)
   try {
     return jsonata(rewritten).ast()
   } catch (failure) {
     const error = failure as Partial<jsonata.JsonataError>
-    error.position &&= rewritten.slice(0, error.position).replaceAll(STAND_IN, '??').length
+    error.position &&= rewritten.slice(0, error.position).replaceAll(PLACEHOLDER, '??').length
     throw failure
   }
 }

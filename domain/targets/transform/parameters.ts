@@ -1,4 +1,4 @@
-// Expressions in a parameter block of any type. One walk lists them, and the same walk puts their results in.
+// Finds and resolves the expressions in any parameter block. One walk does both, so their order is the same.
 import * as E from 'fp-ts/lib/Either.js'
 import { isMap } from '../../aws/shape.js'
 import { NEVER_EVALUATED, UNIVERSAL_INPUT, type TargetParameters } from '../parameter-blocks.js'
@@ -6,7 +6,7 @@ import { isJsonObject } from '../universal.js'
 import { isExpression, type ExpressionResult } from './expression.js'
 
 const NUMERIC = /^\w+\.(DelaySeconds|InvocationTimeoutSeconds)$/
-/** Where the user names the members. One with no value is empty there, and is left out anywhere else. */
+/** The maps whose keys the user chooses. A member with no value is empty in these, and is left out anywhere else. */
 const USERS_MAP = /^\w+\.(HeaderParameters|QueryStringParameters|Metadata)$/
 
 interface Visitor {
@@ -30,14 +30,14 @@ const walk = (value: unknown, path: string, visitor: Visitor): unknown => {
   return Object.fromEntries([...members].filter(([, member]) => member !== undefined))
 }
 
-/** In names as well as values. */
+/** Lists the expressions in the parameters, in keys as well as values. */
 export const expressionsIn = (parameters: TargetParameters): string[] => {
   const expressions: string[] = []
   walk(parameters, '', { resolve: (_, expression) => void expressions.push(expression), report: () => undefined })
   return expressions
 }
 
-const objectionTo = (member: string, result: ExpressionResult): string | undefined => {
+const validateResult = (member: string, result: ExpressionResult): string | undefined => {
   if (result.kind === 'error') return `failed: ${result.message}`
   if (result.kind === 'nothing') return member === UNIVERSAL_INPUT ? 'gave no value' : undefined
   if (member === UNIVERSAL_INPUT) return isJsonObject(result.text) ? undefined : 'must give an object'
@@ -45,7 +45,7 @@ const objectionTo = (member: string, result: ExpressionResult): string | undefin
   return result.kind === 'json' ? 'must give a string; $string() makes one' : undefined
 }
 
-/** `results` are those of `expressionsIn`. A Left says why the transformation failed. */
+/** Replaces each expression that `expressionsIn` listed with its result. A `Left` says why that failed. */
 export const resolveParameters = (
   parameters: TargetParameters,
   results: readonly ExpressionResult[],
@@ -56,9 +56,9 @@ export const resolveParameters = (
     report: (text) => void (problem ??= text),
     resolve(member, expression) {
       const result = results[taken++]!
-      const objection = objectionTo(member, result)
+      const invalid = validateResult(member, result)
       // An input may be far longer than a message.
-      if (objection) problem ??= `${member}${member === UNIVERSAL_INPUT ? '' : `: ${expression}`} ${objection}`
+      if (invalid) problem ??= `${member}${member === UNIVERSAL_INPUT ? '' : `: ${expression}`} ${invalid}`
       return 'text' in result ? result.text : undefined
     },
   })

@@ -1,5 +1,5 @@
 import { isIP } from 'node:net'
-import { objectionToAddress, objectionToProtocol } from '../../../domain/targets/http/address-guard.js'
+import { validateAddress, validateProtocol } from '../../../domain/targets/http/address-guard.js'
 import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 import type { Reach } from '../../../projections/queries/context/query.js'
 import type { Settings } from '../../settings/settings.js'
@@ -10,8 +10,8 @@ const objectionToEndpoint = (endpoint: string, allowLocalTargets: boolean): stri
   const { protocol, hostname } = new URL(endpoint)
   const address = /(^|\.)localhost\.?$/.test(hostname) ? '127.0.0.1' : hostname.replace(/^\[|\]$/g, '')
   const objection =
-    objectionToProtocol(protocol, allowLocalTargets) ??
-    (isIP(address) ? objectionToAddress(address, allowLocalTargets) : undefined)
+    validateProtocol(protocol, allowLocalTargets) ??
+    (isIP(address) ? validateAddress(address, allowLocalTargets) : undefined)
   return objection && `The server will not call ${hostname}: ${objection}.`
 }
 

@@ -6,7 +6,7 @@ import { Readable } from 'node:stream'
 import { Webhook } from 'standardwebhooks'
 import { expect, test } from 'vitest'
 import { readToken } from '../../../domain/aggregates/api-destination/http/oauth.js'
-import { judge } from '../../../domain/targets/http/response.js'
+import { classifyResponse } from '../../../domain/targets/http/response.js'
 import { BusArn, parseResourceArn, resourceArn } from '../../../domain/aws/arn.js'
 import { readImportDocuments } from '../../../domain/aws-import/documents.js'
 import { objectionTo } from '../../../domain/aggregates/event-source/webhook/proof.js'
@@ -132,7 +132,7 @@ const response = (status, headers, body) => ({ kind: 'response', status, headers
 test('Retry-After gives a wait that can be stored, or none', () =>
   holds(damaged('120', '-1', 'Mon, 04 Jan 2027 00:10:00 GMT', 'Mon Jan  4 00:10:00 2027'), (value) => {
     const judging = { mask: String, nowMs: NOW_MS, retryEveryStatus: false }
-    const { failure } = judge(response(503, { 'retry-after': value }, Buffer.of()), { request: {} }, judging)
+    const { failure } = classifyResponse(response(503, { 'retry-after': value }, Buffer.of()), { request: {} }, judging)
     const { retryAfter: { waitMs } = { waitMs: 1 }, final = false } = failure
     expect(Number.isSafeInteger(waitMs) && (final || waitMs > 0)).toBe(true)
     expect(final).toBe(/^-0*[1-9]\d*$/.test(value.trim()))

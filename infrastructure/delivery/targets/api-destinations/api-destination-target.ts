@@ -7,7 +7,7 @@ import {
   notAuthorized,
 } from '../../../../domain/targets/http/failures.js'
 import { planRequest, type RequestPlan, type ResolvedHttpParameters } from '../../../../domain/targets/http/request.js'
-import { judge } from '../../../../domain/targets/http/response.js'
+import { classifyResponse } from '../../../../domain/targets/http/response.js'
 import type { ApiDestination } from '../../../../domain/aggregates/api-destination/state.js'
 import { isIn } from '../../../../domain/catalogue.js'
 import type { ConnectionChange } from '../../../../domain/aggregates/connection/events.js'
@@ -120,7 +120,7 @@ export const createApiDestinationTarget = (
       const outcome = await transport.exchange(signed.request, body.right, deliveryRef)
       const retryEveryStatus = retriesEveryStatus || settings.retryEveryStatus
       const mask = maskOfSigned(signed, access.mask)
-      const result = judge(outcome, signed, { mask, nowMs: clock.nowMs(), retryEveryStatus })
+      const result = classifyResponse(outcome, signed, { mask, nowMs: clock.nowMs(), retryEveryStatus })
       const reaction = authorizer.answered(asSent, access, destination.name, result)
       // The request has been made, so its result must be recorded. The next such answer will try this again.
       if (reaction)

@@ -1,7 +1,7 @@
 import type { LookupAddress, LookupOptions } from 'node:dns'
 import { isIP, type LookupFunction } from 'node:net'
 import type { buildConnector } from 'undici'
-import { objectionToAddress, objectionToProtocol } from '../../../../domain/targets/http/address-guard.js'
+import { validateAddress, validateProtocol } from '../../../../domain/targets/http/address-guard.js'
 import { causeOf } from '../../../support/errors.js'
 import { createConnector, type ConnectorOptions } from './connector.js'
 import type { Peer } from './proxies.js'
@@ -18,7 +18,7 @@ interface Guard {
 /** Rejects with `Forbidden` if no address of the name passes. */
 const allowedAddresses = async ({ resolve, allowLocalTargets }: Guard, hostname: string, options?: LookupOptions) => {
   const found = await resolve(hostname, { ...options, all: true })
-  const objections = found.map(({ address }) => objectionToAddress(address, allowLocalTargets))
+  const objections = found.map(({ address }) => validateAddress(address, allowLocalTargets))
   const [first, ...others] = found.filter((_, index) => objections[index] === undefined)
   if (first === undefined) throw new Forbidden(objections[0] ?? `${hostname} has no address`)
   return [first, ...others] as const
@@ -60,8 +60,8 @@ export const createGuardedConnector = (options: Guard & ConnectorOptions): build
   return (target, callback) => {
     // An IP literal is never looked up.
     const objection =
-      objectionToProtocol(target.protocol, allowLocalTargets) ??
-      (isIP(target.hostname) ? objectionToAddress(target.hostname, allowLocalTargets) : undefined)
+      validateProtocol(target.protocol, allowLocalTargets) ??
+      (isIP(target.hostname) ? validateAddress(target.hostname, allowLocalTargets) : undefined)
     if (objection === undefined) connect(target, callback)
     else queueMicrotask(() => callback(new Forbidden(objection), null))
   }

@@ -1,12 +1,15 @@
 import { expect, test } from 'vitest'
 import { createMask } from '../../../../domain/targets/http/mask.js'
-import { judge } from '../../../../domain/targets/http/response.js'
+import { classifyResponse } from '../../../../domain/targets/http/response.js'
 
 const invocation = { request: { origin: 'https://a.test' }, sent: { method: 'POST' } }
 const judging = { mask: createMask(['sécret-key']), nowMs: Date.UTC(2027, 0, 1), retryEveryStatus: false }
 
 const answered = (status, { headers = {}, body = '', isCut, ...options } = {}) =>
-  judge({ kind: 'response', status, headers, body: Buffer.from(body), isCut }, invocation, { ...judging, ...options })
+  classifyResponse({ kind: 'response', status, headers, body: Buffer.from(body), isCut }, invocation, {
+    ...judging,
+    ...options,
+  })
 
 test.each([200, 206, 299])('%i succeeds whatever it asks for', (status) => {
   expect(answered(status, { headers: { 'retry-after': '-1' } })).toEqual({ request: invocation.sent, status })
@@ -70,7 +73,7 @@ test.each([
   [{ kind: 'network-error', cause: 'reset' }, 'INVOCATION_DEPENDENCY_INTERNAL', /reached: reset/, invocation.sent],
   [{ kind: 'forbidden', cause: 'private' }, 'ACCESS_DENIED', /^EventBridge could not access.*private/, undefined],
 ])('%j is retried', (outcome, code, message, request) => {
-  expect(judge(outcome, invocation, judging)).toEqual({
+  expect(classifyResponse(outcome, invocation, judging)).toEqual({
     failure: {
       code,
       message: expect.stringMatching(message),
