@@ -186,3 +186,12 @@ test('a sign-in that fails says in plain words what is wrong', async () => {
   await page.clock.setSystemTime(Date.now())
   await signIn(' team-1 ', 'open-sesame-1', /Overview/)
 })
+
+test.for(['what-if', 'events', 'failures'])('%s lists a subscriber once if its link has a short name', async (view) => {
+  const { endpoint } = await startShop()
+  const page = await openConsole(`${endpoint}/console/#/${view}?subscriber=review`)
+  const menu = page.getByLabel('Subscriber', { exact: true })
+  await page.shows('orders/review')
+  expect((await menu.locator('option').allInnerTexts()).slice(1)).toEqual(['orders/review'])
+  expect(await menu.inputValue()).toBe('orders/review')
+})

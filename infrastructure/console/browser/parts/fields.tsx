@@ -1,8 +1,10 @@
 import type { ComponentChildren, TargetedEvent } from 'preact'
 import { useLayoutEffect, useRef } from 'preact/hooks'
 import type { RequestOf } from '../../../queries/inspector.js'
+import type { Watch } from '../../../queries/sources.js'
 import { go, linkWith, type Query } from '../route.js'
-import { useRows } from '../server/use-answer.js'
+import { ask, askAll } from '../server/questions.js'
+import { useLoaded } from '../server/use-answer.js'
 
 export const valuesIn = (form: HTMLFormElement): Record<string, string> =>
   Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, typeof value === 'string' ? value : '']))
@@ -89,12 +91,23 @@ export const Choice = ({ label, value = '', options, none, isDisabled, onChoose 
 )
 
 export const ResourceChoice = ({ among, ...choice }: Omit<ChoiceProps, 'options'> & { among: RequestOf<'names'> }) => {
-  const { answer = [] } = useRows('names', among)
-  const options = answer.map(
+  const given = choice.value
+  const { answer } = useLoaded([among, given], async ({ signal }: Watch) => {
+    const names = await askAll('names', among, { signal })
+    const isListed = !given || names.some(({ reference, arn }) => given === reference || given === arn)
+    // A link may have a short name, which only the server can resolve.
+    const resolved = isListed
+      ? undefined
+      : await ask('arns', { subscriber: given, bus: among.bus }, { signal }).catch(() => undefined)
+    return { names, given, arn: resolved?.subscriber }
+  })
+  const names = answer?.names ?? []
+  const options = names.map(
     ({ reference, deletedAt }) => [reference, reference + (deletedAt ? ' (deleted)' : '')] as const,
   )
-  // A copied link has the ARN.
-  const value = answer.find(({ arn }) => arn === choice.value)?.reference ?? choice.value
+  // The options are references, but a copied link has an ARN.
+  const chosenArn = (answer?.given === given && answer?.arn) || given
+  const value = names.find(({ arn }) => arn === chosenArn)?.reference ?? given
   return <Choice {...choice} value={value} options={options} />
 }
 
