@@ -179,6 +179,7 @@ test('the whole page shows one moment, and a filter change frees after 24 hours'
   await page.shows(/As of.*soon.*History/)
   await page.go(`resource?name=web&at=${iso(startMs - SECOND)}`)
   await page.shows(/did not exist at.*History/)
+  await page.shows(/a bar, from [^,]*, counted over the whole chart and not until the chosen time/, 'Deliveries')
   await scene.clock.advance(21 * HOUR - 1)
   await page.follow('Now', 'Moment')
   await page.shows(/3 of 24 used next frees in 1 ms/)

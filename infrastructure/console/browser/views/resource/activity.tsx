@@ -14,11 +14,18 @@ interface Props {
   readonly activity: Activity
   /** The page's moment, if that is not the present. */
   readonly at?: string
+  /** Set if the resource cannot be shown as of the chosen time, so the totals do not stop there. */
+  readonly ignoresChosenTime: boolean
   readonly query: Query
   readonly changes: readonly Change[]
 }
 
-const Legend = ({ activity, at, hovered }: Pick<Props, 'activity' | 'at'> & { hovered?: number }) => {
+const Legend = ({
+  activity,
+  at,
+  ignoresChosenTime,
+  hovered,
+}: Pick<Props, 'activity' | 'at' | 'ignoresChosenTime'> & { hovered?: number }) => {
   const interval = activity.intervals[hovered ?? -1]
   const { matched, delivered, failedAttempts, lost } = interval ?? activity.total
   return (
@@ -44,6 +51,7 @@ const Legend = ({ activity, at, hovered }: Pick<Props, 'activity' | 'at'> & { ho
         {duration(activity.stepMs)} a bar, from{' '}
         <Time time={iso(spanOf(activity).fromMs + (interval ? hovered! * activity.stepMs : 0))} />
         {!interval && at !== undefined && at < activity.until && [', counted until ', <Time time={at} />]}
+        {!interval && ignoresChosenTime && ', counted over the whole chart and not until the chosen time'}
       </span>
     </div>
   )
@@ -60,7 +68,7 @@ const clustersOf = (changes: readonly Change[], gapMs: number): Change[][] => {
   return clusters
 }
 
-const Timeline = ({ activity, at, query, changes }: Props) => {
+const Timeline = ({ activity, at, ignoresChosenTime, query, changes }: Props) => {
   const [hovered, setHovered] = useState<number>()
   const [plotPx, setPlotPx] = useState(1000)
   const { fromMs, toMs } = spanOf(activity)
@@ -73,7 +81,7 @@ const Timeline = ({ activity, at, query, changes }: Props) => {
   const slidMs = query.at === undefined ? toMs : Date.parse(query.at) || (atMs ?? toMs)
   return (
     <div class="timeline">
-      <Legend activity={activity} at={at} hovered={hovered} />
+      <Legend activity={activity} at={at} ignoresChosenTime={ignoresChosenTime} hovered={hovered} />
       <div class="chart">
         <Chart
           activity={activity}

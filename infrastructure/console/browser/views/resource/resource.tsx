@@ -111,7 +111,13 @@ const Resource = ({ page, query }: { page: Page; query: Query }) => {
       {refusal && <Failure error={refusal} />}
       {shown && <Condition shown={shown} />}
       {activity && (
-        <ActivityCard activity={activity} at={isAsOf ? shown?.at : undefined} query={query} changes={history.changes} />
+        <ActivityCard
+          activity={activity}
+          at={isAsOf ? shown?.at : undefined}
+          ignoresChosenTime={!shown}
+          query={query}
+          changes={history.changes}
+        />
       )}
       <div class="columns narrow-first">
         <HistoryCard history={history} at={shown?.at} />
