@@ -2,9 +2,13 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
+import { isOfDelivery } from '../../../domain/catalogue.js'
+import { sequencesIn } from '../../../domain/delivery/events.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { ErrorCode } from '../../../domain/targets/attempt-result.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import { FAILED_ENDS, type RedrivableDelivery } from '../../delivery/redrivable.js'
+import { readBackwards, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { explain } from '../explain/explain.js'
@@ -18,6 +22,8 @@ import { flowIn, flowOf, settledMsOf, type Flow } from './flow.js'
 
 const PAGE = 2000
 const GROUPS_MAX = 50
+/** The search for a past group's oldest retry reads at most this many records, and then takes the oldest so far. */
+const RECORDS_SEARCHED_MAX = 2000
 
 const FailuresRequest = structure(
   {},
@@ -125,14 +131,49 @@ const withdrawalOf = ({ projections }: QueryContext, { id }: ResourceEntry): Fai
   return subscriber.revoked ? 'revoked' : undefined
 }
 
-const exampleOf = async (
-  context: QueryContext,
-  known: ResourceEntry,
-  sequence: number,
-): Promise<FailureGroup['example']> => {
-  const explained = await explain.ask(context, { event: formatSequence(sequence), subscriber: known.arn })
-  const { event, subscribers: [fate] = [] } = E.isRight(explained) ? explained.right : {}
-  return event && fate && { eventId: event.id, reason: fate.reason }
+/**
+ * Finds the oldest event of a group that was being retried at a past time. The projections know only the deliveries
+ * that are still open, so it reads the deliveries stream backwards from that time.
+ */
+const oldestRetriedThen = async (context: QueryContext, group: Group): Promise<number | undefined> => {
+  const { known, code, count, lastMs, exampleSequence } = group
+  const stream = streams.deliveries(busIdOf(known))
+  const retained = retainedIn(context, stream)
+  const below = await revisionAtTime(context, stream, retained, lastMs + 1)
+  const from = Math.max(retained.from, below - RECORDS_SEARCHED_MAX)
+  const seen = new Set<number>()
+  let [found, oldest] = [0, Infinity]
+  for await (const recorded of readBackwards(context, stream, { from, below })) {
+    if (!isOfDelivery(recorded)) continue
+    const { event } = recorded
+    if (!('subscriberId' in event) || event.subscriberId !== known.id) continue
+    if (event.type === 'DeliveryAttemptsFailed')
+      for (const attempt of event.attempts.toReversed()) {
+        if (attempt.code === code && !seen.has(attempt.sequence))
+          [found, oldest] = [found + 1, Math.min(oldest, attempt.sequence)]
+        seen.add(attempt.sequence)
+      }
+    else if (event.type === 'DeliveryAttemptsSucceeded' || event.type === 'DeliveriesEnded')
+      for (const sequence of sequencesIn(event)) seen.add(sequence)
+    if (found >= count) return oldest
+  }
+  return found > 0 ? Math.min(oldest, exampleSequence ?? oldest) : exampleSequence
+}
+
+/** Returns a group's example, and for a past group of retries the time at which that event was published. */
+const exampleOf = async (context: QueryContext, group: Group): Promise<Partial<FailureGroup>> => {
+  const isPastRetry = group.verdict === 'retrying' && group.lastMs < context.nowMs
+  const sequence = isPastRetry ? await oldestRetriedThen(context, group) : group.exampleSequence
+  if (sequence === undefined) return {}
+  const explained = await explain.ask(context, { event: formatSequence(sequence), subscriber: group.known.arn })
+  const { event, subscribers: [outcome] = [] } = E.isRight(explained) ? explained.right : {}
+  if (!event || !outcome) return {}
+  if (!isPastRetry) return { example: { eventId: event.id, reason: outcome.reason } }
+  // `explain` gives the present reason, which may no longer mention the failure.
+  const attempt = outcome.timeline.findLast(({ type, time }) => type === 'attempt' && Date.parse(time) <= group.lastMs)
+  const reason =
+    attempt && outcome.verdict !== 'retrying' ? `${attempt.text} Since then: ${outcome.reason}` : outcome.reason
+  return { firstAt: event.time, example: { eventId: event.id, reason } }
 }
 
 const shownGroup = async (context: QueryContext, group: Group): Promise<FailureGroup> => {
@@ -145,7 +186,7 @@ const shownGroup = async (context: QueryContext, group: Group): Promise<FailureG
     ...cause,
     firstAt: iso(firstMs),
     lastAt: iso(lastMs),
-    example: exampleSequence === undefined ? undefined : await exampleOf(context, known, exampleSequence),
+    ...(await exampleOf(context, group)),
     withdrawn: withdrawalOf(context, known),
   }
 }

@@ -80,4 +80,5 @@ test('a copied link shows the retries of its period, also once they are over', a
   await page.goto('about:blank')
   await page.goto(link)
   await page.shows(/Retrying 4 at the end of this period .* 4 Retrying INVOCATION_DEPENDENCY_INTERNAL/)
+  await page.shows(/Attempt \d+ .*503.* Since then: .* to .* Oldest event/, 'Causes')
 })

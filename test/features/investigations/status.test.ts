@@ -129,3 +129,25 @@ test('the overview reads the histories only of the subscribers that it lists, an
   // One more may be read, to stand for all those in the same state.
   expect([3, 4]).toContain(histories.size)
 })
+
+test('a past period keeps the example and the times of its retries after they are skipped', async () => {
+  const scene = await startScene()
+  scene.answer = ({ body }) => (body === '0' ? 200 : { status: 503, headers: { 'retry-after': '60' } })
+  const { update } = await scene.subscribe()
+  for (const from of numbers(3)) {
+    await scene.put(from)
+    await scene.clock.advance(10 * SECOND)
+  }
+  const until = iso(scene.clock.nowMs())
+  const [then] = (await scene.inspector.failures({})).groups
+  expect(then).toMatchObject({ verdict: 'retrying', count: 2, firstAt: iso(scene.clock.nowMs() - 20 * SECOND) })
+
+  await scene.clock.advance(MINUTE)
+  await update({ State: 'STOPPED' })
+  await update({ State: 'RUNNING', ResumePosition: 'LATEST' })
+  await scene.settle()
+  const reason = expect.stringMatching(/^Attempt 1 .*503.* Since then: .*LATEST/)
+  expect((await scene.inspector.failures({ until })).groups).toEqual([
+    { ...then, example: { eventId: then.example.eventId, reason } },
+  ])
+})
