@@ -1,7 +1,7 @@
 import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
 import type { TargetCall } from '../../domain/delivery/call.js'
 import type { BatchEntry } from '../../domain/delivery/dispatcher/batch.js'
-import type { Effect, RecordEvents, SetTimer, SendDeadLetter } from '../../domain/delivery/effects.js'
+import type { Effect, Input, RecordEvents, SetTimer, SendDeadLetter } from '../../domain/delivery/effects.js'
 import { ProcessManager } from '../../domain/delivery/process-manager.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf, streams } from '../../domain/event-sourcing/streams.js'
@@ -12,12 +12,11 @@ import type { BusEventLog } from '../runtime/bus-event-log.js'
 import type { Context } from '../runtime/context.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
 import type { Sender, PreparedRequest } from './sender.js'
-import { reportLoss } from './loss-reports.js'
-import { reportLostHistory } from './lost-history.js'
+import { reportLoss, reportLostHistory } from './loss-reports.js'
 import type { RecentRequest } from './recent-requests.js'
 
-const ORIGIN = { cause: 'delivery' }
-/** After a fault of ours, so that a broken disk is not asked in a tight loop. */
+const METADATA = { cause: 'delivery' }
+/** The pause after an internal error, so that a broken disk is not retried in a tight loop. */
 const FAULT_PAUSE_MS = 1000
 
 /** The limits on one node's deliveries when other nodes of a cluster deliver too. */
@@ -27,17 +26,20 @@ export interface Ownership {
   shareOfRate(targetArn: string, ratePerSecond: number): number
 }
 
-const UNSHARED: Ownership = { mayRecord: () => true, shareOfRate: (_, ratePerSecond) => ratePerSecond }
+const SOLE_OWNERSHIP: Ownership = { mayRecord: () => true, shareOfRate: (_, ratePerSecond) => ratePerSecond }
 
-/** The shell of the delivery process manager: it tells it what happens and performs what it asks for. */
+/**
+ * The imperative shell around the delivery process manager. It passes in whatever happens as an input, steps the
+ * manager, and performs the effects that come back. The result of each effect becomes the next input.
+ */
 export class EffectRunner {
   readonly #manager: ProcessManager<PreparedRequest>
   readonly #timers = new Map<string, () => void>()
-  /** By bus: the append that has not yet come back from the ledger. */
+  /** For each bus, the append that has been started and has not yet been observed in the ledger. */
   readonly #recording = new Map<string, RecordEvents>()
-  /** How many attempts are being prepared, and how to tell the runtime not to wait for them. */
-  #preparing: { count: number; readonly letGo: () => void } | undefined
-  /** By bus: what to do once it is released. */
+  /** How many attempts are being prepared, and the function that tells the runtime to stop waiting for them. */
+  #preparing: { count: number; readonly release: () => void } | undefined
+  /** For each bus that is being released, the function to call once it has been. */
   readonly #afterRelease = new Map<string, () => void>()
   #isStepDue = false
   #isAbandoned = false
@@ -49,7 +51,7 @@ export class EffectRunner {
     private readonly busEvents: BusEventLog,
     private readonly reader: StreamReader,
     private readonly sender: Sender,
-    private readonly ownership = UNSHARED,
+    private readonly ownership = SOLE_OWNERSHIP,
   ) {
     const view = context.projections.deliveryView
     const ratePerSecondOf = (targetArn: string) => {
@@ -57,7 +59,7 @@ export class EffectRunner {
       return rate && ownership.shareOfRate(targetArn, rate)
     }
     const { propagationDelayMs, callsInFlightMax: callsMax, bytesInFlightMax: bytesMax } = context.settings
-    // Delivery begins only once a copy is released, so that is the last record of its custody.
+    // An imported copy delivers only once delivery is enabled, which is the last event in that stream.
     const releasedMs = context.projections.streams.headOf(streams.custody).timeMs
     this.#manager = new ProcessManager({ ...view, ratePerSecondOf, releasedMs }, propagationDelayMs, {
       callsMax,
@@ -65,26 +67,26 @@ export class EffectRunner {
     })
   }
 
+  /** Counts requests from before this runner started against the rate limits. */
   remembering(requests: readonly RecentRequest[]): this {
     for (const request of requests) this.#manager.handle({ type: 'earlierRequest', ...request })
     return this
   }
 
+  /** Starts delivering the events of these buses. */
   take(busIds: readonly string[]): void {
-    this.#manager.handle({ type: 'takeBuses', busIds })
-    this.#stepSoon()
+    this.#handle({ type: 'takeBuses', busIds })
   }
 
+  /** Stops delivering a bus's events, and calls `then` once the process manager has released it. */
   release(busId: string, then: () => void): void {
     if (!this.#manager.has(busId)) return then()
     this.#afterRelease.set(busId, then)
-    this.#manager.handle({ type: 'releaseBus', busId })
-    this.#stepSoon()
+    this.#handle({ type: 'releaseBus', busId })
   }
 
   leaseUntil(timeMs: number): void {
-    this.#manager.handle({ type: 'leased', untilMs: timeMs })
-    this.#stepSoon()
+    this.#handle({ type: 'leased', untilMs: timeMs })
   }
 
   /** Takes no further step, not even to record the attempts in flight. */
@@ -99,9 +101,10 @@ export class EffectRunner {
     this.#stopPreparing()
   }
 
+  /** Tells the process manager about a domain event that has been appended to the ledger. */
   observe(recorded: RecordedEvent<DomainEvent>): void {
     const { stream, event, cause, endsAppend } = recorded
-    if (cause === ORIGIN.cause) this.#recording.delete(idOf(stream))
+    if (cause === METADATA.cause) this.#recording.delete(idOf(stream))
     if (isOfDelivery(recorded)) {
       if (!this.#manager.has(idOf(stream))) return
       this.#manager.handle({ type: 'recorded', busId: idOf(stream), recorded })
@@ -113,6 +116,11 @@ export class EffectRunner {
     this.#stepSoon()
   }
 
+  #handle(input: Input<PreparedRequest>): void {
+    this.#manager.handle(input)
+    this.#stepSoon()
+  }
+
   #stepSoon(): void {
     if (this.#isStepDue || !this.#manager.hasWork) return
     this.#isStepDue = true
@@ -120,19 +128,18 @@ export class EffectRunner {
       this.#isStepDue = false
       if (this.#isAbandoned) return
       const nowMs = this.context.clock.nowMs()
-      this.#haltIfStoreIsAway(nowMs)
+      this.#pauseIfStoreIsAway(nowMs)
       for (const effect of this.#manager.step(nowMs)) this.#perform(effect)
       this.#stepSoon()
     })
   }
 
-  #haltIfStoreIsAway(nowMs: number): void {
+  #pauseIfStoreIsAway(nowMs: number): void {
     const { storeOutages } = this.context
     if (this.#manager.isStoreAway || !storeOutages.isAway(nowMs)) return
     this.#manager.handle({ type: 'storeWentAway' })
     storeOutages.afterOutage(() => {
-      this.#manager.handle({ type: 'storeCameBack' })
-      this.#stepSoon()
+      this.#handle({ type: 'storeCameBack' })
     })
   }
 
@@ -148,10 +155,9 @@ export class EffectRunner {
         return this.#record(effect)
       case 'read':
         return this.background.retryInBackground('reading bus events', async () => {
-          const batches = await this.busEvents.read(effect)
-          if (effect.history) await reportLostHistory(this.context, this.reader, effect, batches)
-          this.#manager.handle({ type: 'busEventsRead', read: effect, records: batches })
-          this.#stepSoon()
+          const records = await this.busEvents.read(effect)
+          if (effect.history) await reportLostHistory(this.context, this.reader, effect, records)
+          this.#handle({ type: 'busEventsRead', read: effect, records })
         })
       case 'timer':
         return this.#setTimer(effect)
@@ -166,38 +172,35 @@ export class EffectRunner {
     // An append that was reported as failed may have been written all the same.
     const isDue = () => this.#recording.get(effect.busId) === effect && this.ownership.mayRecord(effect.busId)
     const decide = () => (isDue() ? effect.events : [])
-    const origin = { node: this.ownership.node, ...ORIGIN }
+    const origin = { node: this.ownership.node, ...METADATA }
     this.background.retryInBackground('recording deliveries', () =>
       recordOrFail(this.context, streams.deliveries(effect.busId), origin, decide),
     )
   }
 
   #prepare(pending: BatchEntry<PreparedRequest>): void {
-    this.#preparing ??= { count: 0, letGo: this.background.hold() }
+    this.#preparing ??= { count: 0, release: this.background.hold() }
     this.#preparing.count++
     this.sender
       .prepare(pending)
       .then(
-        (preparedRequest) => this.#prepared(pending, preparedRequest),
+        (prepared) => this.#prepared(pending, prepared),
         (fault: unknown) => this.#prepared(pending, undefined, fault),
       )
       .catch(this.background.fail)
   }
 
-  #prepared(pending: BatchEntry<PreparedRequest>, preparedRequest: PreparedRequest | undefined, fault?: unknown): void {
-    // It has been drained meanwhile.
+  #prepared(pending: BatchEntry<PreparedRequest>, prepared: PreparedRequest | undefined, fault?: unknown): void {
+    // The runner was drained while this attempt was being prepared.
     if (!this.#preparing) return
-    if (preparedRequest) this.#manager.handle({ type: 'prepared', pending, prepared: preparedRequest })
-    else
-      this.#afterFault(fault, pending.subscription, () =>
-        this.#manager.handle({ type: 'prepared', pending, prepared: undefined }),
-      )
+    if (prepared) this.#manager.handle({ type: 'prepared', pending, prepared })
+    else this.#afterFault(fault, pending.subscription, () => ({ type: 'prepared', pending, prepared: undefined }))
     this.#stepSoon()
     if (--this.#preparing.count === 0) this.#stopPreparing()
   }
 
   #stopPreparing(): void {
-    this.#preparing?.letGo()
+    this.#preparing?.release()
     this.#preparing = undefined
   }
 
@@ -207,16 +210,11 @@ export class EffectRunner {
     try {
       results = await this.sender.call(call, () => !this.#isAbandoned && this.#manager.wants(call, clock.nowMs()))
     } catch (fault) {
-      return this.#afterFault(fault, call.subscription, () =>
-        this.#manager.handle({ type: 'callCancelled', call, nowMs: clock.nowMs() }),
-      )
+      return this.#afterFault(fault, call.subscription, () => ({ type: 'callCancelled', call, nowMs: clock.nowMs() }))
     }
     const result = results && { results, jitter: results.some(({ failure }) => failure) ? random.fraction() : 0 }
     const nowMs = clock.nowMs()
-    this.#manager.handle(
-      result ? { type: 'callFinished', call, result, nowMs } : { type: 'callCancelled', call, nowMs },
-    )
-    this.#stepSoon()
+    this.#handle(result ? { type: 'callFinished', call, result, nowMs } : { type: 'callCancelled', call, nowMs })
   }
 
   async #write(effect: SendDeadLetter): Promise<void> {
@@ -225,20 +223,18 @@ export class EffectRunner {
     try {
       messages = await this.sender.write(effect, () => !this.#isAbandoned && this.#manager.maySend(clock.nowMs()))
     } catch (fault) {
-      return this.#afterFault(fault, effect.subscription, () =>
-        this.#manager.handle({ type: 'writeCancelled', write: effect }),
-      )
+      return this.#afterFault(fault, effect.subscription, () => ({ type: 'writeCancelled', write: effect }))
     }
     const result = messages && { messages, jitter: random.fraction() }
-    this.#manager.handle(
+    this.#handle(
       result
         ? { type: 'writeFinished', write: effect, result, nowMs: clock.nowMs() }
         : { type: 'writeCancelled', write: effect },
     )
-    this.#stepSoon()
   }
 
-  #afterFault(err: unknown, subscription: Subscription, giveBack: () => void): void {
+  /** Logs an internal error, and after a pause tells the process manager that the effect was not performed. */
+  #afterFault(err: unknown, subscription: Subscription, cancellation: () => Input<PreparedRequest>): void {
     const { clock, log } = this.context
     if (clock.nowMs() - this.#faultLoggedMs >= FAULT_PAUSE_MS) {
       this.#faultLoggedMs = clock.nowMs()
@@ -246,10 +242,7 @@ export class EffectRunner {
       // The cause may be that the store is away, which nothing else shows while there is nothing to append.
       this.context.storeOutages.probe()
     }
-    clock.at(clock.nowMs() + FAULT_PAUSE_MS, () => {
-      giveBack()
-      this.#stepSoon()
-    })
+    clock.at(clock.nowMs() + FAULT_PAUSE_MS, () => this.#handle(cancellation()))
   }
 
   #setTimer(timer: SetTimer): void {
@@ -257,8 +250,7 @@ export class EffectRunner {
     this.#timers.get(key)?.()
     const cancel = this.context.clock.at(timer.atMs, () => {
       this.#timers.delete(key)
-      this.#manager.handle({ type: 'timerFired', timer })
-      this.#stepSoon()
+      this.#handle({ type: 'timerFired', timer })
     })
     this.#timers.set(key, cancel)
   }

@@ -1,5 +1,12 @@
+// Logs the bus events that a subscriber will never receive.
 import type { DeliveryEvent } from '../../domain/delivery/events.js'
-import { formatSequence } from '../../domain/publishing/sequence.js'
+import { retainFor, windowStartMs, type Retention } from '../../domain/publishing/retention.js'
+import type { ReadBusEvents } from '../../domain/delivery/effects.js'
+import type { PublishedRecord } from '../../domain/publishing/bus-event.js'
+import { formatSequence, revisionOf } from '../../domain/publishing/sequence.js'
+import { streams } from '../../domain/event-sourcing/streams.js'
+import { iso } from '../../projections/queries/context/time.js'
+import { readOne, readStream, type StreamReader } from '../../projections/ledger/read-stream.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { Context } from '../runtime/context.js'
 
@@ -13,7 +20,9 @@ const MESSAGES = {
 
 const LOST = 'Dead letters could not be written to their queue: the ledger has the ends, and redrive still works'
 
-/** Logs deliveries that ended against their subscriber's wishes, whatever its log configuration says. */
+/**
+ * Logs deliveries that ended in failure, and dead letters that were lost, whatever the subscriber's log configuration.
+ */
 export const reportLoss = (context: Context, { event, stream }: RecordedEvent<DeliveryEvent>): void => {
   if (event.type === 'DeadLetterWritesTried') {
     const lost = event.writes.filter(({ outcome }) => outcome === 'lost')
@@ -28,4 +37,44 @@ export const reportLoss = (context: Context, { event, stream }: RecordedEvent<De
   const subscriberArn = context.projections.subscribers.byId(subscriberId)?.arn
   const sequenceNumbers = sequences.slice(0, SEQUENCES_SHOWN).map(formatSequence)
   context.log.warn({ subscriberArn, count: sequences.length, code, exhausted, sequenceNumbers, stream }, MESSAGES[end])
+}
+
+const PASSED_OVER = 'A replay passed over events that left the retention period before it read them'
+
+/** Returns the start of the bus's retention window at the time when the subscriber was created. */
+const retainedSinceMs = async (
+  { projections }: Context,
+  reader: StreamReader,
+  { busId, createdMs }: { readonly busId: string; readonly createdMs: number },
+) => {
+  const { stream, fromRevision } = projections.directory.byId(busId)!
+  const { timeline } = projections.server()
+  let retention: Retention | undefined
+  for await (const { event, timeMs } of readStream(reader, stream, { from: fromRevision })) {
+    if (timeMs > createdMs) break
+    if (event.type === 'BusCreated' || event.type === 'BusRetentionChanged')
+      retention = retainFor(event.retentionDays, retention, timeline, timeMs)
+  }
+  return retention ? windowStartMs(retention, timeline, createdMs) : 0
+}
+
+/**
+ * Logs a warning if bus events left the retention period before a replay read them. They are never matched, so no
+ * delivery ends and only the log can report it. `records` are what the read found.
+ */
+export const reportLostHistory = async (
+  context: Context,
+  reader: StreamReader,
+  { busId, fromSequence, beforeSequence, history }: ReadBusEvents,
+  records: readonly PublishedRecord[],
+): Promise<void> => {
+  const { projections, log } = context
+  const subscriber = history && projections.subscribers.byId(history.subscriberId)
+  const lastPassedOver = (records[0]?.revision ?? revisionOf(beforeSequence)) - 1
+  if (!subscriber || lastPassedOver < revisionOf(fromSequence)) return
+  const stream = streams.busEvents(busId)
+  const stored = await readOne(reader, stream, lastPassedOver)
+  const lastMs = stored?.revision === lastPassedOver ? stored.timeMs : projections.streams.cutOf(stream).lastTimeMs
+  if (lastMs >= (subscriber.replay?.startMs ?? (await retainedSinceMs(context, reader, subscriber))))
+    log.warn({ subscriberArn: subscriber.arn, publishedUntil: iso(lastMs), stream }, PASSED_OVER)
 }

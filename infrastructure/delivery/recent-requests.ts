@@ -9,7 +9,10 @@ export interface RecentRequest {
   readonly startedMs: number
 }
 
-/** The requests of the last second, oldest first. A rate limit must count them, though another process made them. */
+/**
+ * Reads the last second's requests from the ledger, oldest first. Rate limits must count another process's requests
+ * too.
+ */
 export const recentRequests = async ({ clock, projections }: Context, reader: StreamReader) => {
   const sinceMs = clock.nowMs() - SECOND_MS
   const requests: RecentRequest[] = []

@@ -11,36 +11,42 @@ import { Renderer } from '../../domain/targets/renderer.js'
 import { withMetadata, type TransformConfig } from '../../domain/targets/transform/rendering.js'
 import type { Evaluator } from '../jsonata/evaluator.js'
 import { memoize } from '../support/memoize.js'
-import type { Send, Target } from './targets/api-destinations/target.js'
+import type { Send, ApiDestinationTarget } from './targets/api-destinations/api-destination-target.js'
 import type { ServiceTargets } from './targets/services/service-targets.js'
 import type { BusEventLog } from '../runtime/bus-event-log.js'
 import type { Context } from '../runtime/context.js'
 
-/** One bus event made ready: a whole request to an API destination, an entry of a call to any other target, or a failure. */
+/**
+ * A bus event that is ready to send: a whole request to an API destination (`send`), an entry in a call to any other
+ * target (`event`), or a failure.
+ */
 export interface PreparedRequest extends Preparation {
   readonly send?: Send
-  readonly load?: RenderedEvent
+  readonly event?: RenderedEvent
 }
 
-/** A letter to a FIFO queue may be 500 messages, which all at once would time out waiting for sockets. */
+/** A dead letter for a FIFO queue may be 500 messages. Sent all at once, they would time out waiting for sockets. */
 const MESSAGES_AT_ONCE = 16
 
 const NO_RESULTS = [] as const
 
 const failed = (failure: Failure): PreparedRequest => ({ failure, bytes: 0, extraBytes: 0 })
 
-const alone = (result: AttemptResult | undefined) => result && [result]
+const asList = (result: AttemptResult | undefined) => result && [result]
 
-const recording =
+const withParameters =
   (send: Send, parameters: object): Send =>
   () =>
     send().then((result) => result && { ...result, parameters: Buffer.from(JSON.stringify(parameters)) })
 
-const isLoaded = (
+const isRendered = (
   attempt: LaunchedAttempt<PreparedRequest>,
-): attempt is LaunchedAttempt<PreparedRequest & { load: RenderedEvent }> => attempt.prepared.load !== undefined
+): attempt is LaunchedAttempt<PreparedRequest & { event: RenderedEvent }> => attempt.prepared.event !== undefined
 
-/** Does all the slow work of an attempt before it is due (fetching, transforming, getting a token), and then the call. */
+/**
+ * Makes delivery attempts. `prepare` does the slow work before an attempt is due: it loads the bus event, renders it
+ * and gets a token. `call` then sends it.
+ */
 export class Sender {
   readonly #renderers = new WeakMap<TransformConfig, Renderer>()
 
@@ -48,11 +54,11 @@ export class Sender {
     private readonly context: Context,
     private readonly busEvents: BusEventLog,
     private readonly evaluator: Evaluator,
-    private readonly apiDestinations: Target,
+    private readonly apiDestinations: ApiDestinationTarget,
     private readonly services: ServiceTargets,
   ) {}
 
-  /** Rejects only for a fault of ours, as `call` and `write` do. */
+  /** Prepares one attempt. Like `call` and `write`, it rejects only for an internal error. */
   async prepare(pending: PendingAttempt): Promise<PreparedRequest> {
     const { subscription, delivery, deliveryType } = pending
     const { busId, targetArn } = subscription
@@ -66,8 +72,8 @@ export class Sender {
         : await this.#evaluate(busId, expressions, withMetadata(busEvent, deliveryType))
     const rendered = renderer.renderEvent(busEvent, deliveryType, results)
     if (E.isLeft(rendered)) return failed(rendered.left)
-    const load = rendered.right
-    const { payload, parameters } = load
+    const event = rendered.right
+    const { payload, parameters } = event
     const madeBody = renderer.makesPayload ? payload : undefined
 
     if (renderer.plansRequest) {
@@ -78,29 +84,29 @@ export class Sender {
       // The request shows every other resolved parameter, but its URL cannot be taken apart again.
       const isShown =
         parameters === pending.pinned.parameters || sameJson(pathOf(parameters), pathOf(pending.pinned.parameters))
-      return { send: isShown ? send : recording(send, parameters), bytes: payload.length, extraBytes: 0, madeBody }
+      return { send: isShown ? send : withParameters(send, parameters), bytes: payload.length, extraBytes: 0, madeBody }
     }
     await this.services.load({ subscriberArn: subscription.arn, targetArn })
     const keptBytes = payload === busEvent.payload ? 0 : busEvent.payload.length
-    return { load, bytes: payload.length, extraBytes: extraBytesOf(capabilities, parameters), keptBytes, madeBody }
+    return { event, bytes: payload.length, extraBytes: extraBytesOf(capabilities, parameters), keptBytes, madeBody }
   }
 
   /**
-   * One result for each attempt. Nothing, if the target was not called: it has changed since they were prepared, or the
-   * call had to wait and was no longer wanted.
+   * Calls the target, and returns a result for each attempt. Returns `undefined` if the target was not called, because
+   * it changed after the attempts were prepared, or because the call had to wait and was no longer wanted.
    */
   call({ attempts }: TargetCall<PreparedRequest>, isWanted: () => boolean): Promise<AttemptResult[] | undefined> {
     const send = attempts[0]?.prepared.send
-    return send ? send().then(alone) : this.#callForBatch(attempts, isWanted)
+    return send ? send().then(asList) : this.#callForBatch(attempts, isWanted)
   }
 
   async #callForBatch(attempts: readonly LaunchedAttempt<PreparedRequest>[], isWanted: () => boolean) {
-    const loaded = attempts.filter(isLoaded)
-    const results = loaded.length === 0 ? [] : await this.#callService(loaded, isWanted)
+    const sendable = attempts.filter(isRendered)
+    const results = sendable.length === 0 ? [] : await this.#callService(sendable, isWanted)
     return results && attempts.map(({ prepared: { failure } }) => (failure ? { failure } : results.shift()!))
   }
 
-  /** Nothing, if it stopped being wanted before all of its messages had left. */
+  /** Sends a dead letter. Returns `undefined` if it stopped being wanted before all of its messages had left. */
   async write(
     { subscription, letter }: SendDeadLetter,
     isWanted: () => boolean,
@@ -120,7 +126,7 @@ export class Sender {
   }
 
   async #callService(
-    attempts: readonly LaunchedAttempt<{ load: RenderedEvent }>[],
+    attempts: readonly LaunchedAttempt<{ event: RenderedEvent }>[],
     isWanted: () => boolean,
   ): Promise<AttemptResult[] | undefined> {
     const { pending } = attempts[0]!
@@ -128,13 +134,13 @@ export class Sender {
     const renderer = this.#rendererOf(pending)
     const { batchExpressions } = renderer
     const eventsOfBatch = () =>
-      jsonList(attempts.map((each) => withMetadata(each.prepared.load.busEvent, each.pending.deliveryType)))
+      jsonList(attempts.map((each) => withMetadata(each.prepared.event.busEvent, each.pending.deliveryType)))
     const evaluated =
       batchExpressions.length === 0
         ? NO_RESULTS
         : await this.#evaluate(subscription.busId, batchExpressions, eventsOfBatch())
-    const loads = attempts.map(({ prepared }) => prepared.load)
-    const rendered = renderer.renderCall(subscription, loads, evaluated)
+    const events = attempts.map(({ prepared }) => prepared.event)
+    const rendered = renderer.renderCall(subscription, events, evaluated)
     if (E.isLeft(rendered)) return attempts.map(() => ({ failure: rendered.left }))
     const { invocation, failure, submitted } = rendered.right
     const results = failure

@@ -12,19 +12,31 @@ import type { ApiDestination } from '../../../../domain/aggregates/api-destinati
 import { isIn } from '../../../../domain/catalogue.js'
 import type { ConnectionChange } from '../../../../domain/aggregates/connection/events.js'
 import { isUsable, type Connection } from '../../../../domain/aggregates/connection/state.js'
-import type { Failure, Period } from '../../../../domain/targets/attempt-result.js'
+import type { AttemptResult, Failure, Period } from '../../../../domain/targets/attempt-result.js'
 import { WAIT_MIN_MS } from '../../../../domain/delivery/delays.js'
 import { memoize } from '../../../support/memoize.js'
 import type { Context } from '../../../runtime/context.js'
 import type { SecretStore } from '../../../storage/secrets/secret-store.js'
-import type { HttpTransport } from '../http/transport.js'
+import type { DeliveryRef, HttpTransport } from '../http/transport.js'
 import { createAuthorizer } from './authorizer.js'
-import { failing, type Send, type Target } from './target.js'
 import { createWebhookSigner, maskOfSigned } from './webhook-signing.js'
 
-interface ApiDestinationTarget extends Target {
-  /** Authorizes connections from now on, those that a crash interrupted first. */
+/**
+ * Sends a prepared request at once. Resolves with `undefined`, having sent nothing, if the target has since changed.
+ */
+export type Send = () => Promise<AttemptResult | undefined>
+
+/** Makes the requests to API destinations. */
+export interface ApiDestinationTarget {
+  /** Starts authorizing connections, beginning with those that a crash interrupted. */
   start(): void
+  /** Prepares a request. It rejects only for an internal error, such as a secret store that cannot be read. */
+  prepare(
+    deliveryRef: DeliveryRef,
+    parameters: ResolvedHttpParameters | undefined,
+    body: Uint8Array,
+    retriesEveryStatus?: boolean,
+  ): Promise<Send>
 }
 
 const NO_PARAMETERS: ResolvedHttpParameters = {}
@@ -38,8 +50,8 @@ const CHANGES_OF_STATE: readonly ConnectionChange['type'][] = [
   'ConnectionDeleted',
 ]
 
-/** A change of status alone leaves a prepared request as it would be made again. */
-const sendsAlike = (before: Connection | undefined, now: Connection | undefined): boolean =>
+/** Returns whether a request prepared for `before` is still right. A change of status alone does not affect it. */
+const makesSameRequests = (before: Connection | undefined, now: Connection | undefined): boolean =>
   before === now ||
   (before !== undefined &&
     now !== undefined &&
@@ -58,7 +70,7 @@ export const createApiDestinationTarget = (
   const authorizer = createAuthorizer(context, secrets, transport)
   const signer = createWebhookSigner(context, secrets)
 
-  // Any change makes a new object of one of the three keys, so nothing here is ever stale or needs evicting.
+  // Any change replaces the object that is one of the three keys, so no plan is ever stale or needs evicting.
   const plans = new WeakMap<Access, WeakMap<ApiDestination, Plans>>()
   const planFor = (destination: ApiDestination, access: Access, parameters: ResolvedHttpParameters) => {
     const byDestination = memoize(plans, access, () => new WeakMap<ApiDestination, Plans>())
@@ -66,7 +78,7 @@ export const createApiDestinationTarget = (
     return memoize(byParameters, parameters, () => planRequest(destination, access, parameters, settings.keepAlive))
   }
 
-  const prepare: Target['prepare'] = async (
+  const prepare: ApiDestinationTarget['prepare'] = async (
     deliveryRef,
     parameters = NO_PARAMETERS,
     payload,
@@ -75,20 +87,20 @@ export const createApiDestinationTarget = (
     const { targetArn } = deliveryRef
     const destination = projections.apiDestinations.byArn(targetArn)
     // A deleted destination never comes back.
-    if (destination === undefined) return failing(noDestination(targetArn))
+    if (destination === undefined) return () => Promise.resolve({ failure: noDestination(targetArn) })
     const connectionNow = () => projections.connections.byArn(destination.connectionArn)
     const connection = connectionNow()
     const hasChanged = () =>
-      projections.apiDestinations.byArn(targetArn) !== destination || !sendsAlike(connection, connectionNow())
-    const failingAsIs =
+      projections.apiDestinations.byArn(targetArn) !== destination || !makesSameRequests(connection, connectionNow())
+    const failUnlessChanged =
       (failure: Failure, tokenWait?: Period): Send =>
       () =>
         Promise.resolve(hasChanged() ? undefined : { failure, tokenWait })
-    if (connection === undefined) return failingAsIs(noConnection(destination.connectionArn))
-    if (!isUsable(connection)) return failingAsIs(notAuthorized(connection))
+    if (connection === undefined) return failUnlessChanged(noConnection(destination.connectionArn))
+    if (!isUsable(connection)) return failUnlessChanged(notAuthorized(connection))
 
     const keys = destination.signingSecretRefs && (await signer.keysOf(destination))
-    if (destination.signingSecretRefs && !keys) return failingAsIs(noSigningSecret(targetArn))
+    if (destination.signingSecretRefs && !keys) return failUnlessChanged(noSigningSecret(targetArn))
 
     let access = authorizer.ready(connection)
     let tokenWait: Period | undefined
@@ -104,19 +116,19 @@ export const createApiDestinationTarget = (
         return () =>
           authorizer.ready(connectionNow() ?? connection)
             ? Promise.resolve(undefined)
-            : failingAsIs(opened.left, tokenWait)()
+            : failUnlessChanged(opened.left, tokenWait)()
       access = opened.right
     }
 
-    const invocation = planFor(destination, access, parameters)
-    if (E.isLeft(invocation)) return failingAsIs(invocation.left)
-    const body = invocation.right.bodyFor(payload)
-    if (E.isLeft(body)) return failingAsIs(body.left)
+    const plan = planFor(destination, access, parameters)
+    if (E.isLeft(plan)) return failUnlessChanged(plan.left)
+    const body = plan.right.bodyFor(payload)
+    if (E.isLeft(body)) return failUnlessChanged(body.left)
 
     return async () => {
       if (hasChanged() || authorizer.wasRefused(access)) return undefined
       const asSent = connectionNow() ?? connection
-      const signed = keys ? signer.sign(keys, invocation.right, deliveryRef, body.right) : invocation.right
+      const signed = keys ? signer.sign(keys, plan.right, deliveryRef, body.right) : plan.right
       const outcome = await transport.exchange(signed.request, body.right, deliveryRef)
       const retryEveryStatus = retriesEveryStatus || settings.retryEveryStatus
       const mask = maskOfSigned(signed, access.mask)

@@ -29,18 +29,21 @@ interface Session {
   acceptedMs?: number
   /** The token endpoint's last answer, if it was a refusal, and when it may be asked again. */
   refusal?: { readonly denial: TokenDenial; readonly untilMs: number }
-  /** For the connection exactly as it was when the access was made. */
+  /** The cached access, which is valid only for this very `connection` object. */
   ready?: { readonly connection: Connection; readonly access: Access }
   opening?: Promise<UnlessChanged<Access>>
 }
 
-/** Undefined when the connection changed meanwhile, so that the caller must look again. */
+/** A result, or `undefined` if the connection changed meanwhile, in which case the caller must look it up again. */
 type UnlessChanged<A> = E.Either<Failure, A> | undefined
 
 /** A token endpoint that keeps refusing is asked no more often than this, however many deliveries are due. */
 const REFUSED_FETCH_PAUSE_MS = 1000
 
-/** Turns connections into access to destinations, and records what endpoints say of their credentials. */
+/**
+ * Creates the authorizer, which gets the secrets and tokens that connections need, and records whether endpoints accept
+ * them.
+ */
 export const createAuthorizer = (context: Context, secrets: SecretStore, transport: HttpTransport) => {
   const { clock, projections, settings } = context
   const sessions = new Map<string, Session>()
@@ -58,7 +61,7 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
 
   const isFresh = (token: Token | undefined): token is Token => token !== undefined && clock.nowMs() < token.staleAtMs
 
-  /** Most answers change nothing, and those do not wait for the stream. */
+  /** Runs a command on a connection. Most commands change nothing, and those skip the stream's lock. */
   const record = async ({ arn, name }: Connection, command: ConnectionCommand): Promise<void> => {
     const decideNow = () => decide(command, projections.connections.byArn(arn))
     const decision = decideNow()
@@ -99,7 +102,7 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
     if (refusal && requestedMs < refusal.untilMs) return E.left(refusal.denial)
     const mask = createMask(secretRefs(connection).map(reveal))
     const token = readToken(await transport.exchange(...tokenRequest(credentials, reveal)), requestedMs, mask)
-    // One refusal may be a slip of the endpoint, so the pause starts with the second in a row.
+    // One refusal may be a glitch of the endpoint, so the pause starts with the second in a row.
     const untilMs = refusal ? clock.nowMs() + REFUSED_FETCH_PAUSE_MS : 0
     session.refusal = E.isLeft(token) && !token.left.passing ? { denial: token.left, untilMs } : undefined
     return token
@@ -113,7 +116,7 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
       const token = await fetchToken(connection, session, credentials, reveal)
       if (E.isLeft(token)) {
         const { reason, passing } = token.left
-        // An outage says nothing against credentials that have worked. New ones must leave AUTHORIZING either way.
+        // An outage does not count against credentials that have worked. New ones must leave AUTHORIZING either way.
         if (!passing || connection.status === 'AUTHORIZING') await fail(connection, session, reason)
         return E.left(passing ?? tokenRefused(connection, reason))
       }
@@ -132,7 +135,7 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
     return (session.opening ??= openSession(connection, session).finally(() => (session.opening = undefined)))
   }
 
-  /** A request that left before a refusal was recorded is older news, so its success does not authorize again. */
+  /** Notes a success. If the request left before a refusal was recorded, it does not authorize the connection again. */
   const accepted = (asSent: Connection): Promise<void> | undefined => {
     const session = sessions.get(asSent.arn)
     if (session?.credentialsVersion === asSent.credentialsVersion) session.acceptedMs = clock.nowMs()
@@ -155,7 +158,7 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
   return {
     open,
 
-    /** The access that can be used without waiting, if there is one. It is the same object for as long as it lasts. */
+    /** Returns the access if it can be used without waiting. It is the same object for as long as it is valid. */
     ready(connection: Connection): Access | undefined {
       const ready = sessions.get(connection.arn)?.ready
       if (ready?.connection !== connection) return undefined
@@ -190,7 +193,7 @@ export const createAuthorizer = (context: Context, secrets: SecretStore, transpo
       )
     },
 
-    /** Lets go of the secrets and token of a connection that can no longer use them. */
+    /** Drops the secrets and token of a connection that can no longer use them. */
     forget(arn: string): void {
       sessions.delete(arn)
     },

@@ -10,11 +10,13 @@ import type { Context } from '../../../runtime/context.js'
 import type { SecretStore } from '../../../storage/secrets/secret-store.js'
 import type { DeliveryRef } from '../http/transport.js'
 
-/** The subscriber is part of it, since two subscribers may send a destination different things for one event. */
+/**
+ * The message id includes the subscriber, since two subscribers may send a destination different bodies for one event.
+ */
 const messageIdOf = ({ eventIds, subscriberArn }: DeliveryRef): string =>
   `msg_${eventIds.join('_')}_${parseResourceArn(subscriberArn).id}`
 
-/** A receiver may quote the signatures back. */
+/** Extends a mask with the request's signatures, which a receiver may quote back. */
 export const maskOfSigned = ({ request }: RequestPlan, mask: Mask): Mask => {
   const signatures = request.headers[SIGNING_HEADERS.signature]
   return signatures ? alsoMasking(mask, signatures.split(' ')) : mask
@@ -27,7 +29,10 @@ export const createWebhookSigner = (context: Context, secrets: SecretStore) => {
   const warnedOf = new WeakSet<ApiDestination>()
 
   return {
-    /** Undefined if a secret is missing. That is not remembered, so a secret that is restored is found. */
+    /**
+     * Returns the signing keys, or `undefined` if a secret is missing. That is not cached, so a restored secret is
+     * found.
+     */
     async keysOf(destination: ApiDestination): Promise<readonly Buffer[] | undefined> {
       const known = knownKeys.get(destination)
       if (known) return known
@@ -49,15 +54,15 @@ export const createWebhookSigner = (context: Context, secrets: SecretStore) => {
       return undefined
     },
 
-    /** Call it as the request leaves, because the signature covers the time. */
-    sign(keys: readonly Buffer[], invocation: RequestPlan, deliveryRef: DeliveryRef, body?: Uint8Array): RequestPlan {
+    /** Adds the signature headers. Call it as the request leaves, because the signature covers the time. */
+    sign(keys: readonly Buffer[], plan: RequestPlan, deliveryRef: DeliveryRef, body?: Uint8Array): RequestPlan {
       const [id, seconds] = [messageIdOf(deliveryRef), String(Math.floor(clock.nowMs() / 1000))]
       const message = { messageId: id, timestamp: seconds, body: body ?? new Uint8Array() }
       const signatureBy = (key: Buffer) => `v1,${signatureOf(STANDARD_WEBHOOKS, key, message)}`
-      return withHeaders(invocation, [
+      return withHeaders(plan, [
         plain(SIGNING_HEADERS.id, id),
         plain(SIGNING_HEADERS.timestamp, seconds),
-        // Whoever read it in the ledger could repeat the request.
+        // The signature is masked, because whoever read it in the ledger could replay the request.
         hidden(SIGNING_HEADERS.signature, keys.map(signatureBy).join(' ')),
       ])
     },

@@ -4,18 +4,18 @@ import * as E from 'fp-ts/lib/Either.js'
 import { gatewayRequestOf } from '../../../../domain/targets/gateway.js'
 import { unsent } from '../../../../domain/targets/invocation.js'
 import type { TargetAdapter } from '../services/target-adapter.js'
-import { awsHost, credentialsAt, type Site } from './sdk.js'
+import { awsHost, credentialsFor, type ServiceConfig } from './sdk.js'
 
-export const targetAdapterAt = (site: Site): TargetAdapter => {
-  const credentials = credentialsAt(site)
-  const signer = new SignatureV4({ service: 'execute-api', region: site.region, credentials, sha256: Sha256 })
+export const createAdapter = (config: ServiceConfig): TargetAdapter => {
+  const credentials = credentialsFor(config)
+  const signer = new SignatureV4({ service: 'execute-api', region: config.region, credentials, sha256: Sha256 })
   return async (invocation, callOptions) => {
     const request = gatewayRequestOf(invocation)
     if (E.isLeft(request)) return unsent('CUSTOMER_VALIDATION', `No request was sent: ${request.left}.`)
     const { apiId, stagePath, method, path, search, body } = request.right
-    const base = site.endpoint
-      ? `${site.endpoint.replace(/\/$/, '')}/${apiId}`
-      : `https://${apiId}.execute-api.${awsHost(site)}`
+    const base = config.endpoint
+      ? `${config.endpoint.replace(/\/$/, '')}/${apiId}`
+      : `https://${apiId}.execute-api.${awsHost(config)}`
     const url = new URL(`${base}${stagePath}${path}${search}`)
     const { protocol, host, hostname, pathname, searchParams } = url
     const query = Object.fromEntries(searchParams)
@@ -29,6 +29,6 @@ export const targetAdapterAt = (site: Site): TargetAdapter => {
       headers: unsigned,
       body,
     })
-    return site.network.exchange(url, { method, headers, body }, callOptions)
+    return config.network.exchange(url, { method, headers, body }, callOptions)
   }
 }

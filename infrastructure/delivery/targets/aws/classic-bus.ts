@@ -1,10 +1,10 @@
 import { EventBridge } from '@aws-sdk/client-eventbridge'
 import { classicEntryOf } from '../../../../domain/targets/classic-entry.js'
 import type { TargetAdapter } from '../services/target-adapter.js'
-import { answered, clientConfig, failedInOrder, type Site } from './sdk.js'
+import { answered, clientConfig, failedInOrder, type ServiceConfig } from './sdk.js'
 
-export const targetAdapterAt = (site: Site): TargetAdapter => {
-  const client = new EventBridge(clientConfig(site))
+export const createAdapter = (config: ServiceConfig): TargetAdapter => {
+  const client = new EventBridge(clientConfig(config))
   return async ({ targetArn, entries }, callOptions) => {
     const Entries = entries.map(({ payload }) => ({ ...classicEntryOf(payload), EventBusName: targetArn }))
     const output = await client.putEvents({ Entries }, callOptions)

@@ -1,13 +1,13 @@
 import { Kinesis } from '@aws-sdk/client-kinesis'
 import { parseResourceArn } from '../../../../domain/aws/arn.js'
 import type { TargetAdapter } from '../services/target-adapter.js'
-import { answered, clientConfig, failedInOrder, type Site } from './sdk.js'
+import { answered, clientConfig, failedInOrder, type ServiceConfig } from './sdk.js'
 
-export const targetAdapterAt = (site: Site): TargetAdapter => {
-  const client = new Kinesis(clientConfig(site))
+export const createAdapter = (config: ServiceConfig): TargetAdapter => {
+  const client = new Kinesis(clientConfig(config))
   return async ({ targetArn, entries }, callOptions) => {
-    // Stand-ins for Kinesis know a stream only by its name.
-    const stream = site.endpoint ? { StreamName: parseResourceArn(targetArn).name } : { StreamARN: targetArn }
+    // Kinesis emulators know a stream only by its name.
+    const stream = config.endpoint ? { StreamName: parseResourceArn(targetArn).name } : { StreamARN: targetArn }
     const Records = entries.map(({ payload, parameters: { KinesisParameters } }) => ({
       Data: payload,
       PartitionKey: KinesisParameters?.PartitionKey,

@@ -1,10 +1,10 @@
 import { Lambda } from '@aws-sdk/client-lambda'
 import { batchItemFailuresIn } from '../../../../domain/targets/results.js'
 import type { TargetAdapter } from '../services/target-adapter.js'
-import { answered, clientConfig, textOf, type Site } from './sdk.js'
+import { answered, clientConfig, textOf, type ServiceConfig } from './sdk.js'
 
-export const targetAdapterAt = (site: Site): TargetAdapter => {
-  const client = new Lambda(clientConfig(site))
+export const createAdapter = (config: ServiceConfig): TargetAdapter => {
+  const client = new Lambda(clientConfig(config))
   return async ({ targetArn, entries, body }, callOptions) => {
     const { InvocationType, Qualifier, DurableExecutionName, TenantId } = entries[0]?.parameters.LambdaParameters ?? {}
     const type = InvocationType === 'REQUEST_RESPONSE' ? 'RequestResponse' : 'Event'

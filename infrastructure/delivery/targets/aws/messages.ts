@@ -23,18 +23,18 @@ interface BatchOutput {
   readonly Failed?: readonly { Id?: string; Code?: string; Message?: string }[]
 }
 
-/** An entry's id is its place in the batch. */
+/** Lists the failed entries of a batch whose entry ids are their indexes. */
 export const failedById = (
   entries: readonly InvocationEntry[],
   { Successful = [], Failed = [] }: BatchOutput,
 ): Answer['failed'] =>
   failedInOrder(
     entries,
-    entries.map((_, place) => {
-      const isIt = ({ Id }: { Id?: string }) => Id === String(place)
-      const failure = Failed.find(isIt)
+    entries.map((_, index) => {
+      const isThisEntry = ({ Id }: { Id?: string }) => Id === String(index)
+      const failure = Failed.find(isThisEntry)
       return failure
         ? { ErrorCode: failure.Code || 'Failed', ErrorMessage: failure.Message }
-        : Successful.find(isIt) && {}
+        : Successful.find(isThisEntry) && {}
     }),
   )

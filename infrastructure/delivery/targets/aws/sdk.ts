@@ -1,42 +1,44 @@
-// What the mappings onto the SDK clients share.
+// This is the code that the adapters for AWS services share.
 import { defaultProvider } from '@aws-sdk/credential-provider-node'
 import { codeOfStatus } from '../../../../domain/targets/http/response.js'
 import type { ErrorCode } from '../../../../domain/targets/attempt-result.js'
 import { unsent, type Answer, type FullAnswer, type InvocationEntry } from '../../../../domain/targets/invocation.js'
-import { Oversized, SERVICE_RESPONSE_BYTES_MAX, type Network } from '../services/network.js'
+import { ResponseTooLarge, SERVICE_RESPONSE_BYTES_MAX, type Network } from '../services/network.js'
 
-/** Where one service is called. With no endpoint, that is AWS. */
-export interface Site {
+/** Where and how one service is called. With no endpoint, the calls go to AWS itself. */
+export interface ServiceConfig {
   readonly region: string
   readonly endpoint: string | undefined
   readonly useAws: boolean
   readonly network: Network
 }
 
-const STAND_IN_CREDENTIALS = { accessKeyId: 'ledgerbus', secretAccessKey: 'ledgerbus' }
+const PLACEHOLDER_CREDENTIALS = { accessKeyId: 'ledgerbus', secretAccessKey: 'ledgerbus' }
 
-/** Everything that the environment could otherwise decide, and that could make a client look further. */
-const SEALED = {
+/** Without `useAws` these options are fixed, so that a client does not look for them in its environment. */
+const FIXED_OPTIONS = {
   defaultsMode: 'legacy',
   useFipsEndpoint: false,
   useDualstackEndpoint: false,
   authSchemePreference: ['sigv4'] as string[],
 } as const
 
-/** The chain's own clients, such as SSO's, are given our handler, so that they use the same proxy. */
-export const credentialsAt = ({ useAws, network }: Pick<Site, 'useAws' | 'network'>) =>
-  useAws ? defaultProvider({ clientConfig: { requestHandler: network.handler } }) : STAND_IN_CREDENTIALS
+/**
+ * Returns the credentials to sign with. The provider chain's own clients, such as SSO's, share our handler and proxy.
+ */
+export const credentialsFor = ({ useAws, network }: Pick<ServiceConfig, 'useAws' | 'network'>) =>
+  useAws ? defaultProvider({ clientConfig: { requestHandler: network.handler } }) : PLACEHOLDER_CREDENTIALS
 
-export const clientConfig = ({ region, endpoint, useAws, network }: Site) => ({
+export const clientConfig = ({ region, endpoint, useAws, network }: ServiceConfig) => ({
   region,
   endpoint,
-  credentials: credentialsAt({ useAws, network }),
+  credentials: credentialsFor({ useAws, network }),
   // The retry policy is the subscriber's, and the ledger must show every attempt.
   maxAttempts: 1,
   retryMode: 'standard',
   requestHandler: network.handler,
   disableHostPrefix: endpoint !== undefined,
-  ...(!useAws && SEALED),
+  ...(!useAws && FIXED_OPTIONS),
 })
 
 interface Metadata {
@@ -49,7 +51,9 @@ export const answered = ({ $metadata }: { $metadata: Metadata }): Answer => ({
   requestId: $metadata.requestId,
 })
 
-/** For a service that answers for each entry in order. One that it leaves out is not known to have arrived. */
+/**
+ * Lists the failed entries from results given in order. An entry with no result fails, since it may not have arrived.
+ */
 export const failedInOrder = (
   entries: readonly InvocationEntry[],
   results: readonly ({ ErrorCode?: string; ErrorMessage?: string } | undefined)[] = [],
@@ -62,7 +66,7 @@ export const failedInOrder = (
     return ErrorCode ? [{ eventId, reason: [ErrorCode, ErrorMessage].filter(Boolean).join(': ') }] : []
   })
 
-/** A success that the service itself would never give, so the endpoint is probably something else. */
+/** Fails a successful response that the service would never give, since the endpoint is probably something else. */
 export const unrecognized = (output: { $metadata: Metadata }, cause: string): Answer => {
   const message = `The endpoint answered ${output.$metadata.httpStatusCode}, but not as the service does: ${cause}`
   return { ...answered(output), error: { code: 'INVOCATION_DEPENDENCY_INTERNAL', message } }
@@ -79,13 +83,13 @@ const CODES: readonly (readonly [RegExp, ErrorCode])[] = [
   [/AlreadyExists|AlreadyStarted|Conflict/, 'RESOURCE_CONFLICT'],
 ]
 
-/** Throws again what is neither a service's answer nor a lack of credentials. */
+/** Converts an SDK error to an answer. It rethrows unless the service answered or credentials are missing. */
 export const answerOfError = (error: unknown): FullAnswer => {
   const { name, message, $metadata = {} } = error as Error & { $metadata?: Metadata }
   if (name === 'CredentialsProviderError') return unsent('ACCESS_DENIED', `There are no AWS credentials: ${message}`)
   const status = $metadata.httpStatusCode
   if (status === undefined) throw error
-  if (error instanceof Oversized)
+  if (error instanceof ResponseTooLarge)
     return unrecognized({ $metadata }, `its body is larger than ${SERVICE_RESPONSE_BYTES_MAX} bytes.`)
   if (status < 300) return unrecognized({ $metadata }, 'its body cannot be read.')
   const code = CODES.find(([pattern]) => pattern.test(name))?.[1] ?? codeOfStatus(status)
@@ -94,5 +98,6 @@ export const answerOfError = (error: unknown): FullAnswer => {
 
 export const textOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString()
 
-/** What follows a service's name in the name of its host. */
-export const awsHost = ({ region }: Site): string => `${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`
+/** Returns the part of an AWS host name that follows the service's name. */
+export const awsHost = ({ region }: ServiceConfig): string =>
+  `${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`

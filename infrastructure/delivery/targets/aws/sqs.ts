@@ -3,7 +3,7 @@ import { parseArn } from '../../../../domain/aws/arn.js'
 import type { InvocationEntry } from '../../../../domain/targets/invocation.js'
 import type { TargetAdapter, CallOptions } from '../services/target-adapter.js'
 import { attributesOf, failedById } from './messages.js'
-import { answered, awsHost, clientConfig, textOf, type Site } from './sdk.js'
+import { answered, awsHost, clientConfig, textOf, type ServiceConfig } from './sdk.js'
 
 const messageOf = ({ payload, parameters: { SqsParameters = {} } }: InvocationEntry, index: number) => ({
   ...SqsParameters,
@@ -14,14 +14,17 @@ const messageOf = ({ payload, parameters: { SqsParameters = {} } }: InvocationEn
   MessageSystemAttributes: attributesOf(SqsParameters.MessageSystemAttributes),
 })
 
-export const targetAdapterAt = (site: Site): TargetAdapter => {
-  const client = new SQS({ ...clientConfig(site), useQueueUrlAsEndpoint: false })
+export const createAdapter = (config: ServiceConfig): TargetAdapter => {
+  const client = new SQS({ ...clientConfig(config), useQueueUrlAsEndpoint: false })
   const urls = new Map<string, string | undefined>()
 
-  /** Each stand-in for SQS has its own form of URL. AWS's is known, and asking for it would need another permission. */
+  /**
+   * Each SQS emulator has its own form of URL, so it is asked. AWS's is known, and asking would need another
+   * permission.
+   */
   const urlOf = async (queueArn: string, callOptions: CallOptions) => {
     const { account, resource: QueueName } = parseArn(queueArn)
-    if (site.endpoint === undefined) return `https://sqs.${awsHost(site)}/${account}/${QueueName}`
+    if (config.endpoint === undefined) return `https://sqs.${awsHost(config)}/${account}/${QueueName}`
     if (!urls.has(queueArn)) {
       const { QueueUrl } = await client.getQueueUrl({ QueueName, QueueOwnerAWSAccountId: account }, callOptions)
       urls.set(queueArn, QueueUrl)

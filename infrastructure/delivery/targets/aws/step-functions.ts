@@ -1,9 +1,9 @@
 import { SFN } from '@aws-sdk/client-sfn'
 import type { TargetAdapter } from '../services/target-adapter.js'
-import { answered, clientConfig, textOf, unrecognized, type Site } from './sdk.js'
+import { answered, clientConfig, textOf, unrecognized, type ServiceConfig } from './sdk.js'
 
-export const targetAdapterAt = (site: Site): TargetAdapter => {
-  const client = new SFN(clientConfig(site))
+export const createAdapter = (config: ServiceConfig): TargetAdapter => {
+  const client = new SFN(clientConfig(config))
   return async ({ targetArn, entries, body }, callOptions) => {
     const { InvocationType, Name, TraceHeader } = entries[0]?.parameters.StepFunctionsParameters ?? {}
     const request = { stateMachineArn: targetArn, name: Name, traceHeader: TraceHeader, input: textOf(body) }

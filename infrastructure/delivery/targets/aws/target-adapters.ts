@@ -1,10 +1,11 @@
 import { createMask, type Mask } from '../../../../domain/targets/http/mask.js'
 import type { FullAnswer } from '../../../../domain/targets/invocation.js'
 import type { TargetAdapter, CallOptions } from '../services/target-adapter.js'
-import type { Witness } from '../services/network.js'
-import type { Site } from './sdk.js'
+import type { SendListener } from '../services/network.js'
+import type { ServiceConfig } from './sdk.js'
 
-const MAPPINGS = {
+/** The adapter for each type of target that is called through AWS's APIs. Each is loaded when it is first needed. */
+const ADAPTERS = {
   sqs: () => import('./sqs.js'),
   sns: () => import('./sns.js'),
   lambda: () => import('./lambda.js'),
@@ -15,7 +16,7 @@ const MAPPINGS = {
   'classic-bus': () => import('./classic-bus.js'),
 }
 
-export const hasClient = (type: string): type is keyof typeof MAPPINGS => Object.hasOwn(MAPPINGS, type)
+export const hasAwsAdapter = (type: string): type is keyof typeof ADAPTERS => Object.hasOwn(ADAPTERS, type)
 
 const masked = (answer: FullAnswer, mask: Mask): FullAnswer => {
   const { error, failed, response, requestId } = answer
@@ -28,17 +29,17 @@ const masked = (answer: FullAnswer, mask: Mask): FullAnswer => {
   }
 }
 
-/** Loads that one service's client. */
-export const awsTargetAdapter = async (type: keyof typeof MAPPINGS, site: Site): Promise<TargetAdapter> => {
+/** Loads one service's adapter, and wraps it to convert the SDK's errors and to mask credentials in its answers. */
+export const createAwsAdapter = async (type: keyof typeof ADAPTERS, config: ServiceConfig): Promise<TargetAdapter> => {
   const { answerOfError } = await import('./sdk.js')
-  const targetAdapter = (await MAPPINGS[type]()).targetAdapterAt(site)
+  const adapter = (await ADAPTERS[type]()).createAdapter(config)
   return async (invocation, callOptions) => {
     // A service that refuses a signature quotes the headers that were signed.
     const secrets: string[] = []
-    const watched: CallOptions & Witness = {
+    const watched: CallOptions & SendListener = {
       ...callOptions,
       onSend: (headers) => secrets.push(headers['x-amz-security-token'] ?? '', headers.authorization ?? ''),
     }
-    return masked(await targetAdapter(invocation, watched).catch(answerOfError), createMask(secrets))
+    return masked(await adapter(invocation, watched).catch(answerOfError), createMask(secrets))
   }
 }

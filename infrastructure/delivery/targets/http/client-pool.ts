@@ -1,10 +1,10 @@
 import { Client, type buildConnector } from 'undici'
 import type { HttpOutcome, HttpRequest } from '../../../../domain/targets/http/exchange.js'
 import { Exchange, type ResponseLimits } from './exchange.js'
-import { IdleClients } from './idle-clients.js'
 
-/** However long a target offers to keep an idle connection. */
+/** An idle connection is closed after this long, even if the target offers to keep it longer. */
 const IDLE_MS_MAX = 60_000
+const SWEEP_INTERVAL_MS = 60_000
 
 interface PoolOptions {
   readonly connect: buildConnector.connector
@@ -14,7 +14,7 @@ interface PoolOptions {
   readonly clientsMax: number
 }
 
-/** Has one request at a time, and lets that request's exchange see the socket before undici reads from it. */
+/** A client with one request at a time, whose exchange sees the socket before undici reads from it. */
 class ExchangeClient extends Client {
   exchange: Exchange | undefined
 
@@ -34,14 +34,63 @@ class ExchangeClient extends Client {
   }
 }
 
-/** Gives each request a connection to itself. */
+/**
+ * Holds idle clients by origin. The last one returned is the first reused, so a few connections stay warm and the rest
+ * time out. undici's own pool is not used because it searches all of its clients for each request.
+ */
+class IdleClients {
+  readonly #byOrigin = new Map<string, ExchangeClient[]>()
+  readonly #sweeping = setInterval(() => this.#forgetDisconnected(), SWEEP_INTERVAL_MS).unref()
+  size = 0
+
+  take(origin: string): ExchangeClient | undefined {
+    const client = this.#byOrigin.get(origin)?.pop()
+    if (client) this.size--
+    return client
+  }
+
+  /** Takes an idle client of any origin. */
+  takeAny(): ExchangeClient | undefined {
+    for (const [origin, clients] of this.#byOrigin) {
+      if (clients.length > 0) return this.take(origin)
+      this.#byOrigin.delete(origin)
+    }
+    return undefined
+  }
+
+  giveBack(origin: string, client: ExchangeClient): void {
+    this.size++
+    const clients = this.#byOrigin.get(origin)
+    if (clients) clients.push(client)
+    else this.#byOrigin.set(origin, [client])
+  }
+
+  /** Removes and returns every client. */
+  close(): ExchangeClient[] {
+    clearInterval(this.#sweeping)
+    const clients = [...this.#byOrigin.values()].flat()
+    this.#byOrigin.clear()
+    return clients
+  }
+
+  #forgetDisconnected(): void {
+    for (const [origin, clients] of this.#byOrigin) {
+      const connected = clients.filter(({ stats }) => stats.connected)
+      this.size -= clients.length - connected.length
+      if (connected.length > 0) this.#byOrigin.set(origin, connected)
+      else this.#byOrigin.delete(origin)
+    }
+  }
+}
+
+/** A connection pool in which each request has a connection to itself. */
 export class ClientPool {
-  readonly #idle = new IdleClients<ExchangeClient>()
+  readonly #idle = new IdleClients()
   readonly #busy = new Set<ExchangeClient>()
 
   constructor(private readonly options: PoolOptions) {}
 
-  /** Follows no redirect, and never rejects. Aborting `signal` has the effect of a deadline. */
+  /** Sends one request, follows no redirect, and never rejects. Aborting `signal` has the effect of a deadline. */
   exchange(request: HttpRequest, body: Uint8Array | undefined, signal?: AbortSignal): Promise<HttpOutcome> {
     const { origin, path, method, headers } = request
     const { limits, keepAlive } = this.options

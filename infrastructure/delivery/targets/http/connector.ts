@@ -8,7 +8,7 @@ import { portOf, proxyFor, type Peer, type Proxies, type ProxyServer } from './p
 export interface ConnectorOptions {
   readonly proxies: Proxies
   readonly timeoutMs: number
-  /** Trusted in place of the system's certificate authorities. */
+  /** A certificate authority to trust in place of the system's. */
   readonly ca?: string
   /** Finds the addresses for a direct connection. */
   readonly lookup?: LookupFunction

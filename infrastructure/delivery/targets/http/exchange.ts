@@ -9,19 +9,19 @@ import { ResponseHead } from './response-head.js'
 
 /** Reading stops at the first of these that a response reaches. */
 export interface ResponseLimits {
-  /** Without one, the caller stops the exchange. */
+  /** Without a deadline, the caller must stop the exchange. */
   readonly deadlineMs?: number
   readonly bodyBytesMax: number
   /** Counts the chunks of the body and the reads from the socket. Each takes time, even if it has only one byte. */
   readonly chunksMax: number
 }
 
-/** It includes the 1xx responses that come first. */
+/** The limit on a response's head, including any 1xx responses before it. */
 const HEAD_BYTES_MAX = 64 * 1024
 
 const ABANDONED = new Error('The exchange was abandoned')
 
-/** Gathers one response. It is a class because one is made for every delivery. */
+/** Collects one response. It is a class, for speed, because one is made for every delivery. */
 export class Exchange implements Dispatcher.DispatchHandler {
   private readonly deadline: NodeJS.Timeout | undefined
   private readonly head = new ResponseHead()
@@ -36,7 +36,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
 
   constructor(
     private readonly limits: ResponseLimits,
-    /** `isWhole` if the response was read to its end, so that the connection can take another request. */
+    /** Receives the outcome. `isWhole` means that the response was read to its end, so the connection can be reused. */
     private readonly onOver: (outcome: HttpOutcome | Promise<HttpOutcome>, isWhole: boolean) => void,
   ) {
     if (limits.deadlineMs) this.deadline = setTimeout(() => this.stop({ kind: 'timeout' }), limits.deadlineMs)
@@ -79,7 +79,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     else this.stop(this.failure(causeOf(error)))
   }
 
-  /** Once a final status has come, it decides the outcome, whatever becomes of the headers and the body. */
+  /** Ends the exchange early. If a final status has arrived, that decides the outcome, and `otherwise` is ignored. */
   stop(otherwise: HttpOutcome): void {
     if (this.isOver) return
     this.finish(this.head.status > 0 ? this.response(true) : otherwise, false)

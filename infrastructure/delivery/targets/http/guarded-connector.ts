@@ -15,16 +15,18 @@ interface Guard {
   readonly resolve: Resolve
 }
 
-/** Rejects with `Forbidden` if no address of the name passes. */
+/** Resolves a name to the addresses that the guard allows, and rejects with `Forbidden` if there are none. */
 const allowedAddresses = async ({ resolve, allowLocalTargets }: Guard, hostname: string, options?: LookupOptions) => {
   const found = await resolve(hostname, { ...options, all: true })
-  const objections = found.map(({ address }) => validateAddress(address, allowLocalTargets))
-  const [first, ...others] = found.filter((_, index) => objections[index] === undefined)
-  if (first === undefined) throw new Forbidden(objections[0] ?? `${hostname} has no address`)
+  const problems = found.map(({ address }) => validateAddress(address, allowLocalTargets))
+  const [first, ...others] = found.filter((_, index) => problems[index] === undefined)
+  if (first === undefined) throw new Forbidden(problems[0] ?? `${hostname} has no address`)
   return [first, ...others] as const
 }
 
-/** The socket is handed only addresses that passed, so a name cannot give one answer to the guard and another to it. */
+/**
+ * A DNS lookup that gives the socket only allowed addresses. The name is resolved once, which defeats DNS rebinding.
+ */
 export const guardedLookup =
   (guard: Guard): LookupFunction =>
   (hostname, options, callback) =>
@@ -34,9 +36,10 @@ export const guardedLookup =
     )
 
 /**
- * What a proxy is asked to connect to. It gets the addresses that passed, because it could resolve the name to others.
- * The exception is HTTPS when local targets are allowed. The guard then only keeps requests from metadata services,
- * which have no certificate for the name. So the proxy gets the name, which it may need for its rules or alone resolve.
+ * Lists the hosts that a proxy is asked to connect to. These are the allowed addresses, because the proxy could resolve
+ * the name to others. The exception is HTTPS when local targets are allowed. The guard then only keeps requests from
+ * metadata services, which have no certificate for the name. So the proxy gets the name, which its rules may need, and
+ * which perhaps only it can resolve.
  */
 export const guardedHosts =
   (guard: Guard) =>
@@ -53,16 +56,18 @@ export const guardedHosts =
     return mayUseName ? [hostname] : allowed.toSorted((a, b) => a.family - b.family).map(({ address }) => address)
   }
 
-/** Connects only where the address guard allows, and otherwise fails with `Forbidden`. The proxy itself is not judged. */
+/**
+ * Connects only where the address guard allows, and otherwise fails with `Forbidden`. A proxy's address is not checked.
+ */
 export const createGuardedConnector = (options: Guard & ConnectorOptions): buildConnector.connector => {
   const { allowLocalTargets } = options
   const connect = createConnector({ ...options, lookup: guardedLookup(options), hostsForProxy: guardedHosts(options) })
   return (target, callback) => {
     // An IP literal is never looked up.
-    const objection =
+    const problem =
       validateProtocol(target.protocol, allowLocalTargets) ??
       (isIP(target.hostname) ? validateAddress(target.hostname, allowLocalTargets) : undefined)
-    if (objection === undefined) connect(target, callback)
-    else queueMicrotask(() => callback(new Forbidden(objection), null))
+    if (problem === undefined) connect(target, callback)
+    else queueMicrotask(() => callback(new Forbidden(problem), null))
   }
 }

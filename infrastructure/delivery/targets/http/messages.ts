@@ -1,28 +1,28 @@
-// What passes between the server and its HTTP thread. Copying an object costs far more than copying a number, so
-// exchanges travel together, and the usual ones as numbers.
+// These are the messages between the server and its HTTP thread. Copying an object between threads costs far more than
+// copying a number, so exchanges travel in batches, and the usual outcomes as numbers.
 import { HEADERS_READ, type HttpOutcome, type HttpRequest } from '../../../../domain/targets/http/exchange.js'
 
-/** Exchanges to begin, numbered from `firstNumber`. */
-export interface Orders {
+/** The requests to send, numbered from `firstNumber`. */
+export interface RequestBatch {
   readonly firstNumber: number
-  /** Most are the same object, which is copied once. */
+  /** Most requests in a batch are the same object, which is copied only once. */
   readonly requests: readonly HttpRequest[]
-  /** Framed in one blob. */
+  /** The requests' bodies, framed in one buffer. */
   readonly bodies: Uint8Array
 }
 
-/** The status alone stands for a whole response with no body and no header that is read. */
-export type Told = HttpOutcome | number
+/** An outcome, or only the status of a complete response that has no body and none of `HEADERS_READ`. */
+export type PackedOutcome = HttpOutcome | number
 
-/** Exchanges that are over. */
-export interface Reports {
+/** The outcomes of finished exchanges, with their requests' numbers. */
+export interface OutcomeBatch {
   readonly numbers: number[]
-  readonly outcomes: Told[]
+  readonly outcomes: PackedOutcome[]
 }
 
 export const NO_BYTES = new Uint8Array()
 
-export const tell = (outcome: HttpOutcome): Told => {
+export const packOutcome = (outcome: HttpOutcome): PackedOutcome => {
   if (outcome.kind !== 'response') return outcome
   const { status, headers, body, isCut } = outcome
   const names = HEADERS_READ.filter((name) => headers[name] !== undefined)
@@ -30,5 +30,5 @@ export const tell = (outcome: HttpOutcome): Told => {
   return { ...outcome, headers: Object.fromEntries(names.map((name) => [name, headers[name]])) }
 }
 
-export const outcomeOf = (told: Told): HttpOutcome =>
-  typeof told === 'number' ? { kind: 'response', status: told, headers: {}, body: NO_BYTES } : told
+export const unpackOutcome = (packed: PackedOutcome): HttpOutcome =>
+  typeof packed === 'number' ? { kind: 'response', status: packed, headers: {}, body: NO_BYTES } : packed

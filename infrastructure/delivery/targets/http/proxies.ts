@@ -1,4 +1,4 @@
-// Which proxy a call goes through, as HTTPS_PROXY, HTTP_PROXY and NO_PROXY say.
+// Chooses the proxy for a call from HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
 import ipaddr from 'ipaddr.js'
 import { unescape } from 'node:querystring'
 import { OperatorError } from '../../../support/operator-error.js'
@@ -47,7 +47,10 @@ const proxyIn = (environment: Environment, name: string): ProxyServer | undefine
   return { origin, authorization: `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}` }
 }
 
-/** Throws if a variable names no usable proxy. The message never quotes the value, which may hold a password. */
+/**
+ * Reads the proxy variables, and throws if one is unusable. The message never quotes the value, which may hold a
+ * password.
+ */
 export const proxiesIn = (environment: Environment): Proxies => {
   const noProxy: string[] =
     variable(environment, 'NO_PROXY')
@@ -74,7 +77,7 @@ const isExempt = (peer: Peer, entry: string): boolean => {
   return `.${peer.hostname}`.endsWith(`.${host.replace(/^\*?\./, '')}`)
 }
 
-/** Undefined if the connection is made directly. */
+/** Returns the proxy for a connection, or `undefined` if it is made directly. */
 export const proxyFor = ({ https, http, noProxy }: Proxies, peer: Peer): ProxyServer | undefined => {
   const proxy = peer.protocol === 'https:' ? https : http
   return proxy && !noProxy.some((entry) => isExempt(peer, entry)) ? proxy : undefined

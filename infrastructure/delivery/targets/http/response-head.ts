@@ -11,7 +11,9 @@ const USED_HEADER = new RegExp(
   'gi',
 )
 
-/** The headers that we use, in strict form. Transfer-Encoding overrides Content-Length, and equal lengths are one. */
+/**
+ * Rewrites the headers that we use in strict form. Transfer-Encoding overrides Content-Length, and equal lengths merge.
+ */
 const usedHeaders = (head: string): string => {
   const lengths = new Set<string>()
   let hasTransferEncoding = false
@@ -31,7 +33,7 @@ const usedHeaders = (head: string): string => {
 export class ResponseHead {
   /** The final status as soon as its line has arrived, and 0 until then. */
   status = 0
-  /** It has one character for each byte. */
+  /** The incomplete head so far, with one character for each byte. */
   #unread = ''
 
   /** Returns the rewritten head and the bytes after it, or undefined if the head is still incomplete. */

@@ -1,26 +1,26 @@
 // The HTTP thread's entry point.
 import { parentPort, workerData } from 'node:worker_threads'
 import { unframeCopied } from '../../../storage/event-store/payloads.js'
-import { tell, type Orders, type Reports } from './messages.js'
+import { packOutcome, type RequestBatch, type OutcomeBatch } from './messages.js'
 import { createUndiciTransport, type TransportSettings } from './undici-transport.js'
 
 const server = parentPort!
 const transport = createUndiciTransport(workerData as TransportSettings)
-let reports: Reports = { numbers: [], outcomes: [] }
+let finished: OutcomeBatch = { numbers: [], outcomes: [] }
 
 const report = (): void => {
-  server.postMessage(reports)
-  reports = { numbers: [], outcomes: [] }
+  server.postMessage(finished)
+  finished = { numbers: [], outcomes: [] }
 }
 
-server.on('message', ({ firstNumber, requests, bodies }: Orders) => {
+server.on('message', ({ firstNumber, requests, bodies }: RequestBatch) => {
   unframeCopied(bodies).forEach((body, index) => {
     void transport.exchange(requests[index]!, body).then((outcome) => {
-      reports.outcomes.push(tell(outcome))
-      if (reports.numbers.push(firstNumber + index) === 1) setImmediate(report)
+      finished.outcomes.push(packOutcome(outcome))
+      if (finished.numbers.push(firstNumber + index) === 1) setImmediate(report)
     })
   })
 })
 
-// The first report says that it is ready.
+// The first message, which is empty, tells the server that the thread is ready.
 report()

@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import type { HttpOutcome, HttpRequest } from '../../../../domain/targets/http/exchange.js'
 import { frame } from '../../../storage/event-store/payloads.js'
 import { startThread, transferable } from '../../../support/threads.js'
-import { NO_BYTES, outcomeOf, type Orders, type Reports } from './messages.js'
+import { NO_BYTES, unpackOutcome, type RequestBatch, type OutcomeBatch } from './messages.js'
 import { proxiesIn } from './proxies.js'
 import type { HttpTransport } from './transport.js'
 import type { TransportSettings } from './undici-transport.js'
@@ -16,7 +16,7 @@ interface ThreadedTransport extends HttpTransport {
   readonly failure: Promise<unknown>
 }
 
-/** Makes requests on a thread of their own. Sockets and TLS are half of a delivery's work, and need none of our state. */
+/** Starts a transport on its own thread. Sockets and TLS are half of a delivery's work, and need none of our state. */
 export const startThreadedTransport = ({
   allowLocalTargets,
   keepAlive,
@@ -31,9 +31,9 @@ export const startThreadedTransport = ({
   let bodies: Uint8Array[] = []
   let fault: Error | undefined
 
-  thread.on('message', ({ numbers, outcomes }: Reports) =>
+  thread.on('message', ({ numbers, outcomes }: OutcomeBatch) =>
     numbers.forEach((number, index) => {
-      waiting.get(number)?.resolve(outcomeOf(outcomes[index]!))
+      waiting.get(number)?.resolve(unpackOutcome(outcomes[index]!))
       waiting.delete(number)
     }),
   )
@@ -43,9 +43,9 @@ export const startThreadedTransport = ({
     return error
   })
 
-  const order = (): void => {
-    const orders: Orders = { firstNumber: nextNumber - requests.length, requests, bodies: frame(bodies) }
-    thread.postMessage(orders, transferable([orders.bodies]))
+  const sendBatch = (): void => {
+    const batch: RequestBatch = { firstNumber: nextNumber - requests.length, requests, bodies: frame(bodies) }
+    thread.postMessage(batch, transferable([batch.bodies]))
     requests = []
     bodies = []
   }
@@ -58,7 +58,7 @@ export const startThreadedTransport = ({
         if (fault) return reject(fault)
         waiting.set(nextNumber++, { resolve, reject })
         requests.push(request)
-        if (bodies.push(body) === 1) queueMicrotask(order)
+        if (bodies.push(body) === 1) queueMicrotask(sendBatch)
       }),
     async close() {
       fault ??= new Error('The transport is closed')

@@ -10,8 +10,8 @@ export interface DeliveryRef {
 /** The port through which destinations and token endpoints are called. */
 export interface HttpTransport {
   /**
-   * Sends one request and follows no redirect. Whatever the network does is an outcome, given by the deadline.
-   * A request for a token has no errand.
+   * Sends one request and follows no redirect. Every network failure becomes an outcome, no later than the deadline. A
+   * request for a token has no `deliveryRef`.
    */
   exchange(request: HttpRequest, body: Uint8Array | undefined, deliveryRef?: DeliveryRef): Promise<HttpOutcome>
   /** Abandons the exchanges in progress. */

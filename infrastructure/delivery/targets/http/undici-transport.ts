@@ -14,16 +14,16 @@ export interface TransportSettings extends Pick<Settings, 'allowLocalTargets' | 
   readonly proxies?: Proxies
 }
 
-/** What a test may put in place of the real thing. */
-interface Surroundings {
+/** The parts that a test may replace. */
+interface TestOverrides {
   readonly resolve?: Resolve
-  /** Trusted in place of the system's certificate authorities. */
+  /** A certificate authority to trust in place of the system's. */
   readonly ca?: string
 }
 
 export const createUndiciTransport = (
   { allowLocalTargets, keepAlive, callsInFlightMax, proxies = NO_PROXIES }: TransportSettings,
-  { resolve = lookup, ca }: Surroundings = {},
+  { resolve = lookup, ca }: TestOverrides = {},
 ): HttpTransport => {
   // The exchange's deadline is the only one that a caller sees. This one just frees a socket that is still connecting.
   const connect = createGuardedConnector({ allowLocalTargets, resolve, proxies, ca, timeoutMs: DEADLINE_MS + 1000 })

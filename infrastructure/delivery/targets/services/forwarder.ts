@@ -6,10 +6,10 @@ import { answerOfBus, authorizeForward } from '../../../../domain/targets/forwar
 import type { Answer, FullAnswer, Invocation } from '../../../../domain/targets/invocation.js'
 import type { Publisher } from '../../../runtime/publisher.js'
 
-/** Told as a call leaves. What it returns is told the answer, if one comes. */
+/** Observes forwarding. It is called as a call leaves, and the function that it returns receives the answer, if any. */
 export type ForwardListener = (invocation: Invocation) => (answer: Answer) => void
 
-/** What a call to a bus is made of. */
+/** The entries to publish on the target bus, and the subscription that sends them. */
 export interface ForwardRequest {
   readonly subscription: Subscription
   readonly submitted: readonly Submitted[]
@@ -21,7 +21,7 @@ export type Forwarder = (invocation: Invocation, forwardRequest: ForwardRequest)
 export const createForwarder =
   (publisher: Publisher, listener?: ForwardListener): Forwarder =>
   async (invocation, { subscription, submitted }) => {
-    const tell = listener?.(invocation)
+    const onAnswer = listener?.(invocation)
     const results = await publisher.put(subscription.targetArn, {
       origin: { cause: 'forwarding' },
       account: parseArn(subscription.arn).account,
@@ -30,6 +30,6 @@ export const createForwarder =
       authorize: (bus) => E.sequenceArray(submitted.map((each) => authorizeForward(bus, subscription, each))),
     })
     const answer = answerOfBus(invocation.eventIds, results)
-    tell?.(answer)
+    onAnswer?.(answer)
     return answer
   }

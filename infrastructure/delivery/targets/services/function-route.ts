@@ -15,12 +15,14 @@ const Answer = t.partial({
 })
 const MEMBERS = Object.keys(Answer.props)
 
-const broken = (message: string) => ({ error: { code: 'COMPUTE_EXECUTION_ERROR', message } }) as const
+const executionError = (message: string) => ({ error: { code: 'COMPUTE_EXECUTION_ERROR', message } }) as const
 
-export const functionTargetAdapter =
+/** Creates the adapter for a route that is a function. */
+export const createFunctionAdapter =
   (route: RouteFunction): TargetAdapter =>
   async (invocation, { abortSignal }) => {
-    // Copies, because a payload may be the ledger's own bytes, and parameters the subscriber's.
+    // The function gets copies, because a payload may be the ledger's own bytes, and the parameters the subscriber's
+    // own.
     const entries = invocation.entries.map(({ eventId, payload, parameters }) => ({
       eventId,
       payload: Buffer.from(payload),
@@ -31,12 +33,12 @@ export const functionTargetAdapter =
       answer = await route({ ...invocation, entries, headers: { ...invocation.headers } }, abortSignal)
     } catch (error) {
       if (error instanceof NotConnected) throw error
-      return broken(`The route's function threw: ${causeOf(error)}`)
+      return executionError(`The route's function threw: ${causeOf(error)}`)
     }
     if (!isMap(answer)) return {}
     return Object.keys(answer).every((member) => MEMBERS.includes(member)) && Answer.is(answer)
       ? answer
-      : broken(
+      : executionError(
           `The route's function returned an object that is not an answer, whose members are ${MEMBERS.join(', ')}.`,
         )
   }

@@ -2,23 +2,23 @@ import { NodeHttpHandler } from '@smithy/node-http-handler'
 import { Agent as HttpAgent, type IncomingMessage } from 'node:http'
 import { Agent as HttpsAgent } from 'node:https'
 import { Readable } from 'node:stream'
+import type { buildConnector } from 'undici'
 import { RESPONSE_BYTES_MAX } from '../../../../domain/targets/http/exchange.js'
 import type { Answer } from '../../../../domain/targets/invocation.js'
 import { ClientPool } from '../http/client-pool.js'
-import { createConnector } from '../http/connector.js'
+import { authorityOf, createConnector } from '../http/connector.js'
 import type { ResponseLimits } from '../http/exchange.js'
-import { proxiesIn } from '../http/proxies.js'
-import { withProxies } from './agents.js'
+import { proxiesIn, proxyFor, type Proxies } from '../http/proxies.js'
 import { NotConnected, Cancelled, type CallOptions } from './target-adapter.js'
 
 const SOCKETS_MAX = 512
 const CONNECT_TIMEOUT_MS = 10_000
 /** The chunks are enough for a full batch's `batchItemFailures` from an encoder that writes each token by itself. */
 const LIMITS: ResponseLimits = { bodyBytesMax: RESPONSE_BYTES_MAX, chunksMax: 8192 }
-/** Above the 6 MB that a Lambda function may return. */
+/** This is above the 6 MB that a Lambda function may return. */
 export const SERVICE_RESPONSE_BYTES_MAX = 8 * 2 ** 20
 
-export class Oversized extends Error {}
+export class ResponseTooLarge extends Error {}
 
 export interface PlainRequest {
   readonly method: string
@@ -28,29 +28,40 @@ export interface PlainRequest {
 
 export interface PlainAnswer extends Answer {
   readonly status: number
-  /** The response stops short: it was too long or broken. */
+  /** The response is truncated, because it was too long or broken. */
   readonly isCut?: boolean
 }
 
-/** Told of the headers of each request, once they have been signed. */
-export interface Witness {
+/** Receives the headers of each request, once they have been signed. */
+export interface SendListener {
   readonly onSend?: (headers: PlainRequest['headers']) => void
+}
+
+/** Makes an agent use `connect` for connections through a proxy. The SDK clients use Node's agents, which ignore proxies. */
+const withProxies = (agent: HttpAgent, protocol: string, proxies: Proxies, connect: buildConnector.connector) => {
+  const connectDirectly = agent.createConnection.bind(agent)
+  agent.createConnection = (options, callback) => {
+    const peer = { protocol, hostname: String(options.host), port: String(options.port) }
+    if (!proxyFor(proxies, peer)) return connectDirectly(options, callback)
+    return void connect({ ...peer, host: authorityOf(peer.hostname, peer.port) }, callback as buildConnector.Callback)
+  }
+  return agent
 }
 
 type Handling = Parameters<NodeHttpHandler['handle']>
 
-/** An SDK client reads the whole of any body. */
+/** Limits the size of a body, which an SDK client would otherwise read in full. */
 async function* bounded(body: IncomingMessage): AsyncGenerator<Buffer> {
   let size = 0
   for await (const chunk of body as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > SERVICE_RESPONSE_BYTES_MAX) throw new Oversized()
+    if ((size += chunk.length) > SERVICE_RESPONSE_BYTES_MAX) throw new ResponseTooLarge()
     yield chunk
   }
 }
 
-class LeashedHandler extends NodeHttpHandler {
-  /** A client also sends its requests for credentials here, and those have no leash. */
-  override async handle(request: Handling[0], options?: Handling[1] & Partial<CallOptions> & Witness) {
+class CancellableHandler extends NodeHttpHandler {
+  /** A client also sends its requests for credentials here, and those come without `CallOptions`. */
+  override async handle(request: Handling[0], options?: Handling[1] & Partial<CallOptions> & SendListener) {
     options?.onSend?.(request.headers)
     if (options?.isWanted?.() === false) throw new Cancelled()
     const { response } = await super.handle(request, options)
@@ -59,9 +70,12 @@ class LeashedHandler extends NodeHttpHandler {
   }
 }
 
-/** Connections to the addresses that the operator named. No subscriber chose them, so no address guard applies. */
+/**
+ * Holds the connections to addresses that the operator configured. No subscriber chose them, so no address guard
+ * applies.
+ */
 export class Network {
-  /** For the SDK clients. It speaks HTTP/1.1, which every service and every stand-in does. */
+  /** The SDK clients' request handler. It speaks HTTP/1.1, as every service and every emulator does. */
   readonly handler: NodeHttpHandler
   readonly #pool: ClientPool
 
@@ -69,18 +83,18 @@ export class Network {
     const proxies = proxiesIn(process.env)
     const connect = createConnector({ proxies, timeoutMs: CONNECT_TIMEOUT_MS })
     const pooling = { keepAlive: true, maxSockets: SOCKETS_MAX }
-    this.handler = new LeashedHandler({
+    this.handler = new CancellableHandler({
       httpAgent: withProxies(new HttpAgent(pooling), 'http:', proxies, connect),
       httpsAgent: withProxies(new HttpsAgent(pooling), 'https:', proxies, connect),
     })
     this.#pool = new ClientPool({ connect, limits: LIMITS, keepAlive: true, clientsMax: Infinity })
   }
 
-  /** Follows no redirect. Rejects if no status came. */
+  /** Sends one request, and follows no redirect. It rejects if no status arrives. */
   async exchange(
     url: URL,
     { method, headers, body }: PlainRequest,
-    callOptions: CallOptions & Witness,
+    callOptions: CallOptions & SendListener,
   ): Promise<PlainAnswer> {
     callOptions.onSend?.(headers)
     if (!callOptions.isWanted()) throw new Cancelled()

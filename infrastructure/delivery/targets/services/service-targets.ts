@@ -7,35 +7,37 @@ import { resultsOf } from '../../../../domain/targets/results.js'
 import type { AccessSettings } from '../../../settings/access.js'
 import { causeOf, isConnectFailure } from '../../../support/errors.js'
 import type { Clock } from '../../../support/clock.js'
-import { awsTargetAdapter, hasClient } from '../aws/target-adapters.js'
+import { createAwsAdapter, hasAwsAdapter } from '../aws/target-adapters.js'
 import type { Route, TargetSettings } from '../../../settings/targets.js'
 import { NotConnected, Cancelled, type TargetAdapter } from './target-adapter.js'
 import type { ForwardRequest, Forwarder } from './forwarder.js'
-import { functionTargetAdapter } from './function-route.js'
+import { createFunctionAdapter } from './function-route.js'
 import type { Network } from './network.js'
 
-interface Objection {
+interface Unreachable {
   readonly code: 'ACCESS_DENIED' | 'RESOURCE_NOT_FOUND'
   readonly message: string
 }
 
-const DISTRUSTED: Objection = {
+const UNTRUSTED: Unreachable = {
   code: 'ACCESS_DENIED',
   message:
     "Nothing was sent: the subscriber's account is not in trustedAccounts, so it reaches only its own ARNs, " +
     'by routes whose patterns name the account.',
 }
 
-const notFound = (message: string): Objection => ({ code: 'RESOURCE_NOT_FOUND', message })
+const notFound = (message: string): Unreachable => ({ code: 'RESOURCE_NOT_FOUND', message })
 
-const unreachable = (error: unknown): FullAnswer => ({
+const answerOfNetworkError = (error: unknown): FullAnswer => ({
   error: { code: 'INVOCATION_DEPENDENCY_INTERNAL', message: `The target could not be reached: ${causeOf(error)}` },
   requestLeft: error instanceof NotConnected || isConnectFailure(error) ? false : undefined,
 })
 
-/** Calls every target but an API destination: by a route if one fits, and otherwise as the settings allow. */
+/**
+ * Calls every target except an API destination. It uses a route if one matches, and otherwise the service's adapter.
+ */
 export class ServiceTargets {
-  readonly #targetAdapters = new Map<Route, Promise<TargetAdapter>>()
+  readonly #adapters = new Map<Route, Promise<TargetAdapter>>()
   readonly #isTrusted: (subscriberArn: string) => boolean
   #network: Promise<Network> | undefined
 
@@ -47,51 +49,51 @@ export class ServiceTargets {
     this.#isTrusted = trustOf(settings)
   }
 
-  isRouted(journey: RouteKey): boolean {
-    return this.#routeOf(journey) !== undefined
+  isRouted(routeKey: RouteKey): boolean {
+    return this.#routeOf(routeKey) !== undefined
   }
 
-  routeKindOf(journey: RouteKey): RouteKind | undefined {
-    const route = this.#routeOf(journey)
+  routeKindOf(routeKey: RouteKey): RouteKind | undefined {
+    const route = this.#routeOf(routeKey)
     if (route === undefined) return undefined
     return typeof route === 'function' ? 'function' : 'url'
   }
 
-  /** Why the settings let no call reach that target, if they do not. */
-  objectionTo(journey: RouteKey): Objection | undefined {
-    if (this.isRouted(journey)) return undefined
-    if (!this.#isTrusted(journey.subscriberArn)) return DISTRUSTED
-    const { type } = capabilitiesOf(journey.targetArn)
-    if (!hasClient(type))
+  /** Returns why the settings let no call reach the target, or `undefined` if calls can reach it. */
+  whyUnreachable(routeKey: RouteKey): Unreachable | undefined {
+    if (this.isRouted(routeKey)) return undefined
+    if (!this.#isTrusted(routeKey.subscriberArn)) return UNTRUSTED
+    const { type } = capabilitiesOf(routeKey.targetArn)
+    if (!hasAwsAdapter(type))
       return notFound(`ledgerbus calls a target of type ${type} only through a route: add one to the routes setting.`)
-    const { service } = parseArn(journey.targetArn)
+    const { service } = parseArn(routeKey.targetArn)
     if (this.settings.useAws || this.settings.endpoints[service] !== undefined) return undefined
     return notFound(
       `Nothing was sent: set endpoints.${service}, add a route for it to routes, or set useAws to call AWS itself.`,
     )
   }
 
-  /** Loads what a target needs, so that no call waits for it. Targets of one type and region share a client. */
-  load(journey: RouteKey): Promise<TargetAdapter> {
-    const { targetArn } = journey
-    const route = this.#routeOf(journey)
-    const objection = route ? undefined : this.objectionTo(journey)
-    if (objection) return Promise.resolve(() => Promise.resolve(unsent(objection.code, objection.message)))
+  /** Loads a target's adapter, so that no call waits for it. Targets of one type and region share an adapter. */
+  load(routeKey: RouteKey): Promise<TargetAdapter> {
+    const { targetArn } = routeKey
+    const route = this.#routeOf(routeKey)
+    const problem = route ? undefined : this.whyUnreachable(routeKey)
+    if (problem) return Promise.resolve(() => Promise.resolve(unsent(problem.code, problem.message)))
     const { type } = capabilitiesOf(targetArn)
     const arn = parseArn(targetArn)
     const key = route ?? `${type} ${arn.region}`
-    let targetAdapter = this.#targetAdapters.get(key)
-    if (!targetAdapter) {
-      this.#targetAdapters.set(
-        key,
-        (targetAdapter = route ? this.#routeTargetAdapter(route) : this.#serviceTargetAdapter(type, arn)),
-      )
-      targetAdapter.catch(() => this.#targetAdapters.delete(key))
+    let adapter = this.#adapters.get(key)
+    if (!adapter) {
+      this.#adapters.set(key, (adapter = route ? this.#routeAdapter(route) : this.#serviceAdapter(type, arn)))
+      adapter.catch(() => this.#adapters.delete(key))
     }
-    return targetAdapter
+    return adapter
   }
 
-  /** One result for each entry, or nothing if the call was unwanted by the time it could leave. Rejects only for a fault of ours. */
+  /**
+   * Makes a call, and returns a result for each entry. Returns `undefined` if the call was no longer wanted by the time
+   * it could leave. It rejects only for an internal error.
+   */
   async call(
     invocation: Invocation,
     isWanted: () => boolean,
@@ -99,7 +101,7 @@ export class ServiceTargets {
   ): Promise<AttemptResult[] | undefined> {
     const answer = forwardRequest
       ? await this.forward(invocation, forwardRequest)
-      : await this.#inTime(await this.load(invocation), invocation, isWanted)
+      : await this.#callWithTimeout(await this.load(invocation), invocation, isWanted)
     return answer && resultsOf(invocation, this.#requestOf(invocation), answer)
   }
 
@@ -107,28 +109,28 @@ export class ServiceTargets {
     await (await this.#network)?.close()
   }
 
-  #routeOf(journey: RouteKey): Route | undefined {
-    return routeFor(this.settings.routes, journey, this.#isTrusted(journey.subscriberArn))
+  #routeOf(routeKey: RouteKey): Route | undefined {
+    return routeFor(this.settings.routes, routeKey, this.#isTrusted(routeKey.subscriberArn))
   }
 
-  async #routeTargetAdapter(route: Route): Promise<TargetAdapter> {
-    if (typeof route === 'function') return functionTargetAdapter(route)
-    return (await import('./url-route.js')).urlTargetAdapter(route, await this.#openNetwork())
+  async #routeAdapter(route: Route): Promise<TargetAdapter> {
+    if (typeof route === 'function') return createFunctionAdapter(route)
+    return (await import('./url-route.js')).createUrlAdapter(route, await this.#openNetwork())
   }
 
-  async #serviceTargetAdapter(type: TargetType, { service, region }: Arn): Promise<TargetAdapter> {
-    if (!hasClient(type)) throw new Error(`A target of type ${type} has neither a client nor a route`)
+  async #serviceAdapter(type: TargetType, { service, region }: Arn): Promise<TargetAdapter> {
+    if (!hasAwsAdapter(type)) throw new Error(`A target of type ${type} has neither a client nor a route`)
     const { endpoints, useAws } = this.settings
     const endpoint = endpoints[service]
-    return awsTargetAdapter(type, { region, endpoint, useAws, network: await this.#openNetwork() })
+    return createAwsAdapter(type, { region, endpoint, useAws, network: await this.#openNetwork() })
   }
 
   #openNetwork(): Promise<Network> {
     return (this.#network ??= import('./network.js').then(({ Network }) => new Network()))
   }
 
-  #inTime(
-    targetAdapter: TargetAdapter,
+  #callWithTimeout(
+    adapter: TargetAdapter,
     invocation: Invocation,
     isWanted: () => boolean,
   ): Promise<FullAnswer | undefined> {
@@ -142,14 +144,14 @@ export class ServiceTargets {
         })
         deadline.abort()
       })
-      void targetAdapter(invocation, { abortSignal: deadline.signal, isWanted })
-        .catch((error: unknown) => (error instanceof Cancelled ? undefined : unreachable(error)))
+      void adapter(invocation, { abortSignal: deadline.signal, isWanted })
+        .catch((error: unknown) => (error instanceof Cancelled ? undefined : answerOfNetworkError(error)))
         .then(resolve)
         .finally(cancel)
     })
   }
 
-  /** Only a route's origin is shown, because the rest of a URL may be a secret. */
+  /** Describes the call for the ledger. Only a route's origin is shown, because the rest of a URL may be a secret. */
   #requestOf(invocation: Invocation): SentRequest {
     const { targetArn, entries } = invocation
     const route = this.#routeOf(invocation)

@@ -1,10 +1,12 @@
 import type { FullAnswer, Invocation } from '../../../../domain/targets/invocation.js'
 
-/** What keeps hold of a call. An SDK client takes it as a command's options, and hands it on to the network. */
+/** The means to cancel a call. An SDK client takes them as a command's options, and passes them on to `Network`. */
 export interface CallOptions {
   /** Aborts at the deadline. */
   readonly abortSignal: AbortSignal
-  /** Asked as a request is about to leave, since finding credentials or a queue may have taken a while. */
+  /**
+   * This is checked just before a request leaves, since finding credentials or a queue's URL may have taken a while.
+   */
   readonly isWanted: () => boolean
 }
 
@@ -14,5 +16,5 @@ export class Cancelled extends Error {}
 /** Thrown when no connection could be made, so that no request left. */
 export class NotConnected extends Error {}
 
-/** Takes invocations to their target by one means. It rejects if the target could not be reached. */
+/** Sends invocations to one kind of target or route. It rejects if the target could not be reached. */
 export type TargetAdapter = (invocation: Invocation, callOptions: CallOptions) => Promise<FullAnswer>

@@ -14,7 +14,10 @@ import type { Network } from './network.js'
 
 const POST = { method: 'POST', path: '', search: '', headers: { 'Content-Type': 'application/json' } }
 
-/** Most others name their events in the body. A universal target's 500 are more than servers take in a header. */
+/**
+ * These types get their event ids in a header. Most others have them in the body, and a universal target's 500 ids
+ * would not fit in a header.
+ */
 const NAMED_IN_HEADER: readonly TargetType[] = ['lambda', 'step-functions', 'api-gateway', 'api-destination']
 
 /** A segment of a path this long may be a secret, which a 404 page would quote. */
@@ -25,7 +28,9 @@ const UNREAD_FAILURES = {
   message: 'The answer was cut short, so its batchItemFailures could not be read.',
 } as const
 
-/** Whether an answer that was cut short may have listed failures. A huge one counts only if it names the list. */
+/**
+ * Returns whether a truncated answer may have listed failures. One that hit the size limit must name the list to count.
+ */
 const mayHideFailures = (start: string): boolean => {
   if (!/^\s*(\{|$)/.test(start) || readDocument(start)) return false
   return Buffer.byteLength(start) < RESPONSE_BYTES_MAX || start.includes('"batchItemFailures"')
@@ -39,8 +44,11 @@ const requestOf = (invocation: Invocation) => {
   return E.right({ ...POST, body: Buffer.from(JSON.stringify({ entries: listed })) })
 }
 
-/** Sends each invocation as one request. The answer may list `batchItemFailures`, whatever the type of target. */
-export const urlTargetAdapter = (route: string, network: Network): TargetAdapter => {
+/**
+ * Creates the adapter for a route that is a URL. Each invocation is one request, and the answer may list
+ * `batchItemFailures` whatever the type of target.
+ */
+export const createUrlAdapter = (route: string, network: Network): TargetAdapter => {
   const { username, password, pathname, searchParams } = new URL(route)
   const basic = username + password && Buffer.from(unescape(`${username}:${password}`)).toString('base64')
   const tokens = pathname
