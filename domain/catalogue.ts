@@ -47,7 +47,7 @@ export const isIn = <C extends Category>(
   recorded: RecordedEvent<DomainEvent>,
 ): recorded is RecordedEvent<EventOf<C>> => categoryOf(recorded.stream) === category
 
-/** Whether it moves deliveries on. A handover between nodes does not, and nor does a dismissal. */
+/** Whether the record is a step in some delivery. A handover between nodes is not, and nor is a dismissal. */
 export const isOfDelivery = (recorded: RecordedEvent<DomainEvent>): recorded is RecordedEvent<DeliveryEvent> =>
   isIn('deliveries', recorded) && !isHandover(recorded.event) && !isDismissal(recorded)
 
@@ -56,6 +56,6 @@ export const isDismissal = (recorded: RecordedEvent<DomainEvent>): recorded is R
 
 const GUARDS = new Map(Object.entries(CATALOGUE).map(([category, codec]) => [category, guardOf(codec)]))
 
-/** Whether a stream of that name may hold this. */
+/** Whether the value is a valid domain event for a stream of that name. */
 export const isEventOf = (stream: string, event: unknown): event is DomainEvent =>
   GUARDS.get(categoryOf(stream))?.(event) ?? false

@@ -2,17 +2,18 @@ import * as t from 'io-ts'
 import { SubscriptionProgress } from './delivery/progress.js'
 import { domainEvent } from './event-sourcing/recorded.js'
 
-/** The counts behind the metrics, as they stood at a revision that is usually later than the cut. */
+/** A snapshot of the counters behind the metrics, taken at a revision that is usually later than the truncation. */
 const CounterSnapshot = t.type({
   throughRevision: t.number,
-  /** Only those that have moved since the stream was last cut. */
+  /** It lists only the counters that have changed since the stream was last truncated. */
   meters: t.readonlyArray(t.tuple([t.string, t.readonly(t.record(t.string, t.number))])),
 })
 export type CounterSnapshot = t.TypeOf<typeof CounterSnapshot>
 
 /**
- * A stream's records before this revision are given up. The cut is kept for ever, and says all that the rest of the
- * stream depends on: the last dropped record's hash and time, and what the dropped records added up to.
+ * Records a truncation: a stream's records before this revision are dropped. This event is kept for ever, and holds all
+ * that the rest of the stream depends on: the last dropped record's hash and time, and a snapshot of the state that the
+ * dropped records built.
  */
 export const StreamCut = domainEvent(
   'StreamCut',
@@ -23,7 +24,7 @@ export const StreamCut = domainEvent(
     copiesBefore: t.number,
     /** For an undelivered stream, when the size limit took bus events before their time: how many of each subscriber's. */
     evicted: t.type({ atMs: t.number, bytesMax: t.number, counts: t.readonlyArray(t.tuple([t.string, t.number])) }),
-    /** For a deliveries stream. It lists only the subscribers that the dropped records mention. */
+    /** The snapshot of a deliveries stream. It lists only the subscribers that the dropped records mention. */
     carried: t.intersection([
       t.type({
         /** By this time, every delivery that the dropped records opened had ended. */

@@ -1,4 +1,4 @@
-// A bus event as a WITH_METADATA subscriber receives it.
+// Reads a bus event in the form in which a WITH_METADATA subscriber receives it.
 import * as E from 'fp-ts/lib/Either.js'
 import { map, structure, text } from '../aws/shape.js'
 import type { JsonDocument } from '../support/json/document.js'

@@ -1,4 +1,4 @@
-// Decides what a ledger gains from exhibits. Admitting the same ones again adds nothing.
+// Decides what to append for documents that were taken from AWS. Importing the same ones again adds nothing.
 import * as E from 'fp-ts/lib/Either.js'
 import { BusArn, parseArn, parseResourceArn } from '../aws/arn.js'
 import { sameJson } from '../support/json/canonical.js'
@@ -21,29 +21,33 @@ interface Resource {
 /** What the ledger has already. */
 export interface ExistingState {
   readonly resources: readonly Resource[]
-  /** Oldest first. */
+  /** Returns the subscriber's earlier imports, oldest first. */
   observationsOf(subscriberId: string): readonly SubscriberObserved[]
   busIdOfCaptured(eventId: string): string | undefined
 }
 
 export interface ImportPlan {
-  /** By stream, with each bus before its subscribers. */
+  /** The events to append to each stream, with each bus before its subscribers. */
   readonly appends: ReadonlyMap<string, readonly (CaptureEvent | SubscriberObserved)[]>
   /** An `outdated` Describe is older than one that the ledger has, and is not stored. */
   readonly subscribers: readonly { arn: string; busArn: string; outcome: 'stored' | 'unchanged' | 'outdated' }[]
-  /** Absent when there were none. `elsewhere` counts the duplicates that the ledger has on another bus. */
+  /** It is absent if no events were captured. `elsewhere` counts the duplicates that the ledger has on another bus. */
   readonly events?: { busArn: string; stored: number; duplicates: number; elsewhere: number }
 }
 
 const unique = <A>(items: readonly A[]): A[] => [...new Set(items)]
 
-/** A captured event does not name its bus. */
-const chooseBus = (given: string | undefined, described: readonly string[], held: ExistingState): Result<string> => {
+/** Chooses the bus for captured events, which do not name their own. */
+const chooseBus = (
+  given: string | undefined,
+  described: readonly string[],
+  existing: ExistingState,
+): Result<string> => {
   if (given?.startsWith('arn:'))
     return BusArn.is(given)
       ? E.right(given)
       : refuse('InvalidInput', `${String(given)} is not the ARN of a Custom Event Bus.`)
-  const buses = held.resources.filter(({ kind }) => kind === 'bus')
+  const buses = existing.resources.filter(({ kind }) => kind === 'bus')
   const onAws = unique([...described, ...buses.flatMap(({ arn, imported }) => (imported ? [arn] : []))])
   const fitting = onAws.filter((arn) => given === undefined || parseResourceArn(arn).name === given)
   const [only = buses.find(({ name }) => name === given)?.arn] = fitting
@@ -62,8 +66,8 @@ const chooseBus = (given: string | undefined, described: readonly string[], held
 }
 
 /** Streams are named by id, so an id must stand for one resource. */
-const checkIdentities = (arns: readonly string[], held: ExistingState): Result<void> => {
-  const byId = new Map<string, Pick<Resource, 'arn' | 'imported'>>(held.resources.map((each) => [each.id, each]))
+const checkIdentities = (arns: readonly string[], existing: ExistingState): Result<void> => {
+  const byId = new Map<string, Pick<Resource, 'arn' | 'imported'>>(existing.resources.map((each) => [each.id, each]))
   for (const arn of arns) {
     const { id } = parseResourceArn(arn)
     const known = byId.get(id) ?? { arn, imported: true }
@@ -96,35 +100,35 @@ function* recordsOf(captured: readonly Captured[], busArn: string): Generator<Ca
 }
 
 export const admit = (
-  importDocuments: readonly ImportDocument[],
+  documents: readonly ImportDocument[],
   bus: string | undefined,
-  held: ExistingState,
+  existing: ExistingState,
 ): Result<ImportPlan> => {
-  const captured = importDocuments.filter((importDocument) => importDocument.kind === 'captured')
-  const observations = importDocuments
-    .flatMap((importDocument) => (importDocument.kind === 'described' ? [importDocument.observed] : []))
+  const captured = documents.filter((document) => document.kind === 'captured')
+  const observations = documents
+    .flatMap((document) => (document.kind === 'described' ? [document.observed] : []))
     .sort((a, b) => (a.modifiedMs ?? 0) - (b.modifiedMs ?? 0))
   const describedBuses = observations.map(({ described }) => described.busArn)
 
-  const chosen = captured.length > 0 ? chooseBus(bus, describedBuses, held) : E.right(undefined)
+  const chosen = captured.length > 0 ? chooseBus(bus, describedBuses, existing) : E.right(undefined)
   if (E.isLeft(chosen)) return chosen
   const busArn = chosen.right
   const busArns = unique([...describedBuses, busArn ?? []].flat())
-  const identities = checkIdentities([...observations.map(({ described }) => described.arn), ...busArns], held)
+  const identities = checkIdentities([...observations.map(({ described }) => described.arn), ...busArns], existing)
   if (E.isLeft(identities)) return identities
 
   const appends = new Map<string, (CaptureEvent | SubscriberObserved)[]>()
   const append = (stream: string, event: CaptureEvent | SubscriberObserved) =>
     appends.get(stream)?.push(event) ?? appends.set(stream, [event])
   for (const arn of busArns)
-    if (!held.resources.some((resource) => resource.arn === arn))
+    if (!existing.resources.some((resource) => resource.arn === arn))
       append(streams.captured(parseResourceArn(arn).id), { type: 'BusObserved', arn })
 
   const histories = new Map<string, readonly SubscriberObserved[]>()
   const subscribers: ImportPlan['subscribers'][number][] = []
   for (const observed of observations) {
     const { id, arn, busArn } = observed.described
-    const earlier = histories.get(id) ?? held.observationsOf(id)
+    const earlier = histories.get(id) ?? existing.observationsOf(id)
     if (earlier.some(({ described }) => described.busArn !== busArn))
       return refuse('InvalidInput', `${arn} is described as being on two buses, and a subscriber never moves.`)
     const outcome = outcomeOf(observed, earlier)
@@ -139,11 +143,11 @@ export const admit = (
   const fresh = new Map<string, Captured>()
   let elsewhere = 0
   for (const each of captured) {
-    const heldOn = held.busIdOfCaptured(each.entry.id)
+    const existingBusId = existing.busIdOfCaptured(each.entry.id)
     if (Buffer.compare(fresh.get(each.entry.id)?.payload ?? each.payload, each.payload) !== 0)
       return refuse('InvalidInput', `The event ${each.entry.id} is captured twice, with different data. Leave one out.`)
-    if (heldOn === undefined && !fresh.has(each.entry.id)) fresh.set(each.entry.id, each)
-    else if (heldOn !== undefined && heldOn !== busId) elsewhere++
+    if (existingBusId === undefined && !fresh.has(each.entry.id)) fresh.set(each.entry.id, each)
+    else if (existingBusId !== undefined && existingBusId !== busId) elsewhere++
   }
   const inOrder = [...fresh.values()].sort((a, b) => a.entry.seen.ingestedMs - b.entry.seen.ingestedMs)
   for (const record of recordsOf(inOrder, busArn)) append(streams.captured(busId), record)

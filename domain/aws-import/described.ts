@@ -1,4 +1,4 @@
-// The output of DescribeSubscriber.
+// Reads the output of DescribeSubscriber.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn, SubscriberArn } from '../aws/arn.js'
 import { droppedMembers } from '../aws/members.js'
@@ -86,7 +86,7 @@ export const readDescribed = (given: Readonly<Record<string, unknown>>): E.Eithe
     createdMs: seen.CreationTime,
     modifiedMs: seen.LastModifiedTime,
   }
-  // One that every item of a list has is named once.
+  // An unknown member that every item of a list has is named once.
   const unknown = new Set(droppedMembers(given, seen).map((path) => path.replace(/\[\d+\]/g, '')))
   return E.right({ kind: 'described', observed, unknownMembers: [...unknown] })
 }

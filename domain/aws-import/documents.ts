@@ -10,10 +10,10 @@ import { readDescribed, type Described } from './described.js'
 export type ImportDocument = Described | Captured
 
 /** A `Left` says what is wrong, and never quotes a payload. */
-type Reading = E.Either<string, readonly ImportDocument[]>
+type ReadResult = E.Either<string, readonly ImportDocument[]>
 
-const within = (what: string, reading: E.Either<string, ImportDocument>): Reading =>
-  E.isLeft(reading) ? E.left(`${what}: ${reading.left}`) : E.right([reading.right])
+const within = (what: string, result: E.Either<string, ImportDocument>): ReadResult =>
+  E.isLeft(result) ? E.left(`${what}: ${result.left}`) : E.right([result.right])
 
 const isCaptured = (value: unknown): boolean => isMap(value) && 'SystemMetadata' in value
 
@@ -28,14 +28,14 @@ const readMessage = (message: unknown): E.Either<string, Captured> => {
     : E.left("its body is not an event with its SystemMetadata. The subscriber's transformer must be WITH_METADATA")
 }
 
-const readMessages = (messages: readonly unknown[]): Reading =>
+const readMessages = (messages: readonly unknown[]): ReadResult =>
   pipe(
     messages,
     E.traverseArrayWithIndex((index, message) => within(`SQS message ${index + 1}`, readMessage(message))),
     E.map((importDocuments) => importDocuments.flat()),
   )
 
-export const readImportDocuments = (document: JsonDocument): Reading => {
+export const readImportDocuments = (document: JsonDocument): ReadResult => {
   const { value } = document
   if (isCaptured(value)) return within('a captured event', readCaptured(document))
   if (typeof bodyOf(value) === 'string') return within('an SQS message', readMessage(value))

@@ -1,4 +1,5 @@
-// What was seen of a bus that runs on AWS. It is kept for ever, is never delivered, and claims nothing unseen.
+// What was imported from a bus that runs on AWS. It is kept for ever, is never delivered, and holds only what was
+// observed.
 import * as t from 'io-ts'
 import { Entry } from '../publishing/events.js'
 import { domainEvent, Payloads } from '../event-sourcing/recorded.js'
@@ -30,11 +31,11 @@ const ImportStarted = domainEvent('ImportStarted', { digest: t.string })
 
 /**
  * This ledger is a copy. Until it is released, its server sends nothing and lets nothing age out. Its record bears the
- * latest time of the original, since no server witnessed the time from then to `importedMs`.
+ * latest time of the original, since the time from then to `importedMs` was no server's uptime.
  */
 const LedgerImported = domainEvent('LedgerImported', {}, { importedMs: t.number })
 const LedgerReleased = domainEvent('LedgerReleased', {})
 
-/** These describe one copy of a ledger, so they are neither exported nor part of its digest. */
+/** The import state of one copy of a ledger. These events are neither exported nor part of its digest. */
 export const CustodyEvent = t.union([ImportStarted, LedgerImported, LedgerReleased])
 export type CustodyEvent = t.TypeOf<typeof CustodyEvent>

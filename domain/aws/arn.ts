@@ -24,7 +24,7 @@ type ResourceKind = 'event-busv2' | 'subscriber' | 'connection' | 'api-destinati
 export const resourceArn = ({ account, region }: AccountRegion, kind: ResourceKind, name: string, id: string): string =>
   `arn:${partitionOf(region)}:events:${region}:${account}:${kind}/${name}/${id}`
 
-/** Missing parts read as empty. */
+/** Splits an ARN into its parts. A missing part is empty. */
 export const parseArn = (arn: string): Arn => {
   const [, partition = '', service = '', region = '', account = '', ...resource] = arn.split(':')
   return { partition, service, region, account, resource: resource.join(':') }

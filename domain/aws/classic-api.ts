@@ -19,7 +19,7 @@ export const LIST_MEMBERS = {
 
 export type Verb = 'create' | 'describe' | 'update' | 'delete' | 'deauthorize' | 'list'
 
-/** Opens a refusal's message as AWS does. */
+/** Starts a refusal's message with "Failed to ...", as AWS does. */
 export const failingTo =
   (kind: 'connection' | 'api-destination') =>
   (verb: Verb): (<A>(result: Result<A>) => Result<A>) =>

@@ -5,8 +5,9 @@ import { hash } from 'node:crypto'
 import { text } from './shape.js'
 import { canonicalJson } from '../support/json/canonical.js'
 import { refuse, type Result } from '../event-sourcing/refusal.js'
+import { HOUR_MS } from '../support/time.js'
 
-const REMEMBERED_MS = 8 * 3_600_000
+const REMEMBERED_MS = 8 * HOUR_MS
 
 export const ClientToken = text({ min: 1, max: 64, pattern: '[\\u0021-\\u007E]+' })
 

@@ -1,4 +1,4 @@
-// The vocabulary of AWS's service models, as io-ts codecs. A failure's message is the rule that was broken.
+// Smithy's shapes, in which AWS describes its APIs, as io-ts codecs. A failure's message is the rule that was broken.
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { startOf } from '../support/excerpt.js'
@@ -25,7 +25,7 @@ const shape = <A>(name: string, validate: t.Validate<unknown, A>): Shape<A> =>
 const madeOf = <A>(parts: Parts | undefined, name: string, validate: t.Validate<unknown, A>): Shape<A> =>
   Object.assign(shape(name, validate), { parts })
 
-/** Validates in its own way, and has the same parts as `inner`. */
+/** Makes a shape that has its own validation and the same parts as `inner`. */
 export const wrapping = <A>(inner: AnyShape, validate: t.Validate<unknown, A>): Shape<A> =>
   madeOf(inner.parts, inner.name, validate)
 
@@ -67,7 +67,7 @@ export const text = (rules: TextRules = {}): Shape<string> => {
     const mayFit = value.length > max && value.length <= 2 * max
     const length = mayFit ? value.replace(SURROGATE_PAIR, '.').length : value.length
     const failed = outside(rules, 'length', length)
-    // Far past its limit, text is not worth a pattern's time.
+    // The pattern is not run on text that is far too long, to save time.
     if (length <= 4 * max && !fits(value)) failed.push(`satisfy regular expression pattern: ${pattern}`)
     return checked(value.toWellFormed(), context, failed)
   })

@@ -61,7 +61,10 @@ const keysToRemove = (stored: Tags, supplied: readonly string[]): Result<readonl
 
 export const initialTags = (supplied: Tags = {}): Result<Tags> => tagsToSet({}, supplied)
 
-/** The rules are the same for every kind of resource. Each brings its own domain events. */
+/**
+ * Decides a tag or untag command. The rules are the same for every kind of resource, and each supplies its own domain
+ * events.
+ */
 export const decideTags = <Event>(
   command: TagCommand,
   stored: Tags,

@@ -10,7 +10,7 @@ const NAME_LENGTH_MAX = 64
 const REPORTED_MAX = 20
 
 export interface UnknownMember {
-  /** Of the structure that has it, such as `Filters[0]`. It is empty for the outermost one. */
+  /** The path of the structure that has it, such as `Filters[0]`. It is empty for the outermost one. */
   readonly parent: string
   readonly name: string
   /** The members that the structure may have. */
@@ -22,7 +22,7 @@ const shortened = (name: string): string => startOf(name.replace(/:\/\/.*/s, ':/
 
 export const memberPath = (parent: string, name: string): string => (parent ? `${parent}.` : '') + shortened(name)
 
-/** Finds them at any depth, whether or not the rest of the value is valid. */
+/** Finds unknown members at any depth, whether or not the rest of the value is valid. */
 export function* unknownMembers({ parts }: AnyShape, value: unknown, path = ''): Generator<UnknownMember> {
   if (!parts) return
   if ('listOf' in parts) {
@@ -59,7 +59,7 @@ const advice = ({ name, known }: UnknownMember): string => {
   return names.length > 0 ? `known here: ${names.join(', ')}` : 'no member is known here'
 }
 
-/** One clause for each of the first few, which gives the nearest known name. */
+/** Describes each of the first few unknown members, with the nearest known name. */
 export const unknownMemberProblems = (shape: AnyShape, value: unknown, path = ''): string[] => {
   const problems: string[] = []
   for (const member of unknownMembers(shape, value, path))

@@ -5,7 +5,7 @@ import type { Fingerprints } from './events.js'
 
 export type Members = Readonly<Record<string, unknown>>
 
-/** In the order in which they can refer to each other. */
+/** The kinds of resource that can be declared. Each can refer only to those before it. */
 export const KINDS = ['buses', 'connections', 'apiDestinations', 'subscribers'] as const
 export type Kind = (typeof KINDS)[number]
 
@@ -17,7 +17,7 @@ export interface Declaration {
   readonly kind: Kind
   /** Where it is in the configuration. */
   readonly path: string
-  /** The same at every start. */
+  /** It identifies the declaration from one start to the next. */
   readonly key: string
   readonly name: string
   readonly members: Members

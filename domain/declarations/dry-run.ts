@@ -1,4 +1,4 @@
-// What the deciders would say of a declaration, asked before any is applied so that a mistake leaves nothing half done.
+// Runs the deciders on declarations before any is applied, so that a mistake leaves nothing half done.
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { decide as decideDestination } from '../aggregates/api-destination/decide.js'
@@ -20,27 +20,38 @@ import type { Kind, Members, Referent } from './declaration.js'
 const ID = 'a'.repeat(25)
 const ARN_KINDS = { buses: 'event-busv2', connections: 'connection', apiDestinations: 'api-destination' } as const
 
-/** For a resource that is yet to be made. */
+/** Returns an ARN for a resource that is yet to be created. */
 export const placeholderArn = (home: AccountRegion, kind: Referent, name: string): string =>
   resourceArn(home, ARN_KINDS[kind], name, ID)
 
-interface Stage {
+interface DryRunContext {
   readonly home: AccountRegion
   readonly nowMs: number
   readonly quotas: Quotas
   readonly allowLocalTargets: boolean
 }
 
-const rehearseSubscriber = (request: CreateSubscriberRequest, stage: Stage): Result<unknown> => {
+const dryRunSubscriber = (request: CreateSubscriberRequest, context: DryRunContext): Result<unknown> => {
   const emptyBus = { windowStartMs: 0, nameIsTaken: false, subscribersOnBus: 0, replaysOnBus: 0 }
   const bus = placeholderBus(request.EventBusArn)
-  const command = { type: 'Create', request, id: ID, createdWithToken: undefined, bus, ...emptyBus, ...stage } as const
+  const command = {
+    type: 'Create',
+    request,
+    id: ID,
+    createdWithToken: undefined,
+    bus,
+    ...emptyBus,
+    ...context,
+  } as const
   return E.mapLeft(withReason)(createSubscriber(command))
 }
 
-/** Tries it as a create in an empty account. So it finds what is wrong with the request, but not a lack of room. */
-export const rehearse = (kind: Kind, members: Members, stage: Stage): Result<unknown> => {
-  const facts = { ...stage, id: ID, existing: 0 }
+/**
+ * Decides a declaration as a create in an empty account. That finds what is wrong with the request, but not a quota
+ * that is used up.
+ */
+export const rehearse = (kind: Kind, members: Members, context: DryRunContext): Result<unknown> => {
+  const facts = { ...context, id: ID, existing: 0 }
   switch (kind) {
     case 'buses':
       return E.flatMap(decodeRequest(CreateBusRequest, members, 'InvalidInput'), (request) =>
@@ -60,7 +71,7 @@ export const rehearse = (kind: Kind, members: Members, stage: Stage): Result<unk
       )
     case 'subscribers':
       return E.flatMap(decodeRequest(CreateSubscriberRequest, members, 'InvalidInput'), (request) =>
-        rehearseSubscriber(request, stage),
+        dryRunSubscriber(request, context),
       )
   }
 }

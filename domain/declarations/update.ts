@@ -5,7 +5,7 @@ import type { Quotas } from '../aws/quotas.js'
 import type { Subscriber } from '../aggregates/subscriber/state.js'
 import type { Kind, Members } from './declaration.js'
 
-/** These say which resource is meant, so revising one declares another. */
+/** These members identify the resource, so changing one declares another resource. */
 const IDENTITY = ['Name', 'EventBusArn']
 
 const START = ['StartingPosition', 'PointInTimeConfiguration']
@@ -46,7 +46,9 @@ const fixedMemberOf = (declared: Members, revised: readonly string[], found: Fou
   return found.wasDeclared && replays ? START.find((member) => revised.includes(member)) : undefined
 }
 
-/** The members of the update that brings about a revision, or the path of one that no update can change. */
+/**
+ * Returns the update that applies the revised members, or as a `Left` the path of a member that no update can change.
+ */
 export const updateFor = (
   kind: Kind,
   declared: Members,

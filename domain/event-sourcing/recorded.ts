@@ -1,9 +1,10 @@
 import * as t from 'io-ts'
 
+/** Who made an API call. */
 export const Caller = t.readonly(
   t.intersection([
     t.type({ account: t.string, region: t.string, keyLabel: t.string, verified: t.boolean, requestId: t.string }),
-    /** What its access key said of it at the time. */
+    /** These are the access key's settings at the time of the call. */
     t.partial({ roleArn: t.string, readOnly: t.boolean, operator: t.boolean }),
   ]),
 )
@@ -33,7 +34,10 @@ export interface RecordedEvent<Event> extends EventMetadata {
   readonly endsAppend: boolean
 }
 
-/** The codec of one type of domain event. Stored format: add members or types, never reinterpret old ones. */
+/**
+ * Makes the codec of one type of domain event. It is a stored format: add members or types, and never reinterpret old
+ * ones.
+ */
 export const domainEvent = <
   Type extends string,
   Required extends t.Props,

@@ -29,11 +29,14 @@ export type RefusalCode =
 export interface Refusal {
   readonly code: RefusalCode
   readonly message: string
-  /** What AWS's message leaves unsaid. `history` and our own commands give it, and an SDK is not told. */
+  /** More detail than AWS's message gives. `history` and our own commands show it, and an SDK is not sent it. */
   readonly reason?: string
   /** When the filter quota allows the next change, if it is what refused this one. */
   readonly allowedAtMs?: number
-  /** Marks an `Internal` refusal that was decided. After any other, an append may have been written unanswered. */
+  /**
+   * Marks an `Internal` refusal that is known to have recorded nothing. After any other, an append may have succeeded
+   * without our learning so.
+   */
   readonly changedNothing?: true
 }
 

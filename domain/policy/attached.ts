@@ -14,7 +14,7 @@ export type AttachedPolicies = { readonly [Name in PolicyName]?: AttachedPolicy 
 
 const read = new WeakMap<AttachedPolicies, Policy>()
 
-/** The statements of both. They are read once, since every publish from another account needs them. */
+/** Returns the statements of both policies. They are cached, since every publish from another account needs them. */
 export const statementsOf = (policies: AttachedPolicies | undefined): Policy => {
   if (policies === undefined) return []
   const statements =

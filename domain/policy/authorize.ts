@@ -25,12 +25,18 @@ const GRANTABLE = [
 
 export type Action = (typeof GRANTABLE)[number] | 'PutWebhookEvents'
 
-/** For the conditions of one entry or request. A pattern's cost grows with the value, and both come from users. */
+/**
+ * Bounds the work on the conditions of one entry or request. A pattern's cost grows with the value, and both come from
+ * users.
+ */
 const STEPS_MAX = 2_000_000
 
-/** By name, such as `events:source`. Those of the principal and of the bus's tags need not be given. */
+/**
+ * A request's condition keys, such as `events:source`. Those of the principal and of the bus's tags need not be given.
+ */
 export type ConditionKeys = Readonly<Record<string, string | readonly string[] | undefined>>
 
+/** What authorization reads of a bus. */
 export interface Guarded {
   readonly arn: string
   readonly tags: Tags
@@ -131,7 +137,7 @@ export const authorizeEach = <Bus extends Guarded, Item>(
 /** Whether the principal may do something, given the right request. Then it may know of the bus. */
 export const isOpenTo = (bus: Guarded, principal: Principal): boolean => {
   // What a condition asks of the request may yet be met to pass an Allow, or missed to escape a Deny.
-  const standing = statementsOf(bus.policies).filter(
+  const applicable = statementsOf(bus.policies).filter(
     (statement) =>
       names(statement, principal) &&
       statement.conditions.every(({ key, holds, isOfCaller }) =>
@@ -139,12 +145,12 @@ export const isOpenTo = (bus: Guarded, principal: Principal): boolean => {
       ),
   )
   return GRANTABLE.some((action) => {
-    const covering = standing.filter((statement) => covers(statement, bus, principal, action))
+    const covering = applicable.filter((statement) => covers(statement, bus, principal, action))
     return covering.length > 0 && covering.every(({ effect }) => effect === 'Allow')
   })
 }
 
-/** For what no policy can grant. */
+/** Allows only the resource's owner. It guards the operations that no policy can grant. */
 export const ownedBy = <Resource extends { readonly arn: string }>(
   principal: Principal,
   resource: Resource,

@@ -7,7 +7,7 @@ import { oneOrMore, quoted, textsOf } from './values.js'
 export type Effect = 'Allow' | 'Deny'
 
 export interface Condition {
-  /** In lower case. */
+  /** The condition key, in lower case. */
   readonly key: string
   /** Takes the values that a request has for the key. None means that the key is absent. */
   readonly holds: (values: readonly string[]) => boolean
@@ -45,7 +45,7 @@ const like =
     }
   }
 
-/** Each but Bool has an opposite, with `Not` after its first word. */
+/** The supported operators. Each but Bool has an opposite, with `Not` after its first word. */
 const COMPARISONS = new Map([
   ['StringEquals', equals],
   ['StringEqualsIgnoreCase', equalsIgnoringCase],

@@ -1,4 +1,4 @@
-// The values that a policy's statements and conditions are both made of.
+// Reads the values that a policy's statements and conditions are both made of.
 import { startOf } from '../support/excerpt.js'
 import { mistake } from '../support/parse-error.js'
 

@@ -25,7 +25,7 @@ export interface PublishedRecord {
 }
 
 export const busEventsOf = (
-  /** A record that holds only some of a publish says the `places` that they had in it. */
+  /** If the record holds only part of a publish, `places` gives each entry's index in the original. */
   published: Omit<BusEventsPublished, 'type'> & { readonly places?: readonly number[] },
   revision: number,
   recordedMs: number,
@@ -38,11 +38,14 @@ export const busEventsOf = (
     return { sequence, ingestedMs, account: published.account, entry, payload }
   })
 
-/** The same id from two accounts is two groups. An event published with none is a group of its own. */
+/**
+ * Returns the FIFO group, or `null` for an event that has none and so is a group of its own. The same id from two
+ * accounts is two groups.
+ */
 export const groupOf = ({ account, entry }: Pick<BusEvent, 'account' | 'entry'>): string | null =>
   entry.groupId === undefined ? null : `${account}/${entry.groupId}`
 
-/** Shown where the publisher gave no group or deduplication id. Deriving it saves storing it. */
+/** Derives the id that is shown where the publisher gave no group or deduplication id. Deriving it saves storing it. */
 const generatedId = (eventId: string): string =>
   hash('sha256', eventId).replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5')
 

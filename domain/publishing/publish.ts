@@ -31,9 +31,9 @@ export type EntryResult =
 
 export interface Publication {
   readonly events: readonly PublishingEvent[]
-  /** One for each entry, in order. */
+  /** There is one result for each entry, in order. */
   readonly results: readonly EntryResult[]
-  /** Those that became bus events, in order. */
+  /** The submissions that became bus events, in order. */
   readonly accepted: readonly Submission[]
   /** The deduplication keys that they took. */
   readonly originals: ReadonlyMap<string, Original>
@@ -45,6 +45,7 @@ const idPrefix = (nowMs: number): string => {
   return `${time.slice(0, 8)}-${time.slice(8)}-7`
 }
 
+/** Decides a publish: gives each entry an id and a sequence number, unless it is invalid or a duplicate. */
 export const publish = ({ account, submitted, nowMs, uuid }: Publish, state: PublishingState): Publication => {
   const prefix = idPrefix(nowMs)
   const accepted: Submission[] = []

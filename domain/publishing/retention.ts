@@ -1,6 +1,5 @@
 import { subtractUptime, type Timeline } from '../server/timeline.js'
-
-const DAY_MS = 86_400_000
+import { DAY_MS } from '../support/time.js'
 
 export interface Retention {
   readonly periodMs: number
@@ -21,7 +20,7 @@ export const windowStartMs = ({ periodMs, floorMs }: Retention, timeline: Timeli
 export const deliveriesKeptFromMs = ({ periodMs, sinceMs }: Retention, timeline: Timeline, nowMs: number): number =>
   subtractUptime(timeline, nowMs, periodMs) > sinceMs ? subtractUptime(timeline, nowMs, 2 * periodMs) : 0
 
-/** A shorter period expires bus events at once, and a longer one revives none. */
+/** Sets the retention period. A shorter period expires bus events at once, and a longer one revives none. */
 export const retainFor = (
   days: number,
   previous: Retention | undefined,

@@ -8,5 +8,5 @@ export const revisionOf = (sequence: number): number => Math.floor(sequence / EN
 
 export const indexOf = (sequence: number): number => sequence % ENTRIES_MAX
 
-/** As AWS shows it: 20 digits, so that text order is numeric order. */
+/** Writes a sequence number as AWS does, with 20 digits, so that text order is numeric order. */
 export const formatSequence = (sequence: number): string => `1${String(sequence).padStart(19, '0')}`

@@ -14,7 +14,7 @@ export const REQUEST_BYTES_MAX = 1_048_576
 export interface Submission {
   readonly entry: Omit<Entry, 'id'>
   readonly payload: Uint8Array
-  /** Whoever holds many submissions may let go of it, and matching then parses the payload. */
+  /** It may be dropped to save memory, and matching then parses the payload. */
   document: JsonDocument | undefined
 }
 
@@ -55,14 +55,17 @@ const deduplicationKey = (
 
 const TIME_BYTES = 14
 
-interface Receipt extends AccountRegion {
+interface SubmitContext extends AccountRegion {
   /** Only what an event source forwards may claim to come from AWS or a partner. */
   readonly isFromEventSource?: true
   readonly nowMs: number
   readonly uuid: () => string
 }
 
-export const submitEvents = (request: Omit<PutEventsRequest, 'EventBusArn'>, receipt: Receipt): Result<Submitted[]> => {
+export const submitEvents = (
+  request: Omit<PutEventsRequest, 'EventBusArn'>,
+  context: SubmitContext,
+): Result<Submitted[]> => {
   const entries = withinSize(
     request.Entries,
     ({ Source, DetailType, Detail = '', Resources = [], Time }) =>
@@ -70,13 +73,13 @@ export const submitEvents = (request: Omit<PutEventsRequest, 'EventBusArn'>, rec
   )
   if (E.isLeft(entries)) return entries
   const byContent = request.DeduplicationConfiguration !== undefined
-  const received = isoSeconds(new Date(receipt.nowMs))
-  return E.right(entries.right.map((entry) => submitEvent(entry, byContent, receipt, received)))
+  const received = isoSeconds(new Date(context.nowMs))
+  return E.right(entries.right.map((entry) => submitEvent(entry, byContent, context, received)))
 }
 
-const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt, received: string): Submitted => {
+const submitEvent = (sent: PutEventsEntry, byContent: boolean, context: SubmitContext, received: string): Submitted => {
   const { Source, DetailType, Detail = '{}', Resources = [], Time, SystemMetadata = {} } = sent
-  if (Source.startsWith('aws.') && !receipt.isFromEventSource)
+  if (Source.startsWith('aws.') && !context.isFromEventSource)
     return reject('Source must not start with the reserved prefix aws.')
   const detail = readDocument(Detail)?.value
   if (detail === undefined) return reject('Detail is not valid JSON', 'MalformedDetail')
@@ -85,12 +88,12 @@ const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt,
 
   const envelope = {
     version: '0',
-    id: receipt.uuid(),
+    id: context.uuid(),
     'detail-type': DetailType,
     source: Source,
-    account: receipt.account,
+    account: context.account,
     time: Time ? isoSeconds(Time) : received,
-    region: receipt.region,
+    region: context.region,
     resources: Resources,
   }
   // The detail goes in as text, so that large integers and key order survive.
@@ -103,7 +106,7 @@ const submitEvent = (sent: PutEventsEntry, byContent: boolean, receipt: Receipt,
       detailType: DetailType,
       groupId: SystemMetadata.EventGroupId,
       deduplicationId: SystemMetadata.DeduplicationId,
-      deduplicationKey: deduplicationKey(receipt.account, SystemMetadata, byContent && content),
+      deduplicationKey: deduplicationKey(context.account, SystemMetadata, byContent && content),
     },
     payload: Buffer.from(text),
     document: { text, value: Object.assign(envelope, { detail }) },
@@ -115,9 +118,9 @@ export const submitRawEvents = (
   { account }: Pick<AccountRegion, 'account'>,
 ): Result<Submitted[]> => {
   for (const [index, { Metadata = {} }] of request.Entries.entries()) {
-    const twin = caseTwin(Object.keys(Metadata))
-    if (twin !== undefined)
-      return refuse('InvalidInput', `Metadata keys of entry ${index + 1} differ only in case: ${twin}`)
+    const repeated = repeatedIgnoringCase(Object.keys(Metadata))
+    if (repeated !== undefined)
+      return refuse('InvalidInput', `Metadata keys of entry ${index + 1} differ only in case: ${repeated}`)
   }
   const entries = withinSize(
     request.Entries,
@@ -127,7 +130,7 @@ export const submitRawEvents = (
   return E.right(entries.right.map((entry) => submitRawEvent(entry, request, account)))
 }
 
-const caseTwin = (keys: readonly string[]): string | undefined => {
+const repeatedIgnoringCase = (keys: readonly string[]): string | undefined => {
   if (keys.length < 2) return undefined
   const seen = new Set<string>()
   return keys.find((key) => seen.size === seen.add(key.toLowerCase()).size)

@@ -1,9 +1,10 @@
 import * as t from 'io-ts'
 import { domainEvent } from '../event-sourcing/recorded.js'
+import { DAY_MS } from '../support/time.js'
 
 /**
- * Nobody watched the time since `lastSeenMs`. After a crash, any delivery still open at this place in the ledger
- * may already have been sent.
+ * The time since `lastSeenMs` was downtime. After a crash, any delivery still open at this place in the ledger may
+ * already have been sent.
  */
 const ServerStarted = domainEvent(
   'ServerStarted',
@@ -11,7 +12,7 @@ const ServerStarted = domainEvent(
   { lastSeenMs: t.number, propagationDelayMs: t.number },
 )
 
-/** Every attempt that was made is recorded. */
+/** The server stopped cleanly, so every attempt that it made is recorded. */
 const ServerStopped = domainEvent('ServerStopped', {})
 
 const ClockLeapt = domainEvent('ClockLeapt', { fromMs: t.number, toMs: t.number })
@@ -23,10 +24,10 @@ export type StoreOutageEnded = t.TypeOf<typeof StoreOutageEnded>
 export const ServerEvent = t.union([ServerStarted, ServerStopped, ClockLeapt, StoreOutageEnded])
 export type ServerEvent = t.TypeOf<typeof ServerEvent>
 
-/** What one bus's publish calls came to that its events stream does not show. */
+/** Counts the publish calls on one bus that left no trace in its events stream. */
 const UnstoredPublishes = t.readonly(
   t.type({
-    /** Or the id of an event source, under which its calls are counted again. */
+    /** It may also be the id of an event source, under which that source's calls are counted again. */
     busId: t.string,
     /** Calls that were answered with 200, although every entry failed. */
     accepted: t.number,
@@ -46,15 +47,15 @@ export const CallRefused = domainEvent(
     busArn: t.string,
     /** Set when a publish was accepted but this many of its entries were not. The reason is the first one's. */
     entries: t.number,
-    /** As in a `Refusal`. The laws read these two and never the message. 0.1.0 recorded neither. */
+    /** These two are as in a `Refusal`. The laws read them and never the message. 0.1.0 recorded neither. */
     allowedAtMs: t.number,
     changedNothing: t.literal(true),
     /** Refusals since the previous record that came too fast to be kept. */
     unrecorded: t.number,
-    /** Of this refusal and the unrecorded ones, for the publish metrics. */
+    /** The publishes among this refusal and the unrecorded ones, for the publish metrics. */
     publishes: t.readonlyArray(UnstoredPublishes),
   },
 )
 export type CallRefused = t.TypeOf<typeof CallRefused>
 
-export const REFUSALS_KEPT_MS = 30 * 86_400_000
+export const REFUSALS_KEPT_MS = 30 * DAY_MS

@@ -1,6 +1,6 @@
-// A clock that has leapt a year and a server that was off for a year look alike from the ledger.
-// So neither ages anything: ages and retention count only the time that a running server witnessed.
-// A server that cannot reach its store can deliver nothing, so that time does not count either.
+// Ages and retention count only uptime, the time during which a server was running. From the ledger, a clock that has
+// leapt a year and a server that was off for a year look alike, so neither ages anything. A server that cannot reach
+// its store can deliver nothing, so that time does not count either.
 import type { ServerEvent } from './events.js'
 
 interface Gap {
@@ -10,7 +10,7 @@ interface Gap {
   readonly totalMs: number
 }
 
-/** The stretches of time that nobody witnessed, oldest first. */
+/** The periods of downtime, oldest first. */
 export type Timeline = readonly Gap[]
 
 const withGap = (timeline: Timeline, sinceMs: number, toMs: number): Timeline => {
@@ -31,13 +31,13 @@ export const evolveTimeline = (timeline: Timeline, event: ServerEvent, timeMs: n
   }
 }
 
-/** The reading, at `timeMs`, of a clock that stood still in every gap. */
+/** Converts a time to uptime: the reading of a clock that stood still in every gap. */
 export const uptimeMs = (timeline: Timeline, timeMs: number): number => {
   const gap = timeline.findLast(({ fromMs }) => fromMs < timeMs)
   return gap ? Math.max(timeMs, gap.toMs) - gap.totalMs : timeMs
 }
 
-/** The time from which `spanMs` had been witnessed by `timeMs`. */
+/** Returns the time that lies `spanMs` of uptime before `timeMs`. */
 export const subtractUptime = (timeline: Timeline, timeMs: number, spanMs: number): number => {
   const reading = uptimeMs(timeline, timeMs) - spanMs
   return reading + (timeline.findLast(({ toMs, totalMs }) => toMs - totalMs < reading)?.totalMs ?? 0)

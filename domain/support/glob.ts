@@ -38,7 +38,7 @@ const partsOf = (arn: string): string[] => {
   return restAt > arn.length ? parts : [...parts, arn.slice(restAt)]
 }
 
-/** The same for an ARN, where a star stays within its part. */
+/** Works like `globOf` for an ARN, except that a star stays within its part. */
 export const arnGlobOf = (pattern: string): ((arn: string) => boolean) => {
   if (pattern === '*') return () => true
   const globs = partsOf(pattern).map(globOf)

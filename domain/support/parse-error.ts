@@ -1,18 +1,18 @@
 // Patterns and policies are read by recursive descent, which stops at the first thing wrong.
 import * as E from 'fp-ts/lib/Either.js'
 
-class Mistake extends Error {}
+class ParseError extends Error {}
 
-/** Leaves the grammar from any depth. `orMistake` turns that into a `Left`, so callers never see it thrown. */
+/** Stops parsing, from any depth. `tryParse` turns that into a `Left`, so callers never see it thrown. */
 export function mistake(reason: string): never {
-  throw new Mistake(reason)
+  throw new ParseError(reason)
 }
 
 export function orMistake<A>(read: () => A): E.Either<string, A> {
   try {
     return E.right(read())
   } catch (error) {
-    if (error instanceof Mistake) return E.left(error.message)
+    if (error instanceof ParseError) return E.left(error.message)
     throw error
   }
 }

@@ -26,7 +26,7 @@ export class SlidingWindow {
     this.#total -= count
   }
 
-  /** When the total next falls. */
+  /** The time at which the oldest count leaves the window. */
   get fallsAtMs(): number {
     return (this.#counts[0]?.timeMs ?? Infinity) + SECOND_MS
   }
@@ -61,7 +61,7 @@ export class RateLimits {
     return true
   }
 
-  /** Returns what was taken at `takenMs` for a request that was then refused. */
+  /** Gives back what was taken at `takenMs` for a request that was then refused. */
   refund(key: string, amount: number, takenMs: number): void {
     this.#windows.get(key)?.remove(takenMs, amount)
   }

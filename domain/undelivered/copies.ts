@@ -17,7 +17,7 @@ import { DeliveriesDismissed, Original, type BusEventsKept, type KeptFor } from 
 const DeliveryFact = t.union([DeliveryEvent, DeliveriesDismissed])
 export type DeliveryFact = t.TypeOf<typeof DeliveryFact>
 
-/** Some of the bus events of a publish. `places` says where each stood in it. */
+/** Some of the bus events of a publish. `places` gives the index that each had in it. */
 export type PartOfPublish = BusEventsPublished & { readonly places: readonly number[] }
 
 /** A record as its copy gives it back. `position` is the copy's, so only `timeMs` orders it among other streams. */
@@ -37,7 +37,7 @@ const originalOf = ({ revision, timeMs, cause, caller }: RecordedEvent<unknown>)
   caller,
 })
 
-const inPlaceOf = <Event>(
+const asOriginal = <Event>(
   copy: RecordedEvent<unknown>,
   original: t.TypeOf<typeof Original>,
   stream: string,
@@ -72,7 +72,7 @@ const StoredFacts = t.array(
 
 const payloadsOf = ({ event }: KeptFact): readonly Uint8Array[] => ('payloads' in event ? event.payloads : [])
 
-/** It takes from the publish only the bus events that are kept for somebody. */
+/** Builds a copy. It takes from the publish only the bus events that are kept for some subscriber. */
 export const writeCopy = ({ publish, keptFor, deliveriesBefore, facts }: KeptRecords): BusEventsKept => {
   const { account, entries, payloads, places } = publish.event
   const sequences = [...new Set(keptFor.flatMap((each) => each.sequences))].sort((a, b) => a - b)
@@ -106,7 +106,7 @@ export const readCopiedPublish = (copy: RecordedEvent<BusEventsKept>): Copied<Pa
   const { original, account, sequences, payloads } = copy.event
   const entries = sequences.map((_, index) => fromJson(payloads[2 * index]))
   if (!entries.every(Entry.is)) throw damaged(copy)
-  return inPlaceOf(copy, original, streams.busEvents(idOf(copy.stream)), {
+  return asOriginal(copy, original, streams.busEvents(idOf(copy.stream)), {
     type: 'BusEventsPublished',
     account,
     entries,
@@ -124,7 +124,7 @@ export const readCopiedFacts = (copy: RecordedEvent<BusEventsKept>): (KeptFact &
     const fact: unknown = 'attempts' in event ? { ...event, payloads: payloads.slice(next, (next += count)) } : event
     if (!DeliveryFact.is(fact)) throw damaged(copy)
     return {
-      ...inPlaceOf(copy, original, streams.deliveries(idOf(copy.stream)), fact),
+      ...asOriginal(copy, original, streams.deliveries(idOf(copy.stream)), fact),
       subscriberId,
       subscriberRevision,
     }
@@ -136,7 +136,10 @@ export const readCopy = (copy: RecordedEvent<BusEventsKept>): KeptRecords => {
   return { publish: readCopiedPublish(copy), keptFor, deliveriesBefore, facts: readCopiedFacts(copy) }
 }
 
-/** All that AWS's default policy makes. A day of retries would take a hundred times the room of the event itself. */
+/**
+ * This is as many attempts as AWS's default policy makes. A day of retries would take a hundred times the room of the
+ * event itself.
+ */
 const FIRST_ATTEMPTS_KEPT = 6
 
 /**

@@ -25,13 +25,13 @@ export const BusEventsKept = domainEvent('BusEventsKept', {
   account: t.string,
   sequences: Sequences,
   keptFor: t.readonlyArray(KeptFor),
-  /** It has what the deliveries records before this revision said. */
+  /** The copy includes what the deliveries records before this revision said. */
   deliveriesBefore: t.number,
   payloads: Payloads,
 })
 export type BusEventsKept = t.TypeOf<typeof BusEventsKept>
 
-/** Somebody let go of undelivered bus events, which can no longer be redriven. It is in the deliveries stream. */
+/** An operator dismissed undelivered bus events, which can no longer be redriven. It is in the deliveries stream. */
 export const DeliveriesDismissed = domainEvent('DeliveriesDismissed', { subscriberId: t.string, sequences: Sequences })
 export type DeliveriesDismissed = t.TypeOf<typeof DeliveriesDismissed>
 
@@ -39,5 +39,5 @@ export type DeliveriesDismissed = t.TypeOf<typeof DeliveriesDismissed>
 export const UndeliveredLimitsSet = domainEvent('UndeliveredLimitsSet', { days: t.number, bytesMax: t.number })
 export type UndeliveredLimits = Omit<t.TypeOf<typeof UndeliveredLimitsSet>, 'type'>
 
-/** In force until other limits are recorded. */
+/** These apply until other limits are recorded. */
 export const DEFAULT_UNDELIVERED_LIMITS: UndeliveredLimits = { days: 30, bytesMax: 2 ** 30 }

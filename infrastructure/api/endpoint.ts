@@ -12,7 +12,7 @@ export interface RequestHead extends WireRequest {
 
 export interface RequestWithBody extends RequestHead {
   readonly body: Buffer
-  /** Whoever decodes the body tells this, so that the result counts towards overload. */
+  /** The body's decoder reports how many values it made, so that they count towards the request budget. */
   readonly onValues: OnValues
 }
 
@@ -22,32 +22,38 @@ export type Streamed = (response: ServerResponse) => Promise<void>
 type Answer = WireResponse | Streamed
 
 interface Common {
-  /** The path still has its query. */
+  /** Whether this endpoint handles the request. The path still has its query. */
   takes(request: WireRequest): boolean
-  /** The default is the port's. */
+  /** The default is the server's own limit. */
   readonly bodyBytesMax?: number
-  /** Words what the server refuses before asking for an answer: a body that is too large, a caller, or overload. */
+  /**
+   * Builds the response for what the server refuses before it calls `answer`: a body that is too large, a caller, or
+   * overload.
+   */
   refusal?(refusal: Refusal, request: RequestHead): WireResponse | Promise<WireResponse>
 }
 
 /** With access keys it answers only signed requests. Without, it answers only this machine, and no other site's page. */
 interface ForCallers extends Common {
   readonly needsCaller: true
-  /** Also takes a key's id and secret as Basic credentials, for a client that cannot sign. Only for what reads. */
+  /**
+   * Also takes a key's id and secret as Basic credentials, for a client that cannot sign. Set it only on an endpoint
+   * that changes nothing.
+   */
   readonly takesBasic?: true
-  answer(visit: RequestWithBody, caller: Caller): Answer | Promise<Answer>
+  answer(request: RequestWithBody, caller: Caller): Answer | Promise<Answer>
 }
 
 /** It answers anyone, under any Host and from any Origin, so it guards itself or has nothing to guard. */
 interface ForAnyone extends Common {
   readonly needsCaller: false
-  answer(visit: RequestWithBody): Answer | Promise<Answer>
+  answer(request: RequestWithBody): Answer | Promise<Answer>
 }
 
-/** One of the things that the server's port serves. */
+/** A part of the HTTP server, such as the AWS APIs, the queries or the webhooks. */
 export type Endpoint = ForCallers | ForAnyone
 
-/** Takes that path, whatever its query. */
+/** Matches that path, whatever its query. */
 export const isAt =
   (wanted: string) =>
   ({ path }: WireRequest): boolean =>

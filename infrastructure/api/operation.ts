@@ -5,7 +5,7 @@ import { decodeRequest } from '../../domain/aws/violations.js'
 import type { Caller } from '../../domain/event-sourcing/recorded.js'
 import type { Result } from '../../domain/event-sourcing/refusal.js'
 
-/** One call of an operation. It is also the origin of the domain events that the call records. */
+/** One call of an operation. It is also the metadata of the domain events that the call records. */
 export interface Call {
   /** The operation's name. */
   readonly cause: string

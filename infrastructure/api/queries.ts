@@ -1,4 +1,4 @@
-// The investigations as endpoints. Each answers in JSON Lines, so that no answer has to fit in memory.
+// Serves the queries over HTTP. Each answers in JSON Lines, so that no answer has to fit in memory.
 import * as E from 'fp-ts/lib/Either.js'
 import type { ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream/promises'
@@ -72,7 +72,7 @@ async function* linesOf(rows: Result<Rows>): AsyncGenerator<string> {
 /** Reads the ledger no faster than the client reads the answer, and stops when the response is closed. */
 export const answerQuery = async (
   sources: QueryPorts,
-  visit: RequestWithBody,
+  request: RequestWithBody,
   response: ServerResponse,
 ): Promise<void> => {
   const closed = new AbortController()
@@ -87,7 +87,7 @@ export const answerQuery = async (
     response.write(lineOf({ progress: { done, total } } satisfies QueryProgress))
   }
   try {
-    const rows = await ask(sources, visit, { signal: closed.signal, onProgress })
+    const rows = await ask(sources, request, { signal: closed.signal, onProgress })
     begin(E.isLeft(rows) ? statusOf(rows.left.code) : 200)
     await pipeline(linesOf(rows), response)
   } catch (error) {
@@ -100,10 +100,10 @@ export const queryEndpoint = ({ sourcesFor }: { sourcesFor: (caller: Caller) => 
     path.startsWith('/api/') && !('smithy-protocol' in headers || 'x-amz-target' in headers),
   needsCaller: true,
   refusal: (error) => ({ status: statusOf(error.code), headers: HEADERS, body: Buffer.from(lineOf({ error })) }),
-  answer(visit, caller) {
+  answer(request, caller) {
     const whole = sourcesFor(caller)
     // Only a POST may write, since a link or an image can make a GET.
-    const sources = sourcesWithin(visit.method === 'POST' ? whole : { ...whole, record: undefined }, caller)
-    return (response) => answerQuery(sources, visit, response)
+    const sources = sourcesWithin(request.method === 'POST' ? whole : { ...whole, record: undefined }, caller)
+    return (response) => answerQuery(sources, request, response)
   },
 })

@@ -3,7 +3,7 @@ import type { Refusal } from '../../domain/event-sourcing/refusal.js'
 
 export const QUERY_CONTENT = 'application/x-ndjson'
 
-/** The header that gives the server's time when the question was asked, from which an age such as `1h` was counted. */
+/** The header that gives the server's time when the query arrived, from which an age such as `1h` was counted. */
 export const ASKED_AT = 'x-ledgerbus-asked-at'
 
 /** The body of a refusal, and the last line of an answer that could not be finished. It has no other member. */

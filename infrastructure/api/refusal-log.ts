@@ -10,7 +10,7 @@ import type { Call } from './operation.js'
 const RECORDED_PER_SECOND = 20
 const MESSAGE_LENGTH_MAX = 1024
 /** How long the publish metrics may lack refusals that came too fast. */
-const STRAGGLERS_MS = 1000
+const FLUSH_AFTER_MS = 1000
 
 type Refused = Omit<CallRefused, 'type' | 'unrecorded' | 'publishes'>
 
@@ -79,7 +79,7 @@ export const createRefusalLog = (context: Context): RefusalLog => {
     waiting.set(account, unrecorded)
     if (limits.admit(account, RECORDED_PER_SECOND, 1, clock.nowMs())) return record(account)
     if (publishes.size === 0 || unrecorded.cancelTimer) return
-    const cancelTimer = clock.at(clock.nowMs() + STRAGGLERS_MS, () => void record(account))
+    const cancelTimer = clock.at(clock.nowMs() + FLUSH_AFTER_MS, () => void record(account))
     waiting.set(account, { ...unrecorded, cancelTimer })
   }
 }

@@ -10,7 +10,10 @@ import type { Call, Operation } from './operation.js'
 import { allOperations, type OperationParts } from './operations/all.js'
 import { createRefusalLog } from './refusal-log.js'
 
-/** A lenient call is answered as on AWS. A strict one is refused any unknown member, and is told a refusal's reason. */
+/**
+ * A lenient call is answered as on AWS. A strict one is refused if it has an unknown member, and is told a refusal's
+ * `reason`.
+ */
 export type Handling = 'lenient' | 'strict'
 
 /** Answers any operation of either API. It never rejects: a fault of ours is an `Internal` refusal. */
@@ -26,7 +29,7 @@ const IS_READ = /^(Describe|Get|List|Test)/
 const RESOURCE_MEMBERS = ['SubscriberArn', 'EventSourceArn', 'ResourceArn', 'Arn', 'Name', 'EventBusArn']
 const RESOURCE_LENGTH_MAX = 1024
 
-/** A refused request may hold anything. */
+/** Returns the first of those members that is text. The request was refused, so it may have any shape. */
 const firstText = (input: unknown, members: readonly string[]): string | undefined => {
   const text = members
     .map((member) => (input as Record<string, unknown> | null)?.[member])

@@ -1,3 +1,5 @@
+// Every command that an API destination takes. It is an HTTP endpoint with a rate limit, which is called through a
+// connection. Read events.ts and state.ts first.
 import * as E from 'fp-ts/lib/Either.js'
 import { resourceArn, type AccountRegion } from '../../aws/arn.js'
 import { memberPaths } from '../../aws/members.js'
@@ -17,7 +19,7 @@ const DEFAULT_RATE_PER_SECOND = 300
 export const defaultRateUnder = ({ invocationRatePerSecond = Infinity }: Quotas): number =>
   Math.min(DEFAULT_RATE_PER_SECOND, invocationRatePerSecond)
 
-/** What the members of a request are judged against. */
+/** What a create or an update needs to know besides its request. */
 export interface DecisionContext {
   readonly allowLocalTargets: boolean
   readonly quotas: Quotas
@@ -25,7 +27,7 @@ export interface DecisionContext {
   readonly connectionExists: boolean
 }
 
-interface Create extends DecisionContext {
+interface CreateApiDestination extends DecisionContext {
   readonly type: 'CreateApiDestination'
   readonly request: CreateApiDestinationRequest
   readonly home: AccountRegion
@@ -36,22 +38,22 @@ interface Create extends DecisionContext {
   readonly signingSecretRefs?: readonly string[]
 }
 
-interface Update extends DecisionContext {
+interface UpdateApiDestination extends DecisionContext {
   readonly type: 'UpdateApiDestination'
   readonly request: UpdateApiDestinationRequest
 }
 
 /** Starts signing, or replaces the secrets. */
-interface Sign {
+interface SignApiDestination {
   readonly type: 'SignApiDestination'
   readonly name: string
   readonly secretRefs: readonly string[]
 }
 
 export type ApiDestinationCommand =
-  | Create
-  | Update
-  | Sign
+  | CreateApiDestination
+  | UpdateApiDestination
+  | SignApiDestination
   | { readonly type: 'StopSigningApiDestination' | 'DeleteApiDestination'; readonly name: string }
 
 export const failedTo = failingTo('api-destination')
@@ -61,22 +63,24 @@ export const noSuchApiDestination = (name: string): Result<never> =>
 
 export const decide = (
   command: ApiDestinationCommand,
-  state: ApiDestination | undefined,
+  destination: ApiDestination | undefined,
 ): Decision<ApiDestinationChange> => {
   switch (command.type) {
     case 'CreateApiDestination':
-      return failedTo('create')(objection(command) ?? create(command, state))
+      return failedTo('create')(validate(command) ?? create(command, destination))
     case 'UpdateApiDestination':
-      if (!state) return failedTo('update')(noSuchApiDestination(command.request.Name))
-      return failedTo('update')(objection(command) ?? update(command.request, state))
+      if (!destination) return failedTo('update')(noSuchApiDestination(command.request.Name))
+      return failedTo('update')(validate(command) ?? update(command.request, destination))
     case 'SignApiDestination':
-      return failedTo('update')(state ? sign(command, state) : noSuchApiDestination(command.name))
+      return failedTo('update')(destination ? sign(command, destination) : noSuchApiDestination(command.name))
     case 'StopSigningApiDestination':
-      if (!state) return failedTo('update')(noSuchApiDestination(command.name))
-      return E.right(state.signingSecretRefs ? [{ type: 'ApiDestinationSigningStopped', arn: state.arn }] : [])
+      if (!destination) return failedTo('update')(noSuchApiDestination(command.name))
+      return E.right(
+        destination.signingSecretRefs ? [{ type: 'ApiDestinationSigningStopped', arn: destination.arn }] : [],
+      )
     case 'DeleteApiDestination':
-      if (!state) return failedTo('delete')(noSuchApiDestination(command.name))
-      return E.right([{ type: 'ApiDestinationDeleted', arn: state.arn }])
+      if (!destination) return failedTo('delete')(noSuchApiDestination(command.name))
+      return E.right([{ type: 'ApiDestinationDeleted', arn: destination.arn }])
   }
 }
 
@@ -86,7 +90,7 @@ export const apiDestinationDecider: ResourceDecider<ApiDestinationCommand, ApiDe
   evolve,
 }
 
-const objection = (command: Create | Update): Result<never> | undefined => {
+const validate = (command: CreateApiDestination | UpdateApiDestination): Result<never> | undefined => {
   const { Name, ConnectionArn, InvocationEndpoint, InvocationRateLimitPerSecond: rate = 0 } = command.request
   if (InvocationEndpoint !== undefined) {
     const endpoint = checkEndpoint('InvocationEndpoint', InvocationEndpoint, command.allowLocalTargets)
@@ -101,10 +105,14 @@ const objection = (command: Create | Update): Result<never> | undefined => {
   return ConnectionArn === undefined || command.connectionExists ? undefined : noSuchConnection(ConnectionArn)
 }
 
-const create = (command: Create, state: ApiDestination | undefined): Decision<ApiDestinationChange> => {
+const create = (
+  command: CreateApiDestination,
+  destination: ApiDestination | undefined,
+): Decision<ApiDestinationChange> => {
   const { request, home, id, existing, signingSecretRefs: secretRefs } = command
   const { apiDestinations: limit = Infinity } = command.quotas
-  if (state) return refuse('ResourceAlreadyExists', `An api-destination with name '${request.Name}' already exists.`)
+  if (destination)
+    return refuse('ResourceAlreadyExists', `An api-destination with name '${request.Name}' already exists.`)
   if (existing >= limit)
     return refuse('LimitExceeded', `The account has reached its quota of ${limit} api-destinations in this region.`)
   const arn = resourceArn(home, 'api-destination', request.Name, id)
@@ -122,7 +130,7 @@ const create = (command: Create, state: ApiDestination | undefined): Decision<Ap
   ])
 }
 
-const sign = ({ secretRefs }: Sign, { arn }: ApiDestination): Decision<ApiDestinationChange> =>
+const sign = ({ secretRefs }: SignApiDestination, { arn }: ApiDestination): Decision<ApiDestinationChange> =>
   secretRefs.length === 0 || secretRefs.length > SIGNING_SECRETS_MAX
     ? refuse('Validation', `Signing needs from 1 to ${SIGNING_SECRETS_MAX} secrets.`)
     : E.right([{ type: 'ApiDestinationSigningSet', arn, secretRefs }])
@@ -130,19 +138,19 @@ const sign = ({ secretRefs }: Sign, { arn }: ApiDestination): Decision<ApiDestin
 const differs = <A>(given: A | undefined, current: A | undefined): given is A =>
   given !== undefined && given !== current
 
-const update = (request: UpdateApiDestinationRequest, state: ApiDestination): Decision<ApiDestinationChange> => {
-  const { arn } = state
+const update = (request: UpdateApiDestinationRequest, destination: ApiDestination): Decision<ApiDestinationChange> => {
+  const { arn } = destination
   const { Name, ...given } = request
   const changes: ApiDestinationChange[] = [{ type: 'ApiDestinationUpdateAccepted', arn, supplied: memberPaths(given) }]
-  if (differs(given.Description, state.description))
+  if (differs(given.Description, destination.description))
     changes.push({ type: 'ApiDestinationDescriptionChanged', arn, description: given.Description })
-  if (differs(given.ConnectionArn, state.connectionArn))
+  if (differs(given.ConnectionArn, destination.connectionArn))
     changes.push({ type: 'ApiDestinationConnectionChanged', arn, connectionArn: given.ConnectionArn })
-  if (differs(given.InvocationEndpoint, state.endpoint))
+  if (differs(given.InvocationEndpoint, destination.endpoint))
     changes.push({ type: 'ApiDestinationEndpointChanged', arn, endpoint: given.InvocationEndpoint })
-  if (differs(given.HttpMethod, state.method))
+  if (differs(given.HttpMethod, destination.method))
     changes.push({ type: 'ApiDestinationMethodChanged', arn, method: given.HttpMethod })
-  if (differs(given.InvocationRateLimitPerSecond, state.ratePerSecond))
+  if (differs(given.InvocationRateLimitPerSecond, destination.ratePerSecond))
     changes.push({ type: 'ApiDestinationRateChanged', arn, ratePerSecond: given.InvocationRateLimitPerSecond })
   return E.right(changes)
 }

@@ -13,14 +13,17 @@ const KEY_BYTES = { min: 24, max: 64 }
 
 export const SIGNING_SECRET_FORM = `whsec_ and ${KEY_BYTES.min} to ${KEY_BYTES.max} bytes in Base64`
 
-/** Undefined if the secret is not in that form. */
+/** Decodes a signing secret. Returns `undefined` if it is not in `SIGNING_SECRET_FORM`. */
 export const keyOfSigningSecret = (secret: string): Buffer | undefined => {
   const key = signingKeyOf(secret, 'BASE64')
   const fits = key && key.length >= KEY_BYTES.min && key.length <= KEY_BYTES.max
   return fits && secret.endsWith(key.toString('base64')) ? key : undefined
 }
 
-/** Gives each secret a reference, so that no decision sees a secret. `uniqueId` has never been used before. */
+/**
+ * Gives each secret a reference, so that no decision sees a secret. The references are made from `uniqueId`, which must
+ * be new.
+ */
 export const sealSigningSecrets = (
   secrets: readonly string[],
   uniqueId: string,

@@ -5,7 +5,7 @@ export interface ApiDestination {
   readonly arn: string
   readonly name: string
   readonly description?: string
-  /** Outlives the connection that it names. */
+  /** It stays set when the connection is deleted. */
   readonly connectionArn: string
   /** Each `*` in its path stands for one of a subscriber's path parameters. */
   readonly endpoint: string
@@ -18,7 +18,7 @@ export interface ApiDestination {
 }
 
 export const evolve = (
-  state: ApiDestination | undefined,
+  destination: ApiDestination | undefined,
   event: ApiDestinationChange,
   timeMs: number,
 ): ApiDestination | undefined => {
@@ -28,20 +28,20 @@ export const evolve = (
       return { ...given, name: parseResourceArn(event.arn).name, createdMs: timeMs, modifiedMs: timeMs }
     }
     case 'ApiDestinationUpdateAccepted':
-      return state && { ...state, modifiedMs: timeMs }
+      return destination && { ...destination, modifiedMs: timeMs }
     case 'ApiDestinationDescriptionChanged':
     case 'ApiDestinationConnectionChanged':
     case 'ApiDestinationEndpointChanged':
     case 'ApiDestinationMethodChanged':
     case 'ApiDestinationRateChanged': {
       const { type, ...changed } = event
-      return state && { ...state, ...changed }
+      return destination && { ...destination, ...changed }
     }
     case 'ApiDestinationSigningSet':
-      return state && { ...state, signingSecretRefs: event.secretRefs }
+      return destination && { ...destination, signingSecretRefs: event.secretRefs }
     case 'ApiDestinationSigningStopped': {
-      if (state === undefined) return undefined
-      const { signingSecretRefs, ...unsigned } = state
+      if (destination === undefined) return undefined
+      const { signingSecretRefs, ...unsigned } = destination
       return unsigned
     }
     case 'ApiDestinationDeleted':
@@ -49,6 +49,6 @@ export const evolve = (
   }
 }
 
-/** Every secret that the destination refers to. One that nothing refers to is erased. */
+/** Lists the secrets that the destination refers to. A secret that nothing refers to is erased. */
 export const signingSecretRefsOf = (destination: ApiDestination | undefined): readonly string[] =>
   destination?.signingSecretRefs ?? []

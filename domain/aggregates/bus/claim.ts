@@ -1,11 +1,15 @@
-// The ledger has no transaction across streams, so a subscriber is created or deleted under a claim on its bus's
-// stream. One claim is open at a time, which guards the subscriber's name, the quotas and the deletion of the bus.
+// A claim is the reservation pattern. The ledger has no transaction across streams, so a subscriber is created or
+// deleted only after a claim has been appended to its bus's stream. One claim is open at a time, which guards the
+// subscriber's name, the quotas and the deletion of the bus.
 import * as E from 'fp-ts/lib/Either.js'
 import { refuse, type Decision, type Result } from '../../event-sourcing/refusal.js'
 import type { BusChange, ClaimPurpose } from './events.js'
 import type { Bus } from './state.js'
 
-/** Far longer than two appends take. It frees a bus whose claimant vanished without any server restarting. */
+/**
+ * A claim expires after far longer than two appends take. That frees a bus whose claimant vanished without any server
+ * restarting.
+ */
 export const CLAIM_LAPSES_AFTER_MS = 60_000
 
 const OVERLAP = refuse(

@@ -1,3 +1,5 @@
+// Every command that a bus takes. Read events.ts and state.ts first. claim.ts, policy-commands.ts and sharing.ts decide
+// the commands that are not here.
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import { resourceArn, type AccountRegion } from '../../aws/arn.js'
@@ -31,7 +33,7 @@ interface UpdateBus {
   readonly request: UpdateBusRequest
 }
 
-/** What keeps a bus from being deleted. */
+/** The resources that keep a bus from being deleted. */
 interface Dependants {
   readonly unrevokedSubscribers: number
   readonly unrevokedEventSources?: number
@@ -160,7 +162,7 @@ const finishTransition = (command: FinishTransition, bus: Bus): readonly BusChan
   const dueMs = transitionDueMs(bus, command.transitionMs)
   if (dueMs === undefined || command.nowMs < dueMs) return []
   if (bus.state !== 'DELETING') return [{ type: 'BusActivated', id }]
-  // The holder of a lapsed claim or turn may still have added a subscriber or an event source.
+  // A node whose claim or lock had expired may still have added a subscriber or an event source.
   const reason = whyInUse(command)
   return [reason ? { type: 'BusDeletionFailed', id, reason } : { type: 'BusDeleted', id }]
 }

@@ -1,4 +1,4 @@
-// Each names its bus, because a name that is created again continues the stream under a new id.
+// Every event carries its bus's id, because a name that is created again continues the stream under a new id.
 import * as t from 'io-ts'
 import { TokenUse } from '../../aws/client-token.js'
 import { Permission } from '../../policy/requests.js'
@@ -28,7 +28,7 @@ export const BusChange = t.union([
   domainEvent('BusTagged', { id, tags: Tags }),
   domainEvent('BusUntagged', { id, keys: t.readonlyArray(t.string) }),
 
-  // These two are of the `default` policy.
+  // These two change the `default` policy.
   domainEvent('BusPolicyPut', { id, document: t.string, revisionId: t.string }),
   domainEvent('BusPolicyDeleted', { id }),
   // Each of these two makes a revision of the `AWS_RAM` policy.

@@ -6,18 +6,18 @@ import { refuse, type Decision } from '../../event-sourcing/refusal.js'
 import { owns, type Action } from '../../policy/authorize.js'
 import type { Permission } from '../../policy/requests.js'
 
-/** By account. */
+/** The permission of each account that the bus is shared with. */
 export type Shares = Readonly<Record<string, Permission>>
 
 export interface ShareBus {
   readonly type: 'Share'
   readonly account: string
-  /** Replaces what the account had. None ends the share. */
+  /** It replaces the account's permission, and `undefined` ends the share. */
   readonly permission: Permission | undefined
   readonly revisionId: string
 }
 
-/** It keeps the policy within the size that the API promises. */
+/** This limit keeps the policy within the size that the API promises. */
 const SHARES_MAX = 5000
 
 const PUBLISH: Action[] = ['PutEvents', 'PutRawEvents']
@@ -56,7 +56,7 @@ const documentOf = (busArn: string, shares: Shares): string => {
   return JSON.stringify({ Version: '2012-10-17', Statement })
 }
 
-/** The bus with those shares, and with the policy that says them. */
+/** Returns the bus with those shares, and with the AWS_RAM policy that grants them. */
 export const sharedAs = (bus: Bus, shares: Shares, revisionId: string): Bus => {
   const AWS_RAM = Object.keys(shares).length > 0 ? { document: documentOf(bus.arn, shares), revisionId } : undefined
   return { ...bus, shares, policies: { ...bus.policies, AWS_RAM } }

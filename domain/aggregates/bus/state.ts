@@ -14,7 +14,7 @@ export interface BusConfiguration {
   readonly retentionDays: number
   /** Whether events that were not delivered outlive the retention period. */
   readonly keepsUndelivered?: boolean
-  /** Stored and echoed, never used. */
+  /** The key is stored and described, but nothing is encrypted with it. */
   readonly kmsKey?: string
 }
 
@@ -31,7 +31,7 @@ export interface Bus extends BusConfiguration {
   readonly name: string
   readonly state: BusState
   readonly stateSinceMs: number
-  /** Only in a failed state. */
+  /** It is set only in a failed state. */
   readonly stateReason?: string
   readonly tags: Tags
   readonly policies?: AttachedPolicies
@@ -46,7 +46,7 @@ export interface Bus extends BusConfiguration {
 
 const withKeepingStated = ({ isKeepingInferred, ...bus }: Bus): Bus => bus
 
-/** Undefined while no bus has the stream's name. */
+/** Returns `undefined` while no bus has the stream's name. */
 export const evolve = (bus: Bus | undefined, event: BusChange, timeMs: number): Bus | undefined => {
   if (event.type === 'BusCreated') {
     const { type, ...created } = event
@@ -137,7 +137,7 @@ export const accepts = (bus: Bus, operation: keyof typeof ALLOWED_STATES): Resul
 
 export const acceptsPublishing = (bus: Bus): Result<Bus> => accepts(bus, 'PutEventsPutRawEvents')
 
-/** When the bus leaves a passing state by itself, if it is in one. */
+/** Returns when the bus leaves CREATING, UPDATING or DELETING, or `undefined` if it is in another state. */
 export const transitionDueMs = ({ state, stateSinceMs }: Bus, transitionMs: number): number | undefined =>
   state === 'CREATING' || state === 'UPDATING' || state === 'DELETING' ? stateSinceMs + transitionMs : undefined
 

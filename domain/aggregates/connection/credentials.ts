@@ -1,9 +1,9 @@
-// What a connection knows, less its secrets: each of those is a `secretRef` into the secret store.
+// A connection's credentials as they are recorded. Each secret is replaced by a `secretRef` into the secret store.
 import * as t from 'io-ts'
 
 /**
- * One with neither `value` nor `secretRef` is sent empty. With `isEncodedPair`, the secret is a whole `key=value` of a
- * query, which is sent as it is.
+ * A header, query or body parameter. One with neither `value` nor `secretRef` is sent empty. With `isEncodedPair`, the
+ * secret is a whole `key=value` of a query, which is sent as it is.
  */
 const Parameter = t.readonly(
   t.intersection([

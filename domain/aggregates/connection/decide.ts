@@ -1,3 +1,5 @@
+// Every command that a connection takes. A connection holds the credentials with which API destinations are called.
+// Read events.ts and state.ts first.
 import * as E from 'fp-ts/lib/Either.js'
 import { partitionOf, resourceArn, type AccountRegion } from '../../aws/arn.js'
 import { sameJson } from '../../support/json/canonical.js'
@@ -12,7 +14,7 @@ import { isFlapping } from './flapping.js'
 import type { CredentialsDraft, SealedRequest } from './seal.js'
 import { evolve, isUsable, type Connection } from './state.js'
 
-interface Create {
+interface CreateConnection {
   readonly type: 'CreateConnection'
   readonly request: SealedRequest
   readonly allowLocalTargets: boolean
@@ -24,18 +26,18 @@ interface Create {
   readonly existing: number
 }
 
-interface Update {
+interface UpdateConnection {
   readonly type: 'UpdateConnection'
   readonly request: SealedRequest
   readonly allowLocalTargets: boolean
 }
 
-/** Which credentials a token endpoint or a destination was shown. */
-type Tried = Pick<Connection, 'arn' | 'credentialsVersion'>
+/** Identifies the credentials that were sent to a token endpoint or a destination. */
+type TriedCredentials = Pick<Connection, 'arn' | 'credentialsVersion'>
 
 interface FailAuthorization {
   readonly type: 'FailAuthorization'
-  readonly tried: Tried
+  readonly tried: TriedCredentials
   readonly reason: string
   /** The credentials are not to be tried again. */
   readonly final: boolean
@@ -45,10 +47,10 @@ interface FailAuthorization {
 }
 
 export type ConnectionCommand =
-  | Create
-  | Update
+  | CreateConnection
+  | UpdateConnection
   | { readonly type: 'DeauthorizeConnection' | 'DeleteConnection'; readonly name: string }
-  | { readonly type: 'ConfirmAuthorization'; readonly tried: Tried }
+  | { readonly type: 'ConfirmAuthorization'; readonly tried: TriedCredentials }
   | FailAuthorization
 
 export const failedTo = failingTo('connection')
@@ -56,23 +58,23 @@ export const failedTo = failingTo('connection')
 export const noSuchConnection = (nameOrArn: string): Result<never> =>
   refuse('ResourceNotFound', `Connection '${nameOrArn}' does not exist.`)
 
-export const decide = (command: ConnectionCommand, state: Connection | undefined): Decision<ConnectionChange> => {
+export const decide = (command: ConnectionCommand, connection: Connection | undefined): Decision<ConnectionChange> => {
   switch (command.type) {
     case 'CreateConnection':
-      return failedTo('create')(create(command, state))
+      return failedTo('create')(create(command, connection))
     case 'UpdateConnection':
-      return failedTo('update')(state ? update(command, state) : noSuchConnection(command.request.name))
+      return failedTo('update')(connection ? update(command, connection) : noSuchConnection(command.request.name))
     case 'DeauthorizeConnection':
-      if (!state) return failedTo('deauthorize')(noSuchConnection(command.name))
-      return E.right(state.credentials ? [{ type: 'ConnectionDeauthorized', arn: state.arn }] : [])
+      if (!connection) return failedTo('deauthorize')(noSuchConnection(command.name))
+      return E.right(connection.credentials ? [{ type: 'ConnectionDeauthorized', arn: connection.arn }] : [])
     case 'DeleteConnection':
-      if (!state) return failedTo('delete')(noSuchConnection(command.name))
-      return E.right([{ type: 'ConnectionDeleted', arn: state.arn }])
+      if (!connection) return failedTo('delete')(noSuchConnection(command.name))
+      return E.right([{ type: 'ConnectionDeleted', arn: connection.arn }])
     case 'ConfirmAuthorization':
-      if (!state || !stillUses(state, command.tried) || state.status === 'AUTHORIZED') return E.right([])
-      return E.right([{ type: 'ConnectionAuthorized', arn: state.arn }])
+      if (!connection || !stillUses(connection, command.tried) || connection.status === 'AUTHORIZED') return E.right([])
+      return E.right([{ type: 'ConnectionAuthorized', arn: connection.arn }])
     case 'FailAuthorization':
-      return E.right(state && stillUses(state, command.tried) ? failAuthorization(command, state) : [])
+      return E.right(connection && stillUses(connection, command.tried) ? failAuthorization(command, connection) : [])
   }
 }
 
@@ -82,18 +84,21 @@ export const connectionDecider: ResourceDecider<ConnectionCommand, Connection, C
   evolve,
 }
 
-/** An answer can arrive after the credentials that it judges were replaced or given up. */
-export const stillUses = (state: Connection, tried: Tried): boolean =>
-  state.arn === tried.arn && state.credentialsVersion === tried.credentialsVersion && isUsable(state)
+/**
+ * Whether the connection still has the credentials that were tried. A response can arrive after they were replaced or
+ * given up.
+ */
+export const stillUses = (connection: Connection, tried: TriedCredentials): boolean =>
+  connection.arn === tried.arn && connection.credentialsVersion === tried.credentialsVersion && isUsable(connection)
 
-const failAuthorization = (command: FailAuthorization, state: Connection): ConnectionChange[] => {
+const failAuthorization = (command: FailAuthorization, connection: Connection): ConnectionChange[] => {
   const { reason, final, nowMs, acceptedMs } = command
-  const failed = { type: 'ConnectionAuthorizationFailed', arn: state.arn, reason } as const
+  const failed = { type: 'ConnectionAuthorizationFailed', arn: connection.arn, reason } as const
   if (final) return [{ ...failed, final }]
-  return state.status === 'DEAUTHORIZED' || isFlapping(state, nowMs, acceptedMs) ? [] : [failed]
+  return connection.status === 'DEAUTHORIZED' || isFlapping(connection, nowMs, acceptedMs) ? [] : [failed]
 }
 
-const create = (command: Create, state: Connection | undefined): Decision<ConnectionChange> => {
+const create = (command: CreateConnection, connection: Connection | undefined): Decision<ConnectionChange> => {
   const { request, home, id, secretId, existing } = command
   const { connections: limit = Infinity } = command.quotas
   const { name, description, kmsKeyIdentifier, parameters, drafts } = request
@@ -101,7 +106,7 @@ const create = (command: Create, state: Connection | undefined): Decision<Connec
   if (draft === undefined || drafts.length > 1) return notExactlyOneBlock
   const credentials = complete(request.authorizationType ?? draft.type, draft, command.allowLocalTargets)
   if (E.isLeft(credentials)) return credentials
-  if (state) return refuse('ResourceAlreadyExists', `A connection with name '${name}' already exists.`)
+  if (connection) return refuse('ResourceAlreadyExists', `A connection with name '${name}' already exists.`)
   if (existing >= limit)
     return refuse('LimitExceeded', `The account has reached its quota of ${limit} connections in this region.`)
 
@@ -117,7 +122,7 @@ const create = (command: Create, state: Connection | undefined): Decision<Connec
   ])
 }
 
-const update = (command: Update, state: Connection): Decision<ConnectionChange> => {
+const update = (command: UpdateConnection, connection: Connection): Decision<ConnectionChange> => {
   const { supplied, description, kmsKeyIdentifier, authorizationType, drafts, parameters } = command.request
   if (drafts.length > 1) return notExactlyOneBlock
   if (description === undefined && kmsKeyIdentifier === undefined && !(authorizationType && drafts.length > 0))
@@ -126,29 +131,32 @@ const update = (command: Update, state: Connection): Decision<ConnectionChange> 
       'At least one of the following is required: Description, KmsKeyIdentifier, ' +
         'AuthorizationType with BasicAuthParameters, ApiKeyAuthParameters, or OAuthParameters.',
     )
-  const credentials = newCredentials(command, state)
+  const credentials = newCredentials(command, connection)
   if (E.isLeft(credentials)) return credentials
 
-  const { arn } = state
+  const { arn } = connection
   const changes: ConnectionChange[] = [{ type: 'ConnectionUpdateAccepted', arn, supplied }]
-  if (description !== undefined && description !== state.description)
+  if (description !== undefined && description !== connection.description)
     changes.push({ type: 'ConnectionDescriptionChanged', arn, description })
-  if (kmsKeyIdentifier !== undefined && kmsKeyIdentifier !== state.kmsKeyIdentifier)
+  if (kmsKeyIdentifier !== undefined && kmsKeyIdentifier !== connection.kmsKeyIdentifier)
     changes.push({ type: 'ConnectionKmsKeyChanged', arn, kmsKeyIdentifier })
   // Even unchanged credentials authorize afresh: that is how a connection recovers from a final refusal.
   if (credentials.right) changes.push({ type: 'ConnectionCredentialsReplaced', arn, credentials: credentials.right })
-  if (parameters && !sameJson(parameters, state.parameters))
+  if (parameters && !sameJson(parameters, connection.parameters))
     changes.push({ type: 'ConnectionParametersReplaced', arn, parameters })
   return E.right(changes)
 }
 
-/** Undefined when the update leaves the credentials alone, as a block for another type does. */
-const newCredentials = ({ request, allowLocalTargets }: Update, state: Connection): Result<Credentials | undefined> => {
-  const type = request.authorizationType ?? state.authorizationType
+/** Returns `undefined` if the update leaves the credentials alone, as a block for another type does. */
+const newCredentials = (
+  { request, allowLocalTargets }: UpdateConnection,
+  connection: Connection,
+): Result<Credentials | undefined> => {
+  const type = request.authorizationType ?? connection.authorizationType
   const draft = request.drafts.find((each) => each.type === type)
-  const kept = state.credentials?.type === type ? state.credentials : undefined
+  const kept = connection.credentials?.type === type ? connection.credentials : undefined
   if (draft) return complete(type, { ...kept, ...draft }, allowLocalTargets)
-  const needsCredentials = type !== state.authorizationType || (request.parameters && !kept)
+  const needsCredentials = type !== connection.authorizationType || (request.parameters && !kept)
   return needsCredentials ? complete(type, undefined, allowLocalTargets) : E.right(undefined)
 }
 

@@ -3,12 +3,12 @@ import { sensitive, text } from '../../aws/shape.js'
 import type { Result } from '../../event-sourcing/refusal.js'
 import { invalidParameter } from '../../aws/classic-api.js'
 
-/** The URL of a destination or of a token endpoint. A bad one may hold a password. */
+/** The URL of a destination or of a token endpoint. No message quotes it, since an invalid one may hold a password. */
 export const Endpoint = sensitive(
   text({ min: 1, max: 2048, pattern: "(%[0-9A-Fa-f]{2}|[-()_.!~*';/?:@&=+$,A-Za-z0-9])+" }),
 )
 
-/** Judges only the text. Where the host leads is judged each time it is connected to. */
+/** Validates the text of a URL. The address that its host resolves to is checked at each connection. */
 export const checkEndpoint = (member: string, endpoint: string, allowLocalTargets: boolean): Result<string> => {
   if (/^[^/?]*\/\/[^/?]*@/.test(endpoint))
     return invalidParameter(member, 'The URL must not hold a user name or password. Put them in the connection.')

@@ -37,7 +37,7 @@ export type HttpParametersRequest = t.TypeOf<typeof HttpParameters>
 
 const AuthorizationType = oneOf('BASIC', 'OAUTH_CLIENT_CREDENTIALS', 'API_KEY')
 
-// Decoded only to be refused with the reason.
+// This block is decoded only so that it can be refused with a reason.
 const Connectivity = structure({}, { ResourceParameters: structure({}, { ResourceConfigurationArn: text() }) })
 
 const BASIC = { Username, Password: Secret }

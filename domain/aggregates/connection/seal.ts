@@ -25,49 +25,49 @@ export interface SealedRequest {
 
 export interface Sealed {
   readonly request: SealedRequest
-  /** By reference. */
+  /** The secrets to store, by reference. */
   readonly secrets: ReadonlyMap<string, string>
 }
 
-type Hide = (secret: string | undefined) => string | undefined
+type ToRef = (secret: string | undefined) => string | undefined
 
-const sealParameters = (given: HttpParametersRequest | undefined, hide: Hide): HttpParameters | undefined => {
-  const sealList = (list: HttpParametersRequest['QueryStringParameters']) =>
+const extractFromParameters = (given: HttpParametersRequest | undefined, toRef: ToRef): HttpParameters | undefined => {
+  const extractFromList = (list: HttpParametersRequest['QueryStringParameters']) =>
     list?.map(({ Key, Value, IsValueSecret, EncodedPair }): Parameter =>
       EncodedPair === undefined
-        ? { key: Key, ...present(IsValueSecret ? { secretRef: hide(Value) } : { value: Value }) }
-        : { key: Key, secretRef: hide(EncodedPair), isEncodedPair: true },
+        ? { key: Key, ...present(IsValueSecret ? { secretRef: toRef(Value) } : { value: Value }) }
+        : { key: Key, secretRef: toRef(EncodedPair), isEncodedPair: true },
     )
   return (
     given &&
     present({
-      headers: sealList(given.HeaderParameters),
-      query: sealList(given.QueryStringParameters),
-      body: sealList(given.BodyParameters),
+      headers: extractFromList(given.HeaderParameters),
+      query: extractFromList(given.QueryStringParameters),
+      body: extractFromList(given.BodyParameters),
     })
   )
 }
 
-const sealCredentials = (auth: UpdateConnectionRequest['AuthParameters'], hide: Hide): CredentialsDraft[] => {
+const extractFromCredentials = (auth: UpdateConnectionRequest['AuthParameters'], toRef: ToRef): CredentialsDraft[] => {
   const { BasicAuthParameters: basic, ApiKeyAuthParameters: apiKey, OAuthParameters: oauth } = auth ?? {}
   const drafts: (CredentialsDraft | undefined)[] = [
-    basic && { type: 'BASIC', ...present({ username: basic.Username, secretRef: hide(basic.Password) }) },
-    apiKey && { type: 'API_KEY', ...present({ header: apiKey.ApiKeyName, secretRef: hide(apiKey.ApiKeyValue) }) },
+    basic && { type: 'BASIC', ...present({ username: basic.Username, secretRef: toRef(basic.Password) }) },
+    apiKey && { type: 'API_KEY', ...present({ header: apiKey.ApiKeyName, secretRef: toRef(apiKey.ApiKeyValue) }) },
     oauth && {
       type: 'OAUTH_CLIENT_CREDENTIALS',
       ...present({
         endpoint: oauth.AuthorizationEndpoint,
         method: oauth.HttpMethod,
         clientId: oauth.ClientParameters?.ClientID,
-        secretRef: hide(oauth.ClientParameters?.ClientSecret),
-        parameters: sealParameters(oauth.OAuthHttpParameters, hide),
+        secretRef: toRef(oauth.ClientParameters?.ClientSecret),
+        parameters: extractFromParameters(oauth.OAuthHttpParameters, toRef),
       }),
     },
   ]
   return drafts.filter((draft) => draft !== undefined)
 }
 
-const unusable = ({ AuthParameters: auth, InvocationConnectivityParameters }: UpdateConnectionRequest) => {
+const validate = ({ AuthParameters: auth, InvocationConnectivityParameters }: UpdateConnectionRequest) => {
   const noPrivateNetworks = 'Private connectivity is not supported.'
   if (InvocationConnectivityParameters) return invalidParameter('InvocationConnectivityParameters', noPrivateNetworks)
   if (auth?.ConnectivityParameters) return invalidParameter('ConnectivityParameters', noPrivateNetworks)
@@ -84,13 +84,13 @@ const unusable = ({ AuthParameters: auth, InvocationConnectivityParameters }: Up
   return undefined
 }
 
-/** `uniqueId` has never been used before: the references are made from it. */
+/** Replaces each secret in a request with a reference. The references are made from `uniqueId`, which must be new. */
 export const seal = (given: UpdateConnectionRequest, uniqueId: string): Result<Sealed> => {
-  const refusal = unusable(given)
+  const refusal = validate(given)
   if (refusal) return refusal
 
   const secrets = new Map<string, string>()
-  const hide: Hide = (secret) => {
+  const toRef: ToRef = (secret) => {
     if (secret === undefined) return undefined
     const ref = `${uniqueId}-${secrets.size}`
     secrets.set(ref, secret)
@@ -103,8 +103,8 @@ export const seal = (given: UpdateConnectionRequest, uniqueId: string): Result<S
     description: given.Description,
     kmsKeyIdentifier: given.KmsKeyIdentifier,
     authorizationType: given.AuthorizationType,
-    drafts: sealCredentials(given.AuthParameters, hide),
-    parameters: sealParameters(given.AuthParameters?.InvocationHttpParameters, hide),
+    drafts: extractFromCredentials(given.AuthParameters, toRef),
+    parameters: extractFromParameters(given.AuthParameters?.InvocationHttpParameters, toRef),
   }
   return E.right({ request, secrets })
 }

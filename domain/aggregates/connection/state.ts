@@ -8,7 +8,7 @@ export interface Connection {
   readonly name: string
   readonly description?: string
   readonly kmsKeyIdentifier?: string
-  /** Only a label: the secrets are in the secret store. */
+  /** This ARN is only a label, because the secrets are in the secret store. */
   readonly secretArn: string
   readonly status: 'AUTHORIZING' | 'AUTHORIZED' | 'DEAUTHORIZED'
   /** Why it is deauthorized. */
@@ -20,9 +20,9 @@ export interface Connection {
   readonly authorizationType: AuthorizationType
   /** Absent once a caller has deauthorized the connection. */
   readonly credentials?: Credentials
-  /** Tells a verdict on these credentials from a late one on those they replaced. */
+  /** It tells a response to these credentials from a late response to those that they replaced. */
   readonly credentialsVersion: number
-  /** Added to every request to a destination. */
+  /** These are added to every request to a destination. */
   readonly parameters?: HttpParameters
   readonly createdMs: number
   readonly modifiedMs: number
@@ -39,7 +39,7 @@ const authorizingWith = (credentials: Credentials, credentialsVersion: number, t
   }) as const
 
 export const evolve = (
-  state: Connection | undefined,
+  connection: Connection | undefined,
   event: ConnectionChange,
   timeMs: number,
 ): Connection | undefined => {
@@ -48,31 +48,31 @@ export const evolve = (
     const { name } = parseResourceArn(event.arn)
     return { ...given, ...authorizingWith(event.credentials, 1, timeMs), name, createdMs: timeMs, modifiedMs: timeMs }
   }
-  if (state === undefined) return undefined
+  if (connection === undefined) return undefined
   switch (event.type) {
     case 'ConnectionUpdateAccepted':
-      return { ...state, modifiedMs: timeMs }
+      return { ...connection, modifiedMs: timeMs }
     case 'ConnectionDescriptionChanged':
-      return { ...state, description: event.description }
+      return { ...connection, description: event.description }
     case 'ConnectionKmsKeyChanged':
-      return { ...state, kmsKeyIdentifier: event.kmsKeyIdentifier }
+      return { ...connection, kmsKeyIdentifier: event.kmsKeyIdentifier }
     case 'ConnectionCredentialsReplaced': {
-      const { reason, final, recoveries, ...kept } = state
-      return { ...kept, ...authorizingWith(event.credentials, state.credentialsVersion + 1, timeMs) }
+      const { reason, final, recoveries, ...kept } = connection
+      return { ...kept, ...authorizingWith(event.credentials, connection.credentialsVersion + 1, timeMs) }
     }
     case 'ConnectionParametersReplaced':
-      return { ...state, parameters: event.parameters }
+      return { ...connection, parameters: event.parameters }
     case 'ConnectionAuthorized': {
-      const { reason, ...kept } = state
-      const recovered = state.status === 'DEAUTHORIZED' && { recoveries: recentRecoveries(state, timeMs) + 1 }
+      const { reason, ...kept } = connection
+      const recovered = connection.status === 'DEAUTHORIZED' && { recoveries: recentRecoveries(connection, timeMs) + 1 }
       return { ...kept, ...recovered, status: 'AUTHORIZED', authorizedMs: timeMs }
     }
     case 'ConnectionAuthorizationFailed': {
       const { type, arn, ...refusal } = event
-      return { ...state, ...refusal, status: 'DEAUTHORIZED' }
+      return { ...connection, ...refusal, status: 'DEAUTHORIZED' }
     }
     case 'ConnectionDeauthorized': {
-      const { credentials, parameters, ...kept } = state
+      const { credentials, parameters, ...kept } = connection
       const reason = 'DeauthorizeConnection erased the authorization parameters.'
       return { ...kept, status: 'DEAUTHORIZED', reason, modifiedMs: timeMs }
     }
@@ -84,7 +84,7 @@ export const evolve = (
 /** Whether requests are sent through it. One that is DEAUTHORIZED is still usable if its credentials may be retried. */
 export const isUsable = ({ credentials, final }: Connection): boolean => credentials !== undefined && !final
 
-/** Every secret that the connection refers to. One that nothing refers to is erased. */
+/** Lists the secrets that the connection refers to. A secret that nothing refers to is erased. */
 export const secretRefs = (connection: Connection | undefined): string[] => {
   const credentials = connection?.credentials
   if (credentials === undefined) return []

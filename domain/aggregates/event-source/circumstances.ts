@@ -12,7 +12,7 @@ export type OfferState = 'PENDING' | 'ACTIVE'
 export interface DecisionContext {
   readonly caller: AccountRegion & Principal
   readonly bus: Bus | undefined
-  /** Of the partner source that the request names, if that was offered to the caller. */
+  /** The state of the partner source that the request names, if that was offered to the caller. */
   readonly offer: OfferState | undefined
 }
 

@@ -1,4 +1,4 @@
-// What a configuration is, and whether it makes sense. A `...Problem` is the message of an InvalidInput refusal.
+// Reads and validates an event source's configuration. A `...Problem` is the message of an InvalidInput refusal.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn, partitionOf, type AccountRegion } from '../../aws/arn.js'
 import { ObjectSyntax, readSyntax } from '../../pattern/grammar/syntax.js'
@@ -31,7 +31,7 @@ export const originOf = (configuration: Configuration): string | undefined => {
   return partner ? parseArn(partner.PartnerEventSourceArn).resource.slice(PARTNER_KIND.length) : service?.AwsService
 }
 
-/** The event source itself decides these. */
+/** A pattern may not name these fields, because the event source itself decides them. */
 const FIXED_FIELDS = ['source', 'account', 'region']
 
 const patternProblem = (pattern: string): string | undefined => {

@@ -1,7 +1,6 @@
-// An event source puts events on one bus for an origin that cannot call the API: a service, a partner or a webhook.
-//
-// To learn its rules, read events.ts and state.ts, then this file, create.ts and update.ts. What happens to an
-// arriving event is in feed.ts and webhook/request.ts.
+// Every command that an event source takes. It puts events on one bus for a sender that cannot call the API: a service,
+// a partner or a webhook. Read events.ts and state.ts first, then create.ts and update.ts. feed.ts and
+// webhook/request.ts handle an arriving event.
 import * as E from 'fp-ts/lib/Either.js'
 import { mayRevoke, NOT_THE_BUS_OWNER } from '../../policy/revocation.js'
 import type { ResourceDecider } from '../../event-sourcing/decider.js'
@@ -23,7 +22,7 @@ export type EventSourceCommand =
   | { readonly type: 'Revoke'; readonly callerAccount: string }
   | { readonly type: 'Delete' }
 
-/** For a create, `source` is whatever has the name. */
+/** For a create, `source` is the event source that already has the name, if there is one. */
 export const decide = (command: EventSourceCommand, source: EventSource | undefined): Decision<EventSourceChange> => {
   if (command.type === 'Create') return create(command, source)
   if (source === undefined)

@@ -1,4 +1,4 @@
-// Each names its event source, because a name that is created again continues the stream under a new id.
+// Every event carries its event source's id, because a name that is created again continues the stream under a new id.
 import * as t from 'io-ts'
 import { TokenUse } from '../../aws/client-token.js'
 import { domainEvent } from '../../event-sourcing/recorded.js'
@@ -7,7 +7,9 @@ import { Configuration } from './requests.js'
 
 const id = t.string
 
-/** What is made for a webhook when it is created. Each `Ref` names something in the secret store. */
+/**
+ * The URL id and the secrets that a webhook is given when it is created. Each `Ref` names an entry of the secret store.
+ */
 export const WebhookIssue = t.readonly(
   t.intersection([
     /** The salt keys the digests of requests, which would otherwise let the ledger's reader test guesses at a secret. */
@@ -33,7 +35,10 @@ export const EventSourceChange = t.union([
   domainEvent('EventSourceTagged', { id, tags: Tags }),
   domainEvent('EventSourceUntagged', { id, keys: t.readonlyArray(t.string) }),
 
-  /** `isReinstated` means that a late retry brought its value back, and the one that it displaced has no grace. */
+  /**
+   * `isReinstated` means that a late retry restored its credential. The one that it displaced then gets no grace
+   * period.
+   */
   domainEvent(
     'WebhookCredentialRotated',
     { id, secretRef: t.string, isReinstated: t.boolean },

@@ -1,4 +1,5 @@
-// What a request must look like. What it must mean is decided afterwards, against the event source and its bus.
+// The shapes of the event source's requests. The decider checks their meaning afterwards, against the event source and
+// its bus.
 import type * as t from 'io-ts'
 import { arnShape, BusArn, PARTITION, REGION, RoleArn } from '../../aws/arn.js'
 import { Account, Description, EVENT_SOURCE_KINDS, LIST_MEMBERS, Name } from '../../aws/members.js'

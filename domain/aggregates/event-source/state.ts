@@ -3,20 +3,20 @@ import { parseResourceArn } from '../../aws/arn.js'
 import type { CreatedWithToken, TokenUse } from '../../aws/client-token.js'
 import { refuse, type Result } from '../../event-sourcing/refusal.js'
 import { withoutKeys, type Tags } from '../../aws/tags.js'
+import { DAY_MS } from '../../support/time.js'
 import type { EventSourceChange, WebhookIssue } from './events.js'
 import type { Configuration } from './requests.js'
 
 const GRACE_MS = 15 * 60_000
-const DAY_MS = 86_400_000
 
 export interface Webhook extends WebhookIssue {
-  /** What the last rotation replaced. */
+  /** The credential that the last rotation replaced, which is accepted until `untilMs`. */
   readonly previous?: { readonly secretRef: string; readonly untilMs: number }
-  /** Oldest first. Those of more than a day ago are forgotten at the next. */
+  /** The recent rotations, oldest first. Each new one drops those that are more than a day old. */
   readonly rotations: readonly CreatedWithToken[]
 }
 
-/** Every change is complete when it is answered, so its state is always ACTIVE. */
+/** An event source has no `state` member. Every change is complete when it is answered, so it is always ACTIVE. */
 export interface EventSource {
   readonly id: string
   readonly arn: string
@@ -36,7 +36,7 @@ export interface EventSource {
 export const recentRotations = ({ rotations }: Webhook, nowMs: number): CreatedWithToken[] =>
   rotations.filter(({ createdMs }) => nowMs - createdMs < DAY_MS)
 
-/** Undefined while no event source has the stream's name. */
+/** Returns `undefined` while no event source has the stream's name. */
 export const evolve = (
   source: EventSource | undefined,
   event: EventSourceChange,
@@ -86,7 +86,10 @@ export const evolve = (
   }
 }
 
-/** The previous credential, if it is still accepted. That does not wait for its end to be recorded. */
+/**
+ * Returns the previous credential while it is still accepted. It expires on time even if `WebhookGraceEnded` is
+ * recorded late.
+ */
 export const inGrace = ({ previous }: Webhook, nowMs: number): Webhook['previous'] =>
   previous && nowMs < previous.untilMs ? previous : undefined
 

@@ -17,7 +17,7 @@ export interface UpdateEventSource extends DecisionContext {
   readonly request: UpdateEventSourceRequest
 }
 
-/** The supplied configuration, if it leaves alone what is fixed. */
+/** Returns the supplied configuration, or refuses one that changes what is fixed at creation. */
 const replacing = (stored: Configuration, supplied: Configuration): Result<Configuration> => {
   if (typeOf(supplied) !== typeOf(stored))
     return refuse('InvalidInput', `Configuration must stay of the type ${typeOf(stored)}`)

@@ -38,6 +38,9 @@ export const subscriberKeys = (
   }
 }
 
-/** Only filters decide what a subscriber reads, so an update without them is none of the bus's business. */
+/**
+ * Asks the bus's policies about an update. Only filters decide what a subscriber reads, so an update without them needs
+ * no permission.
+ */
 export const authorizeUpdate = (bus: Guarded, principal: Principal, request: Blocks): Result<Guarded> =>
   request.FilterConfiguration ? authorize(bus, principal, 'UpdateSubscriber', subscriberKeys(request)) : E.right(bus)

@@ -28,7 +28,10 @@ export type RetryPolicy = t.TypeOf<typeof RetryPolicy>
 export const Batching = t.readonly(t.type({ MaxBatchSize: t.number, MaxBatchWindowInSeconds: t.number }))
 export type Batching = t.TypeOf<typeof Batching>
 
-/** Inclusive times of ingestion. With no start it begins at the oldest retained event; with no end it turns live. */
+/**
+ * The range of ingestion times to replay, inclusive. With no start it begins at the oldest retained event, and with no
+ * end it goes on to live events.
+ */
 export const Replay = t.readonly(t.partial({ startMs: t.number, endMs: t.number }))
 export type Replay = t.TypeOf<typeof Replay>
 
@@ -64,7 +67,7 @@ export const SubscriberChange = t.union([
   domainEvent('SubscriberUpdateAccepted', { supplied: t.readonlyArray(t.string) }),
   /** Starts a filter version, and spends one of the day's changes. */
   domainEvent('SubscriberFiltersChanged', { filters: Filters, version: t.number }),
-  /** The same filters, written differently: no version, and no cost. */
+  /** The filters mean the same as before, so no version starts and the quota is not charged. */
   domainEvent('SubscriberFiltersReworded', { filters: Filters }),
   domainEvent('SubscriberDescriptionChanged', {}, { description: t.string }),
   domainEvent('TransformerReplaced', { transformer: Transformer }),

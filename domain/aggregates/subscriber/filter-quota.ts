@@ -1,11 +1,12 @@
 // A subscriber's filters may change 24 times in any 24 hours. Those given at creation are free.
 import * as E from 'fp-ts/lib/Either.js'
 import type { Result } from '../../event-sourcing/refusal.js'
+import { DAY_MS } from '../../support/time.js'
 
 export const FILTER_CHANGES_MAX = 24
-const FILTER_WINDOW_MS = 24 * 3_600_000
+const FILTER_WINDOW_MS = DAY_MS
 
-/** The times of the latest changes, oldest first. Never more than the quota, however long the history. */
+/** The times of the latest changes, oldest first. The list never outgrows the quota, however long the history is. */
 export type FilterChangeTimes = readonly number[]
 
 /** A change that is exactly 24 hours old no longer counts. */
@@ -23,12 +24,14 @@ export interface FilterQuota {
   readonly nextFreeMs?: number
 }
 
+/** Says how much of the quota is used at `nowMs`. */
 export const filterQuota = (times: FilterChangeTimes, nowMs: number): FilterQuota => {
   const counted = inWindow(times, nowMs)
   const [oldestMs] = counted
   return oldestMs === undefined ? { used: 0 } : { used: counted.length, nextFreeMs: oldestMs + FILTER_WINDOW_MS }
 }
 
+/** Refuses the 25th change in 24 hours, and says when the next one is allowed. */
 export const allowsFilterChange = (times: FilterChangeTimes, nowMs: number): Result<void> => {
   const { used, nextFreeMs = nowMs } = filterQuota(times, nowMs)
   if (used < FILTER_CHANGES_MAX) return E.right(undefined)

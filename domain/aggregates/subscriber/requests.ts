@@ -1,4 +1,5 @@
-// What a request must look like. What it must mean is decided afterwards, against the subscriber and its bus.
+// The shapes of the subscriber's requests. The decider checks their meaning afterwards, against the subscriber and its
+// bus.
 import type * as t from 'io-ts'
 import { BusArn, PARTITION, REGION, RoleArn, SubscriberArn } from '../../aws/arn.js'
 import { Description, LIST_MEMBERS, Name } from '../../aws/members.js'
@@ -77,7 +78,7 @@ export const CreateSubscriberRequest = structure(
 )
 export type CreateSubscriberRequest = t.TypeOf<typeof CreateSubscriberRequest>
 
-/** It has no member for the name, bus, target, ordering, starting position or tags, so it cannot change them. */
+/** An update has no member for the name, bus, target, ordering, starting position or tags, so it cannot change them. */
 export const UpdateSubscriberRequest = structure(
   { SubscriberArn },
   { InvokeConfiguration: structure({ RoleArn }, PARAMETER_BLOCKS), ...REPLACEABLE_MEMBERS, ResumePosition },

@@ -13,7 +13,7 @@ interface History {
   readonly nowMs: number
 }
 
-/** What the subscriber replays: nothing, if it starts at LATEST. */
+/** Returns the range that the subscriber replays, or `undefined` if it starts at LATEST. */
 export const replayOf = (request: CreateSubscriberRequest, history: History): Result<Replay | undefined> => {
   const { StartingPosition = 'LATEST', PointInTimeConfiguration: point } = request
   if (StartingPosition === 'LATEST')

@@ -18,7 +18,7 @@ export interface Configuration {
   readonly retryPolicy: RetryPolicy
   readonly batching: Batching
   readonly onFailureArn?: string
-  /** As last sent, because Describe shows it without its defaults. */
+  /** It is kept as it was last sent, because Describe shows it without its defaults. */
   readonly logging?: LogConfiguration
 }
 
@@ -37,9 +37,9 @@ export interface Subscriber extends Configuration {
   readonly createdMs: number
 
   readonly state: 'RUNNING' | 'STOPPED'
-  /** Waiting for private connectivity to an MSK cluster, and until then matching nothing. */
+  /** True while it waits for private connectivity to an MSK cluster. Until then it matches nothing. */
   readonly provisioning: boolean
-  /** Cut off by the bus's owner. That is permanent, and independent of `state`. */
+  /** True once the bus's owner has revoked it. That is permanent, and independent of `state`. */
   readonly revoked: boolean
   readonly deleted: boolean
   /** Counts from 1. */

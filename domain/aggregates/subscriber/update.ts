@@ -17,7 +17,7 @@ export interface UpdateSubscriber {
   readonly type: 'Update'
   readonly request: UpdateSubscriberRequest
   readonly nowMs: number
-  /** Undefined once deleted, which only a revoked subscriber outlives. */
+  /** It is `undefined` if the bus was deleted, which only a revoked subscriber outlives. */
   readonly bus: Bus | undefined
   /** Whether its replay is still catching up. */
   readonly isReplaying: boolean
@@ -37,7 +37,7 @@ export const update = (command: UpdateSubscriber, subscriber: Subscriber): Decis
     E.bind('filterChange', ({ next }) => changeFilters(subscriber, next.filters, command.nowMs)),
     E.map(({ next, stateChange, filterChange }) => [
       { type: 'SubscriberUpdateAccepted', supplied: memberPaths(supplied) },
-      // Before the rest, so that a version ends with the transformer and parameters that went with it.
+      // The filter change comes first, so that a version ends with the transformer and parameters that went with it.
       ...filterChange,
       ...replacements(subscriber, next),
       ...stateChange,

@@ -1,29 +1,29 @@
 /**
- * Which node should deliver each bus. No two differ by more than one bus, and within that a bus stays where it
- * is, because moving one pauses it. Nodes that have read the same records agree.
+ * Assigns each bus to the node that should deliver it. No two nodes differ by more than one bus, and within that a bus
+ * stays where it is, because moving one pauses it. Nodes that have read the same records agree.
  */
 export const divide = (
   busIds: readonly string[],
   nodes: readonly string[],
-  holderOf: (busId: string) => string | undefined,
+  ownerOf: (busId: string) => string | undefined,
 ): Map<string, string> => {
   const share = Math.floor(busIds.length / nodes.length)
   let leftOver = busIds.length % nodes.length
   const loads = nodes.map((node) => ({ node, buses: 0 }))
-  const division = new Map<string, string>()
+  const assignment = new Map<string, string>()
   const give = (busId: string, load: (typeof loads)[number]): void => {
     load.buses++
-    division.set(busId, load.node)
+    assignment.set(busId, load.node)
   }
   const inOrder = busIds.toSorted()
   for (const busId of inOrder) {
-    const held = holderOf(busId)
-    const holder = loads.find(({ node }) => node === held)
-    if (holder && (holder.buses < share || (holder.buses === share && leftOver-- > 0))) give(busId, holder)
+    const current = ownerOf(busId)
+    const owner = loads.find(({ node }) => node === current)
+    if (owner && (owner.buses < share || (owner.buses === share && leftOver-- > 0))) give(busId, owner)
   }
   const leastLoaded = () => loads.reduce((least, load) => (load.buses < least.buses ? load : least))
-  for (const busId of inOrder) if (!division.has(busId)) give(busId, leastLoaded())
-  return division
+  for (const busId of inOrder) if (!assignment.has(busId)) give(busId, leastLoaded())
+  return assignment
 }
 
 /** One node's part of a destination's rate. Whole parts never add up to more than the rate in any second. */

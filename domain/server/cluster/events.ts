@@ -1,18 +1,24 @@
 import * as t from 'io-ts'
 import { domainEvent } from '../../event-sourcing/recorded.js'
+import { DAY_MS } from '../../support/time.js'
 
 /** `node` is new at every start and after every lapse. `name` tells an operator which process it is. */
 const NodeJoined = domainEvent('NodeJoined', { node: t.string, name: t.string, leaseMs: t.number })
 
-/** Each says how long the lease is, because retention drops the joining of a node that has run for long. */
+/**
+ * Each renewal repeats the lease's length, because retention drops the `NodeJoined` of a node that has run for long.
+ */
 const NodeLeaseRenewed = domainEvent('NodeLeaseRenewed', { node: t.string, leaseMs: t.number })
 
-/** Recorded by another node. It shares a stream with the renewals, so exactly one of the two comes first. */
+/** Another node records this. It shares a stream with the renewals, so exactly one of the two comes first. */
 const NodeLeaseLapsed = domainEvent('NodeLeaseLapsed', { node: t.string })
 
 const NodeLeft = domainEvent('NodeLeft', { node: t.string })
 
-/** A turn guards a rule that spans streams, such as a quota. It also ends when its node goes. */
+/**
+ * A node took a cluster-wide lock, which guards a rule that spans streams, such as a quota. The lock is also released
+ * when its node goes.
+ */
 const TurnTaken = domainEvent('TurnTaken', { node: t.string, key: t.string })
 
 const TurnEnded = domainEvent('TurnEnded', { node: t.string, key: t.string })
@@ -20,12 +26,12 @@ const TurnEnded = domainEvent('TurnEnded', { node: t.string, key: t.string })
 export const NodeEvent = t.union([NodeJoined, NodeLeaseRenewed, NodeLeaseLapsed, NodeLeft, TurnTaken, TurnEnded])
 export type NodeEvent = t.TypeOf<typeof NodeEvent>
 
-/** As long as the shortest retention period, so that a node which was away for less can still catch up. */
-export const NODE_EVENTS_KEPT_MS = 86_400_000
+/** This equals the shortest retention period, so that a node which was away for less can still catch up. */
+export const NODE_EVENTS_KEPT_MS = DAY_MS
 
 /**
- * From here on only this node records the bus's deliveries. Being in their stream, it is the fence: an earlier holder
- * expects a revision that has passed. After a lapse, any delivery still open may already have been sent.
+ * From here on only this node records the bus's deliveries. The event is in their stream, so it fences out an earlier
+ * owner, whose expected revision has passed. After a lapse, any delivery still open may already have been sent.
  */
 const DeliveryTakenOver = domainEvent(
   'DeliveryTakenOver',
@@ -33,7 +39,7 @@ const DeliveryTakenOver = domainEvent(
   { afterLapse: t.literal(true), propagationDelayMs: t.number },
 )
 
-/** Every attempt that the node made is recorded. */
+/** The node gave up the bus cleanly, so every attempt that it made is recorded. */
 const DeliveryHandedBack = domainEvent('DeliveryHandedBack', { node: t.string })
 
 export const HandoverEvent = t.union([DeliveryTakenOver, DeliveryHandedBack])

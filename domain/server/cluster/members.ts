@@ -13,29 +13,30 @@ interface Member {
   readonly leaseMs: number
   /** By node: how many times that one has renewed since this one last did. */
   readonly missed: Readonly<Record<string, number>>
+  /** The keys of the locks that it holds. */
   readonly turns: readonly string[]
 }
 
 /** The nodes that hold a lease, in order of id. */
 export type ClusterMembers = readonly Member[]
 
-export const memberOf = (clusterMembers: ClusterMembers, node: string | undefined): Member | undefined =>
-  clusterMembers.find((member) => member.node === node)
+export const memberOf = (members: ClusterMembers, node: string | undefined): Member | undefined =>
+  members.find((member) => member.node === node)
 
-export const holderOfTurn = (clusterMembers: ClusterMembers, key: string): string | undefined =>
-  clusterMembers.find(({ turns }) => turns.includes(key))?.node
+export const holderOfTurn = (members: ClusterMembers, key: string): string | undefined =>
+  members.find(({ turns }) => turns.includes(key))?.node
 
 const missedBy = ({ missed }: Member, node: string): number => missed[node] ?? 0
 
-/** For a node whose own lease is `leaseMs`. The shorter that is beside the member's, the more of its pauses it takes. */
+/** How many renewal pauses a node whose lease is `leaseMs` must wait before it declares the member's lease lapsed. */
 const pausesToOutlast = (member: Member, leaseMs: number): number =>
   member.leaseMs > leaseMs ? Math.ceil((PAUSES_BEFORE_LAPSE * member.leaseMs) / leaseMs) : PAUSES_BEFORE_LAPSE
 
-export const evolveClusterMembers = (clusterMembers: ClusterMembers, event: NodeEvent): ClusterMembers => {
+export const evolveClusterMembers = (members: ClusterMembers, event: NodeEvent): ClusterMembers => {
   const { node } = event
   // Retention drops the joining of a node that has run for long.
-  const member = memberOf(clusterMembers, node) ?? { node, leaseMs: 0, missed: {}, turns: [] }
-  const others = clusterMembers.filter((each) => each !== member)
+  const member = memberOf(members, node) ?? { node, leaseMs: 0, missed: {}, turns: [] }
+  const others = members.filter((each) => each !== member)
   const changed = (change: Partial<Member>, rest = others) =>
     [...rest, { ...member, ...change }].sort((a, b) => (a.node < b.node ? -1 : 1))
   switch (event.type) {
@@ -55,27 +56,31 @@ export const evolveClusterMembers = (clusterMembers: ClusterMembers, event: Node
   }
 }
 
-/** As that node sees it. Turns share a stream with renewals, so a run of its turns may be what keeps the other out. */
-export const isAnyOverdue = (clusterMembers: ClusterMembers, node: string): boolean => {
-  const leaseMs = memberOf(clusterMembers, node)?.leaseMs ?? 0
-  return clusterMembers.some((member) => missedBy(member, node) >= pausesToOutlast(member, leaseMs) / 2)
+/**
+ * Whether `node` finds another member late in renewing. Locks share a stream with renewals, so a run of its own locks
+ * may be what keeps the other out.
+ */
+export const isAnyOverdue = (members: ClusterMembers, node: string): boolean => {
+  const leaseMs = memberOf(members, node)?.leaseMs ?? 0
+  return members.some((member) => missedBy(member, node) >= pausesToOutlast(member, leaseMs) / 2)
 }
 
-export const longestLeaseMs = (clusterMembers: ClusterMembers): number =>
-  Math.max(0, ...clusterMembers.map(({ leaseMs }) => leaseMs))
+export const longestLeaseMs = (members: ClusterMembers): number => Math.max(0, ...members.map(({ leaseMs }) => leaseMs))
 
 interface Renewal {
   readonly node: string
   readonly name: string
   readonly leaseMs: number
-  /** Any other turn of the node's is one whose end could not be recorded at the time. */
+  /**
+   * The locks that the node is using. Any other that it holds is one whose release could not be recorded at the time.
+   */
   readonly turnsInUse: ReadonlySet<string>
 }
 
-export const renew = (clusterMembers: ClusterMembers, { node, name, leaseMs, turnsInUse }: Renewal): NodeEvent[] => {
-  const own = memberOf(clusterMembers, node)
+export const renew = (members: ClusterMembers, { node, name, leaseMs, turnsInUse }: Renewal): NodeEvent[] => {
+  const own = memberOf(members, node)
   if (!own) return [{ type: 'NodeJoined', node, name, leaseMs }]
-  const silent = clusterMembers.filter((member) => missedBy(member, node) >= pausesToOutlast(member, leaseMs))
+  const silent = members.filter((member) => missedBy(member, node) >= pausesToOutlast(member, leaseMs))
   return [
     { type: 'NodeLeaseRenewed', node, leaseMs },
     ...silent.map(({ node }) => ({ type: 'NodeLeaseLapsed', node }) as const),

@@ -5,7 +5,7 @@ export interface JsonDocument {
   readonly value: unknown
 }
 
-/** Undefined when the text is not JSON. */
+/** Returns `undefined` if the text is not JSON. */
 export function readDocument(text: string): JsonDocument | undefined {
   try {
     return { text, value: JSON.parse(text) }

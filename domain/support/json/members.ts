@@ -33,6 +33,6 @@ export const writtenMembersOf = (json: string): WrittenMember[] => {
   return members
 }
 
-/** Of several members with that key, it is the last one's, as when parsing. */
+/** Returns a member's value as it is written. If the key is repeated, the last one wins, as when parsing. */
 export const writtenValueOf = (json: string, key: string): string | undefined =>
   writtenMembersOf(json).findLast((member) => member.key === key)?.value

@@ -1,4 +1,4 @@
-// Who is calling. Nothing that is refused here is recorded, so a stranger cannot write to the ledger.
+// Authenticates callers. Nothing that is refused here is recorded, so a stranger cannot write to the ledger.
 import * as E from 'fp-ts/lib/Either.js'
 import { LRUCache } from 'lru-cache'
 import { hash, timingSafeEqual } from 'node:crypto'
@@ -45,7 +45,10 @@ const unverified =
 
 export const anyCredentials = unverified(LOCAL_ACCOUNT)
 
-/** By the machine's clock, as the Date header is, from which an SDK corrects its own. The bus's may be simulated. */
+/**
+ * Checks the signature's time against the machine's clock, not the bus's, which may be simulated. The Date header, from
+ * which an SDK corrects its own clock, uses the same one.
+ */
 const skewProblem = ({ stamp, signedMs }: ParsedAuthorization): string | undefined => {
   const nowMs = Date.now()
   const aheadMs = signedMs - nowMs
@@ -92,21 +95,26 @@ export const createAuthenticator = ({ accessKeys, account }: AccessSettings): Au
   return (request, body, requestId, takesBasic) => {
     const basic = takesBasic && /^Basic (\S+)$/i.exec(String(request.headers.authorization))?.[1]
     if (basic) return byPassword(basic, requestId)
-    const claimed = claimOf(request)
-    if (E.isLeft(claimed)) return claimed
-    const claim = claimed.right
-    const key = keys.get(claim.keyId)
+    const parsed = claimOf(request)
+    if (E.isLeft(parsed)) return parsed
+    const authorization = parsed.right
+    const key = keys.get(authorization.keyId)
     if (!key) return UNRECOGNIZED
-    const scope = claim.scope.split('/')
-    const problem = skewProblem(claim) ?? scopeProblem(claim, scope)
+    const scope = authorization.scope.split('/')
+    const problem = skewProblem(authorization) ?? scopeProblem(authorization, scope)
     if (problem) return refuse('InvalidSignature', problem)
 
-    const credential = `${key.id}/${claim.scope}`
+    const credential = `${key.id}/${authorization.scope}`
     const kept = signingKeys.get(credential)
-    const signingKey = kept ?? signingKeyOf(key.secret, claim.scope)
-    if (!timingSafeEqual(signatureOf(request, body, claim, signingKey), Buffer.from(claim.signature, 'hex')))
+    const signingKey = kept ?? signingKeyOf(key.secret, authorization.scope)
+    if (
+      !timingSafeEqual(
+        signatureOf(request, body, authorization, signingKey),
+        Buffer.from(authorization.signature, 'hex'),
+      )
+    )
       return MISMATCH
-    // Kept only now, so that a stranger cannot push out the keys that are in use.
+    // The key is cached only after it has verified, so that a stranger cannot push out the keys that are in use.
     if (!kept) signingKeys.set(credential, signingKey)
     return callerWith(key, scope[1]!, requestId)
   }

@@ -9,8 +9,8 @@ export const isLoopback = (host: string): boolean => {
 }
 
 /**
- * Why a server without access keys may not answer, if it may not. A web page can reach a loopback port: directly, when
- * the browser says where it is from, or by a name of its own that it points there, when only Host gives it away.
+ * Returns why a server without access keys may not answer, or `undefined` if it may. A web page can reach a loopback
+ * port directly, which the browser's headers reveal, or by DNS rebinding, which only Host reveals.
  */
 export const foreignProblem = ({ headers }: WireRequest): string | undefined => {
   const { host, origin, 'sec-fetch-site': site = 'none' } = headers

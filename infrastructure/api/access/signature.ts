@@ -33,7 +33,7 @@ export const stampOf = (timeMs: number): string => new Date(timeMs).toISOString(
 
 const incomplete = (message: string) => refuse('IncompleteSignature', message)
 
-/** No message quotes the header, into which someone may have pasted a secret. */
+/** Parses the Authorization header. No message quotes it, because someone may have pasted a secret into it. */
 export const claimOf = ({ headers }: WireRequest): Result<ParsedAuthorization> => {
   if (headers.authorization === undefined)
     return refuse('MissingAuthenticationToken', 'Missing Authentication Token: sign the request with an access key')
@@ -76,7 +76,7 @@ export const signingKeyOf = (secret: string, scope: string): Buffer =>
 export const signatureOf = (
   request: WireRequest,
   body: Buffer,
-  claim: ParsedAuthorization,
+  authorization: ParsedAuthorization,
   signingKey: Buffer,
 ): Buffer => {
   const { method, path, headers } = request
@@ -85,8 +85,8 @@ export const signatureOf = (
     queryAt < 0
       ? `${method}\n${canonicalPath(path)}\n\n`
       : `${method}\n${canonicalPath(path.slice(0, queryAt))}\n${canonicalQuery(path.slice(queryAt))}\n`
-  for (const name of claim.signedHeaders.split(';'))
+  for (const name of authorization.signedHeaders.split(';'))
     canonical += `${name}:${canonicalValue(String(headers[name] ?? ''))}\n`
-  canonical += `\n${claim.signedHeaders}\n${hash('sha256', body)}`
-  return hmac(signingKey, `${ALGORITHM}\n${claim.stamp}\n${claim.scope}\n${hash('sha256', canonical)}`)
+  canonical += `\n${authorization.signedHeaders}\n${hash('sha256', body)}`
+  return hmac(signingKey, `${ALGORITHM}\n${authorization.stamp}\n${authorization.scope}\n${hash('sha256', canonical)}`)
 }

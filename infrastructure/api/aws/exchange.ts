@@ -33,7 +33,7 @@ const call = async (
   return service(api, operation, input, caller, handling)
 }
 
-/** One request and its response, with no socket involved. */
+/** Answers one request, with no socket involved. */
 export const exchange = async (
   service: Service,
   request: WireRequest,
@@ -45,11 +45,11 @@ export const exchange = async (
   return respond(request, E.isLeft(caller) ? caller : await call(service, request, body, caller.right), requestId)
 }
 
-/** Both AWS protocols. Their paths may have any prefix, so it takes every request. */
+/** The endpoint of both AWS protocols. Their paths may have any prefix, so it takes every request. */
 export const awsEndpoint = (service: Service): Endpoint => ({
   takes: () => true,
   needsCaller: true,
   refusal: (refusal, request) => respond(request, E.left(refusal), request.requestId),
-  answer: async (visit, caller) =>
-    respond(visit, await call(service, visit, visit.body, caller, visit.onValues), visit.requestId),
+  answer: async (request, caller) =>
+    respond(request, await call(service, request, request.body, caller, request.onValues), request.requestId),
 })

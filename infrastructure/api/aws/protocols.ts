@@ -29,7 +29,7 @@ export const STRICT_HANDLING = { prefer: 'handling=strict' }
 
 type Statuses = Partial<Record<RefusalCode, number>>
 
-/** The same in either protocol. */
+/** These statuses are the same in either protocol. */
 const COMMON_STATUSES: Statuses = {
   IncompleteSignature: 403,
   InvalidSignature: 403,
@@ -117,6 +117,8 @@ export const awsJson: Protocol = {
   }),
 }
 
-/** What is neither is answered in JSON, which a person or another AWS client can read. */
+/**
+ * Picks the protocol. A request that is in neither is answered in JSON, which a person or another AWS client can read.
+ */
 export const protocolOf = ({ path, headers }: WireRequest): Protocol =>
   'smithy-protocol' in headers || path.includes('/service/') ? rpcV2Cbor : awsJson

@@ -59,8 +59,8 @@ export const serveEndpoints = async (
 ): Promise<HttpServer> => {
   const { settings, log } = host
   checkAddress(address, settings)
-  const answering = new ResponseWriter(limits)
-  const receive = createRequestHandler(host, endpoints, limits, answering)
+  const writer = new ResponseWriter(limits)
+  const receive = createRequestHandler(host, endpoints, limits, writer)
   const server = createLimitedServer(limits, settings.tls && certificateOf(settings.tls), (incoming, response) => {
     receive(incoming, response).catch((err: unknown) => {
       if (incoming.complete) log.error({ err }, 'A response could not be written')
@@ -82,10 +82,10 @@ export const serveEndpoints = async (
   return {
     endpoint: `${settings.tls ? 'https' : 'http'}://${hostname.includes(':') ? `[${hostname}]` : hostname}:${port}`,
     async close() {
-      const impatience = setTimeout(() => sockets.forEach((socket) => socket.destroy()), SHUTDOWN_GRACE_MS)
-      answering.stop()
+      const deadline = setTimeout(() => sockets.forEach((socket) => socket.destroy()), SHUTDOWN_GRACE_MS)
+      writer.stop()
       await once(server.close(), 'close')
-      clearTimeout(impatience)
+      clearTimeout(deadline)
     },
   }
 }

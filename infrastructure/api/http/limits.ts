@@ -1,7 +1,7 @@
 const MIB = 2 ** 20
 const SECOND_MS = 1000
 
-/** What the server's port allows its clients. Each is stated in docs/limits.md. */
+/** What the HTTP server allows its clients. The manual states each limit. */
 export const PORT_LIMITS = {
   connections: 4096,
   /** Requests that wait behind another on one connection. No SDK sends any. */
@@ -9,19 +9,19 @@ export const PORT_LIMITS = {
   headerBytes: 16 * 1024,
   /** Well above the 1 MiB that a publish may hold. */
   bodyBytes: 4 * MIB,
-  /** Of all the requests that are arriving or being answered. */
+  /** The total size of the requests that are arriving or being answered. */
   heldBytes: 64 * MIB,
   unreadBytes: 64 * MIB,
   /** Answers that are written as they go. Each may hold a page of the ledger. */
   streams: 128,
-  /** Also for the TLS handshake. */
+  /** This also limits the TLS handshake. */
   headersMs: 20 * SECOND_MS,
   requestMs: 60 * SECOND_MS,
-  /** A body that has been arriving for this long gives way when there is no room. */
+  /** A body that has been arriving for this long is refused when the request budget is full. */
   slowBodyMs: 5 * SECOND_MS,
-  /** Long, because someone may be reading a command's output in a pager. */
+  /** This is long because someone may be reading a command's output in a pager. */
   unreadMs: 600 * SECOND_MS,
-  /** Longer than the SDKs keep an idle connection, so that none is closed under a request. */
+  /** This is longer than the SDKs keep an idle connection, so that none is closed under a request. */
   idleMs: 65 * SECOND_MS,
 }
 

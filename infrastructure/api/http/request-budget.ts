@@ -1,75 +1,75 @@
-// Bounds the memory of all requests together, from the first byte of each until it is answered.
+// Admission control: bounds the memory of all requests together, from the first byte of each until it is answered.
 import * as E from 'fp-ts/lib/Either.js'
 import type { IncomingMessage } from 'node:http'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { OnValues } from '../../support/json-limits.js'
 import type { PortLimits } from './limits.js'
 
-/** Roughly what each costs besides its content, so that many tiny ones fill the room too. */
+/** These are rough overheads besides the content, so that many tiny requests fill the budget too. */
 const BYTES_PER_REQUEST = 8 * 1024
 const BYTES_PER_CHUNK = 256
 const BYTES_PER_VALUE = 200
-/** Requests this small have a further quarter of the room, so that large publishes cannot shut an operator out. */
+/** Requests this small may exceed the budget by a quarter, so that large publishes cannot shut an operator out. */
 const SMALL_BYTES = 2 * BYTES_PER_REQUEST
-const ROOM_FOR_SMALL = 1.25
+const SMALL_CAPACITY_FACTOR = 1.25
 
 const FULL = refuse('Throttling', 'The server holds as many requests as it can. Try again shortly.')
 
-/** One request's place. */
-interface Seat {
+/** One request's share of the budget. */
+interface Reservation {
   /** Settles as soon as the body is known to be refused, while the rest of it may still be arriving. */
   readonly body: Promise<Result<Buffer>>
   readonly onValues: OnValues
-  leave(): void
+  release(): void
 }
 
 interface Arriving {
   readonly sinceMs: number
-  giveWay(): void
+  evict(): void
 }
 
 export const createRequestBudget = ({ heldBytes, slowBodyMs }: PortLimits) => {
   let held = 0
-  /** Oldest first. */
+  /** The requests whose bodies are still arriving, oldest first. */
   const arriving = new Set<Arriving>()
 
-  /** Clients that stall must not keep the room from those that do not. */
+  /** Evicts slow requests, so that clients that stall do not use up the budget of those that do not. */
   const makeRoom = (capacity: number): void => {
     for (const each of arriving) {
       if (held <= capacity || performance.now() - each.sinceMs < slowBodyMs) return
-      each.giveWay()
+      each.evict()
     }
   }
 
-  return (incoming: IncomingMessage, bytesMax: number): Seat => {
+  return (incoming: IncomingMessage, bytesMax: number): Reservation => {
     let taken = 0
     const add = (bytes: number): void => {
       taken += bytes
       held += bytes
     }
-    const leave = (): void => add(-taken)
+    const release = (): void => add(-taken)
 
     const body = new Promise<Result<Buffer>>((resolve, reject) => {
       const chunks: Buffer[] = []
       let length = 0
-      const self = { sinceMs: performance.now(), giveWay: () => turnAway(FULL) }
+      const self = { sinceMs: performance.now(), evict: () => refuseWith(FULL) }
       const settle = (result: Result<Buffer>): void => {
         arriving.delete(self)
         chunks.length = 0
         resolve(result)
       }
-      const turnAway = (refusal: Result<never>): void => {
-        leave()
+      const refuseWith = (refusal: Result<never>): void => {
+        release()
         settle(refusal)
       }
       const take = (bytes: number): void => {
         add(bytes)
-        const capacity = taken <= SMALL_BYTES ? heldBytes * ROOM_FOR_SMALL : heldBytes
+        const capacity = taken <= SMALL_BYTES ? heldBytes * SMALL_CAPACITY_FACTOR : heldBytes
         if (held > capacity) makeRoom(capacity)
-        if (held > capacity) turnAway(FULL)
+        if (held > capacity) refuseWith(FULL)
       }
       const tooLarge = () =>
-        turnAway(refuse('InvalidInput', `The request body exceeds the maximum of ${bytesMax} bytes`))
+        refuseWith(refuse('InvalidInput', `The request body exceeds the maximum of ${bytesMax} bytes`))
 
       if (Number(incoming.headers['content-length']) > bytesMax) return tooLarge()
       arriving.add(self)
@@ -87,6 +87,6 @@ export const createRequestBudget = ({ heldBytes, slowBodyMs }: PortLimits) => {
           reject(error)
         })
     })
-    return { body, leave, onValues: (count) => add(count * BYTES_PER_VALUE) }
+    return { body, release, onValues: (count) => add(count * BYTES_PER_VALUE) }
   }
 }

@@ -1,4 +1,4 @@
-// From a request's first line to its answer: which endpoint takes it, its body, and who is calling.
+// Handles one HTTP request: finds its endpoint, reads its body, authenticates its caller and writes the answer.
 import * as E from 'fp-ts/lib/Either.js'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Refusal } from '../../../domain/event-sourcing/refusal.js'
@@ -14,7 +14,7 @@ import type { PortLimits } from './limits.js'
 import { createOverloadWarning } from './overload-warning.js'
 import { createRequestBudget } from './request-budget.js'
 
-/** All that serving needs of whoever serves: a bus, or the console on a ledger that is only read. */
+/** What the HTTP server needs from its owner, which is a bus, or the console on a ledger that is only read. */
 export interface Host {
   readonly settings: AccessSettings
   readonly random: Random
@@ -27,49 +27,48 @@ const TOO_MANY_STREAMS: Refusal = {
 }
 
 /** Resolves when the request has been answered. */
-type Reception = (incoming: IncomingMessage, response: ServerResponse) => Promise<void>
+type RequestHandler = (incoming: IncomingMessage, response: ServerResponse) => Promise<void>
 
 export const createRequestHandler = (
   { random, settings, log }: Host,
   endpoints: readonly Endpoint[],
   limits: PortLimits,
-  answering: ResponseWriter,
-): Reception => {
+  writer: ResponseWriter,
+): RequestHandler => {
   const authenticate = createAuthenticator(settings)
-  const enter = createRequestBudget(limits)
+  const reserve = createRequestBudget(limits)
   const warn = createOverloadWarning(log)
 
-  const refused = (endpoint: Endpoint, refusal: Refusal, arrival: RequestHead) => {
+  const refused = (endpoint: Endpoint, refusal: Refusal, head: RequestHead) => {
     if (refusal.code === 'Throttling') warn(refusal.message)
-    return endpoint.refusal?.(refusal, arrival) ?? plainText(statusOf(refusal.code), refusal.message)
+    return endpoint.refusal?.(refusal, head) ?? plainText(statusOf(refusal.code), refusal.message)
   }
 
-  const answerOf = (endpoint: Endpoint, visit: RequestWithBody) => {
-    if (!endpoint.needsCaller) return endpoint.answer(visit)
-    const caller = authenticate(visit, visit.body, visit.requestId, endpoint.takesBasic)
-    return E.isLeft(caller) ? refused(endpoint, caller.left, visit) : endpoint.answer(visit, caller.right)
+  const answerOf = (endpoint: Endpoint, request: RequestWithBody) => {
+    if (!endpoint.needsCaller) return endpoint.answer(request)
+    const caller = authenticate(request, request.body, request.requestId, endpoint.takesBasic)
+    return E.isLeft(caller) ? refused(endpoint, caller.left, request) : endpoint.answer(request, caller.right)
   }
 
   return async (incoming, response) => {
     const { method = '', url: path = '', headers, rawHeaders } = incoming
-    const arrival = { method, path, headers, rawHeaders, requestId: random.uuid() }
-    const endpoint = endpoints.find((each) => each.takes(arrival))
-    if (!endpoint) return answering.send(response, plainText(404, 'Not found'))
-    const foreign = endpoint.needsCaller && !settings.accessKeys && foreignProblem(arrival)
-    if (foreign)
-      return answering.send(response, await refused(endpoint, { code: 'AccessDenied', message: foreign }, arrival))
+    const head = { method, path, headers, rawHeaders, requestId: random.uuid() }
+    const endpoint = endpoints.find((each) => each.takes(head))
+    if (!endpoint) return writer.send(response, plainText(404, 'Not found'))
+    const foreign = endpoint.needsCaller && !settings.accessKeys && foreignProblem(head)
+    if (foreign) return writer.send(response, await refused(endpoint, { code: 'AccessDenied', message: foreign }, head))
 
-    const seat = enter(incoming, endpoint.bodyBytesMax ?? limits.bodyBytes)
+    const reservation = reserve(incoming, endpoint.bodyBytesMax ?? limits.bodyBytes)
     try {
-      const body = await seat.body
+      const body = await reservation.body
       const answer = await (E.isLeft(body)
-        ? refused(endpoint, body.left, arrival)
-        : answerOf(endpoint, { body: body.right, onValues: seat.onValues, ...arrival }))
-      if (typeof answer !== 'function') answering.send(response, answer)
-      else if (answering.canStream) await answering.stream(response, answer)
-      else answering.send(response, await refused(endpoint, TOO_MANY_STREAMS, arrival))
+        ? refused(endpoint, body.left, head)
+        : answerOf(endpoint, { body: body.right, onValues: reservation.onValues, ...head }))
+      if (typeof answer !== 'function') writer.send(response, answer)
+      else if (writer.canStream) await writer.stream(response, answer)
+      else writer.send(response, await refused(endpoint, TOO_MANY_STREAMS, head))
     } finally {
-      seat.leave()
+      reservation.release()
     }
   }
 }

@@ -31,12 +31,15 @@ export const busOperations = (context: Context) => {
   const { projections, clock } = context
   const windowStartMs = (bus: Bus): number => projections.retentionWindowStartMs(bus.id, clock.nowMs())
 
-  /** Whatever the answer: a caller may be retrying a change that was recorded without our hearing so. */
+  /**
+   * Finishes the transition even if the change fails, because a caller may be retrying one that was recorded without
+   * our learning so.
+   */
   const thenFinishTransition = <A>({ caller }: Call, name: string, change: Promise<A>): Promise<A> =>
     change.finally(() => finishTransition(context, projections.buses.byName(caller, name)))
 
   return {
-    // Each name has its own stream, so only taking turns keeps creates from racing for a token or for the quota.
+    // Each name has its own stream, so only a lock keeps creates from racing for a token or for the quota.
     CreateEventBus: operation(CreateBusRequest, (request, call) =>
       context
         .withLock(streams.bus(call.caller, ''), () =>

@@ -21,7 +21,10 @@ interface Claim {
   readonly purpose: ClaimPurpose
 }
 
-/** Three appends: the claim to the bus's stream, the change to the subscriber's, and the claim's settlement. */
+/**
+ * Creates or deletes a subscriber in three appends: a claim to the bus's stream, the change to the subscriber's, and
+ * the claim's settlement.
+ */
 export const executeUnderClaim = async (
   context: Context,
   origin: EventMetadata,
@@ -66,15 +69,18 @@ export const executeUnderClaim = async (
   }).finally(settle)
 }
 
-/** Giving up on a create must rule it out: its node may only be frozen, or its append still on the way. */
+/**
+ * Makes sure that an abandoned create can never be appended. Its node may only be frozen, or its append still on the
+ * way.
+ */
 const fenceUnlessCreated = async (context: Context, subscriberId: string): Promise<void> => {
   const stream = streams.subscriber(subscriberId)
   if (context.projections.streams.headOf(stream).revision < 0) await context.fence(stream)
 }
 
 /**
- * Call it before a command that could find the bus's claim lapsed. It gives the time for that command to be decided
- * at, which lets no claim lapse but the one that was fenced here.
+ * Fences the create behind a lapsed claim. Call it before a command that could find the bus's claim lapsed. It returns
+ * a function that gives the time to decide that command at, which lets no claim lapse but the one that was fenced here.
  */
 export const fenceLapsedClaim = async (context: Context, busArn: string): Promise<(nowMs: number) => number> => {
   const claimNow = () => context.projections.buses.byId(parseResourceArn(busArn).id)?.claim

@@ -16,7 +16,9 @@ const CompareConnectionsRequest = structure(
 )
 type CompareConnectionsRequest = t.TypeOf<typeof CompareConnectionsRequest>
 
-/** A key that may call it could also point a destination at its own server, so a right guess tells it nothing new. */
+/**
+ * A caller of this operation could also point a destination at its own server, so a right guess tells it nothing new.
+ */
 export const comparisonOperations = ({ projections }: Context, secrets: SecretStore) => {
   const valueOf = ({ value = '', secretRef }: Parameter) => (secretRef === undefined ? value : secrets.get(secretRef))
 

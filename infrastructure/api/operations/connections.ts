@@ -30,7 +30,10 @@ export const connectionOperations = (context: Context, secrets: SecretStore) => 
   const { random, projections, settings } = context
   const { allowLocalTargets, quotas } = settings
 
-  /** Runs a command, then erases the secrets that the connection had, or that were `stored`, and no longer needs. */
+  /**
+   * Runs a command, then erases the secrets that the connection had, or that were `stored`, and no longer needs. If the
+   * append may or may not have been written, nothing is erased until start-up.
+   */
   const run = async (call: Call, name: string, command: ConnectionCommand, stored: Iterable<string> = []) => {
     let before: Connection | undefined
     let after: Connection | undefined
@@ -56,13 +59,13 @@ export const connectionOperations = (context: Context, secrets: SecretStore) => 
     request: UpdateConnectionRequest,
     commandFor: (request: SealedRequest) => ConnectionCommand,
   ): Promise<Result<object>> => {
-    const sealed = failedTo(verb)(seal(request, random.uuid()))
-    if (E.isLeft(sealed)) return sealed
-    await secrets.put(sealed.right.secrets)
-    return run(call, request.Name, commandFor(sealed.right.request), sealed.right.secrets.keys())
+    const extracted = failedTo(verb)(seal(request, random.uuid()))
+    if (E.isLeft(extracted)) return extracted
+    await secrets.put(extracted.right.secrets)
+    return run(call, request.Name, commandFor(extracted.right.request), extracted.right.secrets.keys())
   }
 
-  /** AWS answers with a passing state. Here the change is complete by the time of the answer. */
+  /** AWS answers with a transitional state, and so does this, although here the change is already complete. */
   const ending = (type: 'DeauthorizeConnection' | 'DeleteConnection', ConnectionState: string) =>
     classicOperation(ByName, async ({ Name }, call) => {
       const receipt = await run(call, Name, { type, name: Name })

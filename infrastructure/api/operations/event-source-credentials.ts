@@ -25,24 +25,24 @@ export const credentialOperations = (context: Context, secrets: SecretStore) => 
       const found = projections.eventSources.byArn(request.EventSourceArn, call.caller)
       if (E.isLeft(found)) return found
       const { id, arn, webhook } = found.right
-      const sealing = sealRotation(request, found.right, await read(webhook?.saltRef), () => random.uuid())
-      if (E.isLeft(sealing)) return sealing
+      const extracted = sealRotation(request, found.right, await read(webhook?.saltRef), () => random.uuid())
+      if (E.isLeft(extracted)) return extracted
       if (webhook?.usernameRef && (await read(webhook.usernameRef)) === undefined) return USERNAME_GONE
 
-      const { sealed } = sealing.right
-      await secrets.put(sealing.right.secrets)
-      const rotation = (nowMs: number) => ({ type: 'Rotate', ...sealed, nowMs }) as const
+      const { withRefs } = extracted.right
+      await secrets.put(extracted.right.secrets)
+      const rotation = (nowMs: number) => ({ type: 'Rotate', ...withRefs, nowMs }) as const
       try {
-        const rotated = await runAndEraseUnused(context, secrets, call, arn, rotation, [sealed.secretRef])
+        const rotated = await runAndEraseUnused(context, secrets, call, arn, rotation, [withRefs.secretRef])
         return E.as(rotated, { SecretArn: secretArnOf(found.right) })
       } finally {
-        // Whatever the answer: a rotation may have been recorded without our hearing so.
+        // This runs even after a failure, because a rotation may have been recorded without our learning so.
         const source = projections.eventSources.byId(id)
-        if (source?.webhook?.secretRef === sealed.secretRef) await endGraceWhenDue(context, secrets, source)
+        if (source?.webhook?.secretRef === withRefs.secretRef) await endGraceWhenDue(context, secrets, source)
       }
     }),
 
-    /** It stands in for Secrets Manager. Nothing is given out until the ledger says who asked. */
+    /** This operation stands in for Secrets Manager. Nothing is given out until the ledger has recorded who asked. */
     RevealWebhookCredential: operation(EventSourceRequest, async ({ EventSourceArn }, call) => {
       const revealed = await eventSourceCommands.run(context, call, EventSourceArn, () => ({ type: 'Reveal' }))
       if (E.isLeft(revealed)) return revealed

@@ -1,4 +1,4 @@
-// The operations in which an operator speaks for AWS's services and partners.
+// The operations with which an operator sends events on behalf of AWS's services and partners.
 import * as E from 'fp-ts/lib/Either.js'
 import type { AccountRegion } from '../../../domain/aws/arn.js'
 import { partnerSourceArn } from '../../../domain/aggregates/event-source/configuration.js'
@@ -70,8 +70,13 @@ export const feedOperations = (context: Context, publisher: Publisher, logRefusa
       const recipient = recipientOf(call.caller, request.AccountId)
       if (E.isLeft(recipient)) return recipient
       const home = recipient.right
-      const receipt = { ...home, nowMs: clock.nowMs(), uuid: () => random.uuid(), isFromEventSource: true } as const
-      const submitted = submitEvents(request, receipt)
+      const submitContext = {
+        ...home,
+        nowMs: clock.nowMs(),
+        uuid: () => random.uuid(),
+        isFromEventSource: true,
+      } as const
+      const submitted = submitEvents(request, submitContext)
       if (E.isLeft(submitted)) return submitted
 
       const entriesBySource = new Map<EventSource, Fed[]>()

@@ -32,13 +32,13 @@ type Outcome = Promise<Result<EventSource>>
 export const eventSourceOperations = (context: Context, secrets: SecretStore, baseUrl: () => string) => {
   const { buses, eventSources } = context.projections
 
-  /** Each name has its own stream, so only taking turns guards a token, the quota or a partner's offer. */
-  const inOwnersTurn = (owner: AccountRegion, work: () => Outcome): Outcome =>
+  /** Each name has its own stream, so only a lock guards a token, the quota or a partner's offer. */
+  const withOwnerLock = (owner: AccountRegion, work: () => Outcome): Outcome =>
     context.withLock(streams.eventSource(owner, ''), work)
 
   return {
     CreateEventSource: operation(CreateEventSourceRequest, (request, call) =>
-      inOwnersTurn(call.caller, () => create(context, secrets, request, call)).then(
+      withOwnerLock(call.caller, () => create(context, secrets, request, call)).then(
         E.map((source) => createdEventSource(source, baseUrl())),
       ),
     ),
@@ -61,7 +61,7 @@ export const eventSourceOperations = (context: Context, secrets: SecretStore, ba
           bus: source && buses.byId(source.busId),
           offer: eventSources.offerOf(caller, originOf(Configuration)),
         }))
-      const updated = Configuration.PartnerEventsConfiguration ? inOwnersTurn(caller, update) : update()
+      const updated = Configuration.PartnerEventsConfiguration ? withOwnerLock(caller, update) : update()
       return updated.then(E.map(updatedEventSource))
     }),
 
@@ -89,11 +89,11 @@ const create = async (context: Context, secrets: SecretStore, given: CreateEvent
   const { caller } = call
   const earlier = () => eventSources.createdWith(caller, given.ClientToken)
   const saltRef = earlier()?.webhook?.saltRef
-  const sealing = sealCreate(given, saltRef && (await secrets.get(saltRef)), () => random.uuid())
-  if (E.isLeft(sealing)) return sealing
+  const extracted = sealCreate(given, saltRef && (await secrets.get(saltRef)), () => random.uuid())
+  if (E.isLeft(extracted)) return extracted
 
   // Secrets are stored first, so that no domain event ever refers to one that a crash lost.
-  await secrets.put(sealing.right.secrets)
+  await secrets.put(extracted.right.secrets)
   const id = resourceId(random)
   const facts = () => ({
     bus: O.toUndefined(O.fromEither(buses.inRegion(given.EventBusArn, caller.region))),
@@ -107,11 +107,12 @@ const create = async (context: Context, secrets: SecretStore, given: CreateEvent
       decider: eventSourceDecider,
       stream: streams.eventSource(caller, given.Name),
       load: () => E.right(eventSources.byName(caller, given.Name)),
-      command: (nowMs) => E.right({ type: 'Create', ...sealing.right.sealed, id, caller, nowMs, ...facts() } as const),
+      command: (nowMs) =>
+        E.right({ type: 'Create', ...extracted.right.withRefs, id, caller, nowMs, ...facts() } as const),
       createdWithToken: earlier,
     }),
   )
-  await eraseUnused(context, secrets, [...sealing.right.secrets.keys()], secretRefsOf(eventSources.byId(id)))
+  await eraseUnused(context, secrets, [...extracted.right.secrets.keys()], secretRefsOf(eventSources.byId(id)))
   return created
 }
 

@@ -5,13 +5,13 @@ import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import { settleClaim } from './claims.js'
 import { endGraceWhenDue, finishProvisioning, finishTransition, runWhenDue } from './follow-ups.js'
 
-/** A claim younger than `patienceMs` may be a live node's. */
-const finishAll = async (context: Context, secrets: SecretStore, patienceMs: number): Promise<void> => {
+/** A claim younger than `claimTimeoutMs` is left for now, because it may be a live node's. */
+const finishAll = async (context: Context, secrets: SecretStore, claimTimeoutMs: number): Promise<void> => {
   const { buses, subscribers, eventSources } = context.projections
   for (const bus of buses.all()) {
     const { arn, claim } = bus
     if (claim)
-      await runWhenDue(context, claim.sinceMs + patienceMs, `settling a claim on ${arn}`, () =>
+      await runWhenDue(context, claim.sinceMs + claimTimeoutMs, `settling a claim on ${arn}`, () =>
         settleClaim(context, arn, claim.subscriberId),
       )
     await finishTransition(context, bus)
@@ -23,8 +23,8 @@ const finishAll = async (context: Context, secrets: SecretStore, patienceMs: num
 const CAN_BE_HALF_DONE = new Set(['bus', 'subscriber', 'source'])
 
 /**
- * Takes up what earlier servers left half done, and from then on what other nodes begin. It does not wait for one to
- * go, because a node that is no longer on the roster can still have an append on its way.
+ * Finishes what earlier servers left half done, and from then on what other nodes begin. It does not wait for a node to
+ * leave, because one that is no longer a member can still have an append on its way.
  */
 export const finishInterruptedChanges = (context: Context, secrets: SecretStore, node: Node): Promise<void> => {
   const { clock } = context

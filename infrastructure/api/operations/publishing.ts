@@ -47,8 +47,8 @@ export const publishingOperations = (context: Context, publisher: Publisher, log
 
   return {
     PutEvents: operation(PutEventsRequest, (request, call) => {
-      const receipt = { nowMs: clock.nowMs(), uuid: () => random.uuid(), ...call.caller }
-      return put(request.EventBusArn, submitEvents(request, receipt), call, (bus) =>
+      const submitContext = { nowMs: clock.nowMs(), uuid: () => random.uuid(), ...call.caller }
+      return put(request.EventBusArn, submitEvents(request, submitContext), call, (bus) =>
         authorizeEvents(bus, call.caller, request),
       )
     }),

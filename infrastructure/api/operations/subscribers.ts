@@ -36,12 +36,15 @@ export const subscriberOperations = (context: Context) => {
   const { buses, subscribers } = context.projections
 
   /** A retry that overlaps its original waits for it, even if the two name different buses. */
-  const inTokenTurn = ({ account, region }: AccountRegion, token: string | undefined, work: () => Outcome): Outcome =>
-    token === undefined ? work() : context.withLock(`token-${account}:${region}:${token}`, work)
+  const withTokenLock = (
+    { account, region }: AccountRegion,
+    token: string | undefined,
+    work: () => Outcome,
+  ): Outcome => (token === undefined ? work() : context.withLock(`token-${account}:${region}:${token}`, work))
 
   return {
     CreateSubscriber: operation(CreateSubscriberRequest, (request, call) =>
-      inTokenTurn(call.caller, request.ClientToken, () => create(context, request, call)).then(
+      withTokenLock(call.caller, request.ClientToken, () => create(context, request, call)).then(
         E.map(createdSubscriber),
       ),
     ),
@@ -133,7 +136,7 @@ const remove = async (context: Context, arn: string, call: Call): Outcome => {
   })
 }
 
-/** It is the bus's owner who revokes, so the subscriber is looked for in its own account and not the caller's. */
+/** The caller is the bus's owner, so the subscriber is looked for in its own account and not the caller's. */
 const revoke = async (context: Context, arn: string, call: Call): Outcome => {
   const home = parseResourceArn(arn)
   if (home.region !== call.caller.region) return subscriberNotFound(arn)

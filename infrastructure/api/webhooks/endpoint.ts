@@ -7,7 +7,7 @@ import type { WireResponse } from '../wire.js'
 import type { Webhooks } from './webhooks.js'
 
 /** The sender may be anyone, so it learns only what it can mend. The owner finds the reason in `history`. */
-const wordingOf = ({ code, message }: Refusal): [status: number, message: string] => {
+const statusAndMessageOf = ({ code, message }: Refusal): [status: number, message: string] => {
   if (code === 'InvalidInput') return [400, message]
   if (code === 'AccessDenied') return [403, 'Forbidden']
   // The only state in which a bus with an event source takes no events is that of being deleted.
@@ -22,7 +22,7 @@ const json = (status: number, output: object | undefined, requestId: string): Wi
 })
 
 const refusalAnswer = (refusal: Refusal, requestId: string): WireResponse => {
-  const [status, Message] = wordingOf(refusal)
+  const [status, Message] = statusAndMessageOf(refusal)
   return json(status, { Message }, requestId)
 }
 
@@ -42,7 +42,7 @@ export const webhookEndpoint = (webhooks: Webhooks): Endpoint => ({
   takes: ({ path }) => path.startsWith(WEBHOOK_PATH),
   needsCaller: false,
   bodyBytesMax: REQUEST_BYTES_MAX,
-  refusal: (refusal, arrival) =>
-    refusal.code === 'Throttling' ? refusalAnswer(refusal, arrival.requestId) : webhookAnswer(webhooks, arrival),
-  answer: (visit) => webhookAnswer(webhooks, visit, visit.body),
+  refusal: (refusal, head) =>
+    refusal.code === 'Throttling' ? refusalAnswer(refusal, head.requestId) : webhookAnswer(webhooks, head),
+  answer: (request) => webhookAnswer(webhooks, request, request.body),
 })

@@ -20,11 +20,11 @@ import type { Call } from '../operation.js'
 import { decompressed } from './decompress.js'
 import { createRejectionLog } from './rejections.js'
 
-export interface WebhookArrival {
+export interface IncomingWebhook {
   readonly urlId: string
   readonly method: string
   readonly rawHeaders: readonly string[]
-  /** Absent if it was too large to keep. */
+  /** It is absent if it was too large to keep. */
   readonly body?: Uint8Array
   readonly requestId: string
 }
@@ -33,7 +33,7 @@ type Receipt = Promise<Result<EntryResult | undefined>>
 
 export interface Webhooks {
   /** It never rejects: a fault of ours is an `Internal` refusal. */
-  receive(arrival: WebhookArrival): Receipt
+  receive(incoming: IncomingWebhook): Receipt
   /** Says where the server listens. That is the base of every URL unless `publicUrl` is set. */
   servedAt(endpoint: string): void
   readonly baseUrl: () => string
@@ -57,7 +57,7 @@ export const createWebhooks = (context: Context, publisher: Publisher, secrets: 
     return secret
   }
 
-  /** Undefined if the current credential cannot be read. */
+  /** Reads the credentials that the webhook accepts now. Returns `undefined` if the current one cannot be read. */
   const acceptedBy = async (webhook: Webhook): Promise<Accepted | undefined> => {
     const { secretRef, usernameRef } = webhook
     const refs = [secretRef, inGrace(webhook, clock.nowMs())?.secretRef, usernameRef]
@@ -66,7 +66,7 @@ export const createWebhooks = (context: Context, publisher: Publisher, secrets: 
     return { secrets: previous ? [current, previous] : [current], username }
   }
 
-  const publish = async (source: EventSource, { method, rawHeaders, body }: WebhookArrival, origin: Call): Receipt => {
+  const publish = async (source: EventSource, { method, rawHeaders, body }: IncomingWebhook, origin: Call): Receipt => {
     const configuration = source.configuration.WebhookEventsConfiguration
     if (!source.webhook || !configuration || !buses.byId(source.busId))
       return refuse('ResourceNotFound', 'The event bus has been deleted')
@@ -78,10 +78,10 @@ export const createWebhooks = (context: Context, publisher: Publisher, secrets: 
     if (E.isLeft(metadata)) return metadata
 
     const accepted = await acceptedBy(source.webhook)
-    const objection = accepted
+    const problem = accepted
       ? objectionTo(request, configuration.AuthConfiguration, accepted, clock.nowMs())
       : 'The credential cannot be read from the secret store'
-    if (objection) return refuse('AccessDenied', objection)
+    if (problem) return refuse('AccessDenied', problem)
 
     // Either may have changed while the secret was being read.
     const [latest, bus] = [eventSources.byId(source.id), buses.byId(source.busId)]
@@ -102,14 +102,14 @@ export const createWebhooks = (context: Context, publisher: Publisher, secrets: 
   }
 
   return {
-    async receive(arrival) {
-      const { urlId, requestId } = arrival
+    async receive(incoming) {
+      const { urlId, requestId } = incoming
       try {
         await context.catchUp()
         const source = eventSources.byUrlId(urlId)
         if (!source) return NO_SUCH_WEBHOOK
         const origin = { cause: 'PutWebhookEvents', caller: callerFor(source, requestId) }
-        const receipt = await publish(source, arrival, origin)
+        const receipt = await publish(source, incoming, origin)
         if (E.isLeft(receipt)) await logRejection(origin, source.arn, receipt.left)
         return receipt
       } catch (err) {

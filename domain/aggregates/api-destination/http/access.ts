@@ -13,7 +13,11 @@ export interface Access {
 }
 
 /** The authorization header's name, what precedes the secret in it, and the secret. */
-const proof = (credentials: Credentials, reveal: Reveal, token: Token | undefined): [string, string, string] => {
+const authorizationParts = (
+  credentials: Credentials,
+  reveal: Reveal,
+  token: Token | undefined,
+): [string, string, string] => {
   switch (credentials.type) {
     case 'BASIC': {
       const pair = `${credentials.username}:${reveal(credentials.secretRef)}`
@@ -39,7 +43,7 @@ const partsOf = (secret: string, { query }: Fields): string[] => {
 
 export const accessThrough = (connection: Connection, reveal: Reveal, token?: Token): Access => {
   if (connection.credentials === undefined) throw new Error('A connection gives no access without credentials')
-  const [header, scheme, secret] = proof(connection.credentials, reveal, token)
+  const [header, scheme, secret] = authorizationParts(connection.credentials, reveal, token)
   const parameters = revealed(connection.parameters, reveal)
   return {
     authorization: hidden(header, secret, scheme),

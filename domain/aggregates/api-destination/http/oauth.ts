@@ -19,7 +19,7 @@ export interface Token {
 
 export interface TokenDenial {
   readonly reason: string
-  /** Present when the trouble may pass, and the credentials may be good. */
+  /** It is set if the failure may be temporary, in which case the credentials may be good. */
   readonly passing?: Failure
 }
 
@@ -28,8 +28,9 @@ const REFRESH_MARGIN_MS = 60_000
 const FORM = plain('Content-Type', 'application/x-www-form-urlencoded')
 
 /**
- * As on AWS, `grant_type` is not added: users give it as a body parameter. An `Authorization` header replaces the
- * form's credentials, because OAuth forbids a client to authenticate in two ways at once.
+ * Builds the request for a token. As on AWS, `grant_type` is not added: users give it as a body parameter. An
+ * `Authorization` header replaces the form's credentials, because OAuth forbids a client to authenticate in two ways at
+ * once.
  */
 export const tokenRequest = (credentials: OAuthCredentials, reveal: Reveal): [HttpRequest, Uint8Array | undefined] => {
   const { endpoint, method, clientId, secretRef } = credentials
@@ -55,7 +56,10 @@ const membersOf = (body: Uint8Array): Record<string, unknown> => {
   return isMap(value) ? value : {}
 }
 
-/** A denial quotes only the standard error members: the rest could hold a token that we cannot recognise. */
+/**
+ * Reads a token endpoint's response. A denial quotes only the standard error members, since the rest could hold a token
+ * that we cannot recognise.
+ */
 export const readToken = (outcome: HttpOutcome, requestedMs: number, mask: Mask): E.Either<TokenDenial, Token> => {
   const denied = (what: string, mayPass: boolean) => {
     const reason = `The authorization endpoint ${what}`

@@ -1,7 +1,7 @@
-// Whether a webhook's settings make sense together, credentials apart.
+// Validates a webhook's settings. credentials.ts validates its credentials.
 import type { Auth, HmacAuth, WebhookConfiguration } from '../requests.js'
 
-/** What a proxy writes or may rewrite. */
+/** The headers that a proxy writes or may rewrite. */
 const RESERVED =
   /^(host|x-forwarded-.*|forwarded|via|x-real-ip|x-amzn-trace-id|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|content-length)$/i
 
@@ -31,8 +31,8 @@ export const proofHeaderOf = (auth: Auth): string =>
   'Authorization'
 
 const metadataProblem = (names: readonly string[], proofHeader: string): string | undefined => {
-  const twin = names.find((name, index) => names.slice(0, index).some((earlier) => isSameHeader(name, earlier)))
-  if (twin) return `MetadataHttpHeaders must not repeat ${twin}`
+  const repeated = names.find((name, index) => names.slice(0, index).some((earlier) => isSameHeader(name, earlier)))
+  if (repeated) return `MetadataHttpHeaders must not repeat ${repeated}`
   const barred = names.find(
     (name) => RESERVED.test(name) || CARRIES_CREDENTIALS.test(name) || isSameHeader(name, proofHeader),
   )

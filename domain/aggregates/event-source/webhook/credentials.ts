@@ -1,4 +1,4 @@
-// Takes the credentials out of a request, so that no decider and no domain event ever holds one.
+// Finds, validates and generates a webhook's credentials.
 import * as E from 'fp-ts/lib/Either.js'
 import { createHmac } from 'node:crypto'
 import { refuse, type Result } from '../../../event-sourcing/refusal.js'
@@ -64,7 +64,10 @@ export const secretFor = (auth: Auth, supplied: string | undefined, uuid: () => 
   return E.right(isBase64 ? BASE64_SECRET_PREFIX + Buffer.from(random, 'hex').toString('base64') : random)
 }
 
-/** Stands for what was supplied when a request is compared with its retry. Undefined if nothing was. */
+/**
+ * Returns a digest of the supplied credential, by which a request is compared with its retry, or `undefined` if none
+ * was supplied.
+ */
 export const fingerprintOf = (salt: string | undefined, { secret, username }: Supplied): string | undefined => {
   if (secret === undefined) return undefined
   // An imported copy has lost the salt, and a digest without one would give the secret away.

@@ -1,4 +1,4 @@
-// Whether a request comes from someone who has the webhook's credential. No reason quotes the request.
+// Authenticates a webhook request: checks that its sender has the webhook's credential. No reason quotes the request.
 import { hash, timingSafeEqual } from 'node:crypto'
 import type { Auth, HmacAuth } from '../requests.js'
 import { isSameHeader, proofHeaderOf } from './configuration.js'
@@ -7,16 +7,16 @@ import { signatureOf, signingKeyOf } from './signature.js'
 const DEFAULT_TOLERANCE_SECONDS = 300
 
 export interface WebhookRequest {
-  /** By lower-case name. */
+  /** The names are in lower case. */
   readonly headers: ReadonlyMap<string, string>
-  /** Decompressed. */
+  /** The body, after decompression. */
   readonly body: Uint8Array
   /** What was sent, if it was compressed. */
   readonly compressedBody?: Uint8Array
 }
 
 export interface Accepted {
-  /** The current one, and the previous one during its grace. */
+  /** The current secret, and the previous one during its grace period. */
   readonly secrets: readonly string[]
   readonly username?: string
 }
@@ -29,12 +29,12 @@ const headerOf = ({ headers }: WebhookRequest, name: string | undefined): string
   name === undefined ? undefined : headers.get(name.toLowerCase())
 
 /** What follows the prefix, in each part of the value that has it. */
-const marked = (value: string, delimiter: string | undefined, prefix = ''): string[] =>
+const valuesAfterPrefix = (value: string, delimiter: string | undefined, prefix = ''): string[] =>
   (delimiter === undefined ? [value] : value.split(delimiter))
     .map((part) => part.trim())
     .flatMap((part) => (part.startsWith(prefix) ? part.slice(prefix.length) : []))
 
-const hmacObjection = (
+const hmacProblem = (
   hmac: HmacAuth,
   secrets: readonly string[],
   proof: string,
@@ -43,14 +43,14 @@ const hmacObjection = (
 ) => {
   const { TimestampHttpHeader: timestampHeader, MessageIdHttpHeader: idHeader } = hmac
   const delimiter = isSameHeader(hmac.SignatureHttpHeader, timestampHeader) ? hmac.Delimiter : undefined
-  const [timestamp = ''] = marked(headerOf(request, timestampHeader) ?? '', delimiter, hmac.TimestampPrefix)
+  const [timestamp = ''] = valuesAfterPrefix(headerOf(request, timestampHeader) ?? '', delimiter, hmac.TimestampPrefix)
   if (timestampHeader && !/^\d{1,16}$/.test(timestamp)) return `The header ${timestampHeader} has no timestamp`
   const messageId = headerOf(request, idHeader)
   if (hmac.SignedMessageComposition === 'MESSAGE_ID_DOT_TIMESTAMP_DOT_BODY' && !messageId)
     return `The header ${idHeader} is missing`
   if (messageId?.includes('.')) return `The message id in ${idHeader} contains a period`
 
-  const given = marked(proof, hmac.Delimiter, hmac.SignaturePrefix).map((signature) =>
+  const given = valuesAfterPrefix(proof, hmac.Delimiter, hmac.SignaturePrefix).map((signature) =>
     hmac.Encoding === 'HEX' ? signature.toLowerCase() : signature,
   )
   const isSignedWith = (secret: string, body: Uint8Array): boolean => {
@@ -70,7 +70,7 @@ const hmacObjection = (
     : undefined
 }
 
-/** Why the request is not believed, or undefined if it is. */
+/** Returns why the request fails authentication, or `undefined` if it passes. */
 export const objectionTo = (
   request: WebhookRequest,
   auth: Auth,
@@ -80,7 +80,7 @@ export const objectionTo = (
   const header = proofHeaderOf(auth)
   const proof = headerOf(request, header)
   if (!proof) return `The header ${header} is missing`
-  if (auth.HmacAuthConfiguration) return hmacObjection(auth.HmacAuthConfiguration, secrets, proof, request, nowMs)
+  if (auth.HmacAuthConfiguration) return hmacProblem(auth.HmacAuthConfiguration, secrets, proof, request, nowMs)
   if (auth.StaticTokenAuthConfiguration)
     return secrets.some((token) => isSame(proof, token)) ? undefined : `The token in ${header} does not match`
   const pair = Buffer.from(/^Basic +(\S+)$/i.exec(proof)?.[1] ?? '', 'base64').toString()

@@ -1,4 +1,4 @@
-// From an HTTP request to a bus event.
+// Turns a webhook's HTTP request into a bus event.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../../../aws/arn.js'
 import { authorize, type Guarded } from '../../../policy/authorize.js'
@@ -14,7 +14,10 @@ export const WEBHOOK_PATH = '/webhooks/'
 
 const METADATA_VALUE_BYTES_MAX = 1024
 
-/** From names and values in turn, with a byte in each character, as Node gives them. Repeats are joined. */
+/**
+ * Reads Node's raw headers, which alternate names and values and have a byte in each character. Repeated headers are
+ * joined.
+ */
 export const webhookHeaders = (raw: readonly string[]): Map<string, string> => {
   const headers = new Map<string, string>()
   for (let index = 0; index < raw.length; index += 2) {
@@ -37,7 +40,7 @@ const metadataOf = ({ headers }: WebhookRequest, names: readonly string[] = []):
 
 export const TOO_LARGE = refuse('InvalidInput', `The body and the copied headers exceed ${REQUEST_BYTES_MAX} bytes`)
 
-/** All that can be refused before the credential is looked at. Gives the headers to copy. */
+/** Checks what needs no credential, and returns the headers to copy into the metadata. */
 export const admit = (method: string, request: WebhookRequest, settings: WebhookConfiguration): Result<Metadata> => {
   if (method !== 'POST') return refuse('InvalidInput', 'The method must be POST')
   if (request.body.length === 0) return refuse('InvalidInput', 'The body is missing')
@@ -47,7 +50,7 @@ export const admit = (method: string, request: WebhookRequest, settings: Webhook
     : E.right(Object.fromEntries(metadata))
 }
 
-/** Of a request that has proved itself. */
+/** Asks the bus's policies about a request that has been authenticated. */
 export const authorizeWebhook = (
   bus: Guarded,
   source: EventSource,

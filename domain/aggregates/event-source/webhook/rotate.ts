@@ -5,7 +5,7 @@ import type { EventSourceChange } from '../events.js'
 import { recentRotations, type Webhook } from '../state.js'
 import type { SealedRotation } from './seal.js'
 
-/** AWS does not publish its number. This is that of filter changes. */
+/** AWS does not publish its limit, so this is the same as for filter changes. */
 const ROTATIONS_PER_DAY_MAX = 24
 
 export interface RotateCredential extends SealedRotation {

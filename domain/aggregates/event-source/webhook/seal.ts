@@ -1,4 +1,5 @@
-// Turns a request that may hold credentials into a command's worth of references, and the secrets to store first.
+// Replaces the credentials in a request with references, so that no decider and no domain event ever holds one. The
+// secrets are returned separately, to be stored first.
 import * as E from 'fp-ts/lib/Either.js'
 import { refuse, type Result } from '../../../event-sourcing/refusal.js'
 import type { WebhookIssue } from '../events.js'
@@ -16,7 +17,7 @@ import {
 } from './credentials.js'
 
 interface Fingerprinted {
-  /** Of the credential, if the request supplied one. */
+  /** A digest of the credential, if the request supplied one. */
   readonly fingerprint?: string
 }
 
@@ -30,16 +31,16 @@ export interface SealedRotation {
   readonly secretRef: string
 }
 
-type Sealing<Sealed> = Result<{ readonly sealed: Sealed; readonly secrets: ReadonlyMap<string, string> }>
+type Extraction<Sealed> = Result<{ readonly withRefs: Sealed; readonly secrets: ReadonlyMap<string, string> }>
 
 /** `earlierSalt` is that of the webhook which this request may be repeating. */
 export const sealCreate = (
   given: CreateEventSourceRequest,
   earlierSalt: string | undefined,
   uuid: () => string,
-): Sealing<SealedCreate> => {
+): Extraction<SealedCreate> => {
   const auth = authOf(given.Configuration)
-  if (!auth) return E.right({ sealed: { request: given }, secrets: new Map() })
+  if (!auth) return E.right({ withRefs: { request: given }, secrets: new Map() })
   const supplied = suppliedIn(auth)
   const isBasic = auth.BasicHttpAuthConfiguration !== undefined
   if (isBasic && (supplied.username === undefined) !== (supplied.secret === undefined))
@@ -62,16 +63,16 @@ export const sealCreate = (
   }
   const Configuration = withAuth(given.Configuration, withoutCredentials(auth))
   const request = { ...given, Configuration, fingerprint: fingerprintOf(salt, supplied) }
-  return E.right({ sealed: { request, webhook }, secrets })
+  return E.right({ withRefs: { request, webhook }, secrets })
 }
 
-/** All that this reads of the event source is fixed for its life. */
+/** It can run outside the decision, because all that it reads of the event source is fixed at creation. */
 export const sealRotation = (
   { Credential, ...rest }: RotateCredentialsRequest,
   source: EventSource,
   salt: string | undefined,
   uuid: () => string,
-): Sealing<SealedRotation> => {
+): Extraction<SealedRotation> => {
   const auth = authOf(source.configuration)
   if (!auth) return NOT_A_WEBHOOK
   const member = credentialMemberOf(auth)
@@ -82,5 +83,5 @@ export const sealRotation = (
   if (E.isLeft(secret)) return secret
   const secretRef = uuid()
   const request = { ...rest, fingerprint: fingerprintOf(salt, { secret: supplied }) }
-  return E.right({ sealed: { request, secretRef }, secrets: new Map([[secretRef, secret.right]]) })
+  return E.right({ withRefs: { request, secretRef }, secrets: new Map([[secretRef, secret.right]]) })
 }

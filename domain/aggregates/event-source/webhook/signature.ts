@@ -21,7 +21,7 @@ export const BASE64_SECRET_PREFIX = 'whsec_'
 
 const BASE64 = /^[A-Za-z0-9+/]+={0,2}$/
 
-/** Undefined if the secret is not in its encoding. */
+/** Decodes a secret into a key. Returns `undefined` if it is not in its encoding. */
 export const signingKeyOf = (secret: string, encoding: HmacAuth['SecretEncoding']): Buffer | undefined => {
   if (encoding !== 'BASE64') return Buffer.from(secret)
   const encoded = secret.startsWith(BASE64_SECRET_PREFIX) ? secret.slice(BASE64_SECRET_PREFIX.length) : secret
@@ -35,7 +35,7 @@ interface Message {
   readonly messageId?: string
 }
 
-/** Without the scheme's prefix. */
+/** Returns the signature of a message, without the scheme's prefix. */
 export const signatureOf = (
   scheme: SigningScheme,
   key: Uint8Array,
