@@ -10,7 +10,7 @@ import {
 import { streams } from '../../domain/event-sourcing/streams.js'
 import type { Clock } from '../support/clock.js'
 import type { Context } from '../runtime/context.js'
-import type { CommandHandler } from '../runtime/command-handler.js'
+import type { LedgerFollower } from '../runtime/ledger-follower.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
 import { createKeyedMutex } from '../support/keyed-mutex.js'
 
@@ -31,7 +31,7 @@ export class Membership {
 
   constructor(
     private readonly context: Context,
-    private readonly commandHandler: CommandHandler,
+    private readonly follower: LedgerFollower,
     /** Not the context's, whose timers end at shutdown: the lease must last while attempts finish. */
     private readonly clock: Clock,
     readonly name: string,
@@ -64,10 +64,8 @@ export class Membership {
   }
 
   /** Waits briefly for another node to get an append in. Only expected revisions decide, so this may give up. */
-  giveWayUntil(isMet: () => boolean): Promise<void> | undefined {
-    return this.commandHandler
-      .until(isMet, Math.ceil(GIVING_WAY_MAX * this.context.settings.leaseMs))
-      ?.catch(() => undefined)
+  waitBriefly(isMet: () => boolean): Promise<void> | undefined {
+    return this.follower.until(isMet, Math.ceil(GIVING_WAY_MAX * this.context.settings.leaseMs))?.catch(() => undefined)
   }
 
   withLock<A>(key: string, work: () => Promise<A>): Promise<A> {
@@ -80,8 +78,8 @@ export class Membership {
         while (holder() !== node) {
           // The holder may be slow, or dead and yet to lapse. Only a store that is away is a reason to give up.
           const seen = clusterMembers()
-          await this.commandHandler.until(() => holder() === undefined || clusterMembers() !== seen)
-          await this.giveWayUntil(() => !isAnyOverdue(clusterMembers(), node))
+          await this.follower.until(() => holder() === undefined || clusterMembers() !== seen)
+          await this.waitBriefly(() => !isAnyOverdue(clusterMembers(), node))
           await this.#record(() => {
             if (!memberOf(clusterMembers(), node)) throw new Error("This node's lease has lapsed")
             return holder() === undefined ? [{ type: 'TurnTaken', node, key }] : []

@@ -7,16 +7,18 @@ import type { Node } from './node.js'
 import { streamLockAmong } from './stream-lock.js'
 import { othersSeemAlive, recordOfServer, serverStarted } from './server-events.js'
 import { BusAssigner } from './bus-assigner.js'
+import type { LedgerFollower } from '../runtime/ledger-follower.js'
 
 /** One of any number of writers. The `server` stream speaks of them as a whole: it starts with the first. */
 export const createSharedNode = (
   context: Context,
   commandHandler: CommandHandler,
+  follower: LedgerFollower,
   clock: Clock,
   name: string,
 ): Node => {
   const { projections, settings } = context
-  const membership = new Membership(context, commandHandler, clock, name)
+  const membership = new Membership(context, follower, clock, name)
   commandHandler.streamLock = streamLockAmong(context, membership)
   let busAssigner: BusAssigner | undefined
   let isDraining = false
@@ -32,7 +34,7 @@ export const createSharedNode = (
       context.storeOutages.start()
     },
 
-    catchUp: () => commandHandler.catchUp(),
+    catchUp: () => follower.catchUp(),
     withLock: (key, work) => membership.withLock(key, work),
     holdsLease: () => clock.nowMs() < membership.leasedUntilMs,
     isLeader: () => projections.cluster.clusterMembers()[0]?.node === membership.node,

@@ -8,11 +8,11 @@ const keyOf = (stream: string): string => `way-${stream}`
 
 /** The right of way is a turn, so it is not to be had in the stream where turns are taken. */
 export const streamLockAmong = ({ projections }: Context, membership: Membership): StreamLock => ({
-  take: (stream, work) =>
+  withLock: (stream, work) =>
     stream === streams.nodes || !membership.isMember ? work() : membership.withLock(keyOf(stream), work),
 
-  give: (stream) =>
-    membership.giveWayUntil(() => {
+  waitIfLocked: (stream) =>
+    membership.waitBriefly(() => {
       const holder = holderOfTurn(projections.cluster.clusterMembers(), keyOf(stream))
       return holder === undefined || holder === membership.node
     }),

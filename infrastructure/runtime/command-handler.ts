@@ -2,116 +2,75 @@ import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { EventMetadata } from '../../domain/event-sourcing/recorded.js'
 import { refuse, type Decision, type Result } from '../../domain/event-sourcing/refusal.js'
-import type { StoreOutageEnded } from '../../domain/server/events.js'
 import { categoryOf, streams } from '../../domain/event-sourcing/streams.js'
+import type { StoreOutageEnded } from '../../domain/server/events.js'
 import type { Head } from '../../projections/ledger/stream-heads.js'
 import { NO_STREAM, type EventStore, type NewRecord } from '../storage/event-store/event-store.js'
 import { fromRecord, toRecord, type UncommittedEvent } from '../storage/event-store/record-format.js'
-import type { Clock } from '../support/clock.js'
 import type { Projector } from '../storage/projector/projector.js'
-import type { StoreOutages } from './store-outages.js'
+import type { Clock } from '../support/clock.js'
 import { createKeyedMutex } from '../support/keyed-mutex.js'
+import type { LedgerFollower } from './ledger-follower.js'
+import type { StoreOutages } from './store-outages.js'
 
-/** The winner of a race knows the stream's end before the loser has read it, so a busy one could win for ever. */
-const TRIES_UNAIDED = 4
+const TRIES_BEFORE_LOCKING = 4
 const TRIES_MAX = 64
-const BUSY_CATEGORIES = new Set(['events', 'deliveries'])
 
-/** The domain events of one decision. */
-interface Decided {
+/** The categories of stream that grow with traffic. The others hold configuration. */
+const HIGH_VOLUME_CATEGORIES = new Set(['events', 'deliveries'])
+
+/** The domain events that one command produced, and the metadata to record with them. */
+interface CommandResult {
   readonly origin: EventMetadata
   readonly events: readonly DomainEvent[]
 }
 
-type Decide = (nowMs: number, head: Head) => Result<readonly Decided[]>
+type DecideMany = (nowMs: number, head: Head) => Result<readonly CommandResult[]>
 
-/** How nodes that race for a stream let the one that keeps losing through. */
+/**
+ * The fallback after repeated conflicts between nodes. The winner of a race learns the stream's new revision before
+ * the loser does, so a busy node could win for ever. The lock only makes this fair: expected revisions keep it correct.
+ */
 export interface StreamLock {
-  take<A>(stream: string, work: () => Promise<A>): Promise<A>
-  /** Resolves when this node may append. Nothing, if it may at once. */
-  give(stream: string): Promise<void> | undefined
+  /** Runs `work` while the other nodes hold back their appends to the stream. */
+  withLock<A>(stream: string, work: () => Promise<A>): Promise<A>
+  /** Waits briefly for another node to release the stream. Returns `undefined` if no other node holds it. */
+  waitIfLocked(stream: string): Promise<void> | undefined
 }
 
-const UNCONTESTED: StreamLock = { take: (_, work) => work(), give: () => undefined }
+const NO_LOCK: StreamLock = { withLock: (_, work) => work(), waitIfLocked: () => undefined }
 
-/** The shell around every decider: it decides on projected state, appends, and retries a conflict. */
+/**
+ * Runs every command, with optimistic concurrency:
+ *
+ * 1. Note the stream's revision, as the projections have it.
+ * 2. Call `decide`, which reads its state from the projections and returns domain events or a refusal.
+ * 3. Append those events, expecting that revision.
+ * 4. Wait until the stream's new records are projected. If they were another writer's, go back to 1.
+ *
+ * A textbook handler folds the stream for each command. Here the projections hold each aggregate's folded state
+ * already, so a command reads nothing from the store.
+ */
 export class CommandHandler {
-  streamLock = UNCONTESTED
-  readonly #withLock = createKeyedMutex()
-  readonly #stop = new AbortController()
-  readonly #waiters = new Set<{ isMet: () => boolean; resolve: () => void; reject: (error: Error) => void }>()
-  /** Streams whose last append failed, and may have been written all the same. */
+  /** A node replaces this if it shares its ledger with others. */
+  streamLock = NO_LOCK
+  /** Commands on one stream run one at a time, so this process does not conflict with itself. */
+  readonly #withLocalLock = createKeyedMutex()
+  /** The streams whose last append failed, but may have been written all the same. */
   readonly #inDoubt = new Set<string>()
-  #end: Error | undefined
-  #lookup: Promise<bigint> | undefined
-  #nextLookup: Promise<bigint> | undefined
 
   constructor(
     private readonly store: EventStore,
     private readonly projector: Projector,
+    private readonly follower: LedgerFollower,
     private readonly clock: Clock,
     private readonly outages: StoreOutages,
-    /** How long to wait to read what is known to be written. A store that can go away needs a limit. */
-    private readonly patienceMs = Infinity,
   ) {}
 
-  /** Keeps the projections up with the ledger until `stop`. Rejects if it cannot, and so does every write after. */
-  async follow(): Promise<void> {
-    try {
-      for await (const page of this.store.follow(this.projector.position, this.#stop.signal)) {
-        this.projector.project(page)
-        this.clock.notBefore(this.projector.latestMs)
-        this.#wakeWaiters()
-      }
-    } finally {
-      this.#end = new Error('The ledger is no longer being read')
-      for (const { reject } of this.#waiters) reject(this.#end)
-    }
-  }
-
-  /** Resolves once that revision of the stream is projected. */
-  async waitFor(stream: string, revision: number, signal?: AbortSignal): Promise<void> {
-    const wake = () => this.#wakeWaiters()
-    signal?.addEventListener('abort', wake)
-    try {
-      const { headOf } = this.projector.projections.streams
-      await this.until(() => signal?.aborted || headOf(stream).revision >= revision, Infinity)
-    } finally {
-      signal?.removeEventListener('abort', wake)
-    }
-    signal?.throwIfAborted()
-  }
-
   /**
-   * Resolves once all that the ledger held at the call is projected. Calls made during one lookup share the next, or
-   * that one's failure.
+   * Runs one command on one stream. Resolves with the time of its domain events once they are durable and projected,
+   * or with its refusal. Rejects if the ledger cannot be written. `decide` is called again after each conflict.
    */
-  catchUp(): Promise<void> {
-    return this.outages.watch('read', () => this.#catchUp())
-  }
-
-  async #catchUp(): Promise<void> {
-    const lookUp = () => (this.#lookup = this.store.lastPosition().finally(() => (this.#lookup = undefined)))
-    const position = await (this.#nextLookup ??= Promise.resolve(this.#lookup)
-      .finally(() => (this.#nextLookup = undefined))
-      .then(lookUp))
-    await this.until(() => this.projector.position >= position)
-  }
-
-  /** Makes sure that a stream which has no record yet never gets one. Whatever it does have is then projected. */
-  async fence(stream: string): Promise<void> {
-    await this.store.startAt(stream, 1)
-    await this.catchUp()
-  }
-
-  #wakeWaiters(): void {
-    for (const waiter of this.#waiters) if (waiter.isMet() && this.#waiters.delete(waiter)) waiter.resolve()
-  }
-
-  stop(): void {
-    this.#stop.abort()
-  }
-
   transact(
     stream: string,
     origin: EventMetadata,
@@ -122,53 +81,45 @@ export class CommandHandler {
     )
   }
 
-  /** Several callers' decisions in one append. Resolves with their time, once they are synced and projected. */
-  transactMany(stream: string, decide: Decide): Promise<Result<number>> {
-    return this.#withLock(stream, async () => {
-      const givingWay = this.streamLock.give(stream)
-      if (givingWay) await givingWay
-      // A conflict would tell only a decision that appends. One that refuses or finds nothing to do would be wrong.
-      if (this.#inDoubt.has(stream)) await this.catchUp().then(() => this.#inDoubt.delete(stream))
+  /** Works like `transact`, but writes several callers' commands in one append. Publishing batches its calls so. */
+  transactMany(stream: string, decide: DecideMany): Promise<Result<number>> {
+    return this.#withLocalLock(stream, async () => {
+      const released = this.streamLock.waitIfLocked(stream)
+      if (released) await released
+      // A conflict reveals stale state only to a command that appends. One that refuses, or finds nothing to do,
+      // would never learn that the failed append was written after all.
+      if (this.#inDoubt.has(stream)) await this.follower.catchUp().then(() => this.#inDoubt.delete(stream))
       return (
-        (await this.#tryToAppend(stream, decide, TRIES_UNAIDED)) ??
-        (await this.streamLock.take(stream, () => this.#tryToAppend(stream, decide, TRIES_MAX))) ??
+        (await this.#decideAndAppend(stream, decide, TRIES_BEFORE_LOCKING)) ??
+        (await this.streamLock.withLock(stream, () => this.#decideAndAppend(stream, decide, TRIES_MAX))) ??
         refuse('ConcurrentModification', 'Other changes to this resource kept getting in first. Try again.')
       )
     })
   }
 
-  /** Every other append waits for this one, so it does not wait for its stream's turn. */
-  async recordOutage(decide: (nowMs: number) => StoreOutageEnded | undefined): Promise<StoreOutageEnded | undefined> {
-    await this.catchUp()
-    let event: StoreOutageEnded | undefined
-    const decideAll: Decide = (nowMs) => {
-      event = decide(nowMs)
-      return E.right([{ origin: { cause: 'server' }, events: event ? [event] : [] }])
-    }
-    if (await this.#tryToAppend(streams.server, decideAll, TRIES_MAX, true)) return event
-    throw new Error('Other changes to this resource kept getting in first')
-  }
-
-  /** Nothing, if every try meets a conflict. */
-  async #tryToAppend(
+  /** The retry loop. Returns `undefined` if every try met a conflict. */
+  async #decideAndAppend(
     stream: string,
-    decide: Decide,
+    decide: DecideMany,
     triesMax: number,
     recordsOutage = false,
   ): Promise<Result<number> | undefined> {
     for (let tries = 0; tries < triesMax; tries++) {
-      if (this.#end) throw this.#end
-      const head = this.projector.projections.streams.headOf(stream)
+      this.follower.throwIfEnded()
+      const head = this.#headOf(stream)
       const timeMs = Math.max(this.clock.nowMs(), head.timeMs)
-      const decisions = decide(timeMs, head)
-      if (E.isLeft(decisions)) return decisions
-      if (decisions.right.every(({ events }) => events.length === 0)) return E.right(timeMs)
+      const decided = decide(timeMs, head)
+      if (E.isLeft(decided)) return decided
+      if (decided.right.every(({ events }) => events.length === 0)) return E.right(timeMs)
+
+      // An outage of the store is recorded before anything else, and its record may change the decision.
       const pendingOutage = recordsOutage ? undefined : this.outages.recordPending()
       if (pendingOutage) {
         await pendingOutage
         continue
       }
-      const records = this.#chain(stream, head, timeMs, decisions.right)
+
+      const records = this.#toRecords(stream, head, timeMs, decided.right)
       try {
         const outcome = await this.outages.watch('append', () => this.#append(stream, head, records))
         if (outcome === 'appended') return E.right(timeMs)
@@ -178,68 +129,73 @@ export class CommandHandler {
         this.#inDoubt.add(stream)
         throw error
       } finally {
-        for (const { hash } of records) this.projector.expected.delete(hash)
+        for (const { hash } of records) this.projector.ownRecords.delete(hash)
       }
     }
     return undefined
   }
 
-  /** Resolves once the records, or those that they conflict with, are projected. */
-  async #append(stream: string, head: Head, records: readonly NewRecord[]) {
+  /** Appends after `head`, and resolves once those records, or the ones that they conflict with, are projected. */
+  async #append(
+    stream: string,
+    head: Head,
+    records: readonly NewRecord[],
+  ): Promise<'appended' | 'conflict' | 'fenced'> {
     const result = await this.store.append(stream, head.revision, records)
     if (result.kind === 'conflict' && head.revision === NO_STREAM && (await this.#isFenced(stream))) return 'fenced'
     const revision = result.kind === 'appended' ? head.revision + records.length : result.actualRevision
-    await this.until(() => this.projector.projections.streams.headOf(stream).revision >= revision)
+    await this.follower.until(() => this.#headOf(stream).revision >= revision)
     return result.kind
   }
 
-  /** For a stream that is known to have begun: a fence leaves no record to wait for. */
-  async #isFenced(stream: string): Promise<boolean> {
-    await this.catchUp()
-    return this.projector.projections.streams.headOf(stream).revision === NO_STREAM
-  }
-
-  #chain(stream: string, head: Head, timeMs: number, decisions: readonly Decided[]): NewRecord[] {
+  /** Serializes the domain events, chaining each record's hash to the one before it. */
+  #toRecords(stream: string, head: Head, timeMs: number, results: readonly CommandResult[]): NewRecord[] {
+    const isHighVolume = HIGH_VOLUME_CATEGORIES.has(categoryOf(stream))
     const records: NewRecord[] = []
-    for (const { origin, events } of decisions) {
+    for (const { origin, events } of results) {
+      const { cause, caller, node } = origin
       events.forEach((event, index) => {
         const revision = head.revision + 1 + records.length
         const endsAppend = index === events.length - 1
-        const placed: UncommittedEvent = {
-          stream,
-          revision,
-          timeMs,
-          cause: origin.cause,
-          caller: origin.caller,
-          node: origin.node,
-          event,
-          endsAppend,
-        }
-        const record = toRecord(placed, records.at(-1)?.hash ?? head.hash)
-        // Configuration is kept for ever, so it must be shown to read back before it is written.
-        const isBusy = BUSY_CATEGORIES.has(categoryOf(stream))
-        if (!isBusy) fromRecord({ stream, revision, position: 0n, ...record })
-        this.projector.expected.set(record.hash, isBusy ? placed : undefined)
+        const uncommitted: UncommittedEvent = { stream, revision, timeMs, cause, caller, node, event, endsAppend }
+        const record = toRecord(uncommitted, records.at(-1)?.hash ?? head.hash)
+        // Configuration is kept for ever, so a record of it that would not decode must throw before it is written.
+        if (!isHighVolume) fromRecord({ stream, revision, position: 0n, ...record })
+        this.projector.ownRecords.set(record.hash, isHighVolume ? uncommitted : undefined)
         records.push(record)
       })
     }
     return records
   }
 
-  /** Resolves once the projections meet the condition. */
-  until(isMet: () => boolean, patienceMs = this.patienceMs): Promise<void> | undefined {
-    if (isMet()) return undefined
-    if (this.#end) return Promise.reject(this.#end)
-    let cancel: (() => void) | undefined
-    const met = new Promise<void>((resolve, reject) => {
-      const waiter = { isMet, resolve, reject }
-      this.#waiters.add(waiter)
-      if (patienceMs === Infinity) return
-      cancel = this.clock.at(this.clock.nowMs() + patienceMs, () => {
-        this.#waiters.delete(waiter)
-        reject(new Error(`The ledger did not bring what was awaited within ${patienceMs} ms`))
-      })
-    })
-    return cancel ? met.finally(cancel) : met
+  /**
+   * Closes a stream that has no record yet, so that a slow node's first append to it conflicts. If the stream does
+   * have records, it is left alone, and they are projected by the time this resolves.
+   */
+  async fence(stream: string): Promise<void> {
+    await this.store.startAt(stream, 1)
+    await this.follower.catchUp()
+  }
+
+  /** Tells whether a first append conflicted with a fence, which unlike a rival's append leaves no record to wait for. */
+  async #isFenced(stream: string): Promise<boolean> {
+    await this.follower.catchUp()
+    return this.#headOf(stream).revision === NO_STREAM
+  }
+
+  /** Records the end of an outage of the store. It takes no lock, since the command that holds one is waiting for it. */
+  async recordOutage(decide: (nowMs: number) => StoreOutageEnded | undefined): Promise<StoreOutageEnded | undefined> {
+    await this.follower.catchUp()
+    let event: StoreOutageEnded | undefined
+    const decideMany: DecideMany = (nowMs) => {
+      event = decide(nowMs)
+      return E.right([{ origin: { cause: 'server' }, events: event ? [event] : [] }])
+    }
+    if (await this.#decideAndAppend(streams.server, decideMany, TRIES_MAX, true)) return event
+    throw new Error('Other changes to this resource kept getting in first')
+  }
+
+  #headOf(stream: string): Head {
+    return this.projector.projections.streams.headOf(stream)
   }
 }

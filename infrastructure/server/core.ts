@@ -12,6 +12,7 @@ import type { Ports } from './ports.js'
 import { Projector } from '../storage/projector/projector.js'
 import type { Settings } from '../settings/settings.js'
 import { StoreOutages } from '../runtime/store-outages.js'
+import { LedgerFollower } from '../runtime/ledger-follower.js'
 
 /** What the API and delivery both stand on: projections that follow the ledger, and the one way to write to it. */
 export const startCore = async (ports: Ports, settings: Settings) => {
@@ -36,7 +37,7 @@ export const startCore = async (ports: Ports, settings: Settings) => {
   const { clock } = background
   const storeOutages: StoreOutages = new StoreOutages(ports.clock, {
     record: (sinceMs) => commandHandler.recordOutage((nowMs) => storeOutageEnded(context, sinceMs, nowMs)),
-    probe: () => commandHandler.catchUp(),
+    probe: () => follower.catchUp(),
     onBegin() {
       log.warn({}, 'The store is away. Until it is back, nothing is sent and nothing ages')
       clock.at(0, () =>
@@ -48,14 +49,15 @@ export const startCore = async (ports: Ports, settings: Settings) => {
       background.retryNow()
     },
   })
-  const commandHandler = new CommandHandler(
+  const follower = new LedgerFollower(
     ledger,
     projector,
     ports.clock,
     storeOutages,
     nodeName === undefined ? Infinity : settings.leaseMs,
   )
-  const following = commandHandler.follow().catch(fail)
+  const commandHandler = new CommandHandler(ledger, projector, follower, ports.clock, storeOutages)
+  const following = follower.follow().catch(fail)
   const context: Context = {
     clock,
     random,
@@ -76,11 +78,13 @@ export const startCore = async (ports: Ports, settings: Settings) => {
     fence: (stream) => (nodeName === undefined ? Promise.resolve() : commandHandler.fence(stream)),
     onRecorded: (listener) => projector.onRecorded(listener),
     onRecordedElsewhere: (listener) =>
-      projector.onRecorded((each) => projector.expected.has(each.hash) || listener(each)),
+      projector.onRecorded((each) => projector.ownRecords.has(each.hash) || listener(each)),
     inBackground: (what, work) => background.retryInBackground(what, work),
   }
   const node: Node =
-    nodeName === undefined ? createSoleNode(context) : createSharedNode(context, commandHandler, ports.clock, nodeName)
+    nodeName === undefined
+      ? createSoleNode(context)
+      : createSharedNode(context, commandHandler, follower, ports.clock, nodeName)
 
   checkpointRegularly(projector, clock)
 
@@ -93,13 +97,14 @@ export const startCore = async (ports: Ports, settings: Settings) => {
       return projections
     },
     savedTables: () => (projector.checkpoint(), tables),
-    waitFor: (stream, revision, { signal }) => commandHandler.waitFor(stream, revision, signal),
+    waitFor: (stream, revision, { signal }) => follower.waitFor(stream, revision, signal),
   }
 
   return {
     context,
     background,
     commandHandler,
+    follower,
     projector,
     node,
     sources,

@@ -47,14 +47,14 @@ const HELD =
 export const startRuntime = async (ports: Ports, settings: Settings): Promise<Runtime> => {
   const { ledger, secrets, transport, evaluator, log } = ports
   const core = await startCore(ports, settings)
-  const { context, background, commandHandler, projector, node, sources } = core
+  const { context, background, commandHandler, follower, projector, node, sources } = core
   const { clock, projections } = context
 
   const subscriberLogs = new LiveLogs(
     context,
     ports.logSink,
     () => queryContextOf(sources, {}),
-    ({ hash }) => projector.expected.has(hash),
+    ({ hash }) => projector.ownRecords.has(hash),
   )
 
   const busEvents = new BusEventLog(ledger, projections.kept)
@@ -76,7 +76,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   } catch (error) {
     await background.close()
     await node.leave(false)
-    commandHandler.stop()
+    follower.stop()
     throw error
   }
   const beginDelivering = (): void => {
@@ -124,7 +124,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
         await node.leave(!core.hasFailed() && !background.hasGivenUp)
         if (!core.hasFailed()) projector.checkpoint()
       } finally {
-        commandHandler.stop()
+        follower.stop()
         await Promise.all([core.following, services.close()])
       }
     },

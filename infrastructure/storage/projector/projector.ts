@@ -12,62 +12,109 @@ import type { TableStore } from '../tables/table-store.js'
 import { checkpointAt, CHECKPOINTS, LEDGER, type Checkpoint } from './checkpoints.js'
 import { assertFollows } from '../event-store/hash-chain.js'
 
-/** A checkpoint holds the thread for about 4 µs a row. */
+/** The number of unsaved rows that forces a checkpoint. A checkpoint blocks the thread for about 4 µs a row. */
 const UNCOMMITTED_MAX = 10_000
 
 type Listener = (recorded: RecordedEvent<DomainEvent>) => void
+type OnPage = (position: bigint) => unknown
 
-/** Feeds the ledger to the projections, a whole append at a time, and saves them with a checkpoint. */
+/**
+ * Builds the read models: it checks and decodes each stored record, and applies it to every projection.
+ *
+ * The projections' tables are saved in one transaction with a checkpoint, which names the last record applied. A
+ * restart resumes from there, so each record counts exactly once. If there is no checkpoint that fits the ledger, the
+ * tables are cleared and rebuilt.
+ */
 export class Projector {
   readonly projections: Projections
-  /** Of the last record projected. */
+  /** The position of the last record that was applied. */
   position = 0n
-  /** The latest time that any record bears. */
+  /** The latest time on any record that was applied. */
   latestMs = 0
-  /** What this process is appending, by hash. What is given whole need not be decoded and checked on its way back. */
-  readonly expected = new Map<string, UncommittedEvent | undefined>()
+  /**
+   * The records that this process is appending, by hash. Where the command handler gives the domain event too, the
+   * record is not checked and decoded again when it comes back from the store.
+   */
+  readonly ownRecords = new Map<string, UncommittedEvent | undefined>()
+
   readonly #checkpoints: Table<string, Checkpoint>
   readonly #listeners: Listener[] = []
-  #last: RecordedEvent<DomainEvent> | undefined
-  #append: RecordedEvent<DomainEvent>[] = []
+  /** The last domain event that was applied, until a checkpoint covers it. */
+  #lastUnsaved: RecordedEvent<DomainEvent> | undefined
+  /** The first domain events of an append whose last has not been read yet. */
+  #partialAppend: RecordedEvent<DomainEvent>[] = []
 
   constructor(
     private readonly store: EventStore,
     private readonly tables: TableStore,
-    /** Told when a ledger that has records must be projected from nothing, which can take a while. */
+    /** Called when the projections of a ledger that has records must be rebuilt, which can take a while. */
     private readonly onRebuild?: () => void,
   ) {
     this.projections = createProjections(tables)
     this.#checkpoints = tables.resident(CHECKPOINTS)
   }
 
+  /** Calls `listener` with each domain event from now on, once its whole append has been applied. */
   onRecorded(listener: Listener): void {
     this.#listeners.push(listener)
   }
 
-  /** Projects all that the ledger holds: from the checkpoint if that belongs to this ledger, otherwise from nothing. */
-  async catchUp(onPage?: (position: bigint) => unknown): Promise<void> {
+  /** Applies the next records. It applies each append whole, so that nothing ever reads the state of half a command. */
+  project(page: readonly StoredRecord[]): void {
+    for (const record of page) {
+      // A truncation is recorded before its records are dropped. Its snapshot already stands for any that are left.
+      if (record.revision < this.projections.streams.cutOf(record.stream).beforeRevision) continue
+      const recorded = this.#decode(record)
+      this.#partialAppend.push(recorded)
+      if (!recorded.endsAppend) continue
+
+      const append = this.#partialAppend
+      this.#partialAppend = []
+      for (const each of append) this.projections.apply(each)
+      this.#lastUnsaved = recorded
+      this.position = recorded.position
+      this.latestMs = Math.max(this.latestMs, recorded.timeMs)
+      for (const each of append) for (const listener of this.#listeners) listener(each)
+      if (this.tables.uncommitted > UNCOMMITTED_MAX) this.checkpoint()
+    }
+  }
+
+  #decode(record: StoredRecord): RecordedEvent<DomainEvent> {
+    const own = this.ownRecords.get(record.hash)
+    // With the spread first, V8 would make a hidden class for each object, and every projection would read it slowly.
+    if (own) return { position: record.position, hash: record.hash, ...own }
+
+    assertFollows(record, this.#partialAppend.at(-1) ?? this.projections.streams.headOf(record.stream))
+    return fromRecord(record)
+  }
+
+  /** Saves the tables with a checkpoint, if any record has been applied since the last. */
+  checkpoint(): void {
+    if (!this.#lastUnsaved) return
+    this.#checkpoints.set(LEDGER, checkpointAt(this.#lastUnsaved, this.latestMs))
+    this.tables.commit()
+    this.#lastUnsaved = undefined
+  }
+
+  /** Applies everything that the ledger holds, resuming from the checkpoint if it can and rebuilding if it cannot. */
+  async catchUp(onPage?: OnPage): Promise<void> {
     const startedAt = await this.store.lastPosition()
     try {
-      await this.#readThrough(onPage)
+      await this.#readToEnd(onPage)
     } catch (error) {
-      // Another writer's retention may have dropped records on the way, which looks like damage.
-      if (!(await this.#wasCutAfter(startedAt))) throw error
-      this.#last = undefined
+      // Another process's retention may have dropped records during the read, which looks like damage.
+      if (!(await this.#wasTruncatedAfter(startedAt))) throw error
+      this.#lastUnsaved = undefined
       this.tables.clear()
       await this.catchUp(onPage)
     }
   }
 
-  async #wasCutAfter(position: bigint): Promise<boolean> {
-    for await (const cut of cutsIn(this.store)) if (cut.position > position) return true
-    return false
-  }
-
-  async #readThrough(onPage?: (position: bigint) => unknown): Promise<void> {
-    this.#append = []
-    // An earlier call may have been given up part of the way.
+  async #readToEnd(onPage?: OnPage): Promise<void> {
+    // An earlier call may have been aborted part of the way through.
+    this.#partialAppend = []
     this.checkpoint()
+
     const checkpoint = this.#checkpoints.get(LEDGER)
     if (checkpoint && (await this.#canResumeFrom(checkpoint))) {
       this.position = BigInt(checkpoint.position)
@@ -76,8 +123,9 @@ export class Projector {
       if ((await this.store.lastPosition()) > 0n) this.onRebuild?.()
       this.tables.clear()
       this.position = 0n
-      await this.#startFromCuts()
+      await this.#startFromSnapshots()
     }
+
     for await (const page of pagesAfter(this.store, this.position)) {
       this.project(page)
       await onPage?.(this.position)
@@ -85,59 +133,38 @@ export class Projector {
     this.checkpoint()
   }
 
-  async #startFromCuts(): Promise<void> {
-    const lastCuts = new Map<string, StreamCut>()
-    for await (const { event } of cutsIn(this.store)) {
-      this.projections.startFrom(event)
-      lastCuts.set(event.stream, event)
-    }
-    for await (const copy of copiesAfter(readerOf(this.store), lastCuts.values())) {
-      this.projections.startFromCopy(copy)
-      // Tables that have no checkpoint are cleared at the next start, so these may be saved unfinished.
-      if (this.tables.uncommitted > UNCOMMITTED_MAX) this.tables.commit()
-    }
-  }
-
+  /** Tells whether the checkpoint belongs to this ledger, and the ledger still has every record that came after it. */
   async #canResumeFrom({ stream, revision, hash, position }: Checkpoint): Promise<boolean> {
     const { headOf } = this.projections.streams
-    const from = headOf(streams.retention).revision + 1
-    // A cut that the tables have not seen may have dropped records that they have not seen either.
-    for await (const { event: cut } of cutsIn(this.store, from))
-      if (cut.beforeRevision - 1 > headOf(cut.stream).revision) return false
+    const firstUnseen = headOf(streams.retention).revision + 1
+    for await (const { event: truncation } of cutsIn(this.store, firstUnseen))
+      if (truncation.beforeRevision - 1 > headOf(truncation.stream).revision) return false
+
+    // This projector made the checkpoint itself, so the record need not be read again.
     if (this.position > 0n && String(this.position) === position) return true
     const [record] = await this.store.read(stream, revision, 1)
     return record?.hash === hash && String(record.position) === position
   }
 
-  project(page: readonly StoredRecord[]): void {
-    for (const record of page) {
-      if (record.revision < this.projections.streams.cutOf(record.stream).beforeRevision) continue
-      const recorded = this.#check(record)
-      this.#append.push(recorded)
-      if (!recorded.endsAppend) continue
-      const append = this.#append
-      this.#append = []
-      for (const each of append) this.projections.apply(each)
-      this.#last = recorded
-      this.position = recorded.position
-      this.latestMs = Math.max(this.latestMs, recorded.timeMs)
-      for (const each of append) for (const listener of this.#listeners) listener(each)
-      if (this.tables.uncommitted > UNCOMMITTED_MAX) this.checkpoint()
+  /**
+   * Begins a rebuild with what stands for the records that retention has dropped: the snapshot in each truncation,
+   * and the copies of undelivered bus events.
+   */
+  async #startFromSnapshots(): Promise<void> {
+    const lastTruncations = new Map<string, StreamCut>()
+    for await (const { event } of cutsIn(this.store)) {
+      this.projections.startFrom(event)
+      lastTruncations.set(event.stream, event)
+    }
+    for await (const copy of copiesAfter(readerOf(this.store), lastTruncations.values())) {
+      this.projections.startFromCopy(copy)
+      // Saving unfinished tables is safe, because the next start clears any that have no checkpoint.
+      if (this.tables.uncommitted > UNCOMMITTED_MAX) this.tables.commit()
     }
   }
 
-  #check(record: StoredRecord): RecordedEvent<DomainEvent> {
-    const own = this.expected.get(record.hash)
-    // With the spread first, V8 would make a class for each object, and every fold would be slower to read it.
-    if (own) return { position: record.position, hash: record.hash, ...own }
-    assertFollows(record, this.#append.at(-1) ?? this.projections.streams.headOf(record.stream))
-    return fromRecord(record)
-  }
-
-  checkpoint(): void {
-    if (!this.#last) return
-    this.#checkpoints.set(LEDGER, checkpointAt(this.#last, this.latestMs))
-    this.tables.commit()
-    this.#last = undefined
+  async #wasTruncatedAfter(position: bigint): Promise<boolean> {
+    for await (const truncation of cutsIn(this.store)) if (truncation.position > position) return true
+    return false
   }
 }
