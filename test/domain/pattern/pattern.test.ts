@@ -131,7 +131,7 @@ describe('operators', () => {
   )
   rule('absence can be one more alternative', '{"a":[1,{"exists":false}]}', ['{}', '{"a":[2,1]}'], ['{"a":2}'])
   rule(
-    'beside another field, absence is judged in the element that it matched',
+    'beside another field, absence is evaluated in the element that it matched',
     '{"a":{"b":[{"exists":false}],"c":[1]}}',
     ['{"a":[{"b":1},{"c":1}]}'],
     ['{"a":[{"b":1,"c":1},{}]}'],

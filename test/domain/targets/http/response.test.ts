@@ -2,17 +2,17 @@ import { expect, test } from 'vitest'
 import { createMask } from '../../../../domain/targets/http/mask.js'
 import { classifyResponse } from '../../../../domain/targets/http/response.js'
 
-const invocation = { request: { origin: 'https://a.test' }, sent: { method: 'POST' } }
-const judging = { mask: createMask(['sécret-key']), nowMs: Date.UTC(2027, 0, 1), retryEveryStatus: false }
+const plan = { request: { origin: 'https://a.test' }, sent: { method: 'POST' } }
+const defaults = { mask: createMask(['sécret-key']), nowMs: Date.UTC(2027, 0, 1), retryEveryStatus: false }
 
 const answered = (status, { headers = {}, body = '', isCut, ...options } = {}) =>
-  classifyResponse({ kind: 'response', status, headers, body: Buffer.from(body), isCut }, invocation, {
-    ...judging,
+  classifyResponse({ kind: 'response', status, headers, body: Buffer.from(body), isCut }, plan, {
+    ...defaults,
     ...options,
   })
 
 test.each([200, 206, 299])('%i succeeds whatever it asks for', (status) => {
-  expect(answered(status, { headers: { 'retry-after': '-1' } })).toEqual({ request: invocation.sent, status })
+  expect(answered(status, { headers: { 'retry-after': '-1' } })).toEqual({ request: plan.sent, status })
 })
 
 test.each([
@@ -69,11 +69,11 @@ test('a body that breaks off inside a character of a secret is masked', () => {
 })
 
 test.each([
-  [{ kind: 'timeout' }, 'EXECUTION_TIMEOUT', /^The delivery failed.*5 seconds/, invocation.sent],
-  [{ kind: 'network-error', cause: 'reset' }, 'INVOCATION_DEPENDENCY_INTERNAL', /reached: reset/, invocation.sent],
+  [{ kind: 'timeout' }, 'EXECUTION_TIMEOUT', /^The delivery failed.*5 seconds/, plan.sent],
+  [{ kind: 'network-error', cause: 'reset' }, 'INVOCATION_DEPENDENCY_INTERNAL', /reached: reset/, plan.sent],
   [{ kind: 'forbidden', cause: 'private' }, 'ACCESS_DENIED', /^EventBridge could not access.*private/, undefined],
 ])('%j is retried', (outcome, code, message, request) => {
-  expect(classifyResponse(outcome, invocation, judging)).toEqual({
+  expect(classifyResponse(outcome, plan, defaults)).toEqual({
     failure: {
       code,
       message: expect.stringMatching(message),

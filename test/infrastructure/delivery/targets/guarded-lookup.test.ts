@@ -22,7 +22,7 @@ test('of a mixed answer the socket is handed only what is public, whether it ask
   expect([await next(), await next(false)]).toEqual([[{ address: PUBLIC, family: 4 }], PUBLIC])
 })
 
-test('a name that was public is judged again each time', async () => {
+test('a name that was public is checked again each time', async () => {
   const next = lookingUp(false, [PUBLIC], ['127.0.0.1'])
   expect([await next(false), await next(false)]).toEqual([PUBLIC, expect.any(Forbidden)])
 })
