@@ -8,37 +8,69 @@ import { startTlsReceiver } from './tls-receiver.js'
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 const read = (page) => readFileSync(join(ROOT, page), 'utf8')
-const PAGES = [
-  'README.md',
-  'domain/aggregates/subscriber/README.md',
-  ...readdirSync(join(ROOT, 'docs')).flatMap((file) => (file.endsWith('.md') ? `docs/${file}` : [])),
-]
+const pagesIn = (folder) =>
+  readdirSync(join(ROOT, folder), { recursive: true })
+    .filter((file) => file.endsWith('.md') && !file.includes('node_modules'))
+    .map((file) => join(folder, file))
+const PAGES = ['README.md', ...['docs', 'domain', 'projections', 'infrastructure', 'test'].flatMap(pagesIn)]
+
+/** Returns the page's relative links, each with its target's path from the root. */
+const linksIn = (page) =>
+  [...read(page).matchAll(/\]\(([^)#:]*)(?:#([^)]*))?\)/g)].map(([link, path, anchor]) => ({
+    link,
+    target: path ? join(dirname(page), path) : page,
+    anchor,
+  }))
 
 test.each(PAGES)('every link in %s leads somewhere', (page) => {
   const anchorsOf = (text) =>
-    [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    [...text.replace(/```.*?```/gs, '').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
       title
         .toLowerCase()
         .replace(/[^\w -]/g, '')
         .replaceAll(' ', '-'),
     )
-  const broken = [...read(page).matchAll(/\]\(([^)#:]*)(?:#([^)]*))?\)/g)].filter(([, path, anchor]) => {
-    const target = path ? join(dirname(page), path) : page
-    return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(read(target)).includes(anchor))
-  })
-  expect(broken.map(([link]) => link)).toEqual([])
+  const broken = linksIn(page).filter(
+    ({ target, anchor }) => !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(read(target)).includes(anchor)),
+  )
+  expect(broken.map(({ link }) => link)).toEqual([])
 })
 
-test.each([
-  ['docs/architecture.md', 40],
-  ['domain/aggregates/subscriber/README.md', 10],
-])('each name that %s links to is declared in that file', (page, fewest) => {
-  const links = [...read(page).matchAll(/\[`(\w+)`\]\(([^)]*\.tsx?)\)/g)]
+test('the pages in the package link only to files in the package', () => {
+  const { files } = JSON.parse(read('package.json'))
+  const isPacked = (path) => ['README.md', ...files].includes(path.split('/')[0])
+  const outside = PAGES.filter(isPacked).flatMap((page) =>
+    linksIn(page).flatMap(({ link, target }) => (isPacked(target) ? [] : `${page}: ${link}`)),
+  )
+  expect(PAGES.filter(isPacked)).toContain('docs/tour.md')
+  expect(outside).toEqual([])
+})
+
+test('each name that a page links to is declared in that file', () => {
+  const links = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/\[`(\w+)`\]\(([^)]*\.tsx?)\)/g)].map(([, name, path]) => ({
+      page,
+      name,
+      file: join(dirname(page), path),
+    })),
+  )
   const declares = (name) =>
     new RegExp(`(const|class|interface|type) ${name}\\b|^ +(async )?${name}\\(($|.*[^)]$)`, 'm')
-  expect(links.length).toBeGreaterThan(fewest)
-  const undeclared = links.filter(([, name, path]) => !declares(name).test(read(join(dirname(page), path))))
-  expect(undeclared.map(([link]) => link)).toEqual([])
+  expect(links.length).toBeGreaterThan(50)
+  expect(links.filter(({ name, file }) => !declares(name).test(read(file)))).toEqual([])
+})
+
+test('the tour quotes the files that it names, apart from layout and what it marks as left out', () => {
+  const squeeze = (code) => code.replace(/\s+/g, ' ').trim()
+  const blocks = [...read('docs/tour.md').matchAll(/```[jt]s\n(.*?)\n(.*?)```/gs)]
+  expect(blocks.length).toBeGreaterThan(5)
+  for (const [, firstLine, quotation] of blocks) {
+    let rest = squeeze(read(firstLine.replace('// ', '')))
+    for (const part of quotation.split('// …').map(squeeze)) {
+      expect(rest, firstLine).toContain(part)
+      rest = rest.slice(rest.indexOf(part) + part.length)
+    }
+  }
 })
 
 test("the README's table has every page", () => {
@@ -52,8 +84,8 @@ test.each(PAGES)('every row of a table in %s has all of its cells', (page) => {
   expect(tables.flatMap(([head, ...rows]) => rows.filter((row) => cellsOf(row) !== cellsOf(head)))).toEqual([])
 })
 
-test('the architecture page lists exactly the domain events of each category of stream', () => {
-  const items = [...read('docs/architecture.md').matchAll(/^- \[([a-z]+)\]\(.*\n(?: {2}.*\n)*/gm)]
+test('the storage page lists exactly the domain events of each category of stream', () => {
+  const items = [...read('docs/storage.md').matchAll(/^- \[([a-z]+)\]\(.*\n(?: {2}.*\n)*/gm)]
   const listed = items.map(([item, category]) => [category, item.match(/(?<=`)[A-Z]\w+(?=`)/g).sort()])
   const actual = Object.entries(CATALOGUE).map(([category, codec]) => [
     category,
@@ -86,8 +118,12 @@ test('the output on the investigating page is what the demo prints', async () =>
 
 const runModule = (code) => run([], { program: ['--input-type=module', '-e', code], cwd: ROOT })
 
-test("the library page's examples run against the package's entry points", async () => {
-  const examples = [...read('docs/library.md').matchAll(/```js\n(.*?)```/gs)]
+test("the library's examples run against the package's entry points", async () => {
+  const examples = [
+    ...read('docs/testing.md')
+      .split('## The library')[1]
+      .matchAll(/```js\n(.*?)```/gs),
+  ]
   expect(await Promise.all(examples.map(([, code]) => runModule(code)))).toMatchObject([
     { status: 0, stdout: expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+\n$/) },
     { status: 0, stdout: expect.stringContaining('ServerStarted') },

@@ -14,9 +14,10 @@ test.each(EXAMPLES)("%s passes under Node's own runner, with no native module an
   expect(await run([], { program })).toMatchObject({ status: 0, stdout: expect.stringMatching(/# pass [1-9]/) })
 })
 
-test('the testing page quotes only what those run', () => {
+test('on the test bus, the testing page quotes only what those run', () => {
   const examples = EXAMPLES.map((example) => readFileSync(example, 'utf8')).join()
-  const blocks = [...readFileSync(join(ROOT, 'docs/testing.md'), 'utf8').matchAll(/```js\n(.*?)```/gs)]
+  const [aboutTheTestBus] = readFileSync(join(ROOT, 'docs/testing.md'), 'utf8').split('## Given, when')
+  const blocks = [...aboutTheTestBus.matchAll(/```js\n(.*?)```/gs)]
   expect(blocks.length).toBeGreaterThan(3)
   for (const [, block] of blocks) expect(examples).toContain(block)
 })

@@ -1,4 +1,4 @@
-// npm run bench. docs/performance.md explains the method.
+// npm run bench. README.md has the options, and docs/operating.md the method.
 import { cpus } from 'node:os'
 import { resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'

@@ -5,7 +5,7 @@ import { atLeast, counted, onlyIf, row } from '../rig/rows.js'
 import { perSecond } from '../rig/timing.js'
 import { sum } from '../rig/usage.js'
 
-/** Event Ruler 2.0 needs Java, so it is not run. These are its rates on this work, on the machine of docs/performance.md. */
+/** Event Ruler 2.0 needs Java, so it is not run. These are its rates on this work, on the machine of docs/operating.md. */
 const EVENT_RULER = { 1000: 90_000, 10_000: 27_000 }
 
 const EVENTS = Array.from({ length: 1000 }, (_, index) => order(index * 7))
