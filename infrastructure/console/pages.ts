@@ -1,8 +1,11 @@
-// The console's own files. They hold nothing of the ledger, so anyone may have them, and a link from any site works.
+// Serves the console's files and its permission check. The files hold nothing of the ledger, so they need no access
+// key, and a link from any site works.
 import { readFile } from 'node:fs/promises'
-import { plainText, type Endpoint } from '../api/endpoint.js'
+import type { RefusalCode } from '../../domain/event-sourcing/refusal.js'
+import { statusOf } from '../api/aws/protocols.js'
+import { isAt, plainText, type Endpoint } from '../api/endpoint.js'
 import type { WireResponse } from '../api/wire.js'
-import type { Mode } from './mode.js'
+import { PERMISSION_PATH, type Mode, type Permission } from './mode.js'
 
 export const CONSOLE_PATH = '/console/'
 
@@ -68,10 +71,25 @@ export const consolePages = (mode: Mode): Endpoint => ({
     const name = pathnameOf(path).slice(CONSOLE_PATH.length)
     const type = ASSET_TYPES.get(name || 'console.js')
     if (!type) return plainText(404, `The console is at ${CONSOLE_PATH}`)
-    // The page is no use without its script, so it too says if that is missing.
+    // The page is useless without its script, so it also reports a script that has not been built.
     return readFile(new URL(`assets/${name || 'console.js'}`, import.meta.url)).then(
       (body) => (name ? file(type, body) : file('text/html', Buffer.from(pageFor(mode)))),
       () => NOT_BUILT,
     )
   },
 })
+
+/** AWS's wording is meant for an SDK's user, and this is read by someone at a sign-in form. */
+const IN_PLAIN_WORDS: Partial<Record<RefusalCode, string>> = {
+  UnrecognizedClient: "This server has no access key with that id. The ids are in the server's setting accessKeys.",
+  InvalidSignature: 'That is not the secret of this access key. Check that it was pasted whole, with nothing added.',
+}
+
+/** Tells the page what its access key may do, so that it offers nothing that would be refused. */
+export const consolePermission: Endpoint = {
+  takes: isAt(PERMISSION_PATH),
+  needsCaller: true,
+  bodyBytesMax: 0,
+  refusal: ({ code, message }) => plainText(statusOf(code), IN_PLAIN_WORDS[code] ?? message),
+  answer: (_, { readOnly }) => plainText(200, (readOnly ? 'read' : 'write') satisfies Permission),
+}

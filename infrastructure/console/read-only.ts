@@ -1,4 +1,4 @@
-// The console on a ledger that this process does not run. It has the questions and no API, so nothing can be written.
+// Serves the console for a ledger that this process does not run. It has queries and no API, so it cannot write.
 import { existsSync, mkdtempSync, rmSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -14,7 +14,7 @@ import { consolePages } from './pages.js'
 const serveLedger = async (location: string, port: number, log: Log, watch: Watch): Promise<HttpServer> => {
   const opened = await inspectLedger(location)
   try {
-    // A ledger with no saved projections takes a while, which is better spent here than behind a blank page.
+    // Building projections can take a while. It is done here, so that the user does not wait at a blank page.
     await opened.sources.projections(watch)
     const endpoints = [consolePages('read-only'), queryEndpoint({ sourcesFor: () => opened.sources })]
     const host = { settings: ACCESS_DEFAULTS, random: systemRandom, log }
@@ -26,7 +26,7 @@ const serveLedger = async (location: string, port: number, log: Log, watch: Watc
   }
 }
 
-/** `location` is a folder, a URL, or a file that `import` takes. A file is imported into a folder of the moment. */
+/** Starts a read-only console. `location` is a folder, a URL, or a file, which is imported into a temporary folder. */
 export const openConsole = async (location: string, port: number, log: Log, watch: Watch): Promise<HttpServer> => {
   if (!existsSync(location) || !statSync(location).isFile()) return serveLedger(location, port, log, watch)
   const scratch = mkdtempSync(join(tmpdir(), 'ledgerbus-console-'))

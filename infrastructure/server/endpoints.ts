@@ -1,5 +1,4 @@
-import { consolePages } from '../console/pages.js'
-import { consolePermission } from '../console/permission.js'
+import { consolePages, consolePermission } from '../console/pages.js'
 import { metricsEndpoint } from '../observability/metrics-endpoint.js'
 import type { Runtime } from './runtime.js'
 import { awsEndpoint } from '../api/aws/exchange.js'

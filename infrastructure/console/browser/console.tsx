@@ -1,8 +1,8 @@
 import { render } from 'preact'
 import { useState } from 'preact/hooks'
 import { followShortcut } from './keyboard.js'
-import { Silence } from './parts/states.js'
-import { keepPlaces } from './place.js'
+import { SilentServerBanner } from './parts/notices.js'
+import { restoreScrollOnNavigation } from './scroll-restoration.js'
 import { MODE } from './server/session.js'
 import { Shell } from './shell.js'
 import { SignIn } from './views/sign-in.js'
@@ -11,12 +11,12 @@ const Console = () => {
   const [keyId, setKeyId] = useState<string>()
   return (
     <>
-      <Silence />
+      <SilentServerBanner />
       {MODE === 'sign-in' && keyId === undefined ? <SignIn onSignedIn={setKeyId} /> : <Shell keyId={keyId} />}
     </>
   )
 }
 
 addEventListener('keydown', followShortcut)
-keepPlaces()
+restoreScrollOnNavigation()
 render(<Console />, document.body)

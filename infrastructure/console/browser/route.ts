@@ -1,14 +1,14 @@
 // All of a view's state is in its URL. It is in the fragment, so what people search for reaches no proxy's log.
 import { useEffect, useState } from 'preact/hooks'
-import { askAgain } from './server/use-answer.js'
+import { refreshAll } from './server/use-query.js'
 
 export type View = 'overview' | 'resource' | 'events' | 'event' | 'what-if' | 'failures' | 'ledger' | 'record'
 
-export type Query = Readonly<Record<string, string | undefined>>
+export type UrlParams = Readonly<Record<string, string | undefined>>
 
 export interface Route {
   readonly view: string
-  readonly query: Query
+  readonly query: UrlParams
 }
 
 const currentRoute = (): Route => {
@@ -26,18 +26,18 @@ const hashOf = ({ view, query }: Route): string => {
   return `#/${view}${search && `?${search}`}`
 }
 
-export const linkTo = (view: View, query: Query = {}): string => hashOf({ view, query })
+export const linkTo = (view: View, query: UrlParams = {}): string => hashOf({ view, query })
 
-/** This view, with some of its query changed. */
-export const linkWith = (changes: Query): string => {
+/** Returns a link to the current view, with some of its parameters changed. */
+export const linkWith = (changes: UrlParams): string => {
   const { view, query } = currentRoute()
   return hashOf({ view, query: { ...query, ...changes } })
 }
 
-/** Someone who sends a form a second time wants the answer as it is now. */
-export const go = (link: string): void => (link === linkWith({}) ? askAgain() : location.assign(link))
+/** Navigates to a link. If it is the current one the page is refreshed, since the user wants the latest answer. */
+export const go = (link: string): void => (link === linkWith({}) ? refreshAll() : location.assign(link))
 
-/** For a control that changes many times a second, and would fill the history. */
+/** Navigates without adding a history entry, for a control that changes many times a second. */
 export const goInPlace = (link: string): void => location.replace(link)
 
 export const useRoute = (): Route => {

@@ -1,11 +1,11 @@
 import type { ComponentType, TargetedEvent } from 'preact'
 import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks'
 import { iso } from '../../../projections/queries/context/time.js'
-import { CopyLink, type EndAt } from './lasting-link.js'
+import { CopyLink, type EndAt } from './permalink.js'
 import { Badge } from './parts/badge.js'
 import { valuesIn } from './parts/fields.js'
-import { Empty, Failure } from './parts/states.js'
-import { go, linkTo, useRoute, type Query, type Route, type View } from './route.js'
+import { Empty, Failure } from './parts/notices.js'
+import { go, linkTo, useRoute, type UrlParams, type Route, type View } from './route.js'
 import { mayWrite } from './server/session.js'
 import { EventView } from './views/event/event.js'
 import { EventsView } from './views/events/events.js'
@@ -25,9 +25,9 @@ const TABS = [
 ] as const
 
 interface Page {
-  readonly Content: ComponentType<{ query: Query }>
+  readonly Content: ComponentType<{ query: UrlParams }>
   readonly tab: (typeof TABS)[number][0]
-  /** The part of the query that says what the page is about. It needs one, and with another, nothing stays. */
+  /** The required URL parameter that names the page's subject. When it changes, the page's state is discarded. */
   readonly subject?: string
   /** Absent if the view cannot be asked about a past time. */
   readonly endAt?: EndAt
@@ -50,12 +50,12 @@ const pageOf = ({ view }: Route): Page | undefined => (Object.hasOwn(PAGES, view
 
 const IS_EVENT_ID = /^([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{20})$/i
 
-const Finder = () => {
+const SearchBox = () => {
   const find = (event: TargetedEvent<HTMLFormElement>) => {
     event.preventDefault()
     const text = valuesIn(event.currentTarget).text?.trim() ?? ''
     event.currentTarget.reset()
-    // Even if the view stays, so that j goes to the first result and not into this field.
+    // The focus moves even if the view stays the same, so that j goes to the first result and not into this field.
     document.querySelector('main')?.focus({ preventScroll: true })
     go(IS_EVENT_ID.test(text) ? linkTo('event', { id: text }) : linkTo('events', { contains: text }))
   }
@@ -67,7 +67,7 @@ const Finder = () => {
   )
 }
 
-const Guarded = ({ route }: { route: Route }) => {
+const ErrorBoundary = ({ route }: { route: Route }) => {
   const [error, reset] = useErrorBoundary() as [Error | undefined, () => void]
   const page = pageOf(route)
   if (error) return <Failure error={new Error(`This view could not be drawn: ${error.message}`)} retry={reset} />
@@ -103,7 +103,7 @@ export const Shell = ({ keyId }: { keyId?: string }) => {
             </a>
           ))}
         </nav>
-        <Finder />
+        <SearchBox />
         <div class="row session">
           {!mayWrite() && <Badge tone="quiet">Read-only</Badge>}
           <CopyLink query={route.query} endAt={page?.endAt} />
@@ -115,7 +115,7 @@ export const Shell = ({ keyId }: { keyId?: string }) => {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        <Guarded key={identity} route={route} />
+        <ErrorBoundary key={identity} route={route} />
       </main>
       <footer class="foot">
         Times are UTC.{' '}

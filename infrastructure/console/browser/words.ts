@@ -1,7 +1,7 @@
 import { escapeControls } from '../../support/escape-controls.js'
 
-/** For whatever may quote other people's text. Its lines stay lines. */
-export const spelledOut = (text: string): string => text.split('\n').map(escapeControls).join('\n')
+/** Escapes control characters in text that may be untrusted, and keeps its line breaks. */
+export const escapeLines = (text: string): string => text.split('\n').map(escapeControls).join('\n')
 
 export const number = (count: number): string => count.toLocaleString('en-US')
 

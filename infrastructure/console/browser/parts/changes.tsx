@@ -9,8 +9,8 @@ const alikeFor = (a: readonly string[], b: readonly string[]): number => {
   return parting < 0 ? a.length : parting
 }
 
-/** The stretch in which it differs from the other stands out, since a pattern often changes by one number. */
-const Side = ({ text, other = text }: { text: string; other?: string }) => {
+/** One side of a change. The part that differs is bold, since a pattern often changes by one number. */
+const DiffSide = ({ text, other = text }: { text: string; other?: string }) => {
   const [words = [], others = []] = [text, other].map((each) => each.match(/[\w$]+|[^]/gu) ?? [])
   const start = alikeFor(words, others)
   const end = words.length - alikeFor(words.slice(start).reverse(), others.slice(start).reverse())
@@ -44,12 +44,12 @@ export const Changes = <Change extends FieldChange>(props: {
           </div>
           {from !== undefined && (
             <del>
-              <Side text={from} other={to} />
+              <DiffSide text={from} other={to} />
             </del>
           )}
           {to !== undefined && (
             <ins>
-              <Side text={to} other={from} />
+              <DiffSide text={to} other={from} />
             </ins>
           )}
           {change.silentReset && <p class="muted">The request replaced this field's block without mentioning it.</p>}

@@ -7,7 +7,7 @@ const HEIGHT_PX = 220
 /** The stylesheet lays the pins and the slider over the plot by the same measures. */
 const [AXIS_PX, MARGIN_PX] = [48, 16]
 const DRAG_MIN_PX = 6
-/** Of an axis's label. One that the right edge would cut is left out. */
+/** The width of one character of an axis label. A label that the right edge would cut is left out. */
 const CHARACTER_PX = 7
 
 interface Span {
@@ -38,7 +38,9 @@ const tickWords = (timeMs: number, stepMs: number): string => {
   return time.slice(11, stepMs < 1000 ? 23 : stepMs < 60_000 ? 19 : 16)
 }
 
-/** Failed attempts stand on deliveries. The last interval is given again, so that its step has an end. */
+/**
+ * Builds the series, with failed attempts stacked on deliveries. The last interval is repeated so that its step ends.
+ */
 const dataOf = (activity: Activity): uPlot.AlignedData => {
   const { intervals, stepMs } = activity
   return [

@@ -1,14 +1,15 @@
-// Other people's text. However large it is, a page holds only as much as someone asks to see.
+// Shows untrusted text, such as payloads. However large the text is, the page renders only as much as the user asks
+// for.
 import { createContext, type ComponentChildren } from 'preact'
 import { useContext, useMemo, useState } from 'preact/hooks'
 import { excerptOf, startOf } from '../../../../domain/support/excerpt.js'
 import type { ShownPayload } from '../../../../projections/queries/context/payload.js'
 import { escapeControls } from '../../../support/escape-controls.js'
-import { counted, spelledOut } from '../words.js'
+import { counted, escapeLines } from '../words.js'
 import { jsonLines, type JsonLine, type Mark } from './json-lines.js'
 
 const LINES_AT_FIRST = 40
-/** So that a mark far down is still beside its pattern. */
+/** If the first mark is far down, only this many lines lead the text, so that the mark stays beside its pattern. */
 const LINES_BEFORE_A_FAR_MARK = 4
 const LINES_AT_ONCE = 1000
 const CHARACTERS_AT_FIRST = 600
@@ -17,7 +18,7 @@ const CHARACTERS_AT_ONCE = 20_000
 const MARKED_MAX = 100
 const PREVIEW_LENGTH = 240
 
-/** Shared by the parts of one payload, each of which may be cut. */
+/** Whether the user chose "Show all". The parts of one payload share it, since each may be truncated. */
 const Showing = createContext<{ readonly isAll: boolean; readonly showAll?: () => void }>({ isAll: false })
 
 const Box = ({ children }: { children: ComponentChildren }) => {
@@ -46,13 +47,13 @@ const More = ({ hidden, noun, onClick }: { hidden: number; noun: string; onClick
   )
 }
 
-/** Control characters, and those that reorder text or cannot be seen, are spelled out. */
+/** Shows text, with escapes for control characters and for those that reorder text or cannot be seen. */
 export const Text = ({ text }: { text: string }) => {
   const [length, setLength] = useState(CHARACTERS_AT_FIRST)
   const shown = useContext(Showing).isAll ? text : startOf(text, length)
   return (
     <>
-      {spelledOut(shown)}
+      {escapeLines(shown)}
       {text.length > shown.length && (
         <More
           hidden={text.length - shown.length}
@@ -100,10 +101,10 @@ const Lines = ({ lines }: { lines: readonly JsonLine[] }) => {
 }
 
 interface CodeProps {
-  /** Laid out if it is JSON. */
+  /** LaidOutLine out if it is JSON. */
   readonly text: string
   readonly marks?: readonly Mark[]
-  /** Marked lines to add, for what is not there. */
+  /** Extra marked lines, which name the fields that are missing. */
   readonly absent?: readonly string[]
 }
 
@@ -129,7 +130,7 @@ export const Payload = ({ payload, ...marking }: { payload: ShownPayload } & Omi
     </Box>
   )
 
-/** One line, cut off by its cell. */
+/** Shows text on one line, which its table cell truncates. */
 export const Preview = ({ text }: { text: string | undefined }) =>
   text === undefined ? (
     <span class="muted">Not text</span>

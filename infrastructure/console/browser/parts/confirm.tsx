@@ -1,9 +1,9 @@
 import type { ComponentChildren } from 'preact'
 import { useLayoutEffect, useRef, useState } from 'preact/hooks'
 import { mayWrite, MODE } from '../server/session.js'
-import { askAgain } from '../server/use-answer.js'
+import { refreshAll } from '../server/use-query.js'
 import type { Tone } from './badge.js'
-import { Failure, Notes, Notice } from './states.js'
+import { Failure, Notes, Notice } from './notices.js'
 
 const ONLY_READS =
   MODE === 'read-only'
@@ -22,13 +22,13 @@ interface ConfirmProps {
   /** The button's words. */
   readonly action: string
   readonly isDestructive?: boolean
-  /** Resolves with what was done. Words alone mean that it went as asked. Absent while there is nothing to confirm. */
+  /** Performs the write. A string result means plain success. Absent while there is nothing to confirm. */
   readonly perform?: () => Promise<Done | string>
   readonly onClose: () => void
   readonly children: ComponentChildren
 }
 
-/** Every write goes through this: it says what will happen, asks, and says what did. */
+/** The dialog for every write. It says what will happen, asks for confirmation, and reports the result. */
 export const Confirm = ({ title, action, isDestructive, perform, onClose, children }: ConfirmProps) => {
   const dialog = useRef<HTMLDialogElement>(null)
   const closer = useRef<HTMLButtonElement>(null)
@@ -46,7 +46,7 @@ export const Confirm = ({ title, action, isDestructive, perform, onClose, childr
   }
   const closed = () => {
     onClose()
-    if (state.done || state.error) askAgain()
+    if (state.done || state.error) refreshAll()
   }
   return (
     <dialog ref={dialog} aria-label={title} onClose={closed}>

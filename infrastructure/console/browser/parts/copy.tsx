@@ -8,7 +8,9 @@ interface CopyProps {
   readonly isDisabled?: boolean
 }
 
-/** A page served over plain HTTP has no clipboard unless it is on loopback. What would be copied can be selected. */
+/**
+ * A copy button. It is hidden over plain HTTP beyond loopback, where there is no clipboard and text must be selected.
+ */
 export const Copy = ({ label, text, isDisabled }: CopyProps) => {
   const [outcome, setOutcome] = useState<string>()
   useEffect(() => {

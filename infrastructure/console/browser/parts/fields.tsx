@@ -2,26 +2,26 @@ import type { ComponentChildren, TargetedEvent } from 'preact'
 import { useLayoutEffect, useRef } from 'preact/hooks'
 import type { RequestOf } from '../../../queries/inspector.js'
 import type { Watch } from '../../../queries/sources.js'
-import { go, linkWith, type Query } from '../route.js'
-import { ask, askAll } from '../server/questions.js'
-import { useLoaded } from '../server/use-answer.js'
+import { go, linkWith, type UrlParams } from '../route.js'
+import { ask, askAll } from '../server/api.js'
+import { useLoaded } from '../server/use-query.js'
 
 export const valuesIn = (form: HTMLFormElement): Record<string, string> =>
   Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, typeof value === 'string' ? value : '']))
 
-/** What the form's fields hold now. A paste often brings a space along, which nobody means to search for. */
-export const typedIn = (form: HTMLFormElement | null): Query =>
+/** Returns the form's values, trimmed because a paste often brings along a space that nobody means to search for. */
+export const typedIn = (form: HTMLFormElement | null): UrlParams =>
   Object.fromEntries(Object.entries(form ? valuesIn(form) : {}).map(([name, value]) => [name, value.trim()]))
 
 interface QueryFormProps {
-  /** What else submitting it sets or clears. */
-  readonly implies?: Query
+  /** Other URL parameters that submitting the form sets or clears. */
+  readonly implies?: UrlParams
   readonly id?: string
   readonly class?: string
   readonly children: ComponentChildren
 }
 
-/** Its fields are the URL's query. */
+/** A form whose fields are the URL's parameters. */
 export const QueryForm = ({ implies, id, children, class: name = 'filters' }: QueryFormProps) => {
   const submit = (event: TargetedEvent<HTMLFormElement>) => {
     event.preventDefault()
@@ -42,7 +42,7 @@ interface FieldProps {
   readonly isWide?: boolean
 }
 
-/** It follows the URL, and is left alone while someone types. */
+/** A text field that follows the URL, but is left alone while someone types. */
 export const Field = ({ label, name, value = '', placeholder, isWide }: FieldProps) => {
   const input = useRef<HTMLInputElement>(null)
   useLayoutEffect(() => void (input.current!.value = value), [value])
@@ -54,7 +54,7 @@ export const Field = ({ label, name, value = '', placeholder, isWide }: FieldPro
   )
 }
 
-export const PeriodFields = ({ query }: { query: Query }) => (
+export const PeriodFields = ({ query }: { query: UrlParams }) => (
   <>
     <Field label="Since" name="since" value={query.since} placeholder="2h, or 08:30 UTC" />
     <Field label="Until" name="until" value={query.until} placeholder="now" />
@@ -69,7 +69,7 @@ interface ChoiceProps {
   readonly none?: string
   readonly isDisabled?: boolean
   /** `typed` is what the other fields of its form hold, which the choice must apply along with itself. */
-  readonly onChoose: (value: string, typed: Query) => void
+  readonly onChoose: (value: string, typed: UrlParams) => void
 }
 
 export const Choice = ({ label, value = '', options, none, isDisabled, onChoose }: ChoiceProps) => (
@@ -111,7 +111,7 @@ export const ResourceChoice = ({ among, ...choice }: Omit<ChoiceProps, 'options'
   return <Choice {...choice} value={value} options={options} />
 }
 
-/** Another page is read from its top. The place in this one is noted first, for Back. */
+/** Scrolls to the top after the navigation, so that this page's position is first saved for Back. */
 const toTopOfNextPage = () => addEventListener('hashchange', () => scrollTo(0, 0), { once: true })
 
 export const Pager = ({ isFirst, older }: { isFirst: boolean; older: string | undefined }) => (

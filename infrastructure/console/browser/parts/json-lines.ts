@@ -50,7 +50,7 @@ const partsOf = (value: unknown) => {
     : undefined
 }
 
-/** On one line, if that takes no more room. */
+/** Returns a value's tokens for a single line, or `undefined` if they need more than `room` characters. */
 const inline = (value: unknown, room: number): Token[] | undefined => {
   const size = value instanceof Members ? value.members.length : Array.isArray(value) ? value.length : 0
   if (size > 0 && room < 3 * size) return undefined
@@ -78,14 +78,16 @@ interface Pending {
   readonly mark?: Mark
 }
 
-type Laid = Omit<JsonLine, 'isMarked'> & { readonly mark?: Mark; readonly isExact?: boolean }
+type LaidOutLine = Omit<JsonLine, 'isMarked'> & { readonly mark?: Mark; readonly isExact?: boolean }
 
-/** Absent if the text is not JSON. It keeps its own stack, since a payload may nest without limit. */
+/**
+ * Lays out JSON as lines, or returns `undefined` for other text. It does not recurse, since a payload may nest deeply.
+ */
 export const jsonLines = (text: string, marks: readonly Mark[] = []): JsonLine[] | undefined => {
   if (!readDocument(text)) return undefined
   const root = parseJsonText(text, { number: (digits) => new NumberText(digits), object: (all) => new Members(all) })
-  const lines: Laid[] = []
-  const pending: (Pending | Laid)[] = [{ value: root, path: '', depth: 0, isLast: true }]
+  const lines: LaidOutLine[] = []
+  const pending: (Pending | LaidOutLine)[] = [{ value: root, path: '', depth: 0, isLast: true }]
   for (let next = pending.pop(); next; next = pending.pop()) {
     if ('tokens' in next) {
       lines.push(next)

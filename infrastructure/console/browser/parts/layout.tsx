@@ -63,7 +63,7 @@ export const Stat = ({ label, value, tone, children }: StatProps) => (
   </div>
 )
 
-/** Those with no value are left out. */
+/** A list of labelled values. Those that are `undefined` are left out. */
 export const Facts = ({ facts }: { facts: Readonly<Record<string, ComponentChildren>> }) => (
   <dl class="facts">
     {Object.entries(facts)
@@ -77,7 +77,7 @@ export const Facts = ({ facts }: { facts: Readonly<Record<string, ComponentChild
   </dl>
 )
 
-/** Always in UTC, as the commands have it, so that everyone on an incident reads the same time. */
+/** Shows a time in UTC, as the commands do, so that everyone on an incident reads the same time. */
 export const Time = ({ time }: { time: string }) => (
   <time dateTime={time} title={time}>
     <span class="date">{time.slice(0, 10)} </span>

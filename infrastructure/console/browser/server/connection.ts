@@ -1,7 +1,7 @@
-// Whether the page is hearing from its server. Every request reports here, so no view has to watch for itself.
+// Tracks whether the server is answering. Every request reports here, so no view has to check for itself.
 import { useEffect, useState } from 'preact/hooks'
 
-/** Long work reports its progress ten times a second, so this much silence is not just a slow question. */
+/** Long work reports its progress ten times a second, so this much silence is not just a slow query. */
 export const SILENCE_MS = 3000
 
 export interface Connection {

@@ -1,4 +1,5 @@
-// Who is calling. The secret stays in this module's memory: it signs requests, and is never sent or stored.
+// Holds the user's access key and signs requests. The secret stays in this module's memory, and is never sent or
+// stored.
 import { Sha256Js } from '@smithy/core/checksum'
 import { SignatureV4 } from '@smithy/signature-v4'
 import { isKeyId, SKEW_MINUTES_MAX } from '../../../settings/key-rules.js'
@@ -24,9 +25,9 @@ interface Post {
   readonly query?: Record<string, string>
   readonly headers: Record<string, string>
   readonly body: string | Uint8Array<ArrayBuffer>
-  /** Questions are about every region, so any will do for them. */
+  /** Queries cover every region, so any region will do for them. */
   readonly region?: string
-  /** Whose resource is to be changed. Without access keys the page shows every account, and acts as this one. */
+  /** The account that owns the resource. Without access keys the page shows every account, and acts as this one. */
   readonly account?: string
   readonly signal?: AbortSignal
 }
@@ -41,7 +42,7 @@ export const post = async ({
   signal,
 }: Post): Promise<Response> => {
   const credentials = MODE === 'open' && account ? { ...key, accessKeyId: `${key.accessKeyId}@${account}` } : key
-  // Hashing in JavaScript, because a page served over plain HTTP has no WebCrypto unless it is on loopback.
+  // The hash is computed in JavaScript, because a page served over plain HTTP has no WebCrypto except on loopback.
   const signer = new SignatureV4({ credentials, region, service: 'events', sha256: Sha256Js })
   const { protocol, hostname, host } = location
   const request = { method: 'POST', protocol, hostname, path, query, headers: { ...headers, host }, body }

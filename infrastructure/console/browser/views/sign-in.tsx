@@ -2,7 +2,7 @@ import type { TargetedEvent } from 'preact'
 import { useState } from 'preact/hooks'
 import { valuesIn } from '../parts/fields.js'
 import { Heading } from '../parts/layout.js'
-import { Failure } from '../parts/states.js'
+import { Failure } from '../parts/notices.js'
 import { signInWith } from '../server/session.js'
 
 export const SignIn = ({ onSignedIn }: { onSignedIn: (keyId: string) => void }) => {

@@ -4,20 +4,19 @@ import type { ExplainedEvent, Explanation } from '../../../../../projections/que
 import { VerdictBadge } from '../../parts/badge.js'
 import { Code, Payload } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
-import { DamageNotices } from '../../parts/damage.js'
+import { QueryResult, DamageNotices, Empty, Notes } from '../../parts/notices.js'
 import { Card, Facts, Heading, Time } from '../../parts/layout.js'
-import { Answered, Empty, Notes } from '../../parts/states.js'
-import { linkTo, linkWith, type Query } from '../../route.js'
-import { Refused } from '../../server/questions.js'
-import { useAnswer } from '../../server/use-answer.js'
-import { counted, spelledOut } from '../../words.js'
+import { linkTo, linkWith, type UrlParams } from '../../route.js'
+import { Refused } from '../../server/api.js'
+import { useQuery } from '../../server/use-query.js'
+import { counted, escapeLines } from '../../words.js'
 import { Results } from '../events/results.js'
 import { useBuses } from '../events/search.js'
 import { Journey } from './journey.js'
 
 const LISTED_AT_ONCE = 30
 
-const TheEvent = ({ event }: { event: ExplainedEvent }) => {
+const EventCard = ({ event }: { event: ExplainedEvent }) => {
   const { data, metadata, systemMetadata, busArn, bus, time, caller, sequenceNumber, forwarded } = event
   return (
     <Card
@@ -74,15 +73,15 @@ const Explained = ({ explanation, subscriber }: { explanation: Explanation; subs
           {subscribers.length > 1 && (
             <Card title={counted(subscribers.length, 'subscriber')}>
               <nav class="fates" aria-label="Subscribers">
-                {subscribers.slice(0, listed).map((fate) => (
+                {subscribers.slice(0, listed).map((outcome) => (
                   <a
-                    key={fate.arn}
+                    key={outcome.arn}
                     class="entry"
-                    href={linkWith({ subscriber: fate.reference })}
-                    aria-current={fate === chosen}
+                    href={linkWith({ subscriber: outcome.reference })}
+                    aria-current={outcome === chosen}
                   >
-                    <span>{fate.name}</span>
-                    <VerdictBadge verdict={fate.verdict} />
+                    <span>{outcome.name}</span>
+                    <VerdictBadge verdict={outcome.verdict} />
                   </a>
                 ))}
                 {subscribers.length > listed && (
@@ -93,39 +92,39 @@ const Explained = ({ explanation, subscriber }: { explanation: Explanation; subs
               </nav>
             </Card>
           )}
-          <Journey key={chosen.arn} fate={chosen} explanation={explanation} />
+          <Journey key={chosen.arn} outcome={chosen} explanation={explanation} />
         </div>
       ) : (
         <div class="card">
           <Empty title="It had no subscriber to go to" />
         </div>
       )}
-      <TheEvent event={event} />
+      <EventCard event={event} />
     </>
   )
 }
 
 /** An order's own id may well look like an event's, so an id that no event has is searched for as text. */
-const Mentions = ({ text, whyNot }: { text: string; whyNot: string }) => {
-  const nothing = <Empty title="No event contains it">{spelledOut(whyNot)}</Empty>
+const TextSearchFallback = ({ text, whyNot }: { text: string; whyNot: string }) => {
+  const nothing = <Empty title="No event contains it">{escapeLines(whyNot)}</Empty>
   return (
     <>
-      <Heading above="Events that contain" title={spelledOut(text)} />
-      <Answered asked={useBuses()}>
+      <Heading above="Events that contain" title={escapeLines(text)} />
+      <QueryResult asked={useBuses()}>
         {(buses) => <Results buses={buses} query={{ contains: text }} ifNone={nothing} />}
-      </Answered>
+      </QueryResult>
     </>
   )
 }
 
-export const EventView = ({ query: { id = '', subscriber } }: { query: Query }) => {
-  const asked = useAnswer('explain', { event: id }, { isLive: true })
+export const EventView = ({ query: { id = '', subscriber } }: { query: UrlParams }) => {
+  const asked = useQuery('explain', { event: id }, { isLive: true })
   const { answer, error } = asked
   if (!answer && error instanceof Refused && error.code === 'ResourceNotFound')
-    return <Mentions text={id} whyNot={error.message} />
+    return <TextSearchFallback text={id} whyNot={error.message} />
   return (
-    <Answered asked={asked}>
+    <QueryResult asked={asked}>
       {(explanation) => <Explained explanation={explanation} subscriber={subscriber} />}
-    </Answered>
+    </QueryResult>
   )
 }

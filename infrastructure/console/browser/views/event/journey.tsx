@@ -6,12 +6,12 @@ import { VERDICT_TONES, VerdictBadge, type Tone } from '../../parts/badge.js'
 import { Changes } from '../../parts/changes.js'
 import { Text } from '../../parts/code.js'
 import { Card, Time } from '../../parts/layout.js'
-import { Notice } from '../../parts/states.js'
+import { Notice } from '../../parts/notices.js'
 import { linkTo } from '../../route.js'
 import { duration, sentenceCase } from '../../words.js'
-import { RedriveButton } from '../failures/redrive.js'
+import { RedriveButton } from '../failures/dialogs.js'
 import { Exchange } from './exchange.js'
-import { MissedFilters } from './miss.js'
+import { MissedFilters } from './mismatch.js'
 
 const LETTER_TONES = { written: 'good', retrying: 'warn', lost: 'bad' } as const
 
@@ -40,7 +40,7 @@ const lookOf = (step: Step): readonly [title: string, tone: Tone] => {
   }
 }
 
-/** Without what the title has just said, or the diff below is about to. */
+/** Returns a step's text, without what its title or the diff below it already says. */
 const wordsAfter = (title: string, step: Step): string => {
   if (step.type === 'changed' && step.changes.length > 0) return step.text.split(': ')[0] ?? ''
   return step.text.startsWith(`${title} `) ? step.text.slice(title.length + 1) : step.text
@@ -84,8 +84,8 @@ const StepItem = ({ step, explanation: { event, bodies }, isLastAttempt }: StepP
   )
 }
 
-export const Journey = ({ fate, explanation }: { fate: SubscriberOutcome; explanation: Explanation }) => {
-  const { name, arn, reference, verdict, reason, miss, waits = [], timeline } = fate
+export const Journey = ({ outcome, explanation }: { outcome: SubscriberOutcome; explanation: Explanation }) => {
+  const { name, arn, reference, verdict, reason, miss, waits = [], timeline } = outcome
   const { event } = explanation
   const lastAttempt = timeline.findLast(({ type }) => type === 'attempt')
   const unverified = unverifiedInWords(unverifiedAmong(timeline.map(({ caller }) => caller)))
@@ -97,7 +97,7 @@ export const Journey = ({ fate, explanation }: { fate: SubscriberOutcome; explan
       <a class="button" href={linkTo('what-if', { subscriber: reference })}>
         What-if
       </a>
-      <RedriveButton request={{ subscriber: arn, ids: [event.id] }} isOffered={fate.redrivableUntil !== undefined} />
+      <RedriveButton request={{ subscriber: arn, ids: [event.id] }} isOffered={outcome.redrivableUntil !== undefined} />
     </>
   )
   return (

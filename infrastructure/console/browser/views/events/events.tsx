@@ -2,15 +2,15 @@ import type { Name } from '../../../../../projections/queries/overview/names.js'
 import { VERDICT_TONES } from '../../parts/badge.js'
 import { Choice, Field, PeriodFields, QueryForm, ResourceChoice, typedIn } from '../../parts/fields.js'
 import { Heading, Live } from '../../parts/layout.js'
-import { Answered, Empty } from '../../parts/states.js'
-import { go, linkWith, type Query } from '../../route.js'
+import { QueryResult, Empty } from '../../parts/notices.js'
+import { go, linkWith, type UrlParams } from '../../route.js'
 import { sentenceCase } from '../../words.js'
 import { labelAmong, Results } from './results.js'
 import { useBuses } from './search.js'
 
 const SEARCH_FORM = 'event-search'
 
-const Search = ({ buses, query }: { buses: readonly Name[]; query: Query }) => {
+const Search = ({ buses, query }: { buses: readonly Name[]; query: UrlParams }) => {
   // Someone with an order number may not know its bus, so with none given it is all of them.
   const given = query.bus ?? (buses.length === 1 || query.subscriber ? buses[0]?.reference : undefined)
   const bus = buses.find(({ arn }) => arn === given)?.reference ?? given
@@ -21,7 +21,7 @@ const Search = ({ buses, query }: { buses: readonly Name[]; query: Query }) => {
       </div>
     )
   const labelOf = labelAmong(buses)
-  const choose = (changes: Query) => go(linkWith({ bus, before: '', ...changes }))
+  const choose = (changes: UrlParams) => go(linkWith({ bus, before: '', ...changes }))
   return (
     <>
       <QueryForm id={SEARCH_FORM} implies={{ before: '' }}>
@@ -65,9 +65,9 @@ const Search = ({ buses, query }: { buses: readonly Name[]; query: Query }) => {
   )
 }
 
-export const EventsView = ({ query }: { query: Query }) => {
+export const EventsView = ({ query }: { query: UrlParams }) => {
   const buses = useBuses()
-  const toggle = (typed: Query) =>
+  const toggle = (typed: UrlParams) =>
     go(linkWith({ ...typed, ...(query.live ? { live: '' } : { live: 'true', before: '', until: '' }) }))
   return (
     <>
@@ -81,7 +81,7 @@ export const EventsView = ({ query }: { query: Query }) => {
           Live tail
         </button>
       </Heading>
-      <Answered asked={buses}>{(all) => <Search buses={all} query={query} />}</Answered>
+      <QueryResult asked={buses}>{(all) => <Search buses={all} query={query} />}</QueryResult>
     </>
   )
 }

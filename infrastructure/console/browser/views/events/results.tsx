@@ -5,17 +5,16 @@ import type { Name } from '../../../../../projections/queries/overview/names.js'
 import type { ListedEvent } from '../../../../../projections/queries/overview/newest-events.js'
 import { VerdictBadge } from '../../parts/badge.js'
 import { Preview } from '../../parts/code.js'
-import { DamageBadge, DamageNotices } from '../../parts/damage.js'
+import { QueryResult, DamageBadge, DamageNotices, Empty } from '../../parts/notices.js'
 import { Pager } from '../../parts/fields.js'
 import { Time } from '../../parts/layout.js'
-import { Answered, Empty } from '../../parts/states.js'
-import { linkTo, type Query } from '../../route.js'
+import { linkTo, type UrlParams } from '../../route.js'
 import { counted, number } from '../../words.js'
 import { PAGE_EVENTS, useSearch, type Found } from './search.js'
 
 type Row = ListedEvent & { readonly bus: string }
 
-/** One bus keeps its own order, which for an import is not that of time. */
+/** Merges the results of several buses by time. A single bus keeps its own order, which for an import may differ. */
 const newestOf = (searched: readonly Found[]): Row[] => {
   const rows = searched.flatMap(({ bus, events }) => events.map((event) => ({ ...event, bus })))
   return searched.length > 1 ? rows.sort((a, b) => Date.parse(b.time) - Date.parse(a.time)).slice(0, PAGE_EVENTS) : rows
@@ -73,7 +72,7 @@ const Table = ({ rows, subscriber, labelOf }: TableProps) => (
 
 const AS_THEY_ARRIVE = 'The newest, as they arrive.'
 
-const OneBus = ({ found: { page }, query }: { found: Found; query: Query }) =>
+const OneBus = ({ found: { page }, query }: { found: Found; query: UrlParams }) =>
   page && (
     <footer>
       <span role="status">{query.live ? AS_THEY_ARRIVE : [page.summary, ...page.notes].join(' ')}</span>
@@ -81,7 +80,7 @@ const OneBus = ({ found: { page }, query }: { found: Found; query: Query }) =>
     </footer>
   )
 
-/** Where a bus's search goes on after the rows that are shown. Absent if they are all that it found. */
+/** Returns where a bus's search continues after the rows shown, or `undefined` if it found no more. */
 const restOf = ({ bus, events, page }: Found, rows: readonly Row[]): { bus: string; before?: number } | undefined => {
   const shown = new Set(rows.filter((row) => row.bus === bus).map(({ place }) => place))
   const firstLeftOut = events.findIndex(({ place }) => !shown.has(place))
@@ -89,7 +88,7 @@ const restOf = ({ bus, events, page }: Found, rows: readonly Row[]): { bus: stri
   return page?.older === undefined ? undefined : { bus, before: page.older }
 }
 
-/** A place is one bus's, so what did not fit is reached bus by bus. */
+/** The footer of a search of several buses. A cursor belongs to one bus, so each has its own link to more. */
 const SeveralBuses = ({ searched, rows, labelOf, query }: Required<Omit<TableProps, 'subscriber'>> & Searched) => {
   const withMore = searched.flatMap((found) => restOf(found, rows) ?? [])
   const events = searched.reduce((sum, { page }) => sum + (page?.events ?? 0), 0)
@@ -117,10 +116,10 @@ const SeveralBuses = ({ searched, rows, labelOf, query }: Required<Omit<TablePro
 
 interface Searched {
   readonly searched: readonly Found[]
-  readonly query: Query
+  readonly query: UrlParams
 }
 
-const Nothing = ({ place, query }: { place: string; query: Query }) => {
+const Nothing = ({ place, query }: { place: string; query: UrlParams }) => {
   const { bus, subscriber, contains, where, since, until, verdict, live, before } = query
   if (before !== undefined && bus !== undefined) return <Empty title="No older events" />
   if (live) return <Empty title="Waiting for events">They appear here as they are published.</Empty>
@@ -140,7 +139,9 @@ const Nothing = ({ place, query }: { place: string; query: Query }) => {
   )
 }
 
-/** A name that several buses have has an ARN for its reference, which is too long for a list. */
+/**
+ * Returns a function that labels a bus. Buses that share a name have ARNs as references, which are too long to list.
+ */
 export const labelAmong = (buses: readonly Name[]) => {
   const accounts = new Set(buses.map(({ arn }) => arn.split(':')[4]))
   const labels = new Map(
@@ -162,7 +163,7 @@ interface ResultsProps {
   /** With none, it searches all of `buses`. */
   readonly bus?: string
   readonly buses: readonly Name[]
-  readonly query: Query
+  readonly query: UrlParams
   /** Shown in place of the usual advice if nothing is found. */
   readonly ifNone?: ComponentChildren
 }
@@ -177,7 +178,7 @@ export const Results = ({ bus, buses, query, ifNone }: ResultsProps) => {
   )
   const labelOf = labelAmong(buses)
   return (
-    <Answered asked={asked} doing="Searching">
+    <QueryResult asked={asked} doing="Searching">
       {(searched) => {
         const rows = newestOf(searched)
         return (
@@ -197,6 +198,6 @@ export const Results = ({ bus, buses, query, ifNone }: ResultsProps) => {
           </>
         )
       }}
-    </Answered>
+    </QueryResult>
   )
 }

@@ -3,17 +3,17 @@ import type {
   NewestEventsRequest,
   PageEnd,
 } from '../../../../../projections/queries/overview/newest-events.js'
-import { rowsOf } from '../../server/questions.js'
-import { useLoaded, useRows, type Asking } from '../../server/use-answer.js'
+import { rowsOf } from '../../server/api.js'
+import { useLoaded, useQueryRows, type LoadContext } from '../../server/use-query.js'
 
 export const PAGE_EVENTS = 50
 
 /** The most that `names` gives. */
 const BUSES_MAX = 10_000
 
-export const useBuses = () => useRows('names', { kinds: ['bus'], limit: BUSES_MAX })
+export const useBuses = () => useQueryRows('names', { kinds: ['bus'], limit: BUSES_MAX })
 
-/** On one bus. */
+/** The result of searching one bus. */
 export interface Found {
   readonly bus: string
   readonly events: readonly ListedEvent[]
@@ -22,10 +22,13 @@ export interface Found {
 }
 
 /**
- * A live tail asks again for what may have changed, and keeps the rest. So it costs a page however fast events arrive.
- * It starts afresh when the server says that the rest may have changed too, as after a redrive.
+ * Searches one bus. A live tail asks again only for what may have changed, so it costs one page however fast events
+ * arrive. It starts afresh when the server says that the rest may have changed too, as after a redrive.
  */
-const search = async (request: NewestEventsRequest, { previous, onPart, ...watch }: Asking<Found>): Promise<Found> => {
+const search = async (
+  request: NewestEventsRequest,
+  { previous, onPart, ...watch }: LoadContext<Found>,
+): Promise<Found> => {
   const { bus } = request
   const from = previous?.page?.unsettled
   const fresh: ListedEvent[] = []
@@ -46,7 +49,7 @@ const search = async (request: NewestEventsRequest, { previous, onPart, ...watch
   throw new Error('The server ended its answer early.')
 }
 
-/** One bus after another, so that a search of many takes no more of the server at a time than a search of one. */
+/** Searches the buses in turn, so that a search of many loads the server no more at a time than a search of one. */
 export const useSearch = (buses: readonly string[], criteria: Omit<NewestEventsRequest, 'bus'>, isLive: boolean) =>
   useLoaded<readonly Found[]>(
     [buses, criteria],

@@ -5,13 +5,12 @@ import { Badge, VerdictBadge } from '../../parts/badge.js'
 import { Text } from '../../parts/code.js'
 import { PeriodFields, QueryForm, ResourceChoice } from '../../parts/fields.js'
 import { Heading, Stat, Time } from '../../parts/layout.js'
-import { Answered, Empty, Notes } from '../../parts/states.js'
-import { go, linkTo, linkWith, type Query } from '../../route.js'
+import { QueryResult, Empty, Notes } from '../../parts/notices.js'
+import { go, linkTo, linkWith, type UrlParams } from '../../route.js'
 import { mayWrite } from '../../server/session.js'
-import { useAnswer } from '../../server/use-answer.js'
+import { useQuery } from '../../server/use-query.js'
 import { counted, number } from '../../words.js'
-import { DismissDialog } from './dismiss.js'
-import { RedriveDialog, redriveWords } from './redrive.js'
+import { DismissDialog, RedriveDialog, redriveWords } from './dialogs.js'
 
 type Action = 'redrive' | 'dismiss'
 
@@ -88,7 +87,7 @@ const Group = ({ group, onChoose }: GroupProps) => {
   )
 }
 
-const Totals = ({ failures, query: { since, until } }: { failures: Failures; query: Query }) => {
+const Totals = ({ failures, query: { since, until } }: { failures: Failures; query: UrlParams }) => {
   const { undelivered, retrying, skipped, total } = failures
   return (
     <dl class="stats">
@@ -109,15 +108,15 @@ const Totals = ({ failures, query: { since, until } }: { failures: Failures; que
 }
 
 /** "No failures" would be untrue of failures that have been dealt with, or whose records have aged out. */
-const nothingInWords = ({ total, notes }: Failures, { since, until }: Query): string => {
+const nothingInWords = ({ total, notes }: Failures, { since, until }: UrlParams): string => {
   const hadNone = total.failedAttempts + total.lost === 0 && notes.length === 0
   if (since || until) return hadNone ? 'No failures in this period' : 'No failures are left from this period'
   return hadNone ? 'No failures' : 'No failures are left'
 }
 
-export const FailuresView = ({ query }: { query: Query }) => {
+export const FailuresView = ({ query }: { query: UrlParams }) => {
   const { subscriber, since, until } = query
-  const asked = useAnswer('failures', { subscriber, since, until }, { isLive: true })
+  const asked = useQuery('failures', { subscriber, since, until }, { isLive: true })
   const [chosen, setChosen] = useState<{ action: Action; request: Choice }>()
   const Dialog = chosen?.action === 'dismiss' ? DismissDialog : RedriveDialog
   return (
@@ -134,7 +133,7 @@ export const FailuresView = ({ query }: { query: Query }) => {
         <PeriodFields query={query} />
         <button>Apply</button>
       </QueryForm>
-      <Answered asked={asked} doing="Counting">
+      <QueryResult asked={asked} doing="Counting">
         {(failures) => (
           <>
             <Notes notes={failures.notes} />
@@ -162,7 +161,7 @@ export const FailuresView = ({ query }: { query: Query }) => {
             </section>
           </>
         )}
-      </Answered>
+      </QueryResult>
       {chosen && <Dialog request={chosen.request} onClose={() => setChosen(undefined)} />}
     </>
   )

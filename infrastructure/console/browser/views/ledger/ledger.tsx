@@ -1,15 +1,14 @@
 import { Preview } from '../../parts/code.js'
-import { DamageBadge } from '../../parts/damage.js'
+import { QueryResult, DamageBadge, Empty } from '../../parts/notices.js'
 import { Choice, Pager } from '../../parts/fields.js'
 import { Card, Heading, Time } from '../../parts/layout.js'
-import { Answered, Empty } from '../../parts/states.js'
-import { go, linkTo, linkWith, type Query } from '../../route.js'
-import { useAnswer } from '../../server/use-answer.js'
+import { go, linkTo, linkWith, type UrlParams } from '../../route.js'
+import { useQuery } from '../../server/use-query.js'
 import { VerificationCard } from './verification.js'
 
-export const LedgerView = ({ query }: { query: Query }) => {
+export const LedgerView = ({ query }: { query: UrlParams }) => {
   const { stream, before } = query
-  const asked = useAnswer('newestRecords', { stream, before })
+  const asked = useQuery('newestRecords', { stream, before })
   const tools = (
     <>
       <Choice
@@ -29,7 +28,7 @@ export const LedgerView = ({ query }: { query: Query }) => {
       <Heading title="Ledger" below="The domain events that everything else is derived from." />
       <VerificationCard query={query} records={asked.answer?.retained} />
       <Card title="Records" tools={tools}>
-        <Answered asked={asked}>
+        <QueryResult asked={asked}>
           {({ records, older }) =>
             records.length === 0 ? (
               <Empty title="No retained records" />
@@ -81,7 +80,7 @@ export const LedgerView = ({ query }: { query: Query }) => {
               </div>
             )
           }
-        </Answered>
+        </QueryResult>
       </Card>
     </>
   )

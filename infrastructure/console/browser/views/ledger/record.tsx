@@ -2,12 +2,11 @@ import { callerName } from '../../../../../projections/queries/context/callers.j
 import type { ShownRecord } from '../../../../../projections/queries/overview/record.js'
 import { Code, Payload } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
-import { DamageBadge } from '../../parts/damage.js'
+import { QueryResult, DamageBadge, Notice } from '../../parts/notices.js'
 import { Card, Facts, Heading, Time } from '../../parts/layout.js'
-import { Answered, Notice } from '../../parts/states.js'
-import { linkTo, linkWith, type Query } from '../../route.js'
-import { useAnswer } from '../../server/use-answer.js'
-import { counted, spelledOut } from '../../words.js'
+import { linkTo, linkWith, type UrlParams } from '../../route.js'
+import { useQuery } from '../../server/use-query.js'
+import { counted, escapeLines } from '../../words.js'
 
 const Record = ({ shown: { previous, next, ...entry } }: { shown: ShownRecord }) => {
   const { type, position, time, stream, revision, cause, caller, hash, data, payloads = [], damage } = entry
@@ -16,7 +15,7 @@ const Record = ({ shown: { previous, next, ...entry } }: { shown: ShownRecord })
     <>
       <Heading
         above="Record"
-        title={isReadable ? type : spelledOut(data.storedType)}
+        title={isReadable ? type : escapeLines(data.storedType)}
         beside={<DamageBadge damage={damage} />}
       >
         {previous !== undefined && (
@@ -63,8 +62,8 @@ const Record = ({ shown: { previous, next, ...entry } }: { shown: ShownRecord })
   )
 }
 
-export const RecordView = ({ query: { stream = '', revision = '0' } }: { query: Query }) => (
-  <Answered asked={useAnswer('record', { stream, revision: Number(revision) })}>
+export const RecordView = ({ query: { stream = '', revision = '0' } }: { query: UrlParams }) => (
+  <QueryResult asked={useQuery('record', { stream, revision: Number(revision) })}>
     {(shown) => <Record key={shown.revision} shown={shown} />}
-  </Answered>
+  </QueryResult>
 )

@@ -4,15 +4,15 @@ import { Text } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
 import { Field, QueryForm } from '../../parts/fields.js'
 import { Card, Facts } from '../../parts/layout.js'
-import { Answered, Notice } from '../../parts/states.js'
-import { linkTo, type Query } from '../../route.js'
+import { QueryResult, Notice } from '../../parts/notices.js'
+import { linkTo, type UrlParams } from '../../route.js'
 import { MODE } from '../../server/session.js'
-import { useAnswer } from '../../server/use-answer.js'
-import { counted, spelledOut } from '../../words.js'
+import { useQuery } from '../../server/use-query.js'
+import { counted, escapeLines } from '../../words.js'
 
-const Fault = ({ finding: { cause, stream, revision, repeats } }: { finding: Finding }) => (
+const FindingItem = ({ finding: { cause, stream, revision, repeats } }: { finding: Finding }) => (
   <li>
-    {spelledOut(cause)} {repeats ? `${counted(repeats, 'later record')} did likewise. ` : ''}
+    {escapeLines(cause)} {repeats ? `${counted(repeats, 'later record')} did likewise. ` : ''}
     {stream && <a href={linkTo('record', { stream, revision: revision?.toString() })}>See the record</a>}
   </li>
 )
@@ -22,7 +22,7 @@ const Verified = ({ verification }: { verification: Verification }) => {
   return (
     <>
       <Notice tone={ok ? 'good' : 'bad'}>
-        <strong role="status">{spelledOut(verdict)}</strong>
+        <strong role="status">{escapeLines(verdict)}</strong>
         {unchecked.map((sentence) => (
           <p>{sentence}</p>
         ))}
@@ -30,7 +30,7 @@ const Verified = ({ verification }: { verification: Verification }) => {
       {findings.length > 0 && (
         <ol aria-label="Faults">
           {findings.map((finding) => (
-            <Fault finding={finding} />
+            <FindingItem finding={finding} />
           ))}
         </ol>
       )}
@@ -56,19 +56,19 @@ const Verified = ({ verification }: { verification: Verification }) => {
 }
 
 const Result = ({ digest }: { digest?: string }) => (
-  <Answered asked={useAnswer('verify', { digest })} doing="Verifying">
+  <QueryResult asked={useQuery('verify', { digest })} doing="Verifying">
     {(verification) => <Verified verification={verification} />}
-  </Answered>
+  </QueryResult>
 )
 
 const QUICK_RECORDS_MAX = 2000
 
-/** It reads the whole ledger, which most access keys may not, so it runs unasked only where it is quick and allowed. */
+/** Verification reads the whole ledger, which most access keys may not. It runs unasked only if quick and allowed. */
 export const VerificationCard = ({
   query: { verify, digest },
   records = Infinity,
 }: {
-  query: Query
+  query: UrlParams
   records?: number
 }) => {
   const [runs, setRuns] = useState(0)

@@ -1,10 +1,10 @@
 import { useLayoutEffect, useRef } from 'preact/hooks'
 import type { Overview } from '../../../../../projections/queries/overview/overview.js'
 import { Card, Heading, Live, Stat } from '../../parts/layout.js'
-import { Answered, Empty, Notes } from '../../parts/states.js'
-import { goInPlace, linkTo, linkWith, type Query } from '../../route.js'
+import { QueryResult, Empty, Notes } from '../../parts/notices.js'
+import { goInPlace, linkTo, linkWith, type UrlParams } from '../../route.js'
 import { mayWrite } from '../../server/session.js'
-import { useAnswer } from '../../server/use-answer.js'
+import { useQuery } from '../../server/use-query.js'
 import { number } from '../../words.js'
 import { Buses, OtherResources, Subscribers } from './tables.js'
 
@@ -46,12 +46,12 @@ const NameFilter = ({ contains = '' }: { contains?: string }) => {
   )
 }
 
-export const OverviewView = ({ query: { contains } }: { query: Query }) => {
-  const asked = useAnswer('overview', { contains }, { isLive: true })
+export const OverviewView = ({ query: { contains } }: { query: UrlParams }) => {
+  const asked = useQuery('overview', { contains }, { isLive: true })
   return (
     <>
       <Heading title="Overview" beside={asked.answer && !asked.error && <Live />} />
-      <Answered asked={asked}>
+      <QueryResult asked={asked}>
         {(overview) =>
           overview.buses.length === 0 ? (
             <div class="card">
@@ -74,7 +74,7 @@ export const OverviewView = ({ query: { contains } }: { query: Query }) => {
             </>
           )
         }
-      </Answered>
+      </QueryResult>
       {asked.answer && <OtherResources key={asked.answer.subscribers.length} />}
     </>
   )

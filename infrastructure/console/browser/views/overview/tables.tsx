@@ -2,10 +2,10 @@ import type { Overview } from '../../../../../projections/queries/overview/overv
 import { Badge, HealthBadge } from '../../parts/badge.js'
 import { Card, Time } from '../../parts/layout.js'
 import { Sparkline } from '../../parts/sparkline.js'
-import { Empty } from '../../parts/states.js'
+import { Empty } from '../../parts/notices.js'
 import { linkTo } from '../../route.js'
-import { useRows } from '../../server/use-answer.js'
-import { counted, number, sentenceCase, spelledOut } from '../../words.js'
+import { useQueryRows } from '../../server/use-query.js'
+import { counted, number, sentenceCase, escapeLines } from '../../words.js'
 
 const OTHERS_MAX = 100
 
@@ -50,7 +50,7 @@ export const Subscribers = ({ overview, contains }: { overview: Overview; contai
                   {name}
                 </a>
                 {troubles.map(({ message }) => (
-                  <p class="muted">{spelledOut(message)}</p>
+                  <p class="muted">{escapeLines(message)}</p>
                 ))}
               </td>
               <td class="optional">
@@ -125,7 +125,7 @@ export const Buses = ({ overview: { buses, moreBuses } }: { overview: Overview }
 )
 
 export const OtherResources = () => {
-  const { answer = [] } = useRows('names', { besidesOverview: true, limit: OTHERS_MAX + 1 })
+  const { answer = [] } = useQueryRows('names', { besidesOverview: true, limit: OTHERS_MAX + 1 })
   return (
     answer.length > 0 && (
       <Card title="Other resources">

@@ -3,7 +3,7 @@ import type { Activity } from '../../../../../projections/queries/overview/activ
 import { iso } from '../../../../../projections/queries/context/time.js'
 import { Chart, spanOf } from '../../parts/chart.js'
 import { Card, Time } from '../../parts/layout.js'
-import { go, goInPlace, linkWith, type Query } from '../../route.js'
+import { go, goInPlace, linkWith, type UrlParams } from '../../route.js'
 import { duration, number } from '../../words.js'
 import { changeAt, hasSilentReset, type Change } from './history.js'
 
@@ -16,7 +16,7 @@ interface Props {
   readonly at?: string
   /** Set if the resource cannot be shown as of the chosen time, so the totals do not stop there. */
   readonly ignoresChosenTime: boolean
-  readonly query: Query
+  readonly query: UrlParams
   readonly changes: readonly Change[]
 }
 

@@ -1,14 +1,19 @@
-// A resource's Describe as a list of fields, so that a pattern or an expression reads as it was written.
+// Shows a resource's configuration at the page's time: the call that last changed it, how it differs from now, and
+// every field. Fields are listed one by one, so that a pattern or an expression reads as it was written.
 import type { FieldChange } from '../../../../../projections/queries/history/changes.js'
 import type { Shown } from '../../../../../projections/queries/history/show.js'
+import { Changes } from '../../parts/changes.js'
 import { Text } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
+import { Card, Facts, Time } from '../../parts/layout.js'
 import { linkTo } from '../../route.js'
-import { valueInWords } from '../../words.js'
+import { counted, valueInWords } from '../../words.js'
+import { changeAt, type Change } from './history.js'
+import type { Page } from './page.js'
 
 type Field = readonly [path: string, value: unknown]
 
-/** Filters go by scope, as they do in a change's path. Any other list is one field. */
+/** Flattens a value into fields. Filters are keyed by scope, as in a change's path, and any other list is one field. */
 const fieldsIn = (value: unknown, path: string): Field[] => {
   if (path === 'FilterConfiguration.Filters')
     return (value as { Scope: string; Pattern: string }[]).map(({ Scope, Pattern }) => [
@@ -44,5 +49,57 @@ export const Configuration = ({ shown, changed }: { shown: Shown; changed: reado
         ))}
       </dl>
     </section>
+  )
+}
+
+/** Returns the fields to highlight. The creation sets every field, so it highlights none. */
+const changedBy = (change?: Change) => (!change || change.number === 1 ? [] : change.changes)
+
+const Call = ({ change }: { change: Change }) => {
+  const { number, summary, time, operation, caller } = change
+  const changes = changedBy(change)
+  const signature = caller?.verified ? 'signature verified' : 'signature not verified'
+  return (
+    <section class="stack padded" aria-label="The last change">
+      <h3 class="row">
+        <span class="pin">{number}</span>
+        {summary}
+      </h3>
+      <Facts
+        facts={{
+          When: <Time time={time} />,
+          Caller: caller && `${caller.keyLabel}, of account ${caller.account}, ${signature}`,
+          Call: (
+            <>
+              {operation} <code class="muted">{caller?.requestId}</code>
+            </>
+          ),
+        }}
+      />
+      {changes.length > 0 && <Changes changes={changes} />}
+    </section>
+  )
+}
+
+export const ConfigurationCard = ({
+  shown,
+  differences,
+  changes,
+}: Pick<Page, 'differences'> & { shown: Shown; changes: readonly Change[] }) => {
+  const change = changeAt(changes, shown.at)
+  return (
+    <Card title="Configuration">
+      {change && <Call change={change} />}
+      {differences.length > 0 && (
+        <details class="padded">
+          <summary>{counted(differences.length, 'field')} changed between then and now</summary>
+          <Changes
+            changes={differences}
+            noteOn={({ lastChange }) => lastChange && <span class="muted">by {lastChange.by}</span>}
+          />
+        </details>
+      )}
+      <Configuration shown={shown} changed={changedBy(change)} />
+    </Card>
   )
 }

@@ -3,23 +3,23 @@ import type { HistoryEntry } from '../../../../../projections/queries/history/en
 import type { RequestOf } from '../../../../queries/inspector.js'
 import type { Watch } from '../../../../queries/sources.js'
 import { Badge } from '../../parts/badge.js'
-import { DamageBadge } from '../../parts/damage.js'
+import { DamageBadge } from '../../parts/notices.js'
 import { Card, Time } from '../../parts/layout.js'
 import { linkWith } from '../../route.js'
-import { rowsOf } from '../../server/questions.js'
-import { counted, spelledOut } from '../../words.js'
+import { rowsOf } from '../../server/api.js'
+import { counted, escapeLines } from '../../words.js'
 
 const CHANGES_MAX = 300
 const REFUSALS_MAX = 20
 
-/** Its number is on its pin in the chart. */
+/** An accepted call. Its number is also on its pin in the chart. */
 export type Change = HistoryEntry & { readonly number: number }
 
 /** A refusal has no number. */
 type Listed = HistoryEntry & Partial<Change>
 
 export interface History {
-  /** The last of each, oldest first. */
+  /** The latest changes and refusals, each oldest first. */
   readonly changes: readonly Change[]
   readonly refusals: readonly HistoryEntry[]
   readonly omitted: number
@@ -38,7 +38,7 @@ export const loadHistory = async (request: RequestOf<'history'>, watch: Watch): 
   return { changes, refusals, omitted }
 }
 
-/** The last change by that time. The server writes every time in one form, so times compare as text. */
+/** Returns the last change at or before a time. The server writes all times in one form, so they compare as text. */
 export const changeAt = (changes: readonly Change[], at: string | undefined): Change | undefined =>
   at === undefined ? undefined : changes.findLast(({ time }) => time <= at)
 
@@ -72,7 +72,7 @@ const Entry = ({ entry, isChosen, isLater }: { entry: Listed; isChosen: boolean;
         <span class="muted">
           <Time time={entry.time} /> · {entry.by}
         </span>
-        {entry.refusal && <span class="muted">{spelledOut(entry.refusal.message)}</span>}
+        {entry.refusal && <span class="muted">{escapeLines(entry.refusal.message)}</span>}
       </span>
     </a>
   </li>
@@ -101,7 +101,7 @@ export const HistoryCard = ({ history, at }: { history: History; at: string | un
           </li>
         )}
       </ol>
-      {unverified && <footer>{spelledOut(unverified)}</footer>}
+      {unverified && <footer>{escapeLines(unverified)}</footer>}
     </Card>
   )
 }

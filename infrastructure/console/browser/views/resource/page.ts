@@ -1,4 +1,4 @@
-// Loads everything on a resource's page together. The first answer settles the moment, and the other questions are
+// Loads everything on a resource's page together. The first answer settles the moment, and the other queries are
 // asked about that same time, so the parts of the page cannot disagree.
 import type { Difference } from '../../../../../projections/queries/history/diff.js'
 import type { Shown } from '../../../../../projections/queries/history/show.js'
@@ -7,9 +7,9 @@ import { timeOf } from '../../../../../projections/queries/context/time.js'
 import { hasCapability } from '../../../../../projections/resources/kinds.js'
 import type { RequestOf } from '../../../../queries/inspector.js'
 import type { Watch } from '../../../../queries/sources.js'
-import type { Query } from '../../route.js'
-import { ask, Refused } from '../../server/questions.js'
-import { useLoaded } from '../../server/use-answer.js'
+import type { UrlParams } from '../../route.js'
+import { ask, Refused } from '../../server/api.js'
+import { useLoaded } from '../../server/use-query.js'
 import { loadHistory, type History } from './history.js'
 
 /** The resource at the page's moment, or the reason why there is none: it had not been created, say. */
@@ -20,14 +20,14 @@ export type Page = Moment & {
   readonly now: Shown
   /** Whether the moment was chosen. Otherwise it is the present. */
   readonly isAsOf: boolean
-  /** Between the moment and now. */
+  /** The differences between the moment and now. */
   readonly differences: readonly Difference[]
   readonly history: History
-  /** Of a subscriber that runs here. */
+  /** Present only for a resource that has deliveries. */
   readonly activity?: Activity
 }
 
-/** Of another account's bus, a guest may know no more than this. */
+/** All that a cross-account caller may know of a bus that was shared with it. */
 export interface SharedBus {
   readonly sharedBusArn: string
 }
@@ -38,7 +38,7 @@ const momentOf = (request: RequestOf<'show'>, watch: Watch): Promise<Moment> =>
     (refusal: Error) => (refusal instanceof Refused ? { refusal } : Promise.reject(refusal)),
   )
 
-const loadPage = async (naming: RequestOf<'show'>, { at, since, until }: Query, watch: Watch): Promise<Page> => {
+const loadPage = async (naming: RequestOf<'show'>, { at, since, until }: UrlParams, watch: Watch): Promise<Page> => {
   const chosen = at === undefined ? undefined : await momentOf({ ...naming, at }, watch)
   const now = await ask('show', naming, watch)
   const moment = chosen ?? { shown: now }
@@ -55,7 +55,7 @@ const loadPage = async (naming: RequestOf<'show'>, { at, since, until }: Query, 
 }
 
 /** A name and an age are resolved once. While the page stays open, it keeps to that resource and that time. */
-export const usePage = (query: Query) => {
+export const usePage = (query: UrlParams) => {
   const { name = '', at, since, until } = query
   const kind = query.kind as RequestOf<'show'>['kind']
   return useLoaded<Page | SharedBus>(

@@ -5,11 +5,10 @@ import { backlogInWords, expiryInWords } from '../../../../../projections/querie
 import type { Shown } from '../../../../../projections/queries/history/show.js'
 import type { Watch } from '../../../../queries/sources.js'
 import { Confirm, type Done } from '../../parts/confirm.js'
-import { Answered, Notes, Notice } from '../../parts/states.js'
-import { ask } from '../../server/questions.js'
+import { QueryResult, Notes, Notice } from '../../parts/notices.js'
+import { ask, updateSubscriber } from '../../server/api.js'
 import { mayWrite } from '../../server/session.js'
-import { updateSubscriber } from '../../server/update-subscriber.js'
-import { useAnswer, useLoaded } from '../../server/use-answer.js'
+import { useQuery, useLoaded } from '../../server/use-query.js'
 import { duration } from '../../words.js'
 
 interface Props {
@@ -49,7 +48,7 @@ const Pause = ({ shown: { name, arn }, onClose }: Props) => (
     perform={() => setState({ SubscriberArn: arn, State: 'STOPPED' })}
     onClose={onClose}
   >
-    <Answered asked={useAnswer('forecast', { subscriber: arn }, { isLive: true })}>
+    <QueryResult asked={useQuery('forecast', { subscriber: arn }, { isLive: true })}>
       {(forecast) => (
         <>
           <p>Once it is paused, no attempt starts until it is resumed.</p>
@@ -57,7 +56,7 @@ const Pause = ({ shown: { name, arn }, onClose }: Props) => (
           <Delay forecast={forecast} meanwhile="Events are still sent until then." />
         </>
       )}
-    </Answered>
+    </QueryResult>
   </Confirm>
 )
 
@@ -87,7 +86,7 @@ const Resume = ({ shown: { name, arn, resource }, onClose }: Props) => {
       perform={asked.answer && resume}
       onClose={onClose}
     >
-      <Answered asked={asked} doing="Counting the backlog">
+      <QueryResult asked={asked} doing="Counting the backlog">
         {({ forecast, refusal, backlog }) =>
           resource.State === 'RUNNING' ? (
             <Notice tone="warn">It is no longer paused.</Notice>
@@ -118,7 +117,7 @@ const Resume = ({ shown: { name, arn, resource }, onClose }: Props) => {
             </>
           )
         }
-      </Answered>
+      </QueryResult>
     </Confirm>
   )
 }

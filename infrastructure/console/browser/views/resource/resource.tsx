@@ -3,19 +3,18 @@ import { useEffect } from 'preact/hooks'
 import type { Shown } from '../../../../../projections/queries/history/show.js'
 import { hasCapability, type Capability } from '../../../../../projections/resources/kinds.js'
 import { Badge } from '../../parts/badge.js'
-import { DamageNotices } from '../../parts/damage.js'
+import { QueryResult, DamageNotices, Failure, Notes, Notice } from '../../parts/notices.js'
 import { Field, QueryForm } from '../../parts/fields.js'
 import { Heading, Time } from '../../parts/layout.js'
-import { Answered, Failure, Notes, Notice } from '../../parts/states.js'
-import { goInPlace, linkTo, linkWith, type Query } from '../../route.js'
+import { goInPlace, linkTo, linkWith, type UrlParams } from '../../route.js'
 import { sentenceCase } from '../../words.js'
 import { ActivityCard } from './activity.js'
 import { HistoryCard } from './history.js'
-import { MomentCard } from './moment.js'
+import { ConfigurationCard } from './configuration.js'
 import { usePage, type Page } from './page.js'
 import { PauseOrResume } from './pausing.js'
 import { SharedBusPage } from './shared-bus.js'
-import { Standing, StatusBadge, StatusReasons } from './standing.js'
+import { DeliveryStats, StatusBadge, StatusReasons } from './status.js'
 
 /** A subscriber that runs may still be failing, so only its status is ever green. */
 const State = ({ shown }: { shown: Shown }) => {
@@ -65,13 +64,13 @@ const Condition = ({ shown }: { shown: Shown }) => {
       {(!hasDeliveries || deletedAt) && <Notice>{summary}</Notice>}
       <StatusReasons shown={shown} />
       <Notes notes={notes} />
-      {hasDeliveries && <Standing shown={shown} />}
+      {hasDeliveries && <DeliveryStats shown={shown} />}
     </>
   )
 }
 
 /** Says which moment the page shows, and chooses another. */
-const AsOf = ({ page: { shown, now, isAsOf }, query }: { page: Page; query: Query }) => (
+const AsOf = ({ page: { shown, now, isAsOf }, query }: { page: Page; query: UrlParams }) => (
   <section class={`row apart ${isAsOf ? 'notice info' : 'muted'}`} aria-label="Moment">
     <span>
       {shown && [
@@ -93,7 +92,7 @@ const AsOf = ({ page: { shown, now, isAsOf }, query }: { page: Page; query: Quer
   </section>
 )
 
-const Resource = ({ page, query }: { page: Page; query: Query }) => {
+const Resource = ({ page, query }: { page: Page; query: UrlParams }) => {
   const { shown, refusal, now, isAsOf, history, activity, differences } = page
   const { kind, arn, name } = now
   return (
@@ -121,21 +120,21 @@ const Resource = ({ page, query }: { page: Page; query: Query }) => {
       )}
       <div class="columns narrow-first">
         <HistoryCard history={history} at={shown?.at} />
-        {shown && <MomentCard shown={shown} differences={differences} changes={history.changes} />}
+        {shown && <ConfigurationCard shown={shown} differences={differences} changes={history.changes} />}
       </div>
     </>
   )
 }
 
-export const ResourceView = ({ query }: { query: Query }) => {
+export const ResourceView = ({ query }: { query: UrlParams }) => {
   const asked = usePage(query)
   const { answer, isLoading } = asked
   const at = !isLoading && answer && 'now' in answer && answer.isAsOf ? answer.shown?.at : undefined
   // The time that an age stood for goes into the URL, so a reload or a change of period stays on that moment.
   useEffect(() => void (at && at !== query.at && goInPlace(linkWith({ at }))), [at])
   return (
-    <Answered asked={asked}>
+    <QueryResult asked={asked}>
       {(page) => ('now' in page ? <Resource page={page} query={query} /> : <SharedBusPage arn={page.sharedBusArn} />)}
-    </Answered>
+    </QueryResult>
   )
 }

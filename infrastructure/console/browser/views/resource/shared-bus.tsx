@@ -1,7 +1,7 @@
 import { parseResourceArn } from '../../../../../domain/aws/arn.js'
 import { Badge } from '../../parts/badge.js'
 import { Heading } from '../../parts/layout.js'
-import { Notice } from '../../parts/states.js'
+import { Notice } from '../../parts/notices.js'
 import { linkTo } from '../../route.js'
 
 export const SharedBusPage = ({ arn }: { arn: string }) => {

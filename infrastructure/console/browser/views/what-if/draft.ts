@@ -1,7 +1,7 @@
-// Between the editor's fields and an UpdateSubscriber request.
+// Converts between the editor's fields, the URL and an UpdateSubscriber request.
 import type { FilterScope } from '../../../../../domain/pattern/filter.js'
 import type { Blocks } from '../../../../../domain/aggregates/subscriber/requests.js'
-import type { Query } from '../../route.js'
+import type { UrlParams } from '../../route.js'
 
 export const SCOPES = ['DATA', 'METADATA', 'SYSTEM_METADATA'] as const satisfies readonly FilterScope[]
 
@@ -25,15 +25,15 @@ const FIELDS = [...SCOPES, 'type', 'expression'] as const
 export type Edits = Partial<Draft>
 
 /** A URL has no empty values, so a field that was emptied is a space there. */
-export const queryOf = (edits: Edits): Query =>
+export const queryOf = (edits: Edits): UrlParams =>
   Object.fromEntries(FIELDS.map((field) => [field, edits[field] === undefined ? '' : edits[field].trim() || ' ']))
 
-export const editsIn = (query: Query): Edits =>
+export const editsIn = (query: UrlParams): Edits =>
   Object.fromEntries(FIELDS.flatMap((field) => (query[field] ? [[field, query[field].trim()]] : [])))
 
 export const isSame = (one: string | undefined, other: string | undefined): boolean => one?.trim() === other?.trim()
 
-/** An update replaces a block whole, so it has every filter if it has any, and no block that was left alone. */
+/** Builds the update. A block is replaced whole, so it has every filter or none, and omits unedited blocks. */
 export const updateOf = (draft: Draft, current: Draft): Record<string, unknown> => {
   const differs = (...fields: (keyof Draft)[]) => fields.some((field) => !isSame(draft[field], current[field]))
   const Filters = SCOPES.filter((scope) => draft[scope]).map((Scope) => ({ Scope, Pattern: draft[Scope] }))

@@ -3,23 +3,23 @@ import { useLayoutEffect, useState } from 'preact/hooks'
 import type { Shown } from '../../../../../projections/queries/history/show.js'
 import { Choice, PeriodFields, ResourceChoice, valuesIn } from '../../parts/fields.js'
 import { Card, Heading } from '../../parts/layout.js'
-import { Answered, Empty } from '../../parts/states.js'
-import { go, linkTo, linkWith, type Query } from '../../route.js'
-import { ask } from '../../server/questions.js'
-import { useLoaded } from '../../server/use-answer.js'
+import { QueryResult, Empty } from '../../parts/notices.js'
+import { go, linkTo, linkWith, type UrlParams } from '../../route.js'
+import { ask } from '../../server/api.js'
+import { useLoaded } from '../../server/use-query.js'
 import { draftOf, editsIn, isSame, queryOf, SCOPES, type Draft } from './draft.js'
-import { Trial } from './trial.js'
+import { Comparison } from './comparison.js'
 
 const TRANSFORMERS = ['RAW', 'WITH_METADATA', 'JSONATA'].map((type) => [type, type] as const)
 
-const Editor = ({ shown, query }: { shown: Shown; query: Query }) => {
+const Editor = ({ shown, query }: { shown: Shown; query: UrlParams }) => {
   const current = draftOf(shown.resource)
   const tried = editsIn(query)
   const [edits, setEdits] = useState(tried)
   useLayoutEffect(() => setEdits(tried), [JSON.stringify(tried)])
   const draft = { ...current, ...edits }
   const { since, until } = query
-  const [period, setPeriod] = useState<Query>({ since, until })
+  const [period, setPeriod] = useState<UrlParams>({ since, until })
   useLayoutEffect(() => setPeriod({ since, until }), [since, until])
   const unsent = Object.entries({ ...period, ...queryOf(edits) })
   const isEdited = unsent.some(([field, value]) => !isSame(value || undefined, query[field]))
@@ -76,7 +76,7 @@ const Editor = ({ shown, query }: { shown: Shown; query: Query }) => {
         </form>
       </Card>
       {Object.keys(tried).length > 0 ? (
-        <Trial latest={shown} query={query} isEdited={isEdited} />
+        <Comparison latest={shown} query={query} isEdited={isEdited} />
       ) : (
         <div class="card">
           <Empty title="Edit a filter or the transformer">
@@ -88,7 +88,7 @@ const Editor = ({ shown, query }: { shown: Shown; query: Query }) => {
   )
 }
 
-/** The editor follows what is stored, of the subscriber that had the name when it opened. */
+/** Polls the stored configuration of the subscriber that had the name when the editor opened. */
 const useSubscriber = (name: string) =>
   useLoaded<Shown>(
     name,
@@ -96,11 +96,11 @@ const useSubscriber = (name: string) =>
     { isLive: true },
   )
 
-const Subscriber = ({ name, query }: { name: string; query: Query }) => (
-  <Answered asked={useSubscriber(name)}>{(shown) => <Editor shown={shown} query={query} />}</Answered>
+const Subscriber = ({ name, query }: { name: string; query: UrlParams }) => (
+  <QueryResult asked={useSubscriber(name)}>{(shown) => <Editor shown={shown} query={query} />}</QueryResult>
 )
 
-export const WhatIfView = ({ query }: { query: Query }) => (
+export const WhatIfView = ({ query }: { query: UrlParams }) => (
   <>
     <Heading title="What-if" below="Tries an update on the retained events. Nothing is changed or sent.">
       <ResourceChoice

@@ -1,18 +1,19 @@
+// Hooks that run a query for a view, and that poll it if the view is live.
 import { useEffect, useState } from 'preact/hooks'
-import type { QueryName } from '../../../queries/registry.js'
 import type { AnswerOf, RequestOf } from '../../../queries/inspector.js'
+import type { QueryName } from '../../../queries/registry.js'
 import type { Watch } from '../../../queries/sources.js'
+import { ask, askAll, Refused } from './api.js'
 import { report } from './connection.js'
-import { ask, askAll, Refused } from './questions.js'
 
 const LIVE_INTERVAL_MS = 1500
-/** A live view rests this many times as long as its question took, so that an open tab does not keep a bus busy. */
-const REST_FACTOR = 10
-/** A question may have been slow only because the server hung, and the view must not then stay behind for long. */
-const REST_MS_MAX = 10_000
+/** A live view waits this many times as long as its query took, so that an open tab does not keep a bus busy. */
+const POLL_DELAY_FACTOR = 10
+/** A query may have been slow only because the server hung, and the view must not then stay behind for long. */
+const POLL_DELAY_MS_MAX = 10_000
 
-export interface Asked<Answer> {
-  /** While `isLoading`, this is the answer to the question before. */
+export interface QueryState<Answer> {
+  /** While `isLoading`, this is the answer to the previous query. */
   readonly answer?: Answer
   readonly error?: Error
   readonly isLoading: boolean
@@ -21,8 +22,8 @@ export interface Asked<Answer> {
   readonly retry: () => void
 }
 
-export interface Asking<Answer> extends Watch {
-  /** What a live view has so far. */
+export interface LoadContext<Answer> extends Watch {
+  /** The previous answer of a live view. */
   readonly previous?: Answer
   /** Shows part of an answer that is slow to finish. */
   readonly onPart: (part: Answer) => void
@@ -34,23 +35,23 @@ interface Options {
 
 const page = new EventTarget()
 
-/** Has everything on the page asked again. */
-export const askAgain = (): void => void page.dispatchEvent(new Event('stale'))
+/** Runs every query on the page again. */
+export const refreshAll = (): void => void page.dispatchEvent(new Event('stale'))
 
-const rest = async (ms: number, signal: AbortSignal): Promise<void> => {
+const waitToPoll = async (ms: number, signal: AbortSignal): Promise<void> => {
   await new Promise((resolve) => setTimeout(resolve, ms))
   if (document.hidden)
     await new Promise((resolve) => document.addEventListener('visibilitychange', resolve, { once: true, signal }))
 }
 
-/** Calls `load` whenever `key` changes, and gives up what was under way. */
+/** Calls `load` whenever `key` changes, and aborts the previous call. */
 export const useLoaded = <Answer>(
   key: unknown,
-  load: (asking: Asking<Answer>) => Promise<Answer>,
+  load: (asking: LoadContext<Answer>) => Promise<Answer>,
   { isLive = false }: Options = {},
-): Asked<Answer> => {
+): QueryState<Answer> => {
   const [round, setRound] = useState(0)
-  const [state, setState] = useState<Omit<Asked<Answer>, 'isLoading' | 'retry'> & { settled?: string }>({})
+  const [state, setState] = useState<Omit<QueryState<Answer>, 'isLoading' | 'retry'> & { settled?: string }>({})
   const retry = () => setRound((last) => last + 1)
   const asked = JSON.stringify([key, isLive, round])
 
@@ -75,8 +76,8 @@ export const useLoaded = <Answer>(
           show(() => ({ answer: previous, error: error as Error, settled: asked }))
           if (error instanceof Refused) return
         }
-        const earnedMs = isFirst ? 0 : Math.min(REST_MS_MAX, REST_FACTOR * (performance.now() - startedMs))
-        if (isLive) await rest(Math.max(LIVE_INTERVAL_MS, earnedMs), signal)
+        const backoffMs = isFirst ? 0 : Math.min(POLL_DELAY_MS_MAX, POLL_DELAY_FACTOR * (performance.now() - startedMs))
+        if (isLive) await waitToPoll(Math.max(LIVE_INTERVAL_MS, backoffMs), signal)
       } while (isLive && !signal.aborted)
     }
     void keepAsking()
@@ -96,8 +97,8 @@ export const useLoaded = <Answer>(
   }
 }
 
-export const useAnswer = <Name extends QueryName>(name: Name, request: RequestOf<Name>, options?: Options) =>
+export const useQuery = <Name extends QueryName>(name: Name, request: RequestOf<Name>, options?: Options) =>
   useLoaded<AnswerOf<Name>>([name, request], (watch) => ask(name, request, watch), options)
 
-export const useRows = <Name extends QueryName>(name: Name, request: RequestOf<Name>, options?: Options) =>
+export const useQueryRows = <Name extends QueryName>(name: Name, request: RequestOf<Name>, options?: Options) =>
   useLoaded<AnswerOf<Name>[]>([name, request], (watch) => askAll(name, request, watch), options)

@@ -1,21 +1,21 @@
-// Back and Forward return to where the reader was. The browser cannot do that itself, because a view loads after it has tried.
+// Restores the scroll position and focus on Back and Forward. The browser's own attempt comes before a view has loaded.
 
-interface Place {
+interface ScrollState {
   readonly scrollY: number
   /** The link that had the focus, so that j and k go on from it. */
   readonly link?: string
 }
 
-const places = new Map<string, Place>()
+const scrollStates = new Map<string, ScrollState>()
 
-/** Names the current entry of the browser's history, which keeps the name for when the reader returns. */
+/** Returns a key for the current history entry. The browser keeps the key, so it is the same on returning. */
 const entryName = (): string => {
   if (typeof history.state !== 'string')
-    history.replaceState(`${performance.timeOrigin} ${places.size} ${performance.now()}`, '')
+    history.replaceState(`${performance.timeOrigin} ${scrollStates.size} ${performance.now()}`, '')
   return history.state as string
 }
 
-const returnTo = ({ scrollY, link }: Place): MutationObserver => {
+const returnTo = ({ scrollY, link }: ScrollState): MutationObserver => {
   const observer = new MutationObserver(() => {
     if (document.querySelector('main [aria-busy="true"]')) return
     observer.disconnect()
@@ -27,17 +27,22 @@ const returnTo = ({ scrollY, link }: Place): MutationObserver => {
   return observer
 }
 
-/** Call it before the first view is drawn, so that it sees each view before the next replaces it. */
-export const keepPlaces = (): void => {
+/**
+ * Starts tracking navigation. Call it before the first render, so that it sees each view before the next replaces it.
+ */
+export const restoreScrollOnNavigation = (): void => {
   history.scrollRestoration = 'manual'
   let entry = entryName()
   let returning: MutationObserver | undefined
   addEventListener('hashchange', () => {
     const { activeElement } = document
-    places.set(entry, { scrollY, link: activeElement instanceof HTMLAnchorElement ? activeElement.href : undefined })
+    scrollStates.set(entry, {
+      scrollY,
+      link: activeElement instanceof HTMLAnchorElement ? activeElement.href : undefined,
+    })
     returning?.disconnect()
     entry = entryName()
-    const place = places.get(entry)
-    returning = place && returnTo(place)
+    const saved = scrollStates.get(entry)
+    returning = saved && returnTo(saved)
   })
 }

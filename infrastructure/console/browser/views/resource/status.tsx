@@ -1,14 +1,14 @@
 import type { Shown } from '../../../../../projections/queries/history/show.js'
 import { HealthBadge } from '../../parts/badge.js'
 import { Stat } from '../../parts/layout.js'
-import { Notes } from '../../parts/states.js'
+import { Notes } from '../../parts/notices.js'
 import { linkTo } from '../../route.js'
 import { counted, duration, number } from '../../words.js'
 
 /** The gauge warns when this few changes are left. */
 const FEW_LEFT = 4
 
-/** It has its date, unless that is the date of `at`. */
+/** Formats a time, and leaves out its date if that is the date of `at`. */
 const timeBeside = (time: string, at: string): string =>
   time.slice(time.startsWith(at.slice(0, 10)) ? 11 : 0, 19).replace('T', ' ')
 
@@ -40,11 +40,11 @@ const FilterGauge = ({ shown: { filterChanges, at } }: { shown: Shown }) => {
   )
 }
 
-/** The overview's badge. A status is known only for now. */
+/** Shows the same badge as the overview. A status is known only for the present. */
 export const StatusBadge = ({ shown: { health } }: { shown: Shown }) =>
   health ? <HealthBadge health={health} /> : null
 
-/** The overview's sentences. Without a status, they are the obstacles of that time. */
+/** Shows the overview's reasons for the status. For a past time, it shows what blocked delivery then. */
 export const StatusReasons = ({ shown: { troubles, notices = [], obstacles = [] } }: { shown: Shown }) => (
   <>
     {troubles?.map(({ health, message }) => (
@@ -54,7 +54,7 @@ export const StatusReasons = ({ shown: { troubles, notices = [], obstacles = [] 
   </>
 )
 
-export const Standing = ({ shown }: { shown: Shown }) => {
+export const DeliveryStats = ({ shown }: { shown: Shown }) => {
   const { backlog, counts, undelivered, reference } = shown
   if (!backlog || !counts) return null
   const { delivered, failedAttempts, ...others } = counts

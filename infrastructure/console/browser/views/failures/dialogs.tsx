@@ -1,14 +1,15 @@
+// The dialogs that preview and confirm a redrive or a dismissal.
 import { useState } from 'preact/hooks'
 import type { Forecast } from '../../../../../projections/queries/forecast/forecast.js'
+import type { Choice, Chosen } from '../../../../../projections/queries/undelivered/choosing.js'
 import type { Redrive, RedriveRequest } from '../../../../../projections/queries/undelivered/redrive.js'
-import type { Chosen } from '../../../../../projections/queries/undelivered/choosing.js'
 import { Confirm } from '../../parts/confirm.js'
 import { Time } from '../../parts/layout.js'
-import { Answered, Notes, Notice } from '../../parts/states.js'
+import { QueryResult, Notes, Notice } from '../../parts/notices.js'
 import { linkTo } from '../../route.js'
-import { ask } from '../../server/questions.js'
+import { ask } from '../../server/api.js'
 import { mayWrite } from '../../server/session.js'
-import { useAnswer } from '../../server/use-answer.js'
+import { useQuery } from '../../server/use-query.js'
 import { counted, number } from '../../words.js'
 
 const EXAMPLES_SHOWN = 5
@@ -45,7 +46,7 @@ const warningsIn = ({ warnings }: Forecast): string[] =>
 const rejectedInWords = ({ rejected }: Redrive): string =>
   `The subscriber's filters now reject ${counted(rejected.count, 'event')}, which a redrive leaves.`
 
-/** Says what the server did, which may be less than the preview showed. */
+/** Redrives, and describes what the server did, which may be less than the preview showed. */
 const redrive = async (request: RedriveRequest): Promise<string> => {
   const done = await ask('redrive', request)
   const { redriven, subscriber, subscriberArn, rejected } = done
@@ -53,7 +54,7 @@ const redrive = async (request: RedriveRequest): Promise<string> => {
     throw new Error(`Nothing was redriven. ${rejected.count > 0 ? rejectedInWords(done) : ALREADY_DONE}`)
   const events = counted(redriven, 'event')
   const left = rejected.count > 0 ? [rejectedInWords(done)] : []
-  // The redrive is recorded, so a question that fails must not make it look as if it were not.
+  // The redrive is recorded, so a query that fails must not make it look as if it were not.
   const forecast = await ask('forecast', { subscriber: subscriberArn }).catch(() => undefined)
   if (!forecast) return [`Redrove ${events}. Whether ${subscriber} can deliver was not checked.`, ...left].join(' ')
   const outcome = forecast.blocked
@@ -62,10 +63,10 @@ const redrive = async (request: RedriveRequest): Promise<string> => {
   return [outcome, ...left, ...warningsIn(forecast)].join(' ')
 }
 
-/** The request must choose the same events both times: it names them, or has an `until` in the past. */
+/** The request must choose the same events for the preview and the redrive, so it has ids or an `until` in the past. */
 export const RedriveDialog = ({ request, onClose }: { request: RedriveRequest; onClose: () => void }) => {
-  const preview = useAnswer('redrive', { ...request, dryRun: true })
-  const forecast = useAnswer('forecast', { subscriber: request.subscriber })
+  const preview = useQuery('redrive', { ...request, dryRun: true })
+  const forecast = useQuery('forecast', { subscriber: request.subscriber })
   const selected = preview.answer?.selected
   return (
     <Confirm
@@ -74,7 +75,7 @@ export const RedriveDialog = ({ request, onClose }: { request: RedriveRequest; o
       perform={selected && !forecast.isLoading ? () => redrive(request) : undefined}
       onClose={onClose}
     >
-      <Answered asked={preview} doing="Choosing the events">
+      <QueryResult asked={preview} doing="Choosing the events">
         {(answer) => (
           <>
             {answer.selected === 0 ? (
@@ -86,9 +87,9 @@ export const RedriveDialog = ({ request, onClose }: { request: RedriveRequest; o
                   <strong>{answer.subscriber}</strong> again, under its configuration as it is now. Fix the cause first.
                 </p>
                 <ChosenEvents chosen={answer} />
-                <Answered asked={forecast} doing="Checking whether they can be delivered">
+                <QueryResult asked={forecast} doing="Checking whether they can be delivered">
                   {(found) => <Notes notes={warningsIn(found)} tone="warn" />}
-                </Answered>
+                </QueryResult>
               </>
             )}
             {answer.rejected.count > 0 && (
@@ -96,14 +97,14 @@ export const RedriveDialog = ({ request, onClose }: { request: RedriveRequest; o
             )}
           </>
         )}
-      </Answered>
+      </QueryResult>
     </Confirm>
   )
 }
 
 export const redriveWords = (): string => (mayWrite() ? 'Redrive…' : 'Preview a redrive')
 
-/** The dialog outlasts the offer, which ends as soon as the redrive is recorded. */
+/** A redrive button. Its dialog stays open after the button goes, which happens as soon as the redrive is recorded. */
 export const RedriveButton = ({ request, isOffered }: { request: RedriveRequest; isOffered: boolean }) => {
   const [isOpen, setOpen] = useState(false)
   return (
@@ -115,5 +116,41 @@ export const RedriveButton = ({ request, isOffered }: { request: RedriveRequest;
       )}
       {isOpen && <RedriveDialog request={request} onClose={() => setOpen(false)} />}
     </>
+  )
+}
+
+/** The request must choose the same events both times, as for a redrive. */
+export const DismissDialog = ({ request, onClose }: { request: Choice; onClose: () => void }) => {
+  const preview = useQuery('dismiss', { ...request, dryRun: true })
+  const selected = preview.answer?.selected
+  const dismiss = async () => {
+    const { dismissed, subscriber } = await ask('dismiss', request)
+    if (dismissed === 0) throw new Error(`Nothing was dismissed. ${ALREADY_DONE}`)
+    return `Dismissed ${counted(dismissed, 'event')} of ${subscriber}.`
+  }
+  return (
+    <Confirm
+      title="Dismiss"
+      action={selected ? `Dismiss ${counted(selected, 'event')}` : 'Dismiss'}
+      isDestructive
+      perform={selected ? dismiss : undefined}
+      onClose={onClose}
+    >
+      <QueryResult asked={preview} doing="Choosing the events">
+        {(chosen) =>
+          chosen.selected === 0 ? (
+            <p>There is nothing to dismiss. {ALREADY_DONE}</p>
+          ) : (
+            <>
+              <p>
+                <strong>{counted(chosen.selected, 'event')}</strong> would never be sent to{' '}
+                <strong>{chosen.subscriber}</strong>. This cannot be undone.
+              </p>
+              <ChosenEvents chosen={chosen} />
+            </>
+          )
+        }
+      </QueryResult>
+    </Confirm>
   )
 }

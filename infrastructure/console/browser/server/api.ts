@@ -1,15 +1,31 @@
-// The investigations' endpoints, under their own types: a change to an answer breaks the build, not the page.
+// The page's calls to the server. Queries keep their server-side types, so a changed answer breaks the build and not
+// the page.
+import { cbor } from '@smithy/core/cbor'
+import type { UpdateSubscriberRequest } from '../../../../domain/aggregates/subscriber/requests.js'
 import type { Refusal, RefusalCode } from '../../../../domain/event-sourcing/refusal.js'
-import { QUERY_CONTENT, type QueryError, type QueryProgress } from '../../../api/query-lines.js'
-import type { QueryName } from '../../../queries/registry.js'
+import { ASKED_AT, QUERY_CONTENT, type QueryError, type QueryProgress } from '../../../api/query-lines.js'
 import type { AnswerOf, RequestOf } from '../../../queries/inspector.js'
 import { pathOf } from '../../../queries/paths.js'
+import type { QueryName } from '../../../queries/registry.js'
 import type { Watch } from '../../../queries/sources.js'
-import { noteAnswerTime } from './answer-time.js'
 import { fromServer } from './connection.js'
 import { post } from './session.js'
 
-/** The server understood, and said no. Asking again would not help. */
+let lastMs = 0
+
+/**
+ * Records the server's time for a query that takes a time. An age such as `1h` is counted on the server's clock, which
+ * may differ from the browser's.
+ */
+export const noteAnswerTime = (request: object, { headers }: Response): void => {
+  if (['since', 'until', 'at'].some((member) => member in request))
+    lastMs = Date.parse(headers.get(ASKED_AT) ?? '') || lastMs
+}
+
+/** Returns the server's time at the last such query. */
+export const answerTimeMs = (): number => lastMs
+
+/** The server refused the request, so repeating it would not help. */
 export class Refused extends Error {
   constructor(
     message: string,
@@ -41,7 +57,7 @@ export async function* rowsOf<Name extends QueryName>(
 ): AsyncGenerator<AnswerOf<Name>> {
   const response = await post({
     path: pathOf(name),
-    // Progress tells a long question from a server that hangs, so it is asked for even where it is not shown.
+    // Progress distinguishes a slow query from a server that hangs, so it is requested even where it is not shown.
     query: { progress: 'true' },
     headers: { 'content-type': 'application/json' },
     body: JSON.stringify(request),
@@ -68,4 +84,21 @@ export const ask = async <Name extends QueryName>(name: Name, request: RequestOf
   const [answer] = await askAll(name, request, watch)
   if (answer === undefined) throw new Error('The server ended its answer early.')
   return answer
+}
+
+/** Calls UpdateSubscriber as an SDK does, so it is authorized and recorded alike. Resolves with the request id. */
+export const updateSubscriber = async (request: UpdateSubscriberRequest): Promise<string> => {
+  const [, , , region, account] = request.SubscriberArn.split(':')
+  const response = await post({
+    path: '/service/AWSEventsV2/operation/UpdateSubscriber',
+    headers: { 'content-type': 'application/cbor', 'smithy-protocol': 'rpc-v2-cbor' },
+    body: new Uint8Array(cbor.serialize(request)),
+    region,
+    account,
+  })
+  if (response.headers.get('content-type') !== 'application/cbor')
+    throw new Error(`The server does not answer as ledgerbus does (HTTP status ${response.status}).`)
+  if (response.ok) return response.headers.get('x-amzn-requestid') ?? ''
+  const { Message } = cbor.deserialize(new Uint8Array(await fromServer(response.arrayBuffer()))) as { Message: string }
+  throw new Refused(Message)
 }

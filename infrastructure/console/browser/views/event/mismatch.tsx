@@ -1,8 +1,9 @@
-// Each filter that the event failed, beside what it was tried on. The answer says which conditions to mark.
-import type { ExplainedEvent, FailedFilter, Miss } from '../../../../../projections/queries/explain/answer.js'
+// Shows each filter that the event failed beside the part of the event that it tested, with the failed conditions
+// marked.
 import type { ShownPayload } from '../../../../../projections/queries/context/payload.js'
+import type { ExplainedEvent, FailedFilter, Miss } from '../../../../../projections/queries/explain/answer.js'
 import { Code, Payload, Text } from '../../parts/code.js'
-import { Notice } from '../../parts/states.js'
+import { Notice } from '../../parts/notices.js'
 
 const scopeOf = (event: ExplainedEvent, { scope }: FailedFilter): ShownPayload =>
   scope === 'DATA'

@@ -1,9 +1,11 @@
 import type { ComponentChildren } from 'preact'
+import type { Damage } from '../../../../projections/queries/readers/damage.js'
+import { linkTo } from '../route.js'
+import { Refused } from '../server/api.js'
 import { SILENCE_MS, useConnection } from '../server/connection.js'
-import { Refused } from '../server/questions.js'
-import { askAgain, type Asked } from '../server/use-answer.js'
-import { spelledOut } from '../words.js'
-import type { Tone } from './badge.js'
+import { refreshAll, type QueryState } from '../server/use-query.js'
+import { sentenceCase, escapeLines } from '../words.js'
+import { Badge, type Tone } from './badge.js'
 
 export const Notice = ({ tone = 'quiet', children }: { tone?: Tone; children: ComponentChildren }) => (
   <div class={`notice ${tone}`}>{children}</div>
@@ -12,7 +14,7 @@ export const Notice = ({ tone = 'quiet', children }: { tone?: Tone; children: Co
 export const Notes = ({ notes, tone }: { notes: readonly string[]; tone?: Tone }) => (
   <>
     {notes.map((note) => (
-      <Notice tone={tone}>{spelledOut(note)}</Notice>
+      <Notice tone={tone}>{escapeLines(note)}</Notice>
     ))}
   </>
 )
@@ -26,7 +28,7 @@ export const Empty = ({ title, children }: { title: string; children?: Component
 
 export const Failure = ({ error, retry }: { error: Error; retry?: () => void }) => (
   <div class="notice bad failure" role="alert">
-    <span>{spelledOut(error.message)}</span>
+    <span>{escapeLines(error.message)}</span>
     {retry && !(error instanceof Refused) && (
       <button type="button" onClick={retry}>
         Try again
@@ -35,29 +37,29 @@ export const Failure = ({ error, retry }: { error: Error; retry?: () => void }) 
   </div>
 )
 
-/** It is for the whole page, since a write or a sign-in can hang as a view can. */
-export const Silence = () =>
+/** Warns that the server is not answering. It covers the whole page, since a write or a sign-in can hang too. */
+export const SilentServerBanner = () =>
   useConnection().isSilent && (
     <div class="notice bad failure silence" role="alert">
       <span>
         The server at {location.host} does not answer: it has been silent for over {SILENCE_MS / 1000} seconds. What is
         shown may be out of date.
       </span>
-      <button type="button" onClick={askAgain}>
+      <button type="button" onClick={refreshAll}>
         Ask again
       </button>
     </div>
   )
 
-interface AnsweredProps<Answer> {
-  readonly asked: Asked<Answer>
+interface QueryResultProps<Answer> {
+  readonly asked: QueryState<Answer>
   /** What is being done, such as "Searching". */
   readonly doing?: string
   readonly children: (answer: Answer) => ComponentChildren
 }
 
-/** An answer, or the wait for it, or why there is none. A live one that fails stays, under the failure. */
-export const Answered = <Answer,>({ asked, doing = 'Loading', children }: AnsweredProps<Answer>) => {
+/** Renders a query's answer, progress or error. If a live query fails, its last answer stays under the error. */
+export const QueryResult = <Answer,>({ asked, doing = 'Loading', children }: QueryResultProps<Answer>) => {
   const { answer, error, isLoading, progress, retry } = asked
   const { isSilent } = useConnection()
   return (
@@ -73,3 +75,17 @@ export const Answered = <Answer,>({ asked, doing = 'Loading', children }: Answer
     </div>
   )
 }
+
+export const DamageBadge = ({ damage }: { damage: Damage | undefined }) =>
+  damage && <Badge tone="bad">{sentenceCase(damage.problem)}</Badge>
+
+/** Shows one notice for each damaged record that an answer rests on. */
+export const DamageNotices = ({ damage = [] }: { damage?: readonly Damage[] }) => (
+  <>
+    {damage.map(({ stream, revision, summary }) => (
+      <Notice tone="bad">
+        {summary} <a href={linkTo('record', { stream, revision: String(revision) })}>See the record</a>
+      </Notice>
+    ))}
+  </>
+)

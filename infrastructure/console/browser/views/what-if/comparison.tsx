@@ -1,20 +1,19 @@
 import type { ComponentChildren } from 'preact'
-import { EXAMPLES_USUAL } from '../../../../../projections/queries/what-if/examples.js'
 import type { Shown } from '../../../../../projections/queries/history/show.js'
 import { kindOf, previewOf } from '../../../../../projections/queries/search/preview.js'
 import type { ShownEvent } from '../../../../../projections/queries/search/shown-event.js'
+import { EXAMPLES_USUAL } from '../../../../../projections/queries/what-if/examples.js'
 import type { WhatIf } from '../../../../../projections/queries/what-if/what-if.js'
 import type { Watch } from '../../../../queries/sources.js'
 import { Changes } from '../../parts/changes.js'
 import { Code, Preview, Text } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
-import { DamageNotices } from '../../parts/damage.js'
 import { Card, Stat, Time } from '../../parts/layout.js'
-import { Answered, Empty, Notice } from '../../parts/states.js'
-import { linkTo, linkWith, type Query } from '../../route.js'
-import { ask } from '../../server/questions.js'
-import { useLoaded } from '../../server/use-answer.js'
-import { number, spelledOut } from '../../words.js'
+import { QueryResult, DamageNotices, Empty, Notice } from '../../parts/notices.js'
+import { linkTo, linkWith, type UrlParams } from '../../route.js'
+import { ask } from '../../server/api.js'
+import { useLoaded } from '../../server/use-query.js'
+import { number, escapeLines } from '../../words.js'
 import { draftOf, editsIn, updateOf } from './draft.js'
 
 const MORE_EXAMPLES = '25'
@@ -101,9 +100,9 @@ interface FindingsProps {
 const Findings = ({ answer, update, reference, isStale }: FindingsProps) => (
   <>
     <Notice tone={answer.refusal || answer.transformFailures > 0 ? 'bad' : answer.harmless ? 'good' : 'info'}>
-      <strong role="status">{spelledOut(answer.summary)}</strong>
+      <strong role="status">{escapeLines(answer.summary)}</strong>
       {[answer.basis ?? [], answer.notes].flat().map((note) => (
-        <p>{spelledOut(note)}</p>
+        <p>{escapeLines(note)}</p>
       ))}
     </Notice>
     <DamageNotices damage={answer.damage} />
@@ -120,8 +119,8 @@ const Findings = ({ answer, update, reference, isStale }: FindingsProps) => (
   </>
 )
 
-/** An update leaves out what equals the stored configuration, so each trial reads that configuration again. */
-const tryEdits = async (subscriber: string, query: Query, watch: Watch) => {
+/** An update leaves out what equals the stored configuration, so each comparison reads that configuration again. */
+const compareEdits = async (subscriber: string, query: UrlParams, watch: Watch) => {
   const stored = await ask('show', { resource: subscriber }, watch)
   const current = draftOf(stored.resource)
   const update = updateOf({ ...current, ...editsIn(query) }, current)
@@ -130,21 +129,21 @@ const tryEdits = async (subscriber: string, query: Query, watch: Watch) => {
   return { stored, update, answer: Object.keys(update).length > 0 ? await ask('whatIf', request, watch) : undefined }
 }
 
-/** `latest` is asked for only now and then, so it may be older than what the trial read. */
+/** `latest` is asked for only now and then, so it may be older than what the comparison read. */
 const hasChanged = (stored: Shown, latest: Shown): boolean =>
   latest.at >= stored.at && JSON.stringify(latest.resource) !== JSON.stringify(stored.resource)
 
-interface TrialProps {
+interface ComparisonProps {
   readonly latest: Shown
-  readonly query: Query
+  readonly query: UrlParams
   /** The editor no longer holds what was tried. */
   readonly isEdited: boolean
 }
 
-export const Trial = ({ latest, query, isEdited }: TrialProps) => {
-  const asked = useLoaded([latest.arn, query], (watch: Watch) => tryEdits(latest.arn, query, watch))
+export const Comparison = ({ latest, query, isEdited }: ComparisonProps) => {
+  const asked = useLoaded([latest.arn, query], (watch: Watch) => compareEdits(latest.arn, query, watch))
   return (
-    <Answered asked={asked} doing="Trying it on the retained events">
+    <QueryResult asked={asked} doing="Trying it on the retained events">
       {({ stored, update, answer }) => {
         const changed = isEdited ? 'editor' : hasChanged(stored, latest) ? 'subscriber' : undefined
         const isStale = changed !== undefined || asked.isLoading
@@ -169,6 +168,6 @@ export const Trial = ({ latest, query, isEdited }: TrialProps) => {
           </>
         )
       }}
-    </Answered>
+    </QueryResult>
   )
 }

@@ -1,22 +1,21 @@
-// A link in a report must show next week what it shows today. So it has ARNs for names, and times for ages and for "now".
+// Builds a link that will show next week what it shows today: names become ARNs, and ages and "now" become times.
 import { iso, timeOf } from '../../../projections/queries/context/time.js'
 import type { RequestOf } from '../../queries/inspector.js'
 import type { Watch } from '../../queries/sources.js'
 import { Copy } from './parts/copy.js'
-import { linkWith, type Query } from './route.js'
-import { answerTimeMs } from './server/answer-time.js'
-import { ask } from './server/questions.js'
-import { useLoaded } from './server/use-answer.js'
+import { linkWith, type UrlParams } from './route.js'
+import { answerTimeMs, ask } from './server/api.js'
+import { useLoaded } from './server/use-query.js'
 
-/** The query that keeps a view from going on past a time. */
-export type EndAt = (timeMs: number) => Query
+/** Returns the URL parameters that end a view at a given time. */
+export type EndAt = (timeMs: number) => UrlParams
 
 const absolute = (time: string | undefined, nowMs: number): string | undefined => {
   const timeMs = timeOf(time ?? '', nowMs)
   return Number.isNaN(timeMs) ? time : iso(timeMs)
 }
 
-export const CopyLink = ({ query, endAt }: { query: Query; endAt?: EndAt }) => {
+export const CopyLink = ({ query, endAt }: { query: UrlParams; endAt?: EndAt }) => {
   const { name, bus, subscriber, at, since, until = since && 'now' } = query
   const kind = query.kind as RequestOf<'arns'>['kind']
   // The names are resolved as the view opens, so that the link is to the resources that the view found.
