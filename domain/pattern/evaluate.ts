@@ -17,9 +17,7 @@ type Verdict = 'failed' | 'vacuous' | 'met'
  */
 const COMBINED_ELEMENTS_MAX = 1000
 
-/**
- * Returns whether the event satisfies any alternative. The result is final only if `reader.correct()` is then false.
- */
+/** Returns whether the event satisfies any alternative. That is final only if `reader.correct()` is then false. */
 export function satisfiesAny(alternatives: readonly Field[], reader: EventReader): boolean {
   for (const tree of alternatives) {
     if (evaluate(tree, reader.root, reader, COMBINED_ELEMENTS_MAX) !== 'failed') return true
@@ -70,9 +68,7 @@ const concerns = (field: Field, value: unknown, reader: EventReader): boolean =>
     ? field.condition !== undefined
     : field.fields.some(({ key }) => memberOf(value, key, reader) !== undefined)
 
-/**
- * Evaluates a value with no elements to choose from: `undefined`, a leaf, an object, or repeated leaves and objects.
- */
+/** Evaluates a value that is not an array: `undefined`, a leaf, an object, or repeated leaves and objects. */
 function evaluateTogether(field: Field, value: unknown, reader: EventReader, budget: number): Verdict {
   let verdict = field.condition ? evaluateLeaves(field.condition, value, reader) : 'vacuous'
   for (let i = 0; i < field.fields.length && verdict !== 'failed'; i++) {

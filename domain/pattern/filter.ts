@@ -34,9 +34,7 @@ export function compileFilter(filter: { Scope: FilterScope; Pattern: string }): 
   )
 }
 
-/**
- * Returns whether a bus event matches every filter. `FilterIndex` gives the same answer for many subscribers at once.
- */
+/** Returns whether a bus event matches every filter. `FilterIndex` does the same for many subscribers at once. */
 export function matchesFilters(filters: readonly CompiledFilter[], subject: FilterSubject): boolean {
   for (const { scope, alternatives } of filters) {
     const reader = openScope(subject, scope)

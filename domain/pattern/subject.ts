@@ -4,9 +4,7 @@ import { DocumentReader, RecordReader, type EventReader } from './reading/event-
 export const SCOPES = ['DATA', 'METADATA', 'SYSTEM_METADATA'] as const
 export type FilterScope = (typeof SCOPES)[number]
 
-/**
- * A bus event as filters see it. Only the scopes in use are read, and a scope that is `undefined` matches no filter.
- */
+/** A bus event as filters see it. Only the scopes in use are read, and an `undefined` one matches no filter. */
 export interface FilterSubject {
   /** Returns `undefined` for an octet-stream event. */
   data(): JsonDocument | undefined

@@ -104,9 +104,7 @@ export class Renderer {
     return E.right({ invocation, failure: { code: 'CUSTOMER_VALIDATION', message } })
   }
 
-  /**
-   * Returns the part of a sent request that one event's payload became, with secrets masked, or `undefined` if none.
-   */
+  /** Returns what one event's payload became in a sent request, with secrets masked, or `undefined` if none. */
   bodyIn({ method, bodyParameters = [] }: SentRequest, payload: Uint8Array): Uint8Array | undefined {
     // A universal target's whole request is among its parameters.
     if (this.capabilities.type === 'universal') return undefined

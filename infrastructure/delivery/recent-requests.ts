@@ -9,10 +9,7 @@ export interface RecentRequest {
   readonly startedMs: number
 }
 
-/**
- * Reads the last second's requests from the ledger, oldest first. Rate limits must count another process's requests
- * too.
- */
+/** Reads the last second's requests, oldest first. Rate limits must count those of another process too. */
 export const recentRequests = async ({ clock, projections }: Context, reader: StreamReader) => {
   const sinceMs = clock.nowMs() - SECOND_MS
   const requests: RecentRequest[] = []

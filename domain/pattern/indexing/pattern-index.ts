@@ -2,9 +2,7 @@ import { readDocument } from '../../support/json/document.js'
 import type { Pattern } from '../pattern.js'
 import { FilterIndex } from './filter-index.js'
 
-/**
- * An index of whole patterns by key. It parses an event once, and evaluates only the patterns that it nearly matches.
- */
+/** An index of patterns by key. It parses an event once, and evaluates only the patterns that it nearly matches. */
 export class PatternIndex<Key = string> {
   readonly #index = new FilterIndex<Key>()
 

@@ -52,9 +52,7 @@ function failuresIn(
   return failures.length > 0 ? failures : conditionsOf(node).map((each) => ({ condition: each, apartAt: path }))
 }
 
-/**
- * Returns the failed conditions of the alternative that comes nearest to matching, or none if any alternative matches.
- */
+/** Returns the failed conditions of the alternative that is nearest to matching, or none if one matches. */
 export function findFailedConditions(alternatives: readonly Field[], root: unknown): readonly FailedCondition[] {
   const reader: EventReader = { root, member: (object, key) => object[key], leaf: (leaf) => leaf, correct: () => false }
   if (satisfiesAny(alternatives, reader)) return []

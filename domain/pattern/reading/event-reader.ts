@@ -2,16 +2,12 @@ import type { JsonDocument } from '../../support/json/document.js'
 import { exactObject, exactValue, type EventObject, type Leaf } from './event-value.js'
 import { isExtreme, isWrittenOnceAtMost, roundedMagnitudes, countKeys, type KeyCount } from './parse-loss.js'
 
-/**
- * The access that matching has to an event. Every key and leaf is read through it, so it knows what a result relied on.
- */
+/** Matching reads every key and leaf of an event through this, so that it knows what a result relied on. */
 export interface EventReader {
   readonly root: unknown
   member(object: EventObject, key: string): unknown
   leaf(value: Leaf): Leaf
-  /**
-   * Returns true, at most once, if what was read may be wrong. `root` is then exact, and the caller must read again.
-   */
+  /** Returns true, at most once, if a read may be wrong. `root` is then exact, and the caller must read again. */
   correct(): boolean
 }
 

@@ -19,9 +19,7 @@ const LOOKAHEAD_LENGTH = 32 * FRAGMENT_LENGTH
 /** A shorter secret, such as the value in a route's `?v=1`, turns up by chance inside ids and numbers. */
 const DISTINCT_LENGTH_MIN = 4
 
-/**
- * A scheme does not count towards a fragment, or `Bearer token missing` would be masked for a key that begins with t.
- */
+/** A fragment excludes the scheme, or `Bearer token missing` would be masked for a key that begins with t. */
 const SCHEME = /^(?:bearer|basic|token)[ +]/i
 
 /** Three levels cover a URL that is quoted in JSON that is itself quoted in JSON. */

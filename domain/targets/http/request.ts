@@ -39,9 +39,7 @@ export const bodyMakerOf = (method: string, parameters: readonly Field[]): Reque
   return (payload) => toEither(merge(payload))
 }
 
-/**
- * Plans a request. The connection's parameters override the subscriber's, and the authorization header overrides both.
- */
+/** Plans a request. The connection's parameters override the subscriber's, and authorization overrides both. */
 export const planRequest = (
   { endpoint, method }: { readonly endpoint: string; readonly method: string },
   { authorization, parameters }: { readonly authorization: Field; readonly parameters: Fields },

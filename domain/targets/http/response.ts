@@ -33,9 +33,7 @@ const RETRY_AFTER_MS_MAX = 366 * 24 * 3600 * 1000
 // Date.parse alone finds a date in almost any text.
 const HTTP_DATE = /^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? [\w -]+ \d\d:\d\d:\d\d (GMT|\d{4})$/
 
-/**
- * Parses `Retry-After`. The result is negative only if the target sent a negative number, and NaN if it is unusable.
- */
+/** Parses `Retry-After`. The result is negative only if the header is, and NaN if the header is unusable. */
 const retryAfterMs = (value: string, nowMs: number): number => {
   if (/^-?\d+$/.test(value)) return Number(value) * 1000
   // HTTP's oldest form of date names no zone, and would be read as local time.
@@ -88,9 +86,7 @@ const failureOf = (
   return waitMs < 0 ? { ...failure, retryAfter, final: true } : { ...failure, retryAfter }
 }
 
-/**
- * Converts an API destination's response, or the lack of one, to an attempt's result. The status alone decides success.
- */
+/** Converts the outcome of a request to an API destination to an attempt's result. The status decides success. */
 export const classifyResponse = (
   outcome: HttpOutcome,
   { request, sent }: RequestPlan,

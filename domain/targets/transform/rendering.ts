@@ -5,9 +5,7 @@ import type { TargetParameters } from '../parameter-blocks.js'
 import type { TargetCapabilities } from '../target-types.js'
 import type { ExpressionResult } from './expression.js'
 
-/**
- * The configuration that turns a bus event into a request. A delivery keeps the one from the version that matched it.
- */
+/** The settings that turn a bus event into a request. A delivery keeps those of the version that matched it. */
 export interface TransformConfig {
   readonly transformer: {
     readonly Type: 'RAW' | 'WITH_METADATA' | 'JSONATA'
@@ -24,10 +22,7 @@ const dataOf = ({ entry, payload }: BusEvent, binary: TargetCapabilities['binary
 
 const DATA_OPENING = Buffer.from('{"Data":')
 
-/**
- * Builds the body of WITH_METADATA, which is also `$events`. The data is copied as bytes, so large integers and key
- * order survive.
- */
+/** Builds `$events` and the body of WITH_METADATA. It copies the data, so large integers and key order survive. */
 export const withMetadata = (busEvent: BusEvent, deliveryType: DeliveryType): Buffer => {
   const rest = { Metadata: busEvent.entry.metadata ?? {}, SystemMetadata: systemMetadataOf(busEvent, deliveryType) }
   return Buffer.concat([DATA_OPENING, dataOf(busEvent, 'json'), Buffer.from(`,${JSON.stringify(rest).slice(1)}`)])

@@ -21,9 +21,7 @@ import type { DeliveryRef, HttpTransport } from '../http/transport.js'
 import { createAuthorizer } from './authorizer.js'
 import { createWebhookSigner, maskOfSigned } from './webhook-signing.js'
 
-/**
- * Sends a prepared request at once. Resolves with `undefined`, having sent nothing, if the target has since changed.
- */
+/** Sends a prepared request at once. If the target has since changed, it sends nothing and gives `undefined`. */
 export type Send = () => Promise<AttemptResult | undefined>
 
 /** Makes the requests to API destinations. */

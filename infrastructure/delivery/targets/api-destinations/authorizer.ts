@@ -40,10 +40,7 @@ type UnlessChanged<A> = E.Either<Failure, A> | undefined
 /** A token endpoint that keeps refusing is asked no more often than this, however many deliveries are due. */
 const REFUSED_FETCH_PAUSE_MS = 1000
 
-/**
- * Creates the authorizer, which gets the secrets and tokens that connections need, and records whether endpoints accept
- * them.
- */
+/** The authorizer gets the secrets and tokens that connections need, and records whether endpoints accept them. */
 export const createAuthorizer = (context: Context, secrets: SecretStore, transport: HttpTransport) => {
   const { clock, projections, settings } = context
   const sessions = new Map<string, Session>()

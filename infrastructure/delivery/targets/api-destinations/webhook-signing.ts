@@ -10,9 +10,7 @@ import type { Context } from '../../../runtime/context.js'
 import type { SecretStore } from '../../../storage/secrets/secret-store.js'
 import type { DeliveryRef } from '../http/transport.js'
 
-/**
- * The message id includes the subscriber, since two subscribers may send a destination different bodies for one event.
- */
+/** The id includes the subscriber, since two subscribers may send a destination different bodies for one event. */
 const messageIdOf = ({ eventIds, subscriberArn }: DeliveryRef): string =>
   `msg_${eventIds.join('_')}_${parseResourceArn(subscriberArn).id}`
 
@@ -29,10 +27,7 @@ export const createWebhookSigner = (context: Context, secrets: SecretStore) => {
   const warnedOf = new WeakSet<ApiDestination>()
 
   return {
-    /**
-     * Returns the signing keys, or `undefined` if a secret is missing. That is not cached, so a restored secret is
-     * found.
-     */
+    /** Returns the keys, or `undefined` if a secret is missing. That is not cached, so a restored one is found. */
     async keysOf(destination: ApiDestination): Promise<readonly Buffer[] | undefined> {
       const known = knownKeys.get(destination)
       if (known) return known

@@ -23,9 +23,7 @@ const FIXED_OPTIONS = {
   authSchemePreference: ['sigv4'] as string[],
 } as const
 
-/**
- * Returns the credentials to sign with. The provider chain's own clients, such as SSO's, share our handler and proxy.
- */
+/** Returns the credentials. The provider chain's own clients, such as SSO's, share our handler and so our proxy. */
 export const credentialsFor = ({ useAws, network }: Pick<ServiceConfig, 'useAws' | 'network'>) =>
   useAws ? defaultProvider({ clientConfig: { requestHandler: network.handler } }) : PLACEHOLDER_CREDENTIALS
 
@@ -51,9 +49,7 @@ export const answered = ({ $metadata }: { $metadata: Metadata }): Answer => ({
   requestId: $metadata.requestId,
 })
 
-/**
- * Lists the failed entries from results given in order. An entry with no result fails, since it may not have arrived.
- */
+/** Lists the failed entries from results in order. An entry with no result fails, since it may not have arrived. */
 export const failedInOrder = (
   entries: readonly InvocationEntry[],
   results: readonly ({ ErrorCode?: string; ErrorMessage?: string } | undefined)[] = [],

@@ -18,10 +18,7 @@ export const createAdapter = (config: ServiceConfig): TargetAdapter => {
   const client = new SQS({ ...clientConfig(config), useQueueUrlAsEndpoint: false })
   const urls = new Map<string, string | undefined>()
 
-  /**
-   * Each SQS emulator has its own form of URL, so it is asked. AWS's is known, and asking would need another
-   * permission.
-   */
+  /** Emulators are asked for a queue's URL, which varies. AWS's is known, and asking needs another permission. */
   const urlOf = async (queueArn: string, callOptions: CallOptions) => {
     const { account, resource: QueueName } = parseArn(queueArn)
     if (config.endpoint === undefined) return `https://sqs.${awsHost(config)}/${account}/${QueueName}`

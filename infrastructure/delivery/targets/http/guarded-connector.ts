@@ -24,9 +24,7 @@ const allowedAddresses = async ({ resolve, allowLocalTargets }: Guard, hostname:
   return [first, ...others] as const
 }
 
-/**
- * A DNS lookup that gives the socket only allowed addresses. The name is resolved once, which defeats DNS rebinding.
- */
+/** A DNS lookup that gives the socket only allowed addresses. It resolves once, which defeats DNS rebinding. */
 export const guardedLookup =
   (guard: Guard): LookupFunction =>
   (hostname, options, callback) =>
@@ -56,9 +54,7 @@ export const guardedHosts =
     return mayUseName ? [hostname] : allowed.toSorted((a, b) => a.family - b.family).map(({ address }) => address)
   }
 
-/**
- * Connects only where the address guard allows, and otherwise fails with `Forbidden`. A proxy's address is not checked.
- */
+/** Connects only where the address guard allows, or fails with `Forbidden`. A proxy's address is not checked. */
 export const createGuardedConnector = (options: Guard & ConnectorOptions): buildConnector.connector => {
   const { allowLocalTargets } = options
   const connect = createConnector({ ...options, lookup: guardedLookup(options), hostsForProxy: guardedHosts(options) })

@@ -47,10 +47,7 @@ const proxyIn = (environment: Environment, name: string): ProxyServer | undefine
   return { origin, authorization: `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}` }
 }
 
-/**
- * Reads the proxy variables, and throws if one is unusable. The message never quotes the value, which may hold a
- * password.
- */
+/** Reads the proxy variables, and throws if one is unusable. The error omits the value, which may hold a password. */
 export const proxiesIn = (environment: Environment): Proxies => {
   const noProxy: string[] =
     variable(environment, 'NO_PROXY')

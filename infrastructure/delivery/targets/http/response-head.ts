@@ -11,9 +11,7 @@ const USED_HEADER = new RegExp(
   'gi',
 )
 
-/**
- * Rewrites the headers that we use in strict form. Transfer-Encoding overrides Content-Length, and equal lengths merge.
- */
+/** Rewrites the headers that we use strictly. Transfer-Encoding overrides Content-Length, and equal lengths merge. */
 const usedHeaders = (head: string): string => {
   const lengths = new Set<string>()
   let hasTransferEncoding = false

@@ -70,10 +70,7 @@ class CancellableHandler extends NodeHttpHandler {
   }
 }
 
-/**
- * Holds the connections to addresses that the operator configured. No subscriber chose them, so no address guard
- * applies.
- */
+/** Connects to addresses that the operator configured. No subscriber chose them, so no address guard applies. */
 export class Network {
   /** The SDK clients' request handler. It speaks HTTP/1.1, as every service and every emulator does. */
   readonly handler: NodeHttpHandler

@@ -33,9 +33,7 @@ const answerOfNetworkError = (error: unknown): FullAnswer => ({
   requestLeft: error instanceof NotConnected || isConnectFailure(error) ? false : undefined,
 })
 
-/**
- * Calls every target except an API destination. It uses a route if one matches, and otherwise the service's adapter.
- */
+/** Calls every target except an API destination, by a route if one matches and otherwise by its service's adapter. */
 export class ServiceTargets {
   readonly #adapters = new Map<Route, Promise<TargetAdapter>>()
   readonly #isTrusted: (subscriberArn: string) => boolean

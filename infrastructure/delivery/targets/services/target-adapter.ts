@@ -4,9 +4,7 @@ import type { FullAnswer, Invocation } from '../../../../domain/targets/invocati
 export interface CallOptions {
   /** Aborts at the deadline. */
   readonly abortSignal: AbortSignal
-  /**
-   * This is checked just before a request leaves, since finding credentials or a queue's URL may have taken a while.
-   */
+  /** This is checked just before a request leaves, since finding credentials or a queue may have taken a while. */
   readonly isWanted: () => boolean
 }
 

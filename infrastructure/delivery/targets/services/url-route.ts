@@ -28,9 +28,7 @@ const UNREAD_FAILURES = {
   message: 'The answer was cut short, so its batchItemFailures could not be read.',
 } as const
 
-/**
- * Returns whether a truncated answer may have listed failures. One that hit the size limit must name the list to count.
- */
+/** Returns whether a truncated answer may have listed failures. One at the size limit must name the list to count. */
 const mayHideFailures = (start: string): boolean => {
   if (!/^\s*(\{|$)/.test(start) || readDocument(start)) return false
   return Buffer.byteLength(start) < RESPONSE_BYTES_MAX || start.includes('"batchItemFailures"')
