@@ -34,11 +34,13 @@ const untrusted = (endpoint: string, cause: Error): OperatorError =>
     { cause },
   )
 
-/** Resolves as the response begins. It does not use `fetch`, which gives up on a follower that hears nothing. */
+/**
+ * Sends a signed request, and resolves as the response begins. It avoids `fetch`, which times out a quiet `--follow`.
+ */
 export const send = async (endpoint: string, sign: Signer, sent: Request): Promise<IncomingMessage> => {
   const { method, path, body, signal } = sent
   const url = new URL(endpoint.replace(/\/+$/, '') + path)
-  // They would not be sent, and every error names the endpoint.
+  // Credentials in the URL would not be sent, and every error would print them.
   if (url.username || url.password)
     throw new OperatorError('The endpoint must not hold a user name or password. Give an access key instead.')
   const headers = await sign(method, url, sent.headers ?? {}, body)

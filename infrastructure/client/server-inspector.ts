@@ -7,7 +7,10 @@ import { OperatorError } from '../support/operator-error.js'
 import { lostContact, notLedgerbus, send } from './send.js'
 import { createSigner, type Credentials } from './signer.js'
 
-/** Puts the investigations to a running server. The default credentials are those in AWS's environment variables. */
+/**
+ * Returns an `Inspector` that queries a running server. The default credentials are those in AWS's environment
+ * variables.
+ */
 export const inspectServer = (endpoint: string, credentials?: Credentials): Inspector =>
   inspectorOver(async function* (name, request, { signal, onProgress }) {
     const response = await send(endpoint, createSigner(undefined, credentials), {

@@ -12,7 +12,10 @@ type Headers = Readonly<Record<string, string>>
 /** Resolves with the headers to send. */
 export type Signer = (method: string, url: URL, headers: Headers, body: Uint8Array | undefined) => Promise<Headers>
 
-/** A server without access keys takes anything, and shows the id in its history. No session token is ever sent. */
+/**
+ * Reads credentials from the environment. A server without access keys takes any, and shows the id in its history. No
+ * session token is sent.
+ */
 const fromEnvironment = ({ AWS_ACCESS_KEY_ID = '', AWS_SECRET_ACCESS_KEY = '' } = process.env): Credentials => ({
   accessKeyId: isKeyId(AWS_ACCESS_KEY_ID) ? AWS_ACCESS_KEY_ID : 'ledgerbus-cli',
   secretAccessKey: AWS_SECRET_ACCESS_KEY,

@@ -7,9 +7,9 @@ import { idOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { Context } from '../runtime/context.js'
 import type { EffectRunner } from '../delivery/effect-runner.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
-import type { MakeDelivery } from './node.js'
+import type { MakeEffectRunner } from './node.js'
 
-const CHANGES_THE_DIVISION: ReadonlySet<DomainEvent['type']> = new Set([
+const CHANGES_ASSIGNMENT: ReadonlySet<DomainEvent['type']> = new Set([
   'NodeJoined',
   'NodeLeft',
   'NodeLeaseLapsed',
@@ -18,36 +18,39 @@ const CHANGES_THE_DIVISION: ReadonlySet<DomainEvent['type']> = new Set([
   'BusCreated',
 ] as const)
 
-/** Takes over one node's share of the buses and hands back the rest, for as long as that node is on the roster. */
+/**
+ * Takes over one node's share of the buses and hands back the rest, for as long as that node is a member of the
+ * cluster.
+ */
 export class BusAssigner {
   readonly delivery: EffectRunner
   /** The buses being taken over or handed back. */
   readonly #moving = new Set<string>()
-  /** By target: the nodes that deliver to it. */
+  /** The nodes that deliver to each target. */
   #senders: Map<string, Set<string | undefined>> | undefined
-  #isReviewDue = false
+  #isRebalanceDue = false
   #isDraining = false
 
   constructor(
     private readonly context: Context,
     readonly node: string,
     private readonly name: string,
-    makeDelivery: MakeDelivery,
+    makeRunner: MakeEffectRunner,
   ) {
-    this.delivery = makeDelivery({
+    this.delivery = makeRunner({
       node,
-      mayRecord: (busId) => this.#holds(busId),
+      mayRecord: (busId) => this.#owns(busId),
       shareOfRate: (targetArn, rate) => shareOfRate(rate, this.#sendersTo(targetArn)),
     })
     this.delivery.leaseUntil(0)
-    this.#reviewSoon()
+    this.#rebalanceSoon()
   }
 
   observe(recorded: RecordedEvent<DomainEvent>): void {
     const { event, stream } = recorded
     this.delivery.observe(recorded)
-    if (event.type === 'SubscriberRevisionApplied' || CHANGES_THE_DIVISION.has(event.type)) this.#senders = undefined
-    if (CHANGES_THE_DIVISION.has(event.type)) this.#reviewSoon()
+    if (event.type === 'SubscriberRevisionApplied' || CHANGES_ASSIGNMENT.has(event.type)) this.#senders = undefined
+    if (CHANGES_ASSIGNMENT.has(event.type)) this.#rebalanceSoon()
     if (isHandover(event) && event.node === this.node)
       this.context.log.info(
         { busId: idOf(stream), node: this.node },
@@ -60,27 +63,27 @@ export class BusAssigner {
     this.delivery.drain()
   }
 
-  /** Call it once every attempt is recorded. */
+  /** Hands back every bus. Call it only once every attempt is recorded. */
   async handBackAll(): Promise<void> {
     await Promise.all(this.context.projections.busIds().map((busId) => this.#handBack(busId)))
   }
 
-  #reviewSoon(): void {
-    if (this.#isReviewDue) return
-    this.#isReviewDue = true
+  #rebalanceSoon(): void {
+    if (this.#isRebalanceDue) return
+    this.#isRebalanceDue = true
     this.context.clock.soon(() => {
-      this.#isReviewDue = false
-      if (!this.#isDraining && this.#isMember) this.#review()
+      this.#isRebalanceDue = false
+      if (!this.#isDraining && this.#isMember) this.#rebalance()
     })
   }
 
-  #review(): void {
+  #rebalance(): void {
     const { cluster, busIdsToDeliver } = this.context.projections
     const nodes = cluster.clusterMembers().map(({ node }) => node)
     const kept: string[] = []
     for (const [busId, node] of divide(busIdsToDeliver(), nodes, cluster.holderOf)) {
       if (this.#moving.has(busId)) continue
-      if (!this.#holds(busId)) {
+      if (!this.#owns(busId)) {
         if (node === this.node && cluster.holderOf(busId) === undefined) this.#move(busId, () => this.#takeOver(busId))
       } else if (node === this.node) kept.push(busId)
       else {
@@ -96,7 +99,7 @@ export class BusAssigner {
     this.context.inBackground('moving a bus between nodes', async () => {
       await record()
       this.#moving.delete(busId)
-      this.#reviewSoon()
+      this.#rebalanceSoon()
     })
   }
 
@@ -111,7 +114,7 @@ export class BusAssigner {
   }
 
   #handBack(busId: string): Promise<void> {
-    return this.#record(busId, () => (this.#holds(busId) ? [{ type: 'DeliveryHandedBack', node: this.node }] : []))
+    return this.#record(busId, () => (this.#owns(busId) ? [{ type: 'DeliveryHandedBack', node: this.node }] : []))
   }
 
   #record(busId: string, decide: () => HandoverEvent[]): Promise<void> {
@@ -122,7 +125,7 @@ export class BusAssigner {
     return memberOf(this.context.projections.cluster.clusterMembers(), this.node) !== undefined
   }
 
-  #holds(busId: string): boolean {
+  #owns(busId: string): boolean {
     return this.context.projections.cluster.holderOf(busId) === this.node
   }
 

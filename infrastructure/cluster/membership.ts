@@ -14,17 +14,17 @@ import type { LedgerFollower } from '../runtime/ledger-follower.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
 import { createKeyedMutex } from '../support/keyed-mutex.js'
 
-/** Of a lease. The node that is given way to may be dead. */
-const GIVING_WAY_MAX = 1 / 20
+/** The longest wait for another node, as a share of a lease. It is short because that node may be dead. */
+const BRIEF_WAIT_SHARE = 1 / 20
 
-/** Keeps one node on the roster: it renews the lease, and joins anew after a lapse. */
+/** Keeps one node a member of the cluster: it renews the lease, and joins under a new id after a lapse. */
 export class Membership {
   node: string
-  /** By this node's own clock. */
+  /** When the lease ends, by this node's own clock. */
   leasedUntilMs = 0
   onRenewed: (() => void) | undefined
-  readonly #inTurnHere = createKeyedMutex()
-  readonly #turnsInUse = new Set<string>()
+  readonly #withLocalLock = createKeyedMutex()
+  readonly #locksInUse = new Set<string>()
   #cancelRenewal: (() => void) | undefined
   #hasLeft = false
   #isCutOff = false
@@ -32,7 +32,9 @@ export class Membership {
   constructor(
     private readonly context: Context,
     private readonly follower: LedgerFollower,
-    /** Not the context's, whose timers end at shutdown: the lease must last while attempts finish. */
+    /**
+     * This is not the context's clock, whose timers end at shutdown, because the lease must last while attempts finish.
+     */
     private readonly clock: Clock,
     readonly name: string,
   ) {
@@ -63,20 +65,27 @@ export class Membership {
     return this.#record(() => (this.isMember ? [{ type: 'NodeLeft', node: this.node }] : []))
   }
 
-  /** Waits briefly for another node to get an append in. Only expected revisions decide, so this may give up. */
+  /**
+   * Waits briefly for another node to get an append in. Giving up is safe, since expected revisions keep appends
+   * correct.
+   */
   waitBriefly(isMet: () => boolean): Promise<void> | undefined {
-    return this.follower.until(isMet, Math.ceil(GIVING_WAY_MAX * this.context.settings.leaseMs))?.catch(() => undefined)
+    return this.follower
+      .until(isMet, Math.ceil(BRIEF_WAIT_SHARE * this.context.settings.leaseMs))
+      ?.catch(() => undefined)
   }
 
+  /** Runs work under a cluster-wide lock, which is taken with a `TurnTaken` event and released with `TurnEnded`. */
   withLock<A>(key: string, work: () => Promise<A>): Promise<A> {
-    return this.#inTurnHere(key, async () => {
+    return this.#withLocalLock(key, async () => {
       const { node } = this
       const { clusterMembers } = this.context.projections.cluster
       const holder = () => holderOfTurn(clusterMembers(), key)
-      this.#turnsInUse.add(key)
+      this.#locksInUse.add(key)
       try {
         while (holder() !== node) {
-          // The holder may be slow, or dead and yet to lapse. Only a store that is away is a reason to give up.
+          // The holder may be slow, or dead with its lease yet to lapse. Only an outage of the store is a reason to
+          // give up.
           const seen = clusterMembers()
           await this.follower.until(() => holder() === undefined || clusterMembers() !== seen)
           await this.waitBriefly(() => !isAnyOverdue(clusterMembers(), node))
@@ -87,8 +96,8 @@ export class Membership {
         }
         return await work()
       } finally {
-        this.#turnsInUse.delete(key)
-        // Failing that, the next renewal ends it.
+        this.#locksInUse.delete(key)
+        // If this append fails, the next renewal releases the lock.
         await this.#record(() => (holder() === node ? [{ type: 'TurnEnded', node, key }] : [])).catch(() => undefined)
       }
     })
@@ -120,7 +129,7 @@ export class Membership {
     await this.#record((clusterMembers) => {
       if (this.#hasLeft) return []
       begun = { node: this.node, atMs: this.clock.nowMs() }
-      return renew(clusterMembers, { node: this.node, name: this.name, leaseMs, turnsInUse: this.#turnsInUse })
+      return renew(clusterMembers, { node: this.node, name: this.name, leaseMs, turnsInUse: this.#locksInUse })
     })
     if (begun?.node !== this.node) return
     this.leasedUntilMs = begun.atMs + leaseMs

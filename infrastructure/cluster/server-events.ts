@@ -14,8 +14,8 @@ export const othersSeemAlive = ({ projections }: Context, nowMs: number): boolea
   nowMs - projections.lastUptimeMs() < longestLeaseMs(projections.cluster.clusterMembers())
 
 /**
- * The record of an outage that this node has seen since that time. There is none if other nodes went on writing: then
- * only this one was cut off, or one of them has recorded the outage.
+ * Returns the event for an outage that this node has seen since that time, or `undefined` if other nodes went on
+ * writing. In that case only this node was cut off, or another has recorded the outage.
  */
 export const storeOutageEnded = (context: Context, sinceMs: number, nowMs: number): StoreOutageEnded | undefined => {
   const lastWrittenMs = context.projections.lastUptimeMs()

@@ -9,7 +9,10 @@ import { othersSeemAlive, recordOfServer, serverStarted } from './server-events.
 import { BusAssigner } from './bus-assigner.js'
 import type { LedgerFollower } from '../runtime/ledger-follower.js'
 
-/** One of any number of writers. The `server` stream speaks of them as a whole: it starts with the first. */
+/**
+ * Creates one of the nodes that share a ledger. The `server` stream describes them as a whole: it records a start for
+ * the first to join, and a stop for the last to leave.
+ */
 export const createSharedNode = (
   context: Context,
   commandHandler: CommandHandler,
@@ -39,17 +42,17 @@ export const createSharedNode = (
     holdsLease: () => clock.nowMs() < membership.leasedUntilMs,
     isLeader: () => projections.cluster.clusterMembers()[0]?.node === membership.node,
 
-    deliver(makeDelivery) {
-      const appoint = () => new BusAssigner(context, membership.node, name, makeDelivery)
+    deliver(makeRunner) {
+      const newAssigner = () => new BusAssigner(context, membership.node, name, makeRunner)
       membership.onRenewed = () => busAssigner?.delivery.leaseUntil(membership.leasedUntilMs)
-      busAssigner = appoint()
+      busAssigner = newAssigner()
       membership.onRenewed()
       context.onRecorded((recorded) => {
-        // What it knew of its buses is void after a lapse, so it begins again from the projections.
+        // After its lease lapses, a node's state for its buses is stale, so it begins again from the projections.
         if (busAssigner && busAssigner.node !== membership.node) {
           busAssigner.drain()
           busAssigner.delivery.abandon()
-          busAssigner = isDraining ? undefined : appoint()
+          busAssigner = isDraining ? undefined : newAssigner()
         }
         busAssigner?.observe(recorded)
       })
@@ -60,10 +63,11 @@ export const createSharedNode = (
       busAssigner?.drain()
     },
 
-    async leave(isTidy) {
+    async leave(isClean) {
       membership.stopRenewing()
-      // One that failed before it delivered has nothing unrecorded, and the others are keeping buses for it.
-      if (!isTidy && (busAssigner || isDraining || !membership.isMember)) return
+      // An unclean exit records nothing, unless the node failed before delivering. It then has no unrecorded attempts,
+      // and the others are keeping buses for it.
+      if (!isClean && (busAssigner || isDraining || !membership.isMember)) return
       try {
         await busAssigner?.handBackAll()
         await membership.leave()

@@ -4,7 +4,7 @@ import { createKeyedMutex } from '../support/keyed-mutex.js'
 import type { Node } from './node.js'
 import { recordOfServer, serverStarted } from './server-events.js'
 
-/** The one writer of a ledger that it has locked. It needs no lease. */
+/** Creates the node for a ledger that this process has locked. As the only writer, it needs no lease. */
 export const createSoleNode = (context: Context): Node => {
   let delivery: EffectRunner | undefined
   return {
@@ -18,8 +18,8 @@ export const createSoleNode = (context: Context): Node => {
     holdsLease: () => true,
     isLeader: () => true,
 
-    deliver(makeDelivery) {
-      delivery = makeDelivery()
+    deliver(makeRunner) {
+      delivery = makeRunner()
       delivery.take(context.projections.busIds())
       context.onRecorded((recorded) => {
         if (recorded.event.type === 'BusCreated') delivery?.take([recorded.event.id])
@@ -29,8 +29,8 @@ export const createSoleNode = (context: Context): Node => {
 
     drain: () => delivery?.drain(),
 
-    async leave(isTidy) {
-      if (isTidy) await recordOfServer(context, () => [{ type: 'ServerStopped' }])
+    async leave(isClean) {
+      if (isClean) await recordOfServer(context, () => [{ type: 'ServerStopped' }])
     },
   }
 }

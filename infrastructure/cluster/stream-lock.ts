@@ -6,7 +6,10 @@ import type { Membership } from './membership.js'
 
 const keyOf = (stream: string): string => `way-${stream}`
 
-/** The right of way is a turn, so it is not to be had in the stream where turns are taken. */
+/**
+ * Implements the `StreamLock` with the cluster's locks. Those are recorded in the `nodes` stream, so that stream cannot
+ * itself be locked.
+ */
 export const streamLockAmong = ({ projections }: Context, membership: Membership): StreamLock => ({
   withLock: (stream, work) =>
     stream === streams.nodes || !membership.isMember ? work() : membership.withLock(keyOf(stream), work),

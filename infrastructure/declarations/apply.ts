@@ -1,4 +1,4 @@
-// Brings about declarations by calling the API as any client would, so `history` shows what the configuration did.
+// Applies declarations by calling the API as any client would, so `history` shows what the configuration did.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
 import { tagsOf, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
@@ -39,7 +39,7 @@ const callsFor = ({ declaration, revision: { tagKeys }, arn }: Step, request: Me
   return calls
 }
 
-const take = async (
+const applyStep = async (
   context: Context,
   service: Service,
   home: AccountRegion,
@@ -69,7 +69,10 @@ const listed = (steps: readonly Step[]): string => {
   return named.join(', ') + (steps.length > LISTED_MAX ? ` and ${steps.length - LISTED_MAX} more` : '')
 }
 
-/** No transaction spans streams, so the steps before a refused one stand, and the operator must know which. */
+/**
+ * Makes the error for a refused step. No transaction spans streams, so the earlier steps stand, and the error lists
+ * them.
+ */
 const stoppedAt = (steps: readonly Step[], step: Step, refusal: Refusal): OperatorError => {
   const [before, after] = [steps.slice(0, steps.indexOf(step)), steps.slice(steps.indexOf(step) + 1)]
   const lines = [
@@ -83,7 +86,10 @@ const stoppedAt = (steps: readonly Step[], step: Step, refusal: Refusal): Operat
   return new OperatorError(lines.filter(Boolean).join('\n'))
 }
 
-/** What is made again under an old name has a new ARN, so the file can look sound while nothing is delivered. */
+/**
+ * Warns of a declaration that refers to something deleted. A resource that is recreated has a new ARN, so the file can
+ * look right while nothing is delivered.
+ */
 const warningOf = ({ projections }: Context, { kind }: Declaration, arn: string | undefined): string | undefined => {
   const { apiDestinations, buses, connections, subscribers } = projections
   if (!arn) return 'A declared resource has been deleted. Change its declaration to make it again.'
@@ -115,8 +121,8 @@ export const applyDeclarations = async (context: Context, service: Service, secr
       if (step) steps.push(step)
     }
     for (const step of steps) {
-      const taken = await take(context, service, home, step, planner.requestFor(step))
-      if (E.isLeft(taken)) throw stoppedAt(steps, step, taken.left)
+      const applied = await applyStep(context, service, home, step, planner.requestFor(step))
+      if (E.isLeft(applied)) throw stoppedAt(steps, step, applied.left)
     }
 
     for (const declaration of declarations) {

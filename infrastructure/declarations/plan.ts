@@ -1,4 +1,4 @@
-// Which declarations have changed, and whether they can be applied. It changes no resource.
+// Plans which declarations have changed, and checks that they can be applied. It changes no resource.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
 import {
@@ -21,10 +21,10 @@ import { withArns } from '../settings/references.js'
 export interface Step {
   readonly declaration: Declaration
   readonly revision: Revision
-  /** Of the resource, if it exists. */
+  /** The resource's ARN, if it exists. */
   readonly arn: string | undefined
   readonly wasDeclared: boolean
-  /** To be recorded once it is done. */
+  /** The event to record once the step is done. */
   readonly done: DeclarationApplied
 }
 
@@ -44,7 +44,7 @@ export class Planner {
     private readonly home: AccountRegion,
   ) {}
 
-  /** Undefined if the declaration is as it was. Throws if it has changed and cannot be applied. */
+  /** Returns the step that applies a declaration, or `undefined` if it is unchanged. Throws if it cannot be applied. */
   async stepFor(declaration: Declaration): Promise<Step | undefined> {
     const { key, kind, name } = declaration
     const { clock, projections, settings } = this.context
@@ -62,17 +62,17 @@ export class Planner {
     const arn = this.find(declaration)
     const done = { type: 'DeclarationApplied', key, fingerprints, saltRef } as const
     const step = { declaration, revision, arn, wasDeclared: applied !== undefined, done }
-    // Working out an update finds a revision that none can make.
+    // This throws if no update can make the change.
     this.requestFor(step)
     const { quotas, allowLocalTargets } = settings
-    const stage = { home: this.home, nowMs: clock.nowMs(), quotas, allowLocalTargets }
-    const rehearsed = rehearse(kind, this.#withArns(declaration), stage)
-    if (E.isLeft(rehearsed)) throw refused(declaration, rehearsed.left)
+    const dryRunContext = { home: this.home, nowMs: clock.nowMs(), quotas, allowLocalTargets }
+    const checked = rehearse(kind, this.#withArns(declaration), dryRunContext)
+    if (E.isLeft(checked)) throw refused(declaration, checked.left)
     if (!arn) this.#toBeMade.add(`${kind}/${name}`)
     return step
   }
 
-  /** The members of the create or update. Its ARNs are true only once the steps before it are done. */
+  /** Returns the create or update request. Its ARNs are real only once the earlier steps are done. */
   requestFor({ declaration, revision, arn, wasDeclared }: Step): Members {
     const { kind, name, path } = declaration
     const { projections, settings } = this.context
@@ -122,7 +122,10 @@ export class Planner {
     })
   }
 
-  /** A copy of a ledger has none of its secrets. A new salt then makes the declaration give them again. */
+  /**
+   * Returns the salt for a connection's fingerprints. A copy of a ledger has no secrets, so it gets a new salt, which
+   * makes the declaration give them again.
+   */
   async #saltAfter(applied: DeclarationApplied | undefined): Promise<{ saltRef?: string; salt?: string }> {
     const kept = applied?.saltRef && (await this.secrets.get(applied.saltRef))
     if (kept) return { saltRef: applied.saltRef, salt: kept }

@@ -26,7 +26,10 @@ interface SigningItem {
 const KEY_PREFIX = 'signing:'
 const LISTED_MAX = 20
 
-/** The account is part of it, or another could call its own destination the same and have its events signed. */
+/**
+ * Makes a declaration's key. It includes the account, or another account could use the same name and have its events
+ * signed.
+ */
 const keyFor = (account: string, name: string): string => `${KEY_PREFIX}${account}:${name}`
 
 const keyOf = ({ arn, name }: ApiDestination): string => keyFor(parseArn(arn).account, name)
@@ -51,7 +54,7 @@ const readItems = ({ signing, resources }: Settings): ReadonlyMap<string, Signin
   return items
 }
 
-/** Throws if the setting is wrong. */
+/** Reads the `signing` setting, and returns the functions that apply it. Throws if the setting is invalid. */
 export const createDeclaredSigning = (context: Context, secrets: SecretStore) => {
   const { random, log, projections, settings } = context
   const items = readItems(settings)
@@ -140,7 +143,10 @@ export const createDeclaredSigning = (context: Context, secrets: SecretStore) =>
       return items.has(key) ? items.get(key)?.secrets : projections.declarations.byKey(key) && []
     },
 
-    /** A slip in a name would leave requests unsigned. A deleted destination is no slip, and must not stop a restart. */
+    /**
+     * Throws if an item names a destination that never existed, since a typo would leave requests unsigned. A deleted
+     * destination does not stop a restart.
+     */
     check(): void {
       for (const { path, account, name } of items.values()) {
         const namesakes = projections.directory.named(name)

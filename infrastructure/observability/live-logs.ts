@@ -16,17 +16,17 @@ import type { Context } from '../runtime/context.js'
 /** Takes whole lines. It is not called again until it has settled. */
 export interface LogSink {
   (lines: string): Promise<void>
-  /** It is given nothing that derives from a bus event's contents. */
+  /** If true, the sink is given nothing that derives from a bus event's contents. */
   readonly omitsContents?: boolean
 }
 
-/** A webhook's record needs nothing looked up, so it waits ready made. */
+/** An entry of the queue. A webhook's record needs no lookup, so it is queued already built. */
 type Waiting = LogEvent | LogRecord
 
 const WAITING_RECORDS_MAX = 100_000
 const WAITING_BYTES_MAX = 32 * 2 ** 20
 const WRITTEN_AT_ONCE = 256 * 1024
-const CLOSING_PATIENCE_MS = 2000
+const CLOSE_TIMEOUT_MS = 2000
 
 /** Writes the log records of what this node appends, some time after it has. Delivery never waits for it. */
 export class LiveLogs {
@@ -37,7 +37,7 @@ export class LiveLogs {
   readonly #dropped = new Map<string, number>()
   #append: RecordedEvent<DeliveryEvent>[] = []
   #waiting: Waiting[] = []
-  /** These include what is being written. */
+  /** The size of the queue, including what is being written. */
   #load = { records: 0, bytes: 0 }
   #draining: Promise<void> | undefined
   #writer: LogWriter | undefined
@@ -71,7 +71,7 @@ export class LiveLogs {
   }
 
   async close(): Promise<void> {
-    if (this.#draining) await Promise.race([this.#draining, delay(CLOSING_PATIENCE_MS, undefined, { ref: false })])
+    if (this.#draining) await Promise.race([this.#draining, delay(CLOSE_TIMEOUT_MS, undefined, { ref: false })])
     this.#isClosed = true
   }
 

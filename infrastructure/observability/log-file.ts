@@ -46,8 +46,9 @@ const removeContents = async (file: string): Promise<void> => {
 }
 
 /**
- * Retention cannot reach into a log file, so the one in the ledger's folder holds nothing of any event's contents. A
- * file that the operator names is a destination, as a target is, and is given whole records.
+ * Opens the file for subscribers' logs. Retention cannot reach into a log file, so the default one in the ledger's
+ * folder holds no event's contents. A file that the operator names is a destination, as a target is, and gets whole
+ * records.
  */
 export const openLogSink = async (chosen: string | undefined, ledger: string): Promise<LogSink | undefined> => {
   const location = locate(ledger)

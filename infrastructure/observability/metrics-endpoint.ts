@@ -18,14 +18,15 @@ const seriesOf = async (scrape: Scrape): Promise<Series> => {
   }
 }
 
-/** A metric at a time, because those of 10,000 subscribers come to tens of megabytes. */
+/** Writes the response one metric at a time, because those of 10,000 subscribers come to tens of megabytes. */
 const expose = async (series: Series, response: ServerResponse, isCompressed: boolean): Promise<void> => {
   const { Registry, prometheusContentType } = await import('prom-client')
   const pause = createPause({})
   async function* texts(): AsyncGenerator<string> {
     for (const { name, type, help, ...metric } of METRICS) {
       const registry = new Registry()
-      // The library's own collectors do the counting. These are counted already, so only its wording is wanted.
+      // The library's collectors would do their own counting. These values are counted already, so it only formats
+      // them.
       const get = () => ({ name, type, help, values: metric.samplesIn(series) })
       registry.registerMetric({ name, get } as unknown as Collector)
       yield await registry.metrics()

@@ -4,11 +4,13 @@ import { scopeToAccount } from '../../projections/queries/account-scope/scope-to
 import { OutOfScope } from '../../projections/queries/account-scope/visibility.js'
 import { queryContextOf, type QueryPorts, type Watch } from './sources.js'
 
-const beyond = (what: string) => (): never => {
+const outOfScope = (what: string) => (): never => {
   throw new OutOfScope(what)
 }
 
-/** What a caller's access key leaves of the sources. The stored form of the ledger is all or nothing. */
+/**
+ * Restricts the query ports to what a caller's access key allows. Raw records are visible either wholly or not at all.
+ */
 export const sourcesWithin = (whole: QueryPorts, caller: Caller): QueryPorts => {
   const { account, readOnly } = caller
   const record: QueryPorts['record'] =
@@ -25,9 +27,9 @@ export const sourcesWithin = (whole: QueryPorts, caller: Caller): QueryPorts => 
     nowMs: () => whole.nowMs(),
     projections: async (watch) => (await queryContext(watch)).projections,
     waitFor: async (stream, revision, watch) => (await queryContext(watch)).waitFor(stream, revision),
-    savedTables: beyond('the projections'),
+    savedTables: outOfScope('the projections'),
     get ledger() {
-      return beyond('the raw records')()
+      return outOfScope('the raw records')()
     },
   }
 }

@@ -11,8 +11,8 @@ import { findChainBreak } from '../storage/event-store/hash-chain.js'
 
 type Checked = E.Either<LawViolation, RecordedEvent<DomainEvent>>
 
-const unchained = (place: RecordRef, problem: string): Checked =>
-  E.left({ law: 'hashes-chain', ...violationIn(place, problem) })
+const unchained = (record: RecordRef, problem: string): Checked =>
+  E.left({ law: 'hashes-chain', ...violationIn(record, problem) })
 
 export const decoded = (record: StoredRecord): Checked => {
   try {
@@ -22,13 +22,16 @@ export const decoded = (record: StoredRecord): Checked => {
   }
 }
 
-/** Checks that each record follows the one before it. One damaged record does not fail those after it. */
+/** Reports breaks in the hash chains as violations of a law. One damaged record does not fail those after it. */
 export class Chain {
-  /** By stream, the hash that its last damaged record should have had. If only the stored hash was changed, the next follows this. */
+  /**
+   * The hash that each stream's last damaged record should have had. If only its stored hash was changed, the next
+   * record follows this one.
+   */
   readonly #recomputed = new Map<string, string>()
   readonly #disordered = new Set<string>()
 
-  /** Whether that is one of the records that an earlier fault said were deleted or moved. */
+  /** Tells whether an earlier violation already reported this record as deleted or moved. */
   isMoved({ stream, revision }: StoredRecord, previous: Head): boolean {
     return revision <= previous.revision && this.#disordered.has(stream)
   }
@@ -42,7 +45,7 @@ export class Chain {
       return chainBreak === 'gap'
         ? unchained(
             { stream, revision: previous.revision + 1 },
-            `was deleted or moved: record ${revision} comes in its place`,
+            `was deleted or moved: record ${revision} comes in its record`,
           )
         : unchained(record, `comes after record ${previous.revision}`)
     }

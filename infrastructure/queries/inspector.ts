@@ -7,7 +7,7 @@ import { OperatorError } from '../support/operator-error.js'
 import { QUERIES, QUERY_NAMES, type RegisteredQuery, type QueryName, type Records } from './registry.js'
 import type { QueryPorts, Watch } from './sources.js'
 
-/** The question has no answer: it names nothing that exists, say. */
+/** The error for a query that is refused, for example because it names nothing that exists. */
 export class Unanswerable extends OperatorError {
   constructor(
     readonly code: RefusalCode,
@@ -29,25 +29,25 @@ export type Inspector = { readonly [Name in QueryName]: Method<(typeof QUERIES)[
 
 export type RequestOf<Name extends QueryName> = Parameters<Inspector[Name]>[0]
 
-/** The answer to a question, or one row of it. */
+/** The answer to a query, or one row of it. */
 export type AnswerOf<Name extends QueryName, Given = ReturnType<Inspector[Name]>> =
   Given extends Promise<infer Answer> ? Answer : RowOf<Given>
 
 export type Rows = Iterable<object> | AsyncIterable<object>
 
-/** Puts one question. A single answer comes as one row. */
+/** Validates and runs one query. A single answer comes as one row. */
 export const runQuery = async (records: Records, name: QueryName, input: unknown): Promise<Result<Rows>> => {
   const registered = QUERIES[name]
-  const question = (await registered.load()) as unknown as Query<unknown, object, Records>
-  // Dropping a misspelt member would answer another question, or turn a dry run into a real one.
-  const request = E.flatMap(refuseUnknownMembers(question.request, input, 'InvalidInput'), () =>
-    decodeQuestion(question.request, input),
+  const query = (await registered.load()) as unknown as Query<unknown, object, Records>
+  // Ignoring a misspelt member would run a different query, or turn a dry run into a real one.
+  const request = E.flatMap(refuseUnknownMembers(query.request, input, 'InvalidInput'), () =>
+    decodeQuestion(query.request, input),
   )
-  const answer = E.isLeft(request) ? request : await question.ask(records, request.right)
+  const answer = E.isLeft(request) ? request : await query.ask(records, request.right)
   return E.isLeft(answer) ? answer : E.right(registered.form === 'rows' ? (answer.right as Rows) : [answer.right])
 }
 
-/** Gives each question its own method. */
+/** Builds an `Inspector`, with one method for each query, from a function that runs any of them. */
 export const inspectorOver = (
   rowsOf: (name: QueryName, request: object, watch: Watch) => AsyncIterable<object>,
 ): Inspector => {

@@ -18,8 +18,8 @@ import { createPause, showingProgress, type QueryPorts, type Watch } from './sou
 const SNAPSHOT_LEASE_MS = 10_000
 
 /**
- * Reads the ledger in a folder or at a URL, beside its servers if it has any. Projections that one has saved here are
- * read in place, and what came after their checkpoint is projected aside, so nothing is changed.
+ * Opens the ledger in a folder or at a URL for queries, even while servers use it. It reads their saved projections in
+ * place, and projects what came after the checkpoint into an overlay, so it changes nothing.
  */
 export const inspectLedger = async (
   location: string,
@@ -43,7 +43,7 @@ export const inspectLedger = async (
       clearInterval(lease)
       await overlay.detach(createPause(closing))
     }
-    // Whatever makes this fail also fails the next question that it matters to.
+    // A failure here is ignored, because it also fails the next query that it matters to.
     lease = setInterval(() => void detachIfInUse().catch(() => undefined), SNAPSHOT_LEASE_MS).unref()
     return (tables = overlay)
   }
@@ -76,7 +76,8 @@ export const inspectLedger = async (
     async waitFor(stream, revision, { signal = new AbortController().signal }) {
       const hasIt = async () => (await projections({ signal })).streams.headOf(stream).revision >= revision
       if (await hasIt()) return
-      // Keeping up with the other streams too, it never needs a record that retention has since dropped.
+      // Following every stream keeps the projections current, so they never need a record that retention has since
+      // dropped.
       for await (const page of ledger.follow(projector?.position ?? 0n, signal))
         if (page.length > 0 && (await hasIt())) return
       signal.throwIfAborted()

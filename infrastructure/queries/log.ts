@@ -21,7 +21,7 @@ const LogRequest = structure(
   {
     /** The name of one stream, or a category such as `deliveries`. */
     stream: text({ max: 1024 }),
-    /** A position. */
+    /** The position to start after. */
     after: text({ pattern: '[0-9]{1,18}' }),
     /** Waits at the end for more. */
     follow: yesOrNo,
@@ -57,11 +57,13 @@ async function* entriesOf({ sources: { ledger }, watch }: Records, request: LogR
     }
     await pause()
   }
-  // A program that reads the log must not take it for whole.
+  // The error at the end keeps a program that reads the log from taking it for complete.
   if (unreadable) throw new OperatorError(unreadable.summary)
 }
 
-/** The raw domain events. It needs no projections, so it works on a ledger that cannot be projected. */
+/**
+ * The query that lists raw domain events. It needs no projections, so it works on a ledger that cannot be projected.
+ */
 export const log: Search<LogRequest, LogEntry, Records> = {
   request: LogRequest,
   ask: (records, request) => Promise.resolve(E.right(entriesOf(records, request))),

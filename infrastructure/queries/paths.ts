@@ -1,4 +1,4 @@
-// It imports only a type, because the console's browser code needs it.
+// This file imports only a type, because the console's browser code uses it.
 import type { QueryName } from './registry.js'
 
 /** `whatIf` is at `/api/what-if`. */

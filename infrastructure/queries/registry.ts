@@ -1,8 +1,8 @@
-// Every question that a ledger answers. Each is a library call and a JSON endpoint by being listed here.
+// The list of all queries. Listing one here makes it a library call and a JSON endpoint.
 import type { Query } from '../../projections/queries/context/query.js'
 import { queryContextOf, type ServedQueryContext, type QueryPorts, type Watch } from './sources.js'
 
-/** For the questions that are about the stored form of the ledger, and so need more than its evidence. */
+/** The context of the queries that examine stored records, and so need more than a `QueryContext`. */
 export interface Records {
   readonly sources: QueryPorts
   readonly watch: Watch
@@ -10,7 +10,7 @@ export interface Records {
 
 export interface RegisteredQuery<Form extends 'answer' | 'rows', Request, Answer> {
   readonly form: Form
-  /** Loaded when first asked, so that neither the server nor a command starts slowly. */
+  /** Imports the query on first use, so that neither the server nor a command starts slowly. */
   load(): Promise<Query<Request, Answer, Records>>
 }
 
@@ -24,10 +24,10 @@ const ofQueryContext = <Form extends 'answer' | 'rows', Request, Answer>(
   load: () => Promise<Query<Request, Answer, ServedQueryContext>>,
 ): RegisteredQuery<Form, Request, Answer> =>
   ofRecords(form, async () => {
-    const question = await load()
+    const query = await load()
     return {
-      request: question.request,
-      ask: async ({ sources, watch }, request) => question.ask(await queryContextOf(sources, watch), request),
+      request: query.request,
+      ask: async ({ sources, watch }, request) => query.ask(await queryContextOf(sources, watch), request),
     }
   })
 

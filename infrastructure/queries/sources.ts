@@ -12,45 +12,48 @@ import { readerOf } from '../storage/event-store/reading.js'
 import { fromRecord } from '../storage/event-store/record-format.js'
 import type { TableStore } from '../storage/tables/table-store.js'
 
-/** How a question is kept an eye on. */
+/** Lets a caller cancel a query and follow its progress. */
 export interface Watch {
   readonly signal?: AbortSignal
   /** Called during long work. The units differ from one stage of it to the next. */
   readonly onProgress?: (done: number, total: number) => void
 }
 
-/** A ledger to put questions to: a running server's, or one that is read directly. */
+/** What queries need from a ledger, whether it is a running server's or is read directly. */
 export interface QueryPorts {
   readonly ledger: EventStore
   readonly evaluate: Evaluator['evaluate']
   nowMs(): number
-  /** Up to date. Where none are saved, making them takes a while. */
+  /** Returns up-to-date projections. If none are saved, building them takes a while. */
   projections(watch: Watch): Projections | Promise<Projections>
   /** The tables as a server has saved them, with their checkpoint. */
   savedTables(): TableStore
   waitFor(stream: string, revision: number, watch: Watch): Promise<void>
   readonly record?: WritableQueryContext['record']
   readonly reach?: Reach
-  /** Whose question it is, if it came through the server. */
+  /** The caller's account, if the query came through the server. */
   readonly account?: string
-  /** Stands in for reading the ledger, for a caller who may see only part of it. */
+  /** Replaces direct reads of the ledger, for a caller who may see only part of it. */
   readonly queryContext?: (watch: Watch) => Promise<QueryContext>
 }
 
-/** Evidence, with what only a running server can add to it. */
+/** A `QueryContext` with what only a running server can add to it. */
 export type ServedQueryContext = WritableQueryContext & CheckableQueryContext & Pick<QueryPorts, 'reach'>
 
-/** How long a question may keep the bus, which shares its thread, waiting. */
-const TURN_MS = 5
+/** How long a query may block the thread that it shares with the bus. */
+const TIME_SLICE_MS = 5
 
-/** A store may answer without ever waiting, and a long search would then starve the bus. */
+/**
+ * Returns a function that a long query calls to yield the thread. A store may answer without ever waiting, and the
+ * query would then starve the bus.
+ */
 export const createPause = ({ signal }: Watch): (() => Promise<void>) => {
-  let turnStartedMs = performance.now()
+  let sliceStartedMs = performance.now()
   return async () => {
     signal?.throwIfAborted()
-    if (performance.now() - turnStartedMs < TURN_MS) return
+    if (performance.now() - sliceStartedMs < TIME_SLICE_MS) return
     await nextTurn()
-    turnStartedMs = performance.now()
+    sliceStartedMs = performance.now()
   }
 }
 
@@ -61,7 +64,7 @@ export const queryContextOf = async (sources: QueryPorts, watch: Watch): Promise
   const reader = readerOf(ledger)
   const pause = createPause(watch)
   const projections = await sources.projections(watch)
-  // The cut that a stream now starts from is among the last.
+  // The truncations are read backwards, because the one that a stream now starts from is among the last.
   const check = createChecker(ledger, () =>
     readBackwards(reader, streams.retention, {
       from: 0,
@@ -89,7 +92,9 @@ export const queryContextOf = async (sources: QueryPorts, watch: Watch): Promise
   }
 }
 
-/** For a walk to the end of the ledger, to call with each position that it reaches. */
+/**
+ * Returns a function for a pass over the ledger to call with each position. It reports progress and yields the thread.
+ */
 export const showingProgress = async (ledger: EventStore, watch: Watch) => {
   const last = await ledger.lastPosition()
   const pause = createPause(watch)

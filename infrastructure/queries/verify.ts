@@ -17,13 +17,13 @@ const TRIES_MAX = 8
 const VerifyRequest = structure(
   {},
   {
-    /** From an earlier verification or export. */
+    /** A digest from an earlier verification or export. */
     digest: text(),
   },
 )
 type VerifyRequest = t.TypeOf<typeof VerifyRequest>
 
-/** Whether retention has meanwhile given up records that the examination had not read, or may have needed again. */
+/** Tells whether retention has meanwhile dropped records that the verifier had not read, or may have needed again. */
 const wasOvertaken = async (ledger: EventStore, { audit, cutCount }: Verifier, ok: boolean): Promise<boolean> => {
   const { headOf } = audit.projections.streams
   for await (const { event: cut } of cutsIn(ledger, cutCount))
@@ -31,7 +31,7 @@ const wasOvertaken = async (ledger: EventStore, { audit, cutCount }: Verifier, o
   return false
 }
 
-const examine = async ({ sources, watch }: Records, digest: Part[] | undefined) => {
+const verifyOnce = async ({ sources, watch }: Records, digest: Part[] | undefined) => {
   const { ledger } = sources
   const tables = sources.savedTables()
   // The snapshot comes first, so that the ledger is sure to reach it.
@@ -68,8 +68,8 @@ export const verify: Query<VerifyRequest, Verification, Records> = {
     if (E.isLeft(keptDigest)) return keptDigest
     let earlierCause
     for (let tries = 0; tries < TRIES_MAX; tries++) {
-      const { answer, isOvertaken } = await examine(records, keptDigest.right)
-      // Records that were dropped under one try do not trouble the next in the same way.
+      const { answer, isOvertaken } = await verifyOnce(records, keptDigest.right)
+      // A violation that repeats is real, because dropped records would not affect two tries in the same way.
       if (!isOvertaken || (answer.firstBad && answer.firstBad.cause === earlierCause)) return E.right(answer)
       earlierCause = answer.firstBad?.cause
     }

@@ -4,24 +4,27 @@ import type { Log } from '../support/log.js'
 const FIRST_PAUSE_MS = 250
 const PAUSE_MAX_MS = 10_000
 
-/** Keeps count of all work and timers, so that shutting down can wait for the first and cancel the second. */
+/** Tracks all work and timers, so that shutdown can wait for the work and cancel the timers. */
 export class Background {
   /** The given clock, with timers that `close` cancels. */
   readonly clock: Clock
   readonly #timers = new Set<() => void>()
-  /** Each starts the next try of some work that has failed. */
+  /** The functions that start the next try of work that has failed. */
   readonly #retries = new Set<() => void>()
   #working = 0
   #idlers: (() => void)[] = []
   #isClosing = false
-  /** A node goes on reading while it records its leaving. What others write meanwhile is theirs to act on. */
+  /**
+   * Once set, no work starts. A node still reads the ledger while it records its leaving, but must not act on what it
+   * reads.
+   */
   #isClosed = false
   #unfinished = 0
 
   constructor(
     clock: Clock,
     private readonly log: Log,
-    /** Told of a broken invariant, after which nothing can be trusted. */
+    /** Called with a broken invariant, after which nothing can be trusted. */
     readonly fail: (error: unknown) => void,
   ) {
     const guarded = (action: () => void) => {
@@ -52,7 +55,7 @@ export class Background {
     }
   }
 
-  /** Counts work whose outcome the caller sees to. */
+  /** Tracks work whose result and failure the caller handles. */
   async track<A>(work: Promise<A>): Promise<A> {
     this.#working++
     try {
@@ -62,13 +65,13 @@ export class Background {
     }
   }
 
-  /** Counts work until the function that it returns is called, which must be once. */
+  /** Tracks work until the returned function is called, which must happen exactly once. */
   hold(): () => void {
     this.#working++
     return () => this.#done()
   }
 
-  /** Counts work that handles its own expected failures. */
+  /** Tracks work that handles its own expected failures. If it rejects, the server fails. */
   watch(work: Promise<unknown>): void {
     this.#working++
     work.then(this.#done, (error) => {

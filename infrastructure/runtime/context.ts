@@ -8,7 +8,7 @@ import type { Log } from '../support/log.js'
 import type { Settings } from '../settings/settings.js'
 import type { StoreOutages } from './store-outages.js'
 
-/** What every part of the running bus works with. */
+/** The services that every part of a running server uses. */
 export interface Context {
   readonly clock: Clock
   readonly random: Random
@@ -17,24 +17,27 @@ export interface Context {
   readonly projections: Projections
   readonly storeOutages: StoreOutages
   /**
-   * Runs one decision on one stream. `decide` reads the projections, which hold the whole stream when it is
-   * called, and is called again if another writer got in first. Resolves, with the time that `decide` was given
-   * and the domain events bear, once they are synced and projected. Rejects if the ledger cannot be written.
+   * Runs one command on one stream, through the `CommandHandler`. `decide` reads the projections, which hold the whole
+   * stream when it is called, and is called again after a conflict. Resolves with the time of the domain events once
+   * they are durable and projected. Rejects if the ledger cannot be written.
    */
   transact(
     stream: string,
     origin: EventMetadata,
     decide: (nowMs: number) => Decision<DomainEvent>,
   ): Promise<Result<number>>
-  /** Resolves once all that any node has recorded by now is projected. Nothing, if it always is. */
+  /**
+   * Resolves once all that any node has recorded by now is projected. Returns `undefined` on a sole node, where it
+   * always is.
+   */
   catchUp(): Promise<void> | undefined
-  /** Runs work with the same key one at a time, on whichever node. It guards a rule that spans streams. */
+  /** Runs work under a lock that all nodes respect. It guards an invariant that spans streams. */
   withLock<A>(key: string, work: () => Promise<A>): Promise<A>
-  /** Shuts out another node's first append to the stream, which may still be on its way. */
+  /** Closes a stream that has no record yet against another node's first append, which may still be on its way. */
   fence(stream: string): Promise<void>
   /** Calls `listener` with each new domain event, once its whole append is projected. */
   onRecorded(listener: (recorded: RecordedEvent<DomainEvent>) => void): void
-  /** The same, for those that another node appended. */
+  /** Works like `onRecorded`, but only for the domain events that another node appended. */
   onRecordedElsewhere(listener: (recorded: RecordedEvent<DomainEvent>) => void): void
   /**
    * Runs work that no caller waits for, logging a failure and trying again after a pause.

@@ -30,19 +30,19 @@ interface Put extends Request, AccountRegion {
 
 interface Published extends Publication {
   readonly origin: EventMetadata
-  /** Of its first record. */
+  /** The revision of its first record. */
   readonly revision: number
 }
 
 /** The requests that will share one append. */
-interface Round {
+interface PendingAppend {
   readonly requests: Request[]
   readonly published: Promise<Result<Published[]>>
 }
 
 /** Appends to each bus's events. Requests that arrive while one append is under way share the next. */
 export class Publisher {
-  readonly #gathering = new Map<string, Round>()
+  readonly #pendingByBus = new Map<string, PendingAppend>()
   readonly #throttle: PublishThrottle
   #waitingBytes = 0
 
@@ -82,18 +82,18 @@ export class Publisher {
     )
     this.#waitingBytes += bytes
     try {
-      const round = this.#gathering.get(busId) ?? this.#startRound(busId)
-      const place = round.requests.push(request) - 1
-      const published = await round.published
+      const pending = this.#pendingByBus.get(busId) ?? this.#startAppend(busId)
+      const place = pending.requests.push(request) - 1
+      const published = await pending.published
       return E.isLeft(published) ? published : E.right(published.right[place]?.results ?? [])
     } finally {
       this.#waitingBytes -= bytes
     }
   }
 
-  #startRound(busId: string): Round {
+  #startAppend(busId: string): PendingAppend {
     const requests: Request[] = []
-    const close = () => this.#gathering.get(busId)?.requests === requests && this.#gathering.delete(busId)
+    const close = () => this.#pendingByBus.get(busId)?.requests === requests && this.#pendingByBus.delete(busId)
     const run = async (): Promise<Result<Published[]>> => {
       let published: Published[] = []
       const time = await this.commandHandler.transactMany(streams.busEvents(busId), (nowMs, head) => {
@@ -106,9 +106,9 @@ export class Publisher {
         for (const batch of batchesOf(each, time.right)) this.busEvents.remember(busId, batch)
       return E.right(published)
     }
-    const round = { requests, published: Promise.resolve().then(run).finally(close) }
-    this.#gathering.set(busId, round)
-    return round
+    const pending = { requests, published: Promise.resolve().then(run).finally(close) }
+    this.#pendingByBus.set(busId, pending)
+    return pending
   }
 
   #decide(busId: string, requests: readonly Request[], firstRevision: number, nowMs: number): Published[] {

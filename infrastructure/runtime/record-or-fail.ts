@@ -3,7 +3,9 @@ import type { DomainEvent } from '../../domain/catalogue.js'
 import type { EventMetadata } from '../../domain/event-sourcing/recorded.js'
 import type { Context } from './context.js'
 
-/** For the server's own decisions. No caller could be told of a refusal, so losing to other writers is a failure. */
+/**
+ * Runs one of the server's own commands. It has no caller to refuse, so it throws if conflicts keep it from appending.
+ */
 export const recordOrFail = async (
   context: Context,
   stream: string,

@@ -20,12 +20,19 @@ import { DamagedRecord } from '../storage/event-store/record-format.js'
 import type { Context } from './context.js'
 import { recordOrFail } from './record-or-fail.js'
 import { createKeyedMutex } from '../support/keyed-mutex.js'
-import { canUseCopy, Copier, letOthersRun, type RevisionInForce } from './undelivered-copies.js'
+import { canUseCopy, Copier, letOthersRun, type AppliedRevisionAt } from './undelivered-copies.js'
+import { DAY_MS, HOUR_MS } from '../../domain/support/time.js'
 
-/** Cuts are kept for ever, so they are not made often. Delivery observes the period to the millisecond regardless. */
-const INTERVAL_MS = 3_600_000
-const NODES_INTERVAL_MS = 24 * INTERVAL_MS
-/** As a share of the period. A cut of deliveries carries each busy subscriber's totals, so it is made less often still. */
+/**
+ * The time between passes. Truncations are kept for ever, so they are not made often. Delivery observes the retention
+ * period to the millisecond regardless.
+ */
+const INTERVAL_MS = HOUR_MS
+const NODES_INTERVAL_MS = DAY_MS
+/**
+ * How far past its period, as a share of it, a deliveries stream may grow. Its snapshot holds each busy subscriber's
+ * totals, so it is truncated less often still.
+ */
 const DELIVERIES_SLACK = 1 / 4
 
 const ORIGIN = { cause: 'retention' }
@@ -38,8 +45,8 @@ const AGED_OUT = 'Undelivered events reached the end of the time for which they 
 type TimelineAt = (position: bigint) => Timeline
 
 /**
- * Frees the disk of what has aged out. It copies what is undelivered, records a cut, saves the projections, and only
- * then drops records.
+ * Truncates streams whose records have aged out. It copies what is undelivered, records the truncation as a
+ * `StreamCut`, saves the projections, and only then drops records.
  */
 export class Retention {
   readonly #withLock = createKeyedMutex()
@@ -69,10 +76,10 @@ export class Retention {
 
   async #pass(): Promise<void> {
     const { clock, projections } = this.context
-    // The time is read first. What had aged out by then, in a ledger read up to then, no later change brings back.
+    // The time is read before catching up, so that no later change can bring back what had aged out by then.
     const nowMs = clock.nowMs()
     await this.context.catchUp()
-    // Time in which the store was away ages nothing, so it must be in the timeline first.
+    // An outage of the store does not count towards any age, so it must be recorded first.
     await this.context.storeOutages.recordPending()
     if (!this.isLeader()) return this.#passAfter(INTERVAL_MS)
     await this.#recordLimits()
@@ -82,13 +89,13 @@ export class Retention {
     for (const busId of projections.busIds()) {
       // One bus whose records cannot be read must not keep the others' events past their time.
       try {
-        if (!(await this.#cutBusEvents(busId, nowMs))) isHeldUp = true
+        if (!(await this.#truncateBusEvents(busId, nowMs))) isHeldUp = true
         const retention = projections.deliveryView.retentionOf(busId)
         const keptFromMs = deliveriesKeptFromMs(retention, projections.server().timeline, nowMs)
         const deliveries = streams.deliveries(busId)
         const isDue = await this.#hasOlder(deliveries, keptFromMs - DELIVERIES_SLACK * retention.periodMs)
-        await (isDue ? this.#cutDeliveries(busId, keptFromMs, readTimelines) : this.#cut(deliveries, 0))
-        await this.#cutUndelivered(busId, nowMs)
+        await (isDue ? this.#truncateDeliveries(busId, keptFromMs, readTimelines) : this.#truncate(deliveries, 0))
+        await this.#truncateUndelivered(busId, nowMs)
       } catch (error) {
         if (!(error instanceof DamagedRecord)) throw error
         this.context.log.error({ err: error, busId }, DAMAGED)
@@ -110,8 +117,11 @@ export class Retention {
     if (isNew()) await recordOrFail(this.context, streams.settings, ORIGIN, decide)
   }
 
-  /** Resolves with false if some expired bus events must stay, because the end of a delivery is not yet recorded. */
-  async #cutBusEvents(busId: string, nowMs: number): Promise<boolean> {
+  /**
+   * Truncates a bus's events. Resolves with false if some expired ones must stay, because a delivery's outcome is not
+   * yet recorded.
+   */
+  async #truncateBusEvents(busId: string, nowMs: number): Promise<boolean> {
     const { projections } = this.context
     const stream = streams.busEvents(busId)
     const keptFromMs = projections.undeliveredWindowStartMs(busId, nowMs)
@@ -123,21 +133,21 @@ export class Retention {
       below = revisionOf(projections.deliveries.neededFromSequence(busId, expired, canUseCopy(keptFromMs)))
       await new Copier(this.context, this.store, busId).copyBusEvents({ from, below }, keptFromMs)
     }
-    await this.#cut(stream, below, { copiesBefore: this.#copiesBefore(busId) })
+    await this.#truncate(stream, below, { copiesBefore: this.#copiesBefore(busId) })
     return below === expiredBefore
   }
 
-  async #cutUndelivered(busId: string, nowMs: number): Promise<void> {
+  async #truncateUndelivered(busId: string, nowMs: number): Promise<void> {
     const { projections, log } = this.context
     const stream = streams.undelivered(busId)
-    if (projections.kept.bytesOf(busId) === 0) return this.#cut(stream, 0)
+    if (projections.kept.bytesOf(busId) === 0) return this.#truncate(stream, 0)
     const planning = planCompaction(projections, busId, nowMs)
     let step = planning.next()
     for (; !step.done; step = planning.next()) await letOthersRun(this.context)
     const { beforeRevision, moves, evicted, agedOut } = step.value
     await new Copier(this.context, this.store, busId).move(moves)
     const { bytesMax } = projections.undeliveredLimits()
-    await this.#cut(stream, beforeRevision, {
+    await this.#truncate(stream, beforeRevision, {
       copiesBefore: this.#copiesBefore(busId),
       evicted: evicted.size > 0 ? { atMs: nowMs, bytesMax, counts: [...evicted] } : undefined,
     })
@@ -151,22 +161,26 @@ export class Retention {
     return this.context.projections.streams.headOf(streams.undelivered(busId)).revision + 1
   }
 
-  /** It cuts only once some record has outstayed its time by `slackMs`. */
+  /** Truncates a stream to its last `keptMs`, but only once some record is older than that by `slackMs`. */
   async #keepOnly(stream: string, keptMs: number, nowMs: number, slackMs = 0): Promise<void> {
     const { timeline } = this.context.projections.server()
     const isDue = await this.#hasOlder(stream, subtractUptime(timeline, nowMs, keptMs + slackMs))
-    await this.#cut(stream, isDue ? await this.#revisionAt(stream, subtractUptime(timeline, nowMs, keptMs)) : 0)
+    await this.#truncate(stream, isDue ? await this.#revisionAt(stream, subtractUptime(timeline, nowMs, keptMs)) : 0)
   }
 
-  /** Folds the records that are to go, for the cut to carry. */
-  async #cutDeliveries(busId: string, keptFromMs: number, readTimelines: () => Promise<TimelineAt>): Promise<void> {
+  /** Truncates a deliveries stream, folding the records that it drops into the truncation's snapshot. */
+  async #truncateDeliveries(
+    busId: string,
+    keptFromMs: number,
+    readTimelines: () => Promise<TimelineAt>,
+  ): Promise<void> {
     const { projections } = this.context
     const stream = streams.deliveries(busId)
     const agedBefore = await this.#revisionAt(stream, keptFromMs)
     const retainedFrom = this.#firstRevision(streams.busEvents(busId))
     const timelineAt = await readTimelines()
     const changed = new Map<string, SubscriptionProgress>()
-    const book = {
+    const progressStore = {
       get: (id: string) => changed.get(id) ?? projections.streams.carriedProgressOf(id),
       set: (id: string, progress: SubscriptionProgress) => changed.set(id, progress),
     }
@@ -182,17 +196,18 @@ export class Retention {
         break
       if (this.#isOpenRedrive(recorded)) break
       if (isHandover(event)) holder = holderAfter(event)
-      else if (event.type !== 'DeliveriesDismissed') evolveProgress(book, event, timelineAt(recorded.position), timeMs)
+      else if (event.type !== 'DeliveriesDismissed')
+        evolveProgress(progressStore, event, timelineAt(recorded.position), timeMs)
       if (event.type === 'BusEventsMatched') matchedBeforeSequence = event.beforeSequence
       beforeRevision = recorded.revision + 1
     }
     const settledMs = projections.retentionWindowStartMs(busId, this.context.clock.nowMs()) + 2 * SWEEP_INTERVAL_MS
-    await new Copier(this.context, this.store, busId).copyDeliveries(beforeRevision, this.#revisionsInForce())
+    await new Copier(this.context, this.store, busId).copyDeliveries(beforeRevision, this.#appliedRevisions())
     const carried = { settledMs, matchedBeforeSequence, progress: [...changed], holder }
-    await this.#cut(stream, beforeRevision, { carried, copiesBefore: this.#copiesBefore(busId) })
+    await this.#truncate(stream, beforeRevision, { carried, copiesBefore: this.#copiesBefore(busId) })
   }
 
-  #revisionsInForce(): RevisionInForce {
+  #appliedRevisions(): AppliedRevisionAt {
     const { recordIndex, streams: heads } = this.context.projections
     const applied = new Map<string, readonly Applied[]>()
     return (id, revision) => {
@@ -204,14 +219,20 @@ export class Retention {
     }
   }
 
-  /** A redrive of kept bus events outlives them in their own stream, and a rebuild needs it while a delivery is open. */
+  /**
+   * Tells whether the event is a redrive with a delivery still open. A rebuild needs it, even once its bus events have
+   * left their own stream.
+   */
   #isOpenRedrive({ event, timeMs }: RecordedEvent<DomainEvent>): boolean {
     if (event.type !== 'DeliveriesRedriven') return false
     const backlog = this.context.projections.deliveries.backlogOf(event.subscriberId)
     return sequencesIn(event).some((sequence) => backlog.find(sequence)?.delivery.redrive?.atMs === timeMs)
   }
 
-  /** The timeline as each record met it. A gap that a frozen node records late reaches back over earlier records. */
+  /**
+   * Returns the downtimes as they were known at each position. A node that froze records its downtime late, over
+   * earlier records.
+   */
   async #timelines(): Promise<TimelineAt> {
     const steps: { position: bigint; timeline: Timeline }[] = []
     for await (const recorded of readStream(readerOf(this.store), streams.server)) {
@@ -222,7 +243,7 @@ export class Retention {
     return (position) => steps.findLast((step) => step.position < position)?.timeline ?? []
   }
 
-  async #cut(
+  async #truncate(
     stream: string,
     beforeRevision: number,
     details?: Pick<StreamCut, 'carried' | 'copiesBefore' | 'evicted'>,
@@ -245,7 +266,7 @@ export class Retention {
       await recordOrFail(this.context, streams.retention, ORIGIN, decide)
       this.checkpoint()
     }
-    // Also finishes a drop that a crash interrupted.
+    // This also finishes a drop that a crash interrupted.
     const cutBefore = this.#firstRevision(stream)
     if (cutBefore === (this.#droppedBefore.get(stream) ?? 0)) return
     await this.store.dropPrefix(stream, cutBefore)

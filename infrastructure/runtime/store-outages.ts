@@ -1,9 +1,9 @@
 import type { StoreOutageEnded } from '../../domain/server/events.js'
 import type { Clock } from '../support/clock.js'
 
-/** The store is away once calls have been failing for this long, with no append in between. */
+/** An outage begins once calls have been failing for this long, with no successful append in between. */
 const FAILING_MS = 1000
-/** It is also away once it has left a call unanswered for this long. */
+/** An outage also begins once the store has left a call unanswered for this long. */
 const UNANSWERED_MS = 5000
 
 /** What the rest of the node does for an outage. */
@@ -17,14 +17,14 @@ interface OutageHandlers {
 }
 
 /**
- * Notices when the store is away, which must not age deliveries. From then on the node sends nothing, and the first
- * thing that it appends is the record of the outage. So no delivery is judged by a timeline that lacks it.
+ * Detects outages of the event store, which must not count towards the age of deliveries. During one the node sends
+ * nothing, and afterwards its first append is the record of the outage. So no delivery's age is computed without it.
  */
 export class StoreOutages {
   /** The calls that the store has not answered, oldest first. */
   readonly #calls = new Set<{ readonly startedMs: number }>()
   #failingSinceMs: number | undefined
-  #awaySinceMs: number | undefined
+  #outageSinceMs: number | undefined
   #recording: Promise<void> | undefined
   #hasStarted = false
   readonly #waiters: (() => void)[] = []
@@ -52,7 +52,7 @@ export class StoreOutages {
       if (!this.isAway(nowMs) && nowMs - (this.#failingSinceMs ??= nowMs) >= FAILING_MS) this.#begin(nowMs)
       throw error
     } finally {
-      this.#noticeSilence(this.clock.nowMs())
+      this.#checkUnanswered(this.clock.nowMs())
       this.#calls.delete(unanswered)
     }
   }
@@ -62,10 +62,10 @@ export class StoreOutages {
     this.handlers.probe().catch(() => undefined)
   }
 
-  /** True from when an outage is noticed until it is recorded. */
+  /** Tells whether an outage has been detected and not yet recorded. */
   isAway(nowMs: number): boolean {
-    this.#noticeSilence(nowMs)
-    return this.#awaySinceMs !== undefined
+    this.#checkUnanswered(nowMs)
+    return this.#outageSinceMs !== undefined
   }
 
   /** Calls `waiter` once, when the present outage is over. */
@@ -73,33 +73,33 @@ export class StoreOutages {
     this.#waiters.push(waiter)
   }
 
-  /** Records the outage, if there is one. Rejects while the store is still away. */
+  /** Records the outage, or returns `undefined` if there is none. Rejects while the store is still unavailable. */
   recordPending(): Promise<void> | undefined {
     if (!this.isAway(this.clock.nowMs())) return undefined
     return (this.#recording ??= this.#record().finally(() => (this.#recording = undefined)))
   }
 
   async #record(): Promise<void> {
-    const recorded = await this.handlers.record(this.#awaySinceMs!)
+    const recorded = await this.handlers.record(this.#outageSinceMs!)
     // If the store kept the record itself waiting, the outage went on after the time that it gives.
     if (recorded && this.clock.nowMs() - recorded.toMs > UNANSWERED_MS)
-      await this.handlers.record((this.#awaySinceMs = recorded.toMs))
-    this.#awaySinceMs = undefined
+      await this.handlers.record((this.#outageSinceMs = recorded.toMs))
+    this.#outageSinceMs = undefined
     this.#calls.clear()
     this.#failingSinceMs = undefined
     this.handlers.onEnd()
     for (const waiter of this.#waiters.splice(0)) waiter()
   }
 
-  #noticeSilence(nowMs: number): void {
-    if (this.#awaySinceMs !== undefined || this.#calls.size === 0) return
+  #checkUnanswered(nowMs: number): void {
+    if (this.#outageSinceMs !== undefined || this.#calls.size === 0) return
     const { startedMs } = this.#calls.values().next().value!
     if (nowMs - startedMs > UNANSWERED_MS) this.#begin(startedMs + UNANSWERED_MS)
   }
 
   #begin(sinceMs: number): void {
     if (!this.#hasStarted) return
-    this.#awaySinceMs = sinceMs
+    this.#outageSinceMs = sinceMs
     this.handlers.onBegin()
   }
 }

@@ -36,10 +36,10 @@ const DAMAGED = 'A record about undelivered events is damaged, so it cannot be k
 type Undelivered = Pick<Delivery, 'sequence' | 'group'>
 
 /** A copy to append, and the revision of the one that it replaces. */
-type Draft = readonly [copy: BusEventsKept, replaces?: number]
+type PendingCopy = readonly [copy: BusEventsKept, replaces?: number]
 
-/** The subscriber's revision that was in force at a revision of the deliveries stream. */
-export type RevisionInForce = (subscriberId: string, recordRevision: number) => number
+/** Returns the subscriber's revision that had been applied at a revision of the deliveries stream. */
+export type AppliedRevisionAt = (subscriberId: string, recordRevision: number) => number
 
 /** Whether an open delivery may go on from a copy of its bus event, so that the original need not wait for it. */
 export const canUseCopy =
@@ -47,11 +47,11 @@ export const canUseCopy =
   ({ redrive, ingestedMs }: Delivery): boolean =>
     redrive !== undefined && ingestedMs >= keptFromMs
 
-/** One subscriber's failed deliveries in the range, and then those that a redrive has opened again. */
+/** Yields one subscriber's failed deliveries in the range, and then those that a redrive has opened again. */
 function* undeliveredIn(projections: Projections, subscriberId: string, range: Sequences, keptFromMs: number) {
   const failed = function* (): Generator<Undelivered, void> {
-    for (const [, redrivableDelivery] of projections.redrivableDeliveries.within(subscriberId, range))
-      if (isFailure(redrivableDelivery) && redrivableDelivery.ingestedMs >= keptFromMs) yield redrivableDelivery
+    for (const [, ended] of projections.redrivableDeliveries.within(subscriberId, range))
+      if (isFailure(ended) && ended.ingestedMs >= keptFromMs) yield ended
   }
   const redriven = function* (): Generator<Undelivered, void> {
     for (const open of projections.deliveries.openWithin(subscriberId, range))
@@ -61,7 +61,10 @@ function* undeliveredIn(projections: Projections, subscriberId: string, range: S
   yield redriven()
 }
 
-/** By revision, the next few publishes in the range that have undelivered bus events, and for whom. */
+/**
+ * Finds the next few publishes in the range that have undelivered bus events, and the subscribers that they are kept
+ * for.
+ */
 const nextToCopy = (
   projections: Projections,
   subscriberIds: readonly string[],
@@ -91,7 +94,7 @@ const nextToCopy = (
 const isFact = (recorded: RecordedEvent<DomainEvent>): recorded is RecordedEvent<DeliveryFact> =>
   isOfDelivery(recorded) || isDismissal(recorded)
 
-/** By subscriber, the revisions of the publishes that a domain event is about. */
+/** Returns the revisions of the publishes that a domain event is about, by subscriber. */
 const publishesIn = (event: DeliveryFact): Map<string, Set<number>> => {
   const publishes = new Map<string, Set<number>>()
   const parts = 'matches' in event ? event.matches : [{ ...event, sequences: sequencesOfFact(event) }]
@@ -119,7 +122,7 @@ export class Copier {
   }
 
   /** Adds to the copies what the deliveries records before that revision say of their bus events. */
-  async copyDeliveries(beforeRevision: number, revisionInForce: RevisionInForce): Promise<void> {
+  async copyDeliveries(beforeRevision: number, appliedRevisionAt: AppliedRevisionAt): Promise<void> {
     const { kept, recordIndex } = this.context.projections
     let [page, bytes] = [[] as KeptPublish[], 0]
     let revisions = new Set<number>()
@@ -145,7 +148,7 @@ export class Copier {
           page,
           [...revisions].sort((a, b) => a - b),
           beforeRevision,
-          revisionInForce,
+          appliedRevisionAt,
         ),
       )
       ;[page, bytes, revisions] = [[], 0, new Set()]
@@ -156,13 +159,13 @@ export class Copier {
   move(publishes: readonly KeptPublish[]): Promise<void> {
     const copies = this.#copiesOf(publishes)
     return this.#append(
-      (async function* (): AsyncGenerator<Draft> {
+      (async function* (): AsyncGenerator<PendingCopy> {
         for await (const { event, revision } of copies) yield [event, revision]
       })(),
     )
   }
 
-  async *#firstCopies(range: Sequences, keptFromMs: number): AsyncGenerator<Draft> {
+  async *#firstCopies(range: Sequences, keptFromMs: number): AsyncGenerator<PendingCopy> {
     const { projections } = this.context
     const subscriberIds = projections.directory
       .subscribersOf(this.busId)
@@ -188,8 +191,8 @@ export class Copier {
     publishes: readonly KeptPublish[],
     revisions: number[],
     deliveriesBefore: number,
-    revisionInForce: RevisionInForce,
-  ): AsyncGenerator<Draft> {
+    appliedRevisionAt: AppliedRevisionAt,
+  ): AsyncGenerator<PendingCopy> {
     const gatherers = new Map(
       publishes.map((publish) => [publish.revision, { publish, gatherer: new FactGatherer(publish.keptFor) }]),
     )
@@ -201,7 +204,7 @@ export class Copier {
         for (const [subscriberId, own] of publishesIn(recorded.event))
           for (const { publish, gatherer } of [...own].flatMap((revision) => gatherers.get(revision) ?? []))
             if (recorded.revision >= publish.deliveriesBefore)
-              gatherer.add(recorded, subscriberId, revisionInForce(subscriberId, recorded.revision))
+              gatherer.add(recorded, subscriberId, appliedRevisionAt(subscriberId, recorded.revision))
     }
     for await (const copy of this.#copiesOf(publishes)) {
       const earlier = readCopy(copy)
@@ -217,7 +220,10 @@ export class Copier {
       if (isIn('undelivered', recorded)) yield recorded
   }
 
-  /** Passes over a record that has just been dropped. One that is damaged is logged, so that it costs only itself. */
+  /**
+   * Reads those revisions, skipping any that was just dropped. A damaged one is logged and skipped, so the rest are
+   * still copied.
+   */
   async *#recordsAt(stream: string, revisions: readonly number[]): AsyncGenerator<RecordedEvent<DomainEvent>> {
     for (let next = 0, singlyBefore = 0; next < revisions.length;) {
       const first = revisions[next]!
@@ -238,27 +244,27 @@ export class Copier {
     }
   }
 
-  async #append(drafts: AsyncIterable<Draft>): Promise<void> {
+  async #append(copies: AsyncIterable<PendingCopy>): Promise<void> {
     const { kept, streams: heads } = this.context.projections
     // A pass that was interrupted, or a node that led before this one, may have made some of them already.
-    const isDue = ([{ original }, replaces]: Draft): boolean =>
+    const isDue = ([{ original }, replaces]: PendingCopy): boolean =>
       kept.publishAt(this.busId, original.revision)?.copyRevision === replaces &&
       (replaces !== undefined || original.revision >= heads.cutOf(streams.busEvents(this.busId)).beforeRevision)
-    let [page, bytes] = [[] as Draft[], 0]
+    let [page, bytes] = [[] as PendingCopy[], 0]
     const flush = async (): Promise<void> => {
       const decide = () => page.filter(isDue).map(([copy]) => copy)
       if (page.length > 0)
         await recordOrFail(this.context, streams.undelivered(this.busId), { cause: 'retention' }, decide)
       ;[page, bytes] = [[], 0]
     }
-    for await (const draft of drafts) {
-      page.push(draft)
-      for (const { length } of draft[0].payloads) bytes += length
+    for await (const pending of copies) {
+      page.push(pending)
+      for (const { length } of pending[0].payloads) bytes += length
       if (page.length >= RECORDS_PER_APPEND || bytes >= BYTES_PER_APPEND) await flush()
     }
     await flush()
   }
 }
 
-/** A long loop over projections would otherwise hold up the server's calls. */
+/** Yields to other work, because a long loop over projections would otherwise hold up the server's calls. */
 export const letOthersRun = ({ clock }: Context): Promise<void> => new Promise((resolve) => clock.soon(resolve))

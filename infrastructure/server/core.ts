@@ -14,7 +14,7 @@ import type { Settings } from '../settings/settings.js'
 import { StoreOutages } from '../runtime/store-outages.js'
 import { LedgerFollower } from '../runtime/ledger-follower.js'
 
-/** What the API and delivery both stand on: projections that follow the ledger, and the one way to write to it. */
+/** Starts what both the API and delivery rely on: the projections that follow the ledger, and the command handler. */
 export const startCore = async (ports: Ports, settings: Settings) => {
   const { ledger, tables, evaluator, random, log, nodeName, veto } = ports
   const projector = new Projector(ledger, tables, () =>

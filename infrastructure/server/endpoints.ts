@@ -7,7 +7,7 @@ import { serveEndpoints, type Address, type HttpServer } from '../api/http/http-
 import { queryEndpoint } from '../api/queries.js'
 import { webhookEndpoint } from '../api/webhooks/endpoint.js'
 
-/** All that the port serves. A request goes to the first that takes it, and the last takes any. */
+/** Lists the HTTP endpoints. A request goes to the first that takes it, and the last takes any. */
 export const endpointsOf = (runtime: Runtime): readonly Endpoint[] => [
   webhookEndpoint(runtime.webhooks),
   {

@@ -16,10 +16,10 @@ export interface Ports extends Storage {
   readonly clock: Clock
   readonly random: Random
   readonly log: Log
-  /** Where subscribers' log records go. Absent, they are made only when asked for. */
+  /** Where subscribers' log records go. Without it, they are made only when a query asks for them. */
   readonly logSink?: LogSink
   /** May refuse an accepted decision just before it is appended. The test kit injects faults with it. */
   readonly veto?: (stream: string, events: readonly DomainEvent[]) => Result<void>
-  /** Told of each call to another bus of this ledger, which no transport or route sees. */
+  /** Called for each delivery to another bus of this ledger, which no transport or route sees. */
   readonly onForward?: ForwardListener
 }

@@ -1,5 +1,5 @@
-// Projections are disposable, so their failing ends a server's run but not the server. A start is all the cure there is:
-// it rebuilds what was damaged, and otherwise carries on from the last checkpoint.
+// Restarts a server in place when its projections fail. They are disposable, so a start is enough: it rebuilds what was
+// damaged, and otherwise carries on from the last checkpoint.
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Log } from '../support/log.js'
 import { ProjectionsFailed } from '../storage/tables/table-store.js'
@@ -8,7 +8,7 @@ const PAUSE_MS = 500
 /** SQLite calls it an I/O error when a quota is reached, or when its shared memory cannot grow. */
 const NO_ROOM = /^(ENOSPC|EDQUOT|SQLITE_FULL|SQLITE_IOERR_(WRITE|SHMSIZE))$/
 
-/** From one start to the next. */
+/** One run of the server, from a start to a failure or a close. */
 interface Run {
   readonly failure: Promise<unknown>
   close(): Promise<void>
@@ -17,7 +17,7 @@ interface Run {
 const lacksRoom = (error: unknown): boolean =>
   error instanceof Error && (('code' in error && NO_ROOM.test(String(error.code))) || lacksRoom(error.cause))
 
-const isMendable = (error: unknown): error is Error =>
+const isRecoverable = (error: unknown): error is Error =>
   lacksRoom(error) || (error instanceof ProjectionsFailed && error.wasDamage)
 
 /** Starts again whenever the projections are damaged or have no room. It fails only for any other cause. */
@@ -38,7 +38,7 @@ export const startRecovering = async <R extends Run>(
 
   const restart = async (): Promise<void> => {
     isRunning = false
-    // It may fail to save, for the cause that is being mended.
+    // Closing may fail to save the projections, for the same reason that the run failed.
     await run.close().catch(() => undefined)
     while (!closing.signal.aborted) {
       try {
@@ -46,7 +46,7 @@ export const startRecovering = async <R extends Run>(
         isRunning = true
         return log.warn({}, 'The bus has started again')
       } catch (error) {
-        if (!isMendable(error)) throw error
+        if (!isRecoverable(error)) throw error
         await sleep(PAUSE_MS, undefined, closing).catch(() => undefined)
       }
     }
@@ -55,7 +55,7 @@ export const startRecovering = async <R extends Run>(
   const failure = new Promise((resolve) => {
     const watch = async (): Promise<void> => {
       const cause = await run.failure
-      if (closing.signal.aborted || !isMendable(cause)) return resolve(cause)
+      if (closing.signal.aborted || !isRecoverable(cause)) return resolve(cause)
       report(cause)
       await (restarting = restart())
       if (isRunning) watch().catch(resolve)

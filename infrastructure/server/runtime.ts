@@ -28,7 +28,7 @@ export interface Runtime {
   /** The names that the service answers to. */
   readonly operations: readonly string[]
   readonly webhooks: Webhooks
-  /** What the investigations work on. A redrive is recorded as that caller's. */
+  /** Returns the ports that queries run on. A redrive is recorded as that caller's. */
   readonly sourcesFor: (caller: Caller) => QueryPorts
   readonly health: Health
   readonly subscriberLogs: LiveLogs
@@ -40,7 +40,7 @@ export interface Runtime {
   close(): Promise<void>
 }
 
-const HELD =
+const DELIVERY_DISABLED =
   'This ledger was imported, so nothing is sent and nothing ages out. To deliver, start with --release-imported.'
 
 /** Starts a bus on whatever its ledger holds. */
@@ -97,7 +97,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   }
   if (!projections.isHeld()) beginDelivering()
   else {
-    log.warn({}, HELD)
+    log.warn({}, DELIVERY_DISABLED)
     // Another node may release it, and this one is then given its share of the buses.
     context.onRecorded(({ event }) => event.type === 'LedgerReleased' && clock.at(0, beginDelivering))
   }

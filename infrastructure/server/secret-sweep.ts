@@ -2,7 +2,10 @@ import type { SecretStore } from '../storage/secrets/secret-store.js'
 import type { Node } from '../cluster/node.js'
 import type { Context } from '../runtime/context.js'
 
-/** A secret is stored before the domain event that refers to it, and another node may be between the two. */
+/**
+ * How many leases to wait before erasing. A secret is stored before the event that refers to it, and another node may
+ * be between the two.
+ */
 const LEASES_OF_GRACE = 120
 
 /** Erases the secrets that a crash left with nothing referring to them. Await it before taking calls. */

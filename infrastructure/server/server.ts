@@ -22,7 +22,7 @@ export interface ServerOptions extends Partial<Settings> {
   /** For a ledger in KurrentDB: a folder for secrets, which every node shares. */
   readonly secrets?: string
   readonly host?: string
-  /** 0 picks a free one. */
+  /** The port to listen on. 0 picks a free one. */
   readonly port?: number
   /** Encrypts secrets: 32 bytes in Base64. The default is `LEDGERBUS_SECRETS_KEY`, or else a folder's own key. */
   readonly secretsKey?: string
@@ -46,9 +46,9 @@ const toTerminal = { write: (line: string) => void process.stderr.write(`${escap
 
 const warningsOnly = (): Log => pino({ level: 'warn', timestamp: pino.stdTimeFunctions.isoTime }, toTerminal)
 
-type Place = Required<Pick<ServerOptions, 'ledger' | 'host' | 'port' | 'log'>> & StorageOptions
+type RunOptions = Required<Pick<ServerOptions, 'ledger' | 'host' | 'port' | 'log'>> & StorageOptions
 
-const startRun = async ({ ledger, secrets, secretsKey, host, port, log }: Place, settings: Settings) => {
+const startRun = async ({ ledger, secrets, secretsKey, host, port, log }: RunOptions, settings: Settings) => {
   const closers: (() => Promise<void>)[] = []
   const opened = <Part extends { close(): Promise<void> }>(part: Part): Part => {
     closers.push(() => part.close())
@@ -73,7 +73,7 @@ const startRun = async ({ ledger, secrets, secretsKey, host, port, log }: Place,
     await transport.ready
     const runtime = opened(await startRuntime({ ...ports, logSink }, settings))
     const { endpoint } = opened(await listen(runtime, { host, port }))
-    // The tables come first: whatever else then fails, fails because of them.
+    // A failure of the tables is listed first, because it causes whatever else fails with it.
     const failure = Promise.race([storage.tables.failure ?? runtime.failure, runtime.failure, transport.failure])
     return { endpoint, runtime, failure, close: closeAll }
   } catch (error) {

@@ -10,7 +10,7 @@ import type { Context } from '../runtime/context.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
 import { sweepSecrets } from './secret-sweep.js'
 
-/** What a server does before it takes calls. An imported ledger that is still held gets no declared resources. */
+/** Prepares a server to take calls. An imported ledger gets no declared resources while its delivery is disabled. */
 export const startUp = async (context: Context, node: Node, service: Service, secrets: SecretStore): Promise<void> => {
   const { clock, projections, settings } = context
   const signing = createDeclaredSigning(context, secrets)

@@ -11,7 +11,7 @@ export const LOCAL_ACCOUNT = '000000000000'
 const AccessKey = structure(
   { id: text({ min: 1, max: KEY_ID_LENGTH_MAX, pattern: KEY_ID_PATTERN }), secret: ConfiguredSecret, account: Account },
   {
-    /** What history calls whoever uses it. The default is the id. */
+    /** The name that history shows for whoever uses the key. The default is the id. */
     label: text({ min: 1, max: 128, pattern: '[^\\u0000-\\u001F\\u007F-\\u009F]*' }),
     readOnly: flag,
     /** Its investigations see every account, and it may read the raw ledger. */
@@ -31,14 +31,14 @@ const AccessKeys = refined(
   ),
   (keys) => {
     const ids = new Set<string>()
-    const twin = keys.find(({ id }) => ids.size === ids.add(id).size)
-    return twin && `have the id ${twin.id} only once`
+    const duplicate = keys.find(({ id }) => ids.size === ids.add(id).size)
+    return duplicate && `have the id ${duplicate.id} only once`
   },
 )
 
 const Tls = structure({ certFile: text({ min: 1 }), keyFile: text({ min: 1 }) })
 
-/** A webhook's path is added to it, so it has no query. Nor has it a password, which Describe would show. */
+/** The URL may have no query, since a webhook's path is added to it, and no password, since Describe would show it. */
 const PublicUrl = refined(text({ max: 1024 }), (url) =>
   /^https?:\/\/[^\s?#@]+$/.test(url) && URL.canParse(url)
     ? undefined
@@ -51,7 +51,7 @@ export interface AccessSettings {
   readonly account: string
   /** With none, any credentials are accepted, but only from this machine. */
   readonly accessKeys?: readonly AccessKey[]
-  /** PEM files. */
+  /** The paths of the certificate and its key, as PEM files. */
   readonly tls?: t.TypeOf<typeof Tls>
   /** Says that a proxy ends TLS in front, so that plain HTTP may be served beyond loopback. */
   readonly behindTlsProxy?: boolean

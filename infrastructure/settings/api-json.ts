@@ -20,12 +20,12 @@ const timestamp: Reviver = (value, path) => {
 
 const blob: Reviver = (value, path) => {
   const bytes = typeof value === 'string' ? Buffer.from(value, 'base64') : undefined
-  // Decoding skips whatever is not Base64, and would publish the wreckage.
+  // Decoding skips whatever is not Base64, so a mistake would otherwise be published as garbage.
   if (bytes?.toString('base64') !== String(value).replace(/\s/g, '')) throw new OperatorError(`${path} must be Base64.`)
   return bytes
 }
 
-/** What is absent or of the wrong type is passed on, for the server to judge. */
+/** Converts the named members. A value that is absent or of the wrong type is passed on for the server to validate. */
 const members =
   (revivers: Readonly<Record<string, Reviver>>): Reviver =>
   (value, path) => {
@@ -49,7 +49,7 @@ const request = members({
 
 export const requestFromJson = (json: JsonObject): JsonObject => request(json, '') as JsonObject
 
-/** Times are in ISO 8601 from both APIs, though the classic one sends them as bare seconds. */
+/** Writes a response as JSON. Times are in ISO 8601 for both APIs, though the classic one sends them as seconds. */
 export const responseToJson = (response: object, indent: number): string =>
   JSON.stringify(
     response,

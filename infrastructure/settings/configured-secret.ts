@@ -12,13 +12,15 @@ export const ConfiguredSecret = wrapping<ConfiguredSecret>(FromEnv, (value, cont
   (isMap(value) ? FromEnv : SecretText).validate(value, context),
 )
 
-/** What does not look like a variable's name is not quoted, since it may be the secret itself. */
+/**
+ * Words the problem of an unset variable. A name that does not look like one may be the secret, so it is not quoted.
+ */
 export const unsetProblem = (name: string): string =>
   /^([A-Z_][A-Z\d_]*|[a-z_]+)$/.test(name)
     ? `needs the environment variable ${name}, which is not set`
     : "needs an environment variable that is not set. Give fromEnv the variable's name, not its value"
 
-/** `user` says what needs it. */
+/** Returns the secret, reading it from the environment if need be. `user` names the setting in the error. */
 export const valueOf = (secret: ConfiguredSecret, user: string): string => {
   if (typeof secret === 'string') return secret
   const value = process.env[secret.fromEnv]

@@ -1,6 +1,8 @@
 import type * as t from 'io-ts'
 
-/** A violation names its place as AWS does: `retryPolicy`, `filters.1.member`. This spells it as the file does. */
+/**
+ * Spells a validation error's path as a configuration file does. The codecs spell it as AWS does: `filters.1.member`.
+ */
 export const pathIn = (context: t.Context, spell = (member: string) => member): string =>
   context
     .flatMap(({ key }) => key || [])

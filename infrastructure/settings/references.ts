@@ -1,10 +1,10 @@
 import { isMap } from '../../domain/aws/shape.js'
 import type { Members, Referent } from '../../domain/declarations/declaration.js'
 
-/** Gives the ARN for a name. `member` is where the name stands. */
+/** Returns the ARN for a resource's name. `member` is the path of the request member that holds the name. */
 export type Resolve = (kind: Referent, name: string, member: string) => string
 
-/** The same request with an ARN wherever it had a name. */
+/** Returns the request with each resource name replaced by its ARN. */
 export const withArns = (members: Members, resolve: Resolve): Members => {
   const resolved = (block: Members, member: string, kind: Referent, path = member): Members => {
     const given = block[member]

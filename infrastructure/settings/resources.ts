@@ -34,7 +34,7 @@ const SHAPES = {
   subscribers: CreateSubscriberRequest,
 }
 
-/** This gives only the outermost names. Each item is checked by itself, once its variables are filled in. */
+/** This checks only the outermost names. Each item is checked by itself, once its variables are filled in. */
 const ResourcesShape = structure(HOME_MEMBERS, Object.fromEntries(KINDS.map((kind) => [kind, anyStructure])))
 
 export const keyPrefixOf = ({ account, region }: AccountRegion): string => `${account}:${region}:`
@@ -46,7 +46,7 @@ const PATH_LENGTH_MAX = 1024
 
 const IS_CONNECTION_PARAMETER = /^resources\.connections\[.*\.(Header|QueryString|Body)Parameters\[\d+\]$/
 
-/** The declarations, with the values of their environment variables, or all that is wrong with them. */
+/** Validates the declarations and fills in their environment variables. Returns them, or every problem found. */
 export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.Either<string[], Declared> => {
   if (!isMap(resources)) return E.left(['resources must be an object'])
   const problems = unknownMemberProblems(ResourcesShape, resources, 'resources')
@@ -95,8 +95,8 @@ export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.
     if (!members) return
     const { Name: name, EventBusArn: bus } = members as { Name: string; EventBusArn?: string }
     const key = `${keyPrefixOf(home)}${kind}/${bus === undefined ? '' : `${bus}/`}${name}`
-    const twin = declarations.get(key)
-    if (twin) problems.push(`${path}.Name is '${name}', which ${twin.path} has declared already`)
+    const duplicate = declarations.get(key)
+    if (duplicate) problems.push(`${path}.Name is '${name}', which ${duplicate.path} has declared already`)
     else declarations.set(key, { kind, path, key, name, members })
   }
 

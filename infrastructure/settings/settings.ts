@@ -8,6 +8,7 @@ import { pathIn } from './paths.js'
 import { readDeclarations, type Resources } from './resources.js'
 import { OperatorError } from '../support/operator-error.js'
 import { TARGET_DEFAULTS, TARGET_MEMBERS, type TargetSettings } from './targets.js'
+import { DAY_MS } from '../../domain/support/time.js'
 
 /** What the operator chooses. */
 export interface Settings extends AccessSettings, TargetSettings {
@@ -23,7 +24,7 @@ export interface Settings extends AccessSettings, TargetSettings {
   readonly bytesInFlightMax: number
   /** How long an undelivered event outlives its bus's retention period, unless the bus's owner set that period. */
   readonly keepUndeliveredDays?: number
-  /** How much each bus keeps of such events and their records. Each of these two stays as it was last given. */
+  /** How many bytes of such events each bus keeps. If this or the last setting is omitted, its recorded value stays. */
   readonly undeliveredBytesMax?: number
   readonly quotas: Quotas
   /** Lets API destinations use plain HTTP, and loopback and private addresses. */
@@ -36,7 +37,7 @@ export interface Settings extends AccessSettings, TargetSettings {
   readonly releaseImported: boolean
   /** The file that subscribers' log records are appended to. */
   readonly subscriberLog?: string
-  /** Made or updated at start-up, where their declarations have changed. */
+  /** The resources to create or update at start-up, if their declarations have changed. */
   readonly resources?: Resources
 }
 
@@ -54,8 +55,6 @@ export const DEFAULT_SETTINGS: Settings = {
   ...ACCESS_DEFAULTS,
   ...TARGET_DEFAULTS,
 }
-
-const DAY_MS = 86_400_000
 
 const MEMBERS = {
   propagationDelayMs: integer({ min: 0, max: DAY_MS }),
@@ -77,8 +76,8 @@ const MEMBERS = {
 } satisfies Record<keyof Settings, unknown>
 
 /**
- * Gives an account to whatever names none, so that callers can see what is declared. That is the one account of the
- * access keys, or else the setting. Without either, callers are in the account of the declared resources.
+ * Fills in the account wherever the settings name none, so that callers can see what is declared. It is the one account
+ * of the access keys, or else the `account` setting. Without either, callers are in the declared resources' account.
  */
 const withAccounts = (settings: Partial<Settings>): E.Either<string[], Partial<Settings>> => {
   const { accessKeys, resources, signing } = settings
@@ -93,15 +92,15 @@ const withAccounts = (settings: Partial<Settings>): E.Either<string[], Partial<S
       ...(resources && { resources: { ...resources, account } }),
       ...(signing && { signing: signing.map((item) => ({ account, ...item })) }),
     })
-  const unowned = resources
+  const withoutAccount = resources
     ? ['resources']
     : (signing ?? []).flatMap((item, at) => (item.account ? [] : `signing[${at}]`))
-  return unowned.length > 0
-    ? E.left(unowned.map((path) => `${path}.account is required, since the access keys are of several accounts`))
+  return withoutAccount.length > 0
+    ? E.left(withoutAccount.map((path) => `${path}.account is required, since the access keys are of several accounts`))
     : E.right(settings)
 }
 
-/** The settings that were given, or all that is wrong with them. `otherOptions` may be what an unknown name meant. */
+/** Validates settings, and returns them or every problem found. `otherOptions` are suggested for a misspelt name. */
 export const checkSettings = (
   given: Readonly<Record<string, unknown>>,
   otherOptions: readonly string[] = [],
@@ -125,7 +124,7 @@ export const checkSettings = (
   return E.isRight(settings) && problems.length === 0 ? withAccounts(settings.right) : E.left(problems)
 }
 
-/** A library caller's choices over the defaults. Throws all that is wrong with them. */
+/** Merges a library caller's settings over the defaults. Throws an error that lists every problem with them. */
 export const settingsFrom = (chosen: Readonly<Record<string, unknown>>, otherOptions?: readonly string[]): Settings => {
   const given = checkSettings(chosen, otherOptions)
   if (E.isLeft(given)) throw new OperatorError(`${given.left.join('. ')}.`)

@@ -6,13 +6,16 @@ import { Name } from '../../domain/aws/classic-api.js'
 import type { Answer, Invocation } from '../../domain/targets/invocation.js'
 import { ConfiguredSecret } from './configured-secret.js'
 
-/** Stands in for a target. Returning nothing takes every entry, and throwing fails them all. `signal` aborts at the deadline. */
+/**
+ * A function that acts as a target. It accepts every entry by returning nothing, and fails them all by throwing.
+ * `signal` aborts at the deadline.
+ */
 export type RouteFunction = (invocation: Invocation, signal: AbortSignal) => Answer | void | Promise<Answer | void>
 
 /** An HTTP URL, or a function. */
 export type Route = string | RouteFunction
 
-/** As an ARN names them. */
+/** The services that can have an endpoint, named as in their ARNs. */
 const SERVICES = ['sqs', 'sns', 'lambda', 'states', 'kinesis', 'firehose', 'execute-api', 'events'] as const
 
 const Signing = structure(
@@ -21,13 +24,16 @@ const Signing = structure(
 )
 
 export interface TargetSettings {
-  /** By target ARN, in which `*` is any text. The first that fits is used. */
+  /** Routes by target ARN, in which `*` matches any text. The first that matches is used. */
   readonly routes: Readonly<Record<string, Route>>
   /** Where each service's API is. */
   readonly endpoints: Readonly<Partial<Record<string, string>>>
   /** Calls AWS itself for a service with no endpoint, and signs every call with the usual credential chain. */
   readonly useAws: boolean
-  /** Whose subscribers may use endpoints, `useAws` and every route. The default is the only account, or else none. */
+  /**
+   * The accounts that may use endpoints, `useAws` and every route. The default is the only account, if there is just
+   * one.
+   */
   readonly trustedAccounts?: readonly string[]
   /** As on AWS, a connection whose credentials are refused sends nothing until UpdateConnection gives them again. */
   readonly stopWhenDeauthorized: boolean
@@ -46,7 +52,9 @@ export const TARGET_DEFAULTS: TargetSettings = {
 const isHttpUrl = (value: unknown): value is string =>
   typeof value === 'string' && URL.canParse(value) && /^https?:$/.test(new URL(value).protocol)
 
-/** A map whose problems name the key and never quote the value, which may hold a password. So may a URL given as a key. */
+/**
+ * Makes a codec for a map. Its errors never quote a value, or a key that is a URL, since either may hold a password.
+ */
 const mapOf = <Value>(problemOf: (key: string, value: unknown) => string | undefined) =>
   new t.Type<Readonly<Record<string, Value>>>(
     'map',

@@ -1,4 +1,4 @@
-// What `--ledger` names. Nothing heavy is imported here, because the command line's grammar uses it.
+// Parses the value of `--ledger`. This file imports nothing heavy, because the command line's options use it.
 import { OperatorError } from '../support/operator-error.js'
 
 export const DEFAULT_LEDGER = '.ledgerbus'
@@ -23,10 +23,13 @@ const STORES = new Map<string, Remote['kind']>([
 
 const CHOICES = `Give a folder, ${MEMORY_LEDGER}, postgres://… or esdb://…`
 
-/** Works on text and errs towards hiding too much, because a URL with a badly escaped password does not parse. */
+/**
+ * Removes passwords from a URL. It works on the text and may hide too much, since a badly escaped URL does not parse.
+ */
 export const withoutPasswords = (text: string): string =>
   text.replace(/(?<=[?&])\w*password=[^&]*&?/gi, '').replace(/(:\/+[^:/]*):.*@/s, '$1@')
 
+/** Tells which kind of store a `--ledger` value names. Throws if it names none. */
 export const locate = (text: string): Location => {
   if (text === MEMORY_LEDGER) return { kind: 'memory' }
   if (text === '') throw new OperatorError(`The ledger's location is empty. ${CHOICES}`)
@@ -44,7 +47,7 @@ export const locate = (text: string): Location => {
   return { kind, url, shown: withoutPasswords(url) }
 }
 
-/** For work that must outlast the process. */
+/** Works like `locate`, but refuses a ledger in memory. It is for work whose result must outlast the process. */
 export const locateLasting = (text: string): Exclude<Location, { kind: 'memory' }> => {
   const location = locate(text)
   if (location.kind !== 'memory') return location

@@ -1,4 +1,4 @@
-// Opens a ledger and leaves its secrets shut. A server adds them in storage.ts.
+// Opens a ledger without its secrets. A server, which needs them, uses open-storage.ts.
 import { join } from 'node:path'
 import { LAYOUT_VERSION } from '../../projections/projections.js'
 import type { EventStore } from './event-store/event-store.js'
@@ -22,7 +22,10 @@ export const openLedger = async (folder: string): Promise<LedgerWithProjections>
   return orClose(ledger, () => ({ ledger, tables: openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION) }))
 }
 
-export const openRemoteBooks = async (remote: Remote, options: RemoteOptions): Promise<LedgerWithProjections> => {
+export const openRemoteLedgerWithProjections = async (
+  remote: Remote,
+  options: RemoteOptions,
+): Promise<LedgerWithProjections> => {
   const { claimNodeFolder } = await import('./tables/node-folders.js')
   const { openSqliteTables } = await import('./tables/sqlite-tables.js')
   const ledger = await openRemoteLedger(remote, options)
@@ -42,7 +45,7 @@ export const closeLedger = async ({ ledger, tables }: LedgerWithProjections): Pr
   await ledger.close()
 }
 
-/** Works while a server is writing to it. */
+/** Opens a ledger read-only, which works while a server is writing to it. */
 export const openLedgerToRead = async (text: string): Promise<EventStore> => {
   const location = locate(text)
   if (location.kind === 'memory')

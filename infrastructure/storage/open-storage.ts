@@ -1,6 +1,6 @@
 import { hostname } from 'node:os'
 import { streams } from '../../domain/event-sourcing/streams.js'
-import { closeLedger, openLedger, openRemoteBooks, type LedgerWithProjections } from './open-ledger.js'
+import { closeLedger, openLedger, openRemoteLedgerWithProjections, type LedgerWithProjections } from './open-ledger.js'
 import { createMemoryStore } from './event-store/memory-store.js'
 import { locate, type Remote } from './location.js'
 import { OperatorError } from '../support/operator-error.js'
@@ -26,7 +26,7 @@ export interface StorageOptions {
   readonly log?: Log
 }
 
-/** Projections see only what is synced, so a ledger that ends before them has lost what it acknowledged. */
+/** Throws if the ledger ends before the checkpoint. Projections see only durable records, so it has then lost some. */
 const checkNothingLost = async ({ ledger, tables }: LedgerWithProjections, folder: string): Promise<void> => {
   const seen = BigInt(tables.resident<string, Checkpoint>(CHECKPOINTS).get(LEDGER)?.position ?? 0)
   const last = await ledger.lastPosition()
@@ -36,16 +36,18 @@ const checkNothingLost = async ({ ledger, tables }: LedgerWithProjections, folde
     )
 }
 
-const withSecrets = async (books: LedgerWithProjections, open: () => Promise<SecretStore>): Promise<Storage> => {
+const withSecrets = async (opened: LedgerWithProjections, open: () => Promise<SecretStore>): Promise<Storage> => {
   try {
-    return { ...books, secrets: await open() }
+    return { ...opened, secrets: await open() }
   } catch (error) {
-    await closeLedger(books)
+    await closeLedger(opened)
     throw error
   }
 }
 
-/** The first start is kept for ever, and is the same in every copy. The record that ends an import differs in each. */
+/**
+ * Identifies the ledger by its first record, which every copy shares, and the copy by the record that ended its import.
+ */
 const ownerOf = async ({ ledger }: LedgerWithProjections): Promise<Owner | undefined> => {
   const [[started], [imported]] = await Promise.all([
     ledger.read(streams.server, 0, 1),
@@ -56,11 +58,11 @@ const ownerOf = async ({ ledger }: LedgerWithProjections): Promise<Owner | undef
 
 const openRemoteStorage = async (remote: Remote, { secretsKey, secrets, log }: StorageOptions): Promise<Storage> => {
   const key = sharedKey(secretsKey)
-  const books = await openRemoteBooks(remote, { log })
-  const storage = await withSecrets(books, async () =>
+  const opened = await openRemoteLedgerWithProjections(remote, { log })
+  const storage = await withSecrets(opened, async () =>
     secrets === undefined
       ? (await import('./secrets/postgres-secret-store.js')).openPostgresSecretStore(remote.url, key)
-      : openSharedFolderSecretStore(secrets, key, () => ownerOf(books)),
+      : openSharedFolderSecretStore(secrets, key, () => ownerOf(opened)),
   )
   return { ...storage, nodeName: `${hostname()}:${process.pid}` }
 }
@@ -78,9 +80,9 @@ export const openStorage = async (text: string, options: StorageOptions = {}): P
     case 'memory':
       return { ledger: createMemoryStore(), tables: createMemoryTables(), secrets: createMemorySecretStore() }
     case 'folder': {
-      const books = await openLedger(text)
-      return withSecrets(books, () =>
-        checkNothingLost(books, text).then(() => openFileSecretStore(text, options.secretsKey)),
+      const opened = await openLedger(text)
+      return withSecrets(opened, () =>
+        checkNothingLost(opened, text).then(() => openFileSecretStore(text, options.secretsKey)),
       )
     }
     default:
@@ -88,7 +90,7 @@ export const openStorage = async (text: string, options: StorageOptions = {}): P
   }
 }
 
-export const closeStorage = async ({ secrets, ...books }: Storage): Promise<void> => {
+export const closeStorage = async ({ secrets, ...opened }: Storage): Promise<void> => {
   await secrets.close()
-  await closeLedger(books)
+  await closeLedger(opened)
 }

@@ -16,7 +16,7 @@ export const isFailedSync = (error: unknown): boolean => hasCode(error, 'SQLITE_
 /** Opens a database, creating it private to its owner. SQLite gives its side files the same permissions. */
 export const openPrivately = (file: string, options?: Database.Options): Database.Database => {
   try {
-    // A file that exists must be left shut: closing it would release every lock that this process has on it.
+    // An existing file must not be opened here: closing it would release every lock that this process has on it.
     writeFileSync(file, '', { flag: 'wx', mode: 0o600 })
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error
@@ -57,8 +57,9 @@ export const layOut = (db: Database.Database, { applicationId, version, pageByte
 }
 
 /**
- * Commits do not sync, checkpoints do. So a power cut leaves some earlier commit, never a broken file. Deleted rows are
- * overwritten in the pages that stay, which are being written anyway, so that retention reaches them.
+ * Returns the pragmas that make SQLite sync at checkpoints and not at commits. A power cut then leaves some earlier
+ * commit, never a broken file. Deleted rows are overwritten in pages that are being written anyway, so that retention
+ * reaches them.
  */
 export const checkpointSettings = (afterPages: number, keptLogBytes: number): string => `
   PRAGMA synchronous = NORMAL;
@@ -75,16 +76,19 @@ export const syncAtCheckpoints = (db: Database.Database, logBytes: number): void
 
 /** Gives freed pages and the log's space back to the file system. What a reader holds up is left for later. */
 export const returnSpace = (db: Database.Database): void => {
-  const patienceMs = db.pragma('busy_timeout', { simple: true }) as number
+  const timeoutMs = db.pragma('busy_timeout', { simple: true }) as number
   db.pragma('busy_timeout = 0')
   try {
     db.pragma('wal_checkpoint(TRUNCATE)')
   } finally {
-    db.pragma(`busy_timeout = ${patienceMs}`)
+    db.pragma(`busy_timeout = ${timeoutMs}`)
   }
 }
 
-/** Holds the file until the returned function is called, or until the process dies. Nothing, if another holds it. */
+/**
+ * Locks the file until the returned function is called or the process dies. Returns `undefined` if it is already
+ * locked.
+ */
 export const tryLock = (file: string): (() => void) | undefined => {
   const lock = openPrivately(file, { timeout: 0 })
   try {
@@ -99,7 +103,9 @@ export const tryLock = (file: string): (() => void) | undefined => {
   }
 }
 
-/** SQLite opens the side files only at the first read, so this makes one. */
+/**
+ * Opens a database read-only. It reads the header at once, because SQLite opens the side files only at the first read.
+ */
 export const openInPlace = (file: string): Database.Database => {
   const db = new Database(file, { readonly: true })
   try {
@@ -111,7 +117,7 @@ export const openInPlace = (file: string): Database.Database => {
   }
 }
 
-/** The copy is unlinked as soon as it is open, so it does not outlast the process. */
+/** Opens a temporary copy. The copy is unlinked as soon as it is open, so it does not outlast the process. */
 const openCopy = (file: string): Database.Database => {
   let folder: string | undefined
   try {
@@ -131,9 +137,9 @@ const openCopy = (file: string): Database.Database => {
 }
 
 /**
- * Even a reader needs a database's log and its index, and makes them if they are absent. Where it may not, as in a
- * write-protected backup, a copy is read. SQLite's `immutable` would need no copy, but it ignores the log, which holds
- * the latest records if the server was killed.
+ * Opens a database read-only, or a copy of it if its folder is write-protected. Even a reader needs the write-ahead log
+ * and its index, and creates them if they are absent. SQLite's `immutable` would need no copy, but it ignores the log,
+ * which holds the latest records if the server was killed.
  */
 export const openToRead = (file: string): Database.Database => {
   try {

@@ -1,14 +1,14 @@
 /** The runtime's only source of time, so that a test can replace it. */
 export interface Clock {
-  /** Whole milliseconds since the epoch. Never falls and never stands still. */
+  /** Returns whole milliseconds since the epoch. The time never goes backwards and never stands still. */
   nowMs(): number
-  /** Runs `action` at that time, or on the next turn if it has passed. Returns a function that cancels it. */
+  /** Runs `action` at that time, or as soon as possible if it has passed. Returns a function that cancels it. */
   at(timeMs: number, action: () => void): () => void
-  /** Runs `action` once the work in hand has had its turn, so that what arrives together is handled together. */
+  /** Runs `action` after the work that is ready now, so that what arrives together is handled together. */
   soon(action: () => void): void
   /** Keeps the time at or after one that the ledger already holds. */
   notBefore(timeMs: number): void
-  /** Asks before leaping over time that was never spent. The clock leaps once `record` has resolved. */
+  /** Sets how a forward jump of the machine's clock is recorded. This clock follows the jump once `record` resolves. */
   onLeap(record: (fromMs: number, toMs: number) => Promise<unknown>): void
 }
 

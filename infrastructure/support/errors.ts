@@ -1,6 +1,6 @@
-// Reading what other people's code throws.
+// Helpers for errors that Node and libraries throw.
 
-/** When every address of a host fails, the error that gathers them has no message of its own. */
+/** Returns an error's message. When every address of a host fails, the `AggregateError` has none of its own. */
 export const causeOf = (error: unknown): string => {
   if (error instanceof AggregateError) return error.errors.map(causeOf).join('; ')
   return error instanceof Error ? error.message.trim() : String(error)

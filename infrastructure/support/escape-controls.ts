@@ -1,4 +1,4 @@
-/** What a terminal would obey, what would reorder the text around it, and what takes up no room. */
+/** Matches characters that a terminal would obey, that reorder the text around them, or that are invisible. */
 const UNSEEN = /[\p{Cc}\p{Cs}\p{Default_Ignorable_Code_Point}\u2028\u2029]/gu
 
 /** Emoji are built with some of those characters, and there they change what is drawn. */
@@ -18,7 +18,7 @@ const escaped = (character: string): string =>
   SHORT_ESCAPES[character] ??
   character.replace(/./gs, (codeUnit) => `\\u${codeUnit.charCodeAt(0).toString(16).padStart(4, '0')}`)
 
-/** The escapes are JSON's, so a line of JSON keeps its meaning. */
+/** Makes a line safe to print by escaping control characters. The escapes are JSON's, so JSON keeps its meaning. */
 export const escapeControls = (line: string): string =>
   line.replace(UNSEEN, (found, index: number) => {
     PART_OF_EMOJI.lastIndex = index

@@ -14,7 +14,7 @@ export const syncFolder = (folder: string): void => {
   }
 }
 
-/** The same, for a server that is taking calls. */
+/** Works like `syncFolder`, but does not block a server that is taking calls. */
 export const syncFolderOffThread = async (path: string): Promise<void> => {
   if (process.platform === 'win32') return
   const handle = await open(path, 'r')
@@ -33,7 +33,7 @@ export const makeFolder = (path: string): void => {
   for (let made = folder; made.length >= outermost.length; made = dirname(made)) syncFolder(dirname(made))
 }
 
-// Keeps ledgers, secrets and their key out of the repository that a folder happens to be in.
+// A .gitignore keeps ledgers, secrets and their key out of any repository that the folder happens to be in.
 
 const FILE = '.gitignore'
 
@@ -73,8 +73,8 @@ const write = (folder: string, patterns: readonly string[]): void => {
 const ignoreNewFolder = (folder: string): void => write(folder, ['*'])
 
 /**
- * A folder that was already there may be the user's, so it is left alone unless it holds only our files, or none. Even
- * then only our names are ignored, because the user may add files later.
+ * Adds a .gitignore to an existing folder, if it holds only ledgerbus's files or none. The folder may be the user's, so
+ * even then only those names are ignored, because the user may add files later.
  */
 const ignoreOwnFiles = (folder: string): void => {
   const names = readdirSync(folder)

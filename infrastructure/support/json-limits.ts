@@ -1,4 +1,4 @@
-// Parsed, a byte of input can take sixty of heap, and whatever walks the result may recurse.
+// Limits on JSON input. One byte can take sixty bytes of heap once parsed, and code that walks the result may recurse.
 
 /** No request or setting nests a third as deep. Events and patterns travel as text, and are not counted. */
 export const NESTING_MAX = 32
@@ -15,10 +15,12 @@ export class TooComplex extends Error {
   }
 }
 
-/** Hears how many keys and values a body has, and so what it weighs on the heap. */
+/** Receives the number of keys and values in a body, from which its size on the heap can be estimated. */
 export type OnValues = (count: number) => void
 
-/** Looks at text that is about to be parsed, and need not be valid. An empty list or object counts twice. */
+/**
+ * Measures the depth and size of text before it is parsed. It need not be valid. An empty list or object counts twice.
+ */
 export const measure = (json: string): { isTooDeep: boolean; values: number } => {
   let [depth, values, isInString] = [0, 1, false]
   for (let at = 0; at < json.length && depth <= NESTING_MAX; at++) {
@@ -35,7 +37,7 @@ export const measure = (json: string): { isTooDeep: boolean; values: number } =>
   return { isTooDeep: depth > NESTING_MAX, values }
 }
 
-/** Throws `TooComplex`, or what `JSON.parse` does. */
+/** Parses a request body. Throws `TooComplex` if it exceeds the limits, and `SyntaxError` if it is not JSON. */
 export const readJsonBody = (body: Buffer, onValues?: OnValues): unknown => {
   const text = body.toString()
   const { isTooDeep, values } = measure(text)

@@ -2,9 +2,9 @@ import { randomInt, randomUUID } from 'node:crypto'
 
 /** The runtime's only source of randomness, so that a test can seed it. */
 export interface Random {
-  /** Version 4. */
+  /** Returns a version 4 UUID. */
   uuid(): string
-  /** In [0, 1). */
+  /** Returns a number from 0 up to, but not including, 1. */
   fraction(): number
 }
 

@@ -7,11 +7,14 @@ const TIMEOUT_MAX_MS = 2 ** 31 - 1
 
 interface TimeSources {
   readonly wallMs: () => number
-  /** Counts time spent, and cannot be set. */
+  /** A monotonic clock, which measures elapsed time and cannot be set. */
   readonly steadyMs: () => number
 }
 
-/** Follows the machine's clock, but never backwards, and over a leap forwards only once that is on record. */
+/**
+ * Creates a clock that follows the machine's. It never goes backwards, and jumps forwards only once the jump is
+ * recorded.
+ */
 export const createSystemClock = (
   { wallMs, steadyMs }: TimeSources = { wallMs: Date.now, steadyMs: () => performance.now() },
 ): Clock => {

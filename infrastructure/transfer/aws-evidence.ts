@@ -35,7 +35,7 @@ interface Gathered {
 
 const ONE_IMPORT = { importDocumentsMax: 500_000, lengthMax: 2 ** 30 }
 
-/** Holds them all in memory, to put them in order, and so that nothing is written until every file has been read. */
+/** Reads every document into memory, so that they can be put in order and nothing is written until all are read. */
 export const gather = async (
   first: FileDocument,
   rest: AsyncIterable<FileDocument>,
@@ -69,7 +69,10 @@ export const gather = async (
   return { importDocuments, warnings }
 }
 
-const holdingsOf = async (ledger: EventStore, { directory, recordIndex }: Projections): Promise<ExistingState> => {
+const readExistingState = async (
+  ledger: EventStore,
+  { directory, recordIndex }: Projections,
+): Promise<ExistingState> => {
   const resources = directory.all()
   const observations = new Map<string, SubscriberObserved[]>()
   for (const { id } of resources.filter(({ kind, imported }) => imported && kind === 'subscriber'))
@@ -82,7 +85,7 @@ const holdingsOf = async (ledger: EventStore, { directory, recordIndex }: Projec
   }
 }
 
-export const addEvidence = async (
+export const importFromAws = async (
   { ledger, tables }: LedgerWithProjections,
   gathered: Gathered,
   bus: string | undefined,
@@ -90,13 +93,13 @@ export const addEvidence = async (
 ): Promise<ImportedEvidence> => {
   const projector = new Projector(ledger, tables)
   const projections = await catchUp(projector, ledger, watch)
-  const admission = admit(gathered.importDocuments, bus, await holdingsOf(ledger, projections))
-  if (E.isLeft(admission)) throw new OperatorError(`Nothing was imported. ${admission.left.message}`)
-  const { appends, events } = admission.right
+  const plan = admit(gathered.importDocuments, bus, await readExistingState(ledger, projections))
+  if (E.isLeft(plan)) throw new OperatorError(`Nothing was imported. ${plan.left.message}`)
+  const { appends, events } = plan.right
   await appendImported(ledger, appends, projections.streams.headOf, Date.now())
   await catchUp(projector, ledger, watch)
 
-  const subscribers = admission.right.subscribers.map((each) => ({
+  const subscribers = plan.right.subscribers.map((each) => ({
     name: fullNameOf({ ...each, name: parseResourceArn(each.arn).name }),
     ...each,
   }))

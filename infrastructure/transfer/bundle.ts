@@ -11,7 +11,7 @@ export const Header = t.type({ bundle: t.literal('ledgerbus'), version: t.number
 export const Cut = t.type({ stream: t.string, beforeRevision: t.number, lastHash: t.string, lastTimeMs: t.number })
 export type Cut = t.TypeOf<typeof Cut>
 
-/** Leaves out whatever else the domain event carries. */
+/** Takes a bundle's `cut` line from a `StreamCut`, without the event's other members. */
 export const cutOf = ({ stream, beforeRevision, lastHash, lastTimeMs }: Cut): Cut => ({
   stream,
   beforeRevision,
@@ -26,7 +26,7 @@ export const RecordLine = t.type({
   revision: t.number,
   type: t.string,
   hash: t.string,
-  /** A string, so that the text under the hash survives whatever reformats the line. */
+  /** The body is a string, so that the hashed text survives any tool that reformats the line. */
   body: t.string,
   payloads: t.array(t.union([t.type({ text: t.string }), t.type({ base64: t.string })])),
 })

@@ -23,7 +23,7 @@ export class Chains {
     return (this.#heads.get(stream) ?? EMPTY_STREAM).revision + 1
   }
 
-  /** A `Left` says what is wrong with a record that is not a sound next one for its stream. */
+  /** Checks and decodes the next record of its stream. A `Left` says what is wrong with it. */
   extend(record: BundledRecord): E.Either<string, RecordedEvent<DomainEvent>> {
     const { stream, revision, hash } = record
     const previous = this.#heads.get(stream) ?? EMPTY_STREAM

@@ -31,13 +31,13 @@ export interface Exported {
   readonly digest: string
 }
 
-/** Retention gave up records that the export had yet to reach. */
+/** Retention dropped records that the export had yet to reach. */
 class Overtaken extends OperatorError {}
 
 const lineOf = (value: object): string => `${JSON.stringify(value)}\n`
 
-/** Each call gives the cuts that were recorded since the last. */
-const watchCuts = (ledger: EventStore) => {
+/** Returns a function that yields the truncations recorded since its last call. */
+const watchTruncations = (ledger: EventStore) => {
   let from = 0
   return async function* (through?: bigint): AsyncGenerator<Cut> {
     for await (const recorded of cutsIn(ledger, from)) {
@@ -48,12 +48,15 @@ const watchCuts = (ledger: EventStore) => {
   }
 }
 
-/** The ledger as it stands at the first read. It holds no lock or snapshot, so a server is never kept waiting. */
+/**
+ * Yields the bundle of the ledger as it stands at the first read. It holds no lock or snapshot, so it never delays a
+ * server.
+ */
 async function* bundleOf(ledger: EventStore, chains: Chains, { signal, onProgress }: Watch): AsyncGenerator<string> {
   const through = await ledger.lastPosition()
-  const newCuts = watchCuts(ledger)
+  const newTruncations = watchTruncations(ledger)
   const cuts = new Map<string, Cut>()
-  for await (const cut of newCuts(through)) cuts.set(cut.stream, cut)
+  for await (const cut of newTruncations(through)) cuts.set(cut.stream, cut)
 
   yield lineOf({ bundle: 'ledgerbus', version: BUNDLE_VERSION, exportedAt: new Date() })
   for (const cut of cuts.values()) {
@@ -64,14 +67,14 @@ async function* bundleOf(ledger: EventStore, chains: Chains, { signal, onProgres
     signal?.throwIfAborted()
     onProgress?.(Number(after), Number(through))
     const page = await ledger.readAll(after)
-    // A cut is recorded before anything is dropped, so a page that lacks records is always caught here.
-    for await (const { stream, beforeRevision } of newCuts())
+    // A truncation is recorded before anything is dropped, so a page that lacks records is always caught here.
+    for await (const { stream, beforeRevision } of newTruncations())
       if (beforeRevision > chains.nextRevisionOf(stream))
         throw new Overtaken('Retention kept dropping records before they could be exported. Try again.')
     let text = ''
     for (const record of page) {
-      const isGivenUp = record.revision < (cuts.get(record.stream)?.beforeRevision ?? 0)
-      if (record.position > through || record.stream === streams.custody || isGivenUp) continue
+      const isTruncated = record.revision < (cuts.get(record.stream)?.beforeRevision ?? 0)
+      if (record.position > through || record.stream === streams.custody || isTruncated) continue
       const checked = chains.extend(record)
       if (E.isLeft(checked)) throw damaged(record, checked.left)
       text += lineOf(toLine(record))
@@ -89,7 +92,7 @@ const checkReplaceable = (file: string, force: boolean): void => {
     throw new OperatorError(`${file} already exists. Give another name, or --force to replace it.`)
 }
 
-/** The file is written under another name, so it appears whole or not at all. */
+/** Writes a ledger to a bundle file. It is written under another name first, so it appears whole or not at all. */
 export const writeBundle = async (ledger: EventStore, file: string, options: ExportOptions = {}): Promise<Exported> => {
   const { force = false } = options
   for (let tries = 1; ; tries++) {
@@ -112,7 +115,7 @@ export const writeBundle = async (ledger: EventStore, file: string, options: Exp
   }
 }
 
-/** Of any ledger, whichever way its folder is reached. */
+/** Tells whether the file is one of any ledger's own, by whatever path its folder is reached. */
 const isLedgersOwn = (file: string): boolean => {
   const folder = existsSync(dirname(file)) ? realpathSync(dirname(file)) : dirname(file)
   const hasLedger = (each: string) => existsSync(ledgerFileIn(each))

@@ -1,10 +1,15 @@
 import { existsSync } from 'node:fs'
-import { closeLedger, openLedger, openRemoteBooks, type LedgerWithProjections } from '../storage/open-ledger.js'
+import {
+  closeLedger,
+  openLedger,
+  openRemoteLedgerWithProjections,
+  type LedgerWithProjections,
+} from '../storage/open-ledger.js'
 import type { Watch } from '../queries/sources.js'
 import { ledgerFileIn } from '../storage/event-store/sqlite/folder.js'
 import { locateLasting } from '../storage/location.js'
 import { OperatorError } from '../support/operator-error.js'
-import { addEvidence, gather, type ImportedEvidence } from './aws-evidence.js'
+import { importFromAws, gather, type ImportedEvidence } from './aws-evidence.js'
 import { documentsIn } from './documents.js'
 import { createLedgerWhole } from './new-ledger.js'
 import { createRemoteLedgerWhole } from './new-remote-ledger.js'
@@ -17,7 +22,7 @@ export interface ImportOptions extends Watch {
 
 export type Imported = ImportedBundle | ImportedEvidence
 
-/** Imports one bundle, or any number of files of evidence from AWS, into a ledger that no server has open. */
+/** Imports one bundle, or any number of files captured from AWS, into a ledger that no server has open. */
 export const importInto = async (
   location: string,
   files: readonly string[],
@@ -39,11 +44,13 @@ export const importInto = async (
 
     const gathered = await gather(first.value, documents)
     if (gathered.importDocuments.length === 0) throw nothing
-    const add = (books: LedgerWithProjections) => addEvidence(books, gathered, options.bus, options)
+    const add = (opened: LedgerWithProjections) => importFromAws(opened, gathered, options.bus, options)
     if (place.kind === 'folder' && !existsSync(ledgerFileIn(place.folder)))
       return await createLedgerWhole(place.folder, add)
-    const books = await (place.kind === 'folder' ? openLedger(place.folder) : openRemoteBooks(place, { alone: true }))
-    return await add(books).finally(() => closeLedger(books))
+    const opened = await (place.kind === 'folder'
+      ? openLedger(place.folder)
+      : openRemoteLedgerWithProjections(place, { alone: true }))
+    return await add(opened).finally(() => closeLedger(opened))
   } finally {
     await documents.return(undefined)
   }

@@ -1,4 +1,4 @@
-// Writing to a ledger that no server has open.
+// Writes to a ledger that no server has open.
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { Projections } from '../../projections/projections.js'
 import type { Head } from '../../projections/ledger/stream-heads.js'
@@ -35,7 +35,7 @@ export class Loader {
   }
 }
 
-/** Each domain event is a decision of its own, so a crash between two leaves a sound ledger. */
+/** Appends imported domain events. Each is an append of its own, so a crash between two leaves a valid ledger. */
 export const appendImported = async (
   ledger: EventStore,
   byStream: ReadonlyMap<string, readonly DomainEvent[]>,

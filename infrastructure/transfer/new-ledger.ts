@@ -9,7 +9,7 @@ import { OperatorError } from '../support/operator-error.js'
 import { discardDatabase } from '../storage/sqlite.js'
 import { PROJECTIONS_FILE } from '../storage/tables/table-store.js'
 
-/** A server that was only started and stopped has recorded nothing worth keeping. */
+/** Throws unless the ledger is empty. The records of a server that was only started and stopped do not count. */
 const checkEmpty = async (folder: string): Promise<void> => {
   if (!existsSync(ledgerFileIn(folder))) return
   const ledger = await openLedgerToRead(folder)
@@ -33,7 +33,7 @@ const claim = (folder: string): (() => void) => {
   }
 }
 
-/** Has `fill` write a draft, which one rename makes the folder's ledger. So even after a crash it is whole or absent. */
+/** Creates a folder's ledger atomically: `fill` writes a draft, which is then renamed into place. */
 export const createLedgerWhole = async <A>(
   location: string,
   fill: (draft: LedgerWithProjections) => Promise<A>,
@@ -46,8 +46,8 @@ export const createLedgerWhole = async <A>(
   try {
     await checkEmpty(folder)
     discard(draft)
-    const books = await openLedger(draft)
-    const filled = await fill(books).finally(() => closeLedger(books))
+    const opened = await openLedger(draft)
+    const filled = await fill(opened).finally(() => closeLedger(opened))
 
     const projections = join(folder, PROJECTIONS_FILE)
     for (const file of [projections, ledgerFileIn(folder)]) discardDatabase(file)

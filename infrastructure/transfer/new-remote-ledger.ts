@@ -27,7 +27,7 @@ async function* bundledIn(ledger: EventStore, watch: Watch): AsyncGenerator<Stor
   }
 }
 
-/** The records of the draft that the target has yet to be given. What it has must be the start of them. */
+/** Returns the draft's records that the target lacks. Throws unless those that it has are the draft's first records. */
 const remainderOf = async (draft: EventStore, target: EventStore, remote: Remote, watch: Watch) => {
   const due = bundledIn(draft, watch)
   for await (const { hash } of bundledIn(target, { signal: watch.signal }))
@@ -52,7 +52,7 @@ const copyInto = async (target: EventStore, draft: EventStore, remote: Remote, w
 
 const firstOf = async (ledger: EventStore, stream: string) => fromRecord((await ledger.read(stream, 0, 1))[0]!)
 
-const recordCustody = (
+const recordImportState = (
   target: EventStore,
   after: Head,
   { event, timeMs }: Pick<UncommittedEvent, 'event' | 'timeMs'>,
@@ -64,15 +64,18 @@ const withDraft = async <A>(remote: Remote, work: (draft: LedgerWithProjections)
   const discard = () => rmSync(draft, { recursive: true, force: true })
   try {
     discard()
-    const books = await openLedger(draft)
-    return await work(books).finally(() => closeLedger(books))
+    const opened = await openLedger(draft)
+    return await work(opened).finally(() => closeLedger(opened))
   } finally {
     discard()
     release()
   }
 }
 
-/** Has `fill` write a draft, and copies that. Interrupted, it leaves a ledger that only the same import will open. */
+/**
+ * Creates a remote ledger: `fill` writes a local draft, which is then copied. If interrupted, only the same import can
+ * open it.
+ */
 export const createRemoteLedgerWhole = async <Filled extends { readonly digest: string }>(
   remote: Remote,
   fill: (draft: LedgerWithProjections) => Promise<Filled>,
@@ -91,10 +94,14 @@ export const createRemoteLedgerWhole = async <Filled extends { readonly digest: 
       const { digest } = filled
       if (unfinished === undefined) {
         const { timeMs } = fromRecord((await draft.ledger.readAll(0n))[0]!)
-        await recordCustody(target, EMPTY_STREAM, { event: { type: 'ImportStarted', digest }, timeMs })
+        await recordImportState(target, EMPTY_STREAM, { event: { type: 'ImportStarted', digest }, timeMs })
       } else if (unfinished !== digest) throw refusal('holds the unfinished import of another bundle')
       await copyInto(target, draft.ledger, remote, watch)
-      await recordCustody(target, await firstOf(target, streams.custody), await firstOf(draft.ledger, streams.custody))
+      await recordImportState(
+        target,
+        await firstOf(target, streams.custody),
+        await firstOf(draft.ledger, streams.custody),
+      )
       return filled
     })
   } finally {

@@ -26,7 +26,7 @@ import { appendImported, catchUp, Loader } from './loading.js'
 export interface ImportedBundle {
   readonly kind: 'bundle'
   readonly records: number
-  /** The one that the export printed. */
+  /** The digest that the export printed. */
   readonly digest: string
   /** The names of the connections whose secrets stayed behind. */
   readonly connections: readonly string[]
@@ -42,7 +42,7 @@ class BundleReader {
   latestMs = 0
   readonly #chains = new Chains()
   readonly #loader: Loader
-  /** As the opening lines claim, and as the retention stream bears out. */
+  /** The truncations that the opening lines claim, and those that the retention stream records. */
   readonly #cuts = { claimed: new Map<string, Cut>(), recorded: new Map<string, Cut>() }
 
   constructor(private readonly ledger: EventStore) {
@@ -98,7 +98,7 @@ const namesOf = (resources: readonly { name: string }[]): string[] => resources.
 
 export const isBundle = ({ value }: FileDocument): boolean => Header.is(value)
 
-/** Fills an empty ledger from a bundle, and holds it. After a refusal the ledger is fit only to be thrown away. */
+/** Fills an empty ledger from a bundle, with delivery disabled. If it throws, the ledger must be discarded. */
 export const restore = async (
   { ledger, tables }: LedgerWithProjections,
   header: FileDocument,

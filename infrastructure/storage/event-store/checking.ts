@@ -41,8 +41,9 @@ const checked = (record: StoredRecord, previous: Head | undefined): Checked => {
 }
 
 /**
- * Gives a function that checks a record against the one before it, which it reads unless it has just seen it. The
- * first record that retention has left follows a cut, which is looked for in `retention`, that stream's records.
+ * Returns a function that decodes a record and checks it against the one before it, which it reads unless it has just
+ * seen it. `retention` gives the truncations. If the previous record is missing the check is skipped, because only
+ * `verify` can tell why.
  */
 export const createChecker = (store: EventStore, retention: () => AsyncIterable<RecordedEvent<DomainEvent>>) => {
   const lastSeen = new Map<string, Head>()

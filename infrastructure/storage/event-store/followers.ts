@@ -1,25 +1,27 @@
 import type { EventStore } from './event-store.js'
 
-/** Makes `follow` out of `readAll`. A store that cannot know when to `wake` its followers has them poll. */
+/**
+ * Implements `follow` with `readAll`. A store calls `wake` after an append, or gives `pollMs` if it cannot know of one.
+ */
 export const createFollowers = (readAll: EventStore['readAll'], pollMs?: number) => {
   const sleepers = new Set<() => void>()
-  let wakings = 0
+  let wakeCount = 0
   let ended = false
 
   const sleep = () =>
     new Promise<void>((resolve) => {
-      const rise = () => {
-        sleepers.delete(rise)
+      const wakeOne = () => {
+        sleepers.delete(wakeOne)
         if (poll) clearTimeout(poll)
         resolve()
       }
-      const poll = pollMs === undefined ? undefined : setTimeout(rise, pollMs)
-      sleepers.add(rise)
+      const poll = pollMs === undefined ? undefined : setTimeout(wakeOne, pollMs)
+      sleepers.add(wakeOne)
     })
 
   const wake = () => {
-    wakings++
-    for (const rise of sleepers) rise()
+    wakeCount++
+    for (const wakeOne of sleepers) wakeOne()
   }
 
   const follow: EventStore['follow'] = async function* (afterPosition, signal) {
@@ -28,14 +30,14 @@ export const createFollowers = (readAll: EventStore['readAll'], pollMs?: number)
     signal.addEventListener('abort', onAbort)
     try {
       while (wanted()) {
-        const wakingsBefore = wakings
+        const wakeCountBefore = wakeCount
         const page = await readAll(afterPosition)
         const last = page.at(-1)
         if (last) {
           afterPosition = last.position
           yield page
-        } else if (wanted() && wakings === wakingsBefore) {
-          // Had a waking come during the read, sleeping now would miss its records.
+        } else if (wanted() && wakeCount === wakeCountBefore) {
+          // If `wake` was called during the read, sleeping now would miss its records.
           await sleep()
         }
       }

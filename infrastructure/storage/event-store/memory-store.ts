@@ -8,7 +8,7 @@ interface Stream {
   readonly byRevision: SortedMap<number, StoredRecord>
 }
 
-/** A ledger on the heap. It uses no timers, so it runs under a virtual clock. */
+/** Creates an event store in memory. It uses no timers, so it runs under a virtual clock. */
 export const createMemoryStore = (): EventStore => {
   const streams = new Map<string, Stream>()
   const byPosition = createSortedMap<bigint, StoredRecord>()

@@ -4,6 +4,7 @@ export const PAGE_BYTES = 2 * 1024 * 1024
 /** Roughly what a record and a payload cost on the heap besides their content, so that tiny ones fill a page too. */
 const OVERHEAD_BYTES = 128
 
+/** Estimates the bytes that a record takes on the heap. */
 export const weightOf = ({ body, payloads }: NewRecord): number =>
   payloads.reduce((bytes, payload) => bytes + payload.length + OVERHEAD_BYTES, body.length + OVERHEAD_BYTES)
 

@@ -12,7 +12,7 @@ export const frame = (payloads: readonly Uint8Array[]): Buffer => {
   return blob
 }
 
-/** The payloads, as views of the blob, or nothing if their lengths do not add up to it. */
+/** Splits a blob into its payloads, as views of it. Returns `undefined` if their lengths do not add up to its own. */
 export const unframe = (blob: Buffer): Uint8Array[] | undefined => {
   const payloads: Uint8Array[] = []
   let offset = 0
@@ -24,6 +24,6 @@ export const unframe = (blob: Buffer): Uint8Array[] | undefined => {
   return offset === blob.length ? payloads : undefined
 }
 
-/** For a blob that another thread framed, which arrives whole but no longer as a Buffer. */
+/** Splits a blob that another thread framed. It arrives whole, but no longer as a Buffer. */
 export const unframeCopied = ({ buffer, byteOffset, length }: Uint8Array): Uint8Array[] =>
   unframe(Buffer.from(buffer, byteOffset, length))!

@@ -13,12 +13,13 @@ export const readerOf = (store: EventStore): StreamReader => ({
   read: async (stream, fromRevision, limit) => (await store.read(stream, fromRevision, limit)).map(fromRecord),
 })
 
+/** Reads all streams, a page at a time, from after that position to the end. */
 export async function* pagesAfter(store: EventStore, position: bigint): AsyncGenerator<StoredRecord[]> {
   for (let page = await store.readAll(position); page.length > 0; page = await store.readAll(page.at(-1)!.position))
     yield page
 }
 
-/** The cuts that retention has recorded, oldest first, from that revision of its stream. */
+/** Reads the truncations that retention has recorded, oldest first, from that revision of its stream. */
 export async function* cutsIn(store: EventStore, from = 0): AsyncGenerator<RecordedEvent<StreamCut>> {
   for await (const recorded of readStream(readerOf(store), streams.retention, { from }))
     if (isIn('retention', recorded)) yield recorded

@@ -1,4 +1,4 @@
-// How a domain event is written as a record, whatever the store.
+// Converts between domain events and stored records. The format is the same for every store.
 import * as E from 'fp-ts/lib/Either.js'
 import { parse } from 'fp-ts/lib/Json.js'
 import * as t from 'io-ts'
@@ -20,7 +20,10 @@ const Body = t.intersection([
 /** A domain event whose place in its stream is decided, but not yet its position in the ledger. */
 export type UncommittedEvent = Omit<RecordedEvent<DomainEvent>, 'position' | 'hash'>
 
-/** A payload enters through a hash of its own, so that one can be erased and the chain still be checked. */
+/**
+ * Computes a record's hash. Each payload is hashed separately, so that one can be erased and the chain still be
+ * checked.
+ */
 export const hashOf = (record: Omit<StoredRecord, 'position' | 'hash'>, previousHash: string): string => {
   const { stream, revision, type, body, payloads } = record
   let text = [previousHash, stream, revision, type, body].join('\n')
@@ -28,9 +31,10 @@ export const hashOf = (record: Omit<StoredRecord, 'position' | 'hash'>, previous
   return hash('sha256', text)
 }
 
-export const toRecord = (placed: UncommittedEvent, previousHash: string): NewRecord => {
-  const { stream, revision, timeMs, cause, caller, node, endsAppend } = placed
-  const { type, ...members } = placed.event
+/** Serializes a domain event as the record that follows `previousHash` in its stream. */
+export const toRecord = (uncommitted: UncommittedEvent, previousHash: string): NewRecord => {
+  const { stream, revision, timeMs, cause, caller, node, endsAppend } = uncommitted
+  const { type, ...members } = uncommitted.event
   const payloads = 'payloads' in members ? members.payloads : []
   const data = 'payloads' in members ? { ...members, payloads: payloads.length } : members
   const continued = endsAppend ? undefined : true
@@ -38,7 +42,7 @@ export const toRecord = (placed: UncommittedEvent, previousHash: string): NewRec
   return { type, body, payloads, hash: hashOf({ stream, revision, type, body, payloads }, previousHash) }
 }
 
-/** A record cannot be believed, as opposed to a store that cannot be reached. */
+/** A stored record is corrupt. Unlike a store that cannot be reached, this does not pass by itself. */
 export class DamagedRecord extends OperatorError {}
 
 export const damaged = (
@@ -46,10 +50,15 @@ export const damaged = (
   problem: string,
 ): OperatorError => new DamagedRecord(`Record ${revision} of the ledger's stream ${stream} ${problem}.`)
 
+/**
+ * Decodes a record as a domain event, or throws `DamagedRecord`. Every event type is still at its first schema, so
+ * there is no upcasting. When one gets a second, the upcast goes here, between parsing the body and checking the
+ * event's type. Stored records must not be rewritten, because their hashes cover them.
+ */
 export const fromRecord = (record: StoredRecord): RecordedEvent<DomainEvent> => {
   const { stream, revision, position, hash, type, payloads } = record
   const body = E.getOrElse((): unknown => undefined)(parse(record.body))
-  // Stored codecs change nothing, and checking with them is several times quicker than decoding.
+  // The codecs of stored events transform nothing, so `is` suffices, and it is several times quicker than `decode`.
   if (Body.is(body)) {
     const { timeMs, cause, caller, node, continued, data } = body
     const event: unknown = Object.assign(data, 'payloads' in data ? { type, payloads } : { type })

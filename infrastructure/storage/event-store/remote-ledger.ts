@@ -1,4 +1,4 @@
-// Opening a ledger in either of the stores that nodes can share.
+// Opens a ledger in PostgreSQL or KurrentDB, the stores that nodes can share.
 import { renewalPauseMs } from '../../../domain/server/cluster/members.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Remote } from '../location.js'
@@ -24,7 +24,7 @@ export const orClose = async <A>(ledger: EventStore, work: () => A | Promise<A>)
   }
 }
 
-/** KurrentDB has no locks, but a running node keeps renewing its lease. */
+/** Throws if a node is running. KurrentDB has no locks, so this listens for a lease renewal. */
 const checkQuiet = async (ledger: EventStore, { shown }: Remote): Promise<void> => {
   if ((await ledger.read(streams.nodes, 0, 1)).length === 0) return
   // Settings bring the whole API with them, which a command that only reads can do without.
@@ -35,12 +35,12 @@ const checkQuiet = async (ledger: EventStore, { shown }: Remote): Promise<void> 
       throw new OperatorError(`The ledger at ${shown} is in use by another ledgerbus. Stop every node first.`)
 }
 
-/** Even one whose import is unfinished. */
+/** Connects to a remote ledger, even one whose import is unfinished. */
 export const connectTo = async (remote: Remote, options: RemoteOptions): Promise<EventStore> => {
   if (remote.kind === 'postgres')
     return (await import('./postgres/postgres-store.js')).openPostgresLedger(remote.url, options)
   const { alone, ...rest } = options
-  // A lease must not run out behind the appends of many buses. An import needs every record in its order.
+  // Lease renewals must not queue behind the appends of many buses. An import, though, needs every record in order.
   const urgentStream = alone ? undefined : streams.nodes
   const ledger = await (
     await import('./kurrentdb/kurrentdb-store.js')
@@ -49,7 +49,7 @@ export const connectTo = async (remote: Remote, options: RemoteOptions): Promise
   return ledger
 }
 
-/** The digest of the bundle, if an import has begun and not ended. */
+/** Returns the bundle's digest if an import has begun and not ended. */
 export const unfinishedImportIn = async (ledger: EventStore): Promise<string | undefined> => {
   const event = (await ledger.read(streams.custody, 0, 2)).map(fromRecord).at(-1)?.event
   return event?.type === 'ImportStarted' ? event.digest : undefined

@@ -3,9 +3,13 @@ import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { Clock } from '../../support/clock.js'
 import type { Projector } from './projector.js'
 
-/** The most history that a start after a crash has to project, and that one checkpoint has to write. */
+/**
+ * The usual time between checkpoints. It bounds what one has to write, and what a start after a crash has to project.
+ */
 const CHECKPOINT_INTERVAL_MS = 1000
-/** Each busy subscriber adds rows to a checkpoint, so with thousands it comes less often, to take this share of the time. */
+/**
+ * The share of time that checkpoints may take. Each busy subscriber adds rows, so with thousands they come less often.
+ */
 const CHECKPOINT_SHARE = 0.04
 const CHECKPOINT_INTERVAL_MS_MAX = 10_000
 

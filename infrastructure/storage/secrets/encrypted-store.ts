@@ -14,13 +14,13 @@ const CIPHERTEXT_AT = TAG_AT + TAG_BYTES
 
 export const newKeyText = (): string => randomBytes(KEY_BYTES).toString('base64')
 
-/** `source` says where the text came from, for the message if it is not a key. */
+/** Decodes a Base64 key. `source` says where the text came from, for the error if it is not a key. */
 export const parseKey = (text: string, source: string): Buffer => {
   if (/^[A-Za-z0-9+/]{43}=?$/.test(text.trim())) return Buffer.from(text, 'base64')
   throw new OperatorError(`${source} is not a key. It must be ${KEY_BYTES} bytes in Base64: openssl rand -base64 32`)
 }
 
-/** The reference is authenticated too, so that one secret cannot be passed off as another. */
+/** Encrypts a secret. The reference is authenticated too, so that one secret cannot be passed off as another. */
 const encrypt = (key: Buffer, ref: string, secret: string): Buffer => {
   const nonce = randomBytes(NONCE_BYTES)
   const cipher = createCipheriv(ALGORITHM, key, nonce).setAAD(Buffer.from(ref))
@@ -28,7 +28,7 @@ const encrypt = (key: Buffer, ref: string, secret: string): Buffer => {
   return Buffer.concat([Buffer.of(FORMAT_VERSION), nonce, cipher.getAuthTag(), ciphertext])
 }
 
-/** Undefined unless this key encrypted exactly these bytes for this reference. */
+/** Decrypts a secret. Returns `undefined` unless this key encrypted exactly these bytes for this reference. */
 const decrypt = (key: Buffer, ref: string, bytes: Buffer): string | undefined => {
   if (bytes[0] !== FORMAT_VERSION) return undefined
   try {
@@ -42,16 +42,17 @@ const decrypt = (key: Buffer, ref: string, bytes: Buffer): string | undefined =>
 
 export const KEY_VARIABLE = 'LEDGERBUS_SECRETS_KEY'
 
-/** Where encrypted secrets lie. */
+/** Stores encrypted secrets as opaque bytes. */
 export interface BlobStore extends Omit<SecretStore, 'put' | 'get'> {
   /** Rejects rather than overwrite one. */
-  put(sealed: readonly (readonly [ref: string, bytes: Buffer])[]): Promise<void>
+  put(encrypted: readonly (readonly [ref: string, bytes: Buffer])[]): Promise<void>
   get(ref: string): Promise<Buffer | undefined>
-  /** For messages. */
+  /** Names a secret's location, for messages. */
   nameOf(ref: string): string
 }
 
-export const sealedStore = (blobStore: BlobStore, key: Buffer): SecretStore => ({
+/** Makes a secret store that encrypts each secret and keeps it in the blob store. */
+export const encryptedStore = (blobStore: BlobStore, key: Buffer): SecretStore => ({
   put: async (secrets) => blobStore.put([...secrets].map(([ref, secret]) => [ref, encrypt(key, ref, secret)])),
   async get(ref) {
     const bytes = await blobStore.get(ref)
@@ -67,8 +68,10 @@ export const sealedStore = (blobStore: BlobStore, key: Buffer): SecretStore => (
   close: () => blobStore.close(),
 })
 
-/** One secret that opens proves the key. A damaged one must not stop the server, so the others are tried too. */
-export const fits = async (key: Buffer, blobStore: BlobStore): Promise<boolean> => {
+/**
+ * Tells whether the key decrypts any secret, or there are none. All are tried, so a damaged one cannot stop the server.
+ */
+export const isRightKey = async (key: Buffer, blobStore: BlobStore): Promise<boolean> => {
   let isEmpty = true
   for (const ref of await blobStore.refs()) {
     const bytes = await blobStore.get(ref)
@@ -78,7 +81,10 @@ export const fits = async (key: Buffer, blobStore: BlobStore): Promise<boolean> 
   return isEmpty
 }
 
-/** Nodes cannot make a key of their own, as a folder does: kept with the ledger, it would protect nothing. */
+/**
+ * Parses the key that nodes share. They cannot generate one, as a folder does: stored with the ledger, it would protect
+ * nothing.
+ */
 export const sharedKey = (text: string | undefined): Buffer => {
   if (text !== undefined) return parseKey(text, KEY_VARIABLE)
   throw new OperatorError(
@@ -86,20 +92,24 @@ export const sharedKey = (text: string | undefined): Buffer => {
   )
 }
 
-/** No secret has this reference. */
+/** The reference of an encrypted value that only tests the key. No secret has it. */
 export const KEY_CHECK = 'key.check'
 
 /**
- * Refuses a key other than the first node's, even while there are no secrets to try it on. `settle` stores the check
- * unless there is one, and gives the one that is there.
+ * Refuses a key other than the first node's, even while there are no secrets to try it on. `createIfAbsent` stores the
+ * test value unless there is one, and returns the stored one.
  */
 export const checkSharedKey = async (
   key: Buffer,
   blobStore: BlobStore,
   where: string,
-  settle: (check: Buffer) => Promise<Buffer>,
+  createIfAbsent: (check: Buffer) => Promise<Buffer>,
 ): Promise<void> => {
-  if ((await fits(key, blobStore)) && decrypt(key, KEY_CHECK, await settle(encrypt(key, KEY_CHECK, ''))) === '') return
+  if (
+    (await isRightKey(key, blobStore)) &&
+    decrypt(key, KEY_CHECK, await createIfAbsent(encrypt(key, KEY_CHECK, ''))) === ''
+  )
+    return
   throw new OperatorError(
     `${KEY_VARIABLE} is not the key of the secrets ${where}. Give every node the key that the first one had.`,
   )

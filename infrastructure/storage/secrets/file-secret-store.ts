@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { OperatorError } from '../../support/operator-error.js'
-import { fits, KEY_VARIABLE, newKeyText, parseKey, sealedStore } from './encrypted-store.js'
+import { isRightKey, KEY_VARIABLE, newKeyText, parseKey, encryptedStore } from './encrypted-store.js'
 import { blobStoreIn, openPrivateFolder, type PrivateFolder } from './private-folder.js'
 import type { SecretStore } from './secret-store.js'
 
@@ -19,8 +19,8 @@ const ownKeyText = async (files: PrivateFolder): Promise<string> => {
 }
 
 /**
- * Keeps its files in `secrets` under `parent`. `keyText` is the operator's key. Without one, the store makes a key
- * and keeps it with the secrets.
+ * Opens the secret store in the folder `secrets` under `parent`. `keyText` is the operator's key. Without one, the
+ * store makes a key and keeps it with the secrets.
  */
 export const openFileSecretStore = async (parent: string, keyText: string | undefined): Promise<SecretStore> => {
   const folder = join(parent, 'secrets')
@@ -28,10 +28,10 @@ export const openFileSecretStore = async (parent: string, keyText: string | unde
   const givenKey = keyText === undefined ? undefined : parseKey(keyText, source)
   const files = openPrivateFolder(folder)
   const key = givenKey ?? parseKey(await ownKeyText(files), source)
-  if (!(await fits(key, blobStoreIn(files))))
+  if (!(await isRightKey(key, blobStoreIn(files))))
     throw new OperatorError(
       `${source} opens none of the secrets in ${folder}. They were encrypted with another key, or are damaged.`,
     )
   await files.tidy()
-  return sealedStore(blobStoreIn(files), key)
+  return encryptedStore(blobStoreIn(files), key)
 }

@@ -1,14 +1,14 @@
 import { addressOf } from '../event-store/postgres/address.js'
 import { createSession } from '../event-store/postgres/session.js'
-import { checkSharedKey, KEY_CHECK, sealedStore, type BlobStore } from './encrypted-store.js'
+import { checkSharedKey, KEY_CHECK, encryptedStore, type BlobStore } from './encrypted-store.js'
 import type { SecretStore } from './secret-store.js'
 
-const PATIENCE_MS = 2000
+const TIMEOUT_MS = 2000
 
-/** Secrets in a table beside the ledger at that URL, which must have been opened first. */
+/** Opens the secret store in a table beside the ledger at that URL. The ledger must have been opened first. */
 export const openPostgresSecretStore = async (url: string, key: Buffer): Promise<SecretStore> => {
   const address = addressOf(url)
-  const { query, close } = createSession(address, { patienceMs: PATIENCE_MS })
+  const { query, close } = createSession(address, { timeoutMs: TIMEOUT_MS })
   const run = <Row extends object>(text: string, ...values: unknown[]) => query<Row>({ text, values })
 
   const blobStore: BlobStore = {
@@ -29,7 +29,7 @@ export const openPostgresSecretStore = async (url: string, key: Buffer): Promise
       await run('INSERT INTO secrets VALUES ($1, $2) ON CONFLICT DO NOTHING', KEY_CHECK, check)
       return (await blobStore.get(KEY_CHECK))!
     })
-    return sealedStore(blobStore, key)
+    return encryptedStore(blobStore, key)
   } catch (error) {
     await close()
     throw error

@@ -18,7 +18,7 @@ export const openPrivateFolder = (path: string) => {
 
   const read = (name: string): Promise<Buffer | undefined> => readFile(join(path, name)).catch(ignoring('ENOENT'))
 
-  /** Rejects rather than overwrite a file. */
+  /** Creates the files, and rejects rather than overwrite one. */
   const create = async (files: readonly (readonly [name: string, content: Buffer | string])[]): Promise<void> => {
     for (const [name, content] of files) {
       // Another process may be creating the same file.
@@ -35,8 +35,8 @@ export const openPrivateFolder = (path: string) => {
     read,
     create,
 
-    /** Creates the file unless it is there, and gives what it then holds. Rivals all get the same. */
-    async settle(name: string, content: Buffer | string): Promise<Buffer> {
+    /** Creates the file unless it exists, and returns its content. Processes that race all get the same content. */
+    async createIfAbsent(name: string, content: Buffer | string): Promise<Buffer> {
       if (!(await read(name))) await create([[name, content]]).catch(ignoring('EEXIST'))
       return readFile(join(path, name))
     },
@@ -58,7 +58,7 @@ export const openPrivateFolder = (path: string) => {
 
 export type PrivateFolder = ReturnType<typeof openPrivateFolder>
 
-// One file for each secret, so that erasing one never rewrites another.
+// Each secret has a file of its own, so that erasing one never rewrites another.
 
 const EXTENSION = '.secret'
 
@@ -69,7 +69,7 @@ const fileOf = (ref: string): string => {
 }
 
 export const blobStoreIn = (files: PrivateFolder): BlobStore => ({
-  put: async (sealed) => files.create(sealed.map(([ref, bytes]) => [fileOf(ref), bytes])),
+  put: async (encrypted) => files.create(encrypted.map(([ref, bytes]) => [fileOf(ref), bytes])),
   get: async (ref) => files.read(fileOf(ref)),
   erase: async (refs) => files.remove(refs.map(fileOf)),
   refs: async () =>

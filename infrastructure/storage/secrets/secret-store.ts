@@ -1,11 +1,11 @@
 /**
- * The port behind which secrets are kept, outside the ledger so that they can be erased. A reference is made of
- * letters, digits and hyphens, and is written once: a changed secret gets a new one.
+ * The port that stores secrets, outside the ledger so that they can be erased. A reference is made of letters, digits
+ * and hyphens, and is written once: a changed secret gets a new one.
  */
 export interface SecretStore {
   /** Takes secrets by reference, and resolves once they are synced. */
   put(secrets: ReadonlyMap<string, string>): Promise<void>
-  /** Undefined if there is no such secret. Rejects if there is one that cannot be read. */
+  /** Resolves with `undefined` if there is no such secret. Rejects if there is one that cannot be read. */
   get(ref: string): Promise<string | undefined>
   /** Ignores references that it does not hold. */
   erase(refs: readonly string[]): Promise<void>

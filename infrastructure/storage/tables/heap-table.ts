@@ -13,12 +13,12 @@ export class HeapTable<K extends Key = Key, Value = unknown> implements Table<K,
     return this.entries.get(key)
   }
 
-  /** True if the key is new. */
+  /** Returns true if the key is new. */
   set(key: K, value: Value): boolean {
     return this.entries.set(key, value)
   }
 
-  /** True if the key was there. */
+  /** Returns true if the key was there. */
   delete(key: K): boolean {
     return this.entries.delete(key)
   }
@@ -31,7 +31,7 @@ export class HeapTable<K extends Key = Key, Value = unknown> implements Table<K,
     return this.entries.getRange(low, high, below === undefined, limit - 1)
   }
 
-  /** Takes no time, because the two share whatever neither changes. */
+  /** Copies the table in constant time, because the two share whatever neither changes. */
   clone(): HeapTable<K, Value> {
     return new HeapTable(this.entries.clone())
   }

@@ -2,7 +2,7 @@ import type { Key, Table } from '../../../projections/tables/tables.js'
 import { HeapTable } from './heap-table.js'
 import type { TableStore } from './table-store.js'
 
-/** Tables that last as long as the process. With nowhere to page to, every kind stays on the heap. */
+/** Creates tables in memory. With no disk to page to, every kind of table stays on the heap. */
 export const createMemoryTables = (): TableStore => {
   const tables = new Map<string, HeapTable>()
 

@@ -16,7 +16,9 @@ export interface NodeFolder {
   readonly release: () => void
 }
 
-/** Projections are checked against the ledger before use, so one that is made anew at the same URL is not misread. */
+/**
+ * Names the folder for a ledger's URL. A new ledger at the same URL is safe, since projections are checked before use.
+ */
 const homeOf = ({ kind, shown }: Remote): string =>
   resolve(process.env[VARIABLE] || join(DEFAULT_LEDGER, 'remote'), `${kind}-${hash('sha256', shown).slice(0, 16)}`)
 
@@ -40,7 +42,7 @@ const tryClaim = (folder: string): NodeFolder | undefined => {
   }
 }
 
-/** The first that is free, so a restarted node takes up what it, or a neighbour, left. */
+/** Locks the first free folder, so that a restarted node reuses the projections that it, or a neighbour, left. */
 export const claimNodeFolder = (remote: Remote): NodeFolder => {
   for (let number = 1; ; number++) {
     const claimed = tryClaim(join(homeOf(remote), String(number)))
@@ -48,7 +50,7 @@ export const claimNodeFolder = (remote: Remote): NodeFolder => {
   }
 }
 
-/** At least one. Refuses if a node holds any. */
+/** Locks every node's folder, and at least one. Throws if a node holds any. */
 export const claimEveryNodeFolder = (remote: Remote): NodeFolder[] => {
   const claims = [...new Set([join(homeOf(remote), '1'), ...foldersOf(remote)])].map(tryClaim)
   if (claims.every((claim) => claim !== undefined)) return claims
@@ -59,7 +61,7 @@ export const claimEveryNodeFolder = (remote: Remote): NodeFolder[] => {
 const savedAtMs = (file: string): number =>
   Math.max(...[file, `${file}-wal`].map((each) => statSync(each, { throwIfNoEntry: false })?.mtimeMs ?? 0))
 
-/** The projections that were saved last, for a reader's head start. The file need not exist. */
+/** Returns the path of the projections that were saved last, which a reader can start from. The file need not exist. */
 export const newestProjections = (remote: Remote): string =>
   foldersOf(remote)
     .map((folder) => join(folder, PROJECTIONS_FILE))

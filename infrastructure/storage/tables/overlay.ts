@@ -4,30 +4,30 @@ import { NO_TABLES, type Kind, type ReadOnlyTable, type Snapshot, type TableStor
 
 type Entry = [Key, unknown]
 
-/** A table that may not be changed, with the changes kept aside. */
+/** A writable view of a read-only table. Changes go to a second table, and the base is left as it is. */
 class OverlaidTable implements Table<Key, unknown> {
   /**
-   * Each run of deleted entries, from its first key to the next that is left, if any is. Marking them one by one
-   * would have every look at the head of a draining queue step over all that it has lost.
+   * The runs of deleted entries, each from its first key to the next key that remains. If deletions were marked one by
+   * one, every read of a draining queue's head would step over them all.
    */
   private readonly gaps = createSortedMap<Key, { readonly below?: Key }>()
 
   constructor(
     private base: ReadOnlyTable | undefined,
-    private readonly aside: Table<Key, unknown>,
+    private readonly changes: Table<Key, unknown>,
   ) {}
 
   get(key: Key): unknown {
-    const changed = this.aside.get(key)
+    const changed = this.changes.get(key)
     return changed !== undefined || this.gapAt(key) ? changed : this.base?.get(key)
   }
 
   set(key: Key, value: unknown): void {
-    this.aside.set(key, value)
+    this.changes.set(key, value)
   }
 
   delete(key: Key): void {
-    this.aside.delete(key)
+    this.changes.delete(key)
     if (!this.base || this.gapAt(key)) return
     const [entry, next] = this.base.scan({ from: key, limit: 2 })
     if (entry?.[0] !== key) return
@@ -38,16 +38,18 @@ class OverlaidTable implements Table<Key, unknown> {
   }
 
   scan(range: Range<Key> = {}): Entry[] {
-    const changed = this.aside.scan(range)
+    const changed = this.changes.scan(range)
     const kept = this.scanBase(range)
     if (kept.length === 0 || changed.length === 0) return kept.length === 0 ? changed : kept
     return [...new Map([...kept, ...changed])].sort(([a], [b]) => (a < b ? -1 : 1)).slice(0, range.limit)
   }
 
-  /** Copies aside that many of the base's entries. Gives the key to go on from, unless they were the last. */
+  /**
+   * Copies that many of the base's entries into `changes`. Returns the key to continue from, or `undefined` at the end.
+   */
   absorb(from: Key | undefined, count: number): Key | undefined {
     const entries = this.scanBase({ from, limit: count + 1 })
-    for (const [key, value] of entries) if (this.aside.get(key) === undefined) this.aside.set(key, value)
+    for (const [key, value] of entries) if (this.changes.get(key) === undefined) this.changes.set(key, value)
     return entries[count]?.[0]
   }
 
@@ -81,19 +83,22 @@ class OverlaidTable implements Table<Key, unknown> {
 const ABSORBED_AT_ONCE = 2000
 
 export interface Overlay extends TableStore {
-  /** Copies the snapshot aside and closes it. The tables stay usable throughout, and read the same. */
+  /**
+   * Copies the snapshot into the overlay's own store and closes it. The tables stay usable throughout, and read the
+   * same.
+   */
   detach(pause: () => Promise<void>): Promise<void>
 }
 
-/** Tables that start from a snapshot of somebody else's, and keep every change in `aside`. */
-export const createOverlay = (takeSnapshot: () => Snapshot, aside: TableStore): Overlay => {
+/** Creates tables that start from a snapshot of another process's tables, and keep every change in `changes`. */
+export const createOverlay = (takeSnapshot: () => Snapshot, changes: TableStore): Overlay => {
   const tables = new Map<string, OverlaidTable>()
   let base = takeSnapshot()
 
   const named = (kind: Kind, name: string): OverlaidTable => {
     let table = tables.get(name)
     if (table) return table
-    table = new OverlaidTable(base.table(name), kind === 'dense' ? aside.dense(name) : aside[kind](name))
+    table = new OverlaidTable(base.table(name), kind === 'dense' ? changes.dense(name) : changes[kind](name))
     tables.set(name, table)
     return table
   }
@@ -114,15 +119,15 @@ export const createOverlay = (takeSnapshot: () => Snapshot, aside: TableStore): 
     paged: ofKind('paged'),
     dense: ofKind('dense'),
     get uncommitted() {
-      return aside.uncommitted
+      return changes.uncommitted
     },
-    commit: () => aside.commit(),
+    commit: () => changes.commit(),
     snapshot: takeSnapshot,
-    scratch: () => aside.scratch(),
+    scratch: () => changes.scratch(),
 
     clear() {
       dropBase()
-      aside.clear()
+      changes.clear()
     },
 
     dump() {
@@ -137,7 +142,7 @@ export const createOverlay = (takeSnapshot: () => Snapshot, aside: TableStore): 
         let from: Key | undefined
         do {
           from = named('paged', name).absorb(from, ABSORBED_AT_ONCE)
-          aside.commit()
+          changes.commit()
           await pause()
         } while (from !== undefined)
       }
@@ -146,7 +151,7 @@ export const createOverlay = (takeSnapshot: () => Snapshot, aside: TableStore): 
 
     close() {
       dropBase()
-      aside.close()
+      changes.close()
     },
   }
 }

@@ -15,8 +15,8 @@ interface Opened {
 }
 
 /**
- * Makes sure that a name has one table at a time. Each subscriber has a dozen, so one that nobody holds is let go, and
- * opened again if it is asked for. One with changes is held by the next commit.
+ * Keeps one table object for each name. Each subscriber has a dozen tables, so an unused one may be garbage-collected
+ * and is reopened on demand. One with changes stays referenced until the next commit.
  */
 class OpenTables {
   private readonly byName = new Map<string, Opened>()
@@ -112,13 +112,16 @@ const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => vo
 }
 
 /**
- * Tables in a SQLite file. One that is missing, damaged or of another layout is replaced by an empty one.
+ * Opens tables in a SQLite file. A file that is missing, damaged or of another layout is replaced by an empty one.
  * After any failure, every call but `close` throws: reopen the file to carry on from an earlier commit.
  */
 export const openSqliteTables = (path: string, layoutVersion: number, onClosed?: () => void): TableStore =>
   tablesIn(openTableFile(path, layoutVersion), () => openSnapshot(path, layoutVersion), onClosed)
 
-/** On disk, so that they may outgrow the heap. With one connection to it, a snapshot holds only until the next change. */
+/**
+ * Opens temporary tables on disk, so that they may outgrow the heap. A snapshot of them holds only until the next
+ * change.
+ */
 export const openScratchTables = (): TableStore => {
   const file = openScratchFile()
   return tablesIn(file, () => snapshotOf(file))

@@ -9,7 +9,7 @@ export type ReadOnlyTable = Pick<Table<Key, unknown>, 'get' | 'scan'>
 
 /** Tables as they stood at one moment, whatever is done to them afterwards. */
 export interface Snapshot {
-  /** It may name some that are empty. */
+  /** Lists the tables, perhaps including some that are empty. */
   names(): string[]
   table(name: string): ReadOnlyTable
   close(): void
@@ -27,28 +27,28 @@ export class ProjectionsFailed extends OperatorError {
   constructor(
     message: string,
     cause: unknown,
-    /** The file has then been discarded, and the next start rebuilds it. */
+    /** If true, the file has been discarded, and the next start rebuilds it. */
     readonly wasDamage: boolean,
   ) {
     super(message, { cause })
   }
 }
 
-/** Holds the projections' tables. Nothing in it is precious: it can be rebuilt from the ledger. */
+/** The port that stores the projections' tables. Everything in it can be rebuilt from the ledger. */
 export interface TableStore extends Tables {
   /** Saves every change since the last commit, all or none. Reopening after a crash gives some earlier commit. */
   commit(): void
   /** Empties a file's write-ahead log, which holds old copies of deleted rows. Call it straight after `commit`. */
   returnSpace?(): void
-  /** How many rows' worth is waiting on the heap for a commit. */
+  /** Roughly how many rows are waiting in memory for a commit. */
   readonly uncommitted: number
   /** Empties every table. Tables already handed out stay usable. */
   clear(): void
-  /** Every table that is not empty, for comparing one projection with another. */
+  /** Returns every table that is not empty, for comparing one projection with another. */
   dump(): Record<string, [Key, unknown][]>
-  /** What was last committed. Close it soon: while it is open, a file's write-ahead log only grows. */
+  /** Returns what was last committed. Close it soon: while it is open, a file's write-ahead log only grows. */
   snapshot(): Snapshot
-  /** An empty store of the same kind, of which nothing outlasts its closing or the process. */
+  /** Creates an empty temporary store of the same kind, which leaves nothing behind. */
   scratch(): TableStore
   /** Resolves with the cause once a call has failed, after which every call does. A store that cannot fail has none. */
   readonly failure?: Promise<Error>

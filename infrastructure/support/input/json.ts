@@ -1,4 +1,4 @@
-// JSON as people hand it over, with errors that say where to look and never quote what may be a secret.
+// Parses JSON that people have written. Errors say where to look, and never quote text that may be a secret.
 import * as E from 'fp-ts/lib/Either.js'
 import { printParseErrorCode, visit, type JSONVisitor } from 'jsonc-parser'
 import { isMap } from '../../../domain/aws/shape.js'
@@ -14,21 +14,21 @@ interface SyntaxFault {
   readonly problem: string
 }
 
-/** For text that is not JSON. `JSON.parse` does not always say where it stopped. */
+/** Finds the first syntax error in text that is not JSON. `JSON.parse` does not always say where it stopped. */
 export const syntaxFaultIn = (text: string): SyntaxFault => {
   let first: SyntaxFault | undefined
   const onError = (code: number, _offset: number, _length: number, line: number, column: number) => {
     const words = printParseErrorCode(code).replace(/\B[A-Z]/g, ' $&')
     first ??= { line: line + 1, problem: `not valid JSON: ${words.toLowerCase()} at column ${column + 1}` }
   }
-  // It recurses, so text that nests very deeply goes without a place.
+  // The visitor recurses, so an error in very deeply nested text is reported without a position.
   E.tryCatch(() => void visit(text, { onError }, { disallowComments: true }), String)
   return first ?? { line: 1, problem: 'not valid JSON' }
 }
 
 export type JsonObject = Record<string, unknown>
 
-/** Parsing keeps only the last of two members with one name, and whoever wrote them meant both. */
+/** Finds a member name that an object repeats. Parsing would keep only the last, though the author meant both. */
 export const repeatIn = (text: string): SyntaxFault | undefined => {
   const open: Set<string>[] = []
   let first: SyntaxFault | undefined
@@ -44,7 +44,7 @@ export const repeatIn = (text: string): SyntaxFault | undefined => {
   return first
 }
 
-/** `source` names the text in messages. */
+/** Parses a JSON object, or throws an `OperatorError`. `source` names the text in messages. */
 export const parseObject = (text: string, source: string): JsonObject => {
   if (measure(text).isTooDeep) throw new OperatorError(`${source} ${TOO_DEEP}.`)
   const document = readDocument(text)

@@ -3,14 +3,14 @@ import { buffer } from 'node:stream/consumers'
 import { addAbortSignal, type Readable } from 'node:stream'
 import { OperatorError } from '../operator-error.js'
 
-/** Room for ten thousand declared subscribers, each with its largest filter. */
+/** This is enough for ten thousand declared subscribers, each with its largest filter. */
 const FILE_BYTES_MAX = 64 * 2 ** 20
 
 const utf8 = new TextDecoder('utf-8', { fatal: true })
 
 export const NOT_TEXT = 'not UTF-8 text: save the file as UTF-8'
 
-/** Drops a byte order mark. Undefined for bytes that are not UTF-8. */
+/** Decodes UTF-8 and drops a byte order mark. Returns `undefined` if the bytes are not UTF-8. */
 export const textOf = (bytes: Uint8Array): string | undefined => {
   try {
     return utf8.decode(bytes)
@@ -22,7 +22,7 @@ export const textOf = (bytes: Uint8Array): string | undefined => {
 export const unreadable = (file: string, cause: Error): OperatorError =>
   new OperatorError(`Cannot read ${file}: ${cause.message}.`, { cause })
 
-/** The whole of a file, which may be a pipe. */
+/** Reads a whole file, which may be a pipe, as text. */
 export const readText = async (file: string): Promise<string> => {
   const bytes = await buffer(createReadStream(file, { end: FILE_BYTES_MAX })).catch((error: Error) =>
     Promise.reject(unreadable(file, error)),
@@ -38,8 +38,8 @@ const [LF, CR] = [10, 13]
 export const TOO_LONG = Symbol('too long')
 
 /**
- * The bytes of each line, which may end in LF, CRLF or CR. A line past `bytesMax` ends the reading, and so does
- * `signal`, at the last whole line. `readline` would hold a line of any length, and read a thousand ahead.
+ * Yields the bytes of each line, which may end in LF, CRLF or CR. It stops at a line longer than `bytesMax`, and at the
+ * last whole line once `signal` aborts. `readline` would hold a line of any length, and read a thousand ahead.
  */
 export async function* linesIn(
   input: Readable,

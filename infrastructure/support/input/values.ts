@@ -1,4 +1,4 @@
-// Cuts input into JSON values. Each keeps its own text, which is what gets published or stored.
+// Splits input into JSON values. Each keeps its own text, which is what gets published or stored.
 import { createScanner } from 'jsonc-parser'
 import type { Readable } from 'node:stream'
 import { readDocument, type JsonDocument } from '../../../domain/support/json/document.js'
@@ -8,10 +8,10 @@ import { linesIn, NOT_TEXT, textOf, TOO_LONG } from './text.js'
 /** A line, and an array of events, is held in memory whole. */
 export const WHOLE_BYTES_MAX = 2 ** 28
 
-/** So that one lost bracket does not draw the rest of a large file into memory. */
+/** This limit keeps one missing bracket from drawing the rest of a large file into memory. */
 const DOCUMENT_LENGTH_MAX = 2 ** 26
 
-/** Both count from 1. An array's values have an `item`, because they may share a line. */
+/** Where a value is in its input, counting from 1. An array's values have an `item`, because they may share a line. */
 export interface Place {
   readonly line: number
   readonly item?: number
@@ -24,7 +24,7 @@ export type InputDocument = InputText & JsonDocument
 
 export const isFault = (each: InputText | Fault): each is Fault => 'problem' in each
 
-/** Lines are decoded one by one, so that bad bytes are named by their line. */
+/** Yields each line as text. Lines are decoded one by one, so that an error can name the line with bad bytes. */
 export async function* linesOf(input: Readable, signal?: AbortSignal): AsyncGenerator<InputText | Fault, void, void> {
   let line = 0
   for await (const bytes of linesIn(input, WHOLE_BYTES_MAX, signal)) {
@@ -38,7 +38,7 @@ export async function* linesOf(input: Readable, signal?: AbortSignal): AsyncGene
   }
 }
 
-/** The text as one value, or why it is not JSON. It may span lines. */
+/** Parses text, which may span lines, as one JSON value, or says why it is not JSON. */
 export const valueOf = ({ line, text }: InputText): InputDocument | Fault => {
   const document = readDocument(text)
   if (document) return { line, text: text.trim(), value: document.value }
@@ -84,7 +84,7 @@ export class Splitter {
     this.#value = undefined
   }
 
-  /** What is wrong with the input ending on that line. */
+  /** Reports a value or an array that is still open when the input ends on that line. */
   *end(line: number): Generator<InputDocument | Fault> {
     if (this.#value) yield valueOf({ ...this.#value, text: this.#value.text.trimEnd() })
     else if (this.#array)
@@ -105,8 +105,8 @@ export class Splitter {
 }
 
 /**
- * Reads any number of JSON values, however they are laid out over lines, holding one at a time. An array stands for
- * its items. What follows a fault is not to be trusted.
+ * Reads any number of JSON values, however they are laid out over lines, holding one at a time. An array stands for its
+ * items. Values that follow an error are unreliable.
  */
 export async function* readDocuments(input: Readable): AsyncGenerator<InputDocument | Fault, void, void> {
   const splitter = new Splitter()

@@ -4,9 +4,9 @@ import { OperatorError } from '../../../support/operator-error.js'
 export interface Address {
   /** The scheme and the hosts. It is safe to show. */
   readonly server: string
-  /** For the client. */
+  /** The options to pass to the client. */
   readonly options: ReadonlyMap<string, string>
-  /** Kept out of the client's connection string, which it prints in warnings and debug output. */
+  /** The credentials are kept out of the client's connection string, which it prints in warnings and debug output. */
   readonly credentials: Credentials | undefined
   /** Begins the name of each of the ledger's streams. */
   readonly prefix: string
@@ -68,7 +68,7 @@ export const parseAddress = (url: string): Address => {
 /** What a ledger's streams are called in KurrentDB. Records are under `PREFIX.`, and bookkeeping under `PREFIX:`. */
 export const namesUnder = (prefix: string) => ({
   records: (stream: string) => `${prefix}.${stream}`,
-  /** The ledger's name for a stream of records. Nothing for any other stream. */
+  /** Returns the ledger's name for a stream of records, or `undefined` for any other stream. */
   streamOf: (name: string) => (name.startsWith(`${prefix}.`) ? name.slice(prefix.length + 1) : undefined),
   format: `${prefix}:format`,
   drops: `${prefix}:drops`,

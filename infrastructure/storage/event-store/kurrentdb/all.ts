@@ -8,12 +8,16 @@ import type { History } from './history.js'
 import { EVENTS_PER_READ, Page, type Records } from './records.js'
 import { consume } from './streams.js'
 
-/** Nearly always the last event is a record, or has been seen before, or only a few links come after one that is. */
+/**
+ * How many events each look back from the end reads. A record, or an event seen before, is nearly always among the last
+ * few.
+ */
 const LOOK_BACK_COUNTS = [1, 16, Number.MAX_SAFE_INTEGER]
 
 export const isAfter = (a: Position, b: Position): boolean =>
   a.commit > b.commit || (a.commit === b.commit && a.prepare > b.prepare)
 
+/** Reads the ledger's records from `$all`. */
 export class All {
   /** The last record at or before `through`. */
   #end: { through: Position; lastPosition: bigint }
@@ -29,7 +33,10 @@ export class All {
     this.#end = { through: origin, lastPosition: 0n }
   }
 
-  /** Where to read from. A user may give any number, and the server takes only the positions of events. */
+  /**
+   * Returns the position in `$all` to read from. A user may give any number, but the server takes only positions of
+   * events.
+   */
   async startFor(afterPosition: bigint): Promise<Position> {
     if (afterPosition <= this.origin.commit) return this.origin
     const fromPosition = { commit: afterPosition, prepare: afterPosition }
@@ -44,7 +51,7 @@ export class All {
     })
   }
 
-  /** The event at that position, or the next one if it has been scavenged. */
+  /** Reads the event at that position, or the next one if it has been scavenged. */
   firstFrom(fromPosition: Position): Promise<AllStreamRecordedEvent | undefined> {
     return this.connection.call(async (call) => {
       let first: AllStreamRecordedEvent | undefined

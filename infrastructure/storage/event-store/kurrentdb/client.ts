@@ -41,8 +41,8 @@ interface BatchRequest {
 }
 
 /**
- * A batch append carries its deadline as a time of day, which the server compares with its own clock. Every append from
- * a machine whose clock is behind would then be too late. The server's own limit on a write still applies.
+ * Removes the deadline from batch appends. It is a time of day, which the server compares with its own clock, so every
+ * append from a machine whose clock is behind would be too late. The server's own limit on a write still applies.
  */
 const withoutDeadlines = (batchStream: Duplex): Duplex => {
   const write = batchStream.write.bind(batchStream) as (request: BatchRequest, ...rest: unknown[]) => boolean

@@ -15,7 +15,7 @@ import { createClient, type Client } from './client.js'
 import type { History } from './history.js'
 
 /** The server could not be reached, or did not answer in time. An append that failed so may still have been written. */
-export class Away extends OperatorError {
+export class Unavailable extends OperatorError {
   constructor({ server }: Address, cause: unknown) {
     super(
       `KurrentDB at ${server} is not answering: ${(cause instanceof Error && cause.message) || 'it is busy, or not ready'}`,
@@ -23,7 +23,7 @@ export class Away extends OperatorError {
   }
 }
 
-/** Words a failure that trying again cannot cure. Nothing for any other. */
+/** Returns an error for the operator if retrying cannot cure the failure, and `undefined` if it may. */
 const lastingFailure = (error: unknown, { server, prefix, options }: Address): OperatorError | undefined => {
   if (error instanceof OperatorError) return error
   if (error instanceof AccessDeniedError)
@@ -44,14 +44,17 @@ const lastingFailure = (error: unknown, { server, prefix, options }: Address): O
   return undefined
 }
 
-/** How long a call may go without a sign of life. It is tried again for almost as long again. */
-export const PATIENCE_MS = 1000
-/** The server allows a commit 2 s by default, and does not answer a resend until the first has been replicated. */
-const WRITE_PATIENCES = 2.5
+/** How long a call may go without any response. It is then retried for almost as long again. */
+export const TIMEOUT_MS = 1000
+/**
+ * Writes get this multiple of the timeout. The server allows a commit 2 s by default, and does not answer a resend
+ * until the first is replicated.
+ */
+const WRITE_TIMEOUT_FACTOR = 2.5
 /** Discovery and a handshake may take longer than one caller waits, so a new client is left to finish them. */
 const CONNECTING_MAX_MS = 10_000
 const PAUSE_MAX_MS = 250
-const SILENCE = new Error('it timed out')
+const TIMED_OUT = new Error('it timed out')
 
 export interface Call {
   readonly api: EventStoreDBClient
@@ -67,55 +70,55 @@ interface Session extends Client {
   isChecked: boolean
 }
 
-/** Adds what the client lacks: a timer on every call, repeats, and a fresh start after a failure. */
+/** Wraps the client with a timeout on every call, retries, and a new client after a failure. */
 export class Connection {
   readonly #options: BaseOptions
   #session: Session | undefined
-  #isAway = false
+  #isUnavailable = false
   #isClosed = false
   #lost: HistoryLost | undefined
   /** How long a write may go without an answer. */
-  readonly writePatienceMs: number
+  readonly writeTimeoutMs: number
 
   constructor(
     private readonly address: Address,
     private readonly log: Log | undefined,
-    private readonly patienceMs: number,
+    private readonly timeoutMs: number,
     private readonly history: History,
   ) {
-    this.writePatienceMs = WRITE_PATIENCES * patienceMs
+    this.writeTimeoutMs = WRITE_TIMEOUT_FACTOR * timeoutMs
     // A follower's reads may be stale, and callers must read their own writes.
     this.#options = { requiresLeader: true, credentials: address.credentials }
   }
 
   /** Repeats `work` until it succeeds or time is up. It must be safe to repeat, and resolve with any refusal it expects. */
-  async call<A>(work: (call: Call) => Promise<A>, patienceMs = this.patienceMs): Promise<A> {
-    const lastTryMs = performance.now() + 1.5 * patienceMs
+  async call<A>(work: (call: Call) => Promise<A>, timeoutMs = this.timeoutMs): Promise<A> {
+    const lastTryMs = performance.now() + 1.5 * timeoutMs
     for (let tries = 1; ; tries++) {
       const session = this.#currentSession()
       try {
         if (!session.isChecked) await this.#checkHistory(session)
-        const result = await this.#timed(session, patienceMs, work)
-        if (this.#isAway) this.log?.info({ server: this.address.server }, 'KurrentDB is answering again')
-        this.#isAway = false
+        const result = await this.#timed(session, timeoutMs, work)
+        if (this.#isUnavailable) this.log?.info({ server: this.address.server }, 'KurrentDB is answering again')
+        this.#isUnavailable = false
         return result
       } catch (error) {
         const lasting = lastingFailure(error, this.address)
         if (lasting) throw lasting
         const isConnecting = !session.isConnected() && performance.now() - session.startedMs < CONNECTING_MAX_MS
         // After NotLeaderError it is this client that knows where the leader is.
-        if (!(error instanceof NotLeaderError) && !(error === SILENCE && isConnecting)) void this.#end(session, error)
+        if (!(error instanceof NotLeaderError) && !(error === TIMED_OUT && isConnecting)) void this.#end(session, error)
         const pauseMs = Math.min(10 * 2 ** tries, PAUSE_MAX_MS)
-        // One try is never all: it may have been this process that stood still.
+        // There is always a second try, because it may have been this process that stalled.
         if (tries > 1 && performance.now() + pauseMs > lastTryMs) throw this.#giveUp(error)
         await sleep(pauseMs)
       }
     }
   }
 
-  /** Like `call`, for work that waits for a commit. */
+  /** Works like `call`, with the longer timeout of a write. */
   write<A>(work: (call: Call) => Promise<A>): Promise<A> {
-    return this.call(work, this.writePatienceMs)
+    return this.call(work, this.writeTimeoutMs)
   }
 
   /** Refuses every call from now on, and gives the reason. */
@@ -126,17 +129,18 @@ export class Connection {
   }
 
   /**
-   * An append can depend only on its own stream, so the server cannot make this check. But a restore stops the server,
-   * which ends every connection. So it is enough to check each new connection before it carries anything else.
+   * Checks that the server still has the latest record seen. An append's condition covers only its own stream, so the
+   * server cannot check this. But a restore stops the server and ends every connection, so checking each new one before
+   * its first use is enough.
    */
   async #checkHistory(session: Session): Promise<void> {
-    if (!(await this.#timed(session, this.patienceMs, (call) => this.history.isKept(call)))) throw this.loseHistory()
+    if (!(await this.#timed(session, this.timeoutMs, (call) => this.history.isKept(call)))) throw this.loseHistory()
     if (session.isChecked) return
     session.isChecked = true
     session.onceDisconnected(() => (session.isChecked = false))
   }
 
-  /** Ends the client, after which its calls end as if they were complete. So they are failed first. */
+  /** Closes the client. Its calls are failed first, because closing would end them as if they were complete. */
   async #end(session: Session, cause: unknown): Promise<void> {
     if (this.#session !== session) return
     this.#session = undefined
@@ -155,14 +159,14 @@ export class Connection {
     })
   }
 
-  async #timed<A>({ api, interrupters }: Session, patienceMs: number, work: (call: Call) => Promise<A>): Promise<A> {
+  async #timed<A>({ api, interrupters }: Session, timeoutMs: number, work: (call: Call) => Promise<A>): Promise<A> {
     let interrupt!: (cause: unknown) => void
     const interrupted = new Promise<never>((_, reject) => interrupters.add((interrupt = reject)))
-    let verdict: NodeJS.Immediate | undefined
+    let pendingCheck: NodeJS.Immediate | undefined
     // An answer that came while this process was busy is read before the immediate runs.
-    const timer = setTimeout(() => (verdict = setImmediate(interrupt, SILENCE)), patienceMs)
+    const timer = setTimeout(() => (pendingCheck = setImmediate(interrupt, TIMED_OUT)), timeoutMs)
     const progressed = () => {
-      clearImmediate(verdict)
+      clearImmediate(pendingCheck)
       timer.refresh()
     }
     try {
@@ -173,11 +177,11 @@ export class Connection {
     }
   }
 
-  #giveUp(cause: unknown): Away {
-    const away = new Away(this.address, cause)
-    if (!this.#isAway) this.log?.warn({ server: this.address.server }, away.message)
-    this.#isAway = true
-    return away
+  #giveUp(cause: unknown): Unavailable {
+    const unavailable = new Unavailable(this.address, cause)
+    if (!this.#isUnavailable) this.log?.warn({ server: this.address.server }, unavailable.message)
+    this.#isUnavailable = true
+    return unavailable
   }
 
   async close(): Promise<void> {

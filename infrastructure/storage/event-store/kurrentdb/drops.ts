@@ -3,7 +3,7 @@ import * as t from 'io-ts'
 import type { Connection } from './connection.js'
 import { note, readEvents } from './streams.js'
 
-/** `offset` outlives the stream's events here. */
+/** One truncation. It keeps the stream's `offset`, which could not be read once all of the stream's events are gone. */
 const Drop = t.type({ stream: t.string, beforeRevision: t.number, offset: t.number })
 type Drop = t.TypeOf<typeof Drop>
 
@@ -20,7 +20,7 @@ export class Drops {
     private readonly name: string,
   ) {}
 
-  /** As of the last `refresh`. */
+  /** Returns the stream's latest truncation, as of the last `refresh`. */
   of(stream: string): Drop | undefined {
     return this.#byStream.get(stream)
   }

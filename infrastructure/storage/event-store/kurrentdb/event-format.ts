@@ -24,7 +24,7 @@ const objectIn = (text: string): Record<string, unknown> | undefined => {
   return t.UnknownRecord.is(value) ? value : undefined
 }
 
-/** JSON is shown as JSON only if writing it again gives the same text, since the hash covers that text. */
+/** Stores text as JSON only if serializing that gives the same text again, since the hash covers the text. */
 const shown = (text: string, json = objectIn(text)): t.TypeOf<typeof Text> =>
   json && isWithin(json, DEPTH_MAX) && JSON.stringify(json) === text ? { json } : { text }
 
@@ -38,7 +38,7 @@ const textOf = (value: t.TypeOf<typeof Text>): string => ('text' in value ? valu
 const bytesOf = (value: t.TypeOf<typeof Bytes>): Buffer =>
   'base64' in value ? Buffer.from(value.base64, 'base64') : Buffer.from(textOf(value))
 
-/** What no caller asked for is correlated by its stream. */
+/** Builds an event's metadata. The correlation id is the request's id, or the stream if no request caused the event. */
 export const metadataOf = (stream: string, revision: number, record: NewRecord, body = objectIn(record.body)) => ({
   ...(Traced.is(body) && { $correlationId: body.caller?.requestId ?? stream, $causationId: body.cause }),
   revision,
@@ -62,10 +62,10 @@ export const fromEvent = (event: { type: string; data: unknown; metadata: unknow
   return { type, revision, hash, body: textOf(data.body), payloads: data.payloads.map(bytesOf) }
 }
 
-/** Below the server's default MaxAppendSize of 1 MiB, with room for what it may count besides. */
+/** This is below the server's default MaxAppendSize of 1 MiB, with room for the server's own overhead. */
 export const APPEND_BYTES_MAX = 1_000_000
 
-/** The server counts two bytes for each character of a type. */
+/** Tells whether the events fit one append. The server counts two bytes for each character of a type. */
 export const fitOneAppend = (events: readonly JSONEventData[]): boolean =>
   events.reduce(
     (bytes, { type, data, metadata }) =>
@@ -76,8 +76,8 @@ export const fitOneAppend = (events: readonly JSONEventData[]): boolean =>
 const APPEND_ID_LENGTH = 'xxxxxxxx-xxxx-8xxx-8xxx-xxxx'.length
 
 /**
- * The part of a UUID that one append's events share. It is salted, because the server takes the same ids for a resend
- * and reports success: two nodes that decided the very same thing must not both be told that they won.
+ * Makes the UUID prefix that one append's events share. It is salted, because the server takes repeated ids for a
+ * resend and reports success: two nodes that decided the very same thing must not both be told that they won.
  */
 export const newAppendId = (records: readonly NewRecord[]): string =>
   hash('sha256', `${records.at(-1)?.hash}${randomUUID()}`).replace(

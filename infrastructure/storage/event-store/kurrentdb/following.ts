@@ -6,22 +6,22 @@ import { HistoryLost } from '../history-lost.js'
 import type { StoredRecord } from '../event-store.js'
 import type { Names } from './address.js'
 import { isAfter, type All } from './all.js'
-import { Away, type Call, type Connection } from './connection.js'
+import { Unavailable, type Call, type Connection } from './connection.js'
 import type { Drops } from './drops.js'
 import { Page, Unreadable, type Records } from './records.js'
 
-/** In windows of 32 events that the server has scanned. */
+/** How often the server reports a checkpoint, in windows of 32 events that it has scanned. */
 const CHECKPOINT_INTERVAL = 32
 /** Beyond this many unread events, the server is made to wait. */
 const BUFFERED_MAX = 64
 
-/** An event, or word that the server has scanned this far. */
-interface Arrival {
+/** One message of a subscription: an event, or a checkpoint that says how far the server has scanned. */
+interface Message {
   readonly event?: AllStreamRecordedEvent
   readonly checkpoint?: Position
 }
 
-/** One subscription to the streams with that prefix. It is over once it fails, ends or is closed. */
+/** Subscribes to the streams with that prefix. The subscription is over once it fails, ends or is closed. */
 const subscribe = ({ api, options }: Call, prefix: string, fromPosition: Position) => {
   const filter = streamNameFilter({
     prefixes: [prefix],
@@ -48,12 +48,15 @@ const subscribe = ({ api, options }: Call, prefix: string, fromPosition: Positio
   return {
     confirmed: Promise.race([once(stream, 'confirmation'), over]),
     close,
-    /** Waits for an arrival. Then hands over those that are there, until `take` has had enough. False when it is over. */
-    async pull(take: (arrival: Arrival) => 'enough' | undefined): Promise<boolean> {
+    /**
+     * Waits for a message, then passes the buffered ones to `take` until it returns 'enough'. Returns false once it is
+     * over.
+     */
+    async pull(take: (received: Message) => 'enough' | undefined): Promise<boolean> {
       for (let isAny = false; !isOver;) {
-        const arrival = stream.read() as Arrival | null
-        if (arrival && take(arrival)) return true
-        if (arrival) isAny = true
+        const received = stream.read() as Message | null
+        if (received && take(received)) return true
+        if (received) isAny = true
         else if (isAny) return true
         else await new Promise<void>((resolve) => (wake = resolve))
       }
@@ -74,7 +77,10 @@ interface Followed {
   readonly log: Log | undefined
 }
 
-/** Subscribes again whenever it must, from the last place whose records have been handed over. Only damage or loss ends it. */
+/**
+ * Implements `follow`. After a failure it subscribes again from the last record that it yielded. It throws only if
+ * records are damaged or lost.
+ */
 export async function* follow(
   { connection, names, drops, records, all, log }: Followed,
   afterPosition: bigint,
@@ -84,7 +90,7 @@ export async function* follow(
   const unsubscribe = () => subscription?.close()
   let reached: Position | undefined
   let failures = 0
-  let complaint: string | undefined
+  let lastLogged: string | undefined
 
   async function* followOnce(): AsyncGenerator<StoredRecord[]> {
     const start = (reached ??= await all.startFor(afterPosition))
@@ -98,7 +104,7 @@ export async function* follow(
     let first = await all.firstFrom(start)
     for (let last = start; !signal.aborted; first = undefined) {
       const page = new Page()
-      const take = ({ event, checkpoint }: Arrival) => {
+      const take = ({ event, checkpoint }: Message) => {
         const position = event?.position ?? checkpoint
         if (!position || !isAfter(position, last)) return undefined
         last = position
@@ -120,9 +126,11 @@ export async function* follow(
         yield* followOnce()
       } catch (error) {
         if (error instanceof Unreadable || error instanceof HistoryLost) throw error
-        // The connection reports an absence itself. Access may be given back, or denied by a server that is starting.
+        // The connection logs an outage itself. Denied access is retried, since it may be restored or the server be
+        // starting.
         const { message } = error as Error
-        if (!(error instanceof Away) && !signal.aborted && message !== complaint) log?.error({}, (complaint = message))
+        if (!(error instanceof Unavailable) && !signal.aborted && message !== lastLogged)
+          log?.error({}, (lastLogged = message))
       }
       unsubscribe()
       const pauseMs = Math.min(10 * 2 ** failures++, PAUSE_MAX_MS)

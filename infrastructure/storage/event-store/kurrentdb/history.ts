@@ -3,20 +3,23 @@ import type { Call } from './connection.js'
 import { readEventsIn, settingsIn } from './streams.js'
 
 /** Where an event is, in its stream and in `$all`. */
-interface Place extends Pick<RecordedEvent, 'streamId' | 'revision' | 'id'> {
+interface EventRef extends Pick<RecordedEvent, 'streamId' | 'revision' | 'id'> {
   readonly commit: bigint
 }
 
-/** The latest record that this process has read or written. A server that lacks it has lost part of the ledger. */
+/**
+ * Remembers the latest record that this process has read or written. A server that lacks it has lost part of the
+ * ledger.
+ */
 export class History {
-  #latest: Place | undefined
+  #latest: EventRef | undefined
 
   /** The ledger reaches at least this far. */
   get position(): bigint {
     return this.#latest?.commit ?? 0n
   }
 
-  saw({ streamId, revision, id }: Omit<Place, 'commit'>, commit: bigint): void {
+  saw({ streamId, revision, id }: Omit<EventRef, 'commit'>, commit: bigint): void {
     if (commit > this.position) this.#latest = { streamId, revision, id, commit }
   }
 

@@ -3,7 +3,7 @@ import type { Log } from '../../../support/log.js'
 import { untilAnyAborts } from '../../../support/signals.js'
 import { namesUnder, parseAddress } from './address.js'
 import { All } from './all.js'
-import { Connection, PATIENCE_MS } from './connection.js'
+import { Connection, TIMEOUT_MS } from './connection.js'
 import { Drops } from './drops.js'
 import { follow } from './following.js'
 import { openFormat } from './format.js'
@@ -20,18 +20,18 @@ export interface KurrentLedgerOptions {
   /** A stream whose appends do not wait for those of the others, and so may overtake them. */
   readonly urgentStream?: string
   /** How long the server may be silent during a read. The read fails after about twice that. Writes wait longer. */
-  readonly patienceMs?: number
+  readonly timeoutMs?: number
 }
 
-/** The ledger at an `esdb://` URL. It may have any number of writers and readers. */
+/** Opens the event store at an `esdb://` URL. It may have any number of writers and readers. */
 export const openKurrentLedger = async (
   url: string,
-  { readOnly = false, log, urgentStream, patienceMs = PATIENCE_MS }: KurrentLedgerOptions = {},
+  { readOnly = false, log, urgentStream, timeoutMs = TIMEOUT_MS }: KurrentLedgerOptions = {},
 ): Promise<EventStore> => {
   const address = parseAddress(url)
   const names = namesUnder(address.prefix)
   const history = new History()
-  const connection = new Connection(address, log, patienceMs, history)
+  const connection = new Connection(address, log, timeoutMs, history)
   const drops = new Drops(connection, names.drops)
   const parts = new Parts(connection, names)
   const records = new Records(connection, names, drops, parts, history)

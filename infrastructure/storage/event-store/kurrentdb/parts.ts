@@ -33,7 +33,7 @@ const unpack = (packed: Buffer): Numbered | undefined => {
   return body === undefined ? undefined : { revision: Number(revision), type, hash, body, payloads: fields.slice(4) }
 }
 
-/** Resolves with nothing if the parts have been freed. */
+/** Resolves with `undefined` if the work fails because the parts have been freed. */
 const unlessFreed = <A>(work: Promise<A>): Promise<A | undefined> =>
   work.catch((error: Error) => (error.cause instanceof StreamDeletedError ? undefined : Promise.reject(error)))
 
@@ -45,7 +45,7 @@ export class Parts {
     private readonly names: Names,
   ) {}
 
-  /** Resolves with the stubs to append. */
+  /** Writes the records as parts, and resolves with the stubs to append. */
   async write(
     appendId: string,
     stream: string,
@@ -66,7 +66,8 @@ export class Parts {
       }),
     )
 
-    // Noted first, so that retention finds the parts even if this process dies before it has appended the stubs.
+    // The split is recorded first, so that retention finds the parts even if this process dies before appending the
+    // stubs.
     await note(connection, names.splits(stream), ANY, 'AppendSplit', {
       appendId,
       lastRevision: first + records.length - 1,
@@ -87,7 +88,7 @@ export class Parts {
     )
   }
 
-  /** Nothing if its parts are gone. */
+  /** Reads the record that a stub stands for. Returns `undefined` if its parts are gone. */
   async read(stubId: string, { at, bytes }: t.TypeOf<typeof Stub>): Promise<Numbered | undefined> {
     const pieces: Uint8Array[] = []
     for (let index = Math.floor(at / PART_BYTES); index * PART_BYTES < at + bytes; index++) {
@@ -108,7 +109,9 @@ export class Parts {
     return this.#cache.get(key)
   }
 
-  /** By a tombstone, since a scavenge keeps the last event of a stream that is only truncated or deleted. */
+  /**
+   * Frees an append's parts with a tombstone, since a scavenge keeps the last event of a truncated or deleted stream.
+   */
   async free(appendId: string): Promise<void> {
     const name = this.names.parts(appendId)
     await unlessFreed(this.connection.write(({ api, options }) => api.tombstoneStream(name, options)))

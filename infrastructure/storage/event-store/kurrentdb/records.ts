@@ -60,7 +60,9 @@ export class Records {
     private readonly history: History,
   ) {}
 
-  /** The stream of the record that the event is, dropped or not. Nothing for other applications' and system events. */
+  /**
+   * Returns the ledger stream of an event that is a record, dropped or not. Returns `undefined` for any other event.
+   */
   streamOf({ streamId, type }: Event): string | undefined {
     return type.startsWith('$') || type === STREAM_STARTED ? undefined : this.names.streamOf(streamId)
   }
@@ -73,7 +75,7 @@ export class Records {
     return { stream, event, whole: record && { ...record, stream, position: event.position!.commit } }
   }
 
-  /** Leaves out those that were dropped in the meantime. */
+  /** Fetches the records of a page that are stored in parts, and leaves out any that have been dropped meanwhile. */
   async complete({ found }: Page): Promise<StoredRecord[]> {
     const records: StoredRecord[] = []
     for (const { stream, event, whole } of found) {
@@ -92,7 +94,7 @@ export class Records {
     return drop !== undefined && Number(revision) + drop.offset < drop.beforeRevision
   }
 
-  /** The stream's last revision and its offset. Nothing if it has never been started. */
+  /** Returns the stream's last revision and its offset, or `undefined` if it has never been started. */
   async headOf(stream: string): Promise<{ revision: number; offset: number } | undefined> {
     const last = await readLast(this.connection, this.names.records(stream))
     if (!last) {

@@ -17,7 +17,7 @@ import {
 import * as t from 'io-ts'
 import type { Call, Connection } from './connection.js'
 
-/** Hands each event to `take` until it says that it has had enough. */
+/** Passes each event of a read to `take`, until the read ends or `take` returns 'enough'. */
 export const consume = async <E extends Pick<ResolvedEvent, 'event'>>(
   { progressed }: Call,
   reading: StreamingRead<E>,
@@ -49,7 +49,7 @@ const LAST = { direction: BACKWARDS, fromRevision: END, maxCount: 1 } as const
 export const readLast = async (connection: Connection, name: string): Promise<RecordedEvent | undefined> =>
   (await readEvents(connection, name, LAST))[0]
 
-/** A stream's metadata. The client's `getStreamMetadata` gives no revision to expect. */
+/** Reads a stream's metadata with its revision, which the client's `getStreamMetadata` does not give. */
 export const settingsIn = async (call: Call, name: string) => {
   const [last] = await readEventsIn(call, `$$${name}`, LAST)
   return { settings: t.UnknownRecord.is(last?.data) ? last.data : {}, revision: last?.revision ?? -1 }
@@ -59,11 +59,11 @@ type Outcome =
   | { readonly kind: 'appended'; readonly position: bigint | undefined }
   | { readonly kind: 'conflict'; /** -1 for no stream. */ readonly actual: number }
 
-/** KurrentDB's way to expect a revision, where any below 0 means no stream. */
+/** Converts an expected revision to the client's form. Any revision below 0 means no stream. */
 export const expecting = (revision: number | bigint): AppendExpectedRevision =>
   revision < 0 ? NO_STREAM : BigInt(revision)
 
-/** The events keep their ids when they are resent, so the server writes them only once. */
+/** Appends events to a stream. They keep their ids when they are resent, so the server writes them only once. */
 export const appendEvents = (
   connection: Connection,
   name: string,

@@ -4,7 +4,7 @@ import { OperatorError } from '../../../support/operator-error.js'
 import { NO_STREAM, type AppendResult, type NewRecord } from '../event-store.js'
 import { weightOf } from '../page.js'
 import type { Names } from './address.js'
-import { Away, type Connection } from './connection.js'
+import { Unavailable, type Connection } from './connection.js'
 import type { Drops } from './drops.js'
 import { APPEND_BYTES_MAX, eventIdOf, fitOneAppend, newAppendId, toEvent } from './event-format.js'
 import type { History } from './history.js'
@@ -14,7 +14,7 @@ import { appendEvents, expecting, truncate } from './streams.js'
 
 const READABLE_TRIES_MAX = 100
 
-/** The records as events, if they fit one append. */
+/** Converts the records to events. Returns `undefined` if they do not fit one append. */
 const inline = (appendId: string, stream: string, first: number, records: readonly NewRecord[]) => {
   if (records.reduce((bytes, record) => bytes + weightOf(record), 0) > APPEND_BYTES_MAX) return undefined
   const events = records.map((record, index) => toEvent(eventIdOf(appendId, index), stream, first + index, record))
@@ -22,8 +22,8 @@ const inline = (appendId: string, stream: string, first: number, records: readon
 }
 
 export class Writer {
-  #line: Promise<unknown> = Promise.resolve()
-  #lastAbsence: Away | undefined
+  #queue: Promise<unknown> = Promise.resolve()
+  #lastOutage: Unavailable | undefined
 
   constructor(
     private readonly connection: Connection,
@@ -34,26 +34,26 @@ export class Writer {
     private readonly history: History,
   ) {}
 
-  /** One at a time, for a resend would overtake whatever had been sent behind it. */
-  #inLine<A>(write: () => Promise<A>): Promise<A> {
-    const absenceBefore = this.#lastAbsence
-    const result = this.#line.then(() => {
-      // Those that were waiting fail together, rather than each after a wait of its own.
-      if (this.#lastAbsence && this.#lastAbsence !== absenceBefore) throw this.#lastAbsence
+  /** Runs writes one at a time, because a resend would overtake whatever had been sent after it. */
+  #enqueue<A>(write: () => Promise<A>): Promise<A> {
+    const outageBefore = this.#lastOutage
+    const result = this.#queue.then(() => {
+      // After an outage the queued writes fail together, rather than each after its own timeout.
+      if (this.#lastOutage && this.#lastOutage !== outageBefore) throw this.#lastOutage
       return write()
     })
-    this.#line = result.catch((error: unknown) => {
-      if (error instanceof Away && this.#lastAbsence === absenceBefore) this.#lastAbsence = error
+    this.#queue = result.catch((error: unknown) => {
+      if (error instanceof Unavailable && this.#lastOutage === outageBefore) this.#lastOutage = error
     })
     return result
   }
 
   async finish(): Promise<void> {
-    await this.#line
+    await this.#queue
   }
 
   append(stream: string, expectedRevision: number, records: readonly NewRecord[]): Promise<AppendResult> {
-    return this.#inLine(async () => {
+    return this.#enqueue(async () => {
       const offset = expectedRevision === NO_STREAM ? 0 : await this.records.offsetOf(stream)
       if (offset === undefined) return { kind: 'conflict', actualRevision: NO_STREAM }
       const appendId = newAppendId(records)
@@ -78,12 +78,15 @@ export class Writer {
     })
   }
 
-  /** The server also reports a conflict with what it has not replicated yet, and may still lose. */
+  /**
+   * Waits until the event behind a conflict can be read. The server also reports conflicts with unreplicated events
+   * that it may lose.
+   */
   async #onceReadable(stream: string, eventRevision: number): Promise<number> {
     for (let tries = 0; tries < READABLE_TRIES_MAX; tries++) {
       const { revision = NO_STREAM, offset = 0 } = (await this.records.headOf(stream)) ?? {}
       if (revision >= eventRevision + offset) return revision
-      await sleep(this.connection.writePatienceMs / READABLE_TRIES_MAX)
+      await sleep(this.connection.writeTimeoutMs / READABLE_TRIES_MAX)
     }
     throw new OperatorError(`KurrentDB reported a change to ${stream} that it has not committed.`)
   }
@@ -95,7 +98,7 @@ export class Writer {
   }
 
   startAt(stream: string, revision: number): Promise<void> {
-    return this.#inLine(async () => {
+    return this.#enqueue(async () => {
       if (revision < 1) return
       const metadata = { revision: revision - 1, hash: '' }
       const started = jsonEvent({ type: STREAM_STARTED, data: { firstRevision: revision }, metadata })
@@ -103,9 +106,11 @@ export class Writer {
     })
   }
 
-  /** Each step can be repeated, so the next call finishes one that was interrupted. Appends carry on meanwhile. */
+  /**
+   * Truncates a stream while appends carry on. Each step is idempotent, so the next call finishes an interrupted one.
+   */
   async dropPrefix(stream: string, wantedRevision: number): Promise<void> {
-    await this.#line
+    await this.#queue
     const head = await this.records.headOf(stream)
     if (!head) return
     const { offset } = head

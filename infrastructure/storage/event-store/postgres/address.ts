@@ -8,18 +8,18 @@ const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify
 /** One of the hosts in the URL. Its URLs are for `pg`, which ignores the `schema` parameter. */
 export interface Host {
   readonly url: string
-  /** Present if a connection without TLS will do when the server refuses one with it. */
+  /** The URL without TLS. It is present if the connection may fall back to that when the server refuses TLS. */
   readonly plainUrl?: string
 }
 
 export interface Address {
   readonly hosts: readonly Host[]
   readonly shown: string
-  /** Safe to put between quotes in SQL. */
+  /** The schema's name, which is safe to put between quotes in SQL. */
   readonly schema: string
 }
 
-/** `pg` takes the last of a repeated parameter, so the user's text need not be parsed and written again. */
+/** Overrides parameters by adding them again. `pg` takes the last, so the user's text need not be rewritten. */
 const overriding = (url: string, parameters: Record<string, string>): string =>
   `${url}${url.includes('?') ? '&' : '?'}${new URLSearchParams(parameters).toString()}`
 

@@ -11,7 +11,10 @@ interface Waiting extends Append {
   readonly reject: (error: unknown) => void
 }
 
-/** Commits one group of appends at a time. Those that arrive meanwhile form the next, or share its failure. */
+/**
+ * Implements group commit, one group at a time. Appends that arrive meanwhile form the next group, or share its
+ * failure.
+ */
 export const createAppender = (commit: (group: readonly Append[]) => Promise<AppendResult[]>) => {
   const waiting: Waiting[] = []
   let draining: Promise<void> | undefined

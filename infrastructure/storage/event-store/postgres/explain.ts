@@ -4,14 +4,14 @@ import { HistoryLost } from '../history-lost.js'
 import type { Address } from './address.js'
 import { HISTORY_LOST } from './format.js'
 
-/** The server did not run a statement, or did not say that it had. That may pass. */
+/** The server did not run a statement, or did not confirm that it had. The failure may be temporary. */
 export class Unavailable extends OperatorError {}
 
 const CREDENTIALS = 'Check the user and the password, which may also be given in PGPASSWORD.'
 const AUTHORITY =
   "Name the file of the server's certificate authority with sslrootcert=FILE, or write sslmode=no-verify to encrypt without the check."
 
-/** By SQLSTATE or system error code. */
+/** Advice for the operator, by SQLSTATE or system error code. */
 const ADVICE = new Map([
   ['28000', "Check the user, and the server's pg_hba.conf."],
   ['28P01', CREDENTIALS],
@@ -30,7 +30,7 @@ const ADVICE = new Map([
   ['ERR_INVALID_URL', 'Its form is postgres://USER:PASSWORD@HOST:PORT/DATABASE.'],
 ])
 
-/** The driver gives these failures no code. */
+/** Rewords the failures that the driver gives no code. */
 const inWords = (cause: string): string => {
   if (cause.includes('client password must be')) return `the server asks for a password. ${CREDENTIALS}`
   if (cause.includes('does not support SSL'))
@@ -38,7 +38,7 @@ const inWords = (cause: string): string => {
   return cause
 }
 
-/** The original is left out, because the driver's errors can lead to its settings, and so to the password. */
+/** Turns a driver's error into one for the operator. It omits the original, which can lead to the password. */
 export const explain = (error: unknown, { shown }: Address): OperatorError => {
   if (error instanceof OperatorError) return error
   const code = error instanceof Error && 'code' in error ? String(error.code) : ''

@@ -132,7 +132,10 @@ BEGIN
   COMMIT;
 END $$;`
 
-/** They replace an earlier release's, whose nodes may still be calling them, so none may change its arguments. */
+/**
+ * The stored routines. They replace those of an earlier release, whose nodes may still call them, so their arguments
+ * must not change.
+ */
 export const ROUTINES = ENDS + GUARD + WRITES
 /** A schema without this routine has those of an earlier release. */
 export const NEWEST_ROUTINE = 'if_history_kept'

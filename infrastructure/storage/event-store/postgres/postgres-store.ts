@@ -7,7 +7,7 @@ import { addressOf } from './address.js'
 import { createAppender } from './appender.js'
 import { Unavailable } from './explain.js'
 import * as Records from './records.js'
-import { claimLedger, findLedger, listen, updateRoutines } from './schema.js'
+import { lockLedger, findLedger, listen, updateRoutines } from './schema.js'
 import { createSession, type Query, type Statement } from './session.js'
 import { Tail } from './tail.js'
 
@@ -17,24 +17,24 @@ interface PostgresLedgerOptions {
   /** Refuses a ledger that another writer has open, and keeps other writers out. */
   readonly alone?: boolean
   readonly log?: Log
-  /** How long the server may say nothing to a write before it counts as away. Reads wait longer. */
-  readonly patienceMs?: number
-  /** How often an idle connection is tried, and a lost one made again. */
-  readonly pulseMs?: number
+  /** How long a write may go unanswered before the server counts as unavailable. Reads wait longer. */
+  readonly timeoutMs?: number
+  /** How often an idle connection is checked, and a lost one reopened. */
+  readonly heartbeatMs?: number
 }
 
-/** A ledger in one schema of a PostgreSQL database. It has any number of writers and readers. */
+/** Opens the event store in one schema of a PostgreSQL database. It may have any number of writers and readers. */
 export const openPostgresLedger = async (url: string, options: PostgresLedgerOptions = {}): Promise<EventStore> => {
-  const { readOnly = false, alone = false, log, pulseMs = 500 } = options
+  const { readOnly = false, alone = false, log, heartbeatMs = 500 } = options
   // Only a server has callers who are better off with a quick refusal.
-  const { patienceMs = readOnly || alone ? 10_000 : 2000 } = options
+  const { timeoutMs = readOnly || alone ? 10_000 : 2000 } = options
   const address = addressOf(url)
   const tail = new Tail()
   let isOpen = false
   let closing: Promise<void> | undefined
   let lost: HistoryLost | undefined
 
-  /** The loss is final, even if other nodes make the ledger as long as it was. */
+  /** Fails the store for good. Lost records stay lost, even if other nodes make the ledger as long as it was. */
   const giveUp = (error: HistoryLost): never => {
     lost ??= error
     followers.wake()
@@ -59,26 +59,26 @@ export const openPostgresLedger = async (url: string, options: PostgresLedgerOpt
   const lastPosition = async (query: Query): Promise<bigint> =>
     reach((await Records.lastPosition(checked(query), tail.seen)) ?? giveUp(new HistoryLost(address.shown)))
 
-  // The connection that writes holds the claim, so that nothing is written without it. It also listens, and then the
-  // notification of an append of ours arrives with its answer.
+  // The connection that writes holds the advisory lock, so that nothing is written without it. It also listens, so the
+  // notification of this process's own append arrives with its answer.
   const main = createSession(address, {
-    patienceMs,
-    async greet(query) {
+    timeoutMs,
+    async onConnect(query) {
       await findLedger(query, address, !readOnly && !isOpen)
-      if (!readOnly) await claimLedger(query, address, alone)
+      if (!readOnly) await lockLedger(query, address, alone)
       await lastPosition(query)
       if (!readOnly) await updateRoutines(query, address)
       await listen(query, address)
     },
     onNotification: (payload) => /^\d+$/.test(payload) && tail.hear(BigInt(payload)) && followers.wake(),
   })
-  const reader = createSession(address, { patienceMs: 2.5 * patienceMs, greet: lastPosition })
+  const reader = createSession(address, { timeoutMs: 2.5 * timeoutMs, onConnect: lastPosition })
   // Every API call waits for the last position, which should not wait for a page or a commit.
-  const probe = createSession(address, { patienceMs })
+  const probe = createSession(address, { timeoutMs })
 
   const readAll = async (afterPosition: bigint) => {
     const page = await Records.readAll(checked(reader.query), tail.seen, afterPosition)
-    // Only this tells the ledger's end from a ledger that has lost records.
+    // An empty page means either the end of the ledger or lost records, and only this call tells which.
     if (page.length === 0) await lastPosition(reader.query)
     tail.saw(page.at(-1))
     reach(page.at(-1)?.position ?? 0n)
@@ -88,7 +88,7 @@ export const openPostgresLedger = async (url: string, options: PostgresLedgerOpt
   const nextPage = async (afterPosition: bigint): Promise<StoredRecord[]> => {
     if (lost) throw lost
     if (!tail.mayGoPast(afterPosition)) return []
-    // News of a commit of our own can come before its answer.
+    // The notification of this process's own commit can arrive before its answer.
     if (!tail.isOwn(afterPosition + 1n)) await appender.committed()
     if (tail.isOwn(afterPosition + 1n)) return tail.ownAfter(afterPosition)
     return readAll(afterPosition).catch((error: unknown) => {
@@ -96,7 +96,7 @@ export const openPostgresLedger = async (url: string, options: PostgresLedgerOpt
       throw error
     })
   }
-  const followers = createFollowers(nextPage, pulseMs)
+  const followers = createFollowers(nextPage, heartbeatMs)
 
   const write: Query = (statement) =>
     readOnly
@@ -110,24 +110,24 @@ export const openPostgresLedger = async (url: string, options: PostgresLedgerOpt
     return results
   })
 
-  // Notifications are lost with their connection, and silence is noticed only by asking.
-  let pulse: NodeJS.Timeout | undefined
-  let isAway = false
-  const takePulse = async () => {
+  // A heartbeat is needed because notifications are lost with their connection, and a dead one is noticed only on use.
+  let heartbeat: NodeJS.Timeout | undefined
+  let isUnavailable = false
+  const sendHeartbeat = async () => {
     try {
       await lastPosition(main.query)
-      if (isAway) log?.info({}, 'The ledger is back')
-      isAway = false
+      if (isUnavailable) log?.info({}, 'The ledger is back')
+      isUnavailable = false
     } catch (error) {
-      if (!isAway && !closing && !lost) log?.warn({ cause: (error as Error).message }, 'The ledger is away')
-      isAway = true
+      if (!isUnavailable && !closing && !lost) log?.warn({ cause: (error as Error).message }, 'The ledger is away')
+      isUnavailable = true
     }
-    if (!closing) pulse = setTimeout(() => void takePulse(), pulseMs).unref()
+    if (!closing) heartbeat = setTimeout(() => void sendHeartbeat(), heartbeatMs).unref()
   }
 
   await lastPosition(main.query)
   isOpen = true
-  pulse = setTimeout(() => void takePulse(), pulseMs).unref()
+  heartbeat = setTimeout(() => void sendHeartbeat(), heartbeatMs).unref()
 
   return {
     append: (stream, expectedRevision, records) =>
@@ -149,7 +149,7 @@ export const openPostgresLedger = async (url: string, options: PostgresLedgerOpt
 
     close() {
       followers.end()
-      clearTimeout(pulse)
+      clearTimeout(heartbeat)
       return (closing ??= appender
         .drained()
         .then(async () => void (await Promise.all([main, reader, probe].map((session) => session.close())))))

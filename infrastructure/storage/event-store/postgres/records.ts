@@ -44,7 +44,10 @@ export const read = async (query: Query, stream: string, from: number, limit: nu
   return (await query<Row>({ ...READ, values: [Math.min(limit, PAGE_RECORDS), stream, from] })).map(recordOf)
 }
 
-/** Empty if the ledger has lost what was seen, so that records from after a restore never count as seen. */
+/**
+ * Reads a page of all streams. It is empty if the ledger has lost `seen`, so that records from after a restore are not
+ * taken.
+ */
 export const readAll = async (query: Query, seen: Seen, afterPosition: bigint): Promise<StoredRecord[]> =>
   (await query<Row>({ ...READ_ALL, values: [PAGE_RECORDS, afterPosition, ...seen] })).map(recordOf)
 
@@ -53,7 +56,7 @@ const LAST_POSITION = {
   text: `SELECT last_position() AS last WHERE ${historyKept('$1', '$2', '$3')}`,
 }
 
-/** Nothing if the ledger has lost what was seen. */
+/** Returns the last position, or `undefined` if the ledger has lost `seen`. */
 export const lastPosition = async (query: Query, seen: Seen): Promise<bigint | undefined> => {
   const [row] = await query<{ last: string }>({ ...LAST_POSITION, values: [...seen] })
   return row && BigInt(row.last)
@@ -68,7 +71,7 @@ const binaryArray = (type: keyof typeof TYPE_IDS, items: readonly Uint8Array[]):
   return Buffer.concat([header, frame(items)])
 }
 
-/** One round trip and one commit. `stored` is what the ledger gained, just as it would be read back. */
+/** Runs the appends in one round trip and one commit. `stored` holds the new records, as they would be read back. */
 export const appendAll = async (query: Query, seen: Seen, appends: readonly Append[]) => {
   const all = appends.flatMap(({ records }) => records)
   const bodies = all.map(({ body }) => Buffer.from(body))
@@ -112,7 +115,7 @@ export const appendAll = async (query: Query, seen: Seen, appends: readonly Appe
   return { results, stored, position }
 }
 
-/** Drops a bounded part of the prefix, oldest first. False when there was nothing left of it. */
+/** Drops a bounded part of the prefix, oldest first. Returns false if none of it was left. */
 export const dropSome = async (query: Query, seen: Seen, stream: string, beforeRevision: number): Promise<boolean> => {
   const text = 'CALL drop_some(if_history_kept($1::text, $3, $4, $5), $2, NULL)'
   return (await query<{ dropped: boolean }>({ text, values: [stream, beforeRevision, ...seen] }))[0]!.dropped

@@ -14,7 +14,9 @@ const lockKey = (purpose: string, { schema }: Address): string =>
 const hasLedger = ({ schema }: Address) =>
   `EXISTS (SELECT FROM pg_tables WHERE schemaname = '${schema}' AND tablename = 'ledgerbus')`
 
-/** One message and one transaction, so that rivals take turns, and none of them can stall with the lock. */
+/**
+ * The SQL that creates a ledger. It is one message and one transaction, so no node can stall while it holds the lock.
+ */
 const creation = (address: Address) => `DO $creation$ BEGIN
   PERFORM pg_advisory_xact_lock(${lockKey('creation', address)});
   IF ${hasLedger(address)} THEN RETURN; END IF;
@@ -26,7 +28,9 @@ const creation = (address: Address) => `DO $creation$ BEGIN
   ${ROUTINES}
 END $creation$`
 
-/** Refuses all but a ledger that this release understands, and changes nothing that is there. */
+/**
+ * Checks that the schema holds a ledger that this release understands, or creates one. It changes nothing that exists.
+ */
 export const findLedger = async (query: Query, address: Address, mayCreate: boolean): Promise<void> => {
   const { shown, schema } = address
   const [server] = await query<{ found: boolean; encoding: string; version: number }>({
@@ -39,7 +43,7 @@ export const findLedger = async (query: Query, address: Address, mayCreate: bool
   if (!['UTF8', 'SQL_ASCII'].includes(encoding))
     throw new OperatorError(`The database at ${shown} is in ${encoding}, which cannot hold all text. Use one in UTF8.`)
   if (!found && !mayCreate) throw new OperatorError(`There is no ledger in the schema ${schema} at ${shown}.`)
-  if (!found) await query({ text: creation(address), patienceMs: 30_000 })
+  if (!found) await query({ text: creation(address), timeoutMs: 30_000 })
 
   const [{ format } = { format: 0 }] = await query<{ format: number }>({
     text: `SELECT format FROM "${schema}".ledgerbus`,
@@ -63,7 +67,7 @@ export const updateRoutines = (query: Query, address: Address): Promise<unknown>
   })
 
 /** Marks the ledger as in use for as long as the connection lasts. It never waits, so nobody queues behind it. */
-export const claimLedger = async (query: Query, address: Address, alone: boolean): Promise<void> => {
+export const lockLedger = async (query: Query, address: Address, alone: boolean): Promise<void> => {
   const [claim] = await query<{ granted: boolean }>({
     text: `SELECT pg_try_advisory_lock${alone ? '' : '_shared'}(${lockKey('use', address)}) AS granted`,
   })
@@ -72,6 +76,6 @@ export const claimLedger = async (query: Query, address: Address, alone: boolean
   throw new OperatorError(`The ledger at ${address.shown} is in use by ${user}.`)
 }
 
-/** A standby gets no notifications, and can only be asked. */
+/** Subscribes to notifications of appends. A standby gets none, so it can only be polled. */
 export const listen = (query: Query, { schema }: Address): Promise<unknown> =>
   query({ text: `DO $$ BEGIN IF NOT pg_is_in_recovery() THEN LISTEN "${schema}"; END IF; END $$` })

@@ -1,41 +1,41 @@
 import type pg from 'pg'
 import type { Address } from './address.js'
-import { createConnector, cut, unlessSilent } from './connect.js'
+import { createConnector, destroy, withIdleTimeout } from './connect.js'
 import { explain } from './explain.js'
 
 export interface Statement extends pg.QueryConfig<unknown[]> {
-  /** How long the server may say nothing, if not for the session's usual time. */
-  readonly patienceMs?: number
+  /** Overrides the session's timeout for this statement. */
+  readonly timeoutMs?: number
 }
 
 export type Query = <Row extends object>(statement: Statement) => Promise<Row[]>
 
 interface SessionOptions {
-  /** How long the server may say nothing before it counts as away. */
-  readonly patienceMs: number
+  /** How long the server may send nothing before it counts as unavailable. */
+  readonly timeoutMs: number
   /** Runs first on each new connection. */
-  readonly greet?: (query: Query) => Promise<unknown>
+  readonly onConnect?: (query: Query) => Promise<unknown>
   readonly onNotification?: (payload: string) => void
 }
 
-/** Whatever the server's or the role's defaults are, the statements rely on these. */
-const settingsFor = ({ schema }: Address, patienceMs: number) => `
+/** The session settings that the statements rely on, whatever the server's or the role's defaults are. */
+const settingsFor = ({ schema }: Address, timeoutMs: number) => `
 SET search_path = "${schema}";
 SET default_transaction_isolation = 'read committed';
 SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false);
 -- A statement that the client has given up on should not stay queued for a lock.
-SET lock_timeout = ${Math.round(0.9 * patienceMs)};
+SET lock_timeout = ${Math.round(0.9 * timeoutMs)};
 -- The server lets go of a node that has vanished or stopped reading.
 SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = 30000;
 -- A plan is made once, perhaps while the tables are empty, and every statement has an index.
 SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off`
 
 /**
- * One connection, made when it is needed, that runs statements in turn. A failure ends it, and fails the statements
- * that were queued too: none of them waits a second time for a server that is away, or takes effect out of order.
+ * Creates a session: one connection, opened on demand, that runs statements in order. A failure closes it and fails the
+ * queued statements too, so that none waits a second time for an unavailable server, or takes effect out of order.
  */
-export const createSession = (address: Address, { patienceMs, greet, onNotification }: SessionOptions) => {
-  const newClient = createConnector(address, patienceMs)
+export const createSession = (address: Address, { timeoutMs, onConnect, onNotification }: SessionOptions) => {
+  const newClient = createConnector(address, timeoutMs)
   let client: pg.Client | undefined
   let queue: Promise<unknown> = Promise.resolve()
   let isClosed = false
@@ -43,20 +43,20 @@ export const createSession = (address: Address, { patienceMs, greet, onNotificat
   const queryOn =
     (on: pg.Client): Query =>
     async <Row extends object>(statement: Statement) =>
-      (await unlessSilent(on, statement.patienceMs ?? patienceMs, on.query<Row>(statement))).rows
+      (await withIdleTimeout(on, statement.timeoutMs ?? timeoutMs, on.query<Row>(statement))).rows
 
   const discard = (which: pg.Client | undefined) => {
     if (!which || which !== client) return
     client = undefined
-    cut(which)
+    destroy(which)
   }
 
   const connect = async (): Promise<pg.Client> => {
     const made = await newClient()
     client = made
     made.on('error', () => discard(made)).on('notification', ({ payload = '' }) => onNotification?.(payload))
-    await queryOn(made)({ text: settingsFor(address, patienceMs) })
-    await greet?.(queryOn(made))
+    await queryOn(made)({ text: settingsFor(address, timeoutMs) })
+    await onConnect?.(queryOn(made))
     return made
   }
 
@@ -80,7 +80,7 @@ export const createSession = (address: Address, { patienceMs, greet, onNotificat
     await queue.catch(() => undefined)
     const last = client
     client = undefined
-    if (last) await unlessSilent(last, patienceMs, last.end())
+    if (last) await withIdleTimeout(last, timeoutMs, last.end())
   }
 
   return { query, close }

@@ -13,28 +13,28 @@ export class Tail {
   /** Our own latest records, by position. Positions are given out without gaps. */
   readonly #own = new Map<bigint, StoredRecord>()
   #bytes = 0
-  /** From the last notification. Anyone who can connect can send one, so it is no more than a reason to look. */
-  #rumoured = 0n
+  /** The position in the last notification. Anyone who can connect can send one, so it is only a reason to read. */
+  #notified = 0n
 
   get seen(): Seen {
     return [this.position, this.latest?.position, this.latest?.hash]
   }
 
-  /** False if that was known. */
+  /** Notes that the ledger reaches that position. Returns false if that was known. */
   reach(position: bigint): boolean {
     if (position <= this.position) return false
     this.position = position
     return true
   }
 
-  /** False if that was known. */
+  /** Notes a notification of that position. Returns false if the ledger was known to reach it. */
   hear(position: bigint): boolean {
-    this.#rumoured = position
+    this.#notified = position
     return position > this.position
   }
 
   mayGoPast(position: bigint): boolean {
-    return this.position > position || this.#rumoured > position
+    return this.position > position || this.#notified > position
   }
 
   saw(record: StoredRecord | undefined): void {
@@ -62,7 +62,7 @@ export class Tail {
     return this.#own.has(position)
   }
 
-  /** Our own records that come directly after that position. */
+  /** Returns this process's own records that come directly after that position. */
   ownAfter(position: bigint): StoredRecord[] {
     return takePage(this.#runAfter(position))
   }

@@ -3,7 +3,7 @@ import { openToRead } from '../../sqlite.js'
 import { prepareRecords, type Records } from './records.js'
 import { connectToRead } from './folder.js'
 
-/** A hold on a ledger's file, as its one writer or as one of its readers. */
+/** An open ledger file, for its one writer or for one of its readers. */
 export interface Access {
   /** Runs a query, which must not look beyond the position that it is given. */
   read<A>(query: (records: Records, throughPosition: bigint) => A): A
@@ -14,7 +14,7 @@ export interface Access {
   close(): Promise<void>
 }
 
-/** Takes no lock and keeps no snapshot between reads, so it never holds the writer up. */
+/** Opens the file for a reader. It takes no lock and keeps no snapshot between reads, so it never delays the writer. */
 export const openReader = (folder: string): Access => {
   const db = connectToRead(folder, openToRead)
   const records = prepareRecords(db)

@@ -1,4 +1,5 @@
-// Folding the log into the file copies megabytes and syncs three times, so another thread does it.
+// Runs SQLite's WAL checkpoints on another thread, because each copies megabytes and syncs three times. They have
+// nothing to do with the projections' checkpoints.
 import { once } from 'node:events'
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
@@ -7,7 +8,7 @@ import { checkpointSettings, isFailedSync } from '../../sqlite.js'
 import { FORMAT } from './format.js'
 
 const LOG_BYTES = 8 * 1024 * 1024
-/** SQLite's automatic checkpoints tell nobody of a failed sync. */
+/** Automatic checkpoints are turned off, because they report no failed sync. */
 const SETTINGS = checkpointSettings(0, 2 * LOG_BYTES)
 
 const COPY = 'PRAGMA wal_checkpoint(PASSIVE)'

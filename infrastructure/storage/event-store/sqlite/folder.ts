@@ -28,7 +28,9 @@ export const lockFolder = (folder: string): (() => void) => {
 
 const sizeOf = (file: string) => statSync(file, { throwIfNoEntry: false })?.size ?? 0
 
-/** A key alone is none: it may have been put there for a new ledger. */
+/**
+ * Finds a file that an earlier ledger left in the folder. A key does not count, since it may be meant for a new ledger.
+ */
 const remnantIn = (folder: string): string | undefined => {
   const secrets = join(folder, 'secrets')
   if (existsSync(secrets) && readdirSync(secrets).some((name) => name.endsWith('.secret'))) return secrets
@@ -58,7 +60,7 @@ export const createLedgerIfAbsent = (folder: string): void => {
   renameSync(draft, file)
 }
 
-/** Connects without the power to change anything, and refuses all but a ledger that this release understands. */
+/** Opens the ledger read-only, and throws unless it is one that this release understands. */
 export const connectToRead = (folder: string, open = openInPlace): Database.Database => {
   const file = ledgerFileIn(folder)
   if (!existsSync(file)) throw new OperatorError(`There is no ledger in ${folder}.`)

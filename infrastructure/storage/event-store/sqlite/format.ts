@@ -4,8 +4,8 @@ import type { Layout } from '../../sqlite.js'
 export const FORMAT: Layout = {
   applicationId: 0x4c_42_55_53, // "LBUS"
   version: 1,
-  // The least commit writes two or three pages. Smaller ones would take more writes for a large record, and waste more
-  // of themselves on those of a kilobyte or two.
+  // Even the smallest commit writes two or three pages. Smaller pages would take more writes for a large record, and
+  // waste more space on records of a kilobyte or two.
   pageBytes: 8192,
   // Where a stream or the ledger ends is read from its last record, so an append writes no counter's page.
   schema: `

@@ -9,7 +9,10 @@ interface Waiting {
 /** Runs the writes in one transaction before it returns, and gives their results once that is durable. */
 export type Commit = (writes: readonly (() => unknown)[]) => Promise<unknown[]>
 
-/** Each lane commits one group at a time. Writes that find none free form the next, so a slower disk makes larger groups. */
+/**
+ * Implements group commit. Each lane commits one group at a time, and writes that find no lane free form the next
+ * group. So a slower disk makes larger groups.
+ */
 export const createGroupCommit = (lanes: readonly Commit[]) => {
   const free = [...lanes]
   let waiting: Waiting[] = []
@@ -48,7 +51,7 @@ export const createGroupCommit = (lanes: readonly Commit[]) => {
         carryOn()
       }) as Promise<A>,
 
-    /** Begins no transaction until the work is done. One caller at a time. */
+    /** Holds back new transactions until the work is done. Only one caller may use it at a time. */
     holding: async (work: () => Promise<void>): Promise<void> => {
       isHeld = true
       try {
@@ -59,7 +62,7 @@ export const createGroupCommit = (lanes: readonly Commit[]) => {
       }
     },
 
-    /** For the one caller that closes. */
+    /** Resolves once every write is committed. Only the caller that closes the store may use it. */
     drained: () =>
       new Promise<void>((resolve) => {
         onDrained = resolve

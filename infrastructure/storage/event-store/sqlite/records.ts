@@ -27,14 +27,17 @@ const createUnread = () => {
   }
 
   return {
-    /** One that is rolled back is never taken, because another replaces it before its position can be read. */
+    /**
+     * Caches a record. One that is rolled back is never taken, because another replaces it before its position is
+     * readable.
+     */
     keep(record: StoredRecord): void {
       if (keptBytes > KEPT_BYTES_MAX) clear()
       byPosition.set(record.position, record)
       keptBytes += weightOf(record)
     },
 
-    /** Empty unless it has the very next record. */
+    /** Removes and returns the records after that position. Returns none unless the very next one is cached. */
     take: (afterPosition: bigint, throughPosition: bigint) => takePage(takeRun(afterPosition, throughPosition)),
     clear,
   }
@@ -44,11 +47,11 @@ type Row = Omit<StoredRecord, 'position' | 'payloads'> & { position: number; pay
 
 const COLUMNS = 'position, stream, revision, type, hash, body, payloads'
 
-/** Dropping moves as many bytes as it frees, from the end of the file into the gap, and holds the thread meanwhile. */
+/** A drop works in steps, because it blocks the thread while it moves as many bytes as it frees into the gap. */
 const DROP_STEP_BYTES = 1024 * 1024
 const DROP_STEP_RECORDS = 500
 
-/** The SQL for records. Transactions and syncs are the caller's business. */
+/** Prepares the SQL for records. The caller is responsible for transactions and syncs. */
 export const prepareRecords = (db: Database) => {
   const selectLastPosition = db
     .prepare<[], number>(
@@ -120,12 +123,12 @@ export const prepareRecords = (db: Database) => {
     },
 
     /** Writes as many pages as a record of that size would, and frees them for the next. */
-    rehearse(bytes: number): void {
+    trialWrite(bytes: number): void {
       insert.run(-1, '', 0, '', '', '', Buffer.alloc(bytes))
       deleteThrough.run('', 0)
     },
 
-    /** Drops a bounded part of the prefix, oldest first. False when there was nothing left of it. */
+    /** Drops a bounded part of the prefix, oldest first. Returns false if none of it was left. */
     dropSome(stream: string, beforeRevision: number): boolean {
       let last
       let bytes = 0

@@ -10,7 +10,7 @@ import { openWriter, type Sync } from './writer.js'
 export interface SqliteLedgerOptions {
   /** Reads an existing ledger, beside its writer if it has one. */
   readonly readOnly?: boolean
-  /** Stands in for `fdatasync`, to imitate a slow or failing disk. */
+  /** Replaces `fdatasync`, to imitate a slow or failing disk. */
   readonly sync?: Sync
 }
 
@@ -20,13 +20,16 @@ const PROBE_BYTES = 64 * 1024
 const bytesOf = (records: readonly NewRecord[]): number =>
   records.flatMap(({ body, payloads }) => [body, ...payloads]).reduce((sum, { length }) => sum + length, 0)
 
-/** The ledger in a folder's `ledger.db`. It has one writer at a time, and any number of readers. */
+/** Opens the event store in a folder's `ledger.db`. It has one writer at a time, and any number of readers. */
 export const openSqliteLedger = (
   folderAsGiven: string,
   { readOnly = false, sync = promisify(fdatasync) }: SqliteLedgerOptions = {},
 ): EventStore => {
   const folder = resolve(folderAsGiven)
-  /** A full disk may still have room for less than the append that it refused. */
+  /**
+   * The size of the largest append that failed. The probe writes as much, since a full disk may still take a small
+   * write.
+   */
   let refusedBytes = 0
   let closing: Promise<void> | undefined
 
@@ -60,7 +63,7 @@ export const openSqliteLedger = (
       ),
 
     async probe() {
-      await attempt('write to', () => access.write((records) => records.rehearse(PROBE_BYTES + refusedBytes)))
+      await attempt('write to', () => access.write((records) => records.trialWrite(PROBE_BYTES + refusedBytes)))
       refusedBytes = 0
     },
 

@@ -13,9 +13,9 @@ import { prepareRecords } from './records.js'
 /** Makes durable all that has been written to a file. */
 export type Sync = (descriptor: number) => Promise<void>
 
-/** With two, a delivery's record need not wait for a publish's sync before it begins its own, nor the reverse. */
+/** With two syncs at once, a delivery's record need not wait for a publish's sync, nor the reverse. */
 const SYNCS_AT_ONCE = 2
-/** Enough for the ends of the indexes. Payloads only pass through. */
+/** The cache need only hold the ends of the indexes, since payloads are written once and seldom read. */
 const CACHE_KIB = 2048
 
 /** Takes the lock and opens the files, or gives back whatever it had taken. */
@@ -53,8 +53,9 @@ const acquire = (folder: string) => {
 }
 
 /**
- * With a write-ahead log, all that SQLite's `synchronous = FULL` adds to `NORMAL` is a sync of the log after each
- * commit. The writer makes that sync itself, off the event loop, and keeps the commit from view until it returns.
+ * Opens the file for its one writer. With a write-ahead log, all that SQLite's `synchronous = FULL` adds to `NORMAL` is
+ * a sync of the log after each commit. The writer makes that sync itself, off the event loop, and hides the commit from
+ * readers until it returns.
  */
 export const openWriter = (folder: string, sync: Sync, onChange: () => void): Access => {
   const { db, records, logs, release, lastPosition } = acquire(folder)
@@ -68,8 +69,10 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
       { cause },
     ))
 
-  /** Any other error, such as a full disk, rolls its transaction back and leaves the ledger usable. */
-  const whileSound = <A>(work: () => A): A => {
+  /**
+   * Runs work unless a sync has failed. Any other error, such as a full disk, rolls back and leaves the ledger usable.
+   */
+  const unlessFailed = <A>(work: () => A): A => {
     if (failure) throw failure
     try {
       return work()
@@ -97,7 +100,7 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
     (log: number): Commit =>
     async (writes) => {
       try {
-        const { results, position } = whileSound(() => transaction.immediate(writes))
+        const { results, position } = unlessFailed(() => transaction.immediate(writes))
         // Groups become visible in order, and none does if an earlier one's sync fails.
         await (lastSynced = Promise.all([lastSynced, sync(log).catch(giveUp)]).then(() => undefined))
         checkNotRemoved(log)
@@ -132,11 +135,11 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
   }
 
   return {
-    read: (query) => whileSound(() => query(records, durablePosition)),
+    read: (query) => unlessFailed(() => query(records, durablePosition)),
     write: (change) => groups.submit(() => change(records)),
     async returnSpace() {
       await checkpointer.idle()
-      whileSound(() => returnSpace(db))
+      unlessFailed(() => returnSpace(db))
     },
     async close() {
       await groups.drained()

@@ -30,7 +30,7 @@ export abstract class BufferedTable implements Table<Key, unknown> {
   /** Writes to the file whatever it lacks. */
   abstract save(): void
 
-  /** For when the whole file has been emptied. */
+  /** Resets the table after the whole file has been emptied. */
   forget(): void {
     this.heap.clear()
     this.saved.forget()

@@ -8,12 +8,12 @@ const BLOCK_KEYS = 50
 const ENTRY_WEIGHT = 1 / 8
 
 type Entry = [number, unknown]
-/** In ascending order of key, and never empty. */
+/** The entries of one row, in ascending order of key. A block is never empty. */
 type Block = Entry[]
 
 const blockOf = (key: number): number => Math.floor(key / BLOCK_KEYS)
 
-/** Where the key is, or would go. Queues work at their two ends, so those are tried first. */
+/** Returns the index where the key is, or would go. Queues work at their two ends, so those are tried first. */
 const placeIn = (block: Block, key: number): number => {
   if (key <= block[0]![0]) return 0
   if (key > block[block.length - 1]![0]) return block.length
@@ -55,7 +55,10 @@ export class DenseReader<Rows extends ReadOnlyTable = ReadOnlyTable> implements 
   }
 }
 
-/** A backlog is written and read in order, so with many entries to a row it costs almost no SQL. */
+/**
+ * A table that packs many entries into each row. A backlog is written and read in order, so it then costs almost no
+ * SQL.
+ */
 export class DenseTable extends DenseReader<PagedTable> implements Table<Key, unknown> {
   set(key: number, value: unknown): void {
     const row = blockOf(key)

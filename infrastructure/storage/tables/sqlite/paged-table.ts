@@ -3,7 +3,7 @@ import { BufferedTable, type Unsaved } from './buffered-table.js'
 import type { TableFile } from './table-file.js'
 import type { SavedTable } from './saved-table.js'
 
-/** Counted as JSON. Parsed, it takes about three times as much. */
+/** The size of the row caches, counted as JSON. Parsed rows take about three times as much. */
 const CACHED_BYTES_MAX = 4 * 2 ** 20
 const ROW_BYTES = 64
 
@@ -14,8 +14,8 @@ export interface Cached {
 }
 
 /**
- * A saved table's rows that were read lately, with any changes to them. The file always has the right keys, so a scan
- * needs no merging, and a row that changes many times between commits is parsed and written once.
+ * A write-back cache of a saved table's recently read rows. The file always has the right keys, so a scan needs no
+ * merging, and a row that changes many times between commits is parsed and written once.
  */
 class RowCache {
   private readonly rows = new Map<Key, unknown>()
@@ -38,14 +38,16 @@ class RowCache {
     return this.saved.scan(range, this.parse)
   }
 
-  /** True if that leaves one more row to be written. */
+  /** Sets a row. Returns true if that leaves one more row to be written. */
   set(key: Key, value: unknown): boolean {
     if (!this.rows.has(key)) return (this.saved.set(key, value), false)
     this.rows.set(key, value)
     return this.noteEdited(key)
   }
 
-  /** The same, for a row that has just been read and then changed in place. */
+  /**
+   * Marks a row that was just read and then changed in place. Returns true if that leaves one more row to be written.
+   */
   noteEdited(key: Key): boolean {
     return this.changedKeys.size < this.changedKeys.add(key).size
   }
@@ -76,7 +78,7 @@ class RowCache {
     return value
   }
 
-  /** What is still wanted is soon read again, so everything goes at once. */
+  /** Empties every cache once they are too large together. The rows that are still in use are soon read again. */
   private makeRoom(): void {
     if (this.cached.bytes <= CACHED_BYTES_MAX) return
     for (const cache of this.cached.caches) {
@@ -89,8 +91,9 @@ class RowCache {
 }
 
 /**
- * Keys above the highest saved key wait on the heap for a commit, and the rest belong to the file. So each key has one
- * home and a scan needs no merging, and a queue's entry that is gone by the next commit costs no SQL or JSON.
+ * A table that is read from the file on demand. Keys above the highest saved key wait on the heap for a commit, and the
+ * rest are in the file. So a scan needs no merging, and a queue's entry that is gone by the next commit costs no SQL or
+ * JSON.
  */
 export class PagedTable extends BufferedTable {
   private madeCache: RowCache | undefined
@@ -105,7 +108,7 @@ export class PagedTable extends BufferedTable {
     super(file, name, unsaved, isDense)
   }
 
-  /** Each subscriber has several tables, most of which never reach the file. */
+  /** The cache is made on demand, because each subscriber has several tables, most of which never reach the file. */
   private get cache(): RowCache {
     return (this.madeCache ??= new RowCache(this.saved, this.cached))
   }
@@ -118,7 +121,7 @@ export class PagedTable extends BufferedTable {
     if (this.isSaved(key) ? this.cache.set(key, value) : this.heap.set(key, value)) this.countUnsaved(1)
   }
 
-  /** For a value that `get` has just given and that was then changed in place, by which it grew that many rows' worth. */
+  /** Marks a value that `get` has just returned and that was then changed in place. `growth` is counted in rows. */
   noteEdited(key: Key, growth: number): void {
     if (!this.isSaved(key)) this.countUnsaved(growth)
     else if (this.cache.noteEdited(key)) this.countUnsaved(1)

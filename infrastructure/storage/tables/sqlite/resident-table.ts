@@ -8,7 +8,7 @@ interface Cell {
   isChanged: boolean
 }
 
-/** Answers from the heap, where it is loaded whole on first use. A commit writes only the keys that changed. */
+/** A table that is loaded whole into memory on first use. A commit writes only the keys that changed. */
 export class ResidentTable extends BufferedTable {
   /** The ordered `heap` holds the same cells, for scans. Finding a long key there takes many times as long. */
   private byKey: Map<Key, Cell> | undefined
@@ -63,7 +63,7 @@ export class ResidentTable extends BufferedTable {
     return this.byKey
   }
 
-  /** A step of delivery asks about one subscriber many times over. */
+  /** Finds a cell, remembering the last one, because a step of delivery asks about one subscriber many times over. */
   private cellAt(key: Key): Cell | undefined {
     const cells = this.cells()
     if (key !== this.lastKey) {

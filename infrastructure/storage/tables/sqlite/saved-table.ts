@@ -10,7 +10,7 @@ const parseAnew: Parse = (json) => JSON.parse(json)
 
 /** The part of a table that is in the file. It knows where it ends, so it needs no SQL for keys beyond that. */
 export class SavedTable implements Table<Key, unknown> {
-  /** Absent while the table is empty. */
+  /** The table's id in the file and its highest key. It is absent while the table is empty. */
   private extent: { readonly id: number; highestKey: Key } | undefined
 
   constructor(
@@ -40,7 +40,7 @@ export class SavedTable implements Table<Key, unknown> {
     })
   }
 
-  /** Gives the length of what it wrote. */
+  /** Writes a row, and returns the length of its JSON. */
   set(key: Key, value: unknown): number {
     return this.file.use((sql) => {
       this.extent ??= { id: Number(sql.addName.run(this.name, Number(this.isDense)).lastInsertRowid), highestKey: key }
@@ -69,7 +69,7 @@ export class SavedTable implements Table<Key, unknown> {
     )
   }
 
-  /** For when the whole file has been emptied. */
+  /** Resets the table after the whole file has been emptied. */
   forget(): void {
     this.extent = undefined
   }

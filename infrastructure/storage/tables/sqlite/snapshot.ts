@@ -6,7 +6,7 @@ import { DenseReader } from './dense-table.js'
 import { SavedTable } from './saved-table.js'
 import { isUsable, prepareStatements, type Statements, type TableFile } from './table-file.js'
 
-/** Saved tables are only a head start, so a file that cannot be opened counts as none. */
+/** Starts a read transaction. Saved tables only spare a rebuild, so a file that cannot be opened counts as absent. */
 const beginReading = (file: string, layoutVersion: number): Database.Database | undefined => {
   let db: Database.Database | undefined
   try {
@@ -29,7 +29,7 @@ export const snapshotOf = (file: Pick<TableFile, 'use'>): Snapshot => ({
   close() {},
 })
 
-/** A file's last commit, read beside its writer if it has one. */
+/** Opens a snapshot of a file's last commit, even while another process writes to it. */
 export const openSnapshot = (file: string, layoutVersion: number): Snapshot => {
   const db = beginReading(file, layoutVersion)
   if (!db) return NO_TABLES

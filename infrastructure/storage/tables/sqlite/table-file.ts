@@ -56,13 +56,13 @@ export const prepareStatements = (db: Database.Database): Statements => ({
 
 const APPLICATION_ID = 0x4c_42_54_33 // "LBT3". A change to the schema takes a new one, which discards older files.
 const PAGE_BYTES = 4096
-/** Rows in use are kept parsed, and the system caches the file. */
+/** SQLite's own cache is small, because rows in use are kept parsed and the system caches the file. */
 const CACHED_BYTES = 4 * 1024 * 1024
 const LOG_BYTES = 4 * 1024 * 1024
 /** Returning space costs syncs, which a file this small is not worth. */
-const TRIFLING_PAGES = 64
+const SMALL_FILE_PAGES = 64
 
-/** Damage further in than the header and the schema is found on use: looking for it would slow every start. */
+/** Checks the file's header and schema. Other damage is found on use, since looking for it would slow every start. */
 export const isUsable = (db: Database.Database, version: number): boolean => {
   try {
     const stamp = Sqlite.stampOf(db)
@@ -100,21 +100,21 @@ const tableFileOf = (db: Database.Database, failureOf: (cause: unknown) => Error
   const statements = prepareStatements(db)
   const pageCount = () => db.pragma('page_count', { simple: true }) as number
   let mostPages = pageCount()
-  let refusal: Error | undefined
+  let fatalError: Error | undefined
   let announce: (failure: Error) => void
   const failure = new Promise<Error>((resolve) => (announce = resolve))
   db.exec('BEGIN')
 
   const assertUsable = () => {
-    if (refusal) throw refusal
+    if (fatalError) throw fatalError
   }
 
   const close = () => {
-    refusal ??= new Error('The tables are closed.')
+    fatalError ??= new Error('The tables are closed.')
     db.close()
   }
 
-  /** SQLite may answer an error by rolling back, after which file and heap disagree. So any error is final. */
+  /** Runs SQL on the file. Any error is final, because SQLite may have rolled back, leaving file and heap at odds. */
   const use = <A>(work: (statements: Statements) => A): A => {
     assertUsable()
     try {
@@ -122,8 +122,8 @@ const tableFileOf = (db: Database.Database, failureOf: (cause: unknown) => Error
     } catch (cause) {
       assertUsable()
       db.close()
-      announce((refusal = failureOf(cause)))
-      throw refusal
+      announce((fatalError = failureOf(cause)))
+      throw fatalError
     }
   }
 
@@ -133,7 +133,7 @@ const tableFileOf = (db: Database.Database, failureOf: (cause: unknown) => Error
       db.exec('COMMIT')
       const pages = pageCount()
       mostPages = Math.max(mostPages, pages)
-      if (mostPages > 2 * pages + TRIFLING_PAGES) {
+      if (mostPages > 2 * pages + SMALL_FILE_PAGES) {
         Sqlite.returnSpace(db)
         mostPages = pages
       }
@@ -160,7 +160,7 @@ export const openTableFile = (file: string, layoutVersion: number): TableFile =>
     return new ProjectionsFailed(`The projections in ${file} failed: ${causeOf(cause)}.${outlook}`, cause, damaged)
   })
 
-/** SQLite unlinks a nameless database as it makes it, so not even a kill leaves it behind. */
+/** Opens a temporary file. SQLite unlinks a nameless database as it makes it, so not even a kill leaves it behind. */
 export const openScratchFile = (): TableFile =>
   tableFileOf(
     new Database('').exec(SCHEMA),

@@ -5,13 +5,13 @@ import { jsonEvent } from '@eventstore/db-client'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { parseAddress } from '../../../../infrastructure/storage/event-store/kurrentdb/address.js'
 import { createClient } from '../../../../infrastructure/storage/event-store/kurrentdb/client.js'
-import { PATIENCE_MS } from '../../../../infrastructure/storage/event-store/kurrentdb/connection.js'
+import { TIMEOUT_MS } from '../../../../infrastructure/storage/event-store/kurrentdb/connection.js'
 import { NO_STREAM } from '../../../../infrastructure/storage/event-store/event-store.js'
 import { connectTo } from '../../../../infrastructure/storage/event-store/remote-ledger.js'
 import { locate } from '../../../../infrastructure/storage/location.js'
 import { everything, follower, labels, record, records } from './contract.js'
 import { proposed } from './kurrentdb/database.js'
-import { IMPATIENT, open, startDouble, startLedger } from './kurrentdb/servers.js'
+import { SHORT_TIMEOUT, open, startDouble, startLedger } from './kurrentdb/servers.js'
 
 const take = async (pages, count) => {
   const taken = []
@@ -43,7 +43,7 @@ describe.each(['batch', 'plain'])('on the %s path', (path) => {
     ['unavailable', true],
     ['busy', false],
   ] as const)('after %s (written: %s) the same append is resent, ahead of later ones', async (answer, written) => {
-    const { double, ledger } = await startLedger(settings, IMPATIENT)
+    const { double, ledger } = await startLedger(settings, SHORT_TIMEOUT)
     double.faults.push({ answer, written })
     const results = await Promise.all([
       ledger.append('a', NO_STREAM, records(2)),
@@ -77,7 +77,7 @@ describe.each(['batch', 'plain'])('on the %s path', (path) => {
 
 describe('appending', () => {
   test('a commit may take the two seconds that the server allows it', async () => {
-    const { double, ledger } = await startLedger({}, { patienceMs: PATIENCE_MS })
+    const { double, ledger } = await startLedger({}, { timeoutMs: TIMEOUT_MS })
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] })
     onTestFinished(() => void vi.useRealTimers())
     let replicate
@@ -94,7 +94,7 @@ describe('appending', () => {
   })
 
   test("a node whose clock is a year behind the server's can append", async () => {
-    const { double, ledger } = await startLedger({}, IMPATIENT)
+    const { double, ledger } = await startLedger({}, SHORT_TIMEOUT)
     double.aheadMs = 366 * 86_400_000
     expect(await ledger.append('a', NO_STREAM, records(1))).toMatchObject({ kind: 'appended' })
   })
@@ -107,7 +107,7 @@ describe('appending', () => {
   })
 
   test('a conflict is reported only once the winner can be read', async () => {
-    const { database, ledger } = await startLedger({}, IMPATIENT)
+    const { database, ledger } = await startLedger({}, SHORT_TIMEOUT)
     await ledger.append('a', NO_STREAM, records(1))
     const visible = vi.spyOn(database, 'visible').mockReturnValue(undefined)
     await expect(ledger.append('a', NO_STREAM, records(1))).rejects.toThrow('has not committed')
@@ -174,7 +174,7 @@ describe('while the server is away', () => {
   test.each(Object.keys(absences))('%s: calls fail, a follower waits, and all carry on after', async (name) => {
     const [leave, comeBack] = absences[name]
     const log = { info: vi.fn(), warn: vi.fn(), error: vi.fn() }
-    const { double, ledger } = await startLedger({}, { ...IMPATIENT, log })
+    const { double, ledger } = await startLedger({}, { ...SHORT_TIMEOUT, log })
     await ledger.append('a', NO_STREAM, [record('before')])
     const pages = followed(ledger)
     await take(pages, 1)

@@ -8,7 +8,7 @@ import { NO_STREAM } from '../../../../infrastructure/storage/event-store/event-
 import { scratchFolder } from '../../../e2e/processes.js'
 import { everything, follower, labels, record, records } from './contract.js'
 import { jsonOf, proposed } from './kurrentdb/database.js'
-import { IMPATIENT, newLedgerAt, open, REAL_URL, startDouble, startLedger } from './kurrentdb/servers.js'
+import { SHORT_TIMEOUT, newLedgerAt, open, REAL_URL, startDouble, startLedger } from './kurrentdb/servers.js'
 
 const MIB = 2 ** 20
 const contentOf = ({ type, body, hash, payloads }) => ({
@@ -98,7 +98,7 @@ describe('an append in parts', () => {
   })
 
   test('is not seen unless its stubs are written, and retention frees what it left', async () => {
-    const { double, database, ledger } = await startLedger({}, IMPATIENT)
+    const { double, database, ledger } = await startLedger({}, SHORT_TIMEOUT)
     double.faults.push(...Array(100).fill({ on: /^ledgerbus\.a$/, answer: 'busy' }))
     await expect(ledger.append('a', NO_STREAM, [large('lost')])).rejects.toThrow('not answering')
     double.faults.length = 0
@@ -164,7 +164,7 @@ describe('dropping', () => {
   })
 
   test("is finished by the next call if it was interrupted, and keeps the stream's other settings", async () => {
-    const { double, database, ledger } = await startLedger({}, IMPATIENT)
+    const { double, database, ledger } = await startLedger({}, SHORT_TIMEOUT)
     await ledger.append('a', NO_STREAM, records(3))
     database.append('$$ledgerbus.a', 'any', [proposed('$metadata', { $acl: { $r: 'auditors' } })])
     double.faults.push(...Array(100).fill({ on: /^\$\$/, answer: 'busy' }))
@@ -205,7 +205,7 @@ describe('opening', () => {
     double.stop()
     const server = `${scheme}://127.0.0.1:${double.port}`
     const url = `${server.replace('//', '//admin:sesame@')}?tls=false&maxDiscoverAttempts=1&discoveryInterval=1`
-    expect(await refusalOf(url, IMPATIENT)).toContain(`${server} is not answering`)
+    expect(await refusalOf(url, SHORT_TIMEOUT)).toContain(`${server} is not answering`)
   })
 
   test('over TLS the right password is let in, and a wrong one is told so', async () => {

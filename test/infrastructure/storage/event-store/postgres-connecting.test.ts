@@ -13,7 +13,7 @@ import { temporaryFolder } from '../../../support/sqlite-fixtures.js'
 import { everything, follower, labels, records } from './contract.js'
 
 const open = async (url) => {
-  const ledger = await openPostgresLedger(url, { pulseMs: 1e9, patienceMs: 20_000 })
+  const ledger = await openPostgresLedger(url, { heartbeatMs: 1e9, timeoutMs: 20_000 })
   onTestFinished(() => ledger.close())
   return ledger
 }

@@ -11,8 +11,8 @@ const { freshDatabaseUrl, freshLedgerUrl, freshName, hasPostgres, killConnection
 const { everything, follower, labels, record, records } = Contract
 
 /** With no pulse, only a notification can wake a follower. */
-const UNPOLLED = { pulseMs: 1e9, patienceMs: 20_000 }
-const BRISK = { pulseMs: 20, patienceMs: 20_000 }
+const UNPOLLED = { heartbeatMs: 1e9, timeoutMs: 20_000 }
+const BRISK = { heartbeatMs: 20, timeoutMs: 20_000 }
 
 const open = async (url, options = UNPOLLED) => {
   const ledger = await openPostgresLedger(url, options)
@@ -152,7 +152,7 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
     const relay = await relayTo(url)
     const other = await open(url)
     const log = { info: vi.fn(), warn: vi.fn() }
-    const ledger = await eventually(() => open(relay.url, { pulseMs: 20, patienceMs: 300, log }))
+    const ledger = await eventually(() => open(relay.url, { heartbeatMs: 20, timeoutMs: 300, log }))
     const next = follower(ledger).next()
     relay.silence()
     const calls = [...records(4, 1_000_000).map((each) => ledger.append('a', NO_STREAM, [each])), ledger.lastPosition()]

@@ -21,13 +21,13 @@ export const newLedgerAt = (url: string) =>
 
 /** Closed with the test. It is patient, so that a busy machine does not look like a failing server. */
 export const open = async (url: string, options: KurrentLedgerOptions = {}) => {
-  const ledger = await openKurrentLedger(url, { patienceMs: 20_000, ...options })
+  const ledger = await openKurrentLedger(url, { timeoutMs: 20_000, ...options })
   onTestFinished(() => ledger.close())
   return ledger
 }
 
 /** For tests that wait for the adapter to give up on a call. */
-export const IMPATIENT = { patienceMs: 250 }
+export const SHORT_TIMEOUT = { timeoutMs: 250 }
 
 export const startLedger = async (settings?: Settings, options?: KurrentLedgerOptions) => {
   const double = await startDouble(settings)
