@@ -116,6 +116,7 @@ export default ts.config(
   {
     files: ['{domain,projections,infrastructure}/**/*.{ts,tsx}'],
     extends: [ts.configs.recommendedTypeCheckedOnly],
+    plugins: { ledgerbus: { rules: { 'folder-order': folderOrder } } },
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
       'no-restricted-properties': [
@@ -126,6 +127,7 @@ export default ts.config(
           message: 'On Node 20 it lets a timeout be collected. See signals.ts.',
         },
       ],
+      'ledgerbus/folder-order': 'error',
       '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
     },
   },
