@@ -1,6 +1,6 @@
 import type { Finding } from '../../projections/laws/verification.js'
 import { LAWS, type LawName } from '../../projections/laws/laws.js'
-import type { Witness as AnyWitness } from '../../projections/laws/observations.js'
+import type { Observations } from '../../projections/laws/observations.js'
 import { createMemoryTables } from '../storage/tables/memory-tables.js'
 import { Verifier, type Examined } from './verifier.js'
 import type { QueryPorts } from './sources.js'
@@ -11,7 +11,7 @@ export type { Received } from '../../projections/laws/observations.js'
 /** Without `savedTables`, there is nothing to compare a rebuild with. */
 type LawSources = Examined & Partial<Pick<QueryPorts, 'savedTables'>>
 
-export type Witness = Pick<AnyWitness, 'received' | 'drained'>
+export type Witness = Pick<Observations, 'received' | 'drained'>
 
 export interface Ruling {
   readonly ok: boolean

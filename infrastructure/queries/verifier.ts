@@ -5,13 +5,13 @@ import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { copiesAfter } from '../../projections/queries/readers/copies.js'
 import { agesOut } from '../../projections/laws/digest.js'
-import { LawRunner } from '../../projections/laws/audit.js'
+import { LawRunner } from '../../projections/laws/law-runner.js'
 import type { Finding } from '../../projections/laws/verification.js'
-import { lastCutOf, leftoverBreach } from '../../projections/laws/cuts.js'
+import { lastTruncationOf, checkLastDropped } from '../../projections/laws/ledger/truncations.js'
 import { violationIn, type RecordRef } from '../../projections/laws/law.js'
-import { faultOf, LAWS, type LawName } from '../../projections/laws/laws.js'
-import { savedTablesBreach, type ReadableTables } from '../../projections/laws/saved-tables.js'
-import type { Witness } from '../../projections/laws/observations.js'
+import { violationOf, LAWS, type LawName } from '../../projections/laws/laws.js'
+import { compareSavedTables, type ReadableTables } from '../../projections/laws/ledger/saved-tables.js'
+import type { Observations } from '../../projections/laws/observations.js'
 import { createProjections } from '../../projections/projections.js'
 import { EMPTY_STREAM } from '../../projections/ledger/stream-heads.js'
 import type { EventStore, StoredRecord } from '../storage/event-store/event-store.js'
@@ -44,7 +44,7 @@ export type Examined = Pick<QueryPorts, 'ledger' | 'evaluate' | 'nowMs'>
 
 interface Terms {
   readonly laws: readonly LawName[]
-  readonly witness: Witness
+  readonly witness: Observations
   /** Two empty stores: one for the rebuild, and one for the laws. */
   readonly scratch: TableStore
   readonly notes: TableStore
@@ -91,7 +91,7 @@ export class Verifier {
         progress: () => undefined,
         pause,
         evaluate,
-        witness,
+        observations: witness,
         notes,
       },
       laws,
@@ -192,11 +192,13 @@ export class Verifier {
     const { audit } = this
     const { scratch, notes } = this.terms
     const { findings, projections } = audit
-    const cut = lastCutOf(audit.cuts, record.stream)
+    const cut = lastTruncationOf(audit.cuts, record.stream)
     if (cut && record.revision < cut.event.beforeRevision) {
       if (record.revision < cut.event.beforeRevision - 1) return
       const last = decoded(record)
-      return findings.add(E.isLeft(last) ? last.left : faultOf('only-aged-records-go', leftoverBreach(cut, last.right)))
+      return findings.add(
+        E.isLeft(last) ? last.left : violationOf('only-aged-records-go', checkLastDropped(cut, last.right)),
+      )
     }
     const head = projections.streams.headOf(record.stream)
     if (this.#chain.isMoved(record, head)) return
@@ -211,7 +213,7 @@ export class Verifier {
         await this.#pause()
         if (error instanceof OperatorError) throw error
         const breach = violationIn(record, `makes no sense after the records before it: ${error.message}`)
-        findings.add(faultOf('causes-come-first', breach), checked.right)
+        findings.add(violationOf('causes-come-first', breach), checked.right)
       })
       audit.pass(checked.right)
     }
@@ -231,12 +233,12 @@ export class Verifier {
       this.projectionEntries = (this.projectionEntries ?? 0) + 1
       return this.#pause()
     }
-    const breach = await savedTablesBreach(saved, scratch.snapshot(), audit.latestMs, onEntry).catch(
+    const breach = await compareSavedTables(saved, scratch.snapshot(), audit.latestMs, onEntry).catch(
       (error: unknown) => {
         if (error instanceof UnreadableSnapshot) return { cause: error.message }
         throw error
       },
     )
-    audit.findings.add(faultOf('rebuild-equals-live', breach))
+    audit.findings.add(violationOf('rebuild-equals-live', breach))
   }
 }

@@ -1,17 +1,17 @@
-// A digest says where every stream ended. Streams that are kept for ever can always be read again, so each category
-// of them is summed up in one part, however many there are. One that ages out has a part of its own, so that losing
-// it costs the check of nothing else.
+// A digest records where every stream ended, so that a later verification can detect a rewritten ledger. Streams that
+// are kept for ever can always be read again, so one part summarizes each category of them. A stream that ages out has
+// a part of its own, so that the other parts can still be checked once it has gone.
 import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
 import { refuse, type Result } from '../../domain/event-sourcing/refusal.js'
 import { categoryOf, streams } from '../../domain/event-sourcing/streams.js'
 
-/** A stream's last record. If retention has dropped that, the stream's last cut describes it. */
+/** A stream's last record. If retention has dropped that, the stream's last truncation describes it. */
 export interface StreamHead {
   readonly stream: string
   readonly revision: number
   readonly hash: string
-  /** Without it, a forged cut could pass off a recent record as one that has aged out. */
+  /** Without the time, a forged truncation could pass off a recent record as one that has aged out. */
   readonly timeMs: number
 }
 
@@ -20,7 +20,7 @@ export interface Part {
   readonly name: string
   /** How many records its streams had ever had. */
   readonly records: number
-  /** Of the last of them. */
+  /** The time of the last of those records. */
   readonly timeMs: number
   readonly fingerprint: string
 }
@@ -49,7 +49,7 @@ export const partOf = (name: string, heads: readonly StreamHead[]): Part => {
   }
 }
 
-/** The heads may come in any order. `custody` differs from one copy of a ledger to the next, and is left out. */
+/** Builds a digest from stream heads in any order. It omits `custody`, which differs between copies of a ledger. */
 export const digestOf = (heads: readonly StreamHead[]): string => {
   const byPart = new Map<string, StreamHead[]>()
   for (const head of heads) {
@@ -64,7 +64,7 @@ export const digestOf = (heads: readonly StreamHead[]): string => {
   return `${text}.${shortHash(text, CHECKSUM_LENGTH)}`
 }
 
-/** The checksum keeps a slip in copying from looking like tampering, or from quietly checking less. */
+/** Parses a digest. The checksum keeps a typo from looking like tampering, or from silently checking less. */
 export const readDigest = (digest: string): Result<Part[]> => {
   const [version, ...rest] = digest.replace(/\s/g, '').split('.')
   if (version !== VERSION) return refuse('InvalidInput', `That is not a digest: one begins with "${VERSION}."`)

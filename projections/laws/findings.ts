@@ -1,8 +1,7 @@
-// Collects the faults that a verification finds, and leaves out those that may only follow from an earlier one.
-//
-// Most laws judge one decision, so the records after a fault can still be judged. Some guard what the other laws build
-// on, such as which events a subscriber was given. After such a fault, only the hashes of that subscriber's or that
-// bus's records can be trusted to mean anything.
+// Collects the violations that a verification finds, and leaves out those that may only follow from an earlier one.
+// Most laws check one decision, so the records after a violation can still be checked. Some guard what the other laws
+// build on, such as which events a subscriber was given. After one of those is broken, only the hashes of that
+// subscriber's or that bus's records are checked.
 import { parseResourceArn } from '../../domain/aws/arn.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
@@ -13,7 +12,7 @@ import { partNameOf } from './digest.js'
 
 export const FINDINGS_MAX = 100
 
-/** After a fault against one of these, no law is checked for that bus, or for that subscriber. */
+/** After a violation of one of these, no law is checked for that bus, or for that subscriber. */
 const UNDERMINES: Partial<Record<LawName, 'bus' | 'subscriber'>> = {
   'hashes-chain': 'bus',
   'causes-come-first': 'bus',
@@ -41,7 +40,7 @@ export interface Found extends LawViolation {
   repeats?: number
 }
 
-/** The stream of the subscriber that a record is about, or else its own. */
+/** Returns the stream of the subscriber that a record is about, or else the record's own stream. */
 const subjectOf = ({ stream }: RecordRef, current: RecordedEvent<DomainEvent> | undefined): string => {
   if (current?.stream !== stream) return stream
   const { event } = current
@@ -52,47 +51,47 @@ const subjectOf = ({ stream }: RecordRef, current: RecordedEvent<DomainEvent> | 
 
 export class Findings {
   readonly all: Found[] = []
-  /** One more was found than `all` may hold. */
+  /** Whether more were found than `all` may hold. */
   isFull = false
-  /** What is no longer judged: a bus's deliveries stream stands for all of the bus, and any other stream for itself. */
+  /** The streams that are no longer checked. A bus's deliveries stream stands for the whole bus. */
   readonly #unjudged = new Set<string>()
   readonly #blamed = new Set<string>()
   readonly #bySubject = new Map<string, Found>()
-  /** By the stream of a bus or a subscriber, the bus's deliveries stream. */
+  /** Maps the stream of a bus or a subscriber to the bus's deliveries stream. */
   readonly #buses = new Map<string, string>()
-  /** By its revision, the stream that a cut is of. */
+  /** Maps a truncation's revision to the stream that it truncates. */
   readonly #cutStreams = new Map<number, string>()
   #lastRepeated: string | undefined
 
-  /** Whether the whole ledger, and not some bus or subscriber, is no longer judged. */
+  /** Whether checking has stopped for the whole ledger, and not just for some bus or subscriber. */
   get judgesNothing(): boolean {
     return this.#unjudged.has(WHOLE_LEDGER)
   }
 
-  /** The streams at whose faults the laws left off. */
+  /** The streams for which checking stopped after a violation. */
   get unjudged(): string[] {
     return [...this.#unjudged]
   }
 
-  /** Learns whose records are whose. */
+  /** Notes which bus a stream belongs to, and which stream a truncation is of. */
   note({ event, stream, revision }: RecordedEvent<DomainEvent>): void {
     if (event.type === 'SubscriberCreated') this.#buses.set(stream, streams.deliveries(event.busId))
     if (event.type === 'BusCreated') this.#buses.set(stream, streams.deliveries(event.id))
     if (event.type === 'StreamCut') this.#cutStreams.set(revision, event.stream)
   }
 
-  /** Whether the laws can still say anything about that record. */
+  /** Returns whether that record can still be checked. */
   judges(place: RecordRef): boolean {
     const unjudged = this.#unjudged
     return unjudged.size === 0 || !(unjudged.has(WHOLE_LEDGER) || unjudged.has(this.#scopeOf(place)))
   }
 
   /** `current` is the record that was being read, which need not be the one to blame. */
-  add(fault: LawViolation | undefined, current?: RecordedEvent<DomainEvent>): void {
-    if (!fault) return
-    const { law, record } = fault
-    if (!record && law === 'hashes-chain') return void this.#keep(fault)
-    if (!record || law === 'digest-still-holds' || law === 'rebuild-equals-live') return this.#addMismatch(fault)
+  add(violation: LawViolation | undefined, current?: RecordedEvent<DomainEvent>): void {
+    if (!violation) return
+    const { law, record } = violation
+    if (!record && law === 'hashes-chain') return void this.#keep(violation)
+    if (!record || law === 'digest-still-holds' || law === 'rebuild-equals-live') return this.#addMismatch(violation)
 
     const subject = subjectOf(record, current)
     const scope = this.#scopeOf(record)
@@ -101,32 +100,35 @@ export class Findings {
 
     const place = `${record.stream} ${record.revision}`
     if (isConsequence || this.#blamed.has(place)) return
-    // Each damaged record is a fault of its own.
+    // Each damaged record is reported separately.
     const earlier = law === 'hashes-chain' ? undefined : this.#bySubject.get(`${law} ${subject}`)
     if (earlier && this.#lastRepeated !== place) earlier.repeats = (earlier.repeats ?? 0) + 1
     this.#lastRepeated = place
     if (earlier) return
     this.#blamed.add(place)
-    this.#bySubject.set(`${law} ${subject}`, this.#keep(fault))
+    this.#bySubject.set(`${law} ${subject}`, this.#keep(violation))
   }
 
   #follows(law: LawName, record: RecordRef, subject: string): boolean {
     if (!this.judges(record) || !this.judges({ ...record, stream: subject }) || this.#unjudged.has(subject)) return true
-    // One record holds the matches of all of a bus's subscribers, and a cut their totals.
+    // One record holds the matches of all of a bus's subscribers, and one truncation holds their totals.
     const scope = this.#scopeOf(record)
     const isShared = UNDERMINES[law] === 'bus' && categoryOf(subject) !== 'subscriber'
     return isShared && this.unjudged.some((each) => this.#buses.get(each) === scope)
   }
 
-  /** A ledger with a fault is bound to differ from a witness too, though a digest tells its parts apart. */
-  #addMismatch(fault: LawViolation): void {
+  /**
+   * Reports a difference from a digest or from saved projections, unless an earlier violation explains it. Only a
+   * violation in the same part explains a digest's difference.
+   */
+  #addMismatch(violation: LawViolation): void {
     const partOf = ({ record }: LawViolation) => record && partNameOf(record.stream)
-    const part = fault.law === 'digest-still-holds' ? partOf(fault) : undefined
-    if (!this.all.some((each) => part === undefined || partOf(each) === part)) this.#keep(fault)
+    const part = violation.law === 'digest-still-holds' ? partOf(violation) : undefined
+    if (!this.all.some((each) => part === undefined || partOf(each) === part)) this.#keep(violation)
   }
 
-  #keep(fault: LawViolation): Found {
-    const found = { ...fault }
+  #keep(violation: LawViolation): Found {
+    const found = { ...violation }
     if (this.all.length < FINDINGS_MAX) this.all.push(found)
     else this.isFull = true
     return found

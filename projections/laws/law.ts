@@ -5,9 +5,9 @@ import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import type { Tables } from '../tables/tables.js'
 import type { QueryContext } from '../queries/context/query.js'
-import type { ReferenceModel, Steps } from './model/model.js'
+import type { ReferenceModel, Steps } from './model/reference-model.js'
 import type { ReceivedRequests } from './model/received-requests.js'
-import type { Witness } from './observations.js'
+import type { Observations } from './observations.js'
 
 export interface RecordRef {
   readonly stream: string
@@ -15,32 +15,32 @@ export interface RecordRef {
 }
 
 export interface Violation {
-  /** Absent when no one record is to blame. */
+  /** The record at fault. It is absent if no single record is. */
   readonly record?: RecordRef
-  /** A sentence. */
+  /** What is wrong, as a sentence. */
   readonly cause: string
 }
 
-/** Text blames the record being read, and goes on from its name. */
+/** A string is a violation by the record being read. It continues a sentence that begins with the record's name. */
 export type CheckResult = Violation | string | undefined
 
 export type Hook<Seen> = (seen: Seen, recorded: RecordedEvent<DomainEvent>) => CheckResult | Promise<CheckResult>
 
-/** Holds one ledger to one law. It is shown each retained record and then that record's steps, until a law is broken. */
+/** Checks one ledger against one law. It is given each retained record, and then that record's steps. */
 export type Checker = { readonly [Kind in keyof Steps]?: Hook<Steps[Kind][number]> } & {
   readonly record?: Hook<RecordedEvent<DomainEvent>>
-  /** After the last record. */
+  /** Called after the last record. */
   finish?(): Violation | undefined | Promise<Violation | undefined>
 }
 
 export interface Law<Name extends string = string> {
   readonly name: Name
-  /** One sentence. */
+  /** The law in one sentence. */
   readonly statement: string
-  /** What it cannot be checked without. */
-  readonly needs?: keyof Witness
-  /** Absent for the laws about stored bytes and tables, which are checked by whatever reads those. */
-  watch?(bench: LawContext): Checker
+  /** The observation that the law cannot be checked without. */
+  readonly needs?: keyof Observations
+  /** Creates the law's checker. Laws about stored bytes and tables have none: the code that reads those checks them. */
+  watch?(context: LawContext): Checker
 }
 
 export const law = <const Name extends string>(given: Law<Name>): Law<Name> => given
@@ -49,27 +49,27 @@ export interface Counts {
   records: number
   cuts: number
   filterChanges: number
-  /** Matched again as they were published. */
+  /** Live bus events that were matched again. */
   busEvents: number
-  /** Derived again, live or in a replay. */
+  /** Matches that were derived again, live or in a replay. */
   matches: number
   /** Attempts, and ends other than delivery. */
   outcomes: number
-  /** Matches whose bus events are gone, and outcomes whose matches are. */
+  /** Decisions that cannot be checked: matches of dropped bus events, and outcomes of dropped matches. */
   agedOutDecisions: number
 }
 
-/** Each stream's cuts, oldest first. */
+/** Each stream's truncations, oldest first. */
 export type Cuts = ReadonlyMap<string, readonly RecordedEvent<StreamCut>[]>
 
-/** What the laws work on. Its projections began with every cut, and have got to the record before the one being read. */
+/** What a checker can read. The projections started from every truncation, and stop just before the current record. */
 export interface LawContext extends QueryContext {
-  readonly witness: Witness
-  readonly receipts: ReceivedRequests
+  readonly observations: Observations
+  readonly receivedRequests: ReceivedRequests
   readonly referenceModel: ReferenceModel
   readonly cuts: Cuts
   readonly counts: Counts
-  /** For what a law must remember and the heap may be too small for. */
+  /** Tables for a checker's own state, where that might not fit on the heap. */
   readonly notes: Tables
 }
 
@@ -83,10 +83,10 @@ export const theEvent = (sequence: number): string => `the event with sequence n
 
 export const named = ({ stream, revision }: RecordRef): string => `record ${revision} of ${stream}`
 
-/** It never throws, because a damaged record may hold any time at all. */
+/** Formats a time without throwing, because a damaged record may hold any number. */
 export const iso = (timeMs: number): string => new Date(timeMs).toJSON() ?? String(timeMs)
 
-/** `problem` goes on from the record's name. */
+/** Blames a record. `problem` continues a sentence that begins with the record's name. */
 export const violationIn = ({ stream, revision }: RecordRef, problem: string): Violation => ({
   record: { stream, revision },
   cause: `Record ${revision} of ${stream} ${problem}.`,

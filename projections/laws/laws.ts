@@ -1,22 +1,21 @@
-import { batchWithinLimit } from './batching.js'
-import { onlyAgedRecordsGo } from './cuts.js'
-import { endsAtMostOnce, endsHaveCause, everythingEnds } from './ends.js'
-import { explainAgreesWithTargets } from './explanations.js'
-import { fifoOrderHolds } from './fifo.js'
+import { onlyAgedRecordsGo } from './ledger/truncations.js'
+import { endsAtMostOnce, endsHaveCause, everythingEnds } from './delivery/ends.js'
+import { explainAgreesWithTargets } from './delivery/explanations.js'
+import { fifoOrderHolds } from './delivery/fifo.js'
 import { law, type Violation } from './law.js'
-import { deadLettersAreSettled } from './letters.js'
-import { matchesFollowFilters } from './matches.js'
-import { onlyHolderRecords, takeoverFollowsRelease } from './nodes.js'
-import { causesComeFirst } from './order.js'
-import { lastProcessedLosesNothing, latestSendsNothingOld, silentWhileStopped } from './pauses.js'
-import { versionPinsPayload } from './payloads.js'
-import { filterQuotaHolds, resubmissionIsFree } from './quota.js'
-import { rateWithinLimit } from './rate.js'
-import { ageWithinLimit, attemptsWithinLimit, latestSettingsApply, retryAfterIsHonoured } from './retries.js'
-import { updateKeepsPosition, updatesApplyInPlace } from './revisions.js'
-import { rebuildEqualsLive } from './saved-tables.js'
-import { undeliveredIsKept } from './undelivered.js'
-import { omittedIsKept, refusalChangesNothing, suppliedIsReplaced } from './updates.js'
+import { deadLettersAreSettled } from './delivery/dead-letters.js'
+import { matchesFollowFilters } from './delivery/matches.js'
+import { onlyHolderRecords, takeoverFollowsRelease } from './delivery/nodes.js'
+import { causesComeFirst } from './ledger/causality.js'
+import { lastProcessedLosesNothing, latestSendsNothingOld, silentWhileStopped } from './delivery/pauses.js'
+import { versionPinsPayload } from './delivery/payloads.js'
+import { filterQuotaHolds, resubmissionIsFree } from './subscriber/filter-quota.js'
+import { batchWithinLimit, rateWithinLimit } from './delivery/limits.js'
+import { ageWithinLimit, attemptsWithinLimit, latestSettingsApply, retryAfterIsHonoured } from './delivery/retries.js'
+import { updateKeepsPosition, updatesApplyInPlace } from './delivery/revisions.js'
+import { rebuildEqualsLive } from './ledger/saved-tables.js'
+import { undeliveredIsKept } from './delivery/undelivered.js'
+import { omittedIsKept, refusalChangesNothing, suppliedIsReplaced } from './subscriber/updates.js'
 
 const hashesChain = law({
   name: 'hashes-chain',
@@ -30,7 +29,11 @@ const digestStillHolds = law({
   needs: 'digest',
 })
 
-/** In the order of docs/semantics.md. */
+/**
+ * Every law, in the order of docs/semantics.md. A law is an invariant that every ledger must satisfy. Those in
+ * `ledger/` are about the records themselves, and those in `subscriber/` about that aggregate's decisions. Those in
+ * `delivery/` know only a `Subscription`, so they hold for any aggregate that has one.
+ */
 export const LAWS = [
   hashesChain,
   causesComeFirst,
@@ -72,5 +75,5 @@ export interface LawViolation extends Violation {
   readonly law: LawName
 }
 
-export const faultOf = (law: LawName, breach: Violation | undefined): LawViolation | undefined =>
-  breach && { law, ...breach }
+export const violationOf = (law: LawName, violation: Violation | undefined): LawViolation | undefined =>
+  violation && { law, ...violation }

@@ -1,5 +1,5 @@
 import type { Part } from './digest.js'
-import type { ReadableTables } from './saved-tables.js'
+import type { ReadableTables } from './ledger/saved-tables.js'
 
 /** A request as its target saw it. The test kit's `bus.attempts` are these. */
 export interface Received {
@@ -13,14 +13,16 @@ export interface Received {
   readonly outcome: string
   /** When it arrived, by the bus's clock, in milliseconds since the epoch. */
   readonly at: number
-  /** A message to an on-failure queue, which names events but is no attempt at them. The laws pass over it. */
+  /**
+   * It is a message to an on-failure queue, which names events but is no attempt to deliver them. The laws ignore it.
+   */
   readonly isDeadLetter?: boolean
   /** The `Retry-After` header of the answer. */
   readonly retryAfter?: string | number
 }
 
-/** What the ledger cannot tell of itself. */
-export interface Witness {
+/** Facts from outside the ledger, which some laws compare it with. */
+export interface Observations {
   /** Every request that any target has had since the ledger began. */
   readonly received?: readonly Received[]
   /** Faults have stopped, and the bus has had the time to do all that it will. */

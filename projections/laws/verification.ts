@@ -1,9 +1,9 @@
 import { iso, type Counts } from './law.js'
 import type { LawName } from './laws.js'
 import { plural } from '../queries/context/wording.js'
-import type { LawRunner } from './audit.js'
+import type { LawRunner } from './law-runner.js'
 import { digestOf } from './digest.js'
-import { headsIn } from './kept-digest.js'
+import { headsIn } from './ledger/digest-checker.js'
 
 /** Clocks may disagree by this much without remark. */
 const SKEW_MS = 60_000
@@ -23,12 +23,12 @@ export interface Verification {
   readonly ok: boolean
   /** The answer, in a sentence. */
   readonly verdict: string
-  /** To keep elsewhere. A ledger that fails has none. */
+  /** A digest to store elsewhere and verify against later. A ledger that fails has none. */
   readonly digest: string | null
   readonly againstDigest: boolean
   /** The first of `findings`. */
   readonly firstBad?: Finding
-  /** In the order found, less those that may only follow from an earlier one. */
+  /** The violations in the order found, without those that may only follow from an earlier one. */
   readonly findings: readonly Finding[]
   /** There were more than `findings` may hold, so checking stopped. */
   readonly hasMoreFindings: boolean
@@ -37,9 +37,9 @@ export interface Verification {
     readonly projectionEntries: number
     readonly throughPosition: string
   }
-  /** The streams that retention has cut, and whether that took all that the given digest saw of each. */
+  /** The streams that retention has truncated, and whether all that the given digest saw of each has gone. */
   readonly agedOut: readonly { readonly stream: string; readonly records: number; readonly pastDigest: boolean }[]
-  /** The laws that need a witness beyond the ledger, and had none. */
+  /** The laws that need an observation from outside the ledger, and had none. */
   readonly uncheckedLaws: readonly LawName[]
   /** What was not or could not be checked, a sentence each. */
   readonly unchecked: readonly string[]
@@ -47,21 +47,21 @@ export interface Verification {
 
 interface Conclusion {
   readonly findings: readonly Finding[]
-  /** The walk did not reach the end of the ledger. */
+  /** Checking stopped before the end of the ledger. */
   readonly isCutShort: boolean
   readonly uncheckedLaws: readonly LawName[]
   readonly againstDigest: boolean
   /** Absent if there were no saved projections to compare. */
   readonly projectionEntries?: number
-  /** By a clock that the ledger has no say in. */
+  /** The time by this machine's clock, which the ledger cannot influence. */
   readonly nowMs: number
 }
 
-const uncheckedOf = (audit: LawRunner, agedOut: Verification['agedOut'], conclusion: Conclusion): string[] => {
-  const { agedOutDecisions } = audit.counts
+const uncheckedOf = (runner: LawRunner, agedOut: Verification['agedOut'], conclusion: Conclusion): string[] => {
+  const { agedOutDecisions } = runner.counts
   const dropped = agedOut.reduce((sum, { records }) => sum + records, 0)
-  const pastDigest = audit.keptDigest.agedOut.length
-  const lastCutMs = [...audit.cuts.values()].flat().reduce((latest, { timeMs }) => Math.max(latest, timeMs), 0)
+  const pastDigest = runner.digestChecker.agedOut.length
+  const lastCutMs = [...runner.cuts.values()].flat().reduce((latest, { timeMs }) => Math.max(latest, timeMs), 0)
   return [
     !conclusion.againstDigest &&
       'Only internal consistency was checked. Without an earlier digest, a ledger that was rewritten, hashes and all, or cut short can pass.',
@@ -75,7 +75,7 @@ const uncheckedOf = (audit: LawRunner, agedOut: Verification['agedOut'], conclus
   ].filter((sentence) => sentence !== false)
 }
 
-const uncheckedAfterFaults = (
+const uncheckedAfterViolations = (
   { findings }: LawRunner,
   { isCutShort, projectionEntries }: Conclusion,
   throughPosition: string,
@@ -89,19 +89,19 @@ const uncheckedAfterFaults = (
     projectionEntries === undefined && 'Saved projections were not compared.',
   ].filter((sentence) => sentence !== false)
 
-export const verificationOf = (audit: LawRunner, conclusion: Conclusion): Verification => {
+export const verificationOf = (runner: LawRunner, conclusion: Conclusion): Verification => {
   const { findings, uncheckedLaws, againstDigest, projectionEntries = 0 } = conclusion
-  const { agedOutDecisions, ...counts } = audit.counts
-  const heads = headsIn(audit.projections.streams)
-  const throughPosition = String(audit.last?.position ?? 0n)
-  const pastDigest = new Set(audit.keptDigest.agedOut)
-  const agedOut = [...audit.cuts.keys()].map((stream) => ({
+  const { agedOutDecisions, ...counts } = runner.counts
+  const heads = headsIn(runner.projections.streams)
+  const throughPosition = String(runner.last?.position ?? 0n)
+  const pastDigest = new Set(runner.digestChecker.agedOut)
+  const agedOut = [...runner.cuts.keys()].map((stream) => ({
     stream,
-    records: audit.projections.streams.cutOf(stream).beforeRevision,
+    records: runner.projections.streams.cutOf(stream).beforeRevision,
     pastDigest: pastDigest.has(stream),
   }))
   const [firstBad] = findings
-  const hasMoreFindings = audit.findings.isFull
+  const hasMoreFindings = runner.findings.isFull
   const facts = {
     findings,
     hasMoreFindings,
@@ -114,11 +114,11 @@ export const verificationOf = (audit: LawRunner, conclusion: Conclusion): Verifi
     const count = `${hasMoreFindings ? 'more than ' : ''}${findings.length}`
     const opening =
       findings.length === 1 ? 'Verification failed.' : `Verification failed, with ${count} faults. The first:`
-    const unchecked = uncheckedAfterFaults(audit, conclusion, throughPosition)
+    const unchecked = uncheckedAfterViolations(runner, conclusion, throughPosition)
     return { ok: false, verdict: `${opening} ${firstBad.cause}`, digest: null, firstBad, ...facts, unchecked }
   }
   const verdict = againstDigest
     ? `The ledger is consistent, and ${pastDigest.size > 0 ? 'what is left of it agrees with the digest' : 'has only grown or aged since the digest'}.`
     : 'The ledger is consistent with itself.'
-  return { ok: true, verdict, digest: digestOf(heads), ...facts, unchecked: uncheckedOf(audit, agedOut, conclusion) }
+  return { ok: true, verdict, digest: digestOf(heads), ...facts, unchecked: uncheckedOf(runner, agedOut, conclusion) }
 }

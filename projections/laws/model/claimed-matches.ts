@@ -24,7 +24,10 @@ const differenceOf = (claimed: Match | undefined, derived: Match): string | unde
   return `misstates the filter version, time, group or order of the match ${between(derived.sequences[0] ?? 0, derived)}`
 }
 
-/** The matches that one record claims, struck off as they are derived again. Problems go on from the record's name. */
+/**
+ * The matches that one record claims, which are struck off as they are derived again. A problem is returned as text
+ * that continues a sentence from the record's name.
+ */
 export class ClaimedMatches {
   readonly #open = new Map<string, Match>()
   #repeated: Match | undefined
@@ -46,7 +49,7 @@ export class ClaimedMatches {
     return undefined
   }
 
-  /** Once all has been derived. */
+  /** Reports a claim that is left over. Call it once everything has been derived. */
   remainder(): string | undefined {
     if (this.#repeated) return `repeats a match ${between(this.#repeated.sequences[0] ?? 0, this.#repeated)}`
     const [left] = this.#open.values()

@@ -23,7 +23,7 @@ export async function* readBatches(
   for await (const recorded of readStream(reader, stream, range)) yield batchOf(recorded)
 }
 
-/** Bus events that wait for their matches. Those mostly follow closely, which saves reading the events twice. */
+/** Caches bus events until their matches are read. Those mostly follow closely, so few events are read twice. */
 export const createUnmatched = (reader: StreamReader) => {
   const waiting = new Map<string, PublishedRecord>()
   let bytes = 0

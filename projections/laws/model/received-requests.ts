@@ -3,11 +3,11 @@ import { sequenceAt } from '../../../domain/publishing/sequence.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../../domain/event-sourcing/streams.js'
 import type { Received } from '../observations.js'
-import type { Tried } from './model.js'
+import type { Tried } from './reference-model.js'
 
 const NONE: readonly Received[] = []
 
-/** What targets received, arranged for finding. With no such witness it holds nothing, and so costs nothing. */
+/** Indexes the requests that targets received. If none were observed, it holds nothing and costs nothing. */
 export class ReceivedRequests {
   /** By event id, and then by subscriber ARN. */
   readonly byEvent = new Map<string, Map<string, Received[]>>()
@@ -29,10 +29,12 @@ export class ReceivedRequests {
       this.eventIds.set(`${idOf(recorded.stream)} ${sequenceAt(recorded.revision, index)}`, id)
   }
 
-  /** The requests that could be that attempt's. On a virtual clock, a redrive or a crash can make it several. */
-  of({ subscriptionModel: { subscriber }, sequence, attempt: { startedMs, durationMs } }: Tried): readonly Received[] {
+  /** Returns the requests that could be that attempt's. On a virtual clock, a redrive or a crash can make several. */
+  of({ model: { subscription }, sequence, attempt: { startedMs, durationMs } }: Tried): readonly Received[] {
     if (!this.received) return NONE
-    const requests = this.byEvent.get(this.eventIds.get(`${subscriber.busId} ${sequence}`) ?? '')?.get(subscriber.arn)
+    const requests = this.byEvent
+      .get(this.eventIds.get(`${subscription.busId} ${sequence}`) ?? '')
+      ?.get(subscription.arn)
     return requests?.filter(({ at }) => startedMs <= at && at <= startedMs + durationMs) ?? NONE
   }
 }

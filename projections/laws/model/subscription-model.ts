@@ -1,18 +1,17 @@
-// The laws keep their own account of each subscriber. Delivery decides from the projections, so a law that read those
-// would share their faults.
+// The laws keep their own model of each subscription. Delivery decides from the projections, so a law that read those
+// would share their bugs.
 import type { SubscriptionProgress } from '../../../domain/delivery/progress.js'
-import type { SubscriberChange } from '../../../domain/aggregates/subscriber/events.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 import type { TransformConfig } from '../../../domain/targets/transform/rendering.js'
 import { valuesOf, type Table, type Tables } from '../../tables/tables.js'
-import { OpenDeliverys } from './open-deliveries.js'
 
-/** One accepted call on a subscriber. */
-export interface AcceptedCall {
-  readonly before?: Subscriber
-  readonly subscriber: Subscriber
-  readonly events: readonly SubscriberChange[]
-  /** Of its last record. */
+/** A subscription as one accepted command left it. */
+export interface AcceptedRevision {
+  readonly subscription: Subscription
+  readonly creates: boolean
+  readonly resumesAtLatest: boolean
+  /** The stream, revision and time of the command's last record. */
+  readonly stream: string
   readonly revision: number
   readonly timeMs: number
   /** The sequence number of the first bus event after it, or of the first retained one if that is higher. */
@@ -25,31 +24,34 @@ interface Skip {
   readonly revision: number
 }
 
-/** A revision of a subscriber, and when it was in force. */
+/** A revision of a subscription, and the period in which it applied. */
 export interface AppliedRevision {
-  readonly subscriber: Subscriber
+  readonly subscription: Subscription
   readonly revision: number
   readonly fromMs: number
   readonly untilMs?: number
-  /** How long the subscriber had run by `fromMs`. */
+  /** The subscription's total running time at `fromMs`. */
   readonly ranMs: number
-  /** The last so far. */
+  /** The last resume at LATEST so far. */
   readonly skip?: Skip
 }
 
-/** An open delivery. */
+/** A delivery that has not ended. */
 export interface OpenDelivery {
   readonly filterVersion: number
   readonly ingestedMs: number
   readonly group?: string
   /** It was matched while stopped, or from history, or was redriven. */
   readonly isBacklog: boolean
-  /** The subscriber's revision then, the last bus event matched by then, and the record's revision. */
+  /**
+   * If it was redriven: the subscription's revision then, the last bus event matched by then, and the record's
+   * revision.
+   */
   readonly redrive?: { readonly revision: number; readonly behindSequence: number; readonly turn: number }
-  /** The position of its latest record, and the revision then in force. Whoever tries it next has read both. */
+  /** The position of its latest record, and the revision that applied then. Whoever tries it next has read both. */
   readonly position: number
   readonly revision: number
-  /** The most that its calls may carry, since a batch that held it was split. */
+  /** The largest batch that it may be in, since a batch that held it was split. */
   readonly splitInto?: number
   /** Its last failed attempt, other than one whose batch was split. */
   readonly failure?: {
@@ -61,67 +63,116 @@ export interface OpenDelivery {
   }
 }
 
-export const isGone = ({ deleted, revoked }: Subscriber): boolean => deleted || revoked
+export const isWithdrawn = ({ state }: Subscription): boolean => state === 'withdrawn'
 
-export const isRunning = (subscriber: Subscriber): boolean =>
-  subscriber.state === 'RUNNING' && !subscriber.provisioning && !isGone(subscriber)
+export const isRunning = ({ state }: Subscription): boolean => state === 'running'
 
 export const covers = ({ fromMs, untilMs = Infinity }: AppliedRevision, timeMs: number): boolean =>
   fromMs <= timeMs && timeMs <= untilMs
 
+/** The most open deliveries that are kept on the heap, for all subscriptions together. */
+const ON_HEAP_MAX = 20_000
+
+/**
+ * One subscription's open deliveries. Most end within a few records, and a map is much quicker for those than a table.
+ */
+class OpenDeliveries {
+  readonly #recent = new Map<number, OpenDelivery>()
+  #hasOverflowed = false
+
+  constructor(
+    /** These two take what the heap has no room for. Retries come in no order, so they are kept apart. */
+    private readonly untried: Table<number, OpenDelivery>,
+    private readonly failed: Table<number, OpenDelivery>,
+    private readonly heap: { openDeliveries: number },
+  ) {}
+
+  get anySequence(): number | undefined {
+    const [sequence] = this.#recent.keys()
+    return sequence ?? (this.untried.scan({ limit: 1 })[0] ?? this.failed.scan({ limit: 1 })[0])?.[0]
+  }
+
+  get(sequence: number): OpenDelivery | undefined {
+    const delivery = this.#recent.get(sequence)
+    return delivery || !this.#hasOverflowed ? delivery : (this.untried.get(sequence) ?? this.failed.get(sequence))
+  }
+
+  /** Adds a delivery, which must not be open already. */
+  add(sequence: number, delivery: OpenDelivery): void {
+    if (this.heap.openDeliveries < ON_HEAP_MAX) {
+      this.heap.openDeliveries++
+      this.#recent.set(sequence, delivery)
+    } else {
+      this.#hasOverflowed = true
+      const table = delivery.failure ? this.failed : this.untried
+      table.set(sequence, delivery)
+    }
+  }
+
+  delete(sequence: number): void {
+    if (this.#recent.delete(sequence)) this.heap.openDeliveries--
+    else for (const table of [this.untried, this.failed]) table.delete(sequence)
+  }
+}
+
+/** All that the reference model knows of one subscription. */
 export class SubscriptionModel {
-  /** Accepted, and not yet in force. */
-  waiting: readonly AcceptedCall[] = []
-  term: AppliedRevision | undefined
+  /** The revisions that have been accepted and have not applied yet. */
+  waiting: readonly AcceptedRevision[] = []
+  applied: AppliedRevision | undefined
   liveFromSequence: number
   replayedBeforeSequence: number
-  /** Ends of deliveries whose matches a cut dropped. It says how many were open, though not which. */
+  /** Counts the ends of deliveries whose matches were dropped. A snapshot says how many were open, but not which. */
   carriedEnds = 0
-  readonly open: OpenDeliverys
+  readonly open: OpenDeliveries
   readonly #earlier: Table<number, AppliedRevision>
   readonly #pins: Table<number, TransformConfig>
 
   constructor(
-    /** As its latest record left it. */
-    public subscriber: Subscriber,
+    /** The subscription as its latest record left it. */
+    public subscription: Subscription,
     readonly carried: SubscriptionProgress | undefined,
     notes: Tables,
-    heap: { openDeliverys: number },
+    heap: { openDeliveries: number },
   ) {
     this.liveFromSequence = carried?.liveFromSequence ?? 0
     this.replayedBeforeSequence = carried?.replayedBeforeSequence ?? 0
-    this.open = new OpenDeliverys(notes.dense(`untried/${subscriber.id}`), notes.paged(`failed/${subscriber.id}`), heap)
-    this.#earlier = notes.paged(`terms/${subscriber.id}`)
-    this.#pins = notes.paged(`pins/${subscriber.id}`)
+    this.open = new OpenDeliveries(
+      notes.dense(`untried/${subscription.id}`),
+      notes.paged(`failed/${subscription.id}`),
+      heap,
+    )
+    this.#earlier = notes.paged(`terms/${subscription.id}`)
+    this.#pins = notes.paged(`pins/${subscription.id}`)
   }
 
   get isMatchingHistory(): boolean {
     return this.replayedBeforeSequence < this.liveFromSequence
   }
 
-  begin(term: AppliedRevision, earlierUntilMs = term.fromMs): void {
-    const earlier = this.term
-    this.term = term
-    this.waiting = this.waiting.filter(({ revision }) => revision > term.revision)
+  begin(applied: AppliedRevision, earlierUntilMs = applied.fromMs): void {
+    const earlier = this.applied
+    this.applied = applied
+    this.waiting = this.waiting.filter(({ revision }) => revision > applied.revision)
     if (!earlier) return
     this.#earlier.set(earlier.revision, { ...earlier, untilMs: earlierUntilMs })
-    const { filterVersion, transformer, parameters } = earlier.subscriber
-    if (filterVersion < term.subscriber.filterVersion) this.#pins.set(filterVersion, { transformer, parameters })
+    const { filterVersion, transformer, parameters } = earlier.subscription
+    if (filterVersion < applied.subscription.filterVersion) this.#pins.set(filterVersion, { transformer, parameters })
   }
 
-  termOf(revision: number): AppliedRevision | undefined {
-    return revision === this.term?.revision ? this.term : this.#earlier.get(revision)
+  appliedRevision(revision: number): AppliedRevision | undefined {
+    return revision === this.applied?.revision ? this.applied : this.#earlier.get(revision)
   }
 
-  /** Whether any of its terms from that revision on passes the test. */
-  hasTerm(fromRevision: number, test: (term: AppliedRevision) => boolean): boolean {
-    const { term } = this
-    if (!term || term.revision < fromRevision) return false
-    return test(term) || valuesOf(this.#earlier, { from: fromRevision }).some(test)
+  /** Returns whether any applied revision, from that one on, passes the test. */
+  hasApplied(fromRevision: number, test: (applied: AppliedRevision) => boolean): boolean {
+    const { applied } = this
+    if (!applied || applied.revision < fromRevision) return false
+    return test(applied) || valuesOf(this.#earlier, { from: fromRevision }).some(test)
   }
 
   /** A superseded filter version keeps the transformer and parameters that it ended with. */
-  pinnedBy(filterVersion: number, { subscriber }: AppliedRevision): TransformConfig | undefined {
-    return filterVersion < subscriber.filterVersion ? this.#pins.get(filterVersion) : subscriber
+  pinnedBy(filterVersion: number, { subscription }: AppliedRevision): TransformConfig | undefined {
+    return filterVersion < subscription.filterVersion ? this.#pins.get(filterVersion) : subscription
   }
 }

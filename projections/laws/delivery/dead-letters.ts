@@ -1,6 +1,6 @@
-import { idOf } from '../../domain/event-sourcing/streams.js'
-import { digits, textKey } from '../tables/tables.js'
-import { law, retainedFromSequence, theEvent } from './law.js'
+import { idOf } from '../../../domain/event-sourcing/streams.js'
+import { digits, textKey } from '../../tables/tables.js'
+import { law, retainedFromSequence, theEvent } from '../law.js'
 
 const TRIES_MAX = 3
 
@@ -15,8 +15,8 @@ export const deadLettersAreSettled = law({
   name: 'dead-letters-are-settled',
   statement:
     'Each dead-lettered delivery is in one letter, which is written to its queue or lost, once and within three tries.',
-  watch(bench) {
-    const owed = bench.notes.paged<string, Owed>('letters')
+  watch(context) {
+    const owed = context.notes.paged<string, Owed>('letters')
     const keyOf = (subscriberId: string, sequence: number, queueArn: string) =>
       `${digits(sequence)}/${subscriberId}/${textKey(queueArn)}`
 
@@ -38,7 +38,7 @@ export const deadLettersAreSettled = law({
           for (const sequence of sequences) {
             const key = keyOf(event.subscriberId, sequence, queueArn)
             const due = owed.get(key)
-            if (!due && sequence >= retainedFromSequence(bench, idOf(stream)))
+            if (!due && sequence >= retainedFromSequence(context, idOf(stream)))
               return `writes to ${queueArn} of ${theEvent(sequence)}, though no such letter was open`
             if (!due || outcome === 'retrying') continue
             if (due.letters > 1) owed.set(key, { ...due, letters: due.letters - 1 })
@@ -48,7 +48,7 @@ export const deadLettersAreSettled = law({
         return undefined
       },
       finish() {
-        const [, left] = (bench.witness.drained && owed.scan({ limit: 1 })[0]) || []
+        const [, left] = (context.observations.drained && owed.scan({ limit: 1 })[0]) || []
         return (
           left && { cause: `The letter to ${left.queueArn} of ${theEvent(left.sequence)} is neither written nor lost.` }
         )

@@ -1,10 +1,10 @@
-// Several nodes on one ledger.
-import { isIn, type DomainEvent } from '../../domain/catalogue.js'
-import { holderAfter, isHandover } from '../../domain/server/cluster/events.js'
-import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
-import { law, type LawContext } from './law.js'
+// Laws about several nodes that share one ledger.
+import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
+import { holderAfter, isHandover } from '../../../domain/server/cluster/events.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
+import { law, type LawContext } from '../law.js'
 
-/** Gives the node that held a deliveries stream before the record, which must be shown every record of one. */
+/** Returns a function that gives the node that owned a bus before a record. Call it with every handover. */
 const createHolders = ({ projections }: LawContext) => {
   const holders = new Map<string, string | undefined>()
   return ({ stream, event }: RecordedEvent<DomainEvent>): string | undefined => {
@@ -17,9 +17,9 @@ const createHolders = ({ projections }: LawContext) => {
 export const onlyHolderRecords = law({
   name: 'only-holder-records',
   statement: 'Only the node that took a bus over records its matches, attempts and ends, or hands it back.',
-  watch(bench) {
-    const holderBefore = createHolders(bench)
-    /** A ledger that nodes have shared may later be given to a server that has it alone. */
+  watch(context) {
+    const holderBefore = createHolders(context)
+    /** A ledger that nodes have shared may later be used by a single server. */
     let isShared = false
     return {
       record(recorded) {
@@ -44,8 +44,8 @@ export const takeoverFollowsRelease = law({
   name: 'takeover-follows-release',
   statement:
     'A node takes a bus over only once the last holder has handed it back, or has lapsed or left, and it says which.',
-  watch(bench) {
-    const holderBefore = createHolders(bench)
+  watch(context) {
+    const holderBefore = createHolders(context)
     const leased = new Set<string>()
     return {
       record(recorded) {

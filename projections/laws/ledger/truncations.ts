@@ -1,17 +1,17 @@
-// A cut excuses records from being there, so it is believed only where retention could have made it.
-import { deliveriesKeptFromMs, windowStartMs } from '../../domain/publishing/retention.js'
-import { isIn, type DomainEvent } from '../../domain/catalogue.js'
-import { NODE_EVENTS_KEPT_MS } from '../../domain/server/cluster/events.js'
-import type { StreamCut } from '../../domain/stream-truncation.js'
-import { sequenceAt } from '../../domain/publishing/sequence.js'
-import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
-import { REFUSALS_KEPT_MS } from '../../domain/server/events.js'
-import { subtractUptime } from '../../domain/server/timeline.js'
-import { categoryOf, idOf, streams } from '../../domain/event-sourcing/streams.js'
-import { violationIn, iso, named, type LawContext, type Cuts, law, type Checker, type Violation } from './law.js'
-import { agesOut } from './digest.js'
+// A truncation explains why records are missing, so it is accepted only where retention could have made it.
+import { deliveriesKeptFromMs, windowStartMs } from '../../../domain/publishing/retention.js'
+import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
+import { NODE_EVENTS_KEPT_MS } from '../../../domain/server/cluster/events.js'
+import type { StreamCut } from '../../../domain/stream-truncation.js'
+import { sequenceAt } from '../../../domain/publishing/sequence.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
+import { REFUSALS_KEPT_MS } from '../../../domain/server/events.js'
+import { subtractUptime } from '../../../domain/server/timeline.js'
+import { categoryOf, idOf, streams } from '../../../domain/event-sourcing/streams.js'
+import { violationIn, iso, named, type LawContext, type Cuts, law, type Checker, type Violation } from '../law.js'
+import { agesOut } from '../digest.js'
 
-/** Retention may decide on a cut just before a change of the period is projected. */
+/** Retention may decide on a truncation just before a change of the period is projected. */
 const LEEWAY_MS = 60_000
 
 /** The streams that age out and belong to no bus. */
@@ -20,12 +20,12 @@ const KEPT_MS = new Map<string, number>([
   [streams.nodes, NODE_EVENTS_KEPT_MS],
 ])
 
-export const lastCutOf = (cuts: Cuts, stream: string) => cuts.get(stream)?.at(-1)
+export const lastTruncationOf = (cuts: Cuts, stream: string) => cuts.get(stream)?.at(-1)
 
-/** What can be told from the cuts alone, before a rebuild starts from them. */
-export const cutFormBreach = (cuts: Cuts, cut: RecordedEvent<StreamCut>): Violation | undefined => {
+/** Checks what the truncations alone can show, before a rebuild starts from them. */
+export const checkTruncationForm = (cuts: Cuts, cut: RecordedEvent<StreamCut>): Violation | undefined => {
   const { stream, beforeRevision, lastTimeMs, carried } = cut.event
-  const earlier = lastCutOf(cuts, stream)?.event ?? { beforeRevision: 0, lastTimeMs: 0 }
+  const earlier = lastTruncationOf(cuts, stream)?.event ?? { beforeRevision: 0, lastTimeMs: 0 }
   if (!agesOut(stream)) return violationIn(cut, `cuts ${stream}, which is kept for ever`)
   if (!Number.isInteger(beforeRevision) || beforeRevision <= earlier.beforeRevision || lastTimeMs < earlier.lastTimeMs)
     return violationIn(cut, `does not go on from where ${stream} was cut before`)
@@ -34,18 +34,20 @@ export const cutFormBreach = (cuts: Cuts, cut: RecordedEvent<StreamCut>): Violat
   return undefined
 }
 
-/** For the last record that a cut gives up, if it has yet to be dropped. */
-export const leftoverBreach = (cut: RecordedEvent<StreamCut>, last: RecordedEvent<unknown>): Violation | undefined =>
+/** Checks a truncation against the last record that it covers, if the store has yet to delete that. */
+export const checkLastDropped = (cut: RecordedEvent<StreamCut>, last: RecordedEvent<unknown>): Violation | undefined =>
   cut.event.lastHash === last.hash && cut.event.lastTimeMs === last.timeMs
     ? undefined
     : violationIn(cut, `does not agree with ${named(last)}, which it follows`)
 
 const watch = ({ projections, counts, cuts }: LawContext): Checker => {
-  /** How far a bus's earlier retention periods had let its deliveries go. */
+  /** By bus, the time up to which earlier retention periods allowed its deliveries to be dropped. */
   const releasedMs = new Map<string, number>()
   let beganMs: number | undefined
 
-  /** A node that records at a time inside a gap has not leapt it, and so did witness that time. */
+  /**
+   * Returns the downtimes that had ended by then. A node that wrote a record during one counted that time as uptime.
+   */
   const timelineAt = (timeMs: number) => projections.server().timeline.filter(({ toMs }) => toMs <= timeMs)
 
   const deliveriesReleasedMs = (busId: string, timeMs: number): number =>
@@ -64,13 +66,13 @@ const watch = ({ projections, counts, cuts }: LawContext): Checker => {
       : windowStartMs(projections.deliveryView.retentionOf(busId), timelineAt(timeMs), timeMs)
   }
 
-  const cutBreach = (cut: RecordedEvent<StreamCut>): Violation | undefined => {
+  const checkTruncation = (cut: RecordedEvent<StreamCut>): Violation | undefined => {
     const { stream, beforeRevision, lastTimeMs } = cut.event
     const busId = idOf(stream)
     const ageOriginMs = KEPT_MS.has(stream) ? beganMs : projections.directory.byId(busId)?.createdMs
     if (ageOriginMs === undefined || lastTimeMs < ageOriginMs)
       return violationIn(cut, `drops records of ${stream} dated ${iso(lastTimeMs)}, before it could have any`)
-    // When copies of undelivered events may go has a law of its own.
+    // The law `undelivered-is-kept` checks when copies may be dropped.
     if (
       categoryOf(stream) !== 'undelivered' &&
       lastTimeMs >= Math.min(cut.timeMs, keptFromMs(stream, cut.timeMs + LEEWAY_MS))
@@ -85,10 +87,10 @@ const watch = ({ projections, counts, cuts }: LawContext): Checker => {
     return undefined
   }
 
-  /** Matches outlive their bus events, and say when those were published. */
-  const witnessBreach = (recorded: RecordedEvent<DomainEvent>): Violation | undefined => {
+  /** Checks a truncation's time against matches, which outlive their bus events and say when those were published. */
+  const checkAgainstMatches = (recorded: RecordedEvent<DomainEvent>): Violation | undefined => {
     const { event, stream } = recorded
-    const cut = 'matches' in event && lastCutOf(cuts, streams.busEvents(idOf(stream)))
+    const cut = 'matches' in event && lastTruncationOf(cuts, streams.busEvents(idOf(stream)))
     if (!cut) return undefined
     const { beforeRevision, lastTimeMs } = cut.event
     const younger = event.matches.find(
@@ -109,7 +111,7 @@ const watch = ({ projections, counts, cuts }: LawContext): Checker => {
       if (event.type === 'ServerStarted') beganMs ??= timeMs
       if (event.type === 'BusRetentionChanged')
         releasedMs.set(event.id, deliveriesReleasedMs(event.id, timeMs + LEEWAY_MS))
-      return isIn('retention', recorded) ? cutBreach(recorded) : witnessBreach(recorded)
+      return isIn('retention', recorded) ? checkTruncation(recorded) : checkAgainstMatches(recorded)
     },
   }
 }

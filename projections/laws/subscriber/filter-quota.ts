@@ -1,12 +1,12 @@
-import type { CallRefused } from '../../domain/server/events.js'
-import { idOf } from '../../domain/event-sourcing/streams.js'
-import { sameFilters } from '../../domain/aggregates/subscriber/filters.js'
-import { law } from './law.js'
+import type { CallRefused } from '../../../domain/server/events.js'
+import { idOf } from '../../../domain/event-sourcing/streams.js'
+import { sameFilters } from '../../../domain/aggregates/subscriber/filters.js'
+import { law } from '../law.js'
 
 const CHANGES_MAX = 24
 const DAY_MS = 86_400_000
 
-/** No other limit refuses that operation. */
+/** No other limit refuses UpdateSubscriber, so its `LimitExceeded` always means the filter quota. */
 const isQuotaRefusal = ({ code, allowedAtMs }: CallRefused, cause: string): boolean =>
   allowedAtMs !== undefined || (code === 'LimitExceeded' && cause === 'UpdateSubscriber')
 
@@ -16,7 +16,10 @@ export const filterQuotaHolds = law({
     "No 24 hours hold 25 changes of one subscriber's filters, and a change is refused for the quota only when 24 have been made.",
   watch({ referenceModel, counts, notes }) {
     const latestChanges = notes.paged<string, readonly number[]>('filter-changes')
-    /** By subscriber ARN, each time at which a used-up quota was to free a slot. A refusal is recorded after it is decided. */
+    /**
+     * By subscriber ARN, each time at which a full quota was due to free a change. All are kept, because a refusal is
+     * recorded some time after it is decided.
+     */
     const freedMs = new Map<string | undefined, Set<number>>()
     return {
       record({ event, stream, timeMs, cause }) {
@@ -31,7 +34,7 @@ export const filterQuotaHolds = law({
         const times = [...(latestChanges.get(id) ?? []).filter((earlierMs) => timeMs - earlierMs < DAY_MS), timeMs]
         if (times.length > CHANGES_MAX) return 'changes the filters, though the quota was used up'
         if (times.length === CHANGES_MAX) {
-          const arn = referenceModel.subscriptionModels.get(id)?.subscriber.arn
+          const arn = referenceModel.subscriptions.get(id)?.subscription.arn
           freedMs.set(arn, (freedMs.get(arn) ?? new Set<number>()).add(Math.min(...times) + DAY_MS))
         }
         latestChanges.set(id, times)

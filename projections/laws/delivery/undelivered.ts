@@ -1,23 +1,23 @@
-import { windowStartMs } from '../../domain/publishing/retention.js'
-import { isIn } from '../../domain/catalogue.js'
-import type { StreamCut } from '../../domain/stream-truncation.js'
-import { sequenceAt } from '../../domain/publishing/sequence.js'
-import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
-import { categoryOf, idOf, streams } from '../../domain/event-sourcing/streams.js'
-import { FAILED_ENDS } from '../delivery/redrivable.js'
-import { deleteOldest, entriesOf } from '../tables/tables.js'
-import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type LawContext, type Checker } from './law.js'
+import { windowStartMs } from '../../../domain/publishing/retention.js'
+import { isIn } from '../../../domain/catalogue.js'
+import type { StreamCut } from '../../../domain/stream-truncation.js'
+import { sequenceAt } from '../../../domain/publishing/sequence.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
+import { categoryOf, idOf, streams } from '../../../domain/event-sourcing/streams.js'
+import { FAILED_ENDS } from '../../delivery/redrivable.js'
+import { deleteOldest, entriesOf } from '../../tables/tables.js'
+import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type LawContext, type Checker } from '../law.js'
 
-const watch = (bench: LawContext): Checker => {
-  const { projections, notes, cuts, referenceModel } = bench
+const watch = (context: LawContext): Checker => {
+  const { projections, notes, cuts, referenceModel } = context
   /** By sequence number, when each undelivered bus event was ingested. */
   const undeliveredOf = (subscriberId: string) => notes.dense<number>(`undelivered/${subscriberId}`)
   const copiedFor = (subscriberId: string) => notes.dense<true>(`copied/${subscriberId}`)
 
-  /** Forgets the undelivered bus events that a cut was free to drop. */
-  const excuse = ({ event, timeMs }: RecordedEvent<StreamCut>): void => {
+  /** Forgets the undelivered bus events that a truncation was allowed to drop. */
+  const forgetDroppable = ({ event, timeMs }: RecordedEvent<StreamCut>): void => {
     const busId = idOf(event.stream)
-    // A node that records at a time inside a gap has not leapt it, and so did witness that time.
+    // A node that wrote a record during a downtime counted that time as uptime.
     const timeline = projections.server().timeline.filter(({ toMs }) => toMs <= timeMs)
     const keptFromMs = windowStartMs(projections.undeliveredRetentionOf(busId), timeline, timeMs + OVERTAKING_MS)
     for (const { id } of projections.directory.subscribersOf(busId)) {
@@ -40,25 +40,25 @@ const watch = (bench: LawContext): Checker => {
       if (event.type === 'DeliveriesDismissed')
         for (const sequence of event.sequences) undeliveredOf(event.subscriberId).delete(sequence)
       if (isIn('retention', recorded) && ['events', 'undelivered'].includes(categoryOf(recorded.event.stream)))
-        excuse(recorded)
+        forgetDroppable(recorded)
       return undefined
     },
-    opened: ({ subscriptionModel, sequence, openDelivery }) =>
-      void (openDelivery.redrive && undeliveredOf(subscriptionModel.subscriber.id).delete(sequence)),
-    ended({ subscriptionModel, sequence, openDelivery, event }) {
+    opened: ({ model, sequence, delivery }) =>
+      void (delivery.redrive && undeliveredOf(model.subscription.id).delete(sequence)),
+    ended({ model, sequence, delivery, event }) {
       if (FAILED_ENDS.some((end) => end === event.end))
-        undeliveredOf(subscriptionModel.subscriber.id).set(sequence, openDelivery.ingestedMs)
+        undeliveredOf(model.subscription.id).set(sequence, delivery.ingestedMs)
       return undefined
     },
     finish() {
-      for (const { subscriber } of referenceModel.subscriptionModels.values()) {
-        const { id, busId, arn } = subscriber
+      for (const { subscription } of referenceModel.subscriptions.values()) {
+        const { id, busId, arn } = subscription
         const last = cuts.get(streams.busEvents(busId))?.at(-1)
         if (last?.event.copiesBefore === undefined) continue
         const keptFromMs = projections.undeliveredWindowStartMs(busId, referenceModel.latestMs + OVERTAKING_MS)
         let allowed = evictedOf(busId, id)
         for (const [sequence, ingestedMs] of entriesOf(undeliveredOf(id), {
-          below: retainedFromSequence(bench, busId),
+          below: retainedFromSequence(context, busId),
         }))
           if (ingestedMs >= keptFromMs && !copiedFor(id).get(sequence) && allowed-- === 0)
             return {

@@ -1,9 +1,9 @@
-import { excerptOf } from '../../domain/support/excerpt.js'
-import { canonicalJson, sameJson } from '../../domain/support/json/canonical.js'
-import { DEDUPLICATION_WINDOW_MS } from '../../domain/publishing/publish.js'
-import type { Head } from '../ledger/stream-heads.js'
-import { entriesOf, type Key, type Table } from '../tables/tables.js'
-import { violationIn, law, type Violation } from './law.js'
+import { excerptOf } from '../../../domain/support/excerpt.js'
+import { canonicalJson, sameJson } from '../../../domain/support/json/canonical.js'
+import { DEDUPLICATION_WINDOW_MS } from '../../../domain/publishing/publish.js'
+import type { Head } from '../../ledger/stream-heads.js'
+import { entriesOf, type Key, type Table } from '../../tables/tables.js'
+import { violationIn, law, type Violation } from '../law.js'
 
 const SHOWN_LENGTH = 200
 const HEADS = 'heads'
@@ -28,7 +28,7 @@ const mattersIn = (name: string, nowMs: number): ((entry: Entry) => boolean) => 
   }
 }
 
-/** Long values are shown from just before where they part. */
+/** Shows both values, starting just before the first difference. */
 const contrasted = (saved: unknown, rebuilt: unknown): string => {
   const [a = '', b = ''] = [saved, rebuilt].map((value) => (value === undefined ? 'nothing' : canonicalJson(value)))
   let common = 0
@@ -38,11 +38,11 @@ const contrasted = (saved: unknown, rebuilt: unknown): string => {
   return `${shown(a)}, where the ledger gives ${shown(b)}`
 }
 
-const breachAt = (name: string, key: Key, saved: unknown, rebuilt: unknown): Violation => {
+const mismatchAt = (name: string, key: Key, saved: unknown, rebuilt: unknown): Violation => {
   const stream = String(key)
   const { revision: seen = -1, hash } = (saved ?? {}) as Partial<Head>
   const { revision = -1, hash: actual } = (rebuilt ?? {}) as Partial<Head>
-  // Where a stream ended is the one thing that projections witness and the ledger alone cannot.
+  // Only the saved stream heads can show that a stream was once longer, or ended differently.
   const otherwise = 'unless the projections were edited or belong to another ledger'
   if (name === HEADS && seen > revision)
     return violationIn(
@@ -57,7 +57,7 @@ const breachAt = (name: string, key: Key, saved: unknown, rebuilt: unknown): Vio
 }
 
 /** Compares saved projections with a rebuild that has reached the same record, entry by entry. */
-export const savedTablesBreach = async (
+export const compareSavedTables = async (
   saved: ReadableTables,
   rebuilt: ReadableTables,
   latestMs: number,
@@ -69,11 +69,11 @@ export const savedTablesBreach = async (
     for (;;) {
       const a = theirs.next().value ?? undefined
       const b = ours.next().value ?? undefined
-      if (a && (!b || a[0] < b[0])) return breachAt(name, a[0], a[1], undefined)
+      if (a && (!b || a[0] < b[0])) return mismatchAt(name, a[0], a[1], undefined)
       if (!b) break
-      if (a?.[0] !== b[0]) return breachAt(name, b[0], undefined, b[1])
+      if (a?.[0] !== b[0]) return mismatchAt(name, b[0], undefined, b[1])
       if (JSON.stringify(a[1]) !== JSON.stringify(b[1]) && !sameJson(a[1], b[1]))
-        return breachAt(name, a[0], a[1], b[1])
+        return mismatchAt(name, a[0], a[1], b[1])
       await onEntry()
     }
   }

@@ -1,13 +1,13 @@
-import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
-import type { Streams } from '../ledger/stream-heads.js'
-import { violationIn, iso, type Violation, type Cuts } from './law.js'
-import { lastCutOf } from './cuts.js'
-import { agesOut, partNameOf, partOf, type Part, type StreamHead } from './digest.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
+import type { Streams } from '../../ledger/stream-heads.js'
+import { violationIn, iso, type Violation, type Cuts } from '../law.js'
+import { lastTruncationOf } from './truncations.js'
+import { agesOut, partNameOf, partOf, type Part, type StreamHead } from '../digest.js'
 
 export const headsIn = (streams: Streams): StreamHead[] => streams.all().map(([stream, head]) => ({ stream, ...head }))
 
 /** Compares a ledger with an earlier digest of it. Each part is compared when it has as many records as it had then. */
-export class KeptDigest {
+export class DigestChecker {
   /** The streams whose records from that time are all gone. */
   readonly agedOut: string[] = []
   readonly #awaited = new Map<string, { readonly part: Part; records: number }>()
@@ -17,13 +17,13 @@ export class KeptDigest {
     private readonly streams: Streams,
   ) {}
 
-  /** Before the first record. */
+  /** Compares the digest with the truncations. Call it before the first record. */
   start(cuts: Cuts): Violation | undefined {
     for (const part of this.parts) {
       const { name: stream, records } = part
       const cut = cuts.get(stream)?.find(({ event }) => event.beforeRevision >= records)
       if (!cut) {
-        this.#awaited.set(stream, { part, records: lastCutOf(cuts, stream)?.event.beforeRevision ?? 0 })
+        this.#awaited.set(stream, { part, records: lastTruncationOf(cuts, stream)?.event.beforeRevision ?? 0 })
         continue
       }
       const { beforeRevision, lastHash: hash, lastTimeMs: timeMs } = cut.event
@@ -39,7 +39,7 @@ export class KeptDigest {
     return undefined
   }
 
-  /** Once the record has been projected. */
+  /** Compares the part that this record completes, if any. Call it once the record has been projected. */
   after(recorded: RecordedEvent<unknown>): Violation | undefined {
     const name = partNameOf(recorded.stream)
     const awaited = this.#awaited.get(name)
@@ -52,7 +52,7 @@ export class KeptDigest {
     return violationIn(recorded, `or ${suspects} is not what the digest saw: the ledger was rewritten, or is another`)
   }
 
-  /** After the last record. */
+  /** Reports a part that has fewer records than the digest saw. Call it after the last record. */
   finish(): Violation | undefined {
     const [short] = this.#awaited.values()
     if (!short) return undefined

@@ -1,15 +1,15 @@
 // What an update may record. The ledger lists the members that a caller supplied, though not their values.
 import * as E from 'fp-ts/lib/Either.js'
-import { memberPaths } from '../../domain/aws/members.js'
-import { isIn } from '../../domain/catalogue.js'
-import { sameJson } from '../../domain/support/json/canonical.js'
-import type { CallRefused } from '../../domain/server/events.js'
-import type { Subscriber } from '../../domain/aggregates/subscriber/state.js'
-import { targetOf } from '../../domain/targets/target-types.js'
-import type { AcceptedCall } from './model/subscription-model.js'
-import { law, named, type RecordRef } from './law.js'
+import { memberPaths } from '../../../domain/aws/members.js'
+import { isIn } from '../../../domain/catalogue.js'
+import { sameJson } from '../../../domain/support/json/canonical.js'
+import type { CallRefused } from '../../../domain/server/events.js'
+import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { targetOf } from '../../../domain/targets/target-types.js'
+import type { AcceptedCall } from '../model/subscriber-calls.js'
+import { law, named, type RecordRef } from '../law.js'
 
-/** Each member of a request, and what a subscriber stores of it. */
+/** Maps each member of a request to what a subscriber stores of it. */
 const BLOCKS: Readonly<Record<string, (subscriber: Subscriber) => unknown>> = {
   Description: ({ description }) => description,
   State: ({ state }) => state,
@@ -83,10 +83,10 @@ const CALLS_MAX = 20_000
 /** The server gives each request a UUID. A program that calls the service itself may give all its calls one name. */
 const OWN_ID = /^[\da-f-]{36}$/
 
-/** A claim on a bus is made before a subscriber's creation can be refused, and is then settled. */
+/** A reservation on a bus is recorded before a subscriber's creation can be refused, and is settled afterwards. */
 const CLAIMS = new Set(['BusClaimed', 'BusClaimSettled'])
 
-/** A fault of ours is no decision: storage failed, and an append that got no answer may have been written. */
+/** An internal error is not a decision: storage failed, and an unacknowledged append may have been written. */
 const mayHaveChanged = ({ code, entries, changedNothing }: CallRefused): boolean =>
   entries !== undefined || (code === 'Internal' && !changedNothing)
 

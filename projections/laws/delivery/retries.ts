@@ -1,17 +1,17 @@
-// The retry policy, and what a target may ask of it.
-import { covers, type SubscriptionModel } from './model/subscription-model.js'
-import type { Step, Tried } from './model/model.js'
-import { hadTerm } from './ends.js'
-import { iso, law, theEvent } from './law.js'
-import type { Received } from './observations.js'
+// Laws about the retry policy and `Retry-After`.
+import { covers, type SubscriptionModel } from '../model/subscription-model.js'
+import type { Step, Tried } from '../model/reference-model.js'
+import { hadApplied } from './ends.js'
+import { iso, law, theEvent } from '../law.js'
+import type { Received } from '../observations.js'
 
 export const latestSettingsApply = law({
   name: 'latest-settings-apply',
   statement:
     'Each attempt is made under the revision in force when it starts, and so with the latest role, retry, batch and log settings, and what is given up goes to the latest on-failure destination.',
   watch: () => ({
-    tried: ({ sequence, openDelivery, attempt, term }) =>
-      term && term.revision >= openDelivery.revision && covers(term, attempt.startedMs)
+    tried: ({ sequence, delivery, attempt, applied }) =>
+      applied && applied.revision >= delivery.revision && covers(applied, attempt.startedMs)
         ? undefined
         : `tries ${theEvent(sequence)} under revision ${attempt.revision}, which was not in force`,
     ended(ended) {
@@ -19,7 +19,7 @@ export const latestSettingsApply = law({
       if (end === 'skipped' || end === 'expired' || end === 'abandoned') return undefined
       const hasQueue = queueArn !== undefined
       return hasQueue === (end !== 'dropped') &&
-        hadTerm(ended, ({ subscriber }) => subscriber.onFailureArn === queueArn)
+        hadApplied(ended, ({ subscription }) => subscription.onFailureArn === queueArn)
         ? undefined
         : `has ${theEvent(ended.sequence)} ${end}, which is not what the on-failure destination in force called for`
     },
@@ -31,10 +31,10 @@ export const attemptsWithinLimit = law({
   statement:
     "A delivery's attempts are numbered in turn, and at most `MaxRetryAttempts` follow the first. One whose batch is split is made again under its number.",
   watch: () => ({
-    tried({ sequence, openDelivery, attempt: { number }, term }) {
-      const next = (openDelivery.failure?.number ?? 0) + 1
+    tried({ sequence, delivery, attempt: { number }, applied }) {
+      const next = (delivery.failure?.number ?? 0) + 1
       if (number !== next) return `gives attempt ${number} at ${theEvent(sequence)}, where attempt ${next} was next`
-      const retriesMax = term?.subscriber.retryPolicy.MaxRetryAttempts ?? Infinity
+      const retriesMax = applied?.subscription.retryPolicy.MaxRetryAttempts ?? Infinity
       return number - 1 > retriesMax
         ? `gives attempt ${number} at ${theEvent(sequence)}, where MaxRetryAttempts was ${retriesMax}`
         : undefined
@@ -50,41 +50,38 @@ export const ageWithinLimit = law({
   statement:
     'No retry starts once a delivery is older than `MaxEventAgeInSeconds`, not counting time spent stopped, with no server or no store, or behind a backlog or its group. Exempt is the next attempt after an import, or after a batch failed whole.',
   watch({ referenceModel, notes }) {
-    /** Of deliveries that have failed: how long the subscriber had run when their age was zero. */
-    const birthsOf = ({ subscriber }: SubscriptionModel) => notes.paged<number, number>(`births/${subscriber.id}`)
-    /** Of deliveries that have failed: whether the last call was of a batch that was split, or was yet to be. */
-    const sharedOf = ({ subscriber }: SubscriptionModel) =>
-      notes.paged<number, true>(`shared-failures/${subscriber.id}`)
+    /** For each delivery that has failed, the subscription's running time when the delivery's age was zero. */
+    const ageOriginsOf = ({ subscription }: SubscriptionModel) =>
+      notes.paged<number, number>(`births/${subscription.id}`)
+    /** The failed deliveries whose last call was a batch that was split, or was about to be. */
+    const sharedOf = ({ subscription }: SubscriptionModel) =>
+      notes.paged<number, true>(`shared-failures/${subscription.id}`)
     let releasedMs = 0
     /** Which bus events have been in a backlog, and when the last wait behind one, or behind a group, ended. */
     const queues = new Map<SubscriptionModel, { backlogBeforeSequence: number; movedMs: number }>()
-    const queueOf = (subscriptionModel: SubscriptionModel) => {
-      let queue = queues.get(subscriptionModel)
+    const queueOf = (model: SubscriptionModel) => {
+      let queue = queues.get(model)
       if (queue) return queue
-      const { backlogBeforeSequence = 0, backlogTriedMs: movedMs = 0 } = subscriptionModel.carried ?? {}
-      queues.set(subscriptionModel, (queue = { backlogBeforeSequence, movedMs }))
+      const { backlogBeforeSequence = 0, backlogTriedMs: movedMs = 0 } = model.carried ?? {}
+      queues.set(model, (queue = { backlogBeforeSequence, movedMs }))
       return queue
     }
-    const holdUp = (subscriptionModel: SubscriptionModel, beforeSequence: number): void => {
-      const queue = queueOf(subscriptionModel)
+    const holdUp = (model: SubscriptionModel, beforeSequence: number): void => {
+      const queue = queueOf(model)
       queue.backlogBeforeSequence = Math.max(queue.backlogBeforeSequence, beforeSequence)
     }
-    const close = ({ subscriptionModel, sequence, openDelivery }: Step, timeMs: number): undefined => {
-      if (openDelivery.group !== undefined) queueOf(subscriptionModel).movedMs = timeMs
-      if (openDelivery.failure) birthsOf(subscriptionModel).delete(sequence)
-      if (openDelivery.failure || openDelivery.splitInto) sharedOf(subscriptionModel).delete(sequence)
+    const close = ({ model, sequence, delivery }: Step, timeMs: number): undefined => {
+      if (delivery.group !== undefined) queueOf(model).movedMs = timeMs
+      if (delivery.failure) ageOriginsOf(model).delete(sequence)
+      if (delivery.failure || delivery.splitInto) sharedOf(model).delete(sequence)
     }
 
-    const ageAtFirst = ({ subscriptionModel, sequence, openDelivery, term, attempt: { startedMs } }: Tried): number => {
-      const queue = queueOf(subscriptionModel)
+    const ageAtFirst = ({ model, sequence, delivery, applied, attempt: { startedMs } }: Tried): number => {
+      const queue = queueOf(model)
       if (sequence < queue.backlogBeforeSequence) queue.movedMs = Math.max(queue.movedMs, startedMs)
-      // It may have joined the batch of those it waited behind, or a cut may have dropped their ends.
-      if (
-        openDelivery.group !== undefined &&
-        (subscriptionModel.carried || term?.subscriber.batching.MaxBatchSize !== 1)
-      )
-        return 0
-      const sinceMs = Math.max(openDelivery.ingestedMs, queue.movedMs)
+      // It may have joined the batch of those it waited behind, or retention may have dropped their ends.
+      if (delivery.group !== undefined && (model.carried || applied?.subscription.batching.MaxBatchSize !== 1)) return 0
+      const sinceMs = Math.max(delivery.ingestedMs, queue.movedMs)
       return sinceMs < startedMs ? referenceModel.uptimeMs(sinceMs, startedMs) : 0
     }
 
@@ -92,42 +89,33 @@ export const ageWithinLimit = law({
       record({ event, timeMs }) {
         if (event.type === 'LedgerReleased') releasedMs = timeMs
         if (event.type !== 'SubscriberRevisionApplied') return undefined
-        const subscriptionModel = referenceModel.subscriptionModels.get(event.subscriberId)
-        if (
-          subscriptionModel &&
-          (subscriptionModel.term?.subscriber.state !== 'RUNNING' || subscriptionModel.term.subscriber.provisioning)
-        )
-          holdUp(subscriptionModel, event.fromSequence)
+        const model = referenceModel.subscriptions.get(event.subscriberId)
+        if (model && model.applied?.subscription.state !== 'running') holdUp(model, event.fromSequence)
         return undefined
       },
-      opened: ({ subscriptionModel, sequence, openDelivery }) =>
-        void (openDelivery.redrive && holdUp(subscriptionModel, sequence + 1)),
+      opened: ({ model, sequence, delivery }) => void (delivery.redrive && holdUp(model, sequence + 1)),
       tried(tried, { timeMs }) {
-        const { subscriptionModel, sequence, openDelivery, attempt, term, event } = tried
+        const { model, sequence, delivery, attempt, applied, event } = tried
         const hasFailed = event.type === 'DeliveryAttemptsFailed'
-        if (!openDelivery.failure) {
-          // Nearly every attempt: a first that succeeds, and that nothing waited behind.
-          if (
-            !hasFailed &&
-            openDelivery.group === undefined &&
-            sequence >= queueOf(subscriptionModel).backlogBeforeSequence
-          )
+        if (!delivery.failure) {
+          // This is the common case: a first attempt that succeeds, with nothing waiting behind it.
+          if (!hasFailed && delivery.group === undefined && sequence >= queueOf(model).backlogBeforeSequence)
             return undefined
-          // The ledger does not show how long the node had no memory for it, so the attempt's own account stands.
+          // The ledger does not show how long the node waited for memory, so the attempt's recorded age is trusted.
           const ageMs = Math.min(ageAtFirst(tried), attempt.waitedForMemory ? (attempt.ageMs ?? 0) : Infinity)
-          if (hasFailed && term)
-            birthsOf(subscriptionModel).set(sequence, referenceModel.ranMs(term, attempt.startedMs) - ageMs)
-        } else if (term && openDelivery.failure.finishedMs > releasedMs && !sharedOf(subscriptionModel).get(sequence)) {
+          if (hasFailed && applied)
+            ageOriginsOf(model).set(sequence, referenceModel.ranMs(applied, attempt.startedMs) - ageMs)
+        } else if (applied && delivery.failure.finishedMs > releasedMs && !sharedOf(model).get(sequence)) {
           const ageMs =
-            referenceModel.ranMs(term, attempt.startedMs) - (birthsOf(subscriptionModel).get(sequence) ?? Infinity)
-          const { MaxEventAgeInSeconds: limit } = term.subscriber.retryPolicy
+            referenceModel.ranMs(applied, attempt.startedMs) - (ageOriginsOf(model).get(sequence) ?? Infinity)
+          const { MaxEventAgeInSeconds: limit } = applied.subscription.retryPolicy
           if (ageMs > limit * 1000 + AGE_LEEWAY_MS)
             return `retries ${theEvent(sequence)} at an age of ${ageMs} ms, where MaxEventAgeInSeconds was ${limit}`
         }
         if (!hasFailed) return close(tried, timeMs)
         if (attempt.splitInto !== undefined || (attempt.awaitsSplit && attempt.batch))
-          sharedOf(subscriptionModel).set(sequence, true)
-        else sharedOf(subscriptionModel).delete(sequence)
+          sharedOf(model).set(sequence, true)
+        else sharedOf(model).delete(sequence)
         return undefined
       },
       ended: (ended, { timeMs }) => close(ended, timeMs),
@@ -135,7 +123,7 @@ export const ageWithinLimit = law({
   },
 })
 
-/** Infinity if the target asked for no retry at all. */
+/** Returns the time that `Retry-After` asked for, or Infinity if the target asked for no retry at all. */
 const askedUntilMs = ({ retryAfter = '', at }: Received): number => {
   const text = String(retryAfter).trim()
   if (/^-?\d+$/.test(text)) return Number(text) < 0 ? Infinity : at + Number(text) * 1000
@@ -146,15 +134,15 @@ export const retryAfterIsHonoured = law({
   name: 'retry-after-is-honoured',
   statement:
     'No retry starts before the time that its failure set, which is no sooner than `Retry-After` asked, and none follows a negative one or another final failure.',
-  watch: ({ receipts }) => ({
+  watch: ({ receivedRequests }) => ({
     tried(tried) {
-      const { sequence, openDelivery, attempt } = tried
+      const { sequence, delivery, attempt } = tried
       const { startedMs, retryAtMs } = attempt
-      const dueMs = openDelivery.failure ? (openDelivery.failure.retryAtMs ?? Infinity) : 0
+      const dueMs = delivery.failure ? (delivery.failure.retryAtMs ?? Infinity) : 0
       if (startedMs < dueMs)
         return `retries ${theEvent(sequence)} ${dueMs === Infinity ? 'after a final failure' : `before ${iso(dueMs)}`}`
       if (retryAtMs === undefined) return undefined
-      const requests = receipts.of(tried)
+      const requests = receivedRequests.of(tried)
       return requests.length > 0 && requests.every((request) => retryAtMs < askedUntilMs(request))
         ? `plans a retry of ${theEvent(sequence)} for ${iso(retryAtMs)}, against Retry-After: ${requests[0]?.retryAfter}`
         : undefined

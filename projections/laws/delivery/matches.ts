@@ -1,14 +1,12 @@
-import { isIn, isOfDelivery } from '../../domain/catalogue.js'
-import type { DeliveryEvent, Match } from '../../domain/delivery/events.js'
-import { Matcher } from '../../domain/delivery/matcher.js'
-import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
-import { idOf, streams } from '../../domain/event-sourcing/streams.js'
-import { evolve } from '../../domain/aggregates/subscriber/state.js'
-import { subscriptionOf } from '../../domain/aggregates/subscriber/subscriptions.js'
-import { revisionAtTime } from '../ledger/read-stream.js'
-import { ClaimedMatches } from './model/claimed-matches.js'
-import { createUnmatched, readBatches } from './model/published.js'
-import { violationIn, law, type LawContext, type Checker } from './law.js'
+import { isIn, isOfDelivery } from '../../../domain/catalogue.js'
+import type { DeliveryEvent, Match } from '../../../domain/delivery/events.js'
+import { Matcher } from '../../../domain/delivery/matcher.js'
+import { revisionOf, sequenceAt } from '../../../domain/publishing/sequence.js'
+import { idOf, streams } from '../../../domain/event-sourcing/streams.js'
+import { revisionAtTime } from '../../ledger/read-stream.js'
+import { ClaimedMatches } from '../model/claimed-matches.js'
+import { createUnmatched, readBatches } from '../model/published.js'
+import { violationIn, law, type LawContext, type Checker } from '../law.js'
 
 type Of<Type> = Extract<DeliveryEvent, { type: Type }>
 
@@ -78,14 +76,16 @@ const watch = ({ projections, counts, ...reader }: LawContext): Checker => {
   }
 
   return {
+    revised({ subscription, revision }) {
+      // Retention has dropped the record that applied this revision, and a truncation's snapshot replaces it.
+      if (revision === deliveries.progressIfAny(subscription.id)?.revision)
+        matcherOf(subscription.busId).adopt(subscription, revision)
+      return undefined
+    },
+
     async record(recorded) {
       const id = idOf(recorded.stream)
       if (isIn('events', recorded)) waiting.admit(recorded)
-      // The record that says when this revision applied has been dropped, and a cut stands in for it.
-      if (isIn('subscriber', recorded) && recorded.revision === deliveries.progressIfAny(id)?.revision) {
-        const subscriber = evolve(projections.subscribers.byId(id), recorded.event, recorded.timeMs)
-        matcherOf(subscriber.busId).adopt(subscriptionOf(subscriber), recorded.revision)
-      }
       if (!isOfDelivery(recorded)) return undefined
 
       const { event, timeMs } = recorded

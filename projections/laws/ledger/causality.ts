@@ -1,12 +1,12 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { parseResourceArn } from '../../domain/aws/arn.js'
-import { holdsClaim } from '../../domain/aggregates/bus/claim.js'
-import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
-import { sequencesIn } from '../../domain/delivery/events.js'
-import { revisionOf } from '../../domain/publishing/sequence.js'
-import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
-import { categoryOf, idOf, streams } from '../../domain/event-sourcing/streams.js'
-import type { Projections } from '../projections.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import { holdsClaim } from '../../../domain/aggregates/bus/claim.js'
+import { isIn, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
+import { sequencesIn } from '../../../domain/delivery/events.js'
+import { revisionOf } from '../../../domain/publishing/sequence.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
+import { categoryOf, idOf, streams } from '../../../domain/event-sourcing/streams.js'
+import type { Projections } from '../../projections.js'
 import {
   violationIn,
   iso,
@@ -17,12 +17,12 @@ import {
   law,
   type Checker,
   type Violation,
-} from './law.js'
+} from '../law.js'
 
-/** An import dates these, by another clock than the server's. */
+/** An import gives these records their times, from a clock other than the server's. */
 const IMPORTED = new Set(['captured', 'observed', streams.custody])
 
-/** The resource that a record cannot be about before it exists. */
+/** Returns the id of the resource that must exist before this record. */
 const prerequisiteOf = (recorded: RecordedEvent<DomainEvent>): string | undefined => {
   const { event, stream } = recorded
   if (isIn('events', recorded) || isOfDelivery(recorded)) return idOf(stream)
@@ -30,7 +30,7 @@ const prerequisiteOf = (recorded: RecordedEvent<DomainEvent>): string | undefine
   return event.type === 'ApiDestinationCreated' ? parseResourceArn(event.connectionArn).id : undefined
 }
 
-/** Blames the record that should have come by now, and not the sound one that needs it. */
+/** Blames the missing record, and not the valid one that needs it. */
 const lacking = ({ streams }: Projections, stream: string, neededBy: RecordRef): Violation =>
   violationIn(
     { stream, revision: streams.headOf(stream).revision + 1 },
@@ -41,7 +41,7 @@ const watch = ({ projections }: LawContext): Checker => {
   let previous: RecordedEvent<DomainEvent> | undefined
   let latest: RecordedEvent<DomainEvent> | undefined
 
-  const referenceBreach = (recorded: RecordedEvent<DomainEvent>): Violation | undefined => {
+  const checkReferences = (recorded: RecordedEvent<DomainEvent>): Violation | undefined => {
     const id = prerequisiteOf(recorded)
     if (id !== undefined && !projections.directory.byId(id))
       return violationIn(recorded, `needs the resource with the id ${id}, whose creation was deleted or moved`)
@@ -74,7 +74,7 @@ const watch = ({ projections }: LawContext): Checker => {
       if (latest && !isShared && timeMs < latest.timeMs - OVERTAKING_MS)
         return violationIn(recorded, `is dated ${iso(timeMs)}, and follows ${named(latest)}, of ${iso(latest.timeMs)}`)
       if (timeMs > (latest?.timeMs ?? 0)) latest = recorded
-      return referenceBreach(recorded)
+      return checkReferences(recorded)
     },
   }
 }

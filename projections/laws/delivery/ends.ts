@@ -1,9 +1,9 @@
-// How deliveries end.
-import { formatSequence } from '../../domain/publishing/sequence.js'
-import { REDRIVABLE_ENDS } from '../delivery/redrivable.js'
-import { isGone, isRunning, type SubscriptionModel, type AppliedRevision } from './model/subscription-model.js'
-import type { Ended } from './model/model.js'
-import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type LawContext } from './law.js'
+// Laws about how deliveries end.
+import { formatSequence } from '../../../domain/publishing/sequence.js'
+import { REDRIVABLE_ENDS } from '../../delivery/redrivable.js'
+import { isWithdrawn, isRunning, type SubscriptionModel, type AppliedRevision } from '../model/subscription-model.js'
+import type { Ended } from '../model/reference-model.js'
+import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type LawContext } from '../law.js'
 
 const DAY_MS = 86_400_000
 
@@ -11,62 +11,66 @@ export const endsAtMostOnce = law({
   name: 'ends-at-most-once',
   statement:
     'Each attempt and end belongs to an open delivery, and only a redrive of a bad end opens another for the same event.',
-  watch(bench) {
-    const { counts, notes } = bench
-    const badEndsOf = ({ subscriber }: SubscriptionModel) => notes.dense<true>(`bad-ends/${subscriber.id}`)
-    const hasAgedOut = ({ subscriber }: SubscriptionModel, sequence: number) =>
-      sequence < retainedFromSequence(bench, subscriber.busId)
+  watch(context) {
+    const { counts, notes } = context
+    const redrivableOf = ({ subscription }: SubscriptionModel) => notes.dense<true>(`bad-ends/${subscription.id}`)
+    const hasAgedOut = ({ subscription }: SubscriptionModel, sequence: number) =>
+      sequence < retainedFromSequence(context, subscription.busId)
     return {
       record({ event }) {
         if (event.type !== 'DeliveriesDismissed') return undefined
-        const subscriptionModel = bench.referenceModel.subscriptionModels.get(event.subscriberId)
-        if (!subscriptionModel) return 'dismisses events of a subscriber that there has never been'
+        const model = context.referenceModel.subscriptions.get(event.subscriberId)
+        if (!model) return 'dismisses events of a subscriber that there has never been'
         for (const sequence of event.sequences) {
-          if (!hasAgedOut(subscriptionModel, sequence) && !badEndsOf(subscriptionModel).get(sequence))
+          if (!hasAgedOut(model, sequence) && !redrivableOf(model).get(sequence))
             return `dismisses ${theEvent(sequence)}, whose delivery had not ended badly`
-          badEndsOf(subscriptionModel).delete(sequence)
+          redrivableOf(model).delete(sequence)
         }
         return undefined
       },
-      strayed({ subscriptionModel, sequence, event }) {
+      orphaned({ model, sequence, event }) {
         if ('matches' in event) return `opens a delivery of ${theEvent(sequence)}, which had one open`
         counts.agedOutDecisions++
-        const { open = 0 } = subscriptionModel.carried ?? {}
-        return hasAgedOut(subscriptionModel, sequence) && open > 0 && subscriptionModel.carriedEnds <= open
+        const { open = 0 } = model.carried ?? {}
+        return hasAgedOut(model, sequence) && open > 0 && model.carriedEnds <= open
           ? undefined
           : `gives an outcome for ${theEvent(sequence)}, which had no open delivery to that subscriber`
       },
-      opened({ subscriptionModel, sequence, openDelivery }) {
-        if (!openDelivery.redrive || hasAgedOut(subscriptionModel, sequence)) return undefined
-        if (!badEndsOf(subscriptionModel).get(sequence))
+      opened({ model, sequence, delivery }) {
+        if (!delivery.redrive || hasAgedOut(model, sequence)) return undefined
+        if (!redrivableOf(model).get(sequence))
           return `redrives ${theEvent(sequence)}, whose delivery had not ended badly`
-        return void badEndsOf(subscriptionModel).delete(sequence)
+        return void redrivableOf(model).delete(sequence)
       },
       tried: () => void counts.outcomes++,
-      ended({ subscriptionModel, sequence, event }) {
-        if (REDRIVABLE_ENDS.some((end) => end === event.end)) badEndsOf(subscriptionModel).set(sequence, true)
+      ended({ model, sequence, event }) {
+        if (REDRIVABLE_ENDS.some((end) => end === event.end)) redrivableOf(model).set(sequence, true)
         return void counts.outcomes++
       },
     }
   },
 })
 
-/** An end is decided some time after the delivery's last attempt began, under whatever revision is then in force. */
-export const hadTerm = (
-  { subscriptionModel, openDelivery }: Ended,
-  test: (term: AppliedRevision) => boolean,
-): boolean => subscriptionModel.hasTerm(openDelivery.failure?.revision ?? openDelivery.revision, test)
+/**
+ * Returns whether any revision that could have ended the delivery passes the test. An end is decided some time after
+ * the last attempt began, under whichever revision applies by then.
+ */
+export const hadApplied = ({ model, delivery }: Ended, test: (applied: AppliedRevision) => boolean): boolean =>
+  model.hasApplied(delivery.failure?.revision ?? delivery.revision, test)
 
 const mayGiveUp = (ended: Ended, timeMs: number): boolean => {
-  const { failure, ingestedMs } = ended.openDelivery
+  const { failure, ingestedMs } = ended.delivery
   switch (ended.event.exhausted) {
     case 'MaximumRetryAttempts':
-      return hadTerm(ended, ({ subscriber }) => (failure?.number ?? 0) > subscriber.retryPolicy.MaxRetryAttempts)
+      return hadApplied(ended, ({ subscription }) => (failure?.number ?? 0) > subscription.retryPolicy.MaxRetryAttempts)
     // After a failure, the target may have asked for a wait of any length.
     case 'MaximumEventAgeInSeconds':
       return (
         (failure && failure.retryAtMs === undefined) ||
-        hadTerm(ended, ({ subscriber }) => timeMs - ingestedMs > subscriber.retryPolicy.MaxEventAgeInSeconds * 1000)
+        hadApplied(
+          ended,
+          ({ subscription }) => timeMs - ingestedMs > subscription.retryPolicy.MaxEventAgeInSeconds * 1000,
+        )
       )
     case undefined:
       return failure !== undefined && failure.retryAtMs === undefined
@@ -82,17 +86,17 @@ export const endsHaveCause = law({
     const periods = new Map<string, { readonly periodMs: number; untilMs: number }[]>()
     /** A node may have ended a delivery during the store's last outage, and recorded that only afterwards. */
     let lastOutageMs = 0
-    const hasExpired = ({ subscriptionModel, openDelivery }: Ended, timeMs: number) =>
+    const hasExpired = ({ model, delivery }: Ended, timeMs: number) =>
       periods
-        .get(subscriptionModel.subscriber.busId)
+        .get(model.subscription.busId)
         ?.some(
           ({ periodMs, untilMs }) =>
-            referenceModel.uptimeMs(openDelivery.ingestedMs, Math.min(timeMs, untilMs)) + lastOutageMs > periodMs,
+            referenceModel.uptimeMs(delivery.ingestedMs, Math.min(timeMs, untilMs)) + lastOutageMs > periodMs,
         )
 
     const hasCause = (ended: Ended, timeMs: number) => {
       const { end } = ended.event
-      if (end === 'abandoned') return hadTerm(ended, ({ subscriber }) => isGone(subscriber))
+      if (end === 'abandoned') return hadApplied(ended, ({ subscription }) => isWithdrawn(subscription))
       // Skipping has a law of its own.
       return end === 'expired' ? hasExpired(ended, timeMs) : end === 'skipped' || mayGiveUp(ended, timeMs)
     }
@@ -112,14 +116,14 @@ export const endsHaveCause = law({
   },
 })
 
-const unfinishedOf = ({ projections }: LawContext, subscriptionModel: SubscriptionModel): string | undefined => {
-  const { subscriber, waiting, open, carried, carriedEnds } = subscriptionModel
+const unfinishedOf = ({ projections }: LawContext, model: SubscriptionModel): string | undefined => {
+  const { subscription, waiting, open, carried, carriedEnds } = model
   const { deliveries, deliveryView } = projections
   if (waiting.length > 0) return 'has a change that has not applied'
-  if (deliveries.matchedBeforeSequence(subscriber.busId) < deliveryView.publishedBeforeSequence(subscriber.busId))
+  if (deliveries.matchedBeforeSequence(subscription.busId) < deliveryView.publishedBeforeSequence(subscription.busId))
     return 'is on a bus with events that have not been matched'
-  if (!isRunning(subscriber) && !isGone(subscriber)) return undefined
-  if (isRunning(subscriber) && subscriptionModel.isMatchingHistory) return 'has history that has not been matched'
+  if (!isRunning(subscription) && !isWithdrawn(subscription)) return undefined
+  if (isRunning(subscription) && model.isMatchingHistory) return 'has history that has not been matched'
   const sequence = open.anySequence
   if (sequence !== undefined) return `has a delivery that has not ended, of sequence number ${formatSequence(sequence)}`
   return carriedEnds < (carried?.open ?? 0) ? 'has a delivery that has not ended, of an event that aged out' : undefined
@@ -129,11 +133,11 @@ export const everythingEnds = law({
   name: 'everything-ends',
   statement: 'Once faults stop, every event is matched and every delivery ends, unless its subscriber is stopped.',
   needs: 'drained',
-  watch: (bench) => ({
+  watch: (context) => ({
     finish() {
-      for (const subscriptionModel of bench.referenceModel.subscriptionModels.values()) {
-        const unfinished = unfinishedOf(bench, subscriptionModel)
-        if (unfinished) return { cause: `${subscriptionModel.subscriber.arn} ${unfinished}.` }
+      for (const model of context.referenceModel.subscriptions.values()) {
+        const unfinished = unfinishedOf(context, model)
+        if (unfinished) return { cause: `${model.subscription.arn} ${unfinished}.` }
       }
       return undefined
     },

@@ -4,7 +4,7 @@ import type { Timeline } from '../../domain/server/timeline.js'
 import { DEFAULT_UNDELIVERED_LIMITS, type UndeliveredLimits } from '../../domain/undelivered/events.js'
 import type { Tables } from '../tables/tables.js'
 import { projection } from '../projection.js'
-import type { Buses } from '../resources/buses.js'
+import type { Buses } from './buses.js'
 
 /** How long a bus keeps its events, and how long it keeps those that were not delivered. */
 interface BusRetention extends Pick<Bus, 'retentionDays' | 'keepsUndelivered'> {

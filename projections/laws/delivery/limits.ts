@@ -1,15 +1,15 @@
-import { violationIn, iso, law, OVERTAKING_MS, type Violation, type RecordRef } from './law.js'
+import { violationIn, iso, law, OVERTAKING_MS, theEvent, type Violation, type RecordRef } from '../law.js'
 
 const SECOND_MS = 1000
-/** Attempts are recorded as they finish, so their starts are put in order this many at a time. */
+/** Attempts are recorded as they finish, so their starts are sorted, this many at a time. */
 const UNSORTED_MAX = 50_000
-/** One that is recorded later than this after it started is compared with fewer others than it might be. */
+/** How long starts are remembered. An attempt that is recorded later than this is compared with fewer others. */
 const REMEMBERED_MS = 10_000
 
 interface Rate {
   readonly perSecond: number
   readonly fromMs: number
-  /** When and where the next was recorded. */
+  /** The time and position at which the next rate was recorded. */
   until?: { readonly timeMs: number; readonly position: number }
 }
 
@@ -55,7 +55,10 @@ class Traffic {
   }
 }
 
-/** A sender has heard of a lower rate a minute after it, or on reading any later record of the same delivery. */
+/**
+ * Returns the highest rate that the sender may have been using. It must know of a lower rate a minute after the change,
+ * or once it has read any later record of the same delivery.
+ */
 const limitAt = (rates: readonly Rate[], startedMs: number, readPosition: number): number => {
   let limit = 0
   for (let index = rates.length - 1, rate; (rate = rates[index]); index--) {
@@ -81,13 +84,13 @@ export const rateWithinLimit = law({
         destination.rates.push({ perSecond: event.ratePerSecond, fromMs: timeMs })
         return void destinations.set(event.arn, destination)
       },
-      tried({ subscriptionModel, openDelivery, attempt: { request, startedMs } }, recorded) {
-        const { targetArn } = subscriptionModel.subscriber
+      tried({ model, delivery, attempt: { request, startedMs } }, recorded) {
+        const { targetArn } = model.subscription
         const destination = destinations.get(targetArn)
         if (!destination || request === undefined) return undefined
         let traffic = destination.byNode.get(recorded.node)
         if (!traffic) destination.byNode.set(recorded.node, (traffic = new Traffic(targetArn)))
-        return traffic.add(startedMs, limitAt(destination.rates, startedMs, openDelivery.position), recorded)
+        return traffic.add(startedMs, limitAt(destination.rates, startedMs, delivery.position), recorded)
       },
       finish: () =>
         [...destinations.values()]
@@ -96,4 +99,22 @@ export const rateWithinLimit = law({
           .find(Boolean),
     }
   },
+})
+
+export const batchWithinLimit = law({
+  name: 'batch-within-limit',
+  statement:
+    'No call carries more events than the `MaxBatchSize` in force when it starts, and each split of a batch leaves its events in smaller ones.',
+  watch: () => ({
+    tried({ sequence, delivery, attempt: { batch, splitInto }, applied }) {
+      if (batch && batch.size > (delivery.splitInto ?? Infinity))
+        return `sends ${theEvent(sequence)} in a batch of ${batch.size}, after a split into batches of ${delivery.splitInto}`
+      if (splitInto !== undefined && splitInto >= (batch?.size ?? delivery.splitInto ?? Infinity))
+        return `splits the batch of ${theEvent(sequence)} into batches of ${splitInto}, which are no smaller`
+      const sizeMax = applied?.subscription.batching.MaxBatchSize ?? Infinity
+      return batch && batch.size > sizeMax
+        ? `sends ${theEvent(sequence)} in a batch of ${batch.size}, where MaxBatchSize was ${sizeMax}`
+        : undefined
+    },
+  }),
 })

@@ -1,30 +1,33 @@
 // The transformer is checked for every target. Parameters are checked where the recorded request shows them, which is
 // for an API destination that no route took.
 import * as E from 'fp-ts/lib/Either.js'
-import { plain } from '../../domain/targets/http/fields.js'
-import { permitted } from '../../domain/targets/http/headers.js'
-import { MASK } from '../../domain/targets/http/mask.js'
-import { SIGNING_HEADERS } from '../../domain/aggregates/api-destination/signing.js'
-import type { SentRequest } from '../../domain/targets/attempt-result.js'
-import { revisionOf } from '../../domain/publishing/sequence.js'
-import { streams } from '../../domain/event-sourcing/streams.js'
-import { targetTypeOf } from '../../domain/targets/target-types.js'
-import { Renderer } from '../../domain/targets/renderer.js'
-import { isExpression } from '../../domain/targets/transform/expression.js'
-import { withMetadata, type TransformConfig } from '../../domain/targets/transform/rendering.js'
-import type { SubscriptionModel } from './model/subscription-model.js'
-import type { Tried } from './model/model.js'
-import { readBatches } from './model/published.js'
-import { law, theEvent, type LawContext } from './law.js'
+import { plain } from '../../../domain/targets/http/fields.js'
+import { permitted } from '../../../domain/targets/http/headers.js'
+import { MASK } from '../../../domain/targets/http/mask.js'
+import { SIGNING_HEADERS } from '../../../domain/aggregates/api-destination/signing.js'
+import type { SentRequest } from '../../../domain/targets/attempt-result.js'
+import { revisionOf } from '../../../domain/publishing/sequence.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import { targetTypeOf } from '../../../domain/targets/target-types.js'
+import { Renderer } from '../../../domain/targets/renderer.js'
+import { isExpression } from '../../../domain/targets/transform/expression.js'
+import { withMetadata, type TransformConfig } from '../../../domain/targets/transform/rendering.js'
+import type { SubscriptionModel } from '../model/subscription-model.js'
+import type { Tried } from '../model/reference-model.js'
+import { readBatches } from '../model/published.js'
+import { law, theEvent, type LawContext } from '../law.js'
 
 /** An expression that names one of these may give something else next time. */
 const VARIES = /\$(now|millis|toMillis|random|shuffle|uuid|eval)\b/
 
-/** A name that an expression gives could be any other's. */
+/** Returns the literal parameters. If an expression gives a name, it could replace any of them, so none is returned. */
 const literalsOf = (given: Readonly<Record<string, string>> = {}): [string, string][] =>
   Object.keys(given).some(isExpression) ? [] : Object.entries(given).filter(([, value]) => !isExpression(value))
 
-/** `overridden` has the names, in lower case, for which a connection's value may take the subscriber's place. */
+/**
+ * Returns the name of a parameter that the request should have and lacks. `overridden` has the names, in lower case,
+ * whose values a connection may replace.
+ */
 const missingParameter = (
   { parameters }: TransformConfig,
   { url, headers }: SentRequest,
@@ -48,26 +51,25 @@ const missingParameter = (
   return header?.key ?? query?.[0]
 }
 
-/** Absent if the bus event has aged out, or the expression need not give the same again. */
-const bodyDue = async (
-  bench: LawContext,
-  { subscriptionModel, sequence, openDelivery, attempt }: Tried,
+/** Renders the expected body. Returns `undefined` if the bus event has aged out or the expression is not repeatable. */
+const expectedBody = async (
+  context: LawContext,
+  { model, sequence, delivery, attempt }: Tried,
   { transformer }: TransformConfig,
   roundsNumbers = false,
 ) => {
   const range = { from: revisionOf(sequence), below: revisionOf(sequence) + 1 }
-  for await (const { busEvents } of readBatches(bench, streams.busEvents(subscriptionModel.subscriber.busId), range)) {
+  for await (const { busEvents } of readBatches(context, streams.busEvents(model.subscription.busId), range)) {
     const busEvent = busEvents.find((each) => each.sequence === sequence)
     if (!busEvent) break
     // Only the payload is wanted, so the rules of the target itself are left out, as for a route.
-    const renderer = new Renderer(subscriptionModel.subscriber.targetArn, { transformer, parameters: {} }, true)
+    const renderer = new Renderer(model.subscription.targetArn, { transformer, parameters: {} }, true)
     const { expressions } = renderer
     if (expressions.some((expression) => VARIES.test(expression))) break
-    const deliveryType =
-      openDelivery.redrive !== undefined || sequence < subscriptionModel.liveFromSequence ? 'REPLAY' : 'LIVE'
+    const deliveryType = delivery.redrive !== undefined || sequence < model.liveFromSequence ? 'REPLAY' : 'LIVE'
     const input = withMetadata(busEvent, deliveryType).toString()
     const evaluation = { expressions, input, nowMs: attempt.startedMs, seed: '', roundsNumbers }
-    const results = renderer.makesPayload ? await bench.evaluate(evaluation) : []
+    const results = renderer.makesPayload ? await context.evaluate(evaluation) : []
     // It may have run out of time on this machine.
     if (results[0]?.kind === 'error') break
     const rendered = renderer.renderEvent(busEvent, deliveryType, results)
@@ -79,28 +81,27 @@ const bodyDue = async (
 export const versionPinsPayload = law({
   name: 'version-pins-payload',
   statement: 'Every attempt uses the transformer and parameters of the filter version that matched its event.',
-  watch(bench) {
-    const { receipts, witness } = bench
+  watch(context) {
+    const { receivedRequests, observations } = context
     const overridden = new Set(['authorization'])
-    /** Evaluating is slow, so without a witness it is done for one attempt under each revision and version. */
+    /** Evaluation is slow, so without received requests only one attempt per revision and filter version is checked. */
     const evaluated = new Map<SubscriptionModel, { revision: number; versions: Set<number> }>()
     let checked: { request: SentRequest; filterVersion: number; revision: number; isDestination: boolean } | undefined
 
-    const isFirst = ({ subscriptionModel, openDelivery, attempt: { revision } }: Tried): boolean => {
-      let seen = evaluated.get(subscriptionModel)
-      if (!seen || seen.revision < revision)
-        evaluated.set(subscriptionModel, (seen = { revision, versions: new Set() }))
-      return seen.revision === revision && seen.versions.size < seen.versions.add(openDelivery.filterVersion).size
+    const isFirst = ({ model, delivery, attempt: { revision } }: Tried): boolean => {
+      let seen = evaluated.get(model)
+      if (!seen || seen.revision < revision) evaluated.set(model, (seen = { revision, versions: new Set() }))
+      return seen.revision === revision && seen.versions.size < seen.versions.add(delivery.filterVersion).size
     }
 
-    const wrong = ({ sequence, openDelivery }: Tried, what: string) =>
-      `sends ${theEvent(sequence)} without the ${what} of filter version ${openDelivery.filterVersion}, which matched it`
+    const wrong = ({ sequence, delivery }: Tried, what: string) =>
+      `sends ${theEvent(sequence)} without the ${what} of filter version ${delivery.filterVersion}, which matched it`
 
     const compare = async (tried: Tried, pinned: TransformConfig, bodies: readonly string[]) => {
-      const due = await bodyDue(bench, tried, pinned)
+      const due = await expectedBody(context, tried, pinned)
       if (due === undefined || bodies.includes(due)) return undefined
       // Under 0.1.0 the same transformer rounded long numbers.
-      const rounded = await bodyDue(bench, tried, pinned, true)
+      const rounded = await expectedBody(context, tried, pinned, true)
       return rounded !== undefined && bodies.includes(rounded) ? undefined : wrong(tried, 'transformer')
     }
 
@@ -116,29 +117,31 @@ export const versionPinsPayload = law({
       },
 
       tried(tried) {
-        const { subscriptionModel, openDelivery, attempt, event, term } = tried
-        const { filterVersion } = openDelivery
+        const { model, delivery, attempt, event, applied } = tried
+        const { filterVersion } = delivery
         const request = event.requests[attempt.request ?? -1]
-        const pinned = term && subscriptionModel.pinnedBy(filterVersion, term)
+        const pinned = applied && model.pinnedBy(filterVersion, applied)
         if (!request || !pinned) return undefined
         // The attempts of one record mostly share a request.
         if (
           checked?.request !== request ||
           checked.filterVersion !== filterVersion ||
-          checked.revision !== term.revision
+          checked.revision !== applied.revision
         ) {
-          const isDestination = targetTypeOf(subscriptionModel.subscriber.targetArn) === 'api-destination'
+          const isDestination = targetTypeOf(model.subscription.targetArn) === 'api-destination'
           const missing = isDestination && !request.via ? missingParameter(pinned, request, overridden) : undefined
           if (missing !== undefined) return wrong(tried, `parameter ${missing}`)
-          checked = { request, filterVersion, revision: term.revision, isDestination }
+          checked = { request, filterVersion, revision: applied.revision, isDestination }
         }
 
         const made = attempt.body === undefined ? undefined : event.payloads[attempt.body]
         if ((made !== undefined) !== (pinned.transformer.Type === 'JSONATA')) return wrong(tried, 'transformer')
         if (made)
-          return witness.received || isFirst(tried) ? compare(tried, pinned, [Buffer.from(made).toString()]) : undefined
+          return observations.received || isFirst(tried)
+            ? compare(tried, pinned, [Buffer.from(made).toString()])
+            : undefined
         // Any other target takes a batch in a form of its own.
-        const received = checked.isDestination ? receipts.of(tried) : []
+        const received = checked.isDestination ? receivedRequests.of(tried) : []
         if (received.length === 0 || request.bodyParameters || ['GET', 'HEAD'].includes(request.method))
           return undefined
         const bodies = received.map(({ body }) => body)
