@@ -8,21 +8,22 @@ import { isMatchingHistory } from './progress.js'
 import type { DeliveryView } from './view.js'
 
 /**
- * One bus's share of the process manager: it feeds the matcher and is the only writer of the deliveries stream.
- * One append is under way at a time, and whatever is decided meanwhile shares the next.
+ * The part of the process manager that serves one bus. It feeds the matcher, and appends to the deliveries stream. One
+ * append is under way at a time, and whatever is decided meanwhile shares the next.
  */
 export class BusWorker {
   readonly matcher: Matcher
-  /** Subscriptions that may have history to match, in the order of their turns. */
+  /** The subscriptions that may have a replay to match, in round-robin order. */
   readonly replaying = new Set<string>()
+  /** The outcomes that dispatchers have for the next append. */
   readonly pendingEvents = new Set<PendingEvents>()
   #decided: DeliveryEvent[] = []
   #isAppending = false
   #isReadingLive = false
   /** An append waits for one read at most, so that a stream of publishing cannot put it off. */
   #hasWaitedForRead = false
-  /** Lasts until the matches are recorded, because the next read starts from the recorded place. */
-  #history: 'idle' | 'reading' | 'recording' = 'idle'
+  /** A replay's read is not over until its matches are recorded, because the next starts from the recorded position. */
+  #replayRead: 'idle' | 'reading' | 'recording' = 'idle'
 
   constructor(
     readonly busId: string,
@@ -33,27 +34,27 @@ export class BusWorker {
   }
 
   get isBusy(): boolean {
-    return this.#isAppending || this.#isReadingLive || this.#history !== 'idle'
+    return this.#isAppending || this.#isReadingLive || this.#replayRead !== 'idle'
   }
 
   observe(event: DeliveryEvent, endsAppend: boolean): void {
-    if (event.type === 'HistoryMatched') this.#history = 'idle'
+    if (event.type === 'HistoryMatched') this.#replayRead = 'idle'
     if (event.type === 'SubscriberRevisionApplied' || event.type === 'HistoryMatched')
       this.replaying.add(event.subscriberId)
     // A redrive is the one thing in the stream that somebody else appends.
     if (endsAppend && event.type !== 'DeliveriesRedriven') this.#isAppending = false
   }
 
-  busEventsRead({ history, beforeSequence }: ReadBusEvents, batches: readonly PublishedRecord[]): void {
-    const events = history
-      ? this.matcher.matchHistory(history.subscriberId, batches, beforeSequence)
-      : this.matcher.match(batches)
+  busEventsRead({ replay, beforeSequence }: ReadBusEvents, records: readonly PublishedRecord[]): void {
+    const events = replay
+      ? this.matcher.matchHistory(replay.subscriberId, records, beforeSequence)
+      : this.matcher.match(records)
     this.#decided = this.#decided.concat(events)
-    if (history) this.#history = events.length > 0 ? 'recording' : 'idle'
+    if (replay) this.#replayRead = events.length > 0 ? 'recording' : 'idle'
     else this.#isReadingLive = false
   }
 
-  /** Records what has been decided. */
+  /** Asks for what has been decided to be recorded, unless an append is under way. */
   flush(nowMs: number, mayRead: boolean, effects: Effect[]): void {
     const isCaughtUp = this.matcher.matchedBeforeSequence >= this.view.publishedBeforeSequence(this.busId)
     // While bus events wait, it is their times that say whether a delayed change has propagated.
@@ -62,7 +63,7 @@ export class BusWorker {
     // What was published during the last append joins this one. Otherwise it would wait out a whole sync for the next.
     this.#hasWaitedForRead = mayRead && !this.#hasWaitedForRead && this.#readLive(effects)
     if (this.#hasWaitedForRead) return
-    const events = [...this.pendingEvents].flatMap((pendingEvents) => pendingEvents.take()).concat(this.#decided)
+    const events = [...this.pendingEvents].flatMap((each) => each.take()).concat(this.#decided)
     this.pendingEvents.clear()
     this.#decided = []
     this.#isAppending = events.length > 0
@@ -75,24 +76,24 @@ export class BusWorker {
     const { busId, view } = this
     this.#readLive(effects)
     for (const subscriberId of this.replaying) {
-      if (this.#history !== 'idle') return
+      if (this.#replayRead !== 'idle') return
       this.replaying.delete(subscriberId)
       const progress = view.progressOf(subscriberId)
       if (progress.state !== 'running' || !isMatchingHistory(progress)) continue
       const retainedMs = windowStartMs(view.retentionOf(busId), view.timeline(), nowMs)
       const notBeforeMs = Math.max(retainedMs, view.inForce(subscriberId)?.replay?.startMs ?? 0)
-      this.#history = 'reading'
+      this.#replayRead = 'reading'
       effects.push({
         type: 'read',
         busId,
         fromSequence: progress.replayedBeforeSequence,
         beforeSequence: progress.liveFromSequence,
-        history: { subscriberId, notBeforeMs },
+        replay: { subscriberId, notBeforeMs },
       })
     }
   }
 
-  /** False if there is nothing new, or a read is under way. */
+  /** Asks for new bus events. Returns false if there are none, or if a read is under way. */
   #readLive(effects: Effect[]): boolean {
     const fromSequence = this.matcher.matchedBeforeSequence
     const beforeSequence = this.view.publishedBeforeSequence(this.busId)

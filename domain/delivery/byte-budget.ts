@@ -25,7 +25,7 @@ export class ByteBudget {
   #reservedBytes = 0
   readonly #holders = new Set<Holding>()
   readonly #queue = new Set<Holding>()
-  /** It has just left the queue, and so need not wait behind it. */
+  /** The holding that has just left the queue, and so need not wait behind it. */
   #admitted: Holding | undefined
 
   constructor(private readonly bytesMax: number) {}
@@ -50,7 +50,7 @@ export class ByteBudget {
     return true
   }
 
-  /** Adds bytes that exist already, or with a negative number releases some. */
+  /** Adds bytes that are already in memory, whether or not they fit. A negative number releases some. */
   adjust(holding: Holding, bytes: number): void {
     if (bytes === 0) return
     if (holding.bytes === 0) this.#holders.add(holding)
@@ -69,7 +69,9 @@ export class ByteBudget {
     return holding.bytes + excess <= this.bytesMax / 2 && this.#bytes + excess <= this.bytesMax
   }
 
-  /** Takes the first in the queue, if there is now room for it. It may add bytes until the next call of this method. */
+  /**
+   * Removes and returns the first in the queue, if there is now room for it. It may add bytes until the next `admit`.
+   */
   admit(): Holding | undefined {
     this.#admitted = undefined
     if (!this.hasQueue) return undefined

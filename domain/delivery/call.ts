@@ -1,4 +1,4 @@
-// A delivery is picked as a draft, prepared by the shell, and attempted in a call that it may share with others.
+// An attempt is picked by a dispatcher, prepared by the shell, and launched in a call that it may share with others.
 import type { DeliveryType } from '../publishing/bus-event.js'
 import type { Subscription } from './subscription.js'
 import type { TransformConfig } from '../targets/transform/rendering.js'
@@ -6,42 +6,45 @@ import type { AttemptResult, Failure } from '../targets/attempt-result.js'
 import type { SucceededAttempt } from './events.js'
 import type { Delivery } from './view.js'
 
+/** A delivery that has been picked for an attempt, and not yet launched. */
 export interface PendingAttempt {
   readonly subscription: Subscription
+  /** The transformer and parameters of the filter version that matched the bus event. */
   readonly pinned: TransformConfig
   readonly delivery: Delivery
   readonly deliveryType: DeliveryType
-  /** What it holds of the node's budget, which is an estimate until it is prepared. */
+  /** Its share of the node's byte budget, which is an estimate until it is prepared. */
   heldBytes: number
 }
 
-/** What the process manager needs to know of whatever the shell made of a draft. */
+/** The part of a prepared attempt that the process manager reads. The shell keeps its request in the rest. */
 export interface Preparation {
   /** Set when there is nothing to send, so that the attempt fails without the target. */
   readonly failure?: Failure
-  /** Of the payload. */
+  /** The size of the payload. */
   readonly bytes: number
-  /** Of everything else that the target counts against its limit, such as attributes. */
+  /** The size of everything else that the target counts against its limit, such as attributes. */
   readonly extraBytes: number
-  /** Of what it keeps in memory besides the payload, such as the bus event that the payload was made from. */
+  /** The size of what it keeps in memory besides the payload, such as the bus event that the payload was made from. */
   readonly keptBytes?: number
   /** The payload, if an expression made it. */
   readonly madeBody?: Uint8Array
 }
 
+/** An attempt that is part of a call. */
 export interface LaunchedAttempt<Prepared> {
   readonly pending: PendingAttempt
   readonly prepared: Prepared
   /** The subscription's running time when the delivery's age was zero. */
   readonly ageOriginMs: number
-  /** Set when that was the end of a wait for the node's memory. */
+  /** Set when the age counts from the end of a wait for the node's memory. */
   readonly waitedForMemory: true | undefined
 }
 
-/** The attempts of one batch, in publish order. They share a filter version. */
+/** One call to a target, with its attempts in publish order. They share a filter version. */
 export interface TargetCall<Prepared> {
   readonly subscription: Subscription
-  /** Of the subscription. */
+  /** The subscription's revision when the call was launched. */
   readonly revision: number
   readonly attempts: readonly LaunchedAttempt<Prepared>[]
   readonly startedMs: number
@@ -50,11 +53,11 @@ export interface TargetCall<Prepared> {
 export interface CallResult {
   /** One for each attempt. */
   readonly results: readonly AttemptResult[]
-  /** In [0, 1). There is one for the call, so that what failed together is retried together. */
+  /** A random number in [0, 1). There is one for the call, so that what failed together is retried together. */
   readonly jitter: number
 }
 
-/** What the attempts that reached the target record of having shared the call, if several did. */
+/** Returns the `batch` member that each attempt records, or `undefined` unless several of them reached the target. */
 export const batchOf = ({ attempts }: TargetCall<unknown>, { results }: CallResult): SucceededAttempt['batch'] => {
   let first: number | undefined
   let size = 0

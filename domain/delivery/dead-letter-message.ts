@@ -1,4 +1,4 @@
-// The message that tells an on-failure queue of exhausted deliveries. It is about the events, and holds none of their data.
+// Builds the SQS message that reports dead-lettered deliveries. It names the bus events, and holds none of their data.
 import { hash } from 'node:crypto'
 import type { PendingDeadLetter } from './view.js'
 import type { BusEvent } from '../publishing/bus-event.js'
@@ -12,13 +12,13 @@ const NOT_FOR_SQS = /[^\t\n\r\x20-\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu
 
 const isFifo = ({ queueArn }: PendingDeadLetter): boolean => queueArn.endsWith('.fifo')
 
-const groupOf = ({ entry }: BusEvent): string => entry.groupId ?? entry.id
+const messageGroupOf = ({ entry }: BusEvent): string => entry.groupId ?? entry.id
 
-/** The bus events of each message that a letter makes. A FIFO queue needs one for each group. */
+/** Splits a dead letter's bus events into messages: one for each group if the queue is FIFO, and otherwise just one. */
 export const splitLetter = (letter: PendingDeadLetter, busEvents: readonly BusEvent[]): BusEvent[][] => {
   const groups = new Map<string, BusEvent[]>()
   for (const busEvent of busEvents) {
-    const key = isFifo(letter) ? groupOf(busEvent) : ''
+    const key = isFifo(letter) ? messageGroupOf(busEvent) : ''
     groups.set(key, [...(groups.get(key) ?? []), busEvent])
   }
   return [...groups.values()]
@@ -54,13 +54,13 @@ const attributesOf = (record: ReturnType<typeof recordOf>) => ({
   RETRY_ATTEMPTS: { DataType: 'Number', StringValue: String(record.retryAttempts) },
 })
 
-/** The deduplication id is the same on every try, so a FIFO queue drops a message that a crash made us send twice. */
+/** The deduplication id is the same on every attempt, so a FIFO queue drops a message that a crash made us send twice. */
 const orderingOf = (subscription: Subscription, letter: PendingDeadLetter, group: string) => ({
   MessageGroupId: /^[!-~]+$/.test(group) ? group : hash('sha256', group),
   MessageDeduplicationId: hash('sha256', `${subscription.id}/${letter.id}/${group}`),
 })
 
-/** `busEvents` is one part of `splitLetter`. */
+/** Builds the call that sends one message. `busEvents` is one of the parts that `splitLetter` returns. */
 export const deadLetterOf = (
   subscription: Subscription,
   letter: PendingDeadLetter,
@@ -71,7 +71,7 @@ export const deadLetterOf = (
   const payload = Buffer.from(JSON.stringify(record).replace(NOT_FOR_SQS, '\uFFFD'))
   const SqsParameters = {
     MessageAttributes: attributesOf(record),
-    ...(isFifo(letter) && orderingOf(subscription, letter, groupOf(first))),
+    ...(isFifo(letter) && orderingOf(subscription, letter, messageGroupOf(first))),
   }
   return {
     subscriberArn: subscription.arn,

@@ -4,7 +4,7 @@ import * as t from 'io-ts'
 /** A shorter wait is neither recorded nor shown. */
 export const WAIT_MIN_MS = 100
 
-/** Where two causes overlap, the earlier in this list is the one that set the pace. */
+/** Why a delivery can be held back. Where two causes overlap, the earlier in this list is the one that is blamed. */
 export const DELAY_CAUSES = [
   /** The node was stopping, or handing the bus over, or had no lease. */
   'handover',
@@ -17,14 +17,14 @@ export const DELAY_CAUSES = [
   'batch',
   /** Bus events were being read, expressions evaluated, or credentials fetched. */
   'preparation',
-  /** A call was withdrawn before it left. */
+  /** A call was cancelled before it was sent. */
   'recall',
   'replay',
   /** The node was starting, or taking the bus over. */
   'start',
   /** A record was being written. */
   'store',
-  /** This stands for earlier delays that there was no room to keep. */
+  /** This summarizes earlier delays that there was no room to keep. */
   'backlog',
 ] as const
 export type DelayCause = (typeof DELAY_CAUSES)[number]

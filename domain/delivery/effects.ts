@@ -1,4 +1,4 @@
-// The process manager's two vocabularies: the effects that it asks its shell for, and the inputs that the shell gives it.
+// The effects that the process manager asks its shell for, and the inputs that the shell gives it.
 import type { RecordedEvent } from '../event-sourcing/recorded.js'
 import type { PublishedRecord } from '../publishing/bus-event.js'
 import type { CallResult, Preparation, TargetCall } from './call.js'
@@ -22,7 +22,7 @@ export interface ReadBusEvents {
   readonly fromSequence: number
   readonly beforeSequence: number
   /** Set for a replay, which passes over what is older than `notBeforeMs`. */
-  readonly history?: { readonly subscriberId: string; readonly notBeforeMs: number }
+  readonly replay?: { readonly subscriberId: string; readonly notBeforeMs: number }
 }
 
 /** Send the dead letter to its queue, and answer with `writeFinished` or `writeCancelled`. */

@@ -5,7 +5,7 @@ import { waitMembers } from './delays.js'
 
 const Sequences = t.readonlyArray(t.number)
 
-/** From this sequence number on, matching and delivery use that revision of the subscription's stream. */
+/** From this sequence number on, matching and delivery use that revision of the subscriber's stream. */
 const SubscriberRevisionApplied = domainEvent(
   'SubscriberRevisionApplied',
   {
@@ -17,7 +17,7 @@ const SubscriberRevisionApplied = domainEvent(
   {
     /** The subscription is new, and starts with the bus events before `fromSequence`. */
     replays: t.literal(true),
-    /** It waits for connectivity, and no bus event is tested for it. */
+    /** It matches no bus events, because it is waiting for connectivity. */
     provisioning: t.literal(true),
     /** It was resumed at LATEST, which gives up what was published before this. */
     skipsBeforeSequence: t.number,
@@ -39,21 +39,21 @@ const Match = t.readonly(
 )
 export type Match = t.TypeOf<typeof Match>
 
-/** How many bus events were tested, which outlasts them for the metrics. */
+/** How many bus events were tested. The metrics need the count after the events have expired. */
 const evaluated = { evaluated: t.number }
 
-/** Every bus event before this sequence number has been matched. What is not listed was a miss. */
+/** Every bus event before this sequence number has been matched. One that is not listed passed no filters. */
 const BusEventsMatched = domainEvent(
   'BusEventsMatched',
   { beforeSequence: t.number, matches: t.readonlyArray(Match) },
   {
     ...evaluated,
-    /** Subscriptions whose end these bus events are past. Each is named once after a start or a revision. */
+    /** The subscriptions whose replay ends before these bus events. Each is named once after a start or a revision. */
     pastEndOf: t.readonlyArray(t.string),
   },
 )
 
-/** The same for one subscription's replay of what came before it. */
+/** One subscription's replay has been matched up to this sequence number. */
 const HistoryMatched = domainEvent(
   'HistoryMatched',
   {
@@ -65,7 +65,9 @@ const HistoryMatched = domainEvent(
   evaluated,
 )
 
-/** Opens deliveries anew that had ended badly, under that revision of the subscription. Their filters are not tried again. */
+/**
+ * Reopens deliveries that ended undelivered, under that revision of the subscription. Filters are not applied again.
+ */
 const DeliveriesRedriven = domainEvent('DeliveriesRedriven', {
   subscriberId: t.string,
   revision: t.number,
@@ -82,13 +84,13 @@ const madeAttempt = {
 }
 
 const exchange = {
-  /** A place in the record's `requests`. Absent when the target was not called. */
+  /** An index into the record's `requests`. Absent when the target was not called. */
   request: t.number,
-  /** A place in the record's `payloads`. Absent when the body follows from the bus event. */
+  /** An index into the record's `payloads`. Absent when the body follows from the bus event. */
   body: t.number,
-  /** A place in the record's `payloads`: the resolved parameters, as JSON. Absent when they are all literal. */
+  /** An index into the record's `payloads`: the resolved parameters, as JSON. Absent when they are all literal. */
   parameters: t.number,
-  /** Of this bus event's payload, or its share of a universal target's input, when the target was called. */
+  /** The size of this bus event's payload, or of its share of a universal target's input, if the target was called. */
   bytes: t.number,
   /** Set when the call carried several bus events: the sequence number of the first, and how many there were. */
   batch: t.readonly(t.type({ first: t.number, size: t.number })),
@@ -110,16 +112,16 @@ const attempts = <Attempt extends t.Mixed>(attempt: Attempt) => ({
 const SucceededAttempt = t.intersection([t.type(madeAttempt), t.partial(exchange)])
 export type SucceededAttempt = t.TypeOf<typeof SucceededAttempt>
 
-/** Each of these ends its delivery as delivered. */
+/** Each of these attempts ends its delivery as delivered. */
 const DeliveryAttemptsSucceeded = domainEvent('DeliveryAttemptsSucceeded', attempts(SucceededAttempt), waitMembers)
 
-/** One with no `retryAtMs` is followed, in the same append, by the end of its delivery. */
+/** A failed attempt with no `retryAtMs` is followed, in the same append, by the end of its delivery. */
 const FailedAttempt = t.intersection([
   t.type({ ...madeAttempt, code: ErrorCode, message: t.string, ageMs: t.number }),
   t.partial({
     ...exchange,
     retryAtMs: t.number,
-    /** These three are the `Failure`'s own. */
+    /** These three are copied from the `Failure`. */
     retryAfter: RetryAfter,
     location: t.string,
     requestLeft: t.boolean,
@@ -141,7 +143,7 @@ const DeliveryAttemptsFailed = domainEvent('DeliveryAttemptsFailed', attempts(Fa
 const Exhausted = t.keyof({ MaximumRetryAttempts: null, MaximumEventAgeInSeconds: null })
 export type Exhausted = t.TypeOf<typeof Exhausted>
 
-/** What the on-failure queue is to be told of deliveries that were exhausted together. */
+/** A dead letter reports to the on-failure queue some deliveries that were exhausted together. */
 const DeadLetter = t.readonly(
   t.intersection([
     t.type({ sequences: Sequences, message: t.string, retryAttempts: t.number }),
@@ -150,7 +152,7 @@ const DeadLetter = t.readonly(
 )
 export type DeadLetter = t.TypeOf<typeof DeadLetter>
 
-/** Every end but delivery. Each dead-lettered delivery is in one of `letters`, which are written afterwards. */
+/** These deliveries ended undelivered. Each dead-lettered one is in one of `letters`, which are sent afterwards. */
 const DeliveriesEnded = domainEvent(
   'DeliveriesEnded',
   {
@@ -167,7 +169,9 @@ export type UndeliveredEnd = Omit<
 >
 export type DeliveryEnd = UndeliveredEnd['end'] | 'delivered'
 
-/** One try at one message to the on-failure queue. A FIFO queue gets a message for each group in a letter. */
+/**
+ * One attempt to send one message to the on-failure queue. A FIFO queue gets a message for each group in a dead letter.
+ */
 const DeadLetterAttempt = t.readonly(
   t.intersection([
     t.type({
@@ -182,7 +186,7 @@ const DeadLetterAttempt = t.readonly(
 )
 export type DeadLetterAttempt = t.TypeOf<typeof DeadLetterAttempt>
 
-/** These change nothing about the deliveries, which have ended. */
+/** Dead letters were sent, or failed to be. This changes nothing about their deliveries, which have ended. */
 const DeadLetterWritesTried = domainEvent('DeadLetterWritesTried', {
   subscriberId: t.string,
   writes: t.readonlyArray(DeadLetterAttempt),
@@ -200,18 +204,18 @@ export const DeliveryEvent = t.union([
 ])
 export type DeliveryEvent = t.TypeOf<typeof DeliveryEvent>
 
-/** The subscriptions that a domain event is about. One may come more than once. */
+/** Returns the subscriptions that a domain event is about. One may be listed more than once. */
 export const subscribersIn = (event: DeliveryEvent): readonly { readonly subscriberId: string }[] =>
   event.type === 'BusEventsMatched' ? event.matches : [event]
 
-/** `flatMap` takes ten times as long. */
+/** This loops because `flatMap` takes ten times as long. */
 const sequencesOfAll = (parts: readonly { readonly sequences: readonly number[] }[]): number[] => {
   const all: number[] = []
   for (const { sequences } of parts) for (const sequence of sequences) all.push(sequence)
   return all
 }
 
-/** The bus events that a domain event is about. */
+/** Returns the sequence numbers of the bus events that a domain event is about. */
 export const sequencesIn = (event: DeliveryEvent): readonly number[] => {
   if ('matches' in event) return sequencesOfAll(event.matches)
   if ('attempts' in event) return event.attempts.map(({ sequence }) => sequence)

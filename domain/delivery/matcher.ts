@@ -9,7 +9,7 @@ import { changeDueMs, type PendingRevision } from './view.js'
 /** A wide fan-out is matched a little at a time, so that no one record is huge. */
 const MATCHES_PER_STEP = 20_000
 
-interface ActiveFilter {
+interface ActiveSubscription {
   readonly subscription: Subscription
   readonly revision: number
   readonly filters: readonly CompiledFilter[]
@@ -17,6 +17,7 @@ interface ActiveFilter {
 
 const LARGE_BYTES = 16 * 1024
 
+/** Returns the size of the largest bus event, or `undefined` if all are small. */
 export const bytesMaxOf = (busEvents: readonly BusEvent[]): number | undefined => {
   let bytesMax = 0
   for (const { payload } of busEvents) bytesMax = Math.max(bytesMax, payload.length)
@@ -55,12 +56,12 @@ const appliedAt = (fromSequence: number, change: PendingRevision): SubscriberRev
   }
 }
 
-/** Matches one bus's events, each against the filters in force at its place in the ledger. */
+/** Matches one bus's events, each against the filters that applied at its place in the ledger. */
 export class Matcher {
-  readonly #active = new Map<string, ActiveFilter>()
+  readonly #active = new Map<string, ActiveSubscription>()
   readonly #index = new FilterIndex<string>()
-  /** The listeners whose end no bus event has passed since they were adopted. */
-  readonly #ending = new Set<string>()
+  /** The subscriptions whose replay has an end that no bus event has passed since they were adopted. */
+  readonly #withEnd = new Set<string>()
   #changes: PendingRevision[] = []
 
   constructor(
@@ -68,11 +69,11 @@ export class Matcher {
     private readonly propagationDelayMs: number,
   ) {}
 
-  /** Puts a revision of a subscription in force. */
+  /** Matches by this revision of a subscription from now on. */
   adopt(subscription: Subscription, revision: number): void {
     if (isWithdrawn(subscription) || !subscription.isMatching) {
       this.#active.delete(subscription.id)
-      this.#ending.delete(subscription.id)
+      this.#withEnd.delete(subscription.id)
       return this.#index.delete(subscription.id)
     }
     const known = this.#active.get(subscription.id)
@@ -80,10 +81,10 @@ export class Matcher {
     const filters = unchanged ? known.filters : compiledFiltersOf(subscription)
     this.#active.set(subscription.id, { subscription, revision, filters })
     if (!unchanged) this.#index.set(subscription.id, filters)
-    if (subscription.replay?.endMs !== undefined) this.#ending.add(subscription.id)
+    if (subscription.replay?.endMs !== undefined) this.#withEnd.add(subscription.id)
   }
 
-  /** Each subscription's changes must come in order. */
+  /** Queues a revision to be applied when it is due. Each subscription's revisions must come in order. */
   expect(change: PendingRevision): void {
     this.#changes.push(change)
   }
@@ -114,7 +115,7 @@ export class Matcher {
   }
 
   /** Matches the stream's next records, or as many as make one step. */
-  match(batches: readonly PublishedRecord[]): DeliveryEvent[] {
+  match(records: readonly PublishedRecord[]): DeliveryEvent[] {
     const events: DeliveryEvent[] = []
     let matches: Match[] = []
     let evaluated = 0
@@ -129,61 +130,61 @@ export class Matcher {
       matches = []
     }
     let count = 0
-    for (const batch of batches) {
-      const applied = this.applyChanges(batch.ingestedMs)
-      const ended = this.#endedBy(batch)
+    for (const record of records) {
+      const applied = this.applyChanges(record.ingestedMs)
+      const ended = this.#endedBy(record)
       if (applied.length > 0 || ended) report()
       for (const event of applied) events.push(event)
       pastEndOf ??= ended
-      for (const [subscriberId, busEvents] of this.#matchesBySubscription(batch)) {
+      for (const [subscriberId, busEvents] of this.#matchesBySubscription(record)) {
         const subscription = this.#active.get(subscriberId)?.subscription
-        if (!subscription || isPastEnd(subscription, batch)) continue
-        matches.push(matchOf(subscription, batch.ingestedMs, busEvents))
+        if (!subscription || isPastEnd(subscription, record)) continue
+        matches.push(matchOf(subscription, record.ingestedMs, busEvents))
         count += busEvents.length
       }
-      evaluated += batch.busEvents.length
-      this.matchedBeforeSequence = sequenceAt(batch.revision + 1)
+      evaluated += record.busEvents.length
+      this.matchedBeforeSequence = sequenceAt(record.revision + 1)
       if (count >= MATCHES_PER_STEP) break
     }
     report()
     return events
   }
 
-  #endedBy(batch: PublishedRecord): string[] | undefined {
+  #endedBy(record: PublishedRecord): string[] | undefined {
     let ended: string[] | undefined
-    for (const id of this.#ending)
-      if (isPastEnd(this.#active.get(id)!.subscription, batch) && this.#ending.delete(id)) (ended ??= []).push(id)
+    for (const id of this.#withEnd)
+      if (isPastEnd(this.#active.get(id)!.subscription, record) && this.#withEnd.delete(id)) (ended ??= []).push(id)
     return ended
   }
 
   #matchesBySubscription({ busEvents, documents }: PublishedRecord): Map<string, BusEvent[]> {
-    const matchesBySubscription = new Map<string, BusEvent[]>()
+    const bySubscription = new Map<string, BusEvent[]>()
     busEvents.forEach((busEvent, index) => {
       for (const subscriberId of this.#index.matching(subjectOf(busEvent, 'LIVE', documents?.[index]))) {
-        const matched = matchesBySubscription.get(subscriberId)
+        const matched = bySubscription.get(subscriberId)
         if (matched) matched.push(busEvent)
-        else matchesBySubscription.set(subscriberId, [busEvent])
+        else bySubscription.set(subscriberId, [busEvent])
       }
     })
-    return matchesBySubscription
+    return bySubscription
   }
 
   /**
-   * Matches the next records of a subscription's history, which ends before `untilSequence`, against its filters of
-   * today. No records means that there are no more.
+   * Matches the next records of a subscription's replay, which ends before `untilSequence`, against its current
+   * filters. An empty list of records means that the replay has no more.
    */
-  matchHistory(subscriberId: string, batches: readonly PublishedRecord[], untilSequence: number): DeliveryEvent[] {
+  matchHistory(subscriberId: string, records: readonly PublishedRecord[], untilSequence: number): DeliveryEvent[] {
     const active = this.#active.get(subscriberId)
     if (!active) return []
     const { subscription, revision, filters } = active
     let evaluated = 0
-    const matches = batches.flatMap((batch) => {
-      if (isPastEnd(subscription, batch)) return []
-      evaluated += batch.busEvents.length
-      const matched = batch.busEvents.filter((busEvent) => matchesFilters(filters, subjectOf(busEvent, 'REPLAY')))
-      return matched.length > 0 ? [matchOf(subscription, batch.ingestedMs, matched)] : []
+    const matches = records.flatMap((record) => {
+      if (isPastEnd(subscription, record)) return []
+      evaluated += record.busEvents.length
+      const matched = record.busEvents.filter((busEvent) => matchesFilters(filters, subjectOf(busEvent, 'REPLAY')))
+      return matched.length > 0 ? [matchOf(subscription, record.ingestedMs, matched)] : []
     })
-    const last = batches.at(-1)
+    const last = records.at(-1)
     const beforeSequence = last && !isPastEnd(subscription, last) ? sequenceAt(last.revision + 1) : untilSequence
     return [{ type: 'HistoryMatched', subscriberId, revision, beforeSequence, matches, evaluated }]
   }

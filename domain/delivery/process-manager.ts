@@ -72,7 +72,7 @@ export class ProcessManager<Prepared extends Preparation> {
       case 'prepared': {
         const dispatcher = this.#activeDispatcher(input.pending.subscription)
         dispatcher.setPrepared(input.pending, input.prepared)
-        return this.#afterProgress(dispatcher)
+        return this.#markAndEnqueue(dispatcher)
       }
       case 'callFinished':
       case 'callCancelled': {
@@ -80,7 +80,7 @@ export class ProcessManager<Prepared extends Preparation> {
         const dispatcher = this.#activeDispatcher(input.call.subscription)
         if (input.type === 'callFinished') dispatcher.finish(input.call, input.result, input.nowMs)
         else dispatcher.cancel(input.call, input.nowMs)
-        return this.#afterProgress(dispatcher)
+        return this.#markAndEnqueue(dispatcher)
       }
       case 'writeFinished':
       case 'writeCancelled': {
@@ -320,7 +320,7 @@ export class ProcessManager<Prepared extends Preparation> {
     return this.#releasing.delete(busId)
   }
 
-  #afterProgress(dispatcher: Dispatcher<Prepared>): void {
+  #markAndEnqueue(dispatcher: Dispatcher<Prepared>): void {
     this.#markDirty(dispatcher)
     this.#joinTargetQueue(dispatcher)
   }

@@ -1,4 +1,4 @@
-// This fold reads nothing but the deliveries stream, so a cut can carry its result past the records it drops.
+// This fold reads only the deliveries stream, so its result can be kept as a snapshot when that stream is truncated.
 import * as t from 'io-ts'
 import { uptimeMs, type Timeline } from '../server/timeline.js'
 import {
@@ -13,23 +13,24 @@ import {
 /** How far delivery to one subscription has got. */
 export const SubscriptionProgress = t.readonly(
   t.type({
-    /** The revision of the subscription's stream that is in force. */
+    /** The applied revision of the subscription. */
     revision: t.number,
     state: t.keyof({ running: null, stopped: null, withdrawn: null }),
     /** Earlier bus events predate the subscription, and reach it only as a replay. */
     liveFromSequence: t.number,
     /** How far the replay has been matched. It is done at `liveFromSequence`. */
     replayedBeforeSequence: t.number,
-    /** Earlier bus events were waiting at the last resume, or are history, or were redriven. */
+    /** Earlier bus events are backlog: they were waiting at the last resume, or are replayed, or were redriven. */
     backlogBeforeSequence: t.number,
-    /** When one of those last had its first attempt. */
+    /** When a delivery of that backlog last had its first attempt. */
     backlogTriedMs: t.number,
     /** The last resume at LATEST: its place among bus events, and the subscription's revision. */
     skipsBeforeSequence: t.number,
     skipsBeforeRevision: t.number,
-    /** The witnessed time of the last change of state, and the time spent running before it. */
+    /** The server's uptime at the last change of state, and the time spent running before it. */
     sinceMs: t.number,
     ranMs: t.number,
+    /** How many deliveries are open, and how many of those are replayed. */
     open: t.number,
     openReplays: t.number,
     failedAttempts: t.number,
@@ -46,13 +47,16 @@ export const SubscriptionProgress = t.readonly(
 )
 export type SubscriptionProgress = t.TypeOf<typeof SubscriptionProgress>
 
-/** The reading of a clock that runs only while the subscription and the server both do. Ages are measured on it. */
+/**
+ * Returns the time on a clock that runs only while the subscription and the server both do. Ages are measured on it.
+ */
 export const runningMs = (
   { state, sinceMs, ranMs }: SubscriptionProgress,
   timeline: Timeline,
   timeMs: number,
 ): number => (state === 'running' ? ranMs + uptimeMs(timeline, timeMs) - sinceMs : ranMs)
 
+/** Whether some bus events from before the subscription's creation have yet to be matched. */
 export const isMatchingHistory = (progress: SubscriptionProgress): boolean =>
   progress.state !== 'withdrawn' && progress.replayedBeforeSequence < progress.liveFromSequence
 

@@ -5,14 +5,17 @@ import type { UndeliveredEnd, Exhausted } from './events.js'
 const FIRST_BACKOFF_MS = 1000
 const BACKOFF_MAX_MS = 600_000
 
-/** Doubles up to ten minutes, and is between half and all of that, so that failures do not return together. */
+/**
+ * Returns the exponential backoff, which doubles up to ten minutes. Jitter takes off up to half, so that retries spread
+ * out.
+ */
 export const backoffMs = (attemptsMade: number, jitter: number): number =>
   Math.round((Math.min(FIRST_BACKOFF_MS * 2 ** (attemptsMade - 1), BACKOFF_MAX_MS) * (1 + jitter)) / 2)
 
 /** What a subscription says about deliveries that fail. */
 export type FailurePolicy = Pick<Subscription, 'retryPolicy' | 'onFailureArn'>
 
-/** Which limit forbids another attempt at that age, if any. When both do, it is the count. */
+/** Returns the limit that forbids another attempt at that age, if any. When both do, it is the count. */
 export const limitReached = (
   { retryPolicy }: FailurePolicy,
   attemptsMade: number,
@@ -22,6 +25,7 @@ export const limitReached = (
   return ageMs > retryPolicy.MaxEventAgeInSeconds * 1000 ? 'MaximumEventAgeInSeconds' : undefined
 }
 
+/** Ends a delivery that failed: it is dead-lettered if there is a queue, and otherwise dropped. */
 export const giveUp = ({ onFailureArn }: FailurePolicy, code: ErrorCode, exhausted?: Exhausted): UndeliveredEnd =>
   onFailureArn === undefined
     ? { end: 'dropped', code, exhausted }

@@ -9,10 +9,11 @@ interface Limits {
 }
 
 /**
- * Where prepared calls wait for one target's rate limit. Subscriptions take turns, so that one's long backlog cannot
- * make another's bus events run out of time.
+ * The round-robin queue in which dispatchers with prepared calls wait for one target's rate limit. They take turns, so
+ * that one subscription's long backlog cannot make another's bus events run out of time.
  */
 export class TargetQueue<Prepared extends Preparation> {
+  /** When a retry last used the target's rate. */
   lastRetryMs = 0
   readonly #rateLimiter = new RateLimiter()
   readonly #queue = new Set<Dispatcher<Prepared>>()
@@ -37,8 +38,8 @@ export class TargetQueue<Prepared extends Preparation> {
   }
 
   /**
-   * Launches what the rate allows, up to `callsMax`, adding to `served` each subscription that had a turn. Says when the
-   * rate will allow more, if that is what stopped it.
+   * Launches what the rate allows, up to `callsMax`, and adds each dispatcher that had a turn to `served`. Returns when
+   * the rate will allow more, or Infinity if the rate is not what stopped it.
    */
   admit(
     { ratePerSecond, callsMax }: Limits,

@@ -1,4 +1,4 @@
-// What the process manager may know: the fold of the ledger, and nothing that is not yet recorded.
+// The read model that the process manager decides on. It is a fold of the ledger, and shows only what is recorded.
 import type { Retention } from '../publishing/retention.js'
 import type { Timeline } from '../server/timeline.js'
 import type { TransformConfig } from '../targets/transform/rendering.js'
@@ -12,20 +12,22 @@ export interface Delivery {
   readonly sequence: number
   readonly filterVersion: number
   readonly ingestedMs: number
-  /** Set when it must keep its place among others. */
+  /** Its FIFO group, if the subscription is ordered. */
   readonly group?: string
   /** When the previous delivery of its group ended. */
   readonly releasedMs?: number
   readonly retry?: Retry
   /** Set once a batch that held it has been split: how many bus events its calls may carry from then on. */
   readonly batchSizeMax?: number
-  /** Set when the bus event may be large: a size that it does not exceed. */
+  /** An upper bound on the bus event's size. It is set only if the event may be large. */
   readonly bytesMax?: number
   /** Set when a redrive opened it: when, the subscription's revision then, and its place at the back of its group. */
   readonly redrive?: { readonly atMs: number; readonly revision: number; readonly place: string }
 }
 
-/** Text that sorts deliveries in publish order, with a redriven one after all that were open at its redrive. */
+/**
+ * Returns a sort key that puts deliveries in publish order, and a redriven one after all that were open at its redrive.
+ */
 export const placeOf = ({ sequence, redrive }: Delivery): string =>
   `${redrive?.place ?? ''}${String(sequence).padStart(16, '0')}`
 
@@ -37,6 +39,7 @@ export interface LastFailure {
   readonly lastRequestId?: string
 }
 
+/** The planned next attempt at a delivery. */
 export interface Retry extends LastFailure {
   readonly dueMs: number
   /** The subscription's running time when the delivery's age was zero. */
@@ -46,7 +49,7 @@ export interface Retry extends LastFailure {
   readonly mayBeInnocent?: boolean
 }
 
-/** A letter that is neither written nor lost. `sequences` are those still to be told of. */
+/** A dead letter that is neither written nor lost. `sequences` are the bus events that it has yet to report. */
 export interface PendingDeadLetter extends DeadLetter, Pick<UndeliveredEnd, 'exhausted'> {
   readonly id: string
   readonly queueArn: string
@@ -56,7 +59,7 @@ export interface PendingDeadLetter extends DeadLetter, Pick<UndeliveredEnd, 'exh
   readonly dueMs: number
 }
 
-/** One subscription's open letters. */
+/** One subscription's pending dead letters. */
 export interface PendingDeadLetters {
   /** Soonest due first. */
   next(limit: number): PendingDeadLetter[]
@@ -64,19 +67,19 @@ export interface PendingDeadLetters {
 
 /** One subscription's open deliveries. */
 export interface Backlog {
-  /** Those that may have their first attempt, oldest first. */
+  /** Returns the deliveries that may have their first attempt, oldest first. */
   ready(beforeSequence: number, limit: number): Delivery[]
-  /** The newest of those. */
+  /** Returns the newest delivery that may have its first attempt. */
   lastReady(beforeSequence: number): Delivery | undefined
-  /** Those whose retry is due, longest due first. */
+  /** Returns the deliveries whose retry is due, longest due first. */
   retriesDue(nowMs: number, limit: number): Delivery[]
-  /** When the first retry after that time falls due, or Infinity. */
+  /** Returns when the first retry after that time falls due, or Infinity. */
   nextRetryMs(afterMs: number): number
-  /** The one that waits directly behind this in its group. */
+  /** Returns the delivery that waits directly behind this one in its FIFO group. */
   behind(delivery: Delivery): Delivery | undefined
   /** Whether it waits for an earlier delivery of its group. */
   isBehind(sequence: number): boolean
-  /** All of them, whatever they wait for, oldest first. */
+  /** Returns open deliveries, whatever they wait for, oldest first. */
   oldest(limit: number, fromSequence?: number): Delivery[]
 }
 
@@ -86,7 +89,7 @@ export interface PendingRevision extends SubscriptionRevision {
   readonly atSequence: number
 }
 
-/** Only updates take time to propagate. */
+/** Returns when a pending revision may be applied. Only updates take time to propagate. */
 export const changeDueMs = (change: PendingRevision, propagationDelayMs: number): number =>
   propagationDelayMs === 0 || change.creates || change.subscription.state === 'withdrawn'
     ? 0
@@ -94,25 +97,29 @@ export const changeDueMs = (change: PendingRevision, propagationDelayMs: number)
 
 export interface DeliveryView {
   timeline(): Timeline
-  /** When the ledger, if it is an imported copy, was released. It had sent nothing since its import. */
-  readonly releasedMs?: number
-  /** Every subscription that is in force or has a change waiting. */
+  /** When delivery was enabled in this ledger, if it is an imported copy. It had sent nothing since its import. */
+  readonly enabledMs?: number
+  /** Returns the id of every subscription that has an applied or a pending revision. */
   subscriberIds(): string[]
   retentionOf(busId: string): Retention
   /** Whether the bus event is still kept as undelivered, or will be once the retention period has passed. */
   keepsUndelivered(subscription: Subscription, delivery: Delivery, nowMs: number): boolean
   /** Every bus event so far has a lower sequence number. */
   publishedBeforeSequence(busId: string): number
+  /** Every bus event with a lower sequence number has been matched. */
   matchedBeforeSequence(busId: string): number
-  /** Oldest first. */
+  /** Returns the revisions that have yet to be applied, oldest first. */
   changesOf(subscriberId: string): readonly PendingRevision[]
-  /** The subscription as delivery knows it. Absent before its first change applies, and once it is withdrawn and settled. */
+  /**
+   * Returns the applied revision, or `undefined` before the first and once a withdrawn subscription has no work left.
+   */
   inForce(subscriberId: string): Subscription | undefined
+  /** Returns the transformer and parameters of a superseded filter version, which its deliveries keep. */
   pinnedBy(subscriberId: string, filterVersion: number): TransformConfig
-  /** Of a subscription that is or was in force. */
+  /** Throws unless a revision of the subscription has been applied. */
   progressOf(subscriberId: string): SubscriptionProgress
   backlogOf(subscriberId: string): Backlog
   deadLettersOf(subscriberId: string): PendingDeadLetters
-  /** Absent for a target with no limit. */
+  /** Returns `undefined` for a target with no rate limit. */
   ratePerSecondOf(targetArn: string): number | undefined
 }

@@ -60,8 +60,8 @@ export class EffectRunner {
     }
     const { propagationDelayMs, callsInFlightMax: callsMax, bytesInFlightMax: bytesMax } = context.settings
     // An imported copy delivers only once delivery is enabled, which is the last event in that stream.
-    const releasedMs = context.projections.streams.headOf(streams.custody).timeMs
-    this.#manager = new ProcessManager({ ...view, ratePerSecondOf, releasedMs }, propagationDelayMs, {
+    const enabledMs = context.projections.streams.headOf(streams.custody).timeMs
+    this.#manager = new ProcessManager({ ...view, ratePerSecondOf, enabledMs }, propagationDelayMs, {
       callsMax,
       bytesMax,
     })
@@ -156,7 +156,7 @@ export class EffectRunner {
       case 'read':
         return this.background.retryInBackground('reading bus events', async () => {
           const records = await this.busEvents.read(effect)
-          if (effect.history) await reportLostHistory(this.context, this.reader, effect, records)
+          if (effect.replay) await reportLostHistory(this.context, this.reader, effect, records)
           this.#handle({ type: 'busEventsRead', read: effect, records })
         })
       case 'timer':

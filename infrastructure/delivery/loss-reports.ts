@@ -65,11 +65,11 @@ const retainedSinceMs = async (
 export const reportLostHistory = async (
   context: Context,
   reader: StreamReader,
-  { busId, fromSequence, beforeSequence, history }: ReadBusEvents,
+  { busId, fromSequence, beforeSequence, replay }: ReadBusEvents,
   records: readonly PublishedRecord[],
 ): Promise<void> => {
   const { projections, log } = context
-  const subscriber = history && projections.subscribers.byId(history.subscriberId)
+  const subscriber = replay && projections.subscribers.byId(replay.subscriberId)
   const lastPassedOver = (records[0]?.revision ?? revisionOf(beforeSequence)) - 1
   if (!subscriber || lastPassedOver < revisionOf(fromSequence)) return
   const stream = streams.busEvents(busId)

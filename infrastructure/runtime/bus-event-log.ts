@@ -46,11 +46,11 @@ export class BusEventLog {
     if (documents) this.#parsed.set(key, documents, { size })
   }
 
-  async read({ busId, fromSequence, beforeSequence, history }: ReadBusEvents): Promise<PublishedRecord[]> {
+  async read({ busId, fromSequence, beforeSequence, replay }: ReadBusEvents): Promise<PublishedRecord[]> {
     const stream = streams.busEvents(busId)
     const below = revisionOf(beforeSequence)
     let from = revisionOf(fromSequence)
-    if (history) from = await revisionAtTime(readerOf(this.store), stream, { from, below }, history.notBeforeMs)
+    if (replay) from = await revisionAtTime(readerOf(this.store), stream, { from, below }, replay.notBeforeMs)
     const limit = Math.min(RECORDS_PER_READ, below - from)
 
     const batches: PublishedRecord[] = []

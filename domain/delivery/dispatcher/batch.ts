@@ -2,38 +2,41 @@ import type { PendingAttempt, Preparation } from '../call.js'
 import type { Subscription } from '../subscription.js'
 import { placeOf, type Delivery } from '../view.js'
 
-/** When a delivery stops waiting for others to share its call. One that has been in a call has waited already. */
+/**
+ * Returns when a delivery stops waiting for others to share its call. One that has been in a call has waited already.
+ */
 export const windowEndMs = (
   { ingestedMs, retry, batchSizeMax }: Delivery,
   { MaxBatchWindowInSeconds }: Subscription['batching'],
 ): number => (retry || batchSizeMax || MaxBatchWindowInSeconds === 0 ? 0 : ingestedMs + MaxBatchWindowInSeconds * 1000)
 
+/** Returns the bytes that an attempt counts against its target's limit for a call. */
 export const weightOf = ({ bytes, extraBytes }: Preparation): number => bytes + extraBytes
 
 /** A call has one set of parameters, which go with the filter version. The parts of a split batch take in no others. */
 export const mayShareCall = (a: Delivery, b: Delivery): boolean =>
   a.filterVersion === b.filterVersion && a.batchSizeMax === b.batchSizeMax
 
-/** A draft in its batch. Once it has been prepared, nothing there means that a fault of ours got in the way. */
+/** A pending attempt in its batch. If `prepared` is `undefined` after preparation, the delivery is put back. */
 export interface BatchEntry<Prepared extends Preparation> extends PendingAttempt {
   readonly batch: Batch<Prepared>
   prepared: Prepared | undefined
 }
 
-/** The first push would make room for many, and most batches are of one. */
+/** Batches start with this shared array, because a first push allocates room for many and most batches hold one. */
 const NO_ENTRIES: never[] = []
 
 const byPlace = (a: PendingAttempt, b: PendingAttempt): number => (placeOf(a.delivery) < placeOf(b.delivery) ? -1 : 1)
 
-/** The drafts that are meant for one call, from when the first is picked until the call is made. */
+/** The attempts that are meant for one call, from when the first is picked until the call is made. */
 export class Batch<Prepared extends Preparation> {
   entries: BatchEntry<Prepared>[] = NO_ENTRIES
   unpreparedCount = 0
-  /** Of those prepared so far. */
+  /** The size of the entries that are prepared so far. */
   bytes = 0
 
   constructor(
-    /** How many times its batcher had given everything up when it began. */
+    /** How many times its batcher had put back all its batches when this one began. */
     readonly generation: number,
   ) {}
 
@@ -52,9 +55,9 @@ export class Batch<Prepared extends Preparation> {
   }
 
   /**
-   * Visits the drafts in publish order, with what was prepared for each that goes. Left for later are those past the
-   * byte limit, and those behind one of their group that will not reach the target. One that is too large by itself
-   * goes alone, to be refused.
+   * Visits the entries in publish order, passing what was prepared for each that goes in the call. It passes
+   * `undefined` for those past the byte limit, and for those behind one of their group that will not reach the target.
+   * An entry that is too large by itself goes alone, to be refused.
    */
   pack(bytesMax: number, visit: (pending: PendingAttempt, going: Prepared | undefined) => void): void {
     let heldUpGroups: Set<string> | undefined

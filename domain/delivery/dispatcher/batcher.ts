@@ -5,8 +5,9 @@ import { Batch, mayShareCall, weightOf, windowEndMs, type BatchEntry } from './b
 const FIRST_GUESS_BYTES = 16 * 1024
 
 /**
- * Gathers one subscription's drafts into batches. One batch is open at a time. It closes when it is full, when it reaches
- * the target's byte limit, or when its window has ended and nothing else is ready. It can go once it is all prepared.
+ * Gathers one subscription's attempts into batches. One batch is open at a time. It closes when it is full, when it
+ * reaches the target's byte limit, or when its window has ended and nothing else is ready. It can be launched once all
+ * of it is prepared.
  */
 export class Batcher<Prepared extends Preparation> {
   #open: Batch<Prepared> | undefined
@@ -14,14 +15,14 @@ export class Batcher<Prepared extends Preparation> {
   closesAtMs = Infinity
   /** By group, the last delivery in the open batch. */
   readonly #lastOfGroups = new Map<string, Delivery>()
-  /** Those of them that may have another waiting behind. */
+  /** Those last deliveries of groups that may have another waiting behind them. */
   readonly groupTails = new Set<Delivery>()
-  /** A batch of an earlier era is put back as soon as none of it is being prepared. */
+  /** A batch of an earlier generation is put back as soon as none of it is being prepared. */
   #generation = 0
   readonly #ready: Batch<Prepared>[] = []
-  /** Closed, and not yet taken or put back. */
+  /** How many batches are closed, and not yet taken or put back. */
   closedCount = 0
-  /** A size shows only after preparing, so the last stands in for it. That keeps a batch of large events off the heap. */
+  /** The size of the last prepared attempt, as an estimate of the next. It keeps too many large events off the heap. */
   likelyBytes = FIRST_GUESS_BYTES
 
   constructor(
@@ -29,7 +30,7 @@ export class Batcher<Prepared extends Preparation> {
     private readonly putBack: (pending: PendingAttempt) => void,
   ) {}
 
-  /** False while what is being prepared may yet fill the open batch. */
+  /** Is false while the entries that are being prepared may yet fill the open batch. */
   get wantsMore(): boolean {
     return !this.#open || this.#open.bytes + this.#open.unpreparedCount * this.likelyBytes < this.bytesMax
   }
@@ -77,7 +78,7 @@ export class Batcher<Prepared extends Preparation> {
     else if (batch.bytes >= this.bytesMax) this.close()
   }
 
-  /** The batch that has been ready longest. */
+  /** Removes and returns the batch that has been ready longest. */
   take(): Batch<Prepared> | undefined {
     const batch = this.#ready.shift()
     if (!batch) return undefined
@@ -85,14 +86,14 @@ export class Batcher<Prepared extends Preparation> {
     return batch
   }
 
-  /** Gives up every batch that has not been taken. */
+  /** Puts back every batch that has not been taken. */
   putBackAll(): void {
     this.close()
     this.#generation++
     for (let batch; (batch = this.take());) batch.entries.forEach(this.putBack)
   }
 
-  /** Lets the open batch go as it is. */
+  /** Closes the open batch, however small it is. */
   close(): void {
     const batch = this.#open
     if (!batch) return

@@ -5,7 +5,7 @@ import { weightOf } from './batch.js'
 
 /** Keeps one subscription's account with the node's byte budget. */
 export class BudgetAccount {
-  /** What the last delivery that was asked for holds. It is absent if there was no room. */
+  /** How many bytes the last `ask` was granted, or `undefined` if there was no room. */
   grantedBytes: number | undefined = 0
   /** When the subscription last stopped waiting for room, or Infinity while it waits. */
   waitEndedMs = 0
@@ -33,7 +33,10 @@ export class BudgetAccount {
     return isGranted
   }
 
-  /** Replaces the estimate with the true size. If that is much larger and does not fit, it releases the draft instead. */
+  /**
+   * Replaces the estimate with the true size. If that is much larger and does not fit, it releases all and returns
+   * false.
+   */
   keep(pending: PendingAttempt, prepared: Preparation): boolean {
     const bytes = weightOf(prepared) + (prepared.keptBytes ?? 0)
     const isKept = bytes <= pending.heldBytes || this.budget.mayKeep(this.#holding, pending.heldBytes, bytes)

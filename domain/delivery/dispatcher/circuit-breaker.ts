@@ -10,8 +10,9 @@ const STATUSES_OF_AN_OUTAGE = [undefined, 502, 503, 504]
 const isReachable = ({ failure, status }: AttemptResult): boolean => !failure || !STATUSES_OF_AN_OUTAGE.includes(status)
 
 /**
- * Notices that a target is down. A refused connection costs more than a delivery and comes back sooner, so without a
- * limit one dead target would take most of the machine. The first sign of life lifts it.
+ * A circuit breaker that throttles calls to a target that is down, and never stops them. A refused connection costs
+ * more than a delivery and comes back sooner, so without a limit one dead target would take most of the machine. The
+ * first answer that shows the target to be up lifts the limit.
  */
 export class CircuitBreaker {
   #failuresInARow = 0

@@ -7,16 +7,17 @@ import type { Eligibility } from './eligibility.js'
 
 const AT_ONCE_MAX = 32
 
+/** What came of sending one dead letter. */
 export interface DeadLetterResult {
   /** One for each message that the letter made. */
   readonly messages: readonly { readonly sequences: readonly number[]; readonly result: AttemptResult }[]
-  /** In [0, 1). */
+  /** A random number in [0, 1). */
   readonly jitter: number
 }
 
-/** Takes one subscription's dead letters to their queue, a few at a time. No delivery waits for it. */
+/** Sends one subscription's dead letters to their queue, a few at a time. No delivery waits for it. */
 export class DeadLetterSender {
-  /** Being written, or with an outcome that is not yet recorded. */
+  /** The ids of the dead letters that are being sent, or whose outcome is not yet recorded. */
   readonly #taken = new Set<string>()
   /** No letter that could be taken is due before this. */
   dueMs = 0
@@ -40,7 +41,7 @@ export class DeadLetterSender {
     this.expectLetters()
   }
 
-  /** The letters to write now. */
+  /** Takes and returns the dead letters to send now. */
   take(nowMs: number): PendingDeadLetter[] {
     if (nowMs < this.dueMs) return []
     const free = this.letters

@@ -40,11 +40,14 @@ const UNRECORDED_BYTES_MAX = 32 * 2 ** 20
 /** A target that takes large batches gets fewer calls at once. */
 const FULL_BATCHES_BYTES_MAX = 64 * 2 ** 20
 
-/** Takes one subscription's deliveries through being picked, prepared, sent and ended. */
+/**
+ * The scheduler for one subscription. It picks open deliveries, has them prepared, batches them into calls and collects
+ * the outcomes. What becomes of each delivery is decided in ../lifecycle.ts.
+ */
 export class Dispatcher<Prepared extends Preparation> {
   readonly pendingEvents: PendingEvents
   readonly deadLetterSender: DeadLetterSender
-  /** Counts calls, like `#inFlight`. */
+  /** How many calls it may have in flight. The process manager sets this at each step. */
   inFlightMax = 0
   #inFlight = 0
   readonly #account: BudgetAccount
@@ -55,9 +58,9 @@ export class Dispatcher<Prepared extends Preparation> {
   readonly #circuitBreaker = new CircuitBreaker()
   readonly #throttling = new Throttling()
   readonly #turns = new Turns()
-  /** The turn of the call that is being gathered. */
+  /** Which kind of delivery the open batch is made of. */
   #turn: Turn = 'retry'
-  /** When the oldest append that has come back since the last step began. */
+  /** The start time of the oldest append that has been observed since the last step. */
   #appendedMs = Infinity
   #superseded: { version: number; pinned: TransformConfig } | undefined
 
@@ -90,7 +93,7 @@ export class Dispatcher<Prepared extends Preparation> {
     return this.#eligibility.subscription
   }
 
-  /** `timeMs` is when the record's append began. */
+  /** Notes a recorded domain event about this subscription. `timeMs` is when its append began. */
   observe(event: DeliveryEvent, timeMs: number): void {
     this.#appendedMs = Math.min(this.#appendedMs, timeMs)
     this.#batcher.expectLongerGroups()
@@ -112,7 +115,7 @@ export class Dispatcher<Prepared extends Preparation> {
           this.#buffer.release(sequence)
           if (splitInto !== undefined) this.#buffer.expectReady()
           this.#buffer.expectRetry(retryAtMs ?? Infinity)
-          // A sweep for the change that came meanwhile had to leave this one alone.
+          // The subscription changed during this attempt, and the sweep that followed had to pass over the delivery.
           if (revision !== this.#eligibility.progress.revision) this.#afterChange()
         }
         return
@@ -140,16 +143,19 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   sweep(nowMs: number): void {
-    if (this.#hasRoom) this.#sweeper.sweep(nowMs)
+    if (this.#mayTakeMore) this.#sweeper.sweep(nowMs)
   }
 
-  /** The delivery to prepare next, unless `lookahead` batches wait already. Those found unfit on the way are ended. */
+  /**
+   * Returns the next delivery to prepare, unless `lookahead` batches wait already. It ends any ineligible ones it
+   * meets.
+   */
   pick(lookahead: number, nowMs: number): BatchEntry<Prepared> | undefined {
     const batcher = this.#batcher
     if (batcher.closedCount >= Math.min(lookahead, this.#callsMax) || !batcher.wantsMore) return undefined
-    while (this.#hasRoom && this.#eligibility.maySend(nowMs)) {
+    while (this.#mayTakeMore && this.#eligibility.maySend(nowMs)) {
       const { progress } = this.#eligibility
-      // Live bus events wait until it is known what history comes before them.
+      // Live bus events wait until the replay that comes before them has been matched.
       const beforeSequence = isMatchingHistory(progress) ? progress.liveFromSequence : Infinity
       this.#account.grantedBytes = 0
       const delivery = this.#takeNextInGroup(beforeSequence, nowMs) ?? this.#takeInTurn(beforeSequence, nowMs)
@@ -200,8 +206,8 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   /**
-   * The backlog offers only the head of each group, and the rest can be had only by the batch that holds the head.
-   * So a group never has two calls in flight.
+   * Takes the next delivery of a FIFO group that is in the open batch. The backlog offers only the head of each group,
+   * and only the batch that holds the head can take the rest, so a group never has two calls in flight.
    */
   #takeNextInGroup(beforeSequence: number, nowMs: number): Delivery | undefined {
     for (const previous of this.#batcher.groupTails) {
@@ -236,7 +242,7 @@ export class Dispatcher<Prepared extends Preparation> {
     return this.#batcher.hasReady && this.#inFlight < this.#callsMax
   }
 
-  /** The next prepared call, with those of its deliveries that are still wanted. */
+  /** Returns the next prepared call, with those of its deliveries that are still eligible. */
   launch(nowMs: number): TargetCall<Prepared> | undefined {
     if (!this.#eligibility.maySend(nowMs)) this.putBackUnsent()
     for (let batch; this.canLaunch && (batch = this.#batcher.take());) {
@@ -258,7 +264,7 @@ export class Dispatcher<Prepared extends Preparation> {
     return undefined
   }
 
-  /** Any change since its launch recalls a call that has yet to leave. */
+  /** Whether a launched call may still be sent. Any change to the subscription since its launch cancels it. */
   wants({ revision }: TargetCall<Prepared>, nowMs: number): boolean {
     return revision === this.#eligibility.progress.revision && this.#eligibility.maySend(nowMs)
   }
@@ -274,11 +280,11 @@ export class Dispatcher<Prepared extends Preparation> {
     this.#inFlight--
     this.#circuitBreaker.noteCall(callResult.results, nowMs - call.startedMs)
     this.#turns.noteCall(call, callResult.results)
-    this.#concludeAll(call, callResult, nowMs)
+    this.#noteResults(call, callResult, nowMs)
     this.#account.countUnrecorded(this.pendingEvents.unrecordedBytes)
   }
 
-  #concludeAll(call: TargetCall<Prepared>, callResult: CallResult, nowMs: number): void {
+  #noteResults(call: TargetCall<Prepared>, callResult: CallResult, nowMs: number): void {
     const { attempts, revision, startedMs } = call
     const { results } = callResult
     const batch = batchOf(call, callResult)
@@ -294,12 +300,12 @@ export class Dispatcher<Prepared extends Preparation> {
       this.#account.release(attempt.pending)
       this.pendingEvents.waits.note(attempt.pending.delivery, startedMs)
       if (result.failure)
-        this.#concludeFailure(call, attempt, made, result, { failure: result.failure, jitter: callResult.jitter, size })
+        this.#noteFailure(call, attempt, made, result, { failure: result.failure, jitter: callResult.jitter, size })
       else this.pendingEvents.succeeded.add(made, result, attempt.prepared)
     }
   }
 
-  #concludeFailure(
+  #noteFailure(
     call: TargetCall<Prepared>,
     { pending, prepared, ageOriginMs, waitedForMemory }: LaunchedAttempt<Prepared>,
     made: SucceededAttempt,
@@ -346,7 +352,7 @@ export class Dispatcher<Prepared extends Preparation> {
     this.pendingEvents.waits.delays.note('rate-limit', nowMs)
   }
 
-  /** Notes what holds it back after a step. `halt` is why the node sends nothing for it, if that is so. */
+  /** Notes what holds it back after a step. `halt` is set if the whole node, or its bus, may send nothing. */
   noteDelay(halt: DelayCause | undefined, isNodeFull: boolean, nowMs: number): void {
     const { delays } = this.pendingEvents.waits
     delays.add('store', this.#appendedMs, nowMs)
@@ -357,35 +363,35 @@ export class Dispatcher<Prepared extends Preparation> {
   #delayCause(isNodeFull: boolean, nowMs: number): DelayCause | undefined {
     const batcher = this.#batcher
     const { progress } = this.#eligibility
-    // A stop is in the ledger already.
+    // A stop needs no delay, because the ledger shows it already.
     if (progress.state === 'stopped') return undefined
     if (!this.#eligibility.maySend(nowMs)) return 'store'
     if (this.canLaunch) {
       if (isNodeFull) return 'turn'
-      // The gate says when its rate is the cause. Otherwise the call leaves in the next step.
+      // The target queue reports when its rate is the cause. Otherwise the call is launched in the next step.
       return this.pendingEvents.waits.delays.cause === 'rate-limit' ? 'rate-limit' : 'preparation'
     }
     if (batcher.hasReady) return this.#callsMax === this.#circuitBreaker.callsMax ? 'target-down' : 'turn'
     if (this.#account.grantedBytes === undefined) return 'memory'
     if (batcher.closedCount > 0 || !batcher.wantsMore) return 'preparation'
-    if (!this.#hasRoom) return 'store'
+    if (!this.#mayTakeMore) return 'store'
     if (batcher.hasOpenBatch) return 'batch'
     return isMatchingHistory(progress) ? 'replay' : undefined
   }
 
-  /** Whether it has taken a delivery or a letter whose outcome is not yet recorded. */
+  /** Whether it has taken a delivery or a dead letter whose outcome is not yet recorded. */
   get isBusy(): boolean {
     return this.#buffer.takenCount > 0 || this.deadLetterSender.isBusy
   }
 
-  /** When the passing of time alone next gives it something to do. */
+  /** Returns when it next has something to do even if no input comes. */
   wakeAtMs(nowMs: number): number {
     const times = [this.deadLetterSender.dueMs, this.#batcher.closesAtMs]
     if (this.#eligibility.progress.open > 0) times.push(this.#sweeper.dueMs, this.#buffer.retryAtMs)
     return Math.min(...times.filter((timeMs) => timeMs > nowMs))
   }
 
-  /** As though it had never been picked. */
+  /** Returns a delivery to the backlog, as though it had never been picked. */
   #putBack(pending: PendingAttempt): void {
     this.#account.release(pending)
     this.#buffer.release(pending.delivery.sequence)
@@ -415,7 +421,7 @@ export class Dispatcher<Prepared extends Preparation> {
     return Math.min(this.inFlightMax, this.#circuitBreaker.callsMax, FULL_BATCHES_BYTES_MAX / this.#batcher.bytesMax)
   }
 
-  get #hasRoom(): boolean {
+  get #mayTakeMore(): boolean {
     return this.#buffer.takenCount < UNRECORDED_MAX && this.pendingEvents.unrecordedBytes < UNRECORDED_BYTES_MAX
   }
 }

@@ -6,10 +6,10 @@ import { runningMs, type SubscriptionProgress } from '../progress.js'
 import type { Subscription } from '../subscription.js'
 import { changeDueMs, type Delivery, type DeliveryView } from '../view.js'
 
-/** The rules that say whether one subscription's deliveries may still be tried, and how old each is. */
+/** Reads from the view what ../lifecycle.ts needs to know of one subscription's deliveries, such as the age of each. */
 export class Eligibility {
   constructor(
-    /** As delivery knows it. */
+    /** The applied revision. */
     public subscription: Subscription,
     private readonly view: DeliveryView,
     private readonly propagationDelayMs: number,
@@ -19,7 +19,7 @@ export class Eligibility {
     return this.view.progressOf(this.subscription.id)
   }
 
-  /** False from the moment a change is due until it is in force, so that nothing is sent after a stop returns. */
+  /** Returns false from when a change is due until it is applied, so that nothing is sent after a stop has returned. */
   maySend(nowMs: number): boolean {
     const changes = this.view.changesOf(this.subscription.id)
     return (
@@ -35,7 +35,7 @@ export class Eligibility {
       // The age of an unthrottled first attempt does not matter, and nearly all attempts are such.
       ageMs: delivery.retry || throttledMs > 0 ? this.ageMs(delivery, nowMs) : 0,
       throttledMs,
-      enabledMs: this.view.releasedMs,
+      enabledMs: this.view.enabledMs,
     })
   }
 
@@ -56,7 +56,10 @@ export class Eligibility {
     return windowStartMs(this.view.retentionOf(this.subscription.busId), this.view.timeline(), nowMs)
   }
 
-  /** A backlog or a replay ages only from its first attempt, and waiting behind one ages nothing. */
+  /**
+   * Returns the age that the retry policy limits. A delivery in a backlog or a replay ages only from its first attempt,
+   * and a live one does not age while it waits behind them.
+   */
   ageMs({ sequence, ingestedMs, releasedMs = 0, retry }: Delivery, nowMs: number): number {
     if (retry) return this.runningMs(nowMs) - retry.ageOriginMs
     const { backlogBeforeSequence, backlogTriedMs } = this.progress
@@ -68,7 +71,7 @@ export class Eligibility {
     return runningMs(this.progress, this.view.timeline(), nowMs)
   }
 
-  /** How much longer a bus event of that time is retained. */
+  /** Returns how much longer a bus event of that time is retained. */
   retainedForMs(ingestedMs: number, nowMs: number): number {
     return this.view.retentionOf(this.subscription.busId).periodMs - this.uptimeSince(ingestedMs, nowMs)
   }

@@ -22,7 +22,7 @@ interface AttemptsRecord<Attempt> {
   readonly requests: SentRequest[]
 }
 
-/** Attempts, gathered into records. Neighbours mostly share a request, or a call's parameters, which is kept once. */
+/** Gathers attempts into records. Neighbours mostly share a request, or a call's parameters, which is stored once. */
 class Attempts<Attempt extends SucceededAttempt> {
   readonly records: AttemptsRecord<Attempt>[] = []
   #bytes = 0
@@ -61,14 +61,16 @@ class Attempts<Attempt extends SucceededAttempt> {
 }
 
 interface Ended {
-  readonly end: UndeliveredEnd
+  readonly how: UndeliveredEnd
   readonly sequences: number[]
   readonly letters: Map<string, DeadLetter & { sequences: number[] }>
 }
 
-/** What has become of one subscription's deliveries since the last append, gathered into few records. */
+/**
+ * The outcomes of one subscription's deliveries since the last append, gathered into as few domain events as possible.
+ */
 export class PendingEvents {
-  /** Of the payloads that it holds, or that are on their way to the ledger. */
+  /** The size of the payloads that it holds, or that are on their way to the ledger. */
   unrecordedBytes = 0
   readonly succeeded = new Attempts<SucceededAttempt>((bytes) => (this.unrecordedBytes += bytes))
   readonly failed = new Attempts<FailedAttempt>((bytes) => (this.unrecordedBytes += bytes))
@@ -82,13 +84,15 @@ export class PendingEvents {
     return this.succeeded.records.length + this.failed.records.length + this.#ended.size + this.#writes.length === 0
   }
 
-  /** Those that end alike in one call share a letter. `callSequence` is the first in that call. */
-  end(sequence: number, end: UndeliveredEnd, last?: LastFailure, callSequence = sequence): void {
-    const key = `${end.end} ${end.code} ${end.exhausted} ${end.queueArn}`
-    const alike: Ended = this.#ended.get(key) ?? { end, sequences: [], letters: new Map() }
+  /**
+   * Notes an how. Deliveries that end alike in one call share a dead letter. `callSequence` is the first in that call.
+   */
+  end(sequence: number, how: UndeliveredEnd, last?: LastFailure, callSequence = sequence): void {
+    const key = `${how.end} ${how.code} ${how.exhausted} ${how.queueArn}`
+    const alike: Ended = this.#ended.get(key) ?? { how, sequences: [], letters: new Map() }
     this.#ended.set(key, alike)
     alike.sequences.push(sequence)
-    if (end.end !== 'dead-lettered') return
+    if (how.end !== 'dead-lettered') return
 
     const { attemptsMade = 1, lastMessage: message = NEVER_TRIED, lastRequestId: targetRequestId } = last ?? {}
     const letterKey = `${callSequence} ${attemptsMade}`
@@ -102,7 +106,7 @@ export class PendingEvents {
     this.#writes.push(write)
   }
 
-  /** Empties it. */
+  /** Removes and returns the domain events to append. */
   take(): DeliveryEvent[] {
     const { subscriberId } = this
     const events: DeliveryEvent[] = []
@@ -110,9 +114,9 @@ export class PendingEvents {
       events.push({ type: 'DeliveryAttemptsSucceeded', subscriberId, ...record })
     for (const record of this.failed.records.splice(0))
       events.push({ type: 'DeliveryAttemptsFailed', subscriberId, ...record })
-    for (const { end, sequences, letters } of this.#ended.values()) {
-      const told = letters.size > 0 && { letters: [...letters.values()] }
-      events.push({ type: 'DeliveriesEnded', subscriberId, ...end, sequences, ...told })
+    for (const { how, sequences, letters } of this.#ended.values()) {
+      const deadLetters = letters.size > 0 && { letters: [...letters.values()] }
+      events.push({ type: 'DeliveriesEnded', subscriberId, ...how, sequences, ...deadLetters })
     }
     // Clearing makes a new table even if the old one was empty.
     if (this.#ended.size > 0) this.#ended.clear()

@@ -1,18 +1,18 @@
 import type { Backlog, Delivery } from '../view.js'
 import type { Turn } from './turns.js'
 
-const SIZE = 256
+const PREFETCH_COUNT = 256
 
 /** The part of a subscription's backlog that is on the heap: what is being worked on, and what comes next. */
 export class PrefetchBuffer {
-  /** Taken, and with no recorded outcome yet, so the backlog still lists them. */
+  /** The deliveries that are taken and have no recorded outcome yet, so that the backlog still lists them. */
   readonly #taken = new Set<number>()
   // Both are in reverse, so that the next to take is popped off the end.
   #retries: Delivery[] = []
   #ready: Delivery[] = []
   #mayHaveReady = true
   #probedSequence = Infinity
-  /** No retry outside the window is due before this. */
+  /** No retry outside the buffer is due before this. */
   retryAtMs = 0
 
   constructor(private readonly backlog: Backlog) {}
@@ -48,7 +48,7 @@ export class PrefetchBuffer {
   }
 
   #refill(beforeSequence: number, nowMs: number): void {
-    const limit = this.#taken.size + SIZE
+    const limit = this.#taken.size + PREFETCH_COUNT
     if (this.#retries.length === 0 && this.retryAtMs <= nowMs) {
       const due = this.backlog.retriesDue(nowMs, limit)
       this.#retries = this.#free(due).reverse()
@@ -89,7 +89,7 @@ export class PrefetchBuffer {
     this.retryAtMs = Math.min(this.retryAtMs, dueMs)
   }
 
-  /** Reads what comes next afresh. */
+  /** Empties the buffer, so that what comes next is read again from the backlog. */
   forget(): void {
     this.#retries = []
     this.#ready = []

@@ -37,18 +37,19 @@ export class Sweeper {
     const skipsBeforeSequence = this.#skipIsSwept ? 0 : this.eligibility.progress.skipsBeforeSequence
     const retainedMs = this.eligibility.retainedFromMs(nowMs)
     const isSpared = ({ redrive, ingestedMs }: Delivery) => redrive !== undefined && ingestedMs < retainedMs
-    // The oldest deliveries end first, except that a redriven one may be spared among skipped or expired ones.
+    // The oldest deliveries end first, so a sweep stops at the first that may stay. The exception is a redriven
+    // delivery, which may stay although later ones are skipped or expired.
     const mayPrecedeAnEnd = (last: Delivery | undefined): last is Delivery =>
       last !== undefined && (forcedEndOf(last) !== undefined || last.sequence < skipsBeforeSequence || isSpared(last))
     const [oldest] = this.backlog.oldest(1)
     const page = mayPrecedeAnEnd(oldest) ? this.backlog.oldest(SWEEP_SIZE, this.#fromSequence) : []
-    const ending = this.buffer.takeOutOfTurn(page.filter(forcedEndOf))
-    for (const delivery of ending) this.end(delivery, forcedEndOf(delivery)!, nowMs)
+    const toEnd = this.buffer.takeOutOfTurn(page.filter(forcedEndOf))
+    for (const delivery of toEnd) this.end(delivery, forcedEndOf(delivery)!, nowMs)
 
     const last = page[SWEEP_SIZE - 1]
     this.#fromSequence = mayPrecedeAnEnd(last) ? last.sequence + 1 : undefined
-    // Recording this page's ends brings the next page. With none to record, an alarm must.
-    if (this.#fromSequence !== undefined) return void (this.dueMs = ending.length > 0 ? 0 : nowMs + 1)
+    // Recording this page's ends triggers the next step. If there are none to record, a timer must.
+    if (this.#fromSequence !== undefined) return void (this.dueMs = toEnd.length > 0 ? 0 : nowMs + 1)
     this.#skipIsSwept = true
     const leftMs = page.length > 0 ? 0 : this.eligibility.retainedForMs(oldest?.ingestedMs ?? nowMs, nowMs)
     this.dueMs = nowMs + (Math.floor(leftMs / SWEEP_INTERVAL_MS) + 1) * SWEEP_INTERVAL_MS

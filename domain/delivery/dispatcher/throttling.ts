@@ -1,7 +1,9 @@
-/** The slowest rate has a turn every second, so a longer gap means that something else set the pace. */
+/**
+ * The slowest rate allows a call every second, so a longer gap means that something else held the subscription back.
+ */
 const GAP_MS = 2000
 
-/** What a subscription needs to know of its target's gate. */
+/** What a subscription needs to know of its target's queue. */
 export interface RetryTimes {
   /** When a retry of any subscription last used the target's rate. */
   readonly lastRetryMs: number
@@ -9,7 +11,7 @@ export interface RetryTimes {
 
 /**
  * Measures how long a target's rate limit alone has held one subscription back, which is the only wait that can cost a
- * delivery its first attempt. The measure starts again whenever anything else takes a turn or sets the pace.
+ * delivery its first attempt. The measure starts again whenever a retry uses the rate, or anything else causes a wait.
  */
 export class Throttling {
   #sinceMs = 0

@@ -20,12 +20,12 @@ const FIRST_ATTEMPTS_PER_PROBE = 8
 export class Turns {
   #isRetryNext = true
   #firstAttempts = 0
-  /** Of calls that were not probes. */
+  /** This counts only calls that were not probes. */
   #failuresInARow = 0
   #hasProbeSucceeded = false
   readonly #probes = new WeakSet<Delivery>()
 
-  /** A probe is one bus event, so it has no use where calls carry batches. */
+  /** Returns which kind of delivery goes next. A probe is one bus event, so it has no use where calls carry batches. */
   next(mayProbe: boolean): Turn {
     if (this.#isRetryNext) return 'retry'
     if (!mayProbe || this.#failuresInARow < FAILURES_BEFORE_PROBES) return 'oldest'

@@ -13,7 +13,7 @@ const deadLetterSenderOf = (...letters) => {
   return { deadLetterSender, writes: () => outcomes.take().flatMap(({ writes }) => writes) }
 }
 
-test('a letter is taken when it is due, and once', () => {
+test('a dead letter is taken when it is due, and once', () => {
   const { deadLetterSender } = deadLetterSenderOf(letter('a', { dueMs: 5 }), letter('b', { dueMs: 9 }))
   expect([deadLetterSender.take(4), deadLetterSender.dueMs, deadLetterSender.isBusy]).toEqual([[], 5, false])
   expect([deadLetterSender.take(5), deadLetterSender.dueMs, deadLetterSender.isBusy]).toMatchObject([
@@ -44,7 +44,7 @@ test('a dead letter that is released unsent uses no attempt', () => {
   expect([writes(), deadLetterSender.take(0)]).toEqual([[], [letter('a')]])
 })
 
-test('a letter that has waited a day is lost unsent', () => {
+test('a dead letter that has waited a day is lost unsent', () => {
   const { deadLetterSender, writes } = deadLetterSenderOf(letter('old'), letter('newer', { endedMs: 1 }))
   expect(deadLetterSender.take(DAY)).toMatchObject([{ id: 'newer' }])
   expect(writes()).toMatchObject([
@@ -52,7 +52,7 @@ test('a letter that has waited a day is lost unsent', () => {
   ])
 })
 
-test('a letter that reaches its queue is written', () => {
+test('a dead letter that reaches its queue is written', () => {
   const { deadLetterSender, writes } = deadLetterSenderOf()
   deadLetterSender.finish(
     letter('a'),
@@ -79,7 +79,7 @@ test('only so many are written at once, even if others have come to the front', 
   expect(deadLetterSender.take(0)).toMatchObject([{ id: 99 }])
 })
 
-test('the letters are not read again until one is due or expected', () => {
+test('dead letters are not read again until one is due or expected', () => {
   let reads = 0
   const deadLetterSender = new DeadLetterSender({ next: () => (reads++, []) }, undefined, undefined)
   for (const nowMs of [0, 1, 2]) deadLetterSender.take(nowMs)

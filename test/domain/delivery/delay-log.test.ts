@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { DelayLog } from '../../../domain/delivery/dispatcher/delay-log.js'
+import { DelayLog } from '../../../domain/delivery/dispatcher/waits.js'
 
 test('a cause that keeps returning is one delay, and a brief one is none', () => {
   const log = new DelayLog()

@@ -10,7 +10,7 @@ const subscribed = (members = {}, script = {}, settings = {}) =>
   Object.assign(new Shell(settings), script).subscribe(members)
 
 describe('attempts', () => {
-  test('an attempt is recorded with when it began, how long it took and the revision in force', () => {
+  test('an attempt is recorded with when it began, how long it took and the applied revision', () => {
     const shell = subscribed().update({}).hold('call').publish().advance(30).allow('call')
     const exchange = { request: 0, bytes: 10, status: 200 }
     expect(shell.attempts()).toEqual([
@@ -50,7 +50,7 @@ describe('attempts', () => {
     expect(shell.asked('write').map(({ askedMs }) => askedMs)).toEqual([0, 600])
   })
 
-  test.each(['prepare', 'answer'])('a fault of ours in the %s uses no attempt', (part) => {
+  test.each(['prepare', 'answer'])('an internal error in the %s uses no attempt', (part) => {
     const shell = subscribed({}, { [part]: inTurn(undefined, part === 'answer' ? OK : SMALL) }).publish()
     expect(shell.attempts()).toMatchObject([{ number: 1, status: 200 }])
   })
@@ -70,7 +70,7 @@ describe('attempts', () => {
     expect([shell.allow('prepare').calls(), shell.ends()]).toEqual([[[0]], { dropped: 1 }])
   })
 
-  test('history and redrives are delivered as replays, and history before live events', () => {
+  test('past events and redrives are delivered as replays, and past events before live events', () => {
     const shell = new Shell().publish().hold('read').subscribe({ replay: {} }).publish()
     shell.allow('read').redrive(100)
     const sent = shell.pendingAttempts().map(({ delivery, deliveryType }) => `${delivery.sequence} ${deliveryType}`)
@@ -143,7 +143,7 @@ describe('groups', () => {
     expect(shell.hold('call').resume().calls()).toEqual([[0]])
   })
 
-  test('a live event does not follow its group into a batch while history may yet come between', () => {
+  test('a live event does not follow its group into a batch while a replayed event may yet come between', () => {
     const shell = new Shell().publish(['a']).publish(['b']).publish(['a'])
     shell.subscribe({ ...FIFO, ...batching(5), replay: {}, state: 'STOPPED' }).publish(['a'])
     expect(shell.hold('read').resume().allowOne('read').calls().flat()).toEqual([0, 100])
@@ -167,7 +167,7 @@ describe('updates', () => {
     expect(shell.pendingAttempts().map(({ subscription }) => subscription.roleArn)).toEqual(['new'])
   })
 
-  test('nothing is sent once a stop is accepted, even before it is in force, and a resume sends it', () => {
+  test('nothing is sent once a stop is accepted, even before it is applied, and a resume sends it', () => {
     const shell = subscribed().hold('prepare').publish().hold('record').stop().allow('prepare')
     expect(shell.allow('record').publish().calls()).toEqual([])
     expect(shell.resume().calls()).toEqual([[0], [100]])

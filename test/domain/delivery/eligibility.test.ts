@@ -22,7 +22,7 @@ test('only a running subscriber may be sent to', () => {
   expect(states.filter((state) => eligibilityOf({ state }).maySend(START_MS))).toEqual(['running'])
 })
 
-test('sending pauses from when an update has propagated until it is in force', () => {
+test('sending pauses from when an update has propagated until it is applied', () => {
   const eligibility = eligibilityOf({ changes: [change(START_MS), change(START_MS + 100)] })
   expect([499, 500].map((ms) => eligibility.maySend(START_MS + ms))).toEqual([true, false])
 })

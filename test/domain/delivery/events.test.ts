@@ -59,7 +59,7 @@ test('a record with any value of the wrong type is not read', () => {
   expect(RECORDS.flatMap(damaged).filter(DeliveryEvent.is)).toEqual([])
 })
 
-test('the progress that a cut carries is read back, unless any value is of the wrong type', () => {
+test('the progress in a truncation’s snapshot is read back, unless any value is of the wrong type', () => {
   expect([PROGRESS, ...damaged(PROGRESS)].filter(SubscriptionProgress.is)).toEqual([PROGRESS])
 })
 

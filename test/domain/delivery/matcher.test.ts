@@ -114,7 +114,7 @@ test('only a creation starts a replay, and only a resume at LATEST skips', () =>
   expect(marksOf({ replay: {} }, { resumesAtLatest: true })).toEqual({ skipsBeforeSequence: 200 })
 })
 
-test('history is matched against the filters of today, as far as it was read', () => {
+test('a replay is matched against the filters of today, as far as it was read', () => {
   const matcher = matcherOf([only(RED)])
   matcher.adopt(subscriptionWith(only(BLUE, 2)), 4)
   expect(matcher.matchHistory('s', [published(0, 10, RED, BLUE), published(1, 20, RED)], 900)).toEqual([
@@ -130,7 +130,7 @@ test('history is matched against the filters of today, as far as it was read', (
   expect(matcher.matchHistory('s', [], 900)).toMatchObject([{ beforeSequence: 900, matches: [] }])
 })
 
-test('nothing after the end of a replay is matched, as history or live', () => {
+test('nothing after the end of a replay is matched, as replayed or live', () => {
   const matcher = matcherOf([{ replay: { endMs: 20 } }])
   const records = [19, 20, 21].map((timeMs, revision) => published(revision, timeMs, RED))
   const history = matcher.matchHistory('s', records, 900)
@@ -149,14 +149,14 @@ test('a replay is said to be past its end once, in a record that starts there', 
   ])
 })
 
-test('a filter can tell history from live events', () => {
+test('a filter can tell replayed from live events', () => {
   const matcher = matcherOf(['LIVE', 'REPLAY'].map((id) => ({ id, ...onlyIf(id) })))
   const records = [published(0, 0, RED)]
   expect(told(matcher.match(records))).toEqual(['LIVE: 0'])
   expect(told(['LIVE', 'REPLAY'].flatMap((id) => matcher.matchHistory(id, records, 100)))).toEqual(['REPLAY: 0'])
 })
 
-test('a subscriber that was withdrawn while its history was read gets none of it', () => {
+test('a subscriber that was withdrawn while its replay was read gets none of it', () => {
   expect(matcherOf([{}, { deleted: true }]).matchHistory('s', [published(0, 0, RED)], 100)).toEqual([])
 })
 

@@ -94,7 +94,7 @@ test('those of one call share a letter if they have had as many attempts', () =>
   expect(outcomes.take()[0].letters).toEqual([letter(2, 0, 1), letter(0, 2), letter(2, 3)])
 })
 
-test('the letter of an event that was never tried blames the rate limit', () => {
+test('the dead letter of an event that was never tried blames the rate limit', () => {
   const outcomes = new PendingEvents('s')
   outcomes.end(0, LETTERED)
   expect(outcomes.take()[0].letters).toEqual([

@@ -5,7 +5,7 @@ import { batching, DAY, DEAD, filtering, MINUTE, QUEUE, retrying, SECOND, START_
 const LETTERED = { ...retrying(0), onFailureArn: DEAD }
 const OTHER = { id: 'o', busId: 'other' }
 const calledFor = (shell) => shell.asked('call').map(({ call }) => call.subscription.id)
-const historyReads = (shell) => shell.asked('read').filter(({ history }) => history)
+const replayReads = (shell) => shell.asked('read').filter(({ replay }) => replay)
 
 describe('the deliveries stream', () => {
   test('a match is recorded before anything is prepared', () => {
@@ -48,7 +48,7 @@ describe('the deliveries stream', () => {
     expect(events.filter(({ type }) => type === 'BusEventsMatched')).toHaveLength(2)
   })
 
-  test('an update is put in force by an timer when it has propagated', () => {
+  test('an update is applied by a timer when it has propagated', () => {
     const shell = new Shell({ propagationDelayMs: 500 }).subscribe().stop()
     expect([499, 1].map((ms) => shell.advance(ms).deliveries.progressOf('s').state)).toEqual(['running', 'stopped'])
   })
@@ -60,14 +60,14 @@ describe('the deliveries stream', () => {
   })
 })
 
-describe('history', () => {
+describe('replay', () => {
   const withHistory = () => new Shell().publish().publish().publish()
 
   test('subscribers take turns to read it, each from where its matches were recorded', () => {
     const shell = withHistory().hold('read').subscribe({ replay: {} }).subscribe({ id: 't', replay: {} })
-    expect(historyReads(shell.hold('record').allow('read'))).toHaveLength(1)
-    const reads = historyReads(shell.allow('record'))
-    expect(reads.map(({ history, fromSequence }) => `${history.subscriberId} ${fromSequence}`)).toEqual([
+    expect(replayReads(shell.hold('record').allow('read'))).toHaveLength(1)
+    const reads = replayReads(shell.allow('record'))
+    expect(reads.map(({ replay, fromSequence }) => `${replay.subscriberId} ${fromSequence}`)).toEqual([
       ...['s 0', 't 0'],
       ...['s 200', 't 200'],
     ])
@@ -76,11 +76,11 @@ describe('history', () => {
 
   test('an append of something else does not start a second read', () => {
     const shell = withHistory().hold('read').subscribe({ replay: {} }).update({})
-    expect(historyReads(shell)).toHaveLength(1)
+    expect(replayReads(shell)).toHaveLength(1)
   })
 
   test('it is read from the starting point, or from the oldest that is retained', () => {
-    const notBeforeMs = (replay) => historyReads(withHistory().subscribe({ replay }))[0].history.notBeforeMs
+    const notBeforeMs = (replay) => replayReads(withHistory().subscribe({ replay }))[0].replay.notBeforeMs
     expect([{ startMs: START_MS - MINUTE }, { startMs: 1 }, {}].map(notBeforeMs)).toEqual(
       [MINUTE, DAY, DAY].map((ms) => START_MS - ms),
     )
@@ -88,7 +88,7 @@ describe('history', () => {
 
   test('it is not read for a stopped subscriber until it resumes', () => {
     const shell = withHistory().subscribe({ replay: {}, state: 'STOPPED' })
-    expect(historyReads(shell)).toEqual([])
+    expect(replayReads(shell)).toEqual([])
     expect(shell.resume().ends()).toEqual({ delivered: 3 })
   })
 
@@ -158,7 +158,7 @@ describe('a rate limit', () => {
 describe('a call that has had to wait since its launch', () => {
   test.each([
     ['nothing has changed', true, () => {}],
-    ['an update is in force', false, (shell) => shell.update({})],
+    ['an update is applied', false, (shell) => shell.update({})],
     ['a stop is accepted', false, (shell) => shell.hold('record').stop()],
     ['the lease has ended', false, ({ manager }) => manager.handle({ type: 'leased', untilMs: START_MS })],
     ['a drain has begun', false, ({ manager }) => manager.handle({ type: 'drain' })],
@@ -245,7 +245,7 @@ describe('several nodes', () => {
     expect([shell.asked('release'), shell.manager.has('bus')]).toMatchObject([[{ busId: 'bus' }], false])
   })
 
-  test('a bus is released only after its history has been read', () => {
+  test('a bus is released only after its replay has been read', () => {
     const shell = releasing(new Shell().publish().hold('read').subscribe({ replay: {} }))
     expect([shell.asked('release').length, shell.allow('read').asked('release').length]).toEqual([0, 1])
   })

@@ -32,7 +32,7 @@ test('a new subscriber starts where it was created, with nothing behind it', () 
   expect(isMatchingHistory(progress)).toBe(false)
 })
 
-test('history is matched until it meets the live events, or the subscriber is withdrawn', () => {
+test('a replay is matched until it meets the live events, or the subscriber is withdrawn', () => {
   expect(isMatchingHistory(after(REPLAYING))).toBe(true)
   expect(isMatchingHistory(after(REPLAYING, history(100), applied(1, 'stopped', 200)))).toBe(true)
   expect(isMatchingHistory(after(REPLAYING, history(200)))).toBe(false)

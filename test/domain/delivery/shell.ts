@@ -165,7 +165,7 @@ export class Shell {
         return this.#record(effect.busId, effect.events)
       case 'read': {
         const records = this.#records[effect.busId].slice(effect.fromSequence / 100, effect.beforeSequence / 100)
-        const wanted = records.filter(({ ingestedMs }) => ingestedMs >= (effect.history?.notBeforeMs ?? 0))
+        const wanted = records.filter(({ ingestedMs }) => ingestedMs >= (effect.replay?.notBeforeMs ?? 0))
         return manager.handle({ type: 'busEventsRead', read: effect, records: wanted.slice(0, 2) })
       }
       case 'prepare':

@@ -21,15 +21,15 @@ const sweeperOf = (open, mustEnd, skipsBeforeSequence = 0) => {
     retainedFromMs: (nowMs) => nowMs - DAY,
     retainedForMs: (ingestedMs, nowMs) => DAY - (nowMs - ingestedMs),
   }
-  const window = new PrefetchBuffer(backlog)
-  const sweeper = new Sweeper(eligibility, backlog, window, ({ sequence }) => ended.push(sequence))
+  const buffer = new PrefetchBuffer(backlog)
+  const sweeper = new Sweeper(eligibility, backlog, buffer, ({ sequence }) => ended.push(sequence))
   /** What one sweep ends, how many deliveries it reads, and how long it then rests. */
   const sweep = (nowMs = START_MS) => {
     sweeper.sweep(nowMs)
     const readCount = read.splice(0).reduce((sum, count) => sum + count, 0)
     return { ended: ended.splice(0), readCount, restsMs: Math.max(0, sweeper.dueMs - nowMs) }
   }
-  return { sweeper, window, sweep }
+  return { sweeper, buffer, sweep }
 }
 
 test('it looks only at the oldest if that is sound, and rests until the minute after it expires', () => {
@@ -47,16 +47,16 @@ test('with nothing open it rests for a whole retention period, or until somethin
   expect(sweep().ended).toEqual([1])
 })
 
-test('it ends the doomed that nothing else holds, and looks again in a minute', () => {
-  const { window, sweep } = sweeperOf([1, 2, 3, 4], (sequence) => sequence < 4)
-  window.takeOutOfTurn([{ sequence: 2 }])
+test('it ends what must end and nothing else holds, and looks again in a minute', () => {
+  const { buffer, sweep } = sweeperOf([1, 2, 3, 4], (sequence) => sequence < 4)
+  buffer.takeOutOfTurn([{ sequence: 2 }])
   expect(sweep()).toMatchObject({ ended: [1, 3], restsMs: MINUTE })
 })
 
 test('it finds skipped deliveries behind a redriven one, and searches once for each resume', () => {
-  const { sweeper, window, sweep } = sweeperOf([1, 2], (sequence) => sequence === 2, 3)
+  const { sweeper, buffer, sweep } = sweeperOf([1, 2], (sequence) => sequence === 2, 3)
   expect(sweep().ended).toEqual([2])
-  window.release(2)
+  buffer.release(2)
   sweeper.startOver()
   expect(sweep()).toMatchObject({ ended: [], readCount: 1 })
   sweeper.expectSkipped()
@@ -76,7 +76,7 @@ test('a long backlog is ended a page at a time, with no rest between', () => {
   expect(second.readCount).toBe(1 + second.ended.length)
 })
 
-test('a page with nothing to end is followed by the next at once, by an timer', () => {
+test('a page with nothing to end is followed by the next at once, by a timer', () => {
   const { sweep } = sweeperOf(numbers(MANY), (sequence) => sequence === MANY - 1, MANY)
   expect(sweep()).toMatchObject({ ended: [], restsMs: 1 })
   expect(sweep(START_MS + 1).ended).toEqual([MANY - 1])
