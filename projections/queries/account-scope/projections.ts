@@ -49,10 +49,10 @@ export const projectionsWithin = (whole: Projections, visibility: Visibility): P
   const [ofOwn, ofOwnArn, ofKnownBus] = [guarded(ownsId), guarded(visibility.ownsArn), guarded(knowsOf)]
   const ofStream = guarded((stream) => shareOf(stream) !== 'none')
 
-  const seenKnown = (known: ResourceEntry | undefined): ResourceEntry[] => {
-    if (known === undefined) return []
-    if (isOwn(known)) return [known]
-    return known.kind === 'bus' && isGuestOn(known.id) ? [{ ...known, foreign: true }] : []
+  const seenKnown = (resource: ResourceEntry | undefined): ResourceEntry[] => {
+    if (resource === undefined) return []
+    if (isOwn(resource)) return [resource]
+    return resource.kind === 'bus' && isGuestOn(resource.id) ? [{ ...resource, foreign: true }] : []
   }
   const seenBus = (bus: Bus | undefined): Bus[] => {
     if (bus === undefined || !knowsOf(bus.id)) return []

@@ -71,16 +71,16 @@ export const scopeToAccount = (whole: QueryContext, principal: Principal): Check
 
     async revocationsOn(busId) {
       const revocations: Revocation[] = []
-      for (const known of whole.projections.directory.subscribersOf(busId).filter(visibility.hosts)) {
-        if (whole.projections.subscribers.byId(known.id)?.revoked === false) continue
-        for await (const recorded of readStream(whole, known.stream))
-          if (recorded.event.type === 'SubscriberRevoked') revocations.push({ known, recorded })
+      for (const resource of whole.projections.directory.subscribersOf(busId).filter(visibility.hosts)) {
+        if (whole.projections.subscribers.byId(resource.id)?.revoked === false) continue
+        for await (const recorded of readStream(whole, resource.stream))
+          if (recorded.event.type === 'SubscriberRevoked') revocations.push({ resource, recorded })
       }
-      for (const known of visibility.ownsId(busId) ? whole.projections.directory.eventSourcesOf(busId) : []) {
-        if (visibility.isOwn(known) || whole.projections.eventSources.byId(known.id)?.revoked === false) continue
-        for await (const recorded of readStream(whole, known.stream, { from: known.fromRevision }))
-          if (recorded.event.type === 'EventSourceRevoked' && recorded.event.id === known.id)
-            revocations.push({ known, recorded })
+      for (const resource of visibility.ownsId(busId) ? whole.projections.directory.eventSourcesOf(busId) : []) {
+        if (visibility.isOwn(resource) || whole.projections.eventSources.byId(resource.id)?.revoked === false) continue
+        for await (const recorded of readStream(whole, resource.stream, { from: resource.fromRevision }))
+          if (recorded.event.type === 'EventSourceRevoked' && recorded.event.id === resource.id)
+            revocations.push({ resource, recorded })
       }
       return revocations
     },

@@ -24,8 +24,8 @@ export const createVisibility = (whole: Projections, principal: Principal) => {
 
   const ownership = new Map<string, boolean>()
   const ownsId = (id: string): boolean => {
-    const known = ownership.has(id) ? undefined : whole.directory.byId(id)
-    if (known) ownership.set(id, isOwn(known))
+    const resource = ownership.has(id) ? undefined : whole.directory.byId(id)
+    if (resource) ownership.set(id, isOwn(resource))
     return ownership.get(id) ?? false
   }
 
@@ -35,16 +35,16 @@ export const createVisibility = (whole: Projections, principal: Principal) => {
     const [count, { revision }] = [whole.subscribers.countOn(bus.id), whole.streams.headOf(bus.stream)]
     const kept = subscribed.get(bus.id)
     if (kept?.count === count && kept.revision === revision) return kept.ids
-    const ids = whole.directory.subscribersOf(bus.id).flatMap((known) => (isOwn(known) ? known.id : []))
+    const ids = whole.directory.subscribersOf(bus.id).flatMap((resource) => (isOwn(resource) ? resource.id : []))
     subscribed.set(bus.id, { count, revision, ids })
     return ids
   }
 
   const isGuestOn = (id: string): boolean => {
-    const known = ownsId(id) ? undefined : whole.directory.byId(id)
-    if (known?.kind !== 'bus' || known.imported) return false
+    const resource = ownsId(id) ? undefined : whole.directory.byId(id)
+    if (resource?.kind !== 'bus' || resource.imported) return false
     const bus = whole.buses.byId(id)
-    return (bus !== undefined && isOpenTo(bus, principal)) || subscriberIdsOn(known).length > 0
+    return (bus !== undefined && isOpenTo(bus, principal)) || subscriberIdsOn(resource).length > 0
   }
 
   const knowsOf = (id: string): boolean => ownsId(id) || isGuestOn(id)
@@ -69,8 +69,8 @@ export const createVisibility = (whole: Projections, principal: Principal) => {
     shareOf,
     subscriberIdsOn,
     /** Whether it is another account's subscriber on a bus of this one's. */
-    hosts: (known: ResourceEntry): boolean =>
-      !isOwn(known) && !!known.busArn && ownsId(parseResourceArn(known.busArn).id),
+    hosts: (resource: ResourceEntry): boolean =>
+      !isOwn(resource) && !!resource.busArn && ownsId(parseResourceArn(resource.busArn).id),
   }
 }
 

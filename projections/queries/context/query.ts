@@ -9,7 +9,7 @@ import type { Projections } from '../../projections.js'
 import type { StreamReader } from '../../ledger/read-stream.js'
 
 export interface Revocation {
-  readonly known: ResourceEntry
+  readonly resource: ResourceEntry
   readonly recorded: RecordedEvent<DomainEvent>
 }
 

@@ -5,7 +5,7 @@ import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
-import { KINDS, type Kind } from '../../resources/kinds.js'
+import { KINDS, kindsWith, type Kind } from '../../resources/kinds.js'
 import { iso } from './time.js'
 
 const SUGGESTIONS_MAX = 3
@@ -15,26 +15,26 @@ const CANDIDATES_MAX = 20
 export const fullNameOf = ({ name, busArn }: { readonly name: string; readonly busArn?: string }): string =>
   busArn === undefined ? name : `${parseResourceArn(busArn).name}/${name}`
 
-export const busIdOf = (known: ResourceEntry): string =>
-  known.busArn === undefined ? known.id : parseResourceArn(known.busArn).id
+export const busIdOf = (resource: ResourceEntry): string =>
+  resource.busArn === undefined ? resource.id : parseResourceArn(resource.busArn).id
 
 export const isDeletedBy = ({ deletedMs = Infinity }: ResourceEntry, atMs: number): boolean => deletedMs <= atMs
 
-export const existsAt = (known: ResourceEntry, timeMs: number): boolean =>
-  known.createdMs <= timeMs && !isDeletedBy(known, timeMs)
+export const existsAt = (resource: ResourceEntry, timeMs: number): boolean =>
+  resource.createdMs <= timeMs && !isDeletedBy(resource, timeMs)
 
-export const knownByArn = ({ directory }: Projections, arn: string): ResourceEntry | undefined => {
-  const known = directory.byId(parseResourceArn(arn).id)
-  return known?.arn === arn ? known : undefined
+export const resourceByArn = ({ directory }: Projections, arn: string): ResourceEntry | undefined => {
+  const resource = directory.byId(parseResourceArn(arn).id)
+  return resource?.arn === arn ? resource : undefined
 }
 
 /** The candidates that a slip of the keyboard, or half a name, might have meant. */
 const nearNames = (given: string, names: readonly string[]): string[] => {
   const typed = given.toLowerCase()
   const slipsFrom = (name: string): number => {
-    const known = name.toLowerCase()
-    const slips = Math.min(distance(typed, known), distance(typed, known.slice(known.indexOf('/') + 1)))
-    return typed.length > 2 && known.includes(typed) ? Math.min(slips, 2) : slips
+    const other = name.toLowerCase()
+    const slips = Math.min(distance(typed, other), distance(typed, other.slice(other.indexOf('/') + 1)))
+    return typed.length > 2 && other.includes(typed) ? Math.min(slips, 2) : slips
   }
   return [...new Set(names)]
     .map((name) => ({ name, slips: slipsFrom(name) }))
@@ -49,25 +49,26 @@ export const didYouMean = (given: string, names: readonly string[]): string => {
   return near.length > 0 ? ` Did you mean ${near.join(', or ')}?` : ''
 }
 
-const answersTo = (known: ResourceEntry, given: string): boolean =>
-  [known.arn, known.name, fullNameOf(known)].includes(given)
+const answersTo = (resource: ResourceEntry, given: string): boolean =>
+  [resource.arn, resource.name, fullNameOf(resource)].includes(given)
 
 /** The same for those that have had a name in turn, and different for those that can have it at once. */
-const placeOf = (known: ResourceEntry): string => {
-  const { account, region } = parseArn(known.arn)
-  const busOwner = parseArn(known.busArn ?? '').account
-  return `${known.kind} ${account} ${region} ${busOwner} ${known.imported && known.id} ${fullNameOf(known)}`
+const placeOf = (resource: ResourceEntry): string => {
+  const { account, region } = parseArn(resource.arn)
+  const busOwner = parseArn(resource.busArn ?? '').account
+  return `${resource.kind} ${account} ${region} ${busOwner} ${resource.imported && resource.id} ${fullNameOf(resource)}`
 }
 
 /** Oldest first: everything of the same kind as `one` that has had that name, or that has that ARN. */
 export const answeringTo = ({ directory }: Projections, given: string, one: ResourceEntry): ResourceEntry[] =>
-  directory.named(one.name).filter((known) => known.kind === one.kind && answersTo(known, given))
+  directory.named(one.name).filter((resource) => resource.kind === one.kind && answersTo(resource, given))
 
 /** What to call it in the next question: its name, or its ARN if the name could mean another of its kind. */
-export const referenceTo = (projections: Projections, known: ResourceEntry): string => {
-  const namesakes = answeringTo(projections, fullNameOf(known), known)
-  const isPlain = namesakes.at(-1)?.id === known.id && namesakes.every((other) => placeOf(other) === placeOf(known))
-  return isPlain ? fullNameOf(known) : known.arn
+export const referenceTo = (projections: Projections, resource: ResourceEntry): string => {
+  const namesakes = answeringTo(projections, fullNameOf(resource), resource)
+  const isPlain =
+    namesakes.at(-1)?.id === resource.id && namesakes.every((other) => placeOf(other) === placeOf(resource))
+  return isPlain ? fullNameOf(resource) : resource.arn
 }
 
 /** The last part of `BUS/NAME`, or the name in an ARN. */
@@ -80,23 +81,25 @@ interface Wanted {
   /** Prefers what had the name at that time to what has it now. */
   readonly atMs?: number
   /** Narrows the candidates further. */
-  readonly where?: (known: ResourceEntry) => boolean
+  readonly where?: (resource: ResourceEntry) => boolean
 }
 
 /** The resource that a name, `BUS/NAME` or an ARN stands for. A name that was reused means its last holder. */
 export const resolve = ({ directory }: Projections, given: string, wanted: Wanted = {}): Result<ResourceEntry> => {
   const { kinds = KINDS, atMs, where = () => true } = wanted
-  const isWanted = (known: ResourceEntry) => kinds.includes(known.kind) && where(known)
-  const answering = directory.named(nameIn(given)).filter((known) => isWanted(known) && answersTo(known, given))
+  const isWanted = (resource: ResourceEntry) => kinds.includes(resource.kind) && where(resource)
+  const answering = directory
+    .named(nameIn(given))
+    .filter((resource) => isWanted(resource) && answersTo(resource, given))
   // By sharing a bus, another account must not make one's own names ambiguous.
   const isOwnName = answering.some(({ foreign, deletedMs }) => !foreign && deletedMs === undefined)
   const named = answering.filter(({ foreign }) => !(foreign && isOwnName))
   const preferred = [
-    named.filter((known) => atMs !== undefined && existsAt(known, atMs)),
+    named.filter((resource) => atMs !== undefined && existsAt(resource, atMs)),
     named.filter(({ deletedMs }) => deletedMs === undefined),
     named,
   ].find(({ length }) => length > 0)
-  const candidates = [...new Map(preferred?.map((known) => [placeOf(known), known])).values()]
+  const candidates = [...new Map(preferred?.map((resource) => [placeOf(resource), resource])).values()]
 
   const [only] = candidates
   if (only && candidates.length === 1) return E.right(only)
@@ -108,8 +111,15 @@ export const resolve = ({ directory }: Projections, given: string, wanted: Wante
   const lines = candidates
     .slice(0, CANDIDATES_MAX)
     .map(
-      (known) =>
-        `  ${known.kind} ${fullNameOf(known)}  ${known.arn}${known.deletedMs ? `  (deleted ${iso(known.deletedMs)})` : ''}`,
+      (resource) =>
+        `  ${resource.kind} ${fullNameOf(resource)}  ${resource.arn}${resource.deletedMs ? `  (deleted ${iso(resource.deletedMs)})` : ''}`,
     )
   return refuse('InvalidInput', [`'${given}' could be more than one ${what}. Give one of these:`, ...lines].join('\n'))
 }
+
+/** Like `resolve`, for any kind of resource that has a subscription. With `busId`, it looks only on that bus. */
+export const resolveSubscriber = (projections: Projections, given: string, busId?: string): Result<ResourceEntry> =>
+  resolve(projections, given, {
+    kinds: kindsWith('subscription'),
+    where: (resource) => busId === undefined || busIdOf(resource) === busId,
+  })

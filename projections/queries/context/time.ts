@@ -1,11 +1,10 @@
 // Times as people type them. It imports next to nothing, because the command line needs it before anything else.
 import { readIsoTime } from '../../../domain/support/iso-time.js'
+import { DAY_MS } from '../../../domain/support/time.js'
 
 /** For whoever gave something else. */
 export const TIME_FORMS =
   'an age such as 2h, a time of day such as 08:30 or yesterday 08:30, or an ISO 8601 time such as 2027-01-31T08:30. Times are UTC unless they have an offset'
-
-const DAY_MS = 86_400_000
 
 const UNITS: readonly (readonly [spellings: RegExp, unitMs: number])[] = [
   [/^ms$/i, 1],

@@ -5,16 +5,16 @@ import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../../do
 import { sameJson } from '../../../domain/support/json/canonical.js'
 import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { TargetParameters } from '../../../domain/targets/parameter-blocks.js'
 import { gatewayRequestFor } from '../../../domain/targets/gateway.js'
 import { getsList } from '../../../domain/targets/invocation.js'
 import { capabilitiesOf } from '../../../domain/targets/target-types.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { iso } from '../context/time.js'
 import { plural, sentences, withFullStop } from '../context/wording.js'
 import type { Attempt, TimelineEntry } from './answer.js'
 import type { EventContext } from './event-context.js'
-import { subscriptionRevisionAt, type SubscriptionContext } from './subscription-context.js'
+import { versionAt, type SubscriptionContext } from './subscription-context.js'
 
 /** How a delivery was opened. */
 export interface Opening {
@@ -23,7 +23,7 @@ export interface Opening {
   readonly isRedrive: boolean
 }
 
-const whyThatOne = ({ filterVersion, isRedrive }: Opening, pinned: Subscriber, inForce: Subscriber): string =>
+const whyThatOne = ({ filterVersion, isRedrive }: Opening, pinned: Subscription, inForce: Subscription): string =>
   sentences(
     isRedrive
       ? `It was redriven under filter version ${filterVersion}, which had this transformer.`
@@ -34,11 +34,11 @@ const whyThatOne = ({ filterVersion, isRedrive }: Opening, pinned: Subscriber, i
 
 /** A filter version keeps the transformer that it had when it was superseded. */
 export const transformerOf = (subscriptionContext: SubscriptionContext, opening: Opening, revision: number) => {
-  const inForce = subscriptionRevisionAt(subscriptionContext, revision).subscriber
+  const inForce = versionAt(subscriptionContext, revision).subscription
   const pinned =
-    subscriptionContext.subscriptionRevisions.findLast(
-      ({ subscriber, last }) => last.revision <= revision && subscriber.filterVersion <= opening.filterVersion,
-    )?.subscriber ?? inForce
+    subscriptionContext.versions.findLast(
+      ({ subscription, last }) => last.revision <= revision && subscription.filterVersion <= opening.filterVersion,
+    )?.subscription ?? inForce
   return { inForce, pinned, reason: whyThatOne(opening, pinned, inForce) }
 }
 
@@ -92,7 +92,7 @@ export const outcomeOf = (outcome: Outcome): string =>
   )
 
 /** Only those that expressions resolved are recorded. */
-const parametersOf = ({ parameters }: Subscriber, recorded: Uint8Array | undefined): TargetParameters | undefined => {
+const parametersOf = ({ parameters }: Subscription, recorded: Uint8Array | undefined): TargetParameters | undefined => {
   if (recorded) return JSON.parse(Buffer.from(recorded).toString()) as TargetParameters
   return Object.keys(parameters).length > 0 ? parameters : undefined
 }

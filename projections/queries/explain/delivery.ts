@@ -1,17 +1,13 @@
 // The fate of a bus event that was matched, told from the records of its delivery.
 import type { DeliveriesEnded, DeliveryEvent, Exhausted, FailedAttempt } from '../../../domain/delivery/events.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
-import type { SubscriptionRevision } from '../readers/subscriber-history.js'
+import type { SubscriberVersion } from '../readers/versions.js'
 import { iso } from '../context/time.js'
 import { beyond, by, plural, sentences } from '../context/wording.js'
 import type { Attempt } from './answer.js'
 import { attemptOf, outcomeOf, type Opening } from './attempts.js'
 import type { EventContext, DeliveryRecord } from './event-context.js'
-import {
-  subscriptionRevisionAt,
-  subscriptionRevisionThatSet,
-  type SubscriptionContext,
-} from './subscription-context.js'
+import { versionAt, versionThatSet, type SubscriptionContext } from './subscription-context.js'
 import { interruptionsOf } from './interruptions.js'
 import { letterSteps } from './letters.js'
 import { targetChanges } from './target-changes.js'
@@ -24,11 +20,8 @@ import { waitsOf } from './waits.js'
 
 type Delivery = RecordedEvent<DeliveryEvent>
 
-const subscriptionRevisionDuring = (
-  subscriptionContext: SubscriptionContext,
-  { revision }: Delivery,
-): SubscriptionRevision =>
-  subscriptionRevisionAt(
+const versionDuring = (subscriptionContext: SubscriptionContext, { revision }: Delivery): SubscriberVersion =>
+  versionAt(
     subscriptionContext,
     subscriptionContext.inForce.findLast(({ recordRevision }) => recordRevision < revision)?.revision ?? 0,
   )
@@ -52,10 +45,10 @@ const ruledOutByTarget = (
 
 const givenUp = (
   { end, exhausted, queueArn }: DeliveriesEnded,
-  { subscriber }: SubscriptionRevision,
+  { subscription }: SubscriberVersion,
   last?: Last,
 ): string => {
-  const { MaxRetryAttempts, MaxEventAgeInSeconds } = subscriber.retryPolicy
+  const { MaxRetryAttempts, MaxEventAgeInSeconds } = subscription.retryPolicy
   const limit = {
     MaximumRetryAttempts: `its retries ran out (MaxRetryAttempts ${MaxRetryAttempts})`,
     MaximumEventAgeInSeconds: `${last ? 'another would have come too late' : 'the rate limit held it back for too long'} (MaxEventAgeInSeconds ${MaxEventAgeInSeconds})`,
@@ -76,22 +69,19 @@ const endInWords = (
   ended: DeliveriesEnded,
   last?: Last,
 ): string => {
-  const subscriptionRevision = subscriptionRevisionDuring(subscriptionContext, recorded)
-  const when = (cause: SubscriptionRevision | undefined) =>
-    cause ? `${by(cause.last)} at ${iso(cause.last.timeMs)}` : ''
+  const version = versionDuring(subscriptionContext, recorded)
+  const when = (cause: SubscriberVersion | undefined) => (cause ? `${by(cause.last)} at ${iso(cause.last.timeMs)}` : '')
   switch (ended.end) {
     case 'dropped':
     case 'dead-lettered':
-      return givenUp(ended, subscriptionRevision, last)
+      return givenUp(ended, version, last)
     case 'expired':
       return "It left the bus's retention period before it could be delivered."
     case 'abandoned':
-      return `Abandoned, because the subscriber was ${subscriptionRevision.subscriber.revoked ? 'revoked' : 'deleted'}${when(subscriptionRevisionThatSet(subscriptionContext, subscriptionRevision, ({ revoked, deleted }) => revoked || deleted))}.`
+      return `Abandoned, because the subscriber was ${version.state.revoked ? 'revoked' : 'deleted'}${when(versionThatSet(subscriptionContext, version, ({ revoked, deleted }) => revoked || deleted))}.`
     case 'skipped': {
-      const resume = subscriptionContext.subscriptionRevisions.findLast(
-        ({ last, events }) =>
-          last.revision <= subscriptionRevision.last.revision &&
-          events.some((event) => 'position' in event && event.position === 'LATEST'),
+      const resume = subscriptionContext.versions.findLast(
+        ({ last, resumesAtLatest }) => last.revision <= version.last.revision && resumesAtLatest,
       )
       return `Skipped, because the subscriber was resumed at LATEST${when(resume)}.`
     }
@@ -115,7 +105,7 @@ export const deliveryFinding = async (
     const { event, position, caller } = recorded
     if ('matches' in event) {
       const match = event.matches.find(
-        (each) => each.subscriberId === subscriptionContext.known.id && each.sequences.includes(sequence),
+        (each) => each.subscriberId === subscriptionContext.resource.id && each.sequences.includes(sequence),
       )
       const isRedrive = event.type === 'DeliveriesRedriven'
       const deliveryType = event.type === 'BusEventsMatched' ? 'LIVE' : 'REPLAY'
@@ -154,16 +144,14 @@ export const deliveryFinding = async (
   const letters = letterSteps(eventContext, subscriptionContext, final)
   const afterwards = afterTheEnd(eventContext, subscriptionContext)
   // What was accepted before the publish matters too if it had yet to propagate, or if it stopped the subscriber.
-  const matched = subscriptionRevisionDuring(subscriptionContext, records[0]!)
+  const matched = versionDuring(subscriptionContext, records[0]!)
   const stop =
-    matched.subscriber.state === 'STOPPED'
-      ? subscriptionRevisionThatSet(subscriptionContext, matched, ({ state }) => state)
-      : undefined
-  const changes = subscriptionContext.subscriptionRevisions.filter(
-    (subscriptionRevision) =>
-      subscriptionRevision === stop ||
-      isBetween(subscriptionRevision.last, eventContext.published, end) ||
-      isBetween(subscriptionRevision.last, matched.last, eventContext.published),
+    matched.state.state === 'STOPPED' ? versionThatSet(subscriptionContext, matched, ({ state }) => state) : undefined
+  const changes = subscriptionContext.versions.filter(
+    (version) =>
+      version === stop ||
+      isBetween(version.last, eventContext.published, end) ||
+      isBetween(version.last, matched.last, eventContext.published),
   )
   return {
     verdict: verdictAfter(final.event),
@@ -186,8 +174,8 @@ export const deliveryFinding = async (
       ...waitSteps(eventContext, subscriptionContext, records, interruptions),
       ...letters.steps,
       ...afterwards.steps,
-      ...changes.flatMap((subscriptionRevision) => changing(subscriptionContext, subscriptionRevision)),
-      ...(await targetChanges(eventContext, subscriptionContext.latest.subscriber.targetArn, end)),
+      ...changes.flatMap((version) => changing(subscriptionContext, version)),
+      ...(await targetChanges(eventContext, subscriptionContext.latest.subscription.targetArn, end)),
     ],
   }
 }

@@ -37,7 +37,7 @@ export interface EventContext {
   readonly examine: ReturnType<typeof examinerOf>
   readonly bodies: ReturnType<typeof createBodies>
   /** The history of a destination or a connection, which many subscribers may share. */
-  historyOf(known: ResourceEntry): Promise<RecordedEvent<DomainEvent>[]>
+  historyOf(resource: ResourceEntry): Promise<RecordedEvent<DomainEvent>[]>
   queuesAt(destinationArn: string): readonly Queue[]
 }
 

@@ -8,10 +8,10 @@ import type { ResourceEntry } from '../../resources/directory.js'
 import { busEventsStreamOf, publishAt } from '../readers/bus-events.js'
 import { unverifiedAmong } from '../context/callers.js'
 import { isKnownFor } from '../readers/copies.js'
-import { checking } from '../readers/damage.js'
+import { checking, marked } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { locate, locateOn, type Located } from '../readers/locate.js'
-import { answeringTo, busIdOf, referenceTo, resolve } from '../context/resolve-name.js'
+import { answeringTo, busIdOf, referenceTo, resolve, resolveSubscriber } from '../context/resolve-name.js'
 import { resourceName } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
 import { plural, sentences } from '../context/wording.js'
@@ -38,7 +38,8 @@ const find = async (context: QueryContext, { event, subscriber, bus }: ExplainRe
   const { projections } = context
   const named = bus ?? subscriber
   if (named === undefined) return locate(context, event)
-  const resolved = resolve(projections, named, { kinds: [bus === undefined ? 'subscriber' : 'bus'] })
+  const resolved =
+    bus === undefined ? resolveSubscriber(projections, named) : resolve(projections, named, { kinds: ['bus'] })
   if (E.isLeft(resolved)) return bus === undefined ? locate(context, event) : resolved
   const likeliest = projections.directory.byId(busIdOf(resolved.right))
   const located = await locate(context, event, likeliest ? [likeliest] : [])
@@ -58,37 +59,36 @@ const findPastDamage = async (unchecked: QueryContext, request: ExplainRequest):
 const subscribersMeant = (context: QueryContext, { bus }: Located, given?: string): Result<ResourceEntry[]> => {
   const { projections } = context
   if (given === undefined) return E.right(projections.directory.subscribersOf(bus.id))
-  const where = (known: ResourceEntry) => busIdOf(known) === bus.id
-  const own = resolve(projections, given, { kinds: ['subscriber'], where })
+  const own = resolveSubscriber(projections, given, bus.id)
   if (E.isRight(own)) return E.right(holdersOf(projections, given, own.right))
-  return E.map((stranger: ResourceEntry) => [stranger])(resolve(projections, given, { kinds: ['subscriber'] }))
+  return E.map((stranger: ResourceEntry) => [stranger])(resolveSubscriber(projections, given))
 }
 
 const findingOf = (
   eventContext: EventContext,
   subscriptionContext: SubscriptionContext,
 ): Finding | Promise<Finding> => {
-  const { known } = subscriptionContext
-  if (busIdOf(known) !== eventContext.bus.id) {
-    const reason = `The subscriber is on ${known.busArn}, but the event was published to ${eventContext.bus.arn}.`
+  const { resource } = subscriptionContext
+  if (busIdOf(resource) !== eventContext.bus.id) {
+    const reason = `The subscriber is on ${resource.busArn}, but the event was published to ${eventContext.bus.arn}.`
     return { verdict: 'not-subscribed', reason, absence: 'another-bus', steps: [] }
   }
-  const records = eventContext.deliveries.get(known.id)
+  const records = eventContext.deliveries.get(resource.id)
   return records
     ? deliveryFinding(eventContext, withCopiedRevisions(subscriptionContext, records), records)
     : noDeliveryFinding(eventContext, subscriptionContext)
 }
 
-const fateOf = async (eventContext: EventContext, known: ResourceEntry): Promise<SubscriberOutcome> => {
-  const subscriptionContext = await subscriptionContextOf(eventContext.context, known)
+const fateOf = async (eventContext: EventContext, resource: ResourceEntry): Promise<SubscriberOutcome> => {
+  const subscriptionContext = await subscriptionContextOf(eventContext.context, resource)
   const { steps, ...finding } = await findingOf(eventContext, subscriptionContext)
-  const { name, arn, deletedMs, imported } = known
+  const { name, arn, deletedMs, imported } = resource
   return {
     name,
     ...finding,
     arn,
-    reference: referenceTo(eventContext.context.projections, known),
-    targetArn: subscriptionContext.latest.subscriber.targetArn,
+    reference: referenceTo(eventContext.context.projections, resource),
+    targetArn: subscriptionContext.latest.subscription.targetArn,
     deletedAt: deletedMs === undefined ? undefined : iso(deletedMs),
     imported,
     timeline: inOrder([publishing(eventContext), ...steps]),
@@ -120,7 +120,7 @@ const summaryOf = (
   { bus, busEvent }: Located,
   groups: readonly (readonly [Verdict, SubscriberOutcome[]])[],
 ): string => {
-  const outcomes = groups.map(([verdict, fates]) => {
+  const clauses = groups.map(([verdict, fates]) => {
     const whom =
       fates.length > NAMED_MAX ? plural(fates.length, 'subscriber') : fates.map(({ name }) => name).join(', ')
     // What AWS did with it was not seen, and the filters may have been others then.
@@ -128,7 +128,7 @@ const summaryOf = (
     return `${isDescribed ? 'does not match the described filters of' : OUTCOMES[verdict]} ${whom}`
   })
   const none = `reached ${bus.name}, ${bus.imported ? 'none of whose subscribers has been imported' : 'where you have never had a subscriber'}`
-  return `Event ${busEvent.entry.id} ${outcomes.length > 0 ? outcomes.join('; ') : none}.`
+  return `Event ${busEvent.entry.id} ${clauses.length > 0 ? clauses.join('; ') : none}.`
 }
 
 export const explain: Query<ExplainRequest, Explanation> = {
@@ -146,24 +146,23 @@ export const explain: Query<ExplainRequest, Explanation> = {
     const eventContext = await readEventContext(context, found.right, published)
     const all: SubscriberOutcome[] = []
     const told = meant.right.filter(
-      (known) => busIdOf(known) !== bus.id || isKnownFor(context, bus.id, known.id, busEvent.sequence),
+      (resource) => busIdOf(resource) !== bus.id || isKnownFor(context, bus.id, resource.id, busEvent.sequence),
     )
     if (told.length === 0 && meant.right.length > 0)
       return refuse(
         'ResourceNotFound',
         `Event ${busEvent.entry.id} is kept only for the subscribers that it did not reach. What became of it for ${request.subscriber ?? 'yours'} has aged out.`,
       )
-    for (const known of told) context.progress(all.push(await fateOf(eventContext, known)), told.length)
+    for (const resource of told) context.progress(all.push(await fateOf(eventContext, resource)), told.length)
     const fates = request.subscriber === undefined ? all : concerned(all, ({ verdict }) => verdict)
     fates.sort((a, b) => Number(isSuspect(b)) - Number(isSuspect(a)))
     const groups = VERDICTS.map(
       (verdict) => [verdict, fates.filter((fate) => fate.verdict === verdict)] as const,
     ).filter(([, alike]) => alike.length > 0)
     const event = await explainedEvent(eventContext)
-    const damage = damageFound()
     return E.right({
       summary: summaryOf(found.right, groups),
-      ...(damage.length > 0 && { damage }),
+      ...marked(damageFound()),
       notes: [...keptNotes(eventContext), ...notesOn(event)],
       unverifiedCallers: unverifiedAmong([
         event.caller,

@@ -6,7 +6,7 @@ import type { Verdict } from './verdicts.js'
 
 /** Oldest first: the subscribers that `given` stands for on the bus of `one`, which is among them. */
 export const holdersOf = (projections: Projections, given: string, one: ResourceEntry): ResourceEntry[] =>
-  answeringTo(projections, given, one).filter((known) => busIdOf(known) === busIdOf(one))
+  answeringTo(projections, given, one).filter((resource) => busIdOf(resource) === busIdOf(one))
 
 /** Of the holders' outcomes for one event, those of the ones that it concerned, or else the last. */
 export const concerned = <Outcome>(

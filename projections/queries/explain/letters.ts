@@ -20,12 +20,12 @@ const inWords = ({ queueArn, sequences, number, outcome, code, message, retryAtM
 /** `standing` is where the letter stands, if `final`, the delivery's latest record, dead-lettered it. */
 export const letterSteps = (
   { letterWrites, busEvent }: EventContext,
-  { known }: SubscriptionContext,
+  { resource }: SubscriptionContext,
   final: RecordedEvent<DeliveryEvent>,
 ): { steps: Dated[]; standing?: string } => {
   const steps = letterWrites.flatMap((recorded): Dated[] => {
     const { event } = recorded
-    const writes = 'writes' in event && event.subscriberId === known.id ? event.writes : []
+    const writes = 'writes' in event && event.subscriberId === resource.id ? event.writes : []
     return writes
       .filter(({ sequences }) => sequences.includes(busEvent.sequence))
       .map((write) => {

@@ -11,8 +11,10 @@ import type { Slip } from '../../../domain/pattern/mismatch/hints.js'
 import { isLeaf } from '../../../domain/pattern/reading/event-value.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { BINARY_CONTENT, ENVELOPE_CONTENT, JSON_CONTENT } from '../../../domain/publishing/events.js'
-import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 import type { Cause, FailedCondition, FailedFilter, Hint } from './answer.js'
+
+type Filters = Subscription['filters']
 
 const FOUND_MAX = 10
 const VALUE_LENGTH_MAX = 200

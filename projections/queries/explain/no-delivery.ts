@@ -1,9 +1,9 @@
 // The fate of a bus event for which no delivery was opened.
-import type { SubscriptionRevision } from '../readers/subscriber-history.js'
+import type { SubscriberVersion } from '../readers/versions.js'
 import { iso } from '../context/time.js'
 import { by, sentences } from '../context/wording.js'
 import type { EventContext } from './event-context.js'
-import { subscriptionRevisionThatSet, type SubscriptionContext } from './subscription-context.js'
+import { versionThatSet, type SubscriptionContext } from './subscription-context.js'
 import { findingsOf } from './misses.js'
 import { passes, reachOf, type NotSubscribedReason, type Trial } from './why-not-matched.js'
 import { changing, type Dated, type Finding } from './timeline.js'
@@ -11,20 +11,16 @@ import { waitStepsBeforeMatch } from './wait-steps.js'
 import { waitsBeforeMatch } from './waits.js'
 
 const absenceFinding = (subscriptionContext: SubscriptionContext, absence: NotSubscribedReason): Finding => {
-  const { latest, subscriptionRevisions, known } = subscriptionContext
-  const { replay, createdMs, revoked } = latest.subscriber
-  const withdrawal = subscriptionRevisionThatSet(
-    subscriptionContext,
-    latest,
-    ({ revoked, deleted }) => revoked || deleted,
-  )
+  const { latest, versions, resource } = subscriptionContext
+  const { replay, createdMs, revoked } = latest.state
+  const withdrawal = versionThatSet(subscriptionContext, latest, ({ revoked, deleted }) => revoked || deleted)
   const withdrawn = `${revoked ? 'revoked' : 'deleted'}${by(withdrawal.last)} at ${iso(withdrawal.last.timeMs)}`
-  const [creation = latest] = subscriptionRevisions
-  const because = (reason: string, cause: SubscriptionRevision = creation): Finding => ({
+  const [creation = latest] = versions
+  const because = (reason: string, cause: SubscriberVersion = creation): Finding => ({
     verdict: 'not-subscribed',
     reason,
     absence,
-    steps: changing(subscriptionContext, known.imported ? latest : cause),
+    steps: changing(subscriptionContext, resource.imported ? latest : cause),
   })
   switch (absence) {
     case 'created-later':
@@ -50,19 +46,19 @@ const absenceFinding = (subscriptionContext: SubscriptionContext, absence: NotSu
 const describedFinding = (
   { busEvent, examine }: EventContext,
   subscriptionContext: SubscriptionContext,
-  { subscriptionRevision, deliveryType }: Trial,
+  { version, deliveryType }: Trial,
 ): Finding => {
-  const { subscriber, last } = subscriptionRevision
-  const filters = examine(subscriber.filters, deliveryType)
+  const { subscription, last } = version
+  const filters = examine(subscription.filters, deliveryType)
   const findings = findingsOf(filters)
-  const modifiedMs = 'modifiedMs' in last.event ? last.event.modifiedMs : undefined
+  const modifiedMs = last.event.type === 'SubscriberObserved' ? last.event.modifiedMs : undefined
   const caveat =
     modifiedMs === undefined
       ? 'Its filters may have been different when the event was published.'
       : modifiedMs > busEvent.ingestedMs &&
         `It was modified at ${iso(modifiedMs)}, after the event was published, so its filters may have been different then.`
-  const steps = changing(subscriptionContext, subscriptionRevision)
-  if (passes({ subscriptionRevision, deliveryType }, busEvent)) {
+  const steps = changing(subscriptionContext, version)
+  if (passes({ version, deliveryType }, busEvent)) {
     const reason = 'It passes the filters as they were described. Whether it was delivered was not seen.'
     return { verdict: 'matched', reason: sentences(reason, caveat), steps }
   }
@@ -72,18 +68,17 @@ const describedFinding = (
 
 const missFinding = (eventContext: EventContext, subscriptionContext: SubscriptionContext, trial: Trial): Finding => {
   const { busEvent, published, examine } = eventContext
-  const { subscriptionRevision, deliveryType, timeMs } = trial
-  const { filterVersion } = subscriptionRevision.subscriber
-  const filters = examine(subscriptionRevision.subscriber.filters, deliveryType)
-  const later = subscriptionContext.subscriptionRevisions.filter(
+  const { version, deliveryType, timeMs } = trial
+  const { filterVersion } = version.subscription
+  const filters = examine(version.subscription.filters, deliveryType)
+  const later = subscriptionContext.versions.filter(
     ({ last, events }) =>
-      last.revision > subscriptionRevision.last.revision &&
-      events.some(({ type }) => type === 'SubscriberFiltersChanged'),
+      last.revision > version.last.revision && events.some(({ type }) => type === 'SubscriberFiltersChanged'),
   )
   const [next, newest] = [later[0], later.at(-1)]
   const latest = newest && {
-    filterVersion: newest.subscriber.filterVersion,
-    matches: passes({ subscriptionRevision: newest, deliveryType }, busEvent),
+    filterVersion: newest.subscription.filterVersion,
+    matches: passes({ version: newest, deliveryType }, busEvent),
   }
   const findings = findingsOf(filters)
   if (filters.length === 0)
@@ -91,7 +86,7 @@ const missFinding = (eventContext: EventContext, subscriptionContext: Subscripti
   const hadNotPropagated = next && deliveryType === 'LIVE' && next.last.position < published.position
   const propagation =
     hadNotPropagated &&
-    `Version ${next.subscriber.filterVersion} had been accepted at ${iso(next.last.timeMs)}, but had yet to propagate.`
+    `Version ${next.subscription.filterVersion} had been accepted at ${iso(next.last.timeMs)}, but had yet to propagate.`
   const today =
     latest &&
     (latest.matches
@@ -99,12 +94,8 @@ const missFinding = (eventContext: EventContext, subscriptionContext: Subscripti
       : `Version ${latest.filterVersion} would not match it either.`)
 
   const text = `Filter version ${filterVersion} did not match it${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
-  const moment = timeMs === undefined ? published : { timeMs, position: subscriptionRevision.last.position }
-  const origin = subscriptionRevisionThatSet(
-    subscriptionContext,
-    subscriptionRevision,
-    (subscriber) => subscriber.filterVersion,
-  )
+  const moment = timeMs === undefined ? published : { timeMs, position: version.last.position }
+  const origin = versionThatSet(subscriptionContext, version, (subscriber) => subscriber.filterVersion)
   const shownChanges = new Set([origin, next ?? origin, newest ?? origin])
   return {
     verdict: 'filtered-out',
@@ -129,19 +120,17 @@ export const noDeliveryFinding = async (
   const reach = reachOf(eventContext.context, subscriptionContext, eventContext.busEvent, eventContext.horizon)
   if (reach.verdict === 'not-subscribed') return absenceFinding(subscriptionContext, reach.absence)
   if (reach.verdict !== 'waiting')
-    return subscriptionContext.known.imported
+    return subscriptionContext.resource.imported
       ? describedFinding(eventContext, subscriptionContext, reach)
       : missFinding(eventContext, subscriptionContext, reach)
   const waits = await waitsBeforeMatch(eventContext, subscriptionContext, reach.for)
-  const changes = subscriptionContext.subscriptionRevisions.filter(
-    ({ last }) => last.position > eventContext.published.position,
-  )
+  const changes = subscriptionContext.versions.filter(({ last }) => last.position > eventContext.published.position)
   return {
     verdict: 'waiting',
     reason: sentences(...waits.map(({ text }) => text)),
     waits,
     steps: [
-      ...changes.flatMap((subscriptionRevision) => changing(subscriptionContext, subscriptionRevision)),
+      ...changes.flatMap((version) => changing(subscriptionContext, version)),
       ...waitStepsBeforeMatch(eventContext, subscriptionContext, reach.for),
     ],
   }

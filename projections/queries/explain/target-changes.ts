@@ -3,7 +3,8 @@ import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { ResourceEntry } from '../../resources/directory.js'
-import { knownByArn } from '../context/resolve-name.js'
+import { RESOURCE_KINDS } from '../../resources/kinds.js'
+import { resourceByArn } from '../context/resolve-name.js'
 import { by, sentences } from '../context/wording.js'
 import type { EventContext } from './event-context.js'
 import { isAfter, isBetween, type Dated, type Moment } from './timeline.js'
@@ -43,13 +44,13 @@ const targetDeedOf = (event: DomainEvent): string | undefined => {
 const targetChange = ({ kind, name }: ResourceEntry, recorded: RecordedEvent<DomainEvent>): string | undefined => {
   const { event } = recorded
   const deed = targetDeedOf(event)
-  const subject = kind === 'connection' ? 'Connection' : 'API destination'
+  const subject = RESOURCE_KINDS[kind].label.replace(/^./, (first) => first.toUpperCase())
   return deed && sentences(`${subject} ${name} ${deed}${by(recorded)}.`, 'reason' in event && event.reason)
 }
 
 /** What happened, between the publish and `end`, to a destination and to the connections that it then used. */
 export const targetChanges = async (eventContext: EventContext, targetArn: string, end?: Moment): Promise<Dated[]> => {
-  const destination = knownByArn(eventContext.context.projections, targetArn)
+  const destination = resourceByArn(eventContext.context.projections, targetArn)
   if (destination?.kind !== 'api-destination') return []
   const connectionArns = new Set<string>()
   for (const recorded of await eventContext.historyOf(destination)) {
@@ -59,13 +60,14 @@ export const targetChanges = async (eventContext: EventContext, targetArn: strin
     connectionArns.add(event.connectionArn)
   }
   const dated: Dated[] = []
-  for (const known of [
+  for (const resource of [
     destination,
-    ...[...connectionArns].flatMap((arn) => knownByArn(eventContext.context.projections, arn) ?? []),
+    ...[...connectionArns].flatMap((arn) => resourceByArn(eventContext.context.projections, arn) ?? []),
   ])
-    for (const recorded of await eventContext.historyOf(known)) {
-      const text = isBetween(recorded, eventContext.published, end) && targetChange(known, recorded)
-      if (text) dated.push([recorded, { type: 'changed', text, arn: known.arn, changes: [], caller: recorded.caller }])
+    for (const recorded of await eventContext.historyOf(resource)) {
+      const text = isBetween(recorded, eventContext.published, end) && targetChange(resource, recorded)
+      if (text)
+        dated.push([recorded, { type: 'changed', text, arn: resource.arn, changes: [], caller: recorded.caller }])
     }
   return dated
 }

@@ -4,7 +4,7 @@ import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { changeInWords, subscriberChanges } from '../history/changes.js'
-import type { SubscriptionRevision } from '../readers/subscriber-history.js'
+import type { SubscriberVersion } from '../readers/versions.js'
 import { iso } from '../context/time.js'
 import { by, sentences } from '../context/wording.js'
 import type { SubscriberOutcome, TimelineEntry, Step } from './answer.js'
@@ -65,23 +65,19 @@ const DEEDS: Partial<Record<DomainEvent['type'], string>> = {
 }
 
 /** Nothing, for a call that changed nothing. */
-export const changing = (
-  { known, subscriptionRevisions }: SubscriptionContext,
-  subscriptionRevision: SubscriptionRevision,
-): Dated[] => {
-  const { subscriber, events, last } = subscriptionRevision
-  const before = subscriptionRevisions[subscriptionRevisions.indexOf(subscriptionRevision) - 1]?.subscriber
+export const changing = ({ resource, versions }: SubscriptionContext, version: SubscriberVersion): Dated[] => {
+  const { state: subscriber, events, last, resumesAtLatest } = version
+  const before = versions[versions.indexOf(version) - 1]?.state
   const supplied = events.flatMap((event) => ('supplied' in event ? event.supplied : []))
   const changes = before && supplied.length > 0 ? subscriberChanges(before, subscriber, supplied) : []
   const deed = events.map(({ type }) => DEEDS[type]).find(Boolean)
   if (!deed && changes.length === 0) return []
-  const atLatest = events.some((event) => 'position' in event && event.position === 'LATEST')
   const details = changes.filter(({ path }) => path !== 'State').map(changeInWords)
   const text = sentences(
-    `${deed ?? 'Updated'}${atLatest ? ' at LATEST' : ''}${by(last)}${details.length > 0 ? `: ${details.join('; ')}` : ''}.`,
+    `${deed ?? 'Updated'}${resumesAtLatest ? ' at LATEST' : ''}${by(last)}${details.length > 0 ? `: ${details.join('; ')}` : ''}.`,
     before &&
       before.filterVersion !== subscriber.filterVersion &&
       `This starts filter version ${subscriber.filterVersion}.`,
   )
-  return [[last, { type: 'changed', text, arn: known.arn, changes, caller: last.caller }]]
+  return [[last, { type: 'changed', text, arn: resource.arn, changes, caller: last.caller }]]
 }

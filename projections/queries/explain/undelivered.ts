@@ -19,17 +19,17 @@ interface Afterwards {
 /** Whether one subscriber's delivery was dismissed, or else how long it can still be redriven. */
 export const afterTheEnd = (
   { context, bus, busEvent, dismissals }: EventContext,
-  { known, latest }: SubscriptionContext,
+  { resource, latest }: SubscriptionContext,
 ): Afterwards => {
-  const dismissal = dismissals.find(({ event }) => event.subscriberId === known.id)
+  const dismissal = dismissals.find(({ event }) => event.subscriberId === resource.id)
   if (dismissal) {
     const text = `Dismissed${by(dismissal)}, so it can no longer be redriven.`
     return { steps: [[dismissal, { type: 'dismissed', text, caller: dismissal.caller }]], standing: text }
   }
   const { projections, nowMs } = context
-  const redrivableDelivery = projections.redrivableDeliveries.of(known.id, busEvent.sequence)
-  if (!redrivableDelivery || latest.subscriber.deleted || latest.subscriber.revoked) return { steps: [] }
-  if (redrivableDelivery.ingestedMs < redrivableFromMs(context, bus.id, known.id)(redrivableDelivery))
+  const redrivableDelivery = projections.redrivableDeliveries.of(resource.id, busEvent.sequence)
+  if (!redrivableDelivery || latest.subscription.state === 'withdrawn') return { steps: [] }
+  if (redrivableDelivery.ingestedMs < redrivableFromMs(context, bus.id, resource.id)(redrivableDelivery))
     return { steps: [] }
   const retention = isFailure(redrivableDelivery)
     ? projections.undeliveredRetentionOf(bus.id)

@@ -71,10 +71,10 @@ export const factsAbout = async (
   context: QueryContext,
   busId: string,
   [first, last]: readonly [first: number, last: number],
-  known: readonly Fact[] = [],
+  alreadyRead: readonly Fact[] = [],
 ): Promise<Fact[]> => {
   const { recordIndex } = context.projections
-  const before = new Map(known.filter(({ isCopy }) => !isCopy).map((fact) => [fact.revision, fact]))
+  const before = new Map(alreadyRead.filter(({ isCopy }) => !isCopy).map((fact) => [fact.revision, fact]))
   const retained = new Map<number, Fact>()
   const revisions = recordIndex.deliveriesMentioning(busId, first, last)
   for (const revision of revisions) {

@@ -5,8 +5,7 @@ import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../../do
 import { backoffMs } from '../../../domain/delivery/retry.js'
 import type { Caller, RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { resumeInWords, stopObstacle } from '../history/blockers.js'
-import { stepOf } from '../history/steps.js'
-import { knownByArn } from '../context/resolve-name.js'
+import { resourceByArn } from '../context/resolve-name.js'
 import type { WaitCause } from './answer.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
@@ -41,23 +40,24 @@ export const outagePeriods = ({ outages }: EventContext): WaitPeriod[] =>
 /** When delivery took a revision up. Once that record has aged out, the time of the call stands in for it. */
 const appliedMs = (
   { context }: EventContext,
-  { known, progress }: SubscriptionContext,
+  { resource, progress }: SubscriptionContext,
   { revision, timeMs }: RecordedEvent<unknown>,
 ): number =>
   revision > (progress?.revision ?? -1)
     ? Infinity
-    : (context.projections.recordIndex.appliedTo(known.id).find((each) => each.revision === revision)?.timeMs ?? timeMs)
+    : (context.projections.recordIndex.appliedTo(resource.id).find((each) => each.revision === revision)?.timeMs ??
+      timeMs)
 
 export const stopPeriods = (eventContext: EventContext, subscriptionContext: SubscriptionContext): WaitPeriod[] => {
-  const steps = subscriptionContext.subscriptionRevisions.map(stepOf)
-  const turns = steps.filter(({ state }, index) => state.state !== (steps[index - 1]?.state.state ?? 'RUNNING'))
-  return turns.flatMap((step, index): WaitPeriod[] => {
-    if (step.state.state !== 'STOPPED') return []
+  const { versions } = subscriptionContext
+  const turns = versions.filter(({ state }, index) => state.state !== (versions[index - 1]?.state.state ?? 'RUNNING'))
+  return turns.flatMap((version, index): WaitPeriod[] => {
+    if (version.state.state !== 'STOPPED') return []
     const resume = turns[index + 1]
     const toMs = resume ? appliedMs(eventContext, subscriptionContext, resume.last) : Infinity
     if (toMs < eventContext.busEvent.ingestedMs) return []
-    const fromMs = appliedMs(eventContext, subscriptionContext, step.last)
-    const { message, caller } = stopObstacle([step])
+    const fromMs = appliedMs(eventContext, subscriptionContext, version.last)
+    const { message, caller } = stopObstacle([version])
     const stop: WaitPeriod = { for: 'resume', fromMs, toMs, words: `for a resume. ${message}`, caller }
     if (!resume) return [stop]
     const words = `for the resume to propagate. ${resumeInWords(resume)}`
@@ -81,7 +81,7 @@ const retryPeriods = ({ number, startedMs, durationMs, retryAtMs, retryAfter }: 
 const delayInWords = ({ context }: EventContext, { latest }: SubscriptionContext, cause: DelayCause): string => {
   switch (cause) {
     case 'rate-limit': {
-      const destination = knownByArn(context.projections, latest.subscriber.targetArn)
+      const destination = resourceByArn(context.projections, latest.subscription.targetArn)
       return `for its turn at the rate limit of ${destination?.name ?? 'the target'}.`
     }
     case 'handover':

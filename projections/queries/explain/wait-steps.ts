@@ -65,9 +65,13 @@ const spanOf = ({ event, timeMs }: DeliveryRecord, sequence: number): Period => 
   return made ? { fromMs: made.startedMs, toMs: made.startedMs + made.durationMs } : { fromMs: timeMs, toMs: timeMs }
 }
 
-const beforeMatch = ({ known }: SubscriptionContext, isReplay: boolean, common: readonly WaitPeriod[]): WaitPeriod[] =>
+const beforeMatch = (
+  { resource }: SubscriptionContext,
+  isReplay: boolean,
+  common: readonly WaitPeriod[],
+): WaitPeriod[] =>
   isReplay
-    ? [until(known.createdMs, 'subscriber', 'until the subscriber was created.'), ...common, REPLAY]
+    ? [until(resource.createdMs, 'subscriber', 'until the subscriber was created.'), ...common, REPLAY]
     : // A stopped subscriber's live events are matched all the same.
       [...common.filter((period) => period.for !== 'resume' && period.for !== 'propagation'), MATCHING]
 
@@ -101,18 +105,18 @@ export const waitSteps = (
   const periodsBetween = (previous: DeliveryRecord | undefined, next: DeliveryRecord | undefined, gap: Period) => {
     if (next?.event.type === 'DeliveriesRedriven') return [REDRIVE]
     if (!previous) return beforeMatch(subscriptionContext, next?.event.type === 'HistoryMatched', common)
-    const known = [...common, ...periodsAfter(eventContext, subscriptionContext, previous)]
+    const certain = [...common, ...periodsAfter(eventContext, subscriptionContext, previous)]
     if (!next) {
-      const isBehind = projections.deliveries.backlogOf(subscriptionContext.known.id).isBehind(sequence)
-      return [...known, isBehind ? groupPeriod(eventContext, Infinity) : ONGOING]
+      const isBehind = projections.deliveries.backlogOf(subscriptionContext.resource.id).isBehind(sequence)
+      return [...certain, isBehind ? groupPeriod(eventContext, Infinity) : ONGOING]
     }
     const numberIn = ({ event }: DeliveryRecord) => attemptIn(event, sequence)?.number ?? 0
     // Retention copies only some attempts, and `next` says nothing of the waits before the others.
-    if (numberIn(next) > numberIn(previous) + 1) return [...known, AGED_OUT]
+    if (numberIn(next) > numberIn(previous) + 1) return [...certain, AGED_OUT]
     const lostMs = interruptions.map(([{ timeMs }]) => timeMs).filter((timeMs) => timeMs <= gap.toMs)
     const recorded = periodsBefore(eventContext, subscriptionContext, next.event)
     return [
-      ...known,
+      ...certain,
       ...recorded.filter((period) => period.for === 'group'),
       until(Math.max(0, ...lostMs), 'interruption', INTERRUPTED),
       // A node records when its start ended. It began at the restart or takeover, whose record may have aged out.

@@ -7,7 +7,6 @@ import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { busEventAt } from '../readers/bus-events.js'
 import { subscriberObstacles, type Obstacle } from '../history/blockers.js'
-import { stepOf } from '../history/steps.js'
 import { COUNTED_MAX, turnsBefore } from '../readers/target-queues.js'
 import { iso } from '../context/time.js'
 import { plural, sentences } from '../context/wording.js'
@@ -32,14 +31,16 @@ const waitUnder = ({ code, message: text, since, caller, resumed, connectionArn 
 }
 
 /** The subscriber's obstacles now, as waits. Those of the target hold no attempt back, but can make it fail. */
-const obstacleWaits = async (
-  { context }: EventContext,
-  { subscriptionRevisions, progress, latest }: SubscriptionContext,
-) => {
-  const steps = subscriptionRevisions.map(stepOf)
-  const inForce = steps.filter(({ last }) => last.revision <= (progress?.revision ?? Infinity))
-  const subscriber = inForce.at(-1)?.state ?? latest.subscriber
-  const obstacles = await subscriberObstacles(context, subscriber, inForce, context.nowMs, steps.slice(inForce.length))
+const obstacleWaits = async ({ context }: EventContext, { versions, progress, latest }: SubscriptionContext) => {
+  const inForce = versions.filter(({ last }) => last.revision <= (progress?.revision ?? Infinity))
+  const subscriber = inForce.at(-1)?.state ?? latest.state
+  const obstacles = await subscriberObstacles(
+    context,
+    subscriber,
+    inForce,
+    context.nowMs,
+    versions.slice(inForce.length),
+  )
   const waits = obstacles.flatMap(waitUnder)
   const only = (...causes: Wait['for'][]) => waits.filter((wait) => causes.includes(wait.for))
   return {
@@ -63,10 +64,10 @@ export const waitsBeforeMatch = async (
 
 const groupWait = async (
   { context, bus, busEvent }: EventContext,
-  { known }: SubscriptionContext,
+  { resource }: SubscriptionContext,
   sequence: number,
 ): Promise<Wait> => {
-  const retry = context.projections.deliveries.backlogOf(known.id).find(sequence)?.delivery.retry
+  const retry = context.projections.deliveries.backlogOf(resource.id).find(sequence)?.delivery.retry
   const eventId = (await busEventAt(context, bus, sequence))?.entry.id
   const until = retry && iso(retry.dueMs)
   const text = sentences(
@@ -77,14 +78,14 @@ const groupWait = async (
   return { for: 'group', text, eventId, until }
 }
 
-const turnWait = (eventContext: EventContext, { known, latest }: SubscriptionContext): Wait => {
+const turnWait = (eventContext: EventContext, { resource, latest }: SubscriptionContext): Wait => {
   const { projections, nowMs } = eventContext.context
-  const ahead = projections.deliveries.backlogOf(known.id).ready(eventContext.busEvent.sequence, COUNTED_MAX).length
-  const destination = projections.apiDestinations.byArn(latest.subscriber.targetArn)
+  const ahead = projections.deliveries.backlogOf(resource.id).ready(eventContext.busEvent.sequence, COUNTED_MAX).length
+  const destination = projections.apiDestinations.byArn(latest.subscription.targetArn)
   const queue = ahead > 0 && `is behind ${ahead === COUNTED_MAX ? 'at least ' : ''}${plural(ahead, 'other event')}`
   const limit = destination && `the rate limit of ${destination.name}, ${destination.ratePerSecond} a second`
   const others = destination
-    ? eventContext.queuesAt(destination.arn).filter(({ subscriberId }) => subscriberId !== known.id)
+    ? eventContext.queuesAt(destination.arn).filter(({ subscriberId }) => subscriberId !== resource.id)
     : []
   const { fewest, most } = turnsBefore(ahead, others)
   if (destination && most >= destination.ratePerSecond) {
@@ -138,7 +139,7 @@ export const waitsOf = async (
   subscriptionContext: SubscriptionContext,
 ): Promise<Wait[]> => {
   const { projections, nowMs } = eventContext.context
-  const { id } = subscriptionContext.known
+  const { id } = subscriptionContext.resource
   const { server, stop, target } = await obstacleWaits(eventContext, subscriptionContext)
   const subscriber = projections.deliveries.inForce(id)
   const open = subscriber && projections.deliveries.backlogOf(id).find(eventContext.busEvent.sequence)

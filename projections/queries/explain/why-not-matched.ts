@@ -2,11 +2,10 @@
 import { matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import { compiledFiltersOf } from '../../../domain/delivery/subscription.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { compiledFiltersOf, type Subscription } from '../../../domain/delivery/subscription.js'
 import type { QueryContext } from '../context/query.js'
-import type { SubscriptionRevision } from '../readers/subscriber-history.js'
-import { subscriptionRevisionAt, type SubscriptionContext } from './subscription-context.js'
+import type { SubscriberVersion } from '../readers/versions.js'
+import { versionAt, type SubscriptionContext } from './subscription-context.js'
 
 /** How far a bus's deliveries stream had got. A running server moves on while an answer is put together. */
 export interface ReadPosition {
@@ -31,7 +30,7 @@ export type NotSubscribedReason =
 
 /** The filters that a bus event met. */
 export interface Trial {
-  readonly subscriptionRevision: SubscriptionRevision
+  readonly version: SubscriberVersion
   readonly deliveryType: DeliveryType
   /** Known only for a replay. */
   readonly timeMs?: number
@@ -44,17 +43,17 @@ type NonDeliveryReason =
 
 const absent = (absence: NotSubscribedReason): NonDeliveryReason => ({ verdict: 'not-subscribed', absence })
 
-const compiledFilters = new WeakMap<Subscriber, readonly CompiledFilter[]>()
+const compiledFilters = new WeakMap<Subscription, readonly CompiledFilter[]>()
 
-export const passes = ({ subscriptionRevision: { subscriber }, deliveryType }: Trial, busEvent: BusEvent): boolean => {
-  let filters = compiledFilters.get(subscriber)
-  if (!filters) compiledFilters.set(subscriber, (filters = compiledFiltersOf(subscriber)))
+export const passes = ({ version: { subscription }, deliveryType }: Trial, busEvent: BusEvent): boolean => {
+  let filters = compiledFilters.get(subscription)
+  if (!filters) compiledFilters.set(subscription, (filters = compiledFiltersOf(subscription)))
   return matchesFilters(filters, subjectOf(busEvent, deliveryType))
 }
 
 /** What keeps a bus event from a subscriber whatever its filters. None of this can be updated. */
 const outOfBounds = (
-  { replay }: Subscriber,
+  { replay }: Subscription,
   { ingestedMs }: BusEvent,
   isEarlier: boolean,
 ): NonDeliveryReason | undefined => {
@@ -63,12 +62,12 @@ const outOfBounds = (
   return ingestedMs > (replay.endMs ?? Infinity) ? absent('after-replay') : undefined
 }
 
-const asDescribed = ({ latest: subscriptionRevision }: SubscriptionContext, busEvent: BusEvent): NonDeliveryReason => {
-  const { event } = subscriptionRevision.last
+const asDescribed = ({ latest: version }: SubscriptionContext, busEvent: BusEvent): NonDeliveryReason => {
+  const { event } = version.last
   const isEarlier = event.type === 'SubscriberObserved' && busEvent.ingestedMs < (event.createdMs ?? 0)
-  const trial = { subscriptionRevision, deliveryType: isEarlier ? 'REPLAY' : 'LIVE' } as const
+  const trial = { version, deliveryType: isEarlier ? 'REPLAY' : 'LIVE' } as const
   return (
-    outOfBounds(subscriptionRevision.subscriber, busEvent, isEarlier) ?? {
+    outOfBounds(version.subscription, busEvent, isEarlier) ?? {
       verdict: passes(trial, busEvent) ? 'matched' : 'filtered-out',
       ...trial,
     }
@@ -81,12 +80,12 @@ const live = (
   horizon: ReadPosition,
 ): NonDeliveryReason => {
   const applied = subscriptionContext.inForce.findLast(({ fromSequence }) => fromSequence <= sequence)
-  const subscriptionRevision = applied && subscriptionRevisionAt(subscriptionContext, applied.revision)
-  if (applied?.state === 'withdrawn') return absent(subscriptionRevision?.subscriber.revoked ? 'revoked' : 'deleted')
-  if (!subscriptionRevision || sequence >= horizon.matchedBeforeSequence) return { verdict: 'waiting', for: 'matching' }
-  return subscriptionRevision.subscriber.provisioning
+  const version = applied && versionAt(subscriptionContext, applied.revision)
+  if (applied?.state === 'withdrawn') return absent(version?.state.revoked ? 'revoked' : 'deleted')
+  if (!version || sequence >= horizon.matchedBeforeSequence) return { verdict: 'waiting', for: 'matching' }
+  return !version.subscription.isMatching
     ? absent('provisioning')
-    : { verdict: 'filtered-out', subscriptionRevision, deliveryType: 'LIVE' }
+    : { verdict: 'filtered-out', version, deliveryType: 'LIVE' }
 }
 
 const replayed = (
@@ -95,19 +94,19 @@ const replayed = (
   busEvent: BusEvent,
   horizon: ReadPosition,
 ): NonDeliveryReason => {
-  const { known, latest, inForce } = subscriptionContext
-  const step = projections.recordIndex.replayedAt(known.id, busEvent.sequence)
+  const { resource, latest, inForce } = subscriptionContext
+  const step = projections.recordIndex.replayedAt(resource.id, busEvent.sequence)
   if (!step || step.recordRevision > horizon.recordRevision) {
     const isOver = inForce.some((each) => each.state === 'withdrawn' && each.recordRevision <= horizon.recordRevision)
     return isOver ? absent('replay-cut-short') : { verdict: 'waiting', for: 'replay' }
   }
   const trial = {
-    subscriptionRevision: subscriptionRevisionAt(subscriptionContext, step.revision),
+    version: versionAt(subscriptionContext, step.revision),
     deliveryType: 'REPLAY',
     timeMs: step.timeMs,
   } as const
   // A replay steps over what has left the retention period but is still on disk.
-  const isOld = busEvent.ingestedMs < projections.retentionWindowStartMs(latest.subscriber.busId, nowMs)
+  const isOld = busEvent.ingestedMs < projections.retentionWindowStartMs(latest.subscription.busId, nowMs)
   return isOld && passes(trial, busEvent) ? absent('aged-out') : { verdict: 'filtered-out', ...trial }
 }
 
@@ -118,10 +117,10 @@ export const reachOf = (
   busEvent: BusEvent,
   horizon: ReadPosition,
 ): NonDeliveryReason => {
-  if (subscriptionContext.known.imported) return asDescribed(subscriptionContext, busEvent)
+  if (subscriptionContext.resource.imported) return asDescribed(subscriptionContext, busEvent)
   const isEarlier = busEvent.sequence < subscriptionContext.liveFromSequence
   return (
-    outOfBounds(subscriptionContext.latest.subscriber, busEvent, isEarlier) ??
+    outOfBounds(subscriptionContext.latest.subscription, busEvent, isEarlier) ??
     (isEarlier
       ? replayed(context, subscriptionContext, busEvent, horizon)
       : live(subscriptionContext, busEvent, horizon))

@@ -3,7 +3,9 @@ import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import { owns } from '../../../domain/policy/authorize.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
+import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
+import { DAY_MS } from '../../../domain/support/time.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { fullNameOf, resolve } from '../context/resolve-name.js'
@@ -14,15 +16,15 @@ import { sentences } from '../context/wording.js'
 import {
   backlogsByTarget,
   expiresInMs,
-  failureConcerns,
+  failureWarnings,
   hasHistoryToMatch,
-  rateConcerns,
+  rateWarnings,
   waitingFor,
+  untilMatched,
+  type Warning,
 } from './backlog.js'
 import { historyExpiryOf } from './history.js'
-import { untilMatched } from './matching.js'
 import { retentionLossOf, type RetentionLoss } from './retention-loss.js'
-import type { Concern, Warning } from './warning.js'
 import { historyExpiryInWords } from './wording.js'
 
 const WARNINGS_MAX = 20
@@ -62,25 +64,23 @@ export interface Forecast {
   readonly propagationDelayMs?: number
 }
 
-const DAY_MS = 86_400_000
-
-const waitingOf = async (context: QueryContext, subscriber: Subscriber): Promise<Waiting> => {
+const waitingOf = async (context: QueryContext, subscription: Subscription): Promise<Waiting> => {
   const { projections, nowMs } = context
-  const count = waitingFor(context, subscriber)
-  const [oldest] = count > 0 ? projections.deliveries.backlogOf(subscriber.id).oldest(1) : []
+  const count = waitingFor(context, subscription)
+  const [oldest] = count > 0 ? projections.deliveries.backlogOf(subscription.id).oldest(1) : []
   return {
     count,
-    hasHistory: hasHistoryToMatch(context, subscriber),
-    historyExpiresAt: await historyExpiryOf(context, subscriber),
-    retentionDays: projections.deliveryView.retentionOf(subscriber.busId).periodMs / DAY_MS,
-    firstExpiresAt: oldest && iso(nowMs + Math.max(0, expiresInMs(context, subscriber, oldest))),
-    keptUndeliveredDays: projections.keptUndeliveredMs(subscriber.busId) / DAY_MS,
+    hasHistory: hasHistoryToMatch(context, subscription),
+    historyExpiresAt: await historyExpiryOf(context, subscription),
+    retentionDays: projections.deliveryView.retentionOf(subscription.busId).periodMs / DAY_MS,
+    firstExpiresAt: oldest && iso(nowMs + Math.max(0, expiresInMs(context, subscription, oldest))),
+    keptUndeliveredDays: projections.keptUndeliveredMs(subscription.busId) / DAY_MS,
   }
 }
 
 /** Nobody sees another account's subscribers, so nothing is said of a bus that others may subscribe to. */
-const busConcerns = ({ projections, account }: QueryContext, known: ResourceEntry): Concern[] => {
-  const bus = projections.buses.byId(known.id)
+const busWarnings = ({ projections, account }: QueryContext, resource: ResourceEntry): Warning[] => {
+  const bus = projections.buses.byId(resource.id)
   if (!bus || projections.subscribers.all().some(({ busId }) => busId === bus.id)) return []
   const isShared = Object.values(bus.policies ?? {}).some(Boolean)
   if (account && (isShared || !owns({ account }, bus))) return []
@@ -109,32 +109,33 @@ export const forecast: Query<ForecastRequest, Forecast> = {
 
     const backlogs = backlogsByTarget(context, all)
     const obstaclesOf = obstaclesFor(context)
-    const warnings: Warning[] = bus.right && !one.right ? busConcerns(context, bus.right) : []
+    const warnings: Warning[] = bus.right && !one.right ? busWarnings(context, bus.right) : []
     const saidOfServer = new Set<string>()
     let blocked = 0
     for (const subscriber of chosen) {
-      const known = projections.directory.byId(subscriber.id)
-      if (!known) continue
+      const resource = projections.directory.byId(subscriber.id)
+      if (!resource) continue
       // A replay that has an end was never meant to get later events.
-      const obstacles = (await obstaclesOf(known, subscriber)).filter(({ code }) => code !== 'replay-ended')
+      const obstacles = (await obstaclesOf(resource, subscriber)).filter(({ code }) => code !== 'replay-ended')
       const isBlocked = obstacles.some(({ attemptsContinue }) => !attemptsContinue)
       if (isBlocked) blocked++
-      const expiresAt = await historyExpiryOf(context, subscriber)
+      const subscription = subscriptionOf(subscriber)
+      const expiresAt = await historyExpiryOf(context, subscription)
       const ofHistory = expiresAt && historyExpiryInWords(expiresAt)
-      const concerns: Concern[] = [
+      const own: Warning[] = [
         ...obstacles
           .filter((obstacle) => !(isOfServer(obstacle) && saidOfServer.has(obstacle.code)))
           .map(({ code, message, remedy }) => ({
             code,
             message: sentences(message, remedy, code === 'stopped' && ofHistory),
           })),
-        ...(obstacles.length > 0 ? [] : failureConcerns(context, subscriber)),
+        ...(obstacles.length > 0 ? [] : failureWarnings(context, subscription)),
         ...(subscriber.state === 'RUNNING'
-          ? rateConcerns(context, subscriber, backlogs.get(subscriber.targetArn)!)
+          ? rateWarnings(context, subscription, backlogs.get(subscriber.targetArn)!)
           : []),
       ]
       for (const { code } of obstacles.filter(isOfServer)) saidOfServer.add(code)
-      for (const { code, message } of concerns) warnings.push({ subscriber: fullNameOf(known), code, message })
+      for (const { code, message } of own) warnings.push({ subscriber: fullNameOf(resource), code, message })
       await context.pause()
     }
     // A pause is somebody's choice, so it must not crowd a fault out of the list.
@@ -143,11 +144,11 @@ export const forecast: Query<ForecastRequest, Forecast> = {
       warnings: warnings.slice(0, WARNINGS_MAX),
       moreWarnings: Math.max(0, warnings.length - WARNINGS_MAX),
       blocked,
-      waiting: one.right && chosen[0] && (await waitingOf(context, chosen[0])),
+      waiting: one.right && chosen[0] && (await waitingOf(context, subscriptionOf(chosen[0]))),
       loss:
         retentionDays === undefined
           ? undefined
-          : await retentionLossOf(context, chosen, retentionDays, keepsUndelivered),
+          : await retentionLossOf(context, chosen.map(subscriptionOf), retentionDays, keepsUndelivered),
       propagationDelayMs: reach?.propagationDelayMs || undefined,
     })
   },

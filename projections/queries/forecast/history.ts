@@ -2,7 +2,7 @@
 import { isMatchingHistory } from '../../../domain/delivery/progress.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 import type { QueryContext } from '../context/query.js'
 import { readOne, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
@@ -11,7 +11,7 @@ import { expiresInMs } from './backlog.js'
 /** When the oldest retained event that a replay has yet to read was published, if there is one. */
 export const oldestUnreplayedMs = async (
   context: QueryContext,
-  { id, busId, replay }: Subscriber,
+  { id, busId, replay }: Subscription,
 ): Promise<number | undefined> => {
   const { projections, nowMs } = context
   const progress = projections.deliveries.progressIfAny(id)
@@ -25,7 +25,10 @@ export const oldestUnreplayedMs = async (
 }
 
 /** When that event leaves the retention period, if the server runs until then. */
-export const historyExpiryOf = async (context: QueryContext, subscriber: Subscriber): Promise<string | undefined> => {
-  const ingestedMs = await oldestUnreplayedMs(context, subscriber)
-  return ingestedMs === undefined ? undefined : iso(context.nowMs + expiresInMs(context, subscriber, { ingestedMs }))
+export const historyExpiryOf = async (
+  context: QueryContext,
+  subscription: Subscription,
+): Promise<string | undefined> => {
+  const ingestedMs = await oldestUnreplayedMs(context, subscription)
+  return ingestedMs === undefined ? undefined : iso(context.nowMs + expiresInMs(context, subscription, { ingestedMs }))
 }

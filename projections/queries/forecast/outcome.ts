@@ -12,13 +12,12 @@ import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { callerName } from '../context/callers.js'
 import type { QueryContext, Query } from '../context/query.js'
-import { hasHistoryToMatch } from './backlog.js'
-import { untilMatched } from './matching.js'
+import { hasHistoryToMatch, untilMatched } from './backlog.js'
 import { backlogInWords } from './wording.js'
-import { fullNameOf, resolve } from '../context/resolve-name.js'
+import { fullNameOf, resolveSubscriber } from '../context/resolve-name.js'
 import { readBackwards, readOne, readStream, retainedIn } from '../../ledger/read-stream.js'
 import { resourceName } from '../context/request-fields.js'
-import { subscriptionRevisionsOf, type SubscriptionRevision } from '../readers/subscriber-history.js'
+import { versionsUntil, subscriberVersions, type SubscriberVersion } from '../readers/versions.js'
 import { iso } from '../context/time.js'
 import { sentences } from '../context/wording.js'
 
@@ -36,39 +35,28 @@ export interface Outcome {
   readonly takesEffectAt?: string
 }
 
-const stateChangeIn = ({ events }: SubscriptionRevision) =>
+const stateChangeIn = ({ events }: SubscriberVersion) =>
   events.find((event) => event.type === 'SubscriberStopped' || event.type === 'SubscriberResumed')
 
-const resumesAtLatest = (subscriptionRevision: SubscriptionRevision): boolean => {
-  const change = stateChangeIn(subscriptionRevision)
-  return change?.type === 'SubscriberResumed' && change.position === 'LATEST'
-}
-
-const stateChangeInWords = (subscriptionRevision: SubscriptionRevision): string =>
-  `${subscriptionRevision.subscriber.state === 'RUNNING' ? 'resumed' : 'paused'}${subscriptionRevision.last.caller ? ` by ${callerName(subscriptionRevision.last.caller)}` : ''} at ${iso(subscriptionRevision.last.timeMs)}` +
-  (resumesAtLatest(subscriptionRevision) ? ', skipping its backlog' : '')
+const stateChangeInWords = ({ state: { state }, last, resumesAtLatest }: SubscriberVersion): string =>
+  `${state === 'RUNNING' ? 'resumed' : 'paused'}${last.caller ? ` by ${callerName(last.caller)}` : ''} at ${iso(last.timeMs)}` +
+  (resumesAtLatest ? ', skipping its backlog' : '')
 
 /** Another node may have taken the request, so this one first catches up with the stream. */
-const allSubscriptionRevisionsOf = async (
-  context: QueryContext,
-  known: ResourceEntry,
-): Promise<SubscriptionRevision[]> => {
-  const { below: from } = retainedIn(context, known.stream)
-  for await (const { revision } of readStream(context, known.stream, { from }))
-    await context.waitFor(known.stream, revision)
-  const subscriptionRevisions: SubscriptionRevision[] = []
-  for await (const subscriptionRevision of subscriptionRevisionsOf(context, known))
-    subscriptionRevisions.push(subscriptionRevision)
-  return subscriptionRevisions
+const currentVersionsOf = async (context: QueryContext, resource: ResourceEntry): Promise<SubscriberVersion[]> => {
+  const { below: from } = retainedIn(context, resource.stream)
+  for await (const { revision } of readStream(context, resource.stream, { from }))
+    await context.waitFor(resource.stream, revision)
+  return versionsUntil(subscriberVersions(context, resource))
 }
 
 /** Absent once delivery has taken up the call. */
-const pendingChangeOf = ({ projections }: QueryContext, { subscriber, last }: SubscriptionRevision) =>
-  projections.deliveries.changesOf(subscriber.id).find(({ revision }) => revision === last.revision)
+const pendingChangeOf = ({ projections }: QueryContext, { subscription, last }: SubscriberVersion) =>
+  projections.deliveries.changesOf(subscription.id).find(({ revision }) => revision === last.revision)
 
 /** The sequence number of the first bus event after the call. Absent if the record of that has aged out. */
-const sequenceAfter = async (context: QueryContext, call: SubscriptionRevision): Promise<number | undefined> => {
-  const { id, busId } = call.subscriber
+const sequenceAfter = async (context: QueryContext, call: SubscriberVersion): Promise<number | undefined> => {
+  const { id, busId } = call.subscription
   const applied = context.projections.recordIndex.appliedTo(id).find(({ revision }) => revision === call.last.revision)
   if (!applied) return pendingChangeOf(context, call)?.atSequence
   const { event } = (await readOne(context, streams.deliveries(busId), applied.recordRevision)) ?? {}
@@ -87,15 +75,15 @@ const growthBy = (event: DeliveryEvent, id: string, fromSequence: number): numbe
 }
 
 /** Delivery starts as soon as a resume is recorded, so this takes today's backlog and undoes what has happened since. */
-const backlogAt = async (context: QueryContext, call: SubscriptionRevision) => {
+const backlogAt = async (context: QueryContext, call: SubscriberVersion) => {
   const { projections } = context
-  const { id, busId } = call.subscriber
+  const { id, busId } = call.subscription
   if (context.reach && !projections.isHeld()) await untilMatched(context, busId)
   const fromSequence = await sequenceAfter(context, call)
   if (fromSequence === undefined) return undefined
   const stream = streams.deliveries(busId)
   let count = projections.deliveries.progressIfAny(id)?.open ?? 0
-  let hasHistory = hasHistoryToMatch(context, call.subscriber)
+  let hasHistory = hasHistoryToMatch(context, call.subscription)
   for await (const recorded of readBackwards(context, stream, retainedIn(context, stream))) {
     if (recorded.position < call.last.position) break
     if (!isOfDelivery(recorded)) continue
@@ -105,14 +93,14 @@ const backlogAt = async (context: QueryContext, call: SubscriptionRevision) => {
   return { count, hasHistory }
 }
 
-const deedInWords = async (context: QueryContext, name: string, call: SubscriptionRevision): Promise<string> => {
-  if (call.subscriber.state === 'STOPPED') return `Paused ${name}.`
+const deedInWords = async (context: QueryContext, name: string, call: SubscriberVersion): Promise<string> => {
+  if (call.state.state === 'STOPPED') return `Paused ${name}.`
   const backlog = await backlogAt(context, call)
   const what = backlog ? backlogInWords(backlog) : 'its backlog'
-  return `Resumed ${name}, ${resumesAtLatest(call) ? 'skipping' : 'with'} ${what}.`
+  return `Resumed ${name}, ${call.resumesAtLatest ? 'skipping' : 'with'} ${what}.`
 }
 
-const takesEffectAtOf = (context: QueryContext, call: SubscriptionRevision): string | undefined => {
+const takesEffectAtOf = (context: QueryContext, call: SubscriberVersion): string | undefined => {
   const pending = pendingChangeOf(context, call)
   const dueMs = pending ? changeDueMs(pending, context.reach?.propagationDelayMs ?? 0) : 0
   return dueMs > context.nowMs ? iso(dueMs) : undefined
@@ -121,18 +109,18 @@ const takesEffectAtOf = (context: QueryContext, call: SubscriptionRevision): str
 export const outcome: Query<OutcomeRequest, Outcome> = {
   request: OutcomeRequest,
   async ask(context, { subscriber, requestId }) {
-    const found = resolve(context.projections, subscriber, { kinds: ['subscriber'] })
+    const found = resolveSubscriber(context.projections, subscriber)
     if (E.isLeft(found)) return found
     const name = fullNameOf(found.right)
-    const subscriptionRevisions = await allSubscriptionRevisionsOf(context, found.right)
-    const index = subscriptionRevisions.findIndex(({ last }) => last.caller?.requestId === requestId)
-    const call = subscriptionRevisions[index]
+    const versions = await currentVersionsOf(context, found.right)
+    const index = versions.findIndex(({ last }) => last.caller?.requestId === requestId)
+    const call = versions[index]
     if (!call) return refuse('ResourceNotFound', `The request '${requestId}' recorded nothing for ${name}.`)
 
-    const { state } = call.subscriber
+    const { state } = call.state
     const isRunning = state === 'RUNNING'
-    const cause = subscriptionRevisions.slice(0, index + 1).findLast(stateChangeIn)
-    const later = subscriptionRevisions.slice(index + 1).findLast(stateChangeIn)
+    const cause = versions.slice(0, index + 1).findLast(stateChangeIn)
+    const later = versions.slice(index + 1).findLast(stateChangeIn)
     const changed = cause === call
     const takesEffectAt = cause && takesEffectAtOf(context, cause)
     const summary = sentences(

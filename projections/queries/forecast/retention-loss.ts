@@ -1,12 +1,12 @@
 // What a bus would lose at once if it were given another retention.
 import { subtractUptime } from '../../../domain/server/timeline.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
+import { DAY_MS } from '../../../domain/support/time.js'
 import { isFailure } from '../../delivery/redrivable.js'
 import type { QueryContext } from '../context/query.js'
 import { iso } from '../context/time.js'
 import { oldestUnreplayedMs } from './history.js'
 
-const DAY_MS = 86_400_000
 const PAGE_SIZE = 2000
 
 export interface RetentionLoss {
@@ -37,7 +37,7 @@ const countBefore = async <Item extends { readonly sequence: number; readonly in
 
 export const retentionLossOf = async (
   context: QueryContext,
-  subscribers: readonly Subscriber[],
+  subscriptions: readonly Subscription[],
   retentionDays: number,
   keepsUndelivered: boolean,
 ): Promise<RetentionLoss> => {
@@ -47,8 +47,8 @@ export const retentionLossOf = async (
   const retainedMs = startOf(retentionDays)
   const keptMs = startOf(retentionDays + (keepsUndelivered ? projections.undeliveredLimits().days : 0))
   const loss = { publishedBefore: iso(retainedMs), waiting: 0, undelivered: 0, replays: 0 }
-  for (const subscriber of subscribers) {
-    const { id, busId } = subscriber
+  for (const subscription of subscriptions) {
+    const { id, busId } = subscription
     if (!deliveries.progressIfAny(id)) continue
     const keptNowMs = projections.undeliveredWindowStartMs(busId, nowMs)
     loss.waiting += await countBefore(context, (from) => deliveries.backlogOf(id).oldest(PAGE_SIZE, from), retainedMs)
@@ -58,7 +58,7 @@ export const retentionLossOf = async (
       keptMs,
       (redrivableDelivery) => isFailure(redrivableDelivery) && redrivableDelivery.ingestedMs >= keptNowMs,
     )
-    if (((await oldestUnreplayedMs(context, subscriber)) ?? Infinity) < retainedMs) loss.replays++
+    if (((await oldestUnreplayedMs(context, subscription)) ?? Infinity) < retainedMs) loss.replays++
   }
   return loss
 }

@@ -7,6 +7,9 @@ import { isUsable, type Connection } from '../../../domain/aggregates/connection
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { targetTypeOf } from '../../../domain/targets/target-types.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
+import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
+import { RESOURCE_KINDS, type Kind } from '../../resources/kinds.js'
 import { callerName } from '../context/callers.js'
 import { durationInWords } from '../context/duration.js'
 import type { QueryContext } from '../context/query.js'
@@ -14,7 +17,7 @@ import { missingSecrets, missingSigningSecrets } from '../readers/missing-secret
 import { iso } from '../context/time.js'
 import { sentences } from '../context/wording.js'
 import { outagesAt } from './outages.js'
-import { connectionSteps, destinationSteps, referredTo, type Step } from './steps.js'
+import { connectionVersions, destinationVersions, referredTo, type ResourceVersion } from '../readers/versions.js'
 
 export interface Obstacle {
   readonly code:
@@ -44,25 +47,31 @@ export interface Obstacle {
   readonly attemptsContinue?: true
 }
 
-const lastWith = (steps: readonly Step<unknown>[], ...types: DomainEvent['type'][]): Step<unknown> | undefined =>
-  steps.findLast(({ events }) => events.some(({ type }) => types.includes(type)))
+const lastWith = (
+  versions: readonly ResourceVersion<unknown>[],
+  ...types: DomainEvent['type'][]
+): ResourceVersion<unknown> | undefined =>
+  versions.findLast(({ events }) => events.some(({ type }) => types.includes(type)))
 
 /** Says who took the step, and when. */
-const doneBy = (step: Step<unknown> | undefined): string => {
-  if (!step) return 'before this ledger began'
-  const { caller, event } = step.last
+const doneBy = (version: ResourceVersion<unknown> | undefined): string => {
+  if (!version) return 'before this ledger began'
+  const { caller, event } = version.last
   if (event.type === 'SubscriberObserved') return 'when described'
-  return `by ${caller ? callerName(caller) : 'the server'} at ${iso(step.sinceMs)}`
+  return `by ${caller ? callerName(caller) : 'the server'} at ${iso(version.sinceMs)}`
 }
 
-const originOf = (step: Step<unknown> | undefined): Pick<Obstacle, 'since' | 'caller'> =>
-  step && step.last.event.type !== 'SubscriberObserved' ? { since: iso(step.sinceMs), caller: step.last.caller } : {}
+const originOf = (version: ResourceVersion<unknown> | undefined): Pick<Obstacle, 'since' | 'caller'> =>
+  version && version.last.event.type !== 'SubscriberObserved'
+    ? { since: iso(version.sinceMs), caller: version.last.caller }
+    : {}
 
-const absence = (what: string, arn: string, steps: readonly Step<unknown>[]): Omit<Obstacle, 'code'> => {
-  const deletion = lastWith(steps, 'ApiDestinationDeleted', 'ConnectionDeleted')
-  if (!deletion) return { message: `There is no ${what} ${arn}.` }
-  const deleted = `The ${what} ${parseResourceArn(arn).name} was deleted ${doneBy(deletion)}.`
-  return { message: `${deleted} A new one of that name does not take its place.`, ...originOf(deletion) }
+const absence = (kind: Kind, arn: string, versions: readonly ResourceVersion<unknown>[]): Omit<Obstacle, 'code'> => {
+  const { label, deleted } = RESOURCE_KINDS[kind]
+  const deletion = lastWith(versions, deleted)
+  if (!deletion) return { message: `There is no ${label} ${arn}.` }
+  const message = `The ${label} ${parseResourceArn(arn).name} was deleted ${doneBy(deletion)}.`
+  return { message: `${message} A new one of that name does not take its place.`, ...originOf(deletion) }
 }
 
 /** What being deauthorized means for this connection. */
@@ -72,16 +81,16 @@ export const consequenceFor = (connection: Connection): string =>
     : 'Nothing is sent until UpdateConnection gives it credentials.'
 
 const connectionObstacles = async (context: QueryContext, arn: string, atMs: number): Promise<Obstacle[]> => {
-  const { steps, state: connection } = await referredTo(context, arn, connectionSteps, atMs)
+  const { versions, state: connection } = await referredTo(context, arn, connectionVersions, atMs)
   const remedy = 'Give the API destination another with UpdateApiDestination.'
-  if (!connection) return [{ code: 'no-connection', ...absence('connection', arn, steps), remedy }]
+  if (!connection) return [{ code: 'no-connection', ...absence('connection', arn, versions), remedy }]
   const { name, status, reason } = connection
   const missing = isUsable(connection) && (await missingSecrets(context, arn, atMs))
   if (missing) return [{ code: 'no-secrets', message: missing }]
   if (status === 'AUTHORIZED') return []
   if (status === 'AUTHORIZING')
     return [{ code: 'authorizing', message: `The connection ${name} is waiting for its first OAuth token.` }]
-  const cause = lastWith(steps, 'ConnectionAuthorizationFailed', 'ConnectionDeauthorized')
+  const cause = lastWith(versions, 'ConnectionAuthorizationFailed', 'ConnectionDeauthorized')
   const message = sentences(
     `The connection ${name} was deauthorized ${doneBy(cause)}.`,
     reason,
@@ -126,7 +135,7 @@ export const destinationObstacles = async (
 /** The ledger has no settings, so routes and the targets that they rule out are known only for now. */
 const targetObstacles = async (
   context: QueryContext,
-  { arn, targetArn }: Subscriber,
+  { arn, targetArn }: Subscription,
   atMs: number,
 ): Promise<Obstacle[]> => {
   const reach = atMs >= context.nowMs ? context.reach : undefined
@@ -137,27 +146,27 @@ const targetObstacles = async (
   }
   // A route takes the place of an API destination and its connection.
   if (targetTypeOf(targetArn) !== 'api-destination' || reach?.routeKindOf(journey)) return unreachable()
-  const { steps, state: destination } = await referredTo(context, targetArn, destinationSteps, atMs)
+  const { versions, state: destination } = await referredTo(context, targetArn, destinationVersions, atMs)
   if (destination)
     return [...(await sendingObstacles(context, destination, atMs)), ...unreachable(destination.endpoint)]
   const remedy = "A subscriber's target cannot be changed, so make a new subscriber."
-  return [{ code: 'no-destination', ...absence('API destination', targetArn, steps), remedy }]
+  return [{ code: 'no-destination', ...absence('api-destination', targetArn, versions), remedy }]
 }
 
-export const resumeInWords = (resume: Step<unknown>): string => `It was resumed ${doneBy(resume)}.`
+export const resumeInWords = (resume: ResourceVersion<unknown>): string => `It was resumed ${doneBy(resume)}.`
 
 /** The last of `steps` left the subscriber stopped. */
-export const stopObstacle = (steps: readonly Step<Subscriber>[]): Obstacle => {
-  const stop = lastWith(steps, 'SubscriberStopped', 'SubscriberCreated', 'SubscriberObserved')
+export const stopObstacle = (versions: readonly ResourceVersion<Subscriber>[]): Obstacle => {
+  const stop = lastWith(versions, 'SubscriberStopped', 'SubscriberCreated', 'SubscriberObserved')
   const deed = stop?.events.some(({ type }) => type === 'SubscriberCreated') ? 'created stopped' : 'stopped'
   return { code: 'stopped', message: `The subscriber was ${deed} ${doneBy(stop)}.`, ...originOf(stop) }
 }
 
 const withRemedy = (
   { projections }: QueryContext,
-  { busId }: Subscriber,
+  { busId }: Subscription,
   stop: Obstacle,
-  pending: readonly Step<Subscriber>[],
+  pending: readonly ResourceVersion<Subscriber>[],
 ): Obstacle => {
   const resume = pending.at(-1)?.state.state === 'RUNNING' ? lastWith(pending, 'SubscriberResumed') : undefined
   if (resume) {
@@ -175,28 +184,32 @@ const withRemedy = (
 export const subscriberObstacles = async (
   context: QueryContext,
   subscriber: Subscriber,
-  steps: readonly Step<Subscriber>[],
+  versions: readonly ResourceVersion<Subscriber>[],
   atMs: number,
-  pending: readonly Step<Subscriber>[] = [],
+  pending: readonly ResourceVersion<Subscriber>[] = [],
 ): Promise<Obstacle[]> => {
-  const { revoked, state, provisioning, replay: { endMs = Infinity } = {} } = subscriber
-  const isImported = steps[0]?.last.event.type === 'SubscriberObserved'
+  const { revoked, state } = subscriber
+  const subscription = subscriptionOf(subscriber)
+  const { isMatching, replay: { endMs = Infinity } = {} } = subscription
+  const isImported = versions[0]?.last.event.type === 'SubscriberObserved'
   if (revoked) {
-    const revocation = lastWith(steps, 'SubscriberRevoked', 'SubscriberObserved')
+    const revocation = lastWith(versions, 'SubscriberRevoked', 'SubscriberObserved')
     const message = `The subscriber was revoked ${doneBy(revocation)}, which is permanent.`
     return [{ code: 'revoked', message, ...originOf(revocation) }]
   }
 
   const obstacles: Obstacle[] = []
   if (state === 'STOPPED')
-    obstacles.push(isImported ? stopObstacle(steps) : withRemedy(context, subscriber, stopObstacle(steps), pending))
-  if (provisioning) obstacles.push({ code: 'provisioning', message: 'Its private connectivity is not active yet.' })
+    obstacles.push(
+      isImported ? stopObstacle(versions) : withRemedy(context, subscription, stopObstacle(versions), pending),
+    )
+  if (!isMatching) obstacles.push({ code: 'provisioning', message: 'Its private connectivity is not active yet.' })
   if (endMs < atMs)
     obstacles.push({ code: 'replay-ended', message: `It takes no event published after its EndPoint, ${iso(endMs)}.` })
   if (isImported) return obstacles
   return [
     ...obstacles,
-    ...(await targetObstacles(context, subscriber, atMs)),
+    ...(await targetObstacles(context, subscription, atMs)),
     ...(await serverObstacles(context, atMs)),
   ]
 }

@@ -8,7 +8,7 @@ import type { Projections } from '../../projections.js'
 import { totalOf } from '../../delivery/retries.js'
 import type { QueryContext } from '../context/query.js'
 import { iso } from '../context/time.js'
-import { actorOf, type Step } from './steps.js'
+import { actorOf, type ResourceVersion } from '../readers/versions.js'
 
 export interface FilterVersion {
   readonly version: number
@@ -46,33 +46,33 @@ const NO_ENDS: Record<DeliveryEnd, 0> = {
   abandoned: 0,
 }
 
-const filterVersionsIn = (steps: readonly Step<Subscriber>[]): FilterVersion[] => {
-  const versions = new Map<number, FilterVersion>()
-  for (const { state, sinceMs, last } of steps) {
+const filterVersionsIn = (versions: readonly ResourceVersion<Subscriber>[]): FilterVersion[] => {
+  const byNumber = new Map<number, FilterVersion>()
+  for (const { state, sinceMs, last } of versions) {
     const { filterVersion: version, filters } = state
-    versions.set(version, {
+    byNumber.set(version, {
       version,
       since: iso(sinceMs),
       by: actorOf(last),
       caller: last.caller,
-      ...versions.get(version),
+      ...byNumber.get(version),
       filters,
     })
   }
-  return [...versions.values()]
+  return [...byNumber.values()]
 }
 
 export const standingOf = (
   { projections: { countHistory, filterChanges }, nowMs }: QueryContext,
   { id, busId, filterVersion, filterChangeTimes }: Subscriber,
-  steps: readonly Step<Subscriber>[],
+  versions: readonly ResourceVersion<Subscriber>[],
   atMs: number,
 ): DeliveryStatus => {
   // The projection knows only the present. For a past moment, the stream was folded in the same way up to then.
   const { used, nextFreeMs } = atMs === nowMs ? filterChanges.quotaOf(id, nowMs) : filterQuota(filterChangeTimes, atMs)
   const filtering = {
     filterVersion,
-    filterVersions: filterVersionsIn(steps),
+    filterVersions: filterVersionsIn(versions),
     filterChanges: { used, limit: FILTER_CHANGES_MAX, nextFreeAt: nextFreeMs === undefined ? null : iso(nextFreeMs) },
   }
   const tally = countHistory.at(busId, id, atMs)
@@ -90,9 +90,9 @@ export const standingOf = (
 export const inForceAmong = (
   { recordIndex, streams }: Projections,
   { id, revoked, deleted }: Subscriber,
-  steps: readonly Step<Subscriber>[],
+  versions: readonly ResourceVersion<Subscriber>[],
   atMs: number,
-): readonly Step<Subscriber>[] => {
+): readonly ResourceVersion<Subscriber>[] => {
   const applied = recordIndex.appliedTo(id).findLast(({ timeMs }) => timeMs <= atMs) ?? streams.carriedProgressOf(id)
-  return !applied || revoked || deleted ? steps : steps.filter(({ last }) => last.revision <= applied.revision)
+  return !applied || revoked || deleted ? versions : versions.filter(({ last }) => last.revision <= applied.revision)
 }

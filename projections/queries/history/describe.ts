@@ -1,14 +1,18 @@
 // What `show` says of each kind of resource.
 import type { ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
-import { windowStartMs } from '../../../domain/publishing/retention.js'
+import { windowStartMs, type Retention } from '../../../domain/publishing/retention.js'
 import { inGrace, type EventSource } from '../../../domain/aggregates/event-source/state.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Bus } from '../../../domain/aggregates/bus/state.js'
+import type { Connection } from '../../../domain/aggregates/connection/state.js'
+import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
 import { describeApiDestination } from '../../resources/api-destinations.js'
 import { describeBus } from '../../resources/responses/bus.js'
 import { describeConnection } from '../../resources/connections.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { describeEventSource } from '../../resources/responses/event-source.js'
 import { describeSubscriber } from '../../resources/responses/subscriber.js'
+import type { Kind } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
 import { historyExpiryOf } from '../forecast/history.js'
 import { historyExpiryInWords } from '../forecast/wording.js'
@@ -23,17 +27,26 @@ import { consequenceFor, destinationObstacles, subscriberObstacles } from './blo
 import type { Shown } from './show.js'
 import { inForceAmong, standingOf, type DeliveryStatus } from './delivery-status.js'
 import {
-  busSteps,
-  connectionSteps,
-  destinationSteps,
-  eventSourceSteps,
-  importedBusSteps,
+  busVersions,
+  connectionVersions,
+  destinationVersions,
+  eventSourceVersions,
+  importedBusVersions,
   referredTo,
-  stepsUntil,
-  subscriberSteps,
-  type Step,
-  type Steps,
-} from './steps.js'
+  versionsUntil,
+  subscriberVersions,
+  type ResourceVersion,
+  type VersionReader,
+} from '../readers/versions.js'
+import {
+  busFields,
+  connectionFields,
+  destinationFields,
+  eventSourceFields,
+  fieldsOf,
+  subscriberFields,
+  type Fields,
+} from './fields.js'
 
 /** What is particular to a kind of resource. */
 interface ResourceDescription
@@ -61,30 +74,36 @@ interface ResourceDescription
   readonly condition: string
 }
 
-const SEEN_ONLY = 'This is an imported Describe. Later changes on AWS, and its deliveries, were not seen.'
-
-const portraySubscriber = async (
+/** Describes a resource at `atMs`. `versions` are those made by then, and the last of them has `state`. */
+type Describer<State> = (
   context: QueryContext,
-  known: ResourceEntry,
-  subscriber: Subscriber,
-  steps: readonly Step<Subscriber>[],
+  resource: ResourceEntry,
+  state: State,
   atMs: number,
-): Promise<ResourceDescription> => {
-  const described = describeSubscriber(subscriber)
-  const state = subscriber.revoked ? 'revoked' : subscriber.state
-  if (known.imported) {
-    const obstacles = await subscriberObstacles(context, subscriber, steps, atMs)
-    return { described, condition: `on AWS, and was ${state} when described`, obstacles, notes: [SEEN_ONLY] }
-  }
-  const hasStatus = atMs === context.nowMs && !isDeletedBy(known, atMs)
-  const { health, troubles, notices } = hasStatus ? await statusesIn(context)(known, subscriber) : {}
-  const standing = standingOf(context, subscriber, steps, atMs)
-  const inForce = inForceAmong(context.projections, subscriber, steps, atMs)
-  const pending = steps.slice(inForce.length).map(({ last }) => `${last.cause} of ${iso(last.timeMs)}`)
+  versions: readonly ResourceVersion<State>[],
+) => ResourceDescription | Promise<ResourceDescription>
+
+const lastExistedMs = ({ deletedMs = Infinity }: ResourceEntry, atMs: number): number => Math.min(atMs, deletedMs)
+
+const stateOf = ({ revoked, state }: Subscriber): string => (revoked ? 'revoked' : state)
+
+const showImportedSubscriber: Describer<Subscriber> = async (context, _resource, subscriber, atMs, versions) => ({
+  described: describeSubscriber(subscriber),
+  condition: `on AWS, and was ${stateOf(subscriber)} when described`,
+  obstacles: await subscriberObstacles(context, subscriber, versions, atMs),
+  notes: ['This is an imported Describe. Later changes on AWS, and its deliveries, were not seen.'],
+})
+
+const showSubscriber: Describer<Subscriber> = async (context, resource, subscriber, atMs, versions) => {
+  const hasStatus = atMs === context.nowMs && !isDeletedBy(resource, atMs)
+  const { health, troubles, notices } = hasStatus ? await statusesIn(context)(resource, subscriber) : {}
+  const standing = standingOf(context, subscriber, versions, atMs)
+  const inForce = inForceAmong(context.projections, subscriber, versions, atMs)
+  const pending = versions.slice(inForce.length).map(({ last }) => `${last.cause} of ${iso(last.timeMs)}`)
   const waiting = standing.backlog ? `, with ${standing.backlog.size || 'nothing'} waiting` : ''
   return {
-    described,
-    condition: `${state} on filter version ${subscriber.filterVersion}${waiting}`,
+    described: describeSubscriber(subscriber),
+    condition: `${stateOf(subscriber)} on filter version ${subscriber.filterVersion}${waiting}`,
     tags: subscriber.tags,
     health,
     troubles,
@@ -97,7 +116,7 @@ const portraySubscriber = async (
       inForce.at(-1)?.state ?? subscriber,
       inForce,
       atMs,
-      steps.slice(inForce.length),
+      versions.slice(inForce.length),
     ),
     notes: [
       ...pending.map((call) => `Delivery has yet to take up the ${call}.`),
@@ -109,15 +128,14 @@ const portraySubscriber = async (
 
 const historyNotes = async (context: QueryContext, subscriber: Subscriber, atMs: number): Promise<string[]> => {
   const expiresAt =
-    atMs === context.nowMs && subscriber.state === 'STOPPED' && (await historyExpiryOf(context, subscriber))
+    atMs === context.nowMs &&
+    subscriber.state === 'STOPPED' &&
+    (await historyExpiryOf(context, subscriptionOf(subscriber)))
   return expiresAt ? [historyExpiryInWords(expiresAt)] : []
 }
 
-const portrayEventSource = async (
-  context: QueryContext,
-  source: EventSource,
-  atMs: number,
-): Promise<ResourceDescription> => {
+const showEventSource: Describer<EventSource> = async (context, resource, source, askedMs) => {
+  const atMs = lastExistedMs(resource, askedMs)
   const { arn, webhook, revoked, tags } = source
   const previous = webhook && inGrace(webhook, atMs)
   const notes = [
@@ -139,65 +157,79 @@ const waitingForRateOf = (context: QueryContext, { arn, ratePerSecond }: ApiDest
   return isOverRate ? queues.reduce((sum, { open }) => sum + open, 0) : undefined
 }
 
-/** Absent if nothing is known of the resource by that time. */
-export const describeResource = (context: QueryContext, known: ResourceEntry, atMs: number) => {
-  const from = async <State>(
-    all: Steps<State>,
-    draw: (state: State, steps: Step<State>[]) => ResourceDescription | Promise<ResourceDescription>,
-  ) => {
-    const steps = await stepsUntil(all, atMs)
-    const step = steps.at(-1)
-    return step && { last: step.last, ...(await draw(step.state, steps)) }
-  }
-  const lastExistedMs = Math.min(atMs, known.deletedMs ?? Infinity)
-  switch (known.kind) {
-    case 'bus':
-      if (known.imported)
-        return from(importedBusSteps(context, known), (described) => ({
-          described,
-          condition: 'on AWS',
-          notes: ['It is known only by name, from what was imported.'],
-        }))
-      return from(busSteps(context, known), ({ bus, retention }) => ({
-        described: describeBus(bus, windowStartMs(retention, context.projections.server().timeline, lastExistedMs)),
-        condition: bus.state,
-        tags: bus.tags,
-        policy: bus.policies?.default?.document,
-        shares: bus.shares,
-        keptUndelivered: atMs === context.nowMs ? keptUndeliveredOf(context.projections, bus.id) : undefined,
-      }))
-    case 'subscriber':
-      return from(subscriberSteps(context, known), (subscriber, steps) =>
-        portraySubscriber(context, known, subscriber, steps, atMs),
-      )
-    case 'event-source':
-      return from(eventSourceSteps(context, known), (source) => portrayEventSource(context, source, lastExistedMs))
-    case 'connection':
-      return from(connectionSteps(context, known), (connection) => ({
-        described: describeConnection(connection),
-        condition: connection.status,
-        notes: connection.status === 'DEAUTHORIZED' && !isDeletedBy(known, atMs) ? [consequenceFor(connection)] : [],
-      }))
-    case 'api-destination':
-      return from(destinationSteps(context, known), async (destination) => {
-        const connection = await referredTo(context, destination.connectionArn, connectionSteps, lastExistedMs)
-        const described = describeApiDestination(destination, connection.state)
-        const obstacles = await destinationObstacles(context, destination, atMs)
-        const isSending =
-          atMs === context.nowMs && obstacles.every((each) => each.attemptsContinue) && !isDeletedBy(known, atMs)
-        const waitingForRate = isSending ? waitingForRateOf(context, destination) : undefined
-        const waiting = waitingForRate
-          ? `, with ${waitingForRate} deliveries waiting for its rate limit of ${destination.ratePerSecond} a second`
-          : ''
-        const signing = destination.signingSecretRefs && { secrets: destination.signingSecretRefs.length }
-        const signed = signing ? ` and signed with ${plural(signing.secrets, 'secret')}` : ''
-        return {
-          described,
-          condition: described.ApiDestinationState + signed + waiting,
-          obstacles,
-          waitingForRate,
-          signing,
-        }
-      })
+const showBus: Describer<{ bus: Bus; retention: Retention }> = (context, resource, { bus, retention }, atMs) => {
+  const { projections, nowMs } = context
+  return {
+    described: describeBus(bus, windowStartMs(retention, projections.server().timeline, lastExistedMs(resource, atMs))),
+    condition: bus.state,
+    tags: bus.tags,
+    policy: bus.policies?.default?.document,
+    shares: bus.shares,
+    keptUndelivered: atMs === nowMs ? keptUndeliveredOf(projections, bus.id) : undefined,
   }
 }
+
+const showImportedBus: Describer<object> = (_context, _resource, described) => ({
+  described,
+  condition: 'on AWS',
+  notes: ['It is known only by name, from what was imported.'],
+})
+
+const showConnection: Describer<Connection> = (_context, resource, connection, atMs) => ({
+  described: describeConnection(connection),
+  condition: connection.status,
+  notes: connection.status === 'DEAUTHORIZED' && !isDeletedBy(resource, atMs) ? [consequenceFor(connection)] : [],
+})
+
+const showDestination: Describer<ApiDestination> = async (context, resource, destination, atMs) => {
+  const { connectionArn, ratePerSecond, signingSecretRefs } = destination
+  const connection = await referredTo(context, connectionArn, connectionVersions, lastExistedMs(resource, atMs))
+  const described = describeApiDestination(destination, connection.state)
+  const obstacles = await destinationObstacles(context, destination, atMs)
+  const isSending =
+    atMs === context.nowMs && obstacles.every((each) => each.attemptsContinue) && !isDeletedBy(resource, atMs)
+  const waitingForRate = isSending ? waitingForRateOf(context, destination) : undefined
+  const waiting = waitingForRate
+    ? `, with ${waitingForRate} deliveries waiting for its rate limit of ${ratePerSecond} a second`
+    : ''
+  const signing = signingSecretRefs && { secrets: signingSecretRefs.length }
+  const signed = signing ? ` and signed with ${plural(signing.secrets, 'secret')}` : ''
+  return { described, condition: described.ApiDestinationState + signed + waiting, obstacles, waitingForRate, signing }
+}
+
+/** Hides the type of a kind's state, so that `history`, `diff` and `show` can treat every kind alike. */
+const view = <State>(
+  versionsOf: VersionReader<ResourceVersion<State>>,
+  flatten: (state: State) => Fields,
+  describe: Describer<State>,
+) => ({
+  /** Yields each version as a flat map of fields, oldest first. */
+  async *fieldVersions(context: QueryContext, resource: ResourceEntry): AsyncGenerator<ResourceVersion<Fields>> {
+    for await (const version of versionsOf(context, resource)) yield { ...version, state: flatten(version.state) }
+  },
+
+  /** Returns `undefined` if nothing is known of the resource by that time. */
+  async describe(context: QueryContext, resource: ResourceEntry, atMs: number) {
+    const versions = await versionsUntil(versionsOf(context, resource), atMs)
+    const version = versions.at(-1)
+    return version && { last: version.last, ...(await describe(context, resource, version.state, atMs, versions)) }
+  },
+})
+
+type View = ReturnType<typeof view>
+
+/** For each of `RESOURCE_KINDS`: how its stream is folded, how a state is flattened, and what `show` says of it. */
+const VIEWS: Readonly<Record<Kind, View>> = {
+  bus: view(busVersions, ({ bus }) => busFields(bus), showBus),
+  subscriber: view(subscriberVersions, subscriberFields, showSubscriber),
+  'event-source': view(eventSourceVersions, eventSourceFields, showEventSource),
+  'api-destination': view(destinationVersions, destinationFields, showDestination),
+  connection: view(connectionVersions, connectionFields, showConnection),
+}
+
+const IMPORTED_VIEWS: Readonly<Partial<Record<Kind, View>>> = {
+  bus: view(importedBusVersions, fieldsOf, showImportedBus),
+  subscriber: view(subscriberVersions, subscriberFields, showImportedSubscriber),
+}
+
+export const viewOf = ({ kind, imported }: ResourceEntry): View => (imported && IMPORTED_VIEWS[kind]) ?? VIEWS[kind]

@@ -14,10 +14,11 @@ import { moment, ResourceKind, resourceName } from '../context/request-fields.js
 import { iso, pastTimeOf } from '../context/time.js'
 import { plural } from '../context/wording.js'
 import { changesBetween, type FieldChange } from './changes.js'
-import { stepEntry, subjectOf, type HistoryEntry } from './entries.js'
+import { versionEntry, subjectOf, type HistoryEntry } from './entries.js'
 import { fieldsOf, type Fields } from './fields.js'
 import { findOwn, titleOf, unseen } from './named.js'
-import { connectionSteps, destinationSteps, fieldSteps, referredTo, stepsUntil } from './steps.js'
+import { connectionVersions, destinationVersions, referredTo, versionsUntil } from '../readers/versions.js'
+import { viewOf } from './describe.js'
 
 export const DiffRequest = structure({ resource: resourceName, from: moment }, { to: moment, kind: ResourceKind })
 export type DiffRequest = t.TypeOf<typeof DiffRequest>
@@ -54,33 +55,33 @@ const destinationFields = async (
   { arn }: ResourceEntry,
   atMs: number,
 ): Promise<Fields | undefined> => {
-  const { state } = await referredTo(context, arn, destinationSteps, atMs)
+  const { state } = await referredTo(context, arn, destinationVersions, atMs)
   if (!state) return undefined
-  const connection = await referredTo(context, state.connectionArn, connectionSteps, atMs)
+  const connection = await referredTo(context, state.connectionArn, connectionVersions, atMs)
   return fieldsOf(describeApiDestination(state, connection.state))
 }
 
 const stateAt = async (context: QueryContext, holders: readonly ResourceEntry[], atMs: number) => {
-  const known = holders.find((each) => (each.imported || each.createdMs <= atMs) && !isDeletedBy(each, atMs))
-  if (!known) return undefined
+  const resource = holders.find((each) => (each.imported || each.createdMs <= atMs) && !isDeletedBy(each, atMs))
+  if (!resource) return undefined
   const fields =
-    known.kind === 'api-destination'
-      ? await destinationFields(context, known, atMs)
-      : (await stepsUntil(fieldSteps(context, known), atMs)).at(-1)?.state
-  return fields && { known, fields }
+    resource.kind === 'api-destination'
+      ? await destinationFields(context, resource, atMs)
+      : (await versionsUntil(viewOf(resource).fieldVersions(context, resource), atMs)).at(-1)?.state
+  return fields && { resource, fields }
 }
 
 /** By path: which call in the period last changed each field, and whether silently. */
-const blame = async (context: QueryContext, known: ResourceEntry, fromMs: number, toMs: number) => {
+const blame = async (context: QueryContext, resource: ResourceEntry, fromMs: number, toMs: number) => {
   const blamed = new Map<string, Pick<Difference, 'lastChange' | 'silentReset'>>()
   let before: Fields | undefined
-  for (const step of await stepsUntil(fieldSteps(context, known), toMs)) {
-    if (step.sinceMs > fromMs) {
-      const { time, operation, by, caller, changes } = stepEntry(known, before, step)
+  for (const version of await versionsUntil(viewOf(resource).fieldVersions(context, resource), toMs)) {
+    if (version.sinceMs > fromMs) {
+      const { time, operation, by, caller, changes } = versionEntry(resource, before, version)
       for (const { path, silentReset } of changes)
         blamed.set(path, { silentReset, lastChange: { time, operation, by, caller } })
     }
-    before = step.state
+    before = version.state
   }
   return blamed
 }
@@ -102,30 +103,30 @@ export const diff: Query<DiffRequest, Diff> = {
     if (E.isLeft(period)) return period
     const named = findOwn(context.projections, naming, toMs)
     if (E.isLeft(named)) return named
-    const { known, holders } = named.right
+    const { resource, holders } = named.right
     const [before, after] = [await stateAt(context, holders, fromMs), await stateAt(context, holders, toMs)]
-    if (known.imported && !before) return unseen(known, fromMs)
+    if (resource.imported && !before) return unseen(resource, fromMs)
     if (!before && !after)
       return refuse(
         'ResourceNotFound',
-        `The ${titleOf(known)} existed neither at ${iso(fromMs)} nor at ${iso(toMs)}. Its history says when it did.`,
+        `The ${titleOf(resource)} existed neither at ${iso(fromMs)} nor at ${iso(toMs)}. Its history says when it did.`,
       )
 
     // Two Describes do not show which call changed what.
-    const blamed = after && !known.imported ? await blame(context, after.known, fromMs, toMs) : undefined
+    const blamed = after && !resource.imported ? await blame(context, after.resource, fromMs, toMs) : undefined
     const changes = changesBetween(before?.fields ?? new Map(), after?.fields ?? new Map()).map((change) => ({
       ...change,
       ...blamed?.get(change.path),
     }))
-    const { arn, ...subject } = subjectOf(known)
-    const verdict = verdictOf(before?.known, after?.known, changes.length)
+    const { arn, ...subject } = subjectOf(resource)
+    const verdict = verdictOf(before?.resource, after?.resource, changes.length)
     return E.right({
-      summary: `Between ${iso(fromMs)} and ${iso(toMs)} the ${titleOf(known)} ${verdict}.`,
+      summary: `Between ${iso(fromMs)} and ${iso(toMs)} the ${titleOf(resource)} ${verdict}.`,
       ...marked(damageFound()),
       ...subject,
-      reference: referenceTo(context.projections, known),
-      from: { at: iso(fromMs), arn: before?.known.arn },
-      to: { at: iso(toMs), arn: after?.known.arn },
+      reference: referenceTo(context.projections, resource),
+      from: { at: iso(fromMs), arn: before?.resource.arn },
+      to: { at: iso(toMs), arn: after?.resource.arn },
       changes,
       unverifiedCallers: unverifiedAmong(changes.map(({ lastChange }) => lastChange?.caller)),
     })

@@ -4,7 +4,7 @@ import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { Caller, RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { CallRefused } from '../../../domain/server/events.js'
 import type { ResourceEntry } from '../../resources/directory.js'
-import type { Kind } from '../../resources/kinds.js'
+import { kindsBy, type Kind } from '../../resources/kinds.js'
 import type { MaybeDamaged } from '../readers/damage.js'
 import type { Revocation } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
@@ -13,7 +13,7 @@ import { plural } from '../context/wording.js'
 import { changesBetween, type FieldChange } from './changes.js'
 import type { Fields } from './fields.js'
 import { titleOf } from './named.js'
-import { actorOf, type Step } from './steps.js'
+import { actorOf, type ResourceVersion } from '../readers/versions.js'
 
 /** What a call was about. A refused one may name something that has never existed, or nothing at all. */
 export interface Subject {
@@ -48,9 +48,9 @@ export interface HistoryEntry extends Subject, MaybeDamaged {
   readonly position: string
 }
 
-export const subjectOf = (known: ResourceEntry): Subject & Required<Pick<Subject, 'kind' | 'name' | 'arn'>> => {
-  const { kind, arn, imported } = known
-  return { kind, name: fullNameOf(known), arn, imported }
+export const subjectOf = (resource: ResourceEntry): Subject & Required<Pick<Subject, 'kind' | 'name' | 'arn'>> => {
+  const { kind, arn, imported } = resource
+  return { kind, name: fullNameOf(resource), arn, imported }
 }
 
 const entryOf = (
@@ -73,21 +73,13 @@ const entryOf = (
 
 const whoIn = ({ caller }: RecordedEvent<unknown>): string => caller?.keyLabel ?? 'The server'
 
+const [CREATIONS, DELETIONS] = [kindsBy('created'), kindsBy('deleted')]
+
 /** Absent for a domain event that only replaces fields. */
 const deedOf = (event: DomainEvent, what: string): string | undefined => {
+  if (CREATIONS.has(event.type)) return `created ${what}`
+  if (DELETIONS.has(event.type)) return `deleted ${what}`
   switch (event.type) {
-    case 'BusCreated':
-    case 'SubscriberCreated':
-    case 'EventSourceCreated':
-    case 'ConnectionCreated':
-    case 'ApiDestinationCreated':
-      return `created ${what}`
-    case 'BusDeleted':
-    case 'SubscriberDeleted':
-    case 'EventSourceDeleted':
-    case 'ConnectionDeleted':
-    case 'ApiDestinationDeleted':
-      return `deleted ${what}`
     case 'BusTagged':
     case 'SubscriberTagged':
     case 'EventSourceTagged':
@@ -146,13 +138,17 @@ const dropsSourcePattern = ({ path, to }: FieldChange): boolean =>
   to === undefined && /^Configuration\.\w+\.Pattern$/.test(path)
 
 /** `before` is absent for the first step of a resource. */
-export const stepEntry = (known: ResourceEntry, before: Fields | undefined, step: Step<Fields>): HistoryEntry => {
-  const { state, last, events } = step
+export const versionEntry = (
+  resource: ResourceEntry,
+  before: Fields | undefined,
+  version: ResourceVersion<Fields>,
+): HistoryEntry => {
+  const { state, last, events } = version
   const supplied = events.flatMap((event) => ('supplied' in event ? event.supplied : []))
   const changes = changesBetween(before ?? new Map(), state, supplied)
   const filterVersion = events.find((event) => event.type === 'SubscriberFiltersChanged')?.version
   const resumePosition = events.find((event) => event.type === 'SubscriberResumed')?.position
-  const what = titleOf(known)
+  const what = titleOf(resource)
 
   const imported = before
     ? `Another Describe of ${what} was imported. It does not show who changed what in between.`
@@ -161,36 +157,36 @@ export const stepEntry = (known: ResourceEntry, before: Fields | undefined, step
   const deed =
     events.map((event) => deedOf(event, what)).find(Boolean) ??
     `updated ${what}${changes.length === 0 ? ', which changed no field' : widening}`
-  const summary = known.imported
+  const summary = resource.imported
     ? imported
     : `${whoIn(last)} ${deed}${filterVersion ? `, starting filter version ${filterVersion}` : ''}.`
-  return { ...entryOf(last, subjectOf(known), summary, events), changes, filterVersion, resumePosition }
+  return { ...entryOf(last, subjectOf(resource), summary, events), changes, filterVersion, resumePosition }
 }
 
 export const redriveEntry = (
-  known: ResourceEntry,
+  resource: ResourceEntry,
   last: RecordedEvent<DomainEvent>,
   redriven: number,
 ): HistoryEntry => {
-  const summary = `${whoIn(last)} redrove ${plural(redriven, 'event')} to ${titleOf(known)}.`
-  return { ...entryOf(last, subjectOf(known), summary), redriven }
+  const summary = `${whoIn(last)} redrove ${plural(redriven, 'event')} to ${titleOf(resource)}.`
+  return { ...entryOf(last, subjectOf(resource), summary), redriven }
 }
 
 export const dismissalEntry = (
-  known: ResourceEntry,
+  resource: ResourceEntry,
   last: RecordedEvent<DomainEvent>,
   dismissed: number,
 ): HistoryEntry => {
-  const summary = `${whoIn(last)} dismissed ${plural(dismissed, 'undelivered event')} of ${titleOf(known)}.`
-  return { ...entryOf(last, subjectOf(known), summary), dismissed }
+  const summary = `${whoIn(last)} dismissed ${plural(dismissed, 'undelivered event')} of ${titleOf(resource)}.`
+  return { ...entryOf(last, subjectOf(resource), summary), dismissed }
 }
 
 /** For the bus's owner, who is told no more of another account's subscriber or event source than this. */
-export const revocationEntry = ({ known, recorded }: Revocation): HistoryEntry => ({
+export const revocationEntry = ({ resource, recorded }: Revocation): HistoryEntry => ({
   ...entryOf(
     recorded,
-    subjectOf(known),
-    `${whoIn(recorded)} revoked ${titleOf(known)} of account ${parseArn(known.arn).account}.`,
+    subjectOf(resource),
+    `${whoIn(recorded)} revoked ${titleOf(resource)} of account ${parseArn(resource.arn).account}.`,
   ),
   changes: [{ path: 'Revoked', to: true }],
 })

@@ -5,17 +5,18 @@ import { sequencesIn } from '../../../domain/delivery/events.js'
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { ResourceEntry } from '../../resources/directory.js'
+import { hasCapability } from '../../resources/kinds.js'
 import { checking, marked, type Checking } from '../readers/damage.js'
 import type { QueryContext, Search } from '../context/query.js'
 import { busIdOf, referenceTo } from '../context/resolve-name.js'
 import { isInPeriod, periodOf, type Period } from '../context/period.js'
 import { readOne } from '../../ledger/read-stream.js'
 import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
-import { dismissalEntry, redriveEntry, revocationEntry, stepEntry, type HistoryEntry } from './entries.js'
+import { dismissalEntry, redriveEntry, revocationEntry, versionEntry, type HistoryEntry } from './entries.js'
 import type { Fields } from './fields.js'
 import { findNamed } from './named.js'
 import { concernOf, concernOfUnborn, refusalsIn, type Concern } from './refusals.js'
-import { fieldSteps } from './steps.js'
+import { viewOf } from './describe.js'
 
 export const HistoryRequest = structure(
   {},
@@ -32,20 +33,21 @@ export type HistoryRequest = t.TypeOf<typeof HistoryRequest>
 
 const changesTo = async (
   { context, foundIn }: Checking,
-  known: ResourceEntry,
+  resource: ResourceEntry,
   period: Required<Period>,
 ): Promise<HistoryEntry[]> => {
   const { sinceMs, untilMs } = period
   const entries: HistoryEntry[] = []
-  if (known.createdMs > untilMs || context.projections.streams.headOf(known.stream).timeMs < sinceMs) return entries
+  if (resource.createdMs > untilMs || context.projections.streams.headOf(resource.stream).timeMs < sinceMs)
+    return entries
   let before: Fields | undefined
-  let from = known.fromRevision
-  for await (const step of fieldSteps(context, known)) {
-    if (step.last.timeMs > untilMs) break
-    const below = step.last.revision + 1
-    if (step.last.timeMs >= sinceMs)
-      entries.push({ ...stepEntry(known, before, step), ...marked(foundIn(known.stream, { from, below })) })
-    before = step.state
+  let from = resource.fromRevision
+  for await (const version of viewOf(resource).fieldVersions(context, resource)) {
+    if (version.last.timeMs > untilMs) break
+    const below = version.last.revision + 1
+    if (version.last.timeMs >= sinceMs)
+      entries.push({ ...versionEntry(resource, before, version), ...marked(foundIn(resource.stream, { from, below })) })
+    before = version.state
     from = below
   }
   return entries
@@ -54,33 +56,32 @@ const changesTo = async (
 /** A large redrive or dismissal is several records, which their request id joins into one call. */
 const redrivesAndDismissals = async (
   context: QueryContext,
-  known: ResourceEntry,
+  resource: ResourceEntry,
   period: Required<Period>,
 ): Promise<HistoryEntry[]> => {
   const calls = new Map<unknown, HistoryEntry>()
+  if (!hasCapability(resource, 'deliveries')) return []
   const { recordIndex } = context.projections
-  for (const revision of known.kind === 'subscriber'
-    ? [...recordIndex.redrivesOf(known.id), ...recordIndex.dismissalsOf(known.id)]
-    : []) {
-    const recorded = await readOne(context, streams.deliveries(busIdOf(known)), revision)
+  for (const revision of [...recordIndex.redrivesOf(resource.id), ...recordIndex.dismissalsOf(resource.id)]) {
+    const recorded = await readOne(context, streams.deliveries(busIdOf(resource)), revision)
     if (recorded?.revision !== revision || !isInPeriod(period, recorded.timeMs)) continue
     const { event } = recorded
     const call = recorded.caller?.requestId ?? revision
     const { redriven = 0, dismissed = 0 } = calls.get(call) ?? {}
     if (event.type === 'DeliveriesRedriven')
-      calls.set(call, redriveEntry(known, recorded, redriven + sequencesIn(event).length))
+      calls.set(call, redriveEntry(resource, recorded, redriven + sequencesIn(event).length))
     if (event.type === 'DeliveriesDismissed')
-      calls.set(call, dismissalEntry(known, recorded, dismissed + event.sequences.length))
+      calls.set(call, dismissalEntry(resource, recorded, dismissed + event.sequences.length))
   }
   return [...calls.values()]
 }
 
 const revocationsOn = async (
   context: QueryContext,
-  known: ResourceEntry,
+  resource: ResourceEntry,
   period: Required<Period>,
 ): Promise<HistoryEntry[]> => {
-  const revocations = known.kind === 'bus' ? ((await context.revocationsOn?.(known.id)) ?? []) : []
+  const revocations = resource.kind === 'bus' ? ((await context.revocationsOn?.(resource.id)) ?? []) : []
   return revocations.filter(({ recorded }) => isInPeriod(period, recorded.timeMs)).map(revocationEntry)
 }
 
@@ -108,8 +109,8 @@ const scopeOf = async (context: QueryContext, { resource, kind }: HistoryRequest
     return E.right({ holders: projections.directory.all().filter((each) => !kind || each.kind === kind) })
   const named = findNamed(projections, { resource, kind })
   if (E.isRight(named)) {
-    const { holders, known } = named.right
-    return E.right({ holders, concern: concernOf(holders, resource !== known.arn) })
+    const { holders } = named.right
+    return E.right({ holders, concern: concernOf(holders, resource !== named.right.resource.arn) })
   }
   const concern = named.left.code === 'ResourceNotFound' && (await concernOfUnborn(context, { resource, kind }))
   return concern ? E.right({ holders: [], concern }) : named
@@ -129,14 +130,14 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
     const { holders, concern } = scope.right
 
     const accepted: HistoryEntry[][] = []
-    for (const [index, known] of holders.entries()) {
+    for (const [index, resource] of holders.entries()) {
       const entries = [
-        ...(await changesTo(checks, known, period)),
-        ...(await redrivesAndDismissals(context, known, period)),
+        ...(await changesTo(checks, resource, period)),
+        ...(await redrivesAndDismissals(context, resource, period)),
       ]
-      const reference = entries.length > 0 ? referenceTo(context.projections, known) : undefined
+      const reference = entries.length > 0 ? referenceTo(context.projections, resource) : undefined
       accepted.push(entries.map((entry) => ({ ...entry, reference })))
-      accepted.push(await revocationsOn(context, known, period))
+      accepted.push(await revocationsOn(context, resource, period))
       context.progress(index + 1, holders.length)
     }
     const refused = refusalsIn(context, period, concern)

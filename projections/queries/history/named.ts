@@ -14,41 +14,48 @@ export interface Naming {
 
 interface Named {
   /** The one that the name most likely means. */
-  readonly known: ResourceEntry
+  readonly resource: ResourceEntry
   /** Oldest first: all that have had the name in that place, or the only one that has had the ARN. */
   readonly holders: readonly ResourceEntry[]
 }
 
-export const titleOf = (known: ResourceEntry): string => `${known.kind} ${fullNameOf(known)}`
+export const titleOf = (resource: ResourceEntry): string => `${resource.kind} ${fullNameOf(resource)}`
 
 export const isAtHome = ({ arn }: ResourceEntry, { account, region }: AccountRegion): boolean =>
   parseArn(arn).account === account && parseArn(arn).region === region
 
-export const findNamed = (projections: Projections, { resource, kind }: Naming, atMs?: number): Result<Named> => {
-  const found = resolve(projections, resource, { kinds: kind && [kind], atMs })
+export const findNamed = (
+  projections: Projections,
+  { resource: given, kind }: Naming,
+  atMs?: number,
+): Result<Named> => {
+  const found = resolve(projections, given, { kinds: kind && [kind], atMs })
   if (E.isLeft(found)) {
-    const kinds = new Set(projections.directory.named(resource).map((each) => each.kind))
+    const kinds = new Set(projections.directory.named(given).map((each) => each.kind))
     if (kinds.size < 2 || (kind && kinds.has(kind))) return found
     const choices = [...kinds].map((each) => `--kind ${each}`).join(', ')
     return refuse(found.left.code, `${found.left.message}\nOr choose a kind: ${choices}.`)
   }
-  const known = found.right
+  const resource = found.right
   const isNamesake = (other: ResourceEntry) =>
-    titleOf(other) === titleOf(known) &&
-    other.imported === known.imported &&
-    isAtHome(other, parseArn(known.arn)) &&
-    parseArn(other.busArn ?? '').account === parseArn(known.busArn ?? '').account
-  const holders = resource === known.arn ? [known] : projections.directory.named(known.name).filter(isNamesake)
-  return E.right({ known, holders })
+    titleOf(other) === titleOf(resource) &&
+    other.imported === resource.imported &&
+    isAtHome(other, parseArn(resource.arn)) &&
+    parseArn(other.busArn ?? '').account === parseArn(resource.busArn ?? '').account
+  const holders = given === resource.arn ? [resource] : projections.directory.named(resource.name).filter(isNamesake)
+  return E.right({ resource, holders })
 }
 
 /** For a question about how a resource is configured, which only its owner is told. */
 export const findOwn = (projections: Projections, naming: Naming, atMs: number): Result<Named> =>
   E.flatMap(findNamed(projections, naming, atMs), (named) =>
-    named.known.foreign
-      ? refuse('AccessDenied', `The ${titleOf(named.known)} belongs to account ${parseArn(named.known.arn).account}.`)
+    named.resource.foreign
+      ? refuse(
+          'AccessDenied',
+          `The ${titleOf(named.resource)} belongs to account ${parseArn(named.resource.arn).account}.`,
+        )
       : E.right(named),
   )
 
-export const unseen = (known: ResourceEntry, atMs: number): Result<never> =>
-  refuse('ResourceNotFound', `Nothing that was imported shows the ${titleOf(known)} as it was at ${iso(atMs)}.`)
+export const unseen = (resource: ResourceEntry, atMs: number): Result<never> =>
+  refuse('ResourceNotFound', `Nothing that was imported shows the ${titleOf(resource)} as it was at ${iso(atMs)}.`)

@@ -6,7 +6,7 @@ import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { KINDS, RESOURCE_KINDS, type Kind } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
-import { existsAt, fullNameOf, knownByArn, nameIn } from '../context/resolve-name.js'
+import { existsAt, fullNameOf, resourceByArn, nameIn } from '../context/resolve-name.js'
 import type { Period } from '../context/period.js'
 import { readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import { refusalEntry, subjectOf, type HistoryEntry, type Subject } from './entries.js'
@@ -16,10 +16,10 @@ const kindIn = ({ cause }: RecordedEvent<unknown>): Kind | undefined =>
   KINDS.find((kind) => RESOURCE_KINDS[kind].operations.test(cause))
 
 const subjectIn = ({ projections }: QueryContext, recorded: RecordedEvent<CallRefused>): Subject => {
-  const { resource } = recorded.event
-  if (!resource?.startsWith('arn:')) return { kind: kindIn(recorded), name: resource }
-  const known = knownByArn(projections, resource)
-  return known ? subjectOf(known) : { kind: kindIn(recorded), arn: resource }
+  const { resource: given } = recorded.event
+  if (!given?.startsWith('arn:')) return { kind: kindIn(recorded), name: given }
+  const resource = resourceByArn(projections, given)
+  return resource ? subjectOf(resource) : { kind: kindIn(recorded), arn: given }
 }
 
 /** Whose refusals are wanted: those that `includes` accepts, among the ones that gave one of those names or ARNs. */
@@ -33,15 +33,16 @@ export const concernOf = (holders: readonly ResourceEntry[], isByName: boolean):
   resources: holders.flatMap(({ name, arn }) => [name, arn]),
   includes(recorded) {
     const { event, caller, timeMs } = recorded
-    const isNamed = (known: ResourceEntry) =>
-      known.name === event.resource &&
-      known.busArn === (event.busArn ?? known.busArn) &&
-      known.kind === kindIn(recorded) &&
+    const isNamed = (resource: ResourceEntry) =>
+      resource.name === event.resource &&
+      resource.busArn === (event.busArn ?? resource.busArn) &&
+      resource.kind === kindIn(recorded) &&
       caller &&
-      isAtHome(known, caller)
+      isAtHome(resource, caller)
     return holders.some(
-      (known) =>
-        known.arn === event.resource || (!known.imported && isNamed(known) && (isByName || existsAt(known, timeMs))),
+      (resource) =>
+        resource.arn === event.resource ||
+        (!resource.imported && isNamed(resource) && (isByName || existsAt(resource, timeMs))),
     )
   },
 })

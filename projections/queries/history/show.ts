@@ -16,9 +16,9 @@ import type { Undelivered } from '../undelivered/summary.js'
 import { subjectOf } from './entries.js'
 import { findOwn, titleOf, unseen } from './named.js'
 import type { Obstacle } from './blockers.js'
-import { describeResource } from './describe.js'
+import { viewOf } from './describe.js'
 import type { DeliveryStatus } from './delivery-status.js'
-import { actorOf } from './steps.js'
+import { actorOf } from '../readers/versions.js'
 
 export const ShowRequest = structure({ resource: resourceName }, { kind: ResourceKind, at: moment })
 export type ShowRequest = t.TypeOf<typeof ShowRequest>
@@ -74,30 +74,30 @@ export const show: Query<ShowRequest, Shown> = {
     const named = findOwn(context.projections, naming, atMs)
     if (E.isLeft(named)) return named
     const { holders } = named.right
-    const known = holders.findLast(({ createdMs }) => createdMs <= atMs) ?? holders[0] ?? named.right.known
-    const title = titleOf(known)
-    const resourceDescription = await describeResource(context, known, atMs)
+    const resource = holders.findLast(({ createdMs }) => createdMs <= atMs) ?? holders[0] ?? named.right.resource
+    const title = titleOf(resource)
+    const resourceDescription = await viewOf(resource).describe(context, resource, atMs)
     if (!resourceDescription)
-      return known.imported
-        ? unseen(known, atMs)
+      return resource.imported
+        ? unseen(resource, atMs)
         : refuse(
             'ResourceNotFound',
-            `The ${title} did not exist at ${iso(atMs)}. It was created at ${iso(known.createdMs)}.`,
+            `The ${title} did not exist at ${iso(atMs)}. It was created at ${iso(resource.createdMs)}.`,
           )
 
     const { last, described, condition, obstacles, notes = [], ...details } = resourceDescription
     const lastChange = { time: iso(last.timeMs), operation: last.cause, by: actorOf(last) }
-    const isGone = isDeletedBy(known, atMs)
+    const isGone = isDeletedBy(resource, atMs)
     const isNow = atMs === context.nowMs
-    const trouble = known.imported ? '' : troubleInWords(obstacles ?? [], isNow)
+    const trouble = resource.imported ? '' : troubleInWords(obstacles ?? [], isNow)
     const summary = isGone
       ? `The ${title} was deleted at ${lastChange.time}. This is how it last stood.`
       : `${isNow ? `The ${title} is` : `At ${iso(atMs)} the ${title} was`} ${condition}${trouble}.`
     return E.right({
       summary,
       ...marked(damageFound()),
-      ...subjectOf(known),
-      reference: referenceTo(context.projections, known),
+      ...subjectOf(resource),
+      reference: referenceTo(context.projections, resource),
       at: iso(atMs),
       ...(isGone ? { deletedAt: lastChange.time } : { obstacles }),
       resource: JSON.parse(JSON.stringify(described)) as Shown['resource'],

@@ -3,8 +3,8 @@ import type { SentRequest } from '../../../domain/targets/attempt-result.js'
 import { systemMetadataOf, type BusEvent } from '../../../domain/publishing/bus-event.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { LogConfiguration } from '../../../domain/aggregates/subscriber/requests.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { expressionsIn } from '../../../domain/targets/transform/parameters.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 import type { LogEvent } from './log-events.js'
 import { transformerOf, type Opening } from '../explain/attempts.js'
 import { createBodies } from '../explain/bodies.js'
@@ -46,7 +46,7 @@ export const payloadField = (name: string, payload: ShownPayload | undefined) =>
   payload && { [name]: textOf(payload), [`${name}_encoding`]: 'base64' in payload ? 'base64' : undefined }
 
 /** Unless its path has an expression, the ledger keeps an API destination's parameters only as the request. */
-const asSent = ({ HttpParameters: http }: Subscriber['parameters'], { headers, url }: SentRequest) => {
+const asSent = ({ HttpParameters: http }: Subscription['parameters'], { headers, url }: SentRequest) => {
   const sent = (given: Readonly<Record<string, string>> | undefined, valueOf: (name: string) => unknown) =>
     given && Object.fromEntries(Object.keys(given).map((name) => [name, valueOf(name) ?? undefined]))
   const header = (name: string) => headers.find(([each]) => each.toLowerCase() === name.toLowerCase())?.[1]
@@ -60,7 +60,7 @@ const asSent = ({ HttpParameters: http }: Subscriber['parameters'], { headers, u
   }
 }
 
-const propertiesOf = ({ parameters }: Subscriber, resolved?: Uint8Array, request?: SentRequest): unknown => {
+const propertiesOf = ({ parameters }: Subscription, resolved?: Uint8Array, request?: SentRequest): unknown => {
   if (resolved) return JSON.parse(Buffer.from(resolved).toString())
   if (expressionsIn(parameters).length > 0) return request && asSent(parameters, request)
   return Object.values(parameters).some((each) => each !== undefined) ? parameters : undefined
@@ -97,12 +97,16 @@ const ofAttempt = (
   }
 }
 
-const particularsOf = (logEvent: LogEvent, known: Circumstances, hasPayload: boolean): ReturnType<typeof ofAttempt> => {
+const particularsOf = (
+  logEvent: LogEvent,
+  logContext: Circumstances,
+  hasPayload: boolean,
+): ReturnType<typeof ofAttempt> => {
   switch (logEvent.kind) {
     case 'match':
       return { message_type: 'SUBSCRIBER_MATCHED', details: {} }
     case 'attempt':
-      return ofAttempt(logEvent, known, hasPayload)
+      return ofAttempt(logEvent, logContext, hasPayload)
     case 'end': {
       const { end, code = 'EVENT_EXPIRED', exhausted } = logEvent.ended
       const message =
@@ -121,17 +125,17 @@ const particularsOf = (logEvent: LogEvent, known: Circumstances, hasPayload: boo
   }
 }
 
-export const logRecordOf = (logEvent: LogEvent, known: Circumstances): LogRecord => {
+export const logRecordOf = (logEvent: LogEvent, logContext: Circumstances): LogRecord => {
   const { isFailure, terminalKind, sequence, recorded } = logEvent
-  const { subscriptionContext, busEvent, opening, logging } = known
+  const { subscriptionContext, busEvent, opening, logging } = logContext
   const hasPayload = isFailure || logging?.IncludePayload === 'FULL'
-  const { message_type, code = '', message = '', input, details } = particularsOf(logEvent, known, hasPayload)
+  const { message_type, code = '', message = '', input, details } = particularsOf(logEvent, logContext, hasPayload)
   const data = hasPayload && busEvent ? shown(busEvent.payload) : undefined
   const detail = data && (!input || textOf(input) !== textOf(data)) ? data : undefined
   return {
     timestamp: iso(recorded.timeMs),
     message_type,
-    resource_arn: subscriptionContext.known.arn,
+    resource_arn: subscriptionContext.resource.arn,
     log_level: isFailure ? 'ERROR' : 'INFO',
     eventId: busEvent?.entry.id,
     error: isFailure ? { error_code: code, error_message: message } : undefined,

@@ -10,7 +10,7 @@ import type { QueryContext } from '../context/query.js'
 import type { Opening } from '../explain/attempts.js'
 import {
   subscriptionContextOf,
-  subscriptionRevisionAt,
+  versionAt,
   isOutdated,
   type SubscriptionContext,
 } from '../explain/subscription-context.js'
@@ -47,10 +47,10 @@ export const createLogWriter = (context: QueryContext, instead: LogConfiguration
   const redrives = new Kept<{ filterVersion: number; sequences: Set<number> }>(RECORDS_KEPT)
 
   const subscriptionContextFor = (id: string): Promise<SubscriptionContext> => {
-    const [kept, known] = [subscriptionContexts.get(id), directory.byId(id)]
-    if (!known) throw new Error(`There has never been a subscriber ${id}`)
+    const [kept, resource] = [subscriptionContexts.get(id), directory.byId(id)]
+    if (!resource) throw new Error(`There has never been a subscriber ${id}`)
     if (kept && isOutdated(context, kept)) subscriptionContexts.delete(id)
-    return subscriptionContexts.or(id, () => subscriptionContextOf(context, known))
+    return subscriptionContexts.or(id, () => subscriptionContextOf(context, resource))
   }
 
   const busEventOf = async (busId: string, sequence: number): Promise<BusEvent | undefined> => {
@@ -95,21 +95,18 @@ export const createLogWriter = (context: QueryContext, instead: LogConfiguration
     const use = isReplay
       ? recordIndex.replayedAt(subscriberId, sequence)
       : subscriptionContext.inForce.findLast(({ fromSequence }) => fromSequence <= sequence)
-    const { filterVersion } = (
-      use ? subscriptionRevisionAt(subscriptionContext, use.revision) : subscriptionContext.latest
-    ).subscriber
+    const { filterVersion } = (use ? versionAt(subscriptionContext, use.revision) : subscriptionContext.latest)
+      .subscription
     return { filterVersion, deliveryType: isReplay ? 'REPLAY' : 'LIVE', isRedrive: false }
   }
 
   return async (logEvent) => {
     await context.pause()
     const subscriptionContext = await subscriptionContextFor(logEvent.subscriberId)
-    const then = subscriptionContext.subscriptionRevisions.findLast(
-      ({ last }) => last.position < logEvent.recorded.position,
-    )?.subscriber
+    const then = subscriptionContext.versions.findLast(({ last }) => last.position < logEvent.recorded.position)?.state
     const logging = { ...then?.logging, ...instead }
     if (!isLogged(logEvent, logging)) return undefined
-    const busId = busIdOf(subscriptionContext.known)
+    const busId = busIdOf(subscriptionContext.resource)
     const opening = await openingOf(subscriptionContext, busId, logEvent)
     return logRecordOf(logEvent, {
       subscriptionContext,

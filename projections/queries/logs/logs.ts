@@ -9,6 +9,7 @@ import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { ResourceEntry } from '../../resources/directory.js'
+import { hasCapability, kindsWith } from '../../resources/kinds.js'
 import { logEventsIn } from './log-events.js'
 import type { QueryContext, Search } from '../context/query.js'
 import { busIdOf, resolve } from '../context/resolve-name.js'
@@ -34,8 +35,8 @@ const LogsRequest = structure(
 )
 export type LogsRequest = t.TypeOf<typeof LogsRequest>
 
-async function* appendsOf(context: QueryContext, known: ResourceEntry, { sinceMs, untilMs, follow }: Scope) {
-  const stream = streams.deliveries(busIdOf(known))
+async function* appendsOf(context: QueryContext, resource: ResourceEntry, { sinceMs, untilMs, follow }: Scope) {
+  const stream = streams.deliveries(busIdOf(resource))
   let from = await revisionAtTime(context, stream, retainedIn(context, stream), sinceMs)
   const append: RecordedEvent<DeliveryEvent>[] = []
   for (;;) {
@@ -51,10 +52,10 @@ async function* appendsOf(context: QueryContext, known: ResourceEntry, { sinceMs
   }
 }
 
-async function* subscriberLog(context: QueryContext, known: ResourceEntry, scope: Scope): AsyncGenerator<LogRecord> {
+async function* subscriberLog(context: QueryContext, resource: ResourceEntry, scope: Scope): AsyncGenerator<LogRecord> {
   const write = createLogWriter(context, scope.instead)
-  for await (const append of appendsOf(context, known, scope))
-    for (const logEvent of logEventsIn(append, (id) => id === known.id)) {
+  for await (const append of appendsOf(context, resource, scope))
+    for (const logEvent of logEventsIn(append, (id) => id === resource.id)) {
       const record = await write(logEvent)
       if (record) yield record
     }
@@ -62,7 +63,7 @@ async function* subscriberLog(context: QueryContext, known: ResourceEntry, scope
 
 async function* recordsOf(
   context: QueryContext,
-  known: ResourceEntry,
+  resource: ResourceEntry,
   period: Period,
   request: LogsRequest,
 ): AsyncGenerator<LogRecord> {
@@ -75,7 +76,11 @@ async function* recordsOf(
   }
   let left = request.limit ?? Infinity
   if (left === 0) return
-  for await (const record of (known.kind === 'subscriber' ? subscriberLog : webhookLog)(context, known, scope)) {
+  for await (const record of (hasCapability(resource, 'deliveries') ? subscriberLog : webhookLog)(
+    context,
+    resource,
+    scope,
+  )) {
     yield record
     if (--left === 0) return
   }
@@ -91,7 +96,7 @@ const whyNoLog = ({ kind, name, arn, imported }: ResourceEntry): string | undefi
 const logOf = (context: QueryContext, request: LogsRequest): Result<AsyncIterable<LogRecord>> => {
   const period = periodOf(request, context.nowMs)
   if (E.isLeft(period)) return period
-  const found = resolve(context.projections, request.resource, { kinds: ['subscriber', 'event-source'] })
+  const found = resolve(context.projections, request.resource, { kinds: kindsWith('log') })
   if (E.isLeft(found)) return found
   const problem = whyNoLog(found.right)
   return problem ? refuse('InvalidInput', problem) : E.right(recordsOf(context, found.right, period.right, request))

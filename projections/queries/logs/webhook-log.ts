@@ -34,22 +34,22 @@ async function* inLedgerOrder(readers: readonly AsyncIterator<Entry, void>[]): A
 
 export async function* webhookLog(
   context: QueryContext,
-  known: ResourceEntry,
+  resource: ResourceEntry,
   scope: Scope,
 ): AsyncGenerator<LogRecord> {
   const { sinceMs, untilMs, follow, instead } = scope
-  const first = await readOne(context, known.stream, known.fromRevision)
+  const first = await readOne(context, resource.stream, resource.fromRevision)
   if (first?.event.type !== 'EventSourceCreated') return
-  const { name } = known
+  const { name } = resource
   const busId = parseResourceArn(first.event.busArn).id
-  const { account } = parseArn(known.arn)
+  const { account } = parseArn(resource.arn)
   const startOf = async (stream: string) => {
-    const startMs = Math.max(sinceMs, known.createdMs)
+    const startMs = Math.max(sinceMs, resource.createdMs)
     return { stream, from: await revisionAtTime(context, stream, retainedIn(context, stream), startMs) }
   }
   // Its own stream is read alongside, for the settings of each moment.
   const cursors: { stream: string; from: number; grown?: Promise<unknown> }[] = [
-    { stream: known.stream, from: known.fromRevision },
+    { stream: resource.stream, from: resource.fromRevision },
     await startOf(streams.busEvents(busId)),
     await startOf(streams.refusals),
   ]
@@ -68,9 +68,9 @@ export async function* webhookLog(
       }
       if (!source || recorded.timeMs < sinceMs || !isOfWebhook(recorded) || sourceNameIn(recorded) !== name) continue
       const isOwn = isIn('refusals', recorded)
-        ? recorded.event.resource === known.arn
+        ? recorded.event.resource === resource.arn
         : recorded.caller?.account === account
-      const record = isOwn && webhookRecordOf(recorded, known.arn, { ...loggingOf(source), ...instead })
+      const record = isOwn && webhookRecordOf(recorded, resource.arn, { ...loggingOf(source), ...instead })
       if (record) yield record
     }
     if (!follow) return

@@ -90,8 +90,8 @@ export function* gatherSeries(scrape: Scrape): Generator<undefined, Series> {
     if (accounts.length === 0) continue
     const readings = new Map(accounts.map((account): [string, SubscriberReading[]] => [account, []]))
     // Deleted subscribers stay in their account's total, because a counter must not fall.
-    for (const known of directory.subscribersOf(bus.id)) {
-      readings.get(ownerOf(known))?.push(readingOf(scrape, bus.id, known.id))
+    for (const resource of directory.subscribersOf(bus.id)) {
+      readings.get(ownerOf(resource))?.push(readingOf(scrape, bus.id, resource.id))
       yield
     }
     for (const [SubscriberAccount, each] of readings)

@@ -4,8 +4,9 @@ import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
+import { hasCapability } from '../../resources/kinds.js'
 import type { QueryContext, Query } from '../context/query.js'
-import { busIdOf, fullNameOf, resolve } from '../context/resolve-name.js'
+import { busIdOf, fullNameOf, resolveSubscriber } from '../context/resolve-name.js'
 import { periodOf } from '../context/period.js'
 import { moment, resourceName } from '../context/request-fields.js'
 import { iso, pastTimeOf } from '../context/time.js'
@@ -49,27 +50,28 @@ const stepFor = (spanMs: number): number =>
 const activityOf = (context: QueryContext, request: ActivityRequest): Result<Activity> => {
   const period = periodOf(request, context.nowMs)
   if (E.isLeft(period)) return period
-  const found = resolve(context.projections, request.subscriber, { kinds: ['subscriber'] })
+  const found = resolveSubscriber(context.projections, request.subscriber)
   if (E.isLeft(found)) return found
-  const [asked, known] = [period.right, found.right]
-  if (known.imported)
-    return refuse('InvalidState', `${fullNameOf(known)} runs on AWS, so its deliveries were not seen.`)
-  const settledMs = settledMsOf(context, known)
-  const presentMs = presentMsOf(context, [known.stream, streams.deliveries(busIdOf(known))])
+  const [asked, resource] = [period.right, found.right]
+  if (!hasCapability(resource, 'deliveries'))
+    return refuse('InvalidState', `${fullNameOf(resource)} runs on AWS, so its deliveries were not seen.`)
+  const settledMs = settledMsOf(context, resource)
+  const presentMs = presentMsOf(context, [resource.stream, streams.deliveries(busIdOf(resource))])
   const lastMs = Math.min(asked.untilMs ?? (asked.sinceMs ? Infinity : presentMs), context.nowMs)
-  const firstMs = Math.min(asked.sinceMs ?? Math.max(known.createdMs, settledMs), lastMs)
+  const firstMs = Math.min(asked.sinceMs ?? Math.max(resource.createdMs, settledMs), lastMs)
   const stepMs = stepFor(lastMs - firstMs)
   const sinceMs = Math.floor(firstMs / stepMs) * stepMs
   const countedMs = Math.max(sinceMs - 1, Math.min(lastMs, pastTimeOf(request.at, context.nowMs)))
   return E.right({
-    subscriber: fullNameOf(known),
-    subscriberArn: known.arn,
+    subscriber: fullNameOf(resource),
+    subscriberArn: resource.arn,
     since: iso(sinceMs),
     until: iso(lastMs),
     stepMs,
-    intervals: intervalsIn(context, known, sinceMs, lastMs, stepMs),
-    total: flowIn(context, known, sinceMs, countedMs),
-    notes: settledMs >= Math.max(sinceMs, known.createdMs) ? [`Deliveries up to ${iso(settledMs)} have aged out.`] : [],
+    intervals: intervalsIn(context, resource, sinceMs, lastMs, stepMs),
+    total: flowIn(context, resource, sinceMs, countedMs),
+    notes:
+      settledMs >= Math.max(sinceMs, resource.createdMs) ? [`Deliveries up to ${iso(settledMs)} have aged out.`] : [],
   })
 }
 

@@ -40,28 +40,28 @@ const flowBetween = (earlier: Flow, later: Flow): Flow => ({
 })
 
 /** Up to this time the subscriber's deliveries have aged out. 0 if none have. */
-export const settledMsOf = ({ projections }: QueryContext, known: ResourceEntry): number =>
-  projections.streams.cutOf(streams.deliveries(busIdOf(known))).settledMs
+export const settledMsOf = ({ projections }: QueryContext, resource: ResourceEntry): number =>
+  projections.streams.cutOf(streams.deliveries(busIdOf(resource))).settledMs
 
-export const tallyAt = (context: QueryContext, known: ResourceEntry, timeMs: number): DeliveryTotals | undefined =>
-  context.projections.countHistory.at(busIdOf(known), known.id, Math.max(timeMs, settledMsOf(context, known)))
+export const tallyAt = (context: QueryContext, resource: ResourceEntry, timeMs: number): DeliveryTotals | undefined =>
+  context.projections.countHistory.at(busIdOf(resource), resource.id, Math.max(timeMs, settledMsOf(context, resource)))
 
 /** From `sinceMs` through `untilMs`. What has aged out is not counted. */
-export const flowIn = (context: QueryContext, known: ResourceEntry, sinceMs: number, untilMs: number): Flow =>
-  flowBetween(flowOf(tallyAt(context, known, sinceMs - 1)), flowOf(tallyAt(context, known, untilMs)))
+export const flowIn = (context: QueryContext, resource: ResourceEntry, sinceMs: number, untilMs: number): Flow =>
+  flowBetween(flowOf(tallyAt(context, resource, sinceMs - 1)), flowOf(tallyAt(context, resource, untilMs)))
 
 /** The same in steps, the last of which may be short. It costs one look-up a step, however many events there were. */
 export const intervalsIn = (
   context: QueryContext,
-  known: ResourceEntry,
+  resource: ResourceEntry,
   sinceMs: number,
   untilMs: number,
   stepMs: number,
 ): Interval[] => {
   const intervals: Interval[] = []
-  let earlier = flowOf(tallyAt(context, known, sinceMs - 1))
+  let earlier = flowOf(tallyAt(context, resource, sinceMs - 1))
   for (let startMs = sinceMs; startMs <= untilMs; startMs += stepMs) {
-    const tally = tallyAt(context, known, Math.min(startMs + stepMs - 1, untilMs))
+    const tally = tallyAt(context, resource, Math.min(startMs + stepMs - 1, untilMs))
     const later = flowOf(tally)
     intervals.push({ ...flowBetween(earlier, later), backlog: tally?.open ?? 0 })
     earlier = later

@@ -39,13 +39,13 @@ export const names: Search<NamesRequest, Name> = {
         : E.map(({ id }: ResourceEntry) => directory.subscribersOf(id))(resolve(projections, bus, { kinds: ['bus'] }))
     const shown = (all: ResourceEntry[]): Name[] =>
       all
-        .filter((known) => kinds.includes(known.kind) && !(besidesOverview && isInOverview(known)))
+        .filter((resource) => kinds.includes(resource.kind) && !(besidesOverview && isInOverview(resource)))
         .sort((a, b) => Number(a.deletedMs !== undefined) - Number(b.deletedMs !== undefined))
         .slice(0, limit)
-        .map((known) => ({
-          ...subjectOf(known),
-          reference: referenceTo(projections, known),
-          deletedAt: known.deletedMs === undefined ? undefined : iso(known.deletedMs),
+        .map((resource) => ({
+          ...subjectOf(resource),
+          reference: referenceTo(projections, resource),
+          deletedAt: resource.deletedMs === undefined ? undefined : iso(resource.deletedMs),
         }))
     return Promise.resolve(E.map(shown)(candidates))
   },

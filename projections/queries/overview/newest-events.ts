@@ -8,7 +8,7 @@ import { busEventsIn, busEventsStreamOf, revisionsIn } from '../readers/bus-even
 import { storedIn, withKeptEvents } from '../readers/copies.js'
 import { checking, type Checking, type Damage } from '../readers/damage.js'
 import type { QueryContext, Search } from '../context/query.js'
-import { resolve } from '../context/resolve-name.js'
+import { resolveSubscriber } from '../context/resolve-name.js'
 import { readBackwards } from '../../ledger/read-stream.js'
 import { count, resourceName } from '../context/request-fields.js'
 import type { FoundEvent } from '../search/events.js'
@@ -76,7 +76,7 @@ const settledOf = ({ projections }: QueryContext, { bus }: Plan, given: string |
   const cutBefore = streams.cutOf(stream).beforeRevision
   if (given === undefined || bus.imported) return { unsettled: next, generation: String(cutBefore) }
 
-  const found = resolve(projections, given, { kinds: ['subscriber'], where: ({ busArn }) => busArn === bus.arn })
+  const found = resolveSubscriber(projections, given, bus.id)
   const id = E.isRight(found) ? found.right.id : ''
   const progress = deliveries.progressIfAny(id)
   const [oldest] = progress?.open ? deliveries.backlogOf(id).oldest(1) : []

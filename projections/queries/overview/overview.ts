@@ -67,7 +67,7 @@ export interface Overview extends Outstanding {
 }
 
 interface Standing extends Omit<BriefStatus, 'notices'>, Pick<SubscriberOverview, 'name' | 'total'> {
-  readonly known: ResourceEntry
+  readonly resource: ResourceEntry
   readonly subscriber: Subscriber
 }
 
@@ -90,19 +90,19 @@ const busesOf = ({ projections }: QueryContext, worstFirstStandings: readonly St
   for (const standing of worstFirstStandings) byBus.get(standing.subscriber.busId)?.push(standing)
   return projections.buses.all().map(({ id, name, arn, state }) => {
     const own = byBus.get(id) ?? []
-    const known = projections.directory.byId(id)
+    const resource = projections.directory.byId(id)
     const { timeMs } = projections.streams.headOf(streams.busEvents(id))
     return {
       name,
       arn,
-      reference: known ? referenceTo(projections, known) : arn,
+      reference: resource ? referenceTo(projections, resource) : arn,
       region: parseArn(arn).region,
       state,
       subscribers: own.length,
       health: own[0]?.health ?? 'healthy',
       ...outstandingOf(own),
-      lastPublishedAt: timeMs > 0 && !known?.foreign ? iso(timeMs) : undefined,
-      foreign: known?.foreign,
+      lastPublishedAt: timeMs > 0 && !resource?.foreign ? iso(timeMs) : undefined,
+      foreign: resource?.foreign,
     }
   })
 }
@@ -121,28 +121,28 @@ export const overview: Query<OverviewRequest, Overview> = {
     const healths: Overview['healths'] = {}
     const all: Standing[] = []
     for (const subscriber of projections.subscribers.all()) {
-      const known = projections.directory.byId(subscriber.id)
-      if (!known) continue
-      const { notices: ofServer, ...status } = await statusOf(known, subscriber)
+      const resource = projections.directory.byId(subscriber.id)
+      if (!resource) continue
+      const { notices: ofServer, ...status } = await statusOf(resource, subscriber)
       for (const notice of ofServer) notices.add(notice)
       healths[status.health] = (healths[status.health] ?? 0) + 1
-      const total = flowOf(projections.deliveries.progressIfAny(known.id))
-      all.push({ known, subscriber, name: fullNameOf(known), ...status, total })
+      const total = flowOf(projections.deliveries.progressIfAny(resource.id))
+      all.push({ resource, subscriber, name: fullNameOf(resource), ...status, total })
       await context.pause()
     }
     all.sort(worstFirst)
 
     const wanted = all.filter(({ name }) => name.toLowerCase().includes(contains.toLowerCase()))
     const subscribers: SubscriberOverview[] = []
-    for (const { known, subscriber, findTroubles, ...standing } of wanted.slice(0, limit)) {
-      const wasBusy = Object.values(flowIn(context, known, recentMs, atMs)).some(Boolean)
+    for (const { resource, subscriber, findTroubles, ...standing } of wanted.slice(0, limit)) {
+      const wasBusy = Object.values(flowIn(context, resource, recentMs, atMs)).some(Boolean)
       subscribers.push({
         ...standing,
         troubles: await findTroubles(),
-        arn: known.arn,
-        reference: referenceTo(projections, known),
+        arn: resource.arn,
+        reference: referenceTo(projections, resource),
         state: subscriber.revoked ? 'REVOKED' : subscriber.state,
-        recent: wasBusy ? intervalsIn(context, known, recentMs, atMs, RECENT_STEP_MS) : [],
+        recent: wasBusy ? intervalsIn(context, resource, recentMs, atMs, RECENT_STEP_MS) : [],
       })
       await context.pause()
     }

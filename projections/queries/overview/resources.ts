@@ -1,11 +1,10 @@
 // Every resource that exists, in every region, under the names that people use for them.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn } from '../../../domain/aws/arn.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { structure } from '../../../domain/aws/shape.js'
 import type { SubscriptionProgress } from '../../../domain/delivery/progress.js'
 import { originOf, typeOf, type SourceType } from '../../../domain/aggregates/event-source/configuration.js'
 import { owns } from '../../../domain/policy/authorize.js'
-import { idOf, streams } from '../../../domain/event-sourcing/streams.js'
 import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
 import { apiDestinationReceipt } from '../../resources/api-destinations.js'
 import type { Kind } from '../../resources/kinds.js'
@@ -44,8 +43,6 @@ interface Identity {
 
 export type Resource<K extends Kind = Kind> = { [Each in K]: { readonly kind: Each } & Identity & Details[Each] }[K]
 
-const identity = ({ name, arn }: { name: string; arn: string }) => ({ name, arn, region: parseArn(arn).region })
-
 const inOrder = (resources: Resource[]): Resource[] =>
   resources
     .map((resource) => ({ resource, key: `${resource.region} ${fullNameOf(resource)}` }))
@@ -53,13 +50,16 @@ const inOrder = (resources: Resource[]): Resource[] =>
     .map(({ resource }) => resource)
 
 /** In order of kind, then region, then full name. */
-const listResources = ({ buses, subscribers, eventSources, apiDestinations, connections, deliveries }: Projections) =>
-  [
+const listResources = (projections: Projections): Resource[] => {
+  const { buses, subscribers, eventSources, apiDestinations, connections, deliveries } = projections
+  const identity = ({ name, arn }: { name: string; arn: string }, state: string): Identity => {
+    const { region, id } = parseResourceArn(arn)
+    return { name, arn, region, state, stream: projections.directory.byId(id)!.stream }
+  }
+  return [
     buses.all().map((bus): Resource => ({
       kind: 'bus',
-      ...identity(bus),
-      state: bus.state,
-      stream: streams.bus(parseArn(bus.arn), bus.name),
+      ...identity(bus, bus.state),
       retentionDays: bus.retentionDays,
       keepsUndelivered: bus.keepsUndelivered ?? false,
     })),
@@ -68,9 +68,7 @@ const listResources = ({ buses, subscribers, eventSources, apiDestinations, conn
       const progress = deliveries.progressIfAny(id)
       return {
         kind: 'subscriber',
-        ...identity(subscriber),
-        state: revoked ? 'REVOKED' : state,
-        stream: streams.subscriber(id),
+        ...identity(subscriber, revoked ? 'REVOKED' : state),
         busArn,
         targetArn,
         filters,
@@ -81,40 +79,38 @@ const listResources = ({ buses, subscribers, eventSources, apiDestinations, conn
     }),
     eventSources.all().map((source): Resource => ({
       kind: 'event-source',
-      ...identity(source),
-      state: source.revoked ? 'REVOKED' : 'ACTIVE',
-      stream: streams.eventSource(parseArn(source.arn), source.name),
+      ...identity(source, source.revoked ? 'REVOKED' : 'ACTIVE'),
       type: typeOf(source.configuration),
       origin: originOf(source.configuration),
       eventBusArn: source.busArn,
     })),
     apiDestinations.all().map((destination): Resource => ({
       kind: 'api-destination',
-      ...identity(destination),
-      state: apiDestinationReceipt(destination, connections.byArn(destination.connectionArn)).ApiDestinationState,
-      stream: streams.apiDestination(parseArn(destination.arn), destination.name),
+      ...identity(
+        destination,
+        apiDestinationReceipt(destination, connections.byArn(destination.connectionArn)).ApiDestinationState,
+      ),
       method: destination.method,
       endpoint: destination.endpoint,
       connectionArn: destination.connectionArn,
     })),
     connections.all().map((connection): Resource => ({
       kind: 'connection',
-      ...identity(connection),
-      state: connection.status,
-      stream: streams.connection(parseArn(connection.arn), connection.name),
+      ...identity(connection, connection.status),
       authorizationType: connection.authorizationType,
     })),
   ].flatMap(inOrder)
+}
 
 /** A subscriber that is deleted while the list is being sent has no status. */
 async function* withStatuses(context: QueryContext, listed: readonly Resource[]): AsyncGenerator<Resource> {
   const { directory, subscribers } = context.projections
   const statusOf = briefStatusesIn(context)
   for (const resource of listed) {
-    const known = resource.kind === 'subscriber' && directory.byId(idOf(resource.stream))
-    const subscriber = known && subscribers.byId(known.id)
+    const entry = resource.kind === 'subscriber' && directory.byId(parseResourceArn(resource.arn).id)
+    const subscriber = entry && subscribers.byId(entry.id)
     if (subscriber) {
-      const { health, backlog: waiting, retrying, undelivered } = await statusOf(known, subscriber)
+      const { health, backlog: waiting, retrying, undelivered } = await statusOf(entry, subscriber)
       yield { ...resource, health, waiting, retrying, undelivered }
     } else yield resource
   }

@@ -1,5 +1,7 @@
 // The one definition of a subscriber's status and of what it has outstanding, for the overview, `show` and `list`.
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { totalOf, type RetryCounts } from '../../delivery/retries.js'
 import type { QueryContext } from '../context/query.js'
@@ -58,7 +60,7 @@ const retriesInWords = (retries: RetryCounts): string => {
 
 const delaysOf = (
   { projections, nowMs }: QueryContext,
-  { id, batching }: Subscriber,
+  { id, batching }: Subscription,
   retries: RetryCounts,
 ): Trouble[] => {
   if (totalOf(retries) > 0) return [{ health: 'retrying', message: retriesInWords(retries) }]
@@ -82,9 +84,9 @@ const worstFirst = (counted: readonly Trouble[], obstacles: readonly Obstacle[])
 export const briefStatusesIn = (context: QueryContext) => {
   const { projections, nowMs } = context
   const [obstaclesOf, similarObstaclesOf] = [obstaclesFor(context), similarObstaclesFor(context)]
-  return async (known: ResourceEntry, subscriber: Subscriber): Promise<BriefStatus> => {
+  return async (resource: ResourceEntry, subscriber: Subscriber): Promise<BriefStatus> => {
     const { id, busId, state } = subscriber
-    const obstacles = await similarObstaclesOf(known, subscriber)
+    const obstacles = await similarObstaclesOf(resource, subscriber)
     // Nothing is awaited from here on, so all the counts are of one moment.
     const backlog = projections.deliveries.progressIfAny(id)?.open ?? 0
     const retries = projections.deliveries.retryCountsOf(id)
@@ -95,11 +97,11 @@ export const briefStatusesIn = (context: QueryContext) => {
     ]
     const counted = [
       ...failures.map((message): Trouble => ({ health: 'failing', message })),
-      ...(state === 'RUNNING' && backlog > 0 ? delaysOf(context, subscriber, retries) : []),
+      ...(state === 'RUNNING' && backlog > 0 ? delaysOf(context, subscriptionOf(subscriber), retries) : []),
     ]
     return {
       health: worstFirst(counted, obstacles)[0]?.health ?? 'healthy',
-      findTroubles: async () => worstFirst(counted, await obstaclesOf(known, subscriber)),
+      findTroubles: async () => worstFirst(counted, await obstaclesOf(resource, subscriber)),
       notices: obstacles.filter(isOfServer).map(({ message }) => message),
       backlog,
       retrying: totalOf(retries),
@@ -111,8 +113,8 @@ export const briefStatusesIn = (context: QueryContext) => {
 /** The same, with the reasons. */
 export const statusesIn = (context: QueryContext) => {
   const briefStatusOf = briefStatusesIn(context)
-  return async (known: ResourceEntry, subscriber: Subscriber): Promise<Status> => {
-    const { findTroubles, ...status } = await briefStatusOf(known, subscriber)
+  return async (resource: ResourceEntry, subscriber: Subscriber): Promise<Status> => {
+    const { findTroubles, ...status } = await briefStatusOf(resource, subscriber)
     return { ...status, troubles: await findTroubles() }
   }
 }

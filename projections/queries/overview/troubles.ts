@@ -4,7 +4,7 @@ import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext } from '../context/query.js'
 import { subscriberObstacles, type Obstacle } from '../history/blockers.js'
-import { stepsUntil, subscriberSteps } from '../history/steps.js'
+import { versionsUntil, subscriberVersions } from '../readers/versions.js'
 
 /** These are the same for every subscriber. */
 export const isOfServer = ({ code }: Obstacle): boolean => code === 'held' || code === 'server-down'
@@ -15,11 +15,11 @@ export const isOfServer = ({ code }: Obstacle): boolean => code === 'held' || co
  */
 export const obstaclesFor = (context: QueryContext) => {
   const byTarget = new Map<string, Obstacle[]>()
-  return async (known: ResourceEntry, subscriber: Subscriber): Promise<Obstacle[]> => {
+  return async (resource: ResourceEntry, subscriber: Subscriber): Promise<Obstacle[]> => {
     const { arn, state, revoked, provisioning, replay, targetArn } = subscriber
     if (state !== 'RUNNING' || revoked || provisioning || replay) {
-      const steps = await stepsUntil(subscriberSteps(context, known), context.nowMs)
-      return subscriberObstacles(context, subscriber, steps, context.nowMs)
+      const versions = await versionsUntil(subscriberVersions(context, resource), context.nowMs)
+      return subscriberObstacles(context, subscriber, versions, context.nowMs)
     }
     const key = `${parseArn(arn).account} ${targetArn}`
     const obstacles = byTarget.get(key) ?? (await subscriberObstacles(context, subscriber, [], context.nowMs))
@@ -35,11 +35,11 @@ export const obstaclesFor = (context: QueryContext) => {
 export const similarObstaclesFor = (context: QueryContext) => {
   const obstaclesOf = obstaclesFor(context)
   const byState = new Map<string, Obstacle[]>()
-  return async (known: ResourceEntry, subscriber: Subscriber): Promise<Obstacle[]> => {
+  return async (resource: ResourceEntry, subscriber: Subscriber): Promise<Obstacle[]> => {
     const { arn, state, revoked, provisioning, replay, targetArn } = subscriber
     const hasEnded = (replay?.endMs ?? Infinity) < context.nowMs
     const key = [parseArn(arn).account, targetArn, state, Boolean(revoked), Boolean(provisioning), hasEnded].join(' ')
-    const obstacles = byState.get(key) ?? (await obstaclesOf(known, subscriber))
+    const obstacles = byState.get(key) ?? (await obstaclesOf(resource, subscriber))
     byState.set(key, obstacles)
     return obstacles
   }

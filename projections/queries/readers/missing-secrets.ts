@@ -3,7 +3,7 @@ import type { DomainEvent } from '../../../domain/catalogue.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Kind } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
-import { knownByArn } from '../context/resolve-name.js'
+import { resourceByArn } from '../context/resolve-name.js'
 import { readStream } from '../../ledger/read-stream.js'
 
 const GIVE_CREDENTIALS: readonly DomainEvent['type'][] = [
@@ -30,12 +30,14 @@ export const missingSecrets = async (context: QueryContext, arn: string, atMs: n
     if (event.type === 'LedgerImported') importedAt = position
     isReleased = event.type === 'LedgerReleased' && timeMs <= atMs
   }
-  const known = knownByArn(context.projections, arn)
-  if (importedAt === undefined || !isReleased || !known) return undefined
-  for await (const { event, position, timeMs } of readStream(context, known.stream, { from: known.fromRevision })) {
+  const resource = resourceByArn(context.projections, arn)
+  if (importedAt === undefined || !isReleased || !resource) return undefined
+  for await (const { event, position, timeMs } of readStream(context, resource.stream, {
+    from: resource.fromRevision,
+  })) {
     if (GIVE_CREDENTIALS.includes(event.type) && position > importedAt && timeMs <= atMs) return undefined
   }
-  return `The secrets of ${known.kind} ${known.name} were not imported. Unless they were restored, ${CONSEQUENCES[known.kind]}.`
+  return `The secrets of ${resource.kind} ${resource.name} were not imported. Unless they were restored, ${CONSEQUENCES[resource.kind]}.`
 }
 
 /** Says so, if the ledger shows that a signed destination lacked its secrets at that time. */

@@ -5,7 +5,7 @@ import { revisionOf } from '../../../domain/publishing/sequence.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { busEventsIn, busEventsStreamOf, revisionsIn } from '../readers/bus-events.js'
 import { storedIn, withKeptEvents } from '../readers/copies.js'
-import { checking, type Checking, type Damage } from '../readers/damage.js'
+import { checking, marked, type Checking, type Damage } from '../readers/damage.js'
 import type { QueryContext, Search } from '../context/query.js'
 import type { Verdict } from '../explain/verdicts.js'
 import { locate, OUR_ID } from '../readers/locate.js'
@@ -102,7 +102,6 @@ const searchedOf = async (checks: Checking, request: EventsRequest, plan: Plan, 
       : []),
   ]
   const summary = following ? `${isFromNow ? '' : `${outcome} `}Waiting for new events on ${bus.name}.` : outcome
-  const damage = checks.found()
   return {
     searched: {
       bus: bus.name,
@@ -112,7 +111,7 @@ const searchedOf = async (checks: Checking, request: EventsRequest, plan: Plan, 
       following,
       summary,
       notes,
-      ...(damage.length > 0 && { damage }),
+      ...marked(checks.found()),
     },
   }
 }

@@ -19,19 +19,19 @@ export const unjudged: Judge = (busEvents) => busEvents.map((busEvent) => ({ bus
 /** A subscriber as it was asked for, and the last that answered to that. */
 interface Addressee {
   readonly given: string
-  readonly known: ResourceEntry
+  readonly resource: ResourceEntry
 }
 
 const isOpen = (verdict: Verdict): boolean => verdict === 'waiting' || verdict === 'retrying'
 
 /** Gives each event's verdicts for the holders of the name that it concerned, in the order that `explain` has them. */
-const verdictsOfHolders = (context: QueryContext, { given, known }: Addressee) => {
+const verdictsOfHolders = (context: QueryContext, { given, resource }: Addressee) => {
   const { projections } = context
   const judges = new Map<string, Awaited<ReturnType<typeof verdictsFor>>>()
-  let holders = holdersOf(projections, given, known)
+  let holders = holdersOf(projections, given, resource)
   return async (busEvents: readonly BusEvent[]): Promise<Verdict[][]> => {
     // The name may pass to another subscriber while a follower waits.
-    if (!holders.some(({ id }) => projections.subscribers.byId(id))) holders = holdersOf(projections, given, known)
+    if (!holders.some(({ id }) => projections.subscribers.byId(id))) holders = holdersOf(projections, given, resource)
     const byHolder: (Verdict | undefined)[][] = []
     for (const holder of holders) {
       const verdictsOf = judges.get(holder.id) ?? (await verdictsFor(context, holder))
@@ -68,7 +68,7 @@ export const judgeInTime = (
   wanted: readonly Verdict[] = VERDICTS,
 ): Judge => {
   const verdictsOf = verdictsOfHolders(context, addressee)
-  const deliveries = streams.deliveries(busIdOf(addressee.known))
+  const deliveries = streams.deliveries(busIdOf(addressee.resource))
   return async function* (busEvents) {
     for (let rest = busEvents; rest.length > 0;) {
       const { revision } = context.projections.streams.headOf(deliveries)

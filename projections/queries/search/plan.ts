@@ -11,7 +11,7 @@ import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext } from '../context/query.js'
 import { VERDICTS } from '../explain/verdicts.js'
 import { locateOn } from '../readers/locate.js'
-import { busIdOf, resolve } from '../context/resolve-name.js'
+import { resolve, resolveSubscriber } from '../context/resolve-name.js'
 import { periodOf, type Period } from '../context/period.js'
 import { count, moment, resourceName, several, yesOrNo } from '../context/request-fields.js'
 import { containing } from './containing.js'
@@ -84,10 +84,10 @@ const judgeOf = (
   if (subscriber === undefined)
     return verdict ? refuse('InvalidInput', 'A verdict belongs to a subscriber, so name one.') : E.right(unjudged)
   const { projections } = context
-  const found = resolve(projections, subscriber, { kinds: ['subscriber'], where: (each) => busIdOf(each) === bus.id })
+  const found = resolveSubscriber(projections, subscriber, bus.id)
   if (E.isRight(found))
-    return E.right((follows ? judgeInTime : judgeNow)(context, { given: subscriber, known: found.right }, verdict))
-  const elsewhere = resolve(projections, subscriber, { kinds: ['subscriber'] })
+    return E.right((follows ? judgeInTime : judgeNow)(context, { given: subscriber, resource: found.right }, verdict))
+  const elsewhere = resolveSubscriber(projections, subscriber)
   return E.isRight(elsewhere)
     ? refuse('InvalidInput', `${elsewhere.right.arn} is not a subscriber of ${bus.arn}.`)
     : found

@@ -10,10 +10,11 @@ import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { DeliveriesDismissed } from '../../../domain/undelivered/events.js'
 import { REDRIVABLE_ENDS, FAILED_ENDS, isFailure, type RedrivableDelivery } from '../../delivery/redrivable.js'
 import type { ResourceEntry } from '../../resources/directory.js'
+import { hasCapability } from '../../resources/kinds.js'
 import { busEventAt } from '../readers/bus-events.js'
 import type { QueryContext } from '../context/query.js'
 import { locateOn } from '../readers/locate.js'
-import { busIdOf, fullNameOf, referenceTo, resolve } from '../context/resolve-name.js'
+import { busIdOf, fullNameOf, referenceTo, resolveSubscriber } from '../context/resolve-name.js'
 import { isInPeriod, periodOf } from '../context/period.js'
 import { moment, resourceName, several, yesOrNo } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
@@ -115,8 +116,8 @@ export const choose = async (
   context: WritableQueryContext,
   operation: Operation,
   { subscriber: given, since, until, ends, codes, ids, dryRun = false }: Choice,
-  actionFor: (known: ResourceEntry, bus: ResourceEntry) => Result<Action>,
-): Promise<Result<Chosen & { readonly known: ResourceEntry }>> => {
+  actionFor: (resource: ResourceEntry, bus: ResourceEntry) => Result<Action>,
+): Promise<Result<Chosen & { readonly resource: ResourceEntry }>> => {
   const { projections, nowMs, record } = context
   const verb = operation.toLowerCase()
   if (!dryRun && !record)
@@ -126,19 +127,19 @@ export const choose = async (
     )
   const period = periodOf({ since, until }, nowMs)
   if (E.isLeft(period)) return period
-  const found = resolve(projections, given, { kinds: ['subscriber'] })
+  const found = resolveSubscriber(projections, given)
   if (E.isLeft(found)) return found
-  const known = found.right
-  if (known.imported)
-    return refuse('InvalidState', `${fullNameOf(known)} runs on AWS, so there is nothing here to ${verb}.`)
-  const bus = projections.directory.byId(busIdOf(known))
-  if (!bus) throw new Error(`${known.arn} has no bus`)
-  const action = actionFor(known, bus)
+  const resource = found.right
+  if (!hasCapability(resource, 'deliveries'))
+    return refuse('InvalidState', `${fullNameOf(resource)} runs on AWS, so there is nothing here to ${verb}.`)
+  const bus = projections.directory.byId(busIdOf(resource))
+  if (!bus) throw new Error(`${resource.arn} has no bus`)
+  const action = actionFor(resource, bus)
   if (E.isLeft(action)) return action
   const asked = await locateAll(context, bus, ids)
   if (E.isLeft(asked)) return asked
 
-  const fromMs = redrivableFromMs(context, bus.id, known.id)
+  const fromMs = redrivableFromMs(context, bus.id, resource.id)
   const wantedEnds: readonly string[] = ends ?? (ids ? REDRIVABLE_ENDS : FAILED_ENDS)
   const fits = (redrivableDelivery: RedrivableDelivery): boolean =>
     redrivableDelivery.ingestedMs >= fromMs(redrivableDelivery) &&
@@ -149,10 +150,10 @@ export const choose = async (
       ? [...asked.right.keys()]
           .filter((sequence) => sequence >= from)
           .sort((a, b) => a - b)
-          .flatMap((sequence) => projections.redrivableDeliveries.of(known.id, sequence) ?? [])
-      : projections.redrivableDeliveries.from(known.id, from, PER_RECORD)
+          .flatMap((sequence) => projections.redrivableDeliveries.of(resource.id, sequence) ?? [])
+      : projections.redrivableDeliveries.from(resource.id, from, PER_RECORD)
   const isUnchanged = ({ sequence, end, endedMs }: RedrivableDelivery): boolean => {
-    const now = projections.redrivableDeliveries.of(known.id, sequence)
+    const now = projections.redrivableDeliveries.of(resource.id, sequence)
     return now?.end === end && now.endedMs === endedMs
   }
 
@@ -187,10 +188,10 @@ export const choose = async (
   }
 
   return E.right({
-    known,
-    subscriber: fullNameOf(known),
-    subscriberArn: known.arn,
-    reference: referenceTo(projections, known),
+    resource,
+    subscriber: fullNameOf(resource),
+    subscriberArn: resource.arn,
+    reference: referenceTo(projections, resource),
     dryRun,
     selected: [...causes.values()].reduce((sum, { count }) => sum + count, 0),
     causes: [...causes.values()].sort((a, b) => b.count - a.count),

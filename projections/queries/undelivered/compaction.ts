@@ -2,12 +2,13 @@
 // that are still wanted must first be moved to its end, as in the compaction of any log.
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
+import { DAY_MS } from '../../../domain/support/time.js'
 import { isFailure } from '../../delivery/redrivable.js'
 import type { KeptPublish } from '../../delivery/kept.js'
 import type { Projections } from '../../projections.js'
 
 /** Moving is costly, so a copy that is past its time may wait this long for those in front of it. */
-const OVERDUE_MS = 86_400_000
+const OVERDUE_MS = DAY_MS
 /** A bus that is over its size limit is brought down to this share of it, so that it is not compacted at every pass. */
 const FILLED_AFTER_EVICTION = 0.9
 const COPIES_BETWEEN_PAUSES = 1000

@@ -18,7 +18,7 @@ export const dismiss: Query<Choice, Dismissal, WritableQueryContext> = {
       }),
     )
     if (E.isLeft(done)) return done
-    const { known, ...chosen } = done.right
+    const { resource, ...chosen } = done.right
     return E.right({ ...chosen, dismissed: chosen.dryRun ? 0 : chosen.selected })
   },
 }

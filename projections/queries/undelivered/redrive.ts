@@ -47,11 +47,11 @@ export interface Redrive extends Chosen {
   readonly stopped: boolean
 }
 
-const redrivable = ({ projections }: QueryContext, known: ResourceEntry): Result<Subscriber> => {
-  const subscriber = projections.subscribers.byId(known.id)
+const redrivable = ({ projections }: QueryContext, resource: ResourceEntry): Result<Subscriber> => {
+  const subscriber = projections.subscribers.byId(resource.id)
   return subscriber
     ? unrevoked(subscriber, 'redriven')
-    : refuse('InvalidState', `${fullNameOf(known)} was deleted, so nothing can be sent to it.`)
+    : refuse('InvalidState', `${fullNameOf(resource)} was deleted, so nothing can be sent to it.`)
 }
 
 /** Gives each bad end with its bus event, reading each publish once. It passes over one that has just aged out. */
@@ -77,12 +77,12 @@ export const redrive: Query<RedriveRequest, Redrive, WritableQueryContext> = {
 
     const sizes = new Map<number, number>()
 
-    const actionFor = (known: ResourceEntry, bus: ResourceEntry, asked: Subscriber): Action => ({
+    const actionFor = (resource: ResourceEntry, bus: ResourceEntry, asked: Subscriber): Action => ({
       async screen(page) {
         const filters = obeysFilters ? compiledFiltersOf(asked) : []
         if (filters.length === 0 && request.dryRun) return page
         sizes.clear()
-        const liveFromSequence = projections.deliveries.progressIfAny(known.id)?.liveFromSequence ?? 0
+        const liveFromSequence = projections.deliveries.progressIfAny(resource.id)?.liveFromSequence ?? 0
         const passed: RedrivableDelivery[] = []
         for await (const { redrivableDelivery, busEvent } of withBusEvents(context, bus, page)) {
           sizes.set(busEvent.sequence, bytesMaxOf([busEvent]) ?? 0)
@@ -96,19 +96,19 @@ export const redrive: Query<RedriveRequest, Redrive, WritableQueryContext> = {
       },
 
       decide: (deliveries) =>
-        E.flatMap(redrivable(context, known), (current) => {
+        E.flatMap(redrivable(context, resource), (current) => {
           const filterVersion = obeysFilters ? asked.filterVersion : undefined
-          const command = { name: fullNameOf(known), deliveries, sizes, filterVersion }
-          return decideRedrive(command, subscriptionOf(current), projections.streams.headOf(known.stream).revision)
+          const command = { name: fullNameOf(resource), deliveries, sizes, filterVersion }
+          return decideRedrive(command, subscriptionOf(current), projections.streams.headOf(resource.stream).revision)
         }),
     })
 
-    const done = await choose(context, 'Redrive', request, (known, bus) =>
-      E.map((asked: Subscriber) => actionFor(known, bus, asked))(redrivable(context, known)),
+    const done = await choose(context, 'Redrive', request, (resource, bus) =>
+      E.map((asked: Subscriber) => actionFor(resource, bus, asked))(redrivable(context, resource)),
     )
     if (E.isLeft(done)) return done
-    const { known, ...chosen } = done.right
-    const stopped = projections.subscribers.byId(known.id)?.state === 'STOPPED'
+    const { resource, ...chosen } = done.right
+    const stopped = projections.subscribers.byId(resource.id)?.state === 'STOPPED'
     return E.right({ ...chosen, redriven: chosen.dryRun ? 0 : chosen.selected, rejected, stopped })
   },
 }

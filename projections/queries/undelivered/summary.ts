@@ -1,13 +1,14 @@
 // The one definition of a subscriber's undelivered events, for the overview, `show` and the metrics.
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
+import { DAY_MS } from '../../../domain/support/time.js'
 import type { Projections } from '../../projections.js'
 import { iso } from '../context/time.js'
 import { eventsInWords } from '../context/wording.js'
 
 const EXPIRY_SHOWN_MS = 3_600_000
 /** How long a subscriber that has nothing left to redrive stays failing after the size limit took its events. */
-const EVICTION_SHOWN_MS = 7 * 86_400_000
+const EVICTION_SHOWN_MS = 7 * DAY_MS
 
 export interface Undelivered {
   /** Events that were dropped, dead-lettered or expired, are still kept, and have been neither redriven nor dismissed. */
@@ -34,7 +35,7 @@ export const undeliveredOf = (
 }
 
 export const keptUndeliveredOf = (projections: Projections, busId: string) => ({
-  days: projections.keptUndeliveredMs(busId) / 86_400_000,
+  days: projections.keptUndeliveredMs(busId) / DAY_MS,
   bytes: projections.kept.bytesOf(busId),
   bytesMax: projections.undeliveredLimits().bytesMax,
 })
@@ -67,7 +68,7 @@ const recentExpiries = (projections: Projections, busId: string, id: string, now
 /** The losses that are recent enough to keep a subscriber failing. */
 export const lossesOf = (
   projections: Projections,
-  { id, busId }: Pick<Subscriber, 'id' | 'busId'>,
+  { id, busId }: Pick<Subscription, 'id' | 'busId'>,
   { count, evicted }: Undelivered,
   nowMs: number,
 ): Loss[] => {

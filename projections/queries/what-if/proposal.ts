@@ -19,15 +19,15 @@ export interface ProposedUpdate {
 
 export const propose = (
   { projections: { buses, deliveries }, nowMs }: QueryContext,
-  known: ResourceEntry,
+  resource: ResourceEntry,
   before: Subscriber,
   update: Readonly<Record<string, unknown>>,
 ): ProposedUpdate => {
-  const request = decodeRequest(UpdateSubscriberRequest, { ...update, SubscriberArn: known.arn }, 'InvalidInput')
+  const request = decodeRequest(UpdateSubscriberRequest, { ...update, SubscriberArn: resource.arn }, 'InvalidInput')
   if (E.isLeft(request)) return { refusal: request.left, events: [] }
-  const facts = known.imported
+  const facts = resource.imported
     ? { bus: placeholderBus(before.busArn), isReplaying: false }
-    : { bus: buses.byId(before.busId), isReplaying: !before.deleted && deliveries.isReplaying(known.id) }
+    : { bus: buses.byId(before.busId), isReplaying: !before.deleted && deliveries.isReplaying(resource.id) }
   const decideFor = (subscriber: Subscriber): Result<readonly SubscriberChange[]> =>
     decide({ type: 'Update', request: request.right, nowMs, ...facts }, subscriber)
 

@@ -4,9 +4,10 @@ import { limitReached } from '../../../domain/delivery/retry.js'
 import type { Retry } from '../../../domain/delivery/view.js'
 import { sameJson } from '../../../domain/support/json/canonical.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
 import { totalOf } from '../../delivery/retries.js'
 import type { QueryContext } from '../context/query.js'
-import { backlogsByTarget, rateConcerns } from '../forecast/backlog.js'
+import { backlogsByTarget, rateWarnings } from '../forecast/backlog.js'
 
 const PAGE_DELIVERIES = 2048
 
@@ -41,6 +42,6 @@ export const retriesEndedBy = async (context: QueryContext, before: Subscriber, 
 export const newlyOutlastsAge = (context: QueryContext, before: Subscriber, after: Subscriber): boolean => {
   const counts = backlogsByTarget(context, context.projections.subscribers.all()).get(before.targetArn) ?? []
   const outlasts = (subscriber: Subscriber): boolean =>
-    rateConcerns(context, subscriber, counts).some(({ code }) => code === 'outlasts-age')
+    rateWarnings(context, subscriptionOf(subscriber), counts).some(({ code }) => code === 'outlasts-age')
   return after.state === 'RUNNING' && outlasts(after) && !outlasts(before)
 }

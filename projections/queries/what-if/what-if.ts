@@ -12,11 +12,11 @@ import type { ResourceEntry } from '../../resources/directory.js'
 import { checking, marked, type MaybeDamaged } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { subscriberChanges, type FieldChange } from '../history/changes.js'
-import { busIdOf, fullNameOf, resolve } from '../context/resolve-name.js'
+import { busIdOf, fullNameOf, resolveSubscriber } from '../context/resolve-name.js'
 import { periodOf, type Period } from '../context/period.js'
 import { count, moment, resourceName } from '../context/request-fields.js'
 import { agedOutNotes, boundsOf, windowInWords, type Window } from '../search/window.js'
-import { latestOf } from '../readers/subscriber-history.js'
+import { latestOf } from '../readers/versions.js'
 import { iso } from '../context/time.js'
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from './examples.js'
 import { propose, type ProposedUpdate } from './proposal.js'
@@ -91,8 +91,8 @@ const resumesAtLatest = ({ events }: ProposedUpdate): boolean =>
 const backlogOf = ({ projections }: QueryContext, { id, imported }: ResourceEntry): number | null =>
   imported ? null : (projections.deliveries.progressIfAny(id)?.open ?? 0)
 
-const hasBacklogBefore = (context: QueryContext, known: ResourceEntry, { sinceMs = 0 }: Period): boolean => {
-  const [oldest] = backlogOf(context, known) ? context.projections.deliveries.backlogOf(known.id).oldest(1) : []
+const hasBacklogBefore = (context: QueryContext, resource: ResourceEntry, { sinceMs = 0 }: Period): boolean => {
+  const [oldest] = backlogOf(context, resource) ? context.projections.deliveries.backlogOf(resource.id).oldest(1) : []
   return oldest !== undefined && oldest.ingestedMs < sinceMs
 }
 
@@ -105,20 +105,20 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
     const { projections, nowMs } = context
     const asked = periodOf(request, nowMs)
     if (E.isLeft(asked)) return asked
-    const found = resolve(projections, request.subscriber, { kinds: ['subscriber'] })
+    const found = resolveSubscriber(projections, request.subscriber)
     if (E.isLeft(found)) return found
-    const known = found.right
-    const { arn, imported } = known
+    const resource = found.right
+    const { arn, imported } = resource
     if ((request.update.SubscriberArn ?? arn) !== arn)
       return refuse(
         'InvalidInput',
         `The request is for another subscriber. Leave out its SubscriberArn, or give ${arn}.`,
       )
-    const bus = projections.directory.byId(busIdOf(known))
-    if (!bus) return refuse('ResourceNotFound', `No events of ${known.busArn} have been imported.`)
+    const bus = projections.directory.byId(busIdOf(resource))
+    if (!bus) return refuse('ResourceNotFound', `No events of ${resource.busArn} have been imported.`)
 
-    const before = await latestOf(context, known)
-    const proposal = propose(context, known, before, request.update)
+    const before = await latestOf(context, resource)
+    const proposal = propose(context, resource, before, request.update)
     const { refusal, events, after } = proposal
     const period = reachOf(before, asked.right) ?? asked.right
     // The ledger does not record routes, and they do not apply to a subscriber on AWS.
@@ -133,7 +133,7 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
     const supplied = events.flatMap((event) => (event.type === 'SubscriberUpdateAccepted' ? event.supplied : []))
     const changes = after ? subscriberChanges(before, after, supplied) : []
     const surprises = changes.some(({ silentReset }) => silentReset)
-    const skipped = resumesAtLatest(proposal) ? backlogOf(context, known) : 0
+    const skipped = resumesAtLatest(proposal) ? backlogOf(context, resource) : 0
     const keepsBacklog = after !== undefined && !imported && !skipped
     const retriesEnded = keepsBacklog ? await retriesEndedBy(context, before, after) : 0
     const outlastsAge = keepsBacklog && newlyOutlastsAge(context, before, after)
@@ -146,14 +146,14 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
     const notJudged = [
       ...(makesFilterVersion && findings.right.events === 0 ? (['filters'] as const) : []),
       ...(after && !rendersAlike(before, after) && counts.matchedAfter === 0 ? (['rendering'] as const) : []),
-      ...(rendersBacklogAnew && hasBacklogBefore(context, known, period) ? (['backlog'] as const) : []),
+      ...(rendersBacklogAnew && hasBacklogBefore(context, resource, period) ? (['backlog'] as const) : []),
     ]
     const isJudged = notJudged.length === 0 && !isPartlyUnseen && damage.length === 0
     const facts = {
-      subscriber: fullNameOf(known),
+      subscriber: fullNameOf(resource),
       subscriberArn: arn,
       imported,
-      deletedAt: known.deletedMs === undefined ? undefined : iso(known.deletedMs),
+      deletedAt: resource.deletedMs === undefined ? undefined : iso(resource.deletedMs),
       harmless:
         !refusal && !surprises && isJudged && !treatsAnyDifferently({ ...counts, skipped, retriesEnded, outlastsAge }),
       notJudged,
@@ -166,7 +166,10 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
       ignored: [],
       changes,
       makesFilterVersion,
-      ...(!imported && { filterVersion: (after ?? before).filterVersion, filterChanges: quotaOf(context, known.id) }),
+      ...(!imported && {
+        filterVersion: (after ?? before).filterVersion,
+        filterChanges: quotaOf(context, resource.id),
+      }),
       window: after && { ...bounds, events: findings.right.events },
       examples,
     }

@@ -1,0 +1,162 @@
+// Folds a resource's stream call by call, to give every version that the resource has had. Projections hold only the
+// present, so this is how a query learns what was true at an earlier time.
+import { apiDestinationDecider } from '../../../domain/aggregates/api-destination/decide.js'
+import { busDecider } from '../../../domain/aggregates/bus/decide.js'
+import type { Bus } from '../../../domain/aggregates/bus/state.js'
+import { connectionDecider } from '../../../domain/aggregates/connection/decide.js'
+import { eventSourceDecider } from '../../../domain/aggregates/event-source/decide.js'
+import { evolve as evolveSubscriber, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { subscriberSource, subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
+import type { SubscriberObserved } from '../../../domain/aws-import/events.js'
+import { isIn, type DomainEvent, type EventOf } from '../../../domain/catalogue.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
+import type { ResourceDecider } from '../../../domain/event-sourcing/decider.js'
+import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
+import { retainFor, type Retention } from '../../../domain/publishing/retention.js'
+import { readOne, readStream } from '../../ledger/read-stream.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import { RESOURCE_KINDS, type Kind } from '../../resources/kinds.js'
+import type { QueryContext } from '../context/query.js'
+import { isDeletedBy, resourceByArn } from '../context/resolve-name.js'
+
+/** A resource as one call left it, or as one imported Describe showed it. */
+export interface ResourceVersion<State> {
+  /** If the call deleted the resource, this is its last state. */
+  readonly state: State
+  /** When the call was made. For an imported Describe, it is when AWS says that the resource was last modified. */
+  readonly sinceMs: number
+  /** The call's last record. The deliveries stream refers to a version by this record's revision. */
+  readonly last: RecordedEvent<DomainEvent>
+  readonly events: readonly DomainEvent[]
+}
+
+export interface SubscriberVersion extends ResourceVersion<Subscriber> {
+  /** What delivery knows of this version. */
+  readonly subscription: Subscription
+  readonly resumesAtLatest: boolean
+}
+
+/** Reads a resource's versions, oldest first. */
+export type VersionReader<Version> = (context: QueryContext, resource: ResourceEntry) => AsyncIterable<Version>
+
+/** A claim is a reservation in a bus's stream that orders changes to its subscribers. It does not change the bus. */
+const isReservation = ({ type }: DomainEvent): boolean => type === 'BusClaimed' || type === 'BusClaimSettled'
+
+/** Yields a version at the end of each append. `evolve` returns `undefined` for a record that is not the resource's. */
+async function* fold<State>(
+  context: QueryContext,
+  { stream, fromRevision, throughRevision = context.projections.streams.headOf(stream).revision }: ResourceEntry,
+  evolve: (state: State | undefined, recorded: RecordedEvent<DomainEvent>) => State | undefined,
+): AsyncGenerator<ResourceVersion<State>> {
+  let state: State | undefined
+  let events: DomainEvent[] = []
+  for await (const last of readStream(context, stream, { from: fromRevision, below: throughRevision + 1 })) {
+    const next = isReservation(last.event) ? undefined : evolve(state, last)
+    if (next !== undefined) events.push(last.event)
+    state = next ?? state
+    if (!last.endsAppend || events.length === 0 || state === undefined) continue
+    yield { state, sinceMs: last.timeMs, last, events }
+    events = []
+  }
+}
+
+const foldWith =
+  <K extends Kind, State>(
+    kind: K,
+    { evolve }: Pick<ResourceDecider<never, State, EventOf<(typeof RESOURCE_KINDS)[K]['category']>>, 'evolve'>,
+  ): VersionReader<ResourceVersion<State>> =>
+  (context, resource) =>
+    fold<State>(context, resource, (state, recorded) =>
+      isIn<(typeof RESOURCE_KINDS)[K]['category']>(RESOURCE_KINDS[kind].category, recorded)
+        ? (evolve(state, recorded.event, recorded.timeMs) ?? state)
+        : undefined,
+    )
+
+export const eventSourceVersions = foldWith('event-source', eventSourceDecider)
+export const connectionVersions = foldWith('connection', connectionDecider)
+export const destinationVersions = foldWith('api-destination', apiDestinationDecider)
+
+/** Where a bus's retention window starts depends on its earlier periods, so the retention is folded with the bus. */
+export const busVersions: VersionReader<ResourceVersion<{ bus: Bus; retention: Retention }>> = (context, resource) =>
+  foldWith<'bus', { bus: Bus; retention: Retention }>('bus', {
+    evolve(state, event, timeMs) {
+      const bus = busDecider.evolve(state?.bus, event, timeMs)
+      if (!bus) return undefined
+      if (state && event.type !== 'BusRetentionChanged') return { ...state, bus }
+      const { timeline } = context.projections.server()
+      return { bus, retention: retainFor(bus.retentionDays, state?.retention, timeline, timeMs) }
+    },
+  })(context, resource)
+
+/** An imported bus has one version. The rest of its stream is captured bus events. */
+export async function* importedBusVersions(
+  context: QueryContext,
+  resource: ResourceEntry,
+): AsyncGenerator<ResourceVersion<object>> {
+  const last = await readOne(context, resource.stream, resource.fromRevision)
+  const state = { EventBusArn: resource.arn, Name: resource.name }
+  if (last) yield { state, sinceMs: last.timeMs, last, events: [last.event] }
+}
+
+/** The subscriber that an imported Describe shows. */
+export const observedSubscriber = (observed: SubscriberObserved, importedMs: number): Subscriber => {
+  const { described, revoked, createdMs = importedMs, modifiedMs = createdMs } = observed
+  return { ...evolveSubscriber(undefined, described, createdMs), revoked, modifiedMs }
+}
+
+export async function* subscriberVersions(
+  context: QueryContext,
+  resource: ResourceEntry,
+): AsyncGenerator<SubscriberVersion> {
+  const versions = fold<Subscriber>(context, resource, (subscriber, recorded) => {
+    if (isIn('subscriber', recorded)) return evolveSubscriber(subscriber, recorded.event, recorded.timeMs)
+    return isIn('observed', recorded) ? observedSubscriber(recorded.event, recorded.timeMs) : undefined
+  })
+  for await (const { state, sinceMs, last, events } of versions) {
+    const modifiedMs = last.event.type === 'SubscriberObserved' ? last.event.modifiedMs : undefined
+    const changes = isIn('subscriber', last) ? (events as readonly EventOf<'subscriber'>[]) : []
+    yield {
+      state,
+      sinceMs: Math.min(modifiedMs ?? Infinity, sinceMs),
+      last,
+      events,
+      subscription: subscriptionOf(state),
+      resumesAtLatest: changes.some((event) => subscriberSource.skipsBacklog(event, state.id)),
+    }
+  }
+}
+
+/** Collects the versions that had been made by `atMs`, oldest first. */
+export const versionsUntil = async <Version extends { readonly sinceMs: number }>(
+  versions: AsyncIterable<Version>,
+  atMs = Infinity,
+): Promise<Version[]> => {
+  const made: Version[] = []
+  for await (const version of versions) if (version.sinceMs <= atMs) made.push(version)
+  return made
+}
+
+/** The subscriber as it is now, or as it was when it was deleted or last described. */
+export const latestOf = async (context: QueryContext, resource: ResourceEntry): Promise<Subscriber> => {
+  let latest = context.projections.subscribers.byId(resource.id)
+  if (!latest) for await (const { state } of subscriberVersions(context, resource)) latest = state
+  if (!latest) throw new Error(`The stream ${resource.stream} is empty`)
+  return latest
+}
+
+/** Says who caused a record: the access key that the call was signed with, or else `import` or `server`. */
+export const actorOf = ({ caller, event }: RecordedEvent<DomainEvent>): string =>
+  caller?.keyLabel ?? (event.type === 'BusObserved' || event.type === 'SubscriberObserved' ? 'import' : 'server')
+
+/** Looks up an ARN from another resource's configuration. `state` is absent if nothing had the ARN at that time. */
+export const referredTo = async <State>(
+  context: QueryContext,
+  arn: string,
+  versionsOf: VersionReader<ResourceVersion<State>>,
+  atMs: number,
+): Promise<{ readonly versions: ResourceVersion<State>[]; readonly state?: State }> => {
+  const resource = resourceByArn(context.projections, arn)
+  if (!resource) return { versions: [] }
+  const versions = await versionsUntil(versionsOf(context, resource), atMs)
+  return { versions, state: isDeletedBy(resource, atMs) ? undefined : versions.at(-1)?.state }
+}
