@@ -11,7 +11,7 @@ import { findHint, type Slip } from './hints.js'
 export interface Unmet extends FailedCondition {
   /** The leaves and objects at the condition's path. */
   readonly found: readonly unknown[]
-  readonly slip?: Slip
+  readonly likelyCause?: Slip
 }
 
 interface Mismatch {
@@ -42,7 +42,7 @@ export const missOf = (
       const unmet = failures.map((failure) => ({
         ...failure,
         found: valuesAt(root, failure.condition.path),
-        slip: failure.apartAt ? undefined : findHint(failure.condition, cancelled, scopes, scope),
+        likelyCause: failure.apartAt ? undefined : findHint(failure.condition, cancelled, scopes, scope),
       }))
       return { alternatives: alternatives.length, lacksScope, unmet }
     }),

@@ -1,37 +1,39 @@
-// Which of another account's bus events a guest may see: those that a record says its own subscribers matched.
+// On another account's bus, a caller may see only the bus events that its own subscribers are recorded as matching.
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { QueryContext } from '../context/query.js'
 import { readOne } from '../../ledger/read-stream.js'
 import type { Visibility } from './visibility.js'
 
-/** One deliveries record often covers many publishes in a row, so the last few are kept. */
-const KEPT_MAX = 64
+/** One deliveries record often covers many publishes in a row, so the last few records are cached. */
+const CACHED_MAX = 64
 
 interface OwnMatches {
   readonly sequences: ReadonlySet<number>
-  /** Live matching has nothing more to say of the bus events before this. */
+  /** Live matching has finished with the bus events before this sequence number. */
   readonly settledBefore: number
 }
 
-/** Gives the places, in one record of a bus's events, of those that were matched. */
-export const createMatched = (whole: QueryContext, visibility: Visibility) => {
-  const { recordIndex, directory } = whole.projections
-  const kept = new Map<string, OwnMatches>()
+/**
+ * Returns a function that gives the indexes, in one publish, of the bus events that the account's subscribers matched.
+ */
+export const createMatchedIndexes = (unscoped: QueryContext, visibility: Visibility) => {
+  const { recordIndex, directory } = unscoped.projections
+  const cached = new Map<string, OwnMatches>()
 
   const ownMatchesIn = async (stream: string, revision: number): Promise<OwnMatches> => {
     const key = `${stream} ${revision}`
-    const found = kept.get(key)
+    const found = cached.get(key)
     if (found) return found
-    const { event } = (await readOne(whole, stream, revision)) ?? {}
+    const { event } = (await readOne(unscoped, stream, revision)) ?? {}
     const own =
       event && 'matches' in event ? event.matches.filter(({ subscriberId }) => visibility.ownsId(subscriberId)) : []
     const matches = {
       sequences: new Set(own.flatMap(({ sequences }) => sequences)),
       settledBefore: event?.type === 'BusEventsMatched' ? event.beforeSequence : 0,
     }
-    if (kept.size >= KEPT_MAX) kept.clear()
-    kept.set(key, matches)
+    if (cached.size >= CACHED_MAX) cached.clear()
+    cached.set(key, matches)
     return matches
   }
 

@@ -1,4 +1,4 @@
-// The projections as one account sees them. Whatever is not listed here is refused, so a new one leaks nothing.
+// The projections as one account sees them. Whatever is not listed here throws, so a new projection leaks nothing.
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { categoryOf, idOf } from '../../../domain/event-sourcing/streams.js'
@@ -7,9 +7,9 @@ import type { Projections } from '../../projections.js'
 import { EMPTY_STREAM, type Head } from '../../ledger/stream-heads.js'
 import { OutOfScope, type Visibility } from './visibility.js'
 
-/** The same members as `whole`, of which all but those `allowed` throw when called. */
-const only = <Part extends object>(whole: Part, allowed: Partial<Part>): Part => {
-  const refusing = Object.entries(whole).map(([name, member]: [string, unknown]) => {
+/** Returns an object with the members of `unscoped`, all of which throw when called unless `allowed` replaces them. */
+const only = <Part extends object>(unscoped: Part, allowed: Partial<Part>): Part => {
+  const refusing = Object.entries(unscoped).map(([name, member]: [string, unknown]) => {
     if (typeof member === 'object' && member !== null) return [name, only(member, {})]
     return [name, () => refuseToRead()]
   })
@@ -20,7 +20,9 @@ const refuseToRead = (): never => {
   throw new OutOfScope('the projections')
 }
 
-/** A query whose first argument must pass. Otherwise it answers as it would of something that never was, or throws. */
+/**
+ * Guards a look-up by its first argument. For a key that does not pass, it returns `otherwise`, or throws without one.
+ */
 const guarded =
   (passes: (key: string) => boolean) =>
   <Rest extends unknown[], Answer>(query: (key: string, ...rest: Rest) => Answer, ...otherwise: [NoInfer<Answer>?]) =>
@@ -29,7 +31,7 @@ const guarded =
     return otherwise.length > 0 ? (otherwise[0] as Answer) : refuseToRead()
   }
 
-/** What a guest needs in order to use a bus. */
+/** Keeps only what another account needs in order to use the bus. */
 const outlineOf = ({ id, arn, name, state, retentionDays, createdMs }: Bus): Bus => ({
   id,
   arn,
@@ -42,27 +44,27 @@ const outlineOf = ({ id, arn, name, state, retentionDays, createdMs }: Bus): Bus
   modifiedMs: createdMs,
 })
 
-export const projectionsWithin = (whole: Projections, visibility: Visibility): Projections => {
+export const scopeProjections = (unscoped: Projections, visibility: Visibility): Projections => {
   const { streams, directory, buses, subscribers, deliveries, deliveryView, recordIndex, redrivableDeliveries, kept } =
-    whole
-  const { isOwn, ownsId, isGuestOn, knowsOf, shareOf } = visibility
+    unscoped
+  const { isOwn, ownsId, usesForeignBus, knowsOf, accessTo } = visibility
   const [ofOwn, ofOwnArn, ofKnownBus] = [guarded(ownsId), guarded(visibility.ownsArn), guarded(knowsOf)]
-  const ofStream = guarded((stream) => shareOf(stream) !== 'none')
+  const ofStream = guarded((stream) => accessTo(stream) !== 'none')
 
-  const seenKnown = (resource: ResourceEntry | undefined): ResourceEntry[] => {
+  const visibleEntry = (resource: ResourceEntry | undefined): ResourceEntry[] => {
     if (resource === undefined) return []
     if (isOwn(resource)) return [resource]
-    return resource.kind === 'bus' && isGuestOn(resource.id) ? [{ ...resource, foreign: true }] : []
+    return resource.kind === 'bus' && usesForeignBus(resource.id) ? [{ ...resource, foreign: true }] : []
   }
-  const seenBus = (bus: Bus | undefined): Bus[] => {
+  const visibleBus = (bus: Bus | undefined): Bus[] => {
     if (bus === undefined || !knowsOf(bus.id)) return []
     return isOwn(bus) ? [{ ...bus, claim: undefined }] : [outlineOf(bus)]
   }
 
-  /** For a guest, a bus's events end where matching has got to, since until then nobody knows which are its own. */
+  /** For another account, a bus's events end where matching has got to, since it may see only those that it matched. */
   const headOf = (stream: string): Head => {
-    const [share, head] = [shareOf(stream), streams.headOf(stream)]
-    if (share !== 'part') return share === 'all' ? head : EMPTY_STREAM
+    const [access, head] = [accessTo(stream), streams.headOf(stream)]
+    if (access !== 'part') return access === 'all' ? head : EMPTY_STREAM
     const isEvents = categoryOf(stream) === 'events'
     const revision = isEvents ? revisionOf(deliveries.matchedBeforeSequence(idOf(stream))) - 1 : head.revision
     return { revision, timeMs: head.timeMs, hash: '' }
@@ -88,39 +90,39 @@ export const projectionsWithin = (whole: Projections, visibility: Visibility): P
     matchedBeforeSequence: ofKnownBus(deliveries.matchedBeforeSequence, 0),
   }
 
-  return only(whole, {
-    server: whole.server,
-    isHeld: whole.isHeld,
-    busIds: () => whole.busIds().filter(knowsOf),
-    retentionWindowStartMs: ofKnownBus(whole.retentionWindowStartMs),
-    undeliveredWindowStartMs: ofKnownBus(whole.undeliveredWindowStartMs),
-    undeliveredRetentionOf: ofKnownBus(whole.undeliveredRetentionOf),
-    keptUndeliveredMs: ofKnownBus(whole.keptUndeliveredMs),
-    undeliveredLimits: whole.undeliveredLimits,
+  return only(unscoped, {
+    server: unscoped.server,
+    isHeld: unscoped.isHeld,
+    busIds: () => unscoped.busIds().filter(knowsOf),
+    retentionWindowStartMs: ofKnownBus(unscoped.retentionWindowStartMs),
+    undeliveredWindowStartMs: ofKnownBus(unscoped.undeliveredWindowStartMs),
+    undeliveredRetentionOf: ofKnownBus(unscoped.undeliveredRetentionOf),
+    keptUndeliveredMs: ofKnownBus(unscoped.keptUndeliveredMs),
+    undeliveredLimits: unscoped.undeliveredLimits,
     streams: only(streams, {
       headOf,
       cutOf: ofStream(streams.cutOf, streams.cutOf('')),
-      all: () => streams.all().flatMap(([stream]) => (shareOf(stream) === 'none' ? [] : [[stream, headOf(stream)]])),
+      all: () => streams.all().flatMap(([stream]) => (accessTo(stream) === 'none' ? [] : [[stream, headOf(stream)]])),
       carriedProgressOf: ofOwn(streams.carriedProgressOf, undefined),
     }),
     directory: only(directory, {
-      byId: (id) => seenKnown(directory.byId(id))[0],
-      named: (name) => directory.named(name).flatMap(seenKnown),
+      byId: (id) => visibleEntry(directory.byId(id))[0],
+      named: (name) => directory.named(name).flatMap(visibleEntry),
       subscribersOf: (busId) => directory.subscribersOf(busId).filter(isOwn),
-      all: () => directory.all().flatMap(seenKnown),
+      all: () => directory.all().flatMap(visibleEntry),
     }),
-    buses: only(buses, { byId: (id) => seenBus(buses.byId(id))[0], all: () => buses.all().flatMap(seenBus) }),
+    buses: only(buses, { byId: (id) => visibleBus(buses.byId(id))[0], all: () => buses.all().flatMap(visibleBus) }),
     subscribers: only(subscribers, {
       byId: ofOwn(subscribers.byId, undefined),
       all: () => subscribers.all().filter(isOwn),
     }),
-    filterChanges: only(whole.filterChanges, { quotaOf: ofOwn(whole.filterChanges.quotaOf) }),
-    eventSources: only(whole.eventSources, {
-      byId: ofOwn(whole.eventSources.byId, undefined),
-      all: () => whole.eventSources.all().filter(isOwn),
+    filterChanges: only(unscoped.filterChanges, { quotaOf: ofOwn(unscoped.filterChanges.quotaOf) }),
+    eventSources: only(unscoped.eventSources, {
+      byId: ofOwn(unscoped.eventSources.byId, undefined),
+      all: () => unscoped.eventSources.all().filter(isOwn),
     }),
-    connections: ownByArn(whole.connections),
-    apiDestinations: ownByArn(whole.apiDestinations),
+    connections: ownByArn(unscoped.connections),
+    apiDestinations: ownByArn(unscoped.apiDestinations),
     deliveries: only(deliveries, {
       ...progress,
       progressIfAny: ofOwn(deliveries.progressIfAny, undefined),
@@ -148,13 +150,13 @@ export const projectionsWithin = (whole: Projections, visibility: Visibility): P
       evictionsOf: ofOwn(kept.evictionsOf, undefined),
       bytesOf: ofOwn(kept.bytesOf, 0),
     }),
-    countHistory: only(whole.countHistory, {
-      at: (busId, id, timeMs) => (ownsId(id) ? whole.countHistory.at(busId, id, timeMs) : undefined),
+    countHistory: only(unscoped.countHistory, {
+      at: (busId, id, timeMs) => (ownsId(id) ? unscoped.countHistory.at(busId, id, timeMs) : undefined),
     }),
-    // These say only where to read, and reading has its own boundary.
+    // These say only where to read, and the records are redacted as they are read.
     recordIndex: only(recordIndex, {
       deliveriesMentioning: ofKnownBus(recordIndex.deliveriesMentioning, []),
-      // The names of nodes are the operator's business.
+      // Only the operator may see the names of nodes.
       takeoversOf: (busId, from) =>
         knowsOf(busId) ? recordIndex.takeoversOf(busId, from).map(({ name, ...takeover }) => takeover) : [],
       duplicatesOf: ofOwn(recordIndex.duplicatesOf, []),

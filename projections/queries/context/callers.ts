@@ -1,13 +1,13 @@
-// Without access keys a caller's name is whatever the caller gave, so an answer that shows the name says so.
+// Shows callers' names. Without access keys a name is whatever the caller gave, so an answer marks it as unverified.
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
 
 const NAMED_MAX = 5
 
-/** The server itself gives an event source's name, and no key id can contain a slash. */
+/** Whether no access key vouched for the name. The server itself names an event source, and no key id has a slash. */
 export const isUnverified = (caller: Caller | undefined): boolean =>
   caller !== undefined && !caller.verified && !caller.keyLabel.startsWith('event-source/')
 
-/** For a name that stands alone. An answer with many names has one sentence from `unverifiedInWords` instead. */
+/** Formats one caller's name. An answer with many names has one sentence from `unverifiedInWords` instead. */
 export const callerName = (caller: Caller): string => `${caller.keyLabel}${isUnverified(caller) ? ' (unverified)' : ''}`
 
 export const unverifiedAmong = (callers: readonly (Caller | undefined)[]): string[] => [

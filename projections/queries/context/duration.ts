@@ -6,7 +6,7 @@ const UNITS = [
   ['minute', 60],
 ] as const
 
-/** Uses the largest unit that fits exactly or at least twice, and rounds to it. */
+/** Rounds a duration to the largest unit that fits exactly or at least twice. */
 export const durationInWords = (durationMs: number): string => {
   const seconds = Math.round(durationMs / 1000)
   const [unit, size] = UNITS.find(([, size]) => seconds === size || seconds >= 2 * size) ?? ['second', 1]
@@ -20,7 +20,7 @@ const PARTS = [
   ['s', 1],
 ] as const
 
-/** Keeps the milliseconds below a minute, and the seconds above it, so that the waits of a timeline add up. */
+/** Formats a duration to the millisecond below a minute and to the second above, so that a timeline's waits add up. */
 export const exactDuration = (durationMs: number): string => {
   if (durationMs < 1000) return `${durationMs} ms`
   if (durationMs < 60_000) return `${durationMs / 1000} s`

@@ -11,7 +11,7 @@ type Content<Event> = Event extends { readonly type: infer Type }
 /** A recorded domain event as plain JSON. */
 export type LogEntry = EventMetadata &
   Content<DomainEvent | Unreadable> & {
-    /** As text, because a store's positions may be too large for a JSON number. */
+    /** The position is text, because it may be too large for a JSON number. */
     readonly position: string
     readonly time: string
     readonly stream: string

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 
-/** Never parsed, so that large integers and the order of keys survive. */
+/** A payload as an answer shows it. It is never parsed, so that large integers and the order of keys survive. */
 export type ShownPayload = { readonly text: string } | { readonly base64: string }
 
 export const shown = (payload: Uint8Array): ShownPayload =>

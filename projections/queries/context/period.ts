@@ -1,4 +1,4 @@
-// The stretch of time that a question is about.
+// The period of time that a query is about.
 import * as E from 'fp-ts/lib/Either.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { iso, timeOf } from './time.js'
@@ -12,8 +12,11 @@ export interface Period {
 export const isInPeriod = ({ sinceMs = 0, untilMs = Infinity }: Period, timeMs: number): boolean =>
   sinceMs <= timeMs && timeMs <= untilMs
 
-/** Refuses a period that ends before it begins. `names` are what the question calls its ends. */
-export const forwards = (period: Period, names: readonly [string, string] = ['since', 'until']): Result<Period> => {
+/** Refuses a period that ends before it begins. `names` are the request's names for the two ends. */
+export const validatePeriod = (
+  period: Period,
+  names: readonly [string, string] = ['since', 'until'],
+): Result<Period> => {
   const { sinceMs, untilMs } = period
   return sinceMs !== undefined && untilMs !== undefined && sinceMs > untilMs
     ? refuse(
@@ -25,5 +28,5 @@ export const forwards = (period: Period, names: readonly [string, string] = ['si
 
 export const periodOf = (asked: { since?: string; until?: string }, nowMs: number): Result<Period> => {
   const [sinceMs, untilMs] = [asked.since, asked.until].map((time) => (time ? timeOf(time, nowMs) : undefined))
-  return forwards({ sinceMs, untilMs })
+  return validatePeriod({ sinceMs, untilMs })
 }

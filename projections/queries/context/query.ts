@@ -17,43 +17,46 @@ export interface Revocation {
 export interface Reach {
   /** How long an update takes to reach delivery. */
   readonly propagationDelayMs: number
-  /** Absent if no route takes the target. */
-  routeKindOf(journey: RouteKey): RouteKind | undefined
-  /** Why the server will not call the target, if it will not. `endpoint` is that of an API destination. */
-  objectionTo(journey: RouteKey, endpoint?: string): string | undefined
+  /** Returns `undefined` if no route covers the target. */
+  routeKindOf(routeKey: RouteKey): RouteKind | undefined
+  /** Says why the server will not call the target, if it will not. `endpoint` is that of an API destination. */
+  objectionTo(routeKey: RouteKey, endpoint?: string): string | undefined
 }
 
 /**
- * All that an investigation may use. Reading lets other work run, and rejects once nobody wants the answer.
- * For most access keys it is only one account's part: see boundary/boundary.ts.
+ * All that a query may use: the projections, and readers of the ledger. A read lets other work run, and rejects once
+ * the query is cancelled. Most access keys get only their own account's part: see account-scope/scope-to-account.ts.
  */
 export interface QueryContext extends StreamReader {
-  /** On a running server they move on between one `await` and the next. */
+  /** On a running server, the projections advance between one `await` and the next. */
   readonly projections: Projections
-  /** When the question was asked. */
+  /** When the query was asked. */
   readonly nowMs: number
-  /** Whose question it is, if it came through the server. */
+  /** The caller's account, if the query came through the server. */
   readonly account?: string
-  /** Absent where no server runs the ledger. */
+  /** It is absent where no server runs the ledger. */
   readonly reach?: Reach
-  /** Present if other accounts' subscribers are hidden. Revoking one is the bus owner's deed, so it may see that much. */
+  /** Lists the revocations on a bus, where other accounts' resources are hidden. The bus's owner made them. */
   revocationsOn?(busId: string): Promise<Revocation[]>
-  /** The next page of all streams, in order. Empty at the end. */
+  /** Reads the next page of all streams, in order. The page is empty at the end of the ledger. */
   readAll(afterPosition: bigint): Promise<RecordedEvent<DomainEvent>[]>
   /** Resolves once the projections hold that revision of the stream. */
   waitFor(stream: string, revision: number): Promise<void>
   /** Lets other work run, as reading does, in a long loop that reads nothing. */
   pause(): Promise<void>
   evaluate(evaluation: Evaluation): Promise<readonly ExpressionResult[]>
-  /** Tells whoever waits how far long work has got. Cheap enough to call for every record. */
+  /** Reports how far long work has got. It is cheap enough to call for every record. */
   progress(done: number, total: number): void
 }
 
-/** The answer is plain JSON, with times in ISO 8601, no member named `progress`, and never `error` alone. */
+/**
+ * A query: the shape of its request, and the function that answers it. The answer is plain JSON with ISO 8601 times. It
+ * must not have a member named `progress`, or `error` as its only member, since the HTTP API gives those a meaning.
+ */
 export interface Query<Request, Answer, From = QueryContext> {
   readonly request: Shape<Request>
   ask(context: From, request: Request): Promise<Result<Answer>>
 }
 
-/** A question whose answer is rows, which need not fit in memory together. */
+/** A query whose answer is a sequence of rows, which need not fit in memory together. */
 export type Search<Request, Row, From = QueryContext> = Query<Request, AsyncIterable<Row> | Iterable<Row>, From>

@@ -1,4 +1,4 @@
-// What questions are asked with. In a URL everything is text, so these take text too.
+// The codecs that queries' requests are built from. In a URL everything is text, so each accepts text too.
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { flag, integer, list, oneOf, text, type Shape } from '../../../domain/aws/shape.js'
@@ -24,7 +24,7 @@ export const several = <A>(item: Shape<A>, max: number) =>
 /** A name, `BUS/NAME` or an ARN. */
 export const resourceName = text({ min: 1, max: 1600 })
 
-/** Read it with `timeOf`. */
+/** A time in any of `TIME_FORMS`. `timeOf` turns it into milliseconds. */
 export const moment: Shape<string> = new t.Type<string>(
   'moment',
   t.string.is,

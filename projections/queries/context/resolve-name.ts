@@ -1,4 +1,4 @@
-// From what people call a resource to the resource, and back.
+// Finds the resource that a name or an ARN means, and chooses the name by which an answer refers to a resource.
 import { distance } from 'fastest-levenshtein'
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
@@ -28,18 +28,18 @@ export const resourceByArn = ({ directory }: Projections, arn: string): Resource
   return resource?.arn === arn ? resource : undefined
 }
 
-/** The candidates that a slip of the keyboard, or half a name, might have meant. */
+/** Returns the names that a typo, or part of a name, might have meant. */
 const nearNames = (given: string, names: readonly string[]): string[] => {
   const typed = given.toLowerCase()
-  const slipsFrom = (name: string): number => {
+  const editsFrom = (name: string): number => {
     const other = name.toLowerCase()
-    const slips = Math.min(distance(typed, other), distance(typed, other.slice(other.indexOf('/') + 1)))
-    return typed.length > 2 && other.includes(typed) ? Math.min(slips, 2) : slips
+    const edits = Math.min(distance(typed, other), distance(typed, other.slice(other.indexOf('/') + 1)))
+    return typed.length > 2 && other.includes(typed) ? Math.min(edits, 2) : edits
   }
   return [...new Set(names)]
-    .map((name) => ({ name, slips: slipsFrom(name) }))
-    .filter(({ slips }) => slips <= Math.max(2, typed.length / 4))
-    .sort((a, b) => a.slips - b.slips)
+    .map((name) => ({ name, edits: editsFrom(name) }))
+    .filter(({ edits }) => edits <= Math.max(2, typed.length / 4))
+    .sort((a, b) => a.edits - b.edits)
     .slice(0, SUGGESTIONS_MAX)
     .map(({ name }) => name)
 }
@@ -49,25 +49,27 @@ export const didYouMean = (given: string, names: readonly string[]): string => {
   return near.length > 0 ? ` Did you mean ${near.join(', or ')}?` : ''
 }
 
-const answersTo = (resource: ResourceEntry, given: string): boolean =>
+const hasName = (resource: ResourceEntry, given: string): boolean =>
   [resource.arn, resource.name, fullNameOf(resource)].includes(given)
 
-/** The same for those that have had a name in turn, and different for those that can have it at once. */
-const placeOf = (resource: ResourceEntry): string => {
+/** Resources that had one name in turn share this key. Those that can have a name at the same time do not. */
+const nameSlotOf = (resource: ResourceEntry): string => {
   const { account, region } = parseArn(resource.arn)
   const busOwner = parseArn(resource.busArn ?? '').account
   return `${resource.kind} ${account} ${region} ${busOwner} ${resource.imported && resource.id} ${fullNameOf(resource)}`
 }
 
-/** Oldest first: everything of the same kind as `one` that has had that name, or that has that ARN. */
-export const answeringTo = ({ directory }: Projections, given: string, one: ResourceEntry): ResourceEntry[] =>
-  directory.named(one.name).filter((resource) => resource.kind === one.kind && answersTo(resource, given))
+/** Lists every resource of the same kind as `one` that has had that name or ARN, oldest first. */
+export const resourcesNamed = ({ directory }: Projections, given: string, one: ResourceEntry): ResourceEntry[] =>
+  directory.named(one.name).filter((resource) => resource.kind === one.kind && hasName(resource, given))
 
-/** What to call it in the next question: its name, or its ARN if the name could mean another of its kind. */
+/**
+ * Returns what to call a resource in the next query: its name, or its ARN if the name could mean another of its kind.
+ */
 export const referenceTo = (projections: Projections, resource: ResourceEntry): string => {
-  const namesakes = answeringTo(projections, fullNameOf(resource), resource)
+  const namesakes = resourcesNamed(projections, fullNameOf(resource), resource)
   const isPlain =
-    namesakes.at(-1)?.id === resource.id && namesakes.every((other) => placeOf(other) === placeOf(resource))
+    namesakes.at(-1)?.id === resource.id && namesakes.every((other) => nameSlotOf(other) === nameSlotOf(resource))
   return isPlain ? fullNameOf(resource) : resource.arn
 }
 
@@ -76,7 +78,7 @@ export const nameIn = (given: string): string =>
   given.startsWith('arn:') ? parseResourceArn(given).name : given.slice(given.indexOf('/') + 1)
 
 interface Wanted {
-  /** Every kind, if absent. */
+  /** The default is every kind. */
   readonly kinds?: readonly Kind[]
   /** Prefers what had the name at that time to what has it now. */
   readonly atMs?: number
@@ -84,22 +86,20 @@ interface Wanted {
   readonly where?: (resource: ResourceEntry) => boolean
 }
 
-/** The resource that a name, `BUS/NAME` or an ARN stands for. A name that was reused means its last holder. */
+/** Finds the resource that a name, `BUS/NAME` or an ARN means. A reused name means the last resource that had it. */
 export const resolve = ({ directory }: Projections, given: string, wanted: Wanted = {}): Result<ResourceEntry> => {
   const { kinds = KINDS, atMs, where = () => true } = wanted
   const isWanted = (resource: ResourceEntry) => kinds.includes(resource.kind) && where(resource)
-  const answering = directory
-    .named(nameIn(given))
-    .filter((resource) => isWanted(resource) && answersTo(resource, given))
+  const matching = directory.named(nameIn(given)).filter((resource) => isWanted(resource) && hasName(resource, given))
   // By sharing a bus, another account must not make one's own names ambiguous.
-  const isOwnName = answering.some(({ foreign, deletedMs }) => !foreign && deletedMs === undefined)
-  const named = answering.filter(({ foreign }) => !(foreign && isOwnName))
+  const isOwnName = matching.some(({ foreign, deletedMs }) => !foreign && deletedMs === undefined)
+  const named = matching.filter(({ foreign }) => !(foreign && isOwnName))
   const preferred = [
     named.filter((resource) => atMs !== undefined && existsAt(resource, atMs)),
     named.filter(({ deletedMs }) => deletedMs === undefined),
     named,
   ].find(({ length }) => length > 0)
-  const candidates = [...new Map(preferred?.map((resource) => [placeOf(resource), resource])).values()]
+  const candidates = [...new Map(preferred?.map((resource) => [nameSlotOf(resource), resource])).values()]
 
   const [only] = candidates
   if (only && candidates.length === 1) return E.right(only)

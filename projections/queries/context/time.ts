@@ -1,8 +1,8 @@
-// Times as people type them. It imports next to nothing, because the command line needs it before anything else.
+// Parses times as people type them. It imports next to nothing, because the command line loads it at start-up.
 import { readIsoTime } from '../../../domain/support/iso-time.js'
 import { DAY_MS } from '../../../domain/support/time.js'
 
-/** For whoever gave something else. */
+/** The accepted forms, for an error message. */
 export const TIME_FORMS =
   'an age such as 2h, a time of day such as 08:30 or yesterday 08:30, or an ISO 8601 time such as 2027-01-31T08:30. Times are UTC unless they have an offset'
 
@@ -27,7 +27,7 @@ export const iso = (timeMs: number): string => new Date(timeMs).toISOString()
 const onDayOf = (dayMs: number, timeOfDay: string): number =>
   readIsoTime(`${iso(dayMs).slice(0, 10)}T${timeOfDay.replace(/^\d:/, '0$&')}`)
 
-/** NaN for text that is not a time. A day means its start, and a time of day alone means the last one that has passed. */
+/** Parses a time, or returns NaN. A day means its start, and a time of day alone means the last one that has passed. */
 export const timeOf = (given: string, nowMs: number): number => {
   const text = given
     .trim()
@@ -49,6 +49,6 @@ export const timeOf = (given: string, nowMs: number): number => {
   return todayMs + Math.floor((nowMs - todayMs) / DAY_MS) * DAY_MS
 }
 
-/** The ledger cannot speak for the future, so a later time is now. */
+/** Like `timeOf`, but a time in the future becomes now, since the ledger knows nothing later. */
 export const pastTimeOf = (given: string | undefined, nowMs: number): number =>
   Math.min(nowMs, timeOf(given ?? 'now', nowMs))

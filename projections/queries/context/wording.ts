@@ -6,7 +6,7 @@ export const by = ({ caller }: EventMetadata): string => (caller ? ` by ${caller
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
 
 /** The sentences of `text` that `said` does not already have. */
-export const beyond = (said: string, text: string): string[] =>
+export const sentencesNotIn = (said: string, text: string): string[] =>
   text.split(/(?<=\.) /).filter((sentence) => !said.includes(sentence))
 
 export const sentences = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' ')
@@ -14,5 +14,5 @@ export const sentences = (...parts: (string | false | undefined)[]): string => p
 export const eventsInWords = (count: number): string =>
   `${count.toLocaleString('en-US')} event${count === 1 ? '' : 's'}`
 
-/** For quoted text, which may or may not end in one. */
+/** Ends quoted text with a full stop, unless it has one. */
 export const withFullStop = (text: string): string => (text.endsWith('.') ? text : `${text}.`)

@@ -1,4 +1,4 @@
-// What `explain` answers. Every sentence is here, so that whatever shows it needs no rules of its own.
+// The types of `explain`'s answer. It carries finished sentences, so the command and the console need no rules.
 import type { ErrorCode, Forward, SentRequest } from '../../../domain/targets/attempt-result.js'
 import type { DelayCause } from '../../../domain/delivery/delays.js'
 import type { UndeliveredEnd, DeadLetterAttempt } from '../../../domain/delivery/events.js'
@@ -38,7 +38,7 @@ export interface Hint {
 
 export interface FailedCondition {
   readonly path: readonly string[]
-  /** Each as JSON text, as is each of `found`. */
+  /** Each matcher is JSON text, as is each of `found`. */
   readonly matchers: readonly string[]
   /** The first few values at the path. An object is `{…}`. */
   readonly found: readonly string[]
@@ -49,7 +49,7 @@ export interface FailedCondition {
 export interface FailedFilter {
   readonly scope: FilterScope
   readonly pattern: string
-  /** With more than one, `conditions` are those of the `$or` alternative that came nearest. */
+  /** How many `$or` alternatives the pattern has. `conditions` are those of the one that came nearest. */
   readonly alternatives: number
   readonly conditions: readonly FailedCondition[]
   /** Set when no change to the conditions could help. */
@@ -60,7 +60,7 @@ export interface Miss {
   readonly filters: readonly FailedFilter[]
   /** The newest filter version, if it is a later one, and whether that would let the event through. */
   readonly latest?: { readonly filterVersion: number; readonly matches: boolean }
-  /** All of this in sentences, the most telling first. */
+  /** The same in sentences, the most useful first. */
   readonly findings: readonly string[]
 }
 
@@ -89,7 +89,7 @@ export interface Wait {
   readonly eventId?: string
 }
 
-/** What a part of the timeline was spent waiting for. With any of the last four, the cause is not known. */
+/** What a part of the timeline was spent waiting for. The last four mean that the cause is not known. */
 export type WaitCause =
   | Outage['cause']
   | DelayCause
@@ -117,9 +117,9 @@ export interface Attempt {
     readonly filterVersion: number
     readonly reason: string
   }
-  /** Absent when the target was not called. `body` is a place in the answer's `bodies`. */
+  /** It is absent when the target was not called. `body` is an index into the answer's `bodies`. */
   readonly request?: Omit<SentRequest, 'bodyParameters'> & { readonly body?: number }
-  /** As resolved for this event. Absent for an API destination, whose request shows them. */
+  /** The target parameters as resolved for this event. An API destination's request shows them instead. */
   readonly parameters?: TargetParameters
   /** Set when a function or a state machine got `request.body` inside a JSON array, even of one. */
   readonly inList?: true
@@ -127,12 +127,12 @@ export interface Attempt {
   readonly batch?: { readonly size: number; readonly firstSequenceNumber: string }
   /** Set when the whole batch failed and was split into batches of this size. The attempt then used no retry. */
   readonly splitInto?: number
-  /** What it became on the bus that is the target. */
+  /** The event that it became, if the target is a bus. */
   readonly forward?: Forward
   readonly status?: number
   readonly response?: string
   readonly targetRequestId?: string
-  /** Set when it failed, like `message`. */
+  /** This and `message` are set when the attempt failed. */
   readonly code?: ErrorCode
   readonly message?: string
   readonly retryAt?: string
@@ -171,7 +171,7 @@ export interface SubscriberOutcome {
   readonly imported?: true
   readonly verdict: Verdict
   readonly reason: string
-  /** The version that the event was matched against, if it was. */
+  /** The filter version that the event was matched against, if it was. */
   readonly filterVersion?: number
   readonly absence?: NotSubscribedReason | 'another-bus'
   readonly miss?: Miss
@@ -179,7 +179,7 @@ export interface SubscriberOutcome {
   readonly waits?: readonly Wait[]
   /** It was open across a crash or a lapsed lease, so the target may have had a request that the ledger does not show. */
   readonly maybeSentUnrecorded?: true
-  /** Set while a redrive could send it again: about when that ends. */
+  /** About when a redrive can no longer send it. It is absent if none can now. */
   readonly redrivableUntil?: string
   readonly timeline: readonly Step[]
 }
@@ -202,10 +202,10 @@ export interface ExplainedEvent {
   /** Set when a subscriber of another bus sent it. `eventId` is the event on the last of `busArns`. */
   readonly forwarded?: Entry['forwarded']
   readonly data: ShownPayload
-  /** Absent for an event of PutEvents. */
+  /** An event from PutEvents has no metadata. */
   readonly metadata?: Readonly<Record<string, string>>
   readonly systemMetadata: Readonly<Record<string, string>>
-  /** The first requests whose entries were suppressed in its favour. */
+  /** The first requests whose entries were suppressed as duplicates of this event. */
   readonly duplicates: readonly Duplicates[]
   readonly moreDuplicates: boolean
 }

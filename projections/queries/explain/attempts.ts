@@ -16,14 +16,18 @@ import type { Attempt, TimelineEntry } from './answer.js'
 import type { EventContext } from './event-context.js'
 import { versionAt, type SubscriptionContext } from './subscription-context.js'
 
-/** How a delivery was opened. */
+/** How a delivery was opened: by a live match, by a replay or by a redrive. */
 export interface Opening {
   readonly filterVersion: number
   readonly deliveryType: DeliveryType
   readonly isRedrive: boolean
 }
 
-const whyThatOne = ({ filterVersion, isRedrive }: Opening, pinned: Subscription, inForce: Subscription): string =>
+const transformerReason = (
+  { filterVersion, isRedrive }: Opening,
+  pinned: Subscription,
+  inForce: Subscription,
+): string =>
   sentences(
     isRedrive
       ? `It was redriven under filter version ${filterVersion}, which had this transformer.`
@@ -32,14 +36,14 @@ const whyThatOne = ({ filterVersion, isRedrive }: Opening, pinned: Subscription,
       `The transformer and parameters of version ${inForce.filterVersion} (${inForce.transformer.Type}) were for later matches only.`,
   )
 
-/** A filter version keeps the transformer that it had when it was superseded. */
+/** Finds the transformer that an attempt used. A filter version keeps the one that it had when it was superseded. */
 export const transformerOf = (subscriptionContext: SubscriptionContext, opening: Opening, revision: number) => {
   const inForce = versionAt(subscriptionContext, revision).subscription
   const pinned =
     subscriptionContext.versions.findLast(
       ({ subscription, last }) => last.revision <= revision && subscription.filterVersion <= opening.filterVersion,
     )?.subscription ?? inForce
-  return { inForce, pinned, reason: whyThatOne(opening, pinned, inForce) }
+  return { inForce, pinned, reason: transformerReason(opening, pinned, inForce) }
 }
 
 type Outcome = Pick<
@@ -91,7 +95,7 @@ export const outcomeOf = (outcome: Outcome): string =>
     outcome.request?.via && `A route sent it to ${outcome.request.via}.`,
   )
 
-/** Only those that expressions resolved are recorded. */
+/** The ledger records parameters only when expressions resolved them. Otherwise they are the configured ones. */
 const parametersOf = ({ parameters }: Subscription, recorded: Uint8Array | undefined): TargetParameters | undefined => {
   if (recorded) return JSON.parse(Buffer.from(recorded).toString()) as TargetParameters
   return Object.keys(parameters).length > 0 ? parameters : undefined

@@ -1,4 +1,4 @@
-// The ledger keeps a body only when an expression made it. The rest are made again, by the rules that first made them.
+// The ledger stores a request's body only when an expression made it. The renderer makes any other body again.
 import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
 import type { SentRequest } from '../../../domain/targets/attempt-result.js'
@@ -8,7 +8,7 @@ import { targetTypeOf } from '../../../domain/targets/target-types.js'
 import { Renderer } from '../../../domain/targets/renderer.js'
 import { shown, type ShownPayload } from '../context/payload.js'
 
-/** The bodies of one bus event's requests, each kept once. */
+/** Collects the distinct bodies of one bus event's requests. */
 export const createBodies = (busEvent: BusEvent) => {
   const all: ShownPayload[] = []
   const places = new Map<string, number | undefined>()
@@ -20,7 +20,7 @@ export const createBodies = (busEvent: BusEvent) => {
 
   return {
     all,
-    /** Absent for a request with no body. */
+    /** Returns the body's index in `all`, or `undefined` for a request with no body. */
     placeOf(
       request: SentRequest,
       targetArn: string,

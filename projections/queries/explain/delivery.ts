@@ -1,19 +1,19 @@
-// The fate of a bus event that was matched, told from the records of its delivery.
+// Explains a bus event that was matched, from the records of its delivery.
 import type { DeliveriesEnded, DeliveryEvent, Exhausted, FailedAttempt } from '../../../domain/delivery/events.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { SubscriberVersion } from '../readers/versions.js'
 import { iso } from '../context/time.js'
-import { beyond, by, plural, sentences } from '../context/wording.js'
+import { sentencesNotIn, by, plural, sentences } from '../context/wording.js'
 import type { Attempt } from './answer.js'
 import { attemptOf, outcomeOf, type Opening } from './attempts.js'
 import type { EventContext, DeliveryRecord } from './event-context.js'
 import { versionAt, versionThatSet, type SubscriptionContext } from './subscription-context.js'
 import { interruptionsOf } from './interruptions.js'
-import { letterSteps } from './letters.js'
+import { deadLetterSteps } from './dead-letters.js'
 import { targetChanges } from './target-changes.js'
-import { changing, isBetween, type Dated, type Finding } from './timeline.js'
+import { changeSteps, isBetween, type TimedEntry, type Finding } from './timeline.js'
 import { isOpenAfter, verdictAfter } from './verdicts.js'
-import { afterTheEnd, attemptsLeftOut } from './undelivered.js'
+import { redrivabilityOf, attemptsLeftOut } from './undelivered.js'
 import { attemptIn } from './wait-periods.js'
 import { waitSteps } from './wait-steps.js'
 import { waitsOf } from './waits.js'
@@ -26,12 +26,12 @@ const versionDuring = (subscriptionContext: SubscriptionContext, { revision }: D
     subscriptionContext.inForce.findLast(({ recordRevision }) => recordRevision < revision)?.revision ?? 0,
   )
 
-/** The last attempt, as it is told and as it was recorded. */
-type Last = Attempt & { readonly made: Partial<FailedAttempt> }
+/** The last attempt, as the answer shows it and as it was recorded. */
+type LastAttempt = Attempt & { readonly made: Partial<FailedAttempt> }
 
-/** Names the header if it was enough, by itself, to rule out another attempt. */
+/** Names the Retry-After header if that alone ruled out another attempt. */
 const ruledOutByTarget = (
-  { ageMs = 0, retryAfter }: Last['made'],
+  { ageMs = 0, retryAfter }: LastAttempt['made'],
   exhausted: Exhausted | undefined,
   ageMaxMs: number,
 ) => {
@@ -46,7 +46,7 @@ const ruledOutByTarget = (
 const givenUp = (
   { end, exhausted, queueArn }: DeliveriesEnded,
   { subscription }: SubscriberVersion,
-  last?: Last,
+  last?: LastAttempt,
 ): string => {
   const { MaxRetryAttempts, MaxEventAgeInSeconds } = subscription.retryPolicy
   const limit = {
@@ -67,7 +67,7 @@ const endInWords = (
   subscriptionContext: SubscriptionContext,
   recorded: Delivery,
   ended: DeliveriesEnded,
-  last?: Last,
+  last?: LastAttempt,
 ): string => {
   const version = versionDuring(subscriptionContext, recorded)
   const when = (cause: SubscriberVersion | undefined) => (cause ? `${by(cause.last)} at ${iso(cause.last.timeMs)}` : '')
@@ -88,17 +88,17 @@ const endInWords = (
   }
 }
 
-/** `records` is not empty. */
+/** Builds the verdict, the reason and the timeline of one delivery. `records` must not be empty. */
 export const deliveryFinding = async (
   eventContext: EventContext,
   subscriptionContext: SubscriptionContext,
   records: readonly DeliveryRecord[],
 ): Promise<Finding> => {
   const { sequence } = eventContext.busEvent
-  const steps: Dated[] = []
+  const steps: TimedEntry[] = []
   let opening: Opening = { filterVersion: 1, deliveryType: 'LIVE', isRedrive: false }
   let filterVersion: number | undefined
-  let last: Last | undefined
+  let last: LastAttempt | undefined
   let outcome = ''
 
   for (const recorded of records) {
@@ -119,8 +119,8 @@ export const deliveryFinding = async (
     } else if ('attempts' in event) {
       const made = attemptIn(event, sequence)
       if (!made) continue
-      const told = attemptOf(eventContext, subscriptionContext, opening, event, made)
-      const attempt = { ...told, text: sentences(told.text, attemptsLeftOut(last, told)) }
+      const described = attemptOf(eventContext, subscriptionContext, opening, event, made)
+      const attempt = { ...described, text: sentences(described.text, attemptsLeftOut(last, described)) }
       last = { ...attempt, made }
       outcome = attempt.code
         ? `Attempt ${made.number} failed: ${outcomeOf(attempt)}`
@@ -141,9 +141,9 @@ export const deliveryFinding = async (
   const actedEarlier =
     !(last?.mayHaveActed && outcome.includes(outcomeOf(last))) &&
     steps.some(([, step]) => step.type === 'attempt' && step.mayHaveActed)
-  const letters = letterSteps(eventContext, subscriptionContext, final)
-  const afterwards = afterTheEnd(eventContext, subscriptionContext)
-  // What was accepted before the publish matters too if it had yet to propagate, or if it stopped the subscriber.
+  const deadLetters = deadLetterSteps(eventContext, subscriptionContext, final)
+  const redrivability = redrivabilityOf(eventContext, subscriptionContext)
+  // A change from before the publish matters too if it had yet to propagate, or if it stopped the subscriber.
   const matched = versionDuring(subscriptionContext, records[0]!)
   const stop =
     matched.state.state === 'STOPPED' ? versionThatSet(subscriptionContext, matched, ({ state }) => state) : undefined
@@ -157,9 +157,9 @@ export const deliveryFinding = async (
     verdict: verdictAfter(final.event),
     reason: sentences(
       (end || last) && outcome,
-      letters.standing,
-      afterwards.standing,
-      ...(waits ?? []).flatMap(({ text }) => beyond(outcome, text)),
+      deadLetters.status,
+      redrivability.status,
+      ...(waits ?? []).flatMap(({ text }) => sentencesNotIn(outcome, text)),
       actedEarlier && 'An earlier attempt got no answer, so the target may have acted on that one.',
       maybeSent &&
         'It was open across a crash or a lapsed lease, so the target may also have had a request that is not recorded.',
@@ -167,14 +167,14 @@ export const deliveryFinding = async (
     filterVersion,
     waits,
     maybeSentUnrecorded: maybeSent || undefined,
-    redrivableUntil: afterwards.redrivableUntil,
+    redrivableUntil: redrivability.redrivableUntil,
     steps: [
       ...steps,
       ...interruptions,
       ...waitSteps(eventContext, subscriptionContext, records, interruptions),
-      ...letters.steps,
-      ...afterwards.steps,
-      ...changes.flatMap((version) => changing(subscriptionContext, version)),
+      ...deadLetters.steps,
+      ...redrivability.steps,
+      ...changes.flatMap((version) => changeSteps(subscriptionContext, version)),
       ...(await targetChanges(eventContext, subscriptionContext.latest.subscription.targetArn, end)),
     ],
   }

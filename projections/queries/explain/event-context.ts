@@ -1,4 +1,4 @@
-// All that explaining one bus event needs which is the same for every subscriber, so is read once.
+// Reads, once, the facts about a bus event that are the same for every subscriber.
 import { isDismissal, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
 import type { DeliveryEvent } from '../../../domain/delivery/events.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
@@ -11,8 +11,8 @@ import type { Located } from '../readers/locate.js'
 import { queuesAt, type Queue } from '../readers/target-queues.js'
 import { readRange } from '../../ledger/read-stream.js'
 import { createBodies } from './bodies.js'
-import { examinerOf } from './misses.js'
-import { horizonOf, type ReadPosition } from './why-not-matched.js'
+import { createFilterExplainer } from './misses.js'
+import { readPositionOf, type ReadPosition } from './why-not-matched.js'
 import type { Moment } from './timeline.js'
 import { deliveriesIn, factsAbout, type Fact } from './verdicts.js'
 
@@ -22,38 +22,38 @@ export interface EventContext {
   readonly context: QueryContext
   readonly bus: ResourceEntry
   readonly busEvent: BusEvent
-  /** The record that holds it. */
+  /** The record that holds the bus event. */
   readonly published: RecordedEvent<DomainEvent> & Moment
-  readonly horizon: ReadPosition
-  /** The records of each subscriber's delivery of it, in order. */
+  readonly readPosition: ReadPosition
+  /** The records of the event's delivery, in order, by subscriber id. */
   readonly deliveries: ReadonlyMap<string, readonly DeliveryRecord[]>
-  /** The tries at writing a dead letter, by any subscriber, that may tell of it. */
-  readonly letterWrites: readonly DeliveryRecord[]
-  /** The dismissals of it, for any subscriber. */
+  /** The attempts, by any subscriber, to write a dead letter that may include the event. */
+  readonly deadLetterWrites: readonly DeliveryRecord[]
+  /** The event's dismissals, for any subscriber. */
   readonly dismissals: readonly RecordedEvent<DeliveriesDismissed>[]
-  /** What has happened to the server since it was published. */
+  /** The records of the server's stream since the event was published. */
   readonly serverRecords: readonly RecordedEvent<DomainEvent>[]
   readonly outages: readonly Outage[]
-  readonly examine: ReturnType<typeof examinerOf>
+  readonly explainFilters: ReturnType<typeof createFilterExplainer>
   readonly bodies: ReturnType<typeof createBodies>
-  /** The history of a destination or a connection, which many subscribers may share. */
+  /** Reads the history of a destination or a connection. It is cached, since many subscribers may share one. */
   historyOf(resource: ResourceEntry): Promise<RecordedEvent<DomainEvent>[]>
   queuesAt(destinationArn: string): readonly Queue[]
 }
 
 const deliveriesOf = async (context: QueryContext, { bus, busEvent: { sequence } }: Located) => {
   const deliveries = new Map<string, DeliveryRecord[]>()
-  const letterWrites: DeliveryRecord[] = []
+  const deadLetterWrites: DeliveryRecord[] = []
   const facts = await factsAbout(context, bus.id, [sequence, sequence])
   const dismissals = facts.filter(isDismissal).filter(({ event }) => event.sequences.includes(sequence))
   for (const recorded of facts) {
     if (!isOfDelivery(recorded)) continue
-    if ('writes' in recorded.event) letterWrites.push(recorded)
+    if ('writes' in recorded.event) deadLetterWrites.push(recorded)
     for (const { subscriberId, sequences } of deliveriesIn(recorded.event))
       if (sequences.includes(sequence))
         deliveries.set(subscriberId, [...(deliveries.get(subscriberId) ?? []), recorded])
   }
-  return { deliveries, letterWrites, dismissals, first: facts[0] }
+  return { deliveries, deadLetterWrites, dismissals, first: facts[0] }
 }
 
 export const readEventContext = async (
@@ -61,8 +61,8 @@ export const readEventContext = async (
   located: Located,
   publish: EventContext['published'],
 ): Promise<EventContext> => {
-  const horizon = horizonOf(context, located.bus.id)
-  const { deliveries, letterWrites, dismissals, first } = await deliveriesOf(context, located)
+  const readPosition = readPositionOf(context, located.bus.id)
+  const { deliveries, deadLetterWrites, dismissals, first } = await deliveriesOf(context, located)
   // A copy of the publish may be later in the ledger than the match that followed it within the millisecond.
   const published = publish.isCopy && first ? { ...publish, position: first.position - 1n } : publish
   const serverRecords = await serverRecordsSince(context, published.timeMs)
@@ -72,13 +72,13 @@ export const readEventContext = async (
     context,
     ...located,
     published,
-    horizon,
+    readPosition,
     deliveries,
-    letterWrites,
+    deadLetterWrites,
     dismissals,
     serverRecords,
     outages: await outagesWith(context, serverRecords),
-    examine: examinerOf(located.busEvent),
+    explainFilters: createFilterExplainer(located.busEvent),
     bodies: createBodies(located.busEvent),
     historyOf({ id, stream, fromRevision, throughRevision = Infinity }) {
       const history =

@@ -1,4 +1,4 @@
-// What became of one bus event, for each subscriber, and why.
+// The `explain` query says what became of one bus event for each subscriber, and why.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure, text } from '../../../domain/aws/shape.js'
@@ -8,10 +8,10 @@ import type { ResourceEntry } from '../../resources/directory.js'
 import { busEventsStreamOf, publishAt } from '../readers/bus-events.js'
 import { unverifiedAmong } from '../context/callers.js'
 import { isKnownFor } from '../readers/copies.js'
-import { checking, marked } from '../readers/damage.js'
+import { withHashChecks, damageMember } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { locate, locateOn, type Located } from '../readers/locate.js'
-import { answeringTo, busIdOf, referenceTo, resolve, resolveSubscriber } from '../context/resolve-name.js'
+import { resourcesNamed, busIdOf, referenceTo, resolve, resolveSubscriber } from '../context/resolve-name.js'
 import { resourceName } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
 import { plural, sentences } from '../context/wording.js'
@@ -19,10 +19,10 @@ import type { Explanation, SubscriberOutcome } from './answer.js'
 import { readEventContext, type EventContext } from './event-context.js'
 import { deliveryFinding } from './delivery.js'
 import { subscriptionContextOf, withCopiedRevisions, type SubscriptionContext } from './subscription-context.js'
-import { concerned, holdersOf } from './holders.js'
+import { subscribedOrLast, namesakesOnBus } from './namesakes.js'
 import { noDeliveryFinding } from './no-delivery.js'
-import { explainedEvent, notesOn } from './the-event.js'
-import { inOrder, publishing, type Finding } from './timeline.js'
+import { explainedEvent, notesOn } from './explained-event.js'
+import { inOrder, publishStep, type Finding } from './timeline.js'
 import { keptNotes } from './undelivered.js'
 import { VERDICTS, type Verdict } from './verdicts.js'
 
@@ -45,12 +45,12 @@ const find = async (context: QueryContext, { event, subscriber, bus }: ExplainRe
   const located = await locate(context, event, likeliest ? [likeliest] : [])
   if (E.isRight(located)) return located
   if (bus === undefined) return locate(context, event)
-  return locateOn(context, event, resolved.right, answeringTo(projections, bus, resolved.right))
+  return locateOn(context, event, resolved.right, resourcesNamed(projections, bus, resolved.right))
 }
 
 /** The search reads other events' records too. Their damage matters only if the event is not found. */
 const findPastDamage = async (unchecked: QueryContext, request: ExplainRequest): Promise<Result<Located>> => {
-  const { context, found: damageFound } = checking(unchecked, { givesUnreadable: true })
+  const { context, found: damageFound } = withHashChecks(unchecked, { givesUnreadable: true })
   const found = await find(context, request)
   if (E.isRight(found)) return found
   return refuse(found.left.code, sentences(found.left.message, ...damageFound().map(({ summary }) => summary)))
@@ -60,8 +60,8 @@ const subscribersMeant = (context: QueryContext, { bus }: Located, given?: strin
   const { projections } = context
   if (given === undefined) return E.right(projections.directory.subscribersOf(bus.id))
   const own = resolveSubscriber(projections, given, bus.id)
-  if (E.isRight(own)) return E.right(holdersOf(projections, given, own.right))
-  return E.map((stranger: ResourceEntry) => [stranger])(resolveSubscriber(projections, given))
+  if (E.isRight(own)) return E.right(namesakesOnBus(projections, given, own.right))
+  return E.map((ofOtherBus: ResourceEntry) => [ofOtherBus])(resolveSubscriber(projections, given))
 }
 
 const findingOf = (
@@ -79,7 +79,7 @@ const findingOf = (
     : noDeliveryFinding(eventContext, subscriptionContext)
 }
 
-const fateOf = async (eventContext: EventContext, resource: ResourceEntry): Promise<SubscriberOutcome> => {
+const subscriberOutcomeOf = async (eventContext: EventContext, resource: ResourceEntry): Promise<SubscriberOutcome> => {
   const subscriptionContext = await subscriptionContextOf(eventContext.context, resource)
   const { steps, ...finding } = await findingOf(eventContext, subscriptionContext)
   const { name, arn, deletedMs, imported } = resource
@@ -91,11 +91,11 @@ const fateOf = async (eventContext: EventContext, resource: ResourceEntry): Prom
     targetArn: subscriptionContext.latest.subscription.targetArn,
     deletedAt: deletedMs === undefined ? undefined : iso(deletedMs),
     imported,
-    timeline: inOrder([publishing(eventContext), ...steps]),
+    timeline: inOrder([publishStep(eventContext), ...steps]),
   }
 }
 
-/** Among thousands of misses, most are meant. These look like mistakes. */
+/** Whether a miss looks like a mistake in the filter. Among thousands of misses, most are intended. */
 const isSuspect = ({ miss }: SubscriberOutcome): boolean =>
   miss !== undefined &&
   (miss.latest?.matches || miss.filters.some(({ hint, conditions }) => hint ?? conditions.some((each) => each.hint)))
@@ -120,9 +120,9 @@ const summaryOf = (
   { bus, busEvent }: Located,
   groups: readonly (readonly [Verdict, SubscriberOutcome[]])[],
 ): string => {
-  const clauses = groups.map(([verdict, fates]) => {
+  const clauses = groups.map(([verdict, outcomes]) => {
     const whom =
-      fates.length > NAMED_MAX ? plural(fates.length, 'subscriber') : fates.map(({ name }) => name).join(', ')
+      outcomes.length > NAMED_MAX ? plural(outcomes.length, 'subscriber') : outcomes.map(({ name }) => name).join(', ')
     // What AWS did with it was not seen, and the filters may have been others then.
     const isDescribed = bus.imported && verdict === 'filtered-out'
     return `${isDescribed ? 'does not match the described filters of' : OUTCOMES[verdict]} ${whom}`
@@ -136,7 +136,7 @@ export const explain: Query<ExplainRequest, Explanation> = {
   async ask(unchecked, request) {
     const found = await findPastDamage(unchecked, request)
     if (E.isLeft(found)) return found
-    const { context, found: damageFound } = checking(unchecked)
+    const { context, found: damageFound } = withHashChecks(unchecked)
     const { bus, busEvent } = found.right
     const meant = subscribersMeant(context, found.right, request.subscriber)
     if (E.isLeft(meant)) return meant
@@ -145,28 +145,29 @@ export const explain: Query<ExplainRequest, Explanation> = {
 
     const eventContext = await readEventContext(context, found.right, published)
     const all: SubscriberOutcome[] = []
-    const told = meant.right.filter(
+    const explained = meant.right.filter(
       (resource) => busIdOf(resource) !== bus.id || isKnownFor(context, bus.id, resource.id, busEvent.sequence),
     )
-    if (told.length === 0 && meant.right.length > 0)
+    if (explained.length === 0 && meant.right.length > 0)
       return refuse(
         'ResourceNotFound',
         `Event ${busEvent.entry.id} is kept only for the subscribers that it did not reach. What became of it for ${request.subscriber ?? 'yours'} has aged out.`,
       )
-    for (const resource of told) context.progress(all.push(await fateOf(eventContext, resource)), told.length)
-    const fates = request.subscriber === undefined ? all : concerned(all, ({ verdict }) => verdict)
-    fates.sort((a, b) => Number(isSuspect(b)) - Number(isSuspect(a)))
+    for (const resource of explained)
+      context.progress(all.push(await subscriberOutcomeOf(eventContext, resource)), explained.length)
+    const outcomes = request.subscriber === undefined ? all : subscribedOrLast(all, ({ verdict }) => verdict)
+    outcomes.sort((a, b) => Number(isSuspect(b)) - Number(isSuspect(a)))
     const groups = VERDICTS.map(
-      (verdict) => [verdict, fates.filter((fate) => fate.verdict === verdict)] as const,
+      (verdict) => [verdict, outcomes.filter((outcome) => outcome.verdict === verdict)] as const,
     ).filter(([, alike]) => alike.length > 0)
     const event = await explainedEvent(eventContext)
     return E.right({
       summary: summaryOf(found.right, groups),
-      ...marked(damageFound()),
+      ...damageMember(damageFound()),
       notes: [...keptNotes(eventContext), ...notesOn(event)],
       unverifiedCallers: unverifiedAmong([
         event.caller,
-        ...fates.flatMap(({ timeline }) => timeline.map(({ caller }) => caller)),
+        ...outcomes.flatMap(({ timeline }) => timeline.map(({ caller }) => caller)),
       ]),
       event,
       counts: Object.fromEntries(groups.map(([verdict, alike]) => [verdict, alike.length])),

@@ -1,12 +1,12 @@
-// The restarts and takeovers that a delivery was open across.
-// A request made just before a crash may have gone unrecorded.
+// Finds the restarts and takeovers that happened while a delivery was open. They matter because a request made just
+// before a crash may have gone unrecorded.
 import type { DeliveryEvent } from '../../../domain/delivery/events.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { iso } from '../context/time.js'
 import { sentences } from '../context/wording.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
-import { isAfter, type Dated } from './timeline.js'
+import { isAfter, type TimedEntry } from './timeline.js'
 import { isOpenAfter } from './verdicts.js'
 
 type Delivery = RecordedEvent<DeliveryEvent>
@@ -23,8 +23,8 @@ const restarts = (
   { serverRecords }: EventContext,
   subscriptionContext: SubscriptionContext,
   records: readonly Delivery[],
-): Dated[] =>
-  serverRecords.flatMap((outage): Dated[] => {
+): TimedEntry[] =>
+  serverRecords.flatMap((outage): TimedEntry[] => {
     const before = records.findLast((recorded) => isAfter(outage, recorded))
     if (outage.event.type !== 'ServerStarted' || !before || !isOpenAfter(before)) return []
     const { after, lastSeenMs } = outage.event
@@ -39,8 +39,8 @@ const takeovers = (
   { context, bus }: EventContext,
   subscriptionContext: SubscriptionContext,
   records: readonly Delivery[],
-): Dated[] =>
-  context.projections.recordIndex.takeoversOf(bus.id, records[0]!.revision).flatMap((takeover): Dated[] => {
+): TimedEntry[] =>
+  context.projections.recordIndex.takeoversOf(bus.id, records[0]!.revision).flatMap((takeover): TimedEntry[] => {
     const { revision, timeMs, name, afterLapse = false } = takeover
     const before = records.findLast((each) => each.revision < revision)
     if (!before || !isOpenAfter(before)) return []
@@ -57,12 +57,12 @@ const takeovers = (
     ]
   })
 
-/** `records` is not empty. */
+/** `records` must not be empty. */
 export const interruptionsOf = (
   eventContext: EventContext,
   subscriptionContext: SubscriptionContext,
   records: readonly Delivery[],
-): Dated[] => [
+): TimedEntry[] => [
   ...restarts(eventContext, subscriptionContext, records),
   ...takeovers(eventContext, subscriptionContext, records),
 ]

@@ -1,4 +1,4 @@
-// Puts a miss into words.
+// Says in sentences why a bus event did not match a subscription's filters.
 import * as E from 'fp-ts/lib/Either.js'
 import { excerptOf } from '../../../domain/support/excerpt.js'
 import { conditionsOf, type Condition } from '../../../domain/pattern/field.js'
@@ -19,7 +19,7 @@ type Filters = Subscription['filters']
 const FOUND_MAX = 10
 const VALUE_LENGTH_MAX = 200
 
-/** What only the events of PutEvents have. */
+/** The keys that only events from PutEvents have. */
 const ENVELOPE_KEYS: Readonly<Record<FilterScope, readonly string[]>> = {
   DATA: ['source', 'detail-type', 'detail'],
   METADATA: [],
@@ -37,46 +37,53 @@ const valueText = (value: unknown): string => {
   return excerptOf(text, VALUE_LENGTH_MAX)
 }
 
-const hintOfSlip = (slip: Slip, scope: FilterScope, { path }: Condition): Hint => {
-  switch (slip.type) {
+const hintInWords = (likelyCause: Slip, scope: FilterScope, { path }: Condition): Hint => {
+  switch (likelyCause.type) {
     case 'misplaced':
-      if (slip.scope !== scope) return hint('other-scope', `The event has ${pathText(path)} in ${slip.scope}.`)
-      return slip.path.length > path.length
-        ? hint('under-detail', `The field is under detail: write ${pathText(slip.path)}.`)
-        : hint('not-under-detail', `The field is not under ${path[0]}: write ${pathText(slip.path)}.`)
+      if (likelyCause.scope !== scope)
+        return hint('other-scope', `The event has ${pathText(path)} in ${likelyCause.scope}.`)
+      return likelyCause.path.length > path.length
+        ? hint('under-detail', `The field is under detail: write ${pathText(likelyCause.path)}.`)
+        : hint('not-under-detail', `The field is not under ${path[0]}: write ${pathText(likelyCause.path)}.`)
     case 'key-case':
-      return hint(slip.type, `Letter case counts: the event spells it ${pathText(slip.path)}.`)
+      return hint(likelyCause.type, `Letter case counts: the event spells it ${pathText(likelyCause.path)}.`)
     case 'json-in-string':
-      return hint(slip.type, `The JSON in ${pathText(slip.path)} is inside a string, where no pattern can reach it.`)
+      return hint(
+        likelyCause.type,
+        `The JSON in ${pathText(likelyCause.path)} is inside a string, where no pattern can reach it.`,
+      )
     case 'repeated-key':
       return hint(
-        slip.type,
-        `The pattern gives ${pathText(path)} more than once and only the last counts, which cancelled ${listText(slip.cancelled)}.`,
+        likelyCause.type,
+        `The pattern gives ${pathText(path)} more than once and only the last counts, which cancelled ${listText(likelyCause.cancelled)}.`,
       )
     case 'value-type':
       return hint(
-        slip.type,
-        typeof slip.found === 'string'
-          ? `Types count: the event has the string ${valueText(slip.found)}, and the pattern wants it without quotes.`
-          : `Types count: the pattern wants a string, and the event has ${valueText(slip.found)} without quotes.`,
+        likelyCause.type,
+        typeof likelyCause.found === 'string'
+          ? `Types count: the event has the string ${valueText(likelyCause.found)}, and the pattern wants it without quotes.`
+          : `Types count: the pattern wants a string, and the event has ${valueText(likelyCause.found)} without quotes.`,
       )
     case 'value-case':
-      return hint(slip.type, 'Only the letter case differs; equals-ignore-case would accept it.')
+      return hint(likelyCause.type, 'Only the letter case differs; equals-ignore-case would accept it.')
     case 'incomparable-number':
-      return hint(slip.type, 'That number has too many digits to compare, so it equals only the same digits.')
+      return hint(likelyCause.type, 'That number has too many digits to compare, so it equals only the same digits.')
     case 'object':
-      return hint(slip.type, 'A condition tests values and never objects, even with exists: name a field inside it.')
+      return hint(
+        likelyCause.type,
+        'A condition tests values and never objects, even with exists: name a field inside it.',
+      )
   }
 }
 
 const hintFor = (unmet: Unmet, scope: FilterScope, { entry }: BusEvent): Hint | undefined => {
-  const { condition, found, apartAt, slip } = unmet
+  const { condition, found, apartAt, likelyCause } = unmet
   if (apartAt)
     return hint(
       'different-elements',
       `The conditions under ${pathText(apartAt)} must all hold for one element of the array, and they hold only for different ones.`,
     )
-  if (slip) return hintOfSlip(slip, scope, condition)
+  if (likelyCause) return hintInWords(likelyCause, scope, condition)
   const [key = ''] = condition.path
   return found.length === 0 && entry.contentType !== ENVELOPE_CONTENT && ENVELOPE_KEYS[scope].includes(key)
     ? hint('other-publish-api', `PutEvents adds ${key}, but this event came by PutRawEvents.`)
@@ -125,12 +132,14 @@ const conflictIn = (filters: Filters): Hint | undefined =>
     ? hint('filters-conflict', 'These filters ask for different kinds of event, so nothing can pass them all.')
     : undefined
 
-/** Says which filters one bus event fails, and why. The event is parsed once, and each pattern examined once. */
-export const examinerOf = (busEvent: BusEvent) => {
+/**
+ * Returns a function that says which filters a bus event fails, and why. It parses the event once, and caches answers.
+ */
+export const createFilterExplainer = (busEvent: BusEvent) => {
   const scopes: Partial<Record<DeliveryType, Scopes>> = {}
   const examined = new Map<string, FailedFilter[]>()
 
-  const examine = (filters: Filters, deliveryType: DeliveryType): FailedFilter[] =>
+  const explainFilters = (filters: Filters, deliveryType: DeliveryType): FailedFilter[] =>
     filters.flatMap((filter) => {
       const { Scope: scope, Pattern: pattern } = filter
       const miss = missOf(filter, (scopes[deliveryType] ??= scopesOf(subjectOf(busEvent, deliveryType))))
@@ -145,7 +154,7 @@ export const examinerOf = (busEvent: BusEvent) => {
   return (filters: Filters, deliveryType: DeliveryType): FailedFilter[] => {
     const key = JSON.stringify([deliveryType, filters])
     let failed = examined.get(key)
-    if (!failed) examined.set(key, (failed = examine(filters, deliveryType)))
+    if (!failed) examined.set(key, (failed = explainFilters(filters, deliveryType)))
     return failed
   }
 }

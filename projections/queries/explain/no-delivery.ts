@@ -1,12 +1,12 @@
-// The fate of a bus event for which no delivery was opened.
+// Explains a bus event for which no delivery was opened.
 import type { SubscriberVersion } from '../readers/versions.js'
 import { iso } from '../context/time.js'
 import { by, sentences } from '../context/wording.js'
 import type { EventContext } from './event-context.js'
 import { versionThatSet, type SubscriptionContext } from './subscription-context.js'
 import { findingsOf } from './misses.js'
-import { passes, reachOf, type NotSubscribedReason, type Trial } from './why-not-matched.js'
-import { changing, type Dated, type Finding } from './timeline.js'
+import { passes, nonDeliveryReasonOf, type NotSubscribedReason, type FilterTest } from './why-not-matched.js'
+import { changeSteps, type TimedEntry, type Finding } from './timeline.js'
 import { waitStepsBeforeMatch } from './wait-steps.js'
 import { waitsBeforeMatch } from './waits.js'
 
@@ -20,7 +20,7 @@ const absenceFinding = (subscriptionContext: SubscriptionContext, absence: NotSu
     verdict: 'not-subscribed',
     reason,
     absence,
-    steps: changing(subscriptionContext, resource.imported ? latest : cause),
+    steps: changeSteps(subscriptionContext, resource.imported ? latest : cause),
   })
   switch (absence) {
     case 'created-later':
@@ -44,12 +44,12 @@ const absenceFinding = (subscriptionContext: SubscriptionContext, absence: NotSu
 }
 
 const describedFinding = (
-  { busEvent, examine }: EventContext,
+  { busEvent, explainFilters }: EventContext,
   subscriptionContext: SubscriptionContext,
-  { version, deliveryType }: Trial,
+  { version, deliveryType }: FilterTest,
 ): Finding => {
   const { subscription, last } = version
-  const filters = examine(subscription.filters, deliveryType)
+  const filters = explainFilters(subscription.filters, deliveryType)
   const findings = findingsOf(filters)
   const modifiedMs = last.event.type === 'SubscriberObserved' ? last.event.modifiedMs : undefined
   const caveat =
@@ -57,7 +57,7 @@ const describedFinding = (
       ? 'Its filters may have been different when the event was published.'
       : modifiedMs > busEvent.ingestedMs &&
         `It was modified at ${iso(modifiedMs)}, after the event was published, so its filters may have been different then.`
-  const steps = changing(subscriptionContext, version)
+  const steps = changeSteps(subscriptionContext, version)
   if (passes({ version, deliveryType }, busEvent)) {
     const reason = 'It passes the filters as they were described. Whether it was delivered was not seen.'
     return { verdict: 'matched', reason: sentences(reason, caveat), steps }
@@ -66,11 +66,15 @@ const describedFinding = (
   return { verdict: 'filtered-out', reason, miss: { filters, findings }, steps }
 }
 
-const missFinding = (eventContext: EventContext, subscriptionContext: SubscriptionContext, trial: Trial): Finding => {
-  const { busEvent, published, examine } = eventContext
-  const { version, deliveryType, timeMs } = trial
+const missFinding = (
+  eventContext: EventContext,
+  subscriptionContext: SubscriptionContext,
+  test: FilterTest,
+): Finding => {
+  const { busEvent, published, explainFilters } = eventContext
+  const { version, deliveryType, timeMs } = test
   const { filterVersion } = version.subscription
-  const filters = examine(version.subscription.filters, deliveryType)
+  const filters = explainFilters(version.subscription.filters, deliveryType)
   const later = subscriptionContext.versions.filter(
     ({ last, events }) =>
       last.revision > version.last.revision && events.some(({ type }) => type === 'SubscriberFiltersChanged'),
@@ -107,8 +111,8 @@ const missFinding = (eventContext: EventContext, subscriptionContext: Subscripti
       findings: [...findings, ...[propagation, today].filter((each) => typeof each === 'string')],
     },
     steps: [
-      ...[...shownChanges].flatMap((each) => changing(subscriptionContext, each)),
-      [moment, { type: 'not-matched', text }] satisfies Dated,
+      ...[...shownChanges].flatMap((each) => changeSteps(subscriptionContext, each)),
+      [moment, { type: 'not-matched', text }] satisfies TimedEntry,
     ],
   }
 }
@@ -117,21 +121,26 @@ export const noDeliveryFinding = async (
   eventContext: EventContext,
   subscriptionContext: SubscriptionContext,
 ): Promise<Finding> => {
-  const reach = reachOf(eventContext.context, subscriptionContext, eventContext.busEvent, eventContext.horizon)
-  if (reach.verdict === 'not-subscribed') return absenceFinding(subscriptionContext, reach.absence)
-  if (reach.verdict !== 'waiting')
+  const why = nonDeliveryReasonOf(
+    eventContext.context,
+    subscriptionContext,
+    eventContext.busEvent,
+    eventContext.readPosition,
+  )
+  if (why.verdict === 'not-subscribed') return absenceFinding(subscriptionContext, why.absence)
+  if (why.verdict !== 'waiting')
     return subscriptionContext.resource.imported
-      ? describedFinding(eventContext, subscriptionContext, reach)
-      : missFinding(eventContext, subscriptionContext, reach)
-  const waits = await waitsBeforeMatch(eventContext, subscriptionContext, reach.for)
+      ? describedFinding(eventContext, subscriptionContext, why)
+      : missFinding(eventContext, subscriptionContext, why)
+  const waits = await waitsBeforeMatch(eventContext, subscriptionContext, why.for)
   const changes = subscriptionContext.versions.filter(({ last }) => last.position > eventContext.published.position)
   return {
     verdict: 'waiting',
     reason: sentences(...waits.map(({ text }) => text)),
     waits,
     steps: [
-      ...changes.flatMap((version) => changing(subscriptionContext, version)),
-      ...waitStepsBeforeMatch(eventContext, subscriptionContext, reach.for),
+      ...changes.flatMap((version) => changeSteps(subscriptionContext, version)),
+      ...waitStepsBeforeMatch(eventContext, subscriptionContext, why.for),
     ],
   }
 }

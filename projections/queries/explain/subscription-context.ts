@@ -5,19 +5,19 @@ import type { Applied } from '../../delivery/record-index.js'
 import type { QueryContext } from '../context/query.js'
 import { versionsUntil, subscriberVersions, type SubscriberVersion } from '../readers/versions.js'
 
-/** A revision that delivery used. One that applied before the last cut has no record left, and so no time. */
+/** A revision that delivery applied. One from before the last truncation has no record left, and so no time. */
 type InForce = Pick<Applied, 'revision' | 'state' | 'fromSequence' | 'recordRevision'> & { timeMs?: number }
 
 /** What the ledger says of one subscriber, apart from its deliveries. */
 export interface SubscriptionContext {
   readonly resource: ResourceEntry
-  /** Oldest first, like `inForce`. */
+  /** This and `inForce` are oldest first. */
   readonly versions: readonly SubscriberVersion[]
   readonly latest: SubscriberVersion
   readonly inForce: readonly InForce[]
-  /** Absent until its creation has applied, and for one that runs on AWS. */
+  /** It is absent until delivery has applied the creation, and for a subscriber that runs on AWS. */
   readonly progress?: SubscriptionProgress
-  /** The first bus event that was published after its creation. */
+  /** The sequence number of the first bus event that was published after the subscriber's creation. */
   readonly liveFromSequence: number
 }
 
@@ -26,7 +26,7 @@ export const subscriptionContextOf = async (
   resource: ResourceEntry,
 ): Promise<SubscriptionContext> => {
   const { deliveries, streams, recordIndex } = context.projections
-  // These are taken first, so that the editions reach at least as far.
+  // The projections are read before the stream, so that the versions reach at least as far as they do.
   const progress = deliveries.progressIfAny(resource.id)
   const liveFromSequence = progress?.liveFromSequence ?? deliveries.changesOf(resource.id)[0]?.atSequence ?? 0
   const carried = streams.carriedProgressOf(resource.id)
@@ -40,7 +40,7 @@ export const subscriptionContextOf = async (
   return { resource, versions, latest, inForce, progress, liveFromSequence }
 }
 
-/** Adds the revisions that were in force at copied records. What said that they applied has been dropped. */
+/** Adds the revisions that copied records name, since retention has dropped the records that applied them. */
 export const withCopiedRevisions = (
   subscriptionContext: SubscriptionContext,
   records: readonly { readonly revision: number; readonly timeMs: number; readonly subscriberRevision?: number }[],
@@ -72,7 +72,7 @@ export const versionAt = ({ versions, resource }: SubscriptionContext, revision:
   return version
 }
 
-/** The call that gave the subscriber the value that `aspect` has in that edition. */
+/** Finds the call that gave `aspect` the value that it has in `version`. */
 export const versionThatSet = (
   { versions }: SubscriptionContext,
   version: SubscriberVersion,

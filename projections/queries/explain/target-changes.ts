@@ -1,4 +1,4 @@
-// The steps of a timeline that happened to the subscriber's API destination and its connection.
+// The steps of a timeline that are changes to the subscriber's API destination and its connection.
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
@@ -7,9 +7,9 @@ import { RESOURCE_KINDS } from '../../resources/kinds.js'
 import { resourceByArn } from '../context/resolve-name.js'
 import { by, sentences } from '../context/wording.js'
 import type { EventContext } from './event-context.js'
-import { isAfter, isBetween, type Dated, type Moment } from './timeline.js'
+import { isAfter, isBetween, type TimedEntry, type Moment } from './timeline.js'
 
-const targetDeedOf = (event: DomainEvent): string | undefined => {
+const targetActionInWords = (event: DomainEvent): string | undefined => {
   switch (event.type) {
     case 'ApiDestinationEndpointChanged':
       return `was pointed at ${event.endpoint}`
@@ -43,13 +43,17 @@ const targetDeedOf = (event: DomainEvent): string | undefined => {
 
 const targetChange = ({ kind, name }: ResourceEntry, recorded: RecordedEvent<DomainEvent>): string | undefined => {
   const { event } = recorded
-  const deed = targetDeedOf(event)
+  const action = targetActionInWords(event)
   const subject = RESOURCE_KINDS[kind].label.replace(/^./, (first) => first.toUpperCase())
-  return deed && sentences(`${subject} ${name} ${deed}${by(recorded)}.`, 'reason' in event && event.reason)
+  return action && sentences(`${subject} ${name} ${action}${by(recorded)}.`, 'reason' in event && event.reason)
 }
 
-/** What happened, between the publish and `end`, to a destination and to the connections that it then used. */
-export const targetChanges = async (eventContext: EventContext, targetArn: string, end?: Moment): Promise<Dated[]> => {
+/** Lists the changes, between the publish and `end`, to a destination and to the connections that it then used. */
+export const targetChanges = async (
+  eventContext: EventContext,
+  targetArn: string,
+  end?: Moment,
+): Promise<TimedEntry[]> => {
   const destination = resourceByArn(eventContext.context.projections, targetArn)
   if (destination?.kind !== 'api-destination') return []
   const connectionArns = new Set<string>()
@@ -59,7 +63,7 @@ export const targetChanges = async (eventContext: EventContext, targetArn: strin
     if (isAfter(eventContext.published, recorded)) connectionArns.clear()
     connectionArns.add(event.connectionArn)
   }
-  const dated: Dated[] = []
+  const entries: TimedEntry[] = []
   for (const resource of [
     destination,
     ...[...connectionArns].flatMap((arn) => resourceByArn(eventContext.context.projections, arn) ?? []),
@@ -67,7 +71,7 @@ export const targetChanges = async (eventContext: EventContext, targetArn: strin
     for (const recorded of await eventContext.historyOf(resource)) {
       const text = isBetween(recorded, eventContext.published, end) && targetChange(resource, recorded)
       if (text)
-        dated.push([recorded, { type: 'changed', text, arn: resource.arn, changes: [], caller: recorded.caller }])
+        entries.push([recorded, { type: 'changed', text, arn: resource.arn, changes: [], caller: recorded.caller }])
     }
-  return dated
+  return entries
 }

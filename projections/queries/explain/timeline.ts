@@ -1,4 +1,4 @@
-// The steps of a timeline that are not the delivery's own: the publish, and changes of configuration.
+// Orders a timeline, and makes the steps that are not the delivery's own: the publish, and changes of configuration.
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
@@ -11,7 +11,7 @@ import type { SubscriberOutcome, TimelineEntry, Step } from './answer.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
 
-/** The ledger's order settles what happened in one millisecond. */
+/** A point in a timeline. The position orders what happened within one millisecond. */
 export interface Moment {
   readonly timeMs: number
   readonly position: bigint
@@ -22,19 +22,19 @@ export interface Moment {
 export const isAfter = (a: Moment, b: Moment): boolean =>
   (a.isCopy ?? b.isCopy) && a.timeMs !== b.timeMs ? a.timeMs > b.timeMs : a.position > b.position
 
-export type Dated = readonly [Moment, TimelineEntry]
+export type TimedEntry = readonly [Moment, TimelineEntry]
 
-/** The part of a fate that takes finding out. Its steps are in no order. */
+/** The part of a subscriber's outcome that is derived from the ledger. Its steps are not yet sorted. */
 export type Finding = Omit<SubscriberOutcome, 'name' | 'arn' | 'reference' | 'targetArn' | 'timeline'> & {
-  readonly steps: readonly Dated[]
+  readonly steps: readonly TimedEntry[]
 }
 
-export const inOrder = (dated: readonly Dated[]): Step[] =>
-  [...dated]
+export const inOrder = (entries: readonly TimedEntry[]): Step[] =>
+  [...entries]
     .sort(([a], [b]) => a.timeMs - b.timeMs || Number(a.position - b.position))
-    .map(([{ timeMs }, happening]) => ({ time: iso(timeMs), ...happening }))
+    .map(([{ timeMs }, entry]) => ({ time: iso(timeMs), ...entry }))
 
-/** With no end, it lasts until now. */
+/** Without an `end`, the range lasts until now. */
 export const isBetween = (moment: Moment, start: Moment, end?: Moment): boolean =>
   isAfter(moment, start) && (!end || isAfter(end, moment))
 
@@ -47,14 +47,14 @@ const arrivalOf = (
     ? `Forwarded to ${busName} by subscriber ${parseResourceArn(forwarded.subscriberArn).name}.`
     : `Published to ${busName}${by(published)}.`
 
-export const publishing = ({ bus, busEvent, published }: EventContext): Dated => [
+export const publishStep = ({ bus, busEvent, published }: EventContext): TimedEntry => [
   { timeMs: busEvent.ingestedMs, position: published.position },
   bus.imported
     ? { type: 'published', text: `Published to ${bus.name} on AWS.` }
     : { type: 'published', text: arrivalOf(busEvent, bus.name, published), caller: published.caller },
 ]
 
-const DEEDS: Partial<Record<DomainEvent['type'], string>> = {
+const ACTIONS: Partial<Record<DomainEvent['type'], string>> = {
   SubscriberCreated: 'Created',
   SubscriberObserved: 'Its description was imported',
   SubscriberProvisioned: 'Provisioned',
@@ -64,17 +64,17 @@ const DEEDS: Partial<Record<DomainEvent['type'], string>> = {
   SubscriberDeleted: 'Deleted',
 }
 
-/** Nothing, for a call that changed nothing. */
-export const changing = ({ resource, versions }: SubscriptionContext, version: SubscriberVersion): Dated[] => {
+/** Makes the step for one version of a subscriber. A call that changed nothing has no step. */
+export const changeSteps = ({ resource, versions }: SubscriptionContext, version: SubscriberVersion): TimedEntry[] => {
   const { state: subscriber, events, last, resumesAtLatest } = version
   const before = versions[versions.indexOf(version) - 1]?.state
   const supplied = events.flatMap((event) => ('supplied' in event ? event.supplied : []))
   const changes = before && supplied.length > 0 ? subscriberChanges(before, subscriber, supplied) : []
-  const deed = events.map(({ type }) => DEEDS[type]).find(Boolean)
-  if (!deed && changes.length === 0) return []
+  const action = events.map(({ type }) => ACTIONS[type]).find(Boolean)
+  if (!action && changes.length === 0) return []
   const details = changes.filter(({ path }) => path !== 'State').map(changeInWords)
   const text = sentences(
-    `${deed ?? 'Updated'}${resumesAtLatest ? ' at LATEST' : ''}${by(last)}${details.length > 0 ? `: ${details.join('; ')}` : ''}.`,
+    `${action ?? 'Updated'}${resumesAtLatest ? ' at LATEST' : ''}${by(last)}${details.length > 0 ? `: ${details.join('; ')}` : ''}.`,
     before &&
       before.filterVersion !== subscriber.filterVersion &&
       `This starts filter version ${subscriber.filterVersion}.`,

@@ -8,38 +8,39 @@ import { by } from '../context/wording.js'
 import type { Attempt } from './answer.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
-import type { Dated } from './timeline.js'
+import type { TimedEntry } from './timeline.js'
 
-interface Afterwards {
-  readonly steps: Dated[]
-  readonly standing?: string
+interface Redrivability {
+  readonly steps: TimedEntry[]
+  readonly status?: string
   readonly redrivableUntil?: string
 }
 
-/** Whether one subscriber's delivery was dismissed, or else how long it can still be redriven. */
-export const afterTheEnd = (
+/** Says whether one subscriber's delivery was dismissed, or else how long it can still be redriven. */
+export const redrivabilityOf = (
   { context, bus, busEvent, dismissals }: EventContext,
   { resource, latest }: SubscriptionContext,
-): Afterwards => {
+): Redrivability => {
   const dismissal = dismissals.find(({ event }) => event.subscriberId === resource.id)
   if (dismissal) {
     const text = `Dismissed${by(dismissal)}, so it can no longer be redriven.`
-    return { steps: [[dismissal, { type: 'dismissed', text, caller: dismissal.caller }]], standing: text }
+    return { steps: [[dismissal, { type: 'dismissed', text, caller: dismissal.caller }]], status: text }
   }
   const { projections, nowMs } = context
-  const redrivableDelivery = projections.redrivableDeliveries.of(resource.id, busEvent.sequence)
-  if (!redrivableDelivery || latest.subscription.state === 'withdrawn') return { steps: [] }
-  if (redrivableDelivery.ingestedMs < redrivableFromMs(context, bus.id, resource.id)(redrivableDelivery))
-    return { steps: [] }
-  const retention = isFailure(redrivableDelivery)
+  const delivery = projections.redrivableDeliveries.of(resource.id, busEvent.sequence)
+  if (!delivery || latest.subscription.state === 'withdrawn') return { steps: [] }
+  if (delivery.ingestedMs < redrivableFromMs(context, bus.id, resource.id)(delivery)) return { steps: [] }
+  const retention = isFailure(delivery)
     ? projections.undeliveredRetentionOf(bus.id)
     : projections.deliveryView.retentionOf(bus.id)
   const { timeline } = projections.server()
-  const ageMs = uptimeMs(timeline, nowMs) - uptimeMs(timeline, redrivableDelivery.ingestedMs)
+  const ageMs = uptimeMs(timeline, nowMs) - uptimeMs(timeline, delivery.ingestedMs)
   return { steps: [], redrivableUntil: iso(nowMs + Math.max(0, retention.periodMs - ageMs)) }
 }
 
-/** Retention copies only the first few attempts of a delivery, and its latest. */
+/**
+ * Names the attempts that have aged out. Retention copies only the first few attempts of a delivery, and its latest.
+ */
 export const attemptsLeftOut = (previous: Attempt | undefined, { number }: Attempt): string | undefined => {
   const [first, last] = [(previous?.number ?? 0) + 1, number - 1]
   if (first > last) return undefined

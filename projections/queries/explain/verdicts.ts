@@ -11,9 +11,9 @@ import type { QueryContext } from '../context/query.js'
 import { busIdOf } from '../context/resolve-name.js'
 import { readOne } from '../../ledger/read-stream.js'
 import { subscriptionContextOf, isOutdated } from './subscription-context.js'
-import { horizonOf, reachOf } from './why-not-matched.js'
+import { readPositionOf, nonDeliveryReasonOf } from './why-not-matched.js'
 
-/** Those that most need attention come first. */
+/** What can become of a bus event for one subscriber. The verdicts that most need attention come first. */
 export const VERDICTS = [
   'dead-lettered',
   'dropped',
@@ -30,7 +30,7 @@ export const VERDICTS = [
 
 export type Verdict = (typeof VERDICTS)[number]
 
-/** Where a domain event leaves the deliveries that it mentions. */
+/** The verdict of the deliveries that a domain event mentions, just after that event. */
 export const verdictAfter = (event: DeliveryEvent): Verdict => {
   if (event.type === 'DeliveriesEnded') return event.end
   if (event.type === 'DeliveryAttemptsSucceeded') return 'delivered'
@@ -40,7 +40,7 @@ export const verdictAfter = (event: DeliveryEvent): Verdict => {
 export const isOpenAfter = ({ event }: RecordedEvent<DeliveryEvent>): boolean =>
   ['waiting', 'retrying'].includes(verdictAfter(event))
 
-/** The deliveries that a domain event moves on. A subscriber may come more than once. */
+/** Lists the deliveries whose state a domain event changes. A subscriber may appear more than once. */
 export const deliveriesIn = (
   event: DeliveryFact,
 ): readonly { readonly subscriberId: string; readonly sequences: readonly number[] }[] => {
@@ -50,7 +50,7 @@ export const deliveriesIn = (
     : [{ subscriberId: event.subscriberId, sequences: sequencesIn(event) }]
 }
 
-/** Absent if retention has dropped it. */
+/** Reads one record of a bus's deliveries stream. Returns `undefined` if retention has dropped it. */
 export const readDelivery = async (
   context: QueryContext,
   busId: string,
@@ -64,8 +64,8 @@ export const readDelivery = async (
 export type Fact = RecordedEvent<DeliveryFact> & { readonly isCopy?: true; readonly subscriberRevision?: number }
 
 /**
- * The records that may mention a range of the bus events of one publish, in order. Where retention has dropped one,
- * its copies stand in for it. `known` saves reading a record again.
+ * Reads, in order, the records that may mention a range of the bus events of one publish. Where retention has dropped a
+ * record, its copies take its place. Records in `alreadyRead` are not read again.
  */
 export const factsAbout = async (
   context: QueryContext,
@@ -90,8 +90,8 @@ export const factsAbout = async (
 }
 
 /**
- * Gives one subscriber's verdicts on its bus's events. Call the result with one record's at a time, in order. An old bus
- * event that is kept only for other subscribers has no verdict.
+ * Returns a function that gives one subscriber's verdicts. Call it with the bus events of one record at a time, in
+ * order. An old bus event that is kept only for other subscribers has no verdict.
  */
 export const verdictsFor = async (
   context: QueryContext,
@@ -111,7 +111,7 @@ export const verdictsFor = async (
   return async (busEvents) => {
     const [first, last] = [busEvents[0], busEvents.at(-1)]
     if (!first || !last) return []
-    const horizon = horizonOf(context, busId)
+    const readPosition = readPositionOf(context, busId)
     const facts = await factsAbout(context, busId, [first.sequence, last.sequence], [...summaries.keys()])
     summaries = new Map(facts.map((fact) => [fact, summaries.get(fact) ?? summaryOf(fact)]))
     if (isOutdated(context, subscriptionContext)) subscriptionContext = await subscriptionContextOf(context, subscriber)
@@ -120,7 +120,7 @@ export const verdictsFor = async (
     return busEvents.map((busEvent) =>
       isKnownFor(context, busId, subscriber.id, busEvent.sequence)
         ? (inOrder.findLast(({ sequences }) => sequences.has(busEvent.sequence))?.verdict ??
-          reachOf(context, subscriptionContext, busEvent, horizon).verdict)
+          nonDeliveryReasonOf(context, subscriptionContext, busEvent, readPosition).verdict)
         : undefined,
     )
   }

@@ -4,7 +4,7 @@ import { DELAY_CAUSES, type DelayCause } from '../../../domain/delivery/delays.j
 import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../../domain/delivery/events.js'
 import { backoffMs } from '../../../domain/delivery/retry.js'
 import type { Caller, RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
-import { resumeInWords, stopObstacle } from '../history/blockers.js'
+import { resumeInWords, stopObstacle } from '../history/obstacles.js'
 import { resourceByArn } from '../context/resolve-name.js'
 import type { WaitCause } from './answer.js'
 import type { EventContext } from './event-context.js'
@@ -37,7 +37,7 @@ export const outagePeriods = ({ outages }: EventContext): WaitPeriod[] =>
     words: `${OUTAGE_WORDS[cause]}. ${message} That time does not count towards the event's age.`,
   }))
 
-/** When delivery took a revision up. Once that record has aged out, the time of the call stands in for it. */
+/** When delivery applied a revision. Once that record has aged out, the time of the call is used instead. */
 const appliedMs = (
   { context }: EventContext,
   { resource, progress }: SubscriptionContext,
@@ -116,7 +116,7 @@ export const groupPeriod = ({ busEvent }: EventContext, toMs: number): WaitPerio
   words: `behind earlier events in group ${busEvent.entry.groupId}.`,
 })
 
-/** What a record of an attempt or an end says of the wait that led up to it. The most telling comes first. */
+/** Lists the waits that led up to an attempt or an end, as its record gives them. The most specific comes first. */
 export const periodsBefore = (
   eventContext: EventContext,
   subscriptionContext: SubscriptionContext,
@@ -142,7 +142,7 @@ export const periodsBefore = (
   ]
 }
 
-/** What a record of an attempt says of the wait that followed it. */
+/** Lists the waits that followed an attempt, as its record gives them. */
 export const periodsAfter = (
   eventContext: EventContext,
   subscriptionContext: SubscriptionContext,

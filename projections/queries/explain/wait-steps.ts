@@ -6,7 +6,7 @@ import { iso } from '../context/time.js'
 import type { WaitCause } from './answer.js'
 import type { EventContext, DeliveryRecord } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
-import type { Dated } from './timeline.js'
+import type { TimedEntry } from './timeline.js'
 import { isOpenAfter } from './verdicts.js'
 import {
   attemptIn,
@@ -50,7 +50,7 @@ const divide = (gap: Period, periods: readonly WaitPeriod[]): WaitPeriod[] => {
   return parts
 }
 
-const stepFor = ({ for: cause, fromMs, toMs, words, caller }: WaitPeriod): Dated => {
+const stepFor = ({ for: cause, fromMs, toMs, words, caller }: WaitPeriod): TimedEntry => {
   const durationMs = toMs - fromMs
   const text = `Waited ${exactDuration(durationMs)} ${words}`
   return [
@@ -75,27 +75,27 @@ const beforeMatch = (
     : // A stopped subscriber's live events are matched all the same.
       [...common.filter((period) => period.for !== 'resume' && period.for !== 'propagation'), MATCHING]
 
-/** The waits of an event that has yet to be matched. */
+/** Makes the wait steps of an event that has yet to be matched. */
 export const waitStepsBeforeMatch = (
   eventContext: EventContext,
   subscriptionContext: SubscriptionContext,
   stage: 'matching' | 'replay',
-): Dated[] => {
+): TimedEntry[] => {
   const common = [...outagePeriods(eventContext), ...stopPeriods(eventContext, subscriptionContext)]
   const gap = { fromMs: eventContext.busEvent.ingestedMs, toMs: eventContext.context.nowMs }
   return divide(gap, beforeMatch(subscriptionContext, stage === 'replay', common)).map(stepFor)
 }
 
 /**
- * The waits from the publish until the delivery's end, or until now. `interruptions` are its restarts and takeovers, at
- * each of which a process forgot what it had not yet recorded.
+ * Makes the wait steps from the publish until the delivery's end, or until now. `interruptions` are its restarts and
+ * takeovers, at each of which a process lost what it had not yet recorded.
  */
 export const waitSteps = (
   eventContext: EventContext,
   subscriptionContext: SubscriptionContext,
   records: readonly DeliveryRecord[],
-  interruptions: readonly Dated[],
-): Dated[] => {
+  interruptions: readonly TimedEntry[],
+): TimedEntry[] => {
   const {
     busEvent: { sequence, ingestedMs },
     context: { nowMs, projections },

@@ -1,4 +1,4 @@
-// What an event is waiting for when the question is asked: its subscriber's obstacles, and its own place in the backlog.
+// Says what an event is waiting for now: its subscriber's obstacles, and its own place in the backlog.
 import { windowEndMs } from '../../../domain/delivery/dispatcher/batch.js'
 import { Eligibility } from '../../../domain/delivery/dispatcher/eligibility.js'
 import { isMatchingHistory } from '../../../domain/delivery/progress.js'
@@ -6,7 +6,7 @@ import type { Delivery } from '../../../domain/delivery/view.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { busEventAt } from '../readers/bus-events.js'
-import { subscriberObstacles, type Obstacle } from '../history/blockers.js'
+import { subscriberObstacles, type Obstacle } from '../history/obstacles.js'
 import { COUNTED_MAX, turnsBefore } from '../readers/target-queues.js'
 import { iso } from '../context/time.js'
 import { plural, sentences } from '../context/wording.js'
@@ -14,7 +14,7 @@ import type { Wait } from './answer.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
 
-/** An obstacle that is absent here does not concern an event that the subscriber already has. */
+/** An obstacle that is not listed here does not delay an event that the subscriber has already matched. */
 const WAITS_UNDER: Partial<Record<Obstacle['code'], Wait['for']>> = {
   held: 'release',
   'server-down': 'server',
@@ -30,7 +30,7 @@ const waitUnder = ({ code, message: text, since, caller, resumed, connectionArn 
   return cause ? [{ for: cause, text, since, caller }] : []
 }
 
-/** The subscriber's obstacles now, as waits. Those of the target hold no attempt back, but can make it fail. */
+/** Turns the subscriber's obstacles into waits. The target's obstacles hold no attempt back, but can make it fail. */
 const obstacleWaits = async ({ context }: EventContext, { versions, progress, latest }: SubscriptionContext) => {
   const inForce = versions.filter(({ last }) => last.revision <= (progress?.revision ?? Infinity))
   const subscriber = inForce.at(-1)?.state ?? latest.state
@@ -50,7 +50,7 @@ const obstacleWaits = async ({ context }: EventContext, { versions, progress, la
   }
 }
 
-/** For a bus event that the subscriber's filters have not yet seen. */
+/** Lists the waits of a bus event that the subscriber's filters have not yet seen. */
 export const waitsBeforeMatch = async (
   eventContext: EventContext,
   subscriptionContext: SubscriptionContext,
@@ -101,7 +101,7 @@ const turnWait = (eventContext: EventContext, { resource, latest }: Subscription
   return { for: 'turn', text: queue ? `It ${queue}, ${state}.` : `It is ${state}.` }
 }
 
-/** The window is that of the oldest delivery that is ready, which opened the batch. */
+/** The batch window is that of the oldest delivery that is ready, which opened the batch. */
 const batchWaits = (
   { context: { projections, nowMs } }: EventContext,
   { id, batching }: Subscription,
@@ -133,7 +133,7 @@ const retryWait = (
   }
 }
 
-/** For an open delivery. The most pressing comes first. */
+/** Lists the waits of an open delivery, the most pressing first. */
 export const waitsOf = async (
   eventContext: EventContext,
   subscriptionContext: SubscriptionContext,
@@ -145,16 +145,16 @@ export const waitsOf = async (
   const open = subscriber && projections.deliveries.backlogOf(id).find(eventContext.busEvent.sequence)
   if (!open) return [{ for: 'end', text: 'It ended while this answer was being made. Ask again.' }]
   const { delivery, behindSequence } = open
-  const standing = new Eligibility(subscriber, projections.deliveryView, 0)
-  const doom = standing.forcedEndOf(delivery, nowMs)
-  if (doom) return [...server, { for: 'end', text: `It is about to be recorded as ${doom.end}.` }]
+  const eligibility = new Eligibility(subscriber, projections.deliveryView, 0)
+  const forcedEnd = eligibility.forcedEndOf(delivery, nowMs)
+  if (forcedEnd) return [...server, { for: 'end', text: `It is about to be recorded as ${forcedEnd.end}.` }]
 
   const waits = [...server, ...stop]
-  if (isMatchingHistory(standing.progress) && delivery.sequence >= subscriptionContext.liveFromSequence)
+  if (isMatchingHistory(eligibility.progress) && delivery.sequence >= subscriptionContext.liveFromSequence)
     waits.push({ for: 'replay', text: 'Live events wait until the replay has caught up.' })
   const head =
     behindSequence === undefined ? delivery : projections.deliveries.backlogOf(id).find(behindSequence)?.delivery
-  // Behind a head that waits for a batch, it is in that batch too.
+  // If the head of its FIFO group waits for a batch, this event is in that batch too.
   const forBatch = waits.length === 0 && head ? batchWaits(eventContext, subscriber, head) : []
   waits.push(...forBatch)
   if (behindSequence !== undefined && forBatch.length === 0)

@@ -1,4 +1,5 @@
-// A miss is not recorded. So where no delivery was opened, the reason is derived from the revision that applied.
+// The ledger records matches but not misses. Where no delivery was opened, this derives the reason from the version of
+// the subscription that applied.
 import { matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
@@ -7,13 +8,13 @@ import type { QueryContext } from '../context/query.js'
 import type { SubscriberVersion } from '../readers/versions.js'
 import { versionAt, type SubscriptionContext } from './subscription-context.js'
 
-/** How far a bus's deliveries stream had got. A running server moves on while an answer is put together. */
+/** How far a bus's deliveries stream had got when it was read. A running server moves on while a query is answered. */
 export interface ReadPosition {
   readonly recordRevision: number
   readonly matchedBeforeSequence: number
 }
 
-export const horizonOf = ({ projections }: QueryContext, busId: string): ReadPosition => ({
+export const readPositionOf = ({ projections }: QueryContext, busId: string): ReadPosition => ({
   recordRevision: projections.streams.headOf(streams.deliveries(busId)).revision,
   matchedBeforeSequence: projections.deliveries.matchedBeforeSequence(busId),
 })
@@ -28,31 +29,31 @@ export type NotSubscribedReason =
   | 'replay-cut-short'
   | 'aged-out'
 
-/** The filters that a bus event met. */
-export interface Trial {
+/** The version whose filters a bus event was tested against. */
+export interface FilterTest {
   readonly version: SubscriberVersion
   readonly deliveryType: DeliveryType
-  /** Known only for a replay. */
+  /** When the test was made, which is known only for a replay. */
   readonly timeMs?: number
 }
 
 type NonDeliveryReason =
   | { readonly verdict: 'not-subscribed'; readonly absence: NotSubscribedReason }
   | { readonly verdict: 'waiting'; readonly for: 'matching' | 'replay' }
-  | ({ readonly verdict: 'filtered-out' | 'matched' } & Trial)
+  | ({ readonly verdict: 'filtered-out' | 'matched' } & FilterTest)
 
 const absent = (absence: NotSubscribedReason): NonDeliveryReason => ({ verdict: 'not-subscribed', absence })
 
 const compiledFilters = new WeakMap<Subscription, readonly CompiledFilter[]>()
 
-export const passes = ({ version: { subscription }, deliveryType }: Trial, busEvent: BusEvent): boolean => {
+export const passes = ({ version: { subscription }, deliveryType }: FilterTest, busEvent: BusEvent): boolean => {
   let filters = compiledFilters.get(subscription)
   if (!filters) compiledFilters.set(subscription, (filters = compiledFiltersOf(subscription)))
   return matchesFilters(filters, subjectOf(busEvent, deliveryType))
 }
 
-/** What keeps a bus event from a subscriber whatever its filters. None of this can be updated. */
-const outOfBounds = (
+/** Says whether a bus event is outside a subscription's range, whatever its filters. No update can change the range. */
+const outOfRange = (
   { replay }: Subscription,
   { ingestedMs }: BusEvent,
   isEarlier: boolean,
@@ -65,11 +66,11 @@ const outOfBounds = (
 const asDescribed = ({ latest: version }: SubscriptionContext, busEvent: BusEvent): NonDeliveryReason => {
   const { event } = version.last
   const isEarlier = event.type === 'SubscriberObserved' && busEvent.ingestedMs < (event.createdMs ?? 0)
-  const trial = { version, deliveryType: isEarlier ? 'REPLAY' : 'LIVE' } as const
+  const test = { version, deliveryType: isEarlier ? 'REPLAY' : 'LIVE' } as const
   return (
-    outOfBounds(version.subscription, busEvent, isEarlier) ?? {
-      verdict: passes(trial, busEvent) ? 'matched' : 'filtered-out',
-      ...trial,
+    outOfRange(version.subscription, busEvent, isEarlier) ?? {
+      verdict: passes(test, busEvent) ? 'matched' : 'filtered-out',
+      ...test,
     }
   )
 }
@@ -77,12 +78,12 @@ const asDescribed = ({ latest: version }: SubscriptionContext, busEvent: BusEven
 const live = (
   subscriptionContext: SubscriptionContext,
   { sequence }: BusEvent,
-  horizon: ReadPosition,
+  readPosition: ReadPosition,
 ): NonDeliveryReason => {
   const applied = subscriptionContext.inForce.findLast(({ fromSequence }) => fromSequence <= sequence)
   const version = applied && versionAt(subscriptionContext, applied.revision)
   if (applied?.state === 'withdrawn') return absent(version?.state.revoked ? 'revoked' : 'deleted')
-  if (!version || sequence >= horizon.matchedBeforeSequence) return { verdict: 'waiting', for: 'matching' }
+  if (!version || sequence >= readPosition.matchedBeforeSequence) return { verdict: 'waiting', for: 'matching' }
   return !version.subscription.isMatching
     ? absent('provisioning')
     : { verdict: 'filtered-out', version, deliveryType: 'LIVE' }
@@ -92,37 +93,39 @@ const replayed = (
   { projections, nowMs }: QueryContext,
   subscriptionContext: SubscriptionContext,
   busEvent: BusEvent,
-  horizon: ReadPosition,
+  readPosition: ReadPosition,
 ): NonDeliveryReason => {
   const { resource, latest, inForce } = subscriptionContext
   const step = projections.recordIndex.replayedAt(resource.id, busEvent.sequence)
-  if (!step || step.recordRevision > horizon.recordRevision) {
-    const isOver = inForce.some((each) => each.state === 'withdrawn' && each.recordRevision <= horizon.recordRevision)
+  if (!step || step.recordRevision > readPosition.recordRevision) {
+    const isOver = inForce.some(
+      (each) => each.state === 'withdrawn' && each.recordRevision <= readPosition.recordRevision,
+    )
     return isOver ? absent('replay-cut-short') : { verdict: 'waiting', for: 'replay' }
   }
-  const trial = {
+  const test = {
     version: versionAt(subscriptionContext, step.revision),
     deliveryType: 'REPLAY',
     timeMs: step.timeMs,
   } as const
   // A replay steps over what has left the retention period but is still on disk.
   const isOld = busEvent.ingestedMs < projections.retentionWindowStartMs(latest.subscription.busId, nowMs)
-  return isOld && passes(trial, busEvent) ? absent('aged-out') : { verdict: 'filtered-out', ...trial }
+  return isOld && passes(test, busEvent) ? absent('aged-out') : { verdict: 'filtered-out', ...test }
 }
 
-/** For a bus event that no record up to the horizon gives to the subscriber. The dossier must not be the older. */
-export const reachOf = (
+/** Says why a bus event has no delivery up to `readPosition`. `subscriptionContext` must be at least that recent. */
+export const nonDeliveryReasonOf = (
   context: QueryContext,
   subscriptionContext: SubscriptionContext,
   busEvent: BusEvent,
-  horizon: ReadPosition,
+  readPosition: ReadPosition,
 ): NonDeliveryReason => {
   if (subscriptionContext.resource.imported) return asDescribed(subscriptionContext, busEvent)
   const isEarlier = busEvent.sequence < subscriptionContext.liveFromSequence
   return (
-    outOfBounds(subscriptionContext.latest.subscription, busEvent, isEarlier) ??
+    outOfRange(subscriptionContext.latest.subscription, busEvent, isEarlier) ??
     (isEarlier
-      ? replayed(context, subscriptionContext, busEvent, horizon)
-      : live(subscriptionContext, busEvent, horizon))
+      ? replayed(context, subscriptionContext, busEvent, readPosition)
+      : live(subscriptionContext, busEvent, readPosition))
   )
 }

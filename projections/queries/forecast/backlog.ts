@@ -1,4 +1,4 @@
-// What will become of the events that wait for a subscriber.
+// Predicts what will become of the events that wait in a subscription's backlog.
 import { isMatchingHistory } from '../../../domain/delivery/progress.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
 import { uptimeMs } from '../../../domain/server/timeline.js'
@@ -9,7 +9,7 @@ import { durationInWords } from '../context/duration.js'
 import type { QueryContext } from '../context/query.js'
 import { undeliveredOf } from '../undelivered/summary.js'
 import { eventsInWords, withFullStop } from '../context/wording.js'
-import type { Obstacle } from '../history/blockers.js'
+import type { Obstacle } from '../history/obstacles.js'
 
 /** A reason why events will not arrive, or may not. */
 export interface Warning {
@@ -24,7 +24,7 @@ export interface Warning {
 const READ_MAX = 10_000
 const RECENT_MS = 3_600_000
 
-/** A publish is acknowledged before it is matched, and until then its events are in no backlog. */
+/** Waits for matching to catch up. A publish is acknowledged first, and until it is matched it is in no backlog. */
 export const untilMatched = async (context: QueryContext, busId: string): Promise<void> => {
   const { deliveries, deliveryView, streams: heads } = context.projections
   const publishedBefore = deliveryView.publishedBeforeSequence(busId)
@@ -48,7 +48,9 @@ export const hasHistoryToMatch = ({ projections }: QueryContext, { id, replay }:
   return progress ? isMatchingHistory(progress) : replay !== undefined
 }
 
-/** A redrive gives a delivery another retention period, for as long as the bus keeps its event as undelivered. */
+/**
+ * How long until a delivery expires. A redrive gives it another retention period, while the bus still keeps its event.
+ */
 export const expiresInMs = (
   { projections, nowMs }: QueryContext,
   { busId }: Subscription,
@@ -61,7 +63,7 @@ export const expiresInMs = (
   return Math.min(leftMs(redrive.atMs), leftMs(ingestedMs) + projections.keptUndeliveredMs(busId))
 }
 
-/** A status such as 404 is not retried, so it leaves nothing waiting by which to notice it. */
+/** Warns of recent drops. A status such as 404 is not retried, so it leaves no backlog by which to notice it. */
 const dropWarnings = ({ projections, nowMs }: QueryContext, { id, busId }: Subscription): Warning[] => {
   const now = projections.deliveries.progressIfAny(id)?.ends ?? {}
   if (!now.dropped && !now['dead-lettered']) return []
@@ -76,7 +78,7 @@ const dropWarnings = ({ projections, nowMs }: QueryContext, { id, busId }: Subsc
   return [{ code: 'dropping', message }]
 }
 
-/** Only an attempt shows that a host is down, or that its name leads to an address that the server refuses. */
+/** Warns of failing attempts. Only an attempt shows that a host is down, or resolves to an address that is refused. */
 export const failureWarnings = (context: QueryContext, subscription: Subscription): Warning[] => {
   if (waitingFor(context, subscription) === 0) return dropWarnings(context, subscription)
   const [retried] = context.projections.deliveries.backlogOf(subscription.id).retriesDue(Number.MAX_SAFE_INTEGER - 1, 1)
@@ -97,7 +99,10 @@ const isBeingSkipped = (
   deliveries.changesOf(id).some(({ resumesAtLatest }) => resumesAtLatest) ||
   (!delivery.redrive && delivery.sequence < deliveries.progressOf(id).skipsBeforeSequence)
 
-/** A resumed backlog, a replay and a redrive do not age while they wait. Behind one of those, the count is a minimum. */
+/**
+ * Counts the deliveries that age while they wait. A resumed backlog, a replay and a redrive do not age, and behind one
+ * of those the count is a minimum.
+ */
 const ageingCount = (context: QueryContext, subscription: Subscription, oldest: Delivery): number => {
   const { deliveries } = context.projections
   const { state, backlogBeforeSequence, open } = deliveries.progressOf(subscription.id)
@@ -107,7 +112,10 @@ const ageingCount = (context: QueryContext, subscription: Subscription, oldest: 
   return deliveries.backlogOf(subscription.id).oldest(READ_MAX, backlogBeforeSequence).length
 }
 
-/** `counts` are the backlogs of its destination's running subscribers, with its own. They take turns within the rate. */
+/**
+ * Warns if the rate limit is too low to send the backlog in time. `counts` are the backlogs of all the destination's
+ * running subscribers, including this one, which take turns within the limit.
+ */
 export const rateWarnings = (
   context: QueryContext,
   subscription: Subscription,
@@ -124,7 +132,7 @@ export const rateWarnings = (
 
   const timeToSendMs = (count: number): number =>
     (1000 * counts.reduce((sum, each) => sum + Math.min(each, count), 0)) / ratePerSecond
-  const pace = (count: number): string =>
+  const duration = (count: number): string =>
     `At its destination's limit of ${ratePerSecond} a second, ${eventsInWords(count)} will take ${durationInWords(timeToSendMs(count))} to send`
   const raise = `Raise the InvocationRateLimitPerSecond of ${name} (subscribe --rate)`
   const warnings: Warning[] = []
@@ -135,7 +143,7 @@ export const rateWarnings = (
     warnings.push({
       code: 'outlasts-age',
       message:
-        `${pace(ageing)}, and those that wait for over ${durationInWords(maxAgeMs)} end unsent. ` +
+        `${duration(ageing)}, and those that wait for over ${durationInWords(maxAgeMs)} end unsent. ` +
         `${raise}, or pause and resume the subscriber, after which they do not age.`,
     })
 
@@ -148,7 +156,7 @@ export const rateWarnings = (
   if (timeToSendMs(waiting) > leftMs(oldest) && willExpire())
     warnings.push({
       code: 'outlasts-retention',
-      message: `${pace(waiting)}, and some will expire first. ${raise}, or the bus's retention (subscribe --retention).`,
+      message: `${duration(waiting)}, and some will expire first. ${raise}, or the bus's retention (subscribe --retention).`,
     })
   return warnings
 }

@@ -1,4 +1,5 @@
-// Says whether events will be delivered, and if not, why and what to do. The commands that promise delivery all ask it.
+// The `forecast` query says whether events will be delivered, and if not, why and what to do. Every command that
+// promises delivery asks it.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
@@ -10,7 +11,7 @@ import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { fullNameOf, resolve } from '../context/resolve-name.js'
 import { count, resourceName, yesOrNo } from '../context/request-fields.js'
-import { isOfServer, obstaclesFor } from '../overview/troubles.js'
+import { isOfServer, obstaclesFor } from '../overview/obstacles.js'
 import { iso } from '../context/time.js'
 import { sentences } from '../context/wording.js'
 import {
@@ -23,13 +24,13 @@ import {
   untilMatched,
   type Warning,
 } from './backlog.js'
-import { historyExpiryOf } from './history.js'
+import { historyExpiryOf } from './replay.js'
 import { retentionLossOf, type RetentionLoss } from './retention-loss.js'
 import { historyExpiryInWords } from './wording.js'
 
 const WARNINGS_MAX = 20
 
-/** With neither `bus` nor `subscriber`, it is about every subscriber. The other two propose a retention. */
+/** With neither `bus` nor `subscriber`, the query is about every subscriber. The other members propose a retention. */
 const ForecastRequest = structure(
   {},
   { bus: resourceName, subscriber: resourceName, retentionDays: count(365), keepsUndelivered: yesOrNo },
@@ -43,7 +44,7 @@ export interface Waiting {
   readonly hasHistory?: boolean
   /** When that history starts to age out. */
   readonly historyExpiresAt?: string
-  /** They expire this long after they were published or redriven. */
+  /** Events expire this long after they were published or redriven. */
   readonly retentionDays: number
   /** When the oldest expires, if the server runs until then. */
   readonly firstExpiresAt?: string
@@ -56,11 +57,11 @@ export interface Forecast {
   readonly moreWarnings: number
   /** How many of the subscribers can deliver nothing now. */
   readonly blocked: number
-  /** Present if the question named a subscriber. */
+  /** It is present if the request named a subscriber. */
   readonly waiting?: Waiting
-  /** Present if the question proposed a retention. */
+  /** It is present if the request proposed a retention. */
   readonly loss?: RetentionLoss
-  /** Present if a pause or a resume would take effect only after this long. */
+  /** How long a pause or a resume would take to reach delivery, if it would not be at once. */
   readonly propagationDelayMs?: number
 }
 
@@ -78,7 +79,7 @@ const waitingOf = async (context: QueryContext, subscription: Subscription): Pro
   }
 }
 
-/** Nobody sees another account's subscribers, so nothing is said of a bus that others may subscribe to. */
+/** Warns of a bus with no subscriber. Other accounts' subscribers are hidden, so a shared bus gets no warning. */
 const busWarnings = ({ projections, account }: QueryContext, resource: ResourceEntry): Warning[] => {
   const bus = projections.buses.byId(resource.id)
   if (!bus || projections.subscribers.all().some(({ busId }) => busId === bus.id)) return []

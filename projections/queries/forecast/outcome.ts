@@ -27,7 +27,7 @@ type OutcomeRequest = t.TypeOf<typeof OutcomeRequest>
 export interface Outcome {
   readonly summary: string
   readonly subscriberArn: string
-  /** As the request left it. */
+  /** The state in which the request left the subscriber. */
   readonly state: Subscriber['state']
   /** False if the subscriber was already in that state. */
   readonly changed: boolean
@@ -50,11 +50,11 @@ const currentVersionsOf = async (context: QueryContext, resource: ResourceEntry)
   return versionsUntil(subscriberVersions(context, resource))
 }
 
-/** Absent once delivery has taken up the call. */
+/** Returns `undefined` once delivery has applied the call. */
 const pendingChangeOf = ({ projections }: QueryContext, { subscription, last }: SubscriberVersion) =>
   projections.deliveries.changesOf(subscription.id).find(({ revision }) => revision === last.revision)
 
-/** The sequence number of the first bus event after the call. Absent if the record of that has aged out. */
+/** Finds the sequence number of the first bus event after the call, or `undefined` if that record has aged out. */
 const sequenceAfter = async (context: QueryContext, call: SubscriberVersion): Promise<number | undefined> => {
   const { id, busId } = call.subscription
   const applied = context.projections.recordIndex.appliedTo(id).find(({ revision }) => revision === call.last.revision)
@@ -74,7 +74,9 @@ const growthBy = (event: DeliveryEvent, id: string, fromSequence: number): numbe
   return event.type === 'DeliveryAttemptsSucceeded' || event.type === 'DeliveriesEnded' ? -sequencesIn(event).length : 0
 }
 
-/** Delivery starts as soon as a resume is recorded, so this takes today's backlog and undoes what has happened since. */
+/**
+ * Finds the backlog at a resume. Delivery starts at once, so this takes the current backlog and undoes later records.
+ */
 const backlogAt = async (context: QueryContext, call: SubscriberVersion) => {
   const { projections } = context
   const { id, busId } = call.subscription
@@ -93,7 +95,7 @@ const backlogAt = async (context: QueryContext, call: SubscriberVersion) => {
   return { count, hasHistory }
 }
 
-const deedInWords = async (context: QueryContext, name: string, call: SubscriberVersion): Promise<string> => {
+const actionInWords = async (context: QueryContext, name: string, call: SubscriberVersion): Promise<string> => {
   if (call.state.state === 'STOPPED') return `Paused ${name}.`
   const backlog = await backlogAt(context, call)
   const what = backlog ? backlogInWords(backlog) : 'its backlog'
@@ -124,7 +126,7 @@ export const outcome: Query<OutcomeRequest, Outcome> = {
     const changed = cause === call
     const takesEffectAt = cause && takesEffectAtOf(context, cause)
     const summary = sentences(
-      changed ? await deedInWords(context, name, call) : `${name} was already ${isRunning ? 'running' : 'paused'}.`,
+      changed ? await actionInWords(context, name, call) : `${name} was already ${isRunning ? 'running' : 'paused'}.`,
       !changed && cause && `It was ${stateChangeInWords(cause)}.`,
       takesEffectAt &&
         `That takes effect at ${takesEffectAt}, after the propagation delay, and until then ${isRunning ? 'nothing is' : 'events are still'} sent.`,

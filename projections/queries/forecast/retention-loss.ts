@@ -1,11 +1,11 @@
-// What a bus would lose at once if it were given another retention.
+// Counts what a bus would lose at once if it were given another retention.
 import { subtractUptime } from '../../../domain/server/timeline.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { DAY_MS } from '../../../domain/support/time.js'
 import { isFailure } from '../../delivery/redrivable.js'
 import type { QueryContext } from '../context/query.js'
 import { iso } from '../context/time.js'
-import { oldestUnreplayedMs } from './history.js'
+import { oldestUnreplayedMs } from './replay.js'
 
 const PAGE_SIZE = 2000
 
@@ -56,7 +56,7 @@ export const retentionLossOf = async (
       context,
       (from) => redrivableDeliveries.from(id, from, PAGE_SIZE),
       keptMs,
-      (redrivableDelivery) => isFailure(redrivableDelivery) && redrivableDelivery.ingestedMs >= keptNowMs,
+      (delivery) => isFailure(delivery) && delivery.ingestedMs >= keptNowMs,
     )
     if (((await oldestUnreplayedMs(context, subscription)) ?? Infinity) < retainedMs) loss.replays++
   }

@@ -1,4 +1,4 @@
-// What differs between two states of a resource, field by field as Describe names them.
+// Compares two states of a resource, field by field, under the names that Describe uses.
 import { sameJson } from '../../../domain/support/json/canonical.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { subscriberFields, type Fields } from './fields.js'
@@ -35,7 +35,7 @@ const isSilentReset = (path: string, before: Fields, after: Fields, supplied: re
   return !(after.has(path) && supplied.some((member) => member !== block && isWithin(path, member)))
 }
 
-/** `supplied` is the members of the update that made the difference, if one did. */
+/** Lists the fields that differ. If an update made the difference, `supplied` are the members of its request. */
 export const changesBetween = (before: Fields, after: Fields, supplied: readonly string[] = []): FieldChange[] =>
   [...new Set([...after.keys(), ...before.keys()])]
     .filter((path) => !sameJson(before.get(path), after.get(path)))

@@ -1,4 +1,4 @@
-// How a subscriber of ours stood at some moment, beyond what Describe says.
+// What `show` says of a local subscriber beyond Describe: its filter versions, filter quota, backlog and counts.
 import type { DeliveryEnd } from '../../../domain/delivery/events.js'
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
 import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
@@ -16,14 +16,14 @@ export interface FilterVersion {
   readonly since: string
   readonly by: string
   readonly caller?: Caller
-  /** As last worded. */
+  /** The latest wording. Rewriting the filters without changing their meaning makes no new version. */
   readonly filters: Filters
 }
 
 export interface DeliveryStatus {
   readonly filterVersion: number
   readonly filterVersions: readonly FilterVersion[]
-  /** Of the 24 hours before. `nextFreeAt` is when the oldest of them stops counting. */
+  /** The changes in the 24 hours before. `nextFreeAt` is when the oldest of them stops counting. */
   readonly filterChanges: { readonly used: number; readonly limit: number; readonly nextFreeAt: string | null }
   /** This and `counts` are absent for a time whose deliveries have aged out. */
   readonly backlog?: {
@@ -33,7 +33,7 @@ export interface DeliveryStatus {
     readonly ageMs: number
     readonly oldestPublishedAt?: string
   }
-  /** Since the subscriber's creation. A redriven event ends once more. */
+  /** The totals since the subscriber's creation. A redriven event is counted again when it ends again. */
   readonly counts?: Readonly<Record<DeliveryEnd | 'failedAttempts' | 'redriven', number>>
 }
 
@@ -62,7 +62,7 @@ const filterVersionsIn = (versions: readonly ResourceVersion<Subscriber>[]): Fil
   return [...byNumber.values()]
 }
 
-export const standingOf = (
+export const deliveryStatusOf = (
   { projections: { countHistory, filterChanges }, nowMs }: QueryContext,
   { id, busId, filterVersion, filterChangeTimes }: Subscriber,
   versions: readonly ResourceVersion<Subscriber>[],
@@ -75,9 +75,9 @@ export const standingOf = (
     filterVersions: filterVersionsIn(versions),
     filterChanges: { used, limit: FILTER_CHANGES_MAX, nextFreeAt: nextFreeMs === undefined ? null : iso(nextFreeMs) },
   }
-  const tally = countHistory.at(busId, id, atMs)
-  if (!tally) return filtering
-  const { open, oldestMs, ends, failedAttempts, redriven, retries } = tally
+  const totals = countHistory.at(busId, id, atMs)
+  if (!totals) return filtering
+  const { open, oldestMs, ends, failedAttempts, redriven, retries } = totals
   const age = oldestMs === undefined ? { ageMs: 0 } : { ageMs: atMs - oldestMs, oldestPublishedAt: iso(oldestMs) }
   return {
     ...filtering,
@@ -86,7 +86,9 @@ export const standingOf = (
   }
 }
 
-/** The steps that delivery had taken up. Under a propagation delay, Describe is ahead of it. */
+/**
+ * Returns the versions that delivery had applied by `atMs`. Under a propagation delay, Describe is ahead of delivery.
+ */
 export const inForceAmong = (
   { recordIndex, streams }: Projections,
   { id, revoked, deleted }: Subscriber,

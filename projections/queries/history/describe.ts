@@ -1,4 +1,4 @@
-// What `show` says of each kind of resource.
+// Says how each kind of resource is read and described, for `show`, `history` and `diff`.
 import type { ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
 import { windowStartMs, type Retention } from '../../../domain/publishing/retention.js'
 import { inGrace, type EventSource } from '../../../domain/aggregates/event-source/state.js'
@@ -14,7 +14,7 @@ import { describeEventSource } from '../../resources/responses/event-source.js'
 import { describeSubscriber } from '../../resources/responses/subscriber.js'
 import type { Kind } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
-import { historyExpiryOf } from '../forecast/history.js'
+import { historyExpiryOf } from '../forecast/replay.js'
 import { historyExpiryInWords } from '../forecast/wording.js'
 import { missingSecrets } from '../readers/missing-secrets.js'
 import { isDeletedBy } from '../context/resolve-name.js'
@@ -23,9 +23,9 @@ import { statusesIn } from '../overview/status.js'
 import { iso } from '../context/time.js'
 import { keptUndeliveredOf, undeliveredOf } from '../undelivered/summary.js'
 import { plural } from '../context/wording.js'
-import { consequenceFor, destinationObstacles, subscriberObstacles } from './blockers.js'
+import { consequenceFor, destinationObstacles, subscriberObstacles } from './obstacles.js'
 import type { Shown } from './show.js'
-import { inForceAmong, standingOf, type DeliveryStatus } from './delivery-status.js'
+import { inForceAmong, deliveryStatusOf, type DeliveryStatus } from './delivery-status.js'
 import {
   busVersions,
   connectionVersions,
@@ -48,7 +48,7 @@ import {
   type Fields,
 } from './fields.js'
 
-/** What is particular to a kind of resource. */
+/** The part of `show`'s answer that depends on the kind of resource. */
 interface ResourceDescription
   extends
     Partial<DeliveryStatus>,
@@ -70,7 +70,7 @@ interface ResourceDescription
       >
     > {
   readonly described: object
-  /** Ends the sentence "It is …". */
+  /** It completes the sentence "It is …". */
   readonly condition: string
 }
 
@@ -97,10 +97,10 @@ const showImportedSubscriber: Describer<Subscriber> = async (context, _resource,
 const showSubscriber: Describer<Subscriber> = async (context, resource, subscriber, atMs, versions) => {
   const hasStatus = atMs === context.nowMs && !isDeletedBy(resource, atMs)
   const { health, troubles, notices } = hasStatus ? await statusesIn(context)(resource, subscriber) : {}
-  const standing = standingOf(context, subscriber, versions, atMs)
+  const status = deliveryStatusOf(context, subscriber, versions, atMs)
   const inForce = inForceAmong(context.projections, subscriber, versions, atMs)
   const pending = versions.slice(inForce.length).map(({ last }) => `${last.cause} of ${iso(last.timeMs)}`)
-  const waiting = standing.backlog ? `, with ${standing.backlog.size || 'nothing'} waiting` : ''
+  const waiting = status.backlog ? `, with ${status.backlog.size || 'nothing'} waiting` : ''
   return {
     described: describeSubscriber(subscriber),
     condition: `${stateOf(subscriber)} on filter version ${subscriber.filterVersion}${waiting}`,
@@ -108,7 +108,7 @@ const showSubscriber: Describer<Subscriber> = async (context, resource, subscrib
     health,
     troubles,
     notices,
-    ...standing,
+    ...status,
     undelivered:
       atMs === context.nowMs ? undeliveredOf(context.projections, subscriber.busId, subscriber.id, atMs) : undefined,
     obstacles: await subscriberObstacles(
@@ -120,13 +120,13 @@ const showSubscriber: Describer<Subscriber> = async (context, resource, subscrib
     ),
     notes: [
       ...pending.map((call) => `Delivery has yet to take up the ${call}.`),
-      ...(await historyNotes(context, subscriber, atMs)),
-      ...(standing.counts ? [] : ['The deliveries of that time have aged out, so its backlog and counts are unknown.']),
+      ...(await replayNotes(context, subscriber, atMs)),
+      ...(status.counts ? [] : ['The deliveries of that time have aged out, so its backlog and counts are unknown.']),
     ],
   }
 }
 
-const historyNotes = async (context: QueryContext, subscriber: Subscriber, atMs: number): Promise<string[]> => {
+const replayNotes = async (context: QueryContext, subscriber: Subscriber, atMs: number): Promise<string[]> => {
   const expiresAt =
     atMs === context.nowMs &&
     subscriber.state === 'STOPPED' &&

@@ -6,17 +6,17 @@ import { describeApiDestination } from '../../resources/api-destinations.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { Kind } from '../../resources/kinds.js'
 import { unverifiedAmong } from '../context/callers.js'
-import { checking, marked, type MaybeDamaged } from '../readers/damage.js'
+import { withHashChecks, damageMember, type MaybeDamaged } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { isDeletedBy, referenceTo } from '../context/resolve-name.js'
-import { forwards } from '../context/period.js'
+import { validatePeriod } from '../context/period.js'
 import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
 import { iso, pastTimeOf } from '../context/time.js'
 import { plural } from '../context/wording.js'
 import { changesBetween, type FieldChange } from './changes.js'
 import { versionEntry, subjectOf, type HistoryEntry } from './entries.js'
 import { fieldsOf, type Fields } from './fields.js'
-import { findOwn, titleOf, unseen } from './named.js'
+import { findOwn, titleOf, notInImport } from './named.js'
 import { connectionVersions, destinationVersions, referredTo, versionsUntil } from '../readers/versions.js'
 import { viewOf } from './describe.js'
 
@@ -26,13 +26,13 @@ export type DiffRequest = t.TypeOf<typeof DiffRequest>
 type Call = Pick<HistoryEntry, 'time' | 'operation' | 'by' | 'caller'>
 
 export interface Difference extends FieldChange {
-  /** The last call between the two times that changed this field. `silentReset` is of that call. */
+  /** The last call between the two times that changed this field. `silentReset` refers to that call. */
   readonly lastChange?: Call
 }
 
 interface Side {
   readonly at: string
-  /** Of what had the name then. Absent if nothing did. */
+  /** The ARN of the resource that had the name then. It is absent if none did. */
   readonly arn?: string
 }
 
@@ -49,7 +49,7 @@ export interface Diff extends MaybeDamaged {
   readonly unverifiedCallers: readonly string[]
 }
 
-/** A destination's state is its connection's doing, so its own steps do not give it. */
+/** A destination's state follows from its connection, so the destination's own versions do not give it. */
 const destinationFields = async (
   context: QueryContext,
   { arn }: ResourceEntry,
@@ -61,8 +61,8 @@ const destinationFields = async (
   return fieldsOf(describeApiDestination(state, connection.state))
 }
 
-const stateAt = async (context: QueryContext, holders: readonly ResourceEntry[], atMs: number) => {
-  const resource = holders.find((each) => (each.imported || each.createdMs <= atMs) && !isDeletedBy(each, atMs))
+const stateAt = async (context: QueryContext, namesakes: readonly ResourceEntry[], atMs: number) => {
+  const resource = namesakes.find((each) => (each.imported || each.createdMs <= atMs) && !isDeletedBy(each, atMs))
   if (!resource) return undefined
   const fields =
     resource.kind === 'api-destination'
@@ -71,7 +71,7 @@ const stateAt = async (context: QueryContext, holders: readonly ResourceEntry[],
   return fields && { resource, fields }
 }
 
-/** By path: which call in the period last changed each field, and whether silently. */
+/** Maps each field's path to the call in the period that last changed it, and says whether that was a silent reset. */
 const blame = async (context: QueryContext, resource: ResourceEntry, fromMs: number, toMs: number) => {
   const blamed = new Map<string, Pick<Difference, 'lastChange' | 'silentReset'>>()
   let before: Fields | undefined
@@ -93,19 +93,19 @@ const verdictOf = (before: ResourceEntry | undefined, after: ResourceEntry | und
   return after ? 'was created' : 'was deleted'
 }
 
-/** What differs between two times. A field that was changed and changed back does not. */
+/** The `diff` query compares a resource at two times. A field that was changed and changed back does not differ. */
 export const diff: Query<DiffRequest, Diff> = {
   request: DiffRequest,
   async ask(unchecked, { from, to, ...naming }) {
-    const { context, found: damageFound } = checking(unchecked)
+    const { context, found: damageFound } = withHashChecks(unchecked)
     const [fromMs, toMs] = [pastTimeOf(from, context.nowMs), pastTimeOf(to, context.nowMs)]
-    const period = forwards({ sinceMs: fromMs, untilMs: toMs }, ['from', 'to'])
+    const period = validatePeriod({ sinceMs: fromMs, untilMs: toMs }, ['from', 'to'])
     if (E.isLeft(period)) return period
     const named = findOwn(context.projections, naming, toMs)
     if (E.isLeft(named)) return named
-    const { resource, holders } = named.right
-    const [before, after] = [await stateAt(context, holders, fromMs), await stateAt(context, holders, toMs)]
-    if (resource.imported && !before) return unseen(resource, fromMs)
+    const { resource, namesakes } = named.right
+    const [before, after] = [await stateAt(context, namesakes, fromMs), await stateAt(context, namesakes, toMs)]
+    if (resource.imported && !before) return notInImport(resource, fromMs)
     if (!before && !after)
       return refuse(
         'ResourceNotFound',
@@ -122,7 +122,7 @@ export const diff: Query<DiffRequest, Diff> = {
     const verdict = verdictOf(before?.resource, after?.resource, changes.length)
     return E.right({
       summary: `Between ${iso(fromMs)} and ${iso(toMs)} the ${titleOf(resource)} ${verdict}.`,
-      ...marked(damageFound()),
+      ...damageMember(damageFound()),
       ...subject,
       reference: referenceTo(context.projections, resource),
       from: { at: iso(fromMs), arn: before?.resource.arn },

@@ -1,4 +1,4 @@
-// The rows of a history, and the sentence that each is told in.
+// Builds the rows of `history`, each with the sentence that describes it.
 import { parseArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { Caller, RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
@@ -15,7 +15,7 @@ import type { Fields } from './fields.js'
 import { titleOf } from './named.js'
 import { actorOf, type ResourceVersion } from '../readers/versions.js'
 
-/** What a call was about. A refused one may name something that has never existed, or nothing at all. */
+/** The resource that a call was about. A refused call may name one that has never existed, or none at all. */
 export interface Subject {
   readonly kind?: Kind
   readonly name?: string
@@ -25,9 +25,9 @@ export interface Subject {
 
 /** One call, or one change that the server made by itself. */
 export interface HistoryEntry extends Subject, MaybeDamaged {
-  /** Of the call's first domain event. */
+  /** The type of the call's first domain event. */
   readonly type: DomainEvent['type']
-  /** Absent from a refusal. */
+  /** What to call the resource in another query. A refused call has none. */
   readonly reference?: string
   readonly time: string
   readonly summary: string
@@ -37,14 +37,14 @@ export interface HistoryEntry extends Subject, MaybeDamaged {
   readonly caller?: Caller
   readonly events: readonly DomainEvent['type'][]
   readonly changes: readonly FieldChange[]
-  /** The version that this call started. */
+  /** The filter version that this call started. */
   readonly filterVersion?: number
   /** Set if this call resumed a subscriber. */
   readonly resumePosition?: 'LATEST' | 'LAST_PROCESSED'
   readonly redriven?: number
   readonly dismissed?: number
   readonly refusal?: Omit<CallRefused, 'type' | 'resource'>
-  /** Of the call's last record, as `log` shows it. */
+  /** The position of the call's last record, as `log` shows it. */
   readonly position: string
 }
 
@@ -75,8 +75,8 @@ const whoIn = ({ caller }: RecordedEvent<unknown>): string => caller?.keyLabel ?
 
 const [CREATIONS, DELETIONS] = [kindsBy('created'), kindsBy('deleted')]
 
-/** Absent for a domain event that only replaces fields. */
-const deedOf = (event: DomainEvent, what: string): string | undefined => {
+/** Words what a domain event did. Returns `undefined` for one that only replaces fields. */
+const actionInWords = (event: DomainEvent, what: string): string | undefined => {
   if (CREATIONS.has(event.type)) return `created ${what}`
   if (DELETIONS.has(event.type)) return `deleted ${what}`
   switch (event.type) {
@@ -137,7 +137,7 @@ const deedOf = (event: DomainEvent, what: string): string | undefined => {
 const dropsSourcePattern = ({ path, to }: FieldChange): boolean =>
   to === undefined && /^Configuration\.\w+\.Pattern$/.test(path)
 
-/** `before` is absent for the first step of a resource. */
+/** Builds the row for one version of a resource. `before` is absent for the first version. */
 export const versionEntry = (
   resource: ResourceEntry,
   before: Fields | undefined,
@@ -154,12 +154,12 @@ export const versionEntry = (
     ? `Another Describe of ${what} was imported. It does not show who changed what in between.`
     : `The ${what} was imported from AWS.`
   const widening = changes.some(dropsSourcePattern) ? ' without a Pattern, which widened it to every event' : ''
-  const deed =
-    events.map((event) => deedOf(event, what)).find(Boolean) ??
+  const action =
+    events.map((event) => actionInWords(event, what)).find(Boolean) ??
     `updated ${what}${changes.length === 0 ? ', which changed no field' : widening}`
   const summary = resource.imported
     ? imported
-    : `${whoIn(last)} ${deed}${filterVersion ? `, starting filter version ${filterVersion}` : ''}.`
+    : `${whoIn(last)} ${action}${filterVersion ? `, starting filter version ${filterVersion}` : ''}.`
   return { ...entryOf(last, subjectOf(resource), summary, events), changes, filterVersion, resumePosition }
 }
 
@@ -181,7 +181,7 @@ export const dismissalEntry = (
   return { ...entryOf(last, subjectOf(resource), summary), dismissed }
 }
 
-/** For the bus's owner, who is told no more of another account's subscriber or event source than this. */
+/** Builds the row for a revocation, which is all that a bus's owner sees of another account's resource. */
 export const revocationEntry = ({ resource, recorded }: Revocation): HistoryEntry => ({
   ...entryOf(
     recorded,

@@ -1,4 +1,4 @@
-// A resource laid flat, so that two states of it can be compared.
+// Flattens a resource into a map of fields, so that two states of it can be compared.
 import { MASK } from '../../../domain/targets/http/mask.js'
 import type { ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
@@ -14,11 +14,13 @@ import { describeSubscriber } from '../../resources/responses/subscriber.js'
 
 interface Field {
   readonly value: unknown
-  /** Tells one secret from the next, though both are shown masked. */
+  /** It tells one secret from the next, though both are shown masked. */
   readonly secretRef?: string
 }
 
-/** By path, such as `RetryPolicy.MaxRetryAttempts` or `FilterConfiguration.Filters[DATA].Pattern`. */
+/**
+ * A resource's fields by path, such as `RetryPolicy.MaxRetryAttempts` or `FilterConfiguration.Filters[DATA].Pattern`.
+ */
 export type Fields = ReadonlyMap<string, Field>
 
 type Entry = readonly [path: string, field: Field]
@@ -39,10 +41,10 @@ const entriesOf = (value: unknown, path: string): Entry[] => {
   return Object.entries(value).flatMap(([name, inner]) => entriesOf(inner, path === '' ? name : `${path}.${name}`))
 }
 
-/** A list is one field. */
+/** Flattens a Describe response. A list counts as one field. */
 export const fieldsOf = (described: object): Map<string, Field> => new Map(entriesOf(described, ''))
 
-/** The AWS_RAM policy follows from the shares, which say the same more plainly. */
+/** The AWS_RAM policy is left out, because it follows from the shares, which say the same more plainly. */
 export const busFields = (bus: Bus): Fields =>
   fieldsOf({
     ...describeBus(bus, 0),
@@ -53,7 +55,7 @@ export const busFields = (bus: Bus): Fields =>
     Shares: bus.shares,
   })
 
-/** Filters go by scope, so that dropping one of them is a change of its own. */
+/** Filters are keyed by scope, so that dropping one of them is a change of its own. */
 export const subscriberFields = (subscriber: Subscriber): Fields =>
   fieldsOf({
     ...describeSubscriber(subscriber),
@@ -68,7 +70,7 @@ export const eventSourceFields = (source: EventSource): Fields => {
   return source.webhook ? fields.set('Credential', { value: MASK, secretRef: source.webhook.secretRef }) : fields
 }
 
-/** Its state is its connection's doing, and so is in that history. */
+/** The destination's state is left out. It follows from the connection, whose own history shows it. */
 export const destinationFields = (destination: ApiDestination): Fields => {
   const fields = fieldsOf({ ...describeApiDestination(destination, undefined), ApiDestinationState: undefined })
   const refs = destination.signingSecretRefs
@@ -91,7 +93,9 @@ const parameterEntries = (block: string, { headers, query, body }: HttpParameter
       }),
   )
 
-/** Parameters go by key. Describe leaves the secrets out, but a new password is a change that people look for. */
+/**
+ * Parameters are keyed by name. Describe omits secrets, but people look for a new password, so they are added masked.
+ */
 export const connectionFields = (connection: Connection): Fields => {
   const { credentials, parameters } = connection
   const described = entriesOf(describeConnection(connection), '').filter(([, { value }]) => !Array.isArray(value))

@@ -6,7 +6,7 @@ import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { hasCapability } from '../../resources/kinds.js'
-import { checking, marked, type Checking } from '../readers/damage.js'
+import { withHashChecks, damageMember, type HashChecks } from '../readers/damage.js'
 import type { QueryContext, Search } from '../context/query.js'
 import { busIdOf, referenceTo } from '../context/resolve-name.js'
 import { isInPeriod, periodOf, type Period } from '../context/period.js'
@@ -15,7 +15,7 @@ import { moment, ResourceKind, resourceName } from '../context/request-fields.js
 import { dismissalEntry, redriveEntry, revocationEntry, versionEntry, type HistoryEntry } from './entries.js'
 import type { Fields } from './fields.js'
 import { findNamed } from './named.js'
-import { concernOf, concernOfUnborn, refusalsIn, type Concern } from './refusals.js'
+import { refusalFilterOf, refusalFilterOfUncreated, refusalsIn, type RefusalFilter } from './refusals.js'
 import { viewOf } from './describe.js'
 
 export const HistoryRequest = structure(
@@ -32,7 +32,7 @@ export const HistoryRequest = structure(
 export type HistoryRequest = t.TypeOf<typeof HistoryRequest>
 
 const changesTo = async (
-  { context, foundIn }: Checking,
+  { context, foundIn }: HashChecks,
   resource: ResourceEntry,
   period: Required<Period>,
 ): Promise<HistoryEntry[]> => {
@@ -46,7 +46,10 @@ const changesTo = async (
     if (version.last.timeMs > untilMs) break
     const below = version.last.revision + 1
     if (version.last.timeMs >= sinceMs)
-      entries.push({ ...versionEntry(resource, before, version), ...marked(foundIn(resource.stream, { from, below })) })
+      entries.push({
+        ...versionEntry(resource, before, version),
+        ...damageMember(foundIn(resource.stream, { from, below })),
+      })
     before = version.state
     from = below
   }
@@ -87,7 +90,7 @@ const revocationsOn = async (
 
 const byPosition = (a: HistoryEntry, b: HistoryEntry): number => Number(BigInt(a.position) - BigInt(b.position))
 
-/** Refusals can outnumber everything else, so they pass through without being gathered. */
+/** Merges accepted and refused calls by position. Refusals can outnumber everything else, so they are streamed. */
 async function* inOrder(accepted: HistoryEntry[], refused: AsyncIterable<HistoryEntry>): AsyncGenerator<HistoryEntry> {
   const latestFirst = accepted.sort((a, b) => byPosition(b, a))
   for await (const refusal of refused) {
@@ -99,38 +102,38 @@ async function* inOrder(accepted: HistoryEntry[], refused: AsyncIterable<History
 }
 
 interface Scope {
-  readonly holders: readonly ResourceEntry[]
-  readonly concern?: Concern
+  readonly namesakes: readonly ResourceEntry[]
+  readonly filter?: RefusalFilter
 }
 
 const scopeOf = async (context: QueryContext, { resource, kind }: HistoryRequest): Promise<Result<Scope>> => {
   const { projections } = context
   if (resource === undefined)
-    return E.right({ holders: projections.directory.all().filter((each) => !kind || each.kind === kind) })
+    return E.right({ namesakes: projections.directory.all().filter((each) => !kind || each.kind === kind) })
   const named = findNamed(projections, { resource, kind })
   if (E.isRight(named)) {
-    const { holders } = named.right
-    return E.right({ holders, concern: concernOf(holders, resource !== named.right.resource.arn) })
+    const { namesakes } = named.right
+    return E.right({ namesakes, filter: refusalFilterOf(namesakes, resource !== named.right.resource.arn) })
   }
-  const concern = named.left.code === 'ResourceNotFound' && (await concernOfUnborn(context, { resource, kind }))
-  return concern ? E.right({ holders: [], concern }) : named
+  const filter = named.left.code === 'ResourceNotFound' && (await refusalFilterOfUncreated(context, { resource, kind }))
+  return filter ? E.right({ namesakes: [], filter }) : named
 }
 
-/** Who changed what, oldest first. A name covers every resource that has had it. */
+/** The `history` query lists who changed what, oldest first. A name covers every resource that has had it. */
 export const history: Search<HistoryRequest, HistoryEntry> = {
   request: HistoryRequest,
   async ask(unchecked, { resource, kind, since, until, by }) {
-    const checks = checking(unchecked)
+    const checks = withHashChecks(unchecked)
     const { context, damageOf } = checks
     const asked = periodOf({ since, until }, context.nowMs)
     if (E.isLeft(asked)) return asked
     const period = { sinceMs: asked.right.sinceMs ?? 0, untilMs: asked.right.untilMs ?? Infinity }
     const scope = await scopeOf(context, { resource, kind })
     if (E.isLeft(scope)) return scope
-    const { holders, concern } = scope.right
+    const { namesakes, filter } = scope.right
 
     const accepted: HistoryEntry[][] = []
-    for (const [index, resource] of holders.entries()) {
+    for (const [index, resource] of namesakes.entries()) {
       const entries = [
         ...(await changesTo(checks, resource, period)),
         ...(await redrivesAndDismissals(context, resource, period)),
@@ -138,13 +141,13 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
       const reference = entries.length > 0 ? referenceTo(context.projections, resource) : undefined
       accepted.push(entries.map((entry) => ({ ...entry, reference })))
       accepted.push(await revocationsOn(context, resource, period))
-      context.progress(index + 1, holders.length)
+      context.progress(index + 1, namesakes.length)
     }
-    const refused = refusalsIn(context, period, concern)
+    const refused = refusalsIn(context, period, filter)
 
     const isWanted = (entry: HistoryEntry): boolean =>
       (!kind || entry.kind === kind) && (!by || [entry.by, entry.caller?.account, entry.caller?.requestId].includes(by))
-    /** A change is already marked for all of its records. Any other entry is marked for its last. */
+    /** Adds the damage of an entry's last record. A version's entry already has the damage of all its records. */
     const checked = (entry: HistoryEntry): HistoryEntry => {
       const damage = damageOf({ position: BigInt(entry.position) })
       return damage ? { damage: [damage], ...entry } : entry

@@ -13,15 +13,15 @@ export interface Naming {
 }
 
 interface Named {
-  /** The one that the name most likely means. */
+  /** The resource that the name most likely means. */
   readonly resource: ResourceEntry
-  /** Oldest first: all that have had the name in that place, or the only one that has had the ARN. */
-  readonly holders: readonly ResourceEntry[]
+  /** Every resource that has had the name in that account and region, oldest first. An ARN has only one. */
+  readonly namesakes: readonly ResourceEntry[]
 }
 
 export const titleOf = (resource: ResourceEntry): string => `${resource.kind} ${fullNameOf(resource)}`
 
-export const isAtHome = ({ arn }: ResourceEntry, { account, region }: AccountRegion): boolean =>
+export const isInAccountRegion = ({ arn }: ResourceEntry, { account, region }: AccountRegion): boolean =>
   parseArn(arn).account === account && parseArn(arn).region === region
 
 export const findNamed = (
@@ -40,13 +40,13 @@ export const findNamed = (
   const isNamesake = (other: ResourceEntry) =>
     titleOf(other) === titleOf(resource) &&
     other.imported === resource.imported &&
-    isAtHome(other, parseArn(resource.arn)) &&
+    isInAccountRegion(other, parseArn(resource.arn)) &&
     parseArn(other.busArn ?? '').account === parseArn(resource.busArn ?? '').account
-  const holders = given === resource.arn ? [resource] : projections.directory.named(resource.name).filter(isNamesake)
-  return E.right({ resource, holders })
+  const namesakes = given === resource.arn ? [resource] : projections.directory.named(resource.name).filter(isNamesake)
+  return E.right({ resource, namesakes })
 }
 
-/** For a question about how a resource is configured, which only its owner is told. */
+/** Like `findNamed`, but refuses another account's bus, since only its owner may see how it is configured. */
 export const findOwn = (projections: Projections, naming: Naming, atMs: number): Result<Named> =>
   E.flatMap(findNamed(projections, naming, atMs), (named) =>
     named.resource.foreign
@@ -57,5 +57,5 @@ export const findOwn = (projections: Projections, naming: Naming, atMs: number):
       : E.right(named),
   )
 
-export const unseen = (resource: ResourceEntry, atMs: number): Result<never> =>
+export const notInImport = (resource: ResourceEntry, atMs: number): Result<never> =>
   refuse('ResourceNotFound', `Nothing that was imported shows the ${titleOf(resource)} as it was at ${iso(atMs)}.`)

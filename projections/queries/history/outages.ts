@@ -9,7 +9,7 @@ import { iso } from '../context/time.js'
 export interface Outage {
   readonly cause: 'release' | 'server' | 'store-outage' | 'clock'
   readonly fromMs: number
-  /** Infinity while it lasts. */
+  /** It is Infinity while the outage lasts. */
   readonly toMs: number
   readonly message: string
 }
@@ -29,18 +29,18 @@ const endedBy = ({ event, timeMs }: RecordedEvent<DomainEvent>): Outage[] => {
   return []
 }
 
-const holds = async (context: QueryContext): Promise<Outage[]> => {
-  let hold: Outage | undefined
+const unreleasedPeriods = async (context: QueryContext): Promise<Outage[]> => {
+  let unreleased: Outage | undefined
   for await (const { event, timeMs } of readStream(context, streams.custody)) {
     if (event.type === 'LedgerImported') {
       const message = 'This ledger is an imported copy, and sends nothing until it is released.'
-      hold = { cause: 'release', fromMs: timeMs, toMs: Infinity, message }
-    } else if (event.type === 'LedgerReleased' && hold) {
+      unreleased = { cause: 'release', fromMs: timeMs, toMs: Infinity, message }
+    } else if (event.type === 'LedgerReleased' && unreleased) {
       const message = `This ledger is an imported copy, and sent nothing until it was released at ${iso(timeMs)}.`
-      hold = { ...hold, toMs: timeMs, message }
+      unreleased = { ...unreleased, toMs: timeMs, message }
     }
   }
-  return hold ? [hold] : []
+  return unreleased ? [unreleased] : []
 }
 
 const stop = ({ projections }: QueryContext): Outage[] => {
@@ -49,7 +49,7 @@ const stop = ({ projections }: QueryContext): Outage[] => {
   return [{ cause: 'server', fromMs, toMs: Infinity, message: `The server has been stopped since ${iso(fromMs)}.` }]
 }
 
-/** The records of the server's stream from that time on. */
+/** Reads the records of the server's stream from that time on. */
 export const serverRecordsSince = async (
   context: QueryContext,
   sinceMs: number,
@@ -59,11 +59,11 @@ export const serverRecordsSince = async (
   return readRange(context, streams.server, { ...retained, from })
 }
 
-/** The outages that those records of the server's stream ended, any that still lasts, and an import's hold. */
+/** Lists the outages that those records ended, any that still lasts, and the time before an import was released. */
 export const outagesWith = async (
   context: QueryContext,
   records: readonly RecordedEvent<DomainEvent>[],
-): Promise<Outage[]> => [...(await holds(context)), ...records.flatMap(endedBy), ...stop(context)]
+): Promise<Outage[]> => [...(await unreleasedPeriods(context)), ...records.flatMap(endedBy), ...stop(context)]
 
 export const outagesAt = async (context: QueryContext, atMs: number): Promise<Outage[]> => {
   const covers = ({ fromMs, toMs }: Pick<Outage, 'fromMs' | 'toMs'>) => fromMs <= atMs && atMs < toMs

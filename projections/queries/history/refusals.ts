@@ -1,4 +1,4 @@
-// A refused call is kept with whatever its request named: an ARN, or a bare name whose kind the operation gives.
+// Reads refused calls. Each is recorded with what its request named: an ARN, or a name whose kind the operation gives.
 import { isIn } from '../../../domain/catalogue.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { CallRefused } from '../../../domain/server/events.js'
@@ -10,7 +10,7 @@ import { existsAt, fullNameOf, resourceByArn, nameIn } from '../context/resolve-
 import type { Period } from '../context/period.js'
 import { readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import { refusalEntry, subjectOf, type HistoryEntry, type Subject } from './entries.js'
-import { isAtHome, type Naming } from './named.js'
+import { isInAccountRegion, type Naming } from './named.js'
 
 const kindIn = ({ cause }: RecordedEvent<unknown>): Kind | undefined =>
   KINDS.find((kind) => RESOURCE_KINDS[kind].operations.test(cause))
@@ -22,15 +22,17 @@ const subjectIn = ({ projections }: QueryContext, recorded: RecordedEvent<CallRe
   return resource ? subjectOf(resource) : { kind: kindIn(recorded), arn: given }
 }
 
-/** Whose refusals are wanted: those that `includes` accepts, among the ones that gave one of those names or ARNs. */
-export interface Concern {
+/** Selects refusals: among those that gave one of `resources` as a name or an ARN, the ones that `includes` accepts. */
+export interface RefusalFilter {
   readonly resources: readonly string[]
   includes(recorded: RecordedEvent<CallRefused>): boolean
 }
 
-/** A name's refusals include those from when nothing had it, such as a create that failed. */
-export const concernOf = (holders: readonly ResourceEntry[], isByName: boolean): Concern => ({
-  resources: holders.flatMap(({ name, arn }) => [name, arn]),
+/**
+ * Selects the refusals of those resources. By name, that includes times when nothing had it, as for a failed create.
+ */
+export const refusalFilterOf = (namesakes: readonly ResourceEntry[], isByName: boolean): RefusalFilter => ({
+  resources: namesakes.flatMap(({ name, arn }) => [name, arn]),
   includes(recorded) {
     const { event, caller, timeMs } = recorded
     const isNamed = (resource: ResourceEntry) =>
@@ -38,8 +40,8 @@ export const concernOf = (holders: readonly ResourceEntry[], isByName: boolean):
       resource.busArn === (event.busArn ?? resource.busArn) &&
       resource.kind === kindIn(recorded) &&
       caller &&
-      isAtHome(resource, caller)
-    return holders.some(
+      isInAccountRegion(resource, caller)
+    return namesakes.some(
       (resource) =>
         resource.arn === event.resource ||
         (!resource.imported && isNamed(resource) && (isByName || existsAt(resource, timeMs))),
@@ -47,23 +49,23 @@ export const concernOf = (holders: readonly ResourceEntry[], isByName: boolean):
   },
 })
 
-/** For what has never existed. Absent if no refused call named it either. */
-export const concernOfUnborn = async (
+/** Selects the refusals of a name that no resource has ever had. Returns `undefined` if there are none. */
+export const refusalFilterOfUncreated = async (
   context: QueryContext,
   { resource, kind }: Naming,
-): Promise<Concern | undefined> => {
-  const concern: Concern = {
+): Promise<RefusalFilter | undefined> => {
+  const filter: RefusalFilter = {
     resources: [resource, nameIn(resource)],
     includes(recorded) {
       const { resource: name = '', busArn } = recorded.event
       return [name, fullNameOf({ name, busArn })].includes(resource) && (!kind || kind === kindIn(recorded))
     },
   }
-  const { done } = await refusalsIn(context, { sinceMs: 0, untilMs: Infinity }, concern).next()
-  return done ? undefined : concern
+  const { done } = await refusalsIn(context, { sinceMs: 0, untilMs: Infinity }, filter).next()
+  return done ? undefined : filter
 }
 
-async function* refusalsNaming(context: QueryContext, { resources }: Concern, fromRevision: number) {
+async function* refusalsNaming(context: QueryContext, { resources }: RefusalFilter, fromRevision: number) {
   const revisions = [...new Set(resources)].flatMap((resource) =>
     context.projections.recordIndex.refusalsOf(resource, fromRevision),
   )
@@ -71,21 +73,21 @@ async function* refusalsNaming(context: QueryContext, { resources }: Concern, fr
     yield* readStream(context, streams.refusals, { from: revision, below: revision + 1 })
 }
 
-/** Oldest first. Everybody's, with no `concern`. */
+/** Yields the refused calls of a period, oldest first. Without a `filter` it yields them all. */
 export async function* refusalsIn(
   context: QueryContext,
   { sinceMs, untilMs }: Required<Period>,
-  concern?: Concern,
+  filter?: RefusalFilter,
 ): AsyncGenerator<HistoryEntry> {
   const retained = retainedIn(context, streams.refusals)
   const from = await revisionAtTime(context, streams.refusals, retained, sinceMs)
-  const candidates = concern
-    ? refusalsNaming(context, concern, from)
+  const candidates = filter
+    ? refusalsNaming(context, filter, from)
     : readStream(context, streams.refusals, { ...retained, from })
   for await (const recorded of candidates) {
     if (recorded.timeMs > untilMs) return
     context.progress(recorded.revision - from, retained.below - from)
-    if (isIn('refusals', recorded) && (!concern || concern.includes(recorded)))
+    if (isIn('refusals', recorded) && (!filter || filter.includes(recorded)))
       yield refusalEntry(recorded, subjectIn(context, recorded))
   }
 }

@@ -6,7 +6,7 @@ import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import type { Tags } from '../../../domain/aws/tags.js'
 import type { Kind } from '../../resources/kinds.js'
 import { unverifiedAmong } from '../context/callers.js'
-import { checking, marked, type MaybeDamaged } from '../readers/damage.js'
+import { withHashChecks, damageMember, type MaybeDamaged } from '../readers/damage.js'
 import type { Query } from '../context/query.js'
 import { isDeletedBy, referenceTo } from '../context/resolve-name.js'
 import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
@@ -14,8 +14,8 @@ import type { Status } from '../overview/status.js'
 import { iso, pastTimeOf } from '../context/time.js'
 import type { Undelivered } from '../undelivered/summary.js'
 import { subjectOf } from './entries.js'
-import { findOwn, titleOf, unseen } from './named.js'
-import type { Obstacle } from './blockers.js'
+import { findOwn, titleOf, notInImport } from './named.js'
+import type { Obstacle } from './obstacles.js'
 import { viewOf } from './describe.js'
 import type { DeliveryStatus } from './delivery-status.js'
 import { actorOf } from '../readers/versions.js'
@@ -23,7 +23,7 @@ import { actorOf } from '../readers/versions.js'
 export const ShowRequest = structure({ resource: resourceName }, { kind: ResourceKind, at: moment })
 export type ShowRequest = t.TypeOf<typeof ShowRequest>
 
-/** Only a subscriber of ours that exists has the members of `Status`, and only when the question is about now. */
+/** What `show` answers. Only an existing local subscriber has the members of `Status`, and only for the present. */
 export interface Shown
   extends MaybeDamaged, Partial<DeliveryStatus>, Partial<Pick<Status, 'health' | 'troubles' | 'notices'>> {
   readonly summary: string
@@ -33,24 +33,24 @@ export interface Shown
   readonly reference: string
   readonly imported?: true
   readonly at: string
-  /** If it was gone by then. `resource` is then as it last was. */
+  /** It is set if the resource had been deleted by then. `resource` is then its last state. */
   readonly deletedAt?: string
-  /** As Describe returns it. */
+  /** The resource as Describe returns it. */
   readonly resource: Readonly<Record<string, unknown>>
   readonly tags?: Tags
-  /** Of a bus: its `default` policy, and the permission of each account that it is shared with. */
+  /** A bus's `default` policy, and the permission of each account that it is shared with. */
   readonly policy?: string
   readonly shares?: Shares
   readonly lastChange: { readonly time: string; readonly operation: string; readonly by: string }
-  /** Of a destination or a subscriber that exists: whatever keeps it from delivering. */
+  /** Whatever keeps an existing destination or subscriber from delivering. */
   readonly obstacles?: readonly Obstacle[]
-  /** Of a destination now, if more deliveries are due than its rate allows in a second: their subscribers' backlog. */
+  /** The backlog of a destination's subscribers now, if more deliveries are due than its rate allows in a second. */
   readonly waitingForRate?: number
-  /** Of a destination whose requests are signed: how many secrets it has. */
+  /** How many secrets a destination has, if its requests are signed. */
   readonly signing?: { readonly secrets: number }
-  /** Of a subscriber now. */
+  /** A subscriber's undelivered events, for the present only. */
   readonly undelivered?: Undelivered
-  /** Of a bus now: how long its undelivered events outlive its period, and the room that they take. */
+  /** How long a bus keeps undelivered events past its retention and the room that they take, for the present only. */
   readonly keptUndelivered?: { readonly days: number; readonly bytes: number; readonly bytesMax: number }
   /** Those of the names in `lastChange` and `filterVersions` that no access key vouched for. */
   readonly unverifiedCallers: readonly string[]
@@ -65,27 +65,27 @@ const troubleInWords = (obstacles: readonly Obstacle[], isNow: boolean): string 
     : `, and ${isNow ? 'cannot' : 'could not'} deliver new events`
 }
 
-/** A resource as it is, or as it was at some time. */
+/** The `show` query describes a resource as it is, or as it was at some time. */
 export const show: Query<ShowRequest, Shown> = {
   request: ShowRequest,
   async ask(unchecked, { at, ...naming }) {
-    const { context, found: damageFound } = checking(unchecked)
+    const { context, found: damageFound } = withHashChecks(unchecked)
     const atMs = pastTimeOf(at, context.nowMs)
     const named = findOwn(context.projections, naming, atMs)
     if (E.isLeft(named)) return named
-    const { holders } = named.right
-    const resource = holders.findLast(({ createdMs }) => createdMs <= atMs) ?? holders[0] ?? named.right.resource
+    const { namesakes } = named.right
+    const resource = namesakes.findLast(({ createdMs }) => createdMs <= atMs) ?? namesakes[0] ?? named.right.resource
     const title = titleOf(resource)
-    const resourceDescription = await viewOf(resource).describe(context, resource, atMs)
-    if (!resourceDescription)
+    const description = await viewOf(resource).describe(context, resource, atMs)
+    if (!description)
       return resource.imported
-        ? unseen(resource, atMs)
+        ? notInImport(resource, atMs)
         : refuse(
             'ResourceNotFound',
             `The ${title} did not exist at ${iso(atMs)}. It was created at ${iso(resource.createdMs)}.`,
           )
 
-    const { last, described, condition, obstacles, notes = [], ...details } = resourceDescription
+    const { last, described, condition, obstacles, notes = [], ...details } = description
     const lastChange = { time: iso(last.timeMs), operation: last.cause, by: actorOf(last) }
     const isGone = isDeletedBy(resource, atMs)
     const isNow = atMs === context.nowMs
@@ -95,7 +95,7 @@ export const show: Query<ShowRequest, Shown> = {
       : `${isNow ? `The ${title} is` : `At ${iso(atMs)} the ${title} was`} ${condition}${trouble}.`
     return E.right({
       summary,
-      ...marked(damageFound()),
+      ...damageMember(damageFound()),
       ...subjectOf(resource),
       reference: referenceTo(context.projections, resource),
       at: iso(atMs),

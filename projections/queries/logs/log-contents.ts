@@ -17,7 +17,9 @@ const SAFE_DETAILS = new Set([
   'request_count',
 ])
 
-/** The record as it may be kept beyond retention. An error's message goes too, since a target may quote the event. */
+/**
+ * Strips a record so that it can be kept beyond retention. The error message goes, since a target may quote the event.
+ */
 export const withoutContents = ({ error, details, ...head }: LogRecord): object => ({
   ...head,
   error: error && { error_code: error.error_code },

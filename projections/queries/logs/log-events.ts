@@ -1,4 +1,5 @@
-// What an append to a deliveries stream says of each bus event. Each occurrence is one log record.
+// Splits an append to a deliveries stream into log events, one for each thing that happened to each bus event. A log
+// event becomes one log record.
 import {
   type DeliveriesEnded,
   type DeliveryEvent,
@@ -9,7 +10,7 @@ import {
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { LogConfiguration } from '../../../domain/aggregates/subscriber/requests.js'
 
-/** A dead-lettered delivery is not finished until its letter is. */
+/** A dead-lettered delivery is not finished until its dead letter is written or lost. */
 const TERMINAL_KINDS = {
   delivered: 'EVENTS_DELIVERED',
   dropped: 'EVENTS_DROPPED',
@@ -45,18 +46,18 @@ export type LogEvent = Detail & {
 export const isLogged = ({ isFailure }: LogEvent, logging: LogConfiguration | undefined): boolean =>
   logging?.Level === 'INFO' || (logging?.Level === 'ERROR' && isFailure)
 
-/** In the ledger's order. It takes a whole append, because a last failure and its end are two records of one. */
+/** Yields log events in the ledger's order. It takes a whole append, which holds both a last failure and its end. */
 export function* logEventsIn(
   append: readonly RecordedEvent<DeliveryEvent>[],
   isWanted: (subscriberId: string) => boolean,
 ): Generator<LogEvent> {
-  const untold = new Map<string, DeliveriesEnded['end']>()
+  const unreported = new Map<string, DeliveriesEnded['end']>()
   for (const { event } of append)
     if (event.type === 'DeliveriesEnded' && isWanted(event.subscriberId))
-      for (const sequence of event.sequences) untold.set(`${event.subscriberId} ${sequence}`, event.end)
-  const tell = (subscriberId: string, sequence: number): TerminalKind | undefined => {
-    const end = untold.get(`${subscriberId} ${sequence}`)
-    untold.delete(`${subscriberId} ${sequence}`)
+      for (const sequence of event.sequences) unreported.set(`${event.subscriberId} ${sequence}`, event.end)
+  const reportEnd = (subscriberId: string, sequence: number): TerminalKind | undefined => {
+    const end = unreported.get(`${subscriberId} ${sequence}`)
+    unreported.delete(`${subscriberId} ${sequence}`)
     return end && TERMINAL_KINDS[end]
   }
 
@@ -74,13 +75,13 @@ export function* logEventsIn(
       const isFailure = event.type === 'DeliveryAttemptsFailed'
       for (const made of event.attempts) {
         const { sequence } = made
-        const terminalKind = isFailure ? tell(subscriberId, sequence) : TERMINAL_KINDS.delivered
+        const terminalKind = isFailure ? reportEnd(subscriberId, sequence) : TERMINAL_KINDS.delivered
         yield { kind: 'attempt', made, among: event, recorded, subscriberId, sequence, isFailure, terminalKind }
       }
     } else if (event.type === 'DeliveriesEnded') {
       const isFailure = event.end === 'dropped' || event.end === 'expired'
       for (const sequence of event.sequences) {
-        const terminalKind = tell(subscriberId, sequence)
+        const terminalKind = reportEnd(subscriberId, sequence)
         if (terminalKind) yield { kind: 'end', ended: event, recorded, subscriberId, sequence, isFailure, terminalKind }
       }
     } else if (event.type === 'DeadLetterWritesTried')

@@ -19,7 +19,7 @@ export interface LogRecord {
     | 'EVENT_DELIVERY_ATTEMPT'
     | 'EVENT_TRANSFORMATION_FAILURE'
     | 'ON_FAILURE_DESTINATION_DELIVERY_ATTEMPT'
-    /** Ours, for a delivery that ended between attempts and would otherwise seem to go on for ever. */
+    /** AWS has no such type. It marks a delivery that ended between attempts, which would otherwise seem endless. */
     | 'EVENT_DELIVERY_ENDED'
     | 'WEBHOOK_REQUEST'
   readonly resource_arn: string
@@ -30,15 +30,15 @@ export interface LogRecord {
   readonly details: Readonly<Record<string, unknown>>
 }
 
-/** What is known beyond the occurrence itself. */
-interface Circumstances {
+/** What a log record needs besides the log event itself. */
+interface LogContext {
   readonly subscriptionContext: SubscriptionContext
   readonly opening: Opening
   readonly busEvent: BusEvent | undefined
   readonly logging: LogConfiguration | undefined
 }
 
-type Particulars = Pick<LogRecord, 'message_type' | 'details'> & { code?: string; message?: string }
+type RecordFields = Pick<LogRecord, 'message_type' | 'details'> & { code?: string; message?: string }
 
 const textOf = (payload: ShownPayload): string => ('text' in payload ? payload.text : payload.base64)
 
@@ -68,9 +68,9 @@ const propertiesOf = ({ parameters }: Subscription, resolved?: Uint8Array, reque
 
 const ofAttempt = (
   { made, among: { requests, payloads }, isFailure }: Extract<LogEvent, { kind: 'attempt' }>,
-  { subscriptionContext, opening, busEvent }: Circumstances,
+  { subscriptionContext, opening, busEvent }: LogContext,
   hasPayload: boolean,
-): Particulars & { input?: ShownPayload } => {
+): RecordFields & { input?: ShownPayload } => {
   const { code, message, startedMs, durationMs } = made
   const { pinned } = transformerOf(subscriptionContext, opening, made.revision)
   const request = requests[made.request ?? -1]
@@ -97,11 +97,7 @@ const ofAttempt = (
   }
 }
 
-const particularsOf = (
-  logEvent: LogEvent,
-  logContext: Circumstances,
-  hasPayload: boolean,
-): ReturnType<typeof ofAttempt> => {
+const fieldsOf = (logEvent: LogEvent, logContext: LogContext, hasPayload: boolean): ReturnType<typeof ofAttempt> => {
   switch (logEvent.kind) {
     case 'match':
       return { message_type: 'SUBSCRIBER_MATCHED', details: {} }
@@ -125,11 +121,11 @@ const particularsOf = (
   }
 }
 
-export const logRecordOf = (logEvent: LogEvent, logContext: Circumstances): LogRecord => {
+export const logRecordOf = (logEvent: LogEvent, logContext: LogContext): LogRecord => {
   const { isFailure, terminalKind, sequence, recorded } = logEvent
   const { subscriptionContext, busEvent, opening, logging } = logContext
   const hasPayload = isFailure || logging?.IncludePayload === 'FULL'
-  const { message_type, code = '', message = '', input, details } = particularsOf(logEvent, logContext, hasPayload)
+  const { message_type, code = '', message = '', input, details } = fieldsOf(logEvent, logContext, hasPayload)
   const data = hasPayload && busEvent ? shown(busEvent.payload) : undefined
   const detail = data && (!input || textOf(input) !== textOf(data)) ? data : undefined
   return {

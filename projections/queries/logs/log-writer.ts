@@ -1,4 +1,4 @@
-// Looks up what a log record says beyond its occurrence: the bus event, and the subscriber as it was.
+// Turns log events into log records, by looking up the bus event and the subscriber as it then was.
 import { sequencesIn } from '../../../domain/delivery/events.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
@@ -19,14 +19,14 @@ import { busIdOf } from '../context/resolve-name.js'
 import { logRecordOf, type LogRecord } from './log-record.js'
 
 const SUBSCRIPTION_CONTEXTS_KEPT = 10_000
-/** One holds at most a mebibyte. */
+/** A cached record holds at most a mebibyte. */
 const RECORDS_KEPT = 16
 
-/** Nothing, if the subscriber's log settings of that moment leave the occurrence out. */
+/** Makes the log record of a log event. Returns `undefined` if the subscriber's log settings of that moment omit it. */
 export type LogWriter = (logEvent: LogEvent) => Promise<LogRecord | undefined>
 
-/** Keeps up to `max` values. Records come in order, so the one read longest ago makes room. */
-class Kept<Value> extends Map<string, Value> {
+/** Caches up to `max` values. Records are read in order, so the oldest is evicted. */
+class Cache<Value> extends Map<string, Value> {
   constructor(private readonly max: number) {
     super()
   }
@@ -39,12 +39,12 @@ class Kept<Value> extends Map<string, Value> {
   }
 }
 
-/** What `instead` gives takes the place of the subscriber's own settings. */
-export const createLogWriter = (context: QueryContext, instead: LogConfiguration = {}): LogWriter => {
+/** Settings in `overrides` replace the subscriber's own. */
+export const createLogWriter = (context: QueryContext, overrides: LogConfiguration = {}): LogWriter => {
   const { directory, recordIndex, deliveries } = context.projections
-  const subscriptionContexts = new Kept<SubscriptionContext>(SUBSCRIPTION_CONTEXTS_KEPT)
-  const publishes = new Kept<BusEvent[]>(RECORDS_KEPT)
-  const redrives = new Kept<{ filterVersion: number; sequences: Set<number> }>(RECORDS_KEPT)
+  const subscriptionContexts = new Cache<SubscriptionContext>(SUBSCRIPTION_CONTEXTS_KEPT)
+  const publishes = new Cache<BusEvent[]>(RECORDS_KEPT)
+  const redrives = new Cache<{ filterVersion: number; sequences: Set<number> }>(RECORDS_KEPT)
 
   const subscriptionContextFor = (id: string): Promise<SubscriptionContext> => {
     const [kept, resource] = [subscriptionContexts.get(id), directory.byId(id)]
@@ -56,7 +56,7 @@ export const createLogWriter = (context: QueryContext, instead: LogConfiguration
   const busEventOf = async (busId: string, sequence: number): Promise<BusEvent | undefined> => {
     const key = `${busId} ${revisionOf(sequence)}`
     const find = (busEvents: readonly BusEvent[] = []) => busEvents.find((each) => each.sequence === sequence)
-    // A guest sees more of a record once a replay has matched more of it.
+    // On another account's bus, the caller sees more of a record once a replay has matched more of it.
     const kept = find(publishes.get(key))
     if (kept) return kept
     const stream = streams.busEvents(busId)
@@ -104,7 +104,7 @@ export const createLogWriter = (context: QueryContext, instead: LogConfiguration
     await context.pause()
     const subscriptionContext = await subscriptionContextFor(logEvent.subscriberId)
     const then = subscriptionContext.versions.findLast(({ last }) => last.position < logEvent.recorded.position)?.state
-    const logging = { ...then?.logging, ...instead }
+    const logging = { ...then?.logging, ...overrides }
     if (!isLogged(logEvent, logging)) return undefined
     const busId = busIdOf(subscriptionContext.resource)
     const opening = await openingOf(subscriptionContext, busId, logEvent)

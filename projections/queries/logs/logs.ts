@@ -1,4 +1,4 @@
-// A subscriber's or a webhook's log, made again from the ledger.
+// The `logs` query derives a subscriber's or a webhook's log from the ledger.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { oneOf, structure } from '../../../domain/aws/shape.js'
@@ -25,7 +25,7 @@ const LogsRequest = structure(
   {
     since: moment,
     until: moment,
-    /** These two take the place of the resource's settings, so that what was not logged can still be seen. */
+    /** These two override the resource's settings, so that what was not logged can still be seen. */
     level: oneOf('ERROR', 'INFO'),
     includePayload: oneOf('FULL', 'ON_ERROR_ONLY'),
     limit: count(1_000_000_000),
@@ -53,7 +53,7 @@ async function* appendsOf(context: QueryContext, resource: ResourceEntry, { sinc
 }
 
 async function* subscriberLog(context: QueryContext, resource: ResourceEntry, scope: Scope): AsyncGenerator<LogRecord> {
-  const write = createLogWriter(context, scope.instead)
+  const write = createLogWriter(context, scope.overrides)
   for await (const append of appendsOf(context, resource, scope))
     for (const logEvent of logEventsIn(append, (id) => id === resource.id)) {
       const record = await write(logEvent)
@@ -72,7 +72,7 @@ async function* recordsOf(
     sinceMs: period.sinceMs ?? 0,
     untilMs: period.untilMs ?? Infinity,
     follow,
-    instead: { ...(Level && { Level }), ...(IncludePayload && { IncludePayload }) },
+    overrides: { ...(Level && { Level }), ...(IncludePayload && { IncludePayload }) },
   }
   let left = request.limit ?? Infinity
   if (left === 0) return

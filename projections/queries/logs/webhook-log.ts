@@ -12,12 +12,12 @@ import type { QueryContext } from '../context/query.js'
 import { readOne, readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import type { LogRecord } from './log-record.js'
 
-/** What a log is asked for with. `instead` has only the settings that are to take the place of the resource's. */
+/** The options of a log. `overrides` has only the settings that replace the resource's own. */
 export interface Scope {
   readonly sinceMs: number
   readonly untilMs: number
   readonly follow: boolean
-  readonly instead: LogConfiguration
+  readonly overrides: LogConfiguration
 }
 
 type Entry = RecordedEvent<DomainEvent>
@@ -37,7 +37,7 @@ export async function* webhookLog(
   resource: ResourceEntry,
   scope: Scope,
 ): AsyncGenerator<LogRecord> {
-  const { sinceMs, untilMs, follow, instead } = scope
+  const { sinceMs, untilMs, follow, overrides } = scope
   const first = await readOne(context, resource.stream, resource.fromRevision)
   if (first?.event.type !== 'EventSourceCreated') return
   const { name } = resource
@@ -47,7 +47,7 @@ export async function* webhookLog(
     const startMs = Math.max(sinceMs, resource.createdMs)
     return { stream, from: await revisionAtTime(context, stream, retainedIn(context, stream), startMs) }
   }
-  // Its own stream is read alongside, for the settings of each moment.
+  // The source's own stream is read alongside, for the settings of each moment.
   const cursors: { stream: string; from: number; grown?: Promise<unknown> }[] = [
     { stream: resource.stream, from: resource.fromRevision },
     await startOf(streams.busEvents(busId)),
@@ -70,7 +70,7 @@ export async function* webhookLog(
       const isOwn = isIn('refusals', recorded)
         ? recorded.event.resource === resource.arn
         : recorded.caller?.account === account
-      const record = isOwn && webhookRecordOf(recorded, resource.arn, { ...loggingOf(source), ...instead })
+      const record = isOwn && webhookRecordOf(recorded, resource.arn, { ...loggingOf(source), ...overrides })
       if (record) yield record
     }
     if (!follow) return

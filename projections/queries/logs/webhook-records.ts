@@ -10,7 +10,9 @@ import { iso } from '../context/time.js'
 export const loggingOf = (source: EventSource | undefined): LogConfiguration =>
   source?.configuration.WebhookEventsConfiguration?.LogConfiguration ?? {}
 
-/** Of a record that a request to that webhook caused. A request is one bus event, and a rejected one's body is not kept. */
+/**
+ * Makes the log record of one request to a webhook. A request is one bus event, and a rejected one's body is not kept.
+ */
 export const webhookRecordOf = (
   { event, timeMs, caller }: RecordedEvent<DomainEvent>,
   resource_arn: string,

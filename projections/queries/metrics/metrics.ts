@@ -4,7 +4,7 @@ import type { PublishCounts } from '../../metrics/publish-counts.js'
 import type { Labels, Series, SubscriberReading } from './series.js'
 
 export interface Sample {
-  /** Given where it is not the metric's. */
+  /** The sample's name, where it differs from the metric's. */
   readonly metricName?: string
   readonly labels: Labels
   readonly value: number

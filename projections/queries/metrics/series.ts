@@ -1,4 +1,4 @@
-// Which series there are, and who may read each.
+// Gathers the labelled series that metrics are read from, as far as the caller's account may see them.
 import { parseArn } from '../../../domain/aws/arn.js'
 import type { SubscriptionProgress } from '../../../domain/delivery/progress.js'
 import { undeliveredOf, type Undelivered } from '../undelivered/summary.js'
@@ -56,17 +56,18 @@ const busLabelOf = ({ name, id }: { readonly name: string; readonly id: string }
 
 const ownerOf = ({ arn }: { readonly arn: string }): string => parseArn(arn).account
 
-/** It yields wherever other work may run. */
+/** Reads every series, yielding wherever other work may run. */
 export function* gatherSeries(scrape: Scrape): Generator<undefined, Series> {
   const { buses, subscribers, eventSources, directory, publishCounts } = scrape.projections
   const sees = (...owners: string[]) => scrape.account === undefined || owners.includes(scrape.account)
   const series: Series = { subscribers: [], buses: [], publishers: [] }
 
-  const guests = new Map<string, Set<string>>()
+  const foreignAccounts = new Map<string, Set<string>>()
   for (const subscriber of subscribers.all()) {
     const { id, arn, busId, busArn } = subscriber
     const owner = ownerOf(subscriber)
-    if (owner !== parseArn(busArn).account) guests.set(busId, (guests.get(busId) ?? new Set<string>()).add(owner))
+    if (owner !== parseArn(busArn).account)
+      foreignAccounts.set(busId, (foreignAccounts.get(busId) ?? new Set<string>()).add(owner))
     if (!sees(owner)) continue
     series.subscribers.push({ labels: { EventBus: busArn, Subscriber: arn }, readings: [readingOf(scrape, busId, id)] })
     yield
@@ -86,7 +87,7 @@ export function* gatherSeries(scrape: Scrape): Generator<undefined, Series> {
       if (sees(ownerOf(bus), account))
         series.publishers.push({ labels: { EventBus, PublisherAccount: account }, bytes })
 
-    const accounts = [...(guests.get(bus.id) ?? [])].filter((account) => sees(ownerOf(bus), account))
+    const accounts = [...(foreignAccounts.get(bus.id) ?? [])].filter((account) => sees(ownerOf(bus), account))
     if (accounts.length === 0) continue
     const readings = new Map(accounts.map((account): [string, SubscriberReading[]] => [account, []]))
     // Deleted subscribers stay in their account's total, because a counter must not fall.

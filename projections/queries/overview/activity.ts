@@ -1,4 +1,4 @@
-// A subscriber's counts over time, for a chart.
+// The `activity` query gives a subscriber's counts over time, for a chart.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
@@ -75,7 +75,7 @@ const activityOf = (context: QueryContext, request: ActivityRequest): Result<Act
   })
 }
 
-/** Without bounds, it covers all that is retained of the subscriber's life. */
+/** Without `since` and `until`, it covers all that is retained of the subscriber's life. */
 export const activity: Query<ActivityRequest, Activity> = {
   request: ActivityRequest,
   ask: (context, request) => Promise.resolve(activityOf(context, request)),

@@ -10,7 +10,7 @@ import { iso, pastTimeOf } from '../context/time.js'
 const ArnsRequest = structure(
   {},
   {
-    /** With `kind` and `at`, as for `show`. */
+    /** It is resolved with `kind` and `at`, as in `show`. */
     resource: resourceName,
     kind: ResourceKind,
     at: moment,

@@ -1,4 +1,4 @@
-// Deliveries that went wrong, grouped by subscriber and cause.
+// The `failures` query groups the deliveries that went wrong by subscriber and cause.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
@@ -12,7 +12,7 @@ import { readBackwards, retainedIn, revisionAtTime } from '../../ledger/read-str
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { explain } from '../explain/explain.js'
-import { busIdOf, fullNameOf, referenceTo, resolve } from '../context/resolve-name.js'
+import { busIdOf, fullNameOf, referenceTo, resolveSubscriber } from '../context/resolve-name.js'
 import { isInPeriod, periodOf, type Period } from '../context/period.js'
 import { moment, resourceName } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
@@ -41,7 +41,7 @@ export interface FailureGroup {
   readonly subscriberArn: string
   readonly reference: string
   readonly busArn?: string
-  /** Those that are `retrying` had not ended, and those that are `gone` are no longer kept. A redrive takes the others. */
+  /** `retrying` deliveries had not ended, and `gone` ones are no longer kept. A redrive can send the others. */
   readonly verdict: RedrivableDelivery['end'] | 'retrying' | 'gone'
   readonly code?: ErrorCode
   readonly count: number
@@ -70,7 +70,7 @@ export interface Failures {
 }
 
 interface Group extends Pick<FailureGroup, 'verdict' | 'code' | 'message'> {
-  readonly known: ResourceEntry
+  readonly resource: ResourceEntry
   count: number
   firstMs: number
   lastMs: number
@@ -78,46 +78,49 @@ interface Group extends Pick<FailureGroup, 'verdict' | 'code' | 'message'> {
 }
 
 /** The saved counts answer for an earlier time, so a link to a past period keeps showing what was being retried. */
-const retryGroups = ({ projections, nowMs }: QueryContext, known: ResourceEntry, untilMs: number): Group[] => {
+const retryGroups = ({ projections, nowMs }: QueryContext, resource: ResourceEntry, untilMs: number): Group[] => {
   const counts =
     untilMs === nowMs
-      ? projections.deliveries.retryCountsOf(known.id)
-      : projections.countHistory.at(busIdOf(known), known.id, untilMs)?.retries
+      ? projections.deliveries.retryCountsOf(resource.id)
+      : projections.countHistory.at(busIdOf(resource), resource.id, untilMs)?.retries
   return (Object.entries(counts ?? {}) as [ErrorCode, number][]).map(([code, count]) => {
-    const oldest = projections.deliveries.oldestRetriedOf(known.id, code)
+    const oldest = projections.deliveries.oldestRetriedOf(resource.id, code)
     const example = oldest && oldest.ingestedMs <= untilMs ? oldest : undefined
     const times = { firstMs: example?.ingestedMs ?? untilMs, lastMs: untilMs }
-    return { known, verdict: 'retrying', code, count, ...times, exampleSequence: example?.sequence }
+    return { resource, verdict: 'retrying', code, count, ...times, exampleSequence: example?.sequence }
   })
 }
 
-/** They keep a subscriber failing, so they are listed although nothing can be done about them. */
-const goneGroups = ({ projections, nowMs }: QueryContext, known: ResourceEntry, period: Required<Period>): Group[] => {
-  const { id } = known
-  const busId = busIdOf(known)
+/** Events that are no longer kept still make a subscriber failing, so they are listed although nothing can be done. */
+const goneGroups = (
+  { projections, nowMs }: QueryContext,
+  resource: ResourceEntry,
+  period: Required<Period>,
+): Group[] => {
+  const { id } = resource
+  const busId = busIdOf(resource)
   return lossesOf(projections, { id, busId }, undeliveredOf(projections, busId, id, nowMs), nowMs)
     .filter(({ firstMs, lastMs }) => firstMs <= period.untilMs && period.sinceMs <= lastMs)
-    .map((loss) => ({ known, verdict: 'gone', ...loss }))
+    .map((loss) => ({ resource, verdict: 'gone', ...loss }))
 }
 
-const endedGroups = async (context: QueryContext, known: ResourceEntry, period: Period): Promise<Group[]> => {
+const endedGroups = async (context: QueryContext, resource: ResourceEntry, period: Period): Promise<Group[]> => {
   const { projections } = context
   const groups = new Map<string, Group>()
   const add = ({ end, code, sequence, endedMs }: RedrivableDelivery): void => {
     const key = `${end} ${code}`
-    const group = groups.get(key) ?? { known, verdict: end, code, count: 0, firstMs: endedMs, lastMs: endedMs }
+    const group = groups.get(key) ?? { resource, verdict: end, code, count: 0, firstMs: endedMs, lastMs: endedMs }
     if (group.count++ === 0) groups.set(key, group)
     group.firstMs = Math.min(group.firstMs, endedMs)
     if (endedMs >= group.lastMs) [group.lastMs, group.exampleSequence] = [endedMs, sequence]
   }
 
-  const fromMs = redrivableFromMs(context, busIdOf(known), known.id)
-  const belowSequence = projections.deliveryView.publishedBeforeSequence(busIdOf(known))
+  const fromMs = redrivableFromMs(context, busIdOf(resource), resource.id)
+  const belowSequence = projections.deliveryView.publishedBeforeSequence(busIdOf(resource))
   for (let from = 0; from < belowSequence;) {
-    const page = projections.redrivableDeliveries.from(known.id, from, PAGE)
-    for (const redrivableDelivery of page)
-      if (redrivableDelivery.ingestedMs >= fromMs(redrivableDelivery) && isInPeriod(period, redrivableDelivery.endedMs))
-        add(redrivableDelivery)
+    const page = projections.redrivableDeliveries.from(resource.id, from, PAGE)
+    for (const delivery of page)
+      if (delivery.ingestedMs >= fromMs(delivery) && isInPeriod(period, delivery.endedMs)) add(delivery)
     from = (page.at(-1)?.sequence ?? belowSequence) + 1
     context.progress(Math.min(from, belowSequence), belowSequence)
     await context.pause()
@@ -136,8 +139,8 @@ const withdrawalOf = ({ projections }: QueryContext, { id }: ResourceEntry): Fai
  * that are still open, so it reads the deliveries stream backwards from that time.
  */
 const oldestRetriedThen = async (context: QueryContext, group: Group): Promise<number | undefined> => {
-  const { known, code, count, lastMs, exampleSequence } = group
-  const stream = streams.deliveries(busIdOf(known))
+  const { resource, code, count, lastMs, exampleSequence } = group
+  const stream = streams.deliveries(busIdOf(resource))
   const retained = retainedIn(context, stream)
   const below = await revisionAtTime(context, stream, retained, lastMs + 1)
   const from = Math.max(retained.from, below - RECORDS_SEARCHED_MAX)
@@ -146,7 +149,7 @@ const oldestRetriedThen = async (context: QueryContext, group: Group): Promise<n
   for await (const recorded of readBackwards(context, stream, { from, below })) {
     if (!isOfDelivery(recorded)) continue
     const { event } = recorded
-    if (!('subscriberId' in event) || event.subscriberId !== known.id) continue
+    if (!('subscriberId' in event) || event.subscriberId !== resource.id) continue
     if (event.type === 'DeliveryAttemptsFailed')
       for (const attempt of event.attempts.toReversed()) {
         if (attempt.code === code && !seen.has(attempt.sequence))
@@ -165,7 +168,7 @@ const exampleOf = async (context: QueryContext, group: Group): Promise<Partial<F
   const isPastRetry = group.verdict === 'retrying' && group.lastMs < context.nowMs
   const sequence = isPastRetry ? await oldestRetriedThen(context, group) : group.exampleSequence
   if (sequence === undefined) return {}
-  const explained = await explain.ask(context, { event: formatSequence(sequence), subscriber: group.known.arn })
+  const explained = await explain.ask(context, { event: formatSequence(sequence), subscriber: group.resource.arn })
   const { event, subscribers: [outcome] = [] } = E.isRight(explained) ? explained.right : {}
   if (!event || !outcome) return {}
   if (!isPastRetry) return { example: { eventId: event.id, reason: outcome.reason } }
@@ -177,24 +180,24 @@ const exampleOf = async (context: QueryContext, group: Group): Promise<Partial<F
 }
 
 const shownGroup = async (context: QueryContext, group: Group): Promise<FailureGroup> => {
-  const { known, firstMs, lastMs, exampleSequence, ...cause } = group
+  const { resource, firstMs, lastMs, exampleSequence, ...cause } = group
   return {
-    subscriber: fullNameOf(known),
-    subscriberArn: known.arn,
-    reference: referenceTo(context.projections, known),
-    busArn: known.busArn,
+    subscriber: fullNameOf(resource),
+    subscriberArn: resource.arn,
+    reference: referenceTo(context.projections, resource),
+    busArn: resource.busArn,
     ...cause,
     firstAt: iso(firstMs),
     lastAt: iso(lastMs),
     ...(await exampleOf(context, group)),
-    withdrawn: withdrawalOf(context, known),
+    withdrawn: withdrawalOf(context, resource),
   }
 }
 
 const inOrder = (a: Group, b: Group): number =>
   Number(a.verdict === 'skipped') - Number(b.verdict === 'skipped') || b.count - a.count
 
-/** What a redrive would choose from, and whatever else makes a subscriber failing or retrying. */
+/** Lists what a redrive would choose from, and whatever else makes a subscriber failing or retrying. */
 export const failures: Query<FailuresRequest, Failures> = {
   request: FailuresRequest,
   async ask(context, request) {
@@ -203,7 +206,7 @@ export const failures: Query<FailuresRequest, Failures> = {
     if (E.isLeft(asked)) return asked
     const period = { sinceMs: asked.right.sinceMs ?? 0, untilMs: Math.min(asked.right.untilMs ?? nowMs, nowMs) }
     const hasPeriod = request.since !== undefined || request.until !== undefined
-    const named = request.subscriber && resolve(projections, request.subscriber, { kinds: ['subscriber'] })
+    const named = request.subscriber && resolveSubscriber(projections, request.subscriber)
     if (named && E.isLeft(named)) return named
     const ids = named ? [named.right.id] : projections.subscribers.all().map(({ id }) => id)
 
@@ -212,20 +215,20 @@ export const failures: Query<FailuresRequest, Failures> = {
     let agedOutMs = 0
     for (const id of ids) {
       await context.pause()
-      const known = projections.directory.byId(id)
+      const resource = projections.directory.byId(id)
       const progress = projections.deliveries.progressIfAny(id)
-      if (!known || !progress) continue
+      if (!resource || !progress) continue
       const sinceCreation = flowOf(progress)
-      const hasBadEnds = sinceCreation.lost > 0 || progress.ends.skipped !== undefined
-      if (!hasBadEnds && sinceCreation.failedAttempts === 0) continue
-      const flow = hasPeriod ? flowIn(context, known, period.sinceMs, period.untilMs) : sinceCreation
+      const hasRedrivableEnds = sinceCreation.lost > 0 || progress.ends.skipped !== undefined
+      if (!hasRedrivableEnds && sinceCreation.failedAttempts === 0) continue
+      const flow = hasPeriod ? flowIn(context, resource, period.sinceMs, period.untilMs) : sinceCreation
       total.failedAttempts += flow.failedAttempts
       total.lost += flow.lost
-      const settledMs = settledMsOf(context, known)
-      if (hasPeriod && settledMs >= Math.max(period.sinceMs, known.createdMs))
+      const settledMs = settledMsOf(context, resource)
+      if (hasPeriod && settledMs >= Math.max(period.sinceMs, resource.createdMs))
         agedOutMs = Math.max(agedOutMs, settledMs)
-      all.push(...retryGroups(context, known, period.untilMs), ...goneGroups(context, known, period))
-      if (hasBadEnds) all.push(...(await endedGroups(context, known, period)))
+      all.push(...retryGroups(context, resource, period.untilMs), ...goneGroups(context, resource, period))
+      if (hasRedrivableEnds) all.push(...(await endedGroups(context, resource, period)))
     }
 
     const countOf = (...verdicts: Group['verdict'][]): number =>

@@ -1,4 +1,4 @@
-// What can be asked about. Unlike `resources`, it has those that were deleted or imported, and says little of each.
+// The `names` query lists resources briefly. Unlike `resources`, it includes those that were deleted or imported.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
@@ -14,7 +14,7 @@ const NamesRequest = structure(
   {},
   {
     kinds: several(ResourceKind, KINDS.length),
-    /** Only its subscribers. */
+    /** Lists only the subscribers of this bus. */
     bus: resourceName,
     /** Leaves out the buses and subscribers that `overview` has. */
     besidesOverview: yesOrNo,
@@ -28,7 +28,7 @@ export type Name = ReturnType<typeof subjectOf> & { readonly reference: string; 
 const isInOverview = ({ kind, imported, deletedMs }: ResourceEntry): boolean =>
   (kind === 'bus' || kind === 'subscriber') && !imported && deletedMs === undefined
 
-/** Oldest first, and those that exist before those that were deleted. */
+/** Lists existing resources before deleted ones, and otherwise the oldest first. */
 export const names: Search<NamesRequest, Name> = {
   request: NamesRequest,
   ask({ projections }, { kinds = KINDS, bus, besidesOverview, limit = 1000 }) {

@@ -1,4 +1,4 @@
-// The search of `events`, from the newest back and a page at a time.
+// The same search as `events`, but newest first and a page at a time, for the console.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
@@ -6,13 +6,13 @@ import { isMatchingHistory } from '../../../domain/delivery/progress.js'
 import { revisionOf, sequenceAt } from '../../../domain/publishing/sequence.js'
 import { busEventsIn, busEventsStreamOf, revisionsIn } from '../readers/bus-events.js'
 import { storedIn, withKeptEvents } from '../readers/copies.js'
-import { checking, type Checking, type Damage } from '../readers/damage.js'
+import { withHashChecks, type HashChecks, type Damage } from '../readers/damage.js'
 import type { QueryContext, Search } from '../context/query.js'
 import { resolveSubscriber } from '../context/resolve-name.js'
 import { readBackwards } from '../../ledger/read-stream.js'
 import { count, resourceName } from '../context/request-fields.js'
 import type { FoundEvent } from '../search/events.js'
-import type { Judged } from '../search/judging.js'
+import type { WithVerdict } from '../search/verdict-filter.js'
 import { planOf, SEARCH_MEMBERS, type Plan } from '../search/plan.js'
 import { previewOf } from '../search/preview.js'
 import { shownEvent } from '../search/shown-event.js'
@@ -35,32 +35,32 @@ export const NewestEventsRequest = structure(
 export type NewestEventsRequest = t.TypeOf<typeof NewestEventsRequest>
 
 export interface ListedEvent extends Omit<FoundEvent, 'data' | 'metadata'> {
-  /** Rises in the order of publishing, or of importing. */
+  /** The event's sequence, which rises in the order of publishing or of importing. */
   readonly place: number
   readonly bytes: number
   /** The text around the match, or the start of the data or of its `detail`. Absent if the data is not text. */
   readonly preview?: string
 }
 
-/** Comes once, after the last event. */
+/** The last row of a page. */
 export interface PageEnd {
   readonly page: {
     /** How many events were looked at. */
     readonly events: number
-    /** Present if more events fit than the limit allows. */
+    /** The `before` of the next page. It is present if more events fit than the limit allows. */
     readonly older?: number
     /** From this place on, events may yet arrive or get another verdict. */
     readonly unsettled: number
-    /** Changes when events before `unsettled` may have changed after all, as they do with a redrive or retention. */
+    /** It changes when events before `unsettled` may have changed after all, as with a redrive or retention. */
     readonly generation: string
     readonly summary: string
     readonly notes: readonly string[]
-    /** Among the records that were searched. */
+    /** The damaged records among those that were searched. */
     readonly damage: readonly Damage[]
   }
 }
 
-const listed = ({ busEvent, verdict }: Judged, contains: string | undefined, damage?: Damage): ListedEvent => {
+const listed = ({ busEvent, verdict }: WithVerdict, contains: string | undefined, damage?: Damage): ListedEvent => {
   const event = shownEvent(busEvent)
   const { data, metadata, ...rest } = event
   const { sequence: place, payload } = busEvent
@@ -87,7 +87,7 @@ const settledOf = ({ projections }: QueryContext, { bus }: Plan, given: string |
   }
 }
 
-/** A count is called found only if it is of the whole search. Any other says that it is of this page. */
+/** The summary says "Found" only for the count of a whole search. Any other count is said to be of this page. */
 const summaryOf = (found: number, events: number, isFirst: boolean, hasOlder: boolean): string => {
   if (isFirst && !hasOlder) return `Found ${found || 'none'} among ${eventsInWords(events)}.`
   if (isFirst) return `Showing the newest ${found} found. There are older ones.`
@@ -96,11 +96,11 @@ const summaryOf = (found: number, events: number, isFirst: boolean, hasOlder: bo
 }
 
 async function* rowsOf(
-  { context, damageOf, found: damageFound }: Checking,
+  { context, damageOf, found: damageFound }: HashChecks,
   request: NewestEventsRequest,
   plan: Plan,
 ): AsyncGenerator<ListedEvent | PageEnd> {
-  const { bus, period, fits, judge } = plan
+  const { bus, period, fits, filterByVerdict } = plan
   const { before = Number.MAX_SAFE_INTEGER, from: earliest = 0, limit = 50 } = request
   const settled = settledOf(context, plan, request.subscriber)
   const stream = busEventsStreamOf(bus)
@@ -113,15 +113,15 @@ async function* rowsOf(
 
   for await (const recorded of limit > 0 ? readBackwards(withKeptEvents(context), stream, { from, below }) : []) {
     const busEvents = busEventsIn(recorded, period).filter(({ sequence }) => earliest <= sequence && sequence < before)
-    const judged: Judged[] = []
-    for await (const each of judge(busEvents.filter(fits))) judged.push(each)
-    const taken = judged.reverse().slice(0, limit - found)
+    const kept: WithVerdict[] = []
+    for await (const each of filterByVerdict(busEvents.filter(fits))) kept.push(each)
+    const taken = kept.reverse().slice(0, limit - found)
     yield* taken.map((each) => listed(each, request.contains, damageOf(recorded)))
     found += taken.length
     events += busEvents.length
     lastPlace = taken.at(-1)?.busEvent.sequence ?? lastPlace
     // The search goes on past a full page until one more event fits, so that it never offers an empty page.
-    if (judged.length > taken.length) {
+    if (kept.length > taken.length) {
       older = lastPlace
       break
     }
@@ -138,6 +138,8 @@ export const newestEvents: Search<NewestEventsRequest, ListedEvent | PageEnd> = 
   request: NewestEventsRequest,
   async ask(context, request) {
     const plan = await planOf(context, request)
-    return E.isLeft(plan) ? plan : E.right(rowsOf(checking(context, { givesUnreadable: true }), request, plan.right))
+    return E.isLeft(plan)
+      ? plan
+      : E.right(rowsOf(withHashChecks(context, { givesUnreadable: true }), request, plan.right))
   },
 }

@@ -1,4 +1,4 @@
-// The raw ledger, from the newest back and a page at a time.
+// Lists the ledger's raw records, newest first and a page at a time.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure, text } from '../../../domain/aws/shape.js'
@@ -8,7 +8,7 @@ import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import { categoryOf } from '../../../domain/event-sourcing/streams.js'
 import { callerName } from '../context/callers.js'
-import { checking, type Checked, type Damage } from '../readers/damage.js'
+import { withHashChecks, type Checked, type Damage } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { actorOf } from '../readers/versions.js'
 import { didYouMean } from '../context/resolve-name.js'
@@ -31,7 +31,7 @@ const NewestRecordsRequest = structure(
 type NewestRecordsRequest = t.TypeOf<typeof NewestRecordsRequest>
 
 interface ListedRecord {
-  /** As text, because a store's positions may be too large for a JSON number. */
+  /** The position is text, because it may be too large for a JSON number. */
   readonly position: string
   readonly time: string
   readonly stream: string
@@ -46,15 +46,15 @@ interface ListedRecord {
 export interface NewestRecords {
   readonly records: readonly ListedRecord[]
   readonly older?: string
-  /** These two are of all the streams that there are. */
+  /** This and `categories` cover every stream, whichever were asked for. */
   readonly retained: number
   readonly categories: readonly string[]
 }
 
-type Place = Pick<RecordedEvent<unknown>, 'timeMs' | 'position'>
+type Cursor = Pick<RecordedEvent<unknown>, 'timeMs' | 'position'>
 
-/** A store cannot read positions backwards, but it can find a time in a stream. So time comes first. */
-const newestFirst = (a: Place, b: Place): number => b.timeMs - a.timeMs || Number(b.position - a.position)
+/** Orders by time before position, because a store can find a time in a stream but cannot read positions backwards. */
+const newestFirst = (a: Cursor, b: Cursor): number => b.timeMs - a.timeMs || Number(b.position - a.position)
 
 const listed = (recorded: RecordedEvent<DomainEvent> & Pick<Checked, 'damage'>): ListedRecord => {
   const { position, timeMs, stream, revision, event, damage } = recorded
@@ -73,9 +73,9 @@ const listed = (recorded: RecordedEvent<DomainEvent> & Pick<Checked, 'damage'>):
   }
 }
 
-const pageOf = async (context: QueryContext, names: readonly string[], before: Place | undefined, size: number) => {
+const pageOf = async (context: QueryContext, names: readonly string[], before: Cursor | undefined, size: number) => {
   const lastMsOf = (name: string) => context.projections.streams.headOf(name).timeMs
-  const page: (Place & { readonly record: ListedRecord })[] = []
+  const page: (Cursor & { readonly record: ListedRecord })[] = []
   for (const name of names.toSorted((a, b) => lastMsOf(b) - lastMsOf(a))) {
     if (lastMsOf(name) < (page[size - 1]?.timeMs ?? 0)) break
     const retained = retainedIn(context, name)
@@ -85,7 +85,7 @@ const pageOf = async (context: QueryContext, names: readonly string[], before: P
       if (before && newestFirst(before, recorded) >= 0) continue
       const place = page.findLastIndex((other) => newestFirst(other, recorded) < 0) + 1
       if (place >= size) break
-      // It stands in for a record that the caller may not see.
+      // This is the placeholder for a record that the caller may not see.
       if (recorded.stream !== name) continue
       page.splice(place, 0, { timeMs: recorded.timeMs, position: recorded.position, record: listed(recorded) })
       page.splice(size)
@@ -104,8 +104,8 @@ export const newestRecords: Query<NewestRecordsRequest, NewestRecords> = {
       return refuse('ResourceNotFound', `There is no stream or category '${stream}'.${didYouMean(stream, categories)}`)
     const [timeMs, position] = before?.split('-') ?? []
     const cursor = position === undefined ? undefined : { timeMs: Number(timeMs), position: BigInt(position) }
-    // One more tells whether there is an older page.
-    const page = await pageOf(checking(context, { givesUnreadable: true }).context, names, cursor, limit + 1)
+    // One extra record shows whether there is an older page.
+    const page = await pageOf(withHashChecks(context, { givesUnreadable: true }).context, names, cursor, limit + 1)
     const last = page.length > limit ? page[limit - 1] : undefined
     return E.right({
       records: page.slice(0, limit).map(({ record }) => record),

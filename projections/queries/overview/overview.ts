@@ -1,4 +1,4 @@
-// How every subscriber stands, those in trouble first.
+// The `overview` query gives the status of every subscriber and bus, the worst first.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { parseArn } from '../../../domain/aws/arn.js'
@@ -32,7 +32,7 @@ interface SubscriberOverview extends Omit<Status, 'notices'> {
   readonly arn: string
   readonly reference: string
   readonly state: string
-  /** Since its creation. */
+  /** The totals since its creation. */
   readonly total: Flow
   /** The last hour, in steps of two minutes. Empty if nothing happened. */
   readonly recent: readonly Flow[]
@@ -45,10 +45,10 @@ interface BusOverview extends Outstanding {
   readonly region: string
   readonly state: string
   readonly subscribers: number
-  /** That of its worst subscriber. */
+  /** The health of its worst subscriber. */
   readonly health: Health
   readonly lastPublishedAt?: string
-  /** It is another account's, which keeps `lastPublishedAt` to itself. */
+  /** The bus is another account's, so `lastPublishedAt` is hidden. */
   readonly foreign?: true
 }
 
@@ -58,7 +58,7 @@ export interface Overview extends Outstanding {
   /** What keeps every subscriber from delivering. */
   readonly notices: readonly string[]
   readonly healths: Partial<Record<Health, number>>
-  /** Since the creation of each subscriber that exists. */
+  /** The totals of all existing subscribers, since their creation. */
   readonly total: Flow
   readonly buses: readonly BusOverview[]
   readonly moreBuses: number
@@ -66,28 +66,28 @@ export interface Overview extends Outstanding {
   readonly moreSubscribers: number
 }
 
-interface Standing extends Omit<BriefStatus, 'notices'>, Pick<SubscriberOverview, 'name' | 'total'> {
+interface SubscriberRow extends Omit<BriefStatus, 'notices'>, Pick<SubscriberOverview, 'name' | 'total'> {
   readonly resource: ResourceEntry
   readonly subscriber: Subscriber
 }
 
-type Ranked = Pick<Standing, 'name' | 'health'>
+type Ranked = Pick<SubscriberRow, 'name' | 'health'>
 
 const worstFirst = (a: Ranked, b: Ranked): number =>
   HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health) || (a.name < b.name ? -1 : 1)
 
-const sum = (standings: readonly Standing[], of: (standing: Standing) => number): number =>
-  standings.reduce((total, standing) => total + of(standing), 0)
+const sum = (rows: readonly SubscriberRow[], of: (row: SubscriberRow) => number): number =>
+  rows.reduce((total, row) => total + of(row), 0)
 
-const outstandingOf = (standings: readonly Standing[]): Outstanding => ({
-  backlog: sum(standings, ({ backlog }) => backlog),
-  retrying: sum(standings, ({ retrying }) => retrying),
-  undelivered: sum(standings, ({ undelivered }) => undelivered),
+const outstandingOf = (rows: readonly SubscriberRow[]): Outstanding => ({
+  backlog: sum(rows, ({ backlog }) => backlog),
+  retrying: sum(rows, ({ retrying }) => retrying),
+  undelivered: sum(rows, ({ undelivered }) => undelivered),
 })
 
-const busesOf = ({ projections }: QueryContext, worstFirstStandings: readonly Standing[]): BusOverview[] => {
-  const byBus = new Map(projections.buses.all().map(({ id }): [string, Standing[]] => [id, []]))
-  for (const standing of worstFirstStandings) byBus.get(standing.subscriber.busId)?.push(standing)
+const busesOf = ({ projections }: QueryContext, worstFirstRows: readonly SubscriberRow[]): BusOverview[] => {
+  const byBus = new Map(projections.buses.all().map(({ id }): [string, SubscriberRow[]] => [id, []]))
+  for (const row of worstFirstRows) byBus.get(row.subscriber.busId)?.push(row)
   return projections.buses.all().map(({ id, name, arn, state }) => {
     const own = byBus.get(id) ?? []
     const resource = projections.directory.byId(id)
@@ -119,7 +119,7 @@ export const overview: Query<OverviewRequest, Overview> = {
     const statusOf = briefStatusesIn(context)
     const notices = new Set<string>()
     const healths: Overview['healths'] = {}
-    const all: Standing[] = []
+    const all: SubscriberRow[] = []
     for (const subscriber of projections.subscribers.all()) {
       const resource = projections.directory.byId(subscriber.id)
       if (!resource) continue
@@ -134,10 +134,10 @@ export const overview: Query<OverviewRequest, Overview> = {
 
     const wanted = all.filter(({ name }) => name.toLowerCase().includes(contains.toLowerCase()))
     const subscribers: SubscriberOverview[] = []
-    for (const { resource, subscriber, findTroubles, ...standing } of wanted.slice(0, limit)) {
+    for (const { resource, subscriber, findTroubles, ...row } of wanted.slice(0, limit)) {
       const wasBusy = Object.values(flowIn(context, resource, recentMs, atMs)).some(Boolean)
       subscribers.push({
-        ...standing,
+        ...row,
         troubles: await findTroubles(),
         arn: resource.arn,
         reference: referenceTo(projections, resource),

@@ -3,7 +3,7 @@ import type * as t from 'io-ts'
 import { structure, text } from '../../../domain/aws/shape.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { refuse } from '../../../domain/event-sourcing/refusal.js'
-import { checking } from '../readers/damage.js'
+import { withHashChecks } from '../readers/damage.js'
 import type { Query } from '../context/query.js'
 import { logEntryOf, type LogEntry } from '../context/log-entry.js'
 import { readBackwards, readOne, readStream, retainedIn } from '../../ledger/read-stream.js'
@@ -29,11 +29,11 @@ const firstSeenIn = async (
   return undefined
 }
 
-/** One domain event in full, as `log` gives it. */
+/** The `record` query gives one domain event in full, as `log` shows it. */
 export const record: Query<RecordRequest, ShownRecord> = {
   request: RecordRequest,
   async ask(unchecked, { stream, revision }) {
-    const { context, damageOf } = checking(unchecked, { givesUnreadable: true })
+    const { context, damageOf } = withHashChecks(unchecked, { givesUnreadable: true })
     const { from, below } = retainedIn(context, stream)
     const recorded = await readOne(context, stream, revision)
     if (recorded?.revision === revision && recorded.stream === stream)

@@ -1,4 +1,4 @@
-// Every resource that exists, in every region, under the names that people use for them.
+// The `resources` query lists every resource that exists, in every region.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { structure } from '../../../domain/aws/shape.js'
@@ -27,7 +27,7 @@ interface Details {
     filterVersion: number
     /** Deliveries that are matched and have not ended. */
     waiting: number
-    /** Since its creation. */
+    /** How its deliveries have ended, since its creation. */
     ends: SubscriptionProgress['ends']
   } & Partial<Pick<Status, 'health' | 'retrying' | 'undelivered'>>
 }
@@ -49,7 +49,7 @@ const inOrder = (resources: Resource[]): Resource[] =>
     .sort((a, b) => (a.key < b.key ? -1 : 1))
     .map(({ resource }) => resource)
 
-/** In order of kind, then region, then full name. */
+/** Lists them by kind, then region, then full name. */
 const listResources = (projections: Projections): Resource[] => {
   const { buses, subscribers, eventSources, apiDestinations, connections, deliveries } = projections
   const identity = ({ name, arn }: { name: string; arn: string }, state: string): Identity => {
@@ -117,8 +117,9 @@ async function* withStatuses(context: QueryContext, listed: readonly Resource[])
 }
 
 /**
- * All of them, or those that answer to a name. Commands find what to act on by this, so another account's resource
- * answers only to its ARN: by sharing a bus, nobody can draw in what was meant for one's own.
+ * Lists all resources, or those that have a name. Commands use this to find what to act on, so another account's
+ * resource is found only by its ARN. Otherwise, sharing a bus could attract events that were meant for the caller's
+ * own.
  */
 export const resources: Search<{ readonly named?: string }, Resource> = {
   request: structure({}, { named: resourceName }),

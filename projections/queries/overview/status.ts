@@ -5,13 +5,13 @@ import type { Subscription } from '../../../domain/delivery/subscription.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { totalOf, type RetryCounts } from '../../delivery/retries.js'
 import type { QueryContext } from '../context/query.js'
-import type { Obstacle } from '../history/blockers.js'
+import type { Obstacle } from '../history/obstacles.js'
 import { iso } from '../context/time.js'
 import { lossesOf, undeliveredInWords, undeliveredOf } from '../undelivered/summary.js'
 import { eventsInWords } from '../context/wording.js'
-import { isOfServer, obstaclesFor, similarObstaclesFor } from './troubles.js'
+import { isOfServer, obstaclesFor, similarObstaclesFor } from './obstacles.js'
 
-/** The worst first. */
+/** They are ordered from worst to best. */
 export const HEALTHS = ['failing', 'blocked', 'retrying', 'behind', 'paused', 'healthy'] as const
 export type Health = (typeof HEALTHS)[number]
 
@@ -20,7 +20,7 @@ export interface Trouble {
   readonly message: string
 }
 
-/** These are counts of now, and fall as events are dealt with. A `Flow` has the totals, which only rise. */
+/** The current counts, which fall as events are dealt with. A `Flow` has the totals, which only rise. */
 export interface Outstanding {
   /** Deliveries that are matched and have not ended. */
   readonly backlog: number
@@ -31,9 +31,9 @@ export interface Outstanding {
 }
 
 export interface Status extends Outstanding {
-  /** That of the first trouble. */
+  /** The health of the first trouble. */
   readonly health: Health
-  /** The worst first. */
+  /** The worst comes first. */
   readonly troubles: readonly Trouble[]
   /** What keeps every subscriber from delivering. It does not change `health`. */
   readonly notices: readonly string[]
@@ -80,7 +80,7 @@ const worstFirst = (counted: readonly Trouble[], obstacles: readonly Obstacle[])
       .map((obstacle): Trouble => ({ health: healthUnder(obstacle), message: obstacle.message })),
   ].sort((a, b) => HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health))
 
-/** One question uses the returned function for all its subscribers, so that it looks at a shared target once. */
+/** Returns a function that gives a subscriber's status. Use one for a whole query, since it caches each target. */
 export const briefStatusesIn = (context: QueryContext) => {
   const { projections, nowMs } = context
   const [obstaclesOf, similarObstaclesOf] = [obstaclesFor(context), similarObstaclesFor(context)]
@@ -110,7 +110,7 @@ export const briefStatusesIn = (context: QueryContext) => {
   }
 }
 
-/** The same, with the reasons. */
+/** Like `briefStatusesIn`, but each status has its troubles. */
 export const statusesIn = (context: QueryContext) => {
   const briefStatusOf = briefStatusesIn(context)
   return async (resource: ResourceEntry, subscriber: Subscriber): Promise<Status> => {

@@ -1,4 +1,4 @@
-// Reading bus events, on a bus of ours or one that was imported.
+// Reads bus events, from a local bus or from one that was imported from AWS.
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { busEventsOf, type BusEvent } from '../../../domain/publishing/bus-event.js'
 import { formatSequence, revisionOf } from '../../../domain/publishing/sequence.js'
@@ -14,11 +14,13 @@ export const busEventsStreamOf = (bus: ResourceEntry): string => (bus.imported ?
 
 export const MATCHED_ONLY = "Of another account's bus, only the events that matched your subscribers can be seen."
 
-/** As its publisher was told it. */
+/** The sequence number that the event's publisher was given. */
 export const sequenceNumberOf = ({ entry, sequence }: BusEvent): string =>
   entry.seen?.systemMetadata['aws:SequenceNumber'] ?? formatSequence(sequence)
 
-/** The records that can hold bus events of that period. Captured ones are in no order, so any of theirs can. */
+/**
+ * Finds the revisions that can hold bus events of that period. Imported events are in no order, so all of those can.
+ */
 export const revisionsIn = async (
   context: QueryContext,
   bus: ResourceEntry,
@@ -34,7 +36,7 @@ export const revisionsIn = async (
   }
 }
 
-/** A record's bus events of that period. */
+/** Returns the bus events in a record that were ingested in that period. */
 export const busEventsIn = (
   { event, revision, timeMs }: RecordedEvent<DomainEvent>,
   period: Period = {},
@@ -43,7 +45,7 @@ export const busEventsIn = (
   return busEventsOf(event, revision, timeMs).filter(({ ingestedMs }) => isInPeriod(period, ingestedMs))
 }
 
-/** The bus events of that period in those records, a record at a time. */
+/** Yields the bus events of that period in those revisions, a record at a time. */
 export async function* readBusEvents(
   context: QueryContext,
   bus: ResourceEntry,
@@ -54,7 +56,7 @@ export async function* readBusEvents(
     yield busEventsIn(recorded, period)
 }
 
-/** The record of a publish, or else the copy of its undelivered part. */
+/** Reads the record of a publish, or the copy of its undelivered events if retention has dropped the record. */
 export const publishAt = async (
   context: QueryContext,
   stream: string,

@@ -1,4 +1,5 @@
-// Reads the copies that retention keeps of undelivered bus events and of their deliveries, as the records that they were.
+// Retention copies undelivered bus events, and the records of their deliveries, before it truncates a stream. This file
+// reads those copies as though they were the original records.
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import type { StreamCut } from '../../../domain/stream-truncation.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
@@ -15,7 +16,7 @@ import { readOne, readStream, retainedIn, type Revisions, type StreamReader } fr
 
 const PUBLISHES_PER_READ = 16
 
-/** The copies that were made before those cuts. A rebuild starts from them, after the cuts themselves. */
+/** Yields the copies that were made before those truncations. A rebuild applies them right after the truncations. */
 export async function* copiesAfter(
   reader: StreamReader,
   cuts: Iterable<StreamCut>,
@@ -28,7 +29,7 @@ export async function* copiesAfter(
       if (isIn('undelivered', recorded)) yield recorded
 }
 
-/** The latest copy of a publish. Absent if it has none. Compaction may move it while it is being read. */
+/** Reads the latest copy of a publish, if it has one. It tries again if compaction moves the copy during the read. */
 const latestCopyOf = async (context: QueryContext, busId: string, revision: number) => {
   for (let tried; ;) {
     const [publish] = context.projections.kept.publishesFrom(busId, revision, 1)
@@ -39,7 +40,7 @@ const latestCopyOf = async (context: QueryContext, busId: string, revision: numb
   }
 }
 
-/** The publishes from that revision on that exist only as copies. It is empty only if there are none. */
+/** Reads a page of the publishes that exist only as copies. The page is empty only if there are none from `from` on. */
 const readKeptPublishes = async (context: QueryContext, stream: string, from: number, limit: number) => {
   const busId = idOf(stream)
   const page: RecordedEvent<DomainEvent>[] = []
@@ -53,7 +54,7 @@ const readKeptPublishes = async (context: QueryContext, stream: string, from: nu
       const copy = await latestCopyOf(context, busId, revision)
       if (!copy) continue
       const { event } = copy
-      // A copy that the caller may not see is a blank, which still has to be found by its original's revision and time.
+      // A copy that the caller may not see is a placeholder, which must still have its original's revision and time.
       page.push(
         event.type === 'BusEventsKept'
           ? readCopiedPublish({ ...copy, event })
@@ -79,14 +80,14 @@ export const withKeptEvents = (context: QueryContext): StreamReader => ({
   },
 })
 
-/** The revisions of a stream that `withKeptEvents` can have records for. */
+/** The range of revisions in which `withKeptEvents` can find records. */
 export const storedIn = (context: QueryContext, stream: string): Revisions => {
   const retained = retainedIn(context, stream)
   const [first] = categoryOf(stream) === 'events' ? context.projections.kept.publishesFrom(idOf(stream), 0, 1) : []
   return { ...retained, from: Math.min(retained.from, first?.revision ?? Infinity) }
 }
 
-/** What dropped deliveries records said of the kept bus events of a publish, as far as the caller may see. */
+/** Reads the copied delivery records of a publish's kept bus events, as far as the caller may see them. */
 export const copiedFactsOf = async (
   context: QueryContext,
   busId: string,
@@ -96,7 +97,10 @@ export const copiedFactsOf = async (
   return copy && isIn('undelivered', copy) ? readCopiedFacts(copy) : []
 }
 
-/** Once the record of a bus event's matches is dropped, only the subscribers that it is kept for can be spoken of. */
+/**
+ * Whether the ledger still knows what became of a bus event for a subscriber. Once the record of its matches is
+ * dropped, that is known only for the subscribers that it is kept for.
+ */
 export const isKnownFor = (
   { projections }: QueryContext,
   busId: string,

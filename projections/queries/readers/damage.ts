@@ -1,4 +1,4 @@
-// Records that have changed since they were written. An answer that shows one says so, whether or not `verify` has run.
+// Detects records that have changed since they were written. An answer that rests on one says so, without `verify`.
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { QueryContext } from '../context/query.js'
@@ -13,11 +13,11 @@ export interface Damage {
 }
 
 export interface MaybeDamaged {
-  /** Present if the answer rests on damaged records: the first few of them. */
+  /** The first few damaged records that the answer rests on, if there are any. */
   readonly damage?: readonly Damage[]
 }
 
-export const marked = (damage: readonly Damage[]): MaybeDamaged => (damage.length > 0 ? { damage } : {})
+export const damageMember = (damage: readonly Damage[]): MaybeDamaged => (damage.length > 0 ? { damage } : {})
 
 /** Takes the place of a domain event that cannot be decoded. */
 export interface Unreadable {
@@ -38,10 +38,10 @@ export interface CheckableQueryContext extends QueryContext {
 /** A ledger may be damaged throughout, and `verify` is there to list it all. */
 const REPORTED_MAX = 20
 
-export interface Checking {
-  /** Its `read` checks each record against its hash. */
+export interface HashChecks {
+  /** A context whose `read` checks each record against its hash. */
   readonly context: QueryContext
-  /** Of a record that was read, or of a copy that was read in its place. */
+  /** Gives the damage of a record that was read, or of a copy that was read in its place. */
   readonly damageOf: (recorded: Pick<Checked, 'position'>) => Damage | undefined
   /** The first few damaged records that have been read. */
   readonly found: () => Damage[]
@@ -50,10 +50,11 @@ export interface Checking {
 }
 
 /**
- * A list can go on past an unreadable record, so it asks to be given one as `Unreadable`. Any other question would
- * draw a wrong conclusion from the gap, so by default the read rejects, as an unchecked one does.
+ * Wraps a context so that its reads check hashes and collect the damage. A listing can continue past an unreadable
+ * record, so it sets `givesUnreadable`. Any other query would draw a wrong conclusion from the gap, so by default the
+ * read rejects, as an unchecked one does.
  */
-export const checking = (context: CheckableQueryContext, { givesUnreadable = false } = {}): Checking => {
+export const withHashChecks = (context: CheckableQueryContext, { givesUnreadable = false } = {}): HashChecks => {
   const damaged = new Map<bigint, Damage>()
   const read: QueryContext['read'] = async (...range) => {
     const page: Checked[] = await (context.readChecked?.(...range) ?? context.read(...range))

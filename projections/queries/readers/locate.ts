@@ -15,8 +15,8 @@ export interface Located {
   readonly busEvent: BusEvent
 }
 
-export const OUR_ID = /^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}$/
-const OUR_SEQUENCE_NUMBER = /^10000(\d{15})$/
+export const LOCAL_EVENT_ID = /^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}$/
+const LOCAL_SEQUENCE_NUMBER = /^10000(\d{15})$/
 
 const allBuses = ({ projections }: QueryContext): ResourceEntry[] => {
   const imported = projections.streams
@@ -25,7 +25,7 @@ const allBuses = ({ projections }: QueryContext): ResourceEntry[] => {
   return [...new Set([...projections.busIds(), ...imported])].flatMap((id) => projections.directory.byId(id) ?? [])
 }
 
-/** By its id, or by its sequence number if only one of `buses` has that. */
+/** Finds a bus event by its id, or by its sequence number if only one of `buses` has that number. */
 export const locate = async (
   context: QueryContext,
   given: string,
@@ -34,9 +34,9 @@ export const locate = async (
   const { projections } = context
   const id = given.trim().toLowerCase()
   const captured = projections.recordIndex.captured(given.trim()) ?? projections.recordIndex.captured(id)
-  const [, digits] = OUR_SEQUENCE_NUMBER.exec(id) ?? []
+  const [, digits] = LOCAL_SEQUENCE_NUMBER.exec(id) ?? []
   const givenSequence = digits === undefined ? undefined : Number(digits)
-  const [, high, low] = OUR_ID.exec(id) ?? []
+  const [, high, low] = LOCAL_EVENT_ID.exec(id) ?? []
   const idMs = high === undefined ? undefined : parseInt(`${high}${low}`, 16)
 
   const found: Located[] = []
@@ -68,11 +68,11 @@ export const locate = async (
     idMs === undefined && digits === undefined
       ? ' That is not an EventId of this ledger; an id from inside an event can be searched for with "events BUS --contains".'
       : ''
-  const guestHint = buses.some(({ foreign }) => foreign) ? ` ${MATCHED_ONLY}` : ''
-  return refuse('ResourceNotFound', `No retained event has the id or sequence number '${given}'.${hint}${guestHint}`)
+  const foreignHint = buses.some(({ foreign }) => foreign) ? ` ${MATCHED_ONLY}` : ''
+  return refuse('ResourceNotFound', `No retained event has the id or sequence number '${given}'.${hint}${foreignHint}`)
 }
 
-/** For an event that has to be on `bus` or one of its `namesakes`. If it is elsewhere, the refusal says where. */
+/** Finds a bus event on `bus` or one of its `namesakes`. If the event is on another bus, the refusal says which. */
 export const locateOn = async (
   context: QueryContext,
   given: string,
@@ -92,7 +92,7 @@ export const locateOn = async (
   )
 }
 
-/** An id begins with its record's time. */
+/** An event id is a UUIDv7 that begins with its record's time, so a binary search by time finds the record. */
 const withId = async (
   context: QueryContext,
   bus: ResourceEntry,

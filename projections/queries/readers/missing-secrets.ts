@@ -6,7 +6,7 @@ import type { QueryContext } from '../context/query.js'
 import { resourceByArn } from '../context/resolve-name.js'
 import { readStream } from '../../ledger/read-stream.js'
 
-const GIVE_CREDENTIALS: readonly DomainEvent['type'][] = [
+const CREDENTIAL_EVENTS: readonly DomainEvent['type'][] = [
   'ConnectionCreated',
   'ConnectionCredentialsReplaced',
   'ApiDestinationSigningSet',
@@ -22,7 +22,9 @@ const CONSEQUENCES: Partial<Record<Kind, string>> = {
   'event-source': 'every request is refused until it has a new credential',
 }
 
-/** A bundle has no secrets. Says so, if a released copy had been given no others for that resource. */
+/**
+ * Returns a warning if the ledger is a released import and the resource has had no secrets since. Bundles hold none.
+ */
 export const missingSecrets = async (context: QueryContext, arn: string, atMs: number): Promise<string | undefined> => {
   let importedAt: bigint | undefined
   let isReleased = false
@@ -35,12 +37,12 @@ export const missingSecrets = async (context: QueryContext, arn: string, atMs: n
   for await (const { event, position, timeMs } of readStream(context, resource.stream, {
     from: resource.fromRevision,
   })) {
-    if (GIVE_CREDENTIALS.includes(event.type) && position > importedAt && timeMs <= atMs) return undefined
+    if (CREDENTIAL_EVENTS.includes(event.type) && position > importedAt && timeMs <= atMs) return undefined
   }
   return `The secrets of ${resource.kind} ${resource.name} were not imported. Unless they were restored, ${CONSEQUENCES[resource.kind]}.`
 }
 
-/** Says so, if the ledger shows that a signed destination lacked its secrets at that time. */
+/** Returns a warning if the ledger shows that a signed destination lacked its secrets at that time. */
 export const missingSigningSecrets = async (
   context: QueryContext,
   { arn, name, signingSecretRefs }: ApiDestination,

@@ -1,18 +1,18 @@
-// Who is waiting for a destination's rate limit. Its subscribers take turns, a request each.
+// Counts the deliveries that wait for a destination's rate limit. Its subscribers take turns, a request each.
 import type { QueryContext } from '../context/query.js'
 
-/** Counting a whole backlog would take as long as it is. */
+/** Counting stops here, because it takes time in proportion to the backlog. */
 export const COUNTED_MAX = 1000
 
 export interface Queue {
   readonly subscriberId: string
   /** The deliveries that are in flight or could go now, up to `COUNTED_MAX`. */
   readonly due: number
-  /** With those that may become due meanwhile: later retries, and the rest of a group. */
+  /** The same, plus those that may become due meanwhile: later retries, and the rest of a FIFO group. */
   readonly open: number
 }
 
-/** Of each running subscriber that has something to send there now. */
+/** Returns the queue of each running subscriber that has something to send to the destination now. */
 export const queuesAt = (
   { projections: { subscribers, deliveries }, nowMs }: QueryContext,
   destinationArn: string,
@@ -25,7 +25,9 @@ export const queuesAt = (
     return due > 0 ? { subscriberId: id, due: Math.min(due, COUNTED_MAX), open: progress.open } : []
   })
 
-/** How many requests go before one that is behind `ahead` of its own. The order within its round is not recorded. */
+/**
+ * Bounds how many requests go before one that has `ahead` others in its own queue. The order of turns is not recorded.
+ */
 export const turnsBefore = (ahead: number, others: readonly Queue[]) => ({
   fewest: others.reduce((sum, { due }) => sum + Math.min(due, ahead), ahead),
   most: others.reduce((sum, { open }) => sum + Math.min(open, ahead + 1), ahead),

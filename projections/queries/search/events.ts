@@ -1,15 +1,15 @@
-// Finds bus events. People know an order number and not an event id, so this is where an investigation begins.
+// The `events` query finds bus events. People know an order number and not an event id, so investigations begin here.
 import * as E from 'fp-ts/lib/Either.js'
 import { ENVELOPE_CONTENT } from '../../../domain/publishing/events.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { busEventsIn, busEventsStreamOf, revisionsIn } from '../readers/bus-events.js'
 import { storedIn, withKeptEvents } from '../readers/copies.js'
-import { checking, marked, type Checking, type Damage } from '../readers/damage.js'
+import { withHashChecks, damageMember, type HashChecks, type Damage } from '../readers/damage.js'
 import type { QueryContext, Search } from '../context/query.js'
 import type { Verdict } from '../explain/verdicts.js'
-import { locate, OUR_ID } from '../readers/locate.js'
-import { answeringTo } from '../context/resolve-name.js'
+import { locate, LOCAL_EVENT_ID } from '../readers/locate.js'
+import { resourcesNamed } from '../context/resolve-name.js'
 import { readStream } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
 import { eventsInWords } from '../context/wording.js'
@@ -20,11 +20,11 @@ import { agedOutNotes, boundsOf, hasKeptEvents, windowInWords, type Window } fro
 
 export interface FoundEvent extends ShownEvent {
   readonly verdict?: Verdict
-  /** Of the record that holds it. */
+  /** The damage to the record that holds it. */
   readonly damage?: Damage
 }
 
-/** Comes once: after the last event, or when a follower has caught up. */
+/** The row that sums up a search. It comes once: after the last event, or when `follow` has caught up. */
 export interface Searched {
   readonly searched: Window & {
     readonly bus: string
@@ -34,16 +34,16 @@ export interface Searched {
     readonly following: boolean
     readonly summary: string
     readonly notes: readonly string[]
-    /** Among the records that were searched. Absent if there is none. */
+    /** The damaged records among those that were searched, if there are any. */
     readonly damage?: readonly Damage[]
   }
 }
 
 type EventsRow = FoundEvent | Searched
 
-/** Someone who searches for an event's id in vain needs to know where that event is, or that it is gone. */
+/** When a search for an event id finds nothing, this says where that event is, or that it is gone. */
 const whereabouts = async (context: QueryContext, { contains = '' }: EventsRequest): Promise<string[]> => {
-  if (!OUR_ID.test(contains.toLowerCase())) return []
+  if (!LOCAL_EVENT_ID.test(contains.toLowerCase())) return []
   const located = await locate(context, contains)
   if (E.isLeft(located)) return [located.left.message]
   const { bus, busEvent } = located.right
@@ -52,7 +52,7 @@ const whereabouts = async (context: QueryContext, { contains = '' }: EventsReque
 
 /** A bus that is created again starts empty, while its predecessor's events are kept until they age out. */
 const earlierBusNotes = (context: QueryContext, given: string, bus: ResourceEntry): string[] =>
-  answeringTo(context.projections, given, bus).flatMap((other) => {
+  resourcesNamed(context.projections, given, bus).flatMap((other) => {
     const { from, below } = storedIn(context, busEventsStreamOf(other))
     return other.id === bus.id || other.deletedMs === undefined || from >= below
       ? []
@@ -66,7 +66,7 @@ const foundInWords = (found: number, isLaterPage: boolean): string => {
   return found === 0 ? 'none' : count
 }
 
-interface Tally {
+interface SearchCounts {
   events: number
   found: number
   sawEnvelope: boolean
@@ -74,10 +74,15 @@ interface Tally {
   next?: string
 }
 
-const searchedOf = async (checks: Checking, request: EventsRequest, plan: Plan, tally: Tally): Promise<Searched> => {
+const searchedOf = async (
+  checks: HashChecks,
+  request: EventsRequest,
+  plan: Plan,
+  counts: SearchCounts,
+): Promise<Searched> => {
   const { context } = checks
   const { bus, period } = plan
-  const { events, found, next, sawEnvelope } = tally
+  const { events, found, next, sawEnvelope } = counts
   const following = plan.follows && found !== request.limit
   const isFromNow = plan.follows && request.after === undefined && period.sinceMs === undefined
   const bounds = await boundsOf(context, bus, isFromNow ? { sinceMs: context.nowMs } : period)
@@ -88,12 +93,12 @@ const searchedOf = async (checks: Checking, request: EventsRequest, plan: Plan, 
       ? `Stopped at the limit of ${eventsInWords(found)}. Later events were not searched.`
       : `Found ${foundInWords(found, request.after !== undefined)} among ${among}.`
   // A later page that is empty does not mean that the search was mistaken.
-  const isInVain = found === 0 && request.after === undefined
+  const foundNothing = found === 0 && request.after === undefined
   const mayLackDetail = sawEnvelope && request.where?.includes('"detail') === false
   const notes = [
     ...(found === 0 ? await whereabouts(context, request) : []),
-    ...(isInVain && mayLackDetail ? ['The fields of a PutEvents event are under "detail".'] : []),
-    ...(found === 0 ? tally.suppressed.notes() : []),
+    ...(foundNothing && mayLackDetail ? ['The fields of a PutEvents event are under "detail".'] : []),
+    ...(found === 0 ? counts.suppressed.notes() : []),
     ...agedOutNotes(bounds, hasKeptEvents(context, bus)),
     ...earlierBusNotes(context, request.bus, bus),
     ...(bus.deletedMs === undefined ? [] : [`${bus.name} was deleted at ${iso(bus.deletedMs)}.`]),
@@ -111,40 +116,40 @@ const searchedOf = async (checks: Checking, request: EventsRequest, plan: Plan, 
       following,
       summary,
       notes,
-      ...marked(checks.found()),
+      ...damageMember(checks.found()),
     },
   }
 }
 
-async function* rowsOf(checks: Checking, request: EventsRequest, plan: Plan): AsyncGenerator<EventsRow> {
+async function* rowsOf(checks: HashChecks, request: EventsRequest, plan: Plan): AsyncGenerator<EventsRow> {
   const { context, damageOf } = checks
-  const { bus, period, afterSequence, fits, judge, follows } = plan
+  const { bus, period, afterSequence, fits, filterByVerdict, follows } = plan
   const stream = busEventsStreamOf(bus)
-  const tally: Tally = { events: 0, found: 0, sawEnvelope: false, suppressed: createSuppressed() }
+  const counts: SearchCounts = { events: 0, found: 0, sawEnvelope: false, suppressed: createSuppressed() }
   let readToMs = 0
-  const isFull = () => tally.found === request.limit
+  const isFull = () => counts.found === request.limit
 
   async function* search(from: number, below: number): AsyncGenerator<FoundEvent> {
     let done = 0
     for await (const recorded of readStream(withKeptEvents(context), stream, { from, below })) {
       if (isFull()) return
       readToMs = recorded.timeMs
-      tally.suppressed.add(recorded.event)
+      counts.suppressed.add(recorded.event)
       const busEvents = busEventsIn(recorded, period).filter(({ sequence }) => sequence > afterSequence)
       const fitting = busEvents.filter(fits)
-      tally.sawEnvelope ||= busEvents.some(({ entry }) => entry.contentType === ENVELOPE_CONTENT)
-      for await (const { busEvent, verdict } of fitting.length > 0 ? judge(fitting) : []) {
+      counts.sawEnvelope ||= busEvents.some(({ entry }) => entry.contentType === ENVELOPE_CONTENT)
+      for await (const { busEvent, verdict } of fitting.length > 0 ? filterByVerdict(fitting) : []) {
         const row = { ...shownEvent(busEvent), verdict, damage: damageOf(recorded) }
-        tally.found++
+        counts.found++
         yield row
         if (!isFull()) continue
-        tally.events += busEvents.indexOf(busEvent) + 1
+        counts.events += busEvents.indexOf(busEvent) + 1
         const isLast = busEvent === busEvents.at(-1) && revisionOf(busEvent.sequence) === below - 1
-        // AWS's sequence numbers are no addresses here.
-        if (follows || !isLast) tally.next = bus.imported ? row.eventId : row.sequenceNumber
+        // An imported event cannot be found by the sequence number that AWS gave it.
+        if (follows || !isLast) counts.next = bus.imported ? row.eventId : row.sequenceNumber
         return
       }
-      tally.events += busEvents.length
+      counts.events += busEvents.length
       context.progress(++done, below - from)
     }
     context.progress(below - from, below - from)
@@ -152,7 +157,7 @@ async function* rowsOf(checks: Checking, request: EventsRequest, plan: Plan): As
 
   const revisions = await revisionsIn(context, bus, period, storedIn(context, stream))
   yield* search(Math.max(revisions.from, revisionOf(afterSequence + 1)), revisions.below)
-  yield await searchedOf(checks, request, plan, tally)
+  yield await searchedOf(checks, request, plan, counts)
 
   for (let from = revisions.below; follows && !isFull();) {
     await context.waitFor(stream, from)
@@ -163,11 +168,13 @@ async function* rowsOf(checks: Checking, request: EventsRequest, plan: Plan): As
   }
 }
 
-/** In the order of publishing, or of importing. */
+/** Yields events in the order of publishing, or of importing. */
 export const events: Search<EventsRequest, EventsRow> = {
   request: EventsRequest,
   async ask(context, request) {
     const plan = await planOf(context, request)
-    return E.isLeft(plan) ? plan : E.right(rowsOf(checking(context, { givesUnreadable: true }), request, plan.right))
+    return E.isLeft(plan)
+      ? plan
+      : E.right(rowsOf(withHashChecks(context, { givesUnreadable: true }), request, plan.right))
   },
 }

@@ -1,4 +1,4 @@
-// What a search for bus events asks, checked and turned into a plan before anything is read.
+// Validates a search for bus events, and turns it into a plan before anything is read.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { oneOf, structure, text } from '../../../domain/aws/shape.js'
@@ -15,7 +15,7 @@ import { resolve, resolveSubscriber } from '../context/resolve-name.js'
 import { periodOf, type Period } from '../context/period.js'
 import { count, moment, resourceName, several, yesOrNo } from '../context/request-fields.js'
 import { containing } from './containing.js'
-import { judgeInTime, judgeNow, unjudged, type Judge } from './judging.js'
+import { byEventualVerdict, byCurrentVerdict, noVerdictFilter, type VerdictFilter } from './verdict-filter.js'
 
 export const SEARCH_MEMBERS = {
   contains: text({ min: 1, max: 4096 }),
@@ -48,7 +48,7 @@ export interface Plan {
   readonly period: Period
   readonly afterSequence: number
   readonly fits: (busEvent: BusEvent) => boolean
-  readonly judge: Judge
+  readonly filterByVerdict: VerdictFilter
   readonly follows: boolean
 }
 
@@ -67,7 +67,7 @@ const criteriaOf = ({ contains, where, group }: EventsRequest): Result<Plan['fit
   )
 }
 
-/** A sequence number of ours is an address, so it still marks a place when its event has aged out. */
+/** A local sequence number encodes a revision, so it still marks a place when its event has aged out. */
 const sequenceOf = async (context: QueryContext, bus: ResourceEntry, given: string): Promise<Result<number>> => {
   const sequence = Number(given.slice(1))
   if (!bus.imported && formatSequence(sequence) === given) return E.right(sequence)
@@ -75,18 +75,22 @@ const sequenceOf = async (context: QueryContext, bus: ResourceEntry, given: stri
   return E.isLeft(located) ? located : E.right(located.right.busEvent.sequence)
 }
 
-const judgeOf = (
+const verdictFilterOf = (
   context: QueryContext,
   bus: ResourceEntry,
   { subscriber, verdict }: EventsRequest,
   follows: boolean,
-): Result<Judge> => {
+): Result<VerdictFilter> => {
   if (subscriber === undefined)
-    return verdict ? refuse('InvalidInput', 'A verdict belongs to a subscriber, so name one.') : E.right(unjudged)
+    return verdict
+      ? refuse('InvalidInput', 'A verdict belongs to a subscriber, so name one.')
+      : E.right(noVerdictFilter)
   const { projections } = context
   const found = resolveSubscriber(projections, subscriber, bus.id)
   if (E.isRight(found))
-    return E.right((follows ? judgeInTime : judgeNow)(context, { given: subscriber, resource: found.right }, verdict))
+    return E.right(
+      (follows ? byEventualVerdict : byCurrentVerdict)(context, { given: subscriber, resource: found.right }, verdict),
+    )
   const elsewhere = resolveSubscriber(projections, subscriber)
   return E.isRight(elsewhere)
     ? refuse('InvalidInput', `${elsewhere.right.arn} is not a subscriber of ${bus.arn}.`)
@@ -107,9 +111,16 @@ export const planOf = async (context: QueryContext, request: EventsRequest): Pro
 
   const canGrow = !bus.imported && bus.deletedMs === undefined && (asked.right.untilMs ?? Infinity) > nowMs
   const follows = request.follow === true && canGrow
-  const judge = judgeOf(context, bus, request, follows)
-  if (E.isLeft(judge)) return judge
+  const filterByVerdict = verdictFilterOf(context, bus, request, follows)
+  if (E.isLeft(filterByVerdict)) return filterByVerdict
   const startsNow = follows && request.since === undefined && request.after === undefined
   const afterSequence = startsNow ? projections.deliveryView.publishedBeforeSequence(bus.id) - 1 : after.right
-  return E.right({ bus, period: asked.right, afterSequence, fits: fits.right, judge: judge.right, follows })
+  return E.right({
+    bus,
+    period: asked.right,
+    afterSequence,
+    fits: fits.right,
+    filterByVerdict: filterByVerdict.right,
+    follows,
+  })
 }

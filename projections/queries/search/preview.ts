@@ -2,7 +2,7 @@
 import { excerptOf } from '../../../domain/support/excerpt.js'
 import { ENVELOPE_CONTENT } from '../../../domain/publishing/events.js'
 import type { ShownEvent } from './shown-event.js'
-import { matchInJson, soughtAs } from './sought.js'
+import { matchInJson, literalPattern } from './text-match.js'
 
 const PREVIEW_LENGTH = 240
 
@@ -18,7 +18,7 @@ export const contentOf = ({ contentType, data }: ShownEvent): string | undefined
   return (contentType === ENVELOPE_CONTENT ? DETAIL.exec(data.text)?.[1] : undefined) ?? data.text
 }
 
-/** Such as "shop.orders · Order placed". */
+/** Joins an event's source and type, as in "shop.orders · Order placed". */
 export const kindOf = ({ source, detailType }: Pick<ShownEvent, 'source' | 'detailType'>): string =>
   [source, detailType].filter(Boolean).join(' · ')
 
@@ -29,13 +29,13 @@ export const previewOf = (event: ShownEvent, contains?: string): string | undefi
   const content = contentOf(event)
   if (contains !== undefined) {
     const { data, metadata, group, deduplicationId } = event
-    const sought = soughtAs(contains)
+    const pattern = literalPattern(contains)
     // The source and type are shown beside the preview, so a match in them needs no more of the envelope.
-    const others = sought.test(kindOf(event))
+    const others = pattern.test(kindOf(event))
       ? []
       : ['text' in data ? data.text : '', JSON.stringify({ metadata, group, deduplicationId })]
     for (const text of [content ?? '', ...others]) {
-      const match = matchInJson(sought, text)
+      const match = matchInJson(pattern, text)
       if (match) return onOneLine(excerptOf(match.input, PREVIEW_LENGTH, match.index - LEAD_LENGTH))
     }
   }

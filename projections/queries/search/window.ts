@@ -1,4 +1,4 @@
-// Which stretch of a bus's history was looked at. An answer of "none" means nothing without it.
+// Says which part of a bus's history was searched. An answer of "none" means nothing without it.
 import type { ResourceEntry } from '../../resources/directory.js'
 import { busEventsStreamOf, MATCHED_ONLY } from '../readers/bus-events.js'
 import { storedIn } from '../readers/copies.js'
@@ -22,7 +22,7 @@ export interface Window {
 
 type Bounds = Omit<Window, 'events'>
 
-/** Events stay on disk a little past their retention, and are evidence until they go. */
+/** Events stay on disk a little past their retention, and can be searched until they go. */
 const keptFromMs = async (context: QueryContext, bus: ResourceEntry): Promise<number | undefined> => {
   const stream = busEventsStreamOf(bus)
   const { from } = retainedIn(context, stream)
@@ -31,7 +31,7 @@ const keptFromMs = async (context: QueryContext, bus: ResourceEntry): Promise<nu
   return Math.min(first?.timeMs ?? Infinity, context.projections.retentionWindowStartMs(bus.id, context.nowMs))
 }
 
-/** The part of a period for which the ledger can answer. */
+/** Narrows a period to the part for which the ledger can answer. */
 export const boundsOf = async (
   context: QueryContext,
   bus: ResourceEntry,
@@ -55,7 +55,7 @@ export const boundsOf = async (
   }
 }
 
-/** Such as "12 events published to orders from … to …". */
+/** Words a window, as in "12 events published to orders from … to …". */
 export const windowInWords = ({ name, imported, foreign }: ResourceEntry, { since, until, events }: Window): string =>
   [
     `${eventsInWords(events)} ${imported ? 'imported from' : foreign ? 'that your subscribers matched on' : 'published to'} ${name}`,
@@ -66,7 +66,7 @@ export const windowInWords = ({ name, imported, foreign }: ResourceEntry, { sinc
 export const hasKeptEvents = (context: QueryContext, bus: ResourceEntry): boolean =>
   storedIn(context, busEventsStreamOf(bus)).from < retainedIn(context, busEventsStreamOf(bus)).from
 
-/** What the window leaves out. `sawKept` says that older events which are kept as undelivered were looked at too. */
+/** Says what the window leaves out. `sawKept` means that older events, kept as undelivered, were searched too. */
 export const agedOutNotes = ({ agedOutBefore, matchedOnly }: Bounds, sawKept = false): string[] => [
   ...(agedOutBefore
     ? [

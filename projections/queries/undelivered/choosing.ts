@@ -1,5 +1,5 @@
-// Chooses among a subscriber's deliveries that ended badly, and records a decision about them. `redrive` and `dismiss`
-// both work this way, and they are the only questions that write.
+// Chooses among a subscriber's undelivered events, and records a decision about them. `redrive` and `dismiss` both work
+// this way, and they are the only queries that write.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { oneOf, structure, text } from '../../../domain/aws/shape.js'
@@ -65,28 +65,29 @@ export interface Chosen {
 type Operation = 'Redrive' | 'Dismiss'
 type Decided = Decision<DeliveriesRedriven | DeliveriesDismissed>
 
-/** Evidence that can also be added to, for a caller. */
+/** A query context that can also append to the ledger, on behalf of a caller. */
 export interface WritableQueryContext extends QueryContext {
-  /** `decide` sees projections that hold the whole stream. Absent where the ledger is only being read. */
+  /** Appends what `decide` returns, once the projections hold the whole stream. A read-only ledger lacks it. */
   readonly record?: (operation: Operation, stream: string, decide: () => Decided) => Promise<Result<unknown>>
 }
 
 /** What is to be done with the chosen deliveries of one subscriber. */
 export interface Action {
-  /** Leaves out those of a page that need more than the projections to be chosen. */
+  /** Filters a page by whatever needs more than the projections, such as the bus events' contents. */
   screen?(page: readonly RedrivableDelivery[]): Promise<readonly RedrivableDelivery[]>
-  /** It is called again after a conflict. */
+  /** Returns the domain events to append. It is called again after a conflict. */
   decide(chosen: readonly RedrivableDelivery[]): Decided
 }
 
-/** A bad end can be redriven if its bus event was ingested at or after this time. A skipped one is kept only if it had failed before. */
+/**
+ * Returns a function that gives the earliest time of ingestion at which a delivery can still be redriven. A skipped
+ * delivery outlives the retention period only if it had failed before.
+ */
 export const redrivableFromMs = ({ projections, nowMs }: QueryContext, busId: string, subscriberId: string) => {
   const retainedMs = projections.retentionWindowStartMs(busId, nowMs)
   const keptMs = projections.undeliveredWindowStartMs(busId, nowMs)
-  return (redrivableDelivery: RedrivableDelivery): number =>
-    isFailure(redrivableDelivery) || projections.kept.deliveryOf(subscriberId, redrivableDelivery.sequence)
-      ? keptMs
-      : retainedMs
+  return (delivery: RedrivableDelivery): number =>
+    isFailure(delivery) || projections.kept.deliveryOf(subscriberId, delivery.sequence) ? keptMs : retainedMs
 }
 
 export const exampleOf = ({ end, code, endedMs }: RedrivableDelivery, eventId: string): Example => ({
@@ -111,7 +112,10 @@ const locateAll = async (
   return E.right(asked)
 }
 
-/** The same append takes each delivery off the list of bad ends, so a second run finds nothing left to do. */
+/**
+ * Applies an action to the chosen deliveries, a page at a time. The append that records it also takes them off the
+ * redrivable list, so a second run finds nothing left to do.
+ */
 export const choose = async (
   context: WritableQueryContext,
   operation: Operation,
@@ -141,10 +145,10 @@ export const choose = async (
 
   const fromMs = redrivableFromMs(context, bus.id, resource.id)
   const wantedEnds: readonly string[] = ends ?? (ids ? REDRIVABLE_ENDS : FAILED_ENDS)
-  const fits = (redrivableDelivery: RedrivableDelivery): boolean =>
-    redrivableDelivery.ingestedMs >= fromMs(redrivableDelivery) &&
-    isInPeriod(period.right, redrivableDelivery.endedMs) &&
-    (codes?.includes(redrivableDelivery.code ?? '') ?? true)
+  const fits = (delivery: RedrivableDelivery): boolean =>
+    delivery.ingestedMs >= fromMs(delivery) &&
+    isInPeriod(period.right, delivery.endedMs) &&
+    (codes?.includes(delivery.code ?? '') ?? true)
   const pageFrom = (from: number): RedrivableDelivery[] =>
     ids
       ? [...asked.right.keys()]
@@ -175,12 +179,12 @@ export const choose = async (
     }
     const decided = record && !dryRun ? await record(operation, streams.deliveries(bus.id), decide) : decide()
     if (E.isLeft(decided)) return decided
-    for (const redrivableDelivery of chosen) {
-      const { sequence, end, code } = redrivableDelivery
+    for (const delivery of chosen) {
+      const { sequence, end, code } = delivery
       causes.set(`${end} ${code}`, { end, code, count: 1 + (causes.get(`${end} ${code}`)?.count ?? 0) })
       passedOver.delete(sequence)
       const busEvent = examples.length < EXAMPLES_MAX && (await busEventAt(context, bus, sequence))
-      if (busEvent) examples.push(exampleOf(redrivableDelivery, busEvent.entry.id))
+      if (busEvent) examples.push(exampleOf(delivery, busEvent.entry.id))
     }
     from = (page.at(-1)?.sequence ?? lastSequence) + 1
     context.progress(Math.min(from, lastSequence), lastSequence)

@@ -1,5 +1,5 @@
-// Decides which copies in a bus's undelivered stream go. A store drops only the start of a stream, so the copies there
-// that are still wanted must first be moved to its end, as in the compaction of any log.
+// Decides which copies in a bus's undelivered stream to drop. A store drops only the start of a stream, so the copies
+// there that are still wanted must first be moved to its end, as in the compaction of any log.
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { DAY_MS } from '../../../domain/support/time.js'
@@ -13,15 +13,15 @@ const OVERDUE_MS = DAY_MS
 const FILLED_AFTER_EVICTION = 0.9
 const COPIES_BETWEEN_PAUSES = 1000
 
-/** By subscriber, a number of undelivered bus events. */
+/** Counts of undelivered bus events, by subscriber id. */
 type Counts = Map<string, number>
 
 export interface Compaction {
-  /** Where to cut the stream. */
+  /** Where to truncate the stream. */
   readonly beforeRevision: number
   /** The publishes to copy again first, oldest first. */
   readonly moves: readonly KeptPublish[]
-  /** What the cut gives up because of the size limit, and because its time is over. */
+  /** What the truncation gives up because of the size limit, and because its time is over. */
   readonly evicted: Counts
   readonly agedOut: Counts
 }
@@ -115,7 +115,7 @@ const countsIn = (copies: readonly Assessed[]): Counts => {
   return counts
 }
 
-/** It yields wherever other work may run. Most often it only drops what is unwanted at the start, and moves nothing. */
+/** Plans a compaction, yielding wherever other work may run. Most plans only drop the start, and move nothing. */
 export function* planCompaction(
   projections: Projections,
   busId: string,

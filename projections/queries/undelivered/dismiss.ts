@@ -1,10 +1,10 @@
-// Lets go of undelivered events, so that their subscriber is no longer failing and retention may drop them.
+// `dismiss` gives up undelivered events, so that their subscriber is no longer failing and retention may drop them.
 import * as E from 'fp-ts/lib/Either.js'
 import type { Query } from '../context/query.js'
 import { Choice, choose, type Chosen, type WritableQueryContext } from './choosing.js'
 
 export interface Dismissal extends Chosen {
-  /** How many were let go. 0 in a dry run. */
+  /** How many were dismissed, which is 0 in a dry run. */
   readonly dismissed: number
 }
 

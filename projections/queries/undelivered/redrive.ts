@@ -1,4 +1,4 @@
-// Opens again the deliveries that ended badly.
+// `redrive` opens again the deliveries that ended undelivered.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
@@ -43,7 +43,7 @@ export interface Redrive extends Chosen {
   readonly redriven: number
   /** Those that were left because the subscriber's filters now reject them. */
   readonly rejected: { readonly count: number; readonly examples: readonly Example[] }
-  /** If so, what was redriven waits for a resume. */
+  /** Whether the subscriber is stopped, so that what was redriven waits for a resume. */
   readonly stopped: boolean
 }
 
@@ -54,17 +54,17 @@ const redrivable = ({ projections }: QueryContext, resource: ResourceEntry): Res
     : refuse('InvalidState', `${fullNameOf(resource)} was deleted, so nothing can be sent to it.`)
 }
 
-/** Gives each bad end with its bus event, reading each publish once. It passes over one that has just aged out. */
+/** Yields each delivery with its bus event, reading each publish once. It skips an event that has just aged out. */
 async function* withBusEvents(context: QueryContext, bus: ResourceEntry, page: readonly RedrivableDelivery[]) {
   let [revision, busEvents] = [-1, [] as BusEvent[]]
-  for (const redrivableDelivery of page) {
-    if (revisionOf(redrivableDelivery.sequence) !== revision) {
-      revision = revisionOf(redrivableDelivery.sequence)
+  for (const delivery of page) {
+    if (revisionOf(delivery.sequence) !== revision) {
+      revision = revisionOf(delivery.sequence)
       const recorded = await publishAt(context, busEventsStreamOf(bus), revision)
       busEvents = recorded ? busEventsIn(recorded) : []
     }
-    const busEvent = busEvents.find(({ sequence }) => sequence === redrivableDelivery.sequence)
-    if (busEvent) yield { redrivableDelivery, busEvent }
+    const busEvent = busEvents.find(({ sequence }) => sequence === delivery.sequence)
+    if (busEvent) yield { delivery, busEvent }
   }
 }
 
@@ -84,13 +84,12 @@ export const redrive: Query<RedriveRequest, Redrive, WritableQueryContext> = {
         sizes.clear()
         const liveFromSequence = projections.deliveries.progressIfAny(resource.id)?.liveFromSequence ?? 0
         const passed: RedrivableDelivery[] = []
-        for await (const { redrivableDelivery, busEvent } of withBusEvents(context, bus, page)) {
+        for await (const { delivery, busEvent } of withBusEvents(context, bus, page)) {
           sizes.set(busEvent.sequence, bytesMaxOf([busEvent]) ?? 0)
           // The filters see the bus event as they did when it first came.
           const subject = subjectOf(busEvent, busEvent.sequence < liveFromSequence ? 'REPLAY' : 'LIVE')
-          if (matchesFilters(filters, subject)) passed.push(redrivableDelivery)
-          else if (rejected.count++ < EXAMPLES_MAX)
-            rejected.examples.push(exampleOf(redrivableDelivery, busEvent.entry.id))
+          if (matchesFilters(filters, subject)) passed.push(delivery)
+          else if (rejected.count++ < EXAMPLES_MAX) rejected.examples.push(exampleOf(delivery, busEvent.entry.id))
         }
         return passed
       },

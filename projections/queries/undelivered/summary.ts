@@ -49,7 +49,7 @@ export const evictedInWords = ({ count, lastAt, bytesMax }: NonNullable<Undelive
 /** Events that were never delivered and are no longer kept, so that no redrive can send them. */
 export interface Loss {
   readonly count: number
-  /** The time that the message speaks of. */
+  /** This and `lastMs` bound the period that the message speaks of. */
   readonly firstMs: number
   readonly lastMs: number
   readonly message: string

@@ -1,4 +1,4 @@
-// Where two payloads differ. Numbers are kept as written, since 9007199254740993 turning into …992 is a real change.
+// Finds where two payloads differ. Numbers are kept as written, since 9007199254740993 becoming …992 is a real change.
 import * as E from 'fp-ts/lib/Either.js'
 import { readNumber } from '../../../domain/support/json/numbers.js'
 import {
@@ -8,9 +8,10 @@ import {
   readSyntax,
   type Syntax,
 } from '../../../domain/pattern/grammar/syntax.js'
+import { isMap } from '../../../domain/aws/shape.js'
 
 export interface Difference {
-  /** `body` or a target parameter, then the way into it. */
+  /** `body` or a target parameter, followed by the path within it. */
   readonly path: string
   /** JSON text, or the whole text of what is not JSON. Absent where there is no value. */
   readonly from?: string
@@ -34,11 +35,11 @@ const isSameLeaf = (a: Syntax | undefined, b: Syntax | undefined): boolean =>
     ? a.text === b.text || readNumber(a.text) === readNumber(b.text)
     : a === b
 
-export const stepTo = (key: string): string => (/^[\w$-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`)
+const stepTo = (key: string): string => (/^[\w$-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`)
 
 type Pair = readonly [path: string, from: Syntax | undefined, to: Syntax | undefined]
 
-/** Undefined unless both are objects or both are lists. */
+/** Pairs up the members of two objects or two lists. Returns `undefined` for any other pair. */
 const partsOf = ([path, from, to]: Pair): Pair[] | undefined => {
   if (isListSyntax(from) && isListSyntax(to))
     return Array.from({ length: Math.max(from.length, to.length) }, (_, at) => [`${path}[${at}]`, from[at], to[at]])
@@ -68,3 +69,16 @@ export function* differencesIn(root: string, from: string, to: string): Generato
       yield { path, ...(a !== undefined && { from: printed(a) }), ...(b !== undefined && { to: printed(b) }) }
   }
 }
+
+const leavesOf = (value: unknown, path: string): [path: string, text: string][] => {
+  if (typeof value === 'string') return [[path, value]]
+  if (Array.isArray(value)) return value.flatMap((item, index) => leavesOf(item, `${path}[${index}]`))
+  return Object.entries(isMap(value) ? value : {}).flatMap(([key, member]) =>
+    leavesOf(member, path === '' ? key : path + stepTo(key)),
+  )
+}
+
+/** Target parameters in one form for every type of target: each value under a path such as `SqsParameters.MessageGroupId`. */
+export type FlatParameters = ReadonlyMap<string, string>
+
+export const flattened = (parameters: object): FlatParameters => new Map(leavesOf(parameters, ''))

@@ -1,4 +1,4 @@
-// Renders one bus event to the end without sending it, as a batch of one and with secrets masked.
+// Renders the request for one bus event without sending it, as a batch of one and with secrets masked.
 import * as E from 'fp-ts/lib/Either.js'
 import { maskedAccess } from '../../../domain/aggregates/api-destination/http/access.js'
 import { hidden } from '../../../domain/targets/http/fields.js'
@@ -14,7 +14,7 @@ import type { RenderedCall, Renderer } from '../../../domain/targets/renderer.js
 import { urlGetsBodyAlone, type RouteKind } from '../../../domain/targets/routes.js'
 import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 
-/** What the target would have. A parameter that the request leaves out or overrides is not in it. */
+/** What the target would receive. A parameter that the request leaves out or overrides is not in it. */
 export interface Preview {
   readonly body: Uint8Array | undefined
   /** Maps and lists of texts, named as in a subscriber's parameters where those have a name. */
@@ -34,7 +34,7 @@ const httpPreview = (target: string, headers: object, body: Uint8Array | undefin
 
 const SIGNED = Object.values(SIGNING_HEADERS).map((name) => hidden(name, ''))
 
-/** For a renderer that `plansRequest`. The connection is taken to be authorized, since no event decides that. */
+/** Previews a request to an API destination. The connection is taken to be authorized, since no event decides that. */
 export const previewRequest = (
   { destination, connection }: Endpoint,
   rendered: RenderedEvent,
@@ -71,7 +71,7 @@ const previewOf = (
   return E.right({ body, parameters: isBodyAlone ? {} : parameters })
 }
 
-/** `results` are those of the renderer's `batchExpressions`. */
+/** Previews a call to any other target. `results` are those of the renderer's `batchExpressions`. */
 export const previewCall = (
   renderer: Renderer,
   config: CallConfig,

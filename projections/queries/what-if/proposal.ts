@@ -1,4 +1,4 @@
-// What the subscriber's own decider makes of an update. Its events are folded here, and never recorded.
+// Runs an update through the subscriber's own decider. The domain events are folded here, and never recorded.
 import * as E from 'fp-ts/lib/Either.js'
 import { decodeRequest } from '../../../domain/aws/violations.js'
 import { placeholderBus } from '../../../domain/aggregates/bus/state.js'
@@ -13,7 +13,7 @@ import type { QueryContext } from '../context/query.js'
 export interface ProposedUpdate {
   readonly refusal?: Refusal
   readonly events: readonly SubscriberChange[]
-  /** As the update would leave it. Present in spite of a refusal if waiting for the filter quota would cure that. */
+  /** The subscriber after the update. It is present despite a refusal if only the filter quota refused the update. */
   readonly after?: Subscriber
 }
 

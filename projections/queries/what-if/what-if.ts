@@ -1,7 +1,5 @@
-// Tries an UpdateSubscriber request on retained history. It writes nothing and sends nothing.
-//
-// The decider, the matcher and the rendering are those that the bus itself runs: proposal.ts asks the first, and
-// trial.ts the other two.
+// The `what-if` query tries an UpdateSubscriber request on retained events. It writes nothing and sends nothing. It
+// uses the decider (in proposal.ts), the matcher and the renderer (in comparison.ts) that the bus itself runs.
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { anyStructure, structure, wrapping } from '../../../domain/aws/shape.js'
@@ -9,7 +7,7 @@ import { refuse, type Refusal } from '../../../domain/event-sourcing/refusal.js'
 import { UpdateSubscriberRequest } from '../../../domain/aggregates/subscriber/requests.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { ResourceEntry } from '../../resources/directory.js'
-import { checking, marked, type MaybeDamaged } from '../readers/damage.js'
+import { withHashChecks, damageMember, type MaybeDamaged } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { subscriberChanges, type FieldChange } from '../history/changes.js'
 import { busIdOf, fullNameOf, resolveSubscriber } from '../context/resolve-name.js'
@@ -21,18 +19,18 @@ import { iso } from '../context/time.js'
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from './examples.js'
 import { propose, type ProposedUpdate } from './proposal.js'
 import { newlyOutlastsAge, retriesEndedBy } from './retries.js'
-import { endpointOf } from './sending.js'
-import { noFindings, rendersAlike, runTrial, type Counts, type Examples } from './trial.js'
+import { endpointOf } from './rendering.js'
+import { noFindings, rendersAlike, runComparison, type Counts, type Examples } from './comparison.js'
 import { batchNotes, filterNotes, reformattingNotes, summaryOf, targetNotes, treatsAnyDifferently } from './wording.js'
 
 export const WhatIfRequest = structure(
-  // Only the names in the update are checked here. An update that the API would refuse is an answer, not a bad question.
+  // Only the update's member names are checked here. If the API would refuse the update, the answer says so.
   { subscriber: resourceName, update: wrapping(UpdateSubscriberRequest, anyStructure.validate) },
   {
     /** Bounds on the time of ingestion. */
     since: moment,
     until: moment,
-    /** How many of each kind. */
+    /** How many examples of each kind to show. */
     examples: count(EXAMPLES_MAX),
   },
 )
@@ -58,15 +56,15 @@ export interface WhatIf extends Counts, MaybeDamaged {
   readonly retriesEnded: number
   /** At the destination's rate limit, some waiting events would pass the updated age limit and end unsent. */
   readonly outlastsAge: boolean
-  /** @deprecated It is empty, since a question with an unknown member is refused. */
+  /** @deprecated It is empty, since a request with an unknown member is refused. */
   readonly ignored: readonly string[]
   readonly changes: readonly FieldChange[]
-  /** Each version spends one of the day's filter changes. */
+  /** Whether the update makes a filter version, which spends one of the day's filter changes. */
   readonly makesFilterVersion: boolean
   /** The version afterwards, and the quota as it stands. Neither is known of an imported subscriber. */
   readonly filterVersion?: number
   readonly filterChanges?: { readonly used: number; readonly nextFreeAt: string | null }
-  /** Absent, like `basis`, if a refusal left nothing to try. */
+  /** This and `basis` are absent if a refusal left nothing to try. */
   readonly window?: Window
   /** What was compared with what, in a sentence. */
   readonly basis?: string
@@ -74,8 +72,11 @@ export interface WhatIf extends Counts, MaybeDamaged {
   readonly notes: readonly string[]
 }
 
-/** To others, any history is a sample of what may come. A replay with an end will never see more than its own. */
-const reachOf = ({ replay }: Subscriber, { sinceMs = 0, untilMs = Infinity }: Period): Period | undefined =>
+/**
+ * Narrows the period for a replay with an end, which never sees other events. For any other subscriber, all past events
+ * are a sample of what may come.
+ */
+const replayPeriodOf = ({ replay }: Subscriber, { sinceMs = 0, untilMs = Infinity }: Period): Period | undefined =>
   replay?.endMs === undefined
     ? undefined
     : { sinceMs: Math.max(sinceMs, replay.startMs ?? 0) || undefined, untilMs: Math.min(untilMs, replay.endMs) }
@@ -101,7 +102,7 @@ const PARTLY_UNSEEN = 'That covers only the events you can see: the new filters 
 export const whatIf: Query<WhatIfRequest, WhatIf> = {
   request: WhatIfRequest,
   async ask(unchecked, request) {
-    const { context, found: damageFound } = checking(unchecked)
+    const { context, found: damageFound } = withHashChecks(unchecked)
     const { projections, nowMs } = context
     const asked = periodOf(request, nowMs)
     if (E.isLeft(asked)) return asked
@@ -120,13 +121,13 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
     const before = await latestOf(context, resource)
     const proposal = propose(context, resource, before, request.update)
     const { refusal, events, after } = proposal
-    const period = reachOf(before, asked.right) ?? asked.right
+    const period = replayPeriodOf(before, asked.right) ?? asked.right
     // The ledger does not record routes, and they do not apply to a subscriber on AWS.
     const route = imported ? undefined : context.reach?.routeKindOf({ subscriberArn: arn, targetArn: before.targetArn })
     const target = { route, endpoint: endpointOf(context, before) }
-    const trial = { bus, period, before, target, examplesMax: request.examples ?? EXAMPLES_USUAL }
+    const comparison = { bus, period, before, target, examplesMax: request.examples ?? EXAMPLES_USUAL }
     const bounds = await boundsOf(context, bus, period)
-    const findings = after ? await runTrial(context, { ...trial, after }) : E.right(noFindings())
+    const findings = after ? await runComparison(context, { ...comparison, after }) : E.right(noFindings())
     if (E.isLeft(findings)) return findings
 
     const { counts, examples } = findings.right
@@ -162,7 +163,7 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
       skipped,
       retriesEnded,
       outlastsAge,
-      ...marked(damage),
+      ...damageMember(damage),
       ignored: [],
       changes,
       makesFilterVersion,

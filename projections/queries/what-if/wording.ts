@@ -4,8 +4,8 @@ import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { getsList } from '../../../domain/targets/invocation.js'
 import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 import { eventsInWords, withFullStop } from '../context/wording.js'
-import type { Target } from './sending.js'
-import type { Counts } from './trial.js'
+import type { Target } from './rendering.js'
+import type { Counts } from './comparison.js'
 import type { WhatIf } from './what-if.js'
 
 type Facts = Omit<WhatIf, 'summary' | 'basis' | 'notes'>

@@ -5,7 +5,7 @@ import { readMatcher } from '../../../domain/pattern/grammar/matcher-grammar.js'
 import { matcherText } from '../../../domain/pattern/grammar/matcher-text.js'
 import { readSyntax } from '../../../domain/pattern/grammar/syntax.js'
 import { subjectOf } from '../../../domain/publishing/bus-event.js'
-import { examinerOf } from '../../../projections/queries/explain/misses.js'
+import { createFilterExplainer } from '../../../projections/queries/explain/misses.js'
 import {
   eventStyle,
   eventTree,
@@ -25,7 +25,7 @@ const eventOf = (text, entry = {}) => ({
 const envelope = (detail) =>
   eventOf(`{"source":"shop","detail":${detail}}`, { contentType: 'application/eventbridge+json', source: 'shop' })
 const filtersOf = (patterns) => Object.entries(patterns).map(([Scope, Pattern]) => ({ Scope, Pattern }))
-const examine = (patterns, busEvent) => examinerOf(busEvent)(filtersOf(patterns), 'LIVE')
+const examine = (patterns, busEvent) => createFilterExplainer(busEvent)(filtersOf(patterns), 'LIVE')
 const passes = (Pattern, busEvent) =>
   matchesFilters([compileFilter({ Scope: 'DATA', Pattern }).right], subjectOf(busEvent, 'LIVE'))
 

@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { compileFilter, matchesFilters } from '../../../domain/pattern/filter.js'
 import { whatIfInWords } from '../../../infrastructure/cli/commands/what-if.js'
-import { skimmerFor } from '../../../projections/queries/what-if/skim.js'
+import { partialParserFor } from '../../../projections/queries/what-if/partial-parse.js'
 import { eventStyle, eventTree, patternTree, printEvent, printPattern } from '../../domain/pattern/arbitraries.js'
 import { subjectOf } from '../../domain/pattern/fixtures.js'
 import { dataFilter, HOUR, jsonata, numbers, ROLE, startScene } from '../../support/scene.js'
@@ -198,7 +198,7 @@ test('a skimmed event is judged as the whole one is', () => {
     const filter = compileFilter({ Scope: 'DATA', Pattern: printPattern(pattern) }).right
     const data = printEvent(event, style).replace(/\{(?!\s*\})/g, () => `{ "noise" : ${noise} , `)
     const whole = subjectOf({ data })
-    const skimmed = skimmerFor([filter])(Buffer.from(data))
+    const skimmed = partialParserFor([filter])(Buffer.from(data))
     expect(skimmed.text).not.toContain('"noise"')
     expect(matchesFilters([filter], { ...whole, data: () => skimmed })).toBe(matchesFilters([filter], whole))
     seen.add(matchesFilters([filter], whole))
@@ -208,14 +208,14 @@ test('a skimmed event is judged as the whole one is', () => {
 })
 
 test('skimming leaves JSON, however the event is laid out', () => {
-  const skim = skimmerFor([compileFilter({ Scope: 'DATA', Pattern: '{"a":[1]}' }).right])
+  const parse = partialParserFor([compileFilter({ Scope: 'DATA', Pattern: '{"a":[1]}' }).right])
   const value = fc.oneof(
     fc.jsonValue(),
     fc.object({ key: fc.constantFrom('a', 'b', '', '}"', '\\'), values: [fc.string()] }),
   )
   fc.assert(
     fc.property(value, fc.constantFrom('', ' ', '\t\r'), (event, indent) => {
-      expect(skim(Buffer.from(` ${JSON.stringify(event, null, indent)}\n`))).toBeDefined()
+      expect(parse(Buffer.from(` ${JSON.stringify(event, null, indent)}\n`))).toBeDefined()
     }),
     { numRuns: 2000 },
   )

@@ -1,5 +1,5 @@
-// What keeps a destination or a subscriber from delivering at some moment. This is the one diagnosis: `explain`, `show`,
-// the overview and the commands' warnings all take their causes and their sentences from here.
+// Finds the obstacles that keep a destination or a subscriber from delivering at some moment. `explain`, `show`, the
+// overview and the commands' warnings all take their causes and their sentences from here.
 import type { ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
@@ -39,7 +39,7 @@ export interface Obstacle {
   /** When it began and who caused it, if the ledger tells. */
   readonly since?: string
   readonly caller?: Caller
-  /** Set on a stop once a resume has been accepted, which delivery has yet to take up. */
+  /** It is set on a stop once a resume has been accepted that delivery has yet to apply. */
   readonly resumed?: { readonly time: string; readonly caller?: Caller }
   /** Set when the API destination's connection is at fault. */
   readonly connectionArn?: string
@@ -53,7 +53,7 @@ const lastWith = (
 ): ResourceVersion<unknown> | undefined =>
   versions.findLast(({ events }) => events.some(({ type }) => types.includes(type)))
 
-/** Says who took the step, and when. */
+/** Says who made the version, and when. */
 const doneBy = (version: ResourceVersion<unknown> | undefined): string => {
   if (!version) return 'before this ledger began'
   const { caller, event } = version.last
@@ -139,13 +139,13 @@ const targetObstacles = async (
   atMs: number,
 ): Promise<Obstacle[]> => {
   const reach = atMs >= context.nowMs ? context.reach : undefined
-  const journey = { subscriberArn: arn, targetArn }
+  const routeKey = { subscriberArn: arn, targetArn }
   const unreachable = (endpoint?: string): Obstacle[] => {
-    const message = reach?.objectionTo(journey, endpoint)
+    const message = reach?.objectionTo(routeKey, endpoint)
     return message === undefined ? [] : [{ code: 'unreachable', message }]
   }
   // A route takes the place of an API destination and its connection.
-  if (targetTypeOf(targetArn) !== 'api-destination' || reach?.routeKindOf(journey)) return unreachable()
+  if (targetTypeOf(targetArn) !== 'api-destination' || reach?.routeKindOf(routeKey)) return unreachable()
   const { versions, state: destination } = await referredTo(context, targetArn, destinationVersions, atMs)
   if (destination)
     return [...(await sendingObstacles(context, destination, atMs)), ...unreachable(destination.endpoint)]
@@ -155,11 +155,11 @@ const targetObstacles = async (
 
 export const resumeInWords = (resume: ResourceVersion<unknown>): string => `It was resumed ${doneBy(resume)}.`
 
-/** The last of `steps` left the subscriber stopped. */
+/** Says who stopped the subscriber. The last of `versions` must be stopped. */
 export const stopObstacle = (versions: readonly ResourceVersion<Subscriber>[]): Obstacle => {
   const stop = lastWith(versions, 'SubscriberStopped', 'SubscriberCreated', 'SubscriberObserved')
-  const deed = stop?.events.some(({ type }) => type === 'SubscriberCreated') ? 'created stopped' : 'stopped'
-  return { code: 'stopped', message: `The subscriber was ${deed} ${doneBy(stop)}.`, ...originOf(stop) }
+  const action = stop?.events.some(({ type }) => type === 'SubscriberCreated') ? 'created stopped' : 'stopped'
+  return { code: 'stopped', message: `The subscriber was ${action} ${doneBy(stop)}.`, ...originOf(stop) }
 }
 
 const withRemedy = (
@@ -178,8 +178,8 @@ const withRemedy = (
 }
 
 /**
- * The last of `steps` left `subscriber`. `pending` are any later steps, which had been accepted by that time and which
- * delivery had yet to take up.
+ * Lists the obstacles of a subscriber at `atMs`. `subscriber` is the state of the last of `versions`. `pending` are any
+ * later versions, which had been accepted by then and which delivery had yet to apply.
  */
 export const subscriberObstacles = async (
   context: QueryContext,

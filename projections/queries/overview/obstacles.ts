@@ -1,17 +1,17 @@
-// Finds the obstacles of many subscribers at once.
+// Finds the obstacles of many subscribers, and caches those that they have in common.
 import { parseArn } from '../../../domain/aws/arn.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext } from '../context/query.js'
-import { subscriberObstacles, type Obstacle } from '../history/blockers.js'
+import { subscriberObstacles, type Obstacle } from '../history/obstacles.js'
 import { versionsUntil, subscriberVersions } from '../readers/versions.js'
 
-/** These are the same for every subscriber. */
+/** Whether the obstacle is the server's, and so the same for every subscriber. */
 export const isOfServer = ({ code }: Obstacle): boolean => code === 'held' || code === 'server-down'
 
 /**
- * Most subscribers have only the obstacles of their target, and many share one. So each target is looked at once for
- * each account, since a route may be for one account only.
+ * Returns a function that gives a subscriber's obstacles now. Most subscribers have only those of their target, and
+ * many share a target, so these are cached. The key includes the account, since a route may be for one account only.
  */
 export const obstaclesFor = (context: QueryContext) => {
   const byTarget = new Map<string, Obstacle[]>()

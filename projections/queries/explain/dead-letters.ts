@@ -1,11 +1,11 @@
-// What became of the dead letters that tell of a bus event.
+// Explains what became of the dead letters that include a bus event.
 import type { DeliveryEvent, DeadLetterAttempt } from '../../../domain/delivery/events.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { iso } from '../context/time.js'
 import { plural, sentences, withFullStop } from '../context/wording.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
-import { isAfter, type Dated } from './timeline.js'
+import { isAfter, type TimedEntry } from './timeline.js'
 
 const inWords = ({ queueArn, sequences, number, outcome, code, message, retryAtMs }: DeadLetterAttempt): string => {
   const others = sequences.length > 1 ? `, which also tells of ${plural(sequences.length - 1, 'other event')},` : ''
@@ -17,13 +17,15 @@ const inWords = ({ queueArn, sequences, number, outcome, code, message, retryAtM
   )
 }
 
-/** `standing` is where the letter stands, if `final`, the delivery's latest record, dead-lettered it. */
-export const letterSteps = (
-  { letterWrites, busEvent }: EventContext,
+/**
+ * Lists the attempts to write the dead letter. `status` is set if `final`, the latest record, dead-lettered the event.
+ */
+export const deadLetterSteps = (
+  { deadLetterWrites, busEvent }: EventContext,
   { resource }: SubscriptionContext,
   final: RecordedEvent<DeliveryEvent>,
-): { steps: Dated[]; standing?: string } => {
-  const steps = letterWrites.flatMap((recorded): Dated[] => {
+): { steps: TimedEntry[]; status?: string } => {
+  const steps = deadLetterWrites.flatMap((recorded): TimedEntry[] => {
     const { event } = recorded
     const writes = 'writes' in event && event.subscriberId === resource.id ? event.writes : []
     return writes
@@ -40,5 +42,5 @@ export const letterSteps = (
   const queueArn = final.event.type === 'DeliveriesEnded' ? final.event.queueArn : undefined
   if (queueArn === undefined) return { steps }
   const latest = steps.findLast(([moment]) => isAfter(moment, final))
-  return { steps, standing: latest?.[1].text ?? `Its dead letter has yet to be written to ${queueArn}.` }
+  return { steps, status: latest?.[1].text ?? `Its dead letter has yet to be written to ${queueArn}.` }
 }

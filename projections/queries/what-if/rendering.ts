@@ -1,4 +1,4 @@
-// What a configuration would send for a bus event, by the renderer that delivery uses.
+// Renders what a configuration would send for a bus event, with the renderer that delivery uses.
 import * as E from 'fp-ts/lib/Either.js'
 import type { Failure } from '../../../domain/targets/attempt-result.js'
 import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
@@ -10,9 +10,8 @@ import type { RouteKind } from '../../../domain/targets/routes.js'
 import { withMetadata } from '../../../domain/targets/transform/rendering.js'
 import type { QueryContext } from '../context/query.js'
 import { shown } from '../context/payload.js'
-import { usesChance, withoutChance } from './chance.js'
-import { differencesIn, type Difference } from './differences.js'
-import { flattened, type FlatParameters } from './parameters.js'
+import { usesRandom, withoutRandomness } from './randomness.js'
+import { differencesIn, flattened, type Difference, type FlatParameters } from './differences.js'
 
 interface Sent {
   readonly body: string
@@ -22,17 +21,17 @@ interface Sent {
 /** A Left says why the event cannot be sent. */
 export type RenderResult = E.Either<Failure, Preview>
 
-/** What decides a request besides the subscriber. No update of the subscriber changes it. */
+/** What determines a request besides the subscriber. No update of the subscriber changes it. */
 export interface Target {
   readonly route?: RouteKind
   /** Absent unless the target is an API destination that exists here, as does its connection. */
   readonly endpoint?: Endpoint
 }
 
-export interface Sender {
-  readonly usesChance: boolean
+export interface Previewer {
+  readonly usesRandom: boolean
   render(busEvent: BusEvent, deliveryType: DeliveryType): Promise<RenderResult>
-  renderWithoutChance(busEvent: BusEvent, deliveryType: DeliveryType): Promise<RenderResult>
+  renderWithoutRandomness(busEvent: BusEvent, deliveryType: DeliveryType): Promise<RenderResult>
 }
 
 export const endpointOf = ({ projections }: QueryContext, { targetArn }: Subscriber): Endpoint | undefined => {
@@ -50,10 +49,10 @@ export const sentOf = ({ body = new Uint8Array(), parameters }: Preview): Sent =
 }
 
 /** Parameters that are resolved for a whole batch are tried on a batch of one. */
-export const senderOf = (context: QueryContext, subscriber: Subscriber, { route, endpoint }: Target): Sender => {
+export const previewerOf = (context: QueryContext, subscriber: Subscriber, { route, endpoint }: Target): Previewer => {
   const renderer = new Renderer(subscriber.targetArn, subscriber, route !== undefined)
 
-  const renderWith = (rewrite: (expression: string) => string): Sender['render'] => {
+  const renderWith = (rewrite: (expression: string) => string): Previewer['render'] => {
     const [forEvent, forBatch] = [renderer.expressions.map(rewrite), renderer.batchExpressions.map(rewrite)]
     return async (busEvent, deliveryType) => {
       const evaluate = async (expressions: readonly string[], asBatch: boolean) => {
@@ -72,9 +71,9 @@ export const senderOf = (context: QueryContext, subscriber: Subscriber, { route,
   }
 
   return {
-    usesChance: [...renderer.expressions, ...renderer.batchExpressions].some(usesChance),
+    usesRandom: [...renderer.expressions, ...renderer.batchExpressions].some(usesRandom),
     render: renderWith((expression) => expression),
-    renderWithoutChance: renderWith(withoutChance),
+    renderWithoutRandomness: renderWith(withoutRandomness),
   }
 }
 

@@ -1,4 +1,4 @@
-// A replay reads history only while it runs. Until then those events are in no backlog, and nothing keeps them.
+// A replay reads past events only while it runs. Until then they are in no backlog, so they can age out unsent.
 import { isMatchingHistory } from '../../../domain/delivery/progress.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
@@ -24,7 +24,7 @@ export const oldestUnreplayedMs = async (
   return oldest && oldest.revision < below && oldest.timeMs <= (replay.endMs ?? Infinity) ? oldest.timeMs : undefined
 }
 
-/** When that event leaves the retention period, if the server runs until then. */
+/** When the oldest event that a replay has yet to read leaves the retention period, if the server runs until then. */
 export const historyExpiryOf = async (
   context: QueryContext,
   subscription: Subscription,

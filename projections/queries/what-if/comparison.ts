@@ -1,4 +1,4 @@
-// Runs retained bus events past a subscriber as it is and as it would be, keeping only counts and a few examples.
+// Compares a subscriber as it is and as it would be over retained bus events, keeping only counts and a few examples.
 import * as E from 'fp-ts/lib/Either.js'
 import type { ErrorCode, Failure } from '../../../domain/targets/attempt-result.js'
 import { sameJson } from '../../../domain/support/json/canonical.js'
@@ -13,10 +13,10 @@ import type { QueryContext } from '../context/query.js'
 import type { Period } from '../context/period.js'
 import { shownEvent, type ShownEvent } from '../search/shown-event.js'
 import type { Difference } from './differences.js'
-import { differencesBetween, senderOf, sentOf, type Sender, type RenderResult, type Target } from './sending.js'
-import { skimmerFor } from './skim.js'
+import { differencesBetween, previewerOf, sentOf, type Previewer, type RenderResult, type Target } from './rendering.js'
+import { partialParserFor } from './partial-parse.js'
 
-/** Evaluations that are asked for together travel together. */
+/** Evaluations that are requested together go to the evaluator in one batch, of at most this size. */
 const BATCH_EVENTS_MAX = 512
 const BATCH_BYTES_MAX = 4 * 1024 * 1024
 const DIFFERENCES_MAX = 20
@@ -26,21 +26,21 @@ export interface Counts {
   readonly matchedAfter: number
   readonly newlyMatched: number
   readonly noLongerMatched: number
-  /** Matched by both, and sent with another body or other target parameters. */
+  /** Events that both match, and that would be sent with another body or other target parameters. */
   readonly payloadChanged: number
-  /** Sent as the same JSON in other bytes. That is no difference, except to a receiver that signs or hashes them. */
+  /** Events sent as the same JSON in other bytes. That matters only to a receiver that signs or hashes them. */
   readonly reformatted: number
-  /** Would be matched, and fail before being sent. Where the rendering is not changed, only new matches are tried. */
+  /** Events that would match, and fail before being sent. If the rendering is unchanged, only new matches are tried. */
   readonly transformFailures: number
-  /** Those of `transformFailures` that fail as things are, too. */
+  /** Those of `transformFailures` that fail under the current configuration too. */
   readonly alreadyFailing: number
-  /** Fail before being sent as things are, and would no longer. */
+  /** Events that fail before being sent under the current configuration, and would no longer. */
   readonly noLongerFailing: number
 }
 
 type Failing = ShownEvent & { readonly code: ErrorCode; readonly failure: string }
 
-/** The earliest of each kind. */
+/** The earliest events of each kind. */
 export interface Examples {
   readonly newlyMatched: readonly ShownEvent[]
   readonly noLongerMatched: readonly ShownEvent[]
@@ -107,21 +107,21 @@ interface Compared {
   readonly after: RenderResult
 }
 
-const compare = async (was: Sender, would: Sender, candidate: Candidate): Promise<Compared> => {
+const compare = async (was: Previewer, would: Previewer, candidate: Candidate): Promise<Compared> => {
   const { busEvent, deliveryType, wasMatched } = candidate
   if (!wasMatched) return { busEvent, after: await would.render(busEvent, deliveryType) }
-  const both = async (how: 'render' | 'renderWithoutChance') => {
+  const both = async (how: 'render' | 'renderWithoutRandomness') => {
     const [before, after] = await Promise.all([was[how](busEvent, deliveryType), would[how](busEvent, deliveryType)])
     return { busEvent, before, after, fails: E.isLeft(before) || E.isLeft(after) }
   }
-  const steady = await both('renderWithoutChance')
-  if (!steady.fails || !(was.usesChance || would.usesChance)) return steady
-  // A stand-in could be the cause of a failure, and shifts the position that its message gives.
+  const fixed = await both('renderWithoutRandomness')
+  if (!fixed.fails || !(was.usesRandom || would.usesRandom)) return fixed
+  // A fixed function could be the cause of a failure, and it shifts the position that the message gives.
   const real = await both('render')
   if (!real.fails) return real
-  const reworded = (sending: RenderResult, asWritten: RenderResult) =>
-    E.isLeft(sending) && E.isLeft(asWritten) ? asWritten : sending
-  return { busEvent, before: reworded(steady.before, real.before), after: reworded(steady.after, real.after) }
+  const reworded = (result: RenderResult, asWritten: RenderResult) =>
+    E.isLeft(result) && E.isLeft(asWritten) ? asWritten : result
+  return { busEvent, before: reworded(fixed.before, real.before), after: reworded(fixed.after, real.after) }
 }
 
 /** Only a subscriber imported from AWS can have a filter that does not compile. */
@@ -133,12 +133,16 @@ const filtersOf = ({ name, filters }: Subscriber): Result<readonly CompiledFilte
 }
 
 /** All that decides what a bus event is sent as. */
-const shaping = (subscriber: Subscriber) => [subscriber.transformer, subscriber.parameters, getsList(subscriber)]
+const renderingInputsOf = (subscriber: Subscriber) => [
+  subscriber.transformer,
+  subscriber.parameters,
+  getsList(subscriber),
+]
 
 export const rendersAlike = (before: Subscriber, after: Subscriber): boolean =>
-  sameJson(shaping(before), shaping(after))
+  sameJson(renderingInputsOf(before), renderingInputsOf(after))
 
-interface Trial {
+interface Comparison {
   readonly bus: ResourceEntry
   readonly period: Period
   readonly before: Subscriber
@@ -147,13 +151,13 @@ interface Trial {
   readonly examplesMax: number
 }
 
-export const runTrial = async (context: QueryContext, trial: Trial): Promise<Result<Findings>> => {
-  const { bus, period, before, after, target, examplesMax } = trial
+export const runComparison = async (context: QueryContext, comparison: Comparison): Promise<Result<Findings>> => {
+  const { bus, period, before, after, target, examplesMax } = comparison
   const [filtersBefore, filtersAfter] = [filtersOf(before), filtersOf(after)]
   if (E.isLeft(filtersBefore)) return filtersBefore
   if (E.isLeft(filtersAfter)) return filtersAfter
-  const skim = skimmerFor([...filtersBefore.right, ...filtersAfter.right])
-  const [was, would] = [senderOf(context, before, target), senderOf(context, after, target)]
+  const parse = partialParserFor([...filtersBefore.right, ...filtersAfter.right])
+  const [was, would] = [previewerOf(context, before, target), previewerOf(context, after, target)]
   const sendsAlike = rendersAlike(before, after)
   const replaysBeforeMs = before.replay ? before.createdMs : 0
 
@@ -195,8 +199,8 @@ export const runTrial = async (context: QueryContext, trial: Trial): Promise<Res
     findings.events += busEvents.length
     for (const busEvent of busEvents) {
       const deliveryType = busEvent.ingestedMs < replaysBeforeMs ? 'REPLAY' : 'LIVE'
-      // One subject for both, so that the data is parsed once at most.
-      const subject = subjectOf(busEvent, deliveryType, undefined, skim)
+      // Both sets of filters get one subject, so that the data is parsed once at most.
+      const subject = subjectOf(busEvent, deliveryType, undefined, parse)
       const wasMatched = matchesFilters(filtersBefore.right, subject)
       const isMatched = matchesFilters(filtersAfter.right, subject)
       if (wasMatched) counts.matchedBefore++

@@ -1,4 +1,4 @@
-// The bus event as the bus sees it, and the duplicates that were suppressed in its favour.
+// Describes the bus event itself, and the duplicates of it that were suppressed.
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { subjectOf, systemMetadataOf } from '../../../domain/publishing/bus-event.js'
 import { busEventsStreamOf, sequenceNumberOf } from '../readers/bus-events.js'
@@ -9,7 +9,7 @@ import { plural } from '../context/wording.js'
 import type { Duplicates, ExplainedEvent } from './answer.js'
 import type { EventContext } from './event-context.js'
 
-/** A publisher with a constant deduplication id makes as many as it can send in five minutes. */
+/** A publisher with a constant deduplication id makes as many duplicates as it can send in five minutes. */
 const DUPLICATE_RECORDS_MAX = 100
 
 export const explainedEvent = async ({ context, bus, busEvent, published }: EventContext): Promise<ExplainedEvent> => {

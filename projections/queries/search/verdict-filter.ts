@@ -1,0 +1,91 @@
+// Filters bus events by what became of them for one subscriber.
+import type { BusEvent } from '../../../domain/publishing/bus-event.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import type { QueryContext } from '../context/query.js'
+import { subscribedOrLast, namesakesOnBus } from '../explain/namesakes.js'
+import { VERDICTS, verdictsFor, type Verdict } from '../explain/verdicts.js'
+import { busIdOf } from '../context/resolve-name.js'
+
+export interface WithVerdict {
+  readonly busEvent: BusEvent
+  readonly verdict?: Verdict
+}
+
+export type VerdictFilter = (busEvents: readonly BusEvent[]) => AsyncIterable<WithVerdict> | Iterable<WithVerdict>
+
+export const noVerdictFilter: VerdictFilter = (busEvents) => busEvents.map((busEvent) => ({ busEvent }))
+
+/** The name that was asked for, and the last subscriber that had it. */
+interface NamedSubscriber {
+  readonly given: string
+  readonly resource: ResourceEntry
+}
+
+const isOpen = (verdict: Verdict): boolean => verdict === 'waiting' || verdict === 'retrying'
+
+/** Gives each event's verdicts for all the subscribers that have had the name, in the order that `explain` uses. */
+const verdictsOfNamesakes = (context: QueryContext, { given, resource }: NamedSubscriber) => {
+  const { projections } = context
+  const readers = new Map<string, Awaited<ReturnType<typeof verdictsFor>>>()
+  let namesakes = namesakesOnBus(projections, given, resource)
+  return async (busEvents: readonly BusEvent[]): Promise<Verdict[][]> => {
+    // The name may pass to another subscriber while `follow` waits.
+    if (!namesakes.some(({ id }) => projections.subscribers.byId(id)))
+      namesakes = namesakesOnBus(projections, given, resource)
+    const byNamesake: (Verdict | undefined)[][] = []
+    for (const namesake of namesakes) {
+      const verdictsOf = readers.get(namesake.id) ?? (await verdictsFor(context, namesake))
+      readers.set(namesake.id, verdictsOf)
+      byNamesake.push(await verdictsOf(busEvents))
+    }
+    return busEvents.map((_, index) =>
+      subscribedOrLast(
+        byNamesake.flatMap((verdicts) => verdicts[index] ?? []),
+        (verdict) => verdict,
+      ).sort((a, b) => VERDICTS.indexOf(a) - VERDICTS.indexOf(b)),
+    )
+  }
+}
+
+/** Keeps the events that have one of the wanted verdicts now. */
+export const byCurrentVerdict = (
+  context: QueryContext,
+  subscriber: NamedSubscriber,
+  wanted: readonly Verdict[] = VERDICTS,
+): VerdictFilter => {
+  const verdictsOf = verdictsOfNamesakes(context, subscriber)
+  return async function* (busEvents) {
+    for (const [index, verdicts] of (await verdictsOf(busEvents)).entries()) {
+      const verdict = verdicts.find((each) => wanted.includes(each))
+      if (verdict) yield { busEvent: busEvents[index]!, verdict }
+    }
+  }
+}
+
+/**
+ * The filter for `follow`, which meets nearly every event while it is still waiting. It waits until an open delivery
+ * has a wanted verdict or ends, so the rows keep their order and nothing has to be remembered.
+ */
+export const byEventualVerdict = (
+  context: QueryContext,
+  subscriber: NamedSubscriber,
+  wanted: readonly Verdict[] = VERDICTS,
+): VerdictFilter => {
+  const verdictsOf = verdictsOfNamesakes(context, subscriber)
+  const deliveries = streams.deliveries(busIdOf(subscriber.resource))
+  return async function* (busEvents) {
+    for (let rest = busEvents; rest.length > 0;) {
+      const { revision } = context.projections.streams.headOf(deliveries)
+      let done = 0
+      for (const verdicts of await verdictsOf(rest)) {
+        const verdict = verdicts.find((each) => wanted.includes(each))
+        if (verdict) yield { busEvent: rest[done]!, verdict }
+        else if (verdicts.some(isOpen)) break
+        done++
+      }
+      rest = rest.slice(done)
+      if (rest.length > 0) await context.waitFor(deliveries, revision + 1)
+    }
+  }
+}
