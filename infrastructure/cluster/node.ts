@@ -10,7 +10,7 @@ export type MakeEffectRunner = (ownership?: Ownership) => EffectRunner
 /** This process as one of the writers of a ledger, of which there may be one or several. */
 export interface Node {
   /** How long a change that another process has begun may still be under way. */
-  readonly patienceMs: number
+  readonly maxWaitMs: number
   /** Records that it has started. */
   join(): Promise<void>
   /**

@@ -27,7 +27,7 @@ export const createSharedNode = (
   let isDraining = false
 
   return {
-    get patienceMs() {
+    get maxWaitMs() {
       return Math.max(settings.leaseMs, longestLeaseMs(projections.cluster.clusterMembers()))
     },
 

@@ -8,7 +8,7 @@ import { recordOfServer, serverStarted } from './server-events.js'
 export const createSoleNode = (context: Context): Node => {
   let delivery: EffectRunner | undefined
   return {
-    patienceMs: 0,
+    maxWaitMs: 0,
     async join() {
       await recordOfServer(context, () => [serverStarted(context)])
       context.storeOutages.start()

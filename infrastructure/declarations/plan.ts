@@ -35,6 +35,7 @@ const idIn = (arn: string): string => parseResourceArn(arn).id
 export const refused = ({ path, name }: Declaration, { message }: Refusal): OperatorError =>
   new OperatorError(`${path} ('${name}') was refused: ${message}`)
 
+/** Compares declarations with what was last applied, and turns each change into a step. */
 export class Planner {
   readonly #toBeMade = new Set<string>()
 

@@ -16,17 +16,19 @@ export type Witness = Pick<Observations, 'received' | 'drained'>
 export interface Ruling {
   readonly ok: boolean
   readonly firstBad?: Finding
-  /** The laws that were asked for and lacked their witness. */
+  /** The requested laws that could not be checked, because the observations that they need were not given. */
   readonly unchecked: readonly LawName[]
 }
 
 export const LAW_NAMES: readonly LawName[] = LAWS.map(({ name }) => name)
 
-/** Holds a ledger that nobody is writing to the laws, in memory and without a pause. `verify` is for all others. */
+/**
+ * Checks the laws on a ledger that nobody is writing to, in memory and without yielding. Use `verify` for any other.
+ */
 export const checkLaws = async (sources: LawSources, witness: Witness = {}, laws = LAW_NAMES): Promise<Ruling> => {
   if (typeof laws === 'string') throw new TypeError('Name the laws in a list.')
-  const stray = laws.find((name) => !LAW_NAMES.includes(name))
-  if (stray !== undefined) throw new TypeError(`There is no law '${stray}'. There are ${LAW_NAMES.join(', ')}.`)
+  const unknown = laws.find((name) => !LAW_NAMES.includes(name))
+  if (unknown !== undefined) throw new TypeError(`There is no law '${unknown}'. There are ${LAW_NAMES.join(', ')}.`)
   const projections = laws.includes('rebuild-equals-live') ? sources.savedTables?.().snapshot() : undefined
   try {
     const verifier = new Verifier(sources, {
@@ -42,6 +44,6 @@ export const checkLaws = async (sources: LawSources, witness: Witness = {}, laws
   }
 }
 
-/** No ledger can be read unless its hashes chain and it can be projected, so any law may fail for those. */
+/** Checks one law. Any law also fails if the ledger's hashes do not chain or it cannot be projected. */
 export const checkLaw = (name: LawName, sources: LawSources, witness?: Witness): Promise<Ruling> =>
   checkLaws(sources, witness, [name])

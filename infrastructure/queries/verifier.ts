@@ -23,7 +23,9 @@ import { UnreadableSnapshot, type TableStore } from '../storage/tables/table-sto
 import { Chain, decoded } from './chain.js'
 import type { QueryPorts } from './sources.js'
 
-/** A commit holds the thread, which may be a server's. */
+/**
+ * The number of unsaved rows that forces a commit. It is small, since a commit blocks a thread that may be a server's.
+ */
 const UNCOMMITTED_MAX = 2000
 
 /** A store that cannot give its records has failed verification, which is an answer and not an error. */
@@ -33,7 +35,10 @@ const unreadable = (error: unknown): never => {
   throw error instanceof OperatorError ? new Unreadable(error.message) : error
 }
 
-/** Absent unless a rebuild passes through their state, which it does not if they were saved before the last cut. */
+/**
+ * Returns the saved tables and their position, or `undefined` if they predate the last truncation: a rebuild never
+ * passes through that state.
+ */
 const comparable = (tables: ReadableTables, cuts: readonly RecordedEvent<StreamCut>[]) => {
   const { position = '' } = (tables.table(CHECKPOINTS).get(LEDGER) ?? {}) as Partial<Checkpoint>
   const isCurrent = /^\d+$/.test(position) && BigInt(position) >= (cuts.at(-1)?.position ?? 0n)
@@ -42,7 +47,7 @@ const comparable = (tables: ReadableTables, cuts: readonly RecordedEvent<StreamC
 
 export type Examined = Pick<QueryPorts, 'ledger' | 'evaluate' | 'nowMs'>
 
-interface Terms {
+interface VerifierOptions {
   readonly laws: readonly LawName[]
   readonly witness: Observations
   /** Two empty stores: one for the rebuild, and one for the laws. */
@@ -53,30 +58,32 @@ interface Terms {
   readonly reached?: (position: bigint) => Promise<void>
 }
 
-const goOn = () => Promise.resolve()
+const resolved = () => Promise.resolve()
 
-/** One walk through the stored records, which checks their hashes and hands them to the audit. */
+/**
+ * Verifies a ledger in one pass: it checks each stored record's hash, and hands its domain event to the `LawRunner`.
+ */
 export class Verifier {
   readonly audit: LawRunner
   readonly nowMs: number
   /** How many records of the retention stream it started from. */
   cutCount = 0
-  /** Absent until saved projections are compared. */
+  /** How many entries of the saved projections were compared. It is absent until the comparison starts. */
   projectionEntries: number | undefined
-  /** Until the walk has reached the end of the ledger. */
+  /** True until the pass has reached the end of the ledger. */
   isCutShort = true
   /** The retention stream is damaged, so nothing says where a stream that ages out begins, or what a digest saw of it. */
-  #lacksCuts = false
+  #lacksTruncations = false
   readonly #chain = new Chain()
   readonly #ledger: EventStore
   readonly #pause: () => Promise<void>
 
   constructor(
     sources: Examined,
-    private readonly terms: Terms,
+    private readonly options: VerifierOptions,
   ) {
     const { ledger, evaluate } = sources
-    const { laws, witness, scratch, notes, pause = goOn } = terms
+    const { laws, witness, scratch, notes, pause = resolved } = options
     const reader = readerOf(ledger)
     this.#ledger = ledger
     this.#pause = pause
@@ -87,7 +94,7 @@ export class Verifier {
         nowMs: this.nowMs,
         read: (...range) => pause().then(() => reader.read(...range)),
         readAll: async (afterPosition) => (await ledger.readAll(afterPosition)).map(fromRecord),
-        waitFor: goOn,
+        waitFor: resolved,
         progress: () => undefined,
         pause,
         evaluate,
@@ -99,7 +106,7 @@ export class Verifier {
   }
 
   get uncheckedLaws(): LawName[] {
-    const { laws, witness } = this.terms
+    const { laws, witness } = this.options
     const had = { ...witness, projections: this.projectionEntries !== undefined }
     return LAWS.filter(({ name, needs }) => laws.includes(name) && needs && !had[needs]).map(({ name }) => name)
   }
@@ -113,10 +120,10 @@ export class Verifier {
       else if (error instanceof Unreadable) findings.add({ law: 'hashes-chain', cause: error.message })
       else throw error
     }
-    const placed: Finding[] = []
+    const located: Finding[] = []
     for (const { record, ...found } of findings.all)
-      placed.push({ ...found, ...record, position: record && (await this.#positionOf(record)) })
-    return placed
+      located.push({ ...found, ...record, position: record && (await this.#positionOf(record)) })
+    return located
   }
 
   async #positionOf({ stream, revision }: RecordRef): Promise<string | undefined> {
@@ -125,10 +132,10 @@ export class Verifier {
   }
 
   async #walk(): Promise<void> {
-    const { witness, reached } = this.terms
+    const { witness, reached } = this.options
     const end = await this.#ledger.lastPosition()
-    const cuts = await this.#cutsThrough(end)
-    if (!this.#lacksCuts) this.audit.start(cuts)
+    const cuts = await this.#truncationsThrough(end)
+    if (!this.#lacksTruncations) this.audit.start(cuts)
     await this.#startFromCopies(cuts)
     let saved = witness.projections && comparable(witness.projections, cuts)
     for (let position = 0n; position < end;) {
@@ -150,7 +157,7 @@ export class Verifier {
     if (saved) await this.#compare(saved.tables)
   }
 
-  async #cutsThrough(end: bigint): Promise<RecordedEvent<StreamCut>[]> {
+  async #truncationsThrough(end: bigint): Promise<RecordedEvent<StreamCut>[]> {
     const cuts: RecordedEvent<StreamCut>[] = []
     const chain = new Chain()
     for (let from = 0; ;) {
@@ -160,7 +167,7 @@ export class Verifier {
         const cut = chain.check(record, cuts.at(-1) ?? EMPTY_STREAM)
         if (E.isLeft(cut)) {
           this.audit.findings.add(cut.left)
-          this.#lacksCuts = true
+          this.#lacksTruncations = true
           return []
         }
         if (isIn('retention', cut.right)) this.cutCount = from = cuts.push(cut.right)
@@ -170,9 +177,11 @@ export class Verifier {
     }
   }
 
-  /** A copy that cannot be read is left out here, and the walk names it when it gets there. */
+  /**
+   * Loads the copies of undelivered events. An unreadable one is skipped here, and reported when the pass reaches it.
+   */
   async #startFromCopies(cuts: readonly RecordedEvent<StreamCut>[]): Promise<void> {
-    const { scratch } = this.terms
+    const { scratch } = this.options
     const copies = copiesAfter(
       readerOf(this.#ledger),
       cuts.map(({ event }) => event),
@@ -190,7 +199,7 @@ export class Verifier {
 
   async #take(record: StoredRecord): Promise<void> {
     const { audit } = this
-    const { scratch, notes } = this.terms
+    const { scratch, notes } = this.options
     const { findings, projections } = audit
     const cut = lastTruncationOf(audit.cuts, record.stream)
     if (cut && record.revision < cut.event.beforeRevision) {
@@ -202,7 +211,7 @@ export class Verifier {
     }
     const head = projections.streams.headOf(record.stream)
     if (this.#chain.isMoved(record, head)) return
-    const startsAnywhere = this.#lacksCuts && head.revision < 0 && agesOut(record.stream)
+    const startsAnywhere = this.#lacksTruncations && head.revision < 0 && agesOut(record.stream)
     const checked = startsAnywhere ? decoded(record) : this.#chain.check(record, head, cut)
     if (E.isLeft(checked)) {
       findings.add(checked.left)
@@ -223,8 +232,8 @@ export class Verifier {
 
   async #compare(saved: ReadableTables): Promise<void> {
     const { audit } = this
-    const { scratch } = this.terms
-    // A ledger with a fault is bound to differ from what a server made of it.
+    const { scratch } = this.options
+    // A ledger with a violation is bound to differ from the projections that a server made of it.
     if (audit.findings.all.length > 0) return
     if (audit.last) scratch.resident(CHECKPOINTS).set(LEDGER, checkpointAt(audit.last, audit.latestMs))
     scratch.commit()

@@ -60,7 +60,9 @@ const verifyOnce = async ({ sources, watch }: Records, digest: Part[] | undefine
   }
 }
 
-/** Checks the ledger as far as it went when asked. It trusts no projection, so it works on one that has none. */
+/**
+ * The query that verifies the ledger up to its end at the time of the call. It trusts no projection, so it needs none.
+ */
 export const verify: Query<VerifyRequest, Verification, Records> = {
   request: VerifyRequest,
   async ask(records, { digest }) {

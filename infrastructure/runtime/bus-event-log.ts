@@ -11,12 +11,12 @@ import { readChecked, readerOf } from '../storage/event-store/reading.js'
 import { fromRecord } from '../storage/event-store/record-format.js'
 
 const CACHED_BYTES_MAX = 16 * 2 ** 20
-/** Of text. Parsed, it is up to twenty times that. */
+/** The size of the cache of parsed data, counted as text. Parsed data takes up to twenty times as much. */
 const PARSED_BYTES_MAX = 2 * 2 ** 20
 const BYTES_PER_ENTRY = 400
 const RECORDS_PER_READ = 64
 
-/** Payloads are often views, each of which keeps a whole request or record alive. */
+/** Estimates the memory that a record holds. Payloads are often views, which keep a whole request or record alive. */
 const bytesOf = ({ busEvents }: PublishedRecord): number => {
   const own = busEvents.reduce((sum, { payload }) => sum + payload.length, 0)
   return Math.max(own, busEvents[0]?.payload.buffer.byteLength ?? 1) + busEvents.length * BYTES_PER_ENTRY
@@ -59,7 +59,7 @@ export class BusEventLog {
       const batch = this.#recent.get(key)
       if (!batch) break
       batches.push({ ...batch, documents: this.#parsed.get(key) })
-      // Only matching wants it.
+      // Only matching needs the parsed data, so it is handed over once.
       this.#parsed.delete(key)
     }
     if (batches.length > 0 || limit === 0) return batches
@@ -92,7 +92,10 @@ export class BusEventLog {
     return batch
   }
 
-  /** A redriven bus event may have left its own stream. Its copy has only the undelivered part of its publish. */
+  /**
+   * Loads the copy of a publish that retention has dropped, for a redrive. The copy has only its undelivered bus
+   * events.
+   */
   async #loadCopy(busId: string, revision: number): Promise<PublishedRecord | undefined> {
     const kept = this.kept.publishAt(busId, revision)
     const [copy] = kept

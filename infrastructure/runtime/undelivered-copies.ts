@@ -41,7 +41,7 @@ type PendingCopy = readonly [copy: BusEventsKept, replaces?: number]
 /** Returns the subscriber's revision that had been applied at a revision of the deliveries stream. */
 export type AppliedRevisionAt = (subscriberId: string, recordRevision: number) => number
 
-/** Whether an open delivery may go on from a copy of its bus event, so that the original need not wait for it. */
+/** Tells whether an open delivery can continue from a copy of its bus event, so that the original may be dropped. */
 export const canUseCopy =
   (keptFromMs: number) =>
   ({ redrive, ingestedMs }: Delivery): boolean =>

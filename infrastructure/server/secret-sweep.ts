@@ -20,6 +20,6 @@ export const sweepSecrets = async (context: Context, secrets: SecretStore, node:
     await node.catchUp()
     await secrets.erase(unused(orphans))
   }
-  if (node.patienceMs === 0) await erase()
-  else clock.at(clock.nowMs() + LEASES_OF_GRACE * node.patienceMs, () => context.inBackground('erasing secrets', erase))
+  if (node.maxWaitMs === 0) await erase()
+  else clock.at(clock.nowMs() + LEASES_OF_GRACE * node.maxWaitMs, () => context.inBackground('erasing secrets', erase))
 }

@@ -28,12 +28,12 @@ const CAN_BE_HALF_DONE = new Set(['bus', 'subscriber', 'source'])
  */
 export const finishInterruptedChanges = (context: Context, secrets: SecretStore, node: Node): Promise<void> => {
   const { clock } = context
-  const finish = () => finishAll(context, secrets, node.patienceMs)
+  const finish = () => finishAll(context, secrets, node.maxWaitMs)
   let isDue = false
   context.onRecordedElsewhere(({ stream }) => {
-    if (isDue || !CAN_BE_HALF_DONE.has(categoryOf(stream)) || node.patienceMs === 0) return
+    if (isDue || !CAN_BE_HALF_DONE.has(categoryOf(stream)) || node.maxWaitMs === 0) return
     isDue = true
-    clock.at(clock.nowMs() + node.patienceMs, () => {
+    clock.at(clock.nowMs() + node.maxWaitMs, () => {
       isDue = false
       context.inBackground("finishing other nodes' changes", finish)
     })

@@ -45,6 +45,7 @@ export const toRecord = (uncommitted: UncommittedEvent, previousHash: string): N
 /** A stored record is corrupt. Unlike a store that cannot be reached, this does not pass by itself. */
 export class DamagedRecord extends OperatorError {}
 
+/** Makes the error for a corrupt record. `problem` completes a sentence whose subject is the record. */
 export const damaged = (
   { stream, revision }: Pick<StoredRecord, 'stream' | 'revision'>,
   problem: string,

@@ -13,11 +13,11 @@ const CHECKPOINT_INTERVAL_MS = 1000
 const CHECKPOINT_SHARE = 0.04
 const CHECKPOINT_INTERVAL_MS_MAX = 10_000
 
-/** The table that says how far saved projections have got, and the key of its one entry. */
+/** The table that holds the checkpoint, and the key of its one entry. */
 export const CHECKPOINTS = 'checkpoint'
 export const LEDGER = 'ledger'
 
-/** The last record that the saved tables cover. */
+/** Identifies the last record that the saved tables include. Its hash shows whether they belong to this ledger. */
 export interface Checkpoint {
   readonly position: string
   readonly stream: string

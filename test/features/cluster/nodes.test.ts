@@ -188,7 +188,7 @@ test('nodes that share a destination split its rate', async () => {
   expect(Math.min(...sent.slice(10).map(({ atMs }, index) => atMs - sent[index].atMs))).toBeGreaterThanOrEqual(SECOND)
 })
 
-test('a node that starts after retention has cut the leases still knows who delivers', async () => {
+test('a node that starts after retention has truncated the leases still knows who delivers', async () => {
   const cluster = await startCluster(['a'], { leaseMs: HOUR })
   const { EventBusArn } = await cluster.bus('orders')
   await cluster.nodes.a.publish(EventBusArn, { n: 0 })
@@ -216,7 +216,7 @@ test.each(['a', 'b'])('node %s, which has not heard that retention was extended,
   expect((await cluster.recorded('StreamCut')).filter(({ event }) => event.stream !== 'nodes')).toEqual([])
 })
 
-test('idle nodes leave one cut a day, and keep a day of their records', async () => {
+test('idle nodes leave one truncation a day, and keep a day of their records', async () => {
   const cluster = await startCluster(['a'], { leaseMs: 2 * HOUR })
   await cluster.clock.advance(4.5 * 24 * HOUR)
   expect(await cluster.recorded('StreamCut')).toHaveLength(3)
@@ -254,7 +254,7 @@ test('a node that publishes without a pause lets another have the bus too', asyn
   expect(nodes.b.link.conflicts).toBeLessThan(10)
 })
 
-test('a node that dies with the right of way holds others up only briefly', async () => {
+test('a node that dies holding a stream lock holds others up only briefly', async () => {
   const { nodes, clock } = await startCluster(['a', 'b'])
   const { EventBusArn } = await nodes.a.call('CreateEventBus', { Name: 'orders' })
   void nodes.b.context.withLock(`way-events-${EventBusArn.slice(-25)}`, () => held().answer)
@@ -332,7 +332,7 @@ test('a create that was given up on is refused as soon as its append arrives', a
   await verified(nodes.b)
 })
 
-test("a node that takes turns without a pause does not crowd out another's lease", async () => {
+test("a node that takes locks without a pause does not crowd out another's lease", async () => {
   const cluster = await startCluster(['a', 'b'], { leaseMs: SECOND })
   const { nodes, clock } = cluster
   nodes.a.link.appendMs = nodes.b.link.appendMs = 10

@@ -83,7 +83,7 @@ describe('checkpoints', () => {
     expect((await project(one.ledger, await project(other.ledger))).dump()).toEqual((await project(one.ledger)).dump())
   })
 
-  test('tables from before a cut are rebuilt', async () => {
+  test('tables from before a truncation are rebuilt', async () => {
     const scene = await withHistory()
     await scene.v2.createEventBus({ Name: 'kept-for-ever' })
     const stale = await project(scene.ledger)

@@ -158,7 +158,7 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
     ])
   })
 
-  test('evidence from AWS is added in place', async () => {
+  test('an import from AWS is added in place', async () => {
     const [{ ledger }, file] = [await begun(await onPostgres()), join(temporaryFolder(), 'events.json')]
     const SystemMetadata = { ContentType: 'application/json', 'aws:EventId': 'e', 'aws:IngestionTime': new Date() }
     writeFileSync(file, JSON.stringify({ Data: {}, Metadata: {}, SystemMetadata }))

@@ -21,6 +21,7 @@ const inline = (appendId: string, stream: string, first: number, records: readon
   return fitOneAppend(events) ? events : undefined
 }
 
+/** Appends to and truncates the ledger's streams. */
 export class Writer {
   #queue: Promise<unknown> = Promise.resolve()
   #lastOutage: Unavailable | undefined

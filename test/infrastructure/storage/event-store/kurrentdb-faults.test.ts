@@ -165,7 +165,7 @@ describe('appending', () => {
   })
 })
 
-describe('while the server is away', () => {
+describe('while the server is unavailable', () => {
   const absences = {
     stopped: [(double) => double.stop(), (double) => double.start()],
     frozen: [(double) => (double.isFrozen = true), (double) => (double.isFrozen = false)],
