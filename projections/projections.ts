@@ -1,3 +1,4 @@
+import { subscriberSource } from '../domain/aggregates/subscriber/subscriptions.js'
 import { windowStartMs, type Retention } from '../domain/publishing/retention.js'
 import { CATALOGUE, isOfDelivery, type Category, type DomainEvent } from '../domain/catalogue.js'
 import { signingSecretRefsOf } from '../domain/aggregates/api-destination/state.js'
@@ -53,7 +54,7 @@ export const createProjections = (tables: Tables) => {
   const buses = createBuses(tables)
   const retentions = createRetentions(tables, buses, timeline)
   const subscribers = createSubscribers(tables, (recorded, subscriber) =>
-    deliveries.noteChange(recorded, subscriber, publishedBeforeSequence(subscriber.busId)),
+    deliveries.noteChange(subscriberSource, recorded, subscriber, publishedBeforeSequence),
   )
   const filterChanges = createFilterChanges(tables)
   const connections = createConnections(tables)

@@ -10,11 +10,8 @@ import type { PendingRevision, Delivery } from '../../domain/delivery/view.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { Timeline } from '../../domain/server/timeline.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
-import { evolveRevisions, type Subscription } from '../../domain/delivery/subscription.js'
+import { evolveRevisions, type Subscription, type SubscriptionSource } from '../../domain/delivery/subscription.js'
 import type { TransformConfig } from '../../domain/targets/transform/rendering.js'
-import type { SubscriberChange } from '../../domain/aggregates/subscriber/events.js'
-import type { Subscriber } from '../../domain/aggregates/subscriber/state.js'
-import { subscriberSource } from '../../domain/aggregates/subscriber/subscriptions.js'
 import { createBacklog } from './backlog.js'
 import type { RedrivableDeliveries } from './redrivable.js'
 import { createDeadLetters } from './dead-letters.js'
@@ -109,11 +106,16 @@ export const createDeliveries = (
 
   return {
     /** Notes a domain event of an aggregate that has subscriptions. `state` is the aggregate after that event. */
-    noteChange(recorded: RecordedEvent<SubscriberChange>, state: Subscriber, atSequence: number): void {
-      for (const revision of evolveRevisions(subscriberSource, (id) => changesOf(id).at(-1), recorded, state)) {
+    noteChange<State, Event>(
+      source: SubscriptionSource<State, Event>,
+      recorded: RecordedEvent<Event>,
+      state: State,
+      nextSequenceOf: (busId: string) => number,
+    ): void {
+      for (const revision of evolveRevisions(source, (id) => changesOf(id).at(-1), recorded, state)) {
         const { id, busId, replay } = revision.subscription
         const earlier = changesOf(id).filter(({ isWhole }) => isWhole)
-        changes.set(id, [...earlier, { ...revision, atSequence }])
+        changes.set(id, [...earlier, { ...revision, atSequence: nextSequenceOf(busId) }])
         if (revision.creates && replay) replays.set(id, busId)
         if (!revision.isWhole) continue
         // In a rebuild, the snapshot of a truncated deliveries stream may already say that it applied.

@@ -1,3 +1,4 @@
+import { subscriberSource } from '../../../domain/aggregates/subscriber/subscriptions.js'
 import { ProcessManager } from '../../../domain/delivery/process-manager.js'
 import { createMemoryTables } from '../../../infrastructure/storage/tables/memory-tables.js'
 import { createDeliveries } from '../../../projections/delivery/deliveries.js'
@@ -143,7 +144,7 @@ export class Shell {
   #change(subscriber, revision, event) {
     this.#latest.set(subscriber.id, { subscriber, revision })
     const recorded = { event, revision, timeMs: this.nowMs, endsAppend: true }
-    this.deliveries.noteChange(recorded, subscriber, this.view.publishedBeforeSequence(subscriber.busId))
+    this.deliveries.noteChange(subscriberSource, recorded, subscriber, this.view.publishedBeforeSequence)
     this.manager.handle({ type: 'subscriptionChanged', subscriptionId: subscriber.id })
     return this.settle()
   }
