@@ -5,7 +5,9 @@ import { digits, valuesOf, type Tables } from '../tables/tables.js'
 
 const dueKey = (dueMs: number, sequence: number): string => `${digits(dueMs)}/${digits(sequence)}`
 
-/** Spelt out, because adding a member to a spread gives each copy a hidden class of its own. */
+/**
+ * Copies a delivery member by member, because adding a member to a spread gives each copy its own hidden class in V8.
+ */
 const deliveryOf = (
   { sequence, filterVersion, ingestedMs, group, redrive, bytesMax, batchSizeMax }: Delivery,
   releasedMs: number | undefined,
@@ -19,21 +21,21 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
   const behind = tables.dense<Delivery>(`behind/${subscriberId}`)
   /** Indexes `retrying` by time. */
   const due = tables.paged<string, number>(`due/${subscriberId}`)
-  /** Orders all three by group. The first of each line is the one that is not `behind`. */
-  const lines = createFifoGroups(tables, subscriberId)
+  /** Orders all three tables by FIFO group. Each group's first delivery is the only one that is not `behind`. */
+  const fifoGroups = createFifoGroups(tables, subscriberId)
   const all = [ready, retrying, behind]
 
-  const join = (delivery: Delivery, group: string, isHistory: boolean): void => {
-    const [ahead, after] = lines.join(group, delivery.sequence, isHistory)
+  const join = (delivery: Delivery, group: string, isReplay: boolean): void => {
+    const [ahead, after] = fifoGroups.join(group, delivery.sequence, isReplay)
     if (ahead !== null) return behind.set(delivery.sequence, delivery)
     ready.set(delivery.sequence, delivery)
-    // History is matched after the live bus events that it goes in front of. None of those has been tried yet.
+    // A replay's events are matched after the live ones that they go in front of. None of those has been tried yet.
     const overtaken = after === null ? undefined : take(after)
     if (overtaken) behind.set(overtaken.sequence, overtaken)
   }
 
   const leave = (sequence: number, group: string, timeMs: number): void => {
-    const [ahead, after] = lines.leave(group, sequence)
+    const [ahead, after] = fifoGroups.leave(group, sequence)
     const next = ahead === null && after !== null && behind.get(after)
     if (!next) return
     behind.delete(next.sequence)
@@ -54,7 +56,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
       if (delivery.retry) due.delete(dueKey(delivery.retry.dueMs, sequence))
       return delivery
     }
-    // A rebuild meets outcomes of matches that retention has dropped.
+    // A rebuild reads outcomes whose matches retention has dropped.
     return undefined
   }
 
@@ -71,7 +73,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
     return last
   }
 
-  /** It stays where it waits, and keeps its count of attempts. */
+  /** Limits the size of a delivery's batches. The delivery stays in its table, and keeps its count of attempts. */
   const limitBatch = (sequence: number, batchSizeMax: number): void => {
     for (const table of all) {
       const delivery = table.get(sequence)
@@ -91,7 +93,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
       return first ? parseInt(first[0]) : Infinity
     },
     behind: (delivery) => {
-      const next = lines.nextAfter(delivery.sequence)
+      const next = fifoGroups.nextAfter(delivery.sequence)
       return next === undefined ? undefined : behind.get(next)
     },
     isBehind: (sequence) => behind.get(sequence) !== undefined,
@@ -105,29 +107,29 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
   return {
     ...queries,
 
-    /** The open delivery of that bus event, and the one at the head of its group if it waits behind that. */
+    /** Finds the open delivery of that bus event, and the head of its FIFO group if it waits behind that. */
     find(sequence: number): { delivery: Delivery; behindSequence?: number } | undefined {
       const delivery = ready.get(sequence) ?? retrying.get(sequence)
       if (delivery) return { delivery }
       const waiting = behind.get(sequence)
-      return waiting && { delivery: waiting, behindSequence: lines.firstOf(waiting.group ?? '') }
+      return waiting && { delivery: waiting, behindSequence: fifoGroups.firstOf(waiting.group ?? '') }
     },
 
-    /** What `isHistory` goes in front of the live bus events of its group. */
+    /** Opens the deliveries of a match. Those of a replay go in front of the live bus events of their group. */
     open(
       { sequences, groups, filterVersion, ingestedMs, bytesMax }: Match,
-      isHistory: boolean,
+      isReplay: boolean,
       redrive?: Delivery['redrive'],
     ): void {
       sequences.forEach((sequence, index) => {
         const group = groups?.[index] ?? undefined
         const delivery = { sequence, filterVersion, ingestedMs, group, redrive, bytesMax }
         if (group === undefined) ready.set(sequence, delivery)
-        else join(delivery, group, isHistory)
+        else join(delivery, group, isReplay)
       })
     },
 
-    /** `ranMs` is the subscriber's running time when the attempt failed. */
+    /** Schedules the retry of a failed attempt. `ranMs` is the subscriber's running time when the attempt failed. */
     postpone(attempt: FailedAttempt, ranMs: number): void {
       const { sequence, number, code, message, targetRequestId, ageMs, retryAtMs, splitInto } = attempt
       if (splitInto !== undefined) return limitBatch(sequence, splitInto)

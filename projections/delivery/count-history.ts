@@ -16,7 +16,7 @@ export interface DeliveryTotals extends Pick<SubscriptionProgress, 'open' | 'fai
   readonly retries: RetryCounts
 }
 
-/** How things stood just before a time at which they changed. There is one for every record, so it has no names. */
+/** The counts just before a time at which they changed. Every record adds one, so it is a tuple, to save space. */
 type Row = readonly [
   timeMs: number,
   open: number,
@@ -27,23 +27,31 @@ type Row = readonly [
   retries: RetryCounts,
 ]
 
-/** Oldest first, and never empty. */
+/** Rows, oldest first. A page is never empty. */
 type Page = readonly Row[]
 
-/** With thousands of subscribers, each record is about one delivery, and saving its row alone would cost the most. */
+/**
+ * Rows are saved in pages. With thousands of subscribers each record is about one delivery, and saving one row at a
+ * time would be the largest cost.
+ */
 const STEPS_PER_PAGE = 16
 
-/** Follows from the counts, and not from how many rows are kept, so that a rebuild after a cut makes the same pages. */
+/**
+ * Derives the page from the counts, and not from how many rows are kept, so that a rebuild after a truncation makes the
+ * same pages.
+ */
 const pageNumberOf = ([, open, failedAttempts, , ends]: Row): number => {
   let steps = open + failedAttempts
   for (const count of Object.values(ends)) steps += 2 * count
   return Math.floor(steps / STEPS_PER_PAGE)
 }
 
-/** Each subscriber's counts over time, so that "as of" need not fold the deliveries stream again. */
+/**
+ * Keeps each subscriber's counts over time, so that a query about the past need not fold the deliveries stream again.
+ */
 export const createCountHistory = (tables: Tables, streams: Streams, directory: Directory, deliveries: Deliveries) => {
   const lastPages = createArchivingTable<Page>(tables, 'tallies')
-  /** By the time of its last row. */
+  /** Full pages, each keyed by the time of its last row. */
   const earlierPages = (subscriberId: string) => tables.paged<number, Page>(`tallies/${subscriberId}`)
   const settledMs = (busId: string): number => streams.cutOf(streamNames.deliveries(busId)).settledMs
 
@@ -100,7 +108,7 @@ export const createCountHistory = (tables: Tables, streams: Streams, directory: 
 
     retire: (subscriberId: string) => lastPages.retire(subscriberId),
 
-    /** Absent for a time whose deliveries have aged out. */
+    /** Returns the counts at that time, or `undefined` if its deliveries have aged out. */
     at(busId: string, subscriberId: string, timeMs: number): DeliveryTotals | undefined {
       if (timeMs < settledMs(busId)) return undefined
       const [page = lastPages.get(subscriberId)] = valuesOf(earlierPages(subscriberId), { from: timeMs + 1, limit: 1 })
@@ -111,6 +119,6 @@ export const createCountHistory = (tables: Tables, streams: Streams, directory: 
   })
 }
 
-/** Each of these takes at least one step, so no page has more rows than steps. */
+/** Each such domain event adds at least one step, so no page has more rows than `STEPS_PER_PAGE`. */
 const changesCounts = (event: DeliveryEvent): boolean =>
   'matches' in event ? event.matches.length > 0 : 'attempts' in event || event.type === 'DeliveriesEnded'

@@ -19,7 +19,7 @@ export const createDeadLetters = (tables: Tables, subscriberId: string) => {
     next: (limit: number) => valuesOf(due, { limit }).flatMap((id) => letters.get(id) ?? []),
     oldest: (): PendingDeadLetter | undefined => valuesOf(letters, { limit: 1 })[0],
 
-    /** The lowest sequence number from that one on that a letter tells of, or Infinity. */
+    /** Returns the lowest sequence number, from that one on, that is in a pending dead letter, or Infinity. */
     firstSequenceFrom(from: number): number {
       let first = Infinity
       for (const [id, { sequences }] of entriesOf(letters)) {
@@ -39,7 +39,7 @@ export const createDeadLetters = (tables: Tables, subscriberId: string) => {
 
     note({ letterId, sequences, number, retryAtMs }: DeadLetterAttempt): void {
       const letter = letters.get(letterId)
-      // A rebuild meets writes of letters that retention has dropped.
+      // A rebuild reads the writes of dead letters whose first record retention has dropped.
       if (!letter) return
       letters.delete(letterId)
       due.delete(dueKey(letter))

@@ -4,10 +4,10 @@ import { sequenceAt } from '../../domain/publishing/sequence.js'
 import type { Range, Tables } from '../tables/tables.js'
 import { projection } from '../projection.js'
 
-/** More than one for each record added, so that old keys go, and few enough that no publish waits for it. */
+/** Each new record deletes the keys of this many old ones: enough to catch up, and too few to delay a publish. */
 const FORGOTTEN_PER_RECORD = 4
 
-/** Which bus event holds each deduplication key. A key may linger past its window: the decider checks the time. */
+/** Maps each deduplication key to its bus event. A key may linger past its window, so the decider checks the time. */
 export const createDeduplication = (tables: Tables) => {
   const originals = (busId: string) => tables.paged<string, Original>(`originals/${busId}`)
   const byRevision = (busId: string) => tables.paged<number, { timeMs: number; keys: string[] }>(`keys/${busId}`)

@@ -1,18 +1,18 @@
 import { textKey, type Tables } from '../tables/tables.js'
 
-/** Sequence numbers. `lastOfHistory` is set while the line begins with deliveries that a replay put in front. */
-interface Line {
+/** The sequence numbers at a group's ends. `lastOfHistory` is set while the group begins with a replay's deliveries. */
+interface Group {
   readonly first: number
   readonly last: number
   readonly lastOfHistory?: number
 }
 
-/** A delivery's neighbours in its line. */
+/** A delivery's neighbours in its group. */
 type Link = readonly [previous: number | null, next: number | null]
 
 /** The order of one subscriber's open deliveries within each FIFO group. It is a linked list, so nothing is searched. */
 export const createFifoGroups = (tables: Tables, subscriberId: string) => {
-  const lines = tables.paged<string, Line>(`lines/${subscriberId}`)
+  const groups = tables.paged<string, Group>(`lines/${subscriberId}`)
   const links = tables.dense<Link>(`links/${subscriberId}`)
 
   const setNext = (sequence: number | null, next: number | null): void => {
@@ -24,39 +24,39 @@ export const createFifoGroups = (tables: Tables, subscriberId: string) => {
   }
 
   return {
-    firstOf: (group: string): number | undefined => lines.get(textKey(group))?.first,
+    firstOf: (group: string): number | undefined => groups.get(textKey(group))?.first,
     nextAfter: (sequence: number): number | undefined => links.get(sequence)?.[1] ?? undefined,
 
-    /** Joins at the back, or at the back of the history. Says who is then on either side. */
-    join(group: string, sequence: number, isHistory: boolean): Link {
+    /** Adds a delivery at the back of its group, or behind the last of a replay's. Returns its neighbours. */
+    join(group: string, sequence: number, isReplay: boolean): Link {
       const key = textKey(group)
-      const line = lines.get(key)
-      const previous = (isHistory ? line?.lastOfHistory : line?.last) ?? null
-      const next = (previous === null ? line?.first : links.get(previous)![1]) ?? null
+      const ends = groups.get(key)
+      const previous = (isReplay ? ends?.lastOfHistory : ends?.last) ?? null
+      const next = (previous === null ? ends?.first : links.get(previous)![1]) ?? null
       const link: Link = [previous, next]
       links.set(sequence, link)
       setNext(previous, sequence)
       setPrevious(next, sequence)
-      lines.set(key, {
-        first: previous === null ? sequence : line!.first,
-        last: next === null ? sequence : line!.last,
-        lastOfHistory: isHistory ? sequence : line?.lastOfHistory,
+      groups.set(key, {
+        first: previous === null ? sequence : ends!.first,
+        last: next === null ? sequence : ends!.last,
+        lastOfHistory: isReplay ? sequence : ends?.lastOfHistory,
       })
       return link
     },
 
-    /** Says who was on either side. */
+    /** Removes a delivery from its group, and returns the neighbours that it had. */
     leave(group: string, sequence: number): Link {
       const key = textKey(group)
-      const { first, last, lastOfHistory } = lines.get(key)!
+      const { first, last, lastOfHistory } = groups.get(key)!
       const link = links.get(sequence)!
       const [previous, next] = link
       links.delete(sequence)
       setNext(previous, next)
       setPrevious(next, previous)
-      if (first === last) lines.delete(key)
+      if (first === last) groups.delete(key)
       else
-        lines.set(key, {
+        groups.set(key, {
           first: previous === null ? next! : first,
           last: next === null ? previous! : last,
           lastOfHistory: lastOfHistory === sequence ? (previous ?? undefined) : lastOfHistory,

@@ -36,7 +36,7 @@ export interface Evictions {
   readonly bytesMax: number
 }
 
-/** Stands for a record's body, hash and indexes, whose sizes depend on the store. */
+/** An allowance for a record's body, hash and indexes, whose sizes depend on the store. */
 const BYTES_PER_RECORD = 700
 
 /**
@@ -65,7 +65,7 @@ export const createKept = (tables: Tables, onReleased: (busId: string, publish: 
   const addCopy = (recorded: RecordedEvent<BusEventsKept>): void => {
     const { original, keptFor, deliveriesBefore, payloads } = recorded.event
     const [busId, copyRevision] = [idOf(recorded.stream), recorded.revision]
-    // A rebuild starts from the copies, and then meets them again.
+    // A rebuild starts from the copies, and then reads them again in their place.
     if (copies(busId).get(copyRevision)) return
     const { revision, timeMs: ingestedMs } = original
     const bytes = payloads.reduce((sum, { length }) => sum + length, BYTES_PER_RECORD)
@@ -103,13 +103,13 @@ export const createKept = (tables: Tables, onReleased: (busId: string, publish: 
         evictions.set(id, { count: count + (evictions.get(id)?.count ?? 0), lastMs, bytesMax })
     },
 
-    /** By revision, in order. */
+    /** Yields a bus's copies in order of revision. */
     copiesOf: (busId: string) => entriesOf(copies(busId)),
     publishAt: (busId: string, revision: number) => publishes(busId).get(revision),
     publishesFrom: (busId: string, from: number, limit: number) => valuesOf(publishes(busId), { from, limit }),
-    /** Absent unless the bus event is kept for that subscriber. */
+    /** Returns `undefined` unless the bus event is kept for that subscriber. */
     deliveryOf: (subscriberId: string, sequence: number) => deliveries(subscriberId).get(sequence),
-    /** Of all the copies in the stream, and of those that have not been replaced. */
+    /** These return the size of all the copies in the stream, and of those that have not been replaced. */
     bytesOf: storedBytes.of,
     latestBytesOf: latestBytes.of,
     evictionsOf: (subscriberId: string) => evictions.get(subscriberId),

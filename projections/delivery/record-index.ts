@@ -1,4 +1,3 @@
-// Where in the ledger to look. It holds an entry for each record, not for each bus event, and no fact of its own.
 import { isOfDelivery } from '../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../domain/delivery/events.js'
 import type { SubscriptionProgress } from '../../domain/delivery/progress.js'
@@ -11,7 +10,7 @@ import { deleteOldest, digits, entriesOf, startingWith, textKey, valuesOf, type 
 import type { Directory } from '../resources/directory.js'
 import { projection, type Truncation } from '../projection.js'
 
-/** A revision of a subscriber, and where the deliveries stream says what it was used for. */
+/** A use of a subscriber's revision, and the record in the deliveries stream that tells of it. */
 export interface RevisionUse {
   readonly revision: number
   readonly timeMs: number
@@ -39,6 +38,7 @@ type SequenceRange = readonly [revision: number, first: number, last: number]
 /** A publish that reaches a hundred subscribers is mentioned by a hundred records, so neighbours share a row. */
 const REVISIONS_PER_ROW = 64
 
+/** Tells queries which records to read. It has an entry for each record, not each bus event, and no facts of its own. */
 export const createRecordIndex = (tables: Tables, streams: Streams, directory: Directory, kept: Kept) => {
   const mentions = (busId: string) => tables.paged<string, readonly SequenceRange[]>(`mentions/${busId}`)
   const duplicates = (busId: string) => tables.paged<string, readonly SequenceRange[]>(`duplicates/${busId}`)
@@ -48,10 +48,10 @@ export const createRecordIndex = (tables: Tables, streams: Streams, directory: D
   const redrives = (subscriberId: string) => tables.paged<number, RevisionUse>(`redrives/${subscriberId}`)
   const dismissals = (subscriberId: string) => tables.paged<number, number>(`dismissals/${subscriberId}`)
   const takeovers = (busId: string) => tables.paged<number, Takeover>(`takeovers/${busId}`)
-  /** By revision, for cutting, and by what each named. */
+  /** Refusals are indexed by revision, for truncating, and by the resource that each named. */
   const refusals = tables.paged<number, string>('refusals')
   const refusalsByResource = tables.paged<string, number>('refusals-by-resource')
-  /** AWS's ids say nothing of where their bus events are. */
+  /** Captured bus events need an index, because AWS's ids do not encode a position. */
   const capturedIds = tables.paged<string, { busId: string; sequence: number }>('captured-ids')
 
   const mention = (
@@ -170,25 +170,25 @@ export const createRecordIndex = (tables: Tables, streams: Streams, directory: D
 
     forgetPublishes,
 
-    /** The revisions, in order, of the deliveries records that may mention a bus event, or any in a range of them. */
+    /** Returns the revisions, in order, of the deliveries records that may mention a bus event, or any in a range. */
     deliveriesMentioning: mentioning(mentions),
-    /** The same for the records of suppressed duplicates, in the bus's events stream. */
+    /** Does the same for the records of suppressed duplicates, in the bus's events stream. */
     duplicatesOf: mentioning(duplicates),
-    /** Oldest first, from that revision of the deliveries stream on. */
+    /** Returns a bus's takeovers, oldest first, from that revision of the deliveries stream on. */
     takeoversOf: (busId: string, from: number) => valuesOf(takeovers(busId), { from }),
-    /** Oldest first. What applied before these is the subscriber's carried progress. */
+    /** Returns the applied revisions, oldest first. Earlier ones are summarized in a truncation's snapshot. */
     appliedTo: (subscriberId: string) => valuesOf(applied(subscriberId)),
-    /** The step of the subscriber's replay that reached that bus event, if one has. */
+    /** Returns the step of the subscriber's replay that reached that bus event, if one has. */
     replayedAt: (subscriberId: string, sequence: number) =>
       valuesOf(replayed(subscriberId), { from: sequence + 1, limit: 1 })[0],
-    /** The revisions, in order, of the deliveries records that redrove something to the subscriber. */
+    /** Returns the revisions, in order, of the deliveries records that redrove something to the subscriber. */
     redrivesOf: (subscriberId: string) =>
       redrives(subscriberId)
         .scan()
         .map(([revision]) => revision),
-    /** The same for the records that dismissed some of its undelivered events. */
+    /** Does the same for the records that dismissed some of its undelivered events. */
     dismissalsOf: (subscriberId: string) => valuesOf(dismissals(subscriberId)),
-    /** The revisions, from that one on, of the refusals whose request gave this name or ARN. */
+    /** Returns the revisions, from that one on, of the refusals whose request gave this name or ARN. */
     refusalsOf: (resource: string, fromRevision: number) =>
       valuesOf(refusalsByResource, {
         ...startingWith(`${textKey(resource)}/`),

@@ -23,7 +23,10 @@ export interface RedrivableDelivery extends Pick<Delivery, 'sequence' | 'ingeste
 
 export const isFailure = ({ end }: Pick<RedrivableDelivery, 'end'>): boolean => end !== 'skipped'
 
-/** The deliveries that a redrive could open again: their bus events are on disk, and their last end was bad. */
+/**
+ * Tracks the deliveries that a redrive could open again: they failed or were skipped, and their bus events are
+ * retained.
+ */
 export const createRedrivableDeliveries = (tables: Tables, streams: Streams, directory: Directory, kept: Kept) => {
   const tableOf = (subscriberId: string) => tables.dense<RedrivableDelivery>(`bad-ends/${subscriberId}`)
   const failures = createCounter(tables.resident('failure-counts'))
@@ -94,17 +97,17 @@ export const createRedrivableDeliveries = (tables: Tables, streams: Streams, dir
 
     of: (subscriberId: string, sequence: number) => tableOf(subscriberId).get(sequence),
     from: (subscriberId: string, from: number, limit: number) => valuesOf(tableOf(subscriberId), { from, limit }),
-    /** In order of publishing. */
+    /** Yields them in order of publishing. */
     within: (subscriberId: string, range?: Range<number>) => entriesOf(tableOf(subscriberId), range),
 
-    /** How many failed deliveries there are of bus events that were ingested at or after that time. */
+    /** Counts the failed deliveries of bus events that were ingested at or after that time. */
     failuresSince(subscriberId: string, sinceMs: number): number {
       let count = failures.of(subscriberId)
       if (count === 0) return 0
       // Those that are older are few, since retention removes them within the hour.
-      for (const [, redrivableDelivery] of entriesOf(tableOf(subscriberId))) {
-        if (redrivableDelivery.ingestedMs >= sinceMs) break
-        if (isFailure(redrivableDelivery)) count--
+      for (const [, redrivable] of entriesOf(tableOf(subscriberId))) {
+        if (redrivable.ingestedMs >= sinceMs) break
+        if (isFailure(redrivable)) count--
       }
       return count
     },

@@ -5,7 +5,7 @@ import type { Streams } from './stream-heads.js'
 const PAGE_RECORDS = 500
 
 export interface StreamReader {
-  /** In order. It may return fewer than `limit`, but returns none only when there are none. */
+  /** Reads records in order. It may return fewer than `limit`, but returns none only when there are none. */
   read(stream: string, fromRevision: number, limit: number): Promise<RecordedEvent<DomainEvent>[]>
 }
 
@@ -29,14 +29,17 @@ export async function* readStream(
   }
 }
 
-/** The first retained record at or after that revision. */
+/** Reads the first retained record at or after that revision. */
 export const readOne = async (
   reader: StreamReader,
   stream: string,
   revision: number,
 ): Promise<RecordedEvent<DomainEvent> | undefined> => (await reader.read(stream, revision, 1))[0]
 
-/** The first retained revision in the range whose time is at least `timeMs`, or its end. Time never falls within a stream. */
+/**
+ * Finds the first retained revision in the range whose time is at least `timeMs`, or else the range's end. A binary
+ * search works because time never falls within a stream.
+ */
 export const revisionAtTime = async (
   reader: StreamReader,
   stream: string,
@@ -57,29 +60,32 @@ export const revisionAtTime = async (
   return low
 }
 
-/** The records of a stream that are on disk and projected. */
+/** Returns the range of a stream's records that are retained and projected. */
 export const retainedIn = ({ projections }: { projections: { streams: Streams } }, stream: string): Revisions => ({
   from: projections.streams.cutOf(stream).beforeRevision,
   below: projections.streams.headOf(stream).revision + 1,
 })
 
-/** A stretch is held whole, and each record may have a megabyte. */
-const STRETCH_MAX = 32
+/** A chunk is held in memory whole, and each record may have a megabyte. */
+const CHUNK_MAX = 32
 
-/** Newest first. A store reads only forwards, so it takes stretches, which start short for a reader that wants few. */
+/**
+ * Yields records newest first. A store reads only forwards, so this reads chunks, which start small in case few are
+ * wanted.
+ */
 export async function* readBackwards(
   reader: StreamReader,
   stream: string,
   { from, below }: Revisions,
 ): AsyncGenerator<RecordedEvent<DomainEvent>> {
-  for (let end = below, length = 1; end > from; length = Math.min(length * 2, STRETCH_MAX)) {
-    const stretch = await readRange(reader, stream, { from: Math.max(from, end - length), below: end })
-    end = stretch.length > 0 ? end - length : await endOfRecords(reader, stream, { from, below: end - length })
-    yield* stretch.reverse()
+  for (let end = below, length = 1; end > from; length = Math.min(length * 2, CHUNK_MAX)) {
+    const chunk = await readRange(reader, stream, { from: Math.max(from, end - length), below: end })
+    end = chunk.length > 0 ? end - length : await endOfRecords(reader, stream, { from, below: end - length })
+    yield* chunk.reverse()
   }
 }
 
-/** One more than the revision of the last record in the range, or its start. Kept bus events may lie far apart. */
+/** Returns the revision after the range's last record, or the range's start. Kept bus events may lie far apart. */
 const endOfRecords = async (reader: StreamReader, stream: string, range: Revisions): Promise<number> => {
   let { from: low, below: high } = range
   while (low < high) {
@@ -91,7 +97,7 @@ const endOfRecords = async (reader: StreamReader, stream: string, range: Revisio
   return low
 }
 
-/** For a range that is known to be short, since it is held whole. */
+/** Reads a range into memory, so it must be a short one. */
 export const readRange = async (...range: Parameters<typeof readStream>): Promise<RecordedEvent<DomainEvent>[]> => {
   const records = []
   for await (const recorded of readStream(...range)) records.push(recorded)

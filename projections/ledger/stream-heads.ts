@@ -11,6 +11,7 @@ export interface Head {
 
 export const EMPTY_STREAM: Head = { revision: -1, hash: '', timeMs: 0 }
 
+/** Where a stream now begins. The last three members come from the snapshot of a deliveries stream. */
 export interface Cut {
   readonly beforeRevision: number
   /** The time of the last record that was dropped. */
@@ -20,15 +21,15 @@ export interface Cut {
   readonly holder?: string
 }
 
-/** Where each stream begins and ends. */
+/** Tracks where each stream begins, after any truncation, and where it ends. */
 export const createStreams = (tables: Tables) => {
-  /** Streams outlast their resources, and few are in use at a time. */
+  /** This table is on disk because streams outlast their resources, and few are in use at a time. */
   const heads = tables.paged<string, Head>('heads')
-  const cuts = tables.resident<string, Cut>('cuts')
-  const carriedProgress = tables.paged<string, SubscriptionProgress>('carried-progress')
+  const truncations = tables.resident<string, Cut>('cuts')
+  const snapshotProgress = tables.paged<string, SubscriptionProgress>('carried-progress')
 
   const cutOf = (stream: string): Cut =>
-    cuts.get(stream) ?? { beforeRevision: 0, lastTimeMs: 0, matchedBeforeSequence: 0, settledMs: 0 }
+    truncations.get(stream) ?? { beforeRevision: 0, lastTimeMs: 0, matchedBeforeSequence: 0, settledMs: 0 }
 
   const advance = ({ stream, revision, hash, timeMs }: Head & { stream: string }): void =>
     heads.set(stream, { revision, hash, timeMs })
@@ -41,8 +42,8 @@ export const createStreams = (tables: Tables) => {
 
     truncate({ stream, beforeRevision, lastTimeMs, carried }) {
       const { matchedBeforeSequence = 0, settledMs = 0, holder } = carried ?? {}
-      cuts.set(stream, { beforeRevision, lastTimeMs, matchedBeforeSequence, settledMs, holder })
-      for (const [subscriberId, progress] of carried?.progress ?? []) carriedProgress.set(subscriberId, progress)
+      truncations.set(stream, { beforeRevision, lastTimeMs, matchedBeforeSequence, settledMs, holder })
+      for (const [subscriberId, progress] of carried?.progress ?? []) snapshotProgress.set(subscriberId, progress)
     },
 
     startFrom: ({ stream, beforeRevision, lastHash, lastTimeMs }) =>
@@ -51,10 +52,10 @@ export const createStreams = (tables: Tables) => {
     advance,
     headOf: (stream: string): Head => heads.get(stream) ?? EMPTY_STREAM,
     cutOf,
-    /** Every stream there has been, by name. */
+    /** Returns the head of every stream there has been, in order of name. */
     all: () => heads.scan(),
-    /** As it stood at the last cut of the subscriber's deliveries stream. */
-    carriedProgressOf: (subscriberId: string) => carriedProgress.get(subscriberId),
+    /** Returns a subscription's progress from the snapshot in the last truncation of its deliveries stream. */
+    carriedProgressOf: (subscriberId: string) => snapshotProgress.get(subscriberId),
   })
 }
 

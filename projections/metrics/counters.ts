@@ -1,4 +1,3 @@
-// The counts behind the metrics. Each is a sum over one stream, so a cut of that stream can carry it.
 import type { CounterSnapshot, StreamCut } from '../../domain/stream-truncation.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { categoryOf } from '../../domain/event-sourcing/streams.js'
@@ -9,27 +8,28 @@ import { projection } from '../projection.js'
 /** A count that is absent is zero. */
 export type Counts<Name extends string> = Readonly<Partial<Record<Name, number>>>
 
-/** With the revision of the record that last changed it. */
-type Meter = Readonly<Record<string, number>>
+/** A set of counts, with the revision of the record that last changed it. */
+type Counter = Readonly<Record<string, number>>
 
-type Place = Pick<RecordedEvent<unknown>, 'stream' | 'revision'>
+type RecordRef = Pick<RecordedEvent<unknown>, 'stream' | 'revision'>
 
+/** Holds the counts behind the metrics. Each is a sum over one stream, so a truncation can hold a snapshot of it. */
 export const createCounters = (tables: Tables) => {
-  const ofDeliveries = createArchivingTable<Meter>(tables, 'delivery-meters')
-  /** Few of these are in use at a time, and a refusal can name a bus or an event source after it has gone. */
-  const ofCalls = tables.paged<string, Meter>('call-meters')
-  const metersOf = (stream: string) => (categoryOf(stream) === 'deliveries' ? ofDeliveries : ofCalls)
-  const carriedThrough = tables.resident<string, number>('meters-carried-through')
+  const ofDeliveries = createArchivingTable<Counter>(tables, 'delivery-meters')
+  /** These are on disk because few are in use at a time, and a refusal can name a bus or event source that has gone. */
+  const ofCalls = tables.paged<string, Counter>('call-meters')
+  const tableOf = (stream: string) => (categoryOf(stream) === 'deliveries' ? ofDeliveries : ofCalls)
+  const snapshotThrough = tables.resident<string, number>('meters-carried-through')
 
-  const throughOf = (stream: string): number => carriedThrough.get(stream) ?? -1
+  const throughOf = (stream: string): number => snapshotThrough.get(stream) ?? -1
 
-  const under = (stream: string, prefix = ''): [key: string, meter: Meter][] =>
-    metersOf(stream)
+  const under = (stream: string, prefix = ''): [key: string, counter: Counter][] =>
+    tableOf(stream)
       .scan(startingWith(`${stream} ${prefix}`))
-      .map(([key, meter]) => [key.slice(stream.length + 1), meter])
+      .map(([key, counter]) => [key.slice(stream.length + 1), counter])
 
   const noteSnapshot = ({ stream, readings }: Pick<StreamCut, 'stream' | 'readings'>): void => {
-    if (readings && readings.throughRevision > throughOf(stream)) carriedThrough.set(stream, readings.throughRevision)
+    if (readings && readings.throughRevision > throughOf(stream)) snapshotThrough.set(stream, readings.throughRevision)
   }
 
   return projection({
@@ -41,23 +41,26 @@ export const createCounters = (tables: Tables) => {
 
     startFrom({ stream, readings }) {
       noteSnapshot({ stream, readings })
-      for (const [key, meter] of readings?.meters ?? []) metersOf(stream).set(`${stream} ${key}`, meter)
+      for (const [key, counter] of readings?.meters ?? []) tableOf(stream).set(`${stream} ${key}`, counter)
     },
 
-    add({ stream, revision }: Place, key: string, counts: Counts<string>): void {
-      // A rebuild starts from readings that include the records kept after their cut.
+    add({ stream, revision }: RecordRef, key: string, counts: Counts<string>): void {
+      // A snapshot already includes some of the records that its truncation retained.
       if (revision <= throughOf(stream)) return
-      const [meters, name] = [metersOf(stream), `${stream} ${key}`]
-      const meter: Record<string, number> = { ...meters.get(name), revision }
-      for (const each in counts) if (counts[each]) meter[each] = (meter[each] ?? 0) + counts[each]
-      meters.set(name, meter)
+      const [table, name] = [tableOf(stream), `${stream} ${key}`]
+      const counter: Record<string, number> = { ...table.get(name), revision }
+      for (const each in counts) if (counts[each]) counter[each] = (counter[each] ?? 0) + counts[each]
+      table.set(name, counter)
     },
 
-    of: (stream: string, key: string): Counts<string> => metersOf(stream).get(`${stream} ${key}`) ?? {},
+    of: (stream: string, key: string): Counts<string> => tableOf(stream).get(`${stream} ${key}`) ?? {},
     under,
     retire: (stream: string, key: string) => ofDeliveries.retire(`${stream} ${key}`),
 
-    /** For a cut to carry: the meters that have moved since the last one. `throughRevision` is the stream's head. */
+    /**
+     * Returns the snapshot for a truncation: the counters that changed since the last one. `throughRevision` is the
+     * stream's head.
+     */
     readingsOf: (stream: string, throughRevision: number): CounterSnapshot => ({
       throughRevision,
       meters: under(stream).filter(([, { revision = 0 }]) => revision > throughOf(stream)),

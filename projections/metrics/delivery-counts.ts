@@ -1,4 +1,3 @@
-// What the subscriber metrics need beyond a subscriber's progress.
 import { isOfDelivery } from '../../domain/catalogue.js'
 import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../domain/delivery/events.js'
 import { revisionOf } from '../../domain/publishing/sequence.js'
@@ -25,13 +24,14 @@ export type DeliveryCounts = Counts<
 >
 
 /**
- * Every live bus event is tested for every subscriber, so it is counted once, for the bus. A subscriber's own count
- * takes that off when it starts `listening`, and adds it back when it stops.
+ * The key of the bus's own counter. Every live bus event is evaluated for every subscriber, so it is counted once, for
+ * the bus. A subscriber's count subtracts the bus's when it starts `listening`, and adds it when it stops.
  */
 const BUS = 'bus'
 
-export const createDeliveryCounts = (meters: Counters, deliveries: Deliveries) => {
-  const evaluatedOn = (stream: string): number => meters.of(stream, BUS).evaluated ?? 0
+/** Counts what the subscriber metrics need beyond a subscription's progress. */
+export const createDeliveryCounts = (counters: Counters, deliveries: Deliveries) => {
+  const evaluatedOn = (stream: string): number => counters.of(stream, BUS).evaluated ?? 0
 
   const countAttempts = (subscriberId: string, attempts: readonly (SucceededAttempt & Partial<FailedAttempt>)[]) => {
     const counts = noAttempts()
@@ -59,8 +59,9 @@ export const createDeliveryCounts = (meters: Counters, deliveries: Deliveries) =
 
   const listen = (recorded: RecordedEvent<DeliveryEvent>, subscriberId: string, listens: boolean): void => {
     const { stream } = recorded
-    const listening = Number(listens) - (meters.of(stream, subscriberId).listening ?? 0)
-    if (listening !== 0) meters.add(recorded, subscriberId, { listening, evaluated: -listening * evaluatedOn(stream) })
+    const listening = Number(listens) - (counters.of(stream, subscriberId).listening ?? 0)
+    if (listening !== 0)
+      counters.add(recorded, subscriberId, { listening, evaluated: -listening * evaluatedOn(stream) })
   }
 
   const countsIn = ({ event }: RecordedEvent<DeliveryEvent>): DeliveryCounts | undefined => {
@@ -94,13 +95,13 @@ export const createDeliveryCounts = (meters: Counters, deliveries: Deliveries) =
           listen(recorded, event.subscriberId, event.state !== 'withdrawn' && !event.provisioning)
         if (event.type === 'BusEventsMatched') for (const id of event.pastEndOf ?? []) listen(recorded, id, false)
         const counts = countsIn(recorded)
-        if (counts) meters.add(recorded, 'subscriberId' in event ? event.subscriberId : BUS, counts)
+        if (counts) counters.add(recorded, 'subscriberId' in event ? event.subscriberId : BUS, counts)
       },
     },
 
     of(busId: string, subscriberId: string): DeliveryCounts {
       const stream = streams.deliveries(busId)
-      const counts = meters.of(stream, subscriberId)
+      const counts = counters.of(stream, subscriberId)
       return { ...counts, evaluated: (counts.evaluated ?? 0) + (counts.listening ? evaluatedOn(stream) : 0) }
     },
   })

@@ -1,4 +1,3 @@
-// What the publish metrics need. The events stream has the calls that stored something, and the refusals have the rest.
 import type { UnstoredPublishes } from '../../domain/server/events.js'
 import { idOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { EventSources } from '../resources/event-sources.js'
@@ -10,8 +9,11 @@ export type PublishCounts = Counts<Exclude<keyof UnstoredPublishes, 'busId'> | '
 
 const ACCOUNT = 'account '
 
-/** Calls are counted under the id of their bus, and again under that of their event source. */
-export const createPublishCounts = (meters: Counters, eventSources: EventSources) => {
+/**
+ * Counts calls for the publish metrics, by bus and again by event source. The events stream has the calls that stored
+ * something, and the refusals stream has the rest.
+ */
+export const createPublishCounts = (counters: Counters, eventSources: EventSources) => {
   return projection({
     name: 'publish-counts',
 
@@ -22,27 +24,27 @@ export const createPublishCounts = (meters: Counters, eventSources: EventSources
         const bytes = isNew ? event.payloads.reduce((sum, { length }) => sum + length, 0) : 0
         // A call with both new entries and duplicates has two records.
         const counts = { accepted: Number(endsAppend), entries: (isNew ? event.entries : event.duplicates).length }
-        meters.add(recorded, idOf(stream), { bytes, ...counts })
-        if (isNew) meters.add(recorded, ACCOUNT + event.account, { bytes })
+        counters.add(recorded, idOf(stream), { bytes, ...counts })
+        if (isNew) counters.add(recorded, ACCOUNT + event.account, { bytes })
         const source = sourceOf(eventSources, recorded)
-        if (source) meters.add(recorded, source.id, counts)
+        if (source) counters.add(recorded, source.id, counts)
       },
 
       refusals(recorded) {
         const { publishes = [], code, unrecorded = 0 } = recorded.event
-        for (const { busId, ...counts } of publishes) meters.add(recorded, busId, counts)
+        for (const { busId, ...counts } of publishes) counters.add(recorded, busId, counts)
         // Any other rejection of a webhook's request comes before there is something to publish.
         const source = isOfWebhook(recorded) && code === 'Throttling' && sourceOf(eventSources, recorded)
         if (!source) return
         const counts = { throttled: 1 + unrecorded, failedEntries: 1 + unrecorded }
-        for (const id of [source.busId, source.id]) meters.add(recorded, id, counts)
+        for (const id of [source.busId, source.id]) counters.add(recorded, id, counts)
       },
     },
 
-    /** Of the bus, or of one of its event sources. */
+    /** Returns the counts of the bus, or of one of its event sources. */
     of(busId: string, id = busId): PublishCounts {
-      const stored: PublishCounts = meters.of(streams.busEvents(busId), id)
-      const unstored: PublishCounts = meters.of(streams.refusals, id)
+      const stored: PublishCounts = counters.of(streams.busEvents(busId), id)
+      const unstored: PublishCounts = counters.of(streams.refusals, id)
       return {
         ...unstored,
         bytes: stored.bytes,
@@ -52,7 +54,7 @@ export const createPublishCounts = (meters: Counters, eventSources: EventSources
     },
 
     bytesByAccount: (busId: string) =>
-      meters
+      counters
         .under(streams.busEvents(busId), ACCOUNT)
         .map(([key, { bytes = 0 }]) => ({ account: key.slice(ACCOUNT.length), bytes })),
   })

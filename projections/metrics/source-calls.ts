@@ -5,13 +5,16 @@ import type { EventSources } from '../resources/event-sources.js'
 
 export const isOfWebhook = ({ cause }: RecordedEvent<unknown>): boolean => cause === 'PutWebhookEvents'
 
-/** Of the event source that published it or was refused. */
+/** Returns the name of the event source that published the record's events, or was refused. */
 export const sourceNameIn = (recorded: RecordedEvent<unknown>): string | undefined =>
   isOfWebhook(recorded) || recorded.cause === 'FeedEventSources'
     ? /^event-source\/(.+)/.exec(recorded.caller?.keyLabel ?? '')?.[1]
     : undefined
 
-/** That event source, if it still exists. A rejection can be recorded minutes late, when another has taken the name. */
+/**
+ * Returns that event source, if it still exists. A refusal can be recorded minutes late, when another has taken the
+ * name.
+ */
 export const sourceOf = (eventSources: EventSources, recorded: RecordedEvent<DomainEvent>): EventSource | undefined => {
   const { event, caller } = recorded
   const name = sourceNameIn(recorded)

@@ -6,6 +6,7 @@ import { createNamedResources } from './named-resources.js'
 import type { Tables } from '../tables/tables.js'
 import { projection } from '../projection.js'
 
+/** The API destinations that exist now. */
 export const createApiDestinations = (tables: Tables) => {
   const { apply, ...queries } = createNamedResources(
     tables,
@@ -18,7 +19,7 @@ export const createApiDestinations = (tables: Tables) => {
 
 export type ApiDestinations = ReturnType<typeof createApiDestinations>
 
-/** What creating or updating a destination answers. As on AWS, one whose connection is gone reads as active. */
+/** Builds the response to creating or updating a destination. As on AWS, one whose connection is gone is active. */
 export const apiDestinationReceipt = (destination: ApiDestination, connection: Connection | undefined) => ({
   ApiDestinationArn: destination.arn,
   ApiDestinationState: connection === undefined || connection.status === 'AUTHORIZED' ? 'ACTIVE' : 'INACTIVE',

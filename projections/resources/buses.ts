@@ -10,11 +10,13 @@ import { valuesOf, type Tables } from '../tables/tables.js'
 import { createCounter } from '../tables/counter.js'
 import { projection } from '../projection.js'
 
-const homeKey = ({ account, region }: AccountRegion): string => `${account}:${region}/`
+const ownerKey = ({ account, region }: AccountRegion): string => `${account}:${region}/`
 
-/** Where a shared bus stands among another account's names. No name has a space, so it takes none of them. */
-const guestKey = ({ arn, name, id }: Bus, account: string): string =>
-  `${homeKey({ ...parseArn(arn), account })}${name} ${id}`
+/**
+ * Returns the key that lists a shared bus among another account's. It has a space, so it cannot collide with a name.
+ */
+const sharedKey = ({ arn, name, id }: Bus, account: string): string =>
+  `${ownerKey({ ...parseArn(arn), account })}${name} ${id}`
 
 /** The buses that exist now. */
 export const createBuses = (tables: Tables) => {
@@ -23,23 +25,23 @@ export const createBuses = (tables: Tables) => {
   const owned = createCounter(tables.resident('busCounts'))
   const tokens = createClientTokens<Bus>(tables.resident('busTokens'))
 
-  const enter = (bus: Bus): void => {
-    const home = homeKey(parseArn(bus.arn))
+  const add = (bus: Bus): void => {
+    const home = ownerKey(parseArn(bus.arn))
     idsByName.set(home + bus.name, bus.id)
     owned.add(home, 1)
     tokens.remember(bus)
   }
 
-  const leave = (bus: Bus): void => {
-    const home = homeKey(parseArn(bus.arn))
+  const remove = (bus: Bus): void => {
+    const home = ownerKey(parseArn(bus.arn))
     buses.delete(bus.id)
     idsByName.delete(home + bus.name)
-    for (const account of Object.keys(bus.shares ?? {})) idsByName.delete(guestKey(bus, account))
+    for (const account of Object.keys(bus.shares ?? {})) idsByName.delete(sharedKey(bus, account))
     owned.add(home, -1)
     tokens.forget(bus)
   }
 
-  /** Whoever owns it, so `authorize` must follow. A bus in another region is not found. */
+  /** Finds a bus whoever owns it, so the caller must then `authorize`. A bus in another region is not found. */
   const inRegion = (arn: string, region: string): Result<Bus> => {
     const named = parseResourceArn(arn)
     const bus = buses.get(named.id)
@@ -54,10 +56,10 @@ export const createBuses = (tables: Tables) => {
         const before = buses.get(event.id)
         const after = evolve(before, event, timeMs)
         if (after) buses.set(after.id, after)
-        if (after && !before) enter(after)
-        if (before && !after) leave(before)
-        if (after && event.type === 'BusShared') idsByName.set(guestKey(after, event.account), after.id)
-        if (after && event.type === 'BusUnshared') idsByName.delete(guestKey(after, event.account))
+        if (after && !before) add(after)
+        if (before && !after) remove(before)
+        if (after && event.type === 'BusShared') idsByName.set(sharedKey(after, event.account), after.id)
+        if (after && event.type === 'BusUnshared') idsByName.delete(sharedKey(after, event.account))
       },
     },
 
@@ -65,25 +67,25 @@ export const createBuses = (tables: Tables) => {
 
     inRegion,
 
-    /** For what only its owner may do. */
+    /** Finds a bus for an operation that only its owner may call. */
     byArn: (arn: string, caller: AccountRegion): Result<Bus> =>
       E.flatMap(inRegion(arn, caller.region), (bus) => ownedBy(caller, bus)),
 
     byName(home: AccountRegion, name: string): Bus | undefined {
-      const id = idsByName.get(homeKey(home) + name)
+      const id = idsByName.get(ownerKey(home) + name)
       return id === undefined ? undefined : buses.get(id)
     },
 
     createdWith: tokens.createdWith,
 
-    countIn: (home: AccountRegion): number => owned.of(homeKey(home)),
+    countIn: (home: AccountRegion): number => owned.of(ownerKey(home)),
 
     all: (): Bus[] => valuesOf(buses),
 
-    /** The caller's own and those shared with it, in order of name. */
+    /** Lists the caller's buses and those shared with it, in order of name. */
     list(request: ListBusesRequest, caller: AccountRegion): Result<Page<Bus>> {
       const { NamePrefix = '', EventBusAccountId: owner, NextToken: token, MaxResults: size } = request
-      const prefix = homeKey(caller) + NamePrefix
+      const prefix = ownerKey(caller) + NamePrefix
       return page(idsByName, { prefix, query: ['buses', owner], token, size, badToken: 'InvalidInput' }, (id) => {
         const bus = buses.get(id)
         return bus && (owner === undefined || owns({ account: owner }, bus)) ? bus : undefined

@@ -4,7 +4,9 @@ import type { Table } from '../tables/tables.js'
 
 const keyOf = ({ account, region }: AccountRegion, token: string): string => `${account}:${region}:${token}`
 
-/** For one create operation, the resource that each token last made, as it was when created. */
+/**
+ * Remembers the resource that each client token last created, as it was then, so that a repeated create is idempotent.
+ */
 export const createClientTokens = <Resource extends CreatedWithToken & { readonly arn: string }>(
   originals: Table<string, Resource>,
 ) => ({

@@ -6,6 +6,7 @@ import { createNamedResources } from './named-resources.js'
 import type { Tables } from '../tables/tables.js'
 import { projection } from '../projection.js'
 
+/** The connections that exist now. */
 export const createConnections = (tables: Tables) => {
   const { apply, ...queries } = createNamedResources(tables, 'connections', streams.connection, connectionDecider)
   return projection({ name: 'connections', on: { connection: apply }, ...queries })
@@ -13,7 +14,7 @@ export const createConnections = (tables: Tables) => {
 
 export type Connections = ReturnType<typeof createConnections>
 
-/** What the operations that change a connection answer. */
+/** Builds the response to the operations that change a connection. */
 export const connectionReceipt = (connection: Connection) => ({
   ConnectionArn: connection.arn,
   ConnectionState: connection.status,

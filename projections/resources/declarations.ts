@@ -2,7 +2,7 @@ import type { DeclarationApplied } from '../../domain/declarations/events.js'
 import { valuesOf, type Tables } from '../tables/tables.js'
 import { projection } from '../projection.js'
 
-/** How each of the configuration's declarations read when it was last applied. */
+/** Tracks each declaration in the configuration as it was when last applied. */
 export const createDeclarations = (tables: Tables) => {
   const applied = tables.resident<string, DeclarationApplied>('declarations')
   return projection({

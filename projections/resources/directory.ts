@@ -12,20 +12,20 @@ export interface ResourceEntry {
   readonly id: string
   readonly name: string
   readonly arn: string
-  /** Of a subscriber. */
+  /** The bus that a subscriber is on. */
   readonly busArn?: string
-  /** Its history is this stream from one revision through another. Other resources may have had the name. */
+  /** Its history is this range of this stream. The rest may belong to other resources that had the name. */
   readonly stream: string
   readonly fromRevision: number
   readonly throughRevision?: number
   /** For an imported resource, when it was imported. */
   readonly createdMs: number
   readonly deletedMs?: number
-  /** Rises with each resource created, where times may tie. */
+  /** Orders resources by creation, even where their times are equal. */
   readonly order: number
   /** It runs on AWS, and is known only from what was seen of it. */
   readonly imported?: true
-  /** It is another account's bus, of which whoever asks sees only the events that matched its own subscribers. */
+  /** It is another account's bus. The caller sees only those of its events that matched the caller's subscribers. */
   readonly foreign?: true
 }
 
@@ -34,7 +34,7 @@ const KIND_BY = { created: kindsBy('created'), observed: kindsBy('observed'), de
 const is = <Point extends keyof typeof KIND_BY>(point: Point, event: DomainEvent): event is LifecycleEvent<Point> =>
   KIND_BY[point].has(event.type)
 
-/** Every resource there has ever been, by name and by id. */
+/** Indexes every resource there has ever been, by name and by id. */
 export const createDirectory = (tables: Tables) => {
   const byId = tables.paged<string, ResourceEntry>('directory')
   const idsByName = tables.paged<string, string>('directory-names')

@@ -36,7 +36,7 @@ export const createEventSources = (tables: Tables) => {
   const under = (listing: string): EventSource[] =>
     valuesOf(listings, startingWith(listing)).flatMap((id) => sources.get(id) ?? [])
 
-  /** Whoever owns it. One in another region is not found. */
+  /** Finds an event source whoever owns it. One in another region is not found. */
   const inRegion = (arn: string, region: string): EventSource | undefined => {
     const named = parseResourceArn(arn)
     const source = sources.get(named.id)
@@ -61,7 +61,7 @@ export const createEventSources = (tables: Tables) => {
       offers: ({ event }) => offers.set(originListing(event, event.name), true),
     },
 
-    /** Undefined if no such partner source was offered there. */
+    /** Returns the state of a partner's offer, or `undefined` if no such source was offered there. */
     offerOf(home: AccountRegion, name = ''): OfferState | undefined {
       const listing = originListing(home, name)
       return offers.get(listing) && (under(listing).length > 0 ? 'ACTIVE' : 'PENDING')
@@ -71,7 +71,7 @@ export const createEventSources = (tables: Tables) => {
 
     inRegion,
 
-    /** Only its owner may have it. */
+    /** Finds an event source for its owner, and refuses any other caller. */
     byArn(arn: string, caller: AccountRegion): Result<EventSource> {
       const source = inRegion(arn, caller.region)
       return source ? ownedBy(caller, source) : eventSourceNotFound(arn)
@@ -81,7 +81,7 @@ export const createEventSources = (tables: Tables) => {
 
     byUrlId: (urlId: string): EventSource | undefined => under(urlListing(urlId))[0],
 
-    /** Those that forward the events of a service or a partner source. */
+    /** Returns the event sources that forward the events of a service or a partner source. */
     forwarding: (home: AccountRegion, origin: string): EventSource[] =>
       /^[!-~]+$/.test(origin) ? under(originListing(home, origin)) : [],
 
@@ -93,7 +93,7 @@ export const createEventSources = (tables: Tables) => {
 
     all: (): EventSource[] => valuesOf(sources),
 
-    /** The caller's own. On a bus of its own, every account's. */
+    /** Lists the caller's event sources. On a bus that the caller owns, it lists every account's. */
     list(request: ListEventSourcesRequest, caller: AccountRegion, bus?: Bus): Result<Page<EventSource>> {
       const { NamePrefix = '', NextToken: token, MaxResults: size } = request
       const prefix = (bus ? busListing(bus.id) : ownerListing(caller)) + NamePrefix

@@ -10,9 +10,8 @@ import type { Tables } from '../tables/tables.js'
 /**
  * Counts each subscriber's filter changes against the quota of 24 in any 24 hours.
  *
- * This projection only reports the count. The decider refuses the 25th change from the times in its own state, because
- * a projection can lag behind the stream, and two concurrent updates could then both take the last change. Both fold
- * with `countFilterChange`, so they cannot count differently.
+ * This projection only reports the count. The decider refuses the 25th change from the times in its own state, so that
+ * its rule depends on nothing but its own stream. Both fold with `countFilterChange`, so they cannot count differently.
  */
 export const createFilterChanges = (tables: Tables) => {
   // A deleted subscriber can still be investigated, so its row stays, and the table is kept off the heap.

@@ -11,7 +11,7 @@ export interface ListRequest {
   readonly Limit?: number
 }
 
-/** The current state of one kind of resource of the classic API: callers know it by name, deliveries by ARN. */
+/** Keeps the current state of one kind of classic API resource, which callers find by name and deliveries by ARN. */
 export const createNamedResources = <Command, State, Event extends { readonly arn: string }>(
   tables: Tables,
   table: string,
@@ -34,7 +34,7 @@ export const createNamedResources = <Command, State, Event extends { readonly ar
       }
     },
 
-    /** The same object until the resource changes. A re-created name does not answer to the old ARN. */
+    /** Returns the same object until the resource changes. A resource that is created again has a new ARN. */
     byArn: (arn: string): State | undefined => states.get(arn),
 
     byName(home: AccountRegion, name: string): State | undefined {
@@ -46,7 +46,7 @@ export const createNamedResources = <Command, State, Event extends { readonly ar
 
     count: (home: AccountRegion): number => arnsByStream.scan(startingWith(streamOf(home, ''))).length,
 
-    /** With a `filter`, only the resources for which `filtered` gives that value. */
+    /** Lists resources by name. With a `filter`, it lists only those for which `filtered` returns that value. */
     list(
       home: AccountRegion,
       { NamePrefix = '', NextToken, Limit }: ListRequest,

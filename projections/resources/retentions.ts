@@ -14,7 +14,7 @@ interface BusRetention extends Pick<Bus, 'retentionDays' | 'keepsUndelivered'> {
 
 const LIMITS = 'limits'
 
-/** The retention of every bus there has been. Deleted buses stay here, because their streams have yet to age out. */
+/** Tracks the retention of every bus there has been. Deleted buses stay, because their streams have yet to age out. */
 export const createRetentions = (tables: Tables, buses: Buses, timeline: () => Timeline) => {
   const retentions = tables.resident<string, BusRetention>('retentions')
   const settings = tables.resident<string, UndeliveredLimits>('undelivered-limits')

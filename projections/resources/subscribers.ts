@@ -35,14 +35,14 @@ export const createSubscribers = (
   const unrevokedOnBus = createCounter(tables.resident('unrevokedSubscriberCounts'))
   const tokens = createClientTokens<Subscriber>(tables.resident('subscriberTokens'))
 
-  const enter = (subscriber: Subscriber): void => {
+  const add = (subscriber: Subscriber): void => {
     for (const key of listingKeys(subscriber)) listings.set(key, subscriber.id)
     onBus.add(subscriber.busId, 1)
     unrevokedOnBus.add(subscriber.busId, 1)
     tokens.remember(subscriber)
   }
 
-  const leave = (subscriber: Subscriber): void => {
+  const remove = (subscriber: Subscriber): void => {
     subscribers.delete(subscriber.id)
     for (const key of listingKeys(subscriber)) listings.delete(key)
     onBus.add(subscriber.busId, -1)
@@ -67,16 +67,16 @@ export const createSubscribers = (
         const { stream, event, timeMs } = recorded
         const subscriber = evolve(subscribers.get(idOf(stream)), event, timeMs)
         subscribers.set(subscriber.id, subscriber)
-        if (event.type === 'SubscriberCreated') enter(subscriber)
+        if (event.type === 'SubscriberCreated') add(subscriber)
         if (event.type === 'SubscriberRevoked') unrevokedOnBus.add(subscriber.busId, -1)
-        if (event.type === 'SubscriberDeleted') leave(subscriber)
+        if (event.type === 'SubscriberDeleted') remove(subscriber)
         onChanged(recorded, subscriber)
       },
     },
 
     byId: (id: string): Subscriber | undefined => subscribers.get(id),
 
-    /** Only its owner may have it. A subscriber in another region is not found. */
+    /** Finds a subscriber for its owner, and refuses any other caller. One in another region is not found. */
     byArn(arn: string, caller: AccountRegion): Result<Subscriber> {
       const { id, region } = parseResourceArn(arn)
       const subscriber = subscribers.get(id)
@@ -99,7 +99,7 @@ export const createSubscribers = (
 
     listOwnedBy: (owner: AccountRegion, request: ListSubscribersRequest) => list(ownerListing(owner), request),
 
-    /** The bus's owner sees every account's, and anyone else its own. */
+    /** Lists a bus's subscribers. The bus's owner sees every account's, and any other caller sees its own. */
     listOn: (bus: Bus, caller: AccountRegion, request: ListSubscribersRequest) =>
       list(busListing(bus.id), request, owns(caller, bus) ? undefined : caller),
   })

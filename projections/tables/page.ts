@@ -21,7 +21,7 @@ export interface Page<Row> {
   readonly nextToken: string | undefined
 }
 
-/** One page of a table in key order. A token names a key, so changes between pages repeat and skip nothing. */
+/** Returns one page of a table in key order. A token names a key, so changes between pages repeat and skip no row. */
 export const page = <Value, Row>(
   table: Table<string, Value>,
   { prefix, query, token, size = DEFAULT_SIZE, badToken }: PageRequest,

@@ -18,13 +18,18 @@ export interface Table<K extends Key, Value> {
   scan(range?: Range<K>): [K, Value][]
 }
 
-/** Where projections keep all their state. A table that was never written is empty. */
+/** The storage in which projections keep all their state. A table that was never written is empty. */
 export interface Tables {
-  /** For state that grows with configuration. It stays on the heap, and `get` returns the object that was set. */
+  /**
+   * Opens a table that stays on the heap, for state that grows with configuration. `get` returns the object that was
+   * set.
+   */
   resident<K extends Key, Value>(name: string): Table<K, Value>
-  /** For state that grows with bus events. The heap holds a bounded part of it. */
+  /** Opens a table on disk, for state that grows with bus events. The heap holds a bounded part of it. */
   paged<K extends Key, Value>(name: string): Table<K, Value>
-  /** The same, and much cheaper for integer keys that lie close together and are used more or less in order. */
+  /**
+   * Opens a table on disk that is much cheaper when its integer keys lie close together and are used roughly in order.
+   */
   dense<Value>(name: string): Table<number, Value>
 }
 
@@ -33,16 +38,16 @@ export const startingWith = (prefix: string): Range<string> => ({ from: prefix, 
 export const valuesOf = <K extends Key, Value>(table: Table<K, Value>, range?: Range<K>): Value[] =>
   table.scan(range).map(([, value]) => value)
 
-/** A number as part of a key, so that text order is numeric order. */
+/** Pads a number for use in a key, so that text order is numeric order. */
 export const digits = (value: number): string => String(value).padStart(16, '0')
 
-/** Any text as part of a key. */
+/** Encodes any text for use in a key. */
 export const textKey = (text: string): string => Buffer.from(text).toString('base64url')
 
 const DELETED_AT_ONCE = 10_000
 const READ_AT_ONCE = 1000
 
-/** The entries of a range in order, without holding them all at once. The caller may delete those it has been given. */
+/** Yields the entries of a range in order, a page at a time. The caller may delete those that it has been given. */
 export function* entriesOf<K extends Key, Value>(
   table: Pick<Table<K, Value>, 'scan'>,
   { from, below }: Range<K> = {},

@@ -1,4 +1,5 @@
-// A bus as the API shows it. These read only what they are given, so they serve for any moment in history.
+// Builds the API's responses about a bus. These functions read only their arguments, so they work for any moment in
+// history.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../../../domain/aws/arn.js'
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
@@ -53,7 +54,7 @@ export const attachedPolicy = ({ arn, policies }: Bus, name: PolicyName): Result
     : refuse('ResourceNotFound', `No '${name}' resource policy is attached to this event bus`)
 }
 
-/** There are two at most, so a token can mean only that the first has been listed. */
+/** A bus has at most two policies, so a token can mean only that the first has been listed. */
 export const policySummaries = (
   { id, policies }: Bus,
   { NextToken, MaxResults = Infinity }: { readonly NextToken?: string; readonly MaxResults?: number },

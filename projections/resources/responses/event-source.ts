@@ -1,4 +1,4 @@
-// An event source as each operation answers with it. `baseUrl` is where providers reach the server.
+// Builds the API's responses about an event source. `baseUrl` is where providers reach the server.
 import { parseArn } from '../../../domain/aws/arn.js'
 import { typeOf } from '../../../domain/aggregates/event-source/configuration.js'
 import type { EventSource } from '../../../domain/aggregates/event-source/state.js'
@@ -11,7 +11,7 @@ const identity = ({ arn, name, busArn }: EventSource) => ({
   State: 'ACTIVE',
 })
 
-/** It has the form of AWS's, though no Secrets Manager holds it. */
+/** Builds an ARN in AWS's form, though no Secrets Manager holds the secret. */
 export const secretArnOf = ({ arn, name, id }: EventSource): string => {
   const { partition, region, account } = parseArn(arn)
   return `arn:${partition}:secretsmanager:${region}:${account}:secret:events-webhook!${name}/${id}`

@@ -1,4 +1,5 @@
-// A subscriber as the API shows it. These read only its state, so they serve for any moment in history.
+// Builds the API's responses about a subscriber. These functions read only its state, so they work for any moment in
+// history.
 import { parseArn } from '../../../domain/aws/arn.js'
 import type { Replay } from '../../../domain/aggregates/subscriber/events.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
@@ -29,7 +30,7 @@ const outline = (subscriber: Subscriber) => ({
 })
 
 const lifetime = (subscriber: Subscriber) => ({
-  // Never false, only absent.
+  // The member is true or absent, and never false.
   Revoked: subscriber.revoked || undefined,
   CreationTime: new Date(subscriber.createdMs),
   LastModifiedTime: new Date(subscriber.modifiedMs),

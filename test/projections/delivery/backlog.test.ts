@@ -9,7 +9,7 @@ const steps = fc.array(fc.oneof(fc.record({ group, isHistory: fc.boolean() }), f
   size: 'max',
 })
 
-test('each group keeps history in front of live events, whichever deliveries end, and offers only its head', () => {
+test('each group keeps a replay in front of live events, whichever deliveries end, and offers only its head', () => {
   fc.assert(
     fc.property(steps, (steps) => {
       const tables = createMemoryTables()
