@@ -8,7 +8,6 @@ import { StreamCut } from './stream-truncation.js'
 import { DeclarationEvent } from './declarations/events.js'
 import { DeliveryEvent } from './delivery/events.js'
 import { EventSourceChange, PartnerSourceOffered } from './aggregates/event-source/events.js'
-import { guardOf } from './support/fast-guard.js'
 import { PublishingEvent } from './publishing/events.js'
 import type { RecordedEvent } from './event-sourcing/recorded.js'
 import { CallRefused, ServerEvent } from './server/events.js'
@@ -54,8 +53,8 @@ export const isOfDelivery = (recorded: RecordedEvent<DomainEvent>): recorded is 
 export const isDismissal = (recorded: RecordedEvent<DomainEvent>): recorded is RecordedEvent<DeliveriesDismissed> =>
   recorded.event.type === 'DeliveriesDismissed'
 
-const GUARDS = new Map(Object.entries(CATALOGUE).map(([category, codec]) => [category, guardOf(codec)]))
+const CODECS = new Map<string, t.Any>(Object.entries(CATALOGUE))
 
 /** Whether the value is a valid domain event for a stream of that name. */
 export const isEventOf = (stream: string, event: unknown): event is DomainEvent =>
-  GUARDS.get(categoryOf(stream))?.(event) ?? false
+  CODECS.get(categoryOf(stream))?.is(event) ?? false

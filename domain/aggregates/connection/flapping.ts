@@ -1,10 +1,11 @@
 // Limits how often a connection changes state, because its stream is kept for ever. Without a limit, a connection that
 // one destination accepts and another refuses would record a domain event for every request.
+import { DAY_MS, MINUTE_MS } from '../../support/time.js'
 import type { Connection } from './state.js'
 
 const UNLIMITED_RECOVERIES = 3
-const FIRST_QUIET_MS = 60_000
-const QUIET_MAX_MS = 86_400_000
+const FIRST_QUIET_MS = MINUTE_MS
+const QUIET_MAX_MS = DAY_MS
 const FORGOTTEN_AFTER_MS = 2 * QUIET_MAX_MS
 
 /** How often a success has authorized these credentials again. The count restarts two days after the last time. */

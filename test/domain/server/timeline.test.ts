@@ -15,7 +15,7 @@ const build = (lengths) => {
   return { gaps, timeline }
 }
 
-test('witnessed time is the count of milliseconds outside every gap', () =>
+test('uptime is the count of milliseconds outside every gap', () =>
   fc.assert(
     fc.property(leaps, fc.nat(250), (lengths, timeMs) => {
       const { gaps, timeline } = build(lengths)
@@ -24,7 +24,7 @@ test('witnessed time is the count of milliseconds outside every gap', () =>
     }),
   ))
 
-test('reaching back gives the earliest time from which the span was witnessed', () =>
+test('subtracting uptime gives the earliest time with that much uptime since', () =>
   fc.assert(
     fc.property(leaps, fc.nat(250), fc.nat(100), (lengths, timeMs, spanMs) => {
       const { timeline } = build(lengths)

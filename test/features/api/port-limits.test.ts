@@ -84,7 +84,7 @@ test('a client that reads only after writing hears its refusal, and may go on', 
   expect(await write(large('') + head('/')).hear(/done/)).toMatch(/ 400 .* 200 /s)
 })
 
-test('a request keeps its room until it is answered, even if its client has gone; small ones still pass', async () => {
+test('a request keeps its budget until it is answered, even if its client has gone; small ones still pass', async () => {
   const { post, reached, release, warnings } = await serve({ heldBytes: 100 * KIB })
   const waiting = post('/slow', 88 * KIB)
   await reached
@@ -98,7 +98,7 @@ test('a request keeps its room until it is answered, even if its client has gone
 })
 
 test.each([
-  ['keeps its room for a while', 60_000, 429, 200],
+  ['keeps its budget for a while', 60_000, 429, 200],
   ['gives way once it is slow', 0, 200, 429],
 ])('a body that is still arriving %s', async (_, slowBodyMs, ofNewcomer, ofFirst) => {
   const { post } = await serve({ heldBytes: 100 * KIB, slowBodyMs })
@@ -109,7 +109,7 @@ test.each([
   expect(await first.status()).toBe(ofFirst)
 })
 
-test('a body that is abandoned frees its room', async () => {
+test('a body that is abandoned frees its budget', async () => {
   const { post } = await serve({ heldBytes: 100 * KIB })
   const abandoned = post('/', 50 * KIB, 60 * KIB)
   abandoned.socket.end()

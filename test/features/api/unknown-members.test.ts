@@ -3,6 +3,7 @@ import * as v2Sdk from '@aws-sdk/client-eventbridgev2'
 import { NormalizedSchema } from '@smithy/core/schema'
 import { expect, onTestFinished, test } from 'vitest'
 import { unknownMemberProblems } from '../../../domain/aws/unknown-members.js'
+import { apiOf, OPERATION_NAMES } from '../../../infrastructure/api/apis.js'
 import { allOperations } from '../../../infrastructure/api/operations/all.js'
 import { createClient } from '../../../infrastructure/cli/client.js'
 import { settingsFrom } from '../../../infrastructure/settings/settings.js'
@@ -37,11 +38,11 @@ test("no member of AWS's model is unknown, and any other is, in every structure 
   const { v2, classic } = allOperations(bus.runtime.context, { secrets: bus.secrets }, () => undefined)
   const ours = []
   const mistakes = []
-  for (const [groups, sdk] of [
+  for (const [operations, sdk] of [
     [v2, v2Sdk],
     [classic, classicSdk],
   ])
-    for (const [name, { request }] of groups.flatMap(Object.entries)) {
+    for (const [name, { request }] of Object.entries(operations)) {
       if (!sdk[`${name}$`]) {
         ours.push(name)
         continue
@@ -56,6 +57,14 @@ test("no member of AWS's model is unknown, and any other is, in every structure 
   expect(mistakes).toEqual([])
   expect(ours).toContain('ShareEventBus')
   expect(ours).not.toContain('UpdateSubscriber')
+})
+
+test('every handler is listed under its API, and a name that both APIs have means the Custom Event Bus', async () => {
+  const { bus } = await served()
+  const handlers = allOperations(bus.runtime.context, { secrets: bus.secrets }, () => undefined)
+  for (const [api, names] of Object.entries(OPERATION_NAMES))
+    expect(Object.keys(handlers[api]).sort()).toEqual(names.toSorted())
+  expect(['PutEvents', 'ListConnections', 'PutRule', 'Misspelt'].map(apiOf)).toEqual(['v2', 'classic', 'classic', 'v2'])
 })
 
 test('a command is refused an unknown member and changes nothing, while the wire drops it', async () => {

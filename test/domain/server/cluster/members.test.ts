@@ -45,7 +45,7 @@ test('one renewal in time starts the count again', () => {
   expect(recorded.filter((each) => each.includes('Lapsed'))).toEqual([])
 })
 
-test('a turn ends with its node, and one whose end was not recorded ends at the next renewal', () => {
+test('a lock is released with its node, and one whose release was not recorded ends at the next renewal', () => {
   const { state, append, renewal } = stream()
   renewal('a')
   append(...['used', 'forgotten'].map((key) => ({ type: 'TurnTaken', node: 'a', key })))
@@ -55,7 +55,7 @@ test('a turn ends with its node, and one whose end was not recorded ends at the 
   expect(holderOfTurn(state.clusterMembers, 'used')).toBeUndefined()
 })
 
-test('every bus goes to one node, no two differ by more than one bus, and a fair division is left alone', () => {
+test('every bus goes to one node, no two differ by more than one bus, and a fair assignment is left alone', () => {
   const names = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}${index}`)
   const holders = fc.array(fc.option(fc.nat(5)), { maxLength: 20 })
   fc.assert(
