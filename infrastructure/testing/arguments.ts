@@ -1,10 +1,11 @@
-// Tests are often untyped, and an argument that was quietly ignored would let one pass without proving anything.
+// Validates the test kit's arguments. Tests are often untyped, and an argument that was quietly ignored would let a
+// test pass without proving anything.
 import { inspect } from 'node:util'
 
 export const shown = (value: unknown): string =>
   inspect(value, { depth: 1, breakLength: Infinity }).split('\n', 1).join()
 
-/** By its tag, since some runners give tests an `Object` of their own. */
+/** Returns whether a value is a plain object. It checks the tag, since some test runners have their own `Object`. */
 export const isPlain = (value: unknown): boolean => Object.prototype.toString.call(value) === '[object Object]'
 
 export const wholeNumber = (name: string, value: number): number => {

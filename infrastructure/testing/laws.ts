@@ -9,7 +9,7 @@ export type { LawName, Received, Ruling, Witness } from '../queries/laws.js'
 
 const isList: (value: unknown) => boolean = Array.isArray
 
-/** Checks nothing: a record that is missing or out of place then fails its successor's hash. */
+/** Loads records into a memory store without checks. A missing or misplaced record then fails its successor's hash. */
 const ledgerOf = async (records: readonly StoredRecord[]): Promise<EventStore> => {
   const ledger = createMemoryStore()
   const revisions = new Map<string, number>()
@@ -23,7 +23,7 @@ const ledgerOf = async (records: readonly StoredRecord[]): Promise<EventStore> =
   return ledger
 }
 
-/** Holds a whole ledger, as a test bus's `records()` gives it, to the laws: all of them, unless some are named. */
+/** Checks a whole ledger, as a test bus's `records()` returns it, against all the laws or those that are named. */
 export const checkLaws = async (
   records: readonly StoredRecord[],
   witness?: Witness,
@@ -32,7 +32,7 @@ export const checkLaws = async (
   if (!isList(records)) throw new TypeError("checkLaws takes a ledger's records, such as await bus.records().")
   const evaluator = createInlineEvaluator({ countsSteps: true })
   const evaluate = evaluator.evaluate.bind(evaluator)
-  // The time only colours how `explain` words a wait, which no law reads.
+  // The time affects only how `explain` words a wait, which no law reads.
   const ruling = await checkSources(
     { ledger: await ledgerOf(records), evaluate, nowMs: () => 0 },
     optionsOf(witness, ['received', 'drained']),

@@ -1,7 +1,6 @@
+export { DAY_MS, HOUR_MS, MINUTE_MS } from '../../domain/support/time.js'
+
 export const SECOND_MS = 1000
-export const MINUTE_MS = 60 * SECOND_MS
-export const HOUR_MS = 60 * MINUTE_MS
-export const DAY_MS = 24 * HOUR_MS
 
 /** Where a virtual clock and a history begin, unless they are told otherwise. */
 export const START_MS = Date.UTC(2027, 1, 1)

@@ -5,7 +5,7 @@ import { withProgressBar } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
 import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 
-export type SimulateCommandOptions = Omit<simulator.SimulateOptions, 'plant'> & OutputOptions
+export type SimulateCommandOptions = Omit<simulator.SimulateOptions, 'injectBug'> & OutputOptions
 
 const SEEDS_SHOWN_MAX = 10
 

@@ -1,12 +1,12 @@
-// An event is a pure function of a pattern and some dice. So the two shrink apart from each other, which they would not
-// if the event's arbitrary were chained to the pattern's. Dice that are all zero make the plainest event.
+// Generates events that match or nearly match a pattern. An event is a pure function of the pattern and some random
+// choices (`Dice`), so the two shrink independently, which chained arbitraries would not. All-zero dice give the
+// simplest event.
 import fc from 'fast-check'
 import * as E from 'fp-ts/lib/Either.js'
 import { conditionsOf } from '../../../domain/pattern/field.js'
 import { compilePattern } from '../../../domain/pattern/pattern.js'
 import type { Leaf } from '../../../domain/pattern/reading/event-value.js'
-import { eventText, type Leaves } from './event-text.js'
-import { leavesAround, readingOf, type Filler, type Reading } from './leaves.js'
+import { eventText, leavesAround, modelOf, type Filler, type Leaves, type MatcherModel } from './leaves.js'
 import { validPattern } from './patterns.js'
 
 /** Whether any event misses a pattern is a satisfiability problem, so the search for one is bounded. */
@@ -23,27 +23,26 @@ const dice: fc.Arbitrary<Dice> = fc.record({
 })
 const ZEROS: Dice = { rolls: [], text: '', whole: 0 }
 
-interface Demand {
+interface Requirement {
   readonly path: string
-  readonly readings: readonly Reading[]
+  readonly models: readonly MatcherModel[]
   readonly isMetBy: (leaf: Leaf | undefined) => boolean
 }
 
-/** The demands of each way of choosing the pattern's `$or` branches. */
-const demandsOf = (pattern: string | object): Demand[][] => {
+/** Returns the requirements of each combination of the pattern's `$or` branches. */
+const requirementsOf = (pattern: string | object): Requirement[][] => {
   const compiled = compilePattern(typeof pattern === 'string' ? pattern : JSON.stringify(pattern))
   if (E.isLeft(compiled)) throw new Error(`The pattern is not valid: ${compiled.left}`)
   return compiled.right.alternatives.map((tree) =>
     conditionsOf(tree).map(({ path, matchers, allowsAbsence }) => {
-      const readings = matchers.map(readingOf)
-      const isMetBy = (leaf?: Leaf) =>
-        leaf === undefined ? allowsAbsence : readings.some((each) => each.accepts(leaf))
-      return { path: path.join('.'), readings, isMetBy }
+      const models = matchers.map(modelOf)
+      const isMetBy = (leaf?: Leaf) => (leaf === undefined ? allowsAbsence : models.some((each) => each.accepts(leaf)))
+      return { path: path.join('.'), models, isMetBy }
     }),
   )
 }
 
-const builderOf = (alternatives: readonly Demand[][], { rolls, ...filler }: Dice) => {
+const builderOf = (alternatives: readonly Requirement[][], { rolls, ...filler }: Dice) => {
   let rolled = 0
   const roll = () => rolls[rolled++ % rolls.length] ?? 0
   // Two rolls, because a pattern may have 1,000 alternatives.
@@ -51,30 +50,32 @@ const builderOf = (alternatives: readonly Demand[][], { rolls, ...filler }: Dice
     const first = (roll() + (items.length > 60 ? 60 * roll() : 0)) % items.length
     return [...items.slice(first), ...items.slice(0, first)]
   }
-  const choices = (readings: readonly Reading[]) => [...leavesAround(readings, filler), undefined]
+  const choices = (models: readonly MatcherModel[]) => [...leavesAround(models, filler), undefined]
 
-  const meet = (): Leaves | undefined => {
-    for (const demands of shuffled(alternatives)) {
-      const options = demands.map(({ path, readings, isMetBy }) => [path, choices(readings).filter(isMetBy)] as const)
+  const makeMatch = (): Leaves | undefined => {
+    for (const requirements of shuffled(alternatives)) {
+      const options = requirements.map(({ path, models, isMetBy }) => [path, choices(models).filter(isMetBy)] as const)
       if (options.every(([, leaves]) => leaves.length > 0))
         return new Map(options.map(([path, leaves]) => [path, shuffled(leaves)[0]]))
     }
     return undefined
   }
 
-  /** Changes one leaf of an alternative that holds, and goes on only while another alternative holds too. */
-  const spoil = (
+  /** Changes one leaf so that a matching alternative fails, and repeats while another alternative still matches. */
+  const makeMiss = (
     event: Leaves,
-    spoiled: readonly string[] = [],
+    changedPaths: readonly string[] = [],
     budget = { steps: SEARCH_STEPS_MAX },
   ): Leaves | undefined => {
-    const holding = alternatives.find((demands) => demands.every(({ path, isMetBy }) => isMetBy(event.get(path))))
+    const holding = alternatives.find((requirements) =>
+      requirements.every(({ path, isMetBy }) => isMetBy(event.get(path))),
+    )
     if (holding === undefined) return event
-    for (const { path, isMetBy } of shuffled(holding.filter(({ path }) => !spoiled.includes(path)))) {
-      const readings = alternatives.flat().flatMap((demand) => (demand.path === path ? demand.readings : []))
-      for (const leaf of shuffled(choices(readings).filter((each) => !isMetBy(each)))) {
+    for (const { path, isMetBy } of shuffled(holding.filter(({ path }) => !changedPaths.includes(path)))) {
+      const models = alternatives.flat().flatMap((requirement) => (requirement.path === path ? requirement.models : []))
+      for (const leaf of shuffled(choices(models).filter((each) => !isMetBy(each)))) {
         if (budget.steps-- <= 0) return undefined
-        const miss = spoil(new Map(event).set(path, leaf), [...spoiled, path], budget)
+        const miss = makeMiss(new Map(event).set(path, leaf), [...changedPaths, path], budget)
         if (miss) return miss
       }
     }
@@ -87,11 +88,11 @@ const builderOf = (alternatives: readonly Demand[][], { rolls, ...filler }: Dice
     return eventText(isExtra ? new Map(event).set('unrelated', filler.text) : event, () => roll() % 6 === 5)
   }
 
-  return { match: () => written(meet()), miss: () => written(spoil(meet() ?? new Map())) }
+  return { match: () => written(makeMatch()), miss: () => written(makeMiss(makeMatch() ?? new Map())) }
 }
 
 const eventsOf = (pattern: string | object, kind: 'match' | 'miss', otherwise: string): fc.Arbitrary<string> => {
-  const alternatives = demandsOf(pattern)
+  const alternatives = requirementsOf(pattern)
   const plainest = builderOf(alternatives, ZEROS)[kind]()
   if (plainest === undefined) throw new Error(otherwise)
   return dice.map((each) => builderOf(alternatives, each)[kind]() ?? plainest)
@@ -117,7 +118,7 @@ export const patternWithEvents = (patterns: fc.Arbitrary<string> = validPattern(
   fc
     .tuple(patterns, dice)
     .map(([pattern, each]) => {
-      const alternatives = demandsOf(pattern)
+      const alternatives = requirementsOf(pattern)
       return { pattern, match: builderOf(alternatives, each).match(), nearMiss: builderOf(alternatives, each).miss() }
     })
     .filter((each): each is PatternWithEvents => each.match !== undefined && each.nearMiss !== undefined)

@@ -1,6 +1,6 @@
-// Whole histories of one bus whose subscribers share an API destination. They use few values, so that steps meet: the
-// filters choose among the events, the waits land on the limits, and an update often restates what is stored.
-// Any step can follow any other, so a failing history shrinks by losing steps.
+// Generates whole histories of one bus whose subscribers share an API destination. They use few values, so that steps
+// interact: the filters choose among the events, the waits land on the limits, and an update often restates what is
+// stored. Any step can follow any other, so a failing history shrinks by losing steps.
 import fc from 'fast-check'
 import type { Blocks } from '../../../domain/aggregates/subscriber/requests.js'
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
@@ -21,7 +21,9 @@ interface Replay {
   readonly endAgoMs?: number
 }
 
-/** `subscriber` counts round those created so far, deleted ones included. Requests lack their bus and target. */
+/**
+ * One step. `subscriber` indexes those created so far, deleted ones included, and wraps. Requests omit bus and target.
+ */
 export type HistoryStep =
   | {
       readonly type: 'create'
@@ -80,7 +82,7 @@ const BLOCKS = {
   ...SETTINGS,
 }
 
-/** Mostly nothing, so that most steps are accepted. */
+/** Adds one of the choices only occasionally, so that most steps are accepted. */
 const seldom = (choices: readonly object[]) =>
   fc.oneof(
     { withCrossShrink: true },
@@ -90,7 +92,7 @@ const seldom = (choices: readonly object[]) =>
 
 const mistakes = MISTAKES.map(([, members]) => members)
 
-/** Less than half of the members, so that some are kept for long. */
+/** Picks fewer than half of the members, so that some stay unchanged for long. */
 const fewOf = (choices: typeof BLOCKS) =>
   fc
     .tuple(some(choices), fc.subarray(Object.keys(choices)))

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import type { Blocks } from '../../../domain/aggregates/subscriber/requests.js'
-import { QUEUE_ARN, ROLE_ARN } from '../given/usual.js'
+import { QUEUE_ARN, ROLE_ARN } from '../given/defaults.js'
 import { invalidPattern, simplestFirst } from './patterns.js'
 import { validCreate, validUpdate, type CreateMembers, type UpdateMembers } from './requests.js'
 

@@ -1,20 +1,20 @@
-// For each matcher, the values on either side of its edges, and which side each is on. The product's evaluator is not
-// asked: an event that it had chosen could never show it to be wrong.
+// An independent model of each matcher: the values near its boundaries, and which of them it accepts. The real matcher
+// is not used, because an event that it had chosen could never show it to be wrong.
 import ipaddr from 'ipaddr.js'
-import { IncomparableNumber } from '../../../domain/support/json/numbers.js'
 import { addressBits } from '../../../domain/pattern/matchers/cidr.js'
 import type { Matcher } from '../../../domain/pattern/matchers/matcher.js'
 import type { Leaf } from '../../../domain/pattern/reading/event-value.js'
+import { IncomparableNumber } from '../../../domain/support/json/numbers.js'
 
-/** What varies a value where the matcher leaves it free. */
+/** Random material for the parts of a value that the matcher does not constrain. */
 export interface Filler {
   readonly text: string
   readonly whole: number
 }
 
-export interface Reading {
+export interface MatcherModel {
   accepts(leaf: Leaf): boolean
-  /** The plainest first. */
+  /** Returns values near the matcher's boundaries, simplest first. */
   around(filler: Filler): Leaf[]
 }
 
@@ -23,19 +23,19 @@ const eachCharacter = (text: string, change: (character: string) => string): str
 const spellings = (character: string) => new Set([character, character.toLowerCase(), character.toUpperCase()])
 const anyCase = (text: string) => eachCharacter(text, (each) => `(?:${[...spellings(each)].map(literal).join('|')})`)
 
-/** Slips that people make with a string: its case, a character at either end, a number for its digits. */
-const slips = (text: string): Leaf[] => {
+/** Returns typical mistakes in a string: wrong case, a character at either end, or a number for its digits. */
+const typos = (text: string): Leaf[] => {
   const characters = [...text]
   const asNumber = /^\d{1,15}$/.test(text) ? [Number(text)] : []
   const shortened = [characters.slice(0, -1).join(''), characters.slice(1).join('')]
   return [text, text.toUpperCase(), text.toLowerCase(), ...shortened, `${text} `, ` ${text}`, ...asNumber]
 }
 
-const textual = (source: string, example: (filler: string) => string): Reading => {
+const textual = (source: string, example: (filler: string) => string): MatcherModel => {
   const expression = new RegExp(source, 's')
   return {
     accepts: (leaf) => typeof leaf === 'string' && expression.test(leaf),
-    around: ({ text }) => [example(text), ...slips(example(''))],
+    around: ({ text }) => [example(text), ...typos(example(''))],
   }
 }
 
@@ -47,7 +47,7 @@ const beside = (value: number): Leaf[] => {
 const addressOf = (bits: string): string =>
   ipaddr.fromByteArray((bits.match(/.{8}/g) ?? []).map((byte) => parseInt(byte, 2))).toString()
 
-const block = (blockBits: string): Reading => ({
+const block = (blockBits: string): MatcherModel => ({
   accepts: (leaf) => typeof leaf === 'string' && addressBits(leaf)?.slice(0, blockBits.length) === blockBits,
   around({ whole }) {
     const [width, network] = [blockBits.startsWith('4') ? 32 : 128, blockBits.slice(1)]
@@ -57,11 +57,11 @@ const block = (blockBits: string): Reading => ({
   },
 })
 
-export const readingOf = (matcher: Matcher): Reading => {
+export const modelOf = (matcher: Matcher): MatcherModel => {
   switch (matcher.type) {
     case 'equals': {
       const { value } = matcher
-      const near = typeof value === 'number' ? beside(value) : slips(String(value))
+      const near = typeof value === 'number' ? beside(value) : typos(String(value))
       return { accepts: (leaf) => leaf === value, around: () => [value, ...near] }
     }
     case 'incomparable-number':
@@ -96,7 +96,7 @@ export const readingOf = (matcher: Matcher): Reading => {
       }
     }
     case 'anything-but': {
-      const excluded = matcher.excluded.map(readingOf)
+      const excluded = matcher.excluded.map(modelOf)
       return {
         accepts: (leaf) => excluded.every((each) => !each.accepts(leaf)),
         around: (filler) => excluded.flatMap((each) => each.around(filler)),
@@ -109,7 +109,33 @@ export const readingOf = (matcher: Matcher): Reading => {
 }
 
 /** Values near these matchers' edges, and then one of each type. All can be written as JSON. */
-export const leavesAround = (readings: readonly Reading[], filler: Filler): Leaf[] => {
-  const all = [...readings.flatMap((each) => each.around(filler)), filler.text, filler.whole, null, true, false]
+export const leavesAround = (models: readonly MatcherModel[], filler: Filler): Leaf[] => {
+  const all = [...models.flatMap((each) => each.around(filler)), filler.text, filler.whole, null, true, false]
   return [...new Set(all)].filter((leaf) => typeof leaf !== 'number' || Number.isFinite(leaf))
+}
+
+/** An event as a pattern sees it: the leaf at each dotted path. Undefined stands for none. */
+export type Leaves = ReadonlyMap<string, Leaf | undefined>
+
+type Member = readonly [steps: readonly string[], leaf: Leaf]
+
+const leafText = (leaf: Leaf): string => (leaf instanceof IncomparableNumber ? leaf.text : JSON.stringify(leaf))
+
+/** Writes an event as JSON. `inList` says whether to wrap the next value in a list, which changes no verdict. */
+export const eventText = (leaves: Leaves, inList: () => boolean): string => {
+  const member = (key: string, text: string) => `${JSON.stringify(key)}:${inList() ? `[${text}]` : text}`
+
+  const objectText = (members: readonly Member[]): string => {
+    const byKey = new Map<string, Member[]>()
+    for (const [[key = '', ...rest], leaf] of members) byKey.set(key, [...(byKey.get(key) ?? []), [rest, leaf]])
+    const texts = [...byKey].flatMap(([key, inner]) =>
+      // One key cannot hold both a leaf and an object, so beside a leaf the longer paths are written with dots.
+      inner.some(([steps]) => steps.length === 0)
+        ? inner.map(([steps, leaf]) => member([key, ...steps].join('.'), leafText(leaf)))
+        : [member(key, objectText(inner))],
+    )
+    return `{${texts.join()}}`
+  }
+
+  return objectText([...leaves].flatMap(([path, leaf]) => (leaf === undefined ? [] : [[path.split('.'), leaf]])))
 }

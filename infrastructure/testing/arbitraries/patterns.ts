@@ -19,7 +19,7 @@ const operator = (names: string[], operand: Text): Text =>
   memberOf(fc.constantFrom(...names), operand).map((member) => `{${member}}`)
 const oneOrMore = (item: Text): Text => simplestFirst(item, listOf(item))
 
-/** Few enough that conditions meet on one path. */
+/** There are few keys, so that conditions often share a path. */
 const key = fc.constantFrom('a', 'b', 'c', 'detail', 'a.b', 'é', '__proto__')
 const character = fc.constantFrom('a', 'b', 'B', '1', ' ', '.', '*', '\\', '"', 'é', 'ß', '🚚')
 const string = (minLength = 0): Text => json(fc.string({ unit: character, minLength, maxLength: 4 }))
@@ -66,13 +66,15 @@ const matcher = (wildcards: boolean): Text =>
       : []),
   )
 
-/** A condition, and the way to it from the root: each step is a key, or the number of an `$or` branch. */
-type Placed = readonly [way: readonly (string | number)[], condition: string]
+/** A condition with its path from the root. Each step is a key, or the number of an `$or` branch. */
+type ConditionAtPath = readonly [path: readonly (string | number)[], condition: string]
 
 /** Members keep the order of their conditions, which matters: a later one on a path overrides an earlier one. */
-const membersOf = (conditions: readonly Placed[]): string[] => {
+const membersOf = (conditions: readonly ConditionAtPath[]): string[] => {
   const under = (step: unknown) =>
-    membersOf(conditions.flatMap(([[first, ...rest], text]): Placed[] => (first === step ? [[rest, text]] : [])))
+    membersOf(
+      conditions.flatMap(([[first, ...rest], text]): ConditionAtPath[] => (first === step ? [[rest, text]] : [])),
+    )
   const firsts = conditions.map(([[first]]) => first)
   const branches = [...new Set(firsts.filter((step) => typeof step === 'number'))]
   return conditions.flatMap(([[step], text], index) => {
@@ -89,9 +91,9 @@ const membersOf = (conditions: readonly Placed[]): string[] => {
  * It is generated as a flat list, because a tree could never shrink to one of its own branches.
  */
 export const validPattern = ({ wildcards = true }: { readonly wildcards?: boolean } = {}): Text => {
-  const way = fc.array(simplestFirst<string | number>(key, fc.nat(2), fc.nat(1)), { maxLength: 3 })
+  const path = fc.array(simplestFirst<string | number>(key, fc.nat(2), fc.nat(1)), { maxLength: 3 })
   const condition = memberOf(key, listOf(matcher(wildcards)))
-  return nonEmpty(fc.tuple(way, condition), 6).map((all) => `{${membersOf(all).join()}}`)
+  return nonEmpty(fc.tuple(path, condition), 6).map((all) => `{${membersOf(all).join()}}`)
 }
 
 const INVALID_MATCHERS = [

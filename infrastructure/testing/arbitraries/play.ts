@@ -1,7 +1,7 @@
 // Turns the steps of a generated history into calls on an SDK client and its test bus.
 import { Unanswerable } from '../../queries/inspector.js'
 import type { TestBus } from '../bus/test-bus.js'
-import { ROLE_ARN } from '../given/usual.js'
+import { ROLE_ARN } from '../given/defaults.js'
 import type { HistoryEvent, HistoryStep } from './history.js'
 
 type Operation =
@@ -32,7 +32,9 @@ const entryOf = ({ data, metadata, groupId, deduplicationId }: HistoryEvent) => 
   SystemMetadata: { ContentType: 'application/json', EventGroupId: groupId, DeduplicationId: deduplicationId },
 })
 
-/** `play` resolves with the API calls that a step made. A refusal is one of their outcomes, and any other error throws. */
+/**
+ * Creates a player, whose `play` resolves with the API calls of one step. A refusal is an outcome; other errors throw.
+ */
 export const createPlayer = (stage: Stage) => {
   const { bus, EventBusArn, TargetArn } = stage
   const subscriberArns: string[] = []

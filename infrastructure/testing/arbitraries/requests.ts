@@ -7,7 +7,7 @@ import type {
 } from '../../../domain/aggregates/subscriber/requests.js'
 import type { ParameterBlockName } from '../../../domain/targets/parameter-blocks.js'
 import { targetOf, type Target } from '../../../domain/targets/target-types.js'
-import { arnOf, BUS_ID, CLASSIC_ID, QUEUE_ARN, ROLE_ARN } from '../given/usual.js'
+import { arnOf, BUS_ID, CLASSIC_ID, QUEUE_ARN, ROLE_ARN } from '../given/defaults.js'
 import { simplestFirst, validPattern } from './patterns.js'
 
 /** Each member may be left out, and a counterexample keeps only those that matter. */

@@ -1,4 +1,4 @@
-// What makes an unmodified SDK client call a function instead of a socket, and do so repeatably.
+// Configuration that makes an unmodified SDK client call a function instead of a socket, deterministically.
 import { DEFAULT_REGION } from '../../../domain/aws/arn.js'
 import { isMap } from '../../../domain/aws/shape.js'
 import type { Service } from '../../api/service.js'
@@ -14,7 +14,7 @@ interface SdkRequest extends WireRequest {
   readonly body?: string | Uint8Array
 }
 
-/** Not `Buffer.from`, which calls a method of the SDK's bodies that prints a warning. */
+/** Converts a body to bytes. `Buffer.from` would call a method of the SDK's bodies that prints a warning. */
 const bytesOf = (body: SdkRequest['body'] = ''): Buffer =>
   typeof body === 'string' ? Buffer.from(body) : Buffer.concat([body])
 
@@ -33,7 +33,7 @@ const retryStrategy = {
   recordSuccess() {},
 }
 
-/** The first access key, where there are any. */
+/** Returns the first configured access key, or dummy credentials if there is none. */
 const credentialsFor = ({ accessKeys: [key] = [] }: Settings) => {
   const { id: accessKeyId = 'tester', secret = 'not-a-secret' } = key ?? {}
   return { accessKeyId, secretAccessKey: typeof secret === 'string' ? secret : (process.env[secret.fromEnv] ?? '') }
@@ -78,14 +78,16 @@ export type ClientConfig = ReturnType<typeof createClientConfig>
 
 const RANDOM_UUID = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[\da-f]{4}-[\da-f]{12}$/
 
-/** The SDK makes up a random `ClientToken`, which the ledger keeps. Each gets a seeded stand-in, so repeats still match. */
+/**
+ * Replaces the SDK's random `ClientToken`s, which the ledger keeps, with seeded ones. A repeated token still matches.
+ */
 export const withSeededTokens = (service: Service, random: Random): Service => {
-  const standIns = new Map<string, string>()
+  const replacements = new Map<string, string>()
   return (api, operation, input, ...rest) => {
     if (!isMap(input) || typeof input.ClientToken !== 'string' || !RANDOM_UUID.test(input.ClientToken))
       return service(api, operation, input, ...rest)
-    const ClientToken = standIns.get(input.ClientToken) ?? random.uuid()
-    standIns.set(input.ClientToken, ClientToken)
+    const ClientToken = replacements.get(input.ClientToken) ?? random.uuid()
+    replacements.set(input.ClientToken, ClientToken)
     return service(api, operation, { ...input, ClientToken }, ...rest)
   }
 }

@@ -12,7 +12,7 @@ import { createServiceFaults } from '../fakes/service-faults.js'
 import type { VirtualClock } from '../fakes/virtual-clock.js'
 import { Scripts } from './scripts.js'
 
-/** A server and the world around it, which outlasts each of the server's processes. */
+/** Runs a server on fake ports. The ports outlast each of the server's processes, so it can be restarted. */
 export class Harness {
   readonly logged: LogLine[] = []
   readonly serviceFaults = createServiceFaults((name) => this.runtime.operations.includes(name))
@@ -53,20 +53,20 @@ export class Harness {
     void this.runtime.failure.then((error) => this.#failures.push(error))
   }
 
-  /** Lets as much time pass as the attempts in flight need. */
+  /** Stops the server, advancing the clock for as long as the attempts in flight need. */
   async stop(): Promise<void> {
     await this.clock.advance(0)
     await this.clock.runUntil(this.process.stop())
   }
 
-  /** Starts from the ledger alone. */
+  /** Starts a new process after the downtime, and rebuilds its projections from the ledger. */
   async startAgain(downMs: number): Promise<void> {
     await this.clock.advance(downMs)
     this.ports.tables = createMemoryTables()
     await this.start()
   }
 
-  /** Throws, once, what went wrong where no caller could be told. */
+  /** Throws the first background failure, which had no caller to report to, and forgets the others. */
   throwFailure(): void {
     if (this.#failures.length > 0) throw this.#failures.splice(0)[0]
   }

@@ -4,14 +4,14 @@ import type { VirtualClock } from '../fakes/virtual-clock.js'
 
 const EVERY_TARGET = '*'
 
-/** Real time. It turns a deadlock into an error, and decides nothing in a test that passes. */
-const PATIENCE_MS = 10_000
+/** A timeout in real time. It turns a deadlock into an error, and has no effect on a test that passes. */
+const TIMEOUT_MS = 10_000
 
-const STUCK = `A target's function has not returned after ${PATIENCE_MS / 1000} s. The bus's clock waits for it, so it cannot wait for that clock: answer 'hang' or { afterMs } instead.`
+const STUCK = `A target's function has not returned after ${TIMEOUT_MS / 1000} s. The bus's clock waits for it, so it cannot wait for that clock: answer 'hang' or { afterMs } instead.`
 
-const impatiently = <A>(work: Promise<A>): Promise<A> =>
+const withTimeout = <A>(work: Promise<A>): Promise<A> =>
   new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(STUCK)), PATIENCE_MS)
+    const timer = setTimeout(() => reject(new Error(STUCK)), TIMEOUT_MS)
     void work.then(resolve, reject).then(() => clearTimeout(timer))
   })
 
@@ -32,7 +32,7 @@ export class Scripts {
     this.#byAddress.set(address.startsWith('http') ? withoutQuery(address) : address, { answers, used: 0 })
   }
 
-  /** From the narrowest script that covers the request. Its last answer repeats. */
+  /** Returns the next answer of the most specific script that covers the request. A script's last answer repeats. */
   answer(request: TargetRequest): FixedAnswer | undefined | Promise<FixedAnswer | undefined> {
     const { subscriberArn, targetArn, url, isDeadLetter } = request
     // An outage of a subscriber's target should not also take away the queue that hears of it.
@@ -54,7 +54,7 @@ export class Scripts {
 
   /** A timer holds the answer back, so that answers arrive in the order of their requests and not as they finish. */
   #later(given: Promise<FixedAnswer | void>): Promise<FixedAnswer | undefined> {
-    const answer = impatiently(given)
+    const answer = withTimeout(given)
       .then(checkedIfAny)
       .catch((error: unknown) => this.#failed(error))
     void this.clock.stillDuring(answer)
@@ -74,6 +74,6 @@ const withoutQuery = (address: string): string => {
 
 const checkedIfAny = (given: FixedAnswer | void) => (given === undefined ? undefined : checked(given))
 
-/** Not `instanceof`: some runners give tests a `Promise` of their own. */
+/** Avoids `instanceof`, because some test runners have their own `Promise`. */
 const isPromise = (value: unknown): value is Promise<FixedAnswer | void> =>
   typeof (value as { then?: unknown } | undefined)?.then === 'function'

@@ -19,7 +19,7 @@ import type { ServiceFaults } from '../fakes/service-faults.js'
 import { createVirtualClock } from '../fakes/virtual-clock.js'
 import { START_MS } from '../time.js'
 import { createClientConfig, withSeededTokens, type ClientConfig } from './client-config.js'
-import { createOutside, type Outside } from './outside.js'
+import { createExternalInputs, type ExternalInputs } from './external-inputs.js'
 import { Harness } from './harness.js'
 
 export interface TestBusOptions extends Partial<Omit<Settings, 'quotas'>> {
@@ -34,7 +34,7 @@ export interface Downtime {
   readonly downMs?: number
 }
 
-export interface TestBus extends Inspector, Outside {
+export interface TestBus extends Inspector, ExternalInputs {
   /** For the constructor of either EventBridge client. It stays good across restarts. */
   readonly clientConfig: ClientConfig
   readonly clock: {
@@ -61,7 +61,7 @@ export interface TestBus extends Inspector, Outside {
   /** What became of an event and why, as text for an assertion's message. */
   why(eventId: string): Promise<string>
   /**
-   * Holds the ledger to the laws, all unless some are named, with `attempts` as the witness of what targets got.
+   * Checks the ledger against all the laws, or those that are named, with `attempts` as the record of what targets got.
    * `drained` says that nothing should be left to deliver, unless its subscriber is stopped.
    */
   checkLaws(options?: { readonly drained?: boolean; readonly laws?: readonly LawName[] }): Promise<Ruling>
@@ -69,7 +69,7 @@ export interface TestBus extends Inspector, Outside {
   records(): Promise<StoredRecord[]>
   /** Shuts down in good order, which gives slow targets their time, and starts again from the ledger. */
   restart(downtime?: Downtime): Promise<void>
-  /** Dies with whatever is in flight unrecorded, and starts again from the ledger. */
+  /** Kills the server, so that work in flight goes unrecorded, and starts again from the ledger. */
   crash(downtime?: Downtime): Promise<void>
   close(): Promise<void>
 }
@@ -84,7 +84,7 @@ const checkOptions = ({ seed = 1, startAt = START_MS, ...chosen }: TestBusOption
   return { seed, startMs, settings }
 }
 
-/** The real runtime, in memory and on a virtual clock, with every target captured. */
+/** Creates a test bus: the real runtime, in memory and on a virtual clock, with every target captured. */
 export const createTestBus = async (options: TestBusOptions = {}): Promise<TestBus> => {
   if (!isPlain(options)) throw new TypeError(`createTestBus takes options such as { seed: 1 }, not ${shown(options)}.`)
   const { seed, startMs, settings } = checkOptions(options)
@@ -103,7 +103,7 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   )
 
   const caller = { account: settings.account, region: DEFAULT_REGION, keyLabel: 'tester', verified: false }
-  // Questions go round the process, which answers nothing once it has ended. Only those that write need it.
+  // Queries bypass the process, which answers nothing once it has ended. Only those that write go through it.
   const sourcesFor = (requestId: string): QueryPorts => {
     const { process, runtime, ports } = harness
     const { record, ...sources } = runtime.sourcesFor({ ...caller, requestId })
@@ -122,9 +122,9 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   })
 
   // A test that forgets an `await` would otherwise lose time, or start two servers on one ledger.
-  const turns = createKeyedMutex()
+  const mutex = createKeyedMutex()
   const withLock = (key: 'clock' | 'process', work: () => Promise<void>) =>
-    turns(key, work).then(() => harness.throwFailure())
+    mutex(key, work).then(() => harness.throwFailure())
   const advance = (spanMs: number) => withLock('clock', () => clock.advance(spanMs))
   let closing: Promise<void> | undefined
   const startAgain = async (end: () => Promise<void>, downtime?: Downtime) => {
@@ -135,7 +135,7 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
 
   return {
     ...inspector,
-    ...createOutside(harness, service, () => ({
+    ...createExternalInputs(harness, service, () => ({
       ...caller,
       account: settings.accessKeys?.[0]?.account ?? settings.account,
       region: clientConfig.region,

@@ -85,7 +85,7 @@ const problemOf = (answer: FixedAnswer): string | undefined => {
   return Number.isInteger(afterMs) && afterMs >= 0 ? undefined : 'afterMs is a whole number, at least 0'
 }
 
-/** Tests are often untyped, and a misspelt answer that counted as a 200 would let one pass. */
+/** Validates an answer. Tests are often untyped, and a misspelt answer that counted as a 200 would let one pass. */
 export const checked = (answer: FixedAnswer): FixedAnswer => {
   const problem = problemOf(answer)
   if (problem) throw new TypeError(`A target cannot answer ${shown(answer)}: ${problem}.`)

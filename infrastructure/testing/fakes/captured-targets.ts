@@ -9,7 +9,7 @@ import type { RouteFunction } from '../../settings/targets.js'
 import type { Scripts } from '../bus/scripts.js'
 import type { Attempt, FixedAnswer, Reply, TargetRequest } from './answers.js'
 
-type Noted = { -readonly [Member in keyof Attempt]: Attempt[Member] }
+type MutableAttempt = { -readonly [Member in keyof Attempt]: Attempt[Member] }
 
 const NO_DELIVERY_REF: DeliveryRef = { subscriberArn: '', targetArn: '', eventIds: [] }
 const NO_BYTES = new Uint8Array()
@@ -27,13 +27,13 @@ const responseOf = ({ status = 200, headers = {}, body = NO_BYTES, retryAfter }:
     : Buffer.from(typeof body === 'string' ? body : JSON.stringify(body)),
 })
 
-const conclude = (attempt: Noted, failedEventIds: readonly string[]): void => {
+const conclude = (attempt: MutableAttempt, failedEventIds: readonly string[]): void => {
   if (failedEventIds.length === 0) return void (attempt.outcome = 'succeeded')
   attempt.failedEventIds = failedEventIds
   attempt.outcome = failedEventIds.length < attempt.eventIds.length ? 'partly-failed' : 'failed'
 }
 
-/** Stands in for every target: it notes each request, and answers as the scripts say, in the clock's time. */
+/** A fake for every target. It records each request, and answers as the scripts say, on the virtual clock. */
 export class CapturedTargets {
   readonly attempts: Attempt[] = []
   readonly tokenRequests: Attempt[] = []
@@ -59,7 +59,7 @@ export class CapturedTargets {
     close: () => Promise.resolve(),
   }
 
-  /** The same settings, but every target that they would reach over a network is captured instead. */
+  /** Returns the same settings, but with every target that they would reach over a network captured instead. */
   capturing(settings: Settings): Settings {
     const patterns = [...Object.keys(settings.routes), '*']
     const routes = Object.fromEntries(patterns.map((pattern) => [pattern, this.#route]))
@@ -88,7 +88,7 @@ export class CapturedTargets {
     return { status, response: Buffer.from(body).toString(), failed }
   }
 
-  #noteCall({ entries, isDeadLetter, headers, body: bytes, ...deliveryRef }: Invocation): Noted {
+  #noteCall({ entries, isDeadLetter, headers, body: bytes, ...deliveryRef }: Invocation): MutableAttempt {
     return this.#note(deliveryRef, {
       method: '',
       url: '',
@@ -103,18 +103,21 @@ export class CapturedTargets {
     })
   }
 
-  #note(deliveryRef: DeliveryRef | undefined, sent: Omit<TargetRequest, keyof DeliveryRef | 'body' | 'at'>): Noted {
+  #note(
+    deliveryRef: DeliveryRef | undefined,
+    sent: Omit<TargetRequest, keyof DeliveryRef | 'body' | 'at'>,
+  ): MutableAttempt {
     const { subscriberArn, targetArn, eventIds } = deliveryRef ?? NO_DELIVERY_REF
     // A copy, because the bytes may be the ledger's own.
     const bytes = Buffer.from(sent.bytes)
     const [body, at] = [bytes.toString(), this.clock.nowMs()]
-    const attempt: Noted = { subscriberArn, targetArn, eventIds, ...sent, bytes, body, at, outcome: 'pending' }
+    const attempt: MutableAttempt = { subscriberArn, targetArn, eventIds, ...sent, bytes, body, at, outcome: 'pending' }
     ;(deliveryRef ? this.attempts : this.tokenRequests).push(attempt)
     return attempt
   }
 
   /** Takes the time that the answer takes, and notes the outcome. Resolves with the reply, if one came in time. */
-  async #play(attempt: Noted, answer: FixedAnswer, deadlineMs: number): Promise<Reply | undefined> {
+  async #play(attempt: MutableAttempt, answer: FixedAnswer, deadlineMs: number): Promise<Reply | undefined> {
     if (answer === 'unreachable') return void (attempt.outcome = 'unreachable')
     const reply = answer === 'hang' ? { afterMs: Infinity } : typeof answer === 'number' ? { status: answer } : answer
     const { afterMs = 0, failEntries = [] }: Reply = reply

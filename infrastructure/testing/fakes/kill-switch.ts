@@ -2,14 +2,14 @@ import type { Clock } from '../../support/clock.js'
 import type { Ports } from '../../server/ports.js'
 import { untilAnyAborts } from '../../support/signals.js'
 
-/** What a runtime gets from the world passes through this, so that its process can seem to freeze or die. */
+/** Wraps a runtime's ports, so that a test can make its process appear to freeze or die. */
 export class KillSwitch {
   readonly #cut = new AbortController()
   readonly #timers = new Set<() => void>()
-  /** While frozen: what would have happened, in order. */
+  /** The calls, answers and timers that are held back while frozen, in order. */
   #held: (() => void)[] | undefined
 
-  /** Aborts when the line is cut. */
+  /** Aborts when the process is killed. */
   get signal(): AbortSignal {
     return this.#cut.signal
   }
@@ -18,7 +18,7 @@ export class KillSwitch {
     return this.#held !== undefined
   }
 
-  /** From now on no call gets out, and no answer or timer gets in. */
+  /** Kills the process: from now on no call gets out, and no answer or timer gets in. */
   cut(): void {
     this.#cut.abort()
     for (const cancel of this.#timers) cancel()
@@ -28,7 +28,7 @@ export class KillSwitch {
     this.#held ??= []
   }
 
-  /** `pace` spreads out what was held, as an event loop would. */
+  /** Releases what was held back. `pace` schedules each action separately, as an event loop would. */
   thaw(pace: (action: () => void) => void): void {
     const held = this.#held ?? []
     this.#held = undefined
@@ -72,8 +72,8 @@ export class KillSwitch {
     return new Promise((resolve) =>
       this.#pass(() => {
         const answer = call()
-        const hear = () => this.#pass(() => resolve(answer))
-        answer.then(hear, hear)
+        const deliver = () => this.#pass(() => resolve(answer))
+        answer.then(deliver, deliver)
       }),
     )
   }
@@ -92,8 +92,8 @@ export class KillSwitch {
       soon: (action) => clock.soon(() => this.#pass(action)),
       at: (timeMs, action) => {
         if (this.signal.aborted) return () => undefined
-        const ring = () => this.#timers.delete(cancel) && action()
-        const cancel = clock.at(timeMs, () => this.#pass(ring))
+        const fire = () => this.#timers.delete(cancel) && action()
+        const cancel = clock.at(timeMs, () => this.#pass(fire))
         this.#timers.add(cancel)
         return () => this.#timers.delete(cancel) && cancel()
       },

@@ -14,7 +14,7 @@ export const logInto = (lines: LogLine[]): Log => {
   return { info: at('info'), warn: at('warn'), error: at('error') }
 }
 
-/** Its time limit counts steps, so that a busy machine fails no expression. */
+/** Creates a deterministic evaluator. Its time limit counts steps, so that a busy machine fails no expression. */
 export const createRepeatableEvaluator = (clock: VirtualClock): Evaluator => {
   const evaluator = createInlineEvaluator({ countsSteps: true })
   return { ...evaluator, evaluate: (evaluation) => clock.stillDuring(evaluator.evaluate(evaluation)) }

@@ -3,7 +3,7 @@ import { startRuntime, type Runtime } from '../../server/runtime.js'
 import type { Settings } from '../../settings/settings.js'
 import { KillSwitch } from './kill-switch.js'
 
-/** One life of a server: the real runtime, which can be stopped, frozen or killed at any point, even as it starts. */
+/** A simulated server process: the real runtime, which can be stopped, frozen or killed at any point, even at start. */
 export class Process {
   readonly killSwitch = new KillSwitch()
   /** Rejects, like every call, if the process is killed first. */
@@ -18,7 +18,7 @@ export class Process {
     return !this.killSwitch.signal.aborted
   }
 
-  /** A caller of a process that dies loses its connection, and cannot know what was done. */
+  /** Makes a call that rejects if the process dies, like a lost connection: the caller cannot know what was done. */
   whileAlive<A>(call: () => Promise<A>): Promise<A> {
     return new Promise((resolve, reject) => {
       if (!this.isAlive) return reject(new ProcessGone())

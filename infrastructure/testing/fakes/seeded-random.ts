@@ -3,7 +3,7 @@ import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64'
 import { xoroshiro128plusFromState } from 'pure-rand/generator/xoroshiro128plus'
 import type { Random } from '../../support/random.js'
 
-/** Each `purpose` has its own sequence, so that drawing more for one does not shift another. */
+/** Creates a seeded `Random`. Each `purpose` has its own sequence, so drawing more for one does not shift another. */
 export const createSeededRandom = (seed: number, purpose: string): Random => {
   // Hashed, because the generator's first numbers from neighbouring seeds are alike.
   const state = hash('sha256', `${purpose}/${seed}`, 'buffer')

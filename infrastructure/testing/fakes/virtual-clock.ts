@@ -1,7 +1,40 @@
+import { MessageChannel } from 'node:worker_threads'
 import type { Clock } from '../../support/clock.js'
 import { shown } from '../arguments.js'
 import { DAY_MS, START_MS } from '../time.js'
-import { createTurnQueue } from './next-turn.js'
+
+// A `MessageChannel` yields to the event loop, because fake timers replace `setImmediate` and `process.nextTick`.
+const waiting: (() => void)[] = []
+let channel: MessageChannel | undefined
+
+const open = (): MessageChannel => {
+  const opened = new MessageChannel()
+  opened.port1.on('message', () => {
+    const action = waiting.shift()
+    if (waiting.length === 0) opened.port1.unref()
+    action?.()
+  })
+  return opened
+}
+
+/** Runs `action` once every promise that can settle has done so. */
+const onNextTurn = (action: () => void): void => {
+  channel ??= open()
+  if (waiting.push(action) === 1) channel.port1.ref()
+  channel.port2.postMessage(undefined)
+}
+
+/** Runs each action on its own turn of the event loop. `quiet` resolves once no action is left, without polling. */
+export const createTurnQueue = () => {
+  const actions: (() => void)[] = []
+  const listeners: (() => void)[] = []
+  const takeTurn = () => (actions.shift() ?? listeners.shift())?.()
+  const join = (queue: (() => void)[]) => (action: () => void) => {
+    queue.push(action)
+    onNextTurn(takeTurn)
+  }
+  return { soon: join(actions), quiet: () => new Promise<void>(join(listeners)) }
+}
 
 /** A clock that moves only when told to. Work takes none of its time, unless the work waits for one of its timers. */
 export interface VirtualClock extends Clock {
@@ -29,16 +62,16 @@ const checkSpan = (spanMs: number): void => {
     throw new RangeError(`The clock moves forward by a whole number of milliseconds, which ${shown(spanMs)} is not.`)
 }
 
-/** `idle` is for ports that do real I/O. It says when they have finished. */
+/** Creates a virtual clock. `idle` is for ports that do real I/O, and resolves when they have finished. */
 export const createVirtualClock = (idle?: () => unknown, startMs = START_MS): VirtualClock => {
   let timeMs = startMs
   let recordLeap: Parameters<Clock['onLeap']>[0] | undefined
   const { soon, quiet } = createTurnQueue()
-  /** The next to ring is last. Those due together ring in the order in which they were set. */
+  /** The next timer to fire is last. Those due together fire in the order in which they were set. */
   const timers: Timer[] = []
   const realWork = new Set<Promise<unknown>>()
 
-  const rest = async (): Promise<void> => {
+  const waitUntilIdle = async (): Promise<void> => {
     for (;;) {
       if (idle) await idle()
       await quiet()
@@ -47,7 +80,7 @@ export const createVirtualClock = (idle?: () => unknown, startMs = START_MS): Vi
     }
   }
 
-  const ringBy = (endMs: number): boolean => {
+  const fireNextBy = (endMs: number): boolean => {
     const next = timers.at(-1)
     if (!next || next.dueMs > endMs) return false
     timers.pop()
@@ -60,9 +93,9 @@ export const createVirtualClock = (idle?: () => unknown, startMs = START_MS): Vi
     checkSpan(spanMs)
     const endMs = timeMs + spanMs
     do {
-      await rest()
+      await waitUntilIdle()
       if (isMet()) return true
-    } while (ringBy(Math.max(endMs, timeMs)))
+    } while (fireNextBy(Math.max(endMs, timeMs)))
     timeMs = Math.max(timeMs, endMs)
     return false
   }
@@ -88,7 +121,7 @@ export const createVirtualClock = (idle?: () => unknown, startMs = START_MS): Vi
 
     async leap(spanMs) {
       checkSpan(spanMs)
-      await rest()
+      await waitUntilIdle()
       const toMs = timeMs + spanMs
       await recordLeap?.(timeMs, toMs)
       timeMs = Math.max(timeMs, toMs)

@@ -7,10 +7,10 @@ import type { ApiDestination } from '../../../domain/aggregates/api-destination/
 import { resourceArn } from '../../../domain/aws/arn.js'
 import { ByName } from '../../../domain/aws/classic-api.js'
 import { describeApiDestination } from '../../../projections/resources/api-destinations.js'
-import { HOME, reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
-import { CLASSIC_ID } from './usual.js'
+import { HOME, requestReader, scenariosOf, type PartialRequest, type FactsOf } from './scenario.js'
+import { CLASSIC_ID } from './defaults.js'
 
-const read = reading('Validation')
+const read = requestReader('Validation')
 
 interface Now<Type> {
   readonly state: ApiDestination | undefined
@@ -19,17 +19,23 @@ interface Now<Type> {
 
 const named = (state: ApiDestination | undefined) => ({ Name: state?.name ?? 'hook' })
 const ConnectionArn = resourceArn(HOME, 'connection', 'partner', CLASSIC_ID)
-const USUAL = { allowLocalTargets: false, quotas: {}, connectionExists: true }
+const DEFAULTS = { allowLocalTargets: false, quotas: {}, connectionExists: true }
 
 const operations = {
-  CreateApiDestination: (draft: Draft<CreateApiDestinationRequest>, { state, facts }: Now<'CreateApiDestination'>) =>
+  CreateApiDestination: (
+    draft: PartialRequest<CreateApiDestinationRequest>,
+    { state, facts }: Now<'CreateApiDestination'>,
+  ) =>
     read(CreateApiDestinationRequest, { ...named(state), ConnectionArn }, draft, (request): ApiDestinationCommand => {
-      return { type: 'CreateApiDestination', request, home: HOME, id: CLASSIC_ID, existing: 0, ...USUAL, ...facts }
+      return { type: 'CreateApiDestination', request, home: HOME, id: CLASSIC_ID, existing: 0, ...DEFAULTS, ...facts }
     }),
 
-  UpdateApiDestination: (draft: Draft<UpdateApiDestinationRequest>, { state, facts }: Now<'UpdateApiDestination'>) =>
+  UpdateApiDestination: (
+    draft: PartialRequest<UpdateApiDestinationRequest>,
+    { state, facts }: Now<'UpdateApiDestination'>,
+  ) =>
     read(UpdateApiDestinationRequest, named(state), draft, (request): ApiDestinationCommand => {
-      return { type: 'UpdateApiDestination', request, ...USUAL, ...facts }
+      return { type: 'UpdateApiDestination', request, ...DEFAULTS, ...facts }
     }),
 
   DeleteApiDestination: (draft: { readonly Name?: string }, { state }: Now<never>) =>

@@ -3,11 +3,11 @@ import { BusRequest, CreateBusRequest, UpdateBusRequest } from '../../../domain/
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { describeBus } from '../../../projections/resources/responses/bus.js'
 import { DAY_MS } from '../time.js'
-import { HOME, reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
+import { HOME, requestReader, scenariosOf, type PartialRequest, type FactsOf } from './scenario.js'
 import { tagOperations } from './tags.js'
-import { BUS_ARN, BUS_ID, createdWith } from './usual.js'
+import { BUS_ARN, BUS_ID, createdWith } from './defaults.js'
 
-const read = reading('InvalidInput')
+const read = requestReader('InvalidInput')
 
 interface Now<Type> {
   readonly state: Bus | undefined
@@ -16,14 +16,14 @@ interface Now<Type> {
 }
 
 const operations = {
-  CreateEventBus: (draft: Draft<CreateBusRequest>, { state, nowMs, facts }: Now<'Create'>) =>
+  CreateEventBus: (draft: PartialRequest<CreateBusRequest>, { state, nowMs, facts }: Now<'Create'>) =>
     read(CreateBusRequest, { Name: 'orders' }, draft, (request): BusCommand => {
       const createdWithToken = createdWith(request, state)
-      const usual = { id: BUS_ID, home: HOME, quotas: {}, busesOwned: 0, createdWithToken }
-      return { type: 'Create', request, nowMs, ...usual, ...facts }
+      const defaults = { id: BUS_ID, home: HOME, quotas: {}, busesOwned: 0, createdWithToken }
+      return { type: 'Create', request, nowMs, ...defaults, ...facts }
     }),
 
-  UpdateEventBus: (draft: Draft<UpdateBusRequest>) =>
+  UpdateEventBus: (draft: PartialRequest<UpdateBusRequest>) =>
     read(UpdateBusRequest, { EventBusArn: BUS_ARN }, draft, (request): BusCommand => ({ type: 'Update', request })),
 
   DeleteEventBus: (draft: { readonly EventBusArn?: string }, { nowMs, facts }: Now<'Delete'>) =>

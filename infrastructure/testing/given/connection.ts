@@ -5,10 +5,10 @@ import { CreateConnectionRequest, UpdateConnectionRequest } from '../../../domai
 import { seal, type Sealed, type SealedRequest } from '../../../domain/aggregates/connection/seal.js'
 import type { Connection } from '../../../domain/aggregates/connection/state.js'
 import { describeConnection } from '../../../projections/resources/connections.js'
-import { HOME, reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
-import { CLASSIC_ID } from './usual.js'
+import { HOME, requestReader, scenariosOf, type PartialRequest, type FactsOf } from './scenario.js'
+import { CLASSIC_ID } from './defaults.js'
 
-const read = reading('Validation')
+const read = requestReader('Validation')
 
 interface Now<Type> {
   readonly state: Connection | undefined
@@ -30,8 +30,11 @@ const ending =
     read(ByName, named(state), draft, ({ Name }): ConnectionCommand => ({ type, name: Name }))
 
 const operations = {
-  CreateConnection(draft: Draft<UpdateConnectionRequest>, { state, eventCount, facts }: Now<'CreateConnection'>) {
-    const usual = {
+  CreateConnection(
+    draft: PartialRequest<UpdateConnectionRequest>,
+    { state, eventCount, facts }: Now<'CreateConnection'>,
+  ) {
+    const defaults = {
       home: HOME,
       id: CLASSIC_ID,
       secretId: CLASSIC_ID,
@@ -42,18 +45,21 @@ const operations = {
     const create = sealed('create', eventCount, (request) => ({
       type: 'CreateConnection',
       request,
-      ...usual,
+      ...defaults,
       ...facts,
     }))
     return E.flatten(read(CreateConnectionRequest, named(state), draft, create))
   },
 
-  UpdateConnection(draft: Draft<UpdateConnectionRequest>, { state, eventCount, facts }: Now<'UpdateConnection'>) {
-    const usual = { allowLocalTargets: false }
+  UpdateConnection(
+    draft: PartialRequest<UpdateConnectionRequest>,
+    { state, eventCount, facts }: Now<'UpdateConnection'>,
+  ) {
+    const defaults = { allowLocalTargets: false }
     const update = sealed('update', eventCount, (request) => ({
       type: 'UpdateConnection',
       request,
-      ...usual,
+      ...defaults,
       ...facts,
     }))
     return E.flatten(read(UpdateConnectionRequest, named(state), draft, update))

@@ -10,13 +10,13 @@ import { START_MS } from '../time.js'
 
 export const HOME: AccountRegion = { account: '000000000000', region: DEFAULT_REGION }
 
-/** Any member may be missing, as in the SDKs' types. Whether it may really be is for the decision to say. */
-export type Draft<A> = A extends Date
+/** A request in which any member may be missing, as in the SDKs' types. Validation decides whether that is allowed. */
+export type PartialRequest<A> = A extends Date
   ? A
   : A extends readonly (infer Item)[]
-    ? readonly Draft<Item>[]
+    ? readonly PartialRequest<Item>[]
     : A extends object
-      ? { readonly [Member in keyof A]?: Draft<A[Member]> }
+      ? { readonly [Member in keyof A]?: PartialRequest<A[Member]> }
       : A
 
 export interface Timed {
@@ -65,17 +65,19 @@ interface Aggregate<Operations, Command, Event, State, Description> {
   describe(state: State, nowMs: number): Description | undefined
 }
 
-/** Checks a request as `ledgerbus call` does. `usual` stands in for the names and ARNs that it leaves out. */
-export const reading =
+/**
+ * Validates a request as `ledgerbus call` does, and makes a command of it. `defaults` supplies omitted names and ARNs.
+ */
+export const requestReader =
   (code: 'InvalidInput' | 'Validation') =>
   <Request, Command>(
     shape: Shape<Request>,
-    usual: NoInfer<Draft<Request>>,
-    request: NoInfer<Draft<Request>>,
+    defaults: NoInfer<PartialRequest<Request>>,
+    request: NoInfer<PartialRequest<Request>>,
     commandOf: (request: Request) => Command,
   ): Result<Command> =>
     E.flatMap(refuseUnknownMembers(shape, request, code), () =>
-      E.map(commandOf)(decodeRequest(shape, { ...usual, ...request }, code)),
+      E.map(commandOf)(decodeRequest(shape, { ...defaults, ...request }, code)),
     )
 
 const timeOf = ({ at }: Timed, previousMs: number | undefined): number => {

@@ -10,11 +10,11 @@ import {
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { describeSubscriber } from '../../../projections/resources/responses/subscriber.js'
 import { DAY_MS } from '../time.js'
-import { reading, scenariosOf, type Draft, type FactsOf } from './scenario.js'
+import { requestReader, scenariosOf, type PartialRequest, type FactsOf } from './scenario.js'
 import { tagOperations } from './tags.js'
-import { BUS_ARN, createdWith, QUEUE_ARN, ROLE_ARN, SUBSCRIBER_ARN, SUBSCRIBER_ID } from './usual.js'
+import { BUS_ARN, createdWith, QUEUE_ARN, ROLE_ARN, SUBSCRIBER_ARN, SUBSCRIBER_ID } from './defaults.js'
 
-const read = reading('InvalidInput')
+const read = requestReader('InvalidInput')
 
 interface Now<Type> {
   readonly state: Subscriber | undefined
@@ -22,15 +22,15 @@ interface Now<Type> {
   readonly facts?: FactsOf<SubscriberCommand, Type>
 }
 
-const USUAL = {
+const DEFAULTS = {
   Name: 'shipping',
   EventBusArn: BUS_ARN,
   InvokeConfiguration: { TargetArn: QUEUE_ARN, RoleArn: ROLE_ARN },
 }
 
 const operations = {
-  CreateSubscriber: (draft: Draft<CreateSubscriberRequest>, { state, nowMs, facts }: Now<'Create'>) =>
-    read(CreateSubscriberRequest, USUAL, draft, (request): SubscriberCommand => {
+  CreateSubscriber: (draft: PartialRequest<CreateSubscriberRequest>, { state, nowMs, facts }: Now<'Create'>) =>
+    read(CreateSubscriberRequest, DEFAULTS, draft, (request): SubscriberCommand => {
       const earlier = state?.deleted ? undefined : state
       return {
         type: 'Create',
@@ -49,7 +49,7 @@ const operations = {
       }
     }),
 
-  UpdateSubscriber: (draft: Draft<UpdateSubscriberRequest>, { state, nowMs, facts }: Now<'Update'>) =>
+  UpdateSubscriber: (draft: PartialRequest<UpdateSubscriberRequest>, { state, nowMs, facts }: Now<'Update'>) =>
     read(UpdateSubscriberRequest, { SubscriberArn: SUBSCRIBER_ARN }, draft, (request): SubscriberCommand => {
       const bus = state && placeholderBus(state.busArn)
       return { type: 'Update', request, nowMs, bus, isReplaying: false, ...facts }

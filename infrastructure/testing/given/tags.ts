@@ -1,12 +1,12 @@
 import { TagResourceRequest, UntagResourceRequest, type Tags } from '../../../domain/aws/tags.js'
-import { reading, type Draft } from './scenario.js'
+import { requestReader, type PartialRequest } from './scenario.js'
 
-const read = reading('InvalidInput')
+const read = requestReader('InvalidInput')
 
 export const tagOperations = (ResourceArn: string) => ({
-  TagResource: (request: Draft<{ ResourceArn: string; Tags: Tags }>) =>
+  TagResource: (request: PartialRequest<{ ResourceArn: string; Tags: Tags }>) =>
     read(TagResourceRequest, { ResourceArn }, request, ({ Tags }) => ({ type: 'Tag' as const, tags: Tags })),
 
-  UntagResource: (request: Draft<{ ResourceArn: string; TagKeys: string[] }>) =>
+  UntagResource: (request: PartialRequest<{ ResourceArn: string; TagKeys: string[] }>) =>
     read(UntagResourceRequest, { ResourceArn }, request, ({ TagKeys }) => ({ type: 'Untag' as const, keys: TagKeys })),
 })

@@ -9,7 +9,7 @@ import { queryContextOf, type QueryPorts } from '../../queries/sources.js'
 import { readerOf } from '../../storage/event-store/reading.js'
 import type { Runtime } from '../../server/runtime.js'
 import { ProcessGone } from '../fakes/process.js'
-import { isExplained, type Machine } from './machine.js'
+import { isExpectedError, type Machine } from './machine.js'
 import type { World } from './world.js'
 import { LOCAL_ACCOUNT } from '../../settings/access.js'
 
@@ -21,7 +21,7 @@ export const CALLER = {
   requestId: 'simulated',
 }
 
-/** Calls one node's service. Each call resolves with nothing unless it was acknowledged. */
+/** Creates a client of one node. A call resolves with `undefined` unless it was acknowledged. */
 export const clientOf = (world: World, machine: Machine) => {
   const callerNow = () => ({ ...CALLER, requestId: world.random.uuid() })
   const ask = async <A>(work: (runtime: Runtime) => Promise<A>): Promise<A | undefined> => {
@@ -30,7 +30,7 @@ export const clientOf = (world: World, machine: Machine) => {
       return await serving?.process.whileAlive(() => work(serving.runtime))
     } catch (error) {
       if (error instanceof ProcessGone) world.reached.add('crash during a call')
-      else if (!isExplained(error)) world.violate('no-errors-of-its-own', error)
+      else if (!isExpectedError(error)) world.violate('no-errors-of-its-own', error)
       return undefined
     }
   }
@@ -48,14 +48,16 @@ export const clientOf = (world: World, machine: Machine) => {
     v2: call('v2'),
     classic: call('classic'),
     redrive: (subscriber: string) =>
-      ask(async ({ sourcesFor }) => redrive.ask(await unhurried(sourcesFor(callerNow())), { subscriber })),
+      ask(async ({ sourcesFor }) => redrive.ask(await deterministicContextOf(sourcesFor(callerNow())), { subscriber })),
     dismiss: (subscriber: string) =>
-      ask(async ({ sourcesFor }) => dismiss.ask(await unhurried(sourcesFor(callerNow())), { subscriber })),
+      ask(async ({ sourcesFor }) => dismiss.ask(await deterministicContextOf(sourcesFor(callerNow())), { subscriber })),
   }
 }
 
-/** An inspector loads its questions from disk and pauses by real time, and either would make a run unrepeatable. */
-export const unhurried = async (sources: QueryPorts): Promise<WritableQueryContext> => ({
+/**
+ * Creates a query context without an inspector, whose lazy imports and real-time pauses would make a run unrepeatable.
+ */
+export const deterministicContextOf = async (sources: QueryPorts): Promise<WritableQueryContext> => ({
   ...(await queryContextOf(sources, {})),
   ...readerOf(sources.ledger),
   pause: () => Promise.resolve(),
@@ -63,6 +65,8 @@ export const unhurried = async (sources: QueryPorts): Promise<WritableQueryConte
 
 export type Client = ReturnType<typeof clientOf>
 
-/** Otherwise a change to the API could turn every step into a refusal, and every run into a pass. */
+/**
+ * Detects a malformed request. Otherwise an API change could turn every step into a refusal, and every run into a pass.
+ */
 const isMalformed = ({ code, message }: { code: string; message: string }): boolean =>
   ['InvalidInput', 'Validation', 'UnknownOperation'].includes(code) && !message.startsWith('ResumePosition')

@@ -1,7 +1,9 @@
 import { categoryOf } from '../../../domain/event-sourcing/streams.js'
-import type { EventStore } from '../../storage/event-store/event-store.js'
-import { waitUntil } from '../../support/clock.js'
 import type { Ports } from '../../server/ports.js'
+import type { EventStore } from '../../storage/event-store/event-store.js'
+import { createMemoryTables } from '../../storage/tables/memory-tables.js'
+import { NO_TABLES, type TableStore } from '../../storage/tables/table-store.js'
+import { waitUntil } from '../../support/clock.js'
 import { createRepeatableEvaluator } from '../fakes/ports.js'
 import type { World } from './world.js'
 
@@ -11,13 +13,13 @@ export class InjectedFault extends Error {}
 /** A process, as its ports see it. */
 interface Host {
   isAlive(): boolean
-  /** Told as each call goes out and as each answer comes back. Says whether the call is to fail there. */
+  /** Called as each call goes out and as each answer comes back. Returns whether the call is to fail there. */
   cross(canFail: boolean): boolean
 }
 
 const never = <A>(): Promise<A> => new Promise(() => undefined)
 
-/** The world as one process reaches it: slowly, and past whatever traps the story has set. */
+/** Returns one process's ports, with the store's delays and the faults that the story triggers. */
 export const faultyPorts = (
   world: World,
   host: Host,
@@ -85,5 +87,20 @@ export const faultyPorts = (
     },
     transport: { ...transport, exchange: (...call) => through('request', () => transport.exchange(...call), false) },
     evaluator: { ...evaluator, evaluate: (...call) => through('evaluation', () => evaluator.evaluate(...call)) },
+  }
+}
+
+/** Memory tables that behave like a file: each opening has what was last committed, and nothing since. */
+export const createDurableTables = () => {
+  let committed = NO_TABLES
+  return {
+    lose: (): void => void (committed = NO_TABLES),
+
+    open(isAlive: () => boolean): TableStore {
+      const tables = createMemoryTables()
+      for (const name of committed.names())
+        for (const [key, value] of committed.table(name).scan()) tables.resident(name).set(key, value)
+      return { ...tables, commit: () => void (isAlive() && (committed = tables.snapshot())) }
+    },
   }
 }

@@ -1,9 +1,83 @@
+// Generates a story from a seed. Some situations need particular steps in order, which chance alone would almost never
+// supply, so a story may include one of the scripted episodes below.
 import type { FixedAnswer } from '../fakes/answers.js'
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
 import { createDice, type Dice } from './dice.js'
-import { withEpisode } from './episodes.js'
-import type { Request, Service, Stage, Step, Story } from './story.js'
+import type { EventSpec, Request, Service, Stage, Step, Story, Subscribe } from './story.js'
 import { SERVICES } from './targets.js'
+
+const subscribe = (members: Pick<Subscribe, 'target' | 'policy'> & Partial<Subscribe>): Step => ({
+  do: 'subscribe',
+  who: 'zeta',
+  bus: 'orders',
+  node: 0,
+  ...members,
+})
+
+const publish = (events: readonly EventSpec[]): Step => ({ do: 'publish', bus: 'orders', events, node: 0 })
+
+const orders = (count: number, members: (index: number) => Partial<EventSpec> = () => ({})): EventSpec[] =>
+  Array.from({ length: count }, (_, index) => ({ kind: 'order', ...members(index) }))
+
+/** Retries of bad events compete for one request a second with good events, for longer than the age limit. */
+export const storm = ({ below }: Dice): Step[] => [
+  subscribe({ target: 'narrow', policy: { retries: 8, ageSeconds: 60 } }),
+  publish([...orders(35 + below(10), () => ({ bad: true })), ...orders(3)]),
+  { do: 'wait', ms: 2 * MINUTE_MS },
+]
+
+/** One bad event makes the queue refuse a whole batch. */
+export const refusal = ({ below, oneIn, pick }: Dice): Step[] => {
+  const badIndex = below(8)
+  return [
+    subscribe({ target: 'queue', policy: { retries: pick(0, 3), ageSeconds: 60 }, fifo: oneIn(2), gathers: oneIn(3) }),
+    publish(orders(8, (index) => ({ group: pick('g1', 'g2'), bad: index === badIndex || oneIn(12) }))),
+    { do: 'wait', ms: pick(0, 20 * SECOND_MS) },
+  ]
+}
+
+/** The store goes away for longer than the age limit while events are being retried. */
+export const outage = ({ pick }: Dice): Step[] => [
+  subscribe({ target: 'hook', policy: { retries: 8, ageSeconds: 60 } }),
+  publish(orders(2, () => ({ bad: true }))),
+  { do: 'wait', ms: pick(0, 2 * SECOND_MS) },
+  { do: 'store-away', ms: 70 * SECOND_MS },
+  { do: 'wait', ms: pick(10, 80) * SECOND_MS },
+]
+
+/** Events fail, and nobody looks until their bus's retention period has passed. Processes fail as retention works. */
+export const neglect = ({ below, oneIn, pick }: Dice): Step[] => {
+  const hours = (...choices: number[]): Step => ({ do: 'wait', ms: pick(...choices) * HOUR_MS })
+  const notice = (): Step => ({
+    do: pick('redrive', 'redrive', 'dismiss', 'stop', 'resume'),
+    who: 'zeta',
+    node: 0,
+    races: oneIn(3),
+  })
+  const fault = (): Step => {
+    const trigger = { node: 0, after: below(30) }
+    return oneIn(2) ? { do: 'fail', ...trigger } : { do: 'crash', ...trigger, downMs: 0, losesTables: oneIn(2) }
+  }
+  return [
+    subscribe({
+      target: pick('hook', 'queue'),
+      policy: { retries: pick(0, 8), ageSeconds: 86_400 },
+      fifo: oneIn(2),
+      stopped: oneIn(4),
+      transforms: oneIn(3),
+      deadLetters: oneIn(3),
+    }),
+    ...[3, 2].map((count) => publish(orders(count, () => ({ group: pick('g1', undefined), bad: !oneIn(3) })))),
+    ...[hours(23, 24), notice(), fault(), hours(2, 30), notice(), fault(), hours(30, 60), notice(), hours(0, 60)],
+  ]
+}
+
+/** One story in four gets an episode, somewhere among its steps. */
+export const withEpisode = (steps: readonly Step[], dice: Dice, { nodes, leaseMs }: Stage): readonly Step[] => {
+  // Nodes renew their leases all the time, so days cost too much unless the lease is long too.
+  const episodes = [storm, refusal, outage, ...(nodes === 1 || leaseMs >= HOUR_MS ? [neglect, neglect] : [])]
+  return dice.oneIn(4) ? steps.toSpliced(dice.below(steps.length), 0, ...dice.pick(...episodes)(dice)) : steps
+}
 
 const NAMES = ['alpha', 'beta', 'gamma', 'delta', 'epsilon']
 
@@ -34,7 +108,7 @@ const stageOf = ({ pick, oneIn }: Dice): Stage => ({
 const weighted = (weight: number, make: () => Step) => ({ weight, make })
 
 /** Every kind of step, with how often it comes. */
-const repertoire = (dice: Dice, { nodes, leaseMs }: Stage) => {
+const stepGenerators = (dice: Dice, { nodes, leaseMs }: Stage) => {
   const { below, oneIn, pick, several } = dice
   const isShared = nodes > 1
   let subscribers = 0
@@ -44,7 +118,7 @@ const repertoire = (dice: Dice, { nodes, leaseMs }: Stage) => {
   const only = () => pick(undefined, undefined, 'order', 'refund')
   const policy = () => ({ retries: pick(0, 1, 3, 3, 8), ageSeconds: pick(60, 60, 300, 86_400) })
   const call = (make: () => Request) => (): Step => ({ ...make(), node: below(nodes), races: oneIn(3) })
-  const trap = () => ({ node: below(nodes), after: below(pick(4, 12, 40)) })
+  const trigger = () => ({ node: below(nodes), after: below(pick(4, 12, 40)) })
   // Nodes renew their leases all the time, so a long wait costs too much unless the lease is long too.
   const span = (...choices: number[]) => Math.min(pick(...choices), isShared ? 7 * leaseMs : Infinity)
   const event = () => ({
@@ -128,13 +202,13 @@ const repertoire = (dice: Dice, { nodes, leaseMs }: Stage) => {
     restart: weighted(1, () => ({ do: 'restart', node: below(nodes), downMs: span(0, SECOND_MS, 3 * DAY_MS) })),
     crash: weighted(3, () => ({
       do: 'crash',
-      ...trap(),
+      ...trigger(),
       downMs: span(0, SECOND_MS, MINUTE_MS, 3 * DAY_MS),
       losesTables: oneIn(4),
     })),
-    fail: weighted(4, () => ({ do: 'fail', ...trap() })),
+    fail: weighted(4, () => ({ do: 'fail', ...trigger() })),
     storeAway: weighted(1, () => ({ do: 'store-away', ms: span(300, 3 * SECOND_MS, 30 * SECOND_MS) })),
-    freeze: weighted(isShared ? 3 : 0, () => ({ do: 'freeze', ...trap(), ms: (leaseMs / 10) * pick(5, 11, 20) })),
+    freeze: weighted(isShared ? 3 : 0, () => ({ do: 'freeze', ...trigger(), ms: (leaseMs / 10) * pick(5, 11, 20) })),
   }
 }
 
@@ -164,7 +238,7 @@ const configured = ({ seed, stage, steps }: Story): Story => {
 export const invent = (seed: number): Story => {
   const dice = createDice(seed, 'story')
   const stage = stageOf(dice)
-  const kinds = repertoire(dice, stage)
+  const kinds = stepGenerators(dice, stage)
   const makers = Object.values(kinds)
     .filter((kind) => kind === kinds.publish || !dice.oneIn(4))
     .flatMap(({ weight, make }) => Array<() => Step>(weight).fill(make))

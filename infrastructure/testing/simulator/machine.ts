@@ -5,27 +5,27 @@ import type { Ports } from '../../server/ports.js'
 import type { Runtime } from '../../server/runtime.js'
 import { Process, ProcessGone } from '../fakes/process.js'
 import { SECOND_MS } from '../time.js'
-import { createDurableTables } from './durable-tables.js'
-import { faultyPorts, InjectedFault } from './faulty-ports.js'
-import type { Trap } from './story.js'
+import { createDurableTables, faultyPorts, InjectedFault } from './faulty-ports.js'
+import type { FaultTrigger } from './story.js'
 import type { World } from './world.js'
 
-/** A hundred times what a long story takes. */
+/** The most port calls and answers that a node may make. It is a hundred times what a long story takes. */
 const CROSSINGS_MAX = 500_000
 
-/** What a node says of a store that is slow or away, or of its own lapse. */
-const CONSEQUENCE = /^The ledger did not bring what was awaited|lease has lapsed|^Other changes to this resource kept/
+/** Matches the errors that a slow or absent store, or a lapsed lease, is expected to cause. */
+const EXPECTED_MESSAGE =
+  /^The ledger did not bring what was awaited|lease has lapsed|^Other changes to this resource kept/
 
-export const isExplained = (error: unknown): boolean =>
+export const isExpectedError = (error: unknown): boolean =>
   error instanceof InjectedFault ||
   error instanceof ProcessGone ||
-  (error instanceof Error && CONSEQUENCE.test(error.message))
+  (error instanceof Error && EXPECTED_MESSAGE.test(error.message))
 
 /** One node's computer. Whenever its process ends it starts another, as a supervisor would. */
 export class Machine {
   /** The process, while it takes calls. */
   serving: { readonly process: Process; readonly runtime: Runtime } | undefined
-  traps: { readonly trap: Trap; left: number }[] = []
+  faultTriggers: { readonly trigger: FaultTrigger; left: number }[] = []
   #process: Process | undefined
   /** Set as the process finishes starting. */
   #leap: { readonly record: Parameters<Clock['onLeap']>[0]; isRecording?: boolean; recordedToMs?: number } | undefined
@@ -44,14 +44,14 @@ export class Machine {
   boot(): void {
     const { world } = this
     this.#leap = undefined
-    const process = (this.#process = new Process((self) => world.plant(this.#portsOf(self)), world.settings))
+    const process = (this.#process = new Process((self) => world.injectBug(this.#portsOf(self)), world.settings))
     process.started.then(
       (runtime) => {
         if (process.isAlive) this.serving = { process, runtime }
         void runtime.failure.then((error) => process.isAlive && world.violate('keeps-running', error))
       },
       (error: unknown) => {
-        if (!isExplained(error)) world.violate('keeps-running', error)
+        if (!isExpectedError(error)) world.violate('keeps-running', error)
         this.#end(process, SECOND_MS)
       },
     )
@@ -63,7 +63,7 @@ export class Machine {
     this.serving = undefined
     void process
       .stop()
-      .catch((error: unknown) => isExplained(error) || this.world.violate('keeps-running', error))
+      .catch((error: unknown) => isExpectedError(error) || this.world.violate('keeps-running', error))
       .then(() => this.#end(process, downMs))
   }
 
@@ -99,7 +99,7 @@ export class Machine {
     const { world } = this
     const isAlive = () => process.isAlive
     const error: Log['error'] = ({ err }: { err?: unknown }, message) => {
-      if (isAlive() && !isExplained(err)) world.violate('no-errors-of-its-own', err ?? message)
+      if (isAlive() && !isExpectedError(err)) world.violate('no-errors-of-its-own', err ?? message)
     }
     return {
       ...faultyPorts(world, { isAlive, cross: (canFail) => isAlive() && this.#cross(process, canFail) }),
@@ -122,15 +122,15 @@ export class Machine {
       this.world.violate('comes-to-rest', `${this.name} has crossed its ports ${CROSSINGS_MAX} times.`)
       this.switchOff()
     }
-    for (const each of this.traps) each.left--
-    const due = this.traps.findIndex(({ trap, left }) => left < 0 && (canFail || trap.do !== 'fail'))
-    const trap = due < 0 ? undefined : this.traps.splice(due, 1)[0]?.trap
-    if (trap?.do === 'crash') this.#crash(process, trap)
-    if (trap?.do === 'freeze') this.#freeze(process, trap.ms)
-    return trap?.do === 'fail'
+    for (const each of this.faultTriggers) each.left--
+    const due = this.faultTriggers.findIndex(({ trigger, left }) => left < 0 && (canFail || trigger.do !== 'fail'))
+    const trigger = due < 0 ? undefined : this.faultTriggers.splice(due, 1)[0]?.trigger
+    if (trigger?.do === 'crash') this.#crash(process, trigger)
+    if (trigger?.do === 'freeze') this.#freeze(process, trigger.ms)
+    return trigger?.do === 'fail'
   }
 
-  #crash(process: Process, { downMs, losesTables }: Trap & { do: 'crash' }): void {
+  #crash(process: Process, { downMs, losesTables }: FaultTrigger & { do: 'crash' }): void {
     const { reached, targets } = this.world
     if (!this.#leap) reached.add('crash while starting')
     if (targets.attempts.some(({ outcome }) => outcome === 'pending')) reached.add('crash during an attempt')

@@ -1,5 +1,5 @@
 // The API's requests for a story's steps.
-import type { Draft, Kind, Policy, Stage, Subscribe } from './story.js'
+import type { EventSpec, Kind, Policy, Stage, Subscribe } from './story.js'
 import { kindOf, parametersOf } from './targets.js'
 import { LOCAL_ACCOUNT } from '../../settings/access.js'
 
@@ -80,7 +80,7 @@ export const subscription = (step: Subscribe, stage: Stage, EventBusArn: string,
 /** A bad event has a negative number, which every transformer keeps. */
 export const holdsBadEvent = (body: string): boolean => body.includes('"n":-')
 
-export const entry = ({ kind, group, deduplicationId, bad }: Draft, n: number) => ({
+export const entry = ({ kind, group, deduplicationId, bad }: EventSpec, n: number) => ({
   Data: Buffer.from(JSON.stringify({ n: bad ? -n : n, kind })),
   SystemMetadata: { ContentType: 'application/json', EventGroupId: group, DeduplicationId: deduplicationId },
 })

@@ -3,30 +3,30 @@ import type { EventStore } from '../../storage/event-store/event-store.js'
 import { fromRecord } from '../../storage/event-store/record-format.js'
 import type { Runtime } from '../../server/runtime.js'
 import { DAY_MS, HOUR_MS, SECOND_MS } from '../time.js'
-import { checkAgainstTheWorld } from './checks.js'
-import { CALLER, clientOf, unhurried, type Client } from './client.js'
-import { checkDestinations } from './destination-checks.js'
-import { isDrained, leftoverIn } from './drained.js'
-import { checkFairness } from './fairness-checks.js'
+import { checkAgainstObservations } from './checks/observed.js'
+import { CALLER, clientOf, deterministicContextOf, type Client } from './client.js'
+import { checkDestinations } from './checks/destinations.js'
+import { isDrained, leftoverIn } from './checks/drained.js'
+import { checkFairness } from './checks/fairness.js'
 import { Machine } from './machine.js'
 import { situationsIn, situationsOf, type Situation } from './situations.js'
 import type { Step, Story } from './story.js'
-import { checkUndelivered } from './undelivered-checks.js'
-import { checkWaits } from './wait-checks.js'
+import { checkUndelivered, checkWaits } from './checks/explain.js'
 import { User } from './user.js'
-import { World, type Plant, type Violation } from './world.js'
+import { World, type InjectedBug, type Violation } from './world.js'
 
-interface Ending {
+interface RunResult {
   readonly violation: Violation | undefined
   readonly reached: ReadonlySet<Situation>
   readonly ledger: EventStore
 }
 
-/** Longer than any story keeps a node down, however its traps follow one another. */
+/** Longer than any story keeps a node down, however its faults follow one another. */
 const DOWN_MS_MAX = 120 * DAY_MS
 
 /** Plays one story on the real runtime, lets everything drain, and checks what is left. */
-export const play = (story: Story, plant: Plant = (ports) => ports): Promise<Ending> => new Run(story, plant).play()
+export const play = (story: Story, injectBug: InjectedBug = (ports) => ports): Promise<RunResult> =>
+  new Run(story, injectBug).play()
 
 class Run {
   readonly #world: World
@@ -36,14 +36,14 @@ class Run {
 
   constructor(
     private readonly story: Story,
-    plant: Plant,
+    injectBug: InjectedBug,
   ) {
-    this.#world = new World(story, plant)
+    this.#world = new World(story, injectBug)
     this.#user = new User(this.#world)
     this.#machines = Array.from({ length: story.stage.nodes }, (_, at) => new Machine(this.#world, `node-${at + 1}`))
   }
 
-  async play(): Promise<Ending> {
+  async play(): Promise<RunResult> {
     const world = this.#world
     for (const machine of this.#machines) machine.boot()
     await this.#call(0, (client) => this.#user.setUp(client))
@@ -64,7 +64,7 @@ class Run {
       case 'leap': {
         const toMs = clock.nowMs() + step.ms
         const mayLeap = () => clock.nowMs() >= toMs || this.#machines.every((machine) => machine.mayLeap(toMs))
-        await this.#until('calls-end', 'A leap is not on record', this.#patienceMs, mayLeap)
+        await this.#until('calls-end', 'A leap is not on record', this.#timeoutMs, mayLeap)
         return clock.notBefore(toMs)
       }
       case 'store-away':
@@ -83,13 +83,13 @@ class Run {
       case 'crash':
       case 'freeze':
       case 'fail':
-        return void this.#machines[step.node % stage.nodes]?.traps.push({ trap: step, left: step.after })
+        return void this.#machines[step.node % stage.nodes]?.faultTriggers.push({ trigger: step, left: step.after })
       default:
         return this.#call(step.node, (client) => this.#user.make(client, step), step.races)
     }
   }
 
-  /** Goes to the next node if that one is down, as a load balancer would, and waits if they all are. */
+  /** Makes a call. It goes to the next node if that one is down, as with a load balancer, and waits if they all are. */
   async #call(node: number, make: (client: Client) => Promise<unknown>, races = false): Promise<void> {
     const machines = this.#machines
     const ready = () => [...machines.slice(node), ...machines].find((machine) => machine.isReady)
@@ -102,28 +102,28 @@ class Run {
       this.#callsOpen--
       hasEnded = true
     })
-    if (!races) await this.#until('calls-end', 'A call has not been answered', this.#patienceMs, () => hasEnded)
+    if (!races) await this.#until('calls-end', 'A call has not been answered', this.#timeoutMs, () => hasEnded)
   }
 
-  /** Faults stop. Whatever is open must now end, unaided. */
+  /** Stops all faults, and waits for every open delivery to end without help. */
   async #drain(): Promise<void> {
     const world = this.#world
     const { clock } = world
     const machines = this.#machines
     world.answers.clear()
     world.failsBadEvents = false
-    for (const machine of machines) machine.traps = []
-    await this.#until('calls-end', 'A call has not been answered', this.#patienceMs, () => this.#callsOpen === 0)
+    for (const machine of machines) machine.faultTriggers = []
+    await this.#until('calls-end', 'A call has not been answered', this.#timeoutMs, () => this.#callsOpen === 0)
     await this.#until('starts', 'A node is down', DOWN_MS_MAX, () => machines.every((machine) => machine.isReady))
     if (world.violation) return
     await clock.advance(Math.max(0, world.storeAwayUntilMs - clock.nowMs()))
     await this.#call(0, (client) => this.#user.resumeAll(client))
-    await this.#until('drains', 'Work is still open', this.#patienceMs, () =>
+    await this.#until('drains', 'Work is still open', this.#timeoutMs, () =>
       machines.every(({ serving }) => serving && isDrained(serving.runtime, world)),
     )
   }
 
-  get #patienceMs(): number {
+  get #timeoutMs(): number {
     const { nodes, leaseMs } = this.story.stage
     return HOUR_MS + (nodes > 1 ? 20 * leaseMs : 0)
   }
@@ -137,14 +137,14 @@ class Run {
 
   async #check({ sourcesFor, context }: Runtime): Promise<Violation | undefined> {
     const world = this.#world
-    const records = world.witnessed.map(fromRecord)
+    const records = world.appended.map(fromRecord)
     for (const situation of situationsIn(records)) world.reached.add(situation)
     for (const attempt of world.targets.attempts)
       for (const situation of situationsOf(attempt)) world.reached.add(situation)
     const sources = { ...sourcesFor(CALLER), ledger: world.ledger }
-    const queryContext = await unhurried({ ...sources, projections: () => context.projections })
+    const queryContext = await deterministicContextOf({ ...sources, projections: () => context.projections })
     const violation =
-      (await checkAgainstTheWorld(world, this.#user.acknowledged, records)) ??
+      (await checkAgainstObservations(world, this.#user.acknowledged, records)) ??
       checkDestinations(world, records) ??
       checkFairness(world, records) ??
       (await checkUndelivered(queryContext, records)) ??

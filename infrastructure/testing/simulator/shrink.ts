@@ -27,7 +27,7 @@ function* simplerSteps(step: Step): Generator<Step> {
   if ('downMs' in step && step.downMs > 0) yield { ...step, downMs: 0 }
 }
 
-/** The boldest cuts come first. */
+/** Yields simpler versions of a story, with the largest cuts first. */
 function* simplerStories(story: Story): Generator<Story> {
   const { stage, steps } = story
   for (let size = steps.length; size >= 1; size = Math.floor(size / 2))
@@ -39,7 +39,7 @@ function* simplerStories(story: Story): Generator<Story> {
       if (JSON.stringify(simpler) !== JSON.stringify(step)) yield { ...story, steps: steps.with(index, simpler) }
 }
 
-/** A story that still fails, and from which nothing more can be taken. */
+/** Returns a minimal story that still fails. */
 export const shrink = async (story: Story, stillFails: (story: Story) => Promise<boolean>): Promise<Story> => {
   for (const simpler of simplerStories(story)) if (await stillFails(simpler)) return shrink(simpler, stillFails)
   return story

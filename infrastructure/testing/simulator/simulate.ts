@@ -7,9 +7,9 @@ import { play } from './run.js'
 import { shrink } from './shrink.js'
 import { missedIn, SITUATIONS, type Situation } from './situations.js'
 import type { Story } from './story.js'
-import { survey, type Seeds, type Survey } from './survey.js'
-import { tell } from './telling.js'
-import type { Plant, Violation } from './world.js'
+import { runSeedRange, type Seeds, type SeedRangeResult } from './seed-range.js'
+import { formatStory } from './format.js'
+import type { InjectedBug, Violation } from './world.js'
 
 const SEEDS_PER_RANGE = 20
 
@@ -18,13 +18,13 @@ export interface SimulateOptions extends Seeds {
   readonly jobs?: number
   /** Where the ledgers of failures are saved. */
   readonly out?: string
-  /** With one, every run is on this thread. */
-  readonly plant?: Plant
+  /** If a bug is injected, every run is on this thread. */
+  readonly injectBug?: InjectedBug
 }
 
 export interface Example extends Violation {
   readonly seed: number
-  /** Shrunk. `ledger` is the folder of its ledger. */
+  /** The shrunk story. `told` is its description, and `ledger` is the folder of its ledger. */
   readonly story: Story
   readonly told: readonly string[]
   readonly ledger: string
@@ -33,7 +33,7 @@ export interface Example extends Violation {
 export interface Simulation extends Seeds {
   readonly ok: boolean
   readonly failures: number
-  readonly failed: Survey['failed']
+  readonly failed: SeedRangeResult['failed']
   /** The first failure of each check. */
   readonly examples: readonly Example[]
   readonly situations: Readonly<Record<string, number>>
@@ -41,39 +41,51 @@ export interface Simulation extends Seeds {
   readonly neverReached: readonly Situation[]
 }
 
-const surveyAll = async ({ seed, runs, jobs = 1, plant }: SimulateOptions, watch: Watch): Promise<Survey[]> => {
-  const surveys: Survey[] = []
+const runAllRanges = async (
+  { seed, runs, jobs = 1, injectBug }: SimulateOptions,
+  watch: Watch,
+): Promise<SeedRangeResult[]> => {
+  const results: SeedRangeResult[] = []
   let [begun, done] = [0, 0]
-  const work = async (ask: (seeds: Seeds) => Promise<Survey>): Promise<void> => {
+  const work = async (ask: (seeds: Seeds) => Promise<SeedRangeResult>): Promise<void> => {
     while (begun < runs) {
       const range = { seed: seed + begun, runs: Math.min(SEEDS_PER_RANGE, runs - begun) }
       begun += range.runs
-      surveys.push(await ask(range))
+      results.push(await ask(range))
       watch.onProgress?.((done += range.runs), runs)
     }
   }
   const inThread = async (): Promise<void> => {
-    const worker = new Worker(new URL('surveyor.js', import.meta.url))
+    const worker = new Worker(new URL('seed-range-thread.js', import.meta.url))
     await work(async (range) => {
       worker.postMessage(range)
-      return (await once(worker, 'message'))[0] as Survey
+      return (await once(worker, 'message'))[0] as SeedRangeResult
     }).finally(() => ((begun = runs), worker.terminate()))
   }
-  const threads = plant ? 1 : Math.min(jobs, Math.ceil(runs / SEEDS_PER_RANGE))
-  await (threads > 1 ? Promise.all(Array.from({ length: threads }, inThread)) : work((range) => survey(range, plant)))
-  return surveys
+  const threads = injectBug ? 1 : Math.min(jobs, Math.ceil(runs / SEEDS_PER_RANGE))
+  await (threads > 1
+    ? Promise.all(Array.from({ length: threads }, inThread))
+    : work((range) => runSeedRange(range, injectBug)))
+  return results
 }
 
-const exampleOf = async (seed: number, check: string, { out = tmpdir(), plant }: SimulateOptions): Promise<Example> => {
-  const story = await shrink(invent(seed), async (simpler) => (await play(simpler, plant)).violation?.check === check)
-  const { violation, ledger } = await play(story, plant)
+const exampleOf = async (
+  seed: number,
+  check: string,
+  { out = tmpdir(), injectBug }: SimulateOptions,
+): Promise<Example> => {
+  const story = await shrink(
+    invent(seed),
+    async (simpler) => (await play(simpler, injectBug)).violation?.check === check,
+  )
+  const { violation, ledger } = await play(story, injectBug)
   if (!violation)
     throw new Error(`Seed ${seed} failed ${check} once and then passed: a run has read real time or chance`)
   const { saveLedger } = await import('./save.js')
   return {
     seed,
     ...violation,
-    told: tell(story),
+    told: formatStory(story),
     story,
     ledger: await saveLedger(ledger, out, `ledgerbus-seed-${seed}`),
   }
@@ -82,12 +94,12 @@ const exampleOf = async (seed: number, check: string, { out = tmpdir(), plant }:
 /** Plays the story of each seed from `seed` on. */
 export const simulate = async (options: SimulateOptions, watch: Watch = {}): Promise<Simulation> => {
   const { seed, runs } = options
-  const surveys = await surveyAll(options, watch)
-  const failed = surveys.flatMap((each) => each.failed).sort((a, b) => a.seed - b.seed)
+  const results = await runAllRanges(options, watch)
+  const failed = results.flatMap((each) => each.failed).sort((a, b) => a.seed - b.seed)
   const examples: Example[] = []
   for (const { seed, check } of failed)
     if (!examples.some((example) => example.check === check)) examples.push(await exampleOf(seed, check, options))
-  const countOf = (situation: Situation) => surveys.reduce((sum, { reached }) => sum + (reached[situation] ?? 0), 0)
+  const countOf = (situation: Situation) => results.reduce((sum, { reached }) => sum + (reached[situation] ?? 0), 0)
   const neverReached = missedIn(runs, countOf)
   return {
     ok: failed.length + neverReached.length === 0,

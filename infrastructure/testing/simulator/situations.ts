@@ -7,7 +7,7 @@ import { HOUR_MS, MINUTE_MS } from '../time.js'
 import type { Service } from './story.js'
 import { SERVICES } from './targets.js'
 
-/** What stories are meant to bring about. If one never happens, the checks say nothing of it. */
+/** The simulator's coverage points. If a situation never happens, the checks prove nothing about it. */
 export const SITUATIONS = [
   'filter quota refusal',
   'concurrent modification',
@@ -68,7 +68,7 @@ export type Situation = (typeof SITUATIONS)[number]
 /** The rarest comes in about one run of 200, so chance alone hides it less than once in 10,000 tries. */
 const RUNS_TO_REACH_ALL = 2000
 
-/** Those that so many runs should have reached, and did not. */
+/** Returns the situations that this many runs should have reached, but did not. */
 export const missedIn = (runs: number, countOf: (situation: Situation) => number): Situation[] =>
   runs < RUNS_TO_REACH_ALL ? [] : SITUATIONS.filter((situation) => countOf(situation) === 0)
 
@@ -88,7 +88,7 @@ export const situationsOf = ({ isDeadLetter, targetArn, outcome, url, headers, b
   return shown.filter((situation) => typeof situation === 'string')
 }
 
-/** Those that can be read from the records. The rest are noted where they are caused. */
+/** Returns the situations that the records show. The others are noted where they are caused. */
 export const situationsIn = (records: readonly RecordedEvent<DomainEvent>[]): Situation[] => {
   const subscribers = new Map<string, { isFifo?: boolean; isStopped?: boolean; version: number; changedMs: number }>()
   let isRefused = false

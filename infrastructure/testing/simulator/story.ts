@@ -1,4 +1,5 @@
-// A story is plain data, and any part of one is a story too: a step whose subscriber does not exist does nothing.
+// A story is the simulator's scenario: a configuration (`stage`) and a list of steps. It is plain data, and any subset
+// of its steps is valid too, since a step whose subscriber does not exist does nothing. That is what lets it shrink.
 import type { TargetType } from '../../../domain/targets/target-types.js'
 import type { FixedAnswer } from '../fakes/answers.js'
 
@@ -10,11 +11,12 @@ export type Service = Exclude<TargetType, 'api-destination' | 'custom-bus'>
 /** Target parameters are literals, expressions, or expressions with which a refund may be impossible to send. */
 export type ParameterStyle = 'literal' | 'computed' | 'faulty'
 
-/** Few enough for a story to outlast them. */
+/** How long undelivered events are kept. It is short enough for a story to outlast it. */
 export const KEPT_DAYS = 5
 
+/** The configuration of the servers, the connection and the targets in one story. */
 export interface Stage {
-  /** One has the ledger to itself. More share it, with leases. */
+  /** The number of nodes. Several share the ledger, with leases. */
   readonly nodes: number
   readonly leaseMs: number
   /** The longest that the store takes over an append, or to tell its followers. */
@@ -35,7 +37,7 @@ export interface Stage {
   readonly hookHasWildcard?: boolean
 }
 
-export interface Draft {
+export interface EventSpec {
   readonly kind: Kind
   readonly group?: string
   readonly deduplicationId?: string
@@ -77,21 +79,21 @@ export type Change =
 export type Request =
   | Subscribe
   | (Change & { readonly who: string })
-  | { readonly do: 'publish'; readonly bus: BusName; readonly events: readonly Draft[] }
+  | { readonly do: 'publish'; readonly bus: BusName; readonly events: readonly EventSpec[] }
   | { readonly do: 'retain'; readonly bus: BusName; readonly days: number; readonly keeps?: boolean }
   | { readonly do: 'rotate' | 'deauthorize' }
 
-/** The next step does not wait for one that `races`. */
+/** An API call to one node. If it `races`, the next step does not wait for its answer. */
 export type Call = Request & { readonly node: number; readonly races?: boolean }
 
-/** It lies in wait until the node has made that many more port calls or heard their answers. */
-export type Trap = { readonly node: number; readonly after: number } & (
+/** A fault that fires after the node has crossed its ports `after` more times. Each call and each answer counts. */
+export type FaultTrigger = { readonly node: number; readonly after: number } & (
   | { readonly do: 'crash'; readonly downMs: number; readonly losesTables?: boolean }
   | { readonly do: 'freeze'; readonly ms: number }
   | { readonly do: 'fail' }
 )
 
-export type Circumstance =
+export type EnvironmentStep =
   | { readonly do: 'wait' | 'leap' | 'store-away'; readonly ms: number }
   | { readonly do: 'restart'; readonly node: number; readonly downMs: number }
   /** Restarts a node. From then on nodes start with `hook` signed by that secret, or without the setting. */
@@ -103,7 +105,7 @@ export type Circumstance =
       readonly answers: readonly FixedAnswer[]
     }
 
-export type Step = Call | Trap | Circumstance
+export type Step = Call | FaultTrigger | EnvironmentStep
 
 export interface Story {
   /** Decides ids, jitter and the store's delays. */

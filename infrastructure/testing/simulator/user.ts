@@ -4,20 +4,20 @@ import type { BusName, Change, Kind, Request, Subscribe, TargetName } from './st
 import { kindOf, parametersOf, serviceOf } from './targets.js'
 import type { World } from './world.js'
 
-export interface Subscription {
+export interface KnownSubscriber {
   readonly name: string
   readonly arn: string
   readonly bus: BusName
   readonly target: TargetName
-  /** The kinds that every filter it may have had lets through. */
-  surelyTakes: readonly Kind[]
+  /** The kinds of event that match every filter that the subscriber may have had. */
+  certainMatches: readonly Kind[]
 }
 
 /** A bus event whose publisher was told that it is safe. */
 export interface Acknowledged {
   readonly eventId: string
   /** The subscribers that must get it, or have an end that says why not. */
-  readonly owedTo: readonly Subscription[]
+  readonly mustReach: readonly KnownSubscriber[]
 }
 
 interface Published {
@@ -33,7 +33,7 @@ export class User {
     ['token', requests.TOKEN_URL],
   ])
   readonly acknowledged: Acknowledged[] = []
-  readonly #subscriptions = new Map<string, Subscription>()
+  readonly #subscriptions = new Map<string, KnownSubscriber>()
   #serial = 0
 
   constructor(private readonly world: World) {
@@ -88,7 +88,7 @@ export class User {
     }
   }
 
-  /** Also those whose creation was never acknowledged. */
+  /** Resumes every subscriber, including those whose creation was never acknowledged. */
   async resumeAll({ v2 }: Client): Promise<void> {
     const listed = await v2<{ Subscribers: { SubscriberArn: string }[] }>('ListSubscribers', {})
     for (const { SubscriberArn } of listed?.Subscribers ?? []) {
@@ -106,7 +106,7 @@ export class User {
     if (target === bus) return
     const request = requests.subscription(step, this.world.stage, this.arns.get(bus) ?? '', this.arns.get(target) ?? '')
     const arn = (await v2<{ SubscriberArn: string }>('CreateSubscriber', request))?.SubscriberArn
-    if (arn) this.#subscriptions.set(name, { name, arn, bus, target, surelyTakes: only ? [only] : KINDS })
+    if (arn) this.#subscriptions.set(name, { name, arn, bus, target, certainMatches: only ? [only] : KINDS })
   }
 
   async #publish({ v2 }: Client, { bus, events }: Request & { do: 'publish' }): Promise<void> {
@@ -115,18 +115,19 @@ export class User {
     const published = await v2<Published>('PutRawEvents', { EventBusArn: this.arns.get(bus), Entries })
     for (const [index, { kind }] of events.entries()) {
       const { EventId: eventId, SuccessCode } = published?.Entries[index] ?? {}
-      const owedTo = SuccessCode === 'PUBLISHED' ? subscribed.filter((each) => each.surelyTakes.includes(kind)) : []
-      if (eventId) this.acknowledged.push({ eventId, owedTo })
+      const mustReach =
+        SuccessCode === 'PUBLISHED' ? subscribed.filter((each) => each.certainMatches.includes(kind)) : []
+      if (eventId) this.acknowledged.push({ eventId, mustReach })
     }
   }
 
-  async #change({ v2, redrive, dismiss }: Client, subscription: Subscription, step: Change): Promise<unknown> {
+  async #change({ v2, redrive, dismiss }: Client, subscription: KnownSubscriber, step: Change): Promise<unknown> {
     const SubscriberArn = subscription.arn
     const update = (members: object) => v2('UpdateSubscriber', { SubscriberArn, ...members })
     switch (step.do) {
       case 'filter': {
         const targetKind = kindOf(subscription.target, this.world.stage)
-        subscription.surelyTakes = subscription.surelyTakes.filter((kind) => kind === (step.only ?? kind))
+        subscription.certainMatches = subscription.certainMatches.filter((kind) => kind === (step.only ?? kind))
         return update({
           FilterConfiguration: requests.filterFor(step.only),
           ...(step.transforms && !targetKind.isRawOnly && { Transformer: requests.transformer(++this.#serial) }),
@@ -155,7 +156,7 @@ export class User {
         return dismiss(SubscriberArn)
       case 'delete':
       case 'revoke':
-        subscription.surelyTakes = []
+        subscription.certainMatches = []
         return step.do === 'delete'
           ? v2('DeleteSubscriber', { SubscriberArn })
           : v2('RevokeResource', { Arn: SubscriberArn })

@@ -18,12 +18,12 @@ export interface Violation {
   /** The name of a law, or of one of the simulator's own checks. */
   readonly check: string
   readonly message: string
-  /** One that `explain` has something to say about. */
+  /** An event that shows the problem when it is passed to `explain`. */
   readonly eventId?: string
 }
 
-/** Puts a fault of its own between a process and the world, to show that the simulator would find it. */
-export type Plant = (ports: Ports) => Ports
+/** Wraps a process's ports with a deliberate bug, to show that the simulator would find it. */
+export type InjectedBug = (ports: Ports) => Ports
 
 /** All that outlasts a process: the clock, the stores and the targets, and what the simulator has seen of them. */
 export class World {
@@ -33,7 +33,7 @@ export class World {
   readonly targets = new CapturedTargets(this.clock, { answer: (request) => this.#answer(request) })
   readonly ledger: EventStore
   /** Every record that was ever appended, whatever retention has dropped since. */
-  readonly witnessed: StoredRecord[] = []
+  readonly appended: StoredRecord[] = []
   readonly reached = new Set<Situation>()
   /** By the address of a target: its answers, the next one first. */
   readonly answers = new Map<string, FixedAnswer[]>()
@@ -47,12 +47,12 @@ export class World {
   failsBadEvents = true
   /** Whether anything has happened that excuses a request which the ledger does not show. */
   wasDisturbed = false
-  /** The first. */
+  /** The first violation that was found. */
   violation: Violation | undefined
 
   constructor(
     { seed, stage }: Story,
-    readonly plant: Plant,
+    readonly injectBug: InjectedBug,
   ) {
     this.stage = stage
     this.settings = this.targets.capturing({
@@ -74,7 +74,7 @@ export class World {
         if (result.kind === 'conflict') return result
         for (const [index, record] of records.entries()) {
           const position = result.position - BigInt(records.length - 1 - index)
-          this.witnessed.push({ ...record, stream, revision: expectedRevision + 1 + index, position })
+          this.appended.push({ ...record, stream, revision: expectedRevision + 1 + index, position })
         }
         return result
       },

@@ -6,7 +6,7 @@ import { historyInWords } from '../../../infrastructure/cli/commands/history.js'
 import { collect, createInspector } from '../../../infrastructure/queries/inspector.js'
 import { createMemoryTables } from '../../../infrastructure/storage/tables/memory-tables.js'
 import { createTestBus } from '../../../infrastructure/testing/index.js'
-import { unexplainedIn } from '../../../infrastructure/testing/simulator/wait-checks.js'
+import { unexplainedIn } from '../../../infrastructure/testing/simulator/checks/explain.js'
 import { createProjections } from '../../../projections/projections.js'
 import { DAY, HOUR, MINUTE, numbers, rawEntry, ROLE, SECOND, startScene } from '../../support/scene.js'
 

@@ -4,7 +4,7 @@ import { Dispatcher } from '../../../domain/delivery/dispatcher/dispatcher.js'
 import { Throttling } from '../../../domain/delivery/dispatcher/throttling.js'
 import { StoreOutages } from '../../../infrastructure/runtime/store-outages.js'
 import { createDice } from '../../../infrastructure/testing/simulator/dice.js'
-import { outage, refusal, storm } from '../../../infrastructure/testing/simulator/episodes.js'
+import { outage, refusal, storm } from '../../../infrastructure/testing/simulator/invent.js'
 import { play } from '../../../infrastructure/testing/simulator/run.js'
 
 const { note } = Throttling.prototype
@@ -25,11 +25,11 @@ test.each([
   ['refused-batches-cost-no-retry', 1, refusal, neverSplit],
   ['store-outages-age-nothing', 1, outage, ignoreOutages],
   ['store-outages-age-nothing', 2, outage, ignoreOutages],
-])('%s finds its fault on %i node(s)', async (check, nodes, episode, plantFault) => {
+])('%s finds its fault on %i node(s)', async (check, nodes, episode, injectBug) => {
   const stage = { nodes, leaseMs: 5000, storeMs: 0, propagationDelayMs: 0, oauth: false }
   const story = { seed: 1, stage, steps: episode(createDice(1, 'story')) }
   expect((await play(story)).violation).toBeUndefined()
-  const spy = plantFault()
+  const spy = injectBug()
   onTestFinished(() => spy.mockRestore())
   expect((await play(story)).violation?.check).toBe(check)
 })

@@ -1,8 +1,8 @@
-// Shrunk stories of faults that the simulator found. Each trap is tried at every crossing near the one that showed the
+// Shrunk stories of faults that the simulator found. Each trigger is tried at every crossing near the one that showed the
 // fault, so that a story keeps its point when the runtime makes a port call more or fewer.
 import { expect, test } from 'vitest'
 import { play } from '../../../infrastructure/testing/simulator/run.js'
-import { tell } from '../../../infrastructure/testing/simulator/telling.js'
+import { formatStory } from '../../../infrastructure/testing/simulator/format.js'
 import { HOUR, numbers, SECOND } from '../../support/scene.js'
 
 const ALONE = { nodes: 1, leaseMs: 5 * SECOND, storeMs: 0, propagationDelayMs: 0, oauth: false }
@@ -124,6 +124,6 @@ test.each([
 ])('%s', async (_, stage, stepsWith, seed = 1) => {
   for (const after of numbers(8)) {
     const story = { seed, stage, steps: stepsWith(after) }
-    expect((await play(story)).violation, tell(story).join('\n')).toBeUndefined()
+    expect((await play(story)).violation, formatStory(story).join('\n')).toBeUndefined()
   }
 })

@@ -4,7 +4,7 @@ import { collect } from '../../../infrastructure/queries/inspector.js'
 import { inspectLedger } from '../../../infrastructure/queries/ledger-inspector.js'
 import { pagesAfter } from '../../../infrastructure/storage/event-store/reading.js'
 import { createMemoryTables } from '../../../infrastructure/storage/tables/memory-tables.js'
-import { leftoverIn } from '../../../infrastructure/testing/simulator/drained.js'
+import { leftoverIn } from '../../../infrastructure/testing/simulator/checks/drained.js'
 import { invent } from '../../../infrastructure/testing/simulator/invent.js'
 import { play } from '../../../infrastructure/testing/simulator/run.js'
 import { simulate } from '../../../infrastructure/testing/simulator/simulate.js'
@@ -39,15 +39,15 @@ const seedThatFindsHiddenRefusals = async () => {
     if (!story.steps.some(({ answers }) => answers?.includes('unreachable'))) continue
     if ((await play(story, hidingRefusals)).violation?.check === 'no-acknowledged-event-lost') return seed
   }
-  throw new Error('No story finds the planted fault')
+  throw new Error('No story finds the injected bug')
 }
 
-test('a planted fault is reported with its seed, a shrunk story and a ledger that explain can open', async () => {
+test('an injected bug is reported with its seed, a shrunk story and a ledger that explain can open', async () => {
   const simulation = await simulate({
     seed: await seedThatFindsHiddenRefusals(),
     runs: 3,
     out: scratchFolder(),
-    plant: hidingRefusals,
+    injectBug: hidingRefusals,
   })
   expect(simulation).toMatchObject({ ok: false, runs: 3, failures: simulation.failed.length, neverReached: [] })
   const { seed, story, ledger, eventId } = simulation.examples.find(
@@ -82,7 +82,7 @@ const QUIET_DAY = {
   ],
 }
 
-test('with nothing planted, a quiet day breaks nothing', async () => {
+test('with no bug injected, a quiet day breaks nothing', async () => {
   expect((await play(QUIET_DAY)).violation).toBeUndefined()
 })
 
@@ -132,8 +132,8 @@ test.each([
       { ...ports, tables: { ...ports.tables, clear() {} } }
     ),
   ],
-])('%s fails %s', async (_, check, plant) => {
-  expect((await play(QUIET_DAY, plant)).violation).toMatchObject({ check })
+])('%s fails %s', async (_, check, injectBug) => {
+  expect((await play(QUIET_DAY, injectBug)).violation).toMatchObject({ check })
 })
 
 /** Alters each connection as it is projected. */
@@ -178,24 +178,24 @@ test.each([
     false,
     [{ do: 'sign', node: 0, secret: 1 }, later, { do: 'sign', node: 0 }],
   ],
-])('%s fails %s', async (_, check, plant, oauth, steps) => {
+])('%s fails %s', async (_, check, injectBug, oauth, steps) => {
   const subscribe = { ...QUIET_DAY.steps[0], policy: { retries: 8, ageSeconds: 300 } }
   const story = { seed: 1, stage: { ...QUIET_DAY.stage, oauth }, steps: [subscribe, ...steps, publish] }
   expect((await play(story)).violation).toBeUndefined()
-  expect((await play(story, plant)).violation).toMatchObject({ check })
+  expect((await play(story, injectBug)).violation).toMatchObject({ check })
 })
 
 test('a transport that loses Retry-After fails retry-after-is-honoured', async () => {
   const answer = { do: 'answer', target: 'hook', answers: [{ status: 429, retryAfter: 20 }] }
   const story = { ...QUIET_DAY, steps: [answer, ...QUIET_DAY.steps] }
-  const plant = inTransport((exchange) => async (...call) => ({ ...(await exchange(...call)), headers: {} }))
+  const injectBug = inTransport((exchange) => async (...call) => ({ ...(await exchange(...call)), headers: {} }))
   expect((await play(story)).violation).toBeUndefined()
-  expect((await play(story, plant)).violation).toMatchObject({ check: 'retry-after-is-honoured' })
+  expect((await play(story, injectBug)).violation).toMatchObject({ check: 'retry-after-is-honoured' })
 })
 
 test('a store that calls a written deletion a conflict fails refusal-changes-nothing', async () => {
   const story = { ...QUIET_DAY, steps: [QUIET_DAY.steps[0], { do: 'delete', who: 'alpha', node: 0 }] }
-  const plant = inLedger((ledger) => ({
+  const injectBug = inLedger((ledger) => ({
     async append(stream, expected, records) {
       const result = await ledger.append(stream, expected, records)
       const isDeletion = records.some(({ type }) => type === 'SubscriberDeleted')
@@ -203,7 +203,7 @@ test('a store that calls a written deletion a conflict fails refusal-changes-not
     },
   }))
   expect((await play(story)).violation).toBeUndefined()
-  expect((await play(story, plant)).violation).toMatchObject({ check: 'refusal-changes-nothing' })
+  expect((await play(story, injectBug)).violation).toMatchObject({ check: 'refusal-changes-nothing' })
 })
 
 test('a row that outlives its delivery is a failure to drain', () => {

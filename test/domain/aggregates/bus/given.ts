@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { expect } from 'vitest'
-import { BUS_ARN, BUS_ID } from '../../../../infrastructure/testing/given/usual.js'
+import { BUS_ARN, BUS_ID } from '../../../../infrastructure/testing/given/defaults.js'
 import { givenBus } from '../../../../infrastructure/testing/given/bus.js'
 
 export { HOME } from '../../../../infrastructure/testing/given/scenario.js'

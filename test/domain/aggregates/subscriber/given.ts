@@ -2,14 +2,14 @@
 // would fail no test, and so would seem to survive.
 import { placeholderBus } from '../../../../domain/aggregates/bus/state.js'
 import { given } from '../../../../infrastructure/testing/given/subscriber.js'
-import { BUS_ARN, ROLE_ARN as RoleArn } from '../../../../infrastructure/testing/given/usual.js'
+import { BUS_ARN, ROLE_ARN as RoleArn } from '../../../../infrastructure/testing/given/defaults.js'
 
 export {
   arnOf,
   QUEUE_ARN as QUEUE,
   SUBSCRIBER_ARN as ARN,
   SUBSCRIBER_ID as ID,
-} from '../../../../infrastructure/testing/given/usual.js'
+} from '../../../../infrastructure/testing/given/defaults.js'
 export { accepted, HOUR_MS, refused, START_MS } from '../bus/given.js'
 export { BUS_ARN, given, RoleArn }
 

@@ -1,4 +1,4 @@
-// What reaches a server by other ways than an SDK: webhooks, the administrative operations and a scrape.
+// The test bus's inputs that no SDK sends: webhooks, the administrative operations and a scrape of the metrics.
 import * as E from 'fp-ts/lib/Either.js'
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
 import { METRICS } from '../../../projections/queries/metrics/metrics.js'
@@ -18,7 +18,7 @@ export interface WebhookSending {
   readonly method?: string
 }
 
-export interface Outside {
+export interface ExternalInputs {
   /** Sends a provider's request to a `WebhookUrl`. A 200 has the `EventId`, and any other status a `Message`. */
   sendWebhook(url: string, request: WebhookSending): Promise<{ status: number; EventId?: string; Message?: string }>
   /** Calls an operation that no SDK has, such as FeedEventSources, as an operator of `clientConfig`'s account. */
@@ -31,7 +31,7 @@ const isOf = (arn: string, { Subscriber, EventSource, EventBus, ...others }: Lab
   Object.keys(others).length === 0 &&
   ((Subscriber ?? EventSource) ? (Subscriber ?? EventSource) === arn : arn.endsWith(`:event-busv2/${EventBus}`))
 
-export const createOutside = (harness: Harness, service: Service, nextCaller: () => Caller): Outside => ({
+export const createExternalInputs = (harness: Harness, service: Service, nextCaller: () => Caller): ExternalInputs => ({
   async sendWebhook(url, request) {
     const { body = '', headers = {}, method = 'POST' } = optionsOf(request, ['body', 'headers', 'method'])
     await harness.clock.quiet()

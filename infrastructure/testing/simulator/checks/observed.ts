@@ -1,12 +1,13 @@
-// What no check of the ledger alone could find: the simulator saw what was acknowledged, stored and received.
-import { parseResourceArn } from '../../../domain/aws/arn.js'
-import type { DomainEvent } from '../../../domain/catalogue.js'
-import { sequenceAt } from '../../../domain/publishing/sequence.js'
-import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
-import { idOf } from '../../../domain/event-sourcing/streams.js'
-import { DAY_MS } from '../time.js'
-import type { Acknowledged } from './user.js'
-import type { Violation, World } from './world.js'
+// Checks the ledger against what the simulator saw acknowledged, stored and received. No law that reads only the ledger
+// could find these faults.
+import { parseResourceArn } from '../../../../domain/aws/arn.js'
+import type { DomainEvent } from '../../../../domain/catalogue.js'
+import type { RecordedEvent } from '../../../../domain/event-sourcing/recorded.js'
+import { idOf } from '../../../../domain/event-sourcing/streams.js'
+import { sequenceAt } from '../../../../domain/publishing/sequence.js'
+import { DAY_MS } from '../../time.js'
+import type { Acknowledged } from '../user.js'
+import type { Violation, World } from '../world.js'
 
 const keyOf = (subscriberId: string, eventId: string | undefined): string => `${subscriberId} ${eventId}`
 
@@ -33,7 +34,7 @@ const digest = (records: readonly RecordedEvent<DomainEvent>[]) => {
   return { published, ended, attempts }
 }
 
-export const checkAgainstTheWorld = async (
+export const checkAgainstObservations = async (
   world: World,
   acknowledged: readonly Acknowledged[],
   records: readonly RecordedEvent<DomainEvent>[],
@@ -48,14 +49,14 @@ export const checkAgainstTheWorld = async (
       if (outcome === 'succeeded' || failedEventIds?.includes(eventId) === false) accepted.add(key)
     }
 
-  for (const { eventId, owedTo } of acknowledged) {
+  for (const { eventId, mustReach } of acknowledged) {
     const recorded = published.get(eventId)
     const lost = (message: string) => ({ check: 'no-acknowledged-event-lost', eventId, message })
     if (!recorded) return lost(`Event ${eventId} was acknowledged, but never stored.`)
     const [kept] = await world.ledger.read(recorded.stream, recorded.revision, 1)
     if (kept?.hash !== recorded.hash && world.clock.nowMs() - recorded.timeMs < DAY_MS)
       return lost(`Event ${eventId} was dropped from the store within its retention period.`)
-    for (const { name, arn } of owedTo) {
+    for (const { name, arn } of mustReach) {
       const key = keyOf(parseResourceArn(arn).id, eventId)
       if (!accepted.has(key) && !ended.has(key))
         return lost(`Event ${eventId} was acknowledged, but ${name}'s target never took it and no end says why.`)

@@ -1,4 +1,4 @@
-// What stands in for the names and ARNs that a test does not care about.
+// The default names and ARNs, for the members that a test does not care about.
 import { resourceArn } from '../../../domain/aws/arn.js'
 import type { CreatedWithToken } from '../../../domain/aws/client-token.js'
 import { HOME } from './scenario.js'
@@ -15,7 +15,7 @@ export const arnOf = (service: string, resource: string): string =>
 
 export const QUEUE_ARN = arnOf('sqs', 'depot')
 
-/** The resource of a history, if the request's client token made it. */
+/** Returns the resource if the request's client token created it, and otherwise `undefined`. */
 export const createdWith = <Resource extends CreatedWithToken>(
   { ClientToken }: { readonly ClientToken?: string },
   resource: Resource | undefined,

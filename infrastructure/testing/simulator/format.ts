@@ -1,7 +1,8 @@
+// Describes a story in sentences, for the report of a failure.
 import type { FixedAnswer } from '../fakes/answers.js'
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
 import { takesBatches } from './requests.js'
-import type { Draft, Kind, Policy, Stage, Step, Story } from './story.js'
+import type { EventSpec, Kind, Policy, Stage, Step, Story } from './story.js'
 
 const UNITS = [
   [DAY_MS, 'd'],
@@ -21,7 +22,7 @@ const wanted = (only: Kind | undefined): string => (only ? `only ${only}s` : 'ev
 
 const allowed = ({ retries, ageSeconds }: Policy): string => `${retries} retries within ${span(ageSeconds * SECOND_MS)}`
 
-const event = ({ kind, group, deduplicationId, bad }: Draft): string =>
+const event = ({ kind, group, deduplicationId, bad }: EventSpec): string =>
   `${bad ? 'bad ' : ''}${kind}${group ? ` in ${group}` : ''}${deduplicationId ? ` as ${deduplicationId}` : ''}`
 
 const answer = (given: FixedAnswer): string => {
@@ -119,8 +120,8 @@ const setting = ({
     keptBytesMax !== undefined && `${keptBytesMax} bytes for undelivered events`,
   )
 
-/** The story in words, a line each. */
-export const tell = ({ stage, steps }: Story): string[] => [
+/** Returns one line for the configuration, and one for each step. */
+export const formatStory = ({ stage, steps }: Story): string[] => [
   `${setting(stage)}.`,
   ...steps.map((step, index) => {
     const where = stage.nodes > 1 && 'node' in step ? `Node ${(step.node % stage.nodes) + 1}: ` : ''

@@ -1,10 +1,10 @@
-// Checks that no delivery paid for another's failures or for the store's. These are no laws, because a ledger that an
-// earlier release wrote may break them and still be a true record.
-import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { DeliveriesEnded, FailedAttempt, SucceededAttempt } from '../../../domain/delivery/events.js'
-import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
-import { MINUTE_MS, SECOND_MS } from '../time.js'
-import type { Violation, World } from './world.js'
+// Checks that no delivery was given up for another's failures or for the store's. These are not laws, because a ledger
+// from an earlier release may break them and still be a true record.
+import type { DomainEvent } from '../../../../domain/catalogue.js'
+import type { DeliveriesEnded, FailedAttempt, SucceededAttempt } from '../../../../domain/delivery/events.js'
+import type { RecordedEvent } from '../../../../domain/event-sourcing/recorded.js'
+import { MINUTE_MS, SECOND_MS } from '../../time.js'
+import type { Violation, World } from '../world.js'
 
 type Attempt = SucceededAttempt & Partial<FailedAttempt>
 
@@ -16,7 +16,7 @@ const NOTICE_MS = 8 * SECOND_MS
 const isRefusalOfBatch = (attempt: Attempt | undefined): attempt is Attempt =>
   attempt?.status === 400 && attempt.batch !== undefined
 
-/** Its age by then, less the time in which its retry was due and the store was known to be away. */
+/** Returns a delivery's age, less the time in which its retry was due and the store was known to be away. */
 const fairAgeMs = ({ storeOutages }: World, failed: Attempt, timeMs: number): number => {
   const { ageMs = 0, startedMs, durationMs, retryAtMs = 0 } = failed
   const awayMs = storeOutages

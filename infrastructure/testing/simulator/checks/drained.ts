@@ -1,15 +1,15 @@
-import { isMatchingHistory } from '../../../domain/delivery/progress.js'
-import { sequenceAt } from '../../../domain/publishing/sequence.js'
-import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Runtime } from '../../server/runtime.js'
-import type { TableStore } from '../../storage/tables/table-store.js'
-import type { Violation, World } from './world.js'
+import { isMatchingHistory } from '../../../../domain/delivery/progress.js'
+import { streams } from '../../../../domain/event-sourcing/streams.js'
+import { sequenceAt } from '../../../../domain/publishing/sequence.js'
+import type { Runtime } from '../../../server/runtime.js'
+import type { TableStore } from '../../../storage/tables/table-store.js'
+import type { Violation, World } from '../world.js'
 
 /** Whether a node has read all that matters, and sees nothing left to do. Leases are renewed for ever. */
-export const isDrained = ({ context: { projections } }: Runtime, { witnessed }: World): boolean => {
+export const isDrained = ({ context: { projections } }: Runtime, { appended }: World): boolean => {
   const { deliveries, deliveryView, buses } = projections
   const revisionOf = (stream: string) => projections.streams.headOf(stream).revision
-  const last = witnessed.findLast(({ stream }) => stream !== streams.nodes)
+  const last = appended.findLast(({ stream }) => stream !== streams.nodes)
   const hasNothingOpen = (busId: string) =>
     deliveries.neededFromSequence(busId, { from: 0, below: Infinity }) >=
     sequenceAt(revisionOf(streams.busEvents(busId)) + 1)
@@ -25,7 +25,7 @@ export const isDrained = ({ context: { projections } }: Runtime, { witnessed }: 
 
 const OPEN_WORK = /^(ready|retrying|behind|due|lines|letters|letters-due)\//
 
-/** A row that outlives its delivery does no harm but to fill the disk, and a rebuild would leave the same one. */
+/** Finds a row that outlived its delivery. No law would: it only fills the disk, and a rebuild leaves the same row. */
 export const leftoverIn = (tables: TableStore): Violation | undefined => {
   const name = Object.keys(tables.dump()).find((each) => OPEN_WORK.test(each))
   return name ? { check: 'drains', message: `Nothing is open, but the table ${name} is not empty.` } : undefined

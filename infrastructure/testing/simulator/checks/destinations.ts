@@ -1,9 +1,9 @@
 // Checks what API destinations were sent against what callers and the configuration had said of credentials and signing.
-import { DEADLINE_MS } from '../../../domain/targets/http/exchange.js'
-import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
-import { SECOND_MS } from '../time.js'
-import type { Violation, World } from './world.js'
+import type { DomainEvent } from '../../../../domain/catalogue.js'
+import type { RecordedEvent } from '../../../../domain/event-sourcing/recorded.js'
+import { DEADLINE_MS } from '../../../../domain/targets/http/exchange.js'
+import { SECOND_MS } from '../../time.js'
+import type { Violation, World } from '../world.js'
 
 type Records = readonly RecordedEvent<DomainEvent>[]
 
