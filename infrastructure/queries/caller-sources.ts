@@ -22,7 +22,7 @@ export const sourcesWithin = (whole: QueryPorts, caller: Caller): QueryPorts => 
     account,
     record,
     queryContext,
-    reach: whole.reach,
+    deliverySettings: whole.deliverySettings,
     evaluate: whole.evaluate,
     nowMs: () => whole.nowMs(),
     projections: async (watch) => (await queryContext(watch)).projections,

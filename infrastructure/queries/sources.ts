@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import type { CheckableQueryContext } from '../../projections/queries/readers/damage.js'
-import type { QueryContext, Reach } from '../../projections/queries/context/query.js'
+import type { QueryContext, DeliverySettings } from '../../projections/queries/context/query.js'
 import { readBackwards } from '../../projections/ledger/read-stream.js'
 import type { WritableQueryContext } from '../../projections/queries/undelivered/choosing.js'
 import type { Projections } from '../../projections/projections.js'
@@ -30,7 +30,7 @@ export interface QueryPorts {
   savedTables(): TableStore
   waitFor(stream: string, revision: number, watch: Watch): Promise<void>
   readonly record?: WritableQueryContext['record']
-  readonly reach?: Reach
+  readonly deliverySettings?: DeliverySettings
   /** The caller's account, if the query came through the server. */
   readonly account?: string
   /** Replaces direct reads of the ledger, for a caller who may see only part of it. */
@@ -38,7 +38,7 @@ export interface QueryPorts {
 }
 
 /** A `QueryContext` with what only a running server can add to it. */
-export type ServedQueryContext = WritableQueryContext & CheckableQueryContext & Pick<QueryPorts, 'reach'>
+export type ServedQueryContext = WritableQueryContext & CheckableQueryContext & Pick<QueryPorts, 'deliverySettings'>
 
 /** How long a query may block the thread that it shares with the bus. */
 const TIME_SLICE_MS = 5
@@ -58,8 +58,8 @@ export const createPause = ({ signal }: Watch): (() => Promise<void>) => {
 }
 
 export const queryContextOf = async (sources: QueryPorts, watch: Watch): Promise<ServedQueryContext> => {
-  const { evaluate, record, reach, account } = sources
-  if (sources.queryContext) return { ...(await sources.queryContext(watch)), record, reach, account }
+  const { evaluate, record, deliverySettings, account } = sources
+  if (sources.queryContext) return { ...(await sources.queryContext(watch)), record, deliverySettings, account }
   const { ledger } = sources
   const reader = readerOf(ledger)
   const pause = createPause(watch)
@@ -87,7 +87,7 @@ export const queryContextOf = async (sources: QueryPorts, watch: Watch): Promise
     pause,
     evaluate,
     record,
-    reach,
+    deliverySettings,
     account,
   }
 }

@@ -7,7 +7,7 @@ import { readerOf } from '../storage/event-store/reading.js'
 import { createHealth, type Health } from '../observability/health.js'
 import { LiveLogs } from '../observability/live-logs.js'
 import { createApiDestinationTarget } from '../delivery/targets/api-destinations/api-destination-target.js'
-import { reachOf } from '../delivery/targets/reach.js'
+import { deliverySettingsOf } from '../delivery/targets/reach.js'
 import { createForwarder } from '../delivery/targets/services/forwarder.js'
 import { ServiceTargets } from '../delivery/targets/services/service-targets.js'
 import { BusEventLog } from '../runtime/bus-event-log.js'
@@ -109,7 +109,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     webhooks: { ...webhooks, receive: (arrival) => background.track(webhooks.receive(arrival)) },
     sourcesFor: (caller) => ({
       ...sources,
-      reach: reachOf(settings, services),
+      deliverySettings: deliverySettingsOf(settings, services),
       record: (cause, stream, decide) => context.transact(stream, { cause, caller }, decide),
     }),
     health: createHealth(context, ledger, node),

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net'
 import { validateAddress, validateProtocol } from '../../../domain/targets/http/address-guard.js'
 import { capabilitiesOf } from '../../../domain/targets/target-types.js'
-import type { Reach } from '../../../projections/queries/context/query.js'
+import type { DeliverySettings } from '../../../projections/queries/context/query.js'
 import type { Settings } from '../../settings/settings.js'
 import type { ServiceTargets } from './services/service-targets.js'
 
@@ -16,10 +16,13 @@ const validateEndpoint = (endpoint: string, allowLocalTargets: boolean): string 
 }
 
 /** Tells queries which targets the server's settings rule out, without calling any. */
-export const reachOf = ({ allowLocalTargets, propagationDelayMs }: Settings, services: ServiceTargets): Reach => ({
+export const deliverySettingsOf = (
+  { allowLocalTargets, propagationDelayMs }: Settings,
+  services: ServiceTargets,
+): DeliverySettings => ({
   propagationDelayMs,
   routeKindOf: (routeKey) => services.routeKindOf(routeKey),
-  objectionTo(routeKey, endpoint) {
+  whyUnreachable(routeKey, endpoint) {
     const { type } = capabilitiesOf(routeKey.targetArn)
     if (services.isRouted(routeKey) || type === 'custom-bus') return undefined
     if (type === 'api-destination') return endpoint && validateEndpoint(endpoint, allowLocalTargets)

@@ -14,13 +14,13 @@ export interface Revocation {
 }
 
 /** What a running server's settings mean for delivery. The ledger does not record most of them. */
-export interface Reach {
+export interface DeliverySettings {
   /** How long an update takes to reach delivery. */
   readonly propagationDelayMs: number
   /** Returns `undefined` if no route covers the target. */
   routeKindOf(routeKey: RouteKey): RouteKind | undefined
   /** Says why the server will not call the target, if it will not. `endpoint` is that of an API destination. */
-  objectionTo(routeKey: RouteKey, endpoint?: string): string | undefined
+  whyUnreachable(routeKey: RouteKey, endpoint?: string): string | undefined
 }
 
 /**
@@ -35,7 +35,7 @@ export interface QueryContext extends StreamReader {
   /** The caller's account, if the query came through the server. */
   readonly account?: string
   /** It is absent where no server runs the ledger. */
-  readonly reach?: Reach
+  readonly deliverySettings?: DeliverySettings
   /** Lists the revocations on a bus, where other accounts' resources are hidden. The bus's owner made them. */
   revocationsOn?(busId: string): Promise<Revocation[]>
   /** Reads the next page of all streams, in order. The page is empty at the end of the ledger. */

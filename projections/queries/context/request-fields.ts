@@ -35,4 +35,4 @@ export const moment: Shape<string> = new t.Type<string>(
   t.identity,
 )
 
-export const ResourceKind = oneOf(...KINDS)
+export const resourceKind = oneOf(...KINDS)

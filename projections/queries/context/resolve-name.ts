@@ -53,7 +53,7 @@ const hasName = (resource: ResourceEntry, given: string): boolean =>
   [resource.arn, resource.name, fullNameOf(resource)].includes(given)
 
 /** Resources that had one name in turn share this key. Those that can have a name at the same time do not. */
-const nameSlotOf = (resource: ResourceEntry): string => {
+const uniquenessKeyOf = (resource: ResourceEntry): string => {
   const { account, region } = parseArn(resource.arn)
   const busOwner = parseArn(resource.busArn ?? '').account
   return `${resource.kind} ${account} ${region} ${busOwner} ${resource.imported && resource.id} ${fullNameOf(resource)}`
@@ -69,7 +69,8 @@ export const resourcesNamed = ({ directory }: Projections, given: string, one: R
 export const referenceTo = (projections: Projections, resource: ResourceEntry): string => {
   const namesakes = resourcesNamed(projections, fullNameOf(resource), resource)
   const isPlain =
-    namesakes.at(-1)?.id === resource.id && namesakes.every((other) => nameSlotOf(other) === nameSlotOf(resource))
+    namesakes.at(-1)?.id === resource.id &&
+    namesakes.every((other) => uniquenessKeyOf(other) === uniquenessKeyOf(resource))
   return isPlain ? fullNameOf(resource) : resource.arn
 }
 
@@ -99,7 +100,7 @@ export const resolve = ({ directory }: Projections, given: string, wanted: Wante
     named.filter(({ deletedMs }) => deletedMs === undefined),
     named,
   ].find(({ length }) => length > 0)
-  const candidates = [...new Map(preferred?.map((resource) => [nameSlotOf(resource), resource])).values()]
+  const candidates = [...new Map(preferred?.map((resource) => [uniquenessKeyOf(resource), resource])).values()]
 
   const [only] = candidates
   if (only && candidates.length === 1) return E.right(only)

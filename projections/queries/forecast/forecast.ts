@@ -94,7 +94,7 @@ const busWarnings = ({ projections, account }: QueryContext, resource: ResourceE
 export const forecast: Query<ForecastRequest, Forecast> = {
   request: ForecastRequest,
   async ask(context, request) {
-    const { projections, reach } = context
+    const { projections, deliverySettings } = context
     const { retentionDays, keepsUndelivered = false } = request
     const idOf = (kind: 'bus' | 'subscriber') => {
       const given = request[kind]
@@ -105,7 +105,7 @@ export const forecast: Query<ForecastRequest, Forecast> = {
     if (E.isLeft(one)) return one
     const all = projections.subscribers.all()
     const chosen = all.filter(({ id, busId }) => id === (one.right?.id ?? id) && busId === (bus.right?.id ?? busId))
-    if (reach && !projections.isHeld())
+    if (deliverySettings && !projections.isHeld())
       for (const busId of new Set(chosen.map(({ busId }) => busId))) await untilMatched(context, busId)
 
     const backlogs = backlogsByTarget(context, all)
@@ -150,7 +150,7 @@ export const forecast: Query<ForecastRequest, Forecast> = {
         retentionDays === undefined
           ? undefined
           : await retentionLossOf(context, chosen.map(subscriptionOf), retentionDays, keepsUndelivered),
-      propagationDelayMs: reach?.propagationDelayMs || undefined,
+      propagationDelayMs: deliverySettings?.propagationDelayMs || undefined,
     })
   },
 }

@@ -80,7 +80,7 @@ const growthBy = (event: DeliveryEvent, id: string, fromSequence: number): numbe
 const backlogAt = async (context: QueryContext, call: SubscriberVersion) => {
   const { projections } = context
   const { id, busId } = call.subscription
-  if (context.reach && !projections.isHeld()) await untilMatched(context, busId)
+  if (context.deliverySettings && !projections.isHeld()) await untilMatched(context, busId)
   const fromSequence = await sequenceAfter(context, call)
   if (fromSequence === undefined) return undefined
   const stream = streams.deliveries(busId)
@@ -104,7 +104,7 @@ const actionInWords = async (context: QueryContext, name: string, call: Subscrib
 
 const takesEffectAtOf = (context: QueryContext, call: SubscriberVersion): string | undefined => {
   const pending = pendingChangeOf(context, call)
-  const dueMs = pending ? changeDueMs(pending, context.reach?.propagationDelayMs ?? 0) : 0
+  const dueMs = pending ? changeDueMs(pending, context.deliverySettings?.propagationDelayMs ?? 0) : 0
   return dueMs > context.nowMs ? iso(dueMs) : undefined
 }
 

@@ -10,7 +10,7 @@ import { withHashChecks, damageMember, type MaybeDamaged } from '../readers/dama
 import type { QueryContext, Query } from '../context/query.js'
 import { isDeletedBy, referenceTo } from '../context/resolve-name.js'
 import { validatePeriod } from '../context/period.js'
-import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
+import { moment, resourceKind, resourceName } from '../context/request-fields.js'
 import { iso, pastTimeOf } from '../context/time.js'
 import { plural } from '../context/wording.js'
 import { changesBetween, type FieldChange } from './changes.js'
@@ -20,7 +20,7 @@ import { findOwn, titleOf, notInImport } from './named.js'
 import { connectionVersions, destinationVersions, referredTo, versionsUntil } from '../readers/versions.js'
 import { viewOf } from './describe.js'
 
-export const DiffRequest = structure({ resource: resourceName, from: moment }, { to: moment, kind: ResourceKind })
+export const DiffRequest = structure({ resource: resourceName, from: moment }, { to: moment, kind: resourceKind })
 export type DiffRequest = t.TypeOf<typeof DiffRequest>
 
 type Call = Pick<HistoryEntry, 'time' | 'operation' | 'by' | 'caller'>

@@ -11,7 +11,7 @@ import type { QueryContext, Search } from '../context/query.js'
 import { busIdOf, referenceTo } from '../context/resolve-name.js'
 import { isInPeriod, periodOf, type Period } from '../context/period.js'
 import { readOne } from '../../ledger/read-stream.js'
-import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
+import { moment, resourceKind, resourceName } from '../context/request-fields.js'
 import { dismissalEntry, redriveEntry, revocationEntry, versionEntry, type HistoryEntry } from './entries.js'
 import type { Fields } from './fields.js'
 import { findNamed } from './named.js'
@@ -22,7 +22,7 @@ export const HistoryRequest = structure(
   {},
   {
     resource: resourceName,
-    kind: ResourceKind,
+    kind: resourceKind,
     since: moment,
     until: moment,
     /** An access key, an account, a request id, `server` or `import`. */

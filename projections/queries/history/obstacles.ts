@@ -138,14 +138,14 @@ const targetObstacles = async (
   { arn, targetArn }: Subscription,
   atMs: number,
 ): Promise<Obstacle[]> => {
-  const reach = atMs >= context.nowMs ? context.reach : undefined
+  const deliverySettings = atMs >= context.nowMs ? context.deliverySettings : undefined
   const routeKey = { subscriberArn: arn, targetArn }
   const unreachable = (endpoint?: string): Obstacle[] => {
-    const message = reach?.objectionTo(routeKey, endpoint)
+    const message = deliverySettings?.whyUnreachable(routeKey, endpoint)
     return message === undefined ? [] : [{ code: 'unreachable', message }]
   }
   // A route takes the place of an API destination and its connection.
-  if (targetTypeOf(targetArn) !== 'api-destination' || reach?.routeKindOf(routeKey)) return unreachable()
+  if (targetTypeOf(targetArn) !== 'api-destination' || deliverySettings?.routeKindOf(routeKey)) return unreachable()
   const { versions, state: destination } = await referredTo(context, targetArn, destinationVersions, atMs)
   if (destination)
     return [...(await sendingObstacles(context, destination, atMs)), ...unreachable(destination.endpoint)]

@@ -9,7 +9,7 @@ import { unverifiedAmong } from '../context/callers.js'
 import { withHashChecks, damageMember, type MaybeDamaged } from '../readers/damage.js'
 import type { Query } from '../context/query.js'
 import { isDeletedBy, referenceTo } from '../context/resolve-name.js'
-import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
+import { moment, resourceKind, resourceName } from '../context/request-fields.js'
 import type { Status } from '../overview/status.js'
 import { iso, pastTimeOf } from '../context/time.js'
 import type { Undelivered } from '../undelivered/summary.js'
@@ -20,7 +20,7 @@ import { viewOf } from './describe.js'
 import type { DeliveryStatus } from './delivery-status.js'
 import { actorOf } from '../readers/versions.js'
 
-export const ShowRequest = structure({ resource: resourceName }, { kind: ResourceKind, at: moment })
+export const ShowRequest = structure({ resource: resourceName }, { kind: resourceKind, at: moment })
 export type ShowRequest = t.TypeOf<typeof ShowRequest>
 
 /** What `show` answers. Only an existing local subscriber has the members of `Status`, and only for the present. */

@@ -4,7 +4,7 @@ import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import type { Query } from '../context/query.js'
 import { busIdOf, resolve } from '../context/resolve-name.js'
-import { moment, ResourceKind, resourceName } from '../context/request-fields.js'
+import { moment, resourceKind, resourceName } from '../context/request-fields.js'
 import { iso, pastTimeOf } from '../context/time.js'
 
 const ArnsRequest = structure(
@@ -12,7 +12,7 @@ const ArnsRequest = structure(
   {
     /** It is resolved with `kind` and `at`, as in `show`. */
     resource: resourceName,
-    kind: ResourceKind,
+    kind: resourceKind,
     at: moment,
     bus: resourceName,
     /** It is looked for on `bus`, if that is given. */

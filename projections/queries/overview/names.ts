@@ -7,13 +7,13 @@ import { KINDS } from '../../resources/kinds.js'
 import type { Search } from '../context/query.js'
 import { subjectOf } from '../history/entries.js'
 import { referenceTo, resolve } from '../context/resolve-name.js'
-import { count, ResourceKind, resourceName, several, yesOrNo } from '../context/request-fields.js'
+import { count, resourceKind, resourceName, several, yesOrNo } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
 
 const NamesRequest = structure(
   {},
   {
-    kinds: several(ResourceKind, KINDS.length),
+    kinds: several(resourceKind, KINDS.length),
     /** Lists only the subscribers of this bus. */
     bus: resourceName,
     /** Leaves out the buses and subscribers that `overview` has. */

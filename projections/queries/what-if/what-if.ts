@@ -123,7 +123,9 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
     const { refusal, events, after } = proposal
     const period = replayPeriodOf(before, asked.right) ?? asked.right
     // The ledger does not record routes, and they do not apply to a subscriber on AWS.
-    const route = imported ? undefined : context.reach?.routeKindOf({ subscriberArn: arn, targetArn: before.targetArn })
+    const route = imported
+      ? undefined
+      : context.deliverySettings?.routeKindOf({ subscriberArn: arn, targetArn: before.targetArn })
     const target = { route, endpoint: endpointOf(context, before) }
     const comparison = { bus, period, before, target, examplesMax: request.examples ?? EXAMPLES_USUAL }
     const bounds = await boundsOf(context, bus, period)
@@ -187,7 +189,7 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
         ...(resumesAtLatest(proposal) ? ['Resuming at LATEST skips whatever is waiting when it takes effect.'] : []),
         ...reformattingNotes(counts),
         ...(after ? batchNotes(before, after) : []),
-        ...targetNotes(before, target, imported === true || context.reach !== undefined),
+        ...targetNotes(before, target, imported === true || context.deliverySettings !== undefined),
         ...agedOutNotes(bounds),
       ],
     })

@@ -144,7 +144,7 @@ test('events imported from AWS are searched by their own times, and paged by id'
   expect(await search({ ...request, after: next, follow: true })).toMatchObject({ texts: ['4'], following: false })
 })
 
-test('each event is judged by the holders of a name that it concerned, as explain does', async () => {
+test('each event gets the verdicts of the namesakes that were subscribed to it, as explain does', async () => {
   const { scene, search, follow } = await searching()
   const first = await scene.subscribe({ Name: 's', RetryPolicy: { MaxRetryAttempts: 0 } })
   const next = follow({ subscriber: 's', verdict: ['delivered'] })

@@ -193,7 +193,7 @@ describe('history', () => {
       await expect(history(request)).rejects.toThrow('There has never been')
   })
 
-  test('a name covers all its holders and its own kind of refusals, and an ARN only one holder', async () => {
+  test('a name covers every resource that has had it and its own kind of refusals, and an ARN only one', async () => {
     const { scene, history, mark } = await start({ Name: 'hook' })
     await expect(history({ resource: 'hook' })).rejects.toThrow('--kind api-destination, --kind subscriber')
     await scene.classic.deleteApiDestination({ Name: 'hook' })

@@ -58,7 +58,7 @@ test('a diff keeps large integers exact, and other bytes for the same JSON are n
   ])
 })
 
-test('time and chance alone are no change, in whatever order they are called', async () => {
+test('time and randomness alone are no change, in whatever order they are called', async () => {
   const members = {
     Transformer: jsonata('{ "a": $uuid(), "b": "x" & $uuid(), "r": $random(), "t": $now(), "s": $random(7) }'),
     HttpParameters: { HeaderParameters: { 'x-id': '{% $uuid() %}' } },
@@ -77,7 +77,7 @@ test('time and chance alone are no change, in whatever order they are called', a
   expect(examples.payloadChanged[0].differences.map(({ path }) => path)).toEqual(['body.b', 'body.s'])
 })
 
-test('the stand-ins for chance cause no failure, and hide none', async () => {
+test('fixing the random functions causes no failure, and hides none', async () => {
   const { whatIf } = await trying({}, 1)
   expect(await whatIf({ Transformer: jsonata('{ $uuid(): 1, $uuid(): 2 }') })).toMatchObject({ transformFailures: 0 })
   const { examples } = await whatIf({ Transformer: jsonata('$number($uuid())') })
@@ -121,7 +121,7 @@ test('a silent reset is not harmless, and an unknown member is refused', async (
   )
 })
 
-test('a refusal is the one that the call gets, and a spent quota does not stop the trial', async () => {
+test('a refusal is the one that the call gets, and a spent quota does not stop the comparison', async () => {
   const { scene, subscriber, whatIf } = await trying({}, { n: 23 })
   for (const n of numbers(24)) await subscriber.update({ FilterConfiguration: dataFilter({ n: [n] }) })
   const overQuota = { FilterConfiguration: dataFilter({ n: [99] }) }
@@ -192,7 +192,7 @@ test('the command shows long values from where they part', async () => {
   expect(texts).toContainEqual(expect.stringMatching(/^ {4}\+ body\.text: …x{39} new"$/))
 })
 
-test('a skimmed event is judged as the whole one is', () => {
+test('a partly parsed event matches as the whole one does', () => {
   const seen = new Set()
   const agrees = fc.property(patternTree, eventTree, eventStyle, fc.json(), (pattern, event, style, noise) => {
     const filter = compileFilter({ Scope: 'DATA', Pattern: printPattern(pattern) }).right
@@ -207,7 +207,7 @@ test('a skimmed event is judged as the whole one is', () => {
   expect(seen.size).toBe(2)
 })
 
-test('skimming leaves JSON, however the event is laid out', () => {
+test('a partial parse gives JSON, however the event is laid out', () => {
   const parse = partialParserFor([compileFilter({ Scope: 'DATA', Pattern: '{"a":[1]}' }).right])
   const value = fc.oneof(
     fc.jsonValue(),

@@ -182,7 +182,7 @@ test.each([
   expect(await recorded()).toHaveLength(2)
 })
 
-test("evidence about the ledger's own resources is refused", async () => {
+test("an import of the ledger's own resources is refused", async () => {
   const { add, folder, ledger } = startImports()
   const scene = await startScene()
   const { SubscriberArn } = await scene.subscribe()
@@ -191,7 +191,7 @@ test("evidence about the ledger's own resources is refused", async () => {
   await expect(add([captured(1)], 'orders')).rejects.toThrow("this ledger's own")
 })
 
-test('a server neither delivers evidence nor lets it age out', async () => {
+test('a server neither delivers imported events nor lets them age out', async () => {
   const { add, ledger } = startImports()
   const InvokeConfiguration = { ...described().InvokeConfiguration, TargetArn: `${HOME}:api-destination/hook/1` }
   await add([described({ InvokeConfiguration }), captured(1)])

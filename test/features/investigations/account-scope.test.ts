@@ -115,7 +115,7 @@ const markersSeenBy = async (id, bus, requests) => {
   return [...seen].sort()
 }
 
-test('no answer to any question, nor any refusal, tells one account what was planted in another', async () => {
+test('no answer to any query, nor any refusal, tells one account what was planted in another', async () => {
   const bus = await plant()
   const requests = await everyRequest(bus)
   for (const id of ['orders', 'billing', 'marketing']) expect(await markersSeenBy(id, bus, requests)).toEqual([id])
@@ -170,7 +170,7 @@ test("explain does not deny that a bus has subscribers when they are all another
   expect(summary).toContain('where you have never had a subscriber')
 })
 
-test('a question that reads all it can, or that reaches for what nobody has divided, gets nothing more', async () => {
+test('a query that reads all it can, or reads what is not divided by account, gets nothing more', async () => {
   const bus = await plant()
   const caller = { ...bus.owner, account: BILLING }
   const sources = sourcesWithin(bus.runtime.sourcesFor(caller), caller)
@@ -191,7 +191,7 @@ test('a question that reads all it can, or that reaches for what nobody has divi
     expect(reach).toThrow(/of every account/)
 })
 
-test('a guest sees and counts only the events that it matched, also when it asks what if', async () => {
+test('on a shared bus, an account sees and counts only the events that it matched, also when it asks what if', async () => {
   const bus = await plant()
   const { inspector } = bus.billing
   const [, first, , second] = bus.published.slice(-5)
@@ -251,7 +251,7 @@ test("a read-only key cannot redrive, and only an operator's reads the raw ledge
   expect(await operator.verify({})).toMatchObject({ ok: true })
 })
 
-test("sharing a bus neither clouds another account's names nor draws in its commands", async () => {
+test("sharing a bus neither makes another account's names ambiguous nor attracts its commands", async () => {
   const bus = await plant()
   const { inspector, v2 } = bus.billing
   const arnsOf = async (named) => (await collect(inspector.resources({ named }))).map(({ arn }) => arn)
