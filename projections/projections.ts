@@ -1,38 +1,38 @@
-import { subscriberSource } from '../domain/aggregates/subscriber/subscriptions.js'
-import { windowStartMs, type Retention } from '../domain/publishing/retention.js'
-import { CATALOGUE, isOfDelivery, type Category, type DomainEvent } from '../domain/catalogue.js'
 import { signingSecretRefsOf } from '../domain/aggregates/api-destination/state.js'
 import { secretRefs } from '../domain/aggregates/connection/state.js'
-import type { StreamCut } from '../domain/stream-truncation.js'
-import type { DeliveryView } from '../domain/delivery/view.js'
 import { secretRefsOf } from '../domain/aggregates/event-source/state.js'
-import { revisionOf, sequenceAt } from '../domain/publishing/sequence.js'
+import { subscriberSource } from '../domain/aggregates/subscriber/subscriptions.js'
+import { CATALOGUE, type Category, type DomainEvent } from '../domain/catalogue.js'
+import type { DeliveryView } from '../domain/delivery/view.js'
 import type { RecordedEvent } from '../domain/event-sourcing/recorded.js'
 import { categoryOf, streams as streamNames } from '../domain/event-sourcing/streams.js'
+import { windowStartMs, type Retention } from '../domain/publishing/retention.js'
+import { revisionOf, sequenceAt } from '../domain/publishing/sequence.js'
+import type { StreamCut } from '../domain/stream-truncation.js'
 import type { BusEventsKept } from '../domain/undelivered/events.js'
-import { createApiDestinations } from './resources/api-destinations.js'
-import { createRedrivableDeliveries } from './delivery/redrivable.js'
-import { createBuses } from './resources/buses.js'
-import { createCluster } from './ledger/cluster.js'
-import { createConnections } from './resources/connections.js'
-import { createDeclarations } from './resources/declarations.js'
+import { createCountHistory } from './delivery/count-history.js'
 import { createDeduplication } from './delivery/deduplication.js'
 import { createDeliveries } from './delivery/deliveries.js'
+import { createKept } from './delivery/kept.js'
+import { createRecordIndex } from './delivery/record-index.js'
+import { createRedrivableDeliveries } from './delivery/redrivable.js'
+import { createCluster } from './ledger/cluster.js'
+import { createStreams } from './ledger/stream-heads.js'
+import { createUptime } from './ledger/uptime.js'
+import { createCounters } from './metrics/counters.js'
+import { createDeliveryCounts } from './metrics/delivery-counts.js'
+import { createPublishCounts } from './metrics/publish-counts.js'
+import { projection, type Projection } from './projection.js'
+import { createApiDestinations } from './resources/api-destinations.js'
+import { createBuses } from './resources/buses.js'
+import { createConnections } from './resources/connections.js'
+import { createDeclarations } from './resources/declarations.js'
 import { createDirectory } from './resources/directory.js'
 import { createEventSources } from './resources/event-sources.js'
 import { createFilterChanges } from './resources/filter-changes.js'
-import { createKept } from './delivery/kept.js'
-import { createDeliveryCounts } from './metrics/delivery-counts.js'
-import { createCounters } from './metrics/counters.js'
-import { createPublishCounts } from './metrics/publish-counts.js'
 import { createRetentions } from './resources/retentions.js'
-import { createStreams } from './ledger/stream-heads.js'
 import { createSubscribers } from './resources/subscribers.js'
 import type { Tables } from './tables/tables.js'
-import { createCountHistory } from './delivery/count-history.js'
-import { createRecordIndex } from './delivery/record-index.js'
-import { createUptime } from './ledger/uptime.js'
-import { projection, type Projection } from './projection.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
 export const LAYOUT_VERSION = 26
@@ -68,14 +68,14 @@ export const createProjections = (tables: Tables) => {
   })
   const recordIndex = createRecordIndex(tables, streams, directory, kept)
   const redrivableDeliveries = createRedrivableDeliveries(tables, streams, directory, kept)
-  const deliveries = createDeliveries(tables, redrivableDeliveries, (busId, subscriberId) => {
-    countHistory.retire(subscriberId)
-    meters.retire(streamNames.deliveries(busId), subscriberId)
+  const deliveries = createDeliveries(tables, redrivableDeliveries, timeline, (busId, subscriberId) => {
+    countHistory.archive(subscriberId)
+    counters.archive(streamNames.deliveries(busId), subscriberId)
   })
   const countHistory = createCountHistory(tables, streams, directory, deliveries)
-  const meters = createCounters(tables)
-  const deliveryCounts = createDeliveryCounts(meters, deliveries)
-  const publishCounts = createPublishCounts(meters, eventSources)
+  const counters = createCounters(tables)
+  const deliveryCounts = createDeliveryCounts(counters, deliveries)
+  const publishCounts = createPublishCounts(counters, eventSources)
 
   /** Each domain event goes to the projections in this order, so each sees those above it already updated. */
   const inOrder = covering([
@@ -93,16 +93,12 @@ export const createProjections = (tables: Tables) => {
     eventSources,
     declarations,
     deduplication,
-    meters,
+    counters,
     publishCounts,
     // These two read the deliveries that a domain event is about to end, so they come before `deliveries`.
     countHistory,
     deliveryCounts,
-    projection({
-      name: 'deliveries',
-      on: { deliveries: (recorded) => isOfDelivery(recorded) && deliveries.apply(recorded, timeline()) },
-      startFrom: (event) => deliveries.startFrom(event),
-    }),
+    deliveries,
     kept,
     redrivableDeliveries,
     recordIndex,
@@ -116,10 +112,10 @@ export const createProjections = (tables: Tables) => {
     ]),
   )
 
-  const cutRevisionOf = (stream: string): number => streams.cutOf(stream).beforeRevision
+  const firstRevisionOf = (stream: string): number => streams.cutOf(stream).beforeRevision
 
   const truncate = (event: StreamCut): void => {
-    const fromRevision = cutRevisionOf(event.stream)
+    const fromRevision = firstRevisionOf(event.stream)
     // A rebuild starts from the truncations, and then reads them again in their place.
     if (event.beforeRevision <= fromRevision) return
     const truncation = { ...event, category: categoryOf(event.stream), fromRevision }
@@ -138,7 +134,7 @@ export const createProjections = (tables: Tables) => {
     retentionOf: (busId) => retentions.of(busId).all,
     keepsUndelivered: ({ id, busId }, { sequence, ingestedMs }, nowMs) =>
       ingestedMs >= windowStartMs(retentions.of(busId).undelivered, timeline(), nowMs) &&
-      (revisionOf(sequence) >= cutRevisionOf(streamNames.busEvents(busId)) || !!kept.deliveryOf(id, sequence)),
+      (revisionOf(sequence) >= firstRevisionOf(streamNames.busEvents(busId)) || !!kept.deliveryOf(id, sequence)),
     publishedBeforeSequence,
     ratePerSecondOf: (targetArn) => apiDestinations.byArn(targetArn)?.ratePerSecond,
   }
@@ -156,7 +152,7 @@ export const createProjections = (tables: Tables) => {
 
     /** A rebuild calls this next, with every copy in the undelivered streams. Those replace dropped records too. */
     startFromCopy(copy: RecordedEvent<BusEventsKept>): void {
-      if (copy.revision >= cutRevisionOf(copy.stream)) for (const each of inOrder) each.startFromCopy?.(copy)
+      if (copy.revision >= firstRevisionOf(copy.stream)) for (const each of inOrder) each.startFromCopy?.(copy)
     },
 
     streams,
@@ -174,12 +170,12 @@ export const createProjections = (tables: Tables) => {
     kept,
     recordIndex,
     countHistory,
-    meters,
+    counters,
     deliveryCounts,
     publishCounts,
     cluster,
     declarations,
-    /** Of every secret that is in use. */
+    /** Returns the reference of every secret that is in use. */
     secretRefs: () => [
       ...connections.all().flatMap(secretRefs),
       ...apiDestinations.all().flatMap(signingSecretRefsOf),
@@ -189,9 +185,9 @@ export const createProjections = (tables: Tables) => {
     isHeld: uptime.isHeld,
     server: uptime.server,
     lastUptimeMs: uptime.lastUptimeMs,
-    /** Of every bus there has been. */
+    /** Returns the id of every bus there has been. */
     busIds: () => retentions.busIds(),
-    /** A deleted bus is among them until the deliveries of its subscribers have ended. */
+    /** Returns the buses that need delivering. A deleted bus is among them until its deliveries have ended. */
     busIdsToDeliver: () => [
       ...new Set([
         ...buses.all().map(({ id }) => id),
@@ -199,10 +195,10 @@ export const createProjections = (tables: Tables) => {
       ]),
     ],
     retentionWindowStartMs: (busId: string, nowMs: number) => retainedFromMs(retentions.of(busId).all, nowMs),
-    /** Undelivered bus events that were ingested before this are no longer kept. */
+    /** Returns the time of ingestion before which undelivered bus events are no longer kept. */
     undeliveredWindowStartMs: (busId: string, nowMs: number) => retainedFromMs(retentions.of(busId).undelivered, nowMs),
     undeliveredRetentionOf: (busId: string) => retentions.of(busId).undelivered,
-    /** How much longer than its period the bus keeps undelivered events. */
+    /** Returns how much longer than its retention period the bus keeps undelivered events. */
     keptUndeliveredMs: (busId: string) => retentions.of(busId).undelivered.periodMs - retentions.of(busId).all.periodMs,
     undeliveredLimits: retentions.limits,
   }

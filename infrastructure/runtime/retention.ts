@@ -259,8 +259,8 @@ export class Retention {
         lastTimeMs: last.timeMs,
         ...details,
       } as const
-      const { meters, streams: heads } = this.context.projections
-      const readings = () => meters.readingsOf(stream, heads.headOf(stream).revision)
+      const { counters, streams: heads } = this.context.projections
+      const readings = () => counters.snapshotOf(stream, heads.headOf(stream).revision)
       // A node that led before this one may have got further.
       const decide = () => (beforeRevision > this.#firstRevision(stream) ? [{ ...cut, readings: readings() }] : [])
       await recordOrFail(this.context, streams.retention, ORIGIN, decide)

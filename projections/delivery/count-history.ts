@@ -106,7 +106,7 @@ export const createCountHistory = (tables: Tables, streams: Streams, directory: 
       for (const { id } of directory.subscribersOf(idOf(stream))) deleteSettled(idOf(stream), id)
     },
 
-    retire: (subscriberId: string) => lastPages.retire(subscriberId),
+    archive: (subscriberId: string) => lastPages.archive(subscriberId),
 
     /** Returns the counts at that time, or `undefined` if its deliveries have aged out. */
     at(busId: string, subscriberId: string, timeMs: number): DeliveryTotals | undefined {

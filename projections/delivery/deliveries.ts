@@ -1,4 +1,4 @@
-import type { StreamCut } from '../../domain/stream-truncation.js'
+import { isOfDelivery } from '../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../domain/delivery/events.js'
 import {
   evolveProgress,
@@ -18,6 +18,7 @@ import { createDeadLetters } from './dead-letters.js'
 import { createArchivingTable } from '../tables/archiving-table.js'
 import { createRetries } from './retries.js'
 import { deleteOldest, digits, valuesOf, type Tables } from '../tables/tables.js'
+import { projection } from '../projection.js'
 
 const NO_CHANGES: readonly PendingRevision[] = []
 const PAGE_MAX = 2048
@@ -29,12 +30,13 @@ export interface Sequences {
 }
 
 /**
- * Where delivery stands: which configuration of each subscription is in force, and what is still to be sent.
- * `onSettled` is told, perhaps more than once, of each withdrawn subscription that has nothing left open.
+ * Tracks each subscription's applied revision, and what is still to be sent. This is the state that the process manager
+ * reads. `onSettled` is called, perhaps more than once, for each withdrawn subscription that has nothing left open.
  */
 export const createDeliveries = (
   tables: Tables,
   redrivableDeliveries: RedrivableDeliveries,
+  timeline: () => Timeline,
   onSettled: (busId: string, subscriberId: string) => void,
 ) => {
   const changes = tables.resident<string, readonly PendingRevision[]>('subscriber-changes')
@@ -42,8 +44,9 @@ export const createDeliveries = (
   const progress = createArchivingTable<SubscriptionProgress>(tables, 'progress')
   const retries = createRetries(tables)
   const matchedBefore = tables.resident<string, number>('matched-before')
-  /** The bus of each subscription whose history is not all settled. */
+  /** The bus of each subscription whose replay has not finished. */
   const replays = tables.resident<string, string>('replays')
+  /** By filter version, the transformer and parameters that each superseded version ended with. */
   const pins = (subscriberId: string) => tables.paged<number, TransformConfig>(`pins/${subscriberId}`)
 
   const backlogs = new Map<string, ReturnType<typeof createBacklog>>()
@@ -65,8 +68,8 @@ export const createDeliveries = (
     return found
   }
 
-  /** Puts in force the changes that the deliveries stream says have applied. */
-  const install = (subscriberId: string): void => {
+  /** Applies the pending revisions that the deliveries stream has recorded as applied. */
+  const applyRevisions = (subscriberId: string): void => {
     const applied = progress.get(subscriberId)?.revision ?? -1
     for (const { subscription, revision } of changesOf(subscriberId)) {
       if (revision > applied) break
@@ -81,7 +84,7 @@ export const createDeliveries = (
   }
 
   /** Forgets what a finished replay or a withdrawn subscription no longer needs. */
-  const tidy = (busId: string, subscriberId: string): void => {
+  const forgetFinished = (busId: string, subscriberId: string): void => {
     const now = progress.get(subscriberId)
     if (!now) return
     if (now.openReplays === 0 && !isMatchingHistory(now)) replays.delete(subscriberId)
@@ -89,11 +92,11 @@ export const createDeliveries = (
     inForce.delete(subscriberId)
     deleteOldest(pins(subscriberId), {})
     backlogs.delete(subscriberId)
-    progress.retire(subscriberId)
+    progress.archive(subscriberId)
     onSettled(busId, subscriberId)
   }
 
-  /** The subscription's open deliveries of the bus events in a range, oldest first. */
+  /** Yields the subscription's open deliveries of the bus events in a range, oldest first. */
   function* openWithin(subscriberId: string, { from, below }: Sequences): Generator<Delivery, void> {
     if (!progress.get(subscriberId)?.open) return
     for (let limit = 1; ; limit = Math.min(8 * limit, PAGE_MAX)) {
@@ -104,7 +107,73 @@ export const createDeliveries = (
     }
   }
 
-  return {
+  const apply = ({ event, stream, revision, timeMs }: RecordedEvent<DeliveryEvent>): void => {
+    evolveProgress(progress, event, timeline(), timeMs)
+    switch (event.type) {
+      case 'BusEventsMatched':
+        for (const match of event.matches) backlogOf(match.subscriberId).open(match, false)
+        return matchedBefore.set(idOf(stream), event.beforeSequence)
+      case 'SubscriberRevisionApplied':
+        applyRevisions(event.subscriberId)
+        break
+      case 'HistoryMatched':
+        for (const match of event.matches) backlogOf(event.subscriberId).open(match, true)
+        break
+      case 'DeliveriesRedriven': {
+        const now = progressOf(event.subscriberId)
+        const nextSequence = isMatchingHistory(now)
+          ? now.replayedBeforeSequence
+          : (matchedBefore.get(idOf(stream)) ?? 0)
+        const place = `${digits(Math.max(0, nextSequence - 1))}+${digits(revision)}+`
+        const redrive = { atMs: timeMs, revision: event.revision, place }
+        for (const match of event.matches) backlogOf(event.subscriberId).open(match, isMatchingHistory(now), redrive)
+        redrivableDeliveries.remove(event.subscriberId, sequencesIn(event))
+        break
+      }
+      case 'DeliveryAttemptsSucceeded': {
+        const backlog = backlogOf(event.subscriberId)
+        for (const { sequence } of event.attempts) {
+          const delivery = backlog.end(sequence, timeMs)
+          if (delivery) retries.remove(event.subscriberId, delivery)
+        }
+        break
+      }
+      case 'DeliveryAttemptsFailed':
+        for (const attempt of event.attempts) {
+          const ranMs = runningMs(progressOf(event.subscriberId), timeline(), attempt.startedMs + attempt.durationMs)
+          const backlog = backlogOf(event.subscriberId)
+          const isRetried = attempt.retryAtMs !== undefined && attempt.splitInto === undefined
+          const found = isRetried && backlog.find(attempt.sequence)
+          if (found) retries.noteFailure(event.subscriberId, found.delivery, attempt.code)
+          backlog.postpone(attempt, ranMs)
+        }
+        break
+      case 'DeliveriesEnded':
+        for (const sequence of event.sequences) {
+          const delivery = backlogOf(event.subscriberId).end(sequence, timeMs)
+          if (delivery) retries.remove(event.subscriberId, delivery)
+          redrivableDeliveries.note(idOf(stream), sequence, delivery, event, timeMs)
+        }
+        deadLettersOf(event.subscriberId).open(event, revision, timeMs)
+        break
+      case 'DeadLetterWritesTried':
+        for (const write of event.writes) deadLettersOf(event.subscriberId).note(write)
+        break
+    }
+    forgetFinished(idOf(stream), event.subscriberId)
+  }
+
+  return projection({
+    name: 'deliveries',
+
+    on: { deliveries: (recorded) => isOfDelivery(recorded) && apply(recorded) },
+
+    startFrom({ stream, carried }) {
+      if (!carried) return
+      if (carried.matchedBeforeSequence > 0) matchedBefore.set(idOf(stream), carried.matchedBeforeSequence)
+      for (const [subscriberId, snapshot] of carried.progress) progress.set(subscriberId, snapshot)
+    },
+
     /** Notes a domain event of an aggregate that has subscriptions. `state` is the aggregate after that event. */
     noteChange<State, Event>(
       source: SubscriptionSource<State, Event>,
@@ -119,79 +188,16 @@ export const createDeliveries = (
         if (revision.creates && replay) replays.set(id, busId)
         if (!revision.isWhole) continue
         // In a rebuild, the snapshot of a truncated deliveries stream may already say that it applied.
-        install(id)
-        tidy(busId, id)
+        applyRevisions(id)
+        forgetFinished(busId, id)
       }
-    },
-
-    apply({ event, stream, revision, timeMs }: RecordedEvent<DeliveryEvent>, timeline: Timeline): void {
-      evolveProgress(progress, event, timeline, timeMs)
-      switch (event.type) {
-        case 'BusEventsMatched':
-          for (const match of event.matches) backlogOf(match.subscriberId).open(match, false)
-          return matchedBefore.set(idOf(stream), event.beforeSequence)
-        case 'SubscriberRevisionApplied':
-          install(event.subscriberId)
-          break
-        case 'HistoryMatched':
-          for (const match of event.matches) backlogOf(event.subscriberId).open(match, true)
-          break
-        case 'DeliveriesRedriven': {
-          const now = progressOf(event.subscriberId)
-          const nextSequence = isMatchingHistory(now)
-            ? now.replayedBeforeSequence
-            : (matchedBefore.get(idOf(stream)) ?? 0)
-          const place = `${digits(Math.max(0, nextSequence - 1))}+${digits(revision)}+`
-          const redrive = { atMs: timeMs, revision: event.revision, place }
-          for (const match of event.matches) backlogOf(event.subscriberId).open(match, isMatchingHistory(now), redrive)
-          redrivableDeliveries.remove(event.subscriberId, sequencesIn(event))
-          break
-        }
-        case 'DeliveryAttemptsSucceeded': {
-          const backlog = backlogOf(event.subscriberId)
-          for (const { sequence } of event.attempts) {
-            const delivery = backlog.end(sequence, timeMs)
-            if (delivery) retries.remove(event.subscriberId, delivery)
-          }
-          break
-        }
-        case 'DeliveryAttemptsFailed':
-          for (const attempt of event.attempts) {
-            const ranMs = runningMs(progressOf(event.subscriberId), timeline, attempt.startedMs + attempt.durationMs)
-            const backlog = backlogOf(event.subscriberId)
-            const isRetried = attempt.retryAtMs !== undefined && attempt.splitInto === undefined
-            const found = isRetried && backlog.find(attempt.sequence)
-            if (found) retries.noteFailure(event.subscriberId, found.delivery, attempt.code)
-            backlog.postpone(attempt, ranMs)
-          }
-          break
-        case 'DeliveriesEnded':
-          for (const sequence of event.sequences) {
-            const delivery = backlogOf(event.subscriberId).end(sequence, timeMs)
-            if (delivery) retries.remove(event.subscriberId, delivery)
-            redrivableDeliveries.note(idOf(stream), sequence, delivery, event, timeMs)
-          }
-          deadLettersOf(event.subscriberId).open(event, revision, timeMs)
-          break
-        case 'DeadLetterWritesTried':
-          for (const write of event.writes) deadLettersOf(event.subscriberId).note(write)
-          break
-      }
-      tidy(idOf(stream), event.subscriberId)
-    },
-
-    /** Starts a rebuild from where a cut of a deliveries stream left off. */
-    startFrom({ stream, carried }: StreamCut): void {
-      if (!carried) return
-      if (carried.matchedBeforeSequence > 0) matchedBefore.set(idOf(stream), carried.matchedBeforeSequence)
-      for (const [subscriberId, carriedProgress] of carried.progress) progress.set(subscriberId, carriedProgress)
     },
 
     backlogOf,
     deadLettersOf,
     changesOf,
     progressOf,
-    /** Absent until the subscription's creation has applied. */
+    /** Returns `undefined` until the subscription's creation has applied. */
     progressIfAny: (subscriberId: string) => progress.get(subscriberId),
     retryCountsOf: retries.countsOf,
     oldestRetriedOf: retries.oldestOf,
@@ -211,10 +217,10 @@ export const createDeliveries = (
     openWithin,
 
     /**
-     * The first bus event in the range that matching, an open letter or an open delivery still needs, or else the
-     * range's end. It passes over deliveries that `canUseCopy`.
+     * Returns the first bus event in the range that matching, a pending dead letter or an open delivery still needs, or
+     * else the range's end. It ignores deliveries that `canUseCopy`.
      */
-    neededFromSequence(busId: string, range: Sequences, canUseCopy = (_: Delivery) => false): number {
+    neededFromSequence(busId: string, range: Sequences, canUseCopy = (_: Delivery): boolean => false): number {
       let first = Math.min(range.below, matchedBefore.get(busId) ?? 0)
       for (const { id } of valuesOf(inForce).filter((subscription) => subscription.busId === busId)) {
         first = Math.min(first, deadLettersOf(id).firstSequenceFrom(range.from))
@@ -226,7 +232,7 @@ export const createDeliveries = (
       }
       return first
     },
-  }
+  })
 }
 
 export type Deliveries = ReturnType<typeof createDeliveries>

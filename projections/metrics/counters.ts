@@ -55,13 +55,13 @@ export const createCounters = (tables: Tables) => {
 
     of: (stream: string, key: string): Counts<string> => tableOf(stream).get(`${stream} ${key}`) ?? {},
     under,
-    retire: (stream: string, key: string) => ofDeliveries.retire(`${stream} ${key}`),
+    archive: (stream: string, key: string) => ofDeliveries.archive(`${stream} ${key}`),
 
     /**
      * Returns the snapshot for a truncation: the counters that changed since the last one. `throughRevision` is the
      * stream's head.
      */
-    readingsOf: (stream: string, throughRevision: number): CounterSnapshot => ({
+    snapshotOf: (stream: string, throughRevision: number): CounterSnapshot => ({
       throughRevision,
       meters: under(stream).filter(([, { revision = 0 }]) => revision > throughOf(stream)),
     }),

@@ -2,7 +2,7 @@ import type { Range, Table, Tables } from './tables.js'
 
 export interface ArchivingTable<Value> extends Table<string, Value> {
   /** Moves the entry to disk for good. It reads the same afterwards. */
-  retire(key: string): void
+  archive(key: string): void
 }
 
 /**
@@ -27,7 +27,7 @@ export const createArchivingTable = <Value>(tables: Tables, name: string): Archi
       return [...some, ...others].sort(([a], [b]) => (a < b ? -1 : 1)).slice(0, range?.limit)
     },
 
-    retire(key) {
+    archive(key) {
       const value = current.get(key)
       if (value === undefined) return
       current.delete(key)

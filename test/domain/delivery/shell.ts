@@ -27,7 +27,12 @@ export class Shell {
   prepare = (_pending) => SMALL
   answer = (_delivery) => OK
   write = (_letter) => ({})
-  deliveries = createDeliveries(createMemoryTables(), { note() {}, remove() {} }, () => {})
+  deliveries = createDeliveries(
+    createMemoryTables(),
+    { note() {}, remove() {} },
+    () => [],
+    () => {},
+  )
   #held = new Set()
   #waiting = []
   #timers = new Map()
@@ -154,7 +159,7 @@ export class Shell {
       const revision = this.ledger.push(event)
       const endsAppend = index === events.length - 1
       const recorded = { event, stream: `deliveries-${busId}`, revision, timeMs: this.nowMs, endsAppend }
-      this.deliveries.apply(recorded, [])
+      this.deliveries.on.deliveries(recorded)
       this.manager.handle({ type: 'recorded', busId, recorded })
     })
   }
