@@ -34,9 +34,7 @@ const untrusted = (endpoint: string, cause: Error): OperatorError =>
     { cause },
   )
 
-/**
- * Sends a signed request, and resolves as the response begins. It avoids `fetch`, which times out a quiet `--follow`.
- */
+/** Sends a signed request, and resolves as the response begins. `fetch` would time out a quiet `--follow`. */
 export const send = async (endpoint: string, sign: Signer, sent: Request): Promise<IncomingMessage> => {
   const { method, path, body, signal } = sent
   const url = new URL(endpoint.replace(/\/+$/, '') + path)

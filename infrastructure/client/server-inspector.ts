@@ -7,10 +7,7 @@ import { OperatorError } from '../support/operator-error.js'
 import { lostContact, notLedgerbus, send } from './send.js'
 import { createSigner, type Credentials } from './signer.js'
 
-/**
- * Returns an `Inspector` that queries a running server. The default credentials are those in AWS's environment
- * variables.
- */
+/** Returns an `Inspector` for a running server. The default credentials are in AWS's environment variables. */
 export const inspectServer = (endpoint: string, credentials?: Credentials): Inspector =>
   inspectorOver(async function* (name, request, { signal, onProgress }) {
     const response = await send(endpoint, createSigner(undefined, credentials), {

@@ -18,10 +18,7 @@ const CHANGES_ASSIGNMENT: ReadonlySet<DomainEvent['type']> = new Set([
   'BusCreated',
 ] as const)
 
-/**
- * Takes over one node's share of the buses and hands back the rest, for as long as that node is a member of the
- * cluster.
- */
+/** Takes over one node's share of the buses and hands back the rest, while that node is in the cluster. */
 export class BusAssigner {
   readonly delivery: EffectRunner
   /** The buses being taken over or handed back. */

@@ -32,9 +32,7 @@ export class Membership {
   constructor(
     private readonly context: Context,
     private readonly follower: LedgerFollower,
-    /**
-     * This is not the context's clock, whose timers end at shutdown, because the lease must last while attempts finish.
-     */
+    /** The lease must last while attempts finish, so this is not the context's clock, which stops at shutdown. */
     private readonly clock: Clock,
     readonly name: string,
   ) {
@@ -65,10 +63,7 @@ export class Membership {
     return this.#record(() => (this.isMember ? [{ type: 'NodeLeft', node: this.node }] : []))
   }
 
-  /**
-   * Waits briefly for another node to get an append in. Giving up is safe, since expected revisions keep appends
-   * correct.
-   */
+  /** Waits briefly for another node to append. Giving up is safe, since expected revisions keep appends correct. */
   waitBriefly(isMet: () => boolean): Promise<void> | undefined {
     return this.follower
       .until(isMet, Math.ceil(BRIEF_WAIT_SHARE * this.context.settings.leaseMs))

@@ -1,10 +1,7 @@
 import type { Context } from '../runtime/context.js'
 import type { EffectRunner, Ownership } from '../delivery/effect-runner.js'
 
-/**
- * Makes an `EffectRunner` that has no buses yet. By default it may record for any bus, and use each target's whole
- * rate.
- */
+/** Makes an `EffectRunner` with no buses yet. By default it may record for any bus, at each target's whole rate. */
 export type MakeEffectRunner = (ownership?: Ownership) => EffectRunner
 
 /** This process as one of the writers of a ledger, of which there may be one or several. */
@@ -13,10 +10,7 @@ export interface Node {
   readonly maxWaitMs: number
   /** Records that it has started. */
   join(): Promise<void>
-  /**
-   * Resolves once all that any node has recorded by now is projected. Returns `undefined` on a sole node, where it
-   * always is.
-   */
+  /** Resolves once all that any node has recorded by now is projected. A sole node returns `undefined`. */
   catchUp(): Promise<void> | undefined
   withLock: Context['withLock']
   /** Tells whether its lease is still valid. A sole node needs none, so for it this is always true. */
@@ -27,9 +21,6 @@ export interface Node {
   deliver(makeRunner: MakeEffectRunner): void
   /** Starts no more attempts. */
   drain(): void
-  /**
-   * Records that it has stopped. `isClean` says that all its attempts are recorded. Otherwise it leaves as if it had
-   * crashed.
-   */
+  /** Records its stop if `isClean`, meaning that all its attempts are recorded. Otherwise it looks like a crash. */
   leave(isClean: boolean): Promise<void>
 }

@@ -6,10 +6,7 @@ import type { Membership } from './membership.js'
 
 const keyOf = (stream: string): string => `way-${stream}`
 
-/**
- * Implements the `StreamLock` with the cluster's locks. Those are recorded in the `nodes` stream, so that stream cannot
- * itself be locked.
- */
+/** Implements `StreamLock` with the cluster's locks. The `nodes` stream records those, so it cannot be locked. */
 export const streamLockAmong = ({ projections }: Context, membership: Membership): StreamLock => ({
   withLock: (stream, work) =>
     stream === streams.nodes || !membership.isMember ? work() : membership.withLock(keyOf(stream), work),

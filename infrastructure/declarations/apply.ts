@@ -69,10 +69,7 @@ const listed = (steps: readonly Step[]): string => {
   return named.join(', ') + (steps.length > LISTED_MAX ? ` and ${steps.length - LISTED_MAX} more` : '')
 }
 
-/**
- * Makes the error for a refused step. No transaction spans streams, so the earlier steps stand, and the error lists
- * them.
- */
+/** Makes the error for a refused step. No transaction spans streams, so it lists the earlier steps, which stand. */
 const stoppedAt = (steps: readonly Step[], step: Step, refusal: Refusal): OperatorError => {
   const [before, after] = [steps.slice(0, steps.indexOf(step)), steps.slice(steps.indexOf(step) + 1)]
   const lines = [

@@ -26,10 +26,7 @@ interface SigningItem {
 const KEY_PREFIX = 'signing:'
 const LISTED_MAX = 20
 
-/**
- * Makes a declaration's key. It includes the account, or another account could use the same name and have its events
- * signed.
- */
+/** The key includes the account, or another account could use the same name and have its events signed. */
 const keyFor = (account: string, name: string): string => `${KEY_PREFIX}${account}:${name}`
 
 const keyOf = ({ arn, name }: ApiDestination): string => keyFor(parseArn(arn).account, name)

@@ -8,9 +8,7 @@ const outOfScope = (what: string) => (): never => {
   throw new OutOfScope(what)
 }
 
-/**
- * Restricts the query ports to what a caller's access key allows. Raw records are visible either wholly or not at all.
- */
+/** Restricts the query ports to what a caller's access key allows. It sees all raw records or none. */
 export const sourcesWithin = (whole: QueryPorts, caller: Caller): QueryPorts => {
   const { account, readOnly } = caller
   const record: QueryPorts['record'] =

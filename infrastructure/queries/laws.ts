@@ -22,9 +22,7 @@ export interface Ruling {
 
 export const LAW_NAMES: readonly LawName[] = LAWS.map(({ name }) => name)
 
-/**
- * Checks the laws on a ledger that nobody is writing to, in memory and without yielding. Use `verify` for any other.
- */
+/** Checks the laws in memory, without yielding, on a ledger that nobody is writing to. Any other needs `verify`. */
 export const checkLaws = async (sources: LawSources, witness: Witness = {}, laws = LAW_NAMES): Promise<Ruling> => {
   if (typeof laws === 'string') throw new TypeError('Name the laws in a list.')
   const unknown = laws.find((name) => !LAW_NAMES.includes(name))

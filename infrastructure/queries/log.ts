@@ -61,9 +61,7 @@ async function* entriesOf({ sources: { ledger }, watch }: Records, request: LogR
   if (unreadable) throw new OperatorError(unreadable.summary)
 }
 
-/**
- * The query that lists raw domain events. It needs no projections, so it works on a ledger that cannot be projected.
- */
+/** The query that lists raw domain events. It works even on a ledger that cannot be projected. */
 export const log: Search<LogRequest, LogEntry, Records> = {
   request: LogRequest,
   ask: (records, request) => Promise.resolve(E.right(entriesOf(records, request))),

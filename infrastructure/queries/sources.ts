@@ -92,9 +92,7 @@ export const queryContextOf = async (sources: QueryPorts, watch: Watch): Promise
   }
 }
 
-/**
- * Returns a function for a pass over the ledger to call with each position. It reports progress and yields the thread.
- */
+/** Returns a function to call with each position of a long read. It reports progress and yields the thread. */
 export const showingProgress = async (ledger: EventStore, watch: Watch) => {
   const last = await ledger.lastPosition()
   const pause = createPause(watch)

@@ -23,9 +23,7 @@ import { UnreadableSnapshot, type TableStore } from '../storage/tables/table-sto
 import { Chain, decoded } from './chain.js'
 import type { QueryPorts } from './sources.js'
 
-/**
- * The number of unsaved rows that forces a commit. It is small, since a commit blocks a thread that may be a server's.
- */
+/** Commits are kept this small because each blocks the thread, which may be a server's. */
 const UNCOMMITTED_MAX = 2000
 
 /** A store that cannot give its records has failed verification, which is an answer and not an error. */
@@ -60,9 +58,7 @@ interface VerifierOptions {
 
 const resolved = () => Promise.resolve()
 
-/**
- * Verifies a ledger in one pass: it checks each stored record's hash, and hands its domain event to the `LawRunner`.
- */
+/** Verifies a ledger in one pass: it checks each record's hash, and hands its domain event to the `LawRunner`. */
 export class Verifier {
   readonly audit: LawRunner
   readonly nowMs: number
@@ -177,9 +173,7 @@ export class Verifier {
     }
   }
 
-  /**
-   * Loads the copies of undelivered events. An unreadable one is skipped here, and reported when the pass reaches it.
-   */
+  /** Loads the copies of undelivered events. An unreadable one is skipped, and reported when the pass reaches it. */
   async #startFromCopies(cuts: readonly RecordedEvent<StreamCut>[]): Promise<void> {
     const { scratch } = this.options
     const copies = copiesAfter(

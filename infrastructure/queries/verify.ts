@@ -60,9 +60,7 @@ const verifyOnce = async ({ sources, watch }: Records, digest: Part[] | undefine
   }
 }
 
-/**
- * The query that verifies the ledger up to its end at the time of the call. It trusts no projection, so it needs none.
- */
+/** The query that verifies the ledger as it is when asked. It trusts no projection, so it needs none. */
 export const verify: Query<VerifyRequest, Verification, Records> = {
   request: VerifyRequest,
   async ask(records, { digest }) {

@@ -14,10 +14,7 @@ export class Background {
   #working = 0
   #idlers: (() => void)[] = []
   #isClosing = false
-  /**
-   * Once set, no work starts. A node still reads the ledger while it records its leaving, but must not act on what it
-   * reads.
-   */
+  /** Once set, no work starts. A leaving node still reads the ledger, but must not act on what it reads. */
   #isClosed = false
   #unfinished = 0
 

@@ -92,10 +92,7 @@ export class BusEventLog {
     return batch
   }
 
-  /**
-   * Loads the copy of a publish that retention has dropped, for a redrive. The copy has only its undelivered bus
-   * events.
-   */
+  /** Loads the copy of a dropped publish, for a redrive. The copy has only its undelivered bus events. */
   async #loadCopy(busId: string, revision: number): Promise<PublishedRecord | undefined> {
     const kept = this.kept.publishAt(busId, revision)
     const [copy] = kept

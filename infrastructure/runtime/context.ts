@@ -26,10 +26,7 @@ export interface Context {
     origin: EventMetadata,
     decide: (nowMs: number) => Decision<DomainEvent>,
   ): Promise<Result<number>>
-  /**
-   * Resolves once all that any node has recorded by now is projected. Returns `undefined` on a sole node, where it
-   * always is.
-   */
+  /** Resolves once all that any node has recorded by now is projected. A sole node returns `undefined`. */
   catchUp(): Promise<void> | undefined
   /** Runs work under a lock that all nodes respect. It guards an invariant that spans streams. */
   withLock<A>(key: string, work: () => Promise<A>): Promise<A>

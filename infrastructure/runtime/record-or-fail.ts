@@ -3,9 +3,7 @@ import type { DomainEvent } from '../../domain/catalogue.js'
 import type { EventMetadata } from '../../domain/event-sourcing/recorded.js'
 import type { Context } from './context.js'
 
-/**
- * Runs one of the server's own commands. It has no caller to refuse, so it throws if conflicts keep it from appending.
- */
+/** Runs one of the server's own commands. It has no caller to refuse, so repeated conflicts make it throw. */
 export const recordOrFail = async (
   context: Context,
   stream: string,

@@ -23,10 +23,7 @@ import { createKeyedMutex } from '../support/keyed-mutex.js'
 import { canUseCopy, Copier, letOthersRun, type AppliedRevisionAt } from './undelivered-copies.js'
 import { DAY_MS, HOUR_MS } from '../../domain/support/time.js'
 
-/**
- * The time between passes. Truncations are kept for ever, so they are not made often. Delivery observes the retention
- * period to the millisecond regardless.
- */
+/** Truncations are kept for ever, so passes are rare. Delivery observes the period to the millisecond regardless. */
 const INTERVAL_MS = HOUR_MS
 const NODES_INTERVAL_MS = DAY_MS
 /**
@@ -117,10 +114,7 @@ export class Retention {
     if (isNew()) await recordOrFail(this.context, streams.settings, ORIGIN, decide)
   }
 
-  /**
-   * Truncates a bus's events. Resolves with false if some expired ones must stay, because a delivery's outcome is not
-   * yet recorded.
-   */
+  /** Truncates a bus's events. Resolves with false if expired ones must stay until an outcome is recorded. */
   async #truncateBusEvents(busId: string, nowMs: number): Promise<boolean> {
     const { projections } = this.context
     const stream = streams.busEvents(busId)

@@ -61,10 +61,7 @@ function* undeliveredIn(projections: Projections, subscriberId: string, range: S
   yield redriven()
 }
 
-/**
- * Finds the next few publishes in the range that have undelivered bus events, and the subscribers that they are kept
- * for.
- */
+/** Finds the next few publishes in the range that have undelivered bus events, and for which subscribers. */
 const nextToCopy = (
   projections: Projections,
   subscriberIds: readonly string[],
@@ -220,10 +217,7 @@ export class Copier {
       if (isIn('undelivered', recorded)) yield recorded
   }
 
-  /**
-   * Reads those revisions, skipping any that was just dropped. A damaged one is logged and skipped, so the rest are
-   * still copied.
-   */
+  /** Reads those revisions, skipping any that was just dropped. A damaged one is logged, and the rest are read. */
   async *#recordsAt(stream: string, revisions: readonly number[]): AsyncGenerator<RecordedEvent<DomainEvent>> {
     for (let next = 0, singlyBefore = 0; next < revisions.length;) {
       const first = revisions[next]!

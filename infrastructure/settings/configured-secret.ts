@@ -12,9 +12,7 @@ export const ConfiguredSecret = wrapping<ConfiguredSecret>(FromEnv, (value, cont
   (isMap(value) ? FromEnv : SecretText).validate(value, context),
 )
 
-/**
- * Words the problem of an unset variable. A name that does not look like one may be the secret, so it is not quoted.
- */
+/** Describes an unset variable. A name that does not look like one may be the secret, so it is not quoted. */
 export const unsetProblem = (name: string): string =>
   /^([A-Z_][A-Z\d_]*|[a-z_]+)$/.test(name)
     ? `needs the environment variable ${name}, which is not set`

@@ -1,8 +1,6 @@
 import type * as t from 'io-ts'
 
-/**
- * Spells a validation error's path as a configuration file does. The codecs spell it as AWS does: `filters.1.member`.
- */
+/** Spells an error's path as a configuration file does. The codecs spell it as AWS does: `filters.1.member`. */
 export const pathIn = (context: t.Context, spell = (member: string) => member): string =>
   context
     .flatMap(({ key }) => key || [])

@@ -30,10 +30,7 @@ export interface TargetSettings {
   readonly endpoints: Readonly<Partial<Record<string, string>>>
   /** Calls AWS itself for a service with no endpoint, and signs every call with the usual credential chain. */
   readonly useAws: boolean
-  /**
-   * The accounts that may use endpoints, `useAws` and every route. The default is the only account, if there is just
-   * one.
-   */
+  /** The accounts that may use endpoints, `useAws` and every route. The default is the sole account, or none. */
   readonly trustedAccounts?: readonly string[]
   /** As on AWS, a connection whose credentials are refused sends nothing until UpdateConnection gives them again. */
   readonly stopWhenDeauthorized: boolean
@@ -52,9 +49,7 @@ export const TARGET_DEFAULTS: TargetSettings = {
 const isHttpUrl = (value: unknown): value is string =>
   typeof value === 'string' && URL.canParse(value) && /^https?:$/.test(new URL(value).protocol)
 
-/**
- * Makes a codec for a map. Its errors never quote a value, or a key that is a URL, since either may hold a password.
- */
+/** Makes a codec for a map. Its errors never quote a value, or a URL in a key, since either may hold a password. */
 const mapOf = <Value>(problemOf: (key: string, value: unknown) => string | undefined) =>
   new t.Type<Readonly<Record<string, Value>>>(
     'map',

@@ -23,9 +23,7 @@ const STORES = new Map<string, Remote['kind']>([
 
 const CHOICES = `Give a folder, ${MEMORY_LEDGER}, postgres://… or esdb://…`
 
-/**
- * Removes passwords from a URL. It works on the text and may hide too much, since a badly escaped URL does not parse.
- */
+/** Removes passwords from a URL. It edits the text and may hide too much, as a badly escaped URL does not parse. */
 export const withoutPasswords = (text: string): string =>
   text.replace(/(?<=[?&])\w*password=[^&]*&?/gi, '').replace(/(:\/+[^:/]*):.*@/s, '$1@')
 

@@ -45,9 +45,7 @@ const withSecrets = async (opened: LedgerWithProjections, open: () => Promise<Se
   }
 }
 
-/**
- * Identifies the ledger by its first record, which every copy shares, and the copy by the record that ended its import.
- */
+/** Identifies the ledger by its first start, which all copies share, and a copy by the end of its import. */
 const ownerOf = async ({ ledger }: LedgerWithProjections): Promise<Owner | undefined> => {
   const [[started], [imported]] = await Promise.all([
     ledger.read(streams.server, 0, 1),

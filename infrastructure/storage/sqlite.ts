@@ -85,10 +85,7 @@ export const returnSpace = (db: Database.Database): void => {
   }
 }
 
-/**
- * Locks the file until the returned function is called or the process dies. Returns `undefined` if it is already
- * locked.
- */
+/** Locks the file until the returned function is called or the process dies. Returns `undefined` if it is taken. */
 export const tryLock = (file: string): (() => void) | undefined => {
   const lock = openPrivately(file, { timeout: 0 })
   try {
@@ -103,9 +100,7 @@ export const tryLock = (file: string): (() => void) | undefined => {
   }
 }
 
-/**
- * Opens a database read-only. It reads the header at once, because SQLite opens the side files only at the first read.
- */
+/** Opens a database read-only and reads its header, because SQLite opens the side files only at the first read. */
 export const openInPlace = (file: string): Database.Database => {
   const db = new Database(file, { readonly: true })
   try {

@@ -18,9 +18,7 @@ export class TooComplex extends Error {
 /** Receives the number of keys and values in a body, from which its size on the heap can be estimated. */
 export type OnValues = (count: number) => void
 
-/**
- * Measures the depth and size of text before it is parsed. It need not be valid. An empty list or object counts twice.
- */
+/** Measures text's depth and size before parsing. It need not be valid. An empty list or object counts twice. */
 export const measure = (json: string): { isTooDeep: boolean; values: number } => {
   let [depth, values, isInString] = [0, 1, false]
   for (let at = 0; at < json.length && depth <= NESTING_MAX; at++) {

@@ -11,10 +11,7 @@ interface TimeSources {
   readonly steadyMs: () => number
 }
 
-/**
- * Creates a clock that follows the machine's. It never goes backwards, and jumps forwards only once the jump is
- * recorded.
- */
+/** Creates a clock that follows the machine's, but never backwards, and over a jump only once that is recorded. */
 export const createSystemClock = (
   { wallMs, steadyMs }: TimeSources = { wallMs: Date.now, steadyMs: () => performance.now() },
 ): Clock => {

@@ -8,8 +8,6 @@ import { Worker } from 'node:worker_threads'
 export const startThread = (name: `#${string}`, workerData: unknown): Worker =>
   new Worker(createRequire(import.meta.url).resolve(name), { workerData, execArgv: [] })
 
-/**
- * Returns the buffers that can be transferred to another thread. A small blob shares a pool, so it is copied instead.
- */
+/** Returns the buffers that can be transferred to a thread. A small blob shares a pool, so it must be copied. */
 export const transferable = (blobs: readonly Uint8Array[]): ArrayBuffer[] =>
   blobs.flatMap(({ buffer, length }) => (buffer.byteLength === length && length > 0 ? [buffer as ArrayBuffer] : []))

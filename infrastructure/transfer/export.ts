@@ -48,10 +48,7 @@ const watchTruncations = (ledger: EventStore) => {
   }
 }
 
-/**
- * Yields the bundle of the ledger as it stands at the first read. It holds no lock or snapshot, so it never delays a
- * server.
- */
+/** Yields the ledger as it stands at the first read. It holds no lock or snapshot, so it never delays a server. */
 async function* bundleOf(ledger: EventStore, chains: Chains, { signal, onProgress }: Watch): AsyncGenerator<string> {
   const through = await ledger.lastPosition()
   const newTruncations = watchTruncations(ledger)

@@ -34,9 +34,7 @@ const rebuildIn = async (folders: readonly string[], ledger: EventStore, watch: 
   return rebuilt
 }
 
-/**
- * Rebuilds a folder's projections, or those that nodes of a remote ledger keep here. Refuses a ledger that is in use.
- */
+/** Rebuilds a folder's projections, or those that nodes of a remote ledger keep here. Refuses a ledger in use. */
 export const rebuildProjections = async (text: string, watch: Watch): Promise<Rebuilt> => {
   const location = locateLasting(text)
   // Opening it to write would make a ledger where there is none.

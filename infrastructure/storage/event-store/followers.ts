@@ -1,8 +1,6 @@
 import type { EventStore } from './event-store.js'
 
-/**
- * Implements `follow` with `readAll`. A store calls `wake` after an append, or gives `pollMs` if it cannot know of one.
- */
+/** Implements `follow` with `readAll`. A store calls `wake` after each append, or gives `pollMs` if it cannot. */
 export const createFollowers = (readAll: EventStore['readAll'], pollMs?: number) => {
   const sleepers = new Set<() => void>()
   let wakeCount = 0

@@ -20,10 +20,7 @@ const Body = t.intersection([
 /** A domain event whose place in its stream is decided, but not yet its position in the ledger. */
 export type UncommittedEvent = Omit<RecordedEvent<DomainEvent>, 'position' | 'hash'>
 
-/**
- * Computes a record's hash. Each payload is hashed separately, so that one can be erased and the chain still be
- * checked.
- */
+/** Hashes a record. Each payload is hashed separately, so that one can be erased and the chain still be checked. */
 export const hashOf = (record: Omit<StoredRecord, 'position' | 'hash'>, previousHash: string): string => {
   const { stream, revision, type, body, payloads } = record
   let text = [previousHash, stream, revision, type, body].join('\n')

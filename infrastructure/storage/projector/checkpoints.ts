@@ -3,13 +3,9 @@ import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { Clock } from '../../support/clock.js'
 import type { Projector } from './projector.js'
 
-/**
- * The usual time between checkpoints. It bounds what one has to write, and what a start after a crash has to project.
- */
+/** This interval bounds what one checkpoint has to write, and what a start after a crash has to project. */
 const CHECKPOINT_INTERVAL_MS = 1000
-/**
- * The share of time that checkpoints may take. Each busy subscriber adds rows, so with thousands they come less often.
- */
+/** The share of time that checkpoints may take. Each busy subscriber adds rows, so thousands make them rarer. */
 const CHECKPOINT_SHARE = 0.04
 const CHECKPOINT_INTERVAL_MS_MAX = 10_000
 

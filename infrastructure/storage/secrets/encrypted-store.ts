@@ -68,9 +68,7 @@ export const encryptedStore = (blobStore: BlobStore, key: Buffer): SecretStore =
   close: () => blobStore.close(),
 })
 
-/**
- * Tells whether the key decrypts any secret, or there are none. All are tried, so a damaged one cannot stop the server.
- */
+/** Tells whether the key decrypts any secret, or there are none. So one damaged secret cannot stop the server. */
 export const isRightKey = async (key: Buffer, blobStore: BlobStore): Promise<boolean> => {
   let isEmpty = true
   for (const ref of await blobStore.refs()) {
@@ -81,10 +79,7 @@ export const isRightKey = async (key: Buffer, blobStore: BlobStore): Promise<boo
   return isEmpty
 }
 
-/**
- * Parses the key that nodes share. They cannot generate one, as a folder does: stored with the ledger, it would protect
- * nothing.
- */
+/** Parses the nodes' shared key. It cannot be generated: stored with the ledger, it would protect nothing. */
 export const sharedKey = (text: string | undefined): Buffer => {
   if (text !== undefined) return parseKey(text, KEY_VARIABLE)
   throw new OperatorError(

@@ -16,9 +16,7 @@ export interface NodeFolder {
   readonly release: () => void
 }
 
-/**
- * Names the folder for a ledger's URL. A new ledger at the same URL is safe, since projections are checked before use.
- */
+/** Names the folder for a URL. A new ledger at the same URL is safe, since projections are checked before use. */
 const homeOf = ({ kind, shown }: Remote): string =>
   resolve(process.env[VARIABLE] || join(DEFAULT_LEDGER, 'remote'), `${kind}-${hash('sha256', shown).slice(0, 16)}`)
 

@@ -44,9 +44,7 @@ class OverlaidTable implements Table<Key, unknown> {
     return [...new Map([...kept, ...changed])].sort(([a], [b]) => (a < b ? -1 : 1)).slice(0, range.limit)
   }
 
-  /**
-   * Copies that many of the base's entries into `changes`. Returns the key to continue from, or `undefined` at the end.
-   */
+  /** Copies that many base entries into `changes`. Returns the key to continue from, or `undefined` at the end. */
   absorb(from: Key | undefined, count: number): Key | undefined {
     const entries = this.scanBase({ from, limit: count + 1 })
     for (const [key, value] of entries) if (this.changes.get(key) === undefined) this.changes.set(key, value)
@@ -83,10 +81,7 @@ class OverlaidTable implements Table<Key, unknown> {
 const ABSORBED_AT_ONCE = 2000
 
 export interface Overlay extends TableStore {
-  /**
-   * Copies the snapshot into the overlay's own store and closes it. The tables stay usable throughout, and read the
-   * same.
-   */
+  /** Copies the snapshot into the overlay and closes it. The tables stay usable throughout, and read the same. */
   detach(pause: () => Promise<void>): Promise<void>
 }
 

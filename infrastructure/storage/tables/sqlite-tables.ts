@@ -118,10 +118,7 @@ const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => vo
 export const openSqliteTables = (path: string, layoutVersion: number, onClosed?: () => void): TableStore =>
   tablesIn(openTableFile(path, layoutVersion), () => openSnapshot(path, layoutVersion), onClosed)
 
-/**
- * Opens temporary tables on disk, so that they may outgrow the heap. A snapshot of them holds only until the next
- * change.
- */
+/** Opens temporary tables on disk, so they may outgrow the heap. A snapshot holds only until the next change. */
 export const openScratchTables = (): TableStore => {
   const file = openScratchFile()
   return tablesIn(file, () => snapshotOf(file))

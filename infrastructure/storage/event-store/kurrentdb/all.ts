@@ -8,10 +8,7 @@ import type { History } from './history.js'
 import { EVENTS_PER_READ, Page, type Records } from './records.js'
 import { consume } from './streams.js'
 
-/**
- * How many events each look back from the end reads. A record, or an event seen before, is nearly always among the last
- * few.
- */
+/** How many events each look back reads. A record, or an event seen before, is nearly always among the last few. */
 const LOOK_BACK_COUNTS = [1, 16, Number.MAX_SAFE_INTEGER]
 
 export const isAfter = (a: Position, b: Position): boolean =>
@@ -33,10 +30,7 @@ export class All {
     this.#end = { through: origin, lastPosition: 0n }
   }
 
-  /**
-   * Returns the position in `$all` to read from. A user may give any number, but the server takes only positions of
-   * events.
-   */
+  /** Returns where to read `$all` from. A user may give any number, but the server takes only events' positions. */
   async startFor(afterPosition: bigint): Promise<Position> {
     if (afterPosition <= this.origin.commit) return this.origin
     const fromPosition = { commit: afterPosition, prepare: afterPosition }

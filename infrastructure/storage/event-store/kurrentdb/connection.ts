@@ -46,10 +46,7 @@ const lastingFailure = (error: unknown, { server, prefix, options }: Address): O
 
 /** How long a call may go without any response. It is then retried for almost as long again. */
 export const TIMEOUT_MS = 1000
-/**
- * Writes get this multiple of the timeout. The server allows a commit 2 s by default, and does not answer a resend
- * until the first is replicated.
- */
+/** The server allows a commit 2 s by default, and does not answer a resend until the first is replicated. */
 const WRITE_TIMEOUT_FACTOR = 2.5
 /** Discovery and a handshake may take longer than one caller waits, so a new client is left to finish them. */
 const CONNECTING_MAX_MS = 10_000

@@ -48,10 +48,7 @@ const subscribe = ({ api, options }: Call, prefix: string, fromPosition: Positio
   return {
     confirmed: Promise.race([once(stream, 'confirmation'), over]),
     close,
-    /**
-     * Waits for a message, then passes the buffered ones to `take` until it returns 'enough'. Returns false once it is
-     * over.
-     */
+    /** Waits for messages, and passes them to `take` until it has enough. Returns false once it is over. */
     async pull(take: (received: Message) => 'enough' | undefined): Promise<boolean> {
       for (let isAny = false; !isOver;) {
         const received = stream.read() as Message | null

@@ -7,10 +7,7 @@ interface EventRef extends Pick<RecordedEvent, 'streamId' | 'revision' | 'id'> {
   readonly commit: bigint
 }
 
-/**
- * Remembers the latest record that this process has read or written. A server that lacks it has lost part of the
- * ledger.
- */
+/** Remembers the latest record that this process read or wrote. A server that lacks it has lost records. */
 export class History {
   #latest: EventRef | undefined
 

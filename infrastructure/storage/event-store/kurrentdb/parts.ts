@@ -109,9 +109,7 @@ export class Parts {
     return this.#cache.get(key)
   }
 
-  /**
-   * Frees an append's parts with a tombstone, since a scavenge keeps the last event of a truncated or deleted stream.
-   */
+  /** Frees parts with a tombstone, since a scavenge keeps the last event of a truncated or deleted stream. */
   async free(appendId: string): Promise<void> {
     const name = this.names.parts(appendId)
     await unlessFreed(this.connection.write(({ api, options }) => api.tombstoneStream(name, options)))

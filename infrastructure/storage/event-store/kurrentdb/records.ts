@@ -60,9 +60,7 @@ export class Records {
     private readonly history: History,
   ) {}
 
-  /**
-   * Returns the ledger stream of an event that is a record, dropped or not. Returns `undefined` for any other event.
-   */
+  /** Returns the ledger stream of a record's event, dropped or not, and `undefined` for any other event. */
   streamOf({ streamId, type }: Event): string | undefined {
     return type.startsWith('$') || type === STREAM_STARTED ? undefined : this.names.streamOf(streamId)
   }

@@ -79,10 +79,7 @@ export class Writer {
     })
   }
 
-  /**
-   * Waits until the event behind a conflict can be read. The server also reports conflicts with unreplicated events
-   * that it may lose.
-   */
+  /** Waits until a conflicting event can be read. The server also reports unreplicated ones, which it may lose. */
   async #onceReadable(stream: string, eventRevision: number): Promise<number> {
     for (let tries = 0; tries < READABLE_TRIES_MAX; tries++) {
       const { revision = NO_STREAM, offset = 0 } = (await this.records.headOf(stream)) ?? {}
@@ -107,9 +104,7 @@ export class Writer {
     })
   }
 
-  /**
-   * Truncates a stream while appends carry on. Each step is idempotent, so the next call finishes an interrupted one.
-   */
+  /** Truncates a stream while appends go on. Each step is idempotent, so a later call finishes an interrupted one. */
   async dropPrefix(stream: string, wantedRevision: number): Promise<void> {
     await this.#queue
     const head = await this.records.headOf(stream)

@@ -11,10 +11,7 @@ interface Waiting extends Append {
   readonly reject: (error: unknown) => void
 }
 
-/**
- * Implements group commit, one group at a time. Appends that arrive meanwhile form the next group, or share its
- * failure.
- */
+/** Commits appends a group at a time. Those that arrive meanwhile form the next group, or share its failure. */
 export const createAppender = (commit: (group: readonly Append[]) => Promise<AppendResult[]>) => {
   const waiting: Waiting[] = []
   let draining: Promise<void> | undefined

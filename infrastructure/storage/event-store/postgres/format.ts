@@ -132,10 +132,7 @@ BEGIN
   COMMIT;
 END $$;`
 
-/**
- * The stored routines. They replace those of an earlier release, whose nodes may still call them, so their arguments
- * must not change.
- */
+/** Nodes of an earlier release may still be calling these routines, so their arguments must not change. */
 export const ROUTINES = ENDS + GUARD + WRITES
 /** A schema without this routine has those of an earlier release. */
 export const NEWEST_ROUTINE = 'if_history_kept'

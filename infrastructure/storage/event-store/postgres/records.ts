@@ -44,10 +44,7 @@ export const read = async (query: Query, stream: string, from: number, limit: nu
   return (await query<Row>({ ...READ, values: [Math.min(limit, PAGE_RECORDS), stream, from] })).map(recordOf)
 }
 
-/**
- * Reads a page of all streams. It is empty if the ledger has lost `seen`, so that records from after a restore are not
- * taken.
- */
+/** Reads a page of all streams. It is empty if `seen` is lost, so records from after a restore are not taken. */
 export const readAll = async (query: Query, seen: Seen, afterPosition: bigint): Promise<StoredRecord[]> =>
   (await query<Row>({ ...READ_ALL, values: [PAGE_RECORDS, afterPosition, ...seen] })).map(recordOf)
 

@@ -14,9 +14,7 @@ const lockKey = (purpose: string, { schema }: Address): string =>
 const hasLedger = ({ schema }: Address) =>
   `EXISTS (SELECT FROM pg_tables WHERE schemaname = '${schema}' AND tablename = 'ledgerbus')`
 
-/**
- * The SQL that creates a ledger. It is one message and one transaction, so no node can stall while it holds the lock.
- */
+/** The SQL that creates a ledger. It is one message and one transaction, so no node can stall holding the lock. */
 const creation = (address: Address) => `DO $creation$ BEGIN
   PERFORM pg_advisory_xact_lock(${lockKey('creation', address)});
   IF ${hasLedger(address)} THEN RETURN; END IF;
@@ -28,9 +26,7 @@ const creation = (address: Address) => `DO $creation$ BEGIN
   ${ROUTINES}
 END $creation$`
 
-/**
- * Checks that the schema holds a ledger that this release understands, or creates one. It changes nothing that exists.
- */
+/** Checks that the schema holds a ledger that this release understands, or creates one. It alters no ledger. */
 export const findLedger = async (query: Query, address: Address, mayCreate: boolean): Promise<void> => {
   const { shown, schema } = address
   const [server] = await query<{ found: boolean; encoding: string; version: number }>({

@@ -28,9 +28,7 @@ export const lockFolder = (folder: string): (() => void) => {
 
 const sizeOf = (file: string) => statSync(file, { throwIfNoEntry: false })?.size ?? 0
 
-/**
- * Finds a file that an earlier ledger left in the folder. A key does not count, since it may be meant for a new ledger.
- */
+/** Finds a file that an earlier ledger left here. A key does not count, since it may be meant for a new ledger. */
 const remnantIn = (folder: string): string | undefined => {
   const secrets = join(folder, 'secrets')
   if (existsSync(secrets) && readdirSync(secrets).some((name) => name.endsWith('.secret'))) return secrets

@@ -27,10 +27,7 @@ const createUnread = () => {
   }
 
   return {
-    /**
-     * Caches a record. One that is rolled back is never taken, because another replaces it before its position is
-     * readable.
-     */
+    /** Caches a record. If it is rolled back, another replaces it before its position becomes readable. */
     keep(record: StoredRecord): void {
       if (keptBytes > KEPT_BYTES_MAX) clear()
       byPosition.set(record.position, record)

@@ -26,10 +26,7 @@ export const openSqliteLedger = (
   { readOnly = false, sync = promisify(fdatasync) }: SqliteLedgerOptions = {},
 ): EventStore => {
   const folder = resolve(folderAsGiven)
-  /**
-   * The size of the largest append that failed. The probe writes as much, since a full disk may still take a small
-   * write.
-   */
+  /** The size of the largest failed append. The probe writes as much, since a full disk may still take less. */
   let refusedBytes = 0
   let closing: Promise<void> | undefined
 

@@ -69,9 +69,7 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
       { cause },
     ))
 
-  /**
-   * Runs work unless a sync has failed. Any other error, such as a full disk, rolls back and leaves the ledger usable.
-   */
+  /** Runs work unless a sync has failed. Any other error, such as a full disk, only rolls its transaction back. */
   const unlessFailed = <A>(work: () => A): A => {
     if (failure) throw failure
     try {

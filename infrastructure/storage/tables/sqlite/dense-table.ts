@@ -55,10 +55,7 @@ export class DenseReader<Rows extends ReadOnlyTable = ReadOnlyTable> implements 
   }
 }
 
-/**
- * A table that packs many entries into each row. A backlog is written and read in order, so it then costs almost no
- * SQL.
- */
+/** A table with many entries to a row. A backlog is written and read in order, so it then costs almost no SQL. */
 export class DenseTable extends DenseReader<PagedTable> implements Table<Key, unknown> {
   set(key: number, value: unknown): void {
     const row = blockOf(key)

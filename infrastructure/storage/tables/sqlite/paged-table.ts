@@ -45,9 +45,7 @@ class RowCache {
     return this.noteEdited(key)
   }
 
-  /**
-   * Marks a row that was just read and then changed in place. Returns true if that leaves one more row to be written.
-   */
+  /** Marks a row that was just read and then edited in place. Returns true if that leaves one more row to write. */
   noteEdited(key: Key): boolean {
     return this.changedKeys.size < this.changedKeys.add(key).size
   }
