@@ -14,9 +14,7 @@ interface OwnMatches {
   readonly settledBefore: number
 }
 
-/**
- * Returns a function that gives the indexes, in one publish, of the bus events that the account's subscribers matched.
- */
+/** Returns a function that gives the indexes, in one publish, of the bus events that the account matched. */
 export const createMatchedIndexes = (unscoped: QueryContext, visibility: Visibility) => {
   const { recordIndex, directory } = unscoped.projections
   const cached = new Map<string, OwnMatches>()

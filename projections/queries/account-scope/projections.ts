@@ -20,9 +20,7 @@ const refuseToRead = (): never => {
   throw new OutOfScope('the projections')
 }
 
-/**
- * Guards a look-up by its first argument. For a key that does not pass, it returns `otherwise`, or throws without one.
- */
+/** Guards a look-up by its first argument. For a key that fails, it returns `otherwise`, or throws without one. */
 const guarded =
   (passes: (key: string) => boolean) =>
   <Rest extends unknown[], Answer>(query: (key: string, ...rest: Rest) => Answer, ...otherwise: [NoInfer<Answer>?]) =>

@@ -63,9 +63,7 @@ const uniquenessKeyOf = (resource: ResourceEntry): string => {
 export const resourcesNamed = ({ directory }: Projections, given: string, one: ResourceEntry): ResourceEntry[] =>
   directory.named(one.name).filter((resource) => resource.kind === one.kind && hasName(resource, given))
 
-/**
- * Returns what to call a resource in the next query: its name, or its ARN if the name could mean another of its kind.
- */
+/** Returns what to call a resource in another query: its name, or its ARN if the name could mean another. */
 export const referenceTo = (projections: Projections, resource: ResourceEntry): string => {
   const namesakes = resourcesNamed(projections, fullNameOf(resource), resource)
   const isPlain =

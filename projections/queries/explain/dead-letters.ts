@@ -17,9 +17,7 @@ const inWords = ({ queueArn, sequences, number, outcome, code, message, retryAtM
   )
 }
 
-/**
- * Lists the attempts to write the dead letter. `status` is set if `final`, the latest record, dead-lettered the event.
- */
+/** Lists the attempts to write the dead letter. `status` is set if the `final` record dead-lettered the event. */
 export const deadLetterSteps = (
   { deadLetterWrites, busEvent }: EventContext,
   { resource }: SubscriptionContext,

@@ -132,9 +132,7 @@ const conflictIn = (filters: Filters): Hint | undefined =>
     ? hint('filters-conflict', 'These filters ask for different kinds of event, so nothing can pass them all.')
     : undefined
 
-/**
- * Returns a function that says which filters a bus event fails, and why. It parses the event once, and caches answers.
- */
+/** Returns a function that says which filters a bus event fails, and why. It caches the parse and its answers. */
 export const createFilterExplainer = (busEvent: BusEvent) => {
   const scopes: Partial<Record<DeliveryType, Scopes>> = {}
   const examined = new Map<string, FailedFilter[]>()

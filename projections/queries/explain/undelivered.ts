@@ -38,9 +38,7 @@ export const redrivabilityOf = (
   return { steps: [], redrivableUntil: iso(nowMs + Math.max(0, retention.periodMs - ageMs)) }
 }
 
-/**
- * Names the attempts that have aged out. Retention copies only the first few attempts of a delivery, and its latest.
- */
+/** Names the attempts that have aged out. Retention copies only a delivery's first few, and its latest. */
 export const attemptsLeftOut = (previous: Attempt | undefined, { number }: Attempt): string | undefined => {
   const [first, last] = [(previous?.number ?? 0) + 1, number - 1]
   if (first > last) return undefined

@@ -48,9 +48,7 @@ export const hasHistoryToMatch = ({ projections }: QueryContext, { id, replay }:
   return progress ? isMatchingHistory(progress) : replay !== undefined
 }
 
-/**
- * How long until a delivery expires. A redrive gives it another retention period, while the bus still keeps its event.
- */
+/** How long until a delivery expires. A redrive gives it another retention period, while the bus keeps its event. */
 export const expiresInMs = (
   { projections, nowMs }: QueryContext,
   { busId }: Subscription,

@@ -74,9 +74,7 @@ const growthBy = (event: DeliveryEvent, id: string, fromSequence: number): numbe
   return event.type === 'DeliveryAttemptsSucceeded' || event.type === 'DeliveriesEnded' ? -sequencesIn(event).length : 0
 }
 
-/**
- * Finds the backlog at a resume. Delivery starts at once, so this takes the current backlog and undoes later records.
- */
+/** Finds the backlog at a resume. Delivery starts at once, so this works backwards from the current backlog. */
 const backlogAt = async (context: QueryContext, call: SubscriberVersion) => {
   const { projections } = context
   const { id, busId } = call.subscription

@@ -86,9 +86,7 @@ export const deliveryStatusOf = (
   }
 }
 
-/**
- * Returns the versions that delivery had applied by `atMs`. Under a propagation delay, Describe is ahead of delivery.
- */
+/** Returns the versions that delivery had applied by `atMs`. A propagation delay puts it behind Describe. */
 export const inForceAmong = (
   { recordIndex, streams }: Projections,
   { id, revoked, deleted }: Subscriber,

@@ -18,9 +18,7 @@ interface Field {
   readonly secretRef?: string
 }
 
-/**
- * A resource's fields by path, such as `RetryPolicy.MaxRetryAttempts` or `FilterConfiguration.Filters[DATA].Pattern`.
- */
+/** Fields by path, such as `RetryPolicy.MaxRetryAttempts` or `FilterConfiguration.Filters[DATA].Pattern`. */
 export type Fields = ReadonlyMap<string, Field>
 
 type Entry = readonly [path: string, field: Field]
@@ -93,9 +91,7 @@ const parameterEntries = (block: string, { headers, query, body }: HttpParameter
       }),
   )
 
-/**
- * Parameters are keyed by name. Describe omits secrets, but people look for a new password, so they are added masked.
- */
+/** Parameters are keyed by name. Secrets are added, masked, since people look for a changed password. */
 export const connectionFields = (connection: Connection): Fields => {
   const { credentials, parameters } = connection
   const described = entriesOf(describeConnection(connection), '').filter(([, { value }]) => !Array.isArray(value))

@@ -28,9 +28,7 @@ export interface RefusalFilter {
   includes(recorded: RecordedEvent<CallRefused>): boolean
 }
 
-/**
- * Selects the refusals of those resources. By name, that includes times when nothing had it, as for a failed create.
- */
+/** Selects those resources' refusals. A name also covers times when nothing had it, as for a failed create. */
 export const refusalFilterOf = (namesakes: readonly ResourceEntry[], isByName: boolean): RefusalFilter => ({
   resources: namesakes.flatMap(({ name, arn }) => [name, arn]),
   includes(recorded) {

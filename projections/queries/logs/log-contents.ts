@@ -17,9 +17,7 @@ const SAFE_DETAILS = new Set([
   'request_count',
 ])
 
-/**
- * Strips a record so that it can be kept beyond retention. The error message goes, since a target may quote the event.
- */
+/** Strips a record so that it can outlive retention. The error message goes, since a target may quote the event. */
 export const withoutContents = ({ error, details, ...head }: LogRecord): object => ({
   ...head,
   error: error && { error_code: error.error_code },

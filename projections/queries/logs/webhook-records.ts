@@ -10,9 +10,7 @@ import { iso } from '../context/time.js'
 export const loggingOf = (source: EventSource | undefined): LogConfiguration =>
   source?.configuration.WebhookEventsConfiguration?.LogConfiguration ?? {}
 
-/**
- * Makes the log record of one request to a webhook. A request is one bus event, and a rejected one's body is not kept.
- */
+/** Makes the log record of a webhook request. A request is one bus event, and a rejected body is not kept. */
 export const webhookRecordOf = (
   { event, timeMs, caller }: RecordedEvent<DomainEvent>,
   resource_arn: string,

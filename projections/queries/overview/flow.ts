@@ -43,7 +43,7 @@ const flowBetween = (earlier: Flow, later: Flow): Flow => ({
 export const settledMsOf = ({ projections }: QueryContext, resource: ResourceEntry): number =>
   projections.streams.cutOf(streams.deliveries(busIdOf(resource))).settledMs
 
-export const totalsAt = (context: QueryContext, resource: ResourceEntry, timeMs: number): DeliveryTotals | undefined =>
+const totalsAt = (context: QueryContext, resource: ResourceEntry, timeMs: number): DeliveryTotals | undefined =>
   context.projections.countHistory.at(busIdOf(resource), resource.id, Math.max(timeMs, settledMsOf(context, resource)))
 
 /** The flow from `sinceMs` through `untilMs`. What has aged out is not counted. */

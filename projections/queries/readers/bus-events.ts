@@ -18,9 +18,7 @@ export const MATCHED_ONLY = "Of another account's bus, only the events that matc
 export const sequenceNumberOf = ({ entry, sequence }: BusEvent): string =>
   entry.seen?.systemMetadata['aws:SequenceNumber'] ?? formatSequence(sequence)
 
-/**
- * Finds the revisions that can hold bus events of that period. Imported events are in no order, so all of those can.
- */
+/** Finds the revisions that can hold bus events of that period. Imported events are unordered, so any can. */
 export const revisionsIn = async (
   context: QueryContext,
   bus: ResourceEntry,

@@ -65,7 +65,7 @@ const readKeptPublishes = async (context: QueryContext, stream: string, from: nu
   return page
 }
 
-/** Reads a bus's events stream as though its undelivered events had stayed in it. Other streams are read as they are. */
+/** Reads a bus's events stream as though its undelivered events had stayed in it. Other streams are unchanged. */
 export const withKeptEvents = (context: QueryContext): StreamReader => ({
   async read(stream, from, limit) {
     if (categoryOf(stream) !== 'events') return context.read(stream, from, limit)

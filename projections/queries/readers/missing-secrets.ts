@@ -22,9 +22,7 @@ const CONSEQUENCES: Partial<Record<Kind, string>> = {
   'event-source': 'every request is refused until it has a new credential',
 }
 
-/**
- * Returns a warning if the ledger is a released import and the resource has had no secrets since. Bundles hold none.
- */
+/** Warns if the ledger is a released import, which holds no secrets, and the resource has been given none since. */
 export const missingSecrets = async (context: QueryContext, arn: string, atMs: number): Promise<string | undefined> => {
   let importedAt: bigint | undefined
   let isReleased = false

@@ -25,9 +25,7 @@ export const queuesAt = (
     return due > 0 ? { subscriberId: id, due: Math.min(due, COUNTED_MAX), open: progress.open } : []
   })
 
-/**
- * Bounds how many requests go before one that has `ahead` others in its own queue. The order of turns is not recorded.
- */
+/** Bounds how many requests go before one that is behind `ahead` of its own. The order of turns is not recorded. */
 export const turnsBefore = (ahead: number, others: readonly Queue[]) => ({
   fewest: others.reduce((sum, { due }) => sum + Math.min(due, ahead), ahead),
   most: others.reduce((sum, { open }) => sum + Math.min(open, ahead + 1), ahead),

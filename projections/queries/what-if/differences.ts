@@ -1,4 +1,4 @@
-// Finds where two payloads differ. Numbers are kept as written, since 9007199254740993 becoming …992 is a real change.
+// Finds where two payloads differ. Numbers are kept as written, since 9007199254740993 becoming …992 is a change.
 import * as E from 'fp-ts/lib/Either.js'
 import { readNumber } from '../../../domain/support/json/numbers.js'
 import {
@@ -78,7 +78,7 @@ const leavesOf = (value: unknown, path: string): [path: string, text: string][] 
   )
 }
 
-/** Target parameters in one form for every type of target: each value under a path such as `SqsParameters.MessageGroupId`. */
+/** Target parameters in one form for all targets: values by path, such as `SqsParameters.MessageGroupId`. */
 export type FlatParameters = ReadonlyMap<string, string>
 
 export const flattened = (parameters: object): FlatParameters => new Map(leavesOf(parameters, ''))

@@ -5,9 +5,7 @@ const USES_RANDOM = /\$(uuid|random|shuffle)\b/
 
 export const usesRandom = (expression: string): boolean => USES_RANDOM.test(expression)
 
-/**
- * `$random()` still differs from one event to the next, so that sampling works. A call with a seed is left as it is.
- */
+/** `$random()` still differs between events, so that sampling works. A call with a seed is left as it is. */
 const FIXED_FUNCTIONS = `
   $uuid := function() { "00000000-0000-4000-8000-000000000000" };
   $shuffle := $reverse;

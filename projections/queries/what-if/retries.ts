@@ -38,7 +38,7 @@ export const retriesEndedBy = async (context: QueryContext, before: Subscriber, 
   return ended
 }
 
-/** Whether the backlog, at its destination's rate limit, would outlast the updated age limit but not the current one. */
+/** Whether the backlog, at its destination's rate limit, would outlast the new age limit but not the current one. */
 export const newlyOutlastsAge = (context: QueryContext, before: Subscriber, after: Subscriber): boolean => {
   const counts = backlogsByTarget(context, context.projections.subscribers.all()).get(before.targetArn) ?? []
   const outlasts = (subscriber: Subscriber): boolean =>
