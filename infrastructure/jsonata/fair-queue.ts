@@ -25,9 +25,7 @@ export class FairQueue<Item extends { readonly key: string }> {
     this.#flowOf(key).usedMs += tookMs
   }
 
-  /**
-   * Takes the next item, and those after it while `fits` accepts them. `fits` sees the first too, but cannot reject it.
-   */
+  /** Takes the next item, and later ones while `fits` accepts them. `fits` sees the first, but cannot reject it. */
   take(fits: (item: Item, taken: readonly Item[]) => boolean): Item[] {
     const waiting = [...this.#flows.values()].filter(({ items }) => items.length > 0)
     waiting.sort((a, b) => a.usedMs - b.usedMs)

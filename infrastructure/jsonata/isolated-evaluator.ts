@@ -34,9 +34,7 @@ interface QueuedEvaluation extends Job {
 
 interface Lane {
   readonly name: LaneName
-  /**
-   * Whether the lane allows only a share of the time limit. An evaluation that needs more restarts in the long lane.
-   */
+  /** Whether the lane allows only a share of the time limit. Longer evaluations restart in the long lane. */
   readonly isShort: boolean
   readonly sandbox: Sandbox
   readonly queue: FairQueue<QueuedEvaluation>

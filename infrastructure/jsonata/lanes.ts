@@ -18,9 +18,7 @@ export type LaneName = (typeof LANES)[number]
 export const SHORT_LIMIT = 0.1
 /** Time beyond this is added to the key's debt. An ordinary evaluation takes a thirtieth of this. */
 const ALLOWANCE = 0.001
-/**
- * A key is in the slow lane while its debt exceeds this. The debt from a pause of the whole machine is soon paid off.
- */
+/** A key is in the slow lane while its debt exceeds this. Debt from a pause of the whole machine is soon paid off. */
 const DEBT_ALLOWED = 0.1
 /** Debt is capped, so that a key that becomes quick again soon returns to the quick lane. */
 const DEBT_MAX = 1

@@ -55,9 +55,7 @@ export const candidatesFor = async (call: Client, address: Address, secrets: Url
   return candidates
 }
 
-/**
- * Returns the first numbered name that no resource has. A leftover connection or subscriber may be for other secrets.
- */
+/** Returns the first unused numbered name. A leftover connection or subscriber may be for other secrets. */
 export const unusedName = ({ endpoint }: Address, resources: readonly Resource[]): string => {
   const names = new Set(resources.map(({ name }) => name))
   for (let number = 1; ; number++) {

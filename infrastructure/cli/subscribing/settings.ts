@@ -40,9 +40,7 @@ interface Described {
   readonly RetryPolicy: Subscriber['retryPolicy']
 }
 
-/**
- * Reads the current settings. It omits the bus's retention, because a cross-account caller may not describe the bus.
- */
+/** Reads the current settings, except retention, because a cross-account caller may not describe the bus. */
 export const storedSettings = async (call: Client, arns: Arns): Promise<Omit<SubscribeSettings, keyof Storage>> => {
   const subscriber = await call<Described>('DescribeSubscriber', { SubscriberArn: arns.subscriberArn })
   const destination = await call<{ InvocationRateLimitPerSecond: number }>('DescribeApiDestination', {

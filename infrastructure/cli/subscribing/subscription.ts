@@ -49,9 +49,7 @@ const destinationFor = async (provisioner: Provisioner, plan: Plan, { endpoint, 
   return provisioner.createDestination(plan.destinationName, connectionArn, endpoint, rate)
 }
 
-/**
- * Creates what is missing, and applies the chosen settings to what exists. After a failure it deletes what it created.
- */
+/** Creates what is missing, and applies the settings to what exists. After a failure it deletes what it created. */
 export const ensureSubscription = async (
   givenBus: string,
   address: Address,

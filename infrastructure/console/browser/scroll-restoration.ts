@@ -27,9 +27,7 @@ const returnTo = ({ scrollY, link }: ScrollState): MutationObserver => {
   return observer
 }
 
-/**
- * Starts tracking navigation. Call it before the first render, so that it sees each view before the next replaces it.
- */
+/** Starts tracking navigation. Call it before the first render, so that it sees each view before it is replaced. */
 export const restoreScrollOnNavigation = (): void => {
   history.scrollRestoration = 'manual'
   let entry = entryName()

@@ -21,9 +21,7 @@ interface Replay {
   readonly endAgoMs?: number
 }
 
-/**
- * One step. `subscriber` indexes those created so far, deleted ones included, and wraps. Requests omit bus and target.
- */
+/** `subscriber` is an index, which wraps, into those created so far, even if deleted. Requests omit bus and target. */
 export type HistoryStep =
   | {
       readonly type: 'create'

@@ -32,9 +32,7 @@ const entryOf = ({ data, metadata, groupId, deduplicationId }: HistoryEvent) => 
   SystemMetadata: { ContentType: 'application/json', EventGroupId: groupId, DeduplicationId: deduplicationId },
 })
 
-/**
- * Creates a player, whose `play` resolves with the API calls of one step. A refusal is an outcome; other errors throw.
- */
+/** Creates a player, whose `play` resolves with a step's API calls. A refusal is an outcome; other errors throw. */
 export const createPlayer = (stage: Stage) => {
   const { bus, EventBusArn, TargetArn } = stage
   const subscriberArns: string[] = []

@@ -78,9 +78,7 @@ export type ClientConfig = ReturnType<typeof createClientConfig>
 
 const RANDOM_UUID = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[\da-f]{4}-[\da-f]{12}$/
 
-/**
- * Replaces the SDK's random `ClientToken`s, which the ledger keeps, with seeded ones. A repeated token still matches.
- */
+/** Replaces the SDK's random `ClientToken`s, which the ledger keeps, with seeded ones. Repeats still match. */
 export const withSeededTokens = (service: Service, random: Random): Service => {
   const replacements = new Map<string, string>()
   return (api, operation, input, ...rest) => {

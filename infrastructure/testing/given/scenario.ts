@@ -65,9 +65,7 @@ interface Aggregate<Operations, Command, Event, State, Description> {
   describe(state: State, nowMs: number): Description | undefined
 }
 
-/**
- * Validates a request as `ledgerbus call` does, and makes a command of it. `defaults` supplies omitted names and ARNs.
- */
+/** Validates a request as `ledgerbus call` does, and makes a command. `defaults` supplies omitted names and ARNs. */
 export const requestReader =
   (code: 'InvalidInput' | 'Validation') =>
   <Request, Command>(

@@ -54,9 +54,7 @@ export const clientOf = (world: World, machine: Machine) => {
   }
 }
 
-/**
- * Creates a query context without an inspector, whose lazy imports and real-time pauses would make a run unrepeatable.
- */
+/** Creates a query context. An inspector's lazy imports and real-time pauses would make a run unrepeatable. */
 export const deterministicContextOf = async (sources: QueryPorts): Promise<WritableQueryContext> => ({
   ...(await queryContextOf(sources, {})),
   ...readerOf(sources.ledger),
@@ -65,8 +63,6 @@ export const deterministicContextOf = async (sources: QueryPorts): Promise<Writa
 
 export type Client = ReturnType<typeof clientOf>
 
-/**
- * Detects a malformed request. Otherwise an API change could turn every step into a refusal, and every run into a pass.
- */
+/** Detects a malformed request. Otherwise an API change could have every step refused, and every run pass. */
 const isMalformed = ({ code, message }: { code: string; message: string }): boolean =>
   ['InvalidInput', 'Validation', 'UnknownOperation'].includes(code) && !message.startsWith('ResumePosition')

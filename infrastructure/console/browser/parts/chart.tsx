@@ -38,9 +38,7 @@ const tickWords = (timeMs: number, stepMs: number): string => {
   return time.slice(11, stepMs < 1000 ? 23 : stepMs < 60_000 ? 19 : 16)
 }
 
-/**
- * Builds the series, with failed attempts stacked on deliveries. The last interval is repeated so that its step ends.
- */
+/** Builds the series, with failed attempts stacked on deliveries. The last interval repeats so that its step ends. */
 const dataOf = (activity: Activity): uPlot.AlignedData => {
   const { intervals, stepMs } = activity
   return [

@@ -8,9 +8,7 @@ interface CopyProps {
   readonly isDisabled?: boolean
 }
 
-/**
- * A copy button. It is hidden over plain HTTP beyond loopback, where there is no clipboard and text must be selected.
- */
+/** A copy button. It is hidden over plain HTTP beyond loopback, where the browser offers no clipboard. */
 export const Copy = ({ label, text, isDisabled }: CopyProps) => {
   const [outcome, setOutcome] = useState<string>()
   useEffect(() => {

@@ -80,9 +80,7 @@ interface Pending {
 
 type LaidOutLine = Omit<JsonLine, 'isMarked'> & { readonly mark?: Mark; readonly isExact?: boolean }
 
-/**
- * Lays out JSON as lines, or returns `undefined` for other text. It does not recurse, since a payload may nest deeply.
- */
+/** Lays out JSON as lines, or returns `undefined` for other text. Payloads may nest deeply, so it never recurses. */
 export const jsonLines = (text: string, marks: readonly Mark[] = []): JsonLine[] | undefined => {
   if (!readDocument(text)) return undefined
   const root = parseJsonText(text, { number: (digits) => new NumberText(digits), object: (all) => new Members(all) })

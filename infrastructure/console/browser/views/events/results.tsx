@@ -139,9 +139,7 @@ const Nothing = ({ place, query }: { place: string; query: UrlParams }) => {
   )
 }
 
-/**
- * Returns a function that labels a bus. Buses that share a name have ARNs as references, which are too long to list.
- */
+/** Returns a function that labels a bus. Buses that share a name are referred to by ARNs, which are too long. */
 export const labelAmong = (buses: readonly Name[]) => {
   const accounts = new Set(buses.map(({ arn }) => arn.split(':')[4]))
   const labels = new Map(
