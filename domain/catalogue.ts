@@ -48,7 +48,12 @@ export const isIn = <C extends Category>(
 
 /** Whether the record is a step in some delivery. A handover between nodes is not, and nor is a dismissal. */
 export const isOfDelivery = (recorded: RecordedEvent<DomainEvent>): recorded is RecordedEvent<DeliveryEvent> =>
-  isIn('deliveries', recorded) && !isHandover(recorded.event) && !isDismissal(recorded)
+  isIn('deliveries', recorded) && isDeliveryEvent(recorded)
+
+/** The same test for a record that is known to be in a deliveries stream, which saves parsing the stream's name. */
+export const isDeliveryEvent = (
+  recorded: RecordedEvent<EventOf<'deliveries'>>,
+): recorded is RecordedEvent<DeliveryEvent> => !isHandover(recorded.event) && !isDismissal(recorded)
 
 export const isDismissal = (recorded: RecordedEvent<DomainEvent>): recorded is RecordedEvent<DeliveriesDismissed> =>
   recorded.event.type === 'DeliveriesDismissed'

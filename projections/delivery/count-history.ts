@@ -1,4 +1,4 @@
-import { isOfDelivery } from '../../domain/catalogue.js'
+import { isDeliveryEvent } from '../../domain/catalogue.js'
 import { subscribersIn, type DeliveryEvent } from '../../domain/delivery/events.js'
 import type { SubscriptionProgress } from '../../domain/delivery/progress.js'
 import { idOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
@@ -94,7 +94,7 @@ export const createCountHistory = (tables: Tables, streams: Streams, directory: 
 
     on: {
       deliveries(recorded) {
-        if (!isOfDelivery(recorded)) return
+        if (!isDeliveryEvent(recorded)) return
         const { event, stream, timeMs } = recorded
         if (!changesCounts(event) || timeMs <= settledMs(idOf(stream))) return
         for (const { subscriberId } of subscribersIn(event)) note(subscriberId, timeMs)

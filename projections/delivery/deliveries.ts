@@ -1,4 +1,4 @@
-import { isOfDelivery } from '../../domain/catalogue.js'
+import { isDeliveryEvent } from '../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../domain/delivery/events.js'
 import {
   evolveProgress,
@@ -166,7 +166,7 @@ export const createDeliveries = (
   return projection({
     name: 'deliveries',
 
-    on: { deliveries: (recorded) => isOfDelivery(recorded) && apply(recorded) },
+    on: { deliveries: (recorded) => isDeliveryEvent(recorded) && apply(recorded) },
 
     startFrom({ stream, carried }) {
       if (!carried) return

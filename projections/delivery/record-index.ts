@@ -1,4 +1,4 @@
-import { isOfDelivery } from '../../domain/catalogue.js'
+import { isDeliveryEvent } from '../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../domain/delivery/events.js'
 import type { SubscriptionProgress } from '../../domain/delivery/progress.js'
 import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
@@ -134,7 +134,7 @@ export const createRecordIndex = (tables: Tables, streams: Streams, directory: D
         else if (event.type === 'DeliveriesDismissed') {
           mention(mentions, recorded, event.sequences)
           dismissals(event.subscriberId).set(revision, revision)
-        } else if (isOfDelivery(recorded)) indexDelivery(recorded)
+        } else if (isDeliveryEvent(recorded)) indexDelivery(recorded)
       },
 
       events(recorded) {

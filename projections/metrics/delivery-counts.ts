@@ -1,4 +1,4 @@
-import { isOfDelivery } from '../../domain/catalogue.js'
+import { isDeliveryEvent } from '../../domain/catalogue.js'
 import type { DeliveryEvent, FailedAttempt, SucceededAttempt } from '../../domain/delivery/events.js'
 import { revisionOf } from '../../domain/publishing/sequence.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
@@ -89,7 +89,7 @@ export const createDeliveryCounts = (counters: Counters, deliveries: Deliveries)
 
     on: {
       deliveries(recorded) {
-        if (!isOfDelivery(recorded)) return
+        if (!isDeliveryEvent(recorded)) return
         const { event } = recorded
         if (event.type === 'SubscriberRevisionApplied')
           listen(recorded, event.subscriberId, event.state !== 'withdrawn' && !event.provisioning)
