@@ -1,6 +1,6 @@
 import * as t from 'io-ts'
 import { ApiDestinationChange } from './aggregates/api-destination/events.js'
-import { CaptureEvent, CustodyEvent, SubscriberObserved } from './aws-import/events.js'
+import { CaptureEvent, ImportStateEvent, SubscriberObserved } from './aws-import/events.js'
 import { BusChange } from './aggregates/bus/events.js'
 import { HandoverEvent, isHandover, NodeEvent } from './server/cluster/events.js'
 import { ConnectionChange } from './aggregates/connection/events.js'
@@ -34,7 +34,7 @@ export const CATALOGUE = {
   settings: UndeliveredLimitsSet,
   captured: CaptureEvent,
   observed: SubscriberObserved,
-  custody: CustodyEvent,
+  custody: ImportStateEvent,
 }
 
 export type Category = keyof typeof CATALOGUE

@@ -17,7 +17,7 @@ import { createKept } from './delivery/kept.js'
 import { createRecordIndex } from './delivery/record-index.js'
 import { createRedrivableDeliveries } from './delivery/redrivable.js'
 import { createCluster } from './ledger/cluster.js'
-import { createStreams } from './ledger/stream-heads.js'
+import { createStreamHeads } from './ledger/stream-heads.js'
 import { createUptime } from './ledger/uptime.js'
 import { createCounters } from './metrics/counters.js'
 import { createDeliveryCounts } from './metrics/delivery-counts.js'
@@ -35,7 +35,7 @@ import { createSubscribers } from './resources/subscribers.js'
 import type { Tables } from './tables/tables.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 26
+export const LAYOUT_VERSION = 27
 
 /** The categories that at least one of these projections has a handler for. */
 type HandledBy<P extends Projection> = P extends unknown ? keyof P['on'] : never
@@ -46,7 +46,7 @@ const covering = <P extends Projection>(list: P[] & Record<Exclude<Category, Han
 
 /** Creates every projection, and combines them into one fold over the whole ledger. */
 export const createProjections = (tables: Tables) => {
-  const streams = createStreams(tables)
+  const streams = createStreamHeads(tables)
   const uptime = createUptime(tables, streams)
   const { timeline } = uptime
   const cluster = createCluster(tables)
@@ -112,7 +112,7 @@ export const createProjections = (tables: Tables) => {
     ]),
   )
 
-  const firstRevisionOf = (stream: string): number => streams.cutOf(stream).beforeRevision
+  const firstRevisionOf = (stream: string): number => streams.truncationOf(stream).beforeRevision
 
   const truncate = (event: StreamCut): void => {
     const fromRevision = firstRevisionOf(event.stream)

@@ -99,7 +99,7 @@ function* recordsOf(captured: readonly Captured[], busArn: string): Generator<Ca
   }
 }
 
-export const admit = (
+export const decideImport = (
   documents: readonly ImportDocument[],
   bus: string | undefined,
   existing: ExistingState,

@@ -37,5 +37,5 @@ const LedgerImported = domainEvent('LedgerImported', {}, { importedMs: t.number 
 const LedgerReleased = domainEvent('LedgerReleased', {})
 
 /** The import state of one copy of a ledger. These events are neither exported nor part of its digest. */
-export const CustodyEvent = t.union([ImportStarted, LedgerImported, LedgerReleased])
-export type CustodyEvent = t.TypeOf<typeof CustodyEvent>
+export const ImportStateEvent = t.union([ImportStarted, LedgerImported, LedgerReleased])
+export type ImportStateEvent = t.TypeOf<typeof ImportStateEvent>

@@ -30,7 +30,7 @@ const sentence = ({ value, context, message }: t.ValidationError): string =>
 /**
  * Works like `decodeRequest`, but reports in plain sentences. It is for queries, which have no AWS wording to keep to.
  */
-export const decodeQuestion = <A>(shape: Shape<A>, input: unknown): Result<A> => {
+export const decodeQuery = <A>(shape: Shape<A>, input: unknown): Result<A> => {
   const result = shape.decode(input)
   return E.isRight(result) ? result : refuse('InvalidInput', result.left.slice(0, CLAUSES_MAX).map(sentence).join(' '))
 }

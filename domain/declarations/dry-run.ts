@@ -10,7 +10,7 @@ import { CreateBusRequest } from '../aggregates/bus/requests.js'
 import { placeholderBus } from '../aggregates/bus/state.js'
 import { decide as decideConnection } from '../aggregates/connection/decide.js'
 import { CreateConnectionRequest } from '../aggregates/connection/requests.js'
-import { seal } from '../aggregates/connection/seal.js'
+import { extractSecrets } from '../aggregates/connection/extract-secrets.js'
 import type { Quotas } from '../aws/quotas.js'
 import { withReason, type Result } from '../event-sourcing/refusal.js'
 import { create as createSubscriber } from '../aggregates/subscriber/create.js'
@@ -50,7 +50,7 @@ const dryRunSubscriber = (request: CreateSubscriberRequest, context: DryRunConte
  * Decides a declaration as a create in an empty account. That finds what is wrong with the request, but not a quota
  * that is used up.
  */
-export const rehearse = (kind: Kind, members: Members, context: DryRunContext): Result<unknown> => {
+export const dryRun = (kind: Kind, members: Members, context: DryRunContext): Result<unknown> => {
   const facts = { ...context, id: ID, existing: 0 }
   switch (kind) {
     case 'buses':
@@ -60,7 +60,7 @@ export const rehearse = (kind: Kind, members: Members, context: DryRunContext): 
     case 'connections':
       return pipe(
         decodeRequest(CreateConnectionRequest, members, 'InvalidInput'),
-        E.flatMap((request) => seal(request, ID)),
+        E.flatMap((request) => extractSecrets(request, ID)),
         E.flatMap(({ request }) =>
           decideConnection({ type: 'CreateConnection', request, secretId: ID, ...facts }, undefined),
         ),

@@ -4,7 +4,7 @@ import type { PendingEvents } from './dispatcher/pending-events.js'
 import type { Effect, ReadBusEvents } from './effects.js'
 import type { DeliveryEvent } from './events.js'
 import { Matcher } from './matcher.js'
-import { isMatchingHistory } from './progress.js'
+import { isMatchingReplay } from './progress.js'
 import type { DeliveryView } from './view.js'
 
 /**
@@ -47,7 +47,7 @@ export class BusWorker {
 
   busEventsRead({ replay, beforeSequence }: ReadBusEvents, records: readonly PublishedRecord[]): void {
     const events = replay
-      ? this.matcher.matchHistory(replay.subscriberId, records, beforeSequence)
+      ? this.matcher.matchReplay(replay.subscriberId, records, beforeSequence)
       : this.matcher.match(records)
     this.#decided = this.#decided.concat(events)
     if (replay) this.#replayRead = events.length > 0 ? 'recording' : 'idle'
@@ -79,7 +79,7 @@ export class BusWorker {
       if (this.#replayRead !== 'idle') return
       this.replaying.delete(subscriberId)
       const progress = view.progressOf(subscriberId)
-      if (progress.state !== 'running' || !isMatchingHistory(progress)) continue
+      if (progress.state !== 'running' || !isMatchingReplay(progress)) continue
       const retainedMs = windowStartMs(view.retentionOf(busId), view.timeline(), nowMs)
       const notBeforeMs = Math.max(retainedMs, view.inForce(subscriberId)?.replay?.startMs ?? 0)
       this.#replayRead = 'reading'

@@ -173,7 +173,7 @@ export class Matcher {
    * Matches the next records of a subscription's replay, which ends before `untilSequence`, against its current
    * filters. An empty list of records means that the replay has no more.
    */
-  matchHistory(subscriberId: string, records: readonly PublishedRecord[], untilSequence: number): DeliveryEvent[] {
+  matchReplay(subscriberId: string, records: readonly PublishedRecord[], untilSequence: number): DeliveryEvent[] {
     const active = this.#active.get(subscriberId)
     if (!active) return []
     const { subscription, revision, filters } = active

@@ -1,6 +1,6 @@
 // This fold reads only the deliveries stream, so its result can be kept as a snapshot when that stream is truncated.
 import * as t from 'io-ts'
-import { uptimeMs, type Timeline } from '../server/timeline.js'
+import { uptimeMs, type Downtimes } from '../server/downtimes.js'
 import {
   sequencesIn,
   type DeliveryEvent,
@@ -52,18 +52,18 @@ export type SubscriptionProgress = t.TypeOf<typeof SubscriptionProgress>
  */
 export const runningMs = (
   { state, sinceMs, ranMs }: SubscriptionProgress,
-  timeline: Timeline,
+  timeline: Downtimes,
   timeMs: number,
 ): number => (state === 'running' ? ranMs + uptimeMs(timeline, timeMs) - sinceMs : ranMs)
 
 /** Whether some bus events from before the subscription's creation have yet to be matched. */
-export const isMatchingHistory = (progress: SubscriptionProgress): boolean =>
+export const isMatchingReplay = (progress: SubscriptionProgress): boolean =>
   progress.state !== 'withdrawn' && progress.replayedBeforeSequence < progress.liveFromSequence
 
 const applied = (
   previous: SubscriptionProgress | undefined,
   { revision, state, fromSequence, replays, skipsBeforeSequence }: SubscriberRevisionApplied,
-  timeline: Timeline,
+  timeline: Downtimes,
   timeMs: number,
 ): SubscriptionProgress => {
   const sinceMs = uptimeMs(timeline, timeMs)
@@ -131,7 +131,7 @@ interface ProgressStore {
 export const evolveProgress = (
   store: ProgressStore,
   event: DeliveryEvent,
-  timeline: Timeline,
+  timeline: Downtimes,
   timeMs: number,
 ): void => {
   const update = (subscriberId: string, change: (progress: SubscriptionProgress) => SubscriptionProgress): void => {

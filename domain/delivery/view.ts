@@ -1,6 +1,6 @@
 // The read model that the process manager decides on. It is a fold of the ledger, and shows only what is recorded.
 import type { Retention } from '../publishing/retention.js'
-import type { Timeline } from '../server/timeline.js'
+import type { Downtimes } from '../server/downtimes.js'
 import type { TransformConfig } from '../targets/transform/rendering.js'
 import type { ErrorCode } from '../targets/attempt-result.js'
 import type { UndeliveredEnd, DeadLetter } from './events.js'
@@ -96,7 +96,7 @@ export const changeDueMs = (change: PendingRevision, propagationDelayMs: number)
     : change.timeMs + propagationDelayMs
 
 export interface DeliveryView {
-  timeline(): Timeline
+  timeline(): Downtimes
   /** When delivery was enabled in this ledger, if it is an imported copy. It had sent nothing since its import. */
   readonly enabledMs?: number
   /** Returns the id of every subscription that has an applied or a pending revision. */

@@ -37,17 +37,17 @@ const STEPS_MAX = 2_000_000
 export type ConditionKeys = Readonly<Record<string, string | readonly string[] | undefined>>
 
 /** What authorization reads of a bus. */
-export interface Guarded {
+export interface PolicyResource {
   readonly arn: string
   readonly tags: Tags
   readonly policies?: AttachedPolicies
 }
 
-const arnOf = (bus: Guarded, { account, roleArn }: Principal): string =>
+const arnOf = (bus: PolicyResource, { account, roleArn }: Principal): string =>
   roleArn ?? `arn:${parseArn(bus.arn).partition}:iam::${account}:root`
 
 /** The names of condition keys are compared without regard to case. */
-const valuesIn = (bus: Guarded, principal: Principal, keys: ConditionKeys) => {
+const valuesIn = (bus: PolicyResource, principal: Principal, keys: ConditionKeys) => {
   const values = new Map<string, readonly string[]>()
   const add = (name: string, value: ConditionKeys[string] = []) =>
     values.set(name.toLowerCase(), (values.get(name.toLowerCase()) ?? []).concat(value))
@@ -64,7 +64,7 @@ const names = ({ principals }: Statement, { account, roleArn = account }: Princi
 export const owns = ({ account }: Principal, { arn }: { readonly arn: string }): boolean =>
   parseArn(arn).account === account
 
-const covers = (statement: Statement, bus: Guarded, principal: Principal, action: Action): boolean =>
+const covers = (statement: Statement, bus: PolicyResource, principal: Principal, action: Action): boolean =>
   names(statement, principal) &&
   statement.coversAction(`events:${action.toLowerCase()}`) &&
   statement.coversResource(bus.arn)
@@ -85,7 +85,7 @@ const TOO_COSTLY = ": its values are too long to be compared with the patterns i
  * An account may do anything on its own bus. Another needs an Allow in one of the bus's policies and a Deny in neither.
  * A webhook was allowed when its source was configured, so its requests need no Allow, but a Deny stops even the owner's.
  */
-export const authorize = <Bus extends Guarded>(
+export const authorize = <Bus extends PolicyResource>(
   bus: Bus,
   principal: Principal,
   action: Action,
@@ -119,7 +119,7 @@ export const authorize = <Bus extends Guarded>(
 }
 
 /** A publish is allowed only if each of its entries is. */
-export const authorizeEach = <Bus extends Guarded, Item>(
+export const authorizeEach = <Bus extends PolicyResource, Item>(
   bus: Bus,
   principal: Principal,
   action: 'PutEvents' | 'PutRawEvents',
@@ -135,7 +135,7 @@ export const authorizeEach = <Bus extends Guarded, Item>(
 }
 
 /** Whether the principal may do something, given the right request. Then it may know of the bus. */
-export const isOpenTo = (bus: Guarded, principal: Principal): boolean => {
+export const isOpenTo = (bus: PolicyResource, principal: Principal): boolean => {
   // What a condition asks of the request may yet be met to pass an Allow, or missed to escape a Deny.
   const applicable = statementsOf(bus.policies).filter(
     (statement) =>

@@ -1,6 +1,6 @@
 import { isMap } from '../aws/shape.js'
 import { startOf } from '../support/excerpt.js'
-import { mistake } from '../support/parse-error.js'
+import { parseError } from '../support/parse-error.js'
 import { arnGlobOf, globOf, stepsPerCharacter } from '../support/glob.js'
 import { oneOrMore, quoted, textsOf } from './values.js'
 
@@ -74,11 +74,11 @@ const conditionOf = (effect: Effect, operator: string, written: string, given: u
   const key = written.toLowerCase()
   const isOfCaller = CALLER_KEY.test(key)
   // A key that no request here has would make a Deny do nothing, with no sign of it.
-  if (!isOfCaller && !REQUEST_KEY.test(key)) mistake(`${path} is not a supported condition key`)
+  if (!isOfCaller && !REQUEST_KEY.test(key)) parseError(`${path} is not a supported condition key`)
   const asText = (item: unknown) => (typeof item === 'boolean' || typeof item === 'number' ? String(item) : item)
   const wanted = textsOf(oneOrMore(given, path).map(asText), path)
   if (/Bool|Null/.test(operator) && wanted.some((each) => !/^(true|false)$/i.test(each)))
-    mistake(`${path} must be true or false`)
+    parseError(`${path} must be true or false`)
   if (operator === 'Null') {
     const absences = wanted.map((each) => each.toLowerCase() === 'true')
     return { key, holds: ({ length }) => absences.includes(length === 0), weight: 0, isOfCaller, namesCallers: false }
@@ -87,7 +87,7 @@ const conditionOf = (effect: Effect, operator: string, written: string, given: u
   const [, set, family, not, name, ifExists] = OPERATOR.exec(operator) ?? []
   const compare =
     COMPARISONS.get(`${family}${name}`) ??
-    mistake(`${quoted(operator)} is not a supported operator. There are the String, Arn, Bool and Null conditions`)
+    parseError(`${quoted(operator)} is not a supported operator. There are the String, Arn, Bool and Null conditions`)
   const { test, weight } = compare(wanted)
   const passes = (value: string) => test(value) !== !!not
   const holdsIfAbsent = !!ifExists || (set ? set === 'ForAllValues' : !!not)
@@ -107,11 +107,11 @@ const conditionOf = (effect: Effect, operator: string, written: string, given: u
 
 /** A statement's `Condition` block. All that it holds must be met. */
 export const conditionsOf = (effect: Effect, block: unknown, path: string): Condition[] => {
-  if (!isMap(block)) return mistake(`${path} must be an object`)
+  if (!isMap(block)) return parseError(`${path} must be an object`)
   return Object.entries(block).flatMap(([operator, keys]) => {
     const within = `${path}.${startOf(operator, 128)}`
     const entries = isMap(keys) ? Object.entries(keys) : []
-    if (entries.length === 0) mistake(`${within} must be an object with at least one condition key`)
+    if (entries.length === 0) parseError(`${within} must be an object with at least one condition key`)
     return entries.map(([key, given]) => conditionOf(effect, operator, key, given, `${within}.${startOf(key, 256)}`))
   })
 }

@@ -1,7 +1,7 @@
 // The condition keys of a bus event that arrives at a bus.
 import { ENVELOPE_CONTENT, type Entry } from '../publishing/events.js'
 import type { PutEventsRequest, PutRawEventsRequest } from '../publishing/requests.js'
-import { authorizeEach, type ConditionKeys, type Guarded, type Principal } from './authorize.js'
+import { authorizeEach, type ConditionKeys, type PolicyResource, type Principal } from './authorize.js'
 
 type Arriving = Pick<Entry, 'contentType' | 'source' | 'detailType' | 'metadata'>
 
@@ -19,12 +19,16 @@ export const entryKeys = (action: 'PutEvents' | 'PutRawEvents', entry: Arriving,
   'events:SystemMetadata/AwsDetailType': forwarded ? entry.detailType : undefined,
 })
 
-export const authorizeEvents = <Bus extends Guarded>(bus: Bus, principal: Principal, { Entries }: PutEventsRequest) =>
+export const authorizeEvents = <Bus extends PolicyResource>(
+  bus: Bus,
+  principal: Principal,
+  { Entries }: PutEventsRequest,
+) =>
   authorizeEach(bus, principal, 'PutEvents', Entries, ({ Source, DetailType }) =>
     entryKeys('PutEvents', { contentType: ENVELOPE_CONTENT, source: Source, detailType: DetailType }),
   )
 
-export const authorizeRawEvents = <Bus extends Guarded>(
+export const authorizeRawEvents = <Bus extends PolicyResource>(
   bus: Bus,
   principal: Principal,
   { Entries }: PutRawEventsRequest,

@@ -3,7 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { PARTITION } from '../aws/arn.js'
 import { isMap } from '../aws/shape.js'
 import { readDocument } from '../support/json/document.js'
-import { mistake, orMistake } from '../support/parse-error.js'
+import { parseError, tryParse } from '../support/parse-error.js'
 import { conditionsOf, type Condition, type Effect } from './condition.js'
 import { globOf } from '../support/glob.js'
 import { oneOrMore, quoted, textsOf } from './values.js'
@@ -21,11 +21,11 @@ export interface Statement {
 export type Policy = readonly Statement[]
 
 const membersOf = (value: unknown, path: string, known: readonly string[]): Record<string, unknown> => {
-  if (!isMap(value)) return mistake(`${path} must be an object`)
+  if (!isMap(value)) return parseError(`${path} must be an object`)
   const stray = Object.keys(value).find((member) => !known.includes(member))
   return stray === undefined
     ? value
-    : mistake(`${path} has ${quoted(stray)}, which is not supported. It may have ${known.join(', ')}`)
+    : parseError(`${path} has ${quoted(stray)}, which is not supported. It may have ${known.join(', ')}`)
 }
 
 const ROOT = new RegExp(`^arn:${PARTITION}:iam::(?<account>\\d{12}):root$`)
@@ -33,18 +33,20 @@ const PRINCIPAL = new RegExp(`^(\\*|\\d{12}|arn:${PARTITION}:iam::\\d{12}:role/[
 
 const principalsOf = (value: unknown, path: string): string[] => {
   if (value === '*') return [value]
-  if (value === undefined) return mistake(`${path} is required`)
+  if (value === undefined) return parseError(`${path} is required`)
   return textsOf(membersOf(value, path, ['AWS']).AWS, `${path}.AWS`).map((written) => {
     const principal = ROOT.exec(written)?.groups?.account ?? written
     return PRINCIPAL.test(principal)
       ? principal
-      : mistake(`${path}.AWS has ${quoted(written)}, which is not *, an account, or the ARN of its root or of a role`)
+      : parseError(
+          `${path}.AWS has ${quoted(written)}, which is not *, an account, or the ARN of its root or of a role`,
+        )
   })
 }
 
 const patternsOf = (value: unknown, path: string, form: RegExp, example: string): string[] =>
   textsOf(value, path).map((pattern) =>
-    form.test(pattern) ? pattern : mistake(`${path} has ${quoted(pattern)}, which is not * or ${example}`),
+    form.test(pattern) ? pattern : parseError(`${path} has ${quoted(pattern)}, which is not * or ${example}`),
   )
 
 const anyOf = (patterns: readonly string[]) => {
@@ -57,8 +59,8 @@ const STATEMENT_MEMBERS = ['Sid', 'Effect', 'Principal', 'Action', 'Resource', '
 const statementOf = (value: unknown, index: number): Statement => {
   const path = `Statement[${index}]`
   const { Sid = '', Effect, Principal, Action, Resource, Condition = {} } = membersOf(value, path, STATEMENT_MEMBERS)
-  if (typeof Sid !== 'string') mistake(`${path}.Sid must be a string`)
-  if (Effect !== 'Allow' && Effect !== 'Deny') return mistake(`${path}.Effect must be Allow or Deny`)
+  if (typeof Sid !== 'string') parseError(`${path}.Sid must be a string`)
+  if (Effect !== 'Allow' && Effect !== 'Deny') return parseError(`${path}.Effect must be Allow or Deny`)
   const actions = patternsOf(Action, `${path}.Action`, /^(\*|[a-z0-9-]+:[a-z0-9*?]+)$/i, 'like events:PutEvents')
   return {
     effect: Effect,
@@ -73,19 +75,19 @@ const STRING = /"(?:[^"\\]|\\.)*"/g
 const memberCount = (json: string): number => json.replace(STRING, '').split(':').length
 
 const policyOf = (text: string): Policy => {
-  const document = readDocument(text) ?? mistake('It is not JSON')
+  const document = readDocument(text) ?? parseError('It is not JSON')
   const { Version, Id = '', Statement } = membersOf(document.value, 'The policy', ['Version', 'Id', 'Statement'])
   if (Version !== undefined && Version !== '2012-10-17' && Version !== '2008-10-17')
-    mistake('Version must be 2012-10-17 or 2008-10-17')
-  if (typeof Id !== 'string') mistake('Id must be a string')
+    parseError('Version must be 2012-10-17 or 2008-10-17')
+  if (typeof Id !== 'string') parseError('Id must be a string')
   const statements = oneOrMore(Statement, 'Statement').map(statementOf)
   // Parsing keeps the last of two members with one name, and the first may have been a Deny or a condition.
-  if (memberCount(text) !== memberCount(JSON.stringify(document.value))) mistake('An object has a member twice')
+  if (memberCount(text) !== memberCount(JSON.stringify(document.value))) parseError('An object has a member twice')
   return statements
 }
 
 /** The statements of a policy document, or the first thing wrong with it. */
-export const readPolicy = (text: string): E.Either<string, Policy> => orMistake(() => policyOf(text))
+export const readPolicy = (text: string): E.Either<string, Policy> => tryParse(() => policyOf(text))
 
 /** Whether it allows something to callers that it does not name. */
 export const isPublic = (policy: Policy): boolean =>

@@ -4,11 +4,11 @@ import * as E from 'fp-ts/lib/Either.js'
 class ParseError extends Error {}
 
 /** Stops parsing, from any depth. `tryParse` turns that into a `Left`, so callers never see it thrown. */
-export function mistake(reason: string): never {
+export function parseError(reason: string): never {
   throw new ParseError(reason)
 }
 
-export function orMistake<A>(read: () => A): E.Either<string, A> {
+export function tryParse<A>(read: () => A): E.Either<string, A> {
   try {
     return E.right(read())
   } catch (error) {

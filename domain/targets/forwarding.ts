@@ -3,7 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { failed } from './http/failures.js'
 import { parseArn } from '../aws/arn.js'
 import type { ErrorCode, Failure } from './attempt-result.js'
-import { authorize, type Guarded } from '../policy/authorize.js'
+import { authorize, type PolicyResource } from '../policy/authorize.js'
 import { entryKeys } from '../policy/entry-keys.js'
 import type { BusEvent } from '../publishing/bus-event.js'
 import { ENVELOPE_CONTENT, JSON_CONTENT } from '../publishing/events.js'
@@ -54,7 +54,7 @@ export const submitForward = (config: CallConfig, isRaw: boolean, rendered: Rend
  * Checks the target bus's policy for the subscription's role. The action is PutEvents only for an untransformed event
  * from an AWS service or a partner, and otherwise PutRawEvents.
  */
-export const authorizeForward = <Bus extends Guarded>(
+export const authorizeForward = <Bus extends PolicyResource>(
   bus: Bus,
   { arn, roleArn }: CallConfig,
   submitted: Submitted,

@@ -96,7 +96,7 @@ export const targetOf = (arn: string, path = 'TargetArn'): Result<Target> => {
 }
 
 /** Returns why a subscription cannot have the target, or `undefined` if it can. `path` is as for `targetOf`. */
-export const targetProblem = (
+export const validateTarget = (
   target: Target,
   subscription: { readonly arn: string; readonly busArn: string },
   path: string,

@@ -14,7 +14,7 @@ const EXPRESSION_CHARACTERS_MAX = 8192
 const ATTRIBUTE_MAP_BYTES_MAX = 1024 * 1024
 
 /** Returns why the parameters are invalid for the target, or `undefined` if they are valid. */
-export const parametersProblem = (parameters: TargetParameters, target: Target): string | undefined =>
+export const validateParameters = (parameters: TargetParameters, target: Target): string | undefined =>
   validateBlockName(parameters, target) ??
   validateForTargetType(parameters, target) ??
   validateTimeout(parameters, target) ??

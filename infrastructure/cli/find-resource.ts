@@ -1,6 +1,6 @@
 import { fullNameOf } from '../../projections/queries/context/resolve-name.js'
 import type { Resource } from '../../projections/queries/overview/resources.js'
-import type { Kind } from '../../projections/resources/kinds.js'
+import type { ResourceKind } from '../../projections/resources/kinds.js'
 import { inspectServer } from '../client/server-inspector.js'
 import { collect } from '../queries/inspector.js'
 import { OperatorError } from '../support/operator-error.js'
@@ -11,7 +11,7 @@ import { regionOf, type ClientOptions } from './client.js'
  * search for a name. Otherwise the default region is tried first and then the others, since a program may have used
  * another.
  */
-export const lookUp = async <K extends Kind>(
+export const lookUp = async <K extends ResourceKind>(
   kind: K,
   given: string,
   options: ClientOptions,
@@ -26,12 +26,16 @@ export const lookUp = async <K extends Kind>(
   throw new OperatorError([`'${given}' could be more than one ${kind}. Give one of these:`, ...lines].join('\n'))
 }
 
-export const noSuch = (kind: Kind, given: string, { region }: ClientOptions): OperatorError =>
+export const noSuch = (kind: ResourceKind, given: string, { region }: ClientOptions): OperatorError =>
   new OperatorError(
     `There is no ${kind} '${given}'${region ? ` in ${region}` : ''}. "ledgerbus list" shows what exists.`,
   )
 
-export const find = async <K extends Kind>(kind: K, given: string, options: ClientOptions): Promise<Resource<K>> => {
+export const find = async <K extends ResourceKind>(
+  kind: K,
+  given: string,
+  options: ClientOptions,
+): Promise<Resource<K>> => {
   const resource = await lookUp(kind, given, options)
   if (!resource) throw noSuch(kind, given, options)
   return resource

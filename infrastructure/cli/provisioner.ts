@@ -1,4 +1,4 @@
-import type { Kind } from '../../projections/resources/kinds.js'
+import type { ResourceKind } from '../../projections/resources/kinds.js'
 import { hash, randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { parseArn } from '../../domain/aws/arn.js'
@@ -38,7 +38,7 @@ export const pointedElsewhere = (name: string): OperatorError =>
 
 /** Creates the resources that `subscribe` needs, in one region. It remembers them, to delete them after a failure. */
 export class Provisioner {
-  readonly made: { readonly kind: Kind; readonly undo: () => Promise<unknown> }[] = []
+  readonly made: { readonly kind: ResourceKind; readonly undo: () => Promise<unknown> }[] = []
   readonly call: Client
 
   constructor(private readonly where: Required<ClientOptions>) {

@@ -1,5 +1,5 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
-import { divide, shareOfRate } from '../../domain/server/cluster/assignment.js'
+import { assignBuses, shareOfRate } from '../../domain/server/cluster/assignment.js'
 import { isHandover, type HandoverEvent } from '../../domain/server/cluster/events.js'
 import { memberOf } from '../../domain/server/cluster/members.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
@@ -78,10 +78,11 @@ export class BusAssigner {
     const { cluster, busIdsToDeliver } = this.context.projections
     const nodes = cluster.clusterMembers().map(({ node }) => node)
     const kept: string[] = []
-    for (const [busId, node] of divide(busIdsToDeliver(), nodes, cluster.holderOf)) {
+    for (const [busId, node] of assignBuses(busIdsToDeliver(), nodes, cluster.busOwnerOf)) {
       if (this.#moving.has(busId)) continue
       if (!this.#owns(busId)) {
-        if (node === this.node && cluster.holderOf(busId) === undefined) this.#move(busId, () => this.#takeOver(busId))
+        if (node === this.node && cluster.busOwnerOf(busId) === undefined)
+          this.#move(busId, () => this.#takeOver(busId))
       } else if (node === this.node) kept.push(busId)
       else {
         this.#moving.add(busId)
@@ -103,8 +104,8 @@ export class BusAssigner {
   #takeOver(busId: string): Promise<void> {
     const { cluster } = this.context.projections
     return this.#record(busId, () => {
-      if (!this.#isMember || cluster.holderOf(busId) !== undefined) return []
-      const afterLapse = cluster.lastHolderOf(busId) === undefined ? undefined : true
+      if (!this.#isMember || cluster.busOwnerOf(busId) !== undefined) return []
+      const afterLapse = cluster.lastBusOwnerOf(busId) === undefined ? undefined : true
       const propagationDelayMs = this.context.settings.propagationDelayMs || undefined
       return [{ type: 'DeliveryTakenOver', node: this.node, name: this.name, afterLapse, propagationDelayMs }]
     })
@@ -123,7 +124,7 @@ export class BusAssigner {
   }
 
   #owns(busId: string): boolean {
-    return this.context.projections.cluster.holderOf(busId) === this.node
+    return this.context.projections.cluster.busOwnerOf(busId) === this.node
   }
 
   #sendersTo(targetArn: string): number {
@@ -135,7 +136,7 @@ export class BusAssigner {
         if (!subscriber || deliveries.progressOf(id).state !== 'running') continue
         // A bus that nobody holds counts as a node, since one is about to take it.
         const senders = this.#senders.get(subscriber.targetArn) ?? new Set()
-        this.#senders.set(subscriber.targetArn, senders.add(cluster.holderOf(subscriber.busId)))
+        this.#senders.set(subscriber.targetArn, senders.add(cluster.busOwnerOf(subscriber.busId)))
       }
     }
     return this.#senders.get(targetArn)?.size ?? 1

@@ -1,6 +1,6 @@
 import type { NodeEvent } from '../../domain/server/cluster/events.js'
 import {
-  holderOfTurn,
+  holderOfLock,
   isAnyOverdue,
   memberOf,
   renew,
@@ -75,7 +75,7 @@ export class Membership {
     return this.#withLocalLock(key, async () => {
       const { node } = this
       const { clusterMembers } = this.context.projections.cluster
-      const holder = () => holderOfTurn(clusterMembers(), key)
+      const holder = () => holderOfLock(clusterMembers(), key)
       this.#locksInUse.add(key)
       try {
         while (holder() !== node) {
@@ -124,7 +124,7 @@ export class Membership {
     await this.#record((clusterMembers) => {
       if (this.#hasLeft) return []
       begun = { node: this.node, atMs: this.clock.nowMs() }
-      return renew(clusterMembers, { node: this.node, name: this.name, leaseMs, turnsInUse: this.#locksInUse })
+      return renew(clusterMembers, { node: this.node, name: this.name, leaseMs, locksInUse: this.#locksInUse })
     })
     if (begun?.node !== this.node) return
     this.leasedUntilMs = begun.atMs + leaseMs

@@ -1,4 +1,4 @@
-import { holderOfTurn } from '../../domain/server/cluster/members.js'
+import { holderOfLock } from '../../domain/server/cluster/members.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import type { Context } from '../runtime/context.js'
 import type { StreamLock } from '../runtime/command-handler.js'
@@ -13,7 +13,7 @@ export const streamLockAmong = ({ projections }: Context, membership: Membership
 
   waitIfLocked: (stream) =>
     membership.waitBriefly(() => {
-      const holder = holderOfTurn(projections.cluster.clusterMembers(), keyOf(stream))
+      const holder = holderOfLock(projections.cluster.clusterMembers(), keyOf(stream))
       return holder === undefined || holder === membership.node
     }),
 })

@@ -10,7 +10,7 @@ import {
   type Revision,
 } from '../../domain/declarations/declaration.js'
 import type { DeclarationApplied } from '../../domain/declarations/events.js'
-import { rehearse, placeholderArn } from '../../domain/declarations/dry-run.js'
+import { dryRun, placeholderArn } from '../../domain/declarations/dry-run.js'
 import { updateFor } from '../../domain/declarations/update.js'
 import type { Refusal } from '../../domain/event-sourcing/refusal.js'
 import { OperatorError } from '../support/operator-error.js'
@@ -67,7 +67,7 @@ export class Planner {
     this.requestFor(step)
     const { quotas, allowLocalTargets } = settings
     const dryRunContext = { home: this.home, nowMs: clock.nowMs(), quotas, allowLocalTargets }
-    const checked = rehearse(kind, this.#withArns(declaration), dryRunContext)
+    const checked = dryRun(kind, this.#withArns(declaration), dryRunContext)
     if (E.isLeft(checked)) throw refused(declaration, checked.left)
     if (!arn) this.#toBeMade.add(`${kind}/${name}`)
     return step

@@ -74,7 +74,8 @@ export const reportLostHistory = async (
   if (!subscriber || lastPassedOver < revisionOf(fromSequence)) return
   const stream = streams.busEvents(busId)
   const stored = await readOne(reader, stream, lastPassedOver)
-  const lastMs = stored?.revision === lastPassedOver ? stored.timeMs : projections.streams.cutOf(stream).lastTimeMs
+  const lastMs =
+    stored?.revision === lastPassedOver ? stored.timeMs : projections.streams.truncationOf(stream).lastTimeMs
   if (lastMs >= (subscriber.replay?.startMs ?? (await retainedSinceMs(context, reader, subscriber))))
     log.warn({ subscriberArn: subscriber.arn, publishedUntil: iso(lastMs), stream }, PASSED_OVER)
 }

@@ -16,7 +16,7 @@ export const recentRequests = async ({ clock, projections }: Context, reader: St
   for (const stream of projections.busIds().map(streams.deliveries)) {
     const head = projections.streams.headOf(stream)
     if (head.timeMs <= sinceMs) continue
-    const retained = { from: projections.streams.cutOf(stream).beforeRevision, below: head.revision + 1 }
+    const retained = { from: projections.streams.truncationOf(stream).beforeRevision, below: head.revision + 1 }
     const from = await revisionAtTime(reader, stream, retained, sinceMs)
     for await (const { event } of readStream(reader, stream, { ...retained, from })) {
       if (!('attempts' in event)) continue

@@ -1,10 +1,10 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { refuseUnknownMembers } from '../../domain/aws/unknown-members.js'
-import { decodeQuestion } from '../../domain/aws/violations.js'
+import { decodeQuery } from '../../domain/aws/violations.js'
 import type { Result, RefusalCode } from '../../domain/event-sourcing/refusal.js'
 import type { Query } from '../../projections/queries/context/query.js'
 import { OperatorError } from '../support/operator-error.js'
-import { QUERIES, QUERY_NAMES, type RegisteredQuery, type QueryName, type Records } from './registry.js'
+import { QUERIES, QUERY_NAMES, type RegisteredQuery, type QueryName, type RawQueryContext } from './registry.js'
 import type { QueryPorts, Watch } from './sources.js'
 
 /** The error for a query that is refused, for example because it names nothing that exists. */
@@ -36,12 +36,12 @@ export type AnswerOf<Name extends QueryName, Given = ReturnType<Inspector[Name]>
 export type Rows = Iterable<object> | AsyncIterable<object>
 
 /** Validates and runs one query. A single answer comes as one row. */
-export const runQuery = async (records: Records, name: QueryName, input: unknown): Promise<Result<Rows>> => {
+export const runQuery = async (records: RawQueryContext, name: QueryName, input: unknown): Promise<Result<Rows>> => {
   const registered = QUERIES[name]
-  const query = (await registered.load()) as unknown as Query<unknown, object, Records>
+  const query = (await registered.load()) as unknown as Query<unknown, object, RawQueryContext>
   // Ignoring a misspelt member would run a different query, or turn a dry run into a real one.
   const request = E.flatMap(refuseUnknownMembers(query.request, input, 'InvalidInput'), () =>
-    decodeQuestion(query.request, input),
+    decodeQuery(query.request, input),
   )
   const answer = E.isLeft(request) ? request : await query.ask(records, request.right)
   return E.isLeft(answer) ? answer : E.right(registered.form === 'rows' ? (answer.right as Rows) : [answer.right])

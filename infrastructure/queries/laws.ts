@@ -2,14 +2,14 @@ import type { Finding } from '../../projections/laws/verification.js'
 import { LAWS, type LawName } from '../../projections/laws/laws.js'
 import type { Observations } from '../../projections/laws/observations.js'
 import { createMemoryTables } from '../storage/tables/memory-tables.js'
-import { Verifier, type Examined } from './verifier.js'
+import { Verifier, type VerifierPorts } from './verifier.js'
 import type { QueryPorts } from './sources.js'
 
 export { LAWS, type LawName }
 export type { Received } from '../../projections/laws/observations.js'
 
 /** Without `savedTables`, there is nothing to compare a rebuild with. */
-type LawSources = Examined & Partial<Pick<QueryPorts, 'savedTables'>>
+type LawSources = VerifierPorts & Partial<Pick<QueryPorts, 'savedTables'>>
 
 export type Witness = Pick<Observations, 'received' | 'drained'>
 

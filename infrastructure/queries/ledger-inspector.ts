@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { LAYOUT_VERSION } from '../../projections/projections.js'
 import { openLedgerToRead } from '../storage/open-ledger.js'
 import type { Evaluator } from '../jsonata/evaluator.js'
-import { locateLasting } from '../storage/location.js'
+import { locateDurable } from '../storage/location.js'
 import { OperatorError } from '../support/operator-error.js'
 import { Projector } from '../storage/projector/projector.js'
 import { createKeyedMutex } from '../support/keyed-mutex.js'
@@ -25,7 +25,7 @@ export const inspectLedger = async (
   location: string,
 ): Promise<Inspector & { readonly sources: QueryPorts; close(): Promise<void> }> => {
   const ledger = await openLedgerToRead(location)
-  const place = locateLasting(location)
+  const place = locateDurable(location)
   const closing = new AbortController()
   let evaluator: Promise<Evaluator> | undefined
   let tables: Overlay | undefined

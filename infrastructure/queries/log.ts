@@ -9,9 +9,9 @@ import { logEntryOf, type LogEntry } from '../../projections/queries/context/log
 import { yesOrNo } from '../../projections/queries/context/request-fields.js'
 import { createChecker } from '../storage/event-store/checking.js'
 import type { EventStore, StoredRecord } from '../storage/event-store/event-store.js'
-import { cutsIn, pagesAfter } from '../storage/event-store/reading.js'
+import { truncationsIn, pagesAfter } from '../storage/event-store/reading.js'
 import { OperatorError } from '../support/operator-error.js'
-import type { Records } from './registry.js'
+import type { RawQueryContext } from './registry.js'
 import { createPause } from './sources.js'
 
 export type { LogEntry }
@@ -36,7 +36,10 @@ async function* pagesOf(ledger: EventStore, stream: string): AsyncGenerator<Stor
   for (let page = await read(0); page.length > 0; page = await read(page.at(-1)!.revision + 1)) yield page
 }
 
-async function* entriesOf({ sources: { ledger }, watch }: Records, request: LogRequest): AsyncGenerator<LogEntry> {
+async function* entriesOf(
+  { sources: { ledger }, watch }: RawQueryContext,
+  request: LogRequest,
+): AsyncGenerator<LogEntry> {
   const { stream, after = '0', follow = false } = request
   const { signal = new AbortController().signal } = watch
   const isOneStream = stream !== undefined && !Object.hasOwn(CATALOGUE, stream)
@@ -45,7 +48,7 @@ async function* entriesOf({ sources: { ledger }, watch }: Records, request: LogR
     : isOneStream && after === '0'
       ? pagesOf(ledger, stream)
       : pagesAfter(ledger, BigInt(after))
-  const check = createChecker(ledger, () => cutsIn(ledger))
+  const check = createChecker(ledger, () => truncationsIn(ledger))
   const pause = createPause(watch)
   let unreadable: Damage | undefined
   for await (const page of pages) {
@@ -62,7 +65,7 @@ async function* entriesOf({ sources: { ledger }, watch }: Records, request: LogR
 }
 
 /** The query that lists raw domain events. It works even on a ledger that cannot be projected. */
-export const log: Search<LogRequest, LogEntry, Records> = {
+export const log: Search<LogRequest, LogEntry, RawQueryContext> = {
   request: LogRequest,
   ask: (records, request) => Promise.resolve(E.right(entriesOf(records, request))),
 }

@@ -3,7 +3,7 @@ import type { Query } from '../../projections/queries/context/query.js'
 import { queryContextOf, type ServedQueryContext, type QueryPorts, type Watch } from './sources.js'
 
 /** The context of the queries that examine stored records, and so need more than a `QueryContext`. */
-export interface Records {
+export interface RawQueryContext {
   readonly sources: QueryPorts
   readonly watch: Watch
 }
@@ -11,12 +11,12 @@ export interface Records {
 export interface RegisteredQuery<Form extends 'answer' | 'rows', Request, Answer> {
   readonly form: Form
   /** Imports the query on first use, so that neither the server nor a command starts slowly. */
-  load(): Promise<Query<Request, Answer, Records>>
+  load(): Promise<Query<Request, Answer, RawQueryContext>>
 }
 
 const ofRecords = <Form extends 'answer' | 'rows', Request, Answer>(
   form: Form,
-  load: () => Promise<Query<Request, Answer, Records>>,
+  load: () => Promise<Query<Request, Answer, RawQueryContext>>,
 ): RegisteredQuery<Form, Request, Answer> => ({ form, load })
 
 const ofQueryContext = <Form extends 'answer' | 'rows', Request, Answer>(

@@ -43,7 +43,7 @@ const comparable = (tables: ReadableTables, cuts: readonly RecordedEvent<StreamC
   return isCurrent ? { tables, position: BigInt(position) } : undefined
 }
 
-export type Examined = Pick<QueryPorts, 'ledger' | 'evaluate' | 'nowMs'>
+export type VerifierPorts = Pick<QueryPorts, 'ledger' | 'evaluate' | 'nowMs'>
 
 interface VerifierOptions {
   readonly laws: readonly LawName[]
@@ -75,7 +75,7 @@ export class Verifier {
   readonly #pause: () => Promise<void>
 
   constructor(
-    sources: Examined,
+    sources: VerifierPorts,
     private readonly options: VerifierOptions,
   ) {
     const { ledger, evaluate } = sources

@@ -3,12 +3,12 @@ import type * as t from 'io-ts'
 import { structure, text } from '../../domain/aws/shape.js'
 import { refuse } from '../../domain/event-sourcing/refusal.js'
 import type { Query } from '../../projections/queries/context/query.js'
-import { readDigest, type Part } from '../../projections/laws/digest.js'
+import { readDigest, type DigestPart } from '../../projections/laws/digest.js'
 import { verificationOf, type Verification } from '../../projections/laws/verification.js'
 import type { EventStore } from '../storage/event-store/event-store.js'
-import { cutsIn } from '../storage/event-store/reading.js'
+import { truncationsIn } from '../storage/event-store/reading.js'
 import { Verifier } from './verifier.js'
-import type { Records } from './registry.js'
+import type { RawQueryContext } from './registry.js'
 import { LAW_NAMES } from './laws.js'
 import { createPause, showingProgress } from './sources.js'
 
@@ -26,12 +26,12 @@ type VerifyRequest = t.TypeOf<typeof VerifyRequest>
 /** Tells whether retention has meanwhile dropped records that the verifier had not read, or may have needed again. */
 const wasOvertaken = async (ledger: EventStore, { audit, cutCount }: Verifier, ok: boolean): Promise<boolean> => {
   const { headOf } = audit.projections.streams
-  for await (const { event: cut } of cutsIn(ledger, cutCount))
+  for await (const { event: cut } of truncationsIn(ledger, cutCount))
     if (!ok || cut.beforeRevision - 1 > headOf(cut.stream).revision) return true
   return false
 }
 
-const verifyOnce = async ({ sources, watch }: Records, digest: Part[] | undefined) => {
+const verifyOnce = async ({ sources, watch }: RawQueryContext, digest: DigestPart[] | undefined) => {
   const { ledger } = sources
   const tables = sources.savedTables()
   // The snapshot comes first, so that the ledger is sure to reach it.
@@ -61,7 +61,7 @@ const verifyOnce = async ({ sources, watch }: Records, digest: Part[] | undefine
 }
 
 /** The query that verifies the ledger as it is when asked. It trusts no projection, so it needs none. */
-export const verify: Query<VerifyRequest, Verification, Records> = {
+export const verify: Query<VerifyRequest, Verification, RawQueryContext> = {
   request: VerifyRequest,
   async ask(records, { digest }) {
     const keptDigest = digest === undefined ? E.right(undefined) : readDigest(digest)

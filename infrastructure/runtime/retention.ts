@@ -1,6 +1,6 @@
 import { deliveriesKeptFromMs } from '../../domain/publishing/retention.js'
 import { isIn, type DomainEvent } from '../../domain/catalogue.js'
-import { holderAfter, isHandover, NODE_EVENTS_KEPT_MS } from '../../domain/server/cluster/events.js'
+import { ownerAfter, isHandover, NODE_EVENTS_KEPT_MS } from '../../domain/server/cluster/events.js'
 import type { StreamCut } from '../../domain/stream-truncation.js'
 import { SWEEP_INTERVAL_MS } from '../../domain/delivery/dispatcher/sweeper.js'
 import { sequencesIn } from '../../domain/delivery/events.js'
@@ -9,7 +9,7 @@ import { sameJson } from '../../domain/support/json/canonical.js'
 import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { REFUSALS_KEPT_MS } from '../../domain/server/events.js'
-import { evolveTimeline, subtractUptime, type Timeline } from '../../domain/server/timeline.js'
+import { evolveDowntimes, subtractUptime, type Downtimes } from '../../domain/server/downtimes.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { planCompaction } from '../../projections/queries/undelivered/compaction.js'
 import { readOne, readStream, revisionAtTime } from '../../projections/ledger/read-stream.js'
@@ -39,7 +39,7 @@ const EVICTED =
 const DAMAGED = 'Retention cannot be applied to a bus, because one of its records is damaged'
 const AGED_OUT = 'Undelivered events reached the end of the time for which they are kept, and can no longer be redriven'
 
-type TimelineAt = (position: bigint) => Timeline
+type TimelineAt = (position: bigint) => Downtimes
 
 /**
  * Truncates streams whose records have aged out. It copies what is undelivered, records the truncation as a
@@ -175,10 +175,10 @@ export class Retention {
     const timelineAt = await readTimelines()
     const changed = new Map<string, SubscriptionProgress>()
     const progressStore = {
-      get: (id: string) => changed.get(id) ?? projections.streams.carriedProgressOf(id),
+      get: (id: string) => changed.get(id) ?? projections.streams.snapshotProgressOf(id),
       set: (id: string, progress: SubscriptionProgress) => changed.set(id, progress),
     }
-    let { beforeRevision, matchedBeforeSequence, holder } = projections.streams.cutOf(stream)
+    let { beforeRevision, matchedBeforeSequence, holder } = projections.streams.truncationOf(stream)
     for await (const recorded of readStream(readerOf(this.store), stream, {
       from: beforeRevision,
       below: agedBefore,
@@ -189,7 +189,7 @@ export class Retention {
       if ('matches' in event && event.matches.some(({ sequences: [first = 0] }) => revisionOf(first) >= retainedFrom))
         break
       if (this.#isOpenRedrive(recorded)) break
-      if (isHandover(event)) holder = holderAfter(event)
+      if (isHandover(event)) holder = ownerAfter(event)
       else if (event.type !== 'DeliveriesDismissed')
         evolveProgress(progressStore, event, timelineAt(recorded.position), timeMs)
       if (event.type === 'BusEventsMatched') matchedBeforeSequence = event.beforeSequence
@@ -208,7 +208,7 @@ export class Retention {
       const own = applied.get(id) ?? recordIndex.appliedTo(id)
       applied.set(id, own)
       return (
-        (own.findLast(({ recordRevision }) => recordRevision < revision) ?? heads.carriedProgressOf(id))?.revision ?? 0
+        (own.findLast(({ recordRevision }) => recordRevision < revision) ?? heads.snapshotProgressOf(id))?.revision ?? 0
       )
     }
   }
@@ -228,11 +228,11 @@ export class Retention {
    * earlier records.
    */
   async #timelines(): Promise<TimelineAt> {
-    const steps: { position: bigint; timeline: Timeline }[] = []
+    const steps: { position: bigint; timeline: Downtimes }[] = []
     for await (const recorded of readStream(readerOf(this.store), streams.server)) {
       if (!isIn('server', recorded)) continue
       const { position, event, timeMs } = recorded
-      steps.push({ position, timeline: evolveTimeline(steps.at(-1)?.timeline ?? [], event, timeMs) })
+      steps.push({ position, timeline: evolveDowntimes(steps.at(-1)?.timeline ?? [], event, timeMs) })
     }
     return (position) => steps.findLast((step) => step.position < position)?.timeline ?? []
   }
@@ -272,7 +272,7 @@ export class Retention {
   }
 
   #firstRevision(stream: string): number {
-    return this.context.projections.streams.cutOf(stream).beforeRevision
+    return this.context.projections.streams.truncationOf(stream).beforeRevision
   }
 
   #revisionAt(stream: string, timeMs: number): Promise<number> {

@@ -243,7 +243,7 @@ export class Copier {
     // A pass that was interrupted, or a node that led before this one, may have made some of them already.
     const isDue = ([{ original }, replaces]: PendingCopy): boolean =>
       kept.publishAt(this.busId, original.revision)?.copyRevision === replaces &&
-      (replaces !== undefined || original.revision >= heads.cutOf(streams.busEvents(this.busId)).beforeRevision)
+      (replaces !== undefined || original.revision >= heads.truncationOf(streams.busEvents(this.busId)).beforeRevision)
     let [page, bytes] = [[] as PendingCopy[], 0]
     const flush = async (): Promise<void> => {
       const decide = () => page.filter(isDue).map(([copy]) => copy)

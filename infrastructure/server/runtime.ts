@@ -63,11 +63,12 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   // Closing cancels the context's timers, and then waits for calls that only their deadlines may end.
   const services = new ServiceTargets(settings, ports.clock, createForwarder(publisher, ports.onForward))
   const webhooks = createWebhooks(context, publisher, secrets)
+  const declaredSigning = createDeclaredSigning(context, secrets)
   const { service, operations } = createService(context, {
     publisher,
     secrets,
     baseUrl: webhooks.baseUrl,
-    signingSecretsFor: createDeclaredSigning(context, secrets).secretsForNew,
+    signingSecretsFor: (...destination) => declaredSigning.secretsForNew(...destination),
   })
   let recent
   try {

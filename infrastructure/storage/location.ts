@@ -46,7 +46,7 @@ export const locate = (text: string): Location => {
 }
 
 /** Works like `locate`, but refuses a ledger in memory. It is for work whose result must outlast the process. */
-export const locateLasting = (text: string): Exclude<Location, { kind: 'memory' }> => {
+export const locateDurable = (text: string): Exclude<Location, { kind: 'memory' }> => {
   const location = locate(text)
   if (location.kind !== 'memory') return location
   throw new OperatorError('A ledger in memory would be lost at once. Give a folder or a URL.')

@@ -15,10 +15,10 @@ export interface LedgerWithProjections {
 
 /** Opens a folder's ledger for writing. */
 export const openLedger = async (folder: string): Promise<LedgerWithProjections> => {
-  const { openSqliteLedger } = await import('./event-store/sqlite/sqlite-store.js')
+  const { openSqliteStore } = await import('./event-store/sqlite/sqlite-store.js')
   const { openSqliteTables } = await import('./tables/sqlite-tables.js')
   // The ledger holds the folder's lock, so it is opened first and closed last.
-  const ledger = openSqliteLedger(folder)
+  const ledger = openSqliteStore(folder)
   return orClose(ledger, () => ({ ledger, tables: openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION) }))
 }
 
@@ -51,5 +51,5 @@ export const openLedgerToRead = async (text: string): Promise<EventStore> => {
   if (location.kind === 'memory')
     throw new OperatorError('A ledger in memory can be read only through its server: use --endpoint.')
   if (location.kind !== 'folder') return openRemoteLedger(location, { readOnly: true })
-  return (await import('./event-store/sqlite/sqlite-store.js')).openSqliteLedger(text, { readOnly: true })
+  return (await import('./event-store/sqlite/sqlite-store.js')).openSqliteStore(text, { readOnly: true })
 }

@@ -12,7 +12,7 @@ export const Cut = t.type({ stream: t.string, beforeRevision: t.number, lastHash
 export type Cut = t.TypeOf<typeof Cut>
 
 /** Takes a bundle's `cut` line from a `StreamCut`, without the event's other members. */
-export const cutOf = ({ stream, beforeRevision, lastHash, lastTimeMs }: Cut): Cut => ({
+export const truncationOf = ({ stream, beforeRevision, lastHash, lastTimeMs }: Cut): Cut => ({
   stream,
   beforeRevision,
   lastHash,

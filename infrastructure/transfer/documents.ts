@@ -1,11 +1,11 @@
 import { createReadStream, statSync } from 'node:fs'
 import { isSystemError } from '../support/errors.js'
 import { unreadable } from '../support/input/text.js'
-import { isFault, readDocuments, type InputDocument, type Place } from '../support/input/values.js'
+import { isInputError, readDocuments, type InputDocument, type InputPosition } from '../support/input/values.js'
 import type { Watch } from '../queries/sources.js'
 import { OperatorError } from '../support/operator-error.js'
 
-export type FilePlace = Place & { readonly file: string }
+export type FilePlace = InputPosition & { readonly file: string }
 export type FileDocument = InputDocument & FilePlace
 
 export const placeOf = ({ file, line, item }: FilePlace): string =>
@@ -21,7 +21,7 @@ export async function* documentsIn(files: readonly string[], watch: Watch): Asyn
     try {
       const { size } = statSync(file)
       for await (const each of readDocuments(input)) {
-        if (isFault(each)) throw refusalAt({ ...each, file }, each.problem)
+        if (isInputError(each)) throw refusalAt({ ...each, file }, each.problem)
         watch.signal?.throwIfAborted()
         watch.onProgress?.(input.bytesRead, size)
         yield { ...each, file }

@@ -9,11 +9,11 @@ import { isSystemError } from '../support/errors.js'
 import { syncFolder } from '../support/folders.js'
 import type { Watch } from '../queries/sources.js'
 import type { EventStore } from '../storage/event-store/event-store.js'
-import { cutsIn } from '../storage/event-store/reading.js'
+import { truncationsIn } from '../storage/event-store/reading.js'
 import { damaged } from '../storage/event-store/record-format.js'
 import { ledgerFileIn } from '../storage/event-store/sqlite/folder.js'
 import { OperatorError } from '../support/operator-error.js'
-import { BUNDLE_VERSION, cutOf, toLine, type Cut } from './bundle.js'
+import { BUNDLE_VERSION, truncationOf, toLine, type Cut } from './bundle.js'
 import { Chains } from './chains.js'
 
 const TRIES_MAX = 5
@@ -40,10 +40,10 @@ const lineOf = (value: object): string => `${JSON.stringify(value)}\n`
 const watchTruncations = (ledger: EventStore) => {
   let from = 0
   return async function* (through?: bigint): AsyncGenerator<Cut> {
-    for await (const recorded of cutsIn(ledger, from)) {
+    for await (const recorded of truncationsIn(ledger, from)) {
       if (through !== undefined && recorded.position > through) return
       from = recorded.revision + 1
-      yield cutOf(recorded.event)
+      yield truncationOf(recorded.event)
     }
   }
 }

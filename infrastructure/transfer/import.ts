@@ -7,12 +7,12 @@ import {
 } from '../storage/open-ledger.js'
 import type { Watch } from '../queries/sources.js'
 import { ledgerFileIn } from '../storage/event-store/sqlite/folder.js'
-import { locateLasting } from '../storage/location.js'
+import { locateDurable } from '../storage/location.js'
 import { OperatorError } from '../support/operator-error.js'
-import { importFromAws, gather, type ImportedEvidence } from './aws-evidence.js'
+import { importFromAws, gather, type ImportedEvidence } from './aws-import.js'
 import { documentsIn } from './documents.js'
-import { createLedgerWhole } from './new-ledger.js'
-import { createRemoteLedgerWhole } from './new-remote-ledger.js'
+import { createLedgerAtomically } from './new-ledger.js'
+import { createRemoteLedgerFromDraft } from './new-remote-ledger.js'
 import { isBundle, restore, type ImportedBundle } from './restore.js'
 
 export interface ImportOptions extends Watch {
@@ -28,7 +28,7 @@ export const importInto = async (
   files: readonly string[],
   options: ImportOptions = {},
 ): Promise<Imported> => {
-  const place = locateLasting(location)
+  const place = locateDurable(location)
   const nothing = new OperatorError(`There is nothing to import in ${files.join(', ')}.`)
   const documents = documentsIn(files, options)
   try {
@@ -38,15 +38,15 @@ export const importInto = async (
       throw new OperatorError('A bundle is imported whole. --bus is only for events that were captured on AWS.')
     if (isBundle(first.value)) {
       const fill = (draft: LedgerWithProjections) => restore(draft, first.value, documents, options)
-      if (place.kind === 'folder') return await createLedgerWhole(place.folder, fill)
-      return await createRemoteLedgerWhole(place, fill, options)
+      if (place.kind === 'folder') return await createLedgerAtomically(place.folder, fill)
+      return await createRemoteLedgerFromDraft(place, fill, options)
     }
 
     const gathered = await gather(first.value, documents)
     if (gathered.importDocuments.length === 0) throw nothing
     const add = (opened: LedgerWithProjections) => importFromAws(opened, gathered, options.bus, options)
     if (place.kind === 'folder' && !existsSync(ledgerFileIn(place.folder)))
-      return await createLedgerWhole(place.folder, add)
+      return await createLedgerAtomically(place.folder, add)
     const opened = await (place.kind === 'folder'
       ? openLedger(place.folder)
       : openRemoteLedgerWithProjections(place, { alone: true }))

@@ -34,7 +34,7 @@ const claim = (folder: string): (() => void) => {
 }
 
 /** Creates a folder's ledger atomically: `fill` writes a draft, which is then renamed into place. */
-export const createLedgerWhole = async <A>(
+export const createLedgerAtomically = async <A>(
   location: string,
   fill: (draft: LedgerWithProjections) => Promise<A>,
 ): Promise<A> => {

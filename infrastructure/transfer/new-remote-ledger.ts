@@ -6,7 +6,7 @@ import { EMPTY_STREAM, type Head } from '../../projections/ledger/stream-heads.j
 import { closeLedger, openLedger, type LedgerWithProjections } from '../storage/open-ledger.js'
 import { showingProgress, type Watch } from '../queries/sources.js'
 import type { EventStore, StoredRecord } from '../storage/event-store/event-store.js'
-import { cutsIn, pagesAfter } from '../storage/event-store/reading.js'
+import { truncationsIn, pagesAfter } from '../storage/event-store/reading.js'
 import { fromRecord, type UncommittedEvent } from '../storage/event-store/record-format.js'
 import { connectTo, unfinishedImportIn } from '../storage/event-store/remote-ledger.js'
 import type { Remote } from '../storage/location.js'
@@ -40,7 +40,7 @@ const remainderOf = async (draft: EventStore, target: EventStore, remote: Remote
 
 const copyInto = async (target: EventStore, draft: EventStore, remote: Remote, watch: Watch): Promise<void> => {
   const starts = new Map<string, number>()
-  for await (const { event: cut } of cutsIn(draft)) starts.set(cut.stream, cut.beforeRevision)
+  for await (const { event: cut } of truncationsIn(draft)) starts.set(cut.stream, cut.beforeRevision)
   for (const [stream, revision] of starts) await target.startAt(stream, revision)
 
   const loader = new Loader(target)
@@ -76,7 +76,7 @@ const withDraft = async <A>(remote: Remote, work: (draft: LedgerWithProjections)
  * Creates a remote ledger: `fill` writes a local draft, which is then copied. If interrupted, only the same import can
  * open it.
  */
-export const createRemoteLedgerWhole = async <Filled extends { readonly digest: string }>(
+export const createRemoteLedgerFromDraft = async <Filled extends { readonly digest: string }>(
   remote: Remote,
   fill: (draft: LedgerWithProjections) => Promise<Filled>,
   watch: Watch,

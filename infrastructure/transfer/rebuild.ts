@@ -5,8 +5,8 @@ import { openLedgerToRead } from '../storage/open-ledger.js'
 import { showingProgress, type Watch } from '../queries/sources.js'
 import type { EventStore } from '../storage/event-store/event-store.js'
 import { openRemoteLedger } from '../storage/event-store/remote-ledger.js'
-import { openSqliteLedger } from '../storage/event-store/sqlite/sqlite-store.js'
-import { locateLasting } from '../storage/location.js'
+import { openSqliteStore } from '../storage/event-store/sqlite/sqlite-store.js'
+import { locateDurable } from '../storage/location.js'
 import { Projector } from '../storage/projector/projector.js'
 import { discardDatabase } from '../storage/sqlite.js'
 import { claimEveryNodeFolder, type NodeFolder } from '../storage/tables/node-folders.js'
@@ -36,11 +36,11 @@ const rebuildIn = async (folders: readonly string[], ledger: EventStore, watch: 
 
 /** Rebuilds a folder's projections, or those that nodes of a remote ledger keep here. Refuses a ledger in use. */
 export const rebuildProjections = async (text: string, watch: Watch): Promise<Rebuilt> => {
-  const location = locateLasting(text)
+  const location = locateDurable(text)
   // Opening it to write would make a ledger where there is none.
   await (await openLedgerToRead(text)).close()
   // It is opened to write only for its lock.
-  const ledger = location.kind === 'folder' ? openSqliteLedger(text) : await openRemoteLedger(location, { alone: true })
+  const ledger = location.kind === 'folder' ? openSqliteStore(text) : await openRemoteLedger(location, { alone: true })
   let claims: NodeFolder[] = []
   try {
     if (location.kind === 'folder') return await rebuildIn([text], ledger, watch)

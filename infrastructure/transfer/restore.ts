@@ -11,7 +11,7 @@ import { Projector } from '../storage/projector/projector.js'
 import {
   BUNDLE_VERSION,
   CutLine,
-  cutOf,
+  truncationOf,
   EndLine,
   fromLine,
   Header,
@@ -53,7 +53,7 @@ class BundleReader {
   async take(line: unknown): Promise<string | undefined> {
     if (this.totals) return 'there is more after the end marker. A bundle is imported alone'
     if (RecordLine.is(line)) return this.#takeRecord(line)
-    if (CutLine.is(line)) return this.#takeCut(cutOf(line.cut))
+    if (CutLine.is(line)) return this.#takeCut(truncationOf(line.cut))
     if (EndLine.is(line)) return this.#takeEnd(line.end)
     return 'this is not a record, a cut or the end marker'
   }
@@ -75,7 +75,7 @@ class BundleReader {
     if (E.isLeft(checked)) return `${name} ${checked.left}`
     const recorded = checked.right
     if (isIn('custody', recorded)) return `${name} describes one copy of a ledger, and has no place in a bundle`
-    if (isIn('retention', recorded)) this.#cuts.recorded.set(recorded.event.stream, cutOf(recorded.event))
+    if (isIn('retention', recorded)) this.#cuts.recorded.set(recorded.event.stream, truncationOf(recorded.event))
     this.latestMs = Math.max(this.latestMs, recorded.timeMs)
     await this.#loader.add(record)
     return undefined

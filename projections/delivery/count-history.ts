@@ -5,7 +5,7 @@ import { idOf, streams as streamNames } from '../../domain/event-sourcing/stream
 import type { Deliveries } from './deliveries.js'
 import { createArchivingTable } from '../tables/archiving-table.js'
 import type { RetryCounts } from './retries.js'
-import type { Streams } from '../ledger/stream-heads.js'
+import type { StreamHeads } from '../ledger/stream-heads.js'
 import { deleteOldest, valuesOf, type Tables } from '../tables/tables.js'
 import { projection } from '../projection.js'
 import type { Directory } from '../resources/directory.js'
@@ -49,11 +49,16 @@ const pageNumberOf = ([, open, failedAttempts, , ends]: Row): number => {
 /**
  * Keeps each subscriber's counts over time, so that a query about the past need not fold the deliveries stream again.
  */
-export const createCountHistory = (tables: Tables, streams: Streams, directory: Directory, deliveries: Deliveries) => {
+export const createCountHistory = (
+  tables: Tables,
+  streams: StreamHeads,
+  directory: Directory,
+  deliveries: Deliveries,
+) => {
   const lastPages = createArchivingTable<Page>(tables, 'tallies')
   /** Full pages, each keyed by the time of its last row. */
   const earlierPages = (subscriberId: string) => tables.paged<number, Page>(`tallies/${subscriberId}`)
-  const settledMs = (busId: string): number => streams.cutOf(streamNames.deliveries(busId)).settledMs
+  const settledMs = (busId: string): number => streams.truncationOf(streamNames.deliveries(busId)).settledMs
 
   const current = (subscriberId: string, timeMs: number): Row => {
     const { open = 0, failedAttempts = 0, redriven = 0, ends = {} } = deliveries.progressIfAny(subscriberId) ?? {}

@@ -2,13 +2,13 @@ import { isDeliveryEvent } from '../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../domain/delivery/events.js'
 import {
   evolveProgress,
-  isMatchingHistory,
+  isMatchingReplay,
   runningMs,
   type SubscriptionProgress,
 } from '../../domain/delivery/progress.js'
 import type { PendingRevision, Delivery } from '../../domain/delivery/view.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
-import type { Timeline } from '../../domain/server/timeline.js'
+import type { Downtimes } from '../../domain/server/downtimes.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import { evolveRevisions, type Subscription, type SubscriptionSource } from '../../domain/delivery/subscription.js'
 import type { TransformConfig } from '../../domain/targets/transform/rendering.js'
@@ -36,7 +36,7 @@ export interface Sequences {
 export const createDeliveries = (
   tables: Tables,
   redrivableDeliveries: RedrivableDeliveries,
-  timeline: () => Timeline,
+  timeline: () => Downtimes,
   onSettled: (busId: string, subscriberId: string) => void,
 ) => {
   const changes = tables.resident<string, readonly PendingRevision[]>('subscriber-changes')
@@ -87,7 +87,7 @@ export const createDeliveries = (
   const forgetFinished = (busId: string, subscriberId: string): void => {
     const now = progress.get(subscriberId)
     if (!now) return
-    if (now.openReplays === 0 && !isMatchingHistory(now)) replays.delete(subscriberId)
+    if (now.openReplays === 0 && !isMatchingReplay(now)) replays.delete(subscriberId)
     if (now.state !== 'withdrawn' || now.open > 0 || deadLettersOf(subscriberId).oldest()) return
     inForce.delete(subscriberId)
     deleteOldest(pins(subscriberId), {})
@@ -121,12 +121,10 @@ export const createDeliveries = (
         break
       case 'DeliveriesRedriven': {
         const now = progressOf(event.subscriberId)
-        const nextSequence = isMatchingHistory(now)
-          ? now.replayedBeforeSequence
-          : (matchedBefore.get(idOf(stream)) ?? 0)
+        const nextSequence = isMatchingReplay(now) ? now.replayedBeforeSequence : (matchedBefore.get(idOf(stream)) ?? 0)
         const place = `${digits(Math.max(0, nextSequence - 1))}+${digits(revision)}+`
         const redrive = { atMs: timeMs, revision: event.revision, place }
-        for (const match of event.matches) backlogOf(event.subscriberId).open(match, isMatchingHistory(now), redrive)
+        for (const match of event.matches) backlogOf(event.subscriberId).open(match, isMatchingReplay(now), redrive)
         redrivableDeliveries.remove(event.subscriberId, sequencesIn(event))
         break
       }

@@ -5,7 +5,7 @@ import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
 import type { Kept } from './kept.js'
-import type { Streams } from '../ledger/stream-heads.js'
+import type { StreamHeads } from '../ledger/stream-heads.js'
 import { deleteOldest, digits, entriesOf, startingWith, textKey, valuesOf, type Tables } from '../tables/tables.js'
 import type { Directory } from '../resources/directory.js'
 import { projection, type Truncation } from '../projection.js'
@@ -39,7 +39,7 @@ type SequenceRange = readonly [revision: number, first: number, last: number]
 const REVISIONS_PER_ROW = 64
 
 /** Tells queries which records to read. It has an entry for each record, not each bus event, and no facts of its own. */
-export const createRecordIndex = (tables: Tables, streams: Streams, directory: Directory, kept: Kept) => {
+export const createRecordIndex = (tables: Tables, streams: StreamHeads, directory: Directory, kept: Kept) => {
   const mentions = (busId: string) => tables.paged<string, readonly SequenceRange[]>(`mentions/${busId}`)
   const duplicates = (busId: string) => tables.paged<string, readonly SequenceRange[]>(`duplicates/${busId}`)
   const applied = (subscriberId: string) => tables.paged<number, Applied>(`applied/${subscriberId}`)
@@ -67,7 +67,7 @@ export const createRecordIndex = (tables: Tables, streams: Streams, directory: D
       else if (sequence < span[1]) span[1] = sequence
       else if (sequence > span[2]) span[2] = sequence
     }
-    const retainedFrom = streams.cutOf(streamNames.busEvents(idOf(stream))).beforeRevision
+    const retainedFrom = streams.truncationOf(streamNames.busEvents(idOf(stream))).beforeRevision
     for (const [published, span] of spans) {
       // Records of duplicates go with their bus events, and are never copied.
       if (published < retainedFrom && (tableOf === duplicates || !kept.publishAt(idOf(stream), published))) continue
@@ -111,7 +111,7 @@ export const createRecordIndex = (tables: Tables, streams: Streams, directory: D
     const busId = idOf(stream)
     deleteOldest(takeovers(busId), { below: beforeRevision })
     // Only bus events that have a copy still have mentions here. The others' went with their publishes.
-    const below = digits(streams.cutOf(streamNames.busEvents(busId)).beforeRevision)
+    const below = digits(streams.truncationOf(streamNames.busEvents(busId)).beforeRevision)
     for (const [key, spans] of entriesOf(mentions(busId), { below })) {
       const left = spans.filter(([revision]) => revision >= beforeRevision)
       if (left.length === 0) mentions(busId).delete(key)

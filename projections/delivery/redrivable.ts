@@ -5,7 +5,7 @@ import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
 import { idOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
 import { readCopiedFacts, sequencesOfFact } from '../../domain/undelivered/copies.js'
 import type { Kept } from './kept.js'
-import type { Streams } from '../ledger/stream-heads.js'
+import type { StreamHeads } from '../ledger/stream-heads.js'
 import { entriesOf, valuesOf, type Range, type Tables } from '../tables/tables.js'
 import { createCounter } from '../tables/counter.js'
 import type { Directory } from '../resources/directory.js'
@@ -27,7 +27,7 @@ export const isFailure = ({ end }: Pick<RedrivableDelivery, 'end'>): boolean => 
  * Tracks the deliveries that a redrive could open again: they failed or were skipped, and their bus events are
  * retained.
  */
-export const createRedrivableDeliveries = (tables: Tables, streams: Streams, directory: Directory, kept: Kept) => {
+export const createRedrivableDeliveries = (tables: Tables, streams: StreamHeads, directory: Directory, kept: Kept) => {
   const tableOf = (subscriberId: string) => tables.dense<RedrivableDelivery>(`bad-ends/${subscriberId}`)
   const failures = createCounter(tables.resident('failure-counts'))
 
@@ -50,7 +50,7 @@ export const createRedrivableDeliveries = (tables: Tables, streams: Streams, dir
     endedMs: number,
   ): void => {
     const { subscriberId, end, code } = ended
-    const isDropped = revisionOf(sequence) < streams.cutOf(streamNames.busEvents(busId)).beforeRevision
+    const isDropped = revisionOf(sequence) < streams.truncationOf(streamNames.busEvents(busId)).beforeRevision
     const known = isDropped ? kept.deliveryOf(subscriberId, sequence) : delivery
     if (!known || end === 'abandoned') return
     const { ingestedMs, group } = known
@@ -83,7 +83,7 @@ export const createRedrivableDeliveries = (tables: Tables, streams: Streams, dir
       for (const { subscriberId, sequences } of copy.event.keptFor) remove(subscriberId, sequences)
       for (const { event, revision, timeMs, subscriberId } of readCopiedFacts(copy)) {
         // The rebuild will read the records that are still in the deliveries stream.
-        if (revision >= streams.cutOf(streamNames.deliveries(busId)).beforeRevision) break
+        if (revision >= streams.truncationOf(streamNames.deliveries(busId)).beforeRevision) break
         if (event.type === 'DeliveriesEnded')
           for (const sequence of event.sequences) note(busId, sequence, undefined, event, timeMs)
         else if (event.type === 'DeliveriesRedriven' || event.type === 'DeliveriesDismissed')

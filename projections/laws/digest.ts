@@ -15,7 +15,7 @@ export interface StreamHead {
   readonly timeMs: number
 }
 
-export interface Part {
+export interface DigestPart {
   /** A stream that ages out, or a category of those that do not. */
   readonly name: string
   /** How many records its streams had ever had. */
@@ -39,7 +39,7 @@ export const partNameOf = (stream: string): string => (agesOut(stream) ? stream 
 
 const shortHash = (text: string, length: number): string => hash('sha256', text, 'base64url').slice(0, length)
 
-export const partOf = (name: string, heads: readonly StreamHead[]): Part => {
+export const partOf = (name: string, heads: readonly StreamHead[]): DigestPart => {
   const lines = heads.map((head) => `${head.stream} ${head.revision} ${head.hash}`).sort()
   return {
     name,
@@ -65,7 +65,7 @@ export const digestOf = (heads: readonly StreamHead[]): string => {
 }
 
 /** Parses a digest. The checksum keeps a typo from looking like tampering, or from silently checking less. */
-export const readDigest = (digest: string): Result<Part[]> => {
+export const readDigest = (digest: string): Result<DigestPart[]> => {
   const [version, ...rest] = digest.replace(/\s/g, '').split('.')
   if (version !== VERSION) return refuse('InvalidInput', `That is not a digest: one begins with "${VERSION}."`)
   const checksum = rest.pop()

@@ -60,14 +60,14 @@ export interface Counts {
 }
 
 /** Each stream's truncations, oldest first. */
-export type Cuts = ReadonlyMap<string, readonly RecordedEvent<StreamCut>[]>
+export type Truncations = ReadonlyMap<string, readonly RecordedEvent<StreamCut>[]>
 
 /** What a checker can read. The projections started from every truncation, and stop just before the current record. */
 export interface LawContext extends QueryContext {
   readonly observations: Observations
   readonly receivedRequests: ReceivedRequests
   readonly referenceModel: ReferenceModel
-  readonly cuts: Cuts
+  readonly cuts: Truncations
   readonly counts: Counts
   /** Tables for a checker's own state, where that might not fit on the heap. */
   readonly notes: Tables
@@ -77,7 +77,7 @@ export interface LawContext extends QueryContext {
 export const OVERTAKING_MS = 60_000
 
 export const retainedFromSequence = ({ projections }: LawContext, busId: string): number =>
-  sequenceAt(projections.streams.cutOf(streams.busEvents(busId)).beforeRevision)
+  sequenceAt(projections.streams.truncationOf(streams.busEvents(busId)).beforeRevision)
 
 export const theEvent = (sequence: number): string => `the event with sequence number ${formatSequence(sequence)}`
 

@@ -1,4 +1,4 @@
-import type { Part } from './digest.js'
+import type { DigestPart } from './digest.js'
 import type { ReadableTables } from './ledger/saved-tables.js'
 
 /** A request as its target saw it. The test kit's `bus.attempts` are these. */
@@ -30,5 +30,5 @@ export interface Observations {
   /** A server's projections, with their checkpoint. */
   readonly projections?: ReadableTables
   /** An earlier digest of the ledger. */
-  readonly digest?: readonly Part[]
+  readonly digest?: readonly DigestPart[]
 }

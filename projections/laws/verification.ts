@@ -97,7 +97,7 @@ export const verificationOf = (runner: LawRunner, conclusion: Conclusion): Verif
   const pastDigest = new Set(runner.digestChecker.agedOut)
   const agedOut = [...runner.cuts.keys()].map((stream) => ({
     stream,
-    records: runner.projections.streams.cutOf(stream).beforeRevision,
+    records: runner.projections.streams.truncationOf(stream).beforeRevision,
     pastDigest: pastDigest.has(stream),
   }))
   const [firstBad] = findings

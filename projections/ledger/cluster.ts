@@ -1,4 +1,4 @@
-import { holderAfter, isHandover } from '../../domain/server/cluster/events.js'
+import { ownerAfter, isHandover } from '../../domain/server/cluster/events.js'
 import { evolveClusterMembers, memberOf, type ClusterMembers } from '../../domain/server/cluster/members.js'
 import { idOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { Tables } from '../tables/tables.js'
@@ -21,14 +21,14 @@ export const createCluster = (tables: Tables) => {
 
     on: {
       nodes: ({ event }) => members.set(streams.nodes, evolveClusterMembers(clusterMembers(), event)),
-      deliveries: ({ stream, event }) => isHandover(event) && setOwner(stream, holderAfter(event)),
+      deliveries: ({ stream, event }) => isHandover(event) && setOwner(stream, ownerAfter(event)),
     },
 
     startFrom: ({ stream, carried }) => carried && setOwner(stream, carried.holder),
 
     clusterMembers,
     /** Returns the node that took the bus over and has not handed it back, even if its lease has lapsed. */
-    lastHolderOf: (busId: string) => owners.get(busId),
-    holderOf: (busId: string) => memberOf(clusterMembers(), owners.get(busId))?.node,
+    lastBusOwnerOf: (busId: string) => owners.get(busId),
+    busOwnerOf: (busId: string) => memberOf(clusterMembers(), owners.get(busId))?.node,
   })
 }

@@ -1,6 +1,6 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
-import type { Streams } from './stream-heads.js'
+import type { StreamHeads } from './stream-heads.js'
 
 const PAGE_RECORDS = 500
 
@@ -61,8 +61,8 @@ export const revisionAtTime = async (
 }
 
 /** Returns the range of a stream's records that are retained and projected. */
-export const retainedIn = ({ projections }: { projections: { streams: Streams } }, stream: string): Revisions => ({
-  from: projections.streams.cutOf(stream).beforeRevision,
+export const retainedIn = ({ projections }: { projections: { streams: StreamHeads } }, stream: string): Revisions => ({
+  from: projections.streams.truncationOf(stream).beforeRevision,
   below: projections.streams.headOf(stream).revision + 1,
 })
 

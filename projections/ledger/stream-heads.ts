@@ -12,7 +12,7 @@ export interface Head {
 export const EMPTY_STREAM: Head = { revision: -1, hash: '', timeMs: 0 }
 
 /** Where a stream now begins. The last three members come from the snapshot of a deliveries stream. */
-export interface Cut {
+export interface TruncationPoint {
   readonly beforeRevision: number
   /** The time of the last record that was dropped. */
   readonly lastTimeMs: number
@@ -22,13 +22,13 @@ export interface Cut {
 }
 
 /** Tracks where each stream begins, after any truncation, and where it ends. */
-export const createStreams = (tables: Tables) => {
+export const createStreamHeads = (tables: Tables) => {
   /** This table is on disk because streams outlast their resources, and few are in use at a time. */
   const heads = tables.paged<string, Head>('heads')
-  const truncations = tables.resident<string, Cut>('cuts')
+  const truncations = tables.resident<string, TruncationPoint>('cuts')
   const snapshotProgress = tables.paged<string, SubscriptionProgress>('carried-progress')
 
-  const cutOf = (stream: string): Cut =>
+  const truncationOf = (stream: string): TruncationPoint =>
     truncations.get(stream) ?? { beforeRevision: 0, lastTimeMs: 0, matchedBeforeSequence: 0, settledMs: 0 }
 
   const advance = ({ stream, revision, hash, timeMs }: Head & { stream: string }): void =>
@@ -51,12 +51,12 @@ export const createStreams = (tables: Tables) => {
 
     advance,
     headOf: (stream: string): Head => heads.get(stream) ?? EMPTY_STREAM,
-    cutOf,
+    truncationOf,
     /** Returns the head of every stream there has been, in order of name. */
     all: () => heads.scan(),
     /** Returns a subscription's progress from the snapshot in the last truncation of its deliveries stream. */
-    carriedProgressOf: (subscriberId: string) => snapshotProgress.get(subscriberId),
+    snapshotProgressOf: (subscriberId: string) => snapshotProgress.get(subscriberId),
   })
 }
 
-export type Streams = ReturnType<typeof createStreams>
+export type StreamHeads = ReturnType<typeof createStreamHeads>

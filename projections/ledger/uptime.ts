@@ -1,24 +1,24 @@
 import { categoryOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
-import { evolveTimeline, type Timeline } from '../../domain/server/timeline.js'
+import { evolveDowntimes, type Downtimes } from '../../domain/server/downtimes.js'
 import { projection } from '../projection.js'
 import type { Tables } from '../tables/tables.js'
-import type { Streams } from './stream-heads.js'
+import type { StreamHeads } from './stream-heads.js'
 
 const IMPORTED = ['captured', 'observed']
 
 export interface Server {
-  readonly timeline: Timeline
+  readonly timeline: Downtimes
   readonly state: 'new' | 'running' | 'stopped'
 }
 
 /** Tracks whether a server is running on this ledger, and when none was. Bus events age only while one runs. */
-export const createUptime = (tables: Tables, streams: Streams) => {
+export const createUptime = (tables: Tables, streams: StreamHeads) => {
   const servers = tables.resident<string, Server>('servers')
   /** The key `held` has the time of an import, until delivery is enabled in the imported ledger. */
   const custody = tables.resident<string, number>('custody')
 
   const server = (): Server => servers.get(streamNames.server) ?? { timeline: [], state: 'new' }
-  const timeline = (): Timeline => server().timeline
+  const timeline = (): Downtimes => server().timeline
 
   /** Returns when bus events stopped ageing, if the server has stopped or this is an import with delivery disabled. */
   const dormantSinceMs = (): number | undefined =>
@@ -30,7 +30,7 @@ export const createUptime = (tables: Tables, streams: Streams) => {
     on: {
       server({ stream, event, timeMs }) {
         const state = event.type === 'ServerStopped' ? 'stopped' : 'running'
-        servers.set(stream, { state, timeline: evolveTimeline(timeline(), event, timeMs) })
+        servers.set(stream, { state, timeline: evolveDowntimes(timeline(), event, timeMs) })
       },
       nodes() {
         // One node may have joined just as the last of the others was leaving.

@@ -3,12 +3,12 @@ import type { DomainEvent } from '../../domain/catalogue.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import { startingWith, textKey, valuesOf, type Tables } from '../tables/tables.js'
-import { hasCapability, kindsBy, type Kind, type LifecycleEvent } from './kinds.js'
+import { hasCapability, kindsBy, type ResourceKind, type LifecycleEvent } from './kinds.js'
 import { projection } from '../projection.js'
 
 /** A resource that exists or once did. */
 export interface ResourceEntry {
-  readonly kind: Kind
+  readonly kind: ResourceKind
   readonly id: string
   readonly name: string
   readonly arn: string
@@ -43,7 +43,7 @@ export const createDirectory = (tables: Tables) => {
 
   const enter = (
     { stream, revision, position, timeMs }: RecordedEvent<unknown>,
-    kind: Kind,
+    kind: ResourceKind,
     { arn, busArn }: { readonly arn: string; readonly busArn?: string },
     imported?: true,
   ): void => {

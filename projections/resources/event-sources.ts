@@ -1,6 +1,6 @@
 import { parseArn, parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
 import type { Bus } from '../../domain/aggregates/bus/state.js'
-import type { OfferState } from '../../domain/aggregates/event-source/circumstances.js'
+import type { OfferState } from '../../domain/aggregates/event-source/decision-context.js'
 import { originOf } from '../../domain/aggregates/event-source/configuration.js'
 import type { ListEventSourcesRequest } from '../../domain/aggregates/event-source/requests.js'
 import { eventSourceNotFound, evolve, type EventSource } from '../../domain/aggregates/event-source/state.js'

@@ -5,7 +5,7 @@ import type { Category, DomainEvent } from '../../domain/catalogue.js'
 
 export const KINDS = ['bus', 'subscriber', 'event-source', 'api-destination', 'connection'] as const
 
-export type Kind = (typeof KINDS)[number]
+export type ResourceKind = (typeof KINDS)[number]
 
 /** Something that a resource has, and that a query or a page of the console can therefore offer. */
 export type Capability =
@@ -76,28 +76,29 @@ export const RESOURCE_KINDS = {
     operations: /Connection$/,
     capabilities: [],
   },
-} as const satisfies Record<Kind, KindDefinition>
+} as const satisfies Record<ResourceKind, KindDefinition>
 
 type Lifecycle = 'created' | 'observed' | 'deleted'
 
 /** The domain events that are that point in the life of some kind of resource. */
 export type LifecycleEvent<Point extends Lifecycle> = Extract<
   DomainEvent,
-  { type: Extract<(typeof RESOURCE_KINDS)[Kind], Record<Point, unknown>>[Point] }
+  { type: Extract<(typeof RESOURCE_KINDS)[ResourceKind], Record<Point, unknown>>[Point] }
 >
 
-const definitionOf = (kind: Kind): KindDefinition => RESOURCE_KINDS[kind]
+const definitionOf = (kind: ResourceKind): KindDefinition => RESOURCE_KINDS[kind]
 
 /** Maps the type of each domain event that is that point in a resource's life to the resource's kind. */
-export const kindsBy = (point: Lifecycle): ReadonlyMap<string | undefined, Kind> =>
+export const kindsBy = (point: Lifecycle): ReadonlyMap<string | undefined, ResourceKind> =>
   new Map(KINDS.map((kind) => [definitionOf(kind)[point], kind]))
 
 /** An import holds configuration and captured bus events. What AWS delivered and logged was not seen. */
 const KEPT_BY_IMPORT: readonly Capability[] = ['events', 'subscription']
 
 export const hasCapability = (
-  { kind, imported }: { readonly kind: Kind; readonly imported?: true },
+  { kind, imported }: { readonly kind: ResourceKind; readonly imported?: true },
   capability: Capability,
 ): boolean => definitionOf(kind).capabilities.includes(capability) && (!imported || KEPT_BY_IMPORT.includes(capability))
 
-export const kindsWith = (capability: Capability): Kind[] => KINDS.filter((kind) => hasCapability({ kind }, capability))
+export const kindsWith = (capability: Capability): ResourceKind[] =>
+  KINDS.filter((kind) => hasCapability({ kind }, capability))

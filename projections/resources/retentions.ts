@@ -1,6 +1,6 @@
 import { retainFor, type Retention } from '../../domain/publishing/retention.js'
 import type { Bus } from '../../domain/aggregates/bus/state.js'
-import type { Timeline } from '../../domain/server/timeline.js'
+import type { Downtimes } from '../../domain/server/downtimes.js'
 import { DEFAULT_UNDELIVERED_LIMITS, type UndeliveredLimits } from '../../domain/undelivered/events.js'
 import type { Tables } from '../tables/tables.js'
 import { projection } from '../projection.js'
@@ -15,7 +15,7 @@ interface BusRetention extends Pick<Bus, 'retentionDays' | 'keepsUndelivered'> {
 const LIMITS = 'limits'
 
 /** Tracks the retention of every bus there has been. Deleted buses stay, because their streams have yet to age out. */
-export const createRetentions = (tables: Tables, buses: Buses, timeline: () => Timeline) => {
+export const createRetentions = (tables: Tables, buses: Buses, timeline: () => Downtimes) => {
   const retentions = tables.resident<string, BusRetention>('retentions')
   const settings = tables.resident<string, UndeliveredLimits>('undelivered-limits')
 

@@ -24,10 +24,7 @@ export const keyOfSigningSecret = (secret: string): Buffer | undefined => {
  * Gives each secret a reference, so that no decision sees a secret. The references are made from `uniqueId`, which must
  * be new.
  */
-export const sealSigningSecrets = (
-  secrets: readonly string[],
-  uniqueId: string,
-): Result<ReadonlyMap<string, string>> =>
+export const assignSecretRefs = (secrets: readonly string[], uniqueId: string): Result<ReadonlyMap<string, string>> =>
   secrets.every(keyOfSigningSecret)
     ? E.right(new Map(secrets.map((secret, index) => [`${uniqueId}-${index}`, secret])))
     : refuse('Validation', `A signing secret must be ${SIGNING_SECRET_FORM}.`)

@@ -11,12 +11,12 @@ import type { AuthorizationType, Credentials } from './credentials.js'
 import { checkEndpoint } from './endpoint.js'
 import type { ConnectionChange } from './events.js'
 import { isFlapping } from './flapping.js'
-import type { CredentialsDraft, SealedRequest } from './seal.js'
+import type { CredentialsDraft, RequestWithSecretRefs } from './extract-secrets.js'
 import { evolve, isUsable, type Connection } from './state.js'
 
 interface CreateConnection {
   readonly type: 'CreateConnection'
-  readonly request: SealedRequest
+  readonly request: RequestWithSecretRefs
   readonly allowLocalTargets: boolean
   readonly home: AccountRegion
   readonly id: string
@@ -28,7 +28,7 @@ interface CreateConnection {
 
 interface UpdateConnection {
   readonly type: 'UpdateConnection'
-  readonly request: SealedRequest
+  readonly request: RequestWithSecretRefs
   readonly allowLocalTargets: boolean
 }
 

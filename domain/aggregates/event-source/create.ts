@@ -9,13 +9,13 @@ import { tagKeys } from '../subscriber/condition-keys.js'
 import type { Quotas } from '../../aws/quotas.js'
 import { refuse, type Decision } from '../../event-sourcing/refusal.js'
 import { initialTags } from '../../aws/tags.js'
-import { takesOffer, type DecisionContext } from './circumstances.js'
+import { takesOffer, type DecisionContext } from './decision-context.js'
 import { ARN_TYPES, checkConfiguration, originOf, typeOf } from './configuration.js'
 import type { EventSourceChange } from './events.js'
 import type { EventSource } from './state.js'
-import type { SealedCreate } from './webhook/seal.js'
+import type { CreateWithSecretRefs } from './webhook/extract-secrets.js'
 
-export interface CreateEventSource extends SealedCreate, DecisionContext {
+export interface CreateEventSource extends CreateWithSecretRefs, DecisionContext {
   readonly type: 'Create'
   readonly id: string
   readonly nowMs: number

@@ -10,21 +10,21 @@ const id = t.string
 /**
  * The URL id and the secrets that a webhook is given when it is created. Each `Ref` names an entry of the secret store.
  */
-export const WebhookIssue = t.readonly(
+export const WebhookRefs = t.readonly(
   t.intersection([
     /** The salt keys the digests of requests, which would otherwise let the ledger's reader test guesses at a secret. */
     t.type({ urlId: t.string, secretRef: t.string, saltRef: t.string }),
     t.partial({ usernameRef: t.string }),
   ]),
 )
-export type WebhookIssue = t.TypeOf<typeof WebhookIssue>
+export type WebhookRefs = t.TypeOf<typeof WebhookRefs>
 
 export const EventSourceChange = t.union([
   /** A recorded configuration has no credentials. */
   domainEvent(
     'EventSourceCreated',
     { id, arn: t.string, name: t.string, busArn: t.string, configuration: Configuration, tags: Tags },
-    { description: t.string, webhook: WebhookIssue, clientToken: TokenUse },
+    { description: t.string, webhook: WebhookRefs, clientToken: TokenUse },
   ),
 
   /** Opens every accepted update. What changed, if anything, follows in the same append. */

@@ -4,12 +4,12 @@ import type { CreatedWithToken, TokenUse } from '../../aws/client-token.js'
 import { refuse, type Result } from '../../event-sourcing/refusal.js'
 import { withoutKeys, type Tags } from '../../aws/tags.js'
 import { DAY_MS } from '../../support/time.js'
-import type { EventSourceChange, WebhookIssue } from './events.js'
+import type { EventSourceChange, WebhookRefs } from './events.js'
 import type { Configuration } from './requests.js'
 
 const GRACE_MS = 15 * 60_000
 
-export interface Webhook extends WebhookIssue {
+export interface Webhook extends WebhookRefs {
   /** The credential that the last rotation replaced, which is accepted until `untilMs`. */
   readonly previous?: { readonly secretRef: string; readonly untilMs: number }
   /** The recent rotations, oldest first. Each new one drops those that are more than a day old. */

@@ -5,7 +5,7 @@ import { readDocument } from '../../support/json/document.js'
 import type { Result } from '../../event-sourcing/refusal.js'
 import type { Blocks } from './requests.js'
 import type { Tags } from '../../aws/tags.js'
-import { authorize, type ConditionKeys, type Guarded, type Principal } from '../../policy/authorize.js'
+import { authorize, type ConditionKeys, type PolicyResource, type Principal } from '../../policy/authorize.js'
 import { prefixed } from '../../policy/entry-keys.js'
 
 export const tagKeys = (tags: Tags = {}): ConditionKeys => ({
@@ -42,5 +42,5 @@ export const subscriberKeys = (
  * Asks the bus's policies about an update. Only filters decide what a subscriber reads, so an update without them needs
  * no permission.
  */
-export const authorizeUpdate = (bus: Guarded, principal: Principal, request: Blocks): Result<Guarded> =>
+export const authorizeUpdate = (bus: PolicyResource, principal: Principal, request: Blocks): Result<PolicyResource> =>
   request.FilterConfiguration ? authorize(bus, principal, 'UpdateSubscriber', subscriberKeys(request)) : E.right(bus)

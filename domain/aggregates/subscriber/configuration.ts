@@ -8,7 +8,7 @@ import { expressionSyntaxError } from '../../targets/transform/expression.js'
 import { filtersProblem } from './filters.js'
 import type { Blocks } from './requests.js'
 import type { Configuration } from './state.js'
-import { parametersProblem } from '../../targets/validate-parameters.js'
+import { validateParameters } from '../../targets/validate-parameters.js'
 import type { Target } from '../../targets/target-types.js'
 
 /** The role has no default: a create always supplies it. */
@@ -31,7 +31,7 @@ export const configure = (stored: Configuration, blocks: Blocks, target: Target)
   }
 
   const problem =
-    (blocks.InvokeConfiguration && parametersProblem(parameters, target)) ??
+    (blocks.InvokeConfiguration && validateParameters(parameters, target)) ??
     (FilterConfiguration && filtersProblem(FilterConfiguration)) ??
     (Transformer && transformerProblem(Transformer, target)) ??
     (BatchConfiguration && batchProblem(BatchConfiguration, target))

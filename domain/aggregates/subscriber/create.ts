@@ -11,7 +11,7 @@ import type { SubscriberChange } from './events.js'
 import { TARGET_ARN_PATH, type CreateSubscriberRequest } from './requests.js'
 import { replayOf } from './starting-position.js'
 import type { Configuration, Subscriber } from './state.js'
-import { targetOf, targetProblem } from '../../targets/target-types.js'
+import { targetOf, validateTarget } from '../../targets/target-types.js'
 
 /** The request, with all that the decision needs to know of the world. */
 export interface CreateSubscriber {
@@ -79,7 +79,7 @@ const firstConfiguration = (request: CreateSubscriberRequest, arn: string): Resu
   const { TargetArn, ...InvokeConfiguration } = request.InvokeConfiguration
   const target = targetOf(TargetArn, TARGET_ARN_PATH)
   if (E.isLeft(target)) return target
-  const problem = targetProblem(target.right, { arn, busArn: request.EventBusArn }, TARGET_ARN_PATH)
+  const problem = validateTarget(target.right, { arn, busArn: request.EventBusArn }, TARGET_ARN_PATH)
   if (problem) return refuse('InvalidInput', problem)
 
   const blocks = {

@@ -19,7 +19,7 @@ import {
   type SucceededAttempt,
 } from '../events.js'
 import { afterFailedAttempt } from '../lifecycle.js'
-import { isMatchingHistory } from '../progress.js'
+import { isMatchingReplay } from '../progress.js'
 import type { Subscription } from '../subscription.js'
 import type { Delivery, DeliveryView } from '../view.js'
 import { BudgetAccount } from './budget-account.js'
@@ -156,7 +156,7 @@ export class Dispatcher<Prepared extends Preparation> {
     while (this.#mayTakeMore && this.#eligibility.maySend(nowMs)) {
       const { progress } = this.#eligibility
       // Live bus events wait until the replay that comes before them has been matched.
-      const beforeSequence = isMatchingHistory(progress) ? progress.liveFromSequence : Infinity
+      const beforeSequence = isMatchingReplay(progress) ? progress.liveFromSequence : Infinity
       this.#account.grantedBytes = 0
       const delivery = this.#takeNextInGroup(beforeSequence, nowMs) ?? this.#takeInTurn(beforeSequence, nowMs)
       if (!delivery) return void this.#stopPicking(nowMs)
@@ -376,7 +376,7 @@ export class Dispatcher<Prepared extends Preparation> {
     if (batcher.closedCount > 0 || !batcher.wantsMore) return 'preparation'
     if (!this.#mayTakeMore) return 'store'
     if (batcher.hasOpenBatch) return 'batch'
-    return isMatchingHistory(progress) ? 'replay' : undefined
+    return isMatchingReplay(progress) ? 'replay' : undefined
   }
 
   /** Whether it has taken a delivery or a dead letter whose outcome is not yet recorded. */

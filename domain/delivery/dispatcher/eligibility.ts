@@ -1,5 +1,5 @@
 import { windowStartMs } from '../../publishing/retention.js'
-import { uptimeMs } from '../../server/timeline.js'
+import { uptimeMs } from '../../server/downtimes.js'
 import type { UndeliveredEnd } from '../events.js'
 import { beforeAttempt, forcedEnd } from '../lifecycle.js'
 import { runningMs, type SubscriptionProgress } from '../progress.js'

@@ -1,5 +1,5 @@
 import type * as E from 'fp-ts/lib/Either.js'
-import { mistake, orMistake } from '../../support/parse-error.js'
+import { parseError, tryParse } from '../../support/parse-error.js'
 import { combinations } from '../combinations.js'
 import { field, mergeFields, type Condition, type Field } from '../field.js'
 import { COMPARISONS, isWildcard, readMatcher } from './matcher-grammar.js'
@@ -40,9 +40,9 @@ export function expandPattern(syntax: Syntax, dialect: Dialect): E.Either<string
   // Each of these returns the alternatives for the field at `path`.
 
   function readList(list: readonly Syntax[], path: readonly string[]): Field[] {
-    if (list.length === 0) mistake('Empty arrays are not allowed')
+    if (list.length === 0) parseError('Empty arrays are not allowed')
     if (!dialect.wildcards && list.some(isWildcard)) {
-      mistake('Filter pattern must not contain wildcard matchers (wildcard, anything-but wildcard)')
+      parseError('Filter pattern must not contain wildcard matchers (wildcard, anything-but wildcard)')
     }
     const matchers = list.map(readMatcher)
     const condition = { path, matchers, allowsAbsence: matchers.some(({ type }) => type === 'absent') }
@@ -51,7 +51,7 @@ export function expandPattern(syntax: Syntax, dialect: Dialect): E.Either<string
   }
 
   function readObject({ members }: ObjectSyntax, path: readonly string[], insideOr: boolean): Field[] {
-    if (members.length === 0) mistake('Empty objects are not allowed')
+    if (members.length === 0) parseError('Empty objects are not allowed')
     const choices: Field[][] = []
     for (const [key, value] of members) {
       choices.push(key === '$or' ? readOr(value, path) : readMember(key, value, path, insideOr))
@@ -60,13 +60,13 @@ export function expandPattern(syntax: Syntax, dialect: Dialect): E.Either<string
   }
 
   function readMember(key: string, value: Syntax, path: readonly string[], insideOr: boolean): Field[] {
-    if (insideOr && RESERVED_INSIDE_OR.has(key)) mistake(`${key} is a reserved word and cannot be a key inside $or`)
+    if (insideOr && RESERVED_INSIDE_OR.has(key)) parseError(`${key} is a reserved word and cannot be a key inside $or`)
     const inner = path.concat(key.split('.'))
-    if (inner.length > PATH_STEPS_MAX) mistake(`Paths must not be more than ${PATH_STEPS_MAX} keys deep`)
+    if (inner.length > PATH_STEPS_MAX) parseError(`Paths must not be more than ${PATH_STEPS_MAX} keys deep`)
     let alternatives: Field[]
     if (isListSyntax(value)) alternatives = readList(value, inner)
     else if (value instanceof ObjectSyntax) alternatives = readObject(value, inner, insideOr)
-    else mistake(`"${key}" must be an object or an array`)
+    else parseError(`"${key}" must be an object or an array`)
     for (let depth = inner.length - 1; depth >= path.length; depth--) {
       alternatives = alternatives.map((tree) => field(keyAt(inner, depth), undefined, [tree]))
     }
@@ -74,20 +74,22 @@ export function expandPattern(syntax: Syntax, dialect: Dialect): E.Either<string
   }
 
   function readOr(branches: Syntax, path: readonly string[]): Field[] {
-    if (!isListSyntax(branches)) mistake('$or must be an array')
-    if (branches.length < 2) mistake('There must have at least 2 Objects in $or relationship.')
+    if (!isListSyntax(branches)) parseError('$or must be an array')
+    if (branches.length < 2) parseError('There must have at least 2 Objects in $or relationship.')
     orCombinations *= branches.length
     if (orCombinations > OR_COMBINATIONS_MAX)
-      mistake(`$or must not yield more than ${OR_COMBINATIONS_MAX} combinations`)
+      parseError(`$or must not yield more than ${OR_COMBINATIONS_MAX} combinations`)
     return branches.flatMap((branch) =>
-      branch instanceof ObjectSyntax ? readObject(branch, path, true) : mistake('Only JSON objects are allowed in $or'),
+      branch instanceof ObjectSyntax
+        ? readObject(branch, path, true)
+        : parseError('Only JSON objects are allowed in $or'),
     )
   }
 
-  return orMistake(() => {
+  return tryParse(() => {
     if (syntax instanceof ObjectSyntax) return { alternatives: readObject(syntax, [], false), written }
     if (dialect.rootList && isListSyntax(syntax)) return { alternatives: readList(syntax, []), written }
-    return mistake('Filter is not an object')
+    return parseError('Filter is not an object')
   })
 }
 

@@ -1,5 +1,5 @@
 import { readNumber } from '../../support/json/numbers.js'
-import { mistake } from '../../support/parse-error.js'
+import { parseError } from '../../support/parse-error.js'
 import { readBlockBits } from '../matchers/cidr.js'
 import { spellingsOf } from '../matchers/ignore-case.js'
 import type { Matcher, NumericRange } from '../matchers/matcher.js'
@@ -12,7 +12,7 @@ const NOT_EXCLUDABLE = 'Value of anything-but must be an array or single string/
 
 /** Parses one entry of a pattern's list, and throws if it is invalid. */
 export function readMatcher(syntax: Syntax): Matcher {
-  if (isListSyntax(syntax)) mistake('Match value must be String, number, true, false, or null')
+  if (isListSyntax(syntax)) parseError('Match value must be String, number, true, false, or null')
   if (syntax instanceof ObjectSyntax) return readOperator(...onlyMember(syntax))
   if (!(syntax instanceof NumberSyntax)) return { type: 'equals', value: syntax }
   const value = readNumber(syntax.text)
@@ -27,8 +27,8 @@ const operandOf = (name: string, syntax: Syntax): Syntax | undefined =>
   syntax instanceof ObjectSyntax ? syntax.members.find(([key]) => key === name)?.[1] : undefined
 
 function onlyMember({ members }: ObjectSyntax): readonly [string, Syntax] {
-  if (members.length > 1) mistake('Only one key allowed in match expression')
-  return members[0] ?? mistake('Empty objects are not allowed')
+  if (members.length > 1) parseError('Only one key allowed in match expression')
+  return members[0] ?? parseError('Empty objects are not allowed')
 }
 
 function readOperator(name: string, operand: Syntax): Matcher {
@@ -37,7 +37,7 @@ function readOperator(name: string, operand: Syntax): Matcher {
     case 'suffix': {
       if (!(operand instanceof ObjectSyntax)) return { type: name, text: stringOperand(name, operand) }
       const [inner, innerOperand] = onlyMember(operand)
-      if (inner !== 'equals-ignore-case') mistake(`Unsupported ${name} pattern: ${inner}`)
+      if (inner !== 'equals-ignore-case') parseError(`Unsupported ${name} pattern: ${inner}`)
       const text = stringOperand(inner, innerOperand)
       return { type: `${name}-ignore-case`, text, spellings: spellingsOf(text) }
     }
@@ -55,7 +55,7 @@ function readOperator(name: string, operand: Syntax): Matcher {
       return { type: name, text, blockBits: readBlockBits(text) }
     }
     case 'exists':
-      if (typeof operand !== 'boolean') mistake('exists match pattern must be either true or false.')
+      if (typeof operand !== 'boolean') parseError('exists match pattern must be either true or false.')
       return { type: operand ? 'exists' : 'absent' }
     case 'numeric':
       return { type: name, ...readRange(operand) }
@@ -65,56 +65,56 @@ function readOperator(name: string, operand: Syntax): Matcher {
         excluded: operand instanceof ObjectSyntax ? excludedBy(...onlyMember(operand)) : excludedValues(operand),
       }
     default:
-      return mistake(`Unrecognized match type ${name}`)
+      return parseError(`Unrecognized match type ${name}`)
   }
 }
 
 const stringOperand = (name: string, operand: Syntax): string =>
-  typeof operand === 'string' ? operand : mistake(`${name} match pattern must be a string`)
+  typeof operand === 'string' ? operand : parseError(`${name} match pattern must be a string`)
 
 function comparable({ text }: NumberSyntax): number {
   const value = readNumber(text)
-  return typeof value === 'number' ? value : mistake(`Cannot compare number : ${text}`)
+  return typeof value === 'number' ? value : parseError(`Cannot compare number : ${text}`)
 }
 
 function readRange(terms: Syntax): NumericRange {
-  if (!isListSyntax(terms)) mistake('Value of numeric must be an array.')
+  if (!isListSyntax(terms)) parseError('Value of numeric must be an array.')
   const [first, firstBound, second, secondBound] = terms
-  if (typeof first !== 'string') mistake('Invalid member in numeric match')
-  if (!COMPARISONS.includes(first)) mistake(`Unrecognized numeric range operator: ${first}`)
+  if (typeof first !== 'string') parseError('Invalid member in numeric match')
+  if (!COMPARISONS.includes(first)) parseError(`Unrecognized numeric range operator: ${first}`)
   const bound = readBound(first, firstBound)
   const isLower = first.startsWith('>')
-  if (terms.length > (isLower ? 4 : 2)) mistake('Too many elements in numeric expression')
+  if (terms.length > (isLower ? 4 : 2)) parseError('Too many elements in numeric expression')
   if (first === '=') return { low: bound, includesLow: true, high: bound, includesHigh: true }
   if (!isLower) return { low: -Infinity, includesLow: false, high: bound, includesHigh: first === '<=' }
 
   const from = { low: bound, includesLow: first === '>=' }
   if (second === undefined) return { ...from, high: Infinity, includesHigh: false }
-  if (typeof second !== 'string') mistake('Bad value in numeric range')
-  if (second !== '<' && second !== '<=') mistake(`Bad numeric range operator: ${second}`)
+  if (typeof second !== 'string') parseError('Bad value in numeric range')
+  if (second !== '<' && second !== '<=') parseError(`Bad numeric range operator: ${second}`)
   const high = readBound(second, secondBound)
-  if (bound >= high) mistake('Bottom must be less than top')
+  if (bound >= high) parseError('Bottom must be less than top')
   return { ...from, high, includesHigh: second === '<=' }
 }
 
 const readBound = (comparison: string, bound: Syntax | undefined): number =>
-  bound instanceof NumberSyntax ? comparable(bound) : mistake(`Value of ${comparison} must be numeric`)
+  bound instanceof NumberSyntax ? comparable(bound) : parseError(`Value of ${comparison} must be numeric`)
 
 function oneOrMore(operand: Syntax): readonly Syntax[] {
   if (!isListSyntax(operand)) return [operand]
-  return operand.length > 0 ? operand : mistake('Empty arrays are not allowed')
+  return operand.length > 0 ? operand : parseError('Empty arrays are not allowed')
 }
 
 function excludedValues(operand: Syntax): Matcher[] {
   const values = oneOrMore(operand).map((value) => {
     if (typeof value === 'string') return value
     if (value instanceof NumberSyntax) return comparable(value)
-    return mistake(
+    return parseError(
       isListSyntax(operand) ? 'Inside anything but list, start|null|boolean is not supported.' : NOT_EXCLUDABLE,
     )
   })
   if (values.some((value) => typeof value !== typeof values[0])) {
-    mistake('Inside anything but list, either all values are number or string, mixed type is not supported')
+    parseError('Inside anything but list, either all values are number or string, mixed type is not supported')
   }
   return values.map((value) => ({ type: 'equals', value }))
 }
@@ -122,14 +122,14 @@ function excludedValues(operand: Syntax): Matcher[] {
 function excludedBy(name: string, operands: Syntax): Matcher[] {
   const isAffix = name === 'prefix' || name === 'suffix'
   if (!isAffix && name !== 'equals-ignore-case' && name !== 'wildcard') {
-    mistake(`Unsupported anything-but pattern: ${name}`)
+    parseError(`Unsupported anything-but pattern: ${name}`)
   }
-  if (operands instanceof ObjectSyntax) mistake(NOT_EXCLUDABLE)
+  if (operands instanceof ObjectSyntax) parseError(NOT_EXCLUDABLE)
   return oneOrMore(operands).map((operand) => {
     if (name === 'equals-ignore-case' && typeof operand !== 'string') {
-      mistake('Inside anything-but/equals-ignore-case list, number|start|null|boolean is not supported.')
+      parseError('Inside anything-but/equals-ignore-case list, number|start|null|boolean is not supported.')
     }
-    if (isAffix && stringOperand('prefix/suffix', operand) === '') mistake('Null prefix/suffix not allowed')
+    if (isAffix && stringOperand('prefix/suffix', operand) === '') parseError('Null prefix/suffix not allowed')
     return readOperator(name, operand)
   })
 }

@@ -1,5 +1,5 @@
 import ipaddr from 'ipaddr.js'
-import { mistake } from '../../support/parse-error.js'
+import { parseError } from '../../support/parse-error.js'
 
 // An address is written here as its family, 4 or 6, and then its bits. A block is then a prefix of its addresses.
 
@@ -30,12 +30,12 @@ export function addressBits(text: string): string | undefined {
 
 export function readBlockBits(cidr: string): string {
   const [address = '', mask, ...rest] = cidr.split('/')
-  if (mask === undefined || rest.length > 0) mistake("Malformed CIDR, one '/' required")
-  if (!/^[+-]?\d+$/.test(mask)) mistake('Malformed CIDR, mask bits must be an integer')
+  if (mask === undefined || rest.length > 0) parseError("Malformed CIDR, one '/' required")
+  if (!/^[+-]?\d+$/.test(mask)) parseError('Malformed CIDR, mask bits must be an integer')
   const maskBits = Number(mask)
-  if (maskBits < 0) mistake('Malformed CIDR, mask bits must not be negative')
-  const bits = addressBits(address) ?? mistake(`Nonstandard IP address: ${address}`)
+  if (maskBits < 0) parseError('Malformed CIDR, mask bits must not be negative')
+  const bits = addressBits(address) ?? parseError(`Nonstandard IP address: ${address}`)
   const width = bits.length - 1
-  if (maskBits >= width) mistake(`IPv${bits[0]} mask bits must be < ${width}`)
+  if (maskBits >= width) parseError(`IPv${bits[0]} mask bits must be < ${width}`)
   return bits.slice(0, 1 + maskBits)
 }

@@ -1,4 +1,4 @@
-import { mistake } from '../../support/parse-error.js'
+import { parseError } from '../../support/parse-error.js'
 
 /** AWS does not publish its limit. It has been seen to accept 7 and to refuse 11. */
 const COMPLEXITY_MAX = 10
@@ -9,20 +9,20 @@ export function readWildcard(wildcard: string): readonly string[] {
   let piece = ''
   for (let at = 0; at < wildcard.length; at++) {
     if (wildcard[at] === '*') {
-      if (wildcard[at + 1] === '*') mistake(`Consecutive wildcard characters at pos ${at + 1}`)
+      if (wildcard[at + 1] === '*') parseError(`Consecutive wildcard characters at pos ${at + 1}`)
       pieces.push(piece)
       piece = ''
       continue
     }
     if (wildcard[at] === '\\') {
       at++
-      if (wildcard[at] !== '*' && wildcard[at] !== '\\') mistake(`Invalid escape character at pos ${at - 1}`)
+      if (wildcard[at] !== '*' && wildcard[at] !== '\\') parseError(`Invalid escape character at pos ${at - 1}`)
     }
     piece += wildcard[at]
   }
   pieces.push(piece)
   if (isTooComplex(pieces.slice(1))) {
-    mistake(
+    parseError(
       'Rule is too complex - try using fewer wildcard characters or fewer repeating character sequences after a wildcard character',
     )
   }

@@ -17,7 +17,7 @@ interface Misplaced {
 }
 
 /** The likely reason why a condition failed. */
-export type Slip =
+export type LikelyCause =
   | Misplaced
   /** The event has a key that differs from the pattern's only in letter case. */
   | { readonly type: 'key-case'; readonly path: readonly string[] }
@@ -43,7 +43,7 @@ const parsed = (value: unknown): unknown =>
 /** Converts between a string and the JSON that it spells: "5" becomes 5, and 5 becomes "5". */
 const retyped = (leaf: Leaf): unknown => (typeof leaf === 'string' ? parsed(leaf) : leafText(leaf))
 
-function hintFromValue({ matchers }: Condition, leaves: readonly Leaf[]): Slip | undefined {
+function hintFromValue({ matchers }: Condition, leaves: readonly Leaf[]): LikelyCause | undefined {
   // Any other value would satisfy `anything-but`, which says nothing of what was meant.
   const positive = matchers.filter(({ type }) => type !== 'anything-but')
   const caseless = positive.flatMap(ignoringCase)
@@ -66,7 +66,7 @@ function nearbyFields(scopes: Scopes, scope: FilterScope, path: readonly string[
     .map((field) => ({ type: 'misplaced', ...field }))
 }
 
-function hintFromPath(root: unknown, path: readonly string[]): Slip | undefined {
+function hintFromPath(root: unknown, path: readonly string[]): LikelyCause | undefined {
   let spelled: string[] = []
   for (const [depth, key] of path.entries()) {
     const parents = valuesAt(root, spelled)
@@ -89,7 +89,7 @@ export function findHint(
   cancelled: readonly Condition[],
   scopes: Scopes,
   scope: FilterScope,
-): Slip | undefined {
+): LikelyCause | undefined {
   const { path } = condition
   const values = valuesAt(scopes[scope], path)
   const leaves = values.filter(isLeaf)

@@ -5,13 +5,13 @@ import { expandPattern } from '../grammar/grammar.js'
 import { readSyntax } from '../grammar/syntax.js'
 import type { FilterScope } from '../subject.js'
 import { findFailedConditions, valuesAt, type FailedCondition, type Scopes } from './failed-conditions.js'
-import { findHint, type Slip } from './hints.js'
+import { findHint, type LikelyCause } from './hints.js'
 
 /** A failed condition, with what the event has instead and a hint at why. */
-export interface Unmet extends FailedCondition {
+export interface UnmetCondition extends FailedCondition {
   /** The leaves and objects at the condition's path. */
   readonly found: readonly unknown[]
-  readonly likelyCause?: Slip
+  readonly likelyCause?: LikelyCause
 }
 
 interface Mismatch {
@@ -19,13 +19,13 @@ interface Mismatch {
   readonly alternatives: number
   /** The event has no such scope, so no pattern could match. */
   readonly lacksScope: boolean
-  readonly unmet: readonly Unmet[]
+  readonly unmet: readonly UnmetCondition[]
 }
 
 /**
  * Explains why an event fails a filter, or returns `undefined` if it matches. A `Left` says why the pattern is invalid.
  */
-export const missOf = (
+export const findMismatch = (
   { Scope: scope, Pattern }: { readonly Scope: FilterScope; readonly Pattern: string },
   scopes: Scopes,
 ): E.Either<string, Mismatch | undefined> =>

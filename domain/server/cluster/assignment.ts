@@ -2,7 +2,7 @@
  * Assigns each bus to the node that should deliver it. No two nodes differ by more than one bus, and within that a bus
  * stays where it is, because moving one pauses it. Nodes that have read the same records agree.
  */
-export const divide = (
+export const assignBuses = (
   busIds: readonly string[],
   nodes: readonly string[],
   ownerOf: (busId: string) => string | undefined,

@@ -48,5 +48,5 @@ export type HandoverEvent = t.TypeOf<typeof HandoverEvent>
 export const isHandover = (event: { readonly type: string }): event is HandoverEvent =>
   event.type === 'DeliveryTakenOver' || event.type === 'DeliveryHandedBack'
 
-export const holderAfter = ({ type, node }: HandoverEvent): string | undefined =>
+export const ownerAfter = ({ type, node }: HandoverEvent): string | undefined =>
   type === 'DeliveryTakenOver' ? node : undefined

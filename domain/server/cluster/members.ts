@@ -23,7 +23,7 @@ export type ClusterMembers = readonly Member[]
 export const memberOf = (members: ClusterMembers, node: string | undefined): Member | undefined =>
   members.find((member) => member.node === node)
 
-export const holderOfTurn = (members: ClusterMembers, key: string): string | undefined =>
+export const holderOfLock = (members: ClusterMembers, key: string): string | undefined =>
   members.find(({ turns }) => turns.includes(key))?.node
 
 const missedBy = ({ missed }: Member, node: string): number => missed[node] ?? 0
@@ -74,16 +74,16 @@ interface Renewal {
   /**
    * The locks that the node is using. Any other that it holds is one whose release could not be recorded at the time.
    */
-  readonly turnsInUse: ReadonlySet<string>
+  readonly locksInUse: ReadonlySet<string>
 }
 
-export const renew = (members: ClusterMembers, { node, name, leaseMs, turnsInUse }: Renewal): NodeEvent[] => {
+export const renew = (members: ClusterMembers, { node, name, leaseMs, locksInUse }: Renewal): NodeEvent[] => {
   const own = memberOf(members, node)
   if (!own) return [{ type: 'NodeJoined', node, name, leaseMs }]
   const silent = members.filter((member) => missedBy(member, node) >= pausesToOutlast(member, leaseMs))
   return [
     { type: 'NodeLeaseRenewed', node, leaseMs },
     ...silent.map(({ node }) => ({ type: 'NodeLeaseLapsed', node }) as const),
-    ...own.turns.filter((key) => !turnsInUse.has(key)).map((key) => ({ type: 'TurnEnded', node, key }) as const),
+    ...own.turns.filter((key) => !locksInUse.has(key)).map((key) => ({ type: 'TurnEnded', node, key }) as const),
   ]
 }

@@ -44,7 +44,7 @@ export const tokenRefused = ({ arn }: ConnectionStatus, reason: string): Failure
 type NoResponse = Exclude<HttpOutcome, HttpResponse>
 
 /** Describes why there was no response, as the end of a sentence whose subject is the endpoint. */
-export const describeSilence = (outcome: NoResponse, mask: Mask): string => {
+export const describeNoResponse = (outcome: NoResponse, mask: Mask): string => {
   switch (outcome.kind) {
     case 'timeout':
       return `did not answer within ${DEADLINE_MS / 1000} seconds.`
@@ -62,7 +62,7 @@ const NO_RESPONSE_CODES = {
 } as const
 
 export const unanswered = (outcome: NoResponse, origin: string, mask: Mask): Failure => {
-  const description = describeSilence(outcome, mask)
+  const description = describeNoResponse(outcome, mask)
   if (outcome.kind === 'forbidden') return noAccess(NO_RESPONSE_CODES.forbidden, origin, `It ${description}`)
   const failure = failed(NO_RESPONSE_CODES[outcome.kind], `${origin} ${description}`)
   return outcome.kind === 'timeout' ? failure : { ...failure, requestLeft: outcome.requestLeft ?? false }

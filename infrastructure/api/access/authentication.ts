@@ -9,7 +9,7 @@ import { valueOf } from '../../settings/configured-secret.js'
 import type { WireRequest } from '../wire.js'
 import { SKEW_MINUTES_MAX } from '../../settings/key-rules.js'
 import { LOCAL_ACCOUNT, type AccessKey, type AccessSettings } from '../../settings/access.js'
-import { claimOf, signatureOf, signingKeyOf, stampOf, type ParsedAuthorization } from './signature.js'
+import { parseAuthorization, signatureOf, signingKeyOf, stampOf, type ParsedAuthorization } from './signature.js'
 
 type Authenticate = (request: WireRequest, body: Buffer, requestId: string, takesBasic?: boolean) => Result<Caller>
 
@@ -95,7 +95,7 @@ export const createAuthenticator = ({ accessKeys, account }: AccessSettings): Au
   return (request, body, requestId, takesBasic) => {
     const basic = takesBasic && /^Basic (\S+)$/i.exec(String(request.headers.authorization))?.[1]
     if (basic) return byPassword(basic, requestId)
-    const parsed = claimOf(request)
+    const parsed = parseAuthorization(request)
     if (E.isLeft(parsed)) return parsed
     const authorization = parsed.right
     const key = keys.get(authorization.keyId)

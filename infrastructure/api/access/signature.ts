@@ -34,7 +34,7 @@ export const stampOf = (timeMs: number): string => new Date(timeMs).toISOString(
 const incomplete = (message: string) => refuse('IncompleteSignature', message)
 
 /** Parses the Authorization header. No message quotes it, because someone may have pasted a secret into it. */
-export const claimOf = ({ headers }: WireRequest): Result<ParsedAuthorization> => {
+export const parseAuthorization = ({ headers }: WireRequest): Result<ParsedAuthorization> => {
   if (headers.authorization === undefined)
     return refuse('MissingAuthenticationToken', 'Missing Authentication Token: sign the request with an access key')
   const [, keyId, scope, signedHeaders, signature] = AUTHORIZATION.exec(String(headers.authorization)) ?? []

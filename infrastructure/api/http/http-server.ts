@@ -9,7 +9,7 @@ import type { AccessSettings } from '../../settings/access.js'
 import type { Endpoint } from '../endpoint.js'
 import { ResponseWriter } from './response-writer.js'
 import { createLimitedServer } from './limited-server.js'
-import { PORT_LIMITS } from './limits.js'
+import { HTTP_LIMITS } from './limits.js'
 import { createOverloadWarning } from './overload-warning.js'
 import { createRequestHandler, type Host } from './request-handler.js'
 
@@ -55,7 +55,7 @@ export const serveEndpoints = async (
   host: Host,
   endpoints: readonly Endpoint[],
   address: Address,
-  limits = PORT_LIMITS,
+  limits = HTTP_LIMITS,
 ): Promise<HttpServer> => {
   const { settings, log } = host
   checkAddress(address, settings)

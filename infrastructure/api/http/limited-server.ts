@@ -2,7 +2,7 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http'
 import { createServer as createTlsServer } from 'node:https'
 import type { Socket } from 'node:net'
-import type { PortLimits } from './limits.js'
+import type { HttpLimits } from './limits.js'
 
 /** A vanished client is noticed even when nothing is being written to it. */
 const PROBE_AFTER_MS = 60_000
@@ -10,7 +10,7 @@ const PROBE_AFTER_MS = 60_000
 type Handle = (incoming: IncomingMessage, response: ServerResponse) => void
 
 /** A client may send requests without waiting for answers. Node would start on all of them at once. */
-const oneAtATime = (handle: Handle, { pipelined }: PortLimits): Handle => {
+const oneAtATime = (handle: Handle, { pipelined }: HttpLimits): Handle => {
   const waiting = new WeakMap<Socket, number>()
   const count = (socket: Socket, change: number) => waiting.set(socket, (waiting.get(socket) ?? 0) + change)
   return (incoming, response) => {
@@ -26,7 +26,7 @@ const oneAtATime = (handle: Handle, { pipelined }: PortLimits): Handle => {
 }
 
 export const createLimitedServer = (
-  limits: PortLimits,
+  limits: HttpLimits,
   certificate: { cert: Buffer; key: Buffer } | undefined,
   handle: Handle,
 ): Server => {

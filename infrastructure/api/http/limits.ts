@@ -2,7 +2,7 @@ const MIB = 2 ** 20
 const SECOND_MS = 1000
 
 /** What the HTTP server allows its clients. The manual states each limit. */
-export const PORT_LIMITS = {
+export const HTTP_LIMITS = {
   connections: 4096,
   /** Requests that wait behind another on one connection. No SDK sends any. */
   pipelined: 16,
@@ -25,4 +25,4 @@ export const PORT_LIMITS = {
   idleMs: 65 * SECOND_MS,
 }
 
-export type PortLimits = Readonly<typeof PORT_LIMITS>
+export type HttpLimits = Readonly<typeof HTTP_LIMITS>

@@ -3,7 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import type { IncomingMessage } from 'node:http'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { OnValues } from '../../support/json-limits.js'
-import type { PortLimits } from './limits.js'
+import type { HttpLimits } from './limits.js'
 
 /** These are rough overheads besides the content, so that many tiny requests fill the budget too. */
 const BYTES_PER_REQUEST = 8 * 1024
@@ -28,7 +28,7 @@ interface Arriving {
   evict(): void
 }
 
-export const createRequestBudget = ({ heldBytes, slowBodyMs }: PortLimits) => {
+export const createRequestBudget = ({ heldBytes, slowBodyMs }: HttpLimits) => {
   let held = 0
   /** The requests whose bodies are still arriving, oldest first. */
   const arriving = new Set<Arriving>()

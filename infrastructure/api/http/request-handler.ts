@@ -10,7 +10,7 @@ import type { AccessSettings } from '../../settings/access.js'
 import { statusOf } from '../aws/protocols.js'
 import { plainText, type RequestHead, type Endpoint, type RequestWithBody } from '../endpoint.js'
 import type { ResponseWriter } from './response-writer.js'
-import type { PortLimits } from './limits.js'
+import type { HttpLimits } from './limits.js'
 import { createOverloadWarning } from './overload-warning.js'
 import { createRequestBudget } from './request-budget.js'
 
@@ -32,7 +32,7 @@ type RequestHandler = (incoming: IncomingMessage, response: ServerResponse) => P
 export const createRequestHandler = (
   { random, settings, log }: Host,
   endpoints: readonly Endpoint[],
-  limits: PortLimits,
+  limits: HttpLimits,
   writer: ResponseWriter,
 ): RequestHandler => {
   const authenticate = createAuthenticator(settings)

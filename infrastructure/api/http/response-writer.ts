@@ -3,7 +3,7 @@ import type { ServerResponse } from 'node:http'
 import { finished } from 'node:stream'
 import type { Streamed } from '../endpoint.js'
 import type { WireResponse } from '../wire.js'
-import type { PortLimits } from './limits.js'
+import type { HttpLimits } from './limits.js'
 
 export class ResponseWriter {
   readonly #streaming = new Set<ServerResponse>()
@@ -12,7 +12,7 @@ export class ResponseWriter {
   #unreadBytes = 0
   #isStopping = false
 
-  constructor(private readonly limits: PortLimits) {}
+  constructor(private readonly limits: HttpLimits) {}
 
   get canStream(): boolean {
     return this.#streaming.size < this.limits.streams

@@ -1,7 +1,7 @@
 // Connects each decider to its stream and its projection, and keeps the secret store in step with the commands.
 import * as E from 'fp-ts/lib/Either.js'
 import { apiDestinationDecider, type ApiDestinationCommand } from '../../../domain/aggregates/api-destination/decide.js'
-import { sealSigningSecrets } from '../../../domain/aggregates/api-destination/signing.js'
+import { assignSecretRefs } from '../../../domain/aggregates/api-destination/signing.js'
 import { signingSecretRefsOf, type ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
 import { busDecider } from '../../../domain/aggregates/bus/decide.js'
 import { eventSourceDecider, type EventSourceCommand } from '../../../domain/aggregates/event-source/decide.js'
@@ -125,7 +125,7 @@ export const apiDestinationCommands = (context: Context, secrets: SecretStore) =
     signingSecrets: readonly string[],
     commandFor: (secretRefs: readonly string[]) => ApiDestinationCommand,
   ): Promise<Result<ApiDestination>> => {
-    const byRef = sealSigningSecrets(signingSecrets, context.random.uuid())
+    const byRef = assignSecretRefs(signingSecrets, context.random.uuid())
     if (E.isLeft(byRef)) return byRef
     await secrets.put(byRef.right)
     const secretRefs = [...byRef.right.keys()]

@@ -12,7 +12,7 @@ import {
   ListConnectionsRequest,
   UpdateConnectionRequest,
 } from '../../../domain/aggregates/connection/requests.js'
-import { seal, type SealedRequest } from '../../../domain/aggregates/connection/seal.js'
+import { extractSecrets, type RequestWithSecretRefs } from '../../../domain/aggregates/connection/extract-secrets.js'
 import { secretRefs, type Connection } from '../../../domain/aggregates/connection/state.js'
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
@@ -57,9 +57,9 @@ export const connectionOperations = (context: Context, secrets: SecretStore) => 
     call: Call,
     verb: Verb,
     request: UpdateConnectionRequest,
-    commandFor: (request: SealedRequest) => ConnectionCommand,
+    commandFor: (request: RequestWithSecretRefs) => ConnectionCommand,
   ): Promise<Result<object>> => {
-    const extracted = failedTo(verb)(seal(request, random.uuid()))
+    const extracted = failedTo(verb)(extractSecrets(request, random.uuid()))
     if (E.isLeft(extracted)) return extracted
     await secrets.put(extracted.right.secrets)
     return run(call, request.Name, commandFor(extracted.right.request), extracted.right.secrets.keys())

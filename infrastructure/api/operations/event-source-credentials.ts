@@ -2,7 +2,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { EventSourceRequest, RotateCredentialsRequest } from '../../../domain/aggregates/event-source/requests.js'
 import { NOT_A_WEBHOOK } from '../../../domain/aggregates/event-source/state.js'
 import { authOf, credentialMemberOf } from '../../../domain/aggregates/event-source/webhook/credentials.js'
-import { sealRotation } from '../../../domain/aggregates/event-source/webhook/seal.js'
+import { extractRotationSecret } from '../../../domain/aggregates/event-source/webhook/extract-secrets.js'
 import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import { secretArnOf } from '../../../projections/resources/responses/event-source.js'
 import type { Context } from '../../runtime/context.js'
@@ -25,7 +25,7 @@ export const credentialOperations = (context: Context, secrets: SecretStore) => 
       const found = projections.eventSources.byArn(request.EventSourceArn, call.caller)
       if (E.isLeft(found)) return found
       const { id, arn, webhook } = found.right
-      const extracted = sealRotation(request, found.right, await read(webhook?.saltRef), () => random.uuid())
+      const extracted = extractRotationSecret(request, found.right, await read(webhook?.saltRef), () => random.uuid())
       if (E.isLeft(extracted)) return extracted
       if (webhook?.usernameRef && (await read(webhook.usernameRef)) === undefined) return USERNAME_GONE
 

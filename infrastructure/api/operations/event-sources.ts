@@ -11,7 +11,7 @@ import {
   UpdateEventSourceRequest,
 } from '../../../domain/aggregates/event-source/requests.js'
 import { eventSourceNotFound, secretRefsOf, type EventSource } from '../../../domain/aggregates/event-source/state.js'
-import { sealCreate } from '../../../domain/aggregates/event-source/webhook/seal.js'
+import { extractCreateSecrets } from '../../../domain/aggregates/event-source/webhook/extract-secrets.js'
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import {
@@ -89,7 +89,7 @@ const create = async (context: Context, secrets: SecretStore, given: CreateEvent
   const { caller } = call
   const earlier = () => eventSources.createdWith(caller, given.ClientToken)
   const saltRef = earlier()?.webhook?.saltRef
-  const extracted = sealCreate(given, saltRef && (await secrets.get(saltRef)), () => random.uuid())
+  const extracted = extractCreateSecrets(given, saltRef && (await secrets.get(saltRef)), () => random.uuid())
   if (E.isLeft(extracted)) return extracted
 
   // Secrets are stored first, so that no domain event ever refers to one that a crash lost.

@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { unzipSync } from 'node:zlib'
-import type { WebhookRequest } from '../../../domain/aggregates/event-source/webhook/proof.js'
+import type { WebhookRequest } from '../../../domain/aggregates/event-source/webhook/authenticate.js'
 import { REQUEST_BYTES_MAX } from '../../../domain/publishing/submission.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 

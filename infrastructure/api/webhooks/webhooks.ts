@@ -2,9 +2,12 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { callerFor } from '../../../domain/aggregates/event-source/feed.js'
 import { inGrace, type EventSource, type Webhook } from '../../../domain/aggregates/event-source/state.js'
-import { objectionTo, type Accepted } from '../../../domain/aggregates/event-source/webhook/proof.js'
 import {
-  admit,
+  authenticationProblem,
+  type AcceptedCredentials,
+} from '../../../domain/aggregates/event-source/webhook/authenticate.js'
+import {
+  validateWebhookRequest,
   authorizeWebhook,
   submitWebhook,
   TOO_LARGE,
@@ -58,7 +61,7 @@ export const createWebhooks = (context: Context, publisher: Publisher, secrets: 
   }
 
   /** Reads the credentials that the webhook accepts now. Returns `undefined` if the current one cannot be read. */
-  const acceptedBy = async (webhook: Webhook): Promise<Accepted | undefined> => {
+  const acceptedBy = async (webhook: Webhook): Promise<AcceptedCredentials | undefined> => {
     const { secretRef, usernameRef } = webhook
     const refs = [secretRef, inGrace(webhook, clock.nowMs())?.secretRef, usernameRef]
     const [current, previous, username] = await Promise.all(refs.map(async (ref) => ref && reveal(webhook, ref)))
@@ -74,12 +77,12 @@ export const createWebhooks = (context: Context, publisher: Publisher, secrets: 
     const received = decompressed({ headers: webhookHeaders(rawHeaders), body })
     if (E.isLeft(received)) return received
     const request = received.right
-    const metadata = admit(method, request, configuration)
+    const metadata = validateWebhookRequest(method, request, configuration)
     if (E.isLeft(metadata)) return metadata
 
     const accepted = await acceptedBy(source.webhook)
     const problem = accepted
-      ? objectionTo(request, configuration.AuthConfiguration, accepted, clock.nowMs())
+      ? authenticationProblem(request, configuration.AuthConfiguration, accepted, clock.nowMs())
       : 'The credential cannot be read from the secret store'
     if (problem) return refuse('AccessDenied', problem)
 

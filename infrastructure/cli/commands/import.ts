@@ -1,6 +1,6 @@
 import { plural } from '../../../projections/queries/context/wording.js'
 import { DEFAULT_LEDGER, withoutPasswords } from '../../storage/location.js'
-import type { ImportedEvidence } from '../../transfer/aws-evidence.js'
+import type { ImportedEvidence } from '../../transfer/aws-import.js'
 import { importInto, type Imported } from '../../transfer/import.js'
 import type { ImportedBundle } from '../../transfer/restore.js'
 import { withProgressBar } from '../long-work.js'

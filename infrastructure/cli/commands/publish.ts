@@ -3,7 +3,7 @@ import type { EntryResult } from '../../../domain/publishing/publish.js'
 import { inspectServer } from '../../client/server-inspector.js'
 import { isSystemError } from '../../support/errors.js'
 import { unreadable } from '../../support/input/text.js'
-import { isFault, type Fault, type InputText } from '../../support/input/values.js'
+import { isInputError, type InputError, type InputText } from '../../support/input/values.js'
 import { createClient, type Client, type ClientOptions } from '../client.js'
 import { EXIT } from '../failures.js'
 import { catchInterruption } from '../long-work.js'
@@ -24,7 +24,7 @@ const openInput = (file: string | undefined) => (file === undefined ? process.st
 const check = async (file: string, format: EntryFormat, progress: PublishProgress): Promise<void> => {
   for await (const each of readEvents(openInput(file))) {
     const event = checked(each, format)
-    if (isFault(event)) progress.fail(event)
+    if (isInputError(event)) progress.fail(event)
   }
 }
 
@@ -37,12 +37,12 @@ const send = async (
 ): Promise<void> => {
   const input = openInput(file)
   const interruption = catchInterruption()
-  let fault: Fault | undefined
+  let fault: InputError | undefined
 
   async function* untilFault() {
     for await (const each of readEvents(input, interruption)) {
       const event = checked(each, format)
-      if (isFault(event)) return void (fault = event)
+      if (isInputError(event)) return void (fault = event)
       yield event
     }
   }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { JSON_CONTENT } from '../../../domain/publishing/events.js'
 import { ENTRIES_MAX } from '../../../domain/publishing/sequence.js'
 import { REQUEST_BYTES_MAX } from '../../../domain/publishing/submission.js'
-import { isFault, type Fault, type InputText } from '../../support/input/values.js'
+import { isInputError, type InputError, type InputText } from '../../support/input/values.js'
 
 export interface FormatOptions {
   readonly group?: string
@@ -41,8 +41,8 @@ export const entryFormatOf = ({
       }
 
 /** Returns the event, or the fault for which the server would refuse it or its whole request. */
-export const checked = (event: InputText | Fault, format: EntryFormat): InputText | Fault => {
-  if (isFault(event)) return event
+export const checked = (event: InputText | InputError, format: EntryFormat): InputText | InputError => {
+  if (isInputError(event)) return event
   const { text, ...place } = event
   const bytes = format.bytesOf(text)
   const problem =

@@ -1,7 +1,7 @@
 import type { EntryResult } from '../../../domain/publishing/publish.js'
 import { plural } from '../../../projections/queries/context/wording.js'
 import { Unanswered } from '../../client/send.js'
-import type { Fault, Place } from '../../support/input/values.js'
+import type { InputError, InputPosition } from '../../support/input/values.js'
 import { OperatorError } from '../../support/operator-error.js'
 import { Refused } from '../failures.js'
 
@@ -11,18 +11,19 @@ const FAILURES_NAMED_MAX = 100
 interface PublishResult {
   published: number
   failed: number
-  readonly failures: Fault[]
+  readonly failures: InputError[]
   /** Everything up to this place in the input was published, except for the failures. */
-  through?: Place
+  through?: InputPosition
   /** The events of a request that got no answer. */
-  unconfirmed?: { readonly count: number; readonly from: Place; readonly through: Place }
+  unconfirmed?: { readonly count: number; readonly from: InputPosition; readonly through: InputPosition }
   /** Why publishing stopped, where no one event is to blame. */
   error?: string
 }
 
-const placeOf = ({ line, item }: Place): Place => ({ line, item })
+const placeOf = ({ line, item }: InputPosition): InputPosition => ({ line, item })
 
-const inWords = ({ line, item }: Place): string => (item === undefined ? `line ${line}` : `item ${item} (line ${line})`)
+const inWords = ({ line, item }: InputPosition): string =>
+  item === undefined ? `line ${line}` : `item ${item} (line ${line})`
 
 /** Tracks exactly which events were and were not published. */
 export class PublishProgress {
@@ -32,7 +33,7 @@ export class PublishProgress {
     return this.result.failed === 0 && this.result.error === undefined
   }
 
-  fail(fault: Fault): void {
+  fail(fault: InputError): void {
     if (++this.result.failed <= FAILURES_NAMED_MAX) this.result.failures.push(fault)
   }
 
@@ -40,7 +41,7 @@ export class PublishProgress {
     this.result.error = reason
   }
 
-  answered(batch: readonly Place[], results: readonly EntryResult[]): void {
+  answered(batch: readonly InputPosition[], results: readonly EntryResult[]): void {
     for (const [index, result] of results.entries()) {
       const place = placeOf(batch[index]!)
       if ('ErrorCode' in result) this.fail({ ...place, problem: `${result.ErrorCode}: ${result.ErrorMessage}` })
@@ -52,7 +53,7 @@ export class PublishProgress {
   }
 
   /** Records that a whole request failed. After an internal error, its events may still have been published. */
-  unanswered(batch: readonly Place[], error: unknown): void {
+  unanswered(batch: readonly InputPosition[], error: unknown): void {
     if (!(error instanceof OperatorError)) throw error
     this.stop(error.message)
     const count = batch.length

@@ -1,6 +1,6 @@
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { present } from '../../../domain/aws/classic-api.js'
-import type { Kind } from '../../../projections/resources/kinds.js'
+import type { ResourceKind } from '../../../projections/resources/kinds.js'
 import { fullNameOf } from '../../../projections/queries/context/resolve-name.js'
 import type { Resource } from '../../../projections/queries/overview/resources.js'
 import { inspectServer } from '../../client/server-inspector.js'
@@ -28,7 +28,7 @@ export interface SubscribeResult extends Arns {
   readonly name: string
   readonly plan: Plan
   readonly settings: SubscribeSettings
-  readonly created: readonly Kind[]
+  readonly created: readonly ResourceKind[]
   readonly changed: readonly (keyof SubscribeSettings | 'secrets')[]
   /** The other subscribers of its destination, which share its rate and its secrets. */
   readonly sharedWith: readonly string[]

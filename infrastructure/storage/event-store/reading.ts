@@ -20,7 +20,7 @@ export async function* pagesAfter(store: EventStore, position: bigint): AsyncGen
 }
 
 /** Reads the truncations that retention has recorded, oldest first, from that revision of its stream. */
-export async function* cutsIn(store: EventStore, from = 0): AsyncGenerator<RecordedEvent<StreamCut>> {
+export async function* truncationsIn(store: EventStore, from = 0): AsyncGenerator<RecordedEvent<StreamCut>> {
   for await (const recorded of readStream(readerOf(store), streams.retention, { from }))
     if (isIn('retention', recorded)) yield recorded
 }
@@ -48,7 +48,7 @@ export const headBefore = async (
 }
 
 const wasDropped = async (store: EventStore, { stream, revision }: StoredRecord): Promise<boolean> => {
-  for await (const { event } of cutsIn(store))
+  for await (const { event } of truncationsIn(store))
     if (event.stream === stream && event.beforeRevision > revision) return true
   return false
 }
@@ -57,7 +57,7 @@ const wasDropped = async (store: EventStore, { stream, revision }: StoredRecord)
 export const readChecked = async (store: EventStore, ...range: Parameters<EventStore['read']>) => {
   const records = await store.read(...range)
   for (const [index, record] of records.entries()) {
-    const previous = records[index - 1] ?? (await headBefore(store, record, () => cutsIn(store)))
+    const previous = records[index - 1] ?? (await headBefore(store, record, () => truncationsIn(store)))
     if (previous) assertFollows(record, { revision: record.revision - 1, hash: previous.hash })
     // Retention may have dropped the record since it was read, and then nothing is left to check it against.
     else if (!(await wasDropped(store, record))) throw damaged(record, 'follows no record: some are missing')

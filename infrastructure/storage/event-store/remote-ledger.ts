@@ -38,13 +38,13 @@ const checkQuiet = async (ledger: EventStore, { shown }: Remote): Promise<void> 
 /** Connects to a remote ledger, even one whose import is unfinished. */
 export const connectTo = async (remote: Remote, options: RemoteOptions): Promise<EventStore> => {
   if (remote.kind === 'postgres')
-    return (await import('./postgres/postgres-store.js')).openPostgresLedger(remote.url, options)
+    return (await import('./postgres/postgres-store.js')).openPostgresStore(remote.url, options)
   const { alone, ...rest } = options
   // Lease renewals must not queue behind the appends of many buses. An import, though, needs every record in order.
   const urgentStream = alone ? undefined : streams.nodes
   const ledger = await (
     await import('./kurrentdb/kurrentdb-store.js')
-  ).openKurrentLedger(remote.url, { ...rest, urgentStream })
+  ).openKurrentStore(remote.url, { ...rest, urgentStream })
   if (alone) await orClose(ledger, () => checkQuiet(ledger, remote))
   return ledger
 }

@@ -6,7 +6,7 @@ import { copiesAfter } from '../../../projections/queries/readers/copies.js'
 import { createProjections, type Projections } from '../../../projections/projections.js'
 import type { Table } from '../../../projections/tables/tables.js'
 import type { EventStore, StoredRecord } from '../event-store/event-store.js'
-import { cutsIn, pagesAfter, readerOf } from '../event-store/reading.js'
+import { truncationsIn, pagesAfter, readerOf } from '../event-store/reading.js'
 import { fromRecord, type UncommittedEvent } from '../event-store/record-format.js'
 import type { TableStore } from '../tables/table-store.js'
 import { checkpointAt, CHECKPOINTS, LEDGER, type Checkpoint } from './checkpoints.js'
@@ -63,7 +63,7 @@ export class Projector {
   project(page: readonly StoredRecord[]): void {
     for (const record of page) {
       // A truncation is recorded before its records are dropped. Its snapshot already stands for any that are left.
-      if (record.revision < this.projections.streams.cutOf(record.stream).beforeRevision) continue
+      if (record.revision < this.projections.streams.truncationOf(record.stream).beforeRevision) continue
       const recorded = this.#decode(record)
       this.#partialAppend.push(recorded)
       if (!recorded.endsAppend) continue
@@ -137,7 +137,7 @@ export class Projector {
   async #canResumeFrom({ stream, revision, hash, position }: Checkpoint): Promise<boolean> {
     const { headOf } = this.projections.streams
     const firstUnseen = headOf(streams.retention).revision + 1
-    for await (const { event: truncation } of cutsIn(this.store, firstUnseen))
+    for await (const { event: truncation } of truncationsIn(this.store, firstUnseen))
       if (truncation.beforeRevision - 1 > headOf(truncation.stream).revision) return false
 
     // This projector made the checkpoint itself, so the record need not be read again.
@@ -152,7 +152,7 @@ export class Projector {
    */
   async #startFromSnapshots(): Promise<void> {
     const lastTruncations = new Map<string, StreamCut>()
-    for await (const { event } of cutsIn(this.store)) {
+    for await (const { event } of truncationsIn(this.store)) {
       this.projections.startFrom(event)
       lastTruncations.set(event.stream, event)
     }
@@ -164,7 +164,7 @@ export class Projector {
   }
 
   async #wasTruncatedAfter(position: bigint): Promise<boolean> {
-    for await (const truncation of cutsIn(this.store)) if (truncation.position > position) return true
+    for await (const truncation of truncationsIn(this.store)) if (truncation.position > position) return true
     return false
   }
 }

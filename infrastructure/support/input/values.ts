@@ -12,20 +12,23 @@ export const WHOLE_BYTES_MAX = 2 ** 28
 const DOCUMENT_LENGTH_MAX = 2 ** 26
 
 /** Where a value is in its input, counting from 1. An array's values have an `item`, because they may share a line. */
-export interface Place {
+export interface InputPosition {
   readonly line: number
   readonly item?: number
 }
 
-export type InputText = Place & { readonly text: string }
-export type Fault = Place & { readonly problem: string }
+export type InputText = InputPosition & { readonly text: string }
+export type InputError = InputPosition & { readonly problem: string }
 
 export type InputDocument = InputText & JsonDocument
 
-export const isFault = (each: InputText | Fault): each is Fault => 'problem' in each
+export const isInputError = (each: InputText | InputError): each is InputError => 'problem' in each
 
 /** Yields each line as text. Lines are decoded one by one, so that an error can name the line with bad bytes. */
-export async function* linesOf(input: Readable, signal?: AbortSignal): AsyncGenerator<InputText | Fault, void, void> {
+export async function* linesOf(
+  input: Readable,
+  signal?: AbortSignal,
+): AsyncGenerator<InputText | InputError, void, void> {
   let line = 0
   for await (const bytes of linesIn(input, WHOLE_BYTES_MAX, signal)) {
     if (bytes === TOO_LONG)
@@ -39,7 +42,7 @@ export async function* linesOf(input: Readable, signal?: AbortSignal): AsyncGene
 }
 
 /** Parses text, which may span lines, as one JSON value, or says why it is not JSON. */
-export const valueOf = ({ line, text }: InputText): InputDocument | Fault => {
+export const valueOf = ({ line, text }: InputText): InputDocument | InputError => {
   const document = readDocument(text)
   if (document) return { line, text: text.trim(), value: document.value }
   const fault = syntaxFaultIn(text)
@@ -47,7 +50,7 @@ export const valueOf = ({ line, text }: InputText): InputDocument | Fault => {
   return { line: line + fault.line - 1, problem: fault.problem + within }
 }
 
-export const unending = (line: number, bytesMax: number): Fault => ({
+export const unending = (line: number, bytesMax: number): InputError => ({
   line,
   problem: `not valid JSON, or the start of a value of over ${bytesMax} bytes`,
 })
@@ -63,7 +66,7 @@ export class Splitter {
     return !this.#value && !this.#array
   }
 
-  *split({ line, text }: InputText): Generator<InputDocument | Fault> {
+  *split({ line, text }: InputText): Generator<InputDocument | InputError> {
     const scanner = createScanner(text, true)
     let start = 0
     for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan()) {
@@ -85,7 +88,7 @@ export class Splitter {
   }
 
   /** Reports a value or an array that is still open when the input ends on that line. */
-  *end(line: number): Generator<InputDocument | Fault> {
+  *end(line: number): Generator<InputDocument | InputError> {
     if (this.#value) yield valueOf({ ...this.#value, text: this.#value.text.trimEnd() })
     else if (this.#array)
       yield { line, problem: `cut off: the array that starts on line ${this.#array.line} never ends` }
@@ -98,7 +101,7 @@ export class Splitter {
     return true
   }
 
-  #close({ line, text }: InputText, rest: string): InputDocument | Fault {
+  #close({ line, text }: InputText, rest: string): InputDocument | InputError {
     this.#value = undefined
     return { ...valueOf({ line, text: text + rest }), item: this.#array && ++this.#array.items }
   }
@@ -108,12 +111,12 @@ export class Splitter {
  * Reads any number of JSON values, however they are laid out over lines, holding one at a time. An array stands for its
  * items. Values that follow an error are unreliable.
  */
-export async function* readDocuments(input: Readable): AsyncGenerator<InputDocument | Fault, void, void> {
+export async function* readDocuments(input: Readable): AsyncGenerator<InputDocument | InputError, void, void> {
   const splitter = new Splitter()
   let last = 0
   for await (const each of linesOf(input)) {
     last = each.line
-    if (isFault(each)) return yield each
+    if (isInputError(each)) return yield each
     // Most lines are one object, which parsing finds out much faster than scanning does.
     const whole = splitter.isBetweenValues && /^\{./.test(each.text) && readDocument(each.text)
     if (whole) yield { ...whole, line: each.line }

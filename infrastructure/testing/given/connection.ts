@@ -2,7 +2,11 @@ import * as E from 'fp-ts/lib/Either.js'
 import { ByName, type Verb } from '../../../domain/aws/classic-api.js'
 import { connectionDecider, failedTo, type ConnectionCommand } from '../../../domain/aggregates/connection/decide.js'
 import { CreateConnectionRequest, UpdateConnectionRequest } from '../../../domain/aggregates/connection/requests.js'
-import { seal, type Sealed, type SealedRequest } from '../../../domain/aggregates/connection/seal.js'
+import {
+  extractSecrets,
+  type ExtractedSecrets,
+  type RequestWithSecretRefs,
+} from '../../../domain/aggregates/connection/extract-secrets.js'
 import type { Connection } from '../../../domain/aggregates/connection/state.js'
 import { describeConnection } from '../../../projections/resources/connections.js'
 import { HOME, requestReader, scenariosOf, type PartialRequest, type FactsOf } from './scenario.js'
@@ -20,9 +24,11 @@ const named = (state: Connection | undefined) => ({ Name: state?.name ?? 'partne
 
 /** The secrets are thrown away: only references to them reach a decision. */
 const sealed =
-  (verb: Verb, eventCount: number, commandOf: (request: SealedRequest) => ConnectionCommand) =>
+  (verb: Verb, eventCount: number, commandOf: (request: RequestWithSecretRefs) => ConnectionCommand) =>
   (request: UpdateConnectionRequest) =>
-    failedTo(verb)(E.map((each: Sealed) => commandOf(each.request))(seal(request, `secret-${eventCount}`)))
+    failedTo(verb)(
+      E.map((each: ExtractedSecrets) => commandOf(each.request))(extractSecrets(request, `secret-${eventCount}`)),
+    )
 
 const ending =
   (type: 'DeauthorizeConnection' | 'DeleteConnection') =>

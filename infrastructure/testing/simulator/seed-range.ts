@@ -1,4 +1,4 @@
-import { invent } from './invent.js'
+import { generateStory } from './generate.js'
 import { play } from './run.js'
 import type { Situation } from './situations.js'
 import type { InjectedBug } from './world.js'
@@ -18,7 +18,7 @@ export interface SeedRangeResult {
 export const runSeedRange = async ({ seed: first, runs }: Seeds, injectBug?: InjectedBug): Promise<SeedRangeResult> => {
   const found: SeedRangeResult = { failed: [], reached: {} }
   for (let seed = first; seed < first + runs; seed++) {
-    const { violation, reached } = await play(invent(seed), injectBug)
+    const { violation, reached } = await play(generateStory(seed), injectBug)
     if (violation) found.failed.push({ seed, check: violation.check })
     for (const situation of reached) found.reached[situation] = (found.reached[situation] ?? 0) + 1
   }

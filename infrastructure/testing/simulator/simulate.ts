@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { tmpdir } from 'node:os'
 import { Worker } from 'node:worker_threads'
 import type { Watch } from '../../queries/sources.js'
-import { invent } from './invent.js'
+import { generateStory } from './generate.js'
 import { play } from './run.js'
 import { shrink } from './shrink.js'
 import { missedIn, SITUATIONS, type Situation } from './situations.js'
@@ -75,7 +75,7 @@ const exampleOf = async (
   { out = tmpdir(), injectBug }: SimulateOptions,
 ): Promise<Example> => {
   const story = await shrink(
-    invent(seed),
+    generateStory(seed),
     async (simpler) => (await play(simpler, injectBug)).violation?.check === check,
   )
   const { violation, ledger } = await play(story, injectBug)

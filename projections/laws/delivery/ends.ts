@@ -123,7 +123,7 @@ const unfinishedOf = ({ projections }: LawContext, model: SubscriptionModel): st
   if (deliveries.matchedBeforeSequence(subscription.busId) < deliveryView.publishedBeforeSequence(subscription.busId))
     return 'is on a bus with events that have not been matched'
   if (!isRunning(subscription) && !isWithdrawn(subscription)) return undefined
-  if (isRunning(subscription) && model.isMatchingHistory) return 'has history that has not been matched'
+  if (isRunning(subscription) && model.isMatchingReplay) return 'has history that has not been matched'
   const sequence = open.anySequence
   if (sequence !== undefined) return `has a delivery that has not ended, of sequence number ${formatSequence(sequence)}`
   return carriedEnds < (carried?.open ?? 0) ? 'has a delivery that has not ended, of an event that aged out' : undefined

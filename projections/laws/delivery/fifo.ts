@@ -78,7 +78,7 @@ export const fifoOrderHolds = law({
       tried(tried, record) {
         const { model, sequence, delivery, attempt, event, applied } = tried
         if (delivery.group === undefined) return undefined
-        if (model.isMatchingHistory && sequence >= model.liveFromSequence)
+        if (model.isMatchingReplay && sequence >= model.liveFromSequence)
           return `tries ${theEvent(sequence)} before the history that goes ahead of it has been matched`
         const { startedMs, durationMs } = attempt
         const mayShareCall = (applied?.subscription.batching.MaxBatchSize ?? 1) > 1

@@ -21,7 +21,8 @@ const watch = ({ projections, counts, ...reader }: LawContext): Checker => {
     return matcher
   }
 
-  const retainedFrom = (busId: string): number => projections.streams.cutOf(streams.busEvents(busId)).beforeRevision
+  const retainedFrom = (busId: string): number =>
+    projections.streams.truncationOf(streams.busEvents(busId)).beforeRevision
 
   const checkable = (busId: string, matches: readonly Match[]): Match[] => {
     const from = sequenceAt(retainedFrom(busId))
@@ -69,7 +70,7 @@ const watch = ({ projections, counts, ...reader }: LawContext): Checker => {
     for await (const batch of readBatches(reader, stream, { from, below })) {
       if (batch.ingestedMs > (replay.endMs ?? Infinity)) break
       if (batch.ingestedMs < startMs) continue
-      const problem = claims.strike(matcherOf(busId).matchHistory(subscriberId, [batch], beforeSequence))
+      const problem = claims.strike(matcherOf(busId).matchReplay(subscriberId, [batch], beforeSequence))
       if (problem) return problem
     }
     return claims.remainder()

@@ -1,6 +1,6 @@
 // Laws about several nodes that share one ledger.
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
-import { holderAfter, isHandover } from '../../../domain/server/cluster/events.js'
+import { ownerAfter, isHandover } from '../../../domain/server/cluster/events.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { law, type LawContext } from '../law.js'
 
@@ -8,8 +8,8 @@ import { law, type LawContext } from '../law.js'
 const createHolders = ({ projections }: LawContext) => {
   const holders = new Map<string, string | undefined>()
   return ({ stream, event }: RecordedEvent<DomainEvent>): string | undefined => {
-    const holder = holders.has(stream) ? holders.get(stream) : projections.streams.cutOf(stream).holder
-    holders.set(stream, isHandover(event) ? holderAfter(event) : holder)
+    const holder = holders.has(stream) ? holders.get(stream) : projections.streams.truncationOf(stream).holder
+    holders.set(stream, isHandover(event) ? ownerAfter(event) : holder)
     return holder
   }
 }

@@ -1,24 +1,25 @@
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
-import type { Streams } from '../../ledger/stream-heads.js'
-import { violationIn, iso, type Violation, type Cuts } from '../law.js'
+import type { StreamHeads } from '../../ledger/stream-heads.js'
+import { violationIn, iso, type Violation, type Truncations } from '../law.js'
 import { lastTruncationOf } from './truncations.js'
-import { agesOut, partNameOf, partOf, type Part, type StreamHead } from '../digest.js'
+import { agesOut, partNameOf, partOf, type DigestPart, type StreamHead } from '../digest.js'
 
-export const headsIn = (streams: Streams): StreamHead[] => streams.all().map(([stream, head]) => ({ stream, ...head }))
+export const headsIn = (streams: StreamHeads): StreamHead[] =>
+  streams.all().map(([stream, head]) => ({ stream, ...head }))
 
 /** Compares a ledger with an earlier digest of it. Each part is compared when it has as many records as it had then. */
 export class DigestChecker {
   /** The streams whose records from that time are all gone. */
   readonly agedOut: string[] = []
-  readonly #awaited = new Map<string, { readonly part: Part; records: number }>()
+  readonly #awaited = new Map<string, { readonly part: DigestPart; records: number }>()
 
   constructor(
-    private readonly parts: readonly Part[],
-    private readonly streams: Streams,
+    private readonly parts: readonly DigestPart[],
+    private readonly streams: StreamHeads,
   ) {}
 
   /** Compares the digest with the truncations. Call it before the first record. */
-  start(cuts: Cuts): Violation | undefined {
+  start(cuts: Truncations): Violation | undefined {
     for (const part of this.parts) {
       const { name: stream, records } = part
       const cut = cuts.get(stream)?.find(({ event }) => event.beforeRevision >= records)

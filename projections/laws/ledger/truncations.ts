@@ -6,9 +6,18 @@ import type { StreamCut } from '../../../domain/stream-truncation.js'
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { REFUSALS_KEPT_MS } from '../../../domain/server/events.js'
-import { subtractUptime } from '../../../domain/server/timeline.js'
+import { subtractUptime } from '../../../domain/server/downtimes.js'
 import { categoryOf, idOf, streams } from '../../../domain/event-sourcing/streams.js'
-import { violationIn, iso, named, type LawContext, type Cuts, law, type Checker, type Violation } from '../law.js'
+import {
+  violationIn,
+  iso,
+  named,
+  type LawContext,
+  type Truncations,
+  law,
+  type Checker,
+  type Violation,
+} from '../law.js'
 import { agesOut } from '../digest.js'
 
 /** Retention may decide on a truncation just before a change of the period is projected. */
@@ -20,10 +29,10 @@ const KEPT_MS = new Map<string, number>([
   [streams.nodes, NODE_EVENTS_KEPT_MS],
 ])
 
-export const lastTruncationOf = (cuts: Cuts, stream: string) => cuts.get(stream)?.at(-1)
+export const lastTruncationOf = (cuts: Truncations, stream: string) => cuts.get(stream)?.at(-1)
 
 /** Checks what the truncations alone can show, before a rebuild starts from them. */
-export const checkTruncationForm = (cuts: Cuts, cut: RecordedEvent<StreamCut>): Violation | undefined => {
+export const checkTruncationForm = (cuts: Truncations, cut: RecordedEvent<StreamCut>): Violation | undefined => {
   const { stream, beforeRevision, lastTimeMs, carried } = cut.event
   const earlier = lastTruncationOf(cuts, stream)?.event ?? { beforeRevision: 0, lastTimeMs: 0 }
   if (!agesOut(stream)) return violationIn(cut, `cuts ${stream}, which is kept for ever`)

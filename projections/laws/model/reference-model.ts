@@ -9,7 +9,7 @@ import type {
   SucceededAttempt,
 } from '../../../domain/delivery/events.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
-import { uptimeMs } from '../../../domain/server/timeline.js'
+import { uptimeMs } from '../../../domain/server/downtimes.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Projections } from '../../projections.js'
 import type { Tables } from '../../tables/tables.js'
@@ -119,7 +119,7 @@ export class ReferenceModel {
     const { id, busId } = subscription
     const model =
       this.subscriptions.get(id) ??
-      new SubscriptionModel(subscription, heads.carriedProgressOf(id), this.notes, this.#heap)
+      new SubscriptionModel(subscription, heads.snapshotProgressOf(id), this.notes, this.#heap)
     this.subscriptions.set(id, model)
     model.subscription = subscription
     if (!endsAppend) return
@@ -158,7 +158,7 @@ export class ReferenceModel {
     this.#lastMatched.set(model, last)
     if (event.type === 'HistoryMatched') last.history = sequences.at(-1) ?? last.history
     if (event.type === 'BusEventsMatched') last.live = sequences.at(-1) ?? last.live
-    const behindSequence = Math.max(last.history, model.isMatchingHistory ? 0 : last.live)
+    const behindSequence = Math.max(last.history, model.isMatchingReplay ? 0 : last.live)
     const common: OpenDelivery = {
       filterVersion,
       ingestedMs,

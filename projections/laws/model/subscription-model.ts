@@ -146,7 +146,7 @@ export class SubscriptionModel {
     this.#pins = notes.paged(`pins/${subscription.id}`)
   }
 
-  get isMatchingHistory(): boolean {
+  get isMatchingReplay(): boolean {
     return this.replayedBeforeSequence < this.liveFromSequence
   }
 

@@ -99,9 +99,9 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
     undeliveredLimits: unscoped.undeliveredLimits,
     streams: only(streams, {
       headOf,
-      cutOf: ofStream(streams.cutOf, streams.cutOf('')),
+      truncationOf: ofStream(streams.truncationOf, streams.truncationOf('')),
       all: () => streams.all().flatMap(([stream]) => (accessTo(stream) === 'none' ? [] : [[stream, headOf(stream)]])),
-      carriedProgressOf: ofOwn(streams.carriedProgressOf, undefined),
+      snapshotProgressOf: ofOwn(streams.snapshotProgressOf, undefined),
     }),
     directory: only(directory, {
       byId: (id) => visibleEntry(directory.byId(id))[0],

@@ -5,7 +5,7 @@ import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
-import { KINDS, kindsWith, type Kind } from '../../resources/kinds.js'
+import { KINDS, kindsWith, type ResourceKind } from '../../resources/kinds.js'
 import { iso } from './time.js'
 
 const SUGGESTIONS_MAX = 3
@@ -78,7 +78,7 @@ export const nameIn = (given: string): string =>
 
 interface Wanted {
   /** The default is every kind. */
-  readonly kinds?: readonly Kind[]
+  readonly kinds?: readonly ResourceKind[]
   /** Prefers what had the name at that time to what has it now. */
   readonly atMs?: number
   /** Narrows the candidates further. */

@@ -6,8 +6,8 @@ import { compileFilter, type FilterScope } from '../../../domain/pattern/filter.
 import { leafText, matcherText } from '../../../domain/pattern/grammar/matcher-text.js'
 import { anyAccepts } from '../../../domain/pattern/matchers/matcher.js'
 import { scopesOf, type Scopes } from '../../../domain/pattern/mismatch/failed-conditions.js'
-import { missOf, type Unmet } from '../../../domain/pattern/mismatch/mismatch.js'
-import type { Slip } from '../../../domain/pattern/mismatch/hints.js'
+import { findMismatch, type UnmetCondition } from '../../../domain/pattern/mismatch/mismatch.js'
+import type { LikelyCause } from '../../../domain/pattern/mismatch/hints.js'
 import { isLeaf } from '../../../domain/pattern/reading/event-value.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { BINARY_CONTENT, ENVELOPE_CONTENT, JSON_CONTENT } from '../../../domain/publishing/events.js'
@@ -37,7 +37,7 @@ const valueText = (value: unknown): string => {
   return excerptOf(text, VALUE_LENGTH_MAX)
 }
 
-const hintInWords = (likelyCause: Slip, scope: FilterScope, { path }: Condition): Hint => {
+const hintInWords = (likelyCause: LikelyCause, scope: FilterScope, { path }: Condition): Hint => {
   switch (likelyCause.type) {
     case 'misplaced':
       if (likelyCause.scope !== scope)
@@ -76,7 +76,7 @@ const hintInWords = (likelyCause: Slip, scope: FilterScope, { path }: Condition)
   }
 }
 
-const hintFor = (unmet: Unmet, scope: FilterScope, { entry }: BusEvent): Hint | undefined => {
+const hintFor = (unmet: UnmetCondition, scope: FilterScope, { entry }: BusEvent): Hint | undefined => {
   const { condition, found, apartAt, likelyCause } = unmet
   if (apartAt)
     return hint(
@@ -90,7 +90,7 @@ const hintFor = (unmet: Unmet, scope: FilterScope, { entry }: BusEvent): Hint | 
     : undefined
 }
 
-const failedCondition = (unmet: Unmet, scope: FilterScope, busEvent: BusEvent): FailedCondition => {
+const failedCondition = (unmet: UnmetCondition, scope: FilterScope, busEvent: BusEvent): FailedCondition => {
   const { condition } = unmet
   const { path } = condition
   const found = unmet.found.slice(0, FOUND_MAX).map(valueText)
@@ -140,7 +140,7 @@ export const createFilterExplainer = (busEvent: BusEvent) => {
   const explainFilters = (filters: Filters, deliveryType: DeliveryType): FailedFilter[] =>
     filters.flatMap((filter) => {
       const { Scope: scope, Pattern: pattern } = filter
-      const miss = missOf(filter, (scopes[deliveryType] ??= scopesOf(subjectOf(busEvent, deliveryType))))
+      const miss = findMismatch(filter, (scopes[deliveryType] ??= scopesOf(subjectOf(busEvent, deliveryType))))
       if (E.isLeft(miss)) throw new Error(`A stored ${scope} filter does not compile: ${miss.left}`)
       if (!miss.right) return []
       const { alternatives, lacksScope, unmet } = miss.right

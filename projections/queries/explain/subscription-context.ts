@@ -29,7 +29,7 @@ export const subscriptionContextOf = async (
   // The projections are read before the stream, so that the versions reach at least as far as they do.
   const progress = deliveries.progressIfAny(resource.id)
   const liveFromSequence = progress?.liveFromSequence ?? deliveries.changesOf(resource.id)[0]?.atSequence ?? 0
-  const carried = streams.carriedProgressOf(resource.id)
+  const carried = streams.snapshotProgressOf(resource.id)
   const inForce: InForce[] = recordIndex.appliedTo(resource.id)
   if (carried)
     inForce.unshift({ revision: carried.revision, state: carried.state, fromSequence: 0, recordRevision: -1 })

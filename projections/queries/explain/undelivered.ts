@@ -1,5 +1,5 @@
 // What `explain` says of a bus event that ended undelivered, and of one that is kept past retention for that reason.
-import { uptimeMs } from '../../../domain/server/timeline.js'
+import { uptimeMs } from '../../../domain/server/downtimes.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { isFailure } from '../../delivery/redrivable.js'
 import { redrivableFromMs } from '../undelivered/choosing.js'
@@ -53,7 +53,7 @@ const TAKEOVERS_UNKNOWN =
 export const keptNotes = ({ context, bus, busEvent, published, deliveries }: EventContext): string[] => {
   if (!published.isCopy) return []
   const isWhole =
-    busEvent.sequence >= context.projections.streams.cutOf(streams.deliveries(bus.id)).matchedBeforeSequence
+    busEvent.sequence >= context.projections.streams.truncationOf(streams.deliveries(bus.id)).matchedBeforeSequence
   // Retention copies the records of a delivery, but not those of takeovers.
   const hasCopies = [...deliveries.values()].flat().some(({ isCopy }) => isCopy)
   return [

@@ -1,7 +1,7 @@
 // Says what an event is waiting for now: its subscriber's obstacles, and its own place in the backlog.
 import { windowEndMs } from '../../../domain/delivery/dispatcher/batch.js'
 import { Eligibility } from '../../../domain/delivery/dispatcher/eligibility.js'
-import { isMatchingHistory } from '../../../domain/delivery/progress.js'
+import { isMatchingReplay } from '../../../domain/delivery/progress.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
@@ -150,7 +150,7 @@ export const waitsOf = async (
   if (forcedEnd) return [...server, { for: 'end', text: `It is about to be recorded as ${forcedEnd.end}.` }]
 
   const waits = [...server, ...stop]
-  if (isMatchingHistory(eligibility.progress) && delivery.sequence >= subscriptionContext.liveFromSequence)
+  if (isMatchingReplay(eligibility.progress) && delivery.sequence >= subscriptionContext.liveFromSequence)
     waits.push({ for: 'replay', text: 'Live events wait until the replay has caught up.' })
   const head =
     behindSequence === undefined ? delivery : projections.deliveries.backlogOf(id).find(behindSequence)?.delivery

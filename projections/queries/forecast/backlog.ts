@@ -1,7 +1,7 @@
 // Predicts what will become of the events that wait in a subscription's backlog.
-import { isMatchingHistory } from '../../../domain/delivery/progress.js'
+import { isMatchingReplay } from '../../../domain/delivery/progress.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
-import { uptimeMs } from '../../../domain/server/timeline.js'
+import { uptimeMs } from '../../../domain/server/downtimes.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
@@ -45,7 +45,7 @@ export const backlogsByTarget = (context: QueryContext, subscribers: readonly Su
 
 export const hasHistoryToMatch = ({ projections }: QueryContext, { id, replay }: Subscription): boolean => {
   const progress = projections.deliveries.progressIfAny(id)
-  return progress ? isMatchingHistory(progress) : replay !== undefined
+  return progress ? isMatchingReplay(progress) : replay !== undefined
 }
 
 /** How long until a delivery expires. A redrive gives it another retention period, while the bus keeps its event. */

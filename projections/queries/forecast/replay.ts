@@ -1,5 +1,5 @@
 // A replay reads past events only while it runs. Until then they are in no backlog, so they can age out unsent.
-import { isMatchingHistory } from '../../../domain/delivery/progress.js'
+import { isMatchingReplay } from '../../../domain/delivery/progress.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
@@ -15,7 +15,7 @@ export const oldestUnreplayedMs = async (
 ): Promise<number | undefined> => {
   const { projections, nowMs } = context
   const progress = projections.deliveries.progressIfAny(id)
-  if (!replay || !progress || !isMatchingHistory(progress)) return undefined
+  if (!replay || !progress || !isMatchingReplay(progress)) return undefined
   const stream = streams.busEvents(busId)
   const from = Math.max(revisionOf(progress.replayedBeforeSequence), retainedIn(context, stream).from)
   const below = revisionOf(progress.liveFromSequence)

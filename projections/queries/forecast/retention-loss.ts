@@ -1,5 +1,5 @@
 // Counts what a bus would lose at once if it were given another retention.
-import { subtractUptime } from '../../../domain/server/timeline.js'
+import { subtractUptime } from '../../../domain/server/downtimes.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { DAY_MS } from '../../../domain/support/time.js'
 import { isFailure } from '../../delivery/redrivable.js'

@@ -93,6 +93,6 @@ export const inForceAmong = (
   versions: readonly ResourceVersion<Subscriber>[],
   atMs: number,
 ): readonly ResourceVersion<Subscriber>[] => {
-  const applied = recordIndex.appliedTo(id).findLast(({ timeMs }) => timeMs <= atMs) ?? streams.carriedProgressOf(id)
+  const applied = recordIndex.appliedTo(id).findLast(({ timeMs }) => timeMs <= atMs) ?? streams.snapshotProgressOf(id)
   return !applied || revoked || deleted ? versions : versions.filter(({ last }) => last.revision <= applied.revision)
 }

@@ -12,7 +12,7 @@ import { describeConnection } from '../../resources/connections.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { describeEventSource } from '../../resources/responses/event-source.js'
 import { describeSubscriber } from '../../resources/responses/subscriber.js'
-import type { Kind } from '../../resources/kinds.js'
+import type { ResourceKind } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
 import { historyExpiryOf } from '../forecast/replay.js'
 import { historyExpiryInWords } from '../forecast/wording.js'
@@ -219,7 +219,7 @@ const view = <State>(
 type View = ReturnType<typeof view>
 
 /** For each of `RESOURCE_KINDS`: how its stream is folded, how a state is flattened, and what `show` says of it. */
-const VIEWS: Readonly<Record<Kind, View>> = {
+const VIEWS: Readonly<Record<ResourceKind, View>> = {
   bus: view(busVersions, ({ bus }) => busFields(bus), showBus),
   subscriber: view(subscriberVersions, subscriberFields, showSubscriber),
   'event-source': view(eventSourceVersions, eventSourceFields, showEventSource),
@@ -227,7 +227,7 @@ const VIEWS: Readonly<Record<Kind, View>> = {
   connection: view(connectionVersions, connectionFields, showConnection),
 }
 
-const IMPORTED_VIEWS: Readonly<Partial<Record<Kind, View>>> = {
+const IMPORTED_VIEWS: Readonly<Partial<Record<ResourceKind, View>>> = {
   bus: view(importedBusVersions, fieldsOf, showImportedBus),
   subscriber: view(subscriberVersions, subscriberFields, showImportedSubscriber),
 }

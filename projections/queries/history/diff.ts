@@ -4,7 +4,7 @@ import { structure } from '../../../domain/aws/shape.js'
 import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import { describeApiDestination } from '../../resources/api-destinations.js'
 import type { ResourceEntry } from '../../resources/directory.js'
-import type { Kind } from '../../resources/kinds.js'
+import type { ResourceKind } from '../../resources/kinds.js'
 import { unverifiedAmong } from '../context/callers.js'
 import { withHashChecks, damageMember, type MaybeDamaged } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
@@ -38,7 +38,7 @@ interface Side {
 
 export interface Diff extends MaybeDamaged {
   readonly summary: string
-  readonly kind: Kind
+  readonly kind: ResourceKind
   readonly name: string
   readonly reference: string
   readonly imported?: true

@@ -4,7 +4,7 @@ import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { Caller, RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { CallRefused } from '../../../domain/server/events.js'
 import type { ResourceEntry } from '../../resources/directory.js'
-import { kindsBy, type Kind } from '../../resources/kinds.js'
+import { kindsBy, type ResourceKind } from '../../resources/kinds.js'
 import type { MaybeDamaged } from '../readers/damage.js'
 import type { Revocation } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
@@ -17,7 +17,7 @@ import { actorOf, type ResourceVersion } from '../readers/versions.js'
 
 /** The resource that a call was about. A refused call may name one that has never existed, or none at all. */
 export interface Subject {
-  readonly kind?: Kind
+  readonly kind?: ResourceKind
   readonly name?: string
   readonly arn?: string
   readonly imported?: true

@@ -3,13 +3,13 @@ import { parseArn, type AccountRegion } from '../../../domain/aws/arn.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
-import type { Kind } from '../../resources/kinds.js'
+import type { ResourceKind } from '../../resources/kinds.js'
 import { fullNameOf, resolve } from '../context/resolve-name.js'
 import { iso } from '../context/time.js'
 
 export interface Naming {
   readonly resource: string
-  readonly kind?: Kind
+  readonly kind?: ResourceKind
 }
 
 interface Named {

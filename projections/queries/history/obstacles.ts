@@ -9,7 +9,7 @@ import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { targetTypeOf } from '../../../domain/targets/target-types.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
-import { RESOURCE_KINDS, type Kind } from '../../resources/kinds.js'
+import { RESOURCE_KINDS, type ResourceKind } from '../../resources/kinds.js'
 import { callerName } from '../context/callers.js'
 import { durationInWords } from '../context/duration.js'
 import type { QueryContext } from '../context/query.js'
@@ -66,7 +66,11 @@ const originOf = (version: ResourceVersion<unknown> | undefined): Pick<Obstacle,
     ? { since: iso(version.sinceMs), caller: version.last.caller }
     : {}
 
-const absence = (kind: Kind, arn: string, versions: readonly ResourceVersion<unknown>[]): Omit<Obstacle, 'code'> => {
+const absence = (
+  kind: ResourceKind,
+  arn: string,
+  versions: readonly ResourceVersion<unknown>[],
+): Omit<Obstacle, 'code'> => {
   const { label, deleted } = RESOURCE_KINDS[kind]
   const deletion = lastWith(versions, deleted)
   if (!deletion) return { message: `There is no ${label} ${arn}.` }

@@ -4,7 +4,7 @@ import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { CallRefused } from '../../../domain/server/events.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { ResourceEntry } from '../../resources/directory.js'
-import { KINDS, RESOURCE_KINDS, type Kind } from '../../resources/kinds.js'
+import { KINDS, RESOURCE_KINDS, type ResourceKind } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
 import { existsAt, fullNameOf, resourceByArn, nameIn } from '../context/resolve-name.js'
 import type { Period } from '../context/period.js'
@@ -12,7 +12,7 @@ import { readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream
 import { refusalEntry, subjectOf, type HistoryEntry, type Subject } from './entries.js'
 import { isInAccountRegion, type Naming } from './named.js'
 
-const kindIn = ({ cause }: RecordedEvent<unknown>): Kind | undefined =>
+const kindIn = ({ cause }: RecordedEvent<unknown>): ResourceKind | undefined =>
   KINDS.find((kind) => RESOURCE_KINDS[kind].operations.test(cause))
 
 const subjectIn = ({ projections }: QueryContext, recorded: RecordedEvent<CallRefused>): Subject => {

@@ -4,7 +4,7 @@ import { structure } from '../../../domain/aws/shape.js'
 import type { Shares } from '../../../domain/aggregates/bus/sharing.js'
 import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import type { Tags } from '../../../domain/aws/tags.js'
-import type { Kind } from '../../resources/kinds.js'
+import type { ResourceKind } from '../../resources/kinds.js'
 import { unverifiedAmong } from '../context/callers.js'
 import { withHashChecks, damageMember, type MaybeDamaged } from '../readers/damage.js'
 import type { Query } from '../context/query.js'
@@ -27,7 +27,7 @@ export type ShowRequest = t.TypeOf<typeof ShowRequest>
 export interface Shown
   extends MaybeDamaged, Partial<DeliveryStatus>, Partial<Pick<Status, 'health' | 'troubles' | 'notices'>> {
   readonly summary: string
-  readonly kind: Kind
+  readonly kind: ResourceKind
   readonly name: string
   readonly arn: string
   readonly reference: string

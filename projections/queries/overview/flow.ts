@@ -41,7 +41,7 @@ const flowBetween = (earlier: Flow, later: Flow): Flow => ({
 
 /** The time up to which the subscriber's deliveries have aged out, or 0 if none have. */
 export const settledMsOf = ({ projections }: QueryContext, resource: ResourceEntry): number =>
-  projections.streams.cutOf(streams.deliveries(busIdOf(resource))).settledMs
+  projections.streams.truncationOf(streams.deliveries(busIdOf(resource))).settledMs
 
 const totalsAt = (context: QueryContext, resource: ResourceEntry, timeMs: number): DeliveryTotals | undefined =>
   context.projections.countHistory.at(busIdOf(resource), resource.id, Math.max(timeMs, settledMsOf(context, resource)))

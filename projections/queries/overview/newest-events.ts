@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
-import { isMatchingHistory } from '../../../domain/delivery/progress.js'
+import { isMatchingReplay } from '../../../domain/delivery/progress.js'
 import { revisionOf, sequenceAt } from '../../../domain/publishing/sequence.js'
 import { busEventsIn, busEventsStreamOf, revisionsIn } from '../readers/bus-events.js'
 import { storedIn, withKeptEvents } from '../readers/copies.js'
@@ -73,14 +73,14 @@ const settledOf = ({ projections }: QueryContext, { bus }: Plan, given: string |
   const { deliveries, streams } = projections
   const stream = busEventsStreamOf(bus)
   const next = sequenceAt(streams.headOf(stream).revision + 1)
-  const cutBefore = streams.cutOf(stream).beforeRevision
+  const cutBefore = streams.truncationOf(stream).beforeRevision
   if (given === undefined || bus.imported) return { unsettled: next, generation: String(cutBefore) }
 
   const found = resolveSubscriber(projections, given, bus.id)
   const id = E.isRight(found) ? found.right.id : ''
   const progress = deliveries.progressIfAny(id)
   const [oldest] = progress?.open ? deliveries.backlogOf(id).oldest(1) : []
-  const replayed = progress && isMatchingHistory(progress) ? progress.replayedBeforeSequence : Infinity
+  const replayed = progress && isMatchingReplay(progress) ? progress.replayedBeforeSequence : Infinity
   return {
     unsettled: Math.min(next, deliveries.matchedBeforeSequence(bus.id), oldest?.sequence ?? Infinity, replayed),
     generation: [cutBefore, id, progress?.revision, progress?.redriven].join(' '),

@@ -7,7 +7,7 @@ import { originOf, typeOf, type SourceType } from '../../../domain/aggregates/ev
 import { owns } from '../../../domain/policy/authorize.js'
 import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
 import { apiDestinationReceipt } from '../../resources/api-destinations.js'
-import type { Kind } from '../../resources/kinds.js'
+import type { ResourceKind } from '../../resources/kinds.js'
 import type { Projections } from '../../projections.js'
 import type { QueryContext, Search } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
@@ -41,7 +41,9 @@ interface Identity {
   readonly stream: string
 }
 
-export type Resource<K extends Kind = Kind> = { [Each in K]: { readonly kind: Each } & Identity & Details[Each] }[K]
+export type Resource<K extends ResourceKind = ResourceKind> = {
+  [Each in K]: { readonly kind: Each } & Identity & Details[Each]
+}[K]
 
 const inOrder = (resources: Resource[]): Resource[] =>
   resources

@@ -107,5 +107,5 @@ export const isKnownFor = (
   subscriberId: string,
   sequence: number,
 ): boolean =>
-  sequence >= projections.streams.cutOf(streams.deliveries(busId)).matchedBeforeSequence ||
+  sequence >= projections.streams.truncationOf(streams.deliveries(busId)).matchedBeforeSequence ||
   projections.kept.deliveryOf(subscriberId, sequence) !== undefined

@@ -1,7 +1,7 @@
 import type { ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Kind } from '../../resources/kinds.js'
+import type { ResourceKind } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
 import { resourceByArn } from '../context/resolve-name.js'
 import { readStream } from '../../ledger/read-stream.js'
@@ -16,7 +16,7 @@ const CREDENTIAL_EVENTS: readonly DomainEvent['type'][] = [
 
 const UNTIL_SIGNING_IS_GIVEN = 'nothing is sent until the signing setting gives them, or declares it unsigned'
 
-const CONSEQUENCES: Partial<Record<Kind, string>> = {
+const CONSEQUENCES: Partial<Record<ResourceKind, string>> = {
   connection: 'nothing is sent until UpdateConnection gives them again',
   'api-destination': UNTIL_SIGNING_IS_GIVEN,
   'event-source': 'every request is refused until it has a new credential',

@@ -15,7 +15,7 @@ import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { retainFor, type Retention } from '../../../domain/publishing/retention.js'
 import { readOne, readStream } from '../../ledger/read-stream.js'
 import type { ResourceEntry } from '../../resources/directory.js'
-import { RESOURCE_KINDS, type Kind } from '../../resources/kinds.js'
+import { RESOURCE_KINDS, type ResourceKind } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
 import { isDeletedBy, resourceByArn } from '../context/resolve-name.js'
 
@@ -61,7 +61,7 @@ async function* fold<State>(
 }
 
 const foldWith =
-  <K extends Kind, State>(
+  <K extends ResourceKind, State>(
     kind: K,
     { evolve }: Pick<ResourceDecider<never, State, EventOf<(typeof RESOURCE_KINDS)[K]['category']>>, 'evolve'>,
   ): VersionReader<ResourceVersion<State>> =>

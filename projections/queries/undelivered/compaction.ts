@@ -35,7 +35,7 @@ interface Assessed {
 
 const assessorOf = (projections: Projections, busId: string, keptFromMs: number) => {
   const { redrivableDeliveries, deliveries, recordIndex } = projections
-  const cutBefore = projections.streams.cutOf(streams.busEvents(busId)).beforeRevision
+  const cutBefore = projections.streams.truncationOf(streams.busEvents(busId)).beforeRevision
   return (publish: KeptPublish): Assessed => {
     const { revision, ingestedMs, keptFor } = publish
     const [from, below] = [sequenceAt(revision), sequenceAt(revision + 1)]

@@ -59,7 +59,10 @@ export interface Loss {
 const recentExpiries = (projections: Projections, busId: string, id: string, nowMs: number): Loss[] => {
   const { expired } = projections.deliveries.progressIfAny(id)?.ends ?? {}
   if (!expired || projections.keptUndeliveredMs(busId) > 0) return []
-  const firstMs = Math.max(nowMs - EXPIRY_SHOWN_MS, projections.streams.cutOf(streams.deliveries(busId)).settledMs)
+  const firstMs = Math.max(
+    nowMs - EXPIRY_SHOWN_MS,
+    projections.streams.truncationOf(streams.deliveries(busId)).settledMs,
+  )
   const count = expired - (projections.countHistory.at(busId, id, firstMs)?.ends.expired ?? 0)
   const message = `${eventsInWords(count)} expired in the last hour, and the bus keeps nothing past its retention period.`
   return count > 0 ? [{ count, firstMs, lastMs: nowMs, message }] : []

@@ -117,7 +117,7 @@ test('only a creation starts a replay, and only a resume at LATEST skips', () =>
 test('a replay is matched against the filters of today, as far as it was read', () => {
   const matcher = matcherOf([only(RED)])
   matcher.adopt(subscriptionWith(only(BLUE, 2)), 4)
-  expect(matcher.matchHistory('s', [published(0, 10, RED, BLUE), published(1, 20, RED)], 900)).toEqual([
+  expect(matcher.matchReplay('s', [published(0, 10, RED, BLUE), published(1, 20, RED)], 900)).toEqual([
     {
       type: 'HistoryMatched',
       subscriberId: 's',
@@ -127,13 +127,13 @@ test('a replay is matched against the filters of today, as far as it was read', 
       matches: [{ subscriberId: 's', filterVersion: 2, ingestedMs: 10, sequences: [1] }],
     },
   ])
-  expect(matcher.matchHistory('s', [], 900)).toMatchObject([{ beforeSequence: 900, matches: [] }])
+  expect(matcher.matchReplay('s', [], 900)).toMatchObject([{ beforeSequence: 900, matches: [] }])
 })
 
 test('nothing after the end of a replay is matched, as replayed or live', () => {
   const matcher = matcherOf([{ replay: { endMs: 20 } }])
   const records = [19, 20, 21].map((timeMs, revision) => published(revision, timeMs, RED))
-  const history = matcher.matchHistory('s', records, 900)
+  const history = matcher.matchReplay('s', records, 900)
   expect([told(history), history[0].beforeSequence]).toEqual([['s: 0', 's: 100'], 900])
   expect(told(matcher.match(records))).toEqual(['s: 0', 's: 100'])
 })
@@ -153,11 +153,11 @@ test('a filter can tell replayed from live events', () => {
   const matcher = matcherOf(['LIVE', 'REPLAY'].map((id) => ({ id, ...onlyIf(id) })))
   const records = [published(0, 0, RED)]
   expect(told(matcher.match(records))).toEqual(['LIVE: 0'])
-  expect(told(['LIVE', 'REPLAY'].flatMap((id) => matcher.matchHistory(id, records, 100)))).toEqual(['REPLAY: 0'])
+  expect(told(['LIVE', 'REPLAY'].flatMap((id) => matcher.matchReplay(id, records, 100)))).toEqual(['REPLAY: 0'])
 })
 
 test('a subscriber that was withdrawn while its replay was read gets none of it', () => {
-  expect(matcherOf([{}, { deleted: true }]).matchHistory('s', [published(0, 0, RED)], 100)).toEqual([])
+  expect(matcherOf([{}, { deleted: true }]).matchReplay('s', [published(0, 0, RED)], 100)).toEqual([])
 })
 
 test('a stored filter that does not compile is a broken invariant, which names the subscriber', () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { evolveProgress, isMatchingHistory, runningMs } from '../../../domain/delivery/progress.js'
+import { evolveProgress, isMatchingReplay, runningMs } from '../../../domain/delivery/progress.js'
 
 const applied = (revision, state, fromSequence, more = {}) => ({
   type: 'SubscriberRevisionApplied',
@@ -29,14 +29,14 @@ const after = (...events) => {
 test('a new subscriber starts where it was created, with nothing behind it', () => {
   const progress = after(NEW)
   expect(progress).toMatchObject({ state: 'running', liveFromSequence: 200, backlogBeforeSequence: 200, open: 0 })
-  expect(isMatchingHistory(progress)).toBe(false)
+  expect(isMatchingReplay(progress)).toBe(false)
 })
 
 test('a replay is matched until it meets the live events, or the subscriber is withdrawn', () => {
-  expect(isMatchingHistory(after(REPLAYING))).toBe(true)
-  expect(isMatchingHistory(after(REPLAYING, history(100), applied(1, 'stopped', 200)))).toBe(true)
-  expect(isMatchingHistory(after(REPLAYING, history(200)))).toBe(false)
-  expect(isMatchingHistory(after(REPLAYING, applied(1, 'withdrawn', 200)))).toBe(false)
+  expect(isMatchingReplay(after(REPLAYING))).toBe(true)
+  expect(isMatchingReplay(after(REPLAYING, history(100), applied(1, 'stopped', 200)))).toBe(true)
+  expect(isMatchingReplay(after(REPLAYING, history(200)))).toBe(false)
+  expect(isMatchingReplay(after(REPLAYING, applied(1, 'withdrawn', 200)))).toBe(false)
 })
 
 test('a delivery is open from its match to its end, and each kind of end is counted', () => {

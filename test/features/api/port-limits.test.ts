@@ -6,7 +6,7 @@ import { awsEndpoint } from '../../../infrastructure/api/aws/exchange.js'
 import { plainText } from '../../../infrastructure/api/endpoint.js'
 import { endpointsOf } from '../../../infrastructure/server/endpoints.js'
 import { serveEndpoints } from '../../../infrastructure/api/http/http-server.js'
-import { PORT_LIMITS } from '../../../infrastructure/api/http/limits.js'
+import { HTTP_LIMITS } from '../../../infrastructure/api/http/limits.js'
 import { systemRandom } from '../../../infrastructure/support/random.js'
 import { DEFAULT_SETTINGS } from '../../../infrastructure/settings/settings.js'
 import { held, startScene } from '../../support/scene.js'
@@ -36,7 +36,7 @@ const serve = async (limits, endpoints = undefined) => {
     { settings: DEFAULT_SETTINGS, random: systemRandom, log: { warn: ({ cause }) => warnings.push(cause) } },
     endpoints ?? [{ takes: () => true, needsCaller: false, answer: ({ path }) => answers[path]() }],
     { host: '127.0.0.1', port: 0 },
-    { ...PORT_LIMITS, ...limits },
+    { ...HTTP_LIMITS, ...limits },
   )
   const sockets = []
   onTestFinished(() => {

@@ -100,9 +100,8 @@ export const startShop = async (options = {}) => {
 
 const STORES = {
   async postgres() {
-    const { openPostgresLedger } =
-      await import('../../../infrastructure/storage/event-store/postgres/postgres-store.js')
-    const ledger = await openPostgresLedger(freshLedgerUrl())
+    const { openPostgresStore } = await import('../../../infrastructure/storage/event-store/postgres/postgres-store.js')
+    const ledger = await openPostgresStore(freshLedgerUrl())
     onTestFinished(() => ledger.close())
     return ledger
   },

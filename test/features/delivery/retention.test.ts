@@ -3,7 +3,7 @@ import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { openSqliteLedger } from '../../../infrastructure/storage/event-store/sqlite/sqlite-store.js'
+import { openSqliteStore } from '../../../infrastructure/storage/event-store/sqlite/sqlite-store.js'
 import { importFromAws } from '../investigations/seen-on-aws.js'
 import { DAY, HOUR, MINUTE, numbers, rawEntry, startScene } from '../../support/scene.js'
 
@@ -160,7 +160,7 @@ test('refusals are kept for thirty days', async () => {
 
 test('the folder really shrinks', async () => {
   const folder = mkdtempSync(join(tmpdir(), 'ledgerbus-'))
-  const ledger = openSqliteLedger(folder)
+  const ledger = openSqliteStore(folder)
   onTestFinished(() => ledger.close().then(() => rmSync(folder, { recursive: true })))
   const megabytes = () =>
     readdirSync(folder).reduce((sum, file) => sum + statSync(join(folder, file)).size, 0) / 2 ** 20

@@ -5,8 +5,8 @@ import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { importInto, inspectLedger } from '../../../infrastructure/index.js'
 import { collect } from '../../../infrastructure/queries/inspector.js'
-import { openPostgresLedger } from '../../../infrastructure/storage/event-store/postgres/postgres-store.js'
-import { openSqliteLedger } from '../../../infrastructure/storage/event-store/sqlite/sqlite-store.js'
+import { openPostgresStore } from '../../../infrastructure/storage/event-store/postgres/postgres-store.js'
+import { openSqliteStore } from '../../../infrastructure/storage/event-store/sqlite/sqlite-store.js'
 import { writeBundle } from '../../../infrastructure/transfer/export.js'
 import { BILLING, startAccounts } from '../api/accounts-fixtures.js'
 import { Double } from '../../infrastructure/storage/event-store/kurrentdb/double.js'
@@ -221,7 +221,7 @@ describe('the size limit', () => {
   test('takes dismissed events before an older one that is still wanted', async () => {
     const scene = await failing(NO_RETRIES, LIMITED)
     await scene.publish({ bad: 'small' })
-    for (const _ of numbers(3)) {
+    for (let count = 0; count < 3; count++) {
       const [{ EventId }] = await scene.publish(large())
       await scene.clock.advance(2 * DAY)
       await scene.ask('dismiss', { ids: [EventId] })
@@ -407,8 +407,8 @@ test('a pass that fails between the copy and the cut copies nothing twice', asyn
 })
 
 const STORES = {
-  SQLite: () => openSqliteLedger(scratch()),
-  ...(hasPostgres && { PostgreSQL: () => openPostgresLedger(freshLedgerUrl()) }),
+  SQLite: () => openSqliteStore(scratch()),
+  ...(hasPostgres && { PostgreSQL: () => openPostgresStore(freshLedgerUrl()) }),
   async KurrentDB() {
     const double = new Double({ batchAppend: true })
     await double.start()

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import Database from 'better-sqlite3'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { createMemoryStore } from '../../../infrastructure/storage/event-store/memory-store.js'
-import { openSqliteLedger } from '../../../infrastructure/storage/event-store/sqlite/sqlite-store.js'
+import { openSqliteStore } from '../../../infrastructure/storage/event-store/sqlite/sqlite-store.js'
 import { startServer } from '../../../infrastructure/server/server.js'
 import { logInto } from '../../../infrastructure/testing/fakes/ports.js'
 import { startCluster } from '../cluster/cluster.js'
@@ -17,7 +17,7 @@ const statusOf = async ({ endpoint }) => (await fetch(`${endpoint}/health`)).sta
 const startOnDisk = async () => {
   const folder = mkdtempSync(join(tmpdir(), 'ledgerbus-health-'))
   const transaction = vi.spyOn(Database.prototype, 'transaction')
-  const ledger = openSqliteLedger(folder, { sync: async () => undefined })
+  const ledger = openSqliteStore(folder, { sync: async () => undefined })
   const db = transaction.mock.contexts.at(-1)
   transaction.mockRestore()
   onTestFinished(() => ledger.close().then(() => rmSync(folder, { recursive: true })))

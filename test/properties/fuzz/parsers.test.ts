@@ -9,7 +9,7 @@ import { readToken } from '../../../domain/aggregates/api-destination/http/oauth
 import { classifyResponse } from '../../../domain/targets/http/response.js'
 import { BusArn, parseResourceArn, resourceArn } from '../../../domain/aws/arn.js'
 import { readImportDocuments } from '../../../domain/aws-import/documents.js'
-import { objectionTo } from '../../../domain/aggregates/event-source/webhook/proof.js'
+import { authenticationProblem } from '../../../domain/aggregates/event-source/webhook/authenticate.js'
 import { STANDARD_WEBHOOKS } from '../../../domain/aggregates/event-source/webhook/signature.js'
 import { readIsoTime } from '../../../domain/support/iso-time.js'
 import { readDocument } from '../../../domain/support/json/document.js'
@@ -81,7 +81,7 @@ test('a webhook is believed only with its id, its time, its body and its signatu
   const isBelieved = ({ body, ...parts }) => {
     const headers = new Map(Object.entries(parts).map(([name, value]) => [`webhook-${name}`, value]))
     const auth = { HmacAuthConfiguration: STANDARD_WEBHOOKS }
-    return !objectionTo({ headers, body: Buffer.from(body) }, auth, { secrets: [secret] }, NOW_MS)
+    return !authenticationProblem({ headers, body: Buffer.from(body) }, auth, { secrets: [secret] }, NOW_MS)
   }
   const change = fc.constantFrom(...Object.keys(sent)).chain((part) => fc.tuple(fc.constant(part), damaged(sent[part])))
   await holds(change, ([part, text]) => {

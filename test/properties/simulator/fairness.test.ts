@@ -4,7 +4,7 @@ import { Dispatcher } from '../../../domain/delivery/dispatcher/dispatcher.js'
 import { Throttling } from '../../../domain/delivery/dispatcher/throttling.js'
 import { StoreOutages } from '../../../infrastructure/runtime/store-outages.js'
 import { createDice } from '../../../infrastructure/testing/simulator/dice.js'
-import { outage, refusal, storm } from '../../../infrastructure/testing/simulator/invent.js'
+import { outage, refusal, storm } from '../../../infrastructure/testing/simulator/generate.js'
 import { play } from '../../../infrastructure/testing/simulator/run.js'
 
 const { note } = Throttling.prototype

@@ -5,7 +5,7 @@ import { inspectLedger } from '../../../infrastructure/queries/ledger-inspector.
 import { pagesAfter } from '../../../infrastructure/storage/event-store/reading.js'
 import { createMemoryTables } from '../../../infrastructure/storage/tables/memory-tables.js'
 import { leftoverIn } from '../../../infrastructure/testing/simulator/checks/drained.js'
-import { invent } from '../../../infrastructure/testing/simulator/invent.js'
+import { generateStory } from '../../../infrastructure/testing/simulator/generate.js'
 import { play } from '../../../infrastructure/testing/simulator/run.js'
 import { simulate } from '../../../infrastructure/testing/simulator/simulate.js'
 import { missedIn } from '../../../infrastructure/testing/simulator/situations.js'
@@ -23,7 +23,7 @@ const hidingRefusals = inTransport((exchange) => async (...call) => {
 })
 
 test('a seed gives the same ledger every time, whatever runs beside it', async () => {
-  const ledgerOf = async (seed) => collect(pagesAfter((await play(invent(seed))).ledger, 0n))
+  const ledgerOf = async (seed) => collect(pagesAfter((await play(generateStory(seed))).ledger, 0n))
   const seeds = numbers(8, 1)
   const together = await Promise.all(seeds.map(ledgerOf))
   for (const seed of seeds)
@@ -35,7 +35,7 @@ const hashes = (_, value) => value.hash ?? value
 /** Which seed finds the fault changes with the generator, so the test looks for one. */
 const seedThatFindsHiddenRefusals = async () => {
   for (const seed of numbers(1000, 1)) {
-    const story = invent(seed)
+    const story = generateStory(seed)
     if (!story.steps.some(({ answers }) => answers?.includes('unreachable'))) continue
     if ((await play(story, hidingRefusals)).violation?.check === 'no-acknowledged-event-lost') return seed
   }
@@ -56,7 +56,7 @@ test('an injected bug is reported with its seed, a shrunk story and a ledger tha
   expect(story.steps.map((step) => step.do).sort()).toEqual(
     ['answer', 'publish', 'subscribe', 'wait'].slice(0, story.steps.length),
   )
-  expect(story.steps.length).toBeLessThan(invent(seed).steps.length)
+  expect(story.steps.length).toBeLessThan(generateStory(seed).steps.length)
 
   const printed = simulationInWords(simulation)
     .flat()

@@ -5,7 +5,7 @@ import type { OAuthCredentials } from '../../connection/credentials.js'
 import type { Failure } from '../../../targets/attempt-result.js'
 import { readDocument } from '../../../support/json/document.js'
 import { hasBody, isSuccess, type HttpOutcome, type HttpRequest } from '../../../targets/http/exchange.js'
-import { describeSilence, noToken } from '../../../targets/http/failures.js'
+import { describeNoResponse, noToken } from '../../../targets/http/failures.js'
 import { hidden, overridden, plain, revealed, type Reveal } from '../../../targets/http/fields.js'
 import { ACCEPT_ENCODING, distinctHeaders, headerRecord, permitted, USER_AGENT } from '../../../targets/http/headers.js'
 import type { Mask } from '../../../targets/http/mask.js'
@@ -65,7 +65,7 @@ export const readToken = (outcome: HttpOutcome, requestedMs: number, mask: Mask)
     const reason = `The authorization endpoint ${what}`
     return E.left(mayPass ? { reason, passing: noToken(outcome, reason) } : { reason })
   }
-  if (outcome.kind !== 'response') return denied(describeSilence(outcome, mask), true)
+  if (outcome.kind !== 'response') return denied(describeNoResponse(outcome, mask), true)
 
   const { status, isCut = false } = outcome
   const { access_token: value, expires_in: lifetime, error, error_description } = membersOf(outcome.body)

@@ -25,7 +25,7 @@ const hmacProblem = (hmac: HmacAuth): string | undefined => {
 }
 
 /** The header that proves who sent a request. */
-export const proofHeaderOf = (auth: Auth): string =>
+export const authHeaderOf = (auth: Auth): string =>
   auth.StaticTokenAuthConfiguration?.TokenHttpHeader ??
   auth.HmacAuthConfiguration?.SignatureHttpHeader ??
   'Authorization'
@@ -44,8 +44,8 @@ const metadataProblem = (names: readonly string[], proofHeader: string): string 
 export const webhookProblem = (webhook: WebhookConfiguration): string | undefined => {
   const { AuthConfiguration: auth, MetadataHttpHeaders = [] } = webhook
   const hmac = auth.HmacAuthConfiguration
-  const authHeaders = [proofHeaderOf(auth), hmac?.TimestampHttpHeader, hmac?.MessageIdHttpHeader]
+  const authHeaders = [authHeaderOf(auth), hmac?.TimestampHttpHeader, hmac?.MessageIdHttpHeader]
   const reserved = authHeaders.find((name) => name && RESERVED.test(name))
   if (reserved) return `AuthConfiguration must not use the header ${reserved}, which is reserved`
-  return (hmac && hmacProblem(hmac)) ?? metadataProblem(MetadataHttpHeaders, proofHeaderOf(auth))
+  return (hmac && hmacProblem(hmac)) ?? metadataProblem(MetadataHttpHeaders, authHeaderOf(auth))
 }

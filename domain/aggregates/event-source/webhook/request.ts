@@ -1,14 +1,14 @@
 // Turns a webhook's HTTP request into a bus event.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../../../aws/arn.js'
-import { authorize, type Guarded } from '../../../policy/authorize.js'
+import { authorize, type PolicyResource } from '../../../policy/authorize.js'
 import { entryKeys } from '../../../policy/entry-keys.js'
 import { JSON_CONTENT } from '../../../publishing/events.js'
 import { REQUEST_BYTES_MAX, submitRawEvents, type Submitted } from '../../../publishing/submission.js'
 import { refuse, type Result } from '../../../event-sourcing/refusal.js'
 import type { WebhookConfiguration } from '../requests.js'
 import type { EventSource } from '../state.js'
-import type { WebhookRequest } from './proof.js'
+import type { WebhookRequest } from './authenticate.js'
 
 export const WEBHOOK_PATH = '/webhooks/'
 
@@ -41,7 +41,11 @@ const metadataOf = ({ headers }: WebhookRequest, names: readonly string[] = []):
 export const TOO_LARGE = refuse('InvalidInput', `The body and the copied headers exceed ${REQUEST_BYTES_MAX} bytes`)
 
 /** Checks what needs no credential, and returns the headers to copy into the metadata. */
-export const admit = (method: string, request: WebhookRequest, settings: WebhookConfiguration): Result<Metadata> => {
+export const validateWebhookRequest = (
+  method: string,
+  request: WebhookRequest,
+  settings: WebhookConfiguration,
+): Result<Metadata> => {
   if (method !== 'POST') return refuse('InvalidInput', 'The method must be POST')
   if (request.body.length === 0) return refuse('InvalidInput', 'The body is missing')
   const metadata = metadataOf(request, settings.MetadataHttpHeaders)
@@ -52,7 +56,7 @@ export const admit = (method: string, request: WebhookRequest, settings: Webhook
 
 /** Asks the bus's policies about a request that has been authenticated. */
 export const authorizeWebhook = (
-  bus: Guarded,
+  bus: PolicyResource,
   source: EventSource,
   { RoleArn: roleArn }: WebhookConfiguration,
   metadata: Metadata,

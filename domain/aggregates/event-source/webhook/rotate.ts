@@ -3,12 +3,12 @@ import { isRepeat, tokenUseOf } from '../../../aws/client-token.js'
 import { refuse, type Decision } from '../../../event-sourcing/refusal.js'
 import type { EventSourceChange } from '../events.js'
 import { recentRotations, type Webhook } from '../state.js'
-import type { SealedRotation } from './seal.js'
+import type { RotationWithSecretRef } from './extract-secrets.js'
 
 /** AWS does not publish its limit, so this is the same as for filter changes. */
 const ROTATIONS_PER_DAY_MAX = 24
 
-export interface RotateCredential extends SealedRotation {
+export interface RotateCredential extends RotationWithSecretRef {
   readonly type: 'Rotate'
   readonly nowMs: number
 }

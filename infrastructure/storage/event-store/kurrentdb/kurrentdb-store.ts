@@ -13,7 +13,7 @@ import { Records } from './records.js'
 import { Writer } from './writer.js'
 import type { EventStore } from '../event-store.js'
 
-export interface KurrentLedgerOptions {
+export interface KurrentStoreOptions {
   /** Reads an existing ledger, and writes nothing. */
   readonly readOnly?: boolean
   readonly log?: Log
@@ -24,9 +24,9 @@ export interface KurrentLedgerOptions {
 }
 
 /** Opens the event store at an `esdb://` URL. It may have any number of writers and readers. */
-export const openKurrentLedger = async (
+export const openKurrentStore = async (
   url: string,
-  { readOnly = false, log, urgentStream, timeoutMs = TIMEOUT_MS }: KurrentLedgerOptions = {},
+  { readOnly = false, log, urgentStream, timeoutMs = TIMEOUT_MS }: KurrentStoreOptions = {},
 ): Promise<EventStore> => {
   const address = parseAddress(url)
   const names = namesUnder(address.prefix)

@@ -11,7 +11,7 @@ import { lockLedger, findLedger, listen, updateRoutines } from './schema.js'
 import { createSession, type Query, type Statement } from './session.js'
 import { Tail } from './tail.js'
 
-interface PostgresLedgerOptions {
+interface PostgresStoreOptions {
   /** Reads an existing ledger, beside its writers if it has any. */
   readonly readOnly?: boolean
   /** Refuses a ledger that another writer has open, and keeps other writers out. */
@@ -24,7 +24,7 @@ interface PostgresLedgerOptions {
 }
 
 /** Opens the event store in one schema of a PostgreSQL database. It may have any number of writers and readers. */
-export const openPostgresLedger = async (url: string, options: PostgresLedgerOptions = {}): Promise<EventStore> => {
+export const openPostgresStore = async (url: string, options: PostgresStoreOptions = {}): Promise<EventStore> => {
   const { readOnly = false, alone = false, log, heartbeatMs = 500 } = options
   // Only a server has callers who are better off with a quick refusal.
   const { timeoutMs = readOnly || alone ? 10_000 : 2000 } = options

@@ -7,7 +7,7 @@ import { openReader, type Access } from './access.js'
 import { explain } from './folder.js'
 import { openWriter, type Sync } from './writer.js'
 
-export interface SqliteLedgerOptions {
+export interface SqliteStoreOptions {
   /** Reads an existing ledger, beside its writer if it has one. */
   readonly readOnly?: boolean
   /** Replaces `fdatasync`, to imitate a slow or failing disk. */
@@ -21,9 +21,9 @@ const bytesOf = (records: readonly NewRecord[]): number =>
   records.flatMap(({ body, payloads }) => [body, ...payloads]).reduce((sum, { length }) => sum + length, 0)
 
 /** Opens the event store in a folder's `ledger.db`. It has one writer at a time, and any number of readers. */
-export const openSqliteLedger = (
+export const openSqliteStore = (
   folderAsGiven: string,
-  { readOnly = false, sync = promisify(fdatasync) }: SqliteLedgerOptions = {},
+  { readOnly = false, sync = promisify(fdatasync) }: SqliteStoreOptions = {},
 ): EventStore => {
   const folder = resolve(folderAsGiven)
   /** The size of the largest failed append. The probe writes as much, since a full disk may still take less. */

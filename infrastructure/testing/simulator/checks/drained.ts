@@ -1,4 +1,4 @@
-import { isMatchingHistory } from '../../../../domain/delivery/progress.js'
+import { isMatchingReplay } from '../../../../domain/delivery/progress.js'
 import { streams } from '../../../../domain/event-sourcing/streams.js'
 import { sequenceAt } from '../../../../domain/publishing/sequence.js'
 import type { Runtime } from '../../../server/runtime.js'
@@ -14,7 +14,7 @@ export const isDrained = ({ context: { projections } }: Runtime, { appended }: W
     deliveries.neededFromSequence(busId, { from: 0, below: Infinity }) >=
     sequenceAt(revisionOf(streams.busEvents(busId)) + 1)
   const isUpToDate = (id: string) =>
-    deliveryView.changesOf(id).length === 0 && !(deliveries.inForce(id) && isMatchingHistory(deliveries.progressOf(id)))
+    deliveryView.changesOf(id).length === 0 && !(deliveries.inForce(id) && isMatchingReplay(deliveries.progressOf(id)))
   return (
     (!last || revisionOf(last.stream) === last.revision) &&
     buses.all().every(({ claim }) => claim === undefined) &&

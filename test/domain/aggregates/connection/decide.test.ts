@@ -2,7 +2,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { describe, expect, test } from 'vitest'
 import { decodeRequest } from '../../../../domain/aws/violations.js'
 import { CreateConnectionRequest, UpdateConnectionRequest } from '../../../../domain/aggregates/connection/requests.js'
-import { seal } from '../../../../domain/aggregates/connection/seal.js'
+import { extractSecrets } from '../../../../domain/aggregates/connection/extract-secrets.js'
 import { secretRefs } from '../../../../domain/aggregates/connection/state.js'
 import { givenConnection as given } from '../../../../infrastructure/testing/given/index.js'
 
@@ -12,7 +12,7 @@ const arn = 'arn:aws:events:eu-west-1:000000000000:connection/crm/abcdef-1'
 const fold = (history) => given(...history).state
 const refusal = (code, message) => E.left({ code, message: expect.stringContaining(message) })
 
-const sealed = (request) => seal({ Name: 'crm', ...request }, 'new').right.request
+const sealed = (request) => extractSecrets({ Name: 'crm', ...request }, 'new').right.request
 const create = (request, facts = {}) => ({
   type: 'CreateConnection',
   request: sealed(request),
@@ -73,7 +73,7 @@ describe('creating', () => {
         },
       ]),
     )
-    expect([...seal({ Name: 'crm', AuthParameters }, 'new').right.secrets]).toEqual([
+    expect([...extractSecrets({ Name: 'crm', AuthParameters }, 'new').right.secrets]).toEqual([
       ['new-0', 'hunter2'],
       ['new-1', 'closed'],
     ])
@@ -241,7 +241,7 @@ describe('requests', () => {
       "'pin' has no Value",
     ],
   ])('%j is refused', (request, message) => {
-    expect(seal({ Name: 'crm', ...request }, 'new')).toEqual(refusal('Validation', message))
+    expect(extractSecrets({ Name: 'crm', ...request }, 'new')).toEqual(refusal('Validation', message))
   })
 
   test.each([

@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { divide, shareOfRate } from '../../../../domain/server/cluster/assignment.js'
-import { evolveClusterMembers, holderOfTurn, renew, renewalPauseMs } from '../../../../domain/server/cluster/members.js'
+import { assignBuses, shareOfRate } from '../../../../domain/server/cluster/assignment.js'
+import { evolveClusterMembers, holderOfLock, renew, renewalPauseMs } from '../../../../domain/server/cluster/members.js'
 
 /** A `nodes` stream that the test appends to. */
 const stream = (leases = {}) => {
@@ -12,7 +12,7 @@ const stream = (leases = {}) => {
   }
   const renewal = (node, ...turns) =>
     append(
-      ...renew(state.clusterMembers, { node, name: node, leaseMs: leases[node] ?? 5000, turnsInUse: new Set(turns) }),
+      ...renew(state.clusterMembers, { node, name: node, leaseMs: leases[node] ?? 5000, locksInUse: new Set(turns) }),
     )
   return { state, append, renewal }
 }
@@ -50,9 +50,9 @@ test('a lock is released with its node, and one whose release was not recorded e
   renewal('a')
   append(...['used', 'forgotten'].map((key) => ({ type: 'TurnTaken', node: 'a', key })))
   expect(renewal('a', 'used')).toEqual(['NodeLeaseRenewed a', 'TurnEnded a forgotten'])
-  expect(holderOfTurn(state.clusterMembers, 'used')).toBe('a')
+  expect(holderOfLock(state.clusterMembers, 'used')).toBe('a')
   append({ type: 'NodeLeft', node: 'a' })
-  expect(holderOfTurn(state.clusterMembers, 'used')).toBeUndefined()
+  expect(holderOfLock(state.clusterMembers, 'used')).toBeUndefined()
 })
 
 test('every bus goes to one node, no two differ by more than one bus, and a fair assignment is left alone', () => {
@@ -61,18 +61,18 @@ test('every bus goes to one node, no two differ by more than one bus, and a fair
   fc.assert(
     fc.property(holders, fc.integer({ min: 1, max: 5 }), (held, count) => {
       const [busIds, nodes] = [names('bus', held.length), names('node', count)]
-      const division = divide(busIds, nodes, (busId) => `node${held[busIds.indexOf(busId)]}`)
+      const division = assignBuses(busIds, nodes, (busId) => `node${held[busIds.indexOf(busId)]}`)
       expect([...division.keys()].sort()).toEqual(busIds.toSorted())
       const loads = nodes.map((node) => [...division.values()].filter((each) => each === node).length)
       expect(loads.reduce((a, b) => a + b)).toBe(busIds.length)
       expect(Math.max(...loads) - Math.min(...loads)).toBeLessThanOrEqual(1)
-      expect(divide(busIds.toReversed(), nodes, (busId) => division.get(busId))).toEqual(division)
+      expect(assignBuses(busIds.toReversed(), nodes, (busId) => division.get(busId))).toEqual(division)
     }),
   )
 })
 
 test('a node that joins gets a bus even when the others have no more than one too many', () => {
-  const division = divide(['a1', 'a2', 'b1', 'b2'], ['a', 'b', 'c'], (busId) => busId[0])
+  const division = assignBuses(['a1', 'a2', 'b1', 'b2'], ['a', 'b', 'c'], (busId) => busId[0])
   expect(Object.fromEntries(division)).toEqual({ a1: 'a', a2: 'a', b1: 'b', b2: 'c' })
 })
 

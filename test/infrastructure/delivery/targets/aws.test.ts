@@ -9,7 +9,7 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { claimOf, signatureOf, signingKeyOf } from '../../../../infrastructure/api/access/signature.js'
+import { parseAuthorization, signatureOf, signingKeyOf } from '../../../../infrastructure/api/access/signature.js'
 import { arnOf, batching, FUNCTION, QUEUE, subscribeTo } from '../../../features/delivery/routed.js'
 import { held, numbers, rawEntry, startScene } from '../../../support/scene.js'
 import { clientConfig } from '../../../support/test-bus.js'
@@ -62,7 +62,7 @@ const stubbed = async (service) => {
 
 const isSignedWith = (secret, { method, url, headers, body }) => {
   const request = { method, path: url, headers }
-  const claim = claimOf(request).right
+  const claim = parseAuthorization(request).right
   const expected = signatureOf(request, Buffer.from(body), claim, signingKeyOf(secret, claim.scope))
   return expected.toString('hex') === claim.signature
 }

@@ -2,9 +2,9 @@
 import { register } from 'node:module'
 
 register('./typescript-hooks.mjs', import.meta.url)
-const { openSqliteLedger } = await import('../../../../infrastructure/storage/event-store/sqlite/sqlite-store.ts')
+const { openSqliteStore } = await import('../../../../infrastructure/storage/event-store/sqlite/sqlite-store.ts')
 
-const ledger = openSqliteLedger(process.argv[2])
+const ledger = openSqliteStore(process.argv[2])
 const record = { type: 'Noted', body: '{}', hash: '', payloads: [Buffer.alloc(20_000)] }
 for (let revision = 1; ; revision += 2) {
   await ledger.append('a', revision - 2, [record, record])

@@ -3,12 +3,12 @@ import { join } from 'node:path'
 import { Worker } from 'node:worker_threads'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { NO_STREAM } from '../../../../infrastructure/storage/event-store/event-store.js'
-import { openSqliteLedger } from '../../../../infrastructure/storage/event-store/sqlite/sqlite-store.js'
+import { openSqliteStore } from '../../../../infrastructure/storage/event-store/sqlite/sqlite-store.js'
 import { MB, temporaryFolder } from '../../../support/sqlite-fixtures.js'
 import { everything, follower, records } from './contract.js'
 
 const open = (folder) => {
-  const ledger = openSqliteLedger(folder)
+  const ledger = openSqliteStore(folder)
   onTestFinished(() => ledger.close())
   return ledger
 }

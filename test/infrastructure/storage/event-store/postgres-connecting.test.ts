@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { generate } from 'selfsigned'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { NO_STREAM } from '../../../../infrastructure/storage/event-store/event-store.js'
-import { openPostgresLedger } from '../../../../infrastructure/storage/event-store/postgres/postgres-store.js'
+import { openPostgresStore } from '../../../../infrastructure/storage/event-store/postgres/postgres-store.js'
 import { hasPgBouncer, pooled } from '../../../support/pgbouncer.js'
 import { unprivileged } from '../../../support/postgres-cluster.js'
 import { freshLedgerUrl, hasPostgres, ownCluster, sql } from '../../../support/postgres.js'
@@ -13,7 +13,7 @@ import { temporaryFolder } from '../../../support/sqlite-fixtures.js'
 import { everything, follower, labels, records } from './contract.js'
 
 const open = async (url) => {
-  const ledger = await openPostgresLedger(url, { heartbeatMs: 1e9, timeoutMs: 20_000 })
+  const ledger = await openPostgresStore(url, { heartbeatMs: 1e9, timeoutMs: 20_000 })
   onTestFinished(() => ledger.close())
   return ledger
 }

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto'
 import { onTestFinished } from 'vitest'
 import {
-  openKurrentLedger,
-  type KurrentLedgerOptions,
+  openKurrentStore,
+  type KurrentStoreOptions,
 } from '../../../../../infrastructure/storage/event-store/kurrentdb/kurrentdb-store.js'
 import { Double, type Settings } from './double.js'
 
@@ -20,8 +20,8 @@ export const newLedgerAt = (url: string) =>
   `${url}${url.includes('?') ? '&' : '?'}prefix=test_${randomBytes(8).toString('hex')}`
 
 /** Closed with the test. It is patient, so that a busy machine does not look like a failing server. */
-export const open = async (url: string, options: KurrentLedgerOptions = {}) => {
-  const ledger = await openKurrentLedger(url, { timeoutMs: 20_000, ...options })
+export const open = async (url: string, options: KurrentStoreOptions = {}) => {
+  const ledger = await openKurrentStore(url, { timeoutMs: 20_000, ...options })
   onTestFinished(() => ledger.close())
   return ledger
 }
@@ -29,7 +29,7 @@ export const open = async (url: string, options: KurrentLedgerOptions = {}) => {
 /** For tests that wait for the adapter to give up on a call. */
 export const SHORT_TIMEOUT = { timeoutMs: 250 }
 
-export const startLedger = async (settings?: Settings, options?: KurrentLedgerOptions) => {
+export const startLedger = async (settings?: Settings, options?: KurrentStoreOptions) => {
   const double = await startDouble(settings)
   return { double, database: double.database, ledger: await open(double.url, options) }
 }

@@ -235,7 +235,7 @@ const configured = ({ seed, stage, steps }: Story): Story => {
  * Each story leaves some kinds of step out altogether. With all of them in every story, one kind would keep undoing
  * what another builds up.
  */
-export const invent = (seed: number): Story => {
+export const generateStory = (seed: number): Story => {
   const dice = createDice(seed, 'story')
   const stage = stageOf(dice)
   const kinds = stepGenerators(dice, stage)

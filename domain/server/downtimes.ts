@@ -11,15 +11,15 @@ interface Gap {
 }
 
 /** The periods of downtime, oldest first. */
-export type Timeline = readonly Gap[]
+export type Downtimes = readonly Gap[]
 
-const withGap = (timeline: Timeline, sinceMs: number, toMs: number): Timeline => {
+const withGap = (timeline: Downtimes, sinceMs: number, toMs: number): Downtimes => {
   const last = timeline.at(-1)
   const fromMs = Math.max(sinceMs, last?.toMs ?? 0)
   return toMs > fromMs ? [...timeline, { fromMs, toMs, totalMs: (last?.totalMs ?? 0) + toMs - fromMs }] : timeline
 }
 
-export const evolveTimeline = (timeline: Timeline, event: ServerEvent, timeMs: number): Timeline => {
+export const evolveDowntimes = (timeline: Downtimes, event: ServerEvent, timeMs: number): Downtimes => {
   switch (event.type) {
     case 'ServerStarted':
       return withGap(timeline, event.lastSeenMs ?? timeMs, timeMs)
@@ -32,13 +32,13 @@ export const evolveTimeline = (timeline: Timeline, event: ServerEvent, timeMs: n
 }
 
 /** Converts a time to uptime: the reading of a clock that stood still in every gap. */
-export const uptimeMs = (timeline: Timeline, timeMs: number): number => {
+export const uptimeMs = (timeline: Downtimes, timeMs: number): number => {
   const gap = timeline.findLast(({ fromMs }) => fromMs < timeMs)
   return gap ? Math.max(timeMs, gap.toMs) - gap.totalMs : timeMs
 }
 
 /** Returns the time that lies `spanMs` of uptime before `timeMs`. */
-export const subtractUptime = (timeline: Timeline, timeMs: number, spanMs: number): number => {
+export const subtractUptime = (timeline: Downtimes, timeMs: number, spanMs: number): number => {
   const reading = uptimeMs(timeline, timeMs) - spanMs
   return reading + (timeline.findLast(({ toMs, totalMs }) => toMs - totalMs < reading)?.totalMs ?? 0)
 }

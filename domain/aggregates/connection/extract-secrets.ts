@@ -13,7 +13,7 @@ type Draft<Whole extends Credentials> = Whole extends unknown ? Pick<Whole, 'typ
 export type CredentialsDraft = Draft<Credentials>
 
 /** A request to create or update a connection, with references where its secrets were. */
-export interface SealedRequest {
+export interface RequestWithSecretRefs {
   readonly name: string
   readonly supplied: readonly string[]
   readonly description?: string
@@ -23,8 +23,8 @@ export interface SealedRequest {
   readonly parameters?: HttpParameters
 }
 
-export interface Sealed {
-  readonly request: SealedRequest
+export interface ExtractedSecrets {
+  readonly request: RequestWithSecretRefs
   /** The secrets to store, by reference. */
   readonly secrets: ReadonlyMap<string, string>
 }
@@ -85,7 +85,7 @@ const validate = ({ AuthParameters: auth, InvocationConnectivityParameters }: Up
 }
 
 /** Replaces each secret in a request with a reference. The references are made from `uniqueId`, which must be new. */
-export const seal = (given: UpdateConnectionRequest, uniqueId: string): Result<Sealed> => {
+export const extractSecrets = (given: UpdateConnectionRequest, uniqueId: string): Result<ExtractedSecrets> => {
   const refusal = validate(given)
   if (refusal) return refusal
 
@@ -97,7 +97,7 @@ export const seal = (given: UpdateConnectionRequest, uniqueId: string): Result<S
     return ref
   }
   const { Name, ...members } = given
-  const request: SealedRequest = {
+  const request: RequestWithSecretRefs = {
     name: Name,
     supplied: memberPaths(members),
     description: given.Description,

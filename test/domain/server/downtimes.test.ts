@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { evolveTimeline, subtractUptime, uptimeMs } from '../../../domain/server/timeline.js'
+import { evolveDowntimes, subtractUptime, uptimeMs } from '../../../domain/server/downtimes.js'
 
 const leaps = fc.array(fc.tuple(fc.nat(20), fc.nat(20)), { maxLength: 5 })
 
@@ -10,7 +10,7 @@ const build = (lengths) => {
   for (const [seen, unseen] of lengths) {
     const fromMs = (gaps.at(-1)?.toMs ?? 0) + seen
     gaps.push({ fromMs, toMs: fromMs + unseen })
-    timeline = evolveTimeline(timeline, { type: 'ClockLeapt', ...gaps.at(-1) }, fromMs)
+    timeline = evolveDowntimes(timeline, { type: 'ClockLeapt', ...gaps.at(-1) }, fromMs)
   }
   return { gaps, timeline }
 }

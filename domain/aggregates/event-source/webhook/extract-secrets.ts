@@ -2,7 +2,7 @@
 // secrets are returned separately, to be stored first.
 import * as E from 'fp-ts/lib/Either.js'
 import { refuse, type Result } from '../../../event-sourcing/refusal.js'
-import type { WebhookIssue } from '../events.js'
+import type { WebhookRefs } from '../events.js'
 import type { CreateEventSourceRequest, RotateCredentialsRequest } from '../requests.js'
 import { NOT_A_WEBHOOK, type EventSource } from '../state.js'
 import {
@@ -21,12 +21,12 @@ interface Fingerprinted {
   readonly fingerprint?: string
 }
 
-export interface SealedCreate {
+export interface CreateWithSecretRefs {
   readonly request: CreateEventSourceRequest & Fingerprinted
-  readonly webhook?: WebhookIssue
+  readonly webhook?: WebhookRefs
 }
 
-export interface SealedRotation {
+export interface RotationWithSecretRef {
   readonly request: Omit<RotateCredentialsRequest, 'Credential'> & Fingerprinted
   readonly secretRef: string
 }
@@ -34,11 +34,11 @@ export interface SealedRotation {
 type Extraction<Sealed> = Result<{ readonly withRefs: Sealed; readonly secrets: ReadonlyMap<string, string> }>
 
 /** `earlierSalt` is that of the webhook which this request may be repeating. */
-export const sealCreate = (
+export const extractCreateSecrets = (
   given: CreateEventSourceRequest,
   earlierSalt: string | undefined,
   uuid: () => string,
-): Extraction<SealedCreate> => {
+): Extraction<CreateWithSecretRefs> => {
   const auth = authOf(given.Configuration)
   if (!auth) return E.right({ withRefs: { request: given }, secrets: new Map() })
   const supplied = suppliedIn(auth)
@@ -67,12 +67,12 @@ export const sealCreate = (
 }
 
 /** It can run outside the decision, because all that it reads of the event source is fixed at creation. */
-export const sealRotation = (
+export const extractRotationSecret = (
   { Credential, ...rest }: RotateCredentialsRequest,
   source: EventSource,
   salt: string | undefined,
   uuid: () => string,
-): Extraction<SealedRotation> => {
+): Extraction<RotationWithSecretRef> => {
   const auth = authOf(source.configuration)
   if (!auth) return NOT_A_WEBHOOK
   const member = credentialMemberOf(auth)

@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn } from '../../domain/aws/arn.js'
-import { admit, type ImportPlan, type ExistingState } from '../../domain/aws-import/decide.js'
+import { decideImport, type ImportPlan, type ExistingState } from '../../domain/aws-import/decide.js'
 import type { SubscriberObserved } from '../../domain/aws-import/events.js'
 import { readImportDocuments, type ImportDocument } from '../../domain/aws-import/documents.js'
 import { isIn } from '../../domain/catalogue.js'
@@ -93,7 +93,7 @@ export const importFromAws = async (
 ): Promise<ImportedEvidence> => {
   const projector = new Projector(ledger, tables)
   const projections = await catchUp(projector, ledger, watch)
-  const plan = admit(gathered.importDocuments, bus, await readExistingState(ledger, projections))
+  const plan = decideImport(gathered.importDocuments, bus, await readExistingState(ledger, projections))
   if (E.isLeft(plan)) throw new OperatorError(`Nothing was imported. ${plan.left.message}`)
   const { appends, events } = plan.right
   await appendImported(ledger, appends, projections.streams.headOf, Date.now())

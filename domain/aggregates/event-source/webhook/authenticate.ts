@@ -1,7 +1,7 @@
 // Authenticates a webhook request: checks that its sender has the webhook's credential. No reason quotes the request.
 import { hash, timingSafeEqual } from 'node:crypto'
 import type { Auth, HmacAuth } from '../requests.js'
-import { isSameHeader, proofHeaderOf } from './configuration.js'
+import { isSameHeader, authHeaderOf } from './configuration.js'
 import { signatureOf, signingKeyOf } from './signature.js'
 
 const DEFAULT_TOLERANCE_SECONDS = 300
@@ -15,7 +15,7 @@ export interface WebhookRequest {
   readonly compressedBody?: Uint8Array
 }
 
-export interface Accepted {
+export interface AcceptedCredentials {
   /** The current secret, and the previous one during its grace period. */
   readonly secrets: readonly string[]
   readonly username?: string
@@ -71,13 +71,13 @@ const hmacProblem = (
 }
 
 /** Returns why the request fails authentication, or `undefined` if it passes. */
-export const objectionTo = (
+export const authenticationProblem = (
   request: WebhookRequest,
   auth: Auth,
-  { secrets, username }: Accepted,
+  { secrets, username }: AcceptedCredentials,
   nowMs: number,
 ): string | undefined => {
-  const header = proofHeaderOf(auth)
+  const header = authHeaderOf(auth)
   const proof = headerOf(request, header)
   if (!proof) return `The header ${header} is missing`
   if (auth.HmacAuthConfiguration) return hmacProblem(auth.HmacAuthConfiguration, secrets, proof, request, nowMs)

@@ -2,7 +2,7 @@ import { inspect } from 'node:util'
 import pg from 'pg'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { NO_STREAM } from '../../../../infrastructure/storage/event-store/event-store.js'
-import { openPostgresLedger } from '../../../../infrastructure/storage/event-store/postgres/postgres-store.js'
+import { openPostgresStore } from '../../../../infrastructure/storage/event-store/postgres/postgres-store.js'
 import { relayTo } from '../../../support/postgres-relay.js'
 import * as Postgres from '../../../support/postgres.js'
 import * as Contract from './contract.js'
@@ -15,7 +15,7 @@ const UNPOLLED = { heartbeatMs: 1e9, timeoutMs: 20_000 }
 const BRISK = { heartbeatMs: 20, timeoutMs: 20_000 }
 
 const open = async (url, options = UNPOLLED) => {
-  const ledger = await openPostgresLedger(url, options)
+  const ledger = await openPostgresStore(url, options)
   onTestFinished(() => ledger.close())
   return ledger
 }
@@ -31,8 +31,8 @@ const refusalOf = async (url, options = UNPOLLED) => {
 }
 
 describe.skipIf(!hasPostgres)('PostgreSQL', () => {
-  Contract.describeLedgerContract('contract', () => openPostgresLedger(freshLedgerUrl(), UNPOLLED))
-  Contract.describeSharedLedgerContract('contract', () => openPostgresLedger.bind(null, freshLedgerUrl(), UNPOLLED))
+  Contract.describeLedgerContract('contract', () => openPostgresStore(freshLedgerUrl(), UNPOLLED))
+  Contract.describeSharedLedgerContract('contract', () => openPostgresStore.bind(null, freshLedgerUrl(), UNPOLLED))
 
   describe('opening', () => {
     test('a server that cannot be used is refused with the cause, and without the password', async () => {

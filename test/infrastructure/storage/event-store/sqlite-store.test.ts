@@ -8,8 +8,8 @@ import Database from 'better-sqlite3'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { NO_STREAM } from '../../../../infrastructure/storage/event-store/event-store.js'
 import {
-  openSqliteLedger,
-  type SqliteLedgerOptions,
+  openSqliteStore,
+  type SqliteStoreOptions,
 } from '../../../../infrastructure/storage/event-store/sqlite/sqlite-store.js'
 import { OperatorError } from '../../../../infrastructure/support/operator-error.js'
 import {
@@ -23,8 +23,8 @@ import {
 } from '../../../support/sqlite-fixtures.js'
 import { describeLedgerContract, everything, follower, labels, record, records } from './contract.js'
 
-const open = (folder = temporaryFolder(), options: SqliteLedgerOptions = {}) => {
-  const ledger = openSqliteLedger(folder, options)
+const open = (folder = temporaryFolder(), options: SqliteStoreOptions = {}) => {
+  const ledger = openSqliteStore(folder, options)
   onTestFinished(() => ledger.close())
   return ledger
 }
@@ -37,7 +37,7 @@ const closedLedger = async (contents = records(3)) => {
   return { folder, file: join(folder, 'ledger.db') }
 }
 
-describeLedgerContract('SQLite ledger', () => openSqliteLedger(temporaryFolder()))
+describeLedgerContract('SQLite ledger', () => openSqliteStore(temporaryFolder()))
 
 describe('syncing', () => {
   /** A ledger whose syncs return only when the test says so. */
