@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import { LAYOUT_VERSION } from '../../projections/projections.js'
 import { openLedgerToRead } from '../storage/open-ledger.js'
 import type { Evaluator } from '../jsonata/evaluator.js'
+import { readingAhead } from '../storage/event-store/sqlite/reading-ahead.js'
 import { locateDurable } from '../storage/location.js'
 import { OperatorError } from '../support/operator-error.js'
 import { Projector } from '../storage/projector/projector.js'
@@ -24,8 +25,9 @@ const SNAPSHOT_LEASE_MS = 10_000
 export const inspectLedger = async (
   location: string,
 ): Promise<Inspector & { readonly sources: QueryPorts; close(): Promise<void> }> => {
-  const ledger = await openLedgerToRead(location)
+  const opened = await openLedgerToRead(location)
   const place = locateDurable(location)
+  const ledger = place.kind === 'folder' ? readingAhead(opened, location) : opened
   const closing = new AbortController()
   let evaluator: Promise<Evaluator> | undefined
   let tables: Overlay | undefined

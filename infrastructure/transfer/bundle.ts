@@ -49,7 +49,7 @@ export const toLine = ({ stream, revision, type, hash, body, payloads }: Bundled
   payloads: payloads.map(shown),
 })
 
-/** Reads a record from its line, and ignores any other members that the line has. */
+/** Leaves out whatever else the line carries, or it could bring its own `payloadHashes`. */
 export const fromLine = ({ stream, revision, type, hash, body, payloads }: RecordLine): BundledRecord => ({
   stream,
   revision,

@@ -6,6 +6,7 @@ import { showingProgress, type Watch } from '../queries/sources.js'
 import type { EventStore } from '../storage/event-store/event-store.js'
 import { openRemoteLedger } from '../storage/event-store/remote-ledger.js'
 import { openSqliteStore } from '../storage/event-store/sqlite/sqlite-store.js'
+import { readingAhead } from '../storage/event-store/sqlite/reading-ahead.js'
 import { locateDurable } from '../storage/location.js'
 import { Projector } from '../storage/projector/projector.js'
 import { discardDatabase } from '../storage/sqlite.js'
@@ -40,7 +41,10 @@ export const rebuildProjections = async (text: string, watch: Watch): Promise<Re
   // Opening it to write would make a ledger where there is none.
   await (await openLedgerToRead(text)).close()
   // It is opened to write only for its lock.
-  const ledger = location.kind === 'folder' ? openSqliteStore(text) : await openRemoteLedger(location, { alone: true })
+  const ledger =
+    location.kind === 'folder'
+      ? readingAhead(openSqliteStore(text), text)
+      : await openRemoteLedger(location, { alone: true })
   let claims: NodeFolder[] = []
   try {
     if (location.kind === 'folder') return await rebuildIn([text], ledger, watch)

@@ -63,6 +63,8 @@ export interface StoredRecord extends NewRecord {
   readonly revision: number
   /** The record's place in the whole ledger. Positions are above 0, may have gaps, and are never reused. */
   readonly position: bigint
+  /** The hashes of `payloads`, when the reader has just computed them. They are never stored. */
+  readonly payloadHashes?: string
 }
 
 /** The expected revision of a stream that has never had a record. */

@@ -1,4 +1,13 @@
+import { hash } from 'node:crypto'
+
 const LENGTH_BYTES = 4
+
+/** Each after a line break. */
+export const hashesOf = (payloads: readonly Uint8Array[]): string => {
+  let lines = ''
+  for (const payload of payloads) lines += `\n${hash('sha256', payload)}`
+  return lines
+}
 
 /** Joins a record's payloads in one blob, each after its length as a big-endian 32-bit integer. */
 export const frame = (payloads: readonly Uint8Array[]): Buffer => {

@@ -7,6 +7,7 @@ import { isEventOf, type DomainEvent } from '../../../domain/catalogue.js'
 import { EventMetadata, type RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { OperatorError } from '../../support/operator-error.js'
 import type { NewRecord, StoredRecord } from './event-store.js'
+import { hashesOf } from './payloads.js'
 
 /** Every type of domain event is at its first schema. */
 const SCHEMA_VERSION = 1
@@ -22,10 +23,8 @@ export type UncommittedEvent = Omit<RecordedEvent<DomainEvent>, 'position' | 'ha
 
 /** Hashes a record. Each payload is hashed separately, so that one can be erased and the chain still be checked. */
 export const hashOf = (record: Omit<StoredRecord, 'position' | 'hash'>, previousHash: string): string => {
-  const { stream, revision, type, body, payloads } = record
-  let text = [previousHash, stream, revision, type, body].join('\n')
-  for (const payload of payloads) text += `\n${hash('sha256', payload)}`
-  return hash('sha256', text)
+  const { stream, revision, type, body, payloads, payloadHashes = hashesOf(payloads) } = record
+  return hash('sha256', [previousHash, stream, revision, type, body].join('\n') + payloadHashes)
 }
 
 /** Serializes a domain event as the record that follows `previousHash` in its stream. */

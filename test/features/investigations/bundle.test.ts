@@ -5,6 +5,8 @@ import { expect, onTestFinished, test } from 'vitest'
 import { closeLedger, openLedger } from '../../../infrastructure/storage/open-ledger.js'
 import { importInWords } from '../../../infrastructure/cli/commands/import.js'
 import { exportLedger, importInto, inspectLedger } from '../../../infrastructure/index.js'
+import { hashesOf } from '../../../infrastructure/storage/event-store/payloads.js'
+import { fromLine } from '../../../infrastructure/transfer/bundle.js'
 import { writeBundle } from '../../../infrastructure/transfer/export.js'
 import { service, startSources, token, webhook } from '../event-sources/fixtures.js'
 import { everything } from '../../infrastructure/storage/event-store/contract.js'
@@ -159,10 +161,13 @@ test('a damaged bundle is refused with its line, and leaves nothing', async () =
   const at = lines.findIndex((line) => line.includes('BusEventsPublished'))
   const last = lines.length
   const changed = lines[at].replace('740993', '740992')
+  const payloadHashes = hashesOf(fromLine(JSON.parse(lines[at])).payloads)
+  const vouchedFor = JSON.stringify({ ...JSON.parse(changed), payloadHashes })
   const cases = [
     [lines.slice(0, -1), `line ${last - 1}: the bundle stops here`],
     [[...lines.slice(0, at), lines[at].slice(0, 99)], `line ${at + 1}: not valid JSON`],
     [lines.with(at, changed), `line ${at + 1}: record 0 of events-.* its hash`],
+    [lines.with(at, vouchedFor), `line ${at + 1}: record 0 of events-.* its hash`],
     [lines.toSpliced(at, 0, lines[at]), `line ${at + 2}: .* missing, repeated or out of order`],
     [lines.toSpliced(at, 1), `line ${last - 1}: the end marker counts`],
     [lines.with(1, lines[2]).with(2, lines[1]), `line ${last}: .* not in their order`],

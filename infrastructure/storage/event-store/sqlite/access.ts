@@ -15,8 +15,8 @@ export interface Access {
 }
 
 /** Opens the file for a reader. It takes no lock and keeps no snapshot between reads, so it never delays the writer. */
-export const openReader = (folder: string): Access => {
-  const db = connectToRead(folder, openToRead)
+export const openReader = (folder: string, open = openToRead): Access => {
+  const db = connectToRead(folder, open)
   const records = prepareRecords(db)
   return {
     read: (query) => query(records, records.lastPosition()),
