@@ -20,7 +20,7 @@ export interface UnknownMember {
 /** A name may be a URL with a password in it, or a whole payload. */
 const shortened = (name: string): string => startOf(name.replace(/:\/\/.*/s, '://…'), NAME_LENGTH_MAX)
 
-export const memberPath = (parent: string, name: string): string => (parent ? `${parent}.` : '') + shortened(name)
+const memberPath = (parent: string, name: string): string => (parent ? `${parent}.` : '') + shortened(name)
 
 /** Finds unknown members at any depth, whether or not the rest of the value is valid. */
 export function* unknownMembers({ parts }: AnyShape, value: unknown, path = ''): Generator<UnknownMember> {

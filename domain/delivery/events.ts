@@ -121,9 +121,10 @@ const FailedAttempt = t.intersection([
   t.partial({
     ...exchange,
     retryAtMs: t.number,
-    /** These three are copied from the `Failure`. */
+    /** This and the next two are copied from the `Failure`. */
     retryAfter: RetryAfter,
     location: t.string,
+    /** Whether the request had left this server ("left" as in departed) when its connection failed. */
     requestLeft: t.boolean,
     /**
      * Set when the whole batch failed and was split. The attempt uses no retry: it is made again at once, under the same

@@ -61,8 +61,8 @@ export const beforeAttempt = (
   }
   // The policy may have changed since this retry was planned, so it is checked again. Age is ignored if another event
   // of the batch may have caused the failure, or if the delivery may have waited for its secrets since an import.
-  const isOwedAttempt = retry.mayBeInnocent || retry.failedMs <= enabledMs
-  const exhausted = limitReached(policy, retry.attemptsMade, isOwedAttempt ? 0 : ageMs)
+  const ignoresAge = retry.mayBeInnocent || retry.failedMs <= enabledMs
+  const exhausted = limitReached(policy, retry.attemptsMade, ignoresAge ? 0 : ageMs)
   return exhausted && giveUp(policy, retry.lastCode, exhausted)
 }
 

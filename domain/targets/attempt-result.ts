@@ -57,7 +57,10 @@ export interface Failure {
   readonly retryAfter?: RetryAfter
   /** The masked `Location` of a redirect, which is never followed. */
   readonly location?: string
-  /** After a connection failure, whether the request had begun to leave, in which case the target may have acted. */
+  /**
+   * Whether the request had left this server ("left" as in departed), even in part, when its connection failed. If so,
+   * the target may have acted on it.
+   */
   readonly requestLeft?: boolean
 }
 

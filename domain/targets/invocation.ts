@@ -63,7 +63,7 @@ export interface Answer {
 export interface FullAnswer extends Answer {
   /** The target was not called after all. */
   readonly isUnsent?: boolean
-  /** False if no connection could be made. */
+  /** False if the request never left this server, because no connection could be made. */
   readonly requestLeft?: boolean
   /** The bus events created on a target bus, by the id of the event that was forwarded. */
   readonly forwards?: ReadonlyMap<string, Forward>
@@ -93,7 +93,7 @@ const joined = (parts: readonly Uint8Array[], separator: string): Buffer =>
 export const jsonList = (items: readonly Uint8Array[]): Buffer =>
   Buffer.concat([Buffer.from('['), joined(items, ','), Buffer.from(']')])
 
-/** Returns whether the body is a JSON list. A function or a state machine gets one unless its batch size is 1. */
+/** Returns whether the body of each call is a JSON list. */
 export const getsList = ({ targetArn, batching }: CallConfig): boolean =>
   batching.MaxBatchSize > 1 && ['lambda', 'step-functions'].includes(capabilitiesOf(targetArn).type)
 

@@ -99,7 +99,7 @@ const configure = (stored: BusConfiguration, request: Omit<UpdateBusRequest, 'Ev
   }
 }
 
-const create = (command: CreateBus, namesake: Bus | undefined): Decision<BusChange> => {
+const create = (command: CreateBus, existing: Bus | undefined): Decision<BusChange> => {
   const { request, id, home, quotas } = command
   const repeat = isRepeat(request, command.createdWithToken, command.nowMs)
   if (E.isLeft(repeat)) return repeat
@@ -107,7 +107,7 @@ const create = (command: CreateBus, namesake: Bus | undefined): Decision<BusChan
 
   const tags = initialTags(request.Tags)
   if (E.isLeft(tags)) return tags
-  if (namesake) return refuse('ResourceAlreadyExists', 'Resource already exists')
+  if (existing) return refuse('ResourceAlreadyExists', 'Resource already exists')
   if (command.busesOwned >= (quotas.buses ?? Infinity))
     return refuse('LimitExceeded', `An account can have at most ${quotas.buses} event buses in a region`)
 

@@ -9,7 +9,7 @@ import { tagKeys } from '../subscriber/condition-keys.js'
 import type { Quotas } from '../../aws/quotas.js'
 import { refuse, type Decision } from '../../event-sourcing/refusal.js'
 import { initialTags } from '../../aws/tags.js'
-import { takesOffer, type DecisionContext } from './decision-context.js'
+import { checkPartnerOffer, type DecisionContext } from './decision-context.js'
 import { ARN_TYPES, checkConfiguration, originOf, typeOf } from './configuration.js'
 import type { EventSourceChange } from './events.js'
 import type { EventSource } from './state.js'
@@ -25,7 +25,7 @@ export interface CreateEventSource extends CreateWithSecretRefs, DecisionContext
   readonly createdWithToken: EventSource | undefined
 }
 
-export const create = (command: CreateEventSource, namesake: EventSource | undefined): Decision<EventSourceChange> => {
+export const create = (command: CreateEventSource, existing: EventSource | undefined): Decision<EventSourceChange> => {
   const { request, webhook, id, caller, bus, quotas } = command
   const { Name: name, Configuration: configuration } = request
   const repeat = isRepeat(request, command.createdWithToken, command.nowMs)
@@ -41,11 +41,11 @@ export const create = (command: CreateEventSource, namesake: EventSource | undef
   )
   if (E.isLeft(tags)) return tags
   if (name.startsWith('aws.')) return refuse('InvalidInput', 'Name must not start with the reserved prefix aws.')
-  if (namesake) return refuse('ResourceAlreadyExists', 'Resource already exists')
+  if (existing) return refuse('ResourceAlreadyExists', 'Resource already exists')
   if (command.sourcesOwned >= (quotas.eventSources ?? Infinity))
     return refuse('LimitExceeded', `An account can have at most ${quotas.eventSources} event sources in a region`)
 
-  return E.as(takesOffer(configuration, command.offer), [
+  return E.as(checkPartnerOffer(configuration, command.offer), [
     {
       type: 'EventSourceCreated',
       id,

@@ -16,7 +16,8 @@ export interface DecisionContext {
   readonly offer: OfferState | undefined
 }
 
-export const takesOffer = (configuration: Configuration, offer: OfferState | undefined): Result<unknown> => {
+/** Refuses a partner event source unless it was offered to the caller and no other event source has activated it. */
+export const checkPartnerOffer = (configuration: Configuration, offer: OfferState | undefined): Result<unknown> => {
   if (!configuration.PartnerEventsConfiguration || offer === 'PENDING') return E.right(undefined)
   const partnerSource = `The partner event source ${originOf(configuration)}`
   return offer

@@ -5,7 +5,7 @@ import { accepts, busNotFound } from '../bus/state.js'
 import { sameJson } from '../../support/json/canonical.js'
 import { authorize } from '../../policy/authorize.js'
 import { refuse, type Decision, type Result } from '../../event-sourcing/refusal.js'
-import { takesOffer, type DecisionContext } from './decision-context.js'
+import { checkPartnerOffer, type DecisionContext } from './decision-context.js'
 import { checkConfiguration, originOf, typeOf } from './configuration.js'
 import type { EventSourceChange } from './events.js'
 import type { Configuration, UpdateEventSourceRequest } from './requests.js'
@@ -49,7 +49,9 @@ export const update = (command: UpdateEventSource, source: EventSource): Decisio
         authorize(bus, caller, 'UpdateEventSource', { 'events:source': originOf(given) }),
         E.flatMap(() => replacing(source.configuration, given)),
         E.flatMap((next) => checkConfiguration(next, caller)),
-        E.tap((next) => (originOf(next) === originOf(source.configuration) ? E.right(next) : takesOffer(next, offer))),
+        E.tap((next) =>
+          originOf(next) === originOf(source.configuration) ? E.right(next) : checkPartnerOffer(next, offer),
+        ),
       )
     : E.right(source.configuration)
   const accepted = E.tap(configured, () => accepts(bus, 'UpdateEventSource'))

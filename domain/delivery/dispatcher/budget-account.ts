@@ -3,7 +3,7 @@ import type { PendingAttempt, Preparation } from '../call.js'
 import type { Delivery } from '../view.js'
 import { weightOf } from './batch.js'
 
-/** Keeps one subscription's account with the node's byte budget. */
+/** Reserves and releases one subscription's share of the node's memory budget. */
 export class BudgetAccount {
   /** How many bytes the last `ask` was granted, or `undefined` if there was no room. */
   grantedBytes: number | undefined = 0

@@ -50,7 +50,7 @@ export class Dispatcher<Prepared extends Preparation> {
   /** How many calls it may have in flight. The process manager sets this at each step. */
   inFlightMax = 0
   #inFlight = 0
-  readonly #account: BudgetAccount
+  readonly #memory: BudgetAccount
   readonly #eligibility: Eligibility
   readonly #buffer: PrefetchBuffer
   readonly #sweeper: Sweeper
@@ -70,7 +70,7 @@ export class Dispatcher<Prepared extends Preparation> {
     propagationDelayMs: number,
     budget: ByteBudget,
   ) {
-    this.#account = new BudgetAccount(subscription.id, budget)
+    this.#memory = new BudgetAccount(subscription.id, budget)
     const backlog = view.backlogOf(subscription.id)
     this.pendingEvents = new PendingEvents(subscription.id)
     this.#eligibility = new Eligibility(subscription, view, propagationDelayMs)
@@ -98,7 +98,7 @@ export class Dispatcher<Prepared extends Preparation> {
     this.#appendedMs = Math.min(this.#appendedMs, timeMs)
     this.#batcher.expectLongerGroups()
     if ('payloads' in event) this.pendingEvents.recorded(event.payloads)
-    this.#account.countUnrecorded(this.pendingEvents.unrecordedBytes)
+    this.#memory.countUnrecorded(this.pendingEvents.unrecordedBytes)
     if ('letters' in event) this.deadLetterSender.expectLetters()
     switch (event.type) {
       case 'SubscriberRevisionApplied':
@@ -157,13 +157,13 @@ export class Dispatcher<Prepared extends Preparation> {
       const { progress } = this.#eligibility
       // Live bus events wait until the replay that comes before them has been matched.
       const beforeSequence = isMatchingReplay(progress) ? progress.liveFromSequence : Infinity
-      this.#account.grantedBytes = 0
+      this.#memory.grantedBytes = 0
       const delivery = this.#takeNextInGroup(beforeSequence, nowMs) ?? this.#takeInTurn(beforeSequence, nowMs)
       if (!delivery) return void this.#stopPicking(nowMs)
-      if (this.#account.waitEndedMs === Infinity) this.#noteWaitForMemory(nowMs, nowMs)
-      const heldBytes = this.#account.grantedBytes
+      if (this.#memory.waitEndedMs === Infinity) this.#noteWaitForMemory(nowMs, nowMs)
+      const heldBytes = this.#memory.grantedBytes
       if (this.#endIfIneligible(delivery, nowMs)) {
-        this.#account.release({ heldBytes })
+        this.#memory.release({ heldBytes })
         continue
       }
       const deliveryType = delivery.redrive || delivery.sequence < progress.liveFromSequence ? 'REPLAY' : 'LIVE'
@@ -173,25 +173,25 @@ export class Dispatcher<Prepared extends Preparation> {
     return undefined
   }
 
-  readonly #fits = (delivery: Delivery): boolean => this.#account.ask(delivery, this.#batcher.likelyBytes)
+  readonly #fits = (delivery: Delivery): boolean => this.#memory.ask(delivery, this.#batcher.likelyBytes)
 
   /** A batch does not wait for its window while it, or any other, is waiting for memory. */
   #stopPicking(nowMs: number): void {
-    const lacksMemory = this.#account.grantedBytes === undefined
+    const lacksMemory = this.#memory.grantedBytes === undefined
     if (lacksMemory) this.#noteWaitForMemory(Infinity, nowMs)
-    if (lacksMemory || this.#account.areOthersWaiting) this.#batcher.close()
+    if (lacksMemory || this.#memory.areOthersWaiting) this.#batcher.close()
     else this.#batcher.closeIfDue(nowMs)
   }
 
   /** A wait for memory is the node's doing, so it neither counts as throttling nor ages an untried delivery. */
   #noteWaitForMemory(endedMs: number, nowMs: number): void {
-    this.#account.waitEndedMs = endedMs
+    this.#memory.waitEndedMs = endedMs
     this.#throttling.restart(nowMs)
   }
 
   #attemptAt(pending: PendingAttempt, prepared: Prepared, nowMs: number): LaunchedAttempt<Prepared> {
     const ageMs = this.#eligibility.ageMs(pending.delivery, nowMs)
-    const sinceWaitMs = pending.delivery.retry ? Infinity : Math.max(0, nowMs - this.#account.waitEndedMs)
+    const sinceWaitMs = pending.delivery.retry ? Infinity : Math.max(0, nowMs - this.#memory.waitEndedMs)
     const ageOriginMs = this.#eligibility.runningMs(nowMs) - Math.min(ageMs, sinceWaitMs)
     return { pending, prepared, ageOriginMs, waitedForMemory: sinceWaitMs < ageMs || undefined }
   }
@@ -222,7 +222,7 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   setPrepared(pending: BatchEntry<Prepared>, prepared: Prepared | undefined): void {
-    this.#batcher.setPrepared(pending, prepared && this.#account.keep(pending, prepared) ? prepared : undefined)
+    this.#batcher.setPrepared(pending, prepared && this.#memory.keep(pending, prepared) ? prepared : undefined)
   }
 
   get hasOpenBatch(): boolean {
@@ -249,7 +249,7 @@ export class Dispatcher<Prepared extends Preparation> {
       const attempts: LaunchedAttempt<Prepared>[] = []
       batch.pack(this.#batcher.bytesMax, (pending, prepared) => {
         if (!prepared) return this.#putBack(pending)
-        if (this.#endIfIneligible(pending.delivery, nowMs)) return this.#account.release(pending)
+        if (this.#endIfIneligible(pending.delivery, nowMs)) return this.#memory.release(pending)
         attempts.push(this.#attemptAt(pending, prepared, nowMs))
       })
       if (attempts.length === 0) continue
@@ -272,6 +272,7 @@ export class Dispatcher<Prepared extends Preparation> {
   /** Puts back the deliveries of a call that was not made after all. Its attempts do not count. */
   cancel(call: TargetCall<Prepared>, nowMs: number): void {
     this.#inFlight--
+    // 'recall' is the stored name for time lost to a cancelled call.
     this.pendingEvents.waits.delays.add('recall', call.startedMs, nowMs)
     for (const { pending } of call.attempts) this.#putBack(pending)
   }
@@ -281,7 +282,7 @@ export class Dispatcher<Prepared extends Preparation> {
     this.#circuitBreaker.noteCall(callResult.results, nowMs - call.startedMs)
     this.#turns.noteCall(call, callResult.results)
     this.#noteResults(call, callResult, nowMs)
-    this.#account.countUnrecorded(this.pendingEvents.unrecordedBytes)
+    this.#memory.countUnrecorded(this.pendingEvents.unrecordedBytes)
   }
 
   #noteResults(call: TargetCall<Prepared>, callResult: CallResult, nowMs: number): void {
@@ -297,7 +298,7 @@ export class Dispatcher<Prepared extends Preparation> {
       const number = (retry?.attemptsMade ?? 0) + 1
       const made: SucceededAttempt = { sequence, number, revision, startedMs, durationMs: nowMs - startedMs }
       if (batch && result.request) made.batch = batch
-      this.#account.release(attempt.pending)
+      this.#memory.release(attempt.pending)
       this.pendingEvents.waits.note(attempt.pending.delivery, startedMs)
       if (result.failure)
         this.#noteFailure(call, attempt, made, result, { failure: result.failure, jitter: callResult.jitter, size })
@@ -372,7 +373,7 @@ export class Dispatcher<Prepared extends Preparation> {
       return this.pendingEvents.waits.delays.cause === 'rate-limit' ? 'rate-limit' : 'preparation'
     }
     if (batcher.hasReady) return this.#callsMax === this.#circuitBreaker.callsMax ? 'target-down' : 'turn'
-    if (this.#account.grantedBytes === undefined) return 'memory'
+    if (this.#memory.grantedBytes === undefined) return 'memory'
     if (batcher.closedCount > 0 || !batcher.wantsMore) return 'preparation'
     if (!this.#mayTakeMore) return 'store'
     if (batcher.hasOpenBatch) return 'batch'
@@ -393,7 +394,7 @@ export class Dispatcher<Prepared extends Preparation> {
 
   /** Returns a delivery to the backlog, as though it had never been picked. */
   #putBack(pending: PendingAttempt): void {
-    this.#account.release(pending)
+    this.#memory.release(pending)
     this.#buffer.release(pending.delivery.sequence)
     this.reconsider()
   }

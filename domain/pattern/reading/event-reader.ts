@@ -30,7 +30,7 @@ const exactValues = new WeakMap<JsonDocument, unknown>()
  */
 export class DocumentReader implements EventReader {
   root: unknown
-  private state: 'trusted' | 'doubted' | 'exact'
+  private state: 'trusted' | 'uncertain' | 'exact'
   /** These keys are checked later, once it is known whether there are enough of them to justify counting all keys. */
   private readonly uncheckedKeys: string[] = []
   private keyCount: KeyCount | undefined
@@ -56,7 +56,7 @@ export class DocumentReader implements EventReader {
       const rounded = isExtreme(value)
         ? (this.roundedExtremes ??= roundedMagnitudes(this.document.text, true))
         : (this.rounded ??= roundedMagnitudes(this.document.text, false))
-      if (rounded.size > 0 && rounded.has(Math.abs(value))) this.state = 'doubted'
+      if (rounded.size > 0 && rounded.has(Math.abs(value))) this.state = 'uncertain'
     }
     return value
   }
@@ -67,7 +67,7 @@ export class DocumentReader implements EventReader {
         if (this.keyCount || !isWrittenOnceAtMost(key, this.document.text)) this.checkByKeyCount(key)
       }
     }
-    if (this.state !== 'doubted') return false
+    if (this.state !== 'uncertain') return false
     this.root = exactValue(this.document.text)
     this.state = 'exact'
     exactValues.set(this.document, this.root)
@@ -82,7 +82,7 @@ export class DocumentReader implements EventReader {
 
   private checkByKeyCount(key: string): void {
     this.keyCount ??= countKeys(this.document)
-    if (this.keyCount.mayRepeatKeys || this.keyCount.dottedSteps?.has(key)) this.state = 'doubted'
+    if (this.keyCount.mayRepeatKeys || this.keyCount.dottedSteps?.has(key)) this.state = 'uncertain'
   }
 }
 

@@ -33,11 +33,12 @@ export const authHeaderOf = (auth: Auth): string =>
 const metadataProblem = (names: readonly string[], proofHeader: string): string | undefined => {
   const repeated = names.find((name, index) => names.slice(0, index).some((earlier) => isSameHeader(name, earlier)))
   if (repeated) return `MetadataHttpHeaders must not repeat ${repeated}`
-  const barred = names.find(
+  const forbidden = names.find(
     (name) => RESERVED.test(name) || CARRIES_CREDENTIALS.test(name) || isSameHeader(name, proofHeader),
   )
   return (
-    barred && `MetadataHttpHeaders must not list ${barred}, which carries a credential or describes the network path`
+    forbidden &&
+    `MetadataHttpHeaders must not list ${forbidden}, which carries a credential or describes the network path`
   )
 }
 
