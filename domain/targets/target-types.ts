@@ -61,6 +61,9 @@ const TARGETS = {
 
 export type TargetType = keyof typeof TARGETS
 
+/** The services that have targets, named as in their ARNs. */
+export const TARGET_SERVICES = [...new Set(Object.values(TARGETS).map(({ service }) => service))]
+
 /** What may be configured for one type of target, and how it takes bus events. */
 export interface TargetCapabilities extends TargetRow {
   readonly type: TargetType

@@ -4,6 +4,7 @@ import { Account } from '../../domain/aws/members.js'
 import { flag, isMap, list, structure } from '../../domain/aws/shape.js'
 import { Name } from '../../domain/aws/classic-api.js'
 import type { Answer, Invocation } from '../../domain/targets/invocation.js'
+import { TARGET_SERVICES } from '../../domain/targets/target-types.js'
 import { ConfiguredSecret } from './configured-secret.js'
 
 /**
@@ -15,8 +16,8 @@ export type RouteFunction = (invocation: Invocation, signal: AbortSignal) => Ans
 /** An HTTP URL, or a function. */
 export type Route = string | RouteFunction
 
-/** The services that can have an endpoint, named as in their ARNs. */
-const SERVICES = ['sqs', 'sns', 'lambda', 'states', 'kinesis', 'firehose', 'execute-api', 'events'] as const
+/** The services that can have an endpoint. Kafka cannot, because only a route reaches it. */
+const SERVICES = TARGET_SERVICES.filter((service) => service !== 'kafka')
 
 const Signing = structure(
   { destination: Name },
