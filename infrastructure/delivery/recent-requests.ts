@@ -1,8 +1,7 @@
 import { streams } from '../../domain/event-sourcing/streams.js'
+import { SECOND_MS } from '../../domain/support/time.js'
 import { readOne, readStream, revisionAtTime, type StreamReader } from '../../projections/ledger/read-stream.js'
 import type { Context } from '../runtime/context.js'
-
-const SECOND_MS = 1000
 
 export interface RecentRequest {
   readonly targetArn: string

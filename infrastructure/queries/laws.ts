@@ -5,15 +5,10 @@ import { createMemoryTables } from '../storage/tables/memory-tables.js'
 import { Verifier, type VerifierPorts } from './verifier.js'
 import type { QueryPorts } from './sources.js'
 
-export { LAWS, type LawName }
-export type { Received } from '../../projections/laws/observations.js'
-
 /** Without `savedTables`, there is nothing to compare a rebuild with. */
 type LawSources = VerifierPorts & Partial<Pick<QueryPorts, 'savedTables'>>
 
-export type Witness = Pick<Observations, 'received' | 'drained'>
-
-export interface Ruling {
+export interface LawCheckResult {
   readonly ok: boolean
   readonly firstBad?: Finding
   /** The requested laws that could not be checked, because the observations that they need were not given. */
@@ -22,8 +17,15 @@ export interface Ruling {
 
 export const LAW_NAMES: readonly LawName[] = LAWS.map(({ name }) => name)
 
-/** Checks the laws in memory, without yielding, on a ledger that nobody is writing to. Any other needs `verify`. */
-export const checkLaws = async (sources: LawSources, witness: Witness = {}, laws = LAW_NAMES): Promise<Ruling> => {
+/**
+ * Checks the laws in memory, without yielding, so nobody may be writing to the ledger. The `verify` query checks one
+ * that is in use. Whichever laws are named, the check fails if the hashes do not chain or a record cannot be projected.
+ */
+export const checkLaws = async (
+  sources: LawSources,
+  observations: Omit<Observations, 'projections'> = {},
+  laws = LAW_NAMES,
+): Promise<LawCheckResult> => {
   if (typeof laws === 'string') throw new TypeError('Name the laws in a list.')
   const unknown = laws.find((name) => !LAW_NAMES.includes(name))
   if (unknown !== undefined) throw new TypeError(`There is no law '${unknown}'. There are ${LAW_NAMES.join(', ')}.`)
@@ -31,7 +33,7 @@ export const checkLaws = async (sources: LawSources, witness: Witness = {}, laws
   try {
     const verifier = new Verifier(sources, {
       laws,
-      witness: { ...witness, projections },
+      witness: { ...observations, projections },
       scratch: createMemoryTables(),
       notes: createMemoryTables(),
     })
@@ -42,6 +44,5 @@ export const checkLaws = async (sources: LawSources, witness: Witness = {}, laws
   }
 }
 
-/** Checks one law. Any law also fails if the ledger's hashes do not chain or it cannot be projected. */
-export const checkLaw = (name: LawName, sources: LawSources, witness?: Witness): Promise<Ruling> =>
-  checkLaws(sources, witness, [name])
+export const checkLaw = (name: LawName, sources: LawSources, observations?: Observations): Promise<LawCheckResult> =>
+  checkLaws(sources, observations, [name])

@@ -14,8 +14,6 @@ import { OperatorError } from '../support/operator-error.js'
 import type { RawQueryContext } from './registry.js'
 import { createPause } from './sources.js'
 
-export type { LogEntry }
-
 const LogRequest = structure(
   {},
   {

@@ -22,9 +22,12 @@ export interface Settings extends AccessSettings, TargetSettings {
   readonly callsInFlightMax: number
   /** How many bytes of events a node may hold for calls that are being prepared or are in flight. */
   readonly bytesInFlightMax: number
-  /** How long an undelivered event outlives its bus's retention period, unless the bus's owner set that period. */
+  /**
+   * How long an undelivered event outlives its bus's retention period, unless the bus's owner set that period. If it is
+   * omitted, the value that the ledger recorded stays.
+   */
   readonly keepUndeliveredDays?: number
-  /** How many bytes of such events each bus keeps. If this or the last setting is omitted, its recorded value stays. */
+  /** How many bytes of such events each bus keeps. If it is omitted, the value that the ledger recorded stays. */
   readonly undeliveredBytesMax?: number
   readonly quotas: Quotas
   /** Lets API destinations use plain HTTP, and loopback and private addresses. */

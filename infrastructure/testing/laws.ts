@@ -1,11 +1,17 @@
+import type { LawName } from '../../projections/laws/laws.js'
+import type { Observations } from '../../projections/laws/observations.js'
 import { createInlineEvaluator } from '../jsonata/inline-evaluator.js'
-import { checkLaws as checkSources, type LawName, type Ruling, type Witness } from '../queries/laws.js'
+import { checkLaws as checkSources, type LawCheckResult } from '../queries/laws.js'
 import type { EventStore, StoredRecord } from '../storage/event-store/event-store.js'
 import { createMemoryStore } from '../storage/event-store/memory-store.js'
 import { optionsOf } from './arguments.js'
 
-export { LAWS } from '../queries/laws.js'
-export type { LawName, Received, Ruling, Witness } from '../queries/laws.js'
+export { LAWS, type LawName } from '../../projections/laws/laws.js'
+export type { Received } from '../../projections/laws/observations.js'
+export type { LawCheckResult } from '../queries/laws.js'
+
+/** The observations that a test can supply: what the targets received, and whether delivery has finished. */
+export type Witness = Pick<Observations, 'received' | 'drained'>
 
 const isList: (value: unknown) => boolean = Array.isArray
 
@@ -26,20 +32,20 @@ const ledgerOf = async (records: readonly StoredRecord[]): Promise<EventStore> =
 /** Checks a whole ledger, as a test bus's `records()` returns it, against all the laws or those that are named. */
 export const checkLaws = async (
   records: readonly StoredRecord[],
-  witness?: Witness,
+  observations?: Witness,
   laws?: readonly LawName[],
-): Promise<Ruling> => {
+): Promise<LawCheckResult> => {
   if (!isList(records)) throw new TypeError("checkLaws takes a ledger's records, such as await bus.records().")
   const evaluator = createInlineEvaluator({ countsSteps: true })
   const evaluate = evaluator.evaluate.bind(evaluator)
   // The time affects only how `explain` words a wait, which no law reads.
-  const ruling = await checkSources(
+  const result = await checkSources(
     { ledger: await ledgerOf(records), evaluate, nowMs: () => 0 },
-    optionsOf(witness, ['received', 'drained']),
+    optionsOf(observations, ['received', 'drained']),
     laws,
   )
-  const { firstBad } = ruling
-  if (firstBad?.position === undefined) return ruling
+  const { firstBad } = result
+  if (firstBad?.position === undefined) return result
   // The copy's positions count from 1, with no gaps.
-  return { ...ruling, firstBad: { ...firstBad, position: String(records[Number(firstBad.position) - 1]?.position) } }
+  return { ...result, firstBad: { ...firstBad, position: String(records[Number(firstBad.position) - 1]?.position) } }
 }

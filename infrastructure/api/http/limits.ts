@@ -1,5 +1,6 @@
+import { SECOND_MS } from '../../../domain/support/time.js'
+
 const MIB = 2 ** 20
-const SECOND_MS = 1000
 
 /** What the HTTP server allows its clients. The manual states each limit. */
 export const HTTP_LIMITS = {

@@ -2,7 +2,7 @@ import type { Log } from '../../support/log.js'
 
 const WARNING_INTERVAL_MS = 10_000
 
-/** What is turned away for overload is in neither the ledger nor the metrics, so the log must tell of it. */
+/** Logs the requests that are refused for overload, since they are in neither the ledger nor the metrics. */
 export const createOverloadWarning = (log: Log): ((cause: string) => void) => {
   let quietUntilMs = 0
   let refused = 0

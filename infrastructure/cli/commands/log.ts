@@ -1,5 +1,6 @@
 import { callerName } from '../../../projections/queries/context/callers.js'
-import type { LogEntry, LogRequest } from '../../queries/log.js'
+import type { LogEntry } from '../../../projections/queries/context/log-entry.js'
+import type { LogRequest } from '../../queries/log.js'
 import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
 import { printEach, styled, warn, type OutputOptions } from '../terminal.js'

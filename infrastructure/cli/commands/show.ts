@@ -50,7 +50,7 @@ const deliveriesInWords = ({ backlog, counts, undelivered, troubles = [] }: Show
   ]
 }
 
-/** The troubles include the obstacles. Only an earlier time, or another kind of resource, has obstacles alone. */
+/** `troubles` includes `obstacles`. Only an earlier time, or another kind of resource, has `obstacles` alone. */
 const statusInWords = ({ health, troubles = [], notices = [], obstacles = [] }: Shown): Line[] => {
   const reasons = health
     ? [...troubles.map(({ message }) => message), ...notices]

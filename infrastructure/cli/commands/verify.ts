@@ -51,7 +51,7 @@ const verificationInWords = (
     `  Derived again: ${plural(checked.filterChanges, 'filter change')}, and matches for ${plural(checked.busEvents, 'event')}`,
     `  Traced to an open delivery: ${plural(checked.outcomes, 'outcome')}`,
     `  Compared with a rebuild: ${plural(checked.projectionEntries, 'row')} of saved projections`,
-    `  Laws that need a witness beyond the ledger, and were not checked: ${uncheckedLaws.join(', ')}`,
+    `  Laws that need an observation from beyond the ledger, and were not checked: ${uncheckedLaws.join(', ')}`,
     ...unchecked.map((sentence): Line => [styled('yellow', sentence)]),
     `Keep this digest elsewhere, and check against it later with "${suggestion(source, 'verify', '--digest', '@FILE')}":`,
     digest ?? '',

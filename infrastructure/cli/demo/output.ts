@@ -1,6 +1,6 @@
 // Prints the demo. The story announces each step, but its results are read only from the ledger and the receiver.
 import { plural } from '../../../projections/queries/context/wording.js'
-import type { LogEntry } from '../../queries/log.js'
+import type { LogEntry } from '../../../projections/queries/context/log-entry.js'
 import { OperatorError } from '../../support/operator-error.js'
 import { styled, type Line } from '../terminal.js'
 import type { Receiver } from './receiver.js'

@@ -26,7 +26,7 @@ export const exactly = (numbers: LongNumbers, name: string, operands: number[], 
   return result
 }
 
-export const quotient = (a: BigNumber, b: BigNumber): BigNumber | undefined => {
+const quotient = (a: BigNumber, b: BigNumber): BigNumber | undefined => {
   const result = a.dividedBy(b)
   return result.times(b).isEqualTo(a) ? result : undefined
 }

@@ -3,7 +3,7 @@
 // stored. Any step can follow any other, so a failing history shrinks by losing steps.
 import fc from 'fast-check'
 import type { Blocks } from '../../../domain/aggregates/subscriber/requests.js'
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../domain/support/time.js'
 import { CREATE_MISTAKES, MISTAKES } from './invalid-requests.js'
 import { nonEmpty, simplestFirst } from './patterns.js'
 import { all, merged, role, SETTINGS, some, type CreateMembers, type UpdateMembers } from './requests.js'

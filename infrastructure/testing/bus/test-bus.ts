@@ -4,7 +4,8 @@ import { createAuthenticator } from '../../api/access/authentication.js'
 import { exchange } from '../../api/aws/exchange.js'
 import type { Service } from '../../api/service.js'
 import { collect, inspectorOver, rowsFrom, type Inspector } from '../../queries/inspector.js'
-import { checkLaws, type LawName, type Ruling } from '../../queries/laws.js'
+import type { LawName } from '../../../projections/laws/laws.js'
+import { checkLaws, type LawCheckResult } from '../../queries/laws.js'
 import type { QueryPorts } from '../../queries/sources.js'
 import type { StoredRecord } from '../../storage/event-store/event-store.js'
 import { pagesAfter } from '../../storage/event-store/reading.js'
@@ -64,7 +65,7 @@ export interface TestBus extends Inspector, ExternalInputs {
    * Checks the ledger against all the laws, or those that are named, with `attempts` as the record of what targets got.
    * `drained` says that nothing should be left to deliver, unless its subscriber is stopped.
    */
-  checkLaws(options?: { readonly drained?: boolean; readonly laws?: readonly LawName[] }): Promise<Ruling>
+  checkLaws(options?: { readonly drained?: boolean; readonly laws?: readonly LawName[] }): Promise<LawCheckResult>
   /** The ledger, as it is stored. */
   records(): Promise<StoredRecord[]>
   /** Shuts down in good order, which gives slow targets their time, and starts again from the ledger. */

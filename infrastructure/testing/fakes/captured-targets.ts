@@ -67,7 +67,7 @@ export class CapturedTargets {
     return { ...settings, routes, endpoints: {}, useAws: false, trustedAccounts }
   }
 
-  /** A hop to another bus of the ledger really happens, so it is only noted. */
+  /** Forwarding to another bus of the ledger really happens, so it is only recorded. */
   readonly onForward: ForwardListener = (invocation) => {
     const attempt = this.#noteCall(invocation)
     return ({ error, failed = [] }) => {

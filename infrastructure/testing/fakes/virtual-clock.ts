@@ -1,7 +1,8 @@
 import { MessageChannel } from 'node:worker_threads'
 import type { Clock } from '../../support/clock.js'
 import { shown } from '../arguments.js'
-import { DAY_MS, START_MS } from '../time.js'
+import { DAY_MS } from '../../../domain/support/time.js'
+import { START_MS } from '../time.js'
 
 // A `MessageChannel` yields to the event loop, because fake timers replace `setImmediate` and `process.nextTick`.
 const waiting: (() => void)[] = []
@@ -25,7 +26,7 @@ const onNextTurn = (action: () => void): void => {
 }
 
 /** Runs each action on its own turn of the event loop. `quiet` resolves once no action is left, without polling. */
-export const createTurnQueue = () => {
+const createTurnQueue = () => {
   const actions: (() => void)[] = []
   const listeners: (() => void)[] = []
   const takeTurn = () => (actions.shift() ?? listeners.shift())?.()

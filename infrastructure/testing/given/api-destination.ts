@@ -7,15 +7,12 @@ import type { ApiDestination } from '../../../domain/aggregates/api-destination/
 import { resourceArn } from '../../../domain/aws/arn.js'
 import { ByName } from '../../../domain/aws/classic-api.js'
 import { describeApiDestination } from '../../../projections/resources/api-destinations.js'
-import { HOME, requestReader, scenariosOf, type PartialRequest, type FactsOf } from './scenario.js'
+import { HOME, requestReader, scenariosOf, type PartialRequest, type FactsOf, type StepContext } from './scenario.js'
 import { CLASSIC_ID } from './defaults.js'
 
 const read = requestReader('Validation')
 
-interface Now<Type> {
-  readonly state: ApiDestination | undefined
-  readonly facts?: FactsOf<ApiDestinationCommand, Type>
-}
+type Now<Type> = StepContext<ApiDestination, FactsOf<ApiDestinationCommand, Type>>
 
 const named = (state: ApiDestination | undefined) => ({ Name: state?.name ?? 'hook' })
 const ConnectionArn = resourceArn(HOME, 'connection', 'partner', CLASSIC_ID)

@@ -2,18 +2,14 @@ import { busDecider, type BusCommand } from '../../../domain/aggregates/bus/deci
 import { BusRequest, CreateBusRequest, UpdateBusRequest } from '../../../domain/aggregates/bus/requests.js'
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { describeBus } from '../../../projections/resources/responses/bus.js'
-import { DAY_MS } from '../time.js'
-import { HOME, requestReader, scenariosOf, type PartialRequest, type FactsOf } from './scenario.js'
+import { DAY_MS } from '../../../domain/support/time.js'
+import { HOME, requestReader, scenariosOf, type PartialRequest, type FactsOf, type StepContext } from './scenario.js'
 import { tagOperations } from './tags.js'
 import { BUS_ARN, BUS_ID, createdWith } from './defaults.js'
 
 const read = requestReader('InvalidInput')
 
-interface Now<Type> {
-  readonly state: Bus | undefined
-  readonly nowMs: number
-  readonly facts?: FactsOf<BusCommand, Type>
-}
+type Now<Type> = StepContext<Bus, FactsOf<BusCommand, Type>>
 
 const operations = {
   CreateEventBus: (draft: PartialRequest<CreateBusRequest>, { state, nowMs, facts }: Now<'Create'>) =>

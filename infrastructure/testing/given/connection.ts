@@ -9,16 +9,12 @@ import {
 } from '../../../domain/aggregates/connection/extract-secrets.js'
 import type { Connection } from '../../../domain/aggregates/connection/state.js'
 import { describeConnection } from '../../../projections/resources/connections.js'
-import { HOME, requestReader, scenariosOf, type PartialRequest, type FactsOf } from './scenario.js'
+import { HOME, requestReader, scenariosOf, type PartialRequest, type FactsOf, type StepContext } from './scenario.js'
 import { CLASSIC_ID } from './defaults.js'
 
 const read = requestReader('Validation')
 
-interface Now<Type> {
-  readonly state: Connection | undefined
-  readonly eventCount: number
-  readonly facts?: FactsOf<ConnectionCommand, Type>
-}
+type Now<Type> = StepContext<Connection, FactsOf<ConnectionCommand, Type>>
 
 const named = (state: Connection | undefined) => ({ Name: state?.name ?? 'partner' })
 

@@ -27,16 +27,16 @@ export interface Timed {
 /** What the server would look up before deciding such a command. */
 export type FactsOf<Command, Type> = Partial<Omit<Extract<Command, { type: Type }>, 'type' | 'request' | 'nowMs'>>
 
-/** Makes a command of an API request. The step's `facts` override what it would assume. */
-type Operation<State, Command, Request = never, Facts = never> = (
-  request: Request,
-  now: {
-    readonly state: State | undefined
-    readonly nowMs: number
-    readonly eventCount: number
-    readonly facts?: Facts
-  },
-) => Result<Command>
+/** What an operation knows at one step. The step's `facts` override what it would assume. */
+export interface StepContext<State, Facts> {
+  readonly state: State | undefined
+  readonly nowMs: number
+  readonly eventCount: number
+  readonly facts?: Facts
+}
+
+/** Makes a command of an API request. */
+type Operation<State, Command> = (request: never, now: StepContext<State, never>) => Result<Command>
 
 /** One operation's name with its request, such as `{ UpdateSubscriber: { State: 'STOPPED' } }`. */
 export type Call<Operations> = {

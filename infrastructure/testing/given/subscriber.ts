@@ -9,18 +9,14 @@ import {
 } from '../../../domain/aggregates/subscriber/requests.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { describeSubscriber } from '../../../projections/resources/responses/subscriber.js'
-import { DAY_MS } from '../time.js'
-import { requestReader, scenariosOf, type PartialRequest, type FactsOf } from './scenario.js'
+import { DAY_MS } from '../../../domain/support/time.js'
+import { requestReader, scenariosOf, type PartialRequest, type FactsOf, type StepContext } from './scenario.js'
 import { tagOperations } from './tags.js'
 import { BUS_ARN, createdWith, QUEUE_ARN, ROLE_ARN, SUBSCRIBER_ARN, SUBSCRIBER_ID } from './defaults.js'
 
 const read = requestReader('InvalidInput')
 
-interface Now<Type> {
-  readonly state: Subscriber | undefined
-  readonly nowMs: number
-  readonly facts?: FactsOf<SubscriberCommand, Type>
-}
+type Now<Type> = StepContext<Subscriber, FactsOf<SubscriberCommand, Type>>
 
 const DEFAULTS = {
   Name: 'shipping',

@@ -1,6 +1,6 @@
 // Describes a story in sentences, for the report of a failure.
 import type { FixedAnswer } from '../fakes/answers.js'
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../domain/support/time.js'
 import { takesBatches } from './requests.js'
 import type { EventSpec, Kind, Policy, Stage, Step, Story } from './story.js'
 

@@ -1,7 +1,7 @@
 // Generates a story from a seed. Some situations need particular steps in order, which chance alone would almost never
 // supply, so a story may include one of the scripted episodes below.
 import type { FixedAnswer } from '../fakes/answers.js'
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../time.js'
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../domain/support/time.js'
 import { createDice, type Dice } from './dice.js'
 import type { EventSpec, Request, Service, Stage, Step, Story, Subscribe } from './story.js'
 import { SERVICES } from './targets.js'
@@ -46,7 +46,7 @@ export const outage = ({ pick }: Dice): Step[] => [
 ]
 
 /** Events fail, and nobody looks until their bus's retention period has passed. Processes fail as retention works. */
-export const neglect = ({ below, oneIn, pick }: Dice): Step[] => {
+const neglect = ({ below, oneIn, pick }: Dice): Step[] => {
   const hours = (...choices: number[]): Step => ({ do: 'wait', ms: pick(...choices) * HOUR_MS })
   const notice = (): Step => ({
     do: pick('redrive', 'redrive', 'dismiss', 'stop', 'resume'),
@@ -73,7 +73,7 @@ export const neglect = ({ below, oneIn, pick }: Dice): Step[] => {
 }
 
 /** One story in four gets an episode, somewhere among its steps. */
-export const withEpisode = (steps: readonly Step[], dice: Dice, { nodes, leaseMs }: Stage): readonly Step[] => {
+const withEpisode = (steps: readonly Step[], dice: Dice, { nodes, leaseMs }: Stage): readonly Step[] => {
   // Nodes renew their leases all the time, so days cost too much unless the lease is long too.
   const episodes = [storm, refusal, outage, ...(nodes === 1 || leaseMs >= HOUR_MS ? [neglect, neglect] : [])]
   return dice.oneIn(4) ? steps.toSpliced(dice.below(steps.length), 0, ...dice.pick(...episodes)(dice)) : steps

@@ -3,7 +3,7 @@ import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { categoryOf, idOf } from '../../../domain/event-sourcing/streams.js'
 import { targetTypeOf } from '../../../domain/targets/target-types.js'
 import type { Attempt } from '../fakes/answers.js'
-import { HOUR_MS, MINUTE_MS } from '../time.js'
+import { HOUR_MS, MINUTE_MS } from '../../../domain/support/time.js'
 import type { Service } from './story.js'
 import { SERVICES } from './targets.js'
 

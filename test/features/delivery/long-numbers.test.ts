@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { checkLaw } from '../../../infrastructure/queries/laws.js'
+import { checkLaws } from '../../../infrastructure/queries/laws.js'
 import { forger, openStage, sourcesOf } from '../../properties/laws/forgery.js'
 import { jsonata, startScene } from '../../support/scene.js'
 
@@ -65,5 +65,5 @@ test.each([
   await stage.publish(ORDER)
   const records = await stage.recorded()
   forger(records).event('DeliveryAttemptsSucceeded').payloads = [Buffer.from(body)]
-  expect(await checkLaw('version-pins-payload', await sourcesOf(records))).toMatchObject({ ok })
+  expect(await checkLaws(await sourcesOf(records), {}, ['version-pins-payload'])).toMatchObject({ ok })
 })

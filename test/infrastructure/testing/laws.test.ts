@@ -19,7 +19,7 @@ const afterADeadLetter = async () => {
   return shop
 }
 
-test('a test bus checks every law that needs no digest, with its attempts as the witness', async () => {
+test('a test bus checks every law that needs no digest, with its attempts as the observations', async () => {
   const { bus } = await afterADeadLetter()
   expect(await bus.checkLaws({ drained: true })).toEqual({ ok: true, unchecked: ['digest-still-holds'] })
   bus.attempts.shift()

@@ -101,7 +101,7 @@ const Lines = ({ lines }: { lines: readonly JsonLine[] }) => {
 }
 
 interface CodeProps {
-  /** LaidOutLine out if it is JSON. */
+  /** It is laid out over lines if it is JSON. */
   readonly text: string
   readonly marks?: readonly Mark[]
   /** Extra marked lines, which name the fields that are missing. */

@@ -17,7 +17,7 @@ let lastMs = 0
  * Records the server's time for a query that takes a time. An age such as `1h` is counted on the server's clock, which
  * may differ from the browser's.
  */
-export const noteAnswerTime = (request: object, { headers }: Response): void => {
+const noteAnswerTime = (request: object, { headers }: Response): void => {
   if (['since', 'until', 'at'].some((member) => member in request))
     lastMs = Date.parse(headers.get(ASKED_AT) ?? '') || lastMs
 }

@@ -8,7 +8,7 @@ import type { History } from './history.js'
 import { EVENTS_PER_READ, Page, type Records } from './records.js'
 import { consume } from './streams.js'
 
-/** How many events each look back reads. A record, or an event seen before, is nearly always among the last few. */
+/** How many events each backward read takes. A record, or an event seen before, is nearly always among the last few. */
 const LOOK_BACK_COUNTS = [1, 16, Number.MAX_SAFE_INTEGER]
 
 export const isAfter = (a: Position, b: Position): boolean =>
@@ -75,7 +75,7 @@ export class All {
     }
   }
 
-  /** Reads back from the end to a record, or to where the last look began. */
+  /** Reads back from the end to a record, or to where the previous such read began. */
   async lastPosition(): Promise<bigint> {
     const known = this.#end
     const seen = this.history.position

@@ -40,7 +40,7 @@ export class DenseReader<Rows extends ReadOnlyTable = ReadOnlyTable> implements 
     const entries: Entry[] = []
     let fromBlock = from === undefined ? undefined : blockOf(from)
     const belowBlock = below === Infinity ? undefined : blockOf(below - 1) + 1
-    // Blocks may be nearly empty, so each further look takes twice as many.
+    // Blocks may be nearly empty, so each further read takes twice as many.
     for (let count = Math.ceil(limit / BLOCK_KEYS); entries.length < limit; count *= 2) {
       const rows = this.rows.scan({ from: fromBlock, below: belowBlock, limit: count }) as [number, Block][]
       for (const [, block] of rows)

@@ -2,7 +2,7 @@
 import type { DomainEvent } from '../../../../domain/catalogue.js'
 import type { RecordedEvent } from '../../../../domain/event-sourcing/recorded.js'
 import { DEADLINE_MS } from '../../../../domain/targets/http/exchange.js'
-import { SECOND_MS } from '../../time.js'
+import { SECOND_MS } from '../../../../domain/support/time.js'
 import type { Violation, World } from '../world.js'
 
 type Records = readonly RecordedEvent<DomainEvent>[]

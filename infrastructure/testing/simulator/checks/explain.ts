@@ -10,7 +10,7 @@ import { FAILED_ENDS } from '../../../../projections/delivery/redrivable.js'
 import type { QueryContext } from '../../../../projections/queries/context/query.js'
 import type { SubscriberOutcome } from '../../../../projections/queries/explain/answer.js'
 import { explain } from '../../../../projections/queries/explain/explain.js'
-import { DAY_MS } from '../../time.js'
+import { DAY_MS } from '../../../../domain/support/time.js'
 import { KEPT_DAYS } from '../story.js'
 import type { Violation } from '../world.js'
 

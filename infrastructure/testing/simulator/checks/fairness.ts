@@ -3,7 +3,7 @@
 import type { DomainEvent } from '../../../../domain/catalogue.js'
 import type { DeliveriesEnded, FailedAttempt, SucceededAttempt } from '../../../../domain/delivery/events.js'
 import type { RecordedEvent } from '../../../../domain/event-sourcing/recorded.js'
-import { MINUTE_MS, SECOND_MS } from '../../time.js'
+import { MINUTE_MS, SECOND_MS } from '../../../../domain/support/time.js'
 import type { Violation, World } from '../world.js'
 
 type Attempt = SucceededAttempt & Partial<FailedAttempt>

@@ -5,7 +5,7 @@ import type { DomainEvent } from '../../../../domain/catalogue.js'
 import type { RecordedEvent } from '../../../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../../../domain/event-sourcing/streams.js'
 import { sequenceAt } from '../../../../domain/publishing/sequence.js'
-import { DAY_MS } from '../../time.js'
+import { DAY_MS } from '../../../../domain/support/time.js'
 import type { Acknowledged } from '../user.js'
 import type { Violation, World } from '../world.js'
 

@@ -14,9 +14,9 @@ import { counted, number } from '../../words.js'
 
 const EXAMPLES_SHOWN = 5
 
-export const ALREADY_DONE = 'These events have been redriven or dismissed already, or have aged out.'
+const ALREADY_DONE = 'These events have been redriven or dismissed already, or have aged out.'
 
-export const ChosenEvents = ({ chosen: { selected, reference, causes, examples } }: { chosen: Chosen }) => (
+const ChosenEvents = ({ chosen: { selected, reference, causes, examples } }: { chosen: Chosen }) => (
   <>
     <ul class="plain">
       {causes.map(({ end, code, count }) => (

@@ -31,7 +31,7 @@ const Totals = ({ overview: { healths, backlog, retrying, undelivered, total } }
 
 const NameFilter = ({ contains = '' }: { contains?: string }) => {
   const input = useRef<HTMLInputElement>(null)
-  // It follows the URL, except while someone types, when the URL follows it.
+  // The field follows the URL, except while someone types, when the URL follows the field.
   useLayoutEffect(() => {
     if (document.activeElement !== input.current) input.current!.value = contains
   }, [contains])
