@@ -2,15 +2,21 @@ import { systemMetadataOf, type BusEvent } from '../../../domain/publishing/bus-
 import { BINARY_CONTENT } from '../../../domain/publishing/events.js'
 import { matchInJson, literalPattern } from './text-match.js'
 
-/** Among a million random ids, some would hold a short order number by chance. */
+/** Shorter text is not looked for in event ids, because some random ids would contain a short order number by chance. */
 const ID_PART_LENGTH_MIN = 8
 
-/** The ids that the bus derives are costly to make, and the shortest is a sequence number. */
+/**
+ * Shorter text is not looked for in system metadata, which is costly to derive. The shortest id there, a sequence
+ * number, is this long.
+ */
 const DERIVED_ID_LENGTH_MIN = 20
 
 const utf8 = new TextDecoder()
 
-/** Whether the text, in any letter case, is in an event's data, metadata or ids. */
+/**
+ * Returns a test of whether a bus event's data, metadata or ids contain the text, in any letter case. Binary data also
+ * matches if the text is exactly its Base64.
+ */
 export const containing = (text: string): ((busEvent: BusEvent) => boolean) => {
   const pattern = literalPattern(text)
   const isIn = (place: string | undefined): boolean => place !== undefined && pattern.test(place)

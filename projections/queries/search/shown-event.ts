@@ -6,7 +6,7 @@ import { iso } from '../context/time.js'
 /** Enough of a bus event to recognise it, and to ask `explain` about it. */
 export interface ShownEvent {
   readonly eventId: string
-  /** Of its ingestion. */
+  /** When the bus ingested it. */
   readonly time: string
   readonly sequenceNumber: string
   readonly contentType: string

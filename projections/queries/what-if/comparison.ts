@@ -107,21 +107,29 @@ interface Compared {
   readonly after: RenderResult
 }
 
-const compare = async (was: Previewer, would: Previewer, candidate: Candidate): Promise<Compared> => {
+/**
+ * Renders a bus event under both configurations. `$uuid()`, `$random()` and `$shuffle()` are replaced by repeatable
+ * stand-ins, so that chance does not show as a difference.
+ */
+const compare = async (current: Previewer, proposed: Previewer, candidate: Candidate): Promise<Compared> => {
   const { busEvent, deliveryType, wasMatched } = candidate
-  if (!wasMatched) return { busEvent, after: await would.render(busEvent, deliveryType) }
+  if (!wasMatched) return { busEvent, after: await proposed.render(busEvent, deliveryType) }
   const both = async (how: 'render' | 'renderWithoutRandomness') => {
-    const [before, after] = await Promise.all([was[how](busEvent, deliveryType), would[how](busEvent, deliveryType)])
+    const [before, after] = await Promise.all([
+      current[how](busEvent, deliveryType),
+      proposed[how](busEvent, deliveryType),
+    ])
     return { busEvent, before, after, fails: E.isLeft(before) || E.isLeft(after) }
   }
-  const fixed = await both('renderWithoutRandomness')
-  if (!fixed.fails || !(was.usesRandom || would.usesRandom)) return fixed
-  // A fixed function could be the cause of a failure, and it shifts the position that the message gives.
-  const real = await both('render')
-  if (!real.fails) return real
-  const reworded = (result: RenderResult, asWritten: RenderResult) =>
-    E.isLeft(result) && E.isLeft(asWritten) ? asWritten : result
-  return { busEvent, before: reworded(fixed.before, real.before), after: reworded(fixed.after, real.after) }
+  const repeatable = await both('renderWithoutRandomness')
+  if (!repeatable.fails || !(current.usesRandom || proposed.usesRandom)) return repeatable
+  // A stand-in may have caused the failure, so the expressions are tried again as they were written.
+  const asWritten = await both('render')
+  if (!asWritten.fails) return asWritten
+  // If an expression fails both ways, the failure as written is reported: the stand-ins shift the position it gives.
+  const reported = (side: 'before' | 'after') =>
+    E.isLeft(repeatable[side]) && E.isLeft(asWritten[side]) ? asWritten[side] : repeatable[side]
+  return { busEvent, before: reported('before'), after: reported('after') }
 }
 
 /** Only a subscriber imported from AWS can have a filter that does not compile. */
@@ -157,7 +165,7 @@ export const runComparison = async (context: QueryContext, comparison: Compariso
   if (E.isLeft(filtersBefore)) return filtersBefore
   if (E.isLeft(filtersAfter)) return filtersAfter
   const parse = partialParserFor([...filtersBefore.right, ...filtersAfter.right])
-  const [was, would] = [previewerOf(context, before, target), previewerOf(context, after, target)]
+  const [current, proposed] = [previewerOf(context, before, target), previewerOf(context, after, target)]
   const sendsAlike = rendersAlike(before, after)
   const replaysBeforeMs = before.replay ? before.createdMs : 0
 
@@ -188,7 +196,8 @@ export const runComparison = async (context: QueryContext, comparison: Compariso
   let batchBytes = 0
   const compareBatch = async (): Promise<void> => {
     batchBytes = 0
-    for (const compared of await Promise.all(batch.splice(0).map((each) => compare(was, would, each)))) note(compared)
+    for (const compared of await Promise.all(batch.splice(0).map((each) => compare(current, proposed, each))))
+      note(compared)
     await context.pause()
   }
 
