@@ -195,7 +195,7 @@ export class Verifier {
     const { audit } = this
     const { scratch, notes } = this.options
     const { findings, projections } = audit
-    const cut = lastTruncationOf(audit.cuts, record.stream)
+    const cut = lastTruncationOf(audit.truncations, record.stream)
     if (cut && record.revision < cut.event.beforeRevision) {
       if (record.revision < cut.event.beforeRevision - 1) return
       const last = decoded(record)
@@ -212,7 +212,7 @@ export class Verifier {
       if (record.revision > head.revision) projections.streams.advance({ ...record, timeMs: head.timeMs })
       await this.#pause()
     } else {
-      await audit.judge(checked.right).catch(async (error: Error) => {
+      await audit.check(checked.right).catch(async (error: Error) => {
         await this.#pause()
         if (error instanceof OperatorError) throw error
         const breach = violationIn(record, `makes no sense after the records before it: ${error.message}`)

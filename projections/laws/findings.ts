@@ -10,7 +10,7 @@ import type { RecordRef } from './law.js'
 import type { LawViolation, LawName } from './laws.js'
 import { partNameOf } from './digest.js'
 
-export const FINDINGS_MAX = 100
+const FINDINGS_MAX = 100
 
 /** After a violation of one of these, no law is checked for that bus, or for that subscriber. */
 const UNDERMINES: Partial<Record<LawName, 'bus' | 'subscriber'>> = {
@@ -54,36 +54,36 @@ export class Findings {
   /** Whether more were found than `all` may hold. */
   isFull = false
   /** The streams that are no longer checked. A bus's deliveries stream stands for the whole bus. */
-  readonly #unjudged = new Set<string>()
+  readonly #unchecked = new Set<string>()
   readonly #blamed = new Set<string>()
   readonly #bySubject = new Map<string, Found>()
   /** Maps the stream of a bus or a subscriber to the bus's deliveries stream. */
   readonly #buses = new Map<string, string>()
   /** Maps a truncation's revision to the stream that it truncates. */
-  readonly #cutStreams = new Map<number, string>()
+  readonly #truncatedStreams = new Map<number, string>()
   #lastRepeated: string | undefined
 
   /** Whether checking has stopped for the whole ledger, and not just for some bus or subscriber. */
-  get judgesNothing(): boolean {
-    return this.#unjudged.has(WHOLE_LEDGER)
+  get checksNothing(): boolean {
+    return this.#unchecked.has(WHOLE_LEDGER)
   }
 
   /** The streams for which checking stopped after a violation. */
-  get unjudged(): string[] {
-    return [...this.#unjudged]
+  get unchecked(): string[] {
+    return [...this.#unchecked]
   }
 
   /** Notes which bus a stream belongs to, and which stream a truncation is of. */
   note({ event, stream, revision }: RecordedEvent<DomainEvent>): void {
     if (event.type === 'SubscriberCreated') this.#buses.set(stream, streams.deliveries(event.busId))
     if (event.type === 'BusCreated') this.#buses.set(stream, streams.deliveries(event.id))
-    if (event.type === 'StreamCut') this.#cutStreams.set(revision, event.stream)
+    if (event.type === 'StreamCut') this.#truncatedStreams.set(revision, event.stream)
   }
 
   /** Returns whether that record can still be checked. */
-  judges(place: RecordRef): boolean {
-    const unjudged = this.#unjudged
-    return unjudged.size === 0 || !(unjudged.has(WHOLE_LEDGER) || unjudged.has(this.#scopeOf(place)))
+  canCheck(place: RecordRef): boolean {
+    const unchecked = this.#unchecked
+    return unchecked.size === 0 || !(unchecked.has(WHOLE_LEDGER) || unchecked.has(this.#scopeOf(place)))
   }
 
   /** `current` is the record that was being read, which need not be the one to blame. */
@@ -96,7 +96,7 @@ export class Findings {
     const subject = subjectOf(record, current)
     const scope = this.#scopeOf(record)
     const isConsequence = law !== 'hashes-chain' && this.#follows(law, record, subject)
-    if (UNDERMINES[law]) this.#unjudged.add(UNDERMINES[law] === 'bus' ? scope : subject)
+    if (UNDERMINES[law]) this.#unchecked.add(UNDERMINES[law] === 'bus' ? scope : subject)
 
     const place = `${record.stream} ${record.revision}`
     if (isConsequence || this.#blamed.has(place)) return
@@ -110,11 +110,12 @@ export class Findings {
   }
 
   #follows(law: LawName, record: RecordRef, subject: string): boolean {
-    if (!this.judges(record) || !this.judges({ ...record, stream: subject }) || this.#unjudged.has(subject)) return true
+    if (!this.canCheck(record) || !this.canCheck({ ...record, stream: subject }) || this.#unchecked.has(subject))
+      return true
     // One record holds the matches of all of a bus's subscribers, and one truncation holds their totals.
     const scope = this.#scopeOf(record)
     const isShared = UNDERMINES[law] === 'bus' && categoryOf(subject) !== 'subscriber'
-    return isShared && this.unjudged.some((each) => this.#buses.get(each) === scope)
+    return isShared && this.unchecked.some((each) => this.#buses.get(each) === scope)
   }
 
   /**
@@ -135,7 +136,7 @@ export class Findings {
   }
 
   #scopeOf({ stream: own, revision }: RecordRef): string {
-    const stream = (own === streams.retention && this.#cutStreams.get(revision)) || own
+    const stream = (own === streams.retention && this.#truncatedStreams.get(revision)) || own
     const category = categoryOf(stream)
     if (category === 'bus' || category === 'subscriber') return this.#buses.get(stream) ?? WHOLE_LEDGER
     if (OF_A_BUS.includes(category)) return streams.deliveries(idOf(stream))

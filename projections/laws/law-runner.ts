@@ -35,7 +35,7 @@ export class LawRunner {
     outcomes: 0,
     agedOutDecisions: 0,
   }
-  readonly cuts = new Map<string, RecordedEvent<StreamCut>[]>()
+  readonly truncations = new Map<string, RecordedEvent<StreamCut>[]>()
   readonly findings = new Findings()
   readonly projections: Projections
   readonly digestChecker: DigestChecker
@@ -47,7 +47,7 @@ export class LawRunner {
   readonly #checkers: readonly (readonly [LawName, Checker])[]
 
   constructor(
-    given: Omit<LawContext, 'referenceModel' | 'receivedRequests' | 'cuts' | 'counts'>,
+    given: Omit<LawContext, 'referenceModel' | 'receivedRequests' | 'truncations' | 'counts'>,
     laws: readonly LawName[],
   ) {
     const { projections } = given
@@ -62,7 +62,7 @@ export class LawRunner {
       observations,
       referenceModel: this.#referenceModel,
       receivedRequests: this.#receivedRequests,
-      cuts: this.cuts,
+      truncations: this.truncations,
       counts: this.counts,
     }
     this.projections = projections
@@ -76,24 +76,25 @@ export class LawRunner {
   }
 
   /** Starts from all the truncations, in order. Call it before the first record. */
-  start(cuts: readonly RecordedEvent<StreamCut>[]): void {
-    for (const cut of cuts) {
-      this.findings.note(cut)
-      const violation = checkTruncationForm(this.cuts, cut)
+  start(truncations: readonly RecordedEvent<StreamCut>[]): void {
+    for (const truncation of truncations) {
+      this.findings.note(truncation)
+      const violation = checkTruncationForm(this.truncations, truncation)
       this.findings.add(violationOf('only-aged-records-go', violation))
       if (violation) continue
-      if (!this.cuts.get(cut.event.stream)?.push(cut)) this.cuts.set(cut.event.stream, [cut])
-      this.projections.startFrom(cut.event)
+      if (!this.truncations.get(truncation.event.stream)?.push(truncation))
+        this.truncations.set(truncation.event.stream, [truncation])
+      this.projections.startFrom(truncation.event)
     }
-    this.findings.add(violationOf('digest-still-holds', this.digestChecker.start(this.cuts)))
+    this.findings.add(violationOf('digest-still-holds', this.digestChecker.start(this.truncations)))
   }
 
   /** Checks the next retained record against the laws, and projects it. Throws if the record cannot be projected. */
-  async judge(recorded: RecordedEvent<DomainEvent>): Promise<void> {
+  async check(recorded: RecordedEvent<DomainEvent>): Promise<void> {
     const { findings } = this
     findings.note(recorded)
-    if (findings.judges(recorded)) await this.#show('record', [recorded], recorded)
-    if (!findings.judges(recorded)) return
+    if (findings.canCheck(recorded)) await this.#show('record', [recorded], recorded)
+    if (!findings.canCheck(recorded)) return
     this.#receivedRequests.take(recorded)
     const steps = this.#referenceModel.take(recorded)
     for (const kind of KINDS) if (steps[kind].length > 0) await this.#show(kind, steps[kind], recorded)
@@ -102,7 +103,7 @@ export class LawRunner {
 
   /** Moves past a record whose hash is right, whether or not it broke a law. */
   pass(recorded: RecordedEvent<DomainEvent>): void {
-    if (!this.findings.judges(recorded)) this.projections.streams.advance(recorded)
+    if (!this.findings.canCheck(recorded)) this.projections.streams.advance(recorded)
     this.last = recorded
     this.latestMs = Math.max(this.latestMs, recorded.timeMs)
     this.counts.records++
@@ -122,7 +123,7 @@ export class LawRunner {
         const result = answer && (await answer)
         if (!result) continue
         this.findings.add(violationFrom(recorded, law, result), recorded)
-        if (!this.findings.judges(recorded)) return
+        if (!this.findings.canCheck(recorded)) return
       }
     }
   }
@@ -136,6 +137,6 @@ export class LawRunner {
     findings.add(violationOf('digest-still-holds', this.digestChecker.finish()))
     // These checks depend on the whole ledger, so they run only if none of it was skipped.
     for (const [law, checker] of this.#checkers)
-      if (findings.unjudged.length === 0) findings.add(violationOf(law, await checker.finish?.()))
+      if (findings.unchecked.length === 0) findings.add(violationOf(law, await checker.finish?.()))
   }
 }

@@ -47,6 +47,7 @@ export const law = <const Name extends string>(given: Law<Name>): Law<Name> => g
 
 export interface Counts {
   records: number
+  /** Truncations that were checked. */
   cuts: number
   filterChanges: number
   /** Live bus events that were matched again. */
@@ -67,11 +68,14 @@ export interface LawContext extends QueryContext {
   readonly observations: Observations
   readonly receivedRequests: ReceivedRequests
   readonly referenceModel: ReferenceModel
-  readonly cuts: Truncations
+  readonly truncations: Truncations
   readonly counts: Counts
   /** Tables for a checker's own state, where that might not fit on the heap. */
   readonly notes: Tables
 }
+
+/** The laws have their own day, so that a mistake in the domain's constant breaks a law. */
+export const DAY_MS = 86_400_000
 
 /** Appends to different streams may overtake each other on their way to the store, but not by this much. */
 export const OVERTAKING_MS = 60_000

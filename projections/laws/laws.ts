@@ -20,7 +20,7 @@ import { omittedIsKept, refusalChangesNothing, suppliedIsReplaced } from './subs
 const hashesChain = law({
   name: 'hashes-chain',
   statement:
-    "Each record follows the one before it in its stream, or the stream's cut, matches its hash and can be read.",
+    "Each record follows the one before it in its stream, or the stream's truncation, matches its hash and can be read.",
 })
 
 const digestStillHolds = law({

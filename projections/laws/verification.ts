@@ -61,7 +61,8 @@ const uncheckedOf = (runner: LawRunner, agedOut: Verification['agedOut'], conclu
   const { agedOutDecisions } = runner.counts
   const dropped = agedOut.reduce((sum, { records }) => sum + records, 0)
   const pastDigest = runner.digestChecker.agedOut.length
-  const lastCutMs = [...runner.cuts.values()].flat().reduce((latest, { timeMs }) => Math.max(latest, timeMs), 0)
+  const truncations = [...runner.truncations.values()].flat()
+  const lastTruncationMs = truncations.reduce((latest, { timeMs }) => Math.max(latest, timeMs), 0)
   return [
     !conclusion.againstDigest &&
       'Only internal consistency was checked. Without an earlier digest, a ledger that was rewritten, hashes and all, or cut short can pass.',
@@ -69,8 +70,8 @@ const uncheckedOf = (runner: LawRunner, agedOut: Verification['agedOut'], conclu
     agedOutDecisions > 0 &&
       `Unchecked, because what they rest on has aged out: ${plural(agedOutDecisions, 'decision')}.`,
     pastDigest > 0 && `All that the digest saw of ${plural(pastDigest, 'stream')} has aged out, and is unchecked.`,
-    lastCutMs > conclusion.nowMs + SKEW_MS &&
-      `A cut is dated ${iso(lastCutMs)}, which is ahead of this machine's clock. Unless a clock is or was wrong, it hides records that have not aged out.`,
+    lastTruncationMs > conclusion.nowMs + SKEW_MS &&
+      `A truncation is dated ${iso(lastTruncationMs)}, which is ahead of this machine's clock. Unless a clock is or was wrong, it hides records that have not aged out.`,
     conclusion.projectionEntries === undefined && 'There were no current saved projections to compare.',
   ].filter((sentence) => sentence !== false)
 }
@@ -82,10 +83,10 @@ const uncheckedAfterViolations = (
 ): string[] =>
   [
     isCutShort && `Checking stopped after position ${throughPosition}.`,
-    findings.judgesNothing
+    findings.checksNothing
       ? 'Other records rest on a faulty one, so after it only hashes were checked.'
-      : findings.unjudged.length > 0 &&
-        `Other records rest on a faulty one, so after it only hashes were checked for the bus or subscriber of ${findings.unjudged.join(', ')}.`,
+      : findings.unchecked.length > 0 &&
+        `Other records rest on a faulty one, so after it only hashes were checked for the bus or subscriber of ${findings.unchecked.join(', ')}.`,
     projectionEntries === undefined && 'Saved projections were not compared.',
   ].filter((sentence) => sentence !== false)
 
@@ -95,7 +96,7 @@ export const verificationOf = (runner: LawRunner, conclusion: Conclusion): Verif
   const heads = headsIn(runner.projections.streams)
   const throughPosition = String(runner.last?.position ?? 0n)
   const pastDigest = new Set(runner.digestChecker.agedOut)
-  const agedOut = [...runner.cuts.keys()].map((stream) => ({
+  const agedOut = [...runner.truncations.keys()].map((stream) => ({
     stream,
     records: runner.projections.streams.truncationOf(stream).beforeRevision,
     pastDigest: pastDigest.has(stream),

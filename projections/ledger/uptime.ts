@@ -60,5 +60,3 @@ export const createUptime = (tables: Tables, streams: StreamHeads) => {
         ),
   })
 }
-
-export type Uptime = ReturnType<typeof createUptime>

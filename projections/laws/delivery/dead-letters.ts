@@ -4,19 +4,19 @@ import { law, retainedFromSequence, theEvent } from '../law.js'
 
 const TRIES_MAX = 3
 
-interface Owed {
+interface Unsettled {
   readonly sequence: number
   readonly queueArn: string
-  /** A redriven event may fail again before its first letter is written. */
-  readonly letters: number
+  /** A redriven event may fail again before its first dead letter is written. */
+  readonly count: number
 }
 
 export const deadLettersAreSettled = law({
   name: 'dead-letters-are-settled',
   statement:
-    'Each dead-lettered delivery is in one letter, which is written to its queue or lost, once and within three tries.',
+    'Each dead-lettered delivery is in one dead letter, which is written to its queue or lost, once and within three tries.',
   watch(context) {
-    const owed = context.notes.paged<string, Owed>('letters')
+    const unsettled = context.notes.paged<string, Unsettled>('letters')
     const keyOf = (subscriberId: string, sequence: number, queueArn: string) =>
       `${digits(sequence)}/${subscriberId}/${textKey(queueArn)}`
 
@@ -24,33 +24,36 @@ export const deadLettersAreSettled = law({
       record({ event, stream }) {
         if (event.type === 'DeliveriesEnded' && event.end === 'dead-lettered') {
           const { subscriberId, sequences, letters = [], queueArn = '' } = event
-          const told = letters.flatMap((letter) => letter.sequences)
-          if (told.toSorted().join() !== sequences.toSorted().join())
-            return 'does not put each of its deliveries in one letter'
+          const reported = letters.flatMap((letter) => letter.sequences)
+          if (reported.toSorted().join() !== sequences.toSorted().join())
+            return 'does not put each of its deliveries in one dead letter'
           for (const sequence of sequences) {
             const key = keyOf(subscriberId, sequence, queueArn)
-            owed.set(key, { sequence, queueArn, letters: (owed.get(key)?.letters ?? 0) + 1 })
+            unsettled.set(key, { sequence, queueArn, count: (unsettled.get(key)?.count ?? 0) + 1 })
           }
         }
         if (event.type !== 'DeadLetterWritesTried') return undefined
         for (const { sequences, queueArn, number, outcome } of event.writes) {
-          if (number + Number(outcome === 'retrying') > TRIES_MAX) return `tries a letter more than ${TRIES_MAX} times`
+          if (number + Number(outcome === 'retrying') > TRIES_MAX)
+            return `tries a dead letter more than ${TRIES_MAX} times`
           for (const sequence of sequences) {
             const key = keyOf(event.subscriberId, sequence, queueArn)
-            const due = owed.get(key)
+            const due = unsettled.get(key)
             if (!due && sequence >= retainedFromSequence(context, idOf(stream)))
-              return `writes to ${queueArn} of ${theEvent(sequence)}, though no such letter was open`
+              return `writes to ${queueArn} of ${theEvent(sequence)}, though no such dead letter was open`
             if (!due || outcome === 'retrying') continue
-            if (due.letters > 1) owed.set(key, { ...due, letters: due.letters - 1 })
-            else owed.delete(key)
+            if (due.count > 1) unsettled.set(key, { ...due, count: due.count - 1 })
+            else unsettled.delete(key)
           }
         }
         return undefined
       },
       finish() {
-        const [, left] = (context.observations.drained && owed.scan({ limit: 1 })[0]) || []
+        const [, left] = (context.observations.drained && unsettled.scan({ limit: 1 })[0]) || []
         return (
-          left && { cause: `The letter to ${left.queueArn} of ${theEvent(left.sequence)} is neither written nor lost.` }
+          left && {
+            cause: `The dead letter to ${left.queueArn} of ${theEvent(left.sequence)} is neither written nor lost.`,
+          }
         )
       },
     }

@@ -3,9 +3,7 @@ import { formatSequence } from '../../../domain/publishing/sequence.js'
 import { REDRIVABLE_ENDS } from '../../delivery/redrivable.js'
 import { isWithdrawn, isRunning, type SubscriptionModel, type AppliedRevision } from '../model/subscription-model.js'
 import type { Ended } from '../model/reference-model.js'
-import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type LawContext } from '../law.js'
-
-const DAY_MS = 86_400_000
+import { DAY_MS, law, OVERTAKING_MS, retainedFromSequence, theEvent, type LawContext } from '../law.js'
 
 export const endsAtMostOnce = law({
   name: 'ends-at-most-once',

@@ -48,8 +48,8 @@ const disagreementOn = (
 const disagreement = async (context: LawContext): Promise<Violation | undefined> => {
   const { byEvent, eventIds } = context.receivedRequests
   const retained = new Set(eventIds.values())
-  const hasCutEvents = [...context.cuts.keys()].some((stream) => categoryOf(stream) === 'events')
-  const unknown = hasCutEvents ? undefined : [...byEvent.keys()].find((id) => !retained.has(id))
+  const hasDroppedEvents = [...context.truncations.keys()].some((stream) => categoryOf(stream) === 'events')
+  const unknown = hasDroppedEvents ? undefined : [...byEvent.keys()].find((id) => !retained.has(id))
   if (unknown !== undefined) return { cause: `A target had event ${unknown}, which was never published.` }
 
   for (const event of retained) {

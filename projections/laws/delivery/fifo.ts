@@ -48,7 +48,7 @@ export const fifoOrderHolds = law({
       return passed && `tries ${theEvent(tried.sequence)} ahead of ${theEvent(passed.sequence)}, of the same group`
     }
 
-    const judgeBatched = (): Violation | undefined => {
+    const checkBatched = (): Violation | undefined => {
       for (const { tried, record } of batched.values()) {
         const problem = overtaking(tried, ({ triedMs }) => triedMs === tried.attempt.startedMs, Infinity)
         if (problem) return violationIn(record, problem)
@@ -67,7 +67,7 @@ export const fifoOrderHolds = law({
 
     return {
       record({ endsAppend }) {
-        const violation = isAppendOver ? judgeBatched() : undefined
+        const violation = isAppendOver ? checkBatched() : undefined
         isAppendOver = endsAppend
         return violation
       },
@@ -93,7 +93,7 @@ export const fifoOrderHolds = law({
         return void groupsOf(model).set(placeOf(tried).key, { sequence, triedMs: startedMs })
       },
       ended: (ended) => leave(ended, ended.delivery.failure),
-      finish: judgeBatched,
+      finish: checkBatched,
     }
   },
 })

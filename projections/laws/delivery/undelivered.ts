@@ -9,7 +9,7 @@ import { deleteOldest, entriesOf } from '../../tables/tables.js'
 import { law, OVERTAKING_MS, retainedFromSequence, theEvent, type LawContext, type Checker } from '../law.js'
 
 const watch = (context: LawContext): Checker => {
-  const { projections, notes, cuts, referenceModel } = context
+  const { projections, notes, truncations, referenceModel } = context
   /** By sequence number, when each undelivered bus event was ingested. */
   const undeliveredOf = (subscriberId: string) => notes.dense<number>(`undelivered/${subscriberId}`)
   const copiedFor = (subscriberId: string) => notes.dense<true>(`copied/${subscriberId}`)
@@ -27,7 +27,7 @@ const watch = (context: LawContext): Checker => {
   }
 
   const evictedOf = (busId: string, subscriberId: string): number =>
-    (cuts.get(streams.undelivered(busId)) ?? [])
+    (truncations.get(streams.undelivered(busId)) ?? [])
       .flatMap(({ event }) => event.evicted?.counts ?? [])
       .reduce((sum, [id, count]) => sum + (id === subscriberId ? count : 0), 0)
 
@@ -53,7 +53,7 @@ const watch = (context: LawContext): Checker => {
     finish() {
       for (const { subscription } of referenceModel.subscriptions.values()) {
         const { id, busId, arn } = subscription
-        const last = cuts.get(streams.busEvents(busId))?.at(-1)
+        const last = truncations.get(streams.busEvents(busId))?.at(-1)
         if (last?.event.copiesBefore === undefined) continue
         const keptFromMs = projections.undeliveredWindowStartMs(busId, referenceModel.latestMs + OVERTAKING_MS)
         let allowed = evictedOf(busId, id)

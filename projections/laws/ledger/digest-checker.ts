@@ -19,23 +19,23 @@ export class DigestChecker {
   ) {}
 
   /** Compares the digest with the truncations. Call it before the first record. */
-  start(cuts: Truncations): Violation | undefined {
+  start(truncations: Truncations): Violation | undefined {
     for (const part of this.parts) {
       const { name: stream, records } = part
-      const cut = cuts.get(stream)?.find(({ event }) => event.beforeRevision >= records)
-      if (!cut) {
-        this.#awaited.set(stream, { part, records: lastTruncationOf(cuts, stream)?.event.beforeRevision ?? 0 })
+      const truncation = truncations.get(stream)?.find(({ event }) => event.beforeRevision >= records)
+      if (!truncation) {
+        this.#awaited.set(stream, { part, records: lastTruncationOf(truncations, stream)?.event.beforeRevision ?? 0 })
         continue
       }
-      const { beforeRevision, lastHash: hash, lastTimeMs: timeMs } = cut.event
+      const { beforeRevision, lastHash: hash, lastTimeMs: timeMs } = truncation.event
       if (timeMs < part.timeMs)
         return violationIn(
-          cut,
+          truncation,
           `dates what it drops of ${stream} ${iso(timeMs)} at the latest, but the digest saw ${iso(part.timeMs)}`,
         )
       if (beforeRevision > records) this.agedOut.push(stream)
       else if (partOf(stream, [{ stream, revision: records - 1, hash, timeMs }]).fingerprint !== part.fingerprint)
-        return violationIn(cut, `drops other records of ${stream} than the digest saw`)
+        return violationIn(truncation, `drops other records of ${stream} than the digest saw`)
     }
     return undefined
   }

@@ -29,27 +29,33 @@ const KEPT_MS = new Map<string, number>([
   [streams.nodes, NODE_EVENTS_KEPT_MS],
 ])
 
-export const lastTruncationOf = (cuts: Truncations, stream: string) => cuts.get(stream)?.at(-1)
+export const lastTruncationOf = (truncations: Truncations, stream: string) => truncations.get(stream)?.at(-1)
 
 /** Checks what the truncations alone can show, before a rebuild starts from them. */
-export const checkTruncationForm = (cuts: Truncations, cut: RecordedEvent<StreamCut>): Violation | undefined => {
-  const { stream, beforeRevision, lastTimeMs, carried } = cut.event
-  const earlier = lastTruncationOf(cuts, stream)?.event ?? { beforeRevision: 0, lastTimeMs: 0 }
-  if (!agesOut(stream)) return violationIn(cut, `cuts ${stream}, which is kept for ever`)
+export const checkTruncationForm = (
+  truncations: Truncations,
+  truncation: RecordedEvent<StreamCut>,
+): Violation | undefined => {
+  const { stream, beforeRevision, lastTimeMs, carried } = truncation.event
+  const earlier = lastTruncationOf(truncations, stream)?.event ?? { beforeRevision: 0, lastTimeMs: 0 }
+  if (!agesOut(stream)) return violationIn(truncation, `truncates ${stream}, which is kept for ever`)
   if (!Number.isInteger(beforeRevision) || beforeRevision <= earlier.beforeRevision || lastTimeMs < earlier.lastTimeMs)
-    return violationIn(cut, `does not go on from where ${stream} was cut before`)
+    return violationIn(truncation, `does not go on from where ${stream} was truncated before`)
   if ((categoryOf(stream) === 'deliveries') !== (carried !== undefined))
-    return violationIn(cut, `does not carry what a cut of ${stream} does`)
+    return violationIn(truncation, `does not carry what a truncation of ${stream} does`)
   return undefined
 }
 
 /** Checks a truncation against the last record that it covers, if the store has yet to delete that. */
-export const checkLastDropped = (cut: RecordedEvent<StreamCut>, last: RecordedEvent<unknown>): Violation | undefined =>
-  cut.event.lastHash === last.hash && cut.event.lastTimeMs === last.timeMs
+export const checkLastDropped = (
+  truncation: RecordedEvent<StreamCut>,
+  last: RecordedEvent<unknown>,
+): Violation | undefined =>
+  truncation.event.lastHash === last.hash && truncation.event.lastTimeMs === last.timeMs
     ? undefined
-    : violationIn(cut, `does not agree with ${named(last)}, which it follows`)
+    : violationIn(truncation, `does not agree with ${named(last)}, which it follows`)
 
-const watch = ({ projections, counts, cuts }: LawContext): Checker => {
+const watch = ({ projections, counts, truncations }: LawContext): Checker => {
   /** By bus, the time up to which earlier retention periods allowed its deliveries to be dropped. */
   const releasedMs = new Map<string, number>()
   let beganMs: number | undefined
@@ -75,23 +81,26 @@ const watch = ({ projections, counts, cuts }: LawContext): Checker => {
       : windowStartMs(projections.deliveryView.retentionOf(busId), timelineAt(timeMs), timeMs)
   }
 
-  const checkTruncation = (cut: RecordedEvent<StreamCut>): Violation | undefined => {
-    const { stream, beforeRevision, lastTimeMs } = cut.event
+  const checkTruncation = (truncation: RecordedEvent<StreamCut>): Violation | undefined => {
+    const { stream, beforeRevision, lastTimeMs } = truncation.event
     const busId = idOf(stream)
     const ageOriginMs = KEPT_MS.has(stream) ? beganMs : projections.directory.byId(busId)?.createdMs
     if (ageOriginMs === undefined || lastTimeMs < ageOriginMs)
-      return violationIn(cut, `drops records of ${stream} dated ${iso(lastTimeMs)}, before it could have any`)
+      return violationIn(truncation, `drops records of ${stream} dated ${iso(lastTimeMs)}, before it could have any`)
     // The law `undelivered-is-kept` checks when copies may be dropped.
     if (
       categoryOf(stream) !== 'undelivered' &&
-      lastTimeMs >= Math.min(cut.timeMs, keptFromMs(stream, cut.timeMs + LEEWAY_MS))
+      lastTimeMs >= Math.min(truncation.timeMs, keptFromMs(stream, truncation.timeMs + LEEWAY_MS))
     )
-      return violationIn(cut, `drops records of ${stream} that had not aged out: the last is dated ${iso(lastTimeMs)}`)
+      return violationIn(
+        truncation,
+        `drops records of ${stream} that had not aged out: the last is dated ${iso(lastTimeMs)}`,
+      )
     if (
       categoryOf(stream) === 'events' &&
       projections.deliveries.matchedBeforeSequence(busId) < sequenceAt(beforeRevision)
     )
-      return violationIn(cut, `drops records of ${stream} that had not been matched`)
+      return violationIn(truncation, `drops records of ${stream} that had not been matched`)
     counts.cuts++
     return undefined
   }
@@ -99,16 +108,16 @@ const watch = ({ projections, counts, cuts }: LawContext): Checker => {
   /** Checks a truncation's time against matches, which outlive their bus events and say when those were published. */
   const checkAgainstMatches = (recorded: RecordedEvent<DomainEvent>): Violation | undefined => {
     const { event, stream } = recorded
-    const cut = 'matches' in event && lastTruncationOf(cuts, streams.busEvents(idOf(stream)))
-    if (!cut) return undefined
-    const { beforeRevision, lastTimeMs } = cut.event
+    const truncation = 'matches' in event && lastTruncationOf(truncations, streams.busEvents(idOf(stream)))
+    if (!truncation) return undefined
+    const { beforeRevision, lastTimeMs } = truncation.event
     const younger = event.matches.find(
       ({ sequences: [first = 0], ingestedMs }) => first < sequenceAt(beforeRevision) && ingestedMs > lastTimeMs,
     )
     return (
       younger &&
       violationIn(
-        cut,
+        truncation,
         `dates what it drops ${iso(lastTimeMs)} at the latest, but ${named(recorded)} shows ${iso(younger.ingestedMs)}`,
       )
     )
@@ -128,6 +137,6 @@ const watch = ({ projections, counts, cuts }: LawContext): Checker => {
 export const onlyAgedRecordsGo = law({
   name: 'only-aged-records-go',
   statement:
-    'A cut drops only what had aged out under the retention period of its day, and agrees with the records and matches around it.',
+    'A truncation drops only what had aged out under the retention period of its day, and agrees with the records and matches around it.',
   watch,
 })

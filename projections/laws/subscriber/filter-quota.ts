@@ -1,10 +1,9 @@
 import type { CallRefused } from '../../../domain/server/events.js'
 import { idOf } from '../../../domain/event-sourcing/streams.js'
 import { sameFilters } from '../../../domain/aggregates/subscriber/filters.js'
-import { law } from '../law.js'
+import { DAY_MS, law } from '../law.js'
 
 const CHANGES_MAX = 24
-const DAY_MS = 86_400_000
 
 /** No other limit refuses UpdateSubscriber, so its `LimitExceeded` always means the filter quota. */
 const isQuotaRefusal = ({ code, allowedAtMs }: CallRefused, cause: string): boolean =>

@@ -19,10 +19,10 @@ const PUBLISHES_PER_READ = 16
 /** Yields the copies that were made before those truncations. A rebuild applies them right after the truncations. */
 export async function* copiesAfter(
   reader: StreamReader,
-  cuts: Iterable<StreamCut>,
+  truncations: Iterable<StreamCut>,
 ): AsyncGenerator<RecordedEvent<BusEventsKept>> {
   const ends = new Map<string, number>()
-  for (const { stream, copiesBefore } of cuts)
+  for (const { stream, copiesBefore } of truncations)
     if (copiesBefore) ends.set(idOf(stream), Math.max(copiesBefore, ends.get(idOf(stream)) ?? 0))
   for (const [busId, below] of ends)
     for await (const recorded of readStream(reader, streams.undelivered(busId), { below }))

@@ -145,7 +145,7 @@ const TOO_OLD = { end: 'dropped', code: 'THROTTLING', exhausted: 'MaximumEventAg
 // prettier-ignore
 const FALSE_LEDGERS = [
   ['causes-come-first', 'time falls in a stream', delivered, (f) => (f.record(SUCCEEDED).timeMs -= 1)],
-  ['only-aged-records-go', 'a cut is premature', delivered, (f, records) => records.push({ ...records.at(-1), stream: 'retention', event: { type: 'StreamCut', stream: 'refusals', beforeRevision: 1, lastHash: '', lastTimeMs: records.at(-1).timeMs } })],
+  ['only-aged-records-go', 'a truncation is premature', delivered, (f, records) => records.push({ ...records.at(-1), stream: 'retention', event: { type: 'StreamCut', stream: 'refusals', beforeRevision: 1, lastHash: '', lastTimeMs: records.at(-1).timeMs } })],
   ['undelivered-is-kept', 'a dropped event has no copy', outlived(), (f) => f.remove('BusEventsKept')],
   ['undelivered-is-kept', 'an eviction is not counted', outlived({ undeliveredBytesMax: 0 }), (f) => delete f.event('StreamCut', -1).evicted],
   ['omitted-is-kept', 'a description changes unasked', updated(), set('SubscriberUpdateAccepted', { supplied: ['RetryPolicy.MaxRetryAttempts'] })],
@@ -182,7 +182,7 @@ const FALSE_LEDGERS = [
   ['batch-within-limit', 'a split leaves the batch as large', split, (f) => (f.event(FAILED).attempts[0].splitInto = 4)],
   ['attempts-within-limit', 'a split uses a retry', split, (f) => (f.event(SUCCEEDED).attempts[0].number = 2)],
   ['dead-letters-are-settled', 'a dead letter has no letter', exhausted, set(ENDED, { letters: [] })],
-  ['dead-letters-are-settled', 'a letter is settled twice', exhausted, (f) => f.add(WRITES, f.event(WRITES, -1))],
+  ['dead-letters-are-settled', 'a dead letter is settled twice', exhausted, (f) => f.add(WRITES, f.event(WRITES, -1))],
   ['ends-at-most-once', 'an event is delivered twice', delivered, (f) => f.add(SUCCEEDED, f.event(SUCCEEDED))],
   ['ends-at-most-once', 'a delivered event is redriven', delivered, (f) => f.add(SUCCEEDED, { type: 'DeliveriesRedriven', subscriberId: f.event(SUCCEEDED).subscriberId, revision: 0, matches: f.event('BusEventsMatched').matches })],
   ['ends-have-cause', 'retries are left over', exhausted, policy({ MaxRetryAttempts: 3 })],
@@ -197,7 +197,7 @@ const FALSE_LEDGERS = [
 // prettier-ignore
 const FALSE_WITNESSES = [
   ['everything-ends', 'a delivery is left open', retried, (f, _, received) => (f.remove(SUCCEEDED), received.pop())],
-  ['dead-letters-are-settled', 'a letter is left open', exhausted, (f) => (f.event(WRITES, -1).writes = [])],
+  ['dead-letters-are-settled', 'a dead letter is left open', exhausted, (f) => (f.event(WRITES, -1).writes = [])],
   ['retry-after-is-honoured', 'the target asked for longer', retried, (_, __, [first]) => (first.retryAfter = '101')],
   ['retry-after-is-honoured', 'the target asked for no retry', retried, (_, __, [first]) => (first.retryAfter = '-1')],
   ['explain-agrees-with-targets', 'the target had nothing', delivered, (_, __, received) => received.pop()],
