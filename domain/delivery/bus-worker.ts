@@ -81,7 +81,7 @@ export class BusWorker {
       const progress = view.progressOf(subscriberId)
       if (progress.state !== 'running' || !isMatchingReplay(progress)) continue
       const retainedMs = windowStartMs(view.retentionOf(busId), view.timeline(), nowMs)
-      const notBeforeMs = Math.max(retainedMs, view.inForce(subscriberId)?.replay?.startMs ?? 0)
+      const notBeforeMs = Math.max(retainedMs, view.appliedSubscription(subscriberId)?.replay?.startMs ?? 0)
       this.#replayRead = 'reading'
       effects.push({
         type: 'read',

@@ -61,7 +61,7 @@ export const beforeAttempt = (
   }
   // The policy may have changed since this retry was planned, so it is checked again. Age is ignored if another event
   // of the batch may have caused the failure, or if the delivery may have waited for its secrets since an import.
-  const ignoresAge = retry.mayBeInnocent || retry.failedMs <= enabledMs
+  const ignoresAge = retry.failedAsBatch || retry.failedMs <= enabledMs
   const exhausted = limitReached(policy, retry.attemptsMade, ignoresAge ? 0 : ageMs)
   return exhausted && giveUp(policy, retry.lastCode, exhausted)
 }

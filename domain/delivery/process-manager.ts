@@ -103,7 +103,7 @@ export class ProcessManager<Prepared extends Preparation> {
       case 'busEventsPublished':
         return this.#markDirty(this.#busWorkers.get(input.busId))
       case 'subscriptionChanged': {
-        const change = this.view.changesOf(input.subscriptionId).at(-1)
+        const change = this.view.pendingRevisionsOf(input.subscriptionId).at(-1)
         if (!change) return
         const busWorker = this.#busWorkers.get(change.subscription.busId)
         busWorker?.matcher.expect(change)
@@ -240,7 +240,7 @@ export class ProcessManager<Prepared extends Preparation> {
     }
     if (taken.size === 0) return
     for (const id of view.subscriberIds()) {
-      const subscription = view.inForce(id)
+      const subscription = view.appliedSubscription(id)
       const busWorker = subscription && taken.get(subscription.busId)
       if (busWorker) {
         busWorker.matcher.adopt(subscription, view.progressOf(id).revision)
@@ -251,7 +251,7 @@ export class ProcessManager<Prepared extends Preparation> {
           this.#markDirty(dispatcher)
         }
       }
-      for (const change of view.changesOf(id)) taken.get(change.subscription.busId)?.matcher.expect(change)
+      for (const change of view.pendingRevisionsOf(id)) taken.get(change.subscription.busId)?.matcher.expect(change)
     }
   }
 
@@ -264,7 +264,7 @@ export class ProcessManager<Prepared extends Preparation> {
       if (!dispatcher) continue
       dispatcher.observe(event, timeMs)
       this.#markDirty(dispatcher)
-      if (this.view.inForce(subscriberId)) continue
+      if (this.view.appliedSubscription(subscriberId)) continue
       this.#dispatchers.delete(subscriberId)
       // The subscription is gone, and its target may be too. A queue that is wanted after all is made again.
       for (const queue of this.#targetQueues.values())
@@ -357,7 +357,7 @@ export class ProcessManager<Prepared extends Preparation> {
   #dispatcherFor(subscriptionId: string): Dispatcher<Prepared> | undefined {
     let dispatcher = this.#dispatchers.get(subscriptionId)
     if (dispatcher) return dispatcher
-    const subscription = this.view.inForce(subscriptionId)
+    const subscription = this.view.appliedSubscription(subscriptionId)
     if (!subscription || !this.has(subscription.busId)) return undefined
     dispatcher = new Dispatcher<Prepared>(subscription, this.view, this.propagationDelayMs, this.#budget)
     this.#dispatchers.set(subscriptionId, dispatcher)

@@ -46,7 +46,7 @@ export interface Retry extends LastFailure {
   readonly ageOriginMs: number
   readonly failedMs: number
   /** Its last call failed as a batch, perhaps because of another bus event. */
-  readonly mayBeInnocent?: boolean
+  readonly failedAsBatch?: boolean
 }
 
 /** A dead letter that is neither written nor lost. `sequences` are the bus events that it has yet to report. */
@@ -109,11 +109,11 @@ export interface DeliveryView {
   /** Every bus event with a lower sequence number has been matched. */
   matchedBeforeSequence(busId: string): number
   /** Returns the revisions that have yet to be applied, oldest first. */
-  changesOf(subscriberId: string): readonly PendingRevision[]
+  pendingRevisionsOf(subscriberId: string): readonly PendingRevision[]
   /**
    * Returns the applied revision, or `undefined` before the first and once a withdrawn subscription has no work left.
    */
-  inForce(subscriberId: string): Subscription | undefined
+  appliedSubscription(subscriberId: string): Subscription | undefined
   /** Returns the transformer and parameters of a superseded filter version, which its deliveries keep. */
   pinnedBy(subscriberId: string, filterVersion: number): TransformConfig
   /** Throws unless a revision of the subscription has been applied. */

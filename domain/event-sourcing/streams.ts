@@ -23,7 +23,8 @@ export const streams = {
   undelivered: (busId: string): string => `undelivered-${busId}`,
   captured: (busId: string): string => `captured-${busId}`,
   observed: (subscriberId: string): string => `observed-${subscriberId}`,
-  custody: 'custody',
+  /** Records whether this ledger is an imported copy, which sends nothing until it is released. */
+  importState: 'custody',
   declarations: 'declarations',
   nodes: 'nodes',
   refusals: 'refusals',

@@ -132,7 +132,7 @@ export class BusAssigner {
     if (!this.#senders) {
       this.#senders = new Map()
       for (const id of deliveries.subscriberIds()) {
-        const subscriber = deliveries.inForce(id)
+        const subscriber = deliveries.appliedSubscription(id)
         if (!subscriber || deliveries.progressOf(id).state !== 'running') continue
         // A bus that nobody holds counts as a node, since one is about to take it.
         const senders = this.#senders.get(subscriber.targetArn) ?? new Set()

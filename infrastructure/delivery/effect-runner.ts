@@ -60,7 +60,7 @@ export class EffectRunner {
     }
     const { propagationDelayMs, callsInFlightMax: callsMax, bytesInFlightMax: bytesMax } = context.settings
     // An imported copy delivers only once delivery is enabled, which is the last event in that stream.
-    const enabledMs = context.projections.streams.headOf(streams.custody).timeMs
+    const enabledMs = context.projections.streams.headOf(streams.importState).timeMs
     this.#manager = new ProcessManager({ ...view, ratePerSecondOf, enabledMs }, propagationDelayMs, {
       callsMax,
       bytesMax,

@@ -19,7 +19,7 @@ export const startUp = async (context: Context, node: Node, service: Service, se
   clock.onLeap((fromMs, toMs) => recordOfServer(context, () => [{ type: 'ClockLeapt', fromMs, toMs }]))
   await finishInterruptedChanges(context, secrets, node)
   if (settings.releaseImported)
-    await recordOrFail(context, streams.custody, { cause: 'server' }, () =>
+    await recordOrFail(context, streams.importState, { cause: 'server' }, () =>
       projections.isHeld() ? [{ type: 'LedgerReleased' }] : [],
     )
   if (!projections.isHeld()) {

@@ -49,7 +49,7 @@ const withSecrets = async (opened: LedgerWithProjections, open: () => Promise<Se
 const ownerOf = async ({ ledger }: LedgerWithProjections): Promise<Owner | undefined> => {
   const [[started], [imported]] = await Promise.all([
     ledger.read(streams.server, 0, 1),
-    ledger.read(streams.custody, 1, 1),
+    ledger.read(streams.importState, 1, 1),
   ])
   return started && { ledger: started.hash, copy: imported?.hash ?? started.hash }
 }

@@ -71,7 +71,7 @@ async function* bundleOf(ledger: EventStore, chains: Chains, { signal, onProgres
     let text = ''
     for (const record of page) {
       const isTruncated = record.revision < (cuts.get(record.stream)?.beforeRevision ?? 0)
-      if (record.position > through || record.stream === streams.custody || isTruncated) continue
+      if (record.position > through || record.stream === streams.importState || isTruncated) continue
       const checked = chains.extend(record)
       if (E.isLeft(checked)) throw damaged(record, checked.left)
       text += lineOf(toLine(record))

@@ -22,7 +22,7 @@ const ELSEWHERE = {
 async function* bundledIn(ledger: EventStore, watch: Watch): AsyncGenerator<StoredRecord, undefined> {
   const reached = await showingProgress(ledger, watch)
   for await (const page of pagesAfter(ledger, 0n)) {
-    yield* page.filter(({ stream }) => stream !== streams.custody)
+    yield* page.filter(({ stream }) => stream !== streams.importState)
     await reached(page.at(-1)!.position)
   }
 }
@@ -56,7 +56,7 @@ const recordImportState = (
   target: EventStore,
   after: Head,
   { event, timeMs }: Pick<UncommittedEvent, 'event' | 'timeMs'>,
-) => appendImported(target, new Map([[streams.custody, [event]]]), () => after, timeMs)
+) => appendImported(target, new Map([[streams.importState, [event]]]), () => after, timeMs)
 
 const withDraft = async <A>(remote: Remote, work: (draft: LedgerWithProjections) => Promise<A>): Promise<A> => {
   const { folder, release } = claimNodeFolder(remote)
@@ -99,8 +99,8 @@ export const createRemoteLedgerFromDraft = async <Filled extends { readonly dige
       await copyInto(target, draft.ledger, remote, watch)
       await recordImportState(
         target,
-        await firstOf(target, streams.custody),
-        await firstOf(draft.ledger, streams.custody),
+        await firstOf(target, streams.importState),
+        await firstOf(draft.ledger, streams.importState),
       )
       return filled
     })

@@ -78,7 +78,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
     for (const table of all) {
       const delivery = table.get(sequence)
       if (!delivery) continue
-      const retry = delivery.retry && { ...delivery.retry, mayBeInnocent: true }
+      const retry = delivery.retry && { ...delivery.retry, failedAsBatch: true }
       table.set(sequence, deliveryOf({ ...delivery, batchSizeMax }, delivery.releasedMs, retry))
     }
   }
@@ -146,7 +146,7 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
         dueMs: retryAtMs,
         ageOriginMs: ranMs - ageMs,
         failedMs: attempt.startedMs + attempt.durationMs,
-        mayBeInnocent: attempt.awaitsSplit,
+        failedAsBatch: attempt.awaitsSplit,
       })
       if (isBehind) behind.set(sequence, postponed)
       else schedule(postponed, retryAtMs)

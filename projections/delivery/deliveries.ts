@@ -60,7 +60,7 @@ export const createDeliveries = (
 
   const deadLettersOf = (subscriberId: string) => createDeadLetters(tables, subscriberId)
 
-  const changesOf = (subscriberId: string) => changes.get(subscriberId) ?? NO_CHANGES
+  const pendingRevisionsOf = (subscriberId: string) => changes.get(subscriberId) ?? NO_CHANGES
 
   const progressOf = (subscriberId: string): SubscriptionProgress => {
     const found = progress.get(subscriberId)
@@ -71,14 +71,14 @@ export const createDeliveries = (
   /** Applies the pending revisions that the deliveries stream has recorded as applied. */
   const applyRevisions = (subscriberId: string): void => {
     const applied = progress.get(subscriberId)?.revision ?? -1
-    for (const { subscription, revision } of changesOf(subscriberId)) {
+    for (const { subscription, revision } of pendingRevisionsOf(subscriberId)) {
       if (revision > applied) break
       const old = inForce.get(subscriberId)
       if (old && old.filterVersion !== subscription.filterVersion)
         pins(subscriberId).set(old.filterVersion, { transformer: old.transformer, parameters: old.parameters })
       inForce.set(subscriberId, subscription)
     }
-    const waiting = changesOf(subscriberId).filter(({ revision }) => revision > applied)
+    const waiting = pendingRevisionsOf(subscriberId).filter(({ revision }) => revision > applied)
     if (waiting.length > 0) changes.set(subscriberId, waiting)
     else changes.delete(subscriberId)
   }
@@ -179,9 +179,9 @@ export const createDeliveries = (
       state: State,
       nextSequenceOf: (busId: string) => number,
     ): void {
-      for (const revision of evolveRevisions(source, (id) => changesOf(id).at(-1), recorded, state)) {
+      for (const revision of evolveRevisions(source, (id) => pendingRevisionsOf(id).at(-1), recorded, state)) {
         const { id, busId, replay } = revision.subscription
-        const earlier = changesOf(id).filter(({ isWhole }) => isWhole)
+        const earlier = pendingRevisionsOf(id).filter(({ isWhole }) => isWhole)
         changes.set(id, [...earlier, { ...revision, atSequence: nextSequenceOf(busId) }])
         if (revision.creates && replay) replays.set(id, busId)
         if (!revision.isWhole) continue
@@ -193,16 +193,17 @@ export const createDeliveries = (
 
     backlogOf,
     deadLettersOf,
-    changesOf,
+    pendingRevisionsOf,
     progressOf,
     /** Returns `undefined` until the subscription's creation has applied. */
     progressIfAny: (subscriberId: string) => progress.get(subscriberId),
     retryCountsOf: retries.countsOf,
     oldestRetriedOf: retries.oldestOf,
-    inForce: (subscriberId: string) => inForce.get(subscriberId),
+    appliedSubscription: (subscriberId: string) => inForce.get(subscriberId),
     matchedBeforeSequence: (busId: string) => matchedBefore.get(busId) ?? 0,
     subscriberIds: () => [...new Set([...inForce.scan(), ...changes.scan()].map(([id]) => id))],
-    busIdOf: (subscriberId: string) => (inForce.get(subscriberId) ?? changesOf(subscriberId)[0]?.subscription)?.busId,
+    busIdOf: (subscriberId: string) =>
+      (inForce.get(subscriberId) ?? pendingRevisionsOf(subscriberId)[0]?.subscription)?.busId,
     isReplaying: (subscriberId: string) => replays.get(subscriberId) !== undefined,
     replayCount: (busId: string) => valuesOf(replays).filter((each) => each === busId).length,
 

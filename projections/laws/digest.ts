@@ -56,7 +56,7 @@ export const digestOf = (heads: readonly StreamHead[]): string => {
     const name = partNameOf(head.stream)
     if (!byPart.get(name)?.push(head)) byPart.set(name, [head])
   }
-  byPart.delete(streams.custody)
+  byPart.delete(streams.importState)
   const parts = [...byPart]
     .map(([name, members]) => partOf(name, members))
     .map(({ name, records, timeMs, fingerprint }) => `${name}:${records}:${timeMs.toString(36)}:${fingerprint}`)

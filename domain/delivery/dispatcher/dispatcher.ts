@@ -102,7 +102,7 @@ export class Dispatcher<Prepared extends Preparation> {
     if ('letters' in event) this.deadLetterSender.expectLetters()
     switch (event.type) {
       case 'SubscriberRevisionApplied':
-        this.#eligibility.subscription = this.view.inForce(event.subscriberId) ?? this.subscription
+        this.#eligibility.subscription = this.view.appliedSubscription(event.subscriberId) ?? this.subscription
         this.putBackUnsent()
         return this.#afterChange()
       case 'HistoryMatched':

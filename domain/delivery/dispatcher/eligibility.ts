@@ -21,7 +21,7 @@ export class Eligibility {
 
   /** Returns false from when a change is due until it is applied, so that nothing is sent after a stop has returned. */
   maySend(nowMs: number): boolean {
-    const changes = this.view.changesOf(this.subscription.id)
+    const changes = this.view.pendingRevisionsOf(this.subscription.id)
     return (
       this.progress.state === 'running' &&
       !changes.some((change) => changeDueMs(change, this.propagationDelayMs) <= nowMs)

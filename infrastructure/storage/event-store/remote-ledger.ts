@@ -51,7 +51,7 @@ export const connectTo = async (remote: Remote, options: RemoteOptions): Promise
 
 /** Returns the bundle's digest if an import has begun and not ended. */
 export const unfinishedImportIn = async (ledger: EventStore): Promise<string | undefined> => {
-  const event = (await ledger.read(streams.custody, 0, 2)).map(fromRecord).at(-1)?.event
+  const event = (await ledger.read(streams.importState, 0, 2)).map(fromRecord).at(-1)?.event
   return event?.type === 'ImportStarted' ? event.digest : undefined
 }
 

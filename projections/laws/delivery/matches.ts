@@ -52,7 +52,7 @@ const watch = ({ projections, counts, ...reader }: LawContext): Checker => {
   const history = async (busId: string, event: Of<'HistoryMatched'>, timeMs: number) => {
     const { subscriberId, revision, beforeSequence } = event
     const progress = deliveries.progressOf(subscriberId)
-    const replay = deliveries.inForce(subscriberId)?.replay
+    const replay = deliveries.appliedSubscription(subscriberId)?.replay
     if (!replay || revision !== progress.revision) return 'replays history under a revision that was not in force'
     if (beforeSequence <= progress.replayedBeforeSequence || beforeSequence > progress.liveFromSequence)
       return 'does not go on from where the replay had got to'
@@ -94,7 +94,9 @@ const watch = ({ projections, counts, ...reader }: LawContext): Checker => {
       if (event.type === 'BusEventsMatched') problem = await live(id, event)
       else if (event.type === 'HistoryMatched') problem = await history(id, event, timeMs)
       else if (event.type === 'SubscriberRevisionApplied') {
-        const change = deliveries.changesOf(event.subscriberId).find(({ revision }) => revision === event.revision)
+        const change = deliveries
+          .pendingRevisionsOf(event.subscriberId)
+          .find(({ revision }) => revision === event.revision)
         if (change) matcherOf(id).adopt(change.subscription, change.revision)
       }
       return problem === undefined ? undefined : violationIn(recorded, problem)

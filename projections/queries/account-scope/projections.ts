@@ -81,8 +81,8 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
 
   const progress = {
     backlogOf: ofOwn(deliveries.backlogOf),
-    changesOf: ofOwn(deliveries.changesOf, []),
-    inForce: ofOwn(deliveries.inForce, undefined),
+    pendingRevisionsOf: ofOwn(deliveries.pendingRevisionsOf, []),
+    appliedSubscription: ofOwn(deliveries.appliedSubscription, undefined),
     pinnedBy: ofOwn((id, filterVersion: number) => deliveries.pinnedBy(id, filterVersion)),
     progressOf: ofOwn(deliveries.progressOf),
     matchedBeforeSequence: ofKnownBus(deliveries.matchedBeforeSequence, 0),

@@ -17,7 +17,7 @@ export class OutOfScope extends Error {
 type Access = 'all' | 'part' | 'none'
 
 /** These streams say when and how the server ran, and hold nothing of any account's. */
-const PUBLIC_STREAMS: readonly string[] = [streams.server, streams.custody, streams.settings]
+const PUBLIC_STREAMS: readonly string[] = [streams.server, streams.importState, streams.settings]
 
 export const createVisibility = (unscoped: Projections, principal: Principal) => {
   const { account } = principal

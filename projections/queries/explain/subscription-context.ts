@@ -28,7 +28,7 @@ export const subscriptionContextOf = async (
   const { deliveries, streams, recordIndex } = context.projections
   // The projections are read before the stream, so that the versions reach at least as far as they do.
   const progress = deliveries.progressIfAny(resource.id)
-  const liveFromSequence = progress?.liveFromSequence ?? deliveries.changesOf(resource.id)[0]?.atSequence ?? 0
+  const liveFromSequence = progress?.liveFromSequence ?? deliveries.pendingRevisionsOf(resource.id)[0]?.atSequence ?? 0
   const carried = streams.snapshotProgressOf(resource.id)
   const inForce: InForce[] = recordIndex.appliedTo(resource.id)
   if (carried)

@@ -141,7 +141,7 @@ export const waitsOf = async (
   const { projections, nowMs } = eventContext.context
   const { id } = subscriptionContext.resource
   const { server, stop, target } = await obstacleWaits(eventContext, subscriptionContext)
-  const subscriber = projections.deliveries.inForce(id)
+  const subscriber = projections.deliveries.appliedSubscription(id)
   const open = subscriber && projections.deliveries.backlogOf(id).find(eventContext.busEvent.sequence)
   if (!open) return [{ for: 'end', text: 'It ended while this answer was being made. Ask again.' }]
   const { delivery, behindSequence } = open

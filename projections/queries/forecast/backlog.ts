@@ -94,7 +94,7 @@ const isBeingSkipped = (
   { id }: Subscription,
   delivery: Delivery,
 ): boolean =>
-  deliveries.changesOf(id).some(({ resumesAtLatest }) => resumesAtLatest) ||
+  deliveries.pendingRevisionsOf(id).some(({ resumesAtLatest }) => resumesAtLatest) ||
   (!delivery.redrive && delivery.sequence < deliveries.progressOf(id).skipsBeforeSequence)
 
 /**

@@ -52,7 +52,7 @@ const currentVersionsOf = async (context: QueryContext, resource: ResourceEntry)
 
 /** Returns `undefined` once delivery has applied the call. */
 const pendingChangeOf = ({ projections }: QueryContext, { subscription, last }: SubscriberVersion) =>
-  projections.deliveries.changesOf(subscription.id).find(({ revision }) => revision === last.revision)
+  projections.deliveries.pendingRevisionsOf(subscription.id).find(({ revision }) => revision === last.revision)
 
 /** Finds the sequence number of the first bus event after the call, or `undefined` if that record has aged out. */
 const sequenceAfter = async (context: QueryContext, call: SubscriberVersion): Promise<number | undefined> => {

@@ -31,7 +31,7 @@ const endedBy = ({ event, timeMs }: RecordedEvent<DomainEvent>): Outage[] => {
 
 const unreleasedPeriods = async (context: QueryContext): Promise<Outage[]> => {
   let unreleased: Outage | undefined
-  for await (const { event, timeMs } of readStream(context, streams.custody)) {
+  for await (const { event, timeMs } of readStream(context, streams.importState)) {
     if (event.type === 'LedgerImported') {
       const message = 'This ledger is an imported copy, and sends nothing until it is released.'
       unreleased = { cause: 'release', fromMs: timeMs, toMs: Infinity, message }

@@ -26,7 +26,7 @@ const CONSEQUENCES: Partial<Record<ResourceKind, string>> = {
 export const missingSecrets = async (context: QueryContext, arn: string, atMs: number): Promise<string | undefined> => {
   let importedAt: bigint | undefined
   let isReleased = false
-  for await (const { event, position, timeMs } of readStream(context, streams.custody)) {
+  for await (const { event, position, timeMs } of readStream(context, streams.importState)) {
     if (event.type === 'LedgerImported') importedAt = position
     isReleased = event.type === 'LedgerReleased' && timeMs <= atMs
   }

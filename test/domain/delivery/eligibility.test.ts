@@ -8,7 +8,7 @@ const RUNNING = { state: 'running', sinceMs: START_MS, ranMs: 0, backlogBeforeSe
 const eligibilityOf = ({ changes = [], timeline = [], ...progress } = {}) => {
   const view = {
     progressOf: () => ({ ...RUNNING, skipsBeforeSequence: 0, skipsBeforeRevision: 0, ...progress }),
-    changesOf: () => changes,
+    pendingRevisionsOf: () => changes,
     timeline: () => timeline,
     retentionOf: () => ({ periodMs: DAY, floorMs: 0 }),
   }

@@ -140,5 +140,5 @@ test('a letter outlasts its subscriber and a long outage', async () => {
   await scene.restart({ downMs: 3 * DAY })
   await scene.clock.advance(MINUTE)
   expect((await writesOf(scene)).map(({ outcome }) => outcome)).toEqual(['retrying', 'written'])
-  expect(scene.runtime.context.projections.deliveries.inForce(subscriber.id)).toBeUndefined()
+  expect(scene.runtime.context.projections.deliveries.appliedSubscription(subscriber.id)).toBeUndefined()
 })

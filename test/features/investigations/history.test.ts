@@ -320,7 +320,7 @@ describe('show', () => {
     await scene.clock.advance(HOUR)
 
     for (const type of ['LedgerImported', 'LedgerReleased']) {
-      await scene.runtime.context.transact(streams.custody, { cause: 'test' }, () => E.right([{ type }]))
+      await scene.runtime.context.transact(streams.importState, { cause: 'test' }, () => E.right([{ type }]))
       await scene.clock.advance(HOUR)
     }
     expect([await codes('hook', '150m'), await codes('hook', '90m'), await codes('hook')]).toEqual([

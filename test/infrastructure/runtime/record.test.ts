@@ -4,7 +4,7 @@ import { streams } from '../../../domain/event-sourcing/streams.js'
 import { CommandHandler } from '../../../infrastructure/runtime/command-handler.js'
 import { createTestBus } from '../../../infrastructure/testing/index.js'
 
-test.each([streams.server, streams.declarations, streams.custody])(
+test.each([streams.server, streams.declarations, streams.importState])(
   'a start that keeps losing the race for the %s stream fails, rather than go on unrecorded',
   async (lost) => {
     const { transact } = CommandHandler.prototype

@@ -14,7 +14,8 @@ export const isDrained = ({ context: { projections } }: Runtime, { appended }: W
     deliveries.neededFromSequence(busId, { from: 0, below: Infinity }) >=
     sequenceAt(revisionOf(streams.busEvents(busId)) + 1)
   const isUpToDate = (id: string) =>
-    deliveryView.changesOf(id).length === 0 && !(deliveries.inForce(id) && isMatchingReplay(deliveries.progressOf(id)))
+    deliveryView.pendingRevisionsOf(id).length === 0 &&
+    !(deliveries.appliedSubscription(id) && isMatchingReplay(deliveries.progressOf(id)))
   return (
     (!last || revisionOf(last.stream) === last.revision) &&
     buses.all().every(({ claim }) => claim === undefined) &&
