@@ -33,7 +33,7 @@ export const checkLaws = async (
   try {
     const verifier = new Verifier(sources, {
       laws,
-      witness: { ...observations, projections },
+      observations: { ...observations, projections },
       scratch: createMemoryTables(),
       notes: createMemoryTables(),
     })
@@ -43,6 +43,3 @@ export const checkLaws = async (
     projections?.close()
   }
 }
-
-export const checkLaw = (name: LawName, sources: LawSources, observations?: Observations): Promise<LawCheckResult> =>
-  checkLaws(sources, observations, [name])

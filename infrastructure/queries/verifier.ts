@@ -47,7 +47,7 @@ export type VerifierPorts = Pick<QueryPorts, 'ledger' | 'evaluate' | 'nowMs'>
 
 interface VerifierOptions {
   readonly laws: readonly LawName[]
-  readonly witness: Observations
+  readonly observations: Observations
   /** Two empty stores: one for the rebuild, and one for the laws. */
   readonly scratch: TableStore
   readonly notes: TableStore
@@ -79,7 +79,7 @@ export class Verifier {
     private readonly options: VerifierOptions,
   ) {
     const { ledger, evaluate } = sources
-    const { laws, witness, scratch, notes, pause = resolved } = options
+    const { laws, observations, scratch, notes, pause = resolved } = options
     const reader = readerOf(ledger)
     this.#ledger = ledger
     this.#pause = pause
@@ -94,7 +94,7 @@ export class Verifier {
         progress: () => undefined,
         pause,
         evaluate,
-        observations: witness,
+        observations,
         notes,
       },
       laws,
@@ -102,8 +102,8 @@ export class Verifier {
   }
 
   get uncheckedLaws(): LawName[] {
-    const { laws, witness } = this.options
-    const had = { ...witness, projections: this.projectionEntries !== undefined }
+    const { laws, observations } = this.options
+    const had = { ...observations, projections: this.projectionEntries !== undefined }
     return LAWS.filter(({ name, needs }) => laws.includes(name) && needs && !had[needs]).map(({ name }) => name)
   }
 
@@ -128,12 +128,12 @@ export class Verifier {
   }
 
   async #walk(): Promise<void> {
-    const { witness, reached } = this.options
+    const { observations, reached } = this.options
     const end = await this.#ledger.lastPosition()
     const cuts = await this.#truncationsThrough(end)
     if (!this.#lacksTruncations) this.audit.start(cuts)
     await this.#startFromCopies(cuts)
-    let saved = witness.projections && comparable(witness.projections, cuts)
+    let saved = observations.projections && comparable(observations.projections, cuts)
     for (let position = 0n; position < end;) {
       const page = await this.#ledger.readAll(position).catch(unreadable)
       for (const record of page) {

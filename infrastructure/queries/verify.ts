@@ -40,7 +40,7 @@ const verifyOnce = async ({ sources, watch }: RawQueryContext, digest: DigestPar
   try {
     const verifier = new Verifier(sources, {
       laws: LAW_NAMES,
-      witness: { projections: saved, digest },
+      observations: { projections: saved, digest },
       scratch,
       notes,
       pause: createPause(watch),

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import { CATALOGUE } from '../../../domain/catalogue.js'
 import { Verifier } from '../../../infrastructure/queries/verifier.js'
 import { createMemoryTables } from '../../../infrastructure/storage/tables/memory-tables.js'
-import { checkLaw, checkLaws, LAW_NAMES } from '../../../infrastructure/queries/laws.js'
+import { checkLaws, LAW_NAMES } from '../../../infrastructure/queries/laws.js'
 import { startCluster } from '../../features/cluster/cluster.js'
 import { QUEUE as DEPOT, refusing, startRouted } from '../../features/delivery/routed.js'
 import { dataFilter, HOUR, jsonata, MINUTE, numbers, rawEntry, ROLE, SECOND } from '../../support/scene.js'
@@ -195,7 +195,7 @@ const FALSE_LEDGERS = [
 ]
 
 // prettier-ignore
-const FALSE_WITNESSES = [
+const FALSE_OBSERVATIONS = [
   ['everything-ends', 'a delivery is left open', retried, (f, _, received) => (f.remove(SUCCEEDED), received.pop())],
   ['dead-letters-are-settled', 'a dead letter is left open', exhausted, (f) => (f.event(WRITES, -1).writes = [])],
   ['retry-after-is-honoured', 'the target asked for longer', retried, (_, __, [first]) => (first.retryAfter = '101')],
@@ -208,27 +208,29 @@ const FALSE_WITNESSES = [
   ['silent-while-stopped', 'the target had an event during the stop', paused('LATEST'), (f, _, received) => received.push({ ...received[0], eventIds: [], at: received[0].at - MINUTE })],
 ]
 
-const breaksOnly = (isWitnessed) => async (law, _, tell, falsify) => {
+const checkLaw = (law, sources, observations?) => checkLaws(sources, observations, [law])
+
+const breaksOnly = (isObserved) => async (law, _, tell, falsify) => {
   const { records, received } = await tell()
   expect((await checkLaws(await sourcesOf(records), { received, drained: true })).firstBad).toBeUndefined()
 
   falsify(forger(records), records, received)
-  const [sources, witness] = [await sourcesOf(records), isWitnessed ? { received, drained: true } : {}]
-  expect(await checkLaw(law, sources, witness)).toMatchObject({ ok: false, firstBad: { law } })
+  const [sources, observations] = [await sourcesOf(records), isObserved ? { received, drained: true } : {}]
+  expect(await checkLaw(law, sources, observations)).toMatchObject({ ok: false, firstBad: { law } })
   const verifier = new Verifier(sources, {
     laws: LAW_NAMES,
-    witness,
+    observations,
     scratch: createMemoryTables(),
     notes: createMemoryTables(),
   })
   expect(await verifier.run()).toMatchObject([{ law }])
   const others = LAW_NAMES.filter((name) => name !== law)
-  expect((await checkLaws(sources, witness, others)).firstBad).toBeUndefined()
+  expect((await checkLaws(sources, observations, others)).firstBad).toBeUndefined()
 }
 
 test.each(FALSE_LEDGERS)('%s fails when %s', breaksOnly(false))
 
-test.each(FALSE_WITNESSES)('%s fails, with a witness, when %s', breaksOnly(true))
+test.each(FALSE_OBSERVATIONS)('%s fails, with observations, when %s', breaksOnly(true))
 
 test('a body that the ledger does not keep is held to its version by what the target had', async () => {
   const { records, received } = await superseded({ Type: 'RAW' }, { Type: 'WITH_METADATA' })()
@@ -239,12 +241,12 @@ test('a body that the ledger does not keep is held to its version by what the ta
 })
 
 test('every law is broken here, or among the tests of verify, which tamper with files', () => {
-  const broken = [...FALSE_LEDGERS, ...FALSE_WITNESSES].map(([law]) => law)
+  const broken = [...FALSE_LEDGERS, ...FALSE_OBSERVATIONS].map(([law]) => law)
   const rest = LAW_NAMES.filter((name) => !broken.includes(name))
   expect(rest).toEqual(['hashes-chain', 'digest-still-holds', 'rebuild-equals-live'])
 })
 
-test('a ruling names the laws that lacked a witness, and a misspelt law is refused', async () => {
+test('the result names the laws that lacked observations, and a misspelt law is refused', async () => {
   const sources = await sourcesOf((await delivered()).records)
   const unchecked = ['digest-still-holds', 'rebuild-equals-live', 'explain-agrees-with-targets']
   expect(await checkLaws(sources, { drained: true })).toEqual({ ok: true, unchecked })
