@@ -95,7 +95,7 @@ export const jsonList = (items: readonly Uint8Array[]): Buffer =>
 
 /** Returns whether the body of each call is a JSON list. */
 export const getsList = ({ targetArn, batching }: CallConfig): boolean =>
-  batching.MaxBatchSize > 1 && ['lambda', 'step-functions'].includes(capabilitiesOf(targetArn).type)
+  batching.MaxBatchSize > 1 && capabilitiesOf(targetArn).takesJsonList === true
 
 const bodyOf = (config: CallConfig, entries: readonly InvocationEntry[]): Uint8Array => {
   const input = entries[0]!.parameters.UniversalTargetParameters?.Input

@@ -20,6 +20,8 @@ interface TargetRow {
   readonly batchBytesMax: number
   /** The target takes a batch as one JSON document, with one set of parameters whose `$events` is a list. */
   readonly takesWholeBatch?: true
+  /** That document is a JSON list of the payloads, unless the subscriber's batch size is 1. */
+  readonly takesJsonList?: true
   /** The target may be in another account or region. */
   readonly anywhere?: true
   /** The target accepts only the RAW transformer. */
@@ -38,9 +40,9 @@ const TARGETS = {
   'sns':             { service: 'sns',         form: '{name}',                          block: 'SnsParameters',
                        operation: 'PublishBatch',     binary: 'base64', ...batch(10) },
   'lambda':          { service: 'lambda',      form: 'function:{name}[:{qualifier}]',   block: 'LambdaParameters',
-                       operation: 'Invoke',           binary: 'json',   ...batch(100, { usual: 10 }), takesWholeBatch: true },
+                       operation: 'Invoke',           binary: 'json',   ...batch(100, { usual: 10 }), takesWholeBatch: true, takesJsonList: true },
   'step-functions':  { service: 'states',      form: 'stateMachine:{name}[:{version}]', block: 'StepFunctionsParameters',
-                       operation: 'StartExecution',   binary: 'json',   ...batch(100, { usual: 10 }), takesWholeBatch: true },
+                       operation: 'StartExecution',   binary: 'json',   ...batch(100, { usual: 10 }), takesWholeBatch: true, takesJsonList: true },
   'kinesis':         { service: 'kinesis',     form: 'stream/{name}',                   block: 'KinesisParameters',
                        operation: 'PutRecords',       binary: 'bytes',  ...batch(500, { kibibytes: 4096 }) },
   'firehose':        { service: 'firehose',    form: 'deliverystream/{name}',
