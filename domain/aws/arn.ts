@@ -1,8 +1,6 @@
 import type { AccountRegion } from '../event-sourcing/streams.js'
 import { text } from './shape.js'
 
-export type { AccountRegion }
-
 export interface Arn extends AccountRegion {
   readonly partition: string
   readonly service: string

@@ -2,7 +2,8 @@
 // state to subscriptions. The subscriber has one, and an aggregate with several targets would have one for each.
 import * as E from 'fp-ts/lib/Either.js'
 import type { RecordedEvent } from '../event-sourcing/recorded.js'
-import { compileFilter, type CompiledFilter, type FilterScope } from '../pattern/filter.js'
+import { compileFilter, type CompiledFilter } from '../pattern/filter.js'
+import type { FilterScope } from '../pattern/subject.js'
 import type { TransformConfig } from '../targets/transform/rendering.js'
 
 /** Which events of one bus go to one target, and how. Members in `UpperCamelCase` are AWS's own. */

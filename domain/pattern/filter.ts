@@ -6,9 +6,6 @@ import { expandPattern } from './grammar/grammar.js'
 import { isListSyntax, ObjectSyntax, readSyntax, type Syntax } from './grammar/syntax.js'
 import { openScope, type FilterScope, type FilterSubject } from './subject.js'
 
-export { canonicalPattern } from './grammar/canonical.js'
-export type { FilterScope, FilterSubject }
-
 export interface CompiledFilter {
   readonly scope: FilterScope
   /** The scope must satisfy one of these. */

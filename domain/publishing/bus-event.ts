@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
 import { readJson, type JsonDocument } from '../support/json/document.js'
-import type { FilterSubject } from '../pattern/filter.js'
+import type { FilterSubject } from '../pattern/subject.js'
 import { BINARY_CONTENT, ENVELOPE_CONTENT, type BusEventsPublished, type Entry } from './events.js'
 import { formatSequence, sequenceAt } from './sequence.js'
 

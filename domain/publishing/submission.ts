@@ -1,7 +1,7 @@
 // Turns the entries of either publish operation into one form, so that everything after this treats them alike.
 import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
-import type { AccountRegion } from '../aws/arn.js'
+import type { AccountRegion } from '../event-sourcing/streams.js'
 import { isoSeconds } from '../support/iso-time.js'
 import { readDocument, readJson, type JsonDocument } from '../support/json/document.js'
 import { refuse, type Result } from '../event-sourcing/refusal.js'

@@ -1,4 +1,4 @@
-const SECOND_MS = 1000
+import { SECOND_MS } from './time.js'
 
 /** Counts what happened in the last second. */
 export class SlidingWindow {

@@ -1,10 +1,10 @@
 // Applies declarations by calling the API as any client would, so `history` shows what the configuration did.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
+import { parseResourceArn } from '../../domain/aws/arn.js'
 import { tagsOf, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
 import type { DeclarationEvent } from '../../domain/declarations/events.js'
 import type { Result, Refusal } from '../../domain/event-sourcing/refusal.js'
-import { streams } from '../../domain/event-sourcing/streams.js'
+import { streams, type AccountRegion } from '../../domain/event-sourcing/streams.js'
 import { targetTypeOf } from '../../domain/targets/target-types.js'
 import { apiOf } from '../api/apis.js'
 import { finishTransition } from '../api/operations/follow-ups.js'

@@ -1,6 +1,7 @@
 // Plans which declarations have changed, and checks that they can be applied. It changes no resource.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
+import { parseResourceArn } from '../../domain/aws/arn.js'
+import type { AccountRegion } from '../../domain/event-sourcing/streams.js'
 import {
   fingerprintsOf,
   revisionBetween,

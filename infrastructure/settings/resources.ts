@@ -1,6 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { CreateApiDestinationRequest } from '../../domain/aggregates/api-destination/requests.js'
-import { DEFAULT_REGION, REGION, type AccountRegion } from '../../domain/aws/arn.js'
+import { DEFAULT_REGION, REGION } from '../../domain/aws/arn.js'
+import type { AccountRegion } from '../../domain/event-sourcing/streams.js'
 import { anyStructure, isMap, structure, text } from '../../domain/aws/shape.js'
 import { unknownMemberProblems } from '../../domain/aws/unknown-members.js'
 import { CreateBusRequest } from '../../domain/aggregates/bus/requests.js'

@@ -1,5 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn, parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
+import { parseArn, parseResourceArn } from '../../domain/aws/arn.js'
+import type { AccountRegion } from '../../domain/event-sourcing/streams.js'
 import type { ListBusesRequest } from '../../domain/aggregates/bus/requests.js'
 import { busNotFound, evolve, type Bus } from '../../domain/aggregates/bus/state.js'
 import { ownedBy, owns } from '../../domain/policy/authorize.js'

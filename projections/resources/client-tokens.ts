@@ -1,4 +1,5 @@
-import { parseArn, type AccountRegion } from '../../domain/aws/arn.js'
+import { parseArn } from '../../domain/aws/arn.js'
+import type { AccountRegion } from '../../domain/event-sourcing/streams.js'
 import type { CreatedWithToken } from '../../domain/aws/client-token.js'
 import type { Table } from '../tables/tables.js'
 

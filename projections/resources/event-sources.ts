@@ -1,4 +1,5 @@
-import { parseArn, parseResourceArn, type AccountRegion } from '../../domain/aws/arn.js'
+import { parseArn, parseResourceArn } from '../../domain/aws/arn.js'
+import type { AccountRegion } from '../../domain/event-sourcing/streams.js'
 import type { Bus } from '../../domain/aggregates/bus/state.js'
 import type { OfferState } from '../../domain/aggregates/event-source/decision-context.js'
 import { originOf } from '../../domain/aggregates/event-source/configuration.js'

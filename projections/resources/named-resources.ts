@@ -1,4 +1,4 @@
-import type { AccountRegion } from '../../domain/aws/arn.js'
+import type { AccountRegion } from '../../domain/event-sourcing/streams.js'
 import type { ResourceDecider } from '../../domain/event-sourcing/decider.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { Result } from '../../domain/event-sourcing/refusal.js'

@@ -1,7 +1,8 @@
 // Every command that an API destination takes. It is an HTTP endpoint with a rate limit, which is called through a
 // connection. Read events.ts and state.ts first.
 import * as E from 'fp-ts/lib/Either.js'
-import { resourceArn, type AccountRegion } from '../../aws/arn.js'
+import { resourceArn } from '../../aws/arn.js'
+import type { AccountRegion } from '../../event-sourcing/streams.js'
 import { memberPaths } from '../../aws/members.js'
 import { failingTo, present } from '../../aws/classic-api.js'
 import { noSuchConnection } from '../connection/decide.js'

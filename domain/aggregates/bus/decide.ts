@@ -2,7 +2,8 @@
 // the commands that are not here.
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { resourceArn, type AccountRegion } from '../../aws/arn.js'
+import { resourceArn } from '../../aws/arn.js'
+import type { AccountRegion } from '../../event-sourcing/streams.js'
 import { descriptionOf, memberPaths } from '../../aws/members.js'
 import { isRepeat, tokenUseOf } from '../../aws/client-token.js'
 import { decidePolicy, type PolicyCommand } from './policy-commands.js'

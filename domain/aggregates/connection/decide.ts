@@ -1,7 +1,8 @@
 // Every command that a connection takes. A connection holds the credentials with which API destinations are called.
 // Read events.ts and state.ts first.
 import * as E from 'fp-ts/lib/Either.js'
-import { partitionOf, resourceArn, type AccountRegion } from '../../aws/arn.js'
+import { partitionOf, resourceArn } from '../../aws/arn.js'
+import type { AccountRegion } from '../../event-sourcing/streams.js'
 import { sameJson } from '../../support/json/canonical.js'
 import type { Quotas } from '../../aws/quotas.js'
 import type { ResourceDecider } from '../../event-sourcing/decider.js'

@@ -1,6 +1,7 @@
 // Reads and validates an event source's configuration. A `...Problem` is the message of an InvalidInput refusal.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn, partitionOf, type AccountRegion } from '../../aws/arn.js'
+import { parseArn, partitionOf } from '../../aws/arn.js'
+import type { AccountRegion } from '../../event-sourcing/streams.js'
 import { ObjectSyntax, readSyntax } from '../../pattern/grammar/syntax.js'
 import { compilePattern } from '../../pattern/pattern.js'
 import { refuse, type Result } from '../../event-sourcing/refusal.js'

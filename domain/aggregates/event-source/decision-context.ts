@@ -1,6 +1,6 @@
 // What creating and updating both need to know, beyond the request.
 import * as E from 'fp-ts/lib/Either.js'
-import type { AccountRegion } from '../../aws/arn.js'
+import type { AccountRegion } from '../../event-sourcing/streams.js'
 import type { Bus } from '../bus/state.js'
 import type { Principal } from '../../policy/authorize.js'
 import { refuse, type Result } from '../../event-sourcing/refusal.js'

@@ -1,6 +1,7 @@
 // No AWS service or partner sends to ledgerbus, so an operator sends events on their behalf.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn, type AccountRegion } from '../../aws/arn.js'
+import { parseArn } from '../../aws/arn.js'
+import type { AccountRegion } from '../../event-sourcing/streams.js'
 import { compilePattern } from '../../pattern/pattern.js'
 import { seesEveryAccount } from '../../policy/access-keys.js'
 import type { Submission } from '../../publishing/submission.js'

@@ -1,6 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { resourceArn, type AccountRegion } from '../../aws/arn.js'
+import { resourceArn } from '../../aws/arn.js'
+import type { AccountRegion } from '../../event-sourcing/streams.js'
 import { accepts, type Bus } from '../bus/state.js'
 import { isRepeat, tokenUseOf } from '../../aws/client-token.js'
 import type { Quotas } from '../../aws/quotas.js'

@@ -1,5 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { canonicalPattern, compileFilter } from '../../pattern/filter.js'
+import { compileFilter } from '../../pattern/filter.js'
+import { canonicalPattern } from '../../pattern/grammar/canonical.js'
 import type { Filters } from './events.js'
 import type { Blocks } from './requests.js'
 

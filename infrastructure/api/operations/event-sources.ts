@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
 import * as O from 'fp-ts/lib/Option.js'
-import { parseResourceArn, type AccountRegion } from '../../../domain/aws/arn.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { originOf } from '../../../domain/aggregates/event-source/configuration.js'
 import { eventSourceDecider } from '../../../domain/aggregates/event-source/decide.js'
 import {
@@ -13,7 +13,7 @@ import {
 import { eventSourceNotFound, secretRefsOf, type EventSource } from '../../../domain/aggregates/event-source/state.js'
 import { extractCreateSecrets } from '../../../domain/aggregates/event-source/webhook/extract-secrets.js'
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
-import { streams } from '../../../domain/event-sourcing/streams.js'
+import { streams, type AccountRegion } from '../../../domain/event-sourcing/streams.js'
 import {
   createdEventSource,
   describeEventSource,

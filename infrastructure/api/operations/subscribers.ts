@@ -1,12 +1,12 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
-import { parseResourceArn, type AccountRegion } from '../../../domain/aws/arn.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { authorize } from '../../../domain/policy/authorize.js'
 import { RevokeResourceRequest } from '../../../domain/policy/revocation.js'
 import { authorizeUpdate, subscriberKeys } from '../../../domain/aggregates/subscriber/condition-keys.js'
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
-import { streams } from '../../../domain/event-sourcing/streams.js'
+import { streams, type AccountRegion } from '../../../domain/event-sourcing/streams.js'
 import { subscriberDecider } from '../../../domain/aggregates/subscriber/decide.js'
 import {
   CreateSubscriberRequest,

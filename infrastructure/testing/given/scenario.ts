@@ -1,5 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { DEFAULT_REGION, type AccountRegion } from '../../../domain/aws/arn.js'
+import { DEFAULT_REGION } from '../../../domain/aws/arn.js'
+import type { AccountRegion } from '../../../domain/event-sourcing/streams.js'
 import type { Shape } from '../../../domain/aws/shape.js'
 import { refuseUnknownMembers } from '../../../domain/aws/unknown-members.js'
 import { decodeRequest } from '../../../domain/aws/violations.js'

@@ -2,7 +2,7 @@
 import type { ErrorCode, Forward, SentRequest } from '../../../domain/targets/attempt-result.js'
 import type { DelayCause } from '../../../domain/delivery/delays.js'
 import type { UndeliveredEnd, DeadLetterAttempt } from '../../../domain/delivery/events.js'
-import type { FilterScope } from '../../../domain/pattern/filter.js'
+import type { FilterScope } from '../../../domain/pattern/subject.js'
 import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
 import type { Entry } from '../../../domain/publishing/events.js'
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'

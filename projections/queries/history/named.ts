@@ -1,5 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn, type AccountRegion } from '../../../domain/aws/arn.js'
+import { parseArn } from '../../../domain/aws/arn.js'
+import type { AccountRegion } from '../../../domain/event-sourcing/streams.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'

@@ -1,6 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { describe, expect, test, vi } from 'vitest'
-import { canonicalPattern, compileFilter, type FilterScope, matchesFilters } from '../../../domain/pattern/filter.js'
+import { compileFilter, matchesFilters } from '../../../domain/pattern/filter.js'
+import { canonicalPattern } from '../../../domain/pattern/grammar/canonical.js'
+import type { FilterScope } from '../../../domain/pattern/subject.js'
 import { filterOf, filterVerdict, subjectOf } from './fixtures.js'
 
 describe('compiling', () => {

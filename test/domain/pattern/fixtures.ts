@@ -1,7 +1,8 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { expect } from 'vitest'
 import { readDocument } from '../../../domain/support/json/document.js'
-import { compileFilter, matchesFilters, type FilterScope, type FilterSubject } from '../../../domain/pattern/filter.js'
+import { compileFilter, matchesFilters } from '../../../domain/pattern/filter.js'
+import type { FilterScope, FilterSubject } from '../../../domain/pattern/subject.js'
 import { FilterIndex } from '../../../domain/pattern/indexing/filter-index.js'
 import { compilePattern } from '../../../domain/pattern/pattern.js'
 

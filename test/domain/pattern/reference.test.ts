@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { canonicalPattern } from '../../../domain/pattern/filter.js'
+import { canonicalPattern } from '../../../domain/pattern/grammar/canonical.js'
 import { foldCase, spellingsOf } from '../../../domain/pattern/matchers/ignore-case.js'
 import {
   ABSENT,

@@ -1,5 +1,5 @@
 // Converts between the editor's fields, the URL and an UpdateSubscriber request.
-import type { FilterScope } from '../../../../../domain/pattern/filter.js'
+import type { FilterScope } from '../../../../../domain/pattern/subject.js'
 import type { Blocks } from '../../../../../domain/aggregates/subscriber/requests.js'
 import type { UrlParams } from '../../route.js'
 
