@@ -35,7 +35,7 @@ import { createSubscribers } from './resources/subscribers.js'
 import type { Tables } from './tables/tables.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 27
+export const LAYOUT_VERSION = 28
 
 /** The categories that at least one of these projections has a handler for. */
 type HandledBy<P extends Projection> = P extends unknown ? keyof P['on'] : never

@@ -47,7 +47,7 @@ const verificationInWords = (
     ]
   return [
     [styled('green', verdict)],
-    `  Hashes and order: ${plural(checked.records, 'record')} in ${plural(checked.streams, 'stream')}, and ${plural(checked.cuts, 'cut')}`,
+    `  Hashes and order: ${plural(checked.records, 'record')} in ${plural(checked.streams, 'stream')}, and ${plural(checked.cuts, 'truncation')}`,
     `  Derived again: ${plural(checked.filterChanges, 'filter change')}, and matches for ${plural(checked.busEvents, 'event')}`,
     `  Traced to an open delivery: ${plural(checked.outcomes, 'outcome')}`,
     `  Compared with a rebuild: ${plural(checked.projectionEntries, 'row')} of saved projections`,

@@ -100,7 +100,7 @@ export const openTrial = async (seed, { publishMs, changeMs, passMs, skipMs }) =
       const { acknowledged, delivered, failed, repeated } = receiver.counts
       console.log(`${acknowledged} events were acknowledged over ${days} days, and none was lost. verify passes.`)
       console.log(`${delivered} deliveries, ${failed} failed attempts, ${repeated} repeats, ${state.changes} updates.`)
-      console.log(`${verified.checked.cuts} cuts, and ${state.passed} sets of passing resources.`)
+      console.log(`${verified.checked.cuts} truncations, and ${state.passed} sets of passing resources.`)
     },
 
     discard: () => rmSync(ledger, { recursive: true }),
