@@ -17,6 +17,7 @@
 //                                                    written, retrying or lost
 //
 // These functions are pure, and only decide. The dispatcher chooses when to ask them, and records what they answer.
+import { DAY_MS } from '../support/time.js'
 import type { AttemptResult, Failure } from '../targets/attempt-result.js'
 import type { TargetType } from '../targets/target-types.js'
 import type { DeadLetterAttempt, UndeliveredEnd } from './events.js'
@@ -101,7 +102,7 @@ export const afterFailedAttempt = (
 
 const DEAD_LETTER_ATTEMPTS_MAX = 3
 /** A pending dead letter holds back retention, so a queue that is slower than the failures may not keep it for ever. */
-const DEAD_LETTER_WAIT_MAX_MS = 86_400_000
+const DEAD_LETTER_WAIT_MAX_MS = DAY_MS
 
 export type DeadLetterOutcome = Pick<DeadLetterAttempt, 'outcome' | 'retryAtMs' | 'code' | 'message'>
 

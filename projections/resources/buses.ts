@@ -1,11 +1,12 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn, parseResourceArn } from '../../domain/aws/arn.js'
+import { parseArn } from '../../domain/aws/arn.js'
 import type { AccountRegion } from '../../domain/event-sourcing/streams.js'
 import type { ListBusesRequest } from '../../domain/aggregates/bus/requests.js'
 import { busNotFound, evolve, type Bus } from '../../domain/aggregates/bus/state.js'
 import { ownedBy, owns } from '../../domain/policy/authorize.js'
 import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { createClientTokens } from './client-tokens.js'
+import { findInRegion } from './lookup.js'
 import { page, type Page } from '../tables/page.js'
 import { valuesOf, type Tables } from '../tables/tables.js'
 import { createCounter } from '../tables/counter.js'
@@ -44,9 +45,8 @@ export const createBuses = (tables: Tables) => {
 
   /** Finds a bus whoever owns it, so the caller must then `authorize`. A bus in another region is not found. */
   const inRegion = (arn: string, region: string): Result<Bus> => {
-    const named = parseResourceArn(arn)
-    const bus = buses.get(named.id)
-    return bus?.arn === arn && named.region === region ? E.right(bus) : busNotFound(arn)
+    const bus = findInRegion(buses, arn, region)
+    return bus ? E.right(bus) : busNotFound(arn)
   }
 
   return projection({

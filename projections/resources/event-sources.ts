@@ -1,4 +1,4 @@
-import { parseArn, parseResourceArn } from '../../domain/aws/arn.js'
+import { parseArn } from '../../domain/aws/arn.js'
 import type { AccountRegion } from '../../domain/event-sourcing/streams.js'
 import type { Bus } from '../../domain/aggregates/bus/state.js'
 import type { OfferState } from '../../domain/aggregates/event-source/decision-context.js'
@@ -8,23 +8,21 @@ import { eventSourceNotFound, evolve, type EventSource } from '../../domain/aggr
 import { ownedBy, owns } from '../../domain/policy/authorize.js'
 import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { createClientTokens } from './client-tokens.js'
+import { busListing, findInRegion, listingKey, ownerListing } from './lookup.js'
 import { page, type Page } from '../tables/page.js'
 import { startingWith, valuesOf, type Tables } from '../tables/tables.js'
 import { projection } from '../projection.js'
 
-const ownerListing = ({ account, region }: AccountRegion): string => `owner/${account}:${region}/`
-const busListing = (busId: string): string => `bus/${busId}/`
 const originListing = ({ account, region }: AccountRegion, origin: string): string =>
   `origin/${account}:${region}/${origin} `
 const urlListing = (urlId: string): string => `url/${urlId}/`
 
-/** A space sorts before every character of a name, so keys are in order of name and then of id. */
 const listingKeys = (source: EventSource | undefined): string[] => {
   if (!source) return []
-  const { arn, busId, name, id, webhook, configuration } = source
+  const { arn, busId, webhook, configuration } = source
   const home = parseArn(arn)
   const arrivals = webhook ? urlListing(webhook.urlId) : originListing(home, originOf(configuration) ?? '')
-  return [ownerListing(home), busListing(busId), arrivals].map((listing) => `${listing}${name} ${id}`)
+  return [ownerListing(home), busListing(busId), arrivals].map((listing) => listingKey(listing, source))
 }
 
 /** The event sources that exist now, revoked ones included, and the partner sources on offer. */
@@ -38,11 +36,7 @@ export const createEventSources = (tables: Tables) => {
     valuesOf(listings, startingWith(listing)).flatMap((id) => sources.get(id) ?? [])
 
   /** Finds an event source whoever owns it. One in another region is not found. */
-  const inRegion = (arn: string, region: string): EventSource | undefined => {
-    const named = parseResourceArn(arn)
-    const source = sources.get(named.id)
-    return source?.arn === arn && named.region === region ? source : undefined
-  }
+  const inRegion = (arn: string, region: string): EventSource | undefined => findInRegion(sources, arn, region)
 
   return projection({
     name: 'event-sources',

@@ -1,4 +1,4 @@
-import { parseArn, parseResourceArn } from '../../domain/aws/arn.js'
+import { parseArn } from '../../domain/aws/arn.js'
 import type { Bus } from '../../domain/aggregates/bus/state.js'
 import { ownedBy, owns } from '../../domain/policy/authorize.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
@@ -8,18 +8,17 @@ import type { SubscriberChange } from '../../domain/aggregates/subscriber/events
 import type { ListSubscribersRequest } from '../../domain/aggregates/subscriber/requests.js'
 import { evolve, subscriberNotFound, type Subscriber } from '../../domain/aggregates/subscriber/state.js'
 import { createClientTokens } from './client-tokens.js'
+import { busListing, findInRegion, listingKey, ownerListing } from './lookup.js'
 import { page, type Page } from '../tables/page.js'
 import { startingWith, valuesOf, type Tables } from '../tables/tables.js'
 import { createCounter } from '../tables/counter.js'
 import { projection } from '../projection.js'
 
-// Each subscriber is listed twice: under its owner and under its bus.
-const ownerListing = ({ account, region }: AccountRegion): string => `owner/${account}:${region}/`
-const busListing = (busId: string): string => `bus/${busId}/`
-
-/** A space sorts before every character of a name, so keys are in order of name and then of id. */
-const listingKeys = ({ arn, busId, name, id }: Subscriber): string[] =>
-  [ownerListing(parseArn(arn)), busListing(busId)].map((listing) => `${listing}${name} ${id}`)
+/** Each subscriber is listed twice: under its owner and under its bus. */
+const listingKeys = (subscriber: Subscriber): string[] =>
+  [ownerListing(parseArn(subscriber.arn)), busListing(subscriber.busId)].map((listing) =>
+    listingKey(listing, subscriber),
+  )
 
 /**
  * The subscribers that exist now, revoked ones included. `onChanged` is given the subscriber as each domain event
@@ -78,9 +77,8 @@ export const createSubscribers = (
 
     /** Finds a subscriber for its owner, and refuses any other caller. One in another region is not found. */
     byArn(arn: string, caller: AccountRegion): Result<Subscriber> {
-      const { id, region } = parseResourceArn(arn)
-      const subscriber = subscribers.get(id)
-      return subscriber?.arn === arn && region === caller.region ? ownedBy(caller, subscriber) : subscriberNotFound(arn)
+      const subscriber = findInRegion(subscribers, arn, caller.region)
+      return subscriber ? ownedBy(caller, subscriber) : subscriberNotFound(arn)
     },
 
     /** Each account has its own names on each bus. */

@@ -4,6 +4,7 @@ import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../domain/support/time.js'
 import { hasCapability } from '../../resources/kinds.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { busIdOf, fullNameOf, resolveSubscriber } from '../context/resolve-name.js'
@@ -14,11 +15,10 @@ import { flowIn, intervalsIn, presentMsOf, settledMsOf, type Flow, type Interval
 
 const INTERVALS_MAX = 120
 
-const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000]
 const ROUND_STEPS_MS = [
   ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
-  ...[SECOND, MINUTE].flatMap((unitMs) => [1, 2, 5, 10, 15, 30].map((units) => units * unitMs)),
-  ...[1, 2, 3, 6, 12].map((hours) => hours * HOUR),
+  ...[SECOND_MS, MINUTE_MS].flatMap((unitMs) => [1, 2, 5, 10, 15, 30].map((units) => units * unitMs)),
+  ...[1, 2, 3, 6, 12].map((hours) => hours * HOUR_MS),
 ]
 
 const ActivityRequest = structure(
@@ -45,7 +45,8 @@ export interface Activity {
 }
 
 const stepFor = (spanMs: number): number =>
-  ROUND_STEPS_MS.find((stepMs) => spanMs <= stepMs * INTERVALS_MAX) ?? Math.ceil(spanMs / INTERVALS_MAX / DAY) * DAY
+  ROUND_STEPS_MS.find((stepMs) => spanMs <= stepMs * INTERVALS_MAX) ??
+  Math.ceil(spanMs / INTERVALS_MAX / DAY_MS) * DAY_MS
 
 const activityOf = (context: QueryContext, request: ActivityRequest): Result<Activity> => {
   const period = periodOf(request, context.nowMs)

@@ -6,14 +6,15 @@ import { isMatchingReplay } from '../../../domain/delivery/progress.js'
 import { revisionOf, sequenceAt } from '../../../domain/publishing/sequence.js'
 import { busEventsIn, busEventsStreamOf, revisionsIn } from '../readers/bus-events.js'
 import { storedIn, withKeptEvents } from '../readers/copies.js'
-import { withHashChecks, type HashChecks, type Damage } from '../readers/damage.js'
+import type { HashChecks, Damage } from '../readers/damage.js'
 import type { QueryContext, Search } from '../context/query.js'
 import { resolveSubscriber } from '../context/resolve-name.js'
 import { readBackwards } from '../../ledger/read-stream.js'
 import { count, resourceName } from '../context/request-fields.js'
 import type { FoundEvent } from '../search/events.js'
 import type { WithVerdict } from '../search/verdict-filter.js'
-import { planOf, SEARCH_MEMBERS, type Plan } from '../search/plan.js'
+import { SEARCH_MEMBERS, type Plan } from '../search/plan.js'
+import { plannedSearch } from '../search/planned-search.js'
 import { previewOf } from '../search/preview.js'
 import { shownEvent } from '../search/shown-event.js'
 import { agedOutNotes, boundsOf, hasKeptEvents } from '../search/window.js'
@@ -134,12 +135,7 @@ async function* rowsOf(
   yield { page: { events, older, ...settled, summary, notes, damage: damageFound() } }
 }
 
-export const newestEvents: Search<NewestEventsRequest, ListedEvent | PageEnd> = {
-  request: NewestEventsRequest,
-  async ask(context, request) {
-    const plan = await planOf(context, request)
-    return E.isLeft(plan)
-      ? plan
-      : E.right(rowsOf(withHashChecks(context, { givesUnreadable: true }), request, plan.right))
-  },
-}
+export const newestEvents: Search<NewestEventsRequest, ListedEvent | PageEnd> = plannedSearch(
+  NewestEventsRequest,
+  rowsOf,
+)

@@ -5,7 +5,7 @@ import { revisionOf } from '../../../domain/publishing/sequence.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { busEventsIn, busEventsStreamOf, revisionsIn } from '../readers/bus-events.js'
 import { storedIn, withKeptEvents } from '../readers/copies.js'
-import { withHashChecks, damageMember, type HashChecks, type Damage } from '../readers/damage.js'
+import { damageMember, type HashChecks, type Damage } from '../readers/damage.js'
 import type { QueryContext, Search } from '../context/query.js'
 import type { Verdict } from '../explain/verdicts.js'
 import { locate, LOCAL_EVENT_ID } from '../readers/locate.js'
@@ -13,7 +13,8 @@ import { resourcesNamed } from '../context/resolve-name.js'
 import { readStream } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
 import { eventsInWords } from '../context/wording.js'
-import { EventsRequest, planOf, type Plan } from './plan.js'
+import { EventsRequest, type Plan } from './plan.js'
+import { plannedSearch } from './planned-search.js'
 import { shownEvent, type ShownEvent } from './shown-event.js'
 import { createSuppressed } from './suppressed.js'
 import { agedOutNotes, boundsOf, hasKeptEvents, windowInWords, type Window } from './window.js'
@@ -169,12 +170,4 @@ async function* rowsOf(checks: HashChecks, request: EventsRequest, plan: Plan): 
 }
 
 /** Yields events in the order of publishing, or of importing. */
-export const events: Search<EventsRequest, EventsRow> = {
-  request: EventsRequest,
-  async ask(context, request) {
-    const plan = await planOf(context, request)
-    return E.isLeft(plan)
-      ? plan
-      : E.right(rowsOf(withHashChecks(context, { givesUnreadable: true }), request, plan.right))
-  },
-}
+export const events: Search<EventsRequest, EventsRow> = plannedSearch(EventsRequest, rowsOf)
