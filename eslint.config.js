@@ -16,7 +16,8 @@ const pureLayer = (folder, above, { mayAwait = false } = {}) => ({
         patterns: [
           { regex: `(^|/)(${above.join('|')})(/|$)`, message: 'Imports go infrastructure → projections → domain.' },
           {
-            regex: '^(?!\\.|(fp-ts|io-ts|fastest-levenshtein|jsonata|re2js|ipaddr\\.js|node:buffer|node:crypto)(/|$))',
+            regex:
+              '^(?!\\.|(croner|fp-ts|io-ts|fastest-levenshtein|jsonata|re2js|ipaddr\\.js|node:buffer|node:crypto)(/|$))',
             message: impure,
           },
           { regex: '^fp-ts/lib/(Console|Date|IO\\w*|Random|Task\\w*)\\.js$', message: impure },
@@ -51,6 +52,7 @@ const FOLDERS = {
     'aws',
     'server',
     'pattern',
+    'schedule',
     'publishing',
     'policy',
     'targets',
