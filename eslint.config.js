@@ -57,7 +57,7 @@ const FOLDERS = {
     'policy',
     'targets',
     'delivery',
-  ].concat(['undelivered', 'aggregates', 'aws-import', 'declarations', '.']),
+  ].concat(['undelivered', 'aggregates', 'aws-import', 'declarations', 'templates', '.']),
   projections: ['tables', 'projection', 'ledger', 'resources', 'delivery', 'metrics', 'projections', 'queries', 'laws'],
   infrastructure: [
     'support',
@@ -69,7 +69,18 @@ const FOLDERS = {
     'delivery',
     'cluster',
     'api',
-  ].concat(['declarations', 'observability', 'transfer', 'client', 'console', 'server', 'testing', 'cli', '.']),
+  ].concat([
+    'templates',
+    'declarations',
+    'observability',
+    'transfer',
+    'client',
+    'console',
+    'server',
+    'testing',
+    'cli',
+    '.',
+  ]),
 }
 
 /** The only files at the root of a layer that are not named above. */
