@@ -1,4 +1,5 @@
-// Works on the text, because parsing JSON and writing it again would round big integers and reorder keys.
+// Works on the text, because parsing JSON and writing it again would round big integers and reorder keys. Every text
+// that is given must be valid JSON.
 import { isEscaped } from './text.js'
 
 interface WrittenMember {
@@ -8,31 +9,57 @@ interface WrittenMember {
   readonly value: string
 }
 
-/** Each of a valid JSON object's own members, as written. A regular expression would overflow on a long string. */
-export const writtenMembersOf = (json: string): WrittenMember[] => {
-  const members: WrittenMember[] = []
-  let start = json.indexOf('{') + 1
-  let valueStart = start
-  let key: string | undefined
-  for (let at = start, depth = 0; at < json.length; at++) {
-    const character = json[at]
-    if (character === '"') {
-      const opening = at
-      do at = json.indexOf('"', at + 1)
-      while (isEscaped(json, at))
-      key ??= JSON.parse(json.slice(opening, at + 1)) as string
-    } else if (depth === 0 && character === ':') valueStart = at + 1
-    else if (depth === 0 && (character === ',' || character === '}')) {
-      if (key !== undefined)
-        members.push({ key, text: json.slice(start, at), value: json.slice(valueStart, at).trim() })
-      start = at + 1
-      key = undefined
-    } else if (character === '{' || character === '[') depth++
-    else if (character === '}' || character === ']') depth--
-  }
-  return members
+/** Finds the quote that closes a string. A regular expression would overflow on a long one. */
+const closingQuoteOf = (json: string, opening: number): number => {
+  let at = opening
+  do at = json.indexOf('"', at + 1)
+  while (isEscaped(json, at))
+  return at
 }
+
+/** Returns the characters that a JSON string stands for. */
+export const unquoted = (json: string): string =>
+  json.includes('\\') ? (JSON.parse(json) as string) : json.slice(1, -1)
+
+/** Returns each of an array's items or an object's members, as written. */
+export const writtenItemsOf = (json: string): string[] => {
+  const items: string[] = []
+  for (let at = 0, start = 0, depth = 0; at < json.length; at++) {
+    const character = json[at]
+    if (character === '"') at = closingQuoteOf(json, at)
+    else if (character === '{' || character === '[') {
+      if (depth++ === 0) start = at + 1
+    } else if (character === ',' ? depth === 1 : (character === '}' || character === ']') && --depth === 0) {
+      items.push(json.slice(start, at))
+      start = at + 1
+    }
+  }
+  return items[0]?.trim() ? items : []
+}
+
+/** Returns each of an object's own members, as written. */
+export const writtenMembersOf = (json: string): WrittenMember[] =>
+  writtenItemsOf(json).map((text) => {
+    const opening = text.indexOf('"')
+    const end = closingQuoteOf(text, opening) + 1
+    return { key: unquoted(text.slice(opening, end)), text, value: text.slice(text.indexOf(':', end) + 1).trim() }
+  })
 
 /** Returns a member's value as it is written. If the key is repeated, the last one wins, as when parsing. */
 export const writtenValueOf = (json: string, key: string): string | undefined =>
   writtenMembersOf(json).findLast((member) => member.key === key)?.value
+
+/** Removes the white space between tokens, and changes nothing else. */
+export const compactJson = (json: string): string => {
+  let compact = ''
+  let start = 0
+  for (let at = 0; at < json.length; at++) {
+    const character = json[at]!
+    if (character === '"') at = closingQuoteOf(json, at)
+    else if (character <= ' ') {
+      compact += json.slice(start, at)
+      start = at + 1
+    }
+  }
+  return compact + json.slice(start)
+}
